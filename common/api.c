@@ -1,0 +1,114 @@
+#include "berth/api.h"
+
+const char *const job_state_names[] = { "waiting", "queued",    "running", "succeeded", "failed",
+                                        "timeout", "cancelled", "lost",    NULL };
+
+const char *const standing_names[] = { "now", "queue", "wait", "never", NULL };
+
+bool job_state_is_final(enum job_state state)
+{
+    return state >= JOB_SUCCEEDED;
+}
+
+#define RECORD struct job_view
+const struct schema job_view_schema = SCHEMA(
+    FIELD(id), FIELD(group), FIELD(name), FIELD(user), FIELD(project), FIELD(tags),
+    ENUM_FIELD(state, job_state_names), FIELD(cluster), FIELD(scheduler_id), FIELD(gpus),
+    FIELD(gpu_model), MAYBE_FIELD(exit_code), FIELD(reason), TIME_FIELD(submitted_at),
+    TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost),
+    FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema));
+#undef RECORD
+
+#define RECORD struct run_view
+static const struct schema run_view_schema =
+    SCHEMA(FIELD(number), FIELD(node), TIME_FIELD(started_at), TIME_FIELD(ended_at));
+#undef RECORD
+
+#define RECORD struct attempt_view
+const struct schema attempt_view_schema = SCHEMA(
+    FIELD(cluster), FIELD(offer), FIELD(state), FIELD(scheduler_id), FIELD(reason), FIELD(folder),
+    TIME_FIELD(created_at), TIME_FIELD(ended_at), LIST_FIELD(runs, run_view_schema));
+#undef RECORD
+
+#define RECORD struct cancellation
+const struct schema cancellation_schema = STRICT_SCHEMA(FIELD(force));
+#undef RECORD
+
+#define RECORD struct choice_view
+const struct schema choice_view_schema =
+    SCHEMA(FIELD(cluster), FIELD(scheduler), FIELD(work_dir), RECORD_FIELD(offer, offer_schema),
+           ENUM_FIELD(standing, standing_names), FIELD(reason), RECORD_FIELD(shape, shape_schema),
+           AMOUNT_FIELD(price), FIELD(price_unit));
+#undef RECORD
+
+#define RECORD struct gpu_view
+static const struct schema gpu_view_schema =
+    SCHEMA(FIELD(model), FIELD(memory_gb), FIELD(free), FIELD(total), FIELD(queued));
+#undef RECORD
+
+#define RECORD struct offer_view
+static const struct schema offer_view_schema =
+    SCHEMA(FIELD(name), FIELD(partition), FIELD(gpu), FIELD(gpu_mem_gb), FIELD(max_time_s),
+           FIELD(gpus_free), FIELD(gpus_total), FIELD(queued));
+#undef RECORD
+
+#define RECORD struct cluster_view
+const struct schema cluster_view_schema =
+    SCHEMA(FIELD(name), FIELD(scheduler), FIELD(online), FIELD(serves_you), FIELD(gpus_free),
+           FIELD(gpus_total), TIME_FIELD(surveyed_at), LIST_FIELD(gpus, gpu_view_schema),
+           LIST_FIELD(offers, offer_view_schema));
+#undef RECORD
+
+#define RECORD struct balance
+const struct schema balance_schema = SCHEMA(
+    FIELD(cluster), FIELD(account), FIELD(unit), AMOUNT_FIELD(granted), AMOUNT_FIELD(spent),
+    AMOUNT_FIELD(held), AMOUNT_FIELD(available), AMOUNT_FIELD(site_balance), TIME_FIELD(expires));
+#undef RECORD
+
+#define RECORD struct grant
+const struct schema grant_schema = STRICT_SCHEMA(FIELD(cluster), FIELD(account), FIELD(unit),
+                                                 AMOUNT_FIELD(amount), TIME_FIELD(expires));
+#undef RECORD
+
+#define RECORD struct rate
+const struct schema rate_schema =
+    STRICT_SCHEMA(FIELD(cluster), FIELD(gpu), AMOUNT_FIELD(gpu_hour), AMOUNT_FIELD(cpu_hour));
+#undef RECORD
+
+#define RECORD struct entry_view
+const struct schema entry_view_schema =
+    SCHEMA(FIELD(id), TIME_FIELD(at), FIELD(cluster), FIELD(account), FIELD(kind),
+           AMOUNT_FIELD(amount), FIELD(unit), MAYBE_FIELD(job), FIELD(user));
+#undef RECORD
+
+#define RECORD struct new_user
+const struct schema new_user_schema = STRICT_SCHEMA(FIELD(name), FIELD(admin));
+#undef RECORD
+
+#define RECORD struct user_view
+const struct schema user_view_schema =
+    SCHEMA(FIELD(name), FIELD(admin), FIELD(disabled), FIELD(logged_in));
+#undef RECORD
+
+#define RECORD struct new_agent
+const struct schema new_agent_schema = STRICT_SCHEMA(FIELD(cluster), FIELD(shared));
+#undef RECORD
+
+#define RECORD struct agent_view
+const struct schema agent_view_schema =
+    SCHEMA(FIELD(id), FIELD(cluster), FIELD(owner), FIELD(state), FIELD(host), FIELD(scheduler),
+           FIELD(shared), FIELD(serves), TIME_FIELD(seen_at));
+#undef RECORD
+
+#define RECORD struct invitation
+const struct schema invitation_schema = SCHEMA(FIELD(invite));
+#undef RECORD
+
+#define RECORD struct redemption
+const struct schema redemption_schema = STRICT_SCHEMA(FIELD(code), FIELD(agent));
+#undef RECORD
+
+#define RECORD struct welcome
+const struct schema welcome_schema =
+    SCHEMA(FIELD(token), FIELD(user), FIELD(cluster), FIELD(admin), FIELD(shared));
+#undef RECORD

@@ -1,0 +1,19 @@
+/* What differs between schedulers in a batch script. */
+#ifndef BERTH_BATCH_DIALECT_H
+#define BERTH_BATCH_DIALECT_H
+
+#include "berth/batch.h"
+
+struct dialect {
+    const char *scheduler;
+
+    /* Shell words that expand, inside the job, to its id and to the times it was requeued. */
+    const char *job_id, *restarts;
+
+    /* NULL for a scheduler that reads none. */
+    void (*write_directives)(struct buf *script, const struct batch *batch, const char *log);
+};
+
+extern const struct dialect slurm_dialect;
+
+#endif

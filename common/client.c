@@ -1,0 +1,171 @@
+#include "berth/client.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "berth/limits.h"
+
+#define CONNECT_TIMEOUT_S 10L
+#define SILENCE_TIMEOUT_S (LIMIT_WAIT_S + 20L)
+#define ANSWER_LIMIT (64 * MIB)
+
+struct client {
+    CURL *curl;
+    struct credentials credentials;
+    char problem[CURL_ERROR_SIZE];
+};
+
+static size_t receive(char *data, size_t one, size_t size, void *answer)
+{
+    return buf_add(answer, data, size) ? size : 0;
+}
+
+static void trust(CURL *curl, const char *authority)
+{
+    const char *bundle = getenv("SSL_CERT_FILE");
+
+    if (authority) { /* the system's bundle is not even read, which saves most of a call's time */
+        struct curl_blob pem = { (void *)authority, strlen(authority), CURL_BLOB_COPY };
+
+        curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &pem);
+        curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    } else if (bundle && *bundle) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+    }
+}
+
+struct client *client_open(struct arena *arena, struct credentials credentials)
+{
+    struct client *client = arena_alloc(arena, sizeof *client);
+    CURL *curl = curl_easy_init();
+
+    if (!curl)
+        abort(); /* out of memory */
+    arena_defer(arena, curl_easy_cleanup, curl);
+    client->curl = curl;
+    client->credentials = credentials;
+    trust(curl, credentials.authority);
+    curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_TIMEOUT_S);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "berth/" BERTH_VERSION);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    return client;
+}
+
+static struct curl_slist *make_headers(struct arena *arena, const struct client *client,
+                                       const struct call *call)
+{
+    const char *type = call->json ? "application/json" : "application/octet-stream";
+    struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
+
+    headers = curl_slist_append(headers, text_format(arena, "Content-Type: %s", type));
+    if (client->credentials.token)
+        headers = curl_slist_append(
+            headers, text_format(arena, "Authorization: Bearer %s", client->credentials.token));
+    if (call->idempotency_key)
+        headers = curl_slist_append(
+            headers, text_format(arena, "Idempotency-Key: %s", call->idempotency_key));
+    return headers;
+}
+
+static int exchange(struct client *client, struct arena *arena, struct call *call,
+                    struct error *err)
+{
+    struct bytes body =
+        call->json ? bytes_of(json_write(arena, call->json, JSON_COMPACT)) : call->body;
+    struct buf answer = { .arena = arena, .limit = ANSWER_LIMIT };
+    struct curl_slist *headers = make_headers(arena, client, call);
+    const char *url = client->credentials.url;
+    CURL *curl = client->curl;
+
+    curl_easy_setopt(curl, CURLOPT_URL, text_format(arena, "%s%s", url, call->path));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)body.size);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text_or(body.data, ""));
+    curl_easy_setopt(curl, CURLOPT_HTTPGET, call->method ? 0L : 1L);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);
+    CURLcode code = curl_easy_perform(curl);
+    const char *problem = *client->problem ? client->problem : curl_easy_strerror(code);
+
+    curl_slist_free_all(headers);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &call->status);
+    call->answer = buf_bytes(&answer);
+    if (code == CURLE_PEER_FAILED_VERIFICATION)
+        return fail(err, ERROR_UNTRUSTED,
+                    "the certificate of %s is not the lab's (%s). Nothing was sent. If the server "
+                    "was set up anew, ask its admin for a new invite",
+                    url, problem);
+    if (code != CURLE_OK)
+        return fail(err, ERROR_UNAVAILABLE, "cannot reach %s: %s", url, problem);
+    return 0;
+}
+
+static int refusal(const struct client *client, const struct call *call, struct error *err)
+{
+    const char *message = json_string_value(json_object_get(call->answer_json, "message"));
+
+    if (message)
+        return fail(err, error_kind_of_status(call->status), "%s", message);
+    return fail(err, call->status >= 500 ? ERROR_UNAVAILABLE : ERROR_INTERNAL,
+                "cannot reach Berth at %s: something else answered, with HTTP status %ld",
+                client->credentials.url, call->status);
+}
+
+static int read_answer(const struct client *client, struct arena *arena, struct call *call,
+                       struct error *err)
+{
+    const char *type = NULL;
+
+    call->answer_json = NULL;
+    curl_easy_getinfo(client->curl, CURLINFO_CONTENT_TYPE, &type);
+    if (type && text_after(type, "application/json")
+        && json_read(arena, call->answer, &call->answer_json, err) < 0)
+        return -1;
+    if (!call->schema || call->status >= 300)
+        return 0;
+    return call->list ? list_from_json(arena, call->schema, call->answer_json, call->list, err)
+                      : record_from_json(arena, call->schema, call->answer_json, call->record, err);
+}
+
+int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err)
+{
+    if (!text_after(client->credentials.url, "https://"))
+        return fail(err, ERROR_INVALID, "%s is not an https:// address", client->credentials.url);
+    if (exchange(client, arena, call, err) < 0)
+        return -1;
+    if (read_answer(client, arena, call, err) < 0)
+        return fail(err, ERROR_INTERNAL, "cannot understand the answer of %s: %s",
+                    client->credentials.url, err->text);
+    return call->status >= 300 ? refusal(client, call, err) : 0;
+}
+
+int client_fetch_authority(struct arena *arena, const char *url, struct bytes *pem,
+                           struct error *err)
+{
+    struct client *client = client_open(arena, (struct credentials){ .url = url });
+    struct call call = { .path = "/v1/authority" };
+
+    curl_easy_setopt(client->curl, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(client->curl, CURLOPT_SSL_VERIFYHOST, 0L);
+    if (client_call(client, arena, &call, err) < 0)
+        return -1;
+    *pem = call.answer;
+    return 0;
+}
+
+const char *url_escape(struct arena *arena, const char *text)
+{
+    struct buf escaped = { .arena = arena };
+
+    for (; *text; text++)
+        buf_printf(&escaped, strchr(LETTERS DIGITS "-_.", *text) ? "%c" : "%%%02X",
+                   (unsigned char)*text);
+    return buf_text(&escaped);
+}

@@ -1,0 +1,251 @@
+#include "berth/command.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "berth/log.h"
+
+#define HELP_WIDTH 80
+#define HELP_INDENT 24
+
+/* Prints TERM, and beside it TEXT wrapped at word ends. */
+static void print_entry(struct arena *arena, const char *term, const char *text)
+{
+    struct texts words = text_words(arena, text, " ");
+    int column = printf("  %s ", term);
+
+    FOR_EACH (word, words) {
+        if (column + 1 + (int)strlen(*word) > HELP_WIDTH
+            || (word == words.items && column > HELP_INDENT)) {
+            putchar('\n');
+            column = 0;
+        }
+        column += printf("%*s %s", MAX(0, HELP_INDENT - column), "", *word);
+    }
+    putchar('\n');
+}
+
+static const char *full_name(struct arena *arena, const struct program *program,
+                             const struct command *command)
+{
+    return text_trim(arena, text_format(arena, "%s %s", program->name, command->name));
+}
+
+static bool is_below(const struct command *command, const char *group)
+{
+    const char *rest = text_after(command->name, group);
+
+    return rest && *rest && (!*group || *rest == ' ') && !command->hidden;
+}
+
+/* The first command whose name goes on from GROUP: "user add" for "user". */
+static const struct command *first_below(const struct program *program, const char *group)
+{
+    for (const struct command *const *command = program->commands; *command; command++)
+        if (is_below(*command, group))
+            return *command;
+    return NULL;
+}
+
+static void print_commands(struct arena *arena, const struct program *program, const char *group)
+{
+    if (!first_below(program, group))
+        return;
+    printf("\nCommands:\n");
+    for (const struct command *const *command = program->commands; *command; command++)
+        if (is_below(*command, group))
+            print_entry(arena, (*command)->name, (*command)->summary);
+}
+
+static void print_group_help(struct arena *arena, const struct program *program, const char *group)
+{
+    printf("Usage: %s COMMAND [OPTIONS]\n\n%s\n", program->name, program->summary);
+    print_commands(arena, program, group);
+    printf("\nExample:\n  %s\n\n`%s COMMAND --help` says more.\n",
+           first_below(program, group)->example, program->name);
+}
+
+static void print_help(struct arena *arena, const struct program *program,
+                       const struct command *command)
+{
+    bool has_flags = command->flags || command->has_json;
+
+    printf("Usage: %s%s%s%s\n\n%s.\n", full_name(arena, program, command),
+           has_flags ? " [OPTIONS]" : "", command->arguments ? " " : "",
+           text_or(command->arguments, ""), command->summary);
+    if (command->details)
+        printf("%s\n", command->details);
+    if (has_flags)
+        printf("\nOptions:\n");
+    for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+        print_entry(arena,
+                    text_format(arena, "%s%s%s %s", text_or(flag->alias, ""),
+                                flag->alias ? ", " : "", flag->name, text_or(flag->value, "")),
+                    flag->help);
+    if (command->has_json)
+        print_entry(arena, "--json", "print JSON");
+    print_commands(arena, program, command->name);
+    printf("\nExample:\n  %s\n", command->example);
+}
+
+static const struct command *command_named(const struct program *program, const char *name)
+{
+    for (const struct command *const *command = program->commands; *command; command++)
+        if (text_equal((*command)->name, name))
+            return *command;
+    return NULL;
+}
+
+/* Takes the longest name of a command, or of a group of them, off WORDS. */
+static const char *take_name(struct arena *arena, const struct program *program,
+                             struct texts *words)
+{
+    const char *name = "";
+
+    while (words->count > 0 && *words->items[0]) {
+        const char *longer = text_trim(arena, text_format(arena, "%s %s", name, words->items[0]));
+
+        if (!command_named(program, longer) && !first_below(program, longer))
+            break;
+        name = longer;
+        words->items++;
+        words->count--;
+    }
+    return name;
+}
+
+static bool is_help(const char *word)
+{
+    return text_equal(word, "--help") || text_equal(word, "-h");
+}
+
+static bool is_flag(const char *word)
+{
+    return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]); /* -5 is a number */
+}
+
+/* Reads the flag at words[*at], and leaves AT on the last word that it used. */
+static int read_flag(const struct command *command, struct invocation *call, struct texts words,
+                     size_t *at, struct error *err)
+{
+    const char *word = words.items[*at], *name = text_until(call->arena, word, "=");
+    const char *value = text_after(word + strlen(name), "=");
+    const struct flag *flag = command->flags;
+
+    if (command->has_json && text_equal(word, "--json")) {
+        call->json = true;
+        return 0;
+    }
+    while (flag && flag->name && !text_equal(flag->name, name) && !text_equal(flag->alias, name))
+        flag++;
+    if (!flag || !flag->name)
+        return fail(err, ERROR_USAGE, "unknown option %s", name);
+
+    void *member = (char *)call->settings + flag->offset;
+
+    if (!flag->value) {
+        *(bool *)member = true;
+        return value ? fail(err, ERROR_USAGE, "%s takes no value", name) : 0;
+    }
+    if (!value && (++*at == words.count || text_after(words.items[*at], "--")))
+        return fail(err, ERROR_USAGE, "%s needs a value: %s %s", name, name, flag->value);
+    if (flag->parse(call->arena, text_or(value, words.items[*at]), member, err) < 0)
+        return fail(err, ERROR_USAGE, "%s: %s", name, err->text);
+    return 0;
+}
+
+/* Returns 1 if the words ask for help. */
+static int read_words(const struct command *command, struct invocation *call, struct texts words,
+                      struct error *err)
+{
+    bool flags_ended = false;
+
+    for (size_t at = 0; at < words.count; at++) {
+        const char *word = words.items[at];
+
+        if (flags_ended || !is_flag(word)) {
+            LIST_ADD(call->arena, call->args, word);
+            flags_ended |= command->passes_rest;
+        } else if (text_equal(word, "--")) {
+            call->after_dashes = call->args.count == 0;
+            flags_ended = true;
+        } else if (is_help(word)) {
+            return 1;
+        } else if (read_flag(command, call, words, &at, err) < 0) {
+            return -1;
+        }
+    }
+    if (call->args.count < command->min_args)
+        return fail(err, ERROR_USAGE, "it needs %s", command->arguments);
+    if (call->args.count > command->max_args)
+        return fail(err, ERROR_USAGE, "unexpected argument '%s'",
+                    call->args.items[command->max_args]);
+    return 0;
+}
+
+static int run_command(struct arena *arena, const struct program *program,
+                       const struct command *command, struct texts words, struct error *err)
+{
+    struct invocation call = { .arena = arena };
+
+    call.settings = command->defaults ? arena_copy(arena, command->defaults, command->settings_size)
+                                      : arena_alloc(arena, command->settings_size);
+    int wants_help = read_words(command, &call, words, err);
+
+    if (wants_help == 0)
+        return command->run(&call, err);
+    if (wants_help > 0)
+        print_help(arena, program, command);
+    return MIN(wants_help, 0);
+}
+
+static int run_group(struct arena *arena, const struct program *program, const char *group,
+                     struct texts words, struct error *err)
+{
+    if (words.count > 0 && !is_help(words.items[0]))
+        return fail(err, ERROR_USAGE, "unknown command '%s'", words.items[0]);
+    print_group_help(arena, program, group);
+    return words.count > 0 ? 0 : error_exit_status(ERROR_USAGE);
+}
+
+int program_main(const struct program *program, int argc, char **argv)
+{
+    struct texts words = { .items = (const char **)argv + 1, .count = argc - 1 };
+    struct arena arena = { 0 };
+    struct error err;
+
+    if (argc == 2 && text_equal(argv[1], "--version"))
+        return printf("%s %s\n", program->name, BERTH_VERSION) < 0;
+
+    bool help_first = argc > 1 && text_equal(argv[1], "help");
+
+    words.items += help_first;
+    words.count -= help_first;
+    const char *name = take_name(&arena, program, &words);
+    const struct command *command = command_named(program, name);
+
+    if (help_first)
+        LIST_ADD(&arena, words, "--help");
+    int status = command ? run_command(&arena, program, command, words, &err)
+                         : run_group(&arena, program, name, words, &err);
+
+    if (status >= 0 && (fflush(stdout) == EOF || ferror(stdout)))
+        status = fail_errno(&err, "cannot write the output");
+    if (status < 0) {
+        log_line("%s: %s", program->name, err.text);
+        if (err.kind == ERROR_USAGE)
+            log_line("See `%s%s%s --help`.", program->name, *name ? " " : "", name);
+        status = error_exit_status(err.kind);
+    }
+    arena_free(&arena);
+    return status;
+}
+
+int command_arg(struct invocation *call, size_t index, parse_fn *parse, void *out,
+                struct error *err)
+{
+    if (parse(call->arena, call->args.items[index], out, err) < 0)
+        return fail(err, ERROR_USAGE, "%s", err->text);
+    return 0;
+}

@@ -1,0 +1,86 @@
+#include "berth/protocol.h"
+
+#include <string.h>
+
+#include "berth/clock.h"
+#include "berth/crypto.h"
+#include "berth/limits.h"
+
+#define LAST_MOMENT_MS (INT64_C(1000) * 365 * DAY_MS)
+
+const char *const want_names[] = { "run", "withdraw", "stop", NULL };
+const char *const stage_names[] = { "assigned", "queued", "running", "ended", NULL };
+const char *const outcome_names[] = { "none", "succeeded", "failed",   "timeout",   "cancelled",
+                                      "lost", "declined",  "returned", "withdrawn", NULL };
+
+#define RECORD struct greeting
+static const struct schema greeting_schema = SCHEMA(FIELD(protocol), FIELD(instance), FIELD(host));
+#undef RECORD
+
+#define RECORD struct order
+const struct schema order_schema =
+    SCHEMA(FIELD(token), FIELD(job_id), ENUM_FIELD(want, want_names), FIELD(permit),
+           FIELD(submitted), RECORD_FIELD(offer, offer_schema), RECORD_FIELD(shape, shape_schema));
+#undef RECORD
+
+#define RECORD struct poll
+const struct schema poll_schema = SCHEMA(RECORD_FIELD(greeting, greeting_schema), FIELD(version));
+#undef RECORD
+
+#define RECORD struct orders
+const struct schema orders_schema = SCHEMA(FIELD(version), LIST_FIELD(orders, order_schema));
+#undef RECORD
+
+#define RECORD struct survey_message
+const struct schema survey_message_schema =
+    SCHEMA(RECORD_FIELD(greeting, greeting_schema), RECORD_FIELD(survey, survey_schema));
+#undef RECORD
+
+#define RECORD struct run
+const struct schema run_schema =
+    SCHEMA(FIELD(number), FIELD(node), FIELD(started_ms), FIELD(ended_ms));
+#undef RECORD
+
+#define RECORD struct report
+const struct schema report_schema =
+    SCHEMA(FIELD(token), ENUM_FIELD(stage, stage_names), ENUM_FIELD(outcome, outcome_names),
+           FIELD(scheduler_id), FIELD(folder), FIELD(reason), MAYBE_FIELD(exit_code),
+           LIST_FIELD(runs, run_schema));
+#undef RECORD
+
+#define RECORD struct reports
+const struct schema reports_schema = SCHEMA(FIELD(now_ms), LIST_FIELD(reports, report_schema));
+#undef RECORD
+
+#define RECORD struct extent
+const struct schema extent_schema = SCHEMA(FIELD(size));
+#undef RECORD
+
+bool outcome_never_ran(enum outcome outcome)
+{
+    return outcome >= OUTCOME_DECLINED;
+}
+
+static bool fits(const char *text, size_t limit)
+{
+    return !text || strlen(text) <= limit;
+}
+
+int report_check(const struct report *report, struct error *err)
+{
+    if (!is_hex(report->token, TOKEN_LENGTH))
+        return fail(err, ERROR_INVALID, "a report needs the attempt's token");
+    if ((report->stage == STAGE_ENDED) != (report->outcome != OUTCOME_NONE))
+        return fail(err, ERROR_INVALID, "a report has an outcome if and only if it has ended");
+    if (!fits(report->reason, LIMIT_REASON) || !fits(report->scheduler_id, 256)
+        || !fits(report->folder, 4 * KIB))
+        return fail(err, ERROR_TOO_LARGE, "a report's reason, scheduler_id or folder is too long");
+    if (report->exit_code != NONE && (report->exit_code < 0 || report->exit_code > 255))
+        return fail(err, ERROR_INVALID, "exit_code must be from 0 to 255");
+    FOR_EACH (run, report->runs)
+        if (run->number != run - report->runs.items || !fits(run->node, 256) || run->started_ms <= 0
+            || MAX(run->started_ms, run->ended_ms) > LAST_MOMENT_MS
+            || (run->ended_ms != 0 && run->ended_ms < run->started_ms))
+            return fail(err, ERROR_INVALID, "runs are numbered from 0, and end after they start");
+    return 0;
+}

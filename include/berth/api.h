@@ -1,0 +1,209 @@
+/* What members send to the server and what it shows them. docs/openapi.yaml describes each. */
+#ifndef BERTH_API_H
+#define BERTH_API_H
+
+#include "berth/protocol.h"
+#include "berth/spec.h"
+
+enum job_state {
+    JOB_WAITING, /* at the server */
+    JOB_QUEUED,  /* in a scheduler */
+    JOB_RUNNING,
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+    JOB_TIMEOUT,
+    JOB_CANCELLED,
+    JOB_LOST,
+};
+
+extern const char *const job_state_names[];
+
+bool job_state_is_final(enum job_state state);
+
+struct job_view {
+    int64_t id;
+    const char *group, *name, *user, *project;
+    struct texts tags;
+    enum job_state state;
+    const char *cluster, *scheduler_id;
+    int64_t gpus;
+    const char *gpu_model;
+    int64_t exit_code; /* or NONE */
+    const char *reason;
+    int64_t submitted_at, started_at, ended_at;
+    int64_t gpu_hours, cost; /* amounts; the cost is NONE if unmetered */
+    const char *cost_unit, *origin;
+    bool stale; /* its agent is silent, so this is the last that was known */
+    struct resources resources;
+};
+
+struct job_views {
+    LIST_OF(struct job_view);
+};
+
+struct run_view {
+    int64_t number;
+    const char *node;
+    int64_t started_at, ended_at;
+};
+
+struct attempt_view {
+    const char *cluster, *offer;
+    const char *state; /* its stage, or its outcome once it has ended */
+    const char *scheduler_id, *reason, *folder;
+    int64_t created_at, ended_at;
+    struct {
+        LIST_OF(struct run_view);
+    } runs;
+};
+
+struct attempt_views {
+    LIST_OF(struct attempt_view);
+};
+
+struct cancellation {
+    bool force;
+};
+
+enum standing {
+    STANDING_NOW,   /* it would start at once */
+    STANDING_QUEUE, /* it would wait in the scheduler's queue */
+    STANDING_WAIT,  /* it would wait at the server, for an agent or for credit */
+    STANDING_NEVER,
+};
+
+extern const char *const standing_names[];
+
+/* One offer's answer to "where would this job go?" */
+struct choice_view {
+    const char *cluster, *scheduler, *work_dir;
+    struct offer offer; /* has no name if the answer is for the whole cluster */
+    enum standing standing;
+    const char *reason;
+    struct shape shape;
+    int64_t price; /* of the full time limit; NONE if unmetered */
+    const char *price_unit;
+};
+
+struct choice_views {
+    LIST_OF(struct choice_view);
+};
+
+struct gpu_view {
+    const char *model;
+    int64_t memory_gb, free, total, queued;
+};
+
+struct offer_view {
+    const char *name, *partition, *gpu;
+    int64_t gpu_mem_gb, max_time_s, gpus_free, gpus_total, queued;
+};
+
+struct cluster_view {
+    const char *name, *scheduler;
+    bool online, serves_you;
+    int64_t gpus_free, gpus_total, surveyed_at;
+    struct {
+        LIST_OF(struct gpu_view);
+    } gpus;
+    struct {
+        LIST_OF(struct offer_view);
+    } offers;
+};
+
+struct cluster_views {
+    LIST_OF(struct cluster_view);
+};
+
+/* Figures of credit are amounts, from here on. */
+
+struct balance {
+    const char *cluster, *account, *unit;
+    int64_t granted, spent, held, available, site_balance;
+    int64_t expires;
+};
+
+struct balances {
+    LIST_OF(struct balance);
+};
+
+struct grant {
+    const char *cluster, *account, *unit;
+    int64_t amount, expires;
+};
+
+struct rate {
+    const char *cluster;
+    const char *gpu;            /* NULL for every model that has no rate of its own */
+    int64_t gpu_hour, cpu_hour; /* NONE where it is not set */
+};
+
+struct rates {
+    LIST_OF(struct rate);
+};
+
+struct entry_view {
+    int64_t id, at;
+    const char *cluster, *account, *kind;
+    int64_t amount;
+    const char *unit;
+    int64_t job; /* or NONE */
+    const char *user;
+};
+
+struct entry_views {
+    LIST_OF(struct entry_view);
+};
+
+struct new_user {
+    const char *name;
+    bool admin;
+};
+
+struct user_view {
+    const char *name;
+    bool admin, disabled, logged_in;
+};
+
+struct user_views {
+    LIST_OF(struct user_view);
+};
+
+struct new_agent {
+    const char *cluster;
+    bool shared;
+};
+
+struct agent_view {
+    int64_t id;
+    const char *cluster, *owner, *state, *host, *scheduler;
+    bool shared;
+    struct texts serves;
+    int64_t seen_at;
+};
+
+struct agent_views {
+    LIST_OF(struct agent_view);
+};
+
+struct invitation {
+    const char *invite;
+};
+
+struct redemption {
+    const char *code;
+    bool agent; /* who presents it: an invite of the other kind is refused, and not used up */
+};
+
+struct welcome {
+    const char *token, *user;
+    const char *cluster; /* for an agent */
+    bool admin, shared;
+};
+
+extern const struct schema job_view_schema, attempt_view_schema, cancellation_schema,
+    choice_view_schema, cluster_view_schema, balance_schema, grant_schema, rate_schema,
+    entry_view_schema, new_user_schema, user_view_schema, new_agent_schema, agent_view_schema,
+    invitation_schema, redemption_schema, welcome_schema;
+
+#endif

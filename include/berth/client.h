@@ -1,0 +1,46 @@
+/* The HTTPS client of the CLI and the agent. */
+#ifndef BERTH_CLIENT_H
+#define BERTH_CLIENT_H
+
+#include "berth/record.h"
+
+struct credentials {
+    const char *url;
+    const char *token;
+    const char *authority; /* the only certificate to trust, in PEM; NULL for the system's */
+};
+
+struct call {
+    const char *method; /* GET if NULL */
+    const char *path;   /* with its query */
+    const json_t *json; /* a body, */
+    struct bytes body;  /* or this one */
+    const char *idempotency_key;
+
+    /* If there is a schema, the answer is read into one of these. */
+    const struct schema *schema;
+    void *record, *list;
+
+    /* The answer. */
+    long status;
+    struct bytes answer;
+    json_t *answer_json; /* if it is JSON */
+};
+
+/* A client keeps its connection open, and is for one thread. The arena closes it.
+ * The first one must be opened before any thread starts. */
+struct client *client_open(struct arena *arena, struct credentials credentials);
+
+/* A refusal by the server comes back as its own error. No answer is ERROR_UNAVAILABLE, and a
+ * certificate that does not check out is ERROR_UNTRUSTED. */
+int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err);
+
+/* Fetches the certificate that the server at URL names as its authority, without verifying the
+ * connection and without sending anything. The caller must check its fingerprint. */
+int client_fetch_authority(struct arena *arena, const char *url, struct bytes *pem,
+                           struct error *err);
+
+/* TEXT for use in a path or query. */
+const char *url_escape(struct arena *arena, const char *text);
+
+#endif

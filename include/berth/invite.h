@@ -1,0 +1,26 @@
+/* An invite is berth://HOST:PORT/CODE/TRUST. TRUST is the fingerprint of the lab's certificate
+ * authority, or "system". */
+#ifndef BERTH_INVITE_H
+#define BERTH_INVITE_H
+
+#include "berth/api.h"
+#include "berth/client.h"
+
+#define INVITE_CODE_LENGTH 32
+#define INVITE_SCHEME "berth://"
+#define INVITE_SYSTEM_TRUST "system"
+
+struct invite {
+    const char *url, *code;
+    const char *fingerprint; /* NULL for the system's authorities */
+};
+
+int invite_read(struct arena *arena, const char *text, struct invite *invite, struct error *err);
+
+/* Checks the server against the invite, and only then trades the code for a token. */
+int invite_redeem(struct arena *arena, const struct invite *invite, bool as_agent,
+                  struct credentials *credentials, struct welcome *welcome, struct error *err);
+
+extern const struct schema credentials_schema;
+
+#endif

@@ -1,0 +1,35 @@
+/* The limits on what users and agents send. docs/limits.md lists them for users. */
+#ifndef BERTH_LIMITS_H
+#define BERTH_LIMITS_H
+
+#include <stdint.h>
+
+#define KIB INT64_C(1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+#define LIMIT_NAME 64       /* bytes in the name of a user, cluster, offer, project or tag */
+#define LIMIT_JOB_NAME 200  /* bytes */
+#define LIMIT_REASON 2000   /* bytes kept of a scheduler's message */
+#define LIMIT_NAMES 64      /* tags, clusters or GPU models of one job */
+#define LIMIT_WORDS 10000   /* arguments, or variables, of one job */
+#define LIMIT_COUNT 1000000 /* nodes, tasks, CPUs or GPUs */
+#define LIMIT_OFFERS 1000   /* of one agent */
+#define LIMIT_PAGE 1000     /* rows in one reply */
+#define LIMIT_WAIT_S 25     /* of one long poll */
+#define LIMIT_TIME_S (INT64_C(366) * 24 * 3600)
+#define LIMIT_MEM_MIB (INT64_C(1) << 32)
+#define LIMIT_AMOUNT INT64_C(1000000000000) /* whole credits in one allocation */
+#define LIMIT_RATE INT64_C(1000000)         /* whole credits for an hour */
+
+#define LIMIT_SCRIPT MIB
+#define LIMIT_COMMAND (512 * KIB) /* arguments and variables together */
+#define LIMIT_WORD (100 * KIB)    /* one of them: Linux refuses 128 KiB */
+#define LIMIT_BODY (4 * MIB)      /* of a request */
+#define LIMIT_CHUNK MIB           /* of a log or snapshot, in one request */
+#define LIMIT_LOG (100 * MIB)
+#define LIMIT_SNAPSHOT GIB /* before compression */
+#define LIMIT_SNAPSHOT_FILES 100000
+#define LIMIT_ARCHIVE (LIMIT_SNAPSHOT + 128 * MIB) /* such a snapshot, if it does not compress */
+
+#endif

@@ -1,0 +1,73 @@
+/* What an agent can ask its scheduler for, and how much of it is free. */
+#ifndef BERTH_OFFER_H
+#define BERTH_OFFER_H
+
+#include "berth/record.h"
+
+/* 0 and NULL mean "not known" or "no limit". */
+struct offer {
+    const char *name;
+    const char *partition;
+    const char *gpu;  /* the model; NULL for an offer without GPUs */
+    const char *gres; /* the scheduler's own word for that model, if it has one */
+    int64_t gpu_mem_gb;
+    int64_t cpus_per_gpu; /* given to a job that names no CPUs */
+    int64_t max_time_s, default_time_s;
+    int64_t max_gpus; /* that one user may hold at once */
+    const char *account;
+    struct texts options; /* the site's own, for the scheduler */
+
+    /* As of the survey. */
+    int64_t queued;    /* anyone's jobs that wait for these nodes */
+    int64_t gpus_used; /* by the agent's Unix account, against max_gpus */
+};
+
+struct offers {
+    LIST_OF(struct offer);
+};
+
+/* COUNT nodes that are alike, in what they have and in what is free. A node is listed once,
+ * however many offers reach it. One that is down or draining has nothing free. */
+struct nodes {
+    struct texts offers;
+    int64_t count;
+    int64_t gpus, cpus, mem_mib; /* of each */
+    int64_t gpus_free, cpus_free, mem_free_mib;
+};
+
+struct node_list {
+    LIST_OF(struct nodes);
+};
+
+/* An agent's picture of its cluster, sent once per poll. */
+struct survey {
+    const char *scheduler;
+    const char *work_dir;
+    struct texts serves; /* members' names, or "all" */
+    int64_t poll_s, max_queued;
+    int64_t age_ms; /* when it was sent */
+    struct offers offers;
+    struct node_list nodes;
+};
+
+/* A job's resources as one offer is asked for them. */
+struct shape {
+    int64_t nodes, gpus, time_s;
+    int64_t tasks, cpus_per_task, mem_per_node_mib; /* 0 leaves it to the scheduler */
+    bool whole_nodes;
+};
+
+extern const struct schema offer_schema, survey_schema, shape_schema;
+
+int offer_check(const struct offer *offer, struct error *err);
+int survey_check(const struct survey *survey, struct error *err);
+
+struct offer *offer_named(struct offers offers, const char *name);
+
+/* Adds one node, to a group of its like if there is one. */
+void nodes_add(struct arena *arena, struct node_list *list, struct nodes node);
+
+/* The CPUs that a shape takes in all. */
+int64_t shape_cpus(const struct shape *shape);
+
+#endif

@@ -1,0 +1,115 @@
+/* What agent and server say to each other.
+ *
+ * The exchange is level-triggered: orders are the whole wanted state, and a report is the whole
+ * observed state of an attempt. So any message can be lost or repeated without harm. */
+#ifndef BERTH_PROTOCOL_H
+#define BERTH_PROTOCOL_H
+
+#include "berth/offer.h"
+
+#define PROTOCOL_VERSION 1
+#define TOKEN_LENGTH 16 /* of an attempt's token, in hexadecimal digits */
+
+/* Who is calling. One instance at a time holds an agent's lease. */
+struct greeting {
+    int64_t protocol;
+    const char *instance; /* the agent's folder on one host */
+    const char *host;
+};
+
+enum want {
+    WANT_RUN,
+    WANT_WITHDRAW, /* leave the queue, unless the script has started */
+    WANT_STOP,
+};
+
+struct order {
+    const char *token;
+    int64_t job_id;
+    enum want want;
+    bool permit;    /* this attempt may run the job */
+    bool submitted; /* the agent has reported it as queued or later */
+    struct offer offer;
+    struct shape shape;
+};
+
+struct poll {
+    struct greeting greeting;
+    int64_t version; /* of the orders last seen */
+};
+
+struct orders {
+    int64_t version;
+    struct {
+        LIST_OF(struct order);
+    } orders;
+};
+
+struct survey_message {
+    struct greeting greeting;
+    struct survey survey;
+};
+
+enum stage {
+    STAGE_ASSIGNED, /* not yet known to be in the scheduler's hands */
+    STAGE_QUEUED,
+    STAGE_RUNNING,
+    STAGE_ENDED,
+};
+
+enum outcome {
+    OUTCOME_NONE,
+    OUTCOME_SUCCEEDED,
+    OUTCOME_FAILED,
+    OUTCOME_TIMEOUT,
+    OUTCOME_CANCELLED,
+    OUTCOME_LOST,
+
+    /* The gate is closed and the script never ran, so the job can go elsewhere. */
+    OUTCOME_DECLINED,  /* this offer cannot take it */
+    OUTCOME_RETURNED,  /* a passing fault; the offer may be tried again */
+    OUTCOME_WITHDRAWN, /* as the server wanted */
+};
+
+/* One execution of the script. The moments are by the cluster's clock in a report, and by the
+ * server's once stored. */
+struct run {
+    int64_t number; /* of its gate link */
+    const char *node;
+    int64_t started_ms, ended_ms; /* ended_ms is 0 while it runs */
+};
+
+struct runs {
+    LIST_OF(struct run);
+};
+
+struct report {
+    const char *token;
+    enum stage stage;
+    enum outcome outcome; /* once ended */
+    const char *scheduler_id, *folder, *reason;
+    int64_t exit_code; /* or NONE */
+    struct runs runs;
+};
+
+struct reports {
+    int64_t now_ms; /* by the cluster's clock */
+    struct {
+        LIST_OF(struct report);
+    } reports;
+};
+
+/* The answer to an upload of part of a log or snapshot: where the next part must start. */
+struct extent {
+    int64_t size;
+};
+
+extern const char *const want_names[], *const stage_names[], *const outcome_names[];
+extern const struct schema order_schema, poll_schema, orders_schema, survey_message_schema,
+    run_schema, report_schema, reports_schema, extent_schema;
+
+bool outcome_never_ran(enum outcome outcome);
+
+int report_check(const struct report *report, struct error *err);
+
+#endif

@@ -1,0 +1,38 @@
+/* A job's spec: what to run and what it needs. It names no scheduler, and never changes. */
+#ifndef BERTH_SPEC_H
+#define BERTH_SPEC_H
+
+#include "berth/record.h"
+
+/* Totals for the whole job. 0 leaves a figure to the cluster; for GPUs it means none. */
+struct resources {
+    int64_t nodes, tasks, cpus, gpus, mem_mib, time_s;
+    struct texts gpu_models; /* any of these */
+    int64_t gpu_mem_gb;      /* at least this much on each */
+    bool whole_nodes;
+};
+
+struct spec {
+    const char *name, *project;
+    struct texts tags;
+    struct resources resources;
+    struct texts clusters;   /* only these; empty for any */
+    struct bytes script;     /* no data for a command */
+    const char *script_path; /* where it goes in the job's folder */
+    struct texts argv;       /* the script's arguments, or the whole command */
+    struct texts variables;  /* NAME=VALUE */
+    const char *snapshot;    /* digest of the archive of its folder; NULL for an empty one */
+};
+
+extern const struct schema resources_schema, spec_schema;
+
+/* The CLI checks a spec for a quick answer, the server because it must, and the agent because
+ * it runs it. */
+int spec_check(const struct spec *spec, struct error *err);
+
+int check_variable(const char *assignment, struct error *err);
+
+/* "2 GPUs (a100 or v100), 8 CPUs, 40G, 4h" */
+const char *resources_describe(struct arena *arena, const struct resources *resources);
+
+#endif
