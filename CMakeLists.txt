@@ -66,3 +66,12 @@ endfunction()
 
 berth_library(common PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::CURL PkgConfig::ARCHIVE)
 set_source_files_properties(common/process.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
+
+if(BERTH_SERVER AND SERVER_FOUND)
+    berth_program(berth-server server PkgConfig::SERVER Threads::Threads)
+    target_compile_definitions(server PUBLIC _GNU_SOURCE)
+    file(GLOB migrations CONFIGURE_DEPENDS sql/*.sql)
+    berth_embed(server migrations ${migrations})
+else()
+    message(STATUS "Building without berth-server, which needs libpq and libmicrohttpd")
+endif()

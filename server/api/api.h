@@ -1,0 +1,37 @@
+/* The handlers, a file for each resource. http/routes.c says who may call which. */
+#ifndef SERVER_API_API_H
+#define SERVER_API_API_H
+
+#include "http/request.h"
+
+/* entry.c */
+handler_fn api_health, api_authority, api_redeem;
+
+/* users.c */
+handler_fn api_user_list, api_user_add, api_user_invite, api_user_disable;
+
+/* agents.c */
+handler_fn api_cluster_list, api_agent_list, api_agent_add, api_agent_revoke;
+
+/* snapshots.c */
+handler_fn api_snapshot_put;
+
+/* jobs.c */
+handler_fn api_job_try, api_job_submit, api_job_cancel;
+
+/* history.c */
+handler_fn api_job_list, api_job_show, api_job_spec, api_job_log;
+
+/* credits.c */
+handler_fn api_balance_list, api_grant, api_rate_list, api_rate_set, api_ledger;
+
+/* exchange.c */
+handler_fn api_poll, api_survey, api_reports;
+
+/* errands.c */
+handler_fn api_errand_spec, api_errand_files, api_errand_log;
+
+/* Replies with a job and its attempts. */
+int reply_job(struct request *req, int64_t id, struct error *err);
+
+#endif

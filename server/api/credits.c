@@ -1,0 +1,143 @@
+#include "store/credits.h"
+#include "api/api.h"
+#include "berth/clock.h"
+#include "berth/gpu.h"
+#include "berth/limits.h"
+#include "store/agents.h"
+
+static struct balance balance_of(const struct allocation *allocation)
+{
+    return (struct balance){
+        .cluster = allocation->cluster,
+        .account = allocation->account,
+        .unit = allocation->unit,
+        .granted = allocation->granted,
+        .spent = allocation->spent,
+        .held = allocation->held,
+        .available = allocation->granted - allocation->spent - allocation->held,
+        .site_balance = NONE,
+        .expires = allocation->expires,
+    };
+}
+
+/* GET /v1/credits */
+int api_balance_list(struct request *req, struct error *err)
+{
+    struct balances balances = { 0 };
+    struct allocations allocations;
+
+    if (store_allocation_list(req->tx, &allocations, err) < 0)
+        return -1;
+    FOR_EACH (allocation, allocations)
+        LIST_ADD(req->arena, balances, balance_of(allocation));
+    return reply_list(req, &balance_schema, &balances);
+}
+
+static int read_grant(struct request *req, struct grant *grant, struct error *err)
+{
+    if (request_body(req, &grant_schema, grant, err) < 0
+        || check_name("a cluster's name", grant->cluster, err) < 0
+        || (grant->account && check_name("an account", grant->account, err) < 0)
+        || (grant->unit && check_name("a unit", grant->unit, err) < 0))
+        return -1;
+    if (grant->amount == NONE)
+        return fail(err, ERROR_INVALID, "a grant needs an amount");
+    if (grant->expires && grant->expires < clock_now())
+        return fail(err, ERROR_INVALID, "that grant would have expired already; check the date");
+    return store_cluster_find(req->tx, &grant->cluster, err);
+}
+
+static int check_grant(struct arena *arena, const struct grant *grant,
+                       const struct allocation *allocation, struct error *err)
+{
+    int64_t total = allocation->granted + grant->amount;
+
+    if (grant->unit && !text_equal(grant->unit, allocation->unit))
+        return fail(err, ERROR_CONFLICT, "that allocation is counted in %s, not in %s",
+                    allocation->unit, grant->unit);
+    if (total < 0)
+        return fail(err, ERROR_REFUSED, "that would take back more than the %s %s ever granted",
+                    format_amount(arena, allocation->granted), allocation->unit);
+    if (total > LIMIT_AMOUNT * MILLION)
+        return fail(err, ERROR_TOO_LARGE, "an allocation can have at most %s credits",
+                    format_integer(arena, LIMIT_AMOUNT));
+    return 0;
+}
+
+/* POST /v1/credits/grants */
+int api_grant(struct request *req, struct error *err)
+{
+    struct allocation allocation;
+    struct grant grant;
+
+    if (read_grant(req, &grant, err) < 0
+        || store_allocation_put(req->tx, &grant, &allocation, err) < 0
+        || check_grant(req->arena, &grant, &allocation, err) < 0)
+        return -1;
+    struct entry entry = { ENTRY_GRANT, allocation.id, grant.amount, req->caller.user_id };
+
+    if (store_entry_add(req->tx, &entry, err) < 0
+        || news_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
+        return -1;
+    allocation.granted += grant.amount;
+    struct balance balance = balance_of(&allocation);
+
+    return reply_record(req, 201, &balance_schema, &balance);
+}
+
+/* GET /v1/credits/rates */
+int api_rate_list(struct request *req, struct error *err)
+{
+    struct rates rates;
+
+    if (store_rate_list(req->tx, &rates, err) < 0)
+        return -1;
+    return reply_list(req, &rate_schema, &rates);
+}
+
+static bool is_rate(int64_t amount)
+{
+    return amount == NONE || (amount >= 0 && amount <= LIMIT_RATE * MILLION);
+}
+
+static int read_rate(struct request *req, struct rate *rate, struct error *err)
+{
+    if (request_body(req, &rate_schema, rate, err) < 0
+        || check_name("a cluster's name", rate->cluster, err) < 0
+        || (rate->gpu && check_name("a GPU model", rate->gpu, err) < 0))
+        return -1;
+    if (!is_rate(rate->gpu_hour) || !is_rate(rate->cpu_hour)
+        || (rate->gpu_hour == NONE && rate->cpu_hour == NONE))
+        return fail(err, ERROR_INVALID,
+                    "a rate needs a price per GPU-hour or CPU-hour, from 0 to %s",
+                    format_integer(req->arena, LIMIT_RATE));
+    rate->gpu = rate->gpu ? gpu_model_name(req->arena, rate->gpu) : NULL;
+    return store_cluster_find(req->tx, &rate->cluster, err);
+}
+
+/* POST /v1/credits/rates */
+int api_rate_set(struct request *req, struct error *err)
+{
+    struct rate rate;
+
+    if (read_rate(req, &rate, err) < 0 || store_rate_put(req->tx, &rate, err) < 0
+        || news_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
+        return -1;
+    return reply_record(req, 200, &rate_schema, &rate);
+}
+
+/* GET /v1/credits/ledger */
+int api_ledger(struct request *req, struct error *err)
+{
+    int64_t before = 0, limit = LIMIT_PAGE;
+    const char *cluster = NULL;
+    struct entry_views entries;
+
+    if (request_query(req, "cluster", parse_name, &cluster, err) < 0
+        || request_query(req, "before", parse_natural, &before, err) < 0
+        || request_query(req, "limit", parse_page_size, &limit, err) < 0
+        || (cluster && store_cluster_find(req->tx, &cluster, err) < 0)
+        || store_entry_list(req->tx, cluster, before, limit, &entries, err) < 0)
+        return -1;
+    return reply_list(req, &entry_view_schema, &entries);
+}

@@ -1,0 +1,36 @@
+/* What needs no token. */
+#include "api/api.h"
+
+/* GET /healthz: to have got a transaction shows that the database answers. */
+int api_health(struct request *req, struct error *err)
+{
+    json_t *health = json_pack("{ssss}", "status", "ok", "version", BERTH_VERSION);
+
+    return reply_json(req, 200, json_keep(req->arena, health));
+}
+
+/* GET /v1/authority */
+int api_authority(struct request *req, struct error *err)
+{
+    if (!req->service->authority)
+        return fail(err, ERROR_NOT_FOUND,
+                    "this server no longer has an authority of its own; ask for a new invite");
+    return reply_bytes(req, "application/x-pem-file", bytes_of(req->service->authority));
+}
+
+/* POST /v1/invites/redeem */
+int api_redeem(struct request *req, struct error *err)
+{
+    struct redemption redemption;
+    struct caller who;
+    const char *token;
+
+    if (request_body(req, &redemption_schema, &redemption, err) < 0
+        || store_invite_redeem(req->tx, &redemption, &token, err) < 0
+        || store_caller(req->tx, token, &who, err) < 0)
+        return -1;
+    struct welcome welcome = { token, who.user, who.cluster, who.admin && !who.agent_id,
+                               who.shared };
+
+    return reply_record(req, 200, &welcome_schema, &welcome);
+}

@@ -1,0 +1,59 @@
+/* What an agent fetches and delivers for one of its own attempts. */
+#include "api/api.h"
+#include "berth/limits.h"
+#include "store/blobs.h"
+#include "store/jobs.h"
+
+static int find(struct request *req, struct errand *errand, int64_t *offset, struct error *err)
+{
+    *offset = 0;
+    if (request_query(req, "offset", parse_natural, offset, err) < 0)
+        return -1;
+    return store_errand_find(req->tx, req->caller.agent_id, req->parameter, errand, err);
+}
+
+/* GET /v1/agent/attempts/{token}/spec */
+int api_errand_spec(struct request *req, struct error *err)
+{
+    struct errand errand;
+    struct bytes spec;
+    int64_t offset;
+
+    if (find(req, &errand, &offset, err) < 0
+        || store_job_spec(req->tx, errand.job_id, &spec, err) < 0)
+        return -1;
+    return reply_bytes(req, "application/json", spec);
+}
+
+/* GET /v1/agent/attempts/{token}/snapshot */
+int api_errand_files(struct request *req, struct error *err)
+{
+    struct errand errand;
+    struct bytes part;
+    int64_t offset;
+
+    if (find(req, &errand, &offset, err) < 0
+        || store_blob_read(req->tx, errand.snapshot, offset, &part, err) < 0)
+        return -1;
+    return reply_bytes(req, "application/octet-stream", part);
+}
+
+/* PUT /v1/agent/attempts/{token}/log */
+int api_errand_log(struct request *req, struct error *err)
+{
+    struct errand errand;
+    struct blob blob;
+    int64_t offset;
+
+    if (find(req, &errand, &offset, err) < 0)
+        return -1;
+    if (offset + (int64_t)req->body.size > LIMIT_LOG)
+        return fail(err, ERROR_TOO_LARGE, "the server keeps at most %s of a log",
+                    format_bytes(req->arena, LIMIT_LOG));
+    if (store_blob_append(req->tx, blob_of_log(req->arena, req->parameter), offset, req->body,
+                          &blob, err)
+            < 0
+        || news_publish(req->tx, topic_of_job(req->arena, errand.job_id), err) < 0)
+        return -1;
+    return reply_record(req, 200, &extent_schema, &(struct extent){ blob.size });
+}

@@ -1,0 +1,124 @@
+/* Reading jobs. Every member can read all of the lab's. */
+#include "store/history.h"
+#include "api/api.h"
+#include "store/agents.h"
+#include "store/blobs.h"
+#include "store/jobs.h"
+#include "store/users.h"
+
+#define DEFAULT_PAGE 100
+
+static int parse_states(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    const struct texts *states = out;
+    int state;
+
+    if (parse_names(arena, text_lower(arena, text), out, err) < 0)
+        return -1;
+    FOR_EACH (name, *states)
+        if (enum_from_name(job_state_names, *name, &state, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int read_filter(struct request *req, struct job_filter *filter, struct error *err)
+{
+    const char *user = NULL;
+    int64_t mine = 0;
+
+    *filter = (struct job_filter){ .limit = DEFAULT_PAGE };
+    if (request_query(req, "text", parse_text, &filter->text, err) < 0
+        || request_query(req, "user", parse_name, &user, err) < 0
+        || request_query(req, "mine", parse_natural, &mine, err) < 0
+        || request_query(req, "cluster", parse_name, &filter->cluster, err) < 0
+        || request_query(req, "project", parse_name, &filter->project, err) < 0
+        || request_query(req, "state", parse_states, &filter->states, err) < 0
+        || request_query(req, "since", parse_moment, &filter->since, err) < 0
+        || request_query(req, "until", parse_last_day, &filter->until, err) < 0
+        || request_query(req, "alive_since", parse_moment, &filter->alive_since, err) < 0
+        || request_query(req, "before", parse_natural, &filter->before, err) < 0
+        || request_query(req, "limit", parse_page_size, &filter->limit, err) < 0
+        || (filter->cluster && store_cluster_find(req->tx, &filter->cluster, err) < 0))
+        return -1;
+    filter->user_id = mine ? req->caller.user_id : 0;
+    return user ? store_user_find(req->tx, user, &filter->user_id, err) : 0;
+}
+
+/* GET /v1/jobs */
+int api_job_list(struct request *req, struct error *err)
+{
+    struct job_filter filter;
+    struct job_views jobs;
+
+    if (read_filter(req, &filter, err) < 0 || store_history(req->tx, &filter, &jobs, err) < 0)
+        return -1;
+    return reply_list(req, &job_view_schema, &jobs);
+}
+
+int reply_job(struct request *req, int64_t id, struct error *err)
+{
+    struct attempt_views attempts;
+    struct job_view job;
+
+    if (store_job_view(req->tx, id, &job, err) < 0
+        || store_attempt_views(req->tx, id, &attempts, err) < 0)
+        return -1;
+    json_t *json = record_to_json(req->arena, &job_view_schema, &job);
+
+    json_object_set(json, "attempts", list_to_json(req->arena, &attempt_view_schema, &attempts));
+    return reply_json(req, 200, json);
+}
+
+static int watch_job(struct request *req, int64_t *id, struct job_log *log, struct error *err)
+{
+    if (request_id(req, id, err) < 0 || request_watch(req, topic_of_job(req->arena, *id), err) < 0)
+        return -1;
+    return store_job_log(req->tx, *id, log, err);
+}
+
+/* GET /v1/jobs/{id} */
+int api_job_show(struct request *req, struct error *err)
+{
+    struct texts states = { 0 };
+    struct job_log job;
+    int64_t id;
+
+    if (request_query(req, "while", parse_states, &states, err) < 0
+        || watch_job(req, &id, &job, err) < 0)
+        return -1;
+    bool unchanged = states.count > 0 ? texts_have(states, job_state_names[job.state])
+                                      : !job_state_is_final(job.state);
+
+    return unchanged && request_can_wait(req) ? 0 : reply_job(req, id, err);
+}
+
+/* GET /v1/jobs/{id}/spec */
+int api_job_spec(struct request *req, struct error *err)
+{
+    struct bytes spec;
+    int64_t id;
+
+    if (request_id(req, &id, err) < 0 || store_job_spec(req->tx, id, &spec, err) < 0)
+        return -1;
+    return reply_bytes(req, "application/json", spec);
+}
+
+/* GET /v1/jobs/{id}/log. The state is read first: a log is whole before its job is final. */
+int api_job_log(struct request *req, struct error *err)
+{
+    struct bytes part = { 0 };
+    int64_t id, offset = 0;
+    struct job_log log;
+
+    if (request_query(req, "offset", parse_natural, &offset, err) < 0
+        || watch_job(req, &id, &log, err) < 0
+        || (log.token
+            && store_blob_read(req->tx, blob_of_log(req->arena, log.token), offset, &part, err)
+                   < 0))
+        return -1;
+    if (part.size == 0 && job_state_is_final(log.state))
+        return reply_nothing(req);
+    if (part.size == 0 && request_can_wait(req))
+        return 0;
+    return reply_bytes(req, "application/octet-stream", part);
+}

@@ -1,0 +1,119 @@
+#include "http/request.h"
+
+#include "berth/clock.h"
+#include "berth/limits.h"
+#include "berth/utf8.h"
+
+int request_id(const struct request *req, int64_t *id, struct error *err)
+{
+    if (!read_integer(req->parameter, id))
+        return fail(err, ERROR_INVALID, "'%.80s' is not an id, which is a number", req->parameter);
+    return 0;
+}
+
+int request_query(const struct request *req, const char *key, parse_fn *parse, void *out,
+                  struct error *err)
+{
+    const char *prefix = text_format(req->arena, "%s=", key);
+
+    FOR_EACH (pair, req->query) {
+        const char *value = text_after(*pair, prefix);
+
+        if (value && parse(req->arena, value, out, err) < 0)
+            return fail_within(err, "%s", key);
+    }
+    return 0;
+}
+
+int parse_natural(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return read_integer(text, out)
+               ? 0
+               : fail(err, ERROR_INVALID, "'%.80s' is not a whole number", text);
+}
+
+int parse_page_size(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    int64_t *size = out;
+
+    if (!read_integer(text, size) || *size < 1 || *size > LIMIT_PAGE)
+        return fail(err, ERROR_INVALID, "must be from 1 to %d; `before` gives the next page",
+                    LIMIT_PAGE);
+    return 0;
+}
+
+int request_body(const struct request *req, const struct schema *schema, void *record,
+                 struct error *err)
+{
+    struct bytes body = req->body.size > 0 ? req->body : bytes_of("{}");
+
+    if (record_read(req->arena, schema, body, record, err) < 0)
+        return fail_within(err, "the request's body");
+    return 0;
+}
+
+int request_watch(struct request *req, const char *topic, struct error *err)
+{
+    int64_t wait_s = 0;
+
+    if (req->subscription)
+        return 0;
+    if (request_query(req, "wait", parse_natural, &wait_s, err) < 0)
+        return -1;
+    if (wait_s > 0) {
+        req->subscription = news_subscribe(req->service->news, req->lasting, topic);
+        req->deadline = clock_steady() + MIN(wait_s, LIMIT_WAIT_S) * SECOND_MS;
+    }
+    return 0;
+}
+
+bool request_can_wait(const struct request *req)
+{
+    return req->subscription && clock_steady() < req->deadline;
+}
+
+int require_owner(const struct request *req, int64_t owner_id, const char *refusal,
+                  struct error *err)
+{
+    if (req->caller.user_id != owner_id && !req->caller.admin)
+        return fail(err, ERROR_FORBIDDEN, "%s", refusal);
+    return 0;
+}
+
+int reply_json(struct request *req, int status, const json_t *json)
+{
+    const char *text = text_format(req->arena, "%s\n", json_write(req->arena, json, JSON_COMPACT));
+
+    req->reply = (struct reply){ status, "application/json", bytes_of(text) };
+    return 0;
+}
+
+int reply_record(struct request *req, int status, const struct schema *schema, const void *record)
+{
+    return reply_json(req, status, record_to_json(req->arena, schema, record));
+}
+
+int reply_list(struct request *req, const struct schema *schema, const void *list)
+{
+    return reply_json(req, 200, list_to_json(req->arena, schema, list));
+}
+
+int reply_bytes(struct request *req, const char *content_type, struct bytes body)
+{
+    req->reply = (struct reply){ 200, content_type, body };
+    return 0;
+}
+
+int reply_nothing(struct request *req)
+{
+    req->reply = (struct reply){ .status = 204 };
+    return 0;
+}
+
+int reply_error(struct request *req, const struct error *err)
+{
+    json_t *json = json_pack("{ssss}", "error", error_name(err->kind), "message",
+                             utf8_inert_lines(req->arena, err->text));
+
+    return reply_json(req, error_http_status(err->kind), json_keep(req->arena, json));
+}

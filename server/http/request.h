@@ -1,0 +1,78 @@
+/* A request as its handler sees it: no socket, no SQL, and nothing to free. */
+#ifndef SERVER_HTTP_REQUEST_H
+#define SERVER_HTTP_REQUEST_H
+
+#include "store/access.h"
+#include "store/news.h"
+
+struct reply {
+    int status;
+    const char *content_type;
+    struct bytes body;
+};
+
+struct request;
+typedef int handler_fn(struct request *req, struct error *err);
+
+/* What all requests share. */
+struct service {
+    struct db *db;
+    struct news *news;
+    const char *authority; /* in PEM; NULL if clients use the system's */
+};
+
+struct request {
+    const struct service *service;
+    const struct route *route;
+    const char *parameter; /* the {part} of the route's path */
+    struct texts query;    /* KEY=VALUE, decoded */
+    const char *token, *idempotency_key;
+    struct bytes body;
+    int socket;
+
+    /* A handler runs in a transaction, which commits unless it fails. */
+    struct arena *arena;
+    struct tx *tx;
+    struct caller caller;
+    struct reply reply;
+
+    /* For long polls. */
+    struct arena *lasting; /* outlives the handler's passes */
+    struct subscription *subscription;
+    int64_t deadline;
+    handler_fn *on_hangup; /* run if the client leaves while it waits */
+};
+
+/* The route's parameter as a row's id. */
+int request_id(const struct request *req, int64_t *id, struct error *err);
+
+/* Leaves OUT alone if the query has no such key. */
+int request_query(const struct request *req, const char *key, parse_fn *parse, void *out,
+                  struct error *err);
+
+/* Parsers for request_query(), into an int64_t. */
+parse_fn parse_natural;   /* an id or an offset */
+parse_fn parse_page_size; /* 1 to LIMIT_PAGE */
+
+int request_body(const struct request *req, const struct schema *schema, void *record,
+                 struct error *err);
+
+/* A long poll. The handler calls request_watch() before it reads anything. If it then has nothing
+ * to say and request_can_wait(), it returns without a reply, and is run again on news of TOPIC or
+ * when the query's `wait` has passed. While it waits it holds no database connection. */
+int request_watch(struct request *req, const char *topic, struct error *err);
+bool request_can_wait(const struct request *req);
+
+/* The caller must be that user, or an admin. REFUSAL says so if not. */
+int require_owner(const struct request *req, int64_t owner_id, const char *refusal,
+                  struct error *err);
+
+/* These return 0, to end a handler with. */
+int reply_json(struct request *req, int status, const json_t *json);
+int reply_record(struct request *req, int status, const struct schema *schema, const void *record);
+int reply_list(struct request *req, const struct schema *schema, const void *list);
+int reply_bytes(struct request *req, const char *content_type, struct bytes body);
+int reply_nothing(struct request *req);
+int reply_error(struct request *req, const struct error *err);
+
+#endif

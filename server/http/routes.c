@@ -1,0 +1,72 @@
+#include "http/routes.h"
+
+#include "api/api.h"
+#include "berth/limits.h"
+
+#define SMALL (4 * KIB)
+
+// clang-format off
+const struct route routes[] = {
+    { "GET",  "/healthz",                            ROLE_ANYONE, 0,           api_health },
+    { "GET",  "/v1/authority",                       ROLE_ANYONE, 0,           api_authority },
+    { "POST", "/v1/invites/redeem",                  ROLE_ANYONE, SMALL,       api_redeem },
+
+    { "GET",  "/v1/users",                           ROLE_MEMBER, 0,           api_user_list },
+    { "POST", "/v1/users",                           ROLE_ADMIN,  SMALL,       api_user_add },
+    { "POST", "/v1/users/{name}/invite",             ROLE_MEMBER, SMALL,       api_user_invite },
+    { "POST", "/v1/users/{name}/disable",            ROLE_ADMIN,  SMALL,       api_user_disable },
+
+    { "GET",  "/v1/clusters",                        ROLE_MEMBER, 0,           api_cluster_list },
+    { "GET",  "/v1/agents",                          ROLE_MEMBER, 0,           api_agent_list },
+    { "POST", "/v1/agents",                          ROLE_MEMBER, SMALL,       api_agent_add },
+    { "POST", "/v1/agents/{id}/revoke",              ROLE_MEMBER, SMALL,       api_agent_revoke },
+
+    { "PUT",  "/v1/snapshots/{digest}",              ROLE_MEMBER, LIMIT_CHUNK, api_snapshot_put },
+    { "POST", "/v1/placements",                      ROLE_MEMBER, LIMIT_BODY,  api_job_try },
+    { "POST", "/v1/jobs",                            ROLE_MEMBER, LIMIT_BODY,  api_job_submit, true },
+    { "GET",  "/v1/jobs",                            ROLE_MEMBER, 0,           api_job_list },
+    { "GET",  "/v1/jobs/{id}",                       ROLE_MEMBER, 0,           api_job_show },
+    { "GET",  "/v1/jobs/{id}/spec",                  ROLE_MEMBER, 0,           api_job_spec },
+    { "GET",  "/v1/jobs/{id}/log",                   ROLE_MEMBER, 0,           api_job_log },
+    { "POST", "/v1/jobs/{id}/cancel",                ROLE_MEMBER, SMALL,       api_job_cancel },
+
+    { "GET",  "/v1/credits",                         ROLE_MEMBER, 0,           api_balance_list },
+    { "POST", "/v1/credits/grants",                  ROLE_ADMIN,  SMALL,       api_grant, true },
+    { "GET",  "/v1/credits/rates",                   ROLE_MEMBER, 0,           api_rate_list },
+    { "POST", "/v1/credits/rates",                   ROLE_ADMIN,  SMALL,       api_rate_set },
+    { "GET",  "/v1/credits/ledger",                  ROLE_MEMBER, 0,           api_ledger },
+
+    { "POST", "/v1/agent/poll",                      ROLE_AGENT,  SMALL,       api_poll },
+    { "POST", "/v1/agent/survey",                    ROLE_AGENT,  LIMIT_BODY,  api_survey },
+    { "POST", "/v1/agent/reports",                   ROLE_AGENT,  LIMIT_BODY,  api_reports },
+    { "GET",  "/v1/agent/attempts/{token}/spec",     ROLE_AGENT,  0,           api_errand_spec },
+    { "GET",  "/v1/agent/attempts/{token}/snapshot", ROLE_AGENT,  0,           api_errand_files },
+    { "PUT",  "/v1/agent/attempts/{token}/log",      ROLE_AGENT,  LIMIT_CHUNK, api_errand_log },
+    { 0 },
+};
+// clang-format on
+
+static bool matches(struct arena *arena, const char *pattern, struct texts parts,
+                    const char **parameter)
+{
+    struct texts wanted = text_split(arena, pattern, '/');
+
+    for (size_t i = 0; i < MIN(wanted.count, parts.count); i++) {
+        if (*wanted.items[i] == '{')
+            *parameter = parts.items[i];
+        else if (!text_equal(wanted.items[i], parts.items[i]))
+            return false;
+    }
+    return wanted.count == parts.count;
+}
+
+int route_find(struct request *req, const char *method, const char *path, struct error *err)
+{
+    struct texts parts = text_split(req->lasting, path, '/');
+
+    for (req->route = routes; req->route->method; req->route++)
+        if (text_equal(req->route->method, method)
+            && matches(req->lasting, req->route->path, parts, &req->parameter))
+            return 0;
+    return fail(err, ERROR_NOT_FOUND, "this server has no route %.16s %.200s", method, path);
+}

@@ -1,0 +1,93 @@
+#include <stdio.h>
+
+#include "postgres.h"
+#include "serve.h"
+#include "store/users.h"
+
+#define AT(member) offsetof(struct server_settings, member)
+
+static int require_dir(const struct server_settings *settings, struct error *err)
+{
+    return settings->dir ? 0
+                         : fail(err, ERROR_USAGE, "it needs --dir DIR, the folder for its data");
+}
+
+static int run_server(struct invocation *call, struct error *err)
+{
+    const struct server_settings *settings = call->settings;
+
+    if (!settings->cert != !settings->key)
+        return fail(err, ERROR_USAGE, "--cert and --key go together");
+    return require_dir(settings, err) < 0 ? -1 : serve(call->arena, settings, err);
+}
+
+static const struct command server_command = {
+    .name = "",
+    .summary = "Serve a lab, in the foreground",
+    .details = "The first start writes the admin's invite to DIR/admin.invite.",
+    .example = "berth-server --dir /var/lib/berth --url https://berth.example.org:8443",
+    .flags =
+        (const struct flag[]){
+            { "--dir", "DIR", parse_text, AT(dir),
+              "the folder for its keys and its private database" },
+            { "--listen", "HOST:PORT", parse_text, AT(listen), "where it listens (0.0.0.0:8443)" },
+            { "--url", "URL", parse_text, AT(url),
+              "the address in invites (this host's name and port)" },
+            { "--database", "URL", parse_text, AT(database),
+              "an existing PostgreSQL database to use" },
+            { "--cert", "FILE", parse_text, AT(cert), "a certificate chain, in place of its own" },
+            { "--key", "FILE", parse_text, AT(key), "that certificate's key" },
+            { 0 },
+        },
+    .settings_size = sizeof(struct server_settings),
+    .defaults = &(struct server_settings){ .listen = "0.0.0.0:8443" },
+    .run = run_server,
+};
+
+static int make_invite(struct tx *tx, void *name_then_invite, struct error *err)
+{
+    const char **text = name_then_invite;
+
+    return store_user_invite(tx, *text, text, err);
+}
+
+static int run_invite(struct invocation *call, struct error *err)
+{
+    const struct server_settings *settings = call->settings;
+    const char *url = settings->database, *text = call->args.items[0];
+
+    if (!url
+        && (require_dir(settings, err) < 0
+            || postgres_url(call->arena, settings->dir, &url, err) < 0))
+        return -1;
+    if (db_transaction(db_open(call->arena, url), call->arena, make_invite, &text, err) < 0)
+        return err->kind == ERROR_UNAVAILABLE ? fail_within(err, "start berth-server first") : -1;
+    puts(text);
+    return 0;
+}
+
+static const struct command invite_command = {
+    .name = "invite",
+    .arguments = "NAME",
+    .summary = "Print a new invite for a user, such as a locked-out admin",
+    .example = "berth-server invite admin --dir /var/lib/berth",
+    .min_args = 1,
+    .max_args = 1,
+    .flags =
+        (const struct flag[]){
+            { "--dir", "DIR", parse_text, AT(dir), "the running server's folder" },
+            { "--database", "URL", parse_text, AT(database),
+              "its database, if that is not private" },
+            { 0 },
+        },
+    .settings_size = sizeof(struct server_settings),
+    .run = run_invite,
+};
+
+int main(int argc, char **argv)
+{
+    static const struct command *const commands[] = { &server_command, &invite_command, NULL };
+    static const struct program program = { "berth-server", NULL, commands };
+
+    return program_main(&program, argc, argv);
+}

@@ -1,0 +1,15 @@
+/* Gives jobs that have not started their turn at placement. */
+#ifndef SERVER_PLACER_H
+#define SERVER_PLACER_H
+
+#include "core/lab.h"
+#include "store/news.h"
+
+/* LAB must have been loaded under the lock. */
+int placer_place(struct tx *tx, struct lab *lab, int64_t job_id, struct error *err);
+
+/* Starts the thread that goes through them, oldest first, whenever something may have changed.
+ * It ends when the news is closed, and the arena waits for it. */
+void placer_start(struct arena *arena, struct db *db, struct news *news);
+
+#endif

@@ -1,0 +1,171 @@
+#include "serve.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "berth/file.h"
+#include "berth/invite.h"
+#include "berth/log.h"
+#include "http/transport.h"
+#include "placer.h"
+#include "postgres.h"
+#include "store/migrate.h"
+#include "store/users.h"
+
+struct server {
+    const struct server_settings *settings;
+    struct listener listener;
+    const char *host_name;
+    const char *address; /* the URL, less "https://" */
+    struct identity identity;
+    struct postgres *postgres; /* NULL with --database */
+    struct service service;
+    const char *first_invite;
+};
+
+static int lock_dir(struct arena *arena, const char *dir, struct error *err)
+{
+    if (folder_make(arena, dir, 0700, err) < 0)
+        return -1;
+    int fd = file_open(arena, path_join(arena, dir, "lock"), O_RDWR | O_CREAT, 0600, err);
+
+    if (fd >= 0 && !file_try_lock(fd, 0))
+        return fail(err, ERROR_CONFLICT, "another berth-server (pid %d) is using %s",
+                    (int)file_lock_holder(fd, 0), dir);
+    return MIN(fd, 0);
+}
+
+static int choose_address(struct arena *arena, struct server *server, struct error *err)
+{
+    const struct listener *listener = &server->listener;
+    const char *url = server->settings->url;
+    char *host_name = arena_alloc(arena, HOST_NAME_MAX + 1);
+
+    server->host_name =
+        gethostname(host_name, HOST_NAME_MAX) == 0 && *host_name ? host_name : "localhost";
+    if (!url) {
+        server->address =
+            text_format(arena, "%s:%d", listener->everywhere ? server->host_name : listener->host,
+                        listener->port);
+        return 0;
+    }
+    const char *rest = text_or(text_after(url, "https://"), "");
+
+    server->address = texts_join(arena, text_words(arena, rest, "/"), "/");
+    if (!text_made_of(server->address, LETTERS DIGITS ".-_:[]/"))
+        return fail(err, ERROR_USAGE,
+                    "--url: '%s' is not an address such as https://berth.example.org:8443", url);
+    return 0;
+}
+
+static int make_identity(struct arena *arena, struct server *server, struct error *err)
+{
+    const struct server_settings *settings = server->settings;
+    const char *public_host =
+        text_until(arena, server->address, *server->address == '[' ? "]" : ":/");
+
+    if (settings->cert)
+        return tls_from_files(arena, settings->cert, settings->key, &server->identity, err);
+    return tls_from_authority(
+        arena, settings->dir,
+        TEXTS(public_host, server->host_name, "localhost", "127.0.0.1", "::1"), &server->identity,
+        err);
+}
+
+static int open_database(struct arena *arena, struct server *server, struct error *err)
+{
+    const char *dir = server->settings->dir, *url = server->settings->database;
+
+    if (!url
+        && (postgres_open(arena, dir, &server->postgres, err) < 0
+            || postgres_ensure(server->postgres, err) < 0
+            || postgres_url(arena, dir, &url, err) < 0))
+        return -1;
+    server->service.db = db_open(arena, url);
+    return 0;
+}
+
+static int prepare_database(struct tx *tx, void *context, struct error *err)
+{
+    struct server *server = context;
+    const char *trust = text_or(server->identity.authority.fingerprint, INVITE_SYSTEM_TRUST);
+
+    if (store_migrate(tx, err) < 0
+        || store_setting_put(tx, SETTING_ADDRESS, server->address, err) < 0
+        || store_setting_put(tx, SETTING_TRUST, trust, err) < 0)
+        return -1;
+    return store_first_invite(tx, &server->first_invite, err);
+}
+
+static int write_first_invite(struct arena *arena, const struct server *server, struct error *err)
+{
+    const char *path = path_join(arena, server->settings->dir, "admin.invite");
+
+    if (!server->first_invite)
+        return 0;
+    if (file_replace(arena, path, bytes_of(text_format(arena, "%s\n", server->first_invite)), 0600,
+                     err)
+        < 0)
+        return -1;
+    log_line("to become the lab's admin: berth login \"$(cat %s)\"", text_quote(arena, path));
+    return 0;
+}
+
+/* Each long poll has a socket and a bell. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static void await_signal(const sigset_t *signals, struct postgres *postgres)
+{
+    struct error last = { 0 }, err;
+
+    while (sigtimedwait(signals, NULL, &(struct timespec){ .tv_sec = 2 }) < 0)
+        if (postgres)
+            log_change("database", &last, postgres_ensure(postgres, &err) < 0 ? &err : NULL);
+}
+
+/* The arena takes it all down again, in the reverse order. */
+int serve(struct arena *arena, const struct server_settings *settings, struct error *err)
+{
+    struct server *server = arena_alloc(arena, sizeof *server);
+    struct service *service = &server->service;
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    allow_many_files();
+
+    server->settings = settings;
+    if (lock_dir(arena, settings->dir, err) < 0
+        || transport_listen(arena, settings->listen, &server->listener, err) < 0
+        || choose_address(arena, server, err) < 0 || make_identity(arena, server, err) < 0
+        || open_database(arena, server, err) < 0
+        || db_transaction(service->db, arena, prepare_database, server, err) < 0)
+        return -1;
+    log_with_times();
+    service->authority = server->identity.authority.pem;
+    service->news = news_start(arena, service->db);
+    placer_start(arena, service->db, service->news);
+    if (write_first_invite(arena, server, err) < 0
+        || transport_start(arena, &server->listener, &server->identity, service, err) < 0)
+        return -1;
+
+    log_line("serving https://%s", server->address);
+    await_signal(&signals, server->postgres);
+    log_line("stopping");
+    return 0;
+}

@@ -1,0 +1,13 @@
+#ifndef SERVER_SERVE_H
+#define SERVER_SERVE_H
+
+#include "berth/command.h"
+
+struct server_settings {
+    const char *dir, *listen, *url, *database, *cert, *key;
+};
+
+/* Puts the server together, and runs it until SIGTERM or SIGINT. */
+int serve(struct arena *arena, const struct server_settings *settings, struct error *err);
+
+#endif

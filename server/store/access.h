@@ -1,0 +1,44 @@
+/* Invites, tokens, and the receipts of idempotent requests. Secrets come and go in the clear;
+ * only their digests are stored. */
+#ifndef SERVER_STORE_ACCESS_H
+#define SERVER_STORE_ACCESS_H
+
+#include "berth/api.h"
+#include "store/db.h"
+
+#define SETTING_ADDRESS "address" /* the server's URL, less "https://" */
+#define SETTING_TRUST "trust"     /* the last part of an invite */
+
+struct caller {
+    int64_t user_id; /* for an agent, its owner's */
+    const char *user;
+    bool admin;
+    int64_t agent_id; /* 0 for a member */
+    const char *cluster;
+    bool shared;
+};
+
+/* A token that is unknown, revoked, or a disabled user's is ERROR_UNAUTHORIZED. */
+int store_caller(struct tx *tx, const char *token, struct caller *caller, struct error *err);
+
+/* AGENT_ID is 0 to invite the user themselves. */
+int store_invite_add(struct tx *tx, int64_t user_id, int64_t agent_id, const char **invite,
+                     struct error *err);
+
+/* Uses up an invite, and makes a token in its place. */
+int store_invite_redeem(struct tx *tx, const struct redemption *redemption, const char **token,
+                        struct error *err);
+
+struct receipt {
+    const char *request; /* its digest */
+    int64_t status;
+    struct bytes answer;
+};
+
+/* Takes the lock, so that a repeat waits for the first. Returns 0 if there is none. */
+int store_receipt_find(struct tx *tx, int64_t user_id, const char *key, struct receipt *receipt,
+                       struct error *err);
+int store_receipt_add(struct tx *tx, int64_t user_id, const char *key,
+                      const struct receipt *receipt, struct error *err);
+
+#endif

@@ -1,0 +1,201 @@
+#include "store/agents.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include "berth/clock.h"
+#include "store/credits.h"
+#include "store/news.h"
+
+static int list_clusters(struct tx *tx, struct texts *names, struct error *err)
+{
+    return db_texts(tx, QUERY("SELECT name FROM clusters ORDER BY name"), names, err);
+}
+
+int store_cluster_find(struct tx *tx, const char **name, struct error *err)
+{
+    struct texts names;
+
+    if (list_clusters(tx, &names, err) < 0)
+        return -1;
+    FOR_EACH (known, names) {
+        if (strcasecmp(*known, *name) == 0) {
+            *name = *known;
+            return 0;
+        }
+    }
+    return fail(err, ERROR_NOT_FOUND,
+                "the lab has no cluster %.80s (it has %s); `berth agent add` adds one", *name,
+                names.count > 0 ? texts_join(tx->arena, names, ", ") : "none");
+}
+
+int store_agent_add(struct tx *tx, int64_t owner_id, const struct new_agent *agent, int64_t *id,
+                    struct error *err)
+{
+    const char *cluster = agent->cluster;
+
+    if (db_lock(tx, err) < 0
+        || db_exec(tx,
+                   QUERY("INSERT INTO clusters VALUES ($1) ON CONFLICT DO NOTHING", TEXT(cluster)),
+                   err)
+               < 0
+        || store_cluster_find(tx, &cluster, err) < 0)
+        return -1;
+
+    struct query add =
+        QUERY("WITH unjoined AS (SELECT id FROM agents WHERE cluster = $1 AND owner_id = $2"
+              "  AND shared = $3 AND NOT joined AND NOT revoked),"
+              " replaced AS (DELETE FROM invites WHERE agent_id IN (TABLE unjoined)),"
+              " added AS (INSERT INTO agents (cluster, owner_id, shared)"
+              "  SELECT $1, $2, $3 WHERE NOT EXISTS (TABLE unjoined) RETURNING id)"
+              " TABLE unjoined UNION ALL TABLE added",
+              TEXT(cluster), INT(owner_id), BOOL(agent->shared));
+
+    return db_int(tx, add, id, err);
+}
+
+int store_agent_list(struct tx *tx, struct agent_views *agents, struct error *err)
+{
+    struct query query =
+        QUERY("SELECT a.id, cluster, u.name AS owner, host, shared, seen_at,"
+              " survey->>'scheduler' AS scheduler, survey->'serves' AS serves,"
+              " CASE WHEN revoked THEN 'revoked' WHEN NOT joined THEN 'invited'"
+              "      WHEN online(a) THEN 'online' ELSE 'offline' END AS state"
+              " FROM agents a JOIN users u ON u.id = owner_id ORDER BY cluster, a.id");
+
+    return db_rows(tx, query, &agent_view_schema, agents, err);
+}
+
+int store_agent_owner(struct tx *tx, int64_t id, int64_t *owner_id, struct error *err)
+{
+    int found =
+        db_int(tx, QUERY("SELECT owner_id FROM agents WHERE id = $1", INT(id)), owner_id, err);
+
+    if (found == 0)
+        return fail(err, ERROR_NOT_FOUND, "there is no agent %" PRId64 "; see `berth agent ls`",
+                    id);
+    return found;
+}
+
+int store_agent_revoke(struct tx *tx, int64_t id, struct error *err)
+{
+    struct query revoke = QUERY("WITH invited AS (DELETE FROM invites WHERE agent_id = $1)"
+                                " UPDATE agents SET revoked = true WHERE id = $1",
+                                INT(id));
+
+    if (db_lock(tx, err) < 0 || db_exec(tx, revoke, err) < 0
+        || store_orders_changed(tx, id, err) < 0)
+        return -1;
+    return news_publish(tx, TOPIC_PLACEMENT, err);
+}
+
+int store_agent_is_online(struct tx *tx, int64_t id, struct error *err)
+{
+    return db_exec(tx, QUERY("SELECT FROM agents a WHERE id = $1 AND online(a)", INT(id)), err);
+}
+
+int store_lease_check(struct tx *tx, int64_t id, const struct greeting *greeting, struct error *err)
+{
+    struct query rival =
+        QUERY("SELECT host FROM agents a WHERE id = $1 AND lease_holds(a) AND instance <> $2",
+              INT(id), TEXT(greeting->instance));
+    const char *host;
+    int taken = db_text(tx, rival, &host, err);
+
+    if (taken > 0)
+        return fail(err, ERROR_CONFLICT,
+                    "another copy of this agent is active on %s; this one stays idle until that "
+                    "has been silent for a minute",
+                    host);
+    return taken;
+}
+
+int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting, int64_t *version,
+                      struct error *err)
+{
+    struct query renew = QUERY("UPDATE agents SET instance = $2, host = $3, seen_at = now(),"
+                               " hung_up = false WHERE id = $1 RETURNING version",
+                               INT(id), TEXT(greeting->instance), TEXT(greeting->host));
+
+    if (db_lock(tx, err) < 0 || store_lease_check(tx, id, greeting, err) < 0)
+        return -1;
+    int was_online = store_agent_is_online(tx, id, err);
+
+    if (was_online < 0 || (!was_online && news_publish(tx, TOPIC_PLACEMENT, err) < 0))
+        return -1;
+    return db_int(tx, renew, version, err);
+}
+
+int store_agent_hung_up(struct tx *tx, int64_t id, struct error *err)
+{
+    /* If it has restarted already, the news makes its new poll renew the lease. */
+    if (db_lock(tx, err) < 0
+        || db_exec(tx, QUERY("UPDATE agents SET hung_up = true WHERE id = $1", INT(id)), err) < 0)
+        return -1;
+    return news_publish(tx, topic_of_agent(tx->arena, id), err);
+}
+
+int store_survey_put(struct tx *tx, int64_t id, const struct survey *survey, struct error *err)
+{
+    struct query update = QUERY("UPDATE agents SET survey = $2, surveyed_at = $3 WHERE id = $1",
+                                INT(id), TEXT(record_write(tx->arena, &survey_schema, survey)),
+                                TIME(clock_now() - survey->age_ms));
+
+    return db_exec(tx, update, err) < 0 ? -1 : news_publish(tx, TOPIC_PLACEMENT, err);
+}
+
+int store_orders_changed(struct tx *tx, int64_t id, struct error *err)
+{
+    if (db_exec(tx, QUERY("UPDATE agents SET version = version + 1 WHERE id = $1", INT(id)), err)
+        < 0)
+        return -1;
+    return news_publish(tx, topic_of_agent(tx->arena, id), err);
+}
+
+int store_orders_unsent(struct tx *tx, int64_t id, struct texts *tokens, struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT token FROM attempts WHERE agent_id = $1 AND stage <> 'ended' AND NOT handed_over",
+        INT(id));
+
+    return db_texts(tx, query, tokens, err);
+}
+
+int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct error *err)
+{
+    struct query query =
+        QUERY("SELECT token, job_id, want, offer, shape, permit = token AS permit,"
+              " stage <> 'assigned' AS submitted FROM attempts JOIN jobs j ON j.id = job_id"
+              " WHERE agent_id = $1 AND stage <> 'ended' AND handed_over ORDER BY job_id",
+              INT(id));
+
+    return db_rows(tx, query, &order_schema, &orders->orders, err);
+}
+
+int store_lab_load(struct tx *tx, struct lab *lab, struct error *err)
+{
+    struct query sites = QUERY(
+        "SELECT a.id AS agent_id, cluster, u.name AS owner, shared, online(a), survey, surveyed_at"
+        " FROM agents a JOIN users u ON u.id = owner_id"
+        " WHERE survey IS NOT NULL AND NOT revoked AND NOT u.disabled ORDER BY a.id");
+    struct query live = QUERY("SELECT agent_id, cluster, offer->>'name' AS offer, shape,"
+                              " stage = 'queued' AND reason IS NOT NULL AS seen_waiting,"
+                              " (SELECT max(started_at) FROM runs WHERE attempt = token AND "
+                              "ended_at IS NULL) AS started_at"
+                              " FROM attempts JOIN agents a ON a.id = agent_id"
+                              " WHERE stage <> 'ended' AND online(a) ORDER BY job_id");
+    struct {
+        LIST_OF(struct sent);
+    } sent;
+
+    lab->now = clock_now();
+    if (list_clusters(tx, &lab->clusters, err) < 0
+        || db_rows(tx, sites, &site_schema, &lab->sites, err) < 0
+        || db_rows(tx, live, &sent_schema, &sent, err) < 0
+        || store_allocation_list(tx, &lab->allocations, err) < 0
+        || store_rate_list(tx, &lab->rates, err) < 0)
+        return -1;
+    FOR_EACH (attempt, sent)
+        lab_deduct(tx->arena, lab, attempt);
+    return 0;
+}

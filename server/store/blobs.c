@@ -1,0 +1,81 @@
+#include "store/blobs.h"
+
+#include "berth/crypto.h"
+#include "berth/limits.h"
+
+#define RECORD struct blob
+static const struct schema blob_schema = SCHEMA(FIELD(size), FIELD(sealed));
+#undef RECORD
+
+const char *blob_of_log(struct arena *arena, const char *token)
+{
+    return text_format(arena, "log/%s", token);
+}
+
+const char *blob_of_snapshot(struct arena *arena, const char *digest)
+{
+    return text_format(arena, "snapshot/%s", digest);
+}
+
+int store_blob_append(struct tx *tx, const char *key, int64_t offset, struct bytes data,
+                      struct blob *blob, struct error *err)
+{
+    struct query lock =
+        QUERY("INSERT INTO blobs AS b (key) VALUES ($1)"
+              " ON CONFLICT (key) DO UPDATE SET size = b.size RETURNING size, sealed",
+              TEXT(key));
+    struct query append = QUERY(
+        "WITH added AS (INSERT INTO chunks VALUES ($1, $2, $3))"
+        " UPDATE blobs SET size = size + length($3::bytea) WHERE key = $1 RETURNING size, sealed",
+        TEXT(key), INT(offset), BYTES(data));
+
+    if (db_row(tx, lock, &blob_schema, blob, err) < 0)
+        return -1;
+    if (blob->sealed || blob->size != offset || data.size == 0)
+        return 0;
+    return db_row(tx, append, &blob_schema, blob, err);
+}
+
+int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes *data,
+                    struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT string_agg(substr(data, least(greatest($2 - start, 0), length(data))::int + 1), ''"
+        " ORDER BY start) FROM chunks WHERE blob = $1 AND start < $3"
+        " AND start >= (SELECT max(start) FROM chunks WHERE blob = $1 AND start <= $2)",
+        TEXT(key), INT(offset), INT(offset + LIMIT_CHUNK));
+
+    return db_bytes(tx, query, data, err);
+}
+
+/* Reads through an arena of its own, so that a large blob takes little memory. */
+static int digest_blob(struct tx *tx, const char *key, struct digest *digest, struct error *err)
+{
+    struct arena scratch = { 0 };
+    struct tx reader = { &scratch, tx->connection, tx->locked };
+    struct bytes data = { NULL, 1 };
+    int result = 0;
+
+    for (int64_t offset = 0; result >= 0 && data.size > 0; offset += (int64_t)data.size) {
+        result = store_blob_read(&reader, key, offset, &data, err);
+        digest_add(digest, data);
+        arena_free(&scratch);
+    }
+    return result;
+}
+
+int store_blob_seal(struct tx *tx, const char *key, const char *digest, struct error *err)
+{
+    struct digest *found = digest_begin(tx->arena);
+
+    if (digest_blob(tx, key, found, err) < 0)
+        return -1;
+    if (text_equal(digest_end(tx->arena, found), digest))
+        return db_exec(tx, QUERY("UPDATE blobs SET sealed = true WHERE key = $1", TEXT(key)), err);
+    return db_exec(tx, QUERY("DELETE FROM blobs WHERE key = $1", TEXT(key)), err) < 0 ? -1 : 0;
+}
+
+int store_blob_is_sealed(struct tx *tx, const char *key, struct error *err)
+{
+    return db_exec(tx, QUERY("SELECT FROM blobs WHERE key = $1 AND sealed", TEXT(key)), err);
+}

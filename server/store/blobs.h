@@ -1,0 +1,30 @@
+/* Logs and snapshots: bytes that arrive and leave in chunks, keyed by offset. */
+#ifndef SERVER_STORE_BLOBS_H
+#define SERVER_STORE_BLOBS_H
+
+#include "store/db.h"
+
+const char *blob_of_log(struct arena *arena, const char *token);
+const char *blob_of_snapshot(struct arena *arena, const char *digest);
+
+struct blob {
+    int64_t size;
+    bool sealed;
+};
+
+/* Adds DATA if OFFSET is the blob's end, and else leaves it alone; so a repeat does no harm.
+ * Either way BLOB is how it now stands, and it is locked until the transaction ends. */
+int store_blob_append(struct tx *tx, const char *key, int64_t offset, struct bytes data,
+                      struct blob *blob, struct error *err);
+
+/* A chunk or two from OFFSET on; nothing at the end, or if there is no such blob. */
+int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes *data,
+                    struct error *err);
+
+/* Seals a blob that has this digest, and returns 1. Deletes one that has not, and returns 0. */
+int store_blob_seal(struct tx *tx, const char *key, const char *digest, struct error *err);
+
+/* Returns 1 or 0. */
+int store_blob_is_sealed(struct tx *tx, const char *key, struct error *err);
+
+#endif

@@ -1,0 +1,136 @@
+#include <pthread.h>
+
+#include "store/connection.h"
+
+#define POOL_SIZE 8
+#define LOCK_KEY "422608794728" /* "berth" in ASCII */
+
+struct db {
+    const char *url;
+    pthread_mutex_t mutex;
+    pthread_cond_t returned;
+    struct connection pool[POOL_SIZE];
+};
+
+static void disconnect(struct connection *connection)
+{
+    PQfinish(connection->pg);
+    arena_free(&connection->arena);
+    connection->pg = NULL;
+    connection->prepared = (struct texts){ 0 };
+}
+
+static void close_pool(void *object)
+{
+    struct db *db = object;
+
+    for (size_t i = 0; i < POOL_SIZE; i++)
+        disconnect(&db->pool[i]);
+}
+
+struct db *db_open(struct arena *arena, const char *url)
+{
+    struct db *db = arena_alloc(arena, sizeof *db);
+
+    db->url = url;
+    pthread_mutex_init(&db->mutex, NULL);
+    pthread_cond_init(&db->returned, NULL);
+    arena_defer(arena, close_pool, db);
+    return db;
+}
+
+PGconn *db_connect(const struct db *db, struct error *err)
+{
+    static const char *const keys[] = { "connect_timeout", "application_name", "dbname",
+                                        "client_encoding", NULL };
+    const char *values[] = { "10", "berth-server", db->url, "UTF8", NULL };
+    PGconn *pg = PQconnectdbParams(keys, values, true);
+
+    /* Rows are read as text, and the lock relies on each statement seeing the latest commits. */
+    PGresult *result =
+        PQstatus(pg) != CONNECTION_OK
+            ? NULL
+            : PQexec(pg,
+                     "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET client_min_messages = error;"
+                     "SET default_transaction_isolation = 'read committed'");
+    bool ready = PQresultStatus(result) == PGRES_COMMAND_OK;
+
+    PQclear(result);
+    if (ready)
+        return pg;
+
+    struct arena arena = { 0 };
+
+    error_set(err, ERROR_UNAVAILABLE, "the server cannot reach its database: %s",
+              text_until(&arena, PQerrorMessage(pg), "\n"));
+    arena_free(&arena);
+    PQfinish(pg);
+    return NULL;
+}
+
+static struct connection *borrow(struct db *db)
+{
+    struct connection *found = NULL;
+
+    pthread_mutex_lock(&db->mutex);
+    while (!found) {
+        for (size_t i = 0; i < POOL_SIZE && !found; i++)
+            found = db->pool[i].busy ? NULL : &db->pool[i];
+        if (!found)
+            pthread_cond_wait(&db->returned, &db->mutex);
+    }
+    found->busy = true;
+    pthread_mutex_unlock(&db->mutex);
+    return found;
+}
+
+static void give_back(struct db *db, struct connection *connection)
+{
+    if (PQtransactionStatus(connection->pg) != PQTRANS_IDLE)
+        disconnect(connection);
+    pthread_mutex_lock(&db->mutex);
+    connection->busy = false;
+    pthread_cond_signal(&db->returned);
+    pthread_mutex_unlock(&db->mutex);
+}
+
+static int begin(const struct db *db, struct tx *tx, struct error *err)
+{
+    /* A connection that sat in the pool may have died there. */
+    if (tx->connection->pg && db_script(tx, "BEGIN", err) == 0)
+        return 0;
+    disconnect(tx->connection);
+    tx->connection->pg = db_connect(db, err);
+    return tx->connection->pg ? db_script(tx, "BEGIN", err) : -1;
+}
+
+static int commit(struct tx *tx, struct error *err)
+{
+    /* COMMIT of a failed transaction would succeed, by rolling back. */
+    if (PQtransactionStatus(tx->connection->pg) != PQTRANS_INTRANS)
+        return fail(err, ERROR_INTERNAL, "a transaction went on after an error");
+    return db_script(tx, "COMMIT", err);
+}
+
+int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, void *context,
+                   struct error *err)
+{
+    struct tx tx = { arena, borrow(db), false };
+    int result = begin(db, &tx, err) < 0 ? -1 : body(&tx, context, err);
+
+    if (result >= 0 && commit(&tx, err) < 0)
+        result = -1;
+    if (result < 0 && tx.connection->pg)
+        PQclear(PQexec(tx.connection->pg, "ROLLBACK"));
+    give_back(db, tx.connection);
+    return result;
+}
+
+int db_lock(struct tx *tx, struct error *err)
+{
+    /* In a statement of its own, so that the next one's snapshot comes after it. */
+    if (!tx->locked && db_exec(tx, QUERY("SELECT pg_advisory_xact_lock(" LOCK_KEY ")"), err) < 0)
+        return -1;
+    tx->locked = true;
+    return 0;
+}

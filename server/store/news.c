@@ -1,0 +1,152 @@
+#include "store/news.h"
+
+#include <inttypes.h>
+#include <libpq-fe.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define RECONNECT_MS 500
+
+struct subscription {
+    struct news *news;
+    const char *topic;
+    int bell; /* an eventfd */
+    struct subscription *next;
+};
+
+struct news {
+    struct db *db;
+    pthread_t listener;
+    int closed; /* an eventfd that is never read, so that it wakes everyone */
+    pthread_mutex_t mutex;
+    struct subscription *subscriptions;
+};
+
+const char *topic_of_job(struct arena *arena, int64_t job_id)
+{
+    return text_format(arena, "job/%" PRId64, job_id);
+}
+
+const char *topic_of_agent(struct arena *arena, int64_t agent_id)
+{
+    return text_format(arena, "agent/%" PRId64, agent_id);
+}
+
+int news_publish(struct tx *tx, const char *topic, struct error *err)
+{
+    return db_exec(tx, QUERY("SELECT pg_notify('berth', $1)", TEXT(topic)), err);
+}
+
+/* A NULL topic is for everyone. */
+static void ring(struct news *news, const char *topic)
+{
+    pthread_mutex_lock(&news->mutex);
+    for (struct subscription *each = news->subscriptions; each; each = each->next)
+        if (!topic || text_equal(each->topic, topic))
+            eventfd_write(each->bell, 1);
+    pthread_mutex_unlock(&news->mutex);
+}
+
+/* Returns when the connection breaks, or the news is closed. */
+static void relay(struct news *news, PGconn *pg)
+{
+    struct pollfd fds[] = { { PQsocket(pg), POLLIN, 0 }, { news->closed, POLLIN, 0 } };
+
+    PQclear(PQexec(pg, "LISTEN berth"));
+    ring(news, NULL); /* for what happened while nobody listened */
+    while (!fds[1].revents && PQconsumeInput(pg)) {
+        for (PGnotify *notice; (notice = PQnotifies(pg)); PQfreemem(notice))
+            ring(news, notice->extra);
+        poll(fds, COUNT(fds), -1);
+    }
+}
+
+static void *listen_until_closed(void *object)
+{
+    struct news *news = object;
+    struct error unheeded; /* requests report a database that is down */
+
+    do {
+        PGconn *pg = db_connect(news->db, &unheeded);
+
+        if (pg)
+            relay(news, pg);
+        PQfinish(pg);
+    } while (poll(&(struct pollfd){ news->closed, POLLIN, 0 }, 1, RECONNECT_MS) <= 0);
+    return NULL;
+}
+
+void news_close(struct news *news)
+{
+    eventfd_write(news->closed, 1);
+}
+
+static void stop(void *object)
+{
+    struct news *news = object;
+
+    news_close(news);
+    pthread_join(news->listener, NULL);
+    close(news->closed);
+}
+
+struct news *news_start(struct arena *arena, struct db *db)
+{
+    struct news *news = arena_alloc(arena, sizeof *news);
+
+    news->db = db;
+    news->closed = eventfd(0, EFD_CLOEXEC);
+    pthread_mutex_init(&news->mutex, NULL);
+    pthread_create(&news->listener, NULL, listen_until_closed, news);
+    arena_defer(arena, stop, news);
+    return news;
+}
+
+static void unsubscribe(void *object)
+{
+    struct subscription *subscription = object;
+    struct subscription **link = &subscription->news->subscriptions;
+
+    pthread_mutex_lock(&subscription->news->mutex);
+    while (*link != subscription)
+        link = &(*link)->next;
+    *link = subscription->next;
+    pthread_mutex_unlock(&subscription->news->mutex);
+    close(subscription->bell);
+}
+
+struct subscription *news_subscribe(struct news *news, struct arena *arena, const char *topic)
+{
+    struct subscription *subscription = arena_alloc(arena, sizeof *subscription);
+
+    subscription->news = news;
+    subscription->topic = text_copy(arena, topic);
+    subscription->bell = eventfd(0, EFD_CLOEXEC); /* without one, a wait just times out */
+    pthread_mutex_lock(&news->mutex);
+    subscription->next = news->subscriptions;
+    news->subscriptions = subscription;
+    pthread_mutex_unlock(&news->mutex);
+    arena_defer(arena, unsubscribe, subscription);
+    return subscription;
+}
+
+enum awaited news_await(struct subscription *subscription, int socket, int64_t timeout_ms)
+{
+    struct pollfd fds[] = {
+        { subscription->news->closed, POLLIN, 0 },
+        { socket, POLLRDHUP, 0 },
+        { subscription->bell, POLLIN, 0 },
+    };
+    eventfd_t rings;
+
+    if (poll(fds, COUNT(fds), (int)MAX(0, timeout_ms)) <= 0)
+        return AWAITED_TIMEOUT;
+    if (fds[0].revents)
+        return AWAITED_CLOSE;
+    if (fds[1].revents)
+        return AWAITED_HANGUP;
+    eventfd_read(subscription->bell, &rings);
+    return AWAITED_NEWS;
+}

@@ -1,0 +1,35 @@
+/* Tells waiting threads, in this server and in others on the same database, that a commit may
+ * concern them. News is only a hint: who hears it reads the database again. */
+#ifndef SERVER_STORE_NEWS_H
+#define SERVER_STORE_NEWS_H
+
+#include "store/db.h"
+
+#define TOPIC_PLACEMENT "placement"
+
+const char *topic_of_job(struct arena *arena, int64_t job_id);
+const char *topic_of_agent(struct arena *arena, int64_t agent_id);
+
+/* Goes out when the transaction commits. */
+int news_publish(struct tx *tx, const char *topic, struct error *err);
+
+/* Starts the thread that listens. The arena stops it. */
+struct news *news_start(struct arena *arena, struct db *db);
+
+/* Ends every wait, now and from now on. */
+void news_close(struct news *news);
+
+/* Subscribe before reading, or news can slip in between. The arena ends the subscription. */
+struct subscription *news_subscribe(struct news *news, struct arena *arena, const char *topic);
+
+enum awaited {
+    AWAITED_NEWS,
+    AWAITED_TIMEOUT,
+    AWAITED_HANGUP, /* the peer of SOCKET has left */
+    AWAITED_CLOSE,
+};
+
+/* SOCKET may be -1. */
+enum awaited news_await(struct subscription *subscription, int socket, int64_t timeout_ms);
+
+#endif
