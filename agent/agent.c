@@ -1,0 +1,98 @@
+#include "agent.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "berth/crypto.h"
+#include "berth/file.h"
+#include "berth/invite.h"
+#include "berth/limits.h"
+#include "berth/log.h"
+#include "scheduler/scheduler.h"
+
+#define RECORD struct identity
+static const struct schema identity_schema =
+    SCHEMA(RECORD_FIELD(server, credentials_schema), FIELD(cluster), FIELD(owner));
+#undef RECORD
+
+int agent_locate(struct arena *arena, const char *dir, struct agent *agent, struct error *err)
+{
+    char *host = arena_alloc(arena, HOST_NAME_MAX + 1), real[PATH_MAX];
+
+    *agent = (struct agent){ 0 };
+    if (!dir && !getenv("HOME"))
+        return fail(err, ERROR_USAGE, "HOME is not set, so give --dir");
+    if (path_absolute(arena, text_or(dir, "~/.berth-agent"), &agent->dir, err) < 0)
+        return -1;
+    gethostname(host, HOST_NAME_MAX);
+
+    /* The same folder on the same host is the same instance, and takes its lease back at once. */
+    const char *place =
+        text_format(arena, "%s:%s", host, text_or(realpath(agent->dir, real), agent->dir));
+
+    agent->greeting =
+        (struct greeting){ PROTOCOL_VERSION, digest_of(arena, bytes_of(place)), host };
+    return 0;
+}
+
+const char *agent_path(struct arena *arena, const struct agent *agent, const char *name)
+{
+    return path_join(arena, agent->dir, name);
+}
+
+int agent_load_identity(struct arena *arena, struct agent *agent, struct error *err)
+{
+    const char *path = agent_path(arena, agent, "identity.json");
+    const struct identity *identity = &agent->identity;
+
+    if (!file_exists(path))
+        return fail(
+            err, ERROR_NOT_FOUND,
+            "no agent has joined in %s; get an invite with `berth agent add CLUSTER`, then run "
+            "`berth-agent join INVITE`",
+            agent->dir);
+    if (file_load(arena, path, &identity_schema, &agent->identity, err) < 0)
+        return -1;
+    if (!identity->server.url || !identity->server.token || !identity->cluster || !identity->owner)
+        return fail(err, ERROR_INVALID, "%s is damaged; remove it and join again", path);
+    return 0;
+}
+
+int agent_save_identity(struct arena *arena, const struct agent *agent, struct error *err)
+{
+    return file_save(arena, agent_path(arena, agent, "identity.json"), &identity_schema,
+                     &agent->identity, err);
+}
+
+int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err)
+{
+    const char *path = agent_path(arena, agent, "agent.yaml"), *yaml;
+    struct profile *profile = &agent->profile;
+
+    if (file_read_text(arena, path, 256 * KIB, &yaml, err) < 0)
+        return -1;
+    if (profile_read(arena, yaml, profile, err) < 0)
+        return fail_within(err, "%s", path);
+    FOR_EACH (warning, profile->warnings)
+        log_line("warning: %s: %s", path, *warning);
+    if (profile->serves.count == 0 && agent->identity.owner)
+        LIST_ADD(arena, profile->serves, agent->identity.owner);
+    return scheduler_named(arena, profile->scheduler, &agent->scheduler, err);
+}
+
+int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct error *err)
+{
+    if (agent_locate(arena, dir, agent, err) < 0 || agent_load_identity(arena, agent, err) < 0)
+        return -1;
+    return agent_load_profile(arena, agent, err);
+}
+
+/* One for each host: locks are not to be trusted across NFS. The server's lease covers the rest. */
+int agent_open_lock(struct arena *arena, const struct agent *agent, struct error *err)
+{
+    const char *name = text_format(arena, "lock.%s", agent->greeting.host);
+
+    return file_open(arena, agent_path(arena, agent, name), O_RDWR | O_CREAT, 0600, err);
+}

@@ -1,0 +1,45 @@
+/* An agent, as its folder describes it:
+ *
+ *     identity.json   its server and token
+ *     agent.yaml      its profile
+ *     attempts/       what it has submitted and not yet finished reporting
+ *     agent.log       the output of `berth-agent start`
+ *     lock.HOST       held by the copy that runs on that host
+ */
+#ifndef AGENT_AGENT_H
+#define AGENT_AGENT_H
+
+#include "berth/client.h"
+#include "berth/protocol.h"
+#include "profile.h"
+
+struct identity {
+    struct credentials server;
+    const char *cluster, *owner;
+};
+
+/* Nothing changes it once it is loaded, so all threads share it. */
+struct agent {
+    const char *dir;
+    struct identity identity;
+    struct profile profile;
+    const struct scheduler *scheduler;
+    struct greeting greeting;
+};
+
+/* Sets the folder, which is ~/.berth-agent if DIR is NULL, and the greeting. */
+int agent_locate(struct arena *arena, const char *dir, struct agent *agent, struct error *err);
+
+const char *agent_path(struct arena *arena, const struct agent *agent, const char *name);
+
+int agent_load_identity(struct arena *arena, struct agent *agent, struct error *err);
+int agent_save_identity(struct arena *arena, const struct agent *agent, struct error *err);
+int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err);
+
+/* Locates it, and loads both. */
+int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct error *err);
+
+/* Opens the file whose first byte the running copy locks, and returns its descriptor. */
+int agent_open_lock(struct arena *arena, const struct agent *agent, struct error *err);
+
+#endif

@@ -1,0 +1,128 @@
+#include "attempt/gate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "berth/clock.h"
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "berth/utf8.h"
+
+#define CLOSED "closed"
+#define LATEST_MS (200 * 365 * DAY_MS)
+
+static const char *numbered(struct arena *arena, const char *folder, const char *name,
+                            size_t number)
+{
+    return text_format(arena, "%s/%s.%zu", folder, name, number);
+}
+
+/* Opening a folder makes an NFS client forget that a file was not there. */
+static bool refresh(const char *folder)
+{
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    return fd >= 0 && close(fd) == 0;
+}
+
+/* A record is a line of words, the first a moment. Without its line feed it is still being
+ * written. Returns no words for one that is missing or incomplete. */
+static struct texts read_record(struct arena *arena, const char *path, int64_t *moment)
+{
+    struct texts none = { 0 };
+    struct error unheeded;
+    struct bytes line;
+    int64_t at;
+
+    if (file_read(arena, path, KIB, &line, &unheeded) < 0 || line.size == 0
+        || line.data[line.size - 1] != '\n')
+        return none;
+    struct texts words = text_words(arena, line.data, BLANKS);
+
+    if (words.count == 0 || !read_integer(words.items[0], &at) || at == 0 || at > LATEST_MS)
+        return none;
+    *moment = at;
+    return words;
+}
+
+static void read_records(struct arena *arena, const char *folder, size_t number,
+                         struct passage *passage)
+{
+    struct texts start =
+        read_record(arena, numbered(arena, folder, "start", number), &passage->started_ms);
+    struct texts exit =
+        read_record(arena, numbered(arena, folder, "exit", number), &passage->alive_ms);
+    int64_t code;
+
+    if (start.count > 1)
+        passage->node = utf8_cut(arena, utf8_inert(arena, start.items[1]), LIMIT_NAME);
+    if (exit.count == 3 && read_integer(exit.items[1], &code)) {
+        passage->exit_code = code & 0xff;
+        passage->signalled = !text_equal(exit.items[2], "0");
+    } else {
+        read_record(arena, numbered(arena, folder, "beat", number), &passage->alive_ms);
+    }
+    passage->alive_ms = MAX(passage->alive_ms, passage->started_ms);
+}
+
+/* TARGET is "run:ID:NONCE:RESTARTS:RANDOM". */
+static struct passage read_link(struct arena *arena, const char *link, const char *target)
+{
+    struct texts parts = text_split(arena, target, ':');
+    struct passage passage = { .exit_code = NONE };
+    struct stat status;
+
+    if (parts.count > 3 && read_integer(parts.items[3], &passage.restarts))
+        passage.scheduler_id = utf8_inert(arena, parts.items[1]);
+    /* Stands in until the start record is there, which on a full disk is never. */
+    passage.started_ms =
+        lstat(link, &status) == 0
+            ? MAX(1, status.st_mtim.tv_sec * SECOND_MS + status.st_mtim.tv_nsec / 1000000)
+            : clock_now();
+    return passage;
+}
+
+int gate_read(struct arena *arena, const char *path, const char *folder, struct gate *gate,
+              struct error *err)
+{
+    *gate = (struct gate){ 0 };
+    if (!refresh(path)) {
+        gate->purged = errno == ENOENT;
+        return gate->purged ? 0 : fail_errno(err, "cannot read %s", path);
+    }
+    refresh(folder);
+    for (size_t number = 0; !gate->closed; number++) {
+        const char *link = numbered(arena, path, "gate", number);
+        char target[200] = "";
+
+        if (readlink(link, target, sizeof target - 1) < 0)
+            return errno == ENOENT ? 0 : fail_errno(err, "cannot read %s", link);
+        gate->closed = text_equal(target, CLOSED);
+        if (!gate->closed) {
+            LIST_ADD(arena, gate->passages, read_link(arena, link, target));
+            read_records(arena, folder, number, LIST_LAST(gate->passages));
+        }
+    }
+    return 0;
+}
+
+int gate_close(struct arena *arena, const char *path, const struct gate *gate, struct error *err)
+{
+    const char *link = numbered(arena, path, "gate", gate->passages.count);
+
+    if (symlink(CLOSED, link) < 0 && errno != EEXIST)
+        return fail_errno(err, "cannot make %s", link);
+    return 0;
+}
+
+int gate_mark_stop(struct arena *arena, const char *path, struct error *err)
+{
+    return MIN(file_open(arena, path_join(arena, path, "stop"), O_WRONLY | O_CREAT, 0600, err), 0);
+}
+
+bool gate_has_stop(struct arena *arena, const char *path)
+{
+    return file_exists(path_join(arena, path, "stop"));
+}

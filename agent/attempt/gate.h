@@ -1,0 +1,37 @@
+/* The agent's side of the gate, and the records that the wrapper leaves. wrapper.sh is the other.
+ */
+#ifndef AGENT_ATTEMPT_GATE_H
+#define AGENT_ATTEMPT_GATE_H
+
+#include "berth/protocol.h"
+
+/* A link that a wrapper won. */
+struct passage {
+    const char *scheduler_id, *node;
+    int64_t restarts;
+    int64_t started_ms;
+    int64_t alive_ms;  /* its last sign of life */
+    int64_t exit_code; /* NONE without an exit record; else alive_ms is when it ended */
+    bool signalled;
+};
+
+struct gate {
+    bool purged; /* its folder is gone, and with it the proof of what did or did not run */
+    bool closed; /* the link after the passages is `closed`, so there can be no more */
+    struct {
+        LIST_OF(struct passage);
+    } passages;
+};
+
+int gate_read(struct arena *arena, const char *path, const char *folder, struct gate *gate,
+              struct error *err);
+
+/* Tries to close the first link that was free. A wrapper may be faster: read it again. */
+int gate_close(struct arena *arena, const char *path, const struct gate *gate, struct error *err);
+
+/* Marks an attempt as one that the scheduler should not have. A running wrapper sees the mark too.
+ */
+int gate_mark_stop(struct arena *arena, const char *path, struct error *err);
+bool gate_has_stop(struct arena *arena, const char *path);
+
+#endif

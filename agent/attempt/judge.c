@@ -1,0 +1,214 @@
+#include "attempt/judge.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "berth/clock.h"
+#include "berth/limits.h"
+#include "berth/utf8.h"
+
+/* One listing can be late or cut short. And a job is lost only when its wrapper, which gives a
+ * sign of life once per poll, has been silent too. */
+#define MISSES_IF_UNSURE 2
+#define MISSES_UNTIL_GONE 3
+#define SILENCES_UNTIL_DEAD 4
+
+struct hearing {
+    struct arena *arena;
+    const struct evidence *evidence;
+    struct report *report;
+    bool *needs_listing;
+};
+
+static void conclude(const struct hearing *hearing, enum outcome outcome, const char *reason)
+{
+    hearing->report->stage = STAGE_ENDED;
+    hearing->report->outcome = outcome;
+    hearing->report->reason = reason;
+}
+
+static const char *with_detail(const struct hearing *hearing, const char *sentence)
+{
+    const char *detail = hearing->evidence->sighting->detail;
+
+    return detail ? text_format(hearing->arena, "%s (%s)", sentence, detail) : sentence;
+}
+
+static void conclude_by_status(const struct hearing *hearing, int64_t code)
+{
+    const char *reason = text_format(hearing->arena, "exit status %" PRId64, code);
+
+    if (code > 128 && code < 128 + 32)
+        reason = text_format(hearing->arena, "%s (%s)", reason, strsignal((int)code - 128));
+    hearing->report->exit_code = code;
+    conclude(hearing, code == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED, code == 0 ? NULL : reason);
+}
+
+/* The script has not started. */
+
+static void judge_ended_early(const struct hearing *hearing, const struct sighting *sighting)
+{
+    if (sighting->state == SIGHTED_CANCELLED)
+        conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
+    else if (sighting->state == SIGHTED_EVICTED)
+        conclude(hearing, OUTCOME_RETURNED,
+                 with_detail(hearing, "it lost its node before it started"));
+    else
+        conclude(hearing, OUTCOME_DECLINED,
+                 with_detail(hearing,
+                             "it ended before the script started; compute nodes must be able "
+                             "to write in the agent's work_dir"));
+}
+
+static void judge_unstarted(const struct hearing *hearing)
+{
+    const struct evidence *evidence = hearing->evidence;
+    const struct submission *submission = &evidence->submission;
+    const struct sighting *sighting = evidence->sighting;
+    bool unsure = submission->phase == PHASE_UNSURE;
+
+    if (evidence->order->want != WANT_RUN)
+        conclude(hearing, OUTCOME_WITHDRAWN, NULL);
+    else if (submission->phase == PHASE_REFUSED)
+        conclude(hearing, OUTCOME_DECLINED, submission->reason);
+    else if (sighting && sighting->state == SIGHTED_HOPELESS)
+        conclude(hearing, OUTCOME_DECLINED,
+                 with_detail(hearing, "the scheduler would never start it"));
+    else if (evidence->gate.closed) /* we closed it, and were killed before we wrote down why */
+        conclude(hearing, OUTCOME_RETURNED, submission->reason);
+    else if (sighting && sighting_has_ended(sighting))
+        judge_ended_early(hearing, sighting);
+    else if (evidence->misses >= (unsure ? MISSES_IF_UNSURE : MISSES_UNTIL_GONE))
+        conclude(hearing, OUTCOME_RETURNED,
+                 unsure ? submission->reason : "it vanished from the scheduler's queue");
+    else if (sighting || submission->phase == PHASE_ACCEPTED || evidence->order->submitted)
+        hearing->report->stage = STAGE_QUEUED;
+    else
+        hearing->report->reason = submission->reason;
+
+    if (hearing->report->stage == STAGE_QUEUED && sighting && sighting->state == SIGHTED_PENDING)
+        hearing->report->reason = sighting->detail;
+    *hearing->needs_listing = unsure && !sighting;
+}
+
+/* Without the gate, only a job that is still waiting for its first start is known not to have
+ * run. It cannot start either, as its wrapper went with the folder. */
+static void judge_purged(const struct hearing *hearing)
+{
+    const struct evidence *evidence = hearing->evidence;
+    const struct sighting *sighting = evidence->sighting;
+    const char *reason = text_format(hearing->arena, "%s was removed", evidence->submission.gate);
+
+    if (sighting && sighting->state <= SIGHTED_HOPELESS && sighting->restarts == 0
+        && evidence->listed_since_purge)
+        conclude(hearing, OUTCOME_RETURNED, reason);
+    else if (sighting ? sighting_has_ended(sighting) : evidence->misses >= MISSES_UNTIL_GONE)
+        conclude(hearing, evidence->order->want == WANT_STOP ? OUTCOME_CANCELLED : OUTCOME_LOST,
+                 reason);
+    else
+        *hearing->needs_listing = !evidence->listed_since_purge;
+}
+
+/* The script has started. */
+
+static void judge_by_scheduler(const struct hearing *hearing, const struct passage *last,
+                               const struct sighting *sighting)
+{
+    int64_t code = last->exit_code == NONE ? sighting->exit_code : last->exit_code;
+    const char *limit = format_duration(hearing->arena, hearing->evidence->order->shape.time_s);
+
+    hearing->report->exit_code = last->exit_code;
+    if (sighting->state == SIGHTED_TIMEOUT)
+        conclude(hearing, OUTCOME_TIMEOUT,
+                 text_format(hearing->arena, "reached its time limit of %s", limit));
+    else if (sighting->state == SIGHTED_CANCELLED)
+        conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
+    else if (sighting->state == SIGHTED_OUT_OF_MEMORY)
+        conclude(hearing, OUTCOME_FAILED, "ran out of memory; ask for more with --mem");
+    else if (sighting->state == SIGHTED_EVICTED)
+        conclude(hearing, OUTCOME_FAILED, with_detail(hearing, "it lost its node"));
+    else if (code == NONE)
+        conclude(hearing, OUTCOME_LOST, "it ended without an exit status");
+    else
+        conclude_by_status(hearing, code);
+}
+
+static void judge_started(const struct hearing *hearing, const struct passage *last)
+{
+    const struct evidence *evidence = hearing->evidence;
+    const struct sighting *sighting = evidence->sighting;
+    struct report *report = hearing->report;
+    bool exited = last->exit_code != NONE, gone = evidence->misses >= MISSES_UNTIL_GONE;
+    bool requeued = sighting && sighting->restarts > last->restarts;
+
+    report->stage = STAGE_RUNNING;
+    if (exited && !last->signalled) {
+        conclude_by_status(hearing, last->exit_code);
+    } else if (evidence->order->want == WANT_STOP && (exited || requeued)) {
+        report->exit_code = last->exit_code;
+        conclude(hearing, OUTCOME_CANCELLED, NULL);
+    } else if (sighting && sighting_has_ended(sighting)) {
+        judge_by_scheduler(hearing, last, sighting);
+    } else if (requeued) {
+        report->stage = STAGE_QUEUED;
+        report->reason = with_detail(hearing, "requeued by the scheduler");
+    } else if (gone && exited && last->exit_code != 0) {
+        conclude_by_status(hearing, last->exit_code);
+    } else if (gone && (exited || evidence->silences >= SILENCES_UNTIL_DEAD)) {
+        report->exit_code = last->exit_code; /* 0 after a signal may be a checkpoint, not success */
+        conclude(hearing, OUTCOME_LOST,
+                 "the scheduler no longer knows it, and cannot say how it ended");
+    } else {
+        *hearing->needs_listing = exited;
+    }
+}
+
+/* A run that left no exit record lasted as long as the scheduler says, or to its last sign of life.
+ */
+static void list_runs(const struct hearing *hearing)
+{
+    const struct evidence *evidence = hearing->evidence;
+    const struct sighting *sighting = evidence->sighting;
+    struct report *report = hearing->report;
+
+    FOR_EACH (passage, evidence->gate.passages) {
+        struct run run = { (int64_t)report->runs.count, passage->node, passage->started_ms,
+                           passage->alive_ms };
+        bool unrecorded =
+            passage == LIST_LAST(evidence->gate.passages) && passage->exit_code == NONE;
+
+        if (unrecorded && report->stage == STAGE_RUNNING)
+            run.ended_ms = 0;
+        else if (unrecorded && sighting && sighting->restarts == passage->restarts
+                 && sighting->elapsed_s != NONE)
+            run.ended_ms = MAX(run.ended_ms, run.started_ms + sighting->elapsed_s * SECOND_MS);
+        report->scheduler_id = text_or(passage->scheduler_id, report->scheduler_id);
+        LIST_ADD(hearing->arena, report->runs, run);
+    }
+}
+
+struct verdict judge(struct arena *arena, const struct evidence *evidence)
+{
+    const struct submission *submission = &evidence->submission;
+    struct verdict verdict = { .report = { evidence->order->token, .exit_code = NONE } };
+    struct hearing hearing = { arena, evidence, &verdict.report, &verdict.needs_listing };
+    struct report *report = &verdict.report;
+
+    if (submission->phase == PHASE_UNSENT)
+        conclude(&hearing, submission->outcome, submission->reason);
+    else if (evidence->gate.purged)
+        judge_purged(&hearing);
+    else if (evidence->gate.passages.count == 0)
+        judge_unstarted(&hearing);
+    else
+        judge_started(&hearing, LIST_LAST(evidence->gate.passages));
+
+    report->scheduler_id = evidence->sighting ? evidence->sighting->id : submission->scheduler_id;
+    report->folder = submission->phase == PHASE_UNSENT
+                         ? NULL
+                         : text_format(arena, "%s/work", submission->folder);
+    if (report->reason)
+        report->reason = utf8_cut(arena, utf8_inert(arena, report->reason), LIMIT_REASON);
+    list_runs(&hearing);
+    return verdict;
+}

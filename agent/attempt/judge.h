@@ -1,0 +1,25 @@
+/* From what the files and the scheduler say to what has become of an attempt. Pure. */
+#ifndef AGENT_ATTEMPT_JUDGE_H
+#define AGENT_ATTEMPT_JUDGE_H
+
+#include "attempt/gate.h"
+#include "attempt/submission.h"
+
+struct evidence {
+    const struct order *order;
+    struct submission submission;
+    struct gate gate;
+    const struct sighting *sighting; /* in the latest listing, or NULL */
+    int misses;              /* listings in a row, all since the submission, that lacked it */
+    int silences;            /* listings in a row between which the wrapper gave no sign */
+    bool listed_since_purge; /* the listing began after the gate was found to be gone */
+};
+
+struct verdict {
+    struct report report; /* if it is final, it stands only once the gate is closed */
+    bool needs_listing;   /* only the scheduler can settle it, so ask soon */
+};
+
+struct verdict judge(struct arena *arena, const struct evidence *evidence);
+
+#endif

@@ -1,0 +1,65 @@
+#include "attempt/logs.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "berth/protocol.h"
+
+#define TAIL_SIZE MIB
+#define HEAD_SIZE (LIMIT_LOG - TAIL_SIZE - KIB)
+
+static const char note[] =
+    "\n[berth: the server keeps no more of this log, but for its last part, which follows "
+    "when the job ends. All of it is on the cluster, beside the job's folder.]\n";
+
+#define NOTE_SIZE ((int64_t)sizeof note - 1)
+
+/* What the server's copy should have from OFFSET on. */
+static int next_part(struct arena *arena, int fd, int64_t size, bool ended, int64_t offset,
+                     struct bytes *part, struct error *err)
+{
+    int64_t past_note = offset - HEAD_SIZE - NOTE_SIZE;
+    int64_t from = offset < HEAD_SIZE ? offset : MAX(HEAD_SIZE, size - TAIL_SIZE) + past_note;
+    int64_t end = offset < HEAD_SIZE ? MIN(size, HEAD_SIZE) : ended ? size : 0;
+
+    *part = (struct bytes){ 0 };
+    if (offset >= HEAD_SIZE && past_note < 0) {
+        if (size > HEAD_SIZE)
+            *part = bytes_of(note + (offset - HEAD_SIZE));
+        return 0;
+    }
+    return from < end ? file_read_at(arena, fd, from, MIN(end - from, LIMIT_CHUNK), part, err) : 0;
+}
+
+int log_send_next(struct arena *arena, struct client *client, const char *token, const char *folder,
+                  bool ended, int64_t *sent, struct error *err)
+{
+    /* Opened anew each time: only that makes NFS tell the present size. */
+    int fd = file_open(arena, path_join(arena, folder, "log"), O_RDONLY | O_NONBLOCK, 0, err);
+    struct extent extent;
+    struct stat status;
+    struct call call = {
+        .method = "PUT",
+        .path = text_format(arena, "/v1/agent/attempts/%s/log?offset=%" PRId64, token, *sent),
+        .schema = &extent_schema,
+        .record = &extent,
+    };
+
+    if (fd < 0)
+        return err->kind == ERROR_NOT_FOUND ? 0 : -1;
+    if (fstat(fd, &status) < 0)
+        return fail_errno(err, "cannot read the log in %s", folder);
+    if (next_part(arena, fd, S_ISREG(status.st_mode) ? status.st_size : 0, ended, *sent, &call.body,
+                  err)
+        < 0)
+        return -1;
+    if (call.body.size == 0)
+        return 0;
+    if (client_call(client, arena, &call, err) < 0)
+        return err->kind == ERROR_NOT_FOUND ? 0 : -1; /* the server has closed the attempt */
+    *sent = extent.size;
+    return 1;
+}

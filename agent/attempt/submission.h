@@ -1,0 +1,48 @@
+/* The agent's own record of an attempt, in DIR/attempts/. An attempt is submitted at most once:
+ * if that goes wrong, its gate is closed and the server makes a new attempt. */
+#ifndef AGENT_ATTEMPT_SUBMISSION_H
+#define AGENT_ATTEMPT_SUBMISSION_H
+
+#include "scheduler/scheduler.h"
+
+enum phase {
+    PHASE_INTENDED, /* written before the scheduler is called */
+    PHASE_ACCEPTED,
+    PHASE_REFUSED,
+    PHASE_UNSURE, /* the call failed or was cut off, so the job may exist */
+    PHASE_UNSENT, /* the scheduler was never called, and never will be */
+};
+
+struct submission {
+    enum phase phase;
+    enum outcome outcome; /* for PHASE_UNSENT */
+    const char *scheduler_id, *reason;
+    const char *folder, *gate; /* as they were, should the profile's work_dir change */
+    int64_t at_ms;             /* when it came to this phase */
+};
+
+bool submission_exists(struct arena *arena, const struct agent *agent, const char *token);
+
+/* Returns 0 if there is none. */
+int submission_load(struct arena *arena, const struct agent *agent, const char *token,
+                    struct submission *submission, struct error *err);
+
+/* Only the launcher saves it. */
+int submission_save(struct arena *arena, const struct agent *agent, const char *token,
+                    struct submission *submission, struct error *err);
+
+/* The final report is kept until the server has it, since acting on it changes the evidence:
+ * a job that the agent removed from the queue looks like one that its owner cancelled.
+ * Only the watcher saves it. Loading returns 0 if there is none. */
+int final_report_load(struct arena *arena, const struct agent *agent, const char *token,
+                      struct report *report, struct error *err);
+int final_report_save(struct arena *arena, const struct agent *agent, const struct report *report,
+                      struct error *err);
+
+int submission_tokens(struct arena *arena, const struct agent *agent, struct texts *tokens,
+                      struct error *err);
+
+/* Removes both records. The attempt's folder and gate stay. */
+void submission_forget(struct arena *arena, const struct agent *agent, const char *token);
+
+#endif

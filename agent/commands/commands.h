@@ -1,0 +1,28 @@
+#ifndef AGENT_COMMANDS_COMMANDS_H
+#define AGENT_COMMANDS_COMMANDS_H
+
+#include "agent.h"
+#include "berth/command.h"
+
+extern const struct command join_command, run_command, start_command, stop_command, status_command,
+    check_command;
+
+/* The settings of every command start with this. */
+struct dir_settings {
+    const char *dir;
+};
+
+// clang-format off
+#define DIR_FLAG { "--dir", "DIR", parse_text, 0, "the agent's folder (~/.berth-agent)" }
+// clang-format on
+
+/* "berth-agent COMMAND", with --dir if the user gave one. */
+const char *command_hint(const struct invocation *call, const char *command);
+
+/* Asks the scheduler what is free, tells the server, and prints it. */
+int check_cluster(struct arena *arena, const struct agent *agent, struct error *err);
+
+/* Makes work_dir, and tries in it what the gate needs. */
+int check_work_dir(struct arena *arena, const struct agent *agent, struct error *err);
+
+#endif

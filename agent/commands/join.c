@@ -1,0 +1,141 @@
+#include "berth/file.h"
+#include "berth/invite.h"
+#include "berth/log.h"
+#include "commands/commands.h"
+#include "scheduler/scheduler.h"
+
+struct settings {
+    const char *dir, *scheduler, *work_dir;
+    struct texts serves;
+    int64_t poll_s;
+};
+
+static int refuse_second_join(struct arena *arena, struct agent *agent, struct error *err)
+{
+    if (agent_load_identity(arena, agent, err) < 0)
+        return err->kind == ERROR_NOT_FOUND ? 0 : -1;
+    return fail(
+        err, ERROR_CONFLICT,
+        "%s already holds the agent for %s. For another cluster, give another --dir. To join "
+        "anew and keep the profile, stop the agent and remove identity.json there",
+        agent->dir, agent->identity.cluster);
+}
+
+static int discover_profile(struct arena *arena, const struct settings *settings,
+                            struct agent *agent, struct error *err)
+{
+    struct profile *profile = &agent->profile;
+    const char *work_dir;
+
+    *profile = (struct profile){
+        .scheduler = text_or(settings->scheduler, scheduler_detect(arena)->name),
+        .serves = settings->serves,
+        .poll_s = settings->poll_s ? settings->poll_s : DEFAULT_POLL_S,
+        .max_queued = DEFAULT_MAX_QUEUED,
+    };
+    if (path_absolute(arena, text_or(settings->work_dir, agent_path(arena, agent, "work")),
+                      &work_dir, err)
+            < 0
+        || parse_work_dir(arena, work_dir, &profile->work_dir, err) < 0)
+        return fail(err, ERROR_USAGE, "--work-dir: %s", err->text);
+    if (scheduler_named(arena, profile->scheduler, &agent->scheduler, err) < 0
+        || agent->scheduler->discover(arena, agent, err) < 0)
+        return fail_within(err, "cannot ask %s what it offers (--scheduler chooses another)",
+                           profile->scheduler);
+    if (profile->offers.count == 0)
+        return fail(err, ERROR_REFUSED, "%s has no partition that this account may use",
+                    profile->scheduler);
+    return 0;
+}
+
+static int keep_profile(struct arena *arena, const struct settings *settings, struct agent *agent,
+                        struct error *err)
+{
+    if (settings->scheduler || settings->work_dir || settings->serves.count > 0 || settings->poll_s)
+        return fail(
+            err, ERROR_CONFLICT,
+            "%s has a profile already, which these options would not change; edit agent.yaml "
+            "and leave them out, or remove it",
+            agent->dir);
+    return agent_load_profile(arena, agent, err);
+}
+
+static void advise(const struct invocation *call, const struct agent *agent,
+                   const struct welcome *welcome)
+{
+    struct texts serves = agent->profile.serves;
+    bool lists_others = serves.count > 1 || !texts_have(serves, welcome->user);
+
+    if (lists_others && !welcome->shared)
+        log_line("warning: it will serve only %s. To serve others it needs an admin's "
+                 "`berth agent add %s --shared`.",
+                 welcome->user, welcome->cluster);
+    if (!lists_others && welcome->shared)
+        log_line("It serves only %s, until you list others, or all, under `serves`.",
+                 welcome->user);
+    log_line("Joined. Look over %s, then run: %s", agent_path(call->arena, agent, "agent.yaml"),
+             command_hint(call, "start"));
+}
+
+/* All that can be tried without the invite is tried first, since an invite works only once. */
+static int join(struct invocation *call, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    struct arena *arena = call->arena;
+    struct welcome welcome;
+    struct invite invite;
+    struct agent agent;
+
+    if (invite_read(arena, call->args.items[0], &invite, err) < 0
+        || agent_locate(arena, settings->dir, &agent, err) < 0
+        || folder_make(arena, agent.dir, 0700, err) < 0
+        || refuse_second_join(arena, &agent, err) < 0)
+        return -1;
+    const char *path = agent_path(arena, &agent, "agent.yaml");
+    bool has_profile = file_exists(path);
+
+    if ((has_profile ? keep_profile : discover_profile)(arena, settings, &agent, err) < 0
+        || check_work_dir(arena, &agent, err) < 0 || agent_open_lock(arena, &agent, err) < 0
+        || invite_redeem(arena, &invite, true, &agent.identity.server, &welcome, err) < 0)
+        return -1;
+    agent.identity.cluster = welcome.cluster;
+    agent.identity.owner = welcome.user;
+    if (agent.profile.serves.count == 0)
+        LIST_ADD(arena, agent.profile.serves, welcome.user);
+    if (agent_save_identity(arena, &agent, err) < 0
+        || (!has_profile
+            && file_replace(arena, path, bytes_of(profile_write(arena, &agent.profile)), 0600, err)
+                   < 0))
+        return -1;
+    if (check_cluster(arena, &agent, err) < 0)
+        log_line("warning: %s", err->text);
+    advise(call, &agent, &welcome);
+    return 0;
+}
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct flag flags[] = {
+    DIR_FLAG,
+    { "--scheduler", "NAME", parse_scheduler, AT(scheduler),
+      "slurm, or local for this machine itself (detected)" },
+    { "--work-dir", "PATH", parse_text, AT(work_dir),
+      "where jobs run; compute nodes must see it (DIR/work)" },
+    { "--serves", "NAME[,NAME]", parse_names, AT(serves),
+      "whose jobs it runs, or all (its owner's)" },
+    { "--poll", "TIME", parse_poll, AT(poll_s), "how often it asks the scheduler (30s)" },
+    { 0 },
+};
+
+const struct command join_command = {
+    .name = "join",
+    .arguments = "INVITE",
+    .summary = "Join a lab, and write a profile of this cluster",
+    .details = "`berth agent add CLUSTER` prints the invite.",
+    .example = "berth-agent join berth://berth.example.org:8443/... --work-dir $SCRATCH/berth",
+    .min_args = 1,
+    .max_args = 1,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .run = join,
+};

@@ -1,0 +1,118 @@
+#include <inttypes.h>
+
+#include "attempt/stage.h"
+#include "attempt/submission.h"
+#include "berth/batch.h"
+#include "berth/file.h"
+#include "berth/log.h"
+#include "duties/duty.h"
+
+static int record(const struct worker *worker, struct arena *arena, const struct order *order,
+                  struct submission *submission, enum phase phase, const char *reason,
+                  struct error *err)
+{
+    submission->phase = phase;
+    submission->reason = text_copy(arena, reason);
+    if (reason)
+        log_line("job %" PRId64 ": %s", order->job_id, reason);
+    if (submission_save(arena, worker->agent, order->token, submission, err) < 0)
+        return -1;
+    if (phase != PHASE_INTENDED)
+        mailbox_ring(worker->box);
+    return 0;
+}
+
+/* The gate is made before the intent is written, and both before the scheduler is called. */
+static int submit(const struct worker *worker, struct arena *arena, const struct order *order,
+                  struct submission *submission, struct error *err)
+{
+    const struct agent *agent = worker->agent;
+    struct launch launch;
+
+    if (stage_attempt(arena, agent, worker->client, order, &launch, err) < 0
+        || folder_make(arena, submission->gate, 0700, err) < 0) {
+        if (err->kind == ERROR_UNAVAILABLE)
+            return -1;
+        bool lasting = err->kind == ERROR_INVALID || err->kind == ERROR_REFUSED;
+
+        submission->outcome = lasting ? OUTCOME_DECLINED : OUTCOME_RETURNED;
+        return record(worker, arena, order, submission, PHASE_UNSENT, err->text, err);
+    }
+    if (record(worker, arena, order, submission, PHASE_INTENDED, NULL, err) < 0)
+        return -1;
+    if (agent->scheduler->submit(arena, agent, &launch, &submission->scheduler_id, err) < 0) {
+        submission->scheduler_id = NULL;
+        return record(worker, arena, order, submission,
+                      err->kind == ERROR_REFUSED ? PHASE_REFUSED : PHASE_UNSURE, err->text, err);
+    }
+    log_line("job %" PRId64 ": submitted as %s", order->job_id, submission->scheduler_id);
+    return record(worker, arena, order, submission, PHASE_ACCEPTED, NULL, err);
+}
+
+/* Returns 1 if there was something to do. */
+static int attend(const struct worker *worker, struct arena *arena, const struct order *order,
+                  struct error *err)
+{
+    const char *work_dir = worker->agent->profile.work_dir;
+    struct submission submission;
+    int found = submission_load(arena, worker->agent, order->token, &submission, err);
+
+    if (found < 0 && err->kind != ERROR_INVALID)
+        return -1;
+    if (found > 0 && submission.phase != PHASE_INTENDED)
+        return 0;
+    if (found <= 0)
+        submission = (struct submission){
+            .folder =
+                batch_folder(arena, work_dir, format_integer(arena, order->job_id), order->token),
+            .gate = batch_gate(arena, work_dir, order->token),
+        };
+
+    /* This thread finishes each submission before it looks again, so any trace of one is from
+     * an earlier life of the agent. */
+    int result;
+
+    if (found != 0 || order->submitted || file_exists(submission.gate)) {
+        result = record(worker, arena, order, &submission, PHASE_UNSURE,
+                        "the agent was interrupted while it submitted the job", err);
+    } else if (order->want != WANT_RUN) {
+        submission.outcome = OUTCOME_WITHDRAWN;
+        result = record(worker, arena, order, &submission, PHASE_UNSENT, NULL, err);
+    } else {
+        result = submit(worker, arena, order, &submission, err);
+    }
+    return result < 0 ? -1 : 1;
+}
+
+/* A failure is not repeated here: the surveyor asks again for as long as the job is listed. */
+static void cancel_all(const struct worker *worker, struct arena *arena)
+{
+    struct texts tokens = mailbox_take_cancels(worker->box, arena);
+    struct error err;
+
+    FOR_EACH (token, tokens)
+        if (worker->agent->scheduler->cancel(arena, worker->agent, *token, &err) < 0)
+            log_line("cannot cancel " BATCH_NAME_PREFIX "%s yet: %s", *token, err.text);
+}
+
+/* After each submission it starts over, for the orders may have changed meanwhile. */
+static int64_t launch_next(struct worker *worker, struct arena *arena, struct error *err)
+{
+    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    int64_t delay = UNTIL_RUNG;
+    struct error problem;
+
+    cancel_all(worker, arena);
+    for (size_t i = 0; orders && i < orders->orders.count && delay != 0; i++) {
+        struct arena scratch = { 0 };
+        int acted = attend(worker, &scratch, &orders->orders.items[i], &problem);
+
+        arena_free(&scratch);
+        if (acted < 0)
+            *err = problem; /* one attempt's trouble must not hold up the others */
+        delay = acted > 0 ? 0 : acted < 0 ? -1 : delay;
+    }
+    return delay;
+}
+
+const struct duty launcher_duty = { "launch", 0, launch_next };

@@ -1,0 +1,42 @@
+#include "berth/crypto.h"
+#include "berth/limits.h"
+#include "duties/duty.h"
+
+struct poller {
+    int64_t version; /* of the orders in the mailbox; the server's start at 1 */
+};
+
+static int check_orders(const struct orders *orders, struct error *err)
+{
+    FOR_EACH (order, orders->orders) /* a token becomes part of paths */
+        if (!is_hex(order->token, TOKEN_LENGTH))
+            return fail(err, ERROR_INVALID, "the server sent an order with a malformed token");
+    return 0;
+}
+
+static int64_t poll_server(struct worker *worker, struct arena *arena, struct error *err)
+{
+    struct poller *poller = worker->memory;
+    struct poll poll = { worker->agent->greeting, poller->version };
+    struct orders *orders = arena_alloc(arena, sizeof *orders);
+    struct call call = {
+        .method = "POST",
+        .path = text_format(arena, "/v1/agent/poll?wait=%d", worker->hurried ? 1 : LIMIT_WAIT_S),
+        .json = record_to_json(arena, &poll_schema, &poll),
+        .schema = &orders_schema,
+        .record = orders,
+    };
+
+    if (client_call(worker->client, arena, &call, err) < 0 || check_orders(orders, err) < 0) {
+        /* After an outage, ask afresh: a restored database may reuse a version. */
+        poller->version = 0;
+        if (err->kind == ERROR_CONFLICT) /* another copy holds the lease */
+            mailbox_post(worker->box, LETTER_ORDERS, arena, NULL);
+        return -1;
+    }
+    poller->version = orders->version;
+    mailbox_post(worker->box, LETTER_ORDERS, arena, orders);
+    return 0;
+}
+
+const struct duty poller_duty = { "server", sizeof(struct poller), poll_server };

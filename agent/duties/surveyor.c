@@ -1,0 +1,113 @@
+#include "attempt/gate.h"
+#include "attempt/submission.h"
+#include "berth/batch.h"
+#include "berth/clock.h"
+#include "duties/duty.h"
+
+/* The scheduler needs a moment to catch up with what a wrapper has written. */
+#define EXTRA_DELAY_MS 1000
+
+/* Once per poll it takes a listing and a survey. In between it takes at most one more listing,
+ * if the watcher asks. */
+struct surveyor {
+    int64_t due; /* by clock_steady() */
+    bool extra_spent;
+};
+
+int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,
+                struct survey *survey, struct error *err)
+{
+    const struct profile *profile = &agent->profile;
+    int64_t began = clock_steady();
+
+    *survey = (struct survey){ profile->scheduler, profile->work_dir, profile->serves,
+                               profile->poll_s, profile->max_queued };
+    FOR_EACH (offer, profile->offers)
+        LIST_ADD(arena, survey->offers, *offer);
+    if (agent->scheduler->survey(arena, agent, listing, survey, err) < 0)
+        return -1;
+    survey->age_ms = clock_steady() - began;
+    return 0;
+}
+
+int survey_send(struct arena *arena, const struct agent *agent, struct client *client,
+                const struct survey *survey, struct error *err)
+{
+    struct survey_message message = { agent->greeting, *survey };
+    struct call call = { "POST", "/v1/agent/survey",
+                         record_to_json(arena, &survey_message_schema, &message) };
+
+    return client_call(client, arena, &call, err);
+}
+
+static struct followed_list list_followed(const struct worker *worker, struct arena *arena,
+                                          const struct orders *orders)
+{
+    struct followed_list followed = { 0 };
+    struct submission submission;
+    struct error unheeded; /* the watcher reports it */
+
+    FOR_EACH (order, orders->orders)
+        if (submission_load(arena, worker->agent, order->token, &submission, &unheeded) > 0
+            && (submission.phase == PHASE_ACCEPTED || submission.phase == PHASE_UNSURE))
+            LIST_ADD(arena, followed, { order->token, submission.at_ms });
+    return followed;
+}
+
+/* Catches the jobs whose cancel failed, and late duplicates of attempts that are long over. */
+static void sweep(const struct worker *worker, struct arena *arena, const struct listing *listing)
+{
+    FOR_EACH (sighting, listing->sightings)
+        if (!sighting_has_ended(sighting)
+            && gate_has_stop(arena,
+                             batch_gate(arena, worker->agent->profile.work_dir, sighting->token)))
+            mailbox_ask_cancel(worker->box, sighting->token);
+}
+
+/* The listing stays valid in ARENA. */
+static const struct listing *take_listing(const struct worker *worker, struct arena *arena,
+                                          const struct orders *orders, struct error *err)
+{
+    struct arena letter = { 0 };
+    struct listing *listing = arena_alloc(&letter, sizeof *listing);
+
+    mailbox_listing_asked(worker->box, true);
+    listing->began_at = clock_now();
+    if (worker->agent->scheduler->list(&letter, worker->agent, list_followed(worker, arena, orders),
+                                       listing, err)
+        < 0) {
+        arena_free(&letter);
+        return NULL;
+    }
+    sweep(worker, arena, listing);
+    mailbox_post(worker->box, LETTER_LISTING, &letter, listing);
+    return mailbox_read(worker->box, LETTER_LISTING, arena);
+}
+
+static int64_t survey_when_due(struct worker *worker, struct arena *arena, struct error *err)
+{
+    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    struct surveyor *surveyor = worker->memory;
+    int64_t now = clock_steady(), asked_at = mailbox_listing_asked(worker->box, false);
+    int64_t extra = asked_at && !surveyor->extra_spent ? asked_at + EXTRA_DELAY_MS : surveyor->due;
+    struct survey survey;
+
+    if (!orders)
+        return UNTIL_RUNG;
+    if (now < MIN(extra, surveyor->due))
+        return MIN(extra, surveyor->due) - now;
+
+    surveyor->extra_spent = now < surveyor->due;
+    if (!surveyor->extra_spent)
+        surveyor->due = now + worker->agent->profile.poll_s * SECOND_MS;
+    const struct listing *listing = take_listing(worker, arena, orders, err);
+
+    if (!listing
+        || (!surveyor->extra_spent
+            && (survey_take(arena, worker->agent, listing, &survey, err) < 0
+                || survey_send(arena, worker->agent, worker->client, &survey, err) < 0)))
+        return -1;
+    return 0;
+}
+
+const struct duty surveyor_duty = { "scheduler", sizeof(struct surveyor), survey_when_due };

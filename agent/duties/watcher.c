@@ -1,0 +1,273 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "attempt/judge.h"
+#include "attempt/logs.h"
+#include "berth/clock.h"
+#include "berth/crypto.h"
+#include "berth/limits.h"
+#include "berth/log.h"
+#include "duties/duty.h"
+
+#define LOOK_MS 200 /* files are polled: inotify does not cross hosts */
+#define REPORTS_PER_CALL 200
+
+struct watch {
+    char token[TOKEN_LENGTH + 1];
+    char reported[DIGEST_LENGTH + 1]; /* the digest of the last report that the server took */
+    int64_t log_sent, purged_at;
+    bool stop_sent, over;
+
+    /* Counted once for each listing. */
+    int64_t listing_at, alive_ms;
+    int misses, silences;
+};
+
+struct watcher {
+    int64_t version; /* of the orders that the watches match, place for place */
+    struct {
+        LIST_OF(struct watch);
+    } watches;
+};
+
+/* One look at one attempt. */
+struct look {
+    struct worker *worker;
+    struct arena *arena;
+    const struct listing *listing; /* or NULL */
+    struct watch *watch;
+    struct evidence evidence;
+};
+
+/* Keeps the watches of attempts that are still ordered, and forgets all about the others. */
+static int follow_orders(struct worker *worker, struct arena *arena, const struct orders *orders,
+                         struct error *err)
+{
+    struct watcher *watcher = worker->memory, next = { .version = orders->version };
+    struct texts ordered = { 0 }, recorded;
+    struct arena kept = { 0 };
+
+    FOR_EACH (order, orders->orders) {
+        struct watch watch = { 0 };
+
+        FOR_EACH (old, watcher->watches)
+            if (text_equal(old->token, order->token))
+                watch = *old;
+        snprintf(watch.token, sizeof watch.token, "%s", order->token);
+        LIST_ADD(&kept, next.watches, watch);
+        LIST_ADD(arena, ordered, order->token);
+    }
+    arena_free(&worker->kept);
+    worker->kept = kept;
+    *watcher = next;
+
+    /* A record that is newer than these orders must stay, so look at the latest after listing. */
+    if (submission_tokens(arena, worker->agent, &recorded, err) < 0)
+        return -1;
+    if (mailbox_read(worker->box, LETTER_ORDERS, arena) == orders)
+        FOR_EACH (token, recorded)
+            if (!texts_have(ordered, *token))
+                submission_forget(arena, worker->agent, *token);
+    return 0;
+}
+
+static bool matches_orders(const struct watcher *watcher, const struct orders *orders)
+{
+    if (watcher->version != orders->version || watcher->watches.count != orders->orders.count)
+        return false;
+    for (size_t i = 0; i < orders->orders.count; i++)
+        if (!text_equal(watcher->watches.items[i].token, orders->orders.items[i].token))
+            return false;
+    return true;
+}
+
+static int gather(struct look *look, struct error *err)
+{
+    struct evidence *evidence = &look->evidence;
+    const struct submission *submission = &evidence->submission;
+    const struct listing *listing = look->listing;
+    struct watch *watch = look->watch;
+
+    if (submission->phase == PHASE_UNSENT)
+        return 0;
+    if (gate_read(look->arena, submission->gate, submission->folder, &evidence->gate, err) < 0)
+        return -1;
+    const struct passage *last =
+        evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
+
+    evidence->sighting =
+        listing ? listing_find(listing, watch->token, last ? last->scheduler_id : NULL) : NULL;
+    if (listing && listing->began_at != watch->listing_at && listing->began_at > submission->at_ms
+        && submission->phase != PHASE_INTENDED) {
+        watch->listing_at = listing->began_at;
+        watch->misses = evidence->sighting ? 0 : watch->misses + 1;
+        watch->silences = last && last->alive_ms == watch->alive_ms ? watch->silences + 1 : 0;
+        watch->alive_ms = last ? last->alive_ms : 0;
+    }
+    if (!evidence->gate.purged || !watch->purged_at)
+        watch->purged_at = evidence->gate.purged ? clock_now() : 0;
+    evidence->listed_since_purge = listing && listing->began_at > watch->purged_at;
+    evidence->misses = watch->misses;
+    evidence->silences = watch->silences;
+    return 0;
+}
+
+static void remove_from_scheduler(struct look *look)
+{
+    struct error unheeded; /* the mark is only a second line of defence */
+
+    if (look->watch->stop_sent || look->evidence.submission.phase == PHASE_UNSENT)
+        return;
+    gate_mark_stop(look->arena, look->evidence.submission.gate, &unheeded);
+    mailbox_ask_cancel(look->worker->box, look->watch->token);
+    look->watch->stop_sent = true;
+}
+
+static bool can_still_start(const struct evidence *evidence)
+{
+    return evidence->submission.phase != PHASE_UNSENT && !evidence->gate.closed
+           && !evidence->gate.purged;
+}
+
+/* Closing the gate races with the wrapper. If the wrapper wins, the verdict is void.
+ * Returns 1 if it stands. */
+static int make_final(struct look *look, const struct report *report, struct error *err)
+{
+    struct evidence *evidence = &look->evidence;
+    size_t passages = evidence->gate.passages.count;
+    struct error unheeded; /* a full disk must not keep the server from hearing of it */
+
+    if (can_still_start(evidence)
+        && (gate_close(look->arena, evidence->submission.gate, &evidence->gate, err) < 0
+            || gather(look, err) < 0))
+        return -1;
+    if (can_still_start(evidence) || evidence->gate.passages.count != passages)
+        return 0;
+    final_report_save(look->arena, look->worker->agent, report, &unheeded);
+    log_line("job %" PRId64 ": %s", evidence->order->job_id, outcome_names[report->outcome]);
+    return 1;
+}
+
+/* Returns 0 if there is nothing to tell yet. */
+static int reach_verdict(struct look *look, struct report *report, struct error *err)
+{
+    const struct agent *agent = look->worker->agent;
+    struct evidence *evidence = &look->evidence;
+    int found = submission_load(look->arena, agent, look->watch->token, &evidence->submission, err);
+
+    if (found <= 0)
+        return found;
+    if (final_report_load(look->arena, agent, look->watch->token, report, err) <= 0) {
+        if (gather(look, err) < 0)
+            return -1;
+        struct verdict verdict = judge(look->arena, evidence);
+
+        *report = verdict.report;
+        if (verdict.needs_listing)
+            mailbox_ask_listing(look->worker->box);
+        found = report->stage == STAGE_ENDED ? make_final(look, report, err) : 1;
+    }
+    /* A job that ran to its end leaves the scheduler by itself. */
+    if (found > 0
+        && (evidence->order->want == WANT_STOP
+            || (report->stage == STAGE_ENDED && report->runs.count == 0)
+            || report->outcome == OUTCOME_LOST))
+        remove_from_scheduler(look);
+    return found;
+}
+
+/* Sends what is new in the log, and says whether the report should follow. A job is final only
+ * when all of its log is stored. */
+static int prepare_report(struct look *look, struct report *report, bool *busy, struct error *err)
+{
+    int found = reach_verdict(look, report, err), more = 0;
+
+    if (found <= 0 || (report->stage == STAGE_ASSIGNED && !report->reason))
+        return MIN(found, 0);
+    int64_t before = look->watch->log_sent;
+
+    if (report->runs.count > 0)
+        more = log_send_next(look->arena, look->worker->client, report->token,
+                             look->evidence.submission.folder, report->stage == STAGE_ENDED,
+                             &look->watch->log_sent, err);
+    *busy |=
+        more > 0 && (report->stage == STAGE_ENDED || look->watch->log_sent - before >= LIMIT_CHUNK);
+    return more < 0 ? -1 : report->stage != STAGE_ENDED || !more;
+}
+
+static const char *fingerprint(struct arena *arena, const struct report *report)
+{
+    return digest_of(arena, bytes_of(record_write(arena, &report_schema, report)));
+}
+
+static int send_reports(struct worker *worker, struct arena *arena, struct reports *message,
+                        struct error *err)
+{
+    struct watcher *watcher = worker->memory;
+
+    message->now_ms = clock_now();
+    struct call call = { "POST", "/v1/agent/reports",
+                         record_to_json(arena, &reports_schema, message) };
+
+    if (client_call(worker->client, arena, &call, err) < 0)
+        return -1;
+    FOR_EACH (report, message->reports) {
+        FOR_EACH (watch, watcher->watches) {
+            if (text_equal(watch->token, report->token)) {
+                snprintf(watch->reported, sizeof watch->reported, "%s", fingerprint(arena, report));
+                watch->over = report->stage == STAGE_ENDED;
+            }
+        }
+    }
+    return 0;
+}
+
+/* Adds the attempt's report to the message if the server has not had it. */
+static int look_at(struct look look, struct arena *arena, struct reports *message, bool *busy,
+                   struct error *err)
+{
+    struct arena scratch = { 0 };
+    struct report report;
+
+    look.arena = &scratch;
+    int result = prepare_report(&look, &report, busy, err);
+
+    if (result > 0 && !text_equal(fingerprint(&scratch, &report), look.watch->reported)) {
+        struct bytes text = bytes_of(record_write(&scratch, &report_schema, &report));
+
+        result = record_read(arena, &report_schema, text,
+                             list_append(arena, &message->reports, NULL, sizeof report), err);
+    }
+    arena_free(&scratch);
+    return result;
+}
+
+static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct error *err)
+{
+    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    struct look look = { worker, .listing = mailbox_read(worker->box, LETTER_LISTING, arena) };
+    struct watcher *watcher = worker->memory;
+    struct reports message = { 0 };
+    struct error problem;
+    bool busy = false, failed = false;
+
+    if (!orders)
+        return UNTIL_RUNG;
+    if (!matches_orders(watcher, orders) && follow_orders(worker, arena, orders, err) < 0)
+        return -1;
+    for (size_t i = 0; i < orders->orders.count && message.reports.count < REPORTS_PER_CALL; i++) {
+        look.watch = &watcher->watches.items[i];
+        look.evidence.order = &orders->orders.items[i];
+        if (look.watch->over || look_at(look, arena, &message, &busy, &problem) >= 0)
+            continue;
+        *err = problem;
+        failed = true;
+        if (problem.kind == ERROR_UNAVAILABLE) /* else one attempt must not hold up the others */
+            return -1;
+    }
+    if ((message.reports.count > 0 && send_reports(worker, arena, &message, err) < 0) || failed)
+        return -1;
+    return busy ? 0 : orders->orders.count > 0 ? LOOK_MS : UNTIL_RUNG;
+}
+
+const struct duty watcher_duty = { "reports", sizeof(struct watcher), watch_attempts };

@@ -1,0 +1,17 @@
+#include "commands/commands.h"
+#include "scheduler/local/supervisor.h"
+
+int main(int argc, char **argv)
+{
+    static const struct command *const commands[] = {
+        &join_command,  &start_command, &stop_command,      &status_command,
+        &check_command, &run_command,   &supervise_command, NULL,
+    };
+    static const struct program program = {
+        "berth-agent",
+        "Connects one account on a cluster to the lab's Berth server.",
+        commands,
+    };
+
+    return program_main(&program, argc, argv);
+}

@@ -1,0 +1,293 @@
+#include <string.h>
+#include <yaml.h>
+
+#include "berth/file.h"
+#include "berth/gpu.h"
+#include "berth/spec.h"
+#include "berth/utf8.h"
+#include "profile.h"
+#include "scheduler/scheduler.h"
+
+#define LONGEST_POLL_S 3600
+#define DEEPEST_NESTING 16
+
+struct reader {
+    struct arena *arena;
+    yaml_document_t document;
+    struct profile *profile;
+};
+
+struct key {
+    const char *name;
+    parse_fn *parse; /* NULL for a key that has a reader of its own */
+    size_t offset;
+    bool is_list;
+    int (*read)(struct reader *reader, const char *name, const yaml_node_t *value,
+                struct error *err);
+};
+
+int parse_scheduler(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    const struct scheduler *scheduler;
+
+    if (scheduler_named(arena, text_lower(arena, text), &scheduler, err) < 0)
+        return -1;
+    *(const char **)out = scheduler->name;
+    return 0;
+}
+
+int parse_work_dir(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    /* Schedulers give these a meaning in the path of a job's output. */
+    if (strpbrk(text, "%\\\"$") || !utf8_is_plain(text))
+        return fail(err, ERROR_INVALID, "'%s' must be written out, and without %%, \\, \" or $",
+                    text);
+    if (*text != '/' && !text_after(text, "~/"))
+        return fail(err, ERROR_INVALID, "'%s' must start with / or ~/", text);
+    return path_absolute(arena, text, out, err);
+}
+
+int parse_poll(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (parse_interval(arena, text, out, err) < 0)
+        return -1;
+    return *(int64_t *)out > LONGEST_POLL_S ? fail(err, ERROR_INVALID, "'%s' is over an hour", text)
+                                            : 0;
+}
+
+static int parse_model(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    *(const char **)out = gpu_model_name(arena, text);
+    return 0;
+}
+
+static int parse_assignment(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return check_variable(text, err) < 0 ? -1 : parse_texts(arena, text, out, err);
+}
+
+static int at_line(const yaml_node_t *node, struct error *err)
+{
+    return fail_within(err, "line %zu", node->start_mark.line + 1);
+}
+
+static const yaml_node_t *node_at(struct reader *reader, int index)
+{
+    return yaml_document_get_node(&reader->document, index);
+}
+
+/* NULL unless it is a single value. */
+static const char *scalar(struct reader *reader, const yaml_node_t *node)
+{
+    if (node->type != YAML_SCALAR_NODE)
+        return NULL;
+    return text_trim(reader->arena, (const char *)node->data.scalar.value);
+}
+
+static int read_value(struct reader *reader, const struct key *key, const yaml_node_t *node,
+                      void *record, struct error *err)
+{
+    const char *text = scalar(reader, node);
+
+    if (!text)
+        error_set(err, ERROR_INVALID, "must be %s",
+                  key->is_list ? "a plain list" : "a single value");
+    else if (!*text || key->parse(reader->arena, text, (char *)record + key->offset, err) == 0)
+        return 0;
+    error_prefix(err, "%s", key->name);
+    return at_line(node, err);
+}
+
+static int read_key(struct reader *reader, const struct key *key, const yaml_node_t *node,
+                    void *record, struct error *err)
+{
+    if (key->read)
+        return key->read(reader, key->name, node, err);
+    if (!key->is_list || node->type != YAML_SEQUENCE_NODE)
+        return read_value(reader, key, node, record, err);
+    for (const yaml_node_item_t *item = node->data.sequence.items.start;
+         item < node->data.sequence.items.top; item++)
+        if (read_value(reader, key, node_at(reader, *item), record, err) < 0)
+            return -1;
+    return 0;
+}
+
+struct pair {
+    const char *name;
+    const yaml_node_t *key, *value;
+};
+
+struct pairs {
+    LIST_OF(struct pair);
+};
+
+/* A key with nothing after it is an empty mapping. */
+static int read_pairs(struct reader *reader, const yaml_node_t *node, struct pairs *pairs,
+                      struct error *err)
+{
+    struct texts seen = { 0 };
+
+    *pairs = (struct pairs){ 0 };
+    if (text_equal(scalar(reader, node), ""))
+        return 0;
+    if (node->type != YAML_MAPPING_NODE) {
+        error_set(err, ERROR_INVALID, "expected lines of the form `key: value`");
+        return at_line(node, err);
+    }
+    for (const yaml_node_pair_t *at = node->data.mapping.pairs.start;
+         at < node->data.mapping.pairs.top; at++) {
+        const yaml_node_t *key = node_at(reader, at->key);
+        const char *name = text_or(scalar(reader, key), "");
+
+        if (texts_have(seen, text_lower(reader->arena, name))) {
+            error_set(err, ERROR_INVALID, "%s is given twice", name);
+            return at_line(key, err);
+        }
+        LIST_ADD(reader->arena, seen, text_lower(reader->arena, name));
+        LIST_ADD(reader->arena, *pairs, { name, key, node_at(reader, at->value) });
+    }
+    return 0;
+}
+
+static int read_mapping(struct reader *reader, const struct key *keys, const yaml_node_t *node,
+                        void *record, struct error *err)
+{
+    struct arena *arena = reader->arena;
+    struct pairs pairs;
+
+    if (read_pairs(reader, node, &pairs, err) < 0)
+        return -1;
+    FOR_EACH (pair, pairs) {
+        const char *name =
+            texts_join(arena, text_split(arena, text_lower(arena, pair->name), '-'), "_");
+        const struct key *key = keys;
+        struct texts known = { 0 };
+
+        for (; key->name && !text_equal(key->name, name); key++)
+            LIST_ADD(arena, known, key->name);
+        if (!key->name) {
+            error_set(err, ERROR_INVALID, "unknown key '%.80s'; the keys here are %s", pair->name,
+                      texts_join(arena, known, ", "));
+            return at_line(pair->key, err);
+        }
+        if (read_key(reader, key, pair->value, record, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static const struct key offer_keys[] = {
+    { "partition", parse_text, offsetof(struct offer, partition) },
+    { "gpu", parse_model, offsetof(struct offer, gpu) },
+    { "gres", parse_text, offsetof(struct offer, gres) },
+    { "gpu_mem", parse_gb, offsetof(struct offer, gpu_mem_gb) },
+    { "cpus_per_gpu", parse_positive, offsetof(struct offer, cpus_per_gpu) },
+    { "max_time", parse_time_limit, offsetof(struct offer, max_time_s) },
+    { "default_time", parse_time_limit, offsetof(struct offer, default_time_s) },
+    { "max_gpus", parse_positive, offsetof(struct offer, max_gpus) },
+    { "account", parse_text, offsetof(struct offer, account) },
+    { "options", parse_texts, offsetof(struct offer, options), true },
+    { 0 },
+};
+
+static int read_offers(struct reader *reader, const char *name, const yaml_node_t *node,
+                       struct error *err)
+{
+    struct pairs pairs;
+
+    if (read_pairs(reader, node, &pairs, err) < 0)
+        return -1;
+    FOR_EACH (pair, pairs) {
+        struct offer offer = { .name = pair->name };
+
+        if (read_mapping(reader, offer_keys, pair->value, &offer, err) < 0)
+            return -1;
+        if (offer_check(&offer, err) < 0)
+            return at_line(pair->key, err);
+        if (!offer.gpu_mem_gb)
+            offer.gpu_mem_gb = gpu_least_memory_gb(offer.gpu);
+        LIST_ADD(reader->arena, reader->profile->offers, offer);
+    }
+    return 0;
+}
+
+static int pass_over(struct reader *reader, const char *name, const yaml_node_t *node,
+                     struct error *err)
+{
+    LIST_ADD(reader->arena, reader->profile->warnings,
+             text_format(reader->arena, "this version of Berth does not use `%s`", name));
+    return 0;
+}
+
+static const struct key profile_keys[] = {
+    { "scheduler", parse_scheduler, offsetof(struct profile, scheduler) },
+    { "scheduler_env", parse_assignment, offsetof(struct profile, scheduler_env), true },
+    { "work_dir", parse_work_dir, offsetof(struct profile, work_dir) },
+    { "serves", parse_names, offsetof(struct profile, serves), true },
+    { "poll", parse_poll, offsetof(struct profile, poll_s) },
+    { "max_queued", parse_positive, offsetof(struct profile, max_queued) },
+    { "offers", .read = read_offers },
+    { "envs", .read = pass_over },
+    { "data", .read = pass_over },
+    { "aliases", .read = pass_over },
+    { 0 },
+};
+
+static int syntax_error(struct arena *arena, const yaml_parser_t *parser, const char *yaml,
+                        struct error *err)
+{
+    struct texts lines = text_split(arena, yaml, '\n');
+    size_t number = parser->problem_mark.line;
+
+    if (parser->error == YAML_READER_ERROR) /* it gives an offset in place of a line */
+        number = text_split(arena, utf8_cut(arena, yaml, parser->problem_offset), '\n').count - 1;
+    const char *line = number < lines.count ? lines.items[number] : "";
+    bool has_tab = strspn(line, " \t") > strspn(line, " ");
+
+    return fail(err, ERROR_INVALID, "line %zu: %s", number + 1,
+                has_tab ? "it is indented with a tab, and YAML needs spaces" : parser->problem);
+}
+
+/* libyaml takes quadratic time over brackets within brackets. */
+static bool nests_too_deeply(const char *yaml)
+{
+    for (int depth = 0; *yaml; yaml++) {
+        depth = MAX(0, depth + (strchr("[{", *yaml) != NULL) - (strchr("]}", *yaml) != NULL));
+        if (depth > DEEPEST_NESTING)
+            return true;
+    }
+    return false;
+}
+
+static int check_complete(const struct profile *profile, struct error *err)
+{
+    const char *missing = !profile->scheduler          ? "scheduler"
+                          : !profile->work_dir         ? "work_dir"
+                          : profile->offers.count == 0 ? "offers"
+                                                       : NULL;
+
+    return missing ? fail(err, ERROR_INVALID, "`%s` is missing or empty", missing) : 0;
+}
+
+int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err)
+{
+    struct reader reader = { .arena = arena, .profile = profile };
+    yaml_parser_t parser;
+    int result;
+
+    *profile = (struct profile){ .poll_s = DEFAULT_POLL_S, .max_queued = DEFAULT_MAX_QUEUED };
+    if (nests_too_deeply(yaml))
+        return fail(err, ERROR_INVALID, "its brackets nest more than %d deep", DEEPEST_NESTING);
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)yaml, strlen(yaml));
+    if (yaml_parser_load(&parser, &reader.document)) {
+        const yaml_node_t *root = yaml_document_get_root_node(&reader.document);
+
+        result = root ? read_mapping(&reader, profile_keys, root, profile, err) : 0;
+        yaml_document_delete(&reader.document);
+    } else {
+        result = syntax_error(arena, &parser, yaml, err);
+    }
+    yaml_parser_delete(&parser);
+    return result < 0 ? -1 : check_complete(profile, err);
+}

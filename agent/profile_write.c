@@ -1,0 +1,100 @@
+#include <inttypes.h>
+
+#include "profile.h"
+
+#define COMMENT_COLUMN 36
+
+/* In quotes, unless YAML would read it as it is, in a list too. */
+static const char *yaml_text(struct arena *arena, const char *text)
+{
+    if (!text || (text_made_of(text, LETTERS DIGITS "_-./=@+") && *text != '@'))
+        return text;
+    return text_format(arena, "'%s'", texts_join(arena, text_split(arena, text, '\''), "''"));
+}
+
+static const char *yaml_list(struct arena *arena, struct texts texts)
+{
+    struct texts items = { 0 };
+
+    FOR_EACH (text, texts)
+        LIST_ADD(arena, items, yaml_text(arena, *text));
+    return items.count > 0 ? text_format(arena, "[%s]", texts_join(arena, items, ", ")) : NULL;
+}
+
+/* Writes nothing for a NULL value. */
+static void entry(struct buf *yaml, const char *key, const char *value, const char *comment)
+{
+    if (!value)
+        return;
+    const char *line = text_format(yaml->arena, "%s: %s", key, value);
+
+    if (comment)
+        buf_printf(yaml, "%-*s # %s\n", COMMENT_COLUMN, line, comment);
+    else
+        buf_printf(yaml, "%s\n", line);
+}
+
+static const char *if_set(int64_t figure, const char *text)
+{
+    return figure ? text : NULL;
+}
+
+static void write_offer(struct buf *yaml, const struct offer *offer)
+{
+    struct arena *arena = yaml->arena;
+
+    buf_printf(yaml, "  %s:\n", yaml_text(arena, offer->name));
+    entry(yaml, "    partition", yaml_text(arena, offer->partition), NULL);
+    entry(yaml, "    gpu", yaml_text(arena, offer->gpu), NULL);
+    entry(yaml, "    gres", yaml_text(arena, offer->gres), NULL);
+    entry(yaml, "    gpu_mem",
+          if_set(offer->gpu_mem_gb, text_format(arena, "%" PRId64 "G", offer->gpu_mem_gb)), NULL);
+    entry(yaml, "    cpus_per_gpu",
+          if_set(offer->cpus_per_gpu, format_integer(arena, offer->cpus_per_gpu)), NULL);
+    entry(yaml, "    max_time",
+          if_set(offer->max_time_s, format_duration(arena, offer->max_time_s)), NULL);
+    entry(yaml, "    default_time",
+          if_set(offer->default_time_s, format_duration(arena, offer->default_time_s)), NULL);
+    entry(yaml, "    max_gpus", if_set(offer->max_gpus, format_integer(arena, offer->max_gpus)),
+          NULL);
+    entry(yaml, "    account", yaml_text(arena, offer->account), NULL);
+    entry(yaml, "    options", yaml_list(arena, offer->options), NULL);
+}
+
+static const char offer_guide[] =
+    "\n"
+    "# An offer is one kind of thing that Berth may ask the scheduler for. These were\n"
+    "# discovered: remove any that the lab should not use, and add your own.\n"
+    "#   partition     where it submits\n"
+    "#   gpu           the model, as people write it in --gpu; none for CPUs only\n"
+    "#   gres          the scheduler's own word for that model\n"
+    "#   gpu_mem       of each GPU; if the site does not say, the model's smallest\n"
+    "#   cpus_per_gpu  for a job that names no CPUs\n"
+    "#   max_time      the longest job; default_time is for one that names none\n"
+    "#   max_gpus      that one user may hold at once\n"
+    "#   account       that the site charges\n"
+    "#   options       anything else, such as [--qos=long]\n"
+    "offers:\n";
+
+const char *profile_write(struct arena *arena, const struct profile *profile)
+{
+    struct buf yaml = { .arena = arena };
+
+    buf_printf(&yaml,
+               "# This agent's profile. After a change, run `berth-agent check`, then stop and\n"
+               "# start the agent; its jobs are not disturbed.\n\n");
+    entry(&yaml, "scheduler", profile->scheduler, NULL);
+    entry(&yaml, "scheduler_env", yaml_list(arena, profile->scheduler_env), "for its commands");
+    entry(&yaml, "work_dir", yaml_text(arena, profile->work_dir),
+          "jobs run here; compute nodes must see it");
+    entry(&yaml, "serves", yaml_list(arena, profile->serves),
+          "a lab account lists more names, or all");
+    entry(&yaml, "poll", format_duration(arena, profile->poll_s),
+          "how often the scheduler is asked");
+    entry(&yaml, "max_queued", format_integer(arena, profile->max_queued),
+          "more jobs than this wait at the server");
+    buf_printf(&yaml, "%s", offer_guide);
+    FOR_EACH (offer, profile->offers)
+        write_offer(&yaml, offer);
+    return buf_text(&yaml);
+}

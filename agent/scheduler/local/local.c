@@ -1,0 +1,151 @@
+/* The `local` back end: the agent's own machine as a cluster of one node. */
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "attempt/submission.h"
+#include "berth/crypto.h"
+#include "berth/file.h"
+#include "berth/log.h"
+#include "scheduler/local/machine.h"
+#include "scheduler/local/supervisor.h"
+
+static int discover(struct arena *arena, struct agent *agent, struct error *err)
+{
+    struct offers *offers = &agent->profile.offers;
+    struct cards cards = { 0 };
+
+    if (machine_cards(arena, &agent->profile, &cards, err) < 0)
+        log_line("warning: offering no GPUs, since %s", err->text);
+    LIST_ADD(arena, *offers, { .name = "cpu" });
+    FOR_EACH (card, cards) {
+        const char *name = text_format(arena, "%s-%" PRId64 "g", card->model, card->memory_gb);
+
+        if (!offer_named(*offers, name))
+            LIST_ADD(arena, *offers, { name, .gpu = card->model, .gpu_mem_gb = card->memory_gb });
+    }
+    return 0;
+}
+
+static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+                struct listing *listing, struct error *err)
+{
+    const char *folder = local_jobs_folder(arena, agent->dir);
+    int slots = local_open_slots(arena, agent->dir, err);
+    struct texts tokens;
+
+    if (slots < 0 || folder_list(arena, folder, &tokens, err) < 0)
+        return -1;
+    FOR_EACH (token, tokens) {
+        const char *path = path_join(arena, folder, *token);
+        bool alive =
+            file_lock_holder(slots, local_job_slot(*token)) != 0; /* before the file is read */
+        struct sighting sighting;
+
+        if (!is_hex(*token, TOKEN_LENGTH)
+            || file_load(arena, path, &local_sighting_schema, &sighting, err) < 0)
+            continue;
+        /* A job whose supervisor was killed, or went down with the machine, is not listed. */
+        if (alive || sighting_has_ended(&sighting))
+            LIST_ADD(arena, listing->sightings, sighting);
+        if (!alive && !submission_exists(arena, agent, *token))
+            unlink(path);
+    }
+    return 0;
+}
+
+static int cards_on_offer(struct arena *arena, const struct agent *agent, struct cards *cards,
+                          struct error *err)
+{
+    *cards = (struct cards){ 0 };
+    FOR_EACH (offer, agent->profile.offers)
+        if (offer->gpu)
+            return machine_cards(arena, &agent->profile, cards, err);
+    return 0;
+}
+
+/* The machine as one offer sees it. */
+static struct nodes node_for(const struct offer *offer, struct cards cards, int slots)
+{
+    struct nodes node = { .count = 1, .cpus = machine_cpus(), .mem_mib = machine_memory_mib() };
+
+    node.mem_free_mib = node.mem_mib; /* memory is not shared out */
+    for (int64_t cpu = 0; cpu < node.cpus; cpu++)
+        node.cpus_free += !file_lock_holder(slots, CPU_SLOT(cpu));
+    FOR_EACH (card, cards) {
+        node.gpus += card_is_offered(card, offer);
+        node.gpus_free +=
+            card_is_offered(card, offer) && !file_lock_holder(slots, GPU_SLOT(card->index));
+    }
+    return node;
+}
+
+static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
+                  struct survey *survey, struct error *err)
+{
+    int slots = local_open_slots(arena, agent->dir, err);
+    struct cards cards;
+
+    if (slots < 0 || cards_on_offer(arena, agent, &cards, err) < 0)
+        return -1;
+    FOR_EACH (offer, survey->offers) {
+        struct nodes node = node_for(offer, cards, slots);
+
+        LIST_ADD(arena, node.offers, offer->name);
+        LIST_ADD(arena, survey->nodes, node);
+        FOR_EACH (sighting, listing->sightings)
+            offer->queued += sighting->state == SIGHTED_PENDING;
+    }
+    return 0;
+}
+
+static int submit(struct arena *arena, const struct agent *agent, const struct launch *launch,
+                  const char **id, struct error *err)
+{
+    const struct shape *shape = launch->shape;
+    struct local_job job = {
+        .dir = agent->dir,
+        .token = launch->token,
+        .batch_path = launch->batch_path,
+        .log = path_join(arena, launch->folder, "log"),
+        .cpus = shape->whole_nodes ? machine_cpus() : shape_cpus(shape),
+        .gpus = shape->gpus,
+        .time_s = shape->time_s,
+    };
+    struct cards cards = { 0 };
+    struct process_result result;
+
+    if (shape->gpus > 0 && machine_cards(arena, &agent->profile, &cards, err) < 0)
+        return -1;
+    FOR_EACH (card, cards)
+        if (card_is_offered(card, launch->offer))
+            LIST_ADD(arena, job.cards, format_integer(arena, card->index));
+
+    struct process supervisor = {
+        .argv =
+            TEXTS(process_self(arena), "supervise", record_write(arena, &local_job_schema, &job)),
+        .environment = scheduler_environment(arena, &agent->profile),
+        .folder = "/",
+    };
+
+    if (process_run(arena, &supervisor, SCHEDULER_TIMEOUT_MS, &result, err) < 0)
+        return -1;
+    *id = text_trim(arena, result.out);
+    if (!text_made_of(*id, DIGITS))
+        return fail(err, ERROR_UNAVAILABLE, "%s",
+                    scheduler_complaint(arena, "the supervisor", &result));
+    return 0;
+}
+
+static int cancel(struct arena *arena, const struct agent *agent, const char *token,
+                  struct error *err)
+{
+    int slots = local_open_slots(arena, agent->dir, err);
+    pid_t supervisor = slots < 0 ? 0 : file_lock_holder(slots, local_job_slot(token));
+
+    if (supervisor > 0)
+        kill(supervisor, SIGTERM);
+    return MIN(slots, 0);
+}
+
+const struct scheduler local_scheduler = { "local", NULL, discover, list, survey, submit, cancel };

@@ -1,0 +1,29 @@
+/* What this machine has. */
+#ifndef AGENT_SCHEDULER_LOCAL_MACHINE_H
+#define AGENT_SCHEDULER_LOCAL_MACHINE_H
+
+#include "profile.h"
+
+struct card {
+    int64_t index; /* as nvidia-smi numbers it */
+    const char *model;
+    int64_t memory_gb; /* nominal, or 0 */
+};
+
+struct cards {
+    LIST_OF(struct card);
+};
+
+int64_t machine_cpus(void);
+int64_t machine_memory_mib(void);
+
+/* None if there is no nvidia-smi; an error if it fails. */
+int machine_cards(struct arena *arena, const struct profile *profile, struct cards *cards,
+                  struct error *err);
+
+/* Reads lines of "index, name, MiB". Pure. */
+struct cards machine_read_cards(struct arena *arena, const char *output);
+
+bool card_is_offered(const struct card *card, const struct offer *offer);
+
+#endif

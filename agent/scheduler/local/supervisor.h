@@ -1,0 +1,36 @@
+/* The `local` scheduler has no daemon. Each job has a supervisor process, which outlives the agent.
+ *
+ * Supervisors share out the machine by locking bytes of DIR/local/slots: one for each CPU and GPU,
+ * one for the head of the queue, and one for each job to show that it lives. The kernel frees a
+ * lock when its holder dies, so nothing is ever left taken. */
+#ifndef AGENT_SCHEDULER_LOCAL_SUPERVISOR_H
+#define AGENT_SCHEDULER_LOCAL_SUPERVISOR_H
+
+#include "berth/command.h"
+#include "scheduler/scheduler.h"
+
+#define QUEUE_SLOT 0
+#define CPU_SLOT(index) ((off_t)(1 << 20) + (index))
+#define GPU_SLOT(index) ((off_t)(2 << 20) + (index))
+
+off_t local_job_slot(const char *token);
+
+/* Returns the descriptor. Closing any descriptor of this file drops all of a process's locks. */
+int local_open_slots(struct arena *arena, const char *dir, struct error *err);
+
+/* What a supervisor is told, as its one argument. */
+struct local_job {
+    const char *dir, *token, *batch_path, *log;
+    int64_t cpus, gpus, time_s;
+    struct texts cards; /* the indexes that it may choose from */
+};
+
+/* A supervisor keeps DIR/local/jobs/TOKEN up to date as a struct sighting. */
+const char *local_jobs_folder(struct arena *arena, const char *dir);
+
+extern const struct schema local_job_schema, local_sighting_schema;
+
+/* `berth-agent supervise JSON` prints the job's id once it is listed, and leaves it running. */
+extern const struct command supervise_command;
+
+#endif

@@ -1,0 +1,99 @@
+#include "scheduler/scheduler.h"
+
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "berth/utf8.h"
+
+/* In the order in which they are looked for. */
+static const struct scheduler *const schedulers[] = { &slurm_scheduler, &local_scheduler };
+
+int scheduler_named(struct arena *arena, const char *name, const struct scheduler **scheduler,
+                    struct error *err)
+{
+    struct texts names = { 0 };
+
+    for (size_t i = 0; i < COUNT(schedulers); i++) {
+        *scheduler = schedulers[i];
+        if (text_equal(schedulers[i]->name, name))
+            return 0;
+        LIST_ADD(arena, names, schedulers[i]->name);
+    }
+    return fail(err, ERROR_INVALID,
+                "'%.80s' is not one of the schedulers that this version knows: %s", name,
+                texts_join(arena, names, ", "));
+}
+
+const struct scheduler *scheduler_detect(struct arena *arena)
+{
+    for (size_t i = 0; i < COUNT(schedulers); i++)
+        if (schedulers[i]->telltale && file_find_program(arena, schedulers[i]->telltale))
+            return schedulers[i];
+    return &local_scheduler;
+}
+
+struct texts scheduler_environment(struct arena *arena, const struct profile *profile)
+{
+    struct texts inherited =
+        TEXTS("HOME", "USER", "LOGNAME", "SHELL", "PATH", "LANG", "TZ", "LD_LIBRARY_PATH",
+              "KRB5CCNAME", "SLURM_CONF", "SLURM_CONF_SERVER");
+    struct texts environment = { 0 }, set = { 0 };
+
+    FOR_EACH (variable, profile->scheduler_env)
+        LIST_ADD(arena, set, text_until(arena, *variable, "="));
+    texts_add_all(arena, &environment, profile->scheduler_env);
+    FOR_EACH (name, inherited)
+        if (!texts_have(set, *name))
+            texts_add_all(arena, &environment, process_variables(arena, TEXTS(*name)));
+    return environment;
+}
+
+const char *scheduler_complaint(struct arena *arena, const char *command,
+                                const struct process_result *result)
+{
+    struct texts lines = text_words(arena, result->errors, "\n");
+
+    if (lines.count == 0)
+        return text_format(arena, "%s failed with exit status %d", command, result->status);
+    while (lines.count > 3) { /* the cause comes last, after the site's banner */
+        lines.items++;
+        lines.count--;
+    }
+    return utf8_cut(arena, utf8_inert(arena, texts_join(arena, lines, "; ")), LIMIT_REASON / 2);
+}
+
+int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,
+                  const char **out, struct error *err)
+{
+    struct process process = { argv, scheduler_environment(arena, profile), .folder = "/" };
+    struct process_result result;
+
+    LIST_ADD(arena, process.environment, "LC_ALL=C");
+    if (process_run(arena, &process, SCHEDULER_TIMEOUT_MS, &result, err) < 0)
+        return -1;
+    if (result.status != 0)
+        return fail(err, ERROR_UNAVAILABLE, "%s",
+                    scheduler_complaint(arena, argv.items[0], &result));
+    *out = result.out;
+    return 0;
+}
+
+bool sighting_has_ended(const struct sighting *sighting)
+{
+    return sighting->state >= SIGHTED_EXITED;
+}
+
+const struct sighting *listing_find(const struct listing *listing, const char *token,
+                                    const char *id)
+{
+    const struct sighting *found = NULL;
+
+    FOR_EACH (sighting, listing->sightings) {
+        if (!text_equal(sighting->token, token))
+            continue;
+        if (text_equal(sighting->id, id))
+            return sighting;
+        if (!found || sighting_has_ended(found))
+            found = sighting;
+    }
+    return found;
+}

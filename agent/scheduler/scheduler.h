@@ -1,0 +1,116 @@
+/* What the agent needs of a scheduler. A back end is a folder here, a row in scheduler.c, and the
+ * directives that it reads, in common/batch/. */
+#ifndef AGENT_SCHEDULER_SCHEDULER_H
+#define AGENT_SCHEDULER_SCHEDULER_H
+
+#include "agent.h"
+#include "berth/process.h"
+
+enum sighting_state {
+    SIGHTED_PENDING,
+    SIGHTED_HOPELESS, /* pending, for a reason that will never go away */
+    SIGHTED_ACTIVE,   /* running, or in a state that we do not know: not finished */
+    SIGHTED_EXITED,   /* the rest have finished; this one by itself */
+    SIGHTED_TIMEOUT,
+    SIGHTED_CANCELLED,
+    SIGHTED_OUT_OF_MEMORY,
+    SIGHTED_EVICTED, /* a node failed, or it was pre-empted */
+};
+
+/* One of Berth's jobs, as the scheduler lists it. */
+struct sighting {
+    const char *token, *id;
+    enum sighting_state state;
+    const char *detail; /* the scheduler's own words: why it waits, or how it ended; or NULL */
+    int64_t restarts;
+    int64_t elapsed_s; /* of its latest run, or NONE */
+    int64_t exit_code; /* or NONE */
+};
+
+struct holding {
+    const char *partition;
+    int64_t gpus;
+};
+
+struct listing {
+    int64_t began_at;
+    struct {
+        LIST_OF(struct sighting);
+    } sightings;
+    struct {
+        LIST_OF(struct holding);
+    } holdings; /* by all of this account's running jobs, Berth's or not */
+};
+
+/* An attempt that the agent is following. */
+struct followed {
+    const char *token;
+    int64_t submitted_at;
+};
+
+struct followed_list {
+    LIST_OF(struct followed);
+};
+
+struct launch {
+    const char *token, *folder;
+    const char *batch_path;
+    const struct offer *offer;
+    const struct shape *shape;
+};
+
+/* Every call has a deadline, and makes a fixed number of queries however many jobs there are. */
+struct scheduler {
+    const char *name;
+    const char *telltale; /* a program whose presence shows that it is here; NULL for none */
+
+    /* Fills in the profile's offers and scheduler_env. */
+    int (*discover)(struct arena *arena, struct agent *agent, struct error *err);
+
+    /* A failure means "unknown". So may a job's absence: the answer can be late or cut short. */
+    int (*list)(struct arena *arena, const struct agent *agent, struct followed_list followed,
+                struct listing *listing, struct error *err);
+
+    /* Fills in the survey's nodes, and the figures of its offers, which are a copy. */
+    int (*survey)(struct arena *arena, const struct agent *agent, const struct listing *listing,
+                  struct survey *survey, struct error *err);
+
+    /* ERROR_REFUSED is a clear no. After any other failure the job may exist all the same. */
+    int (*submit)(struct arena *arena, const struct agent *agent, const struct launch *launch,
+                  const char **id, struct error *err);
+
+    /* By token, never by id: a scheduler that crashed may give an id to a second job. */
+    int (*cancel)(struct arena *arena, const struct agent *agent, const char *token,
+                  struct error *err);
+};
+
+extern const struct scheduler slurm_scheduler, local_scheduler;
+
+int scheduler_named(struct arena *arena, const char *name, const struct scheduler **scheduler,
+                    struct error *err);
+
+/* The one that this machine has; `local` if there is none. */
+const struct scheduler *scheduler_detect(struct arena *arena);
+
+/* A job inherits this, so it is only what a fresh login would start from, and the profile's
+ * scheduler_env. Variables such as SBATCH_* and SQUEUE_* would change what the commands do. */
+struct texts scheduler_environment(struct arena *arena, const struct profile *profile);
+
+/* Runs one of the scheduler's commands. An exit status other than 0 is ERROR_UNAVAILABLE. */
+int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,
+                  const char **out, struct error *err);
+
+/* What a command said went wrong, on one line. */
+const char *scheduler_complaint(struct arena *arena, const char *command,
+                                const struct process_result *result);
+
+bool sighting_has_ended(const struct sighting *sighting);
+
+/* The attempt's job. If the token is listed twice, the one with this ID, or else one that is not
+ * finished. NULL if it is not listed. */
+const struct sighting *listing_find(const struct listing *listing, const char *token,
+                                    const char *id);
+
+#define SCHEDULER_TIMEOUT_MS 60000
+
+#endif

@@ -1,0 +1,180 @@
+#include "scheduler/slurm/discover.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "berth/gpu.h"
+#include "berth/limits.h"
+#include "scheduler/slurm/jobs.h"
+
+static void learn(struct offer *offer, struct gpu gpu)
+{
+    offer->gpu = text_or(offer->gpu, gpu.model);
+    offer->gpu_mem_gb = offer->gpu_mem_gb ? offer->gpu_mem_gb : gpu.memory_gb;
+}
+
+/* TEXT with only what a name may hold. */
+static const char *as_name(struct arena *arena, const char *text)
+{
+    char *name =
+        (char *)text_format(arena, "%.*s", LIMIT_NAME - 4, text + strcspn(text, LETTERS DIGITS));
+
+    for (char *c = name; *c; c++)
+        if (!strchr(LETTERS DIGITS "._-", *c))
+            *c = '-';
+    return *name ? name : "unnamed";
+}
+
+/* The model can be a gres type, a feature, or only the partition's name. Features that tell
+ * GPUs apart become the offer's constraint. */
+static void describe_gpus(struct arena *arena, const struct slurm_node *node, struct offer *offer)
+{
+    struct texts telling = { 0 };
+
+    offer->gres = node->gres;
+    learn(offer, gpu_identify(arena, text_or(node->gres, "")));
+    FOR_EACH (feature, node->features) {
+        const char *lower = text_lower(arena, *feature);
+        struct gpu gpu = gpu_identify(arena, *feature);
+        bool about_gpus = gpu.model || strstr(lower, "gpu") || strstr(lower, "vram");
+
+        if (about_gpus && ((gpu.model && !offer->gpu) || (gpu.memory_gb && !offer->gpu_mem_gb))) {
+            learn(offer, gpu);
+            LIST_ADD(arena, telling, *feature);
+        }
+    }
+    if (!offer->gpu)
+        learn(offer, gpu_identify(arena, node->partition));
+    offer->gpu =
+        text_or(offer->gpu, as_name(arena, text_lower(arena, text_or(node->gres, "unknown"))));
+    if (telling.count > 0)
+        LIST_ADD(arena, offer->options,
+                 text_format(arena, "--constraint=%s", texts_join(arena, telling, "&")));
+}
+
+/* The value of KEY in the partition's line, or "". */
+static const char *partition_setting(struct arena *arena, const char *partitions, const char *name,
+                                     const char *key)
+{
+    const char *line = strstr(partitions, text_format(arena, "PartitionName=%s ", name));
+    const char *label = text_format(arena, " %s=", key);
+    const char *found = line ? strstr(text_until(arena, line, "\n"), label) : NULL;
+
+    return found ? text_until(arena, found + strlen(label), " ") : "";
+}
+
+static bool admits(struct arena *arena, const struct slurm_rules *rules, const char *partition)
+{
+    struct texts allowed = text_words(
+        arena, partition_setting(arena, rules->partitions, partition, "AllowAccounts"), ",");
+    struct texts denied = text_words(
+        arena, partition_setting(arena, rules->partitions, partition, "DenyAccounts"), ",");
+
+    return !*rules->account
+           || (!texts_have(denied, rules->account)
+               && (allowed.count == 0 || texts_have(allowed, "ALL")
+                   || texts_have(allowed, rules->account)));
+}
+
+static void tighten(int64_t *limit, int64_t other)
+{
+    if (other && (!*limit || other < *limit))
+        *limit = other;
+}
+
+static void apply_qos(struct arena *arena, const struct slurm_rules *rules, const char *qos,
+                      struct offer *offer)
+{
+    enum {
+        NAME,
+        MAX_WALL,
+        PER_USER,
+        FIELDS
+    };
+    struct texts lines = text_words(arena, rules->qos_table, "\r\n");
+
+    FOR_EACH (line, lines) {
+        struct texts fields = text_split(arena, *line, '|');
+
+        if (fields.count < FIELDS || !text_equal(fields.items[NAME], qos))
+            continue;
+        const char *type;
+        int64_t gpus = slurm_tres_gpus(arena, fields.items[PER_USER], &type);
+
+        tighten(&offer->max_time_s, slurm_seconds(arena, fields.items[MAX_WALL]));
+        tighten(&offer->max_gpus, offer->gpu && !type ? gpus : 0);
+    }
+}
+
+static bool same_kind(struct arena *arena, const struct offer *a, const struct offer *b)
+{
+    return text_equal(a->partition, b->partition) && text_equal(a->gpu, b->gpu)
+           && text_equal(a->gres, b->gres)
+           && text_equal(texts_join(arena, a->options, " "), texts_join(arena, b->options, " "));
+}
+
+static void add_offer(struct arena *arena, const struct slurm_node *node,
+                      const struct slurm_rules *rules, struct offers *offers)
+{
+    struct offer offer = {
+        .partition = node->partition,
+        .max_time_s = node->max_time_s,
+        .default_time_s = node->default_time_s,
+        .account = *rules->account ? rules->account : NULL,
+    };
+
+    if (node->size.gpus > 0)
+        describe_gpus(arena, node, &offer);
+    FOR_EACH (known, *offers)
+        if (same_kind(arena, known, &offer))
+            return;
+    if (!admits(arena, rules, node->partition))
+        return;
+    apply_qos(arena, rules, rules->qos, &offer);
+    apply_qos(arena, rules, partition_setting(arena, rules->partitions, node->partition, "QoS"),
+              &offer);
+    LIST_ADD(arena, *offers, offer);
+}
+
+/* The partition's name, and as much more as it takes to tell its offers apart. */
+static const char *name_for(struct arena *arena, struct offers offers, const struct offer *offer)
+{
+    const char *name = offer->partition;
+    bool alone = true, model_repeats = false;
+
+    FOR_EACH (other, offers) {
+        if (other != offer && text_equal(other->partition, offer->partition)) {
+            alone = false;
+            model_repeats |= text_equal(other->gpu, offer->gpu);
+        }
+    }
+    if (!alone && offer->gpu)
+        name = text_format(arena, "%s-%s", name, offer->gpu);
+    if (model_repeats && offer->gpu_mem_gb)
+        name = text_format(arena, "%s-%" PRId64 "g", name, offer->gpu_mem_gb);
+
+    const char *stem = name = as_name(arena, text_lower(arena, name));
+
+    for (int number = 2; offer_named(offers, name); number++)
+        name = text_format(arena, "%s-%d", stem, number);
+    return name;
+}
+
+struct offers slurm_discover_offers(struct arena *arena, struct slurm_nodes nodes,
+                                    const struct slurm_rules *rules)
+{
+    struct offers offers = { 0 };
+
+    FOR_EACH (node, nodes)
+        if (node->is_default)
+            add_offer(arena, node, rules, &offers);
+    FOR_EACH (node, nodes)
+        if (!node->is_default)
+            add_offer(arena, node, rules, &offers);
+    FOR_EACH (offer, offers)
+        offer->name = name_for(arena, offers, offer);
+    FOR_EACH (offer, offers)
+        if (!offer->gpu_mem_gb)
+            offer->gpu_mem_gb = gpu_least_memory_gb(offer->gpu);
+    return offers;
+}

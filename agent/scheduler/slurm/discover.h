@@ -1,0 +1,21 @@
+/* Turns a cluster's nodes and limits into offers. Pure. */
+#ifndef AGENT_SCHEDULER_SLURM_DISCOVER_H
+#define AGENT_SCHEDULER_SLURM_DISCOVER_H
+
+#include "scheduler/slurm/nodes.h"
+
+#define QOS_FORMAT "format=Name,MaxWall,MaxTRESPU"
+
+/* Each is empty where the site has no accounting, or does not let users ask. */
+struct slurm_rules {
+    const char *partitions; /* scontrol -o show partition */
+    const char *qos_table;  /* sacctmgr -nP show qos QOS_FORMAT */
+    const char *account;    /* the user's default */
+    const char *qos;        /* that account's default */
+};
+
+/* One offer for each kind of node in each partition; the default partition's come first. */
+struct offers slurm_discover_offers(struct arena *arena, struct slurm_nodes nodes,
+                                    const struct slurm_rules *rules);
+
+#endif

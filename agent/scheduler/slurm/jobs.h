@@ -1,0 +1,27 @@
+/* Reads what Slurm's commands print about jobs. Pure. Sites wrap these commands, so a line that
+ * does not have the expected form is passed over. */
+#ifndef AGENT_SCHEDULER_SLURM_JOBS_H
+#define AGENT_SCHEDULER_SLURM_JOBS_H
+
+#include "scheduler/scheduler.h"
+
+/* The fields that can hold a '|' come last. */
+#define SQUEUE_FORMAT                                                                              \
+    "JobID:|,State:|,TimeUsed:|,RestartCnt:|,exit_code:|,Partition:|,tres-alloc:|,Name:|,Reason:"
+#define SACCT_FORMAT "JobID,State,ElapsedRaw,ExitCode,JobName"
+
+/* Both add to the listing. */
+void slurm_read_squeue(struct arena *arena, const char *output, struct listing *listing);
+void slurm_read_sacct(struct arena *arena, const char *output, struct listing *listing);
+
+/* The new job's id from `sbatch --parsable`, or an error as scheduler.submit describes. */
+int slurm_read_sbatch(struct arena *arena, const struct process_result *result, const char **id,
+                      struct error *err);
+
+/* The GPUs in "cpu=4,gres/gpu=2,gres/gpu:v100=2". TYPE, if not NULL, gets "v100" or NULL. */
+int64_t slurm_tres_gpus(struct arena *arena, const char *tres, const char **type);
+
+/* Seconds, or 0 for "infinite", "n/a" and the like. */
+int64_t slurm_seconds(struct arena *arena, const char *text);
+
+#endif

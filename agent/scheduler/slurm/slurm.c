@@ -1,0 +1,166 @@
+/* The Slurm back end: which commands are run. The other files here read what they print. */
+#include <inttypes.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "berth/batch.h"
+#include "berth/clock.h"
+#include "berth/file.h"
+#include "scheduler/slurm/discover.h"
+#include "scheduler/slurm/jobs.h"
+
+#define MOST_NAMES_PER_QUERY 1000
+
+static const char *user_option(struct arena *arena)
+{
+    return text_format(arena, "--user=%u", (unsigned)getuid());
+}
+
+static int read_nodes(struct arena *arena, const struct agent *agent, struct slurm_nodes *nodes,
+                      struct error *err)
+{
+    const char *format = SINFO_FORMAT, *output;
+
+    if (scheduler_ask(arena, &agent->profile, TEXTS("sinfo", "-h", "-N", "-O", format), &output,
+                      err)
+        < 0)
+        return -1;
+    *nodes = slurm_read_sinfo(arena, output);
+    return nodes->count > 0 ? 0 : fail(err, ERROR_UNAVAILABLE, "sinfo lists no nodes");
+}
+
+/* For what a site may not have, or may not tell. */
+static const char *ask_or_nothing(struct arena *arena, const struct agent *agent, struct texts argv)
+{
+    struct error unheeded;
+    const char *output;
+
+    return scheduler_ask(arena, &agent->profile, argv, &output, &unheeded) < 0 ? "" : output;
+}
+
+/* The last line that is a single word: a wrapper's banner is not. */
+static const char *single_word(struct arena *arena, const char *output)
+{
+    struct texts lines = text_words(arena, output, "\r\n");
+    const char *word = "";
+
+    FOR_EACH (line, lines)
+        word = text_made_of(*line, LETTERS DIGITS "._-@+") ? *line : word;
+    return word;
+}
+
+static struct slurm_rules read_rules(struct arena *arena, const struct agent *agent)
+{
+    const struct passwd *me = getpwuid(getuid());
+    const char *user = text_format(arena, "user=%s", me ? me->pw_name : "?");
+    struct slurm_rules rules = { .qos = "", .qos_table = "" };
+
+    rules.partitions = ask_or_nothing(arena, agent, TEXTS("scontrol", "-o", "show", "partition"));
+    rules.account = single_word(arena, ask_or_nothing(arena, agent,
+                                                      TEXTS("sacctmgr", "-nP", "show", "user", user,
+                                                            "format=DefaultAccount")));
+    if (!*rules.account)
+        return rules;
+    const char *account = text_format(arena, "account=%s", rules.account);
+
+    rules.qos = single_word(arena, ask_or_nothing(arena, agent,
+                                                  TEXTS("sacctmgr", "-nP", "show", "assoc", user,
+                                                        account, "format=DefaultQOS")));
+    rules.qos_table =
+        ask_or_nothing(arena, agent, TEXTS("sacctmgr", "-nP", "show", "qos", QOS_FORMAT));
+    return rules;
+}
+
+static int discover(struct arena *arena, struct agent *agent, struct error *err)
+{
+    struct slurm_nodes nodes;
+
+    /* Kept in the profile, since cron or a reboot starts the agent without them. */
+    agent->profile.scheduler_env =
+        process_variables(arena, TEXTS("SLURM_CONF", "SLURM_CONF_SERVER"));
+    if (read_nodes(arena, agent, &nodes, err) < 0)
+        return -1;
+    struct slurm_rules rules = read_rules(arena, agent);
+
+    agent->profile.offers = slurm_discover_offers(arena, nodes, &rules);
+    return 0;
+}
+
+/* A finished job leaves the queue after minutes. Accounting, where it is on, remembers it. */
+static void ask_accounting(struct arena *arena, const struct agent *agent,
+                           struct followed_list followed, struct listing *listing)
+{
+    struct texts names = { 0 };
+    int64_t now = clock_now(), earliest = now;
+
+    FOR_EACH (attempt, followed) {
+        if (!listing_find(listing, attempt->token, NULL) && names.count < MOST_NAMES_PER_QUERY) {
+            LIST_ADD(arena, names, text_format(arena, BATCH_NAME_PREFIX "%s", attempt->token));
+            earliest = MIN(earliest, attempt->submitted_at);
+        }
+    }
+    if (names.count == 0)
+        return;
+    const char *since = text_format(arena, "now-%" PRId64 "hours", (now - earliest) / HOUR_MS + 2);
+    struct texts sacct = TEXTS("sacct", "-nPX", user_option(arena), "-S", since, "--name",
+                               texts_join(arena, names, ","), "-o", SACCT_FORMAT);
+
+    slurm_read_sacct(arena, ask_or_nothing(arena, agent, sacct), listing);
+}
+
+static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+                struct listing *listing, struct error *err)
+{
+    const char *format = SQUEUE_FORMAT, *output;
+    struct texts squeue =
+        TEXTS("squeue", "-h", "--all", user_option(arena), "-t", "all", "-O", format);
+
+    if (scheduler_ask(arena, &agent->profile, squeue, &output, err) < 0)
+        return -1;
+    slurm_read_squeue(arena, output, listing);
+    ask_accounting(arena, agent, followed, listing);
+    return 0;
+}
+
+static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
+                  struct survey *survey, struct error *err)
+{
+    struct slurm_nodes nodes;
+    const char *pending;
+
+    if (scheduler_ask(arena, &agent->profile,
+                      TEXTS("squeue", "-h", "-t", "PENDING", "-O", PENDING_FORMAT), &pending, err)
+            < 0
+        || read_nodes(arena, agent, &nodes, err) < 0)
+        return -1;
+    slurm_fill_survey(arena, nodes, pending, listing, survey);
+    return 0;
+}
+
+static int submit(struct arena *arena, const struct agent *agent, const struct launch *launch,
+                  const char **id, struct error *err)
+{
+    struct process sbatch = {
+        .argv = TEXTS("sbatch", "--parsable", launch->batch_path),
+        .environment = scheduler_environment(arena, &agent->profile),
+        .folder = path_join(arena, launch->folder, "work"), /* becomes $SLURM_SUBMIT_DIR */
+    };
+    struct process_result result;
+
+    if (process_run(arena, &sbatch, SCHEDULER_TIMEOUT_MS, &result, err) < 0)
+        return -1;
+    return slurm_read_sbatch(arena, &result, id, err);
+}
+
+static int cancel(struct arena *arena, const struct agent *agent, const char *token,
+                  struct error *err)
+{
+    const char *name = text_format(arena, "--name=" BATCH_NAME_PREFIX "%s", token), *output;
+
+    return scheduler_ask(arena, &agent->profile, TEXTS("scancel", user_option(arena), name),
+                         &output, err);
+}
+
+const struct scheduler slurm_scheduler = {
+    "slurm", "sbatch", discover, list, survey, submit, cancel
+};

@@ -1,0 +1,106 @@
+# The wrapper: runs a job's command at most once, and leaves records for the agent.
+#
+# The batch script sources it on a compute node, where there is no network and maybe only bash 4.
+# It makes no folders: if they are gone, nothing may run. docs/architecture.md has the rules.
+#
+# shellcheck shell=bash
+# shellcheck disable=SC2154  # the batch script sets these:
+#   folder, gate          the attempt's folders
+#   submission, restarts  the scheduler's id and a nonce; how often it has requeued the job
+#   heartbeat             seconds between signs of life
+#   variables, command    arrays
+
+PERMIT_WAIT=150 # seconds; NFS can deny that a file exists for a minute
+
+now() { date +%s%3N; }
+say() { echo "berth: $*" >&2; }
+
+# Opening a folder makes an NFS client forget what it has cached about it.
+refresh() { { true <"$1"; } 2>/dev/null; }
+
+await_permit() {
+    local deadline=$((SECONDS + PERMIT_WAIT))
+
+    until refresh "$folder" && [[ -e $folder/permit ]]; do
+        refresh "$gate" && [[ ! -L $gate/gate.0 ]] && ((SECONDS < deadline)) || return 1
+        sleep 0.1
+    done
+}
+
+is_requeue_of() {
+    local rest=${1#"run:$submission:"}
+
+    [[ $rest != "$1" ]] && ((${rest%%:*} < restarts))
+}
+
+# Tries the first free link, and sets $number to it.
+win_gate() {
+    local mine=run:$submission:$restarts:$$-$RANDOM$RANDOM link previous=
+
+    refresh "$gate"
+    for ((number = 0; ; number++)); do
+        link=$(readlink "$gate/gate.$number") || break
+        previous=$link
+    done
+    ((number == 0)) || is_requeue_of "$previous" || return 1
+    ln -sn "$mine" "$gate/gate.$number" 2>/dev/null # over NFS this can fail for the winner
+    [[ $(readlink "$gate/gate.$number") == "$mine" ]]
+}
+
+# Also ends the job if the agent asks but cannot get through to the scheduler.
+beat() {
+    while sleep "$heartbeat"; do
+        now >"$folder/beat.$number"
+        refresh "$gate" && [[ -e $gate/stop ]] && kill -TERM 0
+    done
+}
+
+# The job's variables are set after the login scripts, so that they win.
+run_in_login_shell() {
+    local shell=/bin/bash
+    # shellcheck disable=SC2016  # for that shell to expand
+    local launch='true >"$1"; cd "$2" || exit 126; shift 2
+        while [ "$1" != -- ]; do export "$1"; shift; done; shift; exec "$@"'
+
+    [[ ${SHELL##*/} =~ ^(bash|zsh|ksh)$ && -x $SHELL ]] && shell=$SHELL
+    "$shell" -l -c "$launch" berth "$folder/launched.$number" "$folder/work" \
+        "${variables[@]}" -- "${command[@]}" </dev/null >&3 2>&3 3>&-
+}
+
+# Output goes through a pipe: on a file, `echo >/dev/stderr` would wipe the log.
+run_job() {
+    local copier tries
+
+    exec 3> >(trap '' TERM INT HUP USR1 USR2; exec cat >>"$folder/log")
+    copier=$!
+    run_in_login_shell 2>/dev/null # drops only bash's own "Terminated"
+    status=$?
+    exec 3>&-
+
+    # Not for long: something that the job left running may hold the pipe.
+    for ((tries = 0; tries < 200; tries++)); do
+        kill -0 "$copier" 2>/dev/null || break
+        sleep 0.01
+    done
+    if [[ ! -e $folder/launched.$number ]] && ((status == 0 && !signalled)); then
+        say "the job did not start: a login script (~/.bash_profile, ~/.bashrc) ends the shell"
+        status=126
+    fi
+}
+
+now >"$folder/arrived"
+await_permit && win_gate || exit 0
+
+# Bash runs a trap only once the job has returned, so the job has its full time to save its work.
+# After a signal, only the scheduler knows if it was a cancel, the time limit or a requeue.
+signalled=0
+trap 'signalled=1' TERM CONT INT HUP
+trap : USR1 USR2
+echo "$(now) ${SLURMD_NODENAME:-$HOSTNAME}" >"$folder/start.$number"
+beat </dev/null >/dev/null 2>&1 &
+heart=$!
+run_job
+((status == 128 + 15 || status == 128 + 9)) && signalled=1
+echo "$(now) $status $signalled" >"$folder/exit.$number"
+kill "$heart" 2>/dev/null
+exit "$status"
