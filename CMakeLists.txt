@@ -67,6 +67,8 @@ endfunction()
 berth_library(common PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::CURL PkgConfig::ARCHIVE)
 set_source_files_properties(common/process.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
+berth_program(berth cli)
+
 berth_program(berth-agent agent PkgConfig::YAML Threads::Threads)
 target_compile_definitions(agent PUBLIC _GNU_SOURCE)
 berth_embed(agent wrapper_files "${PROJECT_SOURCE_DIR}/agent/wrapper.sh")

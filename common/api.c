@@ -10,6 +10,19 @@ bool job_state_is_final(enum job_state state)
     return state >= JOB_SUCCEEDED;
 }
 
+int parse_job_states(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    const struct texts *states = out;
+    int state;
+
+    if (parse_names(arena, text_lower(arena, text), out, err) < 0)
+        return -1;
+    FOR_EACH (name, *states)
+        if (enum_from_name(job_state_names, *name, &state, err) < 0)
+            return -1;
+    return 0;
+}
+
 #define RECORD struct job_view
 const struct schema job_view_schema = SCHEMA(
     FIELD(id), FIELD(group), FIELD(name), FIELD(user), FIELD(project), FIELD(tags),
@@ -38,7 +51,7 @@ const struct schema cancellation_schema = STRICT_SCHEMA(FIELD(force));
 const struct schema choice_view_schema =
     SCHEMA(FIELD(cluster), FIELD(scheduler), FIELD(work_dir), RECORD_FIELD(offer, offer_schema),
            ENUM_FIELD(standing, standing_names), FIELD(reason), RECORD_FIELD(shape, shape_schema),
-           AMOUNT_FIELD(price), FIELD(price_unit));
+           AMOUNT_FIELD(price), FIELD(price_unit), FIELD(poll_s));
 #undef RECORD
 
 #define RECORD struct gpu_view

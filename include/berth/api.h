@@ -20,6 +20,9 @@ extern const char *const job_state_names[];
 
 bool job_state_is_final(enum job_state state);
 
+/* "failed,timeout", into a struct texts. */
+parse_fn parse_job_states;
+
 struct job_view {
     int64_t id;
     const char *group, *name, *user, *project;
@@ -83,6 +86,7 @@ struct choice_view {
     struct shape shape;
     int64_t price; /* of the full time limit; NONE if unmetered */
     const char *price_unit;
+    int64_t poll_s; /* of its agent */
 };
 
 struct choice_views {

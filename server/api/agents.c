@@ -2,6 +2,14 @@
 #include "store/agents.h"
 #include "api/api.h"
 
+int read_cluster(struct request *req, const char **cluster, struct error *err)
+{
+    *cluster = NULL;
+    if (request_query(req, "cluster", parse_name, cluster, err) < 0)
+        return -1;
+    return *cluster ? store_cluster_find(req->tx, cluster, err) : 0;
+}
+
 /* GET /v1/clusters */
 int api_cluster_list(struct request *req, struct error *err)
 {

@@ -31,6 +31,9 @@ handler_fn api_poll, api_survey, api_reports;
 /* errands.c */
 handler_fn api_errand_spec, api_errand_files, api_errand_log;
 
+/* The cluster that the query names, or NULL. */
+int read_cluster(struct request *req, const char **cluster, struct error *err);
+
 /* Replies with a job and its attempts. */
 int reply_job(struct request *req, int64_t id, struct error *err);
 

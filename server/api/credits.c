@@ -88,11 +88,15 @@ int api_grant(struct request *req, struct error *err)
 /* GET /v1/credits/rates */
 int api_rate_list(struct request *req, struct error *err)
 {
-    struct rates rates;
+    struct rates rates, shown = { 0 };
+    const char *cluster;
 
-    if (store_rate_list(req->tx, &rates, err) < 0)
+    if (read_cluster(req, &cluster, err) < 0 || store_rate_list(req->tx, &rates, err) < 0)
         return -1;
-    return reply_list(req, &rate_schema, &rates);
+    FOR_EACH (rate, rates)
+        if (!cluster || text_equal(rate->cluster, cluster))
+            LIST_ADD(req->arena, shown, *rate);
+    return reply_list(req, &rate_schema, &shown);
 }
 
 static bool is_rate(int64_t amount)
@@ -130,13 +134,12 @@ int api_rate_set(struct request *req, struct error *err)
 int api_ledger(struct request *req, struct error *err)
 {
     int64_t before = 0, limit = LIMIT_PAGE;
-    const char *cluster = NULL;
     struct entry_views entries;
+    const char *cluster;
 
-    if (request_query(req, "cluster", parse_name, &cluster, err) < 0
+    if (read_cluster(req, &cluster, err) < 0
         || request_query(req, "before", parse_natural, &before, err) < 0
         || request_query(req, "limit", parse_page_size, &limit, err) < 0
-        || (cluster && store_cluster_find(req->tx, &cluster, err) < 0)
         || store_entry_list(req->tx, cluster, before, limit, &entries, err) < 0)
         return -1;
     return reply_list(req, &entry_view_schema, &entries);

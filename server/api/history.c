@@ -1,25 +1,11 @@
 /* Reading jobs. Every member can read all of the lab's. */
 #include "store/history.h"
 #include "api/api.h"
-#include "store/agents.h"
 #include "store/blobs.h"
 #include "store/jobs.h"
 #include "store/users.h"
 
 #define DEFAULT_PAGE 100
-
-static int parse_states(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    const struct texts *states = out;
-    int state;
-
-    if (parse_names(arena, text_lower(arena, text), out, err) < 0)
-        return -1;
-    FOR_EACH (name, *states)
-        if (enum_from_name(job_state_names, *name, &state, err) < 0)
-            return -1;
-    return 0;
-}
 
 static int read_filter(struct request *req, struct job_filter *filter, struct error *err)
 {
@@ -30,15 +16,14 @@ static int read_filter(struct request *req, struct job_filter *filter, struct er
     if (request_query(req, "text", parse_text, &filter->text, err) < 0
         || request_query(req, "user", parse_name, &user, err) < 0
         || request_query(req, "mine", parse_natural, &mine, err) < 0
-        || request_query(req, "cluster", parse_name, &filter->cluster, err) < 0
+        || read_cluster(req, &filter->cluster, err) < 0
         || request_query(req, "project", parse_name, &filter->project, err) < 0
-        || request_query(req, "state", parse_states, &filter->states, err) < 0
+        || request_query(req, "state", parse_job_states, &filter->states, err) < 0
         || request_query(req, "since", parse_moment, &filter->since, err) < 0
         || request_query(req, "until", parse_last_day, &filter->until, err) < 0
         || request_query(req, "alive_since", parse_moment, &filter->alive_since, err) < 0
         || request_query(req, "before", parse_natural, &filter->before, err) < 0
-        || request_query(req, "limit", parse_page_size, &filter->limit, err) < 0
-        || (filter->cluster && store_cluster_find(req->tx, &filter->cluster, err) < 0))
+        || request_query(req, "limit", parse_page_size, &filter->limit, err) < 0)
         return -1;
     filter->user_id = mine ? req->caller.user_id : 0;
     return user ? store_user_find(req->tx, user, &filter->user_id, err) : 0;
@@ -83,7 +68,7 @@ int api_job_show(struct request *req, struct error *err)
     struct job_log job;
     int64_t id;
 
-    if (request_query(req, "while", parse_states, &states, err) < 0
+    if (request_query(req, "while", parse_job_states, &states, err) < 0
         || watch_job(req, &id, &job, err) < 0)
         return -1;
     bool unchanged = states.count > 0 ? texts_have(states, job_state_names[job.state])

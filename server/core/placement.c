@@ -162,7 +162,7 @@ static struct choice consider(const struct question *q, const struct site *site,
 {
     struct choice choice = {
         .view = { site->cluster, site->survey.scheduler, site->survey.work_dir, *offer,
-                  .price = NONE },
+                  .price = NONE, .poll_s = site->survey.poll_s },
         .site = site,
     };
     struct nodes totals = fit_totals(site->survey.nodes, offer);

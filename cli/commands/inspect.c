@@ -1,0 +1,83 @@
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "berth/log.h"
+#include "berth/utf8.h"
+#include "commands/commands.h"
+#include "output/terminal.h"
+#include "script/header.h"
+
+struct inspection {
+    const char *dialect, *name;
+    int64_t nodes, cpus, gpus;
+    struct texts gpu_models;
+    int64_t gpu_mem_gb, mem_mib, time_s, array_tasks;
+    struct texts warnings, unused;
+};
+
+#define RECORD struct inspection
+static const struct schema inspection_schema =
+    SCHEMA(FIELD(dialect), FIELD(name), MAYBE_FIELD(nodes), MAYBE_FIELD(cpus), FIELD(gpus),
+           FIELD(gpu_models), MAYBE_FIELD(gpu_mem_gb), MAYBE_FIELD(mem_mib), MAYBE_FIELD(time_s),
+           MAYBE_FIELD(array_tasks), FIELD(warnings), FIELD(unused));
+#undef RECORD
+
+static int64_t if_stated(int64_t figure)
+{
+    return figure ? figure : NONE;
+}
+
+static int print_as_json(struct arena *arena, const struct header *header)
+{
+    const struct resources *asked = &header->resources;
+    struct inspection inspection = {
+        header->dialect,
+        header->name,
+        if_stated(asked->nodes),
+        if_stated(asked->cpus),
+        asked->gpus,
+        asked->gpu_models,
+        if_stated(asked->gpu_mem_gb),
+        if_stated(asked->mem_mib),
+        if_stated(asked->time_s),
+        if_stated(header->array_tasks),
+        header->warnings,
+        header->unused,
+    };
+
+    return print_json(arena, record_to_json(arena, &inspection_schema, &inspection));
+}
+
+static int inspect(struct invocation *call, struct error *err)
+{
+    const char *path = call->args.items[0], *script;
+    struct arena *arena = call->arena;
+    struct header header;
+
+    if (file_read_text(arena, path, LIMIT_SCRIPT, &script, err) < 0)
+        return -1;
+    if (header_read(arena, script, &(struct resources){ .gpus = NONE }, &header, err) < 0)
+        return fail_within(err, "%s", path);
+    if (call->json)
+        return print_as_json(arena, &header);
+    printf("dialect   %s\n", header.dialect);
+    printf("name      %s\n", utf8_inert(arena, text_or(header.name, path_base(path))));
+    printf("asks for  %s\n", resources_describe(arena, &header.resources));
+    if (header.array_tasks)
+        printf("array     %s\n", text_counted(arena, header.array_tasks, "task"));
+    if (header.unused.count > 0)
+        printf("unused    %s\n", utf8_inert(arena, texts_join(arena, header.unused, ", ")));
+    FOR_EACH (warning, header.warnings)
+        log_line("warning: %s", *warning);
+    return 0;
+}
+
+const struct command inspect_command = {
+    .name = "inspect",
+    .arguments = "SCRIPT",
+    .summary = "Show what a script asks for; needs no server",
+    .example = "berth inspect train.sh",
+    .min_args = 1,
+    .max_args = 1,
+    .has_json = true,
+    .run = inspect,
+};

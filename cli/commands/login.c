@@ -1,0 +1,51 @@
+#include <unistd.h>
+
+#include "berth/file.h"
+#include "berth/invite.h"
+#include "berth/log.h"
+#include "commands/commands.h"
+#include "session.h"
+
+/* An invite works only once, so make sure first that its token can be kept. */
+static int prepare_folder(struct arena *arena, const char *path, struct error *err)
+{
+    const char *folder = path_parent(arena, path);
+
+    if (folder_make(arena, folder, 0700, err) < 0)
+        return -1;
+    return access(folder, W_OK) < 0 ? fail_errno(err, "cannot write in %s", folder) : 0;
+}
+
+static int login(struct invocation *call, struct error *err)
+{
+    struct arena *arena = call->arena;
+    struct credentials credentials;
+    struct welcome welcome;
+    struct invite invite;
+    const char *path;
+
+    if (invite_read(arena, call->args.items[0], &invite, err) < 0
+        || login_path(arena, &path, err) < 0 || prepare_folder(arena, path, err) < 0
+        || invite_redeem(arena, &invite, false, &credentials, &welcome, err) < 0)
+        return -1;
+    const char *backup = text_format(arena, "%s.old", path);
+
+    if (rename(path, backup) == 0)
+        log_line("Your earlier login is kept as %s.", backup);
+    if (file_save(arena, path, &credentials_schema, &credentials, err) < 0)
+        return -1;
+    log_line("Logged in to %s as %s%s.", credentials.url, welcome.user,
+             welcome.admin ? ", an admin" : "");
+    return 0;
+}
+
+const struct command login_command = {
+    .name = "login",
+    .arguments = "INVITE",
+    .summary = "Join a lab with an invite",
+    .details = "The login is kept in $XDG_CONFIG_HOME/berth. BERTH_TOKEN overrides its token.",
+    .example = "berth login berth://berth.example.org:8443/...",
+    .min_args = 1,
+    .max_args = 1,
+    .run = login,
+};

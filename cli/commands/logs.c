@@ -1,0 +1,44 @@
+#include "berth/log.h"
+#include "commands/commands.h"
+#include "follow.h"
+
+struct settings {
+    bool follow;
+};
+
+static int logs(struct invocation *call, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    struct session session;
+    struct job_view job;
+    int64_t id, size;
+
+    if (command_arg(call, 0, parse_job_id, &id, err) < 0
+        || session_open(call->arena, &session, err) < 0
+        || (settings->follow && job_await_start(&session, id, err) < 0)
+        || job_print_log(&session, id, settings->follow, &size, err) < 0)
+        return -1;
+    if (size > 0 && !settings->follow)
+        return 0;
+    if (job_fetch(&session, id, "", &job, NULL, err) < 0)
+        return -1;
+    log_line("%s%s", job_sentence(call->arena, &job), size > 0 ? "" : " (no output)");
+    return 0;
+}
+
+static const struct flag flags[] = {
+    { "--follow", NULL, NULL, AT(follow), "keep printing until the job ends", "-f" },
+    { 0 },
+};
+
+const struct command logs_command = {
+    .name = "logs",
+    .arguments = "ID",
+    .summary = "Print a job's output and errors",
+    .example = "berth logs -f 12",
+    .min_args = 1,
+    .max_args = 1,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .run = logs,
+};

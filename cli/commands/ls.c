@@ -1,0 +1,39 @@
+#include "commands/commands.h"
+#include "output/jobs.h"
+#include "session.h"
+
+struct settings {
+    bool all;
+};
+
+static int ls(struct invocation *call, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    const char *path =
+        settings->all ? "/v1/jobs?alive_since=1d&" : "/v1/jobs?alive_since=1d&mine=1&";
+    struct session session;
+    json_t *jobs;
+
+    if (session_open(call->arena, &session, err) < 0
+        || session_read_pages(&session, path, INT64_MAX, &jobs, err) < 0)
+        return -1;
+    if (call->json)
+        return print_json(call->arena, jobs);
+    return print_jobs(call->arena, jobs, WITH_REASON | (settings->all ? WITH_USER : 0),
+                      "No jobs in the last day. `berth history` goes further back.", err);
+}
+
+static const struct flag flags[] = {
+    { "--all", NULL, NULL, AT(all), "the whole lab's", "-a" },
+    { 0 },
+};
+
+const struct command ls_command = {
+    .name = "ls",
+    .summary = "List your unfinished jobs, and those of the last day",
+    .example = "berth ls --all",
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .has_json = true,
+    .run = ls,
+};

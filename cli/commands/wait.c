@@ -1,0 +1,79 @@
+#include <inttypes.h>
+
+#include "berth/clock.h"
+#include "berth/limits.h"
+#include "berth/log.h"
+#include "commands/commands.h"
+#include "follow.h"
+#include "output/terminal.h"
+
+struct settings {
+    int64_t timeout_s;
+};
+
+static int await_end(struct session *session, int64_t id, struct job_view *job, json_t **json,
+                     struct error *err)
+{
+    int64_t left_s;
+
+    do {
+        left_s = session->deadline
+                     ? DIVIDE_UP(MAX(0, session->deadline - clock_steady()), SECOND_MS)
+                     : LIMIT_WAIT_S;
+        if (job_fetch(session, id, text_format(session->arena, "?wait=%" PRId64, left_s), job, json,
+                      err)
+            < 0)
+            return -1;
+    } while (!job_state_is_final(job->state) && left_s > 0);
+    return 0;
+}
+
+static int wait_for_jobs(struct invocation *call, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    json_t *all = json_keep(call->arena, json_array()), *json;
+    bool succeeded = true, ended = true;
+    struct session session;
+    struct job_view job;
+    struct job_ids ids;
+
+    if (read_job_ids(call, &ids, err) < 0 || session_open(call->arena, &session, err) < 0)
+        return -1;
+    session.deadline = settings->timeout_s ? clock_steady() + settings->timeout_s * SECOND_MS : 0;
+    FOR_EACH (id, ids) /* a wrong id should not be found out hours later */
+        if (job_fetch(&session, *id, "", &job, NULL, err) < 0)
+            return -1;
+    FOR_EACH (id, ids) {
+        if (await_end(&session, *id, &job, &json, err) < 0)
+            return -1;
+        log_line("%s", job_sentence(call->arena, &job));
+        json_array_append(all, json);
+        succeeded &= job.state == JOB_SUCCEEDED;
+        ended &= job_state_is_final(job.state);
+    }
+    if (call->json)
+        print_json(call->arena, all);
+    if (!ended)
+        return fail(err, ERROR_UNAVAILABLE, "timed out after waiting %s; no job was stopped",
+                    format_duration(call->arena, settings->timeout_s));
+    return !succeeded;
+}
+
+static const struct flag flags[] = {
+    { "--timeout", "TIME", parse_interval, AT(timeout_s),
+      "give up after this long, such as 90s or 2h" },
+    { 0 },
+};
+
+const struct command wait_command = {
+    .name = "wait",
+    .arguments = "ID...",
+    .summary = "Wait for jobs to end; exit with 0 if all succeeded",
+    .example = "berth wait 12 13 && berth submit evaluate.sh",
+    .min_args = 1,
+    .max_args = ANY_NUMBER,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .has_json = true,
+    .run = wait_for_jobs,
+};

@@ -1,0 +1,201 @@
+#include "files/scan.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "files/ignore.h"
+#include "session.h"
+
+#define BIGGEST_SHOWN 5
+
+/* What one entry of the top folder comes to. */
+struct share {
+    const char *name;
+    int64_t bytes, files;
+};
+
+struct walker {
+    struct arena *arena;
+    struct scan *scan;
+    struct ignore_rules rules;
+    struct texts parts;   /* of the path in hand, from the repository's top */
+    struct texts private; /* folders that hold the user's token */
+    struct {
+        LIST_OF(struct share);
+    } shares;
+};
+
+static const char *real_path(struct arena *arena, const char *path)
+{
+    char real[PATH_MAX];
+
+    return path ? text_copy(arena, realpath(path, real)) : NULL;
+}
+
+static int read_ignore_files(struct walker *walker, const char *folder, struct error *err)
+{
+    struct texts names = TEXTS(".gitignore", ".berthignore"); /* the second can undo the first */
+
+    FOR_EACH (name, names) {
+        const char *text;
+
+        if (file_read_text(walker->arena, path_join(walker->arena, folder, *name), MIB, &text, err)
+            == 0)
+            ignore_add(walker->arena, &walker->rules, walker->parts.count, text);
+        else if (err->kind != ERROR_NOT_FOUND)
+            return -1;
+    }
+    return 0;
+}
+
+/* Returns 1 if FOLDER is in a repository, having read the rules from its top down to FOLDER's
+ * parent. */
+static int read_rules_above(struct walker *walker, const char *folder, struct error *err)
+{
+    const char *parent = path_parent(walker->arena, folder);
+
+    if (file_exists(path_join(walker->arena, folder, ".git")))
+        return 1;
+    int inside = text_equal(parent, folder) ? 0 : read_rules_above(walker, parent, err);
+
+    if (inside <= 0 || read_ignore_files(walker, parent, err) < 0)
+        return inside <= 0 ? inside : -1;
+    LIST_ADD(walker->arena, walker->parts, path_base(folder));
+    return 1;
+}
+
+static void add(struct walker *walker, struct member member)
+{
+    struct scan *scan = walker->scan;
+
+    LIST_ADD(walker->arena, scan->members, member);
+    if (!strchr(member.path, '/'))
+        LIST_ADD(walker->arena, walker->shares, { member.path, 0, 0 });
+    LIST_LAST(walker->shares)->bytes += member.size;
+    LIST_LAST(walker->shares)->files++;
+    scan->bytes += member.size;
+    scan->files += member.kind == MEMBER_FILE;
+}
+
+/* A link that ends up inside the folder by an absolute or a winding way is given a direct one. */
+static void add_link(struct walker *walker, const char *path, const char *relative)
+{
+    struct arena *arena = walker->arena;
+    char *target = arena_alloc(arena, PATH_MAX);
+    struct buf direct = { .arena = arena };
+
+    if (readlink(path, target, PATH_MAX - 1) > 0 && archive_link_stays_inside(relative, target)) {
+        add(walker, (struct member){ relative, MEMBER_LINK, .target = target });
+        return;
+    }
+    const char *inside =
+        text_after(text_or(real_path(arena, path), ""), path_join(arena, walker->scan->root, ""));
+
+    for (const char *slash = relative; (slash = strchr(slash, '/')); slash++)
+        buf_printf(&direct, "../");
+    if (inside)
+        add(walker, (struct member){ relative, MEMBER_LINK,
+                                     .target = path_join(arena, buf_text(&direct), inside) });
+    else
+        LIST_ADD(arena, walker->scan->outside_links, relative);
+}
+
+static int walk(struct walker *walker, const char *relative, struct error *err);
+
+static int visit(struct walker *walker, const char *relative, struct error *err)
+{
+    const char *path = path_join(walker->arena, walker->scan->root, relative);
+    struct stat status;
+
+    if (lstat(path, &status) < 0)
+        return fail_errno(err, "cannot read %s", path);
+    if (text_equal(path_base(relative), ".git") || texts_have(walker->private, path)
+        || is_ignored(walker->rules, walker->parts, S_ISDIR(status.st_mode)))
+        return 0;
+    if (S_ISLNK(status.st_mode))
+        add_link(walker, path, relative);
+    if (S_ISREG(status.st_mode))
+        add(walker,
+            (struct member){ relative, MEMBER_FILE, status.st_size, status.st_mode & S_IXUSR });
+    if (!S_ISDIR(status.st_mode))
+        return 0;
+    add(walker, (struct member){ relative, MEMBER_FOLDER, .executable = true });
+    return walk(walker, relative, err);
+}
+
+static int walk(struct walker *walker, const char *relative, struct error *err)
+{
+    const char *folder = path_join(walker->arena, walker->scan->root, relative);
+    size_t outer_rules = walker->rules.count;
+    struct texts names;
+
+    if (folder_list(walker->arena, folder, &names, err) < 0
+        || read_ignore_files(walker, folder, err) < 0)
+        return -1;
+    for (size_t i = 0; i < names.count && walker->scan->members.count <= LIMIT_SNAPSHOT_FILES;
+         i++) {
+        LIST_ADD(walker->arena, walker->parts, names.items[i]);
+        if (visit(walker, path_join(walker->arena, relative, names.items[i]), err) < 0)
+            return -1;
+        walker->parts.count--;
+    }
+    walker->rules.count = outer_rules;
+    return 0;
+}
+
+/* By how much of either limit they take. */
+static int compare_shares(const void *a, const void *b)
+{
+    const struct share *x = a, *y = b;
+    const int64_t bytes_per_file = LIMIT_SNAPSHOT / LIMIT_SNAPSHOT_FILES;
+    int64_t first = MAX(x->bytes, x->files * bytes_per_file),
+            second = MAX(y->bytes, y->files * bytes_per_file);
+
+    return (first < second) - (first > second);
+}
+
+static int refuse_size(struct walker *walker, struct error *err)
+{
+    struct arena *arena = walker->arena;
+    struct buf biggest = { .arena = arena };
+
+    if (walker->shares.count > 1)
+        qsort(walker->shares.items, walker->shares.count, sizeof(struct share), compare_shares);
+    walker->shares.count = MIN(walker->shares.count, BIGGEST_SHOWN);
+    FOR_EACH (share, walker->shares)
+        buf_printf(&biggest, "\n  %7s  %s (%s)", format_bytes(arena, share->bytes), share->name,
+                   text_counted(arena, share->files, "file"));
+    return fail(
+        err, ERROR_TOO_LARGE,
+        "this folder is too large to send with a job (the limit is %s and %d files). Name what "
+        "the job does not need in .berthignore. The biggest entries:%s",
+        format_bytes(arena, LIMIT_SNAPSHOT), LIMIT_SNAPSHOT_FILES, buf_text(&biggest));
+}
+
+int scan_current_folder(struct arena *arena, struct scan *scan, struct error *err)
+{
+    struct walker walker = { arena, scan };
+
+    *scan = (struct scan){ real_path(arena, ".") };
+    if (!scan->root)
+        return fail_errno(err, "cannot find the current folder");
+    if (text_equal(scan->root, real_path(arena, getenv("HOME"))) || text_equal(scan->root, "/"))
+        return fail(
+            err, ERROR_REFUSED,
+            "a job gets a copy of the current folder, and %s holds far more than a job should "
+            "have; change into the project's folder",
+            scan->root);
+    walker.private =
+        TEXTS(real_path(arena, config_folder(arena)), real_path(arena, state_folder(arena)));
+    if (read_rules_above(&walker, scan->root, err) < 0 || walk(&walker, "", err) < 0)
+        return fail(err, err->kind, "%s (.berthignore can leave it out of the job's files)",
+                    err->text);
+    if (scan->bytes > LIMIT_SNAPSHOT || scan->members.count > LIMIT_SNAPSHOT_FILES)
+        return refuse_size(&walker, err);
+    return 0;
+}

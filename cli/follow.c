@@ -1,0 +1,111 @@
+#include "follow.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "berth/limits.h"
+#include "berth/log.h"
+#include "output/terminal.h"
+
+int parse_job_id(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (!read_integer(text, out))
+        return fail(err, ERROR_INVALID,
+                    "'%.80s' is not a job's id, which is a number; see `berth ls`", text);
+    return 0;
+}
+
+int read_job_ids(struct invocation *call, struct job_ids *ids, struct error *err)
+{
+    *ids = (struct job_ids){ 0 };
+    for (size_t i = 0; i < call->args.count; i++)
+        if (command_arg(call, i, parse_job_id, list_append(call->arena, ids, NULL, sizeof(int64_t)),
+                        err)
+            < 0)
+            return -1;
+    return 0;
+}
+
+int job_fetch(struct session *session, int64_t id, const char *query, struct job_view *job,
+              json_t **json, struct error *err)
+{
+    struct call call = {
+        .path = text_format(session->arena, "/v1/jobs/%" PRId64 "%s", id, query),
+        .schema = &job_view_schema,
+        .record = job,
+    };
+
+    if (session_persist(session, session->arena, &call, err) < 0)
+        return -1;
+    if (json)
+        *json = call.answer_json;
+    return 0;
+}
+
+const char *job_sentence(struct arena *arena, const struct job_view *job)
+{
+    struct buf text = { .arena = arena };
+
+    buf_printf(&text, "job %" PRId64 " %s", job->id,
+               job->state == JOB_TIMEOUT ? "timed out"
+               : job->state == JOB_SUCCEEDED || job->state == JOB_FAILED
+                   ? job_state_names[job->state]
+                   : text_format(arena, "%s %s", job_state_is_final(job->state) ? "was" : "is",
+                                 job_state_names[job->state]));
+    if (job->cluster && job->state != JOB_WAITING)
+        buf_printf(&text, " on %s", job->cluster);
+    if (job->reason)
+        buf_printf(&text, ": %s", job->reason);
+    return buf_text(&text);
+}
+
+int job_await_start(struct session *session, int64_t id, struct error *err)
+{
+    const char *said = NULL;
+    struct job_view job;
+
+    /* A job that starts within a second needs no comment. */
+    for (int wait_s = 1;; wait_s = 5) {
+        const char *query = text_format(session->arena, "?while=waiting,queued&wait=%d", wait_s);
+
+        if (job_fetch(session, id, query, &job, NULL, err) < 0)
+            return -1;
+        const char *news = job_sentence(session->arena, &job);
+
+        if ((job.state < JOB_RUNNING || (said && job.state == JOB_RUNNING))
+            && !text_equal(news, said))
+            log_line("%s", news);
+        if (job.state >= JOB_RUNNING)
+            return 0;
+        said = news;
+    }
+}
+
+int job_print_log(struct session *session, int64_t id, bool follow, int64_t *size,
+                  struct error *err)
+{
+    struct log_filter filter = { 0 };
+    bool more = true;
+    int result = 0;
+
+    for (*size = 0; more && result == 0;) {
+        struct arena scratch = { 0 };
+        struct call call = { .path = text_format(
+                                 &scratch, "/v1/jobs/%" PRId64 "/log?offset=%" PRId64 "&wait=%d",
+                                 id, *size, follow ? LIMIT_WAIT_S : 0) };
+
+        session->has_answered &= follow; /* only following is worth waiting out a restart */
+        result = session_persist(session, &scratch, &call, err);
+        if (result == 0) {
+            struct bytes shown =
+                is_terminal(stdout) ? log_filter_pass(&scratch, &filter, call.answer) : call.answer;
+
+            if (fwrite(shown.data, 1, shown.size, stdout) != shown.size || fflush(stdout) == EOF)
+                result = fail_errno(err, "cannot write the log");
+            *size += (int64_t)call.answer.size;
+            more = call.status != 204 && (follow || call.answer.size > 0);
+        }
+        arena_free(&scratch);
+    }
+    return result;
+}

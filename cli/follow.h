@@ -1,0 +1,32 @@
+/* Following a job from the terminal. */
+#ifndef CLI_FOLLOW_H
+#define CLI_FOLLOW_H
+
+#include "berth/api.h"
+#include "berth/command.h"
+#include "session.h"
+
+/* For command_arg(), into an int64_t. */
+parse_fn parse_job_id;
+
+struct job_ids {
+    LIST_OF(int64_t);
+};
+
+int read_job_ids(struct invocation *call, struct job_ids *ids, struct error *err);
+
+/* QUERY is "" or starts with '?'. JSON may be NULL. */
+int job_fetch(struct session *session, int64_t id, const char *query, struct job_view *job,
+              json_t **json, struct error *err);
+
+/* Says on standard error where the job waits, until it has started or ended. */
+int job_await_start(struct session *session, int64_t id, struct error *err);
+
+/* Copies the log to standard output; with FOLLOW, until the job ends. Gives its size. */
+int job_print_log(struct session *session, int64_t id, bool follow, int64_t *size,
+                  struct error *err);
+
+/* "job 12 failed on yen: exit status 3" */
+const char *job_sentence(struct arena *arena, const struct job_view *job);
+
+#endif

@@ -1,0 +1,22 @@
+#include "invitation.h"
+
+#include "berth/api.h"
+#include "berth/log.h"
+#include "berth/utf8.h"
+#include "output/terminal.h"
+#include "session.h"
+
+int print_invitation(struct invocation *call, const char *path, const json_t *body,
+                     const char *advice, struct error *err)
+{
+    struct invitation invitation;
+    struct call post = { "POST", path, body, .schema = &invitation_schema, .record = &invitation };
+
+    if (call_server(call->arena, &post, err) < 0)
+        return -1;
+    if (call->json)
+        return print_json(call->arena, post.answer_json);
+    log_line("This invite works once, within a week. %s", advice);
+    puts(utf8_inert(call->arena, text_or(invitation.invite, "")));
+    return 0;
+}

@@ -1,0 +1,37 @@
+#include "commands/commands.h"
+
+int main(int argc, char **argv)
+{
+    static const struct command *const commands[] = {
+        &submit_command,
+        &run_command,
+        &inspect_command,
+        &ls_command,
+        &show_command,
+        &logs_command,
+        &wait_command,
+        &cancel_command,
+        &clusters_command,
+        &history_command,
+        &credits_command,
+        &grant_command,
+        &rate_command,
+        &ledger_command,
+        &login_command,
+        &user_add_command,
+        &user_ls_command,
+        &user_invite_command,
+        &user_disable_command,
+        &agent_add_command,
+        &agent_ls_command,
+        &agent_revoke_command,
+        NULL,
+    };
+    static const struct program program = {
+        "berth",
+        "One door to all of the lab's clusters: a job goes where GPUs are free.",
+        commands,
+    };
+
+    return program_main(&program, argc, argv);
+}

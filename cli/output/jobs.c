@@ -1,0 +1,86 @@
+#include "output/jobs.h"
+
+#include <inttypes.h>
+
+#include "berth/clock.h"
+#include "berth/log.h"
+#include "output/table.h"
+
+enum colour job_colour(const struct job_view *job)
+{
+    static const enum colour colours[] = {
+        [JOB_WAITING] = YELLOW,  [JOB_QUEUED] = YELLOW, [JOB_RUNNING] = CYAN,
+        [JOB_SUCCEEDED] = GREEN, [JOB_FAILED] = RED,    [JOB_TIMEOUT] = RED,
+        [JOB_CANCELLED] = DIM,   [JOB_LOST] = RED,
+    };
+
+    return colours[job->state];
+}
+
+const char *job_gpus(struct arena *arena, const struct job_view *job)
+{
+    if (job->gpus == 0)
+        return NULL;
+    return text_trim(arena,
+                     text_format(arena, "%" PRId64 " %s", job->gpus, text_or(job->gpu_model, "")));
+}
+
+const char *job_run_time(struct arena *arena, const struct job_view *job)
+{
+    int64_t seconds =
+        MAX(0, (job->ended_at ? job->ended_at : clock_now()) - job->started_at) / SECOND_MS;
+
+    if (!job->started_at)
+        return NULL;
+    return format_duration(arena, seconds - (seconds >= 3600 ? seconds % 60 : 0));
+}
+
+static void add_row(struct table *table, const struct job_view *job, int shown)
+{
+    struct arena *arena = table->arena;
+    bool accounts = shown & WITH_ACCOUNTS;
+
+    table_add(table, format_integer(arena, job->id));
+    table_add(table, shown & WITH_USER ? job->user : NULL);
+    table_add(table, job->name);
+    table_add_coloured(
+        table, text_format(arena, "%s%s", job_state_names[job->state], job->stale ? "?" : ""),
+        job_colour(job));
+    table_add(table, job->cluster);
+    table_add(table, job_gpus(arena, job));
+    table_add(table, accounts ? format_moment(arena, job->submitted_at) : NULL);
+    table_add(table, job_run_time(arena, job));
+    table_add(table, accounts && job->cost != NONE ? format_rounded(arena, job->cost) : NULL);
+    table_add(table, shown & WITH_REASON ? job->reason : NULL);
+}
+
+int print_jobs(struct arena *arena, const json_t *json, int shown, const char *when_empty,
+               struct error *err)
+{
+    static const struct column columns[] = {
+        { "ID", RIGHT },
+        { "USER", ELASTIC, true },
+        { "NAME", ELASTIC },
+        { "STATE" },
+        { "CLUSTER", ELASTIC },
+        { "GPUS", LEFT, true },
+        { "SUBMITTED", LEFT, true },
+        { "TIME", RIGHT },
+        { "COST", RIGHT, true },
+        { "REASON", ELASTIC, true },
+    };
+    struct table table = TABLE(arena, columns);
+    struct job_views jobs;
+    bool any_stale = false;
+
+    if (list_from_json(arena, &job_view_schema, json, &jobs, err) < 0)
+        return -1;
+    FOR_EACH (job, jobs) {
+        add_row(&table, job, shown);
+        any_stale |= job->stale;
+    }
+    table_print(&table, when_empty);
+    if (any_stale)
+        log_line("? The cluster's agent is offline, so this is the last that was known.");
+    return 0;
+}

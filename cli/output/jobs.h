@@ -1,0 +1,24 @@
+/* Jobs in words and in tables. */
+#ifndef CLI_OUTPUT_JOBS_H
+#define CLI_OUTPUT_JOBS_H
+
+#include "berth/api.h"
+#include "output/terminal.h"
+
+enum colour job_colour(const struct job_view *job);
+
+/* These are NULL where there is nothing to say. */
+const char *job_gpus(struct arena *arena, const struct job_view *job);     /* "2 a100" */
+const char *job_run_time(struct arena *arena, const struct job_view *job); /* "1h30m" */
+
+enum job_columns {
+    WITH_USER = 1,
+    WITH_REASON = 2,
+    WITH_ACCOUNTS = 4, /* when it was submitted, and what it cost */
+};
+
+/* JSON is the server's array of jobs. */
+int print_jobs(struct arena *arena, const json_t *json, int columns, const char *when_empty,
+               struct error *err);
+
+#endif

@@ -1,0 +1,20 @@
+/* A progress bar on standard error, if that is a terminal. */
+#ifndef CLI_OUTPUT_PROGRESS_H
+#define CLI_OUTPUT_PROGRESS_H
+
+#include <stdint.h>
+
+/* Start with { label, total }, in bytes. */
+struct progress {
+    const char *label;
+    int64_t total;
+    int64_t drawn_at;
+};
+
+/* PROGRESS is untyped so that this can be an archive_progress_fn. */
+void progress_update(void *progress, int64_t done);
+
+/* Wipes the bar. */
+void progress_end(struct progress *progress);
+
+#endif

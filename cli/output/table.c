@@ -1,0 +1,125 @@
+#include "output/table.h"
+
+#include <locale.h>
+#include <wchar.h>
+
+#include "berth/log.h"
+#include "berth/utf8.h"
+
+#define GAP 2
+#define NARROWEST 8
+#define HIDDEN (-1)
+
+void table_add_coloured(struct table *table, const char *text, enum colour colour)
+{
+    LIST_ADD(table->arena, table->cells, { text ? utf8_inert(table->arena, text) : NULL, colour });
+}
+
+void table_add(struct table *table, const char *text)
+{
+    table_add_coloured(table, text, PLAIN);
+}
+
+/* The width of as much of TEXT as fits in ROOM columns. SIZE gets its length in bytes. */
+static int measure(const char *text, int room, size_t *size)
+{
+    struct bytes whole = bytes_of(text);
+    int width = 0;
+
+    for (*size = 0; *size < whole.size;) {
+        uint32_t character;
+        size_t length = utf8_next((struct bytes){ text + *size, whole.size - *size }, &character);
+        int columns = wcwidth((wchar_t)character);
+
+        columns = columns < 0 ? 1 : columns; /* the locale does not know it */
+        if (width + columns > room)
+            break;
+        width += columns;
+        *size += length;
+    }
+    return width;
+}
+
+static int width_of(const char *text)
+{
+    size_t size;
+
+    return measure(text, INT32_MAX / 2, &size);
+}
+
+static int *choose_widths(const struct table *table)
+{
+    size_t count = table->column_count;
+    int *widths = arena_alloc(table->arena, count * sizeof *widths);
+    int edge = terminal_width(stdout), total = -GAP;
+
+    for (size_t column = 0; column < count; column++) {
+        widths[column] = table->columns[column].optional ? HIDDEN : 0;
+        for (size_t at = column; at < table->cells.count; at += count)
+            if (table->cells.items[at].text)
+                widths[column] = MAX(widths[column], width_of(table->cells.items[at].text));
+        if (widths[column] != HIDDEN) {
+            widths[column] = MAX(widths[column], width_of(table->columns[column].title));
+            total += widths[column] + GAP;
+        }
+    }
+    for (; edge > 0 && total > edge; total--) {
+        int *widest = NULL;
+
+        for (size_t column = 0; column < count; column++)
+            if (table->columns[column].layout == ELASTIC
+                && widths[column] > (widest ? *widest : NARROWEST))
+                widest = &widths[column];
+        if (!widest)
+            break;
+        --*widest;
+    }
+    return widths;
+}
+
+static void print_row(const struct table *table, const int *widths, const struct cell *cells)
+{
+    int owed = 0; /* spaces are printed only before text, so that no line ends in them */
+
+    for (size_t column = 0; column < table->column_count; column++) {
+        const char *text = text_or(cells[column].text, "-");
+        int width = width_of(text);
+        size_t size;
+
+        if (widths[column] == HIDDEN)
+            continue;
+        if (width > widths[column]) {
+            width = measure(text, widths[column] - 1, &size) + 1;
+            text = text_format(table->arena, "%.*s%s", (int)size, text,
+                               wcwidth(0x2026) == 1 ? "…" : "~");
+        }
+        int padding = widths[column] - width,
+            before = table->columns[column].layout == RIGHT ? padding : 0;
+
+        if (*text) {
+            printf("%*s%s", owed + before, "", coloured(table->arena, cells[column].colour, text));
+            owed = -before;
+        }
+        owed += padding + GAP;
+    }
+    putchar('\n');
+}
+
+int table_print(const struct table *table, const char *when_empty)
+{
+    struct cell *titles = arena_alloc(table->arena, table->column_count * sizeof *titles);
+
+    if (table->cells.count == 0) {
+        log_line("%s", when_empty);
+        return 0;
+    }
+    setlocale(LC_CTYPE, ""); /* for wcwidth() */
+    const int *widths = choose_widths(table);
+
+    for (size_t column = 0; column < table->column_count; column++)
+        titles[column] = (struct cell){ table->columns[column].title, BOLD };
+    print_row(table, widths, titles);
+    for (size_t at = 0; at < table->cells.count; at += table->column_count)
+        print_row(table, widths, &table->cells.items[at]);
+    return 0;
+}

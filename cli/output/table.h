@@ -1,0 +1,41 @@
+/* Tables that fit the terminal. Every cell is made inert. */
+#ifndef CLI_OUTPUT_TABLE_H
+#define CLI_OUTPUT_TABLE_H
+
+#include "output/terminal.h"
+
+struct column {
+    const char *title;
+    enum {
+        LEFT,
+        RIGHT,
+        ELASTIC
+    } layout;      /* an elastic column is cut when space is short */
+    bool optional; /* left out if it is empty in every row */
+};
+
+struct cell {
+    const char *text; /* NULL shows as "-" */
+    enum colour colour;
+};
+
+struct table {
+    struct arena *arena;
+    const struct column *columns;
+    size_t column_count;
+    struct {
+        LIST_OF(struct cell);
+    } cells; /* row by row */
+};
+
+// clang-format off
+#define TABLE(arena, columns) { arena, columns, COUNT(columns) }
+// clang-format on
+
+void table_add(struct table *table, const char *text);
+void table_add_coloured(struct table *table, const char *text, enum colour colour);
+
+/* With no rows it prints WHEN_EMPTY on standard error instead. Returns 0. */
+int table_print(const struct table *table, const char *when_empty);
+
+#endif

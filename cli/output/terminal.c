@@ -1,0 +1,126 @@
+#include "output/terminal.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "berth/clock.h"
+
+#define ESCAPE '\x1b'
+#define C1_LEAD '\xc2' /* in UTF-8, the second set of controls follows this byte */
+
+bool is_terminal(FILE *stream)
+{
+    return isatty(fileno(stream));
+}
+
+int terminal_width(FILE *stream)
+{
+    struct winsize size;
+
+    if (!is_terminal(stream))
+        return 0;
+    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+const char *coloured(struct arena *arena, enum colour colour, const char *text)
+{
+    if (colour == PLAIN || !is_terminal(stdout) || *text_or(getenv("NO_COLOR"), "")
+        || text_equal(getenv("TERM"), "dumb"))
+        return text;
+    return text_format(arena, "\x1b[%dm%s\x1b[0m", colour, text);
+}
+
+static struct tm local_time(int64_t moment)
+{
+    time_t seconds = moment / SECOND_MS;
+    struct tm local = { 0 };
+
+    localtime_r(&seconds, &local);
+    return local;
+}
+
+const char *format_date(struct arena *arena, int64_t moment)
+{
+    struct tm local = local_time(moment);
+
+    return moment ? text_format(arena, "%d-%02d-%02d", local.tm_year + 1900, local.tm_mon + 1,
+                                local.tm_mday)
+                  : NULL;
+}
+
+const char *format_moment(struct arena *arena, int64_t moment)
+{
+    struct tm local = local_time(moment);
+    char text[32];
+
+    if (!moment || !is_terminal(stdout))
+        return moment ? clock_format(arena, moment) : NULL;
+    if (clock_now() - moment > 180 * DAY_MS)
+        return format_date(arena, moment);
+    strftime(text, sizeof text, "%b %d %H:%M", &local);
+    return text_copy(arena, text);
+}
+
+const char *format_age(struct arena *arena, int64_t moment)
+{
+    const char *exact = format_duration(arena, MAX(0, clock_now() - moment) / SECOND_MS);
+
+    return moment ? text_format(arena, "%.*s ago", (int)strspn(exact, DIGITS) + 1, exact) : NULL;
+}
+
+int print_json(struct arena *arena, const json_t *json)
+{
+    /* As ASCII on a terminal, since JSON's own escapes leave some controls alone. */
+    puts(json_write(arena, json, JSON_INDENT(2) | (is_terminal(stdout) ? JSON_ENSURE_ASCII : 0)));
+    return 0;
+}
+
+enum fate {
+    UNDECIDED,
+    HARMLESS,
+    HARMFUL
+};
+
+static enum fate fate_of(const char *sequence, size_t size)
+{
+    unsigned char last = sequence[size - 1];
+
+    if (*sequence == C1_LEAD)
+        return size == 1 ? UNDECIDED : last >= 0xa0 ? HARMLESS : HARMFUL;
+    if (*sequence != ESCAPE)
+        return (last >= ' ' && last != 0x7f) || (last && strchr("\n\r\t\b", last)) ? HARMLESS
+                                                                                   : HARMFUL;
+    if (size <= 2)
+        return size == 1 || last == '[' ? UNDECIDED : HARMFUL;
+    if (last >= '0' && last <= '?')
+        return UNDECIDED;
+
+    /* Colour, erasing in the line, and the small moves of progress bars. */
+    return last && strchr("mKABCDG", last) && strspn(sequence + 2, DIGITS ";:") == size - 3
+               ? HARMLESS
+               : HARMFUL;
+}
+
+struct bytes log_filter_pass(struct arena *arena, struct log_filter *filter, struct bytes part)
+{
+    struct buf shown = { .arena = arena };
+
+    for (size_t i = 0; i < part.size; i++) {
+        filter->pending[filter->size++] = part.data[i];
+        enum fate fate = fate_of(filter->pending, filter->size);
+
+        /* After a stray lead byte, another one may start a control. */
+        if (fate == HARMLESS && filter->size == 2 && part.data[i] == C1_LEAD) {
+            filter->size = 1;
+            continue;
+        }
+        if (fate == HARMLESS)
+            buf_add(&shown, filter->pending, filter->size);
+        if (fate != UNDECIDED || filter->size == sizeof filter->pending)
+            filter->size = 0;
+    }
+    return buf_bytes(&shown);
+}

@@ -1,0 +1,23 @@
+/* What a job script's header asks for. Reading it is pure. */
+#ifndef CLI_SCRIPT_HEADER_H
+#define CLI_SCRIPT_HEADER_H
+
+#include "berth/spec.h"
+
+struct header {
+    const char *dialect; /* "slurm" or "none" */
+    const char *name;
+    struct resources resources;
+    struct texts variables;
+    int64_t array_tasks;   /* 0 if it is no array */
+    struct texts warnings; /* lines that do not do what their author meant */
+    struct texts unused;   /* sound options that Berth does not pass on */
+};
+
+/* OVERRIDES are the command line's figures, with NONE GPUs if it names none. They go in before the
+ * totals are worked out, as with sbatch: `--nodes 2` doubles the GPUs of `--gres=gpu:4`.
+ * An error quotes the line. */
+int header_read(struct arena *arena, const char *script, const struct resources *overrides,
+                struct header *header, struct error *err);
+
+#endif

@@ -1,0 +1,31 @@
+/* A request as a header states it: by node, by task, by CPU or by GPU. 0 is "not stated". */
+#ifndef CLI_SCRIPT_REQUEST_H
+#define CLI_SCRIPT_REQUEST_H
+
+#include "script/header.h"
+
+/* GPUs as one option names them. */
+struct gpu_ask {
+    int64_t count;
+    const char *type;
+    int64_t memory_gb;
+};
+
+struct request {
+    const char *name;
+    int64_t nodes, sockets_per_node;
+    int64_t tasks, tasks_per_node, tasks_per_gpu;
+    int64_t cpus_per_task, cpus_per_gpu, cpus_per_node;
+    struct gpu_ask gpus, gres, gpus_per_node, gpus_per_socket, gpus_per_task;
+    int64_t mem_per_node, mem_per_cpu, mem_per_gpu; /* MiB; NONE for all that a node has */
+    int64_t time_s, array_tasks;
+    bool exclusive;
+    const char *constraint;
+    struct texts variables, unused;
+};
+
+/* Works out the totals. */
+void request_total(struct arena *arena, const struct request *request,
+                   const struct resources *overrides, struct header *header);
+
+#endif
