@@ -81,3 +81,8 @@ if(BERTH_SERVER AND SERVER_FOUND)
 else()
     message(STATUS "Building without berth-server, which needs libpq and libmicrohttpd")
 endif()
+
+if(BERTH_TESTS)
+    enable_testing()
+    add_subdirectory(tests/unit)
+endif()
