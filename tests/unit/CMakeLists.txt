@@ -1,1 +1,21 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+# Each file is a program that links the library of its folder: server/fit.c is the test server-fit.
+foreach(folder common cli agent server)
+    if(NOT TARGET ${folder})
+        continue()
+    endif()
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+    foreach(source ${sources})
+        get_filename_component(subject ${source} NAME_WE)
+        set(program test-${folder}-${subject})
+        add_executable(${program} ${source})
+        set_target_properties(${program} PROPERTIES
+                              RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+        target_include_directories(${program} PRIVATE .)
+        target_compile_definitions(${program} PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+        target_link_libraries(${program} PRIVATE ${folder} PkgConfig::CMOCKA)
+        add_test(NAME ${folder}-${subject} COMMAND ${program})
+        set_tests_properties(${folder}-${subject} PROPERTIES TIMEOUT 300)
+    endforeach()
+endforeach()

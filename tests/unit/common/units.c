@@ -1,0 +1,174 @@
+#include "support.h"
+
+#define REFUSED NONE
+
+struct reading {
+    const char *text;
+    int64_t value;
+};
+
+static void assert_reads(parse_fn *parse, const struct reading *reading)
+{
+    int64_t value = 0;
+
+    if (reading->value == REFUSED) {
+        assert_fails(parse(arena, reading->text, &value, err), ERROR_INVALID);
+        assert_contains(err->text, reading->text);
+    } else {
+        assert_ok(parse(arena, reading->text, &value, err));
+        assert_int_equal(value, reading->value);
+    }
+}
+
+static void test_a_count_is_plain_digits_within_the_limit(void **state)
+{
+    const struct reading cases[] = {
+        { "0", 0 },
+        { "010", 10 },
+        { "1000000", 1000000 },
+        { "1000001", REFUSED },
+        { "", REFUSED },
+        { "-1", REFUSED },
+        { "1.5", REFUSED },
+        { "0x10", REFUSED },
+        { "99999999999999999999", REFUSED },
+    };
+
+    for (EACH_CASE(c, cases))
+        assert_reads(parse_count, c);
+    assert_reads(parse_positive, &(struct reading){ "0", REFUSED });
+}
+
+static void test_a_size_is_rounded_up_to_its_unit(void **state)
+{
+    const struct reading mib[] = {
+        { "500", 500 },    { "40G", 40960 },   { "40gb", 40960 },  { "1.5GiB", 1536 },
+        { "1T", 1048576 }, { "1025K", 2 },     { "0", REFUSED },   { "G", REFUSED },
+        { "4X", REFUSED }, { "4Gx", REFUSED }, { "-4G", REFUSED }, { "999999999999T", REFUSED },
+    };
+    const struct reading gb[] = { { "24", 24 }, { "24G", 24 }, { "32480M", 32 }, { "1T", 1024 } };
+
+    for (EACH_CASE(c, mib))
+        assert_reads(parse_mib, c);
+    for (EACH_CASE(c, gb))
+        assert_reads(parse_gb, c);
+}
+
+static void test_times_take_every_form_in_the_sbatch_manual(void **state)
+{
+    const struct reading cases[] = {
+        { "90", 5400 },      { "5:30", 330 },    { "100:00:00", 360000 }, { "24:0:0", 86400 },
+        { "1-", 86400 },     { "2-12", 216000 }, { "1-2:03", 93780 },     { "1-02:03:04", 93784 },
+        { "", REFUSED },     { "1:", REFUSED },  { "-1", REFUSED },       { "1:2:3:4", REFUSED },
+        { "soon", REFUSED },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        assert_reads(parse_slurm_time, c);
+        assert_reads(parse_time_limit, c);
+    }
+}
+
+static void test_a_duration_has_units_from_the_longest_down(void **state)
+{
+    const struct reading cases[] = {
+        { "30s", 30 },        { "1h30m", 5400 },
+        { "1.5H", 5400 },     { "1w1d", 691200 },
+        { "30m1h", REFUSED }, { "1h1h", REFUSED },
+        { "1h30", REFUSED },  { "0s", REFUSED },
+        { "367d", REFUSED },  { "999999999999w", REFUSED },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        assert_reads(parse_time_limit, c);
+        assert_reads(parse_interval, c);
+    }
+    assert_reads(parse_interval, &(struct reading){ "90", 90 });
+}
+
+static void test_an_amount_is_read_and_printed_exactly(void **state)
+{
+    const struct reading cases[] = {
+        { "0", 0 },
+        { "5000", 5000 * MILLION },
+        { "-12.5", -12500000 },
+        { "-0.000001", -1 },
+        { "999999999999.999999", INT64_C(999999999999999999) },
+        { "0.0000001", REFUSED },
+        { "1e3", REFUSED },
+        { "1,000", REFUSED },
+        { "-", REFUSED },
+        { "1000000000000", REFUSED },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        assert_reads(parse_amount, c);
+        if (c->value != REFUSED)
+            assert_string_equal(format_amount(arena, c->value), c->text);
+    }
+}
+
+static void test_a_last_day_lasts_to_its_end(void **state)
+{
+    setenv("TZ", "UTC0", 1);
+    assert_reads(parse_moment, &(struct reading){ "2000-01-01", INT64_C(946684800000) });
+    assert_reads(parse_last_day, &(struct reading){ "1999-12-31", INT64_C(946684799999) });
+    assert_reads(parse_last_day, &(struct reading){ "2000-01-01T00:00Z", INT64_C(946684800000) });
+}
+
+static void test_a_duration_as_a_moment_means_that_long_ago(void **state)
+{
+    int64_t before = clock_now(), moment;
+
+    assert_ok(parse_moment(arena, "7d", &moment, err));
+    assert_in_range(moment + 7 * DAY_MS, before, clock_now());
+}
+
+static void test_a_name_is_safe_in_a_path_and_a_shell(void **state)
+{
+    const char *good[] = { "a", "ada@lab.org", "v100-32g", repeated('x', LIMIT_NAME) };
+    const char *bad[] = { NULL,  "",    "..", "-rf", "a/b",
+                          "a b", "a;b", "$a", "é",   repeated('x', LIMIT_NAME + 1) };
+
+    for (EACH_CASE(c, good))
+        assert_ok(check_name("a name", *c, err));
+    for (EACH_CASE(c, bad))
+        assert_fails(check_name("a name", *c, err), ERROR_INVALID);
+}
+
+static void test_figures_are_printed_for_people(void **state)
+{
+    const struct {
+        const char *text, *expected;
+    } cases[] = {
+        { format_duration(arena, 0), "0s" },
+        { format_duration(arena, 5400), "1h30m" },
+        { format_duration(arena, 8 * 86400 + 1), "8d1s" },
+        { format_clock(arena, 360061), "100:01:01" },
+        { format_bytes(arena, 1023), "1023B" },
+        { format_bytes(arena, 1536 * MIB), "1.5G" },
+        { format_rounded(arena, 12345678), "12.35" },
+        { format_rounded(arena, -12345678), "-12.35" },
+        { format_rounded(arena, 278), "0.00028" },
+    };
+
+    for (EACH_CASE(c, cases))
+        assert_string_equal(c->text, c->expected);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_a_count_is_plain_digits_within_the_limit),
+        TEST(test_a_size_is_rounded_up_to_its_unit),
+        TEST(test_times_take_every_form_in_the_sbatch_manual),
+        TEST(test_a_duration_has_units_from_the_longest_down),
+        TEST(test_an_amount_is_read_and_printed_exactly),
+        TEST(test_a_last_day_lasts_to_its_end),
+        TEST(test_a_duration_as_a_moment_means_that_long_ago),
+        TEST(test_a_name_is_safe_in_a_path_and_a_shell),
+        TEST(test_figures_are_printed_for_people),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

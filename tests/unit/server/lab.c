@@ -1,0 +1,134 @@
+#include "core/fit.h"
+#include "sites.h"
+
+static int64_t gpus_free(const struct site *site)
+{
+    return fit_totals(site->survey.nodes, main_offer(site)).gpus_free;
+}
+
+static struct sent three_gpus(void)
+{
+    return (struct sent){
+        .agent_id = 1, .cluster = "yen", .offer = "main", .shape = { .nodes = 1, .gpus = 3 }
+    };
+}
+
+static void test_serving_others_takes_both_the_profile_and_an_admin(void **state)
+{
+    const struct {
+        const char *serves;
+        bool shared;
+        const char *user;
+        bool served;
+    } cases[] = {
+        { "ada", false, "ada", true },    { "all", false, "ada", true },
+        { "bob", true, "ada", false },    { "ada bob", false, "bob", false },
+        { "all", false, "bob", false },   { "ada", true, "bob", false },
+        { "ada bob", true, "bob", true }, { "all", true, "bob", true },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct site site = { .owner = "ada",
+                             .shared = c->shared,
+                             .survey.serves = words(c->serves) };
+
+        assert_int_equal(site_serves(&site, c->user), c->served);
+    }
+}
+
+static void test_only_what_the_survey_has_not_seen_is_deducted(void **state)
+{
+    const struct {
+        int64_t started_at;
+        bool seen_waiting;
+        int64_t free, pending;
+    } cases[] = {
+        { 0, false, 1, 1 },      { 0, true, 4, 1 },        { NOW + 1, false, 1, 0 },
+        { NOW + 1, true, 1, 0 }, { NOW - 1, false, 4, 0 },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct lab lab = { 0 };
+        struct site *site = add_site(&lab, "yen", "a40", 4);
+        struct sent sent = three_gpus();
+
+        sent.started_at = c->started_at;
+        sent.seen_waiting = c->seen_waiting;
+        lab_deduct(arena, &lab, &sent);
+        assert_int_equal(gpus_free(site), c->free);
+        assert_int_equal(main_offer(site)->gpus_used, 4 - c->free);
+        assert_int_equal(site->pending, c->pending);
+    }
+}
+
+static void test_what_finds_no_room_joins_the_queue(void **state)
+{
+    struct lab lab = { 0 };
+    struct site *site = add_site(&lab, "yen", "a40", 2);
+    struct sent sent = three_gpus();
+
+    lab_deduct(arena, &lab, &sent);
+    assert_int_equal(gpus_free(site), 2);
+    assert_int_equal(main_offer(site)->queued, 1);
+}
+
+static void test_agents_on_one_cluster_share_its_nodes_but_not_their_limits(void **state)
+{
+    struct lab lab = { 0 };
+    struct sent sent = three_gpus();
+
+    add_site(&lab, "yen", "a40", 4);
+    add_site(&lab, "yen", "a40", 4);
+    add_site(&lab, "rtu", "a40", 4);
+    lab_deduct(arena, &lab, &sent);
+    assert_int_equal(gpus_free(lab_site(&lab, 2)), 1);
+    assert_int_equal(main_offer(lab_site(&lab, 2))->gpus_used, 0);
+    assert_int_equal(lab_site(&lab, 2)->pending, 0);
+    assert_int_equal(gpus_free(lab_site(&lab, 3)), 4);
+}
+
+static void test_a_node_in_two_offers_is_counted_once(void **state)
+{
+    struct lab lab = { 0 };
+
+    add_offer(add_site(&lab, "yen", "a40", 3), "long");
+    const struct cluster_view *view = lab_clusters(arena, &lab, "ada").items;
+
+    assert_int_equal(view->gpus_total, 4);
+    assert_int_equal(view->gpus_free, 3);
+    assert_int_equal(view->gpus.count, 1);
+    assert_int_equal(view->gpus.items[0].total, 4);
+    assert_int_equal(view->offers.count, 2);
+    FOR_EACH (offer, view->offers)
+        assert_int_equal(offer->gpus_free, 3);
+}
+
+static void test_a_cluster_is_shown_as_the_users_own_live_agent_sees_it(void **state)
+{
+    struct lab lab = { 0 };
+
+    add_site(&lab, "yen", "a40", 1)->surveyed_at = NOW - SECOND_MS;
+    add_site(&lab, "yen", "a40", 2)->owner = "bob";
+    assert_int_equal(lab_clusters(arena, &lab, "ada").count, 1);
+    assert_int_equal(lab_clusters(arena, &lab, "ada").items->gpus_free, 1);
+    assert_int_equal(lab_clusters(arena, &lab, "eve").items->gpus_free, 2);
+    assert_false(lab_clusters(arena, &lab, "eve").items->serves_you);
+
+    lab_site(&lab, 1)->online = false;
+    assert_int_equal(lab_clusters(arena, &lab, "ada").items->gpus_free, 2);
+    assert_true(lab_clusters(arena, &lab, "ada").items->serves_you);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_serving_others_takes_both_the_profile_and_an_admin),
+        TEST(test_only_what_the_survey_has_not_seen_is_deducted),
+        TEST(test_what_finds_no_room_joins_the_queue),
+        TEST(test_agents_on_one_cluster_share_its_nodes_but_not_their_limits),
+        TEST(test_a_node_in_two_offers_is_counted_once),
+        TEST(test_a_cluster_is_shown_as_the_users_own_live_agent_sees_it),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

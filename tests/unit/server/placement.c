@@ -1,0 +1,396 @@
+#include "core/placement.h"
+
+#include "sites.h"
+
+static struct lab lab;
+static struct job job;
+
+/* An empty lab, and a job of 2 GPUs for an hour, which costs 2 credits. */
+static void begin(void)
+{
+    lab = (struct lab){ .now = NOW };
+    job = (struct job){ .user = "ada", .resources = { .gpus = 2, .time_s = 3600 } };
+}
+
+static struct site *begin_with_yen(int64_t gpus_free)
+{
+    begin();
+    return add_site(&lab, "yen", "a40", gpus_free);
+}
+
+/* Halfway through its life. */
+static struct allocation *grant(const char *cluster, int64_t granted, int64_t spent)
+{
+    LIST_ADD(arena, lab.allocations,
+             { .id = lab.allocations.count + 1,
+               .cluster = cluster,
+               .unit = "gpu-hours",
+               .granted = granted * MILLION,
+               .spent = spent * MILLION,
+               .starts = NOW - 100 * DAY_MS,
+               .expires = NOW + 100 * DAY_MS });
+    return LIST_LAST(lab.allocations);
+}
+
+static void add_ended(int64_t agent_id, enum outcome outcome)
+{
+    LIST_ADD(arena, job.attempts,
+             { .token = "old",
+               .agent_id = agent_id,
+               .offer.name = "main",
+               .stage = STAGE_ENDED,
+               .outcome = outcome,
+               .reason = "no such module",
+               .ended_at = NOW });
+}
+
+/* The job waits in the queue of the first agent. */
+static struct attempt *add_holder(void)
+{
+    LIST_ADD(arena, job.attempts,
+             { .token = "a",
+               .agent_id = 1,
+               .offer.name = "main",
+               .stage = STAGE_QUEUED,
+               .handed_over = true,
+               .reason = "Resources" });
+    job.permit = "a";
+    return LIST_LAST(job.attempts);
+}
+
+static struct choice_view best(void)
+{
+    struct choices choices = placement_rank(arena, &lab, &job);
+
+    assert_true(choices.count > 0);
+    return choices.items[0].view;
+}
+
+#define assert_best(expected, part)                                                                \
+    do {                                                                                           \
+        assert_contains(best().reason, part);                                                      \
+        assert_int_equal(best().standing, expected);                                               \
+    } while (0)
+
+static const char *ranking(void)
+{
+    struct choices choices = placement_rank(arena, &lab, &job);
+    struct texts clusters = { 0 };
+
+    FOR_EACH (choice, choices)
+        LIST_ADD(arena, clusters, choice->view.cluster);
+    return texts_join(arena, clusters, " ");
+}
+
+static struct event decide(void)
+{
+    struct event event;
+
+    assert_true(placement_decide(arena, &lab, &job, "new", &event));
+    return event;
+}
+
+static bool stays(void)
+{
+    return !placement_decide(arena, &lab, &job, "new", &(struct event){ 0 });
+}
+
+static void test_a_cluster_without_a_usable_agent_says_what_is_missing(void **state)
+{
+    begin_with_yen(4);
+    job.clusters = words("rtu");
+    assert_best(STANDING_NEVER, "no such cluster");
+    LIST_ADD(arena, lab.clusters, "rtu");
+    assert_best(STANDING_NEVER, "no agent has joined");
+    add_site(&lab, "rtu", "a40", 4)->owner = "bob";
+    assert_best(STANDING_NEVER, "berth agent add rtu");
+    add_site(&lab, "rtu", "a40", 4)->survey.offers.count = 0;
+    assert_best(STANDING_NEVER, "no offers");
+}
+
+static void test_a_job_starts_now_only_with_room_and_nobody_ahead(void **state)
+{
+    begin_with_yen(2);
+    assert_best(STANDING_NOW, "2 of 4 GPUs free");
+    begin_with_yen(1);
+    assert_best(STANDING_QUEUE, "no room");
+    main_offer(begin_with_yen(4))->queued = 3;
+    assert_best(STANDING_QUEUE, "3 jobs queued");
+    begin_with_yen(4)->surveyed_at = NOW - HOUR_MS;
+    assert_best(STANDING_QUEUE, "not answered");
+}
+
+static void test_a_job_queues_behind_the_users_own_gpu_limit(void **state)
+{
+    struct offer *offer = main_offer(begin_with_yen(4));
+
+    offer->max_gpus = 4;
+    offer->gpus_used = 2;
+    assert_best(STANDING_NOW, "free");
+    offer->gpus_used = 3;
+    assert_best(STANDING_QUEUE, "3 of the 4 GPUs allowed");
+}
+
+static void test_a_job_waits_at_the_server_for_an_agent_that_is_away_or_full(void **state)
+{
+    begin_with_yen(4)->online = false;
+    assert_best(STANDING_WAIT, "offline");
+    assert_ok(placement_check(arena, placement_rank(arena, &lab, &job), err));
+    assert_int_equal(decide().kind, EVENT_HOLD_BACK);
+
+    begin_with_yen(4)->pending = 49;
+    assert_int_equal(decide().kind, EVENT_PLACE);
+    assert_best(STANDING_WAIT, "max_queued");
+}
+
+static void test_credit_must_cover_the_full_time_limit(void **state)
+{
+    const struct {
+        int64_t spent, held;
+        enum standing standing;
+        const char *reason;
+    } cases[] = {
+        { 8, 0, STANDING_NOW, "free" },
+        { 4, 4, STANDING_NOW, "free" },
+        { 4, 5, STANDING_WAIT, "other jobs hold" },
+        { 9, 0, STANDING_NEVER, "not enough credit" },
+        { 12, 0, STANDING_NEVER, "-2 are left" },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        begin_with_yen(4);
+        grant("yen", 10, c->spent)->held = c->held * MILLION;
+        assert_best(c->standing, c->reason);
+        assert_int_equal(best().price, 2 * MILLION);
+    }
+}
+
+static void test_an_expired_or_foreign_allocation_pays_for_nothing(void **state)
+{
+    begin_with_yen(4);
+    grant("yen", 10, 0)->expires = NOW;
+    assert_best(STANDING_NEVER, "expired on 2027-01-15");
+
+    main_offer(begin_with_yen(4))->account = "abc";
+    grant("yen", 10, 0)->account = "xyz";
+    assert_best(STANDING_NEVER, "covers the account abc");
+}
+
+static void test_a_cluster_without_an_allocation_is_unmetered(void **state)
+{
+    begin_with_yen(4);
+    grant("rtu", 0, 0);
+    assert_int_equal(best().price, NONE);
+    assert_int_equal(decide().attempt->allocation_id, 0);
+}
+
+static void test_a_job_that_costs_nothing_runs_on_an_overdrawn_allocation(void **state)
+{
+    begin_with_yen(4);
+    grant("yen", 10, 12);
+    job.resources.gpus = 0;
+    assert_best(STANDING_NOW, "CPUs free");
+}
+
+static void test_starting_now_ranks_first_and_then_speed(void **state)
+{
+    begin();
+    add_site(&lab, "never", NULL, 0);
+    add_site(&lab, "offline", "h100", 4)->online = false;
+    add_site(&lab, "stale", "h100", 4)->surveyed_at = NOW - HOUR_MS;
+    add_site(&lab, "full", "h100", 0);
+    add_site(&lab, "slow", "k80", 4);
+    add_site(&lab, "fast", "a100", 2);
+    assert_string_equal(ranking(), "fast slow full stale offline never");
+    job.clusters = words("full slow");
+    assert_string_equal(ranking(), "slow full");
+}
+
+static void test_among_equal_gpus_the_allocation_furthest_behind_its_pace_wins(void **state)
+{
+    begin_with_yen(4);
+    add_site(&lab, "rtu", "a40", 4);
+    add_site(&lab, "slow", "k80", 4);
+    grant("yen", 1000, 800);
+    grant("rtu", 100, 20);
+    grant("slow", 100, 0);
+    assert_string_equal(ranking(), "rtu yen slow");
+}
+
+static void test_queues_rank_by_their_length_for_their_size(void **state)
+{
+    begin();
+    main_offer(add_site(&lab, "small", "h100", 0))->queued = 5;
+    struct site *large = add_site(&lab, "large", "v100", 0);
+
+    main_offer(large)->queued = 20;
+    large->survey.nodes.items->count = 100;
+    assert_string_equal(ranking(), "large small");
+}
+
+static void test_a_job_without_gpus_keeps_off_gpu_nodes(void **state)
+{
+    begin_with_yen(4);
+    main_offer(add_site(&lab, "cpus", NULL, 0))->queued = 2;
+    job.resources.gpus = 0;
+    assert_string_equal(ranking(), "cpus yen");
+}
+
+static void test_larger_cards_are_left_to_those_who_need_them(void **state)
+{
+    begin();
+    main_offer(add_site(&lab, "80g", "a100", 4))->gpu_mem_gb = 80;
+    main_offer(add_site(&lab, "40g", "a100", 4))->gpu_mem_gb = 40;
+    assert_string_equal(ranking(), "40g 80g");
+    job.resources.gpu_mem_gb = 48;
+    assert_string_equal(ranking(), "80g 40g");
+}
+
+static void test_an_impossible_job_is_refused_with_each_clusters_reason(void **state)
+{
+    begin();
+    assert_fails(placement_check(arena, placement_rank(arena, &lab, &job), err), ERROR_REFUSED);
+
+    add_offer(add_site(&lab, "yen", "a40", 4), "long");
+    main_offer(add_site(&lab, "rtu", "h100", 4))->max_time_s = 1800;
+    add_offer(lab_site(&lab, 2), "tiny")->max_gpus = 1;
+    job.resources.gpu_models = words("h100");
+    assert_fails(placement_check(arena, placement_rank(arena, &lab, &job), err), ERROR_REFUSED);
+    assert_contains(err->text, "yen: has a40, not h100");
+    assert_contains(err->text, "rtu/main: its time limit is 30m");
+    assert_contains(err->text, "rtu/tiny: allows 1 GPU");
+}
+
+static void test_a_burst_of_jobs_spills_over_once_the_best_is_full(void **state)
+{
+    begin_with_yen(4);
+    add_offer(add_site(&lab, "fast", "h100", 4), "long"); /* the same 4 GPUs */
+    assert_text(decide().attempt->cluster, "fast");
+    assert_text(decide().attempt->cluster, "fast");
+    assert_text(decide().attempt->cluster, "yen");
+}
+
+static void test_a_burst_of_jobs_cannot_hold_the_same_credit_twice(void **state)
+{
+    begin_with_yen(4);
+    grant("yen", 3, 0);
+    const struct attempt *first = decide().attempt;
+
+    assert_text(first->token, "new");
+    assert_int_equal(first->allocation_id, 1);
+    assert_int_equal(first->hourly_price, 2 * MILLION);
+    assert_int_equal(decide().kind, EVENT_HOLD_BACK);
+}
+
+static void test_a_declined_job_goes_to_the_next_offer_and_fails_after_the_last(void **state)
+{
+    begin_with_yen(4);
+    add_site(&lab, "slow", "k80", 4);
+    add_ended(1, OUTCOME_DECLINED);
+    assert_text(decide().attempt->cluster, "slow");
+    add_ended(2, OUTCOME_DECLINED);
+    assert_int_equal(decide().kind, EVENT_GIVE_UP);
+    assert_contains(decide().reason, "yen: declined it: no such module");
+}
+
+static void test_an_accepted_job_outlasts_the_credit_that_it_counted_on(void **state)
+{
+    begin_with_yen(4);
+    grant("yen", 10, 10);
+    assert_int_equal(decide().kind, EVENT_HOLD_BACK);
+}
+
+static void test_a_passing_fault_is_tried_again_after_a_growing_but_bounded_pause(void **state)
+{
+    struct site *site = begin_with_yen(4);
+
+    add_ended(1, OUTCOME_RETURNED);
+    assert_best(STANDING_WAIT, "tried again");
+    lab.now = NOW + 10 * SECOND_MS;
+    assert_best(STANDING_NOW, "free");
+    for (int i = 0; i < 100; i++)
+        add_ended(1, OUTCOME_RETURNED);
+    assert_best(STANDING_WAIT, "tried again");
+    lab.now = site->surveyed_at = NOW + HOUR_MS;
+    assert_best(STANDING_NOW, "free");
+}
+
+static struct attempt *begin_queued_beside_room(void)
+{
+    begin_with_yen(0);
+    add_site(&lab, "rtu", "a40", 2);
+    return add_holder();
+}
+
+static void test_as_many_queued_jobs_move_as_there_is_room_for(void **state)
+{
+    begin_queued_beside_room();
+    struct event event = decide();
+
+    assert_int_equal(event.kind, EVENT_WITHDRAW);
+    assert_contains(event.reason, "rtu");
+    assert_true(stays());
+}
+
+static void test_only_a_job_that_the_scheduler_keeps_waiting_moves(void **state)
+{
+    begin_queued_beside_room()->reason = NULL;
+    assert_true(stays());
+    begin_queued_beside_room()->want = WANT_STOP;
+    assert_true(stays());
+    struct attempt *requeued = begin_queued_beside_room();
+
+    LIST_ADD(arena, requeued->runs, { .started_ms = NOW - 2, .ended_ms = NOW - 1 });
+    assert_true(stays());
+}
+
+static void test_a_job_moves_neither_back_nor_to_where_it_is(void **state)
+{
+    begin_queued_beside_room();
+    add_ended(2, OUTCOME_WITHDRAWN);
+    assert_true(stays());
+    begin_with_yen(4);
+    add_holder();
+    assert_true(stays());
+}
+
+static void test_a_silent_agent_keeps_only_the_jobs_that_it_may_have_heard_of(void **state)
+{
+    struct attempt *holder = begin_queued_beside_room();
+
+    lab_site(&lab, 1)->online = false;
+    assert_true(stays());
+    holder->handed_over = false;
+    assert_int_equal(decide().kind, EVENT_WITHDRAW);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_a_cluster_without_a_usable_agent_says_what_is_missing),
+        TEST(test_a_job_starts_now_only_with_room_and_nobody_ahead),
+        TEST(test_a_job_queues_behind_the_users_own_gpu_limit),
+        TEST(test_a_job_waits_at_the_server_for_an_agent_that_is_away_or_full),
+        TEST(test_credit_must_cover_the_full_time_limit),
+        TEST(test_an_expired_or_foreign_allocation_pays_for_nothing),
+        TEST(test_a_cluster_without_an_allocation_is_unmetered),
+        TEST(test_a_job_that_costs_nothing_runs_on_an_overdrawn_allocation),
+        TEST(test_starting_now_ranks_first_and_then_speed),
+        TEST(test_among_equal_gpus_the_allocation_furthest_behind_its_pace_wins),
+        TEST(test_queues_rank_by_their_length_for_their_size),
+        TEST(test_a_job_without_gpus_keeps_off_gpu_nodes),
+        TEST(test_larger_cards_are_left_to_those_who_need_them),
+        TEST(test_an_impossible_job_is_refused_with_each_clusters_reason),
+        TEST(test_a_burst_of_jobs_spills_over_once_the_best_is_full),
+        TEST(test_a_burst_of_jobs_cannot_hold_the_same_credit_twice),
+        TEST(test_a_declined_job_goes_to_the_next_offer_and_fails_after_the_last),
+        TEST(test_an_accepted_job_outlasts_the_credit_that_it_counted_on),
+        TEST(test_a_passing_fault_is_tried_again_after_a_growing_but_bounded_pause),
+        TEST(test_as_many_queued_jobs_move_as_there_is_room_for),
+        TEST(test_only_a_job_that_the_scheduler_keeps_waiting_moves),
+        TEST(test_a_job_moves_neither_back_nor_to_where_it_is),
+        TEST(test_a_silent_agent_keeps_only_the_jobs_that_it_may_have_heard_of),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
