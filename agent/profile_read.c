@@ -55,9 +55,14 @@ int parse_poll(struct arena *arena, const char *text, void *out, struct error *e
                                             : 0;
 }
 
+/* Into the whole offer: "v100-32g" says its memory too. */
 static int parse_model(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    *(const char **)out = gpu_model_name(arena, text);
+    struct offer *offer = out;
+
+    offer->gpu = gpu_model_name(arena, text);
+    if (!offer->gpu_mem_gb && !text_equal(offer->gpu, text_lower(arena, text)))
+        offer->gpu_mem_gb = gpu_identify(arena, text).memory_gb;
     return 0;
 }
 
@@ -178,7 +183,7 @@ static int read_mapping(struct reader *reader, const struct key *keys, const yam
 
 static const struct key offer_keys[] = {
     { "partition", parse_text, offsetof(struct offer, partition) },
-    { "gpu", parse_model, offsetof(struct offer, gpu) },
+    { "gpu", parse_model },
     { "gres", parse_text, offsetof(struct offer, gres) },
     { "gpu_mem", parse_gb, offsetof(struct offer, gpu_mem_gb) },
     { "cpus_per_gpu", parse_positive, offsetof(struct offer, cpus_per_gpu) },

@@ -2,6 +2,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -146,6 +147,14 @@ static int damaged(struct archive *archive, struct error *err)
                 text_or(archive_error_string(archive), "it ends early"));
 }
 
+/* In an empty folder, a name can only be taken by another entry of the archive. */
+static int creation_failed(struct error *err)
+{
+    if (errno == EEXIST || errno == ENOTDIR)
+        err->kind = ERROR_INVALID;
+    return -1;
+}
+
 static int unpack_contents(struct arena *arena, struct archive *archive, const char *path,
                            mode_t mode, int64_t *room, struct error *err)
 {
@@ -160,7 +169,7 @@ static int unpack_contents(struct arena *arena, struct archive *archive, const c
         if (file_write_all(fd, (struct bytes){ block, size }, err) < 0)
             return fail_within(err, "%s", path);
     }
-    return fd < 0 ? -1 : 0;
+    return fd < 0 ? creation_failed(err) : 0;
 }
 
 struct unpacker {
@@ -186,7 +195,7 @@ static int unpack_entry(struct unpacker *unpacker, struct arena *scratch,
         return fail(err, ERROR_INVALID,
                     "the snapshot's entry %.200s is not allowed in a job's folder", stored);
     if (folder_make(scratch, type == AE_IFDIR ? path : path_parent(scratch, path), 0777, err) < 0)
-        return -1;
+        return creation_failed(err);
     if (type == AE_IFLNK)
         LIST_ADD(unpacker->arena, unpacker->links,
                  { .path = text_copy(unpacker->arena, path),
@@ -222,8 +231,11 @@ int archive_unpack(struct arena *arena, int fd, const char *root, struct error *
         if (result < 0)
             return -1;
     }
-    FOR_EACH (link, unpacker.links)
-        if (symlink(link->target, link->path) < 0)
-            return fail_errno(err, "cannot make the link %s", link->path);
+    FOR_EACH (link, unpacker.links) {
+        if (symlink(link->target, link->path) < 0) {
+            error_set_errno(err, "cannot make the link %s", link->path);
+            return creation_failed(err);
+        }
+    }
     return 0;
 }

@@ -57,6 +57,7 @@ void error_set_errno(struct error *err, const char *format, ...)
     compose(err, strerror(cause), format, args);
     va_end(args);
     err->kind = cause == ENOENT ? ERROR_NOT_FOUND : ERROR_INTERNAL;
+    errno = cause;
 }
 
 void error_prefix(struct error *err, const char *format, ...)

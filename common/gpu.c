@@ -95,6 +95,8 @@ struct gpu gpu_identify(struct arena *arena, const char *text)
         else if (number_before(word, TEXTS("")) >= model->least_gb)
             gpu.memory_gb = number_before(word, TEXTS("")); /* "v100-32" */
     }
+    if (model && text_equal(model->name, "gh200") && gpu.memory_gb > 144)
+        gpu.memory_gb = 0; /* "GH200 480GB" names its CPU's memory */
     if (slices)
         gpu.model = text_format(arena, "%s-%dg", model ? model->name : "mig", slices);
     else if (model)

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "attempt/gate.h"
 #include "attempt/stage.h"
 #include "attempt/submission.h"
 #include "berth/batch.h"
@@ -22,6 +23,18 @@ static int record(const struct worker *worker, struct arena *arena, const struct
     return 0;
 }
 
+/* The gate is closed all the same, against a second copy of the agent that wakes from a long
+ * sleep. That may fail, as when the disk is the reason for giving up. */
+static int leave_unsent(const struct worker *worker, struct arena *arena, const struct order *order,
+                        struct submission *submission, const char *reason, struct error *err)
+{
+    struct error unheeded;
+
+    if (folder_make(arena, submission->gate, 0700, &unheeded) == 0)
+        gate_close(arena, submission->gate, &(struct gate){ 0 }, &unheeded);
+    return record(worker, arena, order, submission, PHASE_UNSENT, reason, err);
+}
+
 /* The gate is made before the intent is written, and both before the scheduler is called. */
 static int submit(const struct worker *worker, struct arena *arena, const struct order *order,
                   struct submission *submission, struct error *err)
@@ -36,7 +49,7 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
         bool lasting = err->kind == ERROR_INVALID || err->kind == ERROR_REFUSED;
 
         submission->outcome = lasting ? OUTCOME_DECLINED : OUTCOME_RETURNED;
-        return record(worker, arena, order, submission, PHASE_UNSENT, err->text, err);
+        return leave_unsent(worker, arena, order, submission, err->text, err);
     }
     if (record(worker, arena, order, submission, PHASE_INTENDED, NULL, err) < 0)
         return -1;
@@ -50,8 +63,8 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
 }
 
 /* Returns 1 if there was something to do. */
-static int attend(const struct worker *worker, struct arena *arena, const struct order *order,
-                  struct error *err)
+static int attend(const struct worker *worker, struct arena *arena, const struct orders *orders,
+                  const struct order *order, struct error *err)
 {
     const char *work_dir = worker->agent->profile.work_dir;
     struct submission submission;
@@ -61,6 +74,9 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
         return -1;
     if (found > 0 && submission.phase != PHASE_INTENDED)
         return 0;
+    /* Newer orders may have dropped the attempt, and the watcher its record. */
+    if (mailbox_read(worker->box, LETTER_ORDERS, arena) != orders)
+        return 1;
     if (found <= 0)
         submission = (struct submission){
             .folder =
@@ -77,7 +93,7 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
                         "the agent was interrupted while it submitted the job", err);
     } else if (order->want != WANT_RUN) {
         submission.outcome = OUTCOME_WITHDRAWN;
-        result = record(worker, arena, order, &submission, PHASE_UNSENT, NULL, err);
+        result = leave_unsent(worker, arena, order, &submission, NULL, err);
     } else {
         result = submit(worker, arena, order, &submission, err);
     }
@@ -105,7 +121,7 @@ static int64_t launch_next(struct worker *worker, struct arena *arena, struct er
     cancel_all(worker, arena);
     for (size_t i = 0; orders && i < orders->orders.count && delay != 0; i++) {
         struct arena scratch = { 0 };
-        int acted = attend(worker, &scratch, &orders->orders.items[i], &problem);
+        int acted = attend(worker, &scratch, orders, &orders->orders.items[i], &problem);
 
         arena_free(&scratch);
         if (acted < 0)

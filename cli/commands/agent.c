@@ -123,7 +123,7 @@ static int revoke(struct invocation *call, struct error *err)
     if (session_call(&session, &post, err) < 0)
         return -1;
     log_line("Agent %" PRId64 " is revoked. Jobs that it has submitted go on unseen; `berth cancel "
-                              "--force` gives them up.",
+             "--force` gives them up.",
              id);
     return 0;
 }

@@ -133,7 +133,7 @@ static int read_directive(struct arena *arena, struct texts words, struct reques
                           struct error *err)
 {
     for (size_t at = 0; at < words.count; at++) {
-        const struct sbatch_option *option;
+        const struct sbatch_option *option = options;
         const char *value;
 
         if (find_option(arena, words.items[at], &option, &value, err) < 0)

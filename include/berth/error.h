@@ -32,7 +32,8 @@ struct error {
 /* The arguments may point into ERR itself. */
 PRINTF_LIKE(3) void error_set(struct error *err, enum error_kind kind, const char *format, ...);
 
-/* Adds the text of errno. ENOENT is ERROR_NOT_FOUND; all else is ERROR_INTERNAL. */
+/* Adds the text of errno, and leaves errno as it is. ENOENT is ERROR_NOT_FOUND; all else is
+ * ERROR_INTERNAL. */
 PRINTF_LIKE(2) void error_set_errno(struct error *err, const char *format, ...);
 
 /* Says where an error happened: "CONTEXT: earlier text". */

@@ -45,10 +45,14 @@ void lab_deduct(struct arena *arena, struct lab *lab, const struct sent *sent)
         site->pending += own && !sent->started_at;
         if (seen || !offer || !text_equal(site->cluster, sent->cluster))
             continue;
-        if (fit_take(arena, &site->survey.nodes, offer, &sent->shape))
-            offer->gpus_used += own ? sent->shape.gpus : 0;
-        else if (!sent->started_at)
-            offer->queued++;
+        bool starts = fit_take(arena, &site->survey.nodes, offer, &sent->shape);
+
+        offer->queued += !starts && !sent->started_at;
+        FOR_EACH (sibling, site->survey.offers) /* a per-user limit is the partition's */
+            if (starts && own
+                && (sibling == offer
+                    || (offer->partition && text_equal(sibling->partition, offer->partition))))
+                sibling->gpus_used += sent->shape.gpus;
     }
 }
 

@@ -233,7 +233,7 @@ struct changes machine_step(struct arena *arena, const struct job *before,
 
     switch (event->kind) {
     case EVENT_PLACE:
-        if (unplaced)
+        if (unplaced && !job_attempt(job, event->attempt->token))
             place(&step);
         break;
     case EVENT_HOLD_BACK:

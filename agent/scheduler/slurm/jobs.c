@@ -26,19 +26,13 @@ static const struct {
 };
 
 /* Parts of the reasons with which Slurm accepts a job that it will never start. Limits "PerUser"
- * are not here: they pass when the user's other jobs end. */
+ * are not here: they pass when the user's other jobs end. Nor is PartitionNodeLimit, which drained
+ * nodes also cause. */
 static const char *const hopeless_reasons[] = {
     "PartitionTimeLimit",
-    "PartitionNodeLimit",
-    "PartitionConfig",
-    "BadConstraints",
-    "InvalidAccount",
-    "InvalidQOS",
-    "QOSNotAllowed",
-    "AccountNotAllowed",
-    "PerJob",
-    "PerNode",
-    "QOSMin",
+
+    "PartitionConfig",    "BadConstraints", "InvalidAccount", "InvalidQOS", "QOSNotAllowed",
+    "AccountNotAllowed",  "PerJob",         "PerNode",        "QOSMin",
 };
 
 /* With these sbatch fails although the request may be sound, or may even have been accepted. */

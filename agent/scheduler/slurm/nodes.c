@@ -257,7 +257,8 @@ static void count_nodes(struct arena *arena, struct slurm_nodes nodes, struct su
 }
 
 /* Jobs that are held, or that wait for a dependency or a limit, are in nobody's way. */
-static void count_queue(struct offer *offer, const struct slurm_node *sample, struct texts pending)
+static void count_queue(struct offer *offer, const struct slurm_node *sample,
+                        struct texts partitions, struct texts pending)
 {
     enum {
         PARTITIONS,
@@ -275,10 +276,13 @@ static void count_queue(struct offer *offer, const struct slurm_node *sample, st
         if (fields.count >= FIELDS
             && texts_have(TEXTS("Resources", "Priority"), fields.items[REASON])) {
             struct texts wants = { .items = fields.items + WANTS, .count = fields.count - WANTS };
-            bool needs_gpus = slurm_tres_gpus(&scratch, fields.items[TRES], &type) > 0;
+            struct texts named = text_split(&scratch, fields.items[PARTITIONS], ',');
+            bool needs_gpus = slurm_tres_gpus(&scratch, fields.items[TRES], &type) > 0,
+                 is_near = false;
 
-            offer->queued += in_partitions(&scratch, sample, fields.items[PARTITIONS])
-                             && (!needs_gpus || sample->size.gpus > 0)
+            FOR_EACH (partition, named)
+                is_near |= texts_have(partitions, *partition);
+            offer->queued += is_near && (!needs_gpus || sample->size.gpus > 0)
                              && (!type || text_equal(type, sample->gres))
                              && satisfies(&scratch, sample, texts_join(&scratch, wants, "|"));
         }
@@ -293,13 +297,17 @@ void slurm_fill_survey(struct arena *arena, struct slurm_nodes nodes, const char
 
     FOR_EACH (offer, survey->offers) {
         const struct slurm_node *sample = NULL;
+        struct texts partitions = { 0 };
 
         find_gres(arena, offer, nodes);
         FOR_EACH (node, nodes)
             sample = !sample && reaches(arena, offer, node) ? node : sample;
         if (!sample)
             continue;
-        count_queue(offer, sample, waiting);
+        FOR_EACH (node, nodes) /* its nodes can be asked for through other partitions too */
+            if (same_hardware(node, sample))
+                LIST_ADD(arena, partitions, node->partition);
+        count_queue(offer, sample, partitions, waiting);
         FOR_EACH (holding, listing->holdings)
             offer->gpus_used +=
                 in_partitions(arena, sample, holding->partition) ? holding->gpus : 0;

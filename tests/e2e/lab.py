@@ -1,0 +1,365 @@
+"""A lab made of the real programs: a server, members, agents and Slurm clusters."""
+import contextlib
+import http.client
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import ssl
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("BERTH_BIN", ROOT / "build/sanitize/bin")).resolve()
+DATA = ROOT / "tests/data"
+ROUTES = re.findall(r'{ "(\w+)", +"(\S+)", +ROLE_(\w+),',  # method, path and role
+                    (ROOT / "server/http/routes.c").read_text())
+PATIENCE = 60  # seconds; only a failing test waits this long
+
+# Each pytest-xdist worker has its own ports, below the range that the kernel hands out.
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+FIRST_PORT = int(os.environ.get("BERTH_TEST_PORT", 22000)) + 1000 * WORKER
+_ports = iter(range(FIRST_PORT + 200, FIRST_PORT + 1000))
+
+
+def free_port():
+    for port in _ports:
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+                return port
+            except OSError:
+                continue
+    raise RuntimeError("no free port")
+
+
+def until(condition, what="the condition", patience=PATIENCE):
+    """Returns the first true value of condition()."""
+    deadline = time.monotonic() + patience
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+def write(path, text, executable=False):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    if executable:
+        path.chmod(0o755)
+    return path
+
+
+def run(argv, status=0, timeout=2 * PATIENCE, **options):
+    """Runs a command, and checks its exit status unless that is None."""
+    done = subprocess.run([str(word) for word in argv], capture_output=True, encoding="utf-8",
+                          errors="replace", stdin=subprocess.DEVNULL, timeout=timeout, **options)
+    assert status in (None, done.returncode), \
+        f"{argv}: exit status {done.returncode}\n{done.stdout}{done.stderr}"
+    return done
+
+
+class Daemon:
+    """A program in the foreground, with its output in a file."""
+
+    def __init__(self, argv, log, env):
+        self.argv, self.log, self.env, self.process = argv, log, env, None
+
+    def spawn(self):
+        with open(self.log, "ab") as log:
+            self.process = subprocess.Popen([str(word) for word in self.argv], env=self.env,
+                                            stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
+    def alive(self):
+        return self.process is not None and self.process.poll() is None
+
+    def end(self, how):
+        if self.alive():
+            self.process.send_signal(how)
+            self.process.wait(PATIENCE)
+
+    def kill(self):
+        self.end(signal.SIGKILL)
+
+    def stop(self):
+        self.end(signal.SIGTERM)
+
+
+class Server(Daemon):
+    def __init__(self, lab, folder, *options):
+        self.dir, self.port = folder, free_port()
+        self.authority = folder / "authority.crt"
+        argv = [lab.bin / "berth-server", "--dir", folder, "--listen", f"127.0.0.1:{self.port}"]
+        super().__init__([*argv, *options], folder.with_suffix(".log"), lab.env)
+
+    def start(self):
+        self.spawn()
+        until(self._answers, "the server")
+        return self
+
+    def _answers(self):
+        assert self.alive(), self.log.read_text()
+        try:
+            return self.request("GET", "/healthz")[0] == 200
+        except OSError:
+            return False
+
+    def connect(self):
+        trust = ssl.create_default_context(cafile=self.authority)
+        return http.client.HTTPSConnection("127.0.0.1", self.port, context=trust, timeout=PATIENCE)
+
+    def request(self, method, path, body=None, token=None, headers=()):
+        """Returns the status, and the answer: parsed if it is JSON."""
+        headers = dict(headers, **({"Authorization": f"Bearer {token}"} if token else {}))
+        connection = self.connect()
+        try:
+            connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body,
+                               headers)
+            reply = connection.getresponse()
+            answer = reply.read()
+        finally:
+            connection.close()
+        is_json = reply.getheader("Content-Type") == "application/json"
+        return reply.status, json.loads(answer) if is_json else answer
+
+    def sql(self, statement, status=0):
+        return run(["psql", "-h", "/proc/self/cwd", "-U", "berth", "-XAtc", statement, "postgres"],
+                   status, cwd=self.dir / "postgres", env={"PATH": os.environ["PATH"]})
+
+    def postgres_pid(self):
+        return int((self.dir / "postgres/postmaster.pid").read_text().split()[0])
+
+    def close(self):
+        """A server that was killed leaves its PostgreSQL behind, for the next one to find."""
+        self.stop()
+        if (self.dir / "postgres/postmaster.pid").exists():
+            os.kill(self.postgres_pid(), signal.SIGINT)
+            until(lambda: not (self.dir / "postgres/postmaster.pid").exists(), "PostgreSQL to end")
+
+
+class Member:
+    """Someone with a home folder, and a project folder that they work in."""
+
+    def __init__(self, lab, name):
+        self.name, self.home, self.program = name, lab.dir / name, lab.bin / "berth"
+        self.project = self.home / "project"
+        self.project.mkdir(parents=True)
+        self.env = dict(lab.env, HOME=str(self.home))
+
+    @property
+    def login_file(self):
+        return self.home / ".config/berth/login.json"
+
+    @property
+    def token(self):
+        return json.loads(self.login_file.read_text())["token"]
+
+    def berth(self, *words, status=0, env=(), cwd=None):
+        return run([self.program, *words], status, env=dict(self.env, **dict(env)),
+                   cwd=cwd or self.project)
+
+    def spawn(self, *words, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        return subprocess.Popen([self.program, *map(str, words)], env=self.env, cwd=self.project,
+                                **options)
+
+    def json(self, command, *words):
+        return json.loads(self.berth(*command.split(), "--json", *words).stdout)
+
+    def refused(self, *words, status=1, **options):
+        """Returns the error, having checked that nothing went to standard output."""
+        done = self.berth(*words, status=status, **options)
+        assert done.stdout == ""
+        return done.stderr
+
+    def submit(self, *words):
+        return int(self.berth("submit", *words).stdout)
+
+    def shell(self, command, *options):
+        return self.submit(*options, "--", "sh", "-c", command)
+
+    def show(self, job):
+        return self.json("show", job)
+
+    def log(self, job):
+        return self.berth("logs", job).stdout
+
+    def reaches(self, job, state):
+        def check():
+            seen = self.show(job)
+            assert seen["state"] == state or not seen["ended_at"], seen
+            return seen if seen["state"] == state else None
+        return until(check, f"job {job} to be {state}")
+
+    def finish(self, job, patience=PATIENCE):
+        self.berth("wait", "--timeout", patience, job, status=None)
+        seen = self.show(job)
+        assert seen["ended_at"], seen
+        return seen
+
+    def cluster(self, name):
+        return next(each for each in self.json("clusters") if each["name"] == name)
+
+    def balance(self, cluster):
+        return next(each for each in self.json("credits") if each["cluster"] == cluster)
+
+
+class Agent(Daemon):
+    def __init__(self, lab, owner, cluster, env):
+        self.owner, self.cluster = owner, cluster
+        self.dir = lab.dir / f"agent-{owner.name}-{cluster}"
+        self.profile, self.work = self.dir / "agent.yaml", self.dir / "work"
+        self.shims = self.dir.with_suffix(".shims")
+        self.shims.mkdir()
+        env = dict(owner.env, **env)
+        self.real_path = env["PATH"]
+        env["PATH"] = f"{self.shims}:{self.real_path}"
+        super().__init__([lab.bin / "berth-agent", "run", "--dir", self.dir],
+                         self.dir.with_suffix(".log"), env)
+
+    def command(self, name, *words, status=0):
+        return run([self.argv[0], name, "--dir", self.dir, *words], status, env=self.env)
+
+    def start(self):
+        self.spawn()
+        until(self.is_online, f"the agent on {self.cluster}")
+        return self
+
+    def is_online(self):
+        return any(each["state"] == "online" for each in self.owner.json("agent ls")
+                   if (each["cluster"], each["owner"]) == (self.cluster, self.owner.name))
+
+    def shim(self, command, script):
+        """Puts a script before a scheduler's command. It can call the real one as $real."""
+        real = shutil.which(command, path=self.real_path)
+        write(self.shims / ".new", f"#!/bin/bash\nreal={real}\n{script}\n", executable=True)
+        (self.shims / ".new").rename(self.shims / command)
+
+    def unshim(self, command):
+        (self.shims / command).unlink()
+
+    def edit_profile(self, old, new):
+        text = self.profile.read_text()
+        assert old in text, text
+        self.profile.write_text(text.replace(old, new, 1))
+
+
+class Slurm:
+    """One real cluster of tests/slurm-lab."""
+
+    def __init__(self, folder, name):
+        self.dir, self.name = folder, name
+        self.env = {"SLURM_CONF": str(folder / name / "slurm.conf")}
+
+    def run(self, *argv, status=0):
+        env = dict(self.env, PATH=os.environ["PATH"])
+        return run(argv, status, env=env, cwd="/").stdout.strip()
+
+    def queue(self, *options):
+        return self.run("squeue", "-h", "-o", "%i", *options).split()
+
+    def fill(self):
+        """Takes every GPU with plain sbatch."""
+        nodes = self.run("sinfo", "-hN", "-o", "%N %R %G").splitlines()
+        gpus = {node: (partition, gres[-1]) for node, partition, gres in map(str.split, nodes)
+                if gres.startswith("gpu")}
+        jobs = [self.run("sbatch", "--parsable", "-p", partition, "-w", node, f"--gres=gpu:{count}",
+                         "-o", "/dev/null", "--wrap", "sleep 600")
+                for node, (partition, count) in gpus.items()]
+        until(lambda: set(jobs) <= set(self.queue("-t", "R")), "the GPUs to be taken")
+        return jobs
+
+    def clear(self):
+        def is_clear():
+            jobs = self.queue()
+            if jobs:
+                self.run("scancel", "-Q", *jobs, status=None)
+            return not jobs
+        until(is_clear, f"the queue of {self.name} to empty")
+
+
+@contextlib.contextmanager
+def scratch_folder():
+    """Short, since Slurm keeps sockets in it."""
+    folder = Path(tempfile.mkdtemp(prefix="berth-", dir="/tmp"))
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def slurm_lab(port, *words):
+    script = ROOT / "tests/slurm-lab"
+    env = dict(os.environ, SLURM_LAB_PORT=str(port),
+               SLURM_LAB_CONF="SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,"
+                              "sched_interval=1,bf_interval=1")
+    with scratch_folder() as folder:
+        try:
+            run([script, "up", folder, *words], env=env)
+            yield {name: Slurm(folder, name) for name in words if not name.startswith("-")}
+        finally:
+            run([script, "down", folder], status=None)
+
+
+class Lab:
+    def __init__(self, folder, template=None, programs=BIN):
+        self.dir, self.template, self.bin = folder, template, programs
+        self.servers, self.agents = [], []
+        findings = f"log_path={folder}/sanitizer:exitcode=97"
+        self.env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TZ": "UTC",
+                    "ASAN_OPTIONS": findings, "UBSAN_OPTIONS": findings}
+
+    def new_server(self, *options, name="server"):
+        server = Server(self, self.dir / name, *options)
+        self.servers.append(server)
+        return server
+
+    def open(self, *options):
+        """Starts the server, and logs in its admin and the member ada."""
+        self.server = self.new_server(*options)
+        if self.template:  # saves the second that initdb takes
+            self.server.dir.mkdir()
+            run(["cp", "-a", self.template, self.server.dir])
+        self.admin = self.log_in(self.server.start())
+        self.ada = self.member("ada")
+        return self
+
+    def log_in(self, server, name="admin"):
+        admin = Member(self, name)
+        admin.berth("login", (server.dir / "admin.invite").read_text())
+        return admin
+
+    def member(self, name, *options):
+        member = Member(self, name)
+        member.berth("login", self.admin.berth("user", "add", name, *options).stdout)
+        return member
+
+    def unjoined_agent(self, cluster, owner=None, shared=False, env=()):
+        """Returns the agent and its invite. CLUSTER is a Slurm cluster, or a name for `local`."""
+        owner, name = owner or self.ada, getattr(cluster, "name", cluster)
+        agent = Agent(self, owner, name, dict(getattr(cluster, "env", {}), **dict(env)))
+        self.agents.append(agent)
+        return agent, owner.berth("agent", "add", name, *["--shared"] * shared).stdout
+
+    def joined_agent(self, cluster, *options, poll="1s", **more):
+        agent, invite = self.unjoined_agent(cluster, **more)
+        local = ["--scheduler", "local"] * isinstance(cluster, str)
+        agent.command("join", invite, "--poll", poll, *local, *options)
+        return agent
+
+    def agent(self, cluster="desk", *options, **more):
+        return self.joined_agent(cluster, *options, **more).start()
+
+    def close(self):
+        for agent in self.agents:
+            agent.stop()
+            agent.command("stop", status=None)
+        for server in self.servers:
+            server.close()
+        findings = [path.read_text() for path in self.dir.glob("sanitizer.*")]
+        assert not findings, findings[0]

@@ -1,0 +1,87 @@
+"""History, and how things are printed."""
+import csv
+import io
+import re
+
+import pytest
+
+from lab import BIN, run
+from terminal import on_terminal
+
+JOB_KEYS = set("id group name user state cluster scheduler_id gpus gpu_model exit_code reason "
+               "submitted_at started_at ended_at gpu_hours cost cost_unit origin".split())
+
+
+def test_history_filters(lab, ada, desk):
+    grace = lab.member("grace")
+    lab.agent("bench", owner=grace)
+    ada.finish(ada.shell("true", "--name", "BERT 100%", "--project", "nlp"))
+    ada.finish(ada.shell("false", "--name", "resnet", "--tag", "v2,baseline"))
+    grace.finish(grace.shell("true", "--name", "bert'; --"))
+    lab.server.sql("UPDATE jobs SET submitted_at = '2020-03-01 12:00Z', ended_at = '2020-03-02'"
+                   " WHERE id = 1")
+    for words, ids in [
+            ("", [3, 2, 1]), ("bert", [3, 1]), ("%", [1]), ("';", [3]), ("baseline", [2]),
+            ("--user grace", [3]), ("--cluster desk", [2, 1]), ("--project nlp", [1]),
+            ("--state failed,lost", [2]), ("--since 7d", [3, 2]), ("--until 2020-03-01", [1]),
+            ("--until 2020-02-29", []), ("--limit 2", [3, 2]), ("bert --user ada", [1])]:
+        assert [job["id"] for job in grace.json("history", *words.split())] == ids, words
+    assert [job["id"] for job in ada.json("ls")] == [2]
+    assert [job["id"] for job in ada.json("ls", "--all")] == [3, 2]
+    assert "no user eve" in ada.refused("history", "--user", "eve")
+    assert "'done' is not one of" in ada.refused("history", "--state", "done", status=2)
+
+
+def test_history_pages_through_more_than_one_reply(lab, ada):
+    lab.server.sql("INSERT INTO jobs (user_id, spec, name, tags, resources, clusters, state)"
+                   " SELECT 1, '', n, '[]', '{}', '[]', 'failed' FROM generate_series(1, 2000) n")
+    assert [job["id"] for job in ada.json("history")] == list(range(2000, 0, -1))
+    assert len(ada.json("history", "--limit", 1001)) == 1001
+    assert "latest 100" in ada.berth("history").stderr
+
+
+def test_json_has_the_promised_keys(ada, desk):
+    assert ada.json("submit", "--", "true") == {"ids": [1], "group": None}
+    job = ada.finish(1)
+    assert JOB_KEYS | {"attempts"} <= set(job) and JOB_KEYS <= set(ada.json("ls")[0])
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", job["ended_at"])
+    assert (job["origin"], job["exit_code"], job["reason"]) == ("berth", 0, None)
+    assert {"name", "scheduler", "online", "gpus_free", "gpus_total", "offers"} <= \
+        set(ada.cluster("desk"))
+
+
+def test_csv_keeps_a_name_as_text(ada, desk):
+    ada.shell("true", "--name", '=cmd("a,b")')
+    [row] = csv.DictReader(io.StringIO(ada.berth("history", "--csv").stdout))
+    assert row["name"] == "'" + '=cmd("a,b")'
+
+
+def test_a_terminal_gets_colour_and_columns_that_fit_and_a_pipe_gets_plain_text(ada, desk):
+    name = "a very long name, " * 8
+    ada.finish(ada.shell("false", "--name", name))
+    assert "\x1b[31mfailed" in on_terminal(ada, "ls")
+    for command in "ls", "history", "clusters":
+        shown = on_terminal(ada, command, env={"NO_COLOR": "1"})
+        assert "\x1b" not in shown and max(map(len, shown.splitlines())) <= 80
+    piped = ada.berth("ls").stdout
+    assert name in piped and "\x1b" not in piped
+
+
+def test_neither_a_log_nor_a_name_can_take_over_a_terminal(ada, desk):
+    assert "needs a name" in ada.refused("submit", "--name", "\x1b]0;x\a", "--", "true")
+    job = ada.submit("--", "printf", "\x1b[32mgreen\x1b[0m\x1b]52;c;eA==\a\x1b[2J\x1b[6n")
+    ada.finish(job)
+    assert re.findall("\x1b...", on_terminal(ada, "logs", job)) == ["\x1b[32", "\x1b[0m"]
+    assert "\x1b" not in on_terminal(ada, "show", job, env={"NO_COLOR": "1"})
+
+
+@pytest.mark.parametrize("program", ["berth", "berth-agent", "berth-server"])
+def test_every_command_has_help_with_an_example_in_80_columns(program):
+    overview = run([BIN / program, "--help"]).stdout
+    commands = re.findall(r"^  (\w+(?: \w+)?)  ", overview.split("Commands:")[1], re.M)
+    assert commands
+    for command in "", *commands:
+        text = run([BIN / program, *command.split(), "--help"]).stdout
+        assert f"Example:\n  {program} {command}" in text
+        assert max(map(len, text.splitlines())) <= 80, command
+    assert "nonsense" in run([BIN / program, "nonsense"], status=2).stderr

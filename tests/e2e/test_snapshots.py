@@ -1,0 +1,96 @@
+"""The copy of the folder that a job runs in."""
+import hashlib
+import os
+
+from lab import run, write
+from terminal import on_terminal
+
+IGNORE = """# a comment
+*.pt
+!best.pt
+/top
+build/
+docs/**/*.tmp
+**/cache
+logs/**
+a?c
+[xy].dat
+spaced\\ 
+\\#hash
+"""  # noqa: W291
+FILES = """keep.py m.pt sub/m.pt sub/best.pt top sub/top build/o sub/build docs/a.tmp docs/x/y/b.tmp
+docs/x/c.txt sub/cache/z logs/a/b abc abbc x.dat z.dat #hash sub/own.txt sub/deep/own.txt
+own.txt""".split() + ["spaced "]
+
+
+def listing(ada, **options):
+    done = ada.berth("run", "--", "find", ".", "-type", "f", "-printf", "%P\\n", **options)
+    return sorted(done.stdout.splitlines())
+
+
+def test_a_job_gets_the_files_that_git_would_track(ada, desk):
+    for name in FILES:
+        write(ada.project / name, name)
+    write(ada.project / ".gitignore", IGNORE)
+    write(ada.project / "sub/.gitignore", "/own.txt\r\n")
+    run(["git", "init", "-q"], cwd=ada.project, env=ada.env)
+    for folder in ada.project, ada.project / "sub":
+        tracked = run(["git", "ls-files", "-o", "--exclude-standard"], cwd=folder, env=ada.env)
+        assert listing(ada, cwd=folder) == sorted(tracked.stdout.splitlines())
+
+    write(ada.project / ".berthignore", "!m.pt\nkeep.py\n")
+    assert {"m.pt", "keep.py"} & set(listing(ada)) == {"m.pt"}
+
+
+def test_modes_links_and_odd_names_survive(ada, desk):
+    write(ada.project / "bin/tool", "#!/bin/sh\ncat near far \"$1\"; ls -d empty", executable=True)
+    write(ada.project / "données/é $x", "data ")
+    (ada.project / "empty").mkdir()
+    (ada.project / "near").symlink_to("données/é $x")
+    (ada.project / "far").symlink_to(ada.project / "données/é $x")
+    (ada.project / "away").symlink_to("/etc")
+    os.mkfifo(ada.project / "pipe")
+    done = ada.berth("run", "--", "bin/tool", "données/é $x")
+    assert done.stdout == "data data data empty\n"
+    assert "left out: away" in done.stderr
+
+
+def test_the_same_files_are_stored_once_and_a_later_edit_does_not_reach_the_job(lab, ada):
+    agent = lab.joined_agent("desk")
+    data = write(ada.project / "data", os.urandom(3 << 20))
+    digest = hashlib.sha256(data.read_bytes()).hexdigest()
+    ada.shell("true")
+    os.utime(data, (0, 0))
+    job = ada.shell("sha256sum data")
+    assert lab.server.sql("SELECT count(*) FROM blobs").stdout == "1\n"
+    write(data, "edited")
+    agent.start()
+    ada.finish(job)
+    assert ada.log(job).split()[0] == digest
+
+
+def test_the_home_folder_and_an_oversized_one_are_refused(ada, desk):
+    assert "change into the project's folder" in ada.refused("submit", "--", "true", cwd=ada.home)
+    os.truncate(write(ada.project / "checkpoints/big", ""), 5 << 30)
+    error = ada.refused("submit", "--", "true")
+    assert "5G  checkpoints" in error and ".berthignore" in error
+
+
+def test_the_login_never_travels_with_a_job(ada, desk):
+    assert listing(ada, cwd=ada.home / ".config") == []
+
+
+def test_an_upload_that_does_not_match_its_digest_is_dropped(lab, ada):
+    path = "/v1/snapshots/" + hashlib.sha256(b"right").hexdigest()
+    assert lab.server.request("PUT", path, b"wrong", ada.token)[0] == 400
+    assert lab.server.request("PUT", path + "?size=5", b"ri", ada.token) == (200, {"size": 2})
+    assert lab.server.request("PUT", path + "?size=5", b"ri", ada.token) == (200, {"size": 2})
+    assert lab.server.request("PUT", path + "?size=5&offset=2", b"ght", ada.token)[1] == {"size": 5}
+
+
+def test_only_a_terminal_gets_a_progress_bar(ada, desk):
+    write(ada.project / "data", os.urandom(2 << 20))
+    shown = on_terminal(ada, "submit", "--", "true")
+    assert "sending [####" in shown and "100%" in shown
+    write(ada.project / "data", os.urandom(2 << 20))
+    assert ada.berth("submit", "--", "true").stderr == ""
