@@ -21,7 +21,6 @@ static const char *label_of(struct arena *arena, const struct choice_view *choic
 /* Not a table: a reason must never be cut. */
 static void print_choices(struct arena *arena, struct choice_views choices)
 {
-    static const enum colour colours[] = { GREEN, YELLOW, YELLOW, DIM };
 
     FOR_EACH (choice, choices) {
         const char *standing = text_format(arena, "%-5s", standing_names[choice->standing]);
@@ -29,7 +28,12 @@ static void print_choices(struct arena *arena, struct choice_views choices)
 
         if (choice->standing != STANDING_NEVER && choice->price != NONE)
             line = text_format(arena, "%s; up to %s", line, price_of(arena, choice));
-        printf("  %s  %s\n", coloured(arena, colours[choice->standing], standing),
+        printf("  %s  %s\n",
+               coloured(arena,
+                        choice->standing == STANDING_NOW     ? GREEN
+                        : choice->standing == STANDING_NEVER ? DIM
+                                                             : YELLOW,
+                        standing),
                utf8_inert(arena, line));
     }
 }
@@ -37,7 +41,8 @@ static void print_choices(struct arena *arena, struct choice_views choices)
 static void print_plan(struct arena *arena, const struct spec *spec, const struct scan *scan,
                        struct choice_views choices, const char *script)
 {
-    static const char *const verbs[] = { "start now on", "queue on", "wait at the server for" };
+    static const char *const verbs[] = { "start now on", "queue on", "wait at the server for",
+                                         "not run on" };
     const struct choice_view *best = choices.items;
 
     printf("%s asks for %s.\n", spec->name, resources_describe(arena, &spec->resources));

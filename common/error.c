@@ -33,7 +33,7 @@ __attribute__((format(printf, 3, 0))) static void compose(struct error *err, con
     char text[sizeof err->text];
     int length = vsnprintf(text, sizeof text, format, args);
 
-    if (cause && length >= 0 && (size_t)length < sizeof text)
+    if (*cause && length >= 0 && (size_t)length < sizeof text)
         snprintf(text + length, sizeof text - length, ": %s", cause);
     memcpy(err->text, text, sizeof text);
 }
@@ -43,7 +43,7 @@ void error_set(struct error *err, enum error_kind kind, const char *format, ...)
     va_list args;
 
     va_start(args, format);
-    compose(err, NULL, format, args);
+    compose(err, "", format, args);
     va_end(args);
     err->kind = kind;
 }

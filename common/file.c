@@ -175,6 +175,19 @@ int file_write_all(int fd, struct bytes data, struct error *err)
     return 0;
 }
 
+int file_write(const char *path, struct bytes contents, mode_t mode, struct error *err)
+{
+    unlink(path);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+
+    if (fd < 0)
+        return fail_errno(err, "cannot write %s", path);
+    int result = file_write_all(fd, contents, err) < 0 ? fail_within(err, "%s", path) : 0;
+
+    /* NFS reports a full quota only now, and shows the file to other hosts only from now on. */
+    return close(fd) < 0 && result == 0 ? fail_errno(err, "cannot write %s", path) : result;
+}
+
 /* Makes a new name durable. Some network file systems refuse, and have no need of it. */
 static void sync_folder(const char *path)
 {

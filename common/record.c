@@ -94,7 +94,8 @@ static bool says_nothing(const struct field *field, const json_t *json)
 {
     return json_is_null(json) || json_is_false(json)
            || (field->type == FIELD_INT && json_integer_value(json) == 0)
-           || (json_is_array(json) && json_array_size(json) == 0);
+           || (json_is_array(json) && json_array_size(json) == 0)
+           || (json_is_object(json) && json_object_size(json) == 0);
 }
 
 static json_t *encode_record(struct arena *arena, const struct schema *schema, const void *record)

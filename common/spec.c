@@ -16,11 +16,21 @@ const struct schema resources_schema =
                   FIELD(time_s), FIELD(gpu_models), FIELD(gpu_mem_gb), FIELD(whole_nodes));
 #undef RECORD
 
+#define RECORD struct site_lines
+static const struct schema site_lines_schema =
+    STRICT_SCHEMA(FIELD(queue), FIELD(qos), FIELD(account), FIELD(group_list));
+#undef RECORD
+
+#define RECORD struct manner
+static const struct schema manner_schema =
+    STRICT_SCHEMA(FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error));
+#undef RECORD
+
 #define RECORD struct spec
-const struct schema spec_schema =
-    STRICT_SCHEMA(FIELD(name), FIELD(project), FIELD(tags),
-                  RECORD_FIELD(resources, resources_schema), FIELD(clusters), FIELD(script),
-                  FIELD(script_path), FIELD(argv), FIELD(variables), FIELD(snapshot));
+const struct schema spec_schema = STRICT_SCHEMA(
+    FIELD(name), FIELD(project), FIELD(tags), RECORD_FIELD(resources, resources_schema),
+    FIELD(clusters), FIELD(script), FIELD(script_path), FIELD(argv), FIELD(variables),
+    FIELD(snapshot), RECORD_FIELD(site, site_lines_schema), RECORD_FIELD(manner, manner_schema));
 #undef RECORD
 
 static int check_names(const char *what, struct texts names, struct error *err)

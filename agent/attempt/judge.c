@@ -142,7 +142,9 @@ static void judge_started(const struct hearing *hearing, const struct passage *l
     bool requeued = sighting && sighting->restarts > last->restarts;
 
     report->stage = STAGE_RUNNING;
-    if (exited && !last->signalled) {
+    if (exited
+        && (!last->signalled
+            || (gone && last->exit_code != 0 && evidence->order->want != WANT_STOP))) {
         conclude_by_status(hearing, last->exit_code);
     } else if (evidence->order->want == WANT_STOP && (exited || requeued)) {
         report->exit_code = last->exit_code;
@@ -152,8 +154,6 @@ static void judge_started(const struct hearing *hearing, const struct passage *l
     } else if (requeued) {
         report->stage = STAGE_QUEUED;
         report->reason = with_detail(hearing, "requeued by the scheduler");
-    } else if (gone && exited && last->exit_code != 0) {
-        conclude_by_status(hearing, last->exit_code);
     } else if (gone && (exited || evidence->silences >= SILENCES_UNTIL_DEAD)) {
         report->exit_code = last->exit_code; /* 0 after a signal may be a checkpoint, not success */
         conclude(hearing, OUTCOME_LOST,

@@ -49,9 +49,9 @@ static int fetch_spec(struct stager *stager, struct error *err)
 static int download(const struct stager *stager, int fd, struct error *err)
 {
     struct digest *digest = digest_begin(stager->arena);
-    struct bytes part = { NULL, 1 };
+    struct bytes part = { NULL, LIMIT_CHUNK };
 
-    for (int64_t offset = 0; part.size > 0 && offset <= LIMIT_ARCHIVE;
+    for (int64_t offset = 0; part.size >= LIMIT_CHUNK && offset <= LIMIT_ARCHIVE;
          offset += (int64_t)part.size) {
         struct arena scratch = { 0 };
         bool failed = fetch(stager, &scratch,
@@ -89,7 +89,7 @@ static int put(const struct stager *stager, const char *path, struct bytes conte
 {
     if (folder_make(stager->arena, path_parent(stager->arena, path), 0777, err) < 0)
         return -1;
-    return file_replace(stager->arena, path, contents, 0755, err);
+    return file_write(path, contents, 0755, err);
 }
 
 /* The offer is the profile's own: the server chooses among them, and cannot make one up. */

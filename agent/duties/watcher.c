@@ -255,7 +255,8 @@ static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct
         return UNTIL_RUNG;
     if (!matches_orders(watcher, orders) && follow_orders(worker, arena, orders, err) < 0)
         return -1;
-    for (size_t i = 0; i < orders->orders.count && message.reports.count < REPORTS_PER_CALL; i++) {
+    for (size_t i = 0; i < watcher->watches.count && message.reports.count < REPORTS_PER_CALL;
+         i++) {
         look.watch = &watcher->watches.items[i];
         look.evidence.order = &orders->orders.items[i];
         if (look.watch->over || look_at(look, arena, &message, &busy, &problem) >= 0)

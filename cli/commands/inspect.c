@@ -30,7 +30,7 @@ static int print_as_json(struct arena *arena, const struct header *header)
 {
     const struct resources *asked = &header->resources;
     struct inspection inspection = {
-        header->dialect,
+        text_or(header->manner.dialect, "none"),
         header->name,
         if_stated(asked->nodes),
         if_stated(asked->cpus),
@@ -59,7 +59,7 @@ static int inspect(struct invocation *call, struct error *err)
         return fail_within(err, "%s", path);
     if (call->json)
         return print_as_json(arena, &header);
-    printf("dialect   %s\n", header.dialect);
+    printf("dialect   %s\n", text_or(header.manner.dialect, "none"));
     printf("name      %s\n", utf8_inert(arena, text_or(header.name, path_base(path))));
     printf("asks for  %s\n", resources_describe(arena, &header.resources));
     if (header.array_tasks)

@@ -23,7 +23,7 @@ int header_read(struct arena *arena, const char *script, const struct resources 
     if (pbs.count > 0)
         LIST_ADD(arena, header->warnings,
                  "its #PBS lines are ignored in favour of its #SBATCH lines");
-    header->dialect = sbatch.count > 0 ? "slurm" : "none";
+    header->manner.dialect = sbatch.count > 0 ? "slurm" : NULL;
     request_total(arena, &request, overrides, header);
     return 0;
 }

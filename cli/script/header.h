@@ -5,8 +5,9 @@
 #include "berth/spec.h"
 
 struct header {
-    const char *dialect; /* "slurm" or "none" */
     const char *name;
+    struct site_lines site;
+    struct manner manner;
     struct resources resources;
     struct texts variables;
     int64_t array_tasks;   /* 0 if it is no array */

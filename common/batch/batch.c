@@ -6,10 +6,6 @@
 #include "berth/file.h"
 #include "dialect.h"
 
-static const struct dialect local_dialect = { "local", "$BERTH_LOCAL_ID", "0", NULL };
-
-static const struct dialect *const dialects[] = { &slurm_dialect, &local_dialect };
-
 const char *batch_folder(struct arena *arena, const char *work_dir, const char *job_id,
                          const char *token)
 {
@@ -91,15 +87,13 @@ static void write_script(struct buf *script, const struct batch *batch,
 int batch_render(struct arena *arena, const struct batch *batch, const char **script,
                  struct error *err)
 {
+    const struct dialect *dialect = dialect_of(batch->scheduler);
     struct buf buf = { .arena = arena };
 
-    for (size_t i = 0; i < COUNT(dialects); i++) {
-        if (text_equal(dialects[i]->scheduler, batch->scheduler)) {
-            write_script(&buf, batch, dialects[i]);
-            *script = buf_text(&buf);
-            return 0;
-        }
-    }
-    return fail(err, ERROR_REFUSED, "this version of Berth cannot write a batch script for %s",
-                batch->scheduler);
+    if (!dialect)
+        return fail(err, ERROR_REFUSED, "this version of Berth cannot write a batch script for %s",
+                    batch->scheduler);
+    write_script(&buf, batch, dialect);
+    *script = buf_text(&buf);
+    return 0;
 }

@@ -10,10 +10,16 @@ struct dialect {
     /* Shell words that expand, inside the job, to its id and to the times it was requeued. */
     const char *job_id, *restarts;
 
+    /* A shell command that prints the job's nodes, one to a line and each once. */
+    const char *hosts;
+
     /* NULL for a scheduler that reads none. */
     void (*write_directives)(struct buf *script, const struct batch *batch, const char *log);
 };
 
 extern const struct dialect slurm_dialect;
+
+/* NULL if there is none of that name. */
+const struct dialect *dialect_of(const char *scheduler);
 
 #endif

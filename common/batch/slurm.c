@@ -60,5 +60,6 @@ const struct dialect slurm_dialect = {
     .scheduler = "slurm",
     .job_id = "$SLURM_JOB_ID",
     .restarts = "${SLURM_RESTART_COUNT:-0}",
+    .hosts = "scontrol show hostnames",
     .write_directives = write_directives,
 };

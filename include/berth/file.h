@@ -41,6 +41,9 @@ int file_read_at(struct arena *arena, int fd, int64_t offset, size_t size, struc
 
 int file_write_all(int fd, struct bytes data, struct error *err);
 
+/* For a file that is worthless after a crash. What was at PATH, even a link, is removed first. */
+int file_write(const char *path, struct bytes contents, mode_t mode, struct error *err);
+
 /* Replaces PATH in one step, and durably: a crash leaves the old file or the new one. */
 int file_replace(struct arena *arena, const char *path, struct bytes contents, mode_t mode,
                  struct error *err);

@@ -31,7 +31,7 @@
 
 #define FOR_EACH(item, list)                                                                       \
     for (__typeof__(*(list).items) *(item) = (list).items;                                         \
-         (list).count > 0 && (item) < (list).items + (list).count; (item)++)
+         (item) && (item) < (list).items + (list).count; (item)++)
 
 /* What every list looks like to code that knows only the size of an item. */
 struct any_list {

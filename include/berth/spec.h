@@ -12,6 +12,22 @@ struct resources {
     bool whole_nodes;
 };
 
+/* The lines of a header that name things of one site. NULL where it has none. */
+struct site_lines {
+    const char *queue; /* or partitions, with commas between */
+    const char *qos, *account, *group_list;
+};
+
+/* How the script's own scheduler would have run it. */
+struct manner {
+    const char *dialect; /* "slurm", "torque" or "pbspro"; NULL without a header */
+    const char *shell;   /* in place of its #! line */
+
+    /* Files that get a copy of its streams, as patterns of sbatch such as "%x-%j.out". In a folder,
+     * they are named as PBS does. With no ERROR, OUTPUT gets both. */
+    const char *output, *error;
+};
+
 struct spec {
     const char *name, *project;
     struct texts tags;
@@ -22,6 +38,8 @@ struct spec {
     struct texts argv;       /* the script's arguments, or the whole command */
     struct texts variables;  /* NAME=VALUE */
     const char *snapshot;    /* digest of the archive of its folder; NULL for an empty one */
+    struct site_lines site;
+    struct manner manner;
 };
 
 extern const struct schema resources_schema, spec_schema;

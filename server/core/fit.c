@@ -152,7 +152,7 @@ static int64_t node_count(struct node_list list, const struct offer *offer,
 {
     int64_t most = MIN(asked->tasks, fit_totals(list, offer).count);
 
-    if (asked->nodes)
+    if (asked->nodes > 0)
         return asked->nodes;
     for (int64_t nodes = 1; nodes <= (asked->gpus ? MIN(most, asked->gpus) : most); nodes++) {
         struct shape shape = shape_on(nodes, offer, asked);

@@ -98,13 +98,13 @@ static void count_gpus(struct arena *arena, struct cluster_view *view, const str
         int64_t total = nodes->count * nodes->gpus, free = nodes->count * nodes->gpus_free;
         struct gpu_view *gpu = NULL;
 
-        for (size_t i = 0; i < survey->offers.count; i++) {
-            const struct offer *offer = &survey->offers.items[i];
+        FOR_EACH (shown, view->offers) {
+            const struct offer *offer = offer_named(survey->offers, shown->name);
 
             if (!offer->gpu || !texts_have(nodes->offers, offer->name))
                 continue;
-            view->offers.items[i].gpus_total += total;
-            view->offers.items[i].gpus_free += free;
+            shown->gpus_total += total;
+            shown->gpus_free += free;
             gpu = gpu ? gpu : gpu_view_for(arena, view, offer);
             gpu->queued = MAX(gpu->queued, offer->queued);
         }

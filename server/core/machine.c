@@ -60,7 +60,7 @@ static void end_attempt(struct step *step, struct attempt *attempt, enum outcome
     static const enum job_state states[] = {
         [OUTCOME_SUCCEEDED] = JOB_SUCCEEDED, [OUTCOME_FAILED] = JOB_FAILED,
         [OUTCOME_TIMEOUT] = JOB_TIMEOUT,     [OUTCOME_CANCELLED] = JOB_CANCELLED,
-        [OUTCOME_LOST] = JOB_LOST,
+        [OUTCOME_LOST] = JOB_LOST,           [OUTCOME_WITHDRAWN] = JOB_WAITING,
     };
     struct job *job = step->job;
 
@@ -139,7 +139,7 @@ static void cancel(struct step *step, struct attempt *holder)
 static void abandon(struct step *step, struct attempt *holder)
 {
     cancel(step, holder);
-    if (job_state_is_final(step->job->state))
+    if (!holder || job_state_is_final(step->job->state))
         return;
     release(step, holder);
     end_job(step, JOB_LOST,

@@ -157,7 +157,7 @@ int transport_listen(struct arena *arena, const char *address, struct listener *
                      struct error *err)
 {
     const char *colon = strrchr(address, ':');
-    struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *found, *chosen;
+    struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *found;
     int64_t port;
 
     if (!colon || !read_integer(colon + 1, &port) || port > UINT16_MAX)
@@ -172,9 +172,9 @@ int transport_listen(struct arena *arena, const char *address, struct listener *
     if (problem)
         return fail(err, ERROR_INVALID, "cannot listen on %s: %s", address, gai_strerror(problem));
     arena_defer(arena, release_addresses, found);
-    for (chosen = found; chosen && chosen->ai_family != AF_INET;) /* "localhost" has both kinds */
-        chosen = chosen->ai_next;
-    if (bind_socket(chosen ? chosen : found, listener) < 0)
+    while (found->ai_family != AF_INET && found->ai_next) /* "localhost" has both kinds */
+        found = found->ai_next;
+    if (bind_socket(found, listener) < 0)
         return fail_errno(err, "cannot listen on %s (--listen chooses another address)", address);
     return 0;
 }

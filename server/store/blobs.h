@@ -17,7 +17,7 @@ struct blob {
 int store_blob_append(struct tx *tx, const char *key, int64_t offset, struct bytes data,
                       struct blob *blob, struct error *err);
 
-/* A chunk or two from OFFSET on; nothing at the end, or if there is no such blob. */
+/* From OFFSET on: at least LIMIT_CHUNK bytes, unless the blob ends sooner or does not exist. */
 int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes *data,
                     struct error *err);
 

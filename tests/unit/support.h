@@ -39,9 +39,9 @@ static inline bool enter_case(size_t index, size_t count)
 
 /* for (EACH_CASE(c, cases)) walks an array, and a failure says in which row. */
 #define EACH_CASE(c, cases)                                                                        \
-    __typeof__((cases)[0]) *c = (cases);                                                           \
-    enter_case((size_t)(c - (cases)), COUNT(cases));                                               \
-    c++
+    __typeof__((cases)[0]) *(c) = (cases);                                                         \
+    enter_case((size_t)((c) - (cases)), COUNT(cases));                                             \
+    (c)++
 
 #define assert_ok(call) assert_string_equal((call) < 0 ? err->text : "ok", "ok")
 #define assert_fails(call, expected)                                                               \

@@ -1,0 +1,797 @@
+openapi: 3.1.0
+info:
+  title: Berth
+  version: '1'
+  description: >
+    x-role says whose token a route takes; an admin is also a member. Times are RFC 3339 in UTC.
+    A member's request with an unknown key is refused. Answers may gain keys, so ignore those that
+    you do not know. docs/limits.md has the limits.
+security:
+  - token: []
+
+paths:
+  /healthz:
+    get:
+      summary: Whether the server and its database answer
+      x-role: anyone
+      security: []
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/authority:
+    get:
+      summary: The lab's certificate authority, to compare with an invite's fingerprint
+      x-role: anyone
+      security: []
+      responses:
+        '200':
+          description: OK
+          content: {application/x-pem-file: {}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/invites/redeem:
+    post:
+      summary: Trade an invite's code for a token, once
+      x-role: anyone
+      security: []
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Redemption'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Welcome'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/users:
+    get:
+      summary: List the members
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/User'}}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Add a member
+      x-role: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewUser'}}}
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/Invitation'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/users/{name}/invite:
+    post:
+      summary: Invite yourself again, or as an admin anyone, which also enables them
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/name'
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/Invitation'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/users/{name}/disable:
+    post:
+      summary: End a member's logins, and refuse their agents
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/name'
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/clusters:
+    get:
+      summary: Each cluster's free GPUs
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Cluster'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agents:
+    get:
+      summary: List the agents
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Agent'}}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Add an agent of your own; only an admin's can be shared
+      x-role: member
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewAgent'}}}
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/Invitation'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agents/{id}/revoke:
+    post:
+      summary: Revoke your agent, or as an admin any
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/snapshots/{digest}:
+    put:
+      summary: Upload up to 1 MiB of a tar.zst archive; the answer says where to go on
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/digest'
+        - $ref: '#/components/parameters/offset'
+        - $ref: '#/components/parameters/size'
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/placements:
+    post:
+      summary: Rank every offer for a job, the best first, and make nothing
+      x-role: member
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Choice'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs:
+    post:
+      summary: Submit a job. 412 asks for its snapshot first; 422 means that no cluster can run it
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/key'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receipt'}}}
+        default: {$ref: '#/components/responses/Error'}
+    get:
+      summary: The lab's history, the newest first
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/text'
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/mine'
+        - $ref: '#/components/parameters/cluster'
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/state'
+        - $ref: '#/components/parameters/since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/alive_since'
+        - $ref: '#/components/parameters/before'
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Job'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}:
+    get:
+      summary: A job and its attempts; with wait, once it has ended or left the states in while
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/wait'
+        - $ref: '#/components/parameters/while'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Job'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/spec:
+    get:
+      summary: The spec, as the bytes that were sent
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/log:
+    get:
+      summary: Part of the log, which is empty if there is nothing new; 204 once there will be no
+        more
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/offset'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200':
+          description: OK
+          content: {application/octet-stream: {}}
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/cancel:
+    post:
+      summary: Cancel your job, or as an admin any; one that has ended stays as it is
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Cancellation'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Job'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/credits:
+    get:
+      summary: Every allocation's balance
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Balance'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/credits/grants:
+    post:
+      summary: Add to an allocation
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/key'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Grant'}}}
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/Balance'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/credits/rates:
+    get:
+      summary: The rates that have been set
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/cluster'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Rate'}}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Set a rate; a figure that is left out keeps its value
+      x-role: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Rate'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Rate'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/credits/ledger:
+    get:
+      summary: The ledger, the newest first
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/cluster'
+        - $ref: '#/components/parameters/before'
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Entry'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/poll:
+    post:
+      summary: Renew the lease and get the orders, with wait once their version differs; 409 if
+        another copy holds the lease
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/wait'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Poll'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Orders'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/survey:
+    post:
+      summary: Say what the cluster offers and what is free
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/SurveyMessage'}}}
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/reports:
+    post:
+      summary: Say what has become of attempts; a late or repeated report is passed over
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Reports'}}}
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/spec:
+    get:
+      summary: The spec of an attempt's job
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/snapshot:
+    get:
+      summary: Part of its snapshot; one of less than 1 MiB is the last
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/offset'
+      responses:
+        '200':
+          description: OK
+          content: {application/octet-stream: {}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/log:
+    put:
+      summary: Add up to 1 MiB to its log; the answer says where to go on
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/offset'
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
+        default: {$ref: '#/components/responses/Error'}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  responses:
+    Error:
+      description: The message says what happened and what to do. After 503, try again.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+  parameters:
+    key:
+      name: Idempotency-Key
+      in: header
+      description: Up to 200 bytes. A repeat gets the first answer again, and does nothing.
+      schema: {type: string}
+    name:
+      name: name
+      in: path
+      required: true
+      schema: {type: string}
+    id:
+      name: id
+      in: path
+      required: true
+      schema: {type: integer}
+    digest:
+      name: digest
+      in: path
+      required: true
+      description: SHA-256, in hexadecimal
+      schema: {type: string}
+    token:
+      name: token
+      in: path
+      required: true
+      schema: {type: string}
+    offset:
+      name: offset
+      in: query
+      description: in bytes
+      schema: {type: integer}
+    size:
+      name: size
+      in: query
+      description: of the whole; the body's if absent
+      schema: {type: integer}
+    wait:
+      name: wait
+      in: query
+      description: seconds to wait for news; at most 25 count
+      schema: {type: integer}
+    while:
+      name: while
+      in: query
+      description: states, with commas between
+      schema: {type: string}
+    text:
+      name: text
+      in: query
+      description: in the name, project or tags
+      schema: {type: string}
+    user:
+      name: user
+      in: query
+      schema: {type: string}
+    mine:
+      name: mine
+      in: query
+      description: 1 for the caller's own
+      schema: {type: integer}
+    cluster:
+      name: cluster
+      in: query
+      schema: {type: string}
+    project:
+      name: project
+      in: query
+      schema: {type: string}
+    state:
+      name: state
+      in: query
+      description: states, with commas between
+      schema: {type: string}
+    since:
+      name: since
+      in: query
+      description: of submission; RFC 3339, a date, or an age such as 7d
+      schema: {type: string}
+    until:
+      name: until
+      in: query
+      description: as since
+      schema: {type: string}
+    alive_since:
+      name: alive_since
+      in: query
+      description: unfinished, or ended since then
+      schema: {type: string}
+    before:
+      name: before
+      in: query
+      description: an id; the last of one page gives the next
+      schema: {type: integer}
+    limit:
+      name: limit
+      in: query
+      description: from 1 to 1000
+      schema: {type: integer}
+  schemas:
+    Error:
+      type: object
+      properties:
+        error: {type: string}
+        message: {type: string}
+    Health:
+      type: object
+      properties:
+        status: {type: string}
+        version: {type: string}
+    Redemption:
+      type: object
+      properties:
+        code: {type: string}
+        agent: {type: boolean}
+    Welcome:
+      type: object
+      properties:
+        token: {type: string}
+        user: {type: string}
+        cluster: {type: [string, 'null']}
+        admin: {type: boolean}
+        shared: {type: boolean}
+    Invitation:
+      type: object
+      properties:
+        invite: {type: string}
+    NewUser:
+      type: object
+      properties:
+        name: {type: string}
+        admin: {type: boolean}
+    User:
+      type: object
+      properties:
+        name: {type: string}
+        admin: {type: boolean}
+        disabled: {type: boolean}
+        logged_in: {type: boolean}
+    NewAgent:
+      type: object
+      properties:
+        cluster: {type: string}
+        shared: {type: boolean}
+    Agent:
+      type: object
+      properties:
+        id: {type: integer}
+        cluster: {type: string}
+        owner: {type: string}
+        state: {enum: [invited, online, offline, revoked]}
+        host: {type: [string, 'null']}
+        scheduler: {type: [string, 'null']}
+        shared: {type: boolean}
+        serves: {type: array, items: {type: string}}
+        seen_at: {type: [string, 'null'], format: date-time}
+    Cluster:
+      type: object
+      properties:
+        name: {type: string}
+        scheduler: {type: [string, 'null']}
+        online: {type: boolean}
+        serves_you: {type: boolean}
+        gpus_free: {type: integer}
+        gpus_total: {type: integer}
+        surveyed_at: {type: [string, 'null'], format: date-time}
+        gpus: {type: array, items: {$ref: '#/components/schemas/ClusterGpus'}}
+        offers: {type: array, items: {$ref: '#/components/schemas/ClusterOffer'}}
+    ClusterGpus:
+      type: object
+      properties:
+        model: {type: string}
+        memory_gb: {type: integer}
+        free: {type: integer}
+        total: {type: integer}
+        queued: {type: integer}
+    ClusterOffer:
+      type: object
+      properties:
+        name: {type: string}
+        partition: {type: [string, 'null']}
+        gpu: {type: [string, 'null']}
+        gpu_mem_gb: {type: integer}
+        max_time_s: {type: integer}
+        gpus_free: {type: integer}
+        gpus_total: {type: integer}
+        queued: {type: integer}
+    Resources:
+      description: Totals for the whole job. What is absent is left to the cluster; no gpus means none.
+      type: object
+      properties:
+        nodes: {type: integer}
+        tasks: {type: integer}
+        cpus: {type: integer}
+        gpus: {type: integer}
+        mem_mib: {type: integer}
+        time_s: {type: integer}
+        gpu_models: {type: array, items: {type: string}}
+        gpu_mem_gb: {type: integer}
+        whole_nodes: {type: boolean}
+    Spec:
+      description: A job has a script with its script_path, or a command in argv. variables are NAME=VALUE.
+      type: object
+      properties:
+        name: {type: string}
+        project: {type: string}
+        tags: {type: array, items: {type: string}}
+        resources: {$ref: '#/components/schemas/Resources'}
+        clusters: {type: array, items: {type: string}}
+        script: {type: string, contentEncoding: base64}
+        script_path: {type: string}
+        argv: {type: array, items: {type: string}}
+        variables: {type: array, items: {type: string}}
+        snapshot: {type: string}
+    Receipt:
+      type: object
+      properties:
+        ids: {type: array, items: {type: integer}}
+        group: {type: [string, 'null']}
+    Cancellation:
+      type: object
+      properties:
+        force: {type: boolean}
+    Job:
+      description: Lists leave out the attempts. The cost is null if the cluster is unmetered.
+      type: object
+      properties:
+        id: {type: integer}
+        group: {type: [string, 'null']}
+        name: {type: string}
+        user: {type: string}
+        project: {type: [string, 'null']}
+        tags: {type: array, items: {type: string}}
+        state: {enum: [waiting, queued, running, succeeded, failed, timeout, cancelled, lost]}
+        cluster: {type: [string, 'null']}
+        scheduler_id: {type: [string, 'null']}
+        gpus: {type: integer}
+        gpu_model: {type: [string, 'null']}
+        exit_code: {type: [integer, 'null']}
+        reason: {type: [string, 'null']}
+        submitted_at: {type: string, format: date-time}
+        started_at: {type: [string, 'null'], format: date-time}
+        ended_at: {type: [string, 'null'], format: date-time}
+        gpu_hours: {type: number}
+        cost: {type: [number, 'null']}
+        cost_unit: {type: [string, 'null']}
+        origin: {type: string}
+        stale: {type: boolean}
+        resources: {$ref: '#/components/schemas/Resources'}
+        attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
+    Attempt:
+      type: object
+      properties:
+        cluster: {type: string}
+        offer: {type: string}
+        state: {type: string}
+        scheduler_id: {type: [string, 'null']}
+        reason: {type: [string, 'null']}
+        folder: {type: [string, 'null']}
+        created_at: {type: string, format: date-time}
+        ended_at: {type: [string, 'null'], format: date-time}
+        runs: {type: array, items: {$ref: '#/components/schemas/Run'}}
+    Run:
+      type: object
+      properties:
+        number: {type: integer}
+        node: {type: [string, 'null']}
+        started_at: {type: string, format: date-time}
+        ended_at: {type: [string, 'null'], format: date-time}
+    Choice:
+      type: object
+      properties:
+        cluster: {type: string}
+        scheduler: {type: [string, 'null']}
+        work_dir: {type: [string, 'null']}
+        offer: {$ref: '#/components/schemas/Offer'}
+        standing: {enum: [now, queue, wait, never]}
+        reason: {type: string}
+        shape: {$ref: '#/components/schemas/Shape'}
+        price: {type: [number, 'null']}
+        price_unit: {type: [string, 'null']}
+        poll_s: {type: integer}
+    Balance:
+      type: object
+      properties:
+        cluster: {type: string}
+        account: {type: [string, 'null']}
+        unit: {type: string}
+        granted: {type: number}
+        spent: {type: number}
+        held: {type: number}
+        available: {type: number}
+        site_balance: {type: [number, 'null']}
+        expires: {type: [string, 'null'], format: date-time}
+    Grant:
+      type: object
+      properties:
+        cluster: {type: string}
+        account: {type: string}
+        unit: {type: string}
+        amount: {type: number}
+        expires: {type: string, format: date-time}
+    Rate:
+      type: object
+      properties:
+        cluster: {type: string}
+        gpu: {type: string}
+        gpu_hour: {type: number}
+        cpu_hour: {type: number}
+    Entry:
+      type: object
+      properties:
+        id: {type: integer}
+        at: {type: string, format: date-time}
+        cluster: {type: string}
+        account: {type: [string, 'null']}
+        kind: {enum: [grant, hold, release, charge]}
+        amount: {type: number}
+        unit: {type: string}
+        job: {type: [integer, 'null']}
+        user: {type: string}
+    Extent:
+      type: object
+      properties:
+        size: {type: integer}
+    Offer:
+      type: object
+      properties:
+        name: {type: [string, 'null']}
+        partition: {type: [string, 'null']}
+        gpu: {type: [string, 'null']}
+        gres: {type: [string, 'null']}
+        gpu_mem_gb: {type: integer}
+        cpus_per_gpu: {type: integer}
+        max_time_s: {type: integer}
+        default_time_s: {type: integer}
+        max_gpus: {type: integer}
+        account: {type: [string, 'null']}
+        options: {type: array, items: {type: string}}
+        queued: {type: integer}
+        gpus_used: {type: integer}
+    Shape:
+      type: object
+      properties:
+        nodes: {type: integer}
+        gpus: {type: integer}
+        time_s: {type: integer}
+        tasks: {type: integer}
+        cpus_per_task: {type: integer}
+        mem_per_node_mib: {type: integer}
+        whole_nodes: {type: boolean}
+    Greeting:
+      type: object
+      properties:
+        protocol: {type: integer}
+        instance: {type: string}
+        host: {type: string}
+    Poll:
+      type: object
+      properties:
+        greeting: {$ref: '#/components/schemas/Greeting'}
+        version: {type: integer}
+    Orders:
+      type: object
+      properties:
+        version: {type: integer}
+        orders: {type: array, items: {$ref: '#/components/schemas/Order'}}
+    Order:
+      type: object
+      properties:
+        token: {type: string}
+        job_id: {type: integer}
+        want: {enum: [run, withdraw, stop]}
+        permit: {type: boolean}
+        submitted: {type: boolean}
+        offer: {$ref: '#/components/schemas/Offer'}
+        shape: {$ref: '#/components/schemas/Shape'}
+    SurveyMessage:
+      type: object
+      properties:
+        greeting: {$ref: '#/components/schemas/Greeting'}
+        survey: {$ref: '#/components/schemas/Survey'}
+    Survey:
+      type: object
+      properties:
+        scheduler: {type: string}
+        work_dir: {type: string}
+        serves: {type: array, items: {type: string}}
+        poll_s: {type: integer}
+        max_queued: {type: integer}
+        age_ms: {type: integer}
+        offers: {type: array, items: {$ref: '#/components/schemas/Offer'}}
+        nodes: {type: array, items: {$ref: '#/components/schemas/Nodes'}}
+    Nodes:
+      description: count nodes that are alike; the other figures are for each.
+      type: object
+      properties:
+        offers: {type: array, items: {type: string}}
+        count: {type: integer}
+        gpus: {type: integer}
+        cpus: {type: integer}
+        mem_mib: {type: integer}
+        gpus_free: {type: integer}
+        cpus_free: {type: integer}
+        mem_free_mib: {type: integer}
+    Reports:
+      type: object
+      properties:
+        now_ms: {type: integer}
+        reports: {type: array, items: {$ref: '#/components/schemas/Report'}}
+    Report:
+      type: object
+      properties:
+        token: {type: string}
+        stage: {enum: [assigned, queued, running, ended]}
+        outcome: {enum: [none, succeeded, failed, timeout, cancelled, lost, declined, returned, withdrawn]}
+        scheduler_id: {type: [string, 'null']}
+        folder: {type: [string, 'null']}
+        reason: {type: [string, 'null']}
+        exit_code: {type: [integer, 'null']}
+        runs: {type: array, items: {$ref: '#/components/schemas/ReportedRun'}}
+    ReportedRun:
+      type: object
+      properties:
+        number: {type: integer}
+        node: {type: [string, 'null']}
+        started_ms: {type: integer}
+        ended_ms: {type: integer}

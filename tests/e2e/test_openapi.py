@@ -1,0 +1,36 @@
+"""docs/openapi.yaml against the route table, and against real answers."""
+import jsonschema
+import yaml
+
+from lab import ROOT, ROUTES
+
+DOCUMENT = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
+for described in DOCUMENT["components"]["schemas"].values():
+    described["additionalProperties"] = False  # so that an undocumented key is noticed
+
+
+def test_it_has_exactly_the_servers_routes_and_roles():
+    documented = [(method.upper(), path, operation["x-role"].upper())
+                  for path, operations in DOCUMENT["paths"].items()
+                  for method, operation in operations.items()]
+    assert sorted(documented) == sorted(ROUTES) != []
+
+
+def test_real_answers_have_the_documented_form(lab, ada, yen):
+    lab.agent(yen)
+    lab.admin.berth("credits", "grant", "yen", 10)
+    lab.admin.berth("credits", "rate", "yen", "--gpu-hour", 2)
+    ada.finish(ada.shell("echo", "--gpus", 1))
+    spec = {"name": "job", "argv": ["true"]}
+    calls = [("POST", "/v1/placements", spec), ("POST", "/v1/jobs", spec),
+             ("POST", "/v1/jobs/{id}/cancel", {}), ("POST", "/v1/agents", {"cluster": "new"})]
+    calls += [(method, path, None) for method, path, role in ROUTES
+              if method == "GET" and role != "AGENT"]
+    for method, path, body in calls:
+        status, answer = lab.server.request(method, path.replace("{id}", "1"), body, ada.token)
+        responses = DOCUMENT["paths"][path][method.lower()]["responses"]
+        content = responses[str(status)]["content"]
+        assert answer and ("application/json" in content) != isinstance(answer, bytes), path
+        if "application/json" in content:
+            jsonschema.validate(answer, dict(content["application/json"]["schema"],
+                                             components=DOCUMENT["components"]))
