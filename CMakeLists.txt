@@ -72,6 +72,8 @@ berth_program(berth cli)
 berth_program(berth-agent agent PkgConfig::YAML Threads::Threads)
 target_compile_definitions(agent PUBLIC _GNU_SOURCE)
 berth_embed(agent wrapper_files "${PROJECT_SOURCE_DIR}/agent/wrapper.sh")
+file(GLOB presets CONFIGURE_DEPENDS deploy/sites/*.yaml)
+berth_embed(agent site_presets ${presets})
 
 if(BERTH_SERVER AND SERVER_FOUND)
     berth_program(berth-server server PkgConfig::SERVER Threads::Threads)

@@ -9,8 +9,7 @@
 #include "berth/file.h"
 #include "berth/invite.h"
 #include "berth/limits.h"
-#include "berth/log.h"
-#include "scheduler/scheduler.h"
+#include "scheduler/login.h"
 
 #define RECORD struct identity
 static const struct schema identity_schema =
@@ -75,11 +74,15 @@ int agent_load_profile(struct arena *arena, struct agent *agent, struct error *e
         return -1;
     if (profile_read(arena, yaml, profile, err) < 0)
         return fail_within(err, "%s", path);
-    FOR_EACH (warning, profile->warnings)
-        log_line("warning: %s: %s", path, *warning);
+
     if (profile->serves.count == 0 && agent->identity.owner)
         LIST_ADD(arena, profile->serves, agent->identity.owner);
-    return scheduler_named(arena, profile->scheduler, &agent->scheduler, err);
+    if (scheduler_named(arena, profile->scheduler, &agent->scheduler, err) < 0)
+        return -1;
+    FOR_EACH (offer, profile->offers)
+        if (offer->prepare == PREPARES_ON_LOGIN && agent->scheduler != &local_scheduler)
+            agent->scheduler = &scheduler_with_login;
+    return 0;
 }
 
 int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct error *err)

@@ -2,10 +2,25 @@
 #ifndef AGENT_PROFILE_H
 #define AGENT_PROFILE_H
 
+#include "berth/clock.h"
 #include "berth/offer.h"
 
 #define DEFAULT_POLL_S 30
 #define DEFAULT_MAX_QUEUED 50
+#define DEFAULT_KEEP_S (30 * DAY_S)
+
+struct setting {
+    const char *name, *value;
+};
+
+struct setting_list {
+    LIST_OF(struct setting);
+};
+
+/* What another site's scripts call things, and what they are called here. */
+struct aliases {
+    struct setting_list modules, conda, paths;
+};
 
 struct profile {
     const char *scheduler;
@@ -14,15 +29,25 @@ struct profile {
     struct texts serves;
     int64_t poll_s, max_queued;
     struct offers offers;
-    struct texts warnings;
+    int64_t keep_s;           /* an ended job's folder; 0 for ever */
+    struct setting_list envs; /* shell lines */
+    struct setting_list data; /* paths */
+    struct aliases aliases;
 };
+
+/* NULL if there is none of that name. */
+const char *setting_value(struct setting_list settings, const char *name);
 
 parse_fn parse_scheduler, parse_work_dir, parse_poll;
 
 /* An error starts with the line. */
 int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err);
 
-/* With a comment on every key. */
+/* What `join` knows, with a comment on every key. */
 const char *profile_write(struct arena *arena, const struct profile *profile);
+
+/* The same, with the scheduler and the offers in a preset's own words. */
+const char *profile_write_with(struct arena *arena, const struct profile *profile,
+                               const char *preset);
 
 #endif

@@ -14,7 +14,6 @@
 struct reader {
     struct arena *arena;
     yaml_document_t document;
-    struct profile *profile;
 };
 
 struct key {
@@ -22,8 +21,7 @@ struct key {
     parse_fn *parse; /* NULL for a key that has a reader of its own */
     size_t offset;
     bool is_list;
-    int (*read)(struct reader *reader, const char *name, const yaml_node_t *value,
-                struct error *err);
+    int (*read)(struct reader *reader, const yaml_node_t *value, void *out, struct error *err);
 };
 
 int parse_scheduler(struct arena *arena, const char *text, void *out, struct error *err)
@@ -71,6 +69,36 @@ static int parse_assignment(struct arena *arena, const char *text, void *out, st
     return check_variable(text, err) < 0 ? -1 : parse_texts(arena, text, out, err);
 }
 
+/* A length of time, or 0 for "unlimited". */
+static int parse_span(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    *(int64_t *)out = 0;
+    return text_equal(text_lower(arena, text), "unlimited")
+               ? 0
+               : parse_time_limit(arena, text, out, err);
+}
+
+static int parse_keep(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (text_made_of(text, DIGITS)) /* someone who means days would lose their files in minutes */
+        return fail(err, ERROR_INVALID, "'%s' needs a unit, as in %sd; or write unlimited", text,
+                    text);
+    return parse_span(arena, text, out, err);
+}
+
+static int parse_prepares(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return enum_from_name(prepares_names, text_lower(arena, text), out, err);
+}
+
+const char *setting_value(struct setting_list settings, const char *name)
+{
+    FOR_EACH (setting, settings)
+        if (text_equal(setting->name, name))
+            return setting->value;
+    return NULL;
+}
+
 static int at_line(const yaml_node_t *node, struct error *err)
 {
     return fail_within(err, "line %zu", node->start_mark.line + 1);
@@ -107,7 +135,7 @@ static int read_key(struct reader *reader, const struct key *key, const yaml_nod
                     void *record, struct error *err)
 {
     if (key->read)
-        return key->read(reader, key->name, node, err);
+        return key->read(reader, node, (char *)record + key->offset, err);
     if (!key->is_list || node->type != YAML_SEQUENCE_NODE)
         return read_value(reader, key, node, record, err);
     for (const yaml_node_item_t *item = node->data.sequence.items.start;
@@ -181,22 +209,97 @@ static int read_mapping(struct reader *reader, const struct key *keys, const yam
     return 0;
 }
 
+static int read_settings(struct reader *reader, const yaml_node_t *node, void *out,
+                         struct error *err)
+{
+    struct pairs pairs;
+
+    if (read_pairs(reader, node, &pairs, err) < 0)
+        return -1;
+    FOR_EACH (pair, pairs) {
+        const char *value = scalar(reader, pair->value);
+
+        if (!value || !*pair->name) {
+            error_set(err, ERROR_INVALID,
+                      "%.80s: must be a single value; for several lines, start with |", pair->name);
+            return at_line(pair->key, err);
+        }
+        LIST_ADD(reader->arena, *(struct setting_list *)out, { pair->name, value });
+    }
+    return 0;
+}
+
+/* For what a job asks for by name. */
+static int read_named(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
+{
+    if (read_settings(reader, node, out, err) < 0)
+        return -1;
+    FOR_EACH (setting, *(struct setting_list *)out)
+        if (check_name("a name", setting->name, err) < 0)
+            return at_line(node, err);
+    return 0;
+}
+
+static int read_data(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
+{
+    if (read_named(reader, node, out, err) < 0)
+        return -1;
+    FOR_EACH (set, *(struct setting_list *)out)
+        if (parse_work_dir(reader->arena, set->value, &set->value, err) < 0)
+            return at_line(node, err);
+    return 0;
+}
+
+static int read_qos(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
+{
+    struct setting_list limits = { 0 };
+
+    if (read_settings(reader, node, &limits, err) < 0)
+        return -1;
+    FOR_EACH (limit, limits) {
+        struct qos *qos =
+            list_append(reader->arena, out, &(struct qos){ limit->name }, sizeof *qos);
+
+        if (parse_span(reader->arena, limit->value, &qos->max_time_s, err) < 0)
+            return at_line(node, err);
+    }
+    return 0;
+}
+
+static int read_aliases(struct reader *reader, const yaml_node_t *node, void *out,
+                        struct error *err)
+{
+    static const struct key keys[] = {
+        { "modules", .offset = offsetof(struct aliases, modules), .read = read_settings },
+        { "conda", .offset = offsetof(struct aliases, conda), .read = read_settings },
+        { "paths", .offset = offsetof(struct aliases, paths), .read = read_settings },
+        { 0 },
+    };
+
+    return read_mapping(reader, keys, node, out, err);
+}
+
 static const struct key offer_keys[] = {
     { "partition", parse_text, offsetof(struct offer, partition) },
     { "gpu", parse_model },
     { "gres", parse_text, offsetof(struct offer, gres) },
     { "gpu_mem", parse_gb, offsetof(struct offer, gpu_mem_gb) },
     { "cpus_per_gpu", parse_positive, offsetof(struct offer, cpus_per_gpu) },
-    { "max_time", parse_time_limit, offsetof(struct offer, max_time_s) },
+    { "min_cpus_per_gpu", parse_positive, offsetof(struct offer, min_cpus_per_gpu) },
+    { "max_cpus_per_gpu", parse_positive, offsetof(struct offer, max_cpus_per_gpu) },
+    { "mem_per_cpu", parse_mib, offsetof(struct offer, mem_per_cpu_mib) },
+    { "qos", .offset = offsetof(struct offer, qos), .read = read_qos },
+    { "max_time", parse_span, offsetof(struct offer, max_time_s) },
     { "default_time", parse_time_limit, offsetof(struct offer, default_time_s) },
     { "max_gpus", parse_positive, offsetof(struct offer, max_gpus) },
     { "account", parse_text, offsetof(struct offer, account) },
+    { "accounts", parse_names, offsetof(struct offer, accounts), true },
+    { "prepare", parse_prepares, offsetof(struct offer, prepare) },
     { "options", parse_texts, offsetof(struct offer, options), true },
     { 0 },
 };
 
-static int read_offers(struct reader *reader, const char *name, const yaml_node_t *node,
-                       struct error *err)
+static int read_offers(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
 {
     struct pairs pairs;
 
@@ -211,16 +314,8 @@ static int read_offers(struct reader *reader, const char *name, const yaml_node_
             return at_line(pair->key, err);
         if (!offer.gpu_mem_gb)
             offer.gpu_mem_gb = gpu_least_memory_gb(offer.gpu);
-        LIST_ADD(reader->arena, reader->profile->offers, offer);
+        LIST_ADD(reader->arena, *(struct offers *)out, offer);
     }
-    return 0;
-}
-
-static int pass_over(struct reader *reader, const char *name, const yaml_node_t *node,
-                     struct error *err)
-{
-    LIST_ADD(reader->arena, reader->profile->warnings,
-             text_format(reader->arena, "this version of Berth does not use `%s`", name));
     return 0;
 }
 
@@ -231,10 +326,11 @@ static const struct key profile_keys[] = {
     { "serves", parse_names, offsetof(struct profile, serves), true },
     { "poll", parse_poll, offsetof(struct profile, poll_s) },
     { "max_queued", parse_positive, offsetof(struct profile, max_queued) },
-    { "offers", .read = read_offers },
-    { "envs", .read = pass_over },
-    { "data", .read = pass_over },
-    { "aliases", .read = pass_over },
+    { "keep", parse_keep, offsetof(struct profile, keep_s) },
+    { "offers", .offset = offsetof(struct profile, offers), .read = read_offers },
+    { "envs", .offset = offsetof(struct profile, envs), .read = read_named },
+    { "data", .offset = offsetof(struct profile, data), .read = read_data },
+    { "aliases", .offset = offsetof(struct profile, aliases), .read = read_aliases },
     { 0 },
 };
 
@@ -276,11 +372,13 @@ static int check_complete(const struct profile *profile, struct error *err)
 
 int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err)
 {
-    struct reader reader = { .arena = arena, .profile = profile };
+    struct reader reader = { .arena = arena };
     yaml_parser_t parser;
     int result;
 
-    *profile = (struct profile){ .poll_s = DEFAULT_POLL_S, .max_queued = DEFAULT_MAX_QUEUED };
+    *profile = (struct profile){ .poll_s = DEFAULT_POLL_S,
+                                 .max_queued = DEFAULT_MAX_QUEUED,
+                                 .keep_s = DEFAULT_KEEP_S };
     if (nests_too_deeply(yaml))
         return fail(err, ERROR_INVALID, "its brackets nest more than %d deep", DEEPEST_NESTING);
     yaml_parser_initialize(&parser);

@@ -39,6 +39,22 @@ static const char *if_set(int64_t figure, const char *text)
     return figure ? text : NULL;
 }
 
+static const char *span(struct arena *arena, int64_t seconds)
+{
+    return seconds ? format_duration(arena, seconds) : "unlimited";
+}
+
+static const char *qos_table(struct arena *arena, const struct offer *offer)
+{
+    struct texts items = { 0 };
+
+    FOR_EACH (qos, offer->qos)
+        LIST_ADD(arena, items,
+                 text_format(arena, "%s: %s", yaml_text(arena, qos->name),
+                             span(arena, qos->max_time_s)));
+    return items.count > 0 ? text_format(arena, "{%s}", texts_join(arena, items, ", ")) : NULL;
+}
+
 static void write_offer(struct buf *yaml, const struct offer *offer)
 {
     struct arena *arena = yaml->arena;
@@ -58,43 +74,76 @@ static void write_offer(struct buf *yaml, const struct offer *offer)
     entry(yaml, "    max_gpus", if_set(offer->max_gpus, format_integer(arena, offer->max_gpus)),
           NULL);
     entry(yaml, "    account", yaml_text(arena, offer->account), NULL);
+    entry(yaml, "    accounts", yaml_list(arena, offer->accounts), NULL);
+    entry(yaml, "    qos", qos_table(arena, offer), NULL);
+    entry(yaml, "    prepare", if_set(offer->prepare, prepares_names[offer->prepare]), NULL);
     entry(yaml, "    options", yaml_list(arena, offer->options), NULL);
 }
 
 static const char offer_guide[] =
     "\n"
-    "# An offer is one kind of thing that Berth may ask the scheduler for. These were\n"
-    "# discovered: remove any that the lab should not use, and add your own.\n"
-    "#   partition     where it submits\n"
+    "# An offer is one kind of thing that Berth may ask the scheduler for. Remove any\n"
+    "# that the lab should not use, and add your own.\n"
+    "#   partition     or queue, where it submits\n"
     "#   gpu           the model, as people write it in --gpu; none for CPUs only\n"
     "#   gres          the scheduler's own word for that model\n"
     "#   gpu_mem       of each GPU; if the site does not say, the model's smallest\n"
-    "#   cpus_per_gpu  for a job that names no CPUs\n"
+    "#   cpus_per_gpu  for a job that names no CPUs; also min_ and max_cpus_per_gpu\n"
+    "#   mem_per_cpu   where memory cannot be asked for, and comes with CPUs\n"
     "#   max_time      the longest job; default_time is for one that names none\n"
+    "#   qos           {NAME: TIME, ...}; a job gets the first that its time fits\n"
     "#   max_gpus      that one user may hold at once\n"
-    "#   account       that the site charges\n"
-    "#   options       anything else, such as [--qos=long]\n"
-    "offers:\n";
+    "#   account       that the site charges; accounts lists others that a job may name\n"
+    "#   prepare       also, or only: it has network, for `berth prepare`;\n"
+    "#                 login: that runs on this login node instead\n"
+    "#   options       anything else, such as [--constraint=nvlink]\n";
 
-const char *profile_write(struct arena *arena, const struct profile *profile)
+static const char closing_guide[] =
+    "\n"
+    "# envs:                              # --env torch runs these lines first\n"
+    "#   torch: |\n"
+    "#     module load pytorch\n"
+    "# data:                              # --data imagenet sets $BERTH_DATA_IMAGENET\n"
+    "#   imagenet: /datasets/imagenet\n"
+    "# aliases:                           # for scripts that were written for another site\n"
+    "#   modules: {anaconda3: miniforge/24.9}\n"
+    "#   conda: {torch: torch-2.3}\n"
+    "#   paths: {/gpfswork/lab: /scratch/lab}\n";
+
+const char *profile_write_with(struct arena *arena, const struct profile *profile,
+                               const char *preset)
 {
     struct buf yaml = { .arena = arena };
 
     buf_printf(&yaml,
                "# This agent's profile. After a change, run `berth-agent check`, then stop and\n"
                "# start the agent; its jobs are not disturbed.\n\n");
-    entry(&yaml, "scheduler", profile->scheduler, NULL);
+    entry(&yaml, "scheduler", preset ? NULL : profile->scheduler, NULL);
     entry(&yaml, "scheduler_env", yaml_list(arena, profile->scheduler_env), "for its commands");
     entry(&yaml, "work_dir", yaml_text(arena, profile->work_dir),
           "jobs run here; compute nodes must see it");
+    entry(&yaml, "keep", span(arena, profile->keep_s),
+          "then an ended job's folder is deleted; or unlimited");
     entry(&yaml, "serves", yaml_list(arena, profile->serves),
           "a lab account lists more names, or all");
     entry(&yaml, "poll", format_duration(arena, profile->poll_s),
           "how often the scheduler is asked");
     entry(&yaml, "max_queued", format_integer(arena, profile->max_queued),
           "more jobs than this wait at the server");
-    buf_printf(&yaml, "%s", offer_guide);
-    FOR_EACH (offer, profile->offers)
-        write_offer(&yaml, offer);
+    buf_printf(&yaml, "%s%s", offer_guide, preset ? "\n" : "offers:\n");
+
+    struct texts lines = text_words(arena, text_or(preset, ""), "\n");
+
+    FOR_EACH (line, lines)
+        if (!text_after(*line, "poll:")) /* it stands above, where --poll may have changed it */
+            buf_printf(&yaml, "%s\n", *line);
+    for (size_t i = 0; !preset && i < profile->offers.count; i++)
+        write_offer(&yaml, &profile->offers.items[i]);
+    buf_printf(&yaml, "%s", closing_guide);
     return buf_text(&yaml);
+}
+
+const char *profile_write(struct arena *arena, const struct profile *profile)
+{
+    return profile_write_with(arena, profile, NULL);
 }

@@ -9,6 +9,7 @@
 #   submission, restarts  the scheduler's id and a nonce; how often it has requeued the job
 #   heartbeat             seconds between signs of life
 #   variables, command    arrays
+#   output, errors, name  if the header names files for its streams
 
 PERMIT_WAIT=150 # seconds; NFS can deny that a file exists for a minute
 
@@ -55,35 +56,65 @@ beat() {
     done
 }
 
-# The job's variables are set after the login scripts, so that they win.
+# The job's variables are set after the login scripts and the named environment, so that they win.
 run_in_login_shell() {
     local shell=/bin/bash
     # shellcheck disable=SC2016  # for that shell to expand
-    local launch='true >"$1"; cd "$2" || exit 126; shift 2
+    local launch='true >"$1/launched.$2"; berth_folder=$1; shift 2
+        berth_read() { berth_file=$berth_folder/$1; shift; [ ! -e "$berth_file" ] || . "$berth_file"; }
+        cd -P "$berth_folder/work" || exit 126
+        berth_read env.sh; berth_read secrets.sh
         while [ "$1" != -- ]; do export "$1"; shift; done; shift; exec "$@"'
 
     [[ ${SHELL##*/} =~ ^(bash|zsh|ksh)$ && -x $SHELL ]] && shell=$SHELL
-    "$shell" -l -c "$launch" berth "$folder/launched.$number" "$folder/work" \
-        "${variables[@]}" -- "${command[@]}" </dev/null >&3 2>&3 3>&-
+    "$shell" -l -c "$launch" berth "$folder" "$number" "${variables[@]}" -- "${command[@]}" \
+        </dev/null >&3 2>&4 3>&- 4>&-
+}
+
+# Prints the file that gets a copy of a stream. One on another site's disk is done without.
+copy_file() {
+    local path=${1:-/dev/null}
+
+    [[ $path == /* ]] || { path=$folder/work/$path && mkdir -p "${path%/*}"; }
+    [[ -d $path ]] && path=$path/$name.$2${submission%%[.:]*}
+    if ! { true >>"$path"; } 2>/dev/null; then
+        say "cannot write $1 here, so that output is only in the log" 2>>"$folder/log"
+        path=/dev/null
+    fi
+    ((number > 0)) || true >"$path"
+    echo "$path"
 }
 
 # Output goes through a pipe: on a file, `echo >/dev/stderr` would wipe the log.
-run_job() {
-    local copier tries
+copy_stream() {
+    trap '' TERM INT HUP USR1 USR2
+    exec tee -a "$1" >>"$folder/log" 3>&-
+}
 
-    exec 3> >(trap '' TERM INT HUP USR1 USR2; exec cat >>"$folder/log")
-    copier=$!
+run_job() {
+    local copiers tries file
+
+    file=$(copy_file "${output-}" o)
+    exec 3> >(copy_stream "$file") 4>&3
+    copiers=("$!")
+    if [[ ${errors-} ]]; then
+        exec 4>&-
+        file=$(copy_file "$errors" e)
+        exec 4> >(copy_stream "$file")
+        copiers+=("$!")
+    fi
     run_in_login_shell 2>/dev/null # drops only bash's own "Terminated"
     status=$?
-    exec 3>&-
+    exec 3>&- 4>&-
 
     # Not for long: something that the job left running may hold the pipe.
     for ((tries = 0; tries < 200; tries++)); do
-        kill -0 "$copier" 2>/dev/null || break
+        kill -0 "${copiers[0]}" || kill -0 "${copiers[@]: -1}" || break
         sleep 0.01
-    done
+    done 2>/dev/null
     if [[ ! -e $folder/launched.$number ]] && ((status == 0 && !signalled)); then
-        say "the job did not start: a login script (~/.bash_profile, ~/.bashrc) ends the shell"
+        say "the job did not start: a login script (~/.bash_profile, ~/.bashrc) ends the shell" \
+            2>>"$folder/log"
         status=126
     fi
 }

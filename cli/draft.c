@@ -8,6 +8,8 @@
 #include "berth/limits.h"
 #include "berth/log.h"
 #include "berth/utf8.h"
+#include "follow.h"
+#include "place.h"
 #include "script/header.h"
 
 #define AT(member) offsetof(struct job_settings, member)
@@ -16,6 +18,24 @@
 static int parse_variable(struct arena *arena, const char *text, void *out, struct error *err)
 {
     return check_variable(text, err) < 0 ? -1 : parse_texts(arena, text, out, err);
+}
+
+static int parse_option(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return check_option(text, err) < 0 ? -1 : parse_texts(arena, text, out, err);
+}
+
+/* A value would end up in the shell's history, so it is not even quoted back. */
+static int parse_secret(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (strchr(text, '='))
+        return fail(err, ERROR_INVALID, "give only the name, and export the variable first");
+    if (check_variable(text_format(arena, "%s=", text), err) < 0)
+        return -1;
+    if (!getenv(text))
+        return fail(err, ERROR_INVALID, "%s is not set; export it first", text);
+    texts_add_once(arena, out, text);
+    return 0;
 }
 
 const struct flag job_flags[] = {
@@ -29,8 +49,24 @@ const struct flag job_flags[] = {
     { "--time", "TIME", parse_time_limit, AT(spec.resources.time_s),
       "its limit: 4h, 1h30m, or as in Slurm" },
     { "--cluster", "A[,B]", parse_names, AT(spec.clusters), "only these clusters" },
+    { "--offer", "NAME", parse_name, AT(spec.needs.offer), "only this offer" },
+    { "--account", "NAME", parse_name, AT(spec.needs.account),
+      "only where it can be charged to this account" },
+    { "--option", "CLUSTER:TEXT", parse_option, AT(spec.options),
+      "one more option for that cluster's scheduler" },
+    { "--env", "NAME", parse_name, AT(spec.needs.env),
+      "an environment that the agent's profile names" },
+    { "--data", "A[,B]", parse_names, AT(spec.needs.data),
+      "data sets that it names; sets $BERTH_DATA_A" },
     { "--set", "NAME=VALUE", parse_variable, AT(spec.variables),
       "a variable for the job; no others travel" },
+    { "--secret", "NAME", parse_secret, AT(spec.secrets),
+      "a variable from here that is never shown, and is erased when the job ends" },
+    { "--here", NULL, NULL, AT(here), "upload nothing: run in this folder, on a login node" },
+    { "--chdir", "PATH", parse_text, AT(spec.chdir), "or in that folder on the cluster" },
+    { "--from", "ID", parse_job_id, AT(from), "or in that job's folder" },
+    { "--fetch", "PATTERN", parse_texts, AT(spec.fetch),
+      "files to bring back, beside the small new ones" },
     { "--name", "NAME", parse_text, AT(spec.name), "its name in the history" },
     { "--project", "NAME", parse_name, AT(spec.project), "its project in the history" },
     { "--tag", "A[,B]", parse_names, AT(spec.tags), "words to find it by" },
@@ -89,43 +125,70 @@ static void warn(struct arena *arena, const char *path, const struct header *hea
     }
 }
 
-int draft_job(const struct invocation *call, struct spec *spec, struct scan *scan,
-              struct error *err)
+static void fill_spec(const struct invocation *call, const char *script,
+                      const struct header *header, struct draft *draft)
 {
     const struct spec *given = &((const struct job_settings *)call->settings)->spec;
-    const char *first = call->args.items[0], *script = "";
+    const char *first = call->args.items[0];
     bool is_script = !call->after_dashes;
+    struct arena *arena = call->arena;
+    struct spec *spec = &draft->spec;
+
+    *spec = *given;
+    spec->resources = header->resources;
+    spec->needs.site = header->site;
+    spec->manner = header->manner;
+    spec->name = text_or(given->name,
+                         utf8_cut(arena, utf8_inert(arena, text_or(header->name, path_base(first))),
+                                  LIMIT_JOB_NAME));
+    spec->argv = (struct texts){ .items = call->args.items + is_script,
+                                 .count = call->args.count - is_script };
+    spec->variables = header->variables;
+    texts_add_all(arena, &spec->variables, given->variables);
+    FOR_EACH (name, spec->secrets)
+        LIST_ADD(arena, draft->secrets.values,
+                 text_format(arena, "%s=%s", *name, text_or(getenv(*name), "")));
+    if (is_script) {
+        spec->script = bytes_of(script);
+        spec->script_path =
+            draft->scan.root ? place_in_folder(arena, first, draft->scan.root) : path_base(first);
+    }
+}
+
+/* An array's script can still be run one task at a time. */
+static int check_single(const struct header *header, const struct spec *given, struct error *err)
+{
+    FOR_EACH (variable, given->variables)
+        if (text_after(*variable, "SLURM_ARRAY_TASK_ID=") || text_after(*variable, "PBS_ARRAY"))
+            return 0;
+    if (header->array_tasks > 0)
+        return fail(err, ERROR_REFUSED,
+                    "this version of Berth cannot run a whole array; submit each task with --set "
+                    "SLURM_ARRAY_TASK_ID=N");
+    return 0;
+}
+
+int draft_job(const struct invocation *call, struct session *session, struct draft *draft,
+              struct error *err)
+{
+    const struct job_settings *settings = call->settings;
+    const char *subject = call->after_dashes ? "the job" : call->args.items[0], *script = "";
     struct arena *arena = call->arena;
     struct header header;
 
-    if (is_script && read_script(arena, first, &script, err) < 0)
+    *draft = (struct draft){ 0 };
+    if (!call->after_dashes && read_script(arena, subject, &script, err) < 0)
         return -1;
-    if (header_read(arena, script, &given->resources, &header, err) < 0)
-        return fail_within(err, "%s", first);
-    if (header.array_tasks > 0)
-        return fail(
-            err, ERROR_REFUSED,
-            "%s: this version of Berth cannot run job arrays; remove --array, and submit each "
-            "task with --set SLURM_ARRAY_TASK_ID=N",
-            first);
-    if (scan_current_folder(arena, scan, err) < 0)
+    if (header_read(arena, script, &settings->spec.resources, &header, err) < 0
+        || check_single(&header, &settings->spec, err) < 0)
+        return fail_within(err, "%s", subject);
+    if (!runs_in_place(settings) && scan_current_folder(arena, &draft->scan, err) < 0)
         return -1;
-
-    *spec = *given;
-    spec->resources = header.resources;
-    spec->name = text_or(
-        given->name,
-        utf8_cut(arena, utf8_inert(arena, text_or(header.name, path_base(first))), LIMIT_JOB_NAME));
-    spec->argv = (struct texts){ .items = call->args.items + is_script,
-                                 .count = call->args.count - is_script };
-    spec->variables = header.variables;
-    texts_add_all(arena, &spec->variables, given->variables);
-    if (is_script) {
-        spec->script = bytes_of(script);
-        spec->script_path = place_in_folder(arena, first, scan->root);
-    }
-    if (spec_check(spec, err) < 0)
-        return fail_within(err, "%s", is_script ? first : "the job");
-    warn(arena, first, &header, scan->outside_links);
-    return 0;
+    fill_spec(call, script, &header, draft);
+    if (spec_check(&draft->spec, err) < 0 || secrets_check(&draft->spec, &draft->secrets, err) < 0)
+        return fail_within(err, "%s", subject);
+    warn(arena, subject, &header, draft->scan.outside_links);
+    return session_open(arena, session, err) < 0
+               ? -1
+               : place_resolve(session, settings, &draft->spec, err);
 }

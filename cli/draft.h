@@ -5,18 +5,28 @@
 #include "berth/command.h"
 #include "berth/spec.h"
 #include "files/scan.h"
+#include "session.h"
 
 struct job_settings {
     struct spec spec; /* as far as the flags give it; they win over the script's header */
-    bool dry_run;
+    bool dry_run, here;
+    int64_t from;
 };
+
+struct draft {
+    struct spec spec; /* it lacks only its snapshot */
+    struct secrets secrets;
+    struct scan scan; /* empty for a job that runs in place */
+    int archive;      /* the snapshot's temporary file, once it is packed */
+};
+
+#define JOB_ARGUMENTS "SCRIPT [ARG...], or -- COMMAND [ARG...]"
 
 extern const struct flag job_flags[];
 extern const struct job_settings job_defaults;
 
-/* Reads the script and scans the folder, and prints any warnings. The spec lacks only its snapshot.
- */
-int draft_job(const struct invocation *call, struct spec *spec, struct scan *scan,
+/* Reads the script, scans the folder, prints any warnings, and opens the session. */
+int draft_job(const struct invocation *call, struct session *session, struct draft *draft,
               struct error *err);
 
 #endif

@@ -46,14 +46,20 @@ static void print_plan(struct arena *arena, const struct spec *spec, const struc
     const struct choice_view *best = choices.items;
 
     printf("%s asks for %s.\n", spec->name, resources_describe(arena, &spec->resources));
-    printf("Its folder has %s, %s.\n\n", text_counted(arena, scan->files, "file"),
-           format_bytes(arena, scan->bytes));
+    if (spec->chdir)
+        printf("It runs in %s.\n\n", spec->chdir);
+    else
+        printf("Its folder has %s, %s.\n\n", text_counted(arena, scan->files, "file"),
+               format_bytes(arena, scan->bytes));
     print_choices(arena, choices);
     if (!script)
         return;
     printf("\nIt would %s %s. Price for its full %s: %s.\n\n", verbs[best->standing],
            utf8_inert(arena, label_of(arena, best)), format_duration(arena, best->shape.time_s),
            utf8_inert(arena, price_of(arena, best)));
+    if (best->shape.terms.dropped.count > 0)
+        printf("Dropped there, as another site's: %s.\n\n",
+               utf8_inert(arena, texts_join(arena, best->shape.terms.dropped, ", ")));
     printf("%s", is_terminal(stdout) ? utf8_inert_lines(arena, script) : script);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "berth/clock.h"
 #include "berth/limits.h"
 #include "berth/log.h"
 #include "output/terminal.h"
@@ -81,6 +82,23 @@ int job_await_start(struct session *session, int64_t id, struct error *err)
     }
 }
 
+int job_await_end(struct session *session, int64_t id, struct job_view *job, json_t **json,
+                  struct error *err)
+{
+    int64_t left_s;
+
+    do {
+        left_s = session->deadline
+                     ? DIVIDE_UP(MAX(0, session->deadline - clock_steady()), SECOND_MS)
+                     : LIMIT_WAIT_S;
+        if (job_fetch(session, id, text_format(session->arena, "?wait=%" PRId64, left_s), job, json,
+                      err)
+            < 0)
+            return -1;
+    } while (!job_state_is_final(job->state) && left_s > 0);
+    return 0;
+}
+
 int job_print_log(struct session *session, int64_t id, bool follow, int64_t *size,
                   struct error *err)
 {
@@ -108,4 +126,15 @@ int job_print_log(struct session *session, int64_t id, bool follow, int64_t *siz
         arena_free(&scratch);
     }
     return result;
+}
+
+int job_follow(struct session *session, int64_t id, struct job_view *job, struct error *err)
+{
+    int64_t size;
+
+    if (job_await_start(session, id, err) < 0 || job_print_log(session, id, true, &size, err) < 0
+        || job_fetch(session, id, "", job, NULL, err) < 0)
+        return -1;
+    log_line("%s", job_sentence(session->arena, job));
+    return 0;
 }

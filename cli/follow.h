@@ -22,9 +22,16 @@ int job_fetch(struct session *session, int64_t id, const char *query, struct job
 /* Says on standard error where the job waits, until it has started or ended. */
 int job_await_start(struct session *session, int64_t id, struct error *err);
 
+/* Until the job has ended, or the session's deadline has passed. */
+int job_await_end(struct session *session, int64_t id, struct job_view *job, json_t **json,
+                  struct error *err);
+
 /* Copies the log to standard output; with FOLLOW, until the job ends. Gives its size. */
 int job_print_log(struct session *session, int64_t id, bool follow, int64_t *size,
                   struct error *err);
+
+/* Says where it waits, prints its log as it grows, and says how it ended. */
+int job_follow(struct session *session, int64_t id, struct job_view *job, struct error *err);
 
 /* "job 12 failed on yen: exit status 3" */
 const char *job_sentence(struct arena *arena, const struct job_view *job);

@@ -5,10 +5,12 @@ int main(int argc, char **argv)
     static const struct command *const commands[] = {
         &submit_command,
         &run_command,
+        &prepare_command,
         &inspect_command,
         &ls_command,
         &show_command,
         &logs_command,
+        &get_command,
         &wait_command,
         &cancel_command,
         &clusters_command,

@@ -38,13 +38,23 @@ static const struct schema run_view_schema =
 #undef RECORD
 
 #define RECORD struct attempt_view
-const struct schema attempt_view_schema = SCHEMA(
-    FIELD(cluster), FIELD(offer), FIELD(state), FIELD(scheduler_id), FIELD(reason), FIELD(folder),
-    TIME_FIELD(created_at), TIME_FIELD(ended_at), LIST_FIELD(runs, run_view_schema));
+const struct schema attempt_view_schema =
+    SCHEMA(FIELD(cluster), FIELD(offer), FIELD(state), FIELD(scheduler_id), FIELD(reason),
+           FIELD(folder), TIME_FIELD(created_at), TIME_FIELD(ended_at),
+           LIST_FIELD(runs, run_view_schema), FIELD(dropped));
 #undef RECORD
 
 #define RECORD struct cancellation
 const struct schema cancellation_schema = STRICT_SCHEMA(FIELD(force));
+#undef RECORD
+
+#define RECORD struct fetch_request
+const struct schema fetch_request_schema = STRICT_SCHEMA(FIELD(patterns));
+#undef RECORD
+
+#define RECORD struct fetch_view
+const struct schema fetch_view_schema =
+    SCHEMA(FIELD(id), FIELD(cluster), FIELD(done), FIELD(stale), RECORD_FIELD(result, haul_schema));
 #undef RECORD
 
 #define RECORD struct choice_view

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "berth/crypto.h"
@@ -48,7 +49,7 @@ static la_ssize_t write_block(struct archive *archive, void *context, const void
 static int packing_failed(const struct packer *packer, struct error *err)
 {
     if (packer->write_failed)
-        return fail_within(err, "the snapshot's temporary file (set TMPDIR to move it)");
+        return fail_within(err, "the archive's temporary file (set TMPDIR to move it)");
     return fail(err, ERROR_INTERNAL, "cannot pack the folder: %s",
                 text_or(archive_error_string(packer->archive), "unknown error"));
 }
@@ -69,7 +70,9 @@ static int pack_contents(struct packer *packer, struct arena *arena, const char 
         if (archive_write_data(packer->archive, block, got) != got)
             return packing_failed(packer, err);
         size -= got;
-        packer->progress(packer->context, packer->done += got);
+        packer->done += got;
+        if (packer->progress)
+            packer->progress(packer->context, packer->done);
     }
     return fd < 0 ? -1 : 0;
 }
@@ -141,6 +144,17 @@ bool archive_link_stays_inside(const char *path, const char *target)
     return true;
 }
 
+void archive_backdate(const char *path)
+{
+    struct stat status;
+
+    if (lstat(path, &status) == 0) { /* by the file system's clock, not by ours */
+        struct timespec then = { status.st_mtime - 60, 0 };
+
+        utimensat(AT_FDCWD, path, (struct timespec[]){ then, then }, AT_SYMLINK_NOFOLLOW);
+    }
+}
+
 static int damaged(struct archive *archive, struct error *err)
 {
     return fail(err, ERROR_INVALID, "the snapshot is damaged: %s",
@@ -169,7 +183,10 @@ static int unpack_contents(struct arena *arena, struct archive *archive, const c
         if (file_write_all(fd, (struct bytes){ block, size }, err) < 0)
             return fail_within(err, "%s", path);
     }
-    return fd < 0 ? creation_failed(err) : 0;
+    if (fd < 0)
+        return creation_failed(err);
+    archive_backdate(path);
+    return 0;
 }
 
 struct unpacker {

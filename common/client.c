@@ -71,7 +71,7 @@ static struct curl_slist *make_headers(struct arena *arena, const struct client 
     if (call->idempotency_key)
         headers = curl_slist_append(
             headers, text_format(arena, "Idempotency-Key: %s", call->idempotency_key));
-    return headers;
+    return call->header ? curl_slist_append(headers, call->header) : headers;
 }
 
 static int exchange(struct client *client, struct arena *arena, struct call *call,

@@ -5,11 +5,24 @@
 #include "berth/limits.h"
 #include "berth/utf8.h"
 
+const char *const prepares_names[] = { "no", "also", "only", "login", NULL };
+
+#define RECORD struct qos
+static const struct schema qos_schema = SCHEMA(FIELD(name), FIELD(max_time_s));
+#undef RECORD
+
+#define RECORD struct terms
+static const struct schema terms_schema =
+    SCHEMA(FIELD(qos), FIELD(account), FIELD(group_list), FIELD(dropped));
+#undef RECORD
+
 #define RECORD struct offer
 const struct schema offer_schema =
     SCHEMA(FIELD(name), FIELD(partition), FIELD(gpu), FIELD(gres), FIELD(gpu_mem_gb),
            FIELD(cpus_per_gpu), FIELD(max_time_s), FIELD(default_time_s), FIELD(max_gpus),
-           FIELD(account), FIELD(options), FIELD(queued), FIELD(gpus_used));
+           FIELD(account), FIELD(options), FIELD(accounts), LIST_FIELD(qos, qos_schema),
+           FIELD(min_cpus_per_gpu), FIELD(max_cpus_per_gpu), FIELD(mem_per_cpu_mib),
+           ENUM_FIELD(prepare, prepares_names), FIELD(feature), FIELD(queued), FIELD(gpus_used));
 #undef RECORD
 
 #define RECORD struct nodes
@@ -21,13 +34,14 @@ static const struct schema nodes_schema =
 #define RECORD struct survey
 const struct schema survey_schema =
     SCHEMA(FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
-           FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema));
+           FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema),
+           FIELD(envs), FIELD(data));
 #undef RECORD
 
 #define RECORD struct shape
 const struct schema shape_schema =
     SCHEMA(FIELD(nodes), FIELD(gpus), FIELD(time_s), FIELD(tasks), FIELD(cpus_per_task),
-           FIELD(mem_per_node_mib), FIELD(whole_nodes));
+           FIELD(mem_per_node_mib), FIELD(whole_nodes), RECORD_FIELD(terms, terms_schema));
 #undef RECORD
 
 static bool within(int64_t value, int64_t limit)
@@ -35,13 +49,24 @@ static bool within(int64_t value, int64_t limit)
     return value >= 0 && value <= limit;
 }
 
-/* These words go into a scheduler's directives unquoted. */
+bool is_site_word(const char *text)
+{
+    return text_made_of(text, LETTERS DIGITS "._-@+,:/=") && strlen(text) <= 256;
+}
+
 static int check_word(const char *key, const char *word, struct error *err)
 {
-    if (word && (!text_made_of(word, LETTERS DIGITS "._-@+,:/=") || strlen(word) > 256))
+    if (word && !is_site_word(word))
         return fail(err, ERROR_INVALID, "%s: '%.80s' must be one word, without quotes or spaces",
                     key, word);
     return 0;
+}
+
+int terms_check(const struct terms *terms, struct error *err)
+{
+    if (check_word("qos", terms->qos, err) < 0 || check_word("account", terms->account, err) < 0)
+        return -1;
+    return check_word("group_list", terms->group_list, err);
 }
 
 int offer_check(const struct offer *offer, struct error *err)
@@ -50,8 +75,12 @@ int offer_check(const struct offer *offer, struct error *err)
         || (offer->gpu && check_name("a GPU model", offer->gpu, err) < 0)
         || check_word("partition", offer->partition, err) < 0
         || check_word("gres", offer->gres, err) < 0
+        || check_word("feature", offer->feature, err) < 0
         || check_word("account", offer->account, err) < 0)
         return -1;
+    FOR_EACH (qos, offer->qos)
+        if (check_word("qos", text_or(qos->name, ""), err) < 0)
+            return -1;
     FOR_EACH (option, offer->options)
         if (**option != '-' || !utf8_is_plain(*option))
             return fail(err, ERROR_INVALID,
@@ -59,8 +88,9 @@ int offer_check(const struct offer *offer, struct error *err)
                         *option);
     if (!within(offer->gpu_mem_gb, LIMIT_COUNT) || !within(offer->cpus_per_gpu, 4 * KIB)
         || !within(offer->max_time_s, LIMIT_TIME_S) || !within(offer->default_time_s, LIMIT_TIME_S)
-        || !within(offer->max_gpus, LIMIT_COUNT) || !within(offer->queued, INT32_MAX)
-        || !within(offer->gpus_used, INT32_MAX))
+        || !within(offer->min_cpus_per_gpu, 4 * KIB) || !within(offer->max_cpus_per_gpu, 4 * KIB)
+        || !within(offer->mem_per_cpu_mib, LIMIT_MEM_MIB) || !within(offer->max_gpus, LIMIT_COUNT)
+        || !within(offer->queued, INT32_MAX) || !within(offer->gpus_used, INT32_MAX))
         return fail(err, ERROR_INVALID, "a figure of offer %s is out of range", offer->name);
     return 0;
 }

@@ -23,12 +23,23 @@ const struct schema order_schema =
            FIELD(submitted), RECORD_FIELD(offer, offer_schema), RECORD_FIELD(shape, shape_schema));
 #undef RECORD
 
+#define RECORD struct fetch_order
+const struct schema fetch_order_schema =
+    SCHEMA(FIELD(id), FIELD(token), FIELD(job_id), FIELD(patterns), FIELD(with_small));
+#undef RECORD
+
+#define RECORD struct haul
+const struct schema haul_schema = SCHEMA(FIELD(digest), FIELD(archive_size), FIELD(files),
+                                         FIELD(bytes), FIELD(left_out), FIELD(problem));
+#undef RECORD
+
 #define RECORD struct poll
 const struct schema poll_schema = SCHEMA(RECORD_FIELD(greeting, greeting_schema), FIELD(version));
 #undef RECORD
 
 #define RECORD struct orders
-const struct schema orders_schema = SCHEMA(FIELD(version), LIST_FIELD(orders, order_schema));
+const struct schema orders_schema = SCHEMA(FIELD(version), LIST_FIELD(orders, order_schema),
+                                           LIST_FIELD(fetches, fetch_order_schema));
 #undef RECORD
 
 #define RECORD struct survey_message

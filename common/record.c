@@ -142,6 +142,11 @@ const char *record_write(struct arena *arena, const struct schema *schema, const
     return json_write(arena, record_to_json(arena, schema, record), JSON_COMPACT);
 }
 
+const char *texts_write(struct arena *arena, struct texts texts)
+{
+    return json_write(arena, texts_to_json(arena, texts), JSON_COMPACT);
+}
+
 /* Reading. */
 
 static int expect(bool holds, const char *what, struct error *err)

@@ -21,6 +21,16 @@ static const struct schema site_lines_schema =
     STRICT_SCHEMA(FIELD(queue), FIELD(qos), FIELD(account), FIELD(group_list));
 #undef RECORD
 
+#define RECORD struct needs
+const struct schema needs_schema =
+    STRICT_SCHEMA(FIELD(offer), FIELD(account), FIELD(env), FIELD(data),
+                  RECORD_FIELD(site, site_lines_schema), FIELD(prepare));
+#undef RECORD
+
+#define RECORD struct secrets
+const struct schema secrets_schema = SCHEMA(FIELD(values));
+#undef RECORD
+
 #define RECORD struct manner
 static const struct schema manner_schema =
     STRICT_SCHEMA(FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error));
@@ -30,7 +40,8 @@ static const struct schema manner_schema =
 const struct schema spec_schema = STRICT_SCHEMA(
     FIELD(name), FIELD(project), FIELD(tags), RECORD_FIELD(resources, resources_schema),
     FIELD(clusters), FIELD(script), FIELD(script_path), FIELD(argv), FIELD(variables),
-    FIELD(snapshot), RECORD_FIELD(site, site_lines_schema), RECORD_FIELD(manner, manner_schema));
+    FIELD(snapshot), RECORD_FIELD(needs, needs_schema), RECORD_FIELD(manner, manner_schema),
+    FIELD(options), FIELD(chdir), FIELD(fetch), FIELD(secrets));
 #undef RECORD
 
 static int check_names(const char *what, struct texts names, struct error *err)
@@ -118,6 +129,94 @@ static int check_program(const struct spec *spec, struct error *err)
     return 0;
 }
 
+/* For what may be absent. */
+static int check_line(const char *what, const char *text, struct error *err)
+{
+    if (text && (!*text || strlen(text) > LIMIT_LINE || !utf8_is_plain(text)))
+        return fail(err, ERROR_INVALID, "%s must be one line of up to %d bytes of UTF-8", what,
+                    LIMIT_LINE);
+    return 0;
+}
+
+int check_option(const char *option, struct error *err)
+{
+    const char *text = strchr(option, ':');
+
+    if (!text || text == option || text[1] != '-' || *option == '-')
+        return fail(err, ERROR_INVALID, "'%.80s' is not CLUSTER:OPTION, such as yen:--qos=long",
+                    option);
+    return check_line("an option", option, err);
+}
+
+int check_patterns(struct texts patterns, struct error *err)
+{
+    if (patterns.count > LIMIT_NAMES)
+        return fail(err, ERROR_TOO_LARGE, "--fetch can be given at most %d times", LIMIT_NAMES);
+    FOR_EACH (pattern, patterns) {
+        if (check_line("a pattern of --fetch", *pattern, err) < 0)
+            return -1;
+        if (text_after(*pattern, "../") || strstr(*pattern, "/../") || **pattern == '~')
+            return fail(err, ERROR_INVALID,
+                        "--fetch %s: only files inside the job's folder can come back", *pattern);
+    }
+    return 0;
+}
+
+static int check_needs(const struct needs *needs, struct error *err)
+{
+    const struct site_lines *site = &needs->site;
+
+    if ((needs->offer && check_name("an offer", needs->offer, err) < 0)
+        || (needs->account && check_name("an account", needs->account, err) < 0)
+        || (needs->env && check_name("an environment", needs->env, err) < 0)
+        || check_line("a queue", site->queue, err) < 0 || check_line("a QoS", site->qos, err) < 0
+        || check_line("an account", site->account, err) < 0
+        || check_line("group_list", site->group_list, err) < 0)
+        return -1;
+    return check_names("a data set", needs->data, err);
+}
+
+static int check_place(const struct spec *spec, struct error *err)
+{
+    if (spec->snapshot && !is_hex(spec->snapshot, DIGEST_LENGTH))
+        return fail(err, ERROR_INVALID, "snapshot must be a SHA-256 digest in hexadecimal");
+    if (spec->snapshot && spec->chdir)
+        return fail(err, ERROR_INVALID, "a job runs in a snapshot or in chdir, not in both");
+    if (spec->options.count > LIMIT_NAMES)
+        return fail(err, ERROR_TOO_LARGE, "--option can be given at most %d times", LIMIT_NAMES);
+    FOR_EACH (option, spec->options)
+        if (check_option(*option, err) < 0)
+            return -1;
+    if (check_line("chdir", spec->chdir, err) < 0
+        || check_line("the shell", spec->manner.shell, err) < 0
+        || check_line("the output file", spec->manner.output, err) < 0
+        || check_line("the error file", spec->manner.error, err) < 0)
+        return -1;
+    return check_patterns(spec->fetch, err);
+}
+
+int secrets_check(const struct spec *spec, const struct secrets *secrets, struct error *err)
+{
+    size_t size = 0;
+
+    if (secrets->values.count != spec->secrets.count)
+        return fail(err, ERROR_INVALID,
+                    "each of the job's secrets needs a value, in " SECRETS_HEADER);
+    for (size_t i = 0; i < spec->secrets.count; i++) { /* no error may quote a value */
+        const char *name = spec->secrets.items[i], *value = secrets->values.items[i];
+
+        if (!text_after(text_or(text_after(value, name), ""), "=") || !utf8_is_valid(value)
+            || check_variable(value, err) < 0)
+            return fail(err, ERROR_INVALID,
+                        "the secret %s needs a variable's name, and a value in UTF-8", name);
+        size += strlen(value);
+    }
+    if (size > LIMIT_SECRETS)
+        return fail(err, ERROR_TOO_LARGE, "a job's secrets can have at most %" PRId64 "K in all",
+                    LIMIT_SECRETS / KIB);
+    return 0;
+}
+
 int spec_check(const struct spec *spec, struct error *err)
 {
     size_t command_size = 0;
@@ -126,13 +225,12 @@ int spec_check(const struct spec *spec, struct error *err)
         || !utf8_is_plain(spec->name))
         return fail(err, ERROR_INVALID, "a job needs a name: one line of up to %d bytes of UTF-8",
                     LIMIT_JOB_NAME);
-    if (spec->snapshot && !is_hex(spec->snapshot, DIGEST_LENGTH))
-        return fail(err, ERROR_INVALID, "snapshot must be a SHA-256 digest in hexadecimal");
     if ((spec->project && check_name("a project", spec->project, err) < 0)
         || check_names("a tag", spec->tags, err) < 0
         || check_names("a cluster", spec->clusters, err) < 0
-        || check_resources(&spec->resources, err) < 0 || check_program(spec, err) < 0
-        || check_words(spec->argv, &command_size, err) < 0
+        || check_names("a secret", spec->secrets, err) < 0 || check_needs(&spec->needs, err) < 0
+        || check_place(spec, err) < 0 || check_resources(&spec->resources, err) < 0
+        || check_program(spec, err) < 0 || check_words(spec->argv, &command_size, err) < 0
         || check_words(spec->variables, &command_size, err) < 0)
         return -1;
     FOR_EACH (variable, spec->variables)

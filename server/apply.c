@@ -3,6 +3,7 @@
 #include "berth/clock.h"
 #include "store/agents.h"
 #include "store/credits.h"
+#include "store/fetches.h"
 #include "store/jobs.h"
 #include "store/news.h"
 
@@ -22,7 +23,11 @@ static int write_attempt(struct tx *tx, const struct job *job, const struct atte
                              && (before->held > after->held || before->stage < after->stage
                                  || !text_equal(before->reason, after->reason));
 
+    bool has_files = after->stage == STAGE_ENDED && after->runs.count > 0;
+    int64_t fetch;
+
     if (store_attempt_save(tx, job, after, err) < 0
+        || (has_files && store_fetch_add(tx, after->token, (struct texts){ 0 }, &fetch, err) < 0)
         || (new_orders && store_orders_changed(tx, after->agent_id, err) < 0))
         return -1;
     return affects_placement ? news_publish(tx, TOPIC_PLACEMENT, err) : 0;
@@ -41,6 +46,7 @@ int job_apply(struct tx *tx, struct job *job, struct event event, struct error *
             return -1;
     if (differ(tx->arena, &job_schema, job, &changes.job)
         && (store_job_save(tx, &changes.job, err) < 0
+            || (changes.job.ended_at && store_secrets_erase(tx, job->id, err) < 0)
             || news_publish(tx, topic_of_job(tx->arena, job->id), err) < 0))
         return -1;
     *job = changes.job;

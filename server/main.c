@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "berth/clock.h"
 #include "postgres.h"
 #include "serve.h"
 #include "store/users.h"
@@ -37,10 +38,16 @@ static const struct command server_command = {
               "an existing PostgreSQL database to use" },
             { "--cert", "FILE", parse_text, AT(cert), "a certificate chain, in place of its own" },
             { "--key", "FILE", parse_text, AT(key), "that certificate's key" },
+            { "--keep-files", "TIME", parse_interval, AT(keep_files_s),
+              "how long snapshots and returned files are kept (30d)" },
+            { "--keep-logs", "TIME", parse_interval, AT(keep_logs_s),
+              "how long logs are kept (365d)" },
             { 0 },
         },
     .settings_size = sizeof(struct server_settings),
-    .defaults = &(struct server_settings){ .listen = "0.0.0.0:8443" },
+    .defaults = &(struct server_settings){ .listen = "0.0.0.0:8443",
+                                           .keep_files_s = 30 * DAY_S,
+                                           .keep_logs_s = 365 * DAY_S },
     .run = run_server,
 };
 

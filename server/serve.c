@@ -13,8 +13,12 @@
 #include "http/transport.h"
 #include "placer.h"
 #include "postgres.h"
+#include "store/blobs.h"
 #include "store/migrate.h"
 #include "store/users.h"
+
+#define TICK_S 2
+#define EXPIRE_EVERY_S 600
 
 struct server {
     const struct server_settings *settings;
@@ -126,13 +130,36 @@ static void allow_many_files(void)
     }
 }
 
-static void await_signal(const sigset_t *signals, struct postgres *postgres)
+static int expire_some(struct tx *tx, void *context, struct error *err)
+{
+    const struct server_settings *settings = ((const struct server *)context)->settings;
+
+    return store_blobs_expire(tx, settings->keep_files_s, settings->keep_logs_s, err);
+}
+
+/* Returns how many seconds until it should look for old blobs again. */
+static int expire(struct server *server)
+{
+    struct arena arena = { 0 };
+    struct error unheeded; /* requests report a database that is down */
+    int removed = db_transaction(server->service.db, &arena, expire_some, server, &unheeded);
+
+    arena_free(&arena);
+    return removed > 0 ? 0 : EXPIRE_EVERY_S;
+}
+
+/* The main thread's own chores. */
+static void tend_until(const sigset_t *signals, struct server *server)
 {
     struct error last = { 0 }, err;
 
-    while (sigtimedwait(signals, NULL, &(struct timespec){ .tv_sec = 2 }) < 0)
-        if (postgres)
-            log_change("database", &last, postgres_ensure(postgres, &err) < 0 ? &err : NULL);
+    for (int expire_in = 0;
+         sigtimedwait(signals, NULL, &(struct timespec){ .tv_sec = TICK_S }) < 0;) {
+        if (server->postgres)
+            log_change("database", &last,
+                       postgres_ensure(server->postgres, &err) < 0 ? &err : NULL);
+        expire_in = expire_in > 0 ? expire_in - TICK_S : expire(server);
+    }
 }
 
 /* The arena takes it all down again, in the reverse order. */
@@ -165,7 +192,7 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
         return -1;
 
     log_line("serving https://%s", server->address);
-    await_signal(&signals, server->postgres);
+    tend_until(&signals, server);
     log_line("stopping");
     return 0;
 }

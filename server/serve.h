@@ -5,6 +5,7 @@
 
 struct server_settings {
     const char *dir, *listen, *url, *database, *cert, *key;
+    int64_t keep_files_s, keep_logs_s;
 };
 
 /* Puts the server together, and runs it until SIGTERM or SIGINT. */

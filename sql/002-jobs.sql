@@ -1,11 +1,11 @@
 -- Jobs, their attempts and runs, and the files that go with them.
 
--- A log ("log/TOKEN") or a snapshot ("snapshot/DIGEST"). It only ever grows at its end.
+-- A log ("log/TOKEN") or an archive of files ("archive/DIGEST"). It only ever grows at its end.
 CREATE TABLE blobs (
     key        text PRIMARY KEY,
     size       bigint NOT NULL DEFAULT 0,
     sealed     boolean NOT NULL DEFAULT false, -- whole, and found to match its digest
-    created_at timestamptz NOT NULL DEFAULT now()
+    used_at    timestamptz NOT NULL DEFAULT now() -- it is kept for a time from then
 );
 
 CREATE TABLE chunks (
@@ -14,19 +14,22 @@ CREATE TABLE chunks (
     data  bytea NOT NULL,
     PRIMARY KEY (blob, start)
 );
+ALTER TABLE chunks ALTER data SET STORAGE EXTERNAL; -- archives are compressed already
 
 CREATE TABLE jobs (
     id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     group_id     bigint,
     user_id      bigint NOT NULL REFERENCES users,
     origin       text NOT NULL DEFAULT 'berth',
-    spec         bytea NOT NULL, -- the exact bytes that were sent; the next six are read from it
+    spec         bytea NOT NULL, -- the exact bytes that were sent; the next eight are read from it
     name         text NOT NULL,
     project      text,
     tags         jsonb NOT NULL,
     resources    jsonb NOT NULL,
     clusters     jsonb NOT NULL,
-    snapshot     text REFERENCES blobs,
+    needs        jsonb NOT NULL DEFAULT '{}',
+    patterns     jsonb NOT NULL DEFAULT '[]', -- of the files to bring back
+    snapshot     text REFERENCES blobs ON DELETE SET NULL,
     state        text NOT NULL DEFAULT 'waiting',
     reason       text,
     exit_code    bigint,
@@ -38,6 +41,13 @@ CREATE TABLE jobs (
 );
 CREATE INDEX jobs_of_user ON jobs (user_id, id);
 CREATE INDEX jobs_unstarted ON jobs (id) WHERE state IN ('waiting', 'queued');
+CREATE INDEX jobs_of_snapshot ON jobs (snapshot);
+
+-- Apart from the spec, which every member can read. A row goes when its job ends.
+CREATE TABLE secrets (
+    job_id bigint PRIMARY KEY REFERENCES jobs,
+    data   bytea NOT NULL
+);
 
 CREATE TABLE attempts (
     token         text PRIMARY KEY,
@@ -72,6 +82,19 @@ CREATE TABLE runs (
     ended_at   timestamptz,
     PRIMARY KEY (attempt, job_id, number)
 );
+
+-- A request to an agent for files from an attempt's folder.
+CREATE TABLE fetches (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    attempt    text NOT NULL REFERENCES attempts,
+    patterns   jsonb NOT NULL,
+    with_small boolean NOT NULL, -- the small new files too, as when a job ends
+    result     jsonb,            -- NULL until the agent has answered
+    archive    text REFERENCES blobs ON DELETE CASCADE
+);
+CREATE INDEX fetches_of_attempt ON fetches (attempt);
+CREATE INDEX fetches_of_archive ON fetches (archive);
+CREATE INDEX fetches_open ON fetches (id) WHERE result IS NULL;
 
 CREATE FUNCTION milliseconds(moment timestamptz) RETURNS bigint LANGUAGE sql STABLE AS $$
     SELECT round(extract(epoch FROM moment) * 1000)::bigint

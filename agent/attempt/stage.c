@@ -1,15 +1,19 @@
 #include "attempt/stage.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "attempt/aliases.h"
+#include "attempt/surroundings.h"
 #include "berth/archive.h"
 #include "berth/batch.h"
 #include "berth/crypto.h"
 #include "berth/embedded.h"
 #include "berth/file.h"
-#include "berth/limits.h"
+#include "berth/transfer.h"
 
 extern const struct embedded_file wrapper_files[];
 
@@ -20,76 +24,29 @@ struct stager {
     const struct order *order;
     const char *folder, *work;
     struct spec spec;
+    const char *script; /* with the profile's aliases */
 };
 
-static int fetch(const struct stager *stager, struct arena *arena, const char *what,
-                 struct bytes *answer, struct error *err)
+static const char *route(const struct stager *stager, const char *what)
 {
-    struct call call = { .path = text_format(arena, "/v1/agent/attempts/%s/%s",
-                                             stager->order->token, what) };
+    return text_format(stager->arena, "/v1/agent/attempts/%s/%s", stager->order->token, what);
+}
 
-    if (client_call(stager->client, arena, &call, err) < 0)
+static const char *in_folder(const struct stager *stager, const char *name)
+{
+    return path_join(stager->arena, stager->folder, name);
+}
+
+static int fetch(const struct stager *stager, const char *what, const struct schema *schema,
+                 void *record, struct error *err)
+{
+    struct call call = { .path = route(stager, what) };
+
+    if (client_call(stager->client, stager->arena, &call, err) < 0)
         return fail(err, ERROR_UNAVAILABLE, "%s", err->text);
-    *answer = call.answer;
+    if (record_read(stager->arena, schema, call.answer, record, err) < 0)
+        return fail_within(err, "this agent cannot read the job");
     return 0;
-}
-
-static int fetch_spec(struct stager *stager, struct error *err)
-{
-    struct bytes sent;
-
-    if (fetch(stager, stager->arena, "spec", &sent, err) < 0)
-        return -1;
-    if (record_read(stager->arena, &spec_schema, sent, &stager->spec, err) < 0
-        || spec_check(&stager->spec, err) < 0)
-        return fail(err, ERROR_INVALID, "this agent cannot read the job: %s", err->text);
-    return 0;
-}
-
-static int download(const struct stager *stager, int fd, struct error *err)
-{
-    struct digest *digest = digest_begin(stager->arena);
-    struct bytes part = { NULL, LIMIT_CHUNK };
-
-    for (int64_t offset = 0; part.size >= LIMIT_CHUNK && offset <= LIMIT_ARCHIVE;
-         offset += (int64_t)part.size) {
-        struct arena scratch = { 0 };
-        bool failed = fetch(stager, &scratch,
-                            text_format(&scratch, "snapshot?offset=%" PRId64, offset), &part, err)
-                          < 0
-                      || file_write_all(fd, part, err) < 0;
-
-        if (!failed)
-            digest_add(digest, part);
-        arena_free(&scratch);
-        if (failed)
-            return -1;
-    }
-    if (!text_equal(digest_end(stager->arena, digest), stager->spec.snapshot))
-        return fail(err, ERROR_INVALID, "the job's files do not match their digest");
-    return 0;
-}
-
-static int unpack_snapshot(const struct stager *stager, struct error *err)
-{
-    const char *path = path_join(stager->arena, stager->folder, "snapshot");
-
-    if (!stager->spec.snapshot)
-        return 0;
-    int fd = file_open(stager->arena, path, O_RDWR | O_CREAT | O_EXCL, 0600, err);
-    bool failed = fd < 0 || download(stager, fd, err) < 0
-                  || archive_unpack(stager->arena, fd, stager->work, err) < 0;
-
-    unlink(path);
-    return failed ? -1 : 0;
-}
-
-static int put(const struct stager *stager, const char *path, struct bytes contents,
-               struct error *err)
-{
-    if (folder_make(stager->arena, path_parent(stager->arena, path), 0777, err) < 0)
-        return -1;
-    return file_write(path, contents, 0755, err);
 }
 
 /* The offer is the profile's own: the server chooses among them, and cannot make one up. */
@@ -100,44 +57,136 @@ static int choose_offer(const struct stager *stager, struct launch *launch, stru
 
     if (!known)
         return fail(err, ERROR_REFUSED, "the agent's profile no longer has this offer");
+    if (known->prepare == PREPARES_ON_LOGIN && !stager->spec.needs.prepare)
+        return fail(err, ERROR_REFUSED, "only `berth prepare` may run on the login node");
     struct offer *offer = arena_copy(stager->arena, known, sizeof *known);
 
-    offer->gres = text_or(offer->gres, wanted->gres); /* as our survey found it */
+    offer->gres = text_or(offer->gres, wanted->gres); /* both as our survey found them */
+    offer->feature = wanted->feature;
     launch->offer = offer;
-    return offer_check(offer, err);
+    return offer_check(offer, err) < 0 ? -1 : terms_check(&launch->shape->terms, err);
 }
 
-static int write_files(const struct stager *stager, const struct launch *launch, struct error *err)
+/* A download that was cut off is still there, and goes on. */
+static int unpack_snapshot(const struct stager *stager, struct error *err)
+{
+    const char *path = in_folder(stager, "snapshot");
+    struct transfer transfer = { stager->client, route(stager, "snapshot?") };
+
+    if (folder_make(stager->arena, stager->work, 0700, err) < 0)
+        return -1;
+    if (!stager->spec.snapshot)
+        return 0;
+    transfer.fd = file_open(stager->arena, path, O_RDWR | O_CREAT | O_APPEND, 0600, err);
+    bool failed = transfer.fd < 0 || transfer_download(&transfer, stager->spec.snapshot, err) < 0
+                  || archive_unpack(stager->arena, transfer.fd, stager->work, err) < 0;
+
+    if (!failed || err->kind != ERROR_UNAVAILABLE)
+        unlink(path);
+    return failed ? -1 : 0;
+}
+
+/* With `work` a link to it, all else treats a folder of the user's own like any other. */
+static int link_folder(const struct stager *stager, struct error *err)
 {
     struct arena *arena = stager->arena;
-    const struct agent *agent = stager->agent;
+    const char *chdir = stager->spec.chdir, *in_home = text_or(text_after(chdir, "~/"), chdir);
+    const char *path = *chdir == '/' ? chdir
+                                     : path_join(arena, text_or(getenv("HOME"), "/"),
+                                                 text_equal(chdir, "~") ? "" : in_home);
+    char real[PATH_MAX];
+    struct stat status;
+
+    if (!realpath(path, real) || stat(real, &status) < 0 || !S_ISDIR(status.st_mode))
+        return fail(err, ERROR_REFUSED, "there is no folder %s here", path);
+    if (text_equal(path_base(real), "work")) /* another job's, perhaps: it is kept from now */
+        utimensat(AT_FDCWD, path_join(arena, path_parent(arena, real), "batch"), NULL, 0);
+    return symlink(real, stager->work) < 0 ? fail_errno(err, "cannot make %s", stager->work) : 0;
+}
+
+static int write_script(struct stager *stager, struct error *err)
+{
+    struct arena *arena = stager->arena;
     const struct spec *spec = &stager->spec;
+
+    if (!spec->script.data)
+        return 0;
+    const char *place = batch_script_path(arena, spec, stager->folder);
+    const char *path = spec->chdir ? place : path_join(arena, stager->work, place);
+
+    stager->script = aliases_apply(arena, &stager->agent->profile.aliases,
+                                   arena_copy(arena, spec->script.data, spec->script.size));
+    if (folder_make(arena, path_parent(arena, path), 0777, err) < 0
+        || file_write(path, bytes_of(stager->script), 0755, err) < 0)
+        return -1;
+    archive_backdate(path);
+    return 0;
+}
+
+/* Someone who names one cluster knows it better than our check does. */
+static int check_surroundings(const struct stager *stager, struct error *err)
+{
+    struct arena *arena = stager->arena;
+    struct texts missing =
+        surroundings_missing(arena, stager->agent, &stager->spec, stager->script, stager->work);
+    const char *list = texts_join(arena, missing, ", ");
+
+    if (missing.count == 0)
+        return 0;
+    if (stager->spec.clusters.count != 1)
+        return fail(err, ERROR_REFUSED,
+                    "it needs %s (see `aliases` in the agent's profile; with a single --cluster it "
+                    "runs all the same)",
+                    list);
+    return file_write(
+        in_folder(stager, "log"),
+        bytes_of(text_format(arena, "berth: warning: this cluster seems to lack %s\n", list)), 0666,
+        err);
+}
+
+static int write_surroundings(const struct stager *stager, struct error *err)
+{
+    struct arena *arena = stager->arena;
+    struct secrets secrets;
+    const char *lines;
+
+    if (surroundings_lines(arena, &stager->agent->profile, &stager->spec.needs, &lines, err) < 0
+        || (*lines && file_write(in_folder(stager, "env.sh"), bytes_of(lines), 0600, err) < 0))
+        return -1;
+    if (stager->spec.secrets.count == 0)
+        return 0;
+    if (fetch(stager, "secrets", &secrets_schema, &secrets, err) < 0
+        || secrets_check(&stager->spec, &secrets, err) < 0)
+        return -1;
+    return file_write(in_folder(stager, SECRETS_FILE), bytes_of(secret_lines(arena, &secrets)),
+                      0600, err);
+}
+
+static int write_batch(const struct stager *stager, const struct launch *launch, struct error *err)
+{
+    const struct agent *agent = stager->agent;
     struct batch batch = {
         .scheduler = agent->profile.scheduler,
         .cluster = agent->identity.cluster,
         .work_dir = agent->profile.work_dir,
-        .job_id = format_integer(arena, stager->order->job_id),
+        .job_id = format_integer(stager->arena, stager->order->job_id),
         .token = launch->token,
-        .nonce = random_hex(arena, 8),
+        .nonce = random_hex(stager->arena, 8),
         .heartbeat_s = agent->profile.poll_s,
-        .spec = spec,
+        .spec = &stager->spec,
         .offer = launch->offer,
         .shape = launch->shape,
     };
     const char *script;
 
-    if (batch_render(arena, &batch, &script, err) < 0
-        || (spec->script.data
-            && put(stager, path_join(arena, stager->work, spec->script_path), spec->script, err)
-                   < 0)
-        || put(stager, path_join(arena, stager->folder, wrapper_files->name),
-               bytes_of(wrapper_files->text), err)
+    if (batch_render(stager->arena, &batch, &script, err) < 0
+        || file_write(in_folder(stager, wrapper_files->name), bytes_of(wrapper_files->text), 0644,
+                      err)
                < 0
-        || put(stager, launch->batch_path, bytes_of(script), err) < 0)
+        || file_write(launch->batch_path, bytes_of(script), 0755, err) < 0)
         return -1;
-    return stager->order->permit
-               ? put(stager, path_join(arena, stager->folder, "permit"), bytes_of(""), err)
-               : 0;
+    return stager->order->permit ? file_write(in_folder(stager, "permit"), bytes_of(""), 0644, err)
+                                 : 0;
 }
 
 int stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
@@ -153,9 +202,12 @@ int stage_attempt(struct arena *arena, const struct agent *agent, struct client 
                                .shape = &order->shape };
     if (order->shape.nodes < 1)
         return fail(err, ERROR_INVALID, "the order has no nodes");
-    if (choose_offer(&stager, launch, err) < 0 || fetch_spec(&stager, err) < 0
-        || folder_remove(folder, err) < 0 || folder_make(arena, stager.work, 0700, err) < 0
-        || unpack_snapshot(&stager, err) < 0)
+    if (fetch(&stager, "spec", &spec_schema, &stager.spec, err) < 0
+        || spec_check(&stager.spec, err) < 0 || choose_offer(&stager, launch, err) < 0
+        || folder_make(arena, folder, 0700, err) < 0 || folder_remove(stager.work, err) < 0
+        || (stager.spec.chdir ? link_folder : unpack_snapshot)(&stager, err) < 0
+        || write_script(&stager, err) < 0 || check_surroundings(&stager, err) < 0
+        || write_surroundings(&stager, err) < 0)
         return -1;
-    return write_files(&stager, launch, err);
+    return write_batch(&stager, launch, err);
 }

@@ -1,11 +1,14 @@
+#include <stdlib.h>
+
 #include "berth/file.h"
 #include "berth/invite.h"
 #include "berth/log.h"
 #include "commands/commands.h"
+#include "presets.h"
 #include "scheduler/scheduler.h"
 
 struct settings {
-    const char *dir, *scheduler, *work_dir;
+    const char *dir, *scheduler, *work_dir, *preset, *account;
     struct texts serves;
     int64_t poll_s;
 };
@@ -21,27 +24,66 @@ static int refuse_second_join(struct arena *arena, struct agent *agent, struct e
         agent->dir, agent->identity.cluster);
 }
 
+/* Jean Zay keeps the active project in the environment. */
+static const char *preset_of(struct arena *arena, const struct settings *settings)
+{
+    const char *project = getenv("IDRPROJ");
+
+    return preset_fill(arena, settings->preset,
+                       text_or(settings->account, is_site_word(project) ? project : NULL));
+}
+
+static int start_profile(struct arena *arena, const struct settings *settings,
+                         struct profile *profile, struct error *err)
+{
+    if (!settings->preset) {
+        *profile = (struct profile){ .poll_s = DEFAULT_POLL_S,
+                                     .max_queued = DEFAULT_MAX_QUEUED,
+                                     .keep_s = DEFAULT_KEEP_S };
+        profile->scheduler = text_or(settings->scheduler, scheduler_detect(arena)->name);
+        return 0;
+    }
+    if (profile_read(arena, text_format(arena, "work_dir: /\n%s", preset_of(arena, settings)),
+                     profile, err)
+        < 0)
+        return fail_within(err, "the preset");
+    if (settings->scheduler && !text_equal(settings->scheduler, profile->scheduler))
+        return fail(err, ERROR_USAGE, "that site has %s, not %s", profile->scheduler,
+                    settings->scheduler);
+    if (preset_wants_account(settings->preset) && !profile->offers.items[0].account)
+        log_line("warning: this site charges an account. Give it as --account, or fill in the "
+                 "`account` lines of the profile.");
+    return 0;
+}
+
 static int discover_profile(struct arena *arena, const struct settings *settings,
                             struct agent *agent, struct error *err)
 {
     struct profile *profile = &agent->profile;
     const char *work_dir;
 
-    *profile = (struct profile){
-        .scheduler = text_or(settings->scheduler, scheduler_detect(arena)->name),
-        .serves = settings->serves,
-        .poll_s = settings->poll_s ? settings->poll_s : DEFAULT_POLL_S,
-        .max_queued = DEFAULT_MAX_QUEUED,
-    };
+    if (start_profile(arena, settings, profile, err) < 0)
+        return -1;
+    profile->serves = settings->serves;
+    profile->poll_s = settings->poll_s ? settings->poll_s : profile->poll_s;
     if (path_absolute(arena, text_or(settings->work_dir, agent_path(arena, agent, "work")),
                       &work_dir, err)
             < 0
         || parse_work_dir(arena, work_dir, &profile->work_dir, err) < 0)
         return fail(err, ERROR_USAGE, "--work-dir: %s", err->text);
+
+    /* With a preset this finds only the scheduler's environment, and need not succeed. */
+    struct offers given = profile->offers;
+
+    profile->offers = (struct offers){ 0 };
     if (scheduler_named(arena, profile->scheduler, &agent->scheduler, err) < 0
-        || agent->scheduler->discover(arena, agent, err) < 0)
+        || (agent->scheduler->discover(arena, agent, err) < 0 && !settings->preset))
         return fail_within(err, "cannot ask %s what it offers (--scheduler chooses another)",
                            profile->scheduler);
+    profile->offers = settings->preset ? given : profile->offers;
+    FOR_EACH (offer, profile->offers)
+        offer->account =
+            settings->preset ? offer->account : text_or(settings->account, offer->account);
     if (profile->offers.count == 0)
         return fail(err, ERROR_REFUSED, "%s has no partition that this account may use",
                     profile->scheduler);
@@ -51,7 +93,8 @@ static int discover_profile(struct arena *arena, const struct settings *settings
 static int keep_profile(struct arena *arena, const struct settings *settings, struct agent *agent,
                         struct error *err)
 {
-    if (settings->scheduler || settings->work_dir || settings->serves.count > 0 || settings->poll_s)
+    if (settings->scheduler || settings->preset || settings->account || settings->work_dir
+        || settings->serves.count > 0 || settings->poll_s)
         return fail(
             err, ERROR_CONFLICT,
             "%s has a profile already, which these options would not change; edit agent.yaml "
@@ -104,7 +147,11 @@ static int join(struct invocation *call, struct error *err)
         LIST_ADD(arena, agent.profile.serves, welcome.user);
     if (agent_save_identity(arena, &agent, err) < 0
         || (!has_profile
-            && file_replace(arena, path, bytes_of(profile_write(arena, &agent.profile)), 0600, err)
+            && file_replace(arena, path,
+                            bytes_of(profile_write_with(
+                                arena, &agent.profile,
+                                settings->preset ? preset_of(arena, settings) : NULL)),
+                            0600, err)
                    < 0))
         return -1;
     if (check_cluster(arena, &agent, err) < 0)
@@ -117,8 +164,12 @@ static int join(struct invocation *call, struct error *err)
 
 static const struct flag flags[] = {
     DIR_FLAG,
+    { "--site", "PRESET", parse_preset, AT(preset),
+      "jean-zay, rtu, yen, griffith or marcc, in place of discovery" },
+    { "--account", "NAME", parse_name, AT(account),
+      "that the site charges, or at Jean Zay the project" },
     { "--scheduler", "NAME", parse_scheduler, AT(scheduler),
-      "slurm, or local for this machine itself (detected)" },
+      "slurm, torque, pbspro, or local for this machine itself (detected)" },
     { "--work-dir", "PATH", parse_text, AT(work_dir),
       "where jobs run; compute nodes must see it (DIR/work)" },
     { "--serves", "NAME[,NAME]", parse_names, AT(serves),

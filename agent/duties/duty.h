@@ -1,4 +1,4 @@
-/* The agent's work is four duties. Each has a thread, so that a hung scheduler or file system
+/* The agent's work is five duties. Each has a thread, so that a hung scheduler or file system
  * holds up only what depends on it; `run --once` does them in turn instead.
  *
  * None keeps anything in memory that it could not find out again, so the agent needs no
@@ -33,7 +33,8 @@ struct duty {
 extern const struct duty poller_duty, /* long-polls the server for orders */
     launcher_duty,                    /* stages and submits attempts, and cancels them */
     surveyor_duty,                    /* asks the scheduler about jobs and nodes */
-    watcher_duty;                     /* reads gates and logs, and reports to the server */
+    watcher_duty,                     /* reads gates and logs, and reports to the server */
+    courier_duty;                     /* sends back files, and removes old folders */
 
 /* Also for `join` and `check`. */
 int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,

@@ -11,6 +11,9 @@ static int check_orders(const struct orders *orders, struct error *err)
     FOR_EACH (order, orders->orders) /* a token becomes part of paths */
         if (!is_hex(order->token, TOKEN_LENGTH))
             return fail(err, ERROR_INVALID, "the server sent an order with a malformed token");
+    FOR_EACH (fetch, orders->fetches)
+        if (!is_hex(fetch->token, TOKEN_LENGTH))
+            return fail(err, ERROR_INVALID, "the server sent a fetch with a malformed token");
     return 0;
 }
 

@@ -24,6 +24,10 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
                                profile->poll_s, profile->max_queued };
     FOR_EACH (offer, profile->offers)
         LIST_ADD(arena, survey->offers, *offer);
+    FOR_EACH (env, profile->envs)
+        LIST_ADD(arena, survey->envs, env->name);
+    FOR_EACH (set, profile->data)
+        LIST_ADD(arena, survey->data, set->name);
     if (agent->scheduler->survey(arena, agent, listing, survey, err) < 0)
         return -1;
     survey->age_ms = clock_steady() - began;

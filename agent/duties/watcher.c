@@ -1,10 +1,15 @@
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "attempt/judge.h"
 #include "attempt/logs.h"
+#include "attempt/stage.h"
 #include "berth/clock.h"
 #include "berth/crypto.h"
+#include "berth/file.h"
 #include "berth/limits.h"
 #include "berth/log.h"
 #include "duties/duty.h"
@@ -143,6 +148,7 @@ static int make_final(struct look *look, const struct report *report, struct err
         return -1;
     if (can_still_start(evidence) || evidence->gate.passages.count != passages)
         return 0;
+    unlink(path_join(look->arena, evidence->submission.folder, SECRETS_FILE));
     final_report_save(look->arena, look->worker->agent, report, &unheeded);
     log_line("job %" PRId64 ": %s", evidence->order->job_id, outcome_names[report->outcome]);
     return 1;
@@ -162,7 +168,12 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
             return -1;
         struct verdict verdict = judge(look->arena, evidence);
 
+        char real[PATH_MAX];
+
         *report = verdict.report;
+        if (report->folder
+            && realpath(report->folder, real)) /* it may be a link to the user's own */
+            report->folder = text_copy(look->arena, real);
         if (verdict.needs_listing)
             mailbox_ask_listing(look->worker->box);
         found = report->stage == STAGE_ENDED ? make_final(look, report, err) : 1;

@@ -14,15 +14,15 @@ static int logs(struct invocation *call, struct error *err)
     int64_t id, size;
 
     if (command_arg(call, 0, parse_job_id, &id, err) < 0
-        || session_open(call->arena, &session, err) < 0
-        || (settings->follow && job_await_start(&session, id, err) < 0)
-        || job_print_log(&session, id, settings->follow, &size, err) < 0)
+        || session_open(call->arena, &session, err) < 0)
         return -1;
-    if (size > 0 && !settings->follow)
-        return 0;
-    if (job_fetch(&session, id, "", &job, NULL, err) < 0)
+    if (settings->follow)
+        return job_follow(&session, id, &job, err);
+    if (job_print_log(&session, id, false, &size, err) < 0
+        || (size == 0 && job_fetch(&session, id, "", &job, NULL, err) < 0))
         return -1;
-    log_line("%s%s", job_sentence(call->arena, &job), size > 0 ? "" : " (no output)");
+    if (size == 0)
+        log_line("No output: %s", job_sentence(call->arena, &job));
     return 0;
 }
 

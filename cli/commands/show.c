@@ -66,6 +66,8 @@ static void print_attempt(struct arena *arena, const struct attempt_view *attemp
     line(arena, text_format(arena, "attempt %zu", number),
          text_format(arena, "%s/%s, %s", attempt->cluster, attempt->offer, attempt->state));
     line(arena, "  reason", attempt->reason);
+    line(arena, "  dropped",
+         attempt->dropped.count > 0 ? texts_join(arena, attempt->dropped, ", ") : NULL);
     line(arena, "  id there", attempt->scheduler_id);
     line(arena, "  ran on", nodes.count > 0 ? texts_join(arena, nodes, ", then ") : NULL);
     line(arena, "  folder", nodes.count > 0 ? attempt->folder : NULL);

@@ -1,7 +1,4 @@
-#include <inttypes.h>
-
 #include "berth/clock.h"
-#include "berth/limits.h"
 #include "berth/log.h"
 #include "commands/commands.h"
 #include "follow.h"
@@ -10,23 +7,6 @@
 struct settings {
     int64_t timeout_s;
 };
-
-static int await_end(struct session *session, int64_t id, struct job_view *job, json_t **json,
-                     struct error *err)
-{
-    int64_t left_s;
-
-    do {
-        left_s = session->deadline
-                     ? DIVIDE_UP(MAX(0, session->deadline - clock_steady()), SECOND_MS)
-                     : LIMIT_WAIT_S;
-        if (job_fetch(session, id, text_format(session->arena, "?wait=%" PRId64, left_s), job, json,
-                      err)
-            < 0)
-            return -1;
-    } while (!job_state_is_final(job->state) && left_s > 0);
-    return 0;
-}
 
 static int wait_for_jobs(struct invocation *call, struct error *err)
 {
@@ -44,7 +24,7 @@ static int wait_for_jobs(struct invocation *call, struct error *err)
         if (job_fetch(&session, *id, "", &job, NULL, err) < 0)
             return -1;
     FOR_EACH (id, ids) {
-        if (await_end(&session, *id, &job, &json, err) < 0)
+        if (job_await_end(&session, *id, &job, &json, err) < 0)
             return -1;
         log_line("%s", job_sentence(call->arena, &job));
         json_array_append(all, json);

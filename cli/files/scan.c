@@ -8,7 +8,8 @@
 
 #include "berth/file.h"
 #include "berth/limits.h"
-#include "files/ignore.h"
+#include "berth/patterns.h"
+#include "files/deliver.h"
 #include "session.h"
 
 #define BIGGEST_SHOWN 5
@@ -22,7 +23,7 @@ struct share {
 struct walker {
     struct arena *arena;
     struct scan *scan;
-    struct ignore_rules rules;
+    struct patterns rules;
     struct texts parts;   /* of the path in hand, from the repository's top */
     struct texts private; /* folders that hold the user's token */
     struct {
@@ -46,7 +47,7 @@ static int read_ignore_files(struct walker *walker, const char *folder, struct e
 
         if (file_read_text(walker->arena, path_join(walker->arena, folder, *name), MIB, &text, err)
             == 0)
-            ignore_add(walker->arena, &walker->rules, walker->parts.count, text);
+            patterns_add(walker->arena, &walker->rules, walker->parts.count, text);
         else if (err->kind != ERROR_NOT_FOUND)
             return -1;
     }
@@ -114,8 +115,9 @@ static int visit(struct walker *walker, const char *relative, struct error *err)
 
     if (lstat(path, &status) < 0)
         return fail_errno(err, "cannot read %s", path);
-    if (text_equal(path_base(relative), ".git") || texts_have(walker->private, path)
-        || is_ignored(walker->rules, walker->parts, S_ISDIR(status.st_mode)))
+    if (text_equal(path_base(relative), ".git") || text_after(path_base(relative), SPOOL_PREFIX)
+        || texts_have(walker->private, path)
+        || patterns_match(walker->rules, walker->parts, S_ISDIR(status.st_mode)))
         return 0;
     if (S_ISLNK(status.st_mode))
         add_link(walker, path, relative);

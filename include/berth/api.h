@@ -58,6 +58,7 @@ struct attempt_view {
     struct {
         LIST_OF(struct run_view);
     } runs;
+    struct texts dropped; /* site-only lines of the script */
 };
 
 struct attempt_views {
@@ -66,6 +67,17 @@ struct attempt_views {
 
 struct cancellation {
     bool force;
+};
+
+struct fetch_request {
+    struct texts patterns; /* none for what came back when the job ended */
+};
+
+struct fetch_view {
+    int64_t id;
+    const char *cluster;
+    bool done, stale;
+    struct haul result;
 };
 
 enum standing {
@@ -206,8 +218,8 @@ struct welcome {
 };
 
 extern const struct schema job_view_schema, attempt_view_schema, cancellation_schema,
-    choice_view_schema, cluster_view_schema, balance_schema, grant_schema, rate_schema,
-    entry_view_schema, new_user_schema, user_view_schema, new_agent_schema, agent_view_schema,
-    invitation_schema, redemption_schema, welcome_schema;
+    fetch_request_schema, fetch_view_schema, choice_view_schema, cluster_view_schema,
+    balance_schema, grant_schema, rate_schema, entry_view_schema, new_user_schema, user_view_schema,
+    new_agent_schema, agent_view_schema, invitation_schema, redemption_schema, welcome_schema;
 
 #endif

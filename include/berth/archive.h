@@ -24,7 +24,8 @@ struct members {
 /* Is told how many of the files' bytes are done. */
 typedef void archive_progress_fn(void *context, int64_t done);
 
-/* Writes the MEMBERS of the folder ROOT to FD, and gives the archive's digest. */
+/* Writes the MEMBERS of the folder ROOT to FD, and gives the archive's digest.
+ * PROGRESS may be NULL. */
 int archive_pack(struct arena *arena, const char *root, struct members members, int fd,
                  archive_progress_fn *progress, void *context, const char **digest,
                  struct error *err);
@@ -32,6 +33,10 @@ int archive_pack(struct arena *arena, const char *root, struct members members, 
 /* Unpacks FD into the empty folder ROOT. An archive that would reach outside it, or that passes
  * the limits of a snapshot, is ERROR_INVALID. */
 int archive_unpack(struct arena *arena, int fd, const char *root, struct error *err);
+
+/* Dates a file a minute back, as unpacking does, so that what a job writes is newer on any file
+ * system. */
+void archive_backdate(const char *path);
 
 /* Whether a link at PATH cannot lead out of the folder, whatever other such links there are:
  * its target may climb, but only at its start and not past the top. */

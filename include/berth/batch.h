@@ -24,6 +24,15 @@ const char *batch_folder(struct arena *arena, const char *work_dir, const char *
                          const char *token);
 const char *batch_gate(struct arena *arena, const char *work_dir, const char *token);
 
+/* Where the user's script is written: from the job's own folder, or from the root. */
+const char *batch_script_path(struct arena *arena, const struct spec *spec, const char *folder);
+
+/* What runs the script: its "#!" line, read as the kernel reads it, unless its header says else. */
+struct texts batch_interpreter(struct arena *arena, const struct spec *spec);
+
+/* TEXT as one word of bash. */
+const char *batch_quote(struct arena *arena, const char *text);
+
 int batch_render(struct arena *arena, const struct batch *batch, const char **script,
                  struct error *err);
 

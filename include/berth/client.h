@@ -16,6 +16,7 @@ struct call {
     const json_t *json; /* a body, */
     struct bytes body;  /* or this one */
     const char *idempotency_key;
+    const char *header; /* one more, as "Name: value" */
 
     /* If there is a schema, the answer is read into one of these. */
     const struct schema *schema;

@@ -10,6 +10,7 @@
 #define SECOND_MS INT64_C(1000)
 #define HOUR_MS (3600 * SECOND_MS)
 #define DAY_MS (24 * HOUR_MS)
+#define DAY_S (DAY_MS / SECOND_MS)
 
 int64_t clock_now(void);
 

@@ -10,6 +10,7 @@
 
 #define LIMIT_NAME 64       /* bytes in the name of a user, cluster, offer, project or tag */
 #define LIMIT_JOB_NAME 200  /* bytes */
+#define LIMIT_LINE 1024     /* bytes in a path, a pattern or an option */
 #define LIMIT_REASON 2000   /* bytes kept of a scheduler's message */
 #define LIMIT_NAMES 64      /* tags, clusters or GPU models of one job */
 #define LIMIT_WORDS 10000   /* arguments, or variables, of one job */
@@ -25,11 +26,16 @@
 #define LIMIT_SCRIPT MIB
 #define LIMIT_COMMAND (512 * KIB) /* arguments and variables together */
 #define LIMIT_WORD (100 * KIB)    /* one of them: Linux refuses 128 KiB */
+#define LIMIT_SECRETS (8 * KIB)   /* of one job */
 #define LIMIT_BODY (4 * MIB)      /* of a request */
 #define LIMIT_CHUNK MIB           /* of a log or snapshot, in one request */
 #define LIMIT_LOG (100 * MIB)
-#define LIMIT_SNAPSHOT GIB /* before compression */
+
+/* Archives: a job's folder on the way out, and its files on the way back. */
+#define LIMIT_SNAPSHOT (2 * GIB) /* before compression */
 #define LIMIT_SNAPSHOT_FILES 100000
-#define LIMIT_ARCHIVE (LIMIT_SNAPSHOT + 128 * MIB) /* such a snapshot, if it does not compress */
+#define LIMIT_ARCHIVE (LIMIT_SNAPSHOT + 128 * MIB) /* such an archive, if it does not compress */
+#define LIMIT_SMALL_FILE (10 * MIB)                /* comes back unasked, */
+#define LIMIT_SMALL_FILES (100 * MIB)              /* up to this in all */
 
 #endif

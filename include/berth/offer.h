@@ -4,6 +4,21 @@
 
 #include "berth/record.h"
 
+struct qos {
+    const char *name;
+    int64_t max_time_s;
+};
+
+/* Whether `berth prepare` may use an offer, since it has network. */
+enum prepares {
+    PREPARES_NOT,
+    PREPARES_ALSO,
+    PREPARES_ONLY,
+    PREPARES_ON_LOGIN, /* only that, and on the agent's own machine */
+};
+
+extern const char *const prepares_names[];
+
 /* 0 and NULL mean "not known" or "no limit". */
 struct offer {
     const char *name;
@@ -17,9 +32,18 @@ struct offer {
     const char *account;
     struct texts options; /* the site's own, for the scheduler */
 
+    struct texts accounts; /* others that a job may name */
+    struct {
+        LIST_OF(struct qos);
+    } qos;                                      /* a job gets the first that its time fits */
+    int64_t min_cpus_per_gpu, max_cpus_per_gpu; /* the site's rule */
+    int64_t mem_per_cpu_mib; /* at a site where memory can only be had with CPUs */
+    enum prepares prepare;
+
     /* As of the survey. */
-    int64_t queued;    /* anyone's jobs that wait for these nodes */
-    int64_t gpus_used; /* by the agent's Unix account, against max_gpus */
+    const char *feature; /* that picks the model, where the profile names no way to */
+    int64_t queued;      /* anyone's jobs that wait for these nodes */
+    int64_t gpus_used;   /* by the agent's Unix account, against max_gpus */
 };
 
 struct offers {
@@ -48,6 +72,13 @@ struct survey {
     int64_t age_ms; /* when it was sent */
     struct offers offers;
     struct node_list nodes;
+    struct texts envs, data; /* their names */
+};
+
+/* The site's own names that one job gets. NULL leaves each to the offer. */
+struct terms {
+    const char *qos, *account, *group_list;
+    struct texts dropped; /* the script's site-only lines that do not apply here */
 };
 
 /* A job's resources as one offer is asked for them. */
@@ -55,12 +86,17 @@ struct shape {
     int64_t nodes, gpus, time_s;
     int64_t tasks, cpus_per_task, mem_per_node_mib; /* 0 leaves it to the scheduler */
     bool whole_nodes;
+    struct terms terms;
 };
 
 extern const struct schema offer_schema, survey_schema, shape_schema;
 
 int offer_check(const struct offer *offer, struct error *err);
+int terms_check(const struct terms *terms, struct error *err);
 int survey_check(const struct survey *survey, struct error *err);
+
+/* Whether TEXT can go into a scheduler's directives unquoted. */
+bool is_site_word(const char *text);
 
 struct offer *offer_named(struct offers offers, const char *name);
 

@@ -33,6 +33,23 @@ struct order {
     struct shape shape;
 };
 
+/* A request for files from an attempt's folder. */
+struct fetch_order {
+    int64_t id;
+    const char *token;
+    int64_t job_id;
+    struct texts patterns;
+    bool with_small; /* the small new files too */
+};
+
+/* The agent's answer to one. */
+struct haul {
+    const char *digest; /* of the archive that it has uploaded; NULL for no files */
+    int64_t archive_size, files, bytes;
+    struct texts left_out; /* the first few that were too large */
+    const char *problem;   /* or NULL */
+};
+
 struct poll {
     struct greeting greeting;
     int64_t version; /* of the orders last seen */
@@ -43,6 +60,9 @@ struct orders {
     struct {
         LIST_OF(struct order);
     } orders;
+    struct {
+        LIST_OF(struct fetch_order);
+    } fetches;
 };
 
 struct survey_message {
@@ -105,8 +125,8 @@ struct extent {
 };
 
 extern const char *const want_names[], *const stage_names[], *const outcome_names[];
-extern const struct schema order_schema, poll_schema, orders_schema, survey_message_schema,
-    run_schema, report_schema, reports_schema, extent_schema;
+extern const struct schema order_schema, fetch_order_schema, haul_schema, poll_schema,
+    orders_schema, survey_message_schema, run_schema, report_schema, reports_schema, extent_schema;
 
 bool outcome_never_ran(enum outcome outcome);
 

@@ -84,6 +84,7 @@ int field_from_json(struct arena *arena, const struct field *field, const json_t
 int record_read(struct arena *arena, const struct schema *schema, struct bytes text, void *record,
                 struct error *err);
 const char *record_write(struct arena *arena, const struct schema *schema, const void *record);
+const char *texts_write(struct arena *arena, struct texts texts);
 
 /* The value that NAME stands for; fails with the list of names. */
 int enum_from_name(const char *const *names, const char *name, int *value, struct error *err);

@@ -13,8 +13,11 @@ handler_fn api_user_list, api_user_add, api_user_invite, api_user_disable;
 /* agents.c */
 handler_fn api_cluster_list, api_agent_list, api_agent_add, api_agent_revoke;
 
-/* snapshots.c */
+/* archives.c */
 handler_fn api_snapshot_put;
+
+/* fetches.c */
+handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_put, api_fetch_answer;
 
 /* jobs.c */
 handler_fn api_job_try, api_job_submit, api_job_cancel;
@@ -29,10 +32,19 @@ handler_fn api_balance_list, api_grant, api_rate_list, api_rate_set, api_ledger;
 handler_fn api_poll, api_survey, api_reports;
 
 /* errands.c */
-handler_fn api_errand_spec, api_errand_files, api_errand_log;
+handler_fn api_errand_spec, api_errand_secrets, api_errand_files, api_errand_log;
 
 /* The cluster that the query names, or NULL. */
 int read_cluster(struct request *req, const char **cluster, struct error *err);
+
+/* Stores the body as the part of an archive that the query says, and replies with its extent. */
+int receive_archive(struct request *req, const char *digest, struct error *err);
+
+/* Unless DIGEST is NULL, that archive must be whole. It is then kept from now. */
+int require_archive(struct request *req, const char *digest, struct error *err);
+
+/* Replies with the part of a blob that the query's offset asks for. */
+int reply_archive(struct request *req, const char *key, struct error *err);
 
 /* Replies with a job and its attempts. */
 int reply_job(struct request *req, int64_t id, struct error *err);

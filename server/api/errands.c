@@ -4,11 +4,8 @@
 #include "store/blobs.h"
 #include "store/jobs.h"
 
-static int find(struct request *req, struct errand *errand, int64_t *offset, struct error *err)
+static int find(struct request *req, struct errand *errand, struct error *err)
 {
-    *offset = 0;
-    if (request_query(req, "offset", parse_natural, offset, err) < 0)
-        return -1;
     return store_errand_find(req->tx, req->caller.agent_id, req->parameter, errand, err);
 }
 
@@ -17,25 +14,30 @@ int api_errand_spec(struct request *req, struct error *err)
 {
     struct errand errand;
     struct bytes spec;
-    int64_t offset;
 
-    if (find(req, &errand, &offset, err) < 0
-        || store_job_spec(req->tx, errand.job_id, &spec, err) < 0)
+    if (find(req, &errand, err) < 0 || store_job_spec(req->tx, errand.job_id, &spec, err) < 0)
         return -1;
     return reply_bytes(req, "application/json", spec);
+}
+
+/* GET /v1/agent/attempts/{token}/secrets */
+int api_errand_secrets(struct request *req, struct error *err)
+{
+    struct errand errand;
+    struct bytes secrets;
+
+    if (find(req, &errand, err) < 0
+        || store_secrets_read(req->tx, errand.job_id, &secrets, err) < 0)
+        return -1;
+    return reply_bytes(req, "application/json", secrets.size > 0 ? secrets : bytes_of("{}"));
 }
 
 /* GET /v1/agent/attempts/{token}/snapshot */
 int api_errand_files(struct request *req, struct error *err)
 {
     struct errand errand;
-    struct bytes part;
-    int64_t offset;
 
-    if (find(req, &errand, &offset, err) < 0
-        || store_blob_read(req->tx, errand.snapshot, offset, &part, err) < 0)
-        return -1;
-    return reply_bytes(req, "application/octet-stream", part);
+    return find(req, &errand, err) < 0 ? -1 : reply_archive(req, errand.snapshot, err);
 }
 
 /* PUT /v1/agent/attempts/{token}/log */
@@ -43,9 +45,10 @@ int api_errand_log(struct request *req, struct error *err)
 {
     struct errand errand;
     struct blob blob;
-    int64_t offset;
+    int64_t offset = 0;
 
-    if (find(req, &errand, &offset, err) < 0)
+    if (find(req, &errand, err) < 0
+        || request_query(req, "offset", parse_natural, &offset, err) < 0)
         return -1;
     if (offset + (int64_t)req->body.size > LIMIT_LOG)
         return fail(err, ERROR_TOO_LARGE, "the server keeps at most %s of a log",

@@ -6,6 +6,7 @@
 #include "apply.h"
 #include "berth/clock.h"
 #include "store/agents.h"
+#include "store/fetches.h"
 #include "store/jobs.h"
 
 #define LONGEST_INSTANCE 512
@@ -71,7 +72,8 @@ int api_poll(struct request *req, struct error *err)
     req->on_hangup = poll_hung_up;
     if (orders.version == poll.version && request_can_wait(req))
         return 0;
-    if (hand_over(req, err) < 0 || store_orders_load(req->tx, agent_id, &orders, err) < 0)
+    if (hand_over(req, err) < 0 || store_orders_load(req->tx, agent_id, &orders, err) < 0
+        || store_fetch_orders(req->tx, agent_id, &orders, err) < 0)
         return -1;
     return reply_record(req, 200, &orders_schema, &orders);
 }

@@ -2,11 +2,18 @@
 #include "store/jobs.h"
 #include "api/api.h"
 #include "apply.h"
+#include "berth/crypto.h"
 #include "berth/gpu.h"
 #include "core/placement.h"
 #include "placer.h"
 #include "store/agents.h"
-#include "store/blobs.h"
+
+static int find_cluster(struct request *req, const char **name, struct error *err)
+{
+    if (store_cluster_find(req->tx, name, err) < 0)
+        return err->kind == ERROR_NOT_FOUND ? fail(err, ERROR_REFUSED, "%s", err->text) : -1;
+    return 0;
+}
 
 /* Reads the spec, with models and clusters spelled as the lab spells them. */
 static int read_spec(struct request *req, struct spec *spec, struct error *err)
@@ -16,16 +23,22 @@ static int read_spec(struct request *req, struct spec *spec, struct error *err)
     FOR_EACH (model, spec->resources.gpu_models)
         *model = gpu_model_name(req->arena, *model);
     FOR_EACH (cluster, spec->clusters)
-        if (store_cluster_find(req->tx, cluster, err) < 0)
-            return err->kind == ERROR_NOT_FOUND ? fail(err, ERROR_REFUSED, "%s", err->text) : -1;
+        if (find_cluster(req, cluster, err) < 0)
+            return -1;
+    FOR_EACH (option, spec->options)
+        if (find_cluster(req, &(const char *){ text_until(req->arena, *option, ":") }, err) < 0)
+            return fail_within(err, "--option");
     return 0;
 }
 
 static struct choices rank(struct request *req, const struct lab *lab, const struct spec *spec)
 {
-    struct job job = { .user = req->caller.user,
-                       .resources = spec->resources,
-                       .clusters = spec->clusters };
+    struct job job = {
+        .user = req->caller.user,
+        .resources = spec->resources,
+        .clusters = spec->clusters,
+        .needs = spec->needs,
+    };
 
     return placement_rank(req->arena, lab, &job);
 }
@@ -46,29 +59,34 @@ int api_job_try(struct request *req, struct error *err)
     return reply_list(req, &choice_view_schema, &views);
 }
 
-static int require_snapshot(struct request *req, const char *digest, struct error *err)
+static int read_secrets(struct request *req, const struct spec *spec, struct bytes *json,
+                        struct error *err)
 {
-    int stored =
-        digest ? store_blob_is_sealed(req->tx, blob_of_snapshot(req->arena, digest), err) : 1;
+    struct secrets secrets = { 0 };
 
-    if (stored == 0)
-        return fail(err, ERROR_NO_SNAPSHOT, "the server lacks this snapshot; PUT /v1/snapshots/%s",
-                    digest);
-    return stored;
+    *json = (struct bytes){ 0 };
+    if (req->secrets
+        && (!base64_decode(req->arena, req->secrets, json)
+            || record_read(req->arena, &secrets_schema, *json, &secrets, err) < 0))
+        return fail(err, ERROR_INVALID,
+                    SECRETS_HEADER " must be {\"values\": [\"NAME=VALUE\"]} in base64");
+    return secrets_check(spec, &secrets, err);
 }
 
 /* POST /v1/jobs */
 int api_job_submit(struct request *req, struct error *err)
 {
+    struct bytes secrets;
     struct spec spec;
     struct lab lab;
     int64_t id;
 
-    if (read_spec(req, &spec, err) < 0 || db_lock(req->tx, err) < 0
-        || store_lab_load(req->tx, &lab, err) < 0
+    if (read_spec(req, &spec, err) < 0 || read_secrets(req, &spec, &secrets, err) < 0
+        || db_lock(req->tx, err) < 0 || store_lab_load(req->tx, &lab, err) < 0
         || placement_check(req->arena, rank(req, &lab, &spec), err) < 0
-        || require_snapshot(req, spec.snapshot, err) < 0
+        || require_archive(req, spec.snapshot, err) < 0
         || store_job_add(req->tx, req->caller.user_id, &spec, req->body, &id, err) < 0
+        || (secrets.data && store_secrets_add(req->tx, id, secrets, err) < 0)
         || placer_place(req->tx, &lab, id, err) < 0)
         return -1;
     json_t *receipt = json_pack("{s[I]sn}", "ids", (json_int_t)id, "group");

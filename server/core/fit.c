@@ -84,10 +84,19 @@ static int64_t time_limit(const struct offer *offer, const struct resources *ask
     return offer->max_time_s ? MIN(usual, offer->max_time_s) : usual;
 }
 
+/* Where memory comes only with CPUs, a job gets as many as its memory takes. */
+static int64_t cpus_for(const struct offer *offer, const struct resources *asked)
+{
+    int64_t cpus = asked->cpus ? asked->cpus : asked->gpus * offer->cpus_per_gpu;
+
+    if (offer->mem_per_cpu_mib)
+        cpus = MAX(cpus, DIVIDE_UP(asked->mem_mib, offer->mem_per_cpu_mib));
+    return MAX(cpus, asked->gpus * offer->min_cpus_per_gpu);
+}
+
 static struct shape shape_on(int64_t nodes, const struct offer *offer,
                              const struct resources *asked)
 {
-    int64_t cpus = asked->cpus ? asked->cpus : asked->gpus * offer->cpus_per_gpu;
     int64_t tasks = asked->tasks ? MAX(asked->tasks, nodes) : 0;
 
     return (struct shape){
@@ -95,8 +104,8 @@ static struct shape shape_on(int64_t nodes, const struct offer *offer,
         .gpus = asked->gpus,
         .time_s = time_limit(offer, asked),
         .tasks = tasks,
-        .cpus_per_task = DIVIDE_UP(cpus, tasks ? tasks : nodes),
-        .mem_per_node_mib = DIVIDE_UP(asked->mem_mib, nodes),
+        .cpus_per_task = DIVIDE_UP(cpus_for(offer, asked), MAX(tasks, nodes)),
+        .mem_per_node_mib = offer->mem_per_cpu_mib ? 0 : DIVIDE_UP(asked->mem_mib, nodes),
         .whole_nodes = asked->whole_nodes,
     };
 }
@@ -175,6 +184,10 @@ const char *fit_shape(struct arena *arena, struct node_list nodes, const struct 
         return text_format(arena, "its time limit is %s, not %s",
                            format_duration(arena, offer->max_time_s),
                            format_duration(arena, shape->time_s));
+    if (offer->max_cpus_per_gpu
+        && shape_cpus(shape) > MAX(1, shape->gpus) * offer->max_cpus_per_gpu)
+        return text_format(arena, "allows %s for each GPU, and this needs %" PRId64 " in all",
+                           text_counted(arena, offer->max_cpus_per_gpu, "CPU"), shape_cpus(shape));
     return why_not_nodes(arena, nodes, offer, shape);
 }
 

@@ -11,10 +11,11 @@ const struct schema attempt_schema =
 #undef RECORD
 
 #define RECORD struct job
-const struct schema job_schema = SCHEMA(
-    FIELD(id), FIELD(user_id), FIELD(user), RECORD_FIELD(resources, resources_schema),
-    FIELD(clusters), ENUM_FIELD(state, job_state_names), FIELD(reason), MAYBE_FIELD(exit_code),
-    FIELD(permit), FIELD(cancelled_by), TIME_FIELD(started_at), TIME_FIELD(ended_at));
+const struct schema job_schema =
+    SCHEMA(FIELD(id), FIELD(user_id), FIELD(user), RECORD_FIELD(resources, resources_schema),
+           FIELD(clusters), RECORD_FIELD(needs, needs_schema), ENUM_FIELD(state, job_state_names),
+           FIELD(reason), MAYBE_FIELD(exit_code), FIELD(permit), FIELD(cancelled_by),
+           TIME_FIELD(started_at), TIME_FIELD(ended_at));
 #undef RECORD
 
 struct attempt *job_attempt(const struct job *job, const char *token)

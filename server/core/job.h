@@ -30,6 +30,7 @@ struct job {
     const char *user;
     struct resources resources;
     struct texts clusters;
+    struct needs needs;
 
     enum job_state state;
     const char *reason;

@@ -5,6 +5,7 @@
 #include "berth/clock.h"
 #include "berth/gpu.h"
 #include "core/fit.h"
+#include "core/terms.h"
 
 #define FIRST_RETRY_MS (2 * SECOND_MS)
 #define MOST_DOUBLINGS 8 /* between tries of one offer: about 8 minutes */
@@ -52,9 +53,15 @@ static const struct attempt *earlier(const struct job *job, const struct choice 
 
 static bool does_not_fit(const struct question *q, struct choice *choice)
 {
-    const char *problem = fit_shape(q->arena, choice->site->survey.nodes, &choice->view.offer,
-                                    &q->job->resources, &choice->view.shape);
+    const struct survey *survey = &choice->site->survey;
+    const struct offer *offer = &choice->view.offer;
+    const char *problem = terms_why_not(q->arena, survey, offer, &q->job->needs);
 
+    if (!problem)
+        problem =
+            fit_shape(q->arena, survey->nodes, offer, &q->job->resources, &choice->view.shape);
+    if (!problem)
+        problem = terms_choose(q->arena, offer, &q->job->needs, &choice->view.shape);
     return problem && answer(q, choice, STANDING_NEVER, "%s", problem);
 }
 
@@ -70,14 +77,14 @@ static bool has_declined(const struct question *q, struct choice *choice)
 static bool lacks_credit(const struct question *q, struct choice *choice)
 {
     struct choice_view *view = &choice->view;
-    struct allocation *payer =
-        allocation_for(q->lab->allocations, view->cluster, view->offer.account);
+    const char *account = view->shape.terms.account;
+    struct allocation *payer = allocation_for(q->lab->allocations, view->cluster, account);
 
     if (!payer)
         return cluster_is_metered(q->lab->allocations, view->cluster)
                && answer(q, choice, STANDING_NEVER, "no allocation there covers %s%s",
-                         view->offer.account ? "the account " : "an offer that names no account",
-                         text_or(view->offer.account, ""));
+                         account ? "the account " : "an offer that names no account",
+                         text_or(account, ""));
     choice->allocation = payer;
     choice->hourly_price =
         price_per_hour(q->lab->rates, view->cluster, view->offer.gpu, &view->shape);
@@ -179,6 +186,29 @@ static struct choice consider(const struct question *q, const struct site *site,
     return choice;
 }
 
+/* If the script names a queue here that can take it, it gets no other here. */
+static void consider_site(const struct question *q, const struct site *site,
+                          struct choices *choices)
+{
+    const struct site_lines *lines = &q->job->needs.site;
+    struct choices own = { 0 };
+    bool has_named = false;
+
+    FOR_EACH (offer, site->survey.offers) {
+        LIST_ADD(q->arena, own, consider(q, site, offer));
+        has_named |= LIST_LAST(own)->view.standing != STANDING_NEVER
+                     && terms_name_queue(q->arena, offer, lines);
+    }
+    FOR_EACH (choice, own) {
+        if (has_named && choice->view.standing != STANDING_NEVER
+            && !terms_name_queue(q->arena, &choice->view.offer, lines)) {
+            answer(q, choice, STANDING_NEVER, "the script asks for %s there", lines->queue);
+            set_keys(q, choice, 0);
+        }
+        LIST_ADD(q->arena, *choices, *choice);
+    }
+}
+
 static void consider_cluster(const struct question *q, const char *cluster, struct choices *choices)
 {
     struct choice none = { .view = { cluster, .price = NONE }, .keys = { STANDING_NEVER } };
@@ -192,8 +222,7 @@ static void consider_cluster(const struct question *q, const char *cluster, stru
         if (!site_serves(site, q->job->user))
             continue;
         serves = true;
-        FOR_EACH (offer, site->survey.offers)
-            LIST_ADD(q->arena, *choices, consider(q, site, offer));
+        consider_site(q, site, choices);
     }
     if (choices->count > before)
         return;

@@ -24,9 +24,9 @@ struct service {
 struct request {
     const struct service *service;
     const struct route *route;
-    const char *parameter; /* the {part} of the route's path */
-    struct texts query;    /* KEY=VALUE, decoded */
-    const char *token, *idempotency_key;
+    const char *parameter;                         /* the {part} of the route's path */
+    struct texts query;                            /* KEY=VALUE, decoded */
+    const char *token, *idempotency_key, *secrets; /* from headers */
     struct bytes body;
     int socket;
 

@@ -30,6 +30,10 @@ const struct route routes[] = {
     { "GET",  "/v1/jobs/{id}/log",                   ROLE_MEMBER, 0,           api_job_log },
     { "POST", "/v1/jobs/{id}/cancel",                ROLE_MEMBER, SMALL,       api_job_cancel },
 
+    { "POST", "/v1/jobs/{id}/fetches",               ROLE_MEMBER, LIMIT_CHUNK, api_fetch_add },
+    { "GET",  "/v1/fetches/{id}",                    ROLE_MEMBER, 0,           api_fetch_show },
+    { "GET",  "/v1/fetches/{id}/archive",            ROLE_MEMBER, 0,           api_fetch_read },
+
     { "GET",  "/v1/credits",                         ROLE_MEMBER, 0,           api_balance_list },
     { "POST", "/v1/credits/grants",                  ROLE_ADMIN,  SMALL,       api_grant, true },
     { "GET",  "/v1/credits/rates",                   ROLE_MEMBER, 0,           api_rate_list },
@@ -40,8 +44,11 @@ const struct route routes[] = {
     { "POST", "/v1/agent/survey",                    ROLE_AGENT,  LIMIT_BODY,  api_survey },
     { "POST", "/v1/agent/reports",                   ROLE_AGENT,  LIMIT_BODY,  api_reports },
     { "GET",  "/v1/agent/attempts/{token}/spec",     ROLE_AGENT,  0,           api_errand_spec },
+    { "GET",  "/v1/agent/attempts/{token}/secrets",  ROLE_AGENT,  0,           api_errand_secrets },
     { "GET",  "/v1/agent/attempts/{token}/snapshot", ROLE_AGENT,  0,           api_errand_files },
     { "PUT",  "/v1/agent/attempts/{token}/log",      ROLE_AGENT,  LIMIT_CHUNK, api_errand_log },
+    { "PUT",  "/v1/agent/fetches/{id}/archive",      ROLE_AGENT,  LIMIT_CHUNK, api_fetch_put },
+    { "POST", "/v1/agent/fetches/{id}",              ROLE_AGENT,  LIMIT_CHUNK, api_fetch_answer },
     { 0 },
 };
 // clang-format on

@@ -53,6 +53,7 @@ static int read_headers(struct MHD_Connection *connection, struct request *req, 
     if (strncasecmp(authorization, scheme, strlen(scheme)) == 0)
         req->token = text_trim(req->lasting, authorization + strlen(scheme));
     req->idempotency_key = header(connection, "Idempotency-Key");
+    req->secrets = header(connection, SECRETS_HEADER);
     req->socket =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_to_query, req);
@@ -204,6 +205,7 @@ int transport_start(struct arena *arena, const struct listener *listener,
         MHD_OPTION_HTTPS_MEM_KEY, identity->key,
         MHD_OPTION_HTTPS_PRIORITIES, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1",
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)(128 * KIB), /* for headers with secrets */
         MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
         MHD_OPTION_END);

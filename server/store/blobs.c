@@ -12,17 +12,17 @@ const char *blob_of_log(struct arena *arena, const char *token)
     return text_format(arena, "log/%s", token);
 }
 
-const char *blob_of_snapshot(struct arena *arena, const char *digest)
+const char *blob_of_archive(struct arena *arena, const char *digest)
 {
-    return text_format(arena, "snapshot/%s", digest);
+    return text_format(arena, "archive/%s", digest);
 }
 
 int store_blob_append(struct tx *tx, const char *key, int64_t offset, struct bytes data,
                       struct blob *blob, struct error *err)
 {
     struct query lock =
-        QUERY("INSERT INTO blobs AS b (key) VALUES ($1)"
-              " ON CONFLICT (key) DO UPDATE SET size = b.size RETURNING size, sealed",
+        QUERY("INSERT INTO blobs (key) VALUES ($1)"
+              " ON CONFLICT (key) DO UPDATE SET used_at = now() RETURNING size, sealed",
               TEXT(key));
     struct query append = QUERY(
         "WITH added AS (INSERT INTO chunks VALUES ($1, $2, $3))"
@@ -75,7 +75,21 @@ int store_blob_seal(struct tx *tx, const char *key, const char *digest, struct e
     return db_exec(tx, QUERY("DELETE FROM blobs WHERE key = $1", TEXT(key)), err) < 0 ? -1 : 0;
 }
 
-int store_blob_is_sealed(struct tx *tx, const char *key, struct error *err)
+int store_blob_use(struct tx *tx, const char *key, struct error *err)
 {
-    return db_exec(tx, QUERY("SELECT FROM blobs WHERE key = $1 AND sealed", TEXT(key)), err);
+    return db_exec(
+        tx, QUERY("UPDATE blobs SET used_at = now() WHERE key = $1 AND sealed", TEXT(key)), err);
+}
+
+int store_blobs_expire(struct tx *tx, int64_t archives_s, int64_t logs_s, struct error *err)
+{
+    struct query expire = QUERY(
+        "DELETE FROM blobs WHERE key IN (SELECT key FROM blobs WHERE used_at < now()"
+        " - interval '1 second' * CASE WHEN key LIKE 'log/%' THEN $2::bigint ELSE $1::bigint END"
+        " AND NOT EXISTS (SELECT FROM jobs WHERE snapshot = key AND ended_at IS NULL)"
+        " AND NOT EXISTS (SELECT FROM attempts WHERE token = substr(key, 5) AND stage <> 'ended')"
+        " LIMIT 20 FOR UPDATE SKIP LOCKED)",
+        INT(archives_s), INT(logs_s));
+
+    return db_exec(tx, expire, err);
 }

@@ -1,11 +1,11 @@
-/* Logs and snapshots: bytes that arrive and leave in chunks, keyed by offset. */
+/* Logs and archives: bytes that arrive and leave in chunks, keyed by offset. */
 #ifndef SERVER_STORE_BLOBS_H
 #define SERVER_STORE_BLOBS_H
 
 #include "store/db.h"
 
 const char *blob_of_log(struct arena *arena, const char *token);
-const char *blob_of_snapshot(struct arena *arena, const char *digest);
+const char *blob_of_archive(struct arena *arena, const char *digest);
 
 struct blob {
     int64_t size;
@@ -24,7 +24,11 @@ int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes
 /* Seals a blob that has this digest, and returns 1. Deletes one that has not, and returns 0. */
 int store_blob_seal(struct tx *tx, const char *key, const char *digest, struct error *err);
 
-/* Returns 1 or 0. */
-int store_blob_is_sealed(struct tx *tx, const char *key, struct error *err);
+/* Returns 1 if it is sealed, and then counts its age from now; else 0. */
+int store_blob_use(struct tx *tx, const char *key, struct error *err);
+
+/* Deletes a few archives and logs that have not been used for that long, and that no unfinished job
+ * has. Returns how many. */
+int store_blobs_expire(struct tx *tx, int64_t archives_s, int64_t logs_s, struct error *err);
 
 #endif

@@ -55,6 +55,7 @@ int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *att
     struct query query =
         QUERY("SELECT cluster, offer->>'name' AS offer, scheduler_id, reason, folder, t.created_at,"
               " ended_at, CASE stage WHEN 'ended' THEN outcome ELSE stage END AS state,"
+              " shape->'terms'->'dropped' AS dropped,"
               " (SELECT json_agg(r ORDER BY number) FROM runs r WHERE attempt = token) AS runs"
               " FROM attempts t JOIN agents a ON a.id = agent_id WHERE job_id = $1"
               " ORDER BY t.created_at, ended_at",

@@ -8,23 +8,20 @@
 static const struct schema errand_schema = SCHEMA(FIELD(job_id), FIELD(snapshot));
 #undef RECORD
 
-static const char *json_of(struct arena *arena, struct texts texts)
-{
-    return json_write(arena, texts_to_json(arena, texts), JSON_COMPACT);
-}
-
 int store_job_add(struct tx *tx, int64_t user_id, const struct spec *spec, struct bytes sent,
                   int64_t *id, struct error *err)
 {
     struct arena *arena = tx->arena;
     struct query insert =
-        QUERY("INSERT INTO jobs (user_id, spec, name, project, tags, resources, clusters, snapshot)"
-              " VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id",
+        QUERY("INSERT INTO jobs (user_id, spec, name, project, tags, resources, clusters, snapshot,"
+              " needs, patterns) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id",
               INT(user_id), BYTES(sent), TEXT(spec->name), TEXT(spec->project),
-              TEXT(json_of(arena, spec->tags)),
+              TEXT(texts_write(arena, spec->tags)),
               TEXT(record_write(arena, &resources_schema, &spec->resources)),
-              TEXT(json_of(arena, spec->clusters)),
-              TEXT(spec->snapshot ? blob_of_snapshot(arena, spec->snapshot) : NULL));
+              TEXT(texts_write(arena, spec->clusters)),
+              TEXT(spec->snapshot ? blob_of_archive(arena, spec->snapshot) : NULL),
+              TEXT(record_write(arena, &needs_schema, &spec->needs)),
+              TEXT(texts_write(arena, spec->fetch)));
 
     return db_int(tx, insert, id, err);
 }
@@ -37,7 +34,7 @@ int store_job_unknown(int64_t id, struct error *err)
 int store_job_load(struct tx *tx, int64_t id, struct job *job, struct error *err)
 {
     struct query row =
-        QUERY("SELECT j.id, user_id, u.name AS user, resources, clusters, state, reason, "
+        QUERY("SELECT j.id, user_id, u.name AS user, resources, clusters, needs, state, reason, "
               "exit_code, permit,"
               " cancelled_by, started_at, ended_at FROM jobs j JOIN users u ON u.id = user_id"
               " WHERE j.id = $1",
@@ -123,6 +120,23 @@ int store_attempt_save(struct tx *tx, const struct job *job, const struct attemp
         if (save_run(tx, job, attempt, run, err) < 0)
             return -1;
     return 0;
+}
+
+int store_secrets_add(struct tx *tx, int64_t job_id, struct bytes secrets, struct error *err)
+{
+    return db_exec(tx, QUERY("INSERT INTO secrets VALUES ($1, $2)", INT(job_id), BYTES(secrets)),
+                   err);
+}
+
+int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, struct error *err)
+{
+    return db_bytes(tx, QUERY("SELECT data FROM secrets WHERE job_id = $1", INT(job_id)), secrets,
+                    err);
+}
+
+int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err)
+{
+    return db_exec(tx, QUERY("DELETE FROM secrets WHERE job_id = $1", INT(job_id)), err);
 }
 
 int store_errand_find(struct tx *tx, int64_t agent_id, const char *token, struct errand *errand,

@@ -24,6 +24,11 @@ int store_job_save(struct tx *tx, const struct job *job, struct error *err);
 int store_attempt_save(struct tx *tx, const struct job *job, const struct attempt *attempt,
                        struct error *err);
 
+/* The JSON of a struct secrets. Reading gives nothing if there are none, or no longer. */
+int store_secrets_add(struct tx *tx, int64_t job_id, struct bytes secrets, struct error *err);
+int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, struct error *err);
+int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err);
+
 struct errand {
     int64_t job_id;
     const char *snapshot; /* a blob's key, or NULL */

@@ -66,7 +66,13 @@ static const char *value_of(struct arena *arena, const struct parameter *paramet
     }
 }
 
-static int run(struct tx *tx, struct query query, PGresult **result, struct error *err)
+enum format {
+    AS_TEXT,
+    AS_BINARY
+};
+
+static int run(struct tx *tx, struct query query, enum format format, PGresult **result,
+               struct error *err)
 {
     const char *name, *values[MOST_PARAMETERS];
     int sizes[MOST_PARAMETERS], binary[MOST_PARAMETERS], count = 0;
@@ -78,7 +84,7 @@ static int run(struct tx *tx, struct query query, PGresult **result, struct erro
     }
     if (prepare(tx, query.sql, &name, err) < 0)
         return -1;
-    *result = PQexecPrepared(tx->connection->pg, name, count, values, sizes, binary, 0);
+    *result = PQexecPrepared(tx->connection->pg, name, count, values, sizes, binary, format);
     return connection_check(tx, *result, err);
 }
 
@@ -86,7 +92,8 @@ int db_exec(struct tx *tx, struct query query, struct error *err)
 {
     PGresult *result;
 
-    return run(tx, query, &result, err) < 0 ? -1 : (int)strtol(PQcmdTuples(result), NULL, 10);
+    return run(tx, query, AS_TEXT, &result, err) < 0 ? -1
+                                                     : (int)strtol(PQcmdTuples(result), NULL, 10);
 }
 
 static struct bytes read_bytea(struct arena *arena, const char *text)
@@ -154,7 +161,7 @@ int db_rows(struct tx *tx, struct query query, const struct schema *schema, void
     PGresult *result;
 
     memset(list, 0, sizeof(struct any_list));
-    if (run(tx, query, &result, err) < 0)
+    if (run(tx, query, AS_TEXT, &result, err) < 0)
         return -1;
     for (int row = 0; row < PQntuples(result); row++) {
         void *record = list_append(tx->arena, list, NULL, schema->size);
@@ -171,7 +178,7 @@ int db_row(struct tx *tx, struct query query, const struct schema *schema, void 
     PGresult *result;
 
     memset(record, 0, schema->size);
-    if (run(tx, query, &result, err) < 0
+    if (run(tx, query, AS_TEXT, &result, err) < 0
         || (PQntuples(result) > 0 && read_row(tx->arena, result, 0, schema, record, err) < 0))
         return -1;
     return PQntuples(result) > 0;
@@ -182,7 +189,7 @@ int db_texts(struct tx *tx, struct query query, struct texts *values, struct err
     PGresult *result;
 
     *values = (struct texts){ 0 };
-    if (run(tx, query, &result, err) < 0)
+    if (run(tx, query, AS_TEXT, &result, err) < 0)
         return -1;
     for (int row = 0; row < PQntuples(result); row++)
         LIST_ADD(tx->arena, *values, PQgetvalue(result, row, 0));
@@ -210,9 +217,12 @@ int db_int(struct tx *tx, struct query query, int64_t *value, struct error *err)
 
 int db_bytes(struct tx *tx, struct query query, struct bytes *value, struct error *err)
 {
-    const char *text = NULL;
-    int found = db_text(tx, query, &text, err);
+    PGresult *result;
 
-    *value = read_bytea(tx->arena, text_or(text, ""));
-    return found;
+    *value = bytes_of("");
+    if (run(tx, query, AS_BINARY, &result, err) < 0)
+        return -1;
+    if (PQntuples(result) > 0)
+        *value = (struct bytes){ PQgetvalue(result, 0, 0), PQgetlength(result, 0, 0) };
+    return PQntuples(result) > 0;
 }

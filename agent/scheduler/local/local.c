@@ -17,7 +17,7 @@ static int discover(struct arena *arena, struct agent *agent, struct error *err)
 
     if (machine_cards(arena, &agent->profile, &cards, err) < 0)
         log_line("warning: offering no GPUs, since %s", err->text);
-    LIST_ADD(arena, *offers, { .name = "cpu" });
+    LIST_ADD(arena, *offers, { .name = "cpu", .prepare = PREPARES_ALSO });
     FOR_EACH (card, cards) {
         const char *name = text_format(arena, "%s-%" PRId64 "g", card->model, card->memory_gb);
 

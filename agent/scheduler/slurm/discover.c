@@ -106,6 +106,27 @@ static void apply_qos(struct arena *arena, const struct slurm_rules *rules, cons
     }
 }
 
+/* With a choice of QoS, the time limit is not the default's alone. */
+static void offer_qos(struct arena *arena, const struct slurm_rules *rules, struct offer *offer)
+{
+    struct texts names = { 0 };
+    int64_t partitions_limit = offer->max_time_s;
+
+    apply_qos(arena, rules, rules->qos, offer);
+    if (rules->all_qos.count < 2 || !*rules->qos)
+        return;
+    offer->max_time_s = partitions_limit;
+    LIST_ADD(arena, names, rules->qos);
+    FOR_EACH (name, rules->all_qos)
+        texts_add_once(arena, &names, *name);
+    FOR_EACH (name, names) {
+        struct offer limits = { 0 };
+
+        apply_qos(arena, rules, *name, &limits);
+        LIST_ADD(arena, offer->qos, { *name, limits.max_time_s });
+    }
+}
+
 static bool same_kind(struct arena *arena, const struct offer *a, const struct offer *b)
 {
     return text_equal(a->partition, b->partition) && text_equal(a->gpu, b->gpu)
@@ -130,7 +151,10 @@ static void add_offer(struct arena *arena, const struct slurm_node *node,
             return;
     if (!admits(arena, rules, node->partition))
         return;
-    apply_qos(arena, rules, rules->qos, &offer);
+    FOR_EACH (account, rules->accounts)
+        if (!text_equal(*account, rules->account))
+            LIST_ADD(arena, offer.accounts, *account);
+    offer_qos(arena, rules, &offer);
     apply_qos(arena, rules, partition_setting(arena, rules->partitions, node->partition, "QoS"),
               &offer);
     LIST_ADD(arena, *offers, offer);

@@ -8,10 +8,11 @@
 
 /* Each is empty where the site has no accounting, or does not let users ask. */
 struct slurm_rules {
-    const char *partitions; /* scontrol -o show partition */
-    const char *qos_table;  /* sacctmgr -nP show qos QOS_FORMAT */
-    const char *account;    /* the user's default */
-    const char *qos;        /* that account's default */
+    const char *partitions;         /* scontrol -o show partition */
+    const char *qos_table;          /* sacctmgr -nP show qos QOS_FORMAT */
+    const char *account;            /* the user's default */
+    const char *qos;                /* that account's default */
+    struct texts accounts, all_qos; /* all that the user may name */
 };
 
 /* One offer for each kind of node in each partition; the default partition's come first. */

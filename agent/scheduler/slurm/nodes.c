@@ -177,7 +177,7 @@ static bool satisfies(struct arena *arena, const struct slurm_node *node, const 
 
 static const char *constraint_of(const struct offer *offer)
 {
-    const char *constraint = "";
+    const char *constraint = text_or(offer->feature, "");
 
     FOR_EACH (option, offer->options) {
         const char *value = text_or(text_after(*option, "--constraint"), text_after(*option, "-C"));
@@ -196,25 +196,48 @@ static bool in_partitions(struct arena *arena, const struct slurm_node *node,
            && texts_have(text_split(arena, partitions, ','), node->partition);
 }
 
+/* A preset may list a model that the site no longer has. Its offer must not get another. */
+static bool is_other_model(struct arena *arena, const struct offer *offer,
+                           const struct slurm_node *node)
+{
+    const char *model = NULL;
+
+    if (offer->gres || *constraint_of(offer) || !gpu_speed(offer->gpu))
+        return false;
+    model = gpu_identify(arena, text_or(node->gres, "")).model;
+    FOR_EACH (feature, node->features)
+        model = text_or(model, gpu_identify(arena, *feature).model);
+    return model && !text_equal(model, offer->gpu);
+}
+
 /* Whether the scheduler could give this node to a job that is submitted as the offer says. */
 static bool reaches(struct arena *arena, const struct offer *offer, const struct slurm_node *node)
 {
     return in_partitions(arena, node, offer->partition) && (!offer->gpu || node->size.gpus > 0)
            && (!offer->gres || text_equal(offer->gres, node->gres))
-           && satisfies(arena, node, constraint_of(offer));
+           && !is_other_model(arena, offer, node) && satisfies(arena, node, constraint_of(offer));
+}
+
+static bool names_model(struct arena *arena, const char *word, const struct offer *offer)
+{
+    struct gpu gpu = gpu_identify(arena, word);
+
+    return text_equal(gpu_model_name(arena, word), offer->gpu)
+           && (!gpu.memory_gb || gpu.memory_gb >= offer->gpu_mem_gb);
 }
 
 /* Someone who writes `gpu: a40` should not have to know what the site calls it. */
-static void find_gres(struct arena *arena, struct offer *offer, struct slurm_nodes nodes)
+static void find_selector(struct arena *arena, struct offer *offer, struct slurm_nodes nodes)
 {
     FOR_EACH (node, nodes) {
-        if (offer->gres || !offer->gpu || !node->gres || !reaches(arena, offer, node))
+        if (offer->gres || offer->feature || !offer->gpu || !reaches(arena, offer, node))
             continue;
-        struct gpu gpu = gpu_identify(arena, node->gres);
-
-        if (text_equal(gpu_model_name(arena, node->gres), offer->gpu)
-            && (!gpu.memory_gb || gpu.memory_gb >= offer->gpu_mem_gb))
+        if (node->gres && names_model(arena, node->gres, offer))
             offer->gres = node->gres;
+        FOR_EACH (feature, node->features)
+            if (!offer->gres && !*constraint_of(offer) && is_site_word(*feature)
+                && names_model(arena, *feature, offer))
+                offer->feature = *feature;
     }
 }
 
@@ -299,7 +322,7 @@ void slurm_fill_survey(struct arena *arena, struct slurm_nodes nodes, const char
         const struct slurm_node *sample = NULL;
         struct texts partitions = { 0 };
 
-        find_gres(arena, offer, nodes);
+        find_selector(arena, offer, nodes);
         FOR_EACH (node, nodes)
             sample = !sample && reaches(arena, offer, node) ? node : sample;
         if (!sample)

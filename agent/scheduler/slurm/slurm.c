@@ -49,6 +49,29 @@ static const char *single_word(struct arena *arena, const char *output)
     return word;
 }
 
+static void read_associations(struct arena *arena, const char *output, struct slurm_rules *rules)
+{
+    enum {
+        ACCOUNT,
+        DEFAULT_QOS,
+        ALL_QOS,
+        FIELDS
+    };
+    struct texts lines = text_words(arena, output, "\r\n");
+
+    FOR_EACH (line, lines) {
+        struct texts fields = text_split(arena, *line, '|');
+
+        if (fields.count != FIELDS || !is_site_word(fields.items[ACCOUNT]))
+            continue;
+        texts_add_once(arena, &rules->accounts, fields.items[ACCOUNT]);
+        if (text_equal(fields.items[ACCOUNT], rules->account)) {
+            rules->qos = fields.items[DEFAULT_QOS];
+            rules->all_qos = text_words(arena, fields.items[ALL_QOS], ",");
+        }
+    }
+}
+
 static struct slurm_rules read_rules(struct arena *arena, const struct agent *agent)
 {
     const struct passwd *me = getpwuid(getuid());
@@ -61,11 +84,11 @@ static struct slurm_rules read_rules(struct arena *arena, const struct agent *ag
                                                             "format=DefaultAccount")));
     if (!*rules.account)
         return rules;
-    const char *account = text_format(arena, "account=%s", rules.account);
-
-    rules.qos = single_word(arena, ask_or_nothing(arena, agent,
-                                                  TEXTS("sacctmgr", "-nP", "show", "assoc", user,
-                                                        account, "format=DefaultQOS")));
+    read_associations(arena,
+                      ask_or_nothing(arena, agent,
+                                     TEXTS("sacctmgr", "-nP", "show", "assoc", user,
+                                           "format=Account,DefaultQOS,QOS")),
+                      &rules);
     rules.qos_table =
         ask_or_nothing(arena, agent, TEXTS("sacctmgr", "-nP", "show", "qos", QOS_FORMAT));
     return rules;

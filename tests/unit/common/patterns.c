@@ -1,11 +1,11 @@
-#include "files/ignore.h"
+#include "berth/patterns.h"
 
 #include "support.h"
 
 /* A PATH that ends in a slash is a folder. */
-static bool ignores(struct ignore_rules rules, const char *path)
+static bool ignores(struct patterns rules, const char *path)
 {
-    return is_ignored(rules, text_words(arena, path, "/"), path[strlen(path) - 1] == '/');
+    return patterns_match(rules, text_words(arena, path, "/"), path[strlen(path) - 1] == '/');
 }
 
 static void test_patterns_mean_what_the_gitignore_manual_says(void **state)
@@ -30,9 +30,9 @@ static void test_patterns_mean_what_the_gitignore_manual_says(void **state)
 
     for (EACH_CASE(c, cases)) {
         struct texts ignored = words(c->ignored), kept = words(c->kept);
-        struct ignore_rules rules = { 0 };
+        struct patterns rules = { 0 };
 
-        ignore_add(arena, &rules, 0, c->patterns);
+        patterns_add(arena, &rules, 0, c->patterns);
         FOR_EACH (path, ignored)
             assert_true(ignores(rules, *path));
         FOR_EACH (path, kept)
@@ -42,9 +42,9 @@ static void test_patterns_mean_what_the_gitignore_manual_says(void **state)
 
 static void test_a_trailing_space_counts_only_if_it_is_escaped(void **state)
 {
-    struct ignore_rules rules = { 0 };
+    struct patterns rules = { 0 };
 
-    ignore_add(arena, &rules, 0, "a\\  \nb \n");
+    patterns_add(arena, &rules, 0, "a\\  \nb \n");
     assert_true(ignores(rules, "a "));
     assert_false(ignores(rules, "a"));
     assert_false(ignores(rules, "b "));
@@ -52,10 +52,10 @@ static void test_a_trailing_space_counts_only_if_it_is_escaped(void **state)
 
 static void test_an_inner_file_is_anchored_at_its_folder_and_wins(void **state)
 {
-    struct ignore_rules rules = { 0 };
+    struct patterns rules = { 0 };
 
-    ignore_add(arena, &rules, 0, "*.csv\n");
-    ignore_add(arena, &rules, 1, "/out\n!small.csv\n");
+    patterns_add(arena, &rules, 0, "*.csv\n");
+    patterns_add(arena, &rules, 1, "/out\n!small.csv\n");
     assert_true(ignores(rules, "src/out"));
     assert_false(ignores(rules, "src/a/out"));
     assert_true(ignores(rules, "src/big.csv"));

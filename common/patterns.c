@@ -1,4 +1,4 @@
-#include "files/ignore.h"
+#include "berth/patterns.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -14,10 +14,9 @@ static const char *without_trailing_spaces(struct arena *arena, const char *line
     return arena_copy(arena, line, length);
 }
 
-static void add_rule(struct arena *arena, struct ignore_rules *rules, size_t depth,
-                     const char *line)
+static void add_rule(struct arena *arena, struct patterns *rules, size_t depth, const char *line)
 {
-    struct ignore_rule rule = { depth, .negated = *line == '!' };
+    struct pattern rule = { depth, .negated = *line == '!' };
     const char *pattern = line + rule.negated;
     struct texts parts = text_words(arena, pattern, "/");
 
@@ -32,7 +31,7 @@ static void add_rule(struct arena *arena, struct ignore_rules *rules, size_t dep
     LIST_ADD(arena, *rules, rule);
 }
 
-void ignore_add(struct arena *arena, struct ignore_rules *rules, size_t depth, const char *text)
+void patterns_add(struct arena *arena, struct patterns *rules, size_t depth, const char *text)
 {
     struct texts lines = text_words(arena, text, "\n");
 
@@ -42,7 +41,7 @@ void ignore_add(struct arena *arena, struct ignore_rules *rules, size_t depth, c
 }
 
 /* On a mismatch only the latest "**" needs to take one more part, so this is never exponential. */
-static bool matches(const struct ignore_rule *rule, struct texts path)
+static bool matches(const struct pattern *rule, struct texts path)
 {
     size_t part = 0, at = rule->depth, after_wildcard = 0, taken_to = 0;
 
@@ -65,7 +64,7 @@ static bool matches(const struct ignore_rule *rule, struct texts path)
     return part == rule->parts.count;
 }
 
-bool is_ignored(struct ignore_rules rules, struct texts path, bool is_folder)
+bool patterns_match(struct patterns rules, struct texts path, bool is_folder)
 {
     for (size_t i = rules.count; i-- > 0;)
         if ((is_folder || !rules.items[i].folders_only) && matches(&rules.items[i], path))

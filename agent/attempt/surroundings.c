@@ -1,0 +1,104 @@
+#include "attempt/surroundings.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "attempt/probe.h"
+#include "berth/batch.h"
+#include "berth/file.h"
+#include "berth/log.h"
+#include "scheduler/scheduler.h"
+
+static const char *data_variable(struct arena *arena, const char *name)
+{
+    char *variable = (char *)text_format(arena, "BERTH_DATA_%s", name);
+
+    for (char *c = variable; *c; c++)
+        *c = (char)(isalnum((unsigned char)*c) ? toupper((unsigned char)*c) : '_');
+    return variable;
+}
+
+int surroundings_lines(struct arena *arena, const struct profile *profile,
+                       const struct needs *needs, const char **lines, struct error *err)
+{
+    const char *env = needs->env ? setting_value(profile->envs, needs->env) : "";
+    struct buf text = { .arena = arena };
+
+    FOR_EACH (name, needs->data) {
+        const char *path = setting_value(profile->data, *name);
+
+        if (!path)
+            return fail(err, ERROR_REFUSED, "the agent's profile no longer has the data set %s",
+                        *name);
+        buf_printf(&text, "export %s=%s\n", data_variable(arena, *name), text_quote(arena, path));
+    }
+    if (!env)
+        return fail(err, ERROR_REFUSED, "the agent's profile no longer has the environment %s",
+                    needs->env);
+    *lines = *env ? text_format(arena, "%s%s\n", buf_text(&text), env) : buf_text(&text);
+    return 0;
+}
+
+const char *secret_lines(struct arena *arena, const struct secrets *secrets)
+{
+    struct buf text = { .arena = arena };
+
+    FOR_EACH (value, secrets->values)
+        buf_printf(&text, "export %s\n", text_quote(arena, *value));
+    return buf_text(&text);
+}
+
+static bool is_for_a_shell(struct arena *arena, const struct spec *spec)
+{
+    struct texts words =
+        text_words(arena, texts_join(arena, batch_interpreter(arena, spec), " "), " /");
+
+    FOR_EACH (word, words)
+        if (texts_have(TEXTS("sh", "bash", "zsh", "ksh", "dash"), *word))
+            return true;
+    return false;
+}
+
+/* As the job would be: in a login shell, in its folder. */
+static void run_probe(struct arena *arena, const struct agent *agent, const char *probe,
+                      const char *work, struct texts *missing)
+{
+    const char *script =
+        text_format(arena, "work=%s; cd \"$work\"\n%s", text_quote(arena, work), probe);
+    struct process shell = { TEXTS("/bin/bash", "-l", "-c", script),
+                             scheduler_environment(arena, &agent->profile), .folder = "/" };
+    struct process_result result;
+    struct error err;
+
+    if (process_run(arena, &shell, SCHEDULER_TIMEOUT_MS, &result, &err) < 0) {
+        log_line("cannot check what a script needs: %s", err.text);
+        return;
+    }
+    struct texts lines = text_words(arena, result.out, "\n");
+
+    FOR_EACH (line, lines)
+        if (text_after(*line, PROBE_MARK))
+            texts_add_once(arena, missing, text_after(*line, PROBE_MARK));
+}
+
+struct texts surroundings_missing(struct arena *arena, const struct agent *agent,
+                                  const struct spec *spec, const char *script, const char *work)
+{
+    const struct profile *profile = &agent->profile;
+    const char *env =
+        spec->needs.env ? text_or(setting_value(profile->envs, spec->needs.env), "") : "";
+    const char *body = spec->script.data && is_for_a_shell(arena, spec) ? script : "";
+    struct texts missing = { 0 };
+    bool uses_srun;
+    const char *probe = probe_write(arena, text_format(arena, "%s\n%s", env, body), &uses_srun);
+
+    if (*probe)
+        run_probe(arena, agent, probe, work, &missing);
+    FOR_EACH (name, spec->needs.data)
+        if (!file_exists(text_or(setting_value(profile->data, *name), "")))
+            LIST_ADD(arena, missing, text_format(arena, "the data set %s", *name));
+    if ((uses_srun || (!spec->script.data && text_equal(spec->argv.items[0], "srun")))
+        && !text_equal(profile->scheduler, "slurm"))
+        LIST_ADD(arena, missing, "srun, which only Slurm has");
+    return missing;
+}

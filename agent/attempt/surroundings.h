@@ -1,0 +1,21 @@
+/* What a job finds around it on this cluster: the named environment and data sets, its secrets,
+ * and the things that its script is sure to need. */
+#ifndef AGENT_ATTEMPT_SURROUNDINGS_H
+#define AGENT_ATTEMPT_SURROUNDINGS_H
+
+#include "agent.h"
+#include "berth/spec.h"
+
+/* Shell lines for the job's --env and --data. Refuses a name that the profile lacks. */
+int surroundings_lines(struct arena *arena, const struct profile *profile,
+                       const struct needs *needs, const char **lines, struct error *err);
+
+/* Shell lines that export the secrets. */
+const char *secret_lines(struct arena *arena, const struct secrets *secrets);
+
+/* What the job would miss here, as phrases: "the module cuda/12". SCRIPT has had the aliases
+ * applied, and WORK is the job's folder. If the check itself fails, nothing counts as missing. */
+struct texts surroundings_missing(struct arena *arena, const struct agent *agent,
+                                  const struct spec *spec, const char *script, const char *work);
+
+#endif

@@ -1,0 +1,61 @@
+#include "scheduler/login.h"
+
+static const struct scheduler *site_of(struct arena *arena, const struct agent *agent)
+{
+    const struct scheduler *scheduler = &local_scheduler;
+    struct error unheeded; /* the profile has been read */
+
+    scheduler_named(arena, agent->profile.scheduler, &scheduler, &unheeded);
+    return scheduler;
+}
+
+static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+                struct listing *listing, struct error *err)
+{
+    if (local_scheduler.list(arena, agent, followed, listing, err) < 0)
+        return -1;
+    return site_of(arena, agent)->list(arena, agent, followed, listing, err);
+}
+
+static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
+                  struct survey *survey, struct error *err)
+{
+    struct offers all = survey->offers;
+    struct survey login = { 0 };
+    struct agent without_gpus = *agent;
+
+    survey->offers = (struct offers){ 0 };
+    FOR_EACH (offer, all)
+        list_append(arena, offer->prepare == PREPARES_ON_LOGIN ? &login.offers : &survey->offers,
+                    offer, sizeof *offer);
+    without_gpus.profile.offers = login.offers;
+    if (site_of(arena, agent)->survey(arena, agent, listing, survey, err) < 0
+        || local_scheduler.survey(arena, &without_gpus, &(struct listing){ 0 }, &login, err) < 0)
+        return -1;
+    FOR_EACH (offer, login.offers)
+        LIST_ADD(arena, survey->offers, *offer);
+    FOR_EACH (node, login.nodes)
+        LIST_ADD(arena, survey->nodes, *node);
+    return 0;
+}
+
+static int submit(struct arena *arena, const struct agent *agent, const struct launch *launch,
+                  const char **id, struct error *err)
+{
+    bool on_login = launch->offer->prepare == PREPARES_ON_LOGIN;
+
+    return (on_login ? &local_scheduler : site_of(arena, agent))
+        ->submit(arena, agent, launch, id, err);
+}
+
+static int cancel(struct arena *arena, const struct agent *agent, const char *token,
+                  struct error *err)
+{
+    if (local_scheduler.cancel(arena, agent, token, err) < 0)
+        return -1;
+    return site_of(arena, agent)->cancel(arena, agent, token, err);
+}
+
+const struct scheduler scheduler_with_login = {
+    .list = list, .survey = survey, .submit = submit, .cancel = cancel
+};

@@ -1,0 +1,91 @@
+#include <inttypes.h>
+
+#include "berth/log.h"
+#include "commands/commands.h"
+#include "dry_run.h"
+#include "follow.h"
+#include "send.h"
+
+/* Without --cluster, all that serve the user. */
+static int choose_clusters(struct session *session, struct texts *names, struct error *err)
+{
+    struct cluster_views clusters;
+    struct call get = { .path = "/v1/clusters", .schema = &cluster_view_schema, .list = &clusters };
+
+    if (names->count > 0)
+        return 0;
+    if (session_call(session, &get, err) < 0)
+        return -1;
+    FOR_EACH (cluster, clusters)
+        if (cluster->serves_you)
+            LIST_ADD(session->arena, *names, cluster->name);
+    return names->count > 0
+               ? 0
+               : fail(err, ERROR_REFUSED, "no cluster serves you; see `berth clusters`");
+}
+
+static int follow(struct session *session, int64_t id, struct error *err)
+{
+    struct job_view job;
+
+    if (job_follow(session, id, &job, err) < 0)
+        return -1;
+    return job.state != JOB_SUCCEEDED;
+}
+
+/* All are sent first, so that they run side by side. One that refuses does not stop the others. */
+static int prepare(struct invocation *call, struct error *err)
+{
+    const struct job_settings *settings = call->settings;
+    struct job_ids ids = { 0 };
+    struct session session;
+    struct draft draft;
+    int status = 0;
+
+    if (draft_job(call, &session, &draft, err) < 0
+        || choose_clusters(&session, &draft.spec.clusters, err) < 0)
+        return -1;
+    struct texts clusters = draft.spec.clusters;
+
+    draft.spec.needs.prepare = true;
+    FOR_EACH (cluster, clusters) {
+        int64_t id = 0;
+
+        draft.spec.clusters = (struct texts){ .items = cluster, .count = 1 };
+        if ((settings->dry_run ? dry_run(&session, &draft.spec, &draft.scan, false, err)
+                               : send_job(&session, &draft, &id, NULL, err))
+            < 0) {
+            if (err->kind != ERROR_REFUSED)
+                return -1;
+            log_line("berth: %s", err->text);
+            status = 1;
+        } else if (id) {
+            log_line("submitted job %" PRId64 " for %s", id, *cluster);
+            LIST_ADD(call->arena, ids, id);
+        }
+    }
+    FOR_EACH (id, ids) {
+        int failed = follow(&session, *id, err);
+
+        if (failed < 0)
+            return -1;
+        status |= failed;
+    }
+    return status;
+}
+
+const struct command prepare_command = {
+    .name = "prepare",
+    .arguments = JOB_ARGUMENTS,
+    .summary = "Run an install or a download on each cluster",
+    .details = "It runs where there is network: on the offer that the agent's profile marks with\n"
+               "`prepare`. It prints each log, and exits with 0 if all succeeded.",
+    .example = "berth prepare --cluster jeanzay,yen -- pip install --user -r requirements.txt",
+    .min_args = 1,
+    .max_args = ANY_NUMBER,
+    .flags = job_flags,
+    .settings_size = sizeof(struct job_settings),
+    .defaults = &job_defaults,
+    .passes_rest = true,
+    .run = prepare,
+};

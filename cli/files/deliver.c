@@ -1,0 +1,115 @@
+#include "files/deliver.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "berth/crypto.h"
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "berth/transfer.h"
+#include "output/progress.h"
+
+struct mover {
+    struct arena *arena;
+    const char *from, *to;
+    bool overwrite;
+    struct delivery *delivery;
+};
+
+static bool same_contents(const char *a, const char *b)
+{
+    FILE *files[] = { fopen(a, "rb"), fopen(b, "rb") };
+    bool same = files[0] && files[1];
+
+    for (size_t size = 1; same && size > 0;) {
+        char blocks[2][16 * KIB];
+
+        size = fread(blocks[0], 1, sizeof blocks[0], files[0]);
+        same = fread(blocks[1], 1, sizeof blocks[1], files[1]) == size
+               && memcmp(blocks[0], blocks[1], size) == 0;
+    }
+    for (size_t i = 0; i < COUNT(files); i++)
+        if (files[i])
+            fclose(files[i]);
+    return same;
+}
+
+/* A link in the way is a conflict, like any other file: nothing is written through it. */
+static int move(struct mover *mover, const char *relative, struct error *err)
+{
+    struct arena *arena = mover->arena;
+    const char *from = path_join(arena, mover->from, relative),
+               *to = path_join(arena, mover->to, relative);
+    struct stat new, old = { 0 };
+    bool exists = lstat(to, &old) == 0;
+    struct texts names;
+
+    if (lstat(from, &new) < 0)
+        return fail_errno(err, "cannot read %s", from);
+    if (S_ISDIR(new.st_mode) && (!exists || S_ISDIR(old.st_mode))) {
+        if (folder_make(arena, to, 0777, err) < 0 || folder_list(arena, from, &names, err) < 0)
+            return -1;
+        FOR_EACH (name, names)
+            if (move(mover, path_join(arena, relative, *name), err) < 0)
+                return -1;
+    } else if (exists && S_ISREG(old.st_mode) && S_ISREG(new.st_mode) && same_contents(from, to)) {
+        LIST_ADD(arena, mover->delivery->same, relative);
+    } else if (exists && (!mover->overwrite || S_ISDIR(old.st_mode) || S_ISDIR(new.st_mode))) {
+        LIST_ADD(arena, mover->delivery->conflicts, relative);
+    } else {
+        LIST_ADD(arena, mover->delivery->written, relative);
+        return rename(from, to) < 0 ? fail_errno(err, "cannot write %s", to) : 0;
+    }
+    return 0;
+}
+
+static int download(struct session *session, const struct fetch_view *fetch, const char *path,
+                    int *fd, struct error *err)
+{
+    struct progress progress = { "receiving", fetch->result.archive_size };
+    struct transfer transfer = {
+        .client = session->client,
+        .path = text_format(session->arena, "/v1/fetches/%" PRId64 "/archive?", fetch->id),
+        .fd = *fd = file_open(session->arena, path, O_RDWR | O_CREAT | O_APPEND, 0600, err),
+        .progress = progress_update,
+        .context = &progress,
+    };
+
+    if (*fd < 0)
+        return -1;
+    if (!file_try_lock(*fd, 0) && file_lock_holder(*fd, 0))
+        return fail(err, ERROR_CONFLICT, "another `berth get` is bringing these files here");
+    int result = transfer_download(&transfer, fetch->result.digest, err);
+
+    progress_end(&progress);
+    return result;
+}
+
+int deliver(struct session *session, const struct fetch_view *fetch, const char *folder,
+            bool overwrite, struct delivery *delivery, struct error *err)
+{
+    struct arena *arena = session->arena;
+    int fd;
+
+    *delivery = (struct delivery){ 0 };
+    if (!fetch->result.digest)
+        return 0;
+    if (!is_hex(fetch->result.digest, DIGEST_LENGTH))
+        return fail(err, ERROR_INTERNAL,
+                    "the server named an archive by something other than its digest");
+    const char *spool =
+        text_format(arena, "%s/" SPOOL_PREFIX "%.16s", folder, fetch->result.digest);
+    struct mover mover = { arena, path_join(arena, spool, "files"), folder, overwrite, delivery };
+
+    if (folder_make(arena, mover.from, 0777, err) < 0
+        || download(session, fetch, path_join(arena, spool, "archive"), &fd, err) < 0
+        || folder_remove(mover.from, err) < 0 || folder_make(arena, mover.from, 0777, err) < 0
+        || archive_unpack(arena, fd, mover.from, err) < 0 || move(&mover, "", err) < 0)
+        return -1;
+    unlink(path_join(arena, spool, "archive"));
+    return folder_remove(spool, err);
+}

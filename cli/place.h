@@ -1,0 +1,14 @@
+/* --here, --chdir and --from: a job that runs in a folder that is on the cluster already. */
+#ifndef CLI_PLACE_H
+#define CLI_PLACE_H
+
+#include "draft.h"
+#include "session.h"
+
+bool runs_in_place(const struct job_settings *settings);
+
+/* Sets the spec's chdir, and the cluster that has that folder. */
+int place_resolve(struct session *session, const struct job_settings *settings, struct spec *spec,
+                  struct error *err);
+
+#endif

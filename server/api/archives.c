@@ -1,0 +1,72 @@
+/* Archives, which come and go in chunks and are named by their digest. */
+#include "api/api.h"
+#include "berth/crypto.h"
+#include "berth/limits.h"
+#include "store/blobs.h"
+
+static int read_extent(const struct request *req, int64_t *offset, int64_t *size, struct error *err)
+{
+    *offset = 0;
+    *size = (int64_t)req->body.size;
+    if (request_query(req, "offset", parse_natural, offset, err) < 0
+        || request_query(req, "size", parse_natural, size, err) < 0)
+        return -1;
+    if (*size > LIMIT_ARCHIVE)
+        return fail(err, ERROR_TOO_LARGE, "an archive can have at most %s",
+                    format_bytes(req->arena, LIMIT_ARCHIVE));
+    if (*offset + (int64_t)req->body.size > *size)
+        return fail(err, ERROR_INVALID, "this part ends after the archive's size");
+    return 0;
+}
+
+int receive_archive(struct request *req, const char *digest, struct error *err)
+{
+    int64_t offset, size;
+    struct blob blob;
+
+    if (!is_hex(digest, DIGEST_LENGTH))
+        return fail(err, ERROR_INVALID, "an archive is named by its SHA-256 digest in hexadecimal");
+    const char *key = blob_of_archive(req->arena, digest);
+
+    if (read_extent(req, &offset, &size, err) < 0
+        || store_blob_append(req->tx, key, offset, req->body, &blob, err) < 0)
+        return -1;
+    int intact = blob.sealed || blob.size < size ? 1 : store_blob_seal(req->tx, key, digest, err);
+
+    if (intact < 0)
+        return -1;
+    if (intact)
+        return reply_record(req, 200, &extent_schema, &(struct extent){ blob.size });
+
+    /* A reply, not a failure: the removal must be committed, or the digest stays blocked. */
+    error_set(err, ERROR_INVALID,
+              "the archive does not match its digest, and was dropped; try again");
+    return reply_error(req, err);
+}
+
+int require_archive(struct request *req, const char *digest, struct error *err)
+{
+    int stored = digest ? store_blob_use(req->tx, blob_of_archive(req->arena, digest), err) : 1;
+
+    if (stored == 0)
+        return fail(err, ERROR_NO_SNAPSHOT,
+                    "the server lacks this snapshot; PUT /v1/snapshots/%.64s", digest);
+    return stored;
+}
+
+int reply_archive(struct request *req, const char *key, struct error *err)
+{
+    int64_t offset = 0;
+    struct bytes part;
+
+    if (request_query(req, "offset", parse_natural, &offset, err) < 0
+        || store_blob_read(req->tx, key, offset, &part, err) < 0)
+        return -1;
+    return reply_bytes(req, "application/octet-stream", part);
+}
+
+/* PUT /v1/snapshots/{digest} */
+int api_snapshot_put(struct request *req, struct error *err)
+{
+    return receive_archive(req, req->parameter, err);
+}

@@ -1,0 +1,114 @@
+/* Files on their way back: members ask for them, and agents answer. */
+#include "store/fetches.h"
+#include "api/api.h"
+#include "store/agents.h"
+#include "store/blobs.h"
+#include "store/jobs.h"
+
+static const char *topic_of_fetch(struct arena *arena, int64_t id)
+{
+    return text_format(arena, "fetch/%s", format_integer(arena, id));
+}
+
+static int find_attempt(struct request *req, const struct fetch_request *asked,
+                        const struct attempt **attempt, struct error *err)
+{
+    struct job job;
+    int64_t id;
+
+    if (request_id(req, &id, err) < 0 || store_job_load(req->tx, id, &job, err) < 0)
+        return -1;
+    *attempt = job_attempt(&job, job.permit);
+    if (!*attempt || (*attempt)->runs.count == 0)
+        return fail(err, ERROR_CONFLICT, "that job has not run, so it has no files");
+    if (asked->patterns.count > 0)
+        return require_owner(req, job.user_id,
+                             "only a job's owner or an admin can ask for more of its files", err);
+    if ((*attempt)->stage != STAGE_ENDED)
+        return fail(err, ERROR_CONFLICT,
+                    "that job's agent has not seen it end; name files with --fetch");
+    return 0;
+}
+
+/* POST /v1/jobs/{id}/fetches */
+int api_fetch_add(struct request *req, struct error *err)
+{
+    const struct attempt *attempt;
+    struct fetch_request asked;
+    struct fetch_view fetch;
+    int64_t id;
+
+    if (request_body(req, &fetch_request_schema, &asked, err) < 0
+        || check_patterns(asked.patterns, err) < 0 || find_attempt(req, &asked, &attempt, err) < 0)
+        return -1;
+    int found =
+        asked.patterns.count > 0 ? 0 : store_fetch_latest(req->tx, attempt->token, &id, err);
+
+    if (found < 0
+        || (!found
+            && (store_fetch_add(req->tx, attempt->token, asked.patterns, &id, err) < 0
+                || store_orders_changed(req->tx, attempt->agent_id, err) < 0))
+        || store_fetch_view(req->tx, id, &fetch, err) < 0)
+        return -1;
+    return reply_record(req, 200, &fetch_view_schema, &fetch);
+}
+
+/* GET /v1/fetches/{id} */
+int api_fetch_show(struct request *req, struct error *err)
+{
+    struct fetch_view fetch;
+    int64_t id;
+
+    if (request_id(req, &id, err) < 0 || request_watch(req, topic_of_fetch(req->arena, id), err) < 0
+        || store_fetch_view(req->tx, id, &fetch, err) < 0)
+        return -1;
+    return !fetch.done && request_can_wait(req)
+               ? 0
+               : reply_record(req, 200, &fetch_view_schema, &fetch);
+}
+
+/* GET /v1/fetches/{id}/archive */
+int api_fetch_read(struct request *req, struct error *err)
+{
+    struct fetch_view fetch;
+    int64_t id;
+
+    if (request_id(req, &id, err) < 0 || store_fetch_view(req->tx, id, &fetch, err) < 0)
+        return -1;
+    if (!fetch.result.digest)
+        return fail(err, ERROR_CONFLICT, "this fetch has no files");
+    return reply_archive(req, blob_of_archive(req->arena, fetch.result.digest), err);
+}
+
+static int find_open(struct request *req, int64_t *id, struct error *err)
+{
+    return request_id(req, id, err) < 0
+               ? -1
+               : store_fetch_check_open(req->tx, req->caller.agent_id, *id, err);
+}
+
+/* PUT /v1/agent/fetches/{id}/archive */
+int api_fetch_put(struct request *req, struct error *err)
+{
+    const char *digest = NULL;
+    int64_t id;
+
+    if (find_open(req, &id, err) < 0 || request_query(req, "digest", parse_text, &digest, err) < 0)
+        return -1;
+    return receive_archive(req, digest, err);
+}
+
+/* POST /v1/agent/fetches/{id} */
+int api_fetch_answer(struct request *req, struct error *err)
+{
+    struct haul haul;
+    int64_t id;
+
+    if (request_body(req, &haul_schema, &haul, err) < 0 || db_lock(req->tx, err) < 0
+        || find_open(req, &id, err) < 0 || require_archive(req, haul.digest, err) < 0
+        || store_fetch_answer(req->tx, id, &haul, err) < 0
+        || store_orders_changed(req->tx, req->caller.agent_id, err) < 0
+        || news_publish(req->tx, topic_of_fetch(req->arena, id), err) < 0)
+        return -1;
+    return reply_nothing(req);
+}
