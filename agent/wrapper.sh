@@ -48,11 +48,13 @@ win_gate() {
     [[ $(readlink "$gate/gate.$number") == "$mine" ]]
 }
 
-# Also ends the job if the agent asks but cannot get through to the scheduler.
+# Also ends the job if the agent asks but cannot get through to the scheduler, or if the `local`
+# supervisor, which keeps its time limit, has died.
 beat() {
     while sleep "$heartbeat"; do
         now >"$folder/beat.$number"
         refresh "$gate" && [[ -e $gate/stop ]] && kill -TERM 0
+        [[ ${BERTH_LOCAL_ID-} && ! -e /proc/$BERTH_LOCAL_ID/cwd ]] && kill -TERM 0
     done
 }
 
@@ -85,10 +87,22 @@ copy_file() {
     echo "$path"
 }
 
+# A full disk costs output, not the job: the pipe is drained whatever happens.
+append_to_log() {
+    until cat >>"$folder/log"; do read -r _ || break; done
+}
+
 # Output goes through a pipe: on a file, `echo >/dev/stderr` would wipe the log.
 copy_stream() {
     trap '' TERM INT HUP USR1 USR2
-    exec tee -a "$1" >>"$folder/log" 3>&-
+    exec 3>&- >/dev/null 2>&1
+    if [[ $1 == /dev/null ]]; then append_to_log; else tee -a "$1" | append_to_log; fi
+}
+
+# After `scontrol requeue $SLURM_JOB_ID; exit`, Slurm's signal can come too late.
+is_leaving() {
+    [[ ${SLURM_JOB_ID-} == "${submission%%:*}" ]] &&
+        [[ $(timeout 2 squeue -h -j "$SLURM_JOB_ID" -o %T 2>/dev/null) =~ COMPLETING|PENDING|REQUEUE ]]
 }
 
 run_job() {
@@ -131,7 +145,8 @@ echo "$(now) ${SLURMD_NODENAME:-$HOSTNAME}" >"$folder/start.$number"
 beat </dev/null >/dev/null 2>&1 &
 heart=$!
 run_job
-((status == 128 + 15 || status == 128 + 9)) && signalled=1
-echo "$(now) $status $signalled" >"$folder/exit.$number"
+ended=$(now)
+if ((status == 128 + 15 || status == 128 + 9)) || is_leaving; then signalled=1; fi
+echo "$ended $status $signalled" >"$folder/exit.$number"
 kill "$heart" 2>/dev/null
 exit "$status"

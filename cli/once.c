@@ -41,12 +41,11 @@ static int claim(struct arena *arena, const char *path, struct key *key)
     return 0;
 }
 
-static struct key key_for(const struct session *session, const struct call *call)
+static struct key key_for(const struct session *session, const char *identity)
 {
     struct arena *arena = session->arena;
     const char *folder = state_folder(arena);
-    const char *request = text_format(arena, "%s %s %s", session->credentials.token, call->path,
-                                      json_write(arena, call->json, JSON_COMPACT));
+    const char *request = text_format(arena, "%s %s", session->credentials.token, identity);
     const char *digest = digest_of(arena, bytes_of(request));
     struct key key = { random_hex(arena, KEY_LENGTH), NULL };
     struct error unheeded;
@@ -59,9 +58,9 @@ static struct key key_for(const struct session *session, const struct call *call
     return key;
 }
 
-int call_once(struct session *session, struct call *call, struct error *err)
+int call_once(struct session *session, const char *identity, struct call *call, struct error *err)
 {
-    struct key key = key_for(session, call);
+    struct key key = key_for(session, identity);
     int result;
 
     call->idempotency_key = key.text;

@@ -1,5 +1,6 @@
 #include "send.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "berth/crypto.h"
@@ -37,12 +38,26 @@ static int upload(struct session *session, const struct draft *draft, struct err
     return result;
 }
 
+static int got_through(struct arena *arena, struct error *err)
+{
+    const char *ids = text_or(strchr(err->text, '['), "[?");
+
+    return fail(err, ERROR_CONFLICT,
+                "your last try got through after all, as job %s, with the files as they were then. "
+                "They have changed since; run this again if you want a second job",
+                text_until(arena, ids + 1, "]"));
+}
+
 /* The job is offered first: the server may refuse it, or have these files already. */
 int send_job(struct session *session, struct draft *draft, int64_t *id, json_t **receipt,
              struct error *err)
 {
     struct arena *arena = session->arena;
     struct call call = { "POST", "/v1/jobs" };
+
+    /* The files are not part of it: even a shell's `2>errors` changes them between two tries. */
+    const char *identity = text_format(arena, "%s %s", text_or(draft->scan.root, ""),
+                                       record_write(arena, &spec_schema, &draft->spec));
 
     if (pack(arena, draft, err) < 0)
         return -1;
@@ -51,10 +66,10 @@ int send_job(struct session *session, struct draft *draft, int64_t *id, json_t *
         call.header = text_format(
             arena, SECRETS_HEADER ": %s",
             base64_encode(arena, bytes_of(record_write(arena, &secrets_schema, &draft->secrets))));
-    if (call_once(session, &call, err) < 0
+    if (call_once(session, identity, &call, err) < 0
         && (err->kind != ERROR_NO_SNAPSHOT || upload(session, draft, err) < 0
-            || call_once(session, &call, err) < 0))
-        return -1;
+            || call_once(session, identity, &call, err) < 0))
+        return err->kind == ERROR_CONFLICT ? got_through(arena, err) : -1;
     *id = json_integer_value(json_array_get(json_object_get(call.answer_json, "ids"), 0));
     if (receipt)
         *receipt = call.answer_json;

@@ -5,6 +5,8 @@
 #include "berth/limits.h"
 #include "berth/utf8.h"
 
+#define SITE_CHARACTERS LETTERS DIGITS "._-@+,:/="
+
 const char *const prepares_names[] = { "no", "also", "only", "login", NULL };
 
 #define RECORD struct qos
@@ -51,7 +53,7 @@ static bool within(int64_t value, int64_t limit)
 
 bool is_site_word(const char *text)
 {
-    return text_made_of(text, LETTERS DIGITS "._-@+,:/=") && strlen(text) <= 256;
+    return text_made_of(text, SITE_CHARACTERS) && strlen(text) <= 256;
 }
 
 static int check_word(const char *key, const char *word, struct error *err)
@@ -75,9 +77,10 @@ int offer_check(const struct offer *offer, struct error *err)
         || (offer->gpu && check_name("a GPU model", offer->gpu, err) < 0)
         || check_word("partition", offer->partition, err) < 0
         || check_word("gres", offer->gres, err) < 0
-        || check_word("feature", offer->feature, err) < 0
-        || check_word("account", offer->account, err) < 0)
+        ||  check_word("account", offer->account, err) < 0)
         return -1;
+    if (offer->feature && !text_made_of(offer->feature, SITE_CHARACTERS "|"))
+        return fail(err, ERROR_INVALID, "feature: '%.80s' must be words with | between", offer->feature);
     FOR_EACH (qos, offer->qos)
         if (check_word("qos", text_or(qos->name, ""), err) < 0)
             return -1;

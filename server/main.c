@@ -55,7 +55,7 @@ static int make_invite(struct tx *tx, void *name_then_invite, struct error *err)
 {
     const char **text = name_then_invite;
 
-    return store_user_invite(tx, *text, text, err);
+    return store_user_invite(tx, *text, true, text, err);
 }
 
 static int run_invite(struct invocation *call, struct error *err)

@@ -11,6 +11,7 @@
 #include "berth/utf8.h"
 
 #define CLOSED "closed"
+#define MARK "made"
 #define LATEST_MS (200 * 365 * DAY_MS)
 
 static const char *numbered(struct arena *arena, const char *folder, const char *name,
@@ -84,6 +85,19 @@ static struct passage read_link(struct arena *arena, const char *link, const cha
     return passage;
 }
 
+int gate_make(struct arena *arena, const char *path, struct error *err)
+{
+    if (folder_make(arena, path, 0700, err) < 0)
+        return -1;
+    return MIN(file_open(arena, path_join(arena, path, MARK), O_WRONLY | O_CREAT, 0600, err), 0);
+}
+
+bool gate_exists(struct arena *arena, const char *path)
+{
+    return file_exists(path_join(arena, path, MARK))
+           || file_exists(numbered(arena, path, "gate", 0));
+}
+
 int gate_read(struct arena *arena, const char *path, const char *folder, struct gate *gate,
               struct error *err)
 {
@@ -93,6 +107,8 @@ int gate_read(struct arena *arena, const char *path, const char *folder, struct 
         return gate->purged ? 0 : fail_errno(err, "cannot read %s", path);
     }
     refresh(folder);
+    gate->purged = !gate_exists(arena, path);
+    gate->unstaged = !file_exists(path_join(arena, folder, "wrapper.sh"));
     for (size_t number = 0; !gate->closed; number++) {
         const char *link = numbered(arena, path, "gate", number);
         char target[200] = "";

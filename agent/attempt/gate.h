@@ -16,12 +16,17 @@ struct passage {
 };
 
 struct gate {
-    bool purged; /* its folder is gone, and with it the proof of what did or did not run */
-    bool closed; /* the link after the passages is `closed`, so there can be no more */
+    bool purged;   /* it is gone or emptied, and with it the proof of what did or did not run */
+    bool unstaged; /* the attempt's own files are gone */
+    bool closed;   /* the link after the passages is `closed`, so there can be no more */
     struct {
         LIST_OF(struct passage);
     } passages;
 };
+
+/* A gate has a mark, so that one that a purge has emptied is not taken for one that is unused. */
+int gate_make(struct arena *arena, const char *path, struct error *err);
+bool gate_exists(struct arena *arena, const char *path);
 
 int gate_read(struct arena *arena, const char *path, const char *folder, struct gate *gate,
               struct error *err);

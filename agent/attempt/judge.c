@@ -17,7 +17,7 @@ struct hearing {
     struct arena *arena;
     const struct evidence *evidence;
     struct report *report;
-    bool *needs_listing;
+    struct verdict *verdict;
 };
 
 static void conclude(const struct hearing *hearing, enum outcome outcome, const char *reason)
@@ -50,6 +50,8 @@ static void judge_ended_early(const struct hearing *hearing, const struct sighti
 {
     if (sighting->state == SIGHTED_CANCELLED)
         conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
+    else if (hearing->evidence->gate.unstaged)
+        conclude(hearing, OUTCOME_RETURNED, "its files were removed while it waited");
     else if (sighting->state == SIGHTED_EVICTED)
         conclude(hearing, OUTCOME_RETURNED,
                  with_detail(hearing, "it lost its node before it started"));
@@ -88,25 +90,29 @@ static void judge_unstarted(const struct hearing *hearing)
 
     if (hearing->report->stage == STAGE_QUEUED && sighting && sighting->state == SIGHTED_PENDING)
         hearing->report->reason = sighting->detail;
-    *hearing->needs_listing = unsure && !sighting;
+    hearing->verdict->needs_listing = unsure && !sighting;
 }
 
-/* Without the gate, only a job that is still waiting for its first start is known not to have
- * run. It cannot start either, as its wrapper went with the folder. */
+/* The gate cannot be closed, and may only be hidden from us, as by an unmount. So the job goes back
+ * only if the scheduler itself shows that it waited, and then that it left without starting. */
 static void judge_purged(const struct hearing *hearing)
 {
     const struct evidence *evidence = hearing->evidence;
     const struct sighting *sighting = evidence->sighting;
     const char *reason = text_format(hearing->arena, "%s was removed", evidence->submission.gate);
+    bool ended = sighting && sighting_has_ended(sighting);
 
-    if (sighting && sighting->state <= SIGHTED_HOPELESS && sighting->restarts == 0
-        && evidence->listed_since_purge)
+    if (ended && evidence->waited_since_purge && sighting->state == SIGHTED_CANCELLED
+        && sighting->elapsed_s <= 0) {
         conclude(hearing, OUTCOME_RETURNED, reason);
-    else if (sighting ? sighting_has_ended(sighting) : evidence->misses >= MISSES_UNTIL_GONE)
+    } else if (ended || evidence->misses >= MISSES_UNTIL_GONE) {
         conclude(hearing, evidence->order->want == WANT_STOP ? OUTCOME_CANCELLED : OUTCOME_LOST,
                  reason);
-    else
-        *hearing->needs_listing = !evidence->listed_since_purge;
+    } else {
+        hearing->verdict->needs_removal =
+            evidence->waited_since_purge && sighting && sighting->state <= SIGHTED_HOPELESS;
+        hearing->verdict->needs_listing = true;
+    }
 }
 
 /* The script has started. */
@@ -159,7 +165,7 @@ static void judge_started(const struct hearing *hearing, const struct passage *l
         conclude(hearing, OUTCOME_LOST,
                  "the scheduler no longer knows it, and cannot say how it ended");
     } else {
-        *hearing->needs_listing = exited;
+        hearing->verdict->needs_listing = exited;
     }
 }
 
@@ -191,7 +197,7 @@ struct verdict judge(struct arena *arena, const struct evidence *evidence)
 {
     const struct submission *submission = &evidence->submission;
     struct verdict verdict = { .report = { evidence->order->token, .exit_code = NONE } };
-    struct hearing hearing = { arena, evidence, &verdict.report, &verdict.needs_listing };
+    struct hearing hearing = { arena, evidence, &verdict.report, &verdict };
     struct report *report = &verdict.report;
 
     if (submission->phase == PHASE_UNSENT)

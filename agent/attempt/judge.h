@@ -11,13 +11,14 @@ struct evidence {
     struct gate gate;
     const struct sighting *sighting; /* in the latest listing, or NULL */
     int misses;              /* listings in a row, all since the submission, that lacked it */
-    int silences;            /* listings in a row between which the wrapper gave no sign */
-    bool listed_since_purge; /* the listing began after the gate was found to be gone */
+    int silences;            /* polls that have passed without a sign from the wrapper */
+    bool waited_since_purge; /* a listing from after the purge had it waiting for its first start */
 };
 
 struct verdict {
     struct report report; /* if it is final, it stands only once the gate is closed */
     bool needs_listing;   /* only the scheduler can settle it, so ask soon */
+    bool needs_removal;   /* from the scheduler, before anything can be concluded */
 };
 
 struct verdict judge(struct arena *arena, const struct evidence *evidence);

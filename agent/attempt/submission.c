@@ -7,6 +7,7 @@
 #include "berth/file.h"
 
 #define FINAL ".final"
+#define TALLY ".tally"
 
 static const char *const phase_names[] = { "intended", "accepted", "refused",
                                            "unsure",   "unsent",   NULL };
@@ -15,6 +16,12 @@ static const char *const phase_names[] = { "intended", "accepted", "refused",
 static const struct schema submission_schema =
     SCHEMA(ENUM_FIELD(phase, phase_names), ENUM_FIELD(outcome, outcome_names), FIELD(scheduler_id),
            FIELD(reason), FIELD(folder), FIELD(gate), FIELD(at_ms));
+#undef RECORD
+
+#define RECORD struct tally
+static const struct schema tally_schema =
+    SCHEMA(FIELD(listing_at), FIELD(misses), FIELD(alive_ms), FIELD(alive_seen), FIELD(purged_at),
+           FIELD(waited_since_purge));
 #undef RECORD
 
 static const char *path_of(struct arena *arena, const struct agent *agent, const char *token,
@@ -71,6 +78,29 @@ int final_report_save(struct arena *arena, const struct agent *agent, const stru
                      err);
 }
 
+/* Without a tally a verdict only comes later, so neither of these can fail. */
+struct tally tally_load(struct arena *arena, const struct agent *agent, const char *token)
+{
+    struct error unheeded;
+    struct tally tally;
+
+    return load(arena, path_of(arena, agent, token, TALLY), &tally_schema, &tally, &unheeded) > 0
+               ? tally
+               : (struct tally){ 0 };
+}
+
+void tally_save(struct arena *arena, const struct agent *agent, const char *token,
+                const struct tally *tally)
+{
+    const char *path = path_of(arena, agent, token, TALLY);
+    struct error unheeded;
+
+    if (tally->misses > 0 || tally->purged_at)
+        file_save(arena, path, &tally_schema, tally, &unheeded);
+    else
+        unlink(path);
+}
+
 int submission_tokens(struct arena *arena, const struct agent *agent, struct texts *tokens,
                       struct error *err)
 {
@@ -87,6 +117,7 @@ int submission_tokens(struct arena *arena, const struct agent *agent, struct tex
 
 void submission_forget(struct arena *arena, const struct agent *agent, const char *token)
 {
+    unlink(path_of(arena, agent, token, TALLY));
     unlink(path_of(arena, agent, token, FINAL));
     unlink(path_of(arena, agent, token, ""));
 }

@@ -39,10 +39,25 @@ int final_report_load(struct arena *arena, const struct agent *agent, const char
 int final_report_save(struct arena *arena, const struct agent *agent, const struct report *report,
                       struct error *err);
 
+/* What a series of listings has shown. It is kept only while the job or its gate is missing, for
+ * an agent that never lives to see enough of them. Only the watcher uses it. */
+struct tally {
+    int64_t listing_at;           /* the last that was counted */
+    int64_t misses;               /* in a row */
+    int64_t alive_ms, alive_seen; /* the wrapper's last sign, and when we first saw it */
+    int64_t purged_at;
+    bool waited_since_purge;
+};
+
+/* Zeros if there is none. */
+struct tally tally_load(struct arena *arena, const struct agent *agent, const char *token);
+void tally_save(struct arena *arena, const struct agent *agent, const char *token,
+                const struct tally *tally);
+
 int submission_tokens(struct arena *arena, const struct agent *agent, struct texts *tokens,
                       struct error *err);
 
-/* Removes both records. The attempt's folder and gate stay. */
+/* Removes these records. The attempt's folder and gate stay. */
 void submission_forget(struct arena *arena, const struct agent *agent, const char *token);
 
 #endif

@@ -4,7 +4,6 @@
 #include "attempt/stage.h"
 #include "attempt/submission.h"
 #include "berth/batch.h"
-#include "berth/file.h"
 #include "berth/log.h"
 #include "duties/duty.h"
 
@@ -30,7 +29,7 @@ static int leave_unsent(const struct worker *worker, struct arena *arena, const 
 {
     struct error unheeded;
 
-    if (folder_make(arena, submission->gate, 0700, &unheeded) == 0)
+    if (gate_make(arena, submission->gate, &unheeded) == 0)
         gate_close(arena, submission->gate, &(struct gate){ 0 }, &unheeded);
     return record(worker, arena, order, submission, PHASE_UNSENT, reason, err);
 }
@@ -43,7 +42,7 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
     struct launch launch;
 
     if (stage_attempt(arena, agent, worker->client, order, &launch, err) < 0
-        || folder_make(arena, submission->gate, 0700, err) < 0) {
+        || gate_make(arena, submission->gate, err) < 0) {
         if (err->kind == ERROR_UNAVAILABLE)
             return -1;
         bool lasting = err->kind == ERROR_INVALID || err->kind == ERROR_REFUSED;
@@ -88,7 +87,7 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
      * an earlier life of the agent. */
     int result;
 
-    if (found != 0 || order->submitted || file_exists(submission.gate)) {
+    if (found != 0 || order->submitted || gate_exists(arena, submission.gate)) {
         result = record(worker, arena, order, &submission, PHASE_UNSURE,
                         "the agent was interrupted while it submitted the job", err);
     } else if (order->want != WANT_RUN) {

@@ -20,12 +20,9 @@
 struct watch {
     char token[TOKEN_LENGTH + 1];
     char reported[DIGEST_LENGTH + 1]; /* the digest of the last report that the server took */
-    int64_t log_sent, purged_at;
+    int64_t log_sent, removal_at;
     bool stop_sent, over;
-
-    /* Counted once for each listing. */
-    int64_t listing_at, alive_ms;
-    int misses, silences;
+    struct tally tally;
 };
 
 struct watcher {
@@ -33,6 +30,7 @@ struct watcher {
     struct {
         LIST_OF(struct watch);
     } watches;
+    struct error last_trouble; /* with a single attempt */
 };
 
 /* One look at one attempt. */
@@ -48,7 +46,8 @@ struct look {
 static int follow_orders(struct worker *worker, struct arena *arena, const struct orders *orders,
                          struct error *err)
 {
-    struct watcher *watcher = worker->memory, next = { .version = orders->version };
+    struct watcher *watcher = worker->memory,
+                   next = { .version = orders->version, .last_trouble = watcher->last_trouble };
     struct texts ordered = { 0 }, recorded;
     struct arena kept = { 0 };
 
@@ -58,6 +57,8 @@ static int follow_orders(struct worker *worker, struct arena *arena, const struc
         FOR_EACH (old, watcher->watches)
             if (text_equal(old->token, order->token))
                 watch = *old;
+        if (!*watch.token)
+            watch.tally = tally_load(arena, worker->agent, order->token);
         snprintf(watch.token, sizeof watch.token, "%s", order->token);
         LIST_ADD(&kept, next.watches, watch);
         LIST_ADD(arena, ordered, order->token);
@@ -86,12 +87,31 @@ static bool matches_orders(const struct watcher *watcher, const struct orders *o
     return true;
 }
 
+static void count_listing(struct look *look, const struct passage *last)
+{
+    const struct evidence *evidence = &look->evidence;
+    const struct sighting *sighting = evidence->sighting;
+    struct tally *tally = &look->watch->tally;
+    int64_t at = look->listing->began_at;
+
+    if (at == tally->listing_at || at <= evidence->submission.at_ms
+        || evidence->submission.phase == PHASE_INTENDED)
+        return;
+    tally->listing_at = at;
+    tally->misses = sighting ? 0 : tally->misses + 1;
+    if (!last || last->alive_ms != tally->alive_ms)
+        tally->alive_seen = clock_now();
+    tally->alive_ms = last ? last->alive_ms : 0;
+    if (tally->purged_at && at > tally->purged_at && sighting && !sighting_has_ended(sighting))
+        tally->waited_since_purge = sighting->state <= SIGHTED_HOPELESS && sighting->restarts == 0;
+    tally_save(look->arena, look->worker->agent, look->watch->token, tally);
+}
+
 static int gather(struct look *look, struct error *err)
 {
     struct evidence *evidence = &look->evidence;
     const struct submission *submission = &evidence->submission;
-    const struct listing *listing = look->listing;
-    struct watch *watch = look->watch;
+    struct tally *tally = &look->watch->tally;
 
     if (submission->phase == PHASE_UNSENT)
         return 0;
@@ -100,20 +120,17 @@ static int gather(struct look *look, struct error *err)
     const struct passage *last =
         evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
 
-    evidence->sighting =
-        listing ? listing_find(listing, watch->token, last ? last->scheduler_id : NULL) : NULL;
-    if (listing && listing->began_at != watch->listing_at && listing->began_at > submission->at_ms
-        && submission->phase != PHASE_INTENDED) {
-        watch->listing_at = listing->began_at;
-        watch->misses = evidence->sighting ? 0 : watch->misses + 1;
-        watch->silences = last && last->alive_ms == watch->alive_ms ? watch->silences + 1 : 0;
-        watch->alive_ms = last ? last->alive_ms : 0;
+    if (!evidence->gate.purged || !tally->purged_at)
+        tally->purged_at = evidence->gate.purged ? clock_now() : 0;
+    if (look->listing) {
+        evidence->sighting =
+            listing_find(look->listing, look->watch->token, last ? last->scheduler_id : NULL);
+        count_listing(look, last);
     }
-    if (!evidence->gate.purged || !watch->purged_at)
-        watch->purged_at = evidence->gate.purged ? clock_now() : 0;
-    evidence->listed_since_purge = listing && listing->began_at > watch->purged_at;
-    evidence->misses = watch->misses;
-    evidence->silences = watch->silences;
+    evidence->misses = (int)tally->misses;
+    evidence->silences = (int)((tally->listing_at - tally->alive_seen)
+                               / (look->worker->agent->profile.poll_s * SECOND_MS));
+    evidence->waited_since_purge = tally->waited_since_purge;
     return 0;
 }
 
@@ -174,6 +191,10 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
         if (report->folder
             && realpath(report->folder, real)) /* it may be a link to the user's own */
             report->folder = text_copy(look->arena, real);
+        if (verdict.needs_removal && look->watch->removal_at != look->watch->tally.listing_at) {
+            look->watch->removal_at = look->watch->tally.listing_at; /* once for each listing */
+            mailbox_ask_cancel(look->worker->box, look->watch->token);
+        }
         if (verdict.needs_listing)
             mailbox_ask_listing(look->worker->box);
         found = report->stage == STAGE_ENDED ? make_final(look, report, err) : 1;
@@ -201,6 +222,11 @@ static int prepare_report(struct look *look, struct report *report, bool *busy, 
         more = log_send_next(look->arena, look->worker->client, report->token,
                              look->evidence.submission.folder, report->stage == STAGE_ENDED,
                              &look->watch->log_sent, err);
+    if (more < 0
+        && err->kind != ERROR_UNAVAILABLE) { /* a log that cannot be read holds up nothing */
+        log_change("log", &((struct watcher *)look->worker->memory)->last_trouble, err);
+        more = 0;
+    }
     *busy |=
         more > 0 && (report->stage == STAGE_ENDED || look->watch->log_sent - before >= LIMIT_CHUNK);
     return more < 0 ? -1 : report->stage != STAGE_ENDED || !more;
@@ -259,8 +285,7 @@ static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct
     struct look look = { worker, .listing = mailbox_read(worker->box, LETTER_LISTING, arena) };
     struct watcher *watcher = worker->memory;
     struct reports message = { 0 };
-    struct error problem;
-    bool busy = false, failed = false;
+    bool busy = false;
 
     if (!orders)
         return UNTIL_RUNG;
@@ -270,14 +295,13 @@ static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct
          i++) {
         look.watch = &watcher->watches.items[i];
         look.evidence.order = &orders->orders.items[i];
-        if (look.watch->over || look_at(look, arena, &message, &busy, &problem) >= 0)
+        if (look.watch->over || look_at(look, arena, &message, &busy, err) >= 0)
             continue;
-        *err = problem;
-        failed = true;
-        if (problem.kind == ERROR_UNAVAILABLE) /* else one attempt must not hold up the others */
+        if (err->kind == ERROR_UNAVAILABLE)
             return -1;
+        log_change("watch", &watcher->last_trouble, err); /* and on to the others */
     }
-    if ((message.reports.count > 0 && send_reports(worker, arena, &message, err) < 0) || failed)
+    if (message.reports.count > 0 && send_reports(worker, arena, &message, err) < 0)
         return -1;
     return busy ? 0 : orders->orders.count > 0 ? LOOK_MS : UNTIL_RUNG;
 }

@@ -70,7 +70,7 @@ static int grant(struct invocation *call, struct error *err)
         || session_open(call->arena, &session, err) < 0)
         return -1;
     post.json = record_to_json(call->arena, &grant_schema, grant);
-    if (call_once(&session, &post, err) < 0)
+    if (call_once(&session, json_write(call->arena, post.json, JSON_COMPACT), &post, err) < 0)
         return -1;
     if (call->json)
         return print_json(call->arena, post.answer_json);

@@ -102,7 +102,8 @@ static int disable(struct invocation *call, struct error *err)
 
     if (user_path(call, "disable", &post.path, err) < 0 || call_server(call->arena, &post, err) < 0)
         return -1;
-    log_line("%s is disabled: their logins and agents are refused. Their jobs are not cancelled.",
+    log_line("%s is disabled: their logins and agents are refused. Their jobs that have not "
+             "started are cancelled.",
              call->args.items[0]);
     return 0;
 }

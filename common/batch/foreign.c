@@ -120,7 +120,7 @@ void foreign_add_variables(struct buf *script, const struct batch *batch,
         bool natives_win;
     } supplies[] = {
         { "PBS_O_WORKDIR SLURM_SUBMIT_DIR", "\"$(cd \"$folder/work\" && pwd -P)\"" },
-        { "PBS_JOBNAME SLURM_JOB_NAME", batch_quote(arena, spec->name) },
+        { "PBS_JOBNAME SLURM_JOB_NAME", batch_quote(arena, text_or(spec->name, "")) },
         { "PBS_JOBID", "\"" ID "\"" },
         { "SLURM_JOB_ID SLURM_JOBID SLURM_ARRAY_JOB_ID", "\"" NUMBER "\"" },
         { "SLURM_ARRAY_TASK_ID PBS_ARRAYID PBS_ARRAY_INDEX", task_index(arena, spec) },

@@ -5,6 +5,16 @@
 #include "berth/limits.h"
 #include "store/agents.h"
 
+static bool has_expired(const struct allocation *allocation)
+{
+    return allocation->expires && allocation->expires <= clock_now();
+}
+
+static int64_t unused(const struct allocation *allocation)
+{
+    return allocation->granted - allocation->spent - allocation->held;
+}
+
 static struct balance balance_of(const struct allocation *allocation)
 {
     return (struct balance){
@@ -14,7 +24,7 @@ static struct balance balance_of(const struct allocation *allocation)
         .granted = allocation->granted,
         .spent = allocation->spent,
         .held = allocation->held,
-        .available = allocation->granted - allocation->spent - allocation->held,
+        .available = has_expired(allocation) ? MIN(0, unused(allocation)) : unused(allocation),
         .site_balance = NONE,
         .expires = allocation->expires,
     };
@@ -64,13 +74,32 @@ static int check_grant(struct arena *arena, const struct grant *grant,
     return 0;
 }
 
+/* A grant after the expiry starts a new period. What the old one left unused is written off. */
+static int renew(struct request *req, const struct grant *grant, struct error *err)
+{
+    struct allocations allocations;
+
+    if (db_lock(req->tx, err) < 0 || store_allocation_list(req->tx, &allocations, err) < 0)
+        return -1;
+    const struct allocation *old = allocation_for(allocations, grant->cluster, grant->account);
+
+    if (!old || !text_equal(old->account, grant->account) || !has_expired(old))
+        return 0;
+    if (!grant->expires)
+        return fail(err, ERROR_CONFLICT,
+                    "that allocation has expired; to renew it, give the new grant --expires");
+    struct entry write_off = { ENTRY_GRANT, old->id, -unused(old), req->caller.user_id };
+
+    return write_off.amount < 0 ? store_entry_add(req->tx, &write_off, err) : 0;
+}
+
 /* POST /v1/credits/grants */
 int api_grant(struct request *req, struct error *err)
 {
     struct allocation allocation;
     struct grant grant;
 
-    if (read_grant(req, &grant, err) < 0
+    if (read_grant(req, &grant, err) < 0 || renew(req, &grant, err) < 0
         || store_allocation_put(req->tx, &grant, &allocation, err) < 0
         || check_grant(req->arena, &grant, &allocation, err) < 0)
         return -1;

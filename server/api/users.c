@@ -1,6 +1,8 @@
 #include <strings.h>
 
 #include "api/api.h"
+#include "apply.h"
+#include "store/jobs.h"
 #include "store/users.h"
 
 /* GET /v1/users */
@@ -43,9 +45,25 @@ int api_user_invite(struct request *req, struct error *err)
 
     if (store_user_find(req->tx, req->parameter, &id, err) < 0
         || require_owner(req, id, "only an admin can invite someone else", err) < 0
-        || store_user_invite(req->tx, req->parameter, &invitation.invite, err) < 0)
+        || store_user_invite(req->tx, req->parameter, id != req->caller.user_id, &invitation.invite,
+                             err)
+               < 0)
         return -1;
     return reply_record(req, 201, &invitation_schema, &invitation);
+}
+
+/* A shared agent would else go on starting them. */
+static int cancel_unstarted(struct request *req, int64_t user_id, struct error *err)
+{
+    struct event cancel = { EVENT_CANCEL, .user = req->caller.user };
+    struct job job;
+    int more;
+
+    for (int64_t id = 0; (more = store_job_next_unstarted(req->tx, id, &id, err)) > 0;)
+        if (store_job_load(req->tx, id, &job, err) < 0
+            || (job.user_id == user_id && job_apply(req->tx, &job, cancel, err) < 0))
+            return -1;
+    return more;
 }
 
 /* POST /v1/users/{name}/disable */
@@ -54,7 +72,7 @@ int api_user_disable(struct request *req, struct error *err)
     int64_t id;
 
     if (store_user_find(req->tx, req->parameter, &id, err) < 0
-        || store_user_disable(req->tx, id, err) < 0)
+        || store_user_disable(req->tx, id, err) < 0 || cancel_unstarted(req, id, err) < 0)
         return -1;
     return reply_nothing(req);
 }

@@ -9,6 +9,7 @@
 
 #define FIRST_RETRY_MS (2 * SECOND_MS)
 #define MOST_DOUBLINGS 8 /* between tries of one offer: about 8 minutes */
+#define MOST_RETURNS 180 /* by one offer, which is a day of tries; then it counts as declined */
 
 struct question {
     struct arena *arena;
@@ -68,7 +69,9 @@ static bool does_not_fit(const struct question *q, struct choice *choice)
 static bool has_declined(const struct question *q, struct choice *choice)
 {
     int count;
-    const struct attempt *declined = earlier(q->job, choice, OUTCOME_DECLINED, &count);
+    const struct attempt *returned = earlier(q->job, choice, OUTCOME_RETURNED, &count);
+    const struct attempt *declined =
+        count >= MOST_RETURNS ? returned : earlier(q->job, choice, OUTCOME_DECLINED, &count);
 
     return declined
            && answer(q, choice, STANDING_NEVER, "declined it: %s", text_or(declined->reason, "?"));
@@ -333,7 +336,7 @@ static void decide_unplaced(struct arena *arena, struct lab *lab, const struct j
 {
     struct choices choices = placement_rank(arena, lab, job);
     enum standing best = choices.count > 0 ? choices.items[0].view.standing : STANDING_NEVER;
-    bool was_declined = false;
+    bool was_declined = job->attempts.count >= MOST_RETURNS;
 
     if (best <= STANDING_QUEUE) {
         take(arena, lab, &choices.items[0], token, event);

@@ -42,7 +42,9 @@ static int handle_once_per_key(struct request *req, struct error *err)
     if (store_receipt_find(req->tx, req->caller.user_id, key, &receipt, err) < 0)
         return -1;
     if (receipt.request && !text_equal(receipt.request, digest))
-        return fail(err, ERROR_CONFLICT, "this Idempotency-Key was used for a different request");
+        return fail(err, ERROR_CONFLICT,
+                    "this Idempotency-Key was used for a different request, whose answer was %.*s",
+                    (int)strcspn(receipt.answer.data, "\n"), receipt.answer.data);
     if (receipt.request) {
         req->reply = (struct reply){ (int)receipt.status, "application/json", receipt.answer };
         return 0;

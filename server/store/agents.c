@@ -110,6 +110,22 @@ int store_lease_check(struct tx *tx, int64_t id, const struct greeting *greeting
     return taken;
 }
 
+/* An agent that has joined anew in its old folder carries on with what it had there. */
+static int come_online(struct tx *tx, int64_t id, const struct greeting *greeting,
+                       struct error *err)
+{
+    struct query adopt =
+        QUERY("UPDATE attempts SET agent_id = $1 WHERE agent_id IN (SELECT old.id FROM agents old"
+              " JOIN agents new USING (owner_id, cluster) WHERE new.id = $1 AND old.id < $1"
+              " AND old.instance = $2)",
+              INT(id), TEXT(greeting->instance));
+    int adopted = db_exec(tx, adopt, err);
+
+    if (adopted < 0 || (adopted > 0 && store_orders_changed(tx, id, err) < 0))
+        return -1;
+    return news_publish(tx, TOPIC_PLACEMENT, err);
+}
+
 int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting, int64_t *version,
                       struct error *err)
 {
@@ -121,7 +137,7 @@ int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting
         return -1;
     int was_online = store_agent_is_online(tx, id, err);
 
-    if (was_online < 0 || (!was_online && news_publish(tx, TOPIC_PLACEMENT, err) < 0))
+    if (was_online < 0 || (!was_online && come_online(tx, id, greeting, err) < 0))
         return -1;
     return db_int(tx, renew, version, err);
 }

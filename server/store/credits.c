@@ -17,7 +17,8 @@ int store_allocation_put(struct tx *tx, const struct grant *grant, struct alloca
     struct query put =
         QUERY("INSERT INTO allocations AS a (cluster, account, unit, expires)"
               " VALUES ($1, coalesce($2, ''), coalesce($3, 'gpu-hours'), $4)"
-              " ON CONFLICT (cluster, account) DO UPDATE SET expires = coalesce($4, a.expires)"
+              " ON CONFLICT (cluster, account) DO UPDATE SET expires = coalesce($4, a.expires),"
+              " starts = CASE WHEN a.expires <= now() THEN now() ELSE a.starts END"
               " RETURNING " ALLOCATION,
               TEXT(grant->cluster), TEXT(grant->account), TEXT(grant->unit), TIME(grant->expires));
 

@@ -103,8 +103,10 @@ static struct bytes read_bytea(struct arena *arena, const char *text)
 
     if (!data)
         abort(); /* out of memory */
-    arena_defer(arena, PQfreemem, data);
-    return (struct bytes){ (const char *)data, size };
+    struct bytes copy = { arena_copy(arena, data, size), size };
+
+    PQfreemem(data);
+    return copy;
 }
 
 /* TEXT is NULL for SQL's NULL. Where PostgreSQL's text is not JSON already, it is made so. */

@@ -58,14 +58,23 @@ int store_user_disable(struct tx *tx, int64_t id, struct error *err)
     return 0;
 }
 
-int store_user_invite(struct tx *tx, const char *name, const char **invite, struct error *err)
+int store_user_invite(struct tx *tx, const char *name, bool enable, const char **invite,
+                      struct error *err)
 {
     int64_t id;
 
-    if (db_lock(tx, err) < 0 || store_user_find(tx, name, &id, err) < 0
-        || db_exec(tx, QUERY("UPDATE users SET disabled = false WHERE id = $1", INT(id)), err) < 0)
+    if (db_lock(tx, err) < 0 || store_user_find(tx, name, &id, err) < 0)
         return -1;
-    return store_invite_add(tx, id, 0, invite, err);
+    int enabled =
+        db_exec(tx,
+                QUERY("UPDATE users SET disabled = false WHERE id = $1 AND ($2 OR NOT disabled)",
+                      INT(id), BOOL(enable)),
+                err);
+
+    if (enabled == 0)
+        return fail(err, ERROR_FORBIDDEN, "%s is disabled; another admin can invite them again",
+                    name);
+    return enabled < 0 ? -1 : store_invite_add(tx, id, 0, invite, err);
 }
 
 int store_first_invite(struct tx *tx, const char **invite, struct error *err)
@@ -77,5 +86,8 @@ int store_first_invite(struct tx *tx, const char **invite, struct error *err)
     *invite = NULL;
     if (used != 0)
         return MIN(used, 0);
-    return db_exec(tx, insert, err) < 0 ? -1 : store_user_invite(tx, FIRST_ADMIN, invite, err);
+    if (db_exec(tx, insert, err) < 0
+        || db_exec(tx, QUERY("DELETE FROM invites"), err) < 0) /* of earlier starts */
+        return -1;
+    return store_user_invite(tx, FIRST_ADMIN, true, invite, err);
 }

@@ -13,8 +13,9 @@ int store_user_list(struct tx *tx, struct user_views *users, struct error *err);
  * The last admin cannot be disabled. */
 int store_user_disable(struct tx *tx, int64_t id, struct error *err);
 
-/* Enables the user, if need be, and gives an invite for them. */
-int store_user_invite(struct tx *tx, const char *name, const char **invite, struct error *err);
+/* Gives an invite for the user. One who is disabled is enabled if ENABLE, and else refused. */
+int store_user_invite(struct tx *tx, const char *name, bool enable, const char **invite,
+                      struct error *err);
 
 /* Until someone has used an invite: makes the user "admin" and gives one for them. Else NULL. */
 int store_first_invite(struct tx *tx, const char **invite, struct error *err);

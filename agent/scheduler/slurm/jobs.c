@@ -204,14 +204,26 @@ void slurm_read_sacct(struct arena *arena, const char *output, struct listing *l
     }
 }
 
+/* Without the site's banner, which may say anything. */
+static const char *own_words(struct arena *arena, const char *errors)
+{
+    struct texts lines = text_words(arena, errors, "\n"), own = { 0 };
+
+    FOR_EACH (line, lines)
+        if (strstr(*line, "sbatch: "))
+            LIST_ADD(arena, own, *line);
+    return texts_join(arena, own, "\n");
+}
+
 int slurm_read_sbatch(struct arena *arena, const struct process_result *result, const char **id,
                       struct error *err)
 {
     struct texts lines = text_words(arena, result->out, "\r\n");
 
     if (result->status != 0) {
-        bool refused = mentions(result->errors, refusals, COUNT(refusals))
-                       && !mentions(result->errors, passing_faults, COUNT(passing_faults));
+        const char *said = own_words(arena, result->errors);
+        bool refused = mentions(said, refusals, COUNT(refusals))
+                       && !mentions(said, passing_faults, COUNT(passing_faults));
 
         return fail(err, refused ? ERROR_REFUSED : ERROR_UNAVAILABLE, "%s",
                     scheduler_complaint(arena, "sbatch", result));

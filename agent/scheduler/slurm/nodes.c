@@ -196,26 +196,12 @@ static bool in_partitions(struct arena *arena, const struct slurm_node *node,
            && texts_have(text_split(arena, partitions, ','), node->partition);
 }
 
-/* A preset may list a model that the site no longer has. Its offer must not get another. */
-static bool is_other_model(struct arena *arena, const struct offer *offer,
-                           const struct slurm_node *node)
-{
-    const char *model = NULL;
-
-    if (offer->gres || *constraint_of(offer) || !gpu_speed(offer->gpu))
-        return false;
-    model = gpu_identify(arena, text_or(node->gres, "")).model;
-    FOR_EACH (feature, node->features)
-        model = text_or(model, gpu_identify(arena, *feature).model);
-    return model && !text_equal(model, offer->gpu);
-}
-
 /* Whether the scheduler could give this node to a job that is submitted as the offer says. */
 static bool reaches(struct arena *arena, const struct offer *offer, const struct slurm_node *node)
 {
     return in_partitions(arena, node, offer->partition) && (!offer->gpu || node->size.gpus > 0)
            && (!offer->gres || text_equal(offer->gres, node->gres))
-           && !is_other_model(arena, offer, node) && satisfies(arena, node, constraint_of(offer));
+            && satisfies(arena, node, constraint_of(offer));
 }
 
 static bool names_model(struct arena *arena, const char *word, const struct offer *offer)
@@ -229,16 +215,29 @@ static bool names_model(struct arena *arena, const char *word, const struct offe
 /* Someone who writes `gpu: a40` should not have to know what the site calls it. */
 static void find_selector(struct arena *arena, struct offer *offer, struct slurm_nodes nodes)
 {
+    struct texts features = { 0 };
+    bool has_others = false;
+
     FOR_EACH (node, nodes) {
-        if (offer->gres || offer->feature || !offer->gpu || !reaches(arena, offer, node))
+        if (offer->gres || !offer->gpu || !reaches(arena, offer, node))
             continue;
+        const char *telling = NULL;
+        bool names_any = node->gres && gpu_identify(arena, node->gres).model;
+
+        FOR_EACH (feature, node->features) {
+            names_any |= gpu_identify(arena, *feature).model != NULL;
+            telling = is_site_word(*feature) && names_model(arena, *feature, offer) ? *feature : telling;
+        }
         if (node->gres && names_model(arena, node->gres, offer))
             offer->gres = node->gres;
-        FOR_EACH (feature, node->features)
-            if (!offer->gres && !*constraint_of(offer) && is_site_word(*feature)
-                && names_model(arena, *feature, offer))
-                offer->feature = *feature;
+        else if (telling)
+            texts_add_once(arena, &features, telling);
+        else
+            has_others |= names_any;
     }
+    /* If only other models are there, as when a preset is out of date, this matches no node. */
+    if (!offer->gres && !*constraint_of(offer) && has_others && (features.count > 0 || gpu_speed(offer->gpu)))
+        offer->feature = features.count > 0 ? texts_join(arena, features, "|") : offer->gpu;
 }
 
 static bool same_hardware(const struct slurm_node *a, const struct slurm_node *b)

@@ -19,7 +19,7 @@ struct trial {
     int64_t status; /* in the exit record */
     const struct sighting *sighting;
     int misses, silences;
-    bool closed, purged, listed_since_purge;
+    bool closed, purged, waited_since_purge;
 };
 
 struct ruling {
@@ -51,7 +51,7 @@ static struct evidence evidence_of(struct trial trial)
         .sighting = trial.sighting,
         .misses = trial.misses,
         .silences = trial.silences,
-        .listed_since_purge = trial.listed_since_purge,
+        .waited_since_purge = trial.waited_since_purge,
     };
 
     if (trial.record != UNSTARTED)
@@ -182,10 +182,13 @@ static void test_a_start_without_an_exit_record_is_lost_only_once_surely_dead(vo
 static void test_without_its_gate_only_a_job_still_pending_never_ran(void **state)
 {
     const struct ruling cases[] = {
-        { { .purged = true, .listed_since_purge = true, .sighting = SEEN(PENDING) }, "returned" },
+        { { .purged = true, .waited_since_purge = true, .sighting = SEEN(PENDING) }, "assigned" },
+        { { .purged = true, .waited_since_purge = true, .sighting = SEEN(CANCELLED) }, "returned" },
+        { { .purged = true, .waited_since_purge = true, .sighting = SEEN(EXITED) }, "lost" },
+        { { .purged = true, .sighting = SEEN(CANCELLED) }, "lost" },
         { { .purged = true, .sighting = SEEN(PENDING) }, "assigned" },
-        { { .purged = true, .listed_since_purge = true, .sighting = REQUEUED }, "assigned" },
-        { { .purged = true, .listed_since_purge = true, .sighting = SEEN(ACTIVE) }, "assigned" },
+        { { .purged = true, .waited_since_purge = true, .sighting = REQUEUED }, "assigned" },
+        { { .purged = true, .waited_since_purge = true, .sighting = SEEN(ACTIVE) }, "assigned" },
         { { .purged = true, .want = WANT_WITHDRAW }, "assigned" },
         { { .purged = true, .sighting = SEEN(EXITED) }, "lost", "/w/gates/7 was removed" },
         { { .purged = true, .misses = 10 }, "lost" },
