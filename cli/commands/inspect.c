@@ -12,13 +12,18 @@ struct inspection {
     struct texts gpu_models;
     int64_t gpu_mem_gb, mem_mib, time_s, array_tasks;
     struct texts warnings, unused;
+    int64_t tasks;
+    const char *queue, *qos, *account, *group_list, *shell, *output, *error;
+    struct texts variables;
 };
 
 #define RECORD struct inspection
 static const struct schema inspection_schema =
     SCHEMA(FIELD(dialect), FIELD(name), MAYBE_FIELD(nodes), MAYBE_FIELD(cpus), FIELD(gpus),
            FIELD(gpu_models), MAYBE_FIELD(gpu_mem_gb), MAYBE_FIELD(mem_mib), MAYBE_FIELD(time_s),
-           MAYBE_FIELD(array_tasks), FIELD(warnings), FIELD(unused));
+           MAYBE_FIELD(array_tasks), FIELD(warnings), FIELD(unused), MAYBE_FIELD(tasks),
+           FIELD(queue), FIELD(qos), FIELD(account), FIELD(group_list), FIELD(shell), FIELD(output),
+           FIELD(error), FIELD(variables));
 #undef RECORD
 
 static int64_t if_stated(int64_t figure)
@@ -42,9 +47,43 @@ static int print_as_json(struct arena *arena, const struct header *header)
         if_stated(header->array_tasks),
         header->warnings,
         header->unused,
+        if_stated(asked->tasks),
+        header->site.queue,
+        header->site.qos,
+        header->site.account,
+        header->site.group_list,
+        header->manner.shell,
+        header->manner.output,
+        header->manner.error,
+        header->variables,
     };
 
     return print_json(arena, record_to_json(arena, &inspection_schema, &inspection));
+}
+
+static void print_as_text(struct arena *arena, const struct header *header, const char *path)
+{
+    const struct {
+        const char *label, *value;
+    } rows[] = {
+        { "dialect", text_or(header->manner.dialect, "none") },
+        { "name", text_or(header->name, path_base(path)) },
+        { "asks for", resources_describe(arena, &header->resources) },
+        { "array", header->array_tasks ? text_counted(arena, header->array_tasks, "task") : NULL },
+        { "queue", header->site.queue },
+        { "qos", header->site.qos },
+        { "account", header->site.account },
+        { "group", header->site.group_list },
+        { "shell", header->manner.shell },
+        { "output", header->manner.output },
+        { "error", header->manner.error },
+        { "sets", texts_join(arena, header->variables, ", ") },
+        { "unused", texts_join(arena, header->unused, ", ") },
+    };
+
+    for (size_t i = 0; i < COUNT(rows); i++)
+        if (rows[i].value && *rows[i].value)
+            printf("%-9s %s\n", rows[i].label, utf8_inert(arena, rows[i].value));
 }
 
 static int inspect(struct invocation *call, struct error *err)
@@ -59,13 +98,7 @@ static int inspect(struct invocation *call, struct error *err)
         return fail_within(err, "%s", path);
     if (call->json)
         return print_as_json(arena, &header);
-    printf("dialect   %s\n", text_or(header.manner.dialect, "none"));
-    printf("name      %s\n", utf8_inert(arena, text_or(header.name, path_base(path))));
-    printf("asks for  %s\n", resources_describe(arena, &header.resources));
-    if (header.array_tasks)
-        printf("array     %s\n", text_counted(arena, header.array_tasks, "task"));
-    if (header.unused.count > 0)
-        printf("unused    %s\n", utf8_inert(arena, texts_join(arena, header.unused, ", ")));
+    print_as_text(arena, &header, path);
     FOR_EACH (warning, header.warnings)
         log_line("warning: %s", *warning);
     return 0;

@@ -3,47 +3,19 @@
 #include <string.h>
 #include <strings.h>
 
+#include "script/pasted.h"
+
 #define MOST_WARNINGS 20
 
-/* What web pages and word processors make of a typed line. A dash that starts a word may have
- * been two. */
-static const struct {
-    const char *pasted, *typed;
-} look_alikes[] = {
-    { "\xc2\xa0", " " }, { "–-", "--" }, { "-–", "--" }, { "––", "--" },
-    { "—", "--" },       { "–", "--" },  { "“", "\"" },  { "”", "\"" },
-};
-
-static const char *as_typed(struct arena *arena, const char *line)
-{
-    struct buf typed = { .arena = arena };
-
-    for (const char *at = line; *at;) {
-        bool starts_word = at > line && strchr(BLANKS, at[-1]);
-        const char *rest = NULL, *put = NULL;
-
-        for (size_t i = 0; i < COUNT(look_alikes) && !rest; i++) {
-            put = look_alikes[i].typed;
-            rest = *put != '-' || (starts_word && !strchr(BLANKS, at[strnlen(at, 3)]))
-                       ? text_after(at, look_alikes[i].pasted)
-                       : NULL;
-        }
-        if (rest && *put == '-' && *rest && strchr(BLANKS, rest[1])) /* "–t 10" */
-            put = "-";
-        buf_add(&typed, rest ? put : at, rest ? strlen(put) : 1);
-        at = rest ? rest : at + 1;
-    }
-    return buf_text(&typed);
-}
-
-/* Quotes group, a backslash escapes, and a '#' outside quotes ends the line. */
-static int split(struct arena *arena, const char *text, struct texts *words, struct error *err)
+/* Quotes group, a backslash escapes, and a '#' between words ends the line. */
+static int split(struct arena *arena, const char *text, const char *word_ends, struct texts *words,
+                 struct error *err)
 {
     while (text += strspn(text, BLANKS), *text && *text != '#') {
         struct buf word = { .arena = arena };
         char quote = 0;
 
-        for (; *text && (quote || !strchr(BLANKS "#", *text)); text++) {
+        for (; *text && (quote || !strchr(word_ends, *text)); text++) {
             if (*text == '\\' && text[1])
                 buf_add(&word, ++text, 1);
             else if (quote ? *text == quote : strchr("'\"", *text) != NULL)
@@ -64,17 +36,52 @@ int directive_failed(const struct directive *directive, struct error *err)
                 directive->line);
 }
 
-/* Why the scheduler would pass over a line that looks like a directive, or NULL. */
-static const char *why_ignored(const char *line, const char *prefix, bool in_header)
+void directive_warn(struct arena *arena, const struct directive *directive, const char *problem,
+                    struct texts *warnings)
 {
-    if (!text_after(line + strspn(line, BLANKS), prefix))
+    if (warnings->count < MOST_WARNINGS)
+        LIST_ADD(arena, *warnings,
+                 text_format(arena, "line %zu: %s: %.200s", directive->number, problem,
+                             text_trim(arena, directive->line)));
+}
+
+/* Why the scheduler would pass over a line that looks like a directive, or NULL. */
+static const char *why_ignored(const char *line, const struct syntax *syntax, bool in_header)
+{
+    if (!text_after(line + strspn(line, BLANKS), syntax->prefix))
         return "it is not in capitals";
-    if (!text_after(line, prefix))
+    if (!text_after(line, syntax->prefix) && !syntax->takes_indented)
         return "it is indented";
     return in_header ? NULL : "it comes after the first command";
 }
 
-int directives_find(struct arena *arena, const char *script, const char *prefix,
+/* The line at *AT, with those that a final backslash joins to it. *AT is left on the last. */
+static const char *join_lines(struct arena *arena, struct texts lines, size_t *at)
+{
+    struct buf joined = { .arena = arena };
+
+    for (;; ++*at) {
+        struct bytes line = bytes_of(lines.items[*at]);
+        bool goes_on = line.size > 0 && line.data[line.size - 1] == '\\' && *at + 1 < lines.count;
+
+        buf_add(&joined, line.data, line.size - goes_on);
+        if (!goes_on)
+            return buf_text(&joined);
+    }
+}
+
+static int split_directive(struct arena *arena, const struct syntax *syntax,
+                           struct directive *directive, struct error *err)
+{
+    const char *line = as_typed(arena, directive->line, syntax->has_long_options);
+    const char *options = line + strspn(line, BLANKS) + strlen(syntax->prefix);
+
+    if (split(arena, options, syntax->word_ends, &directive->words, err) < 0)
+        return directive_failed(directive, err);
+    return 0;
+}
+
+int directives_find(struct arena *arena, const char *script, const struct syntax *syntax,
                     struct directives *directives, struct texts *warnings, struct error *err)
 {
     struct texts lines = text_split(arena, script, '\n');
@@ -83,22 +90,24 @@ int directives_find(struct arena *arena, const char *script, const char *prefix,
     *directives = (struct directives){ 0 };
     for (size_t i = 0; i < lines.count; i++) {
         struct directive directive = { i + 1, lines.items[i] };
-        const char *start = directive.line + strspn(directive.line, BLANKS);
+        const char *line = as_typed(arena, directive.line, syntax->has_long_options);
+        const char *start = line + strspn(line, BLANKS);
 
-        in_header &= !*start || *start == '#';
-        if (strncasecmp(start, prefix, strlen(prefix)) != 0)
+        in_header &= !*start || strchr(syntax->comment_marks, *start);
+        if (strncasecmp(start, syntax->prefix, strlen(syntax->prefix)) != 0)
             continue;
-        const char *problem = why_ignored(directive.line, prefix, in_header);
+        const char *problem = why_ignored(line, syntax, in_header);
 
-        if (problem && strchr(start, '-') && warnings->count < MOST_WARNINGS)
-            LIST_ADD(arena, *warnings,
-                     text_format(arena,
-                                 "line %zu is ignored, as the scheduler would, since %s: %.200s",
-                                 i + 1, problem, start));
+        if (problem && strchr(start, '-'))
+            directive_warn(arena, &directive,
+                           text_format(arena, "ignored, as by the scheduler, since %s", problem),
+                           warnings);
         if (problem)
             continue;
-        if (split(arena, as_typed(arena, start + strlen(prefix)), &directive.words, err) < 0)
-            return directive_failed(&directive, err);
+        if (syntax->joins_lines)
+            directive.line = join_lines(arena, lines, &i);
+        if (split_directive(arena, syntax, &directive, err) < 0)
+            return -1;
         LIST_ADD(arena, *directives, directive);
     }
     return 0;

@@ -1,8 +1,16 @@
-/* Finds a script's directives and splits them into words, by sbatch's rules. */
+/* Finds a script's directives and splits them into words. */
 #ifndef CLI_SCRIPT_DIRECTIVES_H
 #define CLI_SCRIPT_DIRECTIVES_H
 
 #include "berth/text.h"
+
+/* How a submit command reads a header. */
+struct syntax {
+    const char *prefix;
+    const char *comment_marks; /* a line that starts with one of these is no command */
+    const char *word_ends;
+    bool takes_indented, joins_lines, has_long_options;
+};
 
 struct directive {
     size_t number; /* of its line */
@@ -14,11 +22,15 @@ struct directives {
     LIST_OF(struct directive);
 };
 
-/* Those that start with PREFIX before the first command. Near misses are added to WARNINGS. */
-int directives_find(struct arena *arena, const char *script, const char *prefix,
+/* Those before the first command. Near misses are added to WARNINGS. */
+int directives_find(struct arena *arena, const char *script, const struct syntax *syntax,
                     struct directives *directives, struct texts *warnings, struct error *err);
 
 /* Adds the line to an error. Returns -1. */
 int directive_failed(const struct directive *directive, struct error *err);
+
+/* Adds "line 3: PROBLEM: the line" to WARNINGS, unless they are too many to read. */
+void directive_warn(struct arena *arena, const struct directive *directive, const char *problem,
+                    struct texts *warnings);
 
 #endif

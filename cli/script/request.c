@@ -5,6 +5,11 @@
 #include "berth/gpu.h"
 #include "berth/limits.h"
 
+void request_warn(struct arena *arena, struct request *request, const char *problem)
+{
+    directive_warn(arena, request->directive, problem, &request->warnings);
+}
+
 /* The first that is stated. */
 static int64_t either(int64_t first, int64_t second)
 {
@@ -54,21 +59,22 @@ static int64_t count_cpus(const struct request *asked, const struct resources *t
     int64_t cpus = either(times(asked->cpus_per_task, either(total->tasks, nodes)),
                           either(times(asked->cpus_per_gpu, total->gpus), total->tasks));
 
-    return MAX(cpus, times(asked->cpus_per_node, nodes));
+    return either(asked->cpus, MAX(cpus, times(asked->cpus_per_node, nodes)));
 }
 
 static int64_t count_memory(const struct request *asked, const struct resources *total)
 {
     int64_t nodes = MAX(1, total->nodes);
 
-    return either(times(MAX(0, asked->mem_per_node), nodes),
+    return either(either(asked->mem, times(MAX(0, asked->mem_per_node), nodes)),
                   either(times(MAX(0, asked->mem_per_cpu), either(total->cpus, nodes)),
                          times(MAX(0, asked->mem_per_gpu), total->gpus)));
 }
 
 /* A feature that names a GPU holds on every site. The others are one site's own. */
-static void read_constraint(struct arena *arena, const char *constraint, struct header *header)
+static void read_constraint(struct arena *arena, const struct request *asked, struct header *header)
 {
+    const char *constraint = text_or(asked->constraint, "");
     struct resources *total = &header->resources;
     struct texts features = text_words(arena, constraint, "&|,[]() ");
     bool has_model = total->gpu_models.count > 0, any_unsized = false;
@@ -80,7 +86,8 @@ static void read_constraint(struct arena *arena, const char *constraint, struct 
         bool is_size = gpu.memory_gb && (strstr(lower, "gpu") || strstr(lower, "vram"));
 
         if (total->gpus == 0 || (!gpu.model && !is_size)) {
-            texts_add_once(arena, &header->unused, text_format(arena, "--constraint=%s", name));
+            texts_add_once(arena, &header->unused,
+                           text_format(arena, "%s%s", asked->constraint_option, name));
             continue;
         }
         if (gpu.model && !has_model)
@@ -107,7 +114,7 @@ static void describe_gpus(struct arena *arena, const struct request *asked, stru
                            text_or(gpu.model, text_lower(arena, asks[i].type)));
         total->gpu_mem_gb = MAX(total->gpu_mem_gb, MAX(gpu.memory_gb, asks[i].memory_gb));
     }
-    read_constraint(arena, text_or(asked->constraint, ""), header);
+    read_constraint(arena, asked, header);
 }
 
 void request_total(struct arena *arena, const struct request *asked,
@@ -117,8 +124,11 @@ void request_total(struct arena *arena, const struct request *asked,
     bool names_gpu = overrides->gpu_models.count > 0 || overrides->gpu_mem_gb;
 
     header->name = asked->name;
+    header->site = asked->site;
+    header->manner = asked->manner;
     header->variables = asked->variables;
     header->array_tasks = asked->array_tasks;
+    header->warnings = asked->warnings;
     header->unused = asked->unused;
 
     total->nodes = either(overrides->nodes, count_nodes(asked));
@@ -126,6 +136,8 @@ void request_total(struct arena *arena, const struct request *asked,
     if (names_gpu && overrides->gpus == NONE)
         total->gpus = either(total->gpus, MAX(1, total->nodes));
     total->cpus = either(overrides->cpus, count_cpus(asked, total));
+    if (asked->task_per_cpu && (total->tasks || total->nodes > 1))
+        total->tasks = total->cpus;
     total->mem_mib = either(overrides->mem_mib, count_memory(asked, total));
     total->time_s = either(overrides->time_s, asked->time_s);
     total->whole_nodes = asked->exclusive || (asked->mem_per_node == NONE && !overrides->mem_mib);

@@ -2,6 +2,7 @@
 #ifndef CLI_SCRIPT_REQUEST_H
 #define CLI_SCRIPT_REQUEST_H
 
+#include "script/directives.h"
 #include "script/header.h"
 
 /* GPUs as one option names them. */
@@ -13,16 +14,24 @@ struct gpu_ask {
 
 struct request {
     const char *name;
+    struct site_lines site;
+    struct manner manner;
     int64_t nodes, sockets_per_node;
     int64_t tasks, tasks_per_node, tasks_per_gpu;
-    int64_t cpus_per_task, cpus_per_gpu, cpus_per_node;
+    int64_t cpus, cpus_per_task, cpus_per_gpu, cpus_per_node;
     struct gpu_ask gpus, gres, gpus_per_node, gpus_per_socket, gpus_per_task;
-    int64_t mem_per_node, mem_per_cpu, mem_per_gpu; /* MiB; NONE for all that a node has */
+    int64_t mem, mem_per_node, mem_per_cpu, mem_per_gpu; /* MiB; NONE for all that a node has */
     int64_t time_s, array_tasks;
-    bool exclusive;
+    bool exclusive, ignores_pbs;
+    bool task_per_cpu; /* if it has tasks, or several nodes */
     const char *constraint;
-    struct texts variables, unused;
+    const char *constraint_option; /* what a feature is written after */
+    struct texts variables, warnings, unused;
+    const struct directive *directive; /* that is being read */
 };
+
+/* Warns about the directive that is being read. */
+void request_warn(struct arena *arena, struct request *request, const char *problem);
 
 /* Works out the totals. */
 void request_total(struct arena *arena, const struct request *request,

@@ -3,6 +3,14 @@
 #include <string.h>
 
 #include "script/sbatch_values.h"
+#include "script/values.h"
+
+const struct syntax sbatch_syntax = {
+    .prefix = "#SBATCH",
+    .comment_marks = "#",
+    .word_ends = BLANKS "#",
+    .has_long_options = true,
+};
 
 struct sbatch_option {
     const char *name;
@@ -17,12 +25,6 @@ struct sbatch_option {
 };
 
 #define AT(member) offsetof(struct request, member)
-
-/* For what changes nothing about the job. */
-static int parse_nothing(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    return 0;
-}
 
 /* All of them, for without the rest a typing error could not be told from an option. */
 static const struct sbatch_option options[] = {
@@ -41,42 +43,56 @@ static const struct sbatch_option options[] = {
     { "gpus-per-socket", 0, VALUE, parse_gpus, AT(gpus_per_socket) },
     { "gpus-per-task", 0, VALUE, parse_gpus, AT(gpus_per_task) },
     { "gres", 0, VALUE, parse_gres },
-    { "constraint", 'C', VALUE, parse_text, AT(constraint) },
+    { "tres-per-task", 0, VALUE, parse_tres_per_task },
+    { "constraint", 'C', VALUE, parse_label, AT(constraint) },
     { "mem", 0, VALUE, parse_sbatch_memory, AT(mem_per_node) },
     { "mem-per-cpu", 0, VALUE, parse_sbatch_memory, AT(mem_per_cpu) },
     { "mem-per-gpu", 0, VALUE, parse_sbatch_memory, AT(mem_per_gpu) },
     { "time", 't', VALUE, parse_sbatch_time, AT(time_s) },
     { "exclusive", 0, OPTIONAL, parse_exclusive },
-    { "export", 0, VALUE, parse_export },
+    { "export", 0, VALUE, parse_variables, AT(variables) },
     { "array", 'a', VALUE, parse_array, AT(array_tasks) },
+    { "partition", 'p', VALUE, parse_label, AT(site.queue) },
+    { "qos", 'q', VALUE, parse_label, AT(site.qos) },
+    { "account", 'A', VALUE, parse_label, AT(site.account) },
+    { "output", 'o', VALUE, parse_sbatch_path, AT(manner.output) },
+    { "error", 'e', VALUE, parse_sbatch_path, AT(manner.error) },
+    { "ignore-pbs", 0, SWITCH, parse_ignore_pbs },
+
+    { "dependency", 'd', VALUE, lose_dependency },
+    { "begin", 'b', VALUE, lose_hold },
+    { "hold", 'H', SWITCH, lose_hold },
+    { "test-only", 0, SWITCH, lose_hold },
+    { "chdir", 'D', VALUE, lose_folder },
+    { "input", 'i', VALUE, lose_input },
+    { "container", 0, VALUE, lose_feature },
+    { "export-file", 0, VALUE, lose_feature },
 
     { "comment", 0, VALUE, parse_nothing },
     { "get-user-env", 0, OPTIONAL, parse_nothing },
-    { "ignore-pbs", 0, SWITCH, parse_nothing },
     { "open-mode", 0, VALUE, parse_nothing },
     { "parsable", 0, SWITCH, parse_nothing },
     { "quiet", 'Q', SWITCH, parse_nothing },
     { "verbose", 'v', SWITCH, parse_nothing },
 
     // clang-format off
-    { "account", 'A' }, { "acctg-freq" }, { "batch" }, { "bb" }, { "bbf" }, { "begin", 'b' },
-    { "chdir", 'D' }, { "cluster-constraint" }, { "clusters", 'M' }, { "container" },
-    { "container-id" }, { "contiguous", 0, SWITCH }, { "core-spec", 'S' }, { "cores-per-socket" },
-    { "cpu-freq" }, { "deadline" }, { "delay-boot" }, { "dependency", 'd' },
-    { "distribution", 'm' }, { "error", 'e' }, { "exclude", 'x' }, { "export-file" }, { "extra" },
+    { "acctg-freq" }, { "batch" }, { "bb" }, { "bbf" }, { "cluster" }, { "cluster-constraint" },
+    { "clusters", 'M' }, { "consolidate-segments", 0, SWITCH }, { "container-id" },
+    { "contiguous", 0, SWITCH }, { "core-spec", 'S' }, { "cores-per-socket" }, { "cpu-freq" },
+    { "deadline" }, { "delay-boot" }, { "distribution", 'm' }, { "exclude", 'x' }, { "extra" },
     { "extra-node-info", 'B' }, { "gid" }, { "gpu-bind" }, { "gpu-freq" }, { "gres-flags" },
-    { "hint" }, { "hold", 'H', SWITCH }, { "input", 'i' }, { "kill-on-invalid-dep" },
-    { "licenses", 'L' }, { "mail-type" }, { "mail-user" }, { "mcs-label" }, { "mem-bind" },
-    { "network" }, { "nice", 0, OPTIONAL }, { "no-kill", 'k', OPTIONAL },
-    { "no-requeue", 0, SWITCH }, { "nodefile", 'F' }, { "nodelist", 'w' }, { "ntasks-per-core" },
-    { "ntasks-per-socket" }, { "oom-kill-step", 0, OPTIONAL }, { "output", 'o' },
-    { "overcommit", 'O', SWITCH }, { "oversubscribe", 's', SWITCH }, { "partition", 'p' },
-    { "power" }, { "prefer" }, { "priority" }, { "profile" }, { "propagate", 0, OPTIONAL },
-    { "qos", 'q' }, { "reboot", 0, SWITCH }, { "requeue", 0, OPTIONAL }, { "reservation" },
-    { "segment" }, { "signal" }, { "spread-job", 0, SWITCH }, { "switches" },
-    { "test-only", 0, SWITCH }, { "thread-spec" }, { "threads-per-core" }, { "time-min" },
-    { "tmp" }, { "tres-bind" }, { "tres-per-task" }, { "uid" }, { "use-min-nodes", 0, SWITCH },
-    { "wait", 'W', SWITCH }, { "wait-all-nodes" }, { "wckey" }, { "wrap" },
+    { "hint" }, { "kill-on-invalid-dep" }, { "licenses", 'L' }, { "mail-type" }, { "mail-user" },
+    { "mcs-label" }, { "mem-bind" }, { "network" }, { "nice", 0, OPTIONAL },
+    { "no-kill", 'k', OPTIONAL }, { "no-requeue", 0, SWITCH }, { "nodefile", 'F' },
+    { "nodelist", 'w' }, { "ntasks-per-core" }, { "ntasks-per-socket" },
+    { "oom-kill-step", 0, OPTIONAL }, { "overcommit", 'O', SWITCH },
+    { "oversubscribe", 's', SWITCH }, { "power" }, { "prefer" }, { "priority" }, { "profile" },
+    { "propagate", 0, OPTIONAL }, { "reboot", 0, SWITCH }, { "requeue", 0, OPTIONAL },
+    { "reservation" }, { "resv-ports", 0, OPTIONAL }, { "segment" }, { "signal" },
+    { "spread-job", 0, SWITCH }, { "spread-segments", 0, SWITCH }, { "stepmgr", 0, SWITCH },
+    { "switches" }, { "thread-spec" }, { "threads-per-core" }, { "time-min" }, { "tmp" },
+    { "tres-bind" }, { "uid" }, { "use-min-nodes", 0, SWITCH }, { "wait", 'W', SWITCH },
+    { "wait-all-nodes" }, { "wckey" }, { "wrap" },
     // clang-format on
 };
 
@@ -94,6 +110,9 @@ static int find_long(struct arena *arena, const char *name, const struct sbatch_
             return 0;
         LIST_ADD(arena, candidates, options[i].name);
     }
+    if (candidates.count == 0 && !text_equal(name, text_lower(arena, name)))
+        return fail(err, ERROR_INVALID, "sbatch has no option --%s; its names are in lower case",
+                    name);
     if (candidates.count == 0)
         return fail(err, ERROR_INVALID, "sbatch has no option --%s", name);
     if (candidates.count > 1)
@@ -138,6 +157,11 @@ static int read_directive(struct arena *arena, struct texts words, struct reques
 
         if (find_option(arena, words.items[at], &option, &value, err) < 0)
             return -1;
+        if (value && option->takes == SWITCH) {
+            if (text_after(words.items[at], "--") || !strchr(LETTERS, *value))
+                return fail(err, ERROR_INVALID, "--%s takes no value", option->name);
+            words.items[at--] = text_format(arena, "-%s", value); /* "-ON2" is "-O -N2" */
+        }
         if (!value && option->takes == VALUE) {
             if (++at == words.count || text_equal(words.items[at], "="))
                 return fail(err, ERROR_INVALID, "--%s needs a value, with no spaces around '='",
@@ -159,8 +183,12 @@ static int read_directive(struct arena *arena, struct texts words, struct reques
 int sbatch_read(struct arena *arena, struct directives directives, struct request *request,
                 struct error *err)
 {
-    FOR_EACH (directive, directives)
+    request->manner.dialect = directives.count > 0 ? "slurm" : NULL;
+    request->constraint_option = "--constraint=";
+    FOR_EACH (directive, directives) {
+        request->directive = directive;
         if (read_directive(arena, directive->words, request, err) < 0)
             return directive_failed(directive, err);
+    }
     return 0;
 }

@@ -2,8 +2,9 @@
 #ifndef CLI_SCRIPT_SBATCH_H
 #define CLI_SCRIPT_SBATCH_H
 
-#include "script/directives.h"
 #include "script/request.h"
+
+extern const struct syntax sbatch_syntax;
 
 int sbatch_read(struct arena *arena, struct directives directives, struct request *request,
                 struct error *err);

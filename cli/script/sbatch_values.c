@@ -3,18 +3,21 @@
 #include <string.h>
 
 #include "berth/limits.h"
-
-#define LAST_ARRAY_INDEX 4000000 /* Slurm's own limit */
+#include "script/values.h"
 
 int parse_node_range(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    const char *most = strchr(text, '-');
-    int64_t limit;
+    struct texts ranges = text_split(arena, text, ',');
+    int64_t *least = out, first, last, step;
 
-    if (parse_positive(arena, text_until(arena, text, "-"), out, err) < 0)
-        return -1;
-    if (most && (!read_integer(most + 1, &limit) || limit < *(int64_t *)out))
-        return fail(err, ERROR_INVALID, "'%s' is not a range such as 2-4", text);
+    *least = LIMIT_COUNT;
+    FOR_EACH (range, ranges) {
+        if (parse_positive(arena, text_until(arena, *range, "-"), &first, err) < 0)
+            return -1;
+        if (!read_range(arena, *range, &first, &last, &step))
+            return fail(err, ERROR_INVALID, "'%s' is not a range such as 2-4", text);
+        *least = MIN(*least, first);
+    }
     return 0;
 }
 
@@ -40,41 +43,6 @@ int parse_sbatch_time(struct arena *arena, const char *text, void *out, struct e
         return -1;
     *seconds = DIVIDE_UP(*seconds, 60) * 60;
     return *seconds > LIMIT_TIME_S ? fail(err, ERROR_INVALID, "'%s' is more than a year", text) : 0;
-}
-
-/* "FIRST[-LAST[:STEP]]" */
-static bool read_range(struct arena *arena, const char *text, int64_t *first, int64_t *last,
-                       int64_t *step)
-{
-    const char *dash = strchr(text, '-'), *colon = strchr(text, ':');
-
-    *step = 1;
-    return read_integer(text_until(arena, text, "-"), first)
-           && read_integer(text_until(arena, dash ? dash + 1 : text, ":"), last)
-           && (!colon || read_integer(colon + 1, step)) && *step > 0 && *first <= *last
-           && *last <= LAST_ARRAY_INDEX;
-}
-
-int parse_array(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    struct texts ranges = text_words(arena, text_until(arena, text, "%"), ",[]");
-    struct arena scratch = { 0 };
-    bool *seen = arena_alloc(&scratch, LAST_ARRAY_INDEX + 1), valid = ranges.count > 0;
-    int64_t *tasks = out, first, last, step, visits = 0;
-
-    *tasks = 0;
-    FOR_EACH (range, ranges) {
-        valid =
-            valid && read_range(arena, *range, &first, &last, &step) && visits <= LAST_ARRAY_INDEX;
-        for (; valid && first <= last; first += step, visits++) {
-            *tasks += !seen[first];
-            seen[first] = true;
-        }
-    }
-    arena_free(&scratch);
-    return valid ? 0
-                 : fail(err, ERROR_INVALID,
-                        "'%.80s' is not a list of indices such as 1-100 or 0,5,10-20:2", text);
 }
 
 /* PARTS are "[type] [count]". */
@@ -132,20 +100,41 @@ int parse_gres(struct arena *arena, const char *text, void *out, struct error *e
     return 0;
 }
 
-/* ALL, NONE and bare names all come to the login environment on the cluster. */
-int parse_export(struct arena *arena, const char *text, void *out, struct error *err)
+/* "cpu=4,gres/gpu:a100=2". Before Slurm 23.11 a colon stood for the '/' and the '='. */
+int parse_tres_per_task(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct request *request = out;
     struct texts items = text_words(arena, text, ",");
 
-    request->variables = (struct texts){ 0 };
     FOR_EACH (item, items) {
-        if (!strchr(*item, '='))
-            continue;
-        if (check_variable(*item, err) < 0)
+        struct texts parts = text_words(arena, text_lower(arena, *item), "/:=");
+        const char *plain = texts_join(arena, parts, ":"), *value;
+        int status = 0;
+
+        if ((value = text_after(plain, "cpu:")))
+            status = parse_positive(arena, value, &request->cpus_per_task, err);
+        else if ((value = text_equal(plain, "gres:gpu") ? "1" : text_after(plain, "gres:gpu:")))
+            status = parse_gpus(arena, value, &request->gpus_per_task, err);
+        else if (text_after(plain, "gres:") || text_after(plain, "license:"))
+            texts_add_once(arena, &request->unused,
+                           text_format(arena, "--tres-per-task=%s", *item));
+        else
+            return fail(err, ERROR_INVALID, "'%s' is not of the form cpu=4 or gres/gpu=1", *item);
+        if (status < 0)
             return -1;
-        LIST_ADD(arena, request->variables, *item);
     }
+    return 0;
+}
+
+int parse_sbatch_path(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return parse_label(arena, text_equal(text_lower(arena, text), "none") ? "/dev/null" : text, out,
+                       err);
+}
+
+int parse_ignore_pbs(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    ((struct request *)out)->ignores_pbs = true;
     return 0;
 }
 

@@ -6,8 +6,7 @@ import pytest
 from lab import BIN, DATA, run
 
 LINES = (DATA / "scripts/expected.jsonl").read_text().splitlines()
-CASES = [case for case in map(json.loads, LINES) if case["dialect"] == "slurm"
-         and "both-dialects" not in case["file"]]
+CASES = [json.loads(line) for line in LINES]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])

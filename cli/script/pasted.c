@@ -1,0 +1,80 @@
+#include "script/pasted.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const struct {
+    const char *pasted, *typed;
+    const char *only_with; /* alone, ’ is an apostrophe */
+} look_alikes[] = {
+    { "\xc2\xa0", " " },     /* no-break space */
+    { "\xe2\x80\xaf", " " }, /* narrow no-break space */
+    { "\xe2\x80\x89", " " }, /* thin space */
+    { "\xe3\x80\x80", " " }, /* ideographic space */
+    { "\xe2\x80\x8b", "" },  /* zero-width space */
+    { "\xef\xbb\xbf", "" },  /* a byte order mark, where files were joined */
+    { "\xe2\x80\x90", "-" }, /* hyphen */
+    { "\xe2\x80\x91", "-" }, /* no-break hyphen */
+    { "\xe2\x88\x92", "-" }, /* minus */
+    { "“", "\"" },           { "”", "\"" }, { "„", "\"" },
+    { "’", "'", "‘" },       { "‘", "'" },  { "—", "–" },
+};
+
+static const char *replace(struct arena *arena, const char *text, const char *old, const char *new)
+{
+    struct buf replaced = { .arena = arena };
+
+    if (!strstr(text, old))
+        return text;
+    for (const char *at; (at = strstr(text, old)); text = at + strlen(old)) {
+        buf_add(&replaced, text, at - text);
+        buf_add(&replaced, new, strlen(new));
+    }
+    buf_add(&replaced, text, strlen(text));
+    return buf_text(&replaced);
+}
+
+static const char *skip_dashes(const char *text)
+{
+    for (const char *rest; (rest = text_or(text_after(text, "–"), text_after(text, "-")));)
+        text = rest;
+    return text;
+}
+
+/* A dash counts at the start of a word, in an option's name and in a range. Elsewhere it is text.
+ */
+static void add_word(struct buf *line, const char *word, size_t size, bool has_long_options)
+{
+    const char *end = word + size, *at = skip_dashes(word);
+    bool in_name = at > word && at<end, is_pasted = at> word + strspn(word, "-");
+
+    if (in_name && is_pasted) /* "–t 10" and "–N2", but "–time" */
+        buf_printf(line, "%s", has_long_options && islower((unsigned char)at[1]) ? "--" : "-");
+    else
+        buf_add(line, word, at - word);
+    while (at < end) {
+        const char *rest = text_after(at, "–");
+        bool is_hyphen =
+            rest && (in_name || (isdigit((unsigned char)at[-1]) && isdigit((unsigned char)*rest)));
+
+        in_name &= *at != '=';
+        buf_add(line, is_hyphen ? "-" : at, 1);
+        at = is_hyphen ? rest : at + 1;
+    }
+}
+
+const char *as_typed(struct arena *arena, const char *line, bool has_long_options)
+{
+    struct buf typed = { .arena = arena };
+
+    for (size_t i = 0; i < COUNT(look_alikes); i++)
+        if (strstr(line, text_or(look_alikes[i].only_with, "")))
+            line = replace(arena, line, look_alikes[i].pasted, look_alikes[i].typed);
+    if (!strstr(line, "–"))
+        return line;
+    for (size_t size; *line; line += size) {
+        size = MAX(1, strcspn(line, BLANKS));
+        add_word(&typed, line, size, has_long_options);
+    }
+    return buf_text(&typed);
+}

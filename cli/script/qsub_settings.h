@@ -1,0 +1,21 @@
+/* Takes #PBS lines apart, as both kinds of qsub do. */
+#ifndef CLI_SCRIPT_QSUB_SETTINGS_H
+#define CLI_SCRIPT_QSUB_SETTINGS_H
+
+#include "script/directives.h"
+
+/* One option, or one item in the list of -l or -W. */
+struct setting {
+    const char *name; /* "-N" or "-l walltime"; NULL for a word that belongs to no option */
+    const char *value;
+    const struct directive *directive;
+};
+
+struct settings {
+    LIST_OF(struct setting);
+};
+
+int settings_find(struct arena *arena, struct directives directives, struct settings *settings,
+                  struct error *err);
+
+#endif

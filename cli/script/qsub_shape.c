@@ -1,0 +1,278 @@
+#include "script/qsub_shape.h"
+
+#include <string.h>
+
+#include "berth/gpu.h"
+#include "berth/limits.h"
+#include "script/qsub_values.h"
+
+#define AT(member) offsetof(struct chunk, member)
+
+struct figure {
+    const char *name;
+    parse_fn *parse;
+    size_t offset;
+};
+
+/* Each ends in an empty row. */
+static const struct figure node_figures[] = {
+    { "ppn", parse_positive, AT(cpus) },
+    { "gpus", parse_positive, AT(gpus) },
+    { 0 },
+};
+static const struct figure select_figures[] = {
+    { "ncpus", parse_count, AT(cpus) },
+    { "mpiprocs", parse_count, AT(tasks) },
+    { "ngpus", parse_count, AT(gpus) },
+    { "gpus", parse_count, AT(gpus) },
+    { "naccelerators", parse_count, AT(gpus) },
+    { "mem", parse_qsub_size, AT(mem_mib) },
+    { 0 },
+};
+
+static bool mentions(const char *name, struct texts parts)
+{
+    FOR_EACH (part, parts)
+        if (strstr(name, *part))
+            return true;
+    return false;
+}
+
+static int read_gpu_memory(struct arena *arena, const char *value, struct gpu_ask *gpus,
+                           struct error *err)
+{
+    int64_t mib;
+
+    if (text_made_of(value, DIGITS) && strlen(value) <= 3) /* no GPU has so few bytes */
+        return parse_count(arena, value, &gpus->memory_gb, err);
+    if (parse_qsub_size(arena, value, &mib, err) < 0)
+        return -1;
+    gpus->memory_gb = DIVIDE_UP(mib, KIB);
+    return 0;
+}
+
+int read_site_resource(struct arena *arena, const char *name, const char *value,
+                       struct qsub_job *job, struct error *err)
+{
+    struct request *request = &job->request;
+    const char *lower = text_lower(arena, value);
+    const char *feature = texts_have(TEXTS("true", "t", "y", "1"), lower) ? name : value;
+    bool is_about_gpus = mentions(name, TEXTS("gpu", "accelerator", "vram"));
+    bool is_place = texts_have(TEXTS("host", "vnode"), name) || strchr(value, '/');
+
+    if (is_about_gpus && mentions(name, TEXTS("mem", "ram")))
+        return read_gpu_memory(arena, value, &request->gpus, err);
+    if (!is_place && gpu_identify(arena, text_until(arena, feature, "|,")).model)
+        LIST_ADD(arena, job->features, feature);
+    else if (is_about_gpus && mentions(name, TEXTS("type", "model", "name"))
+             && !texts_have(TEXTS("any", "none"), lower))
+        return parse_name(arena, value, &request->gpus.type, err);
+    else if (texts_have(TEXTS("gpu", "ngpu"), name))
+        request_warn(arena, request,
+                     job->is_pro ? "this asks for no GPU; write ngpus="
+                                 : "this asks for no GPU; write gpus=");
+    else
+        texts_add_once(arena, &request->unused, text_format(arena, "-l %s", name));
+    return 0;
+}
+
+static int read_figure(struct arena *arena, const struct figure *figures, const char *name,
+                       const char *value, struct chunk *chunk, struct qsub_job *job,
+                       struct error *err)
+{
+    for (const struct figure *figure = figures; figure->name; figure++)
+        if (text_equal(figure->name, name))
+            return figure->parse(arena, value, (char *)chunk + figure->offset, err);
+    if (texts_have(TEXTS("walltime", "place", "select", "cput"), name)
+        || (figures == node_figures && !text_equal(name, "mics")))
+        return fail(err, ERROR_INVALID, "it has no place here; put a comma before it, not a colon");
+    return read_site_resource(arena, name, value, job, err);
+}
+
+/* A word without a value: the name or a property of a node, or the mode of its GPUs. */
+static int read_property(struct arena *arena, const char *word, struct qsub_job *job,
+                         struct error *err)
+{
+    struct texts modes = TEXTS("default", "shared", "exclusive", "exclusive_process",
+                               "exclusive_thread", "reseterr");
+
+    if (!text_made_of(word, LETTERS DIGITS "._-|!"))
+        return fail(err, ERROR_INVALID, "'%s' is not a number, a host or a node's property", word);
+    if (texts_have(modes, text_lower(arena, word)))
+        texts_add_once(arena, &job->request.unused, text_format(arena, "-l nodes=:%s", word));
+    else
+        LIST_ADD(arena, job->features, word);
+    return 0;
+}
+
+/* "[COUNT:]NAME=VALUE:..." */
+static int read_chunk(struct arena *arena, const char *text, const struct figure *figures,
+                      struct chunk *chunk, struct qsub_job *job, struct error *err)
+{
+    struct texts parts = text_split(arena, text, ':'), seen = { 0 };
+
+    FOR_EACH (part, parts) {
+        const char *name = text_lower(arena, text_until(arena, *part, "="));
+        const char *value = text_after(*part + strlen(name), "=");
+        int status;
+
+        if (value && texts_have(seen, name))
+            return fail(err, ERROR_INVALID, "%s is given twice", name);
+        LIST_ADD(arena, seen, name);
+        if (value && read_figure(arena, figures, name, value, chunk, job, err) < 0)
+            return fail_within(err, "%s", name);
+        if (value)
+            continue;
+        if (part == parts.items && (figures != node_figures || text_made_of(name, DIGITS "-")))
+            status = parse_positive(arena, *part, &chunk->count, err);
+        else if (figures == node_figures)
+            status = read_property(arena, *part, job, err);
+        else
+            status = fail(err, ERROR_INVALID, "'%s' is not of the form name=value", *part);
+        if (status < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* A chunk has one CPU and one task unless it says otherwise. A lone one leaves its CPUs to the
+ * offer, which knows how many a GPU needs. */
+static int read_chunks(struct arena *arena, const char *text, const struct figure *figures,
+                       struct qsub_job *job, struct error *err)
+{
+    struct texts texts = text_split(arena, text, '+');
+    struct chunk *sum = &job->sum;
+
+    FOR_EACH (one, texts) {
+        struct chunk chunk = { .count = 1 };
+
+        if (read_chunk(arena, *one, figures, &chunk, job, err) < 0)
+            return -1;
+        if ((sum->count += chunk.count) > LIMIT_COUNT)
+            return fail(err, ERROR_INVALID, "that is more nodes than any cluster has");
+        sum->tasks += chunk.count * MAX(chunk.tasks, 1);
+        sum->cpus += chunk.count * MAX(chunk.cpus, texts.count > 1 || chunk.count > 1);
+        sum->gpus += chunk.count * chunk.gpus;
+        sum->mem_mib += chunk.count * chunk.mem_mib;
+        job->states_tasks |= chunk.tasks > 0;
+    }
+    return 0;
+}
+
+int parse_nodes(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct qsub_job *job = out;
+
+    job->place = PLACE_SCATTER;
+    job->request.exclusive |= strstr(text, "#excl") != NULL;
+    if (read_chunks(arena, text_until(arena, text, "#"), node_figures, job, err) < 0)
+        return -1;
+    job->sum.tasks = job->sum.cpus; /* PBS Pro takes ppn for both ncpus and mpiprocs */
+    job->states_tasks = job->is_pro;
+    return 0;
+}
+
+int parse_select(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return read_chunks(arena, text, select_figures, out, err);
+}
+
+int parse_place(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct texts words = text_split(arena, text_lower(arena, text), ':');
+    struct qsub_job *job = out;
+
+    FOR_EACH (word, words) {
+        if (text_equal(*word, "pack"))
+            job->place = PLACE_PACK;
+        else if (texts_have(TEXTS("scatter", "vscatter"), *word))
+            job->place = PLACE_SCATTER;
+        else if (texts_have(TEXTS("excl", "exclhost"), *word))
+            job->request.exclusive = true;
+        else if (text_after(*word, "group="))
+            texts_add_once(arena, &job->request.unused, "-l place=group");
+        else if (!texts_have(TEXTS("free", "shared"), *word))
+            return fail(err, ERROR_INVALID,
+                        "'%s' is not free, pack, scatter, excl, shared or group=NAME", *word);
+    }
+    return 0;
+}
+
+/* Moab's "a:b" is both, and "a|b" either. */
+int parse_feature(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    texts_add_all(arena, &((struct qsub_job *)out)->features, text_words(arena, text, ":"));
+    return 0;
+}
+
+/* "gpus:2", which is how TORQUE itself keeps a gpus= outside nodes=. */
+int parse_moab_gres(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    const char *name = text_until(arena, text, ":+");
+    struct qsub_job *job = out;
+
+    if (texts_have(TEXTS("gpu", "gpus"), text_lower(arena, name)))
+        return parse_count(arena, text[strlen(name)] ? text + strlen(name) + 1 : "1",
+                           &job->loose.gpus, err);
+    texts_add_once(arena, &job->request.unused, "-l gres");
+    return 0;
+}
+
+/* For -n, which has no value, and for Moab's naccesspolicy. */
+int parse_node_access(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    ((struct request *)out)->exclusive |=
+        texts_have(TEXTS("", "singlejob", "singletask"), text_lower(arena, text));
+    return 0;
+}
+
+int parse_job_memory(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct request *request = out;
+
+    if (parse_qsub_size(arena, text, &request->mem, err) < 0)
+        return -1;
+    if (request->mem == 1 && text_made_of(text, DIGITS))
+        request_warn(arena, request, "a size without a unit is in bytes");
+    return 0;
+}
+
+/* What divides evenly is stated for each node, so that it grows with --nodes. */
+static void share_out(int64_t total, int64_t nodes, int64_t *per_node, int64_t *in_all)
+{
+    if (nodes > 0 && total % nodes == 0)
+        *per_node = total / nodes;
+    else
+        *in_all = total;
+}
+
+static int64_t count_nodes(const struct qsub_job *job)
+{
+    if (job->procs)
+        return 0;
+    if (job->sum.count <= 1 || job->place == PLACE_PACK)
+        return 1;
+    return job->place == PLACE_SCATTER ? job->sum.count : 0; /* chunks may share a node */
+}
+
+void qsub_shape(struct arena *arena, struct qsub_job *job)
+{
+    struct request *request = &job->request;
+    const struct chunk *sum = &job->sum, *loose = &job->loose;
+    int64_t nodes = count_nodes(job), cpus = MAX(sum->cpus + job->procs, loose->cpus);
+    int64_t tasks = job->states_tasks || !nodes ? sum->tasks : loose->tasks;
+
+    request->nodes = nodes;
+    request->task_per_cpu = !job->is_pro;
+    share_out(job->procs ? cpus : tasks, nodes, &request->tasks_per_node, &request->tasks);
+    share_out(cpus, nodes, &request->cpus_per_node, &request->cpus);
+    if (sum->gpus || job->is_pro)
+        share_out(sum->gpus ? sum->gpus : loose->gpus, nodes, &request->gres.count,
+                  &request->gpus.count);
+    else
+        request->gres.count = loose->gpus;
+    if (sum->mem_mib)
+        share_out(sum->mem_mib, nodes, &request->mem_per_node, &request->mem);
+    request->constraint = texts_join(arena, job->features, "&");
+    request->constraint_option = "-l feature=";
+}
