@@ -2,7 +2,8 @@
 
 static const struct dialect local_dialect = { "local", "$BERTH_LOCAL_ID", "0", "uname -n", NULL };
 
-static const struct dialect *const dialects[] = { &slurm_dialect, &local_dialect };
+static const struct dialect *const dialects[] = { &slurm_dialect, &torque_dialect, &pbspro_dialect,
+                                                  &local_dialect };
 
 const struct dialect *dialect_of(const char *scheduler)
 {

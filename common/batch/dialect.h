@@ -13,11 +13,11 @@ struct dialect {
     /* A shell command that prints the job's nodes, one to a line and each once. */
     const char *hosts;
 
-    /* NULL for a scheduler that reads none. */
+    /* The directives, and any commands that must come first. NULL if there are neither. */
     void (*write_directives)(struct buf *script, const struct batch *batch, const char *log);
 };
 
-extern const struct dialect slurm_dialect;
+extern const struct dialect slurm_dialect, torque_dialect, pbspro_dialect;
 
 /* NULL if there is none of that name. */
 const struct dialect *dialect_of(const char *scheduler);
