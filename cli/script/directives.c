@@ -8,8 +8,8 @@
 #define MOST_WARNINGS 20
 
 /* Quotes group, a backslash escapes, and a '#' between words ends the line. */
-static int split(struct arena *arena, const char *text, const char *word_ends, struct texts *words,
-                 struct error *err)
+static int split(struct arena *arena, const char *text, const char *word_ends,
+                 struct directive *directive, struct error *err)
 {
     while (text += strspn(text, BLANKS), *text && *text != '#') {
         struct buf word = { .arena = arena };
@@ -25,8 +25,9 @@ static int split(struct arena *arena, const char *text, const char *word_ends, s
         }
         if (quote)
             return fail(err, ERROR_INVALID, "a %c is not closed", quote);
-        LIST_ADD(arena, *words, buf_text(&word));
+        LIST_ADD(arena, directive->words, buf_text(&word));
     }
+    directive->comment = text;
     return 0;
 }
 
@@ -76,7 +77,7 @@ static int split_directive(struct arena *arena, const struct syntax *syntax,
     const char *line = as_typed(arena, directive->line, syntax->has_long_options);
     const char *options = line + strspn(line, BLANKS) + strlen(syntax->prefix);
 
-    if (split(arena, options, syntax->word_ends, &directive->words, err) < 0)
+    if (split(arena, options, syntax->word_ends, directive, err) < 0)
         return directive_failed(directive, err);
     return 0;
 }

@@ -16,6 +16,7 @@ struct directive {
     size_t number; /* of its line */
     const char *line;
     struct texts words;
+    const char *comment; /* what follows them */
 };
 
 struct directives {

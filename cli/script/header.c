@@ -57,6 +57,7 @@ static int merge(struct arena *arena, struct header *header, const struct header
                        "the name, time or array of the #PBS lines wins over that of #SBATCH, as "
                        "with sbatch (see its --ignore-pbs)",
                        &header->warnings);
+    texts_add_all(arena, &header->warnings, pbs->warnings);
     header->name = text_or(pbs->name, header->name);
     total->time_s = pbs->resources.time_s ? pbs->resources.time_s : total->time_s;
     header->array_tasks = pbs->array_tasks ? pbs->array_tasks : header->array_tasks;

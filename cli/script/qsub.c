@@ -219,6 +219,24 @@ static void join_streams(const char *join, struct manner *manner)
         manner->error = text_or(manner->error, "/dev/null");
 }
 
+/* TORQUE knows no comments in a directive. It skips their words, but obeys a -l among them. */
+static int read_comments(struct arena *arena, struct directives directives,
+                         struct settings *settings, struct texts *warnings, struct error *err)
+{
+    FOR_EACH (directive, directives) {
+        struct texts words = text_words(arena, directive->comment, BLANKS);
+
+        for (size_t i = 0; i + 1 < words.count; i++) {
+            if (!text_equal(words.items[i], "-l") || !strchr(words.items[i + 1], '='))
+                continue;
+            texts_add_all(arena, &directive->words, TEXTS("-l", words.items[i + 1]));
+            directive_warn(arena, directive, "the -l after the # counts too, as with TORQUE",
+                           warnings);
+        }
+    }
+    return settings_find(arena, directives, settings, err);
+}
+
 int qsub_read(struct arena *arena, struct directives directives, struct request *request,
               struct error *err)
 {
@@ -228,6 +246,8 @@ int qsub_read(struct arena *arena, struct directives directives, struct request 
     if (settings_find(arena, directives, &settings, err) < 0)
         return -1;
     job.is_pro = is_for_pro(settings);
+    if (!job.is_pro && read_comments(arena, directives, &settings, &job.request.warnings, err) < 0)
+        return -1;
     job.request.manner.dialect = job.is_pro ? "pbspro" : "torque";
     FOR_EACH (setting, settings) {
         job.request.directive = setting->directive;

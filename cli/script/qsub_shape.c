@@ -83,9 +83,12 @@ static int read_figure(struct arena *arena, const struct figure *figures, const 
     for (const struct figure *figure = figures; figure->name; figure++)
         if (text_equal(figure->name, name))
             return figure->parse(arena, value, (char *)chunk + figure->offset, err);
-    if (texts_have(TEXTS("walltime", "place", "select", "cput"), name)
-        || (figures == node_figures && !text_equal(name, "mics")))
-        return fail(err, ERROR_INVALID, "it has no place here; put a comma before it, not a colon");
+    if (figures == node_figures && !text_equal(name, "mics"))
+        return fail(err, ERROR_INVALID,
+                    "a node takes only ppn= and gpus=; other resources follow a comma");
+    if (texts_have(TEXTS("walltime", "place", "select", "cput"), name))
+        return fail(err, ERROR_INVALID,
+                    "it is for the whole job; put a comma before it, not a colon");
     return read_site_resource(arena, name, value, job, err);
 }
 
@@ -167,8 +170,8 @@ int parse_nodes(struct arena *arena, const char *text, void *out, struct error *
     job->request.exclusive |= strstr(text, "#excl") != NULL;
     if (read_chunks(arena, text_until(arena, text, "#"), node_figures, job, err) < 0)
         return -1;
-    job->sum.tasks = job->sum.cpus; /* PBS Pro takes ppn for both ncpus and mpiprocs */
-    job->states_tasks = job->is_pro;
+    job->sum.tasks = job->sum.cpus;
+    job->states_tasks = job->is_pro; /* which takes ppn for both ncpus and mpiprocs */
     return 0;
 }
 
