@@ -20,3 +20,24 @@ def test_a_header_is_read_as_its_scheduler_reads_it(case):
     assert {key: read[key] for key in case["expect"]} == case["expect"]
     assert read["dialect"] == case["dialect"]
     assert bool(read["warnings"]) == case.get("warn", False) or case["outcome"] == "either"
+
+
+SAVED = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "byte-order-mark": lambda text: "\ufeff" + text,
+    "tabs": lambda text: text.replace(" ", "\t"),
+    "no-break-spaces": lambda text: text.replace(" ", "\u00a0"),
+    "trailing-spaces": lambda text: text.replace("\n", "  \n"),
+    "dashes": lambda text: text.replace(" --", " \u2014").replace(" -", " \u2013"),
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+@pytest.mark.parametrize("name", ["slurm/site-jean-zay.sh", "torque/site-rtu-k40.sh",
+                                  "pbspro/site-griffith.sh"])
+def test_how_a_script_was_saved_changes_nothing(name, how, tmp_path):
+    clean, saved = DATA / "scripts" / name, tmp_path / "saved.sh"
+    saved.write_bytes(SAVED[how](clean.read_text("utf-8")).encode())
+    assert (run([BIN / "berth", "inspect", "--json", saved]).stdout
+            == run([BIN / "berth", "inspect", "--json", clean]).stdout)
