@@ -75,7 +75,7 @@ run_in_login_shell() {
 
 # Prints the file that gets a copy of a stream. One on another site's disk is done without.
 copy_file() {
-    local path=${1:-/dev/null}
+    local path=$1
 
     [[ $path == /* ]] || { path=$folder/work/$path && mkdir -p "${path%/*}"; }
     [[ -d $path ]] && path=$path/$name.$2${submission%%[.:]*}
@@ -89,7 +89,7 @@ copy_file() {
 
 # A full disk costs output, not the job: the pipe is drained whatever happens.
 append_to_log() {
-    until cat >>"$folder/log"; do read -r _ || break; done
+    until cat >>"$folder/log"; do read -rN 65536 _ || break; done
 }
 
 # Output goes through a pipe: on a file, `echo >/dev/stderr` would wipe the log.
@@ -106,15 +106,17 @@ is_leaving() {
 }
 
 run_job() {
-    local copiers tries file
+    local copiers tries out=/dev/null err
 
-    file=$(copy_file "${output-}" o)
-    exec 3> >(copy_stream "$file") 4>&3
+    [[ ${output-} ]] && out=$(copy_file "$output" o)
+    err=$out
+    [[ ${errors-} ]] && err=$(copy_file "$errors" e)
+    exec 3> >(copy_stream "$out")
     copiers=("$!")
-    if [[ ${errors-} ]]; then
-        exec 4>&-
-        file=$(copy_file "$errors" e)
-        exec 4> >(copy_stream "$file")
+    if [[ $err == "$out" ]]; then # one pipe keeps the order of the two streams
+        exec 4>&3
+    else
+        exec 4> >(copy_stream "$err")
         copiers+=("$!")
     fi
     run_in_login_shell 2>/dev/null # drops only bash's own "Terminated"

@@ -77,10 +77,11 @@ int offer_check(const struct offer *offer, struct error *err)
         || (offer->gpu && check_name("a GPU model", offer->gpu, err) < 0)
         || check_word("partition", offer->partition, err) < 0
         || check_word("gres", offer->gres, err) < 0
-        ||  check_word("account", offer->account, err) < 0)
+        || check_word("account", offer->account, err) < 0)
         return -1;
     if (offer->feature && !text_made_of(offer->feature, SITE_CHARACTERS "|"))
-        return fail(err, ERROR_INVALID, "feature: '%.80s' must be words with | between", offer->feature);
+        return fail(err, ERROR_INVALID, "feature: '%.80s' must be words with | between",
+                    offer->feature);
     FOR_EACH (qos, offer->qos)
         if (check_word("qos", text_or(qos->name, ""), err) < 0)
             return -1;

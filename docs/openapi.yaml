@@ -152,6 +152,7 @@ paths:
       x-role: member
       parameters:
         - $ref: '#/components/parameters/key'
+        - $ref: '#/components/parameters/secrets'
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
       responses:
@@ -231,6 +232,43 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Job'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/fetches:
+    post:
+      summary: Ask for what came back with a job, or as its owner for files by pattern
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/FetchRequest'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Fetch'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/fetches/{id}:
+    get:
+      summary: A request for files; with wait, once the agent has answered
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Fetch'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/fetches/{id}/archive:
+    get:
+      summary: Part of its tar.zst archive; one of less than 1 MiB is the last
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/offset'
+      responses:
+        '200':
+          description: OK
+          content: {application/octet-stream: {}}
         default: {$ref: '#/components/responses/Error'}
   /v1/credits:
     get:
@@ -333,6 +371,17 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/secrets:
+    get:
+      summary: The values of its secrets
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Secrets'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/attempts/{token}/snapshot:
     get:
       summary: Part of its snapshot; one of less than 1 MiB is the last
@@ -359,6 +408,34 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/fetches/{id}/archive:
+    put:
+      summary: Upload up to 1 MiB of the archive for a fetch
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/archive'
+        - $ref: '#/components/parameters/offset'
+        - $ref: '#/components/parameters/size'
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/fetches/{id}:
+    post:
+      summary: Answer a fetch
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/id'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Haul'}}}
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
 
 components:
   securitySchemes:
@@ -372,6 +449,16 @@ components:
       name: Idempotency-Key
       in: header
       description: Up to 200 bytes. A repeat gets the first answer again, and does nothing.
+      schema: {type: string}
+    secrets:
+      name: Berth-Secrets
+      in: header
+      description: The JSON of Secrets in base64, in the order of the spec's names.
+      schema: {type: string}
+    archive:
+      name: digest
+      in: query
+      required: true
       schema: {type: string}
     name:
       name: name
@@ -581,6 +668,63 @@ components:
         argv: {type: array, items: {type: string}}
         variables: {type: array, items: {type: string}}
         snapshot: {type: string}
+        needs: {$ref: '#/components/schemas/Needs'}
+        manner: {$ref: '#/components/schemas/Manner'}
+        options: {type: array, items: {type: string}}
+        chdir: {type: string}
+        fetch: {type: array, items: {type: string}}
+        secrets: {type: array, items: {type: string}}
+    Needs:
+      type: object
+      properties:
+        offer: {type: string}
+        account: {type: string}
+        env: {type: string}
+        data: {type: array, items: {type: string}}
+        site: {$ref: '#/components/schemas/SiteLines'}
+        prepare: {type: boolean}
+    SiteLines:
+      description: They apply where an offer matches them, and are dropped elsewhere.
+      type: object
+      properties:
+        queue: {type: string}
+        qos: {type: string}
+        account: {type: string}
+        group_list: {type: string}
+    Manner:
+      description: output and error are file name patterns of sbatch.
+      type: object
+      properties:
+        dialect: {type: string}
+        shell: {type: string}
+        output: {type: string}
+        error: {type: string}
+    Secrets:
+      description: Each is NAME=VALUE.
+      type: object
+      properties:
+        values: {type: array, items: {type: string}}
+    FetchRequest:
+      type: object
+      properties:
+        patterns: {type: array, items: {type: string}}
+    Fetch:
+      type: object
+      properties:
+        id: {type: integer}
+        cluster: {type: string}
+        done: {type: boolean}
+        stale: {type: boolean}
+        result: {$ref: '#/components/schemas/Haul'}
+    Haul:
+      type: object
+      properties:
+        digest: {type: [string, 'null']}
+        archive_size: {type: integer}
+        files: {type: integer}
+        bytes: {type: integer}
+        left_out: {type: array, items: {type: string}}
+        problem: {type: [string, 'null']}
     Receipt:
       type: object
       properties:
@@ -629,6 +773,7 @@ components:
         created_at: {type: string, format: date-time}
         ended_at: {type: [string, 'null'], format: date-time}
         runs: {type: array, items: {$ref: '#/components/schemas/Run'}}
+        dropped: {type: array, items: {type: string}}
     Run:
       type: object
       properties:
@@ -706,8 +851,20 @@ components:
         max_gpus: {type: integer}
         account: {type: [string, 'null']}
         options: {type: array, items: {type: string}}
+        accounts: {type: array, items: {type: string}}
+        qos: {type: array, items: {$ref: '#/components/schemas/Qos'}}
+        min_cpus_per_gpu: {type: integer}
+        max_cpus_per_gpu: {type: integer}
+        mem_per_cpu_mib: {type: integer}
+        prepare: {enum: ['no', also, only, login]}
+        feature: {type: [string, 'null']}
         queued: {type: integer}
         gpus_used: {type: integer}
+    Qos:
+      type: object
+      properties:
+        name: {type: string}
+        max_time_s: {type: integer}
     Shape:
       type: object
       properties:
@@ -718,6 +875,14 @@ components:
         cpus_per_task: {type: integer}
         mem_per_node_mib: {type: integer}
         whole_nodes: {type: boolean}
+        terms: {$ref: '#/components/schemas/Terms'}
+    Terms:
+      type: object
+      properties:
+        qos: {type: [string, 'null']}
+        account: {type: [string, 'null']}
+        group_list: {type: [string, 'null']}
+        dropped: {type: array, items: {type: string}}
     Greeting:
       type: object
       properties:
@@ -734,6 +899,15 @@ components:
       properties:
         version: {type: integer}
         orders: {type: array, items: {$ref: '#/components/schemas/Order'}}
+        fetches: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
+    FetchOrder:
+      type: object
+      properties:
+        id: {type: integer}
+        token: {type: string}
+        job_id: {type: integer}
+        patterns: {type: array, items: {type: string}}
+        with_small: {type: boolean}
     Order:
       type: object
       properties:
@@ -760,6 +934,8 @@ components:
         age_ms: {type: integer}
         offers: {type: array, items: {$ref: '#/components/schemas/Offer'}}
         nodes: {type: array, items: {$ref: '#/components/schemas/Nodes'}}
+        envs: {type: array, items: {type: string}}
+        data: {type: array, items: {type: string}}
     Nodes:
       description: count nodes that are alike; the other figures are for each.
       type: object

@@ -79,8 +79,7 @@ static struct texts quoted(struct arena *arena, struct texts texts)
 }
 
 /* The offer with all that is added for this one job. What comes later wins. */
-static struct offer offer_for_job(struct arena *arena, const struct batch *batch,
-                                  const struct dialect *dialect)
+static struct offer offer_for_job(struct arena *arena, const struct batch *batch)
 {
     const struct terms *terms = &batch->shape->terms;
     struct offer offer = *batch->offer;
@@ -134,7 +133,7 @@ int batch_render(struct arena *arena, const struct batch *batch, const char **sc
     if (!dialect)
         return fail(err, ERROR_REFUSED, "this version of Berth cannot write a batch script for %s",
                     batch->scheduler);
-    struct offer offer = offer_for_job(arena, batch, dialect);
+    struct offer offer = offer_for_job(arena, batch);
     struct batch whole = *batch;
 
     whole.offer = &offer;

@@ -76,7 +76,7 @@ void foreign_write_streams(struct buf *script, const struct batch *batch)
         write_pattern(script, "name", batch->spec, "%x");
     if (manner->output)
         write_pattern(script, "output", batch->spec, manner->output);
-    if (manner->error && !text_equal(manner->error, manner->output))
+    if (manner->error)
         write_pattern(script, "errors", batch->spec, manner->error);
 }
 

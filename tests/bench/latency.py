@@ -2,12 +2,11 @@
 import os
 import statistics
 import subprocess
-import sys
 import time
 
 from lab import BIN, FIRST_PORT, Lab, scratch_folder, slurm_lab, until, write
 
-ROUNDS = int(sys.argv[1]) if len(sys.argv) > 1 else 40
+ROUNDS = 40
 SCRIPT = "#!/bin/bash\n#SBATCH -p gpu --gres=gpu:2 --time=10\ncat beside\n"
 
 

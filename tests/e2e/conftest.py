@@ -2,6 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("lab")
 from lab import FIRST_PORT, Lab, scratch_folder, slurm_lab  # noqa: E402
+from proxy import Proxy  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +28,16 @@ def bare_lab(empty_database):
 @pytest.fixture
 def lab(bare_lab):
     return bare_lab.open()
+
+
+@pytest.fixture
+def proxy(bare_lab):
+    """Opens the bare lab, with all its clients behind a proxy."""
+    proxy = Proxy(bare_lab)
+    bare_lab.open("--url", proxy.url)
+    yield proxy
+    proxy.shutdown()
+    proxy.server_close()
 
 
 @pytest.fixture

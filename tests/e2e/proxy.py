@@ -14,6 +14,7 @@ class Proxy(http.server.ThreadingHTTPServer):
         super().__init__(("127.0.0.1", free_port()), Relay)
         self.lab, self.url = lab, f"https://127.0.0.1:{self.server_port}"
         self.tls, self.traps, self.lock = None, [], threading.Lock()
+        self.paths = []  # of the requests that reached the server
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def get_request(self):
@@ -61,6 +62,7 @@ class Relay(http.server.BaseHTTPRequestHandler):
         message = f"{self.command} {self.path} ".encode() + body
         if self.server.springs("request", message):
             return
+        self.server.paths.append(self.path)
         upstream = self.server.lab.server.connect()
         upstream.request(self.command, self.path, body, dict(self.headers))
         reply = upstream.getresponse()

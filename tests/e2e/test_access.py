@@ -43,7 +43,7 @@ def test_an_invite_expires(lab):
 def test_secrets_are_stored_hashed_and_kept_private(lab, ada):
     code = lab.admin.berth("user", "add", "grace").stdout.split("/")[-2]
     stored = lab.server.sql("SELECT digest FROM tokens UNION SELECT digest FROM invites").stdout
-    assert len(stored.split()) >= 5 and ada.token[-32:] not in stored and code not in stored
+    assert len(stored.split()) == 5 and ada.token[-32:] not in stored and code not in stored
     for path in (ada.login_file, lab.joined_agent("desk").dir / "identity.json",
                  lab.server.dir / "admin.invite", lab.server.dir / "authority.key"):
         assert path.stat().st_mode & 0o077 == 0
@@ -85,7 +85,7 @@ def test_an_agent_reaches_only_its_own_attempts(lab, ada, desk):
     ada.reaches(job, "running")
     attempt = lab.server.sql("SELECT token FROM attempts").stdout.strip()
     other = json.loads((lab.joined_agent("other").dir / "identity.json").read_text())["server"]
-    for method, part in ("GET", "spec"), ("GET", "snapshot"), ("PUT", "log"):
+    for method, part in ("GET", "spec"), ("GET", "snapshot"), ("GET", "secrets"), ("PUT", "log"):
         path = f"/v1/agent/attempts/{attempt}/{part}"
         assert lab.server.request(method, path, token=other["token"])[0] == 404
     report = {"token": attempt, "stage": "ended", "outcome": "succeeded"}
@@ -146,3 +146,10 @@ def test_a_given_certificate_is_pinned_if_self_signed_and_else_left_to_the_syste
     assert invite.endswith("/system\n")
     assert "certificate" in member.refused("login", invite)
     member.berth("login", invite, env={"SSL_CERT_FILE": root})
+
+
+def test_disabling_a_member_cancels_what_a_shared_agent_would_start_for_them(lab, ada):
+    lab.joined_agent("desk", "--serves", "all", owner=lab.admin, shared=True)
+    hers, other = ada.shell("true"), lab.admin.shell("true")
+    lab.admin.berth("user", "disable", "ada")
+    assert [lab.admin.show(job)["state"] for job in (hers, other)] == ["cancelled", "waiting"]

@@ -98,3 +98,12 @@ def test_a_bad_grant_changes_nothing(lab, ada, metered, words, status, error):
     before = lab.admin.json("credits grant", "desk", 5)
     assert error in lab.admin.refused("credits", "grant", *words.split(), status=status)
     assert ada.json("credits") == [before]
+
+
+def test_expired_credit_is_not_available_and_a_renewal_does_not_bring_it_back(lab, ada, metered):
+    lab.admin.berth("credits", "grant", "desk", 100, "--expires", "2099-01-01")
+    lab.server.sql("UPDATE allocations SET expires = '2020-01-01'")
+    assert ada.balance("desk")["available"] == 0
+    assert "expired on 2020-01-01" in ada.refused("submit", "--", "true")
+    assert "--expires" in lab.admin.refused("credits", "grant", "desk", 10)
+    assert lab.admin.json("credits grant", "desk", 10, "--expires", "2099-01-01")["available"] == 10

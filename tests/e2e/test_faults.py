@@ -7,16 +7,6 @@ import signal
 import pytest
 
 from lab import Agent, run, until, write
-from proxy import Proxy
-
-
-@pytest.fixture
-def proxy(bare_lab):
-    proxy = Proxy(bare_lab)
-    bare_lab.open("--url", proxy.url)
-    yield proxy
-    proxy.shutdown()
-    proxy.server_close()
 
 
 def counted_job(lab, name):
@@ -201,3 +191,72 @@ def test_a_second_copy_of_an_agent_stays_idle(lab, ada, desk):
     until(lambda: "another copy" in twin.log.read_text())
     assert ada.finish(ada.shell("true"))["state"] == "succeeded"
     assert "job 1" not in twin.log.read_text()
+
+
+def test_a_retry_after_the_files_changed_names_the_job_that_got_through(bare_lab, proxy):
+    ada = bare_lab.ada
+    bare_lab.joined_agent("desk")
+    proxy.trap("reply", "POST /v1/jobs", times=3)
+    write(ada.project / "errors", ada.refused("submit", "--", "true"))
+    assert "as job 1" in ada.refused("submit", "--", "true")
+    assert len(ada.json("history")) == 1
+
+
+def test_a_hidden_gate_lets_no_job_go_elsewhere_while_it_is_still_queued(lab, ada, yen):
+    fillers, agent = yen.fill(), lab.agent(yen)
+    job = ada.submit(*counted_job(lab, "hidden"))
+    ada.reaches(job, "queued")
+    agent.shim("scancel", f"echo >> {lab.dir}/tries; exit 1")
+    agent.work.rename(lab.dir / "unmounted")
+    until(lambda: (lab.dir / "tries").exists() and (lab.dir / "tries").stat().st_size > 1)
+    (lab.dir / "unmounted").rename(agent.work)
+    yen.run("scancel", *fillers)
+    assert len(ada.finish(job)["attempts"]) == 1
+    assert_ran_once(lab, ["hidden"])
+
+
+def test_a_gate_that_a_purge_has_emptied_does_not_mean_that_nothing_ran(lab, ada, yen):
+    fillers, agent = yen.fill(), lab.agent(yen)
+    job = ada.submit(*counted_job(lab, "purged"))
+    ada.reaches(job, "queued")
+    agent.stop()
+    yen.run("scancel", *fillers)
+    until(lambda: yen.queue() == [])
+    run(["find", agent.work, "!", "-type", "d", "-delete"])
+    agent.shim("squeue", "true")
+    agent.start()
+    assert ada.finish(job)["state"] == "lost"
+    assert (lab.dir / "runs").read_text() == "purged\n"
+
+
+@pytest.mark.parametrize("damage", ["ln -sf /dev/full log", "rm -f log; ln -s log log"])
+def test_a_log_that_cannot_be_written_or_read_does_not_cost_the_job(lab, ada, yen, damage):
+    agent = lab.agent(yen)
+    agent.shim("sbatch", f"sed -i '/^source/i (cd $folder; {damage})' $2; $real \"$@\"")
+    assert ada.finish(ada.shell("seq 100000; sleep 0.5; echo more"))["state"] == "succeeded"
+
+
+def test_rounds_of_run_once_recover_from_an_sbatch_that_timed_out(lab, ada, yen):
+    agent = lab.joined_agent(yen)
+    agent.shim("sbatch", "rm $0; echo 'sbatch: error: Socket timed out' >&2; exit 1")
+    job = ada.submit(*counted_job(lab, "once"))
+    until(lambda: agent.command("run", "--once") and ada.show(job)["ended_at"])
+    assert_ran_once(lab, ["once"])
+
+
+def test_an_agent_that_joins_anew_in_its_folder_carries_on_with_its_jobs(lab, ada, desk):
+    job = ada.shell(f"until [ -e {lab.dir}/go-on ]; do sleep 0.1; done")
+    ada.reaches(job, "running")
+    ada.berth("agent", "revoke", "desk")
+    until(lambda: not desk.alive())
+    (desk.dir / "identity.json").unlink()
+    desk.command("join", ada.berth("agent", "add", "desk").stdout)
+    desk.start()
+    (lab.dir / "go-on").touch()
+    assert ada.finish(job)["state"] == "succeeded"
+
+
+def test_a_local_job_does_not_outlive_the_keeper_of_its_time_limit(ada, desk):
+    job = ada.shell("sleep 600")
+    os.kill(int(ada.reaches(job, "running")["scheduler_id"]), signal.SIGKILL)
+    assert ada.finish(job)["exit_code"] == 143

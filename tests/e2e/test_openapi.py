@@ -20,10 +20,11 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     lab.agent(yen)
     lab.admin.berth("credits", "grant", "yen", 10)
     lab.admin.berth("credits", "rate", "yen", "--gpu-hour", 2)
-    ada.finish(ada.shell("echo", "--gpus", 1))
+    ada.berth("get", ada.shell("echo | tee result", "--gpus", 1))
     spec = {"name": "job", "argv": ["true"]}
     calls = [("POST", "/v1/placements", spec), ("POST", "/v1/jobs", spec),
-             ("POST", "/v1/jobs/{id}/cancel", {}), ("POST", "/v1/agents", {"cluster": "new"})]
+             ("POST", "/v1/jobs/{id}/cancel", {}), ("POST", "/v1/agents", {"cluster": "new"}),
+             ("POST", "/v1/jobs/{id}/fetches", {})]
     calls += [(method, path, None) for method, path, role in ROUTES
               if method == "GET" and role != "AGENT"]
     for method, path, body in calls:

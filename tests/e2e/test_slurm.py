@@ -1,7 +1,9 @@
 """The Slurm back end, against real clusters."""
 import os
+import re
 import shutil
 
+import pytest
 import yaml
 
 from lab import until, write
@@ -22,9 +24,13 @@ def test_join_finds_models_in_features_and_in_gres_types(lab, jeanzay, yen):
     assert (found["gpu-a40"]["gres"], found["gpu-a40"]["gpu_mem"]) == ("a40", "48G")
 
 
-def test_join_finds_the_account_and_the_per_user_limit(lab, ada, accounted_yen):
+def test_join_finds_the_account_the_qos_and_the_per_user_limit(lab, ada, accounted_yen):
+    accounted_yen.run("sacctmgr", "-i", "add", "qos", "long", "MaxWall=12:00:00")
+    accounted_yen.run("sacctmgr", "-i", "modify", "cluster", "yen", "set", "QOS=normal,long",
+                      "DefaultQOS=normal")
     found, account = offers(lab.agent(accounted_yen)), "lab" if os.getuid() else "root"
     assert (found["gpu-a40"]["account"], found["gpu-a40"]["max_gpus"]) == (account, 4)
+    assert found["gpu-a40"]["qos"] == {"normal": "unlimited", "long": "12h"}
     assert "allows 4 GPUs per user, not 8" in ada.refused(
         "submit", "--gpus", 8, "--nodes", 2, "--", "true")
 
@@ -202,3 +208,30 @@ def test_jobs_beyond_max_queued_wait_at_the_server(lab, ada, yen):
     assert "max_queued" in ada.show(jobs[2])["reason"]
     yen.run("scancel", *fillers)
     ada.berth("wait", *jobs)
+
+
+def test_a_job_that_requeues_itself_and_exits_has_not_succeeded_yet(lab, ada, yen):
+    lab.agent(yen)
+    command = "[ -e saved ] && exec echo resumed; touch saved; exec scontrol requeue $SLURM_JOB_ID"
+    jobs = [ada.shell(command) for _ in range(8)]
+    ada.berth("wait", *jobs)
+    assert all("resumed" in ada.log(job) for job in jobs)
+
+
+def test_a_sites_banner_does_not_make_a_refusal_look_like_a_passing_fault(lab, ada, yen):
+    agent = lab.agent(yen)
+    agent.shim("sbatch", 'echo "Scratch is temporarily slow" >&2; $real --licenses=nope "$@"')
+    assert ada.finish(ada.shell("true", "--offer", "normal"))["state"] == "failed"
+
+
+@pytest.mark.parametrize("name, site, gpus, words, shown", [
+    ("jeanzay", "jean-zay", 12, "--gpu-mem 24G --mem 50G", "r7i"),
+    ("yen", "yen", 12, "--gpu-mem 30G", "yen-gpu[23]"),
+    ("marcc", "marcc", 10, "--gpu k80", "gpu02")])
+def test_a_preset_runs_a_job_on_the_cluster_that_imitates_its_site(
+        lab, ada, slurm, name, site, gpus, words, shown):
+    agent = lab.agent(slurm[name], "--site", site, env={"IDRPROJ": "abc"})
+    assert "not tried at the site" in agent.profile.read_text()
+    assert ada.cluster(name)["gpus_total"] == gpus
+    assert re.match(shown, ada.berth("run", *words.split(), "--", "printenv",
+                                     "SLURMD_NODENAME").stdout)

@@ -19,3 +19,8 @@ foreach(folder common cli agent server)
         set_tests_properties(${folder}-${subject} PROPERTIES TIMEOUT 300)
     endforeach()
 endforeach()
+
+# A preset is read by the agent, and given its shape by the server.
+if(TARGET test-server-presets)
+    target_link_libraries(test-server-presets PRIVATE agent)
+endif()

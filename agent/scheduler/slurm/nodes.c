@@ -201,7 +201,7 @@ static bool reaches(struct arena *arena, const struct offer *offer, const struct
 {
     return in_partitions(arena, node, offer->partition) && (!offer->gpu || node->size.gpus > 0)
            && (!offer->gres || text_equal(offer->gres, node->gres))
-            && satisfies(arena, node, constraint_of(offer));
+           && satisfies(arena, node, constraint_of(offer));
 }
 
 static bool names_model(struct arena *arena, const char *word, const struct offer *offer)
@@ -226,7 +226,8 @@ static void find_selector(struct arena *arena, struct offer *offer, struct slurm
 
         FOR_EACH (feature, node->features) {
             names_any |= gpu_identify(arena, *feature).model != NULL;
-            telling = is_site_word(*feature) && names_model(arena, *feature, offer) ? *feature : telling;
+            telling =
+                is_site_word(*feature) && names_model(arena, *feature, offer) ? *feature : telling;
         }
         if (node->gres && names_model(arena, node->gres, offer))
             offer->gres = node->gres;
@@ -236,7 +237,8 @@ static void find_selector(struct arena *arena, struct offer *offer, struct slurm
             has_others |= names_any;
     }
     /* If only other models are there, as when a preset is out of date, this matches no node. */
-    if (!offer->gres && !*constraint_of(offer) && has_others && (features.count > 0 || gpu_speed(offer->gpu)))
+    if (!offer->gres && !*constraint_of(offer) && has_others
+        && (features.count > 0 || gpu_speed(offer->gpu)))
         offer->feature = features.count > 0 ? texts_join(arena, features, "|") : offer->gpu;
 }
 

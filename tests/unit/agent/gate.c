@@ -8,6 +8,7 @@ static void begin(void)
 {
     path = temporary_folder();
     folder = temporary_folder();
+    assert_ok(gate_make(arena, path, err));
 }
 
 /* Tries a link as a wrapper does. */
@@ -57,6 +58,8 @@ static void test_a_wrapper_that_was_faster_keeps_its_link(void **state)
 static void test_a_missing_gate_is_purged_and_not_open(void **state)
 {
     begin();
+    path = temporary_folder(); /* as a purge of files leaves it */
+    assert_true(look().purged);
     path = path_join(arena, path, "gone");
     assert_true(look().purged);
     assert_false(look().closed);

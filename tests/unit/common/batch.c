@@ -128,8 +128,10 @@ static void test_an_unknown_scheduler_is_refused(void **state)
 {
     const char *script;
 
-    assert_fails(batch_render(arena, &(struct batch){ .scheduler = "novel" }, &script, err),
-                 ERROR_REFUSED);
+    assert_fails(
+        batch_render(arena, &(struct batch){ .scheduler = "novel", .offer = &(struct offer){ 0 } },
+                     &script, err),
+        ERROR_REFUSED);
 }
 
 int main(void)

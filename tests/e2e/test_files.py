@@ -1,0 +1,125 @@
+"""Files that come back, and how long things are kept."""
+import filecmp
+import os
+
+from lab import until, write
+
+MAKES_FILES = """echo 0.9 > score; mkdir ckpt .cache; echo hidden > .cache/x; echo more >> edited
+head -c 11M /dev/zero > ckpt/big.pt; head -c 11M /dev/zero > huge; ln -s /etc/passwd link
+ln -s /etc ckpt/etc"""
+
+
+def test_small_new_files_and_fetch_matches_come_back_with_the_job(lab, ada, desk):
+    for name in "untouched", "edited":
+        write(ada.project / name, "")
+    write(ada.project / "job.sh", MAKES_FILES)
+    got = ada.json("get", ada.submit("--fetch", "*.pt", "job.sh"), "out")  # waits for the job
+    assert (got["written"], got["left_out"]) == (["ckpt/big.pt", "edited", "score"], ["huge (11M)"])
+    assert sorted(os.listdir(ada.project / "out")) == ["ckpt", "edited", "score"]
+    desk.stop()  # they are on the server now
+    assert "score\n" in lab.member("grace").berth("get", 1).stdout
+
+
+def test_get_asks_the_agent_for_others_but_only_inside_the_folder_and_for_the_owner(lab, ada, desk):
+    job = ada.shell(f"{MAKES_FILES}; echo up; sleep 600")
+    until(lambda: ada.log(job))
+    assert ada.berth("get", job, "--fetch", "huge", "--fetch", "./.cache").stdout.split() == \
+        [".cache/x", "huge"]
+    for pattern in "link", "ckpt/etc/passwd", "/etc/passwd":
+        assert "nothing came back" in ada.refused("get", job, "--fetch", pattern)
+    assert "inside the job's folder" in ada.refused("get", job, "--fetch", "../batch")
+    assert "owner" in lab.member("grace").refused("get", job, "--fetch", "huge")
+    ada.berth("cancel", job)
+    ada.finish(job)
+
+
+def test_get_overwrites_nothing_unasked(ada, desk):
+    job = ada.shell("mkdir d; for f in same mine new d/f; do echo job > $f; done")
+    ada.finish(job)
+    write(ada.project / "same", "job\n")
+    mine = write(ada.project / "mine", "mine\n")
+    (ada.project / "d").symlink_to(ada.home)
+    done = ada.berth("get", job, status=1)
+    assert done.stdout == "new\n" and "\n  d\n  mine" in done.stderr
+    assert mine.read_text() == "mine\n" and not (ada.home / "f").exists()
+    (ada.project / "d").unlink()
+    assert ada.berth("get", "--force", job).stdout == "d/f\nmine\n" and mine.read_text() == "job\n"
+
+
+def test_from_a_folder_of_the_users_own_only_named_files_come_back(ada, desk):
+    job = ada.shell("echo > named; echo > unnamed", "--here", "--fetch", "named")
+    assert ada.json("get", job, ada.home / "out")["written"] == ["named"]
+
+
+def test_a_job_that_never_ran_has_no_files(lab, ada):
+    lab.joined_agent("desk")
+    job = ada.shell("true")
+    ada.berth("cancel", job)
+    assert "has not run" in ada.refused("get", job)
+
+
+def test_every_transfer_goes_on_from_where_it_broke(bare_lab, proxy):
+    lab, ada = bare_lab, bare_lab.ada
+    agent = lab.agent("desk")
+    data = write(ada.project / "data", os.urandom(5 << 20))
+    third = f"offset={3 << 20}"
+    proxy.trap("reply", f"?{third}&size=")  # the CLI waits this one out
+    killed = proxy.trap("request", f"/snapshot?{third}", action=agent.kill)
+    job = ada.shell("cp data copy")
+    until(killed.is_set)
+    agent.start()
+    ada.finish(job)
+
+    killed = proxy.trap("request", f"&{third}", action=agent.kill)
+    getter = ada.spawn("get", job, "--fetch", "copy")
+    until(killed.is_set)
+    killed = proxy.trap("request", f"/archive?{third}", action=getter.kill)
+    agent.start()
+    until(killed.is_set)
+    ada.berth("get", job, "--fetch", "copy")
+
+    assert filecmp.cmp(data, ada.project / "copy", shallow=False)
+    assert sum(f"offset={1 << 20}" in path for path in proxy.paths) == 4  # once on each leg
+    assert sorted(os.listdir(ada.project)) == ["copy", "data"]
+
+
+def test_the_server_drops_old_files_and_logs_but_not_those_of_unfinished_jobs(lab, ada, desk):
+    write(ada.project / "input", "1")
+    old = ada.shell("echo log; echo > output")
+    ada.berth("get", old, ada.home / "first")
+    desk.stop()
+    write(ada.project / "input", "2")
+    waiting = ada.shell("cat input")
+
+    def age(days, left):
+        lab.server.sql(f"UPDATE blobs SET used_at = now() - interval '{days} days'")
+        lab.server.stop()
+        lab.server.start()
+        until(lambda: lab.server.sql("SELECT count(*) FROM blobs").stdout == f"{left}\n")
+
+    age(31, left=2)
+    assert ada.log(old) == "log\n"
+    age(366, left=1)
+    assert (ada.log(old), ada.show(old)["state"]) == ("", "succeeded")
+    desk.start()
+    assert ada.finish(waiting) and ada.log(waiting) == "2"
+    assert ada.berth("get", old, ada.home / "again").stdout == "output\n"  # from the cluster
+
+
+def test_the_agent_removes_only_old_folders_of_ended_jobs(lab, ada, desk):
+    precious = write(ada.project / "precious", "")
+    jobs = [ada.shell("true"), ada.shell("true", "--here"), ada.shell("true")]
+    ada.berth("wait", *jobs)
+    running = ada.shell("sleep 600")
+    ada.reaches(running, "running")
+    desk.stop()
+    other = write(desk.work / "jobs/my-notes", "")
+    for path in desk.work.rglob("*"):
+        if not str(path.relative_to(desk.work)).startswith(f"jobs/{jobs[2]}-"):
+            os.utime(path, (1e9, 1e9), follow_symlinks=False)
+    desk.start()
+    until(lambda: sorted(path.name[0] for path in desk.work.glob("jobs/*")) == ["3", "4", "m"])
+    assert precious.exists() and other.exists()
+    assert "no longer on the cluster" in ada.refused("get", jobs[0], "--fetch", "precious")
+    ada.berth("cancel", running)
+    ada.finish(running)
