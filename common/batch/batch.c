@@ -127,12 +127,12 @@ int batch_render(struct arena *arena, const struct batch *batch, const char **sc
 {
     const struct dialect *dialect =
         dialect_of(batch->offer->prepare == PREPARES_ON_LOGIN ? "local" : batch->scheduler);
-    const char *folder = batch_folder(arena, batch->work_dir, batch->job_id, batch->token);
     struct buf buf = { .arena = arena };
 
     if (!dialect)
         return fail(err, ERROR_REFUSED, "this version of Berth cannot write a batch script for %s",
                     batch->scheduler);
+    const char *folder = batch_folder(arena, batch->work_dir, batch->job_id, batch->token);
     struct offer offer = offer_for_job(arena, batch);
     struct batch whole = *batch;
 
