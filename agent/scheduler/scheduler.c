@@ -1,11 +1,17 @@
 #include "scheduler/scheduler.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "berth/file.h"
+#include "berth/gpu.h"
 #include "berth/limits.h"
 #include "berth/utf8.h"
 
 /* In the order in which they are looked for. */
-static const struct scheduler *const schedulers[] = { &slurm_scheduler, &local_scheduler };
+static const struct scheduler *const schedulers[] = { &slurm_scheduler, &torque_scheduler,
+                                                      &pbspro_scheduler, &local_scheduler };
 
 int scheduler_named(struct arena *arena, const char *name, const struct scheduler **scheduler,
                     struct error *err)
@@ -23,19 +29,48 @@ int scheduler_named(struct arena *arena, const char *name, const struct schedule
                 texts_join(arena, names, ", "));
 }
 
+struct candidates {
+    LIST_OF(struct agent);
+};
+
+/* Adds the schedulers whose telltale the PATH finds in this folder. */
+static void add_candidates(struct arena *arena, const char *folder, struct candidates *candidates)
+{
+    for (size_t i = 0; i < COUNT(schedulers); i++) {
+        const struct scheduler *scheduler = schedulers[i];
+        const struct agent agent = { .scheduler = scheduler };
+
+        if (scheduler->telltale
+            && text_equal(file_find_program(arena, scheduler->telltale),
+                          path_join(arena, folder, scheduler->telltale))
+            && (!scheduler->recognise || scheduler->recognise(arena, &agent)))
+            LIST_ADD(arena, *candidates, agent);
+    }
+}
+
+/* A site that has changed its scheduler often keeps the commands of the old one. */
 const struct scheduler *scheduler_detect(struct arena *arena)
 {
-    for (size_t i = 0; i < COUNT(schedulers); i++)
-        if (schedulers[i]->telltale && file_find_program(arena, schedulers[i]->telltale))
-            return schedulers[i];
-    return &local_scheduler;
+    struct texts path = text_words(arena, text_or(getenv("PATH"), "/usr/bin:/bin"), ":");
+    struct texts folders = { 0 };
+    struct candidates candidates = { 0 };
+    struct error unheeded;
+
+    FOR_EACH (folder, path)
+        texts_add_once(arena, &folders, *folder);
+    FOR_EACH (folder, folders)
+        add_candidates(arena, *folder, &candidates);
+    FOR_EACH (agent, candidates)
+        if (candidates.count > 1 && agent->scheduler->discover(arena, agent, &unheeded) == 0)
+            return agent->scheduler;
+    return candidates.count > 0 ? candidates.items[0].scheduler : &local_scheduler;
 }
 
 struct texts scheduler_environment(struct arena *arena, const struct profile *profile)
 {
     struct texts inherited =
         TEXTS("HOME", "USER", "LOGNAME", "SHELL", "PATH", "LANG", "TZ", "LD_LIBRARY_PATH",
-              "KRB5CCNAME", "SLURM_CONF", "SLURM_CONF_SERVER");
+              "KRB5CCNAME", "SLURM_CONF", "SLURM_CONF_SERVER", PBS_VARIABLES);
     struct texts environment = { 0 }, set = { 0 };
 
     FOR_EACH (variable, profile->scheduler_env)
@@ -61,20 +96,72 @@ const char *scheduler_complaint(struct arena *arena, const char *command,
     return utf8_cut(arena, utf8_inert(arena, texts_join(arena, lines, "; ")), LIMIT_REASON / 2);
 }
 
+int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,
+                  struct process_result *result, struct error *err)
+{
+    struct process process = { argv, scheduler_environment(arena, profile), .folder = "/" };
+
+    LIST_ADD(arena, process.environment, "LC_ALL=C");
+    return process_run(arena, &process, SCHEDULER_TIMEOUT_MS, result, err);
+}
+
 int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,
                   const char **out, struct error *err)
 {
-    struct process process = { argv, scheduler_environment(arena, profile), .folder = "/" };
     struct process_result result;
 
-    LIST_ADD(arena, process.environment, "LC_ALL=C");
-    if (process_run(arena, &process, SCHEDULER_TIMEOUT_MS, &result, err) < 0)
+    if (scheduler_run(arena, profile, argv, &result, err) < 0)
         return -1;
     if (result.status != 0)
         return fail(err, ERROR_UNAVAILABLE, "%s",
                     scheduler_complaint(arena, argv.items[0], &result));
     *out = result.out;
     return 0;
+}
+
+/* TEXT with only what a name may hold. */
+static const char *as_name(struct arena *arena, const char *text)
+{
+    char *name =
+        (char *)text_format(arena, "%.*s", LIMIT_NAME - 4, text + strcspn(text, LETTERS DIGITS));
+
+    for (char *c = name; *c; c++)
+        if (!strchr(LETTERS DIGITS "._-", *c))
+            *c = '-';
+    return *name ? name : "unnamed";
+}
+
+/* The partition's name, and as much more as it takes to tell its offers apart. */
+static const char *name_for(struct arena *arena, struct offers offers, const struct offer *offer)
+{
+    const char *name = offer->partition;
+    bool alone = true, model_repeats = false;
+
+    FOR_EACH (other, offers) {
+        if (other != offer && text_equal(other->partition, offer->partition)) {
+            alone = false;
+            model_repeats |= text_equal(other->gpu, offer->gpu);
+        }
+    }
+    if (!alone && offer->gpu)
+        name = text_format(arena, "%s-%s", name, offer->gpu);
+    if (model_repeats && offer->gpu_mem_gb)
+        name = text_format(arena, "%s-%" PRId64 "g", name, offer->gpu_mem_gb);
+
+    const char *stem = name = as_name(arena, text_lower(arena, name));
+
+    for (int number = 2; offer_named(offers, name); number++)
+        name = text_format(arena, "%s-%d", stem, number);
+    return name;
+}
+
+void scheduler_finish_offers(struct arena *arena, struct offers offers)
+{
+    FOR_EACH (offer, offers)
+        offer->name = name_for(arena, offers, offer);
+    FOR_EACH (offer, offers)
+        if (!offer->gpu_mem_gb)
+            offer->gpu_mem_gb = gpu_least_memory_gb(offer->gpu);
 }
 
 bool sighting_has_ended(const struct sighting *sighting)

@@ -82,27 +82,43 @@ struct scheduler {
     /* By token, never by id: a scheduler that crashed may give an id to a second job. */
     int (*cancel)(struct arena *arena, const struct agent *agent, const char *token,
                   struct error *err);
+
+    /* Whether the telltale is this scheduler's, where others have one of that name; or NULL. */
+    bool (*recognise)(struct arena *arena, const struct agent *agent);
+
+    const void *variant; /* for functions that serve more than one back end */
 };
 
-extern const struct scheduler slurm_scheduler, local_scheduler;
+extern const struct scheduler slurm_scheduler, torque_scheduler, pbspro_scheduler, local_scheduler;
+
+/* These say where the commands of TORQUE, Moab and PBS Pro find their server. */
+#define PBS_VARIABLES "PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER", "MOABHOMEDIR"
 
 int scheduler_named(struct arena *arena, const char *name, const struct scheduler **scheduler,
                     struct error *err);
 
-/* The one that this machine has; `local` if there is none. */
+/* The one that this machine has; `local` if there is none. Of several, it is the first on the PATH
+ * that answers. */
 const struct scheduler *scheduler_detect(struct arena *arena);
 
 /* A job inherits this, so it is only what a fresh login would start from, and the profile's
  * scheduler_env. Variables such as SBATCH_* and SQUEUE_* would change what the commands do. */
 struct texts scheduler_environment(struct arena *arena, const struct profile *profile);
 
-/* Runs one of the scheduler's commands. An exit status other than 0 is ERROR_UNAVAILABLE. */
+/* Runs one of the scheduler's commands. */
+int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,
+                  struct process_result *result, struct error *err);
+
+/* The same, but an exit status other than 0 is ERROR_UNAVAILABLE. */
 int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,
                   const char **out, struct error *err);
 
 /* What a command said went wrong, on one line. */
 const char *scheduler_complaint(struct arena *arena, const char *command,
                                 const struct process_result *result);
+
+/* Names discovered offers, and gives those with no GPU memory the least of their model. */
+void scheduler_finish_offers(struct arena *arena, struct offers offers);
 
 bool sighting_has_ended(const struct sighting *sighting);
 

@@ -1,0 +1,38 @@
+/* What differs between TORQUE and PBS Pro, which have one ancestor and the same commands. */
+#ifndef AGENT_SCHEDULER_PBS_FLAVOUR_H
+#define AGENT_SCHEDULER_PBS_FLAVOUR_H
+
+#include "scheduler/pbs/server.h"
+
+#define KILLED_BY 256 /* plus the signal, as an exit status */
+
+/* An exit status below 0 is the scheduler's own, and the two number them differently. */
+struct ending {
+    int status;
+    enum sighting_state state;
+    const char *meaning;
+};
+
+struct flavour {
+    const char *version_mark; /* in what `qstat --version` prints, on either stream */
+
+    /* Command lines, in words parted by spaces. */
+    const char *submit;
+    const char *select_live, *select_finished;
+    const char *show_finished, *show_all;
+    const char *show_nodes;
+    bool selects_by_time; /* qselect has -t */
+
+    const char *exit_status;      /* the attribute's name */
+    const struct ending *endings; /* up to one with status 0 */
+    bool (*was_deleted)(struct arena *arena, const struct stanza *job, int64_t status);
+
+    /* Both are pure. The server's jobs have been read before its nodes. */
+    void (*read_request)(struct arena *arena, const struct stanza *stanza, struct pbs_job *job);
+    void (*read_node)(struct arena *arena, const struct stanza *stanza,
+                      const struct pbs_server *server, struct pbs_node *node);
+};
+
+extern const struct flavour torque_flavour, pbspro_flavour;
+
+#endif

@@ -1,0 +1,22 @@
+/* Reads what qsub, qselect and qstat print about this account's jobs. Pure. Sites wrap these
+ * commands, so a line that does not have the expected form is passed over. */
+#ifndef AGENT_SCHEDULER_PBS_JOBS_H
+#define AGENT_SCHEDULER_PBS_JOBS_H
+
+#include "scheduler/pbs/flavour.h"
+
+/* The lines that are a job's id, such as "58.n060". Arrays are left out: none is Berth's. */
+struct texts pbs_read_ids(struct arena *arena, const char *output);
+
+/* Adds Berth's jobs in the output of `qstat -f` to the listing. */
+void pbs_read_qstat(struct arena *arena, const struct flavour *flavour, const char *output,
+                    struct listing *listing);
+
+/* The new job's id, or an error as scheduler.submit describes. */
+int pbs_read_qsub(struct arena *arena, const struct process_result *result, const char **id,
+                  struct error *err);
+
+/* Whether qstat or qdel failed only because some of the jobs that it was given have ended. */
+bool pbs_only_too_late(int status);
+
+#endif

@@ -1,0 +1,21 @@
+/* Relates a PBS server's queues and nodes to offers. Pure. */
+#ifndef AGENT_SCHEDULER_PBS_OFFERS_H
+#define AGENT_SCHEDULER_PBS_OFFERS_H
+
+#include "scheduler/pbs/server.h"
+
+struct pbs_user {
+    const char *name;
+    struct texts groups; /* the primary one comes first */
+};
+
+/* One offer for each kind of node in each queue that takes the user's jobs; the default queue's
+ * come first. */
+struct offers pbs_discover_offers(struct arena *arena, const struct pbs_server *server,
+                                  const struct pbs_user *user);
+
+/* Adds the server's nodes to the survey, and fills in the figures of the offers that name it. */
+void pbs_fill_survey(struct arena *arena, const struct pbs_server *server, const char *user,
+                     struct survey *survey);
+
+#endif

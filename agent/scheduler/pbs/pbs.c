@@ -1,0 +1,324 @@
+/* Which commands are run, for TORQUE and PBS Pro alike. The other files here read what they print.
+ * A site can have several servers, and each that an offer names is asked in turn. */
+#include "scheduler/pbs/pbs.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "berth/batch.h"
+#include "berth/clock.h"
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "scheduler/pbs/jobs.h"
+#include "scheduler/pbs/offers.h"
+
+#define MOST_IDS_PER_QUERY 10000
+#define MOST_GROUPS 1024
+#define CLOCK_SLACK_MS (2 * HOUR_MS) /* the server's clock is not ours */
+
+/* The way to one server. */
+struct line {
+    struct arena *arena;
+    const struct agent *agent;
+    const struct flavour *flavour;
+    const char *address; /* "" for the default one */
+};
+
+struct lines {
+    LIST_OF(struct line);
+};
+
+static struct line line_to(struct arena *arena, const struct agent *agent, const char *address)
+{
+    return (struct line){ arena, agent, agent->scheduler->variant, address };
+}
+
+static struct lines lines_of(struct arena *arena, const struct agent *agent)
+{
+    struct texts addresses = { 0 };
+    struct lines lines = { 0 };
+
+    FOR_EACH (offer, agent->profile.offers)
+        texts_add_once(arena, &addresses, pbs_address_of(offer));
+    FOR_EACH (address, addresses)
+        LIST_ADD(arena, lines, line_to(arena, agent, *address));
+    return lines;
+}
+
+static const char *user_name(struct arena *arena)
+{
+    struct passwd entry, *me = NULL;
+
+    getpwuid_r(getuid(), &entry, arena_alloc(arena, 16 * KIB), 16 * KIB, &me);
+    return me ? me->pw_name : "?";
+}
+
+/* Each command has its own way to name a server: PREFIX and then the address. */
+static struct texts command(const struct line *line, const char *start, const char *prefix)
+{
+    if (*line->address)
+        start = text_format(line->arena, "%s %s%s", start, prefix, line->address);
+    return text_words(line->arena, start, " ");
+}
+
+static int ask(const struct line *line, const char *start, const char *prefix, const char **output,
+               struct error *err)
+{
+    return scheduler_ask(line->arena, &line->agent->profile, command(line, start, prefix), output,
+                         err);
+}
+
+/* Runs ACTION on those of this account's jobs that SELECT picks, if there are any. Asking for all
+ * jobs would take long at a large site, and another user's variables could pose as a job in it. */
+static int act_on(const struct line *line, const char *select, const char *action,
+                  const char **output, struct error *err)
+{
+    struct arena *arena = line->arena;
+    struct texts argv = text_words(arena, action, " "), qselect = command(line, select, "-q @");
+    struct process_result result;
+
+    texts_add_all(arena, &qselect, TEXTS("-u", user_name(arena)));
+    if (scheduler_ask(arena, &line->agent->profile, qselect, output, err) < 0)
+        return -1;
+    struct texts ids = pbs_read_ids(arena, *output);
+
+    *output = "";
+    if (ids.count == 0)
+        return 0;
+    for (size_t i = ids.count - MIN(ids.count, MOST_IDS_PER_QUERY); i < ids.count; i++)
+        LIST_ADD(arena, argv,
+                 *line->address && !strchr(ids.items[i], '@')
+                     ? text_format(arena, "%s@%s", ids.items[i], line->address)
+                     : ids.items[i]);
+    if (scheduler_run(arena, &line->agent->profile, argv, &result, err) < 0)
+        return -1;
+    if (result.status != 0 && !pbs_only_too_late(result.status))
+        return fail(err, ERROR_UNAVAILABLE, "%s",
+                    scheduler_complaint(arena, argv.items[0], &result));
+    *output = result.out;
+    return 0;
+}
+
+bool pbs_recognise(struct arena *arena, const struct agent *agent)
+{
+    const struct flavour *flavour = agent->scheduler->variant;
+    struct process_result result;
+    struct error unheeded;
+
+    return scheduler_run(arena, &agent->profile, TEXTS("qstat", "--version"), &result, &unheeded)
+               == 0
+           && strstr(text_format(arena, "\n%s\n%s", result.out, result.errors),
+                     flavour->version_mark);
+}
+
+static int ask_name(const struct line *line, struct pbs_server *server, struct error *err)
+{
+    const char *output;
+
+    if (ask(line, "qstat -Bf", "", &output, err) < 0)
+        return -1;
+    struct stanzas found = stanzas_read(line->arena, output, "Server: ");
+
+    if (found.count == 0)
+        return fail(err, ERROR_UNAVAILABLE, "qstat -Bf describes no server");
+    *server = (struct pbs_server){ .stanza = found.items[0] };
+    LIST_ADD(line->arena, server->addresses, line->address);
+    return 0;
+}
+
+/* Jobs come last: one that is on a node has then been listed, unless it is hidden or over. */
+static int ask_contents(const struct line *line, struct pbs_server *server, struct error *err)
+{
+    struct pbs_answers answers;
+
+    if (ask(line, "qstat -Qf", "@", &answers.queues, err) < 0
+        || ask(line, line->flavour->show_nodes, "-s ", &answers.nodes, err) < 0
+        || ask(line, line->flavour->show_all, "@", &answers.jobs, err) < 0)
+        return -1;
+    pbs_read_server(line->arena, line->flavour, &answers, server);
+    if (server->nodes.count == 0 || server->queues.count == 0)
+        return fail(err, ERROR_UNAVAILABLE, "%s lists no nodes or no queues", server->stanza.name);
+    return 0;
+}
+
+static struct pbs_user this_user(struct arena *arena)
+{
+    struct pbs_user user = { .name = user_name(arena) };
+    gid_t ids[MOST_GROUPS] = { getgid() };
+    int others = getgroups(MOST_GROUPS - 1, ids + 1);
+
+    for (int i = 0; i <= MAX(others, 0); i++) {
+        const struct group *group = getgrgid(ids[i]);
+
+        LIST_ADD(arena, user.groups, text_copy(arena, group ? group->gr_name : "?"));
+    }
+    return user;
+}
+
+int pbs_discover(struct arena *arena, struct agent *agent, struct error *err)
+{
+    struct line line = line_to(arena, agent, "");
+    struct pbs_user user = this_user(arena);
+    struct pbs_server server;
+
+    /* Kept in the profile, since cron or a reboot starts the agent without them. */
+    agent->profile.scheduler_env = process_variables(arena, TEXTS(PBS_VARIABLES));
+    if (ask_name(&line, &server, err) < 0 || ask_contents(&line, &server, err) < 0)
+        return -1;
+    agent->profile.offers = pbs_discover_offers(arena, &server, &user);
+    return 0;
+}
+
+static int list_some(const struct line *line, const char *select, const char *show,
+                     struct listing *listing, struct error *err)
+{
+    const char *output;
+
+    if (act_on(line, select, show, &output, err) < 0)
+        return -1;
+    pbs_read_qstat(line->arena, line->flavour, output, listing);
+    return 0;
+}
+
+/* When the attempts that are not listed were submitted. */
+struct gap {
+    bool exists;
+    int64_t first, last;
+};
+
+static struct gap gap_in(const struct listing *listing, struct followed_list followed)
+{
+    struct gap gap = { .first = INT64_MAX };
+
+    FOR_EACH (attempt, followed)
+        if (!listing_find(listing, attempt->token, NULL))
+            gap = (struct gap){ true, MIN(gap.first, attempt->submitted_at),
+                                MAX(gap.last, attempt->submitted_at) };
+    return gap;
+}
+
+/* qselect reads it in our time zone, which it inherits. */
+static const char *local_time(struct arena *arena, int64_t moment)
+{
+    time_t seconds = MAX(moment, DAY_MS) / SECOND_MS;
+    char text[sizeof "CCYYMMDDhhmm"] = "";
+    struct tm parts;
+
+    if (localtime_r(&seconds, &parts))
+        strftime(text, sizeof text, "%Y%m%d%H%M", &parts);
+    return text_copy(arena, text);
+}
+
+/* PBS Pro keeps weeks of history, or none. With none its commands say so, and exit with 0. */
+static int list_finished(const struct line *line, struct gap gap, struct listing *listing,
+                         struct error *err)
+{
+    const char *select = line->flavour->select_finished;
+
+    if (line->flavour->selects_by_time)
+        select = text_format(line->arena, "%s -tc.gt.%s -tc.lt.%s", select,
+                             local_time(line->arena, gap.first - CLOCK_SLACK_MS),
+                             local_time(line->arena, gap.last + CLOCK_SLACK_MS));
+    return list_some(line, select, line->flavour->show_finished, listing, err);
+}
+
+/* A server that is down spoils the listing only if an attempt might be there. */
+int pbs_list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+             struct listing *listing, struct error *err)
+{
+    struct lines lines = lines_of(arena, agent), answering = { 0 };
+
+    FOR_EACH (line, lines)
+        if (list_some(line, line->flavour->select_live, "qstat -f", listing, err) == 0)
+            LIST_ADD(arena, answering, *line);
+    FOR_EACH (line, answering) {
+        struct gap gap = gap_in(listing, followed);
+
+        if (gap.exists && list_finished(line, gap, listing, err) < 0)
+            return -1;
+    }
+    if (answering.count == lines.count)
+        return 0;
+    return answering.count == 0 || gap_in(listing, followed).exists ? -1 : 0;
+}
+
+/* Offers can name one server in two ways, and its nodes must count once. */
+static int add_server(const struct line *line, struct pbs_servers *servers, struct error *err)
+{
+    struct pbs_server server;
+
+    if (ask_name(line, &server, err) < 0)
+        return -1;
+    FOR_EACH (known, *servers) {
+        if (text_equal(known->stanza.name, server.stanza.name)) {
+            LIST_ADD(line->arena, known->addresses, line->address);
+            return 0;
+        }
+    }
+    if (ask_contents(line, &server, err) < 0)
+        return -1;
+    LIST_ADD(line->arena, *servers, server);
+    return 0;
+}
+
+static void set_aside(struct arena *arena, const struct pbs_server *server, struct texts ids)
+{
+    FOR_EACH (id, ids) {
+        struct pbs_job *job = pbs_find_job(arena, server, *id);
+
+        if (job)
+            job->contends = false;
+    }
+}
+
+int pbs_survey(struct arena *arena, const struct agent *agent, struct texts blocked,
+               struct survey *survey, struct error *err)
+{
+    struct lines lines = lines_of(arena, agent);
+    struct pbs_servers servers = { 0 };
+
+    FOR_EACH (line, lines)
+        if (add_server(line, &servers, err) < 0)
+            return -1;
+    FOR_EACH (server, servers) {
+        if (texts_have(server->addresses, ""))
+            set_aside(arena, server, blocked);
+        pbs_fill_survey(arena, server, user_name(arena), survey);
+    }
+    return 0;
+}
+
+int pbs_submit(struct arena *arena, const struct agent *agent, const struct launch *launch,
+               const char **id, struct error *err)
+{
+    const struct flavour *flavour = agent->scheduler->variant;
+    struct process qsub = {
+        .argv = text_words(arena, flavour->submit, " "),
+        .environment = scheduler_environment(arena, &agent->profile),
+        .folder = path_join(arena, launch->folder, "work"), /* becomes $PBS_O_WORKDIR */
+    };
+    struct process_result result;
+
+    LIST_ADD(arena, qsub.argv, launch->batch_path);
+    if (process_run(arena, &qsub, SCHEDULER_TIMEOUT_MS, &result, err) < 0)
+        return -1;
+    return pbs_read_qsub(arena, &result, id, err);
+}
+
+int pbs_cancel(struct arena *arena, const struct agent *agent, const char *token, struct error *err)
+{
+    struct lines lines = lines_of(arena, agent);
+    int result = 0;
+
+    FOR_EACH (line, lines) {
+        const char *output, *select = text_format(arena, "%s -N " BATCH_NAME_PREFIX "%s",
+                                                  line->flavour->select_live, token);
+
+        if (act_on(line, select, "qdel", &output, err) < 0)
+            result = -1;
+    }
+    return result;
+}

@@ -1,0 +1,20 @@
+/* The functions of a back end whose `variant` is a struct flavour. */
+#ifndef AGENT_SCHEDULER_PBS_PBS_H
+#define AGENT_SCHEDULER_PBS_PBS_H
+
+#include "scheduler/pbs/flavour.h"
+
+bool pbs_recognise(struct arena *arena, const struct agent *agent);
+int pbs_discover(struct arena *arena, struct agent *agent, struct error *err);
+int pbs_list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+             struct listing *listing, struct error *err);
+int pbs_submit(struct arena *arena, const struct agent *agent, const struct launch *launch,
+               const char **id, struct error *err);
+int pbs_cancel(struct arena *arena, const struct agent *agent, const char *token,
+               struct error *err);
+
+/* BLOCKED has the ids of the default server's jobs that are queued, yet in nobody's way. */
+int pbs_survey(struct arena *arena, const struct agent *agent, struct texts blocked,
+               struct survey *survey, struct error *err);
+
+#endif

@@ -1,0 +1,41 @@
+/* Reads the long form in which both families of PBS print jobs, queues, servers and nodes. Pure.
+ *
+ *     Job Id: 7.n060
+ *         comment = Not Running: a long value goes on aft
+ *     <TAB>er a tab
+ *
+ * Their JSON and XML are not always well formed, and this is the same in every version. */
+#ifndef AGENT_SCHEDULER_PBS_STANZA_H
+#define AGENT_SCHEDULER_PBS_STANZA_H
+
+#include "berth/text.h"
+
+struct stanza {
+    const char *name;
+    const char *body; /* "\nkey = value" for each attribute */
+};
+
+struct stanzas {
+    LIST_OF(struct stanza);
+};
+
+/* Those that start with LABEL and one word, and have attributes. A site's banner does not. */
+struct stanzas stanzas_read(struct arena *arena, const char *output, const char *label);
+
+/* The value, or "". If a key occurs twice, the second is part of a value with a newline in it. */
+const char *stanza_text(struct arena *arena, const struct stanza *stanza, const char *key);
+
+/* Each is 0 or false if the value is missing or malformed. */
+bool stanza_flag(struct arena *arena, const struct stanza *stanza, const char *key);
+int64_t stanza_count(struct arena *arena, const struct stanza *stanza, const char *key);
+int64_t stanza_seconds(struct arena *arena, const struct stanza *stanza, const char *key);
+int64_t stanza_mib(struct arena *arena, const struct stanza *stanza, const char *key);
+
+/* The number that TEXT starts with, or 0; and the size, such as "50331648kb". */
+int64_t pbs_count(const char *text);
+int64_t pbs_mib(const char *text);
+
+/* What follows the first MARK in TEXT, or "". */
+const char *pbs_past(const char *text, const char *mark);
+
+#endif

@@ -1,0 +1,137 @@
+#include "scheduler/torque/nodes.h"
+
+#include <string.h>
+
+#include "berth/limits.h"
+
+#define MOST_GPUS 64 /* of one node: they are the bits of a set */
+
+void torque_read_request(struct arena *arena, const struct stanza *stanza, struct pbs_job *job)
+{
+    const char *nodes = stanza_text(arena, stanza, "Resource_List.nodes");
+    const char *feature = stanza_text(arena, stanza, "Resource_List.feature");
+    struct texts chunks = text_words(arena, nodes, "+");
+
+    job->wants =
+        pbs_wants(arena, text_format(arena, "%s:%s", text_until(arena, nodes, "+"), feature));
+    FOR_EACH (chunk, chunks) /* it starts with a count, or with one node's name */
+        job->gpus =
+            MIN(job->gpus + MAX(1, pbs_count(*chunk)) * pbs_count(pbs_past(*chunk, "gpus=")),
+                LIMIT_COUNT);
+}
+
+/* Cores and GPUs are numbered one by one, or since TORQUE 5 as "0-3". */
+struct range {
+    int64_t first, last;
+};
+
+static struct range range_at(struct arena *arena, const char *text)
+{
+    int64_t first = pbs_count(text), last = pbs_count(pbs_past(text_until(arena, text, "/"), "-"));
+
+    return (struct range){ first, MAX(first, last) };
+}
+
+/* From "wn59-gpu/1+wn60-gpu/0". Jobs in `shared` mode name the same ones. */
+static uint64_t gpus_held(struct arena *arena, const struct pbs_job *job, const char *node)
+{
+    struct texts grants = text_words(arena, stanza_text(arena, &job->stanza, "exec_gpus"), "+");
+    const char *prefix = text_format(arena, "%s-gpu/", node);
+    uint64_t held = 0;
+
+    FOR_EACH (grant, grants) {
+        struct texts ranges = text_words(arena, text_or(text_after(*grant, prefix), ""), ",");
+
+        FOR_EACH (text, ranges)
+            for (struct range at = range_at(arena, *text); at.first <= MIN(at.last, MOST_GPUS - 1);
+                 at.first++)
+                held |= UINT64_C(1) << at.first;
+    }
+    return held;
+}
+
+static int64_t mem_held(struct arena *arena, const struct pbs_job *job)
+{
+    return stanza_mib(arena, &job->stanza, "Resource_List.mem")
+           / MAX(1, stanza_count(arena, &job->stanza, "Resource_List.nodect"));
+}
+
+/* Only a node whose daemon was built with NVIDIA's library describes its cards. */
+static struct texts cards_of(struct arena *arena, const struct stanza *stanza)
+{
+    struct texts items = text_words(arena, stanza_text(arena, stanza, "gpu_status"), ",");
+    struct texts cards = { 0 };
+
+    FOR_EACH (item, items)
+        if (text_after(*item, "gpu["))
+            LIST_ADD(arena, cards, *item);
+    return cards;
+}
+
+static uint64_t gpus_allocated(struct texts cards)
+{
+    uint64_t allocated = 0;
+
+    FOR_EACH (card, cards) {
+        int64_t index = pbs_count(pbs_past(*card, "gpu["));
+
+        if (index < MOST_GPUS && !strstr(*card, "gpu_state=Unallocated"))
+            allocated |= UINT64_C(1) << index;
+    }
+    return allocated;
+}
+
+/* A node lists its jobs by core, as "0-1,4/7.rudens,2/8.rudens". Where the site hides other users'
+ * jobs and the node does not describe its cards, each such job is taken to hold one GPU. */
+static void count_free(struct arena *arena, const struct stanza *stanza,
+                       const struct pbs_server *server, struct texts cards, struct nodes *size)
+{
+    struct texts slots = text_words(arena, stanza_text(arena, stanza, "jobs"), ", "), ids = { 0 };
+    uint64_t gpus = gpus_allocated(cards);
+    int64_t cpus = 0, mem_mib = 0, guessed = 0;
+
+    FOR_EACH (slot, slots) {
+        struct range cores = range_at(arena, *slot);
+
+        cpus += cores.last - cores.first + 1;
+        if (strchr(*slot, '/'))
+            texts_add_once(arena, &ids, pbs_past(*slot, "/"));
+    }
+    FOR_EACH (id, ids) {
+        const struct pbs_job *job = pbs_find_job(arena, server, *id);
+
+        gpus |= job ? gpus_held(arena, job, stanza->name) : 0;
+        mem_mib += job ? mem_held(arena, job) : 0;
+        guessed += !job && cards.count == 0;
+    }
+    pbs_leave_free(size, __builtin_popcountll(gpus) + guessed, cpus, mem_mib);
+}
+
+static void identify_gpus(struct arena *arena, struct texts properties, struct texts cards,
+                          struct pbs_node *node)
+{
+    FOR_EACH (property, properties)
+        if (pbs_learn_gpu(arena, node, *property) && text_made_of(*property, LETTERS DIGITS "._-"))
+            node->gres = *property;
+    if (cards.count > 0)
+        pbs_learn_gpu(arena, node,
+                      text_until(arena, pbs_past(cards.items[0], "gpu_product_name="), ";"));
+}
+
+void torque_read_node(struct arena *arena, const struct stanza *stanza,
+                      const struct pbs_server *server, struct pbs_node *node)
+{
+    struct texts properties = text_words(arena, stanza_text(arena, stanza, "properties"), ",");
+    struct texts cards = cards_of(arena, stanza);
+
+    LIST_ADD(arena, node->traits, text_lower(arena, stanza->name));
+    FOR_EACH (property, properties)
+        LIST_ADD(arena, node->traits, text_lower(arena, *property));
+    node->size.gpus = stanza_count(arena, stanza, "gpus");
+    node->size.cpus = stanza_count(arena, stanza, "np");
+    node->size.mem_mib = pbs_mib(pbs_past(stanza_text(arena, stanza, "status"), "physmem="));
+    if (node->size.gpus > 0)
+        identify_gpus(arena, properties, cards, node);
+    if (text_equal(stanza_text(arena, stanza, "state"), "free"))
+        count_free(arena, stanza, server, cards, &node->size);
+}
