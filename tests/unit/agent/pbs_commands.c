@@ -1,0 +1,217 @@
+/* The two back ends as a whole, with scripts in place of the commands. */
+#include "pbs_support.h"
+
+static const char *folder;
+
+static void fake_in(const char *where, const char *name, const char *script)
+{
+    put_file(
+        where, name,
+        text_format(arena, "#!/bin/sh\necho \"%s $*\" >>%s/calls\n%s\n", name, folder, script));
+    assert_int_equal(chmod(path_join(arena, where, name), 0700), 0);
+}
+
+static void fake(const char *name, const char *script)
+{
+    fake_in(folder, name, script);
+}
+
+static const char *printing(const char *text)
+{
+    return text_format(arena, "printf %%s %s", text_quote(arena, text));
+}
+
+/* An agent with an offer for each of the PARTITIONS, and only the fakes on its PATH. */
+static struct agent agent_for(const struct scheduler *scheduler, const char *partitions)
+{
+    struct agent agent = { .scheduler = scheduler };
+    struct texts names = words(partitions);
+
+    folder = temporary_folder();
+    put_file(folder, "calls", "");
+    setenv("PATH", folder, 1);
+    FOR_EACH (name, names)
+        LIST_ADD(arena, agent.profile.offers, { .name = "o", .partition = *name });
+    return agent;
+}
+
+/* Without the user's name and the times, which vary. */
+static const char *calls(void)
+{
+    struct texts lines = text_words(arena, get_file(folder, "calls"), "\n");
+
+    FOR_EACH (line, lines)
+        *line = before_mark(before_mark(*line, " -u "), " -tc.");
+    return texts_join(arena, lines, "; ");
+}
+
+static const char *job(const char *id, const char *state)
+{
+    return printing(text_format(arena, "Job Id: %s\n Job_Name = berth-" TOKEN "\n job_state = %s\n",
+                                id, state));
+}
+
+static int list(const struct agent *agent, struct listing *listing)
+{
+    struct followed_list followed = { 0 };
+
+    *listing = (struct listing){ 0 };
+    LIST_ADD(arena, followed, { .token = TOKEN, .submitted_at = clock_now() });
+    return agent->scheduler->list(arena, agent, followed, listing, err);
+}
+
+static void test_the_two_are_told_apart_and_from_others_with_a_qsub(void **state)
+{
+    const struct {
+        const char *qstat, *scheduler;
+    } cases[] = {
+        { printing(replay(PRO, "version", "qstat").out), "pbspro" },
+        { text_format(arena, "%s >&2", printing(replay(TORQUE, "version", "qstat").errors)),
+          "torque" },
+        { "echo SGE 8.1.9; exit 1", "local" },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        agent_for(NULL, NULL);
+        fake("qsub", "");
+        fake("qstat", c->qstat);
+        assert_string_equal(scheduler_detect(arena)->name, c->scheduler);
+    }
+}
+
+static void test_of_two_schedulers_the_first_that_answers_is_taken(void **state)
+{
+    const char *slurm = temporary_folder();
+
+    agent_for(NULL, NULL);
+    fake("qsub", "");
+    fake("qstat", "echo pbs_version = 1; printf 'Server: s\\n a = b\\nQueue: q\\n a = b\\n'");
+    fake("pbsnodes", printing(replay(PRO, "pbsnodes-av-free", "pbsnodes").out));
+    fake_in(slurm, "sbatch", "");
+    fake_in(slurm, "sinfo", "echo 'n|p|up|infinite|n/a|idle|(null)|gpu:0|0/8/0/8|1000|0|x'");
+    setenv("PATH", text_format(arena, "%s:%s", folder, slurm), 1);
+    assert_string_equal(scheduler_detect(arena)->name, "pbspro");
+    setenv("PATH", text_format(arena, "%s:%s", slurm, folder), 1);
+    assert_string_equal(scheduler_detect(arena)->name, "slurm");
+    fake_in(slurm, "sinfo", "exit 1");
+    assert_string_equal(scheduler_detect(arena)->name, "pbspro");
+}
+
+static void test_every_server_is_listed_once_and_history_only_for_a_missing_job(void **state)
+{
+    struct agent agent = agent_for(&pbspro_scheduler, "workq dljun@n060 gpuq@n060");
+    struct listing listing;
+
+    fake("qselect", "case $* in *@n060*) printf '58.n060\\n59.n060\\n60[].n060\\n';; esac");
+    fake("qstat", text_format(arena, "%s; exit 35", job("58.n060", "R")));
+    assert_ok(list(&agent, &listing));
+    assert_string_equal(listing_find(&listing, TOKEN, NULL)->id, "58.n060");
+    assert_string_equal(calls(), "qselect; qselect -q @n060; qstat -f 58.n060@n060 59.n060@n060");
+
+    put_file(folder, "calls", "");
+    fake("qselect", "case $* in -H*@n060*) echo 58.n060;; esac");
+    fake("qstat", job("58.n060", "F"));
+    assert_ok(list(&agent, &listing));
+    assert_true(sighting_has_ended(listing_find(&listing, TOKEN, NULL)));
+    assert_string_equal(
+        calls(), "qselect; qselect -q @n060; qselect -H; qselect -H; qstat -x -f 58.n060@n060");
+}
+
+static void test_a_server_that_is_down_never_makes_a_job_look_gone(void **state)
+{
+    struct agent agent = agent_for(&pbspro_scheduler, "workq dljun@n060");
+    struct listing listing;
+
+    fake("qselect", "case $* in *@n060*) echo refused >&2; exit 162;; esac");
+    assert_fails(list(&agent, &listing), ERROR_UNAVAILABLE);
+    assert_string_equal(err->text, "refused");
+
+    fake("qselect", "case $* in *@n060*) exit 162;; esac; echo 7.main");
+    fake("qstat", job("7.main", "R"));
+    assert_ok(list(&agent, &listing));
+}
+
+static void test_a_cancel_goes_on_to_the_next_server_after_a_failure(void **state)
+{
+    struct agent agent = agent_for(&pbspro_scheduler, "workq dljun@n060");
+
+    fake("qselect", "case $* in *@n060*) echo 58.n060;; *) exit 162;; esac");
+    fake("qdel", "");
+    assert_fails(agent.scheduler->cancel(arena, &agent, TOKEN, err), ERROR_UNAVAILABLE);
+    assert_string_equal(calls(), "qselect -N berth-" TOKEN "; qselect -N berth-" TOKEN
+                                 " -q @n060; qdel 58.n060@n060");
+}
+
+/* No Moab was recorded. This follows the layout that sites' guides show. */
+static const char showq[] =
+    "\nactive jobs------------------------\n"
+    "JOBID              USERNAME      STATE PROCS   REMAINING            STARTTIME\n\n"
+    "3                       bob    Running     8    00:56:45  Fri Dec 25 04:31:29\n\n"
+    "1 active job             8 of 88 processors in use by local jobs (9.09%)\n"
+    "                          1 of 3 nodes active      (33.33%)\n\n"
+    "eligible jobs----------------------\n"
+    "JOBID              USERNAME      STATE PROCS     WCLIMIT            QUEUETIME\n\n"
+    "5*                      bob       Idle     8  1:00:00:00  Fri Dec 25 04:40:00\n"
+    "4                       ada       Idle     8     1:00:00  Fri Dec 25 04:35:00\n\n"
+    "2 eligible jobs\n\n"
+    "blocked jobs-----------------------\n"
+    "JOBID              USERNAME      STATE PROCS     WCLIMIT            QUEUETIME\n\n"
+    "6                       ada  BatchHold     8     1:00:00  Fri Dec 25 04:41:00\n\n"
+    "1 blocked job\n\nTotal jobs:  4\n";
+
+static void test_moab_says_why_a_job_waits(void **state)
+{
+    const struct {
+        const char *id, *showq, *estimate, *detail;
+    } cases[] = {
+        { "4.rudens", showq, "1:04:55 on Fri Dec 25 05:53:40",
+          "number 2 in Moab's queue; may start Fri Dec 25 05:53" },
+        { "5.rudens", showq, "INFINITY on Sat Oct 24 12:26:40", "number 1 in Moab's queue" },
+        { "6.rudens", showq, "", "blocked by Moab (BatchHold); `checkjob 6` says why" },
+        { "7.rudens", showq, "", NULL },
+        { "4.rudens", "ERROR: cannot connect", "", NULL },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct agent agent = agent_for(&torque_scheduler, "batch");
+        struct listing listing;
+
+        fake("qselect", printing(c->id));
+        fake("qstat", job(c->id, "Q"));
+        fake("showq", printing(c->showq));
+        fake("showstart",
+             text_format(arena, "echo 'Estimated Rsv based start in    %s'", c->estimate));
+        assert_ok(list(&agent, &listing));
+        assert_text(listing_find(&listing, TOKEN, NULL)->detail, c->detail);
+    }
+}
+
+static void test_a_job_that_moab_blocks_is_in_nobodys_way(void **state)
+{
+    struct agent agent = agent_for(&torque_scheduler, "batch");
+    struct survey survey = { .offers = agent.profile.offers };
+
+    fake("qstat", printing("Server: rudens\n a = b\nQueue: batch\n started = True\n"
+                           "Job Id: 4.rudens\n job_state = Q\n queue = batch\n"
+                           "Job Id: 6.rudens\n job_state = Q\n queue = batch\n"));
+    fake("pbsnodes", printing(replay(TORQUE, "pbsnodes-free", "pbsnodes -a").out));
+    fake("showq", printing(showq));
+    assert_ok(agent.scheduler->survey(arena, &agent, &(struct listing){ 0 }, &survey, err));
+    assert_int_equal(survey.offers.items[0].queued, 1);
+    assert_string_equal(calls(), "showq ; qstat -Bf; qstat -Qf; pbsnodes -a; qstat -f -t");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_the_two_are_told_apart_and_from_others_with_a_qsub),
+        TEST(test_of_two_schedulers_the_first_that_answers_is_taken),
+        TEST(test_every_server_is_listed_once_and_history_only_for_a_missing_job),
+        TEST(test_a_server_that_is_down_never_makes_a_job_look_gone),
+        TEST(test_a_cancel_goes_on_to_the_next_server_after_a_failure),
+        TEST(test_moab_says_why_a_job_waits),
+        TEST(test_a_job_that_moab_blocks_is_in_nobodys_way),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,201 @@
+#include "scheduler/pbs/jobs.h"
+
+#include "pbs_support.h"
+
+/* The first job in OUTPUT, had it been Berth's. */
+static struct sighting sight(const struct flavour *flavour, const char *output)
+{
+    struct listing listing = { 0 };
+
+    pbs_read_qstat(arena, flavour,
+                   text_format(arena, "%sJob_Name = berth-" TOKEN "\n%s",
+                               before_mark(output, "Job_Name"),
+                               past(past(output, "Job_Name"), "\n")),
+                   &listing);
+    assert_int_equal(listing.sightings.count, 1);
+    assert_string_equal(listing.sightings.items[0].token, TOKEN);
+    return listing.sightings.items[0];
+}
+
+static void test_a_job_that_has_not_finished_says_why_it_waits(void **state)
+{
+    const struct {
+        const struct flavour *flavour;
+        const char *recording;
+        enum sighting_state state;
+        const char *detail;
+    } cases[] = {
+        { PRO, "qstat-f-Q", SIGHTED_PENDING,
+          "Not Running: Insufficient amount of resource: ngpus (R: 3 A: 1 T: 6)" },
+        { PRO, "qstat-f-Q-estimated", SIGHTED_PENDING, "; may start Fri Dec 25 05:51:05 2026" },
+        { PRO, "qstat-f-Q-node-offline", SIGHTED_PENDING, "Not enough free nodes" },
+        { PRO, "qstat-f-Q-can-never-run", SIGHTED_HOPELESS, "Can Never Run" },
+        { PRO, "qstat-f-H", SIGHTED_PENDING, "held" },
+        { PRO, "qstat-f-W", SIGHTED_PENDING, "start time" },
+        { PRO, "qstat-f-R", SIGHTED_ACTIVE, "state R" },
+        { PRO, "qstat-f-S", SIGHTED_ACTIVE, "state S" },
+        { PRO, "qstat-f-E", SIGHTED_ACTIVE, "state E" },
+        { PRO, "odd-env-newline", SIGHTED_PENDING, "held" }, /* a variable has "job_state = F" */
+        { TORQUE, "qstat-Q", SIGHTED_PENDING, "Not enough of the right type of nodes" },
+        { TORQUE, "qstat-H", SIGHTED_PENDING, "held" },
+        { TORQUE, "qstat-W", SIGHTED_PENDING, "start time" },
+        { TORQUE, "qstat-R", SIGHTED_ACTIVE, "state R" },
+        { TORQUE, "qstat-E", SIGHTED_ACTIVE, "state E" },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct sighting seen = sight(c->flavour, replay(c->flavour, c->recording, "qstat -f").out);
+
+        assert_int_equal(seen.state, c->state);
+        assert_contains(seen.detail, c->detail);
+    }
+}
+
+static void test_a_finished_job_says_how_it_ended(void **state)
+{
+    const struct {
+        const struct flavour *flavour;
+        const char *recording;
+        enum sighting_state state;
+        int64_t exit_code;
+    } cases[] = {
+        { PRO, "qstat-f-F-ok", SIGHTED_EXITED, 0 },
+        { PRO, "qstat-f-F-exit-3", SIGHTED_EXITED, 3 },
+        { PRO, "qstat-f-F-signal-script", SIGHTED_EXITED, 137 },
+        { PRO, "qstat-f-F-signal-session", SIGHTED_EXITED, 137 },
+        { PRO, "qstat-f-F-output-undeliverable", SIGHTED_EXITED, 0 },
+        { PRO, "qstat-f-F-walltime", SIGHTED_TIMEOUT, NONE },
+        { PRO, "qstat-f-F-deleted-queued", SIGHTED_CANCELLED, NONE },
+        { PRO, "qstat-f-F-deleted-running", SIGHTED_CANCELLED, NONE },
+        { PRO, "qstat-f-F-dependency-failed", SIGHTED_CANCELLED, NONE },
+        { TORQUE, "qstat-C-ok", SIGHTED_EXITED, 0 },
+        { TORQUE, "qstat-C-exit3", SIGHTED_EXITED, 3 },
+        { TORQUE, "qstat-C-signal-9", SIGHTED_EXITED, 137 },
+        { TORQUE, "qstat-C-signal-11", SIGHTED_EXITED, 139 },
+        { TORQUE, "qstat-C-memory-one-node", SIGHTED_EXITED, 0 },
+        { TORQUE, "qstat-C-memory-two-nodes", SIGHTED_OUT_OF_MEMORY, NONE },
+        { TORQUE, "qstat-C-walltime", SIGHTED_TIMEOUT, NONE },
+        { TORQUE, "qstat-C-deleted-queued", SIGHTED_CANCELLED, NONE },
+        { TORQUE, "qstat-C-deleted-running", SIGHTED_CANCELLED, NONE },
+        { TORQUE, "qstat-C-deleted-traps-term", SIGHTED_CANCELLED, NONE },
+        { TORQUE, "qstat-C-deleted-ignores-term", SIGHTED_CANCELLED, NONE },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        const char *command = c->flavour->show_finished;
+        struct sighting seen = sight(c->flavour, replay(c->flavour, c->recording, command).out);
+
+        assert_int_equal(seen.state, c->state);
+        assert_int_equal(seen.exit_code, c->exit_code);
+    }
+}
+
+static void test_endings_that_were_not_recorded_are_read_too(void **state)
+{
+    const struct {
+        const struct flavour *flavour;
+        const char *attributes;
+        enum sighting_state state;
+    } cases[] = {
+        { PRO, "F\n Exit_status = -11", SIGHTED_EVICTED },
+        { PRO, "F\n Exit_status = -27", SIGHTED_OUT_OF_MEMORY },
+        { PRO, "F\n Exit_status = -99", SIGHTED_EXITED },
+        { PRO, "F\n Exit_status = 0\n substate = 91", SIGHTED_CANCELLED },
+        { PRO, "H\n comment = job held, too many failed attempts to run", SIGHTED_HOPELESS },
+        { PRO, "Z", SIGHTED_ACTIVE },
+        { TORQUE, "C\n exit_status = -10", SIGHTED_OUT_OF_MEMORY },
+        { TORQUE,
+          "C\n exit_status = 271\n Resource_List.walltime = 01:00:00\n"
+          " resources_used.walltime = 01:00:20",
+          SIGHTED_TIMEOUT },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        const char *job = "Job Id: 7.host:15001\r\n Job_Name = x\n job_state = ";
+        struct sighting seen = sight(c->flavour, text_format(arena, "%s%s", job, c->attributes));
+
+        assert_int_equal(seen.state, c->state);
+        assert_string_equal(seen.id, "7.host");
+    }
+}
+
+static void test_a_listing_that_is_cut_short_ends_no_running_job(void **state)
+{
+    const char *whole = "Welcome!\n\nJob Id: 7.n060\n    Job_Name = berth-" TOKEN "\n"
+                        "    resources_used.walltime = 00:01:07\n    job_state = R\n\n"
+                        "Job Id: 8.n060\n    Job_Name = mine\n    job_state = F\n";
+
+    for (size_t size = 0; size <= strlen(whole); size++) {
+        struct listing listing = { 0 };
+
+        pbs_read_qstat(arena, PRO, arena_copy(arena, whole, size), &listing);
+        FOR_EACH (sighting, listing.sightings)
+            assert_int_equal(sighting->state, SIGHTED_ACTIVE);
+    }
+    assert_int_equal(sight(PRO, whole).elapsed_s, 67);
+}
+
+static void test_qsub_gives_an_id_a_refusal_or_no_answer(void **state)
+{
+    const struct {
+        const struct flavour *flavour;
+        const char *recording, *command;
+        enum error_kind kind;
+        const char *cause;
+    } cases[] = {
+        { PRO, "qsub-reject-unknown-queue", "qsub", ERROR_REFUSED, "Unknown queue" },
+        { PRO, "qsub-reject-unknown-resource", "qsub", ERROR_REFUSED, "Unknown resource" },
+        { PRO, "qsub-reject-over-limit", "qsub", ERROR_REFUSED, "resource limits" },
+        { PRO, "qsub-reject-group", "qsub", ERROR_REFUSED, "qsub: " },
+        { PRO, "qsub-reject-usage", "qsub", ERROR_REFUSED, "invalid option" },
+        { PRO, "qsub-reject-max-queued", "qsub", ERROR_UNAVAILABLE, "per-user limit" },
+        { PRO, "qsub-reject-queue-disabled", "qsub", ERROR_UNAVAILABLE, "not enabled" },
+        { PRO, "server-down-qsub", "qsub -f", ERROR_UNAVAILABLE, "cannot connect" },
+        { PRO, "server-stalled", "timeout", ERROR_UNAVAILABLE, "exit status 137" },
+        { TORQUE, "qsub-reject-unknown-queue", "qsub", ERROR_REFUSED, "Unknown queue" },
+        { TORQUE, "qsub-reject-impossible-nodes", "qsub", ERROR_REFUSED, "feasible nodes" },
+        { TORQUE, "qsub-reject-non-ascii", "qsub", ERROR_REFUSED, "ascii script" },
+        { TORQUE, "qsub-reject-bad-values", "qsub -p", ERROR_REFUSED, "illegal -p value" },
+        { TORQUE, "qsub-reject-server-down", "qsub", ERROR_UNAVAILABLE, "cannot connect" },
+        { TORQUE, "trqauthd-down", "qsub", ERROR_UNAVAILABLE, "trqauthd" },
+    };
+    struct process_result result = replay(PRO, "qsub-site-header", "qsub");
+    const char *id;
+
+    assert_ok(pbs_read_qsub(arena, &result, &id, err));
+    assert_string_equal(id, "1.n060");
+    result.out = "2026-12-25\n7.rudens\n3 days to the outage\n";
+    assert_ok(pbs_read_qsub(arena, &result, &id, err));
+    assert_string_equal(id, "7.rudens");
+    result.out = "";
+    assert_fails(pbs_read_qsub(arena, &result, &id, err), ERROR_UNAVAILABLE);
+
+    for (EACH_CASE(c, cases)) {
+        result = replay(c->flavour, c->recording, c->command);
+        assert_fails(pbs_read_qsub(arena, &result, &id, err), c->kind);
+        assert_contains(err->text, c->cause);
+    }
+}
+
+static void test_a_job_that_has_just_ended_is_no_fault_but_an_outage_is(void **state)
+{
+    assert_true(pbs_only_too_late(replay(PRO, "qstat-f-several-one-unknown", "qstat").status));
+    assert_true(pbs_only_too_late(replay(PRO, "qdel-finished", "qdel").status));
+    assert_true(pbs_only_too_late(replay(TORQUE, "qdel-unknown", "qdel").status));
+    assert_false(pbs_only_too_late(replay(PRO, "server-down-qstat", "qstat").status));
+    assert_false(pbs_only_too_late(replay(TORQUE, "server-down", "qstat").status));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_a_job_that_has_not_finished_says_why_it_waits),
+        TEST(test_a_finished_job_says_how_it_ended),
+        TEST(test_endings_that_were_not_recorded_are_read_too),
+        TEST(test_a_listing_that_is_cut_short_ends_no_running_job),
+        TEST(test_qsub_gives_an_id_a_refusal_or_no_answer),
+        TEST(test_a_job_that_has_just_ended_is_no_fault_but_an_outage_is),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
