@@ -17,12 +17,9 @@ struct flavour {
     const char *version_mark; /* in what `qstat --version` prints, on either stream */
 
     /* Command lines, in words parted by spaces. */
-    const char *submit;
-    const char *select_live, *select_finished;
-    const char *show_finished, *show_all;
-    const char *show_nodes;
-    bool selects_by_time; /* qselect has -t */
+    const char *submit, *select_live, *show_all, *show_nodes;
 
+    bool has_history; /* finished jobs move there; else they stay in the queue for some minutes */
     const char *exit_status;      /* the attribute's name */
     const struct ending *endings; /* up to one with status 0 */
     bool (*was_deleted)(struct arena *arena, const struct stanza *job, int64_t status);

@@ -62,6 +62,41 @@ struct texts pbs_read_ids(struct arena *arena, const char *output)
     return ids;
 }
 
+static bool starts_any(struct texts tokens, const char *start)
+{
+    FOR_EACH (token, tokens)
+        if (text_after(*token, start))
+            return true;
+    return false;
+}
+
+/* The table cuts long ids and names short, and may then end them with a star. */
+struct texts pbs_narrow_ids(struct arena *arena, struct texts ids, const char *table,
+                            struct texts tokens)
+{
+    enum {
+        ID,
+        USER,
+        QUEUE,
+        NAME,
+        FIELDS
+    };
+    struct texts lines = text_words(arena, table, "\r\n"), numbers = { 0 }, kept = { 0 };
+
+    FOR_EACH (line, lines) {
+        struct texts fields = text_words(arena, *line, " *");
+        const char *start =
+            fields.count < FIELDS ? NULL : text_after(fields.items[NAME], BATCH_NAME_PREFIX);
+
+        if (start && starts_any(tokens, start))
+            LIST_ADD(arena, numbers, text_until(arena, fields.items[ID], "."));
+    }
+    FOR_EACH (id, ids)
+        if (texts_have(numbers, text_until(arena, *id, ".")))
+            LIST_ADD(arena, kept, *id);
+    return kept;
+}
+
 /* A held job keeps the comment from when it was last looked at. */
 static void read_wait(struct arena *arena, const struct stanza *job, const char *meaning,
                       struct sighting *sighting)
@@ -132,7 +167,6 @@ static void read_state(struct arena *arena, const struct flavour *flavour, const
 {
     const char *letter = stanza_text(arena, job, "job_state");
 
-    sighting->state = SIGHTED_ACTIVE;
     sighting->detail = text_format(arena, "state %s", letter);
     for (size_t i = 0; i < COUNT(waiting_states); i++)
         if (text_equal(waiting_states[i].letter, letter))
@@ -141,23 +175,41 @@ static void read_state(struct arena *arena, const struct flavour *flavour, const
         read_end(arena, flavour, job, sighting);
 }
 
+/* Another user's variables are printed as they are, so with newlines they can pose as a job. */
+static bool is_listed_twice(struct stanzas jobs, const struct stanza *job)
+{
+    size_t length = strspn(job->name, DIGITS);
+
+    FOR_EACH (other, jobs)
+        if (other != job && strncmp(other->name, job->name, length) == 0
+            && strspn(other->name, DIGITS) == length)
+            return true;
+    return false;
+}
+
 void pbs_read_qstat(struct arena *arena, const struct flavour *flavour, const char *output,
-                    struct listing *listing)
+                    struct texts ids, struct listing *listing)
 {
     struct stanzas jobs = stanzas_read(arena, output, "Job Id: ");
+    struct texts numbers = { 0 }; /* the two commands need not spell the server alike */
 
+    FOR_EACH (id, ids)
+        LIST_ADD(arena, numbers, text_until(arena, *id, "."));
     FOR_EACH (job, jobs) {
         bool has_run = *stanza_text(arena, job, "resources_used.walltime");
         struct sighting sighting = {
             .token = text_after(stanza_text(arena, job, "Job_Name"), BATCH_NAME_PREFIX),
             .id = plain_id(arena, job->name),
+            .state = SIGHTED_ACTIVE,
             .elapsed_s = has_run ? stanza_seconds(arena, job, "resources_used.walltime") : NONE,
             .exit_code = NONE,
         };
 
-        if (!is_hex(sighting.token, TOKEN_LENGTH) || !is_id(job->name))
+        if (!is_hex(sighting.token, TOKEN_LENGTH) || !is_id(job->name)
+            || !texts_have(numbers, text_until(arena, job->name, ".")))
             continue;
-        read_state(arena, flavour, job, &sighting);
+        if (!is_listed_twice(jobs, job))
+            read_state(arena, flavour, job, &sighting);
         if (sighting.detail)
             sighting.detail = utf8_cut(arena, utf8_inert(arena, sighting.detail), LIMIT_REASON / 4);
         LIST_ADD(arena, listing->sightings, sighting);

@@ -8,9 +8,13 @@
 /* The lines that are a job's id, such as "58.n060". Arrays are left out: none is Berth's. */
 struct texts pbs_read_ids(struct arena *arena, const char *output);
 
-/* Adds Berth's jobs in the output of `qstat -f` to the listing. */
+/* Those of the IDS whose name in the table of `qstat -w -u` may be that of one of the TOKENS. */
+struct texts pbs_narrow_ids(struct arena *arena, struct texts ids, const char *table,
+                            struct texts tokens);
+
+/* Adds to the listing those jobs in the output of `qstat -f` that are Berth's and among the IDS. */
 void pbs_read_qstat(struct arena *arena, const struct flavour *flavour, const char *output,
-                    struct listing *listing);
+                    struct texts ids, struct listing *listing);
 
 /* The new job's id, or an error as scheduler.submit describes. */
 int pbs_read_qsub(struct arena *arena, const struct process_result *result, const char **id,

@@ -5,19 +5,15 @@
 #include <grp.h>
 #include <pwd.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "berth/batch.h"
-#include "berth/clock.h"
 #include "berth/file.h"
 #include "berth/limits.h"
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/offers.h"
 
-#define MOST_IDS_PER_QUERY 10000
 #define MOST_GROUPS 1024
-#define CLOCK_SLACK_MS (2 * HOUR_MS) /* the server's clock is not ours */
 
 /* The way to one server. */
 struct line {
@@ -71,33 +67,37 @@ static int ask(const struct line *line, const char *start, const char *prefix, c
                          err);
 }
 
-/* Runs ACTION on those of this account's jobs that SELECT picks, if there are any. Asking for all
- * jobs would take long at a large site, and another user's variables could pose as a job in it. */
-static int act_on(const struct line *line, const char *select, const char *action,
+/* Those of this account's jobs that SELECT picks. */
+static int ask_ids(const struct line *line, const char *select, struct texts *ids,
+                   struct error *err)
+{
+    const char *start = text_format(line->arena, "%s -u %s", select, user_name(line->arena));
+    const char *output;
+
+    if (ask(line, start, "-q @", &output, err) < 0)
+        return -1;
+    *ids = pbs_read_ids(line->arena, output);
+    return 0;
+}
+
+/* Only for a few: the commands connect anew for each id, and each connection takes one of the
+ * host's 512 reserved ports for a minute. */
+static int act_on(const struct line *line, const char *action, struct texts ids,
                   const char **output, struct error *err)
 {
     struct arena *arena = line->arena;
-    struct texts argv = text_words(arena, action, " "), qselect = command(line, select, "-q @");
-    struct process_result result;
+    struct texts argv = text_words(arena, action, " ");
+    struct process_result result = { .out = "" };
 
-    texts_add_all(arena, &qselect, TEXTS("-u", user_name(arena)));
-    if (scheduler_ask(arena, &line->agent->profile, qselect, output, err) < 0)
-        return -1;
-    struct texts ids = pbs_read_ids(arena, *output);
-
-    *output = "";
-    if (ids.count == 0)
-        return 0;
-    for (size_t i = ids.count - MIN(ids.count, MOST_IDS_PER_QUERY); i < ids.count; i++)
+    FOR_EACH (id, ids)
         LIST_ADD(arena, argv,
-                 *line->address && !strchr(ids.items[i], '@')
-                     ? text_format(arena, "%s@%s", ids.items[i], line->address)
-                     : ids.items[i]);
-    if (scheduler_run(arena, &line->agent->profile, argv, &result, err) < 0)
+                 *line->address && !strchr(*id, '@')
+                     ? text_format(arena, "%s@%s", *id, line->address)
+                     : *id);
+    if (ids.count > 0 && scheduler_run(arena, &line->agent->profile, argv, &result, err) < 0)
         return -1;
     if (result.status != 0 && !pbs_only_too_late(result.status))
-        return fail(err, ERROR_UNAVAILABLE, "%s",
-                    scheduler_complaint(arena, argv.items[0], &result));
+        return fail(err, ERROR_UNAVAILABLE, "%s", scheduler_complaint(arena, action, &result));
     *output = result.out;
     return 0;
 }
@@ -172,57 +172,49 @@ int pbs_discover(struct arena *arena, struct agent *agent, struct error *err)
     return 0;
 }
 
-static int list_some(const struct line *line, const char *select, const char *show,
-                     struct listing *listing, struct error *err)
+/* qstat has no long form for one user's jobs, so qselect says which are ours. */
+static int list_queue(const struct line *line, struct listing *listing, struct error *err)
 {
-    const char *output;
+    const char *output = "";
+    struct texts ids;
 
-    if (act_on(line, select, show, &output, err) < 0)
+    if (ask_ids(line, "qselect", &ids, err) < 0
+        || (ids.count > 0 && ask(line, "qstat -f", "@", &output, err) < 0))
         return -1;
-    pbs_read_qstat(line->arena, line->flavour, output, listing);
+    pbs_read_qstat(line->arena, line->flavour, output, ids, listing);
     return 0;
 }
 
-/* When the attempts that are not listed were submitted. */
-struct gap {
-    bool exists;
-    int64_t first, last;
-};
-
-static struct gap gap_in(const struct listing *listing, struct followed_list followed)
+static struct texts missing_from(struct arena *arena, const struct listing *listing,
+                                 struct followed_list followed)
 {
-    struct gap gap = { .first = INT64_MAX };
+    struct texts tokens = { 0 };
 
     FOR_EACH (attempt, followed)
         if (!listing_find(listing, attempt->token, NULL))
-            gap = (struct gap){ true, MIN(gap.first, attempt->submitted_at),
-                                MAX(gap.last, attempt->submitted_at) };
-    return gap;
+            LIST_ADD(arena, tokens, attempt->token);
+    return tokens;
 }
 
-/* qselect reads it in our time zone, which it inherits. */
-static const char *local_time(struct arena *arena, int64_t moment)
+/* Weeks of history are too much for the long form, so a table of it narrows the search. Where
+ * history is off, qselect says so and exits with 0. */
+static int list_history(const struct line *line, struct texts tokens, struct listing *listing,
+                        struct error *err)
 {
-    time_t seconds = MAX(moment, DAY_MS) / SECOND_MS;
-    char text[sizeof "CCYYMMDDhhmm"] = "";
-    struct tm parts;
+    const char *table = text_format(line->arena, "qstat -H -w -u %s", user_name(line->arena));
+    const char *output = "";
+    struct texts ids;
 
-    if (localtime_r(&seconds, &parts))
-        strftime(text, sizeof text, "%Y%m%d%H%M", &parts);
-    return text_copy(arena, text);
-}
-
-/* PBS Pro keeps weeks of history, or none. With none its commands say so, and exit with 0. */
-static int list_finished(const struct line *line, struct gap gap, struct listing *listing,
-                         struct error *err)
-{
-    const char *select = line->flavour->select_finished;
-
-    if (line->flavour->selects_by_time)
-        select = text_format(line->arena, "%s -tc.gt.%s -tc.lt.%s", select,
-                             local_time(line->arena, gap.first - CLOCK_SLACK_MS),
-                             local_time(line->arena, gap.last + CLOCK_SLACK_MS));
-    return list_some(line, select, line->flavour->show_finished, listing, err);
+    if (tokens.count == 0)
+        return 0;
+    if (ask_ids(line, "qselect -H", &ids, err) < 0
+        || (ids.count > 0 && ask(line, table, "@", &output, err) < 0))
+        return -1;
+    ids = pbs_narrow_ids(line->arena, ids, output, tokens);
+    if (act_on(line, "qstat -x -f", ids, &output, err) < 0)
+        return -1;
+    pbs_read_qstat(line->arena, line->flavour, output, ids, listing);
+    return 0;
 }
 
 /* A server that is down spoils the listing only if an attempt might be there. */
@@ -232,17 +224,15 @@ int pbs_list(struct arena *arena, const struct agent *agent, struct followed_lis
     struct lines lines = lines_of(arena, agent), answering = { 0 };
 
     FOR_EACH (line, lines)
-        if (list_some(line, line->flavour->select_live, "qstat -f", listing, err) == 0)
+        if (list_queue(line, listing, err) == 0)
             LIST_ADD(arena, answering, *line);
-    FOR_EACH (line, answering) {
-        struct gap gap = gap_in(listing, followed);
-
-        if (gap.exists && list_finished(line, gap, listing, err) < 0)
+    FOR_EACH (line, answering)
+        if (line->flavour->has_history
+            && list_history(line, missing_from(arena, listing, followed), listing, err) < 0)
             return -1;
-    }
     if (answering.count == lines.count)
         return 0;
-    return answering.count == 0 || gap_in(listing, followed).exists ? -1 : 0;
+    return answering.count == 0 || missing_from(arena, listing, followed).count > 0 ? -1 : 0;
 }
 
 /* Offers can name one server in two ways, and its nodes must count once. */
@@ -316,8 +306,9 @@ int pbs_cancel(struct arena *arena, const struct agent *agent, const char *token
     FOR_EACH (line, lines) {
         const char *output, *select = text_format(arena, "%s -N " BATCH_NAME_PREFIX "%s",
                                                   line->flavour->select_live, token);
+        struct texts ids;
 
-        if (act_on(line, select, "qdel", &output, err) < 0)
+        if (ask_ids(line, select, &ids, err) < 0 || act_on(line, "qdel", ids, &output, err) < 0)
             result = -1;
     }
     return result;

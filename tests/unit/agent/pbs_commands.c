@@ -35,13 +35,16 @@ static struct agent agent_for(const struct scheduler *scheduler, const char *par
     return agent;
 }
 
-/* Without the user's name and the times, which vary. */
+/* Since it was last asked, and without the user's name. */
 static const char *calls(void)
 {
     struct texts lines = text_words(arena, get_file(folder, "calls"), "\n");
 
     FOR_EACH (line, lines)
-        *line = before_mark(before_mark(*line, " -u "), " -tc.");
+        if (strstr(*line, " -u "))
+            *line = text_format(arena, "%s%s", before_mark(*line, " -u "),
+                                text_or(strchr(past(*line, " -u "), ' '), ""));
+    put_file(folder, "calls", "");
     return texts_join(arena, lines, "; ");
 }
 
@@ -103,18 +106,21 @@ static void test_every_server_is_listed_once_and_history_only_for_a_missing_job(
     struct listing listing;
 
     fake("qselect", "case $* in *@n060*) printf '58.n060\\n59.n060\\n60[].n060\\n';; esac");
-    fake("qstat", text_format(arena, "%s; exit 35", job("58.n060", "R")));
+    fake("qstat", job("58.n060", "R"));
     assert_ok(list(&agent, &listing));
     assert_string_equal(listing_find(&listing, TOKEN, NULL)->id, "58.n060");
-    assert_string_equal(calls(), "qselect; qselect -q @n060; qstat -f 58.n060@n060 59.n060@n060");
+    assert_string_equal(calls(), "qselect; qselect -q @n060; qstat -f @n060");
 
-    put_file(folder, "calls", "");
-    fake("qselect", "case $* in -H*@n060*) echo 58.n060;; esac");
-    fake("qstat", job("58.n060", "F"));
+    fake("qselect", "case $* in -H*@n060*) printf '57.n060\\n58.n060\\n';; esac");
+    fake("qstat",
+         text_format(arena, "case $1 in -H) %s;; *) %s;; esac",
+                     printing("57.n060 ada dljun berth-9d929033f* 4833 1 1 -- -- F 00:00\n"
+                              "58.n0*  ada dljun berth-012345678* 4834 1 1 -- -- F 00:00\n"),
+                     job("58.n060", "F")));
     assert_ok(list(&agent, &listing));
     assert_true(sighting_has_ended(listing_find(&listing, TOKEN, NULL)));
-    assert_string_equal(
-        calls(), "qselect; qselect -q @n060; qselect -H; qselect -H; qstat -x -f 58.n060@n060");
+    assert_string_equal(calls(), "qselect; qselect -q @n060; qselect -H; qselect -H -q @n060; "
+                                 "qstat -H -w @n060; qstat -x -f 58.n060@n060");
 }
 
 static void test_a_server_that_is_down_never_makes_a_job_look_gone(void **state)

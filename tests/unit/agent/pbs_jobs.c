@@ -11,7 +11,7 @@ static struct sighting sight(const struct flavour *flavour, const char *output)
                    text_format(arena, "%sJob_Name = berth-" TOKEN "\n%s",
                                before_mark(output, "Job_Name"),
                                past(past(output, "Job_Name"), "\n")),
-                   &listing);
+                   words(text_until(arena, past(output, "Job Id: "), "\r\n")), &listing);
     assert_int_equal(listing.sightings.count, 1);
     assert_string_equal(listing.sightings.items[0].token, TOKEN);
     return listing.sightings.items[0];
@@ -82,7 +82,7 @@ static void test_a_finished_job_says_how_it_ended(void **state)
     };
 
     for (EACH_CASE(c, cases)) {
-        const char *command = c->flavour->show_finished;
+        const char *command = c->flavour == PRO ? "qstat -x -f" : "qstat -f";
         struct sighting seen = sight(c->flavour, replay(c->flavour, c->recording, command).out);
 
         assert_int_equal(seen.state, c->state);
@@ -128,11 +128,26 @@ static void test_a_listing_that_is_cut_short_ends_no_running_job(void **state)
     for (size_t size = 0; size <= strlen(whole); size++) {
         struct listing listing = { 0 };
 
-        pbs_read_qstat(arena, PRO, arena_copy(arena, whole, size), &listing);
+        pbs_read_qstat(arena, PRO, arena_copy(arena, whole, size), words("7.n060 8.n060"),
+                       &listing);
         FOR_EACH (sighting, listing.sightings)
             assert_int_equal(sighting->state, SIGHTED_ACTIVE);
     }
     assert_int_equal(sight(PRO, whole).elapsed_s, 67);
+}
+
+static void test_another_users_job_cannot_end_ours(void **state)
+{
+    const char *output = "Job Id: 6.n060\n Job_Name = berth-" TOKEN "\n job_state = F\n"
+                         " Variable_List = A=\n"
+                         "Job Id: 7.x\n Job_Name = berth-" TOKEN "\n job_state = F\n\n"
+                         "Job Id: 7.n060\n Job_Name = berth-" TOKEN "\n job_state = R\n";
+    struct listing listing = { 0 };
+
+    pbs_read_qstat(arena, PRO, output, words("7.n060"), &listing);
+    assert_int_equal(listing.sightings.count, 2);
+    FOR_EACH (sighting, listing.sightings)
+        assert_int_equal(sighting->state, SIGHTED_ACTIVE);
 }
 
 static void test_qsub_gives_an_id_a_refusal_or_no_answer(void **state)
@@ -193,6 +208,7 @@ int main(void)
         TEST(test_a_finished_job_says_how_it_ended),
         TEST(test_endings_that_were_not_recorded_are_read_too),
         TEST(test_a_listing_that_is_cut_short_ends_no_running_job),
+        TEST(test_another_users_job_cannot_end_ours),
         TEST(test_qsub_gives_an_id_a_refusal_or_no_answer),
         TEST(test_a_job_that_has_just_ended_is_no_fault_but_an_outage_is),
     };
