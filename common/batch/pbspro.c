@@ -37,6 +37,10 @@ static void write_directives(struct buf *script, const struct batch *batch, cons
     if (place.count > 0)
         pbs_directive(script, "-l place=%s", texts_join(arena, place, ":"));
     pbs_write_closing(script, batch, log);
+
+    /* PBS Pro signals children before their parents, so a job can catch the signal and exit before
+     * the wrapper has had its own. These are the seconds for the wrapper to wait for that. */
+    buf_printf(script, "linger=1\n");
 }
 
 const struct dialect pbspro_dialect = {

@@ -42,7 +42,7 @@ static void test_a_pbspro_script_has_the_header_of_griffiths_guide(void **state)
                         "#PBS -A deeplearning\n"
                         "#PBS -l select=1:ncpus=1:ngpus=1:mem=32gb\n"
                         "#PBS -l walltime=300:00:00\n"
-                        "#PBS -W group_list=deeplearning\n" CLOSING);
+                        "#PBS -W group_list=deeplearning\n" CLOSING "linger=1\n");
     assert_contains(script, "\nsubmission=${PBS_JOBID%%:*}:beef\nrestarts=0\n");
 }
 
