@@ -8,6 +8,7 @@
 #   folder, gate          the attempt's folders
 #   submission, restarts  the scheduler's id and a nonce; how often it has requeued the job
 #   heartbeat             seconds between signs of life
+#   linger                if set, seconds to wait at the end for a signal that is on its way
 #   variables, command    arrays
 #   output, errors, name  if the header names files for its streams
 
@@ -149,6 +150,7 @@ heart=$!
 run_job
 ended=$(now)
 if ((status == 128 + 15 || status == 128 + 9)) || is_leaving; then signalled=1; fi
+if [[ ${linger-} ]] && ((!signalled)); then sleep "$linger"; fi
 echo "$ended $status $signalled" >"$folder/exit.$number"
 kill "$heart" 2>/dev/null
 exit "$status"

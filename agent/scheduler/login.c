@@ -1,25 +1,29 @@
 #include "scheduler/login.h"
 
-static const struct scheduler *site_of(struct arena *arena, const struct agent *agent)
+/* The agent as the site's own back end expects to find it. */
+static const struct agent *at_site(struct arena *arena, const struct agent *agent)
 {
-    const struct scheduler *scheduler = &local_scheduler;
+    struct agent *copy = arena_copy(arena, agent, sizeof *agent);
     struct error unheeded; /* the profile has been read */
 
-    scheduler_named(arena, agent->profile.scheduler, &scheduler, &unheeded);
-    return scheduler;
+    scheduler_named(arena, agent->profile.scheduler, &copy->scheduler, &unheeded);
+    return copy;
 }
 
 static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
                 struct listing *listing, struct error *err)
 {
+    const struct agent *site = at_site(arena, agent);
+
     if (local_scheduler.list(arena, agent, followed, listing, err) < 0)
         return -1;
-    return site_of(arena, agent)->list(arena, agent, followed, listing, err);
+    return site->scheduler->list(arena, site, followed, listing, err);
 }
 
 static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
                   struct survey *survey, struct error *err)
 {
+    const struct agent *site = at_site(arena, agent);
     struct offers all = survey->offers;
     struct survey login = { 0 };
     struct agent without_gpus = *agent;
@@ -29,7 +33,7 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
         list_append(arena, offer->prepare == PREPARES_ON_LOGIN ? &login.offers : &survey->offers,
                     offer, sizeof *offer);
     without_gpus.profile.offers = login.offers;
-    if (site_of(arena, agent)->survey(arena, agent, listing, survey, err) < 0
+    if (site->scheduler->survey(arena, site, listing, survey, err) < 0
         || local_scheduler.survey(arena, &without_gpus, &(struct listing){ 0 }, &login, err) < 0)
         return -1;
     FOR_EACH (offer, login.offers)
@@ -42,6 +46,7 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
 static int submit(struct arena *arena, const struct agent *agent, const struct launch *launch,
                   const char **id, struct error *err)
 {
+    const struct agent *site = at_site(arena, agent);
     bool on_login = launch->offer->prepare == PREPARES_ON_LOGIN;
 
     return (on_login ? &local_scheduler : site_of(arena, agent))
@@ -51,9 +56,11 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
 static int cancel(struct arena *arena, const struct agent *agent, const char *token,
                   struct error *err)
 {
+    const struct agent *site = at_site(arena, agent);
+
     if (local_scheduler.cancel(arena, agent, token, err) < 0)
         return -1;
-    return site_of(arena, agent)->cancel(arena, agent, token, err);
+    return site->scheduler->cancel(arena, site, token, err);
 }
 
 const struct scheduler scheduler_with_login = {

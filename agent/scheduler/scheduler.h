@@ -117,9 +117,6 @@ int scheduler_ask(struct arena *arena, const struct profile *profile, struct tex
 const char *scheduler_complaint(struct arena *arena, const char *command,
                                 const struct process_result *result);
 
-/* Names discovered offers, and gives those with no GPU memory the least of their model. */
-void scheduler_finish_offers(struct arena *arena, struct offers offers);
-
 bool sighting_has_ended(const struct sighting *sighting);
 
 /* The attempt's job. If the token is listed twice, the one with this ID, or else one that is not

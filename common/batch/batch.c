@@ -78,8 +78,14 @@ static struct texts quoted(struct arena *arena, struct texts texts)
     return words;
 }
 
+bool batch_takes_group(const char *scheduler)
+{
+    return dialect_of(scheduler) && dialect_of(scheduler)->group_option;
+}
+
 /* The offer with all that is added for this one job. What comes later wins. */
-static struct offer offer_for_job(struct arena *arena, const struct batch *batch)
+static struct offer offer_for_job(struct arena *arena, const struct batch *batch,
+                                  const struct dialect *dialect)
 {
     const struct terms *terms = &batch->shape->terms;
     struct offer offer = *batch->offer;
@@ -88,10 +94,11 @@ static struct offer offer_for_job(struct arena *arena, const struct batch *batch
     offer.options = (struct texts){ 0 };
     if (offer.feature)
         LIST_ADD(arena, offer.options, text_format(arena, "--constraint=%s", offer.feature));
-    if (terms->qos)
-        LIST_ADD(arena, offer.options, text_format(arena, "--qos=%s", terms->qos));
-    if (terms->group_list)
-        LIST_ADD(arena, offer.options, text_format(arena, "-W group_list=%s", terms->group_list));
+    if (terms->qos && dialect->qos_option)
+        LIST_ADD(arena, offer.options, text_format(arena, "%s%s", dialect->qos_option, terms->qos));
+    if (terms->group_list && dialect->group_option)
+        LIST_ADD(arena, offer.options,
+                 text_format(arena, "%s%s", dialect->group_option, terms->group_list));
     texts_add_all(arena, &offer.options, batch->offer->options);
     FOR_EACH (option, batch->spec->options)
         if (strcasecmp(text_until(arena, *option, ":"), batch->cluster) == 0)
@@ -133,7 +140,7 @@ int batch_render(struct arena *arena, const struct batch *batch, const char **sc
         return fail(err, ERROR_REFUSED, "this version of Berth cannot write a batch script for %s",
                     batch->scheduler);
     const char *folder = batch_folder(arena, batch->work_dir, batch->job_id, batch->token);
-    struct offer offer = offer_for_job(arena, batch);
+    struct offer offer = offer_for_job(arena, batch, dialect);
     struct batch whole = *batch;
 
     whole.offer = &offer;

@@ -15,6 +15,9 @@ struct dialect {
 
     /* The directives, and any commands that must come first. NULL if there are neither. */
     void (*write_directives)(struct buf *script, const struct batch *batch, const char *log);
+
+    /* What comes before a QoS, and before a Unix group, in an option. NULL if it takes none. */
+    const char *qos_option, *group_option;
 };
 
 extern const struct dialect slurm_dialect, torque_dialect, pbspro_dialect;

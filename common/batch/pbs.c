@@ -68,5 +68,5 @@ void pbs_write_closing(struct buf *script, const struct batch *batch, const char
 
     /* The scheduler would keep the output on the node, and copy it over the log at the end. */
     pbs_directive(script, "-j oe -o /dev/null");
-    buf_printf(script, "\nexec >>%s 2>&1\n", text_quote(script->arena, log));
+    buf_printf(script, "\nexec >>%s 2>&1\n", batch_quote(script->arena, log));
 }

@@ -49,4 +49,5 @@ const struct dialect pbspro_dialect = {
     .restarts = "0",
     .hosts = PBS_HOSTS,
     .write_directives = write_directives,
+    .group_option = "-W group_list=",
 };

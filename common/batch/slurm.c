@@ -62,4 +62,5 @@ const struct dialect slurm_dialect = {
     .restarts = "${SLURM_RESTART_COUNT:-0}",
     .hosts = "scontrol show hostnames",
     .write_directives = write_directives,
+    .qos_option = "--qos=",
 };

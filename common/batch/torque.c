@@ -55,4 +55,6 @@ const struct dialect torque_dialect = {
     .restarts = "0",
     .hosts = PBS_HOSTS,
     .write_directives = write_directives,
+    .qos_option = "-l qos=", /* Moab's */
+    .group_option = "-W group_list=",
 };

@@ -62,7 +62,7 @@ static bool does_not_fit(const struct question *q, struct choice *choice)
         problem =
             fit_shape(q->arena, survey->nodes, offer, &q->job->resources, &choice->view.shape);
     if (!problem)
-        problem = terms_choose(q->arena, offer, &q->job->needs, &choice->view.shape);
+        problem = terms_choose(q->arena, survey, offer, &q->job->needs, &choice->view.shape);
     return problem && answer(q, choice, STANDING_NEVER, "%s", problem);
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "berth/batch.h"
+
 static bool knows_account(const struct offer *offer, const char *account)
 {
     return text_equal(offer->account, account) || texts_have(offer->accounts, account);
@@ -85,8 +87,8 @@ static void note_dropped(struct arena *arena, struct terms *terms, const char *w
         LIST_ADD(arena, terms->dropped, text_format(arena, "%s %s", what, named));
 }
 
-const char *terms_choose(struct arena *arena, const struct offer *offer, const struct needs *needs,
-                         struct shape *shape)
+const char *terms_choose(struct arena *arena, const struct survey *survey,
+                         const struct offer *offer, const struct needs *needs, struct shape *shape)
 {
     const struct site_lines *lines = &needs->site;
     const struct qos *qos = choose_qos(offer, lines->qos, shape->time_s);
@@ -99,8 +101,10 @@ const char *terms_choose(struct arena *arena, const struct offer *offer, const s
 
     terms->qos = qos ? qos->name : NULL;
     terms->account = text_or(needs->account, keeps_account ? lines->account : offer->account);
-    terms->group_list =
-        at_home && !own_group && is_site_word(lines->group_list) ? lines->group_list : NULL;
+    terms->group_list = at_home && !own_group && batch_takes_group(survey->scheduler)
+                                && is_site_word(lines->group_list)
+                            ? lines->group_list
+                            : NULL;
 
     note_dropped(arena, terms, "queue", at_home ? NULL : lines->queue, NULL);
     note_dropped(arena, terms, "QoS", lines->qos, text_or(terms->qos, option_value(offer, "qos=")));

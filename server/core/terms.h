@@ -17,7 +17,7 @@ bool terms_name_queue(struct arena *arena, const struct offer *offer,
  *
  * Many sites have a queue called "gpu", so that alone does not show whose script it is: a QoS or
  * an account applies only if the offer knows it, or has no such thing of its own to go by. */
-const char *terms_choose(struct arena *arena, const struct offer *offer, const struct needs *needs,
-                         struct shape *shape);
+const char *terms_choose(struct arena *arena, const struct survey *survey,
+                         const struct offer *offer, const struct needs *needs, struct shape *shape);
 
 #endif

@@ -337,3 +337,31 @@ def test_a_server_that_is_named_in_two_ways_counts_once(lab, ada, pbs):
     far = dict(offer, partition=f"{offer['partition']}@{server}")
     assert set_offers(agent, near=offer, far=far).count(f" of {total} ") == 2
     assert ada.cluster("site")["gpus_total"] == total
+
+
+@pytest.mark.parametrize("header", [
+    "#SBATCH -J moved -c 2 --gres=gpu:1 -t 5 -p theirs -A theirs -o out-%x",
+    "#PBS -N moved -l nodes=1:ppn=2:gpus=1,walltime=300 -q theirs -o out-moved -j oe",
+    "#PBS -N moved -l select=1:ncpus=2:ngpus=1 -l walltime=5:00 -q a@b -o out-moved -j oe"])
+def test_a_script_of_any_dialect_runs_with_its_variables_and_files(lab, ada, site, header):
+    join(lab, site).start()
+    write(ada.project / "job.sh", f"""#!/bin/bash -e
+{header}
+[ $PBS_O_WORKDIR = $SLURM_SUBMIT_DIR ]
+cd $PBS_O_WORKDIR
+echo $PBS_JOBNAME $SLURM_JOB_NAME $NCPUS "$1" $(sort -u $PBS_NODEFILE | wc -l)
+""")
+    assert ada.berth("run", "job.sh", "é\n#PBS -h").stdout == "moved moved 2 é\n#PBS -h 1\n"
+    assert ada.berth("get", 1).stdout == "out-moved\n"
+    assert (ada.project / "out-moved").read_text() == ada.log(1)
+    assert ada.show(1)["attempts"][0]["dropped"][0].startswith("queue ")
+
+
+def test_prepare_can_run_on_the_login_node(lab, ada, site):
+    agent = join(lab, site)
+    agent.edit_profile("\noffers:\n", "\noffers:\n  login: {prepare: login}\n")
+    agent.command("check")
+    agent.start()
+    assert ada.berth("prepare", "--", "sh", "-c", "echo [$PBS_ENVIRONMENT$SLURMD_NODENAME]") \
+        .stdout == "[]\n"
+    assert ada.finish(ada.shell("true", "--gpus", 1))["state"] == "succeeded"

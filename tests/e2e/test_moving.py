@@ -77,6 +77,8 @@ def test_site_only_lines_apply_where_the_offer_matches(lab, ada, marcc):
         set(batch_for(ada, "home.sh"))
     assert {"#SBATCH --partition=gpu", "#SBATCH --account=lab", "#SBATCH --qos=normal"} <= \
         set(batch_for(ada, "away.sh"))
+    write(ada.project / "pbs.sh", "#PBS -q gpu -W group_list=theirs -l select=1:ngpus=1\ntrue")
+    assert not any("group_list" in line for line in batch_for(ada, "pbs.sh"))
     assert "#SBATCH --partition=gpup100" in batch_for(ada, "--gpu", "p100", "home.sh")
     assert "#SBATCH --account=bought" in batch_for(ada, "--account", "bought", "--", "true")
     assert "account other" in ada.refused("submit", "--account", "other", "--", "true")

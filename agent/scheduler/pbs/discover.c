@@ -122,6 +122,6 @@ struct offers pbs_discover_offers(struct arena *arena, const struct pbs_server *
     FOR_EACH (queue, server->queues)
         if (queue != usual)
             add_offers(arena, server, queue, user, &offers);
-    scheduler_finish_offers(arena, offers);
+    offers_finish(arena, offers);
     return offers;
 }

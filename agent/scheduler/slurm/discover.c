@@ -1,28 +1,15 @@
 #include "scheduler/slurm/discover.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "berth/gpu.h"
-#include "berth/limits.h"
+#include "scheduler/naming.h"
 #include "scheduler/slurm/jobs.h"
 
 static void learn(struct offer *offer, struct gpu gpu)
 {
     offer->gpu = text_or(offer->gpu, gpu.model);
     offer->gpu_mem_gb = offer->gpu_mem_gb ? offer->gpu_mem_gb : gpu.memory_gb;
-}
-
-/* TEXT with only what a name may hold. */
-static const char *as_name(struct arena *arena, const char *text)
-{
-    char *name =
-        (char *)text_format(arena, "%.*s", LIMIT_NAME - 4, text + strcspn(text, LETTERS DIGITS));
-
-    for (char *c = name; *c; c++)
-        if (!strchr(LETTERS DIGITS "._-", *c))
-            *c = '-';
-    return *name ? name : "unnamed";
 }
 
 /* The model can be a gres type, a feature, or only the partition's name. Features that tell
@@ -160,30 +147,6 @@ static void add_offer(struct arena *arena, const struct slurm_node *node,
     LIST_ADD(arena, *offers, offer);
 }
 
-/* The partition's name, and as much more as it takes to tell its offers apart. */
-static const char *name_for(struct arena *arena, struct offers offers, const struct offer *offer)
-{
-    const char *name = offer->partition;
-    bool alone = true, model_repeats = false;
-
-    FOR_EACH (other, offers) {
-        if (other != offer && text_equal(other->partition, offer->partition)) {
-            alone = false;
-            model_repeats |= text_equal(other->gpu, offer->gpu);
-        }
-    }
-    if (!alone && offer->gpu)
-        name = text_format(arena, "%s-%s", name, offer->gpu);
-    if (model_repeats && offer->gpu_mem_gb)
-        name = text_format(arena, "%s-%" PRId64 "g", name, offer->gpu_mem_gb);
-
-    const char *stem = name = as_name(arena, text_lower(arena, name));
-
-    for (int number = 2; offer_named(offers, name); number++)
-        name = text_format(arena, "%s-%d", stem, number);
-    return name;
-}
-
 struct offers slurm_discover_offers(struct arena *arena, struct slurm_nodes nodes,
                                     const struct slurm_rules *rules)
 {
@@ -195,10 +158,6 @@ struct offers slurm_discover_offers(struct arena *arena, struct slurm_nodes node
     FOR_EACH (node, nodes)
         if (!node->is_default)
             add_offer(arena, node, rules, &offers);
-    FOR_EACH (offer, offers)
-        offer->name = name_for(arena, offers, offer);
-    FOR_EACH (offer, offers)
-        if (!offer->gpu_mem_gb)
-            offer->gpu_mem_gb = gpu_least_memory_gb(offer->gpu);
+    offers_finish(arena, offers);
     return offers;
 }
