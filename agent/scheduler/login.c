@@ -49,8 +49,7 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
     const struct agent *site = at_site(arena, agent);
     bool on_login = launch->offer->prepare == PREPARES_ON_LOGIN;
 
-    return (on_login ? &local_scheduler : site_of(arena, agent))
-        ->submit(arena, agent, launch, id, err);
+    return (on_login ? &local_scheduler : site->scheduler)->submit(arena, site, launch, id, err);
 }
 
 static int cancel(struct arena *arena, const struct agent *agent, const char *token,

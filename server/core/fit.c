@@ -104,7 +104,7 @@ static struct shape shape_on(int64_t nodes, const struct offer *offer,
         .gpus = asked->gpus,
         .time_s = time_limit(offer, asked),
         .tasks = tasks,
-        .cpus_per_task = DIVIDE_UP(cpus_for(offer, asked), MAX(tasks, nodes)),
+        .cpus_per_task = DIVIDE_UP(cpus_for(offer, asked), tasks > nodes ? tasks : nodes),
         .mem_per_node_mib = offer->mem_per_cpu_mib ? 0 : DIVIDE_UP(asked->mem_mib, nodes),
         .whole_nodes = asked->whole_nodes,
     };
@@ -163,7 +163,9 @@ static int64_t node_count(struct node_list list, const struct offer *offer,
 
     if (asked->nodes > 0)
         return asked->nodes;
-    for (int64_t nodes = 1; nodes <= (asked->gpus ? MIN(most, asked->gpus) : most); nodes++) {
+    if (asked->gpus > 0)
+        most = MIN(most, asked->gpus);
+    for (int64_t nodes = 1; nodes <= most; nodes++) {
         struct shape shape = shape_on(nodes, offer, asked);
 
         if (count_nodes(list, offer, need_of(&shape), could_hold) >= nodes)

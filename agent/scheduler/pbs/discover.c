@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "scheduler/naming.h"
 #include "scheduler/pbs/offers.h"
 
 /* An access list has entries such as "ada@*", "+lab" and "-bob". The first that matches decides. */
