@@ -153,11 +153,12 @@ int check_patterns(struct texts patterns, struct error *err)
     if (patterns.count > LIMIT_NAMES)
         return fail(err, ERROR_TOO_LARGE, "--fetch can be given at most %d times", LIMIT_NAMES);
     FOR_EACH (pattern, patterns) {
-        if (check_line("a pattern of --fetch", *pattern, err) < 0)
-            return -1;
         if (text_after(*pattern, "../") || strstr(*pattern, "/../") || **pattern == '~')
             return fail(err, ERROR_INVALID,
-                        "--fetch %s: only files inside the job's folder can come back", *pattern);
+                        "--fetch %.80s: only files inside the job's folder can come back",
+                        *pattern);
+        if (check_line("a pattern of --fetch", *pattern, err) < 0)
+            return -1;
     }
     return 0;
 }

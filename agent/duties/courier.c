@@ -12,8 +12,8 @@
 #define TIDY_EVERY_MS HOUR_MS
 
 struct courier {
-    int64_t answered; /* the last fetch; they come in order */
-    int64_t tidy_at;  /* by clock_steady() */
+    int64_t version, answered; /* the last fetch of those orders; they come in order */
+    int64_t tidy_at;           /* by clock_steady() */
 };
 
 /* The same files pack to the same bytes, so an upload that was cut off goes on. */
@@ -65,8 +65,9 @@ static int64_t carry_files(struct worker *worker, struct arena *arena, struct er
 
     if (!orders)
         return UNTIL_RUNG;
-    if (orders->fetches.count == 0)
+    if (orders->version != courier->version)
         courier->answered = 0;
+    courier->version = orders->version;
     FOR_EACH (order, orders->fetches) {
         if (order->id <= courier->answered)
             continue;

@@ -104,7 +104,7 @@ static struct shape shape_on(int64_t nodes, const struct offer *offer,
         .gpus = asked->gpus,
         .time_s = time_limit(offer, asked),
         .tasks = tasks,
-        .cpus_per_task = DIVIDE_UP(cpus_for(offer, asked), tasks > nodes ? tasks : nodes),
+        .cpus_per_task = DIVIDE_UP(cpus_for(offer, asked), MAX(1, tasks ? tasks : nodes)),
         .mem_per_node_mib = offer->mem_per_cpu_mib ? 0 : DIVIDE_UP(asked->mem_mib, nodes),
         .whole_nodes = asked->whole_nodes,
     };

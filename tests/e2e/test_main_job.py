@@ -77,8 +77,11 @@ def test_a_queued_job_moves_to_a_cluster_that_gets_room_and_runs_once(
 
 
 def test_jobs_sent_between_two_surveys_do_not_all_count_on_the_same_gpus(lab, ada, jeanzay, yen):
-    for cluster in jeanzay, yen:
-        lab.agent(cluster, poll="1h")
+    agents = [lab.joined_agent(cluster, poll="1h") for cluster in (jeanzay, yen)]
+    lab.server.sql("UPDATE agents SET surveyed_at = NULL")
+    for agent in agents:
+        agent.start()
+    until(lambda: all(each["surveyed_at"] for each in ada.json("clusters")), "the only surveys")
     jobs = [ada.shell("sleep 600", "--gpus", 4) for _ in range(6)]
     models = [ada.reaches(job, "running")["gpu_model"] for job in jobs]
     assert models == ["a30", "a40", "a40", "v100", "v100", "v100"]  # the fastest first
