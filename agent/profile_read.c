@@ -266,13 +266,26 @@ static int read_qos(struct reader *reader, const yaml_node_t *node, void *out, s
     return 0;
 }
 
+static int read_paths(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
+{
+    if (read_settings(reader, node, out, err) < 0)
+        return -1;
+    FOR_EACH (path, *(struct setting_list *)out) { /* "/data/" is "/data" */
+        if (strlen(path->name) > 1 && !*path_base(path->name))
+            path->name = path_parent(reader->arena, path->name);
+        if (strlen(path->value) > 1 && !*path_base(path->value))
+            path->value = path_parent(reader->arena, path->value);
+    }
+    return 0;
+}
+
 static int read_aliases(struct reader *reader, const yaml_node_t *node, void *out,
                         struct error *err)
 {
     static const struct key keys[] = {
         { "modules", .offset = offsetof(struct aliases, modules), .read = read_settings },
         { "conda", .offset = offsetof(struct aliases, conda), .read = read_settings },
-        { "paths", .offset = offsetof(struct aliases, paths), .read = read_settings },
+        { "paths", .offset = offsetof(struct aliases, paths), .read = read_paths },
         { 0 },
     };
 
@@ -379,6 +392,12 @@ int profile_read(struct arena *arena, const char *yaml, struct profile *profile,
     *profile = (struct profile){ .poll_s = DEFAULT_POLL_S,
                                  .max_queued = DEFAULT_MAX_QUEUED,
                                  .keep_s = DEFAULT_KEEP_S };
+    const char *pasted = strstr(yaml, "\xc2\xa0");
+
+    if (pasted)
+        return fail(err, ERROR_INVALID,
+                    "line %zu: it has a no-break space, as from a web page; type a plain one",
+                    text_split(arena, arena_copy(arena, yaml, pasted - yaml), '\n').count);
     if (nests_too_deeply(yaml))
         return fail(err, ERROR_INVALID, "its brackets nest more than %d deep", DEEPEST_NESTING);
     yaml_parser_initialize(&parser);

@@ -10,7 +10,7 @@
 #   heartbeat             seconds between signs of life
 #   linger                if set, seconds to wait at the end for a signal that is on its way
 #   variables, command    arrays
-#   output, errors, name  if the header names files for its streams
+#   output, errors        if the header names files for its streams; with name and appends
 
 PERMIT_WAIT=150 # seconds; NFS can deny that a file exists for a minute
 
@@ -64,7 +64,7 @@ run_in_login_shell() {
     local shell=/bin/bash
     # shellcheck disable=SC2016  # for that shell to expand
     local launch='true >"$1/launched.$2"; berth_folder=$1; shift 2
-        berth_read() { berth_file=$berth_folder/$1; shift; [ ! -e "$berth_file" ] || . "$berth_file"; }
+        berth_read() { berth_sh=$berth_folder/$1; shift; [ ! -e "$berth_sh" ] || . "$berth_sh"; }
         cd -P "$berth_folder/work" || exit 126
         berth_read env.sh; berth_read secrets.sh
         while [ "$1" != -- ]; do export "$1"; shift; done; shift; exec "$@"'
@@ -78,13 +78,15 @@ run_in_login_shell() {
 copy_file() {
     local path=$1
 
+    [[ $path == /dev/std* || $path == /dev/fd/* ]] && path=/dev/null
+    [[ /$path == */../* && ! -L $folder/work ]] && path=/dev/null/ # outside the job's folder
     [[ $path == /* ]] || { path=$folder/work/$path && mkdir -p "${path%/*}"; }
     [[ -d $path ]] && path=$path/$name.$2${submission%%[.:]*}
     if ! { true >>"$path"; } 2>/dev/null; then
         say "cannot write $1 here, so that output is only in the log" 2>>"$folder/log"
         path=/dev/null
     fi
-    ((number > 0)) || true >"$path"
+    ((number > 0 || ${appends:-0})) || true >"$path"
     echo "$path"
 }
 
@@ -103,7 +105,7 @@ copy_stream() {
 # After `scontrol requeue $SLURM_JOB_ID; exit`, Slurm's signal can come too late.
 is_leaving() {
     [[ ${SLURM_JOB_ID-} == "${submission%%:*}" ]] &&
-        [[ $(timeout 2 squeue -h -j "$SLURM_JOB_ID" -o %T 2>/dev/null) =~ COMPLETING|PENDING|REQUEUE ]]
+        [[ $(timeout 2 squeue -h -j "$SLURM_JOB_ID" -o %t 2>/dev/null) =~ CG|PD|RQ|RH ]]
 }
 
 run_job() {

@@ -58,7 +58,7 @@ static void print_plan(struct arena *arena, const struct spec *spec, const struc
            utf8_inert(arena, label_of(arena, best)), format_duration(arena, best->shape.time_s),
            utf8_inert(arena, price_of(arena, best)));
     if (best->shape.terms.dropped.count > 0)
-        printf("Dropped there, as another site's: %s.\n\n",
+        printf("Dropped there, since its agent's profile does not have them: %s.\n\n",
                utf8_inert(arena, texts_join(arena, best->shape.terms.dropped, ", ")));
     printf("%s", is_terminal(stdout) ? utf8_inert_lines(arena, script) : script);
 }

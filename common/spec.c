@@ -33,7 +33,7 @@ const struct schema secrets_schema = SCHEMA(FIELD(values));
 
 #define RECORD struct manner
 static const struct schema manner_schema =
-    STRICT_SCHEMA(FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error));
+    STRICT_SCHEMA(FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error), FIELD(appends));
 #undef RECORD
 
 #define RECORD struct spec

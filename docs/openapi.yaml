@@ -699,6 +699,7 @@ components:
         shell: {type: string}
         output: {type: string}
         error: {type: string}
+        appends: {type: boolean}
     Secrets:
       description: Each is NAME=VALUE.
       type: object

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define NAME_CHARACTERS LETTERS DIGITS "_-.+@/"
+#define BEFORE_WORDS " \t\n=(<>"
 
 /* The longest alias that WORD is, or that it goes on from with a '/'. */
 static const struct setting *alias_for(struct setting_list aliases, const char *word)
@@ -18,48 +19,59 @@ static const struct setting *alias_for(struct setting_list aliases, const char *
     return best;
 }
 
-static void rewrite_line(struct buf *out, const struct aliases *aliases, const char *line)
+/* Not the end of "$HOME"/data, nor the inside of a container in /x:/data. */
+static bool starts_path(const char *script, const char *at)
 {
-    struct setting_list names = { 0 }; /* that apply to the command in hand */
+    if (at > script && strchr("\"'", at[-1]))
+        at--;
+    return at == script || strchr(BEFORE_WORDS, at[-1]);
+}
 
-    while (*line) {
-        size_t length = strspn(line, NAME_CHARACTERS);
-        const char *word = arena_copy(out->arena, line, MAX(1, length));
-        const struct setting *name = alias_for(names, word),
-                             *path = alias_for(aliases->paths, word);
-
-        if (name)
-            buf_printf(out, "%s", name->value);
-        else if (path
-                 && (out->size == 0
-                     || !strchr("}~)", out->data[out->size - 1]))) /* not "${HOME}/data" */
-            buf_printf(out, "%s%s", path->value, word + strlen(path->name));
-        else
-            buf_printf(out, "%s", word);
-
-        if (texts_have(TEXTS("module", "ml"), word))
-            names = aliases->modules;
-        else if (text_equal(word, "activate"))
-            names = aliases->conda;
-        else if (strchr(";&|#", *word))
-            names = (struct setting_list){ 0 };
-        line += strlen(word);
-    }
+/* The aliases for the arguments of a command, once its first words have shown what it is. */
+static struct setting_list names_for(const struct aliases *aliases, const char *command,
+                                     const char *word)
+{
+    if (texts_have(TEXTS("module", "ml"), command))
+        return aliases->modules;
+    if (texts_have(TEXTS("conda", "mamba", "micromamba", "source", "."), command)
+        && text_equal(word, "activate"))
+        return aliases->conda;
+    return (struct setting_list){ 0 };
 }
 
 const char *aliases_apply(struct arena *arena, const struct aliases *aliases, const char *script)
 {
-    struct texts lines = text_split(arena, script, '\n');
+    struct buf out = { .arena = arena };
+    struct setting_list names = { 0 };
+    const char *command = NULL;
 
     if (aliases->modules.count + aliases->conda.count + aliases->paths.count == 0)
         return script;
-    FOR_EACH (line, lines) {
-        struct arena scratch = { 0 };
-        struct buf rewritten = { .arena = &scratch };
+    for (const char *at = script; *at;) {
+        size_t length = strspn(at, NAME_CHARACTERS);
 
-        rewrite_line(&rewritten, aliases, *line);
-        *line = text_copy(arena, buf_text(&rewritten));
-        arena_free(&scratch);
+        if (length == 0) {
+            if (strchr(";&|#({", *at) || (*at == '\n' && (at == script || at[-1] != '\\'))) {
+                command = NULL;
+                names = (struct setting_list){ 0 };
+            }
+            buf_add(&out, at++, 1);
+            continue;
+        }
+        const char *word = arena_copy(arena, at, length);
+        const struct setting *name = alias_for(names, word);
+        const struct setting *path =
+            starts_path(script, at) ? alias_for(aliases->paths, word) : NULL;
+
+        if (name)
+            buf_printf(&out, "%s", name->value);
+        else
+            buf_printf(&out, "%s%s", path ? path->value : "",
+                       word + (path ? strlen(path->name) : 0));
+        if (!command && !texts_have(TEXTS("then", "else", "do", "if"), word))
+            command = word;
+        names = names.count > 0 ? names : names_for(aliases, command, word);
+        at += length;
     }
-    return texts_join(arena, lines, "\n");
+    return buf_text(&out);
 }

@@ -4,8 +4,8 @@
 
 #include "profile.h"
 
-/* Replaces modules on lines that load them, environments on lines that activate them, and the
- * starts of paths anywhere. An alias for "cuda" is also one for "cuda/11.8". */
+/* In a shell script, replaces the modules that it loads, the environments that it activates, and
+ * the starts of absolute paths. An alias for "cuda" is also one for "cuda/11.8". */
 const char *aliases_apply(struct arena *arena, const struct aliases *aliases, const char *script);
 
 #endif

@@ -2,57 +2,60 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "berth/file.h"
 #include "berth/limits.h"
 #include "berth/patterns.h"
 
-#define MOST_ENTRIES 1000000
-#define MOST_NAMED 20 /* of those left out */
+#define MOST_ENTRIES 1000000 /* that are looked at */
+#define MOST_SHOWN 20        /* of those left out */
 #define MOST_SMALL_FILES 1000
+
+struct candidate {
+    struct member member;
+    bool named;
+    size_t crowd; /* the entries in its folder */
+};
 
 struct harvester {
     struct arena *arena;
     const char *root;
     struct patterns patterns;
-    time_t staged_at;
+    struct timespec staged_at; /* by the file system's own clock */
     struct texts parts;
-    int64_t entries, small_bytes, small_files;
-    struct members *members;
-    struct haul *haul;
+    int64_t entries, unseen;
+    struct {
+        LIST_OF(struct candidate);
+    } candidates;
 };
 
-static void leave_out(struct harvester *self, const char *path, const struct stat *status)
+/* Staged files are backdated, so the first test holds however coarse the clock is. The second is
+ * for `mv` and `cp -p`, which keep an old date. */
+static bool is_new(const struct harvester *self, const struct stat *status)
 {
-    if (self->haul->left_out.count < MOST_NAMED)
-        LIST_ADD(self->arena, self->haul->left_out,
-                 text_format(self->arena, "%.200s (%s)", path,
-                             format_bytes(self->arena, status->st_size)));
+    struct timespec staged = self->staged_at, changed = status->st_ctim;
+
+    return status->st_mtime >= staged.tv_sec - 1 || changed.tv_sec > staged.tv_sec
+           || (changed.tv_sec == staged.tv_sec && changed.tv_nsec > staged.tv_nsec);
 }
 
-static void consider(struct harvester *self, const char *path, const struct stat *status,
-                     bool named)
+static void add(struct harvester *self, const char *path, const struct stat *status, bool named,
+                size_t crowd)
 {
-    struct haul *haul = self->haul;
-    int64_t size = status->st_size;
-    bool is_small = size <= LIMIT_SMALL_FILE && self->small_bytes + size <= LIMIT_SMALL_FILES
-                    && self->small_files < MOST_SMALL_FILES;
+    struct member member = { NULL, S_ISLNK(status->st_mode) ? MEMBER_LINK : MEMBER_FILE,
+                             status->st_size, status->st_mode & S_IXUSR };
 
-    if ((!named && !is_small) || haul->bytes + size > LIMIT_SNAPSHOT
-        || haul->files == LIMIT_SNAPSHOT_FILES) {
-        leave_out(self, path, status);
+    if (self->candidates.count == LIMIT_SNAPSHOT_FILES) {
+        self->unseen++;
         return;
     }
-    self->small_bytes += named ? 0 : size;
-    self->small_files += !named;
-    haul->bytes += size;
-    haul->files++;
-    LIST_ADD(self->arena, *self->members,
-             { text_copy(self->arena, path), MEMBER_FILE, size, status->st_mode & S_IXUSR });
+    member.path = text_copy(self->arena, path);
+    LIST_ADD(self->arena, self->candidates, { member, named, crowd });
 }
 
-/* NAMED: a pattern matches the folder, and so all in it. SHOWN: it is not hidden. */
+/* NAMED: a pattern matches the folder, and so all in it. SHOWN: its new files are wanted. */
 static void walk(struct harvester *self, const char *relative, bool named, bool shown)
 {
     struct arena scratch = { 0 };
@@ -73,19 +76,64 @@ static void walk(struct harvester *self, const char *relative, bool named, bool 
 
         if (S_ISDIR(status.st_mode) && (is_shown || self->patterns.count > 0))
             walk(self, path, is_named, is_shown);
-        else if (S_ISREG(status.st_mode)
-                 && (is_named || (is_shown && status.st_mtime >= self->staged_at)))
-            consider(self, path, &status, is_named);
+        else if (S_ISREG(status.st_mode) ? is_named || (is_shown && is_new(self, &status))
+                                         : is_named && S_ISLNK(status.st_mode))
+            add(self, path, &status, is_named, names.count);
         self->parts.count--;
     }
     arena_free(&scratch);
 }
 
+/* A folder of a thousand samples must not crowd out the one file of metrics. */
+static int compare_candidates(const void *a, const void *b)
+{
+    const struct candidate *x = a, *y = b;
+
+    if (x->named != y->named)
+        return y->named - x->named;
+    return x->crowd != y->crowd ? (x->crowd > y->crowd) - (x->crowd < y->crowd)
+                                : strcmp(x->member.path, y->member.path);
+}
+
+static void choose(struct harvester *self, struct members *members, struct haul *haul)
+{
+    struct arena *arena = self->arena;
+    int64_t small_bytes = 0, small_files = 0, more = self->unseen;
+
+    if (self->candidates.count > 1)
+        qsort(self->candidates.items, self->candidates.count, sizeof(struct candidate),
+              compare_candidates);
+    FOR_EACH (candidate, self->candidates) {
+        const struct member *file = &candidate->member;
+        bool is_small = file->size <= LIMIT_SMALL_FILE
+                        && small_bytes + file->size <= LIMIT_SMALL_FILES
+                        && small_files < MOST_SMALL_FILES;
+
+        if (file->kind == MEMBER_FILE && (candidate->named || is_small)
+            && haul->bytes + file->size <= LIMIT_SNAPSHOT) {
+            small_bytes += candidate->named ? 0 : file->size;
+            small_files += !candidate->named;
+            haul->bytes += file->size;
+            haul->files++;
+            LIST_ADD(arena, *members, *file);
+        } else if (haul->left_out.count < MOST_SHOWN) {
+            LIST_ADD(arena, haul->left_out,
+                     text_format(arena, "%.200s (%s)", file->path,
+                                 file->kind == MEMBER_LINK ? "a link; name what it leads to"
+                                                           : format_bytes(arena, file->size)));
+        } else {
+            more++;
+        }
+    }
+    if (more > 0)
+        LIST_ADD(arena, haul->left_out,
+                 text_format(arena, "and %s", text_counted(arena, more, "other file")));
+}
+
 int harvest(struct arena *arena, const char *folder, const struct fetch_order *order,
             struct members *members, struct haul *haul, struct error *err)
 {
-    struct harvester self = { arena, path_join(arena, folder, "work"), .members = members,
-                              .haul = haul };
+    struct harvester self = { arena, path_join(arena, folder, "work") };
     char real[PATH_MAX], jobs[PATH_MAX];
     struct stat wrapper;
 
@@ -93,10 +141,11 @@ int harvest(struct arena *arena, const char *folder, const struct fetch_order *o
     if (!realpath(self.root, real) || !realpath(path_parent(arena, folder), jobs)
         || stat(path_join(arena, folder, "wrapper.sh"), &wrapper) < 0)
         return fail(err, ERROR_NOT_FOUND, "%s is no longer on the cluster", folder);
-    self.staged_at = wrapper.st_mtime - 1; /* by the file system's own clock, which may be coarse */
+    self.staged_at = wrapper.st_mtim;
     FOR_EACH (pattern, order->patterns)
         patterns_add(arena, &self.patterns, 0,
                      text_after(*pattern, "./") ? *pattern + 1 : *pattern);
     walk(&self, "", false, order->with_small && text_after(real, path_join(arena, jobs, "")));
+    choose(&self, members, haul);
     return 0;
 }

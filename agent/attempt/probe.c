@@ -2,16 +2,18 @@
 
 #include <string.h>
 
+#include "attempt/shell_lines.h"
 #include "berth/file.h"
-
-#define MOST_COMMANDS 500
 
 struct prober {
     struct arena *arena;
     struct buf probe;
     struct buf others; /* the commands so far that might have made something */
-    bool unpacks;      /* one of them makes files without naming them */
-    bool lost_folder, lost_modules, uses_srun;
+    bool ran_program;  /* which may make files that it does not name */
+    bool uses_srun;
+
+    /* What we can no longer be sure of. */
+    bool lost_folder, lost_modules, lost_conda;
 };
 
 void probe_require(struct buf *probe, const char *test, const char *phrase)
@@ -48,7 +50,7 @@ static bool may_be_made(const struct prober *prober, const char *path)
     bool is_relative = !strchr("/~", *path);
 
     if (parts.count == 0
-        || (is_relative ? prober->lost_folder || prober->unpacks
+        || (is_relative ? prober->lost_folder || prober->ran_program
                         : texts_have(on_the_node, parts.items[0])))
         return true;
     for (size_t i = *path == '/' ? MIN(2, parts.count - 1) : 0; i < parts.count;
@@ -79,7 +81,9 @@ static void check_modules(struct prober *prober, struct texts words)
         buf_printf(&prober->probe, "%s >/dev/null 2>&1\n", texts_join(prober->arena, words, " "));
     if (!loads
         && (!is_short || changes
-            || texts_have(TEXTS("list", "av", "avail", "spider", "show", "save"), verb)))
+            || texts_have(TEXTS("list", "av", "avail", "spider", "show", "save", "whatis", "help",
+                                "keyword", "overview", "ov", "update", "refresh", "try-load"),
+                          verb)))
         return;
     for (at += loads; at < words.count; at++) {
         const char *name = literal(prober->arena, words.items[at]);
@@ -94,7 +98,7 @@ static void check_conda(struct prober *prober, const char *word)
 {
     const char *name = literal(prober->arena, word);
 
-    if (!name || *name == '-' || prober->lost_modules
+    if (!name || *name == '-' || prober->lost_modules || prober->lost_conda
         || strstr(buf_text(&prober->others), path_base(name)))
         return;
     const char *test = strchr(name, '/')
@@ -125,83 +129,89 @@ static void check_folder(struct prober *prober, const char *word)
     }
 }
 
+/* The files that define `module` and `conda`. None from the job's own folder is ever run here. */
+static bool sets_up_tools(const char *path)
+{
+    const char *name = path_base(path);
+    bool is_known =
+        strstr(path, "/profile.d/")
+            ? strstr(name, "lmod") || texts_have(TEXTS("conda.sh", "mamba.sh", "modules.sh"), name)
+            : strstr(path, "/init/") && texts_have(TEXTS("bash", "sh", "profile"), name);
+
+    return is_known && strchr("/~", *path);
+}
+
 static void check_source(struct prober *prober, struct texts words)
 {
     struct arena *arena = prober->arena;
     const char *path = literal(arena, words.items[1]);
-    bool activates = path && text_equal(path_base(path), "activate");
-    bool sets_up = path
-                   && (strstr(path, "/profile.d/") || strstr(path, "/init/")
-                       || texts_have(TEXTS("/etc/profile", "~/.bashrc", "~/.bash_profile"), path));
+    bool is_login_file =
+        texts_have(TEXTS("/etc/profile", "~/.bashrc", "~/.bash_profile", "~/.profile"), path);
+    bool activates = path && text_equal(path_base(path), "activate"),
+         sets_up = path && sets_up_tools(path);
 
-    if (path && !text_equal(path, "activate") && !may_be_made(prober, path))
+    if (path && !text_equal(path, "activate") && !is_login_file && !may_be_made(prober, path))
         probe_require(&prober->probe, text_format(arena, "[ -r %s ] || command -v %s", path, path),
                       text_format(arena, "the file %s", path));
-    if (sets_up)
+    if (sets_up || is_login_file)
         buf_printf(&prober->probe, ". %s >/dev/null 2>&1\n", path);
     if (text_equal(path, "activate") && words.count > 2)
         check_conda(prober, words.items[2]);
-    prober->lost_modules |= !activates && !sets_up; /* it may bring modules or a conda of its own */
+    prober->lost_modules |= !activates && !sets_up && !is_login_file; /* it may bring its own */
 }
 
-static void check_command(struct prober *prober, struct texts words)
+static void note_other(struct prober *prober, struct texts words, const char *name)
 {
-    const char *name = words.items[0];
+    struct texts harmless = TEXTS("", "export", "unset", "set", "echo", "printf", "date",
+                                  "hostname", "pwd", "ulimit", "umask", "mkdir", "nvidia-smi");
+    const char *line = texts_join(prober->arena, words, " ");
 
-    if (texts_have(TEXTS("module", "ml"), name)) {
-        check_modules(prober, words);
-    } else if (texts_have(TEXTS("conda", "mamba", "micromamba"), name) && words.count > 2
-               && text_equal(words.items[1], "activate")) {
-        check_conda(prober, words.items[2]);
-    } else if (text_equal(name, "cd")) {
-        check_folder(prober, words.count > 1 ? words.items[1] : "$HOME");
-    } else if (texts_have(TEXTS("source", "."), name) && words.count > 1) {
-        check_source(prober, words);
-    } else if (!text_equal(name, "echo") || texts_have(words, ">")) {
-        const char *line = texts_join(prober->arena, words, " ");
-
-        prober->uses_srun |= text_equal(
-            words.items[words.count > 1 && texts_have(TEXTS("time", "exec"), name)], "srun");
-        prober->unpacks |=
-            texts_have(TEXTS("tar", "unzip", "git", "cp", "rsync", "make", "uv", "pushd"), name);
-        prober->lost_modules |= strstr(line, "MODULEPATH") || strstr(line, "CONDA_")
-                                || strstr(line, "conda/bin")
-                                || (text_equal(name, "eval") && strchr(line, '/'));
+    prober->uses_srun |= text_equal(name, "srun");
+    prober->ran_program |= !texts_have(harmless, name);
+    prober->lost_modules |= strstr(line, "MODULEPATH") != NULL;
+    prober->lost_conda |= strstr(line, "CONDA_") || strstr(line, "MAMBA_")
+                          || (strstr(line, "PATH=") && strstr(line, "/bin"))
+                          || (text_equal(name, "eval") && strchr(line, '/'));
+    if (!text_equal(name, "echo") || strchr(line, '>'))
         buf_printf(&prober->others, "%s\n", line);
-    }
 }
 
-/* Without the comment. */
-static struct texts words_of(struct arena *arena, const char *text)
+/* Without what comes before its name, or from its first redirection or pipe on. */
+static struct texts bare_command(struct texts words)
 {
-    struct texts words = text_words(arena, text, BLANKS);
-
+    while (words.count > 0
+           && (strchr(words.items[0], '=') || texts_have(TEXTS("time", "exec"), words.items[0]))) {
+        words.items++;
+        words.count--;
+    }
     for (size_t i = 0; i < words.count; i++)
-        if (*words.items[i] == '#')
+        if (strpbrk(words.items[i], "<>|&"))
             words.count = i;
     return words;
 }
 
-/* How a command changes the depth of if, for, while, case and braces. */
-static int nesting_of(struct texts words)
+static void check_command(struct prober *prober, struct texts whole)
 {
-    int change = 0;
+    struct texts words = bare_command(whole);
+    const char *name = words.count > 0 ? words.items[0] : "";
 
-    for (size_t i = 0; i < words.count; i++) {
-        const char *word = words.items[i];
-        bool leads = i == 0 || texts_have(TEXTS("then", "do", "else", "|"), words.items[i - 1]);
-
-        change += (leads && texts_have(TEXTS("if", "for", "while", "until", "case"), word))
-                  || text_equal(word, "{") || strstr(word, "(){");
-        change -= (leads && texts_have(TEXTS("fi", "done", "esac"), word)) || text_equal(word, "}");
-    }
-    return change;
+    if (words.count > 0 && texts_have(TEXTS("module", "ml"), name))
+        check_modules(prober, words);
+    else if (words.count > 2 && texts_have(TEXTS("conda", "mamba", "micromamba"), name)
+             && text_equal(words.items[1], "activate"))
+        check_conda(prober, words.items[2]);
+    else if (text_equal(name, "cd"))
+        check_folder(prober, words.count > 1 ? words.items[1] : "$HOME");
+    else if (words.count > 1 && texts_have(TEXTS("source", "."), name))
+        check_source(prober, words);
+    else
+        note_other(prober, whole, name);
 }
 
 /* What is not sure to run is not checked, but may still change what later lines find. */
 static void pass_over(struct prober *prober, struct texts words)
 {
-    prober->lost_folder |= texts_have(words, "cd");
+    prober->ran_program = true;
     prober->lost_modules |= texts_have(words, "module") || texts_have(words, "ml")
                             || texts_have(words, "source") || texts_have(words, ".");
     buf_printf(&prober->others, "%s\n", texts_join(prober->arena, words, " "));
@@ -237,36 +247,12 @@ static void check_chain(struct prober *prober, struct texts words, bool is_sure)
 const char *probe_write(struct arena *arena, const char *script, bool *uses_srun)
 {
     struct prober prober = { arena, { .arena = arena }, { .arena = arena } };
-    struct texts lines = text_words(arena, script, "\n");
-    const char *here_document = NULL, *continued = "";
-    int depth = 0;
+    struct chains chains = shell_chains(arena, script);
 
-    for (size_t i = 0, commands = 0; i < lines.count && commands < MOST_COMMANDS; i++) {
-        const char *line = texts_join(arena, words_of(arena, lines.items[i]), " ");
-        size_t length = strlen(line);
-
-        if (here_document || length == 0) {
-            here_document = text_equal(line, here_document) ? NULL : here_document;
-            continue;
-        }
-        commands++;
-        line =
-            text_format(arena, "%s%.*s", continued, (int)length - (line[length - 1] == '\\'), line);
-        continued = strlen(line) - strlen(continued) < length ? line : "";
-        if (*continued)
-            continue;
-        const char *arrows = strstr(line, "<<");
-        struct texts chains = text_words(arena, line, ";");
-
-        if (arrows && arrows[2] != '<')
-            here_document = text_until(arena, arrows + strspn(arrows, "<- '\"\\"), " '\";|");
-        FOR_EACH (chain, chains) {
-            struct texts words = text_words(arena, *chain, BLANKS);
-            int change = nesting_of(words);
-
-            check_chain(&prober, words, depth == 0 && change == 0);
-            depth = MAX(0, depth + change);
-        }
+    FOR_EACH (chain, chains) {
+        if (!chain->is_nested && text_equal(chain->words.items[0], "exit"))
+            break;
+        check_chain(&prober, chain->words, !chain->is_nested);
     }
     *uses_srun = prober.uses_srun;
     return strstr(buf_text(&prober.probe), PROBE_MARK) ? buf_text(&prober.probe) : "";

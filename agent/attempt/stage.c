@@ -99,8 +99,7 @@ static int link_folder(const struct stager *stager, struct error *err)
 
     if (!realpath(path, real) || stat(real, &status) < 0 || !S_ISDIR(status.st_mode))
         return fail(err, ERROR_REFUSED, "there is no folder %s here", path);
-    if (text_equal(path_base(real), "work")) /* another job's, perhaps: it is kept from now */
-        utimensat(AT_FDCWD, path_join(arena, path_parent(arena, real), "batch"), NULL, 0);
+
     return symlink(real, stager->work) < 0 ? fail_errno(err, "cannot make %s", stager->work) : 0;
 }
 
@@ -114,8 +113,9 @@ static int write_script(struct stager *stager, struct error *err)
     const char *place = batch_script_path(arena, spec, stager->folder);
     const char *path = spec->chdir ? place : path_join(arena, stager->work, place);
 
-    stager->script = aliases_apply(arena, &stager->agent->profile.aliases,
-                                   arena_copy(arena, spec->script.data, spec->script.size));
+    stager->script = arena_copy(arena, spec->script.data, spec->script.size);
+    if (is_for_a_shell(arena, spec))
+        stager->script = aliases_apply(arena, &stager->agent->profile.aliases, stager->script);
     if (folder_make(arena, path_parent(arena, path), 0777, err) < 0
         || file_write(path, bytes_of(stager->script), 0755, err) < 0)
         return -1;
@@ -129,19 +129,22 @@ static int check_surroundings(const struct stager *stager, struct error *err)
     struct arena *arena = stager->arena;
     struct texts missing =
         surroundings_missing(arena, stager->agent, &stager->spec, stager->script, stager->work);
-    const char *list = texts_join(arena, missing, ", ");
+    struct texts unset = surroundings_unset(arena, stager->agent, stager->script);
+    struct buf warnings = { .arena = arena };
 
-    if (missing.count == 0)
-        return 0;
-    if (stager->spec.clusters.count != 1)
+    if (missing.count > 0 && stager->spec.clusters.count != 1)
         return fail(err, ERROR_REFUSED,
                     "it needs %s (see `aliases` in the agent's profile; with a single --cluster it "
                     "runs all the same)",
-                    list);
-    return file_write(
-        in_folder(stager, "log"),
-        bytes_of(text_format(arena, "berth: warning: this cluster seems to lack %s\n", list)), 0666,
-        err);
+                    texts_join(arena, missing, ", "));
+    if (missing.count > 0)
+        buf_printf(&warnings, "berth: warning: this cluster seems to lack %s\n",
+                   texts_join(arena, missing, ", "));
+    if (unset.count > 0)
+        buf_printf(&warnings, "berth: warning: only Slurm sets %s\n",
+                   texts_join(arena, unset, ", "));
+    return warnings.size > 0 ? file_write(in_folder(stager, "log"), buf_bytes(&warnings), 0666, err)
+                             : 0;
 }
 
 static int write_surroundings(const struct stager *stager, struct error *err)

@@ -48,7 +48,7 @@ const char *secret_lines(struct arena *arena, const struct secrets *secrets)
     return buf_text(&text);
 }
 
-static bool is_for_a_shell(struct arena *arena, const struct spec *spec)
+bool is_for_a_shell(struct arena *arena, const struct spec *spec)
 {
     struct texts words =
         text_words(arena, texts_join(arena, batch_interpreter(arena, spec), " "), " /");
@@ -101,4 +101,23 @@ struct texts surroundings_missing(struct arena *arena, const struct agent *agent
         && !text_equal(profile->scheduler, "slurm"))
         LIST_ADD(arena, missing, "srun, which only Slurm has");
     return missing;
+}
+
+struct texts surroundings_unset(struct arena *arena, const struct agent *agent, const char *script)
+{
+    struct texts names = TEXTS("SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NTASKS_PER_NODE",
+                               "SLURM_NNODES", "SLURM_JOB_NUM_NODES", "SLURM_NODELIST",
+                               "SLURM_JOB_NODELIST", "SLURM_PROCID", "SLURM_NODEID");
+    struct texts unset = { 0 };
+
+    if (!script || text_equal(agent->profile.scheduler, "slurm"))
+        return unset;
+    FOR_EACH (name, names) { /* "${NAME:-1}" has a fallback */
+        const char *bare = strstr(script, text_format(arena, "$%s", *name));
+
+        if ((bare && strspn(bare + 1, LETTERS "_") == strlen(*name))
+            || strstr(script, text_format(arena, "${%s}", *name)))
+            LIST_ADD(arena, unset, text_format(arena, "$%s", *name));
+    }
+    return unset;
 }

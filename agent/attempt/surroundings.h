@@ -18,4 +18,9 @@ const char *secret_lines(struct arena *arena, const struct secrets *secrets);
 struct texts surroundings_missing(struct arena *arena, const struct agent *agent,
                                   const struct spec *spec, const char *script, const char *work);
 
+/* The variables that the script counts on, and that only Slurm can truly set. */
+struct texts surroundings_unset(struct arena *arena, const struct agent *agent, const char *script);
+
+bool is_for_a_shell(struct arena *arena, const struct spec *spec);
+
 #endif

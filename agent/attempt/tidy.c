@@ -1,5 +1,7 @@
 #include "attempt/tidy.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -20,40 +22,63 @@ static bool changed_within(const char *path, int64_t seconds)
     return lstat(path, &status) == 0 && clock_now() / SECOND_MS - status.st_mtime < seconds;
 }
 
-static void remove_if_old(const struct agent *agent, const char *path, const char *token,
-                          int64_t keep_s)
+/* PATH is an attempt's folder or its gate, and its name ends in the token. */
+static bool is_old(const struct agent *agent, const char *path, int64_t keep_s)
 {
+    const char *name = path_base(path), *token = strchr(name, '-') ? strchr(name, '-') + 1 : name;
     struct arena arena = { 0 };
     const char *gate_path = batch_gate(&arena, agent->profile.work_dir, token);
-    struct error err;
+    struct error unheeded;
     struct gate gate;
+    bool old = is_hex(token, TOKEN_LENGTH) && !changed_within(path, keep_s)
+               && !changed_within(gate_path, keep_s)
+               && !changed_within(path_join(&arena, path, "work"), keep_s)
+               && !submission_exists(&arena, agent, token)
+               && gate_read(&arena, gate_path, path, &gate, &unheeded) == 0
+               && (gate.closed || gate.purged);
 
-    /* A job that goes on in this folder touches its batch file. */
-    bool is_old = !changed_within(path, keep_s) && !changed_within(gate_path, keep_s)
-                  && !changed_within(path_join(&arena, path, "batch"), keep_s)
-                  && !changed_within(path_join(&arena, path, "work"), keep_s);
-
-    if (is_old && !submission_exists(&arena, agent, token)
-        && gate_read(&arena, gate_path, path, &gate, &err) == 0 && (gate.closed || gate.purged)
-        && folder_remove(path, &err) < 0)
-        log_line("%s", err.text);
     arena_free(&arena);
+    return old;
 }
 
+/* With a '/' at its end. */
+static const char *real_folder(struct arena *arena, const char *path)
+{
+    char real[PATH_MAX];
+
+    return path_join(arena, text_or(realpath(path, real), path), "");
+}
+
+static bool is_in_use(struct arena *arena, const char *path, struct texts in_use)
+{
+    const char *real = real_folder(arena, path);
+
+    FOR_EACH (used, in_use)
+        if (text_after(*used, real))
+            return true;
+    return false;
+}
+
+/* An old folder stays for as long as a newer job, as with --from, has it as its own. */
 static void tidy(const struct agent *agent, const char *name, int64_t keep_s)
 {
     struct arena arena = { 0 };
     const char *folder = path_join(&arena, agent->profile.work_dir, name);
-    struct error unheeded; /* there may be none yet */
-    struct texts entries = { 0 };
+    struct texts entries = { 0 }, old = { 0 }, in_use = { 0 };
+    struct error err;
 
-    folder_list(&arena, folder, &entries, &unheeded);
+    folder_list(&arena, folder, &entries, &err); /* there may be none yet */
     FOR_EACH (entry, entries) {
-        const char *token = strchr(*entry, '-') ? strchr(*entry, '-') + 1 : *entry;
+        const char *path = path_join(&arena, folder, *entry);
 
-        if (is_hex(token, TOKEN_LENGTH))
-            remove_if_old(agent, path_join(&arena, folder, *entry), token, keep_s);
+        if (is_old(agent, path, keep_s))
+            LIST_ADD(&arena, old, path);
+        else
+            LIST_ADD(&arena, in_use, real_folder(&arena, path_join(&arena, path, "work")));
     }
+    FOR_EACH (path, old)
+        if (!is_in_use(&arena, *path, in_use) && folder_remove(*path, &err) < 0)
+            log_line("%s", err.text);
     arena_free(&arena);
 }
 

@@ -57,6 +57,7 @@ static const struct sbatch_option options[] = {
     { "account", 'A', VALUE, parse_label, AT(site.account) },
     { "output", 'o', VALUE, parse_sbatch_path, AT(manner.output) },
     { "error", 'e', VALUE, parse_sbatch_path, AT(manner.error) },
+    { "open-mode", 0, VALUE, parse_open_mode, AT(manner.appends) },
     { "ignore-pbs", 0, SWITCH, parse_ignore_pbs },
 
     { "dependency", 'd', VALUE, lose_dependency },
@@ -70,7 +71,7 @@ static const struct sbatch_option options[] = {
 
     { "comment", 0, VALUE, parse_nothing },
     { "get-user-env", 0, OPTIONAL, parse_nothing },
-    { "open-mode", 0, VALUE, parse_nothing },
+
     { "parsable", 0, SWITCH, parse_nothing },
     { "quiet", 'Q', SWITCH, parse_nothing },
     { "verbose", 'v', SWITCH, parse_nothing },

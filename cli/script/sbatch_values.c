@@ -144,3 +144,12 @@ int parse_exclusive(struct arena *arena, const char *text, void *out, struct err
         !*text; /* "=user" still shares a node with one's own jobs */
     return 0;
 }
+
+/* sbatch looks only at the first letter. */
+int parse_open_mode(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (!*text || !strchr("aAtT", *text))
+        return fail(err, ERROR_INVALID, "'%s' is neither append nor truncate", text);
+    *(bool *)out = strchr("aA", *text) != NULL;
+    return 0;
+}

@@ -12,6 +12,9 @@ parse_fn parse_sbatch_time;   /* seconds, in whole minutes; 0 for unlimited */
 /* Into a const char *. */
 parse_fn parse_sbatch_path;
 
+/* Into a bool: whether it is "append". */
+parse_fn parse_open_mode;
+
 /* Into a struct gpu_ask: "[type:]count". */
 parse_fn parse_gpus;
 

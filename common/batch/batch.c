@@ -78,6 +78,11 @@ static struct texts quoted(struct arena *arena, struct texts texts)
     return words;
 }
 
+bool batch_takes_qos(const char *scheduler)
+{
+    return dialect_of(scheduler) && dialect_of(scheduler)->qos_option;
+}
+
 bool batch_takes_group(const char *scheduler)
 {
     return dialect_of(scheduler) && dialect_of(scheduler)->group_option;

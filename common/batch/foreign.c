@@ -74,6 +74,8 @@ void foreign_write_streams(struct buf *script, const struct batch *batch)
 
     if (manner->output || manner->error)
         write_pattern(script, "name", batch->spec, "%x");
+    if (manner->appends)
+        buf_printf(script, "appends=1\n");
     if (manner->output)
         write_pattern(script, "output", batch->spec, manner->output);
     if (manner->error)
@@ -85,6 +87,20 @@ static bool mentions(const char *text, const char *name)
     for (const char *at = text; (at = strstr(at, name)); at++)
         if (strspn(at + strlen(name), LETTERS DIGITS "_") == 0
             && (at == text || !strchr(LETTERS DIGITS "_", at[-1])))
+            return true;
+    return false;
+}
+
+/* A script that asks whether a variable of another scheduler than its own is set wants the truth:
+ * that is how it finds out where it runs. */
+static bool is_a_test(struct arena *arena, const char *text, const char *name, const char *dialect)
+{
+    struct texts forms = TEXTS("-n \"$", "-z \"$", "-n \"${", "-z \"${", "-n $", "-z $", "-v ");
+
+    if (dialect && text_equal(dialect, "slurm") == (text_after(name, "SLURM_") != NULL))
+        return false;
+    FOR_EACH (form, forms)
+        if (strstr(text, text_format(arena, "%s%s", *form, name)))
             return true;
     return false;
 }
@@ -141,7 +157,8 @@ void foreign_add_variables(struct buf *script, const struct batch *batch,
         struct texts names = text_words(arena, supplies[i].names, " ");
 
         FOR_EACH (name, names)
-            if (supplies[i].word && mentions(text, *name))
+            if (supplies[i].word && mentions(text, *name)
+                && !is_a_test(arena, text, *name, spec->manner.dialect))
                 LIST_ADD(
                     arena, *words,
                     supplies[i].natives_win

@@ -33,7 +33,8 @@ struct texts batch_interpreter(struct arena *arena, const struct spec *spec);
 /* TEXT as one word of bash. */
 const char *batch_quote(struct arena *arena, const char *text);
 
-/* Whether that scheduler has group_list. */
+/* Whether that scheduler has such an option. */
+bool batch_takes_qos(const char *scheduler);
 bool batch_takes_group(const char *scheduler);
 
 int batch_render(struct arena *arena, const struct batch *batch, const char **script,

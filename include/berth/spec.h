@@ -35,6 +35,7 @@ struct manner {
     /* Files that get a copy of its streams, as patterns of sbatch such as "%x-%j.out". In a folder,
      * they are named as PBS does. With no ERROR, OUTPUT gets both. */
     const char *output, *error;
+    bool appends; /* to what those files hold */
 };
 
 struct spec {

@@ -23,7 +23,8 @@ const char *terms_why_not(struct arena *arena, const struct survey *survey,
         return "is not marked with `prepare` in the agent's profile, as having network";
     if (!needs->prepare
         && (offer->prepare == PREPARES_ON_LOGIN
-            || (offer->prepare == PREPARES_ONLY && !needs->offer)))
+            || (offer->prepare == PREPARES_ONLY && !needs->offer
+                && !terms_name_queue(arena, offer, &needs->site))))
         return "is only for `berth prepare`";
     if (needs->account && !knows_account(offer, needs->account))
         return text_format(arena, "the agent's profile does not give it the account %s",
@@ -98,8 +99,10 @@ const char *terms_choose(struct arena *arena, const struct survey *survey,
         is_site_word(lines->account)
         && (knows_account(offer, lines->account) || (at_home && has_no_account(offer)));
     struct terms *terms = &shape->terms;
+    bool keeps_qos = at_home && offer->qos.count == 0 && !option_value(offer, "qos=")
+                     && batch_takes_qos(survey->scheduler) && is_site_word(lines->qos);
 
-    terms->qos = qos ? qos->name : NULL;
+    terms->qos = qos ? qos->name : keeps_qos ? lines->qos : NULL;
     terms->account = text_or(needs->account, keeps_account ? lines->account : offer->account);
     terms->group_list = at_home && !own_group && batch_takes_group(survey->scheduler)
                                 && is_site_word(lines->group_list)

@@ -25,12 +25,21 @@ def test_get_asks_the_agent_for_others_but_only_inside_the_folder_and_for_the_ow
     until(lambda: ada.log(job))
     assert ada.berth("get", job, "--fetch", "huge", "--fetch", "./.cache").stdout.split() == \
         [".cache/x", "huge"]
-    for pattern in "link", "ckpt/etc/passwd", "/etc/passwd":
+    assert "link (a link" in ada.refused("get", job, "--fetch", "link")
+    for pattern in "ckpt/etc/passwd", "/etc/passwd":
         assert "nothing came back" in ada.refused("get", job, "--fetch", pattern)
     assert "inside the job's folder" in ada.refused("get", job, "--fetch", "../batch")
     assert "owner" in lab.member("grace").refused("get", job, "--fetch", "huge")
     ada.berth("cancel", job)
     ada.finish(job)
+
+
+def test_a_crowd_of_files_hides_no_result_and_the_rest_are_counted(ada, desk):
+    write(ada.project / "input", "old")
+    job = ada.shell("mkdir a z; cd a; seq 1100 | xargs touch; cd ..; cp -p input z/metrics")
+    got = ada.json("get", job, "out")
+    assert len(got["written"]) == 1000 and "z/metrics" in got["written"]
+    assert got["left_out"][-1] == "and 81 other files"
 
 
 def test_get_overwrites_nothing_unasked(ada, desk):
@@ -108,9 +117,9 @@ def test_the_server_drops_old_files_and_logs_but_not_those_of_unfinished_jobs(la
 
 def test_the_agent_removes_only_old_folders_of_ended_jobs(lab, ada, desk):
     precious = write(ada.project / "precious", "")
-    jobs = [ada.shell("true"), ada.shell("true", "--here"), ada.shell("true")]
+    jobs = [ada.shell("true"), ada.shell("true", "--here"), ada.shell("true"), ada.shell("true")]
     ada.berth("wait", *jobs)
-    running = ada.shell("sleep 600")
+    running = ada.shell("sleep 600", "--from", jobs[3])
     ada.reaches(running, "running")
     desk.stop()
     other = write(desk.work / "jobs/my-notes", "")
@@ -118,7 +127,7 @@ def test_the_agent_removes_only_old_folders_of_ended_jobs(lab, ada, desk):
         if not str(path.relative_to(desk.work)).startswith(f"jobs/{jobs[2]}-"):
             os.utime(path, (1e9, 1e9), follow_symlinks=False)
     desk.start()
-    until(lambda: sorted(path.name[0] for path in desk.work.glob("jobs/*")) == ["3", "4", "m"])
+    until(lambda: sorted(path.name[0] for path in desk.work.glob("jobs/*")) == list("345m"))
     assert precious.exists() and other.exists()
     assert "no longer on the cluster" in ada.refused("get", jobs[0], "--fetch", "precious")
     ada.berth("cancel", running)

@@ -42,14 +42,19 @@ echo the shebang flag was lost
 """)
     assert "whole array" in ada.refused("submit", "job.sh")
     done = ada.berth("run", "--set", "SLURM_ARRAY_TASK_ID=7", "job.sh", status=1)
-    assert done.stdout == f"eval 1 7 [] {ada.show(1)['scheduler_id']}\n"
+    assert done.stdout == ("berth: warning: only Slurm sets $SLURM_NTASKS, $SLURM_PROCID\n"
+                           f"eval 1 7 [] {ada.show(1)['scheduler_id']}\n")
+    write(ada.project / "job.sh", '#SBATCH -t 1\n[ -n "$PBS_JOBID" ] || echo not PBS')
+    assert ada.berth("run", "job.sh").stdout == "not PBS\n"
 
 
 @pytest.mark.parametrize("header, files", [
     ("#SBATCH -J a/b -o logs/%x-%j.out", {"logs/a_b-{}.out": "out\nerr\n"}),
     ("#SBATCH -o old.out -e '$(id) 100%%.err'", {"old.out": "out\n", "$(id) 100%.err": "err\n"}),
     ("#PBS -N n -o logs/ -e logs/", {"logs/n.o{}": "out\n", "logs/n.e{}": "err\n"}),
+    ("#SBATCH -o old.out --open-mode=append", {"old.out": "from an earlier run\nout\nerr\n"}),
     ("#PBS -o /another/sites/disk -j oe", {}),
+    ("#SBATCH -o ../log", {}),
 ])
 def test_output_files_are_written_and_the_log_has_both_streams(ada, desk, header, files):
     write(ada.project / "job.sh", f"#!/bin/sh\n{header}\necho out; echo err >&2\n")
@@ -134,7 +139,12 @@ def test_only_what_a_script_is_sure_to_need_is_checked(lab, ada):
             ("cd $PBS_O_WORKDIR\n. ~/venv/bin/activate || exit 1", "the file ~/venv/bin/activate"),
             ("conda activate torch  # mine", "the conda environment torch"),
             ("ml a \\\n b", "the module a, the module b"),
-            ("srun python train.py", "srun"),
+            ("A=1 srun python train.py", "srun"),
+            ("module load a 2>&1", "the module a"),
+            ("true 'a\ncd /no/such' \"&& . /no/such\"  # it's quoted", None),
+            ("export PATH=$HOME/miniconda3/bin:$PATH; source activate torch", None),
+            ("touch x; cd outputs", None),
+            ("ml whatis a; . ~/.bashrc; exit 0\nmodule load a", None),
             ("cd /gpfs/lab/home-desk", None),
             ("cd sub; source env.sh; conda activate known", None),
             ("mkdir -p out/run\ncd out/run", None),
@@ -147,6 +157,24 @@ def test_only_what_a_script_is_sure_to_need_is_checked(lab, ada):
         job = ada.finish(ada.submit("job.sh"))
         assert (job["started_at"] is None) == bool(missing), (script, job["reason"])
         assert not missing or f"it needs {missing}" in job["reason"], script
+
+
+def test_the_check_runs_none_of_the_jobs_own_files(lab, ada):
+    site(lab, "desk", ["cuda"])
+    write(ada.project / "profile.d/conda.sh", f"echo ran >> {lab.dir}/runs")
+    write(ada.project / "job.sh", "module load cuda; source ./profile.d/conda.sh")
+    ada.berth("run", "job.sh")
+    assert (lab.dir / "runs").read_text() == "ran\n"
+
+
+def test_aliases_change_only_what_they_name(lab, ada):
+    site(lab, "desk", ["new", "cuda"], "aliases: {modules: {old: new}, paths: {/data/: /moved}}\n")
+    write(ada.project / "job.sh", """module load cuda \\
+    old/1.0
+echo $LOADED ml old /data/x "/data" --in=/data /database "a"/data /x:/data
+""")
+    assert ada.berth("run", "job.sh").stdout.split() == \
+        "new ml old /moved/x /moved --in=/moved /database a/data /x:/data".split()
 
 
 def test_a_job_follows_its_named_environment_and_data(lab, ada):

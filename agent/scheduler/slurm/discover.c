@@ -100,10 +100,12 @@ static void offer_qos(struct arena *arena, const struct slurm_rules *rules, stru
     int64_t partitions_limit = offer->max_time_s;
 
     apply_qos(arena, rules, rules->qos, offer);
-    if (rules->all_qos.count < 2 || !*rules->qos)
+    const char *usual = *rules->qos ? rules->qos : "normal"; /* as Slurm chooses it */
+
+    if (!texts_have(rules->all_qos, usual))
         return;
     offer->max_time_s = partitions_limit;
-    LIST_ADD(arena, names, rules->qos);
+    LIST_ADD(arena, names, usual);
     FOR_EACH (name, rules->all_qos)
         texts_add_once(arena, &names, *name);
     FOR_EACH (name, names) {
