@@ -99,7 +99,7 @@ int job_await_end(struct session *session, int64_t id, struct job_view *job, jso
     return 0;
 }
 
-int job_print_log(struct session *session, int64_t id, bool follow, int64_t *size,
+int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, int64_t *size,
                   struct error *err)
 {
     struct log_filter filter = { 0 };
@@ -116,9 +116,9 @@ int job_print_log(struct session *session, int64_t id, bool follow, int64_t *siz
         result = session_persist(session, &scratch, &call, err);
         if (result == 0) {
             struct bytes shown =
-                is_terminal(stdout) ? log_filter_pass(&scratch, &filter, call.answer) : call.answer;
+                is_terminal(out) ? log_filter_pass(&scratch, &filter, call.answer) : call.answer;
 
-            if (fwrite(shown.data, 1, shown.size, stdout) != shown.size || fflush(stdout) == EOF)
+            if (fwrite(shown.data, 1, shown.size, out) != shown.size || fflush(out) == EOF)
                 result = fail_errno(err, "cannot write the log");
             *size += (int64_t)call.answer.size;
             more = call.status != 204 && (follow || call.answer.size > 0);
@@ -132,7 +132,8 @@ int job_follow(struct session *session, int64_t id, struct job_view *job, struct
 {
     int64_t size;
 
-    if (job_await_start(session, id, err) < 0 || job_print_log(session, id, true, &size, err) < 0
+    if (job_await_start(session, id, err) < 0
+        || job_print_log(session, id, true, stdout, &size, err) < 0
         || job_fetch(session, id, "", job, NULL, err) < 0)
         return -1;
     log_line("%s", job_sentence(session->arena, job));

@@ -2,6 +2,8 @@
 #ifndef CLI_FOLLOW_H
 #define CLI_FOLLOW_H
 
+#include <stdio.h>
+
 #include "berth/api.h"
 #include "berth/command.h"
 #include "session.h"
@@ -26,8 +28,8 @@ int job_await_start(struct session *session, int64_t id, struct error *err);
 int job_await_end(struct session *session, int64_t id, struct job_view *job, json_t **json,
                   struct error *err);
 
-/* Copies the log to standard output; with FOLLOW, until the job ends. Gives its size. */
-int job_print_log(struct session *session, int64_t id, bool follow, int64_t *size,
+/* Copies the log to OUT; with FOLLOW, until the job ends. Gives its size. */
+int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, int64_t *size,
                   struct error *err);
 
 /* Says where it waits, prints its log as it grows, and says how it ended. */

@@ -1,10 +1,46 @@
+#include <stdlib.h>
+#include <string.h>
+
 #include "berth/log.h"
+#include "berth/utf8.h"
 #include "commands/commands.h"
 #include "follow.h"
+#include "output/terminal.h"
 
 struct settings {
     bool follow;
 };
+
+/* JSON holds only text, so bytes that are none become '?'. */
+static int print_as_json(struct session *session, int64_t id, bool follow, struct error *err)
+{
+    struct arena *arena = session->arena;
+    struct job_view job;
+    char *log = NULL;
+    size_t length = 0;
+    int64_t size;
+
+    if ((follow ? job_await_end(session, id, &job, NULL, err)
+                : job_fetch(session, id, "", &job, NULL, err))
+        < 0)
+        return -1;
+    FILE *memory = open_memstream(&log, &length);
+
+    if (!memory)
+        return fail_errno(err, "cannot hold the log");
+    int result = job_print_log(session, id, false, memory, &size, err);
+
+    fclose(memory);
+    arena_defer(arena, free, log);
+    for (char *nul = log; (nul = memchr(nul, '\0', length - (nul - log)));)
+        *nul = '?';
+    json_t *json =
+        json_pack("{sI ss ss}", "id", (json_int_t)id, "state", job_state_names[job.state], "log",
+                  utf8_is_valid(log) ? log : utf8_inert_lines(arena, log));
+
+    json_keep(arena, json);
+    return result < 0 ? -1 : print_json(arena, json);
+}
 
 static int logs(struct invocation *call, struct error *err)
 {
@@ -16,9 +52,11 @@ static int logs(struct invocation *call, struct error *err)
     if (command_arg(call, 0, parse_job_id, &id, err) < 0
         || session_open(call->arena, &session, err) < 0)
         return -1;
+    if (call->json)
+        return print_as_json(&session, id, settings->follow, err);
     if (settings->follow)
         return job_follow(&session, id, &job, err);
-    if (job_print_log(&session, id, false, &size, err) < 0
+    if (job_print_log(&session, id, false, stdout, &size, err) < 0
         || (size == 0 && job_fetch(&session, id, "", &job, NULL, err) < 0))
         return -1;
     if (size == 0)
@@ -40,5 +78,6 @@ const struct command logs_command = {
     .max_args = 1,
     .flags = flags,
     .settings_size = sizeof(struct settings),
+    .has_json = true,
     .run = logs,
 };

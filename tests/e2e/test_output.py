@@ -50,6 +50,11 @@ def test_json_has_the_promised_keys(ada, desk):
         set(ada.cluster("desk"))
 
 
+def test_a_log_as_json_is_text(ada, desk):
+    job = ada.submit("--", "printf", r"é\0\377\n")
+    assert ada.json("logs", "-f", job) == {"id": job, "state": "succeeded", "log": "é??\n"}
+
+
 def test_csv_keeps_a_name_as_text(ada, desk):
     ada.shell("true", "--name", '=cmd("a,b")')
     [row] = csv.DictReader(io.StringIO(ada.berth("history", "--csv").stdout))
