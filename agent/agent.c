@@ -18,7 +18,7 @@ static const struct schema identity_schema =
 
 int agent_locate(struct arena *arena, const char *dir, struct agent *agent, struct error *err)
 {
-    char *host = arena_alloc(arena, HOST_NAME_MAX + 1), real[PATH_MAX];
+    char *host = arena_alloc(arena, HOST_NAME_MAX + 1);
 
     *agent = (struct agent){ 0 };
     if (!dir && !getenv("HOME"))
@@ -29,7 +29,7 @@ int agent_locate(struct arena *arena, const char *dir, struct agent *agent, stru
 
     /* The same folder on the same host is the same instance, and takes its lease back at once. */
     const char *place =
-        text_format(arena, "%s:%s", host, text_or(realpath(agent->dir, real), agent->dir));
+        text_format(arena, "%s:%s", host, text_or(path_real(arena, agent->dir), agent->dir));
 
     agent->greeting =
         (struct greeting){ PROTOCOL_VERSION, digest_of(arena, bytes_of(place)), host };

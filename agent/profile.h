@@ -43,11 +43,8 @@ parse_fn parse_scheduler, parse_work_dir, parse_poll;
 /* An error starts with the line. */
 int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err);
 
-/* What `join` knows, with a comment on every key. */
-const char *profile_write(struct arena *arena, const struct profile *profile);
-
-/* The same, with the scheduler and the offers in a preset's own words. */
-const char *profile_write_with(struct arena *arena, const struct profile *profile,
-                               const char *preset);
+/* What `join` knows, with a comment on every key. Unless PRESET is NULL, the scheduler and the
+ * offers are in its words. */
+const char *profile_write(struct arena *arena, const struct profile *profile, const char *preset);
 
 #endif

@@ -110,8 +110,7 @@ static const char closing_guide[] =
     "#   conda: {torch: torch-2.3}\n"
     "#   paths: {/gpfswork/lab: /scratch/lab}\n";
 
-const char *profile_write_with(struct arena *arena, const struct profile *profile,
-                               const char *preset)
+const char *profile_write(struct arena *arena, const struct profile *profile, const char *preset)
 {
     struct buf yaml = { .arena = arena };
 
@@ -141,9 +140,4 @@ const char *profile_write_with(struct arena *arena, const struct profile *profil
         write_offer(&yaml, &profile->offers.items[i]);
     buf_printf(&yaml, "%s", closing_guide);
     return buf_text(&yaml);
-}
-
-const char *profile_write(struct arena *arena, const struct profile *profile)
-{
-    return profile_write_with(arena, profile, NULL);
 }

@@ -1,6 +1,5 @@
 #include "draft.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,8 +79,7 @@ const struct job_settings job_defaults = { .spec.resources.gpus = NONE };
 /* A script keeps its place in the folder, so that it finds what lies beside it. */
 static const char *place_in_folder(struct arena *arena, const char *path, const char *root)
 {
-    char real[PATH_MAX];
-    const char *parent = text_or(realpath(path_parent(arena, path), real), "");
+    const char *parent = text_or(path_real(arena, path_parent(arena, path)), "");
     const char *inside =
         text_after(path_join(arena, parent, path_base(path)), path_join(arena, root, ""));
 

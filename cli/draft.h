@@ -20,7 +20,11 @@ struct draft {
     int archive;      /* the snapshot's temporary file, once it is packed */
 };
 
-#define JOB_ARGUMENTS "SCRIPT [ARG...], or -- COMMAND [ARG...]"
+/* The members of a struct command that takes a job. */
+#define TAKES_A_JOB                                                                                \
+    .arguments = "SCRIPT [ARG...], or -- COMMAND [ARG...]", .min_args = 1, .max_args = ANY_NUMBER, \
+    .flags = job_flags, .settings_size = sizeof(struct job_settings), .defaults = &job_defaults,   \
+    .passes_rest = true
 
 extern const struct flag job_flags[];
 extern const struct job_settings job_defaults;

@@ -52,6 +52,13 @@ int path_absolute(struct arena *arena, const char *path, const char **absolute, 
     return 0;
 }
 
+const char *path_real(struct arena *arena, const char *path)
+{
+    char real[PATH_MAX];
+
+    return path ? text_copy(arena, realpath(path, real)) : NULL;
+}
+
 bool path_stays_inside(const char *path)
 {
     for (;; path++) {

@@ -1,6 +1,5 @@
 #include "attempt/harvest.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -134,12 +133,12 @@ int harvest(struct arena *arena, const char *folder, const struct fetch_order *o
             struct members *members, struct haul *haul, struct error *err)
 {
     struct harvester self = { arena, path_join(arena, folder, "work") };
-    char real[PATH_MAX], jobs[PATH_MAX];
+    const char *real = path_real(arena, self.root),
+               *jobs = path_real(arena, path_parent(arena, folder));
     struct stat wrapper;
 
     *members = (struct members){ 0 };
-    if (!realpath(self.root, real) || !realpath(path_parent(arena, folder), jobs)
-        || stat(path_join(arena, folder, "wrapper.sh"), &wrapper) < 0)
+    if (!real || !jobs || stat(path_join(arena, folder, "wrapper.sh"), &wrapper) < 0)
         return fail(err, ERROR_NOT_FOUND, "%s is no longer on the cluster", folder);
     self.staged_at = wrapper.st_mtim;
     FOR_EACH (pattern, order->patterns)

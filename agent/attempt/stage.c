@@ -1,7 +1,6 @@
 #include "attempt/stage.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -94,10 +93,10 @@ static int link_folder(const struct stager *stager, struct error *err)
     const char *path = *chdir == '/' ? chdir
                                      : path_join(arena, text_or(getenv("HOME"), "/"),
                                                  text_equal(chdir, "~") ? "" : in_home);
-    char real[PATH_MAX];
+    const char *real = path_real(arena, path);
     struct stat status;
 
-    if (!realpath(path, real) || stat(real, &status) < 0 || !S_ISDIR(status.st_mode))
+    if (!real || stat(real, &status) < 0 || !S_ISDIR(status.st_mode))
         return fail(err, ERROR_REFUSED, "there is no folder %s here", path);
 
     return symlink(real, stager->work) < 0 ? fail_errno(err, "cannot make %s", stager->work) : 0;

@@ -1,7 +1,5 @@
 #include "attempt/tidy.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -44,9 +42,7 @@ static bool is_old(const struct agent *agent, const char *path, int64_t keep_s)
 /* With a '/' at its end. */
 static const char *real_folder(struct arena *arena, const char *path)
 {
-    char real[PATH_MAX];
-
-    return path_join(arena, text_or(realpath(path, real), path), "");
+    return path_join(arena, text_or(path_real(arena, path), path), "");
 }
 
 static bool is_in_use(struct arena *arena, const char *path, struct texts in_use)

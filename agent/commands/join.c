@@ -147,11 +147,11 @@ static int join(struct invocation *call, struct error *err)
         LIST_ADD(arena, agent.profile.serves, welcome.user);
     if (agent_save_identity(arena, &agent, err) < 0
         || (!has_profile
-            && file_replace(arena, path,
-                            bytes_of(profile_write_with(
-                                arena, &agent.profile,
-                                settings->preset ? preset_of(arena, settings) : NULL)),
-                            0600, err)
+            && file_replace(
+                   arena, path,
+                   bytes_of(profile_write(arena, &agent.profile,
+                                          settings->preset ? preset_of(arena, settings) : NULL)),
+                   0600, err)
                    < 0))
         return -1;
     if (check_cluster(arena, &agent, err) < 0)

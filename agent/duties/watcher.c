@@ -1,7 +1,5 @@
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "attempt/judge.h"
@@ -185,12 +183,9 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
             return -1;
         struct verdict verdict = judge(look->arena, evidence);
 
-        char real[PATH_MAX];
-
         *report = verdict.report;
-        if (report->folder
-            && realpath(report->folder, real)) /* it may be a link to the user's own */
-            report->folder = text_copy(look->arena, real);
+        /* The folder may be a link to the user's own. */
+        report->folder = text_or(path_real(look->arena, report->folder), report->folder);
         if (verdict.needs_removal && look->watch->removal_at != look->watch->tally.listing_at) {
             look->watch->removal_at = look->watch->tally.listing_at; /* once for each listing */
             mailbox_ask_cancel(look->worker->box, look->watch->token);

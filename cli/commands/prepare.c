@@ -76,16 +76,10 @@ static int prepare(struct invocation *call, struct error *err)
 
 const struct command prepare_command = {
     .name = "prepare",
-    .arguments = JOB_ARGUMENTS,
+    TAKES_A_JOB,
     .summary = "Run an install or a download on each cluster",
     .details = "It runs where there is network: on the offer that the agent's profile marks with\n"
                "`prepare`. It prints each log, and exits with 0 if all succeeded.",
     .example = "berth prepare --cluster jeanzay,yen -- pip install --user -r requirements.txt",
-    .min_args = 1,
-    .max_args = ANY_NUMBER,
-    .flags = job_flags,
-    .settings_size = sizeof(struct job_settings),
-    .defaults = &job_defaults,
-    .passes_rest = true,
     .run = prepare,
 };

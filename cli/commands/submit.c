@@ -72,32 +72,20 @@ static int run(struct invocation *call, struct error *err)
 
 const struct command submit_command = {
     .name = "submit",
-    .arguments = JOB_ARGUMENTS,
+    TAKES_A_JOB,
     .summary = "Send a job to the best cluster, and print its id",
     .details = "It runs in a copy of this folder, less what .gitignore and .berthignore name.\n"
                "Options go before the script, and win over its #SBATCH or #PBS lines.",
     .example = "berth submit train.sh\n  berth submit --gpus 2 --time 4h -- python train.py",
-    .min_args = 1,
-    .max_args = ANY_NUMBER,
-    .flags = job_flags,
-    .settings_size = sizeof(struct job_settings),
-    .defaults = &job_defaults,
     .has_json = true,
-    .passes_rest = true,
     .run = submit,
 };
 
 const struct command run_command = {
     .name = "run",
-    .arguments = JOB_ARGUMENTS,
+    TAKES_A_JOB,
     .summary = "Submit, follow the log, and exit with the job's status",
     .details = "Ctrl-C stops following, and leaves the job running.",
     .example = "berth run --gpus 1 -- nvidia-smi",
-    .min_args = 1,
-    .max_args = ANY_NUMBER,
-    .flags = job_flags,
-    .settings_size = sizeof(struct job_settings),
-    .defaults = &job_defaults,
-    .passes_rest = true,
     .run = run,
 };

@@ -31,13 +31,6 @@ struct walker {
     } shares;
 };
 
-static const char *real_path(struct arena *arena, const char *path)
-{
-    char real[PATH_MAX];
-
-    return path ? text_copy(arena, realpath(path, real)) : NULL;
-}
-
 static int read_ignore_files(struct walker *walker, const char *folder, struct error *err)
 {
     struct texts names = TEXTS(".gitignore", ".berthignore"); /* the second can undo the first */
@@ -95,7 +88,7 @@ static void add_link(struct walker *walker, const char *path, const char *relati
         return;
     }
     const char *inside =
-        text_after(text_or(real_path(arena, path), ""), path_join(arena, walker->scan->root, ""));
+        text_after(text_or(path_real(arena, path), ""), path_join(arena, walker->scan->root, ""));
 
     for (const char *slash = relative; (slash = strchr(slash, '/')); slash++)
         buf_printf(&direct, "../");
@@ -183,17 +176,17 @@ int scan_current_folder(struct arena *arena, struct scan *scan, struct error *er
 {
     struct walker walker = { arena, scan };
 
-    *scan = (struct scan){ real_path(arena, ".") };
+    *scan = (struct scan){ path_real(arena, ".") };
     if (!scan->root)
         return fail_errno(err, "cannot find the current folder");
-    if (text_equal(scan->root, real_path(arena, getenv("HOME"))) || text_equal(scan->root, "/"))
+    if (text_equal(scan->root, path_real(arena, getenv("HOME"))) || text_equal(scan->root, "/"))
         return fail(
             err, ERROR_REFUSED,
             "a job gets a copy of the current folder, and %s holds far more than a job should "
             "have; change into the project's folder",
             scan->root);
     walker.private =
-        TEXTS(real_path(arena, config_folder(arena)), real_path(arena, state_folder(arena)));
+        TEXTS(path_real(arena, config_folder(arena)), path_real(arena, state_folder(arena)));
     if (read_rules_above(&walker, scan->root, err) < 0 || walk(&walker, "", err) < 0)
         return fail(err, err->kind, "%s (.berthignore can leave it out of the job's files)",
                     err->text);

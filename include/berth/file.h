@@ -13,6 +13,9 @@ const char *path_parent(struct arena *arena, const char *path);
 /* PATH from the root, with "~/" expanded. It need not exist. */
 int path_absolute(struct arena *arena, const char *path, const char **absolute, struct error *err);
 
+/* PATH with no links in it. NULL, with errno set, if it does not exist; NULL stays NULL. */
+const char *path_real(struct arena *arena, const char *path);
+
 /* Whether PATH is relative and has no ".", ".." or empty part. */
 bool path_stays_inside(const char *path);
 

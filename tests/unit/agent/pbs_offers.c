@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "offer_support.h"
 #include "pbs_support.h"
 
 #define OPEN "\n enabled = True\n started = True\n"
@@ -22,21 +23,7 @@ static struct pbs_server server_of(const struct flavour *flavour, struct pbs_ans
 
 static struct offers discover(struct pbs_server server, const char *groups)
 {
-    struct offers offers =
-        pbs_discover_offers(arena, &server, &(struct pbs_user){ "ada", words(groups) });
-
-    FOR_EACH (offer, offers)
-        assert_ok(offer_check(offer, err));
-    return offers;
-}
-
-static const char *names(struct offers offers)
-{
-    struct texts found = { 0 };
-
-    FOR_EACH (offer, offers)
-        LIST_ADD(arena, found, offer->name);
-    return texts_join(arena, found, " ");
+    return checked(pbs_discover_offers(arena, &server, &(struct pbs_user){ "ada", words(groups) }));
 }
 
 static struct survey survey_of(struct pbs_server server, struct offer offer)

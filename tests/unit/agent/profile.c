@@ -97,7 +97,7 @@ static void test_what_is_written_is_read_back(void **state)
                                .poll_s = 90,
                                .max_queued = 7,
                                .offers = { .items = offers, .count = COUNT(offers) } };
-    struct profile found = must_read(profile_write(arena, &written));
+    struct profile found = must_read(profile_write(arena, &written, NULL));
 
     assert_text(found.work_dir, written.work_dir);
     assert_text(texts_join(arena, found.scheduler_env, " "), "SLURM_CONF=/etc/a:b");

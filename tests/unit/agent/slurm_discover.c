@@ -1,3 +1,4 @@
+#include "offer_support.h"
 #include "scheduler/slurm/discover.h"
 #include "support.h"
 
@@ -13,20 +14,7 @@ static const char *row(const char *partition, const char *gres, const char *feat
 
 static struct offers discover(const char *sinfo, const struct slurm_rules *rules)
 {
-    struct offers offers = slurm_discover_offers(arena, slurm_read_sinfo(arena, sinfo), rules);
-
-    FOR_EACH (offer, offers)
-        assert_ok(offer_check(offer, err));
-    return offers;
-}
-
-static const char *names(struct offers offers)
-{
-    struct texts found = { 0 };
-
-    FOR_EACH (offer, offers)
-        LIST_ADD(arena, found, offer->name);
-    return texts_join(arena, found, " ");
+    return checked(slurm_discover_offers(arena, slurm_read_sinfo(arena, sinfo), rules));
 }
 
 static void test_the_model_is_found_in_a_type_a_feature_or_the_partitions_name(void **state)
