@@ -33,6 +33,9 @@ struct profile {
     struct setting_list envs; /* shell lines */
     struct setting_list data; /* paths */
     struct aliases aliases;
+    bool races;      /* a job may queue here and on other clusters at once */
+    bool forwards;   /* the site lets ssh forward ports */
+    const char *ssh; /* how people reach this account, if not by its name and this host's */
 };
 
 /* NULL if there is none of that name. */

@@ -86,6 +86,24 @@ static int parse_keep(struct arena *arena, const char *text, void *out, struct e
     return parse_span(arena, text, out, err);
 }
 
+static int parse_yes_or_no(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const char *const names[] = { "no", "yes", "false", "true", "off", "on", NULL };
+    int value;
+
+    if (enum_from_name(names, text_lower(arena, text), &value, err) < 0)
+        return fail(err, ERROR_INVALID, "'%.80s' is not yes or no", text);
+    *(bool *)out = value % 2;
+    return 0;
+}
+
+static int parse_destination(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (!is_site_word(text) || *text == '-')
+        return fail(err, ERROR_INVALID, "'%.80s' is not HOST or USER@HOST", text);
+    return parse_text(arena, text, out, err);
+}
+
 static int parse_prepares(struct arena *arena, const char *text, void *out, struct error *err)
 {
     return enum_from_name(prepares_names, text_lower(arena, text), out, err);
@@ -339,6 +357,9 @@ static const struct key profile_keys[] = {
     { "serves", parse_names, offsetof(struct profile, serves), true },
     { "poll", parse_poll, offsetof(struct profile, poll_s) },
     { "max_queued", parse_positive, offsetof(struct profile, max_queued) },
+    { "race", parse_yes_or_no, offsetof(struct profile, races) },
+    { "ssh", parse_destination, offsetof(struct profile, ssh) },
+    { "forward", parse_yes_or_no, offsetof(struct profile, forwards) },
     { "keep", parse_keep, offsetof(struct profile, keep_s) },
     { "offers", .offset = offsetof(struct profile, offers), .read = read_offers },
     { "envs", .offset = offsetof(struct profile, envs), .read = read_named },
@@ -391,7 +412,9 @@ int profile_read(struct arena *arena, const char *yaml, struct profile *profile,
 
     *profile = (struct profile){ .poll_s = DEFAULT_POLL_S,
                                  .max_queued = DEFAULT_MAX_QUEUED,
-                                 .keep_s = DEFAULT_KEEP_S };
+                                 .keep_s = DEFAULT_KEEP_S,
+                                 .races = true,
+                                 .forwards = true };
     const char *pasted = strstr(yaml, "\xc2\xa0");
 
     if (pasted)

@@ -100,6 +100,9 @@ static const char offer_guide[] =
 
 static const char closing_guide[] =
     "\n"
+    "# race: no                           # a job that queues here queues nowhere else\n"
+    "# ssh: ada@login.example.org         # for `berth shell`, if not this account and host\n"
+    "# forward: no                        # the site does not let ssh forward ports\n"
     "# envs:                              # --env torch runs these lines first\n"
     "#   torch: |\n"
     "#     module load pytorch\n"

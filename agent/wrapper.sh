@@ -7,12 +7,13 @@
 # shellcheck disable=SC2154  # the batch script sets these:
 #   folder, gate          the attempt's folders
 #   submission, restarts  the scheduler's id and a nonce; how often it has requeued the job
-#   heartbeat             seconds between signs of life
+#   heartbeat, patience   seconds between signs of life; and to wait for the permit
+#   pack                  above 0, its tasks come with the permit, each in a seat's task.sh
+#   interactive           1 if the command gets the terminal
+#   warning               if set, a signal for second warn_at; with spares_script and resumes
 #   linger                if set, seconds to wait at the end for a signal that is on its way
 #   variables, command    arrays
 #   output, errors        if the header names files for its streams; with name and appends
-
-PERMIT_WAIT=150 # seconds; NFS can deny that a file exists for a minute
 
 now() { date +%s%3N; }
 say() { echo "berth: $*" >&2; }
@@ -20,11 +21,17 @@ say() { echo "berth: $*" >&2; }
 # Opening a folder makes an NFS client forget what it has cached about it.
 refresh() { { true <"$1"; } 2>/dev/null; }
 
+is_open() { refresh "$gate" && [[ ! -L $gate/gate.0 ]]; }
+
 await_permit() {
-    local deadline=$((SECONDS + PERMIT_WAIT))
+    local deadline=$((SECONDS + patience))
 
     until refresh "$folder" && [[ -e $folder/permit ]]; do
-        refresh "$gate" && [[ ! -L $gate/gate.0 ]] && ((SECONDS < deadline)) || return 1
+        is_open || return 1
+        if ((SECONDS >= deadline)); then
+            now >"$folder/left"
+            return 1
+        fi
         sleep 0.1
     done
 }
@@ -63,7 +70,7 @@ beat() {
 run_in_login_shell() {
     local shell=/bin/bash
     # shellcheck disable=SC2016  # for that shell to expand
-    local launch='true >"$1/launched.$2"; berth_folder=$1; shift 2
+    local launch='echo $$ 2>/dev/null >"$1/launched.$2"; berth_folder=$1; shift 2
         berth_read() { berth_sh=$berth_folder/$1; shift; [ ! -e "$berth_sh" ] || . "$berth_sh"; }
         cd -P "$berth_folder/work" || exit 126
         berth_read env.sh; berth_read secrets.sh
@@ -71,7 +78,7 @@ run_in_login_shell() {
 
     [[ ${SHELL##*/} =~ ^(bash|zsh|ksh)$ && -x $SHELL ]] && shell=$SHELL
     "$shell" -l -c "$launch" berth "$folder" "$number" "${variables[@]}" -- "${command[@]}" \
-        </dev/null >&3 2>&4 3>&- 4>&-
+        2>&4 4>&-
 }
 
 # Prints the file that gets a copy of a stream. One on another site's disk is done without.
@@ -122,7 +129,7 @@ run_job() {
         exec 4> >(copy_stream "$err")
         copiers+=("$!")
     fi
-    run_in_login_shell 2>/dev/null # drops only bash's own "Terminated"
+    run_in_login_shell </dev/null >&3 2>/dev/null 3>&- # drops only bash's own "Terminated"
     status=$?
     exec 3>&- 4>&-
 
@@ -138,21 +145,143 @@ run_job() {
     fi
 }
 
-now >"$folder/arrived"
-await_permit && win_gate || exit 0
+children() { grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3; }
+
+descendants() {
+    local child
+    echo "$1"
+    for child in $(children "$1"); do descendants "$child"; done
+}
+
+# Gives the warning to each topmost process that has a handler for it: it would kill any other.
+offer_warning() {
+    local pid mask taken=1
+    for pid; do
+        mask=$(sed -n 's/^SigCgt:[[:space:]]*/0x/p' "/proc/$pid/status")
+        # shellcheck disable=SC2046  # a list of numbers
+        if ((${mask:-0} >> ($(kill -l "$warning") - 1) & 1)); then
+            true >"$folder/warned.$number"
+            kill -s "$warning" "$pid" && taken=0
+        else
+            offer_warning $(children "$pid") && taken=0
+        fi
+    done
+    return $taken
+}
+
+warn() {
+    local top
+    sleep $((warn_at > SECONDS ? warn_at - SECONDS : 1))
+    while true; do
+        top=$(<"$folder/launched.$number")
+        ((spares_script)) && top=$(children "$top")
+        # shellcheck disable=SC2086  # a list of numbers
+        offer_warning $top && return
+        sleep 1
+    done
+}
+
+# Runs one job, and sets $status and $signalled: 1 after a signal, when only the scheduler knows if
+# it was a cancel, the time limit or a requeue; 2 if it has made way for its own resumption.
+attend_job() {
+    local warner=
+    # shellcheck disable=SC1091  # the agent writes it
+    ((pack)) && { source "$folder/task.sh" 2>>"$folder/log" || command=(false); }
+    if [[ ${warning-} ]]; then
+        warn </dev/null >/dev/null 2>&1 &
+        warner=$!
+    fi
+    if ((interactive)); then
+        run_in_login_shell 4>&2
+        status=$?
+    else
+        run_job
+    fi
+    ended=$(now)
+    [[ $warner ]] && kill "$warner" 2>/dev/null
+    if ((status == 128 + 15 || status == 128 + 9)) && ((pack > 1)); then
+        sleep 1 # for our own signal, if it was not this task alone that was killed
+    elif ((status == 128 + 15 || status == 128 + 9)) || { ((pack <= 1)) && is_leaving; }; then
+        signalled=1
+    elif [[ ${linger-} ]] && ((!signalled)); then
+        sleep "$linger"
+    fi
+    [[ ${resumes-} == 1 && $signalled == 0 && -e $folder/warned.$number ]] && signalled=2
+}
 
 # Bash runs a trap only once the job has returned, so the job has its full time to save its work.
-# After a signal, only the scheduler knows if it was a cancel, the time limit or a requeue.
-signalled=0
-trap 'signalled=1' TERM CONT INT HUP
-trap : USR1 USR2
-echo "$(now) ${SLURMD_NODENAME:-$HOSTNAME}" >"$folder/start.$number"
+heed_signals() {
+    signalled=0
+    trap 'signalled=1' TERM CONT INT HUP
+    trap : USR1 USR2
+}
+
+# With more GPUs than tasks each gets its own; with fewer, they take turns at sharing one.
+share_gpus() {
+    local all own=() i
+    IFS=, read -ra all <<<"${CUDA_VISIBLE_DEVICES-}"
+    ((${#all[@]} > 1)) || return
+    for ((i = $1 % ${#all[@]}; i < ${#all[@]}; i += seats)); do own+=("${all[i]}"); done
+    CUDA_VISIBLE_DEVICES=$(IFS=, && echo "${own[*]}")
+}
+
+await_stop() {
+    local pids
+    until refresh "$folder" && [[ -e $folder/stop && -s $folder/launched.$number ]]; do sleep 1; done
+    mapfile -t pids < <(descendants "$(<"$folder/launched.$number")")
+    kill -TERM "${pids[@]}"
+    sleep 10
+    kill -KILL "${pids[@]}"
+}
+
+# One task of a pack, in a subshell. After a requeue, one that had ended stays so.
+run_seat() {
+    local stopper
+    (($1)) && folder=$folder/seat.$1
+    refresh "$folder"
+    grep -qs ' [02]$' "$folder/end" && return
+    rm -f "$folder/end"
+    heed_signals
+    share_gpus "$1"
+    ended=$(now) status=$((128 + 15))
+    if [[ ! -e $folder/stop ]]; then
+        await_stop </dev/null >/dev/null 2>&1 &
+        stopper=$!
+        attend_job
+        [[ -e $folder/stop ]] || kill "$stopper" 2>/dev/null
+    fi
+    echo "$ended $status $signalled" >"$folder/end"
+}
+
+# The attempt's status is that of the tasks which have no record of their own to go by.
+run_pack() {
+    local seat seats pids=() pid
+    seats=$(<"$folder/permit") status=0
+    for ((seat = 0; seat < seats; seat++)); do
+        run_seat "$seat" &
+        pids+=("$!")
+    done
+    for pid in "${pids[@]}"; do
+        while kill -0 "$pid" 2>/dev/null; do wait "$pid"; done # a signal cuts a wait short
+    done
+    for ((seat = 0; seat < seats; seat++)); do
+        grep -qs ' [02]$' "$folder/$( ((seat)) && echo "seat.$seat")/end" || status=1 signalled=1
+    done
+    ended=$(now)
+}
+
+((interactive && ${SLURM_PROCID:-0} > 0)) && exit 0 # srun starts every task, and one has the terminal
+is_open && now >"$folder/arrived"
+await_permit && win_gate || exit 0
+
+heed_signals
+node=${SLURMD_NODENAME:-$HOSTNAME}
+((interactive)) && node=$HOSTNAME # to forward a port to
+echo "$(now) $node" >"$folder/start.$number"
 beat </dev/null >/dev/null 2>&1 &
 heart=$!
-run_job
-ended=$(now)
-if ((status == 128 + 15 || status == 128 + 9)) || is_leaving; then signalled=1; fi
-if [[ ${linger-} ]] && ((!signalled)); then sleep "$linger"; fi
+
+if ((pack > 1)); then run_pack; else attend_job; fi
 echo "$ended $status $signalled" >"$folder/exit.$number"
 kill "$heart" 2>/dev/null
 exit "$status"

@@ -37,7 +37,35 @@ static int parse_secret(struct arena *arena, const char *text, void *out, struct
     return 0;
 }
 
-const struct flag job_flags[] = {
+static int parse_after(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct texts ids = text_words(arena, text, ",:" BLANKS); /* as `submit` prints a group's, too */
+
+    FOR_EACH (id, ids)
+        if (parse_reference(arena, *id, &(struct reference){ 0 }, err) < 0)
+            return -1;
+    texts_add_all(arena, out, ids);
+    return ids.count > 0
+               ? 0
+               : fail(err, ERROR_INVALID, "it is empty; did the job before fail to be submitted?");
+}
+
+static int parse_preference(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const char *const names[] = { "speed", "credits", NULL };
+
+    return enum_from_name(names, text, &(int){ 0 }, err) < 0 ? -1
+                                                             : parse_text(arena, text, out, err);
+}
+
+/* Unlike a header's, it may go to the script itself. */
+static int parse_signal(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    *(const char **)out = strchr(text, ':') ? text : text_format(arena, "B:%s", text);
+    return parse_warning(arena, text, &(struct warning){ 0 }, err);
+}
+
+const struct flag request_flags[] = {
     { "--gpus", "N", parse_count, AT(spec.resources.gpus), "GPUs in all" },
     { "--gpu", "MODEL[,MODEL]", parse_names, AT(spec.resources.gpu_models), "any of these models" },
     { "--gpu-mem", "SIZE", parse_gb, AT(spec.resources.gpu_mem_gb),
@@ -64,11 +92,34 @@ const struct flag job_flags[] = {
     { "--here", NULL, NULL, AT(here), "upload nothing: run in this folder, on a login node" },
     { "--chdir", "PATH", parse_text, AT(spec.chdir), "or in that folder on the cluster" },
     { "--from", "ID", parse_job_id, AT(from), "or in that job's folder" },
-    { "--fetch", "PATTERN", parse_texts, AT(spec.fetch),
-      "files to bring back, beside the small new ones" },
+    { "--prefer", "speed|credits", parse_preference, AT(spec.policy.prefer),
+      "what breaks a tie between clusters (speed)" },
     { "--name", "NAME", parse_text, AT(spec.name), "its name in the history" },
     { "--project", "NAME", parse_name, AT(spec.project), "its project in the history" },
     { "--tag", "A[,B]", parse_names, AT(spec.tags), "words to find it by" },
+    { 0 },
+};
+
+const struct flag job_flags[] = {
+    { .included = request_flags },
+    { "--fetch", "PATTERN", parse_texts, AT(spec.fetch),
+      "files to bring back, beside the small new ones" },
+    { "--race", "N", parse_positive, AT(spec.policy.race),
+      "queue on at most N clusters at once (3)" },
+    { "--array", "1-100%10", parse_text, AT(spec.tasks.array),
+      "a task for each index, in $BERTH_TASK_ID; at most 10 at once" },
+    { "--sweep", "NAME=A,B", parse_texts, AT(spec.tasks.sweeps),
+      "a task for each value, in $NAME and {NAME}; sweeps multiply" },
+    { "--pack", "N", parse_positive, AT(spec.tasks.pack),
+      "N tasks side by side, sharing the GPUs, CPUs and memory asked for" },
+    { "--after", "ID[,ID]", parse_after, AT(spec.policy.after),
+      "start when these jobs or groups have succeeded" },
+    { "--retry", "N", parse_count, AT(spec.policy.retry),
+      "after a failure, try again up to N times" },
+    { "--resume", "N", parse_count, AT(spec.policy.resume),
+      "after the time limit, go on in the same folder up to N times" },
+    { "--signal", "USR1@120", parse_signal, AT(spec.manner.signal),
+      "warn it that many seconds before its time limit" },
     { "--dry-run", NULL, NULL, AT(dry_run),
       "show where it would go, why, the price and the batch script" },
     { 0 },
@@ -123,6 +174,26 @@ static void warn(struct arena *arena, const char *path, const struct header *hea
     }
 }
 
+/* Who sets the index of an array's script wants that one task. */
+static bool names_an_index(const struct spec *given)
+{
+    FOR_EACH (variable, given->variables)
+        if (text_after(*variable, "SLURM_ARRAY_TASK_ID=") || text_after(*variable, "PBS_ARRAY"))
+            return true;
+    return false;
+}
+
+int draft_secrets(struct arena *arena, struct draft *draft, struct error *err)
+{
+    FOR_EACH (name, draft->spec.secrets) {
+        if (!getenv(*name))
+            return fail(err, ERROR_INVALID,
+                        "it has the secret %s, which is not set; export it first", *name);
+        LIST_ADD(arena, draft->secrets.values, text_format(arena, "%s=%s", *name, getenv(*name)));
+    }
+    return secrets_check(&draft->spec, &draft->secrets, err);
+}
+
 static void fill_spec(const struct invocation *call, const char *script,
                       const struct header *header, struct draft *draft)
 {
@@ -136,6 +207,9 @@ static void fill_spec(const struct invocation *call, const char *script,
     spec->resources = header->resources;
     spec->needs.site = header->site;
     spec->manner = header->manner;
+    spec->manner.signal = text_or(given->manner.signal, header->manner.signal);
+    spec->tasks.array =
+        text_or(given->tasks.array, names_an_index(given) ? NULL : header->array.text);
     spec->name = text_or(given->name,
                          utf8_cut(arena, utf8_inert(arena, text_or(header->name, path_base(first))),
                                   LIMIT_JOB_NAME));
@@ -143,27 +217,11 @@ static void fill_spec(const struct invocation *call, const char *script,
                                  .count = call->args.count - is_script };
     spec->variables = header->variables;
     texts_add_all(arena, &spec->variables, given->variables);
-    FOR_EACH (name, spec->secrets)
-        LIST_ADD(arena, draft->secrets.values,
-                 text_format(arena, "%s=%s", *name, text_or(getenv(*name), "")));
     if (is_script) {
         spec->script = bytes_of(script);
         spec->script_path =
             draft->scan.root ? place_in_folder(arena, first, draft->scan.root) : path_base(first);
     }
-}
-
-/* An array's script can still be run one task at a time. */
-static int check_single(const struct header *header, const struct spec *given, struct error *err)
-{
-    FOR_EACH (variable, given->variables)
-        if (text_after(*variable, "SLURM_ARRAY_TASK_ID=") || text_after(*variable, "PBS_ARRAY"))
-            return 0;
-    if (header->array_tasks > 0)
-        return fail(err, ERROR_REFUSED,
-                    "this version of Berth cannot run a whole array; submit each task with --set "
-                    "SLURM_ARRAY_TASK_ID=N");
-    return 0;
 }
 
 int draft_job(const struct invocation *call, struct session *session, struct draft *draft,
@@ -177,13 +235,12 @@ int draft_job(const struct invocation *call, struct session *session, struct dra
     *draft = (struct draft){ 0 };
     if (!call->after_dashes && read_script(arena, subject, &script, err) < 0)
         return -1;
-    if (header_read(arena, script, &settings->spec.resources, &header, err) < 0
-        || check_single(&header, &settings->spec, err) < 0)
+    if (header_read(arena, script, &settings->spec.resources, &header, err) < 0)
         return fail_within(err, "%s", subject);
     if (!runs_in_place(settings) && scan_current_folder(arena, &draft->scan, err) < 0)
         return -1;
     fill_spec(call, script, &header, draft);
-    if (spec_check(&draft->spec, err) < 0 || secrets_check(&draft->spec, &draft->secrets, err) < 0)
+    if (spec_check(&draft->spec, err) < 0 || draft_secrets(arena, draft, err) < 0)
         return fail_within(err, "%s", subject);
     warn(arena, subject, &header, draft->scan.outside_links);
     return session_open(arena, session, err) < 0

@@ -26,8 +26,12 @@ struct draft {
     .flags = job_flags, .settings_size = sizeof(struct job_settings), .defaults = &job_defaults,   \
     .passes_rest = true
 
-extern const struct flag job_flags[];
+/* What a job asks for and where; and with those, all the flags of a batch job. */
+extern const struct flag request_flags[], job_flags[];
 extern const struct job_settings job_defaults;
+
+/* Takes the values of the spec's secrets from the environment. */
+int draft_secrets(struct arena *arena, struct draft *draft, struct error *err);
 
 /* Reads the script, scans the folder, prints any warnings, and opens the session. */
 int draft_job(const struct invocation *call, struct session *session, struct draft *draft,

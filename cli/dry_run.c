@@ -1,7 +1,5 @@
 #include "dry_run.h"
 
-#include "berth/api.h"
-#include "berth/batch.h"
 #include "berth/utf8.h"
 #include "output/terminal.h"
 
@@ -38,16 +36,36 @@ static void print_choices(struct arena *arena, struct choice_views choices)
     }
 }
 
-static void print_plan(struct arena *arena, const struct spec *spec, const struct scan *scan,
+static bool can_queue_elsewhere(struct choice_views choices)
+{
+    FOR_EACH (choice, choices)
+        if (choice->standing == STANDING_QUEUE
+            && !text_equal(choice->cluster, choices.items[0].cluster))
+            return true;
+    return false;
+}
+
+static void print_plan(struct arena *arena, const struct series *series, const struct scan *scan,
                        struct choice_views choices, const char *script)
 {
     static const char *const verbs[] = { "start now on", "queue on", "wait at the server for",
                                          "not run on" };
     const struct choice_view *best = choices.items;
+    const struct spec *spec = series->spec;
 
     printf("%s asks for %s.\n", spec->name, resources_describe(arena, &spec->resources));
-    if (spec->chdir)
+    if (series->places.count > 0)
+        printf("It makes %s%s; what follows is for each.\n",
+               text_counted(arena, (int64_t)series->places.count, "task"),
+               spec->tasks.pack > 1 ? text_format(arena, ", in packs of %d", (int)spec->tasks.pack)
+                                    : "");
+    if (spec->policy.from)
+        printf("It runs in the folder of job %s, wherever that will be.\n\n",
+               format_integer(arena, spec->policy.from));
+    else if (spec->chdir)
         printf("It runs in %s.\n\n", spec->chdir);
+    else if (!scan->root)
+        printf("It runs in the files that it had before.\n\n");
     else
         printf("Its folder has %s, %s.\n\n", text_counted(arena, scan->files, "file"),
                format_bytes(arena, scan->bytes));
@@ -57,30 +75,50 @@ static void print_plan(struct arena *arena, const struct spec *spec, const struc
     printf("\nIt would %s %s. Price for its full %s: %s.\n\n", verbs[best->standing],
            utf8_inert(arena, label_of(arena, best)), format_duration(arena, best->shape.time_s),
            utf8_inert(arena, price_of(arena, best)));
+    if (best->standing == STANDING_QUEUE && spec->policy.race != 1 && can_queue_elsewhere(choices))
+        printf("Where their sites allow it, it would queue on the next best clusters too.\n\n");
     if (best->shape.terms.dropped.count > 0)
         printf("Dropped there, since its agent's profile does not have them: %s.\n\n",
                utf8_inert(arena, texts_join(arena, best->shape.terms.dropped, ", ")));
     printf("%s", is_terminal(stdout) ? utf8_inert_lines(arena, script) : script);
 }
 
-static int render(struct arena *arena, const struct spec *spec, const struct choice_view *best,
-                  const char **script, struct error *err)
+struct batch batch_of_choice(const struct spec *spec, const struct choice_view *choice)
 {
-    /* The words in capitals are chosen at submission. */
-    struct batch batch = {
-        .scheduler = best->scheduler,
-        .cluster = best->cluster,
-        .work_dir = best->work_dir,
+    return (struct batch){
+        .scheduler = choice->scheduler,
+        .cluster = choice->cluster,
+        .work_dir = choice->work_dir,
         .job_id = "ID",
         .token = "TOKEN",
         .nonce = "NONCE",
-        .heartbeat_s = best->poll_s,
+        .heartbeat_s = choice->poll_s,
         .spec = spec,
-        .offer = &best->offer,
-        .shape = &best->shape,
+        .offer = &choice->offer,
+        .shape = &choice->shape,
+        .group_id = "GROUP",
     };
+}
 
-    return batch_render(arena, &batch, script, err);
+static int render(struct arena *arena, const struct series *series, const struct choice_view *best,
+                  const char **script, struct error *err)
+{
+    struct batch batch = batch_of_choice(series->spec, best);
+
+    if (series->places.count == 0)
+        return batch_render(arena, &batch, script, err);
+    struct spec first = series_spec(arena, series, series->places.items[0]);
+
+    batch.spec = &first;
+    batch.series = series;
+    batch.place = series->places.items[0];
+    batch.pack = MAX(1, first.tasks.pack);
+    if (batch_render(arena, &batch, script, err) < 0)
+        return -1;
+    *script = text_format(
+        arena, "%s\n# With its permit come the settings of a task, such as:\n%s", *script,
+        batch_render_task(arena, &batch, batch_folder(arena, best->work_dir, "ID", "TOKEN")));
+    return 0;
 }
 
 int dry_run(struct session *session, const struct spec *spec, const struct scan *scan, bool json,
@@ -89,14 +127,15 @@ int dry_run(struct session *session, const struct spec *spec, const struct scan 
     struct arena *arena = session->arena;
     struct choice_views choices;
     const char *script = NULL;
+    struct series series;
     struct call call = { "POST", "/v1/placements", record_to_json(arena, &spec_schema, spec),
                          .schema = &choice_view_schema, .list = &choices };
 
-    if (session_call(session, &call, err) < 0)
+    if (series_read(arena, spec, &series, err) < 0 || session_call(session, &call, err) < 0)
         return -1;
     bool possible = choices.count > 0 && choices.items[0].standing != STANDING_NEVER;
 
-    if (possible && render(arena, spec, &choices.items[0], &script, err) < 0)
+    if (possible && render(arena, &series, &choices.items[0], &script, err) < 0)
         return -1;
     if (json)
         print_json(arena,
@@ -104,6 +143,6 @@ int dry_run(struct session *session, const struct spec *spec, const struct scan 
                                               possible ? choices.items[0].cluster : NULL, "choices",
                                               call.answer_json, "batch_script", script)));
     else
-        print_plan(arena, spec, scan, choices, script);
+        print_plan(arena, &series, scan, choices, script);
     return possible ? 0 : fail(err, ERROR_REFUSED, "no cluster can run this job");
 }

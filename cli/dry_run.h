@@ -1,9 +1,13 @@
 #ifndef CLI_DRY_RUN_H
 #define CLI_DRY_RUN_H
 
-#include "berth/spec.h"
+#include "berth/api.h"
+#include "berth/batch.h"
 #include "files/scan.h"
 #include "session.h"
+
+/* With words in capitals for what is chosen at submission. */
+struct batch batch_of_choice(const struct spec *spec, const struct choice_view *choice);
 
 /* Prints where a job would go, why, its price and its batch script. Fails, as the submission
  * would, if it could go nowhere. */

@@ -16,15 +16,30 @@ int parse_job_id(struct arena *arena, const char *text, void *out, struct error 
     return 0;
 }
 
-int read_job_ids(struct invocation *call, struct job_ids *ids, struct error *err)
+int read_references(struct invocation *call, struct references *ids, struct error *err)
 {
-    *ids = (struct job_ids){ 0 };
-    for (size_t i = 0; i < call->args.count; i++)
-        if (command_arg(call, i, parse_job_id, list_append(call->arena, ids, NULL, sizeof(int64_t)),
-                        err)
-            < 0)
+    *ids = (struct references){ 0 };
+    for (size_t i = 0; i < call->args.count; i++) {
+        LIST_ADD(call->arena, *ids, { 0 });
+        if (command_arg(call, i, parse_reference, LIST_LAST(*ids), err) < 0)
             return -1;
+    }
     return 0;
+}
+
+const char *reference_path(struct arena *arena, struct reference id, const char *rest)
+{
+    return text_format(arena, "/v1/%s/%" PRId64 "%s", id.group ? "groups" : "jobs",
+                       id.group + id.job, rest);
+}
+
+const char *wait_query(const struct session *session)
+{
+    int64_t left_s = session->deadline
+                         ? DIVIDE_UP(MAX(0, session->deadline - clock_steady()), SECOND_MS)
+                         : LIMIT_WAIT_S;
+
+    return left_s > 0 ? text_format(session->arena, "?wait=%" PRId64, left_s) : NULL;
 }
 
 int job_fetch(struct session *session, int64_t id, const char *query, struct job_view *job,
@@ -47,7 +62,8 @@ const char *job_sentence(struct arena *arena, const struct job_view *job)
 {
     struct buf text = { .arena = arena };
 
-    buf_printf(&text, "job %" PRId64 " %s", job->id,
+    buf_printf(&text, "job %" PRId64 "%s %s", job->id,
+               job->task ? text_format(arena, " (%s)", job->task) : "",
                job->state == JOB_TIMEOUT ? "timed out"
                : job->state == JOB_SUCCEEDED || job->state == JOB_FAILED
                    ? job_state_names[job->state]
@@ -85,17 +101,13 @@ int job_await_start(struct session *session, int64_t id, struct error *err)
 int job_await_end(struct session *session, int64_t id, struct job_view *job, json_t **json,
                   struct error *err)
 {
-    int64_t left_s;
+    const char *query;
 
     do {
-        left_s = session->deadline
-                     ? DIVIDE_UP(MAX(0, session->deadline - clock_steady()), SECOND_MS)
-                     : LIMIT_WAIT_S;
-        if (job_fetch(session, id, text_format(session->arena, "?wait=%" PRId64, left_s), job, json,
-                      err)
-            < 0)
+        query = wait_query(session);
+        if (job_fetch(session, id, text_or(query, ""), job, json, err) < 0)
             return -1;
-    } while (!job_state_is_final(job->state) && left_s > 0);
+    } while (!job_state_is_final(job->state) && query);
     return 0;
 }
 

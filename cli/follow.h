@@ -11,11 +11,14 @@
 /* For command_arg(), into an int64_t. */
 parse_fn parse_job_id;
 
-struct job_ids {
-    LIST_OF(int64_t);
-};
+/* All of the arguments, as the ids of jobs and groups. */
+int read_references(struct invocation *call, struct references *ids, struct error *err);
 
-int read_job_ids(struct invocation *call, struct job_ids *ids, struct error *err);
+/* "/v1/jobs/12" or "/v1/groups/3", and then REST. */
+const char *reference_path(struct arena *arena, struct reference id, const char *rest);
+
+/* "?wait=N", for one long poll within the session's deadline. NULL once that has passed. */
+const char *wait_query(const struct session *session);
 
 /* QUERY is "" or starts with '?'. JSON may be NULL. */
 int job_fetch(struct session *session, int64_t id, const char *query, struct job_view *job,

@@ -60,11 +60,16 @@ static int take_folder_of(struct session *session, int64_t id, struct spec *spec
                           &attempts, err)
                < 0)
         return -1;
+    /* The server finds the folder once that job has succeeded. */
+    if (!job_state_is_final(job.state)
+        && (job.state != JOB_RUNNING || spec->policy.after.count > 0)) {
+        spec->policy.from = id;
+        return 0;
+    }
     FOR_EACH (attempt, attempts)
         spec->chdir = attempt->runs.count > 0 ? attempt->folder : spec->chdir;
     if (!spec->chdir)
-        return fail(err, ERROR_CONFLICT,
-                    "--from: job %" PRId64 " has not run, so it has no folder; see `berth wait`",
+        return fail(err, ERROR_CONFLICT, "--from: job %" PRId64 " never ran, so it has no folder",
                     id);
     if (spec->clusters.count > 0 && !texts_have(spec->clusters, job.cluster))
         return fail(err, ERROR_CONFLICT,

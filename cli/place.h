@@ -7,7 +7,8 @@
 
 bool runs_in_place(const struct job_settings *settings);
 
-/* Sets the spec's chdir, and the cluster that has that folder. */
+/* Sets the spec's chdir, and the cluster that has that folder; or, for the folder of a job that has
+ * yet to run, its policy's `from`. */
 int place_resolve(struct session *session, const struct job_settings *settings, struct spec *spec,
                   struct error *err);
 

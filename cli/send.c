@@ -1,13 +1,18 @@
 #include "send.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "berth/crypto.h"
 #include "berth/file.h"
+#include "berth/log.h"
 #include "berth/transfer.h"
+#include "dry_run.h"
+#include "follow.h"
 #include "once.h"
 #include "output/progress.h"
+#include "output/terminal.h"
 
 static int pack(struct arena *arena, struct draft *draft, struct error *err)
 {
@@ -28,8 +33,11 @@ static int pack(struct arena *arena, struct draft *draft, struct error *err)
 
 static int upload(struct session *session, const struct draft *draft, struct error *err)
 {
-    struct progress progress = { "sending", lseek(draft->archive, 0, SEEK_END) };
+    if (!draft->archive) /* a rerun has only the digest */
+        return fail(err, ERROR_REFUSED,
+                    "the server no longer has that job's files; submit it from its folder again");
     const char *path = text_format(session->arena, "/v1/snapshots/%s?", draft->spec.snapshot);
+    struct progress progress = { "sending", lseek(draft->archive, 0, SEEK_END) };
     int result = transfer_upload(
         &(struct transfer){ session->client, path, draft->archive, progress_update, &progress },
         err);
@@ -45,11 +53,26 @@ static int got_through(struct arena *arena, struct error *err)
     return fail(err, ERROR_CONFLICT,
                 "your last try got through after all, as job %s, with the files as they were then. "
                 "They have changed since; run this again if you want a second job",
-                text_until(arena, ids + 1, "]"));
+                text_until(arena, ids + 1, ",]"));
+}
+
+static int read_receipt(struct arena *arena, json_t *json, struct receipt *receipt,
+                        struct error *err)
+{
+    const json_t *ids = json_object_get(json, "ids");
+
+    *receipt = (struct receipt){ .group = json_string_value(json_object_get(json, "group")),
+                                 .json = json };
+    for (size_t i = 0; i < json_array_size(ids); i++)
+        LIST_ADD(arena, receipt->ids, json_integer_value(json_array_get(ids, i)));
+    if (receipt->ids.count == 0)
+        return fail(err, ERROR_INTERNAL, "the server's answer names no job");
+    receipt->id = text_or(receipt->group, format_integer(arena, receipt->ids.items[0]));
+    return 0;
 }
 
 /* The job is offered first: the server may refuse it, or have these files already. */
-int send_job(struct session *session, struct draft *draft, int64_t *id, json_t **receipt,
+int send_job(struct session *session, struct draft *draft, struct receipt *receipt,
              struct error *err)
 {
     struct arena *arena = session->arena;
@@ -70,8 +93,33 @@ int send_job(struct session *session, struct draft *draft, int64_t *id, json_t *
         && (err->kind != ERROR_NO_SNAPSHOT || upload(session, draft, err) < 0
             || call_once(session, identity, &call, err) < 0))
         return err->kind == ERROR_CONFLICT ? got_through(arena, err) : -1;
-    *id = json_integer_value(json_array_get(json_object_get(call.answer_json, "ids"), 0));
-    if (receipt)
-        *receipt = call.answer_json;
+    return read_receipt(arena, call.answer_json, receipt, err);
+}
+
+int submit_draft(const struct invocation *call, struct session *session, struct draft *draft,
+                 struct error *err)
+{
+    const struct job_settings *settings = call->settings;
+    struct error unheeded; /* the job exists, whatever happens to the note about it */
+    struct receipt receipt;
+    struct job_view job;
+
+    if (settings->dry_run)
+        return dry_run(session, &draft->spec, &draft->scan, call->json, err);
+    if (send_job(session, draft, &receipt, err) < 0)
+        return -1;
+    if (call->json)
+        return print_json(call->arena, receipt.json);
+    FOR_EACH (id, receipt.ids)
+        printf("%" PRId64 "\n", *id);
+    fflush(stdout);
+    session->has_answered = false;
+    if (receipt.group)
+        log_line("Group %s has %s. Follow it with: berth show %s", receipt.group,
+                 text_counted(call->arena, (int64_t)receipt.ids.count, "task"), receipt.group);
+    else if (is_terminal(stderr)
+             && job_fetch(session, receipt.ids.items[0], "", &job, NULL, &unheeded) == 0)
+        log_line("%s. Follow it with: berth logs -f %s", job_sentence(call->arena, &job),
+                 receipt.id);
     return 0;
 }

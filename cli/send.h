@@ -2,11 +2,23 @@
 #ifndef CLI_SEND_H
 #define CLI_SEND_H
 
+#include "berth/tasks.h"
 #include "draft.h"
 #include "session.h"
 
-/* Packs and uploads the folder if need be. RECEIPT, unless NULL, gets the server's answer. */
-int send_job(struct session *session, struct draft *draft, int64_t *id, json_t **receipt,
+struct receipt {
+    struct indices ids;
+    const char *group; /* "g3", or NULL */
+    const char *id;    /* the group's, or else the job's */
+    json_t *json;      /* the server's answer */
+};
+
+/* Packs and uploads the folder if need be. */
+int send_job(struct session *session, struct draft *draft, struct receipt *receipt,
              struct error *err);
+
+/* For `submit` and `rerun`: prints the ids of what was sent, or with DRY what would happen. */
+int submit_draft(const struct invocation *call, struct session *session, struct draft *draft,
+                 struct error *err);
 
 #endif

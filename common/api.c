@@ -23,13 +23,43 @@ int parse_job_states(struct arena *arena, const char *text, void *out, struct er
     return 0;
 }
 
+enum job_state task_counts_state(const struct task_counts *counts)
+{
+    const struct {
+        int64_t count;
+        enum job_state state;
+    } order[] = { { counts->running, JOB_RUNNING },    { counts->queued, JOB_QUEUED },
+                  { counts->waiting, JOB_WAITING },    { counts->failed, JOB_FAILED },
+                  { counts->lost, JOB_LOST },          { counts->timeout, JOB_TIMEOUT },
+                  { counts->cancelled, JOB_CANCELLED } };
+
+    for (size_t i = 0; i < COUNT(order); i++)
+        if (order[i].count > 0)
+            return order[i].state;
+    return JOB_SUCCEEDED;
+}
+
+#define RECORD struct task_counts
+static const struct schema task_counts_schema =
+    SCHEMA(FIELD(total), FIELD(waiting), FIELD(queued), FIELD(running), FIELD(succeeded),
+           FIELD(failed), FIELD(timeout), FIELD(cancelled), FIELD(lost));
+#undef RECORD
+
+#define RECORD struct group_view
+const struct schema group_view_schema = SCHEMA(
+    FIELD(id), FIELD(name), FIELD(user), ENUM_FIELD(state, job_state_names), FIELD(reason),
+    RECORD_FIELD(tasks, task_counts_schema), FIELD(clusters), TIME_FIELD(submitted_at),
+    TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(gate_s));
+#undef RECORD
+
 #define RECORD struct job_view
 const struct schema job_view_schema = SCHEMA(
     FIELD(id), FIELD(group), FIELD(name), FIELD(user), FIELD(project), FIELD(tags),
     ENUM_FIELD(state, job_state_names), FIELD(cluster), FIELD(scheduler_id), FIELD(gpus),
     FIELD(gpu_model), MAYBE_FIELD(exit_code), FIELD(reason), TIME_FIELD(submitted_at),
     TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost),
-    FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema));
+    FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema),
+    FIELD(task), MAYBE_FIELD(place), RECORD_FIELD(tasks, task_counts_schema));
 #undef RECORD
 
 #define RECORD struct run_view
@@ -41,7 +71,8 @@ static const struct schema run_view_schema =
 const struct schema attempt_view_schema =
     SCHEMA(FIELD(cluster), FIELD(offer), FIELD(state), FIELD(scheduler_id), FIELD(reason),
            FIELD(folder), TIME_FIELD(created_at), TIME_FIELD(ended_at),
-           LIST_FIELD(runs, run_view_schema), FIELD(dropped));
+           LIST_FIELD(runs, run_view_schema), FIELD(dropped), FIELD(rival), AMOUNT_FIELD(gate_s),
+           AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost), FIELD(cost_unit));
 #undef RECORD
 
 #define RECORD struct cancellation
@@ -58,10 +89,27 @@ const struct schema fetch_view_schema =
 #undef RECORD
 
 #define RECORD struct choice_view
-const struct schema choice_view_schema =
-    SCHEMA(FIELD(cluster), FIELD(scheduler), FIELD(work_dir), RECORD_FIELD(offer, offer_schema),
-           ENUM_FIELD(standing, standing_names), FIELD(reason), RECORD_FIELD(shape, shape_schema),
-           AMOUNT_FIELD(price), FIELD(price_unit), FIELD(poll_s));
+const struct schema choice_view_schema = SCHEMA(
+    FIELD(cluster), FIELD(scheduler), FIELD(work_dir), RECORD_FIELD(offer, offer_schema),
+    ENUM_FIELD(standing, standing_names), FIELD(reason), RECORD_FIELD(shape, shape_schema),
+    AMOUNT_FIELD(price), FIELD(price_unit), FIELD(poll_s), RECORD_FIELD(login, login_schema));
+#undef RECORD
+
+#define RECORD struct wait_view
+static const struct schema wait_view_schema =
+    SCHEMA(FIELD(cluster), FIELD(offer), ENUM_FIELD(standing, standing_names), FIELD(queued),
+           FIELD(reason), FIELD(scheduler_reason), FIELD(scheduler_id));
+#undef RECORD
+
+#define RECORD struct why_view
+const struct schema why_view_schema =
+    SCHEMA(FIELD(summary), LIST_FIELD(clusters, wait_view_schema), FIELD(advice));
+#undef RECORD
+
+#define RECORD struct door_view
+const struct schema door_view_schema =
+    SCHEMA(FIELD(cluster), FIELD(scheduler), RECORD_FIELD(login, login_schema), FIELD(folder),
+           FIELD(work), FIELD(scheduler_id), FIELD(node));
 #undef RECORD
 
 #define RECORD struct gpu_view

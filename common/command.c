@@ -66,10 +66,30 @@ static void print_group_help(struct arena *arena, const struct program *program,
            first_below(program, group)->example, program->name);
 }
 
+struct flags {
+    LIST_OF(struct flag);
+};
+
+static struct flags list_flags(struct arena *arena, const struct flag *table)
+{
+    struct flags flags = { 0 };
+
+    for (const struct flag *row = table; row && (row->name || row->included); row++) {
+        struct flags included = list_flags(arena, row->included);
+
+        if (row->name)
+            LIST_ADD(arena, flags, *row);
+        FOR_EACH (flag, included)
+            LIST_ADD(arena, flags, *flag);
+    }
+    return flags;
+}
+
 static void print_help(struct arena *arena, const struct program *program,
                        const struct command *command)
 {
-    bool has_flags = command->flags || command->has_json;
+    struct flags flags = list_flags(arena, command->flags);
+    bool has_flags = flags.count > 0 || command->has_json;
 
     printf("Usage: %s%s%s%s\n\n%s.\n", full_name(arena, program, command),
            has_flags ? " [OPTIONS]" : "", command->arguments ? " " : "",
@@ -78,7 +98,7 @@ static void print_help(struct arena *arena, const struct program *program,
         printf("%s\n", command->details);
     if (has_flags)
         printf("\nOptions:\n");
-    for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+    FOR_EACH (flag, flags)
         print_entry(arena,
                     text_format(arena, "%s%s%s %s", text_or(flag->alias, ""),
                                 flag->alias ? ", " : "", flag->name, text_or(flag->value, "")),
@@ -131,15 +151,16 @@ static int read_flag(const struct command *command, struct invocation *call, str
 {
     const char *word = words.items[*at], *name = text_until(call->arena, word, "=");
     const char *value = text_after(word + strlen(name), "=");
-    const struct flag *flag = command->flags;
+    struct flags flags = list_flags(call->arena, command->flags);
+    const struct flag *flag = NULL;
 
     if (command->has_json && text_equal(word, "--json")) {
         call->json = true;
         return 0;
     }
-    while (flag && flag->name && !text_equal(flag->name, name) && !text_equal(flag->alias, name))
-        flag++;
-    if (!flag || !flag->name)
+    FOR_EACH (each, flags)
+        flag = text_equal(each->name, name) || text_equal(each->alias, name) ? each : flag;
+    if (!flag)
         return fail(err, ERROR_USAGE, "unknown option %s", name);
 
     void *member = (char *)call->settings + flag->offset;

@@ -15,7 +15,7 @@ static const struct schema qos_schema = SCHEMA(FIELD(name), FIELD(max_time_s));
 
 #define RECORD struct terms
 static const struct schema terms_schema =
-    SCHEMA(FIELD(qos), FIELD(account), FIELD(group_list), FIELD(dropped));
+    SCHEMA(FIELD(qos), FIELD(account), FIELD(group_list), FIELD(dropped), FIELD(avoid));
 #undef RECORD
 
 #define RECORD struct offer
@@ -33,11 +33,15 @@ static const struct schema nodes_schema =
            FIELD(cpus_free), FIELD(mem_free_mib));
 #undef RECORD
 
+#define RECORD struct login
+const struct schema login_schema = SCHEMA(FIELD(host), FIELD(account), FIELD(ssh), FIELD(forwards));
+#undef RECORD
+
 #define RECORD struct survey
-const struct schema survey_schema =
-    SCHEMA(FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
-           FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema),
-           FIELD(envs), FIELD(data));
+const struct schema survey_schema = SCHEMA(
+    FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
+    FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema), FIELD(envs),
+    FIELD(data), FIELD(protocol), FIELD(races), RECORD_FIELD(login, login_schema));
 #undef RECORD
 
 #define RECORD struct shape
@@ -66,7 +70,8 @@ static int check_word(const char *key, const char *word, struct error *err)
 
 int terms_check(const struct terms *terms, struct error *err)
 {
-    if (check_word("qos", terms->qos, err) < 0 || check_word("account", terms->account, err) < 0)
+    if (check_word("qos", terms->qos, err) < 0 || check_word("account", terms->account, err) < 0
+        || check_word("avoid", terms->avoid, err) < 0)
         return -1;
     return check_word("group_list", terms->group_list, err);
 }

@@ -17,15 +17,23 @@ const char *const outcome_names[] = { "none", "succeeded", "failed",   "timeout"
 static const struct schema greeting_schema = SCHEMA(FIELD(protocol), FIELD(instance), FIELD(host));
 #undef RECORD
 
+#define RECORD struct seat_order
+static const struct schema seat_order_schema =
+    SCHEMA(FIELD(job_id), MAYBE_FIELD(task), FIELD(stop));
+#undef RECORD
+
 #define RECORD struct order
 const struct schema order_schema =
     SCHEMA(FIELD(token), FIELD(job_id), ENUM_FIELD(want, want_names), FIELD(permit),
-           FIELD(submitted), RECORD_FIELD(offer, offer_schema), RECORD_FIELD(shape, shape_schema));
+           FIELD(submitted), RECORD_FIELD(offer, offer_schema), RECORD_FIELD(shape, shape_schema),
+           FIELD(group), MAYBE_FIELD(task), FIELD(tries), FIELD(home), FIELD(pack),
+           LIST_FIELD(seats, seat_order_schema));
 #undef RECORD
 
 #define RECORD struct fetch_order
 const struct schema fetch_order_schema =
-    SCHEMA(FIELD(id), FIELD(token), FIELD(job_id), FIELD(patterns), FIELD(with_small));
+    SCHEMA(FIELD(id), FIELD(token), FIELD(job_id), FIELD(patterns), FIELD(with_small), FIELD(seat),
+           FIELD(resumed));
 #undef RECORD
 
 #define RECORD struct haul
@@ -52,11 +60,18 @@ const struct schema run_schema =
     SCHEMA(FIELD(number), FIELD(node), FIELD(started_ms), FIELD(ended_ms));
 #undef RECORD
 
+#define RECORD struct seat_report
+static const struct schema seat_report_schema =
+    SCHEMA(FIELD(folder), ENUM_FIELD(outcome, outcome_names), FIELD(reason), MAYBE_FIELD(exit_code),
+           FIELD(ended_ms));
+#undef RECORD
+
 #define RECORD struct report
 const struct schema report_schema =
     SCHEMA(FIELD(token), ENUM_FIELD(stage, stage_names), ENUM_FIELD(outcome, outcome_names),
            FIELD(scheduler_id), FIELD(folder), FIELD(reason), MAYBE_FIELD(exit_code),
-           LIST_FIELD(runs, run_schema));
+           LIST_FIELD(runs, run_schema), FIELD(arrived), FIELD(gate_ms), FIELD(cause),
+           LIST_FIELD(seats, seat_report_schema));
 #undef RECORD
 
 #define RECORD struct reports
@@ -77,6 +92,23 @@ static bool fits(const char *text, size_t limit)
     return !text || strlen(text) <= limit;
 }
 
+static bool is_exit_code(int64_t code)
+{
+    return code == NONE || (code >= 0 && code <= 255);
+}
+
+static int check_seats(const struct report *report, struct error *err)
+{
+    FOR_EACH (seat, report->seats)
+        if (!fits(seat->folder, 4 * KIB) || !fits(seat->reason, LIMIT_REASON)
+            || !is_exit_code(seat->exit_code) || outcome_never_ran(seat->outcome)
+            || seat->ended_ms < 0 || seat->ended_ms > LAST_MOMENT_MS)
+            return fail(err, ERROR_INVALID, "a figure or text of a seat is out of range");
+    if (report->gate_ms < 0 || report->gate_ms > DAY_MS || !fits(report->cause, LIMIT_NAME))
+        return fail(err, ERROR_INVALID, "gate_ms or cause is out of range");
+    return 0;
+}
+
 int report_check(const struct report *report, struct error *err)
 {
     if (!is_hex(report->token, TOKEN_LENGTH))
@@ -86,12 +118,12 @@ int report_check(const struct report *report, struct error *err)
     if (!fits(report->reason, LIMIT_REASON) || !fits(report->scheduler_id, 256)
         || !fits(report->folder, 4 * KIB))
         return fail(err, ERROR_TOO_LARGE, "a report's reason, scheduler_id or folder is too long");
-    if (report->exit_code != NONE && (report->exit_code < 0 || report->exit_code > 255))
+    if (!is_exit_code(report->exit_code))
         return fail(err, ERROR_INVALID, "exit_code must be from 0 to 255");
     FOR_EACH (run, report->runs)
         if (run->number != run - report->runs.items || !fits(run->node, 256) || run->started_ms <= 0
             || MAX(run->started_ms, run->ended_ms) > LAST_MOMENT_MS
             || (run->ended_ms != 0 && run->ended_ms < run->started_ms))
             return fail(err, ERROR_INVALID, "runs are numbered from 0, and end after they start");
-    return 0;
+    return check_seats(report, err);
 }

@@ -41,6 +41,62 @@ const char *json_write(struct arena *arena, const json_t *json, size_t jansson_f
     return text;
 }
 
+/* Comparing. */
+
+static bool texts_equal(const struct texts *a, const struct texts *b)
+{
+    bool equal = a->count == b->count;
+
+    for (size_t i = 0; equal && i < a->count; i++)
+        equal = text_equal(a->items[i], b->items[i]);
+    return equal;
+}
+
+static bool lists_equal(const struct schema *schema, const void *a, const void *b)
+{
+    struct any_list x, y;
+
+    memcpy(&x, a, sizeof x);
+    memcpy(&y, b, sizeof y);
+    bool equal = x.count == y.count;
+
+    for (size_t at = 0; equal && at < x.count * schema->size; at += schema->size)
+        equal = record_equal(schema, x.items + at, y.items + at);
+    return equal;
+}
+
+static bool members_equal(const struct field *field, const void *a, const void *b)
+{
+    const struct bytes *x = a, *y = b;
+
+    switch (field->type) {
+    case FIELD_TEXT:
+        return text_equal(*(const char *const *)a, *(const char *const *)b);
+    case FIELD_TEXTS:
+        return texts_equal(a, b);
+    case FIELD_BOOL:
+        return *(const bool *)a == *(const bool *)b;
+    case FIELD_BYTES:
+        return x->size == y->size && (x->size == 0 || memcmp(x->data, y->data, x->size) == 0);
+    case FIELD_ENUM:
+        return *(const int *)a == *(const int *)b;
+    case FIELD_RECORD:
+        return record_equal(field->schema, a, b);
+    case FIELD_LIST:
+        return lists_equal(field->schema, a, b);
+    default:
+        return *(const int64_t *)a == *(const int64_t *)b;
+    }
+}
+
+bool record_equal(const struct schema *schema, const void *a, const void *b)
+{
+    for (const struct field *field = schema->fields; field->key; field++)
+        if (!members_equal(field, (const char *)a + field->offset, (const char *)b + field->offset))
+            return false;
+    return true;
+}
+
 /* Writing. The static functions return a new reference. */
 
 static json_t *encode_record(struct arena *arena, const struct schema *schema, const void *record);

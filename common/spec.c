@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 
 #include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/limits.h"
+#include "berth/tasks.h"
 #include "berth/utf8.h"
 
 #define RECORD struct resources
@@ -32,8 +34,19 @@ const struct schema secrets_schema = SCHEMA(FIELD(values));
 #undef RECORD
 
 #define RECORD struct manner
-static const struct schema manner_schema =
-    STRICT_SCHEMA(FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error), FIELD(appends));
+static const struct schema manner_schema = STRICT_SCHEMA(
+    FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error), FIELD(appends), FIELD(signal));
+#undef RECORD
+
+#define RECORD struct tasks
+static const struct schema tasks_schema =
+    STRICT_SCHEMA(FIELD(array), FIELD(sweeps), FIELD(pack), FIELD(only));
+#undef RECORD
+
+#define RECORD struct policy
+const struct schema policy_schema =
+    STRICT_SCHEMA(FIELD(race), FIELD(prefer), FIELD(after), FIELD(from), FIELD(retry),
+                  FIELD(resume), FIELD(interactive));
 #undef RECORD
 
 #define RECORD struct spec
@@ -41,7 +54,8 @@ const struct schema spec_schema = STRICT_SCHEMA(
     FIELD(name), FIELD(project), FIELD(tags), RECORD_FIELD(resources, resources_schema),
     FIELD(clusters), FIELD(script), FIELD(script_path), FIELD(argv), FIELD(variables),
     FIELD(snapshot), RECORD_FIELD(needs, needs_schema), RECORD_FIELD(manner, manner_schema),
-    FIELD(options), FIELD(chdir), FIELD(fetch), FIELD(secrets));
+    FIELD(options), FIELD(chdir), FIELD(fetch), FIELD(secrets), RECORD_FIELD(tasks, tasks_schema),
+    RECORD_FIELD(policy, policy_schema));
 #undef RECORD
 
 static int check_names(const char *what, struct texts names, struct error *err)
@@ -196,6 +210,90 @@ static int check_place(const struct spec *spec, struct error *err)
     return check_patterns(spec->fetch, err);
 }
 
+int parse_reference(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct reference *reference = out;
+    int64_t *id = *text == 'g' ? &reference->group : &reference->job;
+
+    *reference = (struct reference){ 0 };
+    if (!read_integer(text + (*text == 'g'), id) || *id == 0)
+        return fail(err, ERROR_INVALID,
+                    "'%.80s' is not an id such as 12, or g3 for a group; see `berth ls`", text);
+    return 0;
+}
+
+int parse_warning(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const struct warning signals[] = { { "HUP", SIGHUP },   { "INT", SIGINT },
+                                              { "QUIT", SIGQUIT }, { "USR1", SIGUSR1 },
+                                              { "USR2", SIGUSR2 }, { "TERM", SIGTERM },
+                                              { "ALRM", SIGALRM }, { "URG", SIGURG },
+                                              { "CONT", SIGCONT }, { "XCPU", SIGXCPU } };
+    const char *lower = text_lower(arena, text), *colon = strchr(lower, ':');
+    const char *name = text_until(arena, colon ? colon + 1 : lower, "@"), *at = strchr(lower, '@');
+    const char *flags = colon ? text_until(arena, lower, ":") : "r";
+    struct warning *warning = out;
+
+    for (size_t i = 0; i < COUNT(signals); i++) {
+        *warning = (struct warning){ signals[i].name, signals[i].number, 60, strchr(flags, 'b') };
+        if ((text_equal(text_or(text_after(name, "sig"), name), text_lower(arena, warning->name))
+             || text_equal(name, format_integer(arena, warning->number)))
+            && text_made_of(flags, "br") && (!at || read_integer(at + 1, &warning->lead_s))
+            && warning->lead_s <= LIMIT_TIME_S)
+            return 0;
+    }
+    return fail(err, ERROR_INVALID, "'%.80s' is not a signal and its seconds, such as USR1@120",
+                text);
+}
+
+static int check_policy(struct arena *arena, const struct spec *spec, struct error *err)
+{
+    const struct policy *policy = &spec->policy;
+
+    if (MIN(policy->retry, policy->resume) < 0 || MAX(policy->retry, policy->resume) > LIMIT_TRIES)
+        return fail(err, ERROR_INVALID, "--retry and --resume can be at most %d", LIMIT_TRIES);
+    if (policy->race < 0 || policy->race > LIMIT_NAMES)
+        return fail(err, ERROR_INVALID, "--race must be from 1 to %d", LIMIT_NAMES);
+    if (!texts_have(TEXTS(NULL, "speed", "credits"), policy->prefer))
+        return fail(err, ERROR_INVALID, "--prefer is speed or credits, not '%.80s'",
+                    policy->prefer);
+    if (policy->from < 0 || (policy->from && (spec->snapshot || spec->chdir)))
+        return fail(err, ERROR_INVALID, "a job that runs in another's folder has none of its own");
+    if (policy->interactive
+        && (tasks_make_group(&spec->tasks) || policy->retry || policy->resume || policy->from
+            || policy->after.count > 0))
+        return fail(err, ERROR_INVALID, "an interactive job is one job, which starts now and once");
+    if (policy->after.count > LIMIT_PAGE)
+        return fail(err, ERROR_TOO_LARGE, "--after takes at most %d ids; a group counts as one",
+                    LIMIT_PAGE);
+    FOR_EACH (id, policy->after)
+        if (parse_reference(arena, *id, &(struct reference){ 0 }, err) < 0)
+            return -1;
+    return spec->manner.signal
+               ? parse_warning(arena, spec->manner.signal, &(struct warning){ 0 }, err)
+               : 0;
+}
+
+static int check_schedule(const struct spec *spec, struct error *err)
+{
+    struct arena arena = { 0 };
+    struct series series;
+    bool failed =
+        check_policy(&arena, spec, err) < 0 || series_read(&arena, spec, &series, err) < 0;
+
+    arena_free(&arena);
+    return failed ? -1 : 0;
+}
+
+int64_t spec_protocol(const struct spec *spec)
+{
+    const struct policy *policy = &spec->policy;
+
+    return tasks_make_group(&spec->tasks) || policy->from || policy->resume || policy->interactive
+               ? 2
+               : 1;
+}
+
 int secrets_check(const struct spec *spec, const struct secrets *secrets, struct error *err)
 {
     size_t size = 0;
@@ -237,7 +335,7 @@ int spec_check(const struct spec *spec, struct error *err)
     FOR_EACH (variable, spec->variables)
         if (check_variable(*variable, err) < 0)
             return -1;
-    return 0;
+    return check_schedule(spec, err);
 }
 
 const char *resources_describe(struct arena *arena, const struct resources *resources)

@@ -148,7 +148,7 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs:
     post:
-      summary: Submit a job. 412 asks for its snapshot first; 422 means that no cluster can run it
+      summary: Submit a job or a group. 412 asks for its snapshot first; 422 means that no cluster can run it
       x-role: member
       parameters:
         - $ref: '#/components/parameters/key'
@@ -173,6 +173,8 @@ paths:
         - $ref: '#/components/parameters/since'
         - $ref: '#/components/parameters/until'
         - $ref: '#/components/parameters/alive_since'
+        - $ref: '#/components/parameters/group'
+        - $ref: '#/components/parameters/fold'
         - $ref: '#/components/parameters/before'
         - $ref: '#/components/parameters/limit'
       responses:
@@ -195,7 +197,7 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/spec:
     get:
-      summary: The spec, as the bytes that were sent
+      summary: The spec, as the bytes that were sent; for a task, its group's with tasks.only
       x-role: member
       parameters:
         - $ref: '#/components/parameters/id'
@@ -232,6 +234,64 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Job'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/why:
+    get:
+      summary: What it waits for on each cluster, and what would start it sooner
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Why'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/door:
+    get:
+      summary: How its owner reaches a job that is queued or running
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Door'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/groups/{id}:
+    get:
+      summary: A group; with wait, once all its tasks have ended
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/group_id'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Group'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/groups/{id}/spec:
+    get:
+      summary: Its spec, as the bytes that were sent
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/group_id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/groups/{id}/cancel:
+    post:
+      summary: Cancel all of its unfinished tasks
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/group_id'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Cancellation'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Group'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/fetches:
     post:
@@ -401,6 +461,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/token'
         - $ref: '#/components/parameters/offset'
+        - $ref: '#/components/parameters/seat'
       requestBody:
         content: {application/octet-stream: {}}
       responses:
@@ -469,6 +530,27 @@ components:
       name: id
       in: path
       required: true
+      schema: {type: integer}
+    group_id:
+      name: id
+      in: path
+      required: true
+      description: g3, or 3
+      schema: {type: string}
+    group:
+      name: group
+      in: query
+      description: only this group's tasks
+      schema: {type: string}
+    fold:
+      name: fold
+      in: query
+      description: 1 for one row for each group that has a matching task, with its counts in tasks
+      schema: {type: integer}
+    seat:
+      name: seat
+      in: query
+      description: which task of a pack, from 0
       schema: {type: integer}
     digest:
       name: digest
@@ -674,6 +756,27 @@ components:
         chdir: {type: string}
         fetch: {type: array, items: {type: string}}
         secrets: {type: array, items: {type: string}}
+        tasks: {$ref: '#/components/schemas/Tasks'}
+        policy: {$ref: '#/components/schemas/Policy'}
+    Tasks:
+      description: With an array or a sweep, a spec makes a group.
+      type: object
+      properties:
+        array: {type: string, description: 'such as 1-100:2,200%10'}
+        sweeps: {type: array, items: {type: string}, description: 'NAME=VALUE,VALUE'}
+        pack: {type: integer}
+        only: {type: string, description: 'the places of the tasks to run, from 0, such as 3,7-9'}
+    Policy:
+      description: after has ids such as "12" and "g3". from is a job to come after, and in whose folder to run.
+      type: object
+      properties:
+        race: {type: integer}
+        prefer: {enum: [speed, credits]}
+        after: {type: array, items: {type: string}}
+        from: {type: integer}
+        retry: {type: integer}
+        resume: {type: integer}
+        interactive: {type: boolean}
     Needs:
       type: object
       properties:
@@ -700,6 +803,7 @@ components:
         output: {type: string}
         error: {type: string}
         appends: {type: boolean}
+        signal: {type: string, description: 'as sbatch takes it, such as B:USR1@120'}
     Secrets:
       description: Each is NAME=VALUE.
       type: object
@@ -762,6 +866,70 @@ components:
         stale: {type: boolean}
         resources: {$ref: '#/components/schemas/Resources'}
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
+        task: {type: [string, 'null']}
+        place: {type: [integer, 'null']}
+        tasks: {$ref: '#/components/schemas/TaskCounts'}
+    TaskCounts:
+      description: In a job, all are 0 unless the row stands for a group.
+      type: object
+      properties:
+        total: {type: integer}
+        waiting: {type: integer}
+        queued: {type: integer}
+        running: {type: integer}
+        succeeded: {type: integer}
+        failed: {type: integer}
+        timeout: {type: integer}
+        cancelled: {type: integer}
+        lost: {type: integer}
+    Group:
+      type: object
+      properties:
+        id: {type: string}
+        name: {type: string}
+        user: {type: string}
+        state: {enum: [waiting, queued, running, succeeded, failed, timeout, cancelled, lost]}
+        reason: {type: [string, 'null']}
+        tasks: {$ref: '#/components/schemas/TaskCounts'}
+        clusters: {type: array, items: {type: string}}
+        submitted_at: {type: [string, 'null'], format: date-time}
+        started_at: {type: [string, 'null'], format: date-time}
+        ended_at: {type: [string, 'null'], format: date-time}
+        gpu_hours: {type: number}
+        gate_s: {type: number}
+    Why:
+      type: object
+      properties:
+        summary: {type: string}
+        clusters: {type: array, items: {$ref: '#/components/schemas/Wait'}}
+        advice: {type: array, items: {type: string}}
+    Wait:
+      type: object
+      properties:
+        cluster: {type: string}
+        offer: {type: [string, 'null']}
+        standing: {enum: [now, queue, wait, never]}
+        queued: {type: boolean}
+        reason: {type: string}
+        scheduler_reason: {type: [string, 'null']}
+        scheduler_id: {type: [string, 'null']}
+    Door:
+      type: object
+      properties:
+        cluster: {type: string}
+        scheduler: {type: string}
+        login: {$ref: '#/components/schemas/Login'}
+        folder: {type: string}
+        work: {type: [string, 'null']}
+        scheduler_id: {type: [string, 'null']}
+        node: {type: [string, 'null']}
+    Login:
+      type: object
+      properties:
+        host: {type: [string, 'null']}
+        account: {type: [string, 'null']}
+        ssh: {type: [string, 'null']}
+        forwards: {type: boolean}
     Attempt:
       type: object
       properties:
@@ -775,6 +943,11 @@ components:
         ended_at: {type: [string, 'null'], format: date-time}
         runs: {type: array, items: {$ref: '#/components/schemas/Run'}}
         dropped: {type: array, items: {type: string}}
+        rival: {type: boolean}
+        gate_s: {type: number}
+        gpu_hours: {type: number}
+        cost: {type: [number, 'null']}
+        cost_unit: {type: [string, 'null']}
     Run:
       type: object
       properties:
@@ -795,6 +968,7 @@ components:
         price: {type: [number, 'null']}
         price_unit: {type: [string, 'null']}
         poll_s: {type: integer}
+        login: {$ref: '#/components/schemas/Login'}
     Balance:
       type: object
       properties:
@@ -884,6 +1058,7 @@ components:
         account: {type: [string, 'null']}
         group_list: {type: [string, 'null']}
         dropped: {type: array, items: {type: string}}
+        avoid: {type: [string, 'null']}
     Greeting:
       type: object
       properties:
@@ -909,6 +1084,8 @@ components:
         job_id: {type: integer}
         patterns: {type: array, items: {type: string}}
         with_small: {type: boolean}
+        seat: {type: integer}
+        resumed: {type: boolean}
     Order:
       type: object
       properties:
@@ -919,6 +1096,18 @@ components:
         submitted: {type: boolean}
         offer: {$ref: '#/components/schemas/Offer'}
         shape: {$ref: '#/components/schemas/Shape'}
+        group: {type: integer}
+        task: {type: [integer, 'null']}
+        tries: {type: integer}
+        home: {type: [string, 'null']}
+        pack: {type: integer}
+        seats: {type: array, items: {$ref: '#/components/schemas/SeatOrder'}}
+    SeatOrder:
+      type: object
+      properties:
+        job_id: {type: integer}
+        task: {type: [integer, 'null']}
+        stop: {type: boolean}
     SurveyMessage:
       type: object
       properties:
@@ -937,6 +1126,9 @@ components:
         nodes: {type: array, items: {$ref: '#/components/schemas/Nodes'}}
         envs: {type: array, items: {type: string}}
         data: {type: array, items: {type: string}}
+        protocol: {type: integer}
+        races: {type: boolean}
+        login: {$ref: '#/components/schemas/Login'}
     Nodes:
       description: count nodes that are alike; the other figures are for each.
       type: object
@@ -965,6 +1157,18 @@ components:
         reason: {type: [string, 'null']}
         exit_code: {type: [integer, 'null']}
         runs: {type: array, items: {$ref: '#/components/schemas/ReportedRun'}}
+        arrived: {type: boolean}
+        gate_ms: {type: integer}
+        cause: {type: [string, 'null']}
+        seats: {type: array, items: {$ref: '#/components/schemas/SeatReport'}}
+    SeatReport:
+      type: object
+      properties:
+        folder: {type: [string, 'null']}
+        outcome: {enum: [none, succeeded, failed, timeout, cancelled, lost]}
+        reason: {type: [string, 'null']}
+        exit_code: {type: [integer, 'null']}
+        ended_ms: {type: integer}
     ReportedRun:
       type: object
       properties:

@@ -7,48 +7,129 @@
 #include "store/jobs.h"
 #include "store/news.h"
 
-static bool differ(struct arena *arena, const struct schema *schema, const void *a, const void *b)
+/* Its files come back once the job in a seat has ended for good. */
+static int write_seat(struct tx *tx, const struct party *party, const struct attempt *attempt,
+                      const struct seat *before, const struct seat *after, struct error *err)
 {
-    return !json_equal(record_to_json(arena, schema, a), record_to_json(arena, schema, b));
-}
-
-/* BEFORE is NULL for a new attempt. */
-static int write_attempt(struct tx *tx, const struct job *job, const struct attempt *before,
-                         const struct attempt *after, struct error *err)
-{
-    if (before && !differ(tx->arena, &attempt_schema, before, after))
-        return 0;
-    bool new_orders = !before || before->want != after->want || after->stage == STAGE_ENDED;
-    bool affects_placement = before
-                             && (before->held > after->held || before->stage < after->stage
-                                 || !text_equal(before->reason, after->reason));
-
-    bool has_files = after->stage == STAGE_ENDED && after->runs.count > 0;
+    const struct job *job = party_job(party, after->job_id);
+    bool has_left = after->outcome != before->outcome;
+    bool has_files = has_left && attempt->runs.count > 0 && job && job_state_is_final(job->state);
     int64_t fetch;
 
-    if (store_attempt_save(tx, job, after, err) < 0
-        || (has_files && store_fetch_add(tx, after->token, (struct texts){ 0 }, &fetch, err) < 0)
-        || (new_orders && store_orders_changed(tx, after->agent_id, err) < 0))
+    if (store_seat_save(tx, attempt, after, err) < 0
+        || (has_files
+            && store_fetch_add(tx, attempt->token, after - attempt->seats.items,
+                               (struct texts){ 0 }, &fetch, err)
+                   < 0))
+        return -1;
+    return has_files || before->job_id != after->job_id || before->stop != after->stop;
+}
+
+/* BEFORE is all zeros for a new attempt. */
+static int write_attempt(struct tx *tx, const struct party *party, const struct attempt *before,
+                         const struct attempt *after, struct error *err)
+{
+    bool new_orders = !before->token || before->want != after->want || after->stage == STAGE_ENDED;
+    bool affects_placement = before->token
+                             && (before->held > after->held || before->stage < after->stage
+                                 || before->seats.count != after->seats.count
+                                 || !text_equal(before->reason, after->reason));
+
+    if (store_attempt_save(tx, party, after, err) < 0)
+        return -1;
+    for (size_t i = 0; i < after->seats.count; i++) {
+        const struct seat *old =
+            i < before->seats.count ? &before->seats.items[i] : &(struct seat){ 0 };
+        int is_news = record_equal(&seat_schema, old, &after->seats.items[i])
+                          ? 0
+                          : write_seat(tx, party, after, old, &after->seats.items[i], err);
+
+        if (is_news < 0)
+            return -1;
+        new_orders |= is_news;
+    }
+    if (new_orders && store_orders_changed(tx, after->agent_id, err) < 0)
         return -1;
     return affects_placement ? news_publish(tx, TOPIC_PLACEMENT, err) : 0;
 }
 
-int job_apply(struct tx *tx, struct job *job, struct event event, struct error *err)
+/* Others may have waited for it: in a chain, or for their turn in its group. */
+static int after_the_end(struct tx *tx, int64_t job_id, int64_t group_id, struct error *err)
+{
+    if (store_secrets_erase(tx, job_id, err) < 0
+        || (group_id && news_publish(tx, topic_of_group(tx->arena, group_id), err) < 0))
+        return -1;
+    return news_publish(tx, TOPIC_PLACEMENT, err);
+}
+
+static int write_jobs(struct tx *tx, const struct party *before, const struct changes *changes,
+                      struct error *err)
+{
+    const struct party *party = &changes->party;
+    const struct job *ended = NULL;
+
+    for (size_t i = 0; i < party->jobs.count; i++) {
+        const struct job *old = &before->jobs.items[i], *job = &party->jobs.items[i];
+
+        if (record_equal(&job_schema, old, job))
+            continue;
+        if (store_job_save(tx, job, err) < 0
+            || news_publish(tx, topic_of_job(tx->arena, job->id), err) < 0
+            || (old->in_line != job->in_line && news_publish(tx, TOPIC_PLACEMENT, err) < 0))
+            return -1;
+        ended = job->ended_at ? job : ended;
+    }
+    if (changes->rest.ended_at
+        && (store_free_tasks_end(tx, party->group_id, &changes->rest, err) < 0
+            || after_the_end(tx, party->job_id, party->group_id, err) < 0))
+        return -1;
+    if (!text_equal(before->reason, party->reason) && store_group_reason_save(tx, party, err) < 0)
+        return -1;
+    return ended ? after_the_end(tx, ended->id, ended->group_id, err) : 0;
+}
+
+int party_apply(struct tx *tx, struct party *party, struct event event, struct error *err)
 {
     event.now = clock_now();
-    struct changes changes = machine_step(tx->arena, job, &event);
+    struct changes changes = machine_step(tx->arena, party, &event);
 
-    FOR_EACH (attempt, changes.job.attempts)
-        if (write_attempt(tx, job, job_attempt(job, attempt->token), attempt, err) < 0)
+    for (size_t i = 0; i < changes.party.attempts.count; i++) {
+        const struct attempt *after = &changes.party.attempts.items[i];
+        const struct attempt *before =
+            i < party->attempts.count ? &party->attempts.items[i] : &(struct attempt){ 0 };
+
+        if (!record_equal(&attempt_schema, before, after)
+            && write_attempt(tx, &changes.party, before, after, err) < 0)
             return -1;
+    }
     FOR_EACH (entry, changes.entries)
         if (store_entry_add(tx, entry, err) < 0)
             return -1;
-    if (differ(tx->arena, &job_schema, job, &changes.job)
-        && (store_job_save(tx, &changes.job, err) < 0
-            || (changes.job.ended_at && store_secrets_erase(tx, job->id, err) < 0)
-            || news_publish(tx, topic_of_job(tx->arena, job->id), err) < 0))
+    FOR_EACH (use, changes.uses)
+        if (store_use_add(tx, use, err) < 0)
+            return -1;
+    if (write_jobs(tx, party, &changes, err) < 0)
         return -1;
-    *job = changes.job;
+    *party = changes.party;
+    return 0;
+}
+
+int apply_cancel(struct tx *tx, struct reference what, struct event event, struct error *err)
+{
+    struct references others;
+    struct party party;
+
+    event.job_id = what.job;
+    if (what.job)
+        return store_party_of_job(tx, what.job, &party, err) < 0
+                   ? -1
+                   : party_apply(tx, &party, event, err);
+    if (store_party_of_group(tx, what.group, true, &party, err) < 0
+        || party_apply(tx, &party, event, err) < 0
+        || store_parties_out_of_line(tx, what.group, &others, err) < 0)
+        return -1;
+    FOR_EACH (other, others)
+        if (apply_cancel(tx, *other, event, err) < 0)
+            return -1;
     return 0;
 }

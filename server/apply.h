@@ -2,11 +2,13 @@
 #ifndef SERVER_APPLY_H
 #define SERVER_APPLY_H
 
-#include "core/machine.h"
-#include "store/db.h"
+#include "store/parties.h"
 
 /* Steps the state machine, writes what changed with its ledger entries, and tells those who wait.
- * JOB must come from store_job_load() in this transaction; it is updated. */
-int job_apply(struct tx *tx, struct job *job, struct event event, struct error *err);
+ * PARTY must have been loaded in this transaction; it is updated. */
+int party_apply(struct tx *tx, struct party *party, struct event event, struct error *err);
+
+/* Applies a cancel, or an abandonment, to a job or to all of a group's tasks. */
+int apply_cancel(struct tx *tx, struct reference what, struct event event, struct error *err);
 
 #endif

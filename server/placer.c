@@ -6,13 +6,14 @@
 #include "berth/clock.h"
 #include "berth/crypto.h"
 #include "berth/log.h"
+#include "chain.h"
 #include "core/placement.h"
 #include "store/agents.h"
-#include "store/jobs.h"
 
 #define TICK_MS 2000 /* leases and retry delays run out without any news */
 #define PAUSE_MS 20  /* lets a burst of news gather into one round */
-#define JOBS_PER_TRANSACTION 100
+#define PARTIES_PER_TRANSACTION 100
+#define EVENTS_PER_TURN 200 /* of one party; a large group goes on in the next round */
 
 struct placer {
     struct db *db;
@@ -21,51 +22,65 @@ struct placer {
     pthread_t thread;
 };
 
-int placer_place(struct tx *tx, struct lab *lab, int64_t job_id, struct error *err)
+static int load(struct tx *tx, struct reference what, struct party *party, struct error *err)
 {
-    struct event event;
-    struct job job;
-
-    if (store_job_load(tx, job_id, &job, err) < 0)
-        return -1;
-    if (!placement_decide(tx->arena, lab, &job, random_hex(tx->arena, TOKEN_LENGTH), &event))
-        return 0;
-    return job_apply(tx, &job, event, err);
+    return what.group ? store_party_of_group(tx, what.group, false, party, err)
+                      : store_party_of_job(tx, what.job, party, err);
 }
 
-/* Places some jobs after the id in CONTEXT, and advances it. Returns 0 when none is left. */
+int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct error *err)
+{
+    struct event event = { EVENT_REVIEW };
+    struct party party;
+
+    if (load(tx, what, &party, err) < 0)
+        return -1;
+    int unblocked = party.blocked ? chain_advance(tx, &party, err) : 0;
+
+    if (unblocked < 0 || (unblocked && load(tx, what, &party, err) < 0))
+        return -1;
+    for (int turn = 0; turn < EVENTS_PER_TURN; turn++) {
+        if (party_apply(tx, &party, event, err) < 0)
+            return -1;
+        if (!placement_decide(tx->arena, lab, &party, random_hex(tx->arena, TOKEN_LENGTH), &event))
+            return party_is_short(&party) ? news_publish(tx, TOPIC_PLACEMENT, err) : 0;
+    }
+    return news_publish(tx, TOPIC_PLACEMENT, err);
+}
+
+static int list_parties(struct tx *tx, void *parties, struct error *err)
+{
+    return store_parties_unstarted(tx, 0, parties, err);
+}
+
+/* Gives the first few of the parties in CONTEXT their turn, and takes them off the list. */
 static int place_some(struct tx *tx, void *context, struct error *err)
 {
-    int64_t *last = context, id;
-    int more = store_job_next_unstarted(tx, *last, &id, err);
+    struct references *parties = context;
     struct lab lab;
 
-    if (more <= 0)
-        return more;
     if (db_lock(tx, err) < 0 || store_lab_load(tx, &lab, err) < 0)
         return -1;
-    for (int count = 0; count < JOBS_PER_TRANSACTION; count++) {
-        more = store_job_next_unstarted(tx, *last, &id, err);
-        if (more <= 0)
-            return more;
-        if (placer_place(tx, &lab, id, err) < 0)
+    for (int count = 0; count < PARTIES_PER_TRANSACTION && parties->count > 0; count++) {
+        parties->count--;
+        if (placer_place(tx, &lab, *parties->items++, err) < 0)
             return -1;
-        *last = id;
     }
-    return 1;
+    return 0;
 }
 
 static int place_all(struct db *db, struct error *err)
 {
-    struct arena arena = { 0 };
-    int64_t last = 0;
-    int more;
+    struct arena round = { 0 }, arena = { 0 };
+    struct references parties;
+    int result = db_transaction(db, &round, list_parties, &parties, err);
 
-    do {
-        more = db_transaction(db, &arena, place_some, &last, err);
+    while (result >= 0 && parties.count > 0) {
+        result = db_transaction(db, &arena, place_some, &parties, err);
         arena_free(&arena);
-    } while (more > 0);
-    return more;
+    }
+    arena_free(&round);
+    return result;
 }
 
 static void *run(void *object)

@@ -1,4 +1,4 @@
-/* Gives jobs that have not started their turn at placement. */
+/* Gives the parties that have not started their turn at placement. */
 #ifndef SERVER_PLACER_H
 #define SERVER_PLACER_H
 
@@ -6,7 +6,7 @@
 #include "store/news.h"
 
 /* LAB must have been loaded under the lock. */
-int placer_place(struct tx *tx, struct lab *lab, int64_t job_id, struct error *err);
+int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct error *err);
 
 /* Starts the thread that goes through them, oldest first, whenever something may have changed.
  * It ends when the news is closed, and the arena waits for it. */

@@ -4,8 +4,11 @@ CREATE TABLE groups (
     id      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     user_id bigint NOT NULL REFERENCES users,
     name    text NOT NULL,
-    spec    bytea NOT NULL, -- the exact bytes that were sent, once for all of its tasks
-    reason  text            -- why the tasks that are in line wait
+    spec    bytea NOT NULL,  -- the exact bytes that were sent, once for all of its tasks
+    pack    bigint NOT NULL,
+    at_once bigint NOT NULL, -- 0 for no limit
+    lead_id bigint REFERENCES jobs, -- its first task, which has the secrets of all
+    reason  text             -- why the tasks that are in line wait
 );
 
 ALTER TABLE jobs
@@ -35,7 +38,14 @@ DROP INDEX jobs_unstarted;
 CREATE INDEX jobs_unstarted ON jobs (id)
     WHERE state IN ('waiting', 'queued') AND NOT in_line AND origin = 'berth';
 CREATE INDEX jobs_in_line ON jobs (group_id, id) WHERE state IN ('waiting', 'queued') AND in_line;
+CREATE INDEX jobs_out_of_line ON jobs (group_id)
+    WHERE state = 'waiting' AND NOT in_line AND group_id IS NOT NULL;
 CREATE INDEX jobs_of_group ON jobs (group_id, state, id) WHERE group_id IS NOT NULL;
+
+CREATE FUNCTION task_counts(of_group bigint) RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT jsonb_object_agg(coalesce(state, 'total'), count)
+    FROM (SELECT state, count(*) FROM jobs WHERE group_id = of_group GROUP BY ROLLUP (state)) counts
+$$;
 
 ALTER TABLE attempts
     ADD group_id  bigint REFERENCES groups,       -- for a group's place; job_id is its first task
@@ -45,19 +55,22 @@ ALTER TABLE attempts
     ADD arrived   boolean NOT NULL DEFAULT false, -- its wrapper has come to the gate
     ADD gate_ms   bigint NOT NULL DEFAULT 0,      -- how long a rival held its nodes there
     ADD cause     text;                           -- of its failure
-CREATE INDEX attempts_of_group ON attempts (group_id, outcome) WHERE group_id IS NOT NULL;
+CREATE INDEX attempts_of_group ON attempts (group_id, outcome, agent_id, (offer->>'name'), ended_at)
+    WHERE group_id IS NOT NULL;
 
 -- A job's permit was given to an attempt. Only --pack fills more than seat 0.
 CREATE TABLE seats (
     attempt   text REFERENCES attempts,
     number    bigint,
     job_id    bigint NOT NULL REFERENCES jobs,
-    outcome   text NOT NULL, -- 'none' until the job has left it
+    stop      boolean NOT NULL, -- its job is being cancelled
+    folder    text,             -- NULL for the attempt's
+    outcome   text NOT NULL,    -- 'none' until the job has left it
     ended_at  timestamptz,
     PRIMARY KEY (attempt, number)
 );
 CREATE INDEX seats_of_job ON seats (job_id);
-INSERT INTO seats SELECT token, 0, job_id, outcome, ended_at FROM attempts;
+INSERT INTO seats SELECT token, 0, job_id, want = 'stop', NULL, outcome, ended_at FROM attempts;
 
 ALTER TABLE fetches ADD seat bigint NOT NULL DEFAULT 0;
 

@@ -48,24 +48,39 @@ static struct texts read_record(struct arena *arena, const char *path, int64_t *
     return words;
 }
 
+static void read_exit(struct arena *arena, const char *path, struct passage *passage)
+{
+    struct texts exit = read_record(arena, path, &passage->alive_ms);
+    int64_t code;
+
+    if (exit.count == 3 && read_integer(exit.items[1], &code)) {
+        passage->exit_code = code & 0xff;
+        passage->warned = text_equal(exit.items[2], "2");
+        passage->signalled = !passage->warned && !text_equal(exit.items[2], "0");
+    }
+}
+
 static void read_records(struct arena *arena, const char *folder, size_t number,
                          struct passage *passage)
 {
     struct texts start =
         read_record(arena, numbered(arena, folder, "start", number), &passage->started_ms);
-    struct texts exit =
-        read_record(arena, numbered(arena, folder, "exit", number), &passage->alive_ms);
-    int64_t code;
 
     if (start.count > 1)
         passage->node = utf8_cut(arena, utf8_inert(arena, start.items[1]), LIMIT_NAME);
-    if (exit.count == 3 && read_integer(exit.items[1], &code)) {
-        passage->exit_code = code & 0xff;
-        passage->signalled = !text_equal(exit.items[2], "0");
-    } else {
+    read_exit(arena, numbered(arena, folder, "exit", number), passage);
+    if (passage->exit_code == NONE)
         read_record(arena, numbered(arena, folder, "beat", number), &passage->alive_ms);
-    }
     passage->alive_ms = MAX(passage->alive_ms, passage->started_ms);
+}
+
+struct passage gate_read_seat(struct arena *arena, const char *seat_folder)
+{
+    struct passage passage = { .exit_code = NONE };
+
+    refresh(seat_folder);
+    read_exit(arena, path_join(arena, seat_folder, "end"), &passage);
+    return passage;
 }
 
 /* TARGET is "run:ID:NONCE:RESTARTS:RANDOM". */
@@ -109,6 +124,8 @@ int gate_read(struct arena *arena, const char *path, const char *folder, struct 
     refresh(folder);
     gate->purged = !gate_exists(arena, path);
     gate->unstaged = !file_exists(path_join(arena, folder, "wrapper.sh"));
+    if (read_record(arena, path_join(arena, folder, "arrived"), &gate->arrived_ms).count > 0)
+        read_record(arena, path_join(arena, folder, "left"), &gate->left_ms);
     for (size_t number = 0; !gate->closed; number++) {
         const char *link = numbered(arena, path, "gate", number);
         char target[200] = "";

@@ -13,12 +13,14 @@ struct passage {
     int64_t alive_ms;  /* its last sign of life */
     int64_t exit_code; /* NONE without an exit record; else alive_ms is when it ended */
     bool signalled;
+    bool warned; /* it ended on the warning of its time limit, to be resumed */
 };
 
 struct gate {
     bool purged;   /* it is gone or emptied, and with it the proof of what did or did not run */
     bool unstaged; /* the attempt's own files are gone */
     bool closed;   /* the link after the passages is `closed`, so there can be no more */
+    int64_t arrived_ms, left_ms; /* when a wrapper came, and gave up waiting for its permit; or 0 */
     struct {
         LIST_OF(struct passage);
     } passages;
@@ -30,6 +32,9 @@ bool gate_exists(struct arena *arena, const char *path);
 
 int gate_read(struct arena *arena, const char *path, const char *folder, struct gate *gate,
               struct error *err);
+
+/* How one task of a pack ended. Only the exit record's fields are set. */
+struct passage gate_read_seat(struct arena *arena, const char *seat_folder);
 
 /* Tries to close the first link that was free. A wrapper may be faster: read it again. */
 int gate_close(struct arena *arena, const char *path, const struct gate *gate, struct error *err);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "berth/batch.h"
 #include "berth/file.h"
 #include "berth/limits.h"
 #include "berth/patterns.h"
@@ -129,16 +130,28 @@ static void choose(struct harvester *self, struct members *members, struct haul 
                  text_format(arena, "and %s", text_counted(arena, more, "other file")));
 }
 
+/* The wrapper is the last file of an attempt's folder to be staged. */
+static bool find_staging(struct arena *arena, const char *folder, const char *work, bool resumed,
+                         struct stat *wrapper)
+{
+    const char *seat = path_parent(arena, work);
+
+    return (resumed && stat(path_join(arena, seat, "wrapper.sh"), wrapper) == 0)
+           || (resumed && stat(path_join(arena, seat, "../wrapper.sh"), wrapper) == 0)
+           || stat(path_join(arena, folder, "wrapper.sh"), wrapper) == 0;
+}
+
 int harvest(struct arena *arena, const char *folder, const struct fetch_order *order,
             struct members *members, struct haul *haul, struct error *err)
 {
-    struct harvester self = { arena, path_join(arena, folder, "work") };
+    struct harvester self = { arena,
+                              path_join(arena, batch_seat(arena, folder, order->seat), "work") };
     const char *real = path_real(arena, self.root),
                *jobs = path_real(arena, path_parent(arena, folder));
     struct stat wrapper;
 
     *members = (struct members){ 0 };
-    if (!real || !jobs || stat(path_join(arena, folder, "wrapper.sh"), &wrapper) < 0)
+    if (!real || !jobs || !find_staging(arena, folder, real, order->resumed, &wrapper))
         return fail(err, ERROR_NOT_FOUND, "%s is no longer on the cluster", folder);
     self.staged_at = wrapper.st_mtim;
     FOR_EACH (pattern, order->patterns)

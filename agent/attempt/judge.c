@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "berth/batch.h"
 #include "berth/clock.h"
 #include "berth/limits.h"
 #include "berth/utf8.h"
@@ -34,14 +35,26 @@ static const char *with_detail(const struct hearing *hearing, const char *senten
     return detail ? text_format(hearing->arena, "%s (%s)", sentence, detail) : sentence;
 }
 
-static void conclude_by_status(const struct hearing *hearing, int64_t code)
+static const char *describe_status(struct arena *arena, int64_t code)
 {
-    const char *reason = text_format(hearing->arena, "exit status %" PRId64, code);
+    const char *reason = text_format(arena, "exit status %" PRId64, code);
 
     if (code > 128 && code < 128 + 32)
-        reason = text_format(hearing->arena, "%s (%s)", reason, strsignal((int)code - 128));
+        return text_format(arena, "%s (%s)", reason, strsignal((int)code - 128));
+    return code == 0 ? NULL : reason;
+}
+
+static void conclude_by_status(const struct hearing *hearing, int64_t code)
+{
     hearing->report->exit_code = code;
-    conclude(hearing, code == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED, code == 0 ? NULL : reason);
+    conclude(hearing, code == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED,
+             describe_status(hearing->arena, code));
+}
+
+static const char *describe_warning(const struct hearing *hearing)
+{
+    return text_format(hearing->arena, "stopped on the warning of its time limit of %s",
+                       format_duration(hearing->arena, hearing->evidence->order->shape.time_s));
 }
 
 /* The script has not started. */
@@ -73,6 +86,8 @@ static void judge_unstarted(const struct hearing *hearing)
         conclude(hearing, OUTCOME_WITHDRAWN, NULL);
     else if (submission->phase == PHASE_REFUSED)
         conclude(hearing, OUTCOME_DECLINED, submission->reason);
+    else if (evidence->gate.left_ms)
+        conclude(hearing, OUTCOME_RETURNED, "its turn came, but no permit reached it in time");
     else if (sighting && sighting->state == SIGHTED_HOPELESS)
         conclude(hearing, OUTCOME_DECLINED,
                  with_detail(hearing, "the scheduler would never start it"));
@@ -83,7 +98,8 @@ static void judge_unstarted(const struct hearing *hearing)
     else if (evidence->misses >= (unsure ? MISSES_IF_UNSURE : MISSES_UNTIL_GONE))
         conclude(hearing, OUTCOME_RETURNED,
                  unsure ? submission->reason : "it vanished from the scheduler's queue");
-    else if (sighting || submission->phase == PHASE_ACCEPTED || evidence->order->submitted)
+    else if (sighting || submission->phase == PHASE_ACCEPTED || evidence->order->submitted
+             || evidence->gate.arrived_ms)
         hearing->report->stage = STAGE_QUEUED;
     else
         hearing->report->reason = submission->reason;
@@ -124,6 +140,8 @@ static void judge_by_scheduler(const struct hearing *hearing, const struct passa
     const char *limit = format_duration(hearing->arena, hearing->evidence->order->shape.time_s);
 
     hearing->report->exit_code = last->exit_code;
+    if (sighting->state == SIGHTED_EVICTED)
+        hearing->report->cause = CAUSE_NODE_FAILURE;
     if (sighting->state == SIGHTED_TIMEOUT)
         conclude(hearing, OUTCOME_TIMEOUT,
                  text_format(hearing->arena, "reached its time limit of %s", limit));
@@ -148,9 +166,12 @@ static void judge_started(const struct hearing *hearing, const struct passage *l
     bool requeued = sighting && sighting->restarts > last->restarts;
 
     report->stage = STAGE_RUNNING;
-    if (exited
-        && (!last->signalled
-            || (gone && last->exit_code != 0 && evidence->order->want != WANT_STOP))) {
+    if (last->warned) {
+        report->exit_code = last->exit_code;
+        conclude(hearing, OUTCOME_TIMEOUT, describe_warning(hearing));
+    } else if (exited
+               && (!last->signalled
+                   || (gone && last->exit_code != 0 && evidence->order->want != WANT_STOP))) {
         conclude_by_status(hearing, last->exit_code);
     } else if (evidence->order->want == WANT_STOP && (exited || requeued)) {
         report->exit_code = last->exit_code;
@@ -193,6 +214,56 @@ static void list_runs(const struct hearing *hearing)
     }
 }
 
+/* A task that was ended by a signal to the whole pack shares the attempt's outcome. */
+static struct seat_report judge_seat(const struct hearing *hearing, const struct passage *end,
+                                     bool stop)
+{
+    struct seat_report seat = { .exit_code = end->exit_code, .ended_ms = end->alive_ms };
+
+    if (end->exit_code == NONE || (end->signalled && !stop))
+        return (struct seat_report){ .exit_code = NONE };
+    if (stop && (end->signalled || end->exit_code != 0)) {
+        seat.outcome = OUTCOME_CANCELLED;
+    } else if (end->warned) {
+        seat.outcome = OUTCOME_TIMEOUT;
+        seat.reason = describe_warning(hearing);
+    } else {
+        seat.outcome = end->exit_code == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED;
+        seat.reason = describe_status(hearing->arena, end->exit_code);
+    }
+    return seat;
+}
+
+static void list_seats(const struct hearing *hearing)
+{
+    const struct evidence *evidence = hearing->evidence;
+    struct arena *arena = hearing->arena;
+
+    for (size_t i = 0; i < evidence->seats.count; i++) {
+        const char *folder = batch_seat(arena, evidence->submission.folder, (int64_t)i);
+
+        LIST_ADD(
+            arena, hearing->report->seats,
+            judge_seat(hearing, &evidence->seats.items[i], evidence->order->seats.items[i].stop));
+        LIST_LAST(hearing->report->seats)->folder = text_format(arena, "%s/work", folder);
+    }
+}
+
+/* A wrapper that was turned away leaves as soon as its gate is closed. */
+static void time_the_gate(const struct hearing *hearing)
+{
+    const struct gate *gate = &hearing->evidence->gate;
+    struct report *report = hearing->report;
+    int64_t until = gate->passages.count > 0       ? gate->passages.items[0].started_ms
+                    : gate->left_ms                ? gate->left_ms
+                    : report->stage == STAGE_ENDED ? hearing->evidence->now
+                                                   : 0;
+
+    report->arrived = gate->arrived_ms > 0;
+    if (report->arrived && until > gate->arrived_ms)
+        report->gate_ms = MIN(until - gate->arrived_ms, GATE_WAIT_S * SECOND_MS);
+}
+
 struct verdict judge(struct arena *arena, const struct evidence *evidence)
 {
     const struct submission *submission = &evidence->submission;
@@ -216,5 +287,7 @@ struct verdict judge(struct arena *arena, const struct evidence *evidence)
     if (report->reason)
         report->reason = utf8_cut(arena, utf8_inert(arena, report->reason), LIMIT_REASON);
     list_runs(&hearing);
+    list_seats(&hearing);
+    time_the_gate(&hearing);
     return verdict;
 }

@@ -9,6 +9,10 @@ struct evidence {
     const struct order *order;
     struct submission submission;
     struct gate gate;
+    struct {
+        LIST_OF(struct passage);
+    } seats; /* of a pack that has started */
+    int64_t now;
     const struct sighting *sighting; /* in the latest listing, or NULL */
     int misses;              /* listings in a row, all since the submission, that lacked it */
     int silences;            /* polls that have passed without a sign from the wrapper */

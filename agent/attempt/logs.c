@@ -34,16 +34,17 @@ static int next_part(struct arena *arena, int fd, int64_t size, bool ended, int6
     return from < end ? file_read_at(arena, fd, from, MIN(end - from, LIMIT_CHUNK), part, err) : 0;
 }
 
-int log_send_next(struct arena *arena, struct client *client, const char *token, const char *folder,
-                  bool ended, int64_t *sent, struct error *err)
+int log_send_next(struct arena *arena, struct client *client, const char *token, int64_t seat,
+                  const char *folder, bool ended, int64_t *sent, struct error *err)
 {
     /* Opened anew each time: only that makes NFS tell the present size. */
     int fd = file_open(arena, path_join(arena, folder, "log"), O_RDONLY | O_NONBLOCK, 0, err);
-    struct extent extent;
+    struct extent extent = { 2 * LIMIT_LOG }; /* stays past any end if the server has closed it */
     struct stat status;
     struct call call = {
         .method = "PUT",
-        .path = text_format(arena, "/v1/agent/attempts/%s/log?offset=%" PRId64, token, *sent),
+        .path = text_format(arena, "/v1/agent/attempts/%s/log?seat=%" PRId64 "&offset=%" PRId64,
+                            token, seat, *sent),
         .schema = &extent_schema,
         .record = &extent,
     };
@@ -58,8 +59,8 @@ int log_send_next(struct arena *arena, struct client *client, const char *token,
         return -1;
     if (call.body.size == 0)
         return 0;
-    if (client_call(client, arena, &call, err) < 0)
-        return err->kind == ERROR_NOT_FOUND ? 0 : -1; /* the server has closed the attempt */
+    if (client_call(client, arena, &call, err) < 0 && err->kind != ERROR_NOT_FOUND)
+        return -1;
     *sent = extent.size;
     return 1;
 }

@@ -1,4 +1,4 @@
-/* Copies an attempt's log to the server as it grows. */
+/* Copies the log of the job in one of an attempt's seats to the server as it grows. */
 #ifndef AGENT_ATTEMPT_LOGS_H
 #define AGENT_ATTEMPT_LOGS_H
 
@@ -7,7 +7,7 @@
 /* Sends the next chunk, if there is one. SENT is how much the server has; start at 0, and its
  * answer corrects that. Of a log beyond the limit it gets the start, a note, and once the job has
  * ENDED the last part. Returns 1 if there may be more to send, and 0 if not. */
-int log_send_next(struct arena *arena, struct client *client, const char *token, const char *folder,
-                  bool ended, int64_t *sent, struct error *err);
+int log_send_next(struct arena *arena, struct client *client, const char *token, int64_t seat,
+                  const char *folder, bool ended, int64_t *sent, struct error *err);
 
 #endif

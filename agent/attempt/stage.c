@@ -1,17 +1,20 @@
 #include "attempt/stage.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "attempt/aliases.h"
+#include "attempt/permit.h"
 #include "attempt/surroundings.h"
 #include "berth/archive.h"
 #include "berth/batch.h"
 #include "berth/crypto.h"
 #include "berth/embedded.h"
 #include "berth/file.h"
+#include "berth/limits.h"
 #include "berth/transfer.h"
 
 extern const struct embedded_file wrapper_files[];
@@ -21,8 +24,11 @@ struct stager {
     const struct agent *agent;
     struct client *client;
     const struct order *order;
-    const char *folder, *work;
-    struct spec spec;
+    const char *folder;
+    struct spec sent, spec; /* as the server has it, and with the values of a task */
+    struct secrets secrets;
+    struct batch batch;
+    int snapshot;       /* its file, once it is here */
     const char *script; /* with the profile's aliases */
 };
 
@@ -67,29 +73,33 @@ static int choose_offer(const struct stager *stager, struct launch *launch, stru
 }
 
 /* A download that was cut off is still there, and goes on. */
-static int unpack_snapshot(const struct stager *stager, struct error *err)
+static int download_snapshot(struct stager *stager, struct error *err)
 {
     const char *path = in_folder(stager, "snapshot");
     struct transfer transfer = { stager->client, route(stager, "snapshot?") };
 
-    if (folder_make(stager->arena, stager->work, 0700, err) < 0)
-        return -1;
-    if (!stager->spec.snapshot)
+    if (!stager->spec.snapshot || stager->order->home)
         return 0;
-    transfer.fd = file_open(stager->arena, path, O_RDWR | O_CREAT | O_APPEND, 0600, err);
-    bool failed = transfer.fd < 0 || transfer_download(&transfer, stager->spec.snapshot, err) < 0
-                  || archive_unpack(stager->arena, transfer.fd, stager->work, err) < 0;
+    stager->snapshot = transfer.fd =
+        file_open(stager->arena, path, O_RDWR | O_CREAT | O_APPEND, 0600, err);
+    if (transfer.fd < 0)
+        return -1;
+    return transfer_download(&transfer, stager->spec.snapshot, err);
+}
 
-    if (!failed || err->kind != ERROR_UNAVAILABLE)
-        unlink(path);
-    return failed ? -1 : 0;
+static int unpack_snapshot(const struct stager *stager, const char *work, struct error *err)
+{
+    if (folder_make(stager->arena, work, 0700, err) < 0)
+        return -1;
+    return stager->spec.snapshot ? archive_unpack(stager->arena, stager->snapshot, work, err) : 0;
 }
 
 /* With `work` a link to it, all else treats a folder of the user's own like any other. */
-static int link_folder(const struct stager *stager, struct error *err)
+static int link_folder(const struct stager *stager, const char *work, struct error *err)
 {
     struct arena *arena = stager->arena;
-    const char *chdir = stager->spec.chdir, *in_home = text_or(text_after(chdir, "~/"), chdir);
+    const char *chdir = text_or(stager->order->home, stager->spec.chdir);
+    const char *in_home = text_or(text_after(chdir, "~/"), chdir);
     const char *path = *chdir == '/' ? chdir
                                      : path_join(arena, text_or(getenv("HOME"), "/"),
                                                  text_equal(chdir, "~") ? "" : in_home);
@@ -99,22 +109,25 @@ static int link_folder(const struct stager *stager, struct error *err)
     if (!real || stat(real, &status) < 0 || !S_ISDIR(status.st_mode))
         return fail(err, ERROR_REFUSED, "there is no folder %s here", path);
 
-    return symlink(real, stager->work) < 0 ? fail_errno(err, "cannot make %s", stager->work) : 0;
+    return symlink(real, work) < 0 ? fail_errno(err, "cannot make %s", work) : 0;
 }
 
-static int write_script(struct stager *stager, struct error *err)
+static int write_script(struct stager *stager, const char *seat, struct error *err)
 {
     struct arena *arena = stager->arena;
     const struct spec *spec = &stager->spec;
 
     if (!spec->script.data)
         return 0;
-    const char *place = batch_script_path(arena, spec, stager->folder);
-    const char *path = spec->chdir ? place : path_join(arena, stager->work, place);
+    const char *place = batch_script_path(arena, spec, seat);
+    const char *path =
+        spec->chdir ? place : path_join(arena, path_join(arena, seat, "work"), place);
 
     stager->script = arena_copy(arena, spec->script.data, spec->script.size);
     if (is_for_a_shell(arena, spec))
         stager->script = aliases_apply(arena, &stager->agent->profile.aliases, stager->script);
+    if (stager->order->home && !spec->chdir && file_exists(path)) /* from before it was resumed */
+        return 0;
     if (folder_make(arena, path_parent(arena, path), 0777, err) < 0
         || file_write(path, bytes_of(stager->script), 0755, err) < 0)
         return -1;
@@ -122,94 +135,147 @@ static int write_script(struct stager *stager, struct error *err)
     return 0;
 }
 
+static int write_surroundings(const struct stager *stager, const char *seat, struct error *err)
+{
+    struct arena *arena = stager->arena;
+    const char *lines;
+
+    if (surroundings_lines(arena, &stager->agent->profile, &stager->spec.needs, &lines, err) < 0
+        || (*lines && file_write(path_join(arena, seat, "env.sh"), bytes_of(lines), 0600, err) < 0))
+        return -1;
+    if (stager->spec.secrets.count == 0)
+        return 0;
+    return file_write(path_join(arena, seat, SECRETS_FILE),
+                      bytes_of(secret_lines(arena, &stager->secrets)), 0600, err);
+}
+
 /* Someone who names one cluster knows it better than our check does. */
 static int check_surroundings(const struct stager *stager, struct error *err)
 {
     struct arena *arena = stager->arena;
-    struct texts missing =
-        surroundings_missing(arena, stager->agent, &stager->spec, stager->script, stager->work);
+    struct texts missing = surroundings_missing(arena, stager->agent, &stager->spec, stager->script,
+                                                in_folder(stager, "work"));
     struct texts unset = surroundings_unset(arena, stager->agent, stager->script);
-    struct buf warnings = { .arena = arena };
+    struct buf notes = { .arena = arena };
 
-    if (missing.count > 0 && stager->spec.clusters.count != 1)
+    if (missing.count > 0 && stager->spec.clusters.count != 1 && !stager->order->home)
         return fail(err, ERROR_REFUSED,
                     "it needs %s (see `aliases` in the agent's profile; with a single --cluster it "
                     "runs all the same)",
                     texts_join(arena, missing, ", "));
+    if (stager->order->tries > 0)
+        buf_printf(&notes, "berth: try %" PRId64 ", on %s\n", stager->order->tries + 1,
+                   stager->agent->identity.cluster);
     if (missing.count > 0)
-        buf_printf(&warnings, "berth: warning: this cluster seems to lack %s\n",
+        buf_printf(&notes, "berth: warning: this cluster seems to lack %s\n",
                    texts_join(arena, missing, ", "));
     if (unset.count > 0)
-        buf_printf(&warnings, "berth: warning: only Slurm sets %s\n",
-                   texts_join(arena, unset, ", "));
-    return warnings.size > 0 ? file_write(in_folder(stager, "log"), buf_bytes(&warnings), 0666, err)
-                             : 0;
+        buf_printf(&notes, "berth: warning: only Slurm sets %s\n", texts_join(arena, unset, ", "));
+    return notes.size > 0 ? file_write(in_folder(stager, "log"), buf_bytes(&notes), 0666, err) : 0;
 }
 
-static int write_surroundings(const struct stager *stager, struct error *err)
+static int stage_seat(struct stager *stager, int64_t number, struct error *err)
+{
+    const char *seat = batch_seat(stager->arena, stager->folder, number);
+    const char *work = path_join(stager->arena, seat, "work");
+    bool in_place = stager->order->home || stager->spec.chdir;
+
+    if (folder_make(stager->arena, seat, 0700, err) < 0 || folder_remove(work, err) < 0
+        || (in_place ? link_folder : unpack_snapshot)(stager, work, err) < 0
+        || write_script(stager, seat, err) < 0
+        || (number == 0 && check_surroundings(stager, err) < 0))
+        return -1;
+    return write_surroundings(stager, seat, err);
+}
+
+static int stage_seats(struct stager *stager, struct error *err)
+{
+    int result = download_snapshot(stager, err);
+
+    for (int64_t seat = 0; seat < MAX(1, stager->order->pack) && result == 0; seat++)
+        result = stage_seat(stager, seat, err);
+    if (result == 0 || err->kind != ERROR_UNAVAILABLE)
+        unlink(in_folder(stager, "snapshot"));
+    return result;
+}
+
+/* A script for the user's ssh, whose session may lack what the scheduler's commands need. */
+static int write_door(const struct stager *stager, const char *name, const char *command,
+                      struct error *err)
 {
     struct arena *arena = stager->arena;
-    struct secrets secrets;
-    const char *lines;
+    struct texts environment = scheduler_environment(arena, &stager->agent->profile);
+    struct buf script = { .arena = arena };
 
-    if (surroundings_lines(arena, &stager->agent->profile, &stager->spec.needs, &lines, err) < 0
-        || (*lines && file_write(in_folder(stager, "env.sh"), bytes_of(lines), 0600, err) < 0))
-        return -1;
-    if (stager->spec.secrets.count == 0)
-        return 0;
-    if (fetch(stager, "secrets", &secrets_schema, &secrets, err) < 0
-        || secrets_check(&stager->spec, &secrets, err) < 0)
-        return -1;
-    return file_write(in_folder(stager, SECRETS_FILE), bytes_of(secret_lines(arena, &secrets)),
-                      0600, err);
+    buf_printf(&script, "unset \"${!SLURM_@}\" \"${!SRUN_@}\"\n");
+    FOR_EACH (variable, environment)
+        buf_printf(&script, "export %s\n", text_quote(arena, *variable));
+    buf_printf(&script, "cd %s && %s\n", text_quote(arena, in_folder(stager, "work")), command);
+    return file_write(in_folder(stager, name), buf_bytes(&script), 0600, err);
 }
 
-static int write_batch(const struct stager *stager, const struct launch *launch, struct error *err)
+static int write_batch(struct stager *stager, const struct launch *launch, struct error *err)
 {
-    const struct agent *agent = stager->agent;
-    struct batch batch = {
-        .scheduler = agent->profile.scheduler,
-        .cluster = agent->identity.cluster,
-        .work_dir = agent->profile.work_dir,
-        .job_id = format_integer(stager->arena, stager->order->job_id),
-        .token = launch->token,
-        .nonce = random_hex(stager->arena, 8),
-        .heartbeat_s = agent->profile.poll_s,
-        .spec = &stager->spec,
-        .offer = launch->offer,
-        .shape = launch->shape,
-    };
-    const char *script;
+    struct arena *arena = stager->arena;
+    struct batch *batch = &stager->batch;
+    const char *script,
+        *attach = batch_attach_command(arena, batch->scheduler, "\"$1\"", "\"$2\"", "\"$3\"");
 
-    if (batch_render(stager->arena, &batch, &script, err) < 0
+    batch->offer = launch->offer;
+    batch->nonce = random_hex(arena, 8);
+    if (batch_render(arena, batch, &script, err) < 0
+        || write_door(stager, "attach", attach, err) < 0
+        || (stager->spec.policy.interactive
+            && write_door(stager, "enter", batch_shell_command(arena, batch, launch->batch_path),
+                          err)
+                   < 0)
+        || (batch->pack
+            && file_write(in_folder(stager, SPEC_FILE),
+                          bytes_of(record_write(arena, &spec_schema, &stager->sent)), 0600, err)
+                   < 0)
         || file_write(in_folder(stager, wrapper_files->name), bytes_of(wrapper_files->text), 0644,
                       err)
-               < 0
-        || file_write(launch->batch_path, bytes_of(script), 0755, err) < 0)
+               < 0)
         return -1;
-    return stager->order->permit ? file_write(in_folder(stager, "permit"), bytes_of(""), 0644, err)
-                                 : 0;
+    return file_write(launch->batch_path, bytes_of(script), 0755, err);
+}
+
+/* A place is checked with the values of its group's first task. */
+static int read_job(struct stager *stager, struct error *err)
+{
+    const struct order *order = stager->order;
+
+    if (order->shape.nodes < 1 || order->pack < 0 || order->pack > LIMIT_PACK)
+        return fail(err, ERROR_INVALID, "the order has no nodes, or too many seats");
+    if (fetch(stager, "spec", &spec_schema, &stager->sent, err) < 0
+        || spec_check(&stager->sent, err) < 0
+        || batch_for(stager->arena, stager->agent, order, &stager->sent,
+                     order->pack ? 0 : order->task, &stager->batch, err)
+               < 0)
+        return -1;
+    stager->spec = *stager->batch.spec;
+    if (stager->spec.policy.interactive && !batch_opens_shells(stager->batch.scheduler))
+        return fail(err, ERROR_REFUSED, "this scheduler has no interactive jobs");
+    if (stager->spec.secrets.count > 0
+        && fetch(stager, "secrets", &secrets_schema, &stager->secrets, err) < 0)
+        return -1;
+    return secrets_check(&stager->spec, &stager->secrets, err);
 }
 
 int stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
-                  const struct order *order, struct launch *launch, struct error *err)
+                  const struct order *order, struct launch *launch, bool *interactive,
+                  struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->token);
-    struct stager stager = {
-        arena, agent, client, order, folder, path_join(arena, folder, "work")
-    };
+    struct stager stager = { arena, agent, client, order, folder };
 
     *launch = (struct launch){ order->token, folder, path_join(arena, folder, "batch"),
                                .shape = &order->shape };
-    if (order->shape.nodes < 1)
-        return fail(err, ERROR_INVALID, "the order has no nodes");
-    if (fetch(&stager, "spec", &spec_schema, &stager.spec, err) < 0
-        || spec_check(&stager.spec, err) < 0 || choose_offer(&stager, launch, err) < 0
-        || folder_make(arena, folder, 0700, err) < 0 || folder_remove(stager.work, err) < 0
-        || (stager.spec.chdir ? link_folder : unpack_snapshot)(&stager, err) < 0
-        || write_script(&stager, err) < 0 || check_surroundings(&stager, err) < 0
-        || write_surroundings(&stager, err) < 0)
+    if (read_job(&stager, err) < 0 || choose_offer(&stager, launch, err) < 0
+        || folder_make(arena, folder, 0700, err) < 0 || stage_seats(&stager, err) < 0
+        || write_batch(&stager, launch, err) < 0)
         return -1;
-    return write_batch(&stager, launch, err);
+    *interactive = stager.spec.policy.interactive;
+    return permit_deliver(arena, agent, order, folder, err);
 }

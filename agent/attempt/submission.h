@@ -19,6 +19,7 @@ struct submission {
     const char *scheduler_id, *reason;
     const char *folder, *gate; /* as they were, should the profile's work_dir change */
     int64_t at_ms;             /* when it came to this phase */
+    bool by_user; /* it is interactive: its owner's ssh calls the scheduler, in their own time */
 };
 
 bool submission_exists(struct arena *arena, const struct agent *agent, const char *token);

@@ -31,8 +31,8 @@ static int pack_and_send(const struct worker *worker, struct arena *arena,
         return 0;
     transfer.fd = file_open_temporary(arena, err);
     if (transfer.fd < 0
-        || archive_pack(arena, path_join(arena, folder, "work"), members, transfer.fd, NULL, NULL,
-                        &haul->digest, err)
+        || archive_pack(arena, path_join(arena, batch_seat(arena, folder, order->seat), "work"),
+                        members, transfer.fd, NULL, NULL, &haul->digest, err)
                < 0)
         return -1;
     haul->archive_size = lseek(transfer.fd, 0, SEEK_END);

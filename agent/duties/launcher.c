@@ -41,7 +41,7 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
     const struct agent *agent = worker->agent;
     struct launch launch;
 
-    if (stage_attempt(arena, agent, worker->client, order, &launch, err) < 0
+    if (stage_attempt(arena, agent, worker->client, order, &launch, &submission->by_user, err) < 0
         || gate_make(arena, submission->gate, err) < 0) {
         if (err->kind == ERROR_UNAVAILABLE)
             return -1;
@@ -50,6 +50,8 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
         submission->outcome = lasting ? OUTCOME_DECLINED : OUTCOME_RETURNED;
         return leave_unsent(worker, arena, order, submission, err->text, err);
     }
+    if (submission->by_user)
+        return record(worker, arena, order, submission, PHASE_ACCEPTED, NULL, err);
     if (record(worker, arena, order, submission, PHASE_INTENDED, NULL, err) < 0)
         return -1;
     if (agent->scheduler->submit(arena, agent, &launch, &submission->scheduler_id, err) < 0) {

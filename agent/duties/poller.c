@@ -9,8 +9,9 @@ struct poller {
 static int check_orders(const struct orders *orders, struct error *err)
 {
     FOR_EACH (order, orders->orders) /* a token becomes part of paths */
-        if (!is_hex(order->token, TOKEN_LENGTH))
-            return fail(err, ERROR_INVALID, "the server sent an order with a malformed token");
+        if (!is_hex(order->token, TOKEN_LENGTH) || order->pack > LIMIT_PACK
+            || order->seats.count > LIMIT_PACK)
+            return fail(err, ERROR_INVALID, "the server sent a malformed order");
     FOR_EACH (fetch, orders->fetches)
         if (!is_hex(fetch->token, TOKEN_LENGTH))
             return fail(err, ERROR_INVALID, "the server sent a fetch with a malformed token");

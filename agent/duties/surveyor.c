@@ -1,7 +1,12 @@
+#include <pwd.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "attempt/gate.h"
 #include "attempt/submission.h"
 #include "berth/batch.h"
 #include "berth/clock.h"
+#include "berth/limits.h"
 #include "duties/duty.h"
 
 /* The scheduler needs a moment to catch up with what a wrapper has written. */
@@ -14,14 +19,29 @@ struct surveyor {
     bool extra_spent;
 };
 
+static const char *account_name(struct arena *arena)
+{
+    struct passwd entry, *found = NULL;
+
+    getpwuid_r(getuid(), &entry, arena_alloc(arena, 16 * KIB), 16 * KIB, &found);
+    return found ? found->pw_name : getenv("USER");
+}
+
 int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,
                 struct survey *survey, struct error *err)
 {
     const struct profile *profile = &agent->profile;
     int64_t began = clock_steady();
 
-    *survey = (struct survey){ profile->scheduler, profile->work_dir, profile->serves,
-                               profile->poll_s, profile->max_queued };
+    *survey = (struct survey){ profile->scheduler,
+                               profile->work_dir,
+                               profile->serves,
+                               profile->poll_s,
+                               profile->max_queued,
+                               .protocol = PROTOCOL_VERSION,
+                               .races = profile->races,
+                               .login = { agent->greeting.host, account_name(arena), profile->ssh,
+                                          profile->forwards } };
     FOR_EACH (offer, profile->offers)
         LIST_ADD(arena, survey->offers, *offer);
     FOR_EACH (env, profile->envs)
@@ -88,13 +108,23 @@ static const struct listing *take_listing(const struct worker *worker, struct ar
     return mailbox_read(worker->box, LETTER_LISTING, arena);
 }
 
+static int publish(const struct worker *worker, struct arena *arena, const struct listing *listing,
+                   struct error *err)
+{
+    struct survey survey;
+
+    if (survey_take(arena, worker->agent, listing, &survey, err) < 0)
+        return -1;
+    survey.races &= !worker->hurried; /* nobody would be there to bring a rival its permit */
+    return survey_send(arena, worker->agent, worker->client, &survey, err);
+}
+
 static int64_t survey_when_due(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
     struct surveyor *surveyor = worker->memory;
     int64_t now = clock_steady(), asked_at = mailbox_listing_asked(worker->box, false);
     int64_t extra = asked_at && !surveyor->extra_spent ? asked_at + EXTRA_DELAY_MS : surveyor->due;
-    struct survey survey;
 
     if (!orders)
         return UNTIL_RUNG;
@@ -106,10 +136,7 @@ static int64_t survey_when_due(struct worker *worker, struct arena *arena, struc
         surveyor->due = now + worker->agent->profile.poll_s * SECOND_MS;
     const struct listing *listing = take_listing(worker, arena, orders, err);
 
-    if (!listing
-        || (!surveyor->extra_spent
-            && (survey_take(arena, worker->agent, listing, &survey, err) < 0
-                || survey_send(arena, worker->agent, worker->client, &survey, err) < 0)))
+    if (!listing || (!surveyor->extra_spent && publish(worker, arena, listing, err) < 0))
         return -1;
     return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "attempt/judge.h"
 #include "attempt/logs.h"
+#include "attempt/permit.h"
 #include "attempt/stage.h"
 #include "berth/clock.h"
 #include "berth/crypto.h"
@@ -14,11 +15,13 @@
 
 #define LOOK_MS 200 /* files are polled: inotify does not cross hosts */
 #define REPORTS_PER_CALL 200
+#define LOGIN_MS (600 * SECOND_MS) /* for the owner of an interactive job to get through ssh */
 
 struct watch {
     char token[TOKEN_LENGTH + 1];
     char reported[DIGEST_LENGTH + 1]; /* the digest of the last report that the server took */
-    int64_t log_sent, removal_at;
+    int64_t log_sent[LIMIT_PACK];     /* of each seat */
+    int64_t removal_at;
     bool stop_sent, over;
     struct tally tally;
 };
@@ -93,7 +96,8 @@ static void count_listing(struct look *look, const struct passage *last)
     int64_t at = look->listing->began_at;
 
     if (at == tally->listing_at || at <= evidence->submission.at_ms
-        || evidence->submission.phase == PHASE_INTENDED)
+        || evidence->submission.phase == PHASE_INTENDED
+        || (evidence->submission.by_user && !last && at < evidence->submission.at_ms + LOGIN_MS))
         return;
     tally->listing_at = at;
     tally->misses = sighting ? 0 : tally->misses + 1;
@@ -118,6 +122,12 @@ static int gather(struct look *look, struct error *err)
     const struct passage *last =
         evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
 
+    evidence->now = clock_now();
+    evidence->seats.count = 0;
+    for (size_t i = 0; last && evidence->order->pack > 1 && i < evidence->order->seats.count; i++)
+        LIST_ADD(
+            look->arena, evidence->seats,
+            gate_read_seat(look->arena, batch_seat(look->arena, submission->folder, (int64_t)i)));
     if (!evidence->gate.purged || !tally->purged_at)
         tally->purged_at = evidence->gate.purged ? clock_now() : 0;
     if (look->listing) {
@@ -163,10 +173,26 @@ static int make_final(struct look *look, const struct report *report, struct err
         return -1;
     if (can_still_start(evidence) || evidence->gate.passages.count != passages)
         return 0;
-    unlink(path_join(look->arena, evidence->submission.folder, SECRETS_FILE));
+    for (int64_t seat = 0; seat < MAX(1, evidence->order->pack); seat++)
+        unlink(path_join(look->arena, batch_seat(look->arena, evidence->submission.folder, seat),
+                         SECRETS_FILE));
     final_report_save(look->arena, look->worker->agent, report, &unheeded);
     log_line("job %" PRId64 ": %s", evidence->order->job_id, outcome_names[report->outcome]);
     return 1;
+}
+
+/* One attempt's trouble holds up nothing else. */
+static void put_up_with(const struct look *look, const char *what, const struct error *trouble)
+{
+    log_change(what, &((struct watcher *)look->worker->memory)->last_trouble, trouble);
+}
+
+/* A job's folder may be a link to one that was there. */
+static void resolve_folders(struct arena *arena, struct report *report)
+{
+    report->folder = text_or(path_real(arena, report->folder), report->folder);
+    FOR_EACH (seat, report->seats)
+        seat->folder = text_or(path_real(arena, seat->folder), seat->folder);
 }
 
 /* Returns 0 if there is nothing to tell yet. */
@@ -181,11 +207,14 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
     if (final_report_load(look->arena, agent, look->watch->token, report, err) <= 0) {
         if (gather(look, err) < 0)
             return -1;
+        if (can_still_start(evidence) && !evidence->gate.unstaged
+            && permit_deliver(look->arena, agent, evidence->order, evidence->submission.folder, err)
+                   < 0)
+            put_up_with(look, "permit", err);
         struct verdict verdict = judge(look->arena, evidence);
 
         *report = verdict.report;
-        /* The folder may be a link to the user's own. */
-        report->folder = text_or(path_real(look->arena, report->folder), report->folder);
+        resolve_folders(look->arena, report);
         if (verdict.needs_removal && look->watch->removal_at != look->watch->tally.listing_at) {
             look->watch->removal_at = look->watch->tally.listing_at; /* once for each listing */
             mailbox_ask_cancel(look->worker->box, look->watch->token);
@@ -203,28 +232,43 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
     return found;
 }
 
-/* Sends what is new in the log, and says whether the report should follow. A job is final only
- * when all of its log is stored. */
+/* Sends what is new in a seat's log. Returns 1 if there may be more. */
+static int send_log(struct look *look, int64_t seat, bool ended, bool *busy, struct error *err)
+{
+    int64_t *sent = &look->watch->log_sent[seat], before = *sent;
+    int more = log_send_next(look->arena, look->worker->client, look->watch->token, seat,
+                             batch_seat(look->arena, look->evidence.submission.folder, seat), ended,
+                             sent, err);
+
+    if (more < 0 && err->kind != ERROR_UNAVAILABLE) {
+        put_up_with(look, "log", err);
+        return 0;
+    }
+    *busy |= more > 0 && (ended || *sent - before >= LIMIT_CHUNK);
+    return more;
+}
+
+/* Says whether the report should go. A job is final only when all of its log is stored. */
 static int prepare_report(struct look *look, struct report *report, bool *busy, struct error *err)
 {
-    int found = reach_verdict(look, report, err), more = 0;
+    int found = reach_verdict(look, report, err);
 
     if (found <= 0 || (report->stage == STAGE_ASSIGNED && !report->reason))
         return MIN(found, 0);
-    int64_t before = look->watch->log_sent;
+    bool ended = report->stage == STAGE_ENDED, whole = true;
+    size_t seats = report->runs.count > 0 ? MAX(1, MIN(report->seats.count, LIMIT_PACK)) : 0;
 
-    if (report->runs.count > 0)
-        more = log_send_next(look->arena, look->worker->client, report->token,
-                             look->evidence.submission.folder, report->stage == STAGE_ENDED,
-                             &look->watch->log_sent, err);
-    if (more < 0
-        && err->kind != ERROR_UNAVAILABLE) { /* a log that cannot be read holds up nothing */
-        log_change("log", &((struct watcher *)look->worker->memory)->last_trouble, err);
-        more = 0;
+    for (size_t i = 0; i < seats; i++) {
+        struct seat_report *seat = i < report->seats.count ? &report->seats.items[i] : NULL;
+        int more = send_log(look, (int64_t)i, ended || (seat && seat->outcome), busy, err);
+
+        if (more < 0)
+            return -1;
+        if (more && seat)
+            seat->outcome = OUTCOME_NONE;
+        whole &= !more;
     }
-    *busy |=
-        more > 0 && (report->stage == STAGE_ENDED || look->watch->log_sent - before >= LIMIT_CHUNK);
-    return more < 0 ? -1 : report->stage != STAGE_ENDED || !more;
+    return !ended || whole;
 }
 
 static const char *fingerprint(struct arena *arena, const struct report *report)

@@ -3,51 +3,67 @@
 #include "berth/log.h"
 #include "commands/commands.h"
 #include "follow.h"
-#include "output/terminal.h"
+#include "group.h"
+#include "output/jobs.h"
 
 struct settings {
     bool all;
     struct cancellation cancellation;
 };
 
-static int find_unfinished(struct session *session, struct job_ids *ids, struct error *err)
+static int find_unfinished(struct session *session, struct references *ids, struct error *err)
 {
-    json_t *jobs;
+    const char *path = "/v1/jobs?mine=1&fold=1&state=waiting,queued,running&";
+    struct job_views jobs;
+    json_t *json;
 
-    if (session_read_pages(session, "/v1/jobs?mine=1&state=waiting,queued,running&", INT64_MAX,
-                           &jobs, err)
-        < 0)
+    if (session_read_pages(session, path, INT64_MAX, &json, err) < 0
+        || list_from_json(session->arena, &job_view_schema, json, &jobs, err) < 0)
         return -1;
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        LIST_ADD(session->arena, *ids,
-                 json_integer_value(json_object_get(json_array_get(jobs, i), "id")));
+    FOR_EACH (job, jobs) {
+        LIST_ADD(session->arena, *ids, { job->id });
+        if (job->group && parse_reference(session->arena, job->group, LIST_LAST(*ids), err) < 0)
+            return -1;
+    }
     if (ids->count == 0)
         log_line("You have no unfinished jobs.");
     return 0;
 }
 
-static int cancel_one(struct session *session, int64_t id, const struct settings *settings,
+static void tell_of_job(struct arena *arena, const struct job_view *job)
+{
+    if (job->stale)
+        log_line("job %" PRId64
+                 " will be cancelled when the agent on %s is back; --force gives it up now",
+                 job->id, job->cluster);
+    else if (!job_state_is_final(job->state))
+        log_line("job %" PRId64 " is being cancelled on %s", job->id, job->cluster);
+    else if (job->state == JOB_CANCELLED)
+        log_line("job %" PRId64 " is cancelled", job->id);
+    else
+        log_line("%s", job_sentence(arena, job));
+}
+
+static int cancel_one(struct session *session, struct reference id, const struct settings *settings,
                       json_t *all, struct error *err)
 {
     struct arena *arena = session->arena;
+    struct group_view group;
     struct job_view job;
-    struct call call = { "POST", text_format(arena, "/v1/jobs/%" PRId64 "/cancel", id),
+    struct call call = { "POST", reference_path(arena, id, "/cancel"),
                          record_to_json(arena, &cancellation_schema, &settings->cancellation),
-                         .schema = &job_view_schema, .record = &job };
+                         .schema = id.group ? &group_view_schema : &job_view_schema,
+                         .record = id.group ? (void *)&group : &job };
 
     if (session_call(session, &call, err) < 0)
         return -1;
     json_array_append(all, call.answer_json);
-    if (job.stale)
-        log_line("job %" PRId64
-                 " will be cancelled when the agent on %s is back; --force gives it up now",
-                 id, job.cluster);
-    else if (!job_state_is_final(job.state))
-        log_line("job %" PRId64 " is being cancelled on %s", id, job.cluster);
-    else if (job.state == JOB_CANCELLED)
-        log_line("job %" PRId64 " is cancelled", id);
+    if (!id.group)
+        tell_of_job(arena, &job);
+    else if (job_state_is_final(group.state))
+        log_line("%s", group_sentence(arena, &group));
     else
-        log_line("%s", job_sentence(arena, &job));
+        log_line("%s is being cancelled: %s", group.id, describe_counts(arena, &group.tasks));
     return 0;
 }
 
@@ -56,12 +72,12 @@ static int cancel(struct invocation *call, struct error *err)
     const struct settings *settings = call->settings;
     json_t *all = json_keep(call->arena, json_array());
     struct session session;
-    struct job_ids ids;
+    struct references ids;
     int status = 0;
 
     if (settings->all == (call->args.count > 0))
         return fail(err, ERROR_USAGE, "it needs either the ids of jobs, or --all");
-    if (read_job_ids(call, &ids, err) < 0 || session_open(call->arena, &session, err) < 0
+    if (read_references(call, &ids, err) < 0 || session_open(call->arena, &session, err) < 0
         || (settings->all && find_unfinished(&session, &ids, err) < 0))
         return -1;
     FOR_EACH (id, ids) {
@@ -69,7 +85,8 @@ static int cancel(struct invocation *call, struct error *err)
             continue;
         if (err->kind != ERROR_NOT_FOUND && err->kind != ERROR_FORBIDDEN)
             return -1;
-        log_line("berth: job %" PRId64 ": %s", *id, err->text); /* and on to the others */
+        log_line("berth: %s%" PRId64 ": %s", id->group ? "g" : "job ", id->group + id->job,
+                 err->text); /* and on to the others */
         status = 1;
     }
     if (call->json)
@@ -87,8 +104,8 @@ static const struct flag flags[] = {
 const struct command cancel_command = {
     .name = "cancel",
     .arguments = "ID...",
-    .summary = "Cancel jobs",
-    .example = "berth cancel 12 13",
+    .summary = "Cancel jobs or groups",
+    .example = "berth cancel 12 13 g4",
     .max_args = ANY_NUMBER,
     .flags = flags,
     .settings_size = sizeof(struct settings),

@@ -10,6 +10,8 @@ extern const struct command submit_command, run_command, prepare_command, inspec
     login_command, user_add_command, user_ls_command, user_invite_command, user_disable_command,
     agent_add_command, agent_ls_command, agent_revoke_command;
 
+extern const struct command why_command, rerun_command, shell_command;
+
 /* In a command's file, `struct settings` is what its flags fill in. */
 #define AT(member) offsetof(struct settings, member)
 

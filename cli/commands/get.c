@@ -1,11 +1,13 @@
 #include <inttypes.h>
 
+#include "berth/file.h"
 #include "berth/limits.h"
 #include "berth/log.h"
 #include "berth/utf8.h"
 #include "commands/commands.h"
 #include "files/deliver.h"
 #include "follow.h"
+#include "group.h"
 #include "output/terminal.h"
 
 struct settings {
@@ -74,33 +76,107 @@ static void report(struct invocation *call, const struct haul *haul,
                  format_bytes(arena, LIMIT_SNAPSHOT), texts_join(arena, haul->left_out, "\n  "));
 }
 
+/* What has come so far, with paths from the command's DIR. */
+struct harvest {
+    struct delivery delivery;
+    struct haul haul;
+};
+
+static void add_below(struct arena *arena, struct texts *all, const char *below, struct texts paths)
+{
+    FOR_EACH (path, paths)
+        LIST_ADD(arena, *all, path_join(arena, below, *path));
+}
+
+static int get_job(struct invocation *call, struct session *session, int64_t id, const char *below,
+                   struct harvest *all, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    struct arena *arena = call->arena;
+    const char *top = call->args.count > 1 && *call->args.items[1] ? call->args.items[1] : ".";
+    struct delivery delivery;
+    struct fetch_view fetch;
+
+    if (await_files(session, id, &settings->request, &fetch, err) < 0
+        || deliver(session, &fetch, *below ? path_join(arena, top, below) : top, settings->force,
+                   &delivery, err)
+               < 0)
+        return -1;
+    add_below(arena, &all->delivery.written, below, delivery.written);
+    add_below(arena, &all->delivery.same, below, delivery.same);
+    add_below(arena, &all->delivery.conflicts, below, delivery.conflicts);
+    add_below(arena, &all->haul.left_out, below, fetch.result.left_out);
+    all->haul.files += fetch.result.files;
+    return 0;
+}
+
+/* A task's label, as in "lr=1e-3,seed=1"; with its id if that loses anything. */
+static const char *folder_of(struct arena *arena, const struct job_view *task, struct texts *taken)
+{
+    const char *label = texts_join(arena, text_words(arena, text_or(task->task, ""), " "), ",");
+    bool will_do =
+        *label != '.' && text_made_of(label, LETTERS DIGITS "_-+=.,") && !texts_have(*taken, label);
+
+    LIST_ADD(arena, *taken, will_do ? label : text_format(arena, "job-%" PRId64, task->id));
+    return *LIST_LAST(*taken);
+}
+
+static int get_group(struct invocation *call, struct session *session, int64_t id, bool on_demand,
+                     struct harvest *all, struct error *err)
+{
+    struct texts folders = { 0 };
+    struct group_view group;
+    struct job_views tasks;
+
+    if (group_fetch(session, id, "", &group, NULL, err) < 0)
+        return -1;
+    if (!on_demand && !job_state_is_final(group.state))
+        log_line("%s; waiting (--fetch asks for files now)", group_sentence(call->arena, &group));
+    if ((!on_demand && group_await_end(session, id, &group, NULL, err) < 0)
+        || group_tasks(session, id, NULL, &tasks, NULL, err) < 0)
+        return -1;
+    FOR_EACH (task, tasks) {
+        if (!task->started_at
+            || get_job(call, session, task->id, folder_of(call->arena, task, &folders), all, err)
+                   == 0)
+            continue;
+        if (err->kind != ERROR_REFUSED && err->kind != ERROR_CONFLICT)
+            return -1;
+        log_line("berth: job %" PRId64 ": %s", task->id, err->text); /* and on to the others */
+        all->haul.problem = "the files of some tasks did not come";
+    }
+    return 0;
+}
+
 static int get(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
     bool on_demand = settings->request.patterns.count > 0;
-    const char *folder = call->args.count > 1 ? call->args.items[1] : ".";
-    struct delivery delivery;
-    struct fetch_view fetch;
+    struct harvest all = { 0 };
     struct session session;
-    int64_t id;
+    struct reference id;
 
-    if (command_arg(call, 0, parse_job_id, &id, err) < 0
+    if (command_arg(call, 0, parse_reference, &id, err) < 0
         || session_open(call->arena, &session, err) < 0
-        || (!on_demand && await_job(&session, id, err) < 0)
-        || await_files(&session, id, &settings->request, &fetch, err) < 0
-        || deliver(&session, &fetch, *folder ? folder : ".", settings->force, &delivery, err) < 0)
+        || (id.job && !on_demand && await_job(&session, id.job, err) < 0)
+        || (id.job ? get_job(call, &session, id.job, "", &all, err)
+                   : get_group(call, &session, id.group, on_demand, &all, err))
+               < 0)
         return -1;
-    report(call, &fetch.result, &delivery);
-    if (delivery.conflicts.count > 0)
+    report(call, &all.haul, &all.delivery);
+    if (all.delivery.conflicts.count > 0)
         return fail(err, ERROR_CONFLICT,
                     "these exist with other contents, and were left alone; give another DIR, or "
                     "--force:\n  %s",
-                    texts_join(call->arena, delivery.conflicts, "\n  "));
-    if (fetch.result.files == 0 && on_demand)
+                    texts_join(call->arena, all.delivery.conflicts, "\n  "));
+    if (all.haul.problem)
+        return fail(err, ERROR_REFUSED, "%s", all.haul.problem);
+    if (all.haul.files == 0 && on_demand)
         return fail(err, ERROR_NOT_FOUND, "nothing came back for %s",
                     texts_join(call->arena, settings->request.patterns, ", "));
-    if (fetch.result.files == 0)
-        log_line("No small new files came back with job %" PRId64 "; --fetch asks for others.", id);
+    if (all.haul.files == 0)
+        log_line("No small new files came back with %s%s; --fetch asks for others.",
+                 id.job ? "job " : "", call->args.items[0]);
     return 0;
 }
 
@@ -115,7 +191,8 @@ const struct command get_command = {
     .name = "get",
     .arguments = "ID [DIR]",
     .summary = "Download a job's files, into this folder or DIR",
-    .details = "Without --fetch it waits for the job to end, and gets what came back with it.",
+    .details = "Without --fetch it waits for the job to end, and gets what came back with it.\n"
+               "Each task of a group gets a folder there, named for its index or values.",
     .example = "berth get 12\n  berth get 12 results --fetch 'checkpoints/*.pt'",
     .min_args = 1,
     .max_args = 2,

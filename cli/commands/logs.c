@@ -5,6 +5,7 @@
 #include "berth/utf8.h"
 #include "commands/commands.h"
 #include "follow.h"
+#include "group.h"
 #include "output/terminal.h"
 
 struct settings {
@@ -42,25 +43,47 @@ static int print_as_json(struct session *session, int64_t id, bool follow, struc
     return result < 0 ? -1 : print_json(arena, json);
 }
 
-static int logs(struct invocation *call, struct error *err)
+static int print_log(struct invocation *call, struct session *session, int64_t id,
+                     struct error *err)
 {
     const struct settings *settings = call->settings;
-    struct session session;
     struct job_view job;
-    int64_t id, size;
+    int64_t size;
 
-    if (command_arg(call, 0, parse_job_id, &id, err) < 0
-        || session_open(call->arena, &session, err) < 0)
-        return -1;
     if (call->json)
-        return print_as_json(&session, id, settings->follow, err);
+        return print_as_json(session, id, settings->follow, err);
     if (settings->follow)
-        return job_follow(&session, id, &job, err);
-    if (job_print_log(&session, id, false, stdout, &size, err) < 0
-        || (size == 0 && job_fetch(&session, id, "", &job, NULL, err) < 0))
+        return job_follow(session, id, &job, err);
+    if (job_print_log(session, id, false, stdout, &size, err) < 0
+        || (size == 0 && job_fetch(session, id, "", &job, NULL, err) < 0))
         return -1;
     if (size == 0)
         log_line("No output: %s", job_sentence(call->arena, &job));
+    return 0;
+}
+
+static int logs(struct invocation *call, struct error *err)
+{
+    struct session session;
+    struct job_views tasks;
+    struct reference id;
+
+    if (command_arg(call, 0, parse_reference, &id, err) < 0
+        || session_open(call->arena, &session, err) < 0)
+        return -1;
+    if (id.job)
+        return print_log(call, &session, id.job, err);
+    if (call->json)
+        return fail(err, ERROR_USAGE, "--json is for one job; `berth show` lists a group's");
+    if (group_tasks(&session, id.group, NULL, &tasks, NULL, err) < 0)
+        return -1;
+    FOR_EACH (task, tasks) {
+        printf("==> job %s (%s) <==\n", format_integer(call->arena, task->id),
+               utf8_inert(call->arena, text_or(task->task, "")));
+        fflush(stdout);
+        if (print_log(call, &session, task->id, err) < 0)
+            return -1;
+    }
     return 0;
 }
 
@@ -72,7 +95,7 @@ static const struct flag flags[] = {
 const struct command logs_command = {
     .name = "logs",
     .arguments = "ID",
-    .summary = "Print a job's output and errors",
+    .summary = "Print a job's output and errors, or those of a group's tasks",
     .example = "berth logs -f 12",
     .min_args = 1,
     .max_args = 1,

@@ -9,8 +9,8 @@ struct settings {
 static int ls(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
-    const char *path =
-        settings->all ? "/v1/jobs?alive_since=1d&" : "/v1/jobs?alive_since=1d&mine=1&";
+    const char *path = text_format(call->arena, "/v1/jobs?alive_since=1d&mine=%d&fold=%d&",
+                                   !settings->all, !call->json);
     struct session session;
     json_t *jobs;
 
@@ -31,6 +31,7 @@ static const struct flag flags[] = {
 const struct command ls_command = {
     .name = "ls",
     .summary = "List your unfinished jobs, and those of the last day",
+    .details = "A group is one line, and `berth show` lists its tasks. --json has every task.",
     .example = "berth ls --all",
     .flags = flags,
     .settings_size = sizeof(struct settings),

@@ -37,7 +37,7 @@ static int follow(struct session *session, int64_t id, struct error *err)
 static int prepare(struct invocation *call, struct error *err)
 {
     const struct job_settings *settings = call->settings;
-    struct job_ids ids = { 0 };
+    struct indices ids = { 0 };
     struct session session;
     struct draft draft;
     int status = 0;
@@ -49,19 +49,20 @@ static int prepare(struct invocation *call, struct error *err)
 
     draft.spec.needs.prepare = true;
     FOR_EACH (cluster, clusters) {
-        int64_t id = 0;
+        struct receipt receipt = { 0 };
 
         draft.spec.clusters = (struct texts){ .items = cluster, .count = 1 };
         if ((settings->dry_run ? dry_run(&session, &draft.spec, &draft.scan, false, err)
-                               : send_job(&session, &draft, &id, NULL, err))
+                               : send_job(&session, &draft, &receipt, err))
             < 0) {
             if (err->kind != ERROR_REFUSED)
                 return -1;
             log_line("berth: %s", err->text);
             status = 1;
-        } else if (id) {
-            log_line("submitted job %" PRId64 " for %s", id, *cluster);
-            LIST_ADD(call->arena, ids, id);
+        }
+        FOR_EACH (id, receipt.ids) {
+            log_line("submitted job %" PRId64 " for %s", *id, *cluster);
+            LIST_ADD(call->arena, ids, *id);
         }
     }
     FOR_EACH (id, ids) {

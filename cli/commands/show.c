@@ -1,16 +1,9 @@
 #include <inttypes.h>
 
-#include "berth/utf8.h"
 #include "commands/commands.h"
 #include "follow.h"
+#include "group.h"
 #include "output/jobs.h"
-
-/* Prints nothing for a NULL value. */
-static void line(struct arena *arena, const char *label, const char *value)
-{
-    if (value)
-        printf("%-10s %s\n", label, utf8_inert(arena, value));
-}
 
 static const char *command_of(struct arena *arena, const struct spec *spec)
 {
@@ -36,24 +29,28 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
 {
     bool has_run = job->started_at && job->ended_at;
 
-    line(arena, "job", text_format(arena, "%" PRId64 ", %s", job->id, job->name));
+    print_fact(arena, "job", text_format(arena, "%" PRId64 ", %s", job->id, job->name));
     printf("%-10s %s%s\n", "state", coloured(arena, job_colour(job), job_state_names[job->state]),
            job->stale ? " (the last that was known: the cluster's agent is offline)" : "");
-    line(arena, "reason", job->reason);
-    line(arena, "exit code", job->exit_code == NONE ? NULL : format_integer(arena, job->exit_code));
-    line(arena, "user", job->user);
-    line(arena, "project", job->project);
-    line(arena, "tags", job->tags.count > 0 ? texts_join(arena, job->tags, ", ") : NULL);
-    line(arena, "command", command_of(arena, spec));
-    line(arena, "asked for", resources_describe(arena, &job->resources));
-    line(arena, "cluster", job->cluster);
-    line(arena, "GPUs", job->gpu_model ? job_gpus(arena, job) : NULL);
-    line(arena, "submitted", format_moment(arena, job->submitted_at));
-    line(arena, "started", format_moment(arena, job->started_at));
-    line(arena, "ended", format_moment(arena, job->ended_at));
-    line(arena, "run time", job_run_time(arena, job));
-    line(arena, "GPU-hours", has_run && job->gpus ? format_rounded(arena, job->gpu_hours) : NULL);
-    line(arena, "cost", has_run ? cost_of(arena, job) : NULL);
+    print_fact(arena, "reason", job->reason);
+    print_fact(arena, "exit code",
+               job->exit_code == NONE ? NULL : format_integer(arena, job->exit_code));
+    print_fact(arena, "task",
+               job->task ? text_format(arena, "%s, of %s", job->task, job->group) : NULL);
+    print_fact(arena, "user", job->user);
+    print_fact(arena, "project", job->project);
+    print_fact(arena, "tags", job->tags.count > 0 ? texts_join(arena, job->tags, ", ") : NULL);
+    print_fact(arena, "command", command_of(arena, spec));
+    print_fact(arena, "asked for", resources_describe(arena, &job->resources));
+    print_fact(arena, "cluster", job->cluster);
+    print_fact(arena, "GPUs", job->gpu_model ? job_gpus(arena, job) : NULL);
+    print_fact(arena, "submitted", format_moment(arena, job->submitted_at));
+    print_fact(arena, "started", format_moment(arena, job->started_at));
+    print_fact(arena, "ended", format_moment(arena, job->ended_at));
+    print_fact(arena, "run time", job_run_time(arena, job));
+    print_fact(arena, "GPU-hours",
+               has_run && job->gpus ? format_rounded(arena, job->gpu_hours) : NULL);
+    print_fact(arena, "cost", has_run ? cost_of(arena, job) : NULL);
 }
 
 static void print_attempt(struct arena *arena, const struct attempt_view *attempt, size_t number)
@@ -63,14 +60,22 @@ static void print_attempt(struct arena *arena, const struct attempt_view *attemp
     FOR_EACH (run, attempt->runs)
         LIST_ADD(arena, nodes, text_or(run->node, "?"));
     putchar('\n');
-    line(arena, text_format(arena, "attempt %zu", number),
-         text_format(arena, "%s/%s, %s", attempt->cluster, attempt->offer, attempt->state));
-    line(arena, "  reason", attempt->reason);
-    line(arena, "  dropped",
-         attempt->dropped.count > 0 ? texts_join(arena, attempt->dropped, ", ") : NULL);
-    line(arena, "  id there", attempt->scheduler_id);
-    line(arena, "  ran on", nodes.count > 0 ? texts_join(arena, nodes, ", then ") : NULL);
-    line(arena, "  folder", nodes.count > 0 ? attempt->folder : NULL);
+    print_fact(arena, text_format(arena, "attempt %zu", number),
+               text_format(arena, "%s/%s, %s", attempt->cluster, attempt->offer, attempt->state));
+    print_fact(arena, "  reason", attempt->reason);
+    print_fact(arena, "  dropped",
+               attempt->dropped.count > 0 ? texts_join(arena, attempt->dropped, ", ") : NULL);
+    print_fact(arena, "  at gate",
+               attempt->gate_s > 0 ? text_format(arena, "held its nodes for %s s without a permit",
+                                                 format_rounded(arena, attempt->gate_s))
+                                   : NULL);
+    print_fact(arena, "  cost",
+               attempt->cost > 0 ? text_format(arena, "%s %s", format_rounded(arena, attempt->cost),
+                                               attempt->cost_unit)
+                                 : NULL);
+    print_fact(arena, "  id there", attempt->scheduler_id);
+    print_fact(arena, "  ran on", nodes.count > 0 ? texts_join(arena, nodes, ", then ") : NULL);
+    print_fact(arena, "  folder", nodes.count > 0 ? attempt->folder : NULL);
 }
 
 static int show(struct invocation *call, struct error *err)
@@ -81,17 +86,21 @@ static int show(struct invocation *call, struct error *err)
     struct job_view job;
     struct spec spec;
     json_t *json;
-    int64_t id;
+    struct reference id;
 
-    if (command_arg(call, 0, parse_job_id, &id, err) < 0 || session_open(arena, &session, err) < 0
-        || job_fetch(&session, id, "", &job, &json, err) < 0)
+    if (command_arg(call, 0, parse_reference, &id, err) < 0
+        || session_open(arena, &session, err) < 0)
+        return -1;
+    if (id.group)
+        return group_show(&session, id.group, call->json, err);
+    if (job_fetch(&session, id.job, "", &job, &json, err) < 0)
         return -1;
     if (call->json)
         return print_json(arena, json);
 
     /* Not strictly: a newer client may have sent keys that we need not show. */
     struct schema lenient = { spec_schema.size, spec_schema.fields, false };
-    struct call get_spec = { .path = text_format(arena, "/v1/jobs/%" PRId64 "/spec", id),
+    struct call get_spec = { .path = reference_path(arena, id, "/spec"),
                              .schema = &lenient,
                              .record = &spec };
 
@@ -109,7 +118,7 @@ static int show(struct invocation *call, struct error *err)
 const struct command show_command = {
     .name = "show",
     .arguments = "ID",
-    .summary = "Show a job, and where it was tried",
+    .summary = "Show a job and where it was tried, or a group and its tasks",
     .example = "berth show 12",
     .min_args = 1,
     .max_args = 1,

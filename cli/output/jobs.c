@@ -4,6 +4,7 @@
 
 #include "berth/clock.h"
 #include "berth/log.h"
+#include "berth/utf8.h"
 #include "output/table.h"
 
 enum colour job_colour(const struct job_view *job)
@@ -35,14 +36,35 @@ const char *job_run_time(struct arena *arena, const struct job_view *job)
     return format_duration(arena, seconds - (seconds >= 3600 ? seconds % 60 : 0));
 }
 
+const char *describe_counts(struct arena *arena, const struct task_counts *counts)
+{
+    const int64_t figures[] = { counts->waiting,   counts->queued, counts->running,
+                                counts->succeeded, counts->failed, counts->timeout,
+                                counts->cancelled, counts->lost };
+    struct texts parts = { 0 };
+
+    for (size_t state = 0; state < COUNT(figures); state++)
+        if (figures[state] > 0)
+            LIST_ADD(arena, parts,
+                     text_format(arena, "%" PRId64 " %s", figures[state], job_state_names[state]));
+    return texts_join(arena, parts, ", ");
+}
+
+void print_fact(struct arena *arena, const char *label, const char *value)
+{
+    if (value)
+        printf("%-10s %s\n", label, utf8_inert(arena, value));
+}
+
 static void add_row(struct table *table, const struct job_view *job, int shown)
 {
     struct arena *arena = table->arena;
-    bool accounts = shown & WITH_ACCOUNTS;
+    bool accounts = shown & WITH_ACCOUNTS, is_group = job->tasks.total > 0;
 
-    table_add(table, format_integer(arena, job->id));
+    table_add(table, is_group ? job->group : format_integer(arena, job->id));
     table_add(table, shown & WITH_USER ? job->user : NULL);
     table_add(table, job->name);
+    table_add(table, job->task);
     table_add_coloured(
         table, text_format(arena, "%s%s", job_state_names[job->state], job->stale ? "?" : ""),
         job_colour(job));
@@ -51,7 +73,8 @@ static void add_row(struct table *table, const struct job_view *job, int shown)
     table_add(table, accounts ? format_moment(arena, job->submitted_at) : NULL);
     table_add(table, job_run_time(arena, job));
     table_add(table, accounts && job->cost != NONE ? format_rounded(arena, job->cost) : NULL);
-    table_add(table, shown & WITH_REASON ? job->reason : NULL);
+    table_add(table, is_group ? describe_counts(arena, &job->tasks) : NULL);
+    table_add(table, shown & WITH_REASON && !is_group ? job->reason : NULL);
 }
 
 int print_jobs(struct arena *arena, const json_t *json, int shown, const char *when_empty,
@@ -61,12 +84,14 @@ int print_jobs(struct arena *arena, const json_t *json, int shown, const char *w
         { "ID", RIGHT },
         { "USER", ELASTIC, true },
         { "NAME", ELASTIC },
+        { "TASK", ELASTIC, true },
         { "STATE" },
         { "CLUSTER", ELASTIC },
         { "GPUS", LEFT, true },
         { "SUBMITTED", LEFT, true },
         { "TIME", RIGHT },
         { "COST", RIGHT, true },
+        { "TASKS", ELASTIC, true },
         { "REASON", ELASTIC, true },
     };
     struct table table = TABLE(arena, columns);

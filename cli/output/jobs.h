@@ -11,6 +11,12 @@ enum colour job_colour(const struct job_view *job);
 const char *job_gpus(struct arena *arena, const struct job_view *job);     /* "2 a100" */
 const char *job_run_time(struct arena *arena, const struct job_view *job); /* "1h30m" */
 
+/* "3 running, 60 succeeded, 1 failed" */
+const char *describe_counts(struct arena *arena, const struct task_counts *counts);
+
+/* A line of `berth show`; nothing for a NULL value. */
+void print_fact(struct arena *arena, const char *label, const char *value);
+
 enum job_columns {
     WITH_USER = 1,
     WITH_REASON = 2,

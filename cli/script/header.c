@@ -52,7 +52,7 @@ static int merge(struct arena *arena, struct header *header, const struct header
     if (merge_shapes(arena, total, &pbs->resources, err) < 0)
         return directive_failed(first, err);
     if (texts_clash(header->name, pbs->name) || figures_clash(total->time_s, pbs->resources.time_s)
-        || figures_clash(header->array_tasks, pbs->array_tasks))
+        || figures_clash(header->array.tasks, pbs->array.tasks))
         directive_warn(arena, first,
                        "the name, time or array of the #PBS lines wins over that of #SBATCH, as "
                        "with sbatch (see its --ignore-pbs)",
@@ -60,7 +60,7 @@ static int merge(struct arena *arena, struct header *header, const struct header
     texts_add_all(arena, &header->warnings, pbs->warnings);
     header->name = text_or(pbs->name, header->name);
     total->time_s = pbs->resources.time_s ? pbs->resources.time_s : total->time_s;
-    header->array_tasks = pbs->array_tasks ? pbs->array_tasks : header->array_tasks;
+    header->array = pbs->array.tasks ? pbs->array : header->array;
     return 0;
 }
 

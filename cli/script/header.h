@@ -4,13 +4,18 @@
 
 #include "berth/spec.h"
 
+struct array_line {
+    const char *text;
+    int64_t tasks; /* 0 if it is no array */
+};
+
 struct header {
     const char *name;
     struct site_lines site;
     struct manner manner;
     struct resources resources;
     struct texts variables;
-    int64_t array_tasks;   /* 0 if it is no array */
+    struct array_line array;
     struct texts warnings; /* lines that do not do what their author meant */
     struct texts unused;   /* sound options that Berth does not pass on */
 };

@@ -48,7 +48,7 @@ static const struct qsub_option options[] = {
     { "-l walltime", BOTH, parse_walltime },
     { "-l mem", BOTH, parse_job_memory },
 
-    { "-t", TORQUE, parse_torque_array, AT(request.array_tasks) },
+    { "-t", TORQUE, parse_torque_array, AT(request.array) },
     { "-n", TORQUE, parse_node_access },
     { "-l nodes", MOSTLY_TORQUE, parse_nodes },
     { "-l pmem", BOTH, parse_qsub_size, AT(request.mem_per_cpu) },
@@ -59,7 +59,7 @@ static const struct qsub_option options[] = {
     { "-l naccesspolicy", TORQUE, parse_node_access },
     { "-l qos", MOSTLY_TORQUE, parse_label, AT(request.site.qos) },
 
-    { "-J", PRO, parse_pro_array, AT(request.array_tasks) },
+    { "-J", PRO, parse_pro_array, AT(request.array) },
     { "-l select", SURELY_PRO, parse_select },
     { "-l place", PRO, parse_place },
     { "-l ncpus", MOSTLY_PRO, parse_count, AT(loose.cpus) },

@@ -6,7 +6,7 @@
 
 /* Into an int64_t. */
 parse_fn parse_qsub_size;    /* MiB, from "4gb"; a bare number is bytes */
-parse_fn parse_torque_array; /* "1,5-10%2": the number of tasks */
+parse_fn parse_torque_array; /* "1,5-10%2" */
 parse_fn parse_pro_array;    /* "0-20:5%2" */
 
 /* Into a const char *. */

@@ -127,7 +127,7 @@ void request_total(struct arena *arena, const struct request *asked,
     header->site = asked->site;
     header->manner = asked->manner;
     header->variables = asked->variables;
-    header->array_tasks = asked->array_tasks;
+    header->array = asked->array;
     header->warnings = asked->warnings;
     header->unused = asked->unused;
 

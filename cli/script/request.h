@@ -21,7 +21,8 @@ struct request {
     int64_t cpus, cpus_per_task, cpus_per_gpu, cpus_per_node;
     struct gpu_ask gpus, gres, gpus_per_node, gpus_per_socket, gpus_per_task;
     int64_t mem, mem_per_node, mem_per_cpu, mem_per_gpu; /* MiB; NONE for all that a node has */
-    int64_t time_s, array_tasks;
+    int64_t time_s;
+    struct array_line array;
     bool exclusive, ignores_pbs;
     bool task_per_cpu; /* if it has tasks, or several nodes */
     const char *constraint;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define LAST_ARRAY_INDEX 4000000 /* Slurm's own limit */
+#include "berth/limits.h"
 
 int parse_nothing(struct arena *arena, const char *text, void *out, struct error *err)
 {
@@ -15,37 +15,27 @@ int parse_label(struct arena *arena, const char *text, void *out, struct error *
     return 0;
 }
 
-bool read_range(struct arena *arena, const char *text, int64_t *first, int64_t *last, int64_t *step)
-{
-    const char *dash = strchr(text, '-'), *colon = strchr(text, ':');
-
-    *step = 1;
-    return read_integer(text_until(arena, text, "-"), first)
-           && read_integer(text_until(arena, dash ? dash + 1 : text, ":"), last)
-           && (!colon || read_integer(colon + 1, step)) && *step > 0 && *first <= *last
-           && *last <= LAST_ARRAY_INDEX;
-}
-
 int parse_array(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    struct texts ranges = text_words(arena, text_until(arena, text, "%"), ",[]");
     struct arena scratch = { 0 };
-    bool *seen = arena_alloc(&scratch, LAST_ARRAY_INDEX + 1), valid = ranges.count > 0;
-    int64_t *tasks = out, first, last, step, visits = 0;
+    struct indices indices;
+    int result =
+        indices_read(&scratch, text_until(arena, text, "%"), LIMIT_INDEX + 1, &indices, err);
 
-    *tasks = 0;
-    FOR_EACH (range, ranges) {
-        valid =
-            valid && read_range(arena, *range, &first, &last, &step) && visits <= LAST_ARRAY_INDEX;
-        for (; valid && first <= last; first += step, visits++) {
-            *tasks += !seen[first];
-            seen[first] = true;
-        }
-    }
+    *(struct array_line *)out = (struct array_line){ text, (int64_t)indices.count };
     arena_free(&scratch);
-    return valid ? 0
-                 : fail(err, ERROR_INVALID,
-                        "'%.80s' is not a list of indices such as 1-100 or 0,5,10-20:2", text);
+    return result;
+}
+
+int parse_signal(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct request *request = out;
+
+    if (parse_warning(arena, text, &(struct warning){ 0 }, err) < 0)
+        texts_add_once(arena, &request->unused, "--signal");
+    else
+        request->manner.signal = text;
+    return 0;
 }
 
 struct texts split_list(struct arena *arena, const char *text)

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "berth/file.h"
+#include "berth/protocol.h"
 #include "dialect.h"
 #include "foreign.h"
 
@@ -17,6 +18,11 @@ const char *batch_folder(struct arena *arena, const char *work_dir, const char *
 const char *batch_gate(struct arena *arena, const char *work_dir, const char *token)
 {
     return path_join(arena, work_dir, text_format(arena, "gates/%s", token));
+}
+
+const char *batch_seat(struct arena *arena, const char *folder, int64_t seat)
+{
+    return seat ? text_format(arena, "%s/seat.%" PRId64, folder, seat) : folder;
 }
 
 const char *batch_script_path(struct arena *arena, const struct spec *spec, const char *folder)
@@ -104,6 +110,9 @@ static struct offer offer_for_job(struct arena *arena, const struct batch *batch
     if (terms->group_list && dialect->group_option)
         LIST_ADD(arena, offer.options,
                  text_format(arena, "%s%s", dialect->group_option, terms->group_list));
+    if (terms->avoid && dialect->avoid_option)
+        LIST_ADD(arena, offer.options,
+                 text_format(arena, "%s%s", dialect->avoid_option, terms->avoid));
     texts_add_all(arena, &offer.options, batch->offer->options);
     FOR_EACH (option, batch->spec->options)
         if (strcasecmp(text_until(arena, *option, ":"), batch->cluster) == 0)
@@ -111,14 +120,24 @@ static struct offer offer_for_job(struct arena *arena, const struct batch *batch
     return offer;
 }
 
-static void write_settings(struct buf *script, const struct batch *batch,
-                           const struct dialect *dialect, const char *folder)
+static void write_warning(struct buf *script, const struct batch *batch)
+{
+    const struct spec *spec = batch->spec;
+    struct warning warning;
+    struct error unheeded; /* the spec has been checked */
+
+    if (!spec->manner.signal
+        || parse_warning(script->arena, spec->manner.signal, &warning, &unheeded) < 0)
+        return;
+    buf_printf(script, "warning=%s warn_at=%" PRId64 " spares_script=%d resumes=%d\n", warning.name,
+               MAX(0, batch->shape->time_s - warning.lead_s),
+               spec->script.data && !warning.to_script, spec->policy.resume > 0);
+}
+
+static void write_attempt(struct buf *script, const struct batch *batch,
+                          const struct dialect *dialect, const char *folder)
 {
     struct arena *arena = script->arena;
-    const struct spec *spec = batch->spec;
-    struct texts variables =
-        quoted(arena, TEXTS(text_format(arena, "BERTH_JOB_ID=%s", batch->job_id),
-                            text_format(arena, "BERTH_CLUSTER=%s", batch->cluster)));
 
     buf_printf(script, "\nfolder=%s\n", batch_quote(arena, folder));
     buf_printf(script, "gate=%s\n",
@@ -126,6 +145,24 @@ static void write_settings(struct buf *script, const struct batch *batch,
     buf_printf(script, "submission=%s:%s\n", dialect->job_id, batch->nonce);
     buf_printf(script, "restarts=%s\n", dialect->restarts);
     buf_printf(script, "heartbeat=%" PRId64 "\n", batch->heartbeat_s);
+    buf_printf(script, "patience=%d pack=%" PRId64 " interactive=%d\n", GATE_WAIT_S, batch->pack,
+               batch->spec->policy.interactive);
+    write_warning(script, batch);
+}
+
+static void write_job(struct buf *script, const struct batch *batch, const struct dialect *dialect,
+                      const char *folder)
+{
+    struct arena *arena = script->arena;
+    const struct spec *spec = batch->spec;
+    struct texts variables =
+        quoted(arena, TEXTS(text_format(arena, "BERTH_JOB_ID=%s", batch->job_id),
+                            text_format(arena, "BERTH_CLUSTER=%s", batch->cluster)));
+
+    if (batch->series)
+        LIST_ADD(arena, variables,
+                 text_format(arena, "BERTH_TASK_ID=%" PRId64,
+                             series_index(batch->series, batch->place)));
     foreign_write_streams(script, batch);
     foreign_add_variables(script, batch, dialect, &variables);
     texts_add_all(arena, &variables, quoted(arena, spec->variables));
@@ -134,26 +171,90 @@ static void write_settings(struct buf *script, const struct batch *batch,
                texts_join(arena, quoted(arena, command_of(arena, spec, folder)), " "));
 }
 
+static const struct dialect *dialect_for(const struct batch *batch)
+{
+    return dialect_of(batch->offer->prepare == PREPARES_ON_LOGIN ? "local" : batch->scheduler);
+}
+
+static void write_directives(struct buf *script, const struct batch *batch, const char *folder)
+{
+    const struct dialect *dialect = dialect_for(batch);
+    struct offer offer = offer_for_job(script->arena, batch, dialect);
+    struct batch whole = *batch;
+
+    whole.offer = &offer;
+    if (dialect->write_directives)
+        dialect->write_directives(script, &whole, path_join(script->arena, folder, "log"));
+}
+
 int batch_render(struct arena *arena, const struct batch *batch, const char **script,
                  struct error *err)
 {
-    const struct dialect *dialect =
-        dialect_of(batch->offer->prepare == PREPARES_ON_LOGIN ? "local" : batch->scheduler);
+    const struct dialect *dialect = dialect_for(batch);
     struct buf buf = { .arena = arena };
 
     if (!dialect)
         return fail(err, ERROR_REFUSED, "this version of Berth cannot write a batch script for %s",
                     batch->scheduler);
     const char *folder = batch_folder(arena, batch->work_dir, batch->job_id, batch->token);
-    struct offer offer = offer_for_job(arena, batch, dialect);
-    struct batch whole = *batch;
 
-    whole.offer = &offer;
     buf_printf(&buf, "#!/bin/bash\n");
-    if (dialect->write_directives)
-        dialect->write_directives(&buf, &whole, path_join(arena, folder, "log"));
-    write_settings(&buf, &whole, dialect, folder);
+    write_directives(&buf, batch, folder);
+    write_attempt(&buf, batch, dialect, folder);
+    if (!batch->pack)
+        write_job(&buf, batch, dialect, folder);
     buf_printf(&buf, "source \"$folder/wrapper.sh\"\n");
     *script = buf_text(&buf);
     return 0;
+}
+
+const char *batch_render_task(struct arena *arena, const struct batch *batch, const char *folder)
+{
+    struct buf buf = { .arena = arena };
+
+    write_job(&buf, batch, dialect_for(batch), folder);
+    return buf_text(&buf);
+}
+
+bool batch_opens_shells(const char *scheduler)
+{
+    return dialect_of(scheduler) && dialect_of(scheduler)->interactive;
+}
+
+/* The directives are its options. A job that is not Berth's goes without Berth's name. */
+const char *batch_shell_command(struct arena *arena, const struct batch *batch, const char *script)
+{
+    const struct dialect *dialect = dialect_of(batch->scheduler);
+    struct buf directives = { .arena = arena }, command = { .arena = arena };
+
+    write_directives(&directives, batch, "");
+    struct texts lines = text_words(arena, buf_text(&directives), "\n");
+
+    buf_printf(&command, "%s", dialect->interactive);
+    FOR_EACH (line, lines) {
+        struct texts words = text_words(arena, *line, " \"'");
+
+        if (**line == '#' && (script || !strstr(*line, batch->token)))
+            for (size_t i = 1; i < words.count; i++)
+                buf_printf(&command, " %s", text_quote(arena, words.items[i]));
+    }
+    if (script)
+        buf_printf(&command, " %s %s", dialect->before_script, text_quote(arena, script));
+    else
+        buf_printf(&command, " %s", dialect->login_shell);
+    return text_trim(arena, buf_text(&command));
+}
+
+const char *batch_attach_command(struct arena *arena, const char *scheduler, const char *id,
+                                 const char *node, const char *work)
+{
+    const struct dialect *dialect = dialect_of(scheduler);
+    struct texts parts = text_words(arena, dialect ? dialect->attach : "", "{}");
+
+    FOR_EACH (part, parts)
+        *part = text_equal(*part, "id")     ? id
+                : text_equal(*part, "node") ? node
+                : text_equal(*part, "work") ? work
+                                            : *part;
+    return dialect ? texts_join(arena, parts, "") : NULL;
 }

@@ -18,6 +18,14 @@ struct dialect {
 
     /* What comes before a QoS, and before a Unix group, in an option. NULL if it takes none. */
     const char *qos_option, *group_option;
+    const char *avoid_option; /* and before the nodes to keep off */
+
+    /* The command for an interactive job, and what follows its options: before a script, and for a
+     * login shell. NULL if it has none. */
+    const char *interactive, *before_script, *login_shell;
+
+    /* The command for a shell beside a running job, with {id}, {node} and {work}. */
+    const char *attach;
 };
 
 extern const struct dialect slurm_dialect, torque_dialect, pbspro_dialect;

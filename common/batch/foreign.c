@@ -8,30 +8,43 @@
 #define ID "${submission%%:*}"
 #define NUMBER "${submission%%[.:]*}"
 
-static const char *task_index(struct arena *arena, const struct spec *spec)
+static const char *task_index(struct arena *arena, const struct batch *batch)
 {
     struct texts names = TEXTS("SLURM_ARRAY_TASK_ID=", "PBS_ARRAYID=", "PBS_ARRAY_INDEX=");
-    const char *index = NULL;
+    const char *index =
+        batch->series ? format_integer(arena, series_index(batch->series, batch->place)) : NULL;
 
-    FOR_EACH (variable, spec->variables)
+    FOR_EACH (variable, batch->spec->variables)
         FOR_EACH (name, names)
             index = text_or(text_after(*variable, *name), index);
     return index ? batch_quote(arena, index) : NULL;
 }
 
-/* The shell word for "%LETTER" in a file name of sbatch, or NULL if it stays as it is. */
-static const char *placeholder(struct arena *arena, const struct spec *spec, char letter, int width)
+/* The tasks of an array share this, whichever clusters they run on. */
+static const char *array_id(const struct batch *batch)
 {
-    const char *name = texts_join(arena, text_split(arena, spec->name, '/'), "_");
+    return batch->series ? batch->group_id : NUMBER;
+}
+
+static const char *padded(struct arena *arena, const char *word, int width)
+{
+    return width ? text_format(arena, "$(printf %%0%dd \"%s\")", MIN(width, 10), word) : word;
+}
+
+/* The shell word for "%LETTER" in a file name of sbatch, or NULL if it stays as it is. */
+static const char *placeholder(struct arena *arena, const struct batch *batch, char letter,
+                               int width)
+{
+    const char *name = texts_join(arena, text_split(arena, batch->spec->name, '/'), "_");
 
     switch (letter) {
     case 'j':
     case 'J':
+        return padded(arena, NUMBER, width);
     case 'A':
-        return width ? text_format(arena, "$(printf %%0%dd \"" NUMBER "\")", MIN(width, 10))
-                     : NUMBER;
+        return padded(arena, array_id(batch), width);
     case 'a':
-        return text_or(task_index(arena, spec), "0");
+        return padded(arena, text_or(task_index(arena, batch), "0"), batch->series ? width : 0);
     case 'n':
     case 't':
         return "0";
@@ -48,7 +61,7 @@ static const char *placeholder(struct arena *arena, const struct spec *spec, cha
     }
 }
 
-static void write_pattern(struct buf *script, const char *setting, const struct spec *spec,
+static void write_pattern(struct buf *script, const char *setting, const struct batch *batch,
                           const char *pattern)
 {
     struct arena *arena = script->arena;
@@ -58,7 +71,7 @@ static void write_pattern(struct buf *script, const char *setting, const struct 
         size_t digits = strspn(pattern + 1, DIGITS), plain = 1 + strcspn(pattern + 1, "%");
         const char *word = *pattern != '%' || digits > 2
                                ? NULL
-                               : placeholder(arena, spec, pattern[1 + digits],
+                               : placeholder(arena, batch, pattern[1 + digits],
                                              digits ? (int)strtol(pattern + 1, NULL, 10) : 0);
 
         buf_printf(script, "%s",
@@ -73,13 +86,13 @@ void foreign_write_streams(struct buf *script, const struct batch *batch)
     const struct manner *manner = &batch->spec->manner;
 
     if (manner->output || manner->error)
-        write_pattern(script, "name", batch->spec, "%x");
+        write_pattern(script, "name", batch, "%x");
     if (manner->appends)
         buf_printf(script, "appends=1\n");
     if (manner->output)
-        write_pattern(script, "output", batch->spec, manner->output);
+        write_pattern(script, "output", batch, manner->output);
     if (manner->error)
-        write_pattern(script, "errors", batch->spec, manner->error);
+        write_pattern(script, "errors", batch, manner->error);
 }
 
 static bool mentions(const char *text, const char *name)
@@ -119,6 +132,28 @@ static const char *write_node_file(struct buf *script, const struct batch *batch
     return "\"$hosts\"";
 }
 
+/* Programs read these without the script naming them. */
+static void add_array_variables(struct arena *arena, const struct batch *batch, struct texts *words)
+{
+    struct indices array = batch->series->array;
+    const struct {
+        const char *name;
+        int64_t value;
+    } figures[] = {
+        { "SLURM_ARRAY_TASK_ID", series_index(batch->series, batch->place) },
+        { "PBS_ARRAYID", series_index(batch->series, batch->place) },
+        { "PBS_ARRAY_INDEX", series_index(batch->series, batch->place) },
+        { "SLURM_ARRAY_TASK_COUNT", (int64_t)array.count },
+        { "SLURM_ARRAY_TASK_MIN", array.items[0] },
+        { "SLURM_ARRAY_TASK_MAX", *LIST_LAST(array) },
+        { "SLURM_ARRAY_TASK_STEP", array.count > 1 ? array.items[1] - array.items[0] : 1 },
+    };
+
+    for (size_t i = 0; i < COUNT(figures); i++)
+        LIST_ADD(arena, *words,
+                 text_format(arena, "%s=%" PRId64, figures[i].name, figures[i].value));
+}
+
 /* SLURM_NTASKS, SLURM_PROCID, SLURM_NODELIST and their kin are never made up: frameworks take
  * them as a promise that srun has started their other processes. */
 void foreign_add_variables(struct buf *script, const struct batch *batch,
@@ -138,8 +173,9 @@ void foreign_add_variables(struct buf *script, const struct batch *batch,
         { "PBS_O_WORKDIR SLURM_SUBMIT_DIR", "\"$(cd \"$folder/work\" && pwd -P)\"" },
         { "PBS_JOBNAME SLURM_JOB_NAME", batch_quote(arena, text_or(spec->name, "")) },
         { "PBS_JOBID", "\"" ID "\"" },
-        { "SLURM_JOB_ID SLURM_JOBID SLURM_ARRAY_JOB_ID", "\"" NUMBER "\"" },
-        { "SLURM_ARRAY_TASK_ID PBS_ARRAYID PBS_ARRAY_INDEX", task_index(arena, spec) },
+        { "SLURM_JOB_ID SLURM_JOBID", "\"" NUMBER "\"" },
+        { "SLURM_ARRAY_JOB_ID PBS_ARRAY_ID", text_format(arena, "\"%s\"", array_id(batch)) },
+        { "SLURM_ARRAY_TASK_ID PBS_ARRAYID PBS_ARRAY_INDEX", task_index(arena, batch) },
         { "PBS_NODEFILE",
           mentions(text, "PBS_NODEFILE") ? write_node_file(script, batch, dialect) : NULL },
         { "PBS_O_HOME", "\"$HOME\"" },
@@ -165,4 +201,6 @@ void foreign_add_variables(struct buf *script, const struct batch *batch,
                         ? text_format(arena, "%s=\"${%s:-%s}\"", *name, *name, supplies[i].word)
                         : text_format(arena, "%s=%s", *name, supplies[i].word));
     }
+    if (batch->series && batch->series->array.count > 0)
+        add_array_variables(arena, batch, words);
 }

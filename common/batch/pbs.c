@@ -65,6 +65,8 @@ void pbs_write_closing(struct buf *script, const struct batch *batch, const char
      * a rerun, so the gate would turn it away. */
     pbs_directive(script, "-N " BATCH_NAME_PREFIX "%s", batch->token);
     pbs_directive(script, "-r n -m n");
+    if (batch->spec->policy.interactive)
+        return;
 
     /* The scheduler would keep the output on the node, and copy it over the log at the end. */
     pbs_directive(script, "-j oe -o /dev/null");

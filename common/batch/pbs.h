@@ -6,6 +6,7 @@
 
 /* A server's name can end in ":port", and a gate's link is parted by colons. */
 #define PBS_JOB_ID "${PBS_JOBID%%:*}"
+#define PBS_ATTACH "ssh -t {node} \"cd $(printf %q {work}); bash -l\""
 #define PBS_HOSTS "awk '!seen[$0]++' \"$PBS_NODEFILE\""
 
 /* COUNT nodes, and what each is asked for. */

@@ -50,4 +50,8 @@ const struct dialect pbspro_dialect = {
     .hosts = PBS_HOSTS,
     .write_directives = write_directives,
     .group_option = "-W group_list=",
+    .interactive = "qsub -I",
+    .before_script = "-- /bin/bash",
+    .login_shell = "",
+    .attach = PBS_ATTACH,
 };

@@ -52,6 +52,10 @@ static void write_directives(struct buf *script, const struct batch *batch, cons
     /* These come last, so that no option of the offer can undo them. --export=NONE would break
      * srun, and without --propagate=NONE the login node's CPU limit follows the job. */
     directive(script, "--job-name=" BATCH_NAME_PREFIX "%s", batch->token);
+    if (batch->spec->policy.interactive) {
+        directive(script, "--propagate=NONE");
+        return;
+    }
     directive(script, "--output=\"%s\"", log);
     directive(script, "--open-mode=append --export=ALL --propagate=NONE --ignore-pbs");
 }
@@ -63,4 +67,9 @@ const struct dialect slurm_dialect = {
     .hosts = "scontrol show hostnames",
     .write_directives = write_directives,
     .qos_option = "--qos=",
+    .avoid_option = "--exclude=",
+    .interactive = "srun --pty",
+    .before_script = "/bin/bash",
+    .login_shell = "bash -l",
+    .attach = "srun --jobid={id} --overlap --nodes=1 --ntasks=1 --chdir={work} --pty bash -l",
 };

@@ -57,4 +57,8 @@ const struct dialect torque_dialect = {
     .write_directives = write_directives,
     .qos_option = "-l qos=", /* Moab's */
     .group_option = "-W group_list=",
+    .interactive = "qsub -I",
+    .before_script = "-x",
+    .login_shell = "",
+    .attach = PBS_ATTACH,
 };

@@ -23,6 +23,25 @@ bool job_state_is_final(enum job_state state);
 /* "failed,timeout", into a struct texts. */
 parse_fn parse_job_states;
 
+/* How many of a group's tasks are in each state. */
+struct task_counts {
+    int64_t total, waiting, queued, running, succeeded, failed, timeout, cancelled, lost;
+};
+
+/* Running while any task is, and else unfinished while any is; then the worst that any came to. */
+enum job_state task_counts_state(const struct task_counts *counts);
+
+struct group_view {
+    const char *id, *name, *user;
+    enum job_state state;
+    const char *reason;
+    struct task_counts tasks;
+    struct texts clusters; /* where its tasks are, or ran */
+    int64_t submitted_at, started_at, ended_at;
+    int64_t gpu_hours; /* an amount */
+    int64_t gate_s;    /* an amount: the time that its places held nodes without a task */
+};
+
 struct job_view {
     int64_t id;
     const char *group, *name, *user, *project;
@@ -38,6 +57,9 @@ struct job_view {
     const char *cost_unit, *origin;
     bool stale; /* its agent is silent, so this is the last that was known */
     struct resources resources;
+    const char *task;         /* its index, or its values of a sweep */
+    int64_t place;            /* among its group's tasks, from 0; or NONE */
+    struct task_counts tasks; /* where the row stands for its whole group; else zeros */
 };
 
 struct job_views {
@@ -59,6 +81,9 @@ struct attempt_view {
         LIST_OF(struct run_view);
     } runs;
     struct texts dropped; /* site-only lines of the script */
+    bool rival;
+    int64_t gate_s, gpu_hours, cost; /* amounts; the cost is NONE if unmetered */
+    const char *cost_unit;
 };
 
 struct attempt_views {
@@ -99,10 +124,35 @@ struct choice_view {
     int64_t price; /* of the full time limit; NONE if unmetered */
     const char *price_unit;
     int64_t poll_s; /* of its agent */
+    struct login login;
 };
 
 struct choice_views {
     LIST_OF(struct choice_view);
+};
+
+/* What a job waits for on one cluster. */
+struct wait_view {
+    const char *cluster, *offer;
+    enum standing standing;
+    bool queued; /* it has a place there */
+    const char *reason, *scheduler_reason, *scheduler_id;
+};
+
+struct why_view {
+    const char *summary;
+    struct {
+        LIST_OF(struct wait_view);
+    } clusters;
+    struct texts advice;
+};
+
+/* The way to a job's nodes, for its owner. */
+struct door_view {
+    const char *cluster, *scheduler;
+    struct login login;
+    const char *folder, *work; /* the attempt's, and where the job runs */
+    const char *scheduler_id, *node;
 };
 
 struct gpu_view {
@@ -217,6 +267,7 @@ struct welcome {
     bool admin, shared;
 };
 
+extern const struct schema group_view_schema, why_view_schema, door_view_schema;
 extern const struct schema job_view_schema, attempt_view_schema, cancellation_schema,
     fetch_request_schema, fetch_view_schema, choice_view_schema, cluster_view_schema,
     balance_schema, grant_schema, rate_schema, entry_view_schema, new_user_schema, user_view_schema,

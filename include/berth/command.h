@@ -12,7 +12,8 @@ struct flag {
     parse_fn *parse;
     size_t offset; /* in the command's settings */
     const char *help;
-    const char *alias; /* "-f", or NULL */
+    const char *alias;           /* "-f", or NULL */
+    const struct flag *included; /* a row with only this stands for all the rows of that table */
 };
 
 struct invocation {
@@ -30,7 +31,7 @@ struct command {
     const char *details; /* or NULL */
     const char *example;
     size_t min_args, max_args;
-    const struct flag *flags; /* the last has no name */
+    const struct flag *flags; /* the last is zeros */
     size_t settings_size;
     const void *defaults; /* settings to start from; zeros if NULL */
     bool has_json;

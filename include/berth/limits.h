@@ -15,6 +15,10 @@
 #define LIMIT_NAMES 64      /* tags, clusters or GPU models of one job */
 #define LIMIT_WORDS 10000   /* arguments, or variables, of one job */
 #define LIMIT_COUNT 1000000 /* nodes, tasks, CPUs or GPUs */
+#define LIMIT_TASKS 10000   /* of one group */
+#define LIMIT_PACK 64       /* tasks side by side */
+#define LIMIT_TRIES 100     /* retries, and resumptions, of one job */
+#define LIMIT_INDEX 4000000 /* of an array, as in Slurm */
 #define LIMIT_OFFERS 1000   /* of one agent */
 #define LIMIT_PAGE 1000     /* rows in one reply */
 #define LIMIT_WAIT_S 25     /* of one long poll */

@@ -63,6 +63,13 @@ struct node_list {
     LIST_OF(struct nodes);
 };
 
+/* How people reach the agent's account. */
+struct login {
+    const char *host, *account; /* the agent's own */
+    const char *ssh;            /* what to give ssh, if not ACCOUNT@HOST */
+    bool forwards;              /* the site lets ssh forward ports */
+};
+
 /* An agent's picture of its cluster, sent once per poll. */
 struct survey {
     const char *scheduler;
@@ -73,12 +80,16 @@ struct survey {
     struct offers offers;
     struct node_list nodes;
     struct texts envs, data; /* their names */
+    int64_t protocol;        /* the agent's; 0 stands for 1 */
+    bool races;              /* a job may queue here and elsewhere at once */
+    struct login login;
 };
 
 /* The site's own names that one job gets. NULL leaves each to the offer. */
 struct terms {
     const char *qos, *account, *group_list;
     struct texts dropped; /* the script's site-only lines that do not apply here */
+    const char *avoid;    /* nodes that have failed under it, with commas between */
 };
 
 /* A job's resources as one offer is asked for them. */
@@ -89,7 +100,7 @@ struct shape {
     struct terms terms;
 };
 
-extern const struct schema offer_schema, survey_schema, shape_schema;
+extern const struct schema offer_schema, login_schema, survey_schema, shape_schema;
 
 int offer_check(const struct offer *offer, struct error *err);
 int terms_check(const struct terms *terms, struct error *err);

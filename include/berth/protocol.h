@@ -7,7 +7,8 @@
 
 #include "berth/offer.h"
 
-#define PROTOCOL_VERSION 1
+/* 2 has rivals, groups, resumptions and interactive jobs. An agent of 1 is sent none of them. */
+#define PROTOCOL_VERSION 2
 #define TOKEN_LENGTH 16 /* of an attempt's token, in hexadecimal digits */
 
 /* Who is calling. One instance at a time holds an agent's lease. */
@@ -23,6 +24,13 @@ enum want {
     WANT_STOP,
 };
 
+/* A job whose permit an attempt holds. */
+struct seat_order {
+    int64_t job_id;
+    int64_t task; /* its place in its group's series, or NONE */
+    bool stop;    /* this one alone is cancelled */
+};
+
 struct order {
     const char *token;
     int64_t job_id;
@@ -31,6 +39,18 @@ struct order {
     bool submitted; /* the agent has reported it as queued or later */
     struct offer offer;
     struct shape shape;
+
+    int64_t group;    /* that the job is a task of, or 0 */
+    int64_t task;     /* or NONE */
+    int64_t tries;    /* that the job has had before */
+    const char *home; /* the folder to run in, whatever the spec says; or NULL */
+
+    /* Above 0 it is a place in line with this many seats, for whichever of the group's tasks come
+     * with the permit. Its job_id then only names its folder. */
+    int64_t pack;
+    struct {
+        LIST_OF(struct seat_order);
+    } seats;
 };
 
 /* A request for files from an attempt's folder. */
@@ -40,6 +60,8 @@ struct fetch_order {
     int64_t job_id;
     struct texts patterns;
     bool with_small; /* the small new files too */
+    int64_t seat;
+    bool resumed; /* the files of the job's earlier runs in that folder are new too */
 };
 
 /* The agent's answer to one. */
@@ -103,6 +125,16 @@ struct runs {
     LIST_OF(struct run);
 };
 
+/* One of several jobs that run side by side. */
+struct seat_report {
+    const char *folder;
+    enum outcome outcome; /* none, unless it has ended by itself */
+    const char *reason;
+    int64_t exit_code, ended_ms;
+};
+
+#define CAUSE_NODE_FAILURE "node_failure"
+
 struct report {
     const char *token;
     enum stage stage;
@@ -110,7 +142,17 @@ struct report {
     const char *scheduler_id, *folder, *reason;
     int64_t exit_code; /* or NONE */
     struct runs runs;
+
+    bool arrived;      /* its wrapper has come to the gate */
+    int64_t gate_ms;   /* how long it stood there; 0 until it has passed or left */
+    const char *cause; /* of a failure, as a code; or NULL */
+    struct {
+        LIST_OF(struct seat_report);
+    } seats; /* by number; none for a single job */
 };
+
+/* How long a wrapper waits for its permit. NFS can deny that a file exists for a minute. */
+#define GATE_WAIT_S 150
 
 struct reports {
     int64_t now_ms; /* by the cluster's clock */

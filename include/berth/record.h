@@ -63,6 +63,9 @@ struct schema {
 #define STRICT_SCHEMA(...)  { sizeof(RECORD), (const struct field[]){ __VA_ARGS__, { 0 } }, true }
 // clang-format on
 
+/* Whether two records agree in every field of the schema. */
+bool record_equal(const struct schema *schema, const void *a, const void *b);
+
 /* These return JSON that the arena owns. */
 json_t *json_keep(struct arena *arena, json_t *json);
 json_t *record_to_json(struct arena *arena, const struct schema *schema, const void *record);

@@ -36,6 +36,26 @@ struct manner {
      * they are named as PBS does. With no ERROR, OUTPUT gets both. */
     const char *output, *error;
     bool appends; /* to what those files hold */
+
+    const char *signal; /* a warning before the time limit, as sbatch takes it: "B:USR1@120" */
+};
+
+/* What makes a spec a group's. tasks.h reads it. */
+struct tasks {
+    const char *array;   /* "1-100:2,200%10" */
+    struct texts sweeps; /* NAME=VALUE,VALUE */
+    int64_t pack;        /* this many side by side in one allocation */
+    const char *only;    /* the places, from 0, of the tasks to run: "3,7-9"; NULL for all */
+};
+
+/* When and how often the server runs it. */
+struct policy {
+    int64_t race;       /* the most clusters to queue on at once; 0 for the default */
+    const char *prefer; /* "speed" or "credits" */
+    struct texts after; /* the ids of jobs and groups that must succeed first */
+    int64_t from;       /* one such job, in whose folder it runs */
+    int64_t retry, resume;
+    bool interactive; /* its owner's ssh submits it */
 };
 
 struct spec {
@@ -54,6 +74,8 @@ struct spec {
     const char *chdir;    /* a folder on the cluster, in place of a snapshot */
     struct texts fetch;   /* patterns of files to bring back, as in .gitignore */
     struct texts secrets; /* only their names: the values travel apart, and are erased */
+    struct tasks tasks;
+    struct policy policy;
 };
 
 /* NAME=VALUE for each of a spec's secrets. They go in this header, as JSON in base64. */
@@ -63,11 +85,34 @@ struct secrets {
 
 #define SECRETS_HEADER "Berth-Secrets"
 
-extern const struct schema resources_schema, needs_schema, spec_schema, secrets_schema;
+extern const struct schema resources_schema, needs_schema, policy_schema, spec_schema,
+    secrets_schema;
 
 /* The CLI checks a spec for a quick answer, the server because it must, and the agent because
  * it runs it. */
 int spec_check(const struct spec *spec, struct error *err);
+
+/* The oldest protocol whose agents can run it. */
+int64_t spec_protocol(const struct spec *spec);
+
+/* A job's id, or a group's: one of the two is 0. */
+struct reference {
+    int64_t job, group;
+};
+
+struct references {
+    LIST_OF(struct reference);
+};
+
+parse_fn parse_reference; /* "12" or "g3", into a struct reference */
+
+struct warning {
+    const char *name; /* "USR1" */
+    int64_t number, lead_s;
+    bool to_script; /* else only to what the script has started */
+};
+
+parse_fn parse_warning; /* a manner's signal, into a struct warning */
 
 int check_variable(const char *assignment, struct error *err);
 int check_option(const char *option, struct error *err);

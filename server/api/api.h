@@ -2,6 +2,7 @@
 #ifndef SERVER_API_API_H
 #define SERVER_API_API_H
 
+#include "core/machine.h"
 #include "http/request.h"
 
 /* entry.c */
@@ -20,7 +21,10 @@ handler_fn api_snapshot_put;
 handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_put, api_fetch_answer;
 
 /* jobs.c */
-handler_fn api_job_try, api_job_submit, api_job_cancel;
+handler_fn api_job_try, api_job_submit, api_job_cancel, api_job_why, api_job_door;
+
+/* groups.c */
+handler_fn api_group_show, api_group_spec, api_group_cancel;
 
 /* history.c */
 handler_fn api_job_list, api_job_show, api_job_spec, api_job_log;
@@ -45,6 +49,12 @@ int require_archive(struct request *req, const char *digest, struct error *err);
 
 /* Replies with the part of a blob that the query's offset asks for. */
 int reply_archive(struct request *req, const char *key, struct error *err);
+
+parse_fn parse_group_id; /* "g3" or "3", into an int64_t */
+
+/* The event that the body asks for, if the caller may cancel the party's jobs. */
+int read_cancellation(struct request *req, const struct party *party, struct event *event,
+                      struct error *err);
 
 /* Replies with a job and its attempts. */
 int reply_job(struct request *req, int64_t id, struct error *err);

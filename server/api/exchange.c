@@ -24,30 +24,32 @@ static int check_greeting(const struct greeting *greeting, struct error *err)
     return 0;
 }
 
-/* Applies an event to the job of one of the caller's attempts. An attempt that has ended, or that
- * was never theirs, is passed over: the message is late. */
-static int apply_to_attempt(struct request *req, const char *token, struct event event,
-                            struct error *err)
+/* Applies an event to one of the caller's attempts. One that has ended, or that was never theirs,
+ * is passed over: the message is late. PARTY is that of the event before, or zeros. */
+static int apply_to_attempt(struct request *req, struct party *party, const char *token,
+                            struct event event, struct error *err)
 {
     struct errand errand;
-    struct job job;
 
     if (store_errand_find(req->tx, req->caller.agent_id, token, &errand, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;
-    if (store_job_load(req->tx, errand.job_id, &job, err) < 0)
+    if ((!party_attempt(party, token) || party_is_short(party))
+        && store_party_of_attempt(req->tx, token, party, err) < 0)
         return -1;
-    return job_apply(req->tx, &job, event, err);
+    return party_apply(req->tx, party, event, err);
 }
 
 /* This is committed before the reply that carries the orders. */
 static int hand_over(struct request *req, struct error *err)
 {
+    struct party party = { 0 };
     struct texts tokens;
 
     if (store_orders_unsent(req->tx, req->caller.agent_id, &tokens, err) < 0)
         return -1;
     FOR_EACH (token, tokens)
-        if (apply_to_attempt(req, *token, (struct event){ EVENT_HAND_OVER, .token = *token }, err)
+        if (apply_to_attempt(req, &party, *token,
+                             (struct event){ EVENT_HAND_OVER, .token = *token }, err)
             < 0)
             return -1;
     return 0;
@@ -95,6 +97,7 @@ int api_survey(struct request *req, struct error *err)
 int api_reports(struct request *req, struct error *err)
 {
     int64_t now = clock_now();
+    struct party party = { 0 };
     struct reports message;
 
     if (request_body(req, &reports_schema, &message, err) < 0)
@@ -104,7 +107,8 @@ int api_reports(struct request *req, struct error *err)
     FOR_EACH (report, message.reports) {
         struct event event = { EVENT_REPORT, .report = report, .skew_ms = now - message.now_ms };
 
-        if (report_check(report, err) < 0 || apply_to_attempt(req, report->token, event, err) < 0)
+        if (report_check(report, err) < 0
+            || apply_to_attempt(req, &party, report->token, event, err) < 0)
             return -1;
     }
     return reply_nothing(req);

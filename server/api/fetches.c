@@ -10,21 +10,20 @@ static const char *topic_of_fetch(struct arena *arena, int64_t id)
     return text_format(arena, "fetch/%s", format_integer(arena, id));
 }
 
-static int find_attempt(struct request *req, const struct fetch_request *asked,
-                        const struct attempt **attempt, struct error *err)
+static int find_seat(struct request *req, const struct fetch_request *asked, struct last_seat *seat,
+                     struct error *err)
 {
-    struct job job;
     int64_t id;
 
-    if (request_id(req, &id, err) < 0 || store_job_load(req->tx, id, &job, err) < 0)
+    if (request_id(req, &id, err) < 0 || db_lock(req->tx, err) < 0
+        || store_last_seat(req->tx, id, seat, err) < 0)
         return -1;
-    *attempt = job_attempt(&job, job.permit);
-    if (!*attempt || (*attempt)->runs.count == 0)
+    if (!seat->has_run)
         return fail(err, ERROR_CONFLICT, "that job has not run, so it has no files");
     if (asked->patterns.count > 0)
-        return require_owner(req, job.user_id,
+        return require_owner(req, seat->user_id,
                              "only a job's owner or an admin can ask for more of its files", err);
-    if ((*attempt)->stage != STAGE_ENDED)
+    if (!seat->has_left)
         return fail(err, ERROR_CONFLICT,
                     "that job's agent has not seen it end; name files with --fetch");
     return 0;
@@ -33,21 +32,22 @@ static int find_attempt(struct request *req, const struct fetch_request *asked,
 /* POST /v1/jobs/{id}/fetches */
 int api_fetch_add(struct request *req, struct error *err)
 {
-    const struct attempt *attempt;
+    struct last_seat seat;
     struct fetch_request asked;
     struct fetch_view fetch;
     int64_t id;
 
     if (request_body(req, &fetch_request_schema, &asked, err) < 0
-        || check_patterns(asked.patterns, err) < 0 || find_attempt(req, &asked, &attempt, err) < 0)
+        || check_patterns(asked.patterns, err) < 0 || find_seat(req, &asked, &seat, err) < 0)
         return -1;
-    int found =
-        asked.patterns.count > 0 ? 0 : store_fetch_latest(req->tx, attempt->token, &id, err);
+    int found = asked.patterns.count > 0
+                    ? 0
+                    : store_fetch_latest(req->tx, seat.token, seat.number, &id, err);
 
     if (found < 0
         || (!found
-            && (store_fetch_add(req->tx, attempt->token, asked.patterns, &id, err) < 0
-                || store_orders_changed(req->tx, attempt->agent_id, err) < 0))
+            && (store_fetch_add(req->tx, seat.token, seat.number, asked.patterns, &id, err) < 0
+                || store_orders_changed(req->tx, seat.agent_id, err) < 0))
         || store_fetch_view(req->tx, id, &fetch, err) < 0)
         return -1;
     return reply_record(req, 200, &fetch_view_schema, &fetch);

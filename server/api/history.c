@@ -22,6 +22,8 @@ static int read_filter(struct request *req, struct job_filter *filter, struct er
         || request_query(req, "since", parse_moment, &filter->since, err) < 0
         || request_query(req, "until", parse_last_day, &filter->until, err) < 0
         || request_query(req, "alive_since", parse_moment, &filter->alive_since, err) < 0
+        || request_query(req, "group", parse_group_id, &filter->group_id, err) < 0
+        || request_query(req, "fold", parse_natural, &filter->fold, err) < 0
         || request_query(req, "before", parse_natural, &filter->before, err) < 0
         || request_query(req, "limit", parse_page_size, &filter->limit, err) < 0)
         return -1;
@@ -54,54 +56,77 @@ int reply_job(struct request *req, int64_t id, struct error *err)
     return reply_json(req, 200, json);
 }
 
-static int watch_job(struct request *req, int64_t *id, struct job_log *log, struct error *err)
+static int watch_job(struct request *req, struct progress *job, struct error *err)
 {
-    if (request_id(req, id, err) < 0 || request_watch(req, topic_of_job(req->arena, *id), err) < 0)
+    int64_t id;
+
+    if (request_id(req, &id, err) < 0 || request_watch(req, topic_of_job(req->arena, id), err) < 0)
         return -1;
-    return store_job_log(req->tx, *id, log, err);
+    return store_progress(req->tx, (struct reference){ .job = id }, job, err);
 }
 
 /* GET /v1/jobs/{id} */
 int api_job_show(struct request *req, struct error *err)
 {
     struct texts states = { 0 };
-    struct job_log job;
-    int64_t id;
+    struct progress job;
 
     if (request_query(req, "while", parse_job_states, &states, err) < 0
-        || watch_job(req, &id, &job, err) < 0)
+        || watch_job(req, &job, err) < 0)
         return -1;
     bool unchanged = states.count > 0 ? texts_have(states, job_state_names[job.state])
                                       : !job_state_is_final(job.state);
 
-    return unchanged && request_can_wait(req) ? 0 : reply_job(req, id, err);
+    return unchanged && request_can_wait(req) ? 0 : reply_job(req, job.id, err);
 }
 
-/* GET /v1/jobs/{id}/spec */
+/* GET /v1/jobs/{id}/spec. A task's is its group's, narrowed to that task. */
 int api_job_spec(struct request *req, struct error *err)
 {
+    struct job_view job;
     struct bytes spec;
+    json_t *json;
     int64_t id;
 
-    if (request_id(req, &id, err) < 0 || store_job_spec(req->tx, id, &spec, err) < 0)
+    if (request_id(req, &id, err) < 0 || store_job_view(req->tx, id, &job, err) < 0
+        || store_job_spec(req->tx, id, &spec, err) < 0)
         return -1;
-    return reply_bytes(req, "application/json", spec);
+    if (job.place == NONE)
+        return reply_bytes(req, "application/json", spec);
+    if (json_read(req->arena, spec, &json, err) < 0)
+        return -1;
+    json_object_set_new(json_object_get(json, "tasks"), "only",
+                        json_string(format_integer(req->arena, job.place)));
+    return reply_json(req, 200, json);
+}
+
+static int read_log(struct tx *tx, int64_t job_id, int64_t offset, struct bytes *part,
+                    struct error *err)
+{
+    struct log_pieces pieces;
+
+    *part = (struct bytes){ 0 };
+    if (store_log_pieces(tx, job_id, &pieces, err) < 0)
+        return -1;
+    FOR_EACH (piece, pieces) {
+        if (offset < piece->size)
+            return store_blob_read(tx, piece->key, offset, part, err);
+        offset -= piece->size;
+    }
+    return 0;
 }
 
 /* GET /v1/jobs/{id}/log. The state is read first: a log is whole before its job is final. */
 int api_job_log(struct request *req, struct error *err)
 {
-    struct bytes part = { 0 };
-    int64_t id, offset = 0;
-    struct job_log log;
+    struct progress job;
+    struct bytes part;
+    int64_t offset = 0;
 
     if (request_query(req, "offset", parse_natural, &offset, err) < 0
-        || watch_job(req, &id, &log, err) < 0
-        || (log.token
-            && store_blob_read(req->tx, blob_of_log(req->arena, log.token), offset, &part, err)
-                   < 0))
+        || watch_job(req, &job, err) < 0 || read_log(req->tx, job.id, offset, &part, err) < 0)
         return -1;
-    if (part.size == 0 && job_state_is_final(log.state))
+    if (part.size == 0 && job_state_is_final(job.state))
         return reply_nothing(req);
     if (part.size == 0 && request_can_wait(req))
         return 0;

@@ -2,9 +2,12 @@
 #include "store/jobs.h"
 #include "api/api.h"
 #include "apply.h"
+#include "berth/batch.h"
 #include "berth/crypto.h"
 #include "berth/gpu.h"
+#include "chain.h"
 #include "core/placement.h"
+#include "core/why.h"
 #include "placer.h"
 #include "store/agents.h"
 
@@ -28,19 +31,23 @@ static int read_spec(struct request *req, struct spec *spec, struct error *err)
     FOR_EACH (option, spec->options)
         if (find_cluster(req, &(const char *){ text_until(req->arena, *option, ":") }, err) < 0)
             return fail_within(err, "--option");
-    return 0;
+    return chain_check(req->tx, &spec->policy, err);
 }
 
 static struct choices rank(struct request *req, const struct lab *lab, const struct spec *spec)
 {
-    struct job job = {
+    struct party party = {
+        .user_id = req->caller.user_id,
         .user = req->caller.user,
+        .project = spec->project,
         .resources = spec->resources,
         .clusters = spec->clusters,
         .needs = spec->needs,
+        .policy = spec->policy,
+        .protocol = spec_protocol(spec),
     };
 
-    return placement_rank(req->arena, lab, &job);
+    return placement_rank(req->arena, lab, &party);
 }
 
 /* POST /v1/placements */
@@ -73,50 +80,104 @@ static int read_secrets(struct request *req, const struct spec *spec, struct byt
     return secrets_check(spec, &secrets, err);
 }
 
+static int reply_creation(struct request *req, const struct creation *made)
+{
+    const char *group = text_format(req->arena, "g%s", format_integer(req->arena, made->group_id));
+    json_t *ids = json_array();
+
+    FOR_EACH (id, made->ids)
+        json_array_append_new(ids, json_integer(*id));
+    return reply_json(req, 201,
+                      json_keep(req->arena, json_pack("{so ss?}", "ids", ids, "group",
+                                                      made->group_id ? group : NULL)));
+}
+
 /* POST /v1/jobs */
 int api_job_submit(struct request *req, struct error *err)
 {
+    struct creation made;
     struct bytes secrets;
     struct spec spec;
     struct lab lab;
-    int64_t id;
 
     if (read_spec(req, &spec, err) < 0 || read_secrets(req, &spec, &secrets, err) < 0
         || db_lock(req->tx, err) < 0 || store_lab_load(req->tx, &lab, err) < 0
         || placement_check(req->arena, rank(req, &lab, &spec), err) < 0
         || require_archive(req, spec.snapshot, err) < 0
-        || store_job_add(req->tx, req->caller.user_id, &spec, req->body, &id, err) < 0
-        || (secrets.data && store_secrets_add(req->tx, id, secrets, err) < 0)
-        || placer_place(req->tx, &lab, id, err) < 0)
+        || store_jobs_add(req->tx, req->caller.user_id, &spec, req->body, &made, err) < 0
+        || (secrets.data && store_secrets_add(req->tx, made.ids.items[0], secrets, err) < 0)
+        || placer_place(req->tx, &lab, (struct reference){ made.ids.items[0] }, err) < 0)
         return -1;
-    json_t *receipt = json_pack("{s[I]sn}", "ids", (json_int_t)id, "group");
+    return reply_creation(req, &made);
+}
 
-    return reply_json(req, 201, json_keep(req->arena, receipt));
+int read_cancellation(struct request *req, const struct party *party, struct event *event,
+                      struct error *err)
+{
+    const char *refusal = text_format(
+        req->arena, "that job is %s's; only they or an admin can cancel it", party->user);
+    struct cancellation asked;
+
+    if (request_body(req, &cancellation_schema, &asked, err) < 0
+        || require_owner(req, party->user_id, refusal, err) < 0)
+        return -1;
+    *event = (struct event){ asked.force ? EVENT_ABANDON : EVENT_CANCEL, .user = req->caller.user };
+    return 0;
 }
 
 /* POST /v1/jobs/{id}/cancel */
 int api_job_cancel(struct request *req, struct error *err)
 {
-    struct cancellation asked;
-    struct job job;
+    struct party party;
+    struct event event;
     int64_t id;
 
-    if (request_id(req, &id, err) < 0 || request_body(req, &cancellation_schema, &asked, err) < 0
-        || store_job_load(req->tx, id, &job, err) < 0
-        || require_owner(req, job.user_id,
-                         text_format(req->arena,
-                                     "that job is %s's; only they or an admin can cancel it",
-                                     job.user),
-                         err)
-               < 0)
+    if (request_id(req, &id, err) < 0 || store_party_of_job(req->tx, id, &party, err) < 0
+        || read_cancellation(req, &party, &event, err) < 0)
         return -1;
+    event.job_id = id;
+    return party_apply(req->tx, &party, event, err) < 0 ? -1 : reply_job(req, id, err);
+}
 
-    /* Force is only for an agent that is gone: a live one can say what really happened. */
-    const struct attempt *holder = job_attempt(&job, job.permit);
-    int patient = asked.force && holder ? store_agent_is_online(req->tx, holder->agent_id, err) : 1;
-    struct event event = { patient ? EVENT_CANCEL : EVENT_ABANDON, .user = req->caller.user };
+/* GET /v1/jobs/{id}/why */
+int api_job_why(struct request *req, struct error *err)
+{
+    struct party party;
+    struct lab lab;
+    int64_t id;
 
-    if (patient < 0 || job_apply(req->tx, &job, event, err) < 0)
+    if (request_id(req, &id, err) < 0 || store_party_of_job(req->tx, id, &party, err) < 0
+        || store_lab_load(req->tx, &lab, err) < 0)
         return -1;
-    return reply_job(req, id, err);
+    struct why_view why = why_explain(req->arena, &lab, &party, party_job(&party, id));
+
+    return reply_record(req, 200, &why_view_schema, &why);
+}
+
+/* GET /v1/jobs/{id}/door */
+int api_job_door(struct request *req, struct error *err)
+{
+    struct last_seat seat;
+    int64_t id;
+
+    if (request_id(req, &id, err) < 0 || store_last_seat(req->tx, id, &seat, err) < 0
+        || require_owner(req, seat.user_id, "only a job's owner or an admin can enter it", err) < 0)
+        return -1;
+    if (!seat.token || seat.has_left)
+        return fail(err, ERROR_CONFLICT, "that job is not running; see `berth show`");
+    if (seat.survey.protocol < 2)
+        return fail(err, ERROR_CONFLICT, "the agent on %s is too old for this; upgrade it",
+                    seat.cluster);
+    struct door_view door = {
+        seat.cluster,
+        seat.survey.scheduler,
+        seat.survey.login,
+        batch_folder(req->arena, seat.survey.work_dir, format_integer(req->arena, seat.lead_id),
+                     seat.token),
+        seat.folder,
+        seat.scheduler_id,
+        seat.node,
+    };
+
+    return reply_record(req, 200, &door_view_schema, &door);
 }

@@ -2,7 +2,6 @@
 
 #include "api/api.h"
 #include "apply.h"
-#include "store/jobs.h"
 #include "store/users.h"
 
 /* GET /v1/users */
@@ -56,14 +55,14 @@ int api_user_invite(struct request *req, struct error *err)
 static int cancel_unstarted(struct request *req, int64_t user_id, struct error *err)
 {
     struct event cancel = { EVENT_CANCEL, .user = req->caller.user };
-    struct job job;
-    int more;
+    struct references parties;
 
-    for (int64_t id = 0; (more = store_job_next_unstarted(req->tx, id, &id, err)) > 0;)
-        if (store_job_load(req->tx, id, &job, err) < 0
-            || (job.user_id == user_id && job_apply(req->tx, &job, cancel, err) < 0))
+    if (store_parties_unstarted(req->tx, user_id, &parties, err) < 0)
+        return -1;
+    FOR_EACH (party, parties)
+        if (apply_cancel(req->tx, *party, cancel, err) < 0)
             return -1;
-    return more;
+    return 0;
 }
 
 /* POST /v1/users/{name}/disable */

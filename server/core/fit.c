@@ -193,6 +193,11 @@ const char *fit_shape(struct arena *arena, struct node_list nodes, const struct 
     return why_not_nodes(arena, nodes, offer, shape);
 }
 
+int64_t fit_count(struct node_list nodes, const struct offer *offer, const struct shape *shape)
+{
+    return count_nodes(nodes, offer, need_of(shape), could_hold);
+}
+
 bool fit_now(struct node_list nodes, const struct offer *offer, const struct shape *shape)
 {
     return count_nodes(nodes, offer, need_of(shape), has_free) >= shape->nodes;

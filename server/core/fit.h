@@ -9,6 +9,9 @@
 const char *fit_shape(struct arena *arena, struct node_list nodes, const struct offer *offer,
                       const struct resources *resources, struct shape *shape);
 
+/* How many nodes are large enough for the shape. */
+int64_t fit_count(struct node_list nodes, const struct offer *offer, const struct shape *shape);
+
 /* Whether the shape's GPUs, CPUs and memory are free, on the same nodes. */
 bool fit_now(struct node_list nodes, const struct offer *offer, const struct shape *shape);
 

@@ -1,150 +1,136 @@
-#include "core/machine.h"
-
 #include "berth/clock.h"
-#include "core/pricing.h"
+#include "core/step.h"
 
-struct step {
-    struct arena *arena;
-    const struct event *event;
-    struct job *job;
-    struct changes *changes;
-};
-
-static void book(struct step *step, const struct attempt *attempt, enum entry_kind kind,
-                 int64_t amount)
+static void end_attempt(struct step *step, struct attempt *attempt, enum outcome outcome,
+                        int64_t exit_code)
 {
-    if (attempt->allocation_id && amount != 0)
-        LIST_ADD(step->arena, step->changes->entries,
-                 { kind, attempt->allocation_id, amount, step->job->user_id, step->job->id,
-                   attempt->token });
-}
-
-static void release(struct step *step, struct attempt *attempt)
-{
-    book(step, attempt, ENTRY_RELEASE, attempt->held);
-    attempt->held = 0;
-}
-
-/* Charges what the ended runs cost, less what was charged before. */
-static void settle(struct step *step, struct attempt *attempt)
-{
-    attempt->used_ms = 0;
-    FOR_EACH (run, attempt->runs)
-        if (run->ended_ms)
-            attempt->used_ms += run->ended_ms - run->started_ms;
-    int64_t due = price_of_time(attempt->hourly_price, attempt->used_ms);
-
-    book(step, attempt, ENTRY_CHARGE, due - attempt->charged);
-    attempt->charged = due;
-}
-
-static void end_job(struct step *step, enum job_state state, const char *reason)
-{
-    struct job *job = step->job;
-
-    job->state = state;
-    job->reason = reason;
-    job->ended_at = step->event->now;
-    if (state == JOB_CANCELLED && job->cancelled_by)
-        job->reason = text_format(step->arena, "cancelled by %s", job->cancelled_by);
-}
-
-/* Whether the job's state follows this attempt's. */
-static bool leads(const struct job *job, const struct attempt *attempt)
-{
-    return text_equal(job->permit, attempt->token) && !job_state_is_final(job->state);
-}
-
-static void end_attempt(struct step *step, struct attempt *attempt, enum outcome outcome)
-{
-    static const enum job_state states[] = {
-        [OUTCOME_SUCCEEDED] = JOB_SUCCEEDED, [OUTCOME_FAILED] = JOB_FAILED,
-        [OUTCOME_TIMEOUT] = JOB_TIMEOUT,     [OUTCOME_CANCELLED] = JOB_CANCELLED,
-        [OUTCOME_LOST] = JOB_LOST,           [OUTCOME_WITHDRAWN] = JOB_WAITING,
-    };
-    struct job *job = step->job;
+    struct ending ending = { outcome, attempt->reason, exit_code, step->event->now };
 
     /* An agent that lost its gate can believe that nothing ran. We know better. */
     if (outcome_never_ran(outcome) && attempt->runs.count > 0)
-        outcome = OUTCOME_LOST;
-    FOR_EACH (run, attempt->runs)
+        ending.outcome = OUTCOME_LOST;
+    /* A rival that someone removed on the cluster is not put back there. */
+    if (!outcome_never_ran(outcome) && attempt->seats.count == 0)
+        ending.outcome = outcome == OUTCOME_CANCELLED ? OUTCOME_DECLINED : OUTCOME_RETURNED;
+    FOR_EACH (run, attempt->runs) {
         if (!run->ended_ms)
             run->ended_ms =
                 MAX(run->started_ms,
                     MIN(step->event->now, run->started_ms + attempt->shape.time_s * SECOND_MS));
-    attempt->stage = STAGE_ENDED;
-    attempt->outcome = outcome;
-    attempt->ended_at = step->event->now;
-    settle(step, attempt);
-    release(step, attempt);
-
-    if (!leads(job, attempt))
-        return;
-    if (!outcome_never_ran(outcome)) {
-        end_job(step, states[outcome], attempt->reason);
-        if (attempt->runs.count > 0)
-            job->ended_at = LIST_LAST(attempt->runs)->ended_ms;
-    } else if (job->cancelled_by) {
-        end_job(step, JOB_CANCELLED, NULL);
-    } else {
-        job->permit = NULL;
-        job->state = JOB_WAITING;
-        job->reason = attempt->reason;
+        ending.at = run->ended_ms;
     }
+    attempt->stage = STAGE_ENDED;
+    attempt->outcome = ending.outcome;
+    attempt->ended_at = step->event->now;
+    bill_time(step, attempt);
+    bill_release(step, attempt);
+    FOR_EACH (seat, attempt->seats)
+        leave_seat(step, attempt, seat, ending);
 }
 
-static void place(struct step *step)
+void call_back(struct step *step, struct attempt *attempt, enum want want, const char *reason)
 {
-    struct job *job = step->job;
+    if (attempt->want == WANT_RUN && reason)
+        attempt->reason = reason;
+    attempt->want = MAX(attempt->want, want);
+    if (attempt->seats.count
+        == 0) /* it will never run, so its credit need not wait for its agent */
+        bill_release(step, attempt);
+    if (!attempt->handed_over)
+        end_attempt(step, attempt, OUTCOME_WITHDRAWN, NONE);
+}
 
-    LIST_ADD(step->arena, job->attempts, *step->event->attempt);
-    struct attempt *attempt = LIST_LAST(job->attempts);
+static void place(struct step *step, const struct attempt *chosen)
+{
+    struct party *party = step->party;
+
+    if (party_attempt(party, chosen->token)
+        || (chosen->rival ? party_demand(party) : party_free(party)) == 0)
+        return;
+    LIST_ADD(step->arena, party->attempts, *chosen);
+    struct attempt *attempt = LIST_LAST(party->attempts);
 
     attempt->created_at = step->event->now;
-    attempt->held = price_of_time(attempt->hourly_price, attempt->shape.time_s * SECOND_MS);
-    book(step, attempt, ENTRY_HOLD, attempt->held);
-    job->permit = attempt->token;
-    job->reason = text_format(step->arena, "on its way to %s", attempt->cluster);
+    bill_hold(step, attempt);
+    if (!attempt->rival)
+        seat_jobs(step, attempt);
 }
 
-/* Asks the agent to end an attempt. If the agent has never heard of it, there is no need. */
-static void call_back(struct step *step, struct attempt *attempt, enum want want)
+static void hold_back(struct step *step)
 {
-    attempt->want = MAX(attempt->want, want);
-    if (!attempt->handed_over)
-        end_attempt(step, attempt, OUTCOME_WITHDRAWN);
+    if (step->party->group_id)
+        step->party->reason = step->event->reason;
+    FOR_EACH (job, step->party->jobs)
+        if (!step->party->group_id && !job->permit && !job_state_is_final(job->state))
+            job->reason = step->event->reason;
 }
 
-static void withdraw(struct step *step, struct attempt *holder)
+/* Ends the tasks that were not loaded. */
+static void end_rest(struct step *step, enum job_state state)
 {
-    if (holder->runs.count == 0 && holder->want == WANT_RUN) {
-        holder->reason = step->event->reason;
-        call_back(step, holder, WANT_WITHDRAW);
-    }
-}
-
-static void cancel(struct step *step, struct attempt *holder)
-{
-    struct job *job = step->job;
-
-    job->cancelled_by = text_or(job->cancelled_by, step->event->user);
-    job->reason = text_format(step->arena, "being cancelled by %s", job->cancelled_by);
-    if (holder)
-        call_back(step, holder, WANT_STOP);
-    else
-        end_job(step, JOB_CANCELLED, NULL);
-}
-
-/* The attempt stays open: should its agent return, it is stopped and its real time is charged. */
-static void abandon(struct step *step, struct attempt *holder)
-{
-    cancel(step, holder);
-    if (!holder || job_state_is_final(step->job->state))
+    if (!step->party->has_more)
         return;
-    release(step, holder);
-    end_job(step, JOB_LOST,
-            text_format(step->arena, "given up by %s while the agent on %s was silent",
-                        step->event->user, holder->cluster));
+    step->changes->rest.cancelled_by = step->event->user;
+    end_job(step, &step->changes->rest, state, step->event->reason);
+    step->party->has_more = false;
+}
+
+static void give_up(struct step *step)
+{
+    FOR_EACH (job, step->party->jobs)
+        if (job_is_free(step->party, job))
+            end_job(step, job, JOB_FAILED, step->event->reason);
+    end_rest(step, JOB_FAILED);
+}
+
+/* The other tasks of a pack go on; or if it has not started, they go back into line. */
+static void stop_seat(struct step *step, struct attempt *holder, int64_t job_id)
+{
+    bool any_left = false;
+
+    FOR_EACH (seat, holder->seats) {
+        seat->stop |= seat->job_id == job_id;
+        any_left |= !seat->stop && seat->outcome == OUTCOME_NONE;
+    }
+    if (!any_left)
+        call_back(step, holder, WANT_STOP, NULL);
+    else if (holder->runs.count == 0)
+        call_back(step, holder, WANT_WITHDRAW, "one of its tasks was cancelled");
+}
+
+static void cancel(struct step *step, struct job *job)
+{
+    const struct event *event = step->event;
+    struct attempt *holder = party_attempt(step->party, job->permit);
+
+    job->cancelled_by = text_or(job->cancelled_by, event->user);
+    if (!holder) {
+        end_job(step, job, JOB_CANCELLED, event->reason);
+        return;
+    }
+    job->reason = text_format(step->arena, "being cancelled by %s", job->cancelled_by);
+    stop_seat(step, holder, job->id);
+    if (event->kind != EVENT_ABANDON || holder->online || job_state_is_final(job->state))
+        return;
+
+    /* The attempt stays open: should its agent return, it is stopped and its real time charged. */
+    if (holder->want == WANT_STOP)
+        bill_release(step, holder);
+    end_job(step, job, JOB_LOST,
+            text_format(step->arena, "given up by %s while the agent on %s was silent", event->user,
+                        holder->cluster));
+}
+
+static void cancel_jobs(struct step *step)
+{
+    int64_t only = step->event->job_id;
+
+    FOR_EACH (job, step->party->jobs)
+        if ((!only || job->id == only) && !job_state_is_final(job->state)
+            && (!step->party->group_id || job->in_line))
+            cancel(step, job);
+    if (!only)
+        end_rest(step, JOB_CANCELLED);
 }
 
 /* Whether a report knows less than we do, as one that was overtaken does. */
@@ -177,92 +163,103 @@ static void merge_runs(struct step *step, struct attempt *attempt, struct runs r
     }
 }
 
-static void observe(struct step *step, const struct report *report)
+/* A task of a pack can end while the others run on. */
+static void merge_seats(struct step *step, struct attempt *attempt, const struct report *report)
 {
-    static const enum job_state states[] = { JOB_WAITING, JOB_QUEUED, JOB_RUNNING };
-    struct job *job = step->job;
-    struct attempt *attempt = job_attempt(job, report->token);
+    for (size_t i = 0; i < MIN(report->seats.count, attempt->seats.count); i++) {
+        const struct seat_report *news = &report->seats.items[i];
+        struct seat *seat = &attempt->seats.items[i];
 
-    if (!attempt || !attempt->handed_over || attempt->stage == STAGE_ENDED
-        || (report->stage != STAGE_ENDED && is_outdated(attempt, report)))
-        return;
-    attempt->scheduler_id = text_or(report->scheduler_id, attempt->scheduler_id);
-    attempt->folder = text_or(report->folder, attempt->folder);
-    if (attempt->want != WANT_WITHDRAW || report->runs.count > 0) /* else it says why we asked */
-        attempt->reason = report->reason;
-    merge_runs(step, attempt, report->runs);
+        seat->folder = text_or(news->folder, seat->folder);
+        if (news->outcome == OUTCOME_NONE || report->runs.count == 0)
+            continue;
+        int64_t ran_ms = MAX(0, news->ended_ms - report->runs.items[0].started_ms);
 
-    if (leads(job, attempt)) {
-        job->started_at = attempt->runs.count > 0 ? attempt->runs.items[0].started_ms : 0;
-        job->exit_code = report->stage == STAGE_ENDED ? report->exit_code : NONE;
-    }
-    if (report->stage == STAGE_ENDED) {
-        end_attempt(step, attempt, report->outcome);
-        return;
-    }
-    attempt->stage = report->stage;
-    settle(step, attempt);
-    if (leads(job, attempt)) {
-        job->state = states[report->stage];
-        job->reason = job->cancelled_by ? job->reason : attempt->reason;
+        leave_seat(step, attempt, seat,
+                   (struct ending){ news->outcome, news->reason, news->exit_code,
+                                    attempt->runs.items[0].started_ms + ran_ms });
     }
 }
 
-static struct job copy_of(struct arena *arena, const struct job *job)
+static void observe(struct step *step, const struct report *report)
 {
-    struct job copy = *job;
+    struct attempt *attempt = party_attempt(step->party, report->token);
+    bool ended = report->stage == STAGE_ENDED;
 
-    copy.attempts = (__typeof__(copy.attempts)){ 0 };
-    FOR_EACH (attempt, job->attempts) {
-        LIST_ADD(arena, copy.attempts, *attempt);
-        LIST_LAST(copy.attempts)->runs = (struct runs){ 0 };
-        FOR_EACH (run, attempt->runs)
-            LIST_ADD(arena, LIST_LAST(copy.attempts)->runs, *run);
+    if (!attempt || !attempt->handed_over || attempt->stage == STAGE_ENDED
+        || (!ended && is_outdated(attempt, report)))
+        return;
+    attempt->scheduler_id = text_or(report->scheduler_id, attempt->scheduler_id);
+    attempt->folder = text_or(report->folder, attempt->folder);
+    attempt->cause = report->cause;
+    attempt->arrived |= report->arrived;
+    if (attempt->rival && !attempt->gate_ms)
+        attempt->gate_ms = report->gate_ms;
+    if (attempt->want != WANT_WITHDRAW || report->runs.count > 0) /* else it says why we asked */
+        attempt->reason = report->reason;
+    if (!ended)
+        attempt->stage = report->stage;
+    merge_runs(step, attempt, report->runs);
+    follow_attempt(step, attempt);
+    merge_seats(step, attempt, report);
+    if (ended)
+        end_attempt(step, attempt, report->outcome, report->exit_code);
+    else
+        bill_time(step, attempt);
+}
+
+#define COPY_ITEMS(arena, list)                                                                    \
+    ((list).capacity = (list).count,                                                               \
+     (list).items = arena_copy(arena, (list).items, (list).count * sizeof *(list).items))
+
+static struct party copy_of(struct arena *arena, const struct party *party)
+{
+    struct party copy = *party;
+
+    COPY_ITEMS(arena, copy.jobs);
+    COPY_ITEMS(arena, copy.attempts);
+    FOR_EACH (attempt, copy.attempts) {
+        COPY_ITEMS(arena, attempt->runs);
+        COPY_ITEMS(arena, attempt->seats);
     }
     return copy;
 }
 
-struct changes machine_step(struct arena *arena, const struct job *before,
+struct changes machine_step(struct arena *arena, const struct party *party,
                             const struct event *event)
 {
-    struct changes changes = { .job = copy_of(arena, before) };
-    struct job *job = &changes.job;
-    struct step step = { arena, event, job, &changes };
-    struct attempt *holder = job_attempt(job, job->permit);
-    bool open = !job_state_is_final(job->state), unplaced = open && !holder;
+    struct changes changes = { .party = copy_of(arena, party) };
+    struct step step = { arena, event, &changes.party, &changes };
+    struct attempt *named = party_attempt(step.party, event->token);
 
     switch (event->kind) {
     case EVENT_PLACE:
-        if (unplaced && !job_attempt(job, event->attempt->token))
-            place(&step);
+        place(&step, event->attempt);
         break;
     case EVENT_HOLD_BACK:
-        if (unplaced)
-            job->reason = event->reason;
+        hold_back(&step);
         break;
     case EVENT_GIVE_UP:
-        if (unplaced)
-            end_job(&step, JOB_FAILED, event->reason);
+        give_up(&step);
         break;
     case EVENT_HAND_OVER:
-        if (open && holder && text_equal(holder->token, event->token))
-            holder->handed_over = true;
+        if (named && named->stage != STAGE_ENDED)
+            named->handed_over = true;
         break;
     case EVENT_WITHDRAW:
-        if (open && holder)
-            withdraw(&step, holder);
+        if (named && attempt_is_in_line(named))
+            call_back(&step, named, WANT_WITHDRAW, event->reason);
         break;
     case EVENT_REPORT:
         observe(&step, event->report);
         break;
     case EVENT_CANCEL:
-        if (open)
-            cancel(&step, holder);
-        break;
     case EVENT_ABANDON:
-        if (open)
-            abandon(&step, holder);
+        cancel_jobs(&step);
+        break;
+    case EVENT_REVIEW:
         break;
     }
+    run_race(&step);
     return changes;
 }

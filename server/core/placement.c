@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "berth/batch.h"
 #include "berth/clock.h"
 #include "berth/gpu.h"
 #include "core/fit.h"
@@ -9,12 +10,11 @@
 
 #define FIRST_RETRY_MS (2 * SECOND_MS)
 #define MOST_DOUBLINGS 8 /* between tries of one offer: about 8 minutes */
-#define MOST_RETURNS 180 /* by one offer, which is a day of tries; then it counts as declined */
 
 struct question {
     struct arena *arena;
     const struct lab *lab;
-    const struct job *job;
+    const struct party *party;
 };
 
 /* Records the answer. Returns true, so that a step can end the chain with it. */
@@ -33,21 +33,39 @@ static bool answer(const struct question *q, struct choice *choice, enum standin
     return true;
 }
 
-/* The job's last attempt on this offer that ended so, and how many did. */
-static const struct attempt *earlier(const struct job *job, const struct choice *choice,
+bool choice_has(const struct choice *choice, const struct attempt *attempt)
+{
+    return choice->site && attempt->agent_id == choice->site->agent_id
+           && text_equal(attempt->offer.name, choice->view.offer.name);
+}
+
+/* The last attempt on this offer that ended so, and how often one did. A group's places that failed
+ * together count once. */
+static const struct attempt *earlier(const struct party *party, const struct choice *choice,
                                      enum outcome outcome, int *count)
 {
     const struct attempt *last = NULL;
 
     *count = 0;
-    FOR_EACH (attempt, job->attempts) {
-        if (attempt->agent_id == choice->site->agent_id && attempt->outcome == outcome
-            && text_equal(attempt->offer.name, choice->view.offer.name)) {
+    FOR_EACH (attempt, party->attempts) {
+        if (choice_has(choice, attempt) && attempt->outcome == outcome) {
+            *count += !last || !party->group_id || attempt->created_at >= last->ended_at;
             last = attempt;
-            ++*count;
         }
     }
     return last;
+}
+
+/* The nodes of this cluster that have failed under the job. */
+static struct texts failed_nodes(const struct question *q, const char *cluster)
+{
+    struct texts nodes = { 0 };
+
+    FOR_EACH (attempt, q->party->attempts)
+        if (text_equal(attempt->cause, CAUSE_NODE_FAILURE) && attempt->runs.count > 0
+            && text_equal(attempt->cluster, cluster))
+            texts_add_once(q->arena, &nodes, text_or(LIST_LAST(attempt->runs)->node, "?"));
+    return nodes;
 }
 
 /* Step 1: can it run there? */
@@ -56,22 +74,42 @@ static bool does_not_fit(const struct question *q, struct choice *choice)
 {
     const struct survey *survey = &choice->site->survey;
     const struct offer *offer = &choice->view.offer;
-    const char *problem = terms_why_not(q->arena, survey, offer, &q->job->needs);
+    const char *problem = terms_why_not(q->arena, survey, offer, &q->party->needs);
+
+    if (q->party->protocol > MAX(1, survey->protocol))
+        problem = "its agent is too old for this job; upgrade berth-agent there";
+    if (q->party->policy.interactive && !batch_opens_shells(survey->scheduler))
+        problem = "has no scheduler to open a shell; use ssh itself";
+    if (q->party->home_cluster && !text_equal(q->party->home_cluster, choice->view.cluster))
+        problem = text_format(q->arena, "its folder is on %s", q->party->home_cluster);
 
     if (!problem)
         problem =
-            fit_shape(q->arena, survey->nodes, offer, &q->job->resources, &choice->view.shape);
+            fit_shape(q->arena, survey->nodes, offer, &q->party->resources, &choice->view.shape);
     if (!problem)
-        problem = terms_choose(q->arena, survey, offer, &q->job->needs, &choice->view.shape);
+        problem = terms_choose(q->arena, survey, offer, &q->party->needs, &choice->view.shape);
     return problem && answer(q, choice, STANDING_NEVER, "%s", problem);
+}
+
+/* They are only kept off where the job could still run without them. */
+static void avoid_failed_nodes(const struct question *q, struct choice *choice)
+{
+    struct choice_view *view = &choice->view;
+    struct texts nodes = failed_nodes(q, view->cluster);
+    const char *names = texts_join(q->arena, nodes, ",");
+
+    if (is_site_word(names)
+        && fit_count(choice->site->survey.nodes, &view->offer, &view->shape)
+               >= view->shape.nodes + (int64_t)nodes.count)
+        view->shape.terms.avoid = names;
 }
 
 static bool has_declined(const struct question *q, struct choice *choice)
 {
     int count;
-    const struct attempt *returned = earlier(q->job, choice, OUTCOME_RETURNED, &count);
+    const struct attempt *returned = earlier(q->party, choice, OUTCOME_RETURNED, &count);
     const struct attempt *declined =
-        count >= MOST_RETURNS ? returned : earlier(q->job, choice, OUTCOME_DECLINED, &count);
+        count >= MOST_RETURNS ? returned : earlier(q->party, choice, OUTCOME_DECLINED, &count);
 
     return declined
            && answer(q, choice, STANDING_NEVER, "declined it: %s", text_or(declined->reason, "?"));
@@ -110,11 +148,22 @@ static bool lacks_credit(const struct question *q, struct choice *choice)
                      price, payer->unit);
 }
 
+/* Groups leave a fifth of an agent's queue to those who have no place in it yet. */
+static int64_t room_for(const struct party *party, const struct site *site)
+{
+    int64_t most = site->survey.max_queued;
+
+    FOR_EACH (attempt, party->attempts)
+        if (party->group_id && attempt->agent_id == site->agent_id && attempt_is_in_line(attempt))
+            return most - most / 5;
+    return most;
+}
+
 static bool must_wait(const struct question *q, struct choice *choice)
 {
     const struct site *site = choice->site;
     int count;
-    const struct attempt *returned = earlier(q->job, choice, OUTCOME_RETURNED, &count);
+    const struct attempt *returned = earlier(q->party, choice, OUTCOME_RETURNED, &count);
 
     if (!site->online)
         return answer(q, choice, STANDING_WAIT, "its agent is offline");
@@ -122,12 +171,17 @@ static bool must_wait(const struct question *q, struct choice *choice)
         && q->lab->now < returned->ended_at + (FIRST_RETRY_MS << MIN(count - 1, MOST_DOUBLINGS)))
         return answer(q, choice, STANDING_WAIT, "will be tried again: %s",
                       text_or(returned->reason, "?"));
-    return site->pending >= site->survey.max_queued
+    return site->pending >= room_for(q->party, site)
            && answer(q, choice, STANDING_WAIT, "its agent already has %s queued (max_queued)",
-                     text_counted(q->arena, site->survey.max_queued, "job"));
+                     text_counted(q->arena, site->pending, "job"));
 }
 
 /* Step 2: can it start now? */
+
+static bool is_at_users_limit(const struct choice_view *view)
+{
+    return view->offer.max_gpus && view->offer.gpus_used + view->shape.gpus > view->offer.max_gpus;
+}
 
 static bool must_queue(const struct question *q, struct choice *choice, const char *free)
 {
@@ -136,7 +190,7 @@ static bool must_queue(const struct question *q, struct choice *choice, const ch
 
     if (!site_is_fresh(choice->site, q->lab->now))
         return answer(q, choice, STANDING_QUEUE, "its scheduler has not answered lately");
-    if (offer->max_gpus && offer->gpus_used + shape->gpus > offer->max_gpus)
+    if (is_at_users_limit(&choice->view))
         return answer(q, choice, STANDING_QUEUE,
                       "%" PRId64 " of the %s allowed per user are in use", offer->gpus_used,
                       text_counted(q->arena, offer->max_gpus, "GPU"));
@@ -153,17 +207,21 @@ static void set_keys(const struct question *q, struct choice *choice, int64_t si
 {
     const struct choice_view *view = &choice->view;
     bool wastes_gpus = view->offer.gpu && view->shape.gpus == 0;
-    bool is_stale = !site_is_fresh(choice->site, q->lab->now);
+    bool queues = view->standing == STANDING_QUEUE,
+         is_stale = !site_is_fresh(choice->site, q->lab->now);
+    bool by_credits = text_equal(q->party->policy.prefer, "credits");
+    double speed = view->shape.gpus ? -gpu_speed(view->offer.gpu) : 0;
+    double credits = choice->allocation ? -allocation_lag(choice->allocation, q->lab->now) : 0;
     double *key = choice->keys;
 
     /* A job without GPUs would rather queue for CPUs than keep others from their GPUs. */
     *key++ = view->standing <= STANDING_QUEUE ? wastes_gpus : view->standing;
-    *key++ = view->standing + is_stale;
-    *key++ = view->standing == STANDING_QUEUE
-                 ? (double)(view->offer.queued + 1) / (double)MAX(1, size)
-                 : 0;
-    *key++ = view->shape.gpus ? -gpu_speed(view->offer.gpu) : 0;
-    *key++ = choice->allocation ? -allocation_lag(choice->allocation, q->lab->now) : 0;
+    *key++ = view->standing + is_stale + (queues && is_at_users_limit(view));
+    *key++ = (double)failed_nodes(q, view->cluster).count;
+    *key++ = queues ? (double)(view->offer.queued + 1) / (double)MAX(1, size) : 0;
+    *key++ = by_credits ? credits : speed;
+    *key++ = by_credits && view->price != NONE ? (double)view->price : 0;
+    *key++ = by_credits ? speed : credits;
     *key = (double)view->offer.gpu_mem_gb; /* leaves the larger cards to those who need them */
 }
 
@@ -172,11 +230,11 @@ static struct choice consider(const struct question *q, const struct site *site,
 {
     struct choice choice = {
         .view = { site->cluster, site->survey.scheduler, site->survey.work_dir, *offer,
-                  .price = NONE, .poll_s = site->survey.poll_s },
+                  .price = NONE, .poll_s = site->survey.poll_s, .login = site->survey.login },
         .site = site,
     };
     struct nodes totals = fit_totals(site->survey.nodes, offer);
-    bool gpus = q->job->resources.gpus > 0;
+    bool gpus = q->party->resources.gpus > 0;
     int64_t size = gpus ? totals.gpus : totals.cpus;
     const char *free =
         text_format(q->arena, "%" PRId64 " of %s free", gpus ? totals.gpus_free : totals.cpus_free,
@@ -185,6 +243,8 @@ static struct choice consider(const struct question *q, const struct site *site,
     if (!does_not_fit(q, &choice) && !has_declined(q, &choice) && !lacks_credit(q, &choice)
         && !must_wait(q, &choice) && !must_queue(q, &choice, free))
         answer(q, &choice, STANDING_NOW, "%s", free);
+    if (choice.view.standing != STANDING_NEVER)
+        avoid_failed_nodes(q, &choice);
     set_keys(q, &choice, size);
     return choice;
 }
@@ -193,7 +253,7 @@ static struct choice consider(const struct question *q, const struct site *site,
 static void consider_site(const struct question *q, const struct site *site,
                           struct choices *choices)
 {
-    const struct site_lines *lines = &q->job->needs.site;
+    const struct site_lines *lines = &q->party->needs.site;
     struct choices own = { 0 };
     bool has_named = false;
 
@@ -222,7 +282,7 @@ static void consider_cluster(const struct question *q, const char *cluster, stru
         if (!text_equal(site->cluster, cluster))
             continue;
         has_agent = true;
-        if (!site_serves(site, q->job->user))
+        if (!site_serves(site, q->party->user))
             continue;
         serves = true;
         consider_site(q, site, choices);
@@ -235,7 +295,7 @@ static void consider_cluster(const struct question *q, const char *cluster, stru
         answer(q, &none, STANDING_NEVER, "no agent has joined from there yet");
     else if (!serves)
         answer(q, &none, STANDING_NEVER,
-               "no agent there serves %s; add one with `berth agent add %s`", q->job->user,
+               "no agent there serves %s; add one with `berth agent add %s`", q->party->user,
                cluster);
     else
         answer(q, &none, STANDING_NEVER, "the profile of its agent has no offers");
@@ -263,10 +323,10 @@ static void sort(struct choices choices)
     }
 }
 
-struct choices placement_rank(struct arena *arena, const struct lab *lab, const struct job *job)
+struct choices placement_rank(struct arena *arena, const struct lab *lab, const struct party *party)
 {
-    struct question question = { arena, lab, job };
-    struct texts clusters = job->clusters.count > 0 ? job->clusters : lab->clusters;
+    struct question question = { arena, lab, party };
+    struct texts clusters = party->clusters.count > 0 ? party->clusters : lab->clusters;
     struct choices choices = { 0 };
 
     FOR_EACH (cluster, clusters)
@@ -275,8 +335,7 @@ struct choices placement_rank(struct arena *arena, const struct lab *lab, const 
     return choices;
 }
 
-/* The reasons of the choices that stand as well as the best, grouped by cluster. */
-static struct texts best_reasons(struct arena *arena, struct choices choices)
+struct texts placement_reasons(struct arena *arena, struct choices choices)
 {
     struct texts reasons = { 0 };
 
@@ -304,88 +363,6 @@ int placement_check(struct arena *arena, struct choices choices, struct error *e
                     "the lab has no cluster yet; add one with `berth agent add CLUSTER`");
     if (choices.items[0].view.standing == STANDING_NEVER)
         return fail(err, ERROR_REFUSED, "no cluster can run this job:\n  %s",
-                    texts_join(arena, best_reasons(arena, choices), "\n  "));
+                    texts_join(arena, placement_reasons(arena, choices), "\n  "));
     return 0;
-}
-
-static void take(struct arena *arena, struct lab *lab, const struct choice *choice,
-                 const char *token, struct event *event)
-{
-    const struct choice_view *view = &choice->view;
-    struct attempt attempt = {
-        .token = token,
-        .agent_id = choice->site->agent_id,
-        .cluster = view->cluster,
-        .offer = view->offer,
-        .shape = view->shape,
-        .allocation_id = choice->allocation ? choice->allocation->id : 0,
-        .hourly_price = choice->hourly_price,
-    };
-
-    event->kind = EVENT_PLACE;
-    event->attempt = arena_copy(arena, &attempt, sizeof attempt);
-    if (choice->allocation)
-        choice->allocation->held += view->price;
-    lab_deduct(
-        arena, lab,
-        &(struct sent){ attempt.agent_id, view->cluster, view->offer.name, view->shape, 0, false });
-}
-
-static void decide_unplaced(struct arena *arena, struct lab *lab, const struct job *job,
-                            const char *token, struct event *event)
-{
-    struct choices choices = placement_rank(arena, lab, job);
-    enum standing best = choices.count > 0 ? choices.items[0].view.standing : STANDING_NEVER;
-    bool was_declined = job->attempts.count >= MOST_RETURNS;
-
-    if (best <= STANDING_QUEUE) {
-        take(arena, lab, &choices.items[0], token, event);
-        return;
-    }
-    /* With no refusal yet, a grant or a new agent may still come. */
-    FOR_EACH (attempt, job->attempts)
-        was_declined |= attempt->outcome == OUTCOME_DECLINED;
-    event->kind = best == STANDING_NEVER && was_declined ? EVENT_GIVE_UP : EVENT_HOLD_BACK;
-    event->reason = texts_join(arena, best_reasons(arena, choices), "; ");
-}
-
-/* A survey can be a poll old, so a job may find a queue where GPUs looked free. It then moves to
- * an offer that could start it now, but never back, which bounds its moves. */
-static bool decide_move(struct arena *arena, struct lab *lab, const struct job *job,
-                        const struct attempt *holder, struct event *event)
-{
-    const struct site *site = lab_site(lab, holder->agent_id);
-
-    event->kind = EVENT_WITHDRAW;
-    event->reason = "its agent went offline before it got the job";
-    if (!site || !site->online)
-        return !holder->handed_over;
-    if (!holder->reason || holder->want != WANT_RUN || holder->runs.count > 0)
-        return false;
-
-    struct choices choices = placement_rank(arena, lab, job);
-    const struct choice *best = choices.items;
-    int visits;
-
-    if (choices.count == 0 || best->view.standing != STANDING_NOW
-        || earlier(job, best, OUTCOME_WITHDRAWN, &visits)
-        || (best->site == site && text_equal(best->view.offer.name, holder->offer.name)))
-        return false;
-    event->reason = text_format(arena, "moved, since %s had room", best->view.cluster);
-    lab_deduct(arena, lab,
-               &(struct sent){ best->site->agent_id, best->view.cluster, best->view.offer.name,
-                               best->view.shape, 0, false });
-    return true;
-}
-
-bool placement_decide(struct arena *arena, struct lab *lab, const struct job *job,
-                      const char *token, struct event *event)
-{
-    const struct attempt *holder = job_attempt(job, job->permit);
-
-    *event = (struct event){ .now = lab->now };
-    if (holder)
-        return decide_move(arena, lab, job, holder, event);
-    decide_unplaced(arena, lab, job, token, event);
-    return true;
 }

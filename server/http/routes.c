@@ -29,6 +29,12 @@ const struct route routes[] = {
     { "GET",  "/v1/jobs/{id}/spec",                  ROLE_MEMBER, 0,           api_job_spec },
     { "GET",  "/v1/jobs/{id}/log",                   ROLE_MEMBER, 0,           api_job_log },
     { "POST", "/v1/jobs/{id}/cancel",                ROLE_MEMBER, SMALL,       api_job_cancel },
+    { "GET",  "/v1/jobs/{id}/why",                   ROLE_MEMBER, 0,           api_job_why },
+    { "GET",  "/v1/jobs/{id}/door",                  ROLE_MEMBER, 0,           api_job_door },
+
+    { "GET",  "/v1/groups/{id}",                     ROLE_MEMBER, 0,           api_group_show },
+    { "GET",  "/v1/groups/{id}/spec",                ROLE_MEMBER, 0,           api_group_spec },
+    { "POST", "/v1/groups/{id}/cancel",              ROLE_MEMBER, SMALL,       api_group_cancel },
 
     { "POST", "/v1/jobs/{id}/fetches",               ROLE_MEMBER, LIMIT_CHUNK, api_fetch_add },
     { "GET",  "/v1/fetches/{id}",                    ROLE_MEMBER, 0,           api_fetch_show },

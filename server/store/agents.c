@@ -89,7 +89,7 @@ int store_agent_revoke(struct tx *tx, int64_t id, struct error *err)
     return news_publish(tx, TOPIC_PLACEMENT, err);
 }
 
-int store_agent_is_online(struct tx *tx, int64_t id, struct error *err)
+static int is_online(struct tx *tx, int64_t id, struct error *err)
 {
     return db_exec(tx, QUERY("SELECT FROM agents a WHERE id = $1 AND online(a)", INT(id)), err);
 }
@@ -135,7 +135,7 @@ int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting
 
     if (db_lock(tx, err) < 0 || store_lease_check(tx, id, greeting, err) < 0)
         return -1;
-    int was_online = store_agent_is_online(tx, id, err);
+    int was_online = is_online(tx, id, err);
 
     if (was_online < 0 || (!was_online && come_online(tx, id, greeting, err) < 0))
         return -1;
@@ -170,20 +170,30 @@ int store_orders_changed(struct tx *tx, int64_t id, struct error *err)
 
 int store_orders_unsent(struct tx *tx, int64_t id, struct texts *tokens, struct error *err)
 {
-    struct query query = QUERY(
-        "SELECT token FROM attempts WHERE agent_id = $1 AND stage <> 'ended' AND NOT handed_over",
-        INT(id));
+    struct query query = QUERY("SELECT token FROM attempts WHERE agent_id = $1 AND stage <> "
+                               "'ended' AND NOT handed_over ORDER BY job_id",
+                               INT(id));
 
     return db_texts(tx, query, tokens, err);
 }
 
 int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct error *err)
 {
-    struct query query =
-        QUERY("SELECT token, job_id, want, offer, shape, permit = token AS permit,"
-              " stage <> 'assigned' AS submitted FROM attempts JOIN jobs j ON j.id = job_id"
-              " WHERE agent_id = $1 AND stage <> 'ended' AND handed_over ORDER BY job_id",
-              INT(id));
+    /* A place is for any task in line, and those share their home. */
+    struct query query = QUERY(
+        "SELECT token, job_id, want, offer, shape, seats, seats IS NOT NULL AS permit,"
+        " stage <> 'assigned' AS submitted, j.group_id AS group, pack,"
+        " CASE WHEN g.id IS NULL THEN task END AS task,"
+        " CASE WHEN g.id IS NULL THEN retries + resumes END AS tries,"
+        " CASE WHEN g.id IS NULL THEN home WHEN policy ? 'from' THEN"
+        "  (SELECT home FROM jobs WHERE group_id = g.id AND in_line LIMIT 1) END AS home"
+        " FROM attempts t JOIN jobs j ON j.id = job_id LEFT JOIN groups g ON g.id = t.group_id,"
+        " LATERAL (SELECT json_agg(json_build_object('job_id', s.job_id, 'task', k.task,"
+        "  'stop', stop) ORDER BY number) AS seats FROM seats s JOIN jobs k ON k.id = s.job_id"
+        "  WHERE attempt = token) seated"
+        " WHERE agent_id = $1 AND stage <> 'ended' AND handed_over"
+        " ORDER BY job_id, t.created_at, token",
+        INT(id));
 
     return db_rows(tx, query, &order_schema, &orders->orders, err);
 }
@@ -199,7 +209,8 @@ int store_lab_load(struct tx *tx, struct lab *lab, struct error *err)
                               " (SELECT max(started_at) FROM runs WHERE attempt = token AND "
                               "ended_at IS NULL) AS started_at"
                               " FROM attempts JOIN agents a ON a.id = agent_id"
-                              " WHERE stage <> 'ended' AND online(a) ORDER BY job_id");
+                              " WHERE stage <> 'ended' AND (want = 'run' OR stage = 'running') AND "
+                              "online(a) ORDER BY job_id");
     struct {
         LIST_OF(struct sent);
     } sent;

@@ -15,9 +15,6 @@ int store_agent_list(struct tx *tx, struct agent_views *agents, struct error *er
 int store_agent_owner(struct tx *tx, int64_t id, int64_t *owner_id, struct error *err);
 int store_agent_revoke(struct tx *tx, int64_t id, struct error *err);
 
-/* Returns 1 or 0. */
-int store_agent_is_online(struct tx *tx, int64_t id, struct error *err);
-
 /* ERROR_CONFLICT if another instance holds the lease. */
 int store_lease_check(struct tx *tx, int64_t id, const struct greeting *greeting,
                       struct error *err);

@@ -7,9 +7,10 @@
 static const struct schema blob_schema = SCHEMA(FIELD(size), FIELD(sealed));
 #undef RECORD
 
-const char *blob_of_log(struct arena *arena, const char *token)
+const char *blob_of_log(struct arena *arena, const char *token, int64_t seat)
 {
-    return text_format(arena, "log/%s", token);
+    return seat ? text_format(arena, "log/%s.%s", token, format_integer(arena, seat))
+                : text_format(arena, "log/%s", token);
 }
 
 const char *blob_of_archive(struct arena *arena, const char *digest)
@@ -87,7 +88,8 @@ int store_blobs_expire(struct tx *tx, int64_t archives_s, int64_t logs_s, struct
         "DELETE FROM blobs WHERE key IN (SELECT key FROM blobs WHERE used_at < now()"
         " - interval '1 second' * CASE WHEN key LIKE 'log/%' THEN $2::bigint ELSE $1::bigint END"
         " AND NOT EXISTS (SELECT FROM jobs WHERE snapshot = key AND ended_at IS NULL)"
-        " AND NOT EXISTS (SELECT FROM attempts WHERE token = substr(key, 5) AND stage <> 'ended')"
+        " AND NOT EXISTS (SELECT FROM attempts WHERE token = substr(key, 5, 16) AND stage <> "
+        "'ended')"
         " LIMIT 20 FOR UPDATE SKIP LOCKED)",
         INT(archives_s), INT(logs_s));
 

@@ -4,7 +4,7 @@
 
 #include "store/db.h"
 
-const char *blob_of_log(struct arena *arena, const char *token);
+const char *blob_of_log(struct arena *arena, const char *token, int64_t seat);
 const char *blob_of_archive(struct arena *arena, const char *digest);
 
 struct blob {

@@ -4,23 +4,26 @@
 
 #include "store/blobs.h"
 
-int store_fetch_add(struct tx *tx, const char *attempt, struct texts patterns, int64_t *id,
-                    struct error *err)
+int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
+                    int64_t *id, struct error *err)
 {
-    struct query insert = QUERY(
-        "INSERT INTO fetches (attempt, patterns, with_small)"
-        " SELECT token, coalesce($2, patterns), $2 IS NULL FROM attempts JOIN jobs ON id = job_id"
-        " WHERE token = $1 RETURNING id",
-        TEXT(attempt), TEXT(patterns.count > 0 ? texts_write(tx->arena, patterns) : NULL));
+    struct query insert =
+        QUERY("INSERT INTO fetches (attempt, seat, patterns, with_small)"
+              " SELECT attempt, number, coalesce($3, patterns), $3 IS NULL FROM seats"
+              " JOIN jobs ON id = job_id WHERE attempt = $1 AND number = $2 RETURNING id",
+              TEXT(attempt), INT(seat),
+              TEXT(patterns.count > 0 ? texts_write(tx->arena, patterns) : NULL));
 
     return db_int(tx, insert, id, err);
 }
 
-int store_fetch_latest(struct tx *tx, const char *attempt, int64_t *id, struct error *err)
+int store_fetch_latest(struct tx *tx, const char *attempt, int64_t seat, int64_t *id,
+                       struct error *err)
 {
-    struct query query = QUERY("SELECT id FROM fetches WHERE attempt = $1 AND with_small"
-                               " AND result->>'problem' IS NULL ORDER BY id DESC LIMIT 1",
-                               TEXT(attempt));
+    struct query query =
+        QUERY("SELECT id FROM fetches WHERE attempt = $1 AND seat = $2 AND with_small"
+              " AND result->>'problem' IS NULL ORDER BY id DESC LIMIT 1",
+              TEXT(attempt), INT(seat));
 
     return db_int(tx, query, id, err);
 }
@@ -39,11 +42,12 @@ int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct
 
 int store_fetch_orders(struct tx *tx, int64_t agent_id, struct orders *orders, struct error *err)
 {
-    struct query query =
-        QUERY("SELECT id, token, job_id, patterns, with_small FROM fetches"
-              " JOIN attempts ON token = attempt WHERE result IS NULL AND agent_id = $1"
-              " ORDER BY id LIMIT 1000",
-              INT(agent_id));
+    struct query query = QUERY(
+        "SELECT f.id, token, job_id, f.patterns, with_small, seat,"
+        " t.group_id IS NULL AND resumes > 0 AND NOT policy ? 'from' AS resumed FROM fetches f"
+        " JOIN attempts t ON token = attempt JOIN jobs j ON j.id = job_id"
+        " WHERE result IS NULL AND agent_id = $1 ORDER BY f.id LIMIT 1000",
+        INT(agent_id));
 
     return db_rows(tx, query, &fetch_order_schema, &orders->fetches, err);
 }

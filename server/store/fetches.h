@@ -7,12 +7,13 @@
 
 /* With no PATTERNS it is for what comes back when a job ends: the spec's patterns, and the small
  * new files. */
-int store_fetch_add(struct tx *tx, const char *attempt, struct texts patterns, int64_t *id,
-                    struct error *err);
+int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
+                    int64_t *id, struct error *err);
 
 /* The latest fetch of that kind that has not failed or been cleaned up; returns 0 if there is none.
  */
-int store_fetch_latest(struct tx *tx, const char *attempt, int64_t *id, struct error *err);
+int store_fetch_latest(struct tx *tx, const char *attempt, int64_t seat, int64_t *id,
+                       struct error *err);
 
 int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct error *err);
 

@@ -1,44 +1,84 @@
 #include "store/history.h"
 
+#include "store/groups.h"
 #include "store/jobs.h"
 
-/* Only the holder of the permit has run, so its figures are the job's. */
+/* A job's cost is what it was charged in the unit of the cluster where it ran. A task that is in
+ * line waits for the reason that its group gives. */
 #define JOB_VIEWS                                                                                  \
     "SELECT j.id, 'g' || group_id AS group, j.name, u.name AS user, project, tags, state, origin," \
-    " resources, j.reason, exit_code, submitted_at, started_at, j.ended_at, a.cluster,"            \
-    " scheduler_id, coalesce(resources->>'gpus', '0') AS gpus,"                                    \
-    " CASE WHEN resources ? 'gpus' THEN offer->>'gpu' END AS gpu_model,"                           \
-    " coalesce(round((shape->>'gpus')::numeric * used_ms / 3.6), 0) AS gpu_hours,"                 \
-    " CASE WHEN allocation_id IS NOT NULL THEN charged END AS cost, unit AS cost_unit,"            \
-    " j.ended_at IS NULL AND a.id IS NOT NULL AND NOT online(a) AS stale"                          \
-    " FROM jobs j JOIN users u ON u.id = user_id LEFT JOIN attempts t ON token = permit"           \
-    " LEFT JOIN agents a ON a.id = agent_id LEFT JOIN allocations l ON l.id = allocation_id"
+    " resources, exit_code, submitted_at, started_at, j.ended_at, j.cluster, j.scheduler_id,"      \
+    " coalesce(resources->>'gpus', '0') AS gpus, gpu_model, label AS task, task AS place,"         \
+    " coalesce(j.reason, CASE WHEN in_line AND state = 'waiting' THEN g.reason END) AS reason,"    \
+    " (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = j.id) AS gpu_hours,"  \
+    " CASE WHEN l.id IS NOT NULL THEN (SELECT coalesce(sum(amount), 0) FROM uses JOIN "            \
+    "allocations p"                                                                                \
+    "  ON p.id = uses.allocation_id WHERE job_id = j.id AND p.unit = l.unit) END AS cost,"         \
+    " unit AS cost_unit, j.ended_at IS NULL AND EXISTS (SELECT FROM attempts JOIN agents a"        \
+    "  ON a.id = agent_id WHERE token = permit AND NOT online(a)) AS stale"                        \
+    " FROM jobs j JOIN users u ON u.id = j.user_id LEFT JOIN groups g ON g.id = group_id"          \
+    " LEFT JOIN allocations l ON l.id = j.allocation_id"
 
-#define RECORD struct job_log
-static const struct schema job_log_schema =
-    SCHEMA(ENUM_FIELD(state, job_state_names), FIELD(token));
+/* On the nearest table of jobs. */
+#define MATCHES                                                                                    \
+    "($2::bigint IS NULL OR user_id = $2) AND ($3::text IS NULL OR cluster = $3)"                  \
+    " AND ($4::text IS NULL OR project = $4)"                                                      \
+    " AND ($5::text IS NULL OR state = ANY (string_to_array($5, ',')))"                            \
+    " AND ($6::timestamptz IS NULL OR submitted_at >= $6)"                                         \
+    " AND ($7::timestamptz IS NULL OR submitted_at <= $7)"                                         \
+    " AND ($8::timestamptz IS NULL OR ended_at IS NULL OR ended_at >= $8)"                         \
+    " AND ($9::text IS NULL OR strpos(lower(concat_ws(E'\\n', name, project,"                      \
+    "      translate(tags::text, '[\"],', ''))), lower($9)) > 0)"                                  \
+    " AND ($11::bigint IS NULL OR group_id = $11)"
+
+#define RECORD struct log_piece
+static const struct schema log_piece_schema = SCHEMA(FIELD(key), FIELD(size));
 #undef RECORD
+
+/* The row of a group's first task stands for all of them. */
+static int fold(struct tx *tx, struct job_view *job, struct error *err)
+{
+    struct reference id;
+    struct group_view group;
+
+    if (parse_reference(tx->arena, job->group, &id, err) < 0
+        || store_group_view(tx, id.group, &group, err) < 0)
+        return -1;
+    job->name = group.name;
+    job->state = group.state;
+    job->reason = group.reason;
+    job->tasks = group.tasks;
+    job->cluster = group.clusters.count > 0 ? texts_join(tx->arena, group.clusters, ",") : NULL;
+    job->gpu_hours = group.gpu_hours;
+    job->started_at = group.started_at;
+    job->ended_at = group.ended_at;
+    job->task = job->scheduler_id = job->gpu_model = job->cost_unit = NULL;
+    job->exit_code = job->cost = job->place = NONE;
+    return 0;
+}
 
 int store_history(struct tx *tx, const struct job_filter *filter, struct job_views *jobs,
                   struct error *err)
 {
     const char *states =
         filter->states.count > 0 ? texts_join(tx->arena, filter->states, ",") : NULL;
-    struct query query = QUERY(
-        JOB_VIEWS " WHERE j.id < $1 AND ($2::bigint IS NULL OR user_id = $2)"
-                  " AND ($3::text IS NULL OR a.cluster = $3) AND ($4::text IS NULL OR project = $4)"
-                  " AND ($5::text IS NULL OR state = ANY (string_to_array($5, ',')))"
-                  " AND ($6::timestamptz IS NULL OR submitted_at >= $6)"
-                  " AND ($7::timestamptz IS NULL OR submitted_at <= $7)"
-                  " AND ($8::timestamptz IS NULL OR j.ended_at IS NULL OR j.ended_at >= $8)"
-                  " AND ($9::text IS NULL OR strpos(lower(concat_ws(E'\\n', j.name, project,"
-                  "      translate(tags::text, '[\"],', ''))), lower($9)) > 0)"
-                  " ORDER BY j.id DESC LIMIT $10",
-        INT(filter->before ? filter->before : INT64_MAX), ID(filter->user_id),
-        TEXT(filter->cluster), TEXT(filter->project), TEXT(states), TIME(filter->since),
-        TIME(filter->until), TIME(filter->alive_since), TEXT(filter->text), INT(filter->limit));
+    struct query query =
+        QUERY(JOB_VIEWS " WHERE j.id IN (SELECT id FROM jobs shown WHERE id < $1"
+                        "  AND CASE WHEN NOT $12 OR group_id IS NULL THEN " MATCHES
+                        "  WHEN id = (SELECT lead_id FROM groups WHERE id = group_id) THEN EXISTS"
+                        "   (SELECT FROM jobs WHERE group_id = shown.group_id AND " MATCHES ") END"
+                        "  ORDER BY id DESC LIMIT $10) ORDER BY j.id DESC",
+              INT(filter->before ? filter->before : INT64_MAX), ID(filter->user_id),
+              TEXT(filter->cluster), TEXT(filter->project), TEXT(states), TIME(filter->since),
+              TIME(filter->until), TIME(filter->alive_since), TEXT(filter->text),
+              INT(filter->limit), ID(filter->group_id), BOOL(filter->fold));
 
-    return db_rows(tx, query, &job_view_schema, jobs, err);
+    if (db_rows(tx, query, &job_view_schema, jobs, err) < 0)
+        return -1;
+    FOR_EACH (job, *jobs)
+        if (filter->fold && job->group && fold(tx, job, err) < 0)
+            return -1;
+    return 0;
 }
 
 int store_job_view(struct tx *tx, int64_t id, struct job_view *job, struct error *err)
@@ -52,22 +92,37 @@ int store_job_view(struct tx *tx, int64_t id, struct job_view *job, struct error
 int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *attempts,
                         struct error *err)
 {
-    struct query query =
-        QUERY("SELECT cluster, offer->>'name' AS offer, scheduler_id, reason, folder, t.created_at,"
-              " ended_at, CASE stage WHEN 'ended' THEN outcome ELSE stage END AS state,"
-              " shape->'terms'->'dropped' AS dropped,"
-              " (SELECT json_agg(r ORDER BY number) FROM runs r WHERE attempt = token) AS runs"
-              " FROM attempts t JOIN agents a ON a.id = agent_id WHERE job_id = $1"
-              " ORDER BY t.created_at, ended_at",
-              INT(job_id));
+    /* Those that it had a seat in, its own rivals, and those that it was charged for. */
+    struct query query = QUERY(
+        "SELECT a.cluster, offer->>'name' AS offer, scheduler_id, reason, rival, t.created_at,"
+        " coalesce(s.folder, t.folder) AS folder, coalesce(t.ended_at, s.ended_at) AS ended_at,"
+        " CASE WHEN s.outcome <> 'none' THEN s.outcome WHEN stage = 'ended' THEN t.outcome"
+        "  ELSE stage END AS state, shape->'terms'->'dropped' AS dropped, gate_ms * 1000 AS gate_s,"
+        " (SELECT json_agg(r ORDER BY number) FROM (SELECT number, node, started_at,"
+        "  least(ended_at, s.ended_at) AS ended_at FROM runs WHERE attempt = token"
+        "  AND started_at <= coalesce(s.ended_at, started_at)) r) AS runs,"
+        " coalesce(round(gpu_ms / 3.6), 0) AS gpu_hours, unit AS cost_unit,"
+        " CASE WHEN l.id IS NOT NULL THEN coalesce(amount, 0) END AS cost"
+        " FROM attempts t JOIN agents a ON a.id = agent_id"
+        " LEFT JOIN seats s ON s.attempt = token AND s.job_id = $1"
+        " LEFT JOIN allocations l ON l.id = allocation_id, LATERAL (SELECT sum(gpu_ms) AS gpu_ms,"
+        "  sum(amount) AS amount FROM uses WHERE job_id = $1 AND attempt = token) used"
+        " WHERE token IN (SELECT attempt FROM seats WHERE job_id = $1"
+        "  UNION SELECT attempt FROM uses WHERE job_id = $1"
+        "  UNION SELECT token FROM attempts WHERE job_id = $1 AND group_id IS NULL)"
+        " ORDER BY t.created_at, rival, t.ended_at",
+        INT(job_id));
 
     return db_rows(tx, query, &attempt_view_schema, attempts, err);
 }
 
-int store_job_log(struct tx *tx, int64_t id, struct job_log *log, struct error *err)
+int store_log_pieces(struct tx *tx, int64_t job_id, struct log_pieces *pieces, struct error *err)
 {
-    int found = db_row(tx, QUERY("SELECT state, permit AS token FROM jobs WHERE id = $1", INT(id)),
-                       &job_log_schema, log, err);
+    struct query query =
+        QUERY("SELECT key, size FROM seats s JOIN attempts ON token = attempt JOIN blobs"
+              " ON key = 'log/' || token || CASE number WHEN 0 THEN '' ELSE '.' || number END"
+              " WHERE s.job_id = $1 ORDER BY created_at",
+              INT(job_id));
 
-    return found == 0 ? store_job_unknown(id, err) : found;
+    return db_rows(tx, query, &log_piece_schema, pieces, err);
 }

@@ -15,6 +15,8 @@ struct job_filter {
     int64_t alive_since;  /* unfinished, or ended after this */
     int64_t before;       /* an id */
     int64_t limit;
+    int64_t group_id;
+    int64_t fold; /* a group is one row, if any of its tasks matches */
 };
 
 /* The newest first. */
@@ -25,11 +27,16 @@ int store_job_view(struct tx *tx, int64_t id, struct job_view *job, struct error
 int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *attempts,
                         struct error *err);
 
-struct job_log {
-    enum job_state state;
-    const char *token; /* of the attempt whose log is the job's, or NULL */
+/* A job's log is those of its tries, one after the other. Only the last can still grow. */
+struct log_piece {
+    const char *key; /* of its blob */
+    int64_t size;
 };
 
-int store_job_log(struct tx *tx, int64_t id, struct job_log *log, struct error *err);
+struct log_pieces {
+    LIST_OF(struct log_piece);
+};
+
+int store_log_pieces(struct tx *tx, int64_t job_id, struct log_pieces *pieces, struct error *err);
 
 #endif

@@ -2,28 +2,99 @@
 
 #include <inttypes.h>
 
+#include "berth/limits.h"
+#include "berth/utf8.h"
 #include "store/blobs.h"
 
-#define RECORD struct errand
-static const struct schema errand_schema = SCHEMA(FIELD(job_id), FIELD(snapshot));
+/* The job that has the secrets of the job $1. */
+#define KEEPER                                                                                     \
+    "coalesce((SELECT lead_id FROM groups g JOIN jobs j ON g.id = group_id WHERE j.id = $1), $1)"
+
+#define RECORD struct progress
+static const struct schema progress_schema = SCHEMA(FIELD(id), ENUM_FIELD(state, job_state_names));
 #undef RECORD
 
-int store_job_add(struct tx *tx, int64_t user_id, const struct spec *spec, struct bytes sent,
-                  int64_t *id, struct error *err)
+#define RECORD struct last_seat
+static const struct schema last_seat_schema =
+    SCHEMA(FIELD(token), FIELD(number), FIELD(agent_id), FIELD(user_id), FIELD(lead_id),
+           FIELD(has_run), FIELD(has_left), FIELD(cluster), FIELD(folder), FIELD(scheduler_id),
+           FIELD(node), RECORD_FIELD(survey, survey_schema));
+#undef RECORD
+
+#define RECORD struct errand
+static const struct schema errand_schema = SCHEMA(FIELD(job_id), FIELD(snapshot), FIELD(protocol));
+#undef RECORD
+
+/* What differs between the rows of one submission, as JSON. */
+static const char *list_rows(struct arena *arena, const struct series *series)
+{
+    json_t *rows = json_keep(arena, json_array());
+
+    FOR_EACH (place, series->places) {
+        const char *name = series_fill(arena, series, *place, series->spec->name);
+
+        json_array_append_new(rows, json_pack("{sI ss ss}", "task", (json_int_t)*place, "name",
+                                              utf8_cut(arena, name, LIMIT_JOB_NAME), "label",
+                                              series_label(arena, series, *place)));
+    }
+    if (series->places.count == 0)
+        json_array_append_new(rows, json_pack("{ss}", "name", series->spec->name));
+    return json_write(arena, rows, JSON_COMPACT);
+}
+
+static int add_rows(struct tx *tx, int64_t user_id, const struct series *series, struct bytes sent,
+                    struct creation *made, struct error *err)
 {
     struct arena *arena = tx->arena;
-    struct query insert =
-        QUERY("INSERT INTO jobs (user_id, spec, name, project, tags, resources, clusters, snapshot,"
-              " needs, patterns) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id",
-              INT(user_id), BYTES(sent), TEXT(spec->name), TEXT(spec->project),
-              TEXT(texts_write(arena, spec->tags)),
-              TEXT(record_write(arena, &resources_schema, &spec->resources)),
-              TEXT(texts_write(arena, spec->clusters)),
-              TEXT(spec->snapshot ? blob_of_archive(arena, spec->snapshot) : NULL),
-              TEXT(record_write(arena, &needs_schema, &spec->needs)),
-              TEXT(texts_write(arena, spec->fetch)));
+    const struct spec *spec = series->spec;
+    struct query insert = QUERY(
+        "INSERT INTO jobs (user_id, group_id, in_line, task, label, name, spec, project, tags,"
+        " resources, clusters, snapshot, needs, patterns, policy, protocol, blocked)"
+        " SELECT $1, $2::bigint, $2 IS NOT NULL, task, label, name, $4, $5, $6, $7, $8, $9, $10,"
+        " $11, $12, $13, $14 FROM json_to_recordset($3) AS t (task bigint, label text, name text)"
+        " ORDER BY task RETURNING id",
+        INT(user_id), ID(made->group_id), TEXT(list_rows(arena, series)),
+        BYTES(made->group_id ? (struct bytes){ 0 } : sent), TEXT(spec->project),
+        TEXT(texts_write(arena, spec->tags)),
+        TEXT(record_write(arena, &resources_schema, &spec->resources)),
+        TEXT(texts_write(arena, spec->clusters)),
+        TEXT(spec->snapshot ? blob_of_archive(arena, spec->snapshot) : NULL),
+        TEXT(record_write(arena, &needs_schema, &spec->needs)),
+        TEXT(texts_write(arena, spec->fetch)),
+        TEXT(record_write(arena, &policy_schema, &spec->policy)), INT(spec_protocol(spec)),
+        BOOL(spec->policy.after.count > 0 || spec->policy.from));
+    struct texts ids;
 
-    return db_int(tx, insert, id, err);
+    if (db_texts(tx, insert, &ids, err) < 0)
+        return -1;
+    FOR_EACH (id, ids)
+        read_integer(*id, list_append(arena, &made->ids, NULL, sizeof(int64_t)));
+    return 0;
+}
+
+int store_jobs_add(struct tx *tx, int64_t user_id, const struct spec *spec, struct bytes sent,
+                   struct creation *made, struct error *err)
+{
+    struct series series;
+
+    *made = (struct creation){ 0 };
+    if (series_read(tx->arena, spec, &series, err) < 0)
+        return -1;
+    if (series.places.count == 0)
+        return add_rows(tx, user_id, &series, sent, made, err);
+
+    struct query group = QUERY("INSERT INTO groups (user_id, name, spec, pack, at_once)"
+                               " VALUES ($1, $2, $3, $4, $5) RETURNING id",
+                               INT(user_id), TEXT(spec->name), BYTES(sent),
+                               INT(MAX(1, spec->tasks.pack)), INT(series.at_once));
+
+    if (db_int(tx, group, &made->group_id, err) < 0
+        || add_rows(tx, user_id, &series, sent, made, err) < 0)
+        return -1;
+    return db_exec(tx,
+                   QUERY("UPDATE groups SET lead_id = $2 WHERE id = $1", INT(made->group_id),
+                         INT(made->ids.items[0])),
+                   err);
 }
 
 int store_job_unknown(int64_t id, struct error *err)
@@ -31,95 +102,26 @@ int store_job_unknown(int64_t id, struct error *err)
     return fail(err, ERROR_NOT_FOUND, "there is no job %" PRId64 "; see `berth history`", id);
 }
 
-int store_job_load(struct tx *tx, int64_t id, struct job *job, struct error *err)
+int store_group_unknown(int64_t id, struct error *err)
 {
-    struct query row =
-        QUERY("SELECT j.id, user_id, u.name AS user, resources, clusters, needs, state, reason, "
-              "exit_code, permit,"
-              " cancelled_by, started_at, ended_at FROM jobs j JOIN users u ON u.id = user_id"
-              " WHERE j.id = $1",
-              INT(id));
-    struct query attempts =
-        QUERY("SELECT t.*, cluster, (SELECT json_agg(r ORDER BY number) FROM"
-              "  (SELECT number, node, milliseconds(started_at) AS started_ms,"
-              "   milliseconds(ended_at) AS ended_ms FROM runs WHERE attempt = token) r) AS runs"
-              " FROM attempts t JOIN agents a ON a.id = agent_id WHERE job_id = $1"
-              " ORDER BY t.created_at, t.ended_at",
-              INT(id));
-
-    if (db_lock(tx, err) < 0 || db_row(tx, row, &job_schema, job, err) < 0)
-        return -1;
-    if (!job->id)
-        return store_job_unknown(id, err);
-    return db_rows(tx, attempts, &attempt_schema, &job->attempts, err);
-}
-
-int store_job_next_unstarted(struct tx *tx, int64_t after, int64_t *id, struct error *err)
-{
-    struct query query = QUERY(
-        "SELECT id FROM jobs WHERE state IN ('waiting', 'queued') AND id > $1 ORDER BY id LIMIT 1",
-        INT(after));
-
-    return db_int(tx, query, id, err);
+    return fail(err, ERROR_NOT_FOUND, "there is no group g%" PRId64 "; see `berth ls`", id);
 }
 
 int store_job_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err)
 {
-    int found = db_bytes(tx, QUERY("SELECT spec FROM jobs WHERE id = $1", INT(id)), spec, err);
+    struct query query = QUERY("SELECT coalesce(j.spec, g.spec) FROM jobs j"
+                               " LEFT JOIN groups g ON g.id = group_id WHERE j.id = $1",
+                               INT(id));
+    int found = db_bytes(tx, query, spec, err);
 
     return found == 0 ? store_job_unknown(id, err) : found;
 }
 
-int store_job_save(struct tx *tx, const struct job *job, struct error *err)
+int store_group_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err)
 {
-    return db_exec(tx,
-                   QUERY("UPDATE jobs SET state = $2, reason = $3, exit_code = $4, permit = $5,"
-                         " cancelled_by = $6, started_at = $7, ended_at = $8 WHERE id = $1",
-                         INT(job->id), TEXT(job_state_names[job->state]), TEXT(job->reason),
-                         INT(job->exit_code), TEXT(job->permit), TEXT(job->cancelled_by),
-                         TIME(job->started_at), TIME(job->ended_at)),
-                   err);
-}
+    int found = db_bytes(tx, QUERY("SELECT spec FROM groups WHERE id = $1", INT(id)), spec, err);
 
-static int save_run(struct tx *tx, const struct job *job, const struct attempt *attempt,
-                    const struct run *run, struct error *err)
-{
-    return db_exec(
-        tx,
-        QUERY("INSERT INTO runs VALUES ($1, $2, $3, $4, $5, $6)"
-              " ON CONFLICT (attempt, job_id, number) DO UPDATE SET node = $4, ended_at = $6",
-              TEXT(attempt->token), INT(run->number), INT(job->id), TEXT(run->node),
-              TIME(run->started_ms), TIME(run->ended_ms)),
-        err);
-}
-
-int store_attempt_save(struct tx *tx, const struct job *job, const struct attempt *attempt,
-                       struct error *err)
-{
-    struct query save = QUERY(
-        "INSERT INTO attempts (token, job_id, agent_id, offer, shape, allocation_id, hourly_price,"
-        " created_at, stage, outcome, want, handed_over, scheduler_id, folder, reason, held, "
-        "charged,"
-        " used_ms, ended_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,"
-        " $15, $16, $17, $18, $19) ON CONFLICT (token) DO UPDATE SET stage = $9, outcome = $10,"
-        " want = $11, handed_over = $12, scheduler_id = $13, folder = $14, reason = $15, held = "
-        "$16,"
-        " charged = $17, used_ms = $18, ended_at = $19",
-        TEXT(attempt->token), INT(job->id), INT(attempt->agent_id),
-        TEXT(record_write(tx->arena, &offer_schema, &attempt->offer)),
-        TEXT(record_write(tx->arena, &shape_schema, &attempt->shape)), ID(attempt->allocation_id),
-        INT(attempt->hourly_price), TIME(attempt->created_at), TEXT(stage_names[attempt->stage]),
-        TEXT(outcome_names[attempt->outcome]), TEXT(want_names[attempt->want]),
-        BOOL(attempt->handed_over), TEXT(attempt->scheduler_id), TEXT(attempt->folder),
-        TEXT(attempt->reason), INT(attempt->held), INT(attempt->charged), INT(attempt->used_ms),
-        TIME(attempt->ended_at));
-
-    if (db_exec(tx, save, err) < 0)
-        return -1;
-    FOR_EACH (run, attempt->runs)
-        if (save_run(tx, job, attempt, run, err) < 0)
-            return -1;
-    return 0;
+    return found == 0 ? store_group_unknown(id, err) : found;
 }
 
 int store_secrets_add(struct tx *tx, int64_t job_id, struct bytes secrets, struct error *err)
@@ -130,23 +132,72 @@ int store_secrets_add(struct tx *tx, int64_t job_id, struct bytes secrets, struc
 
 int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, struct error *err)
 {
-    return db_bytes(tx, QUERY("SELECT data FROM secrets WHERE job_id = $1", INT(job_id)), secrets,
-                    err);
+    return db_bytes(tx, QUERY("SELECT data FROM secrets WHERE job_id = " KEEPER, INT(job_id)),
+                    secrets, err);
 }
 
 int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err)
 {
-    return db_exec(tx, QUERY("DELETE FROM secrets WHERE job_id = $1", INT(job_id)), err);
+    struct query erase = QUERY("DELETE FROM secrets WHERE job_id = " KEEPER " AND NOT EXISTS"
+                               " (SELECT FROM jobs WHERE state IN ('waiting', 'queued', 'running')"
+                               "  AND group_id = (SELECT group_id FROM jobs WHERE id = $1))",
+                               INT(job_id));
+
+    return db_exec(tx, erase, err);
+}
+
+int store_progress(struct tx *tx, struct reference of, struct progress *progress, struct error *err)
+{
+    struct query job = QUERY("SELECT id, state FROM jobs WHERE id = $1", INT(of.job));
+    struct query group = QUERY(
+        "SELECT id, state FROM unnest('{failed,lost,timeout,cancelled,running,queued,waiting,"
+        "succeeded}'::text[]) WITH ORDINALITY AS s (state, rank), LATERAL (SELECT id FROM jobs"
+        " WHERE group_id = $1 AND state = s.state ORDER BY id LIMIT 1) j ORDER BY rank LIMIT 1",
+        INT(of.group));
+    int found = db_row(tx, of.group ? group : job, &progress_schema, progress, err);
+
+    if (found == 0)
+        return of.group ? store_group_unknown(of.group, err) : store_job_unknown(of.job, err);
+    return found;
+}
+
+int store_last_seat(struct tx *tx, int64_t job_id, struct last_seat *seat, struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT j.user_id, l.* FROM jobs j LEFT JOIN LATERAL (SELECT token, s.number, agent_id,"
+        "  t.job_id AS lead_id, r.number IS NOT NULL AS has_run, s.outcome <> 'none' AS has_left,"
+        "  cluster, coalesce(s.folder, t.folder) AS folder, scheduler_id, node, survey"
+        "  FROM seats s JOIN attempts t ON token = s.attempt JOIN agents a ON a.id = agent_id"
+        "  LEFT JOIN runs r ON r.attempt = token WHERE s.job_id = j.id"
+        "  AND (r.number IS NOT NULL OR s.outcome = 'none')"
+        "  ORDER BY r.started_at DESC NULLS LAST LIMIT 1) l ON true WHERE j.id = $1",
+        INT(job_id));
+    int found = db_row(tx, query, &last_seat_schema, seat, err);
+
+    return found == 0 ? store_job_unknown(job_id, err) : found;
 }
 
 int store_errand_find(struct tx *tx, int64_t agent_id, const char *token, struct errand *errand,
                       struct error *err)
 {
-    struct query query = QUERY("SELECT job_id, snapshot FROM attempts JOIN jobs j ON j.id = job_id"
-                               " WHERE token = $1 AND agent_id = $2 AND stage <> 'ended'",
-                               TEXT(token), INT(agent_id));
+    struct query query =
+        QUERY("SELECT job_id, snapshot, survey->>'protocol' AS protocol FROM attempts"
+              " JOIN jobs j ON j.id = job_id JOIN agents a ON a.id = agent_id"
+              " WHERE token = $1 AND agent_id = $2 AND stage <> 'ended'",
+              TEXT(token), INT(agent_id));
     int found = db_row(tx, query, &errand_schema, errand, err);
 
     return found == 0 ? fail(err, ERROR_NOT_FOUND, "this agent has no such attempt under way")
                       : found;
+}
+
+int store_errand_job(struct tx *tx, const char *token, int64_t seat, int64_t *job_id,
+                     struct error *err)
+{
+    struct query query =
+        QUERY("SELECT job_id FROM seats WHERE attempt = $1 AND number = $2 AND outcome = 'none'",
+              TEXT(token), INT(seat));
+    int found = db_int(tx, query, job_id, err);
+
+    return found == 0 ? fail(err, ERROR_NOT_FOUND, "no job is in that seat") : found;
 }

@@ -1,42 +1,69 @@
-/* Jobs and attempts as the state machine needs them. Only apply.c may save them. */
+/* New jobs and groups, and what never changes about them: their specs and secrets. */
 #ifndef SERVER_STORE_JOBS_H
 #define SERVER_STORE_JOBS_H
 
-#include "core/job.h"
+#include "berth/api.h"
+#include "berth/tasks.h"
 #include "store/db.h"
 
-/* SENT is the spec's exact bytes. */
-int store_job_add(struct tx *tx, int64_t user_id, const struct spec *spec, struct bytes sent,
-                  int64_t *id, struct error *err);
+struct creation {
+    struct indices ids;
+    int64_t group_id; /* or 0 */
+};
 
-/* Loads a job in order to change it, so this takes the lock. */
-int store_job_load(struct tx *tx, int64_t id, struct job *job, struct error *err);
+/* Makes the job, or the group with all its tasks. SENT is the spec's exact bytes. */
+int store_jobs_add(struct tx *tx, int64_t user_id, const struct spec *spec, struct bytes sent,
+                   struct creation *made, struct error *err);
 
-/* Fails with the sentence for an id that no job has. */
+/* These fail with the sentence for an id that nothing has. */
 int store_job_unknown(int64_t id, struct error *err);
+int store_group_unknown(int64_t id, struct error *err);
 
-/* The first job after the id AFTER that has not started; returns 0 if there is none. */
-int store_job_next_unstarted(struct tx *tx, int64_t after, int64_t *id, struct error *err);
-
+/* A task's is its group's. */
 int store_job_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err);
+int store_group_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err);
 
-int store_job_save(struct tx *tx, const struct job *job, struct error *err);
-int store_attempt_save(struct tx *tx, const struct job *job, const struct attempt *attempt,
-                       struct error *err);
-
-/* The JSON of a struct secrets. Reading gives nothing if there are none, or no longer. */
+/* The JSON of a struct secrets, which a group's tasks share. Reading gives nothing if there are
+ * none, or no longer; erasing waits for the last task. */
 int store_secrets_add(struct tx *tx, int64_t job_id, struct bytes secrets, struct error *err);
 int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, struct error *err);
 int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err);
 
+/* How far what a job comes after has got. For a group it is a task that did not succeed, or else
+ * one that is unfinished, or else any. */
+struct progress {
+    int64_t id;
+    enum job_state state;
+};
+
+int store_progress(struct tx *tx, struct reference of, struct progress *progress,
+                   struct error *err);
+
+/* The seat that a job has now, or in which it last ran. */
+struct last_seat {
+    const char *token; /* NULL if there is none */
+    int64_t number, agent_id, user_id;
+    int64_t lead_id; /* the job that the attempt's folder is named for */
+    bool has_run, has_left;
+    const char *cluster, *folder, *scheduler_id, *node;
+    struct survey survey; /* of its agent */
+};
+
+int store_last_seat(struct tx *tx, int64_t job_id, struct last_seat *seat, struct error *err);
+
 struct errand {
     int64_t job_id;
     const char *snapshot; /* a blob's key, or NULL */
+    int64_t protocol;     /* of the agent */
 };
 
 /* What an agent may reach through a token: its own attempts, while they last.
  * Any other is ERROR_NOT_FOUND. */
 int store_errand_find(struct tx *tx, int64_t agent_id, const char *token, struct errand *errand,
                       struct error *err);
+
+/* The job in a seat of such an attempt; ERROR_NOT_FOUND once it has left. */
+int store_errand_job(struct tx *tx, const char *token, int64_t seat, int64_t *job_id,
+                     struct error *err);
 
 #endif

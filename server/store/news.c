@@ -29,6 +29,11 @@ const char *topic_of_job(struct arena *arena, int64_t job_id)
     return text_format(arena, "job/%" PRId64, job_id);
 }
 
+const char *topic_of_group(struct arena *arena, int64_t group_id)
+{
+    return text_format(arena, "group/%" PRId64, group_id);
+}
+
 const char *topic_of_agent(struct arena *arena, int64_t agent_id)
 {
     return text_format(arena, "agent/%" PRId64, agent_id);

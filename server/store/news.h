@@ -8,6 +8,7 @@
 #define TOPIC_PLACEMENT "placement"
 
 const char *topic_of_job(struct arena *arena, int64_t job_id);
+const char *topic_of_group(struct arena *arena, int64_t group_id);
 const char *topic_of_agent(struct arena *arena, int64_t agent_id);
 
 /* Goes out when the transaction commits. */

@@ -1,25 +1,52 @@
-import contextlib
 import fcntl
 import os
 import pty
+import select
 import struct
 import subprocess
 import termios
 
-from lab import BIN
+from lab import BIN, PATIENCE
 
 
-def on_terminal(member, *words, columns=80, env=()):
-    """Returns all that a command writes to a terminal of that width."""
-    screen, device = pty.openpty()
-    fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    process = subprocess.Popen([BIN / "berth", *map(str, words)], stdout=device, stderr=device,
-                               cwd=member.project, env=dict(member.env, **dict(env)))
-    os.close(device)
-    shown = b""
-    with contextlib.suppress(OSError):  # Linux reports the end as an error
-        while part := os.read(screen, 4096):
-            shown += part
-    os.close(screen)
-    assert process.wait() == 0, shown
-    return shown.decode().replace("\r\n", "\n")
+class Terminal:
+    """A command of a member's on a terminal of its own."""
+
+    def __init__(self, member, *words, columns=80, env=()):
+        self.screen, device = pty.openpty()
+        self.shown = b""
+        fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+        self.process = subprocess.Popen(
+            ["setsid", "--ctty", BIN / "berth", *map(str, words)], stdin=device, stdout=device,
+            stderr=device, cwd=member.project, env=dict(member.env, **dict(env)))
+        os.close(device)
+
+    def _read(self):
+        assert select.select([self.screen], [], [], PATIENCE)[0], self.shown
+        try:
+            part = os.read(self.screen, 4096)
+        except OSError:  # Linux reports the end as an error
+            part = b""
+        self.shown += part
+        return part
+
+    def expect(self, text):
+        while text.encode() not in self.shown:
+            assert self._read(), self.shown
+        return self
+
+    def type(self, text):
+        os.write(self.screen, text.encode())
+        return self
+
+    def end(self, status=0):
+        """Returns all that it has written."""
+        while self._read():
+            pass
+        assert self.process.wait() == status or status is None, self.shown
+        os.close(self.screen)
+        return self.shown.decode().replace("\r\n", "\n")
+
+
+def on_terminal(member, *words, **options):
+    return Terminal(member, *words, **options).end()

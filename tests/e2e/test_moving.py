@@ -40,7 +40,6 @@ echo $SLURM_JOB_NAME $SLURM_CPUS_PER_TASK $PBS_ARRAYID [$SLURM_NTASKS$SLURM_PROC
 false
 echo the shebang flag was lost
 """)
-    assert "whole array" in ada.refused("submit", "job.sh")
     done = ada.berth("run", "--set", "SLURM_ARRAY_TASK_ID=7", "job.sh", status=1)
     assert done.stdout == ("berth: warning: only Slurm sets $SLURM_NTASKS, $SLURM_PROCID\n"
                            f"eval 1 7 [] {ada.show(1)['scheduler_id']}\n")

@@ -21,14 +21,18 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     lab.admin.berth("credits", "grant", "yen", 10)
     lab.admin.berth("credits", "rate", "yen", "--gpu-hour", 2)
     ada.berth("get", ada.shell("echo | tee result", "--gpus", 1))
+    ada.berth("submit", "--array", "1-2", "--after", 1, "--", "true")
+    running = ada.shell("sleep 600")
+    ada.reaches(running, "running")
     spec = {"name": "job", "argv": ["true"]}
     calls = [("POST", "/v1/placements", spec), ("POST", "/v1/jobs", spec),
              ("POST", "/v1/jobs/{id}/cancel", {}), ("POST", "/v1/agents", {"cluster": "new"}),
-             ("POST", "/v1/jobs/{id}/fetches", {})]
+             ("POST", "/v1/jobs/{id}/fetches", {}), ("POST", "/v1/groups/{id}/cancel", {})]
     calls += [(method, path, None) for method, path, role in ROUTES
               if method == "GET" and role != "AGENT"]
     for method, path, body in calls:
-        status, answer = lab.server.request(method, path.replace("{id}", "1"), body, ada.token)
+        target = path.replace("{id}", str(running if path.endswith("/door") else 1))
+        status, answer = lab.server.request(method, target, body, ada.token)
         responses = DOCUMENT["paths"][path][method.lower()]["responses"]
         content = responses[str(status)]["content"]
         assert answer and ("application/json" in content) != isinstance(answer, bytes), path

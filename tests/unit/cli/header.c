@@ -219,7 +219,7 @@ static const char *summary_of(const char *script)
     struct header header = header_of(script);
 
     return text_format(arena, "%s; %s; %d tasks; %s", text_or(header.name, ""),
-                       resources_describe(arena, &header.resources), (int)header.array_tasks,
+                       resources_describe(arena, &header.resources), (int)header.array.tasks,
                        warnings_of(script));
 }
 

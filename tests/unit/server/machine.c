@@ -9,33 +9,35 @@
 #define CREDITS(count) (MILLION * (count))
 #define FULL_PRICE CREDITS(120)
 
-static struct job job;
+static struct party party;
+static struct job job; /* its only one */
 static int64_t now;
 static int64_t booked[ENTRY_CHARGE + 1]; /* the ledger's sum of each kind */
 
 static struct changes apply(struct event event)
 {
     event.now = now;
-    struct changes changes = machine_step(arena, &job, &event);
+    struct changes changes = machine_step(arena, &party, &event);
 
-    job = changes.job;
+    party = changes.party;
+    job = party.jobs.items[0];
     FOR_EACH (entry, changes.entries)
         booked[entry->kind] += entry->amount;
     return changes;
 }
 
-static const char *dump(const struct job *some)
+static const char *dump(const struct party *some)
 {
-    return text_format(arena, "%s %s", record_write(arena, &job_schema, some),
+    return text_format(arena, "%s %s", record_write(arena, &job_schema, some->jobs.items),
                        json_write(arena, list_to_json(arena, &attempt_schema, &some->attempts), 0));
 }
 
 static void assert_ignored(struct event event)
 {
-    const char *before = dump(&job);
+    const char *before = dump(&party);
 
     assert_int_equal(apply(event).entries.count, 0);
-    assert_string_equal(dump(&job), before);
+    assert_string_equal(dump(&party), before);
 }
 
 static void assert_ledger(int64_t held, int64_t charged)
@@ -49,6 +51,7 @@ static struct event placing(const char *token, int64_t allocation_id)
     struct attempt attempt = { .token = token,
                                .agent_id = 1,
                                .cluster = "yen",
+                               .exclusive = true,
                                .shape = { .nodes = 1, .gpus = 1, .time_s = 7200 },
                                .allocation_id = allocation_id,
                                .hourly_price = CREDITS(60) };
@@ -97,7 +100,7 @@ static struct event ended(enum outcome outcome, struct runs runs)
 static const struct event hand_over = { .kind = EVENT_HAND_OVER, .token = "a" };
 static const struct event cancel = { .kind = EVENT_CANCEL, .user = "ada" };
 static const struct event abandon = { .kind = EVENT_ABANDON, .user = "ada" };
-static const struct event withdraw = { .kind = EVENT_WITHDRAW, .reason = "moved" };
+static const struct event withdraw = { .kind = EVENT_WITHDRAW, .token = "a", .reason = "moved" };
 static const struct event hold_back = { .kind = EVENT_HOLD_BACK, .reason = "no agent" };
 static const struct event give_up = { .kind = EVENT_GIVE_UP, .reason = "all declined" };
 
@@ -112,7 +115,9 @@ enum progress {
 /* A new job, brought so far with the attempt "a". If it runs, it started at minute 10. */
 static void begin(enum progress progress)
 {
-    job = (struct job){ .id = 7, .user_id = 3, .user = "ada", .exit_code = NONE };
+    job = (struct job){ .id = 7, .exit_code = NONE };
+    party = (struct party){ .job_id = 7, .user_id = 3, .user = "ada" };
+    LIST_ADD(arena, party.jobs, job);
     now = T0;
     memset(booked, 0, sizeof booked);
     if (progress >= PLACED)
@@ -190,7 +195,7 @@ static void test_a_job_follows_its_holder_to_success(void **state)
     assert_int_equal(job.state, JOB_SUCCEEDED);
     assert_int_equal(job.exit_code, 0);
     assert_int_equal(job.ended_at, AT(40));
-    assert_text(job.attempts.items[0].scheduler_id, "42");
+    assert_text(party.attempts.items[0].scheduler_id, "42");
     assert_ledger(0, CREDITS(30));
 }
 
@@ -276,7 +281,7 @@ static void test_an_unmetered_attempt_books_nothing_but_counts_its_time(void **s
     assert_int_equal(apply(placing("a", 0)).entries.count, 0);
     apply(hand_over);
     assert_int_equal(apply(ended(OUTCOME_SUCCEEDED, ran(10, 70))).entries.count, 0);
-    assert_int_equal(job.attempts.items[0].used_ms, HOUR_MS);
+    assert_int_equal(party.attempts.items[0].used_ms, HOUR_MS);
 }
 
 static void test_late_and_repeated_reports_change_nothing(void **state)
@@ -366,7 +371,7 @@ static void test_a_cancel_waits_for_the_agents_word(void **state)
         begin(c->progress);
         apply(cancel);
         assert_false(job_state_is_final(job.state));
-        assert_int_equal(job.attempts.items[0].want, WANT_STOP);
+        assert_int_equal(party.attempts.items[0].want, WANT_STOP);
         assert_ledger(FULL_PRICE, 0);
         assert_ignored((struct event){ .kind = EVENT_CANCEL, .user = "bob" });
         assert_ignored(withdraw);
@@ -382,7 +387,7 @@ static void test_an_abandoned_job_stays_lost_but_pays_for_its_real_time(void **s
     begin(RUNNING);
     apply(abandon);
     assert_int_equal(job.state, JOB_LOST);
-    assert_int_equal(job.attempts.items[0].want, WANT_STOP);
+    assert_int_equal(party.attempts.items[0].want, WANT_STOP);
     assert_ledger(0, 0);
     const char *given_up = record_write(arena, &job_schema, &job);
 
@@ -397,7 +402,7 @@ static void test_an_attempt_that_was_not_handed_over_is_withdrawn_at_once(void *
     begin(PLACED);
     apply(withdraw);
     assert_null(job.permit);
-    assert_int_equal(job.attempts.items[0].outcome, OUTCOME_WITHDRAWN);
+    assert_int_equal(party.attempts.items[0].outcome, OUTCOME_WITHDRAWN);
     assert_ledger(0, 0);
 }
 
@@ -405,12 +410,12 @@ static void test_a_withdrawn_attempt_keeps_the_permit_until_its_gate_is_closed(v
 {
     begin(QUEUED);
     apply(withdraw);
-    assert_int_equal(job.attempts.items[0].want, WANT_WITHDRAW);
+    assert_int_equal(party.attempts.items[0].want, WANT_WITHDRAW);
     assert_ignored(placing("b", 5));
 
     apply(ended(OUTCOME_WITHDRAWN, no_runs));
     assert_null(job.permit);
-    assert_text(job.attempts.items[0].reason, "moved");
+    assert_text(party.attempts.items[0].reason, "moved");
     assert_ledger(0, 0);
 }
 
@@ -422,6 +427,40 @@ static void test_a_start_beats_a_withdrawal(void **state)
     assert_int_equal(job.state, JOB_RUNNING);
     assert_text(job.permit, "a");
     assert_null(job.reason);
+}
+
+static void test_a_failure_is_retried_and_a_timeout_resumed_as_often_as_asked(void **state)
+{
+    begin(RUNNING);
+    party.policy = (struct policy){ .retry = 1, .resume = 1 };
+    apply(ended(OUTCOME_FAILED, ran(10, 20)));
+    assert_int_equal(job.state, JOB_WAITING);
+    assert_null(job.home);
+
+    const struct {
+        const char *token;
+        enum job_state state;
+    } cases[] = { { "b", JOB_WAITING }, { "c", JOB_TIMEOUT } };
+
+    for (EACH_CASE(c, cases)) {
+        apply(placing(c->token, 5));
+        apply((struct event){ .kind = EVENT_HAND_OVER, .token = c->token });
+        apply(reporting((struct report){ c->token, STAGE_ENDED, OUTCOME_TIMEOUT, .folder = "/work",
+                                         .runs = ran(30, 40) }));
+        assert_int_equal(job.state, c->state);
+        assert_text(job.home, "/work");
+    }
+    assert_int_equal(job.started_at, AT(10));
+    assert_ledger(0, CREDITS(30));
+}
+
+static void test_a_job_that_is_being_cancelled_is_not_retried(void **state)
+{
+    begin(RUNNING);
+    party.policy.retry = 1;
+    apply(cancel);
+    apply(ended(OUTCOME_FAILED, ran(10, 20)));
+    assert_int_equal(job.state, JOB_FAILED);
 }
 
 /* The random walk. Its generator is its own, so that a seed means the same everywhere. */
@@ -462,16 +501,16 @@ static struct event random_report(const char *token)
 static struct event random_event(void)
 {
     const struct event rare[] = { cancel, abandon, give_up, hold_back };
-    const char *any = format_integer(arena, roll((int)job.attempts.count + 1));
+    const char *any = format_integer(arena, roll((int)party.attempts.count + 1));
     const char *token = job.permit && roll(4) ? job.permit : any;
     int kind = roll(20);
 
     if (kind == 0)
         return rare[roll(COUNT(rare))];
     if (kind < 3)
-        return withdraw;
+        return (struct event){ .kind = EVENT_WITHDRAW, .token = token, .reason = "moved" };
     if (kind < 7)
-        return placing(format_integer(arena, (int64_t)job.attempts.count), 5);
+        return placing(format_integer(arena, (int64_t)party.attempts.count), 5);
     if (kind < 11)
         return (struct event){ .kind = EVENT_HAND_OVER, .token = token };
     return random_report(token);
@@ -479,7 +518,7 @@ static struct event random_event(void)
 
 static void assert_invariants(const struct job *before)
 {
-    const struct attempt *former = job_attempt(&job, before->permit);
+    const struct attempt *former = party_attempt(&party, before->permit);
     int64_t held = 0, used_ms = 0;
 
     if (job_state_is_final(before->state))
@@ -487,7 +526,7 @@ static void assert_invariants(const struct job *before)
                             record_write(arena, &job_schema, before));
     if (former && !text_equal(job.permit, former->token))
         assert_true(outcome_never_ran(former->outcome));
-    FOR_EACH (attempt, job.attempts) {
+    FOR_EACH (attempt, party.attempts) {
         if (!text_equal(attempt->token, job.permit)) {
             assert_int_equal(attempt->stage, STAGE_ENDED);
             assert_int_equal(attempt->runs.count, 0);
@@ -507,7 +546,7 @@ static void test_the_invariants_hold_in_any_order_of_events(void **state)
         seed = walk;
         begin(NEW);
         for (int step = 0; step < 30; step++) {
-            struct job before = job;
+            struct party before = party;
             const char *untouched = dump(&before);
             struct event event = random_event();
             struct changes changes = apply(event);
@@ -515,7 +554,7 @@ static void test_the_invariants_hold_in_any_order_of_events(void **state)
             assert_string_equal(dump(&before), untouched);
             FOR_EACH (entry, changes.entries)
                 assert_true(entry->amount > 0);
-            assert_invariants(&before);
+            assert_invariants(before.jobs.items);
             assert_ignored(event);
             reached[job.state] = true;
         }
@@ -549,6 +588,8 @@ int main(void)
         TEST(test_an_attempt_that_was_not_handed_over_is_withdrawn_at_once),
         TEST(test_a_withdrawn_attempt_keeps_the_permit_until_its_gate_is_closed),
         TEST(test_a_start_beats_a_withdrawal),
+        TEST(test_a_failure_is_retried_and_a_timeout_resumed_as_often_as_asked),
+        TEST(test_a_job_that_is_being_cancelled_is_not_retried),
         TEST(test_the_invariants_hold_in_any_order_of_events),
     };
 

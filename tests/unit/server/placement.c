@@ -3,13 +3,14 @@
 #include "sites.h"
 
 static struct lab lab;
-static struct job job;
+static struct party job; /* a party of one */
 
 /* An empty lab, and a job of 2 GPUs for an hour, which costs 2 credits. */
 static void begin(void)
 {
     lab = (struct lab){ .now = NOW };
-    job = (struct job){ .user = "ada", .resources = { .gpus = 2, .time_s = 3600 } };
+    job = (struct party){ .user = "ada", .resources = { .gpus = 2, .time_s = 3600 } };
+    LIST_ADD(arena, job.jobs, { .id = 1 });
 }
 
 static struct site *begin_with_yen(int64_t gpus_free)
@@ -52,9 +53,13 @@ static struct attempt *add_holder(void)
                .agent_id = 1,
                .offer.name = "main",
                .stage = STAGE_QUEUED,
+               .cluster = "yen",
+               .online = true,
+               .exclusive = true,
                .handed_over = true,
                .reason = "Resources" });
-    job.permit = "a";
+    LIST_ADD(arena, LIST_LAST(job.attempts)->seats, { .job_id = 1 });
+    job.jobs.items->permit = "a";
     return LIST_LAST(job.attempts);
 }
 
@@ -217,6 +222,36 @@ static void test_among_equal_gpus_the_allocation_furthest_behind_its_pace_wins(v
     assert_string_equal(ranking(), "rtu yen slow");
 }
 
+static void test_preferring_credits_puts_the_pace_before_the_speed(void **state)
+{
+    begin();
+    add_site(&lab, "fast", "h100", 4);
+    add_site(&lab, "slow", "k80", 4);
+    grant("fast", 100, 80);
+    grant("slow", 100, 10);
+    assert_string_equal(ranking(), "fast slow");
+    job.policy.prefer = "credits";
+    assert_string_equal(ranking(), "slow fast");
+}
+
+static void test_a_retry_keeps_off_the_node_that_failed_under_it(void **state)
+{
+    struct site *yen = begin_with_yen(4);
+
+    add_site(&lab, "slow", "k80", 4);
+    add_ended(1, OUTCOME_FAILED);
+    LIST_LAST(job.attempts)->cluster = "yen";
+    LIST_ADD(arena, LIST_LAST(job.attempts)->runs, { .node = "gpu7" });
+    assert_string_equal(ranking(), "yen slow");
+    LIST_LAST(job.attempts)->cause = CAUSE_NODE_FAILURE;
+    assert_string_equal(ranking(), "slow yen");
+
+    job.clusters = words("yen");
+    assert_text(best().shape.terms.avoid, NULL); /* it is the only node there */
+    lab_site(&lab, yen->agent_id)->survey.nodes.items->count = 2;
+    assert_text(best().shape.terms.avoid, "gpu7");
+}
+
 static void test_queues_rank_by_their_length_for_their_size(void **state)
 {
     begin();
@@ -358,7 +393,7 @@ static void test_a_silent_agent_keeps_only_the_jobs_that_it_may_have_heard_of(vo
 {
     struct attempt *holder = begin_queued_beside_room();
 
-    lab_site(&lab, 1)->online = false;
+    lab_site(&lab, 1)->online = holder->online = false;
     assert_true(stays());
     holder->handed_over = false;
     assert_int_equal(decide().kind, EVENT_WITHDRAW);
@@ -377,6 +412,8 @@ int main(void)
         TEST(test_a_job_that_costs_nothing_runs_on_an_overdrawn_allocation),
         TEST(test_starting_now_ranks_first_and_then_speed),
         TEST(test_among_equal_gpus_the_allocation_furthest_behind_its_pace_wins),
+        TEST(test_preferring_credits_puts_the_pace_before_the_speed),
+        TEST(test_a_retry_keeps_off_the_node_that_failed_under_it),
         TEST(test_queues_rank_by_their_length_for_their_size),
         TEST(test_a_job_without_gpus_keeps_off_gpu_nodes),
         TEST(test_larger_cards_are_left_to_those_who_need_them),

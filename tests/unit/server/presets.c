@@ -14,7 +14,7 @@
 static const char *header_at(const char *name, struct resources resources, struct needs needs)
 {
     struct site site = { .agent_id = 1, .cluster = name, .owner = "ada", .online = true };
-    struct job job = { .user = "ada", .resources = resources, .needs = needs };
+    struct party job = { .user = "ada", .resources = resources, .needs = needs };
     struct lab lab = { .clusters = words(name) };
     struct texts kept = { 0 };
     struct profile profile;

@@ -1,0 +1,96 @@
+#include "attempt/permit.h"
+
+#include "berth/file.h"
+#include "berth/limits.h"
+
+int batch_for(struct arena *arena, const struct agent *agent, const struct order *order,
+              const struct spec *spec, int64_t task, struct batch *batch, struct error *err)
+{
+    struct series *series = arena_alloc(arena, sizeof *series);
+    struct spec *own = arena_copy(arena, spec, sizeof *spec);
+
+    if (series_read(arena, spec, series, err) < 0)
+        return -1;
+    if (task != NONE && (task < 0 || task >= series->count))
+        return fail(err, ERROR_INVALID, "the order names a task that the job does not have");
+    if (task != NONE)
+        *own = series_spec(arena, series, task);
+    own->chdir = spec->policy.from ? order->home : spec->chdir;
+    own->manner.appends |= order->home && order->tries > 0;
+    *batch = (struct batch){
+        .scheduler = agent->profile.scheduler,
+        .cluster = agent->identity.cluster,
+        .work_dir = agent->profile.work_dir,
+        .job_id = format_integer(arena, order->job_id),
+        .token = order->token,
+        .heartbeat_s = agent->profile.poll_s,
+        .spec = own,
+        .offer = &order->offer,
+        .shape = &order->shape,
+        .series = task == NONE ? NULL : series,
+        .group_id = format_integer(arena, order->group),
+        .place = task,
+        .pack = order->pack,
+    };
+    return 0;
+}
+
+static int write_tasks(struct arena *arena, const struct agent *agent, const struct order *order,
+                       const char *folder, struct error *err)
+{
+    const struct offer *offer = offer_named(agent->profile.offers, order->offer.name);
+    struct batch batch;
+    struct bytes json;
+    struct spec spec;
+
+    if (!offer)
+        return fail(err, ERROR_REFUSED, "the agent's profile no longer has this offer");
+    if (file_read(arena, path_join(arena, folder, SPEC_FILE), LIMIT_BODY, &json, err) < 0
+        || record_read(arena, &spec_schema, json, &spec, err) < 0)
+        return -1;
+    FOR_EACH (seat, order->seats) {
+        const char *own = batch_seat(arena, folder, seat - order->seats.items);
+
+        if (batch_for(arena, agent, order, &spec, seat->task, &batch, err) < 0)
+            return -1;
+        batch.job_id = format_integer(arena, seat->job_id);
+        batch.offer = offer;
+        if (file_write(path_join(arena, own, "task.sh"),
+                       bytes_of(batch_render_task(arena, &batch, own)), 0600, err)
+            < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int mark_stops(struct arena *arena, const struct order *order, const char *folder,
+                      struct error *err)
+{
+    FOR_EACH (seat, order->seats) {
+        const char *mark =
+            path_join(arena, batch_seat(arena, folder, seat - order->seats.items), "stop");
+
+        if (order->pack > 1 && seat->stop && !file_exists(mark)
+            && file_write(mark, bytes_of(""), 0600, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int permit_deliver(struct arena *arena, const struct agent *agent, const struct order *order,
+                   const char *folder, struct error *err)
+{
+    const char *path = path_join(arena, folder, "permit");
+
+    if (mark_stops(arena, order, folder, err) < 0)
+        return -1;
+    if (!order->permit || order->want != WANT_RUN || file_exists(path))
+        return 0;
+    if (!order->pack)
+        return file_write(path, bytes_of(""), 0644, err);
+    if (write_tasks(arena, agent, order, folder, err) < 0)
+        return -1;
+    /* It says how many seats are taken, so it must appear whole. */
+    return file_replace(arena, path, bytes_of(format_integer(arena, (int64_t)order->seats.count)),
+                        0644, err);
+}

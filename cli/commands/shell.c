@@ -1,0 +1,320 @@
+/* An interactive job is placed and staged like any other. Only its submission is the user's own:
+ * their ssh runs the `enter` script that the agent has left in its folder. */
+#include <inttypes.h>
+#include <signal.h>
+
+#include "berth/clock.h"
+#include "berth/log.h"
+#include "berth/process.h"
+#include "berth/utf8.h"
+#include "commands/commands.h"
+#include "dry_run.h"
+#include "follow.h"
+#include "place.h"
+#include "send.h"
+#include "ssh.h"
+
+#define LOOK_MS 100
+#define LAST_PORT 65535
+#define REPORT_MS 5000 /* for the agent to say how it ended */
+
+struct settings {
+    struct job_settings job; /* first, for the job's flags */
+    int64_t attach, port;
+    const char *ssh;
+    bool print;
+};
+
+struct visit {
+    struct arena *arena;
+    const struct settings *settings;
+    struct session session;
+    int64_t id;
+    struct door_view door;
+    struct way way;
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int number)
+{
+    interrupted = number;
+}
+
+/* We must outlive the shell, to give its job back. */
+static void catch_interrupts(void)
+{
+    struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = SA_RESTART };
+
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGHUP, &action, NULL);
+}
+
+static int find_door(struct visit *visit, struct error *err)
+{
+    struct call get = {
+        .path = reference_path(visit->arena, (struct reference){ visit->id }, "/door"),
+        .schema = &door_view_schema,
+        .record = &visit->door,
+    };
+
+    return session_call(&visit->session, &get, err);
+}
+
+static const char *tunnel_to(const struct visit *visit, const char *node)
+{
+    int64_t port = visit->settings->port;
+
+    return text_format(visit->arena, "%" PRId64 ":%s:%" PRId64, port, node, port);
+}
+
+/* The terminal may be raw, where a line feed alone does not return the carriage. */
+static void announce_tunnel(const struct visit *visit)
+{
+    fprintf(stderr, "berth: port %" PRId64 " of %s is at http://%s:%" PRId64 "\r\n",
+            visit->settings->port, visit->door.node,
+            visit->way.destination ? "localhost" : visit->door.node, visit->settings->port);
+}
+
+/* Returns 1 once there is nothing more to do about it. */
+static int tunnel_when_running(struct visit *visit, struct error *err)
+{
+    struct job_view job;
+
+    if (job_fetch(&visit->session, visit->id, "?while=queued&wait=1", &job, NULL, err) < 0)
+        return -1;
+    if (job.state != JOB_RUNNING)
+        return job_state_is_final(job.state);
+    if (find_door(visit, err) < 0)
+        return -1;
+    if (!is_site_word(visit->door.node))
+        return 0;
+    if (visit->way.destination
+        && way_add_tunnel(visit->arena, &visit->way, tunnel_to(visit, visit->door.node), err) < 0)
+        return -1;
+    announce_tunnel(visit);
+    return 1;
+}
+
+/* Runs the command to its end, and returns its exit status. */
+static int attend(struct visit *visit, const char *command, bool needs_tunnel, struct error *err)
+{
+    pid_t pid = way_start(visit->arena, &visit->way, command, err);
+    int status;
+
+    if (pid < 0)
+        return -1;
+    while (!process_ended(pid, &status)) {
+        int tunnelled = needs_tunnel ? tunnel_when_running(visit, err) : 0;
+
+        if (tunnelled < 0)
+            fprintf(stderr, "berth: %s\r\n", utf8_inert(visit->arena, err->text));
+        if (interrupted == SIGTERM || interrupted == SIGHUP)
+            kill(pid, SIGTERM);
+        needs_tunnel &= tunnelled == 0;
+        clock_sleep(LOOK_MS);
+    }
+    return status;
+}
+
+static int attach(struct visit *visit, struct error *err)
+{
+    const struct settings *settings = visit->settings;
+    const struct door_view *door = &visit->door;
+    struct arena *arena = visit->arena;
+    struct job_view job;
+
+    visit->id = settings->attach;
+    if (session_open(arena, &visit->session, err) < 0
+        || job_fetch(&visit->session, visit->id, "", &job, NULL, err) < 0)
+        return -1;
+    if (job.state != JOB_RUNNING)
+        return fail(err, ERROR_CONFLICT, "only a running job can be entered, and %s",
+                    job_sentence(arena, &job));
+    if (find_door(visit, err) < 0
+        || way_find(arena, &door->login, settings->ssh, &visit->way, err) < 0)
+        return -1;
+    if (!is_site_word(door->node) || !is_site_word(door->scheduler_id) || !door->work)
+        return fail(err, ERROR_CONFLICT, "its node is not known yet; try again in a moment");
+    if (settings->port && !door->login.forwards)
+        return fail(err, ERROR_REFUSED, "%s does not let ssh forward ports", door->cluster);
+    const char *work = text_quote(arena, door->work);
+
+    visit->way.tunnel = settings->port ? tunnel_to(visit, door->node) : NULL;
+    if (settings->print) {
+        const char *command =
+            batch_attach_command(arena, door->scheduler, door->scheduler_id, door->node, work);
+
+        puts(utf8_inert(arena, way_describe(arena, &visit->way, text_or(command, "bash -l"))));
+        return 0;
+    }
+    if (settings->port)
+        announce_tunnel(visit);
+    catch_interrupts();
+    return attend(visit,
+                  text_format(arena, "bash %s/attach %s %s %s", text_quote(arena, door->folder),
+                              door->scheduler_id, door->node, work),
+                  false, err);
+}
+
+/* Gives the best choice; with --forward, of the clusters that allow it, to which it then keeps. */
+static int choose(struct visit *visit, struct spec *spec, struct choice_view *best,
+                  struct error *err)
+{
+    struct arena *arena = visit->arena;
+    struct texts clusters = { 0 }, reasons = { 0 };
+    struct choice_views choices;
+    struct call call = { "POST", "/v1/placements", record_to_json(arena, &spec_schema, spec),
+                         .schema = &choice_view_schema, .list = &choices };
+
+    if (session_call(&visit->session, &call, err) < 0)
+        return -1;
+    FOR_EACH (choice, choices) {
+        bool forwards = choice->login.forwards || !visit->settings->port;
+
+        if (choice->standing != STANDING_NEVER && forwards) {
+            *best = clusters.count == 0 ? *choice : *best;
+            texts_add_once(arena, &clusters, choice->cluster);
+        }
+        texts_add_once(arena, &reasons,
+                       text_format(arena, "%s: %s", choice->cluster,
+                                   choice->standing == STANDING_NEVER
+                                       ? choice->reason
+                                       : "does not let ssh forward ports"));
+    }
+    if (clusters.count == 0)
+        return fail(err, ERROR_REFUSED, "no cluster can open this shell:\n  %s",
+                    texts_join(arena, reasons, "\n  "));
+    spec->clusters = visit->settings->port ? clusters : spec->clusters;
+    return 0;
+}
+
+static int await_staging(struct visit *visit, struct error *err)
+{
+    struct job_view job = { 0 };
+    const char *said = NULL;
+
+    while (job.state == JOB_WAITING && !interrupted) {
+        if (job_fetch(&visit->session, visit->id, "?while=waiting&wait=1", &job, NULL, err) < 0)
+            return -1;
+        if (job.state == JOB_WAITING && !text_equal(job.reason, said))
+            log_line("%s", job_sentence(visit->arena, &job));
+        said = job.reason;
+    }
+    if (interrupted)
+        return fail(err, ERROR_REFUSED, "interrupted");
+    return job.state == JOB_QUEUED
+               ? 0
+               : fail(err, ERROR_REFUSED, "%s", job_sentence(visit->arena, &job));
+}
+
+static int enter(struct visit *visit, struct error *err)
+{
+    const struct settings *settings = visit->settings;
+    struct arena *arena = visit->arena;
+
+    if (await_staging(visit, err) < 0 || find_door(visit, err) < 0
+        || way_find(arena, &visit->door.login, settings->ssh, &visit->way, err) < 0
+        || (settings->port && way_allow_tunnels(arena, &visit->way, err) < 0))
+        return -1;
+    log_line("job %" PRId64 ": opening a shell on %s%s%s", visit->id, visit->door.cluster,
+             visit->way.destination ? ", through ssh " : "", text_or(visit->way.destination, ""));
+    return attend(visit, text_format(arena, "bash %s/enter", text_quote(arena, visit->door.folder)),
+                  settings->port != 0, err);
+}
+
+/* Whatever became of the shell, its job must not go on holding nodes or credit. */
+static void leave(struct visit *visit)
+{
+    struct call cancel = { "POST", reference_path(visit->arena, (struct reference){ visit->id },
+                                                  "/cancel") };
+    struct error err;
+    struct job_view job;
+
+    visit->session.deadline = clock_steady() + REPORT_MS;
+    if (job_fetch(&visit->session, visit->id, "?while=queued&wait=1", &job, NULL, &err) < 0
+        || (job.state == JOB_RUNNING
+            && job_await_end(&visit->session, visit->id, &job, NULL, &err) < 0)
+        || (!job_state_is_final(job.state) && session_call(&visit->session, &cancel, &err) < 0))
+        log_line("berth: %s; see `berth show %" PRId64 "`", err.text, visit->id);
+}
+
+static int shell(struct invocation *call, struct error *err)
+{
+    struct settings *settings = call->settings;
+    struct visit visit = { call->arena, settings };
+    struct choice_view best = { 0 };
+    struct receipt receipt;
+    struct draft draft;
+
+    if (settings->port > LAST_PORT)
+        return fail(err, ERROR_USAGE, "--forward: a port is at most %d", LAST_PORT);
+    if (call->args.count > 0 && (settings->attach || !call->after_dashes))
+        return fail(err, ERROR_USAGE, "a command goes after --, and not with --attach");
+    if (settings->attach)
+        return attach(&visit, err);
+    if (call->args.count == 0)
+        LIST_ADD(call->arena, call->args, "bash");
+    call->after_dashes = settings->job.spec.policy.interactive = true;
+    settings->job.spec.name = text_or(settings->job.spec.name, "shell");
+    if (!runs_in_place(&settings->job))
+        settings->job.spec.chdir = "~";
+    if (draft_job(call, &visit.session, &draft, err) < 0
+        || choose(&visit, &draft.spec, &best, err) < 0)
+        return -1;
+    if (settings->print) {
+        struct batch batch = batch_of_choice(&draft.spec, &best);
+
+        if (!batch_opens_shells(best.scheduler))
+            return fail(err, ERROR_REFUSED, "this version of Berth does not know that scheduler");
+        if (way_find(call->arena, &best.login, settings->ssh, &visit.way, err) < 0)
+            return -1;
+        puts(utf8_inert(call->arena, way_describe(call->arena, &visit.way,
+                                                  batch_shell_command(call->arena, &batch, NULL))));
+        return 0;
+    }
+    catch_interrupts();
+    if (send_job(&visit.session, &draft, &receipt, err) < 0)
+        return -1;
+    visit.id = receipt.ids.items[0];
+    int status = enter(&visit, err);
+
+    leave(&visit);
+    return status;
+}
+
+static int parse_destination(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return *text == '-' ? fail(err, ERROR_INVALID, "options of ssh belong in ~/.ssh/config")
+                        : parse_text(arena, text, out, err);
+}
+
+static const struct flag flags[] = {
+    { "--print", NULL, NULL, AT(print), "only show the command, to run it yourself" },
+    { "--forward", "PORT", parse_positive, AT(port),
+      "tunnel that port of the node to here, as for Jupyter" },
+    { "--attach", "ID", parse_job_id, AT(attach), "open the shell beside a running job" },
+    { "--ssh", "DESTINATION", parse_destination, AT(ssh),
+      "reach the login node by this name, such as one in ~/.ssh/config" },
+    { .included = request_flags },
+    { 0 },
+};
+
+const struct command shell_command = {
+    .name = "shell",
+    .arguments = "[-- COMMAND [ARG...]]",
+    .summary = "Open an interactive job on the best cluster",
+    .details = "It goes through your own ssh, and starts in your home folder there. It is in the "
+               "history,\n"
+               "and is charged like any job.",
+    .example = "berth shell --gpus 1 --time 2h\n"
+               "  berth shell --gpus 1 --forward 8888 -- jupyter lab --ip 0.0.0.0 --no-browser\n"
+               "  berth shell --attach 12",
+    .max_args = ANY_NUMBER,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .defaults = &(struct settings){ .job.spec.resources.gpus = NONE },
+    .passes_rest = true,
+    .run = shell,
+};

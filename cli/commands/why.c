@@ -1,0 +1,76 @@
+#include "berth/utf8.h"
+#include "commands/commands.h"
+#include "follow.h"
+#include "group.h"
+#include "output/terminal.h"
+
+/* A group waits as its next task does. */
+static int choose_task(struct session *session, struct reference *id, struct error *err)
+{
+    struct job_views tasks;
+
+    if (group_tasks(session, id->group, NULL, &tasks, NULL, err) < 0)
+        return -1;
+    FOR_EACH (task, tasks) {
+        *id = (struct reference){ task->id };
+        if (task->state < JOB_RUNNING)
+            break;
+    }
+    return 0;
+}
+
+static void print_wait(struct arena *arena, const struct wait_view *wait)
+{
+    static const char *const words[] = { "has room", "busy", "not now", "cannot" };
+    const char *word = text_format(arena, "%-8s", wait->queued ? "queued" : words[wait->standing]);
+    const char *where =
+        wait->offer ? text_format(arena, "%s/%s", wait->cluster, wait->offer) : wait->cluster;
+
+    printf("  %s  %s\n", coloured(arena, wait->queued ? YELLOW : DIM, word),
+           utf8_inert(arena, text_format(arena, "%s: %s", where, wait->reason)));
+    if (wait->scheduler_reason)
+        printf("%12sthe scheduler says%s%s: %s\n", "", wait->scheduler_id ? " of " : "",
+               utf8_inert(arena, text_or(wait->scheduler_id, "")),
+               utf8_inert(arena, wait->scheduler_reason));
+}
+
+static int why(struct invocation *call, struct error *err)
+{
+    struct arena *arena = call->arena;
+    struct session session;
+    struct reference id;
+    struct why_view view;
+
+    if (command_arg(call, 0, parse_reference, &id, err) < 0
+        || session_open(arena, &session, err) < 0
+        || (id.group && choose_task(&session, &id, err) < 0))
+        return -1;
+    struct call get = { .path = reference_path(arena, id, "/why"),
+                        .schema = &why_view_schema,
+                        .record = &view };
+
+    if (session_call(&session, &get, err) < 0)
+        return -1;
+    if (call->json)
+        return print_json(arena, get.answer_json);
+    printf("Job %s: %s\n%s", format_integer(arena, id.job), utf8_inert(arena, view.summary),
+           view.clusters.count > 0 ? "\n" : "");
+    FOR_EACH (wait, view.clusters)
+        print_wait(arena, wait);
+    if (view.advice.count > 0)
+        printf("\nTo start sooner (cancel it, and `berth rerun` with the change):\n");
+    FOR_EACH (advice, view.advice)
+        printf("  %s\n", utf8_inert(arena, *advice));
+    return 0;
+}
+
+const struct command why_command = {
+    .name = "why",
+    .arguments = "ID",
+    .summary = "Say what a job waits for on each cluster, and what would help",
+    .example = "berth why 12",
+    .min_args = 1,
+    .max_args = 1,
+    .has_json = true,
+    .run = why,
+};

@@ -1,0 +1,287 @@
+#include "store/parties.h"
+
+#include "store/jobs.h"
+
+/* Of a group's free tasks, enough for this many attempts are loaded. */
+#define ATTEMPTS_AHEAD 64
+
+#define REQUEST                                                                                    \
+    "j.user_id, u.name AS user, project, resources, clusters, needs, policy, protocol, blocked,"   \
+    " home_cluster"
+#define JOBS                                                                                       \
+    "SELECT id, group_id, state, reason, exit_code, permit, cancelled_by, started_at, ended_at,"   \
+    " in_line, retries, resumes, home_cluster, home, cluster, scheduler_id, gpu_model,"            \
+    " allocation_id FROM jobs"
+#define FREE_TASKS " WHERE group_id = $1 AND in_line AND state = 'waiting' AND permit IS NULL"
+#define ATTEMPTS                                                                                   \
+    "SELECT t.*, cluster, online(a), (SELECT json_agg(r ORDER BY number) FROM"                     \
+    "  (SELECT number, node, milliseconds(started_at) AS started_ms,"                              \
+    "   milliseconds(ended_at) AS ended_ms FROM runs WHERE attempt = token) r) AS runs,"           \
+    " (SELECT json_agg(s ORDER BY number) FROM (SELECT number, job_id, stop, folder, outcome,"     \
+    "   milliseconds(ended_at) AS ended_ms FROM seats WHERE attempt = token) s) AS seats"          \
+    " FROM attempts t JOIN agents a ON a.id = agent_id"
+#define OLDEST_FIRST " ORDER BY t.created_at, t.rival, t.ended_at, token"
+
+#define RECORD struct reference
+static const struct schema reference_schema = SCHEMA(FIELD(job), FIELD(group));
+#undef RECORD
+
+/* A task that has left the line keeps the memory of its attempts there. */
+static int load_single(struct tx *tx, int64_t id, struct party *party, struct error *err)
+{
+    struct query request = QUERY("SELECT j.id AS job_id, " REQUEST
+                                 " FROM jobs j JOIN users u ON u.id = user_id WHERE j.id = $1",
+                                 INT(id));
+    struct query attempts =
+        QUERY(ATTEMPTS " WHERE token IN (SELECT token FROM attempts WHERE job_id = $1"
+                       "  AND group_id IS NULL UNION SELECT attempt FROM seats WHERE job_id = $1)"
+                       " AND (group_id IS NULL OR stage = 'ended')" OLDEST_FIRST,
+              INT(id));
+
+    if (db_row(tx, request, &party_schema, party, err) < 0
+        || db_rows(tx, QUERY(JOBS " WHERE id = $1", INT(id)), &job_schema, &party->jobs, err) < 0)
+        return -1;
+    return db_rows(tx, attempts, &attempt_schema, &party->attempts, err);
+}
+
+/* What came to nothing on an offer is forgotten once another of its places has succeeded there. */
+static int load_places(struct tx *tx, const char *token, bool whole, struct party *party,
+                       struct error *err)
+{
+    struct query query = QUERY(
+        ATTEMPTS " WHERE token IN (SELECT $2::text UNION SELECT token FROM attempts"
+                 "  WHERE group_id = $1 AND outcome = 'none' AND (stage <> 'running' OR $3)"
+                 " UNION (SELECT token FROM attempts f WHERE group_id = $1"
+                 "  AND outcome IN ('declined', 'returned') AND NOT EXISTS (SELECT FROM attempts"
+                 "   WHERE group_id = $1 AND outcome = 'succeeded' AND agent_id = f.agent_id"
+                 "   AND offer->>'name' = f.offer->>'name' AND ended_at > f.ended_at)"
+                 "  ORDER BY outcome, ended_at DESC LIMIT 400))" OLDEST_FIRST,
+        INT(party->group_id), TEXT(token), BOOL(whole));
+
+    return db_rows(tx, query, &attempt_schema, &party->attempts, err);
+}
+
+static int load_tasks(struct tx *tx, int64_t job_id, struct party *party, struct error *err)
+{
+    struct buf ids = { .arena = tx->arena };
+    int64_t group = party->group_id, ahead = ATTEMPTS_AHEAD * party->pack;
+
+    buf_printf(&ids, "{%s", format_integer(tx->arena, job_id));
+    FOR_EACH (attempt, party->attempts)
+        FOR_EACH (seat, attempt->seats)
+            buf_printf(&ids, ",%s", format_integer(tx->arena, seat->job_id));
+    buf_printf(&ids, "}");
+
+    struct query tasks = QUERY(JOBS " WHERE in_line AND id = ANY ($2::bigint[] || ARRAY(SELECT id"
+                                    " FROM jobs" FREE_TASKS " ORDER BY id LIMIT $3)) ORDER BY id",
+                               INT(group), TEXT(buf_text(&ids)), INT(ahead));
+    struct query others =
+        QUERY("SELECT count(*) FROM (SELECT id, in_line FROM jobs WHERE group_id = $1"
+              "  AND state IN ('queued', 'running') UNION ALL SELECT id, in_line FROM jobs"
+              "  WHERE group_id = $1 AND state = 'waiting' AND NOT in_line) busy"
+              " WHERE NOT (in_line AND id = ANY ($2::bigint[]))",
+              INT(group), TEXT(buf_text(&ids)));
+    int more = db_exec(
+        tx, QUERY("SELECT FROM jobs" FREE_TASKS " OFFSET $2 LIMIT 1", INT(group), INT(ahead)), err);
+
+    party->has_more = more > 0;
+    if (more < 0 || db_rows(tx, tasks, &job_schema, &party->jobs, err) < 0)
+        return -1;
+    return db_int(tx, others, &party->others, err);
+}
+
+/* With the job JOB_ID and the attempt TOKEN, unless they are 0 and NULL. */
+static int load_group(struct tx *tx, int64_t id, int64_t job_id, const char *token, bool whole,
+                      struct party *party, struct error *err)
+{
+    /* The tasks in line are alike in all of this. */
+    struct query request =
+        QUERY("SELECT lead_id AS job_id, g.id AS group_id, pack, at_once, g.reason, " REQUEST
+              " FROM groups g JOIN users u ON u.id = g.user_id JOIN jobs j ON j.id = coalesce("
+              "  (SELECT id FROM jobs WHERE group_id = $1 AND in_line"
+              "   AND state IN ('waiting', 'queued') ORDER BY id LIMIT 1), lead_id)"
+              " WHERE g.id = $1",
+              INT(id));
+    int found = db_row(tx, request, &party_schema, party, err);
+
+    if (found <= 0)
+        return found < 0 ? -1 : store_group_unknown(id, err);
+    return load_places(tx, token, whole, party, err) < 0 ? -1 : load_tasks(tx, job_id, party, err);
+}
+
+int store_party_of_group(struct tx *tx, int64_t group_id, bool whole, struct party *party,
+                         struct error *err)
+{
+    return db_lock(tx, err) < 0 ? -1 : load_group(tx, group_id, 0, NULL, whole, party, err);
+}
+
+int store_party_of_job(struct tx *tx, int64_t job_id, struct party *party, struct error *err)
+{
+    struct job job;
+
+    if (db_lock(tx, err) < 0
+        || db_row(tx, QUERY(JOBS " WHERE id = $1", INT(job_id)), &job_schema, &job, err) < 0)
+        return -1;
+    if (!job.id)
+        return store_job_unknown(job_id, err);
+    return job.in_line ? load_group(tx, job.group_id, job_id, job.permit, false, party, err)
+                       : load_single(tx, job_id, party, err);
+}
+
+int store_party_of_attempt(struct tx *tx, const char *token, struct party *party, struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT job_id AS job, group_id AS group FROM attempts WHERE token = $1", TEXT(token));
+    struct reference owner;
+
+    if (db_lock(tx, err) < 0 || db_row(tx, query, &reference_schema, &owner, err) < 0)
+        return -1;
+    return owner.group ? load_group(tx, owner.group, 0, token, false, party, err)
+                       : load_single(tx, owner.job, party, err);
+}
+
+int store_parties_unstarted(struct tx *tx, int64_t user_id, struct references *parties,
+                            struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT job, \"group\" FROM (SELECT id AS age, user_id, id AS job, 0 AS group"
+        "  FROM jobs WHERE state IN ('waiting', 'queued') AND NOT in_line AND origin = 'berth'"
+        " UNION ALL SELECT lead_id, user_id, 0, id FROM groups WHERE id IN"
+        "  (SELECT group_id FROM jobs WHERE state IN ('waiting', 'queued') AND in_line)) p"
+        " WHERE user_id = coalesce($1, user_id) ORDER BY age, \"group\"",
+        ID(user_id));
+
+    return db_rows(tx, query, &reference_schema, parties, err);
+}
+
+int store_parties_out_of_line(struct tx *tx, int64_t group_id, struct references *parties,
+                              struct error *err)
+{
+    struct query query = QUERY("SELECT id AS job FROM jobs WHERE group_id = $1 AND NOT in_line"
+                               " AND state IN ('waiting', 'queued', 'running')",
+                               INT(group_id));
+
+    return db_rows(tx, query, &reference_schema, parties, err);
+}
+
+int store_party_unblock(struct tx *tx, const struct party *party, const char *cluster,
+                        const char *home, struct error *err)
+{
+    return db_exec(tx,
+                   QUERY("UPDATE jobs SET blocked = false, home_cluster = $3, home = $4"
+                         " WHERE id = $1 OR group_id = $2",
+                         INT(party->job_id), ID(party->group_id), TEXT(home ? cluster : NULL),
+                         TEXT(home)),
+                   err);
+}
+
+int store_group_reason_save(struct tx *tx, const struct party *party, struct error *err)
+{
+    return db_exec(tx,
+                   QUERY("UPDATE groups SET reason = $2 WHERE id = $1", INT(party->group_id),
+                         TEXT(party->reason)),
+                   err);
+}
+
+int store_job_save(struct tx *tx, const struct job *job, struct error *err)
+{
+    struct query save = QUERY(
+        "UPDATE jobs SET state = $2, reason = $3, exit_code = $4, permit = $5, cancelled_by = $6,"
+        " started_at = $7, ended_at = $8, in_line = $9, retries = $10, resumes = $11,"
+        " home_cluster = $12, home = $13, cluster = $14, scheduler_id = $15, gpu_model = $16,"
+        " allocation_id = $17 WHERE id = $1",
+        INT(job->id), TEXT(job_state_names[job->state]), TEXT(job->reason), INT(job->exit_code),
+        TEXT(job->permit), TEXT(job->cancelled_by), TIME(job->started_at), TIME(job->ended_at),
+        BOOL(job->in_line), INT(job->retries), INT(job->resumes), TEXT(job->home_cluster),
+        TEXT(job->home), TEXT(job->cluster), TEXT(job->scheduler_id), TEXT(job->gpu_model),
+        ID(job->allocation_id));
+
+    return db_exec(tx, save, err);
+}
+
+int store_free_tasks_end(struct tx *tx, int64_t group_id, const struct job *like, struct error *err)
+{
+    struct query end = QUERY("WITH ended AS (UPDATE jobs SET state = $2, reason = $3,"
+                             " cancelled_by = $4, ended_at = $5" FREE_TASKS " RETURNING id)"
+                             " SELECT count(pg_notify('berth', 'job/' || id)) FROM ended",
+                             INT(group_id), TEXT(job_state_names[like->state]), TEXT(like->reason),
+                             TEXT(like->cancelled_by), TIME(like->ended_at));
+
+    return db_exec(tx, end, err);
+}
+
+static int add_attempt(struct tx *tx, const struct party *party, const struct attempt *attempt,
+                       struct error *err)
+{
+    struct query add = QUERY(
+        "INSERT INTO attempts (token, job_id, group_id, agent_id, offer, shape, rival, exclusive,"
+        " prompt, allocation_id, hourly_price, created_at, stage, outcome, want, handed_over, held,"
+        " charged, used_ms) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 'assigned',"
+        " 'none', 'run', false, 0, 0, 0)",
+        TEXT(attempt->token), INT(party->job_id), ID(party->group_id), INT(attempt->agent_id),
+        TEXT(record_write(tx->arena, &offer_schema, &attempt->offer)),
+        TEXT(record_write(tx->arena, &shape_schema, &attempt->shape)), BOOL(attempt->rival),
+        BOOL(attempt->exclusive), BOOL(attempt->prompt), ID(attempt->allocation_id),
+        INT(attempt->hourly_price), TIME(attempt->created_at));
+
+    return db_exec(tx, add, err);
+}
+
+static int save_run(struct tx *tx, const struct party *party, const struct attempt *attempt,
+                    const struct run *run, struct error *err)
+{
+    return db_exec(
+        tx,
+        QUERY("INSERT INTO runs VALUES ($1, $2, $3, $4, $5, $6)"
+              " ON CONFLICT (attempt, job_id, number) DO UPDATE SET node = $4, ended_at = $6",
+              TEXT(attempt->token), INT(run->number), INT(party->job_id), TEXT(run->node),
+              TIME(run->started_ms), TIME(run->ended_ms)),
+        err);
+}
+
+int store_attempt_save(struct tx *tx, const struct party *party, const struct attempt *attempt,
+                       struct error *err)
+{
+    struct query save = QUERY(
+        "UPDATE attempts SET stage = $2, outcome = $3, want = $4, handed_over = $5, arrived = $6,"
+        " scheduler_id = $7, folder = $8, reason = $9, cause = $10, held = $11, charged = $12,"
+        " gate_ms = $13, used_ms = $14, ended_at = $15 WHERE token = $1",
+        TEXT(attempt->token), TEXT(stage_names[attempt->stage]),
+        TEXT(outcome_names[attempt->outcome]), TEXT(want_names[attempt->want]),
+        BOOL(attempt->handed_over), BOOL(attempt->arrived), TEXT(attempt->scheduler_id),
+        TEXT(attempt->folder), TEXT(attempt->reason), TEXT(attempt->cause), INT(attempt->held),
+        INT(attempt->charged), INT(attempt->gate_ms), INT(attempt->used_ms),
+        TIME(attempt->ended_at));
+    int found = db_exec(tx, save, err);
+
+    if (found < 0
+        || (!found && (add_attempt(tx, party, attempt, err) < 0 || db_exec(tx, save, err) < 0)))
+        return -1;
+    FOR_EACH (run, attempt->runs)
+        if (save_run(tx, party, attempt, run, err) < 0)
+            return -1;
+    return 0;
+}
+
+int store_seat_save(struct tx *tx, const struct attempt *attempt, const struct seat *seat,
+                    struct error *err)
+{
+    struct query save = QUERY(
+        "INSERT INTO seats VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (attempt, number)"
+        " DO UPDATE SET stop = $4, folder = $5, outcome = $6, ended_at = $7",
+        TEXT(attempt->token), INT(seat - attempt->seats.items), INT(seat->job_id), BOOL(seat->stop),
+        TEXT(seat->folder), TEXT(outcome_names[seat->outcome]), TIME(seat->ended_ms));
+
+    return db_exec(tx, save, err);
+}
+
+int store_use_add(struct tx *tx, const struct use *use, struct error *err)
+{
+    struct query add = QUERY(
+        "INSERT INTO uses (at, job_id, attempt, cluster, gpu_model, gpu_ms, allocation_id, amount)"
+        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+        TIME(use->at), INT(use->job_id), TEXT(use->attempt), TEXT(use->cluster),
+        TEXT(use->gpu_model), INT(use->gpu_ms), ID(use->allocation_id), INT(use->amount));
+
+    return db_exec(tx, add, err);
+}

@@ -1,0 +1,369 @@
+/* Placement and the state machine together, against clusters that the test plays. */
+#include "core/placement.h"
+
+#include "sites.h"
+
+#define MOST_TASKS 12
+#define MOST_ATTEMPTS 2000
+
+static struct lab lab;
+static struct party party;
+static int64_t booked[ENTRY_CHARGE + 1], gpu_ms[MOST_TASKS + 1];
+
+static void apply(struct event event)
+{
+    event.now = lab.now;
+    struct changes changes = machine_step(arena, &party, &event);
+
+    party = changes.party;
+    FOR_EACH (entry, changes.entries)
+        booked[entry->kind] += entry->amount;
+    FOR_EACH (use, changes.uses)
+        gpu_ms[use->job_id] += use->gpu_ms;
+}
+
+/* Does all that placement wants, and hands it over. An attempt's token is its place in the list. */
+static void settle(void)
+{
+    struct event event = { EVENT_REVIEW };
+    int events = 0;
+
+    do {
+        assert_true(events++ < 200);
+        apply(event);
+    } while (placement_decide(arena, &lab, &party,
+                              format_integer(arena, (int64_t)party.attempts.count), &event));
+    for (size_t i = 0; i < party.attempts.count; i++)
+        if (!party.attempts.items[i].handed_over && party.attempts.items[i].stage != STAGE_ENDED)
+            apply((struct event){ EVENT_HAND_OVER, .token = party.attempts.items[i].token });
+}
+
+/* Full clusters "a", "b" and so on, each with a longer queue than the last. TASKS is 0 for a job.
+ */
+static void begin(int clusters, int tasks)
+{
+    lab = (struct lab){ 0 };
+    party =
+        (struct party){ 1, tasks > 0, .user = "ada", .resources = { .gpus = 1, .time_s = 3600 } };
+    memset(booked, 0, sizeof booked);
+    memset(gpu_ms, 0, sizeof gpu_ms);
+    for (int i = 0; i < clusters; i++) {
+        struct site *site = add_site(&lab, text_format(arena, "%c", 'a' + i), "a40", 0);
+
+        site->survey.races = true;
+        main_offer(site)->queued = 10 * (int64_t)i;
+        LIST_ADD(arena, lab.allocations,
+                 { i + 1, site->cluster, .unit = "h", .granted = 100000 * MILLION });
+    }
+    for (int id = 1; id <= MAX(1, tasks); id++)
+        LIST_ADD(arena, party.jobs, { .id = id, .in_line = tasks > 0, .exit_code = NONE });
+}
+
+static void report(size_t attempt, struct report news)
+{
+    news.token = party.attempts.items[attempt].token;
+    apply((struct event){ EVENT_REPORT, .report = &news });
+}
+
+static void keep_waiting(void)
+{
+    for (size_t i = 0; i < party.attempts.count; i++)
+        report(i, (struct report){ .stage = STAGE_QUEUED, .reason = "Priority" });
+}
+
+static void arrive(size_t attempt)
+{
+    report(attempt, (struct report){ .stage = STAGE_QUEUED, .arrived = true });
+}
+
+static void close_gate(size_t attempt, int64_t gate_ms)
+{
+    report(attempt, (struct report){ .stage = STAGE_ENDED, OUTCOME_WITHDRAWN, .gate_ms = gate_ms });
+}
+
+static struct runs run_of(int64_t length_ms)
+{
+    struct runs runs = { 0 };
+
+    LIST_ADD(arena, runs, { .started_ms = NOW, .ended_ms = length_ms ? NOW + length_ms : 0 });
+    return runs;
+}
+
+/* The clusters of the places in line; a holder's is in capitals. */
+static const char *places(void)
+{
+    struct buf text = { .arena = arena };
+
+    FOR_EACH (attempt, party.attempts)
+        if (attempt_is_in_line(attempt))
+            buf_printf(&text, "%c", *attempt->cluster - (attempt->seats.count > 0 ? 'a' - 'A' : 0));
+    return buf_text(&text);
+}
+
+static void make_room(size_t site)
+{
+    lab.sites.items[site].survey.nodes.items->gpus_free = 1;
+    main_offer(&lab.sites.items[site])->queued = 0;
+}
+
+static void set_online(size_t site, bool online)
+{
+    lab.sites.items[site].online = online;
+    FOR_EACH (attempt, party.attempts)
+        if (attempt->agent_id == lab.sites.items[site].agent_id)
+            attempt->online = online;
+}
+
+static void test_a_job_races_on_the_three_shortest_queues_or_as_many_as_asked(void **state)
+{
+    const struct {
+        int64_t race;
+        const char *places;
+    } cases[] = { { 0, "Abc" }, { 1, "A" }, { 2, "Ab" }, { 9, "Abcd" } };
+
+    for (EACH_CASE(c, cases)) {
+        begin(4, 0);
+        party.policy.race = c->race;
+        settle();
+        assert_string_equal(places(), c->places);
+    }
+}
+
+static void test_a_job_that_can_start_now_races_only_once_it_has_not(void **state)
+{
+    begin(2, 0);
+    make_room(1);
+    settle();
+    assert_string_equal(places(), "B");
+    keep_waiting();
+    settle();
+    assert_string_equal(places(), "Ba");
+}
+
+static void test_a_site_that_forbids_racing_has_the_job_alone_or_not_at_all(void **state)
+{
+    begin(3, 0);
+    lab.sites.items[0].survey.races = false;
+    settle();
+    assert_string_equal(places(), "A");
+
+    begin(3, 0);
+    lab.sites.items[1].survey.races = false;
+    settle();
+    assert_string_equal(places(), "Ac");
+    keep_waiting();
+    make_room(1);
+    settle();
+    assert_string_equal(places(), "");
+    close_gate(1, 0);
+    close_gate(0, 0);
+    settle();
+    assert_string_equal(places(), "B");
+}
+
+static void test_a_fourth_cluster_with_room_takes_the_place_of_the_last_rival(void **state)
+{
+    begin(4, 0);
+    settle();
+    keep_waiting();
+    make_room(3);
+    settle();
+    assert_string_equal(places(), "Abd");
+}
+
+static void test_a_rival_gets_the_permit_only_once_the_holder_is_closed(void **state)
+{
+    begin(3, 0);
+    settle();
+    arrive(1);
+    assert_int_equal(party.attempts.items[0].want, WANT_WITHDRAW);
+    assert_text(party.jobs.items->permit, "0");
+    arrive(2); /* one holder is closed for one rival */
+    assert_int_equal(party.attempts.items[2].want, WANT_WITHDRAW);
+    close_gate(0, 0);
+    assert_text(party.jobs.items->permit, "1");
+}
+
+static void test_a_rival_that_loses_pays_for_its_time_at_the_gate(void **state)
+{
+    begin(2, 0);
+    settle();
+    arrive(1);
+    report(0, (struct report){ .stage = STAGE_RUNNING, .runs = run_of(0), .gate_ms = 50 });
+    assert_string_equal(places(), "");
+    close_gate(1, 3600);
+    assert_int_equal(gpu_ms[1], 3600);
+    assert_int_equal(booked[ENTRY_CHARGE], MILLION / 1000);
+    assert_int_equal(booked[ENTRY_HOLD] - booked[ENTRY_RELEASE], MILLION);
+}
+
+static void test_rivals_leave_while_the_holders_agent_is_silent(void **state)
+{
+    begin(2, 0);
+    settle();
+    set_online(0, false);
+    settle();
+    assert_string_equal(places(), "A");
+    close_gate(1, 0);
+    set_online(0, true);
+    settle();
+    assert_string_equal(places(), "Ab");
+}
+
+static void test_a_declined_holder_leaves_its_permit_to_a_rival(void **state)
+{
+    begin(2, 0);
+    settle();
+    report(0, (struct report){ .stage = STAGE_ENDED, OUTCOME_DECLINED });
+    assert_string_equal(places(), "B");
+}
+
+static void test_a_groups_places_have_no_tasks_until_their_turn(void **state)
+{
+    begin(2, 3);
+    settle();
+    assert_string_equal(places(), "aaabbb");
+    arrive(3);
+    assert_text(party.jobs.items[0].permit, "3");
+    report(3, (struct report){ .stage = STAGE_RUNNING, .runs = run_of(0) });
+    assert_string_equal(places(), "aabb");
+}
+
+static void test_a_pack_shares_its_cost_by_how_long_each_task_ran(void **state)
+{
+    struct report end = { .stage = STAGE_ENDED, OUTCOME_SUCCEEDED, .runs = run_of(3000) };
+
+    begin(1, 2);
+    party.pack = 2;
+    make_room(0);
+    settle();
+    LIST_ADD(arena, end.seats,
+             { .outcome = OUTCOME_FAILED, .exit_code = 3, .ended_ms = NOW + 1500 });
+    LIST_ADD(arena, end.seats, { .outcome = OUTCOME_SUCCEEDED, .ended_ms = NOW + 3000 });
+    report(0, end);
+    assert_int_equal(party.jobs.items[0].state, JOB_FAILED);
+    assert_int_equal(party.jobs.items[1].state, JOB_SUCCEEDED);
+    assert_int_equal(gpu_ms[1], 1000);
+    assert_int_equal(gpu_ms[2], 2000);
+}
+
+/* The random race. Each cluster acts on orders that may be old, as an agent does. */
+
+static uint64_t seed;
+static int starts[MOST_TASKS + 1];
+
+static struct gate {
+    struct attempt heard; /* as of its agent's last poll */
+    bool arrived, started, over, closed;
+} gates[MOST_ATTEMPTS];
+
+static int roll(int sides)
+{
+    seed = seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (int)((seed >> 33) % sides);
+}
+
+static void move_gate(size_t index, bool calm)
+{
+    struct gate *gate = &gates[index];
+    struct report news = { .stage = STAGE_QUEUED, .exit_code = NONE };
+
+    if (calm || roll(2))
+        gate->heard = party.attempts.items[index];
+    if (gate->started) {
+        gate->over |= roll(2);
+    } else if (!gate->closed && gate->arrived && gate->heard.seats.count > 0 && roll(2)) {
+        gate->started = true;
+        FOR_EACH (seat, gate->heard.seats)
+            starts[seat->job_id]++;
+    } else {
+        gate->closed |= gate->heard.want != WANT_RUN || (!calm && roll(20) == 0);
+        gate->arrived |= !gate->closed && roll(2);
+    }
+    news.arrived = gate->arrived;
+    news.reason = gate->arrived ? NULL : "Priority";
+    news.gate_ms = gate->arrived && (gate->started || gate->closed) ? 300 : 0;
+    news.runs = gate->started ? run_of(gate->over ? 5000 : 0) : news.runs;
+    news.stage = gate->over || gate->closed ? STAGE_ENDED
+                 : gate->started            ? STAGE_RUNNING
+                                            : news.stage;
+    news.outcome = gate->over ? OUTCOME_SUCCEEDED : gate->closed ? OUTCOME_WITHDRAWN : OUTCOME_NONE;
+    if (party.attempts.items[index].online && (calm || roll(3)))
+        report(index, news);
+}
+
+static bool assert_invariants(void)
+{
+    int64_t held = 0, running = 0, unfinished = 0;
+
+    assert_true(party.attempts.count < MOST_ATTEMPTS);
+    for (size_t i = 0; i < party.attempts.count; i++) {
+        held += party.attempts.items[i].held;
+        unfinished += party.attempts.items[i].stage != STAGE_ENDED;
+        running += gates[i].started && !gates[i].over ? (int64_t)gates[i].heard.seats.count : 0;
+    }
+    FOR_EACH (job, party.jobs) {
+        assert_in_range(starts[job->id], job->state == JOB_SUCCEEDED, 1);
+        unfinished += !job_state_is_final(job->state);
+    }
+    assert_true(!party.at_once || running <= party.at_once);
+    assert_int_equal(booked[ENTRY_HOLD] - booked[ENTRY_RELEASE], held);
+    assert_true(unfinished > 0 || held == 0);
+    return unfinished > 0;
+}
+
+static void test_in_any_race_each_job_starts_once_and_all_settles(void **state)
+{
+    for (size_t race = 0; enter_case(race, 150); race++) {
+        seed = race;
+        begin(2 + roll(3), roll(2) ? 0 : 1 + roll(MOST_TASKS));
+        party.pack = party.group_id ? 1 + roll(3) : 0;
+        party.at_once = party.group_id ? roll(4) : 0;
+        lab.sites.items[roll(2)].survey.races = roll(3);
+        memset(starts, 0, sizeof starts);
+        memset(gates, 0, sizeof gates);
+        settle();
+        for (int step = 0; assert_invariants(); step++) {
+            bool calm = step > 60;
+            size_t site = roll((int)lab.sites.count), index = roll((int)party.attempts.count);
+
+            assert_true(step < 5000);
+            while (party.attempts.items[index].stage == STAGE_ENDED
+                   && index + 1 < party.attempts.count)
+                index++;
+            if (party.attempts.items[index].stage != STAGE_ENDED)
+                move_gate(index, calm);
+            if (calm || roll(6) == 0)
+                set_online(site, calm || roll(2));
+            if (roll(10) == 0)
+                make_room(site);
+            if (!calm && roll(40) == 0)
+                apply(
+                    (struct event){ EVENT_CANCEL, .user = "ada", .job_id = 1 + roll(MOST_TASKS) });
+            FOR_EACH (each, lab.sites)
+                each->pending = 0;
+            if (calm || roll(2))
+                settle();
+        }
+        arena_free(arena);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_a_job_races_on_the_three_shortest_queues_or_as_many_as_asked),
+        TEST(test_a_job_that_can_start_now_races_only_once_it_has_not),
+        TEST(test_a_site_that_forbids_racing_has_the_job_alone_or_not_at_all),
+        TEST(test_a_fourth_cluster_with_room_takes_the_place_of_the_last_rival),
+        TEST(test_a_rival_gets_the_permit_only_once_the_holder_is_closed),
+        TEST(test_a_rival_that_loses_pays_for_its_time_at_the_gate),
+        TEST(test_rivals_leave_while_the_holders_agent_is_silent),
+        TEST(test_a_declined_holder_leaves_its_permit_to_a_rival),
+        TEST(test_a_groups_places_have_no_tasks_until_their_turn),
+        TEST(test_a_pack_shares_its_cost_by_how_long_each_task_ran),
+        TEST(test_in_any_race_each_job_starts_once_and_all_settles),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
