@@ -227,7 +227,9 @@ share_gpus() {
 
 await_stop() {
     local pids
-    until refresh "$folder" && [[ -e $folder/stop && -s $folder/launched.$number ]]; do sleep 1; done
+    until refresh "$folder" && [[ -e $folder/stop && -s $folder/launched.$number ]]; do
+        sleep 1
+    done
     mapfile -t pids < <(descendants "$(<"$folder/launched.$number")")
     kill -TERM "${pids[@]}"
     sleep 10
@@ -270,7 +272,7 @@ run_pack() {
     ended=$(now)
 }
 
-((interactive && ${SLURM_PROCID:-0} > 0)) && exit 0 # srun starts every task, and one has the terminal
+((interactive && ${SLURM_PROCID:-0} > 0)) && exit 0 # of srun's tasks, the first has the terminal
 is_open && now >"$folder/arrived"
 await_permit && win_gate || exit 0
 

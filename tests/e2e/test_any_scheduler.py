@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from lab import PATIENCE, WORKER, run, until, write
+from terminal import Terminal
 
 SAVES_ON_TERM = "trap 'echo saved; exit 0' TERM"
 IDLES = "while :; do sleep 600 & wait; done"  # PBS Pro signals the sleep before its shell
@@ -365,3 +366,23 @@ def test_prepare_can_run_on_the_login_node(lab, ada, site):
     assert ada.berth("prepare", "--", "sh", "-c", "echo [$PBS_ENVIRONMENT$SLURMD_NODENAME]") \
         .stdout == "[]\n"
     assert ada.finish(ada.shell("true", "--gpus", 1))["state"] == "succeeded"
+
+
+def test_places_in_line_take_packs_of_tasks_when_their_turn_comes(lab, ada, site):
+    start_agent(lab, site)
+    plain = fill(lab, site)
+    ada.berth("submit", "--gpus", 1, "--array", "1-3", "--pack", 2, "--", "sh", "-c",
+              "echo $PBS_ARRAYID; exit $((BERTH_TASK_ID == 2))")
+    until(lambda: "2 places" in ada.berth("why", "g1").stdout)
+    site.cancel(*plain)
+    assert "2 succeeded, 1 failed" in ada.berth("wait", "g1", status=1).stderr
+    assert [ada.log(job) for job in (1, 2, 3)] == ["1\n", "2\n", "3\n"]
+
+
+def test_a_shell_opens_on_a_node_and_is_in_the_history(lab, ada, site):
+    start_agent(lab, site)
+    shell = Terminal(ada, "shell", "--gpus", 1, "--time", "5m")
+    shell.expect("opening a shell")
+    ada.reaches(1, "running")
+    shell.type('[ -t 0 ] && echo "<$BERTH_JOB_ID>"\n').expect("<1>").type("exit\n").end()
+    assert ada.finish(1)["state"] == "succeeded" and ada.show(1)["gpu_hours"] > 0

@@ -55,7 +55,7 @@ def test_a_hundred_races_that_both_clusters_start_at_once_run_each_job_once(lab,
     full(lab, yen, jeanzay)
     for _ in range(100 // RACERS):
         jobs = [racer(lab) for _ in range(RACERS)]
-        until(lambda: len(yen.queue("-t", "PD")) == len(jeanzay.queue("-t", "PD")) == RACERS,
+        until(lambda: all(len(each.queue("-t", "PD")) >= RACERS for each in (yen, jeanzay)),
               "a place for each job on both")
         for process in [subprocess.Popen(["scancel", "--name=wrap"], env=os.environ | cluster.env)
                         for cluster in (yen, jeanzay)]:
@@ -99,7 +99,10 @@ def test_a_site_that_forbids_racing_shares_no_job_with_another_queue(lab, ada, y
     other = yen if first == "jeanzay" else jeanzay
     other.run("scancel", "--name=wrap")
     moved = ada.finish(job)
-    assert moved["cluster"] == other.name and not any(each["rival"] for each in moved["attempts"])
+    assert moved["cluster"] == other.name
+    assert lab.server.sql("SELECT count(*) FROM attempts a JOIN attempts b ON a.agent_id < b.agent_id"
+                          " AND (a.created_at, a.ended_at) OVERLAPS (b.created_at, b.ended_at)"
+                          ).stdout == "0\n"
 
 
 def test_a_holder_starts_without_its_agent_and_its_rival_leaves(lab, ada, yen, jeanzay):
