@@ -21,13 +21,11 @@ say() { echo "berth: $*" >&2; }
 # Opening a folder makes an NFS client forget what it has cached about it.
 refresh() { { true <"$1"; } 2>/dev/null; }
 
-is_open() { refresh "$gate" && [[ ! -L $gate/gate.0 ]]; }
-
 await_permit() {
     local deadline=$((SECONDS + patience))
 
     until refresh "$folder" && [[ -e $folder/permit ]]; do
-        is_open || return 1
+        refresh "$gate" && [[ ! -L $gate/gate.0 ]] || return 1
         if ((SECONDS >= deadline)); then
             now >"$folder/left"
             return 1
@@ -273,7 +271,7 @@ run_pack() {
 }
 
 ((interactive && ${SLURM_PROCID:-0} > 0)) && exit 0 # of srun's tasks, the first has the terminal
-is_open && now >"$folder/arrived"
+[[ -e $folder/start.0 ]] || now >"$folder/arrived"
 await_permit && win_gate || exit 0
 
 heed_signals

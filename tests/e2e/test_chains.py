@@ -62,7 +62,7 @@ def test_a_retry_keeps_off_the_node_that_failed_and_each_run_is_charged(lab, ada
     until((lab.dir / "first").exists)
     node = until(lambda: ada.reaches(job, "running")["attempts"][0]["runs"][0]["node"])
     yen.run("scontrol", "update", f"nodename={node}", "state=down", "reason=test")
-    yen.run("scontrol", "update", f"nodename={node}", "state=resume", status=None)  # if it is not back
+    yen.run("scontrol", "update", f"nodename={node}", "state=resume", status=None)
     done = ada.finish(job)
     lost, again = done["attempts"]
     assert done["state"] == "succeeded" and again["runs"][0]["node"] != node

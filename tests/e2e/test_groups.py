@@ -14,7 +14,8 @@ def test_sweeps_multiply_and_each_task_has_its_values_log_and_files(ada, desk):
                      'echo "$BERTH_TASK_ID $lr $note $0 ${lr}" | tee result', "{lr}")
     assert done.stdout == "1\n2\n3\n4\n" and "g1" in done.stderr
     assert "4 succeeded" in ada.berth("wait", "g1").stderr
-    assert [ada.log(job) for job in (1, 4)] == ["0 1e-3 a b 1e-3 1e-3\n", "3 1e-4 $(id) 1e-4 1e-4\n"]
+    assert [ada.log(job) for job in (1, 4)] == \
+        ["0 1e-3 a b 1e-3 1e-3\n", "3 1e-4 $(id) 1e-4 1e-4\n"]
     assert [(each["name"], each["group"]) for each in tasks(ada)][2] == ("fit-1e-4", "g1")
     [line] = ada.berth("ls").stdout.splitlines()[1:]
     assert line.split()[0] == "g1" and "4 succeeded" in line and len(ada.json("ls")) == 4

@@ -100,9 +100,9 @@ def test_a_site_that_forbids_racing_shares_no_job_with_another_queue(lab, ada, y
     other.run("scancel", "--name=wrap")
     moved = ada.finish(job)
     assert moved["cluster"] == other.name
-    assert lab.server.sql("SELECT count(*) FROM attempts a JOIN attempts b ON a.agent_id < b.agent_id"
-                          " AND (a.created_at, a.ended_at) OVERLAPS (b.created_at, b.ended_at)"
-                          ).stdout == "0\n"
+    overlaps = ("SELECT count(*) FROM attempts a JOIN attempts b ON a.agent_id < b.agent_id"
+                " AND (a.created_at, a.ended_at) OVERLAPS (b.created_at, b.ended_at)")
+    assert lab.server.sql(overlaps).stdout == "0\n"
 
 
 def test_a_holder_starts_without_its_agent_and_its_rival_leaves(lab, ada, yen, jeanzay):
