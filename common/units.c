@@ -6,7 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "berth/clock.h"
 #include "berth/limits.h"
 
 /* Takes a number of at most MAX_DIGITS off TEXT. */
@@ -101,8 +100,7 @@ static const struct {
     int64_t seconds;
 } time_units[] = { { 'w', 604800 }, { 'd', 86400 }, { 'h', 3600 }, { 'm', 60 }, { 's', 1 } };
 
-/* "1h30m" or "1.5h": each unit at most once, the longest first. */
-static bool read_duration(const char *text, int64_t *seconds)
+bool read_duration(const char *text, int64_t *seconds)
 {
     size_t unit = 0;
 
@@ -166,38 +164,6 @@ int parse_interval(struct arena *arena, const char *text, void *out, struct erro
 {
     return check_span(read_duration(text, out) || read_integer(text, out), text, out, "30s or 2h",
                       err);
-}
-
-int parse_amount(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    const char *rest = text + (*text == '-');
-    int64_t *amount = out;
-
-    if (!take_decimal(&rest, amount) || *rest)
-        return fail(err, ERROR_INVALID,
-                    "'%s' is not an amount such as 5000 or 0.25 (at most 12 digits and 6 decimals)",
-                    text);
-    *amount *= *text == '-' ? -1 : 1;
-    return 0;
-}
-
-int parse_moment(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    int64_t *moment = out, ago;
-
-    if (read_duration(text, &ago))
-        *moment = MAX(1, clock_now() - ago * SECOND_MS);
-    else if (!clock_parse(text, moment))
-        return fail(err, ERROR_INVALID,
-                    "'%s' is not a time such as 2026-03-01, 2026-03-01T14:00 or 7d", text);
-    return 0;
-}
-
-int parse_last_day(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    if (clock_parse(text_format(arena, "%sT23:59:59.999", text), out))
-        return 0;
-    return parse_moment(arena, text, out, err);
 }
 
 int parse_text(struct arena *arena, const char *text, void *out, struct error *err)

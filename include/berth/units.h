@@ -1,4 +1,4 @@
-/* The values that people type: counts, sizes, durations, amounts and names. */
+/* The values that people type: counts, sizes, durations, amounts, dates and names. */
 #ifndef BERTH_UNITS_H
 #define BERTH_UNITS_H
 
@@ -22,9 +22,11 @@ parse_fn parse_gb;         /* "24G"; a bare number is GB */
 parse_fn parse_slurm_time; /* seconds, from "M", "M:S", "H:M:S", "D-H", "D-H:M" or "D-H:M:S" */
 parse_fn parse_time_limit; /* seconds, from "1h30m" or Slurm's forms */
 parse_fn parse_interval;   /* seconds, from "1h30m" or bare seconds */
-parse_fn parse_amount;     /* millionths, from "-12.5" */
-parse_fn parse_moment;     /* from "2026-03-01", RFC 3339, or "7d" for that long ago */
-parse_fn parse_last_day;   /* the same, but a bare date means the end of that day */
+parse_fn parse_amount;     /* millionths, from "-12.5", "10,000", "10k" or "1,5" */
+parse_fn parse_start;      /* a moment, from "2026-03-01", "March 2026", "today" or RFC 3339 */
+parse_fn parse_expiry;     /* the same, but a day or a month means its end */
+parse_fn parse_moment;     /* as parse_start, or "7d" for that long ago */
+parse_fn parse_last_day;   /* as parse_expiry, or "7d" */
 
 /* Into a const char *. */
 parse_fn parse_text;
@@ -39,6 +41,12 @@ int check_name(const char *what, const char *name, struct error *err);
 
 /* Reads a whole, non-negative decimal number. */
 bool read_integer(const char *text, int64_t *value);
+
+/* Reads "1h30m" or "1.5h": each unit at most once, the longest first. */
+bool read_duration(const char *text, int64_t *seconds);
+
+/* Reads "-1,234.5" where the decimal mark is known to be '.' or ','. */
+bool read_amount(struct arena *arena, const char *text, char decimal_mark, int64_t *millionths);
 
 const char *format_duration(struct arena *arena, int64_t seconds); /* "1h30m" */
 const char *format_clock(struct arena *arena, int64_t seconds);    /* "100:00:00" */

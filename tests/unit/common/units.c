@@ -96,7 +96,6 @@ static void test_an_amount_is_read_and_printed_exactly(void **state)
         { "999999999999.999999", INT64_C(999999999999999999) },
         { "0.0000001", REFUSED },
         { "1e3", REFUSED },
-        { "1,000", REFUSED },
         { "-", REFUSED },
         { "1000000000000", REFUSED },
     };
@@ -106,6 +105,91 @@ static void test_an_amount_is_read_and_printed_exactly(void **state)
         if (c->value != REFUSED)
             assert_string_equal(format_amount(arena, c->value), c->text);
     }
+}
+
+static void test_an_amount_is_read_as_it_was_meant_or_refused(void **state)
+{
+    const struct reading cases[] = {
+        { "10,000", 10000 * MILLION },
+        { "10k", 10000 * MILLION },
+        { " 10 K ", 10000 * MILLION },
+        { "10 000", 10000 * MILLION },
+        { "10\u202f000", 10000 * MILLION },
+        { "10'000", 10000 * MILLION },
+        { "1,5", 1500000 },
+        { "0,134", 134000 },
+        { "1.125", 1125000 },
+        { ".5", 500000 },
+        { "-1,5k", -1500 * MILLION },
+        { "2.5M", 2500000 * MILLION },
+        { "1,234,567", 1234567 * MILLION },
+        { "1.234.567", 1234567 * MILLION },
+        { "1,234.5", 1234500000 },
+        { "1.234,5", 1234500000 },
+        { "1,500", REFUSED },
+        { "10.000", REFUSED },
+        { "1,2,3", REFUSED },
+        { "1,23.4", REFUSED },
+        { "10 00", REFUSED },
+        { "1 000,000.5", REFUSED },
+        { "10m", REFUSED },
+        { "10kk", REFUSED },
+        { "k", REFUSED },
+        { "5,", REFUSED },
+        { "--5", REFUSED },
+        { "1000000M", REFUSED },
+        { "", REFUSED },
+    };
+
+    for (EACH_CASE(c, cases))
+        assert_reads(parse_amount, c);
+}
+
+static void test_a_date_is_read_as_it_was_meant_or_refused(void **state)
+{
+    const struct {
+        const char *text, *first, *last;
+    } cases[] = {
+        { "2026-03-01", "2026-02-28T23:00:00Z", "2026-03-01T22:59:59Z" },
+        { " 2026/3/1 ", "2026-02-28T23:00:00Z", "2026-03-01T22:59:59Z" },
+        { "1 March 2026", "2026-02-28T23:00:00Z", "2026-03-01T22:59:59Z" },
+        { "Mar 1, 2026", "2026-02-28T23:00:00Z", "2026-03-01T22:59:59Z" },
+        { "2026-03", "2026-02-28T23:00:00Z", "2026-03-31T21:59:59Z" },
+        { "december 2026", "2026-11-30T23:00:00Z", "2026-12-31T22:59:59Z" },
+        { "29.03.2026", "2026-03-28T23:00:00Z", "2026-03-29T21:59:59Z" }, /* a day of 23 hours */
+        { "3/29/2026", "2026-03-28T23:00:00Z", "2026-03-29T21:59:59Z" },
+        { "2/2/2026", "2026-02-01T23:00:00Z", "2026-02-02T22:59:59Z" },
+        { "2026-03-01 14:00", "2026-03-01T13:00:00Z", "2026-03-01T13:00:00Z" },
+    };
+    const char *refused[] = { "",        "2026",      "03/04",      "1/2/26",     "2026-02-30",
+                              "2026-13", "2026-03-",  "2026-03-00", "13/13/2026", "March 1",
+                              "7",       "7 monkeys", "ago",        "2026-03-01x" };
+    int64_t moment;
+
+    setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+    for (EACH_CASE(c, cases)) {
+        assert_ok(parse_moment(arena, c->text, &moment, err));
+        assert_text(clock_format(arena, moment), c->first);
+        assert_ok(parse_expiry(arena, c->text, &moment, err));
+        assert_text(clock_format(arena, moment), c->last);
+    }
+    for (EACH_CASE(c, refused))
+        assert_reads(parse_moment, &(struct reading){ *c, REFUSED });
+    assert_reads(parse_expiry, &(struct reading){ "7d", REFUSED });
+    assert_fails(parse_moment(arena, "01/02/2026", &moment, err), ERROR_INVALID);
+    assert_contains(err->text, "could be 2026-02-01 or 2026-01-02");
+}
+
+static void test_yesterday_is_a_whole_day(void **state)
+{
+    int64_t before = clock_now() / DAY_MS, first, last;
+
+    setenv("TZ", "UTC0", 1);
+    assert_ok(parse_moment(arena, "Yesterday", &first, err));
+    assert_ok(parse_last_day(arena, "yesterday", &last, err));
+    assert_true(first % DAY_MS == 0 && (last + 1) % DAY_MS == 0);
+    assert_in_range(first / DAY_MS + 1, before, clock_now() / DAY_MS);
+    assert_in_range(last / DAY_MS + 1, before, clock_now() / DAY_MS);
 }
 
 static void test_a_last_day_lasts_to_its_end(void **state)
@@ -119,9 +203,14 @@ static void test_a_last_day_lasts_to_its_end(void **state)
 static void test_a_duration_as_a_moment_means_that_long_ago(void **state)
 {
     int64_t before = clock_now(), moment;
+    const char *weeks[] = { "7d", "1w", "7 days", "1 Week ago", "168 hours" };
 
-    assert_ok(parse_moment(arena, "7d", &moment, err));
-    assert_in_range(moment + 7 * DAY_MS, before, clock_now());
+    for (EACH_CASE(c, weeks)) {
+        assert_ok(parse_moment(arena, *c, &moment, err));
+        assert_in_range(moment + 7 * DAY_MS, before, clock_now());
+    }
+    assert_ok(parse_moment(arena, "3mo", &moment, err));
+    assert_in_range((before - moment) / DAY_MS, 88, 93);
 }
 
 static void test_a_name_is_safe_in_a_path_and_a_shell(void **state)
@@ -164,6 +253,9 @@ int main(void)
         TEST(test_times_take_every_form_in_the_sbatch_manual),
         TEST(test_a_duration_has_units_from_the_longest_down),
         TEST(test_an_amount_is_read_and_printed_exactly),
+        TEST(test_an_amount_is_read_as_it_was_meant_or_refused),
+        TEST(test_a_date_is_read_as_it_was_meant_or_refused),
+        TEST(test_yesterday_is_a_whole_day),
         TEST(test_a_last_day_lasts_to_its_end),
         TEST(test_a_duration_as_a_moment_means_that_long_ago),
         TEST(test_a_name_is_safe_in_a_path_and_a_shell),
