@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "berth/limits.h"
 #include "berth/utf8.h"
 
 static const char *text_field(struct arena *arena, const char *text)
@@ -16,6 +18,14 @@ static const char *text_field(struct arena *arena, const char *text)
     return text_format(arena, "\"%s\"", texts_join(arena, text_split(arena, inert, '"'), "\"\""));
 }
 
+/* In plain decimals, where JSON has 1e-6. */
+static const char *amount_field(struct arena *arena, double value)
+{
+    if (value > LIMIT_AMOUNT || value < -LIMIT_AMOUNT)
+        return text_format(arena, "%.0f", value);
+    return format_amount(arena, (int64_t)(value * MILLION + (value < 0 ? -0.5 : 0.5)));
+}
+
 static const char *field(struct arena *arena, const json_t *value)
 {
     struct texts items = { 0 };
@@ -24,6 +34,10 @@ static const char *field(struct arena *arena, const json_t *value)
         return "";
     if (json_is_string(value))
         return text_field(arena, json_string_value(value));
+    if (json_is_real(value))
+        return amount_field(arena, json_real_value(value));
+    if (json_is_object(value))
+        return text_field(arena, json_write(arena, value, JSON_COMPACT));
     if (!json_is_array(value))
         return json_write(arena, value, JSON_ENCODE_ANY);
     for (size_t i = 0; i < json_array_size(value); i++)
@@ -31,9 +45,25 @@ static const char *field(struct arena *arena, const json_t *value)
     return text_field(arena, texts_join(arena, items, " "));
 }
 
+/* Excel reads UTF-8 only after a byte order mark, which trips other programs up. So one is written
+ * only where it matters: at the start of a file that is not all ASCII. */
+static bool needs_mark(struct bytes csv)
+{
+    struct stat file;
+
+    if (fstat(fileno(stdout), &file) < 0 || !S_ISREG(file.st_mode) || file.st_size > 0)
+        return false;
+    for (size_t i = 0; i < csv.size; i++)
+        if (csv.data[i] & 0x80)
+            return true;
+    return false;
+}
+
 int print_csv(struct arena *arena, struct texts keys, const json_t *rows)
 {
-    printf("%s\r\n", texts_join(arena, keys, ","));
+    struct buf csv = { .arena = arena };
+
+    buf_printf(&csv, "%s\r\n", texts_join(arena, keys, ","));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         struct arena scratch = { 0 };
         struct texts fields = { 0 };
@@ -41,8 +71,11 @@ int print_csv(struct arena *arena, struct texts keys, const json_t *rows)
         FOR_EACH (key, keys)
             LIST_ADD(&scratch, fields,
                      field(&scratch, json_object_get(json_array_get(rows, i), *key)));
-        printf("%s\r\n", texts_join(&scratch, fields, ","));
+        buf_printf(&csv, "%s\r\n", texts_join(&scratch, fields, ","));
         arena_free(&scratch);
     }
+    if (needs_mark(buf_bytes(&csv)))
+        fputs("\xef\xbb\xbf", stdout);
+    fputs(buf_text(&csv), stdout);
     return 0;
 }
