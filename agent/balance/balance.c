@@ -1,0 +1,144 @@
+#include "balance/balance.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "balance/layouts.h"
+#include "balance/pattern.h"
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "berth/log.h"
+#include "scheduler/scheduler.h"
+
+#define SSHARE "sshare -P -o Account,User,GrpTRESMins,GrpTRESRaw"
+
+/* What a bare name stands for, in the order in which they are looked for. */
+static const char *const usual_commands[] = {
+    "mam-balance", "gbalance",    "sbalance", "sbank balance statement",
+    "mybalance",   "nci_account", "saldo -b", SSHARE,
+};
+
+/* NULL for none. Every Slurm has sshare, so it is only tried where that is the scheduler. */
+static const char *command_of(struct arena *arena, const struct profile *profile)
+{
+    const char *given = profile->balance.command;
+
+    for (size_t i = 0; i < COUNT(usual_commands); i++) {
+        const char *command = usual_commands[i], *name = text_until(arena, command, " ");
+        bool suits = !text_equal(command, SSHARE) || text_equal(profile->scheduler, "slurm");
+
+        if (given ? text_equal(given, name) : suits && file_find_program(arena, name))
+            return command;
+    }
+    return text_equal(given, BALANCE_OFF) ? NULL : given;
+}
+
+static struct texts accounts_of(struct arena *arena, const struct profile *profile)
+{
+    struct texts accounts = { 0 };
+
+    if (profile->balance.account)
+        LIST_ADD(arena, accounts, profile->balance.account);
+    FOR_EACH (offer, profile->offers) {
+        if (offer->account)
+            texts_add_once(arena, &accounts, offer->account);
+        FOR_EACH (other, offer->accounts)
+            texts_add_once(arena, &accounts, *other);
+    }
+    return accounts;
+}
+
+/* As the profile spells it; NULL if it is not there. */
+static const char *among(struct texts accounts, const char *account)
+{
+    FOR_EACH (known, accounts)
+        if (strcasecmp(*known, account) == 0)
+            return *known;
+    return NULL;
+}
+
+int balance_read(struct arena *arena, const struct profile *profile, const char *output,
+                 struct figures *figures, struct error *err)
+{
+    const struct balance_source *source = &profile->balance;
+    struct texts accounts = accounts_of(arena, profile);
+    const char *only = text_or(source->account, accounts.count == 1 ? accounts.items[0] : NULL);
+    struct figures all;
+
+    *figures = (struct figures){ 0 };
+    if (strlen(output) > LIMIT_CHUNK)
+        return fail(err, ERROR_TOO_LARGE, "the output is over %s",
+                    format_bytes(arena, LIMIT_CHUNK));
+    if ((source->pattern ? pattern_read(arena, source, output, &all, err)
+                         : layouts_read(arena, output, &all, err))
+        < 0)
+        return -1;
+    FOR_EACH (figure, all) {
+        int64_t *amounts[] = { &figure->available, &figure->reserved, &figure->credit_limit };
+        const char *account = text_or(figure->account, only);
+
+        /* A member's other projects are not the lab's business. */
+        if (account && (accounts.count > 0 ? !among(accounts, account) : !is_site_word(account)))
+            continue;
+        figure->account = account ? text_or(among(accounts, account), account) : NULL;
+        figure->unit = text_or(figure->unit, source->unit);
+        for (size_t i = 0; i < COUNT(amounts); i++)
+            *amounts[i] /= *amounts[i] == NONE ? 1 : MAX(1, source->divide_by);
+        LIST_ADD(arena, *figures, *figure);
+    }
+    if (figures->count > 0)
+        return 0;
+    return fail(err, ERROR_NOT_FOUND, "the output has no limit or balance%s%.500s",
+                accounts.count > 0 ? " for " : "", texts_join(arena, accounts, ", "));
+}
+
+static int ask(struct arena *arena, const struct profile *profile, const char *command,
+               struct statement *statement, struct error *err)
+{
+    struct process_result result;
+
+    if (scheduler_run(arena, profile, TEXTS("/bin/sh", "-c", command), &result, err) < 0) {
+        statement->problem = "the command did not answer";
+        return -1;
+    }
+    if (result.status != 0) {
+        statement->problem = text_format(
+            arena, "the command failed with exit status %d; `berth-agent check` there says more",
+            result.status);
+        return fail(err, ERROR_UNAVAILABLE, "%s", scheduler_complaint(arena, "it", &result));
+    }
+    if (balance_read(arena, profile, result.out, &statement->figures, err) < 0) {
+        statement->problem = text_copy(arena, err->text);
+        return -1;
+    }
+    return 1;
+}
+
+int balance_ask(struct arena *arena, const struct profile *profile, struct statement *statement,
+                struct error *err)
+{
+    const char *command = command_of(arena, profile);
+
+    *statement = (struct statement){ 0 };
+    if (!command || ask(arena, profile, command, statement, err) > 0)
+        return 1;
+    if (profile->balance.command || !text_equal(command, SSHARE))
+        return fail_within(err, "`%s`", command);
+
+    /* Nobody asked for sshare, and most sites keep no limit there, or no accounts at all. */
+    statement->problem = NULL;
+    return err->kind == ERROR_NOT_FOUND;
+}
+
+void balance_describe(struct arena *arena, const struct profile *profile)
+{
+    struct statement statement;
+    struct error err;
+
+    if (balance_ask(arena, profile, &statement, &err) < 0)
+        log_line("warning: cannot read the site's balance: %s", err.text);
+    FOR_EACH (figure, statement.figures)
+        log_line("The site's balance%s%s: %s%s%s", figure->account ? " for " : "",
+                 text_or(figure->account, ""), format_amount(arena, figure->available),
+                 figure->unit ? " " : "", text_or(figure->unit, ""));
+}

@@ -1,0 +1,247 @@
+#include "balance/pattern.h"
+
+#include <ctype.h>
+#include <regex.h>
+#include <string.h>
+
+#include "berth/limits.h"
+
+#define MOST_GROUPS 64
+
+/* Sets off thousands: an apostrophe, or a no-break space of either width. */
+#define FIXED_SPACE "'|\xc2\xa0|\xe2\x80\xaf"
+#define NUMBER(separators) "(-?[0-9]+(([.,]|" separators ")[0-9]+)*)"
+
+enum slot {
+    ACCOUNT,
+    AVAILABLE,
+    GRANTED,
+    USED,
+    SLOTS
+};
+
+struct pattern {
+    regex_t regex, number;
+    size_t groups[SLOTS]; /* 0 for a slot that it does not have */
+};
+
+static void release_regex(void *regex)
+{
+    regfree(regex);
+}
+
+static int compile(struct arena *arena, regex_t *regex, const char *text, struct error *err)
+{
+    int problem = regcomp(regex, text, REG_EXTENDED | REG_NEWLINE);
+    char why[200];
+
+    if (problem) {
+        regerror(problem, regex, why, sizeof why);
+        return fail(err, ERROR_INVALID, "it is not a regular expression: %s", why);
+    }
+    arena_defer(arena, release_regex, regex);
+    return 0;
+}
+
+/* Copies one character or escape into REGEX, and returns what follows it. */
+static const char *copy_one(struct buf *regex, const char *at, bool in_brackets)
+{
+    static const struct {
+        const char *escape, *members;
+    } classes[] = { { "\\d", "0-9" }, { "\\s", "[:space:]" }, { "\\n", "\n" }, { "\\t", "\t" } };
+    size_t size = *at == '\\' && at[1] && !in_brackets ? 2 : 1;
+
+    for (size_t i = 0; i < COUNT(classes); i++) {
+        if (text_after(at, classes[i].escape)) {
+            buf_printf(regex, in_brackets ? "%s" : "[%s]", classes[i].members);
+            return at + 2;
+        }
+    }
+    if (in_brackets && text_after(at, "[:") && strstr(at, ":]"))
+        size = strstr(at, ":]") + 2 - at;
+    buf_add(regex, at, size);
+    return at + size;
+}
+
+static const char *copy_brackets(struct buf *regex, const char *at)
+{
+    const char *first = at + 1 + (at[1] == '^'); /* a ] there is a member */
+
+    buf_add(regex, at, first - at);
+    for (at = first; *at && (at == first || *at != ']');)
+        at = copy_one(regex, at, true);
+    return at;
+}
+
+/* Where the decimal mark is a comma, a plain space sets off thousands too. */
+static int prepare(struct arena *arena, const char *text, const char *decimal,
+                   struct pattern *pattern, struct error *err)
+{
+    static const char *const names[] = { "{account}", "{available}", "{granted}", "{used}" };
+    const char *number = text_equal(decimal, ",") ? NUMBER(FIXED_SPACE "| ") : NUMBER(FIXED_SPACE);
+    struct buf regex = { .arena = arena };
+    size_t *groups = pattern->groups, count = 0;
+
+    for (const char *at = text; *at;) {
+        size_t slot = 0;
+
+        while (slot < SLOTS && !text_after(at, names[slot]))
+            slot++;
+        if (slot == SLOTS) {
+            if (*at == '{' && isalpha((unsigned char)at[1]))
+                return fail(err, ERROR_INVALID,
+                            "it knows only {account}, {available}, {granted} and {used}");
+            count += *at == '(';
+            at = *at == '[' ? copy_brackets(&regex, at) : copy_one(&regex, at, false);
+            continue;
+        }
+        groups[slot] = count + 1;
+        count += slot == ACCOUNT ? 1 : 3;
+        buf_printf(&regex, "%s", slot == ACCOUNT ? "([[:alnum:]][[:alnum:]._@+-]*)" : number);
+        at += strlen(names[slot]);
+    }
+    if (!groups[AVAILABLE] && count == 1 && !groups[ACCOUNT])
+        groups[AVAILABLE] = 1;
+    if (!groups[AVAILABLE] && (!groups[GRANTED] || !groups[USED]))
+        return fail(err, ERROR_INVALID, "it needs {available}, or else {granted} and {used}");
+    if (count >= MOST_GROUPS || strlen(text) > LIMIT_LINE)
+        return fail(err, ERROR_INVALID, "it is longer than %d bytes or %d groups", LIMIT_LINE,
+                    MOST_GROUPS - 1);
+    if (compile(arena, &pattern->regex, buf_text(&regex), err) < 0)
+        return -1;
+    return compile(arena, &pattern->number, number, err);
+}
+
+int pattern_check(struct arena *arena, const char *pattern, struct error *err)
+{
+    return prepare(arena, pattern, NULL, arena_alloc(arena, sizeof(struct pattern)), err);
+}
+
+/* One match. Its groups count from the start of the output. */
+struct match {
+    struct arena *arena;
+    const struct pattern *pattern;
+    const char *output, *decimal;
+    regmatch_t groups[MOST_GROUPS];
+};
+
+/* The first match of REGEX in OUTPUT from FROM on. */
+static bool search(const regex_t *regex, const char *output, regoff_t from, size_t count,
+                   regmatch_t *groups)
+{
+    int flags = from > 0 && output[from - 1] != '\n' ? REG_NOTBOL : 0;
+
+    if (regexec(regex, output + from, count, groups, flags) != 0)
+        return false;
+    for (regmatch_t *group = groups; group < groups + count; group++)
+        if (group->rm_so >= 0)
+            *group = (regmatch_t){ group->rm_so + from, group->rm_eo + from };
+    return true;
+}
+
+/* A greedy ".*" leaves a group only the last digit, so the whole number around it is taken. */
+static bool find_number(const struct match *match, regmatch_t group, regmatch_t *number)
+{
+    regoff_t from = group.rm_so;
+
+    while (from > 0 && match->output[from - 1] != '\n')
+        from--;
+    for (; from >= 0 && search(&match->pattern->number, match->output, from, 1, number);
+         from = number->rm_eo)
+        if (number->rm_eo > group.rm_so)
+            return number->rm_so < group.rm_eo && group.rm_so < group.rm_eo;
+    return false;
+}
+
+/* Whether AT is the space in something like "12 345". */
+static bool may_set_off_thousands(const char *output, regoff_t at)
+{
+    return at > 0 && output[at] == ' ' && isdigit((unsigned char)output[at - 1])
+           && strspn(output + at + 1, DIGITS) == 3;
+}
+
+static int read_number(const struct match *match, enum slot slot, int64_t *amount,
+                       struct error *err)
+{
+    regmatch_t number;
+
+    if (!find_number(match, match->groups[match->pattern->groups[slot]], &number))
+        return fail(err, ERROR_INVALID, "the pattern matches where the output has no number");
+    const char *text =
+        arena_copy(match->arena, match->output + number.rm_so, number.rm_eo - number.rm_so);
+    int64_t other;
+
+    if (match->decimal)
+        return read_amount(match->arena, text, *match->decimal, amount)
+                   ? 0
+                   : fail(err, ERROR_INVALID, "a number of the output does not fit `decimal`");
+
+    /* Unlike a person, a program does write "12.000" for twelve, and "12,000" too. */
+    bool is_point = read_amount(match->arena, text, '.', amount);
+    bool is_comma = read_amount(match->arena, text, ',', &other);
+
+    if ((is_point && is_comma ? *amount != other : !is_point && !is_comma)
+        || may_set_off_thousands(match->output, number.rm_so - 1)
+        || may_set_off_thousands(match->output, number.rm_eo))
+        return fail(err, ERROR_INVALID,
+                    "a number of the output can be read in two ways; give `balance` the key "
+                    "`decimal: point` or `decimal: comma` in the profile");
+    *amount = is_point ? *amount : other;
+    return 0;
+}
+
+/* As with a number, the whole word is taken. */
+static const char *read_account(const struct match *match)
+{
+    regmatch_t group = match->groups[match->pattern->groups[ACCOUNT]];
+    const char *output = match->output;
+
+    if (!match->pattern->groups[ACCOUNT] || group.rm_so < 0)
+        return NULL;
+    while (group.rm_so > 0 && strchr(LETTERS DIGITS "._@+-", output[group.rm_so - 1]))
+        group.rm_so--;
+    return arena_copy(match->arena, output + group.rm_so, group.rm_eo - group.rm_so);
+}
+
+static int add_match(const struct match *match, struct figures *figures, struct error *err)
+{
+    struct figure figure = { read_account(match), NULL, 0, NONE, NONE };
+    bool is_direct = match->pattern->groups[AVAILABLE];
+    int64_t used = 0;
+
+    if (read_number(match, is_direct ? AVAILABLE : GRANTED, &figure.available, err) < 0
+        || (!is_direct && read_number(match, USED, &used, err) < 0))
+        return -1;
+    figure.available -= used;
+    FOR_EACH (earlier, *figures)
+        if (text_equal(earlier->account, figure.account))
+            return earlier->available == figure.available
+                       ? 0
+                       : fail(err, ERROR_INVALID,
+                              "the pattern matches several different figures; narrow it, or give "
+                              "it an {account}");
+    if (figures->count == LIMIT_OFFERS)
+        return fail(err, ERROR_TOO_LARGE, "the output has over %d balances", LIMIT_OFFERS);
+    LIST_ADD(match->arena, *figures, figure);
+    return 0;
+}
+
+int pattern_read(struct arena *arena, const struct balance_source *source, const char *output,
+                 struct figures *figures, struct error *err)
+{
+    struct pattern *pattern = arena_alloc(arena, sizeof *pattern);
+    struct match match = { arena, pattern, texts_join(arena, text_split(arena, output, '\r'), ""),
+                           source->decimal };
+
+    *figures = (struct figures){ 0 };
+    if (prepare(arena, source->pattern, source->decimal, pattern, err) < 0)
+        return -1;
+
+    for (regoff_t from = 0; search(&pattern->regex, match.output, from, MOST_GROUPS, match.groups);
+         from = match.groups[0].rm_eo)
+        if (add_match(&match, figures, err) < 0)
+            return -1;
+    return figures->count > 0
+               ? 0
+               : fail(err, ERROR_INVALID, "the pattern matches nothing in the output");
+}
