@@ -15,7 +15,7 @@ static int print_entries(struct arena *arena, const json_t *json, struct error *
     static const struct column columns[] = {
         { "WHEN" },       { "CLUSTER", ELASTIC }, { "ACCOUNT", ELASTIC, true },
         { "ENTRY" },      { "AMOUNT", RIGHT },    { "UNIT" },
-        { "JOB", RIGHT }, { "USER", ELASTIC },
+        { "JOB", RIGHT }, { "USER", ELASTIC },    { "NOTE", ELASTIC, true },
     };
     struct table table = TABLE(arena, columns);
     struct entry_views entries;
@@ -31,6 +31,7 @@ static int print_entries(struct arena *arena, const json_t *json, struct error *
         table_add(&table, entry->unit);
         table_add(&table, entry->job == NONE ? NULL : format_integer(arena, entry->job));
         table_add(&table, entry->user);
+        table_add(&table, entry->note);
     }
     return table_print(&table, "The ledger has no entries.");
 }
@@ -52,10 +53,10 @@ static int ledger(struct invocation *call, struct error *err)
     if (call->json)
         return print_json(call->arena, entries);
     if (settings->csv)
-        return print_csv(
-            call->arena,
-            TEXTS("id", "at", "cluster", "account", "kind", "amount", "unit", "job", "user"),
-            entries);
+        return print_csv(call->arena,
+                         TEXTS("id", "at", "cluster", "account", "kind", "amount", "unit", "job",
+                               "user", "note"),
+                         entries);
     return print_entries(call->arena, entries, err);
 }
 

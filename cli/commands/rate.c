@@ -1,11 +1,48 @@
+#include <inttypes.h>
+
 #include "berth/api.h"
 #include "commands/commands.h"
 #include "output/table.h"
 #include "session.h"
 
-static const char *price(struct arena *arena, int64_t amount)
+struct settings {
+    struct rate rate;
+    bool reset;
+};
+
+static const char *price(struct arena *arena, int64_t amount, int64_t divisor)
 {
-    return amount == NONE ? NULL : format_amount(arena, amount);
+    if (amount == NONE)
+        return NULL;
+    return divisor > 1 ? text_format(arena, "%s/%" PRId64, format_amount(arena, amount), divisor)
+                       : format_amount(arena, amount);
+}
+
+static const char *rules(struct arena *arena, const struct rate *rate)
+{
+    struct texts parts = { 0 };
+
+    if (rate->combine)
+        LIST_ADD(arena, parts, rate->combine);
+    if (rate->rounding)
+        LIST_ADD(arena, parts, text_format(arena, "rounding %s", rate->rounding));
+    if (rate->whole_nodes)
+        LIST_ADD(arena, parts, text_format(arena, "whole nodes %s", rate->whole_nodes));
+    if (rate->node_cpus)
+        LIST_ADD(arena, parts, text_format(arena, "%" PRId64 " CPUs a node", rate->node_cpus));
+    return parts.count > 0 ? texts_join(arena, parts, ", ") : NULL;
+}
+
+/* NULL for an admin's. */
+static const char *source(struct arena *arena, struct rates rates, const struct rate *rate)
+{
+    if (!rate->stated_by)
+        return NULL;
+    FOR_EACH (set, rates)
+        if (!set->stated_by && text_equal(set->cluster, rate->cluster)
+            && (!set->gpu || text_equal(set->gpu, rate->gpu)))
+            return text_format(arena, "%s, overruled", rate->stated_by);
+    return text_format(arena, "%s%s", rate->stated_by, rate->kept ? ", kept" : "");
 }
 
 /* CLUSTER may be NULL, for all. */
@@ -13,55 +50,87 @@ static int print_rates(struct invocation *call, struct session *session, const c
                        struct error *err)
 {
     static const struct column columns[] = {
-        { "CLUSTER" }, { "GPU" }, { "PER GPU-HOUR", RIGHT }, { "PER CPU-HOUR", RIGHT }
+        { "CLUSTER" },
+        { "GPU" },
+        { "PARTITION", ELASTIC, true },
+        { "GPU-HOUR", RIGHT },
+        { "CPU-HOUR", RIGHT },
+        { "GB-HOUR", RIGHT, true },
+        { "UNIT", LEFT, true },
+        { "PROFILE", ELASTIC, true },
+        { "RULES", ELASTIC, true },
     };
-    struct table table = TABLE(call->arena, columns);
-    struct buf path = { .arena = call->arena };
+    struct arena *arena = call->arena;
+    struct table table = TABLE(arena, columns);
+    struct buf path = { .arena = arena };
     struct rates rates;
 
-    buf_printf(&path, "/v1/credits/rates?");
+    buf_printf(&path, "/v1/credits/rates?full=1&");
     query_add(&path, "cluster", cluster);
-    struct call get = { .path = buf_text(&path), .schema = &rate_schema, .list = &rates };
+    struct call get = { .path = buf_text(&path), .schema = &full_rate_schema, .list = &rates };
 
     if (session_call(session, &get, err) < 0)
         return -1;
     if (call->json)
-        return print_json(call->arena, get.answer_json);
+        return print_json(arena, get.answer_json);
     FOR_EACH (rate, rates) {
         table_add(&table, rate->cluster);
         table_add(&table, text_or(rate->gpu, "any"));
-        table_add(&table, price(call->arena, rate->gpu_hour));
-        table_add(&table, price(call->arena, rate->cpu_hour));
+        table_add(&table, rate->partition);
+        table_add(&table, price(arena, rate->gpu_hour, 1));
+        table_add(&table, price(arena, rate->cpu_hour, rate->cpu_divisor));
+        table_add(&table, price(arena, rate->gb_hour, 1));
+        table_add(&table, rate->unit);
+        table_add(&table, source(arena, rates, rate));
+        table_add(&table, rules(arena, rate));
     }
     return table_print(&table, "No rate is set, so a GPU-hour costs 1 and CPUs cost nothing.");
 }
 
 static int rate(struct invocation *call, struct error *err)
 {
-    struct rate *rate = call->settings;
-    bool sets = rate->gpu_hour != NONE || rate->cpu_hour != NONE;
+    struct settings *settings = call->settings;
+    struct rate *rate = &settings->rate;
+    bool sets = rate_says_anything(rate), changes = sets || settings->reset;
     struct session session;
 
-    if ((sets || rate->gpu) && (!sets || call->args.count == 0))
-        return fail(err, ERROR_USAGE,
-                    "to set a rate it needs CLUSTER, and --gpu-hour or --cpu-hour");
+    if (changes ? call->args.count == 0 : rate->gpu != NULL)
+        return fail(
+            err, ERROR_USAGE,
+            "to change a rate it needs CLUSTER, and a price such as --gpu-hour, or --reset");
     if ((call->args.count > 0 && command_arg(call, 0, parse_name, &rate->cluster, err) < 0)
         || session_open(call->arena, &session, err) < 0)
         return -1;
-    struct call post = { "POST", "/v1/credits/rates",
-                         record_to_json(call->arena, &rate_schema, rate) };
+    struct rate_key key = { rate->cluster, rate->gpu };
+    struct call reset = { "POST", "/v1/credits/rates/reset",
+                          record_to_json(call->arena, &rate_key_schema, &key) };
+    struct call set = { "POST", "/v1/credits/rates",
+                        record_to_json(call->arena, &rate_schema, rate) };
 
-    if (sets && session_call(&session, &post, err) < 0)
+    if ((sets && rate_check(rate, err) < 0)
+        || (settings->reset && session_call(&session, &reset, err) < 0)
+        || (sets && session_call(&session, &set, err) < 0))
         return -1;
     return print_rates(call, &session, rate->cluster, err);
 }
 
 static const struct flag flags[] = {
-    { "--gpu", "MODEL", parse_name, offsetof(struct rate, gpu), "only for this model" },
-    { "--gpu-hour", "AMOUNT", parse_amount, offsetof(struct rate, gpu_hour),
+    { "--gpu", "MODEL", parse_name, AT(rate.gpu), "only for this model" },
+    { "--gpu-hour", "AMOUNT", parse_amount, AT(rate.gpu_hour),
       "the price of a GPU for an hour (1)" },
-    { "--cpu-hour", "AMOUNT", parse_amount, offsetof(struct rate, cpu_hour),
-      "the price of a CPU for an hour (0)" },
+    { "--cpu-hour", "AMOUNT", parse_cpu_hour, AT(rate),
+      "of a CPU (0); it may be a fraction, such as 1/24" },
+    { "--gb-hour", "AMOUNT", parse_amount, AT(rate.gb_hour), "of a GB of memory (0)" },
+    { "--combine", "RULE", parse_combine, AT(rate.combine),
+      "sum; max, for the largest of the three; or gpu-plus-max (sum)" },
+    { "--rounding", "RULE", parse_rounding, AT(rate.rounding),
+      "of an hour's price to a whole number: none, down or up (none)" },
+    { "--whole-nodes", "WHEN", parse_whole_nodes, AT(rate.whole_nodes),
+      "they are billed: exclusive; several, for jobs on several nodes too; always; or never "
+      "(exclusive)" },
+    { "--node-cpus", "N", parse_positive, AT(rate.node_cpus),
+      "billed for a whole node (what the scheduler lists)" },
+    { "--reset", NULL, NULL, AT(reset), "go back to what the agents' profiles now say" },
     { 0 },
 };
 
@@ -69,12 +138,13 @@ const struct command rate_command = {
     .name = "credits rate",
     .arguments = "[CLUSTER]",
     .summary = "Show what clusters charge, or set it (admins)",
-    .details = "A new rate holds for jobs that are placed from now on.",
+    .details = "A new rate holds for jobs that are placed from now on. It takes the place of the\n"
+               "rates in the agents' profiles.",
     .example = "berth credits rate jeanzay --gpu a100 --gpu-hour 2",
     .max_args = 1,
     .flags = flags,
-    .settings_size = sizeof(struct rate),
-    .defaults = &(struct rate){ .gpu_hour = NONE, .cpu_hour = NONE },
+    .settings_size = sizeof(struct settings),
+    .defaults = &(struct settings){ .rate = UNSET_RATE },
     .has_json = true,
     .run = rate,
 };

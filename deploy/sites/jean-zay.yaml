@@ -4,8 +4,25 @@
 #  - Of the nodes, only prepost has network.
 #  - Start the agent from a login shell, which sets the proxy. Scripts may call squeue once or
 #    twice a minute, and $HOME is small: keep poll at a minute, and work_dir in $SCRATCH.
+#  - A job pays for the GPUs that its share of the cores would come with, and for whole nodes if it
+#    has several. Whether a fraction of a GPU is rounded up is not published.
+#  - The layout of `idracct` is not public. To have it read, add `balance` with a `pattern`.
 scheduler: slurm
 poll: 60s
+rates:
+  - {gpu: v100, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/10, combine: max,
+     whole_nodes: several, node_cpus: 40}
+  - {partition: gpu_p2, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/3, combine: max,
+     whole_nodes: several, node_cpus: 24}
+  - {partition: gpu_p2s, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/3, combine: max,
+     whole_nodes: several, node_cpus: 24}
+  - {partition: gpu_p2l, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/3, combine: max,
+     whole_nodes: several, node_cpus: 24}
+  - {gpu: a100, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/8, combine: max,
+     whole_nodes: several, node_cpus: 64}
+  - {gpu: h100, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/24, combine: max,
+     whole_nodes: several, node_cpus: 96}
+  - {partition: cpu_p1, unit: core-hours, cpu_hour: 1, whole_nodes: several, node_cpus: 40}
 offers:
   v100-16g:
     partition: gpu_p13

@@ -1,45 +1,54 @@
+/* Allocations and their ledger. */
 #include "store/credits.h"
 #include "api/api.h"
 #include "berth/clock.h"
-#include "berth/gpu.h"
 #include "berth/limits.h"
 #include "store/agents.h"
 
-static bool has_expired(const struct allocation *allocation)
+/* Those of all allocations, or else of the one with this ID. */
+static int read_balances(struct request *req, int64_t id, struct balances *balances,
+                         struct error *err)
 {
-    return allocation->expires && allocation->expires <= clock_now();
+    struct allocations allocations;
+    struct rates rates;
+
+    *balances = (struct balances){ 0 };
+    if (store_allocation_list(req->tx, &allocations, err) < 0
+        || store_rate_list(req->tx, &rates, err) < 0)
+        return -1;
+    FOR_EACH (allocation, allocations) {
+        const char *unit = price_foreign_unit(rates, allocation);
+
+        if (unit)
+            LIST_ADD(req->arena, allocation->warnings,
+                     text_format(req->arena,
+                                 "the site's rates are in %s, not in %s, so a GPU-hour costs 1; "
+                                 "`berth credits rate` sets another price",
+                                 unit, allocation->unit));
+        if (!id || allocation->id == id)
+            LIST_ADD(req->arena, *balances, allocation_balance(allocation, clock_now()));
+    }
+    return 0;
 }
 
-static int64_t unused(const struct allocation *allocation)
+/* Ends a handler that has changed an allocation. */
+static int reply_balance(struct request *req, int64_t id, struct error *err)
 {
-    return allocation->granted - allocation->spent - allocation->held;
-}
+    struct balances balances;
 
-static struct balance balance_of(const struct allocation *allocation)
-{
-    return (struct balance){
-        .cluster = allocation->cluster,
-        .account = allocation->account,
-        .unit = allocation->unit,
-        .granted = allocation->granted,
-        .spent = allocation->spent,
-        .held = allocation->held,
-        .available = has_expired(allocation) ? MIN(0, unused(allocation)) : unused(allocation),
-        .site_balance = NONE,
-        .expires = allocation->expires,
-    };
+    if (news_publish(req->tx, TOPIC_PLACEMENT, err) < 0
+        || read_balances(req, id, &balances, err) < 0)
+        return -1;
+    return reply_record(req, 201, &balance_schema, balances.items);
 }
 
 /* GET /v1/credits */
 int api_balance_list(struct request *req, struct error *err)
 {
-    struct balances balances = { 0 };
-    struct allocations allocations;
+    struct balances balances;
 
-    if (store_allocation_list(req->tx, &allocations, err) < 0)
+    if (read_balances(req, 0, &balances, err) < 0)
         return -1;
-    FOR_EACH (allocation, allocations)
-        LIST_ADD(req->arena, balances, balance_of(allocation));
     return reply_list(req, &balance_schema, &balances);
 }
 
@@ -48,115 +57,183 @@ static int read_grant(struct request *req, struct grant *grant, struct error *er
     if (request_body(req, &grant_schema, grant, err) < 0
         || check_name("a cluster's name", grant->cluster, err) < 0
         || (grant->account && check_name("an account", grant->account, err) < 0)
-        || (grant->unit && check_name("a unit", grant->unit, err) < 0))
+        || (grant->unit && check_name("a unit", grant->unit, err) < 0)
+        || (grant->renew && parse_renewal(req->arena, grant->renew, &grant->renew, err) < 0))
         return -1;
     if (grant->amount == NONE)
         return fail(err, ERROR_INVALID, "a grant needs an amount");
+    if (grant->overdraft != NONE && grant->overdraft < 0)
+        return fail(err, ERROR_INVALID, "an overdraft is how far below zero it may go: 0 or more");
     if (grant->expires && grant->expires < clock_now())
         return fail(err, ERROR_INVALID, "that grant would have expired already; check the date");
     return store_cluster_find(req->tx, &grant->cluster, err);
 }
 
-static int check_grant(struct arena *arena, const struct grant *grant,
-                       const struct allocation *allocation, struct error *err)
-{
-    int64_t total = allocation->granted + grant->amount;
+/* From here on, OLD is all zeros for a new allocation. */
 
-    if (grant->unit && !text_equal(grant->unit, allocation->unit))
-        return fail(err, ERROR_CONFLICT, "that allocation is counted in %s, not in %s",
-                    allocation->unit, grant->unit);
+/* Then its unit can still change. */
+static bool is_empty(const struct allocation *old)
+{
+    return !old->granted && !old->spent && !old->held;
+}
+
+/* The unit in which the profiles price the offers that a grant covers, if they agree on one. */
+static const char *sites_unit(struct arena *arena, const struct lab *lab, const struct grant *grant,
+                              const struct allocation *old)
+{
+    struct texts units = { 0 };
+
+    FOR_EACH (site, lab->sites) {
+        FOR_EACH (offer, site->survey.offers) {
+            const char *unit = price_unit(lab->rates, grant->cluster, offer);
+
+            if (unit && text_equal(site->cluster, grant->cluster)
+                && (!grant->account || !offer->account || text_equal(offer->account, grant->account)
+                    || texts_have(offer->accounts, grant->account)))
+                texts_add_once(arena, &units, unit);
+        }
+    }
+    return units.count == 1 ? units.items[0] : text_or(old->unit, DEFAULT_UNIT);
+}
+
+static int check_amount(struct arena *arena, const struct grant *grant,
+                        const struct allocation *old, struct error *err)
+{
+    int64_t total = old->granted + grant->amount;
+
+    if (allocation_has_expired(old, clock_now()))
+        total -= MAX(0, allocation_unused(old));
+    if (!is_empty(old) && !text_equal(grant->unit, old->unit))
+        return fail(err, ERROR_CONFLICT, "that allocation is counted in %s, not in %s", old->unit,
+                    grant->unit);
     if (total < 0)
         return fail(err, ERROR_REFUSED, "that would take back more than the %s %s ever granted",
-                    format_amount(arena, allocation->granted), allocation->unit);
+                    format_amount(arena, total - grant->amount), grant->unit);
     if (total > LIMIT_AMOUNT * MILLION)
         return fail(err, ERROR_TOO_LARGE, "an allocation can have at most %s credits",
                     format_integer(arena, LIMIT_AMOUNT));
     return 0;
 }
 
-/* A grant after the expiry starts a new period. What the old one left unused is written off. */
-static int renew(struct request *req, const struct grant *grant, struct error *err)
+static int check_dates(const struct grant *grant, const struct allocation *old, struct error *err)
 {
-    struct allocations allocations;
+    int64_t now = clock_now(), expires = grant->expires ? grant->expires : old->expires;
+    bool has_expired = allocation_has_expired(old, now);
+    bool renews = grant->renew && !text_equal(grant->renew, "never");
 
-    if (db_lock(req->tx, err) < 0 || store_allocation_list(req->tx, &allocations, err) < 0)
-        return -1;
-    const struct allocation *old = allocation_for(allocations, grant->cluster, grant->account);
-
-    if (!old || !text_equal(old->account, grant->account) || !has_expired(old))
-        return 0;
-    if (!grant->expires)
+    if (has_expired && !grant->expires)
         return fail(err, ERROR_CONFLICT,
                     "that allocation has expired; to renew it, give the new grant --expires");
-    struct entry write_off = { ENTRY_GRANT, old->id, -unused(old), req->caller.user_id };
-
-    return write_off.amount < 0 ? store_entry_add(req->tx, &write_off, err) : 0;
+    if (expires && (grant->starts ? grant->starts : old->starts) >= expires)
+        return fail(err, ERROR_INVALID, "it would expire before it starts; check the dates");
+    if (grant->starts > now && (old->spent > old->spent_before || old->held) && !has_expired)
+        return fail(err, ERROR_CONFLICT,
+                    "that allocation is in use, and a later start would stop its jobs; grant the "
+                    "next period once this one has expired, or give --renew");
+    if (renews && (!expires || grant->amount <= 0))
+        return fail(err, ERROR_INVALID,
+                    "to renew itself it needs the amount of each period, and --expires for the end "
+                    "of this one");
+    return 0;
 }
 
-/* POST /v1/credits/grants */
+/* POST /v1/credits/grants. A grant after the expiry starts a new period. */
 int api_grant(struct request *req, struct error *err)
 {
-    struct allocation allocation;
     struct grant grant;
+    struct lab lab;
 
-    if (read_grant(req, &grant, err) < 0 || renew(req, &grant, err) < 0
-        || store_allocation_put(req->tx, &grant, &allocation, err) < 0
-        || check_grant(req->arena, &grant, &allocation, err) < 0)
+    if (read_grant(req, &grant, err) < 0 || db_lock(req->tx, err) < 0
+        || store_lab_load(req->tx, &lab, err) < 0)
         return -1;
-    struct entry entry = { ENTRY_GRANT, allocation.id, grant.amount, req->caller.user_id };
+    const struct allocation *found =
+        allocation_named(lab.allocations, grant.cluster, grant.account);
+    struct allocation old = found ? *found : (struct allocation){ 0 };
+    struct entry entry = { ENTRY_GRANT, 0, grant.amount, req->caller.user_id };
 
-    if (store_entry_add(req->tx, &entry, err) < 0
-        || news_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
+    if (!grant.unit)
+        grant.unit = is_empty(&old) ? sites_unit(req->arena, &lab, &grant, &old) : old.unit;
+    if (check_dates(&grant, &old, err) < 0 || check_amount(req->arena, &grant, &old, err) < 0
+        || (allocation_has_expired(&old, lab.now)
+            && store_allocation_close(req->tx, &old, entry.user_id, err) < 0)
+        || store_allocation_put(req->tx, &grant, entry.user_id, &entry.allocation_id, err) < 0
+        || store_entry_add(req->tx, &entry, err) < 0)
         return -1;
-    allocation.granted += grant.amount;
-    struct balance balance = balance_of(&allocation);
-
-    return reply_record(req, 201, &balance_schema, &balance);
+    return reply_balance(req, entry.allocation_id, err);
 }
 
-/* GET /v1/credits/rates */
-int api_rate_list(struct request *req, struct error *err)
+/* The account can be left out where the cluster has only one allocation. */
+static int find_allocation(struct request *req, struct allocation_key key,
+                           const struct allocation **found, struct error *err)
 {
-    struct rates rates, shown = { 0 };
-    const char *cluster;
+    struct allocations allocations;
+    struct texts accounts = { 0 };
 
-    if (read_cluster(req, &cluster, err) < 0 || store_rate_list(req->tx, &rates, err) < 0)
+    if (check_name("a cluster's name", key.cluster, err) < 0
+        || store_cluster_find(req->tx, &key.cluster, err) < 0
+        || store_allocation_list(req->tx, &allocations, err) < 0)
         return -1;
-    FOR_EACH (rate, rates)
-        if (!cluster || text_equal(rate->cluster, cluster))
-            LIST_ADD(req->arena, shown, *rate);
-    return reply_list(req, &rate_schema, &shown);
+    FOR_EACH (allocation, allocations)
+        if (text_equal(allocation->cluster, key.cluster) && allocation->account)
+            LIST_ADD(req->arena, accounts, allocation->account);
+    *found = allocation_named(allocations, key.cluster, key.account);
+    if (!*found && !key.account && accounts.count == 1)
+        *found = allocation_named(allocations, key.cluster, accounts.items[0]);
+    if (!*found && accounts.count > 0)
+        return fail(err, ERROR_NOT_FOUND, "name one of the accounts on %s: %s", key.cluster,
+                    texts_join(req->arena, accounts, ", "));
+    if (!*found)
+        return fail(err, ERROR_NOT_FOUND, "%s has no such allocation; see `berth credits`",
+                    key.cluster);
+    return 0;
 }
 
-static bool is_rate(int64_t amount)
+/* POST /v1/credits/accept. What the site has less of was spent; what it has more of, granted. */
+int api_accept(struct request *req, struct error *err)
 {
-    return amount == NONE || (amount >= 0 && amount <= LIMIT_RATE * MILLION);
+    const struct allocation *allocation;
+    struct allocation_key key;
+
+    if (request_body(req, &allocation_key_schema, &key, err) < 0 || db_lock(req->tx, err) < 0
+        || find_allocation(req, key, &allocation, err) < 0)
+        return -1;
+    int64_t difference = allocation_difference(allocation);
+
+    if (difference == NONE)
+        return fail(
+            err, ERROR_CONFLICT,
+            "no agent has read the site's balance for that allocation lately; see `balance` "
+            "in its profile, and `berth-agent check`");
+    struct entry entry = { difference < 0 ? ENTRY_CHARGE : ENTRY_GRANT, allocation->id,
+                           MAX(difference, -difference), req->caller.user_id };
+    const char *note = text_format(req->arena, "accepted the site's balance of %s",
+                                   format_amount(req->arena, allocation->site.available));
+
+    if (entry.amount + MAX(allocation->granted, allocation->spent) > LIMIT_AMOUNT * MILLION)
+        return fail(err, ERROR_TOO_LARGE, "that difference is more than an allocation can have");
+    if (difference != 0 && store_entry_add_noted(req->tx, &entry, note, err) < 0)
+        return -1;
+    return reply_balance(req, allocation->id, err);
 }
 
-static int read_rate(struct request *req, struct rate *rate, struct error *err)
+static int parse_account(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    if (request_body(req, &rate_schema, rate, err) < 0
-        || check_name("a cluster's name", rate->cluster, err) < 0
-        || (rate->gpu && check_name("a GPU model", rate->gpu, err) < 0))
-        return -1;
-    if (!is_rate(rate->gpu_hour) || !is_rate(rate->cpu_hour)
-        || (rate->gpu_hour == NONE && rate->cpu_hour == NONE))
-        return fail(err, ERROR_INVALID,
-                    "a rate needs a price per GPU-hour or CPU-hour, from 0 to %s",
-                    format_integer(req->arena, LIMIT_RATE));
-    rate->gpu = rate->gpu ? gpu_model_name(req->arena, rate->gpu) : NULL;
-    return store_cluster_find(req->tx, &rate->cluster, err);
+    return *text ? parse_name(arena, text, out, err) : 0;
 }
 
-/* POST /v1/credits/rates */
-int api_rate_set(struct request *req, struct error *err)
+/* GET /v1/credits/days */
+int api_credit_days(struct request *req, struct error *err)
 {
-    struct rate rate;
+    const struct allocation *allocation;
+    struct allocation_key key = { 0 };
+    struct day_views days;
 
-    if (read_rate(req, &rate, err) < 0 || store_rate_put(req->tx, &rate, err) < 0
-        || news_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
+    if (read_cluster(req, &key.cluster, err) < 0
+        || request_query(req, "account", parse_account, &key.account, err) < 0
+        || find_allocation(req, key, &allocation, err) < 0
+        || store_allocation_days(req->tx, allocation->id, &days, err) < 0)
         return -1;
-    return reply_record(req, 200, &rate_schema, &rate);
+    return reply_list(req, &day_view_schema, &days);
 }
 
 /* GET /v1/credits/ledger */
@@ -172,4 +249,17 @@ int api_ledger(struct request *req, struct error *err)
         || store_entry_list(req->tx, cluster, before, limit, &entries, err) < 0)
         return -1;
     return reply_list(req, &entry_view_schema, &entries);
+}
+
+/* POST /v1/agent/balances */
+int api_statement(struct request *req, struct error *err)
+{
+    struct statement statement;
+
+    if (request_body(req, &statement_schema, &statement, err) < 0
+        || statement_check(&statement, err) < 0
+        || store_statement_put(req->tx, req->caller.agent_id, &statement, err) < 0
+        || news_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
+        return -1;
+    return reply_nothing(req);
 }

@@ -1,41 +1,30 @@
-/* What jobs cost, and who pays. Amounts are millionths. */
+/* What jobs cost. Amounts are millionths. */
 #ifndef SERVER_CORE_PRICING_H
 #define SERVER_CORE_PRICING_H
 
-#include "berth/api.h"
+#include "core/forecast.h"
 
-/* A site's grant to the lab. */
-struct allocation {
-    int64_t id;
-    const char *cluster;
-    const char *account; /* NULL covers the accounts that have no allocation of their own */
-    const char *unit;
-    int64_t granted, spent, held;
-    int64_t starts, expires; /* expires is 0 for never */
-};
+/* An hour of SHAPE on an offer, in the unit of PAYER.
+ *
+ * An admin's rate wins: the model's, over the cluster's, over 1 per GPU-hour. Without one, each
+ * profile's rate for the offer's partition and model is tried, and the dearest holds.
+ *
+ * NODES say how large a whole node is. For a job that has run, whose shape is what it really got,
+ * give none, and an offer with just its `gpu` and `partition`. */
+int64_t price_of_hour(struct rates rates, const struct allocation *payer, const struct offer *offer,
+                      const struct shape *shape, struct node_list nodes);
 
-struct allocations {
-    LIST_OF(struct allocation);
-};
-
-extern const struct schema allocation_schema;
-
-/* The allocation that pays for ACCOUNT's jobs on a cluster, or NULL. */
-struct allocation *allocation_for(struct allocations allocations, const char *cluster,
-                                  const char *account);
-
-/* A cluster with no allocation at all is unmetered. */
-bool cluster_is_metered(struct allocations allocations, const char *cluster);
-
-/* The share of its lifetime that has passed, less the share that is used. The higher it is, the
- * more is likely to expire unused. */
-double allocation_lag(const struct allocation *allocation, int64_t now);
-
-/* An hour of a shape. A model's rate comes first, then the cluster's, then 1 per GPU-hour. */
+/* Knows neither the unit nor the partition: use price_of_hour(). */
 int64_t price_per_hour(struct rates rates, const char *cluster, const char *gpu,
                        const struct shape *shape);
 
 /* Rounded to the nearest millionth. */
 int64_t price_of_time(int64_t per_hour, int64_t milliseconds);
+
+/* The unit in which profiles price an offer; NULL if none says, or an admin has priced it. */
+const char *price_unit(struct rates rates, const char *cluster, const struct offer *offer);
+
+/* The unit of the profiles' rates, if they go unused because PAYER is counted in another. */
+const char *price_foreign_unit(struct rates rates, const struct allocation *payer);
 
 #endif

@@ -1,58 +1,257 @@
 #include "store/credits.h"
 
-#define ALLOCATION                                                                                 \
-    "id, cluster, nullif(account, '') AS account, unit, granted, spent, held, starts, expires"
-#define RATE "cluster, nullif(gpu, '') AS gpu, gpu_hour, cpu_hour"
+#include "berth/clock.h"
+#include "berth/limits.h"
+#include "core/readings.h"
+
+/* The rates of one profile. */
+struct tariff {
+    const char *cluster, *stated_by;
+    bool kept;
+    struct rates rates;
+};
+
+#define RECORD struct tariff
+static const struct schema tariff_schema =
+    SCHEMA(FIELD(cluster), FIELD(stated_by), FIELD(kept), LIST_FIELD(rates, full_rate_schema));
+#undef RECORD
+
+/* "Lately" goes back no further than the allocation, or than its first use if that was earlier. */
+static int read_allocations(struct tx *tx, struct allocations *allocations, struct error *err)
+{
+    int64_t lately = (clock_now() / DAY_MS - FORECAST_DAYS) * DAY_MS;
+    struct query query = QUERY(
+        "SELECT id, cluster, nullif(account, '') AS account, unit, granted, spent, held, starts,"
+        " expires, overdraft, renew, renew_amount, renew_by, renewed_at, spent_before,"
+        " (SELECT sum(amount) FROM spending WHERE allocation_id = id AND day >= $1) AS recent,"
+        " greatest($1, least(starts, (SELECT min(day) FROM spending WHERE allocation_id = id)))"
+        "  AS recent_since"
+        " FROM allocations a ORDER BY cluster, a.account",
+        TIME(lately));
+
+    return db_rows(tx, query, &allocation_schema, allocations, err);
+}
+
+static const struct allocation *first_due(struct allocations allocations)
+{
+    FOR_EACH (allocation, allocations)
+        if (allocation->renew && allocation_has_expired(allocation, clock_now()))
+            return allocation;
+    return NULL;
+}
+
+/* The period is added to the nearest midnight in UTC, so that an allocation which ends with a
+ * month, in whichever time zone, goes on ending with one. */
+static int renew(struct tx *tx, const struct allocation *allocation, struct error *err)
+{
+    struct entry grant = { ENTRY_GRANT, allocation->id, allocation->renew_amount,
+                           allocation->renew_by };
+    struct query advance =
+        QUERY("UPDATE allocations SET starts = least($2, expires + '1 second'), expires ="
+              " (SELECT midnight + CASE renew WHEN 'month' THEN 1 WHEN 'quarter' THEN 3 ELSE 12 END"
+              "   * interval '1 month' + (expires - midnight)"
+              "  FROM date_trunc('day', expires + '12 hours') midnight) WHERE id = $1",
+              INT(allocation->id), TIME(clock_now()));
+
+    if (store_allocation_close(tx, allocation, allocation->renew_by, err) < 0
+        || store_entry_add_noted(tx, &grant, "renewal", err) < 0)
+        return -1;
+    return db_exec(tx, advance, err);
+}
+
+static int add_site_figures(struct tx *tx, struct allocations allocations, struct error *err)
+{
+    struct query query =
+        QUERY("SELECT cluster, u.name AS owner, figures, read_at, problem FROM readings"
+              " JOIN agents a ON a.id = agent_id JOIN users u ON u.id = owner_id"
+              " WHERE NOT revoked AND NOT disabled AND (figures <> '[]' OR problem IS NOT NULL)");
+    struct readings readings;
+
+    if (db_rows(tx, query, &reading_schema, &readings, err) < 0)
+        return -1;
+    readings_apply(tx->arena, readings, allocations, clock_now());
+    FOR_EACH (allocation, allocations) {
+        struct query since =
+            QUERY("SELECT sum(amount) FROM uses WHERE at > $1 AND allocation_id = $2",
+                  TIME(allocation->site_at), INT(allocation->id));
+
+        if (allocation->site_is_fresh && db_int(tx, since, &allocation->site_outdated, err) < 0)
+            return -1;
+    }
+    return 0;
+}
 
 int store_allocation_list(struct tx *tx, struct allocations *allocations, struct error *err)
 {
-    return db_rows(tx,
-                   QUERY("SELECT " ALLOCATION " FROM allocations a ORDER BY cluster, a.account"),
-                   &allocation_schema, allocations, err);
+    for (;;) {
+        if (read_allocations(tx, allocations, err) < 0)
+            return -1;
+        const struct allocation *due = first_due(*allocations);
+
+        if (!due)
+            return allocations->count > 0 ? add_site_figures(tx, *allocations, err) : 0;
+
+        /* Another may renew it while we wait for the lock, so look again once we have it. */
+        if ((tx->locked ? renew(tx, due, err) : db_lock(tx, err)) < 0)
+            return -1;
+    }
 }
 
-int store_allocation_put(struct tx *tx, const struct grant *grant, struct allocation *allocation,
+int store_allocation_put(struct tx *tx, const struct grant *grant, int64_t user_id, int64_t *id,
                          struct error *err)
 {
-    struct query put =
-        QUERY("INSERT INTO allocations AS a (cluster, account, unit, expires)"
-              " VALUES ($1, coalesce($2, ''), coalesce($3, 'gpu-hours'), $4)"
-              " ON CONFLICT (cluster, account) DO UPDATE SET expires = coalesce($4, a.expires),"
-              " starts = CASE WHEN a.expires <= now() THEN now() ELSE a.starts END"
-              " RETURNING " ALLOCATION,
-              TEXT(grant->cluster), TEXT(grant->account), TEXT(grant->unit), TIME(grant->expires));
+    struct query put = QUERY(
+        "INSERT INTO allocations AS a (cluster, account, unit, starts, expires, overdraft, renew,"
+        " renew_amount, renew_by) VALUES ($1, coalesce($2, ''), $3, coalesce($4::timestamptz, "
+        "$10), $5,"
+        " coalesce($6::bigint, 0), nullif($7, 'never'), $8, $9)"
+        " ON CONFLICT (cluster, account) DO UPDATE SET unit = $3,"
+        " starts = coalesce($4, CASE WHEN a.expires <= $10 THEN $10 ELSE a.starts END),"
+        " expires = coalesce($5, a.expires), overdraft = coalesce($6, a.overdraft),"
+        " renew = nullif(coalesce($7, a.renew), 'never'),"
+        " renew_amount = CASE WHEN $7 IS NULL THEN a.renew_amount ELSE $8 END,"
+        " renew_by = CASE WHEN $7 IS NULL THEN a.renew_by ELSE $9 END RETURNING id",
+        TEXT(grant->cluster), TEXT(grant->account), TEXT(grant->unit), TIME(grant->starts),
+        TIME(grant->expires), INT(grant->overdraft), TEXT(grant->renew), INT(grant->amount),
+        INT(user_id), TIME(clock_now()));
 
-    return db_lock(tx, err) < 0 ? -1 : db_row(tx, put, &allocation_schema, allocation, err);
+    return db_lock(tx, err) < 0 ? -1 : db_int(tx, put, id, err);
 }
+
+int store_allocation_close(struct tx *tx, const struct allocation *allocation, int64_t user_id,
+                           struct error *err)
+{
+    struct entry write_off = { ENTRY_GRANT, allocation->id, -allocation_unused(allocation),
+                               user_id };
+
+    if (write_off.amount < 0 && store_entry_add_noted(tx, &write_off, "expired unused", err) < 0)
+        return -1;
+    return db_exec(
+        tx,
+        QUERY("UPDATE allocations SET renewed_at = expires, spent_before = spent WHERE id = $1",
+              INT(allocation->id)),
+        err);
+}
+
+/* Counted back from today's balance. The grant that opened the period counts from its start, even
+ * if it was entered later. */
+int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, struct error *err)
+{
+    struct query query =
+        QUERY("WITH a AS (SELECT * FROM allocations WHERE id = $1),"
+              " entries AS (SELECT l.* FROM ledger l, a"
+              "  WHERE allocation_id = $1 AND job_id IS NULL AND at >= starts),"
+              " changes AS (SELECT date_trunc('day', at) AS day,"
+              "  CASE kind WHEN 'grant' THEN amount ELSE 0 END AS granted,"
+              "  CASE kind WHEN 'charge' THEN amount ELSE 0 END AS spent FROM entries"
+              "  WHERE id > (SELECT coalesce(min(id), 0) FROM entries WHERE kind = 'grant' AND "
+              "amount > 0)"
+              "  UNION ALL SELECT day, 0, amount FROM spending WHERE allocation_id = $1"
+              "  UNION ALL SELECT generate_series(date_trunc('day', least(starts, now())), now(),"
+              "   '1 day'), 0, 0 FROM a),"
+              " totals AS (SELECT day, coalesce(sum(sum(granted)) OVER later, 0) AS granted_later,"
+              "  coalesce(sum(sum(spent)) OVER later, 0) AS spent_later FROM changes GROUP BY day"
+              "  WINDOW later AS (ORDER BY day ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING))"
+              " SELECT to_char(day, 'YYYY-MM-DD') AS day, granted - granted_later AS granted,"
+              " greatest(0, spent - spent_later) AS spent FROM totals, a"
+              " WHERE day >= date_trunc('day', least(starts, now()))"
+              " AND day > now() - $2 * interval '1 day' ORDER BY 1",
+              INT(id), INT(LIMIT_PAGE));
+
+    return db_rows(tx, query, &day_view_schema, days, err);
+}
+
+int store_statement_put(struct tx *tx, int64_t agent_id, const struct statement *statement,
+                        struct error *err)
+{
+    const json_t *figures = list_to_json(tx->arena, &figure_schema, &statement->figures);
+    struct query read = QUERY("INSERT INTO readings VALUES ($1, $2, now()) ON CONFLICT (agent_id)"
+                              " DO UPDATE SET figures = $2, read_at = now(), problem = NULL",
+                              INT(agent_id), TEXT(json_write(tx->arena, figures, JSON_COMPACT)));
+    struct query failed = QUERY("INSERT INTO readings VALUES ($1, '[]', NULL, $2)"
+                                " ON CONFLICT (agent_id) DO UPDATE SET problem = $2",
+                                INT(agent_id), TEXT(statement->problem));
+
+    return db_exec(tx, statement->problem ? failed : read, err);
+}
+
+#define RATE                                                                                       \
+    "cluster, nullif(gpu, '') AS gpu, gpu_hour, cpu_hour, cpu_divisor, gb_hour, node_cpus,"        \
+    " combine, whole_nodes, rounding"
 
 int store_rate_list(struct tx *tx, struct rates *rates, struct error *err)
 {
-    return db_rows(tx, QUERY("SELECT " RATE " FROM rates r ORDER BY cluster, r.gpu"), &rate_schema,
-                   rates, err);
+    struct query set = QUERY("SELECT " RATE " FROM rates r ORDER BY cluster, r.gpu");
+    struct query stated =
+        QUERY("SELECT cluster, name AS stated_by, true AS kept, rates"
+              " FROM kept_rates JOIN users u ON u.id = user_id"
+              " UNION SELECT cluster, name, false, survey->'rates'"
+              " FROM agents JOIN users u ON u.id = owner_id LEFT JOIN kept_rates k USING (cluster)"
+              " WHERE NOT revoked AND NOT disabled"
+              " AND survey->'rates' NOT IN ('[]', coalesce(k.rates, '[]'))"
+              " ORDER BY cluster, kept DESC, stated_by");
+    struct {
+        LIST_OF(struct tariff);
+    } tariffs;
+
+    if (db_rows(tx, set, &rate_schema, rates, err) < 0
+        || db_rows(tx, stated, &tariff_schema, &tariffs, err) < 0)
+        return -1;
+    FOR_EACH (tariff, tariffs) {
+        FOR_EACH (rate, tariff->rates) {
+            rate->cluster = tariff->cluster;
+            rate->stated_by = tariff->stated_by;
+            rate->kept = tariff->kept;
+            LIST_ADD(tx->arena, *rates, *rate);
+        }
+    }
+    return 0;
 }
 
 int store_rate_put(struct tx *tx, struct rate *rate, struct error *err)
 {
     struct query put = QUERY(
-        "INSERT INTO rates AS r VALUES ($1, coalesce($2, ''), $3, $4) ON CONFLICT (cluster, gpu)"
-        " DO UPDATE SET gpu_hour = coalesce($3, r.gpu_hour), cpu_hour = coalesce($4, r.cpu_hour)"
-        " RETURNING " RATE,
-        TEXT(rate->cluster), TEXT(rate->gpu), INT(rate->gpu_hour), INT(rate->cpu_hour));
+        "INSERT INTO rates AS r VALUES ($1, coalesce($2, ''), $3, $4, $5, $6, $7, $8, $9, $10)"
+        " ON CONFLICT (cluster, gpu) DO UPDATE SET gpu_hour = coalesce($3, r.gpu_hour),"
+        " cpu_hour = coalesce($4, r.cpu_hour),"
+        " cpu_divisor = CASE WHEN $4 IS NULL THEN r.cpu_divisor ELSE $5 END,"
+        " gb_hour = coalesce($6, r.gb_hour), node_cpus = coalesce($7, r.node_cpus),"
+        " combine = coalesce($8, r.combine), whole_nodes = coalesce($9, r.whole_nodes),"
+        " rounding = coalesce($10, r.rounding) RETURNING " RATE,
+        TEXT(rate->cluster), TEXT(rate->gpu), INT(rate->gpu_hour), INT(rate->cpu_hour),
+        ID(rate->cpu_divisor), INT(rate->gb_hour), ID(rate->node_cpus), TEXT(rate->combine),
+        TEXT(rate->whole_nodes), TEXT(rate->rounding));
 
     return db_row(tx, put, &rate_schema, rate, err);
 }
 
-int store_entry_add(struct tx *tx, const struct entry *entry, struct error *err)
+int store_rate_reset(struct tx *tx, const struct rate_key *key, struct error *err)
+{
+    struct query reset =
+        QUERY("WITH kept AS (DELETE FROM kept_rates WHERE cluster = $1 AND $2::text IS NULL)"
+              " DELETE FROM rates WHERE cluster = $1 AND gpu = coalesce($2, gpu)",
+              TEXT(key->cluster), TEXT(key->gpu));
+
+    return db_exec(tx, reset, err);
+}
+
+int store_entry_add_noted(struct tx *tx, const struct entry *entry, const char *note,
+                          struct error *err)
 {
     static const char *const kinds[] = { "grant", "hold", "release", "charge" };
 
     return db_exec(
         tx,
-        QUERY("INSERT INTO ledger (allocation_id, kind, amount, user_id, job_id, attempt)"
-              " VALUES ($1, $2, $3, $4, $5, $6)",
+        QUERY("INSERT INTO ledger (allocation_id, kind, amount, user_id, job_id, attempt, note)"
+              " VALUES ($1, $2, $3, $4, $5, $6, $7)",
               INT(entry->allocation_id), TEXT(kinds[entry->kind]), INT(entry->amount),
-              INT(entry->user_id), ID(entry->job_id), TEXT(entry->attempt)),
+              INT(entry->user_id), ID(entry->job_id), TEXT(entry->attempt), TEXT(note)),
         err);
+}
+
+int store_entry_add(struct tx *tx, const struct entry *entry, struct error *err)
+{
+    return store_entry_add_noted(tx, entry, NULL, err);
 }
 
 int store_entry_list(struct tx *tx, const char *cluster, int64_t before, int64_t limit,
@@ -60,7 +259,7 @@ int store_entry_list(struct tx *tx, const char *cluster, int64_t before, int64_t
 {
     struct query query = QUERY(
         "SELECT l.id, at, cluster, nullif(account, '') AS account, kind, amount, unit,"
-        " job_id AS job, u.name AS user"
+        " job_id AS job, u.name AS user, note"
         " FROM ledger l JOIN allocations a ON a.id = allocation_id JOIN users u ON u.id = user_id"
         " WHERE ($1::text IS NULL OR cluster = $1) AND l.id < $2 ORDER BY l.id DESC LIMIT $3",
         TEXT(cluster), INT(before ? before : INT64_MAX), INT(limit));

@@ -1,10 +1,11 @@
 import concurrent.futures
 import csv
 import io
+import re
 
 import pytest
 
-from lab import until
+from lab import until, write
 
 
 @pytest.fixture
@@ -79,9 +80,9 @@ def test_cancelling_releases_the_hold_to_a_job_that_waits(lab, ada, metered):
 def test_grants_add_up_exactly_and_a_mistake_is_corrected_by_a_new_entry(lab, ada, metered):
     for amount in "0.1", "0.2", "1000", "-1000":
         lab.admin.berth("credits", "grant", "desk", amount, "--expires", "2099-10-31")
-    assert ada.json("credits") == [{
+    assert ada.balance("desk").items() >= {
         "cluster": "desk", "account": None, "unit": "gpu-hours", "granted": 0.3, "spent": 0,
-        "held": 0, "available": 0.3, "site_balance": None, "expires": "2099-10-31T23:59:59Z"}]
+        "held": 0, "available": 0.3, "site_balance": None, "expires": "2099-10-31T23:59:59Z"}.items()
     assert "append-only" in lab.server.sql("DELETE FROM ledger", status=1).stderr
 
 
@@ -107,3 +108,98 @@ def test_expired_credit_is_not_available_and_a_renewal_does_not_bring_it_back(la
     assert "expired on 2020-01-01" in ada.refused("submit", "--", "true")
     assert "--expires" in lab.admin.refused("credits", "grant", "desk", 10)
     assert lab.admin.json("credits grant", "desk", 10, "--expires", "2099-01-01")["available"] == 10
+
+
+def test_an_allocation_has_a_start_an_overdraft_and_a_renewal(lab, ada, metered):
+    def grant(*words):
+        return lab.admin.json("credits grant", "desk", *words)
+
+    assert "--expires" in lab.admin.refused("credits", "grant", "desk", 8, "--renew", "year")
+    assert "before it starts" in lab.admin.refused(
+        "credits", "grant", "desk", 8, "--starts", "2099-02", "--expires", "2099-01")
+    assert grant(8, "--starts", "2099-01-01", "--overdraft", "25%")["available"] == 0
+    metered.start()
+    assert "10 are left with the overdraft" in ada.refused("submit", "--time", "11h", "--", "true")
+    job = ada.shell("true", "--time", "10h")
+    assert "starts at 2099-01-01" in ada.show(job)["reason"]
+    grant(0, "--starts", "yesterday")
+    assert ada.finish(job)["state"] == "succeeded"
+    assert "in use" in lab.admin.refused("credits", "grant", "desk", 1, "--starts", "2099-01-01")
+
+    # It ends with a quarter in Paris, and the server was off for several.
+    grant("0,1k", "--expires", "2099-01-01", "--renew", "quarter")
+    lab.server.sql("UPDATE allocations SET expires = '2025-06-30 21:59:59Z'")
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        balances = list(pool.map(ada.balance, ["desk"] * 4))
+    assert {balance["available"] for balance in balances} == {100}
+    assert balances[0]["expires"][5:] in {
+        f"{day}T21:59:59Z" for day in ("03-31", "06-30", "09-30", "12-31")}
+    assert [(entry["amount"], entry["note"]) for entry in ada.json("credits ledger")[:2]] == [
+        (100, "renewal"), (-100, "expired unused")]
+    assert grant(0, "--renew", "never")["renew"] is None
+
+
+def test_a_profiles_rates_apply_until_an_admin_sets_one_and_cannot_be_lowered(lab, ada):
+    def state(agent, cpu_hour):
+        profile = agent.profile.read_text().partition("\nrates:")[0]
+        agent.profile.write_text(f"{profile}\nrates: {{unit: EUR, cpu_hour: {cpu_hour}}}\n")
+        agent.command("check")
+
+    def price():
+        spec = {"name": "job", "argv": ["true"], "resources": {"cpus": 1, "time_s": 3600}}
+        return lab.server.request("POST", "/v1/placements", spec, ada.token)[1][0]["price"]
+
+    adas, admins = lab.joined_agent("desk"), lab.joined_agent("desk", owner=lab.admin)
+    lab.admin.berth("credits", "grant", "desk", 5)
+    state(adas, 0.5)
+    assert "rates are in EUR, not in gpu-hours" in ada.berth("credits").stderr
+    lab.admin.berth("credits", "grant", "desk", -5)
+    assert lab.admin.json("credits grant", "desk", 100)["unit"] == "EUR"
+    assert price() == 0.5
+    state(adas, 0)
+    assert price() == 0.5
+    state(admins, 2)
+    assert price() == 2
+    shown = lab.admin.berth("credits", "rate", "desk", "--cpu-hour", "1/4", "--gb-hour", 0).stdout
+    assert price() == 0.25 and "ada, overruled" in shown
+    assert lab.server.request("GET", "/v1/credits/rates", token=ada.token)[1] == [
+        {"cluster": "desk", "cpu_hour": 0.25}]  # all that the first release can read
+    state(admins, 0.1)
+    lab.admin.berth("credits", "rate", "desk", "--reset")
+    assert price() == 0.1
+
+
+def test_the_sites_balance_is_shown_used_and_accepted(lab, ada, metered):
+    def site_says(text):
+        write(lab.dir / "new", text).rename(lab.dir / "balance")
+
+    def funds(available):
+        site_says(f"Id Name Balance Available\n-- ---- ------- ---------\n1 lab 99 {available}\n")
+
+    funds(3)
+    for agent in metered, lab.joined_agent("desk", owner=lab.admin):
+        agent.shim("mam-balance", f"cat {lab.dir}/balance")
+        agent.profile.write_text(agent.profile.read_text() + "balance: {every: 1s}\n")
+        assert "The site's balance for lab: 3" in agent.command("check").stderr
+        agent.start()
+    lab.admin.berth("credits", "grant", "desk", 10)
+    until(lambda: lab.server.sql("SELECT count(*) FROM readings").stdout == "2\n")
+    assert [ada.balance("desk")[key] for key in ("available", "site_balance", "difference")] == [
+        10, 3, -7]
+    assert re.search(r"3 +\d+s ago +7 less than the ledger", ada.berth("credits").stdout)
+    assert "3 are left by the site's own" in ada.refused("submit", "--time", "4h", "--", "true")
+
+    site_says("Ada Lovelace: the database is down\n")
+    until(lambda: "cannot read the site's balance" in ada.berth("credits").stderr)
+    assert ada.balance("desk")["site_balance"] == 3
+    assert "Lovelace" not in lab.server.sql("TABLE readings").stdout
+
+    assert "admin" in ada.refused("credits", "accept", "desk")
+    for _ in range(2):
+        accepted = lab.admin.json("credits accept", "desk")
+        assert (accepted["available"], accepted["difference"]) == (3, 0)
+    assert [(entry["kind"], entry["amount"], entry["note"]) for entry in ada.json("credits ledger")
+            ] == [("charge", 7, "accepted the site's balance of 3"), ("grant", 10, None)]
+    funds(20)
+    until(lambda: ada.balance("desk")["difference"] == 17 and not ada.balance("desk")["warnings"])
+    assert lab.admin.json("credits accept", "desk")["granted"] == 27

@@ -1,0 +1,101 @@
+#include "store/usage.h"
+
+#include "core/budget.h"
+
+/* A millionth of an hour is 3.6 ms. */
+#define HOURS(milliseconds) "coalesce(round(sum(" milliseconds ") / 3.6), 0)"
+
+int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages *usages,
+                struct error *err)
+{
+    // clang-format off
+    struct query query = QUERY(
+        "WITH by_unit AS (SELECT nullif(CASE $1 WHEN 'user' THEN u.name WHEN 'project' THEN project"
+        "   WHEN 'cluster' THEN t.cluster WHEN 'gpu' THEN gpu_model"
+        "   ELSE to_char(t.starts, 'YYYY-MM') END, '') AS key, unit,"
+        "  sum(gpu_ms) AS gpu_ms, sum(idle_gpu_ms) AS idle_gpu_ms, sum(amount) AS amount"
+        "  FROM usage_between(coalesce($2::timestamptz, '-infinity'),"
+        "   coalesce($3::timestamptz, 'infinity')) t"
+        "  JOIN users u ON u.id = user_id LEFT JOIN allocations a ON a.id = allocation_id"
+        "  WHERE user_id = coalesce($4, user_id) AND t.cluster = coalesce($5, t.cluster)"
+        "  AND lower(project) = lower(coalesce($6, project)) GROUP BY 1, 2"
+        "  HAVING sum(gpu_ms) <> 0 OR sum(amount) <> 0)"
+        " SELECT key, " HOURS("gpu_ms") " AS gpu_hours, " HOURS("idle_gpu_ms") " AS idle_gpu_hours,"
+        " json_agg(json_build_object('unit', unit, 'amount', least(amount / 1e6, 1e12))"
+        "  ORDER BY unit) FILTER (WHERE unit IS NOT NULL) AS costs"
+        " FROM by_unit GROUP BY key ORDER BY CASE WHEN $1 <> 'month' THEN -sum(gpu_ms) END, key",
+        TEXT(grouping_names[filter->by]), TIME(filter->since),
+        TIME(filter->until ? filter->until + 1 : 0), ID(filter->user_id), TEXT(filter->cluster),
+        TEXT(filter->project));
+    // clang-format on
+
+    return db_rows(tx, query, &usage_schema, usages, err);
+}
+
+/* What one job holds. */
+struct hold {
+    const char *user, *project;
+    int64_t gpu_hours;
+};
+
+#define RECORD struct hold
+static const struct schema hold_schema = SCHEMA(FIELD(user), FIELD(project), FIELD(gpu_hours));
+#undef RECORD
+
+static int add_holds(struct tx *tx, struct budgets budgets, struct error *err)
+{
+    // clang-format off
+    struct query query = QUERY(
+        "SELECT u.name AS user, project, " HOURS("gpu_ms") " AS gpu_hours FROM"
+        " (SELECT job_id, max((shape->>'gpus')::numeric"
+        "   * greatest(0, (shape->>'time_s')::bigint * 1000 - used_ms)) AS gpu_ms"
+        "  FROM attempts WHERE stage <> 'ended' GROUP BY job_id) t"
+        " JOIN jobs j ON j.id = job_id JOIN users u ON u.id = user_id"
+        " WHERE j.ended_at IS NULL GROUP BY 1, 2");
+    // clang-format on
+    struct {
+        LIST_OF(struct hold);
+    } holds;
+
+    if (db_rows(tx, query, &hold_schema, &holds, err) < 0)
+        return -1;
+    FOR_EACH (hold, holds)
+        budget_hold(budgets, (struct spender){ hold->user, hold->project }, hold->gpu_hours);
+    return 0;
+}
+
+int store_budget_list(struct tx *tx, struct budgets *budgets, struct error *err)
+{
+    // clang-format off
+    struct query query = QUERY(
+        "SELECT u.name AS user, project, per, gpu_hours, used, 0 AS held,"
+        " gpu_hours - used AS available FROM budgets b LEFT JOIN users u ON u.id = user_id,"
+        " LATERAL (SELECT " HOURS("gpu_ms") " AS used FROM usage_totals t WHERE span = 'month'"
+        "  AND (t.user_id = b.user_id OR lower(t.project) = lower(b.project))"
+        "  AND starts >= CASE per WHEN 'month' THEN date_trunc('month', now()) ELSE 'epoch' END) t"
+        " ORDER BY u.name, project, per");
+    // clang-format on
+
+    if (db_rows(tx, query, &budget_schema, budgets, err) < 0)
+        return -1;
+    return budgets->count > 0 ? add_holds(tx, *budgets, err) : 0;
+}
+
+int store_budget_remove(struct tx *tx, int64_t user_id, const struct budget *budget,
+                        struct error *err)
+{
+    struct query remove =
+        QUERY("DELETE FROM budgets WHERE (user_id = $1 OR lower(project) = lower($2)) AND per = $3",
+              ID(user_id), TEXT(budget->project), TEXT(period_names[budget->per]));
+
+    return db_lock(tx, err) < 0 ? -1 : db_exec(tx, remove, err);
+}
+
+int store_budget_put(struct tx *tx, int64_t user_id, const struct budget *budget, struct error *err)
+{
+    struct query add =
+        QUERY("INSERT INTO budgets VALUES ($1, $2, $3, $4)", ID(user_id), TEXT(budget->project),
+              TEXT(period_names[budget->per]), INT(budget->gpu_hours));
+
+    return store_budget_remove(tx, user_id, budget, err) < 0 ? -1 : db_exec(tx, add, err);
+}

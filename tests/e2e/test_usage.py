@@ -1,0 +1,120 @@
+"""Usage, forecasts and the totals behind them, over a past that is written into the database."""
+import csv
+import datetime
+import io
+import random
+import re
+
+import pytest
+
+from lab import run
+from terminal import on_terminal
+
+HOUR_MS = 3_600_000
+
+
+def add_jobs(lab, *jobs):
+    """Each is a user and a project; they get the ids from 1."""
+    rows = ", ".join(f"('{user}', '{project}')" for user, project in jobs)
+    lab.server.sql(f"""
+        INSERT INTO jobs (user_id, project, name, spec, tags, resources, clusters, state, ended_at)
+        SELECT (SELECT id FROM users WHERE name = who), nullif(project, ''), 'past', '{{}}', '[]',
+               '{{}}', '[]', 'succeeded', now() FROM (VALUES {rows}) job (who, project)""")
+
+
+def add_uses(lab, rows):
+    lab.server.sql("INSERT INTO uses (at, job_id, cluster, gpu_model, gpu_ms, allocation_id,"
+                   f" amount) {rows}")
+
+
+def test_usage_is_shown_by_each_key_and_in_each_form(lab, ada):
+    for cluster, unit in ("rtu", "EUR"), ("yen", "gpu-hours"):
+        lab.unjoined_agent(cluster)
+        lab.admin.berth("credits", "grant", cluster, "10,000", "--unit", unit)
+    assert "Nothing was used" in ada.berth("usage").stderr
+    add_jobs(lab, ("ada", "speech"), ("admin", ""))
+    add_uses(lab, f"""VALUES ('2026-01-31 23:00Z', 1, 'rtu', 'v100', 10 * {HOUR_MS}, 1, 1340000),
+                             ('2026-02-01 01:00Z', 1, 'yen', 'a40', 30 * {HOUR_MS}, 2, 30000000),
+                             ('2026-02-09 12:00Z', 2, 'old', 'a40', 4, NULL, 0)""")
+    lab.server.sql(f"UPDATE uses SET idle_gpu_ms = 12 * {HOUR_MS} WHERE cluster = 'yen'")
+
+    def hours(*words):
+        return [(row["key"], round(row["gpu_hours"])) for row in ada.json("usage", *words)]
+
+    assert ada.json("usage")[0] == {
+        "key": "ada", "gpu_hours": 40, "idle_gpu_hours": 12,
+        "costs": [{"unit": "EUR", "amount": 1.34}, {"unit": "gpu-hours", "amount": 30}]}
+    assert hours("--by", "project") == [("speech", 40), (None, 0)]
+    assert hours("--by", "cluster") == [("yen", 30), ("rtu", 10), ("old", 0)]
+    assert hours("--by", "gpu", "--user", "ADA") == [("a40", 30), ("v100", 10)]
+    assert hours("--by", "month") == [("2026-01", 10), ("2026-02", 30)]
+    assert hours("--until", "31 Jan 2026") == hours("--cluster", "rtu") == [("ada", 10)]
+    assert hours("--since", "2026-02", "--project", "speech") == [("ada", 30)]
+    assert "could be 2026-02-01 or" in ada.refused("usage", "--since", "1/2/2026", status=2)
+    assert "ends before" in ada.refused("usage", "--since", "today", "--until", "7d")
+
+    assert list(csv.reader(io.StringIO(ada.berth("usage", "--csv").stdout))) == [
+        ["user", "gpu_hours", "idle_gpu_hours", "cost_EUR", "cost_gpu-hours"],
+        ["ada", "40", "12", "1.34", "30"], ["admin", "0.000001", "0", "", ""]]
+    shown = on_terminal(ada, "usage", "--by", "cluster", env={"NO_COLOR": "1"})
+    assert [len(bar) for bar in re.findall("█+", shown)] == [20, 6] and "in all" in shown
+    assert "#" * 20 in on_terminal(ada, "usage", env={"LANG": "C"})
+    assert "█" not in ada.berth("usage").stdout
+
+    # Excel needs a mark to read a file as UTF-8, and a pipe must not get one.
+    lab.server.sql("UPDATE jobs SET name = 'été'")
+    run(["sh", "-c", '"$0" history --csv > jobs.csv', ada.program], env=ada.env, cwd=ada.project)
+    assert (ada.project / "jobs.csv").read_bytes().startswith(b"\xef\xbb\xbfid,")
+    assert ada.berth("history", "--csv").stdout.startswith("id,")
+
+
+def test_the_totals_equal_the_uses_for_any_period_after_any_change(lab, ada):
+    add_jobs(lab, ("ada", "a"), ("admin", "b"), ("ada", ""))
+    add_uses(lab, """SELECT timestamptz '2025-12-01 00:00Z' + n * interval '3 hours', 1 + n % 3,
+                     'yen', 'a40', 3600 * n, NULL, 0 FROM generate_series(1, 1000) n""")
+    lab.server.sql("""UPDATE uses SET at = at + '5 days', gpu_ms = 2 * gpu_ms WHERE id % 7 = 0;
+                      DELETE FROM uses WHERE id % 11 = 0;
+                      UPDATE jobs SET project = 'b' WHERE id = 1""")
+    uses = [line.split("|") for line in lab.server.sql(
+        "SELECT extract(epoch FROM at)::bigint, project, gpu_ms"
+        " FROM uses JOIN jobs j ON j.id = job_id").stdout.split()]
+    start, chance = 1764547200, random.Random(5)
+    for _ in range(40):
+        since = start + chance.randrange(130) * 86400 + chance.choice([0, 10800, 50000])
+        until = since + chance.choice([0, 1, 31, 70]) * 86400 + chance.choice([0, 10800, 86399])
+        expected = {}
+        for at, project, gpu_ms in uses:
+            if since <= int(at) <= until:
+                expected[project or None] = expected.get(project or None, 0) + int(gpu_ms) / HOUR_MS
+        since, until = (f"{datetime.datetime.fromtimestamp(each, datetime.timezone.utc):%FT%TZ}"
+                        for each in (since, until))
+        _, rows = lab.server.request("GET", f"/v1/usage?by=project&since={since}&until={until}",
+                                     token=ada.token)
+        assert {row["key"]: row["gpu_hours"] for row in rows} == pytest.approx(expected)
+
+
+def test_the_forecast_goes_by_when_the_use_happened(lab, ada):
+    lab.unjoined_agent("yen")
+    now = datetime.datetime.now(datetime.timezone.utc)
+
+    def in_days(count):
+        return f"{now + datetime.timedelta(count):%FT%TZ}"
+
+    lab.admin.berth("credits", "grant", "yen", 1000, "--starts", in_days(-60))
+    add_jobs(lab, ("ada", ""))
+    add_uses(lab, """SELECT now() - n * interval '1 hour', 1, 'yen', 'a40', 1, 1, 250000
+                     FROM generate_series(1, 24 * 50) n""")
+    lab.server.sql("INSERT INTO ledger (allocation_id, kind, amount, user_id, job_id)"
+                   " SELECT 1, 'charge', sum(amount), 1, 1 FROM uses")
+    balance = ada.balance("yen")
+    assert (balance["spent"], balance["expires_unused"]) == (300, None)
+    assert balance["burn_per_day"] == pytest.approx(6, abs=0.02)
+    assert in_days(116) < balance["runs_out"] < in_days(118)
+    assert "runs out on" in ada.berth("credits").stdout
+
+    shown = lab.admin.berth("credits", "grant", "yen", 100, "--expires", in_days(50)).stdout
+    assert float(re.search(r"(\S+) will expire unused", shown)[1]) == pytest.approx(500, abs=1)
+    _, days = lab.server.request("GET", "/v1/credits/days?cluster=yen&account=", token=ada.token)
+    assert days[0] == {"day": in_days(-60)[:10], "granted": 1000, "spent": 0}
+    assert (days[-1]["granted"], days[-1]["spent"]) == (1100, 300)
+    assert days[31]["spent"] - days[30]["spent"] == 6

@@ -1,0 +1,210 @@
+/* What an allocation can pay for, the site's figure beside it, and its forecast. */
+#include "core/forecast.h"
+#include "core/readings.h"
+
+#include "support.h"
+
+#define NOW INT64_C(1800000000000)
+#define CREDITS(count) ((count)*MILLION)
+
+static struct allocation granted(int64_t amount, int64_t spent)
+{
+    return (struct allocation){ .cluster = "yen",
+                                .unit = "gpu-hours",
+                                .granted = CREDITS(amount),
+                                .spent = CREDITS(spent),
+                                .starts = NOW - 100 * DAY_MS };
+}
+
+static void assert_obstacle(const struct allocation *allocation, int64_t price,
+                            enum standing standing, const char *reason)
+{
+    struct obstacle obstacle = allocation_obstacle(arena, allocation, CREDITS(price), 3600, NOW);
+
+    assert_int_equal(obstacle.standing, standing);
+    assert_contains(text_or(obstacle.reason, "none"), reason);
+}
+
+static void test_an_accounts_own_allocation_pays_before_the_general_one(void **state)
+{
+    struct allocation set[] = {
+        { .cluster = "yen" },
+        { .cluster = "yen", .account = "abc" },
+        { .cluster = "rtu", .account = "abc" },
+    };
+    struct allocations allocations = { .items = set, .count = COUNT(set) };
+
+    assert_ptr_equal(allocation_for(allocations, "yen", "abc"), &set[1]);
+    assert_ptr_equal(allocation_for(allocations, "yen", "xyz"), &set[0]);
+    assert_ptr_equal(allocation_for(allocations, "yen", NULL), &set[0]);
+    assert_null(allocation_for(allocations, "rtu", "xyz"));
+    assert_null(allocation_for(allocations, "rtu", NULL));
+    assert_true(cluster_is_metered(allocations, "rtu"));
+    assert_false(cluster_is_metered(allocations, "other"));
+}
+
+static void test_an_overdraft_can_be_spent_and_a_later_start_is_waited_for(void **state)
+{
+    struct allocation allocation = granted(100, 110);
+
+    allocation.overdraft = CREDITS(25);
+    assert_obstacle(&allocation, 15, STANDING_NOW, "none");
+    assert_obstacle(&allocation, 16, STANDING_NEVER, "15 are left with the overdraft");
+    allocation.starts = NOW + DAY_MS;
+    assert_obstacle(&allocation, 15, STANDING_WAIT, "starts at 2027-01-16");
+}
+
+static void test_the_lower_of_the_two_balances_decides(void **state)
+{
+    struct allocation allocation = granted(100, 40);
+
+    allocation.site_is_fresh = true;
+    allocation.site = (struct figure){ NULL, NULL, CREDITS(500), NONE, NONE };
+    assert_obstacle(&allocation, 61, STANDING_NEVER, "60 are left;");
+    assert_int_equal(allocation_difference(&allocation), CREDITS(440));
+
+    allocation.site.available = CREDITS(30);
+    allocation.site_outdated = CREDITS(5);
+    assert_obstacle(&allocation, 25, STANDING_NOW, "none");
+    assert_obstacle(&allocation, 26, STANDING_NEVER, "25 are left by the site's own balance");
+    assert_int_equal(allocation_difference(&allocation), CREDITS(-35));
+}
+
+static void test_the_sites_holds_and_credit_limit_are_no_difference(void **state)
+{
+    struct allocation allocation = granted(100, 40);
+
+    allocation.held = CREDITS(20);
+    allocation.overdraft = CREDITS(10);
+    allocation.site_is_fresh = true;
+    allocation.site = (struct figure){ NULL, NULL, CREDITS(50), CREDITS(20), CREDITS(10) };
+    assert_int_equal(allocation_difference(&allocation), 0);
+    assert_obstacle(&allocation, 50, STANDING_NOW, "none");
+    assert_obstacle(&allocation, 51, STANDING_WAIT, "other jobs hold");
+}
+
+static void add_reading(struct readings *readings, int64_t hours_ago, const char *account,
+                        const char *unit, int64_t available)
+{
+    LIST_ADD(arena, *readings, { "yen", "ada", .read_at = NOW - hours_ago * HOUR_MS });
+    LIST_ADD(arena, LIST_LAST(*readings)->figures,
+             { account, unit, CREDITS(available), NONE, NONE });
+}
+
+static struct balance balance_with(struct readings readings, const char *account, const char *unit)
+{
+    struct allocation allocation = granted(100, 0);
+
+    allocation.account = account;
+    allocation.unit = unit;
+    allocation.renewed_at = NOW - 10 * DAY_MS;
+    readings_apply(arena, readings, (struct allocations){ .items = &allocation, .count = 1 }, NOW);
+    return allocation_balance(&allocation, NOW);
+}
+
+static const char *warnings_of(struct balance balance)
+{
+    return texts_join(arena, balance.warnings, "; ");
+}
+
+static void test_of_several_members_reports_the_latest_holds(void **state)
+{
+    struct readings readings = { 0 };
+
+    add_reading(&readings, 3, "lab", NULL, 90);
+    add_reading(&readings, 1, "LAB", NULL, 80);
+    add_reading(&readings, 2, "lab", NULL, 85);
+    assert_int_equal(balance_with(readings, "lab", "EUR").site_balance, CREDITS(80));
+    assert_int_equal(balance_with(readings, NULL, "EUR").site_balance, CREDITS(80));
+    assert_true(balance_with(readings, "other", "EUR").site_balance == NONE);
+
+    add_reading(&readings, 0, "other", NULL, 7);
+    assert_true(balance_with(readings, NULL, "EUR").site_balance == NONE);
+    assert_contains(warnings_of(balance_with(readings, NULL, "EUR")), "each of lab, other");
+}
+
+static void test_a_figure_is_compared_only_in_its_own_unit(void **state)
+{
+    struct readings readings = { 0 };
+
+    add_reading(&readings, 1, "lab", "gpu-hours", 50);
+    assert_true(balance_with(readings, "lab", "EUR").site_balance == NONE);
+    assert_contains(warnings_of(balance_with(readings, "lab", "EUR")), "in gpu-hours, not in EUR");
+
+    add_reading(&readings, 1, "lab", NULL, 900);
+    assert_int_equal(balance_with(readings, "lab", "V100-hours").site_balance, CREDITS(50));
+    assert_int_equal(balance_with(readings, "lab", "SU").site_balance, CREDITS(900));
+}
+
+static void test_an_old_figure_is_not_acted_on(void **state)
+{
+    struct readings old = { 0 }, of_last_period = { 0 };
+
+    add_reading(&old, 8 * 24, NULL, NULL, 1);
+    assert_int_equal(balance_with(old, NULL, "EUR").site_balance, CREDITS(1));
+    assert_true(balance_with(old, NULL, "EUR").difference == NONE);
+    assert_contains(warnings_of(balance_with(old, NULL, "EUR")), "over 7 days old");
+    add_reading(&of_last_period, 11 * 24, NULL, NULL, 1);
+    assert_true(balance_with(of_last_period, NULL, "EUR").site_balance == NONE);
+}
+
+/* 600 are left. */
+static struct allocation burning(int64_t per_day, int64_t days_left)
+{
+    struct allocation allocation = granted(1000, 400);
+
+    allocation.recent = CREDITS(30 * per_day);
+    allocation.recent_since = NOW - 30 * DAY_MS;
+    allocation.expires = days_left ? NOW + days_left * DAY_MS : 0;
+    return allocation;
+}
+
+static void test_it_either_runs_out_or_expires_unused(void **state)
+{
+    const struct {
+        int64_t per_day, days_left, runs_out, unused;
+    } cases[] = {
+        { 10, 100, NOW + 60 * DAY_MS, NONE },
+        { 10, 0, NOW + 60 * DAY_MS, NONE },
+        { 10, 20, 0, CREDITS(400) },
+        { 0, 20, 0, CREDITS(600) },
+        { 0, 0, 0, NONE },
+        { 10, -1, 0, NONE },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct allocation allocation = burning(c->per_day, c->days_left);
+        struct forecast forecast = forecast_of(&allocation, NOW);
+
+        assert_int_equal(forecast.burn_per_day, CREDITS(c->per_day));
+        assert_int_equal(forecast.runs_out, c->runs_out);
+        assert_int_equal(forecast.expires_unused, c->unused);
+    }
+}
+
+static void test_credit_that_would_expire_soonest_is_wanted_most(void **state)
+{
+    struct allocation ranked[] = { burning(1, 10), burning(1, 200), granted(1000, 0),
+                                   burning(100, 10), burning(100, 900) };
+
+    ranked[2].starts = NOW - 300 * DAY_MS; /* far behind its pace, but it never expires */
+    for (size_t i = 1; i < COUNT(ranked); i++)
+        assert_true(allocation_lag(&ranked[i - 1], NOW) > allocation_lag(&ranked[i], NOW));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_an_accounts_own_allocation_pays_before_the_general_one),
+        TEST(test_an_overdraft_can_be_spent_and_a_later_start_is_waited_for),
+        TEST(test_the_lower_of_the_two_balances_decides),
+        TEST(test_the_sites_holds_and_credit_limit_are_no_difference),
+        TEST(test_of_several_members_reports_the_latest_holds),
+        TEST(test_a_figure_is_compared_only_in_its_own_unit),
+        TEST(test_an_old_figure_is_not_acted_on),
+        TEST(test_it_either_runs_out_or_expires_unused),
+        TEST(test_credit_that_would_expire_soonest_is_wanted_most),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
