@@ -2,6 +2,7 @@
 #ifndef AGENT_PROFILE_H
 #define AGENT_PROFILE_H
 
+#include "balance/source.h"
 #include "berth/clock.h"
 #include "berth/offer.h"
 
@@ -33,6 +34,8 @@ struct profile {
     struct setting_list envs; /* shell lines */
     struct setting_list data; /* paths */
     struct aliases aliases;
+    struct rates rates;
+    struct balance_source balance;
 };
 
 /* NULL if there is none of that name. */

@@ -332,6 +332,67 @@ static int read_offers(struct reader *reader, const yaml_node_t *node, void *out
     return 0;
 }
 
+static int parse_rated_model(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return parse_name(arena, gpu_model_name(arena, text), out, err);
+}
+
+/* A list of rates, or just one. */
+static int read_rates(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
+{
+    static const struct key keys[] = {
+        { "gpu", parse_rated_model, offsetof(struct rate, gpu) },
+        { "partition", parse_text, offsetof(struct rate, partition) },
+        { "unit", parse_name, offsetof(struct rate, unit) },
+        { "gpu_hour", parse_amount, offsetof(struct rate, gpu_hour) },
+        { "cpu_hour", parse_cpu_hour },
+        { "gb_hour", parse_amount, offsetof(struct rate, gb_hour) },
+        { "combine", parse_combine, offsetof(struct rate, combine) },
+        { "rounding", parse_rounding, offsetof(struct rate, rounding) },
+        { "whole_nodes", parse_whole_nodes, offsetof(struct rate, whole_nodes) },
+        { "node_cpus", parse_positive, offsetof(struct rate, node_cpus) },
+        { 0 },
+    };
+    bool is_list = node->type == YAML_SEQUENCE_NODE;
+    ptrdiff_t count = is_list ? node->data.sequence.items.top - node->data.sequence.items.start
+                              : !text_equal(scalar(reader, node), "");
+    struct rates *rates = out;
+
+    for (ptrdiff_t i = 0; i < count; i++) {
+        const yaml_node_t *item =
+            is_list ? node_at(reader, node->data.sequence.items.start[i]) : node;
+
+        LIST_ADD(reader->arena, *rates, UNSET_RATE);
+        if (read_mapping(reader, keys, item, LIST_LAST(*rates), err) < 0)
+            return -1;
+        if (rate_check(LIST_LAST(*rates), err) < 0)
+            return at_line(item, err);
+    }
+    return rates_check(*rates, err) < 0 ? at_line(node, err) : 0;
+}
+
+/* A single value is the command. */
+static int read_balance(struct reader *reader, const yaml_node_t *node, void *out,
+                        struct error *err)
+{
+    static const struct key keys[] = {
+        { "command", parse_balance_command, offsetof(struct balance_source, command) },
+        { "pattern", parse_balance_pattern, offsetof(struct balance_source, pattern) },
+        { "account", parse_text, offsetof(struct balance_source, account) },
+        { "unit", parse_name, offsetof(struct balance_source, unit) },
+        { "decimal", parse_decimal_mark, offsetof(struct balance_source, decimal) },
+        { "divide_by", parse_positive, offsetof(struct balance_source, divide_by) },
+        { "every", parse_interval, offsetof(struct balance_source, every_s) },
+        { 0 },
+    };
+
+    if (scalar(reader, node))
+        return read_value(reader, keys, node, out, err);
+    if (read_mapping(reader, keys, node, out, err) < 0)
+        return -1;
+    return balance_source_check(out, err) < 0 ? at_line(node, err) : 0;
+}
+
 static const struct key profile_keys[] = {
     { "scheduler", parse_scheduler, offsetof(struct profile, scheduler) },
     { "scheduler_env", parse_assignment, offsetof(struct profile, scheduler_env), true },
@@ -344,6 +405,8 @@ static const struct key profile_keys[] = {
     { "envs", .offset = offsetof(struct profile, envs), .read = read_named },
     { "data", .offset = offsetof(struct profile, data), .read = read_data },
     { "aliases", .offset = offsetof(struct profile, aliases), .read = read_aliases },
+    { "rates", .offset = offsetof(struct profile, rates), .read = read_rates },
+    { "balance", .offset = offsetof(struct profile, balance), .read = read_balance },
     { 0 },
 };
 

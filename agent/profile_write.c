@@ -100,6 +100,9 @@ static const char offer_guide[] =
 
 static const char closing_guide[] =
     "\n"
+    "# balance: mam-balance               # the site's own; a known command is found by itself\n"
+    "# rates:                             # what the site charges, unless an admin sets a rate\n"
+    "#   - {unit: EUR, gpu_hour: 0.07, cpu_hour: 0.008}\n"
     "# envs:                              # --env torch runs these lines first\n"
     "#   torch: |\n"
     "#     module load pytorch\n"

@@ -82,28 +82,6 @@ const struct schema cluster_view_schema =
            LIST_FIELD(offers, offer_view_schema));
 #undef RECORD
 
-#define RECORD struct balance
-const struct schema balance_schema = SCHEMA(
-    FIELD(cluster), FIELD(account), FIELD(unit), AMOUNT_FIELD(granted), AMOUNT_FIELD(spent),
-    AMOUNT_FIELD(held), AMOUNT_FIELD(available), AMOUNT_FIELD(site_balance), TIME_FIELD(expires));
-#undef RECORD
-
-#define RECORD struct grant
-const struct schema grant_schema = STRICT_SCHEMA(FIELD(cluster), FIELD(account), FIELD(unit),
-                                                 AMOUNT_FIELD(amount), TIME_FIELD(expires));
-#undef RECORD
-
-#define RECORD struct rate
-const struct schema rate_schema =
-    STRICT_SCHEMA(FIELD(cluster), FIELD(gpu), AMOUNT_FIELD(gpu_hour), AMOUNT_FIELD(cpu_hour));
-#undef RECORD
-
-#define RECORD struct entry_view
-const struct schema entry_view_schema =
-    SCHEMA(FIELD(id), TIME_FIELD(at), FIELD(cluster), FIELD(account), FIELD(kind),
-           AMOUNT_FIELD(amount), FIELD(unit), MAYBE_FIELD(job), FIELD(user));
-#undef RECORD
-
 #define RECORD struct new_user
 const struct schema new_user_schema = STRICT_SCHEMA(FIELD(name), FIELD(admin));
 #undef RECORD

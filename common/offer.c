@@ -37,7 +37,7 @@ static const struct schema nodes_schema =
 const struct schema survey_schema =
     SCHEMA(FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
            FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema),
-           FIELD(envs), FIELD(data));
+           FIELD(envs), FIELD(data), LIST_FIELD(rates, full_rate_schema));
 #undef RECORD
 
 #define RECORD struct shape
@@ -117,7 +117,7 @@ int survey_check(const struct survey *survey, struct error *err)
             || !within(nodes->gpus_free, nodes->gpus) || !within(nodes->cpus_free, nodes->cpus)
             || !within(nodes->mem_free_mib, nodes->mem_mib))
             return fail(err, ERROR_INVALID, "a figure of a node is out of range");
-    return 0;
+    return rates_check(survey->rates, err);
 }
 
 struct offer *offer_named(struct offers offers, const char *name)

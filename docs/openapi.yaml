@@ -294,9 +294,10 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/credits/rates:
     get:
-      summary: The rates that have been set
+      summary: The rates that admins have set
       x-role: member
       parameters:
+        - {name: full, in: query, description: "1 for all keys, and for the profiles' rates too", schema: {type: integer}}
         - $ref: '#/components/parameters/cluster'
       responses:
         '200':
@@ -312,6 +313,84 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Rate'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/credits/rates/reset:
+    post:
+      summary: Remove an admin's rate; without a gpu, all of a cluster's, and those that were kept
+      x-role: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/RateKey'}}}
+      responses:
+        '204':
+          description: Done
+        default: {$ref: '#/components/responses/Error'}
+  /v1/credits/accept:
+    post:
+      summary: Enter the difference from the site's own balance in the ledger
+      x-role: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/AllocationKey'}}}
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/Balance'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/credits/days:
+    get:
+      summary: An allocation's running totals for each day (UTC) since its start, at most the last 1,000
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/cluster'
+        - {name: account, in: query, schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Day'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/credits/budgets:
+    get:
+      summary: Every budget
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Budget'}}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Set a budget, or without gpu_hours remove it; answers with every budget
+      x-role: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewBudget'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Budget'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/usage:
+    get:
+      summary: GPU-hours and costs, summed; a run counts at its end
+      x-role: member
+      parameters:
+        - {name: by, in: query, schema: {enum: [user, project, cluster, gpu, month]}}
+        - {name: since, in: query, description: 'RFC 3339, a date, or an age such as 7d', schema: {type: string}}
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/cluster'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Usage'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/balances:
+    post:
+      summary: Report the site's own balances, or why they cannot be read
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Statement'}}}
+      responses:
+        '204':
+          description: Done
         default: {$ref: '#/components/responses/Error'}
   /v1/credits/ledger:
     get:
@@ -805,7 +884,16 @@ components:
         spent: {type: number}
         held: {type: number}
         available: {type: number}
+        overdraft: {type: number}
+        starts: {type: string, format: date-time}
+        renew: {enum: [month, quarter, year, null]}
         site_balance: {type: [number, 'null']}
+        site_balance_at: {type: [string, 'null'], format: date-time}
+        difference: {type: [number, 'null'], description: "what the site has left, less what the ledger has"}
+        burn_per_day: {type: number}
+        runs_out: {type: [string, 'null'], format: date-time}
+        expires_unused: {type: [number, 'null']}
+        warnings: {type: array, items: {type: string}}
         expires: {type: [string, 'null'], format: date-time}
     Grant:
       type: object
@@ -815,13 +903,87 @@ components:
         unit: {type: string}
         amount: {type: number}
         expires: {type: string, format: date-time}
+        starts: {type: string, format: date-time}
+        overdraft: {type: number}
+        renew: {enum: [month, quarter, year, never]}
+    AllocationKey:
+      type: object
+      properties:
+        cluster: {type: string}
+        account: {type: string}
+    Day:
+      type: object
+      properties:
+        day: {type: string, format: date}
+        granted: {type: number}
+        spent: {type: number}
     Rate:
+      description: Only a profile's rate has the last four; an admin cannot send them.
+      type: object
+      properties:
+        cluster: {type: [string, 'null']}
+        gpu: {type: [string, 'null']}
+        gpu_hour: {type: [number, 'null']}
+        cpu_hour: {type: [number, 'null']}
+        cpu_divisor: {type: integer, description: cpu_hour is the price of this many CPUs}
+        gb_hour: {type: [number, 'null']}
+        combine: {enum: [sum, max, gpu-plus-max, null]}
+        whole_nodes: {enum: [exclusive, several, always, never, null]}
+        rounding: {enum: [none, down, up, null]}
+        node_cpus: {type: integer}
+        partition: {type: [string, 'null']}
+        unit: {type: [string, 'null']}
+        stated_by: {type: [string, 'null']}
+        kept: {type: boolean}
+    RateKey:
       type: object
       properties:
         cluster: {type: string}
         gpu: {type: string}
-        gpu_hour: {type: number}
-        cpu_hour: {type: number}
+    NewBudget:
+      type: object
+      properties:
+        user: {type: string}
+        project: {type: string}
+        per: {enum: [total, month]}
+        gpu_hours: {type: number}
+    Budget:
+      type: object
+      properties:
+        user: {type: [string, 'null']}
+        project: {type: [string, 'null']}
+        per: {enum: [total, month]}
+        gpu_hours: {type: number}
+        used: {type: number}
+        held: {type: number}
+        available: {type: number}
+    Usage:
+      description: The key is null for jobs without a project, or without GPUs.
+      type: object
+      properties:
+        key: {type: [string, 'null']}
+        gpu_hours: {type: number}
+        idle_gpu_hours: {type: number}
+        costs: {type: array, items: {$ref: '#/components/schemas/Cost'}}
+    Cost:
+      type: object
+      properties:
+        unit: {type: string}
+        amount: {type: number}
+    Statement:
+      description: With a problem, the agent's earlier figures stand.
+      type: object
+      properties:
+        figures: {type: array, items: {$ref: '#/components/schemas/Figure'}}
+        problem: {type: [string, 'null']}
+    Figure:
+      type: object
+      properties:
+        account: {type: [string, 'null']}
+        unit: {type: [string, 'null']}
+        available: {type: number}
+        reserved: {type: [number, 'null']}
+        credit_limit: {type: [number, 'null']}
     Entry:
       type: object
       properties:
@@ -834,6 +996,7 @@ components:
         unit: {type: string}
         job: {type: [integer, 'null']}
         user: {type: string}
+        note: {type: [string, 'null']}
     Extent:
       type: object
       properties:
@@ -937,6 +1100,7 @@ components:
         nodes: {type: array, items: {$ref: '#/components/schemas/Nodes'}}
         envs: {type: array, items: {type: string}}
         data: {type: array, items: {type: string}}
+        rates: {type: array, items: {$ref: '#/components/schemas/Rate'}}
     Nodes:
       description: count nodes that are alike; the other figures are for each.
       type: object

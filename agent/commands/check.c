@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "balance/balance.h"
 #include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/log.h"
@@ -70,6 +71,7 @@ static int check(struct invocation *call, struct error *err)
         || check_work_dir(call->arena, &agent, err) < 0
         || check_cluster(call->arena, &agent, err) < 0)
         return -1;
+    balance_describe(call->arena, &agent.profile);
     puts("ok: the profile, work_dir, the scheduler and the server all work");
     return 0;
 }

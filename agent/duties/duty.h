@@ -1,4 +1,4 @@
-/* The agent's work is five duties. Each has a thread, so that a hung scheduler or file system
+/* The agent's work is a few duties. Each has a thread, so that a hung scheduler or file system
  * holds up only what depends on it; `run --once` does them in turn instead.
  *
  * None keeps anything in memory that it could not find out again, so the agent needs no
@@ -35,6 +35,8 @@ extern const struct duty poller_duty, /* long-polls the server for orders */
     surveyor_duty,                    /* asks the scheduler about jobs and nodes */
     watcher_duty,                     /* reads gates and logs, and reports to the server */
     courier_duty;                     /* sends back files, and removes old folders */
+
+extern const struct duty teller_duty; /* reads the site's own balance, and reports it */
 
 /* Also for `join` and `check`. */
 int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,

@@ -20,8 +20,8 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
     const struct profile *profile = &agent->profile;
     int64_t began = clock_steady();
 
-    *survey = (struct survey){ profile->scheduler, profile->work_dir, profile->serves,
-                               profile->poll_s, profile->max_queued };
+    *survey = (struct survey){ profile->scheduler, profile->work_dir,   profile->serves,
+                               profile->poll_s,    profile->max_queued, .rates = profile->rates };
     FOR_EACH (offer, profile->offers)
         LIST_ADD(arena, survey->offers, *offer);
     FOR_EACH (env, profile->envs)

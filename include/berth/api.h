@@ -2,6 +2,7 @@
 #ifndef BERTH_API_H
 #define BERTH_API_H
 
+#include "berth/credits.h"
 #include "berth/protocol.h"
 #include "berth/spec.h"
 
@@ -131,46 +132,6 @@ struct cluster_views {
     LIST_OF(struct cluster_view);
 };
 
-/* Figures of credit are amounts, from here on. */
-
-struct balance {
-    const char *cluster, *account, *unit;
-    int64_t granted, spent, held, available, site_balance;
-    int64_t expires;
-};
-
-struct balances {
-    LIST_OF(struct balance);
-};
-
-struct grant {
-    const char *cluster, *account, *unit;
-    int64_t amount, expires;
-};
-
-struct rate {
-    const char *cluster;
-    const char *gpu;            /* NULL for every model that has no rate of its own */
-    int64_t gpu_hour, cpu_hour; /* NONE where it is not set */
-};
-
-struct rates {
-    LIST_OF(struct rate);
-};
-
-struct entry_view {
-    int64_t id, at;
-    const char *cluster, *account, *kind;
-    int64_t amount;
-    const char *unit;
-    int64_t job; /* or NONE */
-    const char *user;
-};
-
-struct entry_views {
-    LIST_OF(struct entry_view);
-};
-
 struct new_user {
     const char *name;
     bool admin;
@@ -219,7 +180,7 @@ struct welcome {
 
 extern const struct schema job_view_schema, attempt_view_schema, cancellation_schema,
     fetch_request_schema, fetch_view_schema, choice_view_schema, cluster_view_schema,
-    balance_schema, grant_schema, rate_schema, entry_view_schema, new_user_schema, user_view_schema,
-    new_agent_schema, agent_view_schema, invitation_schema, redemption_schema, welcome_schema;
+    new_user_schema, user_view_schema, new_agent_schema, agent_view_schema, invitation_schema,
+    redemption_schema, welcome_schema;
 
 #endif

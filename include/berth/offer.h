@@ -2,7 +2,7 @@
 #ifndef BERTH_OFFER_H
 #define BERTH_OFFER_H
 
-#include "berth/record.h"
+#include "berth/rate.h"
 
 struct qos {
     const char *name;
@@ -73,6 +73,7 @@ struct survey {
     struct offers offers;
     struct node_list nodes;
     struct texts envs, data; /* their names */
+    struct rates rates;
 };
 
 /* The site's own names that one job gets. NULL leaves each to the offer. */

@@ -26,7 +26,13 @@ handler_fn api_job_try, api_job_submit, api_job_cancel;
 handler_fn api_job_list, api_job_show, api_job_spec, api_job_log;
 
 /* credits.c */
-handler_fn api_balance_list, api_grant, api_rate_list, api_rate_set, api_ledger;
+handler_fn api_balance_list, api_grant, api_accept, api_credit_days, api_ledger, api_statement;
+
+/* rates.c */
+handler_fn api_rate_list, api_rate_set, api_rate_reset;
+
+/* usage.c */
+handler_fn api_usage, api_budget_list, api_budget_set;
 
 /* exchange.c */
 handler_fn api_poll, api_survey, api_reports;

@@ -39,6 +39,13 @@ const struct route routes[] = {
     { "GET",  "/v1/credits/rates",                   ROLE_MEMBER, 0,           api_rate_list },
     { "POST", "/v1/credits/rates",                   ROLE_ADMIN,  SMALL,       api_rate_set },
     { "GET",  "/v1/credits/ledger",                  ROLE_MEMBER, 0,           api_ledger },
+    { "POST", "/v1/credits/rates/reset",             ROLE_ADMIN,  SMALL,       api_rate_reset },
+    { "POST", "/v1/credits/accept",                  ROLE_ADMIN,  SMALL,       api_accept },
+    { "GET",  "/v1/credits/days",                    ROLE_MEMBER, 0,           api_credit_days },
+    { "GET",  "/v1/credits/budgets",                 ROLE_MEMBER, 0,           api_budget_list },
+    { "POST", "/v1/credits/budgets",                 ROLE_ADMIN,  SMALL,       api_budget_set },
+    { "GET",  "/v1/usage",                           ROLE_MEMBER, 0,           api_usage },
+    { "POST", "/v1/agent/balances",                  ROLE_AGENT,  LIMIT_CHUNK, api_statement },
 
     { "POST", "/v1/agent/poll",                      ROLE_AGENT,  SMALL,       api_poll },
     { "POST", "/v1/agent/survey",                    ROLE_AGENT,  LIMIT_BODY,  api_survey },

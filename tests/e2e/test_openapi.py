@@ -20,6 +20,7 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     lab.agent(yen)
     lab.admin.berth("credits", "grant", "yen", 10)
     lab.admin.berth("credits", "rate", "yen", "--gpu-hour", 2)
+    lab.admin.berth("credits", "budget", "--user", "ada", 1000)
     ada.berth("get", ada.shell("echo | tee result", "--gpus", 1))
     spec = {"name": "job", "argv": ["true"]}
     calls = [("POST", "/v1/placements", spec), ("POST", "/v1/jobs", spec),
@@ -28,7 +29,8 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     calls += [(method, path, None) for method, path, role in ROUTES
               if method == "GET" and role != "AGENT"]
     for method, path, body in calls:
-        status, answer = lab.server.request(method, path.replace("{id}", "1"), body, ada.token)
+        asked = path.replace("{id}", "1").replace("/days", "/days?cluster=yen")
+        status, answer = lab.server.request(method, asked, body, ada.token)
         responses = DOCUMENT["paths"][path][method.lower()]["responses"]
         content = responses[str(status)]["content"]
         assert answer and ("application/json" in content) != isinstance(answer, bytes), path

@@ -20,7 +20,8 @@ foreach(folder common cli agent server)
     endforeach()
 endforeach()
 
-# A preset is read by the agent, and given its shape by the server.
+# A preset is read by the agent, and given its shape and price by the server.
 if(TARGET test-server-presets)
     target_link_libraries(test-server-presets PRIVATE agent)
+    target_link_libraries(test-server-pricing PRIVATE agent)
 endif()
