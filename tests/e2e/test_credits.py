@@ -203,3 +203,12 @@ def test_the_sites_balance_is_shown_used_and_accepted(lab, ada, metered):
     funds(20)
     until(lambda: ada.balance("desk")["difference"] == 17 and not ada.balance("desk")["warnings"])
     assert lab.admin.json("credits accept", "desk")["granted"] == 27
+
+
+def test_a_limit_in_slurm_is_found_without_being_asked_for(lab, ada, accounted_yen):
+    accounted_yen.run("sacctmgr", "-i", "modify", "account", "lab", "set",
+                      "GrpTRESMins=gres/gpu=6030")
+    until(lambda: "gres/gpu=6030" in accounted_yen.run("sshare", "-P", "-o", "GrpTRESMins"))
+    lab.admin.berth("credits", "grant", lab.agent(accounted_yen).cluster, 120, "--account", "lab")
+    assert until(lambda: ada.balance("yen")["site_balance"]) == 100.5
+    assert ada.balance("yen")["difference"] == -19.5
