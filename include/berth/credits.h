@@ -88,7 +88,7 @@ struct statement {
 
 int statement_check(const struct statement *statement, struct error *err);
 
-enum period {
+enum budget_period {
     PER_TOTAL,
     PER_MONTH
 };
@@ -98,7 +98,7 @@ extern const char *const period_names[];
 /* For a user or for a project. */
 struct budget {
     const char *user, *project;
-    enum period per;
+    enum budget_period per;
     int64_t gpu_hours; /* NONE removes it */
     int64_t used, held, available;
 };
