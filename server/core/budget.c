@@ -12,9 +12,25 @@ static bool covers(const struct budget *budget, struct spender spender)
     return spender.project && strcasecmp(budget->project, spender.project) == 0;
 }
 
-int64_t budget_need(const struct shape *shape)
+static int64_t need_of(const struct shape *shape)
 {
     return price_of_time(shape->gpus * MILLION, shape->time_s * SECOND_MS);
+}
+
+/* What the party holds for a job that one more attempt would only race for. */
+static int64_t held_already(const struct party *party)
+{
+    int64_t unplaced = 0, largest = 0;
+
+    FOR_EACH (job, party->jobs)
+        unplaced += job_is_free(party, job);
+    FOR_EACH (attempt, party->attempts) {
+        if (attempt->stage == STAGE_ENDED)
+            continue;
+        unplaced -= attempt->seats.count == 0 ? MAX(1, party->pack) : 0;
+        largest = MAX(largest, need_of(&attempt->shape));
+    }
+    return unplaced > 0 || party->has_more ? 0 : largest;
 }
 
 static const char *describe(struct arena *arena, const struct budget *budget)
@@ -25,9 +41,11 @@ static const char *describe(struct arena *arena, const struct budget *budget)
                        budget->per == PER_MONTH ? " a month" : "");
 }
 
-struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets, struct spender spender,
-                                int64_t need, int64_t held)
+struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
+                                const struct party *party, const struct shape *shape)
 {
+    struct spender spender = { party->user, party->project };
+    int64_t need = need_of(shape), held = budgets.count > 0 ? held_already(party) : 0;
     struct obstacle obstacle = { 0 };
 
     FOR_EACH (budget, budgets) {
@@ -51,6 +69,12 @@ struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets, str
                                           STANDING_WAIT };
     }
     return obstacle;
+}
+
+void budget_take(struct budgets budgets, const struct party *party, const struct shape *shape)
+{
+    budget_hold(budgets, (struct spender){ party->user, party->project },
+                MAX(0, need_of(shape) - held_already(party)));
 }
 
 void budget_hold(struct budgets budgets, struct spender spender, int64_t gpu_hours)

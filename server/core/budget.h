@@ -3,19 +3,22 @@
 #define SERVER_CORE_BUDGET_H
 
 #include "core/allocation.h"
+#include "core/job.h"
 
 /* Whose budgets a job counts against. */
 struct spender {
     const char *user, *project; /* the project may be NULL */
 };
 
-/* The GPU-hours of a shape's full time limit. */
-int64_t budget_need(const struct shape *shape);
+/* These are for one more attempt of a party, which holds its GPUs for its full time limit. A job
+ * runs once however many places it races in, so a party holds only for as many attempts as it has
+ * jobs to run. */
 
-/* The worst that stands in the way of holding NEED more. HELD is what the same job holds already:
- * it runs only once, so its attempts count as the largest of them. */
-struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets, struct spender spender,
-                                int64_t need, int64_t held);
+/* The worst that stands in its way. */
+struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
+                                const struct party *party, const struct shape *shape);
+
+void budget_take(struct budgets budgets, const struct party *party, const struct shape *shape);
 
 /* Adds to what each of the spender's budgets holds. */
 void budget_hold(struct budgets budgets, struct spender spender, int64_t gpu_hours);

@@ -142,13 +142,6 @@ int64_t price_of_hour(struct rates rates, const struct allocation *payer, const 
     return dearest;
 }
 
-int64_t price_per_hour(struct rates rates, const char *cluster, const char *gpu,
-                       const struct shape *shape)
-{
-    return price_of_hour(rates, &(struct allocation){ .cluster = cluster },
-                         &(struct offer){ .gpu = gpu }, shape, (struct node_list){ 0 });
-}
-
 int64_t price_of_time(int64_t per_hour, int64_t milliseconds)
 {
     return capped(((wide)per_hour * milliseconds + HOUR_MS / 2) / HOUR_MS);

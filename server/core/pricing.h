@@ -14,10 +14,6 @@
 int64_t price_of_hour(struct rates rates, const struct allocation *payer, const struct offer *offer,
                       const struct shape *shape, struct node_list nodes);
 
-/* Knows neither the unit nor the partition: use price_of_hour(). */
-int64_t price_per_hour(struct rates rates, const char *cluster, const char *gpu,
-                       const struct shape *shape);
-
 /* Rounded to the nearest millionth. */
 int64_t price_of_time(int64_t per_hour, int64_t milliseconds);
 

@@ -32,7 +32,7 @@ int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages 
     return db_rows(tx, query, &usage_schema, usages, err);
 }
 
-/* What one job holds. */
+/* What one user's jobs of one project hold. */
 struct hold {
     const char *user, *project;
     int64_t gpu_hours;
@@ -42,16 +42,27 @@ struct hold {
 static const struct schema hold_schema = SCHEMA(FIELD(user), FIELD(project), FIELD(gpu_hours));
 #undef RECORD
 
+/* Of a party's attempts the largest count: one for each that has its jobs, and as many more as its
+ * free tasks would fill. */
 static int add_holds(struct tx *tx, struct budgets budgets, struct error *err)
 {
     // clang-format off
     struct query query = QUERY(
-        "SELECT u.name AS user, project, " HOURS("gpu_ms") " AS gpu_hours FROM"
-        " (SELECT job_id, max((shape->>'gpus')::numeric"
-        "   * greatest(0, (shape->>'time_s')::bigint * 1000 - used_ms)) AS gpu_ms"
-        "  FROM attempts WHERE stage <> 'ended' GROUP BY job_id) t"
-        " JOIN jobs j ON j.id = job_id JOIN users u ON u.id = user_id"
-        " WHERE j.ended_at IS NULL GROUP BY 1, 2");
+        "WITH parties AS (SELECT job_id, group_id, array_agg(gpu_ms ORDER BY gpu_ms DESC) AS places,"
+        "  count(*) FILTER (WHERE EXISTS (SELECT FROM seats s JOIN jobs j ON j.id = s.job_id"
+        "   WHERE attempt = token AND j.ended_at IS NULL)) AS seated"
+        "  FROM attempts, LATERAL (SELECT (shape->>'gpus')::numeric"
+        "   * greatest(0, (shape->>'time_s')::bigint * 1000 - used_ms) AS gpu_ms) rest"
+        "  WHERE stage <> 'ended' GROUP BY 1, 2)"
+        " SELECT u.name AS user, project, " HOURS("gpu_ms") " AS gpu_hours"
+        " FROM parties p JOIN jobs j ON j.id = job_id JOIN users u ON u.id = j.user_id"
+        " LEFT JOIN groups g ON g.id = p.group_id,"
+        " LATERAL (SELECT ceil(count(*)::numeric / pack) AS filled FROM (SELECT FROM jobs"
+        "  WHERE group_id = g.id AND in_line AND state = 'waiting' AND permit IS NULL"
+        "  LIMIT cardinality(places) * pack) tasks) free,"
+        " unnest(places) WITH ORDINALITY place (gpu_ms, rank)"
+        " WHERE CASE WHEN g.id IS NULL THEN rank = 1 AND j.ended_at IS NULL"
+        "  ELSE rank <= seated + filled END GROUP BY 1, 2");
     // clang-format on
     struct {
         LIST_OF(struct hold);

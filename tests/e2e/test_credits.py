@@ -212,3 +212,45 @@ def test_a_limit_in_slurm_is_found_without_being_asked_for(lab, ada, accounted_y
     lab.admin.berth("credits", "grant", lab.agent(accounted_yen).cluster, 120, "--account", "lab")
     assert until(lambda: ada.balance("yen")["site_balance"]) == 100.5
     assert ada.balance("yen")["difference"] == -19.5
+
+
+def test_a_budget_counts_a_race_once_and_refuses_or_holds_back(lab, ada, yen, jeanzay):
+    def budget(*words):
+        return lab.admin.json("credits budget", *words)
+
+    def places():
+        return int(lab.server.sql("SELECT count(*) FROM attempts WHERE stage = 'queued'").stdout)
+
+    for cluster in yen, jeanzay:
+        cluster.fill()
+        lab.agent(cluster)
+    budget("--user", "Ada", 5, "--per", "month")
+    budget("--project", "speech", "1,5")
+    assert "admin" in ada.refused("credits", "budget", "--user", "ada", 99)
+    assert "no user eve" in lab.admin.refused("credits", "budget", "--user", "eve", 1)
+    assert "--user or --project" in lab.admin.refused("credits", "budget", 1, status=2)
+    assert "over project speech's budget of 1.5 GPU-hours: it can take 2" in ada.refused(
+        "submit", "--project", "speech", "--gpus", 1, "--time", "2h", "--", "true")
+
+    racer = ada.shell("true", "--gpus", 1, "--time", "3h")
+    tasks = ada.berth("submit", "--array", "1-2", "--gpus", 1, "--time", "1h", "--", "true").stdout
+    until(lambda: places() == 2 + 4)
+    assert budget()[0]["held"] == 3 + 2
+    late = ada.shell("true", "--gpus", 1, "--time", "1h")
+    assert "ada's budget of 5 GPU-hours a month, which other jobs hold" in ada.show(late)["reason"]
+
+    yen.run("scancel", *yen.queue("-t", "R"))
+    ada.berth("wait", racer, late, *tasks.split())
+    until(lambda: budget()[0]["held"] == 0)
+    assert budget()[0]["used"] == ada.json("usage")[0]["gpu_hours"] > 0
+    lab.server.sql("UPDATE uses SET at = at - interval '40 days'")
+    assert budget()[0]["used"] == 0
+    assert [left["project"] for left in budget("--user", "ada", "--per", "month", "--remove")] == [
+        "speech"]
+
+
+def test_an_exclusive_job_is_priced_on_its_whole_node(lab, ada, yen):
+    lab.agent(yen)
+    lab.admin.berth("credits", "grant", "yen", 100)
+    write(ada.project / "job.sh", "#!/bin/sh\n#SBATCH --exclusive --gres=gpu:1 -t 60\ntrue\n")
+    assert "Price for its full 1h: 4 gpu-hours" in ada.berth("submit", "--dry-run", "job.sh").stdout

@@ -5,34 +5,39 @@
 static struct budget set[2];
 static const struct budgets budgets = { .items = set, .count = COUNT(set) };
 
+/* Ada has 40 left, of which others of her jobs hold 30. */
 static void begin(void)
 {
     set[0] = (struct budget){ "ada", NULL, PER_MONTH, 100 * MILLION, 60 * MILLION, 30 * MILLION };
     set[1] = (struct budget){ NULL, "Speech", PER_TOTAL, 20 * MILLION };
 }
 
+static struct shape *shape_of(int64_t gpu_hours)
+{
+    return arena_copy(arena, &(struct shape){ .gpus = gpu_hours, .time_s = 3600 },
+                      sizeof(struct shape));
+}
+
 static void test_a_job_is_refused_or_waits_and_is_told_by_which_budget(void **state)
 {
     const struct {
-        struct spender spender;
-        int64_t need, held;
+        const char *user, *project;
+        int64_t need;
         enum standing standing;
         const char *reason;
     } cases[] = {
-        { { "ada" }, 10, 0, STANDING_NOW, "none" },
-        { { "ada" }, 11, 0, STANDING_WAIT, "ada's budget of 100 GPU-hours a month, which other" },
-        { { "ada" }, 41, 0, STANDING_NEVER, "it can take 41, and 40 are left" },
-        { { "bob" }, 999, 0, STANDING_NOW, "none" },
-        { { "bob", "speech" }, 21, 0, STANDING_NEVER, "project Speech's budget of 20 GPU-hours:" },
-        { { "ada", "speech" }, 21, 0, STANDING_NEVER, "project Speech's" },
-        { { "ada" }, 30, 30, STANDING_NOW, "none" }, /* a rival of the job that holds the 30 */
-        { { "ada" }, 40, 30, STANDING_NOW, "none" },
+        { "ada", NULL, 10, STANDING_NOW, "none" },
+        { "ada", NULL, 11, STANDING_WAIT, "ada's budget of 100 GPU-hours a month, which other" },
+        { "ada", NULL, 41, STANDING_NEVER, "it can take 41, and 40 are left" },
+        { "bob", NULL, 999, STANDING_NOW, "none" },
+        { "bob", "speech", 21, STANDING_NEVER, "project Speech's budget of 20 GPU-hours:" },
+        { "ada", "speech", 21, STANDING_NEVER, "project Speech's" },
     };
 
     begin();
     for (EACH_CASE(c, cases)) {
-        struct obstacle obstacle =
-            budget_obstacle(arena, budgets, c->spender, c->need * MILLION, c->held * MILLION);
+        struct party party = { .user = c->user, .project = c->project };
+        struct obstacle obstacle = budget_obstacle(arena, budgets, &party, shape_of(c->need));
 
         assert_int_equal(obstacle.standing, c->standing);
         assert_contains(text_or(obstacle.reason, "none"), c->reason);
@@ -41,21 +46,44 @@ static void test_a_job_is_refused_or_waits_and_is_told_by_which_budget(void **st
 
 static void test_a_job_without_gpus_is_never_over_budget(void **state)
 {
-    int64_t need = budget_need(&(struct shape){ .nodes = 1, .time_s = 3600 });
-
     begin();
     set[0].used = 500 * MILLION;
-    assert_null(budget_obstacle(arena, budgets, (struct spender){ "ada" }, need, 0).reason);
+    assert_null(
+        budget_obstacle(arena, budgets, &(struct party){ .user = "ada" }, shape_of(0)).reason);
 }
 
-static void test_a_hold_counts_against_both_the_person_and_the_project(void **state)
+static void queue(struct party *party, int64_t gpu_hours)
 {
+    budget_take(budgets, party, shape_of(gpu_hours));
+    LIST_ADD(arena, party->attempts, { .shape = *shape_of(gpu_hours) });
+}
+
+static void test_a_race_counts_once_as_its_largest_attempt(void **state)
+{
+    struct party party = { .user = "ada", .project = "speech" };
+
     begin();
-    budget_hold(budgets, (struct spender){ "ada", "speech" },
-                budget_need(&(struct shape){ .gpus = 4, .time_s = 1800 }));
-    budget_hold(budgets, (struct spender){ "bob" }, MILLION);
-    assert_int_equal(set[0].held, 32 * MILLION);
-    assert_int_equal(set[1].held, 2 * MILLION);
+    LIST_ADD(arena, party.jobs, { .id = 1 });
+    queue(&party, 8);
+    queue(&party, 10);
+    assert_null(budget_obstacle(arena, budgets, &party, shape_of(10)).reason);
+    queue(&party, 10);
+    assert_int_equal(set[0].held, 40 * MILLION);
+    assert_int_equal(set[1].held, 10 * MILLION);
+    assert_int_equal(budget_obstacle(arena, budgets, &party, shape_of(11)).standing, STANDING_WAIT);
+}
+
+static void test_a_group_holds_for_no_more_places_than_its_tasks_fill(void **state)
+{
+    struct party party = { .group_id = 1, .user = "bob", .project = "speech", .pack = 2 };
+
+    begin();
+    for (int id = 1; id <= 5; id++)
+        LIST_ADD(arena, party.jobs, { id, 1, .in_line = true });
+    for (int places = 1; places <= 6; places++) {
+        queue(&party, 1);
+        assert_int_equal(set[1].held, MIN(places, 3) * MILLION);
+    }
 }
 
 int main(void)
@@ -63,7 +91,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(test_a_job_is_refused_or_waits_and_is_told_by_which_budget),
         TEST(test_a_job_without_gpus_is_never_over_budget),
-        TEST(test_a_hold_counts_against_both_the_person_and_the_project),
+        TEST(test_a_race_counts_once_as_its_largest_attempt),
+        TEST(test_a_group_holds_for_no_more_places_than_its_tasks_fill),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
