@@ -31,6 +31,7 @@ struct lab {
     } sites;
     struct allocations allocations;
     struct rates rates;
+    struct budgets budgets;
 };
 
 extern const struct schema site_schema, sent_schema;

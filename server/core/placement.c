@@ -5,6 +5,7 @@
 #include "berth/batch.h"
 #include "berth/clock.h"
 #include "berth/gpu.h"
+#include "core/budget.h"
 #include "core/fit.h"
 #include "core/terms.h"
 
@@ -115,37 +116,29 @@ static bool has_declined(const struct question *q, struct choice *choice)
            && answer(q, choice, STANDING_NEVER, "declined it: %s", text_or(declined->reason, "?"));
 }
 
-static bool lacks_credit(const struct question *q, struct choice *choice)
+static bool cannot_pay(const struct question *q, struct choice *choice)
 {
     struct choice_view *view = &choice->view;
     const char *account = view->shape.terms.account;
     struct allocation *payer = allocation_for(q->lab->allocations, view->cluster, account);
+    struct obstacle worst = budget_obstacle(q->arena, q->lab->budgets, q->party, &view->shape);
 
-    if (!payer)
-        return cluster_is_metered(q->lab->allocations, view->cluster)
-               && answer(q, choice, STANDING_NEVER, "no allocation there covers %s%s",
-                         account ? "the account " : "an offer that names no account",
-                         text_or(account, ""));
-    choice->allocation = payer;
-    choice->hourly_price =
-        price_per_hour(q->lab->rates, view->cluster, view->offer.gpu, &view->shape);
-    view->price = price_of_time(choice->hourly_price, view->shape.time_s * SECOND_MS);
-    view->price_unit = payer->unit;
+    if (!payer && cluster_is_metered(q->lab->allocations, view->cluster))
+        return answer(q, choice, STANDING_NEVER, "no allocation there covers %s%s",
+                      account ? "the account " : "an offer that names no account",
+                      text_or(account, ""));
+    if (payer) {
+        choice->allocation = payer;
+        choice->hourly_price = price_of_hour(q->lab->rates, payer, &view->offer, &view->shape,
+                                             choice->site->survey.nodes);
+        view->price = price_of_time(choice->hourly_price, view->shape.time_s * SECOND_MS);
+        view->price_unit = payer->unit;
+        struct obstacle credit =
+            allocation_obstacle(q->arena, payer, view->price, view->shape.time_s, q->lab->now);
 
-    const char *price = format_rounded(q->arena, view->price);
-    int64_t left = payer->granted - payer->spent;
-
-    if (payer->expires && payer->expires <= q->lab->now)
-        return answer(q, choice, STANDING_NEVER, "its allocation expired on %.10s",
-                      clock_format(q->arena, payer->expires));
-    if (view->price > 0 && view->price > left)
-        return answer(q, choice, STANDING_NEVER,
-                      "not enough credit: %s can cost %s %s, and %s are left; ask for less --time",
-                      format_duration(q->arena, view->shape.time_s), price, payer->unit,
-                      format_rounded(q->arena, left));
-    return view->price > 0 && view->price > left - payer->held
-           && answer(q, choice, STANDING_WAIT, "needs %s %s of credit, which other jobs hold",
-                     price, payer->unit);
+        worst = credit.standing > worst.standing ? credit : worst;
+    }
+    return worst.reason && answer(q, choice, worst.standing, "%s", worst.reason);
 }
 
 /* Groups leave a fifth of an agent's queue to those who have no place in it yet. */
@@ -240,7 +233,7 @@ static struct choice consider(const struct question *q, const struct site *site,
         text_format(q->arena, "%" PRId64 " of %s free", gpus ? totals.gpus_free : totals.cpus_free,
                     text_counted(q->arena, size, gpus ? "GPU" : "CPU"));
 
-    if (!does_not_fit(q, &choice) && !has_declined(q, &choice) && !lacks_credit(q, &choice)
+    if (!does_not_fit(q, &choice) && !has_declined(q, &choice) && !cannot_pay(q, &choice)
         && !must_wait(q, &choice) && !must_queue(q, &choice, free))
         answer(q, &choice, STANDING_NOW, "%s", free);
     if (choice.view.standing != STANDING_NEVER)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "berth/clock.h"
+#include "core/budget.h"
 #include "core/placement.h"
 
 #define USUAL_RACE 3   /* clusters, for a single job; a group queues on all */
@@ -79,6 +80,7 @@ static bool place(const struct decision *d, const struct choice *choice, bool pr
     d->event->attempt = arena_copy(d->arena, &attempt, sizeof attempt);
     if (choice->allocation)
         choice->allocation->held += view->price;
+    budget_take(d->lab->budgets, d->party, &view->shape);
     take_off(d, choice);
     return true;
 }

@@ -6,6 +6,7 @@
 #include "berth/clock.h"
 #include "store/credits.h"
 #include "store/news.h"
+#include "store/usage.h"
 
 static int list_clusters(struct tx *tx, struct texts *names, struct error *err)
 {
@@ -220,7 +221,8 @@ int store_lab_load(struct tx *tx, struct lab *lab, struct error *err)
         || db_rows(tx, sites, &site_schema, &lab->sites, err) < 0
         || db_rows(tx, live, &sent_schema, &sent, err) < 0
         || store_allocation_list(tx, &lab->allocations, err) < 0
-        || store_rate_list(tx, &lab->rates, err) < 0)
+        || store_rate_list(tx, &lab->rates, err) < 0
+        || store_budget_list(tx, &lab->budgets, err) < 0)
         return -1;
     FOR_EACH (attempt, sent)
         lab_deduct(tx->arena, lab, attempt);
