@@ -249,8 +249,14 @@ def test_a_budget_counts_a_race_once_and_refuses_or_holds_back(lab, ada, yen, je
         "speech"]
 
 
-def test_an_exclusive_job_is_priced_on_its_whole_node(lab, ada, yen):
-    lab.agent(yen)
-    lab.admin.berth("credits", "grant", "yen", 100)
-    write(ada.project / "job.sh", "#!/bin/sh\n#SBATCH --exclusive --gres=gpu:1 -t 60\ntrue\n")
-    assert "Price for its full 1h: 4 gpu-hours" in ada.berth("submit", "--dry-run", "job.sh").stdout
+def test_a_preset_brings_its_units_and_rates(lab, ada, jeanzay):
+    def price(options):
+        write(ada.project / "job.sh", f"#!/bin/sh\n#SBATCH -t 60 {options}\ntrue\n")
+        plan = ada.berth("submit", "--dry-run", "--offer", "v100-32g", "job.sh").stdout
+        return re.search(r"Price for its full 1h: (.*)\.", plan)[1]
+
+    lab.joined_agent(jeanzay, "--site", "jean-zay", "--account", "abc")
+    assert [lab.admin.json("credits grant", "jeanzay", "10k", "--account", account)["unit"]
+            for account in ("abc@v100", "abc@cpu")] == ["gpu-hours", "core-hours"]
+    assert price("--gres=gpu:1 -c 20") == "2 gpu-hours"
+    assert price("--gres=gpu:1 --exclusive") == "4 gpu-hours"
