@@ -82,7 +82,8 @@ def test_grants_add_up_exactly_and_a_mistake_is_corrected_by_a_new_entry(lab, ad
         lab.admin.berth("credits", "grant", "desk", amount, "--expires", "2099-10-31")
     assert ada.balance("desk").items() >= {
         "cluster": "desk", "account": None, "unit": "gpu-hours", "granted": 0.3, "spent": 0,
-        "held": 0, "available": 0.3, "site_balance": None, "expires": "2099-10-31T23:59:59Z"}.items()
+        "held": 0, "available": 0.3, "site_balance": None,
+        "expires": "2099-10-31T23:59:59Z"}.items()
     assert "append-only" in lab.server.sql("DELETE FROM ledger", status=1).stderr
 
 
