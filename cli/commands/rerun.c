@@ -125,9 +125,8 @@ const struct command rerun_command = {
     .name = "rerun",
     .arguments = "ID",
     .summary = "Submit a job or group again, with any option changed",
-    .details =
-        "It gets the same script and files as before, whoever submitted it. It waits for none\n"
-        "of the jobs that it came after, and takes its secrets from your environment.",
+    .details = "It gets the same script and files as before, whoever submitted it, and its\n"
+               "secrets from your environment. It does not wait for what it came after.",
     .example = "berth rerun 12 --gpu-mem 40G\n  berth rerun g3 --failed",
     .min_args = 1,
     .max_args = 1,

@@ -305,9 +305,8 @@ const struct command shell_command = {
     .name = "shell",
     .arguments = "[-- COMMAND [ARG...]]",
     .summary = "Open an interactive job on the best cluster",
-    .details = "It goes through your own ssh, and starts in your home folder there. It is in the "
-               "history,\n"
-               "and is charged like any job.",
+    .details = "It goes through your own ssh, and starts in your home folder there.\n"
+               "It is in the history, and is charged like any job.",
     .example = "berth shell --gpus 1 --time 2h\n"
                "  berth shell --gpus 1 --forward 8888 -- jupyter lab --ip 0.0.0.0 --no-browser\n"
                "  berth shell --attach 12",

@@ -118,7 +118,7 @@ static int show(struct invocation *call, struct error *err)
 const struct command show_command = {
     .name = "show",
     .arguments = "ID",
-    .summary = "Show a job and where it was tried, or a group and its tasks",
+    .summary = "Show a job and its attempts, or a group and its tasks",
     .example = "berth show 12",
     .min_args = 1,
     .max_args = 1,

@@ -69,9 +69,8 @@ const struct command run_command = {
     .name = "run",
     TAKES_A_JOB,
     .summary = "Submit, follow the log, and exit with the job's status",
-    .details =
-        "Ctrl-C stops following, and leaves the job running. Of a group it prints each task's\n"
-        "log in turn.",
+    .details = "Ctrl-C stops following, and leaves the job running.\n"
+               "Of a group it prints each task's log in turn.",
     .example = "berth run --gpus 1 -- nvidia-smi",
     .run = run,
 };

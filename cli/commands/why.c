@@ -67,7 +67,7 @@ static int why(struct invocation *call, struct error *err)
 const struct command why_command = {
     .name = "why",
     .arguments = "ID",
-    .summary = "Say what a job waits for on each cluster, and what would help",
+    .summary = "Say what a job waits for, and what would help",
     .example = "berth why 12",
     .min_args = 1,
     .max_args = 1,
