@@ -1,7 +1,7 @@
 # Jean Zay (IDRIS), from its published guides; not tried at the site.
 #  - Memory cannot be asked for, and comes with cores.
 #  - Each kind of hour has its own account, named after the project ($IDRPROJ).
-#  - Of the nodes, only prepost has network.
+#  - Of the nodes, only prepost has network, and ssh may not forward ports.
 #  - Start the agent from a login shell, which sets the proxy. Scripts may call squeue once or
 #    twice a minute, and $HOME is small: keep poll at a minute, and work_dir in $SCRATCH.
 #  - A job pays for the GPUs that its share of the cores would come with, and for whole nodes if it
@@ -9,6 +9,7 @@
 #  - The layout of `idracct` is not public. To have it read, add `balance` with a `pattern`.
 scheduler: slurm
 poll: 60s
+forward: no
 rates:
   - {gpu: v100, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/10, combine: max,
      whole_nodes: several, node_cpus: 40}

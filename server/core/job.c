@@ -73,7 +73,7 @@ bool party_is_short(const struct party *party)
 
     FOR_EACH (job, party->jobs)
         free += job_is_free(party, job);
-    return party->has_more && free < MAX(1, party->pack);
+    return party->has_more && !party->blocked && free < MAX(1, party->pack);
 }
 
 int64_t party_free(const struct party *party)
