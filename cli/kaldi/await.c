@@ -1,0 +1,200 @@
+#include "kaldi/await.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "berth/clock.h"
+#include "berth/file.h"
+#include "berth/log.h"
+#include "follow.h"
+
+#define POLL_S 1 /* a signal cannot cut a request short, so each is brief */
+#define MOST_EXPLAINED 3
+
+static volatile sig_atomic_t caught;
+
+static void note_signal(int number)
+{
+    caught = number;
+}
+
+void vigil_catch_signals(void)
+{
+    struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
+
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+bool vigil_is_interrupted(void)
+{
+    return caught != 0;
+}
+
+static bool is_group(const struct vigil *vigil)
+{
+    return *vigil->id == 'g';
+}
+
+static const char *route(struct arena *arena, const struct vigil *vigil, const char *rest)
+{
+    return text_format(arena, "/v1/%s/%s%s", is_group(vigil) ? "groups" : "jobs", vigil->id, rest);
+}
+
+struct progress {
+    enum job_state state;
+};
+
+#define RECORD struct progress
+static const struct schema progress_schema = SCHEMA(ENUM_FIELD(state, job_state_names));
+#undef RECORD
+
+/* A recipe runs for days, so this outlasts the server's absence, and keeps no memory. */
+static int await_end(const struct vigil *vigil, struct error *err)
+{
+    struct progress progress = { JOB_WAITING };
+
+    for (bool told = false; !caught && !job_state_is_final(progress.state);) {
+        struct arena scratch = { 0 };
+        struct call call = { .path =
+                                 route(&scratch, vigil, text_format(&scratch, "?wait=%d", POLL_S)),
+                             .schema = &progress_schema,
+                             .record = &progress };
+        bool failed = client_call(vigil->session->client, &scratch, &call, err) < 0;
+
+        arena_free(&scratch);
+        if (failed && err->kind != ERROR_UNAVAILABLE)
+            return fail(err, err->kind, "%s; job %s goes on", err->text, vigil->id);
+        if (failed && !told)
+            log_line("%s: %s; still trying, and the job is not affected", vigil->program,
+                     err->text);
+        if (failed)
+            clock_sleep(POLL_S * SECOND_MS);
+        told = failed;
+    }
+    return 0;
+}
+
+static int cancel(const struct vigil *vigil)
+{
+    struct arena *arena = vigil->session->arena;
+    struct call call = { "POST", route(arena, vigil, "/cancel"), json_keep(arena, json_object()) };
+    struct error err;
+
+    log_line("Caught a signal: %s, cancelling job %s and exiting", strsignal(caught), vigil->id);
+    if (session_call(vigil->session, &call, &err) < 0)
+        log_line("%s: %s; the job goes on until `berth cancel %s`", vigil->program, err.text,
+                 vigil->id);
+    return EXIT_INTERRUPTED;
+}
+
+/* In the order of their indices. */
+static int fetch_tasks(const struct vigil *vigil, struct job_views *tasks, struct error *err)
+{
+    struct session *session = vigil->session;
+    struct arena *arena = session->arena;
+    struct job_view job;
+    json_t *json;
+
+    *tasks = (struct job_views){ 0 };
+    if (!is_group(vigil)) {
+        struct call call = { .path = route(arena, vigil, ""),
+                             .schema = &job_view_schema,
+                             .record = &job };
+
+        if (session_persist(session, arena, &call, err) < 0)
+            return -1;
+        LIST_ADD(arena, *tasks, job);
+        return 0;
+    }
+    if (session_read_pages(session, text_format(arena, "/v1/jobs?group=%s&", vigil->id + 1),
+                           INT64_MAX, &json, err)
+        < 0)
+        return -1;
+    for (size_t i = json_array_size(json); i-- > 0;) {
+        if (record_from_json(arena, &job_view_schema, json_array_get(json, i), &job, err) < 0)
+            return -1;
+        LIST_ADD(arena, *tasks, job);
+    }
+    return 0;
+}
+
+/* Whether the log is this call's, and ends in the task's status. Opening its folder first makes an
+ * NFS client forget that it was not there. */
+static bool log_tells(const struct vigil *vigil, const char *log, const struct job_view *task)
+{
+    struct arena scratch = { 0 };
+    struct stat written, submitted;
+    struct error unheeded;
+    struct bytes end = { 0 };
+
+    file_open(&scratch, path_parent(&scratch, log), O_RDONLY, 0, &unheeded);
+    int fd = file_open(&scratch, log, O_RDONLY | O_NONBLOCK, 0, &unheeded);
+    const char *trailer = text_format(&scratch, " with status %" PRId64 "\n", task->exit_code);
+    off_t size = (off_t)strlen(trailer);
+    bool tells =
+        fd >= 0 && fstat(fd, &written) == 0 && written.st_size >= size
+        && (stat(vigil->files->script, &submitted) < 0 || written.st_mtime >= submitted.st_mtime)
+        && file_read_at(&scratch, fd, written.st_size - size, size, &end, &unheeded) == 0
+        && text_equal(end.data, trailer);
+
+    arena_free(&scratch);
+    return tells;
+}
+
+static void report_one(const struct vigil *vigil, const struct job_view *task)
+{
+    struct arena *arena = vigil->session->arena;
+    const struct kaldi_call *call = vigil->call;
+    const char *log = kaldi_log_of(arena, call, format_integer(arena, call->range.first));
+
+    if (task->state == JOB_FAILED && task->exit_code > 0)
+        log_line("%s: job failed with status %" PRId64 ", log is in %s", vigil->program,
+                 task->exit_code, log);
+    else
+        log_line("%s: job failed, log is in %s", vigil->program, log);
+    if (strstr(log, "JOB"))
+        log_line("%s: probably you forgot to put JOB=1:$nj in your script.", vigil->program);
+}
+
+/* A task's status is its job's, which no output can fake. Where its log cannot say why it failed,
+ * as after a time limit, Berth does. */
+static int report(const struct vigil *vigil, struct job_views tasks)
+{
+    struct arena *arena = vigil->session->arena;
+    const struct kaldi_call *call = vigil->call;
+    int64_t failed = 0, explained = 0;
+
+    FOR_EACH (task, tasks) {
+        const char *index = format_integer(arena, call->range.first + (task - tasks.items));
+        const char *log = kaldi_log_of(arena, call, index);
+        bool tells = log_tells(vigil, log, task);
+
+        if (task->state == JOB_SUCCEEDED)
+            continue;
+        failed++;
+        if ((!tells || task->state != JOB_FAILED) && explained++ < MOST_EXPLAINED)
+            log_line("%s: %s: %s; see `berth logs %" PRId64 "`", vigil->program, log,
+                     job_sentence(arena, task), task->id);
+    }
+    if (failed > 0 && tasks.count == 1)
+        report_one(vigil, tasks.items);
+    else if (failed > 0)
+        log_line("%s: %" PRId64 " / %zu failed, log is in %s", vigil->program, failed, tasks.count,
+                 kaldi_log_of(arena, call, "*"));
+    return failed > 0;
+}
+
+int vigil_keep(const struct vigil *vigil, struct error *err)
+{
+    struct job_views tasks;
+
+    if (await_end(vigil, err) < 0)
+        return -1;
+    if (caught)
+        return cancel(vigil);
+    return fetch_tasks(vigil, &tasks, err) < 0 ? -1 : report(vigil, tasks);
+}

@@ -1,0 +1,26 @@
+/* Waiting for a call's jobs, and saying how they ended in the words of Kaldi's scripts. */
+#ifndef CLI_KALDI_AWAIT_H
+#define CLI_KALDI_AWAIT_H
+
+#include "kaldi/task.h"
+#include "session.h"
+
+#define EXIT_INTERRUPTED 2
+
+struct vigil {
+    struct session *session;
+    const char *program; /* starts each message */
+    const struct kaldi_call *call;
+    const struct task_files *files;
+    const char *id; /* "12", or "g12" for a group */
+};
+
+/* From here on SIGINT and SIGTERM are only noted, for vigil_keep() to act on. */
+void vigil_catch_signals(void);
+
+bool vigil_is_interrupted(void);
+
+/* Until every task has ended; after a signal it cancels them. Returns the exit status, or -1. */
+int vigil_keep(const struct vigil *vigil, struct error *err);
+
+#endif

@@ -1,0 +1,19 @@
+/* The options of Grid Engine's qsub, in which queue.conf and most cmd.sh files are written. */
+#ifndef CLI_KALDI_GRID_ENGINE_H
+#define CLI_KALDI_GRID_ENGINE_H
+
+#include "script/request.h"
+
+/* An OPTION is a flag and its values, such as "-pe", "smp", "4". */
+
+/* Whether sbatch could not mean it. */
+bool grid_engine_claims(struct texts option);
+
+/* Whether it is for the qsub of TORQUE or PBS Pro, and not for this one. */
+bool grid_engine_disowns(struct arena *arena, struct texts option);
+
+/* MAX_RUNNING gets the value of -tc. */
+int grid_engine_read(struct arena *arena, struct texts option, struct request *request,
+                     int64_t *max_running, struct error *err);
+
+#endif

@@ -1,0 +1,191 @@
+#include "kaldi/launch.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "berth/api.h"
+#include "berth/clock.h"
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "berth/log.h"
+#include "berth/process.h"
+#include "berth/utf8.h"
+#include "kaldi/await.h"
+#include "place.h"
+#include "send.h"
+
+#define EXIT_DIED 255
+#define TRIES 4 /* of a submission, one, two and three seconds apart */
+
+struct launch {
+    struct arena *arena;
+    const char *program;
+    struct kaldi_call call;
+    struct kaldi_order order;
+    struct demand demand;
+    struct task task;
+    struct session session;
+    struct draft draft;
+};
+
+static enum launcher launcher_of(const char *program)
+{
+    return text_equal(path_base(program), "slurm.pl")   ? LAUNCHER_SLURM
+           : text_equal(path_base(program), "queue.pl") ? LAUNCHER_QUEUE
+                                                        : LAUNCHER_BERTH;
+}
+
+bool kaldi_is_link(const char *program)
+{
+    return launcher_of(program) != LAUNCHER_BERTH;
+}
+
+static int read_call(struct launch *launch, struct texts words, struct error *err)
+{
+    struct arena *arena = launch->arena;
+    struct kaldi_call *call = &launch->call;
+    struct kaldi_config config;
+    bool failed = kaldi_call_read(arena, launcher_of(launch->program), words, call, err) < 0
+                  || kaldi_config_load(arena, call, &config, err) < 0
+                  || kaldi_config_apply(arena, &config, call, &launch->order, err) < 0;
+
+    FOR_EACH (warning, call->warnings)
+        log_line("%s", *warning);
+    return failed ? -1 : 0;
+}
+
+static const char *array_of(const struct launch *launch)
+{
+    const struct kaldi_range *range = &launch->call.range;
+    struct buf array = { .arena = launch->arena };
+
+    if (kaldi_task_count(&launch->call) == 1)
+        return NULL;
+    buf_printf(&array, "%" PRId64 "-%" PRId64, range->first, range->last);
+    if (launch->demand.max_running)
+        buf_printf(&array, "%%%" PRId64, launch->demand.max_running);
+    return buf_text(&array);
+}
+
+static int draft_call(struct launch *launch, struct error *err)
+{
+    struct arena *arena = launch->arena;
+    const struct header *header = &launch->demand.header;
+
+    if (demand_read(arena, &launch->order, &launch->demand, err) < 0)
+        return -1;
+    FOR_EACH (warning, header->warnings)
+        log_line("Warning: %s", *warning);
+    launch->task =
+        task_write(arena, &launch->call, &launch->demand, process_environment(arena), getpid());
+    launch->draft.spec = (struct spec){
+        .name = utf8_cut(arena, utf8_inert(arena, text_or(header->name, launch->call.log)),
+                         LIMIT_JOB_NAME),
+        .project = launch->order.project,
+        .resources = header->resources,
+        .clusters = launch->order.clusters,
+        .script = bytes_of(launch->task.script),
+        .script_path = "kaldi.sh",
+        .needs.site = header->site,
+        .manner = { .output = replace_all(arena, launch->task.files.queue_log, "%", "%%"),
+                    .appends = true },
+    };
+    (void)array_of(launch); /* ARRAY */
+    return spec_check(&launch->draft.spec, err);
+}
+
+static int pass_extras(struct launch *launch, struct error *err)
+{
+    struct spec *spec = &launch->draft.spec;
+    struct cluster_views clusters;
+    struct call get = { .path = "/v1/clusters", .schema = &cluster_view_schema, .list = &clusters };
+
+    if (launch->demand.extras.count == 0)
+        return 0;
+    if (session_call(&launch->session, &get, err) < 0)
+        return -1;
+    spec->options.count = 0;
+    FOR_EACH (cluster, clusters)
+        if (text_equal(cluster->scheduler, "slurm") && texts_have(spec->clusters, cluster->name))
+            LIST_ADD(launch->arena, spec->options,
+                     text_format(launch->arena, "%s:%s", cluster->name,
+                                 texts_join(launch->arena, launch->demand.extras, " ")));
+    return 0;
+}
+
+static int try_to_submit(struct launch *launch, const char **id, struct error *err)
+{
+    json_t *receipt;
+    int64_t first;
+
+    if (place_resolve(&launch->session, &(struct job_settings){ .here = true }, &launch->draft.spec,
+                      err)
+            < 0
+        || pass_extras(launch, err) < 0
+        || send_job(&launch->session, &launch->draft, &first, &receipt, err) < 0)
+        return -1;
+    *id = text_or(json_string_value(json_object_get(receipt, "group")),
+                  format_integer(launch->arena, first));
+    return 0;
+}
+
+/* A restart of the server should not end a recipe. */
+static int submit(struct launch *launch, const char **id, struct error *err)
+{
+    for (int try = 1; try_to_submit(launch, id, err) < 0; try++) {
+        if (err->kind != ERROR_UNAVAILABLE || try == TRIES || vigil_is_interrupted())
+            return -1;
+        clock_sleep(try * SECOND_MS);
+    }
+    return 0;
+}
+
+/* A call that succeeds prints nothing, so this is the place for remarks. */
+static void note_submission(const struct launch *launch, const char *id)
+{
+    struct arena *arena = launch->arena;
+    const struct spec *spec = &launch->draft.spec;
+    struct texts unused = launch->demand.header.unused;
+    struct buf note = { .arena = arena };
+    struct error unheeded; /* the job exists, whatever happens to the note about it */
+    int fd = file_open(arena, launch->task.files.queue_log, O_WRONLY | O_APPEND, 0, &unheeded);
+
+    buf_printf(&note, "Submitted Berth job %s (%s) for: %s\n", id,
+               resources_describe(arena, &spec->resources), launch->order.line);
+    if (unused.count > 0 && spec->options.count == 0)
+        buf_printf(&note, "Not passed on to the cluster: %s\n", texts_join(arena, unused, ", "));
+    if (fd >= 0)
+        file_write_all(fd, buf_bytes(&note), &unheeded);
+}
+
+static int run(struct launch *launch, struct error *err)
+{
+    struct vigil vigil = { &launch->session, launch->program, &launch->call, &launch->task.files };
+
+    vigil_catch_signals();
+    if (draft_call(launch, err) < 0 || session_open(launch->arena, &launch->session, err) < 0
+        || task_save(launch->arena, &launch->call, &launch->task, err) < 0
+        || submit(launch, &vigil.id, err) < 0)
+        return fail_within(err, "error submitting jobs to queue");
+    note_submission(launch, vigil.id);
+    return vigil_keep(&vigil, err);
+}
+
+int kaldi_launch(const char *program, struct texts words)
+{
+    struct arena arena = { 0 };
+    struct launch launch = { &arena, program };
+    struct error err;
+    int status = read_call(&launch, words, &err) < 0 ? -1 : run(&launch, &err);
+
+    if (status < 0) {
+        log_line("%s: %s", program, err.text);
+        status = vigil_is_interrupted()    ? EXIT_INTERRUPTED
+                 : err.kind == ERROR_USAGE ? EXIT_DIED
+                                           : 1;
+    }
+    arena_free(&arena);
+    return status;
+}
