@@ -68,6 +68,7 @@ berth_library(common PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::CURL PkgCon
 set_source_files_properties(common/process.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
 berth_program(berth cli)
+berth_embed(cli kaldi_files "${PROJECT_SOURCE_DIR}/cli/kaldi/task.sh")
 
 berth_program(berth-agent agent PkgConfig::YAML Threads::Threads)
 target_compile_definitions(agent PUBLIC _GNU_SOURCE)

@@ -161,6 +161,10 @@ static int read_words(const struct command *command, struct invocation *call, st
 {
     bool flags_ended = false;
 
+    if (command->reads_own_words) {
+        call->args = words;
+        return words.count > 0 && is_help(words.items[0]);
+    }
     for (size_t at = 0; at < words.count; at++) {
         const char *word = words.items[at];
 

@@ -35,6 +35,7 @@ struct command {
     const void *defaults; /* settings to start from; zeros if NULL */
     bool has_json;
     bool passes_rest; /* flags end at the first argument: the rest belongs to the user's program */
+    bool reads_own_words; /* all are its args, unless the first asks for help */
     bool hidden;
 
     /* Returns the exit status, or -1. */
