@@ -1,0 +1,330 @@
+/* In place of the store, the placer and the exchange. Every decision is the core's. */
+#include <string.h>
+
+#include "berth/units.h"
+#include "core/placement.h"
+#include "simulation.h"
+
+#define TICK 2      /* the placer's, when there is no news */
+#define CPUS_PER_GPU 8
+#define USER "lab"
+
+static const char *names[CLUSTERS] = { "a", "b", "c", "d" };
+static const char *offer_names[] = { "gpu" }, *served[] = { USER };
+
+/* An attempt's place, with its last order. */
+struct link {
+    struct place *place;
+    enum want want;
+    bool permit;
+};
+
+struct record {
+    struct errand errand; /* first, so that a report finds its record */
+    struct server *server;
+    struct arena arena; /* of the party; freed when it is over */
+    struct party party;
+    struct {
+        LIST_OF(struct link);
+    } links;         /* one for each of its attempts */
+    int64_t settled; /* the outlook with which placement last left it alone; 0 after a change */
+};
+
+struct server {
+    struct world *world;
+    const struct setup *setup;
+    int64_t last_id;
+    struct {
+        LIST_OF(struct record *);
+    } live;                /* the oldest first */
+    bool due, tick_is_set; /* a round of the placer, now and after TICK */
+};
+
+static void wake(void *object);
+
+static void step(struct record *record, struct event event)
+{
+    event.now = MOMENT(record->server->world->now);
+    record->settled = 0;
+    event.reason = text_copy(&record->arena, event.reason);
+    record->party = machine_step(&record->arena, &record->party, &event).party;
+}
+
+/* An agent is always polling, so it hears of each change at once. */
+static void send_orders(struct record *record)
+{
+    struct world *world = record->server->world;
+
+    for (size_t i = 0; i < record->party.attempts.count; i++) {
+        struct attempt attempt = record->party.attempts.items[i];
+        struct link order = { NULL, attempt.want, attempt.seats.count > 0 };
+        bool is_new = i == record->links.count;
+
+        if (is_new) {
+            struct place place = { &record->errand, &world->clusters[attempt.agent_id - 1],
+                                   .report.token = attempt.token };
+
+            LIST_ADD(&record->arena, record->links,
+                     { arena_copy(world->arena, &place, sizeof place) });
+            step(record, (struct event){ EVENT_HAND_OVER, .token = attempt.token });
+        }
+        struct link *link = &record->links.items[i];
+
+        order.place = link->place;
+        if (attempt.stage != STAGE_ENDED
+            && (is_new || link->want != order.want || link->permit != order.permit))
+            agent_order(order.place, order.want, order.permit);
+        *link = order;
+    }
+}
+
+static struct site site_of(struct arena *arena, const struct server *server, int index)
+{
+    const struct cluster *cluster = &server->world->clusters[index];
+    const struct picture *picture = cluster_picture(cluster, server->world->now - SURVEY_AGE);
+    int64_t gpus = cluster->node_gpus;
+    struct site site = {
+        .agent_id = index + 1,
+        .cluster = names[index],
+        .owner = USER,
+        .online = true,
+        .survey = { .scheduler = "slurm",
+                    .serves = { served, COUNT(served) },
+                    .poll_s = SURVEY_AGE,
+                    .max_queued = server->setup->max_queued,
+                    .protocol = PROTOCOL_VERSION,
+                    .races = true },
+        .surveyed_at = MOMENT(server->world->now - SURVEY_AGE),
+    };
+
+    LIST_ADD(arena, site.survey.offers,
+             { .name = offer_names[0], .gpu = "v100", .queued = picture->queued });
+    for (int64_t free = 0; free <= gpus; free++)
+        if (picture->nodes_with[free] > 0)
+            LIST_ADD(arena, site.survey.nodes,
+                     { { offer_names, COUNT(offer_names) },
+                       picture->nodes_with[free],
+                       .gpus = gpus,
+                       .cpus = gpus * CPUS_PER_GPU,
+                       .mem_mib = 1,
+                       .gpus_free = free,
+                       .cpus_free = free * CPUS_PER_GPU,
+                       .mem_free_mib = 1 });
+    return site;
+}
+
+/* As store_lab_load(). */
+static struct lab load_lab(struct arena *arena, const struct server *server)
+{
+    struct lab lab = { MOMENT(server->world->now), { names, CLUSTERS } };
+
+    for (int i = 0; i < CLUSTERS; i++)
+        LIST_ADD(arena, lab.sites, site_of(arena, server, i));
+    FOR_EACH (record, server->live)
+        FOR_EACH (attempt, (*record)->party.attempts)
+            if (attempt->stage != STAGE_ENDED)
+                lab_deduct(arena, &lab,
+                           &(struct sent){
+                               attempt->agent_id, attempt->cluster, attempt->offer.name,
+                               attempt->shape,
+                               attempt->runs.count ? LIST_LAST(attempt->runs)->started_ms : 0,
+                               attempt->stage == STAGE_QUEUED && attempt->reason });
+    return lab;
+}
+
+/* Returns whether anything was decided. */
+static bool place(struct arena *arena, struct lab *lab, struct record *record)
+{
+    bool decided = false;
+    struct event event;
+
+    while (placement_decide(arena, lab, &record->party,
+                            format_integer(arena, (int64_t)record->party.attempts.count), &event)) {
+        if (event.kind == EVENT_PLACE) { /* its token must outlive ARENA */
+            struct attempt *attempt = arena_copy(arena, event.attempt, sizeof *attempt);
+
+            attempt->token = text_copy(&record->arena, attempt->token);
+            event.attempt = attempt;
+        }
+        step(record, event);
+        decided = true;
+    }
+    send_orders(record);
+    return decided;
+}
+
+static bool has_unstarted(const struct party *party)
+{
+    FOR_EACH (job, party->jobs)
+        if (job->state < JOB_RUNNING)
+            return true;
+    return false;
+}
+
+static bool is_over(const struct party *party)
+{
+    FOR_EACH (attempt, party->attempts)
+        if (attempt->stage != STAGE_ENDED)
+            return false;
+    return !has_unstarted(party);
+}
+
+/* Only then can the passing of time alone change a decision, so other ticks are left out. */
+static bool expects_a_start(const struct party *party)
+{
+    FOR_EACH (attempt, party->attempts)
+        if (attempt_is_in_line(attempt) && attempt->prompt && !attempt->reason)
+            return true;
+    return false;
+}
+
+struct round {
+    struct arena arena;
+    struct lab lab;                  /* loaded when it is first needed */
+    int64_t outlooks[MOST_GPUS + 1]; /* by a job's GPUs; 0 until needed */
+};
+
+/* Each cluster's standing for a job of this size, as one number. */
+static int64_t outlook_for(struct round *round, const struct party *party)
+{
+    int64_t *outlook = &round->outlooks[party->resources.gpus];
+
+    if (!*outlook) {
+        struct choices choices = placement_rank(&round->arena, &round->lab, party);
+
+        *outlook = 1;
+        FOR_EACH (choice, choices)
+            *outlook |= (int64_t)choice->view.standing << (4 * choice->site->agent_id);
+    }
+    return *outlook;
+}
+
+/* Hundreds of jobs wait for days. To save time, one is asked about again only once it or its
+ * outlook has changed. The tests check that this changes no result. */
+static void review(struct round *round, struct record *record)
+{
+    const struct party *party = &record->party;
+    bool may_skip = !record->server->setup->asks_always && !party->group_id;
+    int64_t outlook = may_skip && !expects_a_start(party) ? outlook_for(round, party) : 0;
+
+    if (outlook && outlook == record->settled)
+        return;
+    if (place(&round->arena, &round->lab, record))
+        memset(round->outlooks, 0, sizeof round->outlooks);
+    else
+        record->settled = outlook;
+}
+
+static void tick(void *object)
+{
+    ((struct server *)object)->tick_is_set = false;
+    wake(object);
+}
+
+static void place_all(void *object)
+{
+    struct server *server = object;
+    struct world *world = server->world;
+    struct round round = { 0 };
+    bool needs_tick = false;
+    size_t kept = 0;
+
+    server->due = false;
+    FOR_EACH (record, server->live) {
+        if (!has_unstarted(&(*record)->party))
+            continue;
+        if (!round.lab.now)
+            round.lab = load_lab(&round.arena, server);
+        review(&round, *record);
+        needs_tick |= expects_a_start(&(*record)->party);
+    }
+    if (needs_tick && !server->tick_is_set) {
+        server->tick_is_set = true;
+        world_at(world, world->now + TICK, tick, server);
+    }
+    arena_free(&round.arena);
+    FOR_EACH (record, server->live) {
+        if (is_over(&(*record)->party))
+            arena_free(&(*record)->arena);
+        else
+            server->live.items[kept++] = *record;
+    }
+    server->live.count = kept;
+}
+
+static void wake(void *object)
+{
+    struct server *server = object;
+
+    if (!server->due)
+        world_at(server->world, server->world->now, place_all, server);
+    server->due = true;
+}
+
+static void await_survey(void *object)
+{
+    struct server *server = object;
+
+    world_at(server->world, server->world->now + SURVEY_AGE, wake, server);
+}
+
+void server_hear(struct errand *errand, const struct report *report)
+{
+    struct record *record = (struct record *)errand;
+
+    step(record, (struct event){ EVENT_REPORT, .report = report });
+    send_orders(record);
+    wake(record->server);
+}
+
+/* A task for each GPU lets a large job span nodes, as other people's do. */
+static void submit(void *object)
+{
+    struct record *record = object;
+    struct server *server = record->server;
+    const struct work *work = record->errand.work;
+    bool is_group = work->tasks > 1;
+    struct arena arena = { 0 };
+
+    record->party = (struct party){
+        .job_id = server->last_id + 1,
+        .group_id = is_group ? server->last_id + 1 : 0,
+        .user = USER,
+        .policy.race = server->setup->race,
+        .resources = { .tasks = work->gpus,
+                       .cpus = work->gpus * CPUS_PER_GPU,
+                       .gpus = work->gpus,
+                       .time_s = work->limit },
+    };
+    for (int64_t task = 0; task < work->tasks; task++)
+        LIST_ADD(&record->arena, record->party.jobs,
+                 { ++server->last_id, .exit_code = NONE, .in_line = is_group });
+    LIST_ADD(server->world->arena, server->live, record);
+    struct lab lab = load_lab(&arena, server);
+
+    place(&arena, &lab, record);
+    arena_free(&arena);
+    wake(server);
+}
+
+struct tally run_berth(const struct workload *load, const struct setup *setup)
+{
+    struct arena arena = { 0 };
+    struct world *world = world_make(&arena, load, EVERY_CLUSTER);
+    struct record *records = arena_alloc(&arena, load->lab.count * sizeof *records);
+    struct server server = { world, setup };
+
+    world->on_change = await_survey;
+    world->observer = &server;
+    for (size_t i = 0; i < load->lab.count; i++) {
+        records[i] = (struct record){ { world, &load->lab.items[i] }, &server };
+        world_at(world, load->lab.items[i].submitted, submit, &records[i]);
+    }
+    world_run(world);
+    for (size_t i = 0; i < load->lab.count; i++)
+        errand_close(&records[i].errand);
+    struct tally tally = world->tally;
+
+    arena_free(&arena);
+    return tally;
+}
