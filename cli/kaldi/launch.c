@@ -89,10 +89,11 @@ static int draft_call(struct launch *launch, struct error *err)
         .script = bytes_of(launch->task.script),
         .script_path = "kaldi.sh",
         .needs.site = header->site,
+        .tasks.array = array_of(launch),
         .manner = { .output = replace_all(arena, launch->task.files.queue_log, "%", "%%"),
-                    .appends = true },
+                    .appends = true,
+                    .signal = header->manner.signal },
     };
-    (void)array_of(launch); /* ARRAY */
     return spec_check(&launch->draft.spec, err);
 }
 
@@ -117,17 +118,15 @@ static int pass_extras(struct launch *launch, struct error *err)
 
 static int try_to_submit(struct launch *launch, const char **id, struct error *err)
 {
-    json_t *receipt;
-    int64_t first;
+    struct receipt receipt;
 
     if (place_resolve(&launch->session, &(struct job_settings){ .here = true }, &launch->draft.spec,
                       err)
             < 0
         || pass_extras(launch, err) < 0
-        || send_job(&launch->session, &launch->draft, &first, &receipt, err) < 0)
+        || send_job(&launch->session, &launch->draft, &receipt, err) < 0)
         return -1;
-    *id = text_or(json_string_value(json_object_get(receipt, "group")),
-                  format_integer(launch->arena, first));
+    *id = receipt.id;
     return 0;
 }
 

@@ -9,7 +9,7 @@ DAY = 24 * 3600
 
 def test_the_trace_benchmark_compares_berth_with_both_peers(tmp_path):
     dice = random.Random(0)
-    jobs = [f"{cluster},{dice.randrange(56 * DAY)},{dice.choice(sizes)},{dice.randrange(DAY, 3 * DAY)}"
+    jobs = [f"{cluster},{dice.randrange(56 * DAY)},{dice.choice(sizes)},{dice.randint(1, 3) * DAY}"
             for cluster, count, sizes in [(4, 90, [8, 16]), (7, 80, [4, 16]), (6, 80, [8, 12]),
                                           (2, 70, [3, 32]), (5, 30, [1, 2, 32, 64])]
             for _ in range(count)]

@@ -7,6 +7,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import yaml
 
 from lab import PATIENCE, run, until, write
 
@@ -123,7 +124,11 @@ def test_a_call_outlasts_the_server_and_a_signal_cancels_its_tasks(lab, ada, des
 
 
 def test_on_slurm_a_config_is_obeyed_and_gpu_mem_finds_the_larger_card(lab, ada, marcc):
-    lab.agent(marcc)
+    agent = lab.joined_agent(marcc)
+    profile = yaml.safe_load(agent.profile.read_text())
+    profile["offers"]["gpup100"]["gpu_mem"] = "16G"  # a P100 has 12G or 16G
+    agent.profile.write_text(yaml.safe_dump(profile))
+    agent.start()
     write(ada.project / "conf/gpu.conf", MARCC_CONF)
     ada.env["CORPUS"] = "/corpora/wsj"
     site = ["--mem", "3G", "--gpu", 1, "--num_threads", 6, "--config", "conf/gpu.conf"]

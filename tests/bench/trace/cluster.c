@@ -36,7 +36,7 @@ static void add_free(struct cluster *cluster, const struct batch_job *job, int64
         int64_t *free = &cluster->free[job->nodes[i]];
 
         cluster->present.nodes_with[*free]--;
-        cluster->present.nodes_with[*free += gpus]++;
+        cluster->present.nodes_with[ *free += gpus]++;
     }
 }
 
@@ -73,7 +73,8 @@ static int64_t nodes_that_suit(const struct cluster *cluster, const struct batch
 /* The scheduler knows only time limits, not when jobs will really end. */
 static struct reservation reserve(struct cluster *cluster, const struct batch_job *first)
 {
-    struct reservation held = { first, .spare = nodes_that_suit(cluster, first) - first->node_count };
+    struct reservation held = { first,
+                                .spare = nodes_that_suit(cluster, first) - first->node_count };
 
     memcpy(cluster->free_later, cluster->free, cluster->nodes * sizeof *cluster->free);
     FOR_EACH (running, cluster->running) {

@@ -5,7 +5,7 @@
 #include "core/placement.h"
 #include "simulation.h"
 
-#define TICK 2      /* the placer's, when there is no news */
+#define TICK 2 /* the placer's, when there is no news */
 #define CPUS_PER_GPU 8
 #define USER "lab"
 
@@ -122,13 +122,13 @@ static struct lab load_lab(struct arena *arena, const struct server *server)
         LIST_ADD(arena, lab.sites, site_of(arena, server, i));
     FOR_EACH (record, server->live)
         FOR_EACH (attempt, (*record)->party.attempts)
-            if (attempt->stage != STAGE_ENDED)
-                lab_deduct(arena, &lab,
-                           &(struct sent){
-                               attempt->agent_id, attempt->cluster, attempt->offer.name,
-                               attempt->shape,
-                               attempt->runs.count ? LIST_LAST(attempt->runs)->started_ms : 0,
-                               attempt->stage == STAGE_QUEUED && attempt->reason });
+            if (attempt_is_in_line(attempt) || attempt->stage == STAGE_RUNNING)
+                lab_deduct(
+                    arena, &lab,
+                    &(struct sent){ attempt->agent_id, attempt->cluster, attempt->offer.name,
+                                    attempt->shape,
+                                    attempt->runs.count ? LIST_LAST(attempt->runs)->started_ms : 0,
+                                    attempt->stage == STAGE_QUEUED && attempt->reason });
     return lab;
 }
 
@@ -297,8 +297,9 @@ static void submit(void *object)
                        .time_s = work->limit },
     };
     for (int64_t task = 0; task < work->tasks; task++)
-        LIST_ADD(&record->arena, record->party.jobs,
-                 { ++server->last_id, .exit_code = NONE, .in_line = is_group });
+        LIST_ADD(
+            &record->arena, record->party.jobs,
+            { ++server->last_id, record->party.group_id, .exit_code = NONE, .in_line = is_group });
     LIST_ADD(server->world->arena, server->live, record);
     struct lab lab = load_lab(&arena, server);
 
