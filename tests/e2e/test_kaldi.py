@@ -70,6 +70,10 @@ def test_a_recipe_runs_in_place_and_its_logs_and_messages_are_kaldis(ada, desk):
     assert (job["name"], job["exit_code"]) == ("c 100%.JOB.log", 5)
     assert ada.log(job["id"]).endswith("with status 0\n")
 
+    assert "job failed with status 137" in ada.refused("kaldi", "d.log", "kill", "-9", "$BASHPID")
+    assert re.fullmatch(r"berth kaldi: e\.log: job \d+ timed out on desk.*\n.*log is in e\.log\n",
+                        ada.refused("kaldi", "-l", "h_rt=1", "e.log", "sleep", 600))
+
     # An earlier call's log must not pass for this one's.
     write(here / "path.sh", "echo no KALDI_ROOT; exit 1")
     os.utime(here / "b.2.log", (0, 0))
