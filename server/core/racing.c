@@ -6,7 +6,7 @@
 #include "core/placement.h"
 
 #define USUAL_RACE 3   /* clusters, for a single job; a group queues on all */
-#define MOST_PLACES 16 /* of a group in one cluster's queue; one that starts is replaced */
+#define MOST_PLACES 32 /* of a group in one cluster's queue; one that starts is replaced */
 #define PATIENCE_MS (15 * SECOND_MS) /* with an attempt that should have started at once */
 
 struct decision {
