@@ -6,7 +6,7 @@
 #include "berth/offer.h"
 
 #define DEFAULT_POLL_S 30
-#define DEFAULT_MAX_QUEUED 50
+#define DEFAULT_MAX_QUEUED 200
 #define DEFAULT_KEEP_S (30 * DAY_S)
 
 struct setting {

@@ -41,7 +41,7 @@ def test_a_join_that_fails_leaves_its_invite_good(lab, yen):
 
 def test_a_second_join_overwrites_nothing_and_a_new_one_keeps_the_profile(lab, ada):
     agent = lab.joined_agent("desk")
-    agent.edit_profile("max_queued: 50", "max_queued: 7")
+    agent.edit_profile("max_queued: 200", "max_queued: 7")
     invite = ada.berth("agent", "add", "desk").stdout
     assert "already holds the agent for desk" in agent.command("join", invite, status=1).stderr
     (agent.dir / "identity.json").unlink()

@@ -200,7 +200,7 @@ def test_a_hung_squeue_holds_up_neither_submission_nor_log_nor_end(lab, ada, yen
 def test_jobs_beyond_max_queued_wait_at_the_server(lab, ada, yen):
     fillers = yen.fill()
     agent = lab.joined_agent(yen)
-    agent.edit_profile("max_queued: 50", "max_queued: 2")
+    agent.edit_profile("max_queued: 200", "max_queued: 2")
     agent.command("check")
     agent.start()
     jobs = [ada.shell("true", "--gpus", 1) for _ in range(3)]

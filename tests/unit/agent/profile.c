@@ -66,7 +66,7 @@ static void test_what_is_left_out_has_a_default(void **state)
     struct profile profile = must_read(HEAD "offers:\n  cpu:\n  big: {GPU: A100, max-time: 2h}\n");
 
     assert_int_equal(profile.poll_s, 30);
-    assert_int_equal(profile.max_queued, 50);
+    assert_int_equal(profile.max_queued, 200);
     assert_int_equal(profile.offers.count, 2);
     assert_null(profile.offers.items[0].gpu);
     assert_text(profile.offers.items[1].gpu, "a100");
