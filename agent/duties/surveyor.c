@@ -40,6 +40,7 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
                                profile->max_queued,
                                .protocol = PROTOCOL_VERSION,
                                .races = profile->races,
+                               .rates = profile->rates,
                                .login = { agent->greeting.host, account_name(arena), profile->ssh,
                                           profile->forwards } };
     FOR_EACH (offer, profile->offers)

@@ -2,7 +2,7 @@
 #ifndef BERTH_OFFER_H
 #define BERTH_OFFER_H
 
-#include "berth/record.h"
+#include "berth/rate.h"
 
 struct qos {
     const char *name;
@@ -83,6 +83,7 @@ struct survey {
     int64_t protocol;        /* the agent's; 0 stands for 1 */
     bool races;              /* a job may queue here and elsewhere at once */
     struct login login;
+    struct rates rates;
 };
 
 /* The site's own names that one job gets. NULL leaves each to the offer. */
