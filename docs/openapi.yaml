@@ -751,7 +751,10 @@ components:
         gpus: {type: integer}
         gpu_model: {type: [string, 'null']}
         exit_code: {type: [integer, 'null']}
-        reason: {type: [string, 'null']}
+        reason: {type: [string, 'null'], description: 'A sentence, or the code of a cause: gpu_oom'}
+        detail: {type: [string, 'null'], description: The line that decided the cause}
+        advice: {type: [string, 'null'], description: What to try next}
+        gpu_use: {$ref: '#/components/schemas/GpuUse'}
         submitted_at: {type: string, format: date-time}
         started_at: {type: [string, 'null'], format: date-time}
         ended_at: {type: [string, 'null'], format: date-time}
@@ -762,6 +765,23 @@ components:
         stale: {type: boolean}
         resources: {$ref: '#/components/schemas/Resources'}
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
+    GpuUse:
+      description: Of the job's latest run; null if it was not sampled. Lists leave it out.
+      type: [object, 'null']
+      properties:
+        utilisation: {type: [integer, 'null'], description: Percent; the mean over time and GPUs}
+        peak_memory_mib: {type: [integer, 'null'], description: Of the fullest GPU}
+        memory_mib: {type: [integer, 'null'], description: That one GPU has}
+        idle: {type: boolean}
+        note: {type: [string, 'null']}
+        samples: {type: array, maxItems: 120, items: {$ref: '#/components/schemas/GpuSample'}}
+    GpuSample:
+      description: The mean utilisation and the peak of memory since the sample before.
+      type: object
+      properties:
+        at_s: {type: integer}
+        utilisation: {type: [integer, 'null']}
+        memory_mib: {type: [integer, 'null']}
     Attempt:
       type: object
       properties:

@@ -33,6 +33,7 @@ struct job_view {
     const char *gpu_model;
     int64_t exit_code; /* or NONE */
     const char *reason;
+    const char *detail, *advice; /* if the reason is the code of a cause */
     int64_t submitted_at, started_at, ended_at;
     int64_t gpu_hours, cost; /* amounts; the cost is NONE if unmetered */
     const char *cost_unit, *origin;
