@@ -1,0 +1,150 @@
+#include "attempt/diagnosis.h"
+
+#include <string.h>
+
+#include "attempt/signatures.h"
+#include "berth/cause.h"
+#include "berth/utf8.h"
+
+/* What a job went on from for longer did not end it. The tracebacks of eight ranks fit. */
+#define RECENT_LINES 500
+
+#define LEAD_IN 120 /* bytes of a long line that are kept before its signature */
+
+/* What has been read so far. */
+struct clues {
+    struct arena *arena;
+    const char *verdict;
+    struct diagnosis kill, fatal;    /* the last */
+    struct diagnosis lack, old_lack; /* the first of the recent lines, and of the others */
+    struct diagnosis symptom, warning;
+    bool has_symptom, in_aftershock;
+};
+
+/* Without colours, which can split a signature, and without NULs. */
+static struct texts plain_lines(struct arena *arena, struct bytes log)
+{
+    struct buf text = { .arena = arena };
+
+    for (size_t i = 0; i < log.size; i++) {
+        if (log.data[i] == '\033' && i + 1 < log.size && log.data[i + 1] == '[')
+            for (i += 2; i < log.size && log.data[i] >= ' ' && log.data[i] < '@';)
+                i++;
+        else
+            buf_add(&text, log.data[i] ? &log.data[i] : " ", 1);
+    }
+    return text_words(arena, buf_text(&text), "\n");
+}
+
+/* The part of a line that has the signature at AT, less what a progress bar drew before it. */
+static const char *around(struct arena *arena, const char *line, size_t at)
+{
+    size_t start = at;
+
+    while (start > 0 && line[start - 1] != '\r')
+        start--;
+    if (at - start > LIMIT_DETAIL / 2)
+        for (start = at - LEAD_IN; (line[start] & 0xc0) == 0x80;)
+            start++;
+    return text_trim(arena, text_until(arena, line + start, "\r"));
+}
+
+/* Lmod breaks its line before it names the module. */
+static const char *detail_of(struct arena *arena, const char *part, const char *cause,
+                             const char *next)
+{
+    if (text_equal(cause, CAUSE_MISSING_MODULE) && !strpbrk(part, "\"'") && strchr(next, '"'))
+        part = text_format(arena, "%s %s", part, text_trim(arena, next));
+    return utf8_cut(arena, utf8_inert(arena, part), LIMIT_DETAIL);
+}
+
+static void keep_first(struct diagnosis *kept, struct diagnosis found)
+{
+    if (!kept->cause)
+        *kept = found;
+}
+
+static void weigh_recent(struct clues *clues, enum sign sign, struct diagnosis found)
+{
+    if (found.cause)
+        clues->in_aftershock = false;
+    switch (sign) {
+    case SIGN_KILL:
+        if (!clues->verdict || text_equal(clues->verdict, found.cause))
+            clues->kill = found;
+        break;
+    case SIGN_FATAL:
+        clues->fatal = found;
+        break;
+    case SIGN_LACK:
+        keep_first(&clues->lack, found);
+        break;
+    case SIGN_SYMPTOM:
+        keep_first(&clues->symptom, found);
+        clues->has_symptom = true;
+        break;
+    case SIGN_GIVING_UP:
+        keep_first(&clues->lack, clues->warning);
+        break;
+    case SIGN_OWN_ERROR:
+        if (clues->in_aftershock)
+            break;
+        clues->fatal = (struct diagnosis){ 0 };
+        if (text_equal(clues->lack.cause, CAUSE_NO_NETWORK)) /* a wrong module can explain one */
+            clues->lack = (struct diagnosis){ 0 };
+        break;
+    case SIGN_AFTERSHOCK:
+        clues->in_aftershock = true;
+        break;
+    }
+}
+
+/* The last RECENT lines of LOG are those that the run ended with. */
+static void read_log(struct clues *clues, struct bytes log, size_t recent)
+{
+    struct texts lines = plain_lines(clues->arena, log);
+
+    for (size_t i = 0, at; i < lines.count; i++) {
+        const struct signature *signature = signature_find(lines.items[i], &at);
+
+        if (!signature)
+            continue;
+        const char *part = around(clues->arena, lines.items[i], at);
+        const char *next = i + 1 < lines.count ? lines.items[i + 1] : "";
+        const char *warning = strcasestr(part, "warning");
+        struct diagnosis found = { signature->cause,
+                                   detail_of(clues->arena, part, signature->cause, next) };
+
+        if (warning && signature_find(warning, &at) == signature)
+            clues->warning = signature->sign == SIGN_LACK ? found : clues->warning;
+        else if (lines.count - i <= recent)
+            weigh_recent(clues, signature->sign, found);
+        else if (signature->sign == SIGN_LACK)
+            keep_first(&clues->old_lack, found);
+    }
+}
+
+bool needs_diagnosis(enum outcome outcome)
+{
+    return outcome == OUTCOME_FAILED || outcome == OUTCOME_TIMEOUT || outcome == OUTCOME_LOST;
+}
+
+struct diagnosis diagnose(struct arena *arena, enum outcome outcome, const char *verdict,
+                          struct excerpt log)
+{
+    struct clues clues = { arena, verdict };
+
+    if (!needs_diagnosis(outcome))
+        return (struct diagnosis){ 0 };
+    read_log(&clues, log.head, 0);
+    read_log(&clues, log.tail, RECENT_LINES);
+
+    /* Without an exit status, nothing says that the program's own errors ended it. */
+    if (verdict || clues.kill.cause || outcome != OUTCOME_FAILED)
+        return (struct diagnosis){ text_or(verdict, clues.kill.cause), clues.kill.detail };
+    if (clues.fatal.cause)
+        return clues.fatal;
+    if (clues.has_symptom && clues.old_lack.cause)
+        return clues.old_lack;
+    return clues.lack.cause || !clues.symptom.cause ? clues.lack : clues.symptom;
+}
