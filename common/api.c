@@ -24,13 +24,13 @@ int parse_job_states(struct arena *arena, const char *text, void *out, struct er
 }
 
 #define RECORD struct job_view
-const struct schema job_view_schema = SCHEMA(
-    FIELD(id), FIELD(group), FIELD(name), FIELD(user), FIELD(project), FIELD(tags),
-    ENUM_FIELD(state, job_state_names), FIELD(cluster), FIELD(scheduler_id), FIELD(gpus),
-    FIELD(gpu_model), MAYBE_FIELD(exit_code), FIELD(reason), TIME_FIELD(submitted_at),
-    TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost),
-    FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema),
-    FIELD(detail), FIELD(advice));
+const struct schema job_view_schema =
+    SCHEMA(FIELD(id), FIELD(group), FIELD(name), FIELD(user), FIELD(project), FIELD(tags),
+           ENUM_FIELD(state, job_state_names), FIELD(cluster), FIELD(scheduler_id), FIELD(gpus),
+           FIELD(gpu_model), MAYBE_FIELD(exit_code), FIELD(reason), TIME_FIELD(submitted_at),
+           TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours),
+           AMOUNT_FIELD(cost), FIELD(cost_unit), FIELD(origin), FIELD(stale),
+           RECORD_FIELD(resources, resources_schema), FIELD(detail), FIELD(advice));
 #undef RECORD
 
 #define RECORD struct run_view

@@ -1,0 +1,25 @@
+/* Why a job failed and what it did with its GPUs, in words. */
+#ifndef CLI_OUTPUT_INSIGHT_H
+#define CLI_OUTPUT_INSIGHT_H
+
+#include "berth/api.h"
+#include "berth/gpu_use.h"
+
+/* Its reason, with the meaning of a code: "gpu_oom (it ran out of GPU memory)". NULL for none. */
+const char *job_reason(struct arena *arena, const struct job_view *job);
+
+/* Says the deciding line and what to try next, if there are any, on standard error. */
+void say_diagnosis(const struct job_view *job);
+
+/* Lines of `show`; NULL where there is nothing to say. */
+struct gpu_lines {
+    const char *utilisation, *memory, *note;
+};
+
+struct gpu_lines gpu_lines(struct arena *arena, const struct gpu_use *use);
+
+/* The same from a job as the server sends it, whose GPUs may not have been sampled. */
+int gpu_lines_of_job(struct arena *arena, const json_t *job, struct gpu_lines *lines,
+                     struct error *err);
+
+#endif
