@@ -20,6 +20,7 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     lab.agent(yen)
     lab.admin.berth("credits", "grant", "yen", 10)
     lab.admin.berth("credits", "rate", "yen", "--gpu-hour", 2)
+    lab.admin.berth("credits", "budget", "--user", "ada", 1000)
     ada.berth("get", ada.shell("echo | tee result", "--gpus", 1))
     ada.berth("submit", "--array", "1-2", "--after", 1, "--", "true")
     running = ada.shell("sleep 600")
@@ -32,6 +33,7 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
               if method == "GET" and role != "AGENT"]
     for method, path, body in calls:
         target = path.replace("{id}", str(running if path.endswith("/door") else 1))
+        target += "?cluster=yen" * path.endswith("/days")
         status, answer = lab.server.request(method, target, body, ada.token)
         responses = DOCUMENT["paths"][path][method.lower()]["responses"]
         content = responses[str(status)]["content"]
