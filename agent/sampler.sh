@@ -175,16 +175,17 @@ take_sample() {
 }
 
 # Keeps the record of $1 GPUs in the file $2, until it is sent SIGTERM or the wrapper is gone.
-# Run it in the background. It samples often at first, so that a short job has a record too.
+# Run it in the background. It samples often at first, so that a short job has a record too, but
+# the $3 tasks of a pack do so together no more often than one job.
 sample_gpus() {
-    local began=$SECONDS pause
+    local began=$SECONDS pause child hung
 
-    (($1 > 0)) && type -P nvidia-smi || return 0
+    type -P nvidia-smi || return 0
     trap '' USR1 USR2
     trap '[[ ${child-} ]] && kill -KILL "$child"' EXIT
     start_record
     while kill -0 $$; do
-        pause=$((1 + (SECONDS - began) / 10))
+        pause=$(($3 + (SECONDS - began) / 10))
         sleep $((pause > 0 && pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE)) &
         child=$!
         wait "$child"

@@ -1,7 +1,5 @@
 #include "berth/gpu_use.h"
 
-#include "berth/limits.h"
-
 #define LONGEST_RUN_S (2 * LIMIT_TIME_S) /* a site may let a job overrun */
 
 #define RECORD struct gpu_sample

@@ -124,27 +124,23 @@ static void read_log(struct clues *clues, struct bytes log, size_t recent)
     }
 }
 
-bool needs_diagnosis(enum outcome outcome)
+struct diagnosis diagnose(struct arena *arena, struct excerpt log)
 {
-    return outcome == OUTCOME_FAILED || outcome == OUTCOME_TIMEOUT || outcome == OUTCOME_LOST;
-}
+    struct clues clues = { arena };
 
-struct diagnosis diagnose(struct arena *arena, enum outcome outcome, const char *verdict,
-                          struct excerpt log)
-{
-    struct clues clues = { arena, verdict };
-
-    if (!needs_diagnosis(outcome))
-        return (struct diagnosis){ 0 };
     read_log(&clues, log.head, 0);
     read_log(&clues, log.tail, RECENT_LINES);
-
-    /* Without an exit status, nothing says that the program's own errors ended it. */
-    if (verdict || clues.kill.cause || outcome != OUTCOME_FAILED)
-        return (struct diagnosis){ text_or(verdict, clues.kill.cause), clues.kill.detail };
-    if (clues.fatal.cause)
-        return clues.fatal;
+    if (clues.kill.cause || clues.fatal.cause)
+        return clues.kill.cause ? clues.kill : clues.fatal;
     if (clues.has_symptom && clues.old_lack.cause)
         return clues.old_lack;
     return clues.lack.cause || !clues.symptom.cause ? clues.lack : clues.symptom;
+}
+
+struct diagnosis diagnose_kill(struct arena *arena, const char *verdict, struct excerpt log)
+{
+    struct clues clues = { arena, verdict, .kill.cause = verdict };
+
+    read_log(&clues, log.tail, RECENT_LINES);
+    return clues.kill;
 }

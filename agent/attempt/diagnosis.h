@@ -2,7 +2,7 @@
 #ifndef AGENT_ATTEMPT_DIAGNOSIS_H
 #define AGENT_ATTEMPT_DIAGNOSIS_H
 
-#include "berth/protocol.h"
+#include "berth/buf.h"
 
 #define LIMIT_DETAIL 500 /* bytes kept of the deciding line */
 
@@ -16,12 +16,10 @@ struct diagnosis {
     const char *detail; /* the line that shows it, inert; NULL if the log has none */
 };
 
-/* Whether a run that ended so has a cause to look for. Many signatures are also in the logs of
- * jobs that succeed. */
-bool needs_diagnosis(enum outcome outcome);
+/* Of a job that exited with an error. */
+struct diagnosis diagnose(struct arena *arena, struct excerpt log);
 
-/* VERDICT is the cause that the scheduler gave, or NULL. It wins over the log. */
-struct diagnosis diagnose(struct arena *arena, enum outcome outcome, const char *verdict,
-                          struct excerpt log);
+/* Heeds only the scheduler's lines. VERDICT is the cause that it has given, which wins; or NULL. */
+struct diagnosis diagnose_kill(struct arena *arena, const char *verdict, struct excerpt log);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "berth/batch.h"
+#include "berth/cause.h"
 #include "berth/clock.h"
 #include "berth/limits.h"
 #include "berth/utf8.h"
@@ -133,6 +134,20 @@ static void judge_purged(const struct hearing *hearing)
 
 /* The script has started. */
 
+static const char *cause_of(const struct sighting *sighting)
+{
+    switch (sighting->state) {
+    case SIGHTED_TIMEOUT:
+        return CAUSE_TIME_LIMIT;
+    case SIGHTED_OUT_OF_MEMORY:
+        return CAUSE_HOST_OOM;
+    case SIGHTED_EVICTED:
+        return text_equal(sighting->detail, "PREEMPTED") ? CAUSE_PREEMPTED : CAUSE_NODE_FAILURE;
+    default:
+        return NULL;
+    }
+}
+
 static void judge_by_scheduler(const struct hearing *hearing, const struct passage *last,
                                const struct sighting *sighting)
 {
@@ -140,15 +155,15 @@ static void judge_by_scheduler(const struct hearing *hearing, const struct passa
     const char *limit = format_duration(hearing->arena, hearing->evidence->order->shape.time_s);
 
     hearing->report->exit_code = last->exit_code;
-    if (sighting->state == SIGHTED_EVICTED)
-        hearing->report->cause = CAUSE_NODE_FAILURE;
+    hearing->report->cause = cause_of(sighting);
     if (sighting->state == SIGHTED_TIMEOUT)
         conclude(hearing, OUTCOME_TIMEOUT,
                  text_format(hearing->arena, "reached its time limit of %s", limit));
     else if (sighting->state == SIGHTED_CANCELLED)
         conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
     else if (sighting->state == SIGHTED_OUT_OF_MEMORY)
-        conclude(hearing, OUTCOME_FAILED, "ran out of memory; ask for more with --mem");
+        conclude(hearing, OUTCOME_FAILED,
+                 with_detail(hearing, "the scheduler says it ran out of memory"));
     else if (sighting->state == SIGHTED_EVICTED)
         conclude(hearing, OUTCOME_FAILED, with_detail(hearing, "it lost its node"));
     else if (code == NONE)
@@ -168,6 +183,7 @@ static void judge_started(const struct hearing *hearing, const struct passage *l
     report->stage = STAGE_RUNNING;
     if (last->warned) {
         report->exit_code = last->exit_code;
+        report->cause = CAUSE_TIME_LIMIT;
         conclude(hearing, OUTCOME_TIMEOUT, describe_warning(hearing));
     } else if (exited
                && (!last->signalled
@@ -226,6 +242,7 @@ static struct seat_report judge_seat(const struct hearing *hearing, const struct
         seat.outcome = OUTCOME_CANCELLED;
     } else if (end->warned) {
         seat.outcome = OUTCOME_TIMEOUT;
+        seat.cause = CAUSE_TIME_LIMIT;
         seat.reason = describe_warning(hearing);
     } else {
         seat.outcome = end->exit_code == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED;

@@ -3,9 +3,11 @@
 #ifndef BERTH_GPU_USE_H
 #define BERTH_GPU_USE_H
 
+#include "berth/limits.h"
 #include "berth/record.h"
 
 #define LIMIT_GPU_SAMPLES 120 /* as in agent/sampler.sh */
+#define LIMIT_GPU_RECORD (16 * KIB)
 
 /* The mean utilisation and the peak of memory since the sample before. */
 struct gpu_sample {

@@ -65,7 +65,8 @@ static const char *larger_gpu(const struct failure *failure)
 
 static const char *for_gpu_oom(const struct failure *failure)
 {
-    const char *shared = failure->attempt->seats.count > 1 ? "It shared its GPU with other tasks. " : "";
+    const char *shared =
+        failure->attempt->seats.count > 1 ? "It shared its GPU with other tasks. " : "";
 
     if (failure->attempt->shape.gpus == 0)
         return text_format(failure->arena, "It asked for no GPU of its own: %s --gpus 1",
@@ -85,15 +86,16 @@ static const char *for_host_oom(const struct failure *failure)
 {
     const struct attempt *attempt = failure->attempt;
     struct party party = failure->again;
-    int64_t had_mib = MAX(party.resources.mem_mib,
-                          shape_cpus(&attempt->shape) * attempt->offer.mem_per_cpu_mib);
+    int64_t had_mib =
+        MAX(party.resources.mem_mib, shape_cpus(&attempt->shape) * attempt->offer.mem_per_cpu_mib);
     int64_t had_gb = had_mib ? DIVIDE_UP(had_mib, KIB) : USUAL_MEM_GB;
     int64_t gb = most_on_offer(failure, &party, &party.resources.mem_mib, KIB, had_gb);
 
     if (!gb)
         return "No node with much more memory can take this job. Load less at once, or use fewer "
                "workers, and submit it again.";
-    return text_format(failure->arena, "Ask for more memory: %s --mem %" PRId64 "G", failure->rerun, gb);
+    return text_format(failure->arena, "Ask for more memory: %s --mem %" PRId64 "G", failure->rerun,
+                       gb);
 }
 
 static const char *for_time_limit(const struct failure *failure)
@@ -103,8 +105,10 @@ static const char *for_time_limit(const struct failure *failure)
                                     DIVIDE_UP(failure->attempt->shape.time_s, 60));
 
     if (!minutes)
-        return text_format(failure->arena, "No offer gives it more time. If it can go on from a "
-                           "checkpoint: %s --resume %" PRId64, failure->rerun, party.policy.resume + 3);
+        return text_format(failure->arena,
+                           "No offer gives it more time. If it can go on from a "
+                           "checkpoint: %s --resume %" PRId64,
+                           failure->rerun, party.policy.resume + 3);
     return text_format(failure->arena, "Ask for more time: %s --time %s", failure->rerun,
                        format_duration(failure->arena, minutes * 60));
 }
@@ -118,7 +122,8 @@ static const char *for_cpu_limit(const struct failure *failure)
     if (!cpus)
         return text_format(failure->arena, "Use fewer threads: %s --set OMP_NUM_THREADS=1",
                            failure->rerun);
-    return text_format(failure->arena, "Ask for more CPUs: %s --cpus %" PRId64, failure->rerun, cpus);
+    return text_format(failure->arena, "Ask for more CPUs: %s --cpus %" PRId64, failure->rerun,
+                       cpus);
 }
 
 static const char *for_unsupported_gpu(const struct failure *failure)
@@ -130,7 +135,8 @@ static const char *for_unsupported_gpu(const struct failure *failure)
     struct choices choices = open_to(failure, &party);
 
     FOR_EACH (choice, choices)
-        if (choice->view.offer.gpu && !text_equal(choice->view.offer.gpu, failure->attempt->offer.gpu))
+        if (choice->view.offer.gpu
+            && !text_equal(choice->view.offer.gpu, failure->attempt->offer.gpu))
             texts_add_once(failure->arena, &models, choice->view.offer.gpu);
     if (models.count == 0)
         return "Install a build that supports that GPU, and submit it again.";
@@ -151,17 +157,24 @@ static const struct {
     { CAUSE_UNSUPPORTED_GPU, for_unsupported_gpu },
     { CAUSE_NODE_FAILURE, NULL, "The job was not at fault. Run it again: # --retry 2" },
     { CAUSE_PREEMPTED, NULL, "The job was not at fault. Run it again: # --retry 2" },
-    { CAUSE_DISK_FULL, NULL, "Free some space on @, or --set TMPDIR and PIP_CACHE_DIR to a larger disk, then: #" },
-    { CAUSE_NO_NETWORK, NULL, "Compute nodes often have no network. Download first: berth prepare --cluster @ -- COMMAND" },
-    { CAUSE_MISSING_MODULE, NULL, "Load another module, or give this one an alias in the agent's profile. To list them: "
+    { CAUSE_DISK_FULL, NULL,
+      "Free some space on @, or --set TMPDIR and PIP_CACHE_DIR to a larger disk, then: #" },
+    { CAUSE_NO_NETWORK, NULL,
+      "Compute nodes often have no network. Download first: berth prepare --cluster @ -- COMMAND" },
+    { CAUSE_MISSING_MODULE, NULL,
+      "Load another module, or give this one an alias in the agent's profile. To list them: "
       "berth run --cluster @ -- bash -lc 'module avail'" },
-    { CAUSE_MISSING_ENV, NULL, "Create it on @ with `berth prepare`. To list those that are there: "
+    { CAUSE_MISSING_ENV, NULL,
+      "Create it on @ with `berth prepare`. To list those that are there: "
       "berth run --cluster @ -- bash -lc 'conda env list'" },
-    { CAUSE_MISSING_PACKAGE, NULL, "Activate the environment that has it, or install it: "
+    { CAUSE_MISSING_PACKAGE, NULL,
+      "Activate the environment that has it, or install it: "
       "berth prepare --cluster @ -- pip install PACKAGE" },
-    { CAUSE_SHELL_SETUP, NULL, "Start the script with \"source /etc/profile\", load conda's module if @ has one, and "
+    { CAUSE_SHELL_SETUP, NULL,
+      "Start the script with \"source /etc/profile\", load conda's module if @ has one, and "
       "before `conda activate` put: eval \"$(conda shell.bash hook)\"" },
-    { CAUSE_OLD_LIBRARY, NULL, "After `conda activate`, put: export LD_LIBRARY_PATH=$CONDA_PREFIX/lib:$LD_LIBRARY_PATH" },
+    { CAUSE_OLD_LIBRARY, NULL,
+      "After `conda activate`, put: export LD_LIBRARY_PATH=$CONDA_PREFIX/lib:$LD_LIBRARY_PATH" },
 };
 
 static const char *fill_in(const struct failure *failure, const char *sentence)
@@ -175,14 +188,12 @@ static const char *fill_in(const struct failure *failure, const char *sentence)
 const char *advice_for(struct arena *arena, const struct lab *lab, const struct party *party,
                        const struct job *job, const struct attempt *attempt)
 {
-    struct failure failure = {
-        arena, lab, attempt,
-        .again = { .user_id = party->user_id, .user = party->user, .project = party->project,
-                   .resources = party->resources, .clusters = party->clusters, .needs = party->needs,
-                   .policy = party->policy, .protocol = party->protocol },
-        .rerun = text_format(arena, "berth rerun %" PRId64, job->id),
-    };
+    struct failure failure = { arena, lab, attempt, *party,
+                               text_format(arena, "berth rerun %" PRId64, job->id) };
 
+    failure.again.attempts.count = 0;
+    failure.again.home_cluster = NULL;
+    failure.again.outgrown_gb = 0;
     for (size_t i = 0; i < COUNT(advisers); i++)
         if (text_equal(advisers[i].cause, job->reason))
             return advisers[i].work_out ? advisers[i].work_out(&failure)

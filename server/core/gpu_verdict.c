@@ -32,7 +32,7 @@ static const char *idle_note(struct arena *arena, const struct job_view *job,
                            running ? "has left" : "left", gpus, running ? " so far" : "");
     if (record->gpus_used < record->gpus && job->gpus > record->gpus)
         return text_format(arena,
-                           "It left %" PRId64 " of the %" PRId64 " GPUs of its first node idle.",
+                           "It left %" PRId64 " of the %" PRId64 " GPUs that were sampled idle.",
                            record->gpus - record->gpus_used, record->gpus);
     if (record->gpus_used < record->gpus)
         return text_format(

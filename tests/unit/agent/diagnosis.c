@@ -15,7 +15,7 @@ struct example {
 
 static struct diagnosis of_failure(const char *log)
 {
-    return diagnose(arena, OUTCOME_FAILED, NULL, (struct excerpt){ .tail = bytes_of(log) });
+    return diagnose(arena, (struct excerpt){ .tail = bytes_of(log) });
 }
 
 static const char *training(int lines)
@@ -190,27 +190,17 @@ static void test_what_a_job_long_outlived_counts_only_if_it_explains_the_end(voi
         of_failure(text_format(arena, NO_MODULE "\n%snvcc: command not found", training(600)))
             .detail,
         NO_MODULE);
-    assert_text(diagnose(arena, OUTCOME_FAILED, NULL, long_log).detail, NO_MODULE);
+    assert_text(diagnose(arena, long_log).detail, NO_MODULE);
 }
 
 static void test_the_schedulers_verdict_wins_and_the_log_gives_its_line(void **state)
 {
     struct excerpt log = { .tail = bytes_of(OOM "\n" OOM_KILL "\n") };
-    struct diagnosis timeout = diagnose(arena, OUTCOME_TIMEOUT, CAUSE_TIME_LIMIT, log);
+    struct diagnosis timeout = diagnose_kill(arena, CAUSE_TIME_LIMIT, log);
 
     assert_text(timeout.cause, "time_limit");
     assert_null(timeout.detail);
-    assert_text(diagnose(arena, OUTCOME_FAILED, CAUSE_HOST_OOM, log).detail, OOM_KILL);
-}
-
-static void test_only_a_job_that_failed_is_diagnosed(void **state)
-{
-    struct excerpt own = { .tail = bytes_of(OOM) }, killed = { .tail = bytes_of(OOM_KILL) };
-
-    assert_null(diagnose(arena, OUTCOME_SUCCEEDED, NULL, killed).cause);
-    assert_null(diagnose(arena, OUTCOME_CANCELLED, NULL, killed).cause);
-    assert_null(diagnose(arena, OUTCOME_LOST, NULL, own).cause);
-    assert_text(diagnose(arena, OUTCOME_LOST, NULL, killed).cause, "host_oom");
+    assert_text(diagnose_kill(arena, CAUSE_HOST_OOM, log).detail, OOM_KILL);
 }
 
 static void test_the_deciding_line_is_short_and_inert_whatever_the_log_holds(void **state)
@@ -219,7 +209,7 @@ static void test_the_deciding_line_is_short_and_inert_whatever_the_log_holds(voi
     const char *wide = text_format(arena, "é%s" OOM "%s", repeated('x', MIB), repeated('y', MIB));
     struct excerpt log = { .tail = { binary, sizeof binary - 1 } };
 
-    assert_text(diagnose(arena, OUTCOME_FAILED, NULL, log).detail, OOM " ?]0;title?? !");
+    assert_text(diagnose(arena, log).detail, OOM " ?]0;title?? !");
     assert_text(
         of_failure("\033[1;35mModuleNotFoundError\033[0m: \033[35mNo module named 'torch'\033[0m")
             .detail,
@@ -239,7 +229,6 @@ int main(void)
         TEST(test_of_several_signatures_the_one_that_ended_the_job_decides),
         TEST(test_what_a_job_long_outlived_counts_only_if_it_explains_the_end),
         TEST(test_the_schedulers_verdict_wins_and_the_log_gives_its_line),
-        TEST(test_only_a_job_that_failed_is_diagnosed),
         TEST(test_the_deciding_line_is_short_and_inert_whatever_the_log_holds),
     };
 

@@ -148,7 +148,7 @@ static void test_after_a_signal_the_scheduler_says_what_it_was(void **state)
         { { .record = SIGNALLED, .status = 143, .misses = 10 }, "failed", "143" },
         { { .record = SIGNALLED, .status = 137, .sighting = SEEN(OUT_OF_MEMORY) },
           "failed",
-          "--mem" },
+          "out of memory" },
         { { .record = SIGNALLED, .sighting = SEEN(TIMEOUT) }, "timeout", "1h" },
         { { .record = SIGNALLED, .sighting = SEEN(EXITED) }, "succeeded" },
         { { .record = SIGNALLED, .misses = 10 }, "lost" }, /* 0 may mean a saved checkpoint */
@@ -177,6 +177,28 @@ static void test_a_start_without_an_exit_record_is_lost_only_once_surely_dead(vo
 
     for (EACH_CASE(c, cases))
         assert_ruling(c);
+}
+
+static void test_the_schedulers_verdict_is_a_cause(void **state)
+{
+    const struct {
+        const struct sighting *sighting;
+        const char *cause;
+    } cases[] = {
+        { SEEN(TIMEOUT), "time_limit" },
+        { SEEN(OUT_OF_MEMORY), "host_oom" },
+        { SEEN(EVICTED), "node_failure" },
+        { &(struct sighting){ .state = SIGHTED_EVICTED, .detail = "PREEMPTED" }, "preempted" },
+        { SEEN(CANCELLED), NULL },
+        { SEEN(EXITED), NULL },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct evidence evidence = evidence_of(
+            (struct trial){ .record = SIGNALLED, .status = 137, .sighting = c->sighting });
+
+        assert_text(judge(arena, &evidence).report.cause, c->cause);
+    }
 }
 
 static void test_without_its_gate_only_a_job_still_pending_never_ran(void **state)
@@ -270,6 +292,7 @@ int main(void)
         TEST(test_an_exit_record_without_a_signal_ends_the_job_at_once),
         TEST(test_after_a_signal_the_scheduler_says_what_it_was),
         TEST(test_a_start_without_an_exit_record_is_lost_only_once_surely_dead),
+        TEST(test_the_schedulers_verdict_is_a_cause),
         TEST(test_without_its_gate_only_a_job_still_pending_never_ran),
         TEST(test_a_listing_is_hurried_only_when_nothing_else_can_settle_it),
         TEST(test_an_unsent_attempt_ends_as_it_was_recorded),
