@@ -1,6 +1,6 @@
 # The sampler: keeps a record of what a job does with its own GPUs, for wrapper.sh.
 #
-# It runs beside the job and nothing waits for it, so nvidia-smi may be missing, fail or hang.
+# It runs beside the job and nothing waits for it, so nvidia-smi may fail or hang.
 # The record is a struct gpu_record (berth/gpu_use.h) in JSON, of a bounded size.
 #
 # shellcheck shell=bash
@@ -180,7 +180,6 @@ take_sample() {
 sample_gpus() {
     local began=$SECONDS pause child hung
 
-    type -P nvidia-smi || return 0
     trap '' USR1 USR2
     trap '[[ ${child-} ]] && kill -KILL "$child"' EXIT
     start_record

@@ -5,6 +5,7 @@
 #include "berth/cause.h"
 #include "berth/limits.h"
 #include "berth/log.h"
+#include "output/jobs.h"
 
 #define SPARKLINE_WIDTH 40
 
@@ -82,17 +83,19 @@ struct gpu_lines gpu_lines(struct arena *arena, const struct gpu_use *use)
     return lines;
 }
 
-int gpu_lines_of_job(struct arena *arena, const json_t *job, struct gpu_lines *lines,
-                     struct error *err)
+int print_gpu_use(struct arena *arena, const json_t *job, struct error *err)
 {
     const json_t *json = json_object_get(job, "gpu_use");
     struct gpu_use use;
 
-    *lines = (struct gpu_lines){ 0 };
     if (!json_is_object(json))
         return 0;
     if (record_from_json(arena, &gpu_use_schema, json, &use, err) < 0)
         return -1;
-    *lines = gpu_lines(arena, &use);
+    struct gpu_lines lines = gpu_lines(arena, &use);
+
+    print_fact(arena, "GPU use", lines.utilisation);
+    print_fact(arena, "GPU memory", lines.memory);
+    print_fact(arena, "note", lines.note);
     return 0;
 }

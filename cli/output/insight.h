@@ -18,8 +18,7 @@ struct gpu_lines {
 
 struct gpu_lines gpu_lines(struct arena *arena, const struct gpu_use *use);
 
-/* The same from a job as the server sends it, whose GPUs may not have been sampled. */
-int gpu_lines_of_job(struct arena *arena, const json_t *job, struct gpu_lines *lines,
-                     struct error *err);
+/* Prints them for a job as the server sends it, if its GPUs were sampled. */
+int print_gpu_use(struct arena *arena, const json_t *job, struct error *err);
 
 #endif

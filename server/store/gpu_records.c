@@ -14,9 +14,8 @@ int store_gpu_record_put(struct tx *tx, struct run_key key, const struct gpu_rec
 int store_idleness_put(struct tx *tx, struct run_key key, int64_t idle_s, struct error *err)
 {
     struct query put = QUERY(
-        "UPDATE jobs SET idle_since = now() - $4::bigint * interval '1 second'"
-        " WHERE id = $1 AND permit = $2 AND state = 'running' AND (idle_since IS NULL) <> ($4 IS "
-        "NULL)"
+        "UPDATE jobs SET idle_since = now() - $4 * interval '1 second' WHERE id = $1"
+        " AND permit = $2 AND state = 'running' AND (idle_since IS NULL) <> ($4::bigint IS NULL)"
         " AND EXISTS (SELECT FROM runs WHERE attempt = $2 AND number = $3 AND ended_at IS NULL)",
         INT(key.job_id), TEXT(key.token), INT(key.run), INT(idle_s > 0 ? idle_s : NONE));
 
@@ -27,10 +26,9 @@ int store_gpu_record_of_job(struct tx *tx, int64_t job_id, struct gpu_record *re
                             struct error *err)
 {
     struct query query =
-        QUERY("SELECT record FROM gpu_records WHERE job_id = $1 AND attempt = (SELECT attempt FROM "
-              "seats s"
-              "  JOIN runs USING (attempt) WHERE s.job_id = $1 ORDER BY started_at DESC LIMIT 1)"
-              " ORDER BY run DESC LIMIT 1",
+        QUERY("SELECT record FROM gpu_records WHERE job_id = $1 AND attempt = (SELECT attempt"
+              "  FROM seats s JOIN runs USING (attempt) WHERE s.job_id = $1"
+              "  ORDER BY started_at DESC LIMIT 1) ORDER BY run DESC LIMIT 1",
               INT(job_id));
     const char *text;
     int found = db_text(tx, query, &text, err);

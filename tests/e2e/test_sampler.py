@@ -117,3 +117,12 @@ def test_a_hanging_nvidia_smi_is_killed_and_sampling_goes_on(sampler):
         while kill -0 "$hung"; do sleep 0.01; done
         take_sample 2 2 && print_record""")
     assert [sample["at_s"] for sample in record["samples"]] == [2]
+
+
+def test_stopping_the_sampler_ends_a_call_that_is_under_way(sampler):
+    assert sampler("echo $$ >pid; exec sleep 600", """
+        sample_gpus 1 record 1 &
+        until [ -s pid ]; do sleep 0.01; done
+        kill $!
+        while [ -e /proc/$(<pid)/cwd ]; do sleep 0.01; done
+        echo true""")

@@ -1,0 +1,138 @@
+#include "core/advice.h"
+
+#include "core/placement.h"
+#include "sites.h"
+
+static struct lab lab;
+static struct party party;
+static struct attempt attempt;
+
+static struct offer *add_gpus(const char *cluster, const char *model, int64_t gb, int64_t free)
+{
+    struct offer *offer = main_offer(add_site(&lab, cluster, model, free));
+
+    offer->gpu_mem_gb = gb;
+    return offer;
+}
+
+/* Job 12 has run for an hour on one of yen's GPUs of 24G. */
+static struct offer *begin(void)
+{
+    lab = (struct lab){ 0 };
+    struct offer *offer = add_gpus("yen", "a30", 24, 4);
+
+    party = (struct party){ .user = "ada", .resources = { .gpus = 1, .time_s = 3600 } };
+    attempt = (struct attempt){ "a", 1, "yen", .offer = *offer,
+                                .shape = { .nodes = 1, .gpus = 1, .time_s = 3600 } };
+    return offer;
+}
+
+static const char *advice(const char *cause)
+{
+    return advice_for(arena, &lab, &party, &(struct job){ 12, .reason = cause }, &attempt);
+}
+
+static const char *command(const char *cause)
+{
+    return past(advice(cause), "berth rerun 12");
+}
+
+static void test_it_names_the_next_larger_gpu_that_the_job_may_use(void **state)
+{
+    begin();
+    assert_contains(advice("gpu_oom"), "No larger GPU");
+    add_gpus("jz", "h100", 80, 0);
+    add_gpus("rtu", "a40", 48, 0);
+    assert_text(command("gpu_oom"), " --gpu-mem 48G");
+    LIST_LAST(lab.sites)->survey.serves = words("bob");
+    assert_text(command("gpu_oom"), " --gpu-mem 80G");
+    party.resources.gpu_models = words("a30");
+    assert_text(command("gpu_oom"), " --gpu h100 --gpu-mem 80G");
+    party.clusters = words("yen");
+    assert_contains(advice("gpu_oom"), "No larger GPU");
+    LIST_ADD(arena, attempt.seats, { 12 });
+    LIST_ADD(arena, attempt.seats, { 13 });
+    assert_contains(advice("gpu_oom"), "Run it alone");
+    attempt.shape.gpus = 0;
+    assert_text(command("gpu_oom"), " --gpus 1");
+}
+
+static void test_it_asks_for_twice_as_much_or_the_most_on_offer(void **state)
+{
+    struct offer *offer = begin();
+
+    assert_text(command("time_limit"), " --time 2h");
+    offer->max_time_s = 5400;
+    assert_text(command("time_limit"), " --time 1h30m");
+    offer->max_time_s = 3600;
+    assert_text(command("time_limit"), " --resume 3");
+
+    assert_contains(advice("host_oom"), "No node");
+    lab.sites.items->survey.nodes.items->mem_mib = 100 * KIB;
+    party.resources.mem_mib = 40 * KIB;
+    assert_text(command("host_oom"), " --mem 80G");
+    party.resources.mem_mib = 80 * KIB;
+    assert_text(command("host_oom"), " --mem 100G");
+    assert_text(command("cpu_limit"), " --cpus 2");
+}
+
+static void test_other_causes_name_the_job_or_its_cluster(void **state)
+{
+    begin();
+    add_gpus("rtu", "a40", 48, 0);
+    assert_text(command("unsupported_gpu"), " --gpu a40");
+    assert_text(command("preempted"), " --retry 2");
+    assert_contains(advice("missing_module"), "berth run --cluster yen -- bash -lc 'module avail'");
+    assert_contains(advice("no_network"), "berth prepare --cluster yen");
+    assert_null(advice("exit status 1"));
+}
+
+static void test_a_retry_is_kept_to_larger_gpus_only_if_one_could_take_it(void **state)
+{
+    begin();
+    party.outgrown_gb = 24;
+    assert_int_equal(placement_rank(arena, &lab, &party).items->view.standing, STANDING_NOW);
+
+    struct offer *larger = add_gpus("rtu", "a40", 48, 0);
+    struct choices choices = placement_rank(arena, &lab, &party);
+
+    assert_text(choices.items[0].view.cluster, "rtu");
+    assert_int_equal(choices.items[0].view.standing, STANDING_QUEUE);
+    assert_text(choices.items[1].view.reason, "it ran out of memory on a GPU of 24G");
+    larger->max_time_s = 60;
+    assert_text(placement_rank(arena, &lab, &party).items->view.cluster, "yen");
+}
+
+static void test_a_job_that_fails_at_once_is_not_given_to_a_rival_as_small(void **state)
+{
+    struct report report = { "a", STAGE_ENDED, OUTCOME_FAILED, .exit_code = 1, .cause = "gpu_oom" };
+
+    begin();
+    party.policy.retry = 1;
+    attempt.handed_over = attempt.online = true;
+    LIST_ADD(arena, party.jobs, { 12, .permit = "a" });
+    LIST_ADD(arena, party.attempts, attempt);
+    LIST_ADD(arena, party.attempts.items->seats, { 12 });
+    attempt.token = "b";
+    LIST_ADD(arena, party.attempts, attempt);
+    LIST_ADD(arena, report.runs, { 0, "node", NOW, NOW + 100 });
+    struct party after =
+        machine_step(arena, &party, &(struct event){ EVENT_REPORT, NOW, .report = &report }).party;
+
+    assert_int_equal(after.jobs.items->outgrown_gb, 24);
+    assert_null(after.jobs.items->permit);
+    assert_int_equal(after.attempts.items[1].want, WANT_WITHDRAW);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_it_names_the_next_larger_gpu_that_the_job_may_use),
+        TEST(test_it_asks_for_twice_as_much_or_the_most_on_offer),
+        TEST(test_other_causes_name_the_job_or_its_cluster),
+        TEST(test_a_retry_is_kept_to_larger_gpus_only_if_one_could_take_it),
+        TEST(test_a_job_that_fails_at_once_is_not_given_to_a_rival_as_small),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
