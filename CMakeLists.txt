@@ -71,7 +71,8 @@ berth_program(berth cli)
 
 berth_program(berth-agent agent PkgConfig::YAML Threads::Threads)
 target_compile_definitions(agent PUBLIC _GNU_SOURCE)
-berth_embed(agent wrapper_files "${PROJECT_SOURCE_DIR}/agent/wrapper.sh")
+berth_embed(agent wrapper_files "${PROJECT_SOURCE_DIR}/agent/sampler.sh"
+            "${PROJECT_SOURCE_DIR}/agent/wrapper.sh")
 file(GLOB presets CONFIGURE_DEPENDS deploy/sites/*.yaml)
 berth_embed(agent site_presets ${presets})
 

@@ -10,6 +10,7 @@
 #   heartbeat, patience   seconds between signs of life; and to wait for the permit
 #   pack                  above 0, its tasks come with the permit, each in a seat's task.sh
 #   interactive           1 if the command gets the terminal
+#   node_gpus             if it has GPUs, how many on this node
 #   warning               if set, a signal for second warn_at; with spares_script and resumes
 #   linger                if set, seconds to wait at the end for a signal that is on its way
 #   variables, command    arrays
@@ -181,16 +182,27 @@ warn() {
     done
 }
 
+watch_gpus() {
+    # shellcheck disable=SC1091  # it is checked by itself
+    source "${BASH_SOURCE[0]%/*}/sampler.sh" &&
+        sample_gpus "$node_gpus" "$folder/gpus.$number" "${seats:-1}"
+}
+
 # Runs one job, and sets $status and $signalled: 1 after a signal, when only the scheduler knows if
 # it was a cancel, the time limit or a requeue; 2 if it has made way for its own resumption.
 attend_job() {
-    local warner=
+    local warner='' sampler=''
     # shellcheck disable=SC1091  # the agent writes it
     ((pack)) && { source "$folder/task.sh" 2>>"$folder/log" || command=(false); }
     if [[ ${warning-} ]]; then
         warn </dev/null >/dev/null 2>&1 &
         warner=$!
     fi
+    if [[ ${node_gpus-} ]] && hash nvidia-smi 2>/dev/null; then
+        watch_gpus </dev/null >/dev/null 2>&1 &
+        sampler=$!
+    fi
+    ((number > 0)) && { wc -c <"$folder/log" >"$folder/logged"; } 2>/dev/null # by earlier runs
     if ((interactive)); then
         run_in_login_shell 4>&2
         status=$?
@@ -199,6 +211,7 @@ attend_job() {
     fi
     ended=$(now)
     [[ $warner ]] && kill "$warner" 2>/dev/null
+    [[ $sampler ]] && kill "$sampler" 2>/dev/null
     if ((status == 128 + 15 || status == 128 + 9)) && ((pack > 1)); then
         sleep 1 # for our own signal, if it was not this task alone that was killed
     elif ((status == 128 + 15 || status == 128 + 9)) || { ((pack <= 1)) && is_leaving; }; then

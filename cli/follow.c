@@ -6,6 +6,7 @@
 #include "berth/clock.h"
 #include "berth/limits.h"
 #include "berth/log.h"
+#include "output/insight.h"
 #include "output/terminal.h"
 
 int parse_job_id(struct arena *arena, const char *text, void *out, struct error *err)
@@ -72,7 +73,7 @@ const char *job_sentence(struct arena *arena, const struct job_view *job)
     if (job->cluster && job->state != JOB_WAITING)
         buf_printf(&text, " on %s", job->cluster);
     if (job->reason)
-        buf_printf(&text, ": %s", job->reason);
+        buf_printf(&text, ": %s", job_reason(arena, job));
     return buf_text(&text);
 }
 
@@ -149,5 +150,6 @@ int job_follow(struct session *session, int64_t id, struct job_view *job, struct
         || job_fetch(session, id, "", job, NULL, err) < 0)
         return -1;
     log_line("%s", job_sentence(session->arena, job));
+    say_diagnosis(job);
     return 0;
 }

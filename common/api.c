@@ -53,14 +53,14 @@ const struct schema group_view_schema = SCHEMA(
 #undef RECORD
 
 #define RECORD struct job_view
-const struct schema job_view_schema = SCHEMA(
-    FIELD(id), FIELD(group), FIELD(name), FIELD(user), FIELD(project), FIELD(tags),
-    ENUM_FIELD(state, job_state_names), FIELD(cluster), FIELD(scheduler_id), FIELD(gpus),
-    FIELD(gpu_model), MAYBE_FIELD(exit_code), FIELD(reason), TIME_FIELD(submitted_at),
-    TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost),
-    FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema),
-    FIELD(task), MAYBE_FIELD(place), RECORD_FIELD(tasks, task_counts_schema), FIELD(detail),
-    FIELD(advice));
+const struct schema job_view_schema =
+    SCHEMA(FIELD(id), FIELD(group), FIELD(name), FIELD(user), FIELD(project), FIELD(tags),
+           ENUM_FIELD(state, job_state_names), FIELD(cluster), FIELD(scheduler_id), FIELD(gpus),
+           FIELD(gpu_model), MAYBE_FIELD(exit_code), FIELD(reason), TIME_FIELD(submitted_at),
+           TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours),
+           AMOUNT_FIELD(cost), FIELD(cost_unit), FIELD(origin), FIELD(stale),
+           RECORD_FIELD(resources, resources_schema), FIELD(task), MAYBE_FIELD(place),
+           RECORD_FIELD(tasks, task_counts_schema), FIELD(detail), FIELD(advice));
 #undef RECORD
 
 #define RECORD struct run_view
@@ -71,7 +71,7 @@ static const struct schema run_view_schema =
 #define RECORD struct attempt_view
 const struct schema attempt_view_schema =
     SCHEMA(FIELD(cluster), FIELD(offer), FIELD(state), FIELD(scheduler_id), FIELD(reason),
-           FIELD(folder), TIME_FIELD(created_at), TIME_FIELD(ended_at),
+           FIELD(cause), FIELD(folder), TIME_FIELD(created_at), TIME_FIELD(ended_at),
            LIST_FIELD(runs, run_view_schema), FIELD(dropped), FIELD(rival), AMOUNT_FIELD(gate_s),
            AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost), FIELD(cost_unit));
 #undef RECORD

@@ -63,7 +63,7 @@ const struct schema run_schema =
 #define RECORD struct seat_report
 static const struct schema seat_report_schema =
     SCHEMA(FIELD(folder), ENUM_FIELD(outcome, outcome_names), FIELD(reason), MAYBE_FIELD(exit_code),
-           FIELD(ended_ms));
+           FIELD(ended_ms), FIELD(cause), FIELD(detail));
 #undef RECORD
 
 #define RECORD struct report
@@ -71,7 +71,7 @@ const struct schema report_schema =
     SCHEMA(FIELD(token), ENUM_FIELD(stage, stage_names), ENUM_FIELD(outcome, outcome_names),
            FIELD(scheduler_id), FIELD(folder), FIELD(reason), MAYBE_FIELD(exit_code),
            LIST_FIELD(runs, run_schema), FIELD(arrived), FIELD(gate_ms), FIELD(cause),
-           LIST_FIELD(seats, seat_report_schema));
+           FIELD(detail), LIST_FIELD(seats, seat_report_schema));
 #undef RECORD
 
 #define RECORD struct reports
@@ -101,11 +101,13 @@ static int check_seats(const struct report *report, struct error *err)
 {
     FOR_EACH (seat, report->seats)
         if (!fits(seat->folder, 4 * KIB) || !fits(seat->reason, LIMIT_REASON)
+            || !fits(seat->cause, LIMIT_NAME) || !fits(seat->detail, LIMIT_REASON)
             || !is_exit_code(seat->exit_code) || outcome_never_ran(seat->outcome)
             || seat->ended_ms < 0 || seat->ended_ms > LAST_MOMENT_MS)
             return fail(err, ERROR_INVALID, "a figure or text of a seat is out of range");
-    if (report->gate_ms < 0 || report->gate_ms > DAY_MS || !fits(report->cause, LIMIT_NAME))
-        return fail(err, ERROR_INVALID, "gate_ms or cause is out of range");
+    if (report->gate_ms < 0 || report->gate_ms > DAY_MS || !fits(report->cause, LIMIT_NAME)
+        || !fits(report->detail, LIMIT_REASON))
+        return fail(err, ERROR_INVALID, "gate_ms, cause or detail is out of range");
     return 0;
 }
 

@@ -548,6 +548,19 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/gpus:
+    put:
+      summary: Replace the record of what the job in a seat has done with its GPUs in one run
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/seat'
+        - {name: run, in: query, schema: {type: integer}}
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/GpuRecord'}}}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/fetches/{id}/archive:
     put:
       summary: Upload up to 1 MiB of the archive for a fetch
@@ -1022,6 +1035,18 @@ components:
         idle: {type: boolean}
         note: {type: [string, 'null']}
         samples: {type: array, maxItems: 120, items: {$ref: '#/components/schemas/GpuSample'}}
+    GpuRecord:
+      type: object
+      properties:
+        gpus: {type: integer, description: That are sampled}
+        gpus_used: {type: integer, description: That were ever busy}
+        utilisation: {type: [integer, 'null']}
+        peak_memory_mib: {type: [integer, 'null']}
+        memory_mib: {type: [integer, 'null']}
+        measured_s: {type: integer, description: For which utilisation is known}
+        idle_gpu_s: {type: integer, description: Summed over the GPUs}
+        idle_s: {type: integer, description: For which all have been idle now}
+        samples: {type: array, maxItems: 120, items: {$ref: '#/components/schemas/GpuSample'}}
     GpuSample:
       description: The mean utilisation and the peak of memory since the sample before.
       type: object
@@ -1037,6 +1062,7 @@ components:
         state: {type: string}
         scheduler_id: {type: [string, 'null']}
         reason: {type: [string, 'null']}
+        cause: {type: [string, 'null'], description: The code of what the job failed of there}
         folder: {type: [string, 'null']}
         created_at: {type: string, format: date-time}
         ended_at: {type: [string, 'null'], format: date-time}
@@ -1344,6 +1370,7 @@ components:
         arrived: {type: boolean}
         gate_ms: {type: integer}
         cause: {type: [string, 'null']}
+        detail: {type: [string, 'null']}
         seats: {type: array, items: {$ref: '#/components/schemas/SeatReport'}}
     SeatReport:
       type: object
@@ -1353,6 +1380,8 @@ components:
         reason: {type: [string, 'null']}
         exit_code: {type: [integer, 'null']}
         ended_ms: {type: integer}
+        cause: {type: [string, 'null']}
+        detail: {type: [string, 'null']}
     ReportedRun:
       type: object
       properties:

@@ -1,6 +1,7 @@
 #include "apply.h"
 
 #include "berth/clock.h"
+#include "core/advice.h"
 #include "store/agents.h"
 #include "store/credits.h"
 #include "store/fetches.h"
@@ -62,6 +63,23 @@ static int after_the_end(struct tx *tx, int64_t job_id, int64_t group_id, struct
     return news_publish(tx, TOPIC_PLACEMENT, err);
 }
 
+/* Advice depends on what the lab offers, which the state machine does not know. */
+static int advise(struct tx *tx, struct party *party, struct error *err)
+{
+    struct lab lab = { 0 };
+
+    FOR_EACH (job, party->jobs) {
+        const struct attempt *attempt = party_attempt(party, job->permit);
+
+        if (!attempt || job->advice || !cause_in_words(job->reason))
+            continue;
+        if (!lab.now && store_lab_load(tx, &lab, err) < 0)
+            return -1;
+        job->advice = advice_for(tx->arena, &lab, party, job, attempt);
+    }
+    return 0;
+}
+
 static int write_jobs(struct tx *tx, const struct party *before, const struct changes *changes,
                       struct error *err)
 {
@@ -108,7 +126,7 @@ int party_apply(struct tx *tx, struct party *party, struct event event, struct e
     FOR_EACH (use, changes.uses)
         if (store_use_add(tx, use, err) < 0)
             return -1;
-    if (write_jobs(tx, party, &changes, err) < 0)
+    if (advise(tx, &changes.party, err) < 0 || write_jobs(tx, party, &changes, err) < 0)
         return -1;
     *party = changes.party;
     return 0;

@@ -232,11 +232,11 @@ static int write_batch(struct stager *stager, const struct launch *launch, struc
         || (batch->pack
             && file_write(in_folder(stager, SPEC_FILE),
                           bytes_of(record_write(arena, &spec_schema, &stager->sent)), 0600, err)
-                   < 0)
-        || file_write(in_folder(stager, wrapper_files->name), bytes_of(wrapper_files->text), 0644,
-                      err)
-               < 0)
+                   < 0))
         return -1;
+    for (const struct embedded_file *file = wrapper_files; file->name; file++)
+        if (file_write(in_folder(stager, file->name), bytes_of(file->text), 0644, err) < 0)
+            return -1;
     return file_write(launch->batch_path, bytes_of(script), 0755, err);
 }
 

@@ -2,9 +2,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "attempt/gpu_records.h"
 #include "attempt/judge.h"
 #include "attempt/logs.h"
 #include "attempt/permit.h"
+#include "attempt/postmortem.h"
 #include "attempt/stage.h"
 #include "berth/clock.h"
 #include "berth/crypto.h"
@@ -21,6 +23,8 @@ struct watch {
     char token[TOKEN_LENGTH + 1];
     char reported[DIGEST_LENGTH + 1]; /* the digest of the last report that the server took */
     int64_t log_sent[LIMIT_PACK];     /* of each seat */
+    int64_t gpus_sent_ms[LIMIT_PACK];
+    bool end_reported[LIMIT_PACK];
     int64_t removal_at;
     bool stop_sent, over;
     struct tally tally;
@@ -248,6 +252,15 @@ static int send_log(struct look *look, int64_t seat, bool ended, bool *busy, str
     return more;
 }
 
+static int send_gpu_records(struct look *look, int64_t seat, size_t runs, struct error *err)
+{
+    if (look->evidence.order->shape.gpus == 0)
+        return 0;
+    return gpu_records_send(look->arena, look->worker->client, look->watch->token, seat,
+                            batch_seat(look->arena, look->evidence.submission.folder, seat), runs,
+                            &look->watch->gpus_sent_ms[seat], err);
+}
+
 /* Says whether the report should go. A job is final only when all of its log is stored. */
 static int prepare_report(struct look *look, struct report *report, bool *busy, struct error *err)
 {
@@ -255,6 +268,7 @@ static int prepare_report(struct look *look, struct report *report, bool *busy, 
 
     if (found <= 0 || (report->stage == STAGE_ASSIGNED && !report->reason))
         return MIN(found, 0);
+    const char *folder = look->evidence.submission.folder;
     bool ended = report->stage == STAGE_ENDED, whole = true;
     size_t seats = report->runs.count > 0 ? MAX(1, MIN(report->seats.count, LIMIT_PACK)) : 0;
 
@@ -262,12 +276,16 @@ static int prepare_report(struct look *look, struct report *report, bool *busy, 
         struct seat_report *seat = i < report->seats.count ? &report->seats.items[i] : NULL;
         int more = send_log(look, (int64_t)i, ended || (seat && seat->outcome), busy, err);
 
-        if (more < 0)
+        if (more < 0 || send_gpu_records(look, (int64_t)i, report->runs.count, err) < 0)
             return -1;
         if (more && seat)
             seat->outcome = OUTCOME_NONE;
+        if (seat && !look->watch->end_reported[i])
+            postmortem_of_seat(look->arena, batch_seat(look->arena, folder, (int64_t)i), seat);
         whole &= !more;
     }
+    if (ended && whole)
+        postmortem_of_attempt(look->arena, folder, report);
     return !ended || whole;
 }
 
@@ -292,6 +310,8 @@ static int send_reports(struct worker *worker, struct arena *arena, struct repor
             if (text_equal(watch->token, report->token)) {
                 snprintf(watch->reported, sizeof watch->reported, "%s", fingerprint(arena, report));
                 watch->over = report->stage == STAGE_ENDED;
+                for (size_t i = 0; i < MIN(report->seats.count, LIMIT_PACK); i++)
+                    watch->end_reported[i] |= report->seats.items[i].outcome != OUTCOME_NONE;
             }
         }
     }

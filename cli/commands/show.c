@@ -3,6 +3,7 @@
 #include "commands/commands.h"
 #include "follow.h"
 #include "group.h"
+#include "output/insight.h"
 #include "output/jobs.h"
 
 static const char *command_of(struct arena *arena, const struct spec *spec)
@@ -32,7 +33,9 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
     print_fact(arena, "job", text_format(arena, "%" PRId64 ", %s", job->id, job->name));
     printf("%-10s %s%s\n", "state", coloured(arena, job_colour(job), job_state_names[job->state]),
            job->stale ? " (the last that was known: the cluster's agent is offline)" : "");
-    print_fact(arena, "reason", job->reason);
+    print_fact(arena, "reason", job_reason(arena, job));
+    print_fact(arena, "detail", job->detail);
+    print_fact(arena, "advice", job->advice);
     print_fact(arena, "exit code",
                job->exit_code == NONE ? NULL : format_integer(arena, job->exit_code));
     print_fact(arena, "task",
@@ -63,6 +66,7 @@ static void print_attempt(struct arena *arena, const struct attempt_view *attemp
     print_fact(arena, text_format(arena, "attempt %zu", number),
                text_format(arena, "%s/%s, %s", attempt->cluster, attempt->offer, attempt->state));
     print_fact(arena, "  reason", attempt->reason);
+    print_fact(arena, "  cause", attempt->cause);
     print_fact(arena, "  dropped",
                attempt->dropped.count > 0 ? texts_join(arena, attempt->dropped, ", ") : NULL);
     print_fact(arena, "  at gate",
@@ -110,6 +114,8 @@ static int show(struct invocation *call, struct error *err)
                < 0)
         return -1;
     print_job(arena, &job, &spec);
+    if (print_gpu_use(arena, json, err) < 0)
+        return -1;
     for (size_t i = 0; i < attempts.count; i++)
         print_attempt(arena, &attempts.items[i], i + 1);
     return 0;

@@ -147,6 +147,9 @@ static void write_attempt(struct buf *script, const struct batch *batch,
     buf_printf(script, "heartbeat=%" PRId64 "\n", batch->heartbeat_s);
     buf_printf(script, "patience=%d pack=%" PRId64 " interactive=%d\n", GATE_WAIT_S, batch->pack,
                batch->spec->policy.interactive);
+    if (batch->shape->gpus > 0)
+        buf_printf(script, "node_gpus=%" PRId64 "\n",
+                   DIVIDE_UP(batch->shape->gpus, batch->shape->nodes));
     write_warning(script, batch);
 }
 

@@ -77,7 +77,7 @@ struct run_view {
 struct attempt_view {
     const char *cluster, *offer;
     const char *state; /* its stage, or its outcome once it has ended */
-    const char *scheduler_id, *reason, *folder;
+    const char *scheduler_id, *reason, *cause, *folder;
     int64_t created_at, ended_at;
     struct {
         LIST_OF(struct run_view);

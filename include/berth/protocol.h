@@ -5,6 +5,7 @@
 #ifndef BERTH_PROTOCOL_H
 #define BERTH_PROTOCOL_H
 
+#include "berth/cause.h"
 #include "berth/offer.h"
 
 /* 2 has rivals, groups, resumptions and interactive jobs. An agent of 1 is sent none of them. */
@@ -131,9 +132,8 @@ struct seat_report {
     enum outcome outcome; /* none, unless it has ended by itself */
     const char *reason;
     int64_t exit_code, ended_ms;
+    const char *cause, *detail; /* as in a report */
 };
-
-#define CAUSE_NODE_FAILURE "node_failure"
 
 struct report {
     const char *token;
@@ -143,9 +143,10 @@ struct report {
     int64_t exit_code; /* or NONE */
     struct runs runs;
 
-    bool arrived;      /* its wrapper has come to the gate */
-    int64_t gate_ms;   /* how long it stood there; 0 until it has passed or left */
-    const char *cause; /* of a failure, as a code; or NULL */
+    bool arrived;       /* its wrapper has come to the gate */
+    int64_t gate_ms;    /* how long it stood there; 0 until it has passed or left */
+    const char *cause;  /* of a failure, as a code; or NULL */
+    const char *detail; /* the line of the log that shows it; or NULL */
     struct {
         LIST_OF(struct seat_report);
     } seats; /* by number; none for a single job */

@@ -44,6 +44,12 @@ handler_fn api_poll, api_survey, api_reports;
 /* errands.c */
 handler_fn api_errand_spec, api_errand_secrets, api_errand_files, api_errand_log;
 
+/* gpu_use.c */
+handler_fn api_errand_gpus;
+
+/* Sets "gpu_use" in the JSON of a job. */
+int add_gpu_use(struct request *req, const struct job_view *job, json_t *json, struct error *err);
+
 /* The cluster that the query names, or NULL. */
 int read_cluster(struct request *req, const char **cluster, struct error *err);
 

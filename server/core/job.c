@@ -1,8 +1,9 @@
 #include "core/job.h"
 
 #define RECORD struct seat
-const struct schema seat_schema = SCHEMA(FIELD(job_id), FIELD(stop), FIELD(folder),
-                                         ENUM_FIELD(outcome, outcome_names), FIELD(ended_ms));
+const struct schema seat_schema =
+    SCHEMA(FIELD(job_id), FIELD(stop), FIELD(folder), ENUM_FIELD(outcome, outcome_names),
+           FIELD(ended_ms), FIELD(cause));
 #undef RECORD
 
 #define RECORD struct attempt
@@ -17,19 +18,20 @@ const struct schema attempt_schema = SCHEMA(
 #undef RECORD
 
 #define RECORD struct job
-const struct schema job_schema = SCHEMA(
-    FIELD(id), FIELD(group_id), ENUM_FIELD(state, job_state_names), FIELD(reason),
-    MAYBE_FIELD(exit_code), FIELD(permit), FIELD(cancelled_by), TIME_FIELD(started_at),
-    TIME_FIELD(ended_at), FIELD(in_line), FIELD(retries), FIELD(resumes), FIELD(home_cluster),
-    FIELD(home), FIELD(cluster), FIELD(scheduler_id), FIELD(gpu_model), FIELD(allocation_id));
+const struct schema job_schema =
+    SCHEMA(FIELD(id), FIELD(group_id), ENUM_FIELD(state, job_state_names), FIELD(reason),
+           MAYBE_FIELD(exit_code), FIELD(permit), FIELD(cancelled_by), TIME_FIELD(started_at),
+           TIME_FIELD(ended_at), FIELD(in_line), FIELD(retries), FIELD(resumes),
+           FIELD(home_cluster), FIELD(home), FIELD(cluster), FIELD(scheduler_id), FIELD(gpu_model),
+           FIELD(allocation_id), FIELD(detail), FIELD(advice), FIELD(outgrown_gb));
 #undef RECORD
 
 #define RECORD struct party
-const struct schema party_schema =
-    SCHEMA(FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
-           RECORD_FIELD(resources, resources_schema), FIELD(clusters),
-           RECORD_FIELD(needs, needs_schema), RECORD_FIELD(policy, policy_schema), FIELD(protocol),
-           FIELD(blocked), FIELD(home_cluster), FIELD(pack), FIELD(at_once), FIELD(reason));
+const struct schema party_schema = SCHEMA(
+    FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
+    RECORD_FIELD(resources, resources_schema), FIELD(clusters), RECORD_FIELD(needs, needs_schema),
+    RECORD_FIELD(policy, policy_schema), FIELD(protocol), FIELD(blocked), FIELD(home_cluster),
+    FIELD(outgrown_gb), FIELD(pack), FIELD(at_once), FIELD(reason));
 #undef RECORD
 
 struct attempt *party_attempt(const struct party *party, const char *token)

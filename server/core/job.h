@@ -14,6 +14,7 @@ struct seat {
     const char *folder;   /* NULL for the attempt's */
     enum outcome outcome; /* none until the job has left it */
     int64_t ended_ms;
+    const char *cause;
 };
 
 struct attempt {
@@ -49,13 +50,15 @@ struct job {
     int64_t id, group_id;
     enum job_state state;
     const char *reason;
-    int64_t exit_code;        /* or NONE */
-    const char *permit;       /* the token of the one attempt that may run it, or NULL */
-    const char *cancelled_by; /* once someone has asked */
+    const char *detail, *advice; /* if the reason is the code of a cause */
+    int64_t exit_code;           /* or NONE */
+    const char *permit;          /* the token of the one attempt that may run it, or NULL */
+    const char *cancelled_by;    /* once someone has asked */
     int64_t started_at, ended_at;
 
     bool in_line; /* a task leaves its group's line to be tried again, and is then its own party */
     int64_t retries, resumes;
+    int64_t outgrown_gb;             /* the largest GPU that it ran out of memory on */
     const char *home_cluster, *home; /* the folder that it must go on in */
 
     /* Of its attempt, for the history. */
@@ -76,6 +79,7 @@ struct party {
     int64_t protocol;         /* that an agent must speak */
     bool blocked;             /* by what it comes after */
     const char *home_cluster; /* or NULL */
+    int64_t outgrown_gb;      /* a single job's */
     int64_t pack, at_once;    /* 0 is as 1; and for no limit */
     const char *reason;       /* why a group's tasks wait */
 

@@ -2,9 +2,10 @@
 #include "core/step.h"
 
 static void end_attempt(struct step *step, struct attempt *attempt, enum outcome outcome,
-                        int64_t exit_code)
+                        int64_t exit_code, const char *detail)
 {
-    struct ending ending = { outcome, attempt->reason, exit_code, step->event->now };
+    struct ending ending = { outcome,          attempt->reason, exit_code,
+                             step->event->now, attempt->cause,  detail };
 
     /* An agent that lost its gate can believe that nothing ran. We know better. */
     if (outcome_never_ran(outcome) && attempt->runs.count > 0)
@@ -37,7 +38,7 @@ void call_back(struct step *step, struct attempt *attempt, enum want want, const
         == 0) /* it will never run, so its credit need not wait for its agent */
         bill_release(step, attempt);
     if (!attempt->handed_over)
-        end_attempt(step, attempt, OUTCOME_WITHDRAWN, NONE);
+        end_attempt(step, attempt, OUTCOME_WITHDRAWN, NONE, NULL);
 }
 
 static void place(struct step *step, const struct attempt *chosen)
@@ -177,7 +178,8 @@ static void merge_seats(struct step *step, struct attempt *attempt, const struct
 
         leave_seat(step, attempt, seat,
                    (struct ending){ news->outcome, news->reason, news->exit_code,
-                                    attempt->runs.items[0].started_ms + ran_ms });
+                                    attempt->runs.items[0].started_ms + ran_ms, news->cause,
+                                    news->detail });
     }
 }
 
@@ -203,7 +205,7 @@ static void observe(struct step *step, const struct report *report)
     follow_attempt(step, attempt);
     merge_seats(step, attempt, report);
     if (ended)
-        end_attempt(step, attempt, report->outcome, report->exit_code);
+        end_attempt(step, attempt, report->outcome, report->exit_code, report->detail);
     else
         bill_time(step, attempt);
 }

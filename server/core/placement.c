@@ -15,6 +15,7 @@ struct question {
     struct arena *arena;
     const struct lab *lab;
     const struct party *party;
+    int64_t outgrown_gb; /* GPUs up to this size are ruled out */
 };
 
 /* Records the answer. Returns true, so that a step can end the chain with it. */
@@ -83,6 +84,9 @@ static bool does_not_fit(const struct question *q, struct choice *choice)
     if (q->party->home_cluster && !text_equal(q->party->home_cluster, choice->view.cluster))
         problem = text_format(q->arena, "its folder is on %s", q->party->home_cluster);
 
+    if (!problem && q->outgrown_gb && offer->gpu && offer->gpu_mem_gb <= q->outgrown_gb)
+        problem =
+            text_format(q->arena, "it ran out of memory on a GPU of %" PRId64 "G", q->outgrown_gb);
     if (!problem)
         problem =
             fit_shape(q->arena, survey->nodes, offer, &q->party->resources, &choice->view.shape);
@@ -323,15 +327,24 @@ static void sort(struct choices choices)
     }
 }
 
-struct choices placement_rank(struct arena *arena, const struct lab *lab, const struct party *party)
+static struct choices rank(const struct question *q)
 {
-    struct question question = { arena, lab, party };
-    struct texts clusters = party->clusters.count > 0 ? party->clusters : lab->clusters;
+    struct texts clusters = q->party->clusters.count > 0 ? q->party->clusters : q->lab->clusters;
     struct choices choices = { 0 };
 
     FOR_EACH (cluster, clusters)
-        consider_cluster(&question, *cluster, &choices);
+        consider_cluster(q, *cluster, &choices);
     sort(choices);
+    return choices;
+}
+
+/* A job that ran out of GPU memory is kept to larger GPUs, if any could take it. */
+struct choices placement_rank(struct arena *arena, const struct lab *lab, const struct party *party)
+{
+    struct choices choices = rank(&(struct question){ arena, lab, party, party->outgrown_gb });
+
+    if (party->outgrown_gb && choices.count > 0 && choices.items[0].view.standing == STANDING_NEVER)
+        return rank(&(struct question){ arena, lab, party });
     return choices;
 }
 

@@ -67,6 +67,15 @@ static void set_free(struct job *job, const char *reason)
     }
 }
 
+/* A job that failed at once may still have rivals, which were placed for what it has outgrown. */
+static void outgrow(struct step *step, struct job *job, int64_t gb)
+{
+    job->outgrown_gb = MAX(job->outgrown_gb, gb);
+    FOR_EACH (rival, step->party->attempts)
+        if (!step->party->group_id && attempt_is_in_line(rival) && rival->offer.gpu_mem_gb <= gb)
+            call_back(step, rival, WANT_WITHDRAW, "the job ran out of memory on a GPU as large");
+}
+
 /* Returns whether the user asked for another try after such an end. */
 static bool try_again(struct step *step, struct job *job, const struct attempt *attempt,
                       const struct seat *seat, const struct ending *ending)
@@ -79,6 +88,8 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
         return false;
     if (failed && job->retries < policy->retry) {
         job->retries++;
+        if (text_equal(ending->cause, CAUSE_GPU_OOM) && attempt->shape.gpus > 0)
+            outgrow(step, job, attempt->offer.gpu_mem_gb);
     } else if (ending->outcome == OUTCOME_TIMEOUT && job->resumes < policy->resume && folder) {
         job->resumes++;
         job->home_cluster = attempt->cluster;
@@ -106,12 +117,14 @@ void leave_seat(struct step *step, const struct attempt *attempt, struct seat *s
         return;
     seat->outcome = ending.outcome;
     seat->ended_ms = ending.at;
+    seat->cause = ending.cause;
     if (!job)
         return;
     if (!outcome_never_ran(ending.outcome)) {
         if (try_again(step, job, attempt, seat, &ending))
             return;
-        end_job(step, job, states[ending.outcome], ending.reason);
+        end_job(step, job, states[ending.outcome], text_or(ending.cause, ending.reason));
+        job->detail = ending.cause ? text_or(ending.detail, ending.reason) : NULL;
         job->exit_code = ending.exit_code;
         job->ended_at = ending.at;
     } else if (job->cancelled_by) {

@@ -30,6 +30,7 @@ struct ending {
     enum outcome outcome;
     const char *reason;
     int64_t exit_code, at;
+    const char *cause, *detail;
 };
 
 /* The seat's job ends, or is free again: because it never ran, or to be tried again. */

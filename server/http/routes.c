@@ -1,6 +1,7 @@
 #include "http/routes.h"
 
 #include "api/api.h"
+#include "berth/gpu_use.h"
 #include "berth/limits.h"
 
 #define SMALL (4 * KIB)
@@ -60,6 +61,7 @@ const struct route routes[] = {
     { "GET",  "/v1/agent/attempts/{token}/secrets",  ROLE_AGENT,  0,           api_errand_secrets },
     { "GET",  "/v1/agent/attempts/{token}/snapshot", ROLE_AGENT,  0,           api_errand_files },
     { "PUT",  "/v1/agent/attempts/{token}/log",      ROLE_AGENT,  LIMIT_CHUNK, api_errand_log },
+    { "PUT",  "/v1/agent/attempts/{token}/gpus",     ROLE_AGENT,  LIMIT_GPU_RECORD, api_errand_gpus },
     { "PUT",  "/v1/agent/fetches/{id}/archive",      ROLE_AGENT,  LIMIT_CHUNK, api_fetch_put },
     { "POST", "/v1/agent/fetches/{id}",              ROLE_AGENT,  LIMIT_CHUNK, api_fetch_answer },
     { 0 },

@@ -9,6 +9,7 @@
     "SELECT j.id, 'g' || group_id AS group, j.name, u.name AS user, project, tags, state, origin," \
     " resources, exit_code, submitted_at, started_at, j.ended_at, j.cluster, j.scheduler_id,"      \
     " coalesce(resources->>'gpus', '0') AS gpus, gpu_model, label AS task, task AS place,"         \
+    " detail, advice,"                                                                             \
     " coalesce(j.reason, CASE WHEN in_line AND state = 'waiting' THEN g.reason END) AS reason,"    \
     " (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = j.id) AS gpu_hours,"  \
     " CASE WHEN l.id IS NOT NULL THEN (SELECT coalesce(sum(amount), 0) FROM uses JOIN "            \
@@ -53,6 +54,7 @@ static int fold(struct tx *tx, struct job_view *job, struct error *err)
     job->started_at = group.started_at;
     job->ended_at = group.ended_at;
     job->task = job->scheduler_id = job->gpu_model = job->cost_unit = NULL;
+    job->detail = job->advice = NULL;
     job->exit_code = job->cost = job->place = NONE;
     return 0;
 }
@@ -95,6 +97,7 @@ int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *att
     /* Those that it had a seat in, its own rivals, and those that it was charged for. */
     struct query query = QUERY(
         "SELECT a.cluster, offer->>'name' AS offer, scheduler_id, reason, rival, t.created_at,"
+        " s.cause,"
         " coalesce(s.folder, t.folder) AS folder, coalesce(t.ended_at, s.ended_at) AS ended_at,"
         " CASE WHEN s.outcome <> 'none' THEN s.outcome WHEN stage = 'ended' THEN t.outcome"
         "  ELSE stage END AS state, shape->'terms'->'dropped' AS dropped, gate_ms * 1000 AS gate_s,"

@@ -11,14 +11,14 @@
 #define JOBS                                                                                       \
     "SELECT id, group_id, state, reason, exit_code, permit, cancelled_by, started_at, ended_at,"   \
     " in_line, retries, resumes, home_cluster, home, cluster, scheduler_id, gpu_model,"            \
-    " allocation_id FROM jobs"
+    " allocation_id, detail, advice, outgrown_gb FROM jobs"
 #define FREE_TASKS " WHERE group_id = $1 AND in_line AND state = 'waiting' AND permit IS NULL"
 #define ATTEMPTS                                                                                   \
     "SELECT t.*, cluster, online(a), (SELECT json_agg(r ORDER BY number) FROM"                     \
     "  (SELECT number, node, milliseconds(started_at) AS started_ms,"                              \
     "   milliseconds(ended_at) AS ended_ms FROM runs WHERE attempt = token) r) AS runs,"           \
     " (SELECT json_agg(s ORDER BY number) FROM (SELECT number, job_id, stop, folder, outcome,"     \
-    "   milliseconds(ended_at) AS ended_ms FROM seats WHERE attempt = token) s) AS seats"          \
+    "   milliseconds(ended_at) AS ended_ms, cause FROM seats WHERE attempt = token) s) AS seats"   \
     " FROM attempts t JOIN agents a ON a.id = agent_id"
 #define OLDEST_FIRST " ORDER BY t.created_at, t.rival, t.ended_at, token"
 
@@ -29,7 +29,7 @@ static const struct schema reference_schema = SCHEMA(FIELD(job), FIELD(group));
 /* A task that has left the line keeps the memory of its attempts there. */
 static int load_single(struct tx *tx, int64_t id, struct party *party, struct error *err)
 {
-    struct query request = QUERY("SELECT j.id AS job_id, " REQUEST
+    struct query request = QUERY("SELECT j.id AS job_id, outgrown_gb, " REQUEST
                                  " FROM jobs j JOIN users u ON u.id = user_id WHERE j.id = $1",
                                  INT(id));
     struct query attempts =
@@ -189,12 +189,13 @@ int store_job_save(struct tx *tx, const struct job *job, struct error *err)
         "UPDATE jobs SET state = $2, reason = $3, exit_code = $4, permit = $5, cancelled_by = $6,"
         " started_at = $7, ended_at = $8, in_line = $9, retries = $10, resumes = $11,"
         " home_cluster = $12, home = $13, cluster = $14, scheduler_id = $15, gpu_model = $16,"
-        " allocation_id = $17 WHERE id = $1",
+        " allocation_id = $17, detail = $18, advice = $19, outgrown_gb = $20,"
+        " idle_since = CASE $2 WHEN 'running' THEN idle_since END WHERE id = $1",
         INT(job->id), TEXT(job_state_names[job->state]), TEXT(job->reason), INT(job->exit_code),
         TEXT(job->permit), TEXT(job->cancelled_by), TIME(job->started_at), TIME(job->ended_at),
         BOOL(job->in_line), INT(job->retries), INT(job->resumes), TEXT(job->home_cluster),
         TEXT(job->home), TEXT(job->cluster), TEXT(job->scheduler_id), TEXT(job->gpu_model),
-        ID(job->allocation_id));
+        ID(job->allocation_id), TEXT(job->detail), TEXT(job->advice), INT(job->outgrown_gb));
 
     return db_exec(tx, save, err);
 }
@@ -267,10 +268,11 @@ int store_seat_save(struct tx *tx, const struct attempt *attempt, const struct s
                     struct error *err)
 {
     struct query save = QUERY(
-        "INSERT INTO seats VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (attempt, number)"
-        " DO UPDATE SET stop = $4, folder = $5, outcome = $6, ended_at = $7",
+        "INSERT INTO seats VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (attempt, number)"
+        " DO UPDATE SET stop = $4, folder = $5, outcome = $6, ended_at = $7, cause = $8",
         TEXT(attempt->token), INT(seat - attempt->seats.items), INT(seat->job_id), BOOL(seat->stop),
-        TEXT(seat->folder), TEXT(outcome_names[seat->outcome]), TIME(seat->ended_ms));
+        TEXT(seat->folder), TEXT(outcome_names[seat->outcome]), TIME(seat->ended_ms),
+        TEXT(seat->cause));
 
     return db_exec(tx, save, err);
 }
@@ -278,8 +280,8 @@ int store_seat_save(struct tx *tx, const struct attempt *attempt, const struct s
 int store_use_add(struct tx *tx, const struct use *use, struct error *err)
 {
     struct query add = QUERY(
-        "INSERT INTO uses (at, job_id, attempt, cluster, gpu_model, gpu_ms, allocation_id, amount)"
-        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+        "INSERT INTO uses (at, job_id, attempt, cluster, gpu_model, gpu_ms, allocation_id, amount,"
+        " idle_gpu_ms) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, idle_part($2, $3, $6))",
         TIME(use->at), INT(use->job_id), TEXT(use->attempt), TEXT(use->cluster),
         TEXT(use->gpu_model), INT(use->gpu_ms), ID(use->allocation_id), INT(use->amount));
 

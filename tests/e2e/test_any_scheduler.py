@@ -249,7 +249,7 @@ def test_a_job_past_its_time_limit_is_a_timeout_even_if_it_exits_with_0(lab, ada
     start_agent(lab, pbs)  # Slurm counts in minutes, and has a test of its own
     job = ada.shell(f"{SAVES_ON_TERM}; {IDLES}", "--gpus", 1, "--time", "8s")
     ended = ada.finish(job, patience=115)
-    assert (ended["state"], ended["reason"]) == ("timeout", "reached its time limit of 8s")
+    assert (ended["state"], ended["reason"]) == ("timeout", "time_limit")
     assert ended["gpu_hours"] > 0
 
 

@@ -72,7 +72,7 @@ def test_something_left_running_does_not_keep_a_job_from_ending(ada, desk):
 
 def test_the_time_limit_ends_a_job(ada, desk):
     ended = ada.finish(ada.shell("sleep 600", "--time", "1s"))
-    assert (ended["state"], ended["reason"]) == ("timeout", "reached its time limit of 1s")
+    assert (ended["state"], ended["reason"]) == ("timeout", "time_limit")
 
 
 def test_wait_tells_success_from_failure_and_from_impatience(ada, desk):

@@ -120,7 +120,7 @@ def test_a_job_past_its_time_limit_is_a_timeout_even_if_it_exits_with_0(lab, ada
     lab.agent(yen)
     job = ada.shell("trap 'exit 0' TERM; sleep 600 & wait", "--gpus", 1, "--time", 1)
     ended = ada.finish(job, patience=115)  # Slurm counts in minutes, and looks every 30 s
-    assert (ended["state"], ended["reason"]) == ("timeout", "reached its time limit of 1m")
+    assert (ended["state"], ended["reason"]) == ("timeout", "time_limit")
     assert 50 / 3600 < ended["gpu_hours"] < 100 / 3600
 
 
