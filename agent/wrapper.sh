@@ -152,13 +152,25 @@ descendants() {
     for child in $(children "$1"); do descendants "$child"; done
 }
 
+catches() {
+    local mask
+    mask=$(sed -n 's/^SigCgt:[[:space:]]*/0x/p' "/proc/$1/status")
+    ((${mask:-0} >> ($(kill -l "$2") - 1) & 1))
+}
+
+# With a trap on EXIT, bash catches every signal, only to die of it. Then its script must tell.
+heeds_warning() {
+    catches "$1" "$warning" || return
+    [[ $(readlink "/proc/$1/exe") == */bash ]] && catches "$1" VTALRM || return 0
+    grep -aqs "$warning" "/proc/$1/fd/255" "/proc/$1/cmdline"
+}
+
 # Gives the warning to each topmost process that has a handler for it: it would kill any other.
 offer_warning() {
-    local pid mask taken=1
+    local pid taken=1
     for pid; do
-        mask=$(sed -n 's/^SigCgt:[[:space:]]*/0x/p' "/proc/$pid/status")
         # shellcheck disable=SC2046  # a list of numbers
-        if ((${mask:-0} >> ($(kill -l "$warning") - 1) & 1)); then
+        if heeds_warning "$pid"; then
             true >"$folder/warned.$number"
             kill -s "$warning" "$pid" && taken=0
         else
@@ -234,6 +246,11 @@ share_gpus() {
     ((${#all[@]} > 1)) || return
     for ((i = $1 % ${#all[@]}; i < ${#all[@]}; i += seats)); do own+=("${all[i]}"); done
     CUDA_VISIBLE_DEVICES=$(IFS=, && echo "${own[*]}")
+
+    # srun would give a step all of the job's GPUs again.
+    printf '#!/bin/sh\necho export CUDA_VISIBLE_DEVICES=%q\n' "$CUDA_VISIBLE_DEVICES" \
+        >"$folder/prolog" && chmod +x "$folder/prolog" && [[ -x $folder/prolog ]] &&
+        export SLURM_TASK_PROLOG=$folder/prolog
 }
 
 await_stop() {
@@ -255,20 +272,22 @@ run_seat() {
     grep -qs ' [02]$' "$folder/end" && return
     rm -f "$folder/end"
     heed_signals
+    trap 'linger=1' CONT # the end of a suspension, unless a TERM follows
+    export SLURM_OVERLAP=1
     share_gpus "$1"
     ended=$(now) status=$((128 + 15))
     if [[ ! -e $folder/stop ]]; then
         await_stop </dev/null >/dev/null 2>&1 &
         stopper=$!
         attend_job
-        [[ -e $folder/stop ]] || kill "$stopper" 2>/dev/null
+        if [[ -e $folder/stop ]]; then signalled=1; else kill "$stopper" 2>/dev/null; fi
     fi
     echo "$ended $status $signalled" >"$folder/end"
 }
 
 # The attempt's status is that of the tasks which have no record of their own to go by.
 run_pack() {
-    local seat seats pids=() pid
+    local seat seats pids=() pid own
     seats=$(<"$folder/permit") status=0
     for ((seat = 0; seat < seats; seat++)); do
         run_seat "$seat" &
@@ -278,7 +297,8 @@ run_pack() {
         while kill -0 "$pid" 2>/dev/null; do wait "$pid"; done # a signal cuts a wait short
     done
     for ((seat = 0; seat < seats; seat++)); do
-        grep -qs ' [02]$' "$folder/$( ((seat)) && echo "seat.$seat")/end" || status=1 signalled=1
+        own=$folder/$( ((seat)) && echo "seat.$seat")
+        [[ -e $own/stop ]] || grep -qs ' [02]$' "$own/end" || status=1 signalled=1
     done
     ended=$(now)
 }

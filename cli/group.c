@@ -84,5 +84,5 @@ int group_show(struct session *session, int64_t id, bool json, struct error *err
                                           format_rounded(arena, group.gate_s))
                             : NULL);
     putchar('\n');
-    return print_jobs(arena, rows, WITH_REASON, "", err);
+    return print_jobs(arena, rows, WITH_REASON | WITHOUT_NAME, "", err);
 }

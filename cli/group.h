@@ -18,7 +18,7 @@ int group_await_end(struct session *session, int64_t id, struct group_view *grou
 int group_tasks(struct session *session, int64_t id, const char *states, struct job_views *tasks,
                 json_t **json, struct error *err);
 
-/* "g3 failed: 62 succeeded, 2 failed" */
+/* "g3 has ended: 2 failed, 62 succeeded" */
 const char *group_sentence(struct arena *arena, const struct group_view *group);
 
 /* For `berth show`. */

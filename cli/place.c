@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "berth/file.h"
+#include "berth/log.h"
 #include "follow.h"
 
 bool runs_in_place(const struct job_settings *settings)
@@ -66,6 +67,10 @@ static int take_folder_of(struct session *session, int64_t id, struct spec *spec
         spec->policy.from = id;
         return 0;
     }
+    if (job.state == JOB_RUNNING)
+        log_line("note: job %" PRId64 " still runs in that folder; --after %" PRId64
+                 " would wait for it",
+                 id, id);
     FOR_EACH (attempt, attempts)
         spec->chdir = attempt->runs.count > 0 ? attempt->folder : spec->chdir;
     if (!spec->chdir)

@@ -7,23 +7,13 @@
 #include "berth/log.h"
 
 #define HELP_WIDTH 80
-#define HELP_INDENT 24
+#define HELP_INDENT 25
 
 /* Prints TERM, and beside it TEXT wrapped at word ends. */
 static void print_entry(struct arena *arena, const char *term, const char *text)
 {
-    struct texts words = text_words(arena, text, " ");
-    int column = printf("  %s ", term);
-
-    FOR_EACH (word, words) {
-        if (column + 1 + (int)strlen(*word) > HELP_WIDTH
-            || (word == words.items && column > HELP_INDENT)) {
-            putchar('\n');
-            column = 0;
-        }
-        column += printf("%*s %s", MAX(0, HELP_INDENT - column), "", *word);
-    }
-    putchar('\n');
+    puts(text_hang(arena, text_format(arena, "  %s", text_trim(arena, term)), text, HELP_INDENT,
+                   HELP_WIDTH));
 }
 
 static const char *full_name(struct arena *arena, const struct program *program,

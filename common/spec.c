@@ -249,6 +249,7 @@ int parse_warning(struct arena *arena, const char *text, void *out, struct error
 static int check_policy(struct arena *arena, const struct spec *spec, struct error *err)
 {
     const struct policy *policy = &spec->policy;
+    struct warning warning = { 0 };
 
     if (MIN(policy->retry, policy->resume) < 0 || MAX(policy->retry, policy->resume) > LIMIT_TRIES)
         return fail(err, ERROR_INVALID, "--retry and --resume can be at most %d", LIMIT_TRIES);
@@ -269,9 +270,14 @@ static int check_policy(struct arena *arena, const struct spec *spec, struct err
     FOR_EACH (id, policy->after)
         if (parse_reference(arena, *id, &(struct reference){ 0 }, err) < 0)
             return -1;
-    return spec->manner.signal
-               ? parse_warning(arena, spec->manner.signal, &(struct warning){ 0 }, err)
-               : 0;
+    if (spec->manner.signal && parse_warning(arena, spec->manner.signal, &warning, err) < 0)
+        return -1;
+    if (policy->resume && spec->resources.time_s && warning.lead_s >= spec->resources.time_s)
+        return fail(err, ERROR_INVALID,
+                    "its warning, %s, would come as it starts, and use up every --resume; ask for "
+                    "more --time",
+                    spec->manner.signal);
+    return 0;
 }
 
 static int check_schedule(const struct spec *spec, struct error *err)

@@ -94,7 +94,7 @@ static int read_array(struct arena *arena, const char *text, struct series *seri
 }
 
 /* A comma within brackets is part of its value, as in "sizes=[64,64],[128]". */
-static struct texts split_values(struct arena *arena, const char *text)
+static struct texts split_values(struct arena *arena, const char *text, bool *unclosed)
 {
     struct texts values = { 0 };
     int depth = 0;
@@ -104,6 +104,7 @@ static struct texts split_values(struct arena *arena, const char *text)
             LIST_ADD(arena, values, text_trim(arena, arena_copy(arena, text, c - text)));
             text = c + 1;
         }
+        *unclosed = depth > 0;
         if (!*c)
             return values;
         depth += (strchr("([{", *c) != NULL) - (strchr(")]}", *c) != NULL);
@@ -115,8 +116,13 @@ static int read_sweep(struct arena *arena, const char *text, struct series *seri
 {
     if (check_variable(text, err) < 0)
         return -1;
+    bool unclosed;
     struct sweep sweep = { text_until(arena, text, "="),
-                           split_values(arena, strchr(text, '=') + 1) };
+                           split_values(arena, strchr(text, '=') + 1, &unclosed) };
+
+    if (unclosed)
+        return fail(err, ERROR_INVALID, "a bracket in the values of %.80s is not closed",
+                    sweep.name);
 
     FOR_EACH (value, sweep.values)
         if (!**value || strlen(*value) > LIMIT_LINE || !utf8_is_plain(*value))

@@ -6,6 +6,7 @@
 #include "berth/clock.h"
 #include "berth/crypto.h"
 #include "berth/log.h"
+#include "berth/utf8.h"
 #include "chain.h"
 #include "core/placement.h"
 #include "store/agents.h"
@@ -39,6 +40,10 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
 
     if (unblocked < 0 || (unblocked && load(tx, what, &party, err) < 0))
         return -1;
+    /* Only now is its cluster known, so only now can it be refused. */
+    if (unblocked && party.home_cluster
+        && placement_check(tx->arena, placement_rank(tx->arena, lab, &party), err) < 0)
+        event = (struct event){ EVENT_GIVE_UP, .reason = utf8_inert(tx->arena, err->text) };
     for (int turn = 0; turn < EVENTS_PER_TURN; turn++) {
         if (party_apply(tx, &party, event, err) < 0)
             return -1;

@@ -4,6 +4,8 @@
 #include "place.h"
 #include "send.h"
 
+#define ANY "any" /* lifts what --gpu, --cluster or --offer said before */
+
 struct settings {
     struct job_settings job; /* first, for the job's flags */
     bool failed;
@@ -29,7 +31,7 @@ static void make_way(struct spec *old, const struct job_settings *given)
     const struct resources *asked = &given->spec.resources;
 
     old->policy.after = (struct texts){ 0 };
-    if (asked->gpus == 0 || asked->gpu_models.count > 0)
+    if (asked->gpus == 0 || (asked->gpu_models.count > 0 && !texts_have(asked->gpu_models, ANY)))
         old->resources.gpu_mem_gb = 0;
     if (asked->gpus == 0) {
         old->resources.gpus = 0;
@@ -59,7 +61,15 @@ static int change(struct arena *arena, const struct job_settings *given, struct 
     json_t *json = record_to_json(arena, &spec_schema, spec);
 
     json_object_update_recursive(json, record_to_json(arena, &spec_schema, &flags));
-    return record_from_json(arena, &spec_schema, json, spec, err);
+    if (record_from_json(arena, &spec_schema, json, spec, err) < 0)
+        return -1;
+    if (texts_have(flags.resources.gpu_models, ANY))
+        spec->resources.gpu_models = (struct texts){ 0 };
+    if (texts_have(flags.clusters, ANY))
+        spec->clusters = (struct texts){ 0 };
+    if (text_equal(flags.needs.offer, ANY))
+        spec->needs.offer = NULL;
+    return 0;
 }
 
 /* Narrows the spec to the tasks that did not succeed. Returns 0 if there are none. */
@@ -126,7 +136,8 @@ const struct command rerun_command = {
     .arguments = "ID",
     .summary = "Submit a job or group again, with any option changed",
     .details = "It gets the same script and files as before, whoever submitted it, and its\n"
-               "secrets from your environment. It does not wait for what it came after.",
+               "secrets from your environment. It does not wait for what it came after.\n"
+               "--gpu, --cluster and --offer also take `any`.",
     .example = "berth rerun 12 --gpu-mem 40G\n  berth rerun g3 --failed",
     .min_args = 1,
     .max_args = 1,

@@ -252,6 +252,10 @@ static int shell(struct invocation *call, struct error *err)
         return fail(err, ERROR_USAGE, "--forward: a port is at most %d", LAST_PORT);
     if (call->args.count > 0 && (settings->attach || !call->after_dashes))
         return fail(err, ERROR_USAGE, "a command goes after --, and not with --attach");
+    if (settings->print && !settings->attach && (settings->port || call->args.count > 0))
+        return fail(
+            err, ERROR_USAGE,
+            "--print shows the command for a plain shell; leave out --forward and the command");
     if (settings->attach)
         return attach(&visit, err);
     if (call->args.count == 0)

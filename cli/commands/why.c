@@ -1,8 +1,12 @@
+#include <limits.h>
+
 #include "berth/utf8.h"
 #include "commands/commands.h"
 #include "follow.h"
 #include "group.h"
 #include "output/terminal.h"
+
+#define INDENT 12
 
 /* A group waits as its next task does. */
 static int choose_task(struct session *session, struct reference *id, struct error *err)
@@ -19,19 +23,25 @@ static int choose_task(struct session *session, struct reference *id, struct err
     return 0;
 }
 
+static void say(struct arena *arena, const char *lead, int indent, const char *text)
+{
+    int width = terminal_width(stdout);
+
+    puts(text_hang(arena, lead, utf8_inert(arena, text), indent, width ? width : INT_MAX));
+}
+
 static void print_wait(struct arena *arena, const struct wait_view *wait)
 {
-    static const char *const words[] = { "has room", "busy", "not now", "cannot" };
-    const char *word = text_format(arena, "%-8s", wait->queued ? "queued" : words[wait->standing]);
+    static const char *const leads[] = { "  has room", "  busy", "  not now", "  cannot" };
     const char *where =
         wait->offer ? text_format(arena, "%s/%s", wait->cluster, wait->offer) : wait->cluster;
 
-    printf("  %s  %s\n", coloured(arena, wait->queued ? YELLOW : DIM, word),
-           utf8_inert(arena, text_format(arena, "%s: %s", where, wait->reason)));
+    say(arena, wait->queued ? "  queued" : leads[wait->standing], INDENT,
+        text_format(arena, "%s: %s", where, wait->reason));
     if (wait->scheduler_reason)
-        printf("%12sthe scheduler says%s%s: %s\n", "", wait->scheduler_id ? " of " : "",
-               utf8_inert(arena, text_or(wait->scheduler_id, "")),
-               utf8_inert(arena, wait->scheduler_reason));
+        say(arena, "", INDENT,
+            text_format(arena, "the scheduler says%s%s: %s", wait->scheduler_id ? " of " : "",
+                        text_or(wait->scheduler_id, ""), wait->scheduler_reason));
 }
 
 static int why(struct invocation *call, struct error *err)
@@ -53,14 +63,16 @@ static int why(struct invocation *call, struct error *err)
         return -1;
     if (call->json)
         return print_json(arena, get.answer_json);
-    printf("Job %s: %s\n%s", format_integer(arena, id.job), utf8_inert(arena, view.summary),
-           view.clusters.count > 0 ? "\n" : "");
+    say(arena, "", 0,
+        text_format(arena, "Job %s: %s", format_integer(arena, id.job), view.summary));
+    if (view.clusters.count > 0)
+        putchar('\n');
     FOR_EACH (wait, view.clusters)
         print_wait(arena, wait);
     if (view.advice.count > 0)
         printf("\nTo start sooner (cancel it, and `berth rerun` with the change):\n");
     FOR_EACH (advice, view.advice)
-        printf("  %s\n", utf8_inert(arena, *advice));
+        say(arena, "", 2, *advice);
     return 0;
 }
 

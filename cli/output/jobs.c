@@ -36,17 +36,23 @@ const char *job_run_time(struct arena *arena, const struct job_view *job)
     return format_duration(arena, seconds - (seconds >= 3600 ? seconds % 60 : 0));
 }
 
+/* What went wrong comes first, since a narrow terminal cuts off the end. */
 const char *describe_counts(struct arena *arena, const struct task_counts *counts)
 {
-    const int64_t figures[] = { counts->waiting,   counts->queued, counts->running,
-                                counts->succeeded, counts->failed, counts->timeout,
-                                counts->cancelled, counts->lost };
+    const struct {
+        int64_t count;
+        enum job_state state;
+    } figures[] = { { counts->failed, JOB_FAILED },   { counts->timeout, JOB_TIMEOUT },
+                    { counts->lost, JOB_LOST },       { counts->succeeded, JOB_SUCCEEDED },
+                    { counts->running, JOB_RUNNING }, { counts->queued, JOB_QUEUED },
+                    { counts->waiting, JOB_WAITING }, { counts->cancelled, JOB_CANCELLED } };
     struct texts parts = { 0 };
 
-    for (size_t state = 0; state < COUNT(figures); state++)
-        if (figures[state] > 0)
+    for (size_t i = 0; i < COUNT(figures); i++)
+        if (figures[i].count > 0)
             LIST_ADD(arena, parts,
-                     text_format(arena, "%" PRId64 " %s", figures[state], job_state_names[state]));
+                     text_format(arena, "%" PRId64 " %s", figures[i].count,
+                                 job_state_names[figures[i].state]));
     return texts_join(arena, parts, ", ");
 }
 
@@ -63,7 +69,7 @@ static void add_row(struct table *table, const struct job_view *job, int shown)
 
     table_add(table, is_group ? job->group : format_integer(arena, job->id));
     table_add(table, shown & WITH_USER ? job->user : NULL);
-    table_add(table, job->name);
+    table_add(table, shown & WITHOUT_NAME ? NULL : job->name);
     table_add(table, job->task);
     table_add_coloured(
         table, text_format(arena, "%s%s", job_state_names[job->state], job->stale ? "?" : ""),
@@ -83,7 +89,7 @@ int print_jobs(struct arena *arena, const json_t *json, int shown, const char *w
     static const struct column columns[] = {
         { "ID", RIGHT },
         { "USER", ELASTIC, true },
-        { "NAME", ELASTIC },
+        { "NAME", ELASTIC, true },
         { "TASK", ELASTIC, true },
         { "STATE" },
         { "CLUSTER", ELASTIC },

@@ -11,7 +11,7 @@ enum colour job_colour(const struct job_view *job);
 const char *job_gpus(struct arena *arena, const struct job_view *job);     /* "2 a100" */
 const char *job_run_time(struct arena *arena, const struct job_view *job); /* "1h30m" */
 
-/* "3 running, 60 succeeded, 1 failed" */
+/* "1 failed, 60 succeeded, 3 running" */
 const char *describe_counts(struct arena *arena, const struct task_counts *counts);
 
 /* A line of `berth show`; nothing for a NULL value. */
@@ -21,6 +21,7 @@ enum job_columns {
     WITH_USER = 1,
     WITH_REASON = 2,
     WITH_ACCOUNTS = 4, /* when it was submitted, and what it cost */
+    WITHOUT_NAME = 8,
 };
 
 /* JSON is the server's array of jobs. */

@@ -86,7 +86,11 @@ int64_t party_free(const struct party *party)
         free += job_is_free(party, job);
         active += !job_is_free(party, job) && !job_state_is_final(job->state);
     }
-    return party->at_once ? MAX(0, MIN(free, party->at_once - active)) : free;
+    int64_t room = MAX(0, party->at_once - active);
+
+    if (!party->at_once || room >= free)
+        return free;
+    return room - room % MIN(MAX(1, party->pack), party->at_once); /* it waits for a whole pack */
 }
 
 int64_t party_demand(const struct party *party)

@@ -11,6 +11,7 @@
 
 #define FIRST_RETRY_MS (2 * SECOND_MS)
 #define MOST_DOUBLINGS 8 /* between tries of one offer: about 8 minutes */
+#define GROUP_STRIKES 3
 
 struct question {
     struct arena *arena;
@@ -116,6 +117,9 @@ static bool has_declined(const struct question *q, struct choice *choice)
     const struct attempt *declined =
         count >= MOST_RETURNS ? returned : earlier(q->party, choice, OUTCOME_DECLINED, &count);
 
+    /* One bad node, or one place that someone removed, must not fail a whole group. */
+    if (declined && declined->scheduler_id && q->party->group_id && count < GROUP_STRIKES)
+        return false;
     return declined
            && answer(q, choice, STANDING_NEVER, "declined it: %s", text_or(declined->reason, "?"));
 }

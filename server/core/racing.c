@@ -111,7 +111,8 @@ static struct standing_there look_at(const struct decision *d, const struct choi
         there.places += waits && text_equal(attempt->cluster, choice->view.cluster);
         if (choice_has(choice, attempt)) {
             there.stuck |= waits;
-            there.left |= attempt->outcome == OUTCOME_WITHDRAWN;
+            there.left |= attempt->outcome == OUTCOME_WITHDRAWN
+                          && (!d->party->group_id || attempt->exclusive);
             there.missed |= attempt->arrived && outcome_never_ran(attempt->outcome)
                             && attempt->seats.count == 0;
         }
@@ -189,10 +190,17 @@ static bool add_or_move(const struct decision *d, struct choices choices)
 
         if (choice->view.standing > STANDING_QUEUE
             || (wastes_gpus && (has_cpu_place || !choices.items[0].view.offer.gpu)))
-            return false;
+            choices.count = choice - choices.items;
+    }
+
+    /* An offer that it has moved away from may still seem to have room, as before a maintenance. */
+    FOR_EACH (choice, choices)
+        if (choice->view.standing == STANDING_NOW && !look_at(d, choice).left
+            && try_choice(d, choice))
+            return true;
+    FOR_EACH (choice, choices)
         if (try_choice(d, choice))
             return true;
-    }
     return false;
 }
 

@@ -67,15 +67,6 @@ static void set_free(struct job *job, const char *reason)
     }
 }
 
-/* A job that failed at once may still have rivals, which were placed for what it has outgrown. */
-static void outgrow(struct step *step, struct job *job, int64_t gb)
-{
-    job->outgrown_gb = MAX(job->outgrown_gb, gb);
-    FOR_EACH (rival, step->party->attempts)
-        if (!step->party->group_id && attempt_is_in_line(rival) && rival->offer.gpu_mem_gb <= gb)
-            call_back(step, rival, WANT_WITHDRAW, "the job ran out of memory on a GPU as large");
-}
-
 /* Returns whether the user asked for another try after such an end. */
 static bool try_again(struct step *step, struct job *job, const struct attempt *attempt,
                       const struct seat *seat, const struct ending *ending)
@@ -89,7 +80,7 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
     if (failed && job->retries < policy->retry) {
         job->retries++;
         if (text_equal(ending->cause, CAUSE_GPU_OOM) && attempt->shape.gpus > 0)
-            outgrow(step, job, attempt->offer.gpu_mem_gb);
+            job->outgrown_gb = MAX(job->outgrown_gb, attempt->offer.gpu_mem_gb);
     } else if (ending->outcome == OUTCOME_TIMEOUT && job->resumes < policy->resume && folder) {
         job->resumes++;
         job->home_cluster = attempt->cluster;
@@ -97,6 +88,11 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
     } else {
         return false;
     }
+    /* A short try can still have rivals, which know nothing of what the next one needs. */
+    FOR_EACH (rival, step->party->attempts)
+        if (!step->party->group_id && attempt_is_in_line(rival))
+            call_back(step, rival, WANT_WITHDRAW,
+                      text_format(step->arena, "the job started on %s", attempt->cluster));
     job->in_line = false;
     set_free(job, text_format(step->arena, "to be %s: %s", failed ? "tried again" : "resumed",
                               text_or(ending->reason, outcome_names[ending->outcome])));

@@ -165,9 +165,10 @@ static struct texts advise(struct arena *arena, const struct lab *lab, const str
     any_memory.resources.gpu_mem_gb = 0;
     anywhere.clusters = (struct texts){ 0 };
     anywhere.needs.offer = NULL;
-    suggest(&self, &any_model, "With any GPU model");
+    suggest(&self, &any_model, "With --gpu any");
     suggest(&self, &any_memory, "With less --gpu-mem");
-    suggest(&self, &anywhere, "Without --cluster and --offer");
+    suggest(&self, &anywhere,
+            party->needs.offer ? "With --cluster any --offer any" : "With --cluster any");
     suggest_less(&self, party);
 
     FOR_EACH (site, lab->sites)

@@ -48,15 +48,17 @@ static int load_single(struct tx *tx, int64_t id, struct party *party, struct er
 static int load_places(struct tx *tx, const char *token, bool whole, struct party *party,
                        struct error *err)
 {
-    struct query query = QUERY(
-        ATTEMPTS " WHERE token IN (SELECT $2::text UNION SELECT token FROM attempts"
-                 "  WHERE group_id = $1 AND outcome = 'none' AND (stage <> 'running' OR $3)"
-                 " UNION (SELECT token FROM attempts f WHERE group_id = $1"
-                 "  AND outcome IN ('declined', 'returned') AND NOT EXISTS (SELECT FROM attempts"
-                 "   WHERE group_id = $1 AND outcome = 'succeeded' AND agent_id = f.agent_id"
-                 "   AND offer->>'name' = f.offer->>'name' AND ended_at > f.ended_at)"
-                 "  ORDER BY outcome, ended_at DESC LIMIT 400))" OLDEST_FIRST,
-        INT(party->group_id), TEXT(token), BOOL(whole));
+    struct query query =
+        QUERY(ATTEMPTS
+              " WHERE token IN (SELECT $2::text UNION SELECT token FROM attempts"
+              "  WHERE group_id = $1 AND outcome = 'none' AND (stage <> 'running' OR $3)"
+              " UNION (SELECT token FROM attempts f WHERE group_id = $1"
+              "  AND (outcome IN ('declined', 'returned') OR outcome = 'withdrawn' AND exclusive)"
+              "  AND NOT EXISTS (SELECT FROM attempts"
+              "   WHERE group_id = $1 AND outcome = 'succeeded' AND agent_id = f.agent_id"
+              "   AND offer->>'name' = f.offer->>'name' AND ended_at > f.ended_at)"
+              "  ORDER BY outcome, ended_at DESC LIMIT 400))" OLDEST_FIRST,
+              INT(party->group_id), TEXT(token), BOOL(whole));
 
     return db_rows(tx, query, &attempt_schema, &party->attempts, err);
 }

@@ -36,8 +36,10 @@ def test_from_keeps_a_chain_in_one_folder_before_any_of_it_has_run(lab, ada, des
     first = ada.shell("echo one > story", "--cluster", "bench", "--after", blocker(lab))
     second = ada.shell("echo two >> story", "--from", first)
     ada.berth("submit", "--from", second, "--array", "1-2", "--", "cat", "story")
+    astray = ada.shell("true", "--from", first, "--cluster", "desk")
     (lab.dir / "go").touch()
     ada.berth("wait", "g1")
+    assert "its folder is on bench" in ada.finish(astray)["reason"]
     assert ada.log(5) == "one\ntwo\n" and ada.show(5)["cluster"] == "bench"
 
 
@@ -94,6 +96,18 @@ def test_a_job_without_a_handler_is_not_killed_by_the_warning_and_resumes_at_its
                      command, status=None)
     assert done.stdout.replace("Terminated\n", "") == "run\nberth: try 2, on desk\nrun\nrun\n"
     assert (ada.show(1)["state"], ada.show(1)["exit_code"]) == ("timeout", 143)
+
+
+def test_the_warning_passes_a_script_that_only_cleans_up_at_its_exit(ada, desk):
+    write(ada.project / "job.sh", """#!/bin/bash
+trap 'echo cleaned' EXIT
+sh inner.sh
+""")
+    write(ada.project / "inner.sh", "trap 'echo saved; kill $!; exit 0' USR1; sleep 600 & wait")
+    assert ada.berth("run", "--time", "10m", "--signal", "USR1@599", "job.sh").stdout == \
+        "saved\ncleaned\n"
+    assert "as it starts" in ada.refused("submit", "--time", "1m", "--signal", "USR1@60",
+                                         "--resume", 1, "job.sh")
 
 
 def test_a_requeued_pack_runs_only_the_tasks_that_had_not_ended(lab, ada, yen):

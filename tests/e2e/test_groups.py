@@ -64,7 +64,7 @@ def test_rerun_repeats_all_or_only_the_failed_with_options_changed(lab, ada, des
     assert ada.log(6) == "then 9 b\n"
     assert "nothing to rerun" in ada.refused("rerun", "g2", "--failed")
     assert ada.berth("rerun", 2).stdout == "7\n" and ada.finish(7)["task"] == "2"
-    assert len(ada.json("rerun", "g1")["ids"]) == 4
+    assert len(ada.json("rerun", "g1", "--cluster", "any")["ids"]) == 4
 
     grace = lab.member("grace")
     lab.agent("bench", owner=grace)
@@ -78,7 +78,7 @@ def test_sixteen_tasks_share_one_gpu_each_with_its_own_log_and_status(lab, ada, 
     lab.agent(yen)
     lab.admin.berth("credits", "grant", "yen", 100)
     write(ada.project / "job.sh", f"""echo $BERTH_TASK_ID on $CUDA_VISIBLE_DEVICES | tee result
-touch {lab.dir}/up-$BERTH_TASK_ID
+trap 'exit 0' TERM; touch {lab.dir}/up-$BERTH_TASK_ID
 until [ $(ls {lab.dir}/up-* | wc -l) = 16 ]; do sleep 0.2; done
 [ $BERTH_TASK_ID -ge 15 ] && until [ -e {lab.dir}/go ]; do sleep 0.2; done
 exit $((BERTH_TASK_ID == 3 ? 7 : 0))
@@ -89,6 +89,8 @@ exit $((BERTH_TASK_ID == 3 ? 7 : 0))
     assert ada.json("get", 9, "early")["written"] == ["result"]
     ada.berth("cancel", 15)
     assert ada.finish(15)["state"] == "cancelled" and ada.show(16)["state"] == "running"
+    for action in "suspend", "resume":
+        yen.run("scontrol", action, ada.show(16)["scheduler_id"])
     (lab.dir / "go").touch()
     assert ada.finish(16)["state"] == "succeeded"
     assert (ada.project / "early/result").read_text() == ada.log(9) == "9 on 0\n"
@@ -101,8 +103,8 @@ exit $((BERTH_TASK_ID == 3 ? 7 : 0))
 
 def test_a_pack_deals_out_its_gpus(lab, ada, yen):
     lab.agent(yen)
-    for pack, shown in (2, ["0,2", "1,3"]), (6, ["0", "1", "2", "3", "0", "1"]):
-        assert ada.berth("run", "--gpus", 4, "--array", f"1-{pack}", "--pack", pack, "--",
+    for pack, launcher, shown in (2, "srun", ["0,2", "1,3"]), (6, "env", list("012301")):
+        assert ada.berth("run", "--gpus", 4, "--array", f"1-{pack}", "--pack", pack, "--", launcher,
                          "printenv", "CUDA_VISIBLE_DEVICES").stdout.split() == shown
 
 

@@ -80,7 +80,7 @@ def test_a_new_agent_joins_the_race_and_why_tells_of_each_cluster(lab, ada, yen,
     lab.agent(marcc)
     assert ada.finish(job)["cluster"] == "marcc"
     said = ada.berth("why", picky).stdout
-    assert "not v100" in said and "With any GPU model, it could start now on marcc" in said
+    assert "not v100" in said and "With --gpu any, it could start now on marcc" in said
     assert "not waiting" in ada.berth("why", job).stdout
 
 

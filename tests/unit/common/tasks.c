@@ -49,8 +49,8 @@ static void test_bad_tasks_are_refused_with_the_cause(void **state)
         { "1-9:0", NULL, NULL, "not a list" },     { "1-9%0", NULL, NULL, "at once" },
         { "0-10000", NULL, NULL, "10000 tasks" },  { "1-5001", "a=1,2", NULL, "10002 tasks" },
         { NULL, "lr=", NULL, "needs values" },     { NULL, "lr=1,,2", NULL, "needs values" },
-        { NULL, "lr", NULL, "NAME=VALUE" },        { NULL, "a=1 a=2", NULL, "twice" },
-        { "1-3", NULL, "3", "no task" },
+        { NULL, "lr", NULL, "NAME=VALUE" },        { NULL, "a=[1,2", NULL, "not closed" },
+        { NULL, "a=1 a=2", NULL, "twice" },        { "1-3", NULL, "3", "no task" },
     };
 
     for (EACH_CASE(c, cases)) {

@@ -218,6 +218,66 @@ static void test_a_declined_holder_leaves_its_permit_to_a_rival(void **state)
     assert_string_equal(places(), "B");
 }
 
+static void test_a_job_that_moves_tries_each_offer_with_false_room_once(void **state)
+{
+    for (int tasks = 0; tasks <= 1; tasks++) {
+        begin(2, tasks);
+        for (int round = 0; round < 10; round++) {
+            FOR_EACH (site, lab.sites) {
+                site->survey.races = false;
+                make_room(site - lab.sites.items);
+            }
+            for (size_t i = 0; i < party.attempts.count; i++)
+                if (party.attempts.items[i].want != WANT_RUN)
+                    close_gate(i, 0);
+            keep_waiting();
+            settle();
+        }
+        assert_string_equal(places(), "B");
+        assert_int_equal(party.attempts.count, 2);
+    }
+}
+
+static void test_a_resumed_job_goes_to_no_rival_of_its_first_try(void **state)
+{
+    begin(2, 0);
+    party.policy.resume = 1;
+    settle();
+    report(0, (struct report){
+                  .stage = STAGE_ENDED, OUTCOME_TIMEOUT, .folder = "/work", .runs = run_of(9) });
+    assert_null(party.jobs.items->permit);
+    assert_string_equal(places(), "");
+}
+
+static void test_a_limited_group_waits_until_a_whole_pack_may_run(void **state)
+{
+    struct report news = { .stage = STAGE_RUNNING, .runs = run_of(0) };
+
+    begin(1, 8);
+    party.pack = party.at_once = 4;
+    make_room(0);
+    settle();
+    for (int ended = 1; ended <= 4; ended++) {
+        LIST_ADD(arena, news.seats, { .outcome = OUTCOME_SUCCEEDED, .ended_ms = NOW });
+        report(0, news);
+        assert_int_equal(party_free(&party), ended == 4 ? 4 : 0);
+    }
+}
+
+static void test_a_group_gives_up_an_offer_only_when_its_places_keep_being_removed(void **state)
+{
+    begin(1, 2);
+    party.at_once = 1;
+    for (size_t strike = 0; strike < 3; strike++) {
+        settle();
+        assert_string_equal(places(), "a");
+        report(strike,
+               (struct report){ .stage = STAGE_ENDED, OUTCOME_CANCELLED, .scheduler_id = "7" });
+    }
+    settle();
+    assert_int_equal(party.jobs.items[1].state, JOB_FAILED);
+}
+
 static void test_a_groups_places_have_no_tasks_until_their_turn(void **state)
 {
     begin(2, 3);
@@ -360,6 +420,10 @@ int main(void)
         TEST(test_a_rival_that_loses_pays_for_its_time_at_the_gate),
         TEST(test_rivals_leave_while_the_holders_agent_is_silent),
         TEST(test_a_declined_holder_leaves_its_permit_to_a_rival),
+        TEST(test_a_job_that_moves_tries_each_offer_with_false_room_once),
+        TEST(test_a_resumed_job_goes_to_no_rival_of_its_first_try),
+        TEST(test_a_limited_group_waits_until_a_whole_pack_may_run),
+        TEST(test_a_group_gives_up_an_offer_only_when_its_places_keep_being_removed),
         TEST(test_a_groups_places_have_no_tasks_until_their_turn),
         TEST(test_a_pack_shares_its_cost_by_how_long_each_task_ran),
         TEST(test_in_any_race_each_job_starts_once_and_all_settles),
