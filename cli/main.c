@@ -1,39 +1,17 @@
 #include "commands/commands.h"
+#include "kaldi/launch.h"
 
 int main(int argc, char **argv)
 {
     static const struct command *const commands[] = {
-        &submit_command,
-        &run_command,
-        &rerun_command,
-        &shell_command,
-        &prepare_command,
-        &inspect_command,
-        &ls_command,
-        &show_command,
-        &why_command,
-        &logs_command,
-        &get_command,
-        &wait_command,
-        &cancel_command,
-        &clusters_command,
-        &history_command,
-        &credits_command,
-        &grant_command,
-        &rate_command,
-        &budget_command,
-        &accept_command,
-        &ledger_command,
-        &usage_command,
-        &login_command,
-        &user_add_command,
-        &user_ls_command,
-        &user_invite_command,
-        &user_disable_command,
-        &agent_add_command,
-        &agent_ls_command,
-        &agent_revoke_command,
-        NULL,
+        &submit_command,    &run_command,      &rerun_command,        &shell_command,
+        &prepare_command,   &kaldi_command,    &inspect_command,      &ls_command,
+        &show_command,      &why_command,      &logs_command,         &get_command,
+        &wait_command,      &cancel_command,   &clusters_command,     &history_command,
+        &credits_command,   &grant_command,    &rate_command,         &budget_command,
+        &accept_command,    &ledger_command,   &usage_command,        &login_command,
+        &user_add_command,  &user_ls_command,  &user_invite_command,  &user_disable_command,
+        &agent_add_command, &agent_ls_command, &agent_revoke_command, NULL,
     };
     static const struct program program = {
         "berth",
@@ -41,5 +19,7 @@ int main(int argc, char **argv)
         commands,
     };
 
+    if (argc > 0 && kaldi_is_link(argv[0]))
+        return kaldi_launch(argv[0], (struct texts){ (const char **)argv + 1, argc - 1 });
     return program_main(&program, argc, argv);
 }
