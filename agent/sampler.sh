@@ -17,12 +17,11 @@ ask_nvidia_smi() {
     answer=
     [[ ${hung-} ]] && kill -0 "$hung" && return 1
     exec 9< <(exec nvidia-smi "$@")
-    child=$! hung=
+    hung=
     IFS= read -r -d '' -n 1000000 -t "$PATIENCE" -u 9 answer
     status=$? # 1 at the end of the output
     exec 9<&-
-    ((status == 1)) || { hung=$child && kill -KILL "$child"; }
-    child=
+    ((status == 1)) || { hung=$! && kill -KILL "$hung"; }
     ((status == 1))
 }
 
@@ -178,17 +177,15 @@ take_sample() {
 # Run it in the background. It samples often at first, so that a short job has a record too, but
 # the $3 tasks of a pack do so together no more often than one job.
 sample_gpus() {
-    local began=$SECONDS pause child hung
+    local began=$SECONDS pause hung
 
     trap '' USR1 USR2
-    trap '[[ ${child-} ]] && kill -KILL "$child"' EXIT
     start_record
     while kill -0 $$; do
         pause=$(($3 + (SECONDS - began) / 10))
         sleep $((pause > 0 && pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE)) &
-        child=$!
-        wait "$child"
-        child=
+        trap 'kill -KILL $!' EXIT # the sleep or nvidia-smi; until here, $! was the wrapper's
+        wait $!
         take_sample "$1" $((SECONDS - began)) && print_record >"$2.new" && mv -f "$2.new" "$2"
     done
 }
