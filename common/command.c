@@ -233,7 +233,7 @@ int program_main(const struct program *program, int argc, char **argv)
     if (status >= 0 && (fflush(stdout) == EOF || ferror(stdout)))
         status = fail_errno(&err, "cannot write the output");
     if (status < 0) {
-        log_line("%s: %s", program->name, err.text);
+        log_event(LOG_ERROR, NO_FIELDS, "%s: %s", program->name, err.text);
         if (err.kind == ERROR_USAGE)
             log_line("See `%s%s%s --help`.", program->name, *name ? " " : "", name);
         status = error_exit_status(err.kind);

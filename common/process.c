@@ -42,7 +42,7 @@ static void close_from(int first)
 /* Between fork and exec in a threaded program, only system calls are safe. */
 static bool prepare_child(const struct process *process, int out, int errors)
 {
-    int in = open("/dev/null", O_RDONLY);
+    int in = process->input_fd > 0 ? process->input_fd : open("/dev/null", O_RDONLY);
     sigset_t none;
 
     sigemptyset(&none);

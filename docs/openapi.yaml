@@ -82,6 +82,121 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/contact:
+    get:
+      summary: Where your mail goes
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/member'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Contact'}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Change that
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/member'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ContactChange'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Contact'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/contact/test:
+    post:
+      summary: Send a test mail, and wait until none waits or there is a problem
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/member'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks:
+    get:
+      summary: List the webhooks
+      x-role: admin
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Receiver'}}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Add a webhook
+      x-role: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewWebhook'}}}
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks/{name}:
+    post:
+      summary: Change a webhook, and keep what waits for it
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/WebhookChange'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks/{name}/test:
+    post:
+      summary: Send a test message, and wait until none waits or there is a problem
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/name'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks/{name}/remove:
+    post:
+      summary: Remove a webhook, and what waits for it
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/name'
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /metrics:
+    get:
+      summary: Figures for Prometheus; it takes the scraper's token, or a member's
+      x-role: scraper
+      responses:
+        '200':
+          description: OK
+          content: {text/plain: {}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/metrics/token:
+    post:
+      summary: Make the scraper's token, in place of any earlier one
+      x-role: admin
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/ScraperToken'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/metrics/revoke:
+    post:
+      summary: Revoke the scraper's token
+      x-role: admin
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
   /v1/clusters:
     get:
       summary: Each cluster's free GPUs
@@ -455,6 +570,11 @@ components:
       in: header
       description: The JSON of Secrets in base64, in the order of the spec's names.
       schema: {type: string}
+    member:
+      name: user
+      in: query
+      description: An admin can name another member.
+      schema: {type: string}
     archive:
       name: digest
       in: query
@@ -593,6 +713,49 @@ components:
         admin: {type: boolean}
         disabled: {type: boolean}
         logged_in: {type: boolean}
+    Subjects:
+      type: array
+      items: {enum: [jobs, idle, credits, agents]}
+    NewWebhook:
+      type: object
+      properties:
+        name: {type: string}
+        url: {type: string, description: A secret; no answer repeats it}
+        user: {type: string, description: Only what concerns this member}
+        about: {$ref: '#/components/schemas/Subjects'}
+    WebhookChange:
+      description: What is left out stays as it is.
+      type: object
+      properties:
+        url: {type: string}
+        about: {$ref: '#/components/schemas/Subjects'}
+    ContactChange:
+      description: What is left out stays as it is.
+      type: object
+      properties:
+        email: {type: string, description: An empty one removes the address}
+        about: {$ref: '#/components/schemas/Subjects'}
+    Receiver:
+      description: A webhook, or a member's mailbox.
+      type: object
+      properties:
+        name: {type: [string, 'null'], description: Of a webhook}
+        user: {type: [string, 'null']}
+        address: {type: [string, 'null'], description: Of a webhook only the scheme and host}
+        about: {$ref: '#/components/schemas/Subjects'}
+        waiting: {type: integer}
+        delivered: {type: integer}
+        delivered_at: {type: [string, 'null'], format: date-time}
+        problem: {type: [string, 'null'], description: With the last try}
+    Contact:
+      type: object
+      properties:
+        mail: {$ref: '#/components/schemas/Receiver'}
+        reachable: {type: boolean, description: Whether mail or a webhook takes news of their jobs}
+    ScraperToken:
+      type: object
+      properties:
+        token: {type: string}
     NewAgent:
       type: object
       properties:

@@ -42,7 +42,7 @@ static const char *last_line(struct arena *arena, const char *path)
     file_read_text(arena, path, 2 * LOG_ROTATION_SIZE, &text, &unheeded);
     struct texts lines = text_words(arena, text, "\n");
 
-    return lines.count > 0 ? *LIST_LAST(lines) : NULL;
+    return lines.count > 0 ? log_message_of(arena, *LIST_LAST(lines)) : NULL;
 }
 
 static void rotate(struct arena *arena, const char *log)

@@ -149,7 +149,7 @@ static int run(struct invocation *call, struct error *err)
         return fail(err, ERROR_CONFLICT, "this agent is already running (pid %d)",
                     (int)file_lock_holder(lock, 0));
     signal(SIGPIPE, SIG_IGN);
-    log_with_times();
+    log_as_records();
     struct worker *workers = hire(call->arena, &agent, settings->once);
 
     if (settings->once)

@@ -10,6 +10,10 @@ extern const struct command submit_command, run_command, prepare_command, inspec
     login_command, user_add_command, user_ls_command, user_invite_command, user_disable_command,
     agent_add_command, agent_ls_command, agent_revoke_command;
 
+extern const struct command user_set_command, webhook_add_command, webhook_ls_command,
+    webhook_set_command, webhook_test_command, webhook_rm_command, metrics_token_command,
+    metrics_revoke_command;
+
 /* In a command's file, `struct settings` is what its flags fill in. */
 #define AT(member) offsetof(struct settings, member)
 

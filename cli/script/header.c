@@ -58,6 +58,7 @@ static int merge(struct arena *arena, struct header *header, const struct header
                        "with sbatch (see its --ignore-pbs)",
                        &header->warnings);
     texts_add_all(arena, &header->warnings, pbs->warnings);
+    header->mail = header->mail.moments.count > 0 ? header->mail : pbs->mail;
     header->name = text_or(pbs->name, header->name);
     total->time_s = pbs->resources.time_s ? pbs->resources.time_s : total->time_s;
     header->array_tasks = pbs->array_tasks ? pbs->array_tasks : header->array_tasks;

@@ -3,11 +3,13 @@
 #define CLI_SCRIPT_HEADER_H
 
 #include "berth/spec.h"
+#include "script/mail.h"
 
 struct header {
     const char *name;
     struct site_lines site;
     struct manner manner;
+    struct mail_lines mail;
     struct resources resources;
     struct texts variables;
     int64_t array_tasks;   /* 0 if it is no array */

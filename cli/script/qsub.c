@@ -45,6 +45,8 @@ static const struct qsub_option options[] = {
     { "-e", BOTH, parse_qsub_path, AT(request.manner.error) },
     { "-j", BOTH, parse_join, AT(join) },
     { "-v", BOTH, parse_variables, AT(request.variables) },
+    { "-m", BOTH, parse_mail_points },
+    { "-M", BOTH, parse_mail_list },
     { "-l walltime", BOTH, parse_walltime },
     { "-l mem", BOTH, parse_job_memory },
 
@@ -82,8 +84,8 @@ static const struct qsub_option options[] = {
     { "-z", BOTH, parse_nothing },
 
     // clang-format off
-    { "-b", TORQUE }, { "-c" }, { "-E", TORQUE }, { "-f" }, { "-G", PRO }, { "-k" }, { "-m" },
-    { "-M" }, { "-p" }, { "-P", MOSTLY_PRO }, { "-r" }, { "-R", PRO }, { "-T", TORQUE }, { "-u" },
+    { "-b", TORQUE }, { "-c" }, { "-E", TORQUE }, { "-f" }, { "-G", PRO }, { "-k" },
+    { "-p" }, { "-P", MOSTLY_PRO }, { "-r" }, { "-R", PRO }, { "-T", TORQUE }, { "-u" },
     { "-x", TORQUE }, { "-X" }, { "-W x", TORQUE }, { "-W block", PRO }, { "-W sandbox", PRO },
     // clang-format on
 };

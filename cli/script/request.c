@@ -126,6 +126,7 @@ void request_total(struct arena *arena, const struct request *asked,
     header->name = asked->name;
     header->site = asked->site;
     header->manner = asked->manner;
+    header->mail = asked->mail;
     header->variables = asked->variables;
     header->array_tasks = asked->array_tasks;
     header->warnings = asked->warnings;

@@ -16,6 +16,7 @@ struct request {
     const char *name;
     struct site_lines site;
     struct manner manner;
+    struct mail_lines mail;
     int64_t nodes, sockets_per_node;
     int64_t tasks, tasks_per_node, tasks_per_gpu;
     int64_t cpus, cpus_per_task, cpus_per_gpu, cpus_per_node;

@@ -58,6 +58,8 @@ static const struct sbatch_option options[] = {
     { "output", 'o', VALUE, parse_sbatch_path, AT(manner.output) },
     { "error", 'e', VALUE, parse_sbatch_path, AT(manner.error) },
     { "open-mode", 0, VALUE, parse_open_mode, AT(manner.appends) },
+    { "mail-type", 0, VALUE, parse_mail_type },
+    { "mail-user", 0, VALUE, parse_label, AT(mail.user) },
     { "ignore-pbs", 0, SWITCH, parse_ignore_pbs },
 
     { "dependency", 'd', VALUE, lose_dependency },
@@ -82,7 +84,7 @@ static const struct sbatch_option options[] = {
     { "contiguous", 0, SWITCH }, { "core-spec", 'S' }, { "cores-per-socket" }, { "cpu-freq" },
     { "deadline" }, { "delay-boot" }, { "distribution", 'm' }, { "exclude", 'x' }, { "extra" },
     { "extra-node-info", 'B' }, { "gid" }, { "gpu-bind" }, { "gpu-freq" }, { "gres-flags" },
-    { "hint" }, { "kill-on-invalid-dep" }, { "licenses", 'L' }, { "mail-type" }, { "mail-user" },
+    { "hint" }, { "kill-on-invalid-dep" }, { "licenses", 'L' },
     { "mcs-label" }, { "mem-bind" }, { "network" }, { "nice", 0, OPTIONAL },
     { "no-kill", 'k', OPTIONAL }, { "no-requeue", 0, SWITCH }, { "nodefile", 'F' },
     { "nodelist", 'w' }, { "ntasks-per-core" }, { "ntasks-per-socket" },

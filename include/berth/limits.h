@@ -16,6 +16,8 @@
 #define LIMIT_WORDS 10000   /* arguments, or variables, of one job */
 #define LIMIT_COUNT 1000000 /* nodes, tasks, CPUs or GPUs */
 #define LIMIT_OFFERS 1000   /* of one agent */
+#define LIMIT_WEBHOOKS 100  /* of a lab */
+#define LIMIT_EMAIL 254     /* bytes in an address */
 #define LIMIT_PAGE 1000     /* rows in one reply */
 #define LIMIT_WAIT_S 25     /* of one long poll */
 #define LIMIT_TIME_S (INT64_C(366) * 24 * 3600)

@@ -28,6 +28,13 @@ handler_fn api_job_list, api_job_show, api_job_spec, api_job_log;
 /* credits.c */
 handler_fn api_balance_list, api_grant, api_rate_list, api_rate_set, api_ledger;
 
+/* receivers.c */
+handler_fn api_webhook_list, api_webhook_add, api_webhook_set, api_webhook_test, api_webhook_remove,
+    api_contact_show, api_contact_set, api_contact_test;
+
+/* metrics.c */
+handler_fn api_metrics, api_scraper_renew, api_scraper_revoke;
+
 /* exchange.c */
 handler_fn api_poll, api_survey, api_reports;
 

@@ -4,8 +4,9 @@
 
 #include "berth/clock.h"
 #include "berth/crypto.h"
-#include "berth/log.h"
 #include "http/routes.h"
+#include "http/traffic.h"
+#include "store/metrics.h"
 
 #define LONGEST_KEY 200
 
@@ -59,9 +60,10 @@ static int handle_once_per_key(struct request *req, struct error *err)
 static int handle(struct tx *tx, void *context, struct error *err)
 {
     struct request *req = context;
+    int scrapes = req->route->role == ROLE_SCRAPER ? store_scraper_check(tx, req->token, err) : 0;
 
     req->tx = tx;
-    if (authenticate(req, err) < 0)
+    if (scrapes < 0 || (!scrapes && authenticate(req, err) < 0))
         return -1;
     if (req->route->takes_key && req->idempotency_key)
         return handle_once_per_key(req, err);
@@ -78,13 +80,17 @@ static int handle_hangup(struct tx *tx, void *context, struct error *err)
 
 void dispatch(struct request *req)
 {
+    int64_t started = clock_steady();
     transaction_fn *pass = handle;
     struct error err;
 
     while (db_transaction(req->service->db, req->arena, pass, req, &err) >= 0) {
-        if (req->reply.status)
+        if (req->reply.status) {
+            traffic_record(req, started, NULL);
             return;
+        }
         arena_free(req->arena);
+        req->caller = (struct caller){ 0 }; /* its names were in that arena */
         enum awaited awaited =
             news_await(req->subscription, req->socket, req->deadline - clock_steady());
 
@@ -93,7 +99,6 @@ void dispatch(struct request *req)
         else if (awaited != AWAITED_NEWS)
             req->deadline = 0;
     }
-    if (error_http_status(err.kind) == 500)
-        log_line("%s %s: %s", req->route->method, req->route->path, err.text);
     reply_error(req, &err);
+    traffic_record(req, started, &err);
 }

@@ -16,6 +16,19 @@ const struct route routes[] = {
     { "POST", "/v1/users/{name}/invite",             ROLE_MEMBER, SMALL,       api_user_invite },
     { "POST", "/v1/users/{name}/disable",            ROLE_ADMIN,  SMALL,       api_user_disable },
 
+    { "GET",  "/v1/contact",                         ROLE_MEMBER, 0,           api_contact_show },
+    { "POST", "/v1/contact",                         ROLE_MEMBER, SMALL,       api_contact_set },
+    { "POST", "/v1/contact/test",                    ROLE_MEMBER, SMALL,       api_contact_test },
+    { "GET",  "/v1/webhooks",                        ROLE_ADMIN,  0,           api_webhook_list },
+    { "POST", "/v1/webhooks",                        ROLE_ADMIN,  SMALL,       api_webhook_add },
+    { "POST", "/v1/webhooks/{name}",                 ROLE_ADMIN,  SMALL,       api_webhook_set },
+    { "POST", "/v1/webhooks/{name}/test",            ROLE_ADMIN,  SMALL,       api_webhook_test },
+    { "POST", "/v1/webhooks/{name}/remove",          ROLE_ADMIN,  SMALL,       api_webhook_remove },
+
+    { "GET",  "/metrics",                            ROLE_SCRAPER, 0,           api_metrics },
+    { "POST", "/v1/metrics/token",                   ROLE_ADMIN,  SMALL,       api_scraper_renew },
+    { "POST", "/v1/metrics/revoke",                  ROLE_ADMIN,  SMALL,       api_scraper_revoke },
+
     { "GET",  "/v1/clusters",                        ROLE_MEMBER, 0,           api_cluster_list },
     { "GET",  "/v1/agents",                          ROLE_MEMBER, 0,           api_agent_list },
     { "POST", "/v1/agents",                          ROLE_MEMBER, SMALL,       api_agent_add },

@@ -5,6 +5,7 @@
 
 enum role {
     ROLE_ANYONE,
+    ROLE_SCRAPER, /* or any member */
     ROLE_MEMBER,
     ROLE_ADMIN,
     ROLE_AGENT

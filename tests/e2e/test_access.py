@@ -10,7 +10,8 @@ from lab import ROUTES, Member, run, until
 def test_every_route_turns_away_those_it_is_not_for(lab, ada):
     identity = json.loads((lab.joined_agent("desk").dir / "identity.json").read_text())
     tokens = {"ADMIN": lab.admin.token, "MEMBER": ada.token, "AGENT": identity["server"]["token"]}
-    allowed = {"MEMBER": ["MEMBER", "ADMIN"], "ADMIN": ["ADMIN"], "AGENT": ["AGENT"]}
+    allowed = {"MEMBER": ["MEMBER", "ADMIN"], "ADMIN": ["ADMIN"], "AGENT": ["AGENT"],
+               "SCRAPER": ["MEMBER", "ADMIN"]}
     guarded = [route for route in ROUTES if route[2] != "ANYONE"]
     assert len(ROUTES) - len(guarded) == 3 and guarded
     for method, pattern, role in guarded:

@@ -21,6 +21,7 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     lab.admin.berth("credits", "grant", "yen", 10)
     lab.admin.berth("credits", "rate", "yen", "--gpu-hour", 2)
     ada.berth("get", ada.shell("echo | tee result", "--gpus", 1))
+    lab.admin.berth("webhook", "add", "lab", f"https://127.0.0.1:{lab.server.port}/never-used")
     spec = {"name": "job", "argv": ["true"]}
     calls = [("POST", "/v1/placements", spec), ("POST", "/v1/jobs", spec),
              ("POST", "/v1/jobs/{id}/cancel", {}), ("POST", "/v1/agents", {"cluster": "new"}),
@@ -28,7 +29,8 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     calls += [(method, path, None) for method, path, role in ROUTES
               if method == "GET" and role != "AGENT"]
     for method, path, body in calls:
-        status, answer = lab.server.request(method, path.replace("{id}", "1"), body, ada.token)
+        status, answer = lab.server.request(method, path.replace("{id}", "1"), body,
+                                            lab.admin.token)
         responses = DOCUMENT["paths"][path][method.lower()]["responses"]
         content = responses[str(status)]["content"]
         assert answer and ("application/json" in content) != isinstance(answer, bytes), path
