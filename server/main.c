@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "berth/clock.h"
+#include "berth/notify.h"
 #include "postgres.h"
 #include "serve.h"
 #include "store/users.h"
@@ -11,6 +12,18 @@ static int require_dir(const struct server_settings *settings, struct error *err
 {
     return settings->dir ? 0
                          : fail(err, ERROR_USAGE, "it needs --dir DIR, the folder for its data");
+}
+
+static int parse_sender(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return check_email(text, err) < 0 ? -1 : parse_text(arena, text, out, err);
+}
+
+static int parse_domains(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (!text_made_of(text, LETTERS DIGITS ".-, "))
+        return fail(err, ERROR_INVALID, "'%.80s' is not a domain, such as example.edu", text);
+    return parse_names(arena, text, out, err);
 }
 
 static int run_server(struct invocation *call, struct error *err)
@@ -42,12 +55,21 @@ static const struct command server_command = {
               "how long snapshots and returned files are kept (30d)" },
             { "--keep-logs", "TIME", parse_interval, AT(keep_logs_s),
               "how long logs are kept (365d)" },
+            { "--sendmail", "PROGRAM", parse_text, AT(mailer.sendmail),
+              "what sends its mail (sendmail)" },
+            { "--mail-from", "ADDRESS", parse_sender, AT(mailer.from),
+              "the sender of that mail (berth@HOST)" },
+            { "--mail-domain", "A[,B]", parse_domains, AT(mailer.domains),
+              "write only to addresses at these domains" },
+            { "--silent-after", "TIME", parse_interval, AT(silence_s),
+              "how long an agent is away before that is told (10m)" },
             { 0 },
         },
     .settings_size = sizeof(struct server_settings),
     .defaults = &(struct server_settings){ .listen = "0.0.0.0:8443",
                                            .keep_files_s = 30 * DAY_S,
-                                           .keep_logs_s = 365 * DAY_S },
+                                           .keep_logs_s = 365 * DAY_S,
+                                           .silence_s = 600 },
     .run = run_server,
 };
 

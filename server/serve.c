@@ -11,14 +11,20 @@
 #include "berth/invite.h"
 #include "berth/log.h"
 #include "http/transport.h"
+#include "notify/herald.h"
+#include "notify/postman.h"
+#include "notify/webhook.h"
 #include "placer.h"
 #include "postgres.h"
 #include "store/blobs.h"
+#include "store/metrics.h"
 #include "store/migrate.h"
+#include "store/receivers.h"
 #include "store/users.h"
 
 #define TICK_S 2
 #define EXPIRE_EVERY_S 600
+#define FOLD_EVERY_S 30
 
 struct server {
     const struct server_settings *settings;
@@ -28,6 +34,7 @@ struct server {
     struct identity identity;
     struct postgres *postgres; /* NULL with --database */
     struct service service;
+    struct mailer mailer;
     const char *first_invite;
 };
 
@@ -97,10 +104,12 @@ static int prepare_database(struct tx *tx, void *context, struct error *err)
 {
     struct server *server = context;
     const char *trust = text_or(server->identity.authority.fingerprint, INVITE_SYSTEM_TRUST);
+    const char *domains = texts_join(tx->arena, server->settings->mailer.domains, ",");
 
     if (store_migrate(tx, err) < 0
         || store_setting_put(tx, SETTING_ADDRESS, server->address, err) < 0
-        || store_setting_put(tx, SETTING_TRUST, trust, err) < 0)
+        || store_setting_put(tx, SETTING_TRUST, trust, err) < 0
+        || store_setting_put(tx, SETTING_MAIL_DOMAINS, domains, err) < 0)
         return -1;
     return store_first_invite(tx, &server->first_invite, err);
 }
@@ -115,7 +124,7 @@ static int write_first_invite(struct arena *arena, const struct server *server, 
                      err)
         < 0)
         return -1;
-    log_line("to become the lab's admin: berth login \"$(cat %s)\"", text_quote(arena, path));
+    log_line("to become the lab's admin: berth login $(cat %s)", text_quote(arena, path));
     return 0;
 }
 
@@ -148,18 +157,48 @@ static int expire(struct server *server)
     return removed > 0 ? 0 : EXPIRE_EVERY_S;
 }
 
+static int fold_tallies(struct tx *tx, void *unused, struct error *err)
+{
+    return store_tallies_fold(tx, err);
+}
+
+/* Returns how many seconds until the next time. */
+static int fold(struct server *server)
+{
+    struct arena arena = { 0 };
+    struct error unheeded;
+
+    db_transaction(server->service.db, &arena, fold_tallies, NULL, &unheeded);
+    arena_free(&arena);
+    return FOLD_EVERY_S;
+}
+
 /* The main thread's own chores. */
 static void tend_until(const sigset_t *signals, struct server *server)
 {
     struct error last = { 0 }, err;
 
-    for (int expire_in = 0;
+    for (int expire_in = 0, fold_in = 0;
          sigtimedwait(signals, NULL, &(struct timespec){ .tv_sec = TICK_S }) < 0;) {
         if (server->postgres)
             log_change("database", &last,
                        postgres_ensure(server->postgres, &err) < 0 ? &err : NULL);
         expire_in = expire_in > 0 ? expire_in - TICK_S : expire(server);
+        fold_in = fold_in > 0 ? fold_in - TICK_S : fold(server);
     }
+}
+
+static void start_threads(struct arena *arena, struct server *server)
+{
+    struct service *service = &server->service;
+
+    server->mailer = server->settings->mailer;
+    server->mailer.host = server->host_name;
+    webhook_prepare(arena);
+    service->news = news_start(arena, service->db);
+    placer_start(arena, service->db, service->news);
+    herald_start(arena, service->db, service->news, server->settings->silence_s);
+    postman_start(arena, service->db, service->news, &server->mailer);
 }
 
 /* The arena takes it all down again, in the reverse order. */
@@ -179,19 +218,19 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     server->settings = settings;
     if (lock_dir(arena, settings->dir, err) < 0
         || transport_listen(arena, settings->listen, &server->listener, err) < 0
-        || choose_address(arena, server, err) < 0 || make_identity(arena, server, err) < 0
-        || open_database(arena, server, err) < 0
+        || choose_address(arena, server, err) < 0 || make_identity(arena, server, err) < 0)
+        return -1;
+    log_as_records();
+    if (open_database(arena, server, err) < 0
         || db_transaction(service->db, arena, prepare_database, server, err) < 0)
         return -1;
-    log_with_times();
     service->authority = server->identity.authority.pem;
-    service->news = news_start(arena, service->db);
-    placer_start(arena, service->db, service->news);
+    start_threads(arena, server);
     if (write_first_invite(arena, server, err) < 0
         || transport_start(arena, &server->listener, &server->identity, service, err) < 0)
         return -1;
 
-    log_line("serving https://%s", server->address);
+    log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s", server->address);
     tend_until(&signals, server);
     log_line("stopping");
     return 0;

@@ -2,10 +2,12 @@
 #define SERVER_SERVE_H
 
 #include "berth/command.h"
+#include "notify/mail.h"
 
 struct server_settings {
     const char *dir, *listen, *url, *database, *cert, *key;
-    int64_t keep_files_s, keep_logs_s;
+    int64_t keep_files_s, keep_logs_s, silence_s;
+    struct mailer mailer;
 };
 
 /* Puts the server together, and runs it until SIGTERM or SIGINT. */

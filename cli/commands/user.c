@@ -1,10 +1,10 @@
-/* user add, ls, invite and disable. */
+/* user add, ls, set, invite and disable. */
 #include "berth/api.h"
 #include "berth/log.h"
 #include "commands/commands.h"
 #include "invitation.h"
+#include "notifications.h"
 #include "output/table.h"
-#include "session.h"
 
 #define ADVICE "To use it: berth login INVITE"
 
@@ -62,6 +62,79 @@ const struct command user_ls_command = {
     .example = "berth user ls",
     .has_json = true,
     .run = list,
+};
+
+struct settings {
+    struct contact_change change;
+    bool test;
+};
+
+/* Ends in '?' or '&'. */
+static int contact_path(struct invocation *call, const char *action, const char **path,
+                        struct error *err)
+{
+    struct buf text = { .arena = call->arena };
+    const char *name = NULL;
+
+    if (call->args.count > 0 && command_arg(call, 0, parse_name, &name, err) < 0)
+        return -1;
+    buf_printf(&text, "/v1/contact%s?", action);
+    query_add(&text, "user", name);
+    *path = buf_text(&text);
+    return 0;
+}
+
+static void describe_mail(struct arena *arena, const struct receiver_view *mail, bool tested)
+{
+    if (!mail->address)
+        log_line("No address is set, so no mail is sent.");
+    else
+        log_line("Mail about %s goes to %s. %s", texts_join(arena, mail->about, ", "),
+                 mail->address,
+                 tested ? "The server's sendmail has taken a test." : "--test sends a test.");
+    if (mail->problem)
+        log_line("warning: it is not getting out (%s waiting): %s",
+                 text_counted(arena, mail->waiting, "message"), mail->problem);
+}
+
+static int set(struct invocation *call, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    struct arena *arena = call->arena;
+    struct contact contact;
+    struct call post = { "POST", NULL,
+                         record_to_json(arena, &contact_change_schema, &settings->change),
+                         .schema = &contact_schema, .record = &contact };
+    const char *test_path;
+
+    if (contact_path(call, "", &post.path, err) < 0
+        || contact_path(call, "/test", &test_path, err) < 0 || call_server(arena, &post, err) < 0
+        || (settings->test && receiver_test(arena, test_path, &contact.mail, err) < 0))
+        return -1;
+    if (call->json)
+        return print_json(arena, record_to_json(arena, &contact_schema, &contact));
+    describe_mail(arena, &contact.mail, settings->test);
+    return 0;
+}
+
+static const struct flag set_flags[] = {
+    { "--email", "ADDRESS", parse_email, AT(change.email), "where --notify writes; or none" },
+    { "--about", "A[,B]", parse_subjects, AT(change.about), ABOUT_HELP },
+    { "--test", NULL, NULL, AT(test), "send a test, and whatever waits, now" },
+    { 0 },
+};
+
+const struct command user_set_command = {
+    .name = "user set",
+    .arguments = "[NAME]",
+    .summary = "Set where your mail goes",
+    .details = "With no option it says how things stand. An admin can name another member.",
+    .example = "berth user set --email ada@example.org --test",
+    .max_args = 1,
+    .flags = set_flags,
+    .settings_size = sizeof(struct settings),
+    .has_json = true,
+    .run = set,
 };
 
 static int user_path(struct invocation *call, const char *action, const char **path,

@@ -1,0 +1,73 @@
+#include "script/mail.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "berth/notify.h"
+#include "script/values.h"
+
+static void want(struct arena *arena, struct mail_lines *mail, const char *moments)
+{
+    struct texts words = text_words(arena, moments, " ");
+
+    FOR_EACH (moment, words)
+        texts_add_once(arena, &mail->moments, *moment);
+}
+
+static const char *moments_of_type(const char *type)
+{
+    static const char *const types[][2] = {
+        { "BEGIN", NOTIFY_START },        { "END", NOTIFY_END },
+        { "FAIL", NOTIFY_FAIL },          { "INVALID_DEPEND", NOTIFY_FAIL },
+        { "TIME_LIMIT", NOTIFY_TIMEOUT }, { "ALL", NOTIFY_START " " NOTIFY_END },
+    };
+
+    for (size_t i = 0; i < COUNT(types); i++)
+        if (strcasecmp(type, types[i][0]) == 0)
+            return types[i][1];
+    return NULL;
+}
+
+int parse_mail_type(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct texts types = text_words(arena, text, ", ");
+    struct request *request = out;
+
+    FOR_EACH (type, types) {
+        if (strcasecmp(*type, "NONE") == 0)
+            request->mail.moments = (struct texts){ 0 };
+        else if (moments_of_type(*type))
+            want(arena, &request->mail, moments_of_type(*type));
+        else
+            texts_add_once(arena, &request->unused, text_format(arena, "--mail-type=%.40s", *type));
+    }
+    return 0;
+}
+
+/* PBS's "a" is for an abort by the scheduler, and TORQUE's "f" for an exit status other than 0. */
+int parse_mail_points(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct request *request = out;
+
+    request->mail = (struct mail_lines){ .user = request->mail.user, .has_points = true };
+    for (const char *point = text; *point && !strpbrk(text, "np"); point++) {
+        if (strchr("abef", *point))
+            want(arena, &request->mail,
+                 *point == 'b'   ? NOTIFY_START
+                 : *point == 'e' ? NOTIFY_END
+                                 : NOTIFY_FAIL);
+        else if (*point != ',')
+            texts_add_once(arena, &request->unused, text_format(arena, "-m %c", *point));
+    }
+    return 0;
+}
+
+/* Without -m, PBS writes when a job is aborted. */
+int parse_mail_list(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct request *request = out;
+
+    if (!request->mail.has_points)
+        want(arena, &request->mail, NOTIFY_FAIL);
+    return parse_label(arena, text, &request->mail.user, err);
+}

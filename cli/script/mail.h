@@ -1,0 +1,18 @@
+/* A header's mail lines. Berth sends the mail itself, so the scheduler never sees them. */
+#ifndef CLI_SCRIPT_MAIL_H
+#define CLI_SCRIPT_MAIL_H
+
+#include "berth/units.h"
+
+struct mail_lines {
+    struct texts moments; /* as in a spec */
+    const char *user;     /* only to compare with the member's own address */
+    bool has_points;      /* PBS's -m was given */
+};
+
+/* Into the whole struct request. */
+parse_fn parse_mail_type;   /* sbatch's --mail-type: "END,FAIL" */
+parse_fn parse_mail_points; /* qsub's -m: "abe" */
+parse_fn parse_mail_list;   /* qsub's -M */
+
+#endif

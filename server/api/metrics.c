@@ -1,0 +1,81 @@
+/* What Prometheus scrapes, and the token that it does so with. */
+#include "store/metrics.h"
+#include "api/api.h"
+#include "berth/crypto.h"
+#include "exposition.h"
+#include "http/traffic.h"
+#include "store/agents.h"
+
+#define TOKEN_DIGITS 64
+
+/* A metric that is an int64_t of a struct. */
+struct figure {
+    const char *name, *help;
+    size_t offset;
+};
+
+static int64_t figure_of(const struct figure *figure, const void *record)
+{
+    return *(const int64_t *)((const char *)record + figure->offset);
+}
+
+/* A cluster whose agent is offline has none: its last figures would pass for the present. */
+static void expose_gpus(struct buf *page, struct cluster_views clusters)
+{
+    static const struct figure figures[] = {
+        { "berth_gpus", "GPUs of the cluster.", offsetof(struct gpu_view, total) },
+        { "berth_gpus_free", "Those that no job has.", offsetof(struct gpu_view, free) },
+        { "berth_gpus_queued_jobs", "Jobs, the lab's or not, that are queued for them.",
+          offsetof(struct gpu_view, queued) },
+    };
+    struct arena *arena = page->arena;
+
+    for (const struct figure *figure = figures; figure < figures + COUNT(figures); figure++) {
+        expose_metric(page, figure->name, figure->help);
+        FOR_EACH (cluster, clusters)
+            FOR_EACH (gpu, cluster->gpus)
+                if (cluster->online)
+                    expose_sample(
+                        page, figure->name,
+                        TEXTS("cluster", cluster->name, "model", gpu->model, "memory_gb",
+                              gpu->memory_gb ? format_integer(arena, gpu->memory_gb) : NULL),
+                        format_integer(arena, figure_of(figure, gpu)));
+    }
+}
+
+/* GET /metrics */
+int api_metrics(struct request *req, struct error *err)
+{
+    struct buf page = { .arena = req->arena };
+    struct metrics metrics;
+    struct lab lab;
+
+    if (store_metrics(req->tx, &metrics, err) < 0 || store_lab_load(req->tx, &lab, err) < 0)
+        return -1;
+    expose_metric(&page, "berth_build_info", "This server's version.");
+    expose_sample(&page, "berth_build_info", TEXTS("version", BERTH_VERSION), "1");
+    FOR_EACH (metric, metrics) {
+        expose_metric(&page, metric->name, metric->help);
+        FOR_EACH (sample, metric->samples)
+            expose_sample(&page, metric->name, sample->labels, sample->value);
+    }
+    expose_gpus(&page, lab_clusters(req->arena, &lab, ""));
+    traffic_expose(&page);
+    return reply_bytes(req, EXPOSITION_TYPE, buf_bytes(&page));
+}
+
+/* POST /v1/metrics/token */
+int api_scraper_renew(struct request *req, struct error *err)
+{
+    const char *token = text_format(req->arena, "berth_%s", random_hex(req->arena, TOKEN_DIGITS));
+
+    if (store_scraper_put(req->tx, token, err) < 0)
+        return -1;
+    return reply_json(req, 201, json_keep(req->arena, json_pack("{ss}", "token", token)));
+}
+
+/* POST /v1/metrics/revoke */
+int api_scraper_revoke(struct request *req, struct error *err)
+{
+    return store_scraper_put(req->tx, NULL, err) < 0 ? -1 : reply_nothing(req);
+}

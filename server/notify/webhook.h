@@ -1,0 +1,22 @@
+/* Incoming webhooks, as Slack and Mattermost take them. An address is a secret: no error here
+ * quotes one. */
+#ifndef SERVER_NOTIFY_WEBHOOK_H
+#define SERVER_NOTIFY_WEBHOOK_H
+
+#include "berth/text.h"
+#include "notify/message.h"
+
+/* Call it before any thread starts. */
+void webhook_prepare(struct arena *arena);
+
+/* Checks an address, and gives the part of it that may be shown: "https://hooks.slack.com". */
+int webhook_origin(struct arena *arena, const char *url, const char **origin, struct error *err);
+
+/* The markup, in which nothing that a user wrote can mention anyone or disguise a link. */
+const char *webhook_render(struct arena *arena, const struct message *message);
+
+/* ERROR_REFUSED means that the fault may lie with this message. */
+int webhook_send(struct arena *arena, const struct delivery *delivery, int64_t timeout_ms,
+                 struct error *err);
+
+#endif

@@ -1,0 +1,25 @@
+/* The messages that have not been delivered yet. */
+#ifndef SERVER_STORE_OUTBOX_H
+#define SERVER_STORE_OUTBOX_H
+
+#include "notify/message.h"
+#include "store/db.h"
+
+#define TOPIC_OUTBOX "outbox" /* a message was added, delivered or put off */
+
+/* RECEIVERS are ids. */
+int store_outbox_add(struct tx *tx, struct texts receivers, const struct message *message,
+                     struct error *err);
+
+/* Leases a receiver that is due, and gives its next message. Returns 0 if there is none. While the
+ * lease lasts, no server sends anything else to that receiver. */
+int store_delivery_claim(struct tx *tx, int64_t lease_s, struct delivery *delivery,
+                         struct error *err);
+
+/* These end the lease. After a PROBLEM that is ERROR_REFUSED, the message goes behind the others.
+ */
+int store_delivery_done(struct tx *tx, const struct delivery *delivery, struct error *err);
+int store_delivery_failed(struct tx *tx, const struct delivery *delivery,
+                          const struct error *problem, int64_t pause_s, struct error *err);
+
+#endif
