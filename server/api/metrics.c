@@ -1,7 +1,9 @@
 /* What Prometheus scrapes, and the token that it does so with. */
 #include "store/metrics.h"
 #include "api/api.h"
+#include "berth/clock.h"
 #include "berth/crypto.h"
+#include "core/forecast.h"
 #include "exposition.h"
 #include "http/traffic.h"
 #include "store/agents.h"
@@ -12,6 +14,7 @@
 struct figure {
     const char *name, *help;
     size_t offset;
+    bool is_moment;
 };
 
 static int64_t figure_of(const struct figure *figure, const void *record)
@@ -43,6 +46,37 @@ static void expose_gpus(struct buf *page, struct cluster_views clusters)
     }
 }
 
+static void expose_credits(struct buf *page, const struct lab *lab)
+{
+#define AT(member) offsetof(struct balance, member)
+    static const struct figure figures[] = {
+        { "berth_credits_granted", "What the allocation was given, in its unit.", AT(granted) },
+        { "berth_credits_spent", "What jobs have been charged.", AT(spent) },
+        { "berth_credits_held", "What is on hold for jobs that have not ended.", AT(held) },
+        { "berth_credits_available", "What new jobs can use.", AT(available) },
+        { "berth_credits_site_balance", "What the site itself says is left.", AT(site_balance) },
+        { "berth_credits_expiry_timestamp_seconds", "When it expires.", AT(expires), true },
+        { "berth_credits_run_out_timestamp_seconds", "When it would run out, at its recent pace.",
+          AT(runs_out), true },
+    };
+#undef AT
+
+    for (const struct figure *figure = figures; figure < figures + COUNT(figures); figure++) {
+        expose_metric(page, figure->name, figure->help);
+        FOR_EACH (allocation, lab->allocations) {
+            struct balance balance = allocation_balance(allocation, lab->now);
+            int64_t value = figure_of(figure, &balance);
+
+            if (value != (figure->is_moment ? 0 : NONE))
+                expose_sample(page, figure->name,
+                              TEXTS("cluster", balance.cluster, "account", balance.account, "unit",
+                                    balance.unit),
+                              figure->is_moment ? format_integer(page->arena, value / SECOND_MS)
+                                                : format_amount(page->arena, value));
+        }
+    }
+}
+
 /* GET /metrics */
 int api_metrics(struct request *req, struct error *err)
 {
@@ -60,6 +94,7 @@ int api_metrics(struct request *req, struct error *err)
             expose_sample(&page, metric->name, sample->labels, sample->value);
     }
     expose_gpus(&page, lab_clusters(req->arena, &lab, ""));
+    expose_credits(&page, &lab);
     traffic_expose(&page);
     return reply_bytes(req, EXPOSITION_TYPE, buf_bytes(&page));
 }

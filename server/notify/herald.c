@@ -4,6 +4,7 @@
 
 #include "berth/clock.h"
 #include "berth/log.h"
+#include "store/credits.h"
 #include "store/notices.h"
 #include "store/outbox.h"
 #include "store/receivers.h"
@@ -71,15 +72,15 @@ static int look_at_agents(struct tx *tx, void *context, struct error *err)
 
 static int look_at_credits(struct tx *tx, void *unused, struct error *err)
 {
-    struct balances balances = { 0 };
+    struct allocations allocations;
+    struct alert alert;
 
-    FOR_EACH (balance, balances) {
-        struct alerts alerts = wording_credits(tx->arena, balance, clock_now());
-
-        FOR_EACH (alert, alerts)
-            if (tell_alert(tx, (struct audience){ ABOUT_CREDITS, .admins = true }, *alert, err) < 0)
-                return -1;
-    }
+    if (store_allocation_list(tx, &allocations, err) < 0)
+        return -1;
+    FOR_EACH (allocation, allocations)
+        if (wording_credits(tx->arena, allocation, clock_now(), &alert)
+            && tell_alert(tx, (struct audience){ ABOUT_CREDITS, .admins = true }, alert, err) < 0)
+            return -1;
     return 0;
 }
 

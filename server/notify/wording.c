@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
+#include "berth/cause.h"
 #include "berth/clock.h"
 #include "berth/notify.h"
 #include "berth/utf8.h"
+#include "core/forecast.h"
 
-#define LONGEST_FACT 500 /* bytes; a chat cuts or splits a long message */
-#define LOW_SHARE 10     /* percent of what was granted */
+#define LONGEST_FACT 500  /* bytes; a chat cuts or splits a long message */
+#define LITTLE_PERCENT 10 /* of what was granted */
 #define LOW_DAYS 7
 #define EXPIRING_DAYS 14
 
@@ -117,7 +119,10 @@ static void add_job(struct buf *body, const struct notice *notice)
     if (job->exit_code > 0)
         add_fact(body, "exit", format_integer(arena, job->exit_code));
     if (!notice->private) {
-        add_fact(body, "reason", job->reason);
+        const char *cause = job->reason ? cause_in_words(job->reason) : NULL;
+
+        add_fact(body, "reason",
+                 cause ? text_format(arena, "%s (%s)", cause, job->reason) : job->reason);
         add_fact(body, "line", job->detail);
         add_fact(body, "advice", job->advice);
     }
@@ -134,16 +139,19 @@ struct message wording_notice(struct arena *arena, const struct notice *notice, 
     add_fact(&body, "user", job->user);
     if (notice->group_id)
         add_tasks(&body, notice);
-    if (notice->moment == MOMENT_END && job->gpu_hours > 0)
-        add_fact(&body, "GPU-hours", format_rounded(arena, job->gpu_hours));
     if (!notice->group_id || !all_well)
         add_job(&body, notice);
+    if (notice->moment == MOMENT_END && job->gpu_hours > 0)
+        add_fact(&body, "GPU-hours", format_rounded(arena, job->gpu_hours));
     if (notice->moment == MOMENT_IDLE && notice->idle_since)
         add_fact(&body, "idle for", span(arena, notice->idle_since, now));
     add_fact(&body, "next",
              all_well                         ? text_format(arena, "berth get %s", id)
              : notice->moment == MOMENT_START ? text_format(arena, "berth logs -f %s", own_id)
                                               : text_format(arena, "berth show %s", own_id));
+    add_fact(&body, "page",
+             text_format(arena, "https://%s/#/%s/%s", notice->server,
+                         notice->group_id ? "groups" : "jobs", id));
     return (struct message){
         text_format(arena, "%s %s %s", notice->group_id ? "Group" : "Job", id,
                     what_happened(arena, notice)),
@@ -174,42 +182,71 @@ struct alert wording_silence(struct arena *arena, const struct silent_agent *age
 
 /* Credits. What is on hold counts as left: it comes and goes with every job. */
 
-static struct alert credit_alert(struct arena *arena, const struct balance *balance,
-                                 const char *kind, int64_t episode, const char *headline)
+static bool is_within(int64_t moment, int days, int64_t now)
 {
-    const char *name = text_format(arena, "%s%s%s", balance->cluster, balance->account ? "/" : "",
-                                   text_or(balance->account, ""));
+    return moment && moment <= now + days * DAY_MS;
+}
+
+static const char *describe_credits(struct arena *arena, const struct allocation *allocation,
+                                    struct forecast forecast)
+{
+    int64_t left = allocation_left(allocation);
     struct buf body = { .arena = arena };
 
     add_fact(&body, "left",
-             text_format(arena, "%s of %s %s",
-                         format_rounded(arena, balance->granted - balance->spent),
-                         format_rounded(arena, balance->granted), balance->unit));
-    if (balance->expires)
-        add_fact(&body, "expires", date_of(arena, balance->expires - 1));
+             text_format(arena, "%s of %s %s", format_rounded(arena, left),
+                         format_rounded(arena, allocation->granted - allocation->spent_before),
+                         allocation->unit));
+    add_fact(&body, "pace",
+             text_format(arena, "%s a day, lately", format_rounded(arena, forecast.burn_per_day)));
+    if (forecast.runs_out && left > 0)
+        add_fact(&body, "runs out", date_of(arena, forecast.runs_out));
+    if (allocation->expires)
+        add_fact(&body, "last day", date_of(arena, allocation->expires - 1));
+    if (forecast.expires_unused > 0)
+        add_fact(&body, "unused",
+                 text_format(arena, "%s by then, at that pace",
+                             format_rounded(arena, forecast.expires_unused)));
     add_fact(&body, "next", "berth credits");
-    return (struct alert){ text_format(arena, "credits/%s/%s", name, kind),
-                           format_integer(arena, episode),
-                           { headline, name, buf_text(&body) } };
+    return buf_text(&body);
 }
 
-struct alerts wording_credits(struct arena *arena, const struct balance *balance, int64_t now)
+bool wording_credits(struct arena *arena, const struct allocation *allocation, int64_t now,
+                     struct alert *alert)
 {
-    int64_t left = balance->granted - balance->spent;
-    struct alerts alerts = { 0 };
+    struct forecast forecast = forecast_of(allocation, now);
+    int64_t left = allocation_left(allocation), expires = allocation->expires;
+    int64_t little = (allocation->granted - allocation->spent_before) / 100 * LITTLE_PERCENT;
+    const char *period = format_integer(arena, expires);
+    const char *grant = text_format(arena, "%s/%" PRId64, period, allocation->granted);
 
-    if (balance->granted <= 0 || (balance->expires && balance->expires <= now))
-        return alerts;
-    if (left <= 0)
-        LIST_ADD(arena, alerts,
-                 credit_alert(arena, balance, "spent", balance->granted, "Credits have run out"));
-    else if (left <= balance->granted / 100 * LOW_SHARE)
-        LIST_ADD(arena, alerts,
-                 credit_alert(arena, balance, "low", balance->granted, "Credits are low"));
-    else if (balance->expires && balance->expires <= now + EXPIRING_DAYS * DAY_MS)
-        LIST_ADD(arena, alerts,
-                 credit_alert(arena, balance, "expiring", balance->expires, "Credits expire soon"));
-    return alerts;
+    /* The first that holds is told. */
+    const struct {
+        bool holds;
+        const char *kind, *episode, *headline;
+    } cases[] = {
+        { left <= 0, "spent", grant, "Credits have run out" },
+        { left <= little || is_within(forecast.runs_out, LOW_DAYS, now), "low", grant,
+          "Credits are low" },
+        { forecast.expires_unused > little && is_within(expires, EXPIRING_DAYS, now), "expiring",
+          period, "Credits expire soon" },
+    };
+    size_t first = 0;
+
+    while (first < COUNT(cases) && !cases[first].holds)
+        first++;
+    if (first == COUNT(cases) || allocation->granted <= 0 || now < allocation->starts
+        || allocation_has_expired(allocation, now))
+        return false;
+    *alert = (struct alert){
+        text_format(arena, "allocation/%" PRId64 "/%s", allocation->id, cases[first].kind),
+        cases[first].episode,
+        { cases[first].headline,
+          text_format(arena, "%s%s%s", allocation->cluster, allocation->account ? "/" : "",
+                      text_or(allocation->account, "")),
+          describe_credits(arena, allocation, forecast) },
+    };
+    return true;
 }
 
 struct message wording_test(struct arena *arena, const char *user)

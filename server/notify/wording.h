@@ -2,7 +2,7 @@
 #ifndef SERVER_NOTIFY_WORDING_H
 #define SERVER_NOTIFY_WORDING_H
 
-#include "berth/api.h"
+#include "core/allocation.h"
 #include "notify/message.h"
 
 enum moment {
@@ -24,6 +24,7 @@ struct notice {
     struct texts wanted; /* the moments that its spec asks for */
     bool private;
     int64_t idle_since;
+    const char *server; /* its address, for a link to the dashboard */
 
     /* Of a group: the task that it happened to, or at the end the first that did not succeed.
      * It has the group's name, and the GPU-hours of all. */
@@ -46,10 +47,6 @@ struct alert {
     struct message message;
 };
 
-struct alerts {
-    LIST_OF(struct alert);
-};
-
 struct silent_agent {
     int64_t id, owner_id;
     const char *cluster, *owner, *host;
@@ -63,8 +60,9 @@ struct silent_agents {
 
 struct alert wording_silence(struct arena *arena, const struct silent_agent *agent, int64_t now);
 
-/* None, if all is well with the balance. */
-struct alerts wording_credits(struct arena *arena, const struct balance *balance, int64_t now);
+/* Returns false if all is well with the allocation. */
+bool wording_credits(struct arena *arena, const struct allocation *allocation, int64_t now,
+                     struct alert *alert);
 
 struct message wording_test(struct arena *arena, const char *user);
 

@@ -1,5 +1,7 @@
 #include "store/notices.h"
 
+#include "store/access.h"
+
 static const char *const moment_names[] = { "start", "idle", "end", NULL };
 
 #define RECORD struct share
@@ -7,9 +9,10 @@ static const struct schema share_schema = SCHEMA(ENUM_FIELD(state, job_state_nam
 #undef RECORD
 
 #define RECORD struct notice
-static const struct schema notice_schema = SCHEMA(
-    FIELD(job_id), FIELD(user_id), FIELD(group_id), ENUM_FIELD(moment, moment_names), FIELD(wanted),
-    FIELD(private), TIME_FIELD(idle_since), FIELD(task), LIST_FIELD(shares, share_schema));
+static const struct schema notice_schema =
+    SCHEMA(FIELD(job_id), FIELD(user_id), FIELD(group_id), ENUM_FIELD(moment, moment_names),
+           FIELD(wanted), FIELD(private), TIME_FIELD(idle_since), FIELD(server), FIELD(task),
+           LIST_FIELD(shares, share_schema));
 #undef RECORD
 
 #define RECORD struct silent_agent
@@ -36,6 +39,7 @@ int store_notice_take(struct tx *tx, struct notice *notice, struct error *err)
     /* A task that failed says more than one that was cancelled. */
     struct query about = QUERY(
         "SELECT j.id AS job_id, user_id, n.group_id, moment, policy->'notify' AS wanted,"
+        " (SELECT value FROM settings WHERE name = '" SETTING_ADDRESS "') AS server,"
         " idle_since, label AS task, (SELECT json_agg(s ORDER BY count DESC, state) FROM"
         "  (SELECT state, count(*) FROM " MEMBERS " m GROUP BY state) s) AS shares"
         " FROM notices n JOIN jobs j ON j.id = CASE WHEN moment <> 'end' THEN n.job_id ELSE"

@@ -1,0 +1,155 @@
+#include "notify/wording.h"
+
+#include "support.h"
+
+#define NOW (20000 * DAY_MS) /* 2024-10-04 */
+
+static struct notice ended(enum job_state state, const char *wanted)
+{
+    struct notice notice = {
+        .moment = MOMENT_END,
+        .wanted = words(wanted),
+        .server = "lab",
+        .job = { .id = 12,
+                 .name = "train",
+                 .user = "ada",
+                 .state = state,
+                 .cluster = "yen",
+                 .gpus = 2,
+                 .gpu_model = "a30",
+                 .exit_code = 1,
+                 .reason = "gpu_oom",
+                 .detail = "out of\nmemory",
+                 .advice = "try more",
+                 .started_at = NOW - HOUR_MS - 5000,
+                 .ended_at = NOW,
+                 .gpu_hours = 2 * MILLION },
+    };
+
+    LIST_ADD(arena, notice.shares, { state, 1 });
+    return notice;
+}
+
+static void test_an_end_is_told_if_it_is_one_that_was_asked_for(void **state)
+{
+    const struct {
+        enum job_state state;
+        const char *wanted;
+        bool told;
+    } cases[] = {
+        { JOB_SUCCEEDED, "end", true },   { JOB_SUCCEEDED, "start fail timeout", false },
+        { JOB_LOST, "fail", true },       { JOB_TIMEOUT, "fail", true },
+        { JOB_TIMEOUT, "timeout", true }, { JOB_FAILED, "start timeout", false },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct notice notice = ended(c->state, c->wanted);
+
+        assert_int_equal(notice_is_wanted(&notice), c->told);
+    }
+}
+
+static void test_a_failure_says_why_and_what_to_do(void **state)
+{
+    struct notice notice = ended(JOB_FAILED, "end");
+    struct message message = wording_notice(arena, &notice, NOW);
+
+    assert_text(message.headline, "Job 12 failed");
+    assert_text(message.name, "train");
+    assert_text(message.body, "user      ada\n"
+                              "cluster   yen\n"
+                              "GPUs      2 a30\n"
+                              "ran for   1h\n"
+                              "exit      1\n"
+                              "reason    it ran out of GPU memory (gpu_oom)\n"
+                              "line      out of memory\n"
+                              "advice    try more\n"
+                              "GPU-hours 2.00\n"
+                              "next      berth show 12\n"
+                              "page      https://lab/#/jobs/12");
+}
+
+static void test_of_a_private_group_nothing_that_its_owner_wrote_is_told(void **state)
+{
+    struct notice notice = ended(JOB_FAILED, "end");
+
+    notice.private = true;
+    notice.group_id = 3;
+    notice.task = notice.job.reason = notice.job.detail = notice.job.advice = "hush";
+    LIST_ADD(arena, notice.shares, { JOB_SUCCEEDED, 9 });
+    struct message message = wording_notice(arena, &notice, NOW);
+
+    assert_text(message.headline, "Group g3 ended, and 9 of 10 tasks succeeded");
+    assert_null(message.name);
+    assert_null(strstr(message.body, "hush"));
+}
+
+/* Of 1,000 credits. */
+static struct allocation allocation_with(int64_t spent, int64_t per_day, int64_t days_left)
+{
+    return (struct allocation){ .id = 1,
+                                .cluster = "yen",
+                                .unit = "su",
+                                .granted = 1000 * MILLION,
+                                .spent = spent * MILLION,
+                                .held = (1000 - spent) * MILLION,
+                                .expires = days_left ? NOW + days_left * DAY_MS : 0,
+                                .recent = per_day * MILLION,
+                                .recent_since = NOW - DAY_MS };
+}
+
+static void test_credits_are_told_when_low_spent_or_about_to_expire_unused(void **state)
+{
+    const struct {
+        int64_t spent, per_day, days_left;
+        const char *headline;
+    } cases[] = {
+        { 899, 0, 0, NULL },
+        { 900, 0, 0, "Credits are low" },
+        { 300, 99, 0, NULL },
+        { 300, 100, 0, "Credits are low" },
+        { 1001, 0, 0, "Credits have run out" },
+        { 300, 0, 15, NULL },
+        { 300, 0, 14, "Credits expire soon" },
+        { 300, 45, 14, NULL }, /* it will be nearly used by then */
+        { 300, 100, 3, "Credits expire soon" },
+        { 1000, 0, -1, NULL },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct allocation allocation = allocation_with(c->spent, c->per_day, c->days_left);
+        struct alert alert;
+
+        assert_text(wording_credits(arena, &allocation, NOW, &alert) ? alert.message.headline
+                                                                     : NULL,
+                    c->headline);
+    }
+}
+
+static void test_only_a_grant_starts_a_new_episode_of_low_credits(void **state)
+{
+    struct allocation allocation = allocation_with(950, 10, 0);
+    struct alert first, later;
+
+    assert_true(wording_credits(arena, &allocation, NOW, &first));
+    assert_contains(first.message.body, "runs out  2024-10-09");
+    allocation.spent += MILLION;
+    assert_true(wording_credits(arena, &allocation, NOW + DAY_MS, &later));
+    assert_text(later.episode, first.episode);
+    allocation.granted += MILLION;
+    assert_true(wording_credits(arena, &allocation, NOW, &later));
+    assert_string_not_equal(later.episode, first.episode);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_an_end_is_told_if_it_is_one_that_was_asked_for),
+        TEST(test_a_failure_says_why_and_what_to_do),
+        TEST(test_of_a_private_group_nothing_that_its_owner_wrote_is_told),
+        TEST(test_credits_are_told_when_low_spent_or_about_to_expire_unused),
+        TEST(test_only_a_grant_starts_a_new_episode_of_low_credits),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
