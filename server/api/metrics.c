@@ -11,21 +11,21 @@
 #define TOKEN_DIGITS 64
 
 /* A metric that is an int64_t of a struct. */
-struct figure {
+struct gauge {
     const char *name, *help;
     size_t offset;
     bool is_moment;
 };
 
-static int64_t figure_of(const struct figure *figure, const void *record)
+static int64_t value_of(const struct gauge *gauge, const void *record)
 {
-    return *(const int64_t *)((const char *)record + figure->offset);
+    return *(const int64_t *)((const char *)record + gauge->offset);
 }
 
 /* A cluster whose agent is offline has none: its last figures would pass for the present. */
 static void expose_gpus(struct buf *page, struct cluster_views clusters)
 {
-    static const struct figure figures[] = {
+    static const struct gauge gauges[] = {
         { "berth_gpus", "GPUs of the cluster.", offsetof(struct gpu_view, total) },
         { "berth_gpus_free", "Those that no job has.", offsetof(struct gpu_view, free) },
         { "berth_gpus_queued_jobs", "Jobs, the lab's or not, that are queued for them.",
@@ -33,23 +33,23 @@ static void expose_gpus(struct buf *page, struct cluster_views clusters)
     };
     struct arena *arena = page->arena;
 
-    for (const struct figure *figure = figures; figure < figures + COUNT(figures); figure++) {
-        expose_metric(page, figure->name, figure->help);
+    for (const struct gauge *gauge = gauges; gauge < gauges + COUNT(gauges); gauge++) {
+        expose_metric(page, gauge->name, gauge->help);
         FOR_EACH (cluster, clusters)
             FOR_EACH (gpu, cluster->gpus)
                 if (cluster->online)
                     expose_sample(
-                        page, figure->name,
+                        page, gauge->name,
                         TEXTS("cluster", cluster->name, "model", gpu->model, "memory_gb",
                               gpu->memory_gb ? format_integer(arena, gpu->memory_gb) : NULL),
-                        format_integer(arena, figure_of(figure, gpu)));
+                        format_integer(arena, value_of(gauge, gpu)));
     }
 }
 
 static void expose_credits(struct buf *page, const struct lab *lab)
 {
 #define AT(member) offsetof(struct balance, member)
-    static const struct figure figures[] = {
+    static const struct gauge gauges[] = {
         { "berth_credits_granted", "What the allocation was given, in its unit.", AT(granted) },
         { "berth_credits_spent", "What jobs have been charged.", AT(spent) },
         { "berth_credits_held", "What is on hold for jobs that have not ended.", AT(held) },
@@ -61,18 +61,18 @@ static void expose_credits(struct buf *page, const struct lab *lab)
     };
 #undef AT
 
-    for (const struct figure *figure = figures; figure < figures + COUNT(figures); figure++) {
-        expose_metric(page, figure->name, figure->help);
+    for (const struct gauge *gauge = gauges; gauge < gauges + COUNT(gauges); gauge++) {
+        expose_metric(page, gauge->name, gauge->help);
         FOR_EACH (allocation, lab->allocations) {
             struct balance balance = allocation_balance(allocation, lab->now);
-            int64_t value = figure_of(figure, &balance);
+            int64_t value = value_of(gauge, &balance);
 
-            if (value != (figure->is_moment ? 0 : NONE))
-                expose_sample(page, figure->name,
+            if (value != (gauge->is_moment ? 0 : NONE))
+                expose_sample(page, gauge->name,
                               TEXTS("cluster", balance.cluster, "account", balance.account, "unit",
                                     balance.unit),
-                              figure->is_moment ? format_integer(page->arena, value / SECOND_MS)
-                                                : format_amount(page->arena, value));
+                              gauge->is_moment ? format_integer(page->arena, value / SECOND_MS)
+                                               : format_amount(page->arena, value));
         }
     }
 }
