@@ -8,6 +8,7 @@ from lab import BIN, run, until
 from receivers import Hook
 
 FIELD = r'[a-z_]+=(?:[^\s"=]+|"(?:[^"\\]|\\.)*")'
+RECORD = rf"time=\S+Z level=(info|warning|error) (?=msg=){FIELD}( {FIELD})*"
 
 
 def scrape(lab, token):
@@ -23,7 +24,7 @@ def scrape(lab, token):
 def records(log):
     lines = log.read_text().splitlines()
     for line in lines:
-        assert re.fullmatch(rf"time=\S+Z level=(info|warning|error) (?=msg=){FIELD}( {FIELD})*", line)
+        assert re.fullmatch(RECORD, line)
     return [dict(field.split("=", 1) for field in shlex.split(line)) for line in lines]
 
 
@@ -59,8 +60,8 @@ def test_metrics_follow_the_lab_and_a_scraper_can_read_nothing_else(lab, ada, ye
     ada.finish(job)
     agent.stop()
     lab.server.sql("INSERT INTO jobs (user_id, name, tags, resources, clusters, state, cluster)"
-                   " SELECT 1, 'old', '[]', '{}', '[]', 'failed', 'yen' FROM generate_series(1, 50);"
-                   "DELETE FROM jobs WHERE id > 42")
+                   " SELECT 1, 'old', '[]', '{}', '[]', 'failed', 'yen' FROM generate_series(1, 50)"
+                   "; DELETE FROM jobs WHERE id > 42")
     lab.server.stop()
     lab.server.start()
     until(lambda: lab.server.sql("SELECT count(*) = count(DISTINCT (cluster, state)) FROM tallies")

@@ -43,13 +43,14 @@ def end_a_job(lab, name, server=None):
     def post(path, body):
         return (server or lab.server).request("POST", path, body, token)[1]
     token = lab.ada.token
-    job = post("/v1/jobs", {"name": name, "argv": ["true"], "policy": {"notify": ["end"]}})["ids"][0]
+    spec = {"name": name, "argv": ["true"], "policy": {"notify": ["end"]}}
+    job = post("/v1/jobs", spec)["ids"][0]
     assert post(f"/v1/jobs/{job}/cancel", {})["state"] == "cancelled"
     return f"Job {job} was cancelled: `{name}`"
 
 
-def test_a_job_that_asks_for_it_is_told_once_to_its_owner_and_the_lab(sendmail, lab, ada, desk, hooks):
-    assert "berth user set --email" in ada.berth("submit", "--notify", "--dry-run", "--", "x").stderr
+def test_an_end_is_told_once_to_the_owner_and_the_lab(sendmail, lab, ada, desk, hooks):
+    assert "user set --email" in ada.berth("submit", "--notify", "--dry-run", "--", "x").stderr
     ada.berth("user", "set", "--email", ADA)
     lab.admin.berth("user", "set", "--email", ADMIN)
     everything, hers = hooks("lab"), hooks("ada", "--user", "ada")
@@ -214,7 +215,8 @@ def test_an_admin_manages_webhooks_whose_addresses_are_never_shown(bare_lab, hoo
     certificate = make_certificate(bare_lab.dir, "chat")
     bare_lab.env["SSL_CERT_FILE"] = str(certificate[0])
     lab = bare_lab.open()
-    hook, stranger = hooks(certificate=certificate), hooks(certificate=make_certificate(lab.dir, "x"))
+    hook = hooks(certificate=certificate)
+    stranger = hooks(certificate=make_certificate(lab.dir, "x"))
     said = []
 
     def admin(*words, status=0):

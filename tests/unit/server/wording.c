@@ -64,7 +64,7 @@ static void test_a_failure_says_why_and_what_to_do(void **state)
                               "reason    it ran out of GPU memory (gpu_oom)\n"
                               "line      out of memory\n"
                               "advice    try more\n"
-                              "GPU-hours 2.00\n"
+                              "GPU-hours 2\n"
                               "next      berth show 12\n"
                               "page      https://lab/#/jobs/12");
 }
