@@ -5,10 +5,13 @@ int main(int argc, char **argv)
     static const struct command *const commands[] = {
         &submit_command,
         &run_command,
+        &rerun_command,
+        &shell_command,
         &prepare_command,
         &inspect_command,
         &ls_command,
         &show_command,
+        &why_command,
         &logs_command,
         &get_command,
         &wait_command,
