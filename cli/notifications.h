@@ -3,6 +3,7 @@
 #define CLI_NOTIFICATIONS_H
 
 #include "berth/notify.h"
+#include "berth/spec.h"
 #include "session.h"
 
 #define ABOUT_HELP "only these of jobs, idle, credits and agents"
@@ -11,8 +12,9 @@
 int receiver_test(struct arena *arena, const char *path, struct receiver_view *receiver,
                   struct error *err);
 
-/* For a job that asks to be told: warns if the news would go nowhere, or not to the address that
- * its script names. MAIL_USER is that address, or NULL. */
-int warn_if_unheard(struct session *session, const char *mail_user, struct error *err);
+/* Adds the end to the POLICY's moments if ASKED by --notify. Then warns if the news would go
+ * nowhere, or not to MAIL_USER, the address that the script names, which may be NULL. */
+int notify_resolve(struct session *session, bool asked, const char *mail_user,
+                   struct policy *policy, struct error *err);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "berth/clock.h"
+#include "berth/units.h"
 #include "berth/utf8.h"
 
 #define TOKEN_PREFIX "berth_"
@@ -117,6 +118,20 @@ void log_event(enum log_level level, struct texts fields, const char *format, ..
     va_start(args, format);
     write_line(level, fields, format, args);
     va_end(args);
+}
+
+void log_job(enum log_level level, int64_t id, const char *format, ...)
+{
+    struct arena arena = { 0 };
+    struct buf message = { .arena = &arena };
+    const char *job = format_integer(&arena, id);
+    va_list args;
+
+    va_start(args, format);
+    buf_vprintf(&message, format, args);
+    va_end(args);
+    log_event(level, TEXTS("job", job), "job %s: %s", job, buf_text(&message));
+    arena_free(&arena);
 }
 
 void log_change(const char *what, struct error *last, const struct error *err)

@@ -22,6 +22,9 @@ PRINTF_LIKE(1) void log_line(const char *format, ...);
  * Only a record shows them, and the level. */
 PRINTF_LIKE(3) void log_event(enum log_level level, struct texts fields, const char *format, ...);
 
+/* "job 12: MESSAGE", with the id as a field too. */
+PRINTF_LIKE(3) void log_job(enum log_level level, int64_t id, const char *format, ...);
+
 /* For a loop that may fail the same way for hours: says so once, and once when it is over.
  * LAST is the loop's memory, zeroed at first. ERR is NULL for a pass that went well. */
 void log_change(const char *what, struct error *last, const struct error *err);

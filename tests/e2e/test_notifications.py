@@ -109,9 +109,13 @@ def test_an_agent_is_not_sent_what_a_released_one_would_refuse(lab, ada, desk):
     ada.reaches(job, "running")
     attempt, protocol = lab.server.sql("SELECT permit, protocol FROM jobs").stdout.split("|")
     token = json.loads((desk.dir / "identity.json").read_text())["server"]["token"]
-    spec = lab.server.request("GET", f"/v1/agent/attempts/{attempt}/spec", token=token)[1]
-    assert set(spec) <= {"name", "resources", "script", "script_path", "snapshot", "manner"}
-    assert int(protocol) == 1
+
+    def as_a_released_agent():  # until the next survey says otherwise
+        lab.server.sql("UPDATE agents SET survey = survey - 'protocol'")
+        spec = lab.server.request("GET", f"/v1/agent/attempts/{attempt}/spec", token=token)[1]
+        return "script" in spec and "notify" not in json.dumps(spec)
+
+    assert int(protocol) == 1 and until(as_a_released_agent)
     ada.berth("cancel", job)
     ada.finish(job)
 
@@ -176,6 +180,10 @@ def test_each_alert_is_told_once_to_those_whom_it_concerns(sendmail, bare_lab, h
     def hears(count):
         until(lambda: len(hook.texts) >= count, f"message {count}")
 
+    def silence():
+        desk.kill()  # which the server notices only if a poll was open
+        sql("UPDATE agents SET seen_at = now() - interval '1 hour'")
+
     def spend(amount):
         sql("INSERT INTO ledger (allocation_id, kind, amount, user_id)"
             f" VALUES (1, 'charge', {amount}e6, 1)")
@@ -187,9 +195,10 @@ def test_each_alert_is_told_once_to_those_whom_it_concerns(sendmail, bare_lab, h
     hears(1)
     ada.berth("cancel", job)
     ada.finish(job)
-    desk.kill()
+    silence()
     hears(2)
-    desk.start().kill()  # again, on the same day
+    desk.start()
+    silence()  # again, on the same day
     admin.berth("credits", "grant", "desk", 100)
     sql("UPDATE allocations SET expires = now() + interval '3 days'")
     hears(3)
