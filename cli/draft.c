@@ -8,6 +8,7 @@
 #include "berth/log.h"
 #include "berth/utf8.h"
 #include "follow.h"
+#include "notifications.h"
 #include "place.h"
 #include "script/header.h"
 
@@ -120,6 +121,7 @@ const struct flag job_flags[] = {
       "after the time limit, go on in the same folder up to N times" },
     { "--signal", "USR1@120", parse_signal, AT(spec.manner.signal),
       "warn it that many seconds before its time limit" },
+    { "--notify", NULL, NULL, AT(notify), "tell me when it ends; see `berth user set`" },
     { "--dry-run", NULL, NULL, AT(dry_run),
       "show where it would go, why, the price and the batch script" },
     { 0 },
@@ -207,6 +209,7 @@ static void fill_spec(const struct invocation *call, const char *script,
     spec->resources = header->resources;
     spec->needs.site = header->site;
     spec->manner = header->manner;
+    spec->policy.notify = header->mail.moments;
     spec->manner.signal = text_or(given->manner.signal, header->manner.signal);
     spec->tasks.array =
         text_or(given->tasks.array, names_an_index(given) ? NULL : header->array.text);
@@ -243,7 +246,9 @@ int draft_job(const struct invocation *call, struct session *session, struct dra
     if (spec_check(&draft->spec, err) < 0 || draft_secrets(arena, draft, err) < 0)
         return fail_within(err, "%s", subject);
     warn(arena, subject, &header, draft->scan.outside_links);
-    return session_open(arena, session, err) < 0
-               ? -1
-               : place_resolve(session, settings, &draft->spec, err);
+    if (session_open(arena, session, err) < 0
+        || notify_resolve(session, settings->notify, header.mail.user, &draft->spec.policy, err)
+               < 0)
+        return -1;
+    return place_resolve(session, settings, &draft->spec, err);
 }

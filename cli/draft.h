@@ -9,7 +9,7 @@
 
 struct job_settings {
     struct spec spec; /* as far as the flags give it; they win over the script's header */
-    bool dry_run, here;
+    bool dry_run, here, notify;
     int64_t from;
 };
 

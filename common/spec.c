@@ -9,6 +9,7 @@
 #include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/limits.h"
+#include "berth/notify.h"
 #include "berth/tasks.h"
 #include "berth/utf8.h"
 
@@ -46,7 +47,7 @@ static const struct schema tasks_schema =
 #define RECORD struct policy
 const struct schema policy_schema =
     STRICT_SCHEMA(FIELD(race), FIELD(prefer), FIELD(after), FIELD(from), FIELD(retry),
-                  FIELD(resume), FIELD(interactive));
+                  FIELD(resume), FIELD(interactive), FIELD(notify));
 #undef RECORD
 
 #define RECORD struct spec
@@ -263,6 +264,8 @@ static int check_policy(struct arena *arena, const struct spec *spec, struct err
         && (tasks_make_group(&spec->tasks) || policy->retry || policy->resume || policy->from
             || policy->after.count > 0))
         return fail(err, ERROR_INVALID, "an interactive job is one job, which starts now and once");
+    if (check_moments(policy->notify, err) < 0)
+        return -1;
     if (policy->after.count > LIMIT_PAGE)
         return fail(err, ERROR_TOO_LARGE, "--after takes at most %d ids; a group counts as one",
                     LIMIT_PAGE);

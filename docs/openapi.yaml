@@ -1019,6 +1019,7 @@ components:
         retry: {type: integer}
         resume: {type: integer}
         interactive: {type: boolean}
+        notify: {type: array, items: {enum: [start, end, fail, timeout]}}
     Needs:
       type: object
       properties:

@@ -71,7 +71,7 @@ static void run_probe(struct arena *arena, const struct agent *agent, const char
     struct error err;
 
     if (process_run(arena, &shell, SCHEDULER_TIMEOUT_MS, &result, &err) < 0) {
-        log_line("cannot check what a script needs: %s", err.text);
+        log_event(LOG_WARNING, NO_FIELDS, "cannot check what a script needs: %s", err.text);
         return;
     }
     struct texts lines = text_words(arena, result.out, "\n");

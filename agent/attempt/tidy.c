@@ -74,7 +74,7 @@ static void tidy(const struct agent *agent, const char *name, int64_t keep_s)
     }
     FOR_EACH (path, old)
         if (!is_in_use(&arena, *path, in_use) && folder_remove(*path, &err) < 0)
-            log_line("%s", err.text);
+            log_event(LOG_WARNING, NO_FIELDS, "%s", err.text);
     arena_free(&arena);
 }
 

@@ -126,7 +126,8 @@ static _Noreturn void run_threads(struct worker *workers)
         pthread_t thread;
 
         if (pthread_create(&thread, NULL, work, &workers[i]) != 0) {
-            log_line("cannot start a thread; is this account at its limit of processes?");
+            log_event(LOG_ERROR, NO_FIELDS,
+                      "cannot start a thread; is this account at its limit of processes?");
             _exit(EXIT_FAILURE);
         }
     }

@@ -14,7 +14,7 @@ static int record(const struct worker *worker, struct arena *arena, const struct
     submission->phase = phase;
     submission->reason = text_copy(arena, reason);
     if (reason)
-        log_line("job %" PRId64 ": %s", order->job_id, reason);
+        log_job(LOG_WARNING, order->job_id, "%s", reason);
     if (submission_save(arena, worker->agent, order->token, submission, err) < 0)
         return -1;
     if (phase != PHASE_INTENDED)
@@ -59,7 +59,7 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
         return record(worker, arena, order, submission,
                       err->kind == ERROR_REFUSED ? PHASE_REFUSED : PHASE_UNSURE, err->text, err);
     }
-    log_line("job %" PRId64 ": submitted as %s", order->job_id, submission->scheduler_id);
+    log_job(LOG_INFO, order->job_id, "submitted as %s", submission->scheduler_id);
     return record(worker, arena, order, submission, PHASE_ACCEPTED, NULL, err);
 }
 
@@ -109,7 +109,8 @@ static void cancel_all(const struct worker *worker, struct arena *arena)
 
     FOR_EACH (token, tokens)
         if (worker->agent->scheduler->cancel(arena, worker->agent, *token, &err) < 0)
-            log_line("cannot cancel " BATCH_NAME_PREFIX "%s yet: %s", *token, err.text);
+            log_event(LOG_WARNING, NO_FIELDS, "cannot cancel " BATCH_NAME_PREFIX "%s yet: %s",
+                      *token, err.text);
 }
 
 /* After each submission it starts over, for the orders may have changed meanwhile. */

@@ -177,7 +177,7 @@ static int make_final(struct look *look, const struct report *report, struct err
         unlink(path_join(look->arena, batch_seat(look->arena, evidence->submission.folder, seat),
                          SECRETS_FILE));
     final_report_save(look->arena, look->worker->agent, report, &unheeded);
-    log_line("job %" PRId64 ": %s", evidence->order->job_id, outcome_names[report->outcome]);
+    log_job(LOG_INFO, evidence->order->job_id, "%s", outcome_names[report->outcome]);
     return 1;
 }
 

@@ -1,6 +1,7 @@
 #include "commands/commands.h"
 #include "follow.h"
 #include "group.h"
+#include "notifications.h"
 #include "place.h"
 #include "send.h"
 
@@ -109,6 +110,7 @@ static int rerun(struct invocation *call, struct error *err)
         return fail(err, ERROR_REFUSED, "nothing of %s has failed, so there is nothing to rerun",
                     call->args.items[0]);
     if (any < 0 || change(arena, &settings->job, &draft.spec, err) < 0
+        || notify_resolve(&session, settings->job.notify, NULL, &draft.spec.policy, err) < 0
         || place_resolve(&session, &settings->job, &draft.spec, err) < 0
         || spec_check(&draft.spec, err) < 0 || draft_secrets(arena, &draft, err) < 0)
         return -1;

@@ -55,7 +55,8 @@ struct policy {
     struct texts after; /* the ids of jobs and groups that must succeed first */
     int64_t from;       /* one such job, in whose folder it runs */
     int64_t retry, resume;
-    bool interactive; /* its owner's ssh submits it */
+    bool interactive;    /* its owner's ssh submits it */
+    struct texts notify; /* the moments to be told of; see notify.h */
 };
 
 struct spec {
