@@ -35,7 +35,8 @@ int store_delivery_claim(struct tx *tx, int64_t lease_s, struct delivery *delive
 
     /* In a statement of its own, so that it sees what another server has just delivered. */
     struct query lease =
-        QUERY("UPDATE receivers r SET leased_until = now() + $2 * interval '1 second'"
+        QUERY("UPDATE receivers r SET leased_until = now() + $2 * interval '1 second',"
+              " due_at = now() + $2 * interval '1 second'"
               " FROM (SELECT * FROM outbox WHERE receiver_id = $1 ORDER BY refusals, id LIMIT 1) o"
               " WHERE r.id = $1 RETURNING o.id, receiver_id, r.name AS webhook, address, failures,"
               " (SELECT name FROM users WHERE id = user_id) AS user, to_json(o) AS message,"
@@ -63,14 +64,17 @@ int store_delivery_done(struct tx *tx, const struct delivery *delivery, struct e
 int store_delivery_failed(struct tx *tx, const struct delivery *delivery,
                           const struct error *problem, int64_t pause_s, struct error *err)
 {
-    struct query release =
-        QUERY("UPDATE receivers SET leased_until = NULL, failures = failures + 1, problem = $2,"
-              " due_at = now() + $3 * interval '1 second' WHERE id = $1",
+    /* If someone has asked for a new try meanwhile, perhaps at a new address, this one is past. */
+    struct query put_off =
+        QUERY("UPDATE receivers SET failures = failures + 1, problem = $2,"
+              " due_at = now() + $3 * interval '1 second' WHERE id = $1 AND due_at = leased_until",
               INT(delivery->receiver_id), TEXT(problem->text), INT(pause_s));
+    struct query release =
+        QUERY("UPDATE receivers SET leased_until = NULL WHERE id = $1", INT(delivery->receiver_id));
     struct query step_back =
         QUERY("UPDATE outbox SET refusals = refusals + 1 WHERE id = $1", INT(delivery->id));
 
-    if (db_exec(tx, release, err) < 0
+    if (db_exec(tx, put_off, err) < 0 || db_exec(tx, release, err) < 0
         || (problem->kind == ERROR_REFUSED && db_exec(tx, step_back, err) < 0))
         return -1;
     return news_publish(tx, TOPIC_OUTBOX, err);

@@ -244,6 +244,19 @@ def test_an_admin_manages_webhooks_whose_addresses_are_never_shown(bare_lab, hoo
         assert f"HTTP status {shown}" in admin("test", "lab", status=1)
     assert hook.origin in admin("ls") and json.loads(admin("ls", "--json"))[0]["waiting"] == 2
 
+    # A try at the old address that fails late says nothing about the new one.
+    hook.awake.clear()
+    offered, moved = len(hook.offered), hooks()
+    admin("set", "lab", "--url", hook.url)
+    until(lambda: len(hook.offered) > offered)
+    admin("set", "lab", "--url", moved.url)
+    moved.awake.clear()
+    hook.awake.set()
+    until(lambda: moved.offered)
+    assert webhook(lab, "lab")["problem"] is None
+    moved.awake.set()
+    until(lambda: len(moved.texts) == 2)
+
     assert "already has" in admin("add", "LAB", hook.url, status=1)
     assert "give a name" in admin("add", hook.url, status=2)
     assert "standard input" in admin("add", "new", status=2)
@@ -274,9 +287,8 @@ def test_a_member_sets_one_plain_address_within_the_operators_domains(bare_lab):
     assert "only an admin" in ada.refused("user", "set", "admin", "--email", ADA)
 
     assert "the server has no" in ada.refused("user", "set", "--email", "a@example.org", "--test")
-    lab.server.sql("UPDATE receivers SET due_at = 'infinity'")
+    write(program.with_name("broken"), "")
     sendmail = Sendmail(program.parent)
-    sendmail.broken.touch()
     assert "status 75: the queue is full" in ada.refused("user", "set", "--email", ADA, "--test")
     sendmail.broken.unlink()
     lab.admin.berth("user", "set", "ada", "--about", "idle", "--test")
