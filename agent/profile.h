@@ -33,6 +33,8 @@ struct profile {
     struct setting_list envs; /* shell lines */
     struct setting_list data; /* paths */
     struct aliases aliases;
+    bool no_import;
+    struct setting_list folders; /* whose direct jobs are sent from where */
 };
 
 /* NULL if there is none of that name. */

@@ -91,6 +91,15 @@ static int parse_prepares(struct arena *arena, const char *text, void *out, stru
     return enum_from_name(prepares_names, text_lower(arena, text), out, err);
 }
 
+/* Into a bool that says the opposite. */
+static int parse_off(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    *(bool *)out = texts_have(TEXTS("off", "no", "false"), text_lower(arena, text));
+    if (!*(bool *)out && !texts_have(TEXTS("on", "yes", "true"), text_lower(arena, text)))
+        return fail(err, ERROR_INVALID, "'%.80s' must be on or off", text);
+    return 0;
+}
+
 const char *setting_value(struct setting_list settings, const char *name)
 {
     FOR_EACH (setting, settings)
@@ -279,6 +288,18 @@ static int read_paths(struct reader *reader, const yaml_node_t *node, void *out,
     return 0;
 }
 
+static int read_folders(struct reader *reader, const yaml_node_t *node, void *out,
+                        struct error *err)
+{
+    if (read_paths(reader, node, out, err) < 0)
+        return -1;
+    FOR_EACH (folder, *(struct setting_list *)out)
+        if (parse_work_dir(reader->arena, folder->name, &folder->name, err) < 0
+            || check_name("a member's name", folder->value, err) < 0)
+            return at_line(node, err);
+    return 0;
+}
+
 static int read_aliases(struct reader *reader, const yaml_node_t *node, void *out,
                         struct error *err)
 {
@@ -344,6 +365,8 @@ static const struct key profile_keys[] = {
     { "envs", .offset = offsetof(struct profile, envs), .read = read_named },
     { "data", .offset = offsetof(struct profile, data), .read = read_data },
     { "aliases", .offset = offsetof(struct profile, aliases), .read = read_aliases },
+    { "import", parse_off, offsetof(struct profile, no_import) },
+    { "folders", .offset = offsetof(struct profile, folders), .read = read_folders },
     { 0 },
 };
 

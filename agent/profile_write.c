@@ -100,6 +100,8 @@ static const char offer_guide[] =
 
 static const char closing_guide[] =
     "\n"
+    "# folders:                           # on a shared login: whose direct jobs start where\n"
+    "#   /home/lab/ada: ada\n"
     "# envs:                              # --env torch runs these lines first\n"
     "#   torch: |\n"
     "#     module load pytorch\n"
@@ -129,6 +131,8 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
           "how often the scheduler is asked");
     entry(&yaml, "max_queued", format_integer(arena, profile->max_queued),
           "more jobs than this wait at the server");
+    entry(&yaml, "import", profile->no_import ? "off" : "on",
+          "jobs sent without Berth show in history and credits");
     buf_printf(&yaml, "%s%s", offer_guide, preset ? "\n" : "offers:\n");
 
     struct texts lines = text_words(arena, text_or(preset, ""), "\n");

@@ -360,6 +360,17 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/imports:
+    post:
+      summary: Report jobs that were sent to the scheduler without Berth; a repeat changes nothing
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Import'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/ImportReceipt'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/attempts/{token}/spec:
     get:
       summary: The spec of an attempt's job
@@ -949,6 +960,52 @@ components:
         gpus_free: {type: integer}
         cpus_free: {type: integer}
         mem_free_mib: {type: integer}
+    Import:
+      description: >
+        With ends_listing, every run that is in the queue has now been sent; with read, every run that
+        ended in that period. Times are by the cluster's clock.
+      type: object
+      properties:
+        now_ms: {type: integer}
+        runs: {type: array, maxItems: 200, items: {$ref: '#/components/schemas/DirectRun'}}
+        ends_listing: {type: boolean}
+        read: {$ref: '#/components/schemas/Period'}
+    ImportReceipt:
+      description: read is all that this agent has read of its scheduler's records.
+      type: object
+      properties:
+        read: {$ref: '#/components/schemas/Period'}
+        warning: {type: [string, 'null']}
+    Period:
+      type: object
+      properties:
+        since: {type: [string, 'null'], format: date-time}
+        until: {type: [string, 'null'], format: date-time}
+    DirectRun:
+      description: >
+        One stay of a direct job on its nodes, known by id, submitted_at and number. A run that is
+        restarted follows an earlier one of its job, and one that is interrupted may have a later one.
+      type: object
+      properties:
+        id: {type: string}
+        submitted_at: {type: string, format: date-time}
+        number: {type: integer}
+        restarted: {type: boolean}
+        interrupted: {type: boolean}
+        name: {type: string}
+        account: {type: [string, 'null']}
+        partition: {type: [string, 'null']}
+        folder: {type: [string, 'null']}
+        member: {type: [string, 'null']}
+        nodes: {type: [string, 'null']}
+        gpu_model: {type: [string, 'null']}
+        resources: {$ref: '#/components/schemas/Resources'}
+        state: {enum: [queued, running, succeeded, failed, timeout, cancelled, lost]}
+        reason: {type: [string, 'null']}
+        exit_code: {type: [integer, 'null']}
+        started_at: {type: [string, 'null'], format: date-time}
+        ended_at: {type: [string, 'null'], format: date-time}
+        elapsed_s: {type: integer}
     Reports:
       type: object
       properties:

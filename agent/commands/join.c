@@ -11,6 +11,7 @@ struct settings {
     const char *dir, *scheduler, *work_dir, *preset, *account;
     struct texts serves;
     int64_t poll_s;
+    bool no_import;
 };
 
 static int refuse_second_join(struct arena *arena, struct agent *agent, struct error *err)
@@ -65,6 +66,7 @@ static int discover_profile(struct arena *arena, const struct settings *settings
     if (start_profile(arena, settings, profile, err) < 0)
         return -1;
     profile->serves = settings->serves;
+    profile->no_import = settings->no_import;
     profile->poll_s = settings->poll_s ? settings->poll_s : profile->poll_s;
     if (path_absolute(arena, text_or(settings->work_dir, agent_path(arena, agent, "work")),
                       &work_dir, err)
@@ -94,7 +96,7 @@ static int keep_profile(struct arena *arena, const struct settings *settings, st
                         struct error *err)
 {
     if (settings->scheduler || settings->preset || settings->account || settings->work_dir
-        || settings->serves.count > 0 || settings->poll_s)
+        || settings->serves.count > 0 || settings->poll_s || settings->no_import)
         return fail(
             err, ERROR_CONFLICT,
             "%s has a profile already, which these options would not change; edit agent.yaml "
@@ -175,6 +177,8 @@ static const struct flag flags[] = {
     { "--serves", "NAME[,NAME]", parse_names, AT(serves),
       "whose jobs it runs, or all (its owner's)" },
     { "--poll", "TIME", parse_poll, AT(poll_s), "how often it asks the scheduler (30s)" },
+    { "--no-import", NULL, NULL, AT(no_import),
+      "do not report the jobs that you send without Berth" },
     { 0 },
 };
 

@@ -23,6 +23,7 @@ enum {
     LAUNCHER,
     WATCHER,
     COURIER,
+    IMPORTER,
     WORKERS
 };
 
@@ -33,8 +34,8 @@ static void release_kept(void *worker)
 
 static struct worker *hire(struct arena *arena, const struct agent *agent, bool hurried)
 {
-    static const struct duty *const duties[] = { &poller_duty, &surveyor_duty, &launcher_duty,
-                                                 &watcher_duty, &courier_duty };
+    static const struct duty *const duties[] = { &poller_duty,  &surveyor_duty, &launcher_duty,
+                                                 &watcher_duty, &courier_duty,  &importer_duty };
     struct worker *workers = arena_alloc(arena, WORKERS * sizeof *workers);
     struct mailbox *box = mailbox_open(arena);
 
@@ -63,8 +64,8 @@ static int run_once(struct worker *workers, struct error *err)
 {
     /* The first poll makes the agent count as online, and the second collects what that and the
      * survey brought. The launcher's last turn is for the cancels that the watcher asks for. */
-    static const int turns[] = { POLLER,   SURVEYOR, WATCHER,  POLLER,
-                                 LAUNCHER, WATCHER,  LAUNCHER, COURIER };
+    static const int turns[] = { POLLER,  SURVEYOR, WATCHER, POLLER,  LAUNCHER,
+                                 WATCHER, LAUNCHER, COURIER, IMPORTER };
 
     for (size_t i = 0; i < COUNT(turns); i++) {
         int64_t delay;

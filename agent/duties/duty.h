@@ -1,4 +1,4 @@
-/* The agent's work is five duties. Each has a thread, so that a hung scheduler or file system
+/* The agent's work is a few duties. Each has a thread, so that a hung scheduler or file system
  * holds up only what depends on it; `run --once` does them in turn instead.
  *
  * None keeps anything in memory that it could not find out again, so the agent needs no
@@ -34,6 +34,7 @@ extern const struct duty poller_duty, /* long-polls the server for orders */
     launcher_duty,                    /* stages and submits attempts, and cancels them */
     surveyor_duty,                    /* asks the scheduler about jobs and nodes */
     watcher_duty,                     /* reads gates and logs, and reports to the server */
+    importer_duty,                    /* reports the jobs that were sent without Berth */
     courier_duty;                     /* sends back files, and removes old folders */
 
 /* Also for `join` and `check`. */

@@ -31,6 +31,9 @@ handler_fn api_balance_list, api_grant, api_rate_list, api_rate_set, api_ledger;
 /* exchange.c */
 handler_fn api_poll, api_survey, api_reports;
 
+/* imports.c */
+handler_fn api_import;
+
 /* errands.c */
 handler_fn api_errand_spec, api_errand_secrets, api_errand_files, api_errand_log;
 

@@ -43,6 +43,7 @@ const struct route routes[] = {
     { "POST", "/v1/agent/poll",                      ROLE_AGENT,  SMALL,       api_poll },
     { "POST", "/v1/agent/survey",                    ROLE_AGENT,  LIMIT_BODY,  api_survey },
     { "POST", "/v1/agent/reports",                   ROLE_AGENT,  LIMIT_BODY,  api_reports },
+    { "POST", "/v1/agent/imports",                   ROLE_AGENT,  LIMIT_BODY,  api_import },
     { "GET",  "/v1/agent/attempts/{token}/spec",     ROLE_AGENT,  0,           api_errand_spec },
     { "GET",  "/v1/agent/attempts/{token}/secrets",  ROLE_AGENT,  0,           api_errand_secrets },
     { "GET",  "/v1/agent/attempts/{token}/snapshot", ROLE_AGENT,  0,           api_errand_files },

@@ -346,10 +346,12 @@ class Lab:
         self.agents.append(agent)
         return agent, owner.berth("agent", "add", name, *["--shared"] * shared).stdout
 
-    def joined_agent(self, cluster, *options, poll="1s", **more):
+    def joined_agent(self, cluster, *options, poll="1s", imports=False, **more):
+        """Slurm is shared between tests, so their direct jobs are left out unless IMPORTS."""
         agent, invite = self.unjoined_agent(cluster, **more)
         local = ["--scheduler", "local"] * isinstance(cluster, str)
-        agent.command("join", invite, "--poll", poll, *local, *options)
+        agent.command("join", invite, "--poll", poll, *local, *options,
+                      *["--no-import"] * (not imports))
         return agent
 
     def agent(self, cluster="desk", *options, **more):
