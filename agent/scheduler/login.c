@@ -62,6 +62,27 @@ static int cancel(struct arena *arena, const struct agent *agent, const char *to
     return site->scheduler->cancel(arena, site, token, err);
 }
 
+static int hosts(struct arena *arena, const struct agent *agent, struct hosts *found,
+                 struct error *err)
+{
+    const struct agent *site = at_site(arena, agent);
+
+    return site->scheduler->hosts(arena, site, found, err);
+}
+
+static int recall(struct arena *arena, const struct agent *agent, struct period window,
+                  struct direct_runs *runs, struct error *err)
+{
+    const struct agent *site = at_site(arena, agent);
+
+    return site->scheduler->recall ? site->scheduler->recall(arena, site, window, runs, err) : 0;
+}
+
 const struct scheduler scheduler_with_login = {
-    .list = list, .survey = survey, .submit = submit, .cancel = cancel
+    .list = list,
+    .survey = survey,
+    .submit = submit,
+    .cancel = cancel,
+    .hosts = hosts,
+    .recall = recall,
 };

@@ -79,6 +79,18 @@ struct texts scheduler_environment(struct arena *arena, const struct profile *pr
     return environment;
 }
 
+const struct profile *profile_in_utc(struct arena *arena, const struct profile *profile)
+{
+    struct profile *copy = arena_copy(arena, profile, sizeof *profile);
+
+    copy->scheduler_env = (struct texts){ 0 };
+    FOR_EACH (variable, profile->scheduler_env)
+        if (!text_after(*variable, "TZ=") && !text_after(*variable, "SLURM_TIME_FORMAT="))
+            LIST_ADD(arena, copy->scheduler_env, *variable);
+    LIST_ADD(arena, copy->scheduler_env, "TZ=UTC0");
+    return copy;
+}
+
 const char *scheduler_complaint(struct arena *arena, const char *command,
                                 const struct process_result *result)
 {

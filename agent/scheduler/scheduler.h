@@ -4,6 +4,7 @@
 #define AGENT_SCHEDULER_SCHEDULER_H
 
 #include "agent.h"
+#include "berth/import.h"
 #include "berth/process.h"
 
 enum sighting_state {
@@ -39,7 +40,18 @@ struct listing {
     } sightings;
     struct {
         LIST_OF(struct holding);
-    } holdings; /* by all of this account's running jobs, Berth's or not */
+    } holdings;                /* by all of this account's running jobs, Berth's or not */
+    struct direct_runs direct; /* those that are not Berth's */
+};
+
+/* What the record of a direct job may not say about its node. */
+struct host {
+    const char *name, *gpu_model; /* the second may be NULL */
+    int64_t threads;              /* of each core; 0 if not known */
+};
+
+struct hosts {
+    LIST_OF(struct host);
 };
 
 /* An attempt that the agent is following. */
@@ -83,6 +95,15 @@ struct scheduler {
     int (*cancel)(struct arena *arena, const struct agent *agent, const char *token,
                   struct error *err);
 
+    /* Adds to HOSTS. NULL for a back end that has no direct jobs. */
+    int (*hosts)(struct arena *arena, const struct agent *agent, struct hosts *hosts,
+                 struct error *err);
+
+    /* Adds the direct runs that ended in the window, and perhaps others. ERROR_TOO_LARGE asks for a
+     * narrower one. NULL for a scheduler that keeps no records beside its queue. */
+    int (*recall)(struct arena *arena, const struct agent *agent, struct period window,
+                  struct direct_runs *runs, struct error *err);
+
     /* Whether the telltale is this scheduler's, where others have one of that name; or NULL. */
     bool (*recognise)(struct arena *arena, const struct agent *agent);
 
@@ -104,6 +125,9 @@ const struct scheduler *scheduler_detect(struct arena *arena);
 /* A job inherits this, so it is only what a fresh login would start from, and the profile's
  * scheduler_env. Variables such as SBATCH_* and SQUEUE_* would change what the commands do. */
 struct texts scheduler_environment(struct arena *arena, const struct profile *profile);
+
+/* The profile for commands whose times are read: a local time is ambiguous once a year. */
+const struct profile *profile_in_utc(struct arena *arena, const struct profile *profile);
 
 /* Runs one of the scheduler's commands. */
 int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,

@@ -20,8 +20,8 @@ struct flavour {
     const char *submit, *select_live, *show_all, *show_nodes;
 
     bool has_history; /* finished jobs move there; else they stay in the queue for some minutes */
-    const char *exit_status;      /* the attribute's name */
-    const struct ending *endings; /* up to one with status 0 */
+    const char *exit_status, *start_time, *end_time, *start_count; /* the attributes' names */
+    const struct ending *endings;                                  /* up to one with status 0 */
     bool (*was_deleted)(struct arena *arena, const struct stanza *job, int64_t status);
 
     /* Both are pure. The server's jobs have been read before its nodes. */

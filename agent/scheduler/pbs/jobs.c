@@ -8,6 +8,7 @@
 #include "berth/crypto.h"
 #include "berth/limits.h"
 #include "berth/utf8.h"
+#include "scheduler/pbs/direct.h"
 
 static const struct {
     const char *letter;
@@ -39,11 +40,12 @@ static bool mentions(const char *text, const char *const *phrases, size_t count)
     return false;
 }
 
-static bool is_id(const char *text)
+bool pbs_is_id(const char *text)
 {
     const char *rest = text + strspn(text, DIGITS);
 
-    return rest > text && (!*rest || *rest == '.') && text_made_of(text, LETTERS DIGITS "._-:@");
+    return rest > text && (!*rest || strchr(".[", *rest))
+           && text_made_of(text, LETTERS DIGITS "._-:@[]");
 }
 
 /* As the batch script gives it: without the server's port. */
@@ -57,7 +59,7 @@ struct texts pbs_read_ids(struct arena *arena, const char *output)
     struct texts lines = text_words(arena, output, "\r\n"), ids = { 0 };
 
     FOR_EACH (line, lines)
-        if (is_id(*line))
+        if (pbs_is_id(*line))
             LIST_ADD(arena, ids, *line);
     return ids;
 }
@@ -110,7 +112,7 @@ static void read_wait(struct arena *arena, const struct stanza *job, const char 
     if (*comment)
         LIST_ADD(arena, parts, comment);
     if (*start)
-        LIST_ADD(arena, parts, text_format(arena, "may start %s", start));
+        LIST_ADD(arena, parts, text_format(arena, "may start %s UTC", start));
     sighting->detail = parts.count > 0 ? texts_join(arena, parts, "; ") : NULL;
     sighting->state = mentions(comment, hopeless_comments, COUNT(hopeless_comments))
                           ? SIGHTED_HOPELESS
@@ -162,8 +164,8 @@ static void read_end(struct arena *arena, const struct flavour *flavour, const s
     }
 }
 
-static void read_state(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
-                       struct sighting *sighting)
+void pbs_read_state(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
+                    struct sighting *sighting)
 {
     const char *letter = stanza_text(arena, job, "job_state");
 
@@ -171,7 +173,7 @@ static void read_state(struct arena *arena, const struct flavour *flavour, const
     for (size_t i = 0; i < COUNT(waiting_states); i++)
         if (text_equal(waiting_states[i].letter, letter))
             read_wait(arena, job, waiting_states[i].meaning, sighting);
-    if (texts_have(TEXTS("F", "C"), letter))
+    if (texts_have(TEXTS("F", "C", "X"), letter)) /* the last is for an array's task */
         read_end(arena, flavour, job, sighting);
 }
 
@@ -205,15 +207,16 @@ void pbs_read_qstat(struct arena *arena, const struct flavour *flavour, const ch
             .exit_code = NONE,
         };
 
-        if (!is_hex(sighting.token, TOKEN_LENGTH) || !is_id(job->name)
+        if (!is_hex(sighting.token, TOKEN_LENGTH) || !pbs_is_id(job->name) || strchr(job->name, '[')
             || !texts_have(numbers, text_until(arena, job->name, ".")))
             continue;
         if (!is_listed_twice(jobs, job))
-            read_state(arena, flavour, job, &sighting);
+            pbs_read_state(arena, flavour, job, &sighting);
         if (sighting.detail)
             sighting.detail = utf8_cut(arena, utf8_inert(arena, sighting.detail), LIMIT_REASON / 4);
         LIST_ADD(arena, listing->sightings, sighting);
     }
+    pbs_read_direct(arena, flavour, jobs, ids, &listing->direct);
 }
 
 static int read_complaint(struct arena *arena, struct process_result result, struct error *err)

@@ -5,14 +5,21 @@
 
 #include "scheduler/pbs/flavour.h"
 
-/* The lines that are a job's id, such as "58.n060". Arrays are left out: none is Berth's. */
+/* Such as "58.n060"; "33[].n060" for an array, or "33[2].n060" for one of its tasks. */
+bool pbs_is_id(const char *text);
+
+/* The lines that are an id. */
 struct texts pbs_read_ids(struct arena *arena, const char *output);
 
 /* Those of the IDS whose name in the table of `qstat -w -u` may be that of one of the TOKENS. */
 struct texts pbs_narrow_ids(struct arena *arena, struct texts ids, const char *table,
                             struct texts tokens);
 
-/* Adds to the listing those jobs in the output of `qstat -f` that are Berth's and among the IDS. */
+/* Fills in the state, the detail and the exit code. */
+void pbs_read_state(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
+                    struct sighting *sighting);
+
+/* Adds to the listing those jobs in the output of `qstat -f` that are among the IDS. */
 void pbs_read_qstat(struct arena *arena, const struct flavour *flavour, const char *output,
                     struct texts ids, struct listing *listing);
 

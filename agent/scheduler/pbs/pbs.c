@@ -10,15 +10,17 @@
 #include "berth/batch.h"
 #include "berth/file.h"
 #include "berth/limits.h"
+#include "scheduler/pbs/direct.h"
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/offers.h"
 
 #define MOST_GROUPS 1024
+#define MOST_RECALLED 1000 /* jobs in one window, unless it cannot be narrower */
 
 /* The way to one server. */
 struct line {
     struct arena *arena;
-    const struct agent *agent;
+    const struct profile *profile;
     const struct flavour *flavour;
     const char *address; /* "" for the default one */
 };
@@ -29,7 +31,8 @@ struct lines {
 
 static struct line line_to(struct arena *arena, const struct agent *agent, const char *address)
 {
-    return (struct line){ arena, agent, agent->scheduler->variant, address };
+    return (struct line){ arena, profile_in_utc(arena, &agent->profile), agent->scheduler->variant,
+                          address };
 }
 
 static struct lines lines_of(struct arena *arena, const struct agent *agent)
@@ -63,8 +66,7 @@ static struct texts command(const struct line *line, const char *start, const ch
 static int ask(const struct line *line, const char *start, const char *prefix, const char **output,
                struct error *err)
 {
-    return scheduler_ask(line->arena, &line->agent->profile, command(line, start, prefix), output,
-                         err);
+    return scheduler_ask(line->arena, line->profile, command(line, start, prefix), output, err);
 }
 
 /* Those of this account's jobs that SELECT picks. */
@@ -80,8 +82,8 @@ static int ask_ids(const struct line *line, const char *select, struct texts *id
     return 0;
 }
 
-/* Only for a few: the commands connect anew for each id, and each connection takes one of the
- * host's 512 reserved ports for a minute. */
+/* Only for a few, but with `qstat -E`: the commands connect anew for each id, and each connection
+ * takes one of the host's 512 reserved ports for a minute. */
 static int act_on(const struct line *line, const char *action, struct texts ids,
                   const char **output, struct error *err)
 {
@@ -94,7 +96,7 @@ static int act_on(const struct line *line, const char *action, struct texts ids,
                  *line->address && !strchr(*id, '@')
                      ? text_format(arena, "%s@%s", *id, line->address)
                      : *id);
-    if (ids.count > 0 && scheduler_run(arena, &line->agent->profile, argv, &result, err) < 0)
+    if (ids.count > 0 && scheduler_run(arena, line->profile, argv, &result, err) < 0)
         return -1;
     if (result.status != 0 && !pbs_only_too_late(result.status))
         return fail(err, ERROR_UNAVAILABLE, "%s", scheduler_complaint(arena, action, &result));
@@ -172,14 +174,24 @@ int pbs_discover(struct arena *arena, struct agent *agent, struct error *err)
     return 0;
 }
 
-/* qstat has no long form for one user's jobs, so qselect says which are ours. */
+static bool has_array(struct texts ids)
+{
+    FOR_EACH (id, ids)
+        if (strchr(*id, '['))
+            return true;
+    return false;
+}
+
+/* qstat has no long form for one user's jobs, so qselect says which are ours. It lists the tasks of
+ * everyone's arrays or of none, which is far less. */
 static int list_queue(const struct line *line, struct listing *listing, struct error *err)
 {
     const char *output = "";
     struct texts ids;
 
     if (ask_ids(line, "qselect", &ids, err) < 0
-        || (ids.count > 0 && ask(line, "qstat -f", "@", &output, err) < 0))
+        || (ids.count > 0
+            && ask(line, has_array(ids) ? "qstat -f -t" : "qstat -f", "@", &output, err) < 0))
         return -1;
     pbs_read_qstat(line->arena, line->flavour, output, ids, listing);
     return 0;
@@ -233,6 +245,53 @@ int pbs_list(struct arena *arena, const struct agent *agent, struct followed_lis
     if (answering.count == lines.count)
         return 0;
     return answering.count == 0 || missing_from(arena, listing, followed).count > 0 ? -1 : 0;
+}
+
+int pbs_hosts(struct arena *arena, const struct agent *agent, struct hosts *hosts,
+              struct error *err)
+{
+    struct lines lines = lines_of(arena, agent);
+    const char *output;
+
+    FOR_EACH (line, lines) {
+        if (ask(line, line->flavour->show_nodes, "-s ", &output, err) < 0)
+            return -1;
+        pbs_read_hosts(arena, line->flavour, output, hosts);
+    }
+    return 0;
+}
+
+static const char *qselect_time(struct arena *arena, int64_t moment)
+{
+    const char *digits =
+        texts_join(arena, text_words(arena, clock_format(arena, moment), "-T:Z"), "");
+
+    return text_format(arena, "%.12s.%s", digits, digits + 12);
+}
+
+/* A finished job was last modified when it ended. */
+int pbs_recall(struct arena *arena, const struct agent *agent, struct period window,
+               struct direct_runs *runs, struct error *err)
+{
+    const char *select =
+        text_format(arena, "qselect -H -tm.ge.%s -tm.le.%s", qselect_time(arena, window.since),
+                    qselect_time(arena, window.until));
+    struct lines lines = lines_of(arena, agent);
+
+    FOR_EACH (line, lines) {
+        const char *output;
+        struct texts ids;
+
+        if (ask_ids(line, select, &ids, err) < 0)
+            return -1;
+        if (ids.count > MOST_RECALLED && window.until - window.since > SECOND_MS)
+            return fail(err, ERROR_TOO_LARGE,
+                        "it has over %d jobs in one window, so that is narrowed", MOST_RECALLED);
+        if (act_on(line, "qstat -E -x -f -t", ids, &output, err) < 0)
+            return -1;
+        pbs_read_direct(arena, line->flavour, stanzas_read(arena, output, "Job Id: "), ids, runs);
+    }
+    return 0;
 }
 
 /* Offers can name one server in two ways, and its nodes must count once. */

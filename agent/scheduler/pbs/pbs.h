@@ -13,6 +13,13 @@ int pbs_submit(struct arena *arena, const struct agent *agent, const struct laun
 int pbs_cancel(struct arena *arena, const struct agent *agent, const char *token,
                struct error *err);
 
+int pbs_hosts(struct arena *arena, const struct agent *agent, struct hosts *hosts,
+              struct error *err);
+
+/* Only for a flavour that has a history. */
+int pbs_recall(struct arena *arena, const struct agent *agent, struct period window,
+               struct direct_runs *runs, struct error *err);
+
 /* BLOCKED has the ids of the default server's jobs that are queued, yet in nobody's way. */
 int pbs_survey(struct arena *arena, const struct agent *agent, struct texts blocked,
                struct survey *survey, struct error *err);

@@ -13,7 +13,7 @@ struct pbs_job {
     const char *number; /* its id without the server */
     const char *owner, *queue;
     struct texts wants;
-    int64_t gpus;
+    int64_t gpus, cpus;
     int64_t running; /* 0 or 1; more for an array that is listed as a whole */
     bool contends;   /* it waits for nodes, not for a hold, a dependency or a limit */
     struct stanza stanza;

@@ -37,6 +37,7 @@ static void read_request(struct arena *arena, const struct stanza *stanza, struc
 
     job->wants = pbs_wants(arena, stanza_text(arena, stanza, "Resource_List.select"));
     job->gpus = stanza_count(arena, stanza, "Resource_List.ngpus");
+    job->cpus = stanza_count(arena, stanza, "Resource_List.ncpus");
     job->running += pbs_count(pbs_past(tasks, "Running:"));
     if (text_equal(stanza_text(arena, stanza, "job_state"), "B")) /* an array that has begun */
         job->contends = pbs_count(pbs_past(tasks, "Queued:")) > 0;
@@ -102,6 +103,9 @@ const struct flavour pbspro_flavour = {
     .show_nodes = "pbsnodes -av",
     .has_history = true,
     .exit_status = "Exit_status",
+    .start_time = "stime",
+    .end_time = "obittime",
+    .start_count = "run_count",
     .endings = endings,
     .was_deleted = was_deleted,
     .read_request = read_request,
@@ -122,6 +126,8 @@ const struct scheduler pbspro_scheduler = {
     .survey = survey,
     .submit = pbs_submit,
     .cancel = pbs_cancel,
+    .hosts = pbs_hosts,
+    .recall = pbs_recall,
     .recognise = pbs_recognise,
     .variant = &pbspro_flavour,
 };

@@ -6,6 +6,7 @@
 #include "berth/crypto.h"
 #include "berth/limits.h"
 #include "berth/utf8.h"
+#include "scheduler/slurm/direct.h"
 
 static const struct {
     const char *name;
@@ -60,7 +61,7 @@ static bool mentions(const char *text, const char *const *phrases, size_t count)
     return false;
 }
 
-static enum sighting_state state_named(const char *name)
+enum sighting_state slurm_state(const char *name)
 {
     for (size_t i = 0; i < COUNT(states); i++)
         if (text_equal(states[i].name, name))
@@ -83,8 +84,7 @@ static int64_t integer_or(const char *text, int64_t fallback)
     return read_integer(text, &value) ? value : fallback;
 }
 
-/* From "status:signal", or from the raw wait status that squeue printed before 23.02. */
-static int64_t exit_code_of(struct arena *arena, const char *text)
+int64_t slurm_exit_code(struct arena *arena, const char *text)
 {
     struct texts parts = text_split(arena, text, ':');
     int64_t first = integer_or(parts.items[0], NONE);
@@ -127,7 +127,7 @@ static struct sighting *add_sighting(struct arena *arena, struct listing *listin
     if (!is_hex(token, TOKEN_LENGTH) || !text_made_of(id, DIGITS "_+") || strlen(id) > LIMIT_NAME)
         return NULL;
     LIST_ADD(arena, listing->sightings,
-             { token, id, state_named(state),
+             { token, id, slurm_state(state),
                utf8_cut(arena, utf8_inert(arena, state_text), LIMIT_NAME) });
     return LIST_LAST(listing->sightings);
 }
@@ -149,7 +149,8 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
     struct texts lines = text_words(arena, output, "\r\n");
 
     FOR_EACH (line, lines) {
-        struct texts fields = text_split(arena, text_trim(arena, *line), '|');
+        struct texts fields =
+            text_split(arena, text_trim(arena, text_until(arena, *line, PARTING)), '|');
         const char **field = fields.items;
 
         if (fields.count < FIELDS)
@@ -165,7 +166,7 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
             continue;
         sighting->restarts = integer_or(field[RESTARTS], 0);
         sighting->elapsed_s = slurm_seconds(arena, field[TIME]);
-        sighting->exit_code = exit_code_of(arena, field[EXIT]);
+        sighting->exit_code = slurm_exit_code(arena, field[EXIT]);
         if (sighting->state != SIGHTED_PENDING)
             continue;
         sighting->detail = *reason && !text_equal(reason, "None") ? reason : NULL;
@@ -192,14 +193,14 @@ void slurm_read_sacct(struct arena *arena, const char *output, struct listing *l
 
         /* Its rows lag, and may say "running" for ever about a job that the controller lost. */
         if (fields.count < FIELDS
-            || state_named(text_until(arena, field[STATE], " +")) < SIGHTED_EXITED)
+            || slurm_state(text_until(arena, field[STATE], " +")) < SIGHTED_EXITED)
             continue;
         struct sighting *sighting =
             add_sighting(arena, listing, field[ID], field[NAME], field[STATE]);
 
         if (sighting) {
             sighting->elapsed_s = MIN(integer_or(field[ELAPSED], NONE), LIMIT_TIME_S);
-            sighting->exit_code = exit_code_of(arena, field[EXIT]);
+            sighting->exit_code = slurm_exit_code(arena, field[EXIT]);
         }
     }
 }

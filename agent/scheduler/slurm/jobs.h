@@ -21,6 +21,11 @@ int slurm_read_sbatch(struct arena *arena, const struct process_result *result, 
 /* The GPUs in "cpu=4,gres/gpu=2,gres/gpu:v100=2". TYPE, if not NULL, gets "v100" or NULL. */
 int64_t slurm_tres_gpus(struct arena *arena, const char *tres, const char **type);
 
+enum sighting_state slurm_state(const char *name);
+
+/* From "status:signal", or from the raw wait status that squeue printed before 23.02; or NONE. */
+int64_t slurm_exit_code(struct arena *arena, const char *text);
+
 /* Seconds, or 0 for "infinite", "n/a" and the like. */
 int64_t slurm_seconds(struct arena *arena, const char *text);
 

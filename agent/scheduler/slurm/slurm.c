@@ -1,11 +1,13 @@
 /* The Slurm back end: which commands are run. The other files here read what they print. */
 #include <inttypes.h>
 #include <pwd.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "berth/batch.h"
 #include "berth/clock.h"
 #include "berth/file.h"
+#include "scheduler/slurm/direct.h"
 #include "scheduler/slurm/discover.h"
 #include "scheduler/slurm/jobs.h"
 
@@ -134,13 +136,14 @@ static void ask_accounting(struct arena *arena, const struct agent *agent,
 static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
                 struct listing *listing, struct error *err)
 {
-    const char *format = SQUEUE_FORMAT, *output;
+    const char *format = SQUEUE_FORMAT SQUEUE_DIRECT_FORMAT, *output;
     struct texts squeue =
         TEXTS("squeue", "-h", "--all", user_option(arena), "-t", "all", "-O", format);
 
-    if (scheduler_ask(arena, &agent->profile, squeue, &output, err) < 0)
+    if (scheduler_ask(arena, profile_in_utc(arena, &agent->profile), squeue, &output, err) < 0)
         return -1;
     slurm_read_squeue(arena, output, listing);
+    slurm_read_queued_runs(arena, output, &listing->direct);
     ask_accounting(arena, agent, followed, listing);
     return 0;
 }
@@ -184,6 +187,49 @@ static int cancel(struct arena *arena, const struct agent *agent, const char *to
                          &output, err);
 }
 
-const struct scheduler slurm_scheduler = {
-    "slurm", "sbatch", discover, list, survey, submit, cancel
-};
+static int hosts(struct arena *arena, const struct agent *agent, struct hosts *found,
+                 struct error *err)
+{
+    const char *output;
+
+    if (scheduler_ask(arena, &agent->profile, TEXTS("sinfo", "-h", "-N", "-o", SINFO_HOSTS_FORMAT),
+                      &output, err)
+        < 0)
+        return -1;
+    *found = slurm_read_hosts(arena, output);
+    return 0;
+}
+
+static const char *sacct_time(struct arena *arena, int64_t moment)
+{
+    return text_until(arena, clock_format(arena, moment), "Z");
+}
+
+/* Without -D it would show only the last run of a job that was requeued. */
+static int recall(struct arena *arena, const struct agent *agent, struct period window,
+                  struct direct_runs *runs, struct error *err)
+{
+    const char *format = SACCT_DIRECT_FORMAT;
+    struct texts sacct = TEXTS("sacct", "-nPXD", "--delimiter", PARTING, user_option(arena), "-S",
+                               sacct_time(arena, window.since), "-E",
+                               sacct_time(arena, window.until + SECOND_MS), "-o", format);
+    struct process_result result;
+
+    if (scheduler_run(arena, profile_in_utc(arena, &agent->profile), sacct, &result, err) < 0)
+        return err->kind == ERROR_UNAVAILABLE ? fail(err, ERROR_TOO_LARGE, "%s", err->text) : -1;
+    if (strstr(result.errors, "storage is disabled"))
+        return fail(err, ERROR_REFUSED, "accounting is off here, so only the queue is read");
+
+    /* Some versions exit with 0 when the database has not answered. */
+    if (result.status != 0 || strstr(result.errors, "sacct: error:"))
+        return fail(err,
+                    strstr(result.errors, "Too wide") || strstr(result.errors, "too large")
+                        ? ERROR_TOO_LARGE
+                        : ERROR_UNAVAILABLE,
+                    "%s", scheduler_complaint(arena, "sacct", &result));
+    slurm_read_recorded_runs(arena, result.out, runs);
+    return 0;
+}
+
+const struct scheduler slurm_scheduler = { "slurm", "sbatch", discover, list,  survey,
+                                           submit,  cancel,   hosts,    recall };

@@ -14,10 +14,14 @@ void torque_read_request(struct arena *arena, const struct stanza *stanza, struc
 
     job->wants =
         pbs_wants(arena, text_format(arena, "%s:%s", text_until(arena, nodes, "+"), feature));
-    FOR_EACH (chunk, chunks) /* it starts with a count, or with one node's name */
-        job->gpus =
-            MIN(job->gpus + MAX(1, pbs_count(*chunk)) * pbs_count(pbs_past(*chunk, "gpus=")),
-                LIMIT_COUNT);
+    FOR_EACH (chunk, chunks) {
+        int64_t count = MAX(1, pbs_count(*chunk)); /* or it starts with one node's name */
+        int64_t cpus = MAX(1, pbs_count(pbs_past(*chunk, "ppn=")));
+
+        job->gpus = MIN(job->gpus + count * pbs_count(pbs_past(*chunk, "gpus=")), LIMIT_COUNT);
+        job->cpus = MIN(job->cpus + count * cpus, LIMIT_COUNT);
+    }
+    job->cpus = MAX(job->cpus, stanza_count(arena, stanza, "Resource_List.procs"));
 }
 
 /* Cores and GPUs are numbered one by one, or since TORQUE 5 as "0-3". */

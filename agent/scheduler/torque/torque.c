@@ -30,6 +30,9 @@ const struct flavour torque_flavour = {
     .show_all = "qstat -f -t", /* only an array's tasks say which GPUs they hold */
     .show_nodes = "pbsnodes -a",
     .exit_status = "exit_status",
+    .start_time = "start_time",
+    .end_time = "comp_time",
+    .start_count = "start_count",
     .endings = endings,
     .was_deleted = was_deleted,
     .read_request = torque_read_request,
@@ -94,6 +97,7 @@ const struct scheduler torque_scheduler = {
     .survey = survey,
     .submit = pbs_submit,
     .cancel = pbs_cancel,
+    .hosts = pbs_hosts,
     .recognise = pbs_recognise,
     .variant = &torque_flavour,
 };

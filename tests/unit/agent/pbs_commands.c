@@ -109,7 +109,7 @@ static void test_every_server_is_listed_once_and_history_only_for_a_missing_job(
     fake("qstat", job("58.n060", "R"));
     assert_ok(list(&agent, &listing));
     assert_string_equal(listing_find(&listing, TOKEN, NULL)->id, "58.n060");
-    assert_string_equal(calls(), "qselect; qselect -q @n060; qstat -f @n060");
+    assert_string_equal(calls(), "qselect; qselect -q @n060; qstat -f -t @n060");
 
     fake("qselect", "case $* in -H*@n060*) printf '57.n060\\n58.n060\\n';; esac");
     fake("qstat",
@@ -121,6 +121,23 @@ static void test_every_server_is_listed_once_and_history_only_for_a_missing_job(
     assert_true(sighting_has_ended(listing_find(&listing, TOKEN, NULL)));
     assert_string_equal(calls(), "qselect; qselect -q @n060; qselect -H; qselect -H -q @n060; "
                                  "qstat -H -w @n060; qstat -x -f 58.n060@n060");
+}
+
+static void test_the_history_of_a_window_takes_two_calls_however_many_jobs_ended(void **state)
+{
+    struct agent agent = agent_for(&pbspro_scheduler, "workq");
+    struct period window = { 1798174504 * SECOND_MS, 1798178104 * SECOND_MS };
+    struct direct_runs runs = { 0 };
+
+    fake("qselect", "printf '2.n060\\n33[].n060\\n'");
+    fake("qstat", printing(replay(PRO, "qstat-f-t-array-finished", "qstat").out));
+    assert_ok(agent.scheduler->recall(arena, &agent, window, &runs, err));
+    assert_int_equal(runs.count, 2);
+    assert_string_equal(calls(), "qselect -H -tm.ge.202612250455.04 -tm.le.202612250555.04; "
+                                 "qstat -E -x -f -t 2.n060 33[].n060");
+
+    fake("qselect", "i=0; while [ $i -le 1000 ]; do echo $((i += 1)).n060; done");
+    assert_fails(agent.scheduler->recall(arena, &agent, window, &runs, err), ERROR_TOO_LARGE);
 }
 
 static void test_a_server_that_is_down_never_makes_a_job_look_gone(void **state)
@@ -213,6 +230,7 @@ int main(void)
         TEST(test_the_two_are_told_apart_and_from_others_with_a_qsub),
         TEST(test_of_two_schedulers_the_first_that_answers_is_taken),
         TEST(test_every_server_is_listed_once_and_history_only_for_a_missing_job),
+        TEST(test_the_history_of_a_window_takes_two_calls_however_many_jobs_ended),
         TEST(test_a_server_that_is_down_never_makes_a_job_look_gone),
         TEST(test_a_cancel_goes_on_to_the_next_server_after_a_failure),
         TEST(test_moab_says_why_a_job_waits),

@@ -1,0 +1,146 @@
+#include "scheduler/direct.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "berth/batch.h"
+#include "berth/crypto.h"
+#include "berth/limits.h"
+#include "berth/utf8.h"
+
+bool is_berths_name(const char *name)
+{
+    return is_hex(text_after(name, BATCH_NAME_PREFIX), TOKEN_LENGTH);
+}
+
+/* NULL for none. */
+static const char *plain(struct arena *arena, const char *text, size_t limit)
+{
+    return text && *text ? utf8_cut(arena, utf8_inert(arena, text), limit) : NULL;
+}
+
+static void conclude(struct arena *arena, struct direct_run *run, const struct sighting *sighting)
+{
+    static const struct {
+        enum job_state state;
+        const char *meaning;
+    } verdicts[] = {
+        [SIGHTED_PENDING] = { JOB_QUEUED, "requeued" },
+        [SIGHTED_HOPELESS] = { JOB_QUEUED, "requeued" },
+        [SIGHTED_ACTIVE] = { JOB_RUNNING },
+        [SIGHTED_EXITED] = { JOB_FAILED },
+        [SIGHTED_TIMEOUT] = { JOB_TIMEOUT, "reached its time limit" },
+        [SIGHTED_CANCELLED] = { JOB_CANCELLED, "cancelled on the cluster" },
+        [SIGHTED_OUT_OF_MEMORY] = { JOB_FAILED, "ran out of memory" },
+        [SIGHTED_EVICTED] = { JOB_FAILED, "it lost its node" },
+    };
+
+    run->state = verdicts[sighting->state].state;
+    run->reason = verdicts[sighting->state].meaning;
+    run->interrupted |= sighting->state == SIGHTED_EVICTED;
+    run->exit_code = sighting->state == SIGHTED_EXITED ? sighting->exit_code : NONE;
+    if (run->exit_code == 0)
+        run->state = JOB_SUCCEEDED;
+    else if (run->exit_code != NONE)
+        run->reason = text_format(arena, "exit status %" PRId64, run->exit_code);
+    else if (sighting->state == SIGHTED_EXITED)
+        run->reason = plain(arena, sighting->detail, LIMIT_REASON);
+}
+
+void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run run,
+                const struct sighting *sighting)
+{
+    struct error unheeded;
+
+    if (is_berths_name(run.name))
+        return;
+    conclude(arena, &run, sighting);
+    if (run.state == JOB_QUEUED && !run.restarted && !run.interrupted)
+        return;
+    run.name = text_or(plain(arena, run.name, LIMIT_JOB_NAME), run.id);
+    run.account = plain(arena, run.account, LIMIT_JOB_NAME);
+    run.partition = plain(arena, run.partition, LIMIT_JOB_NAME);
+    run.folder = plain(arena, run.folder, LIMIT_LINE);
+    run.nodes = plain(arena, run.nodes, LIMIT_LINE);
+    run.gpu_model = plain(arena, run.gpu_model, LIMIT_NAME);
+    run.elapsed_s = run.started_at ? run.elapsed_s : 0;
+    if (direct_run_check(&run, &unheeded) == 0) /* or the server would refuse all with it */
+        LIST_ADD(arena, *runs, run);
+}
+
+/* The deepest of the profile's folders that holds this one decides. */
+static const char *member_at(struct setting_list folders, const char *folder)
+{
+    const struct setting *deepest = NULL;
+
+    FOR_EACH (setting, folders) {
+        const char *rest = text_after(text_or(folder, ""), setting->name);
+
+        if (rest && (!*rest || *rest == '/' || rest[-1] == '/')
+            && (!deepest || strlen(setting->name) > strlen(deepest->name)))
+            deepest = setting;
+    }
+    return deepest ? deepest->value : NULL;
+}
+
+/* The first of "r7i[3-5]n[1,4],gpu2" is "r7i3n1". */
+static const char *first_host(struct arena *arena, const char *nodes)
+{
+    struct buf name = { .arena = arena };
+
+    for (const char *c = text_or(nodes, ""); *c && *c != ',';) {
+        if (*c == '[') {
+            buf_add(&name, c + 1, strspn(c + 1, DIGITS));
+            c += strcspn(c, "]");
+            c += *c != '\0';
+        } else {
+            buf_add(&name, c++, 1);
+        }
+    }
+    return buf_text(&name);
+}
+
+static bool is_in_partition(struct arena *arena, const struct offer *offer,
+                            const struct direct_run *run)
+{
+    return !offer->partition
+           || texts_have(text_words(arena, offer->partition, ",@"), text_or(run->partition, ""));
+}
+
+/* Where a site does not say what its GPUs are, the profile may. */
+static const char *only_model(struct arena *arena, struct offers offers,
+                              const struct direct_run *run)
+{
+    struct texts models = { 0 };
+
+    FOR_EACH (offer, offers)
+        if (offer->gpu && is_in_partition(arena, offer, run))
+            texts_add_once(arena, &models, offer->gpu);
+    return models.count == 1 ? models.items[0] : NULL;
+}
+
+/* Slurm's records count hardware threads, though a site such as Jean Zay sells cores. */
+static bool counts_cores(struct arena *arena, struct offers offers, const struct direct_run *run)
+{
+    FOR_EACH (offer, offers)
+        if (is_in_partition(arena, offer, run)
+            && texts_have(offer->options, "--hint=nomultithread"))
+            return true;
+    return false;
+}
+
+void direct_complete(struct arena *arena, const struct profile *profile, struct hosts hosts,
+                     struct direct_run *run)
+{
+    const char *first = first_host(arena, run->nodes);
+    struct host found = { 0 };
+
+    FOR_EACH (host, hosts)
+        if (text_equal(host->name, first) && !found.gpu_model)
+            found = *host;
+    run->member = member_at(profile->folders, run->folder);
+    if (run->resources.gpus > 0 && !run->gpu_model)
+        run->gpu_model = text_or(found.gpu_model, only_model(arena, profile->offers, run));
+    if (found.threads > 1 && counts_cores(arena, profile->offers, run))
+        run->resources.cpus = DIVIDE_UP(run->resources.cpus, found.threads);
+}

@@ -1,0 +1,20 @@
+/* Direct jobs: what their back ends have in common. Pure. */
+#ifndef AGENT_SCHEDULER_DIRECT_H
+#define AGENT_SCHEDULER_DIRECT_H
+
+#include "scheduler/scheduler.h"
+
+/* Whether a job of this name is one of Berth's, of this lab or another. */
+bool is_berths_name(const char *name);
+
+/* Adds RUN, in the state that the scheduler shows, with its texts made plain and cut to their
+ * limits. Berth's own jobs are left out, and so is one that still waits for its first start. */
+void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run run,
+                const struct sighting *sighting);
+
+/* Adds what the scheduler's record of a job lacks: its member, and the model of its GPUs. Its CPUs
+ * are then counted as those of Berth's own jobs there are. */
+void direct_complete(struct arena *arena, const struct profile *profile, struct hosts hosts,
+                     struct direct_run *run);
+
+#endif

@@ -1,0 +1,198 @@
+#include "scheduler/slurm/direct.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "berth/gpu.h"
+#include "berth/limits.h"
+#include "scheduler/direct.h"
+#include "scheduler/slurm/jobs.h"
+
+/* A newline in the folder or the name cuts a row short, which must not lose its charge. */
+enum {
+    ID,
+    STATE,
+    EXIT,
+    SUBMIT,
+    START,
+    END,
+    ELAPSED,
+    TIME_LIMIT,
+    ACCOUNT,
+    PARTITION,
+    NODES,
+    TRES,
+    FOLDER,
+    NAME,
+};
+
+/* What squeue prints before those. */
+enum {
+    OWN_FORMAT,
+    RESTARTS,
+    PER_NODE,
+    PER_JOB,
+    PER_TASK,
+    TASKS,
+    QUEUE_FIELDS
+};
+
+static int64_t count_at(const char *text)
+{
+    int64_t count = strtoll(text, NULL, 10);
+
+    return MIN(MAX(count, 0), LIMIT_COUNT);
+}
+
+/* 0 for "Unknown" and the like. */
+static int64_t moment_at(struct arena *arena, const char *text)
+{
+    int64_t moment;
+
+    return clock_parse(text_format(arena, "%sZ", text), &moment) ? moment : 0;
+}
+
+static const char *tres_item(struct arena *arena, const char *tres, const char *prefix)
+{
+    struct texts items = text_words(arena, tres, ",");
+
+    FOR_EACH (item, items)
+        if (text_after(*item, prefix))
+            return text_after(*item, prefix);
+    return "0";
+}
+
+static void read_tres(struct arena *arena, const char *tres, struct direct_run *run)
+{
+    struct resources *held = &run->resources;
+    struct error unheeded; /* it stays 0 */
+    const char *type;
+
+    held->nodes = count_at(tres_item(arena, tres, "node="));
+    held->cpus = count_at(tres_item(arena, tres, "cpu="));
+    held->gpus = slurm_tres_gpus(arena, tres, &type);
+    parse_mib(arena, tres_item(arena, tres, "mem="), &held->mem_mib, &unheeded);
+    run->gpu_model = type ? gpu_model_name(arena, type) : NULL;
+}
+
+/* False for a banner, and for the tasks of an array that are listed as a range: none has run. */
+static bool read_run(struct arena *arena, struct texts fields, struct direct_run *run,
+                     struct sighting *sighting)
+{
+    const char **field = fields.items;
+
+    if (fields.count <= FOLDER || !text_made_of(field[ID], DIGITS "_+"))
+        return false;
+    const char *state = text_until(arena, field[STATE], " +");
+    bool has_nodes = *field[NODES] && !texts_have(TEXTS("None assigned", "(null)"), field[NODES]);
+
+    *run = (struct direct_run){
+        .id = field[ID],
+        .submitted_at = moment_at(arena, field[SUBMIT]),
+        .interrupted = texts_have(TEXTS("REQUEUED", "RESIZING"), state),
+        .name = fields.count > NAME ? field[NAME] : "",
+        .account = text_equal(field[ACCOUNT], "(null)") ? NULL : field[ACCOUNT],
+        .partition = field[PARTITION],
+        .folder = field[FOLDER],
+        .nodes = has_nodes ? field[NODES] : NULL,
+        .resources.time_s = slurm_seconds(arena, field[TIME_LIMIT]),
+        .started_at = has_nodes ? moment_at(arena, field[START]) : 0,
+        .ended_at = moment_at(arena, field[END]),
+        .elapsed_s = slurm_seconds(arena, field[ELAPSED]),
+    };
+    *sighting = (struct sighting){ .state = slurm_state(state),
+                                   .detail = state,
+                                   .exit_code = slurm_exit_code(arena, field[EXIT]) };
+    if (text_equal(state, "FAILED") && sighting->exit_code == 0) /* as when it could not start */
+        sighting->exit_code = NONE;
+    read_tres(arena, field[TRES], run);
+    return true;
+}
+
+/* The GPUs in a request such as "gres:gpu:a40:2", "gres/gpu=2" or "gpu", which is one. */
+static int64_t gpus_asked(struct arena *arena, const char *request)
+{
+    struct texts items = text_words(arena, request, ",");
+    int64_t gpus = 0;
+
+    FOR_EACH (item, items) {
+        struct texts parts = text_words(arena, *item, ":/=");
+
+        if (texts_have(parts, "gpu"))
+            gpus += text_made_of(*LIST_LAST(parts), DIGITS) ? count_at(*LIST_LAST(parts)) : 1;
+    }
+    return MIN(gpus, LIMIT_COUNT);
+}
+
+/* Unless a site accounts for GPUs, they show only in what the job asked for. */
+static int64_t gpus_of_request(struct arena *arena, const char **field, int64_t nodes)
+{
+    int64_t by_nodes = gpus_asked(arena, field[PER_NODE]) * nodes;
+    int64_t by_tasks = gpus_asked(arena, field[PER_TASK]) * count_at(field[TASKS]);
+    int64_t by_job = gpus_asked(arena, field[PER_JOB]);
+
+    return MIN(by_job ? by_job : by_nodes ? by_nodes : by_tasks, LIMIT_COUNT);
+}
+
+void slurm_read_queued_runs(struct arena *arena, const char *output, struct direct_runs *runs)
+{
+    struct texts lines = text_words(arena, output, "\r\n");
+
+    FOR_EACH (line, lines) {
+        struct texts fields = text_split(arena, *line, *PARTING);
+        struct sighting sighting;
+        struct direct_run run;
+
+        if (fields.count < QUEUE_FIELDS
+            || !read_run(arena,
+                         (struct texts){ fields.items + QUEUE_FIELDS, fields.count - QUEUE_FIELDS },
+                         &run, &sighting))
+            continue;
+        run.restarted = count_at(fields.items[RESTARTS]) > 0;
+        if (run.resources.gpus == 0)
+            run.resources.gpus = gpus_of_request(arena, fields.items, run.resources.nodes);
+        if (!sighting_has_ended(&sighting))
+            run.ended_at = 0; /* that is when its time will be up */
+        direct_add(arena, runs, run, &sighting);
+    }
+}
+
+void slurm_read_recorded_runs(struct arena *arena, const char *output, struct direct_runs *runs)
+{
+    struct texts lines = text_words(arena, output, "\r\n");
+
+    FOR_EACH (line, lines) {
+        struct sighting sighting;
+        struct direct_run run;
+
+        if (read_run(arena, text_split(arena, *line, *PARTING), &run, &sighting) && run.ended_at)
+            direct_add(arena, runs, run, &sighting);
+    }
+}
+
+/* The model can be a gres type, a feature, or only the partition's name. */
+struct hosts slurm_read_hosts(struct arena *arena, const char *output)
+{
+    enum {
+        HOST,
+        THREADS,
+        TRAITS,
+        FIELDS
+    };
+    struct texts lines = text_words(arena, output, "\r\n");
+    struct hosts hosts = { 0 };
+
+    FOR_EACH (line, lines) {
+        struct texts fields = text_split(arena, *line, '|');
+
+        if (fields.count < FIELDS)
+            continue;
+        struct texts traits = text_words(arena, fields.items[TRAITS], ",");
+        struct host host = { fields.items[HOST], .threads = count_at(fields.items[THREADS]) };
+
+        FOR_EACH (trait, traits)
+            host.gpu_model = text_or(host.gpu_model, gpu_identify(arena, *trait).model);
+        LIST_ADD(arena, hosts, host);
+    }
+    return hosts;
+}

@@ -1,0 +1,31 @@
+/* Reads what squeue and sacct print about direct jobs. Pure. Times must be in UTC. */
+#ifndef AGENT_SCHEDULER_SLURM_DIRECT_H
+#define AGENT_SCHEDULER_SLURM_DIRECT_H
+
+#include "scheduler/scheduler.h"
+
+/* Both a folder and a name can hold a '|', so ASCII's unit separator parts these fields. */
+#define PARTING "\037"
+#define AND ":" PARTING ","
+
+#define SACCT_DIRECT_FORMAT                                                                        \
+    "JobID,State,ExitCode,Submit,Start,End,Elapsed,Timelimit,Account,Partition,NodeList,"          \
+    "AllocTRES,WorkDir,JobName"
+
+/* It goes on from SQUEUE_FORMAT, which saves a call, and ends in the same columns as sacct's. */
+#define SQUEUE_DIRECT_FORMAT                                                                       \
+    PARTING ",RestartCnt" AND "tres-per-node" AND "tres-per-job" AND "tres-per-task" AND           \
+            "NumTasks" AND "JobArrayID" AND "State" AND "exit_code" AND "SubmitTime" AND           \
+            "StartTime" AND "EndTime" AND "TimeUsed" AND "TimeLimit" AND "Account" AND             \
+            "Partition" AND "NodeList" AND "tres-alloc" AND "WorkDir" AND "Name:"
+
+#define SINFO_HOSTS_FORMAT "%N|%Z|%G,%f,%R"
+
+void slurm_read_queued_runs(struct arena *arena, const char *output, struct direct_runs *runs);
+
+/* Only those that have ended: sacct may say "running" for ever of a job that Slurm has lost. */
+void slurm_read_recorded_runs(struct arena *arena, const char *output, struct direct_runs *runs);
+
+struct hosts slurm_read_hosts(struct arena *arena, const char *output);
+
+#endif

@@ -1,0 +1,138 @@
+#include "store/direct.h"
+
+#include "berth/clock.h"
+#include "store/credits.h"
+
+#define RECORDS                                                                                    \
+    "SELECT run, job_id, user_id, charged_s FROM direct_runs r JOIN jobs j ON j.id = job_id"
+
+/* Another run of that id and name is of the same job if the scheduler said, of the earlier one or
+ * of the later, that there was a requeue. Else the id has been reused. */
+int store_direct_find(struct tx *tx, const char *cluster, const struct direct_run *run,
+                      struct direct_record *record, struct error *err)
+{
+    struct query same =
+        QUERY(RECORDS " WHERE (r.cluster, r.scheduler_id, r.submitted_at, number)"
+                      " = ($1, $2, $3, $4)",
+              TEXT(cluster), TEXT(run->id), TIME(run->submitted_at), INT(run->number));
+    struct query kin =
+        QUERY("SELECT job_id, user_id FROM direct_runs r JOIN jobs j ON j.id = job_id"
+              " WHERE r.cluster = $1 AND r.scheduler_id = $2 AND run->>'name' = $5"
+              " AND CASE WHEN (r.submitted_at, number) < ($3, $4) THEN $6 OR "
+              "(run->'interrupted')::boolean"
+              "          ELSE $7 OR (run->'restarted')::boolean END"
+              " ORDER BY abs(extract(epoch FROM r.submitted_at - $3)) LIMIT 1",
+              TEXT(cluster), TEXT(run->id), TIME(run->submitted_at), INT(run->number),
+              TEXT(run->name), BOOL(run->restarted), BOOL(run->interrupted));
+    int found = db_row(tx, same, &direct_record_schema, record, err);
+
+    if (found != 0)
+        return found;
+    return db_row(tx, kin, &direct_record_schema, record, err) < 0 ? -1 : 0;
+}
+
+/* The id alone could be a reused one, and the folder alone that of a job which the script sent. */
+int store_direct_is_attempt(struct tx *tx, const char *cluster, const struct direct_run *run,
+                            struct error *err)
+{
+    return db_exec(
+        tx,
+        QUERY("SELECT FROM attempts t JOIN agents a ON a.id = agent_id"
+              " WHERE scheduler_id = $2 AND cluster = $1 AND strpos($3, token) > 0 LIMIT 1",
+              TEXT(cluster), TEXT(run->id), TEXT(run->folder)),
+        err);
+}
+
+int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_record *record,
+                         struct error *err)
+{
+    struct query insert = QUERY(
+        "INSERT INTO jobs (origin, user_id, name, cluster, scheduler_id, state, tags, resources,"
+        " clusters) VALUES ('direct', $1, $2, $3, $4, 'queued', '[]', '{}', '[]') RETURNING id",
+        INT(record->user_id), TEXT(record->run.name), TEXT(cluster), TEXT(record->run.id));
+
+    return db_int(tx, insert, &record->job_id, err);
+}
+
+int store_direct_save(struct tx *tx, const char *cluster, int64_t agent_id,
+                      const struct direct_record *record, struct error *err)
+{
+    const struct direct_run *run = &record->run;
+    struct query save = QUERY(
+        "INSERT INTO direct_runs VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)"
+        " ON CONFLICT (cluster, scheduler_id, submitted_at, number)"
+        " DO UPDATE SET agent_id = $6, run = $7, charged_s = $8, listings = $9",
+        TEXT(cluster), TEXT(run->id), TIME(run->submitted_at), INT(run->number),
+        INT(record->job_id), INT(agent_id), TEXT(record_write(tx->arena, &direct_run_schema, run)),
+        INT(record->charged_s), INT(job_state_is_final(run->state) ? NONE : 0));
+
+    return db_exec(tx, save, err);
+}
+
+int store_direct_job_update(struct tx *tx, int64_t job_id, int64_t allocation_id, int64_t skew_ms,
+                            struct error *err)
+{
+    struct query update = QUERY(
+        "UPDATE jobs j SET state = run->>'state', reason = run->>'reason',"
+        " exit_code = (run->>'exit_code')::bigint, resources = run->'resources',"
+        " gpu_model = coalesce(run->>'gpu_model', gpu_model),"
+        " allocation_id = coalesce($2, allocation_id),"
+        " submitted_at = submitted + $3::bigint * interval '1 millisecond', started_at = started,"
+        " ended_at = CASE WHEN listings IS NULL THEN (run->>'ended_at')::timestamptz END"
+        " FROM (SELECT run, listings, min(submitted_at) OVER () AS submitted,"
+        "       min((run->>'started_at')::timestamptz) OVER () AS started"
+        "       FROM direct_runs WHERE job_id = $1 ORDER BY submitted_at DESC, number DESC LIMIT "
+        "1) r"
+        " WHERE j.id = $1",
+        INT(job_id), ID(allocation_id), INT(skew_ms));
+
+    return db_exec(tx, update, err);
+}
+
+int store_direct_charge(struct tx *tx, const char *cluster, const struct direct_record *record,
+                        const struct direct_charge *charge, struct error *err)
+{
+    const struct direct_run *run = &record->run;
+    struct query use =
+        QUERY("INSERT INTO uses (at, job_id, cluster, gpu_model, gpu_ms, allocation_id, amount)"
+              " VALUES ($1, $2, $3, $4, $5, $6, $7)",
+              TIME(charge->ended_at), INT(record->job_id), TEXT(cluster), TEXT(run->gpu_model),
+              INT(run->resources.gpus * charge->seconds * SECOND_MS), ID(charge->allocation_id),
+              INT(charge->amount));
+    struct entry entry = { .allocation_id = charge->allocation_id,
+                           .kind = ENTRY_CHARGE,
+                           .amount = charge->amount,
+                           .user_id = record->user_id,
+                           .job_id = record->job_id };
+
+    if (db_exec(tx, use, err) < 0)
+        return -1;
+    return charge->amount > 0 ? store_entry_add(tx, &entry, err) : 0;
+}
+
+int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t patience,
+                         struct direct_records *records, struct error *err)
+{
+    struct query count = QUERY("UPDATE direct_runs SET listings = listings + 1"
+                               " WHERE agent_id = $1 AND listings IS NOT NULL",
+                               INT(agent_id));
+    struct query missing =
+        QUERY(RECORDS " WHERE agent_id = $1 AND listings > $2", INT(agent_id), INT(patience));
+
+    return db_exec(tx, count, err) < 0 ? -1
+                                       : db_rows(tx, missing, &direct_record_schema, records, err);
+}
+
+int store_import_extend(struct tx *tx, int64_t agent_id, struct period more, struct period *read,
+                        struct error *err)
+{
+    struct query extend =
+        QUERY("INSERT INTO imports AS i VALUES ($1, $2, $3) ON CONFLICT (agent_id)"
+              " DO UPDATE SET since = least(i.since, $2), until = greatest(i.until, $3)",
+              INT(agent_id), TIME(more.since), TIME(more.until));
+
+    if (more.since && db_exec(tx, extend, err) < 0)
+        return -1;
+    return db_row(tx, QUERY("SELECT since, until FROM imports WHERE agent_id = $1", INT(agent_id)),
+                  &period_schema, read, err);
+}

@@ -1,0 +1,39 @@
+/* Direct jobs and their runs. The caller holds the lock. */
+#ifndef SERVER_STORE_DIRECT_H
+#define SERVER_STORE_DIRECT_H
+
+#include "core/direct.h"
+#include "store/db.h"
+
+/* Returns 1 with the record of that run. Else 0, and only the job and its user are filled in: if
+ * the run comes before or after a requeue of a job that is stored. */
+int store_direct_find(struct tx *tx, const char *cluster, const struct direct_run *run,
+                      struct direct_record *record, struct error *err);
+
+/* Whether the run is of one of Berth's own attempts, which its script has renamed. */
+int store_direct_is_attempt(struct tx *tx, const char *cluster, const struct direct_run *run,
+                            struct error *err);
+
+/* Makes the job of a record that has none. */
+int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_record *record,
+                         struct error *err);
+
+int store_direct_save(struct tx *tx, const char *cluster, int64_t agent_id,
+                      const struct direct_record *record, struct error *err);
+
+/* Gives a job the state of its latest run. SKEW_MS is what the cluster's clock is behind. */
+int store_direct_job_update(struct tx *tx, int64_t job_id, int64_t allocation_id, int64_t skew_ms,
+                            struct error *err);
+
+int store_direct_charge(struct tx *tx, const char *cluster, const struct direct_record *record,
+                        const struct direct_charge *charge, struct error *err);
+
+/* Counts one more listing of the agent's, and gives the runs that the last PATIENCE have lacked. */
+int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t patience,
+                         struct direct_records *records, struct error *err);
+
+/* Adds MORE, unless it is zeros, to what the agent has read, and gives the whole. */
+int store_import_extend(struct tx *tx, int64_t agent_id, struct period more, struct period *read,
+                        struct error *err);
+
+#endif

@@ -1,0 +1,112 @@
+#include "pbs_support.h"
+#include "scheduler/pbs/direct.h"
+
+static struct direct_runs read_runs(const struct flavour *flavour, const char *output,
+                                    const char *ids)
+{
+    struct direct_runs runs = { 0 };
+
+    pbs_read_direct(arena, flavour, stanzas_read(arena, output, "Job Id: "), words(ids), &runs);
+    return runs;
+}
+
+/* Each as "ID STATE EXIT GPUS CPUS SECONDS NODES". */
+static const char *summary(struct direct_runs runs)
+{
+    struct texts lines = { 0 };
+
+    FOR_EACH (run, runs)
+        LIST_ADD(arena, lines,
+                 text_format(arena, "%s %s %s %d %d %d %s", run->id, job_state_names[run->state],
+                             run->exit_code == NONE ? "-" : format_integer(arena, run->exit_code),
+                             (int)run->resources.gpus, (int)run->resources.cpus,
+                             (int)run->elapsed_s, text_or(run->nodes, "-")));
+    return texts_join(arena, lines, "; ");
+}
+
+static void test_the_recordings_give_each_job_and_task_that_has_run(void **state)
+{
+    const struct {
+        const struct flavour *flavour;
+        const char *name, *command, *ids, *runs;
+    } cases[] = {
+        { PRO, "qstat-f-R", "qstat -f", "1.n060", "1.n060 running - 1 1 3 n060" },
+        { PRO, "qstat-f-R", "qstat -f", "2.n060 11.n060", "" },
+        { PRO, "qstat-f-F-ok", "qstat -x -f", "2", "2.n060 succeeded 0 0 1 0 n060" },
+        { PRO, "qstat-f-X", "qstat -f", "33[].n060", "33[1].n060 failed 3 3 1 0 n060" },
+        { PRO, "qstat-f-t-array-finished", "qstat -x -t", "33[].n060",
+          "33[2].n060 cancelled - 3 1 4 n060; 33[3].n060 cancelled - 3 1 3 n060" },
+        { TORQUE, "qstat-R-with-usage", "qstat -f", "5.rudens", "5.rudens running - 2 2 30 wn60" },
+        { TORQUE, "qstat-C-ok", "qstat -f", "0.rudens", "0.rudens succeeded 0 0 1 0 wn59" },
+        { TORQUE, "qstat-Q", "qstat -f", "0 1 2 3 4 5 6 7 8 9 10 11 12", "" },
+    };
+
+    for (EACH_CASE(c, cases))
+        assert_text(
+            summary(read_runs(c->flavour, replay(c->flavour, c->name, c->command).out, c->ids)),
+            c->runs);
+    assert_int_equal(
+        read_runs(TORQUE, replay(TORQUE, "qstat-array-finished", "qstat -t -f").out, "1[0].rudens")
+            .count,
+        4);
+}
+
+static void test_the_account_the_folder_and_the_times_are_read(void **state)
+{
+    setenv("TZ", "EET-2", 1);
+    const struct direct_run *pro =
+        read_runs(PRO, replay(PRO, "qstat-f-R", "qstat -f").out, "1").items;
+    const struct direct_run *torque =
+        read_runs(TORQUE, replay(TORQUE, "qstat-C-ok", "qstat -f").out, "0").items;
+
+    assert_text(pro->account, "deeplearning");
+    assert_text(pro->folder, "/home/pbsuser/jobs");
+    assert_int_equal(pro->resources.mem_mib, 32 * 1024);
+    assert_true(pro->started_at && !pro->ended_at);
+    assert_null(torque->account);
+    assert_text(torque->folder, "/home/tqueuser/jobs");
+    assert_int_equal(torque->ended_at, 1798174504 * SECOND_MS); /* as its XML has it */
+}
+
+#define JOB(rest) "Job Id: 7.s\n Job_Name = j\n ctime = Fri Dec 25 04:51:05 2026\n" rest
+
+static void test_a_rerun_is_another_run_of_the_same_job(void **state)
+{
+    const struct direct_run *waits =
+        read_runs(PRO, JOB(" job_state = Q\n run_count = 1\n"), "7").items;
+    const struct direct_run *again =
+        read_runs(PRO, JOB(" job_state = R\n run_count = 2\n"), "7").items;
+
+    assert_true(waits->number == 0 && waits->state == JOB_QUEUED);
+    assert_true(again->number == 1 && again->restarted);
+}
+
+static void test_a_job_that_is_listed_twice_is_not_believed(void **state)
+{
+    assert_int_equal(read_runs(PRO, JOB(" job_state = R\n") JOB(" job_state = F\n"), "7").count, 0);
+}
+
+static void test_nodes_tell_their_models(void **state)
+{
+    struct hosts hosts = { 0 };
+
+    pbs_read_hosts(arena, TORQUE, replay(TORQUE, "pbsnodes-partly-used", "pbsnodes").out, &hosts);
+    assert_int_equal(hosts.count, 4);
+    FOR_EACH (host, hosts)
+        assert_text(host->gpu_model, text_equal(host->name, "wn01")   ? "k40"
+                                     : text_equal(host->name, "wn44") ? "a100"
+                                                                      : "v100");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_the_recordings_give_each_job_and_task_that_has_run),
+        TEST(test_the_account_the_folder_and_the_times_are_read),
+        TEST(test_a_rerun_is_another_run_of_the_same_job),
+        TEST(test_a_job_that_is_listed_twice_is_not_believed),
+        TEST(test_nodes_tell_their_models),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
