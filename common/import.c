@@ -18,8 +18,9 @@ const struct schema period_schema = SCHEMA(TIME_FIELD(since), TIME_FIELD(until))
 #undef RECORD
 
 #define RECORD struct import
-const struct schema import_schema = SCHEMA(FIELD(now_ms), LIST_FIELD(runs, direct_run_schema),
-                                           FIELD(ends_listing), RECORD_FIELD(read, period_schema));
+const struct schema import_schema =
+    SCHEMA(FIELD(now_ms), FIELD(folders), LIST_FIELD(runs, direct_run_schema), FIELD(ends_listing),
+           RECORD_FIELD(read, period_schema));
 #undef RECORD
 
 #define RECORD struct import_receipt

@@ -967,6 +967,7 @@ components:
       type: object
       properties:
         now_ms: {type: integer}
+        folders: {type: string, description: A digest of the profile's map; a new one has the past read again}
         runs: {type: array, maxItems: 200, items: {$ref: '#/components/schemas/DirectRun'}}
         ends_listing: {type: boolean}
         read: {$ref: '#/components/schemas/Period'}

@@ -19,6 +19,7 @@ CREATE INDEX direct_runs_open ON direct_runs (agent_id) WHERE listings IS NOT NU
 -- How much of its scheduler's records an agent has read.
 CREATE TABLE imports (
     agent_id bigint PRIMARY KEY REFERENCES agents,
+    folders  text, -- the digest of its map from folders to members, when it did
     since    timestamptz NOT NULL,
     until    timestamptz NOT NULL
 );

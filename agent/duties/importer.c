@@ -3,6 +3,7 @@
  * in turn what is new, and a piece of the past. The server remembers how far that has got. */
 #include <stdlib.h>
 
+#include "berth/crypto.h"
 #include "berth/log.h"
 #include "duties/duty.h"
 #include "scheduler/direct.h"
@@ -43,6 +44,15 @@ static int learn_hosts(struct worker *worker, struct error *err)
     return 0;
 }
 
+static const char *folders_digest(struct arena *arena, const struct profile *profile)
+{
+    struct buf text = { .arena = arena };
+
+    FOR_EACH (folder, profile->folders)
+        buf_printf(&text, "%s\n%s\n", folder->name, folder->value);
+    return digest_of(arena, buf_bytes(&text));
+}
+
 static int send_part(struct worker *worker, struct arena *arena, struct import *part,
                      struct error *err)
 {
@@ -50,6 +60,7 @@ static int send_part(struct worker *worker, struct arena *arena, struct import *
     struct import_receipt receipt;
 
     part->now_ms = clock_now();
+    part->folders = folders_digest(arena, &worker->agent->profile);
     struct call call = { "POST", "/v1/agent/imports", record_to_json(arena, &import_schema, part),
                          .schema = &import_receipt_schema, .record = &receipt };
 

@@ -41,6 +41,7 @@ struct period {
 
 struct import {
     int64_t now_ms;
+    const char *folders; /* a digest of the profile's: if it changes, the past is read again */
     struct direct_runs runs;
     bool ends_listing;  /* every run that is in the queue has now been sent, */
     struct period read; /* or every run that ended in this period; zeros for none */

@@ -1,6 +1,9 @@
 /* An agent's reports of direct jobs. */
+#include <string.h>
+
 #include "api/api.h"
 #include "berth/clock.h"
+#include "berth/limits.h"
 #include "store/credits.h"
 #include "store/direct.h"
 #include "store/users.h"
@@ -19,29 +22,32 @@ struct intake {
     const char *warning;
 };
 
-/* Only an agent that an admin has made shared may put a job down to someone else. */
-static int find_member(struct intake *intake, const char *member, int64_t *user_id,
-                       struct error *err)
+/* A job is its reporter's owner's, unless a profile names a member. Only an agent that an admin has
+ * made shared may name someone else. */
+static int attribute(struct intake *intake, struct direct_record *record, const char *member,
+                     struct error *err)
 {
-    const struct request *req = intake->req;
-    int64_t found;
+    const struct caller *caller = &intake->req->caller;
+    struct tx *tx = intake->req->tx;
+    int64_t before = record->user_id, named;
 
-    *user_id = req->caller.user_id;
+    record->user_id = before ? before : caller->user_id;
     if (!member)
         return 0;
-    int result = store_user_find(req->tx, member, &found, err);
+    int found = store_user_find(tx, member, &named, err);
 
-    if (result < 0 && err->kind != ERROR_NOT_FOUND)
+    if (found < 0 && err->kind != ERROR_NOT_FOUND)
         return -1;
-    if (result >= 0 && (req->caller.shared || found == *user_id))
-        *user_id = found;
-    else
+    if (found < 0 || (!caller->shared && named != caller->user_id)) {
         intake->warning =
-            text_format(req->arena, "jobs in the folder of %s are counted as %s's, since %s",
-                        member, req->caller.user,
-                        result < 0 ? "the lab has no such member; see `berth user ls`"
-                                   : "this agent was not added by an admin with --shared");
-    return 0;
+            text_format(tx->arena, "jobs in the folder of %s are counted as %s's, since %s", member,
+                        caller->user,
+                        found < 0 ? "the lab has no such member; see `berth user ls`"
+                                  : "this agent was not added by an admin with --shared");
+        return 0;
+    }
+    record->user_id = named;
+    return before && before != named ? store_direct_job_give(tx, record->job_id, named, err) : 0;
 }
 
 /* Makes RUN what the record says, and charges what is then due. */
@@ -68,30 +74,25 @@ static int settle(struct intake *intake, struct direct_record *record, struct di
     return news_publish(tx, topic_of_job(tx->arena, record->job_id), err);
 }
 
-static int take_run(struct intake *intake, struct direct_run seen, struct error *err)
+static int take_run(struct intake *intake, struct direct_run run, struct error *err)
 {
     const struct request *req = intake->req;
     struct direct_record record;
-    int known = store_direct_find(req->tx, req->caller.cluster, &seen, &record, err);
-
-    seen.started_at += seen.started_at ? intake->skew_ms : 0;
-    seen.ended_at += seen.ended_at ? intake->skew_ms : 0;
-    if (known != 0) {
-        if (known < 0)
-            return -1;
-        struct direct_run run = direct_merge(&record.run, &seen);
-        bool is_old_news = job_state_is_final(run.state) && run.state == record.run.state
-                           && run.elapsed_s == record.charged_s;
-
-        return is_old_news ? 0 : settle(intake, &record, run, err);
-    }
-    int is_berths = store_direct_is_attempt(req->tx, req->caller.cluster, &seen, err);
+    int known = store_direct_find(req->tx, req->caller.cluster, &run, &record, err);
+    int is_berths = known ? 0 : store_direct_is_attempt(req->tx, req->caller.cluster, &run, err);
 
     if (is_berths != 0)
         return is_berths;
-    if (!record.job_id && find_member(intake, seen.member, &record.user_id, err) < 0)
+    if (known < 0 || attribute(intake, &record, run.member, err) < 0)
         return -1;
-    return settle(intake, &record, seen, err);
+    run.started_at += run.started_at ? intake->skew_ms : 0;
+    run.ended_at += run.ended_at ? intake->skew_ms : 0;
+    if (known)
+        run = direct_merge(&record.run, &run);
+    bool is_old_news = job_state_is_final(run.state) && run.state == record.run.state
+                       && run.elapsed_s == record.charged_s;
+
+    return is_old_news ? 0 : settle(intake, &record, run, err);
 }
 
 static int give_up_missing(struct intake *intake, struct error *err)
@@ -111,6 +112,8 @@ static int check_import(const struct import *import, int64_t now, struct error *
 {
     if (import->now_ms <= 0 || import->now_ms > 2 * now)
         return fail(err, ERROR_INVALID, "now_ms must be the cluster's time in milliseconds");
+    if (import->folders && strlen(import->folders) > LIMIT_NAME)
+        return fail(err, ERROR_INVALID, "folders must be a digest");
     if (import->runs.count > LIMIT_DIRECT_RUNS)
         return fail(err, ERROR_TOO_LARGE, "send at most %d runs at a time", LIMIT_DIRECT_RUNS);
     if (import->read.since > import->read.until || import->read.until > import->now_ms)
@@ -140,7 +143,7 @@ int api_import(struct request *req, struct error *err)
         if (take_run(&intake, *run, err) < 0)
             return -1;
     if ((import.ends_listing && give_up_missing(&intake, err) < 0)
-        || store_import_extend(req->tx, req->caller.agent_id, import.read, &receipt.read, err) < 0)
+        || store_import_extend(req->tx, req->caller.agent_id, &import, &receipt.read, err) < 0)
         return -1;
     receipt.warning = intake.warning;
     return reply_record(req, 200, &import_receipt_schema, &receipt);

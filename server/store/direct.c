@@ -54,6 +54,12 @@ int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_recor
     return db_int(tx, insert, &record->job_id, err);
 }
 
+int store_direct_job_give(struct tx *tx, int64_t job_id, int64_t user_id, struct error *err)
+{
+    return db_exec(
+        tx, QUERY("UPDATE jobs SET user_id = $2 WHERE id = $1", INT(job_id), INT(user_id)), err);
+}
+
 int store_direct_save(struct tx *tx, const char *cluster, int64_t agent_id,
                       const struct direct_record *record, struct error *err)
 {
@@ -123,15 +129,17 @@ int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t patience,
                                        : db_rows(tx, missing, &direct_record_schema, records, err);
 }
 
-int store_import_extend(struct tx *tx, int64_t agent_id, struct period more, struct period *read,
-                        struct error *err)
+int store_import_extend(struct tx *tx, int64_t agent_id, const struct import *import,
+                        struct period *read, struct error *err)
 {
-    struct query extend =
-        QUERY("INSERT INTO imports AS i VALUES ($1, $2, $3) ON CONFLICT (agent_id)"
-              " DO UPDATE SET since = least(i.since, $2), until = greatest(i.until, $3)",
-              INT(agent_id), TIME(more.since), TIME(more.until));
+    struct query forget = QUERY("DELETE FROM imports WHERE agent_id = $1 AND folders <> $2",
+                                INT(agent_id), TEXT(import->folders));
+    struct query extend = QUERY(
+        "INSERT INTO imports AS i VALUES ($1, $2, $3, $4) ON CONFLICT (agent_id)"
+        " DO UPDATE SET since = least(i.since, $3), until = greatest(i.until, $4)",
+        INT(agent_id), TEXT(import->folders), TIME(import->read.since), TIME(import->read.until));
 
-    if (more.since && db_exec(tx, extend, err) < 0)
+    if (db_exec(tx, forget, err) < 0 || (import->read.since && db_exec(tx, extend, err) < 0))
         return -1;
     return db_row(tx, QUERY("SELECT since, until FROM imports WHERE agent_id = $1", INT(agent_id)),
                   &period_schema, read, err);

@@ -18,6 +18,8 @@ int store_direct_is_attempt(struct tx *tx, const char *cluster, const struct dir
 int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_record *record,
                          struct error *err);
 
+int store_direct_job_give(struct tx *tx, int64_t job_id, int64_t user_id, struct error *err);
+
 int store_direct_save(struct tx *tx, const char *cluster, int64_t agent_id,
                       const struct direct_record *record, struct error *err);
 
@@ -32,8 +34,8 @@ int store_direct_charge(struct tx *tx, const char *cluster, const struct direct_
 int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t patience,
                          struct direct_records *records, struct error *err);
 
-/* Adds MORE, unless it is zeros, to what the agent has read, and gives the whole. */
-int store_import_extend(struct tx *tx, int64_t agent_id, struct period more, struct period *read,
-                        struct error *err);
+/* Adds what the import has read to what the agent had, and gives the whole. */
+int store_import_extend(struct tx *tx, int64_t agent_id, const struct import *import,
+                        struct period *read, struct error *err);
 
 #endif
