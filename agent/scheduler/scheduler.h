@@ -40,8 +40,9 @@ struct listing {
     } sightings;
     struct {
         LIST_OF(struct holding);
-    } holdings;                /* by all of this account's running jobs, Berth's or not */
-    struct direct_runs direct; /* those that are not Berth's */
+    } holdings;                  /* by all of this account's running jobs, Berth's or not */
+    struct direct_runs direct;   /* those that are not Berth's */
+    struct setting_list answers; /* by command line: what the survey need not ask again */
 };
 
 /* What the record of a direct job may not say about its node. */

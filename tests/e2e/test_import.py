@@ -98,7 +98,7 @@ def test_the_gpu_hours_are_those_of_sacct_to_the_second(lab, ada, accounted_yen)
 def test_a_plain_job_is_followed_on_every_scheduler(lab, ada, site):  # noqa: F811
     """On the Slurm lab, accounting is off."""
     agent = lab.agent(site, poll=site.poll, imports=True)
-    lab.admin.berth("credits", "grant", "site", 10)
+    lab.admin.berth("credits", "grant", "site", 1000)
     own = ada.shell("true", "--gpus", 1)
     [plain] = site.take(1, lab.dir)
     job = has_state(ada, plain, "running")

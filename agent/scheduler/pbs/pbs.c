@@ -116,7 +116,7 @@ bool pbs_recognise(struct arena *arena, const struct agent *agent)
                      flavour->version_mark);
 }
 
-static int ask_name(const struct line *line, struct pbs_server *server, struct error *err)
+static int ask_name(const struct line *line, struct stanza *server, struct error *err)
 {
     const char *output;
 
@@ -126,19 +126,26 @@ static int ask_name(const struct line *line, struct pbs_server *server, struct e
 
     if (found.count == 0)
         return fail(err, ERROR_UNAVAILABLE, "qstat -Bf describes no server");
-    *server = (struct pbs_server){ .stanza = found.items[0] };
-    LIST_ADD(line->arena, server->addresses, line->address);
+    *server = found.items[0];
     return 0;
 }
 
-/* Jobs come last: one that is on a node has then been listed, unless it is hidden or over. */
-static int ask_contents(const struct line *line, struct pbs_server *server, struct error *err)
+static const char *answer_key(const struct line *line, const char *start)
 {
-    struct pbs_answers answers;
+    return texts_join(line->arena, command(line, start, "@"), " ");
+}
+
+/* Jobs come last, unless the listing has them already: one that is on a node has then been listed,
+ * unless it is hidden or over. */
+static int ask_contents(const struct line *line, struct setting_list known,
+                        struct pbs_server *server, struct error *err)
+{
+    struct pbs_answers answers = { .jobs = setting_value(
+                                       known, answer_key(line, line->flavour->show_all)) };
 
     if (ask(line, "qstat -Qf", "@", &answers.queues, err) < 0
         || ask(line, line->flavour->show_nodes, "-s ", &answers.nodes, err) < 0
-        || ask(line, line->flavour->show_all, "@", &answers.jobs, err) < 0)
+        || (!answers.jobs && ask(line, line->flavour->show_all, "@", &answers.jobs, err) < 0))
         return -1;
     pbs_read_server(line->arena, line->flavour, &answers, server);
     if (server->nodes.count == 0 || server->queues.count == 0)
@@ -164,11 +171,12 @@ int pbs_discover(struct arena *arena, struct agent *agent, struct error *err)
 {
     struct line line = line_to(arena, agent, "");
     struct pbs_user user = this_user(arena);
-    struct pbs_server server;
+    struct pbs_server server = { .addresses = TEXTS("") };
 
     /* Kept in the profile, since cron or a reboot starts the agent without them. */
     agent->profile.scheduler_env = process_variables(arena, TEXTS(PBS_VARIABLES));
-    if (ask_name(&line, &server, err) < 0 || ask_contents(&line, &server, err) < 0)
+    if (ask_name(&line, &server.stanza, err) < 0
+        || ask_contents(&line, (struct setting_list){ 0 }, &server, err) < 0)
         return -1;
     agent->profile.offers = pbs_discover_offers(arena, &server, &user);
     return 0;
@@ -186,13 +194,18 @@ static bool has_array(struct texts ids)
  * everyone's arrays or of none, which is far less. */
 static int list_queue(const struct line *line, struct listing *listing, struct error *err)
 {
-    const char *output = "";
+    const char *output;
     struct texts ids;
 
-    if (ask_ids(line, "qselect", &ids, err) < 0
-        || (ids.count > 0
-            && ask(line, has_array(ids) ? "qstat -f -t" : "qstat -f", "@", &output, err) < 0))
+    if (ask_ids(line, "qselect", &ids, err) < 0)
         return -1;
+    if (ids.count == 0)
+        return 0;
+    const char *show = has_array(ids) ? "qstat -f -t" : "qstat -f";
+
+    if (ask(line, show, "@", &output, err) < 0)
+        return -1;
+    LIST_ADD(line->arena, listing->answers, { answer_key(line, show), output });
     pbs_read_qstat(line->arena, line->flavour, output, ids, listing);
     return 0;
 }
@@ -294,20 +307,32 @@ int pbs_recall(struct arena *arena, const struct agent *agent, struct period win
     return 0;
 }
 
-/* Offers can name one server in two ways, and its nodes must count once. */
-static int add_server(const struct line *line, struct pbs_servers *servers, struct error *err)
+/* Whether a survey needs what servers say of themselves: to tell two apart, or for a default queue.
+ */
+static bool needs_names(struct arena *arena, struct offers offers, struct lines lines)
 {
-    struct pbs_server server;
+    FOR_EACH (offer, offers)
+        if (!*pbs_queue_of(arena, offer))
+            return true;
+    return lines.count > 1;
+}
 
-    if (ask_name(line, &server, err) < 0)
+/* Offers can name one server in two ways, and its nodes must count once. */
+static int add_server(const struct line *line, bool by_name, const struct listing *listing,
+                      struct pbs_servers *servers, struct error *err)
+{
+    struct pbs_server server = { .stanza = { "the server", "" } };
+
+    if (by_name && ask_name(line, &server.stanza, err) < 0)
         return -1;
+    LIST_ADD(line->arena, server.addresses, line->address);
     FOR_EACH (known, *servers) {
         if (text_equal(known->stanza.name, server.stanza.name)) {
             LIST_ADD(line->arena, known->addresses, line->address);
             return 0;
         }
     }
-    if (ask_contents(line, &server, err) < 0)
+    if (ask_contents(line, listing->answers, &server, err) < 0)
         return -1;
     LIST_ADD(line->arena, *servers, server);
     return 0;
@@ -323,14 +348,14 @@ static void set_aside(struct arena *arena, const struct pbs_server *server, stru
     }
 }
 
-int pbs_survey(struct arena *arena, const struct agent *agent, struct texts blocked,
-               struct survey *survey, struct error *err)
+int pbs_survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
+               struct texts blocked, struct survey *survey, struct error *err)
 {
     struct lines lines = lines_of(arena, agent);
     struct pbs_servers servers = { 0 };
 
     FOR_EACH (line, lines)
-        if (add_server(line, &servers, err) < 0)
+        if (add_server(line, needs_names(arena, survey->offers, lines), listing, &servers, err) < 0)
             return -1;
     FOR_EACH (server, servers) {
         if (texts_have(server->addresses, ""))

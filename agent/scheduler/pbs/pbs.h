@@ -21,7 +21,7 @@ int pbs_recall(struct arena *arena, const struct agent *agent, struct period win
                struct direct_runs *runs, struct error *err);
 
 /* BLOCKED has the ids of the default server's jobs that are queued, yet in nobody's way. */
-int pbs_survey(struct arena *arena, const struct agent *agent, struct texts blocked,
-               struct survey *survey, struct error *err);
+int pbs_survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
+               struct texts blocked, struct survey *survey, struct error *err);
 
 #endif

@@ -115,7 +115,7 @@ const struct flavour pbspro_flavour = {
 static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
                   struct survey *survey, struct error *err)
 {
-    return pbs_survey(arena, agent, (struct texts){ 0 }, survey, err);
+    return pbs_survey(arena, agent, listing, (struct texts){ 0 }, survey, err);
 }
 
 const struct scheduler pbspro_scheduler = {

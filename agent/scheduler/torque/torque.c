@@ -86,7 +86,7 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
 {
     struct moab_queue queue = moab_read_showq(arena, ask_moab(arena, agent, TEXTS("showq")));
 
-    return pbs_survey(arena, agent, queue.blocked, survey, err);
+    return pbs_survey(arena, agent, listing, queue.blocked, survey, err);
 }
 
 const struct scheduler torque_scheduler = {

@@ -140,6 +140,21 @@ static void test_the_history_of_a_window_takes_two_calls_however_many_jobs_ended
     assert_fails(agent.scheduler->recall(arena, &agent, window, &runs, err), ERROR_TOO_LARGE);
 }
 
+static void test_a_poll_takes_four_calls(void **state)
+{
+    struct agent agent = agent_for(&pbspro_scheduler, "workq");
+    struct survey survey = { .offers = agent.profile.offers };
+    struct listing listing;
+
+    fake("qselect", "echo 58.n060");
+    fake("qstat", text_format(arena, "case $1 in -Qf) %s;; *) %s;; esac",
+                              printing(replay(PRO, "qstat-Qf", "qstat").out), job("58.n060", "Q")));
+    fake("pbsnodes", printing(replay(PRO, "pbsnodes-av-free", "pbsnodes").out));
+    assert_ok(list(&agent, &listing));
+    assert_ok(agent.scheduler->survey(arena, &agent, &listing, &survey, err));
+    assert_string_equal(calls(), "qselect; qstat -f; qstat -Qf; pbsnodes -av");
+}
+
 static void test_a_server_that_is_down_never_makes_a_job_look_gone(void **state)
 {
     struct agent agent = agent_for(&pbspro_scheduler, "workq dljun@n060");
@@ -221,7 +236,7 @@ static void test_a_job_that_moab_blocks_is_in_nobodys_way(void **state)
     fake("showq", printing(showq));
     assert_ok(agent.scheduler->survey(arena, &agent, &(struct listing){ 0 }, &survey, err));
     assert_int_equal(survey.offers.items[0].queued, 1);
-    assert_string_equal(calls(), "showq ; qstat -Bf; qstat -Qf; pbsnodes -a; qstat -f -t");
+    assert_string_equal(calls(), "showq ; qstat -Qf; pbsnodes -a; qstat -f -t");
 }
 
 int main(void)
@@ -231,6 +246,7 @@ int main(void)
         TEST(test_of_two_schedulers_the_first_that_answers_is_taken),
         TEST(test_every_server_is_listed_once_and_history_only_for_a_missing_job),
         TEST(test_the_history_of_a_window_takes_two_calls_however_many_jobs_ended),
+        TEST(test_a_poll_takes_four_calls),
         TEST(test_a_server_that_is_down_never_makes_a_job_look_gone),
         TEST(test_a_cancel_goes_on_to_the_next_server_after_a_failure),
         TEST(test_moab_says_why_a_job_waits),
