@@ -2,6 +2,7 @@
 #ifndef AGENT_PROFILE_H
 #define AGENT_PROFILE_H
 
+#include "balance/source.h"
 #include "berth/clock.h"
 #include "berth/offer.h"
 
@@ -35,6 +36,8 @@ struct profile {
     struct aliases aliases;
     bool no_import;
     struct setting_list folders; /* whose direct jobs are sent from where */
+    struct rates rates;
+    struct balance_source balance;
 };
 
 /* NULL if there is none of that name. */

@@ -37,6 +37,8 @@ extern const struct duty poller_duty, /* long-polls the server for orders */
     importer_duty,                    /* reports the jobs that were sent without Berth */
     courier_duty;                     /* sends back files, and removes old folders */
 
+extern const struct duty teller_duty; /* reads the site's own balance, and reports it */
+
 /* Also for `join` and `check`. */
 int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,
                 struct survey *survey, struct error *err);

@@ -67,6 +67,7 @@ struct direct_charge direct_due(const struct direct_record *record, const char *
     const struct direct_run *run = &record->run;
     const struct allocation *payer = allocation_for(allocations, cluster, run->account);
     struct direct_charge charge = { run->elapsed_s - record->charged_s, reached(run) };
+    struct offer offer = { .partition = run->partition, .gpu = run->gpu_model };
     struct shape shape = shape_of(&run->resources);
 
     if (!run->ended_at && charge.seconds < INSTALMENT_S)
@@ -77,8 +78,9 @@ struct direct_charge direct_due(const struct direct_record *record, const char *
 
     if (since_start >= 0) {
         charge.allocation_id = payer->id;
-        charge.amount = price_of_time(price_per_hour(rates, cluster, run->gpu_model, &shape),
-                                      MIN(charge.seconds, since_start) * SECOND_MS);
+        charge.amount =
+            price_of_time(price_of_hour(rates, payer, &offer, &shape, (struct node_list){ 0 }),
+                          MIN(charge.seconds, since_start) * SECOND_MS);
     }
     return charge;
 }
