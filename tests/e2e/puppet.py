@@ -31,3 +31,22 @@ class Puppet:
 
     def imports(self, *runs, behind_s=0, **more):
         return self.post("imports", now_ms=int((time.time() - behind_s) * 1000), runs=runs, **more)
+
+    @property
+    def greeting(self):
+        return {"protocol": 2, "instance": "puppet", "host": "puppet"}
+
+    def survey(self, free, *accounts):
+        """One node with eight GPUs, and an offer for each account."""
+        offers = [{"name": name or "gpu", "gpu": "a100", "account": name} for name in accounts]
+        node = {"offers": [offer["name"] for offer in offers], "count": 1, "gpus": 8, "cpus": 64,
+                "mem_mib": 9999, "gpus_free": free, "cpus_free": 64, "mem_free_mib": 9999}
+        self.post("survey", greeting=self.greeting, survey={
+            "scheduler": "slurm", "work_dir": "/work", "serves": ["all"], "poll_s": 30,
+            "max_queued": 6, "offers": offers, "nodes": [node], "protocol": 2, "races": True})
+
+    def orders(self):
+        return self.post("poll", greeting=self.greeting, version=0)["orders"]
+
+    def report(self, report):
+        self.post("reports", now_ms=int(time.time() * 1000), reports=[report])
