@@ -36,6 +36,9 @@ struct profile {
     struct aliases aliases;
     bool no_import;
     struct setting_list folders; /* whose direct jobs are sent from where */
+    bool races;                  /* a job may queue here and on other clusters at once */
+    bool forwards;               /* the site lets ssh forward ports */
+    const char *ssh; /* how people reach this account, if not by its name and this host's */
     struct rates rates;
     struct balance_source balance;
 };

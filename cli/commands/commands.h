@@ -11,6 +11,8 @@ extern const struct command submit_command, run_command, prepare_command, inspec
     agent_add_command, agent_ls_command, agent_revoke_command;
 extern const struct command budget_command, accept_command, usage_command;
 
+extern const struct command why_command, rerun_command, shell_command;
+
 /* In a command's file, `struct settings` is what its flags fill in. */
 #define AT(member) offsetof(struct settings, member)
 
