@@ -97,6 +97,7 @@ const struct flag request_flags[] = {
     { "--name", "NAME", parse_text, AT(spec.name), "its name in the history" },
     { "--project", "NAME", parse_name, AT(spec.project), "its project in the history" },
     { "--tag", "A[,B]", parse_names, AT(spec.tags), "words to find it by" },
+    { "--private", NULL, NULL, AT(spec.private), "hide its script, log and files from the lab" },
     { 0 },
 };
 
@@ -239,6 +240,7 @@ int draft_job(const struct invocation *call, struct session *session, struct dra
         return fail_within(err, "%s", subject);
     if (!runs_in_place(settings) && scan_current_folder(arena, &draft->scan, err) < 0)
         return -1;
+    draft->is_here = settings->here || !runs_in_place(settings);
     fill_spec(call, script, &header, draft);
     if (spec_check(&draft->spec, err) < 0 || draft_secrets(arena, draft, err) < 0)
         return fail_within(err, "%s", subject);

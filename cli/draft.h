@@ -17,6 +17,7 @@ struct draft {
     struct spec spec; /* it lacks only its snapshot */
     struct secrets secrets;
     struct scan scan; /* empty for a job that runs in place */
+    bool is_here;     /* it runs in the current folder, or in a copy of it */
     int archive;      /* the snapshot's temporary file, once it is packed */
 };
 

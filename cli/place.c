@@ -68,6 +68,8 @@ static int take_folder_of(struct session *session, int64_t id, struct spec *spec
     }
     FOR_EACH (attempt, attempts)
         spec->chdir = attempt->runs.count > 0 ? attempt->folder : spec->chdir;
+    if (!spec->chdir && job.private && job.started_at)
+        return fail(err, ERROR_FORBIDDEN, "--from: job %" PRId64 " is private to %s", id, job.user);
     if (!spec->chdir)
         return fail(err, ERROR_CONFLICT, "--from: job %" PRId64 " never ran, so it has no folder",
                     id);

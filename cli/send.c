@@ -9,6 +9,7 @@
 #include "berth/log.h"
 #include "berth/transfer.h"
 #include "dry_run.h"
+#include "files/git.h"
 #include "follow.h"
 #include "once.h"
 #include "output/progress.h"
@@ -71,6 +72,20 @@ static int read_receipt(struct arena *arena, json_t *json, struct receipt *recei
     return 0;
 }
 
+/* A server that is too old to keep the commit can still run the job. */
+static int offer(struct session *session, const char *identity, struct spec *spec,
+                 struct call *call, struct error *err)
+{
+    call->json = record_to_json(session->arena, &spec_schema, spec);
+    if (call_once(session, identity, call, err) == 0)
+        return 0;
+    if (!strstr(err->text, "the key 'git' is unknown"))
+        return -1;
+    spec->git = (struct revision){ 0 };
+    call->json = record_to_json(session->arena, &spec_schema, spec);
+    return call_once(session, identity, call, err);
+}
+
 /* The job is offered first: the server may refuse it, or have these files already. */
 int send_job(struct session *session, struct draft *draft, struct receipt *receipt,
              struct error *err)
@@ -84,12 +99,13 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
 
     if (pack(arena, draft, err) < 0)
         return -1;
-    call.json = record_to_json(arena, &spec_schema, &draft->spec);
+    if (draft->is_here)
+        draft->spec.git = git_revision(arena);
     if (draft->secrets.values.count > 0)
         call.header = text_format(
             arena, SECRETS_HEADER ": %s",
             base64_encode(arena, bytes_of(record_write(arena, &secrets_schema, &draft->secrets))));
-    if (call_once(session, identity, &call, err) < 0
+    if (offer(session, identity, &draft->spec, &call, err) < 0
         && (err->kind != ERROR_NO_SNAPSHOT || upload(session, draft, err) < 0
             || call_once(session, identity, &call, err) < 0))
         return err->kind == ERROR_CONFLICT ? got_through(arena, err) : -1;

@@ -85,8 +85,14 @@ int session_persist(struct session *session, struct arena *arena, struct call *c
 int session_read_pages(struct session *session, const char *path, int64_t limit, json_t **items,
                        struct error *err)
 {
+    return session_read_pages_before(session, path, 0, limit, items, err);
+}
+
+int session_read_pages_before(struct session *session, const char *path, int64_t before,
+                              int64_t limit, json_t **items, struct error *err)
+{
     *items = json_keep(session->arena, json_array());
-    for (int64_t before = 0; limit > 0; limit -= LIMIT_PAGE) {
+    for (; limit > 0; limit -= LIMIT_PAGE) {
         struct call call = { .path =
                                  text_format(session->arena, "%sbefore=%" PRId64 "&limit=%" PRId64,
                                              path, before, MIN(limit, LIMIT_PAGE)) };

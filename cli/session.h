@@ -35,6 +35,10 @@ int session_persist(struct session *session, struct arena *arena, struct call *c
 int session_read_pages(struct session *session, const char *path, int64_t limit, json_t **items,
                        struct error *err);
 
+/* The same, from the item that follows the one with the id BEFORE. */
+int session_read_pages_before(struct session *session, const char *path, int64_t before,
+                              int64_t limit, json_t **items, struct error *err);
+
 /* Adds "KEY=VALUE&" unless VALUE is NULL. */
 void query_add(struct buf *path, const char *key, const char *value);
 

@@ -46,21 +46,39 @@ static const struct schema task_counts_schema =
 #undef RECORD
 
 #define RECORD struct group_view
-const struct schema group_view_schema = SCHEMA(
-    FIELD(id), FIELD(name), FIELD(user), ENUM_FIELD(state, job_state_names), FIELD(reason),
-    RECORD_FIELD(tasks, task_counts_schema), FIELD(clusters), TIME_FIELD(submitted_at),
-    TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(gate_s));
+const struct schema group_view_schema =
+    SCHEMA(FIELD(id), FIELD(name), FIELD(user), ENUM_FIELD(state, job_state_names), FIELD(reason),
+           RECORD_FIELD(tasks, task_counts_schema), FIELD(clusters), TIME_FIELD(submitted_at),
+           TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours),
+           AMOUNT_FIELD(gate_s), FIELD(private));
 #undef RECORD
 
 #define RECORD struct job_view
-const struct schema job_view_schema = SCHEMA(
-    FIELD(id), FIELD(group), FIELD(name), FIELD(user), FIELD(project), FIELD(tags),
-    ENUM_FIELD(state, job_state_names), FIELD(cluster), FIELD(scheduler_id), FIELD(gpus),
-    FIELD(gpu_model), MAYBE_FIELD(exit_code), FIELD(reason), TIME_FIELD(submitted_at),
-    TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost),
-    FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema),
-    FIELD(task), MAYBE_FIELD(place), RECORD_FIELD(tasks, task_counts_schema));
+const struct schema job_view_schema =
+    SCHEMA(FIELD(id), FIELD(group), FIELD(name), FIELD(user), FIELD(project), FIELD(tags),
+           ENUM_FIELD(state, job_state_names), FIELD(cluster), FIELD(scheduler_id), FIELD(gpus),
+           FIELD(gpu_model), MAYBE_FIELD(exit_code), FIELD(reason), TIME_FIELD(submitted_at),
+           TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours),
+           AMOUNT_FIELD(cost), FIELD(cost_unit), FIELD(origin), FIELD(stale),
+           RECORD_FIELD(resources, resources_schema), FIELD(task), MAYBE_FIELD(place),
+           RECORD_FIELD(tasks, task_counts_schema), FIELD(private), FIELD(command));
 #undef RECORD
+
+bool job_is_direct(const struct job_view *job)
+{
+    return text_equal(job->origin, "direct");
+}
+
+int parse_origin(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const char *const origins[] = { "berth", "direct", NULL };
+    int origin;
+
+    if (enum_from_name(origins, text_lower(arena, text), &origin, err) < 0)
+        return -1;
+    *(const char **)out = origins[origin];
+    return 0;
+}
 
 #define RECORD struct run_view
 static const struct schema run_view_schema =
@@ -72,7 +90,7 @@ const struct schema attempt_view_schema =
     SCHEMA(FIELD(cluster), FIELD(offer), FIELD(state), FIELD(scheduler_id), FIELD(reason),
            FIELD(folder), TIME_FIELD(created_at), TIME_FIELD(ended_at),
            LIST_FIELD(runs, run_view_schema), FIELD(dropped), FIELD(rival), AMOUNT_FIELD(gate_s),
-           AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost), FIELD(cost_unit));
+           AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost), FIELD(cost_unit), FIELD(account));
 #undef RECORD
 
 #define RECORD struct cancellation

@@ -49,14 +49,24 @@ const struct schema policy_schema =
                   FIELD(resume), FIELD(interactive));
 #undef RECORD
 
+#define RECORD struct revision
+static const struct schema revision_schema = STRICT_SCHEMA(FIELD(commit), FIELD(dirty));
+#undef RECORD
+
 #define RECORD struct spec
 const struct schema spec_schema = STRICT_SCHEMA(
     FIELD(name), FIELD(project), FIELD(tags), RECORD_FIELD(resources, resources_schema),
     FIELD(clusters), FIELD(script), FIELD(script_path), FIELD(argv), FIELD(variables),
     FIELD(snapshot), RECORD_FIELD(needs, needs_schema), RECORD_FIELD(manner, manner_schema),
     FIELD(options), FIELD(chdir), FIELD(fetch), FIELD(secrets), RECORD_FIELD(tasks, tasks_schema),
-    RECORD_FIELD(policy, policy_schema));
+    RECORD_FIELD(policy, policy_schema), RECORD_FIELD(git, revision_schema), FIELD(private));
 #undef RECORD
+
+/* By SHA-1 or SHA-256. */
+bool is_commit(const char *text)
+{
+    return is_hex(text, 40) || is_hex(text, 64);
+}
 
 static int check_names(const char *what, struct texts names, struct error *err)
 {
@@ -324,6 +334,8 @@ int spec_check(const struct spec *spec, struct error *err)
         || !utf8_is_plain(spec->name))
         return fail(err, ERROR_INVALID, "a job needs a name: one line of up to %d bytes of UTF-8",
                     LIMIT_JOB_NAME);
+    if (spec->git.commit && !is_commit(spec->git.commit))
+        return fail(err, ERROR_INVALID, "git.commit must be a commit's whole hash");
     if ((spec->project && check_name("a project", spec->project, err) < 0)
         || check_names("a tag", spec->tags, err) < 0
         || check_names("a cluster", spec->clusters, err) < 0

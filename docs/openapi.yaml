@@ -170,6 +170,9 @@ paths:
         - $ref: '#/components/parameters/cluster'
         - $ref: '#/components/parameters/project'
         - $ref: '#/components/parameters/state'
+        - {name: tag, in: query, description: 'all of these, with commas between', schema: {type: string}}
+        - {name: gpu, in: query, description: a model, schema: {type: string}}
+        - {name: origin, in: query, schema: {enum: [berth, direct]}}
         - $ref: '#/components/parameters/since'
         - $ref: '#/components/parameters/until'
         - $ref: '#/components/parameters/alive_since'
@@ -676,7 +679,7 @@ components:
     text:
       name: text
       in: query
-      description: in the name, project or tags
+      description: in the name, project, tags or command; a private job's command only for its owner
       schema: {type: string}
     user:
       name: user
@@ -848,6 +851,10 @@ components:
         secrets: {type: array, items: {type: string}}
         tasks: {$ref: '#/components/schemas/Tasks'}
         policy: {$ref: '#/components/schemas/Policy'}
+        git: {type: object, properties: {commit: {type: string}, dirty: {type: boolean}}}
+        private:
+          description: Others then get 403 from the routes below the job, its group and its fetches.
+          type: boolean
     Tasks:
       description: With an array or a sweep, a spec makes a group.
       type: object
@@ -952,7 +959,9 @@ components:
         gpu_hours: {type: number}
         cost: {type: [number, 'null']}
         cost_unit: {type: [string, 'null']}
-        origin: {type: string}
+        origin: {type: string, description: 'berth, or direct: it then has no spec, log or files'}
+        private: {type: boolean}
+        command: {type: [string, 'null'], description: 'Its first 1,024 bytes; null if it is hidden'}
         stale: {type: boolean}
         resources: {$ref: '#/components/schemas/Resources'}
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
@@ -987,6 +996,7 @@ components:
         ended_at: {type: [string, 'null'], format: date-time}
         gpu_hours: {type: number}
         gate_s: {type: number}
+        private: {type: boolean}
     Why:
       type: object
       properties:
@@ -1038,6 +1048,7 @@ components:
         gpu_hours: {type: number}
         cost: {type: [number, 'null']}
         cost_unit: {type: [string, 'null']}
+        account: {type: [string, 'null']}
     Run:
       type: object
       properties:

@@ -22,6 +22,8 @@ static int await_job(struct session *session, int64_t id, struct error *err)
 
     if (job_fetch(session, id, "", &job, NULL, err) < 0)
         return -1;
+    if (job_is_direct(&job)) /* nothing comes, and the server says why */
+        return 0;
     if (!job_state_is_final(job.state))
         log_line("%s; waiting for it to end (--fetch asks for files now)",
                  job_sentence(session->arena, &job));

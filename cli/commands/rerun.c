@@ -39,6 +39,7 @@ static void make_way(struct spec *old, const struct job_settings *given)
     }
     if (runs_in_place(given)) {
         old->snapshot = old->chdir = NULL;
+        old->git = (struct revision){ 0 };
         old->policy.from = 0;
         old->clusters = (struct texts){ 0 };
     }

@@ -24,6 +24,9 @@ bool job_state_is_final(enum job_state state);
 /* "failed,timeout", into a struct texts. */
 parse_fn parse_job_states;
 
+/* "berth" or "direct", into a const char *. */
+parse_fn parse_origin;
+
 /* How many of a group's tasks are in each state. */
 struct task_counts {
     int64_t total, waiting, queued, running, succeeded, failed, timeout, cancelled, lost;
@@ -41,6 +44,7 @@ struct group_view {
     int64_t submitted_at, started_at, ended_at;
     int64_t gpu_hours; /* an amount */
     int64_t gate_s;    /* an amount: the time that its places held nodes without a task */
+    bool private;
 };
 
 struct job_view {
@@ -61,7 +65,12 @@ struct job_view {
     const char *task;         /* its index, or its values of a sweep */
     int64_t place;            /* among its group's tasks, from 0; or NONE */
     struct task_counts tasks; /* where the row stands for its whole group; else zeros */
+    bool private;
+    const char *command; /* the start of it */
 };
+
+/* Whether it was sent to its scheduler without Berth. */
+bool job_is_direct(const struct job_view *job);
 
 struct job_views {
     LIST_OF(struct job_view);
@@ -84,7 +93,7 @@ struct attempt_view {
     struct texts dropped; /* site-only lines of the script */
     bool rival;
     int64_t gate_s, gpu_hours, cost; /* amounts; the cost is NONE if unmetered */
-    const char *cost_unit;
+    const char *cost_unit, *account;
 };
 
 struct attempt_views {

@@ -58,6 +58,14 @@ struct policy {
     bool interactive; /* its owner's ssh submits it */
 };
 
+/* Of the folder that a job was sent from. */
+struct revision {
+    const char *commit; /* NULL outside a repository */
+    bool dirty;
+};
+
+bool is_commit(const char *text);
+
 struct spec {
     const char *name, *project;
     struct texts tags;
@@ -76,6 +84,8 @@ struct spec {
     struct texts secrets; /* only their names: the values travel apart, and are erased */
     struct tasks tasks;
     struct policy policy;
+    struct revision git;
+    bool private; /* only its owner sees its script, log and files */
 };
 
 /* NAME=VALUE for each of a spec's secrets. They go in this header, as JSON in base64. */

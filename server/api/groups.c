@@ -1,6 +1,7 @@
 /* Arrays and sweeps, each as a whole. */
 #include "store/groups.h"
 #include "api/api.h"
+#include "api/guard.h"
 #include "apply.h"
 #include "store/jobs.h"
 
@@ -20,6 +21,7 @@ static int reply_group(struct request *req, int64_t id, struct error *err)
 
     if (store_group_view(req->tx, id, &group, err) < 0)
         return -1;
+    conceal_group(req, &group);
     return reply_record(req, 200, &group_view_schema, &group);
 }
 

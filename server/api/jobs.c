@@ -1,6 +1,7 @@
 /* Making and ending jobs. */
 #include "store/jobs.h"
 #include "api/api.h"
+#include "api/guard.h"
 #include "apply.h"
 #include "berth/batch.h"
 #include "berth/crypto.h"
@@ -31,6 +32,8 @@ static int read_spec(struct request *req, struct spec *spec, struct error *err)
     FOR_EACH (option, spec->options)
         if (find_cluster(req, &(const char *){ text_until(req->arena, *option, ":") }, err) < 0)
             return fail_within(err, "--option");
+    if (guard_folder(req, spec->policy.from, err) < 0)
+        return -1;
     return chain_check(req->tx, &spec->policy, err);
 }
 
@@ -145,9 +148,11 @@ int api_job_why(struct request *req, struct error *err)
     struct party party;
     struct lab lab;
     int64_t id;
+    int direct = request_id(req, &id, err) < 0 ? -1 : reply_why_if_direct(req, id, err);
 
-    if (request_id(req, &id, err) < 0 || store_party_of_job(req->tx, id, &party, err) < 0
-        || store_lab_load(req->tx, &lab, err) < 0)
+    if (direct != 0)
+        return MIN(direct, 0);
+    if (store_party_of_job(req->tx, id, &party, err) < 0 || store_lab_load(req->tx, &lab, err) < 0)
         return -1;
     struct why_view why = why_explain(req->arena, &lab, &party, party_job(&party, id));
 

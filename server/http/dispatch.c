@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/guard.h"
 #include "berth/clock.h"
 #include "berth/crypto.h"
 #include "berth/log.h"
@@ -61,7 +62,7 @@ static int handle(struct tx *tx, void *context, struct error *err)
     struct request *req = context;
 
     req->tx = tx;
-    if (authenticate(req, err) < 0)
+    if (authenticate(req, err) < 0 || guard_route(req, err) < 0)
         return -1;
     if (req->route->takes_key && req->idempotency_key)
         return handle_once_per_key(req, err);

@@ -42,6 +42,14 @@ static const char *list_rows(struct arena *arena, const struct series *series)
     return json_write(arena, rows, JSON_COMPACT);
 }
 
+static const char *command_start(struct arena *arena, const struct spec *spec)
+{
+    const char *words = text_format(arena, "%s %s", text_or(spec->script_path, ""),
+                                    texts_join(arena, spec->argv, " "));
+
+    return utf8_cut(arena, text_trim(arena, words), LIMIT_LINE);
+}
+
 static int add_rows(struct tx *tx, int64_t user_id, const struct series *series, struct bytes sent,
                     struct creation *made, struct error *err)
 {
@@ -49,9 +57,11 @@ static int add_rows(struct tx *tx, int64_t user_id, const struct series *series,
     const struct spec *spec = series->spec;
     struct query insert = QUERY(
         "INSERT INTO jobs (user_id, group_id, in_line, task, label, name, spec, project, tags,"
-        " resources, clusters, snapshot, needs, patterns, policy, protocol, blocked)"
+        " resources, clusters, snapshot, needs, patterns, policy, protocol, blocked,"
+        " private, command, leads)"
         " SELECT $1, $2::bigint, $2 IS NOT NULL, task, label, name, $4, $5, $6, $7, $8, $9, $10,"
-        " $11, $12, $13, $14 FROM json_to_recordset($3) AS t (task bigint, label text, name text)"
+        " $11, $12, $13, $14, $15, $16, coalesce(task = min(task) OVER (), false)"
+        " FROM json_to_recordset($3) AS t (task bigint, label text, name text)"
         " ORDER BY task RETURNING id",
         INT(user_id), ID(made->group_id), TEXT(list_rows(arena, series)),
         BYTES(made->group_id ? (struct bytes){ 0 } : sent), TEXT(spec->project),
@@ -62,7 +72,8 @@ static int add_rows(struct tx *tx, int64_t user_id, const struct series *series,
         TEXT(record_write(arena, &needs_schema, &spec->needs)),
         TEXT(texts_write(arena, spec->fetch)),
         TEXT(record_write(arena, &policy_schema, &spec->policy)), INT(spec_protocol(spec)),
-        BOOL(spec->policy.after.count > 0 || spec->policy.from));
+        BOOL(spec->policy.after.count > 0 || spec->policy.from), BOOL(spec->private),
+        TEXT(command_start(arena, spec)));
     struct texts ids;
 
     if (db_texts(tx, insert, &ids, err) < 0)
