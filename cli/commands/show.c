@@ -1,33 +1,130 @@
 #include <inttypes.h>
 
+#include "berth/clock.h"
+#include "berth/tasks.h"
+#include "berth/utf8.h"
 #include "commands/commands.h"
 #include "follow.h"
 #include "group.h"
 #include "output/jobs.h"
+#include "output/recipe.h"
 
-static const char *command_of(struct arena *arena, const struct spec *spec)
+#define SCRIPT_LINES_SHOWN 40
+
+struct settings {
+    bool script;
+};
+
+/* A task's has that task's values filled in. */
+static int fetch_spec(struct session *session, struct reference id, struct spec *spec,
+                      struct error *err)
 {
-    struct texts words = { 0 };
+    /* Not strictly: a newer client may have sent keys that we need not show. */
+    struct schema lenient = { spec_schema.size, spec_schema.fields, false };
+    struct call get = { .path = reference_path(session->arena, id, "/spec"),
+                        .schema = &lenient,
+                        .record = spec };
+    struct series series;
 
-    texts_add_all(arena, &words, spec->variables);
-    if (spec->script_path)
-        LIST_ADD(arena, words, spec->script_path);
-    texts_add_all(arena, &words, spec->argv);
-    FOR_EACH (word, words)
-        *word = text_quote(arena, *word);
-    return texts_join(arena, words, " ");
+    if (session_call(session, &get, err) < 0 || series_read(session->arena, spec, &series, err) < 0)
+        return -1;
+    if (id.job && series.places.count > 0) {
+        *spec = series_spec(session->arena, &series, series.places.items[0]);
+        spec->tasks = (struct tasks){ 0 };
+    }
+    return 0;
+}
+
+/* SPEC is left empty for a direct job, and for someone else's private one. */
+static int fetch_spec_if_open(struct session *session, struct reference id, struct spec *spec,
+                              struct error *err)
+{
+    *spec = (struct spec){ 0 };
+    return fetch_spec(session, id, spec, err) < 0 && err->kind != ERROR_FORBIDDEN ? -1 : 0;
+}
+
+/* Until its first start, or until it was given up; NONE while it still waits. */
+static int64_t wait_of(const struct job_view *job)
+{
+    int64_t end = job->started_at ? job->started_at : job->ended_at;
+
+    return end ? MAX(0, end - job->submitted_at) / SECOND_MS : NONE;
+}
+
+static struct texts nodes_of(struct arena *arena, struct attempt_views attempts)
+{
+    struct texts nodes = { 0 };
+
+    FOR_EACH (attempt, attempts)
+        FOR_EACH (run, attempt->runs)
+            if (run->node)
+                texts_add_once(arena, &nodes, run->node);
+    return nodes;
+}
+
+static const char *script_of(struct arena *arena, const struct spec *spec)
+{
+    const char *script = spec->script.data;
+
+    return !script || utf8_is_valid(script) ? script : utf8_inert_lines(arena, script);
+}
+
+static int print_as_json(struct arena *arena, json_t *json, const struct job_view *job,
+                         const struct spec *spec, struct attempt_views attempts)
+{
+    int64_t wait_s = wait_of(job);
+
+    json_object_update_new(
+        json,
+        json_pack("{ss? ss? sO ss? so sO so}", "command",
+                  spec->name ? recipe_command(arena, spec) : NULL, "script", script_of(arena, spec),
+                  "options", texts_to_json(arena, recipe_options(arena, spec)), "git_commit",
+                  spec->git.commit, "git_dirty",
+                  spec->git.commit ? json_boolean(spec->git.dirty) : json_null(), "nodes",
+                  texts_to_json(arena, nodes_of(arena, attempts)), "wait_s",
+                  wait_s == NONE ? json_null() : json_integer(wait_s)));
+    return print_json(arena, json);
+}
+
+static void print_recipe(struct arena *arena, const struct spec *spec)
+{
+    struct texts options = recipe_options(arena, spec);
+
+    print_fact(arena, "command", spec->name ? recipe_command(arena, spec) : "private to its owner");
+    print_fact(arena, "options", options.count > 0 ? recipe_quote(arena, options) : NULL);
+    if (spec->git.commit)
+        print_fact(
+            arena, "git",
+            text_format(arena, "%s%s", spec->git.commit,
+                        spec->git.dirty ? ", dirty: it had changes that were not committed" : ""));
+}
+
+static void print_script_start(struct arena *arena, const struct spec *spec)
+{
+    struct texts lines = text_split(arena, text_trim(arena, text_or(spec->script.data, "")), '\n');
+
+    if (!spec->script.data)
+        return;
+    putchar('\n');
+    for (size_t i = 0; i < MIN(lines.count, SCRIPT_LINES_SHOWN); i++)
+        print_fact(arena, i == 0 ? "script" : "", lines.items[i]);
+    if (lines.count > SCRIPT_LINES_SHOWN)
+        print_fact(arena, "",
+                   text_format(arena, "... and %zu more lines; --script prints it whole",
+                               lines.count - SCRIPT_LINES_SHOWN));
 }
 
 static const char *cost_of(struct arena *arena, const struct job_view *job)
 {
     if (job->cost != NONE)
         return text_format(arena, "%s %s", format_rounded(arena, job->cost), job->cost_unit);
-    return "nothing: the cluster is unmetered";
+    return job_is_direct(job) ? "nothing: no allocation covered it when it ran"
+                              : "nothing: the cluster is unmetered";
 }
 
 static void print_job(struct arena *arena, const struct job_view *job, const struct spec *spec)
 {
-    bool has_run = job->started_at && job->ended_at;
+    bool has_run = job->started_at && (job->ended_at || job->gpu_hours > 0);
 
     print_fact(arena, "job", text_format(arena, "%" PRId64 ", %s", job->id, job->name));
     printf("%-10s %s%s\n", "state", coloured(arena, job_colour(job), job_state_names[job->state]),
@@ -40,11 +137,16 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
     print_fact(arena, "user", job->user);
     print_fact(arena, "project", job->project);
     print_fact(arena, "tags", job->tags.count > 0 ? texts_join(arena, job->tags, ", ") : NULL);
-    print_fact(arena, "command", command_of(arena, spec));
-    print_fact(arena, "asked for", resources_describe(arena, &job->resources));
+    if (job_is_direct(job))
+        print_fact(arena, "origin", "direct: it was sent to the scheduler without Berth");
+    else
+        print_recipe(arena, spec);
+    print_fact(arena, job_is_direct(job) ? "held" : "asked for",
+               resources_describe(arena, &job->resources));
     print_fact(arena, "cluster", job->cluster);
     print_fact(arena, "GPUs", job->gpu_model ? job_gpus(arena, job) : NULL);
     print_fact(arena, "submitted", format_moment(arena, job->submitted_at));
+    print_fact(arena, "waited", wait_of(job) == NONE ? NULL : format_duration(arena, wait_of(job)));
     print_fact(arena, "started", format_moment(arena, job->started_at));
     print_fact(arena, "ended", format_moment(arena, job->ended_at));
     print_fact(arena, "run time", job_run_time(arena, job));
@@ -73,55 +175,93 @@ static void print_attempt(struct arena *arena, const struct attempt_view *attemp
                attempt->cost > 0 ? text_format(arena, "%s %s", format_rounded(arena, attempt->cost),
                                                attempt->cost_unit)
                                  : NULL);
+    print_fact(arena, "  account", attempt->account);
     print_fact(arena, "  id there", attempt->scheduler_id);
     print_fact(arena, "  ran on", nodes.count > 0 ? texts_join(arena, nodes, ", then ") : NULL);
     print_fact(arena, "  folder", nodes.count > 0 ? attempt->folder : NULL);
 }
 
-static int show(struct invocation *call, struct error *err)
+static int show_job(struct session *session, struct reference id, bool as_json, struct error *err)
 {
-    struct arena *arena = call->arena;
+    struct arena *arena = session->arena;
     struct attempt_views attempts;
-    struct session session;
     struct job_view job;
     struct spec spec;
     json_t *json;
-    struct reference id;
 
-    if (command_arg(call, 0, parse_reference, &id, err) < 0
-        || session_open(arena, &session, err) < 0)
-        return -1;
-    if (id.group)
-        return group_show(&session, id.group, call->json, err);
-    if (job_fetch(&session, id.job, "", &job, &json, err) < 0)
-        return -1;
-    if (call->json)
-        return print_json(arena, json);
-
-    /* Not strictly: a newer client may have sent keys that we need not show. */
-    struct schema lenient = { spec_schema.size, spec_schema.fields, false };
-    struct call get_spec = { .path = reference_path(arena, id, "/spec"),
-                             .schema = &lenient,
-                             .record = &spec };
-
-    if (session_call(&session, &get_spec, err) < 0
+    if (job_fetch(session, id.job, "", &job, &json, err) < 0
         || list_from_json(arena, &attempt_view_schema, json_object_get(json, "attempts"), &attempts,
                           err)
-               < 0)
+               < 0
+        || fetch_spec_if_open(session, id, &spec, err) < 0)
         return -1;
+    if (as_json)
+        return print_as_json(arena, json, &job, &spec, attempts);
     print_job(arena, &job, &spec);
     for (size_t i = 0; i < attempts.count; i++)
         print_attempt(arena, &attempts.items[i], i + 1);
+    print_script_start(arena, &spec);
     return 0;
 }
+
+static int show_group(struct session *session, struct reference id, bool as_json, struct error *err)
+{
+    struct spec spec;
+
+    if (group_show(session, id.group, as_json, err) < 0)
+        return -1;
+    if (as_json)
+        return 0;
+    if (fetch_spec_if_open(session, id, &spec, err) < 0)
+        return -1;
+    putchar('\n');
+    print_recipe(session->arena, &spec);
+    return 0;
+}
+
+static int show_script(struct session *session, struct reference id, struct error *err)
+{
+    struct spec spec;
+
+    if (fetch_spec(session, id, &spec, err) < 0)
+        return -1;
+    if (!spec.script.data)
+        return fail(err, ERROR_NOT_FOUND, "that job has no script; its command is: %s",
+                    recipe_command(session->arena, &spec));
+    fputs(is_terminal(stdout) ? utf8_inert_lines(session->arena, spec.script.data)
+                              : spec.script.data,
+          stdout);
+    return 0;
+}
+
+static int show(struct invocation *call, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    struct session session;
+    struct reference id;
+
+    if (command_arg(call, 0, parse_reference, &id, err) < 0
+        || session_open(call->arena, &session, err) < 0)
+        return -1;
+    if (settings->script && !call->json)
+        return show_script(&session, id, err);
+    return (id.group ? show_group : show_job)(&session, id, call->json, err);
+}
+
+static const struct flag flags[] = {
+    { "--script", NULL, NULL, AT(script), "print only its script, whole" },
+    { 0 },
+};
 
 const struct command show_command = {
     .name = "show",
     .arguments = "ID",
     .summary = "Show a job and where it was tried, or a group and its tasks",
-    .example = "berth show 12",
+    .example = "berth show 12\n  berth show 12 --script > train.sh",
     .min_args = 1,
     .max_args = 1,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
     .has_json = true,
     .run = show,
 };

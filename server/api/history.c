@@ -1,6 +1,8 @@
-/* Reading jobs. Every member can read all of the lab's. */
+/* Reading jobs. guard.h says what of them a member may see. */
 #include "store/history.h"
 #include "api/api.h"
+#include "api/guard.h"
+#include "berth/gpu.h"
 #include "store/blobs.h"
 #include "store/jobs.h"
 #include "store/users.h"
@@ -12,13 +14,16 @@ static int read_filter(struct request *req, struct job_filter *filter, struct er
     const char *user = NULL;
     int64_t mine = 0;
 
-    *filter = (struct job_filter){ .limit = DEFAULT_PAGE };
+    *filter = (struct job_filter){ .reader_id = req->caller.user_id, .limit = DEFAULT_PAGE };
     if (request_query(req, "text", parse_text, &filter->text, err) < 0
         || request_query(req, "user", parse_name, &user, err) < 0
         || request_query(req, "mine", parse_natural, &mine, err) < 0
         || read_cluster(req, &filter->cluster, err) < 0
         || request_query(req, "project", parse_name, &filter->project, err) < 0
         || request_query(req, "state", parse_job_states, &filter->states, err) < 0
+        || request_query(req, "tag", parse_names, &filter->tags, err) < 0
+        || request_query(req, "gpu", parse_name, &filter->gpu_model, err) < 0
+        || request_query(req, "origin", parse_origin, &filter->origin, err) < 0
         || request_query(req, "since", parse_moment, &filter->since, err) < 0
         || request_query(req, "until", parse_last_day, &filter->until, err) < 0
         || request_query(req, "alive_since", parse_moment, &filter->alive_since, err) < 0
@@ -27,6 +32,7 @@ static int read_filter(struct request *req, struct job_filter *filter, struct er
         || request_query(req, "before", parse_natural, &filter->before, err) < 0
         || request_query(req, "limit", parse_page_size, &filter->limit, err) < 0)
         return -1;
+    filter->gpu_model = filter->gpu_model ? gpu_model_name(req->arena, filter->gpu_model) : NULL;
     filter->user_id = mine ? req->caller.user_id : 0;
     return user ? store_user_find(req->tx, user, &filter->user_id, err) : 0;
 }
@@ -39,6 +45,8 @@ int api_job_list(struct request *req, struct error *err)
 
     if (read_filter(req, &filter, err) < 0 || store_history(req->tx, &filter, &jobs, err) < 0)
         return -1;
+    FOR_EACH (job, jobs)
+        conceal_job(req, job, NULL);
     return reply_list(req, &job_view_schema, &jobs);
 }
 
@@ -48,8 +56,11 @@ int reply_job(struct request *req, int64_t id, struct error *err)
     struct job_view job;
 
     if (store_job_view(req->tx, id, &job, err) < 0
-        || store_attempt_views(req->tx, id, &attempts, err) < 0)
+        || (job_is_direct(&job) ? store_direct_views : store_attempt_views)(req->tx, id, &attempts,
+                                                                            err)
+               < 0)
         return -1;
+    conceal_job(req, &job, &attempts);
     json_t *json = record_to_json(req->arena, &job_view_schema, &job);
 
     json_object_set(json, "attempts", list_to_json(req->arena, &attempt_view_schema, &attempts));

@@ -11,25 +11,19 @@
     " coalesce(resources->>'gpus', '0') AS gpus, gpu_model, label AS task, task AS place,"         \
     " coalesce(j.reason, CASE WHEN in_line AND state = 'waiting' THEN g.reason END) AS reason,"    \
     " (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = j.id) AS gpu_hours,"  \
-    " CASE WHEN l.id IS NOT NULL THEN (SELECT coalesce(sum(amount), 0) FROM uses JOIN "            \
-    "allocations p"                                                                                \
-    "  ON p.id = uses.allocation_id WHERE job_id = j.id AND p.unit = l.unit) END AS cost,"         \
-    " unit AS cost_unit, j.ended_at IS NULL AND EXISTS (SELECT FROM attempts JOIN agents a"        \
-    "  ON a.id = agent_id WHERE token = permit AND NOT online(a)) AS stale"                        \
+    " CASE WHEN l.id IS NOT NULL THEN (SELECT coalesce(sum(amount), 0) FROM uses"                  \
+    "  JOIN allocations p ON p.id = uses.allocation_id WHERE job_id = j.id AND p.unit = l.unit)"   \
+    " END AS cost, unit AS cost_unit, private, command,"                                           \
+    " j.ended_at IS NULL AND EXISTS (SELECT FROM agents a WHERE NOT online(a) AND a.id IN"         \
+    "  (SELECT agent_id FROM attempts WHERE token = permit UNION ALL SELECT agent_id"              \
+    "   FROM direct_runs WHERE job_id = j.id AND listings IS NOT NULL)) AS stale"                  \
     " FROM jobs j JOIN users u ON u.id = j.user_id LEFT JOIN groups g ON g.id = group_id"          \
     " LEFT JOIN allocations l ON l.id = j.allocation_id"
 
-/* On the nearest table of jobs. */
-#define MATCHES                                                                                    \
-    "($2::bigint IS NULL OR user_id = $2) AND ($3::text IS NULL OR cluster = $3)"                  \
-    " AND ($4::text IS NULL OR project = $4)"                                                      \
-    " AND ($5::text IS NULL OR state = ANY (string_to_array($5, ',')))"                            \
-    " AND ($6::timestamptz IS NULL OR submitted_at >= $6)"                                         \
-    " AND ($7::timestamptz IS NULL OR submitted_at <= $7)"                                         \
-    " AND ($8::timestamptz IS NULL OR ended_at IS NULL OR ended_at >= $8)"                         \
-    " AND ($9::text IS NULL OR strpos(lower(concat_ws(E'\\n', name, project,"                      \
-    "      translate(tags::text, '[\"],', ''))), lower($9)) > 0)"                                  \
-    " AND ($11::bigint IS NULL OR group_id = $11)"
+#define RECORD struct job_access
+static const struct schema job_access_schema = SCHEMA(
+    FIELD(user), FIELD(private), FIELD(direct), FIELD(state), FIELD(cluster), FIELD(scheduler_id));
+#undef RECORD
 
 #define RECORD struct log_piece
 static const struct schema log_piece_schema = SCHEMA(FIELD(key), FIELD(size));
@@ -60,18 +54,13 @@ static int fold(struct tx *tx, struct job_view *job, struct error *err)
 int store_history(struct tx *tx, const struct job_filter *filter, struct job_views *jobs,
                   struct error *err)
 {
-    const char *states =
-        filter->states.count > 0 ? texts_join(tx->arena, filter->states, ",") : NULL;
+    struct texts ids;
+
+    if (store_search(tx, filter, &ids, err) < 0)
+        return -1;
     struct query query =
-        QUERY(JOB_VIEWS " WHERE j.id IN (SELECT id FROM jobs shown WHERE id < $1"
-                        "  AND CASE WHEN NOT $12 OR group_id IS NULL THEN " MATCHES
-                        "  WHEN id = (SELECT lead_id FROM groups WHERE id = group_id) THEN EXISTS"
-                        "   (SELECT FROM jobs WHERE group_id = shown.group_id AND " MATCHES ") END"
-                        "  ORDER BY id DESC LIMIT $10) ORDER BY j.id DESC",
-              INT(filter->before ? filter->before : INT64_MAX), ID(filter->user_id),
-              TEXT(filter->cluster), TEXT(filter->project), TEXT(states), TIME(filter->since),
-              TIME(filter->until), TIME(filter->alive_since), TEXT(filter->text),
-              INT(filter->limit), ID(filter->group_id), BOOL(filter->fold));
+        QUERY(JOB_VIEWS " WHERE j.id = ANY ($1) ORDER BY submitted_at DESC, j.id DESC",
+              TEXT(text_format(tx->arena, "{%s}", texts_join(tx->arena, ids, ","))));
 
     if (db_rows(tx, query, &job_view_schema, jobs, err) < 0)
         return -1;
@@ -89,6 +78,37 @@ int store_job_view(struct tx *tx, int64_t id, struct job_view *job, struct error
     return found == 0 ? store_job_unknown(id, err) : found;
 }
 
+int store_job_access(struct tx *tx, struct job_key key, struct job_access *job, struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT u.name AS user, private, origin = 'direct' AS direct, state, cluster, scheduler_id"
+        " FROM jobs j JOIN users u ON u.id = user_id WHERE j.id = coalesce($1,"
+        "  (SELECT lead_id FROM groups WHERE id = $2),"
+        "  (SELECT job_id FROM fetches f JOIN attempts ON token = attempt WHERE f.id = $3))",
+        ID(key.job), ID(key.group), ID(key.fetch));
+
+    return db_row(tx, query, &job_access_schema, job, err);
+}
+
+int store_direct_views(struct tx *tx, int64_t job_id, struct attempt_views *attempts,
+                       struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT cluster, scheduler_id, submitted_at AS created_at, ended_at, run->>'folder' AS "
+        "folder,"
+        " coalesce(run->>'partition', '?') AS offer, run->>'account' AS account, state,"
+        " 0 AS gate_s, (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = $1)"
+        "  AS gpu_hours, (SELECT json_agg(r) FROM (SELECT rank() OVER earlier - 1 AS number,"
+        "  run->'nodes' AS node, run->'started_at' AS started_at, run->'ended_at' AS ended_at"
+        "  FROM direct_runs d WHERE job_id = $1 AND run->>'started_at' IS NOT NULL"
+        "  WINDOW earlier AS (ORDER BY d.submitted_at, number)) r) AS runs"
+        " FROM jobs, LATERAL (SELECT run FROM direct_runs d WHERE job_id = $1"
+        "  ORDER BY d.submitted_at DESC, number DESC LIMIT 1) latest WHERE id = $1",
+        INT(job_id));
+
+    return db_rows(tx, query, &attempt_view_schema, attempts, err);
+}
+
 int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *attempts,
                         struct error *err)
 {
@@ -98,6 +118,7 @@ int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *att
         " coalesce(s.folder, t.folder) AS folder, coalesce(t.ended_at, s.ended_at) AS ended_at,"
         " CASE WHEN s.outcome <> 'none' THEN s.outcome WHEN stage = 'ended' THEN t.outcome"
         "  ELSE stage END AS state, shape->'terms'->'dropped' AS dropped, gate_ms * 1000 AS gate_s,"
+        " coalesce(shape->'terms'->>'account', offer->>'account') AS account,"
         " (SELECT json_agg(r ORDER BY number) FROM (SELECT number, node, started_at,"
         "  least(ended_at, s.ended_at) AS ended_at FROM runs WHERE attempt = token"
         "  AND started_at <= coalesce(s.ended_at, started_at)) r) AS runs,"

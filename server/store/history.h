@@ -3,21 +3,7 @@
 #define SERVER_STORE_HISTORY_H
 
 #include "berth/api.h"
-#include "store/db.h"
-
-/* What is 0 or NULL does not filter. */
-struct job_filter {
-    int64_t user_id;
-    const char *text; /* in the name, project or a tag, in any case */
-    const char *cluster, *project;
-    struct texts states;
-    int64_t since, until; /* of submission */
-    int64_t alive_since;  /* unfinished, or ended after this */
-    int64_t before;       /* an id */
-    int64_t limit;
-    int64_t group_id;
-    int64_t fold; /* a group is one row, if any of its tasks matches */
-};
+#include "store/search.h"
 
 /* The newest first. */
 int store_history(struct tx *tx, const struct job_filter *filter, struct job_views *jobs,
@@ -26,6 +12,24 @@ int store_history(struct tx *tx, const struct job_filter *filter, struct job_vie
 int store_job_view(struct tx *tx, int64_t id, struct job_view *job, struct error *err);
 int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *attempts,
                         struct error *err);
+
+/* A direct job has no attempts. Its runs are shown as those of one. */
+int store_direct_views(struct tx *tx, int64_t job_id, struct attempt_views *attempts,
+                       struct error *err);
+
+/* One of these leads to a job; the others are 0. A group's first task stands for all. */
+struct job_key {
+    int64_t job, group, fetch;
+};
+
+struct job_access {
+    const char *user;
+    bool private, direct;
+    const char *state, *cluster, *scheduler_id;
+};
+
+/* Zeros if there is no such job. */
+int store_job_access(struct tx *tx, struct job_key key, struct job_access *job, struct error *err);
 
 /* A job's log is those of its tries, one after the other. Only the last can still grow. */
 struct log_piece {

@@ -1,0 +1,91 @@
+#include "output/recipe.h"
+
+#include <inttypes.h>
+
+/* Each of these adds nothing for an empty value. */
+
+static void add(struct arena *arena, struct texts *words, const char *option, const char *value)
+{
+    if (value && *value)
+        texts_add_all(arena, words, TEXTS(option, value));
+}
+
+static void add_each(struct arena *arena, struct texts *words, const char *option,
+                     struct texts values)
+{
+    FOR_EACH (value, values)
+        add(arena, words, option, *value);
+}
+
+static void add_figure(struct arena *arena, struct texts *words, const char *option, int64_t figure,
+                       const char *unit)
+{
+    add(arena, words, option, figure ? text_format(arena, "%" PRId64 "%s", figure, unit) : NULL);
+}
+
+static void add_resources(struct arena *arena, struct texts *words, const struct resources *asked)
+{
+    bool in_gib = asked->mem_mib % 1024 == 0;
+
+    add_figure(arena, words, "--gpus", asked->gpus, "");
+    add(arena, words, "--gpu", texts_join(arena, asked->gpu_models, ","));
+    add_figure(arena, words, "--gpu-mem", asked->gpu_mem_gb, "G");
+    add_figure(arena, words, "--cpus", asked->cpus, "");
+    add_figure(arena, words, "--mem", asked->mem_mib / (in_gib ? 1024 : 1), in_gib ? "G" : "M");
+    add_figure(arena, words, "--nodes", asked->nodes, "");
+    add(arena, words, "--time", asked->time_s ? format_duration(arena, asked->time_s) : NULL);
+}
+
+static void add_course(struct arena *arena, struct texts *words, const struct spec *spec)
+{
+    add(arena, words, "--array", spec->tasks.array);
+    add_each(arena, words, "--sweep", spec->tasks.sweeps);
+    add_figure(arena, words, "--pack", spec->tasks.pack, "");
+    add_figure(arena, words, "--race", spec->policy.race, "");
+    add(arena, words, "--prefer", spec->policy.prefer);
+    add(arena, words, "--after", texts_join(arena, spec->policy.after, ","));
+    add_figure(arena, words, "--retry", spec->policy.retry, "");
+    add_figure(arena, words, "--resume", spec->policy.resume, "");
+    add(arena, words, "--signal", spec->manner.signal);
+}
+
+struct texts recipe_options(struct arena *arena, const struct spec *spec)
+{
+    struct texts words = { 0 };
+
+    add_resources(arena, &words, &spec->resources);
+    add(arena, &words, "--cluster", texts_join(arena, spec->clusters, ","));
+    add(arena, &words, "--offer", spec->needs.offer);
+    add(arena, &words, "--account", spec->needs.account);
+    add_each(arena, &words, "--option", spec->options);
+    add(arena, &words, "--env", spec->needs.env);
+    add(arena, &words, "--data", texts_join(arena, spec->needs.data, ","));
+    add_each(arena, &words, "--set", spec->variables);
+    add_each(arena, &words, "--secret", spec->secrets);
+    add(arena, &words, "--chdir", spec->chdir);
+    add_figure(arena, &words, "--from", spec->policy.from, "");
+    add_each(arena, &words, "--fetch", spec->fetch);
+    add_course(arena, &words, spec);
+    if (spec->private)
+        LIST_ADD(arena, words, "--private");
+    return words;
+}
+
+const char *recipe_command(struct arena *arena, const struct spec *spec)
+{
+    struct texts words = { 0 };
+
+    if (spec->script_path)
+        LIST_ADD(arena, words, spec->script_path);
+    texts_add_all(arena, &words, spec->argv);
+    return recipe_quote(arena, words);
+}
+
+const char *recipe_quote(struct arena *arena, struct texts words)
+{
+    struct texts quoted = { 0 };
+
+    FOR_EACH (word, words)
+        LIST_ADD(arena, quoted, text_quote(arena, *word));
+    return texts_join(arena, quoted, " ");
+}

@@ -1,0 +1,62 @@
+#include "store/search.h"
+
+#include <string.h>
+
+/* The conditions that hold for all of a group's tasks or for none, and those that may differ. Each
+ * is on the nearest table of jobs, and has an index in sql/007-history.sql. */
+#define OF_SUBMISSION                                                                              \
+    "($1::timestamptz IS NULL OR (submitted_at, id) < ($1, $2::bigint))"                           \
+    " AND ($1 IS NOT NULL OR $2 IS NULL OR id < $2)"                                               \
+    " AND ($3::bigint IS NULL OR user_id = $3) AND ($4::bigint IS NULL OR group_id = $4)"          \
+    " AND ($5::text IS NULL OR project = $5) AND ($6::text IS NULL OR origin = $6)"                \
+    " AND ($7::jsonb = '[]' OR tags @> $7 AND tags <> '[]')"                                       \
+    " AND ($8::timestamptz IS NULL OR submitted_at >= $8)"                                         \
+    " AND ($9::timestamptz IS NULL OR submitted_at <= $9)"
+#define OF_TASK                                                                                    \
+    "($10::text IS NULL OR cluster = $10) AND ($11::text IS NULL OR gpu_model = $11)"              \
+    " AND ($12::text[] = '{}' OR state = ANY ($12))"                                               \
+    " AND ($13::timestamptz IS NULL OR ended_at IS NULL OR ended_at >= $13)"                       \
+    " AND ($14::text IS NULL OR words LIKE lower($14) AND (NOT private OR user_id = $15"           \
+    "  OR open_words(name, project, tags) LIKE lower($14)))"
+#define NEWEST " ORDER BY submitted_at DESC, id DESC LIMIT $16"
+
+/* LIKE's pattern for TEXT anywhere. NULL stays NULL. */
+static const char *pattern_of(struct arena *arena, const char *text)
+{
+    struct buf pattern = { .arena = arena };
+
+    for (const char *c = text; c && *c; c++)
+        buf_printf(&pattern, "%s%c", strchr("%_\\", *c) ? "\\" : "", *c);
+    return text ? text_format(arena, "%%%s%%", buf_text(&pattern)) : NULL;
+}
+
+int store_search(struct tx *tx, const struct job_filter *filter, struct texts *ids,
+                 struct error *err)
+{
+    struct arena *arena = tx->arena;
+    const char *before_at = NULL;
+
+    if (filter->before
+        && db_text(tx, QUERY("SELECT submitted_at FROM jobs WHERE id = $1", INT(filter->before)),
+                   &before_at, err)
+               < 0)
+        return -1;
+    struct query query = QUERY(
+        "SELECT id FROM ((SELECT submitted_at, id FROM jobs WHERE (NOT $17 OR group_id IS NULL)"
+        "  AND " OF_SUBMISSION " AND " OF_TASK NEWEST ")"
+        " UNION ALL (SELECT submitted_at, id FROM jobs lead WHERE $17 AND leads AND " OF_SUBMISSION
+        "  AND EXISTS (SELECT FROM jobs WHERE group_id = lead.group_id AND " OF_TASK ")" NEWEST
+        ")) page" NEWEST,
+        TEXT(before_at), ID(filter->before), ID(filter->user_id), ID(filter->group_id),
+        TEXT(filter->project), TEXT(filter->origin), TEXT(texts_write(arena, filter->tags)),
+        TIME(filter->since), TIME(filter->until), TEXT(filter->cluster), TEXT(filter->gpu_model),
+        TEXT(text_format(arena, "{%s}", texts_join(arena, filter->states, ","))),
+        TIME(filter->alive_since), TEXT(pattern_of(arena, filter->text)), INT(filter->reader_id),
+        INT(filter->limit), BOOL(filter->fold));
+
+    /* A plan for any values would know neither which filters are on, nor how much each lets by. */
+    if (db_script(tx, "SET LOCAL plan_cache_mode = force_custom_plan", err) < 0
+        || db_texts(tx, query, ids, err) < 0)
+        return -1;
+    return db_script(tx, "SET LOCAL plan_cache_mode TO DEFAULT", err);
+}

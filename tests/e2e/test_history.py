@@ -1,0 +1,131 @@
+"""Finding jobs again, what it takes to repeat one, and who may see into it."""
+import csv
+import io
+import json
+import re
+import shlex
+import time
+
+from lab import ROUTES, run, write
+from puppet import Puppet, direct_run
+
+
+def test_search_filters_and_pages_agree_with_the_whole_history(lab, ada):
+    far, grace, now = Puppet(lab, "far", lab.admin, shared=True), lab.member("grace"), time.time()
+    far.orders()
+    far.survey(8, None)
+    bert = ada.submit("--name", "Überbert", "--tag", "paper,v2", "--gpus", 1, "--project", "nlp",
+                      "--", "python", "train.py", "--share", "50%_off")
+    other = grace.submit("--name", "=1+1", "--tag", "paper", "--", "echo", "500 off", "a\\b")
+    tasks = ada.json("submit", "--sweep", "lr=1e-3,1e-4", "--", "fit", "{lr}")["ids"]
+    ada.berth("cancel", tasks[1])
+    far.imports(direct_run(1, now - 3 * 86400, 60, gpu_model="v100"), direct_run(2, now - 60, 1))
+    old, recent = tasks[1] + 1, tasks[1] + 2
+
+    def found(*words):
+        return [job["id"] for job in ada.json("history", *words)]
+
+    everything = [tasks[1], tasks[0], other, bert, recent, old]  # by submission, not by id
+    for words, wanted in {
+        "": everything, "üBERB": [bert], "NLP": [bert], "v2": [bert], "python train.py": [bert],
+        "0%_o": [bert], "%": [bert], "'a\\b'": [other], "lr=1e-4": [tasks[1]], "nothing": [],
+        "--tag paper": [other, bert], "--tag paper,v2": [bert], "--tag pap": [],
+        "--user grace": [other], "--project nlp": [bert], "--origin direct": [recent, old],
+        "--gpu V100": [old], "--gpu a100 --origin berth": [bert], "--state cancelled": [tasks[1]],
+        "--until yesterday": [old], "--since 1d --cluster far --state succeeded": [recent],
+        "--group g1": tasks[::-1], f"--before {bert}": [recent, old], "--before 999": everything,
+    }.items():
+        assert found(*shlex.split(words)) == wanted, words
+    assert "berth, direct" in ada.refused("history", "--origin", "sbatch", status=2)
+    assert f"--before {other}" in ada.berth("history", "--limit", 3).stderr
+
+    def folded(query):
+        page = lab.server.request("GET", f"/v1/jobs?fold=1&{query}", token=ada.token)[1]
+        return [job["group"] or job["id"] for job in page]
+
+    assert folded("") == ["g1", other, bert, recent, old]
+    assert folded("limit=2") + folded(f"limit=2&before={other}") == folded("")[:4]
+    assert folded("text=1e-4") == folded("state=cancelled") == ["g1"]
+    assert folded("user=grace") == [other]
+
+    rows = list(csv.DictReader(io.StringIO(ada.berth("history", "--csv").stdout)))
+    assert [int(row["id"]) for row in rows] == everything
+    assert (rows[2]["name"], rows[3]["tags"]) == ("'=1+1", "paper v2")
+    assert rows[3]["command"] == "python train.py --share 50%_off"
+
+
+def test_show_has_what_it_takes_to_repeat_a_job(lab, ada, desk):
+    def git(*words):
+        return run(["git", "-c", "user.name=Ada", "-c", "user.email=ada@example.org", *words],
+                   cwd=ada.project, env=ada.env).stdout.strip()
+
+    script = write(ada.project / "src/train.sh", "#!/bin/sh\n#SBATCH --time=10\necho $1 $LR\n")
+    git("init", "-q")
+    assert ada.show(ada.shell("true"))["git_commit"] is None  # it has none yet
+    git("add", ".")
+    git("commit", "-qm", "Start")
+    job = int(ada.berth("submit", "--cpus", 1, "--set", "LR=a b", "train.sh", "it's",
+                        cwd=script.parent).stdout)
+    shown, text = ada.finish(job), ada.berth("show", job).stdout
+    assert (shown["git_commit"], shown["git_dirty"]) == (git("rev-parse", "HEAD"), False)
+    assert shown["script"] == script.read_text() == ada.berth("show", "--script", job).stdout
+    assert shown["options"] == shlex.split("--cpus 1 --nodes 1 --time 10m --set 'LR=a b'")
+    assert shown["nodes"] == [shown["attempts"][0]["runs"][0]["node"]] and shown["wait_s"] >= 0
+    for part in shown["git_commit"], "--set 'LR=a b'", "echo $1 $LR", "waited", shown["nodes"][0]:
+        assert part in text
+    again = ada.berth("run", *shown["options"], *shlex.split(shown["command"]), cwd=script.parent)
+    assert again.stdout == ada.log(job) == "it's a b\n"
+
+    script.write_text("true\n")
+    changed = ada.shell("true")
+    assert ada.show(changed)["git_dirty"] and "dirty" in ada.berth("show", changed).stdout
+    rerun = ada.show(int(ada.berth("rerun", job).stdout))
+    assert (rerun["git_commit"], rerun["git_dirty"]) == (shown["git_commit"], False)
+
+
+def test_a_private_job_shows_nothing_of_itself_on_any_route(lab, ada):
+    lab.agent("desk", "--serves", "all", owner=lab.admin, shared=True)
+    grace, secret = lab.member("grace"), "xyzzy"
+    write(ada.project / f"{secret}.sh", f"echo {secret} | tee {secret}.txt\n"
+                                        f"echo ModuleNotFoundError: No module named {secret}; exit 1")
+    words = ["--private", "--name", "quiet", "--set", f"A={secret}", "--chdir", ada.project]
+    job = ada.submit(*words[:5], f"{secret}.sh")
+    tasks = ada.json("submit", *words, "--sweep", f"B={secret},other", f"{secret}.sh")["ids"]
+    ada.berth("wait", job, "g1", status=1)
+    ada.berth("get", job)
+
+    def answers(member):
+        """To every route that a member has, for each of the ids that there are."""
+        for method, pattern, role in ROUTES:
+            for number in (1, 2) if role == "MEMBER" and (method == "GET" or "{id}" in pattern) else ():
+                if not pattern.startswith("/v1/agents/"):
+                    status, answer = lab.server.request(
+                        method, re.sub("{.*}", str(number), pattern),
+                        {} if method == "POST" else None, member.token)
+                    yield pattern, status, answer
+
+    own = {pattern for pattern, status, answer in answers(ada) if status == 200}
+    assert {"/v1/groups/{id}/spec", "/v1/fetches/{id}/archive", "/v1/jobs/{id}/log"} <= own
+    for member in grace, lab.admin:
+        reached = set()
+        for pattern, status, answer in answers(member):
+            assert secret not in str(answer) and str(ada.project) not in str(answer), pattern
+            reached |= {pattern} if "{id}" in pattern and status not in (403, 404) else set()
+        assert reached == {"/v1/jobs/{id}", "/v1/groups/{id}"} | (
+            {"/v1/jobs/{id}/cancel", "/v1/groups/{id}/cancel"} if member is lab.admin else set())
+
+    assert [each["id"] for each in ada.json("history", secret)] == [*tasks[::-1], job]
+    assert grace.json("history", secret) == []
+    assert lab.server.request("GET", f"/v1/jobs?fold=1&text={secret}", token=grace.token)[1] == []
+    assert [(each["private"], each["state"]) for each in grace.json("history", "quiet")] == \
+        [(True, "failed")] * 3
+    for subject in job, "g1":
+        shown = grace.berth("show", subject).stdout + json.dumps(grace.show(subject))
+        assert "private" in shown and secret not in shown
+        for command in "get", "rerun", "why":
+            assert "private" in grace.refused(command, subject)
+    assert "private" in grace.refused("logs", job)
+    assert "private" in grace.refused("submit", "--from", job, "--", "true")
+    spec = {"name": "nosy", "argv": ["true"], "policy": {"from": job}}
+    assert lab.server.request("POST", "/v1/jobs", spec, grace.token)[0] == 403
+    assert grace.show(int(ada.berth("rerun", job).stdout))["private"]
