@@ -285,6 +285,9 @@ paths:
         - $ref: '#/components/parameters/cluster'
         - $ref: '#/components/parameters/project'
         - $ref: '#/components/parameters/state'
+        - {name: tag, in: query, description: 'all of these, with commas between', schema: {type: string}}
+        - {name: gpu, in: query, description: a model, schema: {type: string}}
+        - {name: origin, in: query, schema: {enum: [berth, direct]}}
         - $ref: '#/components/parameters/since'
         - $ref: '#/components/parameters/until'
         - $ref: '#/components/parameters/alive_since'
@@ -614,6 +617,17 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/imports:
+    post:
+      summary: Report jobs that were sent to the scheduler without Berth; a repeat changes nothing
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Import'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/ImportReceipt'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/attempts/{token}/spec:
     get:
       summary: The spec of an attempt's job
@@ -798,7 +812,7 @@ components:
     text:
       name: text
       in: query
-      description: in the name, project or tags
+      description: in the name, project, tags or command; a private job's command only for its owner
       schema: {type: string}
     user:
       name: user
@@ -1013,6 +1027,10 @@ components:
         secrets: {type: array, items: {type: string}}
         tasks: {$ref: '#/components/schemas/Tasks'}
         policy: {$ref: '#/components/schemas/Policy'}
+        git: {type: object, properties: {commit: {type: string}, dirty: {type: boolean}}}
+        private:
+          description: Others then get 403 from the routes below the job, its group and its fetches.
+          type: boolean
     Tasks:
       description: With an array or a sweep, a spec makes a group.
       type: object
@@ -1121,7 +1139,9 @@ components:
         gpu_hours: {type: number}
         cost: {type: [number, 'null']}
         cost_unit: {type: [string, 'null']}
-        origin: {type: string}
+        origin: {type: string, description: 'berth, or direct: it then has no spec, log or files'}
+        private: {type: boolean}
+        command: {type: [string, 'null'], description: 'Its first 1,024 bytes; null if it is hidden'}
         stale: {type: boolean}
         resources: {$ref: '#/components/schemas/Resources'}
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
@@ -1156,6 +1176,7 @@ components:
         ended_at: {type: [string, 'null'], format: date-time}
         gpu_hours: {type: number}
         gate_s: {type: number}
+        private: {type: boolean}
     Why:
       type: object
       properties:
@@ -1237,6 +1258,7 @@ components:
         gpu_hours: {type: number}
         cost: {type: [number, 'null']}
         cost_unit: {type: [string, 'null']}
+        account: {type: [string, 'null']}
     Run:
       type: object
       properties:
@@ -1515,6 +1537,53 @@ components:
         gpus_free: {type: integer}
         cpus_free: {type: integer}
         mem_free_mib: {type: integer}
+    Import:
+      description: >
+        With ends_listing, every run that is in the queue has now been sent; with read, every run that
+        ended in that period. Times are by the cluster's clock.
+      type: object
+      properties:
+        now_ms: {type: integer}
+        folders: {type: string, description: A digest of the profile's map; a new one has the past read again}
+        runs: {type: array, maxItems: 200, items: {$ref: '#/components/schemas/DirectRun'}}
+        ends_listing: {type: boolean}
+        read: {$ref: '#/components/schemas/Period'}
+    ImportReceipt:
+      description: read is all that this agent has read of its scheduler's records.
+      type: object
+      properties:
+        read: {$ref: '#/components/schemas/Period'}
+        warning: {type: [string, 'null']}
+    Period:
+      type: object
+      properties:
+        since: {type: [string, 'null'], format: date-time}
+        until: {type: [string, 'null'], format: date-time}
+    DirectRun:
+      description: >
+        One stay of a direct job on its nodes, known by id, submitted_at and number. A run that is
+        restarted follows an earlier one of its job, and one that is interrupted may have a later one.
+      type: object
+      properties:
+        id: {type: string}
+        submitted_at: {type: string, format: date-time}
+        number: {type: integer}
+        restarted: {type: boolean}
+        interrupted: {type: boolean}
+        name: {type: string}
+        account: {type: [string, 'null']}
+        partition: {type: [string, 'null']}
+        folder: {type: [string, 'null']}
+        member: {type: [string, 'null']}
+        nodes: {type: [string, 'null']}
+        gpu_model: {type: [string, 'null']}
+        resources: {$ref: '#/components/schemas/Resources'}
+        state: {enum: [queued, running, succeeded, failed, timeout, cancelled, lost]}
+        reason: {type: [string, 'null']}
+        exit_code: {type: [integer, 'null']}
+        started_at: {type: [string, 'null'], format: date-time}
+        ended_at: {type: [string, 'null'], format: date-time}
+        elapsed_s: {type: integer}
     Reports:
       type: object
       properties:

@@ -48,6 +48,9 @@ handler_fn api_metrics, api_scraper_renew, api_scraper_revoke;
 /* exchange.c */
 handler_fn api_poll, api_survey, api_reports;
 
+/* imports.c */
+handler_fn api_import;
+
 /* errands.c */
 handler_fn api_errand_spec, api_errand_secrets, api_errand_files, api_errand_log;
 

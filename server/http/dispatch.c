@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/guard.h"
 #include "berth/clock.h"
 #include "berth/crypto.h"
 #include "http/routes.h"
@@ -63,7 +64,7 @@ static int handle(struct tx *tx, void *context, struct error *err)
     int scrapes = req->route->role == ROLE_SCRAPER ? store_scraper_check(tx, req->token, err) : 0;
 
     req->tx = tx;
-    if (scrapes < 0 || (!scrapes && authenticate(req, err) < 0))
+    if (scrapes < 0 || (!scrapes && authenticate(req, err) < 0) || guard_route(req, err) < 0)
         return -1;
     if (req->route->takes_key && req->idempotency_key)
         return handle_once_per_key(req, err);
