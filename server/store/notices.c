@@ -40,7 +40,8 @@ int store_notice_take(struct tx *tx, struct notice *notice, struct error *err)
     struct query about = QUERY(
         "SELECT j.id AS job_id, user_id, n.group_id, moment, policy->'notify' AS wanted,"
         " (SELECT value FROM settings WHERE name = '" SETTING_ADDRESS "') AS server,"
-        " idle_since, label AS task, (SELECT json_agg(s ORDER BY count DESC, state) FROM"
+        " private, idle_since, label AS task,"
+        " (SELECT json_agg(s ORDER BY count DESC, state) FROM"
         "  (SELECT state, count(*) FROM " MEMBERS " m GROUP BY state) s) AS shares"
         " FROM notices n JOIN jobs j ON j.id = CASE WHEN moment <> 'end' THEN n.job_id ELSE"
         "  (SELECT id FROM " MEMBERS " m ORDER BY state = 'succeeded', state = 'cancelled', id"

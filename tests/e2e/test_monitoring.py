@@ -28,46 +28,50 @@ def records(log):
     return [dict(field.split("=", 1) for field in shlex.split(line)) for line in lines]
 
 
-def test_metrics_follow_the_lab_and_a_scraper_can_read_nothing_else(lab, ada, yen):
+def test_metrics_follow_the_lab_and_a_scraper_can_read_nothing_else(lab, ada):
     old, token = (lab.admin.berth("metrics", "token").stdout.strip() for _ in range(2))
     assert scrape(lab, token)['berth_jobs{cluster="",state="waiting"}'] == 0
-    agent = lab.agent(yen)
-    lab.admin.berth("credits", "grant", "yen", 12.5)
+    agent, invite = lab.unjoined_agent("desk")
+    agent.shim("nvidia-smi", "printf '%s, NVIDIA GeForce RTX 4090, 24564\\n' 0 1 2")
+    agent.command("join", invite, "--scheduler", "local", "--poll", 1)
+    agent.start()
+    lab.admin.berth("credits", "grant", "desk", 12.5)
     ada.berth("user", "set", "--email", "ada@example.org", "--about", "credits")
     ada.finish(ada.shell("exit 1"))
     job = ada.shell("sleep 600", "--gpus", 1, "--time", "1h")
     ada.reaches(job, "running")
 
     seen = scrape(lab, token)
-    allocation = '{cluster="yen",unit="gpu-hours"}'
+    allocation = '{cluster="desk",unit="gpu-hours"}'
     expected = {
-        'berth_jobs{cluster="yen",state="running"}': 1,
-        'berth_jobs{cluster="yen",state="queued"}': 0,
+        'berth_jobs{cluster="desk",state="running"}': 1,
+        'berth_jobs{cluster="desk",state="queued"}': 0,
         'berth_jobs{cluster="",state="waiting"}': 0,
-        'berth_jobs_ended_total{cluster="yen",state="failed"}': 1,
-        'berth_agent_online{cluster="yen",agent="1",owner="ada"}': 1,
+        'berth_jobs_ended_total{cluster="desk",state="failed"}': 1,
+        'berth_agent_online{cluster="desk",agent="1",owner="ada"}': 1,
         'berth_notifications_waiting{channel="mail",receiver="ada"}': 0,
         'berth_http_requests_total{method="POST",route="/v1/jobs",status="201"}': 2,
         f"berth_credits_granted{allocation}": 12.5,
         f"berth_credits_held{allocation}": 1,
     }
     assert {series: seen[series] for series in expected} == expected
-    assert sum(value for series, value in seen.items() if series.startswith("berth_gpus{")) \
-        == ada.cluster("yen")["gpus_total"] > 0
+    gpus = '{cluster="desk",model="rtx4090",memory_gb="24"}'
+    assert seen[f"berth_gpus{gpus}"] == 3
+    until(lambda: scrape(lab, token)[f"berth_gpus_free{gpus}"] == 2, "the next survey")
 
     # The counts follow any statement, and folding them changes no sum.
     ada.berth("cancel", job)
     ada.finish(job)
     agent.stop()
     lab.server.sql("INSERT INTO jobs (user_id, name, tags, resources, clusters, state, cluster)"
-                   " SELECT 1, 'old', '[]', '{}', '[]', 'failed', 'yen' FROM generate_series(1, 50)"
-                   "; DELETE FROM jobs WHERE id > 42")
+                   " SELECT 1, 'old', '[]', '{}', '[]', 'failed', 'desk'"
+                   " FROM generate_series(1, 50); DELETE FROM jobs WHERE id > 42")
     lab.server.stop()
     lab.server.start()
     until(lambda: lab.server.sql("SELECT count(*) = count(DISTINCT (cluster, state)) FROM tallies")
           .stdout == "t\n", "the counts to be folded")
     seen = scrape(lab, ada.token)
-    assert seen['berth_jobs_ended_total{cluster="yen",state="failed"}'] == 41
+    assert seen['berth_jobs_ended_total{cluster="desk",state="failed"}'] == 41
     assert sum(value for series, value in seen.items() if series.startswith("berth_jobs")) == 42
 
     for path, presented in ("/metrics", None), ("/metrics", old), ("/v1/jobs", token):
