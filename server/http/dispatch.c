@@ -91,7 +91,7 @@ void dispatch(struct request *req)
             return;
         }
         arena_free(req->arena);
-        req->caller = (struct caller){ 0 }; /* its names were in that arena */
+        req->caller.user = NULL; /* it was in that arena, and is logged */
         enum awaited awaited =
             news_await(req->subscription, req->socket, req->deadline - clock_steady());
 

@@ -35,7 +35,8 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     for method, path, body in calls:
         target = path.replace("{id}", str(running if path.endswith("/door") else 1))
         target += "?cluster=yen" * path.endswith("/days")
-        status, answer = lab.server.request(method, target, body, lab.admin.token)
+        caller = lab.admin if (method, path, "ADMIN") in ROUTES else ada
+        status, answer = lab.server.request(method, target, body, caller.token)
         responses = DOCUMENT["paths"][path][method.lower()]["responses"]
         content = responses[str(status)]["content"]
         assert answer and ("application/json" in content) != isinstance(answer, bytes), path
