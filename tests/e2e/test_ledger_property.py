@@ -7,8 +7,10 @@ turns by the clock, so a seed fixes the test's choices and not every interleavin
 import collections
 import copy
 import http.client
+import json
 import os
 import random
+import subprocess
 import threading
 import time
 
@@ -41,7 +43,8 @@ WHERE (granted, spent, spent, held) <> (
 
 
 class World:
-    def __init__(self, lab, seed):
+    def __init__(self, lab, psql, seed):
+        self.psql, self.connection = psql, lab.server.connect()
         self.lab, self.random, self.members = lab, random.Random(seed), [lab.ada, lab.admin]
         self.agents = {name: Puppet(lab, name, lab.admin, shared=True) for name in ACCOUNTS}
         self.granted, self.used_ms = collections.Counter(), collections.Counter()
@@ -58,6 +61,16 @@ class World:
             lab.admin.berth("credits", "rate", key[0], "--gpu-hour", 3600)
         lab.server.sql("UPDATE allocations SET starts = starts - interval '1 day'")
 
+    def exchange(self, method, path, body, token, headers=()):
+        self.connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body,
+                                dict(headers, Authorization=f"Bearer {token}"))
+        reply = self.connection.getresponse()
+        return reply.status, json.loads(reply.read() or "null")
+
+    def audit(self):
+        print(AUDIT, "; SELECT 'end';", file=self.psql.stdin, flush=True)
+        assert self.psql.stdout.readline() == "end\n"
+
     def request(self, *call):
         """If a crash is due, it comes about as the server handles this; the call is repeated."""
         server = self.lab.server
@@ -66,13 +79,14 @@ class World:
             self.crash_after = None
             killer.start()
             try:
-                server.request(*call)
+                self.exchange(*call)
             except (OSError, http.client.HTTPException):
                 pass
             killer.join()
-            server.start()
+            self.connection.close()
+            self.connection = server.start().connect()
             self.seen["crash"] += 1
-        return server.request(*call)
+        return self.exchange(*call)
 
     def post(self, member, path, body):
         key = {"Idempotency-Key": str(self.random.random())}
@@ -113,7 +127,7 @@ class World:
         self.agents[name].survey(self.random.choice([0, 0, 8]), *ACCOUNTS[name])
 
     def crash(self):
-        self.crash_after = self.random.uniform(0, 0.03)
+        self.crash_after = self.random.uniform(0, 0.01)
 
     def end_run(self, agent, order, report):
         run, ms = report["runs"][-1], self.random.randint(1, 70000)
@@ -183,7 +197,7 @@ class World:
         self.agents[cluster].imports(run, ends_listing=self.random.random() < 0.7)
 
     def check(self):
-        balances = self.lab.server.request("GET", "/v1/credits", token=self.lab.ada.token)[1]
+        balances = self.exchange("GET", "/v1/credits", None, self.lab.ada.token)[1]
         assert {(each["cluster"], each["account"]): each["granted"]
                 for each in balances} == self.granted
         for each in balances:
@@ -192,7 +206,7 @@ class World:
             assert granted == spent + held + available and held >= 0
             assert spent <= 1000 * self.used_ms[each["cluster"], each["account"]]
             self.seen["hold"] += held > 0
-        assert self.lab.server.sql(AUDIT).stdout == ""
+        self.audit()
         assert all(count <= self.allowed[job] for job, count in self.starts.items())
         return balances
 
@@ -204,9 +218,18 @@ class World:
             self.tell(*run, ended=True)
 
 
+@pytest.fixture
+def psql(lab):
+    """It outlives the server's crashes, as PostgreSQL does, and ends at its first error."""
+    argv = "psql -h /proc/self/cwd -U berth -XAtq -v ON_ERROR_STOP=1 postgres".split()
+    with subprocess.Popen(argv, cwd=lab.server.dir / "postgres", env={"PATH": os.environ["PATH"]},
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        yield process
+
+
 @pytest.mark.parametrize("seed", range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1))
-def test_granted_is_spent_plus_held_plus_available_and_no_hold_outlives_its_attempt(lab, seed):
-    world = World(lab, seed)
+def test_the_ledger_adds_up_and_no_hold_outlives_its_attempt(lab, psql, seed):
+    world = World(lab, psql, seed)
     weights = {world.work: 45, world.submit: 14, world.imports: 14, world.survey: 8,
                world.cancel: 6, world.repeat: 6, world.grant: 4, world.crash: 3}
     for _ in range(STEPS):
@@ -222,5 +245,5 @@ def test_granted_is_spent_plus_held_plus_available_and_no_hold_outlives_its_atte
     assert len(jobs) == len(world.allowed) + len(world.direct)
     assert int(lab.server.sql("SELECT sum(gpu_ms) FROM uses").stdout) == \
         sum(world.used_ms.values())
-    print(dict(world.seen))
+    world.connection.close()
     assert all(world.seen[kind] for kind in ("crash", "group", "hold", "won by a rival"))
