@@ -24,4 +24,11 @@ CREATE TABLE imports (
     until    timestamptz NOT NULL
 );
 
+-- A grant can be dated back, to before jobs that were imported when no allocation covered them.
+CREATE TABLE back_charges (
+    allocation_id bigint PRIMARY KEY REFERENCES allocations,
+    starts        timestamptz NOT NULL, -- the allocation's; if that changes, all begins again
+    job_id        bigint NOT NULL       -- the last that has been looked at
+);
+
 CREATE INDEX attempts_by_scheduler_id ON attempts (scheduler_id);

@@ -108,6 +108,29 @@ static int give_up_missing(struct intake *intake, struct error *err)
     return 0;
 }
 
+/* Comes before any new time is charged, which would make a job look covered. */
+static int charge_back(const struct intake *intake, const struct allocation *allocation,
+                       struct error *err)
+{
+    struct tx *tx = intake->req->tx;
+    struct direct_records uncovered;
+
+    if (store_direct_uncovered(tx, allocation, &uncovered, err) < 0)
+        return -1;
+    FOR_EACH (record, uncovered) {
+        struct direct_charge due =
+            direct_due_back(record, allocation->cluster, intake->allocations, intake->rates);
+
+        if (due.allocation_id == allocation->id
+            && ((due.amount > 0
+                 && store_direct_charge(tx, allocation->cluster, record, &due, err) < 0)
+                || store_direct_job_update(tx, record->job_id, allocation->id, intake->skew_ms, err)
+                       < 0))
+            return -1;
+    }
+    return 0;
+}
+
 static int check_import(const struct import *import, int64_t now, struct error *err)
 {
     if (import->now_ms <= 0 || import->now_ms > 2 * now)
@@ -139,6 +162,10 @@ int api_import(struct request *req, struct error *err)
 
     /* In whole minutes, so that where the clocks agree the times are the scheduler's own. */
     intake.skew_ms = (now - import.now_ms) / MINUTE_MS * MINUTE_MS;
+    FOR_EACH (allocation, intake.allocations)
+        if (text_equal(allocation->cluster, req->caller.cluster)
+            && charge_back(&intake, allocation, err) < 0)
+            return -1;
     FOR_EACH (run, import.runs)
         if (take_run(&intake, *run, err) < 0)
             return -1;

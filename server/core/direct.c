@@ -84,3 +84,16 @@ struct direct_charge direct_due(const struct direct_record *record, const char *
     }
     return charge;
 }
+
+struct direct_charge direct_due_back(const struct direct_record *record, const char *cluster,
+                                     struct allocations allocations, struct rates rates)
+{
+    struct direct_record counted = { record->run };
+
+    counted.run.elapsed_s = record->charged_s;
+    counted.run.ended_at = reached(&counted.run);
+    struct direct_charge charge = direct_due(&counted, cluster, allocations, rates);
+
+    charge.seconds = 0; /* they have been counted */
+    return charge;
+}

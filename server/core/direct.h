@@ -36,4 +36,8 @@ struct direct_run direct_give_up(const struct direct_run *known);
 struct direct_charge direct_due(const struct direct_record *record, const char *cluster,
                                 struct allocations allocations, struct rates rates);
 
+/* What an allocation that has been dated back pays for the time that is already in `uses`. */
+struct direct_charge direct_due_back(const struct direct_record *record, const char *cluster,
+                                     struct allocations allocations, struct rates rates);
+
 #endif

@@ -1,6 +1,7 @@
 #include "store/direct.h"
 
 #include "berth/clock.h"
+#include "berth/limits.h"
 #include "store/credits.h"
 
 #define RECORDS                                                                                    \
@@ -127,6 +128,30 @@ int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t patience,
 
     return db_exec(tx, count, err) < 0 ? -1
                                        : db_rows(tx, missing, &direct_record_schema, records, err);
+}
+
+int store_direct_uncovered(struct tx *tx, const struct allocation *allocation,
+                           struct direct_records *records, struct error *err)
+{
+    struct query resume = QUERY(
+        "INSERT INTO back_charges AS b VALUES ($1, $2, 0) ON CONFLICT (allocation_id) DO UPDATE"
+        " SET starts = $2, job_id = CASE WHEN b.starts = $2 THEN b.job_id ELSE 0 END RETURNING "
+        "job_id",
+        INT(allocation->id), TIME(allocation->starts));
+    int64_t after;
+
+    if (db_int(tx, resume, &after, err) < 0)
+        return -1;
+    struct query next = QUERY(
+        "WITH next AS (SELECT id FROM jobs WHERE id > $2 AND origin = 'direct' AND cluster = $3"
+        "  AND allocation_id IS NULL AND (ended_at IS NULL OR ended_at > $4) ORDER BY id LIMIT $5),"
+        " done AS (UPDATE back_charges SET job_id = (SELECT CASE count(*) WHEN $5 THEN max(id)"
+        "  ELSE (SELECT coalesce(max(id), 0) FROM jobs) END FROM next) WHERE allocation_id = "
+        "$1) " RECORDS " WHERE j.id IN (TABLE next)",
+        INT(allocation->id), INT(after), TEXT(allocation->cluster), TIME(allocation->starts),
+        INT(LIMIT_PAGE));
+
+    return db_rows(tx, next, &direct_record_schema, records, err);
 }
 
 int store_import_extend(struct tx *tx, int64_t agent_id, const struct import *import,

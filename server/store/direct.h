@@ -34,6 +34,11 @@ int store_direct_charge(struct tx *tx, const char *cluster, const struct direct_
 int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t patience,
                          struct direct_records *records, struct error *err);
 
+/* The runs of the next few jobs that no allocation covered, though they ran since this one began.
+ * Each job is given once. */
+int store_direct_uncovered(struct tx *tx, const struct allocation *allocation,
+                           struct direct_records *records, struct error *err);
+
 /* Adds what the import has read to what the agent had, and gives the whole. */
 int store_import_extend(struct tx *tx, int64_t agent_id, const struct import *import,
                         struct period *read, struct error *err);

@@ -177,6 +177,20 @@ def test_reports_in_any_order_make_one_job_and_one_charge(lab, ada):
     assert direct(ada)[0]["submitted_at"] == stamp(began + 8 * DAY)
 
 
+def test_a_grant_that_is_dated_back_pays_for_what_was_imported_since(lab, ada):
+    agent, began = Puppet(lab, "far"), int(time.time()) - 9 * HOUR
+    agent.imports(direct_run(1, began - DAY, HOUR, account="abc"),
+                  direct_run(2, began - HOUR, 2 * HOUR, account="abc"),
+                  direct_run(3, began + 1, HOUR, account="other"),
+                  direct_run(4, began + 2, 7 * HOUR, state="running", account="abc"))
+    lab.admin.berth("credits", "grant", "far", 100, "--account", "abc", "--starts", stamp(began))
+    for _ in range(2):
+        agent.imports(direct_run(4, began + 2, 8 * HOUR, account="abc"))
+    assert [(job["gpu_hours"], job["cost"]) for job in direct(ada)] == \
+        [(8, 8), (1, None), (2, 1), (1, None)]
+    assert ada.balance("far")["spent"] == 9
+
+
 def test_only_a_shared_agent_can_put_a_job_down_to_another_member(lab, ada):
     own, shared = Puppet(lab, "far"), Puppet(lab, "far", lab.admin, shared=True)
     now = int(time.time()) - 10
