@@ -9,7 +9,7 @@
 
 struct job_settings {
     struct spec spec; /* as far as the flags give it; they win over the script's header */
-    bool dry_run, here;
+    bool dry_run, here, notify;
     int64_t from;
 };
 
@@ -17,6 +17,7 @@ struct draft {
     struct spec spec; /* it lacks only its snapshot */
     struct secrets secrets;
     struct scan scan; /* empty for a job that runs in place */
+    bool is_here;     /* it runs in the current folder, or in a copy of it */
     int archive;      /* the snapshot's temporary file, once it is packed */
 };
 

@@ -82,6 +82,121 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/contact:
+    get:
+      summary: Where your mail goes
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/member'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Contact'}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Change that
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/member'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ContactChange'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Contact'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/contact/test:
+    post:
+      summary: Send a test mail, and wait until none waits or there is a problem
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/member'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks:
+    get:
+      summary: List the webhooks
+      x-role: admin
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Receiver'}}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Add a webhook
+      x-role: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewWebhook'}}}
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks/{name}:
+    post:
+      summary: Change a webhook, and keep what waits for it
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/WebhookChange'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks/{name}/test:
+    post:
+      summary: Send a test message, and wait until none waits or there is a problem
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/name'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks/{name}/remove:
+    post:
+      summary: Remove a webhook, and what waits for it
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/name'
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /metrics:
+    get:
+      summary: Figures for Prometheus; it takes the scraper's token, or a member's
+      x-role: scraper
+      responses:
+        '200':
+          description: OK
+          content: {text/plain: {}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/metrics/token:
+    post:
+      summary: Make the scraper's token, in place of any earlier one
+      x-role: admin
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/ScraperToken'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/metrics/revoke:
+    post:
+      summary: Revoke the scraper's token
+      x-role: admin
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
   /v1/clusters:
     get:
       summary: Each cluster's free GPUs
@@ -170,6 +285,9 @@ paths:
         - $ref: '#/components/parameters/cluster'
         - $ref: '#/components/parameters/project'
         - $ref: '#/components/parameters/state'
+        - {name: tag, in: query, description: 'all of these, with commas between', schema: {type: string}}
+        - {name: gpu, in: query, description: a model, schema: {type: string}}
+        - {name: origin, in: query, schema: {enum: [berth, direct]}}
         - $ref: '#/components/parameters/since'
         - $ref: '#/components/parameters/until'
         - $ref: '#/components/parameters/alive_since'
@@ -499,6 +617,17 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/imports:
+    post:
+      summary: Report jobs that were sent to the scheduler without Berth; a repeat changes nothing
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Import'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/ImportReceipt'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/attempts/{token}/spec:
     get:
       summary: The spec of an attempt's job
@@ -608,6 +737,11 @@ components:
       in: header
       description: The JSON of Secrets in base64, in the order of the spec's names.
       schema: {type: string}
+    member:
+      name: user
+      in: query
+      description: An admin can name another member.
+      schema: {type: string}
     archive:
       name: digest
       in: query
@@ -678,7 +812,7 @@ components:
     text:
       name: text
       in: query
-      description: in the name, project or tags
+      description: in the name, project, tags or command; a private job's command only for its owner
       schema: {type: string}
     user:
       name: user
@@ -767,6 +901,49 @@ components:
         admin: {type: boolean}
         disabled: {type: boolean}
         logged_in: {type: boolean}
+    Subjects:
+      type: array
+      items: {enum: [jobs, idle, credits, agents]}
+    NewWebhook:
+      type: object
+      properties:
+        name: {type: string}
+        url: {type: string, description: A secret; no answer repeats it}
+        user: {type: string, description: Only what concerns this member}
+        about: {$ref: '#/components/schemas/Subjects'}
+    WebhookChange:
+      description: What is left out stays as it is.
+      type: object
+      properties:
+        url: {type: string}
+        about: {$ref: '#/components/schemas/Subjects'}
+    ContactChange:
+      description: What is left out stays as it is.
+      type: object
+      properties:
+        email: {type: string, description: An empty one removes the address}
+        about: {$ref: '#/components/schemas/Subjects'}
+    Receiver:
+      description: A webhook, or a member's mailbox.
+      type: object
+      properties:
+        name: {type: [string, 'null'], description: Of a webhook}
+        user: {type: [string, 'null']}
+        address: {type: [string, 'null'], description: Of a webhook only the scheme and host}
+        about: {$ref: '#/components/schemas/Subjects'}
+        waiting: {type: integer}
+        delivered: {type: integer}
+        delivered_at: {type: [string, 'null'], format: date-time}
+        problem: {type: [string, 'null'], description: With the last try}
+    Contact:
+      type: object
+      properties:
+        mail: {$ref: '#/components/schemas/Receiver'}
+        reachable: {type: boolean, description: Whether mail or a webhook takes news of their jobs}
+    ScraperToken:
+      type: object
+      properties:
+        token: {type: string}
     NewAgent:
       type: object
       properties:
@@ -850,6 +1027,10 @@ components:
         secrets: {type: array, items: {type: string}}
         tasks: {$ref: '#/components/schemas/Tasks'}
         policy: {$ref: '#/components/schemas/Policy'}
+        git: {type: object, properties: {commit: {type: string}, dirty: {type: boolean}}}
+        private:
+          description: Others then get 403 from the routes below the job, its group and its fetches.
+          type: boolean
     Tasks:
       description: With an array or a sweep, a spec makes a group.
       type: object
@@ -869,6 +1050,7 @@ components:
         retry: {type: integer}
         resume: {type: integer}
         interactive: {type: boolean}
+        notify: {type: array, items: {enum: [start, end, fail, timeout]}}
     Needs:
       type: object
       properties:
@@ -957,7 +1139,9 @@ components:
         gpu_hours: {type: number}
         cost: {type: [number, 'null']}
         cost_unit: {type: [string, 'null']}
-        origin: {type: string}
+        origin: {type: string, description: 'berth, or direct: it then has no spec, log or files'}
+        private: {type: boolean}
+        command: {type: [string, 'null'], description: 'Its first 1,024 bytes; null if it is hidden'}
         stale: {type: boolean}
         resources: {$ref: '#/components/schemas/Resources'}
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
@@ -992,6 +1176,7 @@ components:
         ended_at: {type: [string, 'null'], format: date-time}
         gpu_hours: {type: number}
         gate_s: {type: number}
+        private: {type: boolean}
     Why:
       type: object
       properties:
@@ -1073,6 +1258,7 @@ components:
         gpu_hours: {type: number}
         cost: {type: [number, 'null']}
         cost_unit: {type: [string, 'null']}
+        account: {type: [string, 'null']}
     Run:
       type: object
       properties:
@@ -1351,6 +1537,53 @@ components:
         gpus_free: {type: integer}
         cpus_free: {type: integer}
         mem_free_mib: {type: integer}
+    Import:
+      description: >
+        With ends_listing, every run that is in the queue has now been sent; with read, every run that
+        ended in that period. Times are by the cluster's clock.
+      type: object
+      properties:
+        now_ms: {type: integer}
+        folders: {type: string, description: A digest of the profile's map; a new one has the past read again}
+        runs: {type: array, maxItems: 200, items: {$ref: '#/components/schemas/DirectRun'}}
+        ends_listing: {type: boolean}
+        read: {$ref: '#/components/schemas/Period'}
+    ImportReceipt:
+      description: read is all that this agent has read of its scheduler's records.
+      type: object
+      properties:
+        read: {$ref: '#/components/schemas/Period'}
+        warning: {type: [string, 'null']}
+    Period:
+      type: object
+      properties:
+        since: {type: [string, 'null'], format: date-time}
+        until: {type: [string, 'null'], format: date-time}
+    DirectRun:
+      description: >
+        One stay of a direct job on its nodes, known by id, submitted_at and number. A run that is
+        restarted follows an earlier one of its job, and one that is interrupted may have a later one.
+      type: object
+      properties:
+        id: {type: string}
+        submitted_at: {type: string, format: date-time}
+        number: {type: integer}
+        restarted: {type: boolean}
+        interrupted: {type: boolean}
+        name: {type: string}
+        account: {type: [string, 'null']}
+        partition: {type: [string, 'null']}
+        folder: {type: [string, 'null']}
+        member: {type: [string, 'null']}
+        nodes: {type: [string, 'null']}
+        gpu_model: {type: [string, 'null']}
+        resources: {$ref: '#/components/schemas/Resources'}
+        state: {enum: [queued, running, succeeded, failed, timeout, cancelled, lost]}
+        reason: {type: [string, 'null']}
+        exit_code: {type: [integer, 'null']}
+        started_at: {type: [string, 'null'], format: date-time}
+        ended_at: {type: [string, 'null'], format: date-time}
+        elapsed_s: {type: integer}
     Reports:
       type: object
       properties:

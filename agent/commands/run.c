@@ -23,6 +23,7 @@ enum {
     LAUNCHER,
     WATCHER,
     COURIER,
+    IMPORTER,
     TELLER,
     WORKERS
 };
@@ -35,7 +36,8 @@ static void release_kept(void *worker)
 static struct worker *hire(struct arena *arena, const struct agent *agent, bool hurried)
 {
     static const struct duty *const duties[] = { &poller_duty,  &surveyor_duty, &launcher_duty,
-                                                 &watcher_duty, &courier_duty,  &teller_duty };
+                                                 &watcher_duty, &courier_duty,  &importer_duty,
+                                                 &teller_duty };
     struct worker *workers = arena_alloc(arena, WORKERS * sizeof *workers);
     struct mailbox *box = mailbox_open(arena);
 
@@ -64,8 +66,8 @@ static int run_once(struct worker *workers, struct error *err)
 {
     /* The first poll makes the agent count as online, and the second collects what that and the
      * survey brought. The launcher's last turn is for the cancels that the watcher asks for. */
-    static const int turns[] = { POLLER,  SURVEYOR, WATCHER, POLLER, LAUNCHER,
-                                 WATCHER, LAUNCHER, COURIER, TELLER };
+    static const int turns[] = { POLLER,  SURVEYOR, WATCHER, POLLER,   LAUNCHER,
+                                 WATCHER, LAUNCHER, COURIER, IMPORTER, TELLER };
 
     for (size_t i = 0; i < COUNT(turns); i++) {
         int64_t delay;
@@ -126,7 +128,8 @@ static _Noreturn void run_threads(struct worker *workers)
         pthread_t thread;
 
         if (pthread_create(&thread, NULL, work, &workers[i]) != 0) {
-            log_line("cannot start a thread; is this account at its limit of processes?");
+            log_event(LOG_ERROR, NO_FIELDS,
+                      "cannot start a thread; is this account at its limit of processes?");
             _exit(EXIT_FAILURE);
         }
     }
@@ -150,7 +153,7 @@ static int run(struct invocation *call, struct error *err)
         return fail(err, ERROR_CONFLICT, "this agent is already running (pid %d)",
                     (int)file_lock_holder(lock, 0));
     signal(SIGPIPE, SIG_IGN);
-    log_with_times();
+    log_as_records();
     struct worker *workers = hire(call->arena, &agent, settings->once);
 
     if (settings->once)

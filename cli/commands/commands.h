@@ -14,6 +14,10 @@ extern const struct command budget_command, accept_command, usage_command;
 
 extern const struct command why_command, rerun_command, shell_command;
 
+extern const struct command user_set_command, webhook_add_command, webhook_ls_command,
+    webhook_set_command, webhook_test_command, webhook_rm_command, metrics_token_command,
+    metrics_revoke_command;
+
 /* In a command's file, `struct settings` is what its flags fill in. */
 #define AT(member) offsetof(struct settings, member)
 

@@ -20,6 +20,8 @@
 #define LIMIT_TRIES 100     /* retries, and resumptions, of one job */
 #define LIMIT_INDEX 4000000 /* of an array, as in Slurm */
 #define LIMIT_OFFERS 1000   /* of one agent */
+#define LIMIT_WEBHOOKS 100  /* of a lab */
+#define LIMIT_EMAIL 254     /* bytes in an address */
 #define LIMIT_PAGE 1000     /* rows in one reply */
 #define LIMIT_WAIT_S 25     /* of one long poll */
 #define LIMIT_TIME_S (INT64_C(366) * 24 * 3600)
