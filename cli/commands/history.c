@@ -86,9 +86,9 @@ static int history(struct invocation *call, struct error *err)
     const json_t *last = json_array_get(jobs, limit - 1);
 
     if (last)
-        log_line("There may be more: --before %" PRId64
-                 " goes on from here, and --limit shows more at once.",
-                 (int64_t)json_integer_value(json_object_get(last, "id")));
+        log_line("These are the latest %" PRId64 "; --before %" PRId64
+                 " goes on, and --limit shows more.",
+                 limit, (int64_t)json_integer_value(json_object_get(last, "id")));
     return 0;
 }
 

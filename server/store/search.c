@@ -41,12 +41,16 @@ int store_search(struct tx *tx, const struct job_filter *filter, struct texts *i
                    &before_at, err)
                < 0)
         return -1;
+
+    /* Where single jobs fill a folded page, no group that is older than they are is looked at. */
     struct query query = QUERY(
-        "SELECT id FROM ((SELECT submitted_at, id FROM jobs WHERE (NOT $17 OR group_id IS NULL)"
-        "  AND " OF_SUBMISSION " AND " OF_TASK NEWEST ")"
-        " UNION ALL (SELECT submitted_at, id FROM jobs lead WHERE $17 AND leads AND " OF_SUBMISSION
-        "  AND EXISTS (SELECT FROM jobs WHERE group_id = lead.group_id AND " OF_TASK ")" NEWEST
-        ")) page" NEWEST,
+        "WITH singles AS (SELECT submitted_at, id FROM jobs WHERE (NOT $17 OR group_id IS NULL)"
+        "  AND " OF_SUBMISSION " AND " OF_TASK NEWEST "),"
+        " folded AS (SELECT submitted_at, id FROM jobs lead WHERE $17 AND leads"
+        "  AND submitted_at >= (SELECT CASE count(*) WHEN $16 THEN min(submitted_at)"
+        "                       ELSE '-infinity' END FROM singles) AND " OF_SUBMISSION
+        "  AND EXISTS (SELECT FROM jobs WHERE group_id = lead.group_id AND " OF_TASK ")" NEWEST ")"
+        " SELECT id FROM (TABLE singles UNION ALL TABLE folded) page" NEWEST,
         TEXT(before_at), ID(filter->before), ID(filter->user_id), ID(filter->group_id),
         TEXT(filter->project), TEXT(filter->origin), TEXT(texts_write(arena, filter->tags)),
         TIME(filter->since), TIME(filter->until), TEXT(filter->cluster), TEXT(filter->gpu_model),

@@ -1,5 +1,6 @@
 """History, search, credits and usage with a million jobs, beside the same with ten thousand."""
 import contextlib
+import functools
 import json
 import os
 import statistics
@@ -72,15 +73,14 @@ def request(lab, path):
 
 def measure(labs):
     print(f"Milliseconds with {SIZES[0]:,} and {SIZES[1]:,} jobs (median of {ROUNDS}; "
-          f"target {TARGET}x):\n{'':28}{'rows':>10}{'the command':>22}{'the request alone':>22}")
+          f"target {TARGET}x):\n{'':28}{'rows':>10}{'the request alone':>22}{'the command':>22}")
     for name, (words, path) in CASES.items():
         asks = [request(lab, path.format(middle=size // 2)) for size, lab in labs.items()]
-        commands = [lambda lab=lab, size=size: lab.ada.berth(*words.format(middle=size // 2).split())
-                    for size, lab in labs.items()]
+        commands = [functools.partial(lab.ada.berth, *words.format(middle=size // 2).split())
+                    for size, lab in labs.items() if words]
         line = f"{name:28}" + "".join(f"{len(json.loads(ask())):5}" for ask in asks)
-        for actions in words and commands, asks:
-            small, large = compare(*actions) if actions else (None, None)
-            line += f"{small:8.1f}{large:8.1f}{large / small:5.1f}x" if actions else " " * 22
+        for small, large in (compare(*actions) for actions in (asks, commands) if actions):
+            line += f"{small:8.1f}{large:8.1f}{large / small:5.1f}x"
         print(line, flush=True)
 
 

@@ -1,6 +1,7 @@
 """Finding jobs again, what it takes to repeat one, and who may see into it."""
 import csv
 import io
+import itertools
 import json
 import re
 import shlex
@@ -87,7 +88,7 @@ def test_a_private_job_shows_nothing_of_itself_on_any_route(lab, ada):
     lab.agent("desk", "--serves", "all", owner=lab.admin, shared=True)
     grace, secret = lab.member("grace"), "xyzzy"
     write(ada.project / f"{secret}.sh", f"echo {secret} | tee {secret}.txt\n"
-                                        f"echo ModuleNotFoundError: No module named {secret}; exit 1")
+          f"echo ModuleNotFoundError: No module named {secret}; exit 1")
     words = ["--private", "--name", "quiet", "--set", f"A={secret}", "--chdir", ada.project]
     job = ada.submit(*words[:5], f"{secret}.sh")
     tasks = ada.json("submit", *words, "--sweep", f"B={secret},other", f"{secret}.sh")["ids"]
@@ -95,14 +96,11 @@ def test_a_private_job_shows_nothing_of_itself_on_any_route(lab, ada):
     ada.berth("get", job)
 
     def answers(member):
-        """To every route that a member has, for each of the ids that there are."""
-        for method, pattern, role in ROUTES:
-            for number in (1, 2) if role == "MEMBER" and (method == "GET" or "{id}" in pattern) else ():
-                if not pattern.startswith("/v1/agents/"):
-                    status, answer = lab.server.request(
-                        method, re.sub("{.*}", str(number), pattern),
-                        {} if method == "POST" else None, member.token)
-                    yield pattern, status, answer
+        """To all that a member can read, or do to a job; for a single job and for a task."""
+        for (method, pattern, role), number in itertools.product(ROUTES, "12"):
+            if role == "MEMBER" and (method == "GET" or re.match("/v1/(?!agents).*{id}", pattern)):
+                yield pattern, *lab.server.request(method, re.sub("{.*}", number, pattern),
+                                                   {} if method == "POST" else None, member.token)
 
     own = {pattern for pattern, status, answer in answers(ada) if status == 200}
     assert {"/v1/groups/{id}/spec", "/v1/fetches/{id}/archive", "/v1/jobs/{id}/log"} <= own

@@ -129,8 +129,9 @@ def test_a_window_that_the_site_refuses_is_narrowed(lab, ada, yen):
     row = ["7", "COMPLETED", "0:0", ended, ended, ended, "30:00", "1:00:00", "lab", "gpu",
            "yen-gpu2", "cpu=1,gres/gpu=2,node=1", "/", "recorded"]
     write(lab.dir / "row", "\x1f".join(row) + "\n")
-    agent.shim("sacct", f'''(($(date -d $8 +%s) - $(date -d $6 +%s) < {2 * DAY})) && exec cat {lab.dir}/row
-                            echo "sacct: error: slurmdbd: Too wide of a date range in query" >&2''')
+    agent.shim("sacct", f'''
+        (($(date -d $8 +%s) - $(date -d $6 +%s) < {2 * DAY})) && exec cat {lab.dir}/row
+        echo "sacct: error: slurmdbd: Too wide of a date range in query" >&2''')
     agent.start()
     [job] = until(lambda: direct(ada, "recorded"))
     assert (job["gpu_hours"], job["gpu_model"]) == (1, "a40")

@@ -148,7 +148,7 @@ class World:
             self.end_run(agent, order, report)
             outcome = self.random.choice(["succeeded", "failed", "timeout", "lost", None])
             outcome = "cancelled" if order["want"] == "stop" else outcome
-            report.update({"stage": "ended", "outcome": outcome} if outcome else {"stage": "queued"})
+            report.update(stage="ended" if outcome else "queued", outcome=outcome or "none")
         elif runs and order["want"] == "stop":
             report.update(stage="ended", outcome="cancelled")
         elif not runs and (order["want"] != "run" or luck < 0.08):
