@@ -68,10 +68,12 @@ berth_library(common PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::CURL PkgCon
 set_source_files_properties(common/process.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
 berth_program(berth cli)
+berth_embed(cli kaldi_files "${PROJECT_SOURCE_DIR}/cli/kaldi/task.sh")
 
 berth_program(berth-agent agent PkgConfig::YAML Threads::Threads)
 target_compile_definitions(agent PUBLIC _GNU_SOURCE)
-berth_embed(agent wrapper_files "${PROJECT_SOURCE_DIR}/agent/wrapper.sh")
+berth_embed(agent wrapper_files "${PROJECT_SOURCE_DIR}/agent/sampler.sh"
+            "${PROJECT_SOURCE_DIR}/agent/wrapper.sh")
 file(GLOB presets CONFIGURE_DEPENDS deploy/sites/*.yaml)
 berth_embed(agent site_presets ${presets})
 
@@ -87,4 +89,7 @@ endif()
 if(BERTH_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)
+    if(TARGET server)
+        add_subdirectory(tests/bench)
+    endif()
 endif()

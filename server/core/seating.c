@@ -79,6 +79,8 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
         return false;
     if (failed && job->retries < policy->retry) {
         job->retries++;
+        if (text_equal(ending->cause, CAUSE_GPU_OOM) && attempt->shape.gpus > 0)
+            job->outgrown_gb = MAX(job->outgrown_gb, attempt->offer.gpu_mem_gb);
     } else if (ending->outcome == OUTCOME_TIMEOUT && job->resumes < policy->resume && folder) {
         job->resumes++;
         job->home_cluster = attempt->cluster;
@@ -86,6 +88,11 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
     } else {
         return false;
     }
+    /* A short try can still have rivals, which know nothing of what the next one needs. */
+    FOR_EACH (rival, step->party->attempts)
+        if (!step->party->group_id && attempt_is_in_line(rival))
+            call_back(step, rival, WANT_WITHDRAW,
+                      text_format(step->arena, "the job started on %s", attempt->cluster));
     job->in_line = false;
     set_free(job, text_format(step->arena, "to be %s: %s", failed ? "tried again" : "resumed",
                               text_or(ending->reason, outcome_names[ending->outcome])));
@@ -106,12 +113,14 @@ void leave_seat(struct step *step, const struct attempt *attempt, struct seat *s
         return;
     seat->outcome = ending.outcome;
     seat->ended_ms = ending.at;
+    seat->cause = ending.cause;
     if (!job)
         return;
     if (!outcome_never_ran(ending.outcome)) {
         if (try_again(step, job, attempt, seat, &ending))
             return;
-        end_job(step, job, states[ending.outcome], ending.reason);
+        end_job(step, job, states[ending.outcome], text_or(ending.cause, ending.reason));
+        job->detail = ending.cause ? text_or(ending.detail, ending.reason) : NULL;
         job->exit_code = ending.exit_code;
         job->ended_at = ending.at;
     } else if (job->cancelled_by) {

@@ -120,7 +120,7 @@ def test_a_job_past_its_time_limit_is_a_timeout_even_if_it_exits_with_0(lab, ada
     lab.agent(yen)
     job = ada.shell("trap 'exit 0' TERM; sleep 600 & wait", "--gpus", 1, "--time", 1)
     ended = ada.finish(job, patience=115)  # Slurm counts in minutes, and looks every 30 s
-    assert (ended["state"], ended["reason"]) == ("timeout", "reached its time limit of 1m")
+    assert (ended["state"], ended["reason"]) == ("timeout", "time_limit")
     assert 50 / 3600 < ended["gpu_hours"] < 100 / 3600
 
 
@@ -200,7 +200,7 @@ def test_a_hung_squeue_holds_up_neither_submission_nor_log_nor_end(lab, ada, yen
 def test_jobs_beyond_max_queued_wait_at_the_server(lab, ada, yen):
     fillers = yen.fill()
     agent = lab.joined_agent(yen)
-    agent.edit_profile("max_queued: 50", "max_queued: 2")
+    agent.edit_profile("max_queued: 200", "max_queued: 2")
     agent.command("check")
     agent.start()
     jobs = [ada.shell("true", "--gpus", 1) for _ in range(3)]
