@@ -9,17 +9,44 @@
 
 #define LONGEST_KEY 200
 
+/* A browser is often left open, so it can make no invite, link or grant. */
+static int check_session(const struct request *req, struct error *err)
+{
+    const char *path = req->route->path;
+
+    if (text_equal(req->route->method, "GET"))
+        return 0;
+    if (require_same_origin(req, err) < 0)
+        return -1;
+    if (text_equal(path, "/v1/session/end"))
+        return 0;
+    if (req->caller.read_only)
+        return fail(err, ERROR_FORBIDDEN, "this browser was signed in with --read-only");
+    if (!text_after(path, "/v1/jobs") && !text_after(path, "/v1/groups"))
+        return fail(err, ERROR_FORBIDDEN, "a browser can change only jobs; this needs a token");
+    return 0;
+}
+
+static int identify(struct request *req, struct error *err)
+{
+    if (req->token)
+        return store_caller(req->tx, req->token, &req->caller, err);
+    if (!req->session)
+        return fail(
+            err, ERROR_UNAUTHORIZED,
+            "this needs the header 'Authorization: Bearer TOKEN'; `berth login` gets a token");
+    if (store_session_caller(req->tx, req->session, &req->caller, err) < 0)
+        return -1;
+    return check_session(req, err);
+}
+
 static int authenticate(struct request *req, struct error *err)
 {
     enum role role = req->route->role;
 
     if (role == ROLE_ANYONE)
         return 0;
-    if (!req->token)
-        return fail(
-            err, ERROR_UNAUTHORIZED,
-            "this needs the header 'Authorization: Bearer TOKEN'; `berth login` gets a token");
-    if (store_caller(req->tx, req->token, &req->caller, err) < 0)
+    if (identify(req, err) < 0)
         return -1;
     if ((role == ROLE_AGENT) != (req->caller.agent_id != 0))
         return fail(err, ERROR_FORBIDDEN, "this needs %s token",

@@ -80,6 +80,15 @@ int require_owner(const struct request *req, int64_t owner_id, const char *refus
     return 0;
 }
 
+int require_same_origin(const struct request *req, struct error *err)
+{
+    if (!req->same_origin)
+        return fail(err, ERROR_FORBIDDEN,
+                    "only the dashboard's own pages can ask for this; a program needs the header "
+                    "'Authorization: Bearer TOKEN'");
+    return 0;
+}
+
 int reply_json(struct request *req, int status, const json_t *json)
 {
     const char *text = text_format(req->arena, "%s\n", json_write(req->arena, json, JSON_COMPACT));

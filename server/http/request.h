@@ -9,6 +9,7 @@ struct reply {
     int status;
     const char *content_type;
     struct bytes body;
+    const char *session; /* for the browser to keep; "" to forget the one that it has */
 };
 
 struct request;
@@ -27,6 +28,8 @@ struct request {
     const char *parameter;                         /* the {part} of the route's path */
     struct texts query;                            /* KEY=VALUE, decoded */
     const char *token, *idempotency_key, *secrets; /* from headers */
+    const char *session;                           /* from a cookie, if there is no token */
+    bool same_origin;                              /* a browser says that our own page sent it */
     struct bytes body;
     int socket;
 
@@ -66,6 +69,9 @@ bool request_can_wait(const struct request *req);
 /* The caller must be that user, or an admin. REFUSAL says so if not. */
 int require_owner(const struct request *req, int64_t owner_id, const char *refusal,
                   struct error *err);
+
+/* For what a browser changes: it sends its cookie whichever page asks it to. */
+int require_same_origin(const struct request *req, struct error *err);
 
 /* These return 0, to end a handler with. */
 int reply_json(struct request *req, int status, const json_t *json);

@@ -15,6 +15,21 @@
 #define MOST_CONNECTIONS 4000U
 #define IDLE_TIMEOUT_S (2U * LIMIT_WAIT_S + 10)
 
+/* The server ends a session; the browser keeps it for the 400 days that it allows. */
+#define COOKIE_AGE_S (400 * 24 * 3600)
+
+static const char *const reply_headers[][2] = {
+    { "Cache-Control", "no-store" },
+    { "Content-Security-Policy",
+      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+      "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+      "require-trusted-types-for 'script'; trusted-types 'none'" },
+    { "Cross-Origin-Opener-Policy", "same-origin" },
+    { "Cross-Origin-Resource-Policy", "same-origin" },
+    { "Referrer-Policy", "same-origin" },
+    { "X-Content-Type-Options", "nosniff" },
+};
+
 /* One request, from its headers to the end of its reply. */
 struct exchange {
     struct arena lasting, pass;
@@ -36,6 +51,26 @@ static enum MHD_Result add_to_query(void *context, enum MHD_ValueKind kind, cons
     return MHD_YES;
 }
 
+/* A host's ports share their cookies, and each may serve another lab. */
+static const char *cookie_name(struct arena *arena, struct MHD_Connection *connection)
+{
+    const char *colon = strrchr(text_or(header(connection, "Host"), ""), ':');
+
+    return text_format(arena, "__Host-berth-%s",
+                       colon && text_made_of(colon + 1, DIGITS) ? colon + 1 : "443");
+}
+
+/* No page can set either header. The first is right even behind a proxy that changes Host. */
+static bool is_same_origin(struct MHD_Connection *connection)
+{
+    const char *site = header(connection, "Sec-Fetch-Site");
+    const char *origin = text_after(text_or(header(connection, "Origin"), ""), "https://");
+
+    if (site)
+        return text_equal(site, "same-origin");
+    return origin && text_equal(origin, header(connection, "Host"));
+}
+
 static int read_headers(struct MHD_Connection *connection, struct request *req, const char *method,
                         const char *path, struct error *err)
 {
@@ -52,6 +87,10 @@ static int read_headers(struct MHD_Connection *connection, struct request *req, 
                     format_bytes(req->arena, req->route->body_limit));
     if (strncasecmp(authorization, scheme, strlen(scheme)) == 0)
         req->token = text_trim(req->lasting, authorization + strlen(scheme));
+    else
+        req->session = MHD_lookup_connection_value(connection, MHD_COOKIE_KIND,
+                                                   cookie_name(req->lasting, connection));
+    req->same_origin = is_same_origin(connection);
     req->idempotency_key = header(connection, "Idempotency-Key");
     req->secrets = header(connection, SECRETS_HEADER);
     req->socket =
@@ -60,8 +99,9 @@ static int read_headers(struct MHD_Connection *connection, struct request *req, 
     return 0;
 }
 
-static enum MHD_Result send_reply(struct MHD_Connection *connection, struct reply reply)
+static enum MHD_Result send_reply(struct MHD_Connection *connection, const struct request *req)
 {
+    struct reply reply = req->reply;
     struct MHD_Response *response = MHD_create_response_from_buffer(
         reply.body.size, (void *)reply.body.data, MHD_RESPMEM_PERSISTENT);
 
@@ -71,8 +111,14 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, struct repl
         MHD_add_response_header(response, "Content-Type", reply.content_type);
     if (reply.status == 401)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    MHD_add_response_header(response, "Cache-Control", "no-store");
+    if (reply.session)
+        MHD_add_response_header(
+            response, "Set-Cookie",
+            text_format(req->arena, "%s=%s; Max-Age=%d; Path=/; Secure; HttpOnly; SameSite=Strict",
+                        cookie_name(req->arena, connection), reply.session,
+                        *reply.session ? COOKIE_AGE_S : 0));
+    for (size_t i = 0; i < COUNT(reply_headers); i++)
+        MHD_add_response_header(response, reply_headers[i][0], reply_headers[i][1]);
     enum MHD_Result queued = MHD_queue_response(connection, reply.status, response);
 
     MHD_destroy_response(response);
@@ -116,7 +162,7 @@ static enum MHD_Result on_request(void *service, struct MHD_Connection *connecti
         req->body = buf_bytes(&exchange->body);
         dispatch(req);
     }
-    return send_reply(connection, req->reply);
+    return send_reply(connection, req);
 }
 
 static void on_completed(void *unused, struct MHD_Connection *connection, void **state,

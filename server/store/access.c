@@ -2,14 +2,17 @@
 
 #include "berth/crypto.h"
 #include "berth/invite.h"
+#include "berth/web.h"
 #include "store/migrate.h"
 
 #define SECRET_LENGTH 64
 #define INVITE_LIFETIME "7 days"
+#define SESSION_LIFETIME "30 days"
 
 #define RECORD struct caller
-static const struct schema caller_schema = SCHEMA(FIELD(user_id), FIELD(user), FIELD(admin),
-                                                  FIELD(agent_id), FIELD(cluster), FIELD(shared));
+static const struct schema caller_schema =
+    SCHEMA(FIELD(user_id), FIELD(user), FIELD(admin), FIELD(agent_id), FIELD(cluster),
+           FIELD(shared), FIELD(read_only));
 #undef RECORD
 
 struct invite_row {
@@ -102,6 +105,67 @@ int store_invite_redeem(struct tx *tx, const struct redemption *redemption, cons
                          " INSERT INTO tokens (digest, user_id, agent_id) VALUES ($2, $3, $4)",
                          TEXT(digest), TEXT(hashed(tx, *token)), INT(invite.user_id),
                          ID(invite.agent_id)),
+                   err);
+}
+
+int store_link_add(struct tx *tx, const char *token, bool read_only, const char **code,
+                   struct error *err)
+{
+    *code = random_hex(tx->arena, INVITE_CODE_LENGTH);
+    return db_exec(tx,
+                   QUERY("WITH swept AS (DELETE FROM sessions WHERE expires_at < now())"
+                         " INSERT INTO sessions (digest, token, read_only, expires_at)"
+                         " VALUES ($1, $2, $3, now() + interval '" LINK_LIFETIME "')",
+                         TEXT(hashed(tx, *code)), TEXT(hashed(tx, token)), BOOL(read_only)),
+                   err);
+}
+
+int store_link_redeem(struct tx *tx, const char *code, const char **session, struct error *err)
+{
+    *session = random_hex(tx->arena, SECRET_LENGTH);
+    struct query redeem = QUERY("UPDATE sessions SET digest = $2, signed_in = true,"
+                                " expires_at = now() + interval '" SESSION_LIFETIME "'"
+                                " WHERE digest = $1 AND NOT signed_in AND expires_at > now()",
+                                TEXT(hashed(tx, text_or(code, ""))), TEXT(hashed(tx, *session)));
+    int found = db_exec(tx, redeem, err);
+
+    if (found == 0)
+        return fail(err, ERROR_UNAUTHORIZED,
+                    "this link has been used, or is more than " LINK_LIFETIME
+                    " old; `berth web` makes a new one");
+    return found;
+}
+
+int store_session_caller(struct tx *tx, const char *session, struct caller *caller,
+                         struct error *err)
+{
+    struct query query =
+        QUERY("SELECT user_id, name AS user, admin, read_only FROM sessions s"
+              " JOIN tokens t ON t.digest = s.token JOIN users u ON u.id = user_id"
+              " WHERE s.digest = $1 AND signed_in AND expires_at > now() AND NOT disabled",
+              TEXT(hashed(tx, session)));
+    int found = db_row(tx, query, &caller_schema, caller, err);
+
+    if (found == 0)
+        return fail(err, ERROR_UNAUTHORIZED, "this session has ended; `berth web` signs in again");
+    return found;
+}
+
+int store_session_renew(struct tx *tx, const char *session, struct error *err)
+{
+    return db_exec(tx,
+                   QUERY("UPDATE sessions SET expires_at = now() + interval '" SESSION_LIFETIME "'"
+                         " WHERE digest = $1",
+                         TEXT(hashed(tx, session))),
+                   err);
+}
+
+int store_session_end(struct tx *tx, int64_t user_id, const char *session, struct error *err)
+{
+    return db_exec(tx,
+                   QUERY("DELETE FROM sessions s USING tokens t WHERE t.digest = s.token"
+                         " AND user_id = $1 AND s.digest = coalesce($2, s.digest)",
+                         INT(user_id), TEXT(session ? hashed(tx, session) : NULL)),
                    err);
 }
 

@@ -1,5 +1,5 @@
-/* Invites, tokens, and the receipts of idempotent requests. Secrets come and go in the clear;
- * only their digests are stored. */
+/* Invites, tokens, browsers' sessions, and the receipts of idempotent requests. Secrets come and go
+ * in the clear; only their digests are stored. */
 #ifndef SERVER_STORE_ACCESS_H
 #define SERVER_STORE_ACCESS_H
 
@@ -16,6 +16,7 @@ struct caller {
     int64_t agent_id; /* 0 for a member */
     const char *cluster;
     bool shared;
+    bool read_only; /* a session that can only look */
 };
 
 /* A token that is unknown, revoked, or a disabled user's is ERROR_UNAUTHORIZED. */
@@ -28,6 +29,23 @@ int store_invite_add(struct tx *tx, int64_t user_id, int64_t agent_id, const cha
 /* Uses up an invite, and makes a token in its place. */
 int store_invite_redeem(struct tx *tx, const struct redemption *redemption, const char **token,
                         struct error *err);
+
+/* Makes the code of a one-time link. Its session will last no longer than TOKEN. */
+int store_link_add(struct tx *tx, const char *token, bool read_only, const char **code,
+                   struct error *err);
+
+/* Uses up a link, and makes a session in its place. */
+int store_link_redeem(struct tx *tx, const char *code, const char **session, struct error *err);
+
+/* As store_caller(). */
+int store_session_caller(struct tx *tx, const char *session, struct caller *caller,
+                         struct error *err);
+
+/* Counts its lifetime from now. */
+int store_session_renew(struct tx *tx, const char *session, struct error *err);
+
+/* A NULL session stands for all of the user's, and their unused links. */
+int store_session_end(struct tx *tx, int64_t user_id, const char *session, struct error *err);
 
 struct receipt {
     const char *request; /* its digest */

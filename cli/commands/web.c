@@ -1,0 +1,120 @@
+#include "berth/web.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "berth/log.h"
+#include "commands/commands.h"
+#include "output/terminal.h"
+#include "session.h"
+
+extern char **environ;
+
+struct settings {
+    struct new_link link;
+    bool print, sign_out;
+};
+
+/* $BROWSER is a list, with colons between. Over ssh there is no desktop to ask. */
+static struct texts browsers(struct arena *arena)
+{
+    struct texts programs = text_words(arena, text_or(getenv("BROWSER"), ""), ":");
+
+#ifdef __APPLE__
+    LIST_ADD(arena, programs, "open");
+#endif
+    if (*text_or(getenv("DISPLAY"), "") || *text_or(getenv("WAYLAND_DISPLAY"), ""))
+        LIST_ADD(arena, programs, "xdg-open");
+    return programs;
+}
+
+/* Does not wait: the program may be the browser itself. */
+static bool start(const char *program, const char *url)
+{
+    char *argv[] = { (char *)program, (char *)url, NULL };
+    posix_spawn_file_actions_t streams;
+
+    posix_spawn_file_actions_init(&streams);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        posix_spawn_file_actions_addopen(&streams, fd, "/dev/null", O_RDWR, 0);
+    bool started = posix_spawnp(&(pid_t){ 0 }, program, &streams, NULL, argv, environ) == 0;
+
+    posix_spawn_file_actions_destroy(&streams);
+    return started;
+}
+
+static bool open_in_browser(struct arena *arena, const char *url)
+{
+    struct texts programs = browsers(arena);
+
+    FOR_EACH (program, programs)
+        if (start(*program, url))
+            return true;
+    return false;
+}
+
+static int sign_out(struct session *session, struct error *err)
+{
+    if (session_call(session, &(struct call){ "POST", "/v1/session/end" }, err) < 0)
+        return -1;
+    log_line("All of your browsers are signed out.");
+    return 0;
+}
+
+static int web(struct invocation *call, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    struct arena *arena = call->arena;
+    struct session session;
+    struct link link;
+    struct call post = { "POST", "/v1/session/links",
+                         record_to_json(arena, &new_link_schema, &settings->link),
+                         .schema = &link_schema, .record = &link };
+
+    if (settings->sign_out && (settings->print || settings->link.read_only || call->json))
+        return fail(err, ERROR_USAGE, "--sign-out makes no link, so it takes no other option");
+    if (session_open(arena, &session, err) < 0)
+        return -1;
+    if (settings->sign_out)
+        return sign_out(&session, err);
+    if (session_call(&session, &post, err) < 0)
+        return -1;
+
+    /* A browser does not send what follows the '#', so no log or preview of the link has it. */
+    const char *url = text_format(arena, "%s/#/sign-in/%s", session.credentials.url,
+                                  url_escape(arena, text_or(link.code, "")));
+
+    if (call->json)
+        return print_json(arena, json_keep(arena, json_pack("{ss}", "link", url)));
+    if (!settings->print && open_in_browser(arena, url)) {
+        log_line("Opening %s. If no window appears, `berth web --print` gives a link.",
+                 session.credentials.url);
+    } else {
+        puts(url);
+        log_line("Open this in a browser. It signs in as you, once, within " LINK_LIFETIME ".");
+    }
+    if (session.credentials.authority)
+        log_line("The lab signs its own certificate, so a browser may warn about it at first.");
+    return 0;
+}
+
+static const struct flag flags[] = {
+    { "--print", NULL, NULL, AT(print), "print the link, for another computer or a phone" },
+    { "--read-only", NULL, NULL, AT(link.read_only),
+      "for a wall screen: that browser can look, and change nothing" },
+    { "--sign-out", NULL, NULL, AT(sign_out), "sign out all of your browsers" },
+    { 0 },
+};
+
+const struct command web_command = {
+    .name = "web",
+    .summary = "Open the dashboard, signed in",
+    .details = "It starts $BROWSER, or else the desktop's. With neither, it prints the link.",
+    .example = "berth web\n  berth web --print --read-only",
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .has_json = true,
+    .run = web,
+};

@@ -1,0 +1,129 @@
+#include "store/contents.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include "berth/utf8.h"
+#include "store/blobs.h"
+
+struct reader {
+    struct archive *archive;
+    struct arena chunk; /* holds one at a time */
+    struct tx tx;
+    const char *key;
+    int64_t offset;
+    int64_t files, room; /* an agent made the archive, and it may unpack to any size */
+    struct error *err;
+    bool read_failed;
+};
+
+static void release_reader(void *object)
+{
+    struct reader *reader = object;
+
+    archive_read_free(reader->archive);
+    arena_free(&reader->chunk);
+}
+
+static la_ssize_t read_chunk(struct archive *archive, void *context, const void **data)
+{
+    struct reader *reader = context;
+    struct bytes chunk = { 0 };
+
+    arena_free(&reader->chunk);
+    if (store_blob_read(&reader->tx, reader->key, reader->offset, &chunk, reader->err) < 0) {
+        reader->read_failed = true;
+        return -1;
+    }
+    reader->offset += (int64_t)chunk.size;
+    *data = chunk.data;
+    return (la_ssize_t)chunk.size;
+}
+
+static int unreadable(const struct reader *reader)
+{
+    if (reader->read_failed)
+        return -1;
+    return fail(reader->err, ERROR_REFUSED, "the archive of these files is damaged: %s",
+                text_or(archive_error_string(reader->archive), "it passes a limit"));
+}
+
+static struct reader *open_reader(struct tx *tx, const char *key, struct error *err)
+{
+    struct reader *reader = arena_alloc(tx->arena, sizeof *reader);
+
+    *reader = (struct reader){
+        .archive = archive_read_new(),
+        .tx = { &reader->chunk, tx->connection, tx->locked },
+        .key = key,
+        .room = LIMIT_SNAPSHOT,
+        .err = err,
+    };
+    arena_defer(tx->arena, release_reader, reader);
+    archive_read_support_format_tar(reader->archive);
+    archive_read_support_filter_zstd(reader->archive);
+    if (archive_read_open(reader->archive, reader, NULL, read_chunk, NULL) == ARCHIVE_OK)
+        return reader;
+    unreadable(reader);
+    return NULL;
+}
+
+/* Goes to the next regular file, and returns 1; or 0 if no more are to be listed. */
+static int next_file(struct reader *reader, struct arena *arena, struct file_view *file)
+{
+    struct archive_entry *entry;
+
+    while (reader->files < LIMIT_PAGE) {
+        int status = archive_read_next_header(reader->archive, &entry);
+
+        if (status == ARCHIVE_EOF)
+            break;
+        if (status < ARCHIVE_WARN || archive_entry_size(entry) > reader->room
+            || archive_file_count(reader->archive) > LIMIT_SNAPSHOT_FILES)
+            return unreadable(reader);
+        reader->room -= archive_entry_size(entry);
+        if (archive_entry_filetype(entry) != AE_IFREG)
+            continue;
+        const char *path = utf8_inert(arena, text_or(archive_entry_pathname(entry), ""));
+
+        *file = (struct file_view){ reader->files++,
+                                    text_copy(arena, utf8_cut(arena, path, LIMIT_LINE)),
+                                    archive_entry_size(entry) };
+        return 1;
+    }
+    return 0;
+}
+
+int store_archive_list(struct tx *tx, const char *key, struct file_views *files, struct error *err)
+{
+    struct reader *reader = open_reader(tx, key, err);
+    struct file_view file;
+    int more = -1;
+
+    *files = (struct file_views){ 0 };
+    while (reader && (more = next_file(reader, tx->arena, &file)) > 0)
+        LIST_ADD(tx->arena, *files, file);
+    return more;
+}
+
+int store_archive_file(struct tx *tx, const char *key, int64_t number, struct bytes *data,
+                       struct error *err)
+{
+    struct reader *reader = open_reader(tx, key, err);
+    struct file_view file = { .number = -1 };
+    int more = reader ? 1 : -1;
+
+    while (more > 0 && file.number != number)
+        more = next_file(reader, tx->arena, &file);
+    if (more <= 0)
+        return more < 0 ? -1 : fail(err, ERROR_NOT_FOUND, "this fetch has no file of that number");
+    if (file.size > LIMIT_SMALL_FILE)
+        return fail(err, ERROR_TOO_LARGE, "%s is larger than %s; `berth get` downloads it",
+                    file.path, format_bytes(tx->arena, LIMIT_SMALL_FILE));
+    char *contents = arena_alloc(tx->arena, file.size + 1);
+
+    *data = (struct bytes){ contents, file.size };
+    if (archive_read_data(reader->archive, contents, file.size) != file.size)
+        return unreadable(reader);
+    return 0;
+}

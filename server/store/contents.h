@@ -1,0 +1,15 @@
+/* The files inside a stored archive, for browsers, which cannot unpack one. */
+#ifndef SERVER_STORE_CONTENTS_H
+#define SERVER_STORE_CONTENTS_H
+
+#include "berth/web.h"
+#include "store/db.h"
+
+/* Its regular files, up to LIMIT_PAGE of them. */
+int store_archive_list(struct tx *tx, const char *key, struct file_views *files, struct error *err);
+
+/* One of those, if it is within LIMIT_SMALL_FILE. */
+int store_archive_file(struct tx *tx, const char *key, int64_t number, struct bytes *data,
+                       struct error *err);
+
+#endif
