@@ -1,0 +1,154 @@
+// Jobs and groups, as every page shows them.
+import { h } from './dom.js';
+import { amount, counted, duration, timeOrNow } from './format.js';
+import { ago, badge, meter } from './parts.js';
+
+/** @typedef {import('./types.js').Job} Job */
+/** @typedef {import('./types.js').State} State */
+/** @typedef {import('./types.js').Tasks} Tasks */
+
+/**
+ * In the order of a group's bar.
+ *  @type {Record<State, string>}
+ */
+const TONES = {
+  succeeded: 'good',
+  failed: 'bad',
+  timeout: 'bad',
+  lost: 'bad',
+  cancelled: 'quiet',
+  running: 'busy',
+  queued: 'warn',
+  waiting: 'warn',
+};
+
+export const STATES = /** @type {State[]} */ (Object.keys(TONES));
+export const UNFINISHED = ['waiting', 'queued', 'running'];
+export const FINISHED = STATES.filter(state => !UNFINISHED.includes(state));
+
+/** @type {Record<string, string>} */
+const CAUSES = {
+  gpu_oom: 'out of GPU memory',
+  host_oom: 'out of main memory',
+  time_limit: 'out of time',
+  cpu_limit: 'used more CPUs than it asked for',
+  node_failure: 'lost its node',
+  preempted: 'preempted',
+  unsupported_gpu: 'not built for that GPU',
+  disk_full: 'a disk or a quota is full',
+  no_network: 'could not reach the network',
+  missing_module: 'a module could not be loaded',
+  missing_env: 'a conda environment is missing',
+  missing_package: 'a Python package is missing',
+  shell_setup: 'its shell was not set up for conda or modules',
+  old_library: 'libstdc++ is too old for it',
+};
+
+/**
+ * A reason is a sentence, or the name of a diagnosis.
+ *  @param {string} reason
+ */
+export const reasonInWords = reason =>
+  CAUSES[reason] ?? (/^\w+$/.test(reason) ? reason.replaceAll('_', ' ') : reason);
+
+/** @param {string} state of a job or an attempt */
+export const toneOf = state => TONES[/** @type {State} */ (state)] ?? 'quiet';
+
+/** @param {{state: State, stale?: boolean}} job */
+export const stateBadge = ({ state, stale }) =>
+  stale
+    ? h(
+        'span',
+        { title: 'The last that was known: its agent is offline' },
+        badge('quiet', `${state}?`),
+      )
+    : badge(toneOf(state), state);
+
+/** @param {Tasks} tasks */
+export const taskShares = tasks =>
+  STATES.filter(state => tasks[state] > 0).map(state => ({
+    tone: TONES[state],
+    size: tasks[state],
+    label: state,
+  }));
+
+/**
+ * Whether the row stands for its whole group.
+ *  @param {Job} job
+ */
+export const isGroup = job => job.tasks.total > 0;
+
+/** @param {Job} job */
+export const runTime = job =>
+  job.started_at && duration(timeOrNow(job.ended_at) - Date.parse(job.started_at));
+
+/** @param {Job} job */
+export const gpusOf = job =>
+  job.gpus > 0 && (job.gpu_model ? `${job.gpus} × ${job.gpu_model}` : counted(job.gpus, 'GPU'));
+
+/** @param {Job} job */
+function nameCell(job) {
+  const note = isGroup(job)
+    ? counted(job.tasks.total, 'task')
+    : [job.task, job.state !== 'succeeded' && job.reason && reasonInWords(job.reason)]
+        .filter(Boolean)
+        .join(' · ');
+  return [
+    h(
+      'a.name',
+      { href: isGroup(job) ? `#/groups/${job.group}` : `#/jobs/${job.id}`, title: job.name },
+      h('span.id', {}, isGroup(job) ? job.group : job.id),
+      ' ',
+      job.name,
+    ),
+    note && h('small', { title: note }, note),
+  ];
+}
+
+/** @param {Tasks} tasks */
+const progressCell = tasks =>
+  h(
+    'div.progress',
+    {},
+    meter(taskShares(tasks), tasks.total),
+    h(
+      'small',
+      {},
+      `${amount(FINISHED.reduce((sum, state) => sum + tasks[state], 0))} of ` +
+        `${amount(tasks.total)} ended`,
+    ),
+  );
+
+/**
+ * A group's row is its first task's, so it leaves out what is that task's alone.
+ *  @param {(job: Job) => import('./dom.js').Child} cell
+ */
+const unlessGroup = cell => (/** @type {Job} */ job) => !isGroup(job) && cell(job);
+
+/** @type {Record<string, import('./parts.js').Column<Job>>} */
+export const COLUMNS = {
+  name: { title: 'Job', kind: 'wide', cell: nameCell },
+  state: {
+    title: 'State',
+    cell: job => (isGroup(job) ? progressCell(job.tasks) : stateBadge(job)),
+  },
+  user: { title: 'User', kind: 'minor', cell: job => job.user },
+  project: { title: 'Project', kind: 'minor extra', cell: job => job.project },
+  cluster: { title: 'Cluster', kind: 'minor', cell: unlessGroup(job => job.cluster) },
+  gpus: { title: 'GPUs', kind: 'minor extra', cell: unlessGroup(gpusOf) },
+  submitted: { title: 'Submitted', kind: 'minor number', cell: job => ago(job.submitted_at) },
+  ended: {
+    title: 'Ended',
+    kind: 'minor number',
+    cell: unlessGroup(job => job.ended_at && ago(job.ended_at)),
+  },
+  time: { title: 'Run time', kind: 'minor number', cell: unlessGroup(runTime) },
+  hours: {
+    title: 'GPU-hours',
+    kind: 'minor extra number',
+    cell: unlessGroup(job => job.gpu_hours > 0 && amount(job.gpu_hours)),
+  },
+};
+
+/** @param {Job} job */
+export const keyOf = job => (isGroup(job) ? job.group : job.id);

@@ -1,0 +1,185 @@
+// The frame around the pages: signing in, the address, and the connection.
+import { Refusal, connection, get, post } from './api.js';
+import { h, show } from './dom.js';
+import { MINUTE, moment, now } from './format.js';
+import { keepFresh } from './live.js';
+import { creditsPage } from './page-credits.js';
+import { jobPage } from './page-job.js';
+import { groupPage, jobsPage } from './page-jobs.js';
+import { overviewPage } from './page-overview.js';
+import { actionButton, empty, problem, prose, tell } from './parts.js';
+import { otherTheme, startTheme, switchTheme } from './theme.js';
+
+const RENEW_EVERY = 10 * MINUTE;
+const SECTIONS = { Overview: '#/', Jobs: '#/jobs', Credits: '#/credits' };
+const PAGES = [
+  { path: /^\/?$/, section: 'Overview', draw: overviewPage },
+  { path: /^\/jobs$/, section: 'Jobs', draw: jobsPage },
+  { path: /^\/jobs\/(\d+)$/, section: 'Jobs', draw: jobPage },
+  { path: /^\/groups\/(g?\d+)$/, section: 'Jobs', draw: groupPage },
+  { path: /^\/credits$/, section: 'Credits', draw: creditsPage },
+];
+
+const [skip, pages, account, outage, main] = ['skip', 'pages', 'account', 'outage', 'page'].map(
+  id => /** @type {HTMLElement} */ (document.getElementById(id)),
+);
+
+/** @type {?import('./types.js').Session} */
+let session = null;
+let visit = new AbortController(),
+  shownPath = '',
+  answeredAt = now();
+
+/** The address's path and query, which follow its '#'. */
+function address() {
+  const [path, ...query] = location.hash.slice(1).split('?');
+  return { path, query: new URLSearchParams(query.join('?')) };
+}
+
+/**
+ * Ends what the last page was doing.
+ *  @param {string} title
+ */
+function leavePage(title) {
+  visit.abort();
+  visit = new AbortController();
+  document.querySelector('dialog')?.close();
+  document.title = `${title} · Berth`;
+  show(
+    pages,
+    session &&
+      Object.entries(SECTIONS).map(([label, href]) =>
+        h('a', { href, 'aria-current': label === title && 'page' }, label),
+      ),
+  );
+  drawAccount();
+}
+
+function drawAccount() {
+  show(
+    account,
+    session && h('span.user', {}, session.user, session.read_only && ' (read-only)'),
+    h('button.theme', {
+      onclick: switchTheme,
+      'data-key': 'theme',
+      title: `Use the ${otherTheme()} theme`,
+      'aria-label': `Use the ${otherTheme()} theme`,
+    }),
+    session && actionButton('Sign out', () => post('session/end').then(() => drawSignIn())),
+  );
+}
+
+/** @param {unknown} [error] */
+function drawSignIn(error) {
+  session = null;
+  leavePage('Sign in');
+  main.replaceChildren(
+    h(
+      'section.card.sign-in',
+      {},
+      h('h1', {}, 'Sign in to Berth'),
+      error ? problem(error) : null,
+      h('p', {}, 'Run this where you use Berth. It opens the dashboard, signed in as you.'),
+      h('pre.source', {}, 'berth web'),
+      h(
+        'p.note',
+        {},
+        prose(
+          'For a phone or another computer, `berth web --print` gives a link. ' +
+            'Add `--read-only` for a wall screen.',
+        ),
+      ),
+    ),
+  );
+}
+
+function drawPage() {
+  if (!session) return;
+  const { path, query } = address(),
+    page = PAGES.find(each => each.path.test(path));
+  const stays = path === shownPath && !main.querySelector('form'); // a list starts at its top
+
+  leavePage(page?.section ?? 'Not found');
+  shownPath = path;
+  main.style.minHeight = stays ? `${main.offsetHeight}px` : '';
+  main.replaceChildren(
+    ...(page
+      ? page.draw({ id: page.path.exec(path)?.[1] ?? '', query, session, signal: visit.signal })
+      : [empty('There is no such page', 'Choose one at the top.')]),
+  );
+  main.focus({ preventScroll: true });
+  if (!stays) scrollTo(0, 0);
+}
+
+/** @param {unknown} error */
+function refusalOnly(error) {
+  if (error instanceof Refusal) return error;
+  throw error;
+}
+
+const linkCode = () => /^#\/sign-in\/(.*)/.exec(location.hash)?.[1];
+
+/**
+ * Returns the server's refusal, if there is one.
+ *  @param {string} code
+ */
+async function redeem(code) {
+  const refusal = await post('session', { code }).then(() => null, refusalOnly);
+  history.replaceState(null, '', SECTIONS.Overview);
+  return refusal;
+}
+
+/** Asking for the session also renews it. */
+async function checkSession() {
+  const known = session,
+    code = linkCode();
+  const badLink = code === undefined ? null : await redeem(code);
+  const answer = await get('session').catch(refusalOnly);
+
+  if (answer instanceof Refusal) {
+    if (badLink || !main.querySelector('.sign-in')) drawSignIn(badLink);
+    return RENEW_EVERY;
+  }
+  session = answer;
+  if (known && known.version !== answer.version) location.reload();
+  else if (code !== undefined || known?.user !== answer.user) drawPage();
+  if (badLink) tell(badLink);
+  return RENEW_EVERY;
+}
+
+/**
+ * "/" goes to the search.
+ *  @param {KeyboardEvent} event
+ */
+function onKey(event) {
+  const typing = event.target instanceof Element && event.target.closest('input, select, dialog');
+  if (event.key !== '/' || event.ctrlKey || event.metaKey || typing || !session) return;
+  event.preventDefault();
+  if (!main.querySelector('form')) {
+    history.pushState(null, '', SECTIONS.Jobs);
+    drawPage();
+  }
+  main.querySelector('input')?.focus();
+}
+
+startTheme();
+const recheck = keepFresh(main, new AbortController().signal, checkSession);
+
+skip.onclick = () => main.focus();
+addEventListener('keydown', onKey);
+addEventListener('themechange', drawAccount);
+addEventListener('focus', () => main.querySelector('.sign-in') && recheck());
+addEventListener('hashchange', () => (linkCode() === undefined ? drawPage() : recheck()));
+connection.addEventListener('signed-out', () => {
+  show(outage);
+  if (session && linkCode() === undefined) drawSignIn(new Error('this session has ended'));
+});
+connection.addEventListener('answer', () => {
+  const wasOut = outage.hasChildNodes();
+  answeredAt = now();
+  show(outage);
+  if (wasOut && session) recheck(); // it may have been upgraded
+});
+connection.addEventListener('outage', () =>
+  show(outage, `The server has not answered since ${moment(answeredAt)}. Still trying.`),
+);

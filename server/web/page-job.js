@@ -1,0 +1,215 @@
+// One job.
+import { get, withQuery } from './api.js';
+import { h, show } from './dom.js';
+import { SECOND, amount, moment, quoted, resources } from './format.js';
+import { actions } from './job-actions.js';
+import { filesCard } from './job-files.js';
+import { gpuCard } from './job-gpus.js';
+import { logCard } from './job-log.js';
+import { gpusOf, reasonInWords, runTime, stateBadge, toneOf } from './job-parts.js';
+import { timeline } from './job-timeline.js';
+import { NEVER, keepFresh } from './live.js';
+import { badge, card, empty, facts, loading, prose, sentence } from './parts.js';
+
+/** @typedef {import('./types.js').FullJob} FullJob */
+
+/** @type {Record<string, [string, string]>} */
+const STANDINGS = {
+  now: ['good', 'free now'],
+  queue: ['quiet', 'busy'],
+  wait: ['warn', 'waits'],
+  never: ['quiet', 'cannot run'],
+};
+
+/** @param {import('./types.js').Why} why */
+const whyCard = why =>
+  card(
+    'Why it waits',
+    null,
+    h('p', {}, sentence(why.summary)),
+    h(
+      'ul.rows',
+      {},
+      why.clusters.map(each =>
+        h(
+          'li.standing',
+          {},
+          h('span', {}, h('strong', {}, each.cluster), ' ', each.offer),
+          each.queued
+            ? badge('warn', 'in its queue')
+            : badge(...(STANDINGS[each.standing] ?? ['quiet', each.standing])),
+          h(
+            'small',
+            {},
+            prose(each.reason ?? ''),
+            each.scheduler_reason && ` The scheduler says: ${each.scheduler_reason}`,
+          ),
+        ),
+      ),
+    ),
+    why.advice.map(advice => h('p.notice', { 'data-tone': 'busy' }, sentence(advice))),
+  );
+
+/** @param {FullJob} job */
+const verdict = job =>
+  job.ended_at &&
+  job.reason &&
+  job.state !== 'succeeded' &&
+  h(
+    'div.notice',
+    { 'data-tone': toneOf(job.state), 'data-key': 'verdict' },
+    h('strong', {}, sentence(reasonInWords(job.reason))),
+    job.detail && h('pre', {}, job.detail),
+    job.advice && h('p', {}, prose(job.advice)),
+  );
+
+/** @param {string} key  @param {?string} value */
+const filterLink = (key, value) =>
+  value && h('a', { href: withQuery('#/jobs', { [key]: value }) }, value);
+
+/** @param {FullJob} job */
+const details = job =>
+  card(
+    'Details',
+    null,
+    facts([
+      ['User', filterLink('user', job.user)],
+      ['Project', filterLink('project', job.project)],
+      ['Tags', job.tags.join(', ')],
+      ['Group', job.group && h('a', { href: `#/groups/${job.group}` }, job.group)],
+      ['Task', job.task],
+      ['Asked for', resources(job.resources)],
+      ['Cluster', filterLink('cluster', job.cluster)],
+      ['Id there', job.scheduler_id],
+      ['GPUs', job.gpu_model && gpusOf(job)],
+      ['Submitted', moment(job.submitted_at)],
+      ['Started', job.started_at && moment(job.started_at)],
+      ['Ended', job.ended_at && moment(job.ended_at)],
+      ['Run time', runTime(job)],
+      ['Exit code', job.exit_code?.toString()],
+      ['GPU-hours', job.gpu_hours > 0 && amount(job.gpu_hours)],
+      ['Cost', job.cost ? `${amount(job.cost)} ${job.cost_unit}` : null],
+      ['Folder', job.attempts.filter(attempt => attempt.runs.length > 0).at(-1)?.folder],
+    ]),
+  );
+
+/** @param {string} base64 */
+const decoded = base64 =>
+  new TextDecoder().decode(Uint8Array.from(atob(base64), byte => byte.charCodeAt(0)));
+
+/** @param {number} id  @param {AbortSignal} signal */
+function scriptCard(id, signal) {
+  const body = loading();
+  keepFresh(body, signal, async pass => {
+    /** @type {import('./types.js').Spec} */
+    const spec = await get(`jobs/${id}/spec`, {}, pass);
+    const words = [spec.variables ?? [], spec.script_path ?? [], spec.argv ?? []].flat();
+    show(
+      body,
+      h('pre.source', { tabindex: 0 }, words.map(quoted).join(' ')),
+      spec.script && h('pre.source', { tabindex: 0 }, decoded(spec.script)),
+    );
+    return NEVER;
+  });
+  return card('Script', null, body);
+}
+
+/** Holds a card that keeps itself fresh. It is made anew when its key changes; null is for none. */
+class Slot {
+  element = h('div.slot');
+  /** @type {unknown} */
+  #key = null;
+  #tenant = new AbortController();
+
+  /** @param {AbortSignal} signal */
+  constructor(signal) {
+    signal.addEventListener('abort', () => this.#tenant.abort());
+  }
+
+  /** @param {unknown} key  @param {(signal: AbortSignal) => Node} make */
+  fill(key, make) {
+    if (key === this.#key) return;
+    this.#key = key;
+    this.#tenant.abort();
+    this.#tenant = new AbortController();
+    this.element.replaceChildren(...(key === null ? [] : [make(this.#tenant.signal)]));
+  }
+}
+
+/**
+ * Why there is no script, log or files, if so.
+ *  @param {FullJob} job  @param {import('./types.js').Session} session
+ */
+function withheld(job, session) {
+  if (job.origin !== 'berth')
+    return empty(
+      'Not sent through Berth',
+      'The cluster’s accounting told of it, so Berth has no script, log or files.',
+    );
+  if (job.private && job.user !== session.user)
+    return empty('A private job', `Only ${job.user} can see its script, log and files.`);
+  return null;
+}
+
+/** @param {import('./types.js').Visit} visit */
+export function jobPage({ id, session, signal }) {
+  const head = loading(),
+    story = h('div.slot'),
+    side = h('div.slot'),
+    gpus = gpuCard(signal);
+  const log = new Slot(signal),
+    files = new Slot(signal),
+    script = new Slot(signal);
+
+  const refresh = keepFresh(head, signal, async pass => {
+    /** @type {FullJob} */
+    const job = await get(`jobs/${id}`, {}, pass);
+    const waits = job.state === 'waiting' || job.state === 'queued';
+    const why = waits && (await get(`jobs/${id}/why`, {}, pass));
+    const closed = withheld(job, session);
+    const ran = closed ? 0 : job.attempts.filter(attempt => attempt.runs.length > 0).length;
+
+    document.title = `${job.id} ${job.name} · ${job.state} · Berth`;
+    show(
+      head,
+      h(
+        'div.heading',
+        {},
+        h('h1', {}, h('span.id', {}, job.id), ' ', job.name),
+        stateBadge(job),
+        !closed && actions('job', job, session, () => refresh()),
+      ),
+    );
+    show(
+      story,
+      job.stale &&
+        h(
+          'p.notice',
+          { 'data-tone': 'warn' },
+          `The agent on ${job.cluster} is offline, so this is the last that was known.`,
+        ),
+      verdict(job),
+      why && whyCard(why),
+      job.attempts.length > 0 && timeline(job),
+      closed && h('section.card', {}, closed),
+    );
+    show(side, details(job));
+    gpus.update(job.gpu_use);
+    log.fill(ran || null, own => logCard(job.id, own)); // a retry starts a new log
+    files.fill(ran && job.ended_at && !session.read_only ? ran : null, own =>
+      filesCard(job.id, own),
+    );
+    script.fill(closed ? null : job.id, own => scriptCard(job.id, own));
+    return (job.ended_at ? 60 : 2) * SECOND;
+  });
+
+  return [
+    head,
+    h(
+      'div.columns',
+      {},
+      h('div.stack', {}, story, log.element, gpus.element, script.element),
+      h('div.stack', {}, side, files.element),
+    ),
+  ];
+}

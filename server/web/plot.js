@@ -1,0 +1,104 @@
+// Line plots, by Chart.js, in the colours of the theme.
+import { h, show } from './dom.js';
+import { empty } from './parts.js';
+
+/**
+ * @typedef {{label: string, tone: string, points: {x: number, y: ?number}[], dashed?: boolean,
+ *     filled?: boolean, say: (y: number) => string}} Series
+ * @typedef {{min?: number, max?: number, steps?: number[], say: (value: number) => string}} Axis
+ * @typedef {{description: string, x: Axis, y: Axis, series: Series[]}} Picture
+ */
+
+const LIBRARY = './chart.min.js'; // the system's, which the build puts beside this file
+
+/** @param {string} name */
+const themed = name =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+/** @param {Axis} axis  @param {number} most ticks */
+function scale({ min, max, steps, say }, most) {
+  const stepSize = steps?.find(step => ((max ?? 0) - (min ?? 0)) / step <= most);
+  return {
+    type: 'linear',
+    min,
+    max,
+    beginAtZero: min === undefined,
+    grid: { color: themed('line'), drawBorder: false, drawTicks: false },
+    ticks: {
+      callback: say,
+      color: themed('muted'),
+      font: { family: themed('font') },
+      padding: 8,
+      maxRotation: 0,
+      maxTicksLimit: most + 2,
+      includeBounds: false,
+      stepSize,
+    },
+  };
+}
+
+/** @param {Picture} picture  @param {number} width */
+const configuration = ({ x, y, series }, width) => ({
+  data: {
+    datasets: series.map(each => ({
+      label: each.label,
+      data: each.points,
+      fill: each.filled ?? false,
+      borderColor: themed(each.tone),
+      backgroundColor: `${themed(each.tone)}22`,
+      borderWidth: 2,
+      borderDash: each.dashed ? [6, 5] : [],
+      pointRadius: each.points.length === 1 ? 3 : 0,
+    })),
+  },
+  options: {
+    animation: false,
+    maintainAspectRatio: false,
+    interaction: { mode: 'nearest', axis: 'x', intersect: false },
+    scales: { x: scale(x, Math.max(3, Math.floor(width / 110))), y: scale(y, 5) },
+    plugins: {
+      legend: { display: false },
+      tooltip: {
+        callbacks: {
+          title: (/** @type {any[]} */ items) => x.say(items[0].parsed.x),
+          label: (/** @type {any} */ item) =>
+            `${item.dataset.label}: ${series[item.datasetIndex].say(item.parsed.y)}`,
+        },
+      },
+    },
+  },
+});
+
+export class Plot {
+  #canvas = h('canvas', { role: 'img' });
+  element = h('div.plot', {}, this.#canvas);
+
+  /** @type {any} */
+  #chart = null;
+  /** @type {?Picture} */
+  #picture = null;
+  #signal;
+
+  /** @param {AbortSignal} signal */
+  constructor(signal) {
+    this.#signal = signal;
+    addEventListener('themechange', () => this.#picture && this.draw(this.#picture), { signal });
+    signal.addEventListener('abort', () => this.#chart?.destroy());
+  }
+
+  /** @param {Picture} picture */
+  async draw(picture) {
+    this.#picture = picture;
+    await import(LIBRARY).catch(() => null);
+    const { Chart } = /** @type {any} */ (window);
+    if (this.#signal.aborted) return;
+    if (!Chart) {
+      show(this.element, empty('No plot', 'The server did not send Chart.js, which draws it.'));
+      return;
+    }
+    this.#canvas.ariaLabel = picture.description;
+    this.#chart ??= new Chart(this.#canvas, { type: 'line' });
+    Object.assign(this.#chart, configuration(picture, this.element.clientWidth));
+    this.#chart.update();
+  }
+}

@@ -1,0 +1,60 @@
+// What the API answers, as far as the pages read it. docs/openapi.yaml has the rest.
+
+/**
+ * @typedef {{user: string, admin: boolean, read_only: boolean, version: string}} Session
+ * @typedef {{name: string}} User
+ *
+ * @typedef {{model: string, memory_gb: number, free: number, total: number, queued: number}} Gpus
+ * @typedef {{name: string, scheduler: ?string, online: boolean, gpus_free: number,
+ *     gpus_total: number, surveyed_at: ?string, gpus: Gpus[]}} Cluster
+ * @typedef {{id: number, cluster: string, owner: string, host: ?string, seen_at: ?string,
+ *     state: 'invited' | 'online' | 'offline' | 'revoked'}} Agent
+ *
+ * @typedef {'waiting' | 'queued' | 'running' | 'succeeded' | 'failed' | 'timeout' | 'cancelled'
+ *     | 'lost'} State
+ * @typedef {Record<State | 'total', number>} Tasks
+ * @typedef {{nodes?: number, cpus?: number, gpus?: number, mem_mib?: number, time_s?: number,
+ *     gpu_models?: string[], gpu_mem_gb?: number}} Resources
+ * @typedef {{id: number, group: ?string, task: ?string, tasks: Tasks, name: string, user: string,
+ *     project: ?string, tags: string[], state: State, cluster: ?string, scheduler_id: ?string,
+ *     gpus: number, gpu_model: ?string, exit_code: ?number, reason: ?string, detail: ?string,
+ *     advice: ?string, submitted_at: string, started_at: ?string, ended_at: ?string,
+ *     gpu_hours: number, cost: ?number, cost_unit: ?string, origin: string, stale: boolean,
+ *     private: boolean, resources: Resources}} Job
+ * @typedef {{node: ?string, started_at: string, ended_at: ?string}} Run
+ * @typedef {{cluster: string, offer: string, state: string, scheduler_id: ?string, reason: ?string,
+ *     folder: ?string, created_at: string, ended_at: ?string, runs: Run[],
+ *     rival: boolean}} Attempt
+ * @typedef {{utilisation: ?number, peak_memory_mib: ?number, memory_mib: ?number, idle: boolean,
+ *     note: ?string,
+ *     samples: {at_s: number, utilisation: ?number, memory_mib: ?number}[]}} GpuUse
+ * @typedef {Job & {attempts: Attempt[], gpu_use: ?GpuUse}} FullJob
+ * @typedef {{id: string, name: string, user: string, state: State, reason: ?string,
+ *     tasks: Tasks, clusters: string[], gpu_hours: number}} Group
+ * @typedef {{summary: string, advice: string[], clusters: {cluster: string, offer: ?string,
+ *     standing: string, queued: boolean, reason: ?string, scheduler_reason: ?string}[]}} Why
+ * @typedef {{script?: string, script_path?: string, argv?: string[], variables?: string[],
+ *     secrets?: string[], policy?: {after?: string[]}}} Spec
+ * @typedef {{ids: number[], group: ?string}} Receipt
+ *
+ * @typedef {{id: number, cluster: string, done: boolean, stale: boolean,
+ *     result: {files: number, left_out: string[], problem: ?string}}} Fetch
+ * @typedef {{number: number, path: string, size: number}} ReturnedFile
+ *
+ * @typedef {{cluster: string, account: ?string, unit: string, granted: number, spent: number,
+ *     held: number, available: number, site_balance: ?number, difference: ?number,
+ *     starts: ?string, expires: ?string, burn_per_day: ?number, runs_out: ?string,
+ *     expires_unused: ?number, warnings: string[]}} Balance
+ * @typedef {{day: string, granted: number, spent: number}} Day
+ * @typedef {{key: ?string, gpu_hours: number, idle_gpu_hours: number,
+ *     costs: {unit: string, amount: number}[]}} Usage
+ * @typedef {{id: number, at: string, cluster: string, account: ?string, kind: string,
+ *     amount: number, unit: string, job: ?number, user: string, note: ?string}} Entry
+ */
+
+/**
+ * What a page is given. Its signal aborts when the page is left.
+ * @typedef {{id: string, query: URLSearchParams, session: Session, signal: AbortSignal}} Visit
+ */
+
+export {};
