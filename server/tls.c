@@ -122,6 +122,15 @@ static int make_authority(struct arena *arena, const char *path, struct error *e
                         err);
 }
 
+static bool read_pair(struct arena *arena, struct bytes pem, struct pair *pair)
+{
+    BIO *bio = bio_of(arena, BIO_new_mem_buf(pem.data, (int)pem.size));
+
+    pair->key = PEM_read_bio_PrivateKey(bio, NULL, NULL, NULL);
+    pair->certificate = PEM_read_bio_X509(bio, NULL, NULL, NULL);
+    return pair->key && pair->certificate;
+}
+
 static int load_authority(struct arena *arena, const char *path, struct pair *pair,
                           struct certificate *certificate, struct error *err)
 {
@@ -130,11 +139,7 @@ static int load_authority(struct arena *arena, const char *path, struct pair *pa
     if ((!file_exists(path) && make_authority(arena, path, err) < 0)
         || file_read(arena, path, MIB, &pem, err) < 0)
         return -1;
-    BIO *bio = bio_of(arena, BIO_new_mem_buf(pem.data, (int)pem.size));
-
-    pair->key = PEM_read_bio_PrivateKey(bio, NULL, NULL, NULL);
-    pair->certificate = PEM_read_bio_X509(bio, NULL, NULL, NULL);
-    if (!pair->key || !pair->certificate || certificate_read(arena, pem, certificate, err) < 0)
+    if (!read_pair(arena, pem, pair) || certificate_read(arena, pem, certificate, err) < 0)
         return fail(err, ERROR_INVALID,
                     "%s is damaged; restore it, or remove it and invite the whole lab again", path);
     return 0;
@@ -154,6 +159,33 @@ static const char *alternative_names(struct arena *arena, struct texts hosts)
     return texts_join(arena, names, ",");
 }
 
+static const ASN1_STRING *names_in(const X509 *certificate)
+{
+    int index = X509_get_ext_by_NID(certificate, NID_subject_alt_name, -1);
+
+    return X509_EXTENSION_get_data(X509_get_ext(certificate, index));
+}
+
+/* A browser that was told to accept one certificate refuses the next. So the one in PATH is kept
+ * in place of FRESH, while it has the same authority and names, and most of its time. */
+static int keep_certificate(struct arena *arena, const char *path, const struct pair *authority,
+                            struct pair **fresh, struct error *err)
+{
+    struct pair *kept = pair_new(arena);
+    time_t later = time(NULL) + (time_t)SERVER_DAYS / 2 * 24 * 3600;
+    struct bytes pem;
+
+    if (file_read(arena, path, MIB, &pem, err) < 0 || !read_pair(arena, pem, kept)
+        || X509_verify(kept->certificate, authority->key) != 1
+        || X509_cmp_time(X509_get0_notAfter(kept->certificate), &later) <= 0
+        || !names_in(kept->certificate)
+        || ASN1_STRING_cmp(names_in(kept->certificate), names_in((*fresh)->certificate)) != 0)
+        return file_replace(
+            arena, path, bytes_of(to_pem(arena, (*fresh)->key, (*fresh)->certificate)), 0600, err);
+    *fresh = kept;
+    return 0;
+}
+
 int tls_from_authority(struct arena *arena, const char *dir, struct texts hosts,
                        struct identity *identity, struct error *err)
 {
@@ -170,7 +202,9 @@ int tls_from_authority(struct arena *arena, const char *dir, struct texts hosts,
     if (load_authority(arena, path_join(arena, dir, "authority.key"), authority,
                        &identity->authority, err)
             < 0
-        || issue(arena, server, authority, "berth-server", SERVER_DAYS, extensions, err) < 0)
+        || issue(arena, server, authority, "berth-server", SERVER_DAYS, extensions, err) < 0
+        || keep_certificate(arena, path_join(arena, dir, "server.key"), authority, &server, err)
+               < 0)
         return -1;
     identity->chain = to_pem(arena, NULL, server->certificate);
     identity->key = to_pem(arena, server->key, NULL);

@@ -10,8 +10,8 @@ struct identity {
     struct certificate authority; /* what invites pin; empty if clients use the system's */
 };
 
-/* Uses the lab's own authority in DIR, which the first call makes. The server's key is new at
- * every start, and so are the HOSTS that it is valid for: clients pin only the authority. */
+/* Uses the lab's own authority in DIR, which the first call makes. The server's key changes
+ * with the HOSTS that it is valid for, and with age: clients pin only the authority. */
 int tls_from_authority(struct arena *arena, const char *dir, struct texts hosts,
                        struct identity *identity, struct error *err);
 
