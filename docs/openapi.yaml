@@ -8,6 +8,7 @@ info:
     you do not know. docs/limits.md has the limits.
 security:
   - token: []
+  - session: []
 
 paths:
   /healthz:
@@ -41,6 +42,67 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Welcome'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /:
+    get:
+      summary: The dashboard
+      x-role: anyone
+      security: []
+      responses:
+        '200':
+          description: OK
+          content: {text/html: {}}
+        default: {$ref: '#/components/responses/Error'}
+  /web/{file}:
+    get:
+      summary: One of the dashboard's files
+      x-role: anyone
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content: {text/javascript: {}, text/css: {}, image/svg+xml: {}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/session/links:
+    post:
+      summary: Make the code of a one-time link, which is /#/sign-in/CODE
+      x-role: member
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewLink'}}}
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/Link'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/session:
+    post:
+      summary: Trade a link's code for a session's cookie, once; only from the dashboard's pages
+      x-role: anyone
+      security: []
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Link'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}
+        default: {$ref: '#/components/responses/Error'}
+    get:
+      summary: Who is asking; this also renews a session
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/session/end:
+    post:
+      summary: End this browser's session, or with a token all of the member's
+      x-role: member
+      responses:
+        '204':
+          description: No content
         default: {$ref: '#/components/responses/Error'}
   /v1/users:
     get:
@@ -220,6 +282,17 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/log/extent:
+    get:
+      summary: The size of the log so far, for reading only its end
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/cancel:
     post:
       summary: Cancel your job, or as an admin any; one that has ended stays as it is
@@ -257,6 +330,29 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Fetch'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/fetches/{id}/files:
+    get:
+      summary: The first 1,000 files of its archive, if that has at most 128 MiB
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/File'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/fetches/{id}/file:
+    get:
+      summary: One of those files, if it has at most 10 MiB
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - {name: number, in: query, schema: {type: integer}}
+      responses:
+        '200':
+          description: OK
+          content: {application/octet-stream: {}}
         default: {$ref: '#/components/responses/Error'}
   /v1/fetches/{id}/archive:
     get:
@@ -440,6 +536,11 @@ paths:
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
+    session:
+      description: A browser's. It reads what a member can, and changes only jobs and groups.
+      type: apiKey
+      in: cookie
+      name: __Host-berth-PORT
   responses:
     Error:
       description: The message says what happened and what to do. After 503, try again.
@@ -577,6 +678,27 @@ components:
         cluster: {type: [string, 'null']}
         admin: {type: boolean}
         shared: {type: boolean}
+    NewLink:
+      type: object
+      properties:
+        read_only: {type: boolean}
+    Link:
+      type: object
+      properties:
+        code: {type: string}
+    Session:
+      type: object
+      properties:
+        user: {type: string}
+        admin: {type: boolean}
+        read_only: {type: boolean}
+        version: {type: string, description: The server's}
+    File:
+      type: object
+      properties:
+        number: {type: integer}
+        path: {type: string}
+        size: {type: integer}
     Invitation:
       type: object
       properties:

@@ -7,6 +7,15 @@
 /* entry.c */
 handler_fn api_health, api_authority, api_redeem;
 
+/* web.c */
+handler_fn api_web_file;
+
+/* sessions.c */
+handler_fn api_link_add, api_session_start, api_session_show, api_session_end;
+
+/* contents.c */
+handler_fn api_file_list, api_file_read;
+
 /* users.c */
 handler_fn api_user_list, api_user_add, api_user_invite, api_user_disable;
 
@@ -23,7 +32,7 @@ handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_put, api_fet
 handler_fn api_job_try, api_job_submit, api_job_cancel;
 
 /* history.c */
-handler_fn api_job_list, api_job_show, api_job_spec, api_job_log;
+handler_fn api_job_list, api_job_show, api_job_spec, api_job_log, api_job_log_extent;
 
 /* credits.c */
 handler_fn api_balance_list, api_grant, api_rate_list, api_rate_set, api_ledger;
@@ -36,6 +45,9 @@ handler_fn api_errand_spec, api_errand_secrets, api_errand_files, api_errand_log
 
 /* The cluster that the query names, or NULL. */
 int read_cluster(struct request *req, const char **cluster, struct error *err);
+
+/* The fetch that the path names. */
+int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err);
 
 /* Stores the body as the part of an archive that the query says, and replies with its extent. */
 int receive_archive(struct request *req, const char *digest, struct error *err);

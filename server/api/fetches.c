@@ -67,13 +67,19 @@ int api_fetch_show(struct request *req, struct error *err)
                : reply_record(req, 200, &fetch_view_schema, &fetch);
 }
 
+int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err)
+{
+    int64_t id;
+
+    return request_id(req, &id, err) < 0 ? -1 : store_fetch_view(req->tx, id, fetch, err);
+}
+
 /* GET /v1/fetches/{id}/archive */
 int api_fetch_read(struct request *req, struct error *err)
 {
     struct fetch_view fetch;
-    int64_t id;
 
-    if (request_id(req, &id, err) < 0 || store_fetch_view(req->tx, id, &fetch, err) < 0)
+    if (read_fetch(req, &fetch, err) < 0)
         return -1;
     if (!fetch.result.digest)
         return fail(err, ERROR_CONFLICT, "this fetch has no files");

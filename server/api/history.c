@@ -107,3 +107,17 @@ int api_job_log(struct request *req, struct error *err)
         return 0;
     return reply_bytes(req, "application/octet-stream", part);
 }
+
+/* GET /v1/jobs/{id}/log/extent */
+int api_job_log_extent(struct request *req, struct error *err)
+{
+    struct extent extent = { 0 };
+    struct job_log log;
+    int64_t id;
+
+    if (watch_job(req, &id, &log, err) < 0
+        || (log.token
+            && store_blob_size(req->tx, blob_of_log(req->arena, log.token), &extent.size, err) < 0))
+        return -1;
+    return reply_record(req, 200, &extent_schema, &extent);
+}

@@ -11,6 +11,13 @@ const struct route routes[] = {
     { "GET",  "/v1/authority",                       ROLE_ANYONE, 0,           api_authority },
     { "POST", "/v1/invites/redeem",                  ROLE_ANYONE, SMALL,       api_redeem },
 
+    { "GET",  "/",                                   ROLE_ANYONE, 0,           api_web_file },
+    { "GET",  "/web/{file}",                         ROLE_ANYONE, 0,           api_web_file },
+    { "POST", "/v1/session/links",                   ROLE_MEMBER, SMALL,       api_link_add },
+    { "POST", "/v1/session",                         ROLE_ANYONE, SMALL,       api_session_start },
+    { "GET",  "/v1/session",                         ROLE_MEMBER, 0,           api_session_show },
+    { "POST", "/v1/session/end",                     ROLE_MEMBER, SMALL,       api_session_end },
+
     { "GET",  "/v1/users",                           ROLE_MEMBER, 0,           api_user_list },
     { "POST", "/v1/users",                           ROLE_ADMIN,  SMALL,       api_user_add },
     { "POST", "/v1/users/{name}/invite",             ROLE_MEMBER, SMALL,       api_user_invite },
@@ -28,11 +35,14 @@ const struct route routes[] = {
     { "GET",  "/v1/jobs/{id}",                       ROLE_MEMBER, 0,           api_job_show },
     { "GET",  "/v1/jobs/{id}/spec",                  ROLE_MEMBER, 0,           api_job_spec },
     { "GET",  "/v1/jobs/{id}/log",                   ROLE_MEMBER, 0,           api_job_log },
+    { "GET",  "/v1/jobs/{id}/log/extent",            ROLE_MEMBER, 0,           api_job_log_extent },
     { "POST", "/v1/jobs/{id}/cancel",                ROLE_MEMBER, SMALL,       api_job_cancel },
 
     { "POST", "/v1/jobs/{id}/fetches",               ROLE_MEMBER, LIMIT_CHUNK, api_fetch_add },
     { "GET",  "/v1/fetches/{id}",                    ROLE_MEMBER, 0,           api_fetch_show },
     { "GET",  "/v1/fetches/{id}/archive",            ROLE_MEMBER, 0,           api_fetch_read },
+    { "GET",  "/v1/fetches/{id}/files",              ROLE_MEMBER, 0,           api_file_list },
+    { "GET",  "/v1/fetches/{id}/file",               ROLE_MEMBER, 0,           api_file_read },
 
     { "GET",  "/v1/credits",                         ROLE_MEMBER, 0,           api_balance_list },
     { "POST", "/v1/credits/grants",                  ROLE_ADMIN,  SMALL,       api_grant, true },

@@ -48,6 +48,12 @@ int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes
     return db_bytes(tx, query, data, err);
 }
 
+int store_blob_size(struct tx *tx, const char *key, int64_t *size, struct error *err)
+{
+    return db_int(tx, QUERY("SELECT coalesce(max(size), 0) FROM blobs WHERE key = $1", TEXT(key)),
+                  size, err);
+}
+
 /* Reads through an arena of its own, so that a large blob takes little memory. */
 static int digest_blob(struct tx *tx, const char *key, struct digest *digest, struct error *err)
 {

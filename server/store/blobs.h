@@ -21,6 +21,9 @@ int store_blob_append(struct tx *tx, const char *key, int64_t offset, struct byt
 int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes *data,
                     struct error *err);
 
+/* 0 for one that does not exist. */
+int store_blob_size(struct tx *tx, const char *key, int64_t *size, struct error *err);
+
 /* Seals a blob that has this digest, and returns 1. Deletes one that has not, and returns 0. */
 int store_blob_seal(struct tx *tx, const char *key, const char *digest, struct error *err);
 

@@ -12,7 +12,7 @@ def test_every_route_turns_away_those_it_is_not_for(lab, ada):
     tokens = {"ADMIN": lab.admin.token, "MEMBER": ada.token, "AGENT": identity["server"]["token"]}
     allowed = {"MEMBER": ["MEMBER", "ADMIN"], "ADMIN": ["ADMIN"], "AGENT": ["AGENT"]}
     guarded = [route for route in ROUTES if route[2] != "ANYONE"]
-    assert len(ROUTES) - len(guarded) == 3 and guarded
+    assert len(ROUTES) - len(guarded) == 6 and guarded
     for method, pattern, role in guarded:
         path = re.sub("{.*}", "99", pattern)
         for token in None, "berth_" + "0" * 64:

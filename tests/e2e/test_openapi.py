@@ -28,7 +28,8 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     calls += [(method, path, None) for method, path, role in ROUTES
               if method == "GET" and role != "AGENT"]
     for method, path, body in calls:
-        status, answer = lab.server.request(method, path.replace("{id}", "1"), body, ada.token)
+        filled = path.replace("{id}", "1").replace("{file}", "main.js")
+        status, answer = lab.server.request(method, filled, body, ada.token)
         responses = DOCUMENT["paths"][path][method.lower()]["responses"]
         content = responses[str(status)]["content"]
         assert answer and ("application/json" in content) != isinstance(answer, bytes), path
