@@ -19,7 +19,7 @@ function fileButton(fetch, file) {
   return button;
 }
 
-/** @param {number} id  @param {Fetch} fetch  @param {ReturnedFile[]} files */
+/** @param {string} id  @param {Fetch} fetch  @param {ReturnedFile[]} files */
 function drawFiles(id, fetch, files) {
   const { left_out: leftOut, files: count } = fetch.result;
   return [
@@ -49,7 +49,7 @@ function drawFiles(id, fetch, files) {
   ];
 }
 
-/** @param {number} id of a job that has run and ended  @param {AbortSignal} signal */
+/** @param {string} id of a job that has run and ended  @param {AbortSignal} signal */
 export function filesCard(id, signal) {
   const body = loading();
   /** @type {?Fetch} */

@@ -53,7 +53,7 @@ class Screen {
   }
 }
 
-/** @param {number} id */
+/** @param {string} id */
 async function downloadLog(id) {
   const parts = [];
   for (let offset = 0, part; (part = await getBytes(`jobs/${id}/log`, { offset }))?.length;) {
@@ -67,7 +67,7 @@ async function downloadLog(id) {
 const fromLineStart = part =>
   part.subarray(part.findIndex(byte => byte === LINE_FEED || byte === CARRIAGE_RETURN) + 1);
 
-/** @param {number} id  @param {AbortSignal} signal */
+/** @param {string} id  @param {AbortSignal} signal */
 export function logCard(id, signal) {
   const screen = new Screen(),
     note = h('div.note');

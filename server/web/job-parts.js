@@ -119,12 +119,6 @@ const progressCell = tasks =>
     ),
   );
 
-/**
- * A group's row is its first task's, so it leaves out what is that task's alone.
- *  @param {(job: Job) => import('./dom.js').Child} cell
- */
-const unlessGroup = cell => (/** @type {Job} */ job) => !isGroup(job) && cell(job);
-
 /** @type {Record<string, import('./parts.js').Column<Job>>} */
 export const COLUMNS = {
   name: { title: 'Job', kind: 'wide', cell: nameCell },
@@ -134,19 +128,19 @@ export const COLUMNS = {
   },
   user: { title: 'User', kind: 'minor', cell: job => job.user },
   project: { title: 'Project', kind: 'minor extra', cell: job => job.project },
-  cluster: { title: 'Cluster', kind: 'minor', cell: unlessGroup(job => job.cluster) },
-  gpus: { title: 'GPUs', kind: 'minor extra', cell: unlessGroup(gpusOf) },
+  cluster: { title: 'Cluster', kind: 'minor', cell: job => job.cluster },
+  gpus: { title: 'GPUs', kind: 'minor extra', cell: gpusOf },
   submitted: { title: 'Submitted', kind: 'minor number', cell: job => ago(job.submitted_at) },
   ended: {
     title: 'Ended',
     kind: 'minor number',
-    cell: unlessGroup(job => job.ended_at && ago(job.ended_at)),
+    cell: job => job.ended_at && ago(job.ended_at),
   },
-  time: { title: 'Run time', kind: 'minor number', cell: unlessGroup(runTime) },
+  time: { title: 'Run time', kind: 'minor number', cell: runTime },
   hours: {
     title: 'GPU-hours',
     kind: 'minor extra number',
-    cell: unlessGroup(job => job.gpu_hours > 0 && amount(job.gpu_hours)),
+    cell: job => job.gpu_hours > 0 && amount(job.gpu_hours),
   },
 };
 

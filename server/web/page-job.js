@@ -97,7 +97,7 @@ const details = job =>
 const decoded = base64 =>
   new TextDecoder().decode(Uint8Array.from(atob(base64), byte => byte.charCodeAt(0)));
 
-/** @param {number} id  @param {AbortSignal} signal */
+/** @param {string} id  @param {AbortSignal} signal */
 function scriptCard(id, signal) {
   const body = loading();
   keepFresh(body, signal, async pass => {
@@ -114,26 +114,15 @@ function scriptCard(id, signal) {
   return card('Script', null, body);
 }
 
-/** Holds a card that keeps itself fresh. It is made anew when its key changes; null is for none. */
-class Slot {
-  element = h('div.slot');
-  /** @type {unknown} */
-  #key = null;
-  #tenant = new AbortController();
-
-  /** @param {AbortSignal} signal */
-  constructor(signal) {
-    signal.addEventListener('abort', () => this.#tenant.abort());
-  }
-
-  /** @param {unknown} key  @param {(signal: AbortSignal) => Node} make */
-  fill(key, make) {
-    if (key === this.#key) return;
-    this.#key = key;
-    this.#tenant.abort();
-    this.#tenant = new AbortController();
-    this.element.replaceChildren(...(key === null ? [] : [make(this.#tenant.signal)]));
-  }
+/**
+ * The place of a card that keeps itself fresh, and so is made once, when it is due.
+ *  @param {() => Node} make
+ */
+function slot(make) {
+  const element = h('div.slot');
+  /** @param {unknown} due */
+  const fillIf = due => due && !element.hasChildNodes() && element.append(make());
+  return { element, fillIf };
 }
 
 /**
@@ -157,9 +146,9 @@ export function jobPage({ id, session, signal }) {
     story = h('div.slot'),
     side = h('div.slot'),
     gpus = gpuCard(signal);
-  const log = new Slot(signal),
-    files = new Slot(signal),
-    script = new Slot(signal);
+  const log = slot(() => logCard(id, signal));
+  const files = slot(() => filesCard(id, signal));
+  const script = slot(() => scriptCard(id, signal));
 
   const refresh = keepFresh(head, signal, async pass => {
     /** @type {FullJob} */
@@ -167,7 +156,7 @@ export function jobPage({ id, session, signal }) {
     const waits = job.state === 'waiting' || job.state === 'queued';
     const why = waits && (await get(`jobs/${id}/why`, {}, pass));
     const closed = withheld(job, session);
-    const ran = closed ? 0 : job.attempts.filter(attempt => attempt.runs.length > 0).length;
+    const ran = !closed && job.attempts.some(attempt => attempt.runs.length > 0);
 
     document.title = `${job.id} ${job.name} · ${job.state} · Berth`;
     show(
@@ -195,11 +184,9 @@ export function jobPage({ id, session, signal }) {
     );
     show(side, details(job));
     gpus.update(job.gpu_use);
-    log.fill(ran || null, own => logCard(job.id, own)); // a retry starts a new log
-    files.fill(ran && job.ended_at && !session.read_only ? ran : null, own =>
-      filesCard(job.id, own),
-    );
-    script.fill(closed ? null : job.id, own => scriptCard(job.id, own));
+    log.fillIf(ran);
+    files.fillIf(ran && job.ended_at && !session.read_only);
+    script.fillIf(!closed);
     return (job.ended_at ? 60 : 2) * SECOND;
   });
 
