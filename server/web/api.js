@@ -1,14 +1,13 @@
 // Calls to the server. Paths are relative, so a proxy may serve it under a prefix.
 import { MINUTE, setClock } from './format.js';
 
-export const LONG_POLL_S = 25,
-  LARGEST_PAGE = 1000;
+export const LONG_POLL_S = 25, LARGEST_PAGE = 1000;
 
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
 /** The server's own "no". Its message says what to do. */
 export class Refusal extends Error {
-  /** @param {number} status  @param {string} message */
+  /** @param {number} status @param {string} message */
   constructor(status, message) {
     super(message);
     this.status = status;
@@ -23,7 +22,7 @@ export const connection = new EventTarget();
 
 /**
  * What is empty is left out.
- *  @param {string} path  @param {Query} query
+ * @param {string} path @param {Query} query
  */
 export function withQuery(path, query) {
   const pairs = Object.entries(query).filter(([, value]) => value != null && value !== '');
@@ -33,11 +32,10 @@ export function withQuery(path, query) {
 
 /**
  * A connection that a sleeping laptop lost never fails by itself.
- *  @param {string} path  @param {RequestInit} request
+ * @param {string} path @param {RequestInit} request
  */
 async function exchange(path, request) {
-  const limit = new AbortController(),
-    abort = () => limit.abort();
+  const limit = new AbortController(), abort = () => limit.abort();
   const timer = setTimeout(abort, MINUTE);
   request.signal?.addEventListener('abort', abort);
   try {
@@ -53,9 +51,9 @@ async function exchange(path, request) {
 }
 
 /** @param {ArrayBuffer} body */
-const parse = body => (body.byteLength ? JSON.parse(new TextDecoder().decode(body)) : null);
+const parse = body => body.byteLength ? JSON.parse(new TextDecoder().decode(body)) : null;
 
-/** @param {string} path  @param {RequestInit} request */
+/** @param {string} path @param {RequestInit} request */
 async function call(path, request) {
   const reply = await exchange(path, request);
   if (request.signal?.aborted) throw request.signal.reason;
@@ -70,26 +68,26 @@ async function call(path, request) {
   throw new Refusal(reply.status, ours ? parse(reply.body).message : `error ${reply.status}`);
 }
 
-/** @param {string} path  @param {Query} [query]  @param {AbortSignal} [signal] */
+/** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
 export const get = async (path, query = {}, signal) =>
   parse((await call(withQuery(path, query), { signal })).body);
 
 /**
  * Null once there will be no more.
- *  @param {string} path  @param {Query} query  @param {AbortSignal} [signal]
+ * @param {string} path @param {Query} query @param {AbortSignal} [signal]
  */
 export async function getBytes(path, query, signal) {
   const reply = await call(withQuery(path, query), { signal });
   return reply.status === 204 ? null : new Uint8Array(reply.body);
 }
 
-/** @param {string} path  @param {object} [body]  @param {Record<string, string>} [headers] */
+/** @param {string} path @param {object} [body] @param {Record<string, string>} [headers] */
 export const post = async (path, body = {}, headers = {}) =>
   parse((await call(path, { method: 'POST', body: JSON.stringify(body), headers })).body);
 
 /**
  * Every row of a list that is paged by id, or null if there are more than `most`.
- *  @param {string} path  @param {Query} query  @param {number} most
+ * @param {string} path @param {Query} query @param {number} most
  */
 export async function getAll(path, query, most) {
   /** @type {{id: number}[]} */

@@ -11,26 +11,20 @@ const FURTHEST = 365 * DAY; // that is forecast for one that does not expire
 
 /**
  * It ends at zero, or at the expiry with what will be lost.
- *  @param {Balance} balance
+ * @param {Balance} balance
  */
 function forecast({ granted, spent, expires, burn_per_day: burn, runs_out: runsOut }) {
-  const left = granted - spent,
-    limit = expires ? Date.parse(expires) : now() + FURTHEST;
+  const left = granted - spent, limit = expires ? Date.parse(expires) : now() + FURTHEST;
   if (left <= 0 || limit <= now() || burn == null || (!burn && !expires)) return [];
-  const zero = runsOut ? Date.parse(runsOut) : now() + (DAY * left) / burn,
-    end = Math.min(zero, limit);
+  const zero = runsOut ? Date.parse(runsOut) : now() + DAY * left / burn;
+  const end = Math.min(zero, limit);
   const share = end > now() ? (end - now()) / (zero - now()) : 1;
-  return [
-    { x: now(), y: left },
-    { x: end, y: left * (1 - share) },
-  ];
+  return [{ x: now(), y: left }, { x: end, y: left * (1 - share) }];
 }
 
 /**
  * @param {Balance} balance
- *
  * @param {import('./types.js').Day[]} days
- *
  * @returns {import('./plot.js').Picture}
  */
 export function burnDown(balance, days) {
@@ -38,12 +32,7 @@ export function burnDown(balance, days) {
   const left = days.map(each => ({ x: Date.parse(each.day), y: each.granted - each.spent }));
   left.push({ x: now(), y: balance.granted - balance.spent });
   const start = Math.min(left[0].x, balance.starts ? Date.parse(balance.starts) : Infinity);
-  const even = expiry
-    ? [
-        { x: start, y: balance.granted },
-        { x: expiry, y: 0 },
-      ]
-    : [];
+  const even = expiry ? [{ x: start, y: balance.granted }, { x: expiry, y: 0 }] : [];
   const ahead = forecast(balance);
   /** @param {number} value */
   const say = value => `${amount(value)} ${balance.unit}`;
@@ -51,9 +40,7 @@ export function burnDown(balance, days) {
   return {
     description: `${say(balance.granted - balance.spent)} left. ${outlook(balance)[1]}.`,
     x: {
-      min: start,
-      max: Math.max(now(), expiry ?? 0, ahead.at(-1)?.x ?? 0, start + DAY),
-      say: day,
+      min: start, max: Math.max(now(), expiry ?? 0, ahead.at(-1)?.x ?? 0, start + DAY), say: day,
       steps: [1, 2, 7, 14, 30, 61, 91, 183, 365].map(count => count * DAY),
     },
     y: { say: amount },

@@ -7,18 +7,14 @@ import { empty, meter } from './parts.js';
 /** @typedef {import('./types.js').Balance} Balance */
 
 /** @param {{cluster: string, account: ?string}} allocation */
-export const allocationName = ({ cluster, account }) =>
-  account ? `${cluster} ${account}` : cluster;
+export const allocationName = ({ cluster, account }) => account ? `${cluster} ${account}` : cluster;
 
-export const noAllocations = () =>
-  empty(
-    'No allocations',
-    'Every cluster is unmetered. An admin adds one with `berth credits grant CLUSTER AMOUNT`.',
-  );
+export const noAllocations = () => empty('No allocations',
+  'Every cluster is unmetered. An admin adds one with `berth credits grant CLUSTER AMOUNT`.');
 
 /**
  * What will become of it at its present pace.
- *  @param {Balance} balance  @returns {[string, string]}
+ * @param {Balance} balance @returns {[string, string]}
  */
 export function outlook({ available, held, expires, runs_out: runsOut, expires_unused: unused }) {
   if (expires && Date.parse(expires) <= now()) return ['quiet', `Expired on ${day(expires)}`];
@@ -31,30 +27,17 @@ export function outlook({ available, held, expires, runs_out: runsOut, expires_u
   return ['quiet', expires ? `Expires on ${day(expires)}` : 'Does not expire'];
 }
 
-/** @param {Balance} balance  @param {boolean} [chosen] */
+/** @param {Balance} balance @param {boolean} [chosen] */
 export function allocationLink(balance, chosen) {
   const { cluster, account, available, held, granted, unit } = balance;
   const [tone, words] = outlook(balance);
-  return h(
-    'a.allocation',
-    {
-      href: withQuery('#/credits', { cluster, account }),
-      'data-key': allocationName(balance),
-      'aria-current': chosen,
-    },
-    h(
-      'div.spread',
-      {},
-      h('strong', {}, allocationName(balance)),
-      h('span', {}, h('b', {}, amount(available)), ` of ${amount(granted)} ${unit}`),
-    ),
-    meter(
-      [
-        { tone: 'good', size: available, label: 'available' },
-        { tone: 'warn', size: held, label: 'held for jobs' },
-      ],
-      granted,
-    ),
-    h('small.toned', { 'data-tone': tone }, words),
-  );
+  return h('a.allocation', {
+    href: withQuery('#/credits', { cluster, account }), 'data-key': allocationName(balance),
+    'aria-current': chosen,
+  },
+  h('div.spread', h('strong', allocationName(balance)),
+    h('span', h('b', amount(available)), ` of ${amount(granted)} ${unit}`)),
+  meter([{ tone: 'good', size: available, label: 'available' },
+    { tone: 'warn', size: held, label: 'held for jobs' }], granted),
+  h('small.toned', { 'data-tone': tone }, words));
 }

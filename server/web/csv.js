@@ -11,35 +11,26 @@ const BYTE_ORDER_MARK = '\ufeff'; // without it Excel does not read UTF-8
 function field(value) {
   if (value == null) return '';
   if (typeof value === 'number' || typeof value === 'boolean') return String(value);
-  const line = [value]
-    .flat()
-    .join(' ')
-    .replace(/\p{Cc}/gu, ' ');
+  const line = [value].flat().join(' ').replace(/\p{Cc}/gu, ' ');
   const text = /^\s*[=+\-@]/.test(line) ? `'${line}` : line; // it would run as a formula
   return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-/** @param {string[]} keys  @param {Record<string, unknown>[]} rows */
-export const csv = (keys, rows) =>
-  [keys, ...rows.map(row => keys.map(key => row[key]))]
-    .map(values => `${values.map(field).join(',')}\r\n`)
-    .join('');
+/** @param {string[]} keys @param {Record<string, unknown>[]} rows */
+export const csv = (keys, rows) => [keys, ...rows.map(row => keys.map(key => row[key]))]
+  .map(values => `${values.map(field).join(',')}\r\n`).join('');
 
 /**
  * @param {string} name
- *
  * @param {string[]} keys
- *
  * @param {() => Promise<Record<string, unknown>[]>} load
  */
-export const csvButton = (name, keys, load) =>
-  actionButton('CSV', async () =>
-    download(`berth-${name}.csv`, [BYTE_ORDER_MARK, csv(keys, await load())]),
-  );
+export const csvButton = (name, keys, load) => actionButton('CSV', async () =>
+  download(`berth-${name}.csv`, [BYTE_ORDER_MARK, csv(keys, await load())]));
 
 /**
  * All pages of a list. `command` exports one that is too long for a browser.
- *  @param {string} path  @param {import('./api.js').Query} query  @param {string} command
+ * @param {string} path @param {import('./api.js').Query} query @param {string} command
  */
 export async function allRows(path, query, command) {
   const rows = await getAll(path, query, MOST_ROWS);

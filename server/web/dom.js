@@ -7,42 +7,41 @@
 const HANDLERS = /** @type {const} */ (['onclick', 'onchange', 'oninput', 'onsubmit']);
 
 /** @param {Child[]} children */
-const nodesOf = children =>
-  children
-    .flat()
-    .flatMap(child =>
-      child instanceof Node ? child : child || child === 0 ? new Text(String(child)) : [],
-    );
+const nodesOf = children => children.flat().flatMap(child =>
+  child instanceof Node ? child : child || child === 0 ? new Text(String(child)) : []);
 
 /**
  * The content security policy refuses a style as an attribute, but not as a property.
- *  @param {HTMLElement} element  @param {string} name  @param {string} value
+ * @param {HTMLElement} element @param {string} name @param {string} value
  */
 function setAttribute(element, name, value) {
   if (name === 'style') element.style.cssText = value;
   else element.setAttribute(name, value);
 }
 
+/** @param {Attributes | Child} value @returns {value is Attributes} */
+const isAttributes = value => value?.constructor === Object;
+
 /**
- * As in h('a.button', {href}, 'Jobs'). What is null or false is left out.
- *  @param {string} selector  @param {Attributes} [attributes]  @param {Child[]} children
+ * As in h('a.button', { href }, 'Jobs'), or h('p', 'Text'). What is null or false is left out.
+ * @param {string} selector @param {Attributes | Child} [first] @param {Child[]} children
  */
-export function h(selector, attributes = {}, ...children) {
+export function h(selector, first, ...children) {
   const [tag, ...classes] = selector.split('.');
   const element = document.createElement(tag);
   element.classList.add(...classes);
-  for (const [name, value] of Object.entries(attributes)) {
+  for (const [name, value] of Object.entries(isAttributes(first) ? first : {})) {
     if (typeof value === 'function') Object.assign(element, { [name]: value });
     else if (value !== false && value != null) setAttribute(element, name, String(value));
   }
-  element.append(...nodesOf(children));
+  element.append(...nodesOf(isAttributes(first) ? children : [first, ...children]));
   return element;
 }
 
 /** @param {Node} node */
 const kindOf = node => `${node.nodeName} ${node instanceof HTMLElement ? node.dataset.key : ''}`;
 
-/** @param {Node} old  @param {Node} fresh */
+/** @param {Node} old @param {Node} fresh */
 function patch(old, fresh) {
   if (!(old instanceof HTMLElement && fresh instanceof HTMLElement)) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
@@ -59,7 +58,7 @@ function patch(old, fresh) {
 /**
  * Gives an element these children by changing only what differs, so that focus, selection and
  * scrolling outlast a refresh. A child with a data-key is matched only with its like.
- *  @param {Element} parent  @param {Child[]} children
+ * @param {Element} parent @param {Child[]} children
  */
 export function show(parent, ...children) {
   const spare = new Set(parent.childNodes);
@@ -79,7 +78,7 @@ export function show(parent, ...children) {
   });
 }
 
-/** @param {string} name  @param {BlobPart[]} parts */
+/** @param {string} name @param {BlobPart[]} parts */
 export function download(name, parts) {
   const href = URL.createObjectURL(new Blob(parts, { type: 'application/octet-stream' }));
   h('a', { href, download: name }).click();

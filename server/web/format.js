@@ -1,9 +1,6 @@
 // Numbers, times and requests, in words.
 
-export const SECOND = 1000,
-  MINUTE = 60 * SECOND,
-  HOUR = 60 * MINUTE,
-  DAY = 24 * HOUR;
+export const SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
 
 let skew = 0;
 
@@ -16,19 +13,24 @@ export function setClock(time) {
 }
 
 /** @param {?string} time null for what has not ended */
-export const timeOrNow = time => (time ? Date.parse(time) : now());
+export const timeOrNow = time => time ? Date.parse(time) : now();
 
 /** @param {number} value */
 export function amount(value) {
   const size = Math.abs(value);
   if (size > 0 && size < 0.005) return value > 0 ? '<0.01' : '>-0.01';
-  return value.toLocaleString('en', {
-    maximumFractionDigits: size >= 100 ? 0 : size >= 10 ? 1 : 2,
-  });
+  const decimals = size >= 100 ? 0 : size >= 10 ? 1 : 2;
+  return value.toLocaleString('en', { maximumFractionDigits: decimals });
 }
 
-/** @param {number} count  @param {string} noun */
+/** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${amount(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+/**
+ * What is missing is left out.
+ * @param {string} separator @param {unknown[]} parts
+ */
+export const listed = (separator, ...parts) => parts.filter(Boolean).join(separator);
 
 /** @param {number} size */
 export function bytes(size) {
@@ -38,36 +40,30 @@ export function bytes(size) {
 
 /**
  * Its two largest units, as in "2h 5m".
- *  @param {number} ms
+ * @param {number} ms
  */
 export function duration(ms) {
-  const counts = [ms / DAY, (ms % DAY) / HOUR, (ms % HOUR) / MINUTE, (ms % MINUTE) / SECOND];
+  const counts = [ms / DAY, ms % DAY / HOUR, ms % HOUR / MINUTE, ms % MINUTE / SECOND];
   const first = counts.findIndex(count => count >= 1);
   if (first < 0) return '0s';
-  return counts
-    .map((count, unit) => (count >= 1 ? Math.floor(count) + 'dhms'[unit] : ''))
-    .slice(first, first + 2)
-    .join(' ')
-    .trim();
+  return counts.map((count, unit) => count >= 1 ? Math.floor(count) + 'dhms'[unit] : '')
+    .slice(first, first + 2).join(' ').trim();
 }
 
 /** @param {string} time */
 export const age = time => `${duration(now() - Date.parse(time)).split(' ')[0]} ago`;
 
-/** @param {string | number} time  @param {Intl.DateTimeFormatOptions} [more] */
+/** @param {string | number} time @param {Intl.DateTimeFormatOptions} [more] */
 export function date(time, more = {}) {
   const thisYear = new Date(time).getFullYear() === new Date(now()).getFullYear();
   return new Date(time).toLocaleString('en-GB', {
-    day: 'numeric',
-    month: 'short',
-    year: thisYear ? undefined : 'numeric',
-    ...more,
+    day: 'numeric', month: 'short', year: thisYear ? undefined : 'numeric', ...more,
   });
 }
 
 /**
  * An allocation's days are those of UTC.
- *  @param {string | number} time
+ * @param {string | number} time
  */
 export const day = time => date(time, { timeZone: 'UTC' });
 
@@ -75,23 +71,18 @@ export const day = time => date(time, { timeZone: 'UTC' });
 export const moment = time => date(time, { hour: '2-digit', minute: '2-digit' });
 
 /** @param {import('./types.js').Resources} asked */
-export const resources = asked =>
-  [
-    asked.gpus &&
-      counted(asked.gpus, 'GPU') +
-        (asked.gpu_models?.length ? ` (${asked.gpu_models.join(' or ')})` : '') +
-        (asked.gpu_mem_gb ? ` of ${asked.gpu_mem_gb} GB` : ''),
-    asked.nodes && counted(asked.nodes, 'node'),
-    asked.cpus && counted(asked.cpus, 'CPU'),
-    asked.mem_mib && bytes(asked.mem_mib * 2 ** 20),
-    asked.time_s && duration(asked.time_s * SECOND),
-  ]
-    .filter(Boolean)
-    .join(', ');
+export const resources = asked => listed(', ',
+  asked.gpus && counted(asked.gpus, 'GPU')
+    + (asked.gpu_models?.length ? ` (${asked.gpu_models.join(' or ')})` : '')
+    + (asked.gpu_mem_gb ? ` of ${asked.gpu_mem_gb} GB` : ''),
+  asked.nodes && counted(asked.nodes, 'node'),
+  asked.cpus && counted(asked.cpus, 'CPU'),
+  asked.mem_mib && bytes(asked.mem_mib * 2 ** 20),
+  asked.time_s && duration(asked.time_s * SECOND));
 
 /**
  * As one word of a POSIX shell.
- *  @param {string} word
+ * @param {string} word
  */
 export const quoted = word =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

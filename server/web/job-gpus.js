@@ -1,13 +1,13 @@
 // What a job has made of its GPUs.
 import { h, show } from './dom.js';
-import { HOUR, MINUTE, SECOND, bytes, duration } from './format.js';
+import { HOUR, MINUTE, SECOND, bytes, duration, listed } from './format.js';
 import { card, legend, sentence } from './parts.js';
 import { Plot } from './plot.js';
 
 /** @typedef {import('./types.js').GpuUse} GpuUse */
 
-const UTILISATION = { tone: 'busy', label: 'Utilisation' },
-  MEMORY = { tone: 'violet', label: 'Memory' };
+const UTILISATION = { tone: 'busy', label: 'Utilisation' };
+const MEMORY = { tone: 'violet', label: 'Memory' };
 const STEPS = [
   ...[1, 5, 15, 30].map(count => count * SECOND),
   ...[1, 2, 5, 10, 15, 30].map(count => count * MINUTE),
@@ -21,19 +21,14 @@ const percent = value => `${Math.round(value)}%`;
 const memory = mib => bytes(mib * 2 ** 20);
 
 /** @param {GpuUse} use */
-const summary = use =>
-  [
-    use.utilisation != null && `${percent(use.utilisation)} busy on average`,
-    use.peak_memory_mib != null &&
-      `peak memory ${memory(use.peak_memory_mib)}` +
-        (use.memory_mib ? ` of ${memory(use.memory_mib)}` : ''),
-  ]
-    .filter(Boolean)
-    .join(', ');
+const summary = use => listed(', ',
+  use.utilisation != null && `${percent(use.utilisation)} busy on average`,
+  use.peak_memory_mib != null && `peak memory ${memory(use.peak_memory_mib)}`
+    + (use.memory_mib ? ` of ${memory(use.memory_mib)}` : ''));
 
 /**
  * Memory is drawn as a share of the GPU's.
- *  @param {GpuUse} use  @returns {import('./plot.js').Picture}
+ * @param {GpuUse} use @returns {import('./plot.js').Picture}
  */
 function picture(use) {
   const whole = use.memory_mib || use.peak_memory_mib || 1;
@@ -45,22 +40,18 @@ function picture(use) {
     y: { min: 0, max: 100, steps: [25], say: percent },
     series: [
       { ...UTILISATION, points: points(each => each.utilisation), filled: true, say: percent },
-      {
-        ...MEMORY,
-        points: points(each => each.memory_mib && (100 * each.memory_mib) / whole),
-        say: share => memory((share * whole) / 100),
-      },
+      { ...MEMORY, points: points(each => each.memory_mib && 100 * each.memory_mib / whole),
+        say: share => memory(share * whole / 100) },
     ],
   };
 }
 
 /**
  * The card stays hidden until there are samples.
- *  @param {AbortSignal} signal
+ * @param {AbortSignal} signal
  */
 export function gpuCard(signal) {
-  const plot = new Plot(signal),
-    words = h('div');
+  const plot = new Plot(signal), words = h('div');
   const element = card('GPU use', legend([UTILISATION, MEMORY]), words, plot.element);
   element.hidden = true;
 
@@ -68,11 +59,8 @@ export function gpuCard(signal) {
   function update(use) {
     element.hidden = !use;
     if (!use) return;
-    show(
-      words,
-      summary(use) && h('p.note', {}, sentence(summary(use))),
-      use.note && h('p.notice', { 'data-tone': 'warn' }, sentence(use.note)),
-    );
+    show(words, summary(use) && h('p.note', sentence(summary(use))),
+      use.note && h('p.notice', { 'data-tone': 'warn' }, sentence(use.note)));
     plot.draw(picture(use));
   }
   return { element, update };

@@ -1,27 +1,20 @@
 // A job's log, followed as it grows.
 import { LONG_POLL_S, get, getBytes } from './api.js';
 import { download, h, show } from './dom.js';
-import { SECOND } from './format.js';
+import { SECOND, listed } from './format.js';
 import { NEVER, keepFresh } from './live.js';
 import { actionButton, card } from './parts.js';
 import { Terminal, stretches } from './terminal.js';
 
 const TAIL = 2 ** 20; // bytes of a long log that are read at first
-const LINE_FEED = 10,
-  CARRIAGE_RETURN = 13;
+const LINE_FEED = 10, CARRIAGE_RETURN = 13;
 
 /** @param {{text: string, look: import('./terminal.js').Look}} stretch */
 function drawStretch({ text, look }) {
-  const style = [
-    look.colour && `color: ${look.colour}`,
-    look.background && `background: ${look.background}`,
-    look.bold && 'font-weight: 700',
-    look.dim && 'opacity: 0.7',
-    look.italic && 'font-style: italic',
-    look.underline && 'text-decoration: underline',
-  ]
-    .filter(Boolean)
-    .join('; ');
+  const style = listed('; ',
+    look.colour && `color: ${look.colour}`, look.background && `background: ${look.background}`,
+    look.bold && 'font-weight: 700', look.dim && 'opacity: 0.7',
+    look.italic && 'font-style: italic', look.underline && 'text-decoration: underline');
   return style ? h('span', { style }, text) : text;
 }
 
@@ -67,12 +60,10 @@ async function downloadLog(id) {
 const fromLineStart = part =>
   part.subarray(part.findIndex(byte => byte === LINE_FEED || byte === CARRIAGE_RETURN) + 1);
 
-/** @param {string} id  @param {AbortSignal} signal */
+/** @param {string} id @param {AbortSignal} signal */
 export function logCard(id, signal) {
-  const screen = new Screen(),
-    note = h('div.note');
-  let start = -1,
-    offset = 0;
+  const screen = new Screen(), note = h('div.note');
+  let start = -1, offset = 0;
 
   keepFresh(note, signal, async pass => {
     if (start < 0)
@@ -80,19 +71,11 @@ export function logCard(id, signal) {
     const part = await getBytes(`jobs/${id}/log`, { offset, wait: LONG_POLL_S }, pass);
     if (part?.length) screen.write(start > 0 && offset === start ? fromLineStart(part) : part);
     offset += part?.length ?? 0;
-    show(
-      note,
-      (start > 0 || screen.terminal.overflowed) &&
-        'This is the end of a long log. Download has it all.',
-      !part && offset === 0 && 'The job printed nothing, or its log is no longer kept.',
-    );
-    screen.element.hidden = !part && offset === 0;
+    const cut = start > 0 || screen.terminal.overflowed, blank = !part && offset === 0;
+    show(note, cut && 'This is the end of a long log. Download has it all.',
+      blank && 'The job printed nothing, or its log is no longer kept.');
+    screen.element.hidden = blank;
     return part ? SECOND / 5 : NEVER;
   });
-  return card(
-    'Log',
-    actionButton('Download', () => downloadLog(id)),
-    note,
-    screen.element,
-  );
+  return card('Log', actionButton('Download', () => downloadLog(id)), note, screen.element);
 }

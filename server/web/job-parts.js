@@ -1,7 +1,7 @@
 // Jobs and groups, as every page shows them.
 import { h } from './dom.js';
-import { amount, counted, duration, timeOrNow } from './format.js';
-import { ago, badge, meter } from './parts.js';
+import { amount, counted, duration, listed, timeOrNow } from './format.js';
+import { ago, badge, meter, table } from './parts.js';
 
 /** @typedef {import('./types.js').Job} Job */
 /** @typedef {import('./types.js').State} State */
@@ -9,17 +9,11 @@ import { ago, badge, meter } from './parts.js';
 
 /**
  * In the order of a group's bar.
- *  @type {Record<State, string>}
+ * @type {Record<State, string>}
  */
 const TONES = {
-  succeeded: 'good',
-  failed: 'bad',
-  timeout: 'bad',
-  lost: 'bad',
-  cancelled: 'quiet',
-  running: 'busy',
-  queued: 'warn',
-  waiting: 'warn',
+  succeeded: 'good', failed: 'bad', timeout: 'bad', lost: 'bad', cancelled: 'quiet',
+  running: 'busy', queued: 'warn', waiting: 'warn',
 };
 
 export const STATES = /** @type {State[]} */ (Object.keys(TONES));
@@ -33,7 +27,6 @@ const CAUSES = {
   time_limit: 'out of time',
   cpu_limit: 'used more CPUs than it asked for',
   node_failure: 'lost its node',
-  preempted: 'preempted',
   unsupported_gpu: 'not built for that GPU',
   disk_full: 'a disk or a quota is full',
   no_network: 'could not reach the network',
@@ -46,7 +39,7 @@ const CAUSES = {
 
 /**
  * A reason is a sentence, or the name of a diagnosis.
- *  @param {string} reason
+ * @param {string} reason
  */
 export const reasonInWords = reason =>
   CAUSES[reason] ?? (/^\w+$/.test(reason) ? reason.replaceAll('_', ' ') : reason);
@@ -55,26 +48,16 @@ export const reasonInWords = reason =>
 export const toneOf = state => TONES[/** @type {State} */ (state)] ?? 'quiet';
 
 /** @param {{state: State, stale?: boolean}} job */
-export const stateBadge = ({ state, stale }) =>
-  stale
-    ? h(
-        'span',
-        { title: 'The last that was known: its agent is offline' },
-        badge('quiet', `${state}?`),
-      )
-    : badge(toneOf(state), state);
+export const stateBadge = ({ state, stale }) => !stale ? badge(toneOf(state), state)
+  : h('span', { title: 'As last known: its agent is offline' }, badge('quiet', `${state}?`));
 
 /** @param {Tasks} tasks */
-export const taskShares = tasks =>
-  STATES.filter(state => tasks[state] > 0).map(state => ({
-    tone: TONES[state],
-    size: tasks[state],
-    label: state,
-  }));
+export const taskShares = tasks => STATES.filter(state => tasks[state] > 0)
+  .map(state => ({ tone: TONES[state], size: tasks[state], label: state }));
 
 /**
  * Whether the row stands for its whole group.
- *  @param {Job} job
+ * @param {Job} job
  */
 export const isGroup = job => job.tasks.total > 0;
 
@@ -83,66 +66,43 @@ export const runTime = job =>
   job.started_at && duration(timeOrNow(job.ended_at) - Date.parse(job.started_at));
 
 /** @param {Job} job */
-export const gpusOf = job =>
-  job.gpus > 0 && (job.gpu_model ? `${job.gpus} × ${job.gpu_model}` : counted(job.gpus, 'GPU'));
+export const gpusOf = job => job.gpus > 0
+  && (job.gpu_model ? `${job.gpus} × ${job.gpu_model}` : counted(job.gpus, 'GPU'));
 
 /** @param {Job} job */
 function nameCell(job) {
-  const note = isGroup(job)
-    ? counted(job.tasks.total, 'task')
-    : [job.task, job.state !== 'succeeded' && job.reason && reasonInWords(job.reason)]
-        .filter(Boolean)
-        .join(' · ');
+  const id = isGroup(job) ? job.group : job.id;
+  const href = `#/${isGroup(job) ? 'groups' : 'jobs'}/${id}`;
+  const note = listed(' · ', isGroup(job) ? counted(job.tasks.total, 'task') : job.task,
+    job.state !== 'succeeded' && job.reason && reasonInWords(job.reason));
   return [
-    h(
-      'a.name',
-      { href: isGroup(job) ? `#/groups/${job.group}` : `#/jobs/${job.id}`, title: job.name },
-      h('span.id', {}, isGroup(job) ? job.group : job.id),
-      ' ',
-      job.name,
-    ),
+    h('a.name', { href, title: job.name }, h('span.id', id), ' ', job.name),
     note && h('small', { title: note }, note),
   ];
 }
 
 /** @param {Tasks} tasks */
-const progressCell = tasks =>
-  h(
-    'div.progress',
-    {},
-    meter(taskShares(tasks), tasks.total),
-    h(
-      'small',
-      {},
-      `${amount(FINISHED.reduce((sum, state) => sum + tasks[state], 0))} of ` +
-        `${amount(tasks.total)} ended`,
-    ),
-  );
+const progressCell = tasks => h('div.progress', meter(taskShares(tasks), tasks.total),
+  h('small', `${amount(FINISHED.reduce((sum, state) => sum + tasks[state], 0))} of `
+    + `${amount(tasks.total)} ended`));
 
 /** @type {Record<string, import('./parts.js').Column<Job>>} */
-export const COLUMNS = {
+const COLUMNS = {
   name: { title: 'Job', kind: 'wide', cell: nameCell },
-  state: {
-    title: 'State',
-    cell: job => (isGroup(job) ? progressCell(job.tasks) : stateBadge(job)),
-  },
+  state: { title: 'State', cell: job => isGroup(job) ? progressCell(job.tasks) : stateBadge(job) },
   user: { title: 'User', kind: 'minor', cell: job => job.user },
   project: { title: 'Project', kind: 'minor extra', cell: job => job.project },
   cluster: { title: 'Cluster', kind: 'minor', cell: job => job.cluster },
   gpus: { title: 'GPUs', kind: 'minor extra', cell: gpusOf },
   submitted: { title: 'Submitted', kind: 'minor number', cell: job => ago(job.submitted_at) },
-  ended: {
-    title: 'Ended',
-    kind: 'minor number',
-    cell: job => job.ended_at && ago(job.ended_at),
-  },
+  ended: { title: 'Ended', kind: 'minor number', cell: job => job.ended_at && ago(job.ended_at) },
   time: { title: 'Run time', kind: 'minor number', cell: runTime },
   hours: {
-    title: 'GPU-hours',
-    kind: 'minor extra number',
+    title: 'GPU-hours', kind: 'minor extra number',
     cell: job => job.gpu_hours > 0 && amount(job.gpu_hours),
   },
 };
 
-/** @param {Job} job */
-export const keyOf = job => (isGroup(job) ? job.group : job.id);
+/** @param {string[]} columns @param {Job[]} jobs */
+export const jobTable = (columns, jobs) =>
+  table(columns.map(name => COLUMNS[name]), jobs, job => job.id);

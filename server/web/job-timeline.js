@@ -1,30 +1,27 @@
 // A job's attempts, side by side on one axis of time.
 import { h } from './dom.js';
-import { duration, moment, timeOrNow } from './format.js';
-import { toneOf } from './job-parts.js';
+import { duration, listed, moment, timeOrNow } from './format.js';
+import { reasonInWords, toneOf } from './job-parts.js';
 import { badge, card, legend } from './parts.js';
 
 /** @typedef {import('./types.js').Attempt} Attempt */
 /** @typedef {{from: number, to: number, tone: string, label: string}} Stretch */
 
-const QUEUED = { tone: 'warn', label: 'in the queue' },
-  RUNNING = { tone: 'busy', label: 'running' };
+const QUEUED = { tone: 'warn', label: 'in the queue' };
+const RUNNING = { tone: 'busy', label: 'running' };
 
 /**
  * A requeue puts an attempt back in the queue between its runs.
- *  @param {Attempt} attempt
+ * @param {Attempt} attempt
  */
 function stretchesOf(attempt) {
   /** @type {Stretch[]} */
   const found = [];
   let from = Date.parse(attempt.created_at);
   for (const run of attempt.runs) {
-    const start = Date.parse(run.started_at),
-      to = timeOrNow(run.ended_at ?? attempt.ended_at);
-    found.push(
-      { ...QUEUED, from, to: start },
-      { ...RUNNING, from: start, to, label: run.node ? `on ${run.node}` : RUNNING.label },
-    );
+    const start = Date.parse(run.started_at), to = timeOrNow(run.ended_at ?? attempt.ended_at);
+    found.push({ ...QUEUED, from, to: start },
+      { ...RUNNING, from: start, to, label: run.node ? `on ${run.node}` : RUNNING.label });
     from = to;
   }
   if (attempt.runs.length === 0 || attempt.state === 'queued')
@@ -42,56 +39,18 @@ export function timeline(job) {
   const start = Math.min(Date.parse(job.submitted_at), ...times);
   const end = Math.max(timeOrNow(job.ended_at), ...times);
   /** @param {number} ms */
-  const share = ms => `${(100 * Math.max(ms, 0)) / (end - start || 1)}%`;
+  const share = ms => `${100 * Math.max(ms, 0) / (end - start || 1)}%`;
 
-  return card(
-    'Timeline',
-    legend([QUEUED, RUNNING]),
-    h(
-      'ol.timeline',
-      {},
-      lanes.map(({ attempt, stretches }) =>
-        h(
-          'li',
-          {},
-          h(
-            'div.lane-name',
-            {},
-            h('strong', {}, attempt.cluster),
-            h('span', {}, attempt.offer),
-            badge(toneOf(attempt.state), attempt.state),
-          ),
-          h(
-            'div.lane',
-            {},
-            stretches.map(each =>
-              h('span', {
-                'data-tone': each.tone,
-                title: inWords(each),
-                style: `left: ${share(each.from - start)}; width: ${share(each.to - each.from)}`,
-              }),
-            ),
-          ),
-          h(
-            'small',
-            {},
-            [
-              stretches.map(inWords).join(', then '),
-              attempt.rival && 'raced',
-              attempt.scheduler_id && `job ${attempt.scheduler_id} there`,
-              attempt.reason,
-            ]
-              .filter(Boolean)
-              .join(' · '),
-          ),
-        ),
-      ),
-    ),
-    h(
-      'div.axis',
-      {},
-      h('span', {}, moment(start)),
-      h('span', {}, job.ended_at ? moment(end) : 'now'),
-    ),
-  );
+  return card('Timeline', legend([QUEUED, RUNNING]),
+    h('ol.timeline', lanes.map(({ attempt, stretches }) => h('li',
+      h('div.lane-name', h('strong', attempt.cluster), h('span', attempt.offer),
+        badge(toneOf(attempt.state), attempt.state)),
+      h('div.lane', stretches.map(each => h('span', {
+        'data-tone': each.tone, title: inWords(each),
+        style: `left: ${share(each.from - start)}; width: ${share(each.to - each.from)}`,
+      }))),
+      h('small', listed(' · ', stretches.map(inWords).join(', then '), attempt.rival && 'raced',
+        attempt.scheduler_id && `job ${attempt.scheduler_id} there`,
+        attempt.reason && reasonInWords(attempt.reason)))))),
+    h('div.axis', h('span', moment(start)), h('span', job.ended_at ? moment(end) : 'now')));
 }

@@ -5,31 +5,25 @@ import { SECOND } from './format.js';
 import { problem } from './parts.js';
 
 export const NEVER = Infinity;
-const AFTER_OUTAGE = 2 * SECOND,
-  AFTER_REFUSAL = 30 * SECOND;
+const AFTER_OUTAGE = 2 * SECOND, AFTER_REFUSAL = 30 * SECOND;
 
 /**
  * A hidden tab asks for nothing: a browser has only six connections to share among them.
- *  @param {number} ms
+ * @param {number} ms
  */
 async function pause(ms) {
   if (ms > 0) await new Promise(resolve => setTimeout(resolve, ms));
   while (document.hidden)
     await new Promise(resolve =>
-      document.addEventListener('visibilitychange', resolve, { once: true }),
-    );
+      document.addEventListener('visibilitychange', resolve, { once: true }));
 }
 
 /**
  * Runs `pass` again and again until `signal` aborts. Each pass returns how long to wait for the
  * next. A refusal is shown in `target`.
- *
  * @param {Element} target
- *
  * @param {AbortSignal} signal
- *
  * @param {(signal: AbortSignal) => Promise<number>} pass
- *
  * @returns {() => void} drops the pass that is under way, and starts one now
  */
 export function keepFresh(target, signal, pass) {
@@ -50,7 +44,7 @@ export function keepFresh(target, signal, pass) {
 
   async function restart() {
     current.abort();
-    const { signal: mine } = (current = new AbortController());
+    const { signal: mine } = current = new AbortController();
     while (!signal.aborted && !mine.aborted) {
       const wait = await attempt(mine);
       if (wait === NEVER) return;

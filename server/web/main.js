@@ -20,15 +20,12 @@ const PAGES = [
   { path: /^\/credits$/, section: 'Credits', draw: creditsPage },
 ];
 
-const [skip, pages, account, outage, main] = ['skip', 'pages', 'account', 'outage', 'page'].map(
-  id => /** @type {HTMLElement} */ (document.getElementById(id)),
-);
+const [skip, pages, account, outage, main] = ['skip', 'pages', 'account', 'outage', 'page']
+  .map(id => /** @type {HTMLElement} */ (document.getElementById(id)));
 
 /** @type {?import('./types.js').Session} */
 let session = null;
-let visit = new AbortController(),
-  shownPath = '',
-  answeredAt = now();
+let visit = new AbortController(), shownPath = '', answeredAt = now();
 
 /** The address's path and query, which follow its '#'. */
 function address() {
@@ -38,103 +35,76 @@ function address() {
 
 /**
  * Ends what the last page was doing.
- *  @param {string} title
+ * @param {string} title
  */
 function leavePage(title) {
   visit.abort();
   visit = new AbortController();
   document.querySelector('dialog')?.close();
   document.title = `${title} · Berth`;
-  show(
-    pages,
-    session &&
-      Object.entries(SECTIONS).map(([label, href]) =>
-        h('a', { href, 'aria-current': label === title && 'page' }, label),
-      ),
-  );
+  show(pages, session && Object.entries(SECTIONS).map(([label, href]) =>
+    h('a', { href, 'aria-current': label === title && 'page' }, label)));
   drawAccount();
 }
 
 function drawAccount() {
-  show(
-    account,
-    session && h('span.user', {}, session.user, session.read_only && ' (read-only)'),
-    h('button.theme', {
-      onclick: switchTheme,
-      'data-key': 'theme',
-      title: `Use the ${otherTheme()} theme`,
-      'aria-label': `Use the ${otherTheme()} theme`,
-    }),
-    session && actionButton('Sign out', () => post('session/end').then(() => drawSignIn())),
-  );
+  const title = `Use the ${otherTheme()} theme`;
+  show(account,
+    session && h('span.user', session.user, session.read_only && ' (read-only)'),
+    h('button.theme', { onclick: switchTheme, 'data-key': 'theme', 'aria-label': title, title }),
+    session && actionButton('Sign out', () => post('session/end').then(() => drawSignIn())));
 }
 
 /** @param {unknown} [error] */
 function drawSignIn(error) {
   session = null;
   leavePage('Sign in');
-  main.replaceChildren(
-    h(
-      'section.card.sign-in',
-      {},
-      h('h1', {}, 'Sign in to Berth'),
-      error ? problem(error) : null,
-      h('p', {}, 'Run this where you use Berth. It opens the dashboard, signed in as you.'),
-      h('pre.source', {}, 'berth web'),
-      h(
-        'p.note',
-        {},
-        prose(
-          'For a phone or another computer, `berth web --print` gives a link. ' +
-            'Add `--read-only` for a wall screen.',
-        ),
-      ),
-    ),
-  );
+  main.replaceChildren(h('section.card.sign-in',
+    h('h1', 'Sign in to Berth'), error ? problem(error) : null,
+    h('p', 'Run this where you use Berth. It opens the dashboard, signed in as you.'),
+    h('pre.source', 'berth web'),
+    h('p.note', prose('For a phone or another computer, `berth web --print` gives a link. '
+      + 'Add `--read-only` for a wall screen.'))));
 }
 
 function drawPage() {
   if (!session) return;
-  const { path, query } = address(),
-    page = PAGES.find(each => each.path.test(path));
+  const { path, query } = address(), page = PAGES.find(each => each.path.test(path));
   const stays = path === shownPath && !main.querySelector('form'); // a list starts at its top
 
   leavePage(page?.section ?? 'Not found');
   shownPath = path;
   main.style.minHeight = stays ? `${main.offsetHeight}px` : '';
-  main.replaceChildren(
-    ...(page
-      ? page.draw({ id: page.path.exec(path)?.[1] ?? '', query, session, signal: visit.signal })
-      : [empty('There is no such page', 'Choose one at the top.')]),
-  );
+  main.replaceChildren(...page
+    ? page.draw({ id: page.path.exec(path)?.[1] ?? '', query, session, signal: visit.signal })
+    : [empty('There is no such page', 'Choose one at the top.')]);
   main.focus({ preventScroll: true });
   if (!stays) scrollTo(0, 0);
 }
 
+const linkCode = () => /^#\/sign-in\/(.*)/.exec(location.hash)?.[1];
+
 /** @param {unknown} error */
-function refusalOnly(error) {
-  if (error instanceof Refusal) return error;
+function unlessSignedOut(error) {
+  if (error instanceof Refusal && error.status === 401) return error;
   throw error;
 }
 
-const linkCode = () => /^#\/sign-in\/(.*)/.exec(location.hash)?.[1];
-
 /**
  * Returns the server's refusal, if there is one.
- *  @param {string} code
+ * @param {string} code
  */
 async function redeem(code) {
-  const refusal = await post('session', { code }).then(() => null, refusalOnly);
+  const refusal = await post('session', { code }).then(() => null, unlessSignedOut);
   history.replaceState(null, '', SECTIONS.Overview);
   return refusal;
 }
 
 /** Asking for the session also renews it. */
 async function checkSession() {
-  const known = session,
-    code = linkCode();
+  const known = session, code = linkCode();
   const badLink = code === undefined ? null : await redeem(code);
-  const answer = await get('session').catch(refusalOnly);
+  const answer = await get('session').catch(unlessSignedOut);
 
   if (answer instanceof Refusal) {
     if (badLink || !main.querySelector('.sign-in')) drawSignIn(badLink);
@@ -142,14 +112,14 @@ async function checkSession() {
   }
   session = answer;
   if (known && known.version !== answer.version) location.reload();
-  else if (code !== undefined || known?.user !== answer.user) drawPage();
+  else if (code !== undefined || JSON.stringify(known) !== JSON.stringify(answer)) drawPage();
   if (badLink) tell(badLink);
   return RENEW_EVERY;
 }
 
 /**
  * "/" goes to the search.
- *  @param {KeyboardEvent} event
+ * @param {KeyboardEvent} event
  */
 function onKey(event) {
   const typing = event.target instanceof Element && event.target.closest('input, select, dialog');
@@ -163,13 +133,13 @@ function onKey(event) {
 }
 
 startTheme();
-const recheck = keepFresh(main, new AbortController().signal, checkSession);
+const recheck = keepFresh(outage, new AbortController().signal, checkSession);
 
 skip.onclick = () => main.focus();
 addEventListener('keydown', onKey);
 addEventListener('themechange', drawAccount);
 addEventListener('focus', () => main.querySelector('.sign-in') && recheck());
-addEventListener('hashchange', () => (linkCode() === undefined ? drawPage() : recheck()));
+addEventListener('hashchange', () => linkCode() === undefined ? drawPage() : recheck());
 connection.addEventListener('signed-out', () => {
   show(outage);
   if (session && linkCode() === undefined) drawSignIn(new Error('this session has ended'));
@@ -180,6 +150,5 @@ connection.addEventListener('answer', () => {
   show(outage);
   if (wasOut && session) recheck(); // it may have been upgraded
 });
-connection.addEventListener('outage', () =>
-  show(outage, `The server has not answered since ${moment(answeredAt)}. Still trying.`),
-);
+connection.addEventListener('outage', () => show(outage,
+  `The server has not answered since ${moment(answeredAt)}. Still trying.`));

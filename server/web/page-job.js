@@ -15,100 +15,67 @@ import { badge, card, empty, facts, loading, prose, sentence } from './parts.js'
 
 /** @type {Record<string, [string, string]>} */
 const STANDINGS = {
+  queued: ['warn', 'in its queue'],
   now: ['good', 'free now'],
   queue: ['quiet', 'busy'],
-  wait: ['warn', 'waits'],
+  wait: ['quiet', 'not yet'],
   never: ['quiet', 'cannot run'],
 };
 
 /** @param {import('./types.js').Why} why */
-const whyCard = why =>
-  card(
-    'Why it waits',
-    null,
-    h('p', {}, sentence(why.summary)),
-    h(
-      'ul.rows',
-      {},
-      why.clusters.map(each =>
-        h(
-          'li.standing',
-          {},
-          h('span', {}, h('strong', {}, each.cluster), ' ', each.offer),
-          each.queued
-            ? badge('warn', 'in its queue')
-            : badge(...(STANDINGS[each.standing] ?? ['quiet', each.standing])),
-          h(
-            'small',
-            {},
-            prose(each.reason ?? ''),
-            each.scheduler_reason && ` The scheduler says: ${each.scheduler_reason}`,
-          ),
-        ),
-      ),
-    ),
-    why.advice.map(advice => h('p.notice', { 'data-tone': 'busy' }, sentence(advice))),
-  );
+const whyCard = why => card('Why it waits', null,
+  h('p', sentence(why.summary)),
+  h('ul.rows', why.clusters.map(each => h('li.standing',
+    h('span', h('strong', each.cluster), ' ', each.offer),
+    badge(...STANDINGS[each.queued ? 'queued' : each.standing] ?? ['quiet', each.standing]),
+    h('small', prose(each.reason ?? ''),
+      each.scheduler_reason && ` The scheduler says: ${each.scheduler_reason}`)))),
+  why.advice.map(advice => h('p.notice', { 'data-tone': 'busy' }, sentence(advice))));
 
 /** @param {FullJob} job */
-const verdict = job =>
-  job.ended_at &&
-  job.reason &&
-  job.state !== 'succeeded' &&
-  h(
-    'div.notice',
-    { 'data-tone': toneOf(job.state), 'data-key': 'verdict' },
-    h('strong', {}, sentence(reasonInWords(job.reason))),
-    job.detail && h('pre', {}, job.detail),
-    job.advice && h('p', {}, prose(job.advice)),
-  );
+const verdict = job => job.ended_at && job.reason && job.state !== 'succeeded'
+  && h('div.notice', { 'data-tone': toneOf(job.state), 'data-key': 'verdict' },
+    h('strong', sentence(reasonInWords(job.reason))),
+    job.detail && h('pre', job.detail), job.advice && h('p', prose(job.advice)));
 
-/** @param {string} key  @param {?string} value */
+/** @param {string} key @param {?string} value */
 const filterLink = (key, value) =>
   value && h('a', { href: withQuery('#/jobs', { [key]: value }) }, value);
 
 /** @param {FullJob} job */
-const details = job =>
-  card(
-    'Details',
-    null,
-    facts([
-      ['User', filterLink('user', job.user)],
-      ['Project', filterLink('project', job.project)],
-      ['Tags', job.tags.join(', ')],
-      ['Group', job.group && h('a', { href: `#/groups/${job.group}` }, job.group)],
-      ['Task', job.task],
-      ['Asked for', resources(job.resources)],
-      ['Cluster', filterLink('cluster', job.cluster)],
-      ['Id there', job.scheduler_id],
-      ['GPUs', job.gpu_model && gpusOf(job)],
-      ['Submitted', moment(job.submitted_at)],
-      ['Started', job.started_at && moment(job.started_at)],
-      ['Ended', job.ended_at && moment(job.ended_at)],
-      ['Run time', runTime(job)],
-      ['Exit code', job.exit_code?.toString()],
-      ['GPU-hours', job.gpu_hours > 0 && amount(job.gpu_hours)],
-      ['Cost', job.cost ? `${amount(job.cost)} ${job.cost_unit}` : null],
-      ['Folder', job.attempts.filter(attempt => attempt.runs.length > 0).at(-1)?.folder],
-    ]),
-  );
+const details = job => card('Details', null, facts([
+  ['User', filterLink('user', job.user)],
+  ['Project', filterLink('project', job.project)],
+  ['Tags', job.tags.join(', ')],
+  ['Group', job.group && h('a', { href: `#/groups/${job.group}` }, job.group)],
+  ['Task', job.task],
+  ['Asked for', resources(job.resources)],
+  ['Cluster', filterLink('cluster', job.cluster)],
+  ['Id there', job.scheduler_id],
+  ['GPUs', job.gpu_model && gpusOf(job)],
+  ['Submitted', moment(job.submitted_at)],
+  ['Started', job.started_at && moment(job.started_at)],
+  ['Ended', job.ended_at && moment(job.ended_at)],
+  ['Run time', runTime(job)],
+  ['Exit code', job.exit_code?.toString()],
+  ['GPU-hours', job.gpu_hours > 0 && amount(job.gpu_hours)],
+  ['Cost', job.cost ? `${amount(job.cost)} ${job.cost_unit}` : null],
+  ['Folder', job.attempts.filter(attempt => attempt.runs.length > 0).at(-1)?.folder],
+]));
 
 /** @param {string} base64 */
 const decoded = base64 =>
   new TextDecoder().decode(Uint8Array.from(atob(base64), byte => byte.charCodeAt(0)));
 
-/** @param {string} id  @param {AbortSignal} signal */
+/** @param {string} id @param {AbortSignal} signal */
 function scriptCard(id, signal) {
   const body = loading();
   keepFresh(body, signal, async pass => {
     /** @type {import('./types.js').Spec} */
     const spec = await get(`jobs/${id}/spec`, {}, pass);
     const words = [spec.variables ?? [], spec.script_path ?? [], spec.argv ?? []].flat();
-    show(
-      body,
-      h('pre.source', { tabindex: 0 }, words.map(quoted).join(' ')),
-      spec.script && h('pre.source', { tabindex: 0 }, decoded(spec.script)),
-    );
+    show(body, h('pre.source', { tabindex: 0 }, words.map(quoted).join(' ')),
+      spec.script && h('pre.source', { tabindex: 0 }, decoded(spec.script)));
     return NEVER;
   });
   return card('Script', null, body);
@@ -116,7 +83,7 @@ function scriptCard(id, signal) {
 
 /**
  * The place of a card that keeps itself fresh, and so is made once, when it is due.
- *  @param {() => Node} make
+ * @param {() => Node} make
  */
 function slot(make) {
   const element = h('div.slot');
@@ -127,14 +94,11 @@ function slot(make) {
 
 /**
  * Why there is no script, log or files, if so.
- *  @param {FullJob} job  @param {import('./types.js').Session} session
+ * @param {FullJob} job @param {import('./types.js').Session} session
  */
 function withheld(job, session) {
   if (job.origin !== 'berth')
-    return empty(
-      'Not sent through Berth',
-      'The cluster’s accounting told of it, so Berth has no script, log or files.',
-    );
+    return empty('Not sent through Berth', 'So it has no script, log or files here.');
   if (job.private && job.user !== session.user)
     return empty('A private job', `Only ${job.user} can see its script, log and files.`);
   return null;
@@ -142,46 +106,26 @@ function withheld(job, session) {
 
 /** @param {import('./types.js').Visit} visit */
 export function jobPage({ id, session, signal }) {
-  const head = loading(),
-    story = h('div.slot'),
-    side = h('div.slot'),
-    gpus = gpuCard(signal);
-  const log = slot(() => logCard(id, signal));
-  const files = slot(() => filesCard(id, signal));
+  const head = loading(), story = h('div.slot'), side = h('div.slot'), gpus = gpuCard(signal);
+  const log = slot(() => logCard(id, signal)), files = slot(() => filesCard(id, signal));
   const script = slot(() => scriptCard(id, signal));
 
   const refresh = keepFresh(head, signal, async pass => {
     /** @type {FullJob} */
     const job = await get(`jobs/${id}`, {}, pass);
     const waits = job.state === 'waiting' || job.state === 'queued';
-    const why = waits && (await get(`jobs/${id}/why`, {}, pass));
+    const why = waits && await get(`jobs/${id}/why`, {}, pass);
     const closed = withheld(job, session);
     const ran = !closed && job.attempts.some(attempt => attempt.runs.length > 0);
 
     document.title = `${job.id} ${job.name} · ${job.state} · Berth`;
-    show(
-      head,
-      h(
-        'div.heading',
-        {},
-        h('h1', {}, h('span.id', {}, job.id), ' ', job.name),
-        stateBadge(job),
-        !closed && actions('job', job, session, () => refresh()),
-      ),
-    );
-    show(
-      story,
-      job.stale &&
-        h(
-          'p.notice',
-          { 'data-tone': 'warn' },
-          `The agent on ${job.cluster} is offline, so this is the last that was known.`,
-        ),
-      verdict(job),
-      why && whyCard(why),
-      job.attempts.length > 0 && timeline(job),
-      closed && h('section.card', {}, closed),
-    );
+    show(head, h('div.heading', h('h1', h('span.id', job.id), ' ', job.name),
+      stateBadge(job), !closed && actions('job', job, session, () => refresh())));
+    show(story,
+      job.stale && h('p.notice', { 'data-tone': 'warn' },
+        `The agent on ${job.cluster} is offline, so this is the last that was known.`),
+      verdict(job), why && whyCard(why), job.attempts.length > 0 && timeline(job),
+      closed && h('section.card', closed));
     show(side, details(job));
     gpus.update(job.gpu_use);
     log.fillIf(ran);
@@ -190,13 +134,7 @@ export function jobPage({ id, session, signal }) {
     return (job.ended_at ? 60 : 2) * SECOND;
   });
 
-  return [
-    head,
-    h(
-      'div.columns',
-      {},
-      h('div.stack', {}, story, log.element, gpus.element, script.element),
-      h('div.stack', {}, side, files.element),
-    ),
-  ];
+  return [head, h('div.columns',
+    h('div.stack', story, log.element, gpus.element, script.element),
+    h('div.stack', side, files.element))];
 }

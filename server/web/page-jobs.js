@@ -2,84 +2,53 @@
 import { get, withQuery } from './api.js';
 import { allRows, csvButton } from './csv.js';
 import { h, show } from './dom.js';
-import { SECOND, amount } from './format.js';
+import { SECOND, amount, listed } from './format.js';
 import { actions } from './job-actions.js';
-import { COLUMNS, FINISHED, UNFINISHED, keyOf, stateBadge, taskShares } from './job-parts.js';
+import { FINISHED, UNFINISHED, jobTable, stateBadge, taskShares } from './job-parts.js';
 import { NEVER, keepFresh } from './live.js';
-import { empty, legend, loading, meter, pager, sentence, table } from './parts.js';
+import { empty, legend, loading, meter, pager } from './parts.js';
 
 /** @typedef {import('./types.js').Visit} Visit */
 /** @typedef {Record<string, string>} Filters */
 
-const PAGE = 50,
-  TYPING_PAUSE = SECOND / 4;
+const PAGE = 50, TYPING_PAUSE = SECOND / 4;
 const FILTERS = ['text', 'state', 'user', 'cluster', 'project', 'since', 'until'];
 const SHOWN = ['name', 'state', 'user', 'project', 'cluster', 'gpus', 'submitted', 'time', 'hours'];
-const EXPORTED = [
-  'id',
-  'group',
-  'name',
-  'user',
-  'project',
-  'tags',
-  'state',
-  'cluster',
-  'scheduler_id',
-  'gpus',
-  'gpu_model',
-  'exit_code',
-  'reason',
-  'submitted_at',
-  'started_at',
-  'ended_at',
-  'gpu_hours',
-  'cost',
-  'cost_unit',
-  'origin',
-];
+const EXPORTED = ['id', 'group', 'name', 'user', 'project', 'tags', 'state', 'cluster',
+  'scheduler_id', 'gpus', 'gpu_model', 'exit_code', 'reason', 'submitted_at', 'started_at',
+  'ended_at', 'gpu_hours', 'cost', 'cost_unit', 'origin'];
 
 /** @type {Record<string, string>} */
 const STATE_SETS = { [UNFINISHED.join()]: 'not ended', 'failed,timeout,lost': 'ended badly' };
 
 /**
  * What the address names is always among them.
- *  @param {string[]} values  @param {string} chosen
+ * @param {string[]} values @param {string} chosen
  */
-const options = (values, chosen) =>
-  [...new Set(['', ...values, chosen])].map(value =>
-    h(
-      'option',
-      { value, selected: value === chosen, 'data-key': value },
-      value ? (Object.hasOwn(STATE_SETS, value) ? STATE_SETS[value] : value) : 'any',
-    ),
-  );
+const options = (values, chosen) => [...new Set(['', ...values, chosen])].map(value =>
+  h('option', { value, selected: value === chosen, 'data-key': value },
+    value ? Object.hasOwn(STATE_SETS, value) ? STATE_SETS[value] : value : 'any'));
 
-/** @param {Filters} filters  @param {AbortSignal} signal */
+/** @param {Filters} filters @param {AbortSignal} signal */
 function filterFields(filters, signal) {
-  /** @param {string} name  @param {string[]} values */
+  /** @param {string} name @param {string[]} values */
   const select = (name, values) => h('select', { name }, options(values, filters[name]));
-  /** @param {string} name  @param {import('./dom.js').Attributes} more */
+  /** @param {string} name @param {import('./dom.js').Attributes} more */
   const input = (name, more) => h('input', { name, value: filters[name], ...more });
-  /** @param {string} name  @param {string} path of a list of named things */
+  /** @param {string} name @param {string} path of a list of named things */
   function selectFrom(name, path) {
     const element = select(name, []);
     keepFresh(element, signal, async pass => {
       /** @type {{name: string}[]} */
       const named = await get(path, {}, pass);
-      show(
-        element,
-        options(
-          named.map(each => each.name),
-          filters[name],
-        ),
-      );
+      show(element, options(named.map(each => each.name), filters[name]));
       return NEVER;
     });
     return element;
   }
   /**
    * An address may also hold a time, or an age such as 7d.
-   *  @param {string} name
+   * @param {string} name
    */
   const dateInput = name =>
     input(name, { type: /^(\d{4}-\d\d-\d\d)?$/.test(filters[name]) ? 'date' : 'text' });
@@ -92,43 +61,27 @@ function filterFields(filters, signal) {
     Project: input('project', { placeholder: 'any' }),
     From: dateInput('since'),
     To: dateInput('until'),
-  }).map(([label, field]) => h('label', {}, label, field));
+  }).map(([label, field]) => h('label', label, field));
 }
 
-/** @param {string} here  @param {import('./api.js').Query} scope  @param {Visit} visit */
+/** @param {string} here @param {import('./api.js').Query} scope @param {Visit} visit */
 function jobList(here, scope, { query, signal }) {
   const filters = Object.fromEntries(FILTERS.map(name => [name, query.get(name) ?? '']));
   const body = loading();
-  let before = query.get('before'),
-    typing = 0;
+  let before = query.get('before'), typing = 0;
 
-  const nothing = () =>
-    before || Object.values(filters).some(Boolean)
-      ? [
-          empty('No job matches'),
-          h('nav.pager', {}, h('a.button', { href: here }, 'Clear the filters')),
-        ]
-      : empty('No jobs yet', 'Send the first with `berth submit train.sh`.');
+  const nothing = () => before || Object.values(filters).some(Boolean)
+    ? [empty('No job matches'), h('nav.pager', h('a.button', { href: here }, 'Clear the filters'))]
+    : empty('No jobs yet', 'Send the first with `berth submit train.sh`.');
 
   const refresh = keepFresh(body, signal, async pass => {
     /** @type {import('./types.js').Job[]} */
     const found = await get('jobs', { ...filters, ...scope, before, limit: PAGE + 1 }, pass);
     const jobs = found.slice(0, PAGE);
-    show(
-      body,
-      ...(jobs.length === 0
-        ? [nothing()]
-        : [
-            table(
-              SHOWN.map(name => COLUMNS[name]),
-              jobs,
-              keyOf,
-            ),
-            pager(jobs, found.length > PAGE, !before, id =>
-              withQuery(here, { ...filters, before: id }),
-            ),
-          ]),
-    );
+    show(body, ...jobs.length === 0 ? [nothing()] : [
+      jobTable(SHOWN, jobs),
+      pager(jobs, found.length > PAGE, !before, id => withQuery(here, { ...filters, before: id })),
+    ]);
     return 5 * SECOND;
   });
 
@@ -140,73 +93,41 @@ function jobList(here, scope, { query, signal }) {
     refresh();
   }
 
-  const form = /** @type {HTMLFormElement} */ (
-    h(
-      'form.filters',
-      {
-        role: 'search',
-        oninput: () => {
-          clearTimeout(typing);
-          typing = setTimeout(apply, TYPING_PAUSE);
-        },
-        onchange: () => form.dispatchEvent(new Event('input')),
-        onsubmit: () => false,
-      },
-      filterFields(filters, signal),
-      csvButton('jobs', EXPORTED, () =>
-        allRows('jobs', { ...filters, group: scope.group }, 'berth history --csv'),
-      ),
-    )
-  );
-  return h('section.card', {}, form, body);
+  const form = /** @type {HTMLFormElement} */ (h('form.filters', {
+    role: 'search',
+    oninput: () => { clearTimeout(typing); typing = setTimeout(apply, TYPING_PAUSE); },
+    onchange: () => form.dispatchEvent(new Event('input')),
+    onsubmit: () => false,
+  }, filterFields(filters, signal), csvButton('jobs', EXPORTED,
+    () => allRows('jobs', { ...filters, group: scope.group }, 'berth history --csv'))));
+  return h('section.card', form, body);
 }
 
 /** @param {Visit} visit */
-export const jobsPage = visit => [
-  h('div.heading', {}, h('h1', {}, 'Jobs')),
-  jobList('#/jobs', { fold: 1 }, visit),
-];
+export const jobsPage = visit =>
+  [h('div.heading', h('h1', 'Jobs')), jobList('#/jobs', { fold: 1 }, visit)];
+
+/** @param {import('./types.js').Group} group */
+function tasksCard({ user, clusters, gpu_hours: hours, reason, tasks }) {
+  const shares = taskShares(tasks);
+  return h('section.card', { 'aria-label': 'Tasks' },
+    meter(shares, tasks.total),
+    legend(shares.map(({ tone, size, label }) => ({ tone, label: `${amount(size)} ${label}` }))),
+    h('p.note', listed(' · ', `Sent by ${user}`, clusters.join(', '),
+      hours > 0 && `${amount(hours)} GPU-hours`, reason)));
+}
 
 /** @param {Visit} visit */
 export function groupPage(visit) {
-  const head = h('div.stack', {}, loading());
+  const head = h('div.stack', loading());
   const refresh = keepFresh(head, visit.signal, async pass => {
     /** @type {import('./types.js').Group} */
     const group = await get(`groups/${visit.id}`, {}, pass);
-    const shares = taskShares(group.tasks);
     document.title = `${group.id} ${group.name} · ${group.state} · Berth`;
-    show(
-      head,
-      h(
-        'div.heading',
-        {},
-        h('h1', {}, h('span.id', {}, group.id), ' ', group.name),
-        stateBadge(group),
-        actions('group', group, visit.session, () => refresh()),
-      ),
-      h(
-        'section.card',
-        { 'aria-label': 'Tasks' },
-        meter(shares, group.tasks.total),
-        legend(
-          shares.map(({ tone, size, label }) => ({ tone, label: `${amount(size)} ${label}` })),
-        ),
-        h(
-          'p.note',
-          {},
-          sentence(
-            [
-              `sent by ${group.user}`,
-              group.clusters.length > 0 && `on ${group.clusters.join(', ')}`,
-              group.gpu_hours > 0 && `${amount(group.gpu_hours)} GPU-hours`,
-            ]
-              .filter(Boolean)
-              .join(', '),
-          ),
-        ),
-        group.reason && h('p.note', {}, sentence(group.reason)),
-      ),
-    );
+    show(head,
+      h('div.heading', h('h1', h('span.id', group.id), ' ', group.name),
+        stateBadge(group), actions('group', group, visit.session, () => refresh())),
+      tasksCard(group));
     return 3 * SECOND;
   });
   return [head, jobList(`#/groups/${visit.id}`, { group: visit.id.replace('g', '') }, visit)];

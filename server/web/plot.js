@@ -15,45 +15,30 @@ const LIBRARY = './chart.min.js'; // the system's, which the build puts beside t
 const themed = name =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-/** @param {Axis} axis  @param {number} most ticks */
+/** @param {Axis} axis @param {number} most ticks */
 function scale({ min, max, steps, say }, most) {
   const stepSize = steps?.find(step => ((max ?? 0) - (min ?? 0)) / step <= most);
   return {
-    type: 'linear',
-    min,
-    max,
-    beginAtZero: min === undefined,
+    type: 'linear', min, max, beginAtZero: min === undefined,
     grid: { color: themed('line'), drawBorder: false, drawTicks: false },
     ticks: {
-      callback: say,
-      color: themed('muted'),
-      font: { family: themed('font') },
-      padding: 8,
-      maxRotation: 0,
-      maxTicksLimit: most + 2,
-      includeBounds: false,
-      stepSize,
+      callback: say, color: themed('muted'), font: { family: themed('font') }, padding: 8,
+      maxRotation: 0, maxTicksLimit: most + 2, includeBounds: false, stepSize,
     },
   };
 }
 
-/** @param {Picture} picture  @param {number} width */
+/** @param {Picture} picture @param {number} width */
 const configuration = ({ x, y, series }, width) => ({
   data: {
     datasets: series.map(each => ({
-      label: each.label,
-      data: each.points,
-      fill: each.filled ?? false,
-      borderColor: themed(each.tone),
-      backgroundColor: `${themed(each.tone)}22`,
-      borderWidth: 2,
-      borderDash: each.dashed ? [6, 5] : [],
-      pointRadius: each.points.length === 1 ? 3 : 0,
+      label: each.label, data: each.points, fill: each.filled ?? false,
+      borderColor: themed(each.tone), backgroundColor: `${themed(each.tone)}22`, borderWidth: 2,
+      borderDash: each.dashed ? [6, 5] : [], pointRadius: each.points.length === 1 ? 3 : 0,
     })),
   },
   options: {
-    animation: false,
-    maintainAspectRatio: false,
+    animation: false, maintainAspectRatio: false,
     interaction: { mode: 'nearest', axis: 'x', intersect: false },
     scales: { x: scale(x, Math.max(3, Math.floor(width / 110))), y: scale(y, 5) },
     plugins: {
@@ -71,7 +56,7 @@ const configuration = ({ x, y, series }, width) => ({
 
 export class Plot {
   #canvas = h('canvas', { role: 'img' });
-  element = h('div.plot', {}, this.#canvas);
+  element = h('div.plot', this.#canvas);
 
   /** @type {any} */
   #chart = null;

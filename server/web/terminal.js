@@ -1,22 +1,15 @@
 // What a terminal would show of a log: progress bars redraw their lines, and colours stay.
 
-const MOST_LINES = 5000,
-  MOST_COLUMNS = 4000,
-  LONGEST_SEQUENCE = 2000;
+const MOST_LINES = 5000, MOST_COLUMNS = 4000, LONGEST_SEQUENCE = 2000;
 
 /** Output that moves up can reach only what would still be on a screen. */
 const SCREEN_LINES = 100;
 
-const SEQUENCE = new RegExp(
-  [
-    /\x1b\[([0-?]*)[ -/]*([@-~])/, // a command, with its parameters
-    /\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)/, // a string, such as a title or a link
-    /\x1b(?:[ -/]+[0-~]|[0-OQ-WYZ\\`-~])/, // any other
-  ]
-    .map(pattern => pattern.source)
-    .join('|'),
-  'y',
-);
+const SEQUENCE = new RegExp([
+  /\x1b\[([0-?]*)[ -/]*([@-~])/, // a command, with its parameters
+  /\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)/, // a string, such as a title or a link
+  /\x1b(?:[ -/]+[0-~]|[0-OQ-WYZ\\`-~])/, // any other
+].map(pattern => pattern.source).join('|'), 'y');
 const UNFINISHED = /\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)$/y;
 const INVISIBLE = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/u; // the last two ranges reorder text
 
@@ -32,46 +25,33 @@ const PLAIN = {};
 
 /** @type {Record<number, Look>} */
 const LOOKS = {
-  1: { bold: true },
-  2: { dim: true },
-  3: { italic: true },
-  4: { underline: true },
-  22: { bold: false, dim: false },
-  23: { italic: false },
-  24: { underline: false },
-  39: { colour: undefined },
-  49: { background: undefined },
+  1: { bold: true }, 2: { dim: true }, 3: { italic: true }, 4: { underline: true },
+  22: { bold: false, dim: false }, 23: { italic: false }, 24: { underline: false },
+  39: { colour: undefined }, 49: { background: undefined },
 };
 
 /**
  * One of xterm's 256.
- *  @param {number} index
+ * @param {number} index
  */
 function indexedColour(index) {
   if (index < 16) return `var(--ansi-${index})`;
-  const levels =
-    index >= 232
-      ? Array(3).fill(8 + 10 * (index - 232))
-      : [36, 6, 1].map(step => Math.floor((index - 16) / step) % 6).map(n => n && 55 + 40 * n);
+  const levels = index >= 232 ? Array(3).fill(8 + 10 * (index - 232))
+    : [36, 6, 1].map(step => Math.floor((index - 16) / step) % 6).map(n => n && 55 + 40 * n);
   return `rgb(${levels.join(' ')})`;
 }
 
-/** @param {Look} look  @param {number[]} codes of "select graphic rendition"; they are used up */
+/** @param {Look} look @param {number[]} codes of "select graphic rendition"; they are used up */
 function restyled(look, codes) {
   for (let code; (code = codes.shift()) !== undefined;) {
     const layer = [4, 10].includes(Math.floor(code / 10)) ? 'background' : 'colour';
     if (code === 0) look = PLAIN;
     else if (code in LOOKS) look = { ...look, ...LOOKS[code] };
     else if (code === 38 || code === 48)
-      look = {
-        ...look,
-        [layer]:
-          codes.shift() === 5
-            ? indexedColour(codes.shift() ?? 0)
-            : `rgb(${codes.splice(0, 3).join(' ')})`,
-      };
+      look = { ...look, [layer]: codes.shift() === 5 ? indexedColour(codes.shift() ?? 0)
+        : `rgb(${codes.splice(0, 3).join(' ')})` };
     else if ([3, 4, 9, 10].includes(Math.floor(code / 10)) && code % 10 < 8)
-      look = { ...look, [layer]: indexedColour((code % 10) + (code >= 90 ? 8 : 0)) };
+      look = { ...look, [layer]: indexedColour(code % 10 + (code >= 90 ? 8 : 0)) };
   }
   return look;
 }
@@ -92,7 +72,7 @@ export class Terminal {
 
   /**
    * A part may end in the middle of a character or a sequence.
-   *  @param {Uint8Array} part
+   * @param {Uint8Array} part
    */
   write(part) {
     const text = this.#unfinished + this.#decoder.decode(part, { stream: true });
@@ -118,7 +98,7 @@ export class Terminal {
 
   /**
    * Returns how much of the text it has used.
-   *  @param {string} text  @param {number} at
+   * @param {string} text @param {number} at
    */
   #escape(text, at) {
     SEQUENCE.lastIndex = UNFINISHED.lastIndex = at;
@@ -133,11 +113,10 @@ export class Terminal {
 
   /**
    * Nothing clears the screen: what a job has printed stays.
-   *  @param {string} command  @param {number[]} numbers
+   * @param {string} command @param {number[]} numbers
    */
   #obey(command, numbers) {
-    const count = numbers[0] || 1,
-      last = this.lines.length - 1;
+    const count = numbers[0] || 1, last = this.lines.length - 1;
     if (command === 'm') this.#look = restyled(this.#look, numbers);
     if ('AF'.includes(command)) this.#row = Math.max(this.#row - count, last - SCREEN_LINES, 0);
     if ('BE'.includes(command)) this.#row = Math.min(this.#row + count, last);
@@ -164,7 +143,7 @@ export class Terminal {
     if (character === '\n') this.#feed();
     else if (character === '\r') this.#goTo(0);
     else if (character === '\b') this.#goTo(this.#column - 1);
-    else if (character === '\t') this.#goTo(this.#column + 8 - (this.#column % 8));
+    else if (character === '\t') this.#goTo(this.#column + 8 - this.#column % 8);
     else if (!INVISIBLE.test(character)) this.#put(character);
   }
 
@@ -187,7 +166,7 @@ export class Terminal {
 
 /**
  * A line as stretches that look alike.
- *  @param {Line} line
+ * @param {Line} line
  */
 export function stretches({ characters, looks }) {
   /** @type {{text: string, look: Look}[]} */

@@ -1,7 +1,7 @@
 // Light or dark: as the system says, until someone chooses the other.
 
 const system = matchMedia('(prefers-color-scheme: dark)');
-const systemTheme = () => (system.matches ? 'dark' : 'light');
+const systemTheme = () => system.matches ? 'dark' : 'light';
 
 /** @param {string} theme */
 function apply(theme) {

@@ -50,17 +50,14 @@ def browser(shared, ada):
     assert browser.errors() == []
 
 
-def has_drawn(browser):
-    return browser.run("""const canvas = document.querySelector('canvas');
-        return Boolean(window.Chart?.getChart(canvas)) && canvas.height > 200 &&
-            canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)
-        """)
-
-
 def plotted(browser):
-    until(lambda: has_drawn(browser), "the plot")
-    return browser.run("""return Object.fromEntries(Chart.getChart(document.querySelector('canvas'))
-        .data.datasets.map(each => [each.label, each.data.map(point => point.y)]))""")
+    """The values of each line, once there is ink on the canvas."""
+    return until(lambda: browser.run("""
+        const chart = window.Chart?.getChart(document.querySelector('canvas'));
+        if (chart?.width && chart.ctx.getImageData(0, 0, chart.width, 200).data.some(Boolean))
+            return Object.fromEntries(
+                chart.data.datasets.map(line => [line.label, line.data.map(point => point.y)]));
+        """), "the plot")
 
 
 def rows_of(data):
@@ -145,7 +142,8 @@ def test_a_waiting_job_says_why_and_is_cancelled_and_rerun_by_keyboard(lab, ada,
     browser.click("Rerun the job")
     assert str(second + 1) in browser.sees("succeeded", ".heading")
 
-    for member, options, buttons in (lab.member("linus"), [], ["Rerun"]), (ada, ["--read-only"], []):
+    linus = lab.member("linus")
+    for member, options, buttons in (linus, [], ["Rerun"]), (ada, ["--read-only"], []):
         browser.sign_in(member, *options)
         browser.visit(f"/jobs/{first}")
         browser.sees("running", ".heading")
@@ -216,7 +214,8 @@ def test_credits_are_plotted_to_their_expiry_and_exported(lab, ada, desk, browse
     browser.sees("ada", "[aria-label='By person']")
     browser.sees("speech", "[aria-label='By project']")
     browser.click("CSV", "[aria-label='By person'] button")
-    assert [row["user"] for row in rows_of(browser.downloaded("berth-usage-by-user.csv"))] == ["ada"]
+    usage, = rows_of(browser.downloaded("berth-usage-by-user.csv"))
+    assert usage["user"] == "ada" and usage["cost"] == f"{balance['spent']} gpu-hours"
     browser.click("CSV", "[aria-label=Ledger] button")
     assert [row["kind"] for row in rows_of(browser.downloaded("berth-ledger.csv"))] \
         == [entry["kind"] for entry in ada.json("credits ledger")]
@@ -229,7 +228,8 @@ def test_every_page_fits_a_phone_and_the_theme_is_remembered(ada, desk, browser)
     light = browser.run(background)
     browser.find("button.theme").click()
     browser.resize(360, 740)
-    for address, text in ("/", "xxx"), ("/jobs", "xxx"), (f"/jobs/{job}", "299"), ("/credits", "Ledger"):
+    pages = {"/": "xxx", "/jobs": "xxx", f"/jobs/{job}": "299", "/credits": "Ledger"}
+    for address, text in pages.items():
         browser.visit(address)
         browser.sees(text)
         until(lambda: not browser.texts(".loading"), "the page to load")
