@@ -4,7 +4,7 @@
 
 #include "store/db.h"
 
-const char *blob_of_log(struct arena *arena, const char *token);
+const char *blob_of_log(struct arena *arena, const char *token, int64_t seat);
 const char *blob_of_archive(struct arena *arena, const char *digest);
 
 struct blob {
@@ -20,9 +20,6 @@ int store_blob_append(struct tx *tx, const char *key, int64_t offset, struct byt
 /* From OFFSET on: at least LIMIT_CHUNK bytes, unless the blob ends sooner or does not exist. */
 int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes *data,
                     struct error *err);
-
-/* 0 for one that does not exist. */
-int store_blob_size(struct tx *tx, const char *key, int64_t *size, struct error *err);
 
 /* Seals a blob that has this digest, and returns 1. Deletes one that has not, and returns 0. */
 int store_blob_seal(struct tx *tx, const char *key, const char *digest, struct error *err);

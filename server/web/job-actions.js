@@ -26,6 +26,8 @@ function askToRerun(kind, { id, user }, own) {
     if (spec.secrets?.length)
       throw new Error(`it needs secrets that Berth does not keep (${spec.secrets.join(', ')}); `
         + `set them in a shell, and run \`berth rerun ${id}\``);
+    if (spec.policy?.interactive)
+      throw new Error('that job was interactive; open another with `berth shell`');
     delete spec.policy?.after;
     /** @type {import('./types.js').Receipt} */
     const receipt = await post('jobs', spec, { 'Idempotency-Key': key });

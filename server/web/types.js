@@ -34,7 +34,7 @@
  * @typedef {{summary: string, advice: string[], clusters: {cluster: string, offer: ?string,
  *     standing: string, queued: boolean, reason: ?string, scheduler_reason: ?string}[]}} Why
  * @typedef {{script?: string, script_path?: string, argv?: string[], variables?: string[],
- *     secrets?: string[], policy?: {after?: string[]}}} Spec
+ *     secrets?: string[], policy?: {after?: string[], interactive?: boolean}}} Spec
  * @typedef {{ids: number[], group: ?string}} Receipt
  *
  * @typedef {{id: number, cluster: string, done: boolean, stale: boolean,
