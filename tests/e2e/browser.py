@@ -6,7 +6,8 @@ import ssl
 import subprocess
 
 from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import (ElementClickInterceptedException,
+                                        StaleElementReferenceException)
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
@@ -89,12 +90,13 @@ class Browser:
     def click(self, text, selector="a, button"):
         def clicked():
             try:
-                for element in self.driver.find_elements(By.CSS_SELECTOR, selector):
-                    if element.text == text:
-                        element.click()
-                        return True
-            except StaleElementReferenceException:
-                return False
+                for element in self.run("return [...document.querySelectorAll(arguments[0])]"
+                                        ".filter(each => each.innerText === arguments[1])",
+                                        selector, text):
+                    element.click()
+                    return True
+            except (ElementClickInterceptedException, StaleElementReferenceException):
+                return False  # a dialog is still closing, or the page has just been refreshed
         until(clicked, f"{text!r} to click")
 
     def press(self, *keys):
