@@ -2,6 +2,7 @@
 #ifndef AGENT_PROFILE_H
 #define AGENT_PROFILE_H
 
+#include "balance/source.h"
 #include "berth/clock.h"
 #include "berth/offer.h"
 
@@ -36,6 +37,8 @@ struct profile {
     bool races;      /* a job may queue here and on other clusters at once */
     bool forwards;   /* the site lets ssh forward ports */
     const char *ssh; /* how people reach this account, if not by its name and this host's */
+    struct rates rates;
+    struct balance_source balance;
 };
 
 /* NULL if there is none of that name. */
