@@ -16,13 +16,15 @@ export const noAllocations = () => empty('No allocations',
  * What will become of it at its present pace.
  * @param {Balance} balance @returns {[string, string]}
  */
-export function outlook({ available, held, expires, runs_out: runsOut, expires_unused: unused }) {
+export function outlook(balance) {
+  const { granted, spent, starts, expires, runs_out: runsOut, expires_unused: unused } = balance;
+  if (starts && Date.parse(starts) > now()) return ['quiet', `Starts on ${day(starts)}`];
   if (expires && Date.parse(expires) <= now()) return ['quiet', `Expired on ${day(expires)}`];
-  if (available + held <= 0) return ['bad', 'Used up'];
+  if (spent >= granted) return ['bad', 'Used up'];
   if (runsOut && !expires) return ['quiet', `Lasts until about ${day(runsOut)}`];
   if (runsOut && expires && Date.parse(runsOut) < Date.parse(expires))
     return ['bad', `Runs out about ${day(runsOut)}; expires ${day(expires)}`];
-  if (expires && unused)
+  if (expires && unused && spent > 0)
     return ['warn', `About ${amount(unused)} will expire unused on ${day(expires)}`];
   return ['quiet', expires ? `Expires on ${day(expires)}` : 'Does not expire'];
 }

@@ -4,7 +4,7 @@ import { h } from './dom.js';
 import { UNFINISHED } from './job-parts.js';
 import { confirmThen } from './parts.js';
 
-/** @typedef {{id: number | string, user: string, state: string}} Subject */
+/** @typedef {{id: number | string, user: string, state: string, private: boolean}} Subject */
 
 /** @param {'job' | 'group'} kind @param {Subject} subject @param {() => void} refresh */
 const askToCancel = (kind, { id }, refresh) => confirmThen({
@@ -48,5 +48,6 @@ export function actions(kind, subject, session, refresh) {
   return !session.read_only && h('div.tools',
     UNFINISHED.includes(subject.state) && (own || session.admin) && h('button.danger',
       { 'data-key': 'cancel', onclick: () => askToCancel(kind, subject, refresh) }, 'Cancel'),
-    h('button', { 'data-key': 'rerun', onclick: () => askToRerun(kind, subject, own) }, 'Rerun'));
+    (own || !subject.private) && h('button',
+      { 'data-key': 'rerun', onclick: () => askToRerun(kind, subject, own) }, 'Rerun'));
 }

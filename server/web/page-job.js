@@ -46,7 +46,7 @@ const filterLink = (key, value) =>
 const details = job => card('Details', null, facts([
   ['User', filterLink('user', job.user)],
   ['Project', filterLink('project', job.project)],
-  ['Tags', job.tags.join(', ')],
+  ['Tags', job.tags.length > 0 && job.tags.flatMap(tag => [filterLink('tag', tag), ' '])],
   ['Group', job.group && h('a', { href: `#/groups/${job.group}` }, job.group)],
   ['Task', job.task],
   ['Asked for', resources(job.resources)],
@@ -113,14 +113,14 @@ export function jobPage({ id, session, signal }) {
   const refresh = keepFresh(head, signal, async pass => {
     /** @type {FullJob} */
     const job = await get(`jobs/${id}`, {}, pass);
-    const waits = job.state === 'waiting' || job.state === 'queued';
-    const why = waits && await get(`jobs/${id}/why`, {}, pass);
     const closed = withheld(job, session);
+    const waits = job.state === 'waiting' || job.state === 'queued';
+    const why = waits && !closed && await get(`jobs/${id}/why`, {}, pass);
     const ran = !closed && job.attempts.some(attempt => attempt.runs.length > 0);
 
     document.title = `${job.id} ${job.name} · ${job.state} · Berth`;
     show(head, h('div.heading', h('h1', h('span.id', job.id), ' ', job.name),
-      stateBadge(job), !closed && actions('job', job, session, () => refresh())));
+      stateBadge(job), job.origin === 'berth' && actions('job', job, session, () => refresh())));
     show(story,
       job.stale && h('p.notice', { 'data-tone': 'warn' },
         `The agent on ${job.cluster} is offline, so this is the last that was known.`),

@@ -12,7 +12,8 @@ import { empty, legend, loading, meter, pager } from './parts.js';
 /** @typedef {Record<string, string>} Filters */
 
 const PAGE = 50, TYPING_PAUSE = SECOND / 4;
-const FILTERS = ['text', 'state', 'user', 'cluster', 'project', 'since', 'until'];
+const FILTERS = ['text', 'state', 'user', 'cluster', 'project', 'since', 'until', 'tag', 'gpu',
+  'origin'];
 const SHOWN = ['name', 'state', 'user', 'project', 'cluster', 'gpus', 'submitted', 'time', 'hours'];
 const EXPORTED = ['id', 'group', 'name', 'user', 'project', 'tags', 'state', 'cluster',
   'scheduler_id', 'gpus', 'gpu_model', 'exit_code', 'reason', 'submitted_at', 'started_at',
@@ -52,6 +53,8 @@ function filterFields(filters, signal) {
    */
   const dateInput = name =>
     input(name, { type: /^(\d{4}-\d\d-\d\d)?$/.test(filters[name]) ? 'date' : 'text' });
+  /** @param {string} name */
+  const ifUsed = name => filters[name] && input(name, {});
 
   return Object.entries({
     Search: input('text', { type: 'search', placeholder: 'Name, project or tag' }),
@@ -61,7 +64,10 @@ function filterFields(filters, signal) {
     Project: input('project', { placeholder: 'any' }),
     From: dateInput('since'),
     To: dateInput('until'),
-  }).map(([label, field]) => h('label', label, field));
+    Tag: ifUsed('tag'),
+    GPU: ifUsed('gpu'),
+    Origin: ifUsed('origin'),
+  }).map(([label, field]) => field && h('label', label, field));
 }
 
 /** @param {string} here @param {import('./api.js').Query} scope @param {Visit} visit */

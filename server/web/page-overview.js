@@ -142,7 +142,7 @@ export function overviewPage({ signal }) {
   const body = h('div.stack', loading());
   keepFresh(body, signal, async pass => {
     const lab = await load(pass);
-    show(body, tiles(lab), clusterCards(lab), h('div.columns',
+    show(body, lab.clusters.length > 0 && tiles(lab), clusterCards(lab), h('div.columns',
       h('div.stack.lists', activeCard(lab), endedCard(lab)),
       h('div.stack', creditsCard(lab), agentsCard(lab))));
     return 5 * SECOND;

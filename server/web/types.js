@@ -30,7 +30,7 @@
  *     samples: {at_s: number, utilisation: ?number, memory_mib: ?number}[]}} GpuUse
  * @typedef {Job & {attempts: Attempt[], gpu_use: ?GpuUse}} FullJob
  * @typedef {{id: string, name: string, user: string, state: State, reason: ?string,
- *     tasks: Tasks, clusters: string[], gpu_hours: number}} Group
+ *     tasks: Tasks, clusters: string[], gpu_hours: number, private: boolean}} Group
  * @typedef {{summary: string, advice: string[], clusters: {cluster: string, offer: ?string,
  *     standing: string, queued: boolean, reason: ?string, scheduler_reason: ?string}[]}} Why
  * @typedef {{script?: string, script_path?: string, argv?: string[], variables?: string[],
