@@ -34,6 +34,7 @@ extern const struct duty poller_duty, /* long-polls the server for orders */
     launcher_duty,                    /* stages and submits attempts, and cancels them */
     surveyor_duty,                    /* asks the scheduler about jobs and nodes */
     watcher_duty,                     /* reads gates and logs, and reports to the server */
+    importer_duty,                    /* reports the jobs that were sent without Berth */
     courier_duty;                     /* sends back files, and removes old folders */
 
 extern const struct duty teller_duty; /* reads the site's own balance, and reports it */

@@ -50,6 +50,9 @@ handler_fn api_usage, api_budget_list, api_budget_set;
 /* exchange.c */
 handler_fn api_poll, api_survey, api_reports;
 
+/* imports.c */
+handler_fn api_import;
+
 /* errands.c */
 handler_fn api_errand_spec, api_errand_secrets, api_errand_files, api_errand_log;
 

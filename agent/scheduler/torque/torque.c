@@ -30,6 +30,9 @@ const struct flavour torque_flavour = {
     .show_all = "qstat -f -t", /* only an array's tasks say which GPUs they hold */
     .show_nodes = "pbsnodes -a",
     .exit_status = "exit_status",
+    .start_time = "start_time",
+    .end_time = "comp_time",
+    .start_count = "start_count",
     .endings = endings,
     .was_deleted = was_deleted,
     .read_request = torque_read_request,
@@ -83,7 +86,7 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
 {
     struct moab_queue queue = moab_read_showq(arena, ask_moab(arena, agent, TEXTS("showq")));
 
-    return pbs_survey(arena, agent, queue.blocked, survey, err);
+    return pbs_survey(arena, agent, listing, queue.blocked, survey, err);
 }
 
 const struct scheduler torque_scheduler = {
@@ -94,6 +97,7 @@ const struct scheduler torque_scheduler = {
     .survey = survey,
     .submit = pbs_submit,
     .cancel = pbs_cancel,
+    .hosts = pbs_hosts,
     .recognise = pbs_recognise,
     .variant = &torque_flavour,
 };
