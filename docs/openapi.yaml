@@ -658,6 +658,19 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/gpus:
+    put:
+      summary: Replace the record of what the job in a seat has done with its GPUs in one run
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/seat'
+        - {name: run, in: query, schema: {type: integer}}
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/GpuRecord'}}}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/fetches/{id}/archive:
     put:
       summary: Upload up to 1 MiB of the archive for a fetch
@@ -1074,7 +1087,10 @@ components:
         gpus: {type: integer}
         gpu_model: {type: [string, 'null']}
         exit_code: {type: [integer, 'null']}
-        reason: {type: [string, 'null']}
+        reason: {type: [string, 'null'], description: 'A sentence, or the code of a cause: gpu_oom'}
+        detail: {type: [string, 'null'], description: The line that decided the cause}
+        advice: {type: [string, 'null'], description: What to try next}
+        gpu_use: {$ref: '#/components/schemas/GpuUse'}
         submitted_at: {type: string, format: date-time}
         started_at: {type: [string, 'null'], format: date-time}
         ended_at: {type: [string, 'null'], format: date-time}
@@ -1152,6 +1168,35 @@ components:
         account: {type: [string, 'null']}
         ssh: {type: [string, 'null']}
         forwards: {type: boolean}
+    GpuUse:
+      description: Of the job's latest run; null if it was not sampled. Lists leave it out.
+      type: [object, 'null']
+      properties:
+        utilisation: {type: [integer, 'null'], description: Percent; the mean over time and GPUs}
+        peak_memory_mib: {type: [integer, 'null'], description: Of the fullest GPU}
+        memory_mib: {type: [integer, 'null'], description: That one GPU has}
+        idle: {type: boolean}
+        note: {type: [string, 'null']}
+        samples: {type: array, maxItems: 120, items: {$ref: '#/components/schemas/GpuSample'}}
+    GpuRecord:
+      type: object
+      properties:
+        gpus: {type: integer, description: That are sampled}
+        gpus_used: {type: integer, description: That were ever busy}
+        utilisation: {type: [integer, 'null']}
+        peak_memory_mib: {type: [integer, 'null']}
+        memory_mib: {type: [integer, 'null']}
+        measured_s: {type: integer, description: For which utilisation is known}
+        idle_gpu_s: {type: integer, description: Summed over the GPUs}
+        idle_s: {type: integer, description: For which all have been idle now}
+        samples: {type: array, maxItems: 120, items: {$ref: '#/components/schemas/GpuSample'}}
+    GpuSample:
+      description: The mean utilisation and the peak of memory since the sample before.
+      type: object
+      properties:
+        at_s: {type: integer}
+        utilisation: {type: [integer, 'null']}
+        memory_mib: {type: [integer, 'null']}
     Attempt:
       type: object
       properties:
@@ -1160,6 +1205,7 @@ components:
         state: {type: string}
         scheduler_id: {type: [string, 'null']}
         reason: {type: [string, 'null']}
+        cause: {type: [string, 'null'], description: The code of what the job failed of there}
         folder: {type: [string, 'null']}
         created_at: {type: string, format: date-time}
         ended_at: {type: [string, 'null'], format: date-time}
@@ -1515,6 +1561,7 @@ components:
         arrived: {type: boolean}
         gate_ms: {type: integer}
         cause: {type: [string, 'null']}
+        detail: {type: [string, 'null']}
         seats: {type: array, items: {$ref: '#/components/schemas/SeatReport'}}
     SeatReport:
       type: object
@@ -1524,6 +1571,8 @@ components:
         reason: {type: [string, 'null']}
         exit_code: {type: [integer, 'null']}
         ended_ms: {type: integer}
+        cause: {type: [string, 'null']}
+        detail: {type: [string, 'null']}
     ReportedRun:
       type: object
       properties:

@@ -57,6 +57,7 @@ struct job_view {
     const char *gpu_model;
     int64_t exit_code; /* or NONE */
     const char *reason;
+    const char *detail, *advice; /* if the reason is the code of a cause */
     int64_t submitted_at, started_at, ended_at;
     int64_t gpu_hours, cost; /* amounts; the cost is NONE if unmetered */
     const char *cost_unit, *origin;
@@ -85,7 +86,7 @@ struct run_view {
 struct attempt_view {
     const char *cluster, *offer;
     const char *state; /* its stage, or its outcome once it has ended */
-    const char *scheduler_id, *reason, *folder;
+    const char *scheduler_id, *reason, *cause, *folder;
     int64_t created_at, ended_at;
     struct {
         LIST_OF(struct run_view);
