@@ -29,10 +29,14 @@ function forecast({ granted, spent, expires, burn_per_day: burn, runs_out: runsO
  */
 export function burnDown(balance, days) {
   const expiry = balance.expires ? Date.parse(balance.expires) : null;
-  const left = days.map(each => ({ x: Date.parse(each.day), y: each.granted - each.spent }));
-  left.push({ x: now(), y: balance.granted - balance.spent });
-  const start = Math.min(left[0].x, balance.starts ? Date.parse(balance.starts) : Infinity);
-  const even = expiry ? [{ x: start, y: balance.granted }, { x: expiry, y: 0 }] : [];
+  const start = days.length > 0 ? Date.parse(days[0].day) : now();
+  const left = days.map(each =>
+    ({ x: Math.min(Date.parse(each.day) + DAY, now()), y: each.granted - each.spent }));
+
+  // The totals include earlier periods, so this one had what is left and what it has spent.
+  const whole = balance.granted - (days.at(0)?.spent ?? 0);
+  const even = expiry ? [{ x: start, y: whole }, { x: expiry, y: 0 }] : [];
+  left.unshift({ x: start, y: left.at(0)?.y ?? whole });
   const ahead = forecast(balance);
   /** @param {number} value */
   const say = value => `${amount(value)} ${balance.unit}`;

@@ -1,10 +1,12 @@
 // Allocations, as every page shows them.
 import { withQuery } from './api.js';
 import { h } from './dom.js';
-import { amount, day, now } from './format.js';
+import { DAY, amount, day, now } from './format.js';
 import { empty, meter } from './parts.js';
 
 /** @typedef {import('./types.js').Balance} Balance */
+
+const SOON = 30 * DAY;
 
 /** @param {{cluster: string, account: ?string}} allocation */
 export const allocationName = ({ cluster, account }) => account ? `${cluster} ${account}` : cluster;
@@ -21,9 +23,10 @@ export function outlook(balance) {
   if (starts && Date.parse(starts) > now()) return ['quiet', `Starts on ${day(starts)}`];
   if (expires && Date.parse(expires) <= now()) return ['quiet', `Expired on ${day(expires)}`];
   if (spent >= granted) return ['bad', 'Used up'];
-  if (runsOut && !expires) return ['quiet', `Lasts until about ${day(runsOut)}`];
-  if (runsOut && expires && Date.parse(runsOut) < Date.parse(expires))
-    return ['bad', `Runs out about ${day(runsOut)}; expires ${day(expires)}`];
+  const soon = runsOut && Date.parse(runsOut) < now() + SOON;
+  if (runsOut && !expires) return [soon ? 'bad' : 'quiet', `Lasts until about ${day(runsOut)}`];
+  if (runsOut && expires)
+    return [soon ? 'bad' : 'warn', `Runs out about ${day(runsOut)}; expires ${day(expires)}`];
   if (expires && unused && spent > 0)
     return ['warn', `About ${amount(unused)} will expire unused on ${day(expires)}`];
   return ['quiet', expires ? `Expires on ${day(expires)}` : 'Does not expire'];

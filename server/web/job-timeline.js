@@ -51,6 +51,6 @@ export function timeline(job) {
       }))),
       h('small', listed(' · ', stretches.map(inWords).join(', then '), attempt.rival && 'raced',
         attempt.scheduler_id && `job ${attempt.scheduler_id} there`,
-        attempt.reason && reasonInWords(attempt.reason)))))),
+        reasonInWords(attempt.cause ?? attempt.reason ?? '')))))),
     h('div.axis', h('span', moment(start)), h('span', job.ended_at ? moment(end) : 'now')));
 }

@@ -111,6 +111,7 @@ async function checkSession() {
     return RENEW_EVERY;
   }
   session = answer;
+  document.documentElement.classList.toggle('wall', answer.read_only);
   if (known && known.version !== answer.version) location.reload();
   else if (code !== undefined || JSON.stringify(known) !== JSON.stringify(answer)) drawPage();
   if (badLink) tell(badLink);

@@ -1,7 +1,7 @@
 // One job.
 import { get, withQuery } from './api.js';
 import { h, show } from './dom.js';
-import { SECOND, amount, moment, quoted, resources } from './format.js';
+import { SECOND, amount, listed, moment, quoted, resources } from './format.js';
 import { actions } from './job-actions.js';
 import { filesCard } from './job-files.js';
 import { gpuCard } from './job-gpus.js';
@@ -28,8 +28,8 @@ const whyCard = why => card('Why it waits', null,
   h('ul.rows', why.clusters.map(each => h('li.standing',
     h('span', h('strong', each.cluster), ' ', each.offer),
     badge(...STANDINGS[each.queued ? 'queued' : each.standing] ?? ['quiet', each.standing]),
-    h('small', prose(each.reason ?? ''),
-      each.scheduler_reason && ` The scheduler says: ${each.scheduler_reason}`)))),
+    h('small', prose(listed(' · ', each.reason,
+      each.scheduler_reason && `the scheduler says “${each.scheduler_reason}”`)))))),
   why.advice.map(advice => h('p.notice', { 'data-tone': 'busy' }, sentence(advice))));
 
 /** @param {FullJob} job */

@@ -17,7 +17,7 @@ const FILTERS = ['text', 'state', 'user', 'cluster', 'project', 'since', 'until'
 const SHOWN = ['name', 'state', 'user', 'project', 'cluster', 'gpus', 'submitted', 'time', 'hours'];
 const EXPORTED = ['id', 'group', 'name', 'user', 'project', 'tags', 'state', 'cluster',
   'scheduler_id', 'gpus', 'gpu_model', 'exit_code', 'reason', 'submitted_at', 'started_at',
-  'ended_at', 'gpu_hours', 'cost', 'cost_unit', 'origin'];
+  'ended_at', 'gpu_hours', 'cost', 'cost_unit', 'origin', 'task', 'command'];
 
 /** @type {Record<string, string>} */
 const STATE_SETS = { [UNFINISHED.join()]: 'not ended', 'failed,timeout,lost': 'ended badly' };
@@ -30,8 +30,8 @@ const options = (values, chosen) => [...new Set(['', ...values, chosen])].map(va
   h('option', { value, selected: value === chosen, 'data-key': value },
     value ? Object.hasOwn(STATE_SETS, value) ? STATE_SETS[value] : value : 'any'));
 
-/** @param {Filters} filters @param {AbortSignal} signal */
-function filterFields(filters, signal) {
+/** @param {Filters} filters @param {boolean} ofGroup @param {AbortSignal} signal */
+function filterFields(filters, ofGroup, signal) {
   /** @param {string} name @param {string[]} values */
   const select = (name, values) => h('select', { name }, options(values, filters[name]));
   /** @param {string} name @param {import('./dom.js').Attributes} more */
@@ -57,13 +57,15 @@ function filterFields(filters, signal) {
   const ifUsed = name => filters[name] && input(name, {});
 
   return Object.entries({
-    Search: input('text', { type: 'search', placeholder: 'Name, project or tag' }),
+    Search: input('text', { type: 'search', placeholder: 'Name, project, tag or command' }),
     State: select('state', [...Object.keys(STATE_SETS), ...UNFINISHED, ...FINISHED]),
-    User: selectFrom('user', 'users'),
     Cluster: selectFrom('cluster', 'clusters'),
-    Project: input('project', { placeholder: 'any' }),
-    From: dateInput('since'),
-    To: dateInput('until'),
+    ...!ofGroup && {
+      User: selectFrom('user', 'users'),
+      Project: input('project', { placeholder: 'any' }),
+      From: dateInput('since'),
+      To: dateInput('until'),
+    },
     Tag: ifUsed('tag'),
     GPU: ifUsed('gpu'),
     Origin: ifUsed('origin'),
@@ -104,7 +106,7 @@ function jobList(here, scope, { query, signal }) {
     oninput: () => { clearTimeout(typing); typing = setTimeout(apply, TYPING_PAUSE); },
     onchange: () => form.dispatchEvent(new Event('input')),
     onsubmit: () => false,
-  }, filterFields(filters, signal), csvButton('jobs', EXPORTED,
+  }, filterFields(filters, 'group' in scope, signal), csvButton('jobs', EXPORTED,
     () => allRows('jobs', { ...filters, group: scope.group }, 'berth history --csv'))));
   return h('section.card', form, body);
 }

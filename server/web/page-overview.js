@@ -17,7 +17,7 @@ import { badge, card, empty, legend, loading, meter, tile } from './parts.js';
  *     running: Job[], active: Job[], ended: Job[]}} Lab
  */
 
-const ROWS = 6;
+const ROWS = 7;
 const FREE = { tone: 'good', label: 'free' };
 const OURS = { tone: 'busy', label: 'running our jobs' };
 const OTHERS = { tone: 'taken', label: 'taken or down' };
@@ -97,7 +97,8 @@ const clusterCards = ({ clusters, running }) => clusters.length === 0
   ? h('section.card', empty('No clusters yet',
     '`berth agent add CLUSTER` prints an invite for `berth-agent join`.'))
   : [h('div.heading', h('h2', 'Clusters'), h('div.tools', legend([FREE, OURS, OTHERS]))),
-    h('div.grid', clusters.map(cluster => clusterCard(cluster, running)))];
+    h('div.grid', sorted(clusters, cluster => Number(!cluster.online))
+      .map(cluster => clusterCard(cluster, running)))];
 
 /** @param {Agent} agent */
 function agentBadge({ state, seen_at: seen }) {

@@ -24,7 +24,7 @@
  * @typedef {{node: ?string, started_at: string, ended_at: ?string}} Run
  * @typedef {{cluster: string, offer: string, state: string, scheduler_id: ?string, reason: ?string,
  *     folder: ?string, created_at: string, ended_at: ?string, runs: Run[],
- *     rival: boolean}} Attempt
+ *     rival: boolean, cause: ?string}} Attempt
  * @typedef {{utilisation: ?number, peak_memory_mib: ?number, memory_mib: ?number, idle: boolean,
  *     note: ?string,
  *     samples: {at_s: number, utilisation: ?number, memory_mib: ?number}[]}} GpuUse
