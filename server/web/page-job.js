@@ -36,7 +36,8 @@ const whyCard = why => card('Why it waits', null,
 const verdict = job => job.ended_at && job.reason && job.state !== 'succeeded'
   && h('div.notice', { 'data-tone': toneOf(job.state), 'data-key': 'verdict' },
     h('strong', sentence(reasonInWords(job.reason))),
-    job.detail && h('pre', job.detail), job.advice && h('p', prose(job.advice)));
+    job.detail && h('pre', job.detail),
+    job.advice && h('p', prose(job.advice.replace(/: (berth .*)/, ': `$1`'))));
 
 /** @param {string} key @param {?string} value */
 const filterLink = (key, value) =>

@@ -57,7 +57,7 @@ function tiles({ clusters, agents, running, active }) {
       `of ${amount(total)} on ${counted(online.length, 'cluster')}`),
     tile('Jobs running', atLeast(running.length, running),
       `on ${counted(sum(running, job => job.gpus), 'GPU')}`),
-    tile('Jobs waiting', atLeast(waiting, active), 'here or in a cluster’s queue'),
+    tile('Jobs waiting', atLeast(waiting, active), 'here or in a queue'),
     tile('Agents online', agents.length - silent, silent === 0 ? `of ${agents.length}`
       : h('span.toned', { 'data-tone': 'bad' }, `${silent} not online`)));
 }

@@ -15,18 +15,28 @@ const LIBRARY = './chart.min.js'; // the system's, which the build puts beside t
 const themed = name =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-/** @param {Axis} axis @param {number} most ticks */
-function scale({ min, max, steps, say }, most) {
-  const stepSize = steps?.find(step => ((max ?? 0) - (min ?? 0)) / step <= most);
-  return {
-    type: 'linear', min, max, beginAtZero: min === undefined,
-    grid: { color: themed('line'), drawBorder: false, drawTicks: false },
-    ticks: {
-      callback: say, color: themed('muted'), font: { family: themed('font') }, padding: 8,
-      maxRotation: 0, maxTicksLimit: most + 2, includeBounds: false, stepSize,
-    },
-  };
+/**
+ * The multiples of the smallest step that gives few enough.
+ * @param {Axis} axis @param {number} most
+ */
+function roundTicks({ min = 0, max = 0, steps = [] }, most) {
+  const step = steps.find(each => (max - min) / each <= most) ?? (max - min) / most;
+  const first = Math.ceil(min / step), count = Math.floor(max / step) - first + 1;
+  return Array.from({ length: count }, (_, index) => ({ value: (first + index) * step }));
 }
+
+/** @param {Axis} axis @param {number} most ticks */
+const scale = (axis, most) => ({
+  type: 'linear', min: axis.min, max: axis.max, beginAtZero: axis.min === undefined,
+  grid: { color: themed('line'), drawBorder: false, drawTicks: false },
+  ticks: {
+    callback: axis.say, color: themed('muted'), font: { family: themed('font') }, padding: 8,
+    maxRotation: 0, maxTicksLimit: most + 2,
+  },
+  afterBuildTicks: (/** @type {{ticks: object[]}} */ built) => {
+    if (axis.steps) built.ticks = roundTicks(axis, most);
+  },
+});
 
 /** @param {Picture} picture @param {number} width */
 const configuration = ({ x, y, series }, width) => ({

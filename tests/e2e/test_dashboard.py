@@ -11,6 +11,11 @@ from lab import Lab, scratch_folder, until, write
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
+NVIDIA_SMI = """case $1 in
+*name*) echo '0, NVIDIA GeForce RTX 4090, 24564' ;;
+*) echo '0, GPU-a, 90, 12282, 24564'
+esac"""
+
 TRAIN = r"""#!/bin/bash
 printf '\033[31mred\033[0m <b>plain</b>\n'
 printf '\r 10%%|#   |'
@@ -39,7 +44,12 @@ def lab(shared):
 
 @pytest.fixture
 def desk(lab):
-    return lab.agents[0] if lab.agents else lab.agent("desk")
+    if not lab.agents:
+        agent, invite = lab.unjoined_agent("desk")
+        agent.shim("nvidia-smi", NVIDIA_SMI)
+        agent.command("join", invite, "--scheduler", "local", "--poll", "1s")
+        agent.start()
+    return lab.agents[0]
 
 
 @pytest.fixture
@@ -95,13 +105,20 @@ def test_signing_in_and_out(lab, ada, browser):
 
 def test_a_job_is_followed_to_its_end_through_a_restart_of_the_server(lab, ada, desk, browser):
     write(ada.project / "train.sh", TRAIN)
-    job = ada.submit("--name", MARKUP, "train.sh", lab.dir / "go")
-    browser.sees("online", ".cluster")
+    job = ada.submit("--name", MARKUP, "--gpus", 1, "train.sh", lab.dir / "go")
+    ada.reaches(job, "running")
+    until(lambda: ada.cluster("desk")["gpus_free"] == 0)
+    browser.visit("/")
+    assert "rtx4090 24 GB\n0 of 1 free" in browser.sees("online", ".cluster")
+    assert browser.find(".cluster .meter").get_attribute("title") == "1 running our jobs"
     browser.click(f"{job} {MARKUP}")
     assert "red <b>plain</b>" in browser.sees(" 10%|#   |", ".log")
     assert browser.texts(".log span[style*=ansi-1]") == ["red"]
     browser.sees("running", ".timeline")
     browser.sees(TRAIN.strip(), "pre")
+    browser.sees("90% busy on average, peak memory 12 GiB of 24 GiB")
+    assert {label: values[0] for label, values in plotted(browser).items()} \
+        == {"Utilisation": 90, "Memory": 50}
 
     lab.server.kill()
     browser.sees("has not answered", "#outage")
