@@ -42,14 +42,19 @@ export function keepFresh(target, signal, pass) {
     }
   }
 
-  async function restart() {
-    current.abort();
-    const { signal: mine } = current = new AbortController();
+  /** @param {AbortSignal} mine */
+  async function repeat(mine) {
     while (!signal.aborted && !mine.aborted) {
       const wait = await attempt(mine);
       if (wait === NEVER) return;
       await pause(wait);
     }
+  }
+
+  function restart() {
+    current.abort();
+    current = new AbortController();
+    repeat(current.signal);
   }
 
   signal.addEventListener('abort', () => current.abort());

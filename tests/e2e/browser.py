@@ -60,7 +60,9 @@ class Browser:
         self.driver.get(url)
 
     def visit(self, address):
-        self.load(f"{self.url}#{address}")
+        """Returns once the last page is gone."""
+        self.run("history.pushState(null, '', '#' + arguments[0]);"
+                 "dispatchEvent(new Event('hashchange'))", address)
 
     def sign_in(self, member, *options):
         self.load(member.berth("web", "--print", *options).stdout.strip())

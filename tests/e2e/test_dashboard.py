@@ -55,7 +55,9 @@ def desk(lab):
 @pytest.fixture
 def browser(shared, ada):
     browser = shared[1]
-    browser.sign_in(ada)
+    if browser.texts("#account .user") != ["ada"]:
+        browser.sign_in(ada)
+    browser.visit("/")
     yield browser
     assert browser.errors() == []
 
@@ -87,17 +89,18 @@ def test_an_empty_lab_says_what_to_do_first(browser):
 
 
 def test_signing_in_and_out(lab, ada, browser):
-    assert browser.address == "/" and browser.run("return document.cookie") == ""
+    assert browser.run("return document.cookie") == ""
     browser.click("Sign out")
     browser.sees("berth web")
-    browser.visit("/jobs")
+    browser.load(browser.url + "#/jobs")
     browser.sees("Sign in to Berth")
 
     link = lab.member("grace").berth("web", "--print").stdout
     browser.driver.get(link)  # into the open page, as when it is pasted
     browser.sees("grace", "#account")
+    assert browser.address == "/"
     lab.admin.berth("user", "disable", "grace")
-    browser.run("location.hash = '/credits'")
+    browser.visit("/credits")
     browser.sees("This session has ended")
     browser.load(link)
     browser.sees("This link has been used")
@@ -181,7 +184,6 @@ def test_a_private_job_and_a_secret_are_explained(lab, ada, desk, browser):
     browser.sign_in(other)
     browser.visit(f"/jobs/{job}")
     assert "confidential" not in browser.sees("A private job")
-    browser.sign_in(ada)
     fetch = lab.server.request("POST", f"/v1/jobs/{job}/fetches", {}, ada.token)[1]["id"]
     for path in f"jobs/{job}/log/extent", f"fetches/{fetch}/files", f"fetches/{fetch}/file":
         assert lab.server.request("GET", f"/v1/{path}", token=other.token)[0] == 403
@@ -245,6 +247,8 @@ def test_every_page_fits_a_phone_and_the_theme_is_remembered(ada, desk, browser)
     light = browser.run(background)
     browser.find("button.theme").click()
     browser.resize(360, 740)
+    browser.driver.refresh()
+    browser.sees("ada", "#account")
     pages = {"/": "xxx", "/jobs": "xxx", f"/jobs/{job}": "299", "/credits": "Ledger"}
     for address, text in pages.items():
         browser.visit(address)
