@@ -3,10 +3,11 @@
 #include <inttypes.h>
 
 #include "berth/clock.h"
+#include "core/budget.h"
 #include "core/placement.h"
 
 #define USUAL_RACE 3   /* clusters, for a single job; a group queues on all */
-#define MOST_PLACES 16 /* of a group in one cluster's queue; one that starts is replaced */
+#define MOST_PLACES 32 /* of a group in one cluster's queue; one that starts is replaced */
 #define PATIENCE_MS (15 * SECOND_MS) /* with an attempt that should have started at once */
 
 struct decision {
@@ -79,6 +80,7 @@ static bool place(const struct decision *d, const struct choice *choice, bool pr
     d->event->attempt = arena_copy(d->arena, &attempt, sizeof attempt);
     if (choice->allocation)
         choice->allocation->held += view->price;
+    budget_take(d->lab->budgets, d->party, &view->shape);
     take_off(d, choice);
     return true;
 }
