@@ -234,7 +234,8 @@ def test_credits_are_plotted_to_their_expiry_and_exported(lab, ada, desk, browse
     browser.sees("speech", "[aria-label='By project']")
     browser.click("CSV", "[aria-label='By person'] button")
     usage, = rows_of(browser.downloaded("berth-usage-by-user.csv"))
-    assert usage["user"] == "ada" and usage["cost"] == f"{balance['spent']} gpu-hours"
+    cost, unit = usage["cost"].split()
+    assert (usage["user"], float(cost), unit) == ("ada", balance["spent"], "gpu-hours")
     browser.click("CSV", "[aria-label=Ledger] button")
     assert [row["kind"] for row in rows_of(browser.downloaded("berth-ledger.csv"))] \
         == [entry["kind"] for entry in ada.json("credits ledger")]
