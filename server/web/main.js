@@ -74,7 +74,7 @@ function drawPage() {
 
   leavePage(page?.section ?? 'Not found');
   shownPath = path;
-  main.style.minHeight = stays ? `${main.offsetHeight}px` : '';
+  main.style.cssText = stays ? `min-height: ${main.offsetHeight}px; overflow-anchor: none` : '';
   main.replaceChildren(...page
     ? page.draw({ id: page.path.exec(path)?.[1] ?? '', query, session, signal: visit.signal })
     : [empty('There is no such page', 'Choose one at the top.')]);
