@@ -60,8 +60,8 @@ const struct schema job_view_schema = SCHEMA(
     FIELD(gpu_model), MAYBE_FIELD(exit_code), FIELD(reason), TIME_FIELD(submitted_at),
     TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost),
     FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema),
-    FIELD(task), MAYBE_FIELD(place), RECORD_FIELD(tasks, task_counts_schema), FIELD(private),
-    FIELD(command), FIELD(detail), FIELD(advice));
+    FIELD(task), MAYBE_FIELD(place), RECORD_FIELD(tasks, task_counts_schema), FIELD(detail),
+    FIELD(advice), FIELD(private), FIELD(command));
 #undef RECORD
 
 bool job_is_direct(const struct job_view *job)

@@ -9,6 +9,7 @@
 #include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/limits.h"
+#include "berth/notify.h"
 #include "berth/tasks.h"
 #include "berth/utf8.h"
 
@@ -46,7 +47,7 @@ static const struct schema tasks_schema =
 #define RECORD struct policy
 const struct schema policy_schema =
     STRICT_SCHEMA(FIELD(race), FIELD(prefer), FIELD(after), FIELD(from), FIELD(retry),
-                  FIELD(resume), FIELD(interactive));
+                  FIELD(resume), FIELD(interactive), FIELD(notify));
 #undef RECORD
 
 #define RECORD struct revision
@@ -259,6 +260,7 @@ int parse_warning(struct arena *arena, const char *text, void *out, struct error
 static int check_policy(struct arena *arena, const struct spec *spec, struct error *err)
 {
     const struct policy *policy = &spec->policy;
+    struct warning warning = { 0 };
 
     if (MIN(policy->retry, policy->resume) < 0 || MAX(policy->retry, policy->resume) > LIMIT_TRIES)
         return fail(err, ERROR_INVALID, "--retry and --resume can be at most %d", LIMIT_TRIES);
@@ -273,15 +275,22 @@ static int check_policy(struct arena *arena, const struct spec *spec, struct err
         && (tasks_make_group(&spec->tasks) || policy->retry || policy->resume || policy->from
             || policy->after.count > 0))
         return fail(err, ERROR_INVALID, "an interactive job is one job, which starts now and once");
+    if (check_moments(policy->notify, err) < 0)
+        return -1;
     if (policy->after.count > LIMIT_PAGE)
         return fail(err, ERROR_TOO_LARGE, "--after takes at most %d ids; a group counts as one",
                     LIMIT_PAGE);
     FOR_EACH (id, policy->after)
         if (parse_reference(arena, *id, &(struct reference){ 0 }, err) < 0)
             return -1;
-    return spec->manner.signal
-               ? parse_warning(arena, spec->manner.signal, &(struct warning){ 0 }, err)
-               : 0;
+    if (spec->manner.signal && parse_warning(arena, spec->manner.signal, &warning, err) < 0)
+        return -1;
+    if (policy->resume && spec->resources.time_s && warning.lead_s >= spec->resources.time_s)
+        return fail(err, ERROR_INVALID,
+                    "its warning, %s, would come as it starts, and use up every --resume; ask for "
+                    "more --time",
+                    spec->manner.signal);
+    return 0;
 }
 
 static int check_schedule(const struct spec *spec, struct error *err)

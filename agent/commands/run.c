@@ -128,7 +128,8 @@ static _Noreturn void run_threads(struct worker *workers)
         pthread_t thread;
 
         if (pthread_create(&thread, NULL, work, &workers[i]) != 0) {
-            log_line("cannot start a thread; is this account at its limit of processes?");
+            log_event(LOG_ERROR, NO_FIELDS,
+                      "cannot start a thread; is this account at its limit of processes?");
             _exit(EXIT_FAILURE);
         }
     }
@@ -152,7 +153,7 @@ static int run(struct invocation *call, struct error *err)
         return fail(err, ERROR_CONFLICT, "this agent is already running (pid %d)",
                     (int)file_lock_holder(lock, 0));
     signal(SIGPIPE, SIG_IGN);
-    log_with_times();
+    log_as_records();
     struct worker *workers = hire(call->arena, &agent, settings->once);
 
     if (settings->once)
