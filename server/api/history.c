@@ -143,3 +143,17 @@ int api_job_log(struct request *req, struct error *err)
         return 0;
     return reply_bytes(req, "application/octet-stream", part);
 }
+
+/* GET /v1/jobs/{id}/log/extent */
+int api_job_log_extent(struct request *req, struct error *err)
+{
+    struct extent extent = { 0 };
+    struct log_pieces pieces;
+    struct progress job;
+
+    if (watch_job(req, &job, err) < 0 || store_log_pieces(req->tx, job.id, &pieces, err) < 0)
+        return -1;
+    FOR_EACH (piece, pieces)
+        extent.size += piece->size;
+    return reply_record(req, 200, &extent_schema, &extent);
+}

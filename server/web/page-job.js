@@ -1,0 +1,141 @@
+// One job.
+import { get, withQuery } from './api.js';
+import { h, show } from './dom.js';
+import { SECOND, amount, listed, moment, quoted, resources } from './format.js';
+import { actions } from './job-actions.js';
+import { filesCard } from './job-files.js';
+import { gpuCard } from './job-gpus.js';
+import { logCard } from './job-log.js';
+import { gpusOf, reasonInWords, runTime, stateBadge, toneOf } from './job-parts.js';
+import { timeline } from './job-timeline.js';
+import { NEVER, keepFresh } from './live.js';
+import { badge, card, empty, facts, loading, prose, sentence } from './parts.js';
+
+/** @typedef {import('./types.js').FullJob} FullJob */
+
+/** @type {Record<string, [string, string]>} */
+const STANDINGS = {
+  queued: ['warn', 'in its queue'],
+  now: ['good', 'free now'],
+  queue: ['quiet', 'busy'],
+  wait: ['quiet', 'not yet'],
+  never: ['quiet', 'cannot run'],
+};
+
+/** @param {import('./types.js').Why} why */
+const whyCard = why => card('Why it waits', null,
+  h('p', sentence(why.summary)),
+  h('ul.rows', why.clusters.map(each => h('li.standing',
+    h('span', h('strong', each.cluster), ' ', each.offer),
+    badge(...STANDINGS[each.queued ? 'queued' : each.standing] ?? ['quiet', each.standing]),
+    h('small', prose(listed(' · ', each.reason,
+      each.scheduler_reason && `the scheduler says “${each.scheduler_reason}”`)))))),
+  why.advice.map(advice => h('p.notice', { 'data-tone': 'busy' }, sentence(advice))));
+
+/** @param {FullJob} job */
+const verdict = job => job.ended_at && job.reason && job.state !== 'succeeded'
+  && h('div.notice', { 'data-tone': toneOf(job.state), 'data-key': 'verdict' },
+    h('strong', sentence(reasonInWords(job.reason))),
+    job.detail && h('pre', job.detail),
+    job.advice && h('p', prose(job.advice.replace(/: (berth .*)/, ': `$1`'))));
+
+/** @param {string} key @param {?string} value */
+const filterLink = (key, value) =>
+  value && h('a', { href: withQuery('#/jobs', { [key]: value }) }, value);
+
+/** @param {FullJob} job */
+const details = job => card('Details', null, facts([
+  ['User', filterLink('user', job.user)],
+  ['Project', filterLink('project', job.project)],
+  ['Tags', job.tags.length > 0 && job.tags.flatMap(tag => [filterLink('tag', tag), ' '])],
+  ['Group', job.group && h('a', { href: `#/groups/${job.group}` }, job.group)],
+  ['Task', job.task],
+  ['Asked for', resources(job.resources)],
+  ['Cluster', filterLink('cluster', job.cluster)],
+  ['Id there', job.scheduler_id],
+  ['GPUs', job.gpu_model && gpusOf(job)],
+  ['Submitted', moment(job.submitted_at)],
+  ['Started', job.started_at && moment(job.started_at)],
+  ['Ended', job.ended_at && moment(job.ended_at)],
+  ['Run time', runTime(job)],
+  ['Exit code', job.exit_code?.toString()],
+  ['GPU-hours', job.gpu_hours > 0 && amount(job.gpu_hours)],
+  ['Cost', job.cost ? `${amount(job.cost)} ${job.cost_unit}` : null],
+  ['Folder', job.attempts.filter(attempt => attempt.runs.length > 0).at(-1)?.folder],
+]));
+
+/** @param {string} base64 */
+const decoded = base64 =>
+  new TextDecoder().decode(Uint8Array.from(atob(base64), byte => byte.charCodeAt(0)));
+
+/** @param {string} id @param {AbortSignal} signal */
+function scriptCard(id, signal) {
+  const body = loading();
+  keepFresh(body, signal, async pass => {
+    /** @type {import('./types.js').Spec} */
+    const spec = await get(`jobs/${id}/spec`, {}, pass);
+    const words = [spec.variables ?? [], spec.script_path ?? [], spec.argv ?? []].flat();
+    show(body, h('pre.source', { tabindex: 0 }, words.map(quoted).join(' ')),
+      spec.script && h('pre.source', { tabindex: 0 }, decoded(spec.script)));
+    return NEVER;
+  });
+  return card('Script', null, body);
+}
+
+/**
+ * The place of a card that keeps itself fresh, and so is made once, when it is due.
+ * @param {() => Node} make
+ */
+function slot(make) {
+  const element = h('div.slot');
+  /** @param {unknown} due */
+  const fillIf = due => due && !element.hasChildNodes() && element.append(make());
+  return { element, fillIf };
+}
+
+/**
+ * Why there is no script, log or files, if so.
+ * @param {FullJob} job @param {import('./types.js').Session} session
+ */
+function withheld(job, session) {
+  if (job.origin !== 'berth')
+    return empty('Not sent through Berth', 'So it has no script, log or files here.');
+  if (job.private && job.user !== session.user)
+    return empty('A private job', `Only ${job.user} can see its script, log and files.`);
+  return null;
+}
+
+/** @param {import('./types.js').Visit} visit */
+export function jobPage({ id, session, signal }) {
+  const head = loading(), story = h('div.slot'), side = h('div.slot'), gpus = gpuCard(signal);
+  const log = slot(() => logCard(id, signal)), files = slot(() => filesCard(id, signal));
+  const script = slot(() => scriptCard(id, signal));
+
+  const refresh = keepFresh(head, signal, async pass => {
+    /** @type {FullJob} */
+    const job = await get(`jobs/${id}`, {}, pass);
+    const closed = withheld(job, session);
+    const waits = job.state === 'waiting' || job.state === 'queued';
+    const why = waits && !closed && await get(`jobs/${id}/why`, {}, pass);
+    const ran = !closed && job.attempts.some(attempt => attempt.runs.length > 0);
+
+    document.title = `${job.id} ${job.name} · ${job.state} · Berth`;
+    show(head, h('div.heading', h('h1', h('span.id', job.id), ' ', job.name),
+      stateBadge(job), job.origin === 'berth' && actions('job', job, session, () => refresh())));
+    show(story,
+      job.stale && h('p.notice', { 'data-tone': 'warn' },
+        `The agent on ${job.cluster} is offline, so this is the last that was known.`),
+      verdict(job), why && whyCard(why), job.attempts.length > 0 && timeline(job),
+      closed && h('section.card', closed));
+    show(side, details(job));
+    gpus.update(job.gpu_use);
+    log.fillIf(ran);
+    files.fillIf(ran && job.ended_at && !session.read_only);
+    script.fillIf(!closed);
+    return (job.ended_at ? 60 : 2) * SECOND;
+  });
+
+  return [head, h('div.columns',
+    h('div.stack', story, log.element, gpus.element, script.element),
+    h('div.stack', side, files.element))];
+}
