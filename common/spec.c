@@ -9,6 +9,7 @@
 #include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/limits.h"
+#include "berth/notify.h"
 #include "berth/tasks.h"
 #include "berth/utf8.h"
 
@@ -46,7 +47,11 @@ static const struct schema tasks_schema =
 #define RECORD struct policy
 const struct schema policy_schema =
     STRICT_SCHEMA(FIELD(race), FIELD(prefer), FIELD(after), FIELD(from), FIELD(retry),
-                  FIELD(resume), FIELD(interactive));
+                  FIELD(resume), FIELD(interactive), FIELD(notify));
+#undef RECORD
+
+#define RECORD struct revision
+static const struct schema revision_schema = STRICT_SCHEMA(FIELD(commit), FIELD(dirty));
 #undef RECORD
 
 #define RECORD struct spec
@@ -55,8 +60,14 @@ const struct schema spec_schema = STRICT_SCHEMA(
     FIELD(clusters), FIELD(script), FIELD(script_path), FIELD(argv), FIELD(variables),
     FIELD(snapshot), RECORD_FIELD(needs, needs_schema), RECORD_FIELD(manner, manner_schema),
     FIELD(options), FIELD(chdir), FIELD(fetch), FIELD(secrets), RECORD_FIELD(tasks, tasks_schema),
-    RECORD_FIELD(policy, policy_schema));
+    RECORD_FIELD(policy, policy_schema), RECORD_FIELD(git, revision_schema), FIELD(private));
 #undef RECORD
+
+/* By SHA-1 or SHA-256. */
+bool is_commit(const char *text)
+{
+    return is_hex(text, 40) || is_hex(text, 64);
+}
 
 static int check_names(const char *what, struct texts names, struct error *err)
 {
@@ -264,6 +275,8 @@ static int check_policy(struct arena *arena, const struct spec *spec, struct err
         && (tasks_make_group(&spec->tasks) || policy->retry || policy->resume || policy->from
             || policy->after.count > 0))
         return fail(err, ERROR_INVALID, "an interactive job is one job, which starts now and once");
+    if (check_moments(policy->notify, err) < 0)
+        return -1;
     if (policy->after.count > LIMIT_PAGE)
         return fail(err, ERROR_TOO_LARGE, "--after takes at most %d ids; a group counts as one",
                     LIMIT_PAGE);
@@ -330,6 +343,8 @@ int spec_check(const struct spec *spec, struct error *err)
         || !utf8_is_plain(spec->name))
         return fail(err, ERROR_INVALID, "a job needs a name: one line of up to %d bytes of UTF-8",
                     LIMIT_JOB_NAME);
+    if (spec->git.commit && !is_commit(spec->git.commit))
+        return fail(err, ERROR_INVALID, "git.commit must be a commit's whole hash");
     if ((spec->project && check_name("a project", spec->project, err) < 0)
         || check_names("a tag", spec->tags, err) < 0
         || check_names("a cluster", spec->clusters, err) < 0

@@ -11,8 +11,13 @@ extern const struct command submit_command, run_command, prepare_command, inspec
     agent_add_command, agent_ls_command, agent_revoke_command;
 extern const struct command kaldi_command;
 extern const struct command budget_command, accept_command, usage_command;
+extern const struct command web_command;
 
 extern const struct command why_command, rerun_command, shell_command;
+
+extern const struct command user_set_command, webhook_add_command, webhook_ls_command,
+    webhook_set_command, webhook_test_command, webhook_rm_command, metrics_token_command,
+    metrics_revoke_command;
 
 /* In a command's file, `struct settings` is what its flags fill in. */
 #define AT(member) offsetof(struct settings, member)

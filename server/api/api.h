@@ -8,6 +8,15 @@
 /* entry.c */
 handler_fn api_health, api_authority, api_redeem;
 
+/* web.c */
+handler_fn api_web_file;
+
+/* sessions.c */
+handler_fn api_link_add, api_session_start, api_session_show, api_session_end;
+
+/* contents.c */
+handler_fn api_file_list, api_file_read;
+
 /* users.c */
 handler_fn api_user_list, api_user_add, api_user_invite, api_user_disable;
 
@@ -27,7 +36,7 @@ handler_fn api_job_try, api_job_submit, api_job_cancel, api_job_why, api_job_doo
 handler_fn api_group_show, api_group_spec, api_group_cancel;
 
 /* history.c */
-handler_fn api_job_list, api_job_show, api_job_spec, api_job_log;
+handler_fn api_job_list, api_job_show, api_job_spec, api_job_log, api_job_log_extent;
 
 /* credits.c */
 handler_fn api_balance_list, api_grant, api_accept, api_credit_days, api_ledger, api_statement;
@@ -38,8 +47,18 @@ handler_fn api_rate_list, api_rate_set, api_rate_reset;
 /* usage.c */
 handler_fn api_usage, api_budget_list, api_budget_set;
 
+/* receivers.c */
+handler_fn api_webhook_list, api_webhook_add, api_webhook_set, api_webhook_test, api_webhook_remove,
+    api_contact_show, api_contact_set, api_contact_test;
+
+/* metrics.c */
+handler_fn api_metrics, api_scraper_renew, api_scraper_revoke;
+
 /* exchange.c */
 handler_fn api_poll, api_survey, api_reports;
+
+/* imports.c */
+handler_fn api_import;
 
 /* errands.c */
 handler_fn api_errand_spec, api_errand_secrets, api_errand_files, api_errand_log;
@@ -52,6 +71,9 @@ int add_gpu_use(struct request *req, const struct job_view *job, json_t *json, s
 
 /* The cluster that the query names, or NULL. */
 int read_cluster(struct request *req, const char **cluster, struct error *err);
+
+/* The fetch that the path names. */
+int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err);
 
 /* Stores the body as the part of an archive that the query says, and replies with its extent. */
 int receive_archive(struct request *req, const char *digest, struct error *err);

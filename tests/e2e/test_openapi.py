@@ -22,6 +22,7 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     lab.admin.berth("credits", "rate", "yen", "--gpu-hour", 2)
     lab.admin.berth("credits", "budget", "--user", "ada", 1000)
     ada.berth("get", ada.shell("echo | tee result", "--gpus", 1))
+    lab.admin.berth("webhook", "add", "lab", f"https://127.0.0.1:{lab.server.port}/never-used")
     ada.berth("submit", "--array", "1-2", "--after", 1, "--", "true")
     running = ada.shell("sleep 600")
     ada.reaches(running, "running")
@@ -34,7 +35,9 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     for method, path, body in calls:
         target = path.replace("{id}", str(running if path.endswith("/door") else 1))
         target += "?cluster=yen" * path.endswith("/days")
-        status, answer = lab.server.request(method, target, body, ada.token)
+        target = target.replace("{file}", "main.js")
+        caller = lab.admin if (method, path, "ADMIN") in ROUTES else ada
+        status, answer = lab.server.request(method, target, body, caller.token)
         responses = DOCUMENT["paths"][path][method.lower()]["responses"]
         content = responses[str(status)]["content"]
         assert answer and ("application/json" in content) != isinstance(answer, bytes), path

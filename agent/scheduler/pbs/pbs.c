@@ -10,15 +10,17 @@
 #include "berth/batch.h"
 #include "berth/file.h"
 #include "berth/limits.h"
+#include "scheduler/pbs/direct.h"
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/offers.h"
 
 #define MOST_GROUPS 1024
+#define MOST_RECALLED 1000 /* jobs in one window, unless it cannot be narrower */
 
 /* The way to one server. */
 struct line {
     struct arena *arena;
-    const struct agent *agent;
+    const struct profile *profile;
     const struct flavour *flavour;
     const char *address; /* "" for the default one */
 };
@@ -29,7 +31,8 @@ struct lines {
 
 static struct line line_to(struct arena *arena, const struct agent *agent, const char *address)
 {
-    return (struct line){ arena, agent, agent->scheduler->variant, address };
+    return (struct line){ arena, profile_in_utc(arena, &agent->profile), agent->scheduler->variant,
+                          address };
 }
 
 static struct lines lines_of(struct arena *arena, const struct agent *agent)
@@ -63,8 +66,7 @@ static struct texts command(const struct line *line, const char *start, const ch
 static int ask(const struct line *line, const char *start, const char *prefix, const char **output,
                struct error *err)
 {
-    return scheduler_ask(line->arena, &line->agent->profile, command(line, start, prefix), output,
-                         err);
+    return scheduler_ask(line->arena, line->profile, command(line, start, prefix), output, err);
 }
 
 /* Those of this account's jobs that SELECT picks. */
@@ -80,8 +82,8 @@ static int ask_ids(const struct line *line, const char *select, struct texts *id
     return 0;
 }
 
-/* Only for a few: the commands connect anew for each id, and each connection takes one of the
- * host's 512 reserved ports for a minute. */
+/* Only for a few, but with `qstat -E`: the commands connect anew for each id, and each connection
+ * takes one of the host's 512 reserved ports for a minute. */
 static int act_on(const struct line *line, const char *action, struct texts ids,
                   const char **output, struct error *err)
 {
@@ -94,7 +96,7 @@ static int act_on(const struct line *line, const char *action, struct texts ids,
                  *line->address && !strchr(*id, '@')
                      ? text_format(arena, "%s@%s", *id, line->address)
                      : *id);
-    if (ids.count > 0 && scheduler_run(arena, &line->agent->profile, argv, &result, err) < 0)
+    if (ids.count > 0 && scheduler_run(arena, line->profile, argv, &result, err) < 0)
         return -1;
     if (result.status != 0 && !pbs_only_too_late(result.status))
         return fail(err, ERROR_UNAVAILABLE, "%s", scheduler_complaint(arena, action, &result));
@@ -114,7 +116,7 @@ bool pbs_recognise(struct arena *arena, const struct agent *agent)
                      flavour->version_mark);
 }
 
-static int ask_name(const struct line *line, struct pbs_server *server, struct error *err)
+static int ask_name(const struct line *line, struct stanza *server, struct error *err)
 {
     const char *output;
 
@@ -124,19 +126,26 @@ static int ask_name(const struct line *line, struct pbs_server *server, struct e
 
     if (found.count == 0)
         return fail(err, ERROR_UNAVAILABLE, "qstat -Bf describes no server");
-    *server = (struct pbs_server){ .stanza = found.items[0] };
-    LIST_ADD(line->arena, server->addresses, line->address);
+    *server = found.items[0];
     return 0;
 }
 
-/* Jobs come last: one that is on a node has then been listed, unless it is hidden or over. */
-static int ask_contents(const struct line *line, struct pbs_server *server, struct error *err)
+static const char *answer_key(const struct line *line, const char *start)
 {
-    struct pbs_answers answers;
+    return texts_join(line->arena, command(line, start, "@"), " ");
+}
+
+/* Jobs come last, unless the listing has them already: one that is on a node has then been listed,
+ * unless it is hidden or over. */
+static int ask_contents(const struct line *line, struct setting_list known,
+                        struct pbs_server *server, struct error *err)
+{
+    struct pbs_answers answers = { .jobs = setting_value(
+                                       known, answer_key(line, line->flavour->show_all)) };
 
     if (ask(line, "qstat -Qf", "@", &answers.queues, err) < 0
         || ask(line, line->flavour->show_nodes, "-s ", &answers.nodes, err) < 0
-        || ask(line, line->flavour->show_all, "@", &answers.jobs, err) < 0)
+        || (!answers.jobs && ask(line, line->flavour->show_all, "@", &answers.jobs, err) < 0))
         return -1;
     pbs_read_server(line->arena, line->flavour, &answers, server);
     if (server->nodes.count == 0 || server->queues.count == 0)
@@ -162,25 +171,41 @@ int pbs_discover(struct arena *arena, struct agent *agent, struct error *err)
 {
     struct line line = line_to(arena, agent, "");
     struct pbs_user user = this_user(arena);
-    struct pbs_server server;
+    struct pbs_server server = { .addresses = TEXTS("") };
 
     /* Kept in the profile, since cron or a reboot starts the agent without them. */
     agent->profile.scheduler_env = process_variables(arena, TEXTS(PBS_VARIABLES));
-    if (ask_name(&line, &server, err) < 0 || ask_contents(&line, &server, err) < 0)
+    if (ask_name(&line, &server.stanza, err) < 0
+        || ask_contents(&line, (struct setting_list){ 0 }, &server, err) < 0)
         return -1;
     agent->profile.offers = pbs_discover_offers(arena, &server, &user);
     return 0;
 }
 
-/* qstat has no long form for one user's jobs, so qselect says which are ours. */
+static bool has_array(struct texts ids)
+{
+    FOR_EACH (id, ids)
+        if (strchr(*id, '['))
+            return true;
+    return false;
+}
+
+/* qstat has no long form for one user's jobs, so qselect says which are ours. It lists the tasks of
+ * everyone's arrays or of none, which is far less. */
 static int list_queue(const struct line *line, struct listing *listing, struct error *err)
 {
-    const char *output = "";
+    const char *output;
     struct texts ids;
 
-    if (ask_ids(line, "qselect", &ids, err) < 0
-        || (ids.count > 0 && ask(line, "qstat -f", "@", &output, err) < 0))
+    if (ask_ids(line, "qselect", &ids, err) < 0)
         return -1;
+    if (ids.count == 0)
+        return 0;
+    const char *show = has_array(ids) ? "qstat -f -t" : "qstat -f";
+
+    if (ask(line, show, "@", &output, err) < 0)
+        return -1;
+    LIST_ADD(line->arena, listing->answers, { answer_key(line, show), output });
     pbs_read_qstat(line->arena, line->flavour, output, ids, listing);
     return 0;
 }
@@ -235,20 +260,79 @@ int pbs_list(struct arena *arena, const struct agent *agent, struct followed_lis
     return answering.count == 0 || missing_from(arena, listing, followed).count > 0 ? -1 : 0;
 }
 
-/* Offers can name one server in two ways, and its nodes must count once. */
-static int add_server(const struct line *line, struct pbs_servers *servers, struct error *err)
+int pbs_hosts(struct arena *arena, const struct agent *agent, struct hosts *hosts,
+              struct error *err)
 {
-    struct pbs_server server;
+    struct lines lines = lines_of(arena, agent);
+    const char *output;
 
-    if (ask_name(line, &server, err) < 0)
+    FOR_EACH (line, lines) {
+        if (ask(line, line->flavour->show_nodes, "-s ", &output, err) < 0)
+            return -1;
+        pbs_read_hosts(arena, line->flavour, output, hosts);
+    }
+    return 0;
+}
+
+static const char *qselect_time(struct arena *arena, int64_t moment)
+{
+    const char *digits =
+        texts_join(arena, text_words(arena, clock_format(arena, moment), "-T:Z"), "");
+
+    return text_format(arena, "%.12s.%s", digits, digits + 12);
+}
+
+/* A finished job was last modified when it ended. */
+int pbs_recall(struct arena *arena, const struct agent *agent, struct period window,
+               struct direct_runs *runs, struct error *err)
+{
+    const char *select =
+        text_format(arena, "qselect -H -tm.ge.%s -tm.le.%s", qselect_time(arena, window.since),
+                    qselect_time(arena, window.until));
+    struct lines lines = lines_of(arena, agent);
+
+    FOR_EACH (line, lines) {
+        const char *output;
+        struct texts ids;
+
+        if (ask_ids(line, select, &ids, err) < 0)
+            return -1;
+        if (ids.count > MOST_RECALLED && window.until - window.since > SECOND_MS)
+            return fail(err, ERROR_TOO_LARGE,
+                        "it has over %d jobs in one window, so that is narrowed", MOST_RECALLED);
+        if (act_on(line, "qstat -E -x -f -t", ids, &output, err) < 0)
+            return -1;
+        pbs_read_direct(arena, line->flavour, stanzas_read(arena, output, "Job Id: "), ids, runs);
+    }
+    return 0;
+}
+
+/* Whether a survey needs what servers say of themselves: to tell two apart, or for a default queue.
+ */
+static bool needs_names(struct arena *arena, struct offers offers, struct lines lines)
+{
+    FOR_EACH (offer, offers)
+        if (!*pbs_queue_of(arena, offer))
+            return true;
+    return lines.count > 1;
+}
+
+/* Offers can name one server in two ways, and its nodes must count once. */
+static int add_server(const struct line *line, bool by_name, const struct listing *listing,
+                      struct pbs_servers *servers, struct error *err)
+{
+    struct pbs_server server = { .stanza = { "the server", "" } };
+
+    if (by_name && ask_name(line, &server.stanza, err) < 0)
         return -1;
+    LIST_ADD(line->arena, server.addresses, line->address);
     FOR_EACH (known, *servers) {
         if (text_equal(known->stanza.name, server.stanza.name)) {
             LIST_ADD(line->arena, known->addresses, line->address);
             return 0;
         }
     }
-    if (ask_contents(line, &server, err) < 0)
+    if (ask_contents(line, listing->answers, &server, err) < 0)
         return -1;
     LIST_ADD(line->arena, *servers, server);
     return 0;
@@ -264,14 +348,14 @@ static void set_aside(struct arena *arena, const struct pbs_server *server, stru
     }
 }
 
-int pbs_survey(struct arena *arena, const struct agent *agent, struct texts blocked,
-               struct survey *survey, struct error *err)
+int pbs_survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
+               struct texts blocked, struct survey *survey, struct error *err)
 {
     struct lines lines = lines_of(arena, agent);
     struct pbs_servers servers = { 0 };
 
     FOR_EACH (line, lines)
-        if (add_server(line, &servers, err) < 0)
+        if (add_server(line, needs_names(arena, survey->offers, lines), listing, &servers, err) < 0)
             return -1;
     FOR_EACH (server, servers) {
         if (texts_have(server->addresses, ""))
