@@ -1,4 +1,5 @@
 #include "commands/commands.h"
+#include "kaldi/launch.h"
 
 int main(int argc, char **argv)
 {
@@ -51,5 +52,7 @@ int main(int argc, char **argv)
         commands,
     };
 
+    if (argc > 0 && kaldi_is_link(argv[0]))
+        return kaldi_launch(argv[0], (struct texts){ (const char **)argv + 1, argc - 1 });
     return program_main(&program, argc, argv);
 }
