@@ -8,6 +8,7 @@ info:
     you do not know. docs/limits.md has the limits.
 security:
   - token: []
+  - session: []
 
 paths:
   /healthz:
@@ -41,6 +42,67 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Welcome'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /:
+    get:
+      summary: The dashboard
+      x-role: anyone
+      security: []
+      responses:
+        '200':
+          description: OK
+          content: {text/html: {}}
+        default: {$ref: '#/components/responses/Error'}
+  /web/{file}:
+    get:
+      summary: One of the dashboard's files
+      x-role: anyone
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content: {text/javascript: {}, text/css: {}, image/svg+xml: {}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/session/links:
+    post:
+      summary: Make the code of a one-time link, which is /#/sign-in/CODE
+      x-role: member
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewLink'}}}
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/Link'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/session:
+    post:
+      summary: Trade a link's code for a session's cookie, once; only from the dashboard's pages
+      x-role: anyone
+      security: []
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Link'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}
+        default: {$ref: '#/components/responses/Error'}
+    get:
+      summary: Who is asking; this also renews a session
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/session/end:
+    post:
+      summary: End this browser's session, or with a token all of the member's
+      x-role: member
+      responses:
+        '204':
+          description: No content
         default: {$ref: '#/components/responses/Error'}
   /v1/users:
     get:
@@ -78,6 +140,121 @@ paths:
       x-role: admin
       parameters:
         - $ref: '#/components/parameters/name'
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/contact:
+    get:
+      summary: Where your mail goes
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/member'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Contact'}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Change that
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/member'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ContactChange'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Contact'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/contact/test:
+    post:
+      summary: Send a test mail, and wait until none waits or there is a problem
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/member'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks:
+    get:
+      summary: List the webhooks
+      x-role: admin
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Receiver'}}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Add a webhook
+      x-role: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewWebhook'}}}
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks/{name}:
+    post:
+      summary: Change a webhook, and keep what waits for it
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/WebhookChange'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks/{name}/test:
+    post:
+      summary: Send a test message, and wait until none waits or there is a problem
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/name'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receiver'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/webhooks/{name}/remove:
+    post:
+      summary: Remove a webhook, and what waits for it
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/name'
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /metrics:
+    get:
+      summary: Figures for Prometheus; it takes the scraper's token, or a member's
+      x-role: scraper
+      responses:
+        '200':
+          description: OK
+          content: {text/plain: {}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/metrics/token:
+    post:
+      summary: Make the scraper's token, in place of any earlier one
+      x-role: admin
+      responses:
+        '201':
+          description: Created
+          content: {application/json: {schema: {$ref: '#/components/schemas/ScraperToken'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/metrics/revoke:
+    post:
+      summary: Revoke the scraper's token
+      x-role: admin
       responses:
         '204':
           description: No content
@@ -225,6 +402,17 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/log/extent:
+    get:
+      summary: The size of the log so far, for reading only its end
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/cancel:
     post:
       summary: Cancel your job, or as an admin any; one that has ended stays as it is
@@ -320,6 +508,29 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Fetch'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/fetches/{id}/files:
+    get:
+      summary: The first 1,000 files of its archive, if that has at most 128 MiB
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/File'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/fetches/{id}/file:
+    get:
+      summary: One of those files, if it has at most 10 MiB
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - {name: number, in: query, schema: {type: integer}}
+      responses:
+        '200':
+          description: OK
+          content: {application/octet-stream: {}}
         default: {$ref: '#/components/responses/Error'}
   /v1/fetches/{id}/archive:
     get:
@@ -607,6 +818,11 @@ paths:
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
+    session:
+      description: A browser's. It reads what a member can, and changes only jobs and groups.
+      type: apiKey
+      in: cookie
+      name: __Host-berth-PORT
   responses:
     Error:
       description: The message says what happened and what to do. After 503, try again.
@@ -621,6 +837,11 @@ components:
       name: Berth-Secrets
       in: header
       description: The JSON of Secrets in base64, in the order of the spec's names.
+      schema: {type: string}
+    member:
+      name: user
+      in: query
+      description: An admin can name another member.
       schema: {type: string}
     archive:
       name: digest
@@ -765,6 +986,27 @@ components:
         cluster: {type: [string, 'null']}
         admin: {type: boolean}
         shared: {type: boolean}
+    NewLink:
+      type: object
+      properties:
+        read_only: {type: boolean}
+    Link:
+      type: object
+      properties:
+        code: {type: string}
+    Session:
+      type: object
+      properties:
+        user: {type: string}
+        admin: {type: boolean}
+        read_only: {type: boolean}
+        version: {type: string, description: The server's}
+    File:
+      type: object
+      properties:
+        number: {type: integer}
+        path: {type: string}
+        size: {type: integer}
     Invitation:
       type: object
       properties:
@@ -781,6 +1023,49 @@ components:
         admin: {type: boolean}
         disabled: {type: boolean}
         logged_in: {type: boolean}
+    Subjects:
+      type: array
+      items: {enum: [jobs, idle, credits, agents]}
+    NewWebhook:
+      type: object
+      properties:
+        name: {type: string}
+        url: {type: string, description: A secret; no answer repeats it}
+        user: {type: string, description: Only what concerns this member}
+        about: {$ref: '#/components/schemas/Subjects'}
+    WebhookChange:
+      description: What is left out stays as it is.
+      type: object
+      properties:
+        url: {type: string}
+        about: {$ref: '#/components/schemas/Subjects'}
+    ContactChange:
+      description: What is left out stays as it is.
+      type: object
+      properties:
+        email: {type: string, description: An empty one removes the address}
+        about: {$ref: '#/components/schemas/Subjects'}
+    Receiver:
+      description: A webhook, or a member's mailbox.
+      type: object
+      properties:
+        name: {type: [string, 'null'], description: Of a webhook}
+        user: {type: [string, 'null']}
+        address: {type: [string, 'null'], description: Of a webhook only the scheme and host}
+        about: {$ref: '#/components/schemas/Subjects'}
+        waiting: {type: integer}
+        delivered: {type: integer}
+        delivered_at: {type: [string, 'null'], format: date-time}
+        problem: {type: [string, 'null'], description: With the last try}
+    Contact:
+      type: object
+      properties:
+        mail: {$ref: '#/components/schemas/Receiver'}
+        reachable: {type: boolean, description: Whether mail or a webhook takes news of their jobs}
+    ScraperToken:
+      type: object
+      properties:
+        token: {type: string}
     NewAgent:
       type: object
       properties:
@@ -887,6 +1172,7 @@ components:
         retry: {type: integer}
         resume: {type: integer}
         interactive: {type: boolean}
+        notify: {type: array, items: {enum: [start, end, fail, timeout]}}
     Needs:
       type: object
       properties:

@@ -3,6 +3,7 @@
 #define CLI_SCRIPT_HEADER_H
 
 #include "berth/spec.h"
+#include "script/mail.h"
 
 struct array_line {
     const char *text;
@@ -13,6 +14,7 @@ struct header {
     const char *name;
     struct site_lines site;
     struct manner manner;
+    struct mail_lines mail;
     struct resources resources;
     struct texts variables;
     struct array_line array;

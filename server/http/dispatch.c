@@ -5,10 +5,42 @@
 #include "api/guard.h"
 #include "berth/clock.h"
 #include "berth/crypto.h"
-#include "berth/log.h"
 #include "http/routes.h"
+#include "http/traffic.h"
+#include "store/metrics.h"
 
 #define LONGEST_KEY 200
+
+/* A browser is often left open, so it can make no invite, link or grant. */
+static int check_session(const struct request *req, struct error *err)
+{
+    const char *path = req->route->path;
+
+    if (text_equal(req->route->method, "GET"))
+        return 0;
+    if (require_same_origin(req, err) < 0)
+        return -1;
+    if (text_equal(path, "/v1/session/end"))
+        return 0;
+    if (req->caller.read_only)
+        return fail(err, ERROR_FORBIDDEN, "this browser was signed in with --read-only");
+    if (!text_after(path, "/v1/jobs") && !text_after(path, "/v1/groups"))
+        return fail(err, ERROR_FORBIDDEN, "a browser can change only jobs; this needs a token");
+    return 0;
+}
+
+static int identify(struct request *req, struct error *err)
+{
+    if (req->token)
+        return store_caller(req->tx, req->token, &req->caller, err);
+    if (!req->session)
+        return fail(
+            err, ERROR_UNAUTHORIZED,
+            "this needs the header 'Authorization: Bearer TOKEN'; `berth login` gets a token");
+    if (store_session_caller(req->tx, req->session, &req->caller, err) < 0)
+        return -1;
+    return check_session(req, err);
+}
 
 static int authenticate(struct request *req, struct error *err)
 {
@@ -16,11 +48,7 @@ static int authenticate(struct request *req, struct error *err)
 
     if (role == ROLE_ANYONE)
         return 0;
-    if (!req->token)
-        return fail(
-            err, ERROR_UNAUTHORIZED,
-            "this needs the header 'Authorization: Bearer TOKEN'; `berth login` gets a token");
-    if (store_caller(req->tx, req->token, &req->caller, err) < 0)
+    if (identify(req, err) < 0)
         return -1;
     if ((role == ROLE_AGENT) != (req->caller.agent_id != 0))
         return fail(err, ERROR_FORBIDDEN, "this needs %s token",
@@ -60,9 +88,10 @@ static int handle_once_per_key(struct request *req, struct error *err)
 static int handle(struct tx *tx, void *context, struct error *err)
 {
     struct request *req = context;
+    int scrapes = req->route->role == ROLE_SCRAPER ? store_scraper_check(tx, req->token, err) : 0;
 
     req->tx = tx;
-    if (authenticate(req, err) < 0 || guard_route(req, err) < 0)
+    if (scrapes < 0 || (!scrapes && authenticate(req, err) < 0) || guard_route(req, err) < 0)
         return -1;
     if (req->route->takes_key && req->idempotency_key)
         return handle_once_per_key(req, err);
@@ -79,13 +108,17 @@ static int handle_hangup(struct tx *tx, void *context, struct error *err)
 
 void dispatch(struct request *req)
 {
+    int64_t started = clock_steady();
     transaction_fn *pass = handle;
     struct error err;
 
     while (db_transaction(req->service->db, req->arena, pass, req, &err) >= 0) {
-        if (req->reply.status)
+        if (req->reply.status) {
+            traffic_record(req, started, NULL);
             return;
+        }
         arena_free(req->arena);
+        req->caller.user = NULL; /* it was in that arena, and is logged */
         enum awaited awaited =
             news_await(req->subscription, req->socket, req->deadline - clock_steady());
 
@@ -94,7 +127,6 @@ void dispatch(struct request *req)
         else if (awaited != AWAITED_NEWS)
             req->deadline = 0;
     }
-    if (error_http_status(err.kind) == 500)
-        log_line("%s %s: %s", req->route->method, req->route->path, err.text);
     reply_error(req, &err);
+    traffic_record(req, started, &err);
 }

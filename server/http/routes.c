@@ -12,10 +12,30 @@ const struct route routes[] = {
     { "GET",  "/v1/authority",                       ROLE_ANYONE, 0,           api_authority },
     { "POST", "/v1/invites/redeem",                  ROLE_ANYONE, SMALL,       api_redeem },
 
+    { "GET",  "/",                                   ROLE_ANYONE, 0,           api_web_file },
+    { "GET",  "/web/{file}",                         ROLE_ANYONE, 0,           api_web_file },
+    { "POST", "/v1/session/links",                   ROLE_MEMBER, SMALL,       api_link_add },
+    { "POST", "/v1/session",                         ROLE_ANYONE, SMALL,       api_session_start },
+    { "GET",  "/v1/session",                         ROLE_MEMBER, 0,           api_session_show },
+    { "POST", "/v1/session/end",                     ROLE_MEMBER, SMALL,       api_session_end },
+
     { "GET",  "/v1/users",                           ROLE_MEMBER, 0,           api_user_list },
     { "POST", "/v1/users",                           ROLE_ADMIN,  SMALL,       api_user_add },
     { "POST", "/v1/users/{name}/invite",             ROLE_MEMBER, SMALL,       api_user_invite },
     { "POST", "/v1/users/{name}/disable",            ROLE_ADMIN,  SMALL,       api_user_disable },
+
+    { "GET",  "/v1/contact",                         ROLE_MEMBER, 0,           api_contact_show },
+    { "POST", "/v1/contact",                         ROLE_MEMBER, SMALL,       api_contact_set },
+    { "POST", "/v1/contact/test",                    ROLE_MEMBER, SMALL,       api_contact_test },
+    { "GET",  "/v1/webhooks",                        ROLE_ADMIN,  0,           api_webhook_list },
+    { "POST", "/v1/webhooks",                        ROLE_ADMIN,  SMALL,       api_webhook_add },
+    { "POST", "/v1/webhooks/{name}",                 ROLE_ADMIN,  SMALL,       api_webhook_set },
+    { "POST", "/v1/webhooks/{name}/test",            ROLE_ADMIN,  SMALL,       api_webhook_test },
+    { "POST", "/v1/webhooks/{name}/remove",          ROLE_ADMIN,  SMALL,       api_webhook_remove },
+
+    { "GET",  "/metrics",                            ROLE_SCRAPER, 0,           api_metrics },
+    { "POST", "/v1/metrics/token",                   ROLE_ADMIN,  SMALL,       api_scraper_renew },
+    { "POST", "/v1/metrics/revoke",                  ROLE_ADMIN,  SMALL,       api_scraper_revoke },
 
     { "GET",  "/v1/clusters",                        ROLE_MEMBER, 0,           api_cluster_list },
     { "GET",  "/v1/agents",                          ROLE_MEMBER, 0,           api_agent_list },
@@ -29,6 +49,7 @@ const struct route routes[] = {
     { "GET",  "/v1/jobs/{id}",                       ROLE_MEMBER, 0,           api_job_show },
     { "GET",  "/v1/jobs/{id}/spec",                  ROLE_MEMBER, 0,           api_job_spec },
     { "GET",  "/v1/jobs/{id}/log",                   ROLE_MEMBER, 0,           api_job_log },
+    { "GET",  "/v1/jobs/{id}/log/extent",            ROLE_MEMBER, 0,           api_job_log_extent },
     { "POST", "/v1/jobs/{id}/cancel",                ROLE_MEMBER, SMALL,       api_job_cancel },
     { "GET",  "/v1/jobs/{id}/why",                   ROLE_MEMBER, 0,           api_job_why },
     { "GET",  "/v1/jobs/{id}/door",                  ROLE_MEMBER, 0,           api_job_door },
@@ -40,6 +61,8 @@ const struct route routes[] = {
     { "POST", "/v1/jobs/{id}/fetches",               ROLE_MEMBER, LIMIT_CHUNK, api_fetch_add },
     { "GET",  "/v1/fetches/{id}",                    ROLE_MEMBER, 0,           api_fetch_show },
     { "GET",  "/v1/fetches/{id}/archive",            ROLE_MEMBER, 0,           api_fetch_read },
+    { "GET",  "/v1/fetches/{id}/files",              ROLE_MEMBER, 0,           api_file_list },
+    { "GET",  "/v1/fetches/{id}/file",               ROLE_MEMBER, 0,           api_file_read },
 
     { "GET",  "/v1/credits",                         ROLE_MEMBER, 0,           api_balance_list },
     { "POST", "/v1/credits/grants",                  ROLE_ADMIN,  SMALL,       api_grant, true },
