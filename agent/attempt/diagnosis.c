@@ -64,10 +64,22 @@ static void keep_first(struct diagnosis *kept, struct diagnosis found)
         *kept = found;
 }
 
+/* Whether PART gives SIGNATURE as a warning. The mere word may be the name of a folder. */
+static bool only_warns(const char *part, const struct signature *signature)
+{
+    static const char *const marks[] = { "WARN", "Warning", "warning:", "[warning" };
+
+    for (size_t i = 0, at; i < COUNT(marks); i++) {
+        const char *mark = strstr(part, marks[i]);
+
+        if (mark && signature_find(mark, &at) == signature)
+            return true;
+    }
+    return false;
+}
+
 static void weigh_recent(struct clues *clues, enum sign sign, struct diagnosis found)
 {
-    if (found.cause)
-        clues->in_aftershock = false;
     switch (sign) {
     case SIGN_KILL:
         if (!clues->verdict || text_equal(clues->verdict, found.cause))
@@ -80,7 +92,8 @@ static void weigh_recent(struct clues *clues, enum sign sign, struct diagnosis f
         keep_first(&clues->lack, found);
         break;
     case SIGN_SYMPTOM:
-        keep_first(&clues->symptom, found);
+        if (found.cause && !(clues->in_aftershock && clues->symptom.cause))
+            clues->symptom = found; /* an earlier import may have been optional */
         clues->has_symptom = true;
         break;
     case SIGN_GIVING_UP:
@@ -89,14 +102,18 @@ static void weigh_recent(struct clues *clues, enum sign sign, struct diagnosis f
     case SIGN_OWN_ERROR:
         if (clues->in_aftershock)
             break;
-        clues->fatal = (struct diagnosis){ 0 };
+        clues->fatal = clues->symptom = (struct diagnosis){ 0 };
         if (text_equal(clues->lack.cause, CAUSE_NO_NETWORK)) /* a wrong module can explain one */
             clues->lack = (struct diagnosis){ 0 };
         break;
     case SIGN_AFTERSHOCK:
         clues->in_aftershock = true;
         break;
+    case SIGN_HARMLESS:
+        break;
     }
+    if (found.cause)
+        clues->in_aftershock = false;
 }
 
 /* The last RECENT lines of LOG are those that the run ended with. */
@@ -111,11 +128,10 @@ static void read_log(struct clues *clues, struct bytes log, size_t recent)
             continue;
         const char *part = around(clues->arena, lines.items[i], at);
         const char *next = i + 1 < lines.count ? lines.items[i + 1] : "";
-        const char *warning = strcasestr(part, "warning");
         struct diagnosis found = { signature->cause,
                                    detail_of(clues->arena, part, signature->cause, next) };
 
-        if (warning && signature_find(warning, &at) == signature)
+        if (only_warns(part, signature))
             clues->warning = signature->sign == SIGN_LACK ? found : clues->warning;
         else if (lines.count - i <= recent)
             weigh_recent(clues, signature->sign, found);

@@ -46,6 +46,9 @@ static const struct signature signatures[] = {
     { SIGN_FATAL,   CAUSE_GPU_OOM,         "Out of memory allocating * bytes (allocated so far" },
     { SIGN_FATAL,   CAUSE_GPU_OOM,         "Failed to allocate a memory region of" },
 
+    { SIGN_FATAL,   CAUSE_HOST_OOM,        "MemoryError: Unable to allocate * for an array" },
+    { SIGN_FATAL,   CAUSE_HOST_OOM,        "[Errno 12] Cannot allocate memory" },
+
     { SIGN_FATAL,   CAUSE_DISK_FULL,       "No space left on device" },
     { SIGN_FATAL,   CAUSE_DISK_FULL,       "NoSpaceLeftError" },
     { SIGN_FATAL,   CAUSE_DISK_FULL,       "Disk quota exceeded" },
@@ -67,11 +70,20 @@ static const struct signature signatures[] = {
     { SIGN_LACK,    CAUSE_SHELL_SETUP,     "not been properly configured to use 'conda activate'" },
     { SIGN_LACK,    CAUSE_SHELL_SETUP,     "module: command not found" },
     { SIGN_LACK,    CAUSE_SHELL_SETUP,     "conda: command not found" },
+    { SIGN_LACK,    CAUSE_SHELL_SETUP,     " module: not found" }, /* dash */
+    { SIGN_LACK,    CAUSE_SHELL_SETUP,     " conda: not found" },
+
+    /* Ranks that look for each other, and Hugging Face before it turns to its cache */
+    { SIGN_HARMLESS, NULL,                 "[c10d] The IPv" },
+    { SIGN_HARMLESS, NULL,                 "socket*Connect: *No route to host" },
+    { SIGN_HARMLESS, NULL,                 "' thrown while requesting " },
 
     { SIGN_LACK,    CAUSE_NO_NETWORK,      "Network is unreachable" },
     { SIGN_LACK,    CAUSE_NO_NETWORK,      "No route to host" },
     { SIGN_LACK,    CAUSE_NO_NETWORK,      "Temporary failure in name resolution" },
     { SIGN_LACK,    CAUSE_NO_NETWORK,      "Name or service not known" },
+    { SIGN_LACK,    CAUSE_NO_NETWORK,      "curl: (6) Could not resolve" },
+    { SIGN_LACK,    CAUSE_NO_NETWORK,      "fatal: unable to access *Could not resolve" },
     { SIGN_LACK,    CAUSE_NO_NETWORK,      "We couldn't connect to 'https://huggingface.co'" },
     { SIGN_LACK,    CAUSE_NO_NETWORK,      "cannot find the requested files in the cached path" },
     { SIGN_SYMPTOM, NULL,                  "CondaHTTPError: HTTP 4" }, /* a server did answer */
@@ -94,9 +106,14 @@ static const struct signature signatures[] = {
     { SIGN_OWN_ERROR,  NULL, "TypeError: " },
     { SIGN_OWN_ERROR,  NULL, "ValueError: " },
     { SIGN_OWN_ERROR,  NULL, "ZeroDivisionError: " },
+    { SIGN_OWN_ERROR,  NULL, "RuntimeError: *shapes cannot be multiplied" },
+    { SIGN_OWN_ERROR,  NULL, "RuntimeError: *must match the size of tensor" },
+    { SIGN_OWN_ERROR,  NULL, "RuntimeError: *to be on the same device" },
     { SIGN_AFTERSHOCK, NULL, "During handling of the above exception" },
     { SIGN_AFTERSHOCK, NULL, "The above exception was the direct cause" },
     { SIGN_AFTERSHOCK, NULL, "Exception ignored " },
+    { SIGN_AFTERSHOCK, NULL, "Error in atexit" },
+    { SIGN_AFTERSHOCK, NULL, "--- Logging error ---" },
 };
 // clang-format on
 

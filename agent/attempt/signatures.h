@@ -12,6 +12,7 @@ enum sign {
     SIGN_GIVING_UP,  /* a program has run out of the tries that it only warned of */
     SIGN_OWN_ERROR,  /* a mistake in the program, which therefore outlived what came before, */
     SIGN_AFTERSHOCK, /* unless this says that the one led to the other */
+    SIGN_HARMLESS,   /* it only looks like another */
 };
 
 struct signature {

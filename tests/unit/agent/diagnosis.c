@@ -6,6 +6,7 @@
 #define OOM "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 20.00 MiB."
 #define NO_MODULE "ERROR: Unable to locate a modulefile for 'cuda/9'"
 #define NO_PACKAGE "ModuleNotFoundError: No module named 'torch'"
+#define NO_TRITON "ModuleNotFoundError: No module named 'triton'\ngoing on without it"
 #define NO_DNS "socket.gaierror: [Errno -3] Temporary failure in name resolution"
 #define OOM_KILL "slurmstepd: error: Detected 1 oom-kill event(s) in StepId=42.batch."
 
@@ -70,6 +71,9 @@ static void test_each_signature_gives_its_cause_and_its_line(void **state)
         { "host_oom", "=>> PBS: job killed: mem 2048kb exceeded limit 1024kb" },
         { "host_oom", "Cgroup mem limit exceeded: oom-kill" },
         { "host_oom", "Cgroup memsw limit exceeded" },
+        { "host_oom", "numpy._core._exceptions._ArrayMemoryError: Unable to allocate 74.5 GiB for "
+                      "an array with shape (100000, 100000) and data type float64" },
+        { "host_oom", "OSError: [Errno 12] Cannot allocate memory" },
         { "time_limit", "slurmstepd: error: *** STEP 42.0 ON gpu1 CANCELLED AT 2026-01-05T10:00:00 "
                         "DUE TO TIME LIMIT ***" },
         { "time_limit", "=>> PBS: job killed: walltime 75 exceeded limit 60" },
@@ -90,6 +94,8 @@ static void test_each_signature_gives_its_cause_and_its_line(void **state)
           "ModuleCmd_Load.c(213):ERROR:105: Unable to locate a modulefile for 'x'" },
         { "shell_setup", "job.sh: line 3: module: command not found" },
         { "shell_setup", "job.sh: line 4: conda: command not found" },
+        { "shell_setup", "job.sh: 4: conda: not found" },
+        { "shell_setup", "/home/ada/flood_warning/job.sh: 3: module: not found" },
         { "shell_setup", "CondaError: Run 'conda init' before 'conda activate'" },
         { "shell_setup", "CommandNotFoundError: Your shell has not been properly configured to use "
                          "'conda activate'." },
@@ -104,6 +110,9 @@ static void test_each_signature_gives_its_cause_and_its_line(void **state)
         { "no_network", "OSError: [Errno 101] Network is unreachable" },
         { "no_network", "curl: (7) Failed connect to github.com:443; No route to host" },
         { "no_network", NO_DNS },
+        { "no_network", "curl: (6) Could not resolve host: example.org" },
+        { "no_network", "fatal: unable to access 'https://example.org/a/': Could not resolve host: "
+                        "example.org" },
         { "no_network",
           "urllib.error.URLError: <urlopen error [Errno -2] Name or service not known>" },
         { "no_network",
@@ -145,6 +154,12 @@ static void test_look_alikes_are_taken_for_what_they_are(void **state)
           "*** JOB 42 ON gpu1 CANCELLED AT 2026-01-05T10:00:00 DUE to SIGNAL Terminated ***" },
         { NULL, "*** JOB 42 ON gpu1 CANCELLED AT 2026-01-05T10:00:00 DUE TO JOB REQUEUE ***" },
         { NULL, "CondaHTTPError: HTTP 404 NOT FOUND for url <https://repo.anaconda.com/x>" },
+        { NULL, "[W socket.cpp:601] [c10d] The IPv6 network addresses of (gpu1, 29500) cannot be "
+                "retrieved (gai error: -2 - Name or service not known)." },
+        { NULL, "gpu1:1:1 [0] NCCL WARN Connect to 10.0.0.4<56849> failed : No route to host" },
+        { NULL, "socketStartConnect: Connect to 10.0.0.4<56849> failed : No route to host" },
+        { NULL, "'[Errno 101] Network is unreachable' thrown while requesting HEAD "
+                "https://huggingface.co/gpt2/resolve/main/config.json" },
         { NULL, "job.sh: line 9: 4242 Killed  python train.py" },
         { NULL, "job.sh: line 9: pyhton: command not found" },
         { NULL, "" },
@@ -173,10 +188,16 @@ static void test_of_several_signatures_the_one_that_ended_the_job_decides(void *
         { "gpu_oom", OOM "\n\nDuring handling of the above exception, another exception occurred:"
                          "\n\nValueError: no batch size fits" },
         { "gpu_oom", OOM "\nException ignored in: <function tqdm.__del__>\nTypeError: None" },
+        { "gpu_oom", OOM "\nError in atexit._run_exitfuncs:\nAttributeError: no 'finish'" },
+        { NULL, NO_DNS "\nRuntimeError: mat1 and mat2 shapes cannot be multiplied (1x2 and 3x4)" },
+        { NULL, NO_TRITON "\nKeyError: 'label'" },
+        { "old_library", "version `GLIBCXX_3.4.29' not found\n"
+                         "During handling of the above exception\n" NO_PACKAGE },
     };
 
     for (EACH_CASE(example, examples))
         assert_text(of_failure(example->log).cause, example->cause);
+    assert_text(of_failure(NO_TRITON "\n" NO_PACKAGE).detail, NO_PACKAGE);
 }
 
 static void test_what_a_job_long_outlived_counts_only_if_it_explains_the_end(void **state)
