@@ -12,6 +12,7 @@ struct failure {
     struct arena *arena;
     const struct lab *lab;
     const struct attempt *attempt;
+    int64_t job_id;
     struct party again; /* as `berth rerun` would submit it */
     const char *rerun;  /* that command */
 };
@@ -40,13 +41,14 @@ static int64_t most_on_offer(const struct failure *failure, const struct party *
     return taken > had ? taken : 0;
 }
 
-/* The smallest of the GPUs that are larger than the one it had, as options; or NULL. */
+/* As options: the next size of GPU, or the largest if the size that it had is unknown; or NULL. */
 static const char *larger_gpu(const struct failure *failure)
 {
     struct party party = failure->again;
+    int64_t had_gb = failure->attempt->offer.gpu_mem_gb;
     const struct offer *best = NULL;
 
-    party.resources.gpu_mem_gb = failure->attempt->offer.gpu_mem_gb + 1;
+    party.resources.gpu_mem_gb = had_gb + 1;
     struct choices choices = open_to(failure, &party);
     bool needs_other_model = choices.count == 0;
 
@@ -54,7 +56,7 @@ static const char *larger_gpu(const struct failure *failure)
     if (needs_other_model)
         choices = open_to(failure, &party);
     FOR_EACH (choice, choices)
-        if (!best || choice->view.offer.gpu_mem_gb < best->gpu_mem_gb)
+        if (!best || (choice->view.offer.gpu_mem_gb < best->gpu_mem_gb) == (had_gb > 0))
             best = &choice->view.offer;
     if (!best)
         return NULL;
@@ -65,10 +67,10 @@ static const char *larger_gpu(const struct failure *failure)
 
 static const char *for_gpu_oom(const struct failure *failure)
 {
-    const char *shared =
-        failure->attempt->seats.count > 1 ? "It shared its GPU with other tasks. " : "";
+    int64_t tasks = (int64_t)failure->attempt->seats.count, gpus = failure->attempt->shape.gpus;
+    const char *shared = tasks > gpus ? "It shared its GPU with other tasks. " : "";
 
-    if (failure->attempt->shape.gpus == 0)
+    if (gpus == 0)
         return text_format(failure->arena, "It asked for no GPU of its own: %s --gpus 1",
                            failure->rerun);
     const char *options = larger_gpu(failure);
@@ -107,8 +109,8 @@ static const char *for_time_limit(const struct failure *failure)
     if (!minutes)
         return text_format(failure->arena,
                            "No offer gives it more time. If it can go on from a "
-                           "checkpoint: %s --resume %" PRId64,
-                           failure->rerun, party.policy.resume + 3);
+                           "checkpoint: %s --from %" PRId64 " --resume %" PRId64,
+                           failure->rerun, failure->job_id, party.policy.resume + 3);
     return text_format(failure->arena, "Ask for more time: %s --time %s", failure->rerun,
                        format_duration(failure->arena, minutes * 60));
 }
@@ -144,6 +146,19 @@ static const char *for_unsupported_gpu(const struct failure *failure)
                        texts_join(failure->arena, models, ","));
 }
 
+static const char *for_no_network(const struct failure *failure)
+{
+    if (failure->again.needs.prepare)
+        return text_format(
+            failure->arena,
+            "Check the address. If %s has a proxy, name it: %s --set https_proxy=URL",
+            failure->attempt->cluster, failure->rerun);
+    return text_format(failure->arena,
+                       "Compute nodes often have no network. Download first: "
+                       "berth prepare --cluster %s -- COMMAND",
+                       failure->attempt->cluster);
+}
+
 /* In a sentence, @ stands for the cluster and # for the command that runs the job again. */
 static const struct {
     const char *cause;
@@ -155,12 +170,11 @@ static const struct {
     { CAUSE_TIME_LIMIT, for_time_limit },
     { CAUSE_CPU_LIMIT, for_cpu_limit },
     { CAUSE_UNSUPPORTED_GPU, for_unsupported_gpu },
+    { CAUSE_NO_NETWORK, for_no_network },
     { CAUSE_NODE_FAILURE, NULL, "The job was not at fault. Run it again: # --retry 2" },
     { CAUSE_PREEMPTED, NULL, "The job was not at fault. Run it again: # --retry 2" },
     { CAUSE_DISK_FULL, NULL,
       "Free some space on @, or --set TMPDIR and PIP_CACHE_DIR to a larger disk, then: #" },
-    { CAUSE_NO_NETWORK, NULL,
-      "Compute nodes often have no network. Download first: berth prepare --cluster @ -- COMMAND" },
     { CAUSE_MISSING_MODULE, NULL,
       "Load another module, or give this one an alias in the agent's profile. To list them: "
       "berth run --cluster @ -- bash -lc 'module avail'" },
@@ -188,11 +202,15 @@ static const char *fill_in(const struct failure *failure, const char *sentence)
 const char *advice_for(struct arena *arena, const struct lab *lab, const struct party *party,
                        const struct job *job, const struct attempt *attempt)
 {
-    struct failure failure = { arena, lab, attempt, *party,
-                               text_format(arena, "berth rerun %" PRId64, job->id) };
+    struct failure failure = {
+        arena, lab, attempt, job->id, *party, text_format(arena, "berth rerun %" PRId64, job->id)
+    };
 
+    if (party->policy.interactive) /* a shell cannot be rerun */
+        return NULL;
+    if (!party->policy.from)
+        failure.again.home_cluster = NULL;
     failure.again.attempts.count = 0;
-    failure.again.home_cluster = NULL;
     failure.again.outgrown_gb = 0;
     for (size_t i = 0; i < COUNT(advisers); i++)
         if (text_equal(advisers[i].cause, job->reason))

@@ -44,6 +44,14 @@ static void test_it_names_the_next_larger_gpu_that_the_job_may_use(void **state)
     add_gpus("jz", "h100", 80, 0);
     add_gpus("rtu", "a40", 48, 0);
     assert_text(command("gpu_oom"), " --gpu-mem 48G");
+    attempt.offer.gpu_mem_gb = 0; /* unknown */
+    assert_text(command("gpu_oom"), " --gpu-mem 80G");
+    attempt.offer.gpu_mem_gb = 24;
+    party.home_cluster = "yen"; /* by a resumption, which a rerun forgets */
+    assert_text(command("gpu_oom"), " --gpu-mem 48G");
+    party.policy.from = 11;
+    assert_contains(advice("gpu_oom"), "No larger GPU");
+    party.policy.from = 0;
     LIST_LAST(lab.sites)->survey.serves = words("bob");
     assert_text(command("gpu_oom"), " --gpu-mem 80G");
     party.resources.gpu_models = words("a30");
@@ -53,6 +61,8 @@ static void test_it_names_the_next_larger_gpu_that_the_job_may_use(void **state)
     LIST_ADD(arena, attempt.seats, { 12 });
     LIST_ADD(arena, attempt.seats, { 13 });
     assert_contains(advice("gpu_oom"), "Run it alone");
+    attempt.shape.gpus = 2; /* one for each */
+    assert_contains(advice("gpu_oom"), "No larger GPU");
     attempt.shape.gpus = 0;
     assert_text(command("gpu_oom"), " --gpus 1");
 }
@@ -65,7 +75,7 @@ static void test_it_asks_for_twice_as_much_or_the_most_on_offer(void **state)
     offer->max_time_s = 5400;
     assert_text(command("time_limit"), " --time 1h30m");
     offer->max_time_s = 3600;
-    assert_text(command("time_limit"), " --resume 3");
+    assert_text(command("time_limit"), " --from 12 --resume 3");
 
     assert_contains(advice("host_oom"), "No node");
     lab.sites.items->survey.nodes.items->mem_mib = 100 * KIB;
@@ -84,7 +94,11 @@ static void test_other_causes_name_the_job_or_its_cluster(void **state)
     assert_text(command("preempted"), " --retry 2");
     assert_contains(advice("missing_module"), "berth run --cluster yen -- bash -lc 'module avail'");
     assert_contains(advice("no_network"), "berth prepare --cluster yen");
+    party.needs.prepare = true;
+    assert_text(command("no_network"), " --set https_proxy=URL");
     assert_null(advice("exit status 1"));
+    party.policy.interactive = true;
+    assert_null(advice("time_limit"));
 }
 
 static void test_a_retry_is_kept_to_larger_gpus_only_if_one_could_take_it(void **state)
