@@ -150,6 +150,6 @@ int job_follow(struct session *session, int64_t id, struct job_view *job, struct
         || job_fetch(session, id, "", job, NULL, err) < 0)
         return -1;
     log_line("%s", job_sentence(session->arena, job));
-    say_diagnosis(job);
+    say_diagnosis(session->arena, job);
     return 0;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "follow.h"
+#include "output/insight.h"
 #include "output/jobs.h"
 
 int group_fetch(struct session *session, int64_t id, const char *query, struct group_view *group,
@@ -84,5 +85,8 @@ int group_show(struct session *session, int64_t id, bool json, struct error *err
                                           format_rounded(arena, group.gate_s))
                             : NULL);
     putchar('\n');
-    return print_jobs(arena, rows, WITH_REASON | WITHOUT_NAME, "", err);
+    if (print_jobs(arena, rows, WITH_REASON | WITHOUT_NAME, "", err) < 0)
+        return -1;
+    print_first_diagnosis(arena, tasks);
+    return 0;
 }

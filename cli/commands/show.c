@@ -130,9 +130,7 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
     print_fact(arena, "job", text_format(arena, "%" PRId64 ", %s", job->id, job->name));
     printf("%-10s %s%s\n", "state", coloured(arena, job_colour(job), job_state_names[job->state]),
            job->stale ? " (the last that was known: the cluster's agent is offline)" : "");
-    print_fact(arena, "reason", job_reason(arena, job));
-    print_fact(arena, "detail", job->detail);
-    print_fact(arena, "advice", job->advice);
+    print_diagnosis(arena, job);
     print_fact(arena, "exit code",
                job->exit_code == NONE ? NULL : format_integer(arena, job->exit_code));
     print_fact(arena, "task",

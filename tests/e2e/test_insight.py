@@ -59,6 +59,7 @@ def test_each_task_of_a_pack_has_its_own_cause_and_retry(lab, ada, station):
     assert (grown["state"], grown["gpu_model"], grown["detail"]) == ("succeeded", "rtx8000", None)
     assert [attempt["cause"] for attempt in grown["attempts"]] == ["gpu_oom", None]
     assert (full["reason"], plain["reason"]) == ("disk_full", "exit status 4")
+    assert f"such as    job {full['id']}\nreason     disk_full" in ada.berth("show", "g1").stdout
 
     only_small = ada.finish(ada.shell(f"echo '{OOM}'; exit 1", "--gpu", "rtx4090", "--retry", 1))
     assert [attempt["cause"] for attempt in only_small["attempts"]] == ["gpu_oom", "gpu_oom"]
