@@ -14,9 +14,10 @@ static const struct {
     { "/v1/fetches/{id}", parse_natural, offsetof(struct job_key, fetch) },
 };
 
+/* Whoever passes a wall screen can click on it. */
 static bool is_hidden(const struct request *req, bool private, const char *owner)
 {
-    return private && !text_equal(owner, req->caller.user);
+    return private && (req->caller.read_only || !text_equal(owner, req->caller.user));
 }
 
 static const char *whereabouts(struct arena *arena, const struct job_access *job)

@@ -14,7 +14,8 @@ static int read_filter(struct request *req, struct job_filter *filter, struct er
     const char *user = NULL;
     int64_t mine = 0;
 
-    *filter = (struct job_filter){ .reader_id = req->caller.user_id, .limit = DEFAULT_PAGE };
+    *filter = (struct job_filter){ .reader_id = req->caller.read_only ? 0 : req->caller.user_id,
+                                   .limit = DEFAULT_PAGE };
     if (request_query(req, "text", parse_text, &filter->text, err) < 0
         || request_query(req, "user", parse_name, &user, err) < 0
         || request_query(req, "mine", parse_natural, &mine, err) < 0

@@ -37,7 +37,7 @@ const verdict = job => job.ended_at && job.reason && job.state !== 'succeeded'
   && h('div.notice', { 'data-tone': toneOf(job.state), 'data-key': 'verdict' },
     h('strong', sentence(reasonInWords(job.reason))),
     job.detail && h('pre', job.detail),
-    job.advice && h('p', prose(job.advice.replace(/: (berth .*)/, ': `$1`'))));
+    job.advice && h('p', prose(job.advice.replace(/: (.*)/, ': `$1`'))));
 
 /** @param {string} key @param {?string} value */
 const filterLink = (key, value) =>
@@ -100,8 +100,9 @@ function slot(make) {
 function withheld(job, session) {
   if (job.origin !== 'berth')
     return empty('Not sent through Berth', 'So it has no script, log or files here.');
-  if (job.private && job.user !== session.user)
-    return empty('A private job', `Only ${job.user} can see its script, log and files.`);
+  if (job.private && (job.user !== session.user || session.read_only))
+    return empty('A private job', `Only ${job.user} can see its script, log and files`
+      + (session.read_only ? ', and not on a read-only screen.' : '.'));
   return null;
 }
 

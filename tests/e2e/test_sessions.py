@@ -78,6 +78,11 @@ def test_a_browser_changes_only_jobs_and_only_from_the_dashboards_own_pages(lab)
     assert server.request("GET", "/v1/jobs", headers=wall) == (200, [])
     for headers in browser, dict(cookie, Origin=origin):
         assert server.request("POST", "/v1/jobs", SPEC, headers=headers)[0] == 201
+    job = lab.admin.shell("echo patients", "--private")
+    for headers, sees in (browser, True), (wall, False):
+        assert (server.request("GET", f"/v1/jobs/{job}/spec", headers=headers)[0] == 200) == sees
+        assert bool(server.request("GET", "/v1/jobs?text=patients", headers=headers)[1]) == sees
+        assert ("patients" in str(server.request("GET", "/v1/jobs", headers=headers))) == sees
 
     for method, pattern, role in ROUTES:
         if method != "GET" and role != "ANYONE" and pattern != "/v1/session/end":
