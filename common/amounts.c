@@ -57,15 +57,16 @@ bool read_amount(struct arena *arena, const char *text, char decimal_mark, int64
     return true;
 }
 
-/* "1,500" can be read in two ways, and so can "1.500". A point is the decimal mark in Berth, so
- * the second stands. But nobody writes three zeros for decimals: "10,000" means thousands, and
- * "10.000" is in doubt. */
+/* "1,234" can be read in two ways, and so can "1.234". A point is the decimal mark in Berth, so
+ * the second stands. But people rarely end decimals with a zero: "10,000" means thousands, and
+ * "2.500" is in doubt. */
 static int read_either(struct arena *arena, const char *number, int64_t *amount, struct error *err)
 {
     int64_t with_point = 0, with_comma = 0;
     bool is_point = read_amount(arena, number, '.', &with_point);
     bool is_comma = read_amount(arena, number, ',', &with_comma);
-    bool is_round = with_point % MILLION == 0 && with_comma % MILLION == 0;
+    bool is_in_doubt =
+        strchr(number, '.') ? with_point % (MILLION / 100) == 0 : with_comma % MILLION != 0;
 
     *amount = is_point ? with_point : with_comma;
     if (!is_point && !is_comma)
@@ -73,8 +74,7 @@ static int read_either(struct arena *arena, const char *number, int64_t *amount,
                     "'%.80s' is not an amount such as 5000, 10k or 0.25 (at most %d digits and %d "
                     "decimals)",
                     number, MOST_DIGITS, MOST_DECIMALS);
-    if (is_point && is_comma && with_point != with_comma
-        && is_round == (strchr(number, '.') != NULL))
+    if (is_point && is_comma && with_point != with_comma && is_in_doubt)
         return fail(err, ERROR_INVALID, "'%s' could be %s or %s; write the one that you mean",
                     number, format_amount(arena, with_point), format_amount(arena, with_comma));
     return 0;

@@ -54,6 +54,7 @@ int direct_run_check(const struct direct_run *run, struct error *err)
         || !within(held->cpus, LIMIT_COUNT) || !within(held->gpus, LIMIT_COUNT)
         || !within(held->mem_mib, LIMIT_MEM_MIB) || !within(held->time_s, LIMIT_TIME_S)
         || !within(run->elapsed_s, run->started_at ? LIMIT_TIME_S : 0)
+        || held->gpus * run->elapsed_s > LIMIT_DIRECT_GPU_HOURS * 3600
         || (run->exit_code != NONE && !within(run->exit_code, 255)))
         return fail(err, ERROR_INVALID, "a direct run has a figure that is out of range");
     if (run->state == JOB_WAITING || (job_state_is_final(run->state) && !run->ended_at))

@@ -265,7 +265,7 @@ const char *format_amount(struct arena *arena, int64_t millionths)
 
 const char *format_rounded(struct arena *arena, int64_t millionths)
 {
-    int64_t step = MILLION / 100;
+    int64_t step = imaxabs(millionths) < 100000 * MILLION ? MILLION / 100 : MILLION;
 
     while (step > 1 && imaxabs(millionths) < 10 * step)
         step /= 10;

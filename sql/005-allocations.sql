@@ -159,7 +159,8 @@ BEGIN
     UNION ALL
     SELECT 'use', u.at, j.user_id, coalesce(j.project, ''), u.cluster, coalesce(u.gpu_model, ''),
            coalesce(u.allocation_id, 0), u.gpu_ms, u.idle_gpu_ms, u.amount
-    FROM uses u JOIN jobs j ON j.id = u.job_id
+    FROM uses u, -- the LIMIT keeps the planner from a join that reads every job
+         LATERAL (SELECT user_id, project FROM jobs WHERE id = u.job_id LIMIT 1) j
     WHERE u.at >= since AND u.at < days_from OR u.at >= days_to AND u.at < until;
 END
 $$;

@@ -41,7 +41,7 @@ DROP INDEX jobs_of_user;
 CREATE INDEX history ON jobs (submitted_at, id);
 CREATE INDEX history_of_user ON jobs (user_id, submitted_at, id);
 CREATE INDEX history_of_cluster ON jobs (cluster, submitted_at, id) WHERE cluster IS NOT NULL;
-CREATE INDEX history_of_project ON jobs (project, submitted_at, id) WHERE project IS NOT NULL;
+CREATE INDEX history_of_project ON jobs (lower(project), submitted_at, id);
 CREATE INDEX history_of_gpu ON jobs (gpu_model, submitted_at, id) WHERE gpu_model IS NOT NULL;
 CREATE INDEX history_of_state ON jobs (state, submitted_at, id) WHERE state <> 'succeeded';
 CREATE INDEX history_of_origin ON jobs (origin, submitted_at, id);

@@ -3,10 +3,11 @@
 #include "berth/log.h"
 #include "duties/duty.h"
 
-#define RETRY_MS (60 * SECOND_MS) /* after the server was out of reach */
+#define RETRY_MS (60 * SECOND_MS) /* after the server was out of reach; it doubles */
 
 struct teller {
     int64_t due; /* by clock_steady() */
+    int64_t retry_ms;
     struct error last;
 };
 
@@ -55,11 +56,13 @@ static int64_t tell_when_due(struct worker *worker, struct arena *arena, struct 
         return UNTIL_RUNG;
     if (now < teller->due)
         return MIN(teller->due - now, UNTIL_RUNG);
-    teller->due = now + MIN(every_ms, RETRY_MS);
+    teller->retry_ms = MIN(every_ms, MAX(RETRY_MS, 2 * teller->retry_ms));
+    teller->due = now + teller->retry_ms;
     if (tell(worker, arena, err) < 0
         || (worker->hurried
             && file_save(arena, path, &stamp_schema, &(struct stamp){ clock_now() }, err) < 0))
         return -1;
+    teller->retry_ms = 0;
     teller->due = clock_steady() + every_ms;
     return MIN(every_ms, UNTIL_RUNG);
 }

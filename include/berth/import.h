@@ -5,7 +5,8 @@
 
 #include "berth/api.h"
 
-#define LIMIT_DIRECT_RUNS 200 /* in one message */
+#define LIMIT_DIRECT_RUNS 200                   /* in one message */
+#define LIMIT_DIRECT_GPU_HOURS INT64_C(1000000) /* of one run, so that no sum of them overflows */
 
 /* One stay of a direct job on its nodes; a requeue makes another. Moments are by the cluster's
  * clock. */

@@ -54,7 +54,7 @@ const char *format_bytes(struct arena *arena, int64_t bytes);      /* "1.5G" */
 const char *format_integer(struct arena *arena, int64_t value);
 const char *format_amount(struct arena *arena, int64_t millionths); /* exact: "12.5" */
 
-/* For reading: two decimals, or more where it would else look like nothing. */
+/* For reading: two decimals; more where it would else look like nothing, and none from 100,000. */
 const char *format_rounded(struct arena *arena, int64_t millionths);
 
 #endif

@@ -151,6 +151,7 @@ int api_grant(struct request *req, struct error *err)
     struct allocation old = found ? *found : (struct allocation){ 0 };
     struct entry entry = { ENTRY_GRANT, 0, grant.amount, req->caller.user_id };
 
+    grant.account = text_or(old.account, grant.account);
     if (!grant.unit)
         grant.unit = is_empty(&old) ? sites_unit(req->arena, &lab, &grant, &old) : old.unit;
     if (check_dates(&grant, &old, err) < 0 || check_amount(req->arena, &grant, &old, err) < 0

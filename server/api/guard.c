@@ -59,10 +59,16 @@ int guard_route(struct request *req, struct error *err)
     return 0;
 }
 
-int guard_folder(struct request *req, int64_t id, struct error *err)
+int guard_folder(struct request *req, struct spec *spec, struct error *err)
 {
-    return id && guard(req, (struct job_key){ .job = id }, "", err) < 0 ? fail_within(err, "--from")
-                                                                        : 0;
+    struct job_key key = { .job = spec->policy.from };
+    struct job_access earlier = { 0 };
+
+    if (key.job
+        && (guard(req, key, "", err) < 0 || store_job_access(req->tx, key, &earlier, err) < 0))
+        return fail_within(err, "--from");
+    spec->private |= earlier.private;
+    return 0;
 }
 
 /* A sentence may quote the script or the log. The code of a cause does not. */

@@ -3,14 +3,16 @@
 #ifndef SERVER_API_GUARD_H
 #define SERVER_API_GUARD_H
 
+#include "berth/spec.h"
 #include "http/request.h"
 
 /* Runs before every handler. It goes by the route's path, so a new route below a job, a group or a
  * fetch is guarded without its handler's doing. */
 int guard_route(struct request *req, struct error *err);
 
-/* For a job that is to run in the folder of the job ID, unless that is 0. */
-int guard_folder(struct request *req, int64_t id, struct error *err);
+/* For a job that is to run in the folder of another. If that one is private, so is this one: it
+ * has the same files. */
+int guard_folder(struct request *req, struct spec *spec, struct error *err);
 
 /* Leaves only what the caller may see. ATTEMPTS may be NULL. */
 void conceal_job(const struct request *req, struct job_view *job, struct attempt_views *attempts);

@@ -74,6 +74,17 @@ static int settle(struct intake *intake, struct direct_record *record, struct di
     return news_publish(tx, topic_of_job(tx->arena, record->job_id), err);
 }
 
+/* It would stay at the top of the history, and count against every site's figure until then. */
+static bool is_of_the_future(struct intake *intake, const struct direct_run *run)
+{
+    if (MAX(run->submitted_at, direct_reached(run)) + intake->skew_ms < clock_now() + DAY_MS)
+        return false;
+    intake->warning = text_format(
+        intake->req->arena, "job %s is left out, since it is dated in the future; check the clocks",
+        run->id);
+    return true;
+}
+
 static int take_run(struct intake *intake, struct direct_run run, struct error *err)
 {
     const struct request *req = intake->req;
@@ -167,7 +178,7 @@ int api_import(struct request *req, struct error *err)
             && charge_back(&intake, allocation, err) < 0)
             return -1;
     FOR_EACH (run, import.runs)
-        if (take_run(&intake, *run, err) < 0)
+        if (!is_of_the_future(&intake, run) && take_run(&intake, *run, err) < 0)
             return -1;
     if ((import.ends_listing && give_up_missing(&intake, err) < 0)
         || store_import_extend(req->tx, req->caller.agent_id, &import, &receipt.read, err) < 0)

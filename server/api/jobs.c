@@ -32,7 +32,7 @@ static int read_spec(struct request *req, struct spec *spec, struct error *err)
     FOR_EACH (option, spec->options)
         if (find_cluster(req, &(const char *){ text_until(req->arena, *option, ":") }, err) < 0)
             return fail_within(err, "--option");
-    if (guard_folder(req, spec->policy.from, err) < 0)
+    if (guard_folder(req, spec, err) < 0)
         return -1;
     return chain_check(req->tx, &spec->policy, err);
 }

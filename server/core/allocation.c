@@ -1,5 +1,7 @@
 #include "core/allocation.h"
 
+#include <strings.h>
+
 #include "berth/clock.h"
 
 #define RECORD struct allocation
@@ -13,10 +15,17 @@ const struct schema allocation_schema =
 struct allocation *allocation_named(struct allocations allocations, const char *cluster,
                                     const char *account)
 {
-    FOR_EACH (allocation, allocations)
-        if (text_equal(allocation->cluster, cluster) && text_equal(allocation->account, account))
+    struct allocation *alike = NULL;
+
+    FOR_EACH (allocation, allocations) {
+        if (!text_equal(allocation->cluster, cluster))
+            continue;
+        if (text_equal(allocation->account, account))
             return allocation;
-    return NULL;
+        if (account && allocation->account && strcasecmp(allocation->account, account) == 0)
+            alike = allocation;
+    }
+    return alike;
 }
 
 struct allocation *allocation_for(struct allocations allocations, const char *cluster,

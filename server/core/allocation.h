@@ -39,7 +39,8 @@ extern const struct schema allocation_schema;
 struct allocation *allocation_for(struct allocations allocations, const char *cluster,
                                   const char *account);
 
-/* The one that has exactly this account, or NULL. */
+/* The one that names this account, or NULL. In any case: Slurm records an account in lower case,
+ * and some balance commands print it in upper. */
 struct allocation *allocation_named(struct allocations allocations, const char *cluster,
                                     const char *account);
 

@@ -32,8 +32,7 @@ struct direct_run direct_merge(const struct direct_run *known, const struct dire
     return run;
 }
 
-/* The last moment at which it is known to have been there. */
-static int64_t reached(const struct direct_run *run)
+int64_t direct_reached(const struct direct_run *run)
 {
     if (run->ended_at)
         return run->ended_at;
@@ -47,7 +46,7 @@ struct direct_run direct_give_up(const struct direct_run *known)
     run.state = JOB_LOST;
     run.reason = "it is no longer reported, and how it ended is not known; it is charged for as "
                  "long as it was seen";
-    run.ended_at = reached(known);
+    run.ended_at = direct_reached(known);
     return run;
 }
 
@@ -66,7 +65,7 @@ struct direct_charge direct_due(const struct direct_record *record, const char *
 {
     const struct direct_run *run = &record->run;
     const struct allocation *payer = allocation_for(allocations, cluster, run->account);
-    struct direct_charge charge = { run->elapsed_s - record->charged_s, reached(run) };
+    struct direct_charge charge = { run->elapsed_s - record->charged_s, direct_reached(run) };
     struct offer offer = { .partition = run->partition, .gpu = run->gpu_model };
     struct shape shape = shape_of(&run->resources);
 
@@ -91,7 +90,7 @@ struct direct_charge direct_due_back(const struct direct_record *record, const c
     struct direct_record counted = { record->run };
 
     counted.run.elapsed_s = record->charged_s;
-    counted.run.ended_at = reached(&counted.run);
+    counted.run.ended_at = direct_reached(&counted.run);
     struct direct_charge charge = direct_due(&counted, cluster, allocations, rates);
 
     charge.seconds = 0; /* they have been counted */

@@ -28,6 +28,9 @@ extern const struct schema direct_record_schema;
 
 struct direct_run direct_merge(const struct direct_run *known, const struct direct_run *seen);
 
+/* The last moment at which it is known to have been there. */
+int64_t direct_reached(const struct direct_run *run);
+
 /* For a run that has left the queue, and that no record accounts for. */
 struct direct_run direct_give_up(const struct direct_run *known);
 

@@ -1,7 +1,5 @@
 #include "core/readings.h"
 
-#include <strings.h>
-
 #include "berth/clock.h"
 
 #define RECORD struct reading
@@ -9,17 +7,6 @@ const struct schema reading_schema =
     SCHEMA(FIELD(cluster), FIELD(owner), LIST_FIELD(figures, figure_schema), TIME_FIELD(read_at),
            FIELD(problem));
 #undef RECORD
-
-/* Some commands print an account in upper case. */
-static const struct allocation *payer_of(struct allocations allocations, const char *cluster,
-                                         const char *account)
-{
-    FOR_EACH (allocation, allocations)
-        if (account && allocation->account && text_equal(allocation->cluster, cluster)
-            && strcasecmp(allocation->account, account) == 0)
-            return allocation;
-    return allocation_named(allocations, cluster, NULL);
-}
 
 static void warn(struct arena *arena, struct allocation *allocation, const char *warning)
 {
@@ -52,7 +39,7 @@ static void find_figure(struct arena *arena, struct readings readings,
                  text_format(arena, "%s's agent cannot read the site's balance: %s", reading->owner,
                              reading->problem));
         FOR_EACH (figure, reading->figures) {
-            if (payer_of(allocations, reading->cluster, figure->account) != allocation
+            if (allocation_for(allocations, reading->cluster, figure->account) != allocation
                 || reading->read_at < allocation->renewed_at)
                 continue;
             if (!units_agree(figure->unit, allocation->unit)) {

@@ -8,7 +8,8 @@
     "($1::timestamptz IS NULL OR (submitted_at, id) < ($1, $2::bigint))"                           \
     " AND ($1 IS NOT NULL OR $2 IS NULL OR id < $2)"                                               \
     " AND ($3::bigint IS NULL OR user_id = $3) AND ($4::bigint IS NULL OR group_id = $4)"          \
-    " AND ($5::text IS NULL OR project = $5) AND ($6::text IS NULL OR origin = $6)"                \
+    " AND ($5::text IS NULL OR lower(project) = lower($5))"                                        \
+    " AND ($6::text IS NULL OR origin = $6)"                                                       \
     " AND ($7::jsonb = '[]' OR tags @> $7 AND tags <> '[]')"                                       \
     " AND ($8::timestamptz IS NULL OR submitted_at >= $8)"                                         \
     " AND ($9::timestamptz IS NULL OR submitted_at <= $9)"

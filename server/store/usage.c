@@ -10,20 +10,23 @@ int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages 
 {
     // clang-format off
     struct query query = QUERY(
-        "WITH by_unit AS (SELECT nullif(CASE $1 WHEN 'user' THEN u.name WHEN 'project' THEN project"
-        "   WHEN 'cluster' THEN t.cluster WHEN 'gpu' THEN gpu_model"
-        "   ELSE to_char(t.starts, 'YYYY-MM') END, '') AS key, unit,"
+        "WITH by_unit AS (SELECT min(key COLLATE \"C\") AS key, unit,"
         "  sum(gpu_ms) AS gpu_ms, sum(idle_gpu_ms) AS idle_gpu_ms, sum(amount) AS amount"
         "  FROM usage_between(coalesce($2::timestamptz, '-infinity'),"
         "   coalesce($3::timestamptz, 'infinity')) t"
-        "  JOIN users u ON u.id = user_id LEFT JOIN allocations a ON a.id = allocation_id"
+        "  JOIN users u ON u.id = user_id LEFT JOIN allocations a ON a.id = allocation_id,"
+        "  nullif(CASE $1 WHEN 'user' THEN u.name WHEN 'project' THEN project"
+        "   WHEN 'cluster' THEN t.cluster WHEN 'gpu' THEN gpu_model"
+        "   ELSE to_char(t.starts, 'YYYY-MM') END, '') key"
         "  WHERE user_id = coalesce($4, user_id) AND t.cluster = coalesce($5, t.cluster)"
-        "  AND lower(project) = lower(coalesce($6, project)) GROUP BY 1, 2"
+        "  AND lower(project) = lower(coalesce($6, project)) GROUP BY lower(key), unit"
         "  HAVING sum(gpu_ms) <> 0 OR sum(amount) <> 0)"
-        " SELECT key, " HOURS("gpu_ms") " AS gpu_hours, " HOURS("idle_gpu_ms") " AS idle_gpu_hours,"
+        " SELECT min(key) AS key, " HOURS("gpu_ms") " AS gpu_hours,"
+        " " HOURS("idle_gpu_ms") " AS idle_gpu_hours,"
         " json_agg(json_build_object('unit', unit, 'amount', least(amount / 1e6, 1e12))"
         "  ORDER BY unit) FILTER (WHERE unit IS NOT NULL) AS costs"
-        " FROM by_unit GROUP BY key ORDER BY CASE WHEN $1 <> 'month' THEN -sum(gpu_ms) END, key",
+        " FROM by_unit GROUP BY lower(key)"
+        " ORDER BY CASE WHEN $1 <> 'month' THEN -sum(gpu_ms) END, lower(key)",
         TEXT(grouping_names[filter->by]), TIME(filter->since),
         TIME(filter->until ? filter->until + 1 : 0), ID(filter->user_id), TEXT(filter->cluster),
         TEXT(filter->project));

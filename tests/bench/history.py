@@ -35,6 +35,7 @@ CASES = {
     "credits": ("credits", "credits"),
     "usage": ("usage", "usage?by=user"),
     "usage by month": ("usage --by month", "usage?by=month"),
+    "usage of a week": ("usage --since 7d", "usage?since=7d"),
 }
 
 

@@ -184,7 +184,8 @@ def test_a_grant_that_is_dated_back_pays_for_what_was_imported_since(lab, ada):
                   direct_run(2, began - HOUR, 2 * HOUR, account="abc"),
                   direct_run(3, began + 1, HOUR, account="other"),
                   direct_run(4, began + 2, 7 * HOUR, state="running", account="abc"))
-    lab.admin.berth("credits", "grant", "far", 100, "--account", "abc", "--starts", stamp(began))
+    lab.admin.berth("credits", "grant", "far", 100, "--account", "ABC", "--starts", stamp(began))
+    assert lab.admin.json("credits grant", "far", 1, "--account", "Abc")["granted"] == 101
     for _ in range(2):
         agent.imports(direct_run(4, began + 2, 8 * HOUR, account="abc"))
     assert [(job["gpu_hours"], job["cost"]) for job in direct(ada)] == \
@@ -208,9 +209,11 @@ def test_only_a_shared_agent_can_put_a_job_down_to_another_member(lab, ada):
     assert [row["key"] for row in ada.json("usage", "--by", "user")] == ["ada"]
 
     for wrong in ({"id": None}, {"elapsed_s": -1}, {"name": "n" * 201}, {"ended_at": None},
-                  {"resources": {"gpus": 10 ** 9}}):
+                  {"resources": {"gpus": 10 ** 9}},
+                  {"resources": {"gpus": 10 ** 6}, "elapsed_s": 2 * HOUR}):
         with pytest.raises(AssertionError, match="direct run"):
             own.imports(direct_run(3, now, 1), {**direct_run(4, now, 1), **wrong})
+    assert "future" in own.imports(direct_run(5, now, 2 * DAY))["warning"]
     assert len(direct(ada)) == 2
 
 

@@ -61,6 +61,12 @@ def test_usage_is_shown_by_each_key_and_in_each_form(lab, ada):
     assert "#" * 20 in on_terminal(ada, "usage", env={"LANG": "C"})
     assert "█" not in ada.berth("usage").stdout
 
+    # A project is one however it is spelled, as it is for its budget.
+    lab.server.sql("UPDATE jobs SET project = 'Speech' WHERE id = 2")
+    lab.server.sql(f"UPDATE uses SET gpu_ms = {HOUR_MS} WHERE job_id = 2")
+    assert hours("--by", "project") == [("Speech", 41)]
+    assert len(ada.json("history", "--project", "SPEECH")) == 2
+
     # Excel needs a mark to read a file as UTF-8, and a pipe must not get one.
     lab.server.sql("UPDATE jobs SET name = 'été'")
     run(["sh", "-c", '"$0" history --csv > jobs.csv', ada.program], env=ada.env, cwd=ada.project)

@@ -128,6 +128,9 @@ static void test_an_amount_is_read_as_it_was_meant_or_refused(void **state)
         { "1.234,5", 1234500000 },
         { "1,500", REFUSED },
         { "10.000", REFUSED },
+        { "2.500", REFUSED },
+        { "12.750", REFUSED },
+        { "0.070", 70000 },
         { "1,2,3", REFUSED },
         { "1,23.4", REFUSED },
         { "10 00", REFUSED },
@@ -238,6 +241,7 @@ static void test_figures_are_printed_for_people(void **state)
         { format_bytes(arena, 1536 * MIB), "1.5G" },
         { format_rounded(arena, 12345678), "12.35" },
         { format_rounded(arena, -12345678), "-12.35" },
+        { format_rounded(arena, 1261999750000), "1262000" },
         { format_rounded(arena, 278), "0.00028" },
     };
 

@@ -35,6 +35,7 @@ static void test_an_accounts_own_allocation_pays_before_the_general_one(void **s
     struct allocations allocations = { .items = set, .count = COUNT(set) };
 
     assert_ptr_equal(allocation_for(allocations, "yen", "abc"), &set[1]);
+    assert_ptr_equal(allocation_for(allocations, "yen", "ABC"), &set[1]);
     assert_ptr_equal(allocation_for(allocations, "yen", "xyz"), &set[0]);
     assert_ptr_equal(allocation_for(allocations, "yen", NULL), &set[0]);
     assert_null(allocation_for(allocations, "rtu", "xyz"));
