@@ -3,11 +3,14 @@
 #include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "berth/clock.h"
 #include "berth/limits.h"
 
 #define CONNECT_TIMEOUT_S 10L
 #define SILENCE_TIMEOUT_S (LIMIT_WAIT_S + 20L)
+#define BUSY_PATIENCE_MS (10 * SECOND_MS)
 #define ANSWER_LIMIT (64 * MIB)
 
 struct client {
@@ -107,12 +110,21 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     return 0;
 }
 
+/* A 429 is for too many failed logins, which no repeat will mend; or for too much at once. */
+static enum error_kind kind_of_refusal(const struct call *call)
+{
+    const char *name = json_string_value(json_object_get(call->answer_json, "error"));
+
+    return text_equal(name, error_name(ERROR_UNAUTHORIZED)) ? ERROR_UNAUTHORIZED
+                                                            : error_kind_of_status(call->status);
+}
+
 static int refusal(const struct client *client, const struct call *call, struct error *err)
 {
     const char *message = json_string_value(json_object_get(call->answer_json, "message"));
 
     if (message)
-        return fail(err, error_kind_of_status(call->status), "%s", message);
+        return fail(err, kind_of_refusal(call), "%s", message);
     return fail(err, call->status >= 500 ? ERROR_UNAVAILABLE : ERROR_INTERNAL,
                 "cannot reach Berth at %s: something else answered, with HTTP status %ld",
                 client->credentials.url, call->status);
@@ -134,7 +146,8 @@ static int read_answer(const struct client *client, struct arena *arena, struct 
                       : record_from_json(arena, call->schema, call->answer_json, call->record, err);
 }
 
-int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err)
+static int call_now(struct client *client, struct arena *arena, struct call *call,
+                    struct error *err)
 {
     if (!text_after(client->credentials.url, "https://"))
         return fail(err, ERROR_INVALID, "%s is not an https:// address", client->credentials.url);
@@ -144,6 +157,29 @@ int client_call(struct client *client, struct arena *arena, struct call *call, s
         return fail(err, ERROR_INTERNAL, "cannot understand the answer of %s: %s",
                     client->credentials.url, err->text);
     return call->status >= 300 ? refusal(client, call, err) : 0;
+}
+
+/* What the server asked for, and a little more so that its clients do not all come back at once. */
+static int64_t pause_asked(const struct client *client)
+{
+    curl_off_t seconds = 0;
+
+    curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &seconds);
+    return MIN(MAX(seconds, 1), DAY_S) * SECOND_MS + (getpid() * INT64_C(97)) % SECOND_MS;
+}
+
+int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err)
+{
+    int64_t deadline = clock_steady() + BUSY_PATIENCE_MS;
+
+    while (call_now(client, arena, call, err) < 0) {
+        if (err->kind != ERROR_BUSY)
+            return -1;
+        if (clock_steady() + pause_asked(client) > deadline)
+            return fail(err, ERROR_UNAVAILABLE, "%s", err->text);
+        clock_sleep(pause_asked(client));
+    }
+    return 0;
 }
 
 int client_fetch_authority(struct arena *arena, const char *url, struct bytes *pem,

@@ -12,17 +12,12 @@ static const struct {
     int http_status;
     int exit_status;
 } kinds[] = {
-    [ERROR_INTERNAL] = { "internal", 500, 1 },
-    [ERROR_USAGE] = { "invalid", 400, 2 },
-    [ERROR_INVALID] = { "invalid", 400, 1 },
-    [ERROR_UNAUTHORIZED] = { "unauthorized", 401, 1 },
-    [ERROR_FORBIDDEN] = { "forbidden", 403, 1 },
-    [ERROR_NOT_FOUND] = { "not_found", 404, 1 },
-    [ERROR_CONFLICT] = { "conflict", 409, 1 },
-    [ERROR_NO_SNAPSHOT] = { "no_snapshot", 412, 1 },
-    [ERROR_TOO_LARGE] = { "too_large", 413, 1 },
-    [ERROR_REFUSED] = { "refused", 422, 1 },
-    [ERROR_UNAVAILABLE] = { "unavailable", 503, 1 },
+    [ERROR_INTERNAL] = { "internal", 500, 1 },   [ERROR_USAGE] = { "invalid", 400, 2 },
+    [ERROR_INVALID] = { "invalid", 400, 1 },     [ERROR_UNAUTHORIZED] = { "unauthorized", 401, 1 },
+    [ERROR_FORBIDDEN] = { "forbidden", 403, 1 }, [ERROR_NOT_FOUND] = { "not_found", 404, 1 },
+    [ERROR_CONFLICT] = { "conflict", 409, 1 },   [ERROR_NO_SNAPSHOT] = { "no_snapshot", 412, 1 },
+    [ERROR_TOO_LARGE] = { "too_large", 413, 1 }, [ERROR_REFUSED] = { "refused", 422, 1 },
+    [ERROR_BUSY] = { "busy", 429, 1 },           [ERROR_UNAVAILABLE] = { "unavailable", 503, 1 },
     [ERROR_UNTRUSTED] = { "internal", 500, 1 },
 };
 

@@ -144,6 +144,38 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/users/{name}/logout:
+    post:
+      summary: End a member's logins, except the one that asks, and void their unused invites; a
+        member may name only themselves
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/name'
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/logout:
+    post:
+      summary: Revoke the token that asks
+      x-role: member
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/audit:
+    get:
+      summary: The audit log, the newest first; a member gets only their own entries
+      x-role: member
+      parameters:
+        - {name: user, in: query, description: Only those by or for this member, schema: {type: string}}
+        - $ref: '#/components/parameters/before'
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Deed'}}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/contact:
     get:
       summary: Where your mail goes
@@ -825,7 +857,8 @@ components:
       name: __Host-berth-PORT
   responses:
     Error:
-      description: The message says what happened and what to do. After 503, try again.
+      description: The message says what happened and what to do. After 429 or 503, try
+        again in as many seconds as Retry-After says.
       content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
   parameters:
     key:
@@ -968,6 +1001,18 @@ components:
       properties:
         error: {type: string}
         message: {type: string}
+    Deed:
+      type: object
+      properties:
+        id: {type: integer}
+        at: {type: string, format: date-time}
+        user: {type: [string, 'null']}
+        via: {type: string}
+        address: {type: [string, 'null']}
+        action: {type: string}
+        target: {type: [string, 'null']}
+        owner: {type: [string, 'null']}
+        details: {type: [string, 'null']}
     Health:
       type: object
       properties:

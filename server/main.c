@@ -1,9 +1,11 @@
 #include <stdio.h>
 
 #include "berth/clock.h"
+#include "berth/limits.h"
 #include "berth/notify.h"
 #include "postgres.h"
 #include "serve.h"
+#include "store/audit.h"
 #include "store/users.h"
 
 #define AT(member) offsetof(struct server_settings, member)
@@ -24,6 +26,15 @@ static int parse_domains(struct arena *arena, const char *text, void *out, struc
     if (!text_made_of(text, LETTERS DIGITS ".-, "))
         return fail(err, ERROR_INVALID, "'%.80s' is not a domain, such as example.edu", text);
     return parse_names(arena, text, out, err);
+}
+
+static int parse_connections(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    int64_t *count = out;
+
+    if (!read_integer(text, count) || *count < 64 || *count > 100000)
+        return fail(err, ERROR_INVALID, "'%.80s' is not a number from 64 to 100000", text);
+    return 0;
 }
 
 static int run_server(struct invocation *call, struct error *err)
@@ -53,8 +64,12 @@ static const struct command server_command = {
             { "--key", "FILE", parse_text, AT(key), "that certificate's key" },
             { "--keep-files", "TIME", parse_interval, AT(keep_files_s),
               "how long snapshots and returned files are kept (30d)" },
+            { "--quota", "SIZE", parse_mib, AT(quota_mib),
+              "how much of those is kept for one member (100G)" },
             { "--keep-logs", "TIME", parse_interval, AT(keep_logs_s),
               "how long logs are kept (365d)" },
+            { "--connections", "N", parse_connections, AT(connections),
+              "how many it keeps open; a member gets an eighth (4000)" },
             { "--sendmail", "PROGRAM", parse_text, AT(mailer.sendmail),
               "what sends its mail (sendmail)" },
             { "--mail-from", "ADDRESS", parse_sender, AT(mailer.from),
@@ -69,6 +84,8 @@ static const struct command server_command = {
     .defaults = &(struct server_settings){ .listen = "0.0.0.0:8443",
                                            .keep_files_s = 30 * DAY_S,
                                            .keep_logs_s = 365 * DAY_S,
+                                           .quota_mib = 100 * GIB / MIB,
+                                           .connections = 4000,
                                            .silence_s = 600 },
     .run = run_server,
 };
@@ -76,8 +93,12 @@ static const struct command server_command = {
 static int make_invite(struct tx *tx, void *name_then_invite, struct error *err)
 {
     const char **text = name_then_invite;
+    struct deed deed = { .via = "server", .action = "user invite", .target = *text };
 
-    return store_user_invite(tx, *text, true, text, err);
+    if (store_user_find(tx, *text, &deed.owner_id, err) < 0
+        || store_user_invite(tx, *text, true, text, err) < 0)
+        return -1;
+    return store_audit_add(tx, &deed, err);
 }
 
 static int run_invite(struct invocation *call, struct error *err)

@@ -7,8 +7,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "berth/clock.h"
 #include "berth/file.h"
 #include "berth/invite.h"
+#include "berth/limits.h"
 #include "berth/log.h"
 #include "http/transport.h"
 #include "notify/herald.h"
@@ -25,13 +27,17 @@
 #define TICK_S 2
 #define EXPIRE_EVERY_S 600
 #define FOLD_EVERY_S 30
+#define OWN_FILES 200 /* the database's connections, webhooks, and sockets that are closing */
 
 struct server {
     const struct server_settings *settings;
     struct listener listener;
     const char *host_name;
-    const char *address; /* the URL, less "https://" */
-    struct identity identity;
+    const char *address;      /* the URL, less "https://" */
+    struct identity identity; /* the first; only its authority lasts */
+    struct transport *transport;
+    char keys_seen[DIGEST_LENGTH + 1]; /* the digest of their files */
+    int64_t renew_at;
     struct postgres *postgres; /* NULL with --database */
     struct service service;
     struct mailer mailer;
@@ -73,18 +79,66 @@ static int choose_address(struct arena *arena, struct server *server, struct err
     return 0;
 }
 
-static int make_identity(struct arena *arena, struct server *server, struct error *err)
+static int make_identity(struct arena *arena, const struct server *server,
+                         struct identity *identity, struct error *err)
 {
     const struct server_settings *settings = server->settings;
     const char *public_host =
         text_until(arena, server->address, *server->address == '[' ? "]" : ":/");
 
     if (settings->cert)
-        return tls_from_files(arena, settings->cert, settings->key, &server->identity, err);
+        return tls_from_files(arena, settings->cert, settings->key, identity, err);
     return tls_from_authority(
         arena, settings->dir,
-        TEXTS(public_host, server->host_name, "localhost", "127.0.0.1", "::1"), &server->identity,
-        err);
+        TEXTS(public_host, server->host_name, "localhost", "127.0.0.1", "::1"), identity, err);
+}
+
+static const char *digest_of_keys(struct arena *arena, const struct server_settings *settings)
+{
+    struct texts paths = settings->cert ? TEXTS(settings->cert, settings->key)
+                                        : TEXTS(path_join(arena, settings->dir, TLS_KEY_FILE));
+    struct digest *digest = digest_begin(arena);
+    struct error unheeded; /* make_identity() says what is wrong */
+    struct bytes pem;
+
+    FOR_EACH (path, paths)
+        if (file_read(arena, *path, MIB, &pem, &unheeded) == 0)
+            digest_add(digest, pem);
+    return digest_end(arena, digest);
+}
+
+/* Takes up a key that was replaced, and replaces one that was removed or has grown old. */
+static int refresh_key(struct arena *arena, struct server *server, struct error *err)
+{
+    const char *seen = digest_of_keys(arena, server->settings);
+    struct identity identity = { .authority = server->identity.authority };
+
+    if (text_equal(seen, server->keys_seen)
+        && (!server->renew_at || clock_now() < server->renew_at))
+        return 0;
+    if (make_identity(arena, server, &identity, err) < 0)
+        return -1;
+    if (!text_equal(identity.authority.fingerprint, server->identity.authority.fingerprint))
+        return fail(err, ERROR_CONFLICT,
+                    "the new one has another authority, which no client trusts; if that is meant, "
+                    "restart the server and invite the lab again");
+    if (transport_use(server->transport, &identity, err) < 0)
+        return -1;
+    if (!server->settings->cert)
+        seen = digest_of_keys(arena, server->settings); /* it may just have been written */
+    memcpy(server->keys_seen, seen, sizeof server->keys_seen);
+    server->renew_at = identity.renew_at;
+    log_line("now serving with a new key or certificate");
+    return 0;
+}
+
+static void tend_key(struct server *server, struct error *last)
+{
+    struct arena arena = { 0 };
+    struct error err;
+
+    log_change("certificate", last, refresh_key(&arena, server, &err) < 0 ? &err : NULL);
+    arena_free(&arena);
 }
 
 static int open_database(struct arena *arena, struct server *server, struct error *err)
@@ -129,14 +183,21 @@ static int write_first_invite(struct arena *arena, const struct server *server, 
 }
 
 /* Each long poll has a socket and a bell. */
-static void allow_many_files(void)
+static int64_t connections_possible(int64_t wanted)
 {
     struct rlimit limit;
 
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return wanted;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_max >= (rlim_t)(2 * wanted + OWN_FILES))
+        return wanted;
+    int64_t possible = MAX(8, ((int64_t)limit.rlim_max - OWN_FILES) / 2);
+
+    log_event(LOG_WARNING, NO_FIELDS, "`ulimit -Hn` leaves room for only %d connections",
+              (int)possible);
+    return possible;
 }
 
 static int expire_some(struct tx *tx, void *context, struct error *err)
@@ -176,13 +237,14 @@ static int fold(struct server *server)
 /* The main thread's own chores. */
 static void tend_until(const sigset_t *signals, struct server *server)
 {
-    struct error last = { 0 }, err;
+    struct error last = { 0 }, last_of_key = { 0 }, err;
 
     for (int expire_in = 0, fold_in = 0;
          sigtimedwait(signals, NULL, &(struct timespec){ .tv_sec = TICK_S }) < 0;) {
         if (server->postgres)
             log_change("database", &last,
                        postgres_ensure(server->postgres, &err) < 0 ? &err : NULL);
+        tend_key(server, &last_of_key);
         expire_in = expire_in > 0 ? expire_in - TICK_S : expire(server);
         fold_in = fold_in > 0 ? fold_in - TICK_S : fold(server);
     }
@@ -213,21 +275,28 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     sigaddset(&signals, SIGINT);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
-    allow_many_files();
 
     server->settings = settings;
     if (lock_dir(arena, settings->dir, err) < 0
         || transport_listen(arena, settings->listen, &server->listener, err) < 0
-        || choose_address(arena, server, err) < 0 || make_identity(arena, server, err) < 0)
+        || choose_address(arena, server, err) < 0
+        || make_identity(arena, server, &server->identity, err) < 0)
         return -1;
+    memcpy(server->keys_seen, digest_of_keys(arena, settings), sizeof server->keys_seen);
+    server->renew_at = server->identity.renew_at;
     log_as_records();
+    server->listener.most_connections = connections_possible(settings->connections);
     if (open_database(arena, server, err) < 0
         || db_transaction(service->db, arena, prepare_database, server, err) < 0)
         return -1;
     service->authority = server->identity.authority.pem;
+    service->shares = shares_new(arena, service->db, server->listener.most_connections);
+    service->quota = settings->quota_mib * MIB;
     start_threads(arena, server);
     if (write_first_invite(arena, server, err) < 0
-        || transport_start(arena, &server->listener, &server->identity, service, err) < 0)
+        || transport_start(arena, &server->listener, &server->identity, service, &server->transport,
+                           err)
+               < 0)
         return -1;
 
     log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s", server->address);

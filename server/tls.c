@@ -6,6 +6,7 @@
 #include <openssl/x509v3.h>
 #include <string.h>
 
+#include "berth/clock.h"
 #include "berth/file.h"
 #include "berth/limits.h"
 
@@ -136,7 +137,7 @@ static int load_authority(struct arena *arena, const char *path, struct pair *pa
 {
     struct bytes pem;
 
-    if ((!file_exists(path) && make_authority(arena, path, err) < 0)
+    if ((!certificate->pem && !file_exists(path) && make_authority(arena, path, err) < 0)
         || file_read(arena, path, MIB, &pem, err) < 0)
         return -1;
     if (!read_pair(arena, pem, pair) || certificate_read(arena, pem, certificate, err) < 0)
@@ -166,19 +167,26 @@ static const ASN1_STRING *names_in(const X509 *certificate)
     return X509_EXTENSION_get_data(X509_get_ext(certificate, index));
 }
 
+/* Half-way through its life. */
+static int64_t renewal_of(const X509 *certificate)
+{
+    struct tm end = { 0 };
+
+    ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &end);
+    return timegm(&end) * SECOND_MS - SERVER_DAYS / 2 * DAY_MS;
+}
+
 /* A browser that was told to accept one certificate refuses the next. So the one in PATH is kept
  * in place of FRESH, while it has the same authority and names, and most of its time. */
 static int keep_certificate(struct arena *arena, const char *path, const struct pair *authority,
                             struct pair **fresh, struct error *err)
 {
     struct pair *kept = pair_new(arena);
-    time_t later = time(NULL) + (time_t)SERVER_DAYS / 2 * 24 * 3600;
     struct bytes pem;
 
     if (file_read(arena, path, MIB, &pem, err) < 0 || !read_pair(arena, pem, kept)
         || X509_verify(kept->certificate, authority->key) != 1
-        || X509_cmp_time(X509_get0_notAfter(kept->certificate), &later) <= 0
-        || !names_in(kept->certificate)
+        || renewal_of(kept->certificate) <= clock_now() || !names_in(kept->certificate)
         || ASN1_STRING_cmp(names_in(kept->certificate), names_in((*fresh)->certificate)) != 0)
         return file_replace(
             arena, path, bytes_of(to_pem(arena, (*fresh)->key, (*fresh)->certificate)), 0600, err);
@@ -203,11 +211,12 @@ int tls_from_authority(struct arena *arena, const char *dir, struct texts hosts,
                        &identity->authority, err)
             < 0
         || issue(arena, server, authority, "berth-server", SERVER_DAYS, extensions, err) < 0
-        || keep_certificate(arena, path_join(arena, dir, "server.key"), authority, &server, err)
+        || keep_certificate(arena, path_join(arena, dir, TLS_KEY_FILE), authority, &server, err)
                < 0)
         return -1;
     identity->chain = to_pem(arena, NULL, server->certificate);
     identity->key = to_pem(arena, server->key, NULL);
+    identity->renew_at = renewal_of(server->certificate);
     return file_replace(arena, path_join(arena, dir, "authority.crt"), /* for curl --cacert */
                         bytes_of(identity->authority.pem), 0644, err);
 }

@@ -33,7 +33,8 @@ struct call {
 struct client *client_open(struct arena *arena, struct credentials credentials);
 
 /* A refusal by the server comes back as its own error. No answer is ERROR_UNAVAILABLE, and a
- * certificate that does not check out is ERROR_UNTRUSTED. */
+ * certificate that does not check out is ERROR_UNTRUSTED. A server that is busy is asked again
+ * for ten seconds, and is then ERROR_UNAVAILABLE too. */
 int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err);
 
 /* Fetches the certificate that the server at URL names as its authority, without verifying the

@@ -15,6 +15,7 @@ enum error_kind {
     ERROR_NO_SNAPSHOT, /* upload the job's files, then ask again */
     ERROR_TOO_LARGE,
     ERROR_REFUSED,     /* well formed, but it cannot be done */
+    ERROR_BUSY,        /* the caller asks too much at once; nothing was done */
     ERROR_UNAVAILABLE, /* no answer: it may or may not have happened, and may be repeated */
     ERROR_UNTRUSTED,   /* the server is not the one that the invite named */
 };

@@ -8,22 +8,24 @@
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
 
-#define LIMIT_NAME 64       /* bytes in the name of a user, cluster, offer, project or tag */
-#define LIMIT_JOB_NAME 200  /* bytes */
-#define LIMIT_LINE 1024     /* bytes in a path, a pattern or an option */
-#define LIMIT_REASON 2000   /* bytes kept of a scheduler's message */
-#define LIMIT_NAMES 64      /* tags, clusters or GPU models of one job */
-#define LIMIT_WORDS 10000   /* arguments, or variables, of one job */
-#define LIMIT_COUNT 1000000 /* nodes, tasks, CPUs or GPUs */
-#define LIMIT_TASKS 10000   /* of one group */
-#define LIMIT_PACK 64       /* tasks side by side */
-#define LIMIT_TRIES 100     /* retries, and resumptions, of one job */
-#define LIMIT_INDEX 4000000 /* of an array, as in Slurm */
-#define LIMIT_OFFERS 1000   /* of one agent */
-#define LIMIT_WEBHOOKS 100  /* of a lab */
-#define LIMIT_EMAIL 254     /* bytes in an address */
-#define LIMIT_PAGE 1000     /* rows in one reply */
-#define LIMIT_WAIT_S 25     /* of one long poll */
+#define LIMIT_NAME 64           /* bytes in the name of a user, cluster, offer, project or tag */
+#define LIMIT_JOB_NAME 200      /* bytes */
+#define LIMIT_LINE 1024         /* bytes in a path, a pattern or an option */
+#define LIMIT_REASON 2000       /* bytes kept of a scheduler's message */
+#define LIMIT_NAMES 64          /* tags, clusters or GPU models of one job */
+#define LIMIT_WORDS 10000       /* arguments, or variables, of one job */
+#define LIMIT_COUNT 1000000     /* nodes, tasks, CPUs or GPUs */
+#define LIMIT_TASKS 10000       /* of one group */
+#define LIMIT_PACK 64           /* tasks side by side */
+#define LIMIT_TRIES 100         /* retries, and resumptions, of one job */
+#define LIMIT_INDEX 4000000     /* of an array, as in Slurm */
+#define LIMIT_OFFERS 1000       /* of one agent */
+#define LIMIT_WEBHOOKS 100      /* of a lab */
+#define LIMIT_EMAIL 254         /* bytes in an address */
+#define LIMIT_PAGE 1000         /* rows in one reply */
+#define LIMIT_JSON_DEPTH 32     /* of a request's body */
+#define LIMIT_JSON_PARTS 100000 /* objects and arrays in it */
+#define LIMIT_WAIT_S 25         /* of one long poll */
 #define LIMIT_TIME_S (INT64_C(366) * 24 * 3600)
 #define LIMIT_MEM_MIB (INT64_C(1) << 32)
 #define LIMIT_AMOUNT INT64_C(1000000000000) /* whole credits in one allocation */

@@ -18,7 +18,11 @@ handler_fn api_link_add, api_session_start, api_session_show, api_session_end;
 handler_fn api_file_list, api_file_read;
 
 /* users.c */
-handler_fn api_user_list, api_user_add, api_user_invite, api_user_disable;
+handler_fn api_user_list, api_user_add, api_user_invite, api_user_disable, api_user_logout,
+    api_logout;
+
+/* audit.c */
+handler_fn api_audit;
 
 /* agents.c */
 handler_fn api_cluster_list, api_agent_list, api_agent_add, api_agent_revoke;
@@ -75,8 +79,9 @@ int read_cluster(struct request *req, const char **cluster, struct error *err);
 /* The fetch that the path names. */
 int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err);
 
-/* Stores the body as the part of an archive that the query says, and replies with its extent. */
-int receive_archive(struct request *req, const char *digest, struct error *err);
+/* Stores the body as the part of an archive that the query says, and replies with its extent. It
+ * counts against the quota of USER_ID. */
+int receive_archive(struct request *req, const char *digest, int64_t user_id, struct error *err);
 
 /* Unless DIGEST is NULL, that archive must be whole. It is then kept from now. */
 int require_archive(struct request *req, const char *digest, struct error *err);

@@ -19,7 +19,21 @@ static int read_extent(const struct request *req, int64_t *offset, int64_t *size
     return 0;
 }
 
-int receive_archive(struct request *req, const char *digest, struct error *err)
+static int check_quota(struct request *req, int64_t user_id, int64_t to_come, struct error *err)
+{
+    int64_t quota = req->service->quota, stored;
+
+    if (store_blobs_size(req->tx, user_id, &stored, err) < 0)
+        return -1;
+    if (stored + to_come > quota)
+        return fail(err, ERROR_TOO_LARGE,
+                    "the server keeps at most %s of one member's files, and has %s; send less, "
+                    "wait for old files to expire, or ask the admin to raise its --quota",
+                    format_bytes(req->arena, quota), format_bytes(req->arena, stored));
+    return 0;
+}
+
+int receive_archive(struct request *req, const char *digest, int64_t user_id, struct error *err)
 {
     int64_t offset, size;
     struct blob blob;
@@ -29,7 +43,9 @@ int receive_archive(struct request *req, const char *digest, struct error *err)
     const char *key = blob_of_archive(req->arena, digest);
 
     if (read_extent(req, &offset, &size, err) < 0
-        || store_blob_append(req->tx, key, offset, req->body, &blob, err) < 0)
+        || store_blob_append(req->tx, key, user_id, offset, req->body, &blob, err) < 0
+        || (!blob.sealed && blob.size == offset + (int64_t)req->body.size
+            && check_quota(req, user_id, size - offset, err) < 0))
         return -1;
     int intact = blob.sealed || blob.size < size ? 1 : store_blob_seal(req->tx, key, digest, err);
 
@@ -68,5 +84,5 @@ int reply_archive(struct request *req, const char *key, struct error *err)
 /* PUT /v1/snapshots/{digest} */
 int api_snapshot_put(struct request *req, struct error *err)
 {
-    return receive_archive(req, req->parameter, err);
+    return receive_archive(req, req->parameter, req->caller.user_id, err);
 }

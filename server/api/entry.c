@@ -22,15 +22,15 @@ int api_authority(struct request *req, struct error *err)
 int api_redeem(struct request *req, struct error *err)
 {
     struct redemption redemption;
-    struct caller who;
+    struct caller *who = &req->caller;
     const char *token;
 
     if (request_body(req, &redemption_schema, &redemption, err) < 0
         || store_invite_redeem(req->tx, &redemption, &token, err) < 0
-        || store_caller(req->tx, token, &who, err) < 0)
+        || store_caller(req->tx, token, who, err) < 0)
         return -1;
-    struct welcome welcome = { token, who.user, who.cluster, who.admin && !who.agent_id,
-                               who.shared };
+    struct welcome welcome = { token, who->user, who->cluster, who->admin && !who->agent_id,
+                               who->shared };
 
     return reply_record(req, 200, &welcome_schema, &welcome);
 }

@@ -83,8 +83,8 @@ int api_errand_log(struct request *req, struct error *err)
     if (offset + (int64_t)req->body.size > LIMIT_LOG)
         return fail(err, ERROR_TOO_LARGE, "the server keeps at most %s of a log",
                     format_bytes(req->arena, LIMIT_LOG));
-    if (store_blob_append(req->tx, blob_of_log(req->arena, req->parameter, seat), offset, req->body,
-                          &blob, err)
+    if (store_blob_append(req->tx, blob_of_log(req->arena, req->parameter, seat), 0, offset,
+                          req->body, &blob, err)
             < 0
         || news_publish(req->tx, topic_of_job(req->arena, job_id), err) < 0)
         return -1;

@@ -67,8 +67,8 @@ int api_poll(struct request *req, struct error *err)
     struct orders orders;
     struct poll poll;
 
+    request_watch(req, topic_of_agent(req->arena, agent_id));
     if (request_body(req, &poll_schema, &poll, err) < 0 || check_greeting(&poll.greeting, err) < 0
-        || request_watch(req, topic_of_agent(req->arena, agent_id), err) < 0
         || store_lease_renew(req->tx, agent_id, &poll.greeting, &orders.version, err) < 0)
         return -1;
     req->on_hangup = poll_hung_up;

@@ -59,8 +59,10 @@ int api_fetch_show(struct request *req, struct error *err)
     struct fetch_view fetch;
     int64_t id;
 
-    if (request_id(req, &id, err) < 0 || request_watch(req, topic_of_fetch(req->arena, id), err) < 0
-        || store_fetch_view(req->tx, id, &fetch, err) < 0)
+    if (request_id(req, &id, err) < 0)
+        return -1;
+    request_watch(req, topic_of_fetch(req->arena, id));
+    if (store_fetch_view(req->tx, id, &fetch, err) < 0)
         return -1;
     return !fetch.done && request_can_wait(req)
                ? 0
@@ -86,32 +88,33 @@ int api_fetch_read(struct request *req, struct error *err)
     return reply_archive(req, blob_of_archive(req->arena, fetch.result.digest), err);
 }
 
-static int find_open(struct request *req, int64_t *id, struct error *err)
+static int find_open(struct request *req, int64_t *id, int64_t *user_id, struct error *err)
 {
     return request_id(req, id, err) < 0
                ? -1
-               : store_fetch_check_open(req->tx, req->caller.agent_id, *id, err);
+               : store_fetch_check_open(req->tx, req->caller.agent_id, *id, user_id, err);
 }
 
 /* PUT /v1/agent/fetches/{id}/archive */
 int api_fetch_put(struct request *req, struct error *err)
 {
     const char *digest = NULL;
-    int64_t id;
+    int64_t id, user_id;
 
-    if (find_open(req, &id, err) < 0 || request_query(req, "digest", parse_text, &digest, err) < 0)
+    if (find_open(req, &id, &user_id, err) < 0
+        || request_query(req, "digest", parse_text, &digest, err) < 0)
         return -1;
-    return receive_archive(req, digest, err);
+    return receive_archive(req, digest, user_id, err);
 }
 
 /* POST /v1/agent/fetches/{id} */
 int api_fetch_answer(struct request *req, struct error *err)
 {
     struct haul haul;
-    int64_t id;
+    int64_t id, user_id;
 
     if (request_body(req, &haul_schema, &haul, err) < 0 || db_lock(req->tx, err) < 0
-        || find_open(req, &id, err) < 0 || require_archive(req, haul.digest, err) < 0
+        || find_open(req, &id, &user_id, err) < 0 || require_archive(req, haul.digest, err) < 0
         || store_fetch_answer(req->tx, id, &haul, err) < 0
         || store_orders_changed(req->tx, req->caller.agent_id, err) < 0
         || news_publish(req->tx, topic_of_fetch(req->arena, id), err) < 0)

@@ -30,9 +30,9 @@ int api_group_show(struct request *req, struct error *err)
 {
     int64_t id;
 
-    if (parse_group_id(req->arena, req->parameter, &id, err) < 0
-        || request_watch(req, topic_of_group(req->arena, id), err) < 0)
+    if (parse_group_id(req->arena, req->parameter, &id, err) < 0)
         return -1;
+    request_watch(req, topic_of_group(req->arena, id));
     int waits = request_can_wait(req) ? store_group_is_unfinished(req->tx, id, err) : 0;
 
     return waits != 0 ? MIN(waits, 0) : reply_group(req, id, err);

@@ -72,8 +72,9 @@ static int watch_job(struct request *req, struct progress *job, struct error *er
 {
     int64_t id;
 
-    if (request_id(req, &id, err) < 0 || request_watch(req, topic_of_job(req->arena, id), err) < 0)
+    if (request_id(req, &id, err) < 0)
         return -1;
+    request_watch(req, topic_of_job(req->arena, id));
     return store_progress(req->tx, (struct reference){ .job = id }, job, err);
 }
 

@@ -22,11 +22,10 @@ static int reply_receiver(struct request *req, int status, int64_t id, struct er
 static int test_receiver(struct request *req, int64_t id, struct error *err)
 {
     struct message test = wording_test(req->arena, req->caller.user);
-    bool is_first = !req->subscription;
+    bool is_first = !req->is_long_poll;
     struct receiver_view view;
 
-    if (request_watch(req, TOPIC_OUTBOX, err) < 0)
-        return -1;
+    request_watch(req, TOPIC_OUTBOX);
     if (is_first
         && (store_receiver_retry(req->tx, id, err) < 0
             || store_outbox_add(req->tx, TEXTS(format_integer(req->arena, id)), &test, err) < 0))

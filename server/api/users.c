@@ -51,6 +51,24 @@ int api_user_invite(struct request *req, struct error *err)
     return reply_record(req, 201, &invitation_schema, &invitation);
 }
 
+/* POST /v1/logout */
+int api_logout(struct request *req, struct error *err)
+{
+    return store_login_end(req->tx, req->token, err) < 0 ? -1 : reply_nothing(req);
+}
+
+/* POST /v1/users/{name}/logout. A thief can make more logins, so it takes them all. */
+int api_user_logout(struct request *req, struct error *err)
+{
+    int64_t id;
+
+    if (store_user_find(req->tx, req->parameter, &id, err) < 0
+        || require_owner(req, id, "only an admin can log out someone else", err) < 0
+        || store_logins_end(req->tx, id, req->token, err) < 0)
+        return -1;
+    return reply_nothing(req);
+}
+
 /* A shared agent would else go on starting them. */
 static int cancel_unstarted(struct request *req, int64_t user_id, struct error *err)
 {

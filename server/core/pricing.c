@@ -14,19 +14,19 @@ static int64_t capped(wide amount)
 }
 
 /* What a job is billed for. */
-struct share {
+struct portion {
     int64_t gpus, cpus, mem_mib;
 };
 
-static struct share largest_node(struct node_list nodes, const struct offer *offer)
+static struct portion largest_node(struct node_list nodes, const struct offer *offer)
 {
-    struct share largest = { 0 };
+    struct portion largest = { 0 };
 
     FOR_EACH (group, nodes)
         if (texts_have(group->offers, offer->name))
             largest =
-                (struct share){ MAX(largest.gpus, group->gpus), MAX(largest.cpus, group->cpus),
-                                MAX(largest.mem_mib, group->mem_mib) };
+                (struct portion){ MAX(largest.gpus, group->gpus), MAX(largest.cpus, group->cpus),
+                                  MAX(largest.mem_mib, group->mem_mib) };
     return largest;
 }
 
@@ -38,11 +38,12 @@ static bool bills_whole_nodes(const struct rate *rate, const struct shape *shape
            || (rule == WHOLE_IF_SEVERAL && shape->nodes > 1);
 }
 
-static struct share share_of(const struct rate *rate, const struct offer *offer,
-                             const struct shape *shape, struct node_list nodes)
+static struct portion share_of(const struct rate *rate, const struct offer *offer,
+                               const struct shape *shape, struct node_list nodes)
 {
-    struct share share = { shape->gpus, shape_cpus(shape), shape->nodes * shape->mem_per_node_mib };
-    struct share node = largest_node(nodes, offer);
+    struct portion share = { shape->gpus, shape_cpus(shape),
+                             shape->nodes * shape->mem_per_node_mib };
+    struct portion node = largest_node(nodes, offer);
 
     if (!share.mem_mib)
         share.mem_mib = capped((wide)share.cpus * offer->mem_per_cpu_mib);
@@ -59,7 +60,7 @@ static struct share share_of(const struct rate *rate, const struct offer *offer,
 static int64_t price_at(const struct rate *rate, const struct offer *offer,
                         const struct shape *shape, struct node_list nodes)
 {
-    struct share share = share_of(rate, offer, shape, nodes);
+    struct portion share = share_of(rate, offer, shape, nodes);
     wide gpus = (wide)MAX(0, rate->gpu_hour) * share.gpus;
     wide cpus = (wide)MAX(0, rate->cpu_hour) * share.cpus / MAX(1, rate->cpu_divisor);
     wide memory = (wide)MAX(0, rate->gb_hour) * share.mem_mib / KIB;

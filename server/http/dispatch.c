@@ -7,6 +7,7 @@
 #include "berth/crypto.h"
 #include "http/routes.h"
 #include "http/traffic.h"
+#include "http/witness.h"
 #include "store/metrics.h"
 
 #define LONGEST_KEY 200
@@ -29,17 +30,23 @@ static int check_session(const struct request *req, struct error *err)
     return 0;
 }
 
-static int identify(struct request *req, struct error *err)
+static const char *secret_of(const struct request *req)
 {
-    if (req->token)
-        return store_caller(req->tx, req->token, &req->caller, err);
-    if (!req->session)
-        return fail(
-            err, ERROR_UNAUTHORIZED,
-            "this needs the header 'Authorization: Bearer TOKEN'; `berth login` gets a token");
-    if (store_session_caller(req->tx, req->session, &req->caller, err) < 0)
-        return -1;
-    return check_session(req, err);
+    return req->token ? req->token : req->session;
+}
+
+/* Fills in the caller. Returns 1 for the scraper, who is nobody. */
+static int identify(struct tx *tx, void *context, struct error *err)
+{
+    struct request *req = context;
+    int scrapes = req->route->role == ROLE_SCRAPER ? store_scraper_check(tx, req->token, err) : 0;
+
+    if (scrapes != 0)
+        return scrapes;
+    int found = req->token ? store_caller(tx, req->token, &req->caller, err)
+                           : store_session_caller(tx, req->session, &req->caller, err);
+
+    return MIN(found, 0);
 }
 
 static int authenticate(struct request *req, struct error *err)
@@ -48,7 +55,15 @@ static int authenticate(struct request *req, struct error *err)
 
     if (role == ROLE_ANYONE)
         return 0;
-    if (identify(req, err) < 0)
+
+    /* With the lock, a token cannot make an invite behind the back of its own revocation. */
+    if (req->route->audit && db_lock(req->tx, err) < 0)
+        return -1;
+    int scrapes = identify(req->tx, req, err);
+
+    if (scrapes != 0)
+        return MIN(scrapes, 0);
+    if (!req->token && check_session(req, err) < 0)
         return -1;
     if ((role == ROLE_AGENT) != (req->caller.agent_id != 0))
         return fail(err, ERROR_FORBIDDEN, "this needs %s token",
@@ -57,6 +72,16 @@ static int authenticate(struct request *req, struct error *err)
         return fail(err, ERROR_FORBIDDEN,
                     "only an admin can do this; `berth user ls` shows who is one");
     return 0;
+}
+
+/* A long poll is witnessed in its first pass. */
+static int run_handler(struct request *req, struct error *err)
+{
+    bool is_first = !req->is_long_poll;
+
+    if (req->route->handle(req, err) < 0)
+        return -1;
+    return is_first ? witness(req, err) : 0;
 }
 
 static int handle_once_per_key(struct request *req, struct error *err)
@@ -78,7 +103,7 @@ static int handle_once_per_key(struct request *req, struct error *err)
         req->reply = (struct reply){ (int)receipt.status, "application/json", receipt.answer };
         return 0;
     }
-    if (req->route->handle(req, err) < 0)
+    if (run_handler(req, err) < 0)
         return -1;
     receipt = (struct receipt){ digest, req->reply.status, req->reply.body };
     return store_receipt_add(req->tx, req->caller.user_id, key, &receipt, err);
@@ -88,14 +113,13 @@ static int handle_once_per_key(struct request *req, struct error *err)
 static int handle(struct tx *tx, void *context, struct error *err)
 {
     struct request *req = context;
-    int scrapes = req->route->role == ROLE_SCRAPER ? store_scraper_check(tx, req->token, err) : 0;
 
     req->tx = tx;
-    if (scrapes < 0 || (!scrapes && authenticate(req, err) < 0) || guard_route(req, err) < 0)
+    if (authenticate(req, err) < 0 || guard_route(req, err) < 0)
         return -1;
     if (req->route->takes_key && req->idempotency_key)
         return handle_once_per_key(req, err);
-    return req->route->handle(req, err);
+    return run_handler(req, err);
 }
 
 static int handle_hangup(struct tx *tx, void *context, struct error *err)
@@ -106,17 +130,13 @@ static int handle_hangup(struct tx *tx, void *context, struct error *err)
     return (req->on_hangup && req->on_hangup(req, err) < 0) ? -1 : reply_nothing(req);
 }
 
-void dispatch(struct request *req)
+static int run_passes(struct request *req, struct error *err)
 {
-    int64_t started = clock_steady();
     transaction_fn *pass = handle;
-    struct error err;
 
-    while (db_transaction(req->service->db, req->arena, pass, req, &err) >= 0) {
-        if (req->reply.status) {
-            traffic_record(req, started, NULL);
-            return;
-        }
+    while (share_transaction(req->share, req->arena, pass, req, err) >= 0) {
+        if (req->reply.status)
+            return 0;
         arena_free(req->arena);
         req->caller.user = NULL; /* it was in that arena, and is logged */
         enum awaited awaited =
@@ -127,6 +147,79 @@ void dispatch(struct request *req)
         else if (awaited != AWAITED_NEWS)
             req->deadline = 0;
     }
-    reply_error(req, &err);
-    traffic_record(req, started, &err);
+    return -1;
+}
+
+/* Only failures are held against an address, so those who share it with a guesser still get in. */
+static void refuse(struct request *req, struct error *err)
+{
+    bool is_stranger = req->share->crowd == CROWD_STRANGERS;
+    int barred_s = 0;
+
+    if (err->kind == ERROR_UNAUTHORIZED && is_stranger)
+        barred_s = share_count_failure(req->share);
+    else if (err->kind == ERROR_UNAUTHORIZED)
+        share_remember(req->service->shares, secret_of(req), NULL);
+    if (barred_s)
+        error_prefix(err, "too many failed logins from this address");
+    reply_error(req, err);
+    if (barred_s)
+        req->reply.status = error_http_status(ERROR_BUSY);
+    req->reply.retry_after_s =
+        err->kind == ERROR_BUSY || err->kind == ERROR_UNAVAILABLE ? 1 : barred_s;
+    traffic_record(req, err);
+}
+
+static int find_share(struct request *req, struct error *err)
+{
+    struct shares *shares = req->service->shares;
+    const char *secret = secret_of(req);
+
+    if (req->route->role == ROLE_ANYONE)
+        return 0;
+    if (!secret)
+        return fail(
+            err, ERROR_UNAUTHORIZED,
+            "this needs the header 'Authorization: Bearer TOKEN'; `berth login` gets a token");
+    struct share *share = share_recall(shares, secret);
+
+    if (!share) {
+        if (share_transaction(req->share, req->arena, identify, req, err) < 0)
+            return -1;
+        share = share_of_caller(shares, &req->caller);
+        share_remember(shares, secret, share);
+    }
+    req->share = share;
+    return 0;
+}
+
+void admit(struct request *req, int64_t size)
+{
+    struct error err;
+
+    req->started = clock_steady();
+    if (find_share(req, &err) < 0
+        || share_hold(req->share, req->lasting, (struct load){ 1, size }, &err) < 0)
+        refuse(req, &err);
+}
+
+/* A reply stays in memory until it is read. One that changed nothing can still be refused. */
+static int hold_reply(struct request *req, struct error *err)
+{
+    struct load load = { .bytes = (int64_t)req->reply.body.size };
+
+    return text_equal(req->route->method, "GET") ? share_hold(req->share, req->lasting, load, err)
+                                                 : 0;
+}
+
+void dispatch(struct request *req)
+{
+    struct error err;
+
+    req->started = clock_steady(); /* how slowly the body came is not the server's doing */
+    if (request_prepare_wait(req, &err) < 0 || run_passes(req, &err) < 0
+        || hold_reply(req, &err) < 0)
+        refuse(req, &err);
+    else
+        traffic_record(req, NULL);
 }

@@ -42,41 +42,74 @@ int parse_page_size(struct arena *arena, const char *text, void *out, struct err
     return 0;
 }
 
+/* Parsed, two bytes can take hundreds, so the text is measured first. */
+static int check_shape(struct bytes json, struct error *err)
+{
+    int depth = 0, parts = 0;
+    bool quoted = false;
+
+    for (size_t i = 0; i < json.size; i++) {
+        char c = json.data[i];
+
+        if (quoted && c == '\\')
+            i++;
+        else if (c == '"')
+            quoted = !quoted;
+        else if (!quoted && (c == ']' || c == '}'))
+            depth--;
+        else if (!quoted && (c == '[' || c == '{')
+                 && (++depth > LIMIT_JSON_DEPTH || ++parts > LIMIT_JSON_PARTS))
+            return fail(err, ERROR_INVALID,
+                        "not valid JSON here: the limit is %d objects and arrays, %d deep",
+                        LIMIT_JSON_PARTS, LIMIT_JSON_DEPTH);
+    }
+    return 0;
+}
+
 int request_body(const struct request *req, const struct schema *schema, void *record,
                  struct error *err)
 {
     struct bytes body = req->body.size > 0 ? req->body : bytes_of("{}");
 
-    if (record_read(req->arena, schema, body, record, err) < 0)
+    if (check_shape(body, err) < 0 || record_read(req->arena, schema, body, record, err) < 0)
         return fail_within(err, "the request's body");
     return 0;
 }
 
-int request_watch(struct request *req, const char *topic, struct error *err)
+int request_prepare_wait(struct request *req, struct error *err)
 {
     int64_t wait_s = 0;
 
-    if (req->subscription)
-        return 0;
     if (request_query(req, "wait", parse_natural, &wait_s, err) < 0)
         return -1;
     if (wait_s > 0) {
-        req->subscription = news_subscribe(req->service->news, req->lasting, topic);
+        req->subscription = news_subscribe(req->service->news, req->lasting,
+                                           topic_of_user(req->arena, req->share->user_id));
         req->deadline = clock_steady() + MIN(wait_s, LIMIT_WAIT_S) * SECOND_MS;
     }
     return 0;
 }
 
-bool request_can_wait(const struct request *req)
+void request_watch(struct request *req, const char *topic)
 {
-    return req->subscription && clock_steady() < req->deadline;
+    if (req->subscription && !req->is_long_poll) {
+        news_subscribe_also(req->subscription, text_copy(req->lasting, topic));
+        req->is_long_poll = true;
+    }
 }
 
-int require_owner(const struct request *req, int64_t owner_id, const char *refusal,
-                  struct error *err)
+bool request_can_wait(const struct request *req)
 {
-    if (req->caller.user_id != owner_id && !req->caller.admin)
+    return req->is_long_poll && clock_steady() < req->deadline;
+}
+
+int require_owner(struct request *req, int64_t owner_id, const char *refusal, struct error *err)
+{
+    if (req->caller.user_id == owner_id)
+        return 0;
+    if (!req->caller.admin)
         return fail(err, ERROR_FORBIDDEN, "%s", refusal);
+    req->on_behalf_of = owner_id;
     return 0;
 }
 

@@ -2,7 +2,7 @@
 #ifndef SERVER_HTTP_REQUEST_H
 #define SERVER_HTTP_REQUEST_H
 
-#include "store/access.h"
+#include "http/shares.h"
 #include "store/news.h"
 
 struct reply {
@@ -10,6 +10,7 @@ struct reply {
     const char *content_type;
     struct bytes body;
     const char *session; /* for the browser to keep; "" to forget the one that it has */
+    int retry_after_s;
 };
 
 struct request;
@@ -20,6 +21,8 @@ struct service {
     struct db *db;
     struct news *news;
     const char *authority; /* in PEM; NULL if clients use the system's */
+    struct shares *shares;
+    int64_t quota; /* bytes of archives for each member */
 };
 
 struct request {
@@ -32,16 +35,21 @@ struct request {
     bool same_origin;                              /* a browser says that our own page sent it */
     struct bytes body;
     int socket;
+    const char *address; /* the client's */
+    struct share *share;
+    int64_t started; /* by clock_steady() */
 
     /* A handler runs in a transaction, which commits unless it fails. */
     struct arena *arena;
     struct tx *tx;
     struct caller caller;
+    int64_t on_behalf_of; /* the member for whom an admin acts, or 0 */
     struct reply reply;
 
     /* For long polls. */
-    struct arena *lasting; /* outlives the handler's passes */
-    struct subscription *subscription;
+    struct arena *lasting;             /* outlives the handler's passes */
+    struct subscription *subscription; /* if the query has `wait` */
+    bool is_long_poll;                 /* and the handler has a topic */
     int64_t deadline;
     handler_fn *on_hangup; /* run if the client leaves while it waits */
 };
@@ -60,15 +68,18 @@ parse_fn parse_page_size; /* 1 to LIMIT_PAGE */
 int request_body(const struct request *req, const struct schema *schema, void *record,
                  struct error *err);
 
+/* For a request that may wait: listens for the revocation of its caller. It comes before they are
+ * authenticated, or that news could slip in between. */
+int request_prepare_wait(struct request *req, struct error *err);
+
 /* A long poll. The handler calls request_watch() before it reads anything. If it then has nothing
  * to say and request_can_wait(), it returns without a reply, and is run again on news of TOPIC or
  * when the query's `wait` has passed. While it waits it holds no database connection. */
-int request_watch(struct request *req, const char *topic, struct error *err);
+void request_watch(struct request *req, const char *topic);
 bool request_can_wait(const struct request *req);
 
-/* The caller must be that user, or an admin. REFUSAL says so if not. */
-int require_owner(const struct request *req, int64_t owner_id, const char *refusal,
-                  struct error *err);
+/* The caller must be that user, or an admin, which is audited. REFUSAL says so if not. */
+int require_owner(struct request *req, int64_t owner_id, const char *refusal, struct error *err);
 
 /* For what a browser changes: it sends its cookie whichever page asks it to. */
 int require_same_origin(const struct request *req, struct error *err);

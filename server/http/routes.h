@@ -18,6 +18,9 @@ struct route {
     int64_t body_limit;
     handler_fn *handle;
     bool takes_key; /* a repeat with the same Idempotency-Key gets the first answer again */
+
+    /* Its name in the audit log: for every call, or for an admin's on another's behalf. */
+    const char *audit, *audit_for_others;
 };
 
 /* The last has no method. */

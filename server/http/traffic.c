@@ -10,6 +10,7 @@
 
 #define REQUESTS "berth_http_requests_total"
 #define DURATION "berth_http_request_duration_seconds"
+#define REFUSALS_LOGGED 600 /* in a minute, so that a flood cannot fill the disk */
 
 static const int64_t bounds_ms[] = { 5, 25, 100, 500, 2500, 10000, INT64_MAX };
 
@@ -26,6 +27,7 @@ static struct {
         LIST_OF(struct series);
     } series;
     int64_t within[COUNT(bounds_ms)], total_ms;
+    int64_t minute, refusals;
 } traffic = { PTHREAD_MUTEX_INITIALIZER };
 
 static struct series *series_of(const struct route *route, int status)
@@ -41,12 +43,26 @@ static void count(const struct request *req, int64_t took_ms)
 {
     pthread_mutex_lock(&traffic.mutex);
     series_of(req->route, req->reply.status)->count++;
-    if (!req->subscription) { /* a long poll is slow on purpose */
+    if (!req->is_long_poll) { /* a long poll is slow on purpose */
         for (size_t i = 0; i < COUNT(bounds_ms); i++)
             traffic.within[i] += took_ms <= bounds_ms[i];
         traffic.total_ms += took_ms;
     }
     pthread_mutex_unlock(&traffic.mutex);
+}
+
+static bool may_log_refusal(void)
+{
+    int64_t minute = clock_steady() / (60 * SECOND_MS);
+
+    pthread_mutex_lock(&traffic.mutex);
+    int64_t refusals = traffic.refusals = minute == traffic.minute ? traffic.refusals + 1 : 1;
+
+    traffic.minute = minute;
+    pthread_mutex_unlock(&traffic.mutex);
+    if (refusals == REFUSALS_LOGGED + 1)
+        log_event(LOG_WARNING, NO_FIELDS, "this minute's other refusals are only in /metrics");
+    return refusals <= REFUSALS_LOGGED;
 }
 
 /* Reading, the parts of an upload, and an agent's steady exchange. */
@@ -70,7 +86,8 @@ static void log_request(const struct request *req, int64_t took_ms, const struct
         "route",  route->path,
         "target", has_target ? req->parameter : NULL,
         "status", format_integer(arena, req->reply.status),
-        "user",   req->caller.user,
+        "user",   text_or(req->caller.user, req->share->user),
+        "from",   err ? req->address : NULL,
         "agent",  agent_id ? format_integer(arena, agent_id) : NULL,
         "ms",     format_integer(arena, took_ms));
     // clang-format on
@@ -83,12 +100,12 @@ static void log_request(const struct request *req, int64_t took_ms, const struct
         log_event(LOG_WARNING, fields, "refused: %s", error_name(err->kind));
 }
 
-void traffic_record(const struct request *req, int64_t started, const struct error *err)
+void traffic_record(const struct request *req, const struct error *err)
 {
-    int64_t took_ms = clock_steady() - started;
+    int64_t took_ms = clock_steady() - req->started;
 
     count(req, took_ms);
-    if (err ? err->kind != ERROR_NO_SNAPSHOT : !is_routine(req->route))
+    if (err ? err->kind != ERROR_NO_SNAPSHOT && may_log_refusal() : !is_routine(req->route))
         log_request(req, took_ms, err);
 }
 

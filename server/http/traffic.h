@@ -5,8 +5,8 @@
 #include "http/request.h"
 
 /* Counts a request that has its reply, and logs it unless it is routine. ERR is why it failed, or
- * NULL. STARTED is by clock_steady(). */
-void traffic_record(const struct request *req, int64_t started, const struct error *err);
+ * NULL. */
+void traffic_record(const struct request *req, const struct error *err);
 
 void traffic_expose(struct buf *page);
 

@@ -1,18 +1,24 @@
 #include "http/transport.h"
 
+#include <arpa/inet.h>
+#include <gnutls/gnutls.h>
 #include <microhttpd.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/socket.h>
 
+#include "berth/clock.h"
 #include "berth/limits.h"
+#include "http/connections.h"
 #include "http/dispatch.h"
 #include "http/routes.h"
 
-#define MOST_CONNECTIONS 4000U
+#define PATIENCE_MS (10 * SECOND_MS) /* for a stranger's request, and for a body to get going */
+#define SLOWEST_RATE (8 * KIB)       /* a second, of a body or a reply */
 #define IDLE_TIMEOUT_S (2U * LIMIT_WAIT_S + 10)
 
 /* The server ends a session; the browser keeps it for the 400 days that it allows. */
@@ -30,12 +36,71 @@ static const char *const reply_headers[][2] = {
     { "X-Content-Type-Options", "nosniff" },
 };
 
+struct transport {
+    const struct service *service;
+    struct connections *connections;
+    struct arena keys; /* connections may be using any that it ever had */
+    _Atomic(gnutls_certificate_credentials_t) key;
+};
+
 /* One request, from its headers to the end of its reply. */
 struct exchange {
     struct arena lasting, pass;
     struct buf body;
+    int64_t received, body_due; /* the second is by clock_steady(), and moves as bytes come */
     struct request request;
 };
+
+static const union MHD_ConnectionInfo *about(struct MHD_Connection *connection,
+                                             enum MHD_ConnectionInfoType what)
+{
+    return MHD_get_connection_info(connection, what);
+}
+
+/* The client's address in 4 or 16 bytes. */
+static struct bytes address_of(struct MHD_Connection *connection)
+{
+    const void *any = about(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    const struct sockaddr_in *four = any;
+    const struct sockaddr_in6 *six = any;
+
+    if (four->sin_family == AF_INET)
+        return (struct bytes){ (const char *)&four->sin_addr, 4 };
+    size_t skipped = IN6_IS_ADDR_V4MAPPED(&six->sin6_addr) ? 12 : 0;
+
+    return (struct bytes){ (const char *)&six->sin6_addr + skipped, 16 - skipped };
+}
+
+static const char *address_text(struct arena *arena, struct bytes address)
+{
+    return inet_ntop(address.size == 4 ? AF_INET : AF_INET6, address.data,
+                     arena_alloc(arena, INET6_ADDRSTRLEN), INET6_ADDRSTRLEN);
+}
+
+/* In IPv6 one host has a whole /64. */
+static struct share *strangers_share(const struct service *service, struct bytes address)
+{
+    return share_of_address(service->shares, (struct bytes){ address.data, MIN(address.size, 8) });
+}
+
+static void set_deadline(struct MHD_Connection *connection, const struct request *req,
+                         int64_t deadline)
+{
+    peer_update(about(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context, req->share,
+                deadline);
+}
+
+/* When the client's next request is due, or it must have begun to read a reply. */
+static int64_t patience_ends(const struct request *req)
+{
+    return clock_steady()
+           + (req->share->crowd == CROWD_STRANGERS ? PATIENCE_MS : IDLE_TIMEOUT_S * SECOND_MS);
+}
+
+static int64_t time_to_carry(int64_t bytes)
+{
+    return bytes * SECOND_MS / SLOWEST_RATE;
+}
 
 static const char *header(struct MHD_Connection *connection, const char *name)
 {
@@ -72,19 +137,20 @@ static bool is_same_origin(struct MHD_Connection *connection)
 }
 
 static int read_headers(struct MHD_Connection *connection, struct request *req, const char *method,
-                        const char *path, struct error *err)
+                        const char *path, int64_t *length, struct error *err)
 {
     static const char scheme[] = "Bearer ";
     const char *authorization = text_or(header(connection, "Authorization"), "");
-    int64_t length;
 
     if (route_find(req, method, path, err) < 0)
         return -1;
-    if (!read_integer(text_or(header(connection, "Content-Length"), "0"), &length)
-        || length > req->route->body_limit)
+    if (!read_integer(text_or(header(connection, "Content-Length"), "0"), length)
+        || *length > req->route->body_limit)
         return fail(err, ERROR_TOO_LARGE,
                     "the request's body is larger than this route's limit of %s",
                     format_bytes(req->arena, req->route->body_limit));
+    if (header(connection, "Transfer-Encoding"))
+        *length = req->route->body_limit;
     if (strncasecmp(authorization, scheme, strlen(scheme)) == 0)
         req->token = text_trim(req->lasting, authorization + strlen(scheme));
     else
@@ -93,17 +159,17 @@ static int read_headers(struct MHD_Connection *connection, struct request *req, 
     req->same_origin = is_same_origin(connection);
     req->idempotency_key = header(connection, "Idempotency-Key");
     req->secrets = header(connection, SECRETS_HEADER);
-    req->socket =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    req->socket = about(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_to_query, req);
     return 0;
 }
 
+/* The reply is copied, so that a slow reader holds nothing else that the handler made. */
 static enum MHD_Result send_reply(struct MHD_Connection *connection, const struct request *req)
 {
     struct reply reply = req->reply;
     struct MHD_Response *response = MHD_create_response_from_buffer(
-        reply.body.size, (void *)reply.body.data, MHD_RESPMEM_PERSISTENT);
+        reply.body.size, (void *)reply.body.data, MHD_RESPMEM_MUST_COPY);
 
     if (!response)
         return MHD_NO;
@@ -111,6 +177,9 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, const struc
         MHD_add_response_header(response, "Content-Type", reply.content_type);
     if (reply.status == 401)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
+    if (reply.retry_after_s)
+        MHD_add_response_header(response, "Retry-After",
+                                format_integer(req->arena, reply.retry_after_s));
     if (reply.session)
         MHD_add_response_header(
             response, "Set-Cookie",
@@ -122,19 +191,64 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, const struc
     enum MHD_Result queued = MHD_queue_response(connection, reply.status, response);
 
     MHD_destroy_response(response);
+    arena_free(req->arena);
+    set_deadline(connection, req, patience_ends(req) + time_to_carry((int64_t)reply.body.size));
     return queued;
 }
 
-static struct exchange *exchange_new(const struct service *service)
+static struct exchange *exchange_new(const struct service *service, struct bytes address)
 {
     struct arena lasting = { 0 };
     struct exchange *exchange = arena_alloc(&lasting, sizeof *exchange);
 
     exchange->lasting = lasting;
-    exchange->body.arena = &exchange->lasting;
-    exchange->request =
-        (struct request){ service, .arena = &exchange->pass, .lasting = &exchange->lasting };
+    exchange->request = (struct request){
+        service,
+        .address = address_text(&exchange->lasting, address),
+        .share = strangers_share(service, address),
+        .arena = &exchange->pass,
+        .lasting = &exchange->lasting,
+    };
     return exchange;
+}
+
+/* The body of a refused request is read and dropped, or its sender would miss the reply. */
+static enum MHD_Result on_headers(struct MHD_Connection *connection, struct exchange *exchange,
+                                  const char *method, const char *path)
+{
+    struct request *req = &exchange->request;
+    struct error err;
+    int64_t length;
+
+    if (read_headers(connection, req, method, path, &length, &err) < 0) {
+        reply_error(req, &err);
+        return send_reply(connection, req);
+    }
+    set_deadline(connection, req, NO_DEADLINE);
+    admit(req, length);
+    if (req->reply.status && header(connection, "Expect"))
+        return send_reply(connection, req);
+    if (!req->reply.status)
+        exchange->body = (struct buf){ req->lasting, .data = arena_alloc(req->lasting, length + 1),
+                                       .capacity = length + 1 };
+    exchange->body_due = clock_steady() + PATIENCE_MS;
+    set_deadline(connection, req, exchange->body_due);
+    return MHD_YES;
+}
+
+static enum MHD_Result on_part(struct MHD_Connection *connection, struct exchange *exchange,
+                               struct bytes part)
+{
+    const struct request *req = &exchange->request;
+
+    /* A chunked body announces no length, and no reply can be sent in the middle of one. */
+    exchange->received += (int64_t)part.size;
+    if (exchange->received > req->route->body_limit)
+        return MHD_NO;
+    if (!req->reply.status)
+        buf_add(&exchange->body, part.data, part.size);
+    set_deadline(connection, req, exchange->body_due + time_to_carry(exchange->received));
+    return MHD_YES;
 }
 
 /* Called with the headers, then with each part of the body, then once more. */
@@ -142,24 +256,21 @@ static enum MHD_Result on_request(void *service, struct MHD_Connection *connecti
                                   const char *path, const char *method, const char *version,
                                   const char *upload, size_t *upload_size, void **state)
 {
-    bool is_new = !*state;
-    struct exchange *exchange = *state = is_new ? exchange_new(service) : *state;
-    struct request *req = &exchange->request;
-    struct error err;
+    struct bytes part = { upload, *upload_size };
+    struct exchange *exchange = *state;
 
-    if (is_new) {
-        if (read_headers(connection, req, method, path, &err) == 0)
-            return MHD_YES;
-        reply_error(req, &err);
-    } else if (*upload_size > 0) {
-        /* A chunked body announces no length, and no reply can be sent in the middle of one. */
-        if ((int64_t)(exchange->body.size + *upload_size) > req->route->body_limit)
-            return MHD_NO;
-        buf_add(&exchange->body, upload, *upload_size);
-        *upload_size = 0;
-        return MHD_YES;
-    } else {
+    *upload_size = 0;
+    if (!exchange) {
+        *state = exchange_new(service, address_of(connection));
+        return on_headers(connection, *state, method, path);
+    }
+    if (part.size > 0)
+        return on_part(connection, exchange, part);
+    struct request *req = &exchange->request;
+
+    if (!req->reply.status) {
         req->body = buf_bytes(&exchange->body);
+        set_deadline(connection, req, NO_DEADLINE);
         dispatch(req);
     }
     return send_reply(connection, req);
@@ -173,9 +284,27 @@ static void on_completed(void *unused, struct MHD_Connection *connection, void *
     if (exchange) {
         struct arena lasting = exchange->lasting; /* the exchange itself lives there */
 
+        set_deadline(connection, &exchange->request, patience_ends(&exchange->request));
         arena_free(&exchange->pass);
         arena_free(&lasting);
     }
+}
+
+/* Called before the handshake, and before the socket is closed. */
+static void on_connection(void *object, struct MHD_Connection *connection, void **peer,
+                          enum MHD_ConnectionNotificationCode what)
+{
+    struct transport *transport = object;
+
+    if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
+        peer_remove(*peer);
+        return;
+    }
+    gnutls_credentials_set(about(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session,
+                           GNUTLS_CRD_CERTIFICATE, transport->key);
+    *peer = peer_add(
+        transport->connections, about(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        strangers_share(transport->service, address_of(connection)), clock_steady() + PATIENCE_MS);
 }
 
 static void release_addresses(void *addresses)
@@ -236,10 +365,51 @@ static void end_long_polls(void *news)
     news_close(news);
 }
 
+static void release_key(void *key)
+{
+    gnutls_certificate_free_credentials(key);
+}
+
+static void release_keys(void *keys)
+{
+    arena_free(keys);
+}
+
+static gnutls_datum_t datum_of(const char *text)
+{
+    return (gnutls_datum_t){ (unsigned char *)text, (unsigned)strlen(text) };
+}
+
+int transport_use(struct transport *transport, const struct identity *identity, struct error *err)
+{
+    gnutls_datum_t chain = datum_of(identity->chain), secret = datum_of(identity->key);
+    gnutls_certificate_credentials_t key;
+
+    if (gnutls_certificate_allocate_credentials(&key) < 0)
+        abort(); /* out of memory */
+    if (gnutls_certificate_set_x509_key_mem(key, &chain, &secret, GNUTLS_X509_FMT_PEM) < 0) {
+        release_key(key);
+        return fail(
+            err, ERROR_INVALID,
+            "--key must be the unencrypted key, in PEM form, of the first certificate in --cert");
+    }
+    arena_defer(&transport->keys, release_key, key);
+    transport->key = key;
+    return 0;
+}
+
 int transport_start(struct arena *arena, const struct listener *listener,
                     const struct identity *identity, const struct service *service,
-                    struct error *err)
+                    struct transport **started, struct error *err)
 {
+    struct transport *transport = *started = arena_alloc(arena, sizeof *transport);
+
+    transport->service = service;
+    transport->connections = connections_start(arena, listener->most_connections);
+    arena_defer(arena, release_keys, &transport->keys);
+    if (transport_use(transport, identity, err) < 0)
+        return fail_within(err, "cannot start TLS");
+
     /* Not a thread pool: with epoll, libmicrohttpd 0.9.75 spins during TLS handshakes. */
     unsigned flags =
         MHD_USE_TLS | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
@@ -251,17 +421,15 @@ int transport_start(struct arena *arena, const struct listener *listener,
         MHD_OPTION_HTTPS_MEM_KEY, identity->key,
         MHD_OPTION_HTTPS_PRIORITIES, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1",
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, transport,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)(128 * KIB), /* for headers with secrets */
-        MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS,
+        MHD_OPTION_CONNECTION_LIMIT, 2 * (unsigned)listener->most_connections, /* some are closing */
         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
         MHD_OPTION_END);
     // clang-format on
 
     if (!daemon)
-        return fail(
-            err, ERROR_INVALID,
-            "cannot start TLS; --key must be the unencrypted key, in PEM form, of the first "
-            "certificate in --cert");
+        return fail(err, ERROR_INTERNAL, "cannot start libmicrohttpd with TLS");
     arena_defer(arena, stop_daemon, daemon);
     arena_defer(arena, end_long_polls, service->news);
     return 0;

@@ -12,7 +12,7 @@ enum moment {
 };
 
 /* The tasks of a group that are in one state. A job on its own is the only one. */
-struct share {
+struct portion {
     enum job_state state;
     int64_t count;
 };
@@ -31,7 +31,7 @@ struct notice {
     struct job_view job;
     const char *task;
     struct {
-        LIST_OF(struct share);
+        LIST_OF(struct portion);
     } shares;
 };
 

@@ -50,6 +50,21 @@ int store_caller(struct tx *tx, const char *token, struct caller *caller, struct
     return found;
 }
 
+int store_login_end(struct tx *tx, const char *token, struct error *err)
+{
+    return db_exec(tx, QUERY("DELETE FROM tokens WHERE digest = $1", TEXT(hashed(tx, token))), err);
+}
+
+int store_logins_end(struct tx *tx, int64_t user_id, const char *spared, struct error *err)
+{
+    struct query end =
+        QUERY("WITH invited AS (DELETE FROM invites WHERE user_id = $1 AND used_at IS NULL)"
+              " DELETE FROM tokens WHERE user_id = $1 AND agent_id IS NULL AND digest <> $2",
+              INT(user_id), TEXT(hashed(tx, spared)));
+
+    return db_lock(tx, err) < 0 ? -1 : db_exec(tx, end, err);
+}
+
 int store_invite_add(struct tx *tx, int64_t user_id, int64_t agent_id, const char **invite,
                      struct error *err)
 {
@@ -95,9 +110,11 @@ int store_invite_redeem(struct tx *tx, const struct redemption *redemption, cons
                               TEXT(digest));
     struct invite_row invite;
 
-    if (db_lock(tx, err) < 0 || db_row(tx, find, &invite_schema, &invite, err) < 0
-        || check_invite(&invite, redemption->agent, err) < 0)
-        return -1;
+    /* Twice, so that only a good code gets the lock. */
+    for (int locked = 0; locked <= 1; locked++)
+        if ((locked && db_lock(tx, err) < 0) || db_row(tx, find, &invite_schema, &invite, err) < 0
+            || check_invite(&invite, redemption->agent, err) < 0)
+            return -1;
     *token = text_format(tx->arena, "berth_%s", random_hex(tx->arena, SECRET_LENGTH));
     return db_exec(tx,
                    QUERY("WITH used AS (UPDATE invites SET used_at = now() WHERE digest = $1),"

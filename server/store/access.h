@@ -22,6 +22,12 @@ struct caller {
 /* A token that is unknown, revoked, or a disabled user's is ERROR_UNAUTHORIZED. */
 int store_caller(struct tx *tx, const char *token, struct caller *caller, struct error *err);
 
+/* A login's browsers are signed out with it. */
+int store_login_end(struct tx *tx, const char *token, struct error *err);
+
+/* Ends the user's logins but SPARED, and voids the invites that could bring one back. */
+int store_logins_end(struct tx *tx, int64_t user_id, const char *spared, struct error *err);
+
 /* AGENT_ID is 0 to invite the user themselves. */
 int store_invite_add(struct tx *tx, int64_t user_id, int64_t agent_id, const char **invite,
                      struct error *err);

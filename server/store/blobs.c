@@ -18,13 +18,13 @@ const char *blob_of_archive(struct arena *arena, const char *digest)
     return text_format(arena, "archive/%s", digest);
 }
 
-int store_blob_append(struct tx *tx, const char *key, int64_t offset, struct bytes data,
-                      struct blob *blob, struct error *err)
+int store_blob_append(struct tx *tx, const char *key, int64_t user_id, int64_t offset,
+                      struct bytes data, struct blob *blob, struct error *err)
 {
     struct query lock =
-        QUERY("INSERT INTO blobs (key) VALUES ($1)"
+        QUERY("INSERT INTO blobs (key, user_id) VALUES ($1, $2)"
               " ON CONFLICT (key) DO UPDATE SET used_at = now() RETURNING size, sealed",
-              TEXT(key));
+              TEXT(key), ID(user_id));
     struct query append = QUERY(
         "WITH added AS (INSERT INTO chunks VALUES ($1, $2, $3))"
         " UPDATE blobs SET size = size + length($3::bytea) WHERE key = $1 RETURNING size, sealed",
@@ -35,6 +35,12 @@ int store_blob_append(struct tx *tx, const char *key, int64_t offset, struct byt
     if (blob->sealed || blob->size != offset || data.size == 0)
         return 0;
     return db_row(tx, append, &blob_schema, blob, err);
+}
+
+int store_blobs_size(struct tx *tx, int64_t user_id, int64_t *bytes, struct error *err)
+{
+    return db_int(tx, QUERY("SELECT bytes FROM stored WHERE user_id = $1", INT(user_id)), bytes,
+                  err);
 }
 
 int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes *data,

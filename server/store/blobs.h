@@ -13,9 +13,13 @@ struct blob {
 };
 
 /* Adds DATA if OFFSET is the blob's end, and else leaves it alone; so a repeat does no harm.
- * Either way BLOB is how it now stands, and it is locked until the transaction ends. */
-int store_blob_append(struct tx *tx, const char *key, int64_t offset, struct bytes data,
-                      struct blob *blob, struct error *err);
+ * Either way BLOB is how it now stands, and it is locked until the transaction ends. A new blob
+ * counts against USER_ID, unless that is 0. */
+int store_blob_append(struct tx *tx, const char *key, int64_t user_id, int64_t offset,
+                      struct bytes data, struct blob *blob, struct error *err);
+
+/* How many bytes counted against the user before this transaction. */
+int store_blobs_size(struct tx *tx, int64_t user_id, int64_t *bytes, struct error *err);
 
 /* From OFFSET on: at least LIMIT_CHUNK bytes, unless the blob ends sooner or does not exist. */
 int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes *data,

@@ -2,14 +2,13 @@
 
 #include "store/connection.h"
 
-#define POOL_SIZE 8
 #define LOCK_KEY "422608794728" /* "berth" in ASCII */
 
 struct db {
     const char *url;
     pthread_mutex_t mutex;
     pthread_cond_t returned;
-    struct connection pool[POOL_SIZE];
+    struct connection pool[DB_POOL_SIZE];
 };
 
 static void disconnect(struct connection *connection)
@@ -24,7 +23,7 @@ static void close_pool(void *object)
 {
     struct db *db = object;
 
-    for (size_t i = 0; i < POOL_SIZE; i++)
+    for (size_t i = 0; i < DB_POOL_SIZE; i++)
         disconnect(&db->pool[i]);
 }
 
@@ -74,7 +73,7 @@ static struct connection *borrow(struct db *db)
 
     pthread_mutex_lock(&db->mutex);
     while (!found) {
-        for (size_t i = 0; i < POOL_SIZE && !found; i++)
+        for (size_t i = 0; i < DB_POOL_SIZE && !found; i++)
             found = db->pool[i].busy ? NULL : &db->pool[i];
         if (!found)
             pthread_cond_wait(&db->returned, &db->mutex);

@@ -4,6 +4,8 @@
 
 #include "berth/record.h"
 
+#define DB_POOL_SIZE 20 /* http/shares.c divides it */
+
 /* Results of a transaction's queries are allocated in its arena. */
 struct tx {
     struct arena *arena;

@@ -52,12 +52,14 @@ int store_fetch_orders(struct tx *tx, int64_t agent_id, struct orders *orders, s
     return db_rows(tx, query, &fetch_order_schema, &orders->fetches, err);
 }
 
-int store_fetch_check_open(struct tx *tx, int64_t agent_id, int64_t id, struct error *err)
+int store_fetch_check_open(struct tx *tx, int64_t agent_id, int64_t id, int64_t *user_id,
+                           struct error *err)
 {
-    struct query query = QUERY("SELECT FROM fetches JOIN attempts ON token = attempt"
-                               " WHERE id = $1 AND agent_id = $2 AND result IS NULL",
+    struct query query = QUERY("SELECT user_id FROM fetches f JOIN attempts ON token = attempt"
+                               " JOIN jobs j ON j.id = job_id"
+                               " WHERE f.id = $1 AND agent_id = $2 AND result IS NULL",
                                INT(id), INT(agent_id));
-    int found = db_exec(tx, query, err);
+    int found = db_int(tx, query, user_id, err);
 
     return found == 0 ? fail(err, ERROR_NOT_FOUND, "this agent has no such fetch under way")
                       : found;

@@ -11,7 +11,7 @@
 
 struct subscription {
     struct news *news;
-    const char *topic;
+    const char *topic, *second_topic;
     int bell; /* an eventfd */
     struct subscription *next;
 };
@@ -39,6 +39,11 @@ const char *topic_of_agent(struct arena *arena, int64_t agent_id)
     return text_format(arena, "agent/%" PRId64, agent_id);
 }
 
+const char *topic_of_user(struct arena *arena, int64_t user_id)
+{
+    return text_format(arena, "user/%" PRId64, user_id);
+}
+
 int news_publish(struct tx *tx, const char *topic, struct error *err)
 {
     return db_exec(tx, QUERY("SELECT pg_notify('berth', $1)", TEXT(topic)), err);
@@ -49,7 +54,7 @@ static void ring(struct news *news, const char *topic)
 {
     pthread_mutex_lock(&news->mutex);
     for (struct subscription *each = news->subscriptions; each; each = each->next)
-        if (!topic || text_equal(each->topic, topic))
+        if (!topic || text_equal(each->topic, topic) || text_equal(each->second_topic, topic))
             eventfd_write(each->bell, 1);
     pthread_mutex_unlock(&news->mutex);
 }
@@ -135,6 +140,13 @@ struct subscription *news_subscribe(struct news *news, struct arena *arena, cons
     pthread_mutex_unlock(&news->mutex);
     arena_defer(arena, unsubscribe, subscription);
     return subscription;
+}
+
+void news_subscribe_also(struct subscription *subscription, const char *topic)
+{
+    pthread_mutex_lock(&subscription->news->mutex);
+    subscription->second_topic = topic;
+    pthread_mutex_unlock(&subscription->news->mutex);
 }
 
 enum awaited news_await(struct subscription *subscription, int socket, int64_t timeout_ms)

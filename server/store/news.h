@@ -10,6 +10,7 @@
 const char *topic_of_job(struct arena *arena, int64_t job_id);
 const char *topic_of_group(struct arena *arena, int64_t group_id);
 const char *topic_of_agent(struct arena *arena, int64_t agent_id);
+const char *topic_of_user(struct arena *arena, int64_t user_id); /* triggers tell of revocations */
 
 /* Goes out when the transaction commits. */
 int news_publish(struct tx *tx, const char *topic, struct error *err);
@@ -22,6 +23,9 @@ void news_close(struct news *news);
 
 /* Subscribe before reading, or news can slip in between. The arena ends the subscription. */
 struct subscription *news_subscribe(struct news *news, struct arena *arena, const char *topic);
+
+/* Adds a second topic, which must last as long as the subscription. */
+void news_subscribe_also(struct subscription *subscription, const char *topic);
 
 enum awaited {
     AWAITED_NEWS,

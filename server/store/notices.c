@@ -4,7 +4,7 @@
 
 static const char *const moment_names[] = { "start", "idle", "end", NULL };
 
-#define RECORD struct share
+#define RECORD struct portion
 static const struct schema share_schema = SCHEMA(ENUM_FIELD(state, job_state_names), FIELD(count));
 #undef RECORD
 

@@ -1,0 +1,22 @@
+/* The open connections. One that is late is closed; and when all are taken, a new one displaces one
+ * of whoever has the most, so that the server is never full for the others. */
+#ifndef SERVER_HTTP_CONNECTIONS_H
+#define SERVER_HTTP_CONNECTIONS_H
+
+#include "http/shares.h"
+
+#define NO_DEADLINE INT64_MAX
+
+/* Starts the thread that keeps the deadlines. The arena stops it. */
+struct connections *connections_start(struct arena *arena, int64_t most);
+
+/* Closing is shutdown(), so SOCKET must stay open until peer_remove(). */
+struct peer *peer_add(struct connections *connections, int socket, struct share *share,
+                      int64_t deadline);
+void peer_remove(struct peer *peer);
+
+/* It now counts against SHARE, and is closed at DEADLINE, by clock_steady(). It has none while it
+ * is the server's move. */
+void peer_update(struct peer *peer, struct share *share, int64_t deadline);
+
+#endif
