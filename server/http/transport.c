@@ -297,7 +297,8 @@ static void on_connection(void *object, struct MHD_Connection *connection, void 
     struct transport *transport = object;
 
     if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
-        peer_remove(*peer);
+        if (*peer)
+            peer_remove(*peer);
         return;
     }
     gnutls_credentials_set(about(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session,
