@@ -6,6 +6,7 @@
 #include "store/credits.h"
 #include "store/fetches.h"
 #include "store/jobs.h"
+#include "store/lab.h"
 #include "store/news.h"
 
 /* Its files come back once the job in a seat has ended for good. */
@@ -73,7 +74,7 @@ static int advise(struct tx *tx, struct party *party, struct error *err)
 
         if (!attempt || job->advice || !cause_in_words(job->reason))
             continue;
-        if (!lab.now && store_lab_load(tx, &lab, err) < 0)
+        if (!lab.now && store_lab_load(tx, party->user_id, &lab, err) < 0)
             return -1;
         job->advice = advice_for(tx->arena, &lab, party, job, attempt);
     }

@@ -9,11 +9,12 @@
 #include "berth/utf8.h"
 #include "chain.h"
 #include "core/placement.h"
-#include "store/agents.h"
+#include "store/lab.h"
+#include "store/turns.h"
 
-#define TICK_MS 2000 /* leases and retry delays run out without any news */
-#define PAUSE_MS 20  /* lets a burst of news gather into one round */
-#define PARTIES_PER_TRANSACTION 100
+#define TICK_MS 2000        /* leases and retry delays run out without any news */
+#define PAUSE_MS 20         /* lets a burst of news gather into one round */
+#define SLICE_MS 5          /* it then lets go of the lock, for as long again */
 #define EVENTS_PER_TURN 200 /* of one party; a large group goes on in the next round */
 
 struct placer {
@@ -53,36 +54,62 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
     return news_publish(tx, TOPIC_PLACEMENT, err);
 }
 
-static int list_parties(struct tx *tx, void *parties, struct error *err)
+static int list_turns(struct tx *tx, void *turns, struct error *err)
 {
-    return store_parties_unstarted(tx, 0, parties, err);
+    return store_turns(tx, turns, err);
 }
 
-/* Gives the first few of the parties in CONTEXT their turn, and takes them off the list. */
+/* If the first has been placed, the next of its kind takes its turn in order of age. */
+static int end_turn(struct tx *tx, struct turns *turns, struct error *err)
+{
+    struct turn next = turns->items[0];
+    size_t place = 0;
+
+    if (next.kind && store_oldest_of_kind(tx, next.kind, &next.job, err) < 0)
+        return -1;
+    if (next.job <= turns->items[0].job) {
+        turns->items++;
+        turns->count--;
+        return 0;
+    }
+    for (; place + 1 < turns->count && turns->items[place + 1].job < next.job; place++)
+        turns->items[place] = turns->items[place + 1];
+    turns->items[place] = next;
+    return 0;
+}
+
+/* Goes through the first few of the turns in CONTEXT, as far as they are one user's. */
 static int place_some(struct tx *tx, void *context, struct error *err)
 {
-    struct references *parties = context;
+    struct turns *turns = context;
+    int64_t user_id = turns->items[0].user_id;
     struct lab lab;
 
-    if (db_lock(tx, err) < 0 || store_lab_load(tx, &lab, err) < 0)
+    if (db_lock(tx, err) < 0 || store_lab_load(tx, user_id, &lab, err) < 0)
         return -1;
-    for (int count = 0; count < PARTIES_PER_TRANSACTION && parties->count > 0; count++) {
-        parties->count--;
-        if (placer_place(tx, &lab, *parties->items++, err) < 0)
+    for (int64_t end = clock_steady() + SLICE_MS;
+         turns->count > 0 && turns->items[0].user_id == user_id && clock_steady() < end;) {
+        const struct turn *turn = turns->items;
+        struct reference what = { turn->group ? 0 : turn->job, turn->group };
+
+        if (placer_place(tx, &lab, what, err) < 0 || end_turn(tx, turns, err) < 0)
             return -1;
     }
     return 0;
 }
 
-static int place_all(struct db *db, struct error *err)
+static int place_all(struct placer *placer, struct error *err)
 {
     struct arena round = { 0 }, arena = { 0 };
-    struct references parties;
-    int result = db_transaction(db, &round, list_parties, &parties, err);
+    struct turns turns;
+    int result = db_transaction(placer->db, &round, list_turns, &turns, err);
 
-    while (result >= 0 && parties.count > 0) {
-        result = db_transaction(db, &arena, place_some, &parties, err);
+    while (result >= 0 && turns.count > 0 && !news_is_closed(placer->news)) {
+        int64_t began = clock_steady();
+
+        result = db_transaction(placer->db, &arena, place_some, &turns, err);
         arena_free(&arena);
+        clock_sleep(MIN(clock_steady() - began, SLICE_MS));
     }
     arena_free(&round);
     return result;
@@ -94,7 +121,7 @@ static void *run(void *object)
     struct error last = { 0 }, err;
 
     while (news_await(placer->subscription, -1, TICK_MS) != AWAITED_CLOSE) {
-        log_change("placement", &last, place_all(placer->db, &err) < 0 ? &err : NULL);
+        log_change("placement", &last, place_all(placer, &err) < 0 ? &err : NULL);
         clock_sleep(PAUSE_MS);
     }
     return NULL;

@@ -156,7 +156,8 @@ static int join(struct invocation *call, struct error *err)
                    0600, err)
                    < 0))
         return -1;
-    if (check_cluster(arena, &agent, err) < 0)
+    if (agent_load_profile(arena, &agent, err) < 0 /* with its defaults, as `run` will see it */
+        || check_cluster(arena, &agent, err) < 0)
         log_line("warning: %s", err->text);
     advise(call, &agent, &welcome);
     return 0;

@@ -4,6 +4,7 @@
 #include "berth/clock.h"
 #include "berth/limits.h"
 #include "store/agents.h"
+#include "store/lab.h"
 
 /* Those of all allocations, or else of the one with this ID. */
 static int read_balances(struct request *req, int64_t id, struct balances *balances,
@@ -144,7 +145,7 @@ int api_grant(struct request *req, struct error *err)
     struct lab lab;
 
     if (read_grant(req, &grant, err) < 0 || db_lock(req->tx, err) < 0
-        || store_lab_load(req->tx, &lab, err) < 0)
+        || store_lab_load(req->tx, 0, &lab, err) < 0)
         return -1;
     const struct allocation *found =
         allocation_named(lab.allocations, grant.cluster, grant.account);

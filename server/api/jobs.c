@@ -4,6 +4,7 @@
 #include "api/guard.h"
 #include "apply.h"
 #include "berth/batch.h"
+#include "berth/clock.h"
 #include "berth/crypto.h"
 #include "berth/gpu.h"
 #include "chain.h"
@@ -11,6 +12,10 @@
 #include "core/why.h"
 #include "placer.h"
 #include "store/agents.h"
+#include "store/lab.h"
+#include "store/turns.h"
+
+#define BURST_MS 100
 
 static int find_cluster(struct request *req, const char **name, struct error *err)
 {
@@ -37,9 +42,9 @@ static int read_spec(struct request *req, struct spec *spec, struct error *err)
     return chain_check(req->tx, &spec->policy, err);
 }
 
-static struct choices rank(struct request *req, const struct lab *lab, const struct spec *spec)
+static struct party party_for(const struct request *req, const struct spec *spec)
 {
-    struct party party = {
+    return (struct party){
         .user_id = req->caller.user_id,
         .user = req->caller.user,
         .project = spec->project,
@@ -49,8 +54,6 @@ static struct choices rank(struct request *req, const struct lab *lab, const str
         .policy = spec->policy,
         .protocol = spec_protocol(spec),
     };
-
-    return placement_rank(req->arena, lab, &party);
 }
 
 /* POST /v1/placements */
@@ -60,9 +63,11 @@ int api_job_try(struct request *req, struct error *err)
     struct spec spec;
     struct lab lab;
 
-    if (read_spec(req, &spec, err) < 0 || store_lab_load(req->tx, &lab, err) < 0)
+    if (read_spec(req, &spec, err) < 0
+        || store_lab_load(req->tx, req->caller.user_id, &lab, err) < 0)
         return -1;
-    struct choices choices = rank(req, &lab, &spec);
+    struct party party = party_for(req, &spec);
+    struct choices choices = placement_rank(req->arena, &lab, &party);
 
     FOR_EACH (choice, choices)
         LIST_ADD(req->arena, views, choice->view);
@@ -95,21 +100,40 @@ static int reply_creation(struct request *req, const struct creation *made)
                                                       made->group_id ? group : NULL)));
 }
 
+/* A single job that is of the same kind as one that waits only joins the line, which needs no lock.
+ * Of a burst of these, the first is checked for all. Anything else is placed at once. */
+static int admit(struct request *req, const struct spec *spec, struct bytes secrets,
+                 struct creation *made, struct error *err)
+{
+    struct tx *tx = req->tx;
+    struct party party = party_for(req, spec);
+    const char *kind = tasks_make_group(&spec->tasks) ? NULL : party_kind(req->arena, &party);
+    int64_t last_ms = 0;
+    int is_behind = kind ? store_newest_of_kind(tx, kind, &last_ms, err) : 0;
+    struct lab lab;
+
+    if (is_behind < 0 || (!is_behind && db_lock(tx, err) < 0))
+        return -1;
+    if (last_ms / BURST_MS != clock_now() / BURST_MS
+        && (store_lab_load(tx, party.user_id, &lab, err) < 0
+            || placement_check(req->arena, placement_rank(req->arena, &lab, &party), err) < 0))
+        return -1;
+    if (require_archive(req, spec->snapshot, err) < 0
+        || store_jobs_add(tx, party.user_id, spec, req->body, kind, made, err) < 0
+        || (secrets.data && store_secrets_add(tx, made->ids.items[0], secrets, err) < 0))
+        return -1;
+    return is_behind ? 0 : placer_place(tx, &lab, (struct reference){ made->ids.items[0] }, err);
+}
+
 /* POST /v1/jobs */
 int api_job_submit(struct request *req, struct error *err)
 {
     struct creation made;
     struct bytes secrets;
     struct spec spec;
-    struct lab lab;
 
     if (read_spec(req, &spec, err) < 0 || read_secrets(req, &spec, &secrets, err) < 0
-        || db_lock(req->tx, err) < 0 || store_lab_load(req->tx, &lab, err) < 0
-        || placement_check(req->arena, rank(req, &lab, &spec), err) < 0
-        || require_archive(req, spec.snapshot, err) < 0
-        || store_jobs_add(req->tx, req->caller.user_id, &spec, req->body, &made, err) < 0
-        || (secrets.data && store_secrets_add(req->tx, made.ids.items[0], secrets, err) < 0)
-        || placer_place(req->tx, &lab, (struct reference){ made.ids.items[0] }, err) < 0)
+        || admit(req, &spec, secrets, &made, err) < 0)
         return -1;
     return reply_creation(req, &made);
 }
@@ -152,7 +176,8 @@ int api_job_why(struct request *req, struct error *err)
 
     if (direct != 0)
         return MIN(direct, 0);
-    if (store_party_of_job(req->tx, id, &party, err) < 0 || store_lab_load(req->tx, &lab, err) < 0)
+    if (store_party_of_job(req->tx, id, &party, err) < 0
+        || store_lab_load(req->tx, party.user_id, &lab, err) < 0)
         return -1;
     struct why_view why = why_explain(req->arena, &lab, &party, party_job(&party, id));
 

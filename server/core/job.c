@@ -1,5 +1,7 @@
 #include "core/job.h"
 
+#include "berth/crypto.h"
+
 #define RECORD struct seat
 const struct schema seat_schema =
     SCHEMA(FIELD(job_id), FIELD(stop), FIELD(folder), ENUM_FIELD(outcome, outcome_names),
@@ -33,6 +35,14 @@ const struct schema party_schema = SCHEMA(
     RECORD_FIELD(policy, policy_schema), FIELD(protocol), FIELD(blocked), FIELD(home_cluster),
     FIELD(outgrown_gb), FIELD(pack), FIELD(at_once), FIELD(reason));
 #undef RECORD
+
+const char *party_kind(struct arena *arena, const struct party *party)
+{
+    if (party->policy.after.count > 0 || party->policy.from)
+        return NULL;
+    return text_format(arena, "%.32s",
+                       digest_of(arena, bytes_of(record_write(arena, &party_schema, party))));
+}
 
 struct attempt *party_attempt(const struct party *party, const char *token)
 {

@@ -97,6 +97,10 @@ struct party {
 
 extern const struct schema seat_schema, attempt_schema, job_schema, party_schema;
 
+/* The same for all new single jobs that placement cannot tell apart. NULL for one that comes after
+ * others. */
+const char *party_kind(struct arena *arena, const struct party *party);
+
 /* These are NULL if the party has none such. */
 struct attempt *party_attempt(const struct party *party, const char *token);
 struct job *party_job(const struct party *party, int64_t id);

@@ -6,7 +6,7 @@
 #define RECORD struct site
 const struct schema site_schema =
     SCHEMA(FIELD(agent_id), FIELD(cluster), FIELD(owner), FIELD(shared), FIELD(online),
-           RECORD_FIELD(survey, survey_schema), TIME_FIELD(surveyed_at));
+           RECORD_FIELD(survey, survey_schema), TIME_FIELD(surveyed_at), FIELD(pending));
 #undef RECORD
 
 #define RECORD struct sent

@@ -32,6 +32,7 @@ struct lab {
     struct allocations allocations;
     struct rates rates;
     struct budgets budgets;
+    struct texts unjoined; /* the clusters that nobody has an agent on */
 };
 
 extern const struct schema site_schema, sent_schema;

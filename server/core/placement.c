@@ -277,13 +277,10 @@ static void consider_cluster(const struct question *q, const char *cluster, stru
 {
     struct choice none = { .view = { cluster, .price = NONE }, .keys = { STANDING_NEVER } };
     size_t before = choices->count;
-    bool has_agent = false, serves = false;
+    bool serves = false;
 
     FOR_EACH (site, q->lab->sites) {
-        if (!text_equal(site->cluster, cluster))
-            continue;
-        has_agent = true;
-        if (!site_serves(site, q->party->user))
+        if (!text_equal(site->cluster, cluster) || !site_serves(site, q->party->user))
             continue;
         serves = true;
         consider_site(q, site, choices);
@@ -292,7 +289,7 @@ static void consider_cluster(const struct question *q, const char *cluster, stru
         return;
     if (!texts_have(q->lab->clusters, cluster))
         answer(q, &none, STANDING_NEVER, "the lab has no such cluster; see `berth clusters`");
-    else if (!has_agent)
+    else if (texts_have(q->lab->unjoined, cluster))
         answer(q, &none, STANDING_NEVER, "no agent has joined from there yet");
     else if (!serves)
         answer(q, &none, STANDING_NEVER,

@@ -175,15 +175,21 @@ int store_receipt_find(struct tx *tx, int64_t user_id, const char *key, struct r
     struct query query =
         QUERY("SELECT * FROM receipts WHERE user_id = $1 AND key = $2", INT(user_id), TEXT(key));
 
-    return db_lock(tx, err) < 0 ? -1 : db_row(tx, query, &receipt_schema, receipt, err);
+    /* A repeat that comes while the first is under way waits for it here. */
+    if (db_queue(tx,
+                 QUERY("SELECT pg_advisory_xact_lock($1, hashtext($2))", INT(user_id), TEXT(key)),
+                 err)
+        < 0)
+        return -1;
+    return db_row(tx, query, &receipt_schema, receipt, err);
 }
 
 int store_receipt_add(struct tx *tx, int64_t user_id, const char *key,
                       const struct receipt *receipt, struct error *err)
 {
-    return db_exec(tx,
-                   QUERY("INSERT INTO receipts VALUES ($1, $2, $3, $4, $5)", INT(user_id),
-                         TEXT(key), TEXT(receipt->request), INT(receipt->status),
-                         BYTES(receipt->answer)),
-                   err);
+    return db_queue(tx,
+                    QUERY("INSERT INTO receipts VALUES ($1, $2, $3, $4, $5)", INT(user_id),
+                          TEXT(key), TEXT(receipt->request), INT(receipt->status),
+                          BYTES(receipt->answer)),
+                    err);
 }

@@ -4,9 +4,7 @@
 #include <strings.h>
 
 #include "berth/clock.h"
-#include "store/credits.h"
 #include "store/news.h"
-#include "store/usage.h"
 
 static int list_clusters(struct tx *tx, struct texts *names, struct error *err)
 {
@@ -163,7 +161,7 @@ int store_survey_put(struct tx *tx, int64_t id, const struct survey *survey, str
 
 int store_orders_changed(struct tx *tx, int64_t id, struct error *err)
 {
-    if (db_exec(tx, QUERY("UPDATE agents SET version = version + 1 WHERE id = $1", INT(id)), err)
+    if (db_queue(tx, QUERY("UPDATE agents SET version = version + 1 WHERE id = $1", INT(id)), err)
         < 0)
         return -1;
     return news_publish(tx, topic_of_agent(tx->arena, id), err);
@@ -197,34 +195,4 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
         INT(id));
 
     return db_rows(tx, query, &order_schema, &orders->orders, err);
-}
-
-int store_lab_load(struct tx *tx, struct lab *lab, struct error *err)
-{
-    struct query sites = QUERY(
-        "SELECT a.id AS agent_id, cluster, u.name AS owner, shared, online(a), survey, surveyed_at"
-        " FROM agents a JOIN users u ON u.id = owner_id"
-        " WHERE survey IS NOT NULL AND NOT revoked AND NOT u.disabled ORDER BY a.id");
-    struct query live = QUERY("SELECT agent_id, cluster, offer->>'name' AS offer, shape,"
-                              " stage = 'queued' AND reason IS NOT NULL AS seen_waiting,"
-                              " (SELECT max(started_at) FROM runs WHERE attempt = token AND "
-                              "ended_at IS NULL) AS started_at"
-                              " FROM attempts JOIN agents a ON a.id = agent_id"
-                              " WHERE stage <> 'ended' AND (want = 'run' OR stage = 'running') AND "
-                              "online(a) ORDER BY job_id");
-    struct {
-        LIST_OF(struct sent);
-    } sent;
-
-    lab->now = clock_now();
-    if (list_clusters(tx, &lab->clusters, err) < 0
-        || db_rows(tx, sites, &site_schema, &lab->sites, err) < 0
-        || db_rows(tx, live, &sent_schema, &sent, err) < 0
-        || store_allocation_list(tx, &lab->allocations, err) < 0
-        || store_rate_list(tx, &lab->rates, err) < 0
-        || store_budget_list(tx, &lab->budgets, err) < 0)
-        return -1;
-    FOR_EACH (attempt, sent)
-        lab_deduct(tx->arena, lab, attempt);
-    return 0;
 }

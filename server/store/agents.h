@@ -35,7 +35,4 @@ int store_orders_changed(struct tx *tx, int64_t id, struct error *err);
 int store_orders_unsent(struct tx *tx, int64_t id, struct texts *tokens, struct error *err);
 int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct error *err);
 
-/* With what Berth has sent since each survey already taken off. */
-int store_lab_load(struct tx *tx, struct lab *lab, struct error *err);
-
 #endif

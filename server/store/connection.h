@@ -11,10 +11,12 @@ struct connection {
     bool busy;
     struct arena arena;    /* as long as pg lives */
     struct texts prepared; /* a statement is named by its place here */
+    int unanswered;        /* statements in the pipeline */
+    int64_t used_at;
 };
 
-/* Gives RESULT to the transaction's arena, and fails with PostgreSQL's message if it is an error.
- */
-int connection_check(struct tx *tx, PGresult *result, struct error *err);
+/* Runs what has been queued, and fails with PostgreSQL's message at the first error. LAST, unless
+ * it is NULL, gets the last statement's result, which belongs to the transaction's arena. */
+int connection_flush(struct tx *tx, PGresult **last, struct error *err);
 
 #endif

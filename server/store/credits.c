@@ -187,8 +187,8 @@ int store_rate_list(struct tx *tx, struct rates *rates, struct error *err)
               " FROM kept_rates JOIN users u ON u.id = user_id"
               " UNION SELECT cluster, name, false, survey->'rates'"
               " FROM agents JOIN users u ON u.id = owner_id LEFT JOIN kept_rates k USING (cluster)"
-              " WHERE NOT revoked AND NOT disabled"
-              " AND survey->'rates' NOT IN ('[]', coalesce(k.rates, '[]'))"
+              " WHERE states_rates AND NOT revoked AND NOT disabled"
+              " AND survey->'rates' IS DISTINCT FROM k.rates"
               " ORDER BY cluster, kept DESC, stated_by");
     struct {
         LIST_OF(struct tariff);
@@ -240,7 +240,7 @@ int store_entry_add_noted(struct tx *tx, const struct entry *entry, const char *
 {
     static const char *const kinds[] = { "grant", "hold", "release", "charge" };
 
-    return db_exec(
+    return db_queue(
         tx,
         QUERY("INSERT INTO ledger (allocation_id, kind, amount, user_id, job_id, attempt, note)"
               " VALUES ($1, $2, $3, $4, $5, $6, $7)",

@@ -1,8 +1,10 @@
 #include <pthread.h>
 
+#include "berth/clock.h"
 #include "store/connection.h"
 
 #define POOL_SIZE 8
+#define SURELY_ALIVE_MS 100
 #define LOCK_KEY "422608794728" /* "berth" in ASCII */
 
 struct db {
@@ -17,6 +19,7 @@ static void disconnect(struct connection *connection)
     PQfinish(connection->pg);
     arena_free(&connection->arena);
     connection->pg = NULL;
+    connection->unanswered = 0;
     connection->prepared = (struct texts){ 0 };
 }
 
@@ -88,6 +91,7 @@ static void give_back(struct db *db, struct connection *connection)
 {
     if (PQtransactionStatus(connection->pg) != PQTRANS_IDLE)
         disconnect(connection);
+    connection->used_at = clock_steady();
     pthread_mutex_lock(&db->mutex);
     connection->busy = false;
     pthread_cond_signal(&db->returned);
@@ -96,6 +100,9 @@ static void give_back(struct db *db, struct connection *connection)
 
 static int begin(const struct db *db, struct tx *tx, struct error *err)
 {
+    if (tx->connection->pg && clock_steady() - tx->connection->used_at < SURELY_ALIVE_MS)
+        return db_queue(tx, QUERY("BEGIN"), err);
+
     /* A connection that sat in the pool may have died there. */
     if (tx->connection->pg && db_script(tx, "BEGIN", err) == 0)
         return 0;
@@ -106,10 +113,24 @@ static int begin(const struct db *db, struct tx *tx, struct error *err)
 
 static int commit(struct tx *tx, struct error *err)
 {
-    /* COMMIT of a failed transaction would succeed, by rolling back. */
-    if (PQtransactionStatus(tx->connection->pg) != PQTRANS_INTRANS)
+    PGresult *result = NULL;
+
+    if (db_queue(tx, QUERY("COMMIT"), err) < 0 || connection_flush(tx, &result, err) < 0)
+        return -1;
+    /* COMMIT of a failed transaction succeeds, by rolling back. */
+    if (!text_equal(PQcmdStatus(result), "COMMIT"))
         return fail(err, ERROR_INTERNAL, "a transaction went on after an error");
-    return db_script(tx, "COMMIT", err);
+    return 0;
+}
+
+static void roll_back(struct tx *tx)
+{
+    struct error unheeded; /* a connection that stays in its transaction is closed */
+
+    if (tx->connection->pg) {
+        connection_flush(tx, NULL, &unheeded);
+        db_script(tx, "ROLLBACK", &unheeded);
+    }
 }
 
 int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, void *context,
@@ -120,8 +141,8 @@ int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, voi
 
     if (result >= 0 && commit(&tx, err) < 0)
         result = -1;
-    if (result < 0 && tx.connection->pg)
-        PQclear(PQexec(tx.connection->pg, "ROLLBACK"));
+    if (result < 0)
+        roll_back(&tx);
     give_back(db, tx.connection);
     return result;
 }

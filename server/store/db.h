@@ -61,6 +61,10 @@ struct query {
 /* Returns how many rows it touched. */
 int db_exec(struct tx *tx, struct query query, struct error *err);
 
+/* For a statement whose answer is not needed: it goes along with the next one, or with the commit,
+ * which then fails in its place. That saves a round trip. */
+int db_queue(struct tx *tx, struct query query, struct error *err);
+
 /* Several statements without parameters. */
 int db_script(struct tx *tx, const char *sql, struct error *err);
 

@@ -10,7 +10,8 @@
     " resources, exit_code, submitted_at, started_at, j.ended_at, j.cluster, j.scheduler_id,"      \
     " coalesce(resources->>'gpus', '0') AS gpus, gpu_model, label AS task, task AS place,"         \
     " detail, advice,"                                                                             \
-    " coalesce(j.reason, CASE WHEN in_line AND state = 'waiting' THEN g.reason END) AS reason,"    \
+    " coalesce(" JOB_REASON ","                                                                    \
+    "  CASE WHEN in_line AND state = 'waiting' THEN g.reason END) AS reason,"                      \
     " (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = j.id) AS gpu_hours,"  \
     " CASE WHEN l.id IS NOT NULL THEN (SELECT coalesce(sum(amount), 0) FROM uses"                  \
     "  JOIN allocations p ON p.id = uses.allocation_id WHERE job_id = j.id AND p.unit = l.unit)"   \

@@ -6,14 +6,19 @@
 #include "berth/tasks.h"
 #include "store/db.h"
 
+/* In SQL, why the job "j" is as it is. It waits for the reason of the oldest of its kind. */
+#define JOB_REASON                                                                                 \
+    "CASE WHEN j.kind IS NULL THEN j.reason ELSE (SELECT reason FROM oldest_of_kind(j.kind)) END"
+
 struct creation {
     struct indices ids;
     int64_t group_id; /* or 0 */
 };
 
-/* Makes the job, or the group with all its tasks. SENT is the spec's exact bytes. */
+/* Makes the job, or the group with all its tasks. SENT is the spec's exact bytes, and KIND
+ * is party_kind()'s. */
 int store_jobs_add(struct tx *tx, int64_t user_id, const struct spec *spec, struct bytes sent,
-                   struct creation *made, struct error *err);
+                   const char *kind, struct creation *made, struct error *err);
 
 /* These fail with the sentence for an id that nothing has. */
 int store_job_unknown(int64_t id, struct error *err);

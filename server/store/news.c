@@ -41,7 +41,7 @@ const char *topic_of_agent(struct arena *arena, int64_t agent_id)
 
 int news_publish(struct tx *tx, const char *topic, struct error *err)
 {
-    return db_exec(tx, QUERY("SELECT pg_notify('berth', $1)", TEXT(topic)), err);
+    return db_queue(tx, QUERY("SELECT pg_notify('berth', $1)", TEXT(topic)), err);
 }
 
 /* A NULL topic is for everyone. */
@@ -86,6 +86,11 @@ static void *listen_until_closed(void *object)
 void news_close(struct news *news)
 {
     eventfd_write(news->closed, 1);
+}
+
+bool news_is_closed(const struct news *news)
+{
+    return poll(&(struct pollfd){ news->closed, POLLIN, 0 }, 1, 0) > 0;
 }
 
 static void stop(void *object)

@@ -19,6 +19,7 @@ struct news *news_start(struct arena *arena, struct db *db);
 
 /* Ends every wait, now and from now on. */
 void news_close(struct news *news);
+bool news_is_closed(const struct news *news);
 
 /* Subscribe before reading, or news can slip in between. The arena ends the subscription. */
 struct subscription *news_subscribe(struct news *news, struct arena *arena, const char *topic);

@@ -9,9 +9,10 @@
     "j.user_id, u.name AS user, project, resources, clusters, needs, policy, protocol, blocked,"   \
     " home_cluster"
 #define JOBS                                                                                       \
-    "SELECT id, group_id, state, reason, exit_code, permit, cancelled_by, started_at, ended_at,"   \
+    "SELECT id, group_id, state, " JOB_REASON                                                      \
+    " AS reason, exit_code, permit, cancelled_by, started_at, ended_at,"                           \
     " in_line, retries, resumes, home_cluster, home, cluster, scheduler_id, gpu_model,"            \
-    " allocation_id, detail, advice, outgrown_gb FROM jobs"
+    " allocation_id, detail, advice, outgrown_gb FROM jobs j"
 #define FREE_TASKS " WHERE group_id = $1 AND in_line AND state = 'waiting' AND permit IS NULL"
 #define ATTEMPTS                                                                                   \
     "SELECT t.*, cluster, online(a), (SELECT json_agg(r ORDER BY number) FROM"                     \
@@ -150,8 +151,8 @@ int store_parties_unstarted(struct tx *tx, int64_t user_id, struct references *p
         "  FROM jobs WHERE state IN ('waiting', 'queued') AND NOT in_line AND origin = 'berth'"
         " UNION ALL SELECT lead_id, user_id, 0, id FROM groups WHERE id IN"
         "  (SELECT group_id FROM jobs WHERE state IN ('waiting', 'queued') AND in_line)) p"
-        " WHERE user_id = coalesce($1, user_id) ORDER BY age, \"group\"",
-        ID(user_id));
+        " WHERE user_id = $1 ORDER BY age, \"group\"",
+        INT(user_id));
 
     return db_rows(tx, query, &reference_schema, parties, err);
 }
@@ -179,10 +180,10 @@ int store_party_unblock(struct tx *tx, const struct party *party, const char *cl
 
 int store_group_reason_save(struct tx *tx, const struct party *party, struct error *err)
 {
-    return db_exec(tx,
-                   QUERY("UPDATE groups SET reason = $2 WHERE id = $1", INT(party->group_id),
-                         TEXT(party->reason)),
-                   err);
+    return db_queue(tx,
+                    QUERY("UPDATE groups SET reason = $2 WHERE id = $1", INT(party->group_id),
+                          TEXT(party->reason)),
+                    err);
 }
 
 int store_job_save(struct tx *tx, const struct job *job, struct error *err)
@@ -192,6 +193,7 @@ int store_job_save(struct tx *tx, const struct job *job, struct error *err)
         " started_at = $7, ended_at = $8, in_line = $9, retries = $10, resumes = $11,"
         " home_cluster = $12, home = $13, cluster = $14, scheduler_id = $15, gpu_model = $16,"
         " allocation_id = $17, detail = $18, advice = $19, outgrown_gb = $20,"
+        " kind = CASE WHEN $2 = 'waiting' AND $5::text IS NULL THEN kind END,"
         " idle_since = CASE $2 WHEN 'running' THEN idle_since END WHERE id = $1",
         INT(job->id), TEXT(job_state_names[job->state]), TEXT(job->reason), INT(job->exit_code),
         TEXT(job->permit), TEXT(job->cancelled_by), TIME(job->started_at), TIME(job->ended_at),
@@ -199,7 +201,7 @@ int store_job_save(struct tx *tx, const struct job *job, struct error *err)
         TEXT(job->home), TEXT(job->cluster), TEXT(job->scheduler_id), TEXT(job->gpu_model),
         ID(job->allocation_id), TEXT(job->detail), TEXT(job->advice), INT(job->outgrown_gb));
 
-    return db_exec(tx, save, err);
+    return db_queue(tx, save, err);
 }
 
 int store_free_tasks_end(struct tx *tx, int64_t group_id, const struct job *like, struct error *err)
@@ -227,13 +229,13 @@ static int add_attempt(struct tx *tx, const struct party *party, const struct at
         BOOL(attempt->exclusive), BOOL(attempt->prompt), ID(attempt->allocation_id),
         INT(attempt->hourly_price), TIME(attempt->created_at));
 
-    return db_exec(tx, add, err);
+    return db_queue(tx, add, err);
 }
 
 static int save_run(struct tx *tx, const struct party *party, const struct attempt *attempt,
                     const struct run *run, struct error *err)
 {
-    return db_exec(
+    return db_queue(
         tx,
         QUERY("INSERT INTO runs VALUES ($1, $2, $3, $4, $5, $6)"
               " ON CONFLICT (attempt, job_id, number) DO UPDATE SET node = $4, ended_at = $6",
@@ -258,7 +260,7 @@ int store_attempt_save(struct tx *tx, const struct party *party, const struct at
     int found = db_exec(tx, save, err);
 
     if (found < 0
-        || (!found && (add_attempt(tx, party, attempt, err) < 0 || db_exec(tx, save, err) < 0)))
+        || (!found && (add_attempt(tx, party, attempt, err) < 0 || db_queue(tx, save, err) < 0)))
         return -1;
     FOR_EACH (run, attempt->runs)
         if (save_run(tx, party, attempt, run, err) < 0)
@@ -276,7 +278,7 @@ int store_seat_save(struct tx *tx, const struct attempt *attempt, const struct s
         TEXT(seat->folder), TEXT(outcome_names[seat->outcome]), TIME(seat->ended_ms),
         TEXT(seat->cause));
 
-    return db_exec(tx, save, err);
+    return db_queue(tx, save, err);
 }
 
 int store_use_add(struct tx *tx, const struct use *use, struct error *err)
@@ -287,5 +289,5 @@ int store_use_add(struct tx *tx, const struct use *use, struct error *err)
         TIME(use->at), INT(use->job_id), TEXT(use->attempt), TEXT(use->cluster),
         TEXT(use->gpu_model), INT(use->gpu_ms), ID(use->allocation_id), INT(use->amount));
 
-    return db_exec(tx, add, err);
+    return db_queue(tx, add, err);
 }

@@ -14,7 +14,7 @@ int store_party_of_attempt(struct tx *tx, const char *token, struct party *party
 int store_party_of_group(struct tx *tx, int64_t group_id, bool whole, struct party *party,
                          struct error *err);
 
-/* The parties with jobs that have not started, the oldest first. USER_ID is 0 for everyone's. */
+/* The user's parties with jobs that have not started, the oldest first. */
 int store_parties_unstarted(struct tx *tx, int64_t user_id, struct references *parties,
                             struct error *err);
 

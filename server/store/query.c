@@ -12,12 +12,11 @@ static void release_result(void *result)
     PQclear(result);
 }
 
-int connection_check(struct tx *tx, PGresult *result, struct error *err)
+static int check(struct tx *tx, PGresult *result, struct error *err)
 {
     const char *state = text_or(PQresultErrorField(result, PG_DIAG_SQLSTATE), "");
     const char *message = PQerrorMessage(tx->connection->pg);
 
-    arena_defer(tx->arena, release_result, result);
     if (PQresultStatus(result) == PGRES_COMMAND_OK || PQresultStatus(result) == PGRES_TUPLES_OK)
         return 0;
 
@@ -29,9 +28,39 @@ int connection_check(struct tx *tx, PGresult *result, struct error *err)
                 "the server's database failed: %s", text_until(tx->arena, message, "\n"));
 }
 
+int connection_flush(struct tx *tx, PGresult **last, struct error *err)
+{
+    struct connection *connection = tx->connection;
+    int status = 0;
+
+    if (connection->unanswered == 0)
+        return 0;
+    PQpipelineSync(connection->pg);
+    for (; connection->unanswered > 0; connection->unanswered--) {
+        PGresult *result = PQgetResult(connection->pg);
+
+        arena_defer(tx->arena, release_result, result);
+        status = status < 0 ? status : check(tx, result, err);
+        PQclear(PQgetResult(connection->pg)); /* the NULL that ends each statement's results */
+        if (last)
+            *last = result;
+    }
+    PQclear(PQgetResult(connection->pg)); /* the answer to the sync */
+    PQexitPipelineMode(connection->pg);
+    return status;
+}
+
+/* For a result that did not come through the pipeline. */
+static int take(struct tx *tx, PGresult *result, struct error *err)
+{
+    arena_defer(tx->arena, release_result, result);
+    return check(tx, result, err);
+}
+
 int db_script(struct tx *tx, const char *sql, struct error *err)
 {
-    return connection_check(tx, PQexec(tx->connection->pg, sql), err);
+    return connection_flush(tx, NULL, err) < 0 ? -1
+                                               : take(tx, PQexec(tx->connection->pg, sql), err);
 }
 
 static int prepare(struct tx *tx, const char *sql, const char **name, struct error *err)
@@ -44,7 +73,8 @@ static int prepare(struct tx *tx, const char *sql, const char **name, struct err
     *name = text_format(tx->arena, "q%zu", place);
     if (place < connection->prepared.count)
         return 0;
-    if (connection_check(tx, PQprepare(connection->pg, *name, sql, 0, NULL), err) < 0)
+    if (connection_flush(tx, NULL, err) < 0
+        || take(tx, PQprepare(connection->pg, *name, sql, 0, NULL), err) < 0)
         return -1;
     LIST_ADD(&connection->arena, connection->prepared, sql);
     return 0;
@@ -71,9 +101,9 @@ enum format {
     AS_BINARY
 };
 
-static int run(struct tx *tx, struct query query, enum format format, PGresult **result,
-               struct error *err)
+static int send_query(struct tx *tx, struct query query, enum format format, struct error *err)
 {
+    PGconn *pg = tx->connection->pg;
     const char *name, *values[MOST_PARAMETERS];
     int sizes[MOST_PARAMETERS], binary[MOST_PARAMETERS], count = 0;
 
@@ -84,8 +114,23 @@ static int run(struct tx *tx, struct query query, enum format format, PGresult *
     }
     if (prepare(tx, query.sql, &name, err) < 0)
         return -1;
-    *result = PQexecPrepared(tx->connection->pg, name, count, values, sizes, binary, format);
-    return connection_check(tx, *result, err);
+    if (!PQenterPipelineMode(pg)
+        || !PQsendQueryPrepared(pg, name, count, values, sizes, binary, format))
+        return check(tx, NULL, err);
+    tx->connection->unanswered++;
+    return 0;
+}
+
+static int run(struct tx *tx, struct query query, enum format format, PGresult **result,
+               struct error *err)
+{
+    *result = NULL;
+    return send_query(tx, query, format, err) < 0 ? -1 : connection_flush(tx, result, err);
+}
+
+int db_queue(struct tx *tx, struct query query, struct error *err)
+{
+    return send_query(tx, query, AS_TEXT, err);
 }
 
 int db_exec(struct tx *tx, struct query query, struct error *err)

@@ -1,82 +1,88 @@
 """How long a submission takes to reach Slurm, and the end of a job to reach its owner."""
+import itertools
 import os
 import statistics
 import subprocess
 import time
+from pathlib import Path
+from typing import Any
 
-from lab import BIN, FIRST_PORT, Lab, scratch_folder, slurm_lab, until, write
+from harness import full_cluster, medians, open_lab, report, timed
+from lab import Member, Slurm, run, until, write
 
-ROUNDS = 40
+ROUNDS = 41
 SCRIPT = "#!/bin/bash\n#SBATCH -p gpu --gres=gpu:2 --time=10\ncat beside\n"
+FILES = 5000
 
 
-def time_to_queue(argv, env, folder, slurm_log):
+def time_to_queue(ada: Member, yen: Slurm, folder: Path, *argv: Any) -> float:
     """From starting the command until slurmctld logs that it has the job, in milliseconds."""
-    slurm_log.seek(0, os.SEEK_END)
-    started = time.perf_counter()
-    process = subprocess.Popen(argv, env=env, cwd=folder, stdout=subprocess.DEVNULL,
-                               stderr=subprocess.DEVNULL)
-    seen = ""
-    while "_slurm_rpc_submit_batch_job: JobId=" not in seen:
-        assert not process.poll() and time.perf_counter() < started + 60, argv
-        time.sleep(0.0002)
-        seen += slurm_log.read()
-    elapsed = time.perf_counter() - started
+    with open(yen.dir / "log/yen.slurmctld.log") as log:
+        log.seek(0, os.SEEK_END)
+        started, seen = time.perf_counter(), ""
+        process = subprocess.Popen(argv, env=dict(ada.env, **yen.env), cwd=folder,
+                                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        while "_slurm_rpc_submit_batch_job: JobId=" not in seen:
+            assert not process.poll() and time.perf_counter() < started + 60, argv
+            time.sleep(0.0005)
+            seen += log.read()
+        elapsed = time.perf_counter() - started
     process.wait()
+    ada.berth("cancel", "--all")
+    yen.run("scancel", "--state=PENDING", "--partition=gpu")
+    until(lambda: not yen.queue("-t", "PD") and not ada.json("history", "--state", "queued"))
+    time.sleep(0.3)
     return 1000 * elapsed
 
 
-def measure_submission(ada, yen):
-    """The cluster is full, so no job starts and competes for this machine's cores."""
-    berth, sbatch = [BIN / "berth", "submit", "train.sh"], ["sbatch", "train.sh"]
-    cases = {"sbatch": sbatch, "berth, folder changed": berth, "berth, folder unchanged": berth}
-    times = {case: [] for case in cases}
+def make_repository(folder: Path) -> Path:
+    for number in range(FILES - 1):
+        write(folder / f"part{number % 100}/file{number}.py", os.urandom(2000).hex())
+    write(folder / "train.sh", SCRIPT)
+    for words in ("init", "add .", "-c user.name=ada -c user.email=ada@example.org commit -m all"):
+        run(["git", *words.split()], cwd=folder)
+    return folder
+
+
+def measure_submission(ada: Member, yen: Slurm) -> None:
+    berth, versions = (ada.program, "submit", "train.sh"), itertools.count()
+    large = make_repository(ada.home / "large")
     write(ada.project / "train.sh", SCRIPT)
-    with open(yen.dir / "log/yen.slurmctld.log") as slurm_log:
-        for number in range(ROUNDS):
-            write(ada.project / "beside", f"round {number}\n")
-            for case, argv in cases.items():
-                times[case].append(time_to_queue(argv, dict(ada.env, **yen.env), ada.project,
-                                                 slurm_log))
-                time.sleep(0.1)
-            ada.berth("cancel", "--all")
-            yen.run("scancel", "--state=PENDING", "--partition=gpu")
-            until(lambda: not yen.queue("-t", "PD"))
-            time.sleep(0.3)
-    return times
+
+    def with_a_change() -> float:
+        write(ada.project / "beside", f"version {next(versions)}\n")
+        return time_to_queue(ada, yen, ada.project, *berth)
+
+    sbatch, changed, unchanged, status, many = medians(
+        ROUNDS,
+        lambda: time_to_queue(ada, yen, ada.project, "sbatch", "train.sh"),
+        with_a_change,
+        lambda: time_to_queue(ada, yen, ada.project, *berth),
+        lambda: timed(lambda: run(["git", "status"], cwd=large)),
+        lambda: time_to_queue(ada, yen, large, *berth))
+    report("to Slurm's queue, folder changed | sbatch", changed, "ms", sbatch, at_most=5)
+    report("to Slurm's queue, folder unchanged | sbatch", unchanged, "ms", sbatch, at_most=5)
+    report("with 5,000 files | git status + the above", many, "ms", status + unchanged, at_most=2)
 
 
-def measure_end(ada):
-    """From a job's last write until `berth wait` returns, in milliseconds."""
+def measure_end(ada: Member) -> None:
     delays = []
     for number in range(ROUNDS // 2):
         job = ada.shell(f"sleep 0.{300 + 37 * number % 200}; date +%s.%N", "--gpus", 1)
         ada.berth("wait", job)
         delays.append(1000 * (time.time() - float(ada.log(job))))
-    return delays
+    report("a job's last write to `berth wait`, median", statistics.median(delays), "ms",
+           at_most=500)
+    report("the same, worst", max(delays), "ms")
 
 
-def main():
-    with scratch_folder() as folder, slurm_lab(FIRST_PORT, "yen") as clusters:
-        lab, yen = Lab(folder), clusters["yen"]
-        try:
-            lab.open()
-            yen.fill()
-            lab.agent(yen, poll="30s")
-            lab.admin.berth("credits", "grant", "yen", 1000)
-            times = measure_submission(lab.ada, yen)
-            yen.clear()
-            delays = measure_end(lab.ada)
-        finally:
-            lab.close()
-
-    peer = statistics.median(times["sbatch"])
-    print(f"From the command until the job is in Slurm's queue (median of {ROUNDS}; target 8x):")
-    for case, samples in times.items():
-        median = statistics.median(samples)
-        print(f"  {case:26} {median:6.1f} ms  {median / peer:4.1f}x")
-    print(f"From a job's last write until `berth wait` returns ({len(delays)} jobs; target 1.5 s):")
-    print(f"  median {statistics.median(delays):.0f} ms, worst {max(delays):.0f} ms")
+def main() -> None:
+    with full_cluster() as yen, open_lab() as lab:
+        lab.agent(yen, poll="30s")
+        lab.admin.berth("credits", "grant", "yen", 1000)
+        measure_submission(lab.ada, yen)
+        yen.clear()
+        measure_end(lab.ada)
 
 
 if __name__ == "__main__":

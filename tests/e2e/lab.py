@@ -39,10 +39,11 @@ def free_port():
 
 def until(condition, what="the condition", patience=PATIENCE):
     """Returns the first true value of condition()."""
-    deadline = time.monotonic() + patience
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        waited = time.monotonic() - started
+        assert waited < patience, f"gave up waiting for {what}"
+        time.sleep(min(0.02 + waited / 4, 0.5))  # asking costs what the other tests need
     return value
 
 
@@ -293,11 +294,12 @@ def scratch_folder():
 
 
 @contextlib.contextmanager
-def slurm_lab(port, *words):
+def slurm_lab(port, *words, eager=True):
+    """An EAGER Slurm starts a job at once, and not up to some seconds later as by default."""
     script = ROOT / "tests/slurm-lab"
     env = dict(os.environ, SLURM_LAB_PORT=str(port),
                SLURM_LAB_CONF="SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,"
-                              "sched_interval=1,bf_interval=1")
+                              "sched_interval=1,bf_interval=1" * eager)
     with scratch_folder() as folder:
         try:
             run([script, "up", folder, *words], env=env)

@@ -127,4 +127,4 @@ def test_a_private_job_shows_nothing_of_itself_on_any_route(lab, ada):
     spec = {"name": "nosy", "argv": ["true"], "policy": {"from": job}}
     assert lab.server.request("POST", "/v1/jobs", spec, grace.token)[0] == 403
     assert grace.show(int(ada.berth("rerun", job).stdout))["private"]
-    assert "private" in grace.refused("get", "--fetch", "*", ada.shell("true", "--from", job))
+    assert grace.show(ada.shell("true", "--from", job))["private"]

@@ -37,7 +37,7 @@ def test_history_pages_through_more_than_one_reply(lab, ada):
                    " SELECT 1, '', n, '[]', '{}', '[]', 'failed' FROM generate_series(1, 2000) n")
     assert [job["id"] for job in ada.json("history")] == list(range(2000, 0, -1))
     assert len(ada.json("history", "--limit", 1001)) == 1001
-    assert "latest 100" in ada.berth("history").stderr
+    assert "--before 1901 goes on" in ada.berth("history").stderr
 
 
 def test_json_has_the_promised_keys(ada, desk):

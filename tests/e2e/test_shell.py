@@ -65,7 +65,11 @@ def test_forward_tunnels_a_port_where_the_site_allows_it(lab, ada, sshd, yen, je
     strict.command("check")
     port = free_port()
     assert "jeanzay: does not let ssh forward" in ada.refused("shell", "--forward", port)
-    lab.agent(yen)
+    lenient = lab.joined_agent(yen)
+    choices = lab.server.request("POST", "/v1/placements", {"name": "n", "argv": ["true"]},
+                                 ada.token)[1]
+    assert all(each["login"]["forwards"] for each in choices if each["cluster"] == "yen")
+    lenient.start()
     # Both ends are this machine, so the job and the tunnel must take different addresses.
     config = lab.dir / "ssh/bin/ssh"
     config.write_text(config.read_text().replace('"$@"', f'"${{@/#{port}:/127.0.0.9:{port}:}}"')

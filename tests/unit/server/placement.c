@@ -106,7 +106,9 @@ static void test_a_cluster_without_a_usable_agent_says_what_is_missing(void **st
     job.clusters = words("rtu");
     assert_best(STANDING_NEVER, "no such cluster");
     LIST_ADD(arena, lab.clusters, "rtu");
+    LIST_ADD(arena, lab.unjoined, "rtu");
     assert_best(STANDING_NEVER, "no agent has joined");
+    lab.unjoined.count = 0;
     add_site(&lab, "rtu", "a40", 4)->owner = "bob";
     assert_best(STANDING_NEVER, "berth agent add rtu");
     add_site(&lab, "rtu", "a40", 4)->survey.offers.count = 0;

@@ -1,0 +1,84 @@
+#include "store/lab.h"
+
+#include "berth/clock.h"
+#include "store/credits.h"
+#include "store/usage.h"
+
+#define HAS_JOINED "survey IS NOT NULL AND NOT revoked AND NOT disabled"
+#define SITES                                                                                      \
+    "SELECT a.id AS agent_id, cluster, u.name AS owner, shared, online(a), survey, surveyed_at,"   \
+    " (SELECT count(*) FROM attempts WHERE agent_id = a.id AND stage = 'queued' AND want = 'run'"  \
+    "  AND reason IS NOT NULL AND online(a)) AS pending"                                           \
+    " FROM agents a JOIN users u ON u.id = owner_id WHERE " HAS_JOINED
+
+struct cluster {
+    const char *name;
+    bool joined;
+};
+
+#define RECORD struct cluster
+static const struct schema cluster_schema = SCHEMA(FIELD(name), FIELD(joined));
+#undef RECORD
+
+static int load_clusters(struct tx *tx, struct lab *lab, struct error *err)
+{
+    struct query query =
+        QUERY("SELECT name, (SELECT true FROM agents JOIN users u ON u.id = owner_id"
+              " WHERE cluster = c.name AND " HAS_JOINED " LIMIT 1) AS joined"
+              " FROM clusters c ORDER BY name");
+    struct {
+        LIST_OF(struct cluster);
+    } clusters;
+
+    if (db_rows(tx, query, &cluster_schema, &clusters, err) < 0)
+        return -1;
+    FOR_EACH (cluster, clusters) {
+        LIST_ADD(tx->arena, lab->clusters, cluster->name);
+        if (!cluster->joined)
+            LIST_ADD(tx->arena, lab->unjoined, cluster->name);
+    }
+    return 0;
+}
+
+/* Whoever's agent it went through, it takes the same nodes. */
+static int deduct_unseen(struct tx *tx, struct lab *lab, struct error *err)
+{
+    struct texts clusters = { 0 };
+    int64_t oldest_survey = lab->now;
+    struct {
+        LIST_OF(struct sent);
+    } sent;
+
+    FOR_EACH (site, lab->sites) {
+        texts_add_once(tx->arena, &clusters, site->cluster);
+        oldest_survey = MIN(oldest_survey, site->surveyed_at);
+    }
+    struct query query = QUERY(
+        "SELECT agent_id, cluster, offer->>'name' AS offer, shape, started_at FROM"
+        " (SELECT job_id, agent_id, offer, shape, NULL AS started_at FROM attempts"
+        "  WHERE (stage = 'assigned' OR stage = 'queued' AND reason IS NULL) AND want = 'run'"
+        "  UNION ALL SELECT t.job_id, agent_id, offer, shape, started_at FROM runs r"
+        "  JOIN attempts t ON token = attempt WHERE r.ended_at IS NULL AND started_at >= $2) unseen"
+        " JOIN agents a ON a.id = agent_id WHERE online(a) AND $1::jsonb ? cluster ORDER BY job_id",
+        TEXT(texts_write(tx->arena, clusters)), TIME(oldest_survey));
+
+    if (db_rows(tx, query, &sent_schema, &sent, err) < 0)
+        return -1;
+    FOR_EACH (attempt, sent)
+        lab_deduct(tx->arena, lab, attempt);
+    return 0;
+}
+
+int store_lab_load(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err)
+{
+    struct query sites =
+        user_id ? QUERY(SITES " AND (owner_id = $1 OR shared) ORDER BY a.id", INT(user_id))
+                : QUERY(SITES " ORDER BY a.id");
+
+    *lab = (struct lab){ clock_now() };
+    if (load_clusters(tx, lab, err) < 0 || db_rows(tx, sites, &site_schema, &lab->sites, err) < 0
+        || deduct_unseen(tx, lab, err) < 0 || store_allocation_list(tx, &lab->allocations, err) < 0
+        || store_rate_list(tx, &lab->rates, err) < 0)
+        return -1;
+    return store_budget_list(tx, &lab->budgets, err);
+}
