@@ -262,6 +262,25 @@ def test_a_server_with_another_key_stops_every_client_before_it_sends_a_secret(l
     grace.berth("login", invite)  # it was never sent, so it is still good
 
 
+def test_after_a_theft_the_lab_moves_to_a_new_authority_with_its_running_jobs(lab, ada, desk):
+    job, stolen = ada.shell(f"until [ -e {lab.dir}/go ]; do sleep 0.1; done"), ada.token
+    ada.reaches(job, "running")
+    desk.stop()
+    lab.server.stop()
+    (lab.server.dir / "authority.key").unlink()
+    invite = run([BIN / "berth-server", "invite", "admin", "--dir", lab.server.start().dir]).stdout
+    lab.admin.berth("login", invite)
+    lab.admin.berth("logout", "--user", "ada")
+    ada.berth("login", lab.admin.berth("user", "invite", "ada").stdout)
+    ada.berth("agent", "revoke", "desk")
+    (desk.dir / "identity.json").unlink()
+    desk.command("join", ada.berth("agent", "add", "desk").stdout)
+    desk.start()
+    write(lab.dir / "go", "")
+    assert ada.finish(job)["state"] == "succeeded"
+    assert lab.server.request("GET", "/v1/jobs", token=stolen)[0] == 401
+
+
 def make_certificate(folder, name, *options):
     run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
          "-nodes", "-subj", f"/CN={name}",

@@ -138,20 +138,20 @@ def test_a_full_server_closes_connections_of_whoever_has_most_and_slow_ones_in_t
 def test_bodies_take_no_memory_for_a_stranger_and_a_bounded_amount_for_a_member(lab, ada):
     server, puppet, almost = lab.server, Puppet(lab, "desk"), b" " * (4 * MIB - 1)
 
-    def uploads(path, token, count):
-        connections = [begin(server, "POST", path, token, 4 * MIB) for _ in range(count)]
-        for each in connections:
-            each.send(almost)
-        return connections
+    def upload(path, token):
+        connection = begin(server, "POST", path, token, 4 * MIB)
+        connection.send(almost)
+        return connection
 
     def finish(connection):
         connection.send(b" ")
         return refusal(connection)[:2]
 
     with memory_within(server, 24):
-        assert set(map(finish, uploads("/v1/jobs", "made-up", 16))) == {(401, None)}
+        dropped = [upload("/v1/jobs", "made-up") for _ in range(16)]
+        assert set(map(finish, dropped)) == {(401, None)}
     with memory_within(server, 110):  # of 160 that are sent
-        held = uploads("/v1/agent/reports", puppet.token, 40)
+        held = [upload("/v1/agent/reports", puppet.token) for _ in range(40)]
         assert puppet.orders() == []
     assert (503, "1") in set(map(finish, held))  # not 429, which an older agent does not know
 
