@@ -10,6 +10,7 @@
 #include "berth/transfer.h"
 #include "dry_run.h"
 #include "files/git.h"
+#include "files/recall.h"
 #include "follow.h"
 #include "once.h"
 #include "output/progress.h"
@@ -20,8 +21,6 @@ static int pack(struct arena *arena, struct draft *draft, struct error *err)
     const struct scan *scan = &draft->scan;
     struct progress progress = { "packing", scan->bytes };
 
-    if (scan->members.count == 0 || draft->spec.snapshot)
-        return 0;
     draft->archive = file_open_temporary(arena, err);
     if (draft->archive < 0)
         return -1;
@@ -29,14 +28,26 @@ static int pack(struct arena *arena, struct draft *draft, struct error *err)
                               &progress, &draft->spec.snapshot, err);
 
     progress_end(&progress);
+    if (result == 0)
+        snapshot_remember(arena, scan, draft->spec.snapshot);
     return result;
 }
 
-static int upload(struct session *session, const struct draft *draft, struct error *err)
+static int name_snapshot(struct arena *arena, struct draft *draft, struct error *err)
 {
-    if (!draft->archive) /* a rerun has only the digest */
+    if (draft->scan.members.count == 0 || draft->spec.snapshot)
+        return 0;
+    draft->spec.snapshot = snapshot_recall(arena, &draft->scan);
+    return draft->spec.snapshot ? 0 : pack(arena, draft, err);
+}
+
+static int upload(struct session *session, struct draft *draft, struct error *err)
+{
+    if (draft->scan.members.count == 0) /* a rerun has only the digest */
         return fail(err, ERROR_REFUSED,
                     "the server no longer has that job's files; submit it from its folder again");
+    if (!draft->archive && pack(session->arena, draft, err) < 0)
+        return -1;
     const char *path = text_format(session->arena, "/v1/snapshots/%s?", draft->spec.snapshot);
     struct progress progress = { "sending", lseek(draft->archive, 0, SEEK_END) };
     int result = transfer_upload(
@@ -97,7 +108,7 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
     const char *identity = text_format(arena, "%s %s", text_or(draft->scan.root, ""),
                                        record_write(arena, &spec_schema, &draft->spec));
 
-    if (pack(arena, draft, err) < 0)
+    if (name_snapshot(arena, draft, err) < 0)
         return -1;
     if (draft->is_here)
         draft->spec.git = git_revision(arena);
@@ -107,7 +118,7 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
             base64_encode(arena, bytes_of(record_write(arena, &secrets_schema, &draft->secrets))));
     if (offer(session, identity, &draft->spec, &call, err) < 0
         && (err->kind != ERROR_NO_SNAPSHOT || upload(session, draft, err) < 0
-            || call_once(session, identity, &call, err) < 0))
+            || offer(session, identity, &draft->spec, &call, err) < 0))
         return err->kind == ERROR_CONFLICT ? got_through(arena, err) : -1;
     return read_receipt(arena, call.answer_json, receipt, err);
 }

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "berth/clock.h"
+#include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/limits.h"
 #include "berth/patterns.h"
@@ -13,6 +15,8 @@
 #include "session.h"
 
 #define BIGGEST_SHOWN 5
+#define FINE_TICK_MS 100
+#define COARSE_TICK_MS 2000 /* of a file system that keeps whole seconds */
 
 /* What one entry of the top folder comes to. */
 struct share {
@@ -29,6 +33,8 @@ struct walker {
     struct {
         LIST_OF(struct share);
     } shares;
+    struct digest *stamp;
+    int64_t settled_at; /* from when any change would show in a file's times */
 };
 
 static int read_ignore_files(struct walker *walker, const char *folder, struct error *err)
@@ -67,6 +73,10 @@ static void add(struct walker *walker, struct member member)
 {
     struct scan *scan = walker->scan;
 
+    const char *line = text_format(walker->arena, "%d %zu %s %s", (int)member.kind,
+                                   strlen(member.path), member.path, text_or(member.target, ""));
+
+    digest_add(walker->stamp, (struct bytes){ line, strlen(line) + 1 });
     LIST_ADD(walker->arena, scan->members, member);
     if (!strchr(member.path, '/'))
         LIST_ADD(walker->arena, walker->shares, { member.path, 0, 0 });
@@ -74,6 +84,22 @@ static void add(struct walker *walker, struct member member)
     LIST_LAST(walker->shares)->files++;
     scan->bytes += member.size;
     scan->files += member.kind == MEMBER_FILE;
+}
+
+/* No program can set the time of a file's last change of status, as it can that of its contents. */
+static void add_file(struct walker *walker, const char *relative, const struct stat *status)
+{
+    struct timespec changed = status->st_ctim;
+    int64_t facts[] = { (int64_t)status->st_dev, (int64_t)status->st_ino, status->st_mode,
+                        status->st_size,         status->st_mtim.tv_sec,  status->st_mtim.tv_nsec,
+                        changed.tv_sec,          changed.tv_nsec };
+    int64_t changed_at = changed.tv_sec * SECOND_MS + changed.tv_nsec / 1000000;
+
+    add(walker,
+        (struct member){ relative, MEMBER_FILE, status->st_size, status->st_mode & S_IXUSR });
+    digest_add(walker->stamp, (struct bytes){ (const char *)facts, sizeof facts });
+    walker->settled_at =
+        MAX(walker->settled_at, changed_at + (changed.tv_nsec ? FINE_TICK_MS : COARSE_TICK_MS));
 }
 
 /* A link that ends up inside the folder by an absolute or a winding way is given a direct one. */
@@ -115,8 +141,7 @@ static int visit(struct walker *walker, const char *relative, struct error *err)
     if (S_ISLNK(status.st_mode))
         add_link(walker, path, relative);
     if (S_ISREG(status.st_mode))
-        add(walker,
-            (struct member){ relative, MEMBER_FILE, status.st_size, status.st_mode & S_IXUSR });
+        add_file(walker, relative, &status);
     if (!S_ISDIR(status.st_mode))
         return 0;
     add(walker, (struct member){ relative, MEMBER_FOLDER, .executable = true });
@@ -174,7 +199,8 @@ static int refuse_size(struct walker *walker, struct error *err)
 
 int scan_current_folder(struct arena *arena, struct scan *scan, struct error *err)
 {
-    struct walker walker = { arena, scan };
+    struct walker walker = { arena, scan, .stamp = digest_begin(arena) };
+    int64_t began = clock_now();
 
     *scan = (struct scan){ path_real(arena, ".") };
     if (!scan->root)
@@ -192,5 +218,6 @@ int scan_current_folder(struct arena *arena, struct scan *scan, struct error *er
                     err->text);
     if (scan->bytes > LIMIT_SNAPSHOT || scan->members.count > LIMIT_SNAPSHOT_FILES)
         return refuse_size(&walker, err);
+    scan->stamp = walker.settled_at < began ? digest_end(arena, walker.stamp) : NULL;
     return 0;
 }

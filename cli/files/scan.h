@@ -9,6 +9,10 @@ struct scan {
     struct members members;
     int64_t bytes, files;
     struct texts outside_links; /* left out, since they would lead nowhere on a cluster */
+
+    /* Differs once any member has changed. NULL if one is so new that its times might not show a
+     * further change. */
+    const char *stamp;
 };
 
 /* The current folder, less .git, Berth's own folders, and what the ignore files name: those in it,

@@ -269,7 +269,7 @@ class Slurm:
         gpus = {node: (partition, gres[-1]) for node, partition, gres in map(str.split, nodes)
                 if gres.startswith("gpu")}
         jobs = [self.run("sbatch", "--parsable", "-p", partition, "-w", node, f"--gres=gpu:{count}",
-                         "-o", "/dev/null", "--wrap", "sleep 600")
+                         "-o", "/dev/null", "--wrap", "sleep 3000")
                 for node, (partition, count) in gpus.items()]
         until(lambda: set(jobs) <= set(self.queue("-t", "R")), "the GPUs to be taken")
         return jobs

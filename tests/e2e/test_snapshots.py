@@ -2,7 +2,7 @@
 import hashlib
 import os
 
-from lab import run, write
+from lab import run, until, write
 from terminal import on_terminal
 
 IGNORE = """# a comment
@@ -94,3 +94,31 @@ def test_only_a_terminal_gets_a_progress_bar(ada, desk):
     assert "sending [####" in shown and "100%" in shown
     write(ada.project / "data", os.urandom(2 << 20))
     assert ada.berth("submit", "--", "true").stderr == ""
+
+
+def test_an_unchanged_folder_is_not_read_again_and_any_change_is_seen(lab, ada, desk):
+    data = write(ada.project / "data", "one")
+    unreadable = {"TMPDIR": str(lab.dir / "none")}  # packing needs a temporary file
+
+    def settle():
+        until(lambda: ada.berth("submit", "--", "true")
+              and ada.berth("submit", "--", "true", env=unreadable, status=None).returncode == 0)
+
+    def seen():
+        return ada.berth("run", "--", "sh", "-c", "cat *; ls -F").stdout
+
+    settle()
+    before = data.stat()
+    data.write_text("two")
+    os.utime(data, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert seen() == "twodata\n"
+    settle()
+    data.chmod(0o755)
+    assert seen() == "twodata*\n"
+    settle()
+    (ada.project / "link").symlink_to("data")
+    assert seen() == "twotwodata*\nlink@\n"
+    settle()
+    ada.berth("wait", *(job["id"] for job in ada.json("history")))
+    lab.server.sql("DELETE FROM blobs WHERE key LIKE 'archive/%'")
+    assert seen() == "twotwodata*\nlink@\n"

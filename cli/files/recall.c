@@ -1,0 +1,38 @@
+#include "files/recall.h"
+
+#include "berth/crypto.h"
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "session.h"
+
+/* Folders share 256 notes, so these never need tidying. A note is "STAMP DIGEST". */
+static const char *note_path(struct arena *arena, const struct scan *scan)
+{
+    const char *folder = state_folder(arena);
+
+    if (!folder || !scan->stamp)
+        return NULL;
+    return text_format(arena, "%s/snapshot-%.2s", folder, digest_of(arena, bytes_of(scan->root)));
+}
+
+const char *snapshot_recall(struct arena *arena, const struct scan *scan)
+{
+    const char *path = note_path(arena, scan), *note;
+    struct error unheeded; /* the folder is then packed */
+
+    if (!path || file_read_text(arena, path, KIB, &note, &unheeded) < 0)
+        return NULL;
+    const char *digest = text_after(note, text_format(arena, "%s ", scan->stamp));
+
+    return is_hex(digest, DIGEST_LENGTH) ? digest : NULL;
+}
+
+void snapshot_remember(struct arena *arena, const struct scan *scan, const char *digest)
+{
+    const char *path = note_path(arena, scan);
+    struct error unheeded;
+
+    if (path && folder_make(arena, path_parent(arena, path), 0700, &unheeded) == 0)
+        file_replace(arena, path, bytes_of(text_format(arena, "%s %s", scan->stamp, digest)), 0600,
+                     &unheeded);
+}
