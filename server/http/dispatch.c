@@ -5,9 +5,9 @@
 #include "api/guard.h"
 #include "berth/clock.h"
 #include "berth/crypto.h"
+#include "http/auditor.h"
 #include "http/routes.h"
 #include "http/traffic.h"
-#include "http/witness.h"
 #include "store/metrics.h"
 
 #define LONGEST_KEY 200
@@ -74,14 +74,14 @@ static int authenticate(struct request *req, struct error *err)
     return 0;
 }
 
-/* A long poll is witnessed in its first pass. */
+/* A long poll is audited in its first pass. */
 static int run_handler(struct request *req, struct error *err)
 {
     bool is_first = !req->is_long_poll;
 
     if (req->route->handle(req, err) < 0)
         return -1;
-    return is_first ? witness(req, err) : 0;
+    return is_first ? audit_request(req, err) : 0;
 }
 
 static int handle_once_per_key(struct request *req, struct error *err)

@@ -1,4 +1,4 @@
-#include "http/witness.h"
+#include "http/auditor.h"
 
 #include "berth/limits.h"
 #include "http/routes.h"
@@ -46,7 +46,7 @@ static const char *means_of(const struct request *req)
     return req->session || req->reply.session ? "browser" : "token";
 }
 
-int witness(struct request *req, struct error *err)
+int audit_request(struct request *req, struct error *err)
 {
     const struct route *route = req->route;
     const char *action = text_or(route->audit, route->audit_for_others);
