@@ -126,6 +126,14 @@ struct texts text_words(struct arena *arena, const char *text, const char *separ
     return words;
 }
 
+const char *text_take_word(struct arena *arena, const char **rest, const char *separators)
+{
+    const char *start = *rest + strspn(*rest, separators);
+
+    *rest = start + strcspn(start, separators);
+    return *start ? arena_copy(arena, start, *rest - start) : NULL;
+}
+
 const char *texts_join(struct arena *arena, struct texts texts, const char *separator)
 {
     struct buf buf = { .arena = arena };

@@ -16,7 +16,13 @@ bool is_berths_name(const char *name)
 /* NULL for none. */
 static const char *plain(struct arena *arena, const char *text, size_t limit)
 {
-    return text && *text ? utf8_cut(arena, utf8_inert(arena, text), limit) : NULL;
+    struct arena scratch = { 0 };
+    const char *kept = text && *text
+                           ? text_copy(arena, utf8_cut(&scratch, utf8_inert(&scratch, text), limit))
+                           : NULL;
+
+    arena_free(&scratch);
+    return kept;
 }
 
 static void conclude(struct arena *arena, struct direct_run *run, const struct sighting *sighting)
@@ -57,6 +63,7 @@ void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run
     conclude(arena, &run, sighting);
     if (run.state == JOB_QUEUED && !run.restarted && !run.interrupted)
         return;
+    run.id = text_copy(arena, run.id);
     run.name = text_or(plain(arena, run.name, LIMIT_JOB_NAME), run.id);
     run.account = plain(arena, run.account, LIMIT_JOB_NAME);
     run.partition = plain(arena, run.partition, LIMIT_JOB_NAME);

@@ -58,6 +58,9 @@ struct texts text_split(struct arena *arena, const char *text, char separator);
 /* The runs between any of the SEPARATORS; none is empty. */
 struct texts text_words(struct arena *arena, const char *text, const char *separators);
 
+/* The first of those, which it takes off *REST; NULL at the end. For a text too long to split. */
+const char *text_take_word(struct arena *arena, const char **rest, const char *separators);
+
 const char *texts_join(struct arena *arena, struct texts texts, const char *separator);
 void texts_add_all(struct arena *arena, struct texts *texts, struct texts more);
 void texts_add_once(struct arena *arena, struct texts *texts, const char *text);

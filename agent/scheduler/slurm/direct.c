@@ -134,23 +134,25 @@ static int64_t gpus_of_request(struct arena *arena, const char **field, int64_t 
     return MIN(by_job ? by_job : by_nodes ? by_nodes : by_tasks, LIMIT_COUNT);
 }
 
+/* Each line is taken apart in an arena of its own, for there may be many thousands. */
 void slurm_read_queued_runs(struct arena *arena, const char *output, struct direct_runs *runs)
 {
-    struct texts lines = text_words(arena, output, "\r\n");
+    struct arena scratch = { 0 };
 
-    FOR_EACH (line, lines) {
-        struct texts fields = text_split(arena, *line, *PARTING);
+    for (const char *line; (line = text_take_word(&scratch, &output, "\r\n"));
+         arena_free(&scratch)) {
+        struct texts fields = text_split(&scratch, line, *PARTING);
         struct sighting sighting;
         struct direct_run run;
 
         if (fields.count < QUEUE_FIELDS
-            || !read_run(arena,
+            || !read_run(&scratch,
                          (struct texts){ fields.items + QUEUE_FIELDS, fields.count - QUEUE_FIELDS },
                          &run, &sighting))
             continue;
         run.restarted = count_at(fields.items[RESTARTS]) > 0;
         if (run.resources.gpus == 0)
-            run.resources.gpus = gpus_of_request(arena, fields.items, run.resources.nodes);
+            run.resources.gpus = gpus_of_request(&scratch, fields.items, run.resources.nodes);
         if (!sighting_has_ended(&sighting))
             run.ended_at = 0; /* that is when its time will be up */
         direct_add(arena, runs, run, &sighting);
@@ -159,13 +161,15 @@ void slurm_read_queued_runs(struct arena *arena, const char *output, struct dire
 
 void slurm_read_recorded_runs(struct arena *arena, const char *output, struct direct_runs *runs)
 {
-    struct texts lines = text_words(arena, output, "\r\n");
+    struct arena scratch = { 0 };
 
-    FOR_EACH (line, lines) {
+    for (const char *line; (line = text_take_word(&scratch, &output, "\r\n"));
+         arena_free(&scratch)) {
         struct sighting sighting;
         struct direct_run run;
 
-        if (read_run(arena, text_split(arena, *line, *PARTING), &run, &sighting) && run.ended_at)
+        if (read_run(&scratch, text_split(&scratch, line, *PARTING), &run, &sighting)
+            && run.ended_at)
             direct_add(arena, runs, run, &sighting);
     }
 }

@@ -122,12 +122,13 @@ static struct sighting *add_sighting(struct arena *arena, struct listing *listin
                                      const char *name, const char *state_text)
 {
     const char *token = text_after(name, BATCH_NAME_PREFIX);
-    const char *state = text_until(arena, state_text, " +"); /* "CANCELLED by 1000" */
 
     if (!is_hex(token, TOKEN_LENGTH) || !text_made_of(id, DIGITS "_+") || strlen(id) > LIMIT_NAME)
         return NULL;
+    const char *state = text_until(arena, state_text, " +"); /* "CANCELLED by 1000" */
+
     LIST_ADD(arena, listing->sightings,
-             { token, id, slurm_state(state),
+             { text_copy(arena, token), text_copy(arena, id), slurm_state(state),
                utf8_cut(arena, utf8_inert(arena, state_text), LIMIT_NAME) });
     return LIST_LAST(listing->sightings);
 }
@@ -146,30 +147,33 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
         REASON,
         FIELDS
     };
-    struct texts lines = text_words(arena, output, "\r\n");
+    struct arena scratch = { 0 };
 
-    FOR_EACH (line, lines) {
+    for (const char *line; (line = text_take_word(&scratch, &output, "\r\n"));
+         arena_free(&scratch)) {
         struct texts fields =
-            text_split(arena, text_trim(arena, text_until(arena, *line, PARTING)), '|');
+            text_split(&scratch, text_trim(&scratch, text_until(&scratch, line, PARTING)), '|');
         const char **field = fields.items;
 
         if (fields.count < FIELDS)
             continue;
         if (text_equal(field[STATE], "RUNNING"))
             LIST_ADD(arena, listing->holdings,
-                     { field[PARTITION], slurm_tres_gpus(arena, field[TRES], NULL) });
+                     { text_copy(arena, field[PARTITION]),
+                       slurm_tres_gpus(&scratch, field[TRES], NULL) });
         struct sighting *sighting =
             add_sighting(arena, listing, field[ID], field[NAME], field[STATE]);
-        const char *reason = utf8_cut(arena, utf8_inert(arena, field[REASON]), LIMIT_REASON / 4);
+        const char *reason =
+            utf8_cut(&scratch, utf8_inert(&scratch, field[REASON]), LIMIT_REASON / 4);
 
         if (!sighting)
             continue;
         sighting->restarts = integer_or(field[RESTARTS], 0);
-        sighting->elapsed_s = slurm_seconds(arena, field[TIME]);
-        sighting->exit_code = slurm_exit_code(arena, field[EXIT]);
+        sighting->elapsed_s = slurm_seconds(&scratch, field[TIME]);
+        sighting->exit_code = slurm_exit_code(&scratch, field[EXIT]);
         if (sighting->state != SIGHTED_PENDING)
             continue;
-        sighting->detail = *reason && !text_equal(reason, "None") ? reason : NULL;
+        sighting->detail = *reason && !text_equal(reason, "None") ? text_copy(arena, reason) : NULL;
         if (mentions(reason, hopeless_reasons, COUNT(hopeless_reasons)))
             sighting->state = SIGHTED_HOPELESS;
     }

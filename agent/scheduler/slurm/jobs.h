@@ -10,7 +10,7 @@
     "JobID:|,State:|,TimeUsed:|,RestartCnt:|,exit_code:|,Partition:|,tres-alloc:|,Name:|,Reason:"
 #define SACCT_FORMAT "JobID,State,ElapsedRaw,ExitCode,JobName"
 
-/* Both add to the listing. */
+/* Both add to the listing. The first keeps no pointer into OUTPUT. */
 void slurm_read_squeue(struct arena *arena, const char *output, struct listing *listing);
 void slurm_read_sacct(struct arena *arena, const char *output, struct listing *listing);
 

@@ -139,13 +139,17 @@ static int list(struct arena *arena, const struct agent *agent, struct followed_
     const char *format = SQUEUE_FORMAT SQUEUE_DIRECT_FORMAT, *output;
     struct texts squeue =
         TEXTS("squeue", "-h", "--all", user_option(arena), "-t", "all", "-O", format);
+    struct arena scratch = { 0 }; /* a listing is kept until the next, and need not keep all this */
+    int result =
+        scheduler_ask(&scratch, profile_in_utc(arena, &agent->profile), squeue, &output, err);
 
-    if (scheduler_ask(arena, profile_in_utc(arena, &agent->profile), squeue, &output, err) < 0)
-        return -1;
-    slurm_read_squeue(arena, output, listing);
-    slurm_read_queued_runs(arena, output, &listing->direct);
-    ask_accounting(arena, agent, followed, listing);
-    return 0;
+    if (result == 0) {
+        slurm_read_squeue(arena, output, listing);
+        slurm_read_queued_runs(arena, output, &listing->direct);
+        ask_accounting(arena, agent, followed, listing);
+    }
+    arena_free(&scratch);
+    return result;
 }
 
 static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
