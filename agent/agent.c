@@ -1,14 +1,15 @@
 #include "agent.h"
 
 #include <fcntl.h>
-#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/invite.h"
 #include "berth/limits.h"
+#include "berth/roster.h"
 #include "scheduler/login.h"
 
 #define RECORD struct identity
@@ -18,14 +19,13 @@ static const struct schema identity_schema =
 
 int agent_locate(struct arena *arena, const char *dir, struct agent *agent, struct error *err)
 {
-    char *host = arena_alloc(arena, HOST_NAME_MAX + 1);
+    const char *host = this_host(arena);
 
     *agent = (struct agent){ 0 };
     if (!dir && !getenv("HOME"))
         return fail(err, ERROR_USAGE, "HOME is not set, so give --dir");
     if (path_absolute(arena, text_or(dir, "~/.berth-agent"), &agent->dir, err) < 0)
         return -1;
-    gethostname(host, HOST_NAME_MAX);
 
     /* The same folder on the same host is the same instance, and takes its lease back at once. */
     const char *place =
@@ -92,10 +92,19 @@ int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct
     return agent_load_profile(arena, agent, err);
 }
 
+const char *agent_rotate_log(struct arena *arena, const struct agent *agent)
+{
+    const char *log = agent_path(arena, agent, AGENT_LOG);
+    struct stat status;
+
+    if (stat(log, &status) == 0 && status.st_size > AGENT_LOG_SIZE)
+        rename(log, text_format(arena, "%s.old", log));
+    return log;
+}
+
 /* One for each host: locks are not to be trusted across NFS. The server's lease covers the rest. */
 int agent_open_lock(struct arena *arena, const struct agent *agent, struct error *err)
 {
-    const char *name = text_format(arena, "lock.%s", agent->greeting.host);
-
-    return file_open(arena, agent_path(arena, agent, name), O_RDWR | O_CREAT, 0600, err);
+    return file_open(arena, roster_file(arena, agent->dir, ROSTER_LOCK), O_RDWR | O_CREAT, 0600,
+                     err);
 }

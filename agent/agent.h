@@ -5,13 +5,20 @@
  *     attempts/       what it has submitted and not yet finished reporting
  *     agent.log       the output of `berth-agent start`
  *     lock.HOST       held by the copy that runs on that host
+ *     started.HOST    it should be running on that host
+ *     environment.json  what it is revived with
+ *     service/        the job that runs it, if one does
  */
 #ifndef AGENT_AGENT_H
 #define AGENT_AGENT_H
 
 #include "berth/client.h"
+#include "berth/limits.h"
 #include "berth/protocol.h"
 #include "profile.h"
+
+#define AGENT_LOG "agent.log"
+#define AGENT_LOG_SIZE (10 * MIB)
 
 struct identity {
     struct credentials server;
@@ -38,6 +45,9 @@ int agent_load_profile(struct arena *arena, struct agent *agent, struct error *e
 
 /* Locates it, and loads both. */
 int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct error *err);
+
+/* Sets the log aside if it is over that size, and returns its path. */
+const char *agent_rotate_log(struct arena *arena, const struct agent *agent);
 
 /* Opens the file whose first byte the running copy locks, and returns its descriptor. */
 int agent_open_lock(struct arena *arena, const struct agent *agent, struct error *err);

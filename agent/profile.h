@@ -29,6 +29,7 @@ struct profile {
     const char *work_dir;
     struct texts serves;
     int64_t poll_s, max_queued;
+    int64_t cpu_limit_s; /* of one process, where no resource limit shows it; or 0 */
     struct offers offers;
     int64_t keep_s;           /* an ended job's folder; 0 for ever */
     struct setting_list envs; /* shell lines */

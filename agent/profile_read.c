@@ -439,6 +439,7 @@ static const struct key profile_keys[] = {
     { "serves", parse_names, offsetof(struct profile, serves), true },
     { "poll", parse_poll, offsetof(struct profile, poll_s) },
     { "max_queued", parse_positive, offsetof(struct profile, max_queued) },
+    { "cpu_limit", parse_span, offsetof(struct profile, cpu_limit_s) },
     { "race", parse_yes_or_no, offsetof(struct profile, races) },
     { "ssh", parse_destination, offsetof(struct profile, ssh) },
     { "forward", parse_yes_or_no, offsetof(struct profile, forwards) },

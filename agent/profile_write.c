@@ -105,6 +105,7 @@ static const char closing_guide[] =
     "# race: no                           # a job that queues here queues nowhere else\n"
     "# ssh: ada@login.example.org         # for `berth shell`, if not this account and host\n"
     "# forward: no                        # the site does not let ssh forward ports\n"
+    "# cpu_limit: 30m                     # the site kills a process that has used this much\n"
     "# balance: mam-balance               # the site's own; a known command is found by itself\n"
     "# rates:                             # what the site charges, unless an admin sets a rate\n"
     "#   - {unit: EUR, gpu_hour: 0.07, cpu_hour: 0.008}\n"

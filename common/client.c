@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "berth/clock.h"
@@ -28,6 +29,8 @@ static void trust(CURL *curl, const char *authority)
 {
     const char *bundle = getenv("SSL_CERT_FILE");
 
+    if (bundle && *bundle)
+        curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle);
     if (authority) { /* the system's bundle is not even read, which saves most of a call's time */
         struct curl_blob pem = { (void *)authority, strlen(authority), CURL_BLOB_COPY };
 
@@ -77,6 +80,56 @@ static struct curl_slist *make_headers(struct arena *arena, const struct client 
     return call->header ? curl_slist_append(headers, call->header) : headers;
 }
 
+/* "the proxy HOST:PORT ($https_proxy)", without its password. NULL if none is set. */
+static const char *name_proxy(struct arena *arena)
+{
+    struct texts variables = TEXTS(PROXY_VARIABLES);
+
+    FOR_EACH (variable, variables) {
+        const char *value = text_or(getenv(*variable), ""), *at = strrchr(value, '@');
+
+        if (*value)
+            return text_format(arena, "the proxy %s ($%s)", at ? at + 1 : value, *variable);
+    }
+    return NULL;
+}
+
+/* What the proxy has to do with a failure, or NULL. */
+static const char *blame_proxy(const struct client *client, struct arena *arena, CURLcode code)
+{
+    const char *proxy = name_proxy(arena);
+    long answer = 0, unverified = 0;
+
+    curl_easy_getinfo(client->curl, CURLINFO_HTTP_CONNECTCODE, &answer);
+    curl_easy_getinfo(client->curl, CURLINFO_PROXY_SSL_VERIFYRESULT, &unverified);
+    if (!proxy || answer / 100 == 2)
+        return NULL;
+    if (answer == 407 || answer == 401)
+        return text_format(
+            arena,
+            "%s wants a password, or another one; give it as "
+            "http://USER:PASSWORD@HOST:PORT, with any @ or : in them as %%40 or %%3A",
+            proxy);
+    if (answer >= 500)
+        return text_format(arena, "%s gets no answer from it (HTTP status %ld)", proxy, answer);
+    if (answer)
+        return text_format(arena,
+                           "%s refuses (HTTP status %ld); ask the site to allow that host and "
+                           "port, or serve Berth on port 443",
+                           proxy, answer);
+    if (code == CURLE_PEER_FAILED_VERIFICATION && unverified)
+        return text_format(arena,
+                           "the certificate of %s is not trusted; name its authority in "
+                           "$SSL_CERT_FILE",
+                           proxy);
+    /* Here curl's own words may quote the password. */
+    if (code == CURLE_COULDNT_RESOLVE_PROXY || strstr(client->problem, "Unsupported proxy"))
+        return text_format(arena, "%s is not a known host, or not http://HOST:PORT", proxy);
+    if (code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT)
+        return text_format(arena, "%s; check the server, and %s", client->problem, proxy);
+    return NULL;
+}
+
 static int exchange(struct client *client, struct arena *arena, struct call *call,
                     struct error *err)
 {
@@ -100,6 +153,10 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     curl_slist_free_all(headers);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &call->status);
     call->answer = buf_bytes(&answer);
+    const char *blame = code == CURLE_OK ? NULL : blame_proxy(client, arena, code);
+
+    if (blame)
+        return fail(err, ERROR_UNAVAILABLE, "cannot reach %s: %s", url, blame);
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return fail(err, ERROR_UNTRUSTED,
                     "the certificate of %s is not the lab's (%s). Nothing was sent. If the server "
@@ -182,17 +239,60 @@ int client_call(struct client *client, struct arena *arena, struct call *call, s
     return 0;
 }
 
-int client_fetch_authority(struct arena *arena, const char *url, struct bytes *pem,
-                           struct error *err)
+static struct client *open_unverified(struct arena *arena, const char *url)
 {
     struct client *client = client_open(arena, (struct credentials){ .url = url });
-    struct call call = { .path = "/v1/authority" };
 
     curl_easy_setopt(client->curl, CURLOPT_SSL_VERIFYPEER, 0L);
     curl_easy_setopt(client->curl, CURLOPT_SSL_VERIFYHOST, 0L);
-    if (client_call(client, arena, &call, err) < 0)
+    return client;
+}
+
+int client_fetch_authority(struct arena *arena, const char *url, struct bytes *pem,
+                           struct error *err)
+{
+    struct call call = { .path = "/v1/authority" };
+
+    if (client_call(open_unverified(arena, url), arena, &call, err) < 0)
         return -1;
     *pem = call.answer;
+    return 0;
+}
+
+/* The date in a line that starts with LABEL, or 0. */
+static int64_t date_after(const char *line, const char *label)
+{
+    if (strncasecmp(line, label, strlen(label)) != 0)
+        return 0;
+    time_t date = curl_getdate(line + strlen(label), NULL);
+
+    return MAX(0, date) * SECOND_MS;
+}
+
+int client_glimpse(struct arena *arena, const char *url, struct glimpse *glimpse, struct error *err)
+{
+    struct client *client = open_unverified(arena, url);
+    struct buf headers = { .arena = arena, .limit = 64 * KIB };
+    struct call call = { .path = "/healthz" };
+    struct curl_certinfo *chain = NULL;
+
+    *glimpse = (struct glimpse){ 0 };
+    curl_easy_setopt(client->curl, CURLOPT_CERTINFO, 1L);
+    curl_easy_setopt(client->curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    curl_easy_setopt(client->curl, CURLOPT_HEADERFUNCTION, receive);
+    curl_easy_setopt(client->curl, CURLOPT_HEADERDATA, &headers);
+    if (client_call(client, arena, &call, err) < 0)
+        return -1;
+    struct texts lines = text_words(arena, buf_text(&headers), "\r\n");
+
+    FOR_EACH (line, lines)
+        if (date_after(*line, "Date:"))
+            glimpse->clock_ahead_ms = date_after(*line, "Date:") - clock_now();
+    curl_easy_getinfo(client->curl, CURLINFO_CERTINFO, &chain);
+    for (const struct curl_slist *fact = chain && chain->num_of_certs ? chain->certinfo[0] : NULL;
+         fact; fact = fact->next)
+        if (date_after(fact->data, "Expire date:"))
+            glimpse->certificate_ends_at = date_after(fact->data, "Expire date:");
     return 0;
 }
 

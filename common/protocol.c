@@ -46,8 +46,9 @@ const struct schema poll_schema = SCHEMA(RECORD_FIELD(greeting, greeting_schema)
 #undef RECORD
 
 #define RECORD struct orders
-const struct schema orders_schema = SCHEMA(FIELD(version), LIST_FIELD(orders, order_schema),
-                                           LIST_FIELD(fetches, fetch_order_schema));
+const struct schema orders_schema =
+    SCHEMA(FIELD(version), FIELD(lease_s), LIST_FIELD(orders, order_schema),
+           LIST_FIELD(fetches, fetch_order_schema));
 #undef RECORD
 
 #define RECORD struct survey_message

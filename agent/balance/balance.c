@@ -7,7 +7,6 @@
 #include "balance/pattern.h"
 #include "berth/file.h"
 #include "berth/limits.h"
-#include "berth/log.h"
 #include "scheduler/scheduler.h"
 
 #define SSHARE "sshare -P -o Account,User,GrpTRESMins,GrpTRESRaw"
@@ -130,15 +129,23 @@ int balance_ask(struct arena *arena, const struct profile *profile, struct state
     return err->kind == ERROR_NOT_FOUND;
 }
 
-void balance_describe(struct arena *arena, const struct profile *profile)
+void balance_check(struct arena *arena, const struct profile *profile, struct checkup *checkup)
 {
     struct statement statement;
     struct error err;
 
     if (balance_ask(arena, profile, &statement, &err) < 0)
-        log_line("warning: cannot read the site's balance: %s", err.text);
-    FOR_EACH (figure, statement.figures)
-        log_line("The site's balance%s%s: %s%s%s", figure->account ? " for " : "",
-                 text_or(figure->account, ""), format_amount(arena, figure->available),
-                 figure->unit ? " " : "", text_or(figure->unit, ""));
+        checkup_add(
+            arena, checkup,
+            (struct finding){ "balance", FINDING_WARNING,
+                              text_format(arena, "cannot read the site's balance: %s", err.text),
+                              "correct `balance` in the profile, or set it to " BALANCE_OFF });
+    FOR_EACH (figure, statement.figures) {
+        const char *detail =
+            text_format(arena, "The site's balance%s%s: %s%s%s", figure->account ? " for " : "",
+                        text_or(figure->account, ""), format_amount(arena, figure->available),
+                        figure->unit ? " " : "", text_or(figure->unit, ""));
+
+        checkup_add(arena, checkup, (struct finding){ "balance", FINDING_OK, detail });
+    }
 }

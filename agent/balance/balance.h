@@ -2,6 +2,7 @@
 #ifndef AGENT_BALANCE_BALANCE_H
 #define AGENT_BALANCE_BALANCE_H
 
+#include "berth/finding.h"
 #include "profile.h"
 
 /* The figures that OUTPUT has for the accounts of the profile's offers, or all if they name none.
@@ -14,7 +15,7 @@ int balance_read(struct arena *arena, const struct profile *profile, const char 
 int balance_ask(struct arena *arena, const struct profile *profile, struct statement *statement,
                 struct error *err);
 
-/* For `berth-agent check`: prints the figures, or a warning. */
-void balance_describe(struct arena *arena, const struct profile *profile);
+/* For `berth-agent check`: adds the figures, or a warning. */
+void balance_check(struct arena *arena, const struct profile *profile, struct checkup *checkup);
 
 #endif

@@ -8,6 +8,7 @@
 #include "berth/log.h"
 #include "commands/commands.h"
 #include "duties/duty.h"
+#include "revival.h"
 
 int check_work_dir(struct arena *arena, const struct agent *agent, struct error *err)
 {
@@ -22,8 +23,16 @@ int check_work_dir(struct arena *arena, const struct agent *agent, struct error 
     return 0;
 }
 
-static void describe_offer(struct arena *arena, const struct survey *survey,
-                           const struct offer *offer)
+/* Adds ERR as a problem, and returns -1. */
+static int problem(struct arena *arena, struct checkup *checkup, const char *check, const char *fix,
+                   const struct error *err)
+{
+    checkup_add(arena, checkup, (struct finding){ check, FINDING_PROBLEM, err->text, fix });
+    return -1;
+}
+
+static struct finding examine_offer(struct arena *arena, const struct survey *survey,
+                                    const struct offer *offer)
 {
     int64_t nodes = 0, free = 0, total = 0;
 
@@ -35,45 +44,108 @@ static void describe_offer(struct arena *arena, const struct survey *survey,
         }
     }
     if (nodes == 0)
-        log_line("  %-24s warning: no node matches it; check its partition, gres and options",
-                 offer->name);
-    else
-        log_line("  %-24s %" PRId64 " of %" PRId64 " %s free, on %s", offer->name, free, total,
-                 offer->gpu ? text_format(arena, "%s GPUs", offer->gpu) : "CPUs",
-                 text_counted(arena, nodes, "node"));
+        return (struct finding){
+            "offer", FINDING_WARNING,
+            text_format(arena, "offer %s: no node matches it", offer->name),
+            "correct its partition, gres and options in the profile, or remove it"
+        };
+    return (struct finding){
+        "offer", FINDING_OK,
+        text_format(arena, "offer %s: %" PRId64 " of %" PRId64 " %s free, on %s", offer->name, free,
+                    total, offer->gpu ? text_format(arena, "%s GPUs", offer->gpu) : "CPUs",
+                    text_counted(arena, nodes, "node"))
+    };
 }
 
-int check_cluster(struct arena *arena, const struct agent *agent, struct error *err)
+static int examine_cluster(struct arena *arena, const struct agent *agent, struct checkup *checkup,
+                           struct error *err)
 {
     struct listing listing = { 0 };
     struct survey survey;
 
     if (agent->scheduler->list(arena, agent, (struct followed_list){ 0 }, &listing, err) < 0
-        || survey_take(arena, agent, &listing, &survey, err) < 0)
-        return fail_within(err, "%s does not answer", agent->profile.scheduler);
-    log_line("Offers on %s (%s):", agent->identity.cluster, agent->profile.scheduler);
+        || survey_take(arena, agent, &listing, &survey, err) < 0) {
+        error_prefix(err, "%s does not answer", agent->profile.scheduler);
+        return problem(arena, checkup, "scheduler",
+                       "if its commands work in your shell, give what they need as "
+                       "`scheduler_env` in the profile; else the site is at fault",
+                       err);
+    }
     FOR_EACH (offer, survey.offers)
-        describe_offer(arena, &survey, offer);
+        checkup_add(arena, checkup, examine_offer(arena, &survey, offer));
 
     /* A copy that runs on another host is no fault, and the refusal shows that our token is good.
      */
-    if (survey_send(arena, agent, client_open(arena, agent->identity.server), &survey, err) < 0)
-        return err->kind == ERROR_CONFLICT ? 0 : -1;
+    if (survey_send(arena, agent, client_open(arena, agent->identity.server), &survey, err) == 0
+        || err->kind == ERROR_CONFLICT)
+        return 0;
+    return problem(arena, checkup, "server",
+                   err->kind == ERROR_UNAUTHORIZED || err->kind == ERROR_UNTRUSTED
+                       ? "remove identity.json from the agent's folder, and join there again with "
+                         "an invite from `berth agent add CLUSTER`"
+                       : "if this host needs a proxy, set $https_proxy, then stop and start the "
+                         "agent; else show this to the lab's admin",
+                   err);
+}
+
+/* A problem is the caller's to tell. */
+static void print_findings(const struct checkup *checkup)
+{
+    FOR_EACH (finding, checkup->findings) {
+        if (finding->status == FINDING_OK)
+            log_line("%s", finding->detail);
+        else if (finding->status == FINDING_WARNING)
+            log_line("warning: %s; %s", finding->detail, finding->fix);
+    }
+}
+
+int check_cluster(struct arena *arena, const struct agent *agent, struct error *err)
+{
+    struct checkup checkup = NEW_CHECKUP;
+    int result = examine_cluster(arena, agent, &checkup, err);
+
+    print_findings(&checkup);
+    return result;
+}
+
+/* It stops at the first problem, which is in ERR too. */
+static int examine(struct arena *arena, const char *dir, struct checkup *checkup, struct error *err)
+{
+    struct agent agent;
+
+    if (agent_locate(arena, dir, &agent, err) < 0 || agent_load_identity(arena, &agent, err) < 0)
+        return problem(arena, checkup, "identity",
+                       "join there with an invite from `berth agent add CLUSTER`", err);
+    if (agent_load_profile(arena, &agent, err) < 0)
+        return problem(arena, checkup, "profile",
+                       "correct agent.yaml, then stop and start the agent", err);
+    if (check_work_dir(arena, &agent, err) < 0)
+        return problem(arena, checkup, "work_dir",
+                       "make room there, or set `work_dir` in the profile to a folder that you "
+                       "can write and that compute nodes see",
+                       err);
+    revival_restore_proxy(arena, &agent);
+    if (examine_cluster(arena, &agent, checkup, err) < 0)
+        return -1;
+    balance_check(arena, &agent.profile, checkup);
     return 0;
 }
 
 static int check(struct invocation *call, struct error *err)
 {
     const struct dir_settings *settings = call->settings;
-    struct agent agent;
+    struct checkup checkup = NEW_CHECKUP;
+    struct arena *arena = call->arena;
+    int result = examine(arena, settings->dir, &checkup, err);
 
-    if (agent_load(call->arena, settings->dir, &agent, err) < 0
-        || check_work_dir(call->arena, &agent, err) < 0
-        || check_cluster(call->arena, &agent, err) < 0)
-        return -1;
-    balance_describe(call->arena, &agent.profile);
-    puts("ok: the profile, work_dir, the scheduler and the server all work");
-    return 0;
+    if (call->json) {
+        puts(json_write(arena, record_to_json(arena, &checkup_schema, &checkup), JSON_INDENT(2)));
+        return !checkup.ok;
+    }
+    print_findings(&checkup);
+    if (result == 0)
+        puts("ok: the profile, work_dir, the scheduler and the server all work");
+    return result;
 }
 
 static const struct flag flags[] = { DIR_FLAG, { 0 } };
@@ -84,5 +156,6 @@ const struct command check_command = {
     .example = "berth-agent check",
     .flags = flags,
     .settings_size = sizeof(struct dir_settings),
+    .has_json = true,
     .run = check,
 };

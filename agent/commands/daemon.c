@@ -1,19 +1,20 @@
-/* start, stop and status. */
+/* start, revive, stop and status. */
 #include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "attempt/submission.h"
+#include "autostart/job.h"
 #include "berth/clock.h"
 #include "berth/file.h"
 #include "berth/limits.h"
 #include "berth/log.h"
+#include "berth/roster.h"
 #include "commands/commands.h"
+#include "revival.h"
 
 #define PATIENCE_MS (10 * SECOND_MS)
 #define SETTLE_MS 300 /* long enough to hear that the server rejects us */
 #define LOOK_MS 10
-#define LOG_ROTATION_SIZE (10 * MIB)
 
 const char *command_hint(const struct invocation *call, const char *command)
 {
@@ -23,8 +24,7 @@ const char *command_hint(const struct invocation *call, const char *command)
                        dir ? text_quote(call->arena, dir) : "");
 }
 
-/* Stopping must work with a broken profile, so this does not load it. */
-static int open_lock(struct invocation *call, struct agent *agent, struct error *err)
+int daemon_open(struct invocation *call, struct agent *agent, struct error *err)
 {
     const struct dir_settings *settings = call->settings;
 
@@ -39,44 +39,25 @@ static const char *last_line(struct arena *arena, const char *path)
     struct error unheeded;
     const char *text = "";
 
-    file_read_text(arena, path, 2 * LOG_ROTATION_SIZE, &text, &unheeded);
+    file_read_text(arena, path, 2 * AGENT_LOG_SIZE, &text, &unheeded);
     struct texts lines = text_words(arena, text, "\n");
 
     return lines.count > 0 ? log_message_of(arena, *LIST_LAST(lines)) : NULL;
 }
 
-static void rotate(struct arena *arena, const char *log)
+/* Returns its pid once it has settled. */
+static pid_t launch(struct arena *arena, const struct agent *agent, int lock, struct texts flags,
+                    struct error *err)
 {
-    struct stat status;
+    struct process process = { .environment = process_environment(arena),
+                               .log = agent_rotate_log(arena, agent) };
+    int status;
 
-    if (stat(log, &status) == 0 && status.st_size > LOG_ROTATION_SIZE)
-        rename(log, text_format(arena, "%s.old", log));
-}
-
-static int start(struct invocation *call, struct error *err)
-{
-    struct arena *arena = call->arena;
-    struct agent agent;
-    int lock = open_lock(call, &agent, err), status;
-
-    if (lock < 0 || agent_load_profile(arena, &agent, err) < 0)
-        return -1;
-    if (file_lock_holder(lock, 0)) {
-        log_line("The agent is already running (pid %d).", (int)file_lock_holder(lock, 0));
-        return 0;
-    }
-    struct process process = {
-        .argv = TEXTS(process_self(arena), "run", "--dir", agent.dir),
-        .environment = process_environment(arena),
-        .log = agent_path(arena, &agent, "agent.log"),
-    };
-
-    rotate(arena, process.log);
+    texts_add_all(arena, &process.argv, TEXTS(process_self(arena), "run", "--dir", agent->dir));
+    texts_add_all(arena, &process.argv, flags);
     pid_t pid = process_start(arena, &process, err);
 
-    if (pid < 0)
-        return -1;
-    for (int64_t deadline = clock_steady() + PATIENCE_MS; clock_steady() < deadline;
+    for (int64_t deadline = clock_steady() + PATIENCE_MS; pid > 0 && clock_steady() < deadline;
          clock_sleep(LOOK_MS)) {
         if (process_ended(pid, &status))
             return fail(err, ERROR_REFUSED, "the agent stopped at once: %s",
@@ -84,31 +65,94 @@ static int start(struct invocation *call, struct error *err)
         if (file_lock_holder(lock, 0) == pid)
             deadline = MIN(deadline, clock_steady() + SETTLE_MS);
     }
+    return pid;
+}
+
+int daemon_start(struct invocation *call, struct error *err)
+{
+    struct arena *arena = call->arena;
+    struct agent agent;
+    int lock = daemon_open(call, &agent, err);
+
+    if (lock < 0 || agent_load_profile(arena, &agent, err) < 0)
+        return -1;
+    if (file_lock_holder(lock, 0)) {
+        log_line("The agent is already running (pid %d).", (int)file_lock_holder(lock, 0));
+        return 0;
+    }
+    revival_restore_proxy(arena, &agent);
+    pid_t pid = launch(arena, &agent, lock, (struct texts){ 0 }, err);
+
+    if (pid < 0)
+        return -1;
+    if (!is_within_job()) { /* whose node and environment are only lent */
+        revival_prepare(arena, &agent);
+        if (revival_set_wanted(arena, &agent, true, err) < 0)
+            log_line("warning: `berth` will not revive this agent: %s", err->text);
+    }
     log_line("The agent for %s is running (pid %d). Its log is %s.", agent.identity.cluster,
-             (int)pid, process.log);
+             (int)pid, agent_path(arena, &agent, AGENT_LOG));
     return 0;
 }
 
-static int stop(struct invocation *call, struct error *err)
+static int revive(struct invocation *call, struct error *err)
 {
     struct agent agent;
-    int lock = open_lock(call, &agent, err);
+    int lock = daemon_open(call, &agent, err);
 
-    if (lock < 0)
+    if (lock < 0 || !roster_has_died(call->arena, agent.dir))
+        return MIN(lock, 0);
+    if (revival_restore(call->arena, &agent, err) < 0)
+        return -1;
+    return MIN(launch(call->arena, &agent, lock, TEXTS("--if-started"), err), 0);
+}
+
+/* One name often leads to several login nodes. */
+static void mention_other_copies(const struct invocation *call, const struct agent *agent)
+{
+    struct texts hosts = roster_hosts(call->arena, agent->dir);
+
+    FOR_EACH (host, hosts)
+        if (!text_equal(*host, agent->greeting.host))
+            log_line("It was also started on %s, and only `stop` there ends that copy.", *host);
+    if (service_job_exists(call->arena, agent))
+        log_line("A job of the scheduler runs it, until `%s`.",
+                 command_hint(call, "autostart job --remove"));
+}
+
+int daemon_end(struct arena *arena, const struct agent *agent, struct error *err)
+{
+    int lock = agent_open_lock(arena, agent, err);
+
+    if (lock < 0 || revival_set_wanted(arena, agent, false, err) < 0)
         return -1;
     pid_t pid = file_lock_holder(lock, 0);
 
-    if (pid <= 0) {
-        log_line("The agent is not running on %s.", agent.greeting.host);
+    if (pid <= 0)
         return 0;
-    }
     kill(pid, SIGTERM);
+    kill(pid, SIGCONT);
     for (int64_t deadline = clock_steady() + PATIENCE_MS; file_lock_holder(lock, 0) == pid;
          clock_sleep(LOOK_MS))
         if (clock_steady() > deadline)
             return fail(err, ERROR_UNAVAILABLE,
                         "the agent (pid %d) does not stop; `kill -9` is safe", (int)pid);
-    log_line("The agent has stopped. Its jobs go on, and it catches up when it is started again.");
+    return 1;
+}
+
+static int stop(struct invocation *call, struct error *err)
+{
+    struct agent agent;
+    int ran = daemon_open(call, &agent, err) < 0 ? -1 : daemon_end(call->arena, &agent, err);
+
+    if (ran < 0)
+        return -1;
+    if (ran)
+        log_line(
+            "The agent has stopped. Its jobs go on, and it catches up when it is started again.");
+    else
+        log_line("The agent is not running on %s.", agent.greeting.host);
+    mention_other_copies(call, &agent);
     return 0;
 }
 
@@ -117,12 +161,14 @@ struct status {
     int64_t pid;
     const char *host, *cluster, *server, *last_log_line;
     int64_t attempts;
+    struct texts started_on;
+    bool service_job;
 };
 
 #define RECORD struct status
 static const struct schema status_schema =
     SCHEMA(FIELD(running), MAYBE_FIELD(pid), FIELD(host), FIELD(cluster), FIELD(server),
-           FIELD(attempts), FIELD(last_log_line));
+           FIELD(attempts), FIELD(last_log_line), FIELD(started_on), FIELD(service_job));
 #undef RECORD
 
 static int show_status(struct invocation *call, struct error *err)
@@ -130,7 +176,7 @@ static int show_status(struct invocation *call, struct error *err)
     struct arena *arena = call->arena;
     struct texts tokens;
     struct agent agent;
-    int lock = open_lock(call, &agent, err);
+    int lock = daemon_open(call, &agent, err);
 
     if (lock < 0 || submission_tokens(arena, &agent, &tokens, err) < 0)
         return -1;
@@ -141,8 +187,10 @@ static int show_status(struct invocation *call, struct error *err)
         agent.greeting.host,
         agent.identity.cluster,
         agent.identity.server.url,
-        last_line(arena, agent_path(arena, &agent, "agent.log")),
+        last_line(arena, agent_path(arena, &agent, AGENT_LOG)),
         (int64_t)tokens.count,
+        roster_hosts(arena, agent.dir),
+        service_job_exists(arena, &agent),
     };
 
     if (call->json) {
@@ -157,6 +205,7 @@ static int show_status(struct invocation *call, struct error *err)
            text_counted(arena, status.attempts, "job"));
     if (status.last_log_line)
         printf("last log  %s\n", status.last_log_line);
+    mention_other_copies(call, &agent);
     return !status.running;
 }
 
@@ -165,11 +214,23 @@ static const struct flag flags[] = { DIR_FLAG, { 0 } };
 const struct command start_command = {
     .name = "start",
     .summary = "Start the agent in the background",
-    .details = "It does nothing if the agent is running, so cron can call it every few minutes.",
+    .details =
+        "It does nothing if the agent is running. Until `stop`, any `berth` command on this\n"
+        "host starts it again should it have died; see also `autostart`.",
     .example = "berth-agent start",
     .flags = flags,
     .settings_size = sizeof(struct dir_settings),
-    .run = start,
+    .run = daemon_start,
+};
+
+const struct command revive_command = {
+    .name = "revive",
+    .summary = "Start the agent again as it was, unless it runs or was stopped",
+    .details = "`berth` calls this, and so does cron after `berth-agent autostart cron`.",
+    .example = "berth-agent revive",
+    .flags = flags,
+    .settings_size = sizeof(struct dir_settings),
+    .run = revive,
 };
 
 const struct command stop_command = {

@@ -5,6 +5,7 @@
 #include "berth/log.h"
 #include "commands/commands.h"
 #include "presets.h"
+#include "revival.h"
 #include "scheduler/scheduler.h"
 
 struct settings {
@@ -136,6 +137,7 @@ static int join(struct invocation *call, struct error *err)
         || folder_make(arena, agent.dir, 0700, err) < 0
         || refuse_second_join(arena, &agent, err) < 0)
         return -1;
+    revival_restore_proxy(arena, &agent);
     const char *path = agent_path(arena, &agent, "agent.yaml");
     bool has_profile = file_exists(path);
 
@@ -156,6 +158,7 @@ static int join(struct invocation *call, struct error *err)
                    0600, err)
                    < 0))
         return -1;
+    revival_prepare(arena, &agent);
     if (agent_load_profile(arena, &agent, err) < 0 /* with its defaults, as `run` will see it */
         || check_cluster(arena, &agent, err) < 0)
         log_line("warning: %s", err->text);

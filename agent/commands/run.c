@@ -1,20 +1,28 @@
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "autostart/job.h"
+#include "berth/backoff.h"
 #include "berth/clock.h"
 #include "berth/file.h"
 #include "berth/log.h"
 #include "commands/commands.h"
 #include "duties/duty.h"
+#include "keeper.h"
+#include "revival.h"
 
 #define FIRST_BACKOFF_MS 200
-#define LONGEST_BACKOFF_MS 5000
+#define LONGEST_BACKOFF_MS (5 * SECOND_MS)
+#define LONGEST_POLL_BACKOFF_MS (15 * SECOND_MS) /* a second copy fails all day */
+#define RENEWAL_S 3
 
 struct settings {
     const char *dir;
-    bool once;
+    bool once, saved_env, if_started;
 };
 
 enum {
@@ -27,6 +35,9 @@ enum {
     TELLER,
     WORKERS
 };
+
+static bool is_successor;    /* of an earlier process; see keeper.h */
+static atomic_bool retiring; /* it is to be replaced once no submission is under way */
 
 static void release_kept(void *worker)
 {
@@ -56,13 +67,15 @@ static struct worker *hire(struct arena *arena, const struct agent *agent, bool 
 static int64_t do_pass(struct worker *worker, struct error *err)
 {
     struct arena arena = { 0 };
-    int64_t delay = worker->duty->pass(worker, &arena, err);
+    int64_t before = scheduler_commands_run(), delay = worker->duty->pass(worker, &arena, err);
 
+    if (worker->duty == &surveyor_duty || worker->duty == &importer_duty)
+        mailbox_count_queries(worker->box, scheduler_commands_run() - before);
     arena_free(&arena);
     return delay;
 }
 
-static int run_once(struct worker *workers, struct error *err)
+static int take_turns(struct worker *workers, struct error *err)
 {
     /* The first poll makes the agent count as online, and the second collects what that and the
      * survey brought. The launcher's last turn is for the cancels that the watcher asks for. */
@@ -81,20 +94,78 @@ static int run_once(struct worker *workers, struct error *err)
     return 0;
 }
 
+static void start_thread(pthread_t *thread, void *(*function)(void *), void *object)
+{
+    if (pthread_create(thread, NULL, function, object) != 0) {
+        log_event(LOG_ERROR, NO_FIELDS,
+                  "cannot start a thread; is this account at its limit of processes?");
+        _exit(EXIT_FAILURE);
+    }
+}
+
+struct renewer {
+    struct worker *poller; /* whose mailbox nobody reads */
+    sem_t done;
+};
+
+static void *renew_lease(void *object)
+{
+    struct renewer *renewer = object;
+    struct error unheeded; /* the round meets the same */
+
+    for (;;) {
+        struct timespec due = { clock_now() / SECOND_MS + RENEWAL_S };
+
+        if (sem_timedwait(&renewer->done, &due) == 0)
+            return NULL;
+        do_pass(renewer->poller, &unheeded);
+    }
+}
+
+/* A large transfer or a slow scheduler can make one round longer than a lease. */
+static int run_once(struct arena *arena, const struct agent *agent, struct error *err)
+{
+    struct worker *workers = hire(arena, agent, true);
+    struct renewer renewer = { &hire(arena, agent, true)[POLLER] };
+    pthread_t thread;
+
+    sem_init(&renewer.done, 0, 0);
+    start_thread(&thread, renew_lease, &renewer);
+    int result = take_turns(workers, err);
+
+    sem_post(&renewer.done);
+    pthread_join(thread, NULL);
+    return result;
+}
+
 /* A wrong certificate may be a proxy's passing whim, unless it is the first thing that we see. */
 static bool is_fatal(const struct error *err, bool has_worked)
 {
     return err->kind == ERROR_UNAUTHORIZED || (err->kind == ERROR_UNTRUSTED && !has_worked);
 }
 
+/* A token that is refused stays so, and nothing should start this agent again. */
+static _Noreturn void give_up(const struct agent *agent, const struct error *err)
+{
+    struct arena arena = { 0 };
+    struct error unheeded;
+
+    if (err->kind == ERROR_UNAUTHORIZED) {
+        revival_set_wanted(&arena, agent, false, &unheeded);
+        service_job_end(&arena, agent, &unheeded);
+    }
+    _exit(EXIT_FAILURE);
+}
+
 static void *work(void *object)
 {
     struct worker *worker = object;
+    bool is_poller = worker->duty == &poller_duty, has_worked = is_successor;
+    struct backoff backoff = { FIRST_BACKOFF_MS,
+                               is_poller ? LONGEST_POLL_BACKOFF_MS : LONGEST_BACKOFF_MS };
     struct error last = { 0 }, err;
-    int64_t backoff = FIRST_BACKOFF_MS;
-    bool has_worked = false;
 
-    for (uint64_t heard = 0;;) {
+    for (uint64_t heard = 0; is_poller || !retiring;) {
         int64_t delay = do_pass(worker, &err);
 
         /* The surveyor waits by succeeding, which says nothing about its last error. */
@@ -102,17 +173,27 @@ static void *work(void *object)
             log_change(worker->duty->name, &last, delay < 0 ? &err : NULL);
         if (delay >= 0) {
             has_worked = true;
-            backoff = FIRST_BACKOFF_MS;
+            backoff.last_ms = 0;
             mailbox_wait(worker->box, &heard, delay);
-        } else if (worker->duty == &poller_duty && is_fatal(&err, has_worked)) {
-            _exit(EXIT_FAILURE);
+        } else if (is_poller && is_fatal(&err, has_worked)) {
+            give_up(worker->agent, &err);
         } else {
-            /* With jitter, so that a lab's agents do not all return at the same instant. */
-            clock_sleep(backoff / 2 + clock_now() % (backoff / 2));
-            backoff = MIN(2 * backoff, LONGEST_BACKOFF_MS);
+            clock_sleep(backoff_next(&backoff));
         }
     }
+    if (worker->duty == &launcher_duty)
+        keeper_replace_me();
     return NULL;
+}
+
+/* To end in the middle of a submission is safe, but leaves its job in doubt for some polls. */
+static void retire(struct mailbox *box, const sigset_t *signals)
+{
+    log_line("this process has used half of the CPU time that one may; a new one takes over");
+    retiring = true;
+    mailbox_ring(box);
+    if (sigtimedwait(signals, NULL, &(struct timespec){ SCHEDULER_TIMEOUT_MS / SECOND_MS }) < 0)
+        keeper_replace_me();
 }
 
 static _Noreturn void run_threads(struct worker *workers)
@@ -123,19 +204,32 @@ static _Noreturn void run_threads(struct worker *workers)
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGPROF);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    keeper_watch_cpu(workers->agent->profile.cpu_limit_s);
     for (int i = 0; i < WORKERS; i++) {
         pthread_t thread;
 
-        if (pthread_create(&thread, NULL, work, &workers[i]) != 0) {
-            log_event(LOG_ERROR, NO_FIELDS,
-                      "cannot start a thread; is this account at its limit of processes?");
-            _exit(EXIT_FAILURE);
-        }
+        start_thread(&thread, work, &workers[i]);
+        pthread_detach(thread);
     }
     sigwait(&signals, &received);
+    if (received == SIGPROF)
+        retire(workers->box, &signals);
     log_line("stopped; jobs go on");
     _exit(EXIT_SUCCESS); /* there is nothing to save */
+}
+
+/* The environment comes before the profile, where "~/" depends on it. */
+static int load(struct arena *arena, const struct settings *settings, struct agent *agent,
+                struct error *err)
+{
+    if (agent_locate(arena, settings->dir, agent, err) < 0
+        || agent_load_identity(arena, agent, err) < 0
+        || (settings->saved_env && revival_restore(arena, agent, err) < 0))
+        return -1;
+    revival_restore_proxy(arena, agent);
+    return agent_load_profile(arena, agent, err);
 }
 
 static int run(struct invocation *call, struct error *err)
@@ -143,7 +237,7 @@ static int run(struct invocation *call, struct error *err)
     const struct settings *settings = call->settings;
     struct agent agent;
 
-    if (agent_load(call->arena, settings->dir, &agent, err) < 0)
+    if (load(call->arena, settings, &agent, err) < 0)
         return -1;
     int lock = agent_open_lock(call->arena, &agent, err);
 
@@ -152,20 +246,32 @@ static int run(struct invocation *call, struct error *err)
     if (!file_try_lock(lock, 0) && file_lock_holder(lock, 0)) /* a file system may have no locks */
         return fail(err, ERROR_CONFLICT, "this agent is already running (pid %d)",
                     (int)file_lock_holder(lock, 0));
+    /* `stop` does these two in the other order, so one of us sees what the other did. */
+    if (settings->if_started && !revival_is_wanted(call->arena, &agent))
+        return 0;
     signal(SIGPIPE, SIG_IGN);
     log_as_records();
-    struct worker *workers = hire(call->arena, &agent, settings->once);
+    if (!settings->once)
+        log_line("agent for %s (%s) on %s, with the server at %s", agent.identity.cluster,
+                 agent.profile.scheduler, agent.greeting.host, agent.identity.server.url);
+    int succession = keeper_start(err);
 
+    if (succession < 0)
+        return -1;
+    is_successor = succession;
     if (settings->once)
-        return run_once(workers, err);
-    log_line("agent for %s (%s), with the server at %s", agent.identity.cluster,
-             agent.profile.scheduler, agent.identity.server.url);
-    run_threads(workers);
+        return run_once(call->arena, &agent, err);
+    run_threads(hire(call->arena, &agent, false));
 }
+
+#define AT(member) offsetof(struct settings, member)
 
 static const struct flag flags[] = {
     DIR_FLAG,
-    { "--once", NULL, NULL, offsetof(struct settings, once), "do one round of work and exit" },
+    { "--once", NULL, NULL, AT(once), "do one round of work and exit" },
+    { "--saved-env", NULL, NULL, AT(saved_env),
+      "in the environment that `join`, `start` or `autostart` last saved" },
+    { "--if-started", NULL, NULL, AT(if_started), "only between `start` and `stop` on this host" },
     { 0 },
 };
 

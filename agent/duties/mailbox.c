@@ -20,6 +20,7 @@ struct mailbox {
     struct arena cancels_arena;
     struct texts cancels;
     int64_t listing_asked_at;
+    _Atomic int64_t queries;
 };
 
 static void let_go(void *object)
@@ -137,6 +138,11 @@ int64_t mailbox_listing_asked(struct mailbox *box, bool take)
     box->listing_asked_at = take ? 0 : asked_at;
     pthread_mutex_unlock(&box->mutex);
     return asked_at;
+}
+
+int64_t mailbox_count_queries(struct mailbox *box, int64_t more)
+{
+    return atomic_fetch_add(&box->queries, more) + more;
 }
 
 void mailbox_wait(struct mailbox *box, uint64_t *heard, int64_t timeout_ms)

@@ -25,6 +25,9 @@ struct texts mailbox_take_cancels(struct mailbox *box, struct arena *arena);
 void mailbox_ask_listing(struct mailbox *box);
 int64_t mailbox_listing_asked(struct mailbox *box, bool take);
 
+/* Adds to the count of queries of the scheduler, and returns it. */
+int64_t mailbox_count_queries(struct mailbox *box, int64_t more);
+
 /* Wakes every thread. Posting and asking do so too. */
 void mailbox_ring(struct mailbox *box);
 

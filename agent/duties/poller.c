@@ -1,9 +1,11 @@
 #include "berth/crypto.h"
 #include "berth/limits.h"
 #include "duties/duty.h"
+#include "keeper.h"
 
 struct poller {
     int64_t version; /* of the orders in the mailbox; the server's start at 1 */
+    int64_t lease_s; /* 0 until this process has held it */
 };
 
 static int check_orders(const struct orders *orders, struct error *err)
@@ -18,6 +20,20 @@ static int check_orders(const struct orders *orders, struct error *err)
     return 0;
 }
 
+/* The server counts a lease from when it gets the poll, or later. This counts it from the sending,
+ * and ends it early, since clocks differ in speed. */
+static void hold_lease(struct poller *poller, const struct orders *orders, int64_t sent_at)
+{
+    poller->lease_s = orders->lease_s > 0 ? MIN(orders->lease_s, DAY_S) : USUAL_LEASE_S;
+    keeper_kill_me_at(sent_at + poller->lease_s * SECOND_MS * 11 / 12);
+}
+
+/* One lease must last through its own poll and the next, with time to spare. */
+static int patience_s(const struct worker *worker, const struct poller *poller)
+{
+    return worker->hurried ? 1 : (int)MAX(1, MIN(poller->lease_s / 3, LIMIT_WAIT_S));
+}
+
 static int64_t poll_server(struct worker *worker, struct arena *arena, struct error *err)
 {
     struct poller *poller = worker->memory;
@@ -25,19 +41,22 @@ static int64_t poll_server(struct worker *worker, struct arena *arena, struct er
     struct orders *orders = arena_alloc(arena, sizeof *orders);
     struct call call = {
         .method = "POST",
-        .path = text_format(arena, "/v1/agent/poll?wait=%d", worker->hurried ? 1 : LIMIT_WAIT_S),
+        .path = text_format(arena, "/v1/agent/poll?wait=%d", patience_s(worker, poller)),
         .json = record_to_json(arena, &poll_schema, &poll),
         .schema = &orders_schema,
         .record = orders,
     };
+    int64_t sent_at = keeper_clock();
 
     if (client_call(worker->client, arena, &call, err) < 0 || check_orders(orders, err) < 0) {
         /* After an outage, ask afresh: a restored database may reuse a version. */
         poller->version = 0;
-        if (err->kind == ERROR_CONFLICT) /* another copy holds the lease */
-            mailbox_post(worker->box, LETTER_ORDERS, arena, NULL);
+        if (err->kind == ERROR_CONFLICT && poller->lease_s) /* the server's clock has jumped */
+            keeper_replace_me();
         return -1;
     }
+    hold_lease(poller, orders, sent_at);
+
     poller->version = orders->version;
     mailbox_post(worker->box, LETTER_ORDERS, arena, orders);
     return 0;

@@ -11,11 +11,14 @@
 
 /* The scheduler needs a moment to catch up with what a wrapper has written. */
 #define EXTRA_DELAY_MS 1000
+#define QUERIES_PER_POLL 5 /* of the usual length, which makes ten a minute */
+#define LONGEST_STRETCH 3  /* polls; the server trusts no older survey */
 
 /* Once per poll it takes a listing and a survey. In between it takes at most one more listing,
  * if the watcher asks. */
 struct surveyor {
-    int64_t due; /* by clock_steady() */
+    int64_t began_at;       /* of this poll, by clock_steady(); 0 before the first */
+    int64_t queries_before; /* it began */
     bool extra_spent;
 };
 
@@ -120,21 +123,34 @@ static int publish(const struct worker *worker, struct arena *arena, const struc
     return survey_send(arena, worker->agent, worker->client, &survey, err);
 }
 
+/* A poll that has taken more than its share of queries lasts longer. */
+static int64_t next_poll_at(const struct worker *worker, const struct surveyor *surveyor)
+{
+    int64_t poll_ms = worker->agent->profile.poll_s * SECOND_MS;
+    int64_t queries = mailbox_count_queries(worker->box, 0) - surveyor->queries_before;
+    int64_t paced_ms = queries * MIN(poll_ms, DEFAULT_POLL_S * SECOND_MS) / QUERIES_PER_POLL;
+
+    if (!surveyor->began_at)
+        return 0;
+    return surveyor->began_at + MIN(MAX(poll_ms, paced_ms), LONGEST_STRETCH * poll_ms);
+}
+
 static int64_t survey_when_due(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
     struct surveyor *surveyor = worker->memory;
     int64_t now = clock_steady(), asked_at = mailbox_listing_asked(worker->box, false);
-    int64_t extra = asked_at && !surveyor->extra_spent ? asked_at + EXTRA_DELAY_MS : surveyor->due;
+    int64_t due = next_poll_at(worker, surveyor);
+    int64_t extra = asked_at && !surveyor->extra_spent ? asked_at + EXTRA_DELAY_MS : due;
 
     if (!orders)
         return UNTIL_RUNG;
-    if (now < MIN(extra, surveyor->due))
-        return MIN(extra, surveyor->due) - now;
+    if (now < MIN(extra, due))
+        return MIN(extra, due) - now;
 
-    surveyor->extra_spent = now < surveyor->due;
+    surveyor->extra_spent = now < due;
     if (!surveyor->extra_spent)
-        surveyor->due = now + worker->agent->profile.poll_s * SECOND_MS;
+        *surveyor = (struct surveyor){ now, mailbox_count_queries(worker->box, 0) };
     const struct listing *listing = take_listing(worker, arena, orders, err);
 
     if (!listing || (!surveyor->extra_spent && publish(worker, arena, listing, err) < 0))

@@ -105,12 +105,20 @@ const char *scheduler_complaint(struct arena *arena, const char *command,
     return utf8_cut(arena, utf8_inert(arena, texts_join(arena, lines, "; ")), LIMIT_REASON / 2);
 }
 
+static _Thread_local int64_t commands_run;
+
+int64_t scheduler_commands_run(void)
+{
+    return commands_run;
+}
+
 int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,
                   struct process_result *result, struct error *err)
 {
     struct process process = { argv, scheduler_environment(arena, profile), .folder = "/" };
 
     LIST_ADD(arena, process.environment, "LC_ALL=C");
+    commands_run++;
     return process_run(arena, &process, SCHEDULER_TIMEOUT_MS, result, err);
 }
 

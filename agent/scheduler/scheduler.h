@@ -134,7 +134,10 @@ const struct profile *profile_in_utc(struct arena *arena, const struct profile *
 int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,
                   struct process_result *result, struct error *err);
 
-/* The same, but an exit status other than 0 is ERROR_UNAVAILABLE. */
+/* How often the calling thread has done so. */
+int64_t scheduler_commands_run(void);
+
+/* The same as scheduler_run(), but an exit status other than 0 is ERROR_UNAVAILABLE. */
 int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,
                   const char **out, struct error *err);
 

@@ -219,6 +219,29 @@ const char *batch_render_task(struct arena *arena, const struct batch *batch, co
     return buf_text(&buf);
 }
 
+int batch_render_service(struct arena *arena, const struct batch *batch, const char *after,
+                         const char *log, struct texts argv, const char **script, struct error *err)
+{
+    const struct dialect *dialect = dialect_for(batch);
+    struct buf buf = { .arena = arena };
+    struct batch whole = *batch;
+
+    if (!dialect || !dialect->after_option)
+        return fail(err, ERROR_REFUSED, "the scheduler `%s` cannot run a job that renews itself",
+                    batch->scheduler);
+    struct offer offer = offer_for_job(arena, batch, dialect);
+
+    if (after)
+        LIST_ADD(arena, offer.options, text_format(arena, "%s%s", dialect->after_option, after));
+    whole.offer = &offer;
+    buf_printf(&buf, "#!/bin/bash\n");
+    dialect->write_directives(&buf, &whole, log);
+    buf_printf(&buf, "exec %s \"%s\"\n", texts_join(arena, quoted(arena, argv), " "),
+               dialect->job_id);
+    *script = buf_text(&buf);
+    return 0;
+}
+
 bool batch_opens_shells(const char *scheduler)
 {
     return dialect_of(scheduler) && dialect_of(scheduler)->interactive;

@@ -19,6 +19,7 @@ struct dialect {
     /* What comes before a QoS, and before a Unix group, in an option. NULL if it takes none. */
     const char *qos_option, *group_option;
     const char *avoid_option; /* and before the nodes to keep off */
+    const char *after_option; /* and before a job that must end first, however it ends */
 
     /* The command for an interactive job, and what follows its options: before a script, and for a
      * login shell. NULL if it has none. */

@@ -50,6 +50,7 @@ const struct dialect pbspro_dialect = {
     .hosts = PBS_HOSTS,
     .write_directives = write_directives,
     .group_option = "-W group_list=",
+    .after_option = "-W depend=afterany:",
     .interactive = "qsub -I",
     .before_script = "-- /bin/bash",
     .login_shell = "",

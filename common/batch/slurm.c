@@ -68,6 +68,7 @@ const struct dialect slurm_dialect = {
     .write_directives = write_directives,
     .qos_option = "--qos=",
     .avoid_option = "--exclude=",
+    .after_option = "--dependency=afterany:",
     .interactive = "srun --pty",
     .before_script = "/bin/bash",
     .login_shell = "bash -l",

@@ -57,6 +57,7 @@ const struct dialect torque_dialect = {
     .write_directives = write_directives,
     .qos_option = "-l qos=", /* Moab's */
     .group_option = "-W group_list=",
+    .after_option = "-W depend=afterany:",
     .interactive = "qsub -I",
     .before_script = "-x",
     .login_shell = "",

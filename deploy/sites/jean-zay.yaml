@@ -4,11 +4,13 @@
 #  - Of the nodes, only prepost has network, and ssh may not forward ports.
 #  - Start the agent from a login shell, which sets the proxy. Scripts may call squeue once or
 #    twice a minute, and $HOME is small: keep poll at a minute, and work_dir in $SCRATCH.
+#  - There is no cron: see `berth-agent autostart job`. Login nodes kill at 30 minutes of CPU time.
 #  - A job pays for the GPUs that its share of the cores would come with, and for whole nodes if it
 #    has several. Whether a fraction of a GPU is rounded up is not published.
 #  - The layout of `idracct` is not public. To have it read, add `balance` with a `pattern`.
 scheduler: slurm
 poll: 60s
+cpu_limit: 30m
 forward: no
 rates:
   - {gpu: v100, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/10, combine: max,

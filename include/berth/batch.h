@@ -51,6 +51,12 @@ int batch_render(struct arena *arena, const struct batch *batch, const char **sc
 /* The settings of a task that is to run in the seat FOLDER of a place that has been rendered. */
 const char *batch_render_task(struct arena *arena, const struct batch *batch, const char *folder);
 
+/* A script that has the batch's directives and no gate, and runs ARGV with its own job's id as one
+ * more argument. It waits for the job AFTER, unless that is NULL. */
+int batch_render_service(struct arena *arena, const struct batch *batch, const char *after,
+                         const char *log, struct texts argv, const char **script,
+                         struct error *err);
+
 bool batch_opens_shells(const char *scheduler);
 
 /* The shell command that asks for an interactive job, in which bash runs the file SCRIPT; or with

@@ -4,6 +4,9 @@
 
 #include "berth/record.h"
 
+/* The first of these that is set names the proxy, unless $no_proxy lists the server. */
+#define PROXY_VARIABLES "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"
+
 struct credentials {
     const char *url;
     const char *token;
@@ -41,6 +44,16 @@ int client_call(struct client *client, struct arena *arena, struct call *call, s
  * connection and without sending anything. The caller must check its fingerprint. */
 int client_fetch_authority(struct arena *arena, const char *url, struct bytes *pem,
                            struct error *err);
+
+/* What a server shows to anyone. Both are 0 if it does not say. */
+struct glimpse {
+    int64_t clock_ahead_ms; /* of ours, to about a second */
+    int64_t certificate_ends_at;
+};
+
+/* Verifies nothing and sends nothing, so that it can explain why a real call fails. */
+int client_glimpse(struct arena *arena, const char *url, struct glimpse *glimpse,
+                   struct error *err);
 
 /* TEXT for use in a path or query. */
 const char *url_escape(struct arena *arena, const char *text);

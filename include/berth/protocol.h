@@ -12,6 +12,8 @@
 #define PROTOCOL_VERSION 2
 #define TOKEN_LENGTH 16 /* of an attempt's token, in hexadecimal digits */
 
+#define USUAL_LEASE_S 60
+
 /* Who is calling. One instance at a time holds an agent's lease. */
 struct greeting {
     int64_t protocol;
@@ -80,6 +82,7 @@ struct poll {
 
 struct orders {
     int64_t version;
+    int64_t lease_s; /* from when the poll was sent; an older server gives none */
     struct {
         LIST_OF(struct order);
     } orders;

@@ -194,5 +194,7 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
         " ORDER BY job_id, t.created_at, token",
         INT(id));
 
+    if (db_int(tx, QUERY("SELECT lease_seconds()"), &orders->lease_s, err) < 0)
+        return -1;
     return db_rows(tx, query, &order_schema, &orders->orders, err);
 }

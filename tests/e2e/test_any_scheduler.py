@@ -258,8 +258,8 @@ FAULTS = {
     "times out yet succeeds": '$real "$@" >/dev/null; echo "{timeout}" >&2; exit 1',
     "times out and fails": 'echo "{timeout}" >&2; exit 1',
     "submits twice": '$real "$@"; $real "$@"',
-    "kills the agent before": "kill -9 $PPID",
-    "kills the agent after": '$real "$@"; kill -9 $PPID',
+    "kills the agent before": "kill -9 $(ps -o ppid= $PPID) $PPID",
+    "kills the agent after": '$real "$@"; kill -9 $(ps -o ppid= $PPID) $PPID',
 }
 
 

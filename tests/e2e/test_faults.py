@@ -58,8 +58,8 @@ SBATCH_FAULTS = {
     "succeeds in silence": '$real "$@" >/dev/null',
     "submits twice": '$real "$@"; $real "$@"',
     "acknowledges a job that it loses": "echo 999999",
-    "kills the agent before": "kill -9 $PPID",
-    "kills the agent after": '$real "$@"; kill -9 $PPID',
+    "kills the agent before": "kill -9 $(ps -o ppid= $PPID) $PPID",
+    "kills the agent after": '$real "$@"; kill -9 $(ps -o ppid= $PPID) $PPID',
 }
 
 

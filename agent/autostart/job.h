@@ -1,0 +1,19 @@
+/* The agent as a job of the scheduler, for sites that allow no daemon and have no cron.
+ *
+ * Each job first queues the next, to start when it ends, however it ends. A job has a random
+ * ticket, and only the one whose ticket is in service/job.json does anything. So a submission
+ * that is repeated, or a job that is requeued, cannot make two chains of one. */
+#ifndef AGENT_AUTOSTART_JOB_H
+#define AGENT_AUTOSTART_JOB_H
+
+#include "agent.h"
+#include "berth/command.h"
+
+bool service_job_exists(struct arena *arena, const struct agent *agent);
+
+/* Ends the chain and cancels its jobs. Returns 0 if there was none, and else 1. */
+int service_job_end(struct arena *arena, const struct agent *agent, struct error *err);
+
+extern const struct command serve_job_command; /* what such a job runs */
+
+#endif

@@ -1,0 +1,130 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "autostart/starter.h"
+#include "berth/batch.h"
+#include "berth/file.h"
+#include "berth/log.h"
+#include "berth/roster.h"
+#include "berth/utf8.h"
+#include "commands/commands.h"
+#include "revival.h"
+#include "scheduler/scheduler.h"
+
+struct settings {
+    const char *dir;
+    bool remove, print;
+    struct autostart autostart;
+};
+
+static int parse_starter(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const struct starter *const starters[] = { &systemd_starter, &cron_starter,
+                                                      &job_starter };
+
+    for (size_t i = 0; i < COUNT(starters); i++) {
+        *(const struct starter **)out = starters[i];
+        if (text_equal(starters[i]->name, text_lower(arena, text)))
+            return 0;
+    }
+    return fail(err, ERROR_INVALID, "'%.80s' is not systemd, cron or job", text);
+}
+
+/* Units, crontabs and directives each give these a meaning, and not all can escape them. */
+static int check_path(const char *path, struct error *err)
+{
+    if (strpbrk(path, "%\\\"$") || !utf8_is_plain(path))
+        return fail(err, ERROR_INVALID, "move %s to a path without %%, \\, \" or $", path);
+    return 0;
+}
+
+static int remove_autostart(struct arena *arena, const struct starter *starter,
+                            const struct autostart *autostart, struct error *err)
+{
+    int found = starter->remove(arena, autostart, err);
+
+    if (found > 0)
+        log_line("Removed %s.", autostart->name);
+    else if (found == 0)
+        log_line("There was nothing to remove.");
+    return MIN(found, 0);
+}
+
+/* A copy that was started by hand is left alone until the starter has shown that it works. */
+static int add_autostart(struct invocation *call, const struct starter *starter,
+                         const struct autostart *autostart, const char *text, struct error *err)
+{
+    struct arena *arena = call->arena;
+    const struct agent *agent = autostart->agent;
+
+    revival_restore_proxy(arena, agent);
+    revival_prepare(arena, agent);
+    if (starter->add(arena, autostart, text, err) < 0)
+        return fail_within(err, "cannot set up %s here", starter->name);
+    if (starter->begin && starter->begin(call, autostart, err) < 0)
+        return -1;
+    log_line("Set up as %s. `%s` undoes that.", autostart->name,
+             command_hint(call, text_format(arena, "autostart %s --remove", starter->name)));
+    return 0;
+}
+
+static int run_autostart(struct invocation *call, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    struct autostart autostart = settings->autostart;
+    struct arena *arena = call->arena;
+    const struct starter *starter;
+    struct agent agent;
+    const char *text;
+
+    if (command_arg(call, 0, parse_starter, &starter, err) < 0)
+        return -1;
+    if (settings->remove && settings->print)
+        return fail(err, ERROR_USAGE, "give only one of --print and --remove");
+    if (starter != &job_starter
+        && (autostart.partition || autostart.time_s || autostart.options.count > 0))
+        return fail(err, ERROR_USAGE, "--partition, --time and --option are for a job");
+    if (agent_load(arena, settings->dir, &agent, err) < 0)
+        return -1;
+    autostart.agent = &agent;
+    autostart.name = text_format(arena, BATCH_NAME_PREFIX "%s", roster_name(arena, agent.dir));
+    autostart.program = process_self(arena);
+    if (settings->remove)
+        return remove_autostart(arena, starter, &autostart, err);
+    if (check_path(agent.dir, err) < 0 || check_path(autostart.program, err) < 0
+        || starter->render(arena, &autostart, &text, err) < 0)
+        return -1;
+    if (!settings->print)
+        return add_autostart(call, starter, &autostart, text, err);
+    fputs(text, stdout);
+    return 0;
+}
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct flag flags[] = {
+    DIR_FLAG,
+    { "--remove", NULL, NULL, AT(remove), "undo it" },
+    { "--print", NULL, NULL, AT(print), "show the unit, line or script, and change nothing" },
+    { "--partition", "NAME", parse_text, AT(autostart.partition),
+      "or queue, for the job (of an offer without GPUs, with network if any has)" },
+    { "--time", "TIME", parse_time_limit, AT(autostart.time_s),
+      "of each job (a day, or the most that the offer allows)" },
+    { "--option", "OPTION", parse_texts, AT(autostart.options),
+      "for the scheduler, as in --option=--account=abc; may be repeated" },
+    { 0 },
+};
+
+const struct command autostart_command = {
+    .name = "autostart",
+    .arguments = "systemd|cron|job",
+    .summary = "Have systemd, cron or the scheduler keep the agent running",
+    .details = "Run it from a login shell: the agent keeps that PATH and proxy. A job takes one\n"
+               "core, and its node must reach the server and be allowed to submit jobs.",
+    .example = "berth-agent autostart job --partition compil",
+    .min_args = 1,
+    .max_args = 1,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .run = run_autostart,
+};
