@@ -71,7 +71,7 @@ set_source_files_properties(common/process.c PROPERTIES COMPILE_DEFINITIONS _GNU
 berth_program(berth cli)
 berth_embed(cli kaldi_files "${PROJECT_SOURCE_DIR}/cli/kaldi/task.sh")
 
-berth_program(berth-agent agent PkgConfig::YAML Threads::Threads)
+berth_program(berth-agent agent PkgConfig::YAML Threads::Threads rt)
 target_compile_definitions(agent PUBLIC _GNU_SOURCE)
 berth_embed(agent wrapper_files "${PROJECT_SOURCE_DIR}/agent/sampler.sh"
             "${PROJECT_SOURCE_DIR}/agent/wrapper.sh")

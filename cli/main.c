@@ -1,8 +1,10 @@
 #include "commands/commands.h"
 #include "kaldi/launch.h"
+#include "revive.h"
 
 int main(int argc, char **argv)
 {
+    // clang-format off
     static const struct command *const commands[] = {
         &submit_command,
         &run_command,
@@ -30,6 +32,7 @@ int main(int argc, char **argv)
         &web_command,
         &login_command,
         &logout_command,
+        &doctor_command,
         &user_add_command,
         &user_ls_command,
         &user_set_command,
@@ -48,12 +51,14 @@ int main(int argc, char **argv)
         &metrics_revoke_command,
         NULL,
     };
+    // clang-format on
     static const struct program program = {
         "berth",
         "One door to all of the lab's clusters: a job goes where GPUs are free.",
         commands,
     };
 
+    revive_agents();
     if (argc > 0 && kaldi_is_link(argv[0]))
         return kaldi_launch(argv[0], (struct texts){ (const char **)argv + 1, argc - 1 });
     return program_main(&program, argc, argv);

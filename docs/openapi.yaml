@@ -1636,6 +1636,7 @@ components:
       type: object
       properties:
         version: {type: integer}
+        lease_s: {type: integer, description: The agent must stop acting this long after it sent the poll}
         orders: {type: array, items: {$ref: '#/components/schemas/Order'}}
         fetches: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
     FetchOrder:

@@ -12,10 +12,10 @@ def watch(agent: Agent) -> tuple[float, float]:
     """Scheduler queries a minute, and CPU-seconds a day."""
     calls = agent.shims / "calls"
     calls.write_text("")
-    before = cpu_seconds(agent.process.pid)
+    before = cpu_seconds(agent.worker())
     time.sleep(WINDOW_S)
     return (len(calls.read_text().split()) * 60 / WINDOW_S,
-            (cpu_seconds(agent.process.pid) - before) * 24 * 3600 / WINDOW_S)
+            (cpu_seconds(agent.worker()) - before) * 24 * 3600 / WINDOW_S)
 
 
 def submit(server: Connection, yen: Slurm, more: int, queued: int) -> None:
@@ -35,9 +35,9 @@ def main() -> None:
         time.sleep(5)
         report("an idle agent's CPU time", watch(agent)[1], "s/day", at_most=30)
         submit(server, yen, 5, 5)
-        few, small = watch(agent), peak_mb(agent.process.pid)
+        few, small = watch(agent), peak_mb(agent.worker())
         submit(server, yen, 4995, 200)  # max_queued
-        many, large = watch(agent), peak_mb(agent.process.pid)
+        many, large = watch(agent), peak_mb(agent.worker())
     report("scheduler queries, 5,000 jobs | 5", many[0], "a min", few[0], at_most=1)
     report("the same", many[0], "a min", at_most=10)
     report("the agent's peak memory, 5,000 jobs | 5", large, "MB", small)

@@ -42,7 +42,7 @@ def main():
                 "berth run": measure([BIN / "berth", "run", "--fetch", "copy", "--",
                                       "mv", "data", "copy"], **here),
                 "berth get": measure([BIN / "berth", "get", "1"], **here),
-                "berth-agent": (None, peak_of(agent.process.pid)),
+                "berth-agent": (None, peak_of(agent.worker())),
                 "berth-server": (None, peak_of(lab.server.process.pid)),
             }
             assert filecmp.cmp(ada.project / "data", ada.project / "copy", shallow=False)

@@ -64,6 +64,10 @@ def run(argv, status=0, timeout=2 * PATIENCE, **options):
     return done
 
 
+def child_of(pid):
+    return next(map(int, run(["pgrep", "-P", pid], status=None).stdout.split()), None)
+
+
 class Daemon:
     """A program in the foreground, with its output in a file."""
 
@@ -229,6 +233,10 @@ class Agent(Daemon):
         self.spawn()
         until(self.is_online, f"the agent on {self.cluster}")
         return self
+
+    def worker(self):
+        """The pid of the process that does the work, or None. The one that was started keeps it."""
+        return child_of(self.process.pid)
 
     def is_online(self):
         return any(each["state"] == "online" for each in self.owner.json("agent ls")

@@ -15,6 +15,7 @@ class Proxy(http.server.ThreadingHTTPServer):
         self.lab, self.url = lab, f"https://127.0.0.1:{self.server_port}"
         self.tls, self.traps, self.lock = None, [], threading.Lock()
         self.paths = []  # of the requests that reached the server
+        self.edit = lambda answer: answer
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def get_request(self):
@@ -66,7 +67,7 @@ class Relay(http.server.BaseHTTPRequestHandler):
         upstream = self.server.lab.server.connect()
         upstream.request(self.command, self.path, body, dict(self.headers))
         reply = upstream.getresponse()
-        answer = reply.read()
+        answer = self.server.edit(reply.read())
         upstream.close()
         if reply.status < 300 and self.server.springs("reply", message + answer):
             return
