@@ -214,9 +214,8 @@ static const struct flag flags[] = { DIR_FLAG, { 0 } };
 const struct command start_command = {
     .name = "start",
     .summary = "Start the agent in the background",
-    .details =
-        "It does nothing if the agent is running. Until `stop`, any `berth` command on this\n"
-        "host starts it again should it have died; see also `autostart`.",
+    .details = "It does nothing if the agent is running. Until `stop`, any `berth` command on\n"
+               "this host starts it again should it have died; see also `autostart`.",
     .example = "berth-agent start",
     .flags = flags,
     .settings_size = sizeof(struct dir_settings),
