@@ -9,6 +9,7 @@
 #include "berth/file.h"
 #include "berth/invite.h"
 #include "berth/limits.h"
+#include "berth/private.h"
 #include "scheduler/login.h"
 
 #define RECORD struct identity
@@ -52,6 +53,8 @@ int agent_load_identity(struct arena *arena, struct agent *agent, struct error *
             "no agent has joined in %s; get an invite with `berth agent add CLUSTER`, then run "
             "`berth-agent join INVITE`",
             agent->dir);
+    private_check_folder(agent->dir);
+    private_repair(path);
     if (file_load(arena, path, &identity_schema, &agent->identity, err) < 0)
         return -1;
     if (!identity->server.url || !identity->server.token || !identity->cluster || !identity->owner)
@@ -70,6 +73,7 @@ int agent_load_profile(struct arena *arena, struct agent *agent, struct error *e
     const char *path = agent_path(arena, agent, "agent.yaml"), *yaml;
     struct profile *profile = &agent->profile;
 
+    private_repair_writers(path);
     if (file_read_text(arena, path, 256 * KIB, &yaml, err) < 0)
         return -1;
     if (profile_read(arena, yaml, profile, err) < 0)

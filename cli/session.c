@@ -8,6 +8,7 @@
 #include "berth/invite.h"
 #include "berth/limits.h"
 #include "berth/log.h"
+#include "berth/private.h"
 
 #define RECONNECT_MS 500
 
@@ -27,6 +28,8 @@ int login_path(struct arena *arena, const char **path, struct error *err)
     if (!folder)
         return fail(err, ERROR_NOT_FOUND, "set HOME or XDG_CONFIG_HOME, where the login is kept");
     *path = path_join(arena, folder, "login.json");
+    private_repair(folder);
+    private_repair(*path);
     return 0;
 }
 

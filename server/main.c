@@ -51,6 +51,8 @@ static const struct command server_command = {
               "an existing PostgreSQL database to use" },
             { "--cert", "FILE", parse_text, AT(cert), "a certificate chain, in place of its own" },
             { "--key", "FILE", parse_text, AT(key), "that certificate's key" },
+            { "--forget-secrets", NULL, NULL, AT(forget_secrets),
+              "start although DIR/secrets.key is lost, and lose what it guarded" },
             { "--keep-files", "TIME", parse_interval, AT(keep_files_s),
               "how long snapshots and returned files are kept (30d)" },
             { "--keep-logs", "TIME", parse_interval, AT(keep_logs_s),

@@ -10,6 +10,7 @@
 #include "berth/file.h"
 #include "berth/invite.h"
 #include "berth/log.h"
+#include "berth/private.h"
 #include "http/transport.h"
 #include "notify/herald.h"
 #include "notify/postman.h"
@@ -21,6 +22,7 @@
 #include "store/migrate.h"
 #include "store/receivers.h"
 #include "store/users.h"
+#include "store/vault.h"
 
 #define TICK_S 2
 #define EXPIRE_EVERY_S 600
@@ -100,13 +102,28 @@ static int open_database(struct arena *arena, struct server *server, struct erro
     return 0;
 }
 
+static int open_vault(struct tx *tx, const struct server *server, struct error *err)
+{
+    const struct server_settings *settings = server->settings;
+    struct vault_opening opening = { settings->dir, !server->postgres, settings->forget_secrets };
+    struct bytes key;
+
+    private_check_folder(settings->dir);
+    private_repair(path_join(tx->arena, settings->dir, "authority.key"));
+    private_repair(path_join(tx->arena, settings->dir, "server.key"));
+    if (vault_open(tx, opening, &key, err) < 0)
+        return -1;
+    db_set_key(server->service.db, key);
+    return 0;
+}
+
 static int prepare_database(struct tx *tx, void *context, struct error *err)
 {
     struct server *server = context;
     const char *trust = text_or(server->identity.authority.fingerprint, INVITE_SYSTEM_TRUST);
     const char *domains = texts_join(tx->arena, server->settings->mailer.domains, ",");
 
-    if (store_migrate(tx, err) < 0
+    if (store_migrate(tx, err) < 0 || open_vault(tx, server, err) < 0
         || store_setting_put(tx, SETTING_ADDRESS, server->address, err) < 0
         || store_setting_put(tx, SETTING_TRUST, trust, err) < 0
         || store_setting_put(tx, SETTING_MAIL_DOMAINS, domains, err) < 0)

@@ -7,6 +7,7 @@
 struct server_settings {
     const char *dir, *listen, *url, *database, *cert, *key;
     int64_t keep_files_s, keep_logs_s, silence_s;
+    bool forget_secrets;
     struct mailer mailer;
 };
 

@@ -57,6 +57,10 @@ static int send_off(struct round *round, struct error *err)
 {
     int64_t timeout_ms = SEND_TIMEOUT_S * SECOND_MS;
 
+    if (!round->delivery.address)
+        return fail(
+            err, ERROR_INTERNAL,
+            "its address was lost with secrets.key; give it again with `berth webhook set`");
     if (round->delivery.webhook)
         return webhook_send(&round->arena, &round->delivery, timeout_ms, err);
     return mail_send(&round->arena, round->postman->mailer, &round->delivery, timeout_ms, err);

@@ -7,6 +7,7 @@
 
 struct db {
     const char *url;
+    struct bytes key;
     pthread_mutex_t mutex;
     pthread_cond_t returned;
     struct connection pool[POOL_SIZE];
@@ -37,6 +38,11 @@ struct db *db_open(struct arena *arena, const char *url)
     pthread_cond_init(&db->returned, NULL);
     arena_defer(arena, close_pool, db);
     return db;
+}
+
+void db_set_key(struct db *db, struct bytes key)
+{
+    db->key = key;
 }
 
 PGconn *db_connect(const struct db *db, struct error *err)
@@ -115,7 +121,7 @@ static int commit(struct tx *tx, struct error *err)
 int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, void *context,
                    struct error *err)
 {
-    struct tx tx = { arena, borrow(db), false };
+    struct tx tx = { arena, borrow(db), .key = db->key };
     int result = begin(db, &tx, err) < 0 ? -1 : body(&tx, context, err);
 
     if (result >= 0 && commit(&tx, err) < 0)

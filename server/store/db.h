@@ -9,12 +9,16 @@ struct tx {
     struct arena *arena;
     struct connection *connection;
     bool locked;
+    struct bytes key; /* for vault.h */
 };
 
 typedef int transaction_fn(struct tx *tx, void *context, struct error *err);
 
 /* Connections are made when they are needed, and made again when they break. */
 struct db *db_open(struct arena *arena, const char *url);
+
+/* Gives later transactions their key. Call it before any thread starts. */
+void db_set_key(struct db *db, struct bytes key);
 
 /* Commits if BODY returns 0 or more, and returns that. A database that is down or that drops
  * the connection is ERROR_UNAVAILABLE: the commit may then have happened or not. */

@@ -5,6 +5,7 @@
 #include "berth/limits.h"
 #include "berth/utf8.h"
 #include "store/blobs.h"
+#include "store/vault.h"
 
 /* The job that has the secrets of the job $1. */
 #define KEEPER                                                                                     \
@@ -137,14 +138,29 @@ int store_group_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error
 
 int store_secrets_add(struct tx *tx, int64_t job_id, struct bytes secrets, struct error *err)
 {
-    return db_exec(tx, QUERY("INSERT INTO secrets VALUES ($1, $2)", INT(job_id), BYTES(secrets)),
-                   err);
+    const char *stored;
+
+    if (vault_encrypt(tx, VAULT_SECRETS, job_id, secrets, &stored, err) < 0)
+        return -1;
+    return db_exec(
+        tx, QUERY("INSERT INTO secrets VALUES ($1, $2)", INT(job_id), BYTES(bytes_of(stored))),
+        err);
 }
 
 int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, struct error *err)
 {
-    return db_bytes(tx, QUERY("SELECT data FROM secrets WHERE job_id = " KEEPER, INT(job_id)),
-                    secrets, err);
+    const char *stored = "";
+    int64_t keeper;
+
+    if (db_int(tx, QUERY("SELECT " KEEPER, INT(job_id)), &keeper, err) < 0
+        || db_text(tx,
+                   QUERY("SELECT convert_from(data, 'UTF8') FROM secrets WHERE job_id = $1",
+                         INT(keeper)),
+                   &stored, err)
+               < 0)
+        return -1;
+    *secrets = bytes_of(text_or(vault_decrypt(tx, VAULT_SECRETS, keeper, text_or(stored, "")), ""));
+    return 0;
 }
 
 int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err)

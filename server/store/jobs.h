@@ -24,7 +24,7 @@ int store_job_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *
 int store_group_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err);
 
 /* The JSON of a struct secrets, which a group's tasks share. Reading gives nothing if there are
- * none, or no longer; erasing waits for the last task. */
+ * none, or their key is lost; erasing waits for the last task. */
 int store_secrets_add(struct tx *tx, int64_t job_id, struct bytes secrets, struct error *err);
 int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, struct error *err);
 int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err);

@@ -1,6 +1,7 @@
 #include "store/outbox.h"
 
 #include "store/news.h"
+#include "store/vault.h"
 
 #define RECORD struct message
 static const struct schema message_schema = SCHEMA(FIELD(headline), FIELD(name), FIELD(body));
@@ -43,7 +44,11 @@ int store_delivery_claim(struct tx *tx, int64_t lease_s, struct delivery *delive
               " created_at",
               INT(id), INT(lease_s));
 
-    return found <= 0 ? found : db_row(tx, lease, &delivery_schema, delivery, err);
+    if (found > 0)
+        found = db_row(tx, lease, &delivery_schema, delivery, err);
+    if (found > 0 && delivery->webhook)
+        delivery->address = vault_decrypt(tx, VAULT_WEBHOOK, id, delivery->address);
+    return found;
 }
 
 /* The receiver's row is locked before the message's, as when a receiver is removed. */

@@ -3,6 +3,7 @@
 #include "berth/limits.h"
 #include "store/news.h"
 #include "store/outbox.h"
+#include "store/vault.h"
 
 #define VIEWS                                                                                      \
     "SELECT r.name, u.name AS user, shown AS address, about, delivered, delivered_at, problem,"    \
@@ -50,8 +51,8 @@ int store_webhook_add(struct tx *tx, const struct new_webhook *webhook, const ch
                       int64_t user_id, int64_t *id, struct error *err)
 {
     struct query add = QUERY("INSERT INTO receivers (name, user_id, address, shown)"
-                             " VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING id",
-                             TEXT(webhook->name), ID(user_id), TEXT(webhook->url), TEXT(origin));
+                             " VALUES ($1, $2, '', '') ON CONFLICT DO NOTHING RETURNING id",
+                             TEXT(webhook->name), ID(user_id));
     int64_t count;
 
     if (db_int(tx, add, id, err) < 0
@@ -64,14 +65,20 @@ int store_webhook_add(struct tx *tx, const struct new_webhook *webhook, const ch
     if (count > LIMIT_WEBHOOKS)
         return fail(err, ERROR_REFUSED, "a lab can have at most %d webhooks; remove one first",
                     LIMIT_WEBHOOKS);
+    if (store_webhook_move(tx, *id, webhook->url, origin, err) < 0)
+        return -1;
     return store_receiver_choose(tx, *id, webhook->about, err);
 }
 
 int store_webhook_move(struct tx *tx, int64_t id, const char *url, const char *origin,
                        struct error *err)
 {
+    const char *stored;
+
+    if (vault_encrypt(tx, VAULT_WEBHOOK, id, bytes_of(url), &stored, err) < 0)
+        return -1;
     struct query move = QUERY("UPDATE receivers SET address = $2, shown = $3 WHERE id = $1",
-                              INT(id), TEXT(url), TEXT(origin));
+                              INT(id), TEXT(stored), TEXT(origin));
 
     return db_exec(tx, move, err) < 0 ? -1 : store_receiver_retry(tx, id, err);
 }

@@ -1,0 +1,201 @@
+#include "store/vault.h"
+
+#include <inttypes.h>
+#include <openssl/evp.h>
+#include <openssl/rand.h>
+#include <stdlib.h>
+
+#include "berth/crypto.h"
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "berth/log.h"
+#include "berth/private.h"
+#include "store/migrate.h"
+
+#define KEY_SIZE 32
+#define IV_SIZE 12
+#define TAG_SIZE 16
+
+#define SETTING_KEY "secrets_key" /* its fingerprint */
+#define MARK "aes256gcm:"         /* then the IV, the tag and the ciphertext, in base64 */
+
+/* Both kinds, as rows of this. */
+#define VALUES                                                                                     \
+    "(SELECT 'secrets' AS kind, job_id AS id, convert_from(data, 'UTF8') AS value FROM secrets"    \
+    " UNION ALL SELECT 'webhook', id, address FROM receivers WHERE name IS NOT NULL) v"
+
+struct value {
+    enum vault_kind kind;
+    int64_t id;
+    const char *value;
+};
+
+static const char *const kind_names[] = { "secrets", "webhook", NULL };
+
+#define RECORD struct value
+static const struct schema value_schema =
+    SCHEMA(ENUM_FIELD(kind, kind_names), FIELD(id), FIELD(value));
+#undef RECORD
+
+/* Turns BOX, which is the IV, the tag and SIZE bytes of text, in place. */
+static bool turn(const struct tx *tx, enum vault_kind kind, int64_t id, bool encrypts,
+                 unsigned char *box, size_t size)
+{
+    struct bytes row = bytes_of(text_format(tx->arena, "%s/%" PRId64, kind_names[kind], id));
+    unsigned char *tag = box + IV_SIZE, *text = tag + TAG_SIZE;
+    EVP_CIPHER_CTX *cipher = EVP_CIPHER_CTX_new();
+    int length;
+    bool done = cipher && tx->key.size == KEY_SIZE
+                && EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), NULL, (const void *)tx->key.data,
+                                     box, encrypts)
+                && EVP_CipherUpdate(cipher, NULL, &length, (const void *)row.data, (int)row.size)
+                && EVP_CipherUpdate(cipher, text, &length, text, (int)size)
+                && (encrypts || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_SET_TAG, TAG_SIZE, tag))
+                && EVP_CipherFinal_ex(cipher, text + size, &length)
+                && (!encrypts || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_GET_TAG, TAG_SIZE, tag));
+
+    EVP_CIPHER_CTX_free(cipher);
+    return done;
+}
+
+static const char *fingerprint(const struct tx *tx)
+{
+    return digest_of(tx->arena, tx->key);
+}
+
+static int recorded_key(struct tx *tx, const char **recorded, struct error *err)
+{
+    *recorded = NULL;
+    return db_text(tx, QUERY("SELECT value FROM settings WHERE name = '" SETTING_KEY "'"), recorded,
+                   err);
+}
+
+int vault_encrypt(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes plain,
+                  const char **stored, struct error *err)
+{
+    struct buf box = { .arena = tx->arena };
+    unsigned char head[IV_SIZE + TAG_SIZE] = { 0 };
+    const char *recorded;
+
+    if (recorded_key(tx, &recorded, err) < 0)
+        return -1;
+    if (!text_equal(recorded, fingerprint(tx)))
+        return fail(err, ERROR_INTERNAL,
+                    "the lab has a new " VAULT_KEY_FILE "; copy it to this server and restart it");
+    if (RAND_bytes(head, IV_SIZE) != 1)
+        abort();
+    buf_add(&box, head, sizeof head);
+    buf_add(&box, plain.data, plain.size);
+    if (!turn(tx, kind, id, true, (unsigned char *)buf_text(&box), plain.size))
+        return fail(err, ERROR_INTERNAL, "OpenSSL cannot encrypt with AES-256-GCM");
+    *stored = text_format(tx->arena, MARK "%s", base64_encode(tx->arena, buf_bytes(&box)));
+    return 0;
+}
+
+const char *vault_decrypt(struct tx *tx, enum vault_kind kind, int64_t id, const char *stored)
+{
+    const size_t head = IV_SIZE + TAG_SIZE;
+    struct bytes box;
+
+    if (!text_after(stored, MARK)) /* from a server that has yet to be upgraded */
+        return stored;
+    if (!base64_decode(tx->arena, text_after(stored, MARK), &box) || box.size < head
+        || !turn(tx, kind, id, false, (unsigned char *)box.data, box.size - head))
+        return NULL;
+    return arena_copy(tx->arena, box.data + head, box.size - head);
+}
+
+static int encrypt_the_plain(struct tx *tx, struct error *err)
+{
+    struct {
+        LIST_OF(struct value);
+    } plain;
+
+    if (db_rows(tx, QUERY("SELECT * FROM " VALUES " WHERE value NOT LIKE '" MARK "%'"),
+                &value_schema, &plain, err)
+        < 0)
+        return -1;
+    FOR_EACH (row, plain) {
+        const char *stored;
+
+        if (vault_encrypt(tx, row->kind, row->id, bytes_of(row->value), &stored, err) < 0
+            || db_exec(tx,
+                       row->kind == VAULT_SECRETS
+                           ? QUERY("UPDATE secrets SET data = $2 WHERE job_id = $1", INT(row->id),
+                                   BYTES(bytes_of(stored)))
+                           : QUERY("UPDATE receivers SET address = $2 WHERE id = $1", INT(row->id),
+                                   TEXT(stored)),
+                       err)
+                   < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int read_key(struct tx *tx, const char *path, struct error *err)
+{
+    const char *text;
+
+    private_repair(path);
+    if (file_read_text(tx->arena, path, KIB, &text, err) < 0)
+        return -1;
+    if (!base64_decode(tx->arena, text_trim(tx->arena, text), &tx->key) || tx->key.size != KEY_SIZE)
+        return fail(err, ERROR_INVALID,
+                    "%s is damaged; restore it, or remove it and start with --forget-secrets",
+                    path);
+    return 0;
+}
+
+static int make_key(struct tx *tx, const char *path, struct error *err)
+{
+    unsigned char *key = arena_alloc(tx->arena, KEY_SIZE);
+
+    if (RAND_priv_bytes(key, KEY_SIZE) != 1)
+        abort();
+    tx->key = (struct bytes){ (const char *)key, KEY_SIZE };
+    return file_replace(tx->arena, path,
+                        bytes_of(text_format(tx->arena, "%s\n", base64_encode(tx->arena, tx->key))),
+                        0600, err);
+}
+
+/* A key that guards nothing, and that no other server can hold, is not missed. */
+static int give_up_key(struct tx *tx, struct vault_opening opening, const char *path,
+                       struct error *err)
+{
+    int64_t count;
+
+    if (db_int(tx, QUERY("SELECT count(*) FROM " VALUES " WHERE value LIKE '" MARK "%'"), &count,
+               err)
+        < 0)
+        return -1;
+    if (!opening.forget && (count > 0 || opening.shared))
+        return fail(err, ERROR_REFUSED,
+                    "%s is %s that this database's secrets are encrypted with. Copy it from the "
+                    "lab's other server, or from a backup. If it is lost, start once with "
+                    "--forget-secrets: only webhooks' addresses and the secrets of unfinished jobs "
+                    "go with it",
+                    path, file_exists(path) ? "not the key" : "missing: it is the key");
+    if (count > 0)
+        log_event(LOG_WARNING, NO_FIELDS,
+                  "forgot %s; set each webhook's address again, and rerun the jobs that fail",
+                  text_counted(tx->arena, count, "secret"));
+    return 0;
+}
+
+int vault_open(struct tx *tx, struct vault_opening opening, struct bytes *key, struct error *err)
+{
+    const char *path = path_join(tx->arena, opening.dir, VAULT_KEY_FILE), *recorded;
+    bool exists = file_exists(path);
+
+    if (db_lock(tx, err) < 0 || recorded_key(tx, &recorded, err) < 0
+        || (exists && read_key(tx, path, err) < 0))
+        return -1;
+    bool is_other = recorded && !(exists && text_equal(recorded, fingerprint(tx)));
+
+    if ((is_other && give_up_key(tx, opening, path, err) < 0)
+        || (!exists && make_key(tx, path, err) < 0)
+        || store_setting_put(tx, SETTING_KEY, fingerprint(tx), err) < 0)
+        return -1;
+    *key = tx->key;
+    return encrypt_the_plain(tx, err);
+}
