@@ -28,6 +28,7 @@ struct profile {
     struct texts scheduler_env; /* NAME=VALUE, for the scheduler's commands */
     const char *work_dir;
     struct texts serves;
+    struct texts signers; /* if there are any, only what these keys have signed may run */
     int64_t poll_s, max_queued;
     struct offers offers;
     int64_t keep_s;           /* an ended job's folder; 0 for ever */

@@ -3,7 +3,7 @@
 
 #include "berth/file.h"
 #include "berth/gpu.h"
-#include "berth/spec.h"
+#include "berth/signing.h"
 #include "berth/utf8.h"
 #include "profile.h"
 #include "scheduler/scheduler.h"
@@ -432,11 +432,28 @@ static int read_balance(struct reader *reader, const yaml_node_t *node, void *ou
     return balance_source_check(out, err) < 0 ? at_line(node, err) : 0;
 }
 
+/* Removing the last key must not open the agent to every job. */
+static int read_signers(struct reader *reader, const yaml_node_t *node, void *out,
+                        struct error *err)
+{
+    static const struct key key = { "signers", parse_signing_keys, .is_list = true };
+
+    if (read_key(reader, &key, node, out, err) < 0)
+        return -1;
+    if (((struct texts *)out)->count > 0)
+        return 0;
+    error_set(err, ERROR_INVALID,
+              "signers lists no key; add one from `berth key`, or remove the line to run unsigned "
+              "jobs");
+    return at_line(node, err);
+}
+
 static const struct key profile_keys[] = {
     { "scheduler", parse_scheduler, offsetof(struct profile, scheduler) },
     { "scheduler_env", parse_assignment, offsetof(struct profile, scheduler_env), true },
     { "work_dir", parse_work_dir, offsetof(struct profile, work_dir) },
     { "serves", parse_names, offsetof(struct profile, serves), true },
+    { "signers", .offset = offsetof(struct profile, signers), .read = read_signers },
     { "poll", parse_poll, offsetof(struct profile, poll_s) },
     { "max_queued", parse_positive, offsetof(struct profile, max_queued) },
     { "race", parse_yes_or_no, offsetof(struct profile, races) },

@@ -102,6 +102,7 @@ static const char closing_guide[] =
     "\n"
     "# folders:                           # on a shared login: whose direct jobs start where\n"
     "#   /home/lab/ada: ada\n"
+    "# signers: [ed25519-...]             # run only what these signed; see `berth key`\n"
     "# race: no                           # a job that queues here queues nowhere else\n"
     "# ssh: ada@login.example.org         # for `berth shell`, if not this account and host\n"
     "# forward: no                        # the site does not let ssh forward ports\n"
@@ -133,6 +134,7 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
           "then an ended job's folder is deleted; or unlimited");
     entry(&yaml, "serves", yaml_list(arena, profile->serves),
           "a lab account lists more names, or all");
+    entry(&yaml, "signers", yaml_list(arena, profile->signers), "only what they sign may run");
     entry(&yaml, "poll", format_duration(arena, profile->poll_s),
           "how often the scheduler is asked");
     entry(&yaml, "max_queued", format_integer(arena, profile->max_queued),

@@ -315,6 +315,8 @@ beat </dev/null >/dev/null 2>&1 &
 heart=$!
 
 if ((pack > 1)); then run_pack; else attend_job; fi
+[[ $signalled != 1 && -e $folder/secrets.sh ]] && # no requeue follows, and the agent may be away
+    rm -f "$folder"/seat.*/secrets.sh "$folder/secrets.sh"
 echo "$ended $status $signalled" >"$folder/exit.$number"
 kill "$heart" 2>/dev/null
 exit "$status"

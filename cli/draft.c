@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/limits.h"
 #include "berth/log.h"
@@ -194,6 +195,7 @@ int draft_secrets(struct arena *arena, struct draft *draft, struct error *err)
                         "it has the secret %s, which is not set; export it first", *name);
         LIST_ADD(arena, draft->secrets.values, text_format(arena, "%s=%s", *name, getenv(*name)));
     }
+    draft->secrets.salt = random_hex(arena, NONCE_LENGTH);
     return secrets_check(&draft->spec, &draft->secrets, err);
 }
 
@@ -249,8 +251,9 @@ int draft_job(const struct invocation *call, struct session *session, struct dra
         return fail_within(err, "%s", subject);
     warn(arena, subject, &header, draft->scan.outside_links);
     if (session_open(arena, session, err) < 0
-        || notify_resolve(session, settings->notify, header.mail.user, &draft->spec.policy, err)
-               < 0)
+        || signer_load(arena, false, &draft->signing.signer, err) < 0
+        || notify_resolve(session, settings->notify, header.mail.user, &draft->spec.policy, err) < 0
+        || place_resolve(session, settings, &draft->spec, err) < 0)
         return -1;
-    return place_resolve(session, settings, &draft->spec, err);
+    return signing_follow(session, settings->from, &draft->signing, err);
 }

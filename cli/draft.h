@@ -5,7 +5,7 @@
 #include "berth/command.h"
 #include "berth/spec.h"
 #include "files/scan.h"
-#include "session.h"
+#include "sign.h"
 
 struct job_settings {
     struct spec spec; /* as far as the flags give it; they win over the script's header */
@@ -16,6 +16,7 @@ struct job_settings {
 struct draft {
     struct spec spec; /* it lacks only its snapshot */
     struct secrets secrets;
+    struct signing signing;
     struct scan scan; /* empty for a job that runs in place */
     bool is_here;     /* it runs in the current folder, or in a copy of it */
     int archive;      /* the snapshot's temporary file, once it is packed */

@@ -121,15 +121,16 @@ static int render(struct arena *arena, const struct series *series, const struct
     return 0;
 }
 
-int dry_run(struct session *session, const struct spec *spec, const struct scan *scan, bool json,
-            struct error *err)
+int dry_run(struct session *session, const struct draft *draft, bool json, struct error *err)
 {
+    const struct spec *spec = &draft->spec;
     struct arena *arena = session->arena;
     struct choice_views choices;
     const char *script = NULL;
     struct series series;
-    struct call call = { "POST", "/v1/placements", record_to_json(arena, &spec_schema, spec),
-                         .schema = &choice_view_schema, .list = &choices };
+    struct call call = { "POST", signing_placements(arena, &draft->signing),
+                         record_to_json(arena, &spec_schema, spec), .schema = &choice_view_schema,
+                         .list = &choices };
 
     if (series_read(arena, spec, &series, err) < 0 || session_call(session, &call, err) < 0)
         return -1;
@@ -143,6 +144,6 @@ int dry_run(struct session *session, const struct spec *spec, const struct scan 
                                               possible ? choices.items[0].cluster : NULL, "choices",
                                               call.answer_json, "batch_script", script)));
     else
-        print_plan(arena, &series, scan, choices, script);
+        print_plan(arena, &series, &draft->scan, choices, script);
     return possible ? 0 : fail(err, ERROR_REFUSED, "no cluster can run this job");
 }

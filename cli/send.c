@@ -72,17 +72,31 @@ static int read_receipt(struct arena *arena, json_t *json, struct receipt *recei
     return 0;
 }
 
+static void write_call(struct arena *arena, struct draft *draft, struct call *call)
+{
+    const char *secrets = record_write(arena, &secrets_schema, &draft->secrets);
+
+    call->json = record_to_json(arena, &spec_schema, &draft->spec);
+    call->headers = (struct texts){ 0 };
+    LIST_ADD(arena, call->headers,
+             signing_header(arena, &draft->signing, client_body(arena, call), &draft->secrets));
+    if (draft->secrets.values.count > 0)
+        LIST_ADD(
+            arena, call->headers,
+            text_format(arena, SECRETS_HEADER ": %s", base64_encode(arena, bytes_of(secrets))));
+}
+
 /* A server that is too old to keep the commit can still run the job. */
-static int offer(struct session *session, const char *identity, struct spec *spec,
+static int offer(struct session *session, const char *identity, struct draft *draft,
                  struct call *call, struct error *err)
 {
-    call->json = record_to_json(session->arena, &spec_schema, spec);
+    write_call(session->arena, draft, call);
     if (call_once(session, identity, call, err) == 0)
         return 0;
     if (!strstr(err->text, "the key 'git' is unknown"))
         return -1;
-    spec->git = (struct revision){ 0 };
-    call->json = record_to_json(session->arena, &spec_schema, spec);
+    draft->spec.git = (struct revision){ 0 };
+    write_call(session->arena, draft, call);
     return call_once(session, identity, call, err);
 }
 
@@ -101,14 +115,11 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
         return -1;
     if (draft->is_here)
         draft->spec.git = git_revision(arena);
-    if (draft->secrets.values.count > 0)
-        call.header = text_format(
-            arena, SECRETS_HEADER ": %s",
-            base64_encode(arena, bytes_of(record_write(arena, &secrets_schema, &draft->secrets))));
-    if (offer(session, identity, &draft->spec, &call, err) < 0
+    if (offer(session, identity, draft, &call, err) < 0
         && (err->kind != ERROR_NO_SNAPSHOT || upload(session, draft, err) < 0
             || call_once(session, identity, &call, err) < 0))
         return err->kind == ERROR_CONFLICT ? got_through(arena, err) : -1;
+    draft->signing.nonce = NULL; /* the draft may be sent again, as another job */
     return read_receipt(arena, call.answer_json, receipt, err);
 }
 
@@ -121,7 +132,7 @@ int submit_draft(const struct invocation *call, struct session *session, struct 
     struct job_view job;
 
     if (settings->dry_run)
-        return dry_run(session, &draft->spec, &draft->scan, call->json, err);
+        return dry_run(session, draft, call->json, err);
     if (send_job(session, draft, &receipt, err) < 0)
         return -1;
     if (call->json)

@@ -54,10 +54,12 @@ static int packing_failed(const struct packer *packer, struct error *err)
                 text_or(archive_error_string(packer->archive), "unknown error"));
 }
 
-static int pack_contents(struct packer *packer, struct arena *arena, const char *path, int64_t size,
-                         struct error *err)
+static int pack_contents(struct packer *packer, struct arena *arena, const char *root,
+                         const struct member *member, struct error *err)
 {
-    int fd = file_open(arena, path, O_RDONLY | O_NOFOLLOW, 0, err);
+    const char *path = path_join(arena, root, member->path);
+    int fd = file_open_inside(arena, root, member->path, err);
+    int64_t size = member->size;
     char block[BLOCK_SIZE];
 
     while (fd >= 0 && size > 0) {
@@ -93,7 +95,7 @@ static int pack_member(struct packer *packer, struct arena *arena, const char *r
         return packing_failed(packer, err);
     if (member->kind != MEMBER_FILE)
         return 0;
-    return pack_contents(packer, arena, path_join(arena, root, member->path), member->size, err);
+    return pack_contents(packer, arena, root, member, err);
 }
 
 int archive_pack(struct arena *arena, const char *root, struct members members, int fd,

@@ -71,14 +71,20 @@ static struct curl_slist *make_headers(struct arena *arena, const struct client 
     if (call->idempotency_key)
         headers = curl_slist_append(
             headers, text_format(arena, "Idempotency-Key: %s", call->idempotency_key));
-    return call->header ? curl_slist_append(headers, call->header) : headers;
+    FOR_EACH (header, call->headers)
+        headers = *header ? curl_slist_append(headers, *header) : headers;
+    return headers;
+}
+
+struct bytes client_body(struct arena *arena, const struct call *call)
+{
+    return call->json ? bytes_of(json_write(arena, call->json, JSON_COMPACT)) : call->body;
 }
 
 static int exchange(struct client *client, struct arena *arena, struct call *call,
                     struct error *err)
 {
-    struct bytes body =
-        call->json ? bytes_of(json_write(arena, call->json, JSON_COMPACT)) : call->body;
+    struct bytes body = client_body(arena, call);
     struct buf answer = { .arena = arena, .limit = ANSWER_LIMIT };
     struct curl_slist *headers = make_headers(arena, client, call);
     const char *url = client->credentials.url;

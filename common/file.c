@@ -107,6 +107,42 @@ int file_open(struct arena *arena, const char *path, int flags, mode_t mode, str
     return fd;
 }
 
+/* PATH is for errors. */
+static int open_unlinked(struct arena *arena, int folder, const char *name, bool is_folder,
+                         const char *path, struct error *err)
+{
+    int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
+
+    if (fd < 0 && errno != ELOOP)
+        return fail_errno(err, "cannot open %s", path);
+    if (fd >= 0)
+        arena_defer(arena, close_descriptor, arena_copy(arena, &fd, sizeof fd));
+    if (fd < 0 || fstat(fd, &status) < 0
+        || !(is_folder ? S_ISDIR(status.st_mode) : S_ISREG(status.st_mode)))
+        return fail(err, ERROR_CONFLICT, "%s is not a plain file, or lies behind a link", path);
+    return fd;
+}
+
+int file_open_plain(struct arena *arena, const char *path, struct error *err)
+{
+    return open_unlinked(arena, AT_FDCWD, path, false, path, err);
+}
+
+int file_open_inside(struct arena *arena, const char *folder, const char *path, struct error *err)
+{
+    const char *whole = path_join(arena, folder, path);
+    struct texts parts = text_split(arena, path, '/');
+
+    if (!path_stays_inside(path))
+        return fail(err, ERROR_INVALID, "%s is not inside %s", path, folder);
+    int fd = open_unlinked(arena, AT_FDCWD, folder, true, whole, err);
+
+    for (size_t i = 0; fd >= 0 && i < parts.count; i++)
+        fd = open_unlinked(arena, fd, parts.items[i], i + 1 < parts.count, whole, err);
+    return fd;
+}
+
 int file_open_temporary(struct arena *arena, struct error *err)
 {
     const char *folder = getenv("TMPDIR");

@@ -3,7 +3,11 @@
 #include <string.h>
 
 #include "berth/limits.h"
+#include "berth/spec.h"
 #include "berth/utf8.h"
+
+/* For an offer that has neither a default nor a limit: credit can only be held for a known time. */
+#define FALLBACK_TIME_S (INT64_C(24) * 3600)
 
 #define SITE_CHARACTERS LETTERS DIGITS "._-@+,:/="
 
@@ -41,7 +45,7 @@ const struct schema login_schema = SCHEMA(FIELD(host), FIELD(account), FIELD(ssh
 const struct schema survey_schema =
     SCHEMA(FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
            FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema),
-           FIELD(envs), FIELD(data), FIELD(protocol), FIELD(races),
+           FIELD(envs), FIELD(data), FIELD(signers), FIELD(protocol), FIELD(races),
            RECORD_FIELD(login, login_schema), LIST_FIELD(rates, full_rate_schema));
 #undef RECORD
 
@@ -156,6 +160,40 @@ void nodes_add(struct arena *arena, struct node_list *list, struct nodes node)
     }
     node.count = 1;
     LIST_ADD(arena, *list, node);
+}
+
+static int64_t time_limit(const struct offer *offer, const struct resources *asked)
+{
+    if (asked->time_s)
+        return asked->time_s;
+    int64_t usual = offer->default_time_s ? offer->default_time_s : FALLBACK_TIME_S;
+
+    return offer->max_time_s ? MIN(usual, offer->max_time_s) : usual;
+}
+
+/* Where memory comes only with CPUs, a job gets as many as its memory takes. */
+static int64_t cpus_for(const struct offer *offer, const struct resources *asked)
+{
+    int64_t cpus = asked->cpus ? asked->cpus : asked->gpus * offer->cpus_per_gpu;
+
+    if (offer->mem_per_cpu_mib)
+        cpus = MAX(cpus, DIVIDE_UP(asked->mem_mib, offer->mem_per_cpu_mib));
+    return MAX(cpus, asked->gpus * offer->min_cpus_per_gpu);
+}
+
+struct shape shape_on(int64_t nodes, const struct offer *offer, const struct resources *asked)
+{
+    int64_t tasks = asked->tasks ? MAX(asked->tasks, nodes) : 0;
+
+    return (struct shape){
+        .nodes = nodes,
+        .gpus = asked->gpus,
+        .time_s = time_limit(offer, asked),
+        .tasks = tasks,
+        .cpus_per_task = DIVIDE_UP(cpus_for(offer, asked), MAX(1, tasks ? tasks : nodes)),
+        .mem_per_node_mib = offer->mem_per_cpu_mib ? 0 : DIVIDE_UP(asked->mem_mib, nodes),
+        .whole_nodes = asked->whole_nodes,
+    };
 }
 
 int64_t shape_cpus(const struct shape *shape)

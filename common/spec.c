@@ -31,7 +31,7 @@ const struct schema needs_schema =
 #undef RECORD
 
 #define RECORD struct secrets
-const struct schema secrets_schema = SCHEMA(FIELD(values));
+const struct schema secrets_schema = SCHEMA(FIELD(values), FIELD(salt));
 #undef RECORD
 
 #define RECORD struct manner

@@ -316,6 +316,8 @@ paths:
     post:
       summary: Rank every offer for a job, the best first, and make nothing
       x-role: member
+      parameters:
+        - {name: signer, in: query, description: The key that would sign it, schema: {type: string}}
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
       responses:
@@ -330,6 +332,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/key'
         - $ref: '#/components/parameters/secrets'
+        - $ref: '#/components/parameters/signature'
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
       responses:
@@ -385,6 +388,17 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/signature:
+    get:
+      summary: The spec as it was sent, and its signature; for a task, its group's
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/SignedJob'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/log:
     get:
@@ -470,6 +484,17 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/groups/{id}/signature:
+    get:
+      summary: Its spec as it was sent, and its signature
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/group_id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/SignedJob'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/groups/{id}/cancel:
     post:
@@ -735,6 +760,17 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/signature:
+    get:
+      summary: The spec of an attempt's job as it was sent, and its signature
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/SignedJob'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/attempts/{token}/secrets:
     get:
       summary: The values of its secrets
@@ -837,6 +873,11 @@ components:
       name: Berth-Secrets
       in: header
       description: The JSON of Secrets in base64, in the order of the spec's names.
+      schema: {type: string}
+    signature:
+      name: Berth-Signature
+      in: header
+      description: The JSON of a Signature in base64.
       schema: {type: string}
     member:
       name: user
@@ -1205,6 +1246,25 @@ components:
       type: object
       properties:
         values: {type: array, items: {type: string}}
+        salt: {type: string, description: Random text that goes into a signature's digest of them}
+    Signature:
+      description: >-
+        Empty for a job that is not signed. The signed text is six lines, each with its line feed:
+        "berth job 1", the SHA-256 of the spec's bytes in hexadecimal, nonce, signed_ms, secrets
+        and from. An absent member is an empty line.
+      type: object
+      properties:
+        key: {type: string, description: '"ed25519-" and the public key in base64'}
+        nonce: {type: string, description: 32 random hexadecimal digits}
+        signed_ms: {type: integer}
+        secrets: {type: string, description: 'SHA-256 of the salt and the values, each with a NUL'}
+        from: {type: string, description: The nonce of the job in whose folder it runs}
+        value: {type: string, format: byte}
+    SignedJob:
+      type: object
+      properties:
+        spec: {type: string, format: byte}
+        signature: {$ref: '#/components/schemas/Signature'}
     FetchRequest:
       type: object
       properties:
@@ -1643,6 +1703,7 @@ components:
         nodes: {type: array, items: {$ref: '#/components/schemas/Nodes'}}
         envs: {type: array, items: {type: string}}
         data: {type: array, items: {type: string}}
+        signers: {type: array, items: {type: string}}
         protocol: {type: integer}
         races: {type: boolean}
         login: {$ref: '#/components/schemas/Login'}

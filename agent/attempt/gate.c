@@ -35,10 +35,13 @@ static struct texts read_record(struct arena *arena, const char *path, int64_t *
     struct texts none = { 0 };
     struct error unheeded;
     struct bytes line;
+    struct arena scratch = { 0 };
+    int fd = file_open_plain(&scratch, path, &unheeded);
+    bool is_read = fd >= 0 && file_read_at(arena, fd, 0, KIB, &line, &unheeded) == 0;
     int64_t at;
 
-    if (file_read(arena, path, KIB, &line, &unheeded) < 0 || line.size == 0
-        || line.data[line.size - 1] != '\n')
+    arena_free(&scratch);
+    if (!is_read || line.size == 0 || line.data[line.size - 1] != '\n')
         return none;
     struct texts words = text_words(arena, line.data, BLANKS);
 

@@ -1,6 +1,5 @@
 #include "attempt/gpu_records.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -14,7 +13,7 @@ static int64_t read_if_new(struct arena *arena, const char *path, int64_t since_
 {
     struct error unheeded;
     struct stat status;
-    int fd = file_open(arena, path, O_RDONLY | O_NONBLOCK, 0, &unheeded);
+    int fd = file_open_plain(arena, path, &unheeded);
 
     if (fd < 0 || fstat(fd, &status) < 0)
         return 0;

@@ -13,6 +13,17 @@
 #define MOST_SHOWN 20        /* of those left out */
 #define MOST_SMALL_FILES 1000
 
+#define BOUNDS_FILE "bounds.json"
+
+struct bounds {
+    const char *link;
+    struct texts patterns;
+};
+
+#define RECORD struct bounds
+static const struct schema bounds_schema = SCHEMA(FIELD(link), FIELD(patterns));
+#undef RECORD
+
 struct candidate {
     struct member member;
     bool named;
@@ -25,6 +36,7 @@ struct harvester {
     struct patterns patterns;
     struct timespec staged_at; /* by the file system's own clock */
     struct texts parts;
+    struct texts fenced; /* folders that are never entered */
     int64_t entries, unseen;
     struct {
         LIST_OF(struct candidate);
@@ -61,8 +73,10 @@ static void walk(struct harvester *self, const char *relative, bool named, bool 
     struct arena scratch = { 0 };
     struct texts names = { 0 };
     struct error unheeded; /* what the job made unreadable stays where it is */
+    const char *folder = *relative ? path_join(&scratch, self->root, relative) : self->root;
 
-    folder_list(&scratch, path_join(&scratch, self->root, relative), &names, &unheeded);
+    if (!texts_have(self->fenced, folder))
+        folder_list(&scratch, folder, &names, &unheeded);
     for (size_t i = 0; i < names.count && self->entries++ < MOST_ENTRIES; i++) {
         const char *name = names.items[i], *path = path_join(&scratch, relative, name);
         struct stat status;
@@ -141,23 +155,76 @@ static bool find_staging(struct arena *arena, const char *folder, const char *wo
            || stat(path_join(arena, folder, "wrapper.sh"), wrapper) == 0;
 }
 
-int harvest(struct arena *arena, const char *folder, const struct fetch_order *order,
-            struct members *members, struct haul *haul, struct error *err)
+int harvest_prepare(struct arena *arena, const char *folder, const char *link,
+                    struct texts patterns, struct error *err)
 {
-    struct harvester self = { arena,
-                              path_join(arena, batch_seat(arena, folder, order->seat), "work") };
-    const char *real = path_real(arena, self.root),
-               *jobs = path_real(arena, path_parent(arena, folder));
+    const char *json = record_write(arena, &bounds_schema, &(struct bounds){ link, patterns });
+
+    return file_write(path_join(arena, folder, BOUNDS_FILE), bytes_of(json), 0600, err);
+}
+
+/* A folder that an earlier release staged has no bounds, and is taken at its word. */
+static int check_bounds(struct harvester *self, const struct agent *agent, const char *folder,
+                        const struct fetch_order *order, bool is_ours, struct error *err)
+{
+    struct arena *arena = self->arena;
+    const char *seat = batch_seat(arena, text_or(path_real(arena, folder), folder), order->seat);
+    struct bounds bounds = { 0 };
+
+    if (file_load(arena, path_join(arena, folder, BOUNDS_FILE), &bounds_schema, &bounds, err) < 0) {
+        if (err->kind != ERROR_NOT_FOUND)
+            return -1;
+    } else if (!text_equal(self->root, text_or(bounds.link, path_join(arena, seat, "work")))) {
+        return fail(err, ERROR_REFUSED,
+                    "%s/work now leads to another folder than the job was given", seat);
+    }
+    if (agent->profile.signers.count > 0 && !is_ours && order->patterns.count > 0
+        && !record_equal(&bounds_schema, &bounds, &(struct bounds){ bounds.link, order->patterns }))
+        return fail(err, ERROR_REFUSED,
+                    "this agent runs only signed jobs, so from a folder of your own it sends only "
+                    "what the job's own --fetch named");
+    return 0;
+}
+
+/* A job that runs in the home folder has these within its own. */
+static void fence_off(struct harvester *self, const struct agent *agent)
+{
+    struct arena *arena = self->arena;
+    const char *home = text_or(getenv("HOME"), "/");
+    const char *config = text_or(getenv("XDG_CONFIG_HOME"), "/");
+    struct texts folders =
+        TEXTS(agent->dir, path_join(arena, agent->profile.work_dir, "jobs"),
+              path_join(arena, home, ".berth-agent"), path_join(arena, home, ".config/berth"),
+              path_join(arena, config, "berth"), path_join(arena, home, ".ssh"));
+
+    FOR_EACH (folder, folders)
+        LIST_ADD(arena, self->fenced, path_real(arena, *folder));
+}
+
+int harvest(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
+            struct crop *crop, struct haul *haul, struct error *err)
+{
+    const char *folder = batch_folder(arena, agent->profile.work_dir,
+                                      format_integer(arena, order->job_id), order->token);
+    const char *root =
+        path_real(arena, path_join(arena, batch_seat(arena, folder, order->seat), "work"));
+    const char *jobs = path_real(arena, path_parent(arena, folder));
+    struct harvester self = { arena, root };
     struct stat wrapper;
 
-    *members = (struct members){ 0 };
-    if (!real || !jobs || !find_staging(arena, folder, real, order->resumed, &wrapper))
+    *crop = (struct crop){ root };
+    if (!root || !jobs || !find_staging(arena, folder, root, order->resumed, &wrapper))
         return fail(err, ERROR_NOT_FOUND, "%s is no longer on the cluster", folder);
+    bool is_ours = text_after(root, path_join(arena, jobs, ""));
+
+    if (check_bounds(&self, agent, folder, order, is_ours, err) < 0)
+        return -1;
     self.staged_at = wrapper.st_mtim;
+    fence_off(&self, agent);
     FOR_EACH (pattern, order->patterns)
         patterns_add(arena, &self.patterns, 0,
                      text_after(*pattern, "./") ? *pattern + 1 : *pattern);
-    walk(&self, "", false, order->with_small && text_after(real, path_join(arena, jobs, "")));
-    choose(&self, members, haul);
+    walk(&self, "", false, order->with_small && is_ours);
+    choose(&self, &crop->members, haul);
     return 0;
 }

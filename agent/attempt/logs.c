@@ -1,6 +1,5 @@
 #include "attempt/logs.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -38,7 +37,7 @@ int log_send_next(struct arena *arena, struct client *client, const char *token,
                   const char *folder, bool ended, int64_t *sent, struct error *err)
 {
     /* Opened anew each time: only that makes NFS tell the present size. */
-    int fd = file_open(arena, path_join(arena, folder, "log"), O_RDONLY | O_NONBLOCK, 0, err);
+    int fd = file_open_plain(arena, path_join(arena, folder, "log"), err);
     struct extent extent = { 2 * LIMIT_LOG }; /* stays past any end if the server has closed it */
     struct stat status;
     struct call call = {
@@ -53,9 +52,7 @@ int log_send_next(struct arena *arena, struct client *client, const char *token,
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;
     if (fstat(fd, &status) < 0)
         return fail_errno(err, "cannot read the log in %s", folder);
-    if (next_part(arena, fd, S_ISREG(status.st_mode) ? status.st_size : 0, ended, *sent, &call.body,
-                  err)
-        < 0)
+    if (next_part(arena, fd, status.st_size, ended, *sent, &call.body, err) < 0)
         return -1;
     if (call.body.size == 0)
         return 0;

@@ -36,22 +36,17 @@ int batch_for(struct arena *arena, const struct agent *agent, const struct order
 }
 
 static int write_tasks(struct arena *arena, const struct agent *agent, const struct order *order,
-                       const char *folder, struct error *err)
+                       const struct spec *spec, const char *folder, struct error *err)
 {
     const struct offer *offer = offer_named(agent->profile.offers, order->offer.name);
     struct batch batch;
-    struct bytes json;
-    struct spec spec;
 
     if (!offer)
         return fail(err, ERROR_REFUSED, "the agent's profile no longer has this offer");
-    if (file_read(arena, path_join(arena, folder, SPEC_FILE), LIMIT_BODY, &json, err) < 0
-        || record_read(arena, &spec_schema, json, &spec, err) < 0)
-        return -1;
     FOR_EACH (seat, order->seats) {
         const char *own = batch_seat(arena, folder, seat - order->seats.items);
 
-        if (batch_for(arena, agent, order, &spec, seat->task, &batch, err) < 0)
+        if (batch_for(arena, agent, order, spec, seat->task, &batch, err) < 0)
             return -1;
         batch.job_id = format_integer(arena, seat->job_id);
         batch.offer = offer;
@@ -77,18 +72,44 @@ static int mark_stops(struct arena *arena, const struct order *order, const char
     return 0;
 }
 
+/* Under a warrant, only the seats are taken from an ORDER that is newer than the one it checked. */
+static int recall(struct arena *arena, const char *folder, const struct warrant *warrant,
+                  struct order *order, struct spec *spec, struct error *err)
+{
+    const struct order newer = *order;
+    struct bytes json;
+
+    if (file_read(arena, path_join(arena, folder, SPEC_FILE), LIMIT_BODY, &json, err) < 0
+        || record_read(arena, &spec_schema, json, spec, err) < 0
+        || (warrant->id
+            && file_load(arena, path_join(arena, folder, ORDER_FILE), &order_schema, order, err)
+                   < 0))
+        return -1;
+    order->seats = newer.seats;
+    return 0;
+}
+
 int permit_deliver(struct arena *arena, const struct agent *agent, const struct order *order,
-                   const char *folder, struct error *err)
+                   const struct warrant *warrant, const char *folder, struct error *err)
 {
     const char *path = path_join(arena, folder, "permit");
+    struct spec spec = { 0 };
+    struct order staged = *order;
 
     if (mark_stops(arena, order, folder, err) < 0)
         return -1;
     if (!order->permit || order->want != WANT_RUN || file_exists(path))
         return 0;
+    if (!warrant->id && agent->profile.signers.count > 0)
+        return fail(err, ERROR_CONFLICT, "%s was staged without a signature, so it gets no permit",
+                    folder);
+    if (order->pack && recall(arena, folder, warrant, &staged, &spec, err) < 0)
+        return -1;
+    if (warrant->id && warrant_spend(arena, agent, warrant, order, &spec, folder, err) < 0)
+        return -1;
     if (!order->pack)
         return file_write(path, bytes_of(""), 0644, err);
-    if (write_tasks(arena, agent, order, folder, err) < 0)
+    if (write_tasks(arena, agent, &staged, &spec, folder, err) < 0)
         return -1;
     /* It says how many seats are taken, so it must appear whole. */
     return file_replace(arena, path, bytes_of(format_integer(arena, (int64_t)order->seats.count)),

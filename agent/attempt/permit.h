@@ -3,11 +3,12 @@
 #ifndef AGENT_ATTEMPT_PERMIT_H
 #define AGENT_ATTEMPT_PERMIT_H
 
-#include "agent.h"
+#include "attempt/warrant.h"
 #include "berth/batch.h"
 
-/* Where staging leaves a place's spec for that. */
+/* Where staging leaves a place's spec and order for that. */
 #define SPEC_FILE "spec.json"
+#define ORDER_FILE "order.json"
 
 /* The batch of an order. SPEC is the job's or the group's as it was sent; TASK is a place in its
  * series, or NONE. The nonce is left to the caller. */
@@ -15,8 +16,8 @@ int batch_for(struct arena *arena, const struct agent *agent, const struct order
               const struct spec *spec, int64_t task, struct batch *batch, struct error *err);
 
 /* Writes the permit into FOLDER if the order has it and the folder has not; and marks the tasks of
- * a pack that are to stop. */
+ * a pack that are to stop. ERROR_REFUSED if it never will. */
 int permit_deliver(struct arena *arena, const struct agent *agent, const struct order *order,
-                   const char *folder, struct error *err);
+                   const struct warrant *warrant, const char *folder, struct error *err);
 
 #endif

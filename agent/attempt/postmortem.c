@@ -1,6 +1,5 @@
 #include "attempt/postmortem.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "attempt/diagnosis.h"
@@ -15,9 +14,10 @@ static int64_t start_of_run(struct arena *arena, const char *folder)
 {
     struct error unheeded;
     struct bytes line;
+    int fd = file_open_plain(arena, path_join(arena, folder, "logged"), &unheeded);
     int64_t offset;
 
-    if (file_read(arena, path_join(arena, folder, "logged"), KIB, &line, &unheeded) < 0)
+    if (fd < 0 || file_read_at(arena, fd, 0, KIB, &line, &unheeded) < 0)
         return 0;
     return read_integer(text_trim(arena, line.data), &offset) ? offset : 0;
 }
@@ -27,7 +27,7 @@ static struct excerpt read_excerpt(struct arena *arena, const char *folder)
     struct excerpt log = { 0 };
     struct error unheeded;
     struct stat status;
-    int fd = file_open(arena, path_join(arena, folder, "log"), O_RDONLY | O_NONBLOCK, 0, &unheeded);
+    int fd = file_open_plain(arena, path_join(arena, folder, "log"), &unheeded);
 
     if (fd < 0 || fstat(fd, &status) < 0)
         return log;

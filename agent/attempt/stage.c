@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "attempt/aliases.h"
+#include "attempt/harvest.h"
 #include "attempt/permit.h"
 #include "attempt/surroundings.h"
 #include "berth/archive.h"
@@ -27,9 +28,11 @@ struct stager {
     const char *folder;
     struct spec sent, spec; /* as the server has it, and with the values of a task */
     struct secrets secrets;
+    struct signed_job signed_job; /* with `signers` */
     struct batch batch;
     int snapshot;       /* its file, once it is here */
     const char *script; /* with the profile's aliases */
+    const char *link;   /* what `work` leads to, or NULL */
 };
 
 static const char *route(const struct stager *stager, const char *what)
@@ -95,7 +98,7 @@ static int unpack_snapshot(const struct stager *stager, const char *work, struct
 }
 
 /* With `work` a link to it, all else treats a folder of the user's own like any other. */
-static int link_folder(const struct stager *stager, const char *work, struct error *err)
+static int link_folder(struct stager *stager, const char *work, struct error *err)
 {
     struct arena *arena = stager->arena;
     const char *chdir = text_or(stager->order->home, stager->spec.chdir);
@@ -109,6 +112,7 @@ static int link_folder(const struct stager *stager, const char *work, struct err
     if (!real || stat(real, &status) < 0 || !S_ISDIR(status.st_mode))
         return fail(err, ERROR_REFUSED, "there is no folder %s here", path);
 
+    stager->link = real;
     return symlink(real, work) < 0 ? fail_errno(err, "cannot make %s", work) : 0;
 }
 
@@ -181,7 +185,7 @@ static int stage_seat(struct stager *stager, int64_t number, struct error *err)
     bool in_place = stager->order->home || stager->spec.chdir;
 
     if (folder_make(stager->arena, seat, 0700, err) < 0 || folder_remove(work, err) < 0
-        || (in_place ? link_folder : unpack_snapshot)(stager, work, err) < 0
+        || (in_place ? link_folder(stager, work, err) : unpack_snapshot(stager, work, err)) < 0
         || write_script(stager, seat, err) < 0
         || (number == 0 && check_surroundings(stager, err) < 0))
         return -1;
@@ -214,6 +218,16 @@ static int write_door(const struct stager *stager, const char *name, const char 
     return file_write(in_folder(stager, name), buf_bytes(&script), 0600, err);
 }
 
+static int keep_for_tasks(const struct stager *stager, struct error *err)
+{
+    const char *spec = record_write(stager->arena, &spec_schema, &stager->sent);
+    const char *order = record_write(stager->arena, &order_schema, stager->order);
+
+    if (file_write(in_folder(stager, SPEC_FILE), bytes_of(spec), 0600, err) < 0)
+        return -1;
+    return file_write(in_folder(stager, ORDER_FILE), bytes_of(order), 0600, err);
+}
+
 static int write_batch(struct stager *stager, const struct launch *launch, struct error *err)
 {
     struct arena *arena = stager->arena;
@@ -229,15 +243,21 @@ static int write_batch(struct stager *stager, const struct launch *launch, struc
             && write_door(stager, "enter", batch_shell_command(arena, batch, launch->batch_path),
                           err)
                    < 0)
-        || (batch->pack
-            && file_write(in_folder(stager, SPEC_FILE),
-                          bytes_of(record_write(arena, &spec_schema, &stager->sent)), 0600, err)
-                   < 0))
+        || (batch->pack && keep_for_tasks(stager, err) < 0))
         return -1;
     for (const struct embedded_file *file = wrapper_files; file->name; file++)
         if (file_write(in_folder(stager, file->name), bytes_of(file->text), 0644, err) < 0)
             return -1;
     return file_write(launch->batch_path, bytes_of(script), 0755, err);
+}
+
+static int read_spec(struct stager *stager, struct error *err)
+{
+    if (stager->agent->profile.signers.count == 0)
+        return fetch(stager, "spec", &spec_schema, &stager->sent, err);
+    if (fetch(stager, "signature", &signed_job_schema, &stager->signed_job, err) < 0)
+        return -1;
+    return warrant_read(stager->arena, stager->agent, &stager->signed_job, &stager->sent, err);
 }
 
 /* A place is checked with the values of its group's first task. */
@@ -247,8 +267,7 @@ static int read_job(struct stager *stager, struct error *err)
 
     if (order->shape.nodes < 1 || order->pack < 0 || order->pack > LIMIT_PACK)
         return fail(err, ERROR_INVALID, "the order has no nodes, or too many seats");
-    if (fetch(stager, "spec", &spec_schema, &stager->sent, err) < 0
-        || spec_check(&stager->sent, err) < 0
+    if (read_spec(stager, err) < 0 || spec_check(&stager->sent, err) < 0
         || batch_for(stager->arena, stager->agent, order, &stager->sent,
                      order->pack ? 0 : order->task, &stager->batch, err)
                < 0)
@@ -259,12 +278,29 @@ static int read_job(struct stager *stager, struct error *err)
     if (stager->spec.secrets.count > 0
         && fetch(stager, "secrets", &secrets_schema, &stager->secrets, err) < 0)
         return -1;
+    if (stager->spec.secrets.count > 0 && stager->secrets.values.count == 0)
+        return fail(err, ERROR_REFUSED,
+                    "the server no longer has its secrets; `berth rerun` sends them again");
     return secrets_check(&stager->spec, &stager->secrets, err);
 }
 
+static int seek_warrant(const struct stager *stager, const struct survey *survey,
+                        struct warrant *warrant, struct error *err)
+{
+    struct petition petition = { stager->order, &stager->sent, &stager->signed_job.signature,
+                                 &stager->secrets, survey };
+
+    if (stager->agent->profile.signers.count == 0)
+        return 0;
+    /* It may hold a permit, should the server repeat a token whose gate has been purged. */
+    if (file_exists(in_folder(stager, "work")) || file_exists(in_folder(stager, "permit")))
+        return fail(err, ERROR_CONFLICT, "its folder has been staged before");
+    return warrant_issue(stager->arena, stager->agent, petition, warrant, err);
+}
+
 int stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
-                  const struct order *order, struct launch *launch, bool *interactive,
-                  struct error *err)
+                  const struct order *order, const struct survey *survey, struct launch *launch,
+                  struct submission *submission, struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->token);
@@ -273,9 +309,13 @@ int stage_attempt(struct arena *arena, const struct agent *agent, struct client 
     *launch = (struct launch){ order->token, folder, path_join(arena, folder, "batch"),
                                .shape = &order->shape };
     if (read_job(&stager, err) < 0 || choose_offer(&stager, launch, err) < 0
+        || seek_warrant(&stager, survey, &submission->warrant, err) < 0
         || folder_make(arena, folder, 0700, err) < 0 || stage_seats(&stager, err) < 0
+        || harvest_prepare(arena, folder, stager.link, stager.spec.fetch, err) < 0
         || write_batch(&stager, launch, err) < 0)
         return -1;
-    *interactive = stager.spec.policy.interactive;
-    return permit_deliver(arena, agent, order, folder, err);
+    submission->by_user = stager.spec.policy.interactive;
+    return submission->warrant.id
+               ? 0
+               : permit_deliver(arena, agent, order, &submission->warrant, folder, err);
 }

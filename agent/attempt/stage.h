@@ -4,6 +4,7 @@
  *     env.sh       for --env and --data
  *     secrets.sh   until the attempt ends
  *     seat.N/      those three again, for each further task of a pack
+ *     bounds.json  what may come back; see harvest.h
  *     batch        what the scheduler is given
  *     wrapper.sh
  *     enter        asks for an interactive job
@@ -14,14 +15,17 @@
 #ifndef AGENT_ATTEMPT_STAGE_H
 #define AGENT_ATTEMPT_STAGE_H
 
-#include "scheduler/scheduler.h"
+#include "attempt/submission.h"
 
 #define SECRETS_FILE "secrets.sh"
 
 /* Whatever is in the folder is replaced. ERROR_UNAVAILABLE is the server's silence; ERROR_INVALID
- * and ERROR_REFUSED are the job's fault; the rest are this machine's. */
+ * and ERROR_REFUSED are the job's fault; the rest are this machine's.
+ *
+ * It sets the submission's by_user, and with `signers` its warrant, for which it needs our own
+ * SURVEY. The permit then waits for the watcher, which counts the run. */
 int stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
-                  const struct order *order, struct launch *launch, bool *interactive,
-                  struct error *err);
+                  const struct order *order, const struct survey *survey, struct launch *launch,
+                  struct submission *submission, struct error *err);
 
 #endif

@@ -15,7 +15,8 @@ static const char *const phase_names[] = { "intended", "accepted", "refused",
 #define RECORD struct submission
 static const struct schema submission_schema =
     SCHEMA(ENUM_FIELD(phase, phase_names), ENUM_FIELD(outcome, outcome_names), FIELD(scheduler_id),
-           FIELD(reason), FIELD(folder), FIELD(gate), FIELD(at_ms), FIELD(by_user));
+           FIELD(reason), FIELD(folder), FIELD(gate), FIELD(at_ms), FIELD(by_user),
+           RECORD_FIELD(warrant, warrant_schema));
 #undef RECORD
 
 #define RECORD struct tally

@@ -3,6 +3,7 @@
 #ifndef AGENT_ATTEMPT_SUBMISSION_H
 #define AGENT_ATTEMPT_SUBMISSION_H
 
+#include "attempt/warrant.h"
 #include "scheduler/scheduler.h"
 
 enum phase {
@@ -20,6 +21,7 @@ struct submission {
     const char *folder, *gate; /* as they were, should the profile's work_dir change */
     int64_t at_ms;             /* when it came to this phase */
     bool by_user; /* it is interactive: its owner's ssh calls the scheduler, in their own time */
+    struct warrant warrant; /* of a signed job */
 };
 
 bool submission_exists(struct arena *arena, const struct agent *agent, const char *token);

@@ -2,9 +2,11 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "attempt/gate.h"
-#include "attempt/submission.h"
+#include "attempt/runbook.h"
+#include "attempt/stage.h"
 #include "berth/batch.h"
 #include "berth/clock.h"
 #include "berth/crypto.h"
@@ -12,6 +14,7 @@
 #include "berth/log.h"
 
 #define GATE_LIFETIME_S (366 * DAY_S)
+#define LONGEST_STAGING_S 3600
 
 static bool changed_within(const char *path, int64_t seconds)
 {
@@ -78,8 +81,47 @@ static void tidy(const struct agent *agent, const char *name, int64_t keep_s)
     arena_free(&arena);
 }
 
+/* The first seat's file is written first and erased last, so it stands for all. */
+void tidy_secrets(struct arena *arena, const char *folder)
+{
+    int64_t seats = 1;
+
+    while (file_exists(batch_seat(arena, folder, seats)))
+        seats++;
+    while (seats-- > 0)
+        unlink(path_join(arena, batch_seat(arena, folder, seats), SECRETS_FILE));
+}
+
+/* For an attempt that was dropped from the orders, or whose staging was cut off. One whose gate is
+ * open may be another agent's, or may still start, so that is left for longer. */
+static void sweep_secrets(const struct agent *agent)
+{
+    struct arena arena = { 0 };
+    const char *jobs = path_join(&arena, agent->profile.work_dir, "jobs");
+    struct error unheeded;
+    struct texts names;
+    struct gate gate;
+
+    folder_list(&arena, jobs, &names, &unheeded);
+    FOR_EACH (name, names) {
+        const char *folder = path_join(&arena, jobs, *name), *token = strrchr(*name, '-');
+        const char *path = path_join(&arena, folder, SECRETS_FILE);
+
+        if (token && file_exists(path) && !changed_within(path, LONGEST_STAGING_S)
+            && !submission_exists(&arena, agent, token + 1)
+            && gate_read(&arena, batch_gate(&arena, agent->profile.work_dir, token + 1), folder,
+                         &gate, &unheeded)
+                   == 0
+            && (gate.closed || gate.purged || !changed_within(folder, DEFAULT_KEEP_S)))
+            tidy_secrets(&arena, folder);
+    }
+    arena_free(&arena);
+}
+
 void tidy_work_dir(const struct agent *agent)
 {
+    sweep_secrets(agent);
+    runbook_tidy(agent);
     if (!agent->profile.keep_s)
         return;
     tidy(agent, "jobs", agent->profile.keep_s);

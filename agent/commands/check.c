@@ -51,6 +51,9 @@ int check_cluster(struct arena *arena, const struct agent *agent, struct error *
     if (agent->scheduler->list(arena, agent, (struct followed_list){ 0 }, &listing, err) < 0
         || survey_take(arena, agent, &listing, &survey, err) < 0)
         return fail_within(err, "%s does not answer", agent->profile.scheduler);
+    if (survey.signers.count > 0)
+        log_line("It runs only signed jobs, by %s.",
+                 text_counted(arena, (int64_t)survey.signers.count, "key"));
     log_line("Offers on %s (%s):", agent->identity.cluster, agent->profile.scheduler);
     FOR_EACH (offer, survey.offers)
         describe_offer(arena, &survey, offer);

@@ -3,13 +3,14 @@
 #include "berth/file.h"
 #include "berth/invite.h"
 #include "berth/log.h"
+#include "berth/signing.h"
 #include "commands/commands.h"
 #include "presets.h"
 #include "scheduler/scheduler.h"
 
 struct settings {
     const char *dir, *scheduler, *work_dir, *preset, *account;
-    struct texts serves;
+    struct texts serves, signers;
     int64_t poll_s;
     bool no_import;
 };
@@ -66,6 +67,7 @@ static int discover_profile(struct arena *arena, const struct settings *settings
     if (start_profile(arena, settings, profile, err) < 0)
         return -1;
     profile->serves = settings->serves;
+    profile->signers = settings->signers;
     profile->no_import = settings->no_import;
     profile->poll_s = settings->poll_s ? settings->poll_s : profile->poll_s;
     if (path_absolute(arena, text_or(settings->work_dir, agent_path(arena, agent, "work")),
@@ -96,7 +98,8 @@ static int keep_profile(struct arena *arena, const struct settings *settings, st
                         struct error *err)
 {
     if (settings->scheduler || settings->preset || settings->account || settings->work_dir
-        || settings->serves.count > 0 || settings->poll_s || settings->no_import)
+        || settings->serves.count > 0 || settings->signers.count > 0 || settings->poll_s
+        || settings->no_import)
         return fail(
             err, ERROR_CONFLICT,
             "%s has a profile already, which these options would not change; edit agent.yaml "
@@ -176,6 +179,8 @@ static const struct flag flags[] = {
       "where jobs run; compute nodes must see it (DIR/work)" },
     { "--serves", "NAME[,NAME]", parse_names, AT(serves),
       "whose jobs it runs, or all (its owner's)" },
+    { "--signer", "KEY", parse_signing_keys, AT(signers),
+      "run only the jobs that this key has signed; `berth key` prints it" },
     { "--poll", "TIME", parse_poll, AT(poll_s), "how often it asks the scheduler (30s)" },
     { "--no-import", NULL, NULL, AT(no_import),
       "do not report the jobs that you send without Berth" },

@@ -3,7 +3,6 @@
 
 #include "attempt/harvest.h"
 #include "attempt/tidy.h"
-#include "berth/batch.h"
 #include "berth/clock.h"
 #include "berth/file.h"
 #include "berth/transfer.h"
@@ -20,19 +19,16 @@ struct courier {
 static int pack_and_send(const struct worker *worker, struct arena *arena,
                          const struct fetch_order *order, struct haul *haul, struct error *err)
 {
-    const char *folder = batch_folder(arena, worker->agent->profile.work_dir,
-                                      format_integer(arena, order->job_id), order->token);
     struct transfer transfer = { worker->client };
-    struct members members;
+    struct crop crop;
 
-    if (harvest(arena, folder, order, &members, haul, err) < 0)
+    if (harvest(arena, worker->agent, order, &crop, haul, err) < 0)
         return -1;
-    if (members.count == 0)
+    if (crop.members.count == 0)
         return 0;
     transfer.fd = file_open_temporary(arena, err);
     if (transfer.fd < 0
-        || archive_pack(arena, path_join(arena, batch_seat(arena, folder, order->seat), "work"),
-                        members, transfer.fd, NULL, NULL, &haul->digest, err)
+        || archive_pack(arena, crop.root, crop.members, transfer.fd, NULL, NULL, &haul->digest, err)
                < 0)
         return -1;
     haul->archive_size = lseek(transfer.fd, 0, SEEK_END);

@@ -39,9 +39,10 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
                   struct submission *submission, struct error *err)
 {
     const struct agent *agent = worker->agent;
+    const struct survey *survey = mailbox_read(worker->box, LETTER_SURVEY, arena);
     struct launch launch;
 
-    if (stage_attempt(arena, agent, worker->client, order, &launch, &submission->by_user, err) < 0
+    if (stage_attempt(arena, agent, worker->client, order, survey, &launch, submission, err) < 0
         || gate_make(arena, submission->gate, err) < 0) {
         if (err->kind == ERROR_UNAVAILABLE)
             return -1;
@@ -95,6 +96,9 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
     } else if (order->want != WANT_RUN) {
         submission.outcome = OUTCOME_WITHDRAWN;
         result = leave_unsent(worker, arena, order, &submission, NULL, err);
+    } else if (worker->agent->profile.signers.count > 0
+               && !mailbox_read(worker->box, LETTER_SURVEY, arena)) {
+        return 0; /* until we have a survey of our own to hold the order against */
     } else {
         result = submit(worker, arena, order, &submission, err);
     }

@@ -1,4 +1,5 @@
-/* All that the agent's threads share: the latest orders and listing, and two kinds of request. */
+/* All that the agent's threads share: the latest orders, listing and survey, and two kinds of
+ * request. */
 #ifndef AGENT_DUTIES_MAILBOX_H
 #define AGENT_DUTIES_MAILBOX_H
 
@@ -7,6 +8,7 @@
 enum letter {
     LETTER_ORDERS,  /* a struct orders; none until this copy holds the lease */
     LETTER_LISTING, /* a struct listing */
+    LETTER_SURVEY,  /* a struct survey */
     LETTER_KINDS,
 };
 

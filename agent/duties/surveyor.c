@@ -41,6 +41,7 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
                                .protocol = PROTOCOL_VERSION,
                                .races = profile->races,
                                .rates = profile->rates,
+                               .signers = profile->signers,
                                .login = { agent->greeting.host, account_name(arena), profile->ssh,
                                           profile->forwards } };
     FOR_EACH (offer, profile->offers)
@@ -112,12 +113,17 @@ static const struct listing *take_listing(const struct worker *worker, struct ar
 static int publish(const struct worker *worker, struct arena *arena, const struct listing *listing,
                    struct error *err)
 {
-    struct survey survey;
+    struct arena letter = { 0 };
+    struct survey *survey = arena_alloc(&letter, sizeof *survey);
 
-    if (survey_take(arena, worker->agent, listing, &survey, err) < 0)
+    if (survey_take(&letter, worker->agent, listing, survey, err) < 0) {
+        arena_free(&letter);
         return -1;
-    survey.races &= !worker->hurried; /* nobody would be there to bring a rival its permit */
-    return survey_send(arena, worker->agent, worker->client, &survey, err);
+    }
+    survey->races &= !worker->hurried; /* nobody would be there to bring a rival its permit */
+    mailbox_post(worker->box, LETTER_SURVEY, &letter, survey);
+    return survey_send(arena, worker->agent, worker->client,
+                       mailbox_read(worker->box, LETTER_SURVEY, arena), err);
 }
 
 static int64_t survey_when_due(struct worker *worker, struct arena *arena, struct error *err)

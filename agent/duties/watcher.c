@@ -1,13 +1,13 @@
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "attempt/gpu_records.h"
 #include "attempt/judge.h"
 #include "attempt/logs.h"
 #include "attempt/permit.h"
 #include "attempt/postmortem.h"
-#include "attempt/stage.h"
+#include "attempt/runbook.h"
+#include "attempt/tidy.h"
 #include "berth/clock.h"
 #include "berth/crypto.h"
 #include "berth/file.h"
@@ -177,9 +177,11 @@ static int make_final(struct look *look, const struct report *report, struct err
         return -1;
     if (can_still_start(evidence) || evidence->gate.passages.count != passages)
         return 0;
-    for (int64_t seat = 0; seat < MAX(1, evidence->order->pack); seat++)
-        unlink(path_join(look->arena, batch_seat(look->arena, evidence->submission.folder, seat),
-                         SECRETS_FILE));
+    tidy_secrets(look->arena, evidence->submission.folder);
+    if (outcome_never_ran(report->outcome)
+        && runbook_void(look->arena, look->worker->agent, &evidence->submission.warrant, &unheeded)
+               < 0)
+        log_job(LOG_WARNING, evidence->order->job_id, "it counts as run: %s", unheeded.text);
     final_report_save(look->arena, look->worker->agent, report, &unheeded);
     log_job(LOG_INFO, evidence->order->job_id, "%s", outcome_names[report->outcome]);
     return 1;
@@ -189,6 +191,23 @@ static int make_final(struct look *look, const struct report *report, struct err
 static void put_up_with(const struct look *look, const char *what, const struct error *trouble)
 {
     log_change(what, &((struct watcher *)look->worker->memory)->last_trouble, trouble);
+}
+
+/* An attempt that can never have its permit is judged like one that the scheduler refused. */
+static void offer_permit(struct look *look)
+{
+    struct submission *submission = &look->evidence.submission;
+    struct error problem;
+
+    if (permit_deliver(look->arena, look->worker->agent, look->evidence.order, &submission->warrant,
+                       submission->folder, &problem)
+        == 0)
+        return;
+    put_up_with(look, "permit", &problem);
+    if (problem.kind == ERROR_REFUSED) {
+        submission->phase = PHASE_REFUSED;
+        submission->reason = text_copy(look->arena, problem.text);
+    }
 }
 
 /* A job's folder may be a link to one that was there. */
@@ -211,10 +230,8 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
     if (final_report_load(look->arena, agent, look->watch->token, report, err) <= 0) {
         if (gather(look, err) < 0)
             return -1;
-        if (can_still_start(evidence) && !evidence->gate.unstaged
-            && permit_deliver(look->arena, agent, evidence->order, evidence->submission.folder, err)
-                   < 0)
-            put_up_with(look, "permit", err);
+        if (can_still_start(evidence) && !evidence->gate.unstaged)
+            offer_permit(look);
         struct verdict verdict = judge(look->arena, evidence);
 
         *report = verdict.report;

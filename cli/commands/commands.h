@@ -9,7 +9,7 @@ extern const struct command submit_command, run_command, prepare_command, inspec
     clusters_command, history_command, credits_command, grant_command, rate_command, ledger_command,
     login_command, user_add_command, user_ls_command, user_invite_command, user_disable_command,
     agent_add_command, agent_ls_command, agent_revoke_command;
-extern const struct command kaldi_command;
+extern const struct command kaldi_command, key_command;
 extern const struct command budget_command, accept_command, usage_command;
 extern const struct command web_command;
 

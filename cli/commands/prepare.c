@@ -52,7 +52,7 @@ static int prepare(struct invocation *call, struct error *err)
         struct receipt receipt = { 0 };
 
         draft.spec.clusters = (struct texts){ .items = cluster, .count = 1 };
-        if ((settings->dry_run ? dry_run(&session, &draft.spec, &draft.scan, false, err)
+        if ((settings->dry_run ? dry_run(&session, &draft, false, err)
                                : send_job(&session, &draft, &receipt, err))
             < 0) {
             if (err->kind != ERROR_REFUSED)

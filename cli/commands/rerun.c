@@ -92,6 +92,30 @@ static int choose_failed(struct session *session, struct reference id, struct sp
     return places.count > 0;
 }
 
+/* Who has a key does not trust the server, so it must not choose which variables it is sent. */
+static int fetch_old(struct session *session, struct reference id, const struct spec *given,
+                     struct draft *draft, struct error *err)
+{
+    struct signing *signing = &draft->signing;
+    struct call get = { .path = reference_path(session->arena, id, "/spec"),
+                        .schema = &spec_schema,
+                        .record = &draft->spec };
+
+    if (signer_load(session->arena, false, &signing->signer, err) < 0)
+        return -1;
+    bool has_key = signing->signer.key;
+
+    if (session_call(session, &get, err) < 0
+        || signing_resume(session, id, &draft->spec, signing, err) < 0)
+        return -1;
+    FOR_EACH (name, draft->spec.secrets)
+        if (has_key && !signing->signer.key && !texts_have(given->secrets, *name))
+            return fail(err, ERROR_REFUSED,
+                        "it asks for your variable %.80s; give --secret with that name to agree",
+                        *name);
+    return 0;
+}
+
 static int rerun(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
@@ -104,14 +128,11 @@ static int rerun(struct invocation *call, struct error *err)
         return fail(err, ERROR_USAGE,
                     "--failed keeps the tasks as they were; leave out --array and --sweep");
     if (command_arg(call, 0, parse_reference, &id, err) < 0
-        || session_open(arena, &session, err) < 0)
+        || session_open(arena, &session, err) < 0
+        || fetch_old(&session, id, &settings->job.spec, &draft, err) < 0)
         return -1;
-    struct call get = { .path = reference_path(arena, id, "/spec"),
-                        .schema = &spec_schema,
-                        .record = &draft.spec };
-
-    if (session_call(&session, &get, err) < 0)
-        return -1;
+    if (runs_in_place(&settings->job))
+        draft.signing.from = NULL;
     if (draft.spec.policy.interactive)
         return fail(err, ERROR_REFUSED,
                     "that job was interactive; open another with `berth shell`");
@@ -123,6 +144,7 @@ static int rerun(struct invocation *call, struct error *err)
     if (any < 0 || change(arena, &settings->job, &draft.spec, err) < 0
         || notify_resolve(&session, settings->job.notify, NULL, &draft.spec.policy, err) < 0
         || place_resolve(&session, &settings->job, &draft.spec, err) < 0
+        || signing_follow(&session, settings->job.from, &draft.signing, err) < 0
         || spec_check(&draft.spec, err) < 0 || draft_secrets(arena, &draft, err) < 0)
         return -1;
     return submit_draft(call, &session, &draft, err);

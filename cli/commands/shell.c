@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "berth/clock.h"
+#include "berth/file.h"
 #include "berth/log.h"
 #include "berth/process.h"
 #include "berth/utf8.h"
@@ -58,8 +59,23 @@ static int find_door(struct visit *visit, struct error *err)
         .schema = &door_view_schema,
         .record = &visit->door,
     };
+    const struct door_view *door = &visit->door;
 
-    return session_call(&visit->session, &get, err);
+    if (session_call(&visit->session, &get, err) < 0)
+        return -1;
+    if (!door->folder || *door->folder != '/' || *text_or(door->node, "") == '-')
+        return fail(err, ERROR_UNTRUSTED, "the server names no proper folder or node for that job");
+    return 0;
+}
+
+/* The server names the folder, so the script must not be one that another account has put there. */
+static const char *door_script(const struct visit *visit, const char *name)
+{
+    const char *check = "[ -O \"$0\" ] && exec bash \"$0\" \"$@\"; "
+                        "echo \"berth: this account has no $0\" >&2; exit 126";
+
+    return text_format(visit->arena, "bash -c %s %s", text_quote(visit->arena, check),
+                       text_quote(visit->arena, path_join(visit->arena, visit->door.folder, name)));
 }
 
 static const char *tunnel_to(const struct visit *visit, const char *node)
@@ -153,20 +169,22 @@ static int attach(struct visit *visit, struct error *err)
         announce_tunnel(visit);
     catch_interrupts();
     return attend(visit,
-                  text_format(arena, "bash %s/attach %s %s %s", text_quote(arena, door->folder),
+                  text_format(arena, "%s %s %s %s", door_script(visit, "attach"),
                               door->scheduler_id, door->node, work),
                   false, err);
 }
 
 /* Gives the best choice; with --forward, of the clusters that allow it, to which it then keeps. */
-static int choose(struct visit *visit, struct spec *spec, struct choice_view *best,
+static int choose(struct visit *visit, struct draft *draft, struct choice_view *best,
                   struct error *err)
 {
+    struct spec *spec = &draft->spec;
     struct arena *arena = visit->arena;
     struct texts clusters = { 0 }, reasons = { 0 };
     struct choice_views choices;
-    struct call call = { "POST", "/v1/placements", record_to_json(arena, &spec_schema, spec),
-                         .schema = &choice_view_schema, .list = &choices };
+    struct call call = { "POST", signing_placements(arena, &draft->signing),
+                         record_to_json(arena, &spec_schema, spec), .schema = &choice_view_schema,
+                         .list = &choices };
 
     if (session_call(&visit->session, &call, err) < 0)
         return -1;
@@ -220,8 +238,7 @@ static int enter(struct visit *visit, struct error *err)
         return -1;
     log_line("job %" PRId64 ": opening a shell on %s%s%s", visit->id, visit->door.cluster,
              visit->way.destination ? ", through ssh " : "", text_or(visit->way.destination, ""));
-    return attend(visit, text_format(arena, "bash %s/enter", text_quote(arena, visit->door.folder)),
-                  settings->port != 0, err);
+    return attend(visit, door_script(visit, "enter"), settings->port != 0, err);
 }
 
 /* Whatever became of the shell, its job must not go on holding nodes or credit. */
@@ -264,8 +281,7 @@ static int shell(struct invocation *call, struct error *err)
     settings->job.spec.name = text_or(settings->job.spec.name, "shell");
     if (!runs_in_place(&settings->job))
         settings->job.spec.chdir = "~";
-    if (draft_job(call, &visit.session, &draft, err) < 0
-        || choose(&visit, &draft.spec, &best, err) < 0)
+    if (draft_job(call, &visit.session, &draft, err) < 0 || choose(&visit, &draft, &best, err) < 0)
         return -1;
     if (settings->print) {
         struct batch batch = batch_of_choice(&draft.spec, &best);

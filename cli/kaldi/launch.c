@@ -165,6 +165,7 @@ static int run(struct launch *launch, struct error *err)
 
     vigil_catch_signals();
     if (draft_call(launch, err) < 0 || session_open(launch->arena, &launch->session, err) < 0
+        || signer_load(launch->arena, false, &launch->draft.signing.signer, err) < 0
         || task_save(launch->arena, &launch->call, &launch->task, err) < 0
         || submit(launch, &vigil.id, err) < 0)
         return fail_within(err, "error submitting jobs to queue");

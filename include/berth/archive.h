@@ -25,7 +25,8 @@ struct members {
 typedef void archive_progress_fn(void *context, int64_t done);
 
 /* Writes the MEMBERS of the folder ROOT to FD, and gives the archive's digest.
- * PROGRESS may be NULL. */
+ * No link is followed, not even one that has just taken the place of a folder. PROGRESS may be
+ * NULL. */
 int archive_pack(struct arena *arena, const char *root, struct members members, int fd,
                  archive_progress_fn *progress, void *context, const char **digest,
                  struct error *err);

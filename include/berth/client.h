@@ -16,7 +16,7 @@ struct call {
     const json_t *json; /* a body, */
     struct bytes body;  /* or this one */
     const char *idempotency_key;
-    const char *header; /* one more, as "Name: value" */
+    struct texts headers; /* more, as "Name: value"; a NULL is left out */
 
     /* If there is a schema, the answer is read into one of these. */
     const struct schema *schema;
@@ -31,6 +31,9 @@ struct call {
 /* A client keeps its connection open, and is for one thread. The arena closes it.
  * The first one must be opened before any thread starts. */
 struct client *client_open(struct arena *arena, struct credentials credentials);
+
+/* The very bytes that the call sends. */
+struct bytes client_body(struct arena *arena, const struct call *call);
 
 /* A refusal by the server comes back as its own error. No answer is ERROR_UNAVAILABLE, and a
  * certificate that does not check out is ERROR_UNTRUSTED. */

@@ -27,6 +27,13 @@ const char *file_find_program(struct arena *arena, const char *name);
 /* Opens a file that the arena closes, and returns its descriptor. */
 int file_open(struct arena *arena, const char *path, int flags, mode_t mode, struct error *err);
 
+/* Opens a plain file for reading, where a job or another account could have put something else in
+ * its place. A link is not followed, and a pipe does not block. */
+int file_open_plain(struct arena *arena, const char *path, struct error *err);
+
+/* The same for PATH inside FOLDER, with no link from FOLDER's own name on. */
+int file_open_inside(struct arena *arena, const char *folder, const char *path, struct error *err);
+
 /* A nameless file under $TMPDIR that the arena closes. */
 int file_open_temporary(struct arena *arena, struct error *err);
 

@@ -84,6 +84,7 @@ struct survey {
     bool races;              /* a job may queue here and elsewhere at once */
     struct login login;
     struct rates rates;
+    struct texts signers; /* if there are any, it runs only what these keys have signed */
 };
 
 /* The site's own names that one job gets. NULL leaves each to the offer. */
@@ -114,6 +115,11 @@ struct offer *offer_named(struct offers offers, const char *name);
 
 /* Adds one node, to a group of its like if there is one. */
 void nodes_add(struct arena *arena, struct node_list *list, struct nodes node);
+
+struct resources;
+
+/* What the offer is asked for, if the job is spread over that many NODES. It has no terms yet. */
+struct shape shape_on(int64_t nodes, const struct offer *offer, const struct resources *asked);
 
 /* The CPUs that a shape takes in all. */
 int64_t shape_cpus(const struct shape *shape);

@@ -92,6 +92,7 @@ struct spec {
 /* NAME=VALUE for each of a spec's secrets. They go in this header, as JSON in base64. */
 struct secrets {
     struct texts values;
+    const char *salt; /* see signing.h */
 };
 
 #define SECRETS_HEADER "Berth-Secrets"

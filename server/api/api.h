@@ -32,6 +32,9 @@ handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_put, api_fet
 /* jobs.c */
 handler_fn api_job_try, api_job_submit, api_job_cancel, api_job_why, api_job_door;
 
+/* signatures.c */
+handler_fn api_job_signature, api_group_signature, api_errand_signature;
+
 /* groups.c */
 handler_fn api_group_show, api_group_spec, api_group_cancel;
 

@@ -11,6 +11,7 @@
 #include "core/why.h"
 #include "placer.h"
 #include "store/agents.h"
+#include "store/signatures.h"
 
 static int find_cluster(struct request *req, const char **name, struct error *err)
 {
@@ -37,7 +38,8 @@ static int read_spec(struct request *req, struct spec *spec, struct error *err)
     return chain_check(req->tx, &spec->policy, err);
 }
 
-static struct choices rank(struct request *req, const struct lab *lab, const struct spec *spec)
+static struct choices rank(struct request *req, const struct lab *lab, const struct spec *spec,
+                           const char *signer)
 {
     struct party party = {
         .user_id = req->caller.user_id,
@@ -48,6 +50,7 @@ static struct choices rank(struct request *req, const struct lab *lab, const str
         .needs = spec->needs,
         .policy = spec->policy,
         .protocol = spec_protocol(spec),
+        .signer = signer,
     };
 
     return placement_rank(req->arena, lab, &party);
@@ -57,12 +60,15 @@ static struct choices rank(struct request *req, const struct lab *lab, const str
 int api_job_try(struct request *req, struct error *err)
 {
     struct choice_views views = { 0 };
+    const char *signer = NULL;
     struct spec spec;
     struct lab lab;
 
-    if (read_spec(req, &spec, err) < 0 || store_lab_load(req->tx, &lab, err) < 0)
+    if (read_spec(req, &spec, err) < 0
+        || request_query(req, "signer", parse_signing_key, &signer, err) < 0
+        || store_lab_load(req->tx, &lab, err) < 0)
         return -1;
-    struct choices choices = rank(req, &lab, &spec);
+    struct choices choices = rank(req, &lab, &spec, signer);
 
     FOR_EACH (choice, choices)
         LIST_ADD(req->arena, views, choice->view);
@@ -83,6 +89,22 @@ static int read_secrets(struct request *req, const struct spec *spec, struct byt
     return secrets_check(spec, &secrets, err);
 }
 
+/* Agents do not rely on this check. It is for a quick answer, and for placement. */
+static int read_signature(struct request *req, struct job_signature *signature, struct error *err)
+{
+    struct signed_job job = { req->body };
+    struct bytes json;
+
+    *signature = job.signature;
+    if (!req->signature)
+        return 0;
+    if (!base64_decode(req->arena, req->signature, &json)
+        || record_read(req->arena, &job_signature_schema, json, &job.signature, err) < 0)
+        return fail(err, ERROR_INVALID, SIGNATURE_HEADER " must be a signature's JSON in base64");
+    *signature = job.signature;
+    return signature_verify(req->arena, &job, err);
+}
+
 static int reply_creation(struct request *req, const struct creation *made)
 {
     const char *group = text_format(req->arena, "g%s", format_integer(req->arena, made->group_id));
@@ -98,16 +120,20 @@ static int reply_creation(struct request *req, const struct creation *made)
 /* POST /v1/jobs */
 int api_job_submit(struct request *req, struct error *err)
 {
+    struct job_signature signature;
     struct creation made;
     struct bytes secrets;
     struct spec spec;
     struct lab lab;
 
     if (read_spec(req, &spec, err) < 0 || read_secrets(req, &spec, &secrets, err) < 0
-        || db_lock(req->tx, err) < 0 || store_lab_load(req->tx, &lab, err) < 0
-        || placement_check(req->arena, rank(req, &lab, &spec), err) < 0
+        || read_signature(req, &signature, err) < 0 || db_lock(req->tx, err) < 0
+        || store_lab_load(req->tx, &lab, err) < 0
+        || placement_check(req->arena, rank(req, &lab, &spec, signature.key), err) < 0
         || require_archive(req, spec.snapshot, err) < 0
-        || store_jobs_add(req->tx, req->caller.user_id, &spec, req->body, &made, err) < 0
+        || store_jobs_add(req->tx, req->caller.user_id, &spec, req->body, signature.key, &made, err)
+               < 0
+        || store_signature_add(req->tx, &made, &signature, err) < 0
         || (secrets.data && store_secrets_add(req->tx, made.ids.items[0], secrets, err) < 0)
         || placer_place(req->tx, &lab, (struct reference){ made.ids.items[0] }, err) < 0)
         return -1;

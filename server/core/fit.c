@@ -4,9 +4,6 @@
 
 #include "berth/limits.h"
 
-/* For an offer that has neither a default nor a limit: credit can only be held for a known time. */
-#define FALLBACK_TIME_S (INT64_C(24) * 3600)
-
 /* What a shape needs of its fullest node. */
 struct need {
     int64_t gpus, cpus, mem_mib;
@@ -73,41 +70,6 @@ static struct need largest_node(struct node_list list, const struct offer *offer
         }
     }
     return largest;
-}
-
-static int64_t time_limit(const struct offer *offer, const struct resources *asked)
-{
-    if (asked->time_s)
-        return asked->time_s;
-    int64_t usual = offer->default_time_s ? offer->default_time_s : FALLBACK_TIME_S;
-
-    return offer->max_time_s ? MIN(usual, offer->max_time_s) : usual;
-}
-
-/* Where memory comes only with CPUs, a job gets as many as its memory takes. */
-static int64_t cpus_for(const struct offer *offer, const struct resources *asked)
-{
-    int64_t cpus = asked->cpus ? asked->cpus : asked->gpus * offer->cpus_per_gpu;
-
-    if (offer->mem_per_cpu_mib)
-        cpus = MAX(cpus, DIVIDE_UP(asked->mem_mib, offer->mem_per_cpu_mib));
-    return MAX(cpus, asked->gpus * offer->min_cpus_per_gpu);
-}
-
-static struct shape shape_on(int64_t nodes, const struct offer *offer,
-                             const struct resources *asked)
-{
-    int64_t tasks = asked->tasks ? MAX(asked->tasks, nodes) : 0;
-
-    return (struct shape){
-        .nodes = nodes,
-        .gpus = asked->gpus,
-        .time_s = time_limit(offer, asked),
-        .tasks = tasks,
-        .cpus_per_task = DIVIDE_UP(cpus_for(offer, asked), MAX(1, tasks ? tasks : nodes)),
-        .mem_per_node_mib = offer->mem_per_cpu_mib ? 0 : DIVIDE_UP(asked->mem_mib, nodes),
-        .whole_nodes = asked->whole_nodes,
-    };
 }
 
 static const char *why_not_gpus(struct arena *arena, const struct offer *offer,

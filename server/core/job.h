@@ -77,6 +77,7 @@ struct party {
     struct needs needs;
     struct policy policy;
     int64_t protocol;         /* that an agent must speak */
+    const char *signer;       /* the key that signed it, or NULL */
     bool blocked;             /* by what it comes after */
     const char *home_cluster; /* or NULL */
     int64_t outgrown_gb;      /* a single job's */

@@ -81,6 +81,12 @@ static bool does_not_fit(const struct question *q, struct choice *choice)
 
     if (q->party->protocol > MAX(1, survey->protocol))
         problem = "its agent is too old for this job; upgrade berth-agent there";
+    if (survey->signers.count > 0 && !texts_have(survey->signers, q->party->signer))
+        problem = q->party->signer
+                      ? "its agent runs only signed jobs, and this key is not among its `signers`; "
+                        "add the one that `berth key` prints"
+                      : "its agent runs only signed jobs; use `berth submit` or `berth rerun`, on "
+                        "a machine that has your key";
     if (q->party->policy.interactive && !batch_opens_shells(survey->scheduler))
         problem = "has no scheduler to open a shell; use ssh itself";
     if (q->party->home_cluster && !text_equal(q->party->home_cluster, choice->view.cluster))

@@ -28,6 +28,7 @@ struct request {
     const char *parameter;                         /* the {part} of the route's path */
     struct texts query;                            /* KEY=VALUE, decoded */
     const char *token, *idempotency_key, *secrets; /* from headers */
+    const char *signature;                         /* from a header too */
     const char *session;                           /* from a cookie, if there is no token */
     bool same_origin;                              /* a browser says that our own page sent it */
     struct bytes body;

@@ -48,6 +48,7 @@ const struct route routes[] = {
     { "GET",  "/v1/jobs",                            ROLE_MEMBER, 0,           api_job_list },
     { "GET",  "/v1/jobs/{id}",                       ROLE_MEMBER, 0,           api_job_show },
     { "GET",  "/v1/jobs/{id}/spec",                  ROLE_MEMBER, 0,           api_job_spec },
+    { "GET",  "/v1/jobs/{id}/signature",             ROLE_MEMBER, 0,           api_job_signature },
     { "GET",  "/v1/jobs/{id}/log",                   ROLE_MEMBER, 0,           api_job_log },
     { "GET",  "/v1/jobs/{id}/log/extent",            ROLE_MEMBER, 0,           api_job_log_extent },
     { "POST", "/v1/jobs/{id}/cancel",                ROLE_MEMBER, SMALL,       api_job_cancel },
@@ -56,6 +57,7 @@ const struct route routes[] = {
 
     { "GET",  "/v1/groups/{id}",                     ROLE_MEMBER, 0,           api_group_show },
     { "GET",  "/v1/groups/{id}/spec",                ROLE_MEMBER, 0,           api_group_spec },
+    { "GET",  "/v1/groups/{id}/signature",           ROLE_MEMBER, 0,           api_group_signature },
     { "POST", "/v1/groups/{id}/cancel",              ROLE_MEMBER, SMALL,       api_group_cancel },
 
     { "POST", "/v1/jobs/{id}/fetches",               ROLE_MEMBER, LIMIT_CHUNK, api_fetch_add },
@@ -82,6 +84,7 @@ const struct route routes[] = {
     { "POST", "/v1/agent/reports",                   ROLE_AGENT,  LIMIT_BODY,  api_reports },
     { "POST", "/v1/agent/imports",                   ROLE_AGENT,  LIMIT_BODY,  api_import },
     { "GET",  "/v1/agent/attempts/{token}/spec",     ROLE_AGENT,  0,           api_errand_spec },
+    { "GET",  "/v1/agent/attempts/{token}/signature", ROLE_AGENT, 0,           api_errand_signature },
     { "GET",  "/v1/agent/attempts/{token}/secrets",  ROLE_AGENT,  0,           api_errand_secrets },
     { "GET",  "/v1/agent/attempts/{token}/snapshot", ROLE_AGENT,  0,           api_errand_files },
     { "PUT",  "/v1/agent/attempts/{token}/log",      ROLE_AGENT,  LIMIT_CHUNK, api_errand_log },

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 
 #include "berth/limits.h"
+#include "berth/signing.h"
 #include "http/dispatch.h"
 #include "http/routes.h"
 
@@ -93,6 +94,7 @@ static int read_headers(struct MHD_Connection *connection, struct request *req, 
     req->same_origin = is_same_origin(connection);
     req->idempotency_key = header(connection, "Idempotency-Key");
     req->secrets = header(connection, SECRETS_HEADER);
+    req->signature = header(connection, SIGNATURE_HEADER);
     req->socket =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_to_query, req);

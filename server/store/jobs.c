@@ -52,16 +52,16 @@ static const char *command_start(struct arena *arena, const struct spec *spec)
 }
 
 static int add_rows(struct tx *tx, int64_t user_id, const struct series *series, struct bytes sent,
-                    struct creation *made, struct error *err)
+                    const char *signer, struct creation *made, struct error *err)
 {
     struct arena *arena = tx->arena;
     const struct spec *spec = series->spec;
     struct query insert = QUERY(
         "INSERT INTO jobs (user_id, group_id, in_line, task, label, name, spec, project, tags,"
         " resources, clusters, snapshot, needs, patterns, policy, protocol, blocked,"
-        " private, command, leads)"
+        " private, command, signer, leads)"
         " SELECT $1, $2::bigint, $2 IS NOT NULL, task, label, name, $4, $5, $6, $7, $8, $9, $10,"
-        " $11, $12, $13, $14, $15, $16, coalesce(task = min(task) OVER (), false)"
+        " $11, $12, $13, $14, $15, $16, $17, coalesce(task = min(task) OVER (), false)"
         " FROM json_to_recordset($3) AS t (task bigint, label text, name text)"
         " ORDER BY task RETURNING id",
         INT(user_id), ID(made->group_id), TEXT(list_rows(arena, series)),
@@ -74,7 +74,7 @@ static int add_rows(struct tx *tx, int64_t user_id, const struct series *series,
         TEXT(texts_write(arena, spec->fetch)),
         TEXT(record_write(arena, &policy_schema, &spec->policy)), INT(spec_protocol(spec)),
         BOOL(spec->policy.after.count > 0 || spec->policy.from), BOOL(spec->private),
-        TEXT(command_start(arena, spec)));
+        TEXT(command_start(arena, spec)), TEXT(signer));
     struct texts ids;
 
     if (db_texts(tx, insert, &ids, err) < 0)
@@ -85,7 +85,7 @@ static int add_rows(struct tx *tx, int64_t user_id, const struct series *series,
 }
 
 int store_jobs_add(struct tx *tx, int64_t user_id, const struct spec *spec, struct bytes sent,
-                   struct creation *made, struct error *err)
+                   const char *signer, struct creation *made, struct error *err)
 {
     struct series series;
 
@@ -93,7 +93,7 @@ int store_jobs_add(struct tx *tx, int64_t user_id, const struct spec *spec, stru
     if (series_read(tx->arena, spec, &series, err) < 0)
         return -1;
     if (series.places.count == 0)
-        return add_rows(tx, user_id, &series, sent, made, err);
+        return add_rows(tx, user_id, &series, sent, signer, made, err);
 
     struct query group = QUERY("INSERT INTO groups (user_id, name, spec, pack, at_once)"
                                " VALUES ($1, $2, $3, $4, $5) RETURNING id",
@@ -101,7 +101,7 @@ int store_jobs_add(struct tx *tx, int64_t user_id, const struct spec *spec, stru
                                INT(MAX(1, spec->tasks.pack)), INT(series.at_once));
 
     if (db_int(tx, group, &made->group_id, err) < 0
-        || add_rows(tx, user_id, &series, sent, made, err) < 0)
+        || add_rows(tx, user_id, &series, sent, signer, made, err) < 0)
         return -1;
     return db_exec(tx,
                    QUERY("UPDATE groups SET lead_id = $2 WHERE id = $1", INT(made->group_id),

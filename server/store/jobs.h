@@ -11,9 +11,10 @@ struct creation {
     int64_t group_id; /* or 0 */
 };
 
-/* Makes the job, or the group with all its tasks. SENT is the spec's exact bytes. */
+/* Makes the job, or the group with all its tasks. SENT is the spec's exact bytes, and SIGNER
+ * the key that signed them, or NULL. */
 int store_jobs_add(struct tx *tx, int64_t user_id, const struct spec *spec, struct bytes sent,
-                   struct creation *made, struct error *err);
+                   const char *signer, struct creation *made, struct error *err);
 
 /* These fail with the sentence for an id that nothing has. */
 int store_job_unknown(int64_t id, struct error *err);

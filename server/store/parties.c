@@ -7,7 +7,7 @@
 
 #define REQUEST                                                                                    \
     "j.user_id, u.name AS user, project, resources, clusters, needs, policy, protocol, blocked,"   \
-    " home_cluster"
+    " signer, home_cluster"
 #define JOBS                                                                                       \
     "SELECT id, group_id, state, reason, exit_code, permit, cancelled_by, started_at, ended_at,"   \
     " in_line, retries, resumes, home_cluster, home, cluster, scheduler_id, gpu_model,"            \

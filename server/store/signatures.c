@@ -1,0 +1,30 @@
+#include "store/signatures.h"
+
+int store_signature_add(struct tx *tx, const struct creation *made,
+                        const struct job_signature *signature, struct error *err)
+{
+    if (!signature->key)
+        return 0;
+    struct query add = QUERY("INSERT INTO signatures VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+                             INT(made->ids.items[0]), TEXT(signature->nonce),
+                             TEXT(record_write(tx->arena, &job_signature_schema, signature)));
+    int added = db_exec(tx, add, err);
+
+    if (added == 0)
+        return fail(err, ERROR_REFUSED, "a job with this signature exists already; see `berth ls`");
+    return MIN(added, 0);
+}
+
+int store_signed_job(struct tx *tx, struct reference of, struct signed_job *job, struct error *err)
+{
+    struct query query =
+        QUERY("SELECT signature FROM signatures WHERE job_id = coalesce((SELECT lead_id FROM groups"
+              " WHERE id = coalesce($2, (SELECT group_id FROM jobs WHERE id = $1))), $1)",
+              ID(of.job), ID(of.group));
+
+    *job = (struct signed_job){ 0 };
+    if (db_row(tx, query, &signed_job_schema, job, err) < 0)
+        return -1;
+    return of.group ? store_group_spec(tx, of.group, &job->spec, err)
+                    : store_job_spec(tx, of.job, &job->spec, err);
+}

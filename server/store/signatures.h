@@ -1,0 +1,15 @@
+/* Jobs' signatures. A group's tasks share one. */
+#ifndef SERVER_STORE_SIGNATURES_H
+#define SERVER_STORE_SIGNATURES_H
+
+#include "berth/signing.h"
+#include "store/jobs.h"
+
+/* Does nothing for a job that is not signed. A nonce that another job has is ERROR_REFUSED. */
+int store_signature_add(struct tx *tx, const struct creation *made,
+                        const struct job_signature *signature, struct error *err);
+
+/* The spec as it was sent, and its signature if it has one. */
+int store_signed_job(struct tx *tx, struct reference of, struct signed_job *job, struct error *err);
+
+#endif
