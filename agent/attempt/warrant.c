@@ -11,7 +11,7 @@
 
 #define RECORD struct warrant
 const struct schema warrant_schema = STRICT_SCHEMA(
-    FIELD(id), FIELD(key), FIELD(nonce), FIELD(signed_ms), FIELD(runs), FIELD(pack), FIELD(task));
+    FIELD(id), FIELD(key), FIELD(nonce), FIELD(signed_ms), FIELD(runs), FIELD(pack), MAYBE_FIELD(task));
 #undef RECORD
 
 static int check_signer(struct arena *arena, const struct agent *agent, const char *key,

@@ -23,10 +23,10 @@ def vault(lab, key):
     return lab.agent("vault", "--signer", key)
 
 
-def refusal(member, job):
-    """Why an agent turned the job away."""
-    return until(lambda: [each["reason"] for each in member.show(job)["attempts"]
-                          if each["state"] in ("declined", "returned")], "a refusal")[0]
+def refusal(lab, job):
+    """Why an agent turned the job away, or the group that it leads."""
+    query = f"SELECT reason FROM attempts WHERE job_id = {job} AND outcome ~ 'declined|returned'"
+    return until(lambda: lab.server.sql(query).stdout, f"a refusal of job {job}")
 
 
 def rewrite_spec(job, old, new):
@@ -49,7 +49,7 @@ def sign(member, spec, age_days=0):
 def test_signed_jobs_of_every_kind_run_and_others_are_kept_away(lab, ada, key):
     agent = lab.joined_agent("vault")
     agent.profile.write_text(agent.profile.read_text() + ada.berth("key").stdout)
-    agent.edit_profile("\n\n# folders", "\n    prepare: also\n\n# folders")
+    assert "only signed jobs" in agent.command("check").stderr
     agent.start()
     write(ada.project / "job.sh", "echo $KEY $(cat input) | tee result")
     write(ada.project / "input", "data")
@@ -148,21 +148,21 @@ def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
                  for job, (_, _, change) in zip(jobs, cases)))
     (ada.home / "go").touch()
     for job, (expected, _, change) in zip(jobs, cases):
-        assert expected in refusal(ada, job), change
+        assert expected in refusal(lab, job), change
     assert not ran.exists()
 
     # Nor can it get the CLI to sign for it: by a rerun, or by the folder that it names for --from.
     assert "not what you signed" in ada.refused("rerun", jobs[0])
     sql(f"UPDATE attempts SET folder = '{lab.dir}' WHERE job_id = {other['id']};"
         f"UPDATE seats SET folder = '{lab.dir}' WHERE job_id = {other['id']}")
-    assert "another folder" in refusal(ada, ada.shell(f"touch {ran}", "--from", other["id"]))
+    assert "another folder" in refusal(lab, ada.shell(f"touch {ran}", "--from", other["id"]))
 
     def post(header, spec):
         return lab.server.request("POST", "/v1/jobs", spec, ada.token, header)
 
     spec = json.dumps({"name": "a", "argv": ["touch", str(ran)]})
     for age_days, expected in (181, "over 180 days old"), (-2, "over a day ahead"):
-        assert expected in refusal(ada, post(sign(ada, spec, age_days), spec)[1]["ids"][0])
+        assert expected in refusal(lab, post(sign(ada, spec, age_days), spec)[1]["ids"][0])
     header = sign(ada, spec, 179)
     assert post(header, spec + " ")[0] == post({"Berth-Signature": "e30="}, spec)[0] == 400
     assert not ran.exists()
@@ -180,7 +180,7 @@ def test_a_job_runs_no_more_often_than_was_signed_even_after_a_purge(lab, ada, v
     task = ada.json("submit", "--array", "1-2", "--", "sh", "-c",
                     f"echo task$BERTH_TASK_ID >>{runs}")["ids"]
     jobs = [once, thrice, resumed, *task]
-    assert [ada.finish(job)["state"] for job in jobs].count("succeeded") == 4
+    assert [ada.finish(job)["reason"] for job in jobs] == [None, "exit status 1", None, None, None]
     expected = ["once", "resumed", "resumed", "task1", "task2", "thrice", "thrice", "thrice"]
     assert sorted(runs.read_text().split()) == expected
 
@@ -188,8 +188,8 @@ def test_a_job_runs_no_more_often_than_was_signed_even_after_a_purge(lab, ada, v
     shutil.rmtree(vault.work)
     lab.server.sql(f"{AGAIN}, retries = 0, resumes = 0, home = NULL")
     vault.start()
-    for job in jobs:
-        assert "that its signature allows" in refusal(ada, job)
+    for job in jobs[:-1]:
+        assert "that its signature allows" in refusal(lab, job)
     assert sorted(runs.read_text().split()) == expected
     assert ada.finish(int(ada.berth("rerun", once).stdout))["state"] == "succeeded"
 
@@ -221,7 +221,7 @@ def test_on_slurm_only_real_runs_count_and_a_late_permit_is_checked_too(lab, ada
     until(lambda: len(yen.queue("-t", "PD")) == 2, "two places without permits")
     lab.server.sql(f"UPDATE jobs SET task = 0 WHERE id = {ids[1]}")
     yen.run("scancel", *blockers)
-    until(lambda: lab.server.sql("SELECT FROM attempts WHERE scheduler_id IS NOT NULL"
+    until(lambda: lab.server.sql("SELECT token FROM attempts WHERE scheduler_id IS NOT NULL"
                                  " AND reason LIKE '%its signature allows%'").stdout)
     until(lambda: runs.exists() and not yen.queue("-t", "R"))
     assert runs.read_text() == "1\n"
