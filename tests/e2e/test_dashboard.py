@@ -189,18 +189,6 @@ def test_a_private_job_and_a_secret_are_explained(lab, ada, desk, browser):
         assert lab.server.request("GET", f"/v1/{path}", token=other.token)[0] == 403
 
 
-def test_a_rerun_for_an_agent_with_signers_is_sent_to_the_cli(lab, browser):
-    lin = lab.member("lin")
-    lab.joined_agent("vault", "--signer", lin.json("key")["key"], owner=lin)
-    job = lin.shell("true", "--cluster", "vault")
-    browser.sign_in(lin)
-    browser.visit(f"/jobs/{job}")
-    browser.click("Rerun")
-    browser.click("Rerun the job")
-    browser.sees("only signed jobs; use `berth submit` or `berth rerun`", "dialog")
-    lin.berth("cancel", job)
-
-
 def test_filters_live_in_the_address_and_groups_are_folded(ada, desk, browser):
     gate = ada.shell("sleep 600", "--name", "=1+1, \"é\"", "--project", "folded")
     group = ada.json("submit", "--array", "1-60", "--after", gate, "--name", "sweep",
@@ -311,3 +299,15 @@ def test_text_in_a_csv_file_is_no_formula_and_a_number_stays_one(browser):
                        "return csv(['v'], arguments[0].map(v => ({ v })))", values).split("\r\n") \
         == ["v", "'=1", "' +1", "'-1", "'@a", "' =1", "a  =1", '"a;=1"', '"a""b"', "'=a b", "-1.5",
             "", ""]
+
+
+def test_a_rerun_for_an_agent_with_signers_is_sent_to_the_cli(lab, desk, browser):
+    lin = lab.member("lin")
+    lab.joined_agent("vault", "--signer", lin.json("key")["key"], owner=lin)
+    job = lin.shell("true", "--cluster", "vault")
+    browser.sign_in(lin)
+    browser.visit(f"/jobs/{job}")
+    browser.click("Rerun")
+    browser.click("Rerun the job")
+    browser.sees("only signed jobs; use `berth submit` or `berth rerun`", "dialog")
+    lin.berth("cancel", job)

@@ -184,12 +184,21 @@ def test_a_job_runs_no_more_often_than_was_signed_even_after_a_purge(lab, ada, v
     expected = ["once", "resumed", "resumed", "task1", "task2", "thrice", "thrice", "thrice"]
     assert sorted(runs.read_text().split()) == expected
 
+    # An old token, whose gate is gone and whose folder still has its permit.
+    until(lambda: not list((vault.dir / "attempts").iterdir()))
+    vault.kill()
+    shutil.rmtree(vault.work / "gates")
+    lab.server.sql(f"UPDATE attempts SET stage = 'assigned', outcome = 'none', want = 'run'"
+                   f" WHERE job_id = {once}; DELETE FROM seats WHERE job_id = {once}")
+    vault.start()
+    until(lambda: "staged before" in vault.log.read_text())
+
     vault.kill()
     shutil.rmtree(vault.work)
     lab.server.sql(f"{AGAIN}, retries = 0, resumes = 0, home = NULL")
     vault.start()
     for job in jobs[:-1]:
-        assert "that its signature allows" in refusal(lab, job)
+        until(lambda: "that its signature allows" in refusal(lab, job))
     assert sorted(runs.read_text().split()) == expected
     assert ada.finish(int(ada.berth("rerun", once).stdout))["state"] == "succeeded"
 
@@ -236,3 +245,10 @@ def test_from_a_folder_of_the_users_own_the_server_gets_only_what_was_signed(ada
         assert "only what the job's own --fetch named" in ada.refused("get", job, "--fetch", pattern)
     job = ada.finish(ada.shell("echo >.hidden"))["id"]
     assert ada.json("get", job, "--fetch", ".hidden")["written"] == [".hidden"]
+
+    if os.geteuid() == 0:  # who can give a file away
+        job = ada.reaches(ada.shell("sleep 600"), "running")["id"]
+        shutil.chown(next(vault.work.glob(f"jobs/{job}-*/attach")), "nobody")
+        assert "this account has no" in ada.refused("shell", "--attach", job, status=126)
+        ada.berth("cancel", job)
+        ada.finish(job)

@@ -97,6 +97,15 @@ static void test_a_file_that_shrank_while_it_was_packed_is_an_error(void **state
     assert_fails(pack(sample_folder("da"), new_file(), &digest), ERROR_CONFLICT);
 }
 
+static void test_a_folder_that_became_a_link_since_it_was_listed_is_not_packed(void **state)
+{
+    const char *root = sample_folder("data"), *src = path_join(arena, root, "src"), *digest;
+
+    assert_ok(folder_remove(src, err));
+    assert_ok(symlink(path_join(arena, sample_folder("mine"), "src"), src));
+    assert_fails(pack(root, new_file(), &digest), ERROR_CONFLICT);
+}
+
 static void test_an_archive_that_was_cut_short_is_invalid(void **state)
 {
     const char *digest;
@@ -188,6 +197,7 @@ int main(void)
         TEST(test_a_folder_comes_back_as_it_was_packed),
         TEST(test_only_the_contents_decide_the_digest),
         TEST(test_a_file_that_shrank_while_it_was_packed_is_an_error),
+        TEST(test_a_folder_that_became_a_link_since_it_was_listed_is_not_packed),
         TEST(test_an_archive_that_was_cut_short_is_invalid),
         TEST(test_a_link_may_climb_only_at_its_start_and_not_past_the_top),
         TEST(test_an_archive_cannot_leave_its_folder),
