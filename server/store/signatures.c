@@ -12,7 +12,10 @@ int store_signature_add(struct tx *tx, const struct creation *made,
 
     if (added == 0)
         return fail(err, ERROR_REFUSED, "a job with this signature exists already; see `berth ls`");
-    return MIN(added, 0);
+    struct query mark = QUERY("UPDATE jobs SET signer = $3 WHERE id = $1 OR group_id = $2",
+                              INT(made->ids.items[0]), ID(made->group_id), TEXT(signature->key));
+
+    return added < 0 ? -1 : db_exec(tx, mark, err);
 }
 
 int store_signed_job(struct tx *tx, struct reference of, struct signed_job *job, struct error *err)
