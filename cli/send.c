@@ -128,7 +128,7 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
         draft->spec.git = git_revision(arena);
     if (offer(session, identity, draft, &call, err) < 0
         && (err->kind != ERROR_NO_SNAPSHOT || upload(session, draft, err) < 0
-            || offer(session, identity, &draft->spec, &call, err) < 0))
+            || offer(session, identity, draft, &call, err) < 0))
         return err->kind == ERROR_CONFLICT ? got_through(arena, err) : -1;
     draft->signing.nonce = NULL; /* the draft may be sent again, as another job */
     return read_receipt(arena, call.answer_json, receipt, err);

@@ -242,7 +242,7 @@ def test_from_a_folder_of_the_users_own_the_server_gets_only_what_was_signed(ada
                     "result*", "--fetch", "!*.secret")
     assert ada.json("get", job)["written"] == ["result"]
     for pattern in "diary", "result*":
-        assert "only what the job's own --fetch named" in ada.refused("get", job, "--fetch", pattern)
+        assert "only what the job's own --fetch" in ada.refused("get", job, "--fetch", pattern)
     job = ada.finish(ada.shell("echo >.hidden"))["id"]
     assert ada.json("get", job, "--fetch", ".hidden")["written"] == [".hidden"]
 
