@@ -176,6 +176,7 @@ def test_nothing_comes_back_from_outside_a_jobs_folder(lab, ada, desk):
 
     write(lab.dir / "ada/.ssh/id_ed25519", "key")
     shutil.rmtree(ada.project)
+    shutil.rmtree(ada.home / ".local")
     write(ada.project / "result", "")
     above = ada.finish(ada.shell("true", "--chdir", lab.dir))["id"]
     assert fetched(above, "/ada/", f"/{desk.dir.name}/") == ["ada/project/result"]
