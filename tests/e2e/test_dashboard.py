@@ -309,5 +309,5 @@ def test_a_rerun_for_an_agent_with_signers_is_sent_to_the_cli(lab, desk, browser
     browser.visit(f"/jobs/{job}")
     browser.click("Rerun")
     browser.click("Rerun the job")
-    browser.sees("only signed jobs; use `berth submit` or `berth rerun`", "dialog")
+    browser.sees("only signed jobs; use berth submit or berth rerun", "dialog")
     lin.berth("cancel", job)
