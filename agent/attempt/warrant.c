@@ -10,8 +10,9 @@
 #include "berth/file.h"
 
 #define RECORD struct warrant
-const struct schema warrant_schema = STRICT_SCHEMA(
-    FIELD(id), FIELD(key), FIELD(nonce), FIELD(signed_ms), FIELD(runs), FIELD(pack), MAYBE_FIELD(task));
+const struct schema warrant_schema =
+    STRICT_SCHEMA(FIELD(id), FIELD(key), FIELD(nonce), FIELD(signed_ms), FIELD(runs), FIELD(pack),
+                  MAYBE_FIELD(task));
 #undef RECORD
 
 static int check_signer(struct arena *arena, const struct agent *agent, const char *key,
