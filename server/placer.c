@@ -14,7 +14,7 @@
 
 #define TICK_MS 2000        /* leases and retry delays run out without any news */
 #define PAUSE_MS 20         /* lets a burst of news gather into one round */
-#define TURNS_AT_A_TIME 20  /* it then leaves the lock to others, for about as long again */
+#define SLICE_MS 5          /* it then lets go of the lock, for as long again */
 #define EVENTS_PER_TURN 200 /* of one party; a large group goes on in the next round */
 
 struct placer {
@@ -87,9 +87,8 @@ static int place_some(struct tx *tx, void *context, struct error *err)
 
     if (db_lock(tx, err) < 0 || store_lab_load(tx, user_id, &lab, err) < 0)
         return -1;
-    for (int count = 0;
-         count < TURNS_AT_A_TIME && turns->count > 0 && turns->items[0].user_id == user_id;
-         count++) {
+    for (int64_t end = clock_steady() + SLICE_MS;
+         turns->count > 0 && turns->items[0].user_id == user_id && clock_steady() < end;) {
         const struct turn *turn = turns->items;
         struct reference what = { turn->group ? 0 : turn->job, turn->group };
 
@@ -110,7 +109,7 @@ static int place_all(struct placer *placer, struct error *err)
 
         result = db_transaction(placer->db, &arena, place_some, &turns, err);
         arena_free(&arena);
-        clock_sleep(MIN(clock_steady() - began, PAUSE_MS));
+        clock_sleep(MIN(clock_steady() - began, SLICE_MS));
     }
     arena_free(&round);
     return result;
