@@ -1,10 +1,12 @@
 #include "berth/command.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "berth/log.h"
+#include "command_line/completion.h"
+#include "command_line/manual.h"
+#include "command_line/tables.h"
 
 #define HELP_WIDTH 80
 #define HELP_INDENT 25
@@ -16,35 +18,13 @@ static void print_entry(struct arena *arena, const char *term, const char *text)
                    HELP_WIDTH));
 }
 
-static const char *full_name(struct arena *arena, const struct program *program,
-                             const struct command *command)
-{
-    return text_trim(arena, text_format(arena, "%s %s", program->name, command->name));
-}
-
-static bool is_below(const struct command *command, const char *group)
-{
-    const char *rest = text_after(command->name, group);
-
-    return rest && *rest && (!*group || *rest == ' ') && !command->hidden;
-}
-
-/* The first command whose name goes on from GROUP: "user add" for "user". */
-static const struct command *first_below(const struct program *program, const char *group)
-{
-    for (const struct command *const *command = program->commands; *command; command++)
-        if (is_below(*command, group))
-            return *command;
-    return NULL;
-}
-
 static void print_commands(struct arena *arena, const struct program *program, const char *group)
 {
-    if (!first_below(program, group))
+    if (!command_first_below(program, group))
         return;
     printf("\nCommands:\n");
     for (const struct command *const *command = program->commands; *command; command++)
-        if (is_below(*command, group))
+        if (command_is_below(*command, group))
             print_entry(arena, (*command)->name, (*command)->summary);
 }
 
@@ -53,86 +33,31 @@ static void print_group_help(struct arena *arena, const struct program *program,
     printf("Usage: %s COMMAND [OPTIONS]\n\n%s\n", program->name, program->summary);
     print_commands(arena, program, group);
     printf("\nExample:\n  %s\n\n`%s COMMAND --help` says more.\n",
-           first_below(program, group)->example, program->name);
-}
-
-struct flags {
-    LIST_OF(struct flag);
-};
-
-static struct flags list_flags(struct arena *arena, const struct flag *table)
-{
-    struct flags flags = { 0 };
-
-    for (const struct flag *row = table; row && (row->name || row->included); row++) {
-        struct flags included = list_flags(arena, row->included);
-
-        if (row->name)
-            LIST_ADD(arena, flags, *row);
-        FOR_EACH (flag, included)
-            LIST_ADD(arena, flags, *flag);
-    }
-    return flags;
+           command_first_below(program, group)->example, program->name);
 }
 
 static void print_help(struct arena *arena, const struct program *program,
                        const struct command *command)
 {
-    struct flags flags = list_flags(arena, command->flags);
-    bool has_flags = flags.count > 0 || command->has_json;
+    struct flags flags = flags_shown(arena, command);
 
-    printf("Usage: %s%s%s%s\n\n%s.\n", full_name(arena, program, command),
-           has_flags ? " [OPTIONS]" : "", command->arguments ? " " : "",
-           text_or(command->arguments, ""), command->summary);
+    printf("Usage: %s\n\n%s.\n", command_usage(arena, program, command), command->summary);
     if (command->details)
         printf("%s\n", command->details);
-    if (has_flags)
+    if (flags.count > 0)
         printf("\nOptions:\n");
     FOR_EACH (flag, flags)
         print_entry(arena,
                     text_format(arena, "%s%s%s %s", text_or(flag->alias, ""),
                                 flag->alias ? ", " : "", flag->name, text_or(flag->value, "")),
                     flag->help);
-    if (command->has_json)
-        print_entry(arena, "--json", "print JSON");
     print_commands(arena, program, command->name);
     printf("\nExample:\n  %s\n", command->example);
-}
-
-static const struct command *command_named(const struct program *program, const char *name)
-{
-    for (const struct command *const *command = program->commands; *command; command++)
-        if (text_equal((*command)->name, name))
-            return *command;
-    return NULL;
-}
-
-/* Takes the longest name of a command, or of a group of them, off WORDS. */
-static const char *take_name(struct arena *arena, const struct program *program,
-                             struct texts *words)
-{
-    const char *name = "";
-
-    while (words->count > 0 && *words->items[0]) {
-        const char *longer = text_trim(arena, text_format(arena, "%s %s", name, words->items[0]));
-
-        if (!command_named(program, longer) && !first_below(program, longer))
-            break;
-        name = longer;
-        words->items++;
-        words->count--;
-    }
-    return name;
 }
 
 static bool is_help(const char *word)
 {
     return text_equal(word, "--help") || text_equal(word, "-h");
-}
-
-static bool is_flag(const char *word)
-{
-    return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]); /* -5 is a number */
 }
 
 /* Reads the flag at words[*at], and leaves AT on the last word that it used. */
@@ -141,15 +66,12 @@ static int read_flag(const struct command *command, struct invocation *call, str
 {
     const char *word = words.items[*at], *name = text_until(call->arena, word, "=");
     const char *value = text_after(word + strlen(name), "=");
-    struct flags flags = list_flags(call->arena, command->flags);
-    const struct flag *flag = NULL;
+    const struct flag *flag = flag_named(call->arena, command, name);
 
     if (command->has_json && text_equal(word, "--json")) {
         call->json = true;
         return 0;
     }
-    FOR_EACH (each, flags)
-        flag = text_equal(each->name, name) || text_equal(each->alias, name) ? each : flag;
     if (!flag)
         return fail(err, ERROR_USAGE, "unknown option %s", name);
 
@@ -179,7 +101,7 @@ static int read_words(const struct command *command, struct invocation *call, st
     for (size_t at = 0; at < words.count; at++) {
         const char *word = words.items[at];
 
-        if (flags_ended || !is_flag(word)) {
+        if (flags_ended || !word_is_flag(word)) {
             LIST_ADD(call->arena, call->args, word);
             flags_ended |= command->passes_rest;
         } else if (text_equal(word, "--")) {
@@ -224,20 +146,39 @@ static int run_group(struct arena *arena, const struct program *program, const c
     return words.count > 0 ? 0 : error_exit_status(ERROR_USAGE);
 }
 
+/* Answers what is asked about the program itself. Returns whether the words were such a question.
+ */
+static bool describe(struct arena *arena, const struct program *program, struct texts words)
+{
+    const char *first = words.count > 0 ? words.items[0] : NULL;
+
+    if (text_equal(first, "--version") && words.count == 1)
+        printf("%s %s\n", program->name, BERTH_VERSION);
+    else if (text_equal(first, "--manual") && words.count == 1)
+        manual_print(arena, program);
+    else if (text_equal(first, "--complete") && words.count > 1)
+        completion_print(arena, program, (struct texts){ words.items + 1, words.count - 1 });
+    else
+        return false;
+    return true;
+}
+
 int program_main(const struct program *program, int argc, char **argv)
 {
     struct texts words = { .items = (const char **)argv + 1, .count = argc - 1 };
     struct arena arena = { 0 };
     struct error err;
 
-    if (argc == 2 && text_equal(argv[1], "--version"))
-        return printf("%s %s\n", program->name, BERTH_VERSION) < 0;
+    if (describe(&arena, program, words)) {
+        arena_free(&arena);
+        return fflush(stdout) == EOF || ferror(stdout);
+    }
 
     bool help_first = argc > 1 && text_equal(argv[1], "help");
 
     words.items += help_first;
     words.count -= help_first;
-    const char *name = take_name(&arena, program, &words);
+    const char *name = command_take_name(&arena, program, &words);
     const struct command *command = command_named(program, name);
 
     if (help_first)

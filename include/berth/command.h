@@ -1,4 +1,5 @@
-/* Command lines. A program is a table of commands, and its help is made from the table. */
+/* Command lines. A program is a table of commands. Its help, its manual page and what a shell
+ * completes are all made from the table. */
 #ifndef BERTH_COMMAND_H
 #define BERTH_COMMAND_H
 
@@ -43,10 +44,28 @@ struct command {
     int (*run)(struct invocation *call, struct error *err);
 };
 
+/* A value that someone is about to type. */
+struct blank {
+    const char *command;
+    const char *flag;        /* NULL for an argument */
+    const char *placeholder; /* what the help calls it: "ID" */
+};
+
+struct suggestion {
+    const char *word, *description;
+};
+
+struct suggestions {
+    LIST_OF(struct suggestion);
+};
+
 struct program {
     const char *name;
     const char *summary;
     const struct command *const *commands; /* the last is NULL */
+
+    /* What could fill a blank, other than files. May be NULL. */
+    struct suggestions (*suggest)(struct arena *arena, const struct blank *blank);
 };
 
 /* All of main(): runs the command, prints its error, and returns the exit status. */

@@ -1,0 +1,28 @@
+# berth_install(PROGRAM) installs a program with its manual page and its completion, as a component
+# of the same name.
+
+function(berth_install program)
+    set(made "${PROJECT_BINARY_DIR}/share/${program}")
+    set(share "${CMAKE_INSTALL_DATADIR}")
+
+    install(TARGETS ${program} COMPONENT ${program})
+    foreach(shell bash zsh fish)
+        configure_file("deploy/completion/${shell}" "${made}/${shell}" @ONLY)
+    endforeach()
+    install(FILES "${made}/bash" DESTINATION "${share}/bash-completion/completions"
+            RENAME ${program} COMPONENT ${program})
+    install(FILES "${made}/zsh" DESTINATION "${share}/zsh/site-functions"
+            RENAME _${program} COMPONENT ${program})
+    install(FILES "${made}/fish" DESTINATION "${share}/fish/vendor_completions.d"
+            RENAME ${program}.fish COMPONENT ${program})
+
+    if(NOT CMAKE_CROSSCOMPILING) # the program writes its own page
+        add_custom_command(OUTPUT "${made}/${program}.1" DEPENDS ${program}
+                           COMMAND ${program} --manual > "${made}/${program}.1" VERBATIM)
+        add_custom_target(${program}-manual ALL DEPENDS "${made}/${program}.1")
+        install(FILES "${made}/${program}.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1"
+                COMPONENT ${program})
+    endif()
+endfunction()
+
+install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}" COMPONENT berth)
