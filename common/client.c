@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "berth/file.h"
 #include "berth/limits.h"
 
 #define CONNECT_TIMEOUT_S 10L
@@ -19,6 +20,23 @@ struct client {
 static size_t receive(char *data, size_t one, size_t size, void *answer)
 {
     return buf_add(answer, data, size) ? size : 0;
+}
+
+/* A libcurl that was built elsewhere, as in the portable tarball, does not know where this system
+ * keeps its authorities. */
+static void find_system_bundle(CURL *curl)
+{
+    const char *built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
+    struct texts others = TEXTS("/etc/ssl/ca-bundle.pem" /* SUSE */,
+                                "/etc/pki/tls/certs/ca-bundle.crt" /* Red Hat */);
+    const char *bundle = "/etc/ssl/certs/ca-certificates.crt";
+
+    if (!built_in || file_exists(built_in))
+        return;
+    FOR_EACH (other, others)
+        bundle = file_exists(*other) ? *other : bundle;
+    curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+    curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle);
 }
 
 static void trust(CURL *curl, const char *authority)
@@ -46,6 +64,7 @@ struct client *client_open(struct arena *arena, struct credentials credentials)
     arena_defer(arena, curl_easy_cleanup, curl);
     client->curl = curl;
     client->credentials = credentials;
+    find_system_bundle(curl);
     trust(curl, credentials.authority);
     curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
