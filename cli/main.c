@@ -1,5 +1,6 @@
 #include "commands/commands.h"
 #include "kaldi/launch.h"
+#include "suggest.h"
 
 int main(int argc, char **argv)
 {
@@ -50,6 +51,7 @@ int main(int argc, char **argv)
         "berth",
         "One door to all of the lab's clusters: a job goes where GPUs are free.",
         commands,
+        suggest,
     };
 
     if (argc > 0 && kaldi_is_link(argv[0]))

@@ -21,6 +21,7 @@
 #include "store/migrate.h"
 #include "store/receivers.h"
 #include "store/users.h"
+#include "systemd.h"
 
 #define TICK_S 2
 #define EXPIRE_EVERY_S 600
@@ -231,6 +232,7 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
         return -1;
 
     log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s", server->address);
+    systemd_say_ready();
     tend_until(&signals, server);
     log_line("stopping");
     return 0;

@@ -12,12 +12,12 @@ from lab import BIN, PATIENCE
 class Terminal:
     """A command of a member's on a terminal of its own."""
 
-    def __init__(self, member, *words, columns=80, env=()):
+    def __init__(self, member, *words, columns=80, env=(), program=BIN / "berth"):
         self.screen, device = pty.openpty()
         self.shown = b""
         fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
         self.process = subprocess.Popen(
-            ["setsid", "--ctty", BIN / "berth", *map(str, words)], stdin=device, stdout=device,
+            ["setsid", "--ctty", program, *map(str, words)], stdin=device, stdout=device,
             stderr=device, cwd=member.project, env=dict(member.env, **dict(env)))
         os.close(device)
 
