@@ -71,6 +71,17 @@ static void offer_flags(struct completion *completion, const struct command *com
     offer(completion, "--help", "say how it is used");
 }
 
+/* A placeholder can spell out its values: "day|month". */
+static struct suggestions choices_in(struct arena *arena, const char *placeholder)
+{
+    struct texts words = text_words(arena, placeholder, "|");
+    struct suggestions choices = { 0 };
+
+    FOR_EACH (word, words)
+        LIST_ADD(arena, choices, { *word });
+    return choices;
+}
+
 /* KEPT is the start of the typed word that is not part of the value: "--cluster=" or "yen,". */
 static void offer_values(struct completion *completion, struct blank blank, const char *kept)
 {
@@ -80,6 +91,8 @@ static void offer_values(struct completion *completion, struct blank blank, cons
         completion->kind = "folders";
     else if (texts_have(TEXTS("FILE", "PATH", "PROGRAM", "SCRIPT", "COMMAND"), blank.placeholder))
         completion->kind = "files";
+    else if (strchr(blank.placeholder, '|') && text_made_of(blank.placeholder, LOWER_CASE "|"))
+        values = choices_in(completion->arena, blank.placeholder);
     else if (completion->program->suggest)
         values = completion->program->suggest(completion->arena, &blank);
     FOR_EACH (value, values)
