@@ -28,6 +28,7 @@ struct profile {
     struct texts scheduler_env; /* NAME=VALUE, for the scheduler's commands */
     const char *work_dir;
     struct texts serves;
+    struct texts signers; /* if there are any, only what these keys have signed may run */
     int64_t poll_s, max_queued;
     int64_t cpu_limit_s; /* of one process, where no resource limit shows it; or 0 */
     struct offers offers;

@@ -1,6 +1,7 @@
 #include "commands/commands.h"
 #include "kaldi/launch.h"
 #include "revive.h"
+#include "suggest.h"
 
 int main(int argc, char **argv)
 {
@@ -33,6 +34,7 @@ int main(int argc, char **argv)
         &login_command,
         &logout_command,
         &doctor_command,
+        &key_command,
         &user_add_command,
         &user_ls_command,
         &user_set_command,
@@ -56,6 +58,7 @@ int main(int argc, char **argv)
         "berth",
         "One door to all of the lab's clusters: a job goes where GPUs are free.",
         commands,
+        suggest,
     };
 
     revive_agents();

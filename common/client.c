@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "berth/clock.h"
+#include "berth/file.h"
 #include "berth/limits.h"
 
 #define CONNECT_TIMEOUT_S 10L
@@ -23,6 +24,23 @@ struct client {
 static size_t receive(char *data, size_t one, size_t size, void *answer)
 {
     return buf_add(answer, data, size) ? size : 0;
+}
+
+/* A libcurl that was built elsewhere, as in the portable tarball, does not know where this system
+ * keeps its authorities. */
+static void find_system_bundle(CURL *curl)
+{
+    const char *built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
+    struct texts others = TEXTS("/etc/ssl/ca-bundle.pem" /* SUSE */,
+                                "/etc/pki/tls/certs/ca-bundle.crt" /* Red Hat */);
+    const char *bundle = "/etc/ssl/certs/ca-certificates.crt";
+
+    if (!built_in || file_exists(built_in))
+        return;
+    FOR_EACH (other, others)
+        bundle = file_exists(*other) ? *other : bundle;
+    curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+    curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle);
 }
 
 static void trust(CURL *curl, const char *authority)
@@ -52,6 +70,7 @@ struct client *client_open(struct arena *arena, struct credentials credentials)
     arena_defer(arena, curl_easy_cleanup, curl);
     client->curl = curl;
     client->credentials = credentials;
+    find_system_bundle(curl);
     trust(curl, credentials.authority);
     curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
@@ -77,7 +96,14 @@ static struct curl_slist *make_headers(struct arena *arena, const struct client 
     if (call->idempotency_key)
         headers = curl_slist_append(
             headers, text_format(arena, "Idempotency-Key: %s", call->idempotency_key));
-    return call->header ? curl_slist_append(headers, call->header) : headers;
+    FOR_EACH (header, call->headers)
+        headers = *header ? curl_slist_append(headers, *header) : headers;
+    return headers;
+}
+
+struct bytes client_body(struct arena *arena, const struct call *call)
+{
+    return call->json ? bytes_of(json_write(arena, call->json, JSON_COMPACT)) : call->body;
 }
 
 /* "the proxy HOST:PORT ($https_proxy)", without its password. NULL if none is set. */
@@ -133,8 +159,7 @@ static const char *blame_proxy(const struct client *client, struct arena *arena,
 static int exchange(struct client *client, struct arena *arena, struct call *call,
                     struct error *err)
 {
-    struct bytes body =
-        call->json ? bytes_of(json_write(arena, call->json, JSON_COMPACT)) : call->body;
+    struct bytes body = client_body(arena, call);
     struct buf answer = { .arena = arena, .limit = ANSWER_LIMIT };
     struct curl_slist *headers = make_headers(arena, client, call);
     const char *url = client->credentials.url;

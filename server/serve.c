@@ -12,6 +12,7 @@
 #include "berth/invite.h"
 #include "berth/limits.h"
 #include "berth/log.h"
+#include "berth/private.h"
 #include "http/transport.h"
 #include "notify/herald.h"
 #include "notify/postman.h"
@@ -23,6 +24,8 @@
 #include "store/migrate.h"
 #include "store/receivers.h"
 #include "store/users.h"
+#include "store/vault.h"
+#include "systemd.h"
 
 #define TICK_S 2
 #define EXPIRE_EVERY_S 600
@@ -154,13 +157,28 @@ static int open_database(struct arena *arena, struct server *server, struct erro
     return 0;
 }
 
+static int open_vault(struct tx *tx, const struct server *server, struct error *err)
+{
+    const struct server_settings *settings = server->settings;
+    struct vault_opening opening = { settings->dir, !server->postgres, settings->forget_secrets };
+    struct bytes key;
+
+    private_check_folder(settings->dir);
+    private_repair(path_join(tx->arena, settings->dir, "authority.key"));
+    private_repair(path_join(tx->arena, settings->dir, "server.key"));
+    if (vault_open(tx, opening, &key, err) < 0)
+        return -1;
+    db_set_key(server->service.db, key);
+    return 0;
+}
+
 static int prepare_database(struct tx *tx, void *context, struct error *err)
 {
     struct server *server = context;
     const char *trust = text_or(server->identity.authority.fingerprint, INVITE_SYSTEM_TRUST);
     const char *domains = texts_join(tx->arena, server->settings->mailer.domains, ",");
 
-    if (store_migrate(tx, err) < 0
+    if (store_migrate(tx, err) < 0 || open_vault(tx, server, err) < 0
         || store_setting_put(tx, SETTING_ADDRESS, server->address, err) < 0
         || store_setting_put(tx, SETTING_TRUST, trust, err) < 0
         || store_setting_put(tx, SETTING_MAIL_DOMAINS, domains, err) < 0)
@@ -300,6 +318,7 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
         return -1;
 
     log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s", server->address);
+    systemd_say_ready();
     tend_until(&signals, server);
     log_line("stopping");
     return 0;

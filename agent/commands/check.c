@@ -71,6 +71,12 @@ static int examine_cluster(struct arena *arena, const struct agent *agent, struc
                        "`scheduler_env` in the profile; else the site is at fault",
                        err);
     }
+    if (survey.signers.count > 0)
+        checkup_add(arena, checkup,
+                    (struct finding){
+                        "signers", FINDING_OK,
+                        text_format(arena, "It runs only signed jobs, by %s.",
+                                    text_counted(arena, (int64_t)survey.signers.count, "key")) });
     FOR_EACH (offer, survey.offers)
         checkup_add(arena, checkup, examine_offer(arena, &survey, offer));
 

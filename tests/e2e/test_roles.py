@@ -71,6 +71,7 @@ EXPECTED = {
     "GET /v1/jobs": (READERS,),
     "GET /v1/jobs/{id}": (READERS, "<ended>"),
     "GET /v1/jobs/{id}/spec": (READERS, "<ended>"),
+    "GET /v1/jobs/{id}/signature": (READERS, "<ended>"),
     "GET /v1/jobs/{id}/log": (READERS, "<ended>"),
     "GET /v1/jobs/{id}/log/extent": (READERS, "<ended>"),
     "POST /v1/jobs/{id}/cancel": (OWNER_ANYWHERE, "<waiting>"),
@@ -79,6 +80,7 @@ EXPECTED = {
 
     "GET /v1/groups/{id}": (READERS, "1"),
     "GET /v1/groups/{id}/spec": (READERS, "1"),
+    "GET /v1/groups/{id}/signature": (READERS, "1"),
     "POST /v1/groups/{id}/cancel": (OWNER_ANYWHERE, "1"),
 
     "POST /v1/jobs/{id}/fetches": (OWNER_ANYWHERE, "<ended>", {"patterns": ["*"]}),
@@ -105,6 +107,7 @@ EXPECTED = {
     "POST /v1/agent/reports": (AGENTS, "", {"now_ms": 1}),
     "POST /v1/agent/imports": (AGENTS, "", {"now_ms": 1}),
     "GET /v1/agent/attempts/{token}/spec": (AGENT, "<attempt>"),
+    "GET /v1/agent/attempts/{token}/signature": (AGENT, "<attempt>"),
     "GET /v1/agent/attempts/{token}/secrets": (AGENT, "<attempt>"),
     "GET /v1/agent/attempts/{token}/snapshot": (AGENT, "<attempt>"),
     "PUT /v1/agent/attempts/{token}/log": (AGENT, "<attempt>", "x"),
