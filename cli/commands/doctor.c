@@ -1,6 +1,5 @@
 /* Each check goes as far as the ones before it allow. */
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "berth/api.h"
 #include "berth/clock.h"
@@ -50,15 +49,8 @@ static const char *span(struct doctor *doctor, int64_t milliseconds)
 
 static bool check_login_file(struct doctor *doctor)
 {
-    struct stat status;
     struct error err;
-    const char *path;
 
-    if (login_path(doctor->arena, &path, &err) == 0 && stat(path, &status) == 0
-        && (status.st_mode & (S_IRWXG | S_IRWXO)))
-        find(doctor, "login", FINDING_PROBLEM,
-             SAY("others can open %s, which has your token", path),
-             SAY("chmod 600 %s", text_quote(doctor->arena, path)));
     return session_open(doctor->arena, &doctor->session, &err) == 0
            || find(doctor, "login", FINDING_PROBLEM, err.text, NEW_INVITE);
 }

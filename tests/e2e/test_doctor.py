@@ -36,9 +36,6 @@ def test_it_examines_the_login_the_clock_and_the_server(lab, ada):
     nobody = "problem agent: no agent that runs your jobs.*berth agent add"
     assert_only(troubles(ada), nobody)
     assert_only(troubles(ada, BERTH_TOKEN="wrong"), "problem login: .*unset BERTH_TOKEN")
-    ada.login_file.chmod(0o644)
-    assert re.match("problem login: others can open.*chmod 600", troubles(ada))
-    ada.login_file.chmod(0o600)
 
     assert_only(troubles(ada, *shifted("+600")), "problem clock: it is 1?[09]m.* ahead of .*NTP",
                 nobody)
