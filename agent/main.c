@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "commands/commands.h"
 #include "scheduler/local/supervisor.h"
 
@@ -13,5 +15,7 @@ int main(int argc, char **argv)
         commands,
     };
 
+    /* A heap for each thread would keep the sum of their peaks. */
+    mallopt(M_ARENA_MAX, 1);
     return program_main(&program, argc, argv);
 }

@@ -74,7 +74,7 @@ static int receive_chunk(const struct transfer *transfer, struct arena *arena, i
                : call.answer.size >= LIMIT_CHUNK && *done <= LIMIT_ARCHIVE;
 }
 
-static bool has_digest(int fd, const char *expected)
+bool file_has_digest(int fd, const char *expected)
 {
     struct arena arena = { 0 };
     struct digest *digest = digest_begin(&arena);
@@ -93,7 +93,7 @@ int transfer_download(const struct transfer *transfer, const char *digest, struc
 {
     if (repeat(transfer, receive_chunk, lseek(transfer->fd, 0, SEEK_END), err) < 0)
         return -1;
-    if (has_digest(transfer->fd, digest))
+    if (file_has_digest(transfer->fd, digest))
         return 0;
     if (ftruncate(transfer->fd, 0) < 0)
         return fail_errno(err, "cannot drop a damaged download");

@@ -9,9 +9,11 @@
 #include "attempt/aliases.h"
 #include "attempt/harvest.h"
 #include "attempt/permit.h"
+#include "attempt/shelf.h"
 #include "attempt/surroundings.h"
 #include "berth/archive.h"
 #include "berth/batch.h"
+#include "berth/clock.h"
 #include "berth/crypto.h"
 #include "berth/embedded.h"
 #include "berth/file.h"
@@ -33,6 +35,7 @@ struct stager {
     int snapshot;       /* its file, once it is here */
     const char *script; /* with the profile's aliases */
     const char *link;   /* what `work` leads to, or NULL */
+    bool unpacks_later;
 };
 
 static const char *route(const struct stager *stager, const char *what)
@@ -81,8 +84,6 @@ static int download_snapshot(struct stager *stager, struct error *err)
     const char *path = in_folder(stager, "snapshot");
     struct transfer transfer = { stager->client, route(stager, "snapshot?") };
 
-    if (!stager->spec.snapshot || stager->order->home)
-        return 0;
     stager->snapshot = transfer.fd =
         file_open(stager->arena, path, O_RDWR | O_CREAT | O_APPEND, 0600, err);
     if (transfer.fd < 0)
@@ -94,7 +95,9 @@ static int unpack_snapshot(const struct stager *stager, const char *work, struct
 {
     if (folder_make(stager->arena, work, 0700, err) < 0)
         return -1;
-    return stager->spec.snapshot ? archive_unpack(stager->arena, stager->snapshot, work, err) : 0;
+    if (!stager->spec.snapshot || stager->unpacks_later)
+        return 0;
+    return archive_unpack(stager->arena, stager->snapshot, work, err);
 }
 
 /* With `work` a link to it, all else treats a folder of the user's own like any other. */
@@ -116,7 +119,7 @@ static int link_folder(struct stager *stager, const char *work, struct error *er
     return symlink(real, work) < 0 ? fail_errno(err, "cannot make %s", work) : 0;
 }
 
-static int write_script(struct stager *stager, const char *seat, struct error *err)
+static int write_script(const struct stager *stager, const char *seat, struct error *err)
 {
     struct arena *arena = stager->arena;
     const struct spec *spec = &stager->spec;
@@ -127,9 +130,6 @@ static int write_script(struct stager *stager, const char *seat, struct error *e
     const char *path =
         spec->chdir ? place : path_join(arena, path_join(arena, seat, "work"), place);
 
-    stager->script = arena_copy(arena, spec->script.data, spec->script.size);
-    if (is_for_a_shell(arena, spec))
-        stager->script = aliases_apply(arena, &stager->agent->profile.aliases, stager->script);
     if (stager->order->home && !spec->chdir && file_exists(path)) /* from before it was resumed */
         return 0;
     if (folder_make(arena, path_parent(arena, path), 0777, err) < 0
@@ -194,13 +194,49 @@ static int stage_seat(struct stager *stager, int64_t number, struct error *err)
 
 static int stage_seats(struct stager *stager, struct error *err)
 {
-    int result = download_snapshot(stager, err);
+    for (int64_t seat = 0; seat < MAX(1, stager->order->pack); seat++)
+        if (stage_seat(stager, seat, err) < 0)
+            return -1;
+    return 0;
+}
 
-    for (int64_t seat = 0; seat < MAX(1, stager->order->pack) && result == 0; seat++)
-        result = stage_seat(stager, seat, err);
-    if (result == 0 || err->kind != ERROR_UNAVAILABLE)
-        unlink(in_folder(stager, "snapshot"));
+static int download_and_stage(struct stager *stager, struct error *err)
+{
+    const char *path = in_folder(stager, "snapshot");
+    int result = download_snapshot(stager, err);
+    int64_t began = clock_steady();
+
+    if (result == 0 && (result = stage_seats(stager, err)) == 0)
+        shelf_put(stager->arena, stager->agent, stager->spec.snapshot, path,
+                  clock_steady() - began);
+    else if (err->kind != ERROR_UNAVAILABLE)
+        unlink(path);
     return result;
+}
+
+/* What is on the shelf needs no server and little time, so the job need not wait for it to take its
+ * place in the queue. */
+static int stage_files(struct stager *stager, struct error *err)
+{
+    const struct spec *spec = &stager->spec;
+
+    stager->script = arena_copy(stager->arena, spec->script.data, spec->script.size);
+    if (spec->script.data && is_for_a_shell(stager->arena, spec))
+        stager->script =
+            aliases_apply(stager->arena, &stager->agent->profile.aliases, stager->script);
+    unlink(in_folder(stager, UNFINISHED_FILE)); /* from a staging that was interrupted */
+    if (!spec->snapshot || spec->chdir || stager->order->home)
+        return stage_seats(stager, err);
+    stager->snapshot = shelf_open(stager->arena, stager->agent, spec->snapshot);
+    if (stager->snapshot < 0)
+        return download_and_stage(stager, err);
+    stager->unpacks_later =
+        stager->order->pack <= 1 && !spec->policy.interactive
+        && !surroundings_need_files(stager->arena, stager->agent, spec, stager->script);
+    if (stager->unpacks_later
+        && file_write(in_folder(stager, UNFINISHED_FILE), bytes_of(""), 0600, err) < 0)
+        return -1;
+    return stage_seats(stager, err);
 }
 
 /* A script for the user's ssh, whose session may lack what the scheduler's commands need. */
@@ -298,24 +334,46 @@ static int seek_warrant(const struct stager *stager, const struct survey *survey
     return warrant_issue(stager->arena, stager->agent, petition, warrant, err);
 }
 
-int stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
-                  const struct order *order, const struct survey *survey, struct launch *launch,
-                  struct submission *submission, struct error *err)
+/* Or the watcher does: with `signers`, since it counts the run; and once the files are there. */
+static int give_permit(const struct stager *stager, struct error *err)
+{
+    if (stager->agent->profile.signers.count > 0)
+        return 0;
+    return permit_deliver(stager->arena, stager->agent, stager->order, &(struct warrant){ 0 },
+                          stager->folder, err);
+}
+
+struct stager *stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
+                             const struct order *order, const struct survey *survey,
+                             struct launch *launch, struct submission *submission,
+                             struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->token);
-    struct stager stager = { arena, agent, client, order, folder };
+    struct stager *stager = arena_alloc(arena, sizeof *stager);
 
+    *stager = (struct stager){ arena, agent, client, order, folder };
     *launch = (struct launch){ order->token, folder, path_join(arena, folder, "batch"),
                                .shape = &order->shape };
-    if (read_job(&stager, err) < 0 || choose_offer(&stager, launch, err) < 0
-        || seek_warrant(&stager, survey, &submission->warrant, err) < 0
-        || folder_make(arena, folder, 0700, err) < 0 || stage_seats(&stager, err) < 0
-        || harvest_prepare(arena, folder, stager.link, stager.spec.fetch, err) < 0
-        || write_batch(&stager, launch, err) < 0)
+    if (read_job(stager, err) < 0 || choose_offer(stager, launch, err) < 0
+        || seek_warrant(stager, survey, &submission->warrant, err) < 0
+        || folder_make(arena, folder, 0700, err) < 0 || stage_files(stager, err) < 0
+        || harvest_prepare(arena, folder, stager->link, stager->spec.fetch, err) < 0
+        || write_batch(stager, launch, err) < 0 || give_permit(stager, err) < 0)
+        return NULL;
+    submission->by_user = stager->spec.policy.interactive;
+    return stager;
+}
+
+int stage_rest(struct stager *stager, struct error *err)
+{
+    const char *work = in_folder(stager, "work"), *mark = in_folder(stager, UNFINISHED_FILE);
+
+    if (!stager->unpacks_later)
+        return 0;
+    stager->unpacks_later = false;
+    if (folder_remove(work, err) < 0 || unpack_snapshot(stager, work, err) < 0
+        || write_script(stager, stager->folder, err) < 0)
         return -1;
-    submission->by_user = stager.spec.policy.interactive;
-    return submission->warrant.id
-               ? 0
-               : permit_deliver(arena, agent, order, &submission->warrant, folder, err);
+    return unlink(mark) < 0 ? fail_errno(err, "cannot remove %s", mark) : 0;
 }

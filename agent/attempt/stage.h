@@ -5,6 +5,7 @@
  *     secrets.sh   until the attempt ends
  *     seat.N/      those three again, for each further task of a pack
  *     bounds.json  what may come back; see harvest.h
+ *     unfinished   while work/ is still to be filled; it keeps the permit away
  *     batch        what the scheduler is given
  *     wrapper.sh
  *     enter        asks for an interactive job
@@ -18,14 +19,19 @@
 #include "attempt/submission.h"
 
 #define SECRETS_FILE "secrets.sh"
+#define UNFINISHED_FILE "unfinished"
 
 /* Whatever is in the folder is replaced. ERROR_UNAVAILABLE is the server's silence; ERROR_INVALID
  * and ERROR_REFUSED are the job's fault; the rest are this machine's.
  *
  * It sets the submission's by_user, and with `signers` its warrant, for which it needs our own
- * SURVEY. The permit then waits for the watcher, which counts the run. */
-int stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
-                  const struct order *order, const struct survey *survey, struct launch *launch,
-                  struct submission *submission, struct error *err);
+ * SURVEY. The permit then waits for the watcher, which counts the run. NULL is failure. */
+struct stager *stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
+                             const struct order *order, const struct survey *survey,
+                             struct launch *launch, struct submission *submission,
+                             struct error *err);
+
+/* After the scheduler has been called: unpacks the job's files, if that was put off. */
+int stage_rest(struct stager *stager, struct error *err);
 
 #endif

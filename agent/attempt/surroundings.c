@@ -84,16 +84,29 @@ static void run_probe(struct arena *arena, const struct agent *agent, const char
             texts_add_once(arena, missing, text_after(*line, PROBE_MARK));
 }
 
+static const char *probe_for(struct arena *arena, const struct profile *profile,
+                             const struct spec *spec, const char *script, bool *uses_srun)
+{
+    const char *env =
+        spec->needs.env ? text_or(setting_value(profile->envs, spec->needs.env), "") : "";
+    const char *body = spec->script.data && is_for_a_shell(arena, spec) ? script : "";
+
+    return probe_write(arena, text_format(arena, "%s\n%s", env, body), uses_srun);
+}
+
+bool surroundings_need_files(struct arena *arena, const struct agent *agent,
+                             const struct spec *spec, const char *script)
+{
+    return *probe_for(arena, &agent->profile, spec, script, &(bool){ false });
+}
+
 struct texts surroundings_missing(struct arena *arena, const struct agent *agent,
                                   const struct spec *spec, const char *script, const char *work)
 {
     const struct profile *profile = &agent->profile;
-    const char *env =
-        spec->needs.env ? text_or(setting_value(profile->envs, spec->needs.env), "") : "";
-    const char *body = spec->script.data && is_for_a_shell(arena, spec) ? script : "";
     struct texts missing = { 0 };
     bool uses_srun;
-    const char *probe = probe_write(arena, text_format(arena, "%s\n%s", env, body), &uses_srun);
+    const char *probe = probe_for(arena, profile, spec, script, &uses_srun);
 
     if (*probe)
         run_probe(arena, agent, probe, work, &missing);

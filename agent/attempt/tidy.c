@@ -6,6 +6,7 @@
 
 #include "attempt/gate.h"
 #include "attempt/runbook.h"
+#include "attempt/shelf.h"
 #include "attempt/stage.h"
 #include "berth/batch.h"
 #include "berth/clock.h"
@@ -118,12 +119,23 @@ static void sweep_secrets(const struct agent *agent)
     arena_free(&arena);
 }
 
+static void clear_shelf(const struct agent *agent)
+{
+    struct arena arena = { 0 };
+    struct error unheeded;
+
+    if (!changed_within(shelf_folder(&arena, agent), agent->profile.keep_s))
+        folder_remove(shelf_folder(&arena, agent), &unheeded);
+    arena_free(&arena);
+}
+
 void tidy_work_dir(const struct agent *agent)
 {
     sweep_secrets(agent);
     runbook_tidy(agent);
     if (!agent->profile.keep_s)
         return;
+    clear_shelf(agent);
     tidy(agent, "jobs", agent->profile.keep_s);
     tidy(agent, "gates", agent->profile.keep_s + GATE_LIFETIME_S);
 }

@@ -4,6 +4,7 @@
 #include "attempt/stage.h"
 #include "attempt/submission.h"
 #include "berth/batch.h"
+#include "berth/file.h"
 #include "berth/log.h"
 #include "duties/duty.h"
 
@@ -34,6 +35,18 @@ static int leave_unsent(const struct worker *worker, struct arena *arena, const 
     return record(worker, arena, order, submission, PHASE_UNSENT, reason, err);
 }
 
+/* The scheduler may have the job, but that has no files, and so has never had a permit. */
+static int take_back(const struct worker *worker, struct arena *arena, const struct order *order,
+                     struct submission *submission, const char *reason, struct error *err)
+{
+    struct error unheeded; /* the mark is only a second line of defence */
+
+    gate_mark_stop(arena, submission->gate, &unheeded);
+    mailbox_ask_cancel(worker->box, order->token);
+    submission->outcome = OUTCOME_RETURNED;
+    return leave_unsent(worker, arena, order, submission, reason, err);
+}
+
 /* The gate is made before the intent is written, and both before the scheduler is called. */
 static int submit(const struct worker *worker, struct arena *arena, const struct order *order,
                   struct submission *submission, struct error *err)
@@ -41,9 +54,11 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
     const struct agent *agent = worker->agent;
     const struct survey *survey = mailbox_read(worker->box, LETTER_SURVEY, arena);
     struct launch launch;
+    struct stager *stager =
+        stage_attempt(arena, agent, worker->client, order, survey, &launch, submission, err);
+    struct error refusal;
 
-    if (stage_attempt(arena, agent, worker->client, order, survey, &launch, submission, err) < 0
-        || gate_make(arena, submission->gate, err) < 0) {
+    if (!stager || gate_make(arena, submission->gate, err) < 0) {
         if (err->kind == ERROR_UNAVAILABLE)
             return -1;
         bool lasting = err->kind == ERROR_INVALID || err->kind == ERROR_REFUSED;
@@ -55,11 +70,17 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
         return record(worker, arena, order, submission, PHASE_ACCEPTED, NULL, err);
     if (record(worker, arena, order, submission, PHASE_INTENDED, NULL, err) < 0)
         return -1;
-    if (agent->scheduler->submit(arena, agent, &launch, &submission->scheduler_id, err) < 0) {
+    bool accepted =
+        agent->scheduler->submit(arena, agent, &launch, &submission->scheduler_id, &refusal) >= 0;
+
+    if (!accepted)
         submission->scheduler_id = NULL;
+    if (stage_rest(stager, err) < 0)
+        return take_back(worker, arena, order, submission, err->text, err);
+    if (!accepted)
         return record(worker, arena, order, submission,
-                      err->kind == ERROR_REFUSED ? PHASE_REFUSED : PHASE_UNSURE, err->text, err);
-    }
+                      refusal.kind == ERROR_REFUSED ? PHASE_REFUSED : PHASE_UNSURE, refusal.text,
+                      err);
     log_job(LOG_INFO, order->job_id, "submitted as %s", submission->scheduler_id);
     return record(worker, arena, order, submission, PHASE_ACCEPTED, NULL, err);
 }
@@ -90,7 +111,10 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
      * an earlier life of the agent. */
     int result;
 
-    if (found != 0 || order->submitted || gate_exists(arena, submission.gate)) {
+    if (found > 0 && file_exists(path_join(arena, submission.folder, UNFINISHED_FILE))) {
+        result = take_back(worker, arena, order, &submission,
+                           "the agent was interrupted while it unpacked the job's files", err);
+    } else if (found != 0 || order->submitted || gate_exists(arena, submission.gate)) {
         result = record(worker, arena, order, &submission, PHASE_UNSURE,
                         "the agent was interrupted while it submitted the job", err);
     } else if (order->want != WANT_RUN) {

@@ -16,6 +16,8 @@
 #include "duties/duty.h"
 
 #define LOOK_MS 200 /* files are polled: inotify does not cross hosts */
+#define WAITING_PER_LOOK 40
+#define LONGEST_STRIDE 5
 #define REPORTS_PER_CALL 200
 #define LOGIN_MS (600 * SECOND_MS) /* for the owner of an interactive job to get through ssh */
 
@@ -27,6 +29,7 @@ struct watch {
     bool end_reported[LIMIT_PACK];
     int64_t removal_at;
     bool stop_sent, over;
+    bool only_waits; /* and the server knows that; new orders end it */
     struct tally tally;
 };
 
@@ -36,6 +39,7 @@ struct watcher {
         LIST_OF(struct watch);
     } watches;
     struct error last_trouble; /* with a single attempt */
+    size_t looks;
 };
 
 /* One look at one attempt. */
@@ -64,6 +68,7 @@ static int follow_orders(struct worker *worker, struct arena *arena, const struc
                 watch = *old;
         if (!*watch.token)
             watch.tally = tally_load(arena, worker->agent, order->token);
+        watch.only_waits = false;
         snprintf(watch.token, sizeof watch.token, "%s", order->token);
         LIST_ADD(&kept, next.watches, watch);
         LIST_ADD(arena, ordered, order->token);
@@ -345,7 +350,11 @@ static int look_at(struct look look, struct arena *arena, struct reports *messag
     look.arena = &scratch;
     int result = prepare_report(&look, &report, busy, err);
 
-    if (result > 0 && !text_equal(fingerprint(&scratch, &report), look.watch->reported)) {
+    bool is_news = result > 0 && !text_equal(fingerprint(&scratch, &report), look.watch->reported);
+
+    look.watch->only_waits =
+        result > 0 && !is_news && report.stage == STAGE_QUEUED && !report.arrived;
+    if (is_news) {
         struct bytes text = bytes_of(record_write(&scratch, &report_schema, &report));
 
         result = record_read(arena, &report_schema, text,
@@ -353,6 +362,15 @@ static int look_at(struct look look, struct arena *arena, struct reports *messag
     }
     arena_free(&scratch);
     return result;
+}
+
+/* Many waiting attempts take turns, to spare a shared file system. Each has one within a second. */
+static bool has_turn(const struct watcher *watcher, size_t place)
+{
+    size_t stride = MIN(1 + watcher->watches.count / WAITING_PER_LOOK, LONGEST_STRIDE);
+    const struct watch *watch = &watcher->watches.items[place];
+
+    return !watch->over && (!watch->only_waits || (place + watcher->looks) % stride == 0);
 }
 
 static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct error *err)
@@ -371,12 +389,13 @@ static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct
          i++) {
         look.watch = &watcher->watches.items[i];
         look.evidence.order = &orders->orders.items[i];
-        if (look.watch->over || look_at(look, arena, &message, &busy, err) >= 0)
+        if (!has_turn(watcher, i) || look_at(look, arena, &message, &busy, err) >= 0)
             continue;
         if (err->kind == ERROR_UNAVAILABLE)
             return -1;
         log_change("watch", &watcher->last_trouble, err); /* and on to the others */
     }
+    watcher->looks++;
     if (message.reports.count > 0 && send_reports(worker, arena, &message, err) < 0)
         return -1;
     return busy ? 0 : orders->orders.count > 0 ? LOOK_MS : UNTIL_RUNG;

@@ -20,4 +20,6 @@ int transfer_upload(const struct transfer *transfer, struct error *err);
  * emptied, and that is ERROR_INVALID. Every failure to get an answer is ERROR_UNAVAILABLE. */
 int transfer_download(const struct transfer *transfer, const char *digest, struct error *err);
 
+bool file_has_digest(int fd, const char *digest);
+
 #endif

@@ -122,3 +122,28 @@ def test_an_unchanged_folder_is_not_read_again_and_any_change_is_seen(lab, ada, 
     ada.berth("wait", *(job["id"] for job in ada.json("history")))
     lab.server.sql("DELETE FROM blobs WHERE key LIKE 'archive/%'")
     assert seen() == "twotwodata*\nlink@\n"
+
+
+def test_files_that_the_agent_has_are_unpacked_once_the_job_is_queued(lab, ada, yen):
+    agent, runs = lab.agent(yen), lab.dir / "runs"
+    write(ada.project / "data", "here\n")
+    write(ada.project / "job.sh", f"#!/bin/sh\ncat data >>{runs}\n")
+    ada.berth("run", "job.sh")
+
+    # The job gets to its gate before sbatch returns.
+    agent.shim("sbatch", 'folder=$(dirname "${@: -1}"); "$real" "$@"\n'
+               f'until [[ -e $folder/arrived ]]; do sleep 0.1; done; ls "$folder/work" >>{runs}')
+    ada.berth("run", "job.sh")
+    assert runs.read_text().split() == ["here", "job.sh", "here"]
+
+    agent.shim("sbatch", '"$real" "$@"; kill -9 $PPID')
+    job = ada.submit("job.sh")
+    until(lambda: not agent.alive())
+    agent.unshim("sbatch")
+    agent.start()
+    assert [each["state"] for each in ada.finish(job)["attempts"]] == ["returned", "succeeded"]
+
+    next((agent.work / "shelf").iterdir()).write_text("damaged")
+    ada.berth("run", "job.sh")
+    assert runs.read_text().split() == ["here", "job.sh", "here", "here", "here"]
+    until(lambda: not yen.queue())
