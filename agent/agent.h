@@ -3,6 +3,7 @@
  *     identity.json   its server and token
  *     agent.yaml      its profile
  *     attempts/       what it has submitted and not yet finished reporting
+ *     journal/        what it could tell a server that was restored from a backup
  *     agent.log       the output of `berth-agent start`
  *     lock.HOST       held by the copy that runs on that host
  */

@@ -195,8 +195,8 @@ int file_write(const char *path, struct bytes contents, mode_t mode, struct erro
     return close(fd) < 0 && result == 0 ? fail_errno(err, "cannot write %s", path) : result;
 }
 
-/* Makes a new name durable. Some network file systems refuse, and have no need of it. */
-static void sync_folder(const char *path)
+/* Some network file systems refuse, and have no need of it. */
+void folder_sync(const char *path)
 {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
@@ -224,7 +224,7 @@ int file_replace(struct arena *arena, const char *path, struct bytes contents, m
     if (result < 0)
         unlink(draft);
     else
-        sync_folder(folder);
+        folder_sync(folder);
     return result;
 }
 

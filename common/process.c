@@ -45,6 +45,7 @@ static bool prepare_child(const struct process *process, int out, int errors)
     int in = process->input_fd > 0 ? process->input_fd : open("/dev/null", O_RDONLY);
     sigset_t none;
 
+    out = process->output_fd > 0 ? process->output_fd : out;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     for (int number = 1; number < NSIG; number++)

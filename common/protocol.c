@@ -22,12 +22,17 @@ static const struct schema seat_order_schema =
     SCHEMA(FIELD(job_id), MAYBE_FIELD(task), FIELD(stop));
 #undef RECORD
 
+#define RECORD struct dossier
+static const struct schema dossier_schema =
+    SCHEMA(FIELD(user), FIELD(name), FIELD(project), FIELD(private), FIELD(submitted_ms));
+#undef RECORD
+
 #define RECORD struct order
 const struct schema order_schema =
     SCHEMA(FIELD(token), FIELD(job_id), ENUM_FIELD(want, want_names), FIELD(permit),
            FIELD(submitted), RECORD_FIELD(offer, offer_schema), RECORD_FIELD(shape, shape_schema),
            FIELD(group), MAYBE_FIELD(task), FIELD(tries), FIELD(home), FIELD(pack),
-           LIST_FIELD(seats, seat_order_schema));
+           LIST_FIELD(seats, seat_order_schema), RECORD_FIELD(dossier, dossier_schema));
 #undef RECORD
 
 #define RECORD struct fetch_order
@@ -42,12 +47,24 @@ const struct schema haul_schema = SCHEMA(FIELD(digest), FIELD(archive_size), FIE
 #undef RECORD
 
 #define RECORD struct poll
-const struct schema poll_schema = SCHEMA(RECORD_FIELD(greeting, greeting_schema), FIELD(version));
+const struct schema poll_schema =
+    SCHEMA(RECORD_FIELD(greeting, greeting_schema), FIELD(version), MAYBE_FIELD(epoch));
+#undef RECORD
+
+#define RECORD struct colleague
+const struct schema colleague_schema =
+    SCHEMA(FIELD(id), FIELD(cluster), FIELD(owner), FIELD(shared));
+#undef RECORD
+
+#define RECORD struct era
+const struct schema era_schema = SCHEMA(FIELD(lab), FIELD(epoch), FIELD(since), FIELD(now),
+                                        FIELD(agent_id), LIST_FIELD(roster, colleague_schema));
 #undef RECORD
 
 #define RECORD struct orders
-const struct schema orders_schema = SCHEMA(FIELD(version), LIST_FIELD(orders, order_schema),
-                                           LIST_FIELD(fetches, fetch_order_schema));
+const struct schema orders_schema =
+    SCHEMA(FIELD(version), LIST_FIELD(orders, order_schema),
+           LIST_FIELD(fetches, fetch_order_schema), RECORD_FIELD(era, era_schema));
 #undef RECORD
 
 #define RECORD struct survey_message
@@ -75,7 +92,8 @@ const struct schema report_schema =
 #undef RECORD
 
 #define RECORD struct reports
-const struct schema reports_schema = SCHEMA(FIELD(now_ms), LIST_FIELD(reports, report_schema));
+const struct schema reports_schema =
+    SCHEMA(FIELD(now_ms), LIST_FIELD(reports, report_schema), MAYBE_FIELD(epoch));
 #undef RECORD
 
 #define RECORD struct extent

@@ -9,6 +9,7 @@
 #include "berth/utf8.h"
 #include "chain.h"
 #include "core/placement.h"
+#include "recovery.h"
 #include "store/agents.h"
 
 #define TICK_MS 2000 /* leases and retry delays run out without any news */
@@ -36,6 +37,8 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
 
     if (load(tx, what, &party, err) < 0)
         return -1;
+    if (party.hold || party.loss)
+        return recovery_hold(tx, &party, err);
     int unblocked = party.blocked ? chain_advance(tx, &party, err) : 0;
 
     if (unblocked < 0 || (unblocked && load(tx, what, &party, err) < 0))

@@ -23,6 +23,8 @@
 _Static_assert(PROCESS_KEPT_FD == 3, "DATA names the kept descriptor");
 
 #define PORT "5432" /* only a part of the socket's name; stated so that PGPORT cannot change it */
+#define ACCOUNT " port=" PORT " user=berth dbname=postgres"
+#define ANY_VERSION "[1-9][0-9]" /* of which the newest is taken */
 #define PATIENCE_MS (120 * SECOND_MS)
 #define LOOK_MS 10
 
@@ -36,8 +38,7 @@ static int url_of(struct arena *arena, const char *data, int *fd, const char **u
                   struct error *err)
 {
     *fd = file_open(arena, data, O_RDONLY | O_DIRECTORY, 0, err);
-    *url =
-        text_format(arena, "host=/proc/self/fd/%d port=" PORT " user=berth dbname=postgres", *fd);
+    *url = text_format(arena, "host=/proc/self/fd/%d" ACCOUNT, *fd);
     return MIN(*fd, 0);
 }
 
@@ -69,8 +70,8 @@ static int find_program(struct arena *arena, const char *version, const char *na
         return fail(
             err, ERROR_NOT_FOUND,
             "cannot find PostgreSQL's %s; install PostgreSQL 13 or later (Debian: apt install "
-            "postgresql), or give --database",
-            name);
+            "postgresql)%s",
+            name, text_after(name, "pg_") ? "" : ", or give --database");
     return 0;
 }
 
@@ -105,7 +106,7 @@ static int create(struct arena *arena, const char *data, struct error *err)
     };
     struct process_result result;
 
-    if (find_program(arena, "[1-9][0-9]", "initdb", &initdb.argv.items[0], err) < 0
+    if (find_program(arena, ANY_VERSION, "initdb", &initdb.argv.items[0], err) < 0
         || folder_remove(draft, err) < 0 || folder_make(arena, draft, 0700, err) < 0
         || choose_owner(draft, &initdb, err) < 0)
         return -1;
@@ -137,6 +138,35 @@ static void stop(void *object)
     arena_free(&arena);
 }
 
+static int read_version(struct arena *arena, const char *data, const char **version,
+                        struct error *err)
+{
+    if (file_read_text(arena, path_join(arena, data, "PG_VERSION"), KIB, version, err) < 0)
+        return -1;
+    *version = text_trim(arena, *version);
+    return 0;
+}
+
+int postgres_client(struct arena *arena, const char *dir, const char *url, const char *name,
+                    struct process *client, struct error *err)
+{
+    const char *version = ANY_VERSION, *program;
+
+    *client = (struct process){ .dies_with_parent = true };
+    if (url) {
+        client->environment = process_environment(arena); /* as for libpq in this process */
+    } else {
+        url = "host=/proc/self/cwd" ACCOUNT;
+        client->folder = path_join(arena, dir, "postgres");
+        if (read_version(arena, client->folder, &version, err) < 0)
+            return -1;
+    }
+    if (find_program(arena, version, name, &program, err) < 0)
+        return -1;
+    texts_add_all(arena, &client->argv, TEXTS(program, "--no-password", "--dbname", url));
+    return 0;
+}
+
 int postgres_open(struct arena *arena, const char *dir, struct postgres **opened, struct error *err)
 {
     struct postgres *postgres = *opened = arena_alloc(arena, sizeof *postgres);
@@ -145,10 +175,11 @@ int postgres_open(struct arena *arena, const char *dir, struct postgres **opened
     struct stat folder;
 
     postgres->data = path_join(arena, dir, "postgres");
+    if (!file_exists(postgres->data) && file_exists(path_join(arena, dir, POSTGRES_DRAFT)))
+        return fail(err, ERROR_CONFLICT, "a restore into %s was cut off; run it again", dir);
     if ((!file_exists(postgres->data) && create(arena, postgres->data, err) < 0)
-        || file_read_text(arena, path_join(arena, postgres->data, "PG_VERSION"), KIB, &version, err)
-               < 0
-        || find_program(arena, text_trim(arena, version), "postgres", &program, err) < 0
+        || read_version(arena, postgres->data, &version, err) < 0
+        || find_program(arena, version, "postgres", &program, err) < 0
         || url_of(arena, postgres->data, &process->kept_fd, &postgres->url, err) < 0)
         return -1;
     if (geteuid() == 0 && fstat(process->kept_fd, &folder) == 0) {

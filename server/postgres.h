@@ -3,9 +3,12 @@
 #ifndef SERVER_POSTGRES_H
 #define SERVER_POSTGRES_H
 
-#include "berth/text.h"
+#include "berth/process.h"
 
 struct postgres;
+
+/* A restore makes the database in DIR/POSTGRES_DRAFT, and moves it up once it is whole. */
+#define POSTGRES_DRAFT "restoring"
 
 /* Makes the database if there is none. The caller must hold the lock on DIR.
  * The arena stops PostgreSQL. */
@@ -17,5 +20,10 @@ int postgres_ensure(struct postgres *postgres, struct error *err);
 
 /* For libpq, in this process. The database need not be open, or have been started by us. */
 int postgres_url(struct arena *arena, const char *dir, const char **url, struct error *err);
+
+/* The command line of a client such as pg_dump: for the database at URL, or if that is NULL for the
+ * private one. */
+int postgres_client(struct arena *arena, const char *dir, const char *url, const char *name,
+                    struct process *client, struct error *err);
 
 #endif

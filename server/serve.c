@@ -38,7 +38,7 @@ struct server {
     const char *first_invite;
 };
 
-static int lock_dir(struct arena *arena, const char *dir, struct error *err)
+int server_lock(struct arena *arena, const char *dir, struct error *err)
 {
     if (folder_make(arena, dir, 0700, err) < 0)
         return -1;
@@ -216,7 +216,7 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     allow_many_files();
 
     server->settings = settings;
-    if (lock_dir(arena, settings->dir, err) < 0
+    if (server_lock(arena, settings->dir, err) < 0
         || transport_listen(arena, settings->listen, &server->listener, err) < 0
         || choose_address(arena, server, err) < 0 || make_identity(arena, server, err) < 0)
         return -1;

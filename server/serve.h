@@ -10,6 +10,9 @@ struct server_settings {
     struct mailer mailer;
 };
 
+/* Makes DIR if need be, and locks it until the arena is freed. ERROR_CONFLICT if a server has. */
+int server_lock(struct arena *arena, const char *dir, struct error *err);
+
 /* Puts the server together, and runs it until SIGTERM or SIGINT. */
 int serve(struct arena *arena, const struct server_settings *settings, struct error *err);
 

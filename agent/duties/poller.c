@@ -1,9 +1,13 @@
 #include "berth/crypto.h"
 #include "berth/limits.h"
+#include "berth/log.h"
 #include "duties/duty.h"
+#include "journal/testimony.h"
 
 struct poller {
     int64_t version; /* of the orders in the mailbox; the server's start at 1 */
+    int64_t epoch;   /* that it has testified in, should the journal be unable to keep that */
+    struct error last_trouble;
 };
 
 static int check_orders(const struct orders *orders, struct error *err)
@@ -21,7 +25,9 @@ static int check_orders(const struct orders *orders, struct error *err)
 static int64_t poll_server(struct worker *worker, struct arena *arena, struct error *err)
 {
     struct poller *poller = worker->memory;
-    struct poll poll = { worker->agent->greeting, poller->version };
+    struct journal journal = journal_open(arena, worker->agent);
+    struct poll poll = { worker->agent->greeting, poller->version,
+                         poller->epoch ? poller->epoch : journal.head.epoch };
     struct orders *orders = arena_alloc(arena, sizeof *orders);
     struct call call = {
         .method = "POST",
@@ -38,6 +44,16 @@ static int64_t poll_server(struct worker *worker, struct arena *arena, struct er
             mailbox_post(worker->box, LETTER_ORDERS, arena, NULL);
         return -1;
     }
+    if (orders->era.epoch && orders->era.epoch != poll.epoch) {
+        mailbox_post(worker->box, LETTER_ORDERS, &(struct arena){ 0 }, NULL);
+        if (testify(&journal, worker->client, &orders->era, err) < 0)
+            return -1;
+        poller->version = 0;
+        poller->epoch = orders->era.epoch;
+        return 0;
+    }
+    log_change("journal", &poller->last_trouble,
+               journal_note(&journal, orders, err) < 0 ? err : NULL);
     poller->version = orders->version;
     mailbox_post(worker->box, LETTER_ORDERS, arena, orders);
     return 0;

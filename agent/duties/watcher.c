@@ -14,6 +14,7 @@
 #include "berth/limits.h"
 #include "berth/log.h"
 #include "duties/duty.h"
+#include "journal/journal.h"
 
 #define LOOK_MS 200 /* files are polled: inotify does not cross hosts */
 #define REPORTS_PER_CALL 200
@@ -31,6 +32,7 @@ struct watch {
 };
 
 struct watcher {
+    int64_t epoch;   /* a new one has lost what was sent, so every watch starts over */
     int64_t version; /* of the orders that the watches match, place for place */
     struct {
         LIST_OF(struct watch);
@@ -51,8 +53,9 @@ struct look {
 static int follow_orders(struct worker *worker, struct arena *arena, const struct orders *orders,
                          struct error *err)
 {
-    struct watcher *watcher = worker->memory,
-                   next = { .version = orders->version, .last_trouble = watcher->last_trouble };
+    struct watcher *watcher = worker->memory, next = { .epoch = orders->era.epoch,
+                                                       .version = orders->version,
+                                                       .last_trouble = watcher->last_trouble };
     struct texts ordered = { 0 }, recorded;
     struct arena kept = { 0 };
 
@@ -60,7 +63,7 @@ static int follow_orders(struct worker *worker, struct arena *arena, const struc
         struct watch watch = { 0 };
 
         FOR_EACH (old, watcher->watches)
-            if (text_equal(old->token, order->token))
+            if (text_equal(old->token, order->token) && watcher->epoch == next.epoch)
                 watch = *old;
         if (!*watch.token)
             watch.tally = tally_load(arena, worker->agent, order->token);
@@ -78,13 +81,14 @@ static int follow_orders(struct worker *worker, struct arena *arena, const struc
     if (mailbox_read(worker->box, LETTER_ORDERS, arena) == orders)
         FOR_EACH (token, recorded)
             if (!texts_have(ordered, *token))
-                submission_forget(arena, worker->agent, *token);
+                journal_retire(arena, worker->agent, *token);
     return 0;
 }
 
 static bool matches_orders(const struct watcher *watcher, const struct orders *orders)
 {
-    if (watcher->version != orders->version || watcher->watches.count != orders->orders.count)
+    if (watcher->epoch != orders->era.epoch || watcher->version != orders->version
+        || watcher->watches.count != orders->orders.count)
         return false;
     for (size_t i = 0; i < orders->orders.count; i++)
         if (!text_equal(watcher->watches.items[i].token, orders->orders.items[i].token))
@@ -300,6 +304,7 @@ static int send_reports(struct worker *worker, struct arena *arena, struct repor
     struct watcher *watcher = worker->memory;
 
     message->now_ms = clock_now();
+    message->epoch = watcher->epoch;
     struct call call = { "POST", "/v1/agent/reports",
                          record_to_json(arena, &reports_schema, message) };
 

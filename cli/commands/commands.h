@@ -12,6 +12,7 @@ extern const struct command submit_command, run_command, prepare_command, inspec
 extern const struct command kaldi_command;
 extern const struct command budget_command, accept_command, usage_command;
 extern const struct command web_command;
+extern const struct command recovery_command, recovery_release_command, recovery_give_up_command;
 
 extern const struct command why_command, rerun_command, shell_command;
 

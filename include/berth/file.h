@@ -66,6 +66,9 @@ pid_t file_lock_holder(int fd, off_t byte);
 /* Makes the folder and its parents. */
 int folder_make(struct arena *arena, const char *path, mode_t mode, struct error *err);
 
+/* Makes the new names in a folder durable. */
+void folder_sync(const char *path);
+
 /* The sorted names in a folder. */
 int folder_list(struct arena *arena, const char *path, struct texts *names, struct error *err);
 

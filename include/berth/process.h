@@ -14,6 +14,7 @@ struct process {
     const char *folder;       /* to start in, or NULL */
     const char *log;          /* a file that gets both streams, or NULL */
     int input_fd;             /* if above 0, its standard input */
+    int output_fd;            /* if above 0, its standard output */
     int kept_fd;              /* if above 0, the child has it as PROCESS_KEPT_FD */
     uid_t uid;                /* if above 0, root becomes this user and group */
     gid_t gid;

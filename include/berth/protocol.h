@@ -32,6 +32,13 @@ struct seat_order {
     bool stop;    /* this one alone is cancelled */
 };
 
+/* Enough to put a job back into a database that was restored from before it was submitted. */
+struct dossier {
+    const char *user, *name, *project;
+    bool private;
+    int64_t submitted_ms;
+};
+
 struct order {
     const char *token;
     int64_t job_id;
@@ -40,6 +47,7 @@ struct order {
     bool submitted; /* the agent has reported it as queued or later */
     struct offer offer;
     struct shape shape;
+    struct dossier dossier;
 
     int64_t group;    /* that the job is a task of, or 0 */
     int64_t task;     /* or NONE */
@@ -76,10 +84,31 @@ struct haul {
 struct poll {
     struct greeting greeting;
     int64_t version; /* of the orders last seen */
+    int64_t epoch;   /* the last that it has testified in; NONE if it is too old to */
+};
+
+struct colleague {
+    int64_t id;
+    const char *cluster, *owner;
+    bool shared;
+};
+
+struct roster {
+    LIST_OF(struct colleague);
+};
+
+/* What an agent's journal needs to know; see recovery.h. The moments are by the server's clock. */
+struct era {
+    int64_t lab;   /* when it was founded, which tells it from any other */
+    int64_t epoch; /* when it was last restored, or 0 */
+    int64_t since; /* when that backup was made */
+    int64_t now, agent_id;
+    struct roster roster; /* the agents that serve some of the same members */
 };
 
 struct orders {
     int64_t version;
+    struct era era; /* if its epoch is not the poll's, there is nothing else */
     struct {
         LIST_OF(struct order);
     } orders;
@@ -160,6 +189,7 @@ struct reports {
     struct {
         LIST_OF(struct report);
     } reports;
+    int64_t epoch; /* of the orders that they answer; NONE as in a poll */
 };
 
 /* The answer to an upload of part of a log or snapshot: where the next part must start. */
@@ -170,6 +200,7 @@ struct extent {
 extern const char *const want_names[], *const stage_names[], *const outcome_names[];
 extern const struct schema order_schema, fetch_order_schema, haul_schema, poll_schema,
     orders_schema, survey_message_schema, run_schema, report_schema, reports_schema, extent_schema;
+extern const struct schema colleague_schema, era_schema;
 
 bool outcome_never_ran(enum outcome outcome);
 

@@ -57,6 +57,15 @@ handler_fn api_metrics, api_scraper_renew, api_scraper_revoke;
 /* exchange.c */
 handler_fn api_poll, api_survey, api_reports;
 
+/* recovery.c */
+handler_fn api_recovery_show, api_witness_excuse, api_testimony;
+
+/* Fills ERA for the calling agent. Returns 1 if it must testify before it gets orders. */
+int open_era(struct request *req, int64_t its_epoch, struct era *era, struct error *err);
+
+/* What an agent says under orders from before a restore counts on what the server has lost. */
+int require_epoch(struct request *req, int64_t its_epoch, struct error *err);
+
 /* imports.c */
 handler_fn api_import;
 

@@ -15,9 +15,9 @@ static int check_greeting(const struct greeting *greeting, struct error *err)
 {
     if (greeting->protocol < 1 || greeting->protocol > PROTOCOL_VERSION)
         return fail(err, ERROR_REFUSED,
-                    "the agent speaks protocol %" PRId64
-                    " and the server up to %d; upgrade the server",
-                    greeting->protocol, PROTOCOL_VERSION);
+                    "the agent speaks protocol %" PRId64 ", and the server 1 to %d; upgrade %s",
+                    greeting->protocol, PROTOCOL_VERSION,
+                    greeting->protocol < 1 ? "berth-agent" : "berth-server");
     if (!greeting->instance || !greeting->host
         || strlen(greeting->instance) + strlen(greeting->host) > LONGEST_INSTANCE)
         return fail(err, ERROR_INVALID, "a greeting needs a short instance and host");
@@ -64,13 +64,17 @@ static int poll_hung_up(struct request *req, struct error *err)
 int api_poll(struct request *req, struct error *err)
 {
     int64_t agent_id = req->caller.agent_id;
-    struct orders orders;
+    struct orders orders = { 0 };
     struct poll poll;
 
     if (request_body(req, &poll_schema, &poll, err) < 0 || check_greeting(&poll.greeting, err) < 0
         || request_watch(req, topic_of_agent(req->arena, agent_id), err) < 0
         || store_lease_renew(req->tx, agent_id, &poll.greeting, &orders.version, err) < 0)
         return -1;
+    int owes_testimony = open_era(req, poll.epoch, &orders.era, err);
+
+    if (owes_testimony != 0)
+        return owes_testimony < 0 ? -1 : reply_record(req, 200, &orders_schema, &orders);
     req->on_hangup = poll_hung_up;
     if (orders.version == poll.version && request_can_wait(req))
         return 0;
@@ -100,7 +104,8 @@ int api_reports(struct request *req, struct error *err)
     struct party party = { 0 };
     struct reports message;
 
-    if (request_body(req, &reports_schema, &message, err) < 0)
+    if (request_body(req, &reports_schema, &message, err) < 0
+        || require_epoch(req, message.epoch, err) < 0)
         return -1;
     if (message.now_ms <= 0 || message.now_ms > 2 * now)
         return fail(err, ERROR_INVALID, "now_ms must be the cluster's time in milliseconds");

@@ -31,7 +31,7 @@ const struct schema party_schema = SCHEMA(
     FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
     RECORD_FIELD(resources, resources_schema), FIELD(clusters), RECORD_FIELD(needs, needs_schema),
     RECORD_FIELD(policy, policy_schema), FIELD(protocol), FIELD(blocked), FIELD(home_cluster),
-    FIELD(outgrown_gb), FIELD(pack), FIELD(at_once), FIELD(reason));
+    FIELD(outgrown_gb), FIELD(pack), FIELD(at_once), FIELD(reason), FIELD(hold), FIELD(loss));
 #undef RECORD
 
 struct attempt *party_attempt(const struct party *party, const char *token)

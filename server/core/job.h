@@ -77,7 +77,8 @@ struct party {
     struct needs needs;
     struct policy policy;
     int64_t protocol;         /* that an agent must speak */
-    bool blocked;             /* by what it comes after */
+    bool blocked;             /* by what it comes after, or by one of these two: */
+    const char *hold, *loss;  /* after a restore, why its free jobs must wait; or else be lost */
     const char *home_cluster; /* or NULL */
     int64_t outgrown_gb;      /* a single job's */
     int64_t pack, at_once;    /* 0 is as 1; and for no limit */

@@ -84,6 +84,14 @@ static void give_up(struct step *step)
     end_rest(step, JOB_FAILED);
 }
 
+static void forfeit(struct step *step)
+{
+    FOR_EACH (job, step->party->jobs)
+        if (!job->permit && !job_state_is_final(job->state))
+            end_job(step, job, JOB_LOST, step->event->reason);
+    end_rest(step, JOB_LOST);
+}
+
 /* The other tasks of a pack go on; or if it has not started, they go back into line. */
 static void stop_seat(struct step *step, struct attempt *holder, int64_t job_id)
 {
@@ -258,6 +266,13 @@ struct changes machine_step(struct arena *arena, const struct party *party,
     case EVENT_CANCEL:
     case EVENT_ABANDON:
         cancel_jobs(&step);
+        break;
+    case EVENT_RECLAIM:
+        if (named && named->stage != STAGE_ENDED)
+            reclaim(&step, named, event->order);
+        break;
+    case EVENT_FORFEIT:
+        forfeit(&step);
         break;
     case EVENT_REVIEW:
         break;

@@ -19,6 +19,8 @@ enum event_kind {
     EVENT_REPORT,    /* report, skew_ms */
     EVENT_CANCEL,    /* job_id or 0 for all; user, or a reason if nobody asked */
     EVENT_ABANDON,   /* the same, but it does not wait for an agent that is silent */
+    EVENT_RECLAIM,   /* token, order: it got its seats after the backup that has been restored */
+    EVENT_FORFEIT,   /* reason: its jobs without a permit may have run, and nobody can say */
     EVENT_REVIEW,    /* nothing has happened, but agents may have come or gone */
 };
 
@@ -30,6 +32,7 @@ struct event {
     int64_t skew_ms; /* from the report's clock to ours */
     const char *token, *reason, *user;
     int64_t job_id;
+    const struct order *order;
 };
 
 enum entry_kind {

@@ -42,6 +42,11 @@ void end_job(struct step *step, struct job *job, enum job_state state, const cha
 /* After any event: serves the rivals that stand at the gate, and calls back those of no use. */
 void run_race(struct step *step);
 
+/* reclaim.c */
+
+/* Gives an attempt the permits that ORDER gave it, unless a later try has them. */
+void reclaim(struct step *step, struct attempt *attempt, const struct order *order);
+
 /* billing.c */
 
 void bill_hold(struct step *step, struct attempt *attempt);

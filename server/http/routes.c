@@ -42,6 +42,10 @@ const struct route routes[] = {
     { "POST", "/v1/agents",                          ROLE_MEMBER, SMALL,       api_agent_add },
     { "POST", "/v1/agents/{id}/revoke",              ROLE_MEMBER, SMALL,       api_agent_revoke },
 
+    { "GET",  "/v1/recovery",                        ROLE_MEMBER, 0,           api_recovery_show },
+    { "POST", "/v1/recovery/agents/{id}",            ROLE_ADMIN,  SMALL,       api_witness_excuse },
+    { "POST", "/v1/agent/testimony",                 ROLE_AGENT,  LIMIT_BODY,  api_testimony },
+
     { "PUT",  "/v1/snapshots/{digest}",              ROLE_MEMBER, LIMIT_CHUNK, api_snapshot_put },
     { "POST", "/v1/placements",                      ROLE_MEMBER, LIMIT_BODY,  api_job_try },
     { "POST", "/v1/jobs",                            ROLE_MEMBER, LIMIT_BODY,  api_job_submit, true },

@@ -184,6 +184,9 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
     struct query query = QUERY(
         "SELECT token, job_id, want, offer, shape, seats, seats IS NOT NULL AS permit,"
         " stage <> 'assigned' AS submitted, j.group_id AS group, pack,"
+        " json_build_object('user', (SELECT name FROM users WHERE id = j.user_id),"
+        "  'name', coalesce(g.name, j.name), 'project', project, 'private', private,"
+        "  'submitted_ms', milliseconds(submitted_at)) AS dossier,"
         " CASE WHEN g.id IS NULL THEN task END AS task,"
         " CASE WHEN g.id IS NULL THEN retries + resumes END AS tries,"
         " CASE WHEN g.id IS NULL THEN home WHEN policy ? 'from' THEN"

@@ -118,6 +118,16 @@ int store_group_unknown(int64_t id, struct error *err)
     return fail(err, ERROR_NOT_FOUND, "there is no group g%" PRId64 "; see `berth ls`", id);
 }
 
+/* A refusal, as for a private job, so that whoever shows the job goes on without it. */
+static int require_spec(struct bytes spec, struct error *err)
+{
+    if (spec.size > 0)
+        return 0;
+    return fail(err, ERROR_FORBIDDEN,
+                "the server was restored from a backup that is older than this job, and does not "
+                "have its script; submit it anew to run it again");
+}
+
 int store_job_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err)
 {
     struct query query = QUERY("SELECT coalesce(j.spec, g.spec) FROM jobs j"
@@ -125,14 +135,14 @@ int store_job_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *
                                INT(id));
     int found = db_bytes(tx, query, spec, err);
 
-    return found == 0 ? store_job_unknown(id, err) : found;
+    return found == 0 ? store_job_unknown(id, err) : found < 0 ? -1 : require_spec(*spec, err);
 }
 
 int store_group_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err)
 {
     int found = db_bytes(tx, QUERY("SELECT spec FROM groups WHERE id = $1", INT(id)), spec, err);
 
-    return found == 0 ? store_group_unknown(id, err) : found;
+    return found == 0 ? store_group_unknown(id, err) : found < 0 ? -1 : require_spec(*spec, err);
 }
 
 int store_secrets_add(struct tx *tx, int64_t job_id, struct bytes secrets, struct error *err)

@@ -6,8 +6,9 @@
 #define ATTEMPTS_AHEAD 64
 
 #define REQUEST                                                                                    \
-    "j.user_id, u.name AS user, project, resources, clusters, needs, policy, protocol, blocked,"   \
-    " home_cluster"
+    "j.user_id, u.name AS user, project, resources, clusters, needs, policy, protocol, "           \
+    "home_cluster,"                                                                                \
+    " hold, loss, blocked OR coalesce(hold, loss) IS NOT NULL AS blocked"
 #define JOBS                                                                                       \
     "SELECT id, group_id, state, reason, exit_code, permit, cancelled_by, started_at, ended_at,"   \
     " in_line, retries, resumes, home_cluster, home, cluster, scheduler_id, gpu_model,"            \
@@ -30,7 +31,8 @@ static const struct schema reference_schema = SCHEMA(FIELD(job), FIELD(group));
 static int load_single(struct tx *tx, int64_t id, struct party *party, struct error *err)
 {
     struct query request = QUERY("SELECT j.id AS job_id, outgrown_gb, " REQUEST
-                                 " FROM jobs j JOIN users u ON u.id = user_id WHERE j.id = $1",
+                                 " FROM jobs j JOIN users u ON u.id = user_id"
+                                 " JOIN holds h ON h.job_id = j.id WHERE j.id = $1",
                                  INT(id));
     struct query attempts =
         QUERY(ATTEMPTS " WHERE token IN (SELECT token FROM attempts WHERE job_id = $1"
@@ -102,7 +104,7 @@ static int load_group(struct tx *tx, int64_t id, int64_t job_id, const char *tok
               " FROM groups g JOIN users u ON u.id = g.user_id JOIN jobs j ON j.id = coalesce("
               "  (SELECT id FROM jobs WHERE group_id = $1 AND in_line"
               "   AND state IN ('waiting', 'queued') ORDER BY id LIMIT 1), lead_id)"
-              " WHERE g.id = $1",
+              " JOIN holds h ON h.job_id = j.id WHERE g.id = $1",
               INT(id));
     int found = db_row(tx, request, &party_schema, party, err);
 

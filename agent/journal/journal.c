@@ -1,0 +1,195 @@
+#include "journal/journal.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "attempt/submission.h"
+#include "berth/clock.h"
+#include "berth/crypto.h"
+#include "berth/file.h"
+#include "berth/limits.h"
+
+#define HEAD "head.json"
+#define NOTED "noted"
+
+#define RECORD struct journal_entry
+static const struct schema entry_schema =
+    SCHEMA(RECORD_FIELD(trace, trace_schema), RECORD_FIELD(report, report_schema));
+#undef RECORD
+
+static const char *path_of(const struct journal *journal, const char *name)
+{
+    return agent_path(journal->arena, journal->agent, path_join(journal->arena, "journal", name));
+}
+
+static const char *day_of(struct arena *arena, int64_t moment)
+{
+    return text_until(arena, clock_format(arena, moment), "T");
+}
+
+static int list_days(const struct journal *journal, struct texts *days, struct error *err)
+{
+    struct texts names = { 0 };
+
+    *days = (struct texts){ 0 };
+    if (folder_list(journal->arena, path_of(journal, ""), &names, err) < 0)
+        return err->kind == ERROR_NOT_FOUND ? 0 : -1;
+    FOR_EACH (name, names)
+        if (text_made_of(*name, DIGITS "-"))
+            LIST_ADD(journal->arena, *days, *name);
+    return 0;
+}
+
+struct journal journal_open(struct arena *arena, const struct agent *agent)
+{
+    struct journal journal = { arena, agent };
+    struct error unheeded; /* a testimony then says that there is no journal */
+
+    if (file_load(arena, path_of(&journal, HEAD), &era_schema, &journal.head, &unheeded) < 0)
+        journal.head = (struct era){ 0 };
+    return journal;
+}
+
+/* Each line starts with its line feed, so that one which was cut off spoils no other. */
+static void add_line(struct buf *lines, const char *key, const struct schema *schema,
+                     const void *record)
+{
+    buf_printf(lines, "\n{\"%s\":%s}", key, record_write(lines->arena, schema, record));
+}
+
+static int append(const struct journal *journal, struct bytes lines, bool durably,
+                  struct error *err)
+{
+    const char *path = path_of(journal, day_of(journal->arena, clock_now()));
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return fail_errno(err, "cannot write %s", path);
+    if (lseek(fd, 0, SEEK_END) == 0)
+        folder_sync(path_of(journal, ""));
+    int result = file_write_all(fd, lines, err) < 0 ? fail_within(err, "%s", path) : 0;
+
+    if (result == 0 && durably && fdatasync(fd) < 0)
+        result = fail_errno(err, "cannot write %s", path);
+    close(fd);
+    return result;
+}
+
+/* Removes the old days; or all, if they were another lab's. The head must first stop claiming
+ * them. */
+static int keep_head(struct journal *journal, const struct era *era, struct error *err)
+{
+    const struct era *old = &journal->head;
+    const char *oldest = day_of(journal->arena, clock_now() - JOURNAL_DAYS * DAY_MS);
+    bool is_foreign = old->lab && era->lab != old->lab;
+    struct era head = *era;
+    struct texts days;
+
+    if (list_days(journal, &days, err) < 0)
+        return -1;
+    head.now = 0;
+    head.since = old->since && !is_foreign ? old->since : era->now;
+    if (days.count > 0 && strcmp(days.items[0], oldest) < 0)
+        head.since = MAX(head.since, era->now - JOURNAL_DAYS * DAY_MS);
+    if (!record_equal(&era_schema, old, &head)
+        && (folder_make(journal->arena, path_of(journal, ""), 0700, err) < 0
+            || file_save(journal->arena, path_of(journal, HEAD), &era_schema, &head, err) < 0))
+        return -1;
+    FOR_EACH (day, days)
+        if (is_foreign || strcmp(*day, oldest) < 0)
+            unlink(path_of(journal, *day));
+    return 0;
+}
+
+/* Seats are filled once, and after that only a cancel is news. */
+static const char *mark_of(struct arena *arena, const struct order *order)
+{
+    size_t stops = 0;
+
+    FOR_EACH (seat, order->seats)
+        stops += seat->stop;
+    return text_format(arena, "%s.%zu\n", order->token, stops);
+}
+
+int journal_note(struct journal *journal, struct orders *orders, struct error *err)
+{
+    struct arena *arena = journal->arena;
+    struct buf lines = { .arena = arena }, marks = { .arena = arena };
+    struct error unheeded; /* without the marks, lines are only repeated */
+    struct bytes noted;
+
+    if (!orders->era.lab) /* a server that is too old to ask */
+        return 0;
+    if (file_read(arena, path_of(journal, NOTED), 64 * MIB, &noted, &unheeded) < 0)
+        noted = bytes_of("");
+    FOR_EACH (order, orders->orders) {
+        const char *mark = order->permit ? mark_of(arena, order) : "";
+
+        buf_printf(&marks, "%s", mark);
+        if (!strstr(noted.data, mark))
+            add_line(&lines, "trace", &trace_schema, &(struct trace){ *order, orders->era.now });
+    }
+    if (keep_head(journal, &orders->era, err) < 0
+        || (lines.size > 0 && append(journal, buf_bytes(&lines), true, err) < 0)) {
+        FOR_EACH (order, orders->orders)
+            order->permit &= strstr(noted.data, order->token) != NULL;
+        return -1;
+    }
+    if (lines.size > 0)
+        file_write(path_of(journal, NOTED), buf_bytes(&marks), 0600, &unheeded);
+    return 0;
+}
+
+void journal_retire(struct arena *arena, const struct agent *agent, const char *token)
+{
+    struct buf line = { .arena = arena };
+    struct error unheeded; /* its gate and folder can say most of it again */
+    struct report report;
+
+    if (final_report_load(arena, agent, token, &report, &unheeded) > 0) {
+        add_line(&line, "report", &report_schema, &report);
+        append(&(struct journal){ arena, agent }, buf_bytes(&line), false, &unheeded);
+    }
+    submission_forget(arena, agent, token);
+}
+
+static int read_day(const char *path, journal_reader *read, void *context, struct error *err)
+{
+    FILE *file = fopen(path, "re");
+    char *line = NULL;
+    size_t room = 0;
+    int result = 0;
+
+    if (!file)
+        return fail_errno(err, "cannot read %s", path);
+    while (result == 0 && getline(&line, &room, file) > 0) {
+        struct arena arena = { 0 };
+        struct journal_entry entry;
+
+        if (record_read(&arena, &entry_schema, bytes_of(line), &entry, err) == 0)
+            result = read(context, &entry, err);
+        arena_free(&arena);
+    }
+    if (result == 0 && ferror(file))
+        result = fail_errno(err, "cannot read %s", path);
+    free(line);
+    fclose(file);
+    return result;
+}
+
+int journal_read(const struct journal *journal, int64_t age_ms, journal_reader *read, void *context,
+                 struct error *err)
+{
+    const char *first = day_of(journal->arena, MAX(1, clock_now() - age_ms - DAY_MS));
+    struct texts days;
+
+    if (list_days(journal, &days, err) < 0)
+        return -1;
+    FOR_EACH (day, days)
+        if (strcmp(*day, first) >= 0 && read_day(path_of(journal, *day), read, context, err) < 0)
+            return -1;
+    return 0;
+}

@@ -1,0 +1,149 @@
+#include "journal/testimony.h"
+
+#include <string.h>
+
+#include "attempt/gate.h"
+#include "attempt/submission.h"
+#include "berth/batch.h"
+#include "berth/crypto.h"
+#include "berth/file.h"
+#include "berth/log.h"
+
+struct witness {
+    const struct journal *journal;
+    struct client *client;
+    json_t *ended;  /* by token: whether it never ran */
+    json_t *wanted; /* the tokens of the summons */
+
+    struct arena part_arena;
+    struct testimony part;
+};
+
+static int note_end(void *context, const struct journal_entry *entry, struct error *err)
+{
+    struct witness *witness = context;
+
+    if (entry->report.token)
+        json_object_set_new(witness->ended, entry->report.token,
+                            json_boolean(outcome_never_ran(entry->report.outcome)));
+    return 0;
+}
+
+/* A gate that cannot be read proves nothing, so that attempt may have run. */
+static void complete(const struct witness *witness, struct arena *arena, struct trace *trace)
+{
+    const struct agent *agent = witness->journal->agent;
+    const char *token = trace->order.token;
+    const char *path = batch_gate(arena, agent->profile.work_dir, token);
+    const json_t *never_ran = json_object_get(witness->ended, token);
+    struct error unheeded;
+    struct report final;
+    struct gate gate;
+
+    trace->order.submitted |=
+        never_ran || submission_exists(arena, agent, token) || gate_exists(arena, path);
+    if (never_ran)
+        trace->never_ran = json_is_true(never_ran);
+    else if (final_report_load(arena, agent, token, &final, &unheeded) > 0)
+        trace->never_ran = outcome_never_ran(final.outcome);
+    else if (gate_read(arena, path, path, &gate, &unheeded) == 0)
+        trace->never_ran = gate.closed && gate.passages.count == 0;
+}
+
+static int send_part(struct witness *witness, struct error *err)
+{
+    struct arena *arena = &witness->part_arena;
+    struct summons summons;
+    struct call call = { "POST", "/v1/agent/testimony",
+                         record_to_json(arena, &testimony_schema, &witness->part),
+                         .schema = &summons_schema, .record = &summons };
+
+    if (client_call(witness->client, arena, &call, err) < 0)
+        return -1;
+    FOR_EACH (token, summons.tokens)
+        json_object_set_new(witness->wanted, *token, json_true());
+    arena_free(arena);
+    memset(&witness->part.traces, 0, sizeof witness->part.traces);
+    witness->part.roster = (struct roster){ 0 };
+    return 0;
+}
+
+static int tell(void *context, const struct journal_entry *entry, struct error *err)
+{
+    struct witness *witness = context;
+    struct arena *arena = &witness->part_arena;
+    struct trace trace;
+
+    if (!is_hex(entry->trace.order.token, TOKEN_LENGTH))
+        return 0;
+    if (record_from_json(arena, &trace_schema, record_to_json(arena, &trace_schema, &entry->trace),
+                         &trace, err)
+        < 0)
+        return -1;
+    complete(witness, arena, &trace);
+    LIST_ADD(arena, witness->part.traces, trace);
+    return witness->part.traces.count == LIMIT_TRACES ? send_part(witness, err) : 0;
+}
+
+/* The scheduler has long forgotten why a job ended. */
+static int bring_back(void *context, const struct journal_entry *entry, struct error *err)
+{
+    const struct witness *witness = context;
+    struct arena arena = { 0 };
+    struct error unheeded; /* its gate and folder can say most of it again */
+
+    if (is_hex(entry->report.token, TOKEN_LENGTH)
+        && json_object_get(witness->wanted, entry->report.token))
+        final_report_save(&arena, witness->journal->agent, &entry->report, &unheeded);
+    arena_free(&arena);
+    return 0;
+}
+
+/* No permit will reach them, so each would hold its nodes in vain. The surveyor sees the mark. */
+static int dismiss_rivals(const struct witness *witness, struct error *err)
+{
+    struct arena *arena = witness->journal->arena;
+    const struct agent *agent = witness->journal->agent;
+    struct submission rival;
+    struct texts tokens;
+    struct gate gate;
+
+    if (submission_tokens(arena, agent, &tokens, err) < 0)
+        return -1;
+    FOR_EACH (token, tokens)
+        if (!json_object_get(witness->wanted, *token)
+            && submission_load(arena, agent, *token, &rival, err) > 0
+            && !file_exists(path_join(arena, rival.folder, "permit"))
+            && gate_close(arena, rival.gate, &(struct gate){ 0 }, err) == 0
+            && gate_read(arena, rival.gate, rival.folder, &gate, err) == 0
+            && gate.passages.count == 0)
+            gate_mark_stop(arena, rival.gate, err);
+    return 0;
+}
+
+int testify(const struct journal *journal, struct client *client, const struct era *era,
+            struct error *err)
+{
+    struct arena *arena = journal->arena;
+    const struct era *head = &journal->head;
+    struct witness witness = { journal, client, json_keep(arena, json_object()),
+                               json_keep(arena, json_object()), .part.epoch = era->epoch };
+    int64_t age_ms = MAX(0, era->now - era->since);
+    bool is_ours = head->lab == era->lab, failed = false;
+
+    if (is_ours) {
+        witness.part =
+            (struct testimony){ era->epoch, head->agent_id, head->since, .roster = head->roster };
+        failed = journal_read(journal, age_ms, note_end, &witness, err) < 0
+                 || journal_read(journal, age_ms, tell, &witness, err) < 0;
+    }
+    witness.part.last = true;
+    failed = failed || send_part(&witness, err) < 0
+             || (is_ours && journal_read(journal, age_ms, bring_back, &witness, err) < 0)
+             || dismiss_rivals(&witness, err) < 0;
+    arena_free(&witness.part_arena);
+    if (failed)
+        return fail_within(err, "cannot tell the restored server what has run here");
+    log_line("the server was restored from a backup, and has been told what has run here");
+    return 0;
+}

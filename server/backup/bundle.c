@@ -1,0 +1,230 @@
+#include "backup/bundle.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "berth/clock.h"
+#include "berth/crypto.h"
+#include "berth/file.h"
+#include "berth/limits.h"
+
+#define FORMAT 1
+#define MANIFEST "berth-backup.json"
+#define KEYS "keys/"
+#define DATABASE "database/"
+#define SEAL "sha256"
+#define PART_SIZE (4 * MIB) /* no entry is larger */
+#define MOST_KEYS 100
+
+struct manifest {
+    int64_t format;
+    const char *version;
+    int64_t made_ms;
+    struct texts migrations;
+};
+
+#define RECORD struct manifest
+static const struct schema manifest_schema =
+    SCHEMA(FIELD(format), FIELD(version), FIELD(made_ms), FIELD(migrations));
+#undef RECORD
+
+bool bundle_takes(const char *name)
+{
+    return text_made_of(name, LETTERS DIGITS "._-") && *name != '.'
+           && texts_have(TEXTS(".key", ".crt", ".pem"), strrchr(name, '.'));
+}
+
+static void add_to_seal(struct digest *seal, const char *name, struct bytes contents)
+{
+    digest_add(seal, (struct bytes){ name, strlen(name) + 1 });
+    digest_add(seal, contents);
+}
+
+/* Writing. */
+
+struct bundle_writer {
+    struct arena *arena;
+    struct archive *archive;
+    struct digest *seal;
+    int64_t made_ms;
+};
+
+static void release_writer(void *archive)
+{
+    archive_write_free(archive);
+}
+
+static int cannot_write(struct archive *archive, struct error *err)
+{
+    return fail(err, ERROR_INTERNAL, "%s",
+                archive_errno(archive) > 0
+                    ? strerror(archive_errno(archive))
+                    : text_or(archive_error_string(archive), "cannot write"));
+}
+
+static int put(struct bundle_writer *writer, const char *name, struct bytes contents,
+               struct error *err)
+{
+    struct archive_entry *entry = archive_entry_new();
+
+    archive_entry_set_pathname(entry, name);
+    archive_entry_set_mode(entry, AE_IFREG | 0600);
+    archive_entry_set_size(entry, (la_int64_t)contents.size);
+    archive_entry_set_mtime(entry, writer->made_ms / SECOND_MS, 0);
+    bool written = archive_write_header(writer->archive, entry) == ARCHIVE_OK
+                   && archive_write_data(writer->archive, contents.data, contents.size) >= 0;
+
+    archive_entry_free(entry);
+    add_to_seal(writer->seal, name, contents);
+    return written ? 0 : cannot_write(writer->archive, err);
+}
+
+static int put_dump(struct bundle_writer *writer, int dump, struct error *err)
+{
+    char *part = arena_alloc(writer->arena, PART_SIZE), name[32];
+    ssize_t got = 1;
+
+    for (int number = 0; got > 0; number++) {
+        size_t size = 0;
+
+        while (size < PART_SIZE && (got = read(dump, part + size, PART_SIZE - size)) > 0)
+            size += got;
+        if (got < 0)
+            return fail_errno(err, "cannot read from pg_dump");
+        snprintf(name, sizeof name, DATABASE "%08d", number);
+        if (put(writer, name, (struct bytes){ part, size }, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int bundle_begin(struct arena *arena, int fd, const struct bundle *bundle, int dump,
+                 struct bundle_writer **made, struct error *err)
+{
+    struct manifest manifest = { FORMAT, bundle->version, bundle->made_ms, bundle->migrations };
+    struct bundle_writer *writer = *made = arena_alloc(arena, sizeof *writer);
+    struct archive *archive = archive_write_new();
+
+    *writer = (struct bundle_writer){ arena, archive, digest_begin(arena), bundle->made_ms };
+    arena_defer(arena, release_writer, archive);
+    if (bundle->keys.count > MOST_KEYS)
+        return fail(err, ERROR_TOO_LARGE, "the server's folder has more than %d keys", MOST_KEYS);
+    if (archive_write_set_format_ustar(archive) != ARCHIVE_OK
+        || archive_write_add_filter_zstd(archive) != ARCHIVE_OK
+        || archive_write_open_fd(archive, fd) != ARCHIVE_OK)
+        return cannot_write(archive, err);
+    if (put(writer, MANIFEST, bytes_of(record_write(arena, &manifest_schema, &manifest)), err) < 0)
+        return -1;
+    FOR_EACH (key, bundle->keys)
+        if (put(writer, text_format(arena, KEYS "%s", key->name), key->contents, err) < 0)
+            return -1;
+    return put_dump(writer, dump, err);
+}
+
+int bundle_finish(struct bundle_writer *writer, struct error *err)
+{
+    const char *seal = digest_end(writer->arena, writer->seal);
+
+    writer->seal = digest_begin(writer->arena); /* which nothing reads */
+    if (put(writer, SEAL, bytes_of(seal), err) < 0)
+        return -1;
+    return archive_write_close(writer->archive) == ARCHIVE_OK ? 0
+                                                              : cannot_write(writer->archive, err);
+}
+
+/* Reading. */
+
+struct reader {
+    struct archive *archive;
+    char *space;
+    const char *name; /* these two are the latest entry's, until the next */
+    struct bytes contents;
+};
+
+static void release_reader(void *archive)
+{
+    archive_read_free(archive);
+}
+
+static bool next_entry(struct reader *reader)
+{
+    struct archive_entry *entry;
+
+    if (archive_read_next_header(reader->archive, &entry) != ARCHIVE_OK)
+        return false;
+    la_ssize_t size = archive_read_data(reader->archive, reader->space, PART_SIZE);
+
+    reader->name = archive_entry_pathname(entry);
+    reader->contents = (struct bytes){ reader->space, MAX(size, 0) };
+    reader->space[reader->contents.size] = '\0';
+    return reader->name && size >= 0 && size == archive_entry_size(entry);
+}
+
+/* Stops at the manifest. */
+static bool open_reader(struct arena *arena, int fd, struct reader *reader)
+{
+    *reader = (struct reader){ archive_read_new(), arena_alloc(arena, PART_SIZE + 1) };
+    arena_defer(arena, release_reader, reader->archive);
+    archive_read_support_format_tar(reader->archive);
+    archive_read_support_filter_zstd(reader->archive);
+    return lseek(fd, 0, SEEK_SET) == 0
+           && archive_read_open_fd(reader->archive, fd, 64 * KIB) == ARCHIVE_OK
+           && next_entry(reader) && text_equal(reader->name, MANIFEST);
+}
+
+bool bundle_is_one(struct arena *arena, int fd)
+{
+    return open_reader(arena, fd, &(struct reader){ 0 });
+}
+
+static int read_manifest(struct arena *arena, int fd, struct reader *reader, struct bundle *bundle,
+                         struct error *err)
+{
+    struct manifest manifest;
+
+    if (!open_reader(arena, fd, reader)
+        || record_read(arena, &manifest_schema, reader->contents, &manifest, err) < 0)
+        return fail(err, ERROR_INVALID,
+                    "it is not a file that `berth-server backup` made, or it is damaged or cut "
+                    "short");
+    if (manifest.format != FORMAT)
+        return fail(err, ERROR_REFUSED,
+                    "it is of a newer release (%.40s), and has format %" PRId64
+                    "; upgrade berth-server",
+                    text_or(manifest.version, "?"), manifest.format);
+    *bundle = (struct bundle){ manifest.version, manifest.made_ms, manifest.migrations };
+    return 0;
+}
+
+int bundle_read(struct arena *arena, int fd, struct bundle *bundle, int dump, struct error *err)
+{
+    struct digest *seal = digest_begin(arena);
+    struct reader reader;
+    bool readable = true;
+
+    if (read_manifest(arena, fd, &reader, bundle, err) < 0)
+        return -1;
+    for (; readable && !text_equal(reader.name, SEAL); readable = next_entry(&reader)) {
+        const char *key = text_after(reader.name, KEYS);
+        struct bytes contents = reader.contents;
+
+        add_to_seal(seal, reader.name, contents);
+        if (key && (!bundle_takes(key) || bundle->keys.count == MOST_KEYS))
+            return fail(err, ERROR_INVALID, "it has an entry that no backup has: %.80s",
+                        reader.name);
+        if (key)
+            LIST_ADD(arena, bundle->keys,
+                     { text_copy(arena, key),
+                       { arena_copy(arena, contents.data, contents.size), contents.size } });
+        if (dump >= 0 && text_after(reader.name, DATABASE)
+            && file_write_all(dump, contents, err) < 0)
+            return -1;
+    }
+    if (!readable || !text_equal(reader.contents.data, digest_end(arena, seal)))
+        return fail(err, ERROR_INVALID, "it is damaged or cut short; use another copy");
+    return 0;
+}

@@ -1,0 +1,46 @@
+/* A backup's file: tar, compressed with zstd, and written and read as a stream.
+ *
+ *     berth-backup.json   the manifest
+ *     keys/NAME           the keys in the server's folder
+ *     database/00000000   what pg_dump printed, in parts, since tar must know each size beforehand
+ *     sha256              of all the names and contents before it
+ */
+#ifndef SERVER_BACKUP_BUNDLE_H
+#define SERVER_BACKUP_BUNDLE_H
+
+#include "berth/text.h"
+
+struct bundle_writer;
+
+struct key_file {
+    const char *name;
+    struct bytes contents;
+};
+
+struct bundle {
+    const char *version; /* of the berth-server that made it */
+    int64_t made_ms;     /* it has all that was committed before */
+    struct texts migrations;
+    struct {
+        LIST_OF(struct key_file);
+    } keys;
+};
+
+/* Whether a file of this name in the server's folder belongs in a backup. */
+bool bundle_takes(const char *name);
+
+/* Writes to FD all but the last entry. DUMP is read to its end. */
+int bundle_begin(struct arena *arena, int fd, const struct bundle *bundle, int dump,
+                 struct bundle_writer **writer, struct error *err);
+
+/* Once the dump is known to be whole. */
+int bundle_finish(struct bundle_writer *writer, struct error *err);
+
+/* Reads FD from its start, and writes the dump to DUMP unless that is -1. Only its success says
+ * that the file is whole, so read it once before acting on it. */
+int bundle_read(struct arena *arena, int fd, struct bundle *bundle, int dump, struct error *err);
+
+/* Whether FD starts as a backup does, of whichever release. */
+bool bundle_is_one(struct arena *arena, int fd);
+
+#endif

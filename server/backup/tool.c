@@ -1,0 +1,73 @@
+#include "backup/tool.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "postgres.h"
+
+static int start(struct arena *arena, struct process *process, bool we_read, struct tool *tool,
+                 struct error *err)
+{
+    int ends[2];
+
+    /* A tool that ends early, or a limit on files, is then an error like any other. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    *tool = (struct tool){ arena, .errors = memfd_create("errors", MFD_CLOEXEC) };
+    if (tool->errors < 0 || pipe2(ends, O_CLOEXEC) < 0)
+        return fail_errno(err, "cannot make a pipe");
+    int theirs = ends[we_read];
+
+    *(we_read ? &process->output_fd : &process->input_fd) = theirs;
+    process->log = text_format(arena, "/proc/self/fd/%d", tool->errors);
+    tool->pipe = ends[!we_read];
+    tool->pid = process_start(arena, process, err);
+    close(theirs);
+    return MIN(tool->pid, 0);
+}
+
+int tool_start_dump(struct arena *arena, const char *dir, const char *url, struct tool *tool,
+                    struct error *err)
+{
+    struct process process;
+
+    if (postgres_client(arena, dir, url, "pg_dump", &process, err) < 0)
+        return -1;
+    texts_add_all(arena, &process.argv, TEXTS("--format=custom", "--compress=0"));
+    return start(arena, &process, true, tool, err);
+}
+
+int tool_start_restore(struct arena *arena, const char *dir, const char *url, struct tool *tool,
+                       struct error *err)
+{
+    struct process process;
+
+    if (postgres_client(arena, dir, url, "pg_restore", &process, err) < 0)
+        return -1;
+    texts_add_all(arena, &process.argv,
+                  TEXTS("--single-transaction", "--no-owner", "--no-privileges", "--no-comments",
+                        "--no-tablespaces"));
+    return start(arena, &process, false, tool, err);
+}
+
+int tool_finish(struct tool *tool, struct error *err)
+{
+    struct bytes said = { "" };
+    int status = -1;
+
+    close(tool->pipe);
+    waitpid(tool->pid, &status, 0);
+    if (status != 0)
+        file_read_at(tool->arena, tool->errors, 0, KIB, &said, err);
+    close(tool->errors);
+    if (status == 0)
+        return 0;
+    return fail(err, ERROR_INTERNAL, "%s",
+                said.size > 0 ? text_until(tool->arena, said.data, "\n")
+                              : "PostgreSQL's pg_dump or pg_restore was killed");
+}

@@ -1,0 +1,24 @@
+/* A command is a file here and a row in main.c. */
+#ifndef SERVER_COMMANDS_COMMANDS_H
+#define SERVER_COMMANDS_COMMANDS_H
+
+#include "berth/command.h"
+#include "store/db.h"
+
+extern const struct command serve_command, invite_command, backup_command, restore_command;
+
+/* Where a lab is kept: the settings of the commands that work beside the server. */
+struct premises {
+    const char *dir;
+    const char *database; /* NULL for the private one in DIR */
+};
+
+extern const struct flag premises_flags[];
+
+int require_dir(const char *dir, struct error *err);
+
+/* The database, which must be running. */
+int premises_open(struct arena *arena, const struct premises *premises, struct db **db,
+                  struct error *err);
+
+#endif

@@ -1,0 +1,224 @@
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "backup/bundle.h"
+#include "backup/tool.h"
+#include "berth/clock.h"
+#include "berth/file.h"
+#include "berth/limits.h"
+#include "berth/log.h"
+#include "commands/commands.h"
+#include "postgres.h"
+#include "recovery.h"
+#include "serve.h"
+#include "store/access.h"
+#include "store/migrate.h"
+#include "store/recovery.h"
+
+struct restore {
+    const struct premises *premises;
+    int fd;
+    struct bundle bundle;
+    const char *address; /* that the lab had */
+    int64_t held, witnesses;
+};
+
+static int verify(struct arena *arena, const char *path, struct restore *restore, struct error *err)
+{
+    restore->fd = file_open(arena, path, O_RDONLY, 0, err);
+    if (restore->fd < 0)
+        return -1;
+    if (lseek(restore->fd, 0, SEEK_SET) < 0)
+        return fail(err, ERROR_INVALID, "%s is read twice, so it must be a file, not a pipe", path);
+    if (bundle_read(arena, restore->fd, &restore->bundle, -1, err) < 0
+        || migrations_missing(restore->bundle.migrations, err) < 0)
+        return fail_within(err, "cannot restore %s", path);
+    return 0;
+}
+
+static bool is_backed_up(struct arena *arena, const struct restore *restore, const char *name)
+{
+    struct error unheeded;
+    struct bytes there;
+
+    FOR_EACH (key, restore->bundle.keys)
+        if (text_equal(key->name, name))
+            return file_read(arena, path_join(arena, restore->premises->dir, name), MIB, &there,
+                             &unheeded)
+                       == 0
+                   && there.size == key->contents.size
+                   && memcmp(there.data, key->contents.data, there.size) == 0;
+    return false;
+}
+
+/* The backup's own keys may be there: the database alone was lost, or a restore was cut off. */
+static int require_no_lab(struct arena *arena, const struct restore *restore, struct error *err)
+{
+    const char *dir = restore->premises->dir;
+    struct texts names;
+
+    if (folder_list(arena, dir, &names, err) < 0)
+        return -1;
+    FOR_EACH (name, names)
+        if (text_equal(*name, "postgres")
+            || (bundle_takes(*name) && !is_backed_up(arena, restore, *name)))
+            return fail(err, ERROR_CONFLICT,
+                        "%s already holds a lab (it has %s), which is left as it is; move it "
+                        "away, or give another --dir",
+                        dir, *name);
+    return 0;
+}
+
+/* Or the server could not read what is put there. */
+static int require_owner_of(const char *dir, struct error *err)
+{
+    struct stat folder;
+
+    if (stat(dir, &folder) == 0 && folder.st_uid != geteuid())
+        return fail(err, ERROR_FORBIDDEN,
+                    "%s is another user's; restore as the user who runs the server", dir);
+    return 0;
+}
+
+static int put_keys(struct arena *arena, const struct restore *restore, struct error *err)
+{
+    FOR_EACH (key, restore->bundle.keys)
+        if (file_replace(arena, path_join(arena, restore->premises->dir, key->name), key->contents,
+                         0600, err)
+            < 0)
+            return -1;
+    return 0;
+}
+
+static int begin(struct tx *tx, void *unused, struct error *err)
+{
+    return store_restoring_begin(tx, err);
+}
+
+static int load(struct arena *arena, const struct restore *restore, const struct premises *into,
+                struct error *err)
+{
+    struct tool tool;
+
+    if (tool_start_restore(arena, into->dir, into->database, &tool, err) < 0)
+        return -1;
+    int fed = bundle_read(arena, restore->fd, &(struct bundle){ 0 }, tool.pipe, err);
+
+    return tool_finish(&tool, err) < 0 ? -1 : fed;
+}
+
+static int finish(struct tx *tx, void *context, struct error *err)
+{
+    struct restore *restore = context;
+    struct recovery_view view;
+
+    if (store_restoring_end(tx, err) < 0 || store_migrate(tx, err) < 0
+        || db_script(tx, "ANALYZE", err) < 0 || recovery_begin(tx, restore->bundle.made_ms, err) < 0
+        || store_setting_get(tx, SETTING_ADDRESS, &restore->address, err) < 0
+        || store_recovery_view(tx, &view, err) < 0)
+        return -1;
+    restore->held = view.held;
+    restore->witnesses = (int64_t)view.agents.count;
+    return 0;
+}
+
+/* The keys come before the last step, which alone lets a server start. */
+static int restore_into(struct arena *arena, struct restore *restore, const struct premises *into,
+                        struct error *err)
+{
+    struct db *db;
+
+    if (premises_open(arena, into, &db, err) < 0 || db_transaction(db, arena, begin, NULL, err) < 0
+        || load(arena, restore, into, err) < 0 || put_keys(arena, restore, err) < 0)
+        return -1;
+    return db_transaction(db, arena, finish, restore, err);
+}
+
+/* PostgreSQL runs on DRAFT, and has stopped when this returns. */
+static int make_private(struct arena *arena, struct restore *restore, const char *draft,
+                        struct error *err)
+{
+    struct arena running = { 0 };
+    struct postgres *postgres;
+    bool failed = folder_make(arena, draft, 0700, err) < 0
+                  || postgres_open(&running, draft, &postgres, err) < 0
+                  || postgres_ensure(postgres, err) < 0
+                  || restore_into(&running, restore, &(struct premises){ draft }, err) < 0;
+
+    restore->address = text_copy(arena, restore->address);
+    arena_free(&running);
+    return failed ? -1 : 0;
+}
+
+/* A restore that was killed has left its draft, and may have left PostgreSQL running on it. */
+static int discard(struct arena *arena, const char *draft, struct error *err)
+{
+    struct arena stopping = { 0 };
+    struct postgres *postgres;
+
+    if (file_exists(path_join(arena, draft, "postgres")))
+        postgres_open(&stopping, draft, &postgres, err);
+    arena_free(&stopping);
+    return folder_remove(draft, err);
+}
+
+static int restore_privately(struct arena *arena, struct restore *restore, struct error *err)
+{
+    const char *dir = restore->premises->dir, *draft = path_join(arena, dir, POSTGRES_DRAFT);
+    struct error unheeded;
+    int result = discard(arena, draft, err) < 0 ? -1 : make_private(arena, restore, draft, err);
+
+    if (result == 0
+        && rename(path_join(arena, draft, "postgres"), path_join(arena, dir, "postgres")) < 0)
+        result = fail_errno(err, "cannot move the database out of %s", draft);
+    folder_sync(dir);
+    folder_remove(draft, &unheeded);
+    return result;
+}
+
+static void advise(struct arena *arena, const struct restore *restore)
+{
+    log_line("Restored the lab as it was at %s, when its address was https://%s.",
+             clock_format(arena, restore->bundle.made_ms), restore->address);
+    log_line("See that the old server stays stopped, and start this one.");
+    if (restore->witnesses > 0)
+        log_line("It holds %s, and waits to hear from %s; see `berth recovery`.",
+                 text_counted(arena, restore->held, "job"),
+                 text_counted(arena, restore->witnesses, "agent"));
+    log_line(
+        "Members and agents that were shut out since then can get in again: shut them out anew.");
+}
+
+static int restore(struct invocation *call, struct error *err)
+{
+    const struct premises *premises = call->settings;
+    struct restore restore = { premises };
+    struct arena *arena = call->arena;
+
+    if (require_dir(premises->dir, err) < 0 || verify(arena, call->args.items[0], &restore, err) < 0
+        || require_owner_of(premises->dir, err) < 0 || server_lock(arena, premises->dir, err) < 0
+        || require_no_lab(arena, &restore, err) < 0)
+        return -1;
+    if ((premises->database ? restore_into(arena, &restore, premises, err)
+                            : restore_privately(arena, &restore, err))
+        < 0)
+        return fail_within(err, "the lab is not restored");
+    advise(arena, &restore);
+    return 0;
+}
+
+const struct command restore_command = {
+    .name = "restore",
+    .arguments = "FILE",
+    .summary = "Make a lab from a backup, in a folder that holds none",
+    .details = "Unfinished jobs are then held until the agents have said what became of them.",
+    .example = "berth-server restore /backups/berth.tar.zst --dir /var/lib/berth",
+    .min_args = 1,
+    .max_args = 1,
+    .flags = premises_flags,
+    .settings_size = sizeof(struct premises),
+    .run = restore,
+};

@@ -1,0 +1,65 @@
+#include "serve.h"
+#include "berth/clock.h"
+#include "berth/notify.h"
+#include "commands/commands.h"
+
+#define AT(member) offsetof(struct server_settings, member)
+
+static int parse_sender(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return check_email(text, err) < 0 ? -1 : parse_text(arena, text, out, err);
+}
+
+static int parse_domains(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (!text_made_of(text, LETTERS DIGITS ".-, "))
+        return fail(err, ERROR_INVALID, "'%.80s' is not a domain, such as example.edu", text);
+    return parse_names(arena, text, out, err);
+}
+
+static int run_server(struct invocation *call, struct error *err)
+{
+    const struct server_settings *settings = call->settings;
+
+    if (!settings->cert != !settings->key)
+        return fail(err, ERROR_USAGE, "--cert and --key go together");
+    return require_dir(settings->dir, err) < 0 ? -1 : serve(call->arena, settings, err);
+}
+
+const struct command serve_command = {
+    .name = "",
+    .summary = "Serve a lab, in the foreground",
+    .details = "The first start writes the admin's invite to DIR/admin.invite.",
+    .example = "berth-server --dir /var/lib/berth --url https://berth.example.org:8443",
+    .flags =
+        (const struct flag[]){
+            { "--dir", "DIR", parse_text, AT(dir),
+              "the folder for its keys and its private database" },
+            { "--listen", "HOST:PORT", parse_text, AT(listen), "where it listens (0.0.0.0:8443)" },
+            { "--url", "URL", parse_text, AT(url),
+              "the address in invites (this host's name and port)" },
+            { "--database", "URL", parse_text, AT(database),
+              "an existing PostgreSQL database to use" },
+            { "--cert", "FILE", parse_text, AT(cert), "a certificate chain, in place of its own" },
+            { "--key", "FILE", parse_text, AT(key), "that certificate's key" },
+            { "--keep-files", "TIME", parse_interval, AT(keep_files_s),
+              "how long snapshots and returned files are kept (30d)" },
+            { "--keep-logs", "TIME", parse_interval, AT(keep_logs_s),
+              "how long logs are kept (365d)" },
+            { "--sendmail", "PROGRAM", parse_text, AT(mailer.sendmail),
+              "what sends its mail (sendmail)" },
+            { "--mail-from", "ADDRESS", parse_sender, AT(mailer.from),
+              "the sender of that mail (berth@HOST)" },
+            { "--mail-domain", "A[,B]", parse_domains, AT(mailer.domains),
+              "write only to addresses at these domains" },
+            { "--silent-after", "TIME", parse_interval, AT(silence_s),
+              "how long an agent is away before that is told (10m)" },
+            { 0 },
+        },
+    .settings_size = sizeof(struct server_settings),
+    .defaults = &(struct server_settings){ .listen = "0.0.0.0:8443",
+                                           .keep_files_s = 30 * DAY_S,
+                                           .keep_logs_s = 365 * DAY_S,
+                                           .silence_s = 600 },
+    .run = run_server,
+};

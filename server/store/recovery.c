@@ -1,0 +1,311 @@
+#include "store/recovery.h"
+
+#include <inttypes.h>
+
+#include "berth/clock.h"
+#include "berth/spec.h"
+#include "store/news.h"
+
+/* Nobody knows how many ids the old server went on to use. The gap also grows with the backup's
+ * age, so that a second restore of the same file starts past the ids of the first. */
+#define GAP 1000000
+#define GAP_PER_S 10
+
+#define EPOCH "(SELECT coalesce(milliseconds(max(restored_at)), 0) FROM epochs)"
+#define UNHEARD "state IN ('awaited', 'unable')"
+#define SAME_AGENT " WHERE agent_id IN ($1, $2) AND cluster = $3 AND owner = $4"
+#define UNPERMITTED                                                                                \
+    " FROM doubts d JOIN jobs j ON j.id = job_id WHERE d.state <> 'given_up'"                      \
+    " AND j.state = 'waiting' AND permit IS NULL AND origin = 'berth'"
+
+#define RECORD struct acquaintance
+static const struct schema acquaintance_schema =
+    SCHEMA(FIELD(agent_id), FIELD(handed_over), FIELD(seated), FIELD(ended));
+#undef RECORD
+
+static int skip_ids(struct tx *tx, int64_t gap, struct error *err)
+{
+    struct query sequences = QUERY(
+        "SELECT setval(format('%I.%I', schemaname, sequencename), coalesce(last_value, 0) + $1)"
+        " FROM pg_sequences WHERE schemaname = current_schema()",
+        INT(gap));
+
+    if (db_exec(tx, sequences, err) < 0)
+        return -1;
+    return db_exec(tx, QUERY("UPDATE agents SET version = version + $1, hung_up = true", INT(gap)),
+                   err);
+}
+
+/* If the backup was made while an earlier restore waited for an agent, that question stands. */
+int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err)
+{
+    int64_t now = clock_now();
+    struct query epoch =
+        QUERY("INSERT INTO epochs SELECT greatest($1, max(restored_at) + '1 s'),"
+              " least($2, (SELECT since FROM epochs WHERE EXISTS (TABLE witnesses)"
+              "  ORDER BY restored_at DESC LIMIT 1)), currval(pg_get_serial_sequence('jobs', 'id'))"
+              " FROM epochs",
+              TIME(now), TIME(backup_ms));
+    struct query witnesses =
+        QUERY("INSERT INTO witnesses (agent_id, cluster, owner, shared, must_reach)"
+              " SELECT a.id, cluster, u.name, shared, CASE WHEN seen_at IS NOT NULL"
+              "  THEN $1::timestamptz END FROM agents a JOIN users u ON u.id = owner_id"
+              " WHERE joined AND NOT revoked AND NOT disabled"
+              " ON CONFLICT (agent_id) DO UPDATE SET state = 'awaited', problem = NULL",
+              TIME(backup_ms));
+
+    if (db_lock(tx, err) < 0
+        || skip_ids(tx, GAP + MAX(0, now - backup_ms) * GAP_PER_S / SECOND_MS, err) < 0
+        || db_exec(tx, QUERY("DELETE FROM witnesses WHERE state IN ('answered', 'released')"), err)
+               < 0
+        || db_exec(tx, epoch, err) < 0)
+        return -1;
+    return db_exec(tx, witnesses, err);
+}
+
+int store_epoch(struct tx *tx, int64_t *epoch, struct error *err)
+{
+    return db_int(tx, QUERY("SELECT " EPOCH), epoch, err);
+}
+
+int store_era(struct tx *tx, int64_t agent_id, struct era *era, struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT " EPOCH " AS epoch, me.id AS agent_id, $2::bigint AS now,"
+        " (SELECT milliseconds(created_at) FROM users ORDER BY id LIMIT 1) AS lab,"
+        " (SELECT milliseconds(since) FROM epochs ORDER BY restored_at DESC LIMIT 1) AS since,"
+        " (SELECT json_agg(r) FROM (SELECT a.id, cluster, name AS owner, shared"
+        "   FROM agents a JOIN users u ON u.id = owner_id"
+        "   WHERE joined AND (owner_id = me.owner_id OR shared OR me.shared)"
+        "  UNION SELECT agent_id, cluster, owner, shared FROM witnesses WHERE " UNHEARD
+        "  ORDER BY id DESC LIMIT 1000) r) AS roster"
+        " FROM agents me WHERE id = $1",
+        INT(agent_id), INT(clock_now()));
+
+    return db_row(tx, query, &era_schema, era, err);
+}
+
+int store_attempts_in_suspense(struct tx *tx, struct texts *tokens, struct error *err)
+{
+    return db_texts(tx,
+                    QUERY("SELECT token FROM attempts WHERE stage <> 'ended' AND NOT (handed_over"
+                          " AND EXISTS (SELECT FROM seats WHERE attempt = token))"),
+                    tokens, err);
+}
+
+int store_attempts_live(struct tx *tx, int64_t agent_id, struct texts *tokens, struct error *err)
+{
+    return db_texts(
+        tx,
+        QUERY("SELECT token FROM attempts WHERE agent_id = $1 AND stage <> 'ended'", INT(agent_id)),
+        tokens, err);
+}
+
+int store_acquaintance(struct tx *tx, const char *token, struct acquaintance *known,
+                       struct error *err)
+{
+    struct query query = QUERY("SELECT agent_id, handed_over, stage = 'ended' AS ended,"
+                               " EXISTS (SELECT FROM seats WHERE attempt = token) AS seated"
+                               " FROM attempts WHERE token = $1",
+                               TEXT(token));
+
+    return db_row(tx, query, &acquaintance_schema, known, err);
+}
+
+int store_attempt_submitted(struct tx *tx, const char *token, struct error *err)
+{
+    return db_exec(
+        tx,
+        QUERY("UPDATE attempts SET stage = 'queued' WHERE token = $1 AND stage = 'assigned'",
+              TEXT(token)),
+        err);
+}
+
+/* The order's jobs: its seats', and the one that its folder is named for. */
+#define NAMED                                                                                      \
+    "named AS (SELECT job_id AS id, max(task) AS task FROM (SELECT * FROM"                         \
+    " json_to_recordset($1::json->'seats') AS s (job_id bigint, task bigint)"                      \
+    " UNION SELECT ($1::json->>'job_id')::bigint, NULL) s GROUP BY job_id)"
+
+/* A job is the order's if it was submitted at the same instant. The tasks of a group all were. */
+static int may_claim(struct tx *tx, const struct caller *agent, const struct order *order,
+                     const char *json, struct error *err)
+{
+    struct query query = QUERY(
+        "WITH " NAMED ", bound AS (SELECT max(first_job) + $6 AS id FROM epochs)"
+        " SELECT FROM named LEFT JOIN jobs j USING (id) LEFT JOIN groups g ON g.id = $2, bound"
+        " HAVING bool_and(CASE WHEN j.id IS NULL"
+        "  THEN greatest(named.id, $2) < bound.id"
+        "   AND (g.id IS NULL OR g.spec = '' AND (g.user_id = $4 OR $5))"
+        "  ELSE origin = 'berth' AND milliseconds(submitted_at) = $3"
+        "   AND group_id IS NOT DISTINCT FROM $2 AND (j.user_id = $4 OR $5) END)",
+        TEXT(json), ID(order->group), INT(order->dossier.submitted_ms), INT(agent->user_id),
+        BOOL(agent->shared), INT(GAP));
+
+    return db_exec(tx, query, err);
+}
+
+/* A job of a member whom the backup does not know becomes a private one of the agent's owner. */
+#define OWNER                                                                                      \
+    "owner AS (SELECT coalesce(max(id), $3) AS id, max(id) IS NULL AS stands_in FROM users"        \
+    " WHERE name = $1::json->'dossier'->>'user' AND (id = $3 OR $4))"
+
+static int add_missing(struct tx *tx, const struct caller *agent, const struct order *order,
+                       const char *json, struct error *err)
+{
+    const struct dossier *dossier = &order->dossier;
+    const struct shape *shape = &order->shape;
+    struct resources asked = { .nodes = shape->nodes,
+                               .gpus = shape->gpus,
+                               .time_s = shape->time_s };
+    struct query add = QUERY(
+        "WITH " NAMED ", " OWNER ", grouped AS (INSERT INTO groups (id, user_id, name, spec, pack,"
+        "  at_once) OVERRIDING SYSTEM VALUE SELECT $2::bigint, id, $5, '', 1, 0 FROM owner"
+        "  WHERE $2 IS NOT NULL ON CONFLICT DO NOTHING)"
+        " INSERT INTO jobs (id, group_id, in_line, task, label, user_id, name, project, private,"
+        "  submitted_at, resources, tags, clusters, recovered) OVERRIDING SYSTEM VALUE"
+        " SELECT named.id, $2, $2 IS NOT NULL, task, task, owner.id, $5, $6, $7 OR stands_in, $8,"
+        "  $9, '[\"recovered\"]', '[]', true FROM named, owner"
+        " ON CONFLICT (id) DO UPDATE SET task = excluded.task, label = excluded.label"
+        "  WHERE jobs.recovered AND jobs.task IS NULL",
+        TEXT(json), ID(order->group), INT(agent->user_id), BOOL(agent->shared), TEXT(dossier->name),
+        TEXT(dossier->project), BOOL(dossier->private), TIME(dossier->submitted_ms),
+        TEXT(record_write(tx->arena, &resources_schema, &asked)));
+
+    return db_exec(tx, add, err);
+}
+
+/* Its first task is whichever has the lowest id so far. */
+static int complete_group(struct tx *tx, const struct order *order, struct error *err)
+{
+    struct query update =
+        QUERY("WITH g AS (UPDATE groups SET pack = greatest(pack, $3), lead_id = least(lead_id, $2)"
+              "  WHERE id = $1 AND spec = '' RETURNING id, lead_id)"
+              " UPDATE jobs j SET leads = j.id = lead_id FROM g"
+              " WHERE group_id = g.id AND (leads OR j.id = lead_id)",
+              ID(order->group), INT(order->job_id), INT(order->pack));
+
+    return db_exec(tx, update, err);
+}
+
+/* The gap makes this needless, unless the same backup is restored twice in quick succession. */
+static int pass_ids(struct tx *tx, struct error *err)
+{
+    struct query pass =
+        QUERY("SELECT setval(name, id) FROM (VALUES"
+              "  (pg_get_serial_sequence('jobs', 'id')::regclass, (SELECT max(id) FROM jobs)),"
+              "  (pg_get_serial_sequence('groups', 'id')::regclass, (SELECT max(id) FROM groups)))"
+              " AS used (name, id) WHERE id > pg_sequence_last_value(name)");
+
+    return db_exec(tx, pass, err);
+}
+
+int store_jobs_recover(struct tx *tx, const struct caller *agent, const struct order *order,
+                       struct error *err)
+{
+    const char *json = record_write(tx->arena, &order_schema, order);
+    int may = may_claim(tx, agent, order, json, err);
+    int added = may > 0 ? add_missing(tx, agent, order, json, err) : may;
+
+    if (added < 0 || (may && complete_group(tx, order, err) < 0)
+        || (added && pass_ids(tx, err) < 0))
+        return -1;
+    return may;
+}
+
+int store_jobs_unblock(struct tx *tx, const struct order *order, const char *cluster,
+                       struct error *err)
+{
+    struct query unblock = QUERY("UPDATE jobs SET blocked = false, home_cluster = $3, home = $4"
+                                 " WHERE blocked AND (id = $1 OR group_id = $2)",
+                                 INT(order->job_id), ID(order->pack ? order->group : 0),
+                                 TEXT(order->home ? cluster : NULL), TEXT(order->home));
+
+    return db_exec(tx, unblock, err);
+}
+
+int store_job_is_recovered(struct tx *tx, int64_t id, struct error *err)
+{
+    return db_exec(tx, QUERY("SELECT FROM jobs WHERE id = $1 AND recovered", INT(id)), err);
+}
+
+int store_witness_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,
+                        const char *stray, struct error *err)
+{
+    struct query count = QUERY(
+        "UPDATE witnesses SET taken_back = taken_back + $5, strays = CASE WHEN NOT strays ? $6"
+        " AND jsonb_array_length(strays) < 100 THEN strays || to_jsonb($6::text) ELSE strays "
+        "END" SAME_AGENT,
+        INT(agent->agent_id), INT(was), TEXT(agent->cluster), TEXT(agent->user), INT(taken_back),
+        TEXT(stray));
+
+    return db_exec(tx, count, err);
+}
+
+/* An admin's word stands, unless the agent can now tell everything. */
+int store_witness_heard(struct tx *tx, const struct caller *agent, const struct testimony *last,
+                        struct error *err)
+{
+    struct query heard =
+        QUERY("UPDATE witnesses SET (state, problem) = (SELECT"
+              "  CASE WHEN whole THEN 'answered' WHEN " UNHEARD " THEN 'unable' ELSE state END,"
+              "  CASE WHEN NOT whole THEN 'its journal does not go back to the backup' END"
+              "  FROM (SELECT must_reach IS NULL OR $5 BETWEEN 1 AND milliseconds(must_reach)) j "
+              "(whole))" SAME_AGENT " AND state <> 'answered'",
+              INT(agent->agent_id), INT(last->agent_id), TEXT(agent->cluster), TEXT(agent->user),
+              INT(last->since));
+
+    return db_exec(tx, heard, err) < 0 ? -1 : news_publish(tx, TOPIC_PLACEMENT, err);
+}
+
+int store_witness_too_old(struct tx *tx, int64_t agent_id, struct error *err)
+{
+    return db_exec(tx,
+                   QUERY("UPDATE witnesses SET state = 'unable',"
+                         " problem = 'its release keeps no journal'"
+                         " WHERE agent_id = $1 AND state = 'awaited'",
+                         INT(agent_id)),
+                   err);
+}
+
+int store_witnesses_add(struct tx *tx, struct roster roster, struct error *err)
+{
+    const json_t *list = list_to_json(tx->arena, &colleague_schema, &roster);
+    struct query add = QUERY(
+        "INSERT INTO witnesses (agent_id, cluster, owner, shared, problem)"
+        " SELECT r.*, 'it joined after the backup, and must join again in the same folder'"
+        " FROM json_to_recordset($1) AS r (id bigint, cluster text, owner text, shared boolean)"
+        " WHERE NOT EXISTS (SELECT FROM agents WHERE id = r.id AND joined) ON CONFLICT DO NOTHING",
+        TEXT(json_write(tx->arena, list, JSON_COMPACT)));
+
+    return db_exec(tx, add, err);
+}
+
+int store_witness_excuse(struct tx *tx, int64_t agent_id, const struct excuse *excuse,
+                         const char *admin, struct error *err)
+{
+    struct query update =
+        QUERY("UPDATE witnesses SET state = $2, settled_by = $3"
+              " WHERE agent_id = $1 AND state <> 'answered'",
+              INT(agent_id), TEXT(excuse->give_up ? "given_up" : "released"), TEXT(admin));
+    int found = db_lock(tx, err) < 0 ? -1 : db_exec(tx, update, err);
+
+    if (found == 0)
+        return fail(err, ERROR_NOT_FOUND,
+                    "no restore waits for agent %" PRId64 "; see `berth recovery`", agent_id);
+    return found < 0 ? -1 : news_publish(tx, TOPIC_PLACEMENT, err);
+}
+
+int store_recovery_view(struct tx *tx, struct recovery_view *view, struct error *err)
+{
+    struct query epoch = QUERY("SELECT restored_at, since AS backup_at,"
+                               " (SELECT count(DISTINCT job_id)" UNPERMITTED ") AS held"
+                               " FROM epochs ORDER BY restored_at DESC LIMIT 1");
+    struct query agents = QUERY("SELECT agent_id AS id, w.*, (SELECT count(*)" UNPERMITTED
+                                " AND d.agent_id = w.agent_id) AS held"
+                                " FROM witnesses w ORDER BY cluster, agent_id");
+
+    if (db_row(tx, epoch, &recovery_view_schema, view, err) < 0)
+        return -1;
+    return db_rows(tx, agents, &witness_view_schema, &view->agents, err);
+}

@@ -1,0 +1,58 @@
+/* Epochs, their witnesses, and the rows that a testimony puts back. */
+#ifndef SERVER_STORE_RECOVERY_H
+#define SERVER_STORE_RECOVERY_H
+
+#include "berth/recovery.h"
+#include "store/access.h"
+
+/* Makes every agent a witness, and moves every id past those that the old server can have used. */
+int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err);
+
+/* 0 if the lab was never restored. */
+int store_epoch(struct tx *tx, int64_t *epoch, struct error *err);
+int store_era(struct tx *tx, int64_t agent_id, struct era *era, struct error *err);
+
+/* The attempts that were waiting for something from the old server: a permit, or to be sent. */
+int store_attempts_in_suspense(struct tx *tx, struct texts *tokens, struct error *err);
+int store_attempts_live(struct tx *tx, int64_t agent_id, struct texts *tokens, struct error *err);
+
+/* What the database has of an attempt; zeros if it has none. */
+struct acquaintance {
+    int64_t agent_id;
+    bool handed_over, seated, ended;
+};
+
+int store_acquaintance(struct tx *tx, const char *token, struct acquaintance *known,
+                       struct error *err);
+
+/* So that its agent looks for it, and never submits it anew. */
+int store_attempt_submitted(struct tx *tx, const char *token, struct error *err);
+
+/* Adds those of an order's jobs that came after the backup. Returns 0, having changed nothing, if
+ * one of its ids is another job's, or one that this agent could not have been given. */
+int store_jobs_recover(struct tx *tx, const struct caller *agent, const struct order *order,
+                       struct error *err);
+
+/* They were sent to CLUSTER, so what they come after had succeeded. */
+int store_jobs_unblock(struct tx *tx, const struct order *order, const char *cluster,
+                       struct error *err);
+
+/* Whether the job's script is lost. */
+int store_job_is_recovered(struct tx *tx, int64_t id, struct error *err);
+
+/* These are about the witnesses that AGENT is: itself, and the one that it was before it joined
+ * anew. STRAY may be NULL. */
+int store_witness_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,
+                        const char *stray, struct error *err);
+int store_witness_heard(struct tx *tx, const struct caller *agent, const struct testimony *last,
+                        struct error *err);
+int store_witness_too_old(struct tx *tx, int64_t agent_id, struct error *err);
+
+/* Adds those that the backup does not know. */
+int store_witnesses_add(struct tx *tx, struct roster roster, struct error *err);
+
+int store_witness_excuse(struct tx *tx, int64_t agent_id, const struct excuse *excuse,
+                         const char *admin, struct error *err);
+int store_recovery_view(struct tx *tx, struct recovery_view *view, struct error *err);
+
+#endif
