@@ -111,6 +111,14 @@ static int refusal(const struct client *client, const struct call *call, struct 
 {
     const char *message = json_string_value(json_object_get(call->answer_json, "message"));
 
+    /* A released server says no more than this of what it is too old for. */
+    if (message
+        && (text_after(message, "this server has no route")
+            || strstr(message, "is unknown to this version")))
+        return fail(err, error_kind_of_status(call->status),
+                    "%s; the server is older than this program, so ask its admin to upgrade "
+                    "berth-server",
+                    message);
     if (message)
         return fail(err, error_kind_of_status(call->status), "%s", message);
     return fail(err, call->status >= 500 ? ERROR_UNAVAILABLE : ERROR_INTERNAL,
@@ -141,8 +149,11 @@ int client_call(struct client *client, struct arena *arena, struct call *call, s
     if (exchange(client, arena, call, err) < 0)
         return -1;
     if (read_answer(client, arena, call, err) < 0)
-        return fail(err, ERROR_INTERNAL, "cannot understand the answer of %s: %s",
-                    client->credentials.url, err->text);
+        return fail(err, ERROR_INTERNAL, "cannot understand the answer of %s: %s%s",
+                    client->credentials.url, err->text,
+                    call->answer_json ? "; if the server is newer than this program (" BERTH_VERSION
+                                        "), upgrade this program"
+                                      : "");
     return call->status >= 300 ? refusal(client, call, err) : 0;
 }
 

@@ -1,5 +1,7 @@
 #include "berth/invite.h"
 
+#include <string.h>
+
 #include "berth/crypto.h"
 #include "berth/file.h"
 
@@ -60,5 +62,27 @@ int invite_redeem(struct arena *arena, const struct invite *invite, bool as_agen
         || client_call(client_open(arena, *credentials), arena, &call, err) < 0)
         return -1;
     credentials->token = welcome->token;
+    return 0;
+}
+
+bool is_new_address(const char *text)
+{
+    return text_after(text + strspn(text, BLANKS), "https://") != NULL;
+}
+
+int credentials_move(struct arena *arena, struct credentials *credentials, const char *address,
+                     struct error *err)
+{
+    const char *rest = text_after(text_trim(arena, address), "https://");
+    struct credentials moved = {
+        .url = text_format(arena, "https://%s",
+                           texts_join(arena, text_words(arena, text_or(rest, ""), "/"), "/")),
+        .authority = credentials->authority,
+    };
+
+    if (client_call(client_open(arena, moved), arena, &(struct call){ .path = "/healthz" }, err)
+        < 0)
+        return -1;
+    credentials->url = moved.url;
     return 0;
 }

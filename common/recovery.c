@@ -84,7 +84,7 @@ int trace_check(const struct trace *trace, struct error *err)
     return offer_check(&order->offer, err) < 0 ? -1 : terms_check(&order->shape.terms, err);
 }
 
-int roster_check(struct roster roster, struct error *err)
+int roster_check(struct colleagues roster, struct error *err)
 {
     if (roster.count > LIMIT_PAGE)
         return fail(err, ERROR_TOO_LARGE, "a roster has at most %d agents", LIMIT_PAGE);

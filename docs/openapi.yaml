@@ -297,6 +297,41 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/recovery:
+    get:
+      summary: The last restore, and the agents whose word it needs
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Recovery'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/recovery/agents/{id}:
+    post:
+      summary: Go on without an agent's word; the jobs that it holds run, or with give_up are lost
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/id'
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {give_up: {type: boolean}}}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Recovery'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/testimony:
+    post:
+      summary: After a restore, tell of the permits in the agent's journal; a repeat changes nothing
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Testimony'}}}
+      responses:
+        '200':
+          description: After the last part, the attempts that the server waits to hear of
+          content:
+            application/json:
+              schema: {type: object, properties: {tokens: {type: array, items: {type: string}}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/snapshots/{digest}:
     put:
       summary: Upload up to 1 MiB of a tar.zst archive; the answer says where to go on
@@ -1585,11 +1620,71 @@ components:
     Poll:
       type: object
       properties:
+        epoch: {type: integer, description: The last that it has testified in}
         greeting: {$ref: '#/components/schemas/Greeting'}
         version: {type: integer}
+    Recovery:
+      type: object
+      properties:
+        restored_at: {type: [string, 'null'], format: date-time}
+        backup_at: {type: [string, 'null'], format: date-time}
+        held: {type: integer}
+        agents: {type: array, items: {$ref: '#/components/schemas/Witness'}}
+    Witness:
+      type: object
+      properties:
+        id: {type: integer}
+        cluster: {type: string}
+        owner: {type: string}
+        state: {enum: [awaited, unable, answered, released, given_up]}
+        problem: {type: [string, 'null']}
+        held: {type: integer}
+        taken_back: {type: integer}
+        strays: {type: array, items: {type: string}}
+    Testimony:
+      type: object
+      properties:
+        epoch: {type: integer}
+        agent_id: {type: integer, description: The id that it had when it wrote the journal}
+        since: {type: integer, description: From when the journal is whole}
+        traces: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Trace'}}
+        roster: {type: array, items: {$ref: '#/components/schemas/Colleague'}}
+        last: {type: boolean}
+    Trace:
+      type: object
+      properties:
+        order: {$ref: '#/components/schemas/Order'}
+        at_ms: {type: integer}
+        never_ran: {type: boolean}
+    Colleague:
+      type: object
+      properties:
+        id: {type: integer}
+        cluster: {type: string}
+        owner: {type: string}
+        shared: {type: boolean}
+    Era:
+      type: object
+      description: Moments in milliseconds. If the epoch is not the poll's, the agent must testify.
+      properties:
+        lab: {type: integer, description: When it was founded}
+        epoch: {type: integer, description: 'When it was last restored, or 0'}
+        since: {type: integer, description: When that backup was made}
+        now: {type: integer}
+        agent_id: {type: integer}
+        roster: {type: array, items: {$ref: '#/components/schemas/Colleague'}}
+    Dossier:
+      type: object
+      properties:
+        user: {type: string}
+        name: {type: string}
+        project: {type: [string, 'null']}
+        private: {type: boolean}
+        submitted_ms: {type: integer}
     Orders:
       type: object
       properties:
+        era: {$ref: '#/components/schemas/Era'}
         version: {type: integer}
         orders: {type: array, items: {$ref: '#/components/schemas/Order'}}
         fetches: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
@@ -1618,6 +1713,7 @@ components:
         tries: {type: integer}
         home: {type: [string, 'null']}
         pack: {type: integer}
+        dossier: {$ref: '#/components/schemas/Dossier'}
         seats: {type: array, items: {$ref: '#/components/schemas/SeatOrder'}}
     SeatOrder:
       type: object
@@ -1709,6 +1805,7 @@ components:
     Reports:
       type: object
       properties:
+        epoch: {type: integer, description: Of the orders that they answer}
         now_ms: {type: integer}
         reports: {type: array, items: {$ref: '#/components/schemas/Report'}}
     Report:

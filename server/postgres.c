@@ -167,6 +167,13 @@ int postgres_client(struct arena *arena, const char *dir, const char *url, const
     return 0;
 }
 
+int postgres_require_whole(struct arena *arena, const char *dir, struct error *err)
+{
+    if (file_exists(path_join(arena, dir, POSTGRES_DRAFT)) && !file_exists(path_join(arena, dir, "postgres")))
+        return fail(err, ERROR_CONFLICT, "a restore into %s was cut off; run it again, or for a new lab empty that folder", dir);
+    return 0;
+}
+
 int postgres_open(struct arena *arena, const char *dir, struct postgres **opened, struct error *err)
 {
     struct postgres *postgres = *opened = arena_alloc(arena, sizeof *postgres);
@@ -175,8 +182,6 @@ int postgres_open(struct arena *arena, const char *dir, struct postgres **opened
     struct stat folder;
 
     postgres->data = path_join(arena, dir, "postgres");
-    if (!file_exists(postgres->data) && file_exists(path_join(arena, dir, POSTGRES_DRAFT)))
-        return fail(err, ERROR_CONFLICT, "a restore into %s was cut off; run it again", dir);
     if ((!file_exists(postgres->data) && create(arena, postgres->data, err) < 0)
         || read_version(arena, postgres->data, &version, err) < 0
         || find_program(arena, version, "postgres", &program, err) < 0

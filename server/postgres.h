@@ -10,6 +10,9 @@ struct postgres;
 /* A restore makes the database in DIR/POSTGRES_DRAFT, and moves it up once it is whole. */
 #define POSTGRES_DRAFT "restoring"
 
+/* Refuses a DIR that has only such a draft. */
+int postgres_require_whole(struct arena *arena, const char *dir, struct error *err);
+
 /* Makes the database if there is none. The caller must hold the lock on DIR.
  * The arena stops PostgreSQL. */
 int postgres_open(struct arena *arena, const char *dir, struct postgres **postgres,

@@ -122,6 +122,20 @@ static void advise(const struct invocation *call, const struct agent *agent,
              command_hint(call, "start"));
 }
 
+static int follow_server(struct invocation *call, const char *dir, struct error *err)
+{
+    struct arena *arena = call->arena;
+    struct agent agent;
+
+    if (agent_locate(arena, dir, &agent, err) < 0 || agent_load_identity(arena, &agent, err) < 0
+        || credentials_move(arena, &agent.identity.server, call->args.items[0], err) < 0
+        || agent_save_identity(arena, &agent, err) < 0)
+        return -1;
+    log_line("Its server is now at %s. If the agent is running, stop it and start it again.",
+             agent.identity.server.url);
+    return 0;
+}
+
 /* All that can be tried without the invite is tried first, since an invite works only once. */
 static int join(struct invocation *call, struct error *err)
 {
@@ -131,6 +145,8 @@ static int join(struct invocation *call, struct error *err)
     struct invite invite;
     struct agent agent;
 
+    if (is_new_address(call->args.items[0]))
+        return follow_server(call, settings->dir, err);
     if (invite_read(arena, call->args.items[0], &invite, err) < 0
         || agent_locate(arena, settings->dir, &agent, err) < 0
         || folder_make(arena, agent.dir, 0700, err) < 0
@@ -186,7 +202,8 @@ const struct command join_command = {
     .name = "join",
     .arguments = "INVITE",
     .summary = "Join a lab, and write a profile of this cluster",
-    .details = "`berth agent add CLUSTER` prints the invite.",
+    .details = "`berth agent add CLUSTER` prints the invite.\n"
+               "If the server has moved, give its https:// address in place of an invite.",
     .example = "berth-agent join berth://berth.example.org:8443/... --work-dir $SCRATCH/berth",
     .min_args = 1,
     .max_args = 1,

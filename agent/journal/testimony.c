@@ -64,7 +64,7 @@ static int send_part(struct witness *witness, struct error *err)
         json_object_set_new(witness->wanted, *token, json_true());
     arena_free(arena);
     memset(&witness->part.traces, 0, sizeof witness->part.traces);
-    witness->part.roster = (struct roster){ 0 };
+    witness->part.roster = (struct colleagues){ 0 };
     return 0;
 }
 

@@ -16,6 +16,22 @@ static int prepare_folder(struct arena *arena, const char *path, struct error *e
     return access(folder, W_OK) < 0 ? fail_errno(err, "cannot write in %s", folder) : 0;
 }
 
+static int follow_server(struct arena *arena, const char *address, struct error *err)
+{
+    struct credentials credentials;
+    const char *path;
+
+    if (login_path(arena, &path, err) < 0)
+        return -1;
+    if (file_load(arena, path, &credentials_schema, &credentials, err) < 0)
+        return fail_within(err, "an address changes only a login that you have; ask for an invite");
+    if (credentials_move(arena, &credentials, address, err) < 0
+        || file_save(arena, path, &credentials_schema, &credentials, err) < 0)
+        return -1;
+    log_line("Your login now goes to %s.", credentials.url);
+    return 0;
+}
+
 static int login(struct invocation *call, struct error *err)
 {
     struct arena *arena = call->arena;
@@ -24,6 +40,8 @@ static int login(struct invocation *call, struct error *err)
     struct invite invite;
     const char *path;
 
+    if (is_new_address(call->args.items[0]))
+        return follow_server(arena, call->args.items[0], err);
     if (invite_read(arena, call->args.items[0], &invite, err) < 0
         || login_path(arena, &path, err) < 0 || prepare_folder(arena, path, err) < 0
         || invite_redeem(arena, &invite, false, &credentials, &welcome, err) < 0)
@@ -43,7 +61,8 @@ const struct command login_command = {
     .name = "login",
     .arguments = "INVITE",
     .summary = "Join a lab with an invite",
-    .details = "The login is kept in $XDG_CONFIG_HOME/berth. BERTH_TOKEN overrides its token.",
+    .details = "The login is kept in $XDG_CONFIG_HOME/berth. BERTH_TOKEN overrides its token.\n"
+               "If the server has moved, give its https:// address in place of an invite.",
     .example = "berth login berth://berth.example.org:8443/...",
     .min_args = 1,
     .max_args = 1,

@@ -21,6 +21,13 @@ int invite_read(struct arena *arena, const char *text, struct invite *invite, st
 int invite_redeem(struct arena *arena, const struct invite *invite, bool as_agent,
                   struct credentials *credentials, struct welcome *welcome, struct error *err);
 
+/* Whether TEXT is a server's new address, which `login` and `join` take in place of an invite. */
+bool is_new_address(const char *text);
+
+/* Changes the URL, if the server there has the same authority. It is sent no token. */
+int credentials_move(struct arena *arena, struct credentials *credentials, const char *address,
+                     struct error *err);
+
 extern const struct schema credentials_schema;
 
 #endif

@@ -93,7 +93,7 @@ struct colleague {
     bool shared;
 };
 
-struct roster {
+struct colleagues {
     LIST_OF(struct colleague);
 };
 
@@ -103,7 +103,7 @@ struct era {
     int64_t epoch; /* when it was last restored, or 0 */
     int64_t since; /* when that backup was made */
     int64_t now, agent_id;
-    struct roster roster; /* the agents that serve some of the same members */
+    struct colleagues roster; /* the agents that serve some of the same members */
 };
 
 struct orders {

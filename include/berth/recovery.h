@@ -24,7 +24,7 @@ struct testimony {
     struct {
         LIST_OF(struct trace);
     } traces;
-    struct roster roster; /* in the first part */
+    struct colleagues roster; /* in the first part */
     bool last;
 };
 
@@ -60,6 +60,6 @@ extern const struct schema trace_schema, testimony_schema, summons_schema, witne
     recovery_view_schema, excuse_schema;
 
 int trace_check(const struct trace *trace, struct error *err);
-int roster_check(struct roster roster, struct error *err);
+int roster_check(struct colleagues roster, struct error *err);
 
 #endif

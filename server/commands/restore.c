@@ -54,6 +54,11 @@ static bool is_backed_up(struct arena *arena, const struct restore *restore, con
     return false;
 }
 
+static bool is_made_at_each_start(const char *name)
+{
+    return texts_have(TEXTS("server.key", "authority.crt"), name);
+}
+
 /* The backup's own keys may be there: the database alone was lost, or a restore was cut off. */
 static int require_no_lab(struct arena *arena, const struct restore *restore, struct error *err)
 {
@@ -64,7 +69,7 @@ static int require_no_lab(struct arena *arena, const struct restore *restore, st
         return -1;
     FOR_EACH (name, names)
         if (text_equal(*name, "postgres")
-            || (bundle_takes(*name) && !is_backed_up(arena, restore, *name)))
+            || (bundle_takes(*name) && !is_made_at_each_start(*name) && !is_backed_up(arena, restore, *name)))
             return fail(err, ERROR_CONFLICT,
                         "%s already holds a lab (it has %s), which is left as it is; move it "
                         "away, or give another --dir",
@@ -125,14 +130,14 @@ static int finish(struct tx *tx, void *context, struct error *err)
     return 0;
 }
 
-/* The keys come before the last step, which alone lets a server start. */
+/* The keys come first, or a server that is started too early would make its own. */
 static int restore_into(struct arena *arena, struct restore *restore, const struct premises *into,
                         struct error *err)
 {
     struct db *db;
 
     if (premises_open(arena, into, &db, err) < 0 || db_transaction(db, arena, begin, NULL, err) < 0
-        || load(arena, restore, into, err) < 0 || put_keys(arena, restore, err) < 0)
+        || put_keys(arena, restore, err) < 0 || load(arena, restore, into, err) < 0)
         return -1;
     return db_transaction(db, arena, finish, restore, err);
 }
@@ -176,6 +181,8 @@ static int restore_privately(struct arena *arena, struct restore *restore, struc
         result = fail_errno(err, "cannot move the database out of %s", draft);
     folder_sync(dir);
     folder_remove(draft, &unheeded);
+    if (result < 0) /* empty, it keeps a server from founding a new lab with this one's keys */
+        folder_make(arena, draft, 0700, &unheeded);
     return result;
 }
 

@@ -268,7 +268,7 @@ int store_witness_too_old(struct tx *tx, int64_t agent_id, struct error *err)
                    err);
 }
 
-int store_witnesses_add(struct tx *tx, struct roster roster, struct error *err)
+int store_witnesses_add(struct tx *tx, struct colleagues roster, struct error *err)
 {
     const json_t *list = list_to_json(tx->arena, &colleague_schema, &roster);
     struct query add = QUERY(

@@ -49,7 +49,7 @@ int store_witness_heard(struct tx *tx, const struct caller *agent, const struct 
 int store_witness_too_old(struct tx *tx, int64_t agent_id, struct error *err);
 
 /* Adds those that the backup does not know. */
-int store_witnesses_add(struct tx *tx, struct roster roster, struct error *err);
+int store_witnesses_add(struct tx *tx, struct colleagues roster, struct error *err);
 
 int store_witness_excuse(struct tx *tx, int64_t agent_id, const struct excuse *excuse,
                          const char *admin, struct error *err);

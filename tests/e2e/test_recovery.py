@@ -1,0 +1,245 @@
+"""After a restore no job runs a second time, and what the clusters did meanwhile comes back."""
+import collections
+import json
+import shutil
+
+from lab import until, write
+from puppet import Puppet
+from stored import server_command, socket_url, use_folder
+
+
+class Disaster:
+    """Jobs leave their own evidence of each start, and can wait for a file."""
+
+    def __init__(self, lab):
+        self.lab, self.backup, self.restores = lab, lab.dir / "lab.tar.zst", 0
+        self.marks, self.host = write(lab.dir / "marks", ""), None
+
+    def script(self, name, wait=None, then="true"):
+        pause = f"until [ -e {self.lab.dir}/{wait} ]; do sleep 0.1; done; " if wait else ""
+        return f"echo {name} | tee -a {self.marks}; {pause}{then}"
+
+    def job(self, name, *options, by=None, **more):
+        member = by or self.lab.ada
+        return member.shell(self.script(name, **more), "--time", "5m", *options)
+
+    def group(self, name, *options, **more):
+        made = self.lab.ada.json("submit", "--time", "5m", *options, "--", "sh", "-c",
+                                 self.script(name + "$SLURM_ARRAY_TASK_ID", **more))
+        return made["group"], made["ids"]
+
+    def let(self, name):
+        write(self.lab.dir / name, "")
+
+    def starts(self):
+        return collections.Counter(self.marks.read_text().split())
+
+    def back_up(self):
+        server_command(self.lab, "backup", self.backup, "--dir", self.lab.server.dir)
+
+    def restore(self):
+        """Into a new database of the first PostgreSQL, which saves an initdb."""
+        server = self.lab.server
+        if not self.host:
+            self.host = self.lab.new_server()  # never started: the lab stops its PostgreSQL
+        server.kill()
+        self.restores += 1
+        name = f"restored{self.restores}"
+        self.host.sql(f"CREATE DATABASE {name}")
+        database = ["--database", socket_url(self.host, name)]
+        server_command(self.lab, "restore", self.backup, "--dir", self.lab.dir / name, *database)
+        use_folder(server, self.lab.dir / name, *database).start()
+
+    def witnesses(self):
+        return {each["cluster"]: each for each in self.lab.ada.json("recovery")["agents"]}
+
+    def hears(self, **states):
+        until(lambda: {name: each["state"] for name, each in self.witnesses().items()} == states,
+              f"the agents to be {states}")
+
+
+def is_held(member, job, cluster):
+    seen = member.show(job)
+    return seen["state"] == "waiting" and \
+        f"held since a restore, until the agent on {cluster} has" in (seen["reason"] or "")
+
+
+def meter(lab, *clusters):
+    for cluster in clusters:
+        lab.admin.berth("credits", "grant", cluster, 100000, "--unit", "core-hours")
+        lab.admin.berth("credits", "rate", cluster, "--cpu-hour", 3600, "--gpu-hour", 3600)
+
+
+def listed(member):
+    return {job["id"]: job for job in member.json("history")}
+
+
+def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
+    disaster = Disaster(lab)
+    meter(lab, "desk")
+    first = disaster.job("first", wait="go", then="echo late")
+    ada.reaches(first, "running")
+    after = ["--after", first]
+    waiting = disaster.job("waiting", *after, then="echo kept >result")
+    flaky = disaster.job("flaky", "--retry", 2, *after,
+                         then=f"[ $(grep -c flaky {disaster.marks}) = 2 ]")
+    group, tasks = disaster.group("task", "--array", "1-3", "--pack", 2, *after)
+    stopped = disaster.job("stopped", *after, wait="never")
+    last = disaster.job("last", "--after", stopped)
+    disaster.back_up()
+
+    disaster.let("go")
+    new = disaster.job("new", "--name", "newcomer", "--project", "nlp", "--private", then="exit 3")
+    new_group, new_tasks = disaster.group("fresh", "--array", "1-2", "--pack", 2)
+    ada.reaches(stopped, "running")
+    ada.berth("cancel", stopped)
+    ada.berth("wait", first, waiting, flaky, group, stopped, last, new, new_group, status=None)
+    running = disaster.job("running", wait="end", then="echo still")
+    until(lambda: ada.log(running))
+    before, spent = listed(ada), ada.balance("desk")["spent"]
+    logs = {job: ada.log(job) for job in before}
+    desk.kill()
+
+    disaster.restore()
+    until(lambda: all(is_held(ada, job, "desk") for job in (waiting, flaky, *tasks, last)))
+    assert "until the agent on desk" in ada.json("why", waiting)["summary"]
+    assert ada.json("recovery")["held"] == 7 and ada.show(first)["state"] == "running"
+    assert "it has not called yet" in ada.berth("recovery").stderr
+    later = disaster.job("later")
+    assert later > running and "held" not in (ada.show(later)["reason"] or "")
+
+    def is_as_before():
+        now = listed(ada)
+        return all(job in now and now[job]["state"] == before[job]["state"] for job in before)
+
+    def check():
+        until(is_as_before, "the jobs to be as they were")
+        now = listed(ada)
+        for key in "name user project private group exit_code cluster cost".split():
+            assert {job: now[job][key] for job in before} == \
+                {job: before[job][key] for job in before}, key
+        until(lambda: {job: ada.log(job) for job in before} == logs, "the logs")
+
+    desk.start()
+    check()
+    assert ada.balance("desk")["spent"] == round(spent + ada.finish(later)["cost"], 6)
+    assert ada.json("get", waiting, "back")["written"] == ["result"]
+    assert [each["state"] for each in ada.show(flaky)["attempts"]] == ["failed", "succeeded"]
+    assert "newcomer" in ada.berth("show", new).stdout and ada.berth("show", new_group).stdout
+    assert "does not have its script" in ada.refused("rerun", new)
+
+    # The same backup once more, under an agent that runs on and remembers what it has sent.
+    disaster.restore()
+    check()
+    assert ada.finish(later)["state"] == "succeeded" and disaster.job("third") > later
+    disaster.let("end")
+    assert (ada.finish(running)["state"], ada.log(running)) == ("succeeded", "running\nstill\n")
+    until(lambda: ada.balance("desk")["held"] == 0)
+    assert disaster.starts() == dict.fromkeys(
+        "first waiting task1 task2 task3 stopped new fresh1 fresh2 running later third".split(),
+        1) | {"flaky": 2}
+
+
+def test_a_permit_that_moved_after_the_backup_is_found_on_the_other_cluster(lab, ada, yen, marcc):
+    disaster = Disaster(lab)
+    yen.fill()
+    fillers = marcc.fill()
+    agents = lab.agent(yen), lab.agent(marcc)
+    meter(lab, "yen", "marcc")
+    stays = disaster.job("stays", "--gpus", 1, "--cluster", "yen")
+    agents[1].stop()
+    moves = disaster.job("moves", "--gpus", 1, wait="end")
+    slow = disaster.job("slow", "--gpus", 1, "--cluster", "yen", "--after", moves)
+    ada.reaches(moves, "queued"), ada.reaches(stays, "queued")
+    disaster.back_up()
+
+    marcc.run("scancel", *fillers)
+    agents[1].start()
+    assert ada.reaches(moves, "running")["cluster"] == "marcc"
+    unknown = disaster.job("unknown", "--gpus", 1, "--cluster", "yen")
+    ada.reaches(unknown, "queued")
+    agents[1].kill()
+
+    disaster.restore()
+    disaster.hears(yen="answered", marcc="awaited")
+    until(lambda: is_held(ada, moves, "marcc"))  # its gate on yen is closed, which frees no permit
+    yen.run("scancel", *yen.queue("-t", "R"))
+    assert [ada.finish(job)["state"] for job in (stays, unknown)] == ["succeeded"] * 2
+    assert is_held(ada, moves, "marcc") and "comes after" in ada.show(slow)["reason"]
+
+    agents[1].start()
+    ada.reaches(moves, "running")
+    disaster.let("end")
+    seen = ada.finish(moves)
+    assert (seen["state"], seen["cluster"], ada.log(moves)) == ("succeeded", "marcc", "moves\n")
+    assert ada.finish(slow)["state"] == "succeeded"
+    assert (ada.balance("marcc")["spent"], ada.balance("marcc")["held"]) == (seen["cost"], 0)
+    assert seen["cost"] > 0
+    assert disaster.starts() == dict.fromkeys(["stays", "moves", "slow", "unknown"], 1)
+
+
+def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada, desk):
+    disaster, bob = Disaster(lab), lab.member("bob")
+    old, wiped = Puppet(lab, "old", bob), lab.agent("wiped", owner=bob)
+    old.survey(0, None)
+    lab.server.sql("UPDATE agents SET seen_at = now() - interval '1 h' WHERE cluster = 'old'")
+    desk.stop(), wiped.stop()
+    roams = disaster.job("roams")
+    risked = disaster.job("risked", "--cluster", "wiped", by=bob)
+    dropped = disaster.job("dropped", "--cluster", "old", "--gpus", 1, by=bob)
+    disaster.back_up()
+
+    # An agent that the backup does not know runs the job. The one that it knows hears of it.
+    newcomer = lab.agent("newcomer")
+    assert ada.finish(roams)["cluster"] == "newcomer"
+    desk.start()
+    until(lambda: "newcomer" in (desk.dir / "journal/head.json").read_text())
+    newcomer.stop()
+    shutil.rmtree(wiped.dir / "journal")
+
+    disaster.restore()
+    wiped.start()
+    assert old.orders() == []
+    disaster.hears(desk="answered", newcomer="awaited", old="unable", wiped="unable")
+    until(lambda: is_held(ada, roams, "newcomer") and is_held(bob, risked, "wiped")
+          and is_held(bob, dropped, "old"))
+    said, witnesses = ada.berth("recovery").stderr, disaster.witnesses()
+    assert all(words in said for words in ("keeps no journal", "does not go back", "join again"))
+
+    assert "only an admin" in bob.refused("recovery", "release", witnesses["wiped"]["id"])
+    assert "no restore waits" in lab.admin.refused("recovery", "release", witnesses["desk"]["id"])
+    lab.admin.berth("recovery", "release", witnesses["wiped"]["id"])
+    lab.admin.berth("recovery", "give-up", witnesses["old"]["id"])
+    assert bob.finish(risked)["state"] == "succeeded"
+    seen = bob.finish(dropped)
+    assert seen["state"] == "lost" and "may have run on old" in seen["reason"]
+
+    # No agent can claim the job of a member whom it does not serve.
+    lines = next((newcomer.dir / "journal").glob("2*")).read_text().split("\n")
+    trace = json.loads(lines[1])["trace"]
+    epoch = old.post("poll", greeting=old.greeting, epoch=0)["era"]["epoch"]
+    old.post("testimony", epoch=epoch, traces=[trace, {"order": {"job_id": 7}}])
+    assert disaster.witnesses()["old"]["strays"] == [f"{roams}-{trace['order']['token']}", "7-"]
+    assert is_held(ada, roams, "newcomer")
+
+    (newcomer.dir / "identity.json").unlink()
+    newcomer.command("join", ada.berth("agent", "add", "newcomer").stdout)
+    newcomer.start()
+    seen = ada.finish(roams)
+    assert (seen["state"], seen["cluster"], ada.log(roams)) == ("succeeded", "newcomer", "roams\n")
+    assert disaster.starts() == {"roams": 1, "risked": 1}
+
+
+def test_a_permit_that_cannot_be_written_down_is_not_used(lab, ada, desk):
+    disaster = Disaster(lab)
+    desk.stop()
+    shutil.rmtree(desk.dir / "journal")
+    write(desk.dir / "journal", "in the way")
+    desk.start()
+    job = disaster.job("job")
+    folder = until(lambda: next(desk.work.glob("jobs/*/arrived"), None)).parent
+    assert not (folder / "permit").exists() and "journal" in desk.log.read_text()
+    desk.stop()
+    (desk.dir / "journal").unlink()
+    desk.start()
+    assert ada.finish(job)["state"] == "succeeded" and disaster.starts() == {"job": 1}
