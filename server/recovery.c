@@ -4,6 +4,7 @@
 
 #include "apply.h"
 #include "store/agents.h"
+#include "store/lab.h"
 #include "store/parties.h"
 #include "store/recovery.h"
 
@@ -148,7 +149,7 @@ int recovery_hear(struct tx *tx, const struct caller *agent, const struct testim
 {
     struct hearing hearing = { tx, agent };
 
-    if (db_lock(tx, err) < 0 || store_lab_load(tx, &hearing.lab, err) < 0
+    if (db_lock(tx, err) < 0 || store_lab_load(tx, agent->user_id, &hearing.lab, err) < 0
         || store_witnesses_add(tx, testimony->roster, err) < 0)
         return -1;
     FOR_EACH (trace, testimony->traces) {

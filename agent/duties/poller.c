@@ -6,7 +6,7 @@
 
 struct poller {
     int64_t version; /* of the orders in the mailbox; the server's start at 1 */
-    int64_t epoch;   /* that it has testified in, should the journal be unable to keep that */
+    struct hearing hearing;
     struct error last_trouble;
 };
 
@@ -27,7 +27,7 @@ static int64_t poll_server(struct worker *worker, struct arena *arena, struct er
     struct poller *poller = worker->memory;
     struct journal journal = journal_open(arena, worker->agent);
     struct poll poll = { worker->agent->greeting, poller->version,
-                         poller->epoch ? poller->epoch : journal.head.epoch };
+                         poller->hearing.over ? poller->hearing.epoch : journal.head.epoch };
     struct orders *orders = arena_alloc(arena, sizeof *orders);
     struct call call = {
         .method = "POST",
@@ -46,11 +46,8 @@ static int64_t poll_server(struct worker *worker, struct arena *arena, struct er
     }
     if (orders->era.epoch && orders->era.epoch != poll.epoch) {
         mailbox_post(worker->box, LETTER_ORDERS, &(struct arena){ 0 }, NULL);
-        if (testify(&journal, worker->client, &orders->era, err) < 0)
-            return -1;
         poller->version = 0;
-        poller->epoch = orders->era.epoch;
-        return 0;
+        return testify(&journal, worker->client, &orders->era, &poller->hearing, err);
     }
     log_change("journal", &poller->last_trouble,
                journal_note(&journal, orders, err) < 0 ? err : NULL);

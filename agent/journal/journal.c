@@ -180,16 +180,18 @@ static int read_day(const char *path, journal_reader *read, void *context, struc
     return result;
 }
 
-int journal_read(const struct journal *journal, int64_t age_ms, journal_reader *read, void *context,
+int journal_read(const struct journal *journal, int64_t from, journal_reader *read, void *context,
                  struct error *err)
 {
-    const char *first = day_of(journal->arena, MAX(1, clock_now() - age_ms - DAY_MS));
+    const char *first = day_of(journal->arena, MAX(1, from));
     struct texts days;
 
     if (list_days(journal, &days, err) < 0)
         return -1;
+    int result = 0;
+
     FOR_EACH (day, days)
-        if (strcmp(*day, first) >= 0 && read_day(path_of(journal, *day), read, context, err) < 0)
-            return -1;
-    return 0;
+        if (result == 0 && strcmp(*day, first) >= 0)
+            result = read_day(path_of(journal, *day), read, context, err);
+    return result;
 }

@@ -38,9 +38,9 @@ void journal_retire(struct arena *arena, const struct agent *agent, const char *
 /* ENTRY lasts only for the call. */
 typedef int journal_reader(void *context, const struct journal_entry *entry, struct error *err);
 
-/* Reads, in order, at least what was written in the last AGE_MS. Lines that a crash cut off are
- * passed over, since nothing was done on them. */
-int journal_read(const struct journal *journal, int64_t age_ms, journal_reader *read, void *context,
+/* Reads, in order, the days from that of the moment FROM, until READ returns other than 0; and
+ * returns that. Lines that a crash cut off are passed over, since nothing was done on them. */
+int journal_read(const struct journal *journal, int64_t from, journal_reader *read, void *context,
                  struct error *err);
 
 #endif

@@ -5,15 +5,23 @@
 #include "attempt/gate.h"
 #include "attempt/submission.h"
 #include "berth/batch.h"
+#include "berth/clock.h"
 #include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/log.h"
+
+#define SITTING_MS (5 * SECOND_MS)
 
 struct witness {
     const struct journal *journal;
     struct client *client;
     json_t *ended;  /* by token: whether it never ran */
     json_t *wanted; /* the tokens of the summons */
+
+    bool is_foreign; /* the journal is of another lab */
+    struct hearing *hearing;
+    int64_t seen;     /* traces, in this sitting */
+    int64_t rises_at; /* by clock_steady() */
 
     struct arena part_arena;
     struct testimony part;
@@ -62,19 +70,21 @@ static int send_part(struct witness *witness, struct error *err)
         return -1;
     FOR_EACH (token, summons.tokens)
         json_object_set_new(witness->wanted, *token, json_true());
+    witness->hearing->told += (int64_t)witness->part.traces.count;
     arena_free(arena);
     memset(&witness->part.traces, 0, sizeof witness->part.traces);
     witness->part.roster = (struct colleagues){ 0 };
     return 0;
 }
 
+/* Returns 1 when the sitting is over. */
 static int tell(void *context, const struct journal_entry *entry, struct error *err)
 {
     struct witness *witness = context;
     struct arena *arena = &witness->part_arena;
     struct trace trace;
 
-    if (!is_hex(entry->trace.order.token, TOKEN_LENGTH))
+    if (!is_hex(entry->trace.order.token, TOKEN_LENGTH) || witness->seen++ < witness->hearing->told)
         return 0;
     if (record_from_json(arena, &trace_schema, record_to_json(arena, &trace_schema, &entry->trace),
                          &trace, err)
@@ -82,7 +92,9 @@ static int tell(void *context, const struct journal_entry *entry, struct error *
         return -1;
     complete(witness, arena, &trace);
     LIST_ADD(arena, witness->part.traces, trace);
-    return witness->part.traces.count == LIMIT_TRACES ? send_part(witness, err) : 0;
+    if (witness->part.traces.count < LIMIT_TRACES)
+        return 0;
+    return send_part(witness, err) < 0 ? -1 : clock_steady() > witness->rises_at;
 }
 
 /* The scheduler has long forgotten why a job ended. */
@@ -121,29 +133,53 @@ static int dismiss_rivals(const struct witness *witness, struct error *err)
     return 0;
 }
 
+static int read_ours(struct witness *witness, journal_reader *read, struct error *err)
+{
+    if (witness->is_foreign)
+        return 0;
+    return journal_read(witness->journal, witness->hearing->from, read, witness, err);
+}
+
+static int sit(struct witness *witness, struct error *err)
+{
+    if (read_ours(witness, note_end, err) < 0)
+        return -1;
+    witness->rises_at = clock_steady() + SITTING_MS;
+    int risen = read_ours(witness, tell, err);
+
+    if (risen != 0)
+        return MIN(risen, 0);
+    witness->part.last = true;
+    if (send_part(witness, err) < 0 || read_ours(witness, bring_back, err) < 0
+        || dismiss_rivals(witness, err) < 0)
+        return -1;
+    witness->hearing->over = true;
+    log_line("the server was restored from a backup, and has been told what has run here");
+    return 0;
+}
+
 int testify(const struct journal *journal, struct client *client, const struct era *era,
-            struct error *err)
+            struct hearing *hearing, struct error *err)
 {
     struct arena *arena = journal->arena;
     const struct era *head = &journal->head;
-    struct witness witness = { journal, client, json_keep(arena, json_object()),
-                               json_keep(arena, json_object()), .part.epoch = era->epoch };
-    int64_t age_ms = MAX(0, era->now - era->since);
-    bool is_ours = head->lab == era->lab, failed = false;
+    struct witness witness = { journal,
+                               client,
+                               json_keep(arena, json_object()),
+                               json_keep(arena, json_object()),
+                               head->lab && head->lab != era->lab,
+                               hearing,
+                               .part.epoch = era->epoch };
 
-    if (is_ours) {
+    /* A day early, for clocks that have been set since. */
+    if (hearing->epoch != era->epoch)
+        *hearing =
+            (struct hearing){ era->epoch, clock_now() - MAX(0, era->now - era->since) - DAY_MS };
+    if (!witness.is_foreign)
         witness.part =
             (struct testimony){ era->epoch, head->agent_id, head->since, .roster = head->roster };
-        failed = journal_read(journal, age_ms, note_end, &witness, err) < 0
-                 || journal_read(journal, age_ms, tell, &witness, err) < 0;
-    }
-    witness.part.last = true;
-    failed = failed || send_part(&witness, err) < 0
-             || (is_ours && journal_read(journal, age_ms, bring_back, &witness, err) < 0)
-             || dismiss_rivals(&witness, err) < 0;
+    int result = sit(&witness, err);
+
     arena_free(&witness.part_arena);
-    if (failed)
-        return fail_within(err, "cannot tell the restored server what has run here");
-    log_line("the server was restored from a backup, and has been told what has run here");
-    return 0;
+    return result < 0 ? fail_within(err, "cannot tell the restored server what has run here") : 0;
 }

@@ -53,8 +53,11 @@ int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err)
               " WHERE joined AND NOT revoked AND NOT disabled"
               " ON CONFLICT (agent_id) DO UPDATE SET state = 'awaited', problem = NULL",
               TIME(backup_ms));
+    struct query kinds = /* a new job must not stand in line behind one that is held */
+        QUERY("UPDATE jobs SET kind = md5($1 || kind) WHERE kind IS NOT NULL",
+              TEXT(format_integer(tx->arena, now)));
 
-    if (db_lock(tx, err) < 0
+    if (db_lock(tx, err) < 0 || db_exec(tx, kinds, err) < 0
         || skip_ids(tx, GAP + MAX(0, now - backup_ms) * GAP_PER_S / SECOND_MS, err) < 0
         || db_exec(tx, QUERY("DELETE FROM witnesses WHERE state IN ('answered', 'released')"), err)
                < 0
