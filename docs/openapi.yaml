@@ -1713,6 +1713,7 @@ components:
         tries: {type: integer}
         home: {type: [string, 'null']}
         pack: {type: integer}
+        rival: {type: boolean}
         dossier: {$ref: '#/components/schemas/Dossier'}
         seats: {type: array, items: {$ref: '#/components/schemas/SeatOrder'}}
     SeatOrder:

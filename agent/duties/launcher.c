@@ -91,7 +91,10 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
 
     if (found != 0 || order->submitted || gate_exists(arena, submission.gate)) {
         result = record(worker, arena, order, &submission, PHASE_UNSURE,
-                        "the agent was interrupted while it submitted the job", err);
+                        found == 0 && order->submitted
+                            ? "the agent no longer had its record of the job"
+                            : "the agent was interrupted while it submitted the job",
+                        err);
     } else if (order->want != WANT_RUN) {
         submission.outcome = OUTCOME_WITHDRAWN;
         result = leave_unsent(worker, arena, order, &submission, NULL, err);

@@ -45,6 +45,7 @@ struct order {
     enum want want;
     bool permit;    /* this attempt may run the job */
     bool submitted; /* the agent has reported it as queued or later */
+    bool rival;     /* it was placed without a permit, so its wait at the gate is charged */
     struct offer offer;
     struct shape shape;
     struct dossier dossier;

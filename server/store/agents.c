@@ -180,7 +180,7 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
 {
     /* A place is for any task in line, and those share their home. */
     struct query query = QUERY(
-        "SELECT token, job_id, want, offer, shape, seats, seats IS NOT NULL AS permit,"
+        "SELECT token, job_id, want, rival, offer, shape, seats, seats IS NOT NULL AS permit,"
         " stage <> 'assigned' AS submitted, j.group_id AS group, pack,"
         " json_build_object('user', (SELECT name FROM users WHERE id = j.user_id),"
         "  'name', coalesce(g.name, j.name), 'project', project, 'private', private,"

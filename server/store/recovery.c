@@ -59,7 +59,7 @@ int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err)
 
     if (db_lock(tx, err) < 0 || db_exec(tx, kinds, err) < 0
         || skip_ids(tx, GAP + MAX(0, now - backup_ms) * GAP_PER_S / SECOND_MS, err) < 0
-        || db_exec(tx, QUERY("DELETE FROM witnesses WHERE state IN ('answered', 'released')"), err)
+        || db_exec(tx, QUERY("DELETE FROM witnesses WHERE NOT " UNHEARD), err)
                < 0
         || db_exec(tx, epoch, err) < 0)
         return -1;
@@ -249,14 +249,14 @@ int store_witness_count(struct tx *tx, const struct caller *agent, int64_t was, 
 int store_witness_heard(struct tx *tx, const struct caller *agent, const struct testimony *last,
                         struct error *err)
 {
-    struct query heard =
-        QUERY("UPDATE witnesses SET (state, problem) = (SELECT"
-              "  CASE WHEN whole THEN 'answered' WHEN " UNHEARD " THEN 'unable' ELSE state END,"
-              "  CASE WHEN NOT whole THEN 'its journal does not go back to the backup' END"
-              "  FROM (SELECT must_reach IS NULL OR $5 BETWEEN 1 AND milliseconds(must_reach)) j "
-              "(whole))" SAME_AGENT " AND state <> 'answered'",
-              INT(agent->agent_id), INT(last->agent_id), TEXT(agent->cluster), TEXT(agent->user),
-              INT(last->since));
+    struct query heard = QUERY(
+        "UPDATE witnesses SET (state, problem) = (SELECT"
+        "  CASE WHEN whole THEN 'answered' WHEN " UNHEARD " THEN 'unable' ELSE state END,"
+        "  CASE WHEN NOT whole THEN 'its journal does not go back to the backup' END"
+        "  FROM (SELECT must_reach IS NULL OR $5::bigint BETWEEN 1 AND milliseconds(must_reach)) j "
+        "(whole))" SAME_AGENT " AND state <> 'answered'",
+        INT(agent->agent_id), INT(last->agent_id), TEXT(agent->cluster), TEXT(agent->user),
+        INT(last->since));
 
     return db_exec(tx, heard, err) < 0 ? -1 : news_publish(tx, TOPIC_PLACEMENT, err);
 }

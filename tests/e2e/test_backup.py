@@ -9,7 +9,7 @@ import subprocess
 import tarfile
 
 from lab import run, until, write
-from stored import rows, server_command, socket_url, use_folder
+from stored import rows, server_command, socket_url, take_offline, use_folder
 
 
 def entries_of(backup):
@@ -46,10 +46,9 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     data = write(ada.project / "data", os.urandom(3 << 20)).read_bytes()  # a dump in several parts
     job = ada.shell("sha256sum data | tee result", "--time", "1m", "--name", "é'\"")
     ada.berth("get", job, "first")
-    ada.berth("wait", ada.berth("submit", "--array", "1-2", "--time", "1m", "--",
-                                "true").stdout.strip())
-    until(lambda: lab.server.sql("SELECT FROM fetches WHERE result IS NULL").stdout == "")
-    desk.stop()
+    ada.berth("wait", ada.json("submit", "--array", "1-2", "--time", "1m", "--", "true")["group"])
+    until(lambda: lab.server.sql("SELECT id FROM fetches WHERE result IS NULL").stdout == "")
+    take_offline(desk)
     ada.env["PIN"] = "1234"
     waiting = ada.shell('echo "$PIN"', "--secret", "PIN", "--time", "1m")
     write(lab.server.dir / "future.key", b"\0any key\xff")

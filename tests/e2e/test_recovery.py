@@ -5,7 +5,7 @@ import shutil
 
 from lab import until, write
 from puppet import Puppet
-from stored import server_command, socket_url, use_folder
+from stored import server_command, socket_url, take_offline, use_folder
 
 
 class Disaster:
@@ -74,6 +74,10 @@ def listed(member):
     return {job["id"]: job for job in member.json("history")}
 
 
+def runs_of(member, job):
+    return [(each["state"], each["cost"]) for each in member.show(job)["attempts"] if each["runs"]]
+
+
 def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
     disaster = Disaster(lab)
     meter(lab, "desk")
@@ -96,7 +100,8 @@ def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
     ada.berth("wait", first, waiting, flaky, group, stopped, last, new, new_group, status=None)
     running = disaster.job("running", wait="end", then="echo still")
     until(lambda: ada.log(running))
-    before, spent = listed(ada), ada.balance("desk")["spent"]
+    before = listed(ada)
+    charged = {job: runs_of(ada, job) for job in before}
     logs = {job: ada.log(job) for job in before}
     desk.kill()
 
@@ -115,21 +120,26 @@ def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
     def check():
         until(is_as_before, "the jobs to be as they were")
         now = listed(ada)
-        for key in "name user project private group exit_code cluster cost".split():
+        for key in "name user project private group exit_code cluster".split():
             assert {job: now[job][key] for job in before} == \
                 {job: before[job][key] for job in before}, key
+        until(lambda: {job: runs_of(ada, job) for job in before} == charged, "the charges")
         until(lambda: {job: ada.log(job) for job in before} == logs, "the logs")
 
     desk.start()
+    disaster.hears(desk="answered")
     check()
-    assert ada.balance("desk")["spent"] == round(spent + ada.finish(later)["cost"], 6)
+    ada.finish(later)
+    spent = round(sum(job["cost"] or 0 for job in listed(ada).values()), 6)
+    assert ada.balance("desk")["spent"] == spent > 0
     assert ada.json("get", waiting, "back")["written"] == ["result"]
-    assert [each["state"] for each in ada.show(flaky)["attempts"]] == ["failed", "succeeded"]
+    assert [state for state, _ in charged[flaky]] == ["failed", "succeeded"]
     assert "newcomer" in ada.berth("show", new).stdout and ada.berth("show", new_group).stdout
     assert "does not have its script" in ada.refused("rerun", new)
 
     # The same backup once more, under an agent that runs on and remembers what it has sent.
     disaster.restore()
+    disaster.hears(desk="answered")
     check()
     assert ada.finish(later)["state"] == "succeeded" and disaster.job("third") > later
     disaster.let("end")
@@ -147,7 +157,7 @@ def test_a_permit_that_moved_after_the_backup_is_found_on_the_other_cluster(lab,
     agents = lab.agent(yen), lab.agent(marcc)
     meter(lab, "yen", "marcc")
     stays = disaster.job("stays", "--gpus", 1, "--cluster", "yen")
-    agents[1].stop()
+    take_offline(agents[1])
     moves = disaster.job("moves", "--gpus", 1, wait="end")
     slow = disaster.job("slow", "--gpus", 1, "--cluster", "yen", "--after", moves)
     ada.reaches(moves, "queued"), ada.reaches(stays, "queued")
@@ -183,7 +193,7 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     old, wiped = Puppet(lab, "old", bob), lab.agent("wiped", owner=bob)
     old.survey(0, None)
     lab.server.sql("UPDATE agents SET seen_at = now() - interval '1 h' WHERE cluster = 'old'")
-    desk.stop(), wiped.stop()
+    take_offline(desk, wiped)
     roams = disaster.job("roams")
     risked = disaster.job("risked", "--cluster", "wiped", by=bob)
     dropped = disaster.job("dropped", "--cluster", "old", "--gpus", 1, by=bob)
