@@ -107,14 +107,19 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     return 0;
 }
 
+/* No release can say more of what came after it. */
+static bool is_of_an_older_server(const char *message)
+{
+    return text_after(message, "this server has no route")
+           || strstr(message, "is unknown to this version")
+           || strstr(message, "if a newer release wrote that");
+}
+
 static int refusal(const struct client *client, const struct call *call, struct error *err)
 {
     const char *message = json_string_value(json_object_get(call->answer_json, "message"));
 
-    /* A released server says no more than this of what it is too old for. */
-    if (message
-        && (text_after(message, "this server has no route")
-            || strstr(message, "is unknown to this version")))
+    if (message && is_of_an_older_server(message))
         return fail(err, error_kind_of_status(call->status),
                     "%s; the server is older than this program, so ask its admin to upgrade "
                     "berth-server",
@@ -149,11 +154,8 @@ int client_call(struct client *client, struct arena *arena, struct call *call, s
     if (exchange(client, arena, call, err) < 0)
         return -1;
     if (read_answer(client, arena, call, err) < 0)
-        return fail(err, ERROR_INTERNAL, "cannot understand the answer of %s: %s%s",
-                    client->credentials.url, err->text,
-                    call->answer_json ? "; if the server is newer than this program (" BERTH_VERSION
-                                        "), upgrade this program"
-                                      : "");
+        return fail(err, ERROR_INTERNAL, "cannot understand the answer of %s: %s",
+                    client->credentials.url, err->text);
     return call->status >= 300 ? refusal(client, call, err) : 0;
 }
 

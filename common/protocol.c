@@ -28,11 +28,11 @@ static const struct schema dossier_schema =
 #undef RECORD
 
 #define RECORD struct order
-const struct schema order_schema =
-    SCHEMA(FIELD(token), FIELD(job_id), ENUM_FIELD(want, want_names), FIELD(permit),
-           FIELD(submitted), FIELD(rival), RECORD_FIELD(offer, offer_schema), RECORD_FIELD(shape, shape_schema),
-           FIELD(group), MAYBE_FIELD(task), FIELD(tries), FIELD(home), FIELD(pack),
-           LIST_FIELD(seats, seat_order_schema), RECORD_FIELD(dossier, dossier_schema));
+const struct schema order_schema = SCHEMA(
+    FIELD(token), FIELD(job_id), ENUM_FIELD(want, want_names), FIELD(permit), FIELD(submitted),
+    FIELD(rival), RECORD_FIELD(offer, offer_schema), RECORD_FIELD(shape, shape_schema),
+    FIELD(group), MAYBE_FIELD(task), FIELD(tries), FIELD(home), FIELD(pack),
+    LIST_FIELD(seats, seat_order_schema), RECORD_FIELD(dossier, dossier_schema));
 #undef RECORD
 
 #define RECORD struct fetch_order

@@ -169,8 +169,11 @@ int postgres_client(struct arena *arena, const char *dir, const char *url, const
 
 int postgres_require_whole(struct arena *arena, const char *dir, struct error *err)
 {
-    if (file_exists(path_join(arena, dir, POSTGRES_DRAFT)) && !file_exists(path_join(arena, dir, "postgres")))
-        return fail(err, ERROR_CONFLICT, "a restore into %s was cut off; run it again, or for a new lab empty that folder", dir);
+    if (file_exists(path_join(arena, dir, POSTGRES_DRAFT))
+        && !file_exists(path_join(arena, dir, "postgres")))
+        return fail(
+            err, ERROR_CONFLICT,
+            "a restore into %s was cut off; run it again, or for a new lab empty that folder", dir);
     return 0;
 }
 

@@ -51,7 +51,7 @@ static int print_view(struct arena *arena, const struct recovery_view *view)
                      text_or(agent->problem, "it has not called yet"));
         if (agent->strays.count > 0)
             log_line("Agent %" PRId64 " has jobs that could not be taken back, and are left alone "
-                                      "in its work_dir/jobs: %s",
+                     "in its work_dir/jobs: %s",
                      agent->id, texts_join(arena, agent->strays, " "));
     }
     if (waits)

@@ -69,7 +69,8 @@ static int require_no_lab(struct arena *arena, const struct restore *restore, st
         return -1;
     FOR_EACH (name, names)
         if (text_equal(*name, "postgres")
-            || (bundle_takes(*name) && !is_made_at_each_start(*name) && !is_backed_up(arena, restore, *name)))
+            || (bundle_takes(*name) && !is_made_at_each_start(*name)
+                && !is_backed_up(arena, restore, *name)))
             return fail(err, ERROR_CONFLICT,
                         "%s already holds a lab (it has %s), which is left as it is; move it "
                         "away, or give another --dir",

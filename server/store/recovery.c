@@ -59,8 +59,7 @@ int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err)
 
     if (db_lock(tx, err) < 0 || db_exec(tx, kinds, err) < 0
         || skip_ids(tx, GAP + MAX(0, now - backup_ms) * GAP_PER_S / SECOND_MS, err) < 0
-        || db_exec(tx, QUERY("DELETE FROM witnesses WHERE NOT " UNHEARD), err)
-               < 0
+        || db_exec(tx, QUERY("DELETE FROM witnesses WHERE NOT " UNHEARD), err) < 0
         || db_exec(tx, epoch, err) < 0)
         return -1;
     return db_exec(tx, witnesses, err);

@@ -75,7 +75,10 @@ def listed(member):
 
 
 def runs_of(member, job):
-    return [(each["state"], each["cost"]) for each in member.show(job)["attempts"] if each["runs"]]
+    """A pack's cost is shared out by moments that two reports can give a little differently."""
+    seen = member.show(job)
+    return [(each["state"], each["rival"], each["cost"] > 0 if seen["group"] else each["cost"])
+            for each in seen["attempts"] if each["runs"]]
 
 
 def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
@@ -123,8 +126,8 @@ def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
         for key in "name user project private group exit_code cluster".split():
             assert {job: now[job][key] for job in before} == \
                 {job: before[job][key] for job in before}, key
-        until(lambda: {job: runs_of(ada, job) for job in before} == charged, "the charges")
         until(lambda: {job: ada.log(job) for job in before} == logs, "the logs")
+        assert {job: runs_of(ada, job) for job in before} == charged
 
     desk.start()
     disaster.hears(desk="answered")
@@ -133,7 +136,7 @@ def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
     spent = round(sum(job["cost"] or 0 for job in listed(ada).values()), 6)
     assert ada.balance("desk")["spent"] == spent > 0
     assert ada.json("get", waiting, "back")["written"] == ["result"]
-    assert [state for state, _ in charged[flaky]] == ["failed", "succeeded"]
+    assert [state for state, *_ in charged[flaky]] == ["failed", "succeeded"]
     assert "newcomer" in ada.berth("show", new).stdout and ada.berth("show", new_group).stdout
     assert "does not have its script" in ada.refused("rerun", new)
 
@@ -158,6 +161,10 @@ def test_a_permit_that_moved_after_the_backup_is_found_on_the_other_cluster(lab,
     meter(lab, "yen", "marcc")
     stays = disaster.job("stays", "--gpus", 1, "--cluster", "yen")
     take_offline(agents[1])
+    raced = disaster.job("raced", "--gpus", 1)
+    agents[1].start()
+    until(lambda: marcc.queue("-t", "PD"), "its rival")
+    take_offline(agents[1])
     moves = disaster.job("moves", "--gpus", 1, wait="end")
     slow = disaster.job("slow", "--gpus", 1, "--cluster", "yen", "--after", moves)
     ada.reaches(moves, "queued"), ada.reaches(stays, "queued")
@@ -166,13 +173,17 @@ def test_a_permit_that_moved_after_the_backup_is_found_on_the_other_cluster(lab,
     marcc.run("scancel", *fillers)
     agents[1].start()
     assert ada.reaches(moves, "running")["cluster"] == "marcc"
+    assert ada.finish(raced)["cluster"] == "marcc"
+    disaster.group("idle", "--array", "1", "--gpus", 1, "--cluster", "yen")  # a place with no task
     unknown = disaster.job("unknown", "--gpus", 1, "--cluster", "yen")
     ada.reaches(unknown, "queued")
+    until(lambda: len(yen.queue("-t", "PD")) == 3)
     agents[1].kill()
 
     disaster.restore()
     disaster.hears(yen="answered", marcc="awaited")
     until(lambda: is_held(ada, moves, "marcc"))  # its gate on yen is closed, which frees no permit
+    until(lambda: len(yen.queue("-t", "PD")) == 2, "the useless place to go")
     yen.run("scancel", *yen.queue("-t", "R"))
     assert [ada.finish(job)["state"] for job in (stays, unknown)] == ["succeeded"] * 2
     assert is_held(ada, moves, "marcc") and "comes after" in ada.show(slow)["reason"]
@@ -183,9 +194,11 @@ def test_a_permit_that_moved_after_the_backup_is_found_on_the_other_cluster(lab,
     seen = ada.finish(moves)
     assert (seen["state"], seen["cluster"], ada.log(moves)) == ("succeeded", "marcc", "moves\n")
     assert ada.finish(slow)["state"] == "succeeded"
-    assert (ada.balance("marcc")["spent"], ada.balance("marcc")["held"]) == (seen["cost"], 0)
-    assert seen["cost"] > 0
-    assert disaster.starts() == dict.fromkeys(["stays", "moves", "slow", "unknown"], 1)
+    won = ada.finish(raced)
+    assert (won["state"], won["cluster"], ada.log(raced)) == ("succeeded", "marcc", "raced\n")
+    assert ada.balance("marcc")["spent"] >= round(seen["cost"] + won["cost"], 6) > won["cost"] > 0
+    until(lambda: ada.balance("marcc")["held"] == ada.balance("yen")["held"] == 0)
+    assert disaster.starts() == dict.fromkeys(["stays", "raced", "moves", "slow", "unknown"], 1)
 
 
 def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada, desk):
@@ -207,6 +220,16 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     newcomer.stop()
     shutil.rmtree(wiped.dir / "journal")
 
+    # Its journal grows long, with jobs that left its queue unrun, and a line that a crash cut off.
+    day = next((newcomer.dir / "journal").glob("2*"))
+    trace, unrun = json.loads(day.read_text().split("\n")[1])["trace"], range(100, 210)
+    lines = ['{"trace": {"ord']
+    for job in unrun:
+        order = dict(trace["order"], token=f"{job:016x}", job_id=job, seats=[{"job_id": job}])
+        report = {"token": order["token"], "stage": "ended", "outcome": "withdrawn"}
+        lines += [json.dumps({"trace": dict(trace, order=order)}), json.dumps({"report": report})]
+    day.write_text("\n".join(lines) + day.read_text())
+
     disaster.restore()
     wiped.start()
     assert old.orders() == []
@@ -225,8 +248,6 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     assert seen["state"] == "lost" and "may have run on old" in seen["reason"]
 
     # No agent can claim the job of a member whom it does not serve.
-    lines = next((newcomer.dir / "journal").glob("2*")).read_text().split("\n")
-    trace = json.loads(lines[1])["trace"]
     epoch = old.post("poll", greeting=old.greeting, epoch=0)["era"]["epoch"]
     old.post("testimony", epoch=epoch, traces=[trace, {"order": {"job_id": 7}}])
     assert disaster.witnesses()["old"]["strays"] == [f"{roams}-{trace['order']['token']}", "7-"]
@@ -237,6 +258,9 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     newcomer.start()
     seen = ada.finish(roams)
     assert (seen["state"], seen["cluster"], ada.log(roams)) == ("succeeded", "newcomer", "roams\n")
+    assert "submit it again" in ada.finish(unrun[-1])["reason"]
+    assert {job["id"] for job in ada.json("history", "--tag", "recovered", "--state", "lost",
+                                          "--limit", 200)} == set(unrun)
     assert disaster.starts() == {"roams": 1, "risked": 1}
 
 
