@@ -6,9 +6,8 @@
 #define ATTEMPTS_AHEAD 64
 
 #define REQUEST                                                                                    \
-    "j.user_id, u.name AS user, project, resources, clusters, needs, policy, protocol, "           \
-    "home_cluster,"                                                                                \
-    " hold, loss, blocked OR coalesce(hold, loss) IS NOT NULL AS blocked"
+    "j.user_id, u.name AS user, project, resources, clusters, needs, policy, protocol,"            \
+    " home_cluster, hold, loss, blocked OR coalesce(hold, loss) IS NOT NULL AS blocked"
 #define JOBS                                                                                       \
     "SELECT id, group_id, state, " JOB_REASON                                                      \
     " AS reason, exit_code, permit, cancelled_by, started_at, ended_at,"                           \

@@ -66,7 +66,7 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     said = server_command(lab, "restore", backup, "--dir", lab.dir / "new").stderr
     assert "holds 1 job, and waits to hear from 1 agent" in said
     assert keys_in(lab.dir / "new") == keys_in(old) and "authority.key" in keys_in(old)
-    assert {stat.S_IMODE(path.stat().st_mode) for path in (lab.dir / "new").glob("*.key")} == {0o600}
+    assert {stat.S_IMODE(key.stat().st_mode) for key in lab.dir.glob("new/*.key")} == {0o600}
 
     # Into a database of the admin's own, where it can be read before any server has touched it.
     use_folder(lab.server, lab.dir / "new").start()
