@@ -1,14 +1,19 @@
 #include <stdio.h>
 
 #include "commands/commands.h"
+#include "store/audit.h"
 #include "store/migrate.h"
 #include "store/users.h"
 
 static int make_invite(struct tx *tx, void *name_then_invite, struct error *err)
 {
     const char **text = name_then_invite;
+    struct deed deed = { .via = "server", .action = "user invite", .target = *text };
 
-    return store_require_current(tx, err) < 0 ? -1 : store_user_invite(tx, *text, true, text, err);
+    if (store_require_current(tx, err) < 0 || store_user_find(tx, *text, &deed.owner_id, err) < 0
+        || store_user_invite(tx, *text, true, text, err) < 0)
+        return -1;
+    return store_audit_add(tx, &deed, err);
 }
 
 static int invite(struct invocation *call, struct error *err)

@@ -15,6 +15,7 @@
 #include "recovery.h"
 #include "serve.h"
 #include "store/access.h"
+#include "store/audit.h"
 #include "store/migrate.h"
 #include "store/recovery.h"
 
@@ -119,12 +120,15 @@ static int load(struct arena *arena, const struct restore *restore, const struct
 static int finish(struct tx *tx, void *context, struct error *err)
 {
     struct restore *restore = context;
+    struct deed deed = { .via = "server",
+                         .action = "restore",
+                         .target = clock_format(tx->arena, restore->bundle.made_ms) };
     struct recovery_view view;
 
     if (store_restoring_end(tx, err) < 0 || store_migrate(tx, err) < 0
         || db_script(tx, "ANALYZE", err) < 0 || recovery_begin(tx, restore->bundle.made_ms, err) < 0
         || store_setting_get(tx, SETTING_ADDRESS, &restore->address, err) < 0
-        || store_recovery_view(tx, &view, err) < 0)
+        || store_audit_add(tx, &deed, err) < 0 || store_recovery_view(tx, &view, err) < 0)
         return -1;
     restore->held = view.held;
     restore->witnesses = (int64_t)view.agents.count;

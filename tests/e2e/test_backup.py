@@ -77,6 +77,7 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     for table, column in [("agents", "version"), ("agents", "hung_up"), ("jobs", "kind")]:
         for row in stored[table] + restored[table]:  # the new epoch changes these
             del row[column]
+    assert restored["audit"].pop([deed["action"] for deed in restored["audit"]].index("restore"))
     assert [len(restored.pop(table)) for table in ("epochs", "witnesses")] == [1, 1]
     assert restored == {table: stored[table] for table in stored.keys() - {"epochs", "witnesses"}}
     assert len(stored["chunks"]) > 3 and stored["ledger"] and stored["secrets"]
