@@ -113,7 +113,7 @@ int bundle_begin(struct arena *arena, int fd, const struct bundle *bundle, int d
     arena_defer(arena, release_writer, archive);
     if (bundle->keys.count > MOST_KEYS)
         return fail(err, ERROR_TOO_LARGE, "the server's folder has more than %d keys", MOST_KEYS);
-    if (archive_write_set_format_ustar(archive) != ARCHIVE_OK
+    if (archive_write_set_format_gnutar(archive) != ARCHIVE_OK
         || archive_write_add_filter_zstd(archive) != ARCHIVE_OK
         || archive_write_open_fd(archive, fd) != ARCHIVE_OK)
         return cannot_write(archive, err);

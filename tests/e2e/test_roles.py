@@ -67,7 +67,7 @@ EXPECTED = {
 
     "GET /v1/recovery": (READERS,),
     "POST /v1/recovery/agents/{id}": (ADMIN, "99", {"give_up": True}),
-    "POST /v1/agent/testimony": (AGENTS, "", {"epoch": 1000}),
+    "POST /v1/agent/testimony": (AGENTS, "", {"epoch": 10**12}),
 
     "PUT /v1/snapshots/{digest}": (MEMBERS, DIGEST, "x"),
     "POST /v1/placements": (MEMBERS, "", SPEC),
@@ -156,7 +156,7 @@ class World:
         self.callers.update({"none": {}, "browser": sign_in(self.server, ada),
                              "wall": sign_in(self.server, ada, "--read-only"),
                              "admin's browser": sign_in(self.server, admin)})
-        self.server.sql("INSERT INTO epochs VALUES (to_timestamp(1), to_timestamp(1), 0);"
+        self.server.sql("INSERT INTO epochs VALUES (to_timestamp(1e9), to_timestamp(1e9), 0);"
                         "INSERT INTO witnesses VALUES (99, 'gone', 'ada', false)")
         self.server.sql("UPDATE agents SET instance = 'test';" + "".join(
             f"CREATE TABLE kept_{table} AS TABLE {table};" for table in KEPT))
