@@ -30,6 +30,7 @@ int main(int argc, char **argv)
         &web_command,
         &login_command,
         &logout_command,
+        &key_command,
         &user_add_command,
         &user_ls_command,
         &user_set_command,
