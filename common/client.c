@@ -192,6 +192,14 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     return 0;
 }
 
+/* No release can say more of what came after it. */
+static bool is_of_an_older_server(const char *message)
+{
+    return text_after(message, "this server has no route")
+           || strstr(message, "is unknown to this version")
+           || strstr(message, "if a newer release wrote that");
+}
+
 /* A 429 is for too many failed logins, which no repeat will mend; or for too much at once. */
 static enum error_kind kind_of_refusal(const struct call *call)
 {
@@ -205,6 +213,11 @@ static int refusal(const struct client *client, const struct call *call, struct 
 {
     const char *message = json_string_value(json_object_get(call->answer_json, "message"));
 
+    if (message && is_of_an_older_server(message))
+        return fail(err, error_kind_of_status(call->status),
+                    "%s; the server is older than this program, so ask its admin to upgrade "
+                    "berth-server",
+                    message);
     if (message)
         return fail(err, kind_of_refusal(call), "%s", message);
     return fail(err, call->status >= 500 ? ERROR_UNAVAILABLE : ERROR_INTERNAL,

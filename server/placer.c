@@ -9,6 +9,7 @@
 #include "berth/utf8.h"
 #include "chain.h"
 #include "core/placement.h"
+#include "recovery.h"
 #include "store/lab.h"
 #include "store/turns.h"
 
@@ -37,6 +38,8 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
 
     if (load(tx, what, &party, err) < 0)
         return -1;
+    if (party.hold || party.loss)
+        return recovery_hold(tx, &party, err);
     int unblocked = party.blocked ? chain_advance(tx, &party, err) : 0;
 
     if (unblocked < 0 || (unblocked && load(tx, what, &party, err) < 0))

@@ -47,7 +47,7 @@ struct server {
     const char *first_invite;
 };
 
-static int lock_dir(struct arena *arena, const char *dir, struct error *err)
+int server_lock(struct arena *arena, const char *dir, struct error *err)
 {
     if (folder_make(arena, dir, 0700, err) < 0)
         return -1;
@@ -295,7 +295,8 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     signal(SIGPIPE, SIG_IGN);
 
     server->settings = settings;
-    if (lock_dir(arena, settings->dir, err) < 0
+    if (server_lock(arena, settings->dir, err) < 0
+        || postgres_require_whole(arena, settings->dir, err) < 0
         || transport_listen(arena, settings->listen, &server->listener, err) < 0
         || choose_address(arena, server, err) < 0
         || make_identity(arena, server, &server->identity, err) < 0)

@@ -1,11 +1,15 @@
 #include "berth/crypto.h"
 #include "berth/limits.h"
+#include "berth/log.h"
 #include "duties/duty.h"
+#include "journal/testimony.h"
 #include "keeper.h"
 
 struct poller {
     int64_t version; /* of the orders in the mailbox; the server's start at 1 */
     int64_t lease_s; /* 0 until this process has held it */
+    struct hearing hearing;
+    struct error last_trouble;
 };
 
 static int check_orders(const struct orders *orders, struct error *err)
@@ -37,7 +41,9 @@ static int patience_s(const struct worker *worker, const struct poller *poller)
 static int64_t poll_server(struct worker *worker, struct arena *arena, struct error *err)
 {
     struct poller *poller = worker->memory;
-    struct poll poll = { worker->agent->greeting, poller->version };
+    struct journal journal = journal_open(arena, worker->agent);
+    struct poll poll = { worker->agent->greeting, poller->version,
+                         poller->hearing.over ? poller->hearing.epoch : journal.head.epoch };
     struct orders *orders = arena_alloc(arena, sizeof *orders);
     struct call call = {
         .method = "POST",
@@ -57,6 +63,13 @@ static int64_t poll_server(struct worker *worker, struct arena *arena, struct er
     }
     hold_lease(poller, orders, sent_at);
 
+    if (orders->era.epoch && orders->era.epoch != poll.epoch) {
+        mailbox_post(worker->box, LETTER_ORDERS, &(struct arena){ 0 }, NULL);
+        poller->version = 0;
+        return testify(&journal, worker->client, &orders->era, &poller->hearing, err);
+    }
+    log_change("journal", &poller->last_trouble,
+               journal_note(&journal, orders, err) < 0 ? err : NULL);
     poller->version = orders->version;
     mailbox_post(worker->box, LETTER_ORDERS, arena, orders);
     return 0;
