@@ -50,7 +50,11 @@ win_gate() {
         link=$(readlink "$gate/gate.$number") || break
         previous=$link
     done
-    ((number == 0)) || is_requeue_of "$previous" || return 1
+    if ((number > 0)); then
+        is_requeue_of "$previous" || return 1
+    else
+        [[ -e $gate/made ]] || return 1 # a purge may have taken a link with it
+    fi
     ln -sn "$mine" "$gate/gate.$number" 2>/dev/null # over NFS this can fail for the winner
     [[ $(readlink "$gate/gate.$number") == "$mine" ]]
 }

@@ -100,6 +100,24 @@ static struct passage read_link(struct arena *arena, const char *link, const cha
     return passage;
 }
 
+static int read_links(struct arena *arena, const char *path, const char *folder, struct gate *gate,
+                      struct error *err)
+{
+    for (size_t number = 0; !gate->closed; number++) {
+        const char *link = numbered(arena, path, "gate", number);
+        char target[200] = "";
+
+        if (readlink(link, target, sizeof target - 1) < 0)
+            return errno == ENOENT ? 0 : fail_errno(err, "cannot read %s", link);
+        gate->closed = text_equal(target, CLOSED);
+        if (!gate->closed) {
+            LIST_ADD(arena, gate->passages, read_link(arena, link, target));
+            read_records(arena, folder, number, LIST_LAST(gate->passages));
+        }
+    }
+    return 0;
+}
+
 int gate_make(struct arena *arena, const char *path, struct error *err)
 {
     if (folder_make(arena, path, 0700, err) < 0)
@@ -122,22 +140,13 @@ int gate_read(struct arena *arena, const char *path, const char *folder, struct 
         return gate->purged ? 0 : fail_errno(err, "cannot read %s", path);
     }
     refresh(folder);
-    gate->purged = !gate_exists(arena, path);
     gate->unstaged = !file_exists(path_join(arena, folder, "wrapper.sh"));
     if (read_record(arena, path_join(arena, folder, "arrived"), &gate->arrived_ms).count > 0)
         read_record(arena, path_join(arena, folder, "left"), &gate->left_ms);
-    for (size_t number = 0; !gate->closed; number++) {
-        const char *link = numbered(arena, path, "gate", number);
-        char target[200] = "";
-
-        if (readlink(link, target, sizeof target - 1) < 0)
-            return errno == ENOENT ? 0 : fail_errno(err, "cannot read %s", link);
-        gate->closed = text_equal(target, CLOSED);
-        if (!gate->closed) {
-            LIST_ADD(arena, gate->passages, read_link(arena, link, target));
-            read_records(arena, folder, number, LIST_LAST(gate->passages));
-        }
-    }
+    if (read_links(arena, path, folder, gate, err) < 0)
+        return -1;
+    /* Last, and even if it is closed: a purge may have taken the first link a moment ago. */
+    gate->purged = gate->passages.count == 0 && !file_exists(path_join(arena, path, MARK));
     return 0;
 }
 

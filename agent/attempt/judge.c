@@ -166,6 +166,8 @@ static void judge_by_scheduler(const struct hearing *hearing, const struct passa
                  with_detail(hearing, "the scheduler says it ran out of memory"));
     else if (sighting->state == SIGHTED_EVICTED)
         conclude(hearing, OUTCOME_FAILED, with_detail(hearing, "it lost its node"));
+    else if (code == 0 && sighting->restarts > last->restarts) /* that of a wrapper turned away */
+        conclude(hearing, OUTCOME_LOST, "it was requeued, and did not start again");
     else if (code == NONE)
         conclude(hearing, OUTCOME_LOST, "it ended without an exit status");
     else
@@ -258,10 +260,10 @@ static void list_seats(const struct hearing *hearing)
 
     for (size_t i = 0; i < evidence->seats.count; i++) {
         const char *folder = batch_seat(arena, evidence->submission.folder, (int64_t)i);
+        bool stop = i < evidence->order->seats.count && evidence->order->seats.items[i].stop;
 
-        LIST_ADD(
-            arena, hearing->report->seats,
-            judge_seat(hearing, &evidence->seats.items[i], evidence->order->seats.items[i].stop));
+        LIST_ADD(arena, hearing->report->seats,
+                 judge_seat(hearing, &evidence->seats.items[i], stop));
         LIST_LAST(hearing->report->seats)->folder = text_format(arena, "%s/work", folder);
     }
 }

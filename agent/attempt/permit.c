@@ -94,3 +94,16 @@ int permit_deliver(struct arena *arena, const struct agent *agent, const struct 
     return file_replace(arena, path, bytes_of(format_integer(arena, (int64_t)order->seats.count)),
                         0644, err);
 }
+
+size_t permit_seats(struct arena *arena, const struct order *order, const char *folder)
+{
+    struct error unheeded;
+    struct bytes permit;
+    int64_t seats;
+
+    if (order->seats.count > 0
+        || file_read(arena, path_join(arena, folder, "permit"), KIB, &permit, &unheeded) < 0
+        || !read_integer(permit.data, &seats))
+        return order->seats.count;
+    return (size_t)MIN(seats, order->pack);
+}

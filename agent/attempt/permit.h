@@ -19,4 +19,7 @@ int batch_for(struct arena *arena, const struct agent *agent, const struct order
 int permit_deliver(struct arena *arena, const struct agent *agent, const struct order *order,
                    const char *folder, struct error *err);
 
+/* How many tasks a pack has started with. Its permit knows, where the order is older than that. */
+size_t permit_seats(struct arena *arena, const struct order *order, const char *folder);
+
 #endif

@@ -125,10 +125,13 @@ static int gather(struct look *look, struct error *err)
         return -1;
     const struct passage *last =
         evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
+    size_t seats = last && evidence->order->pack > 1
+                       ? permit_seats(look->arena, evidence->order, submission->folder)
+                       : 0;
 
     evidence->now = clock_now();
     evidence->seats.count = 0;
-    for (size_t i = 0; last && evidence->order->pack > 1 && i < evidence->order->seats.count; i++)
+    for (size_t i = 0; i < seats; i++)
         LIST_ADD(
             look->arena, evidence->seats,
             gate_read_seat(look->arena, batch_seat(look->arena, submission->folder, (int64_t)i)));
@@ -163,19 +166,21 @@ static bool can_still_start(const struct evidence *evidence)
            && !evidence->gate.purged;
 }
 
-/* Closing the gate races with the wrapper. If the wrapper wins, the verdict is void.
- * Returns 1 if it stands. */
+/* Closing the gate races with the wrapper. If the wrapper wins, or a purge comes between, the
+ * verdict is void. Returns 1 if it stands. */
 static int make_final(struct look *look, const struct report *report, struct error *err)
 {
     struct evidence *evidence = &look->evidence;
     size_t passages = evidence->gate.passages.count;
+    bool purged = evidence->gate.purged;
     struct error unheeded; /* a full disk must not keep the server from hearing of it */
 
     if (can_still_start(evidence)
         && (gate_close(look->arena, evidence->submission.gate, &evidence->gate, err) < 0
             || gather(look, err) < 0))
         return -1;
-    if (can_still_start(evidence) || evidence->gate.passages.count != passages)
+    if (can_still_start(evidence) || evidence->gate.passages.count != passages
+        || evidence->gate.purged != purged)
         return 0;
     for (int64_t seat = 0; seat < MAX(1, evidence->order->pack); seat++)
         unlink(path_join(look->arena, batch_seat(look->arena, evidence->submission.folder, seat),

@@ -1,6 +1,7 @@
 #include "scheduler/scheduler.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "berth/file.h"
 #include "berth/limits.h"
@@ -133,16 +134,22 @@ bool sighting_has_ended(const struct sighting *sighting)
     return sighting->state >= SIGHTED_EXITED;
 }
 
+/* PBS may spell the server after a job's number in several ways. */
+static bool is_same_job(const char *id, const char *other)
+{
+    size_t length = strcspn(id, ".");
+
+    return length == strcspn(other, ".") && strncmp(id, other, length) == 0;
+}
+
 const struct sighting *listing_find(const struct listing *listing, const char *token,
                                     const char *id)
 {
     const struct sighting *found = NULL;
 
     FOR_EACH (sighting, listing->sightings) {
-        if (!text_equal(sighting->token, token))
+        if (!text_equal(sighting->token, token) || (id && !is_same_job(sighting->id, id)))
             continue;
-        if (text_equal(sighting->id, id))
-            return sighting;
         if (!found || sighting_has_ended(found))
             found = sighting;
     }

@@ -144,8 +144,8 @@ const char *scheduler_complaint(struct arena *arena, const char *command,
 
 bool sighting_has_ended(const struct sighting *sighting);
 
-/* The attempt's job. If the token is listed twice, the one with this ID, or else one that is not
- * finished. NULL if it is not listed. */
+/* The attempt's job, or NULL if it is not listed. ID is that of the one that passed the gate, for
+ * which no duplicate can speak. Without one, a job that is not finished comes first. */
 const struct sighting *listing_find(const struct listing *listing, const char *token,
                                     const char *id);
 

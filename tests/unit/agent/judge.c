@@ -172,6 +172,10 @@ static void test_a_start_without_an_exit_record_is_lost_only_once_surely_dead(vo
         { { .record = STARTED, .sighting = SEEN(EVICTED) }, "failed", "lost its node" },
         { { .record = STARTED, .sighting = SEEN(TIMEOUT) }, "timeout" },
         { { .record = STARTED, .sighting = REQUEUED }, "queued" },
+        { { .record = STARTED,
+            .sighting = &(struct sighting){ .state = SIGHTED_EXITED, .restarts = 1 } },
+          "lost",
+          "did not start again" },
         { { .record = STARTED, .sighting = REQUEUED, .want = WANT_STOP }, "cancelled" },
     };
 

@@ -116,6 +116,8 @@ static void test_a_token_listed_twice_means_the_known_id_or_the_live_job(void **
 
     assert_text(listing_find(&listing, TOKEN, "3")->id, "3");
     assert_text(listing_find(&listing, TOKEN, NULL)->id, "2");
+    assert_text(listing_find(&listing, TOKEN, "1.server")->id, "1");
+    assert_null(listing_find(&listing, TOKEN, "22")); /* the others were turned away at its gate */
     assert_null(listing_find(&listing, "fedcba9876543210", "2"));
 }
 

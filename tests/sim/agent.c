@@ -1,0 +1,224 @@
+/* An agent's process: the real launcher and watcher, and what stands around them. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "attempt/gate.h"
+#include "attempt/gpu_records.h"
+#include "attempt/logs.h"
+#include "attempt/permit.h"
+#include "attempt/postmortem.h"
+#include "attempt/stage.h"
+#include "berth/file.h"
+#include "berth/log.h"
+#include "world.h"
+
+static void release_kept(void *worker)
+{
+    arena_free(&((struct worker *)worker)->kept);
+}
+
+static void hire(struct copy *copy, struct thread *thread, const struct duty *duty,
+                 struct mailbox *box)
+{
+    thread->worker = (struct worker){ duty, &copy->agent, box,
+                                      .memory = arena_alloc(&world.arena, duty->memory_size) };
+    arena_defer(&world.arena, release_kept, &thread->worker);
+}
+
+void agent_start(struct cluster *cluster)
+{
+    static struct offer offers[] = { { "gpu" } };
+    struct copy *copy = cluster->copy = arena_alloc(&world.arena, sizeof *copy);
+    struct mailbox *box = mailbox_open(&world.arena);
+
+    tell("%s: an agent starts", cluster->name);
+    copy->cluster = cluster;
+    copy->agent = (struct agent){
+        .dir = "/agent",
+        .profile = { .work_dir = "/work", .poll_s = DEFAULT_POLL_S, .offers = { offers, 1 } },
+        .scheduler = &simulated_scheduler,
+    };
+    hire(copy, &copy->launcher, &launcher_duty, box);
+    hire(copy, &copy->watcher, &watcher_duty, box);
+}
+
+static void post(struct copy *copy, enum letter kind, const void *contents)
+{
+    mailbox_post(copy->watcher.worker.box, kind, &(struct arena){ 0 }, contents);
+    copy->cluster->changes++;
+}
+
+static bool is_news(const struct copy *copy, const struct orders *orders)
+{
+    if (!copy->orders)
+        return true;
+    struct orders known = *copy->orders;
+
+    known.version = orders->version;
+    return !record_equal(&orders_schema, &known, orders);
+}
+
+/* A poller waits for each answer, so orders can be lost or late, but not overtaken. */
+void agent_poll(struct copy *copy)
+{
+    const struct orders *orders = copy->coming ? copy->coming : server_orders(copy->cluster);
+
+    copy->coming = strikes(FAULT_LATE_MESSAGE, 3) ? orders : NULL;
+    if (copy->coming || !is_news(copy, orders) || strikes(FAULT_LOST_MESSAGE, 3))
+        return;
+    struct orders *letter = arena_copy(&world.arena, orders, sizeof *orders);
+
+    letter->version = ++world.serial;
+    copy->orders = letter;
+    post(copy, LETTER_ORDERS, letter);
+}
+
+/* As the surveyor. */
+void agent_list(struct copy *copy)
+{
+    struct listing *listing = arena_alloc(&world.arena, sizeof *listing);
+    struct copy *outer = world.caller;
+    struct error unheeded;
+
+    world.caller = copy;
+    listing->began_at = cluster_time(copy->cluster);
+    simulated_scheduler.list(&world.arena, &copy->agent, (struct followed_list){ 0 }, listing,
+                             &unheeded);
+    FOR_EACH (sighting, listing->sightings)
+        if (!sighting_has_ended(sighting)
+            && gate_has_stop(&world.arena, batch_gate(&world.arena, "/work", sighting->token)))
+            mailbox_ask_cancel(copy->watcher.worker.box, sighting->token);
+    post(copy, LETTER_LISTING, listing);
+    world.caller = outer;
+}
+
+void agent_pass(struct copy *copy, struct thread *thread)
+{
+    struct copy *outer = world.caller;
+    int64_t changes = copy->cluster->changes, delay;
+    struct error err;
+
+    if (thread->busy || thread->seen == changes)
+        return;
+    thread->busy = true;
+    world.caller = copy;
+    do {
+        struct arena arena = { 0 };
+
+        delay = thread->worker.duty->pass(&thread->worker, &arena, &err);
+        arena_free(&arena);
+    } while (delay == 0 && !world.odds);
+    thread->seen = delay > 0 ? changes : NONE;
+    thread->busy = false;
+    world.caller = outer;
+}
+
+STAND_IN(int64_t, clock_now)(void)
+{
+    return cluster_time(world.caller->cluster);
+}
+
+STAND_IN(void, log_job)(enum log_level level, int64_t id, const char *format, ...)
+{
+}
+
+STAND_IN(void, log_event)(enum log_level level, struct texts fields, const char *format, ...)
+{
+}
+
+STAND_IN(void, log_change)(const char *what, struct error *last, const struct error *err)
+{
+}
+
+static int reach_server(struct error *err)
+{
+    if (!meanwhile() || strikes(FAULT_LOST_MESSAGE, 6))
+        return fail(err, ERROR_UNAVAILABLE, "no answer");
+    return 0;
+}
+
+/* The only call that the two threads make themselves is the one with reports. */
+STAND_IN(int, client_call)
+(struct client *client, struct arena *arena, struct call *call, struct error *err)
+{
+    struct parcel parcel = { world.caller->cluster };
+    const json_t *json = json_keep(&world.arena, json_incref((json_t *)call->json));
+
+    if (reach_server(err) < 0
+        || record_from_json(&world.arena, &reports_schema, json, &parcel.reports, err) < 0)
+        return -1;
+    bool late = strikes(FAULT_LATE_MESSAGE, 3);
+
+    if (late || strikes(FAULT_REPEATED_MESSAGE, 2))
+        LIST_ADD(&world.arena, world.late, parcel);
+    if (late)
+        return fail(err, ERROR_UNAVAILABLE, "no answer");
+    server_hear(&parcel);
+    return reach_server(err);
+}
+
+STAND_IN(int, stage_attempt)
+(struct arena *arena, const struct agent *agent, struct client *client, const struct order *order,
+ struct launch *launch, bool *interactive, struct error *err)
+{
+    const char *folder = batch_folder(arena, agent->profile.work_dir,
+                                      format_integer(arena, order->job_id), order->token);
+
+    if (reach_server(err) < 0)
+        return -1;
+    if (server_row(order->token)->attempt.stage == STAGE_ENDED)
+        return fail(err, ERROR_UNAVAILABLE, "no such attempt");
+    if (strikes(FAULT_REFUSAL, 8))
+        return fail(err, ERROR_REFUSED, "it needs a module");
+    *launch = (struct launch){ order->token, folder };
+    for (int64_t seat = 0; seat < MAX(1, order->pack); seat++)
+        if (folder_make(arena, batch_seat(arena, folder, seat), 0700, err) < 0)
+            return -1;
+    if (file_write(path_join(arena, folder, "wrapper.sh"), bytes_of(""), 0644, err) < 0
+        || (order->pack
+            && file_write(path_join(arena, folder, SPEC_FILE), bytes_of("{}"), 0600, err) < 0))
+        return -1;
+    return permit_deliver(arena, agent, order, folder, err);
+}
+
+STAND_IN(const char *, batch_render_task)
+(struct arena *arena, const struct batch *batch, const char *folder)
+{
+    return batch->job_id;
+}
+
+/* A byte at a time, so that a log takes several passes. */
+STAND_IN(int, log_send_next)
+(struct arena *arena, struct client *client, const char *token, int64_t seat, const char *folder,
+ bool ended, int64_t *sent, struct error *err)
+{
+    const struct file *log = disk_find(world.caller->cluster, path_join(arena, folder, "log"));
+    int64_t size = log ? (int64_t)strlen(log->text) : 0;
+
+    if (*sent >= size)
+        return 0;
+    if (reach_server(err) < 0)
+        return -1;
+    int64_t *stored = &server_row(token)->logged[seat];
+
+    *sent = *stored += *stored == *sent;
+    world.caller->cluster->changes++;
+    return *sent < size;
+}
+
+STAND_IN(int, gpu_records_send)
+(struct arena *arena, struct client *client, const char *token, int64_t seat, const char *folder,
+ size_t runs, int64_t *sent_ms, struct error *err)
+{
+    return 0;
+}
+
+STAND_IN(void, postmortem_of_attempt)
+(struct arena *arena, const char *folder, struct report *report)
+{
+}
+
+STAND_IN(void, postmortem_of_seat)
+(struct arena *arena, const char *folder, struct seat_report *seat)
+{
+}

@@ -1,0 +1,280 @@
+/* Draws a schedule: a storm of steps in any order, then a calm in which everyone takes turns. */
+#include "world.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define EPOCH_MS INT64_C(1800000000000)
+#define LONGEST_STORM 160
+#define LONGEST_CALM 400 /* rounds; the longest wait between two tries of an offer is 18 */
+#define BIT(fault) (UINT32_C(1) << (fault))
+
+struct world world;
+struct totals totals;
+
+const char *const fault_names[] = {
+    "lost message", "late message",  "repeated message", "killed agent",   "second copy",
+    "lost records", "silent agent",  "refusal",          "unsure submit",  "late submit",
+    "duplicate",    "short listing", "forgotten job",    "failed cancel",  "requeue",
+    "eviction",     "time limit",    "cancel there",     "failing script", "full disk",
+    "purge",        "cancel",
+};
+
+/* SplitMix64. */
+int64_t draw(int64_t below)
+{
+    uint64_t bits = world.random += UINT64_C(0x9e3779b97f4a7c15);
+
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return (int64_t)(((bits ^ bits >> 31) >> 32) * (uint64_t)below >> 32);
+}
+
+bool strikes(enum fault fault, int odds)
+{
+    if (!(world.faults & BIT(fault)) || draw(odds) > 0)
+        return false;
+    totals.faults[fault]++;
+    tell("fault: %s", fault_names[fault]);
+    return true;
+}
+
+void tell_now(const char *format, ...)
+{
+    va_list args;
+
+    printf("%8.3f ", (double)(world.now - EPOCH_MS) / SECOND_MS);
+    va_start(args, format);
+    vprintf(format, args); // NOLINT(clang-analyzer-valist.Uninitialized)
+    va_end(args);
+    putchar('\n');
+}
+
+int64_t cluster_time(const struct cluster *cluster)
+{
+    return world.now + cluster->skew_ms;
+}
+
+static void pass_time(int64_t milliseconds)
+{
+    bool beats = (world.now + milliseconds) / POLL_MS > world.now / POLL_MS;
+
+    world.now += milliseconds;
+    for (int i = 0; beats && i < world.cluster_count; i++)
+        FOR_EACH (entrant, world.clusters[i].queue)
+            wrapper_beat(&world.clusters[i], *entrant);
+}
+
+static void deliver_late(void)
+{
+    struct parcel *chosen = &world.late.items[draw((int64_t)world.late.count)], parcel = *chosen;
+
+    *chosen = world.late.items[--world.late.count];
+    server_hear(&parcel);
+}
+
+/* One that has not ended, if there is any. */
+static struct entrant *some_entrant(const struct cluster *cluster)
+{
+    struct entrant *chosen = cluster->queue.count > 0 ? *LIST_LAST(cluster->queue) : NULL;
+    int64_t seen = 0;
+
+    FOR_EACH (entrant, cluster->queue)
+        if ((*entrant)->state < SIGHTED_EXITED && draw(++seen) == 0)
+            chosen = *entrant;
+    return chosen;
+}
+
+static void trouble_entrant(struct cluster *cluster, struct entrant *entrant)
+{
+    bool active = entrant->state == SIGHTED_ACTIVE;
+
+    if (active && strikes(FAULT_REQUEUE, 3)) {
+        entrant_signal(cluster, entrant, SIGHTED_PENDING);
+    } else if (active && strikes(FAULT_EVICTION, 4)) {
+        entrant_signal(cluster, entrant, SIGHTED_EVICTED);
+    } else if (active && strikes(FAULT_TIME_LIMIT, 2)) {
+        entrant_signal(cluster, entrant, SIGHTED_TIMEOUT);
+    } else if (strikes(FAULT_CANCEL_THERE, 12)) {
+        entrant_signal(cluster, entrant, SIGHTED_CANCELLED);
+    } else if (strikes(FAULT_PURGE, 6)) { /* with the gate's folder, or only what is in it */
+        cluster->was_purged = true;
+        disk_remove_within(cluster,
+                           text_format(&world.arena, "%s%s", entrant->gate, draw(2) ? "/" : ""));
+        if (draw(2))
+            disk_remove_within(cluster, entrant->folder);
+    }
+}
+
+static void trouble_lab(struct cluster *cluster)
+{
+    if (strikes(FAULT_KILLED_AGENT, 6)) {
+        cluster->copy->dead = true;
+    } else if (strikes(FAULT_SILENT_AGENT, 6)) {
+        cluster->online = false;
+    } else if (strikes(FAULT_LOST_RECORDS, 8)) {
+        disk_remove_within(cluster, "/agent/attempts/");
+    } else if (cluster->disk_is_full || strikes(FAULT_FULL_DISK, 8)) {
+        cluster->disk_is_full = !cluster->disk_is_full;
+        cluster->disk_was_full = true;
+        cluster->changes++;
+    } else if (strikes(FAULT_CANCEL, 10)) {
+        server_cancel(draw(world.job_count + 1), draw(3) ? EVENT_CANCEL : EVENT_ABANDON);
+    }
+}
+
+static void step_agent(struct cluster *cluster)
+{
+    struct copy *copy = cluster->copy;
+    int64_t thread = draw(7);
+
+    if (copy->dead && thread < 2)
+        agent_start(cluster);
+    else if (copy->dead)
+        return;
+    else if (thread < 2)
+        agent_poll(copy);
+    else if (thread < 3)
+        agent_list(copy);
+    else
+        agent_pass(copy, thread < 5 ? &copy->launcher : &copy->watcher);
+}
+
+static void step(struct cluster *cluster)
+{
+    struct entrant *entrant = some_entrant(cluster);
+    int64_t what = draw(32);
+
+    totals.steps++;
+    pass_time(1 + draw(500));
+    if (what < 14)
+        step_agent(cluster);
+    else if (what < 23 && entrant)
+        for (int64_t lines = draw(3); lines >= 0; lines--)
+            entrant_step(cluster, entrant);
+    else if (what <= 25 && entrant)
+        trouble_entrant(cluster, entrant);
+    else if (what == 26 || what == 27)
+        trouble_lab(cluster);
+    else if (what == 28 && world.late.count > 0)
+        deliver_late();
+    else if (what == 29 || what == 30)
+        pass_time(POLL_MS);
+    else if (what == 31)
+        server_place();
+}
+
+/* The caller is frozen for longer than its lease. It wakes beside a second copy, with old orders,
+ * and learns of that only when it next polls. */
+static void freeze(struct cluster *cluster)
+{
+    cluster->had_two_copies = true;
+    agent_start(cluster);
+    for (int64_t steps = draw(60); steps > 0; steps--)
+        step(cluster);
+}
+
+bool meanwhile(void)
+{
+    struct copy *caller = world.caller;
+
+    if (caller->dead || !world.odds)
+        return !caller->dead;
+    if (strikes(FAULT_KILLED_AGENT, 100))
+        caller->dead = true;
+    else if (!caller->cluster->had_two_copies && strikes(FAULT_SECOND_COPY, 100))
+        freeze(caller->cluster);
+    else if (draw(world.odds) == 0)
+        for (int64_t steps = draw(8); steps >= 0; steps--)
+            step(caller->cluster);
+    return !caller->dead;
+}
+
+static void draw_party(void)
+{
+    bool is_group = draw(4) == 0;
+
+    world.job_count = is_group ? 2 + draw(MOST_JOBS - 1) : 1;
+    world.party = (struct party){
+        .job_id = 1,
+        .group_id = is_group,
+        .user = "lab",
+        .resources = { .gpus = 1, .time_s = 3600 },
+        .policy = { .race = draw(3), .retry = draw(4) / 2 + draw(8) / 7, .resume = draw(3) / 2 },
+        .pack = is_group ? 1 + draw(2) : 0,
+        .at_once = is_group && draw(3) == 0 ? 2 : 0,
+    };
+    for (int64_t i = 0; i < world.job_count; i++)
+        world.jobs[i] = (struct job){ i + 1, is_group, .exit_code = NONE, .in_line = is_group };
+}
+
+static void draw_faults(void)
+{
+    for (int fault = 0; fault < FAULTS; fault++)
+        world.faults |= draw(2) == 0 ? BIT(fault) : 0;
+    /* With the gate and the agent's own memory both gone, nothing is left that could tell. */
+    world.faults &=
+        draw(2) ? ~BIT(FAULT_PURGE) : ~(BIT(FAULT_LOST_RECORDS) | BIT(FAULT_SECOND_COPY));
+    world.odds = 8 << draw(4);
+}
+
+static void calm_round(void)
+{
+    while (world.late.count > 0)
+        deliver_late();
+    server_place();
+    for (int i = 0; i < world.cluster_count; i++) {
+        struct cluster *cluster = &world.clusters[i];
+
+        if (cluster->copy->dead)
+            agent_start(cluster);
+        agent_poll(cluster->copy);
+        agent_pass(cluster->copy, &cluster->copy->launcher);
+        for (size_t at = 0; at < cluster->queue.count; at++)
+            for (int line = 0; line <= LINE_EXIT + MOST_JOBS; line++)
+                entrant_step(cluster, cluster->queue.items[at]);
+        agent_list(cluster->copy);
+        agent_pass(cluster->copy, &cluster->copy->watcher);
+    }
+    pass_time(POLL_MS);
+}
+
+void world_run(int64_t seed, bool tells)
+{
+    static const char *const names[] = { "a", "b", "c" };
+
+    world = (struct world){
+        .seed = seed, .random = (uint64_t)seed << 20, .tells = tells, .now = EPOCH_MS
+    };
+    draw_party();
+    world.cluster_count = 1 + (int)(draw(5) + 1) / 2;
+    for (int i = 0; i < world.cluster_count; i++) {
+        world.clusters[i] = (struct cluster){ i + 1,
+                                              names[i],
+                                              (draw(3) - 1) * HOUR_MS,
+                                              .races = draw(6) > 0,
+                                              .crowded = draw(4) > 0,
+                                              .online = true };
+        agent_start(&world.clusters[i]);
+    }
+    server_place();
+    draw_faults();
+    for (int64_t steps = draw(LONGEST_STORM); steps > 0 && !is_settled(); steps--)
+        step(&world.clusters[draw(world.cluster_count)]);
+
+    tell("calm");
+    world.faults = world.odds = 0;
+    for (int i = 0; i < world.cluster_count; i++) {
+        world.clusters[i].disk_is_full = false;
+        world.clusters[i].changes++;
+    }
+    for (int round = 0; round < LONGEST_CALM && !is_settled(); round++)
+        calm_round();
+    check_end();
+
+    totals.attempts += (int64_t)world.rows.count;
+    totals.starts += (int64_t)world.starts.count;
+    for (int64_t i = 0; i < world.job_count; i++)
+        totals.states[world.jobs[i].state]++;
+    arena_free(&world.arena);
+}
