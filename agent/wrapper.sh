@@ -292,7 +292,7 @@ run_seat() {
 # The attempt's status is that of the tasks which have no record of their own to go by.
 run_pack() {
     local seat seats pids=() pid own
-    seats=$(<"$folder/permit") status=0
+    seats=$(<"$folder/permit") status=$((seats < 1))
     for ((seat = 0; seat < seats; seat++)); do
         run_seat "$seat" &
         pids+=("$!")

@@ -226,7 +226,8 @@ static void list_runs(const struct hearing *hearing)
             run.ended_ms = 0;
         else if (unrecorded && sighting && sighting->restarts == passage->restarts
                  && sighting->elapsed_s != NONE)
-            run.ended_ms = MAX(run.ended_ms, run.started_ms + sighting->elapsed_s * SECOND_MS);
+            run.ended_ms = MAX(run.ended_ms,
+                               run.started_ms + MIN(sighting->elapsed_s, LIMIT_TIME_S) * SECOND_MS);
         report->scheduler_id = text_or(passage->scheduler_id, report->scheduler_id);
         LIST_ADD(hearing->arena, report->runs, run);
     }

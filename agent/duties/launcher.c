@@ -23,23 +23,15 @@ static int record(const struct worker *worker, struct arena *arena, const struct
 }
 
 /* The gate is closed all the same, against a second copy of the agent that wakes from a long
- * sleep. That may fail, as when the disk is the reason for giving up. Or this is that copy, and the
- * other has submitted the job meanwhile: then the gate must decide. */
+ * sleep. That may fail, as when the disk is the reason for giving up. */
 static int leave_unsent(const struct worker *worker, struct arena *arena, const struct order *order,
                         struct submission *submission, const char *reason, struct error *err)
 {
     struct error unheeded;
-    struct gate gate = { 0 };
 
     if (gate_make(arena, submission->gate, &unheeded) == 0)
-        gate_close(arena, submission->gate, &gate, &unheeded);
-    bool never_ran =
-        !gate_exists(arena, submission->gate)
-        || (gate_read(arena, submission->gate, submission->folder, &gate, &unheeded) == 0
-            && gate.closed && gate.passages.count == 0);
-
-    return record(worker, arena, order, submission, never_ran ? PHASE_UNSENT : PHASE_UNSURE, reason,
-                  err);
+        gate_close(arena, submission->gate, &(struct gate){ 0 }, &unheeded);
+    return record(worker, arena, order, submission, PHASE_UNSENT, reason, err);
 }
 
 /* The gate is made before the intent is written, and both before the scheduler is called. */

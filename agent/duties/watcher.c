@@ -119,10 +119,14 @@ static int gather(struct look *look, struct error *err)
     const struct submission *submission = &evidence->submission;
     struct tally *tally = &look->watch->tally;
 
-    if (submission->phase == PHASE_UNSENT)
+    if (submission->phase == PHASE_UNSENT && !gate_exists(look->arena, submission->gate))
         return 0;
     if (gate_read(look->arena, submission->gate, submission->folder, &evidence->gate, err) < 0)
         return -1;
+    /* The copy of the agent that gave it up may have slept while another submitted it. */
+    if (submission->phase == PHASE_UNSENT
+        && (!evidence->gate.closed || evidence->gate.passages.count > 0))
+        evidence->submission.phase = PHASE_UNSURE;
     const struct passage *last =
         evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
     size_t seats = last && evidence->order->pack > 1

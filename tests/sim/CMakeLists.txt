@@ -22,7 +22,8 @@ if(BERTH_SANITIZE OR BERTH_SANITIZE_THREADS OR BERTH_FUZZ)
 endif()
 add_test(NAME sim COMMAND sim --count 15000)
 add_test(NAME sim-without-each-rule COMMAND_EXPAND_LISTS
-         COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/rules.py" "${CMAKE_C_COMPILER}" -D_GNU_SOURCE
+         COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/rules.py" $<TARGET_FILE:sim>
+                 "${CMAKE_C_COMPILER}" -D_GNU_SOURCE
                  "-I$<JOIN:$<TARGET_PROPERTY:simulation,INCLUDE_DIRECTORIES>,;-I>"
                  "-I${CMAKE_CURRENT_SOURCE_DIR}" ${libraries} ${JANSSON_LINK_LIBRARIES}
                  ${CRYPTO_LINK_LIBRARIES} ${CURL_LINK_LIBRARIES} ${ARCHIVE_LINK_LIBRARIES}

@@ -133,6 +133,8 @@ STAND_IN(int, symlink)(const char *target, const char *path)
 {
     struct cluster *cluster = reach();
 
+    if (cluster && world.odds && draw(2)) /* the race that the gate is for */
+        scheduler_hurry(cluster);
     if (cluster && disk_find(cluster, path)) {
         errno = EEXIST;
         return -1;

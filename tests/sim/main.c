@@ -40,13 +40,18 @@ static int run(struct invocation *call, struct error *err)
     return print_totals(settings->count, err);
 }
 
+static int parse_number(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return read_integer(text, out) ? 0 : fail(err, ERROR_INVALID, "must be a whole number");
+}
+
 #define AT(member) offsetof(struct settings, member)
 
 int main(int argc, char **argv)
 {
     static const struct flag flags[] = {
-        { "--count", "N", parse_positive, AT(count), "how many schedules (1)" },
-        { "--seed", "N", parse_count, AT(first), "that of the first (0)" },
+        { "--count", "N", parse_number, AT(count), "how many schedules (1)" },
+        { "--seed", "N", parse_number, AT(first), "that of the first (0)" },
         { "--tell", NULL, NULL, AT(tells), "print all that happens" },
         { 0 },
     };

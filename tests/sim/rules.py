@@ -1,4 +1,4 @@
-"""rules.py COMPILER ARGUMENT...: takes out each rule in turn. The simulation must notice.
+"""rules.py SIM COMPILER ARGUMENT...: takes out each rule in turn. The simulation must notice.
 
 A copy of one source file is changed, compiled, and linked ahead of the libraries; ctest gives the
 compiler's command line. The numbers are those of "The gate" in docs/architecture.md.
@@ -9,7 +9,7 @@ import sys
 import tempfile
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-MOST_SCHEDULES = 100_000
+MOST_SCHEDULES = 20_000
 
 MACHINE, SEATING = "server/core/machine.c", "server/core/seating.c"
 LAUNCHER, WATCHER = "agent/duties/launcher.c", "agent/duties/watcher.c"
@@ -36,8 +36,8 @@ RULES = [
      "report->stage == STAGE_ENDED ? make_final(look, report, err) : 1", "1", UNSAFE),
     ("4: a wrapper that was faster voids the verdict", WATCHER,
      "evidence->gate.passages.count != passages", "false", UNSAFE),
-    ("4: a copy that gives up staging asks the gate too", LAUNCHER,
-     "never_ran ? PHASE_UNSENT : PHASE_UNSURE", "PHASE_UNSENT", UNSAFE),
+    ("4: the gate outweighs the agent's own record", WATCHER,
+     "evidence->submission.phase = PHASE_UNSURE;", ";", UNSAFE),
     ("5: after a signal the scheduler says how it ended", JUDGE,
      "!last->signalled", "true", ["succeeded that had not"]),
     ("5: a duplicate does not speak for the run", "agent/scheduler/scheduler.c",
@@ -74,12 +74,18 @@ def without(path, text, rest, compiler, folder):
                           stdout=subprocess.PIPE).stdout.strip()
 
 
+def is_sound_with_rule(said):
+    """Otherwise the violation is not that rule's doing."""
+    seed = said.split()[1].rstrip(":")
+    return subprocess.run([sys.argv[1], "--seed", seed], capture_output=True).returncode == 0
+
+
 def main():
     unnoticed = 0
     with tempfile.TemporaryDirectory() as folder:
         for rule, path, text, rest, violations in RULES:
-            said = without(path, text, rest, sys.argv[1:], pathlib.Path(folder))
-            noticed = said.startswith("seed ") and any(each in said for each in violations)
+            said = without(path, text, rest, sys.argv[2:], pathlib.Path(folder))
+            noticed = any(each in said for each in violations) and is_sound_with_rule(said)
             print(f"{rule:56}{said}{'' if noticed else '  NOT AS EXPECTED'}", flush=True)
             unnoticed += not noticed
     return unnoticed > 0

@@ -49,10 +49,11 @@ static int list(struct arena *arena, const struct agent *agent, struct followed_
                 struct listing *listing, struct error *err)
 {
     FOR_EACH (each, world.caller->cluster->queue) {
-        const struct entrant *entrant = *each;
+        struct entrant *entrant = *each;
         int64_t until = entrant->state == SIGHTED_ACTIVE ? world.now : entrant->ended_at;
 
-        if (!entrant->on_its_way && !entrant->forgotten && !strikes(FAULT_SHORT_LISTING, 2))
+        entrant->omitted = strikes(FAULT_SHORT_LISTING, entrant->omitted && draw(4) ? 1 : 2);
+        if (!entrant->on_its_way && !entrant->forgotten && !entrant->omitted)
             LIST_ADD(arena, listing->sightings,
                      { entrant->token, entrant->id, entrant->state,
                        entrant->state == SIGHTED_PENDING ? "Priority" : NULL, entrant->restarts,
@@ -111,10 +112,17 @@ void entrant_step(struct cluster *cluster, struct entrant *entrant)
         wrapper_step(cluster, entrant);
     } else if (entrant->on_its_way) {
         entrant->on_its_way = world.faults && draw(6) > 0;
-    } else if (entrant->state == SIGHTED_PENDING && (!world.faults || draw(3) == 0)) {
+    } else if (entrant->state == SIGHTED_PENDING && (!world.faults || draw(world.sloth) == 0)) {
         tell("%s: %s starts", cluster->name, entrant->id);
         entrant->state = SIGHTED_ACTIVE;
         entrant->started_at = world.now;
         entrant->line = LINE_ARRIVE;
     }
+}
+
+void scheduler_hurry(struct cluster *cluster)
+{
+    FOR_EACH (entrant, cluster->queue)
+        for (int steps = 0; steps < 2 * LINE_RUN && (*entrant)->line < LINE_RUN; steps++)
+            entrant_step(cluster, *entrant);
 }

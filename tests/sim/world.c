@@ -85,6 +85,15 @@ static struct entrant *some_entrant(const struct cluster *cluster)
     return chosen;
 }
 
+/* A purge in the instant between a wrapper's look at its gate and its link would fool it. */
+static bool is_linking(const struct cluster *cluster)
+{
+    FOR_EACH (entrant, cluster->queue)
+        if ((*entrant)->line == LINE_MAKE_LINK)
+            return true;
+    return false;
+}
+
 static void trouble_entrant(struct cluster *cluster, struct entrant *entrant)
 {
     bool active = entrant->state == SIGHTED_ACTIVE;
@@ -97,8 +106,8 @@ static void trouble_entrant(struct cluster *cluster, struct entrant *entrant)
         entrant_signal(cluster, entrant, SIGHTED_TIMEOUT);
     } else if (strikes(FAULT_CANCEL_THERE, 12)) {
         entrant_signal(cluster, entrant, SIGHTED_CANCELLED);
-    } else if (strikes(FAULT_PURGE, 6)) { /* with the gate's folder, or only what is in it */
-        cluster->was_purged = true;
+    } else if (!is_linking(cluster) && strikes(FAULT_PURGE, 6)) {
+        cluster->was_purged = true; /* the gate's folder, or only what is in it */
         disk_remove_within(cluster,
                            text_format(&world.arena, "%s%s", entrant->gate, draw(2) ? "/" : ""));
         if (draw(2))
@@ -212,9 +221,14 @@ static void draw_faults(void)
 {
     for (int fault = 0; fault < FAULTS; fault++)
         world.faults |= draw(2) == 0 ? BIT(fault) : 0;
-    /* With the gate and the agent's own memory both gone, nothing is left that could tell. */
+    /* No gate survives these: it is purged while a second submission is about, or it cannot be made
+     * while another copy is about to submit. */
     world.faults &=
-        draw(2) ? ~BIT(FAULT_PURGE) : ~(BIT(FAULT_LOST_RECORDS) | BIT(FAULT_SECOND_COPY));
+        draw(2) ? ~BIT(FAULT_PURGE)
+                : ~(BIT(FAULT_DUPLICATE) | BIT(FAULT_LOST_RECORDS) | BIT(FAULT_SECOND_COPY));
+    if (world.faults & BIT(FAULT_SECOND_COPY))
+        world.faults &= ~BIT(FAULT_FULL_DISK);
+    world.sloth = 2 << draw(4);
     world.odds = 8 << draw(4);
 }
 

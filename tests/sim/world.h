@@ -69,7 +69,7 @@ enum line {
 struct entrant {
     const char *token, *id, *folder, *gate;
     int64_t job_id, pack;
-    bool on_its_way, forgotten;
+    bool on_its_way, omitted, forgotten;
     enum sighting_state state;
     enum sighting_state fate; /* once it has been signalled; pending is for a requeue */
     bool signalled;
@@ -140,6 +140,7 @@ extern struct world {
     int64_t now, serial;
     uint32_t faults; /* a bit for each kind that may still strike */
     int odds;        /* against something else happening in the middle of an agent's pass */
+    int sloth;       /* odds against a job's starting or ending when it could */
     struct copy *caller;
 
     struct cluster clusters[MOST_CLUSTERS];
@@ -204,6 +205,7 @@ void disk_remove_within(struct cluster *cluster, const char *prefix);
 /* scheduler.c */
 
 extern const struct scheduler simulated_scheduler;
+void scheduler_hurry(struct cluster *cluster); /* each job goes as far as the start of its script */
 void entrant_step(struct cluster *cluster, struct entrant *entrant);
 void entrant_signal(struct cluster *cluster, struct entrant *entrant, enum sighting_state fate);
 void entrant_leave(struct cluster *cluster, struct entrant *entrant, int64_t exit_code);

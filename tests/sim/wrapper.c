@@ -115,6 +115,8 @@ static void start_seat(struct wrapper w, int64_t seat)
     } else if (task || !entrant->pack) {
         entrant->running[seat] = task ? strtoll(task, NULL, 10) : entrant->job_id;
         check_start(entrant, entrant->running[seat]);
+    } else {
+        entrant->exit_code = entrant->cut_short = true;
     }
 }
 
@@ -128,7 +130,7 @@ static enum line check_link(struct wrapper w)
     record(w, entrant->folder, numbered("start", entrant->number), "node");
     entrant->seats = entrant->pack > 1 ? strtoll(permit, NULL, 10) : 1;
     entrant->cut_short = false;
-    entrant->exit_code = entrant->pack > 1 ? 0 : 1;
+    entrant->exit_code = entrant->pack <= 1 || entrant->seats < 1;
     for (int64_t seat = 0; seat < entrant->seats; seat++)
         start_seat(w, seat);
     return LINE_RUN;
@@ -166,7 +168,7 @@ static enum line run(struct wrapper w)
                    entrant->cut_short);
         return LINE_EXIT;
     }
-    if (!world.faults || entrant->signalled || draw(4) == 0)
+    if (!world.faults || entrant->signalled || draw(world.sloth) == 0)
         end_seat(w, seat);
     return LINE_RUN;
 }

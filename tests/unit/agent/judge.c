@@ -288,9 +288,20 @@ static void test_a_requeue_makes_a_second_run(void **state)
     assert_int_equal(report.runs.items[1].ended_ms, 0);
 }
 
+static void test_a_garbled_time_makes_no_report_that_the_server_would_refuse(void **state)
+{
+    struct sighting *sighting = SEEN(TIMEOUT);
+
+    sighting->elapsed_s = INT64_C(999999999999);
+    struct report report = try((struct trial){ .record = STARTED, .sighting = sighting }).report;
+
+    assert_ok(report_check(&report, err));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(test_a_garbled_time_makes_no_report_that_the_server_would_refuse),
         TEST(test_a_job_that_has_not_started_is_judged_by_the_scheduler),
         TEST(test_a_timed_out_sbatch_may_have_made_a_job),
         TEST(test_an_exit_record_without_a_signal_ends_the_job_at_once),
