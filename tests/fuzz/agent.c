@@ -1,0 +1,323 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "attempt/aliases.h"
+#include "attempt/diagnosis.h"
+#include "attempt/judge.h"
+#include "attempt/probe.h"
+#include "attempt/surroundings.h"
+#include "balance/balance.h"
+#include "balance/pattern.h"
+#include "berth/batch.h"
+#include "berth/file.h"
+#include "berth/utf8.h"
+#include "fuzz.h"
+#include "presets.h"
+#include "scheduler/direct.h"
+#include "scheduler/local/machine.h"
+#include "scheduler/pbs/direct.h"
+#include "scheduler/pbs/jobs.h"
+#include "scheduler/pbs/offers.h"
+#include "scheduler/slurm/direct.h"
+#include "scheduler/slurm/discover.h"
+#include "scheduler/slurm/jobs.h"
+#include "scheduler/torque/moab.h"
+
+#define TOKEN "0123456789abcdef"
+
+static const struct flavour *const flavours[] = { &torque_flavour, &pbspro_flavour };
+
+/* What the server would refuse, the agent would send for ever. */
+static void require_sendable(struct input in, const struct evidence *evidence)
+{
+    struct report report = judge(in.arena, evidence).report, heard;
+    const char *json = record_write(in.arena, &report_schema, &report);
+
+    require(record_read(in.arena, &report_schema, bytes_of(json), &heard, in.err) == 0);
+    require(report_check(&heard, in.err) == 0);
+}
+
+static struct evidence evidence_for(void)
+{
+    static const struct order order = { TOKEN, .shape.time_s = 60 };
+
+    return (struct evidence){ &order, { PHASE_ACCEPTED, .folder = "/f", .gate = "/g" } };
+}
+
+static void use_listing(struct input in, const struct listing *listing)
+{
+    FOR_EACH (sighting, listing->sightings) {
+        struct evidence evidence = evidence_for();
+
+        evidence.sighting = sighting;
+        require_sendable(in, &evidence);
+        LIST_ADD(in.arena, evidence.gate.passages,
+                 { .started_ms = 1, .alive_ms = 1, .exit_code = NONE });
+        require_sendable(in, &evidence);
+    }
+}
+
+static void use_runs(struct input in, struct direct_runs runs, struct hosts hosts)
+{
+    FOR_EACH (run, runs) {
+        direct_complete(in.arena, &(struct profile){ 0 }, hosts, run);
+        direct_run_check(run, in.err);
+        record_write(in.arena, &direct_run_schema, run);
+    }
+}
+
+static struct process_result result_of(struct input in)
+{
+    return (struct process_result){ .status = (int)(in.bytes.size % 2),
+                                    .out = part(in, 0),
+                                    .errors = part(in, 1) };
+}
+
+static void feed_slurm_jobs(struct input in)
+{
+    struct process_result result = result_of(in);
+    struct listing listing = { 0 };
+    const char *id;
+
+    slurm_read_squeue(in.arena, in.text, &listing);
+    slurm_read_sacct(in.arena, in.text, &listing);
+    use_listing(in, &listing);
+    if (slurm_read_sbatch(in.arena, &result, &id, in.err) == 0)
+        require(text_made_of(id, DIGITS));
+}
+
+static void feed_slurm_nodes(struct input in)
+{
+    struct slurm_nodes nodes = slurm_read_sinfo(in.arena, part(in, 0));
+    struct slurm_rules rules = { part(in, 2), part(in, 3),  "lab",
+                                 "normal",    TEXTS("lab"), TEXTS("normal", "long") };
+    struct survey survey = { .offers = slurm_discover_offers(in.arena, nodes, &rules) };
+
+    slurm_fill_survey(in.arena, nodes, part(in, 1), &(struct listing){ 0 }, &survey);
+    record_write(in.arena, &survey_schema, &survey);
+}
+
+static void feed_slurm_direct(struct input in)
+{
+    struct direct_runs runs = { 0 };
+
+    slurm_read_queued_runs(in.arena, part(in, 0), &runs);
+    slurm_read_recorded_runs(in.arena, part(in, 0), &runs);
+    use_runs(in, runs, slurm_read_hosts(in.arena, part(in, 1)));
+}
+
+static void feed_pbs_jobs(struct input in)
+{
+    struct stanzas jobs = stanzas_read(in.arena, in.text, "Job Id: ");
+    struct texts ids = pbs_read_ids(in.arena, in.text);
+    struct process_result result = result_of(in);
+    const char *id;
+
+    FOR_EACH (job, jobs)
+        if (pbs_is_id(job->name))
+            LIST_ADD(in.arena, ids, job->name);
+    pbs_narrow_ids(in.arena, ids, in.text, TEXTS(TOKEN));
+    if (pbs_read_qsub(in.arena, &result, &id, in.err) == 0)
+        require(pbs_is_id(id));
+    for (size_t i = 0; i < COUNT(flavours); i++) {
+        struct listing listing = { 0 };
+        struct direct_runs runs = { 0 };
+        struct hosts hosts = { 0 };
+
+        pbs_read_qstat(in.arena, flavours[i], in.text, ids, &listing);
+        use_listing(in, &listing);
+        pbs_read_direct(in.arena, flavours[i], jobs, ids, &runs);
+        pbs_read_hosts(in.arena, flavours[i], part(in, 1), &hosts);
+        use_runs(in, runs, hosts);
+    }
+}
+
+static void feed_pbs_nodes(struct input in)
+{
+    const char *queues =
+        "Queue: batch\n    queue_type = Execution\n    enabled = True\n    started = True\n";
+
+    for (size_t i = 0; i < COUNT(flavours); i++) {
+        struct pbs_server server = { { "s", "\ndefault_queue = batch" }, TEXTS("") };
+        struct pbs_answers answers = { text_format(in.arena, "%s%s", queues, part(in, 0)),
+                                       part(in, 1), part(in, 2) };
+
+        pbs_read_server(in.arena, flavours[i], &answers, &server);
+        struct survey survey = { .offers = pbs_discover_offers(
+                                     in.arena, &server,
+                                     &(struct pbs_user){ "ada", TEXTS("lab") }) };
+
+        pbs_fill_survey(in.arena, &server, "ada", &survey);
+        record_write(in.arena, &survey_schema, &survey);
+    }
+}
+
+static void feed_moab(struct input in)
+{
+    struct moab_queue queue = moab_read_showq(in.arena, part(in, 0));
+    struct listing listing = { 0 };
+
+    LIST_ADD(in.arena, listing.sightings,
+             { TOKEN, "7.rudens", .elapsed_s = NONE, .exit_code = NONE });
+    struct sighting *next = moab_explain(in.arena, &queue, &listing);
+
+    if (next)
+        moab_read_showstart(in.arena, part(in, 1), next);
+    use_listing(in, &listing);
+}
+
+static void feed_cards(struct input in)
+{
+    struct cards cards = machine_read_cards(in.arena, in.text);
+
+    FOR_EACH (card, cards)
+        require(card->index >= 0 && card->memory_gb >= 0 && card->model);
+}
+
+static void feed_balance(struct input in)
+{
+    struct statement statement = { 0 };
+
+    if (balance_read(in.arena, &(struct profile){ 0 }, in.text, &statement.figures, in.err) == 0)
+        record_write(in.arena, &statement_schema, &statement);
+}
+
+static void feed_balance_pattern(struct input in)
+{
+    struct balance_source source = { .pattern = part(in, 0), .divide_by = 60 };
+    struct figures figures;
+
+    if (pattern_check(in.arena, source.pattern, in.err) == 0)
+        pattern_read(in.arena, &source, part(in, 1), &figures, in.err);
+}
+
+static void feed_profile(struct input in)
+{
+    const char *base = "work_dir: /w\nserves: [ada]\n";
+    struct profile profile;
+
+    if (profile_read(in.arena, in.text, &profile, in.err) == 0
+        || profile_read(in.arena,
+                        text_format(in.arena, "%s%s", base, preset_fill(in.arena, in.text, "abc")),
+                        &profile, in.err)
+               == 0)
+        profile_write(in.arena, &profile, NULL);
+}
+
+/* A link, and the records that a job could have spoilt. */
+static void feed_gate(struct input in)
+{
+    struct texts names = TEXTS("start.0", "beat.0", "exit.0", "arrived", "left", "end");
+    struct evidence evidence = evidence_for();
+    const char *folder = scratch_folder(in);
+
+    if (symlink(part(in, 0), path_join(in.arena, folder, "gate.0")) < 0)
+        return;
+    FOR_EACH (name, names)
+        file_write(path_join(in.arena, folder, *name), bytes_of(part(in, 1 + name - names.items)),
+                   0600, in.err);
+    require(gate_read(in.arena, folder, folder, &evidence.gate, in.err) == 0);
+    require(evidence.gate.closed || evidence.gate.passages.count == 1);
+    LIST_ADD(in.arena, evidence.seats, gate_read_seat(in.arena, folder));
+    require_sendable(in, &evidence);
+}
+
+static void feed_diagnosis(struct input in)
+{
+    struct excerpt log = { bytes_of(part(in, 0)), in.bytes };
+    const struct diagnosis found[] = { diagnose(in.arena, log),
+                                       diagnose_kill(in.arena, NULL, log) };
+
+    for (size_t i = 0; i < COUNT(found); i++) {
+        require(!found[i].cause || cause_in_words(found[i].cause));
+        require(!found[i].detail
+                || (utf8_is_plain(found[i].detail) && strlen(found[i].detail) <= LIMIT_DETAIL));
+    }
+}
+
+static void feed_shell(struct input in)
+{
+    struct agent agent = { .profile.scheduler = "torque" };
+    struct aliases *aliases = &agent.profile.aliases;
+    bool uses_srun;
+
+    require(text_equal(aliases_apply(in.arena, aliases, in.text), in.text));
+    LIST_ADD(in.arena, aliases->modules, { "cuda", "cuda/12" });
+    LIST_ADD(in.arena, aliases->conda, { "base", "lab" });
+    LIST_ADD(in.arena, aliases->paths, { "/scratch", "/work" });
+    probe_write(in.arena, aliases_apply(in.arena, aliases, in.text), &uses_srun);
+    surroundings_unset(in.arena, &agent, in.text);
+    is_for_a_shell(in.arena, &(struct spec){ .script = in.bytes });
+}
+
+#define SLURM "transcripts/slurm-22.05/"
+#define NAME BATCH_NAME_PREFIX TOKEN
+#define RUN_END                                                                                    \
+    "2026-01-01T00:00:00\0372026-01-01T00:00:01\0372026-01-01T01:00:01\03701:00:00\0371-00:00:"    \
+    "00\037lab\037gpu\037n[01-03],m\037cpu=4,mem=8G,node=1,gres/gpu=2,gres/gpu:v100=2\037/home/"   \
+    "a\037train\n"
+
+const struct target agent_targets[] = {
+    { "slurm-jobs", feed_slurm_jobs,
+      EXAMPLES("1|RUNNING|1-0:01:02|1|0|gpu|cpu=4,gres/gpu=2|" NAME "|None\n"
+               "2|PENDING|0:00|0|256|gpu||" NAME "|PartitionTimeLimit\n",
+               "3|CANCELLED by 1000|999999999999|0:15|" NAME "\n4|FAILED|1|3:0|" NAME "\n",
+               "12;yen\n\f"),
+      SLURM "sbatch-bad-* " SLURM "sbatch-controller-*" },
+    { "slurm-nodes", feed_slurm_nodes,
+      EXAMPLES(
+          "n1|gpu*|up|1-00:00:00|2:00:00|mixed|gpu:a30:4(S:0-1),gpu:v100:2|gpu:a30:1(IDX:0)|"
+          "8/56/0/64|262144|1024|GPU_MEM:24GB,ib\nn2|cpu|up|infinite|n/a|idle~|(null)|gpu:0|"
+          "0/8/0/8|1000|0|(null)\n\fgpu,cpu|Priority|cpu=1,gres/gpu:a30=1|ib&a30\n\f"
+          "PartitionName=gpu AllowAccounts=lab AllowQos=ALL DenyQos=x QoS=normal MaxMemPerCPU=9\n\f"
+          "normal|2-00:00:00|gres/gpu=4\nlong|7-00:00:00|\n") },
+    { "slurm-direct", feed_slurm_direct,
+      EXAMPLES("7_1\037FAILED\0371:0\037" RUN_END "\fn01|2|gpu:v100:2,ib,gpu\n",
+               "x\0371\037gres:gpu:2\037N/A\037gres:gpu:1\0372\0378\037RUNNING\0370\037" RUN_END) },
+    { "pbs-jobs", feed_pbs_jobs,
+      EXAMPLES("Job Id: 7.n\n    Job_Name = " NAME "\n    job_state = C\n    exit_status = 271\n"
+               "    resources_used.walltime = 00:01:02\n    Resource_List.walltime = 00:01:00\n",
+               "Job Id: 8.n\n    Job_Name = " NAME
+               "\n    job_state = Q\n    comment = Can Never Run: a\n\tb\n",
+               "58.n0*  ada dljun berth-012345678* 4834 1 1 -- -- F 00:00\n58.n060\n"),
+      "transcripts/*/qstat-[CREH]*.txt transcripts/*/qstat-f-[FQR]*.txt "
+      "transcripts/*/qsub-ok.txt" },
+    { "pbs-nodes", feed_pbs_nodes,
+      EXAMPLES("    resources_max.walltime = 24:00:00\n    resources_default.neednodes = v100\n"
+               "    max_run_res.ngpus = [u:PBS_GENERIC=2]\n    acl_user_enable = True\n    "
+               "acl_users = ada@*\n\f"
+               "n1\n     state = free\n     np = 8\n     gpus = 2\n     properties = v100\n"
+               "     jobs = 0-3/7.n\n     resources_available.ngpus = 2\n     "
+               "resources_available.ncpus = 8\n\f"
+               "Job Id: 7.n\n    Job_Owner = ada@n\n    job_state = R\n    queue = batch\n"
+               "    Resource_List.nodes = 1:ppn=4:gpus=1\n    Resource_List.select = 2:ngpus=1\n   "
+               " exec_gpus = n1-gpu/0\n"),
+      "transcripts/*/pbsnodes-*partly-used.txt transcripts/*/qstat-Qf.txt" },
+    { "moab", feed_moab,
+      EXAMPLES("eligible jobs----\nJOBID USERNAME STATE\n7 ada Idle 1\nblocked jobs----\n8 ada "
+               "BatchHold 1\n\f"
+               "Estimated Rsv based start in    1:02:03:04 on Mon Jan 1\n") },
+    { "cards", feed_cards, EXAMPLES("0, NVIDIA A100-SXM4-80GB, 81920\n1, Tesla K80, [N/A]\n") },
+    { "balance", feed_balance, NULL, "balances/*.txt" },
+    { "balance-pattern", feed_balance_pattern,
+      EXAMPLES("{account}:\\s+{used} of {granted}\\n\flab:  1,200.5 of 5000\n",
+               "left: ([0-9.]+)\fleft: 3.5") },
+    { "profile", feed_profile, NULL, "released/*/agent.yaml ../../deploy/sites/*.yaml" },
+    { "gate", feed_gate,
+      EXAMPLES("run:42:n:0:1\f1000 gpu1\n\f3000\n\f5000 143 1\n\f900\n\f\f5000 0 2\n") },
+    { "diagnosis", feed_diagnosis,
+      EXAMPLES(
+          "Traceback (most recent call last):\n  File \"a.py\"\ntorch.OutOfMemoryError: CUDA out "
+          "of memory.\n",
+          "Lmod has detected the following error: The following module(s) are unknown: \"a\"\n\f"
+          "\x1b[31mModuleNotFoundError: No module named 'a'\r\n",
+          "slurmstepd: error: *** JOB 1 ON n CANCELLED AT 2026 DUE TO TIME LIMIT ***\n"
+          "=>> PBS: job killed: mem 9 exceeded limit 8\nOSError: No space left on device\n") },
+    { "shell", feed_shell,
+      EXAMPLES(
+          "#!/usr/bin/env -S bash -l\nmodule load cuda/11 && conda activate base\ncat <<-'E'\n\tE\n"
+          "if a; then cd \"/scratch/$b\" || exit; fi; . ~/a \\\n b # c\nsrun a $SLURM_NODELIST "
+          "`b`"),
+      "scripts/slurm/* scripts/torque/*" },
+    { 0 },
+};
