@@ -312,7 +312,8 @@ class Lab:
         self.servers, self.agents = [], []
         findings = f"log_path={folder}/sanitizer:exitcode=97"
         self.env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TZ": "UTC",
-                    "ASAN_OPTIONS": findings, "UBSAN_OPTIONS": findings}
+                    "ASAN_OPTIONS": findings, "UBSAN_OPTIONS": findings,
+                    "TSAN_OPTIONS": findings}
 
     def new_server(self, *options, name="server"):
         server = Server(self, self.dir / name, *options)
