@@ -27,10 +27,9 @@ endif()
 
 # Fortified calls need the optimiser, and would go round a sanitizer's own checks. Level 3 also
 # knows sizes that are not constants; a C library that lacks it warns.
-if(NOT BERTH_SANITIZE AND NOT BERTH_SANITIZE_THREADS AND NOT BERTH_FUZZ)
+if(CMAKE_BUILD_TYPE MATCHES "Rel" AND NOT (BERTH_SANITIZE OR BERTH_SANITIZE_THREADS OR BERTH_FUZZ))
     set(CMAKE_REQUIRED_FLAGS "-Werror -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3")
     check_c_source_compiles("#include <string.h>\nint main(void) { return 0; }" HAS_FORTIFY_3)
     unset(CMAKE_REQUIRED_FLAGS)
-    set(fortify -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=$<IF:$<BOOL:${HAS_FORTIFY_3}>,3,2>)
-    add_compile_options("$<$<NOT:$<CONFIG:Debug>>:${fortify}>")
+    add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=$<IF:$<BOOL:${HAS_FORTIFY_3}>,3,2>)
 endif()
