@@ -17,6 +17,6 @@ def test_a_program_is_hardened(name):
     assert "__stack_chk_fail" in elf and "__vsnprintf_chk" in elf
 
     if platform.machine() == "x86_64":
-        code = run(["objdump", "--disassemble=file_read", program]).stdout
+        code = run(["objdump", "--disassemble=path_absolute", program]).stdout  # has a large frame
         assert "endbr64" in code
-        assert re.search(r"sub +\$0x1000,%rsp", code), "a large frame is made a page at a time"
+        assert re.search(r"sub +\$0x1000,%rsp", code), "the stack grows a page at a time"

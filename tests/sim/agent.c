@@ -62,9 +62,10 @@ static bool is_news(const struct copy *copy, const struct orders *orders)
 void agent_poll(struct copy *copy)
 {
     const struct orders *orders = copy->coming ? copy->coming : server_orders(copy->cluster);
+    bool late = strikes(FAULT_LATE_MESSAGE, 3);
 
-    copy->coming = strikes(FAULT_LATE_MESSAGE, 3) ? orders : NULL;
-    if (copy->coming || !is_news(copy, orders) || strikes(FAULT_LOST_MESSAGE, 3))
+    copy->coming = late ? orders : NULL;
+    if (late || !is_news(copy, orders) || strikes(FAULT_LOST_MESSAGE, 3))
         return;
     struct orders *letter = arena_copy(&world.arena, orders, sizeof *orders);
 

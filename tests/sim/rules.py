@@ -35,7 +35,7 @@ RULES = [
     ("4: the gate is closed before a final report", WATCHER,
      "report->stage == STAGE_ENDED ? make_final(look, report, err) : 1", "1", UNSAFE),
     ("4: a wrapper that was faster voids the verdict", WATCHER,
-     "evidence->gate.passages.count != passages", "false", UNSAFE),
+     "can_still_start(evidence) || evidence->gate.passages.count != passages", "false", UNSAFE),
     ("4: the gate outweighs the agent's own record", WATCHER,
      "evidence->submission.phase = PHASE_UNSURE;", ";", UNSAFE),
     ("5: after a signal the scheduler says how it ended", JUDGE,

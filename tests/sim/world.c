@@ -219,14 +219,14 @@ static void draw_party(void)
 
 static void draw_faults(void)
 {
+    const uint32_t forgetful = BIT(FAULT_LOST_RECORDS) | BIT(FAULT_SECOND_COPY);
+
     for (int fault = 0; fault < FAULTS; fault++)
         world.faults |= draw(2) == 0 ? BIT(fault) : 0;
-    /* No gate survives these: it is purged while a second submission is about, or it cannot be made
-     * while another copy is about to submit. */
-    world.faults &=
-        draw(2) ? ~BIT(FAULT_PURGE)
-                : ~(BIT(FAULT_DUPLICATE) | BIT(FAULT_LOST_RECORDS) | BIT(FAULT_SECOND_COPY));
-    if (world.faults & BIT(FAULT_SECOND_COPY))
+
+    /* What no gate survives: a second submission, when the gate is gone or could not be made. */
+    world.faults &= draw(2) ? ~BIT(FAULT_PURGE) : ~(forgetful | BIT(FAULT_DUPLICATE));
+    if (world.faults & forgetful)
         world.faults &= ~BIT(FAULT_FULL_DISK);
     world.sloth = 2 << draw(4);
     world.odds = 8 << draw(4);
