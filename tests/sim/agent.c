@@ -169,7 +169,8 @@ STAND_IN(int, stage_attempt)
         return -1;
     if (server_row(order->token)->attempt.stage == STAGE_ENDED)
         return fail(err, ERROR_UNAVAILABLE, "no such attempt");
-    if (strikes(FAULT_REFUSAL, 8))
+    maybe_freeze(4);
+    if (strikes(FAULT_REFUSAL, world.caller == world.caller->cluster->copy ? 8 : 2))
         return fail(err, ERROR_REFUSED, "it needs a module");
     *launch = (struct launch){ order->token, folder };
     for (int64_t seat = 0; seat < MAX(1, order->pack); seat++)

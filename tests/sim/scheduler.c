@@ -66,13 +66,17 @@ static int cancel(struct arena *arena, const struct agent *agent, const char *to
                   struct error *err)
 {
     struct cluster *cluster = world.caller->cluster;
+    bool fails = !meanwhile() || strikes(FAULT_FAILED_CANCEL, 1);
 
-    if (!meanwhile() || strikes(FAULT_FAILED_CANCEL, 1))
-        return fail(err, ERROR_UNAVAILABLE, "timed out");
-    FOR_EACH (entrant, cluster->queue)
-        if (text_equal((*entrant)->token, token))
+    FOR_EACH (entrant, cluster->queue) {
+        if (!text_equal((*entrant)->token, token))
+            continue;
+        if (fails)
+            maybe_purge(cluster, *entrant, 1);
+        else
             entrant_signal(cluster, *entrant, SIGHTED_CANCELLED);
-    return 0;
+    }
+    return fails ? fail(err, ERROR_UNAVAILABLE, "timed out") : 0;
 }
 
 const struct scheduler simulated_scheduler = { "slurm", .list = list, .submit = submit,

@@ -94,6 +94,17 @@ static bool is_linking(const struct cluster *cluster)
     return false;
 }
 
+void maybe_purge(struct cluster *cluster, const struct entrant *entrant, int odds)
+{
+    if (is_linking(cluster) || !strikes(FAULT_PURGE, odds))
+        return;
+    cluster->was_purged = true; /* the gate's folder, or only what is in it */
+    disk_remove_within(cluster,
+                       text_format(&world.arena, "%s%s", entrant->gate, draw(2) ? "/" : ""));
+    if (draw(2))
+        disk_remove_within(cluster, entrant->folder);
+}
+
 static void trouble_entrant(struct cluster *cluster, struct entrant *entrant)
 {
     bool active = entrant->state == SIGHTED_ACTIVE;
@@ -106,12 +117,8 @@ static void trouble_entrant(struct cluster *cluster, struct entrant *entrant)
         entrant_signal(cluster, entrant, SIGHTED_TIMEOUT);
     } else if (strikes(FAULT_CANCEL_THERE, 12)) {
         entrant_signal(cluster, entrant, SIGHTED_CANCELLED);
-    } else if (!is_linking(cluster) && strikes(FAULT_PURGE, 6)) {
-        cluster->was_purged = true; /* the gate's folder, or only what is in it */
-        disk_remove_within(cluster,
-                           text_format(&world.arena, "%s%s", entrant->gate, draw(2) ? "/" : ""));
-        if (draw(2))
-            disk_remove_within(cluster, entrant->folder);
+    } else {
+        maybe_purge(cluster, entrant, 6);
     }
 }
 
@@ -175,8 +182,12 @@ static void step(struct cluster *cluster)
 
 /* The caller is frozen for longer than its lease. It wakes beside a second copy, with old orders,
  * and learns of that only when it next polls. */
-static void freeze(struct cluster *cluster)
+void maybe_freeze(int odds)
 {
+    struct cluster *cluster = world.caller->cluster;
+
+    if (cluster->had_two_copies || !strikes(FAULT_SECOND_COPY, odds))
+        return;
     cluster->had_two_copies = true;
     agent_start(cluster);
     for (int64_t steps = draw(60); steps > 0; steps--)
@@ -189,10 +200,9 @@ bool meanwhile(void)
 
     if (caller->dead || !world.odds)
         return !caller->dead;
+    maybe_freeze(100);
     if (strikes(FAULT_KILLED_AGENT, 100))
         caller->dead = true;
-    else if (!caller->cluster->had_two_copies && strikes(FAULT_SECOND_COPY, 100))
-        freeze(caller->cluster);
     else if (draw(world.odds) == 0)
         for (int64_t steps = draw(8); steps >= 0; steps--)
             step(caller->cluster);

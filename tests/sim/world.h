@@ -179,6 +179,10 @@ PRINTF_LIKE(1) void tell_now(const char *format, ...);
 /* Before each I/O of the agent's. Returns whether the caller is still alive. */
 bool meanwhile(void);
 
+/* These can strike at any time. They are also tried where they would do the most harm. */
+void maybe_freeze(int odds);
+void maybe_purge(struct cluster *cluster, const struct entrant *entrant, int odds);
+
 extern const char *const fault_names[];
 
 /* server.c */
