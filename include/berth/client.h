@@ -16,7 +16,7 @@ struct call {
     const json_t *json; /* a body, */
     struct bytes body;  /* or this one */
     const char *idempotency_key;
-    const char *header; /* one more, as "Name: value" */
+    struct texts headers; /* more, as "Name: value"; a NULL is left out */
 
     /* If there is a schema, the answer is read into one of these. */
     const struct schema *schema;
@@ -32,8 +32,12 @@ struct call {
  * The first one must be opened before any thread starts. */
 struct client *client_open(struct arena *arena, struct credentials credentials);
 
+/* The very bytes that the call sends. */
+struct bytes client_body(struct arena *arena, const struct call *call);
+
 /* A refusal by the server comes back as its own error. No answer is ERROR_UNAVAILABLE, and a
- * certificate that does not check out is ERROR_UNTRUSTED. */
+ * certificate that does not check out is ERROR_UNTRUSTED. A server that is busy is asked again
+ * for ten seconds, and is then ERROR_UNAVAILABLE too. */
 int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err);
 
 /* Fetches the certificate that the server at URL names as its authority, without verifying the

@@ -18,7 +18,11 @@ handler_fn api_link_add, api_session_start, api_session_show, api_session_end;
 handler_fn api_file_list, api_file_read;
 
 /* users.c */
-handler_fn api_user_list, api_user_add, api_user_invite, api_user_disable;
+handler_fn api_user_list, api_user_add, api_user_invite, api_user_disable, api_user_logout,
+    api_logout;
+
+/* audit.c */
+handler_fn api_audit;
 
 /* agents.c */
 handler_fn api_cluster_list, api_agent_list, api_agent_add, api_agent_revoke;
@@ -31,6 +35,9 @@ handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_put, api_fet
 
 /* jobs.c */
 handler_fn api_job_try, api_job_submit, api_job_cancel, api_job_why, api_job_door;
+
+/* signatures.c */
+handler_fn api_job_signature, api_group_signature, api_errand_signature;
 
 /* groups.c */
 handler_fn api_group_show, api_group_spec, api_group_cancel;
@@ -75,8 +82,9 @@ int read_cluster(struct request *req, const char **cluster, struct error *err);
 /* The fetch that the path names. */
 int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err);
 
-/* Stores the body as the part of an archive that the query says, and replies with its extent. */
-int receive_archive(struct request *req, const char *digest, struct error *err);
+/* Stores the body as the part of an archive that the query says, and replies with its extent. It
+ * counts against the quota of USER_ID. */
+int receive_archive(struct request *req, const char *digest, int64_t user_id, struct error *err);
 
 /* Unless DIGEST is NULL, that archive must be whole. It is then kept from now. */
 int require_archive(struct request *req, const char *digest, struct error *err);

@@ -13,6 +13,7 @@
 #include "placer.h"
 #include "store/agents.h"
 #include "store/lab.h"
+#include "store/signatures.h"
 #include "store/turns.h"
 
 #define BURST_MS 100
@@ -42,7 +43,8 @@ static int read_spec(struct request *req, struct spec *spec, struct error *err)
     return chain_check(req->tx, &spec->policy, err);
 }
 
-static struct party party_for(const struct request *req, const struct spec *spec)
+static struct party party_for(const struct request *req, const struct spec *spec,
+                              const char *signer)
 {
     return (struct party){
         .user_id = req->caller.user_id,
@@ -53,6 +55,7 @@ static struct party party_for(const struct request *req, const struct spec *spec
         .needs = spec->needs,
         .policy = spec->policy,
         .protocol = spec_protocol(spec),
+        .signer = signer,
     };
 }
 
@@ -60,13 +63,15 @@ static struct party party_for(const struct request *req, const struct spec *spec
 int api_job_try(struct request *req, struct error *err)
 {
     struct choice_views views = { 0 };
+    const char *signer = NULL;
     struct spec spec;
     struct lab lab;
 
     if (read_spec(req, &spec, err) < 0
+        || request_query(req, "signer", parse_signing_key, &signer, err) < 0
         || store_lab_load(req->tx, req->caller.user_id, &lab, err) < 0)
         return -1;
-    struct party party = party_for(req, &spec);
+    struct party party = party_for(req, &spec, signer);
     struct choices choices = placement_rank(req->arena, &lab, &party);
 
     FOR_EACH (choice, choices)
@@ -88,6 +93,22 @@ static int read_secrets(struct request *req, const struct spec *spec, struct byt
     return secrets_check(spec, &secrets, err);
 }
 
+/* Agents do not rely on this check. It is for a quick answer, and for placement. */
+static int read_signature(struct request *req, struct job_signature *signature, struct error *err)
+{
+    struct signed_job job = { req->body };
+    struct bytes json;
+
+    *signature = job.signature;
+    if (!req->signature)
+        return 0;
+    if (!base64_decode(req->arena, req->signature, &json)
+        || record_read(req->arena, &job_signature_schema, json, &job.signature, err) < 0)
+        return fail(err, ERROR_INVALID, SIGNATURE_HEADER " must be a signature's JSON in base64");
+    *signature = job.signature;
+    return signature_verify(req->arena, &job, err);
+}
+
 static int reply_creation(struct request *req, const struct creation *made)
 {
     const char *group = text_format(req->arena, "g%s", format_integer(req->arena, made->group_id));
@@ -103,10 +124,10 @@ static int reply_creation(struct request *req, const struct creation *made)
 /* A single job that is of the same kind as one that waits only joins the line, which needs no lock.
  * Of a burst of these, the first is checked for all. Anything else is placed at once. */
 static int admit(struct request *req, const struct spec *spec, struct bytes secrets,
-                 struct creation *made, struct error *err)
+                 const struct job_signature *signature, struct creation *made, struct error *err)
 {
     struct tx *tx = req->tx;
-    struct party party = party_for(req, spec);
+    struct party party = party_for(req, spec, signature->key);
     const char *kind = tasks_make_group(&spec->tasks) ? NULL : party_kind(req->arena, &party);
     int64_t last_ms = 0;
     int is_behind = kind ? store_newest_of_kind(tx, kind, &last_ms, err) : 0;
@@ -120,6 +141,7 @@ static int admit(struct request *req, const struct spec *spec, struct bytes secr
         return -1;
     if (require_archive(req, spec->snapshot, err) < 0
         || store_jobs_add(tx, party.user_id, spec, req->body, kind, made, err) < 0
+        || store_signature_add(tx, made, signature, err) < 0
         || (secrets.data && store_secrets_add(tx, made->ids.items[0], secrets, err) < 0))
         return -1;
     return is_behind ? 0 : placer_place(tx, &lab, (struct reference){ made->ids.items[0] }, err);
@@ -128,12 +150,14 @@ static int admit(struct request *req, const struct spec *spec, struct bytes secr
 /* POST /v1/jobs */
 int api_job_submit(struct request *req, struct error *err)
 {
+    struct job_signature signature;
     struct creation made;
     struct bytes secrets;
     struct spec spec;
 
     if (read_spec(req, &spec, err) < 0 || read_secrets(req, &spec, &secrets, err) < 0
-        || admit(req, &spec, secrets, &made, err) < 0)
+        || read_signature(req, &signature, err) < 0
+        || admit(req, &spec, secrets, &signature, &made, err) < 0)
         return -1;
     return reply_creation(req, &made);
 }

@@ -3,15 +3,15 @@
 #include "berth/clock.h"
 #include "store/connection.h"
 
-#define POOL_SIZE 8
 #define SURELY_ALIVE_MS 100
 #define LOCK_KEY "422608794728" /* "berth" in ASCII */
 
 struct db {
     const char *url;
+    struct bytes key;
     pthread_mutex_t mutex;
     pthread_cond_t returned;
-    struct connection pool[POOL_SIZE];
+    struct connection pool[DB_POOL_SIZE];
 };
 
 static void disconnect(struct connection *connection)
@@ -27,7 +27,7 @@ static void close_pool(void *object)
 {
     struct db *db = object;
 
-    for (size_t i = 0; i < POOL_SIZE; i++)
+    for (size_t i = 0; i < DB_POOL_SIZE; i++)
         disconnect(&db->pool[i]);
 }
 
@@ -40,6 +40,11 @@ struct db *db_open(struct arena *arena, const char *url)
     pthread_cond_init(&db->returned, NULL);
     arena_defer(arena, close_pool, db);
     return db;
+}
+
+void db_set_key(struct db *db, struct bytes key)
+{
+    db->key = key;
 }
 
 PGconn *db_connect(const struct db *db, struct error *err)
@@ -77,7 +82,7 @@ static struct connection *borrow(struct db *db)
 
     pthread_mutex_lock(&db->mutex);
     while (!found) {
-        for (size_t i = 0; i < POOL_SIZE && !found; i++)
+        for (size_t i = 0; i < DB_POOL_SIZE && !found; i++)
             found = db->pool[i].busy ? NULL : &db->pool[i];
         if (!found)
             pthread_cond_wait(&db->returned, &db->mutex);
@@ -136,7 +141,7 @@ static void roll_back(struct tx *tx)
 int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, void *context,
                    struct error *err)
 {
-    struct tx tx = { arena, borrow(db), false };
+    struct tx tx = { arena, borrow(db), .key = db->key };
     int result = begin(db, &tx, err) < 0 ? -1 : body(&tx, context, err);
 
     if (result >= 0 && commit(&tx, err) < 0)
