@@ -8,6 +8,7 @@
 #include "attempt/permit.h"
 #include "attempt/postmortem.h"
 #include "attempt/stage.h"
+#include "attempt/tidy.h"
 #include "berth/file.h"
 #include "berth/log.h"
 #include "world.h"
@@ -160,7 +161,8 @@ STAND_IN(int, client_call)
 
 STAND_IN(int, stage_attempt)
 (struct arena *arena, const struct agent *agent, struct client *client, const struct order *order,
- struct launch *launch, bool *interactive, struct error *err)
+ const struct survey *survey, struct launch *launch, struct submission *submission,
+ struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->token);
@@ -180,7 +182,7 @@ STAND_IN(int, stage_attempt)
         || (order->pack
             && file_write(path_join(arena, folder, SPEC_FILE), bytes_of("{}"), 0600, err) < 0))
         return -1;
-    return permit_deliver(arena, agent, order, folder, err);
+    return permit_deliver(arena, agent, order, &submission->warrant, folder, err);
 }
 
 STAND_IN(const char *, batch_render_task)
@@ -206,6 +208,10 @@ STAND_IN(int, log_send_next)
     *sent = *stored += *stored == *sent;
     world.caller->cluster->changes++;
     return *sent < size;
+}
+
+STAND_IN(void, tidy_secrets)(struct arena *arena, const char *folder)
+{
 }
 
 STAND_IN(int, gpu_records_send)

@@ -178,6 +178,21 @@ STAND_IN(int, file_read)
     return 0;
 }
 
+/* The descriptor is the file's place in the list. */
+STAND_IN(int, file_open_plain)(struct arena *arena, const char *path, struct error *err)
+{
+    const struct file *file = look(path);
+
+    return file ? (int)(file - world.caller->cluster->files.items) : trouble(err);
+}
+
+STAND_IN(int, file_read_at)
+(struct arena *arena, int fd, int64_t offset, size_t size, struct bytes *part, struct error *err)
+{
+    *part = bytes_of(world.caller->cluster->files.items[fd].text + offset);
+    return 0;
+}
+
 STAND_IN(int, file_write)(const char *path, struct bytes contents, mode_t mode, struct error *err)
 {
     return store(path, contents.data) ? 0 : trouble(err);

@@ -37,7 +37,7 @@ RULES = [
     ("4: a wrapper that was faster voids the verdict", WATCHER,
      "can_still_start(evidence) || evidence->gate.passages.count != passages", "false", UNSAFE),
     ("4: the gate outweighs the agent's own record", WATCHER,
-     "evidence->submission.phase = PHASE_UNSURE;", ";", UNSAFE),
+     "evidence->submission.phase = PHASE_UNSURE;", ";", [*UNSAFE, "while its script ran"]),
     ("5: after a signal the scheduler says how it ended", JUDGE,
      "!last->signalled", "true", ["succeeded that had not"]),
     ("5: a duplicate does not speak for the run", "agent/scheduler/scheduler.c",
