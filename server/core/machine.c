@@ -25,8 +25,14 @@ static void end_attempt(struct step *step, struct attempt *attempt, enum outcome
     attempt->ended_at = step->event->now;
     bill_time(step, attempt);
     bill_release(step, attempt);
-    FOR_EACH (seat, attempt->seats)
-        leave_seat(step, attempt, seat, ending);
+    FOR_EACH (seat, attempt->seats) {
+        /* A pack succeeds without a task that was stopped, which an agent with old orders omits. */
+        if (seat->stop && step->party->pack > 1 && ending.outcome == OUTCOME_SUCCEEDED)
+            leave_seat(step, attempt, seat,
+                       (struct ending){ OUTCOME_CANCELLED, .exit_code = NONE, ending.at });
+        else
+            leave_seat(step, attempt, seat, ending);
+    }
 }
 
 void call_back(struct step *step, struct attempt *attempt, enum want want, const char *reason)

@@ -19,6 +19,7 @@
 #include "berth/log.h"
 #include "berth/notify.h"
 #include "berth/patterns.h"
+#include "berth/signing.h"
 #include "berth/tasks.h"
 #include "berth/utf8.h"
 #include "berth/web.h"
@@ -151,6 +152,17 @@ static void feed_invite(struct input in)
         require(text_after(invite.url, "https://") && is_hex(invite.code, INVITE_CODE_LENGTH)
                 && (!invite.fingerprint || is_hex(invite.fingerprint, DIGEST_LENGTH)));
     certificate_read(in.arena, in.bytes, &certificate, in.err);
+}
+
+static void feed_signature(struct input in)
+{
+    struct signed_job job = { in.bytes, { part(in, 0), part(in, 1), 1, .value = part(in, 2) } };
+    struct signer signer;
+    const char *key;
+
+    parse_signing_key(in.arena, part(in, 0), &key, in.err);
+    signer_read(in.arena, in.bytes, &signer, in.err);
+    require(signature_verify(in.arena, &job, in.err) < 0);
 }
 
 static void feed_tasks(struct input in)
@@ -385,6 +397,8 @@ const struct target common_targets[] = {
       EXAMPLES("berth://lab:7447/" HEX HEX "/" HEX HEX HEX HEX,
                "berth://[::1]:1/" HEX HEX "/system",
                "-----BEGIN CERTIFICATE-----\nMAA=\n-----END CERTIFICATE-----\n") },
+    { "signature", feed_signature,
+      EXAMPLES("ed25519-" HEX HEX "0123456789A=\f" HEX HEX "\f" HEX HEX HEX HEX HEX "01234A==") },
     { "tasks", feed_tasks,
       EXAMPLES("1-9:2,20%3\flr=1e-3,1e-4\nseed=1..3\f0,2-4\f{lr}-${seed}", "1,2,3,5-9",
                "\fa=1\f\f{a}") },
