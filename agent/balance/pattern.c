@@ -7,6 +7,7 @@
 #include "berth/limits.h"
 
 #define MOST_GROUPS 64
+#define MOST_NESTED_REPEATS 10 /* regcomp() can double the expression for each */
 
 /* Sets off thousands: an apostrophe, or a no-break space of either width. */
 #define FIXED_SPACE "'|\xc2\xa0|\xe2\x80\xaf"
@@ -80,7 +81,7 @@ static int prepare(struct arena *arena, const char *text, const char *decimal,
     static const char *const names[] = { "{account}", "{available}", "{granted}", "{used}" };
     const char *number = text_equal(decimal, ",") ? NUMBER(FIXED_SPACE "| ") : NUMBER(FIXED_SPACE);
     struct buf regex = { .arena = arena };
-    size_t *groups = pattern->groups, count = 0;
+    size_t *groups = pattern->groups, count = 0, nested = 0;
 
     for (const char *at = text; *at;) {
         size_t slot = 0;
@@ -92,6 +93,7 @@ static int prepare(struct arena *arena, const char *text, const char *decimal,
                 return fail(err, ERROR_INVALID,
                             "it knows only {account}, {available}, {granted} and {used}");
             count += *at == '(';
+            nested += at > text && strchr("+{", *at) && strchr("+*?})", at[-1]);
             at = *at == '[' ? copy_brackets(&regex, at) : copy_one(&regex, at, false);
             continue;
         }
@@ -107,6 +109,9 @@ static int prepare(struct arena *arena, const char *text, const char *decimal,
     if (count >= MOST_GROUPS || strlen(text) > LIMIT_LINE)
         return fail(err, ERROR_INVALID, "it is longer than %d bytes or %d groups", LIMIT_LINE,
                     MOST_GROUPS - 1);
+    if (nested > MOST_NESTED_REPEATS)
+        return fail(err, ERROR_INVALID, "it repeats a group or a repeat more than %d times",
+                    MOST_NESTED_REPEATS);
     if (compile(arena, &pattern->regex, buf_text(&regex), err) < 0)
         return -1;
     return compile(arena, &pattern->number, number, err);

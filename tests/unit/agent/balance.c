@@ -1,5 +1,6 @@
 #include "balance/balance.h"
 
+#include "balance/pattern.h"
 #include "support.h"
 
 #define NO_LAYOUT "no balance in a layout that Berth knows"
@@ -218,9 +219,18 @@ static void test_a_bad_rate_in_a_profile_names_its_line(void **state)
         assert_contains(figures_in(c->lines, ""), c->error);
 }
 
+static void test_a_pattern_that_would_take_all_memory_is_refused(void **state)
+{
+    assert_ok(pattern_check(arena, "(a+)+ {available}", err));
+    assert_fails(
+        pattern_check(arena, text_format(arena, "a%s {available}", repeated('+', 12)), err),
+        ERROR_INVALID);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(test_a_pattern_that_would_take_all_memory_is_refused),
         TEST(test_each_layout_is_read_also_with_banners_and_crlf),
         TEST(test_the_variants_of_each_command_are_read),
         TEST(test_what_cannot_be_read_is_an_error_and_never_a_figure),
