@@ -3,6 +3,8 @@ project(berth VERSION 0.1.0 LANGUAGES C)
 
 option(BERTH_WERROR "Treat warnings as errors" OFF)
 option(BERTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BERTH_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
+option(BERTH_FUZZ "Build the fuzzers, with the sanitizers (needs clang)" OFF)
 option(BERTH_TESTS "Build the unit tests (needs cmocka)" OFF)
 set(BERTH_SERVER AUTO CACHE STRING "Build berth-server: ON, OFF, or AUTO for where it can be")
 
@@ -19,18 +21,26 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # libraries from a conda environment a
 # Tables of callbacks have unused parameters, and their rows leave out trailing zeros.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wformat=2 -Wstrict-prototypes
                     -Wmissing-prototypes -Wwrite-strings -Wvla -Wno-unused-parameter
-                    -Wno-missing-field-initializers -fstack-protector-strong)
+                    -Wno-missing-field-initializers)
 add_compile_definitions(_XOPEN_SOURCE=700 BERTH_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,--as-needed)
 if(BERTH_WERROR)
     add_compile_options(-Werror)
 endif()
-if(BERTH_SANITIZE)
+if(BERTH_SANITIZE_THREADS)
+    add_compile_options(-fsanitize=thread)
+    add_link_options(-fsanitize=thread)
+endif()
+if(BERTH_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+if(BERTH_SANITIZE OR BERTH_FUZZ)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
 endif()
 
+include(cmake/hardening.cmake)
 include(cmake/embed.cmake)
 include(cmake/dashboard.cmake)
 include(GNUInstallDirs)
@@ -91,10 +101,14 @@ endif()
 
 include(cmake/packages.cmake)
 
+if(TARGET server AND (BERTH_FUZZ OR BERTH_TESTS))
+    add_subdirectory(tests/fuzz)
+endif()
 if(BERTH_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)
     if(TARGET server)
         add_subdirectory(tests/bench)
+        add_subdirectory(tests/sim)
     endif()
 endif()
