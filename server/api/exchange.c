@@ -69,7 +69,7 @@ int api_poll(struct request *req, struct error *err)
 
     request_watch(req, topic_of_agent(req->arena, agent_id));
     if (request_body(req, &poll_schema, &poll, err) < 0 || check_greeting(&poll.greeting, err) < 0
-        || store_lease_renew(req->tx, agent_id, &poll.greeting, &orders.version, err) < 0)
+        || store_lease_renew(req->tx, agent_id, &poll.greeting, &orders, err) < 0)
         return -1;
     int owes_testimony = open_era(req, poll.epoch, &orders.era, err);
 

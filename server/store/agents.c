@@ -125,11 +125,12 @@ static int come_online(struct tx *tx, int64_t id, const struct greeting *greetin
     return news_publish(tx, TOPIC_PLACEMENT, err);
 }
 
-int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting, int64_t *version,
-                      struct error *err)
+int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting,
+                      struct orders *orders, struct error *err)
 {
     struct query renew = QUERY("UPDATE agents SET instance = $2, host = $3, seen_at = now(),"
-                               " hung_up = false WHERE id = $1 RETURNING version",
+                               " hung_up = false WHERE id = $1 RETURNING version,"
+                               " lease_seconds() AS lease_s",
                                INT(id), TEXT(greeting->instance), TEXT(greeting->host));
 
     if (db_lock(tx, err) < 0 || store_lease_check(tx, id, greeting, err) < 0)
@@ -138,7 +139,7 @@ int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting
 
     if (was_online < 0 || (!was_online && come_online(tx, id, greeting, err) < 0))
         return -1;
-    return db_int(tx, renew, version, err);
+    return db_row(tx, renew, &orders_schema, orders, err);
 }
 
 int store_agent_hung_up(struct tx *tx, int64_t id, struct error *err)
@@ -197,7 +198,5 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
         " ORDER BY job_id, t.created_at, token",
         INT(id));
 
-    if (db_int(tx, QUERY("SELECT lease_seconds()"), &orders->lease_s, err) < 0)
-        return -1;
     return db_rows(tx, query, &order_schema, &orders->orders, err);
 }
