@@ -47,7 +47,8 @@ def play_agent(lab: Lab, token: str, max_queued: int) -> None:
         version = answer["version"]
         wanted = {(order["token"], order["want"]) for order in answer.get("orders", [])}
         reports = [{"token": attempt, "stage": "queued", "scheduler_id": "1", "reason": "Resources"}
-                   if want == "run" else {"token": attempt, "stage": "ended", "outcome": "withdrawn"}
+                   if want == "run"
+                   else {"token": attempt, "stage": "ended", "outcome": "withdrawn"}
                    for attempt, want in wanted - told]
         told = wanted
         if reports:
@@ -88,8 +89,9 @@ def fill(lab: Lab, members: list[Connection]) -> None:
             member.submit({**GPU_JOB, "resources": {"gpus": 1, "time_s": 60 * minutes},
                            "policy": {"race": 1}})
     columns = "user_id, spec, name, tags, resources, clusters, needs, policy, protocol, kind"
-    lab.server.sql(f"INSERT INTO jobs ({columns}) SELECT {columns} FROM generate_series(2, "
-                   f"{WAITING // MEMBERS // REQUESTS}) n, jobs WHERE kind IS NOT NULL ORDER BY n, id")
+    lab.server.sql(f"INSERT INTO jobs ({columns}) SELECT {columns} FROM jobs,"
+                   f" generate_series(2, {WAITING // MEMBERS // REQUESTS}) n"
+                   " WHERE kind IS NOT NULL ORDER BY n, id")
     lab.server.sql("VACUUM ANALYZE")
     assert count(lab, "jobs WHERE state = 'waiting' AND permit IS NULL") == WAITING
 

@@ -1,18 +1,15 @@
 """History, search, credits and usage with a million jobs, beside the same with ten thousand."""
-import contextlib
 import functools
-import json
 import os
-import statistics
 import sys
 import time
 from pathlib import Path
 
-from lab import Lab, run, scratch_folder
+from harness import Connection, medians, open_lab, report, timed
+from lab import Lab, run
 
-SIZES = 10_000, 1_000_000
+SIZES = 1_000_000, 10_000
 ROUNDS = 41
-TARGET = 2
 
 # What is typed, or None where only the dashboard asks; and the request, in which {middle} is the id
 # of a job half-way back.
@@ -39,7 +36,7 @@ CASES = {
 }
 
 
-def fill(lab, jobs):
+def fill(lab: Lab, jobs: int) -> None:
     started = time.monotonic()
     run(["psql", "-h", "/proc/self/cwd", "-U", "berth", "-Xq", "-v", "ON_ERROR_STOP=1",
          "-v", f"jobs={jobs}", "-f", Path(__file__).with_suffix(".sql").resolve(), "postgres"],
@@ -48,50 +45,24 @@ def fill(lab, jobs):
     print(f"made {jobs} jobs in {time.monotonic() - started:.0f} s", file=sys.stderr)
 
 
-def timed(action):
-    started = time.perf_counter()
-    action()
-    return 1000 * (time.perf_counter() - started)
-
-
-def compare(small, large):
-    """The two take turns, so that whatever else the machine does falls on both."""
-    samples = [(timed(small), timed(large)) for _ in range(ROUNDS)]
-    return [statistics.median(column) for column in zip(*samples)]
-
-
-def request(lab, path):
-    connection, headers = lab.server.connect(), {"Authorization": f"Bearer {lab.ada.token}"}
-
-    def ask():
-        connection.request("GET", f"/v1/{path}", headers=headers)
-        reply = connection.getresponse()
-        answer = reply.read()
-        assert reply.status == 200, answer
-        return answer
-    return ask
-
-
-def measure(labs):
-    print(f"Milliseconds with {SIZES[0]:,} and {SIZES[1]:,} jobs (median of {ROUNDS}; "
-          f"target {TARGET}x):\n{'':28}{'rows':>10}{'the request alone':>22}{'the command':>22}")
+def measure(large: Lab, small: Lab) -> None:
     for name, (words, path) in CASES.items():
-        asks = [request(lab, path.format(middle=size // 2)) for size, lab in labs.items()]
+        asks = [functools.partial(Connection(lab).ask, "/v1/" + path.format(middle=size // 2))
+                for size, lab in zip(SIZES, (large, small))]
         commands = [functools.partial(lab.ada.berth, *words.format(middle=size // 2).split())
-                    for size, lab in labs.items() if words]
-        line = f"{name:28}" + "".join(f"{len(json.loads(ask())):5}" for ask in asks)
-        for small, large in (compare(*actions) for actions in (asks, commands) if actions):
-            line += f"{small:8.1f}{large:8.1f}{large / small:5.1f}x"
-        print(line, flush=True)
+                    for size, lab in zip(SIZES, (large, small)) if words]
+        for what, actions in (f"{name}, its request", asks), (name, commands):
+            if actions:
+                many, few = medians(ROUNDS, *(functools.partial(timed, each) for each in actions))
+                report(what, many, "ms", few, at_most=2)
 
 
-def main():
-    with contextlib.ExitStack() as stack:
-        labs = {size: Lab(stack.enter_context(scratch_folder())) for size in SIZES}
-        for size, lab in labs.items():
-            stack.callback(lab.close)
-            fill(lab.open(), size)
-        measure(labs)
+def main() -> None:
+    with open_lab() as large, open_lab() as small:
+        for size, lab in zip(SIZES, (large, small)):
+            fill(lab, size)
+        print("1,000,000 jobs | 10,000:")
+        measure(large, small)
 
 
 if __name__ == "__main__":
