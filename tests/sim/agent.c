@@ -159,10 +159,8 @@ STAND_IN(int, client_call)
     return reach_server(err);
 }
 
-STAND_IN(int, stage_attempt)
-(struct arena *arena, const struct agent *agent, struct client *client, const struct order *order,
- const struct survey *survey, struct launch *launch, struct submission *submission,
- struct error *err)
+static int stage(struct arena *arena, const struct agent *agent, const struct order *order,
+                 struct launch *launch, struct submission *submission, struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->token);
@@ -183,6 +181,20 @@ STAND_IN(int, stage_attempt)
             && file_write(path_join(arena, folder, SPEC_FILE), bytes_of("{}"), 0600, err) < 0))
         return -1;
     return permit_deliver(arena, agent, order, &submission->warrant, folder, err);
+}
+
+STAND_IN(struct stager *, stage_attempt)
+(struct arena *arena, const struct agent *agent, struct client *client, const struct order *order,
+ const struct survey *survey, struct launch *launch, struct submission *submission,
+ struct error *err)
+{
+    return stage(arena, agent, order, launch, submission, err) < 0 ? NULL : arena_alloc(arena, 1);
+}
+
+/* No job here has files that are unpacked late. */
+STAND_IN(int, stage_rest)(struct stager *stager, struct error *err)
+{
+    return 0;
 }
 
 STAND_IN(const char *, batch_render_task)
