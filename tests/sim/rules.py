@@ -43,7 +43,7 @@ RULES = [
     ("5: a duplicate does not speak for the run", "agent/scheduler/scheduler.c",
      "id && !is_same_job(sighting->id, id)", "false", ["succeeded that", "while its script ran"]),
     ("5: the log is stored before the state is final", WATCHER,
-     "return !ended || whole;", "return 1;", ["before its log"]),
+     "return !ended || whole;", "return 1;", ["before its log", "succeeded that had not"]),
     ("7: a gate that is gone proves nothing", JUDGE,
      "else if (evidence->gate.purged)", "else if (false)", UNSAFE),
     ("7: an emptied gate lets no wrapper through", WRAPPER,
