@@ -9,7 +9,7 @@ import sys
 import tempfile
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-MOST_SCHEDULES = 20_000
+MOST_SCHEDULES = 200_000
 
 MACHINE, SEATING = "server/core/machine.c", "server/core/seating.c"
 LAUNCHER, WATCHER = "agent/duties/launcher.c", "agent/duties/watcher.c"
