@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <glob.h>
-#include <libpq-fe.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,6 +14,7 @@
 #include "berth/file.h"
 #include "berth/limits.h"
 #include "berth/process.h"
+#include "store/db.h"
 
 /* PostgreSQL gets its folder as an open descriptor, and knows it by this path. That keeps the
  * socket's path within 107 bytes, and lets an unprivileged PostgreSQL work below a folder such as
@@ -129,8 +129,7 @@ static void stop(void *object)
     struct bytes lines;
 
     /* Unless it answers, the file is stale and the pid may be another's. */
-    if (PQping(postgres->url) != PQPING_NO_RESPONSE
-        && file_read(&arena, path, KIB, &lines, &unheeded) == 0
+    if (db_ping(postgres->url) != DB_SILENT && file_read(&arena, path, KIB, &lines, &unheeded) == 0
         && read_integer(text_until(&arena, lines.data, "\n"), &pid) && pid > 1
         && kill((pid_t)pid, SIGINT) == 0)
         while (file_exists(path) && clock_steady() < deadline)
@@ -219,9 +218,9 @@ int postgres_ensure(struct postgres *postgres, struct error *err)
     int64_t deadline = clock_steady() + PATIENCE_MS;
     int starts = 0;
 
-    for (PGPing ping; (ping = PQping(postgres->url)) != PQPING_OK; clock_sleep(LOOK_MS)) {
+    for (enum db_pulse ping; (ping = db_ping(postgres->url)) != DB_READY; clock_sleep(LOOK_MS)) {
         reap(postgres);
-        bool is_down = ping == PQPING_NO_RESPONSE && !postgres->child;
+        bool is_down = ping == DB_SILENT && !postgres->child;
 
         if (clock_steady() > deadline || (is_down && starts == MOST_STARTS))
             return fail(err, ERROR_UNAVAILABLE, "PostgreSQL does not start; see %s",

@@ -125,8 +125,8 @@ static int finish(struct tx *tx, void *context, struct error *err)
                          .target = clock_format(tx->arena, restore->bundle.made_ms) };
     struct recovery_view view;
 
-    if (store_restoring_end(tx, err) < 0 || store_migrate(tx, err) < 0
-        || db_script(tx, "ANALYZE", err) < 0 || recovery_begin(tx, restore->bundle.made_ms, err) < 0
+    if (store_restoring_end(tx, err) < 0 || store_migrate(tx, err) < 0 || store_analyze(tx, err) < 0
+        || recovery_begin(tx, restore->bundle.made_ms, err) < 0
         || store_setting_get(tx, SETTING_ADDRESS, &restore->address, err) < 0
         || store_audit_add(tx, &deed, err) < 0 || store_recovery_view(tx, &view, err) < 0)
         return -1;

@@ -76,6 +76,13 @@ PGconn *db_connect(const struct db *db, struct error *err)
     return NULL;
 }
 
+enum db_pulse db_ping(const char *url)
+{
+    PGPing ping = PQping(url);
+
+    return ping == PQPING_OK ? DB_READY : ping == PQPING_NO_RESPONSE ? DB_SILENT : DB_BUSY;
+}
+
 static struct connection *borrow(struct db *db)
 {
     struct connection *found = NULL;

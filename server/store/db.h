@@ -31,6 +31,14 @@ int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, voi
  * transaction ends. Take it before any row is locked. */
 int db_lock(struct tx *tx, struct error *err);
 
+enum db_pulse {
+    DB_SILENT, /* nothing listens there */
+    DB_BUSY,   /* it is starting, stopping or recovering */
+    DB_READY,
+};
+
+enum db_pulse db_ping(const char *url);
+
 /* A connection of its own to the same database, for LISTEN. NULL on failure. */
 struct pg_conn *db_connect(const struct db *db, struct error *err);
 

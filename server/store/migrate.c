@@ -90,6 +90,11 @@ int store_restoring_end(struct tx *tx, struct error *err)
     return db_script(tx, "DROP TABLE restoring", err);
 }
 
+int store_analyze(struct tx *tx, struct error *err)
+{
+    return db_script(tx, "ANALYZE", err);
+}
+
 int store_setting_put(struct tx *tx, const char *name, const char *value, struct error *err)
 {
     return db_exec(tx,

@@ -22,6 +22,9 @@ int store_require_current(struct tx *tx, struct error *err);
 int store_restoring_begin(struct tx *tx, struct error *err);
 int store_restoring_end(struct tx *tx, struct error *err);
 
+/* A restored database has no statistics, and would be planned badly until it had. */
+int store_analyze(struct tx *tx, struct error *err);
+
 int store_setting_put(struct tx *tx, const char *name, const char *value, struct error *err);
 int store_setting_get(struct tx *tx, const char *name, const char **value, struct error *err);
 
