@@ -77,7 +77,8 @@ const char *job_sentence(struct arena *arena, const struct job_view *job)
     return buf_text(&text);
 }
 
-int job_await_start(struct session *session, int64_t id, struct error *err)
+/* Says on standard error where the job waits, until it has started or ended. */
+static int job_await_start(struct session *session, int64_t id, struct error *err)
 {
     const char *said = NULL;
     struct job_view job;

@@ -24,9 +24,6 @@ const char *wait_query(const struct session *session);
 int job_fetch(struct session *session, int64_t id, const char *query, struct job_view *job,
               json_t **json, struct error *err);
 
-/* Says on standard error where the job waits, until it has started or ended. */
-int job_await_start(struct session *session, int64_t id, struct error *err);
-
 /* Until the job has ended, or the session's deadline has passed. */
 int job_await_end(struct session *session, int64_t id, struct job_view *job, json_t **json,
                   struct error *err);

@@ -25,7 +25,8 @@ size_t utf8_next(struct bytes text, uint32_t *character)
     return length;
 }
 
-bool utf8_is_control(uint32_t character)
+/* Whether a terminal would act on a character instead of showing it. */
+static bool utf8_is_control(uint32_t character)
 {
     bool reorders_text = (character >= 0x202a && character <= 0x202e)
                          || (character >= 0x2066 && character <= 0x2069);

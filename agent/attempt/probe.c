@@ -16,7 +16,8 @@ struct prober {
     bool lost_folder, lost_modules, lost_conda;
 };
 
-void probe_require(struct buf *probe, const char *test, const char *phrase)
+/* A line of such a script. TEST is a shell command. */
+static void probe_require(struct buf *probe, const char *test, const char *phrase)
 {
     buf_printf(probe, "{ %s; } >/dev/null 2>&1 || echo %s\n", test,
                text_quote(probe->arena, text_format(probe->arena, PROBE_MARK "%s", phrase)));

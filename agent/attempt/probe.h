@@ -14,7 +14,4 @@
  * Of SCRIPT it runs only `module`, and the files that set up `module` and `conda`. */
 const char *probe_write(struct arena *arena, const char *script, bool *uses_srun);
 
-/* A line of such a script. TEST is a shell command. */
-void probe_require(struct buf *probe, const char *test, const char *phrase);
-
 #endif

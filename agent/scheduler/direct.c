@@ -8,7 +8,8 @@
 #include "berth/limits.h"
 #include "berth/utf8.h"
 
-bool is_berths_name(const char *name)
+/* Whether a job of this name is one of Berth's, of this lab or another. */
+static bool is_berths_name(const char *name)
 {
     return is_hex(text_after(name, BATCH_NAME_PREFIX), TOKEN_LENGTH);
 }

@@ -4,9 +4,6 @@
 
 #include "scheduler/scheduler.h"
 
-/* Whether a job of this name is one of Berth's, of this lab or another. */
-bool is_berths_name(const char *name);
-
 /* Adds RUN, in the state that the scheduler shows, with its texts made plain and cut to their
  * limits. Berth's own jobs are left out, and so is one that still waits for its first start. */
 void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run run,

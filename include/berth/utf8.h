@@ -12,9 +12,6 @@
  * A byte that starts no valid character is UTF8_INVALID, of length 1. */
 size_t utf8_next(struct bytes text, uint32_t *character);
 
-/* Whether a terminal would act on a character instead of showing it. */
-bool utf8_is_control(uint32_t character);
-
 bool utf8_is_valid(const char *text);
 
 /* Whether TEXT is valid and has no control characters. */

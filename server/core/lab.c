@@ -10,9 +10,8 @@ const struct schema site_schema =
 #undef RECORD
 
 #define RECORD struct sent
-const struct schema sent_schema =
-    SCHEMA(FIELD(agent_id), FIELD(cluster), FIELD(offer), RECORD_FIELD(shape, shape_schema),
-           TIME_FIELD(started_at), FIELD(seen_waiting));
+const struct schema sent_schema = SCHEMA(FIELD(agent_id), FIELD(cluster), FIELD(offer),
+                                         RECORD_FIELD(shape, shape_schema), TIME_FIELD(started_at));
 #undef RECORD
 
 bool site_serves(const struct site *site, const char *user)
@@ -40,7 +39,7 @@ void lab_deduct(struct arena *arena, struct lab *lab, const struct sent *sent)
     FOR_EACH (site, lab->sites) {
         struct offer *offer = offer_named(site->survey.offers, sent->offer);
         bool own = site->agent_id == sent->agent_id;
-        bool seen = sent->started_at ? sent->started_at < site->surveyed_at : sent->seen_waiting;
+        bool seen = sent->started_at && sent->started_at < site->surveyed_at;
 
         site->pending += own && !sent->started_at;
         if (seen || !offer || !text_equal(site->cluster, sent->cluster))

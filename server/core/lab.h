@@ -14,13 +14,12 @@ struct site {
     int64_t pending; /* its attempts that have not started */
 };
 
-/* An attempt that has not ended. */
+/* An attempt that a survey may have missed: it runs, or its scheduler has not said why it waits. */
 struct sent {
     int64_t agent_id;
     const char *cluster, *offer;
     struct shape shape;
     int64_t started_at;
-    bool seen_waiting; /* the scheduler has said why it does not start */
 };
 
 struct lab {

@@ -48,9 +48,9 @@ static void take_off(const struct decision *d, const struct choice *choice)
 {
     const struct choice_view *view = &choice->view;
 
-    lab_deduct(d->arena, d->lab,
-               &(struct sent){ choice->site->agent_id, view->cluster, view->offer.name, view->shape,
-                               0, false });
+    lab_deduct(
+        d->arena, d->lab,
+        &(struct sent){ choice->site->agent_id, view->cluster, view->offer.name, view->shape });
 }
 
 static bool may_race(const struct party *party, const struct site *site)

@@ -7,7 +7,7 @@
 #define SMALL (4 * KIB)
 
 // clang-format off
-const struct route routes[] = {
+static const struct route routes[] = {
     { "GET",  "/healthz",                            ROLE_ANYONE, 0,           api_health },
     { "GET",  "/v1/authority",                       ROLE_ANYONE, 0,           api_authority },
     { "POST", "/v1/invites/redeem",                  ROLE_ANYONE, SMALL,       api_redeem, .audit = "login" },

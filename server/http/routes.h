@@ -23,9 +23,6 @@ struct route {
     const char *audit, *audit_for_others;
 };
 
-/* The last has no method. */
-extern const struct route routes[];
-
 /* Sets the request's route and parameter. */
 int route_find(struct request *req, const char *method, const char *path, struct error *err);
 

@@ -16,7 +16,7 @@ const TONES = {
   running: 'busy', queued: 'warn', waiting: 'warn',
 };
 
-export const STATES = /** @type {State[]} */ (Object.keys(TONES));
+const STATES = /** @type {State[]} */ (Object.keys(TONES));
 export const UNFINISHED = ['waiting', 'queued', 'running'];
 export const FINISHED = STATES.filter(state => !UNFINISHED.includes(state));
 

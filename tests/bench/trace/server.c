@@ -122,13 +122,14 @@ static struct lab load_lab(struct arena *arena, const struct server *server)
         LIST_ADD(arena, lab.sites, site_of(arena, server, i));
     FOR_EACH (record, server->live)
         FOR_EACH (attempt, (*record)->party.attempts)
-            if (attempt_is_in_line(attempt) || attempt->stage == STAGE_RUNNING)
-                lab_deduct(
-                    arena, &lab,
-                    &(struct sent){ attempt->agent_id, attempt->cluster, attempt->offer.name,
-                                    attempt->shape,
-                                    attempt->runs.count ? LIST_LAST(attempt->runs)->started_ms : 0,
-                                    attempt->stage == STAGE_QUEUED && attempt->reason });
+            if (attempt_is_in_line(attempt) && attempt->stage == STAGE_QUEUED && attempt->reason)
+                lab_site(&lab, attempt->agent_id)->pending++;
+            else if (attempt_is_in_line(attempt) || attempt->stage == STAGE_RUNNING)
+                lab_deduct(arena, &lab,
+                           &(struct sent){
+                               attempt->agent_id, attempt->cluster, attempt->offer.name,
+                               attempt->shape,
+                               attempt->runs.count ? LIST_LAST(attempt->runs)->started_ms : 0 });
     return lab;
 }
 

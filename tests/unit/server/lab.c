@@ -40,11 +40,11 @@ static void test_only_what_the_survey_has_not_seen_is_deducted(void **state)
 {
     const struct {
         int64_t started_at;
-        bool seen_waiting;
         int64_t free, pending;
     } cases[] = {
-        { 0, false, 1, 1 },      { 0, true, 4, 1 },        { NOW + 1, false, 1, 0 },
-        { NOW + 1, true, 1, 0 }, { NOW - 1, false, 4, 0 },
+        { 0, 1, 1 },
+        { NOW + 1, 1, 0 },
+        { NOW - 1, 4, 0 },
     };
 
     for (EACH_CASE(c, cases)) {
@@ -53,7 +53,6 @@ static void test_only_what_the_survey_has_not_seen_is_deducted(void **state)
         struct sent sent = three_gpus();
 
         sent.started_at = c->started_at;
-        sent.seen_waiting = c->seen_waiting;
         lab_deduct(arena, &lab, &sent);
         assert_int_equal(gpus_free(site), c->free);
         assert_int_equal(main_offer(site)->gpus_used, 4 - c->free);
