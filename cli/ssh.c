@@ -1,7 +1,6 @@
 #include "ssh.h"
 
 #include <errno.h>
-#include <pwd.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -15,14 +14,13 @@
 int way_find(struct arena *arena, const struct login *login, const char *chosen, struct way *way,
              struct error *err)
 {
-    const struct passwd *me = getpwuid(getuid());
+    const char *me = process_account(arena);
     struct utsname machine;
 
     uname(&machine);
     *way = (struct way){ chosen };
     if (chosen
-        || (me && text_equal(login->host, machine.nodename)
-            && text_equal(login->account, me->pw_name)))
+        || (me && text_equal(login->host, machine.nodename) && text_equal(login->account, me)))
         return 0;
     way->destination = text_or(login->ssh, text_format(arena, "%s@%s", text_or(login->account, ""),
                                                        text_or(login->host, "")));

@@ -1,4 +1,4 @@
-/* The one file here that needs Linux. The CLI does not link it. */
+/* The one file here that needs Linux. */
 #include "berth/process.h"
 
 #include <errno.h>
@@ -6,6 +6,7 @@
 #include <grp.h>
 #include <limits.h>
 #include <poll.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -186,6 +187,14 @@ struct texts process_environment(struct arena *arena)
     for (char **variable = environ; *variable; variable++)
         LIST_ADD(arena, variables, *variable);
     return variables;
+}
+
+const char *process_account(struct arena *arena)
+{
+    struct passwd entry, *found = NULL;
+
+    getpwuid_r(getuid(), &entry, arena_alloc(arena, 16 * KIB), 16 * KIB, &found);
+    return found ? found->pw_name : NULL;
 }
 
 const char *process_self(struct arena *arena)

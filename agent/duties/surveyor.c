@@ -1,4 +1,3 @@
-#include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -7,6 +6,7 @@
 #include "berth/batch.h"
 #include "berth/clock.h"
 #include "berth/limits.h"
+#include "berth/process.h"
 #include "duties/duty.h"
 
 /* The scheduler needs a moment to catch up with what a wrapper has written. */
@@ -21,14 +21,6 @@ struct surveyor {
     int64_t queries_before; /* it began */
     bool extra_spent;
 };
-
-static const char *account_name(struct arena *arena)
-{
-    struct passwd entry, *found = NULL;
-
-    getpwuid_r(getuid(), &entry, arena_alloc(arena, 16 * KIB), 16 * KIB, &found);
-    return found ? found->pw_name : getenv("USER");
-}
 
 int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,
                 struct survey *survey, struct error *err)
@@ -45,8 +37,9 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
                                .races = profile->races,
                                .rates = profile->rates,
                                .signers = profile->signers,
-                               .login = { agent->greeting.host, account_name(arena), profile->ssh,
-                                          profile->forwards } };
+                               .login = { agent->greeting.host,
+                                          text_or(process_account(arena), getenv("USER")),
+                                          profile->ssh, profile->forwards } };
     FOR_EACH (offer, profile->offers)
         LIST_ADD(arena, survey->offers, *offer);
     FOR_EACH (env, profile->envs)

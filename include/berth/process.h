@@ -44,6 +44,9 @@ struct texts process_variables(struct arena *arena, struct texts names);
 /* This process's whole environment. */
 struct texts process_environment(struct arena *arena);
 
+/* The name of the account that this process runs as, or NULL if the system knows none. */
+const char *process_account(struct arena *arena);
+
 /* The path of this program. */
 const char *process_self(struct arena *arena);
 

@@ -3,13 +3,13 @@
 #include "scheduler/pbs/pbs.h"
 
 #include <grp.h>
-#include <pwd.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "berth/batch.h"
 #include "berth/file.h"
 #include "berth/limits.h"
+#include "berth/process.h"
 #include "scheduler/pbs/direct.h"
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/offers.h"
@@ -49,10 +49,7 @@ static struct lines lines_of(struct arena *arena, const struct agent *agent)
 
 static const char *user_name(struct arena *arena)
 {
-    struct passwd entry, *me = NULL;
-
-    getpwuid_r(getuid(), &entry, arena_alloc(arena, 16 * KIB), 16 * KIB, &me);
-    return me ? me->pw_name : "?";
+    return text_or(process_account(arena), "?");
 }
 
 /* Each command has its own way to name a server: PREFIX and then the address. */

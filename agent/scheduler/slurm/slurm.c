@@ -1,12 +1,12 @@
 /* The Slurm back end: which commands are run. The other files here read what they print. */
 #include <inttypes.h>
-#include <pwd.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "berth/batch.h"
 #include "berth/clock.h"
 #include "berth/file.h"
+#include "berth/process.h"
 #include "scheduler/slurm/direct.h"
 #include "scheduler/slurm/discover.h"
 #include "scheduler/slurm/jobs.h"
@@ -76,8 +76,7 @@ static void read_associations(struct arena *arena, const char *output, struct sl
 
 static struct slurm_rules read_rules(struct arena *arena, const struct agent *agent)
 {
-    const struct passwd *me = getpwuid(getuid());
-    const char *user = text_format(arena, "user=%s", me ? me->pw_name : "?");
+    const char *user = text_format(arena, "user=%s", text_or(process_account(arena), "?"));
     struct slurm_rules rules = { .qos = "", .qos_table = "" };
 
     rules.partitions = ask_or_nothing(arena, agent, TEXTS("scontrol", "-o", "show", "partition"));
