@@ -264,6 +264,23 @@ int file_replace(struct arena *arena, const char *path, struct bytes contents, m
     return result;
 }
 
+int file_append(struct arena *arena, const char *path, struct bytes data, bool durably,
+                struct error *err)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return fail_errno(err, "cannot write %s", path);
+    if (lseek(fd, 0, SEEK_END) == 0)
+        folder_sync(path_parent(arena, path));
+    int result = file_write_all(fd, data, err) < 0 ? fail_within(err, "%s", path) : 0;
+
+    if (result == 0 && durably && fdatasync(fd) < 0)
+        result = fail_errno(err, "cannot write %s", path);
+    close(fd);
+    return result;
+}
+
 int file_load(struct arena *arena, const char *path, const struct schema *schema, void *record,
               struct error *err)
 {

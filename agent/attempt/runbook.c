@@ -1,6 +1,5 @@
 #include "attempt/runbook.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -36,17 +35,9 @@ static int read_book(struct arena *arena, const struct agent *agent, const char 
 /* Each line begins with its line feed, so one that a full disk cut short spoils no other. */
 static int append(struct arena *arena, const char *path, const char *lines, struct error *err)
 {
-    if (!file_exists(path)
-        && (folder_make(arena, path_parent(arena, path), 0700, err) < 0
-            || file_replace(arena, path, bytes_of(""), 0600, err) < 0))
+    if (!file_exists(path) && folder_make(arena, path_parent(arena, path), 0700, err) < 0)
         return -1;
-    int fd = file_open(arena, path, O_WRONLY | O_APPEND, 0, err);
-
-    if (fd < 0)
-        return -1;
-    if (file_write_all(fd, bytes_of(lines), err) < 0)
-        return fail_within(err, "%s", path);
-    return fsync(fd) < 0 ? fail_errno(err, "cannot write %s", path) : 0;
+    return file_append(arena, path, bytes_of(lines), true, err);
 }
 
 struct entry {

@@ -11,9 +11,7 @@
 #include "berth/transfer.h"
 
 #define LARGEST (64 * MIB)
-#define SLOWEST_MS                                                                                 \
-    (10 * SECOND_MS) /* a job that starts at once may hold its GPUs for that long                  \
-                      */
+#define SLOWEST_MS (10 * SECOND_MS) /* a job that starts at once holds its GPUs meanwhile */
 
 const char *shelf_folder(struct arena *arena, const struct agent *agent)
 {

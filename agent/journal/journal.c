@@ -1,6 +1,5 @@
 #include "journal/journal.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,18 +63,8 @@ static int append(const struct journal *journal, struct bytes lines, bool durabl
                   struct error *err)
 {
     const char *path = path_of(journal, day_of(journal->arena, clock_now()));
-    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 
-    if (fd < 0)
-        return fail_errno(err, "cannot write %s", path);
-    if (lseek(fd, 0, SEEK_END) == 0)
-        folder_sync(path_of(journal, ""));
-    int result = file_write_all(fd, lines, err) < 0 ? fail_within(err, "%s", path) : 0;
-
-    if (result == 0 && durably && fdatasync(fd) < 0)
-        result = fail_errno(err, "cannot write %s", path);
-    close(fd);
-    return result;
+    return file_append(journal->arena, path, lines, durably, err);
 }
 
 /* Removes the old days; or all, if they were another lab's. The head must first stop claiming

@@ -58,6 +58,10 @@ int file_write(const char *path, struct bytes contents, mode_t mode, struct erro
 int file_replace(struct arena *arena, const char *path, struct bytes contents, mode_t mode,
                  struct error *err);
 
+/* Adds to the end of a file that only its owner can read, and makes it if need be. */
+int file_append(struct arena *arena, const char *path, struct bytes data, bool durably,
+                struct error *err);
+
 /* A record as a JSON file that only its owner can read. */
 int file_load(struct arena *arena, const char *path, const struct schema *schema, void *record,
               struct error *err);
