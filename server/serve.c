@@ -297,7 +297,7 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     server->settings = settings;
     if (server_lock(arena, settings->dir, err) < 0
         || postgres_require_whole(arena, settings->dir, err) < 0
-        || transport_listen(arena, settings->listen, &server->listener, err) < 0
+        || listener_open(arena, settings->listen, &server->listener, err) < 0
         || choose_address(arena, server, err) < 0
         || make_identity(arena, server, &server->identity, err) < 0)
         return -1;

@@ -1,41 +1,11 @@
 #include "http/transport.h"
 
-#include <arpa/inet.h>
 #include <gnutls/gnutls.h>
-#include <microhttpd.h>
-#include <netdb.h>
-#include <netinet/in.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/socket.h>
 
-#include "berth/clock.h"
-#include "berth/limits.h"
-#include "berth/signing.h"
-#include "http/connections.h"
-#include "http/dispatch.h"
-#include "http/routes.h"
-
-#define PATIENCE_MS (10 * SECOND_MS) /* for a stranger's request, and for a body to get going */
-#define SLOWEST_RATE (8 * KIB)       /* a second, of a body or a reply */
-#define IDLE_TIMEOUT_S (2U * LIMIT_WAIT_S + 10)
-
-/* The server ends a session; the browser keeps it for the 400 days that it allows. */
-#define COOKIE_AGE_S (400 * 24 * 3600)
-
-static const char *const reply_headers[][2] = {
-    { "Cache-Control", "no-store" },
-    { "Content-Security-Policy",
-      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-      "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-      "require-trusted-types-for 'script'; trusted-types 'none'" },
-    { "Cross-Origin-Opener-Policy", "same-origin" },
-    { "Cross-Origin-Resource-Policy", "same-origin" },
-    { "Referrer-Policy", "same-origin" },
-    { "X-Content-Type-Options", "nosniff" },
-};
+#include "http/exchange.h"
 
 struct transport {
     const struct service *service;
@@ -43,254 +13,6 @@ struct transport {
     struct arena keys; /* connections may be using any that it ever had */
     _Atomic(gnutls_certificate_credentials_t) key;
 };
-
-/* One request, from its headers to the end of its reply. */
-struct exchange {
-    struct arena lasting, pass;
-    struct buf body;
-    int64_t received, body_due; /* the second is by clock_steady(), and moves as bytes come */
-    struct request request;
-};
-
-static const union MHD_ConnectionInfo *about(struct MHD_Connection *connection,
-                                             enum MHD_ConnectionInfoType what)
-{
-    return MHD_get_connection_info(connection, what);
-}
-
-/* The client's address in 4 or 16 bytes. */
-static struct bytes address_of(struct MHD_Connection *connection)
-{
-    const void *any = about(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-    const struct sockaddr_in *four = any;
-    const struct sockaddr_in6 *six = any;
-
-    if (four->sin_family == AF_INET)
-        return (struct bytes){ (const char *)&four->sin_addr, 4 };
-    size_t skipped = IN6_IS_ADDR_V4MAPPED(&six->sin6_addr) ? 12 : 0;
-
-    return (struct bytes){ (const char *)&six->sin6_addr + skipped, 16 - skipped };
-}
-
-static const char *address_text(struct arena *arena, struct bytes address)
-{
-    return inet_ntop(address.size == 4 ? AF_INET : AF_INET6, address.data,
-                     arena_alloc(arena, INET6_ADDRSTRLEN), INET6_ADDRSTRLEN);
-}
-
-/* In IPv6 one host has a whole /64. */
-static struct share *strangers_share(const struct service *service, struct bytes address)
-{
-    return share_of_address(service->shares, (struct bytes){ address.data, MIN(address.size, 8) });
-}
-
-static void set_deadline(struct MHD_Connection *connection, const struct request *req,
-                         int64_t deadline)
-{
-    peer_update(about(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context, req->share,
-                deadline);
-}
-
-/* When the client's next request is due, or it must have begun to read a reply. */
-static int64_t patience_ends(const struct request *req)
-{
-    return clock_steady()
-           + (req->share->crowd == CROWD_STRANGERS ? PATIENCE_MS : IDLE_TIMEOUT_S * SECOND_MS);
-}
-
-static int64_t time_to_carry(int64_t bytes)
-{
-    return bytes * SECOND_MS / SLOWEST_RATE;
-}
-
-static const char *header(struct MHD_Connection *connection, const char *name)
-{
-    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
-}
-
-static enum MHD_Result add_to_query(void *context, enum MHD_ValueKind kind, const char *key,
-                                    const char *value)
-{
-    struct request *req = context;
-
-    LIST_ADD(req->lasting, req->query, text_format(req->lasting, "%s=%s", key, text_or(value, "")));
-    return MHD_YES;
-}
-
-/* A host's ports share their cookies, and each may serve another lab. */
-static const char *cookie_name(struct arena *arena, struct MHD_Connection *connection)
-{
-    const char *colon = strrchr(text_or(header(connection, "Host"), ""), ':');
-
-    return text_format(arena, "__Host-berth-%s",
-                       colon && text_made_of(colon + 1, DIGITS) ? colon + 1 : "443");
-}
-
-/* No page can set either header. The first is right even behind a proxy that changes Host. */
-static bool is_same_origin(struct MHD_Connection *connection)
-{
-    const char *site = header(connection, "Sec-Fetch-Site");
-    const char *origin = text_after(text_or(header(connection, "Origin"), ""), "https://");
-
-    if (site)
-        return text_equal(site, "same-origin");
-    return origin && text_equal(origin, header(connection, "Host"));
-}
-
-static int read_headers(struct MHD_Connection *connection, struct request *req, const char *method,
-                        const char *path, int64_t *length, struct error *err)
-{
-    static const char scheme[] = "Bearer ";
-    const char *authorization = text_or(header(connection, "Authorization"), "");
-
-    if (route_find(req, method, path, err) < 0)
-        return -1;
-    if (!read_integer(text_or(header(connection, "Content-Length"), "0"), length)
-        || *length > req->route->body_limit)
-        return fail(err, ERROR_TOO_LARGE,
-                    "the request's body is larger than this route's limit of %s",
-                    format_bytes(req->arena, req->route->body_limit));
-    if (header(connection, "Transfer-Encoding"))
-        *length = req->route->body_limit;
-    if (strncasecmp(authorization, scheme, strlen(scheme)) == 0)
-        req->token = text_trim(req->lasting, authorization + strlen(scheme));
-    else
-        req->session = MHD_lookup_connection_value(connection, MHD_COOKIE_KIND,
-                                                   cookie_name(req->lasting, connection));
-    req->same_origin = is_same_origin(connection);
-    req->idempotency_key = header(connection, "Idempotency-Key");
-    req->secrets = header(connection, SECRETS_HEADER);
-    req->signature = header(connection, SIGNATURE_HEADER);
-    req->socket = about(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_to_query, req);
-    return 0;
-}
-
-/* The reply is copied, so that a slow reader holds nothing else that the handler made. */
-static enum MHD_Result send_reply(struct MHD_Connection *connection, const struct request *req)
-{
-    struct reply reply = req->reply;
-    struct MHD_Response *response = MHD_create_response_from_buffer(
-        reply.body.size, (void *)reply.body.data, MHD_RESPMEM_MUST_COPY);
-
-    if (!response)
-        return MHD_NO;
-    if (reply.content_type)
-        MHD_add_response_header(response, "Content-Type", reply.content_type);
-    if (reply.status == 401)
-        MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
-    if (reply.retry_after_s)
-        MHD_add_response_header(response, "Retry-After",
-                                format_integer(req->arena, reply.retry_after_s));
-    if (reply.session)
-        MHD_add_response_header(
-            response, "Set-Cookie",
-            text_format(req->arena, "%s=%s; Max-Age=%d; Path=/; Secure; HttpOnly; SameSite=Strict",
-                        cookie_name(req->arena, connection), reply.session,
-                        *reply.session ? COOKIE_AGE_S : 0));
-    for (size_t i = 0; i < COUNT(reply_headers); i++)
-        MHD_add_response_header(response, reply_headers[i][0], reply_headers[i][1]);
-    enum MHD_Result queued = MHD_queue_response(connection, reply.status, response);
-
-    MHD_destroy_response(response);
-    arena_free(req->arena);
-    set_deadline(connection, req, patience_ends(req) + time_to_carry((int64_t)reply.body.size));
-    return queued;
-}
-
-static struct exchange *exchange_new(const struct service *service, struct bytes address)
-{
-    struct arena lasting = { 0 };
-    struct exchange *exchange = arena_alloc(&lasting, sizeof *exchange);
-
-    exchange->lasting = lasting;
-    exchange->request = (struct request){
-        service,
-        .address = address_text(&exchange->lasting, address),
-        .share = strangers_share(service, address),
-        .arena = &exchange->pass,
-        .lasting = &exchange->lasting,
-    };
-    return exchange;
-}
-
-/* The body of a refused request is read and dropped, or its sender would miss the reply. */
-static enum MHD_Result on_headers(struct MHD_Connection *connection, struct exchange *exchange,
-                                  const char *method, const char *path)
-{
-    struct request *req = &exchange->request;
-    struct error err;
-    int64_t length;
-
-    if (read_headers(connection, req, method, path, &length, &err) < 0) {
-        reply_error(req, &err);
-        return send_reply(connection, req);
-    }
-    set_deadline(connection, req, NO_DEADLINE);
-    admit(req, length);
-    if (req->reply.status && header(connection, "Expect"))
-        return send_reply(connection, req);
-    if (!req->reply.status)
-        exchange->body = (struct buf){ req->lasting, .data = arena_alloc(req->lasting, length + 1),
-                                       .capacity = length + 1 };
-    exchange->body_due = clock_steady() + PATIENCE_MS;
-    set_deadline(connection, req, exchange->body_due);
-    return MHD_YES;
-}
-
-static enum MHD_Result on_part(struct MHD_Connection *connection, struct exchange *exchange,
-                               struct bytes part)
-{
-    const struct request *req = &exchange->request;
-
-    /* A chunked body announces no length, and no reply can be sent in the middle of one. */
-    exchange->received += (int64_t)part.size;
-    if (exchange->received > req->route->body_limit)
-        return MHD_NO;
-    if (!req->reply.status)
-        buf_add(&exchange->body, part.data, part.size);
-    set_deadline(connection, req, exchange->body_due + time_to_carry(exchange->received));
-    return MHD_YES;
-}
-
-/* Called with the headers, then with each part of the body, then once more. */
-static enum MHD_Result on_request(void *service, struct MHD_Connection *connection,
-                                  const char *path, const char *method, const char *version,
-                                  const char *upload, size_t *upload_size, void **state)
-{
-    struct bytes part = { upload, *upload_size };
-    struct exchange *exchange = *state;
-
-    *upload_size = 0;
-    if (!exchange) {
-        *state = exchange_new(service, address_of(connection));
-        return on_headers(connection, *state, method, path);
-    }
-    if (part.size > 0)
-        return on_part(connection, exchange, part);
-    struct request *req = &exchange->request;
-
-    if (!req->reply.status) {
-        req->body = buf_bytes(&exchange->body);
-        set_deadline(connection, req, NO_DEADLINE);
-        dispatch(req);
-    }
-    return send_reply(connection, req);
-}
-
-static void on_completed(void *unused, struct MHD_Connection *connection, void **state,
-                         enum MHD_RequestTerminationCode why)
-{
-    struct exchange *exchange = *state;
-
-    if (exchange) {
-        struct arena lasting = exchange->lasting; /* the exchange itself lives there */
-
-        set_deadline(connection, &exchange->request, patience_ends(&exchange->request));
-        arena_free(&exchange->pass);
-        arena_free(&lasting);
-    }
-}
 
 /* Called before the handshake, and before the socket is closed. */
 static void on_connection(void *object, struct MHD_Connection *connection, void **peer,
@@ -303,59 +25,11 @@ static void on_connection(void *object, struct MHD_Connection *connection, void 
             peer_remove(*peer);
         return;
     }
-    gnutls_credentials_set(about(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session,
-                           GNUTLS_CRD_CERTIFICATE, transport->key);
-    *peer = peer_add(
-        transport->connections, about(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-        strangers_share(transport->service, address_of(connection)), clock_steady() + PATIENCE_MS);
-}
+    void *session =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
 
-static void release_addresses(void *addresses)
-{
-    freeaddrinfo(addresses);
-}
-
-static int bind_socket(const struct addrinfo *address, struct listener *listener)
-{
-    struct sockaddr_storage bound;
-    socklen_t size = sizeof bound;
-    char port[NI_MAXSERV];
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0
-        || bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0
-        || getsockname(fd, (struct sockaddr *)&bound, &size) < 0
-        || getnameinfo((struct sockaddr *)&bound, size, NULL, 0, port, sizeof port, NI_NUMERICSERV))
-        return -1;
-    listener->socket = fd;
-    listener->port = (int)strtol(port, NULL, 10);
-    return 0;
-}
-
-int transport_listen(struct arena *arena, const char *address, struct listener *listener,
-                     struct error *err)
-{
-    const char *colon = strrchr(address, ':');
-    struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *found;
-    int64_t port;
-
-    if (!colon || !read_integer(colon + 1, &port) || port > UINT16_MAX)
-        return fail(err, ERROR_USAGE, "--listen: '%s' is not HOST:PORT, such as 0.0.0.0:8443",
-                    address);
-    listener->host = colon > address ? arena_copy(arena, address, colon - address) : "0.0.0.0";
-    listener->everywhere = texts_have(TEXTS("0.0.0.0", "[::]"), listener->host);
-
-    const char *host = text_until(arena, listener->host + (*listener->host == '['), "]");
-    int problem = getaddrinfo(host, colon + 1, &hints, &found);
-
-    if (problem)
-        return fail(err, ERROR_INVALID, "cannot listen on %s: %s", address, gai_strerror(problem));
-    arena_defer(arena, release_addresses, found);
-    while (found->ai_family != AF_INET && found->ai_next) /* "localhost" has both kinds */
-        found = found->ai_next;
-    if (bind_socket(found, listener) < 0)
-        return fail_errno(err, "cannot listen on %s (--listen chooses another address)", address);
-    return 0;
+    gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, transport->key);
+    *peer = exchange_await(transport->connections, transport->service, connection);
 }
 
 static void stop_daemon(void *daemon)
@@ -418,12 +92,12 @@ int transport_start(struct arena *arena, const struct listener *listener,
         MHD_USE_TLS | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
     // clang-format off
     struct MHD_Daemon *daemon = MHD_start_daemon(
-        flags, 0, NULL, NULL, on_request, (void *)service,
+        flags, 0, NULL, NULL, exchange_advance, (void *)service,
         MHD_OPTION_LISTEN_SOCKET, listener->socket,
         MHD_OPTION_HTTPS_MEM_CERT, identity->chain,
         MHD_OPTION_HTTPS_MEM_KEY, identity->key,
         MHD_OPTION_HTTPS_PRIORITIES, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1",
-        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, exchange_end, NULL,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, transport,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)(128 * KIB), /* for headers with secrets */
         MHD_OPTION_CONNECTION_LIMIT, 2 * (unsigned)listener->most_connections, /* some are closing */

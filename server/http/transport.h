@@ -2,20 +2,9 @@
 #ifndef SERVER_HTTP_TRANSPORT_H
 #define SERVER_HTTP_TRANSPORT_H
 
+#include "http/listener.h"
 #include "http/request.h"
 #include "tls.h"
-
-struct listener {
-    int socket;
-    const char *host; /* as given */
-    int port;         /* the real one, if 0 was asked for */
-    bool everywhere;  /* on all of the machine's addresses */
-    int64_t most_connections;
-};
-
-/* ADDRESS is HOST:PORT, or [HOST]:PORT for IPv6. */
-int transport_listen(struct arena *arena, const char *address, struct listener *listener,
-                     struct error *err);
 
 struct transport;
 

@@ -1,0 +1,26 @@
+/* One request on a connection of libmicrohttpd: its headers, body, reply and deadlines. */
+#ifndef SERVER_HTTP_EXCHANGE_H
+#define SERVER_HTTP_EXCHANGE_H
+
+#include <microhttpd.h>
+
+#include "berth/limits.h"
+#include "http/connections.h"
+#include "http/request.h"
+
+#define IDLE_TIMEOUT_S (2U * LIMIT_WAIT_S + 10)
+
+/* Counts a new connection as a stranger's, until its first request says whose it is. */
+struct peer *exchange_await(struct connections *connections, const struct service *service,
+                            struct MHD_Connection *connection);
+
+/* Called with the headers, then with each part of the body, then once more. */
+enum MHD_Result exchange_advance(void *service, struct MHD_Connection *connection, const char *path,
+                                 const char *method, const char *version, const char *upload,
+                                 size_t *upload_size, void **state);
+
+/* Called once the reply has gone, or the connection has broken. */
+void exchange_end(void *unused, struct MHD_Connection *connection, void **state,
+                  enum MHD_RequestTerminationCode why);
+
+#endif
