@@ -1,28 +1,14 @@
 #include <string.h>
-#include <yaml.h>
 
 #include "berth/file.h"
 #include "berth/gpu.h"
 #include "berth/signing.h"
 #include "berth/utf8.h"
+#include "document.h"
 #include "profile.h"
 #include "scheduler/scheduler.h"
 
 #define LONGEST_POLL_S 3600
-#define DEEPEST_NESTING 16
-
-struct reader {
-    struct arena *arena;
-    yaml_document_t document;
-};
-
-struct key {
-    const char *name;
-    parse_fn *parse; /* NULL for a key that has a reader of its own */
-    size_t offset;
-    bool is_list;
-    int (*read)(struct reader *reader, const yaml_node_t *value, void *out, struct error *err);
-};
 
 int parse_scheduler(struct arena *arena, const char *text, void *out, struct error *err)
 {
@@ -112,9 +98,9 @@ static int parse_prepares(struct arena *arena, const char *text, void *out, stru
 /* Into a bool that says the opposite. */
 static int parse_off(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    *(bool *)out = texts_have(TEXTS("off", "no", "false"), text_lower(arena, text));
-    if (!*(bool *)out && !texts_have(TEXTS("on", "yes", "true"), text_lower(arena, text)))
+    if (parse_yes_or_no(arena, text, out, err) < 0)
         return fail(err, ERROR_INVALID, "'%.80s' must be on or off", text);
+    *(bool *)out = !*(bool *)out;
     return 0;
 }
 
@@ -126,116 +112,6 @@ const char *setting_value(struct setting_list settings, const char *name)
     return NULL;
 }
 
-static int at_line(const yaml_node_t *node, struct error *err)
-{
-    return fail_within(err, "line %zu", node->start_mark.line + 1);
-}
-
-static const yaml_node_t *node_at(struct reader *reader, int index)
-{
-    return yaml_document_get_node(&reader->document, index);
-}
-
-/* NULL unless it is a single value. */
-static const char *scalar(struct reader *reader, const yaml_node_t *node)
-{
-    if (node->type != YAML_SCALAR_NODE)
-        return NULL;
-    return text_trim(reader->arena, (const char *)node->data.scalar.value);
-}
-
-static int read_value(struct reader *reader, const struct key *key, const yaml_node_t *node,
-                      void *record, struct error *err)
-{
-    const char *text = scalar(reader, node);
-
-    if (!text)
-        error_set(err, ERROR_INVALID, "must be %s",
-                  key->is_list ? "a plain list" : "a single value");
-    else if (!*text || key->parse(reader->arena, text, (char *)record + key->offset, err) == 0)
-        return 0;
-    error_prefix(err, "%s", key->name);
-    return at_line(node, err);
-}
-
-static int read_key(struct reader *reader, const struct key *key, const yaml_node_t *node,
-                    void *record, struct error *err)
-{
-    if (key->read)
-        return key->read(reader, node, (char *)record + key->offset, err);
-    if (!key->is_list || node->type != YAML_SEQUENCE_NODE)
-        return read_value(reader, key, node, record, err);
-    for (const yaml_node_item_t *item = node->data.sequence.items.start;
-         item < node->data.sequence.items.top; item++)
-        if (read_value(reader, key, node_at(reader, *item), record, err) < 0)
-            return -1;
-    return 0;
-}
-
-struct pair {
-    const char *name;
-    const yaml_node_t *key, *value;
-};
-
-struct pairs {
-    LIST_OF(struct pair);
-};
-
-/* A key with nothing after it is an empty mapping. */
-static int read_pairs(struct reader *reader, const yaml_node_t *node, struct pairs *pairs,
-                      struct error *err)
-{
-    struct texts seen = { 0 };
-
-    *pairs = (struct pairs){ 0 };
-    if (text_equal(scalar(reader, node), ""))
-        return 0;
-    if (node->type != YAML_MAPPING_NODE) {
-        error_set(err, ERROR_INVALID, "expected lines of the form `key: value`");
-        return at_line(node, err);
-    }
-    for (const yaml_node_pair_t *at = node->data.mapping.pairs.start;
-         at < node->data.mapping.pairs.top; at++) {
-        const yaml_node_t *key = node_at(reader, at->key);
-        const char *name = text_or(scalar(reader, key), "");
-
-        if (texts_have(seen, text_lower(reader->arena, name))) {
-            error_set(err, ERROR_INVALID, "%s is given twice", name);
-            return at_line(key, err);
-        }
-        LIST_ADD(reader->arena, seen, text_lower(reader->arena, name));
-        LIST_ADD(reader->arena, *pairs, { name, key, node_at(reader, at->value) });
-    }
-    return 0;
-}
-
-static int read_mapping(struct reader *reader, const struct key *keys, const yaml_node_t *node,
-                        void *record, struct error *err)
-{
-    struct arena *arena = reader->arena;
-    struct pairs pairs;
-
-    if (read_pairs(reader, node, &pairs, err) < 0)
-        return -1;
-    FOR_EACH (pair, pairs) {
-        const char *name =
-            texts_join(arena, text_split(arena, text_lower(arena, pair->name), '-'), "_");
-        const struct key *key = keys;
-        struct texts known = { 0 };
-
-        for (; key->name && !text_equal(key->name, name); key++)
-            LIST_ADD(arena, known, key->name);
-        if (!key->name) {
-            error_set(err, ERROR_INVALID, "unknown key '%.80s'; the keys here are %s", pair->name,
-                      texts_join(arena, known, ", "));
-            return at_line(pair->key, err);
-        }
-        if (read_key(reader, key, pair->value, record, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
 static int read_settings(struct reader *reader, const yaml_node_t *node, void *out,
                          struct error *err)
 {
@@ -244,7 +120,7 @@ static int read_settings(struct reader *reader, const yaml_node_t *node, void *o
     if (read_pairs(reader, node, &pairs, err) < 0)
         return -1;
     FOR_EACH (pair, pairs) {
-        const char *value = scalar(reader, pair->value);
+        const char *value = read_scalar(reader, pair->value);
 
         if (!value || !*pair->name) {
             error_set(err, ERROR_INVALID,
@@ -392,20 +268,17 @@ static int read_rates(struct reader *reader, const yaml_node_t *node, void *out,
         { "node_cpus", parse_positive, offsetof(struct rate, node_cpus) },
         { 0 },
     };
-    bool is_list = node->type == YAML_SEQUENCE_NODE;
-    ptrdiff_t count = is_list ? node->data.sequence.items.top - node->data.sequence.items.start
-                              : !text_equal(scalar(reader, node), "");
+    struct items items = read_items(reader, node);
     struct rates *rates = out;
 
-    for (ptrdiff_t i = 0; i < count; i++) {
-        const yaml_node_t *item =
-            is_list ? node_at(reader, node->data.sequence.items.start[i]) : node;
-
+    if (text_equal(read_scalar(reader, node), ""))
+        return 0;
+    FOR_EACH (item, items) {
         LIST_ADD(reader->arena, *rates, UNSET_RATE);
-        if (read_mapping(reader, keys, item, LIST_LAST(*rates), err) < 0)
+        if (read_mapping(reader, keys, *item, LIST_LAST(*rates), err) < 0)
             return -1;
         if (rate_check(LIST_LAST(*rates), err) < 0)
-            return at_line(item, err);
+            return at_line(*item, err);
     }
     return rates_check(*rates, err) < 0 ? at_line(node, err) : 0;
 }
@@ -425,7 +298,7 @@ static int read_balance(struct reader *reader, const yaml_node_t *node, void *ou
         { 0 },
     };
 
-    if (scalar(reader, node))
+    if (read_scalar(reader, node))
         return read_value(reader, keys, node, out, err);
     if (read_mapping(reader, keys, node, out, err) < 0)
         return -1;
@@ -472,32 +345,6 @@ static const struct key profile_keys[] = {
     { 0 },
 };
 
-static int syntax_error(struct arena *arena, const yaml_parser_t *parser, const char *yaml,
-                        struct error *err)
-{
-    struct texts lines = text_split(arena, yaml, '\n');
-    size_t number = parser->problem_mark.line;
-
-    if (parser->error == YAML_READER_ERROR) /* it gives an offset in place of a line */
-        number = text_split(arena, utf8_cut(arena, yaml, parser->problem_offset), '\n').count - 1;
-    const char *line = number < lines.count ? lines.items[number] : "";
-    bool has_tab = strspn(line, " \t") > strspn(line, " ");
-
-    return fail(err, ERROR_INVALID, "line %zu: %s", number + 1,
-                has_tab ? "it is indented with a tab, and YAML needs spaces" : parser->problem);
-}
-
-/* libyaml takes quadratic time over brackets within brackets. */
-static bool nests_too_deeply(const char *yaml)
-{
-    for (int depth = 0; *yaml; yaml++) {
-        depth = MAX(0, depth + (strchr("[{", *yaml) != NULL) - (strchr("]}", *yaml) != NULL));
-        if (depth > DEEPEST_NESTING)
-            return true;
-    }
-    return false;
-}
-
 static int check_complete(const struct profile *profile, struct error *err)
 {
     const char *missing = !profile->scheduler          ? "scheduler"
@@ -510,33 +357,12 @@ static int check_complete(const struct profile *profile, struct error *err)
 
 int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err)
 {
-    struct reader reader = { .arena = arena };
-    yaml_parser_t parser;
-    int result;
-
     *profile = (struct profile){ .poll_s = DEFAULT_POLL_S,
                                  .max_queued = DEFAULT_MAX_QUEUED,
                                  .keep_s = DEFAULT_KEEP_S,
                                  .races = true,
                                  .forwards = true };
-    const char *pasted = strstr(yaml, "\xc2\xa0");
-
-    if (pasted)
-        return fail(err, ERROR_INVALID,
-                    "line %zu: it has a no-break space, as from a web page; type a plain one",
-                    text_split(arena, arena_copy(arena, yaml, pasted - yaml), '\n').count);
-    if (nests_too_deeply(yaml))
-        return fail(err, ERROR_INVALID, "its brackets nest more than %d deep", DEEPEST_NESTING);
-    yaml_parser_initialize(&parser);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)yaml, strlen(yaml));
-    if (yaml_parser_load(&parser, &reader.document)) {
-        const yaml_node_t *root = yaml_document_get_root_node(&reader.document);
-
-        result = root ? read_mapping(&reader, profile_keys, root, profile, err) : 0;
-        yaml_document_delete(&reader.document);
-    } else {
-        result = syntax_error(arena, &parser, yaml, err);
-    }
-    yaml_parser_delete(&parser);
-    return result < 0 ? -1 : check_complete(profile, err);
+    if (document_read(arena, yaml, profile_keys, profile, err) < 0)
+        return -1;
+    return check_complete(profile, err);
 }
