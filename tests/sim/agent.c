@@ -11,6 +11,7 @@
 #include "attempt/tidy.h"
 #include "berth/file.h"
 #include "berth/log.h"
+#include "journal/journal.h"
 #include "world.h"
 
 static void release_kept(void *worker)
@@ -195,6 +196,12 @@ STAND_IN(struct stager *, stage_attempt)
 STAND_IN(int, stage_rest)(struct stager *stager, struct error *err)
 {
     return 0;
+}
+
+/* Nothing here is restored from a backup. */
+STAND_IN(void, journal_retire)(struct arena *arena, const struct agent *agent, const char *token)
+{
+    submission_forget(arena, agent, token);
 }
 
 STAND_IN(const char *, batch_render_task)

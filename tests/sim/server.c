@@ -226,9 +226,9 @@ static struct order order_for(const struct row *row)
                            attempt->want,
                            .permit = attempt->seats.count > 0,
                            .submitted = attempt->stage != STAGE_ASSIGNED,
-                           attempt->offer,
-                           attempt->shape,
-                           world.party.group_id,
+                           .offer = attempt->offer,
+                           .shape = attempt->shape,
+                           .group = world.party.group_id,
                            .task = NONE,
                            .pack = row->job_id ? 0 : world.party.pack };
 
