@@ -1,7 +1,5 @@
 #include "placer.h"
 
-#include <pthread.h>
-
 #include "apply.h"
 #include "berth/clock.h"
 #include "berth/crypto.h"
@@ -22,7 +20,6 @@ struct placer {
     struct db *db;
     struct news *news;
     struct subscription *subscription;
-    pthread_t thread;
 };
 
 static int load(struct tx *tx, struct reference what, struct party *party, struct error *err)
@@ -130,14 +127,6 @@ static void *run(void *object)
     return NULL;
 }
 
-static void stop(void *object)
-{
-    struct placer *placer = object;
-
-    news_close(placer->news);
-    pthread_join(placer->thread, NULL);
-}
-
 void placer_start(struct arena *arena, struct db *db, struct news *news)
 {
     struct placer *placer = arena_alloc(arena, sizeof *placer);
@@ -145,6 +134,5 @@ void placer_start(struct arena *arena, struct db *db, struct news *news)
     placer->db = db;
     placer->news = news;
     placer->subscription = news_subscribe(news, arena, TOPIC_PLACEMENT);
-    pthread_create(&placer->thread, NULL, run, placer);
-    arena_defer(arena, stop, placer);
+    news_start_thread(news, arena, run, placer);
 }

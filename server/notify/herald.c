@@ -1,7 +1,5 @@
 #include "notify/herald.h"
 
-#include <pthread.h>
-
 #include "berth/clock.h"
 #include "berth/log.h"
 #include "store/credits.h"
@@ -14,11 +12,9 @@
 
 struct herald {
     struct db *db;
-    struct news *news;
     struct subscription *subscription;
     int64_t silence_s;
     int64_t listening_since; /* by clock_steady(): since then an agent could have been heard */
-    pthread_t thread;
 };
 
 /* Returns 0 when there is none left. */
@@ -120,20 +116,11 @@ static void *run(void *object)
     return NULL;
 }
 
-static void stop(void *object)
-{
-    struct herald *herald = object;
-
-    news_close(herald->news);
-    pthread_join(herald->thread, NULL);
-}
-
 void herald_start(struct arena *arena, struct db *db, struct news *news, int64_t silence_s)
 {
     struct herald *herald = arena_alloc(arena, sizeof *herald);
 
-    *herald = (struct herald){ db, news, news_subscribe(news, arena, TOPIC_NOTICES), silence_s,
+    *herald = (struct herald){ db, news_subscribe(news, arena, TOPIC_NOTICES), silence_s,
                                clock_steady() };
-    pthread_create(&herald->thread, NULL, run, herald);
-    arena_defer(arena, stop, herald);
+    news_start_thread(news, arena, run, herald);
 }

@@ -14,10 +14,8 @@
 
 struct postman {
     struct db *db;
-    struct news *news;
     const struct mailer *mailer;
     struct subscription *subscription;
-    pthread_t thread;
     struct round *rounds;
 };
 
@@ -138,20 +136,11 @@ static void *run(void *object)
     return NULL;
 }
 
-static void stop(void *object)
-{
-    struct postman *postman = object;
-
-    news_close(postman->news);
-    pthread_join(postman->thread, NULL);
-}
-
 void postman_start(struct arena *arena, struct db *db, struct news *news,
                    const struct mailer *mailer)
 {
     struct postman *postman = arena_alloc(arena, sizeof *postman);
 
-    *postman = (struct postman){ db, news, mailer, news_subscribe(news, arena, TOPIC_OUTBOX) };
-    pthread_create(&postman->thread, NULL, run, postman);
-    arena_defer(arena, stop, postman);
+    *postman = (struct postman){ db, mailer, news_subscribe(news, arena, TOPIC_OUTBOX) };
+    news_start_thread(news, arena, run, postman);
 }

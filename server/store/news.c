@@ -4,8 +4,11 @@
 #include <libpq-fe.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
+
+#include "berth/log.h"
 
 #define RECONNECT_MS 500
 
@@ -18,7 +21,6 @@ struct subscription {
 
 struct news {
     struct db *db;
-    pthread_t listener;
     int closed; /* an eventfd that is never read, so that it wakes everyone */
     pthread_mutex_t mutex;
     struct subscription *subscriptions;
@@ -98,13 +100,34 @@ bool news_is_closed(const struct news *news)
     return poll(&(struct pollfd){ news->closed, POLLIN, 0 }, 1, 0) > 0;
 }
 
-static void stop(void *object)
-{
-    struct news *news = object;
+struct reader {
+    struct news *news;
+    pthread_t thread;
+};
 
-    news_close(news);
-    pthread_join(news->listener, NULL);
-    close(news->closed);
+static void stop_reader(void *object)
+{
+    struct reader *reader = object;
+
+    news_close(reader->news);
+    pthread_join(reader->thread, NULL);
+}
+
+void news_start_thread(struct news *news, struct arena *arena, void *(*run)(void *), void *object)
+{
+    struct reader *reader = arena_alloc(arena, sizeof *reader);
+
+    reader->news = news;
+    if (pthread_create(&reader->thread, NULL, run, object) != 0) {
+        log_event(LOG_ERROR, NO_FIELDS, "cannot start a thread; is this account at its limit?");
+        _exit(EXIT_FAILURE);
+    }
+    arena_defer(arena, stop_reader, reader);
+}
+
+static void release(void *object)
+{
+    close(((struct news *)object)->closed);
 }
 
 struct news *news_start(struct arena *arena, struct db *db)
@@ -114,8 +137,8 @@ struct news *news_start(struct arena *arena, struct db *db)
     news->db = db;
     news->closed = eventfd(0, EFD_CLOEXEC);
     pthread_mutex_init(&news->mutex, NULL);
-    pthread_create(&news->listener, NULL, listen_until_closed, news);
-    arena_defer(arena, stop, news);
+    arena_defer(arena, release, news);
+    news_start_thread(news, arena, listen_until_closed, news);
     return news;
 }
 

@@ -18,6 +18,10 @@ int news_publish(struct tx *tx, const char *topic, struct error *err);
 /* Starts the thread that listens. The arena stops it. */
 struct news *news_start(struct arena *arena, struct db *db);
 
+/* For a thread that runs until the news is closed, which the arena does before it joins it. A
+ * server is of no use without one of these, so it exits if there is no room for it. */
+void news_start_thread(struct news *news, struct arena *arena, void *(*run)(void *), void *object);
+
 /* Ends every wait, now and from now on. */
 void news_close(struct news *news);
 bool news_is_closed(const struct news *news);
