@@ -1,16 +1,13 @@
 #include "berth/web.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "berth/log.h"
+#include "berth/process.h"
 #include "commands/commands.h"
 #include "output/terminal.h"
 #include "session.h"
-
-extern char **environ;
 
 struct settings {
     struct new_link link;
@@ -22,36 +19,23 @@ static struct texts browsers(struct arena *arena)
 {
     struct texts programs = text_words(arena, text_or(getenv("BROWSER"), ""), ":");
 
-#ifdef __APPLE__
-    LIST_ADD(arena, programs, "open");
-#endif
     if (*text_or(getenv("DISPLAY"), "") || *text_or(getenv("WAYLAND_DISPLAY"), ""))
         LIST_ADD(arena, programs, "xdg-open");
     return programs;
-}
-
-/* Does not wait: the program may be the browser itself. */
-static bool start(const char *program, const char *url)
-{
-    char *argv[] = { (char *)program, (char *)url, NULL };
-    posix_spawn_file_actions_t streams;
-
-    posix_spawn_file_actions_init(&streams);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        posix_spawn_file_actions_addopen(&streams, fd, "/dev/null", O_RDWR, 0);
-    bool started = posix_spawnp(&(pid_t){ 0 }, program, &streams, NULL, argv, environ) == 0;
-
-    posix_spawn_file_actions_destroy(&streams);
-    return started;
 }
 
 static bool open_in_browser(struct arena *arena, const char *url)
 {
     struct texts programs = browsers(arena);
 
-    FOR_EACH (program, programs)
-        if (start(*program, url))
+    FOR_EACH (program, programs) {
+        struct process browser = { TEXTS(*program, url), process_environment(arena) };
+        struct error unheeded; /* the next may be there */
+
+        /* Not waited for: the program may be the browser itself. */
+        if (process_start(arena, &browser, &unheeded) > 0)
             return true;
+    }
     return false;
 }
 
