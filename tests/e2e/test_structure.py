@@ -1,0 +1,176 @@
+"""The code keeps the shape that docs/architecture.md describes, and none of it is dead.
+
+These read the sources, and the symbols of the objects that the programs were linked from.
+"""
+import posixpath
+import re
+from collections import namedtuple
+from fnmatch import fnmatchcase
+
+import pytest
+
+from lab import BIN, ROOT, run
+
+PARTS = ["common", "cli", "agent", "server"]
+
+# What a folder may include besides itself and include/berth/: a folder, which ends in a slash, or
+# one header, where the folder would make a circle. No row names another program.
+MAY_INCLUDE = {
+    "include/berth/": "",
+    "common/": "command_line/",
+    "common/batch/": "",
+    "common/command_line/": "",
+
+    "cli/": "commands/commands.h files/ kaldi/launch.h output/ script/",
+    "cli/commands/": "./ files/ kaldi/ output/ script/",
+    "cli/files/": "session.h output/",
+    "cli/kaldi/": "./ script/",
+    "cli/output/": "",
+    "cli/script/": "",
+
+    "agent/": "commands/commands.h autostart/job.h balance/source.h scheduler/ "
+              "scheduler/local/supervisor.h",
+    "agent/attempt/": "./ scheduler/",
+    "agent/autostart/": "./ scheduler/ commands/commands.h",
+    "agent/balance/": "./ scheduler/",
+    "agent/commands/": "./ attempt/ autostart/ balance/ duties/ scheduler/",
+    "agent/duties/": "./ attempt/ balance/ journal/ scheduler/",
+    "agent/journal/": "./ attempt/",
+    "agent/scheduler/": "./",
+    "agent/scheduler/local/": "./ scheduler/ attempt/submission.h",
+    "agent/scheduler/pbs/": "scheduler/",
+    "agent/scheduler/pbspro/": "scheduler/ scheduler/pbs/",
+    "agent/scheduler/slurm/": "scheduler/",
+    "agent/scheduler/torque/": "scheduler/ scheduler/pbs/",
+
+    "server/": "commands/commands.h core/ http/transport.h notify/ store/",
+    "server/api/": "./ core/ notify/ store/ http/request.h http/routes.h http/traffic.h",
+    "server/backup/": "postgres.h",
+    "server/commands/": "./ backup/ store/",
+    "server/core/": "",
+    "server/http/": "exposition.h tls.h api/ store/",
+    "server/notify/": "core/ store/",
+    "server/store/": "core/ notify/message.h notify/wording.h",
+}
+
+# The only files that may use each of these.
+OWNERS = {
+    "libpq": (r"PQ\w+", "server/store/*"),
+    "SQL": (r"db_(exec|queue|script|rows?|int|texts?|bytes)", "server/store/*"),
+    "libmicrohttpd": (r"(MHD|gnutls)_\w+", "server/http/*"),
+    "sockets": (r"socket|bind|listen|accept4?|connect|getaddrinfo",
+                "server/http/* server/systemd.c"),
+    "libcurl": (r"curl_\w+", "common/client.c server/notify/webhook.c"),
+    "libyaml": (r"yaml_\w+", "agent/document.c"),
+}
+
+# These folders compute. All that they use, but for each other's files, is in this list.
+PURE = ["server/core/", "cli/script/"]
+PURE_FILES = """arena buf list error text utf8 units amounts record api credits gpu import offer
+                protocol rate spec tasks batch/batch""".split()
+PURE_SYMBOLS = r"clock_format|digest_of|(__)?(str|mem)\w+|(__)?v?snprintf(_chk)?|qsort|__ctype_\w+"
+FROM_THE_COMPILER = r"_GLOBAL_OFFSET_TABLE_|__(stack_chk|asan|ubsan|tsan|odr_asan)[_.].*|__\w+ti3"
+
+Symbols = namedtuple("Symbols", "defined used")
+
+
+def sources(pattern):
+    return sorted(path.relative_to(ROOT).as_posix()
+                  for part in [*PARTS, "include"] for path in (ROOT / part).rglob(pattern))
+
+
+def folder_of(path):
+    return posixpath.dirname(path) + "/"
+
+
+def part_of(path):
+    return path.split("/")[0]
+
+
+def code_of(path):
+    return re.sub(r"/\*.*?\*/", "", (ROOT / path).read_text(), flags=re.S)
+
+
+def read_symbols(objects):
+    """The global symbols of each object, under the key that it has in OBJECTS."""
+    found = {str(path): Symbols(set(), set()) for path in objects.values()}
+    for line in run(["nm", "-APg", *found]).stdout.splitlines():
+        path, rest = line.rsplit(": ", 1)
+        name, kind = rest.split()[:2]
+        if not re.fullmatch(FROM_THE_COMPILER, name):
+            (found[path].used if kind in "Uw" else found[path].defined).add(name)
+    return {key: found[str(path)] for key, path in objects.items()}
+
+
+@pytest.fixture(scope="module")
+def symbols():
+    return read_symbols({source: next(BIN.parent.glob(f"CMakeFiles/*.dir/{source}.o"))
+                         for source in sources("*.c")})
+
+
+def may_include(source, header):
+    if folder_of(header) in (folder_of(source), "include/berth/"):
+        return True
+    allowed = MAY_INCLUDE[folder_of(source)].split()
+    inside = posixpath.relpath(header, part_of(source))
+    return inside in allowed or (posixpath.dirname(inside) or ".") + "/" in allowed
+
+
+def test_a_folder_includes_only_what_its_row_names():
+    files = sources("*.[ch]")
+    assert {folder_of(source) for source in files} == set(MAY_INCLUDE)
+    wrong = []
+    for source in files:
+        for name in re.findall(r'^#include "(.*)"', code_of(source), re.M):
+            header = next(posixpath.normpath(f"{folder}/{name}")
+                          for folder in (folder_of(source), part_of(source), "include")
+                          if (ROOT / folder / name).exists())
+            if not may_include(source, header):
+                wrong.append(f"{source} includes {header}")
+    assert wrong == []
+
+
+@pytest.mark.parametrize("what", OWNERS)
+def test_a_library_is_used_only_by_its_owner(symbols, what):
+    pattern, owners = OWNERS[what]
+    users = {source for source, (_, used) in symbols.items()
+             if any(re.fullmatch(pattern, name) for name in used)}
+    assert users, "the pattern is out of date"
+    assert [source for source in sorted(users)
+            if not any(fnmatchcase(source, owner) for owner in owners.split())] == []
+
+
+@pytest.mark.parametrize("folder", PURE)
+def test_a_pure_folder_does_no_input_or_output(symbols, folder):
+    own = [source for source in symbols if source.startswith(folder)]
+    harmless = {name for source in own + [f"common/{name}.c" for name in PURE_FILES]
+                for name in symbols[source].defined}
+    assert own
+    assert [f"{source} uses {name}" for source in own
+            for name in sorted(symbols[source].used - harmless)
+            if not re.fullmatch(PURE_SYMBOLS, name)] == []
+
+
+def test_every_function_and_table_is_used_by_a_program(symbols):
+    """The compiler says so of static ones. One that only its own file uses is to be static too,
+    unless a unit test calls it."""
+    tested = {word for path in (ROOT / "tests").rglob("*.[ch]")
+              for word in re.findall(r"\w+", code_of(path))}
+    used_in = {part: {name for source, (_, used) in symbols.items() for name in used
+                      if part in ("common", part_of(source))} for part in PARTS}
+    wrong = []
+    for source, (defined, _) in symbols.items():
+        for name in sorted(defined - used_in[part_of(source)] - {"main"}):
+            if len(re.findall(rf"\b{name}\b", code_of(source))) < 2:
+                wrong.append(f"{source}: no program uses {name}")
+            elif name not in tested:
+                wrong.append(f"{source}: {name} should be static")
+    assert wrong == []
+
+
+def test_every_macro_is_used():
+    code = "\n".join(map(code_of, sources("*.[ch]")))
+    unused = set(re.findall(r"^#define (\w+)", code, re.M))
+    assert unused
+    unused -= set(re.findall(r"\w+", re.sub(r"^#(define|undef) \w+", "", code, flags=re.M)))
+    assert unused == set()
