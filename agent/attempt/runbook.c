@@ -96,14 +96,19 @@ int runbook_add(struct arena *arena, const struct agent *agent, const struct war
                 struct indices tasks, const char *folder, struct error *err)
 {
     struct buf lines = { .arena = arena };
+    const char *book;
 
+    if (read_book(arena, agent, warrant->nonce, &book, err) < 0)
+        return -1;
     FOR_EACH (task, tasks) {
         const char *work = path_join(arena, batch_seat(arena, folder, task - tasks.items), "work");
 
         buf_printf(&lines, "%s%s %s", lead_of(arena, task), warrant->id,
                    digest_of(arena, bytes_of(text_or(path_real(arena, work), work))));
     }
-    return append(arena, path_of(arena, agent, warrant->nonce), buf_text(&lines), err);
+    /* A permit that cannot be written is tried again and again. The book then only needs a sync. */
+    return append(arena, path_of(arena, agent, warrant->nonce),
+                  strstr(book, buf_text(&lines)) ? "" : buf_text(&lines), err);
 }
 
 int runbook_void(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
