@@ -120,7 +120,7 @@ class Reader:
         for command, shown in page.examples():
             if not is_run(command):
                 continue
-            for path in re.findall(r"(?<![\w.])/[^\s)]+", command):
+            for path in re.findall(r"(?<![\w.~])/[^\s)]+", command):
                 assert path.startswith(tuple(self.stand_ins)), f"{path} is outside the lab"
             line = re.sub("|".join(self.stand_ins), lambda it: str(self.stand_ins[it[0]]), command)
             done = subprocess.run(
@@ -193,7 +193,7 @@ def reader(bare_lab, jeanzay):
 def test_every_example_runs(reader, jeanzay, yen):
     lab = reader.lab
     admin, ada = lab.admin, lab.ada
-    jeanzay.fill()
+    others = jeanzay.fill()
 
     reader.follow(PAGES["setup"], admin)
     lab.agent(yen, "--serves", "all", owner=admin, shared=True, poll="5s")
@@ -211,6 +211,7 @@ def test_every_example_runs(reader, jeanzay, yen):
         if name == "sites":
             reader.stand_ins["INVITE"] = grace.berth("agent", "add", "jeanzay").stdout.strip()
         reader.follow(PAGES[name], readers.get(name, ada))
+    jeanzay.run("scancel", *others)
     submitted = [job["id"] for job in ada.json("history") if job["id"] > 17]
     assert len(submitted) > 20
     ada.berth("wait", "--timeout", PATIENCE, *submitted)
