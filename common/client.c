@@ -7,12 +7,15 @@
 #include "berth/limits.h"
 
 #define CONNECT_TIMEOUT_S 10L
+#define HASTY_CONNECT_TIMEOUT_S 4L /* while there is another server to turn to */
 #define SILENCE_TIMEOUT_S (LIMIT_WAIT_S + 20L)
 #define ANSWER_LIMIT (64 * MIB)
 
 struct client {
     CURL *curl;
     struct credentials credentials;
+    struct texts urls;
+    size_t turn; /* among them */
     char problem[CURL_ERROR_SIZE];
 };
 
@@ -46,16 +49,23 @@ struct client *client_open(struct arena *arena, struct credentials credentials)
     arena_defer(arena, curl_easy_cleanup, curl);
     client->curl = curl;
     client->credentials = credentials;
+    client->urls = text_split(arena, text_or(credentials.url, ""), ',');
+    FOR_EACH (url, client->urls)
+        *url = text_trim(arena, *url);
     trust(curl, credentials.authority);
     curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "berth/" BERTH_VERSION);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     return client;
+}
+
+const char *client_url(const struct client *client)
+{
+    return client->urls.items[client->turn];
 }
 
 static struct curl_slist *make_headers(struct arena *arena, const struct client *client,
@@ -81,7 +91,7 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
         call->json ? bytes_of(json_write(arena, call->json, JSON_COMPACT)) : call->body;
     struct buf answer = { .arena = arena, .limit = ANSWER_LIMIT };
     struct curl_slist *headers = make_headers(arena, client, call);
-    const char *url = client->credentials.url;
+    const char *url = client_url(client);
     CURL *curl = client->curl;
 
     curl_easy_setopt(curl, CURLOPT_URL, text_format(arena, "%s%s", url, call->path));
@@ -115,7 +125,7 @@ static int refusal(const struct client *client, const struct call *call, struct 
         return fail(err, error_kind_of_status(call->status), "%s", message);
     return fail(err, call->status >= 500 ? ERROR_UNAVAILABLE : ERROR_INTERNAL,
                 "cannot reach Berth at %s: something else answered, with HTTP status %ld",
-                client->credentials.url, call->status);
+                client_url(client), call->status);
 }
 
 static int read_answer(const struct client *client, struct arena *arena, struct call *call,
@@ -134,16 +144,48 @@ static int read_answer(const struct client *client, struct arena *arena, struct 
                       : record_from_json(arena, call->schema, call->answer_json, call->record, err);
 }
 
-int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err)
+static int call_one(struct client *client, struct arena *arena, struct call *call,
+                    struct error *err)
 {
-    if (!text_after(client->credentials.url, "https://"))
-        return fail(err, ERROR_INVALID, "%s is not an https:// address", client->credentials.url);
+    if (!text_after(client_url(client), "https://"))
+        return fail(err, ERROR_INVALID, "%s is not an https:// address", client_url(client));
     if (exchange(client, arena, call, err) < 0)
         return -1;
     if (read_answer(client, arena, call, err) < 0)
         return fail(err, ERROR_INTERNAL, "cannot understand the answer of %s: %s",
-                    client->credentials.url, err->text);
+                    client_url(client), err->text);
     return call->status >= 300 ? refusal(client, call, err) : 0;
+}
+
+static bool can_repeat(const struct client *client, const struct call *call)
+{
+    curl_off_t ready_at = 0; /* stays 0 if there never was a connection to send it on */
+
+    curl_easy_getinfo(client->curl, CURLINFO_PRETRANSFER_TIME_T, &ready_at);
+    return ready_at == 0 || call->idempotency_key || !call->method
+           || text_equal(call->method, "GET") || text_equal(call->method, "PUT");
+}
+
+int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err)
+{
+    struct error passing = { 0 };
+
+    for (size_t left = client->urls.count; left > 0; left--) {
+        curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT,
+                         left > 1 ? HASTY_CONNECT_TIMEOUT_S : CONNECT_TIMEOUT_S);
+        if (call_one(client, arena, call, err) == 0)
+            return 0;
+        if (err->kind != ERROR_UNAVAILABLE && err->kind != ERROR_UNTRUSTED)
+            return -1;
+        if (err->kind == ERROR_UNAVAILABLE)
+            passing = *err;
+        client->turn = (client->turn + 1) % client->urls.count;
+        if (!can_repeat(client, call))
+            break;
+    }
+    if (passing.kind == ERROR_UNAVAILABLE) /* one that is only away is worth waiting for */
+        *err = passing;
+    return -1;
 }
 
 int client_fetch_authority(struct arena *arena, const char *url, struct bytes *pem,

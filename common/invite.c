@@ -15,7 +15,9 @@ int invite_read(struct arena *arena, const char *text, struct invite *invite, st
     const char *trust = path_base(rest), *before_trust = path_parent(arena, rest);
 
     invite->code = path_base(before_trust);
-    invite->url = text_format(arena, "https://%s", path_parent(arena, before_trust));
+    invite->url = text_format(
+        arena, "https://%s",
+        texts_join(arena, text_split(arena, path_parent(arena, before_trust), ','), ",https://"));
     invite->fingerprint = text_equal(trust, INVITE_SYSTEM_TRUST) ? NULL : trust;
     if (!is_hex(invite->code, INVITE_CODE_LENGTH) || invite->code == before_trust
         || (invite->fingerprint && !is_hex(invite->fingerprint, DIGEST_LENGTH)))

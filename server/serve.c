@@ -9,6 +9,7 @@
 
 #include "berth/file.h"
 #include "berth/invite.h"
+#include "berth/limits.h"
 #include "berth/log.h"
 #include "http/transport.h"
 #include "notify/herald.h"
@@ -30,7 +31,7 @@ struct server {
     const struct server_settings *settings;
     struct listener listener;
     const char *host_name;
-    const char *address; /* the URL, less "https://" */
+    struct texts addresses; /* of the lab's servers: their URLs, less "https://" */
     struct identity identity;
     struct postgres *postgres; /* NULL with --database */
     struct service service;
@@ -50,6 +51,21 @@ static int lock_dir(struct arena *arena, const char *dir, struct error *err)
     return MIN(fd, 0);
 }
 
+static int read_address(struct arena *arena, const char *url, struct texts *addresses,
+                        struct error *err)
+{
+    const char *rest = text_or(text_after(text_trim(arena, url), "https://"), "");
+    const char *address = texts_join(arena, text_words(arena, rest, "/"), "/");
+
+    if (!text_made_of(address, LETTERS DIGITS ".-_:[]/"))
+        return fail(err, ERROR_USAGE,
+                    "--url: '%s' is not an address such as https://berth.example.org:8443", url);
+    texts_add_once(arena, addresses, address);
+    return addresses->count > LIMIT_SERVERS
+               ? fail(err, ERROR_USAGE, "--url: give at most %d addresses", LIMIT_SERVERS)
+               : 0;
+}
+
 static int choose_address(struct arena *arena, struct server *server, struct error *err)
 {
     const struct listener *listener = &server->listener;
@@ -59,32 +75,31 @@ static int choose_address(struct arena *arena, struct server *server, struct err
     server->host_name =
         gethostname(host_name, HOST_NAME_MAX) == 0 && *host_name ? host_name : "localhost";
     if (!url) {
-        server->address =
-            text_format(arena, "%s:%d", listener->everywhere ? server->host_name : listener->host,
-                        listener->port);
+        LIST_ADD(arena, server->addresses,
+                 text_format(arena, "%s:%d",
+                             listener->everywhere ? server->host_name : listener->host,
+                             listener->port));
         return 0;
     }
-    const char *rest = text_or(text_after(url, "https://"), "");
+    struct texts urls = text_split(arena, url, ',');
 
-    server->address = texts_join(arena, text_words(arena, rest, "/"), "/");
-    if (!text_made_of(server->address, LETTERS DIGITS ".-_:[]/"))
-        return fail(err, ERROR_USAGE,
-                    "--url: '%s' is not an address such as https://berth.example.org:8443", url);
+    FOR_EACH (each, urls)
+        if (read_address(arena, *each, &server->addresses, err) < 0)
+            return -1;
     return 0;
 }
 
 static int make_identity(struct arena *arena, struct server *server, struct error *err)
 {
     const struct server_settings *settings = server->settings;
-    const char *public_host =
-        text_until(arena, server->address, *server->address == '[' ? "]" : ":/");
+    struct texts hosts = { 0 };
 
     if (settings->cert)
         return tls_from_files(arena, settings->cert, settings->key, &server->identity, err);
-    return tls_from_authority(
-        arena, settings->dir,
-        TEXTS(public_host, server->host_name, "localhost", "127.0.0.1", "::1"), &server->identity,
-        err);
+    FOR_EACH (address, server->addresses)
+        LIST_ADD(arena, hosts, text_until(arena, *address, **address == '[' ? "]" : ":/"));
+    texts_add_all(arena, &hosts, TEXTS(server->host_name, "localhost", "127.0.0.1", "::1"));
+    return tls_from_authority(arena, settings->dir, hosts, &server->identity, err);
 }
 
 static int open_database(struct arena *arena, struct server *server, struct error *err)
@@ -107,7 +122,9 @@ static int prepare_database(struct tx *tx, void *context, struct error *err)
     const char *domains = texts_join(tx->arena, server->settings->mailer.domains, ",");
 
     if (store_migrate(tx, err) < 0
-        || store_setting_put(tx, SETTING_ADDRESS, server->address, err) < 0
+        || store_setting_put(tx, SETTING_ADDRESS, texts_join(tx->arena, server->addresses, ","),
+                             err)
+               < 0
         || store_setting_put(tx, SETTING_TRUST, trust, err) < 0
         || store_setting_put(tx, SETTING_MAIL_DOMAINS, domains, err) < 0)
         return -1;
@@ -230,7 +247,8 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
         || transport_start(arena, &server->listener, &server->identity, service, err) < 0)
         return -1;
 
-    log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s", server->address);
+    log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s",
+              texts_join(arena, server->addresses, ", https://"));
     tend_until(&signals, server);
     log_line("stopping");
     return 0;

@@ -83,14 +83,14 @@ static int web(struct invocation *call, struct error *err)
         return -1;
 
     /* A browser does not send what follows the '#', so no log or preview of the link has it. */
-    const char *url = text_format(arena, "%s/#/sign-in/%s", session.credentials.url,
+    const char *url = text_format(arena, "%s/#/sign-in/%s", client_url(session.client),
                                   url_escape(arena, text_or(link.code, "")));
 
     if (call->json)
         return print_json(arena, json_keep(arena, json_pack("{ss}", "link", url)));
     if (!settings->print && open_in_browser(arena, url)) {
         log_line("Opening %s. If no window appears, `berth web --print` gives a link.",
-                 session.credentials.url);
+                 client_url(session.client));
     } else {
         puts(url);
         log_line("Open this in a browser. It signs in as you, once, within " LINK_LIFETIME ".");

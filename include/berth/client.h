@@ -5,7 +5,7 @@
 #include "berth/record.h"
 
 struct credentials {
-    const char *url;
+    const char *url; /* of a lab with several servers, all of them, with commas between */
     const char *token;
     const char *authority; /* the only certificate to trust, in PEM; NULL for the system's */
 };
@@ -33,8 +33,12 @@ struct call {
 struct client *client_open(struct arena *arena, struct credentials credentials);
 
 /* A refusal by the server comes back as its own error. No answer is ERROR_UNAVAILABLE, and a
- * certificate that does not check out is ERROR_UNTRUSTED. */
+ * certificate that does not check out is ERROR_UNTRUSTED. After those two the client turns to the
+ * next server, and asks it at once unless the request could then take effect twice. */
 int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err);
+
+/* The server that answered last, or that will be asked first. */
+const char *client_url(const struct client *client);
 
 /* Fetches the certificate that the server at URL names as its authority, without verifying the
  * connection and without sending anything. The caller must check its fingerprint. */

@@ -1,5 +1,5 @@
 /* An invite is berth://HOST:PORT/CODE/TRUST. TRUST is the fingerprint of the lab's certificate
- * authority, or "system". */
+ * authority, or "system". With several servers it has each HOST:PORT, with commas between. */
 #ifndef BERTH_INVITE_H
 #define BERTH_INVITE_H
 

@@ -23,6 +23,7 @@
 #define LIMIT_WEBHOOKS 100  /* of a lab */
 #define LIMIT_EMAIL 254     /* bytes in an address */
 #define LIMIT_PAGE 1000     /* rows in one reply */
+#define LIMIT_SERVERS 4     /* addresses of one lab */
 #define LIMIT_WAIT_S 25     /* of one long poll */
 #define LIMIT_TIME_S (INT64_C(366) * 24 * 3600)
 #define LIMIT_MEM_MIB (INT64_C(1) << 32)

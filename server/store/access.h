@@ -6,7 +6,7 @@
 #include "berth/api.h"
 #include "store/db.h"
 
-#define SETTING_ADDRESS "address" /* the server's URL, less "https://" */
+#define SETTING_ADDRESS "address" /* the URLs, less "https://", with commas between */
 #define SETTING_TRUST "trust"     /* the last part of an invite */
 
 struct caller {

@@ -39,7 +39,8 @@ int store_notice_take(struct tx *tx, struct notice *notice, struct error *err)
     /* A task that failed says more than one that was cancelled. */
     struct query about = QUERY(
         "SELECT j.id AS job_id, user_id, n.group_id, moment, policy->'notify' AS wanted,"
-        " (SELECT value FROM settings WHERE name = '" SETTING_ADDRESS "') AS server,"
+        " (SELECT split_part(value, ',', 1) FROM settings WHERE name = '" SETTING_ADDRESS
+        "') AS server,"
         " private, idle_since, label AS task,"
         " (SELECT json_agg(s ORDER BY count DESC, state) FROM"
         "  (SELECT state, count(*) FROM " MEMBERS " m GROUP BY state) s) AS shares"

@@ -36,8 +36,7 @@ def proxy(bare_lab):
     proxy = Proxy(bare_lab)
     bare_lab.open("--url", proxy.url)
     yield proxy
-    proxy.shutdown()
-    proxy.server_close()
+    proxy.close()
 
 
 @pytest.fixture

@@ -103,10 +103,20 @@ class Server(Daemon):
 
     def _answers(self):
         assert self.alive(), self.log.read_text()
+        return self.is_healthy()
+
+    def is_healthy(self):
         try:
             return self.request("GET", "/healthz")[0] == 200
         except OSError:
             return False
+
+    def share_keys_of(self, other):
+        self.dir.mkdir(exist_ok=True)
+        for key in other.dir.glob("*.key"):
+            if key.name != "server.key":
+                shutil.copy(key, self.dir)
+        return self
 
     def connect(self):
         trust = ssl.create_default_context(cafile=self.authority)
@@ -293,11 +303,11 @@ def scratch_folder():
 
 
 @contextlib.contextmanager
-def slurm_lab(port, *words):
+def slurm_lab(port, *words, settings=""):
     script = ROOT / "tests/slurm-lab"
     env = dict(os.environ, SLURM_LAB_PORT=str(port),
                SLURM_LAB_CONF="SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,"
-                              "sched_interval=1,bf_interval=1")
+                              "sched_interval=1,bf_interval=1\n" + settings)
     with scratch_folder() as folder:
         try:
             run([script, "up", folder, *words], env=env)

@@ -10,8 +10,8 @@ from lab import free_port, run
 class Proxy(http.server.ThreadingHTTPServer):
     daemon_threads = True
 
-    def __init__(self, lab):
-        super().__init__(("127.0.0.1", free_port()), Relay)
+    def __init__(self, lab, relay=None):
+        super().__init__(("127.0.0.1", free_port()), relay or Relay)
         self.lab, self.url = lab, f"https://127.0.0.1:{self.server_port}"
         self.tls, self.traps, self.lock = None, [], threading.Lock()
         self.paths = []  # of the requests that reached the server
@@ -29,6 +29,10 @@ class Proxy(http.server.ThreadingHTTPServer):
         client, address = self.socket.accept()
         return self.tls.wrap_socket(client, server_side=True,
                                     do_handshake_on_connect=False), address
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
 
     def handle_error(self, request, client_address):
         """Clients are killed in mid-sentence here."""

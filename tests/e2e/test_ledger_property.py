@@ -17,29 +17,13 @@ import time
 import pytest
 
 from lab import until
+from ledger import AUDIT
 from puppet import Puppet, direct_run
 
 STEPS = 250
 FIRST_SEED, _, LAST_SEED = os.environ.get("BERTH_TEST_SEEDS", "1").partition("-")
 ACCOUNTS = {"north": ["big", "small"], "south": [None], "free": [None]}
 METERED = [("north", "big"), ("north", None), ("south", None)]
-
-# In one statement, and so of one moment.
-AUDIT = """
-WITH holds AS (SELECT attempt AS token, sum(CASE kind WHEN 'hold' THEN amount ELSE -amount END)
-               FROM ledger WHERE kind IN ('hold', 'release') GROUP BY attempt)
-SELECT 'the hold of ' || token || ' outlives it, or is not what the ledger says'
-FROM attempts t LEFT JOIN holds USING (token)
-WHERE allocation_id IS NOT NULL
-  AND coalesce(sum, 0) <> CASE stage WHEN 'ended' THEN 0 ELSE held END
-UNION ALL
-SELECT 'allocation ' || id || ' is not the sum of its parts' FROM allocations a
-WHERE (granted, spent, spent, held) <> (
-    (SELECT sum(amount) FROM ledger WHERE allocation_id = a.id AND kind = 'grant'),
-    (SELECT coalesce(sum(amount), 0) FROM ledger WHERE allocation_id = a.id AND kind = 'charge'),
-    (SELECT coalesce(sum(amount), 0) FROM uses WHERE allocation_id = a.id),
-    (SELECT coalesce(sum(held), 0) FROM attempts WHERE allocation_id = a.id AND stage <> 'ended'))
-"""
 
 
 class World:
