@@ -7,7 +7,7 @@
 # shellcheck disable=SC2154  # the batch script sets these:
 #   folder, gate          the attempt's folders
 #   submission, restarts  the scheduler's id and a nonce; how often it has requeued the job
-#   heartbeat, patience   seconds between signs of life; and to wait for the permit
+#   heartbeat, patience   seconds between signs of life; and to wait for the permit, or for space
 #   pack                  above 0, its tasks come with the permit, each in a seat's task.sh
 #   interactive           1 if the command gets the terminal
 #   node_gpus             if it has GPUs, how many on this node
@@ -22,23 +22,38 @@ say() { echo "berth: $*" >&2; }
 # Opening a folder makes an NFS client forget what it has cached about it.
 refresh() { { true <"$1"; } 2>/dev/null; }
 
+# Runs a command that writes. A full disk or quota often passes, so it is waited out: for $patience
+# seconds in all.
+insist() {
+    "$@" 2>/dev/null && return
+    while [[ $(LC_ALL=C "$@" 2>&1) =~ (No space left|quota exceeded) ]] && ((waited++ < patience)); do
+        sleep 1
+    done
+}
+
+# shellcheck disable=SC2317  # insist calls it
+put() { echo "$2" >"$1"; }
+record() { insist put "$folder/$1" "$2"; }
+
 await_permit() {
     local deadline=$((SECONDS + patience))
 
     until refresh "$folder" && [[ -e $folder/permit ]]; do
         refresh "$gate" && [[ ! -L $gate/gate.0 ]] || return 1
         if ((SECONDS >= deadline)); then
-            now >"$folder/left"
+            record left "$(now)"
             return 1
         fi
         sleep 0.1
     done
 }
 
+# A scheduler that has crashed may requeue a job whose end it has forgotten.
 is_requeue_of() {
     local rest=${1#"run:$submission:"}
 
-    [[ $rest != "$1" ]] && ((${rest%%:*} < restarts))
+    [[ $rest != "$1" ]] && ((${rest%%:*} < restarts)) &&
+        ! grep -qs ' [02]$' "$folder/exit.$((number - 1))"
 }
 
 # Tries the first free link, and sets $number to it.
@@ -51,7 +66,7 @@ win_gate() {
         previous=$link
     done
     ((number == 0)) || is_requeue_of "$previous" || return 1
-    ln -sn "$mine" "$gate/gate.$number" 2>/dev/null # over NFS this can fail for the winner
+    insist ln -sn "$mine" "$gate/gate.$number" # over NFS this can fail for the winner
     [[ $(readlink "$gate/gate.$number") == "$mine" ]]
 }
 
@@ -69,7 +84,8 @@ beat() {
 run_in_login_shell() {
     local shell=/bin/bash
     # shellcheck disable=SC2016  # for that shell to expand
-    local launch='echo $$ 2>/dev/null >"$1/launched.$2"; berth_folder=$1; shift 2
+    local launch='{ true >"$1/unlaunched"; echo $$ >"$1/launched.$2"; } 2>/dev/null
+        berth_folder=$1; shift 2
         berth_read() { berth_sh=$berth_folder/$1; shift; [ ! -e "$berth_sh" ] || . "$berth_sh"; }
         cd -P "$berth_folder/work" || exit 126
         berth_read env.sh; berth_read secrets.sh
@@ -96,8 +112,23 @@ copy_file() {
     echo "$path"
 }
 
-# A full disk costs output, not the job: the pipe is drained whatever happens.
+# A full disk never holds up the job: the pipe is drained whatever happens. cat loses what it cannot
+# write, so where there is a perl, that keeps up to 16 MiB until there is space, and says so in $0.
 append_to_log() {
+    # shellcheck disable=SC2016  # for perl
+    env -i PATH="$PATH" perl -e '
+        my ($path, $naps, $held, $more) = ($ARGV[0], 5 * $ARGV[1], "", 1);
+        while ($more || length $held && $naps-- > 0) {
+            if (select(my $in = $more ? "\1" : "", undef, undef, length $held ? 0.2 : undef) > 0) {
+                $more = sysread STDIN, my $part, 65536;
+                if (length $held < 16 << 20) { $held .= $part; $gap = 0 }
+                elsif (!$gap++) { $held .= "\n[berth: the disk was full; output is missing]\n" }
+            }
+            $opened ||= open LOG, ">>", $path;
+            my $size = $opened && syswrite LOG, $held;
+            substr($held, 0, $size || ($! == 28 || $! == 122 ? 0 : length $held)) = "";
+            $0 = length $held ? "berth-log-held" : "berth-log";
+        }' "$folder/log" "$patience" && return
     until cat >>"$folder/log"; do read -rN 65536 _ || break; done
 }
 
@@ -114,8 +145,28 @@ is_leaving() {
         [[ $(timeout 2 squeue -h -j "$SLURM_JOB_ID" -o %t 2>/dev/null) =~ CG|PD|RQ|RH ]]
 }
 
+holds_output() {
+    local copier pid
+    for copier; do
+        for pid in $(children "$copier"); do
+            grep -aqs ^berth-log-held "/proc/$pid/cmdline" && return
+        done
+    done
+    return 1
+}
+
+# Not for long, unless they wait for space: something that the job left running may hold the pipe.
+await_copiers() {
+    local tries
+    for ((tries = 0; tries < 200; tries++)); do
+        kill -0 "$1" || kill -0 "${@: -1}" || return
+        sleep 0.01
+    done
+    while holds_output "$@" && ((waited++ < patience)); do sleep 1; done
+} 2>/dev/null
+
 run_job() {
-    local copiers tries out=/dev/null err
+    local copiers out=/dev/null err
 
     [[ ${output-} ]] && out=$(copy_file "$output" o)
     err=$out
@@ -128,16 +179,12 @@ run_job() {
         exec 4> >(copy_stream "$err")
         copiers+=("$!")
     fi
+    record unlaunched "" # emptying it takes no space
     run_in_login_shell </dev/null >&3 2>/dev/null 3>&- # drops only bash's own "Terminated"
     status=$?
     exec 3>&- 4>&-
-
-    # Not for long: something that the job left running may hold the pipe.
-    for ((tries = 0; tries < 200; tries++)); do
-        kill -0 "${copiers[0]}" || kill -0 "${copiers[@]: -1}" || break
-        sleep 0.01
-    done 2>/dev/null
-    if [[ ! -e $folder/launched.$number ]] && ((status == 0 && !signalled)); then
+    await_copiers "${copiers[@]}"
+    if [[ -s $folder/unlaunched ]] && ((status == 0 && !signalled)); then
         say "the job did not start: a login script (~/.bash_profile, ~/.bashrc) ends the shell" \
             2>>"$folder/log"
         status=126
@@ -282,7 +329,7 @@ run_seat() {
         attend_job
         if [[ -e $folder/stop ]]; then signalled=1; else kill "$stopper" 2>/dev/null; fi
     fi
-    echo "$ended $status $signalled" >"$folder/end"
+    record end "$ended $status $signalled"
 }
 
 # The attempt's status is that of the tasks which have no record of their own to go by.
@@ -304,17 +351,18 @@ run_pack() {
 }
 
 ((interactive && ${SLURM_PROCID:-0} > 0)) && exit 0 # of srun's tasks, the first has the terminal
-[[ -e $folder/start.0 ]] || now >"$folder/arrived"
-await_permit && win_gate || exit 0
+waited=0
+[[ -e $folder/start.0 ]] || record arrived "$(now)"
+await_permit && win_gate || exit $((waited > patience ? 75 : 0)) # 75: try again later
 
 heed_signals
 node=${SLURMD_NODENAME:-$HOSTNAME}
 ((interactive)) && node=$HOSTNAME # to forward a port to
-echo "$(now) $node" >"$folder/start.$number"
+record "start.$number" "$(now) $node"
 beat </dev/null >/dev/null 2>&1 &
 heart=$!
 
 if ((pack > 1)); then run_pack; else attend_job; fi
-echo "$ended $status $signalled" >"$folder/exit.$number"
+record "exit.$number" "$ended $status $signalled"
 kill "$heart" 2>/dev/null
 exit "$status"

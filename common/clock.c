@@ -1,6 +1,7 @@
 #include "berth/clock.h"
 
 #include <ctype.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <time.h>
 
@@ -14,9 +15,17 @@ static int64_t read_clock(clockid_t clock)
     return now.tv_sec * SECOND_MS + now.tv_nsec / 1000000;
 }
 
+static _Atomic int64_t correction;
+
 int64_t clock_now(void)
 {
-    return read_clock(CLOCK_REALTIME);
+    return read_clock(CLOCK_REALTIME) + correction;
+}
+
+void clock_follow(int64_t moment, int64_t asked_at)
+{
+    if (moment < asked_at - SECOND_MS || moment > clock_now() + SECOND_MS)
+        correction = moment - read_clock(CLOCK_REALTIME);
 }
 
 int64_t clock_steady(void)

@@ -115,6 +115,22 @@ static int open_database(struct arena *arena, struct server *server, struct erro
     return 0;
 }
 
+/* With another authority it would be trusted by no client, and spoil the invites of every server.
+ */
+static int put_trust(struct tx *tx, const char *trust, struct error *err)
+{
+    int others = news_has_listeners(tx, err);
+    const char *theirs = trust;
+
+    if (others < 0 || (others && store_setting_get(tx, SETTING_TRUST, &theirs, err) < 0))
+        return -1;
+    if (!text_equal(trust, theirs))
+        return fail(err, ERROR_REFUSED,
+                    "another server uses this database with another authority; copy its "
+                    "authority.key into this one's folder, or give both the same --cert");
+    return store_setting_put(tx, SETTING_TRUST, trust, err);
+}
+
 static int prepare_database(struct tx *tx, void *context, struct error *err)
 {
     struct server *server = context;
@@ -125,7 +141,7 @@ static int prepare_database(struct tx *tx, void *context, struct error *err)
         || store_setting_put(tx, SETTING_ADDRESS, texts_join(tx->arena, server->addresses, ","),
                              err)
                < 0
-        || store_setting_put(tx, SETTING_TRUST, trust, err) < 0
+        || put_trust(tx, trust, err) < 0
         || store_setting_put(tx, SETTING_MAIL_DOMAINS, domains, err) < 0)
         return -1;
     return store_first_invite(tx, &server->first_invite, err);

@@ -15,6 +15,8 @@
 #define MISSES_UNTIL_GONE 3
 #define SILENCES_UNTIL_DEAD 4
 
+#define EXIT_NO_SPACE 75 /* of a wrapper that could not pass the gate, nor write down why */
+
 struct hearing {
     struct arena *arena;
     const struct evidence *evidence;
@@ -66,6 +68,8 @@ static void judge_ended_early(const struct hearing *hearing, const struct sighti
         conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
     else if (hearing->evidence->gate.unstaged)
         conclude(hearing, OUTCOME_RETURNED, "its files were removed while it waited");
+    else if (sighting->exit_code == EXIT_NO_SPACE)
+        conclude(hearing, OUTCOME_RETURNED, "the disk of the agent's work_dir was full");
     else if (sighting->state == SIGHTED_EVICTED)
         conclude(hearing, OUTCOME_RETURNED,
                  with_detail(hearing, "it lost its node before it started"));
@@ -92,6 +96,9 @@ static void judge_unstarted(const struct hearing *hearing)
     else if (sighting && sighting->state == SIGHTED_HOPELESS)
         conclude(hearing, OUTCOME_DECLINED,
                  with_detail(hearing, "the scheduler would never start it"));
+    else if (sighting && sighting->stranded)
+        conclude(hearing, OUTCOME_RETURNED,
+                 with_detail(hearing, "the scheduler could not start it"));
     else if (evidence->gate.closed) /* we closed it, and were killed before we wrote down why */
         conclude(hearing, OUTCOME_RETURNED, submission->reason);
     else if (sighting && sighting_has_ended(sighting))
@@ -194,6 +201,11 @@ static void judge_started(const struct hearing *hearing, const struct passage *l
         conclude(hearing, OUTCOME_CANCELLED, NULL);
     } else if (sighting && sighting_has_ended(sighting)) {
         judge_by_scheduler(hearing, last, sighting);
+    } else if (requeued && sighting->stranded
+               && (exited || evidence->silences >= SILENCES_UNTIL_DEAD)) {
+        report->exit_code = last->exit_code;
+        conclude(hearing, OUTCOME_LOST,
+                 with_detail(hearing, "the scheduler could not start it again"));
     } else if (requeued) {
         report->stage = STAGE_QUEUED;
         report->reason = with_detail(hearing, "requeued by the scheduler");

@@ -60,7 +60,9 @@ int log_send_next(struct arena *arena, struct client *client, const char *token,
     if (call.body.size == 0)
         return 0;
     if (client_call(client, arena, &call, err) < 0 && err->kind != ERROR_NOT_FOUND)
-        return -1;
+        return call.status / 100 == 4 && err->kind != ERROR_INTERNAL
+                   ? -1
+                   : fail(err, ERROR_UNAVAILABLE, "%s", err->text);
     *sent = extent.size;
     return 1;
 }

@@ -171,7 +171,10 @@ static int check_surroundings(const struct stager *stager, struct error *err)
                    texts_join(arena, missing, ", "));
     if (unset.count > 0)
         buf_printf(&notes, "berth: warning: only Slurm sets %s\n", texts_join(arena, unset, ", "));
-    return notes.size > 0 ? file_write(in_folder(stager, "log"), buf_bytes(&notes), 0666, err) : 0;
+
+    /* Even if it is empty: Slurm fails a job whose log it cannot make, as under a quota of files.
+     */
+    return file_write(in_folder(stager, "log"), buf_bytes(&notes), 0666, err);
 }
 
 static int stage_seat(struct stager *stager, int64_t number, struct error *err)

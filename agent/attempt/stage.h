@@ -6,11 +6,12 @@
  *     seat.N/      those three again, for each further task of a pack
  *     batch        what the scheduler is given
  *     wrapper.sh
+ *     log          empty, or with the agent's warnings
  *     enter        asks for an interactive job
  *     attach       opens a shell beside a running one
  *
- * permit.h adds the permit. The wrapper adds arrived, left, log, and start.N, beat.N, launched.N
- * and exit.N for each run; and in a pack, end for each task. */
+ * permit.h adds the permit. The wrapper adds arrived, left, unlaunched, and start.N, beat.N,
+ * launched.N and exit.N for each run; and in a pack, end for each task. */
 #ifndef AGENT_ATTEMPT_STAGE_H
 #define AGENT_ATTEMPT_STAGE_H
 

@@ -92,21 +92,32 @@ static bool matches_orders(const struct watcher *watcher, const struct orders *o
     return true;
 }
 
+/* The host's clock can be set to and fro, which must neither hasten a verdict nor put it off. */
+static void discount_leap(const struct look *look, struct tally *tally)
+{
+    int64_t passed = look->listing->began_at - tally->listing_at;
+    int64_t credible = MAX(0, MIN(passed, 2 * look->worker->agent->profile.poll_s * SECOND_MS));
+
+    tally->alive_seen += passed - credible;
+    tally->purged_at = MIN(tally->purged_at, clock_now());
+}
+
 static void count_listing(struct look *look, const struct passage *last)
 {
     const struct evidence *evidence = &look->evidence;
     const struct sighting *sighting = evidence->sighting;
     struct tally *tally = &look->watch->tally;
-    int64_t at = look->listing->began_at;
+    int64_t at = look->listing->began_at, sent_at = evidence->submission.at_ms;
 
-    if (at == tally->listing_at || at <= evidence->submission.at_ms
+    if (at == tally->listing_at || (at <= sent_at && sent_at <= clock_now())
         || evidence->submission.phase == PHASE_INTENDED
-        || (evidence->submission.by_user && !last && at < evidence->submission.at_ms + LOGIN_MS))
+        || (evidence->submission.by_user && !last && at < sent_at + LOGIN_MS))
         return;
+    discount_leap(look, tally);
     tally->listing_at = at;
     tally->misses = sighting ? 0 : tally->misses + 1;
     if (!last || last->alive_ms != tally->alive_ms)
-        tally->alive_seen = clock_now();
+        tally->alive_seen = at;
     tally->alive_ms = last ? last->alive_ms : 0;
     if (tally->purged_at && at > tally->purged_at && sighting && !sighting_has_ended(sighting))
         tally->waited_since_purge = sighting->state <= SIGHTED_HOPELESS && sighting->restarts == 0;

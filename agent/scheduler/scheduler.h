@@ -26,6 +26,7 @@ struct sighting {
     int64_t restarts;
     int64_t elapsed_s; /* of its latest run, or NONE */
     int64_t exit_code; /* or NONE */
+    bool stranded;     /* its launch failed, and it is held until someone steps in */
 };
 
 struct holding {

@@ -14,6 +14,10 @@
 
 int64_t clock_now(void);
 
+/* Another clock showed MOMENT at some time since clock_now() gave ASKED_AT. If this process is more
+ * than a second off that, clock_now() goes by the other from here on. */
+void clock_follow(int64_t moment, int64_t asked_at);
+
 /* Milliseconds from an arbitrary start, for deadlines: it never jumps. */
 int64_t clock_steady(void);
 

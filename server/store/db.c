@@ -1,9 +1,21 @@
 #include <pthread.h>
+#include <stdlib.h>
 
+#include "berth/clock.h"
 #include "store/connection.h"
 
 #define POOL_SIZE 8
 #define LOCK_KEY "422608794728" /* "berth" in ASCII */
+
+/* Rows are read as text, and the lock relies on each statement seeing the latest commits. A server
+ * that freezes or loses its power closes no connection, and must not keep its locks from the
+ * others.
+ */
+#define SESSION                                                                                    \
+    "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET client_min_messages = error;"                \
+    "SET default_transaction_isolation = 'read committed';"                                        \
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = '20s';" \
+    "SET idle_in_transaction_session_timeout = '20s'"
 
 struct db {
     const char *url;
@@ -41,18 +53,14 @@ struct db *db_open(struct arena *arena, const char *url)
 
 PGconn *db_connect(const struct db *db, struct error *err)
 {
-    static const char *const keys[] = { "connect_timeout", "application_name", "dbname",
-                                        "client_encoding", NULL };
-    const char *values[] = { "10", "berth-server", db->url, "UTF8", NULL };
+    /* Without probes, the listener would never learn that the database's machine is gone. */
+    static const char *const keys[] = { "connect_timeout",     "keepalives_idle",
+                                        "keepalives_interval", "tcp_user_timeout",
+                                        "application_name",    "dbname",
+                                        "client_encoding",     NULL };
+    const char *values[] = { "10", "10", "5", "20000", "berth-server", db->url, "UTF8", NULL };
     PGconn *pg = PQconnectdbParams(keys, values, true);
-
-    /* Rows are read as text, and the lock relies on each statement seeing the latest commits. */
-    PGresult *result =
-        PQstatus(pg) != CONNECTION_OK
-            ? NULL
-            : PQexec(pg,
-                     "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET client_min_messages = error;"
-                     "SET default_transaction_isolation = 'read committed'");
+    PGresult *result = PQstatus(pg) == CONNECTION_OK ? PQexec(pg, SESSION) : NULL;
     bool ready = PQresultStatus(result) == PGRES_COMMAND_OK;
 
     PQclear(result);
@@ -94,14 +102,27 @@ static void give_back(struct db *db, struct connection *connection)
     pthread_mutex_unlock(&db->mutex);
 }
 
+/* The database's clock is the lab's: its moments are compared with those of every server. */
+static int begin_on_time(struct tx *tx, struct error *err)
+{
+    int64_t asked_at = clock_now();
+    PGresult *result =
+        PQexec(tx->connection->pg, "BEGIN; SELECT (extract(epoch FROM now()) * 1000)::bigint");
+
+    if (connection_check(tx, result, err) < 0)
+        return -1;
+    clock_follow(strtoll(PQgetvalue(result, 0, 0), NULL, 10), asked_at);
+    return 0;
+}
+
 static int begin(const struct db *db, struct tx *tx, struct error *err)
 {
     /* A connection that sat in the pool may have died there. */
-    if (tx->connection->pg && db_script(tx, "BEGIN", err) == 0)
+    if (tx->connection->pg && begin_on_time(tx, err) == 0)
         return 0;
     disconnect(tx->connection);
     tx->connection->pg = db_connect(db, err);
-    return tx->connection->pg ? db_script(tx, "BEGIN", err) : -1;
+    return tx->connection->pg ? begin_on_time(tx, err) : -1;
 }
 
 static int commit(struct tx *tx, struct error *err)

@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#define LISTEN "LISTEN berth"
 #define RECONNECT_MS 500
 
 struct subscription {
@@ -44,6 +45,14 @@ int news_publish(struct tx *tx, const char *topic, struct error *err)
     return db_exec(tx, QUERY("SELECT pg_notify('berth', $1)", TEXT(topic)), err);
 }
 
+int news_has_listeners(struct tx *tx, struct error *err)
+{
+    return db_exec(tx,
+                   QUERY("SELECT FROM pg_stat_activity WHERE datname = current_database()"
+                         " AND query = '" LISTEN "' LIMIT 1"),
+                   err);
+}
+
 /* A NULL topic is for everyone. */
 static void ring(struct news *news, const char *topic)
 {
@@ -59,7 +68,7 @@ static void relay(struct news *news, PGconn *pg)
 {
     struct pollfd fds[] = { { PQsocket(pg), POLLIN, 0 }, { news->closed, POLLIN, 0 } };
 
-    PQclear(PQexec(pg, "LISTEN berth"));
+    PQclear(PQexec(pg, LISTEN));
     ring(news, NULL); /* for what happened while nobody listened */
     while (!fds[1].revents && PQconsumeInput(pg)) {
         for (PGnotify *notice; (notice = PQnotifies(pg)); PQfreemem(notice))

@@ -14,6 +14,9 @@ const char *topic_of_agent(struct arena *arena, int64_t agent_id);
 /* Goes out when the transaction commits. */
 int news_publish(struct tx *tx, const char *topic, struct error *err);
 
+/* Whether any server is running on this database. */
+int news_has_listeners(struct tx *tx, struct error *err);
+
 /* Starts the thread that listens. The arena stops it. */
 struct news *news_start(struct arena *arena, struct db *db);
 

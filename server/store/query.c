@@ -21,9 +21,10 @@ int connection_check(struct tx *tx, PGresult *result, struct error *err)
     if (PQresultStatus(result) == PGRES_COMMAND_OK || PQresultStatus(result) == PGRES_TUPLES_OK)
         return 0;
 
-    /* Classes 40, 53 and 57: a deadlock, a full disk, a shutdown. */
+    /* A deadlock, a full disk, a shutdown, a failing disk; a standby; a transaction left idle. */
     bool passing = PQstatus(tx->connection->pg) != CONNECTION_OK || text_after(state, "40")
-                   || text_after(state, "53") || text_after(state, "57");
+                   || text_after(state, "53") || text_after(state, "57") || text_after(state, "58")
+                   || text_equal(state, "25006") || text_equal(state, "25P03");
 
     return fail(err, passing ? ERROR_UNAVAILABLE : ERROR_INTERNAL,
                 "the server's database failed: %s", text_until(tx->arena, message, "\n"));

@@ -163,32 +163,23 @@ class Faults:
         self.pool, self.tasks = concurrent.futures.ThreadPoolExecutor(64), []
         self.disks, self.links, self.clocks, self.mischiefs = {}, [], {}, []
         self.calm, self.closed = threading.Event(), threading.Event()
-        self.keeper = threading.Thread(target=self.keep_running)
         self.journal = lab.dir / "faults.log"
 
     def open_lab(self):
-        """The first server has the private PostgreSQL, and the second shares it."""
         lab = self.lab
-        lab.server = lab.new_server()
-        second = lab.new_server("--database", f"host={lab.dir}/socket user=berth dbname=postgres",
-                                name="second")
-        (lab.dir / "socket").symlink_to(lab.server.dir / "postgres")
+        lab.new_pair()
         self.links = [Link(lab, server, self.mischiefs) for server in lab.servers]
         self.disks["server"] = Disk(lab.server.dir)
         for server in lab.servers:
             server.argv += ["--url", ",".join(link.url for link in self.links)]
             self.clocks[server] = Clock(server)
-        if lab.template:
-            run(["cp", "-a", lab.template, lab.server.dir])
-        lab.admin = lab.log_in(lab.server.start())
-        second.share_keys_of(lab.server).start()
-        lab.ada = lab.member("ada")
+        lab.open_pair()
         for name, cluster in self.clusters.items():
             self.disks[name] = Disk(lab.dir / f"agent-ada-{name}")
             agent = lab.joined_agent(cluster, poll="2s")
             self.clocks[agent] = Clock(agent)
             agent.start()
-        self.keeper.start()
+        self.keepers = [self.pool.submit(self.keep_running), self.pool.submit(self.tend_nodes)]
 
     def keep_running(self):
         """The service manager. A server gives up by itself if it cannot start."""
@@ -266,19 +257,21 @@ class Faults:
     def kill_slurmctld(self, dice, seconds):
         cluster = dice.choice(list(self.clusters.values()))
         with self.locks[cluster]:
+            down = time.time()
             os.kill(int((cluster.dir / f"run/{cluster.name}.slurmctld.pid").read_text()),
                     signal.SIGKILL)
             self.rest(seconds)
             run([ROOT / "tests/slurm-lab", "up", cluster.dir, cluster.name])
+            self.slurm_crashes.append((cluster.name, down, time.time()))
         return cluster.name
 
-    def slurm_crashed_under(self, job):
-        """Whether slurmctld, back from a crash, says that it threw away the job's allocation."""
-        found = self.lab.server.sql(f"SELECT cluster, scheduler_id FROM jobs WHERE id = {job}")
-        name, number = found.stdout.strip().split("|")
-        log = (self.clusters[name].dir / f"log/{name}.slurmctld.log").read_text(errors="replace")
-        return any(f"JobId={number} " in line + " " and any(word in line for word in DISOWNED)
-                   for line in log.splitlines())
+    def tend_nodes(self):
+        """After a crash Slurm gives out job ids again, and drains a node that knows one already."""
+        while not self.closed.wait(2):
+            for name in {name for name, _, up in self.slurm_crashes if time.time() < up + 90}:
+                ask = self.clusters[name].run
+                if nodes := ask("sinfo", "-h", "-t", "drain", "-o", "%N", status=None):
+                    ask("scontrol", "update", f"NodeName={nodes}", "State=RESUME", status=None)
 
     def fill(self, noun, dice, seconds):
         name = "server" if noun == "server" else dice.choice(list(self.clusters))
@@ -337,7 +330,7 @@ class Faults:
 
     def finish(self):
         self.calm.set()
-        for task in self.tasks:
+        for task in self.tasks + [keeper for keeper in self.keepers if keeper.done()]:
             task.result()
         for server in self.lab.servers:
             until(server.is_healthy, "the servers", 5 * PATIENCE)
@@ -362,14 +355,9 @@ class Faults:
                 stack.callback(disk.close)
             for link in self.links:
                 stack.callback(link.close)
-            if self.keeper.is_alive():
-                self.keeper.join()
             self.lab.close()
         self.lab.servers, self.lab.agents = [], []
 
-
-# What slurmctld logs about a job that started after it last saved its state.
-DISOWNED = ["Orphan", "Registered PENDING", "on wrong node", "Batch JobId", "Aborting"]
 
 # How often each is drawn. The first word is the method that does it.
 KINDS = {

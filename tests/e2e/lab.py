@@ -92,6 +92,7 @@ class Daemon:
 class Server(Daemon):
     def __init__(self, lab, folder, *options):
         self.dir, self.port = folder, free_port()
+        self.url = f"https://127.0.0.1:{self.port}"
         self.authority = folder / "authority.crt"
         argv = [lab.bin / "berth-server", "--dir", folder, "--listen", f"127.0.0.1:{self.port}"]
         super().__init__([*argv, *options], folder.with_suffix(".log"), lab.env)
@@ -332,8 +333,21 @@ class Lab:
     def open(self, *options):
         """Starts the server, and logs in its admin and the member ada."""
         self.server = self.new_server(*options)
+        return self._open()
+
+    def new_pair(self):
+        """Two servers, of which the second shares the private PostgreSQL of the first."""
+        self.server = self.new_server()
+        (self.dir / "socket").symlink_to(self.server.dir / "postgres")
+        self.shared_database = f"host={self.dir}/socket user=berth dbname=postgres"
+        return self.server, self.new_server("--database", self.shared_database, name="second")
+
+    def open_pair(self):
+        self._open().servers[1].share_keys_of(self.server).start()
+
+    def _open(self):
         if self.template:  # saves the second that initdb takes
-            self.server.dir.mkdir()
+            self.server.dir.mkdir(exist_ok=True)
             run(["cp", "-a", self.template, self.server.dir])
         self.admin = self.log_in(self.server.start())
         self.ada = self.member("ada")

@@ -24,7 +24,7 @@ PLANNED_FAILURE = 3
 # Its own record of starting and ending is on a disk that is never filled.
 SCRIPT = f"""#!/bin/sh
 me=$1.${{BERTH_TASK_ID-0}}
-echo "start $me $BERTH_CLUSTER $(date +%s)" >>"$2"
+echo "start $me $BERTH_CLUSTER $(date +%s) $SLURM_JOB_ID ${{SLURM_RESTART_COUNT-0}}" >>"$2"
 seq -f "$me %g" 1 200; sleep "$3"; seq -f "$me %g" 201 400; sleep "$3"; seq -f "$me %g" 401 {LINES}
 echo "end $me" >>"$2"
 exit "$4"
@@ -37,6 +37,8 @@ KINDS = {
     "group": (0.09, lambda dice: (dice.randint(3, 12), [])),
     "pack": (0.75, lambda dice: (dice.randint(12, 48), ["--pack", dice.choice([4, 8, 16])])),
 }
+
+Start = collections.namedtuple("Start", "cluster at slurm_id restarts")
 
 
 @dataclasses.dataclass
@@ -77,6 +79,7 @@ class Storm:
         """LONGEST is how many seconds a fault may last. PATIENCE is with a lab that is stuck."""
         self.lab, self.clusters, self.patience = lab, clusters, patience
         self.dice, self.plan = random.Random(seed), []
+        self.excused = collections.defaultdict(set)
         self.evidence = write(lab.dir / "evidence", "")
         self.faults = Faults(lab, clusters, longest)
 
@@ -159,18 +162,22 @@ class Storm:
                 yield job, f"{each.name}.{index}", each
 
     def witnessed(self):
-        """The cluster and time of each start, by name; and the names that ran to their end."""
-        starts, ends = collections.defaultdict(list), set()
+        """By name, each start of the script, and how often it came to its end."""
+        starts, ends = collections.defaultdict(list), collections.Counter()
         for word, name, *rest in map(str.split, self.evidence.read_text().splitlines()):
             if word == "start":
-                starts[name].append((rest[0], int(rest[1])))
+                starts[name].append(Start(rest[0], *map(int, rest[1:])))
             else:
-                ends.add(name)
+                ends[name] += 1
         return starts, ends
 
     def states(self):
         return {int(job): (state, code) for job, state, code in
                 self.rows("SELECT id, state, exit_code FROM jobs")}
+
+    def slurm_crashed(self, starts):
+        return starts and any(cluster == starts[0].cluster and down - 15 < starts[0].at < up + 5
+                              for cluster, down, up in self.faults.slurm_crashes)
 
     def check_none_lost(self):
         """A job ends as its script did, unless it was cancelled, or Slurm lost it in a crash."""
@@ -182,27 +189,36 @@ class Storm:
                 continue
             if state == "cancelled" and job in each.cancelled:
                 continue
-            if state in ("failed", "lost", "cancelled") and name in starts \
-                    and self.faults.slurm_crashed_under(job):
+            if state in ("failed", "lost", "cancelled") and self.slurm_crashed(starts.get(name)):
+                self.excused["ended by Slurm's crash"].add(job)
                 continue
             yield f"job {job} ({name}) is {state} {code}, with starts {starts.get(name)}"
 
     def check_none_twice(self):
+        """Only Slurm may start a script again: one that it has cut short in a crash."""
+        starts, ends = self.witnessed()
         acknowledged = {job for job, _, _ in self.tasks()}
         for job in self.states().keys() - acknowledged:
             yield f"job {job} was never acknowledged"
-        for name, starts in self.witnessed()[0].items():
-            if len(starts) > 1:
-                yield f"{name} started {len(starts)} times: {starts}"
+        for name, own in starts.items():
+            requeued = len({(each.cluster, each.slurm_id) for each in own}) == 1 \
+                and len({each.restarts for each in own}) == len(own) and self.slurm_crashed(own)
+            if ends[name] > 1 or (len(own) > 1 and not requeued):
+                yield f"{name} started {len(own)} times, and ended {ends[name]}: {own}"
+            elif len(own) > 1:
+                self.excused["requeued by Slurm's crash"].add(name)
 
     def check_logs(self):
         """The whole log of a job that ended by itself; the beginning of one that was stopped."""
         states, connection = self.states(), self.lab.server.connect()
+        starts = self.witnessed()[0]
         headers = {"Authorization": f"Bearer {self.lab.ada.token}"}
         for job, name, each in self.tasks():
             connection.request("GET", f"/v1/jobs/{job}/log", None, headers)
             lines = connection.getresponse().read().decode(errors="replace").splitlines()
             whole = [f"{name} {number}" for number in range(1, LINES + 1)]
+            if len(starts[name]) > 1 and whole[0] in lines:  # of the last run
+                lines = lines[len(lines) - 1 - lines[::-1].index(whole[0]):]
             if states.get(job, ("", ""))[1] != str(each.status):
                 lines = [line for line in lines if line.startswith(name)][:-1]  # less Slurm's words
                 whole = whole[:len(lines)]
@@ -234,10 +250,7 @@ class Storm:
             "jobs": jobs, "submissions": submissions, "ended": ended,
             "asked to cancel": sum(len(each.cancelled) for each in self.plan),
             "started": len(self.witnessed()[0]),
-            "under a crash of slurmctld, and not ended by their script": sum(
-                self.faults.slurm_crashed_under(int(job)) for [job] in self.rows(
-                    "SELECT id FROM jobs WHERE cancelled_by IS NULL"
-                    f" AND coalesce(exit_code, -1) NOT IN (0, {PLANNED_FAILURE})")),
+            **{excuse: sorted(jobs) for excuse, jobs in self.excused.items()},
             "attempts": dict(self.rows("SELECT outcome, count(*) FROM attempts GROUP BY 1")),
             "rivals, and those that won": self.rows(
                 "SELECT count(*), count(*) FILTER (WHERE token IN (SELECT attempt FROM runs))"
@@ -270,9 +283,7 @@ WHERE state = 'succeeded' AND NOT EXISTS (SELECT FROM uses WHERE job_id = j.id)
 
 @contextlib.contextmanager
 def stormy_lab(lab, seed, longest, patience=PATIENCE):
-    """Its Slurm never requeues, so that a second start of a script can only be Berth's doing."""
-    with slurm_lab(FIRST_PORT + 130, "jeanzay", "yen",
-                   settings="JobRequeue=0\nMinJobAge=60") as clusters:
+    with slurm_lab(FIRST_PORT + 130, "jeanzay", "yen", settings="MinJobAge=60") as clusters:
         storm = Storm(lab, clusters, seed, longest, patience)
         try:
             yield storm.open()

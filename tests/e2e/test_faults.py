@@ -232,7 +232,7 @@ def test_a_gate_that_a_purge_has_emptied_does_not_mean_that_nothing_ran(lab, ada
 @pytest.mark.parametrize("damage", ["ln -sf /dev/full log", "rm -f log; ln -s log log"])
 def test_a_log_that_cannot_be_written_or_read_does_not_cost_the_job(lab, ada, yen, damage):
     agent = lab.agent(yen)
-    agent.shim("sbatch", f"sed -i '/^source/i (cd $folder; {damage})' $2; $real \"$@\"")
+    agent.shim("sbatch", f"sed -i '/^source/i (cd $folder; {damage}); patience=1' $2; $real \"$@\"")
     assert ada.finish(ada.shell("seq 100000; sleep 0.5; echo more"))["state"] == "succeeded"
 
 

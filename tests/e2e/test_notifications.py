@@ -165,7 +165,7 @@ def test_two_servers_deliver_each_message_once_and_in_order(lab, hooks):
     lab.joined_agent("desk")
     (lab.dir / "socket").symlink_to(lab.server.dir / "postgres")
     url = f"postgresql://berth@/postgres?host={lab.dir}/socket"
-    second = lab.new_server("--database", url, name="second").start()
+    second = lab.new_server("--database", url, name="second").share_keys_of(lab.server).start()
     receivers = [hooks(name) for name in "abc"]
     told = [end_a_job(lab, f"job{n}", second if n % 2 else None) for n in range(12)]
     second.stop()  # it settles what it has under way

@@ -31,7 +31,7 @@ def test_after_a_kill_9_the_server_finds_its_postgresql_again(lab, ada):
 def test_a_second_server_on_an_existing_database_serves_the_same_lab(lab, ada, desk):
     (lab.dir / "socket").symlink_to(lab.server.dir / "postgres")
     url = f"postgresql://berth@/postgres?host={lab.dir}/socket"
-    second = lab.new_server("--database", url, name="second").start()
+    second = lab.new_server("--database", url, name="second").share_keys_of(lab.server).start()
     assert not (second.dir / "postgres").exists()
     job = second.request("POST", "/v1/jobs", SPEC, ada.token)[1]["ids"][0]
     path = f"/v1/jobs/{job}?wait=25"

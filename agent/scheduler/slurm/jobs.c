@@ -170,6 +170,7 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
         if (sighting->state != SIGHTED_PENDING)
             continue;
         sighting->detail = *reason && !text_equal(reason, "None") ? reason : NULL;
+        sighting->stranded = strstr(reason, "requeued held") || strstr(reason, "requeued_held");
         if (mentions(reason, hopeless_reasons, COUNT(hopeless_reasons)))
             sighting->state = SIGHTED_HOPELESS;
     }

@@ -36,6 +36,8 @@ struct ruling {
                          .exit_code = NONE })
 #define REQUEUED                                                                                   \
     (&(struct sighting){ .id = "42", .state = SIGHTED_PENDING, .restarts = 1, .exit_code = NONE })
+#define STRANDED                                                                                   \
+    (&(struct sighting){ .id = "42", .state = SIGHTED_PENDING, .restarts = 1, .stranded = true })
 
 /* A run starts at T0, and its last sign of life is a minute later. */
 static struct evidence evidence_of(struct trial trial)
@@ -95,6 +97,7 @@ static void test_a_job_that_has_not_started_is_judged_by_the_scheduler(void **st
         { { .sighting = SEEN(EXITED) }, "declined", "work_dir" },
         { { .sighting = SEEN(CANCELLED) }, "cancelled", "on the cluster" },
         { { .sighting = SEEN(EVICTED) }, "returned" },
+        { { .sighting = STRANDED }, "returned", "could not start it" },
         { { .sighting = SEEN(CANCELLED), .closed = true }, "returned" },
         { { .want = WANT_WITHDRAW, .sighting = SEEN(PENDING) }, "withdrawn" },
         { { .want = WANT_STOP }, "withdrawn" },
@@ -172,6 +175,8 @@ static void test_a_start_without_an_exit_record_is_lost_only_once_surely_dead(vo
         { { .record = STARTED, .sighting = SEEN(EVICTED) }, "failed", "lost its node" },
         { { .record = STARTED, .sighting = SEEN(TIMEOUT) }, "timeout" },
         { { .record = STARTED, .sighting = REQUEUED }, "queued" },
+        { { .record = STARTED, .sighting = STRANDED }, "queued" },
+        { { .record = STARTED, .sighting = STRANDED, .silences = 10 }, "lost" },
         { { .record = STARTED, .sighting = REQUEUED, .want = WANT_STOP }, "cancelled" },
     };
 

@@ -1,0 +1,110 @@
+"""What storms have found, each in a lab where it happens every time."""
+import subprocess
+
+import pytest
+
+from faults import Clock, Disk
+from lab import run, until
+
+NUMBERS = "".join(f"{number}\n" for number in range(1, 30001))
+
+
+@pytest.fixture
+def disk(lab):
+    """Under ada's agent on yen."""
+    disk = Disk(lab.dir / "agent-ada-yen")
+    if not disk.mounted:
+        pytest.skip("only root can mount a tmpfs")
+    yield disk
+    disk.close()
+
+
+def overhear(agent, command):
+    """Returns a function that gives the arguments of the calls so far, the wrapper's too."""
+    notes = agent.shims / f"{command}.calls"
+    notes.touch()
+    agent.shim(command, f'echo "$*" >> {notes}; exec $real "$@"')
+    return lambda: notes.read_text().splitlines()
+
+
+def test_a_disk_that_is_full_for_a_while_costs_no_job_no_status_and_no_output(lab, ada, yen, disk):
+    agent = lab.agent(yen, poll="2s")
+    naps, searches = overhear(agent, "sleep"), overhear(agent, "grep")
+
+    # No file can be made when its turn comes: first for a moment, and then for too long.
+    for patience, attempts in (150, ["succeeded"]), (0, ["returned", "succeeded"]):
+        agent.shim("sbatch", f'rm $0; sed -i s/patience=150/patience={patience}/ $2; $real -H "$@"')
+        job = ada.shell("echo ran")
+        number = ada.reaches(job, "queued")["scheduler_id"]
+        with disk.full(inodes=True):
+            yen.run("scontrol", "release", number)
+            until(lambda: "1" in naps() if patience else not yen.queue())
+        assert [each["state"] for each in ada.finish(job)["attempts"]] == attempts
+        assert ada.log(job) == "ran\n"
+
+    # No byte can be written while a pack prints and ends.
+    ada.berth("submit", "--array", "0-1", "--pack", 2, "--", "sh", "-c",
+              f"echo >> {lab.dir}/ready; until [ -e {lab.dir}/go-on ]; do sleep 0.1; done;"
+              " seq 30000; exit $BERTH_TASK_ID")
+    until(lambda: (lab.dir / "ready").exists() and (lab.dir / "ready").read_text() == "\n\n")
+    with disk.full():
+        (lab.dir / "go-on").touch()
+        until(lambda: any("berth-log-held" in call for call in searches()))
+    assert [(ada.finish(job)["exit_code"], ada.log(job)) for job in (3, 4)] == \
+        [(0, NUMBERS), (1, NUMBERS)]
+
+
+def test_a_job_is_not_final_while_the_server_fails_to_store_its_log(lab, ada, desk):
+    lab.server.sql("ALTER TABLE chunks ADD CONSTRAINT broken CHECK (blob NOT LIKE 'log/%')")
+    job = ada.shell("echo all of it")
+    until(lambda: list(desk.dir.glob("attempts/*.final")) or ada.show(job)["ended_at"])
+    until(lambda: "broken" in desk.log.read_text())
+    lab.server.sql("ALTER TABLE chunks DROP CONSTRAINT broken")
+    assert (ada.finish(job)["state"], ada.log(job)) == ("succeeded", "all of it\n")
+
+
+def test_a_requeue_of_a_job_that_had_ended_runs_nothing(lab, ada, yen):
+    agent = lab.joined_agent(yen)
+    agent.shim("sbatch", "echo 7")
+    job = ada.shell(f"echo ran >> {lab.dir}/runs")
+    agent.command("run", "--once")
+    [batch] = agent.work.glob("jobs/*/batch")
+    for restarts in "0", "1":
+        run(["bash", batch], env=dict(agent.env, SLURM_JOB_ID="7", SLURM_RESTART_COUNT=restarts))
+    agent.command("run", "--once")
+    assert (ada.show(job)["state"], (lab.dir / "runs").read_text()) == ("succeeded", "ran\n")
+
+
+def test_a_job_that_slurm_holds_after_a_failed_launch_is_sent_again(lab, ada, yen):
+    agent = lab.agent(yen)
+    agent.shim("sbatch", 'rm $0; $real -H "$@"')
+    agent.shim("squeue", '$real "$@" | sed "s/JobHeld[A-Za-z]*/launch failed requeued held/"')
+    ended = ada.finish(ada.shell("true"))
+    assert [each["state"] for each in ended["attempts"]] == ["returned", "succeeded"]
+    until(lambda: not yen.queue())
+
+
+def test_a_leap_of_the_agents_clock_neither_puts_off_a_verdict_nor_hastens_one(lab, ada, yen):
+    agent = lab.joined_agent(yen, poll="10m")
+    agent.shim("sbatch", "echo 999999")
+    clock = Clock(agent)
+
+    def rounds(offset, count):
+        clock.set(offset)
+        for _ in range(count):
+            agent.command("run", "--once")
+
+    vanished = ada.shell("true")
+    unlisted = ada.shell(f"until [ -e {lab.dir}/go-on ]; do sleep 0.1; done")
+    rounds(7200, 1)
+    [batch] = agent.work.glob(f"jobs/{unlisted}-*/batch")
+    env = dict(ada.env, SLURM_JOB_ID="999999")
+    with subprocess.Popen(["bash", batch], env=env, start_new_session=True):
+        try:
+            until((batch.parent / "launched.0").exists)
+            rounds(0, 3)
+            assert ada.show(vanished)["attempts"][0]["state"] == "returned"
+            rounds(86400, 1)
+            assert ada.show(unlisted)["state"] == "running"
+        finally:
+            (lab.dir / "go-on").touch()

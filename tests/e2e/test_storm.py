@@ -1,0 +1,45 @@
+"""A short storm. BERTH_TEST_SEEDS=1-20 tries more seeds; `tests/bench/run storm` is the long one."""
+import os
+
+import pytest
+
+from storm import stormy_lab
+
+FIRST_SEED, _, LAST_SEED = os.environ.get("BERTH_TEST_SEEDS", "1").partition("-")
+SHARES = {"single": 0.15, "race": 0.2, "group": 0.25, "pack": 0.4}
+
+
+def assert_each_check_can_fail(storm):
+    """Does to the evidence what a faulty Berth would have done."""
+    sql, starts = storm.lab.server.sql, storm.witnessed()[0]
+    states = storm.states()
+    jobs = [(job, name) for job, name, each in storm.tasks() if each.kind in ("single", "race")
+            and states[job][0] == "succeeded" and len(starts[name]) == 1]
+    (lost, _), (_, twice), (gap, _), (repeat, _), (unpaid, _), (stuck, _) = jobs[:6]
+
+    def attempt(job):
+        return f"(SELECT permit FROM jobs WHERE id = {job})"
+
+    sql(f"UPDATE jobs SET state = 'timeout' WHERE id = {lost}")
+    with open(storm.evidence, "a") as evidence:
+        print("start", twice, "yen 0 1 0", file=evidence)
+    for job, data in (gap, "substr(data, 12)"), (repeat, "substr(data, 1, 12) || data"):
+        sql(f"UPDATE chunks SET data = {data} WHERE blob = 'log/' || {attempt(job)} AND start = 0")
+    sql("INSERT INTO ledger (allocation_id, kind, amount, user_id, attempt) SELECT allocation_id,"
+        f" kind, 9, 1, token FROM attempts, unnest('{{hold,charge}}'::text[]) kind"
+        f" WHERE token = {attempt(unpaid)}")
+    sql(f"UPDATE jobs SET ended_at = NULL WHERE id = {stuck}")
+
+    found = storm.findings()
+    assert {check: len(each) for check, each in found.items()} == \
+        {"none_lost": 1, "none_twice": 1, "logs": 2, "ledger": 3, "settled": 1}, found
+
+
+@pytest.mark.parametrize("seed", range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1))
+def test_a_storm_loses_nothing_repeats_nothing_and_settles(bare_lab, seed):
+    with stormy_lab(bare_lab, seed, longest=2, patience=180) as storm:
+        storm.blow(jobs=60, faults=24, backlog=30, gap=0.6, shares=SHARES)
+        print(storm.summary())
+        assert storm.findings() == {}
+        assert len(list(storm.tasks())) == 60 and storm.faults.struck.total() >= 16
+        assert_each_check_can_fail(storm)
