@@ -32,10 +32,10 @@ exit "$4"
 
 # The share of the jobs that each kind has, and the options of one submission of N jobs.
 KINDS = {
-    "single": (0.08, lambda dice: (1, ["--cluster", dice.choice(["yen", "jeanzay"])])),
-    "race": (0.08, lambda dice: (1, ["--cluster", "yen,jeanzay"])),
-    "group": (0.09, lambda dice: (dice.randint(3, 12), [])),
-    "pack": (0.75, lambda dice: (dice.randint(12, 48), ["--pack", dice.choice([4, 8, 16])])),
+    "single": (0.06, lambda dice: (1, ["--cluster", dice.choice(["yen", "jeanzay"])])),
+    "race": (0.06, lambda dice: (1, ["--cluster", "yen,jeanzay"])),
+    "group": (0.06, lambda dice: (dice.randint(3, 12), [])),
+    "pack": (0.82, lambda dice: (dice.randint(16, 64), ["--pack", dice.choice([8, 16, 32])])),
 }
 
 Start = collections.namedtuple("Start", "cluster at slurm_id restarts")
@@ -64,7 +64,7 @@ def plan_submissions(dice, jobs, shares):
             count = min(count, left)
             left -= count
             options += ["--array", f"0-{count - 1}"] * (kind in ("group", "pack"))
-            options += ["--gpus", dice.choice([1, 2, 4]), "--time", "30m"]
+            options += ["--gpus", dice.choice([1, 1, 1, 2]), "--time", "30m"]
             plan.append(Submission(f"s{len(plan)}", kind, count, options,
                                    pause=dice.choice([0.1, 0.3, 0.8]),
                                    status=PLANNED_FAILURE * (len(plan) % 11 == 5),
@@ -306,7 +306,7 @@ def main():
     with scratch_folder() as folder, \
             stormy_lab(Lab(folder), options.seed, options.longest, 5 * PATIENCE) as storm:
         try:
-            storm.blow(options.jobs, options.faults, backlog=300, gap=0.3, tell=tell)
+            storm.blow(options.jobs, options.faults, backlog=500, gap=0.3, tell=tell)
             findings = storm.findings()
             tell(json.dumps(dict(storm.summary(), findings=findings), indent=2))
         finally:
