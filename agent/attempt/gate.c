@@ -150,6 +150,18 @@ int gate_close(struct arena *arena, const char *path, const struct gate *gate, s
     return 0;
 }
 
+int64_t gate_closed_at(struct arena *arena, const char *path)
+{
+    struct error unheeded;
+    struct stat status;
+    struct gate gate;
+
+    return gate_read(arena, path, path, &gate, &unheeded) == 0 && gate.closed
+                   && lstat(numbered(arena, path, "gate", gate.passages.count), &status) == 0
+               ? MAX(1, status.st_mtime * SECOND_MS)
+               : 0;
+}
+
 int gate_mark_stop(struct arena *arena, const char *path, struct error *err)
 {
     return MIN(file_open(arena, path_join(arena, path, "stop"), O_WRONLY | O_CREAT, 0600, err), 0);

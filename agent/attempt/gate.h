@@ -39,6 +39,9 @@ struct passage gate_read_seat(struct arena *arena, const char *seat_folder);
 /* Tries to close the first link that was free. A wrapper may be faster: read it again. */
 int gate_close(struct arena *arena, const char *path, const struct gate *gate, struct error *err);
 
+/* By the file system's clock; 0 unless it is closed. */
+int64_t gate_closed_at(struct arena *arena, const char *path);
+
 /* Marks an attempt as one that the scheduler should not have. A running wrapper sees the mark too.
  */
 int gate_mark_stop(struct arena *arena, const char *path, struct error *err);

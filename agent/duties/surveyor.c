@@ -12,6 +12,8 @@
 /* The scheduler needs a moment to catch up with what a wrapper has written. */
 #define EXTRA_DELAY_MS 1000
 
+#define LEAVING_MS (30 * SECOND_MS) /* for a job that has ended to leave the queue by itself */
+
 /* Once per poll it takes a listing and a survey. In between it takes at most one more listing,
  * if the watcher asks. */
 struct surveyor {
@@ -79,13 +81,22 @@ static struct followed_list list_followed(const struct worker *worker, struct ar
     return followed;
 }
 
-/* Catches the jobs whose cancel failed, and late duplicates of attempts that are long over. */
+static bool is_unwanted(struct arena *arena, const char *gate)
+{
+    int64_t closed_at = gate_closed_at(arena, gate);
+
+    return gate_has_stop(arena, gate) || (closed_at && llabs(clock_now() - closed_at) > LEAVING_MS);
+}
+
+/* Catches the jobs whose cancel failed, late duplicates of attempts that are long over, and jobs
+ * whose end the scheduler forgot in a crash: those would keep their nodes until their time limit.
+ */
 static void sweep(const struct worker *worker, struct arena *arena, const struct listing *listing)
 {
     FOR_EACH (sighting, listing->sightings)
         if (!sighting_has_ended(sighting)
-            && gate_has_stop(arena,
-                             batch_gate(arena, worker->agent->profile.work_dir, sighting->token)))
+            && is_unwanted(arena,
+                           batch_gate(arena, worker->agent->profile.work_dir, sighting->token)))
             mailbox_ask_cancel(worker->box, sighting->token);
 }
 

@@ -52,6 +52,15 @@ int store_fetch_orders(struct tx *tx, int64_t agent_id, struct orders *orders, s
     return db_rows(tx, query, &fetch_order_schema, &orders->fetches, err);
 }
 
+int store_fetch_any_open(struct tx *tx, int64_t agent_id, struct error *err)
+{
+    return db_exec(tx,
+                   QUERY("SELECT FROM fetches JOIN attempts ON token = attempt"
+                         " WHERE agent_id = $1 AND result IS NULL LIMIT 1",
+                         INT(agent_id)),
+                   err);
+}
+
 int store_fetch_check_open(struct tx *tx, int64_t agent_id, int64_t id, struct error *err)
 {
     struct query query = QUERY("SELECT FROM fetches JOIN attempts ON token = attempt"

@@ -19,6 +19,7 @@ int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct
 
 /* Those that the agent has not answered. */
 int store_fetch_orders(struct tx *tx, int64_t agent_id, struct orders *orders, struct error *err);
+int store_fetch_any_open(struct tx *tx, int64_t agent_id, struct error *err);
 
 /* ERROR_NOT_FOUND unless it is one of those. */
 int store_fetch_check_open(struct tx *tx, int64_t agent_id, int64_t id, struct error *err);

@@ -12,6 +12,7 @@ import dataclasses
 import json
 import os
 import random
+import signal
 import time
 
 from faults import Faults
@@ -299,6 +300,7 @@ def main():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"{meaning} ({default})")
     parser.add_argument("--keep", metavar="DIR", help="copy the logs and a dump there")
     options, began = parser.parse_args(), time.monotonic()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     def tell(text):
         print(f"{time.monotonic() - began:5.0f} s  {text}", flush=True)

@@ -84,6 +84,15 @@ def test_a_job_that_slurm_holds_after_a_failed_launch_is_sent_again(lab, ada, ye
     until(lambda: not yen.queue())
 
 
+def test_a_job_that_has_ended_but_keeps_its_node_is_removed(lab, ada, yen):
+    agent = lab.agent(yen)
+    agent.shim("sbatch", """sed -i '/^source/i trap "sleep 600" EXIT' $2; $real "$@\"""")
+    job = ada.shell("true")
+    assert ada.finish(job)["state"] == "succeeded" and yen.queue("-t", "R")
+    run(["touch", "-h", "-d", "1 minute ago", *agent.work.glob("gates/*/gate.1")])
+    until(lambda: not yen.queue(), patience=20)
+
+
 def test_a_leap_of_the_agents_clock_neither_puts_off_a_verdict_nor_hastens_one(lab, ada, yen):
     agent = lab.joined_agent(yen, poll="10m")
     agent.shim("sbatch", "echo 999999")
