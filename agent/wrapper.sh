@@ -26,7 +26,8 @@ refresh() { { true <"$1"; } 2>/dev/null; }
 # seconds in all.
 insist() {
     "$@" 2>/dev/null && return
-    while [[ $(LC_ALL=C "$@" 2>&1) =~ (No space left|quota exceeded) ]] && ((waited++ < patience)); do
+    while [[ $(LC_ALL=C "$@" 2>&1) =~ (No space left|quota exceeded) ]]; do
+        ((waited++ < patience)) || return
         sleep 1
     done
 }

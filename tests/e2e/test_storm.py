@@ -1,4 +1,4 @@
-"""A short storm. BERTH_TEST_SEEDS=1-20 tries more seeds; `tests/bench/run storm` is the long one."""
+"""A short storm. BERTH_TEST_SEEDS=1-20 tries more; `tests/bench/run storm` is the long one."""
 import os
 
 import pytest
