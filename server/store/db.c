@@ -1,10 +1,10 @@
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "berth/clock.h"
 #include "store/connection.h"
 
 #define POOL_SIZE 8
+#define SURELY_ALIVE_MS 100
 #define LOCK_KEY "422608794728" /* "berth" in ASCII */
 
 /* Rows are read as text, and the lock relies on each statement seeing the latest commits. A server
@@ -29,6 +29,7 @@ static void disconnect(struct connection *connection)
     PQfinish(connection->pg);
     arena_free(&connection->arena);
     connection->pg = NULL;
+    connection->unanswered = 0;
     connection->prepared = (struct texts){ 0 };
 }
 
@@ -105,18 +106,21 @@ static void give_back(struct db *db, struct connection *connection)
 /* The database's clock is the lab's: its moments are compared with those of every server. */
 static int begin_on_time(struct tx *tx, struct error *err)
 {
-    int64_t asked_at = clock_now();
-    PGresult *result =
-        PQexec(tx->connection->pg, "BEGIN; SELECT (extract(epoch FROM now()) * 1000)::bigint");
+    struct query clock = QUERY("SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint");
+    int64_t asked_at = clock_now(), moment;
 
-    if (connection_check(tx, result, err) < 0)
+    if (db_queue(tx, QUERY("BEGIN"), err) < 0 || db_int(tx, clock, &moment, err) < 0)
         return -1;
-    clock_follow(strtoll(PQgetvalue(result, 0, 0), NULL, 10), asked_at);
+    clock_follow(moment, asked_at);
+    tx->connection->checked_at = clock_steady();
     return 0;
 }
 
 static int begin(const struct db *db, struct tx *tx, struct error *err)
 {
+    if (tx->connection->pg && clock_steady() - tx->connection->checked_at < SURELY_ALIVE_MS)
+        return db_queue(tx, QUERY("BEGIN"), err);
+
     /* A connection that sat in the pool may have died there. */
     if (tx->connection->pg && begin_on_time(tx, err) == 0)
         return 0;
@@ -127,10 +131,24 @@ static int begin(const struct db *db, struct tx *tx, struct error *err)
 
 static int commit(struct tx *tx, struct error *err)
 {
-    /* COMMIT of a failed transaction would succeed, by rolling back. */
-    if (PQtransactionStatus(tx->connection->pg) != PQTRANS_INTRANS)
+    PGresult *result = NULL;
+
+    if (db_queue(tx, QUERY("COMMIT"), err) < 0 || connection_flush(tx, &result, err) < 0)
+        return -1;
+    /* COMMIT of a failed transaction succeeds, by rolling back. */
+    if (!text_equal(PQcmdStatus(result), "COMMIT"))
         return fail(err, ERROR_INTERNAL, "a transaction went on after an error");
-    return db_script(tx, "COMMIT", err);
+    return 0;
+}
+
+static void roll_back(struct tx *tx)
+{
+    struct error unheeded; /* a connection that stays in its transaction is closed */
+
+    if (tx->connection->pg) {
+        connection_flush(tx, NULL, &unheeded);
+        db_script(tx, "ROLLBACK", &unheeded);
+    }
 }
 
 int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, void *context,
@@ -141,8 +159,8 @@ int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, voi
 
     if (result >= 0 && commit(&tx, err) < 0)
         result = -1;
-    if (result < 0 && tx.connection->pg)
-        PQclear(PQexec(tx.connection->pg, "ROLLBACK"));
+    if (result < 0)
+        roll_back(&tx);
     give_back(db, tx.connection);
     return result;
 }
