@@ -108,18 +108,18 @@ int api_fetch_put(struct request *req, struct error *err)
 int api_fetch_answer(struct request *req, struct error *err)
 {
     struct haul haul;
-    int64_t id;
+    int64_t id, left;
 
-    if (request_body(req, &haul_schema, &haul, err) < 0 || db_lock(req->tx, err) < 0
-        || find_open(req, &id, err) < 0 || require_archive(req, haul.digest, err) < 0
+    if (request_body(req, &haul_schema, &haul, err) < 0 || find_open(req, &id, err) < 0
+        || require_archive(req, haul.digest, err) < 0
         || store_fetch_answer(req->tx, id, &haul, err) < 0
         || news_publish(req->tx, topic_of_fetch(req->arena, id), err) < 0)
         return -1;
 
-    /* An agent works through its list. Sending it anew for each answer would be quadratic. */
-    int more = store_fetch_any_open(req->tx, req->caller.agent_id, err);
-
-    if (more < 0 || (!more && store_orders_changed(req->tx, req->caller.agent_id, err) < 0))
+    /* An agent has the first few, and gets the next when it is halfway through them. */
+    if (store_fetches_open(req->tx, req->caller.agent_id, &left, err) < 0
+        || (left % (FETCHES_PER_ORDERS / 2) == 0
+            && store_orders_changed(req->tx, req->caller.agent_id, err) < 0))
         return -1;
     return reply_nothing(req);
 }

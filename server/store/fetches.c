@@ -46,19 +46,19 @@ int store_fetch_orders(struct tx *tx, int64_t agent_id, struct orders *orders, s
         "SELECT f.id, token, job_id, f.patterns, with_small, seat,"
         " t.group_id IS NULL AND resumes > 0 AND NOT policy ? 'from' AS resumed FROM fetches f"
         " JOIN attempts t ON token = attempt JOIN jobs j ON j.id = job_id"
-        " WHERE result IS NULL AND agent_id = $1 ORDER BY f.id LIMIT 1000",
-        INT(agent_id));
+        " WHERE result IS NULL AND agent_id = $1 ORDER BY f.id LIMIT $2",
+        INT(agent_id), INT(FETCHES_PER_ORDERS));
 
     return db_rows(tx, query, &fetch_order_schema, &orders->fetches, err);
 }
 
-int store_fetch_any_open(struct tx *tx, int64_t agent_id, struct error *err)
+int store_fetches_open(struct tx *tx, int64_t agent_id, int64_t *count, struct error *err)
 {
-    return db_exec(tx,
-                   QUERY("SELECT FROM fetches JOIN attempts ON token = attempt"
-                         " WHERE agent_id = $1 AND result IS NULL LIMIT 1",
-                         INT(agent_id)),
-                   err);
+    struct query query = QUERY("SELECT count(*) FROM fetches JOIN attempts ON token = attempt"
+                               " WHERE agent_id = $1 AND result IS NULL",
+                               INT(agent_id));
+
+    return db_int(tx, query, count, err);
 }
 
 int store_fetch_check_open(struct tx *tx, int64_t agent_id, int64_t id, struct error *err)

@@ -5,6 +5,8 @@
 #include "berth/api.h"
 #include "store/db.h"
 
+#define FETCHES_PER_ORDERS 32 /* every change of the orders sends them again */
+
 /* With no PATTERNS it is for what comes back when a job ends: the spec's patterns, and the small
  * new files. */
 int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
@@ -19,7 +21,7 @@ int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct
 
 /* Those that the agent has not answered. */
 int store_fetch_orders(struct tx *tx, int64_t agent_id, struct orders *orders, struct error *err);
-int store_fetch_any_open(struct tx *tx, int64_t agent_id, struct error *err);
+int store_fetches_open(struct tx *tx, int64_t agent_id, int64_t *count, struct error *err);
 
 /* ERROR_NOT_FOUND unless it is one of those. */
 int store_fetch_check_open(struct tx *tx, int64_t agent_id, int64_t id, struct error *err);

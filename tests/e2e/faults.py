@@ -55,15 +55,19 @@ class Disk:
             run(["umount", "--lazy", self.dir])
 
 
+def libfaketime():
+    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+    return library
+
+
 class Clock:
     """The time of day of one daemon, through libfaketime. Its children keep the true one."""
 
     def __init__(self, daemon):
         self.file = daemon.log.with_suffix(".clock")
         self.set(0)
-        [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
         daemon.env = dict(
-            daemon.env, LD_PRELOAD=library, FAKETIME_TIMESTAMP_FILE=str(self.file),
+            daemon.env, LD_PRELOAD=libfaketime(), FAKETIME_TIMESTAMP_FILE=str(self.file),
             FAKETIME_CACHE_DURATION="1", FAKETIME_DONT_FAKE_MONOTONIC="1", NO_FAKE_STAT="1",
             FAKETIME_FORCE_MONOTONIC_FIX="0",
             ASAN_OPTIONS=daemon.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
@@ -78,6 +82,8 @@ class Link(Proxy):
 
     def __init__(self, lab, server, mischiefs):
         super().__init__(lab, UnreliableRelay)
+        # As the server's own certificate is, for clocks that are slow.
+        self.signing_env = dict(lab.env, LD_PRELOAD=libfaketime(), FAKETIME="-2d")
         self.upstream, self.mischiefs, self.old_orders = server, mischiefs, {}
 
     def take(self, path):

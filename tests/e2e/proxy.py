@@ -9,6 +9,7 @@ from lab import free_port, run
 
 class Proxy(http.server.ThreadingHTTPServer):
     daemon_threads = True
+    signing_env = None  # of openssl
 
     def __init__(self, lab, relay=None):
         super().__init__(("127.0.0.1", free_port()), relay or Relay)
@@ -23,7 +24,8 @@ class Proxy(http.server.ThreadingHTTPServer):
             pem, authority = self.lab.dir / "proxy.pem", self.lab.server.dir / "authority.key"
             run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
                  "-nodes", "-subj", "/CN=proxy", "-addext", "subjectAltName=IP:127.0.0.1",
-                 "-CA", authority, "-CAkey", authority, "-keyout", pem, "-out", pem])
+                 "-CA", authority, "-CAkey", authority, "-keyout", pem, "-out", pem],
+                env=self.signing_env)
             self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             self.tls.load_cert_chain(pem)
         client, address = self.socket.accept()
