@@ -171,10 +171,7 @@ static int check_surroundings(const struct stager *stager, struct error *err)
                    texts_join(arena, missing, ", "));
     if (unset.count > 0)
         buf_printf(&notes, "berth: warning: only Slurm sets %s\n", texts_join(arena, unset, ", "));
-
-    /* Even if it is empty: Slurm fails a job whose log it cannot make, as under a quota of files.
-     */
-    return file_write(in_folder(stager, "log"), buf_bytes(&notes), 0666, err);
+    return notes.size > 0 ? file_write(in_folder(stager, "log"), buf_bytes(&notes), 0666, err) : 0;
 }
 
 static int stage_seat(struct stager *stager, int64_t number, struct error *err)
@@ -183,7 +180,9 @@ static int stage_seat(struct stager *stager, int64_t number, struct error *err)
     const char *work = path_join(stager->arena, seat, "work");
     bool in_place = stager->order->home || stager->spec.chdir;
 
+    /* A job fails if its log cannot be made when its turn comes, as under a quota of files. */
     if (folder_make(stager->arena, seat, 0700, err) < 0 || folder_remove(work, err) < 0
+        || file_write(path_join(stager->arena, seat, "log"), bytes_of(""), 0666, err) < 0
         || (in_place ? link_folder : unpack_snapshot)(stager, work, err) < 0
         || write_script(stager, seat, err) < 0
         || (number == 0 && check_surroundings(stager, err) < 0))

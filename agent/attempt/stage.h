@@ -3,10 +3,10 @@
  *     work/        the job's files, where it runs; or a link to a folder that was there
  *     env.sh       for --env and --data
  *     secrets.sh   until the attempt ends
- *     seat.N/      those three again, for each further task of a pack
+ *     log          empty, or with the agent's warnings
+ *     seat.N/      those four again, for each further task of a pack
  *     batch        what the scheduler is given
  *     wrapper.sh
- *     log          empty, or with the agent's warnings
  *     enter        asks for an interactive job
  *     attach       opens a shell beside a running one
  *

@@ -5,6 +5,7 @@
 #include "api/api.h"
 #include "apply.h"
 #include "berth/clock.h"
+#include "berth/limits.h"
 #include "store/agents.h"
 #include "store/fetches.h"
 #include "store/jobs.h"
@@ -63,19 +64,24 @@ static int poll_hung_up(struct request *req, struct error *err)
 /* POST /v1/agent/poll */
 int api_poll(struct request *req, struct error *err)
 {
-    int64_t agent_id = req->caller.agent_id;
+    int64_t agent_id = req->caller.agent_id, wait_s = 0;
     struct orders orders;
     struct poll poll;
 
     if (request_body(req, &poll_schema, &poll, err) < 0 || check_greeting(&poll.greeting, err) < 0
+        || request_query(req, "wait", parse_natural, &wait_s, err) < 0
         || request_watch(req, topic_of_agent(req->arena, agent_id), err) < 0
         || store_lease_renew(req->tx, agent_id, &poll.greeting, &orders.version, err) < 0)
         return -1;
     req->on_hangup = poll_hung_up;
     if (orders.version == poll.version && request_can_wait(req))
         return 0;
+
+    /* One that is in a hurry makes a single round, and will not be back for more. */
+    int64_t fetches = wait_s < LIMIT_WAIT_S ? LIMIT_PAGE : FETCHES_PER_ORDERS;
+
     if (hand_over(req, err) < 0 || store_orders_load(req->tx, agent_id, &orders, err) < 0
-        || store_fetch_orders(req->tx, agent_id, &orders, err) < 0)
+        || store_fetch_orders(req->tx, agent_id, fetches, &orders, err) < 0)
         return -1;
     return reply_record(req, 200, &orders_schema, &orders);
 }

@@ -40,14 +40,15 @@ int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct
     return found == 0 ? fail(err, ERROR_NOT_FOUND, "there is no fetch %" PRId64, id) : found;
 }
 
-int store_fetch_orders(struct tx *tx, int64_t agent_id, struct orders *orders, struct error *err)
+int store_fetch_orders(struct tx *tx, int64_t agent_id, int64_t most, struct orders *orders,
+                       struct error *err)
 {
     struct query query = QUERY(
         "SELECT f.id, token, job_id, f.patterns, with_small, seat,"
         " t.group_id IS NULL AND resumes > 0 AND NOT policy ? 'from' AS resumed FROM fetches f"
         " JOIN attempts t ON token = attempt JOIN jobs j ON j.id = job_id"
         " WHERE result IS NULL AND agent_id = $1 ORDER BY f.id LIMIT $2",
-        INT(agent_id), INT(FETCHES_PER_ORDERS));
+        INT(agent_id), INT(most));
 
     return db_rows(tx, query, &fetch_order_schema, &orders->fetches, err);
 }

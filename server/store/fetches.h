@@ -20,7 +20,8 @@ int store_fetch_latest(struct tx *tx, const char *attempt, int64_t seat, int64_t
 int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct error *err);
 
 /* Those that the agent has not answered. */
-int store_fetch_orders(struct tx *tx, int64_t agent_id, struct orders *orders, struct error *err);
+int store_fetch_orders(struct tx *tx, int64_t agent_id, int64_t most, struct orders *orders,
+                       struct error *err);
 int store_fetches_open(struct tx *tx, int64_t agent_id, int64_t *count, struct error *err);
 
 /* ERROR_NOT_FOUND unless it is one of those. */

@@ -178,12 +178,14 @@ class Faults:
         self.disks["server"] = Disk(lab.server.dir)
         for server in lab.servers:
             server.argv += ["--url", ",".join(link.url for link in self.links)]
-            self.clocks[server] = Clock(server)
+            self.clocks[server], server.detached = Clock(server), True
         lab.open_pair()
+        # The machine's own login scripts can cost more than all else that a job does.
+        shell = write(lab.dir / "bash", '#!/bin/sh\nexec /bin/bash --noprofile "$@"\n', True)
         for name, cluster in self.clusters.items():
             self.disks[name] = Disk(lab.dir / f"agent-ada-{name}")
-            agent = lab.joined_agent(cluster, poll="2s")
-            self.clocks[agent] = Clock(agent)
+            agent = lab.joined_agent(cluster, poll="2s", env={"SHELL": str(shell)})
+            self.clocks[agent], agent.detached = Clock(agent), True
             agent.start()
         self.keepers = [self.pool.submit(self.keep_running), self.pool.submit(self.tend_nodes)]
 

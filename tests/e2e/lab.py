@@ -66,6 +66,7 @@ def run(argv, status=0, timeout=2 * PATIENCE, **options):
 
 class Daemon:
     """A program in the foreground, with its output in a file."""
+    detached = False  # in a session of its own, as under a service manager
 
     def __init__(self, argv, log, env):
         self.argv, self.log, self.env, self.process = argv, log, env, None
@@ -73,7 +74,8 @@ class Daemon:
     def spawn(self):
         with open(self.log, "ab") as log:
             self.process = subprocess.Popen([str(word) for word in self.argv], env=self.env,
-                                            stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+                                            stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                                            start_new_session=self.detached)
 
     def alive(self):
         return self.process is not None and self.process.poll() is None

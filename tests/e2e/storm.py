@@ -19,14 +19,14 @@ from faults import Faults
 from lab import FIRST_PORT, PATIENCE, Lab, scratch_folder, slurm_lab, until, write
 from ledger import AUDIT
 
-LINES = 600  # of each job's log, in three bursts
+LINES = 100  # of each job's log, in two bursts
 PLANNED_FAILURE = 3
 
 # Its own record of starting and ending is on a disk that is never filled.
-SCRIPT = f"""#!/bin/sh
+SCRIPT = f"""#!/bin/bash
 me=$1.${{BERTH_TASK_ID-0}}
-echo "start $me $BERTH_CLUSTER $(date +%s) $SLURM_JOB_ID ${{SLURM_RESTART_COUNT-0}}" >>"$2"
-seq -f "$me %g" 1 200; sleep "$3"; seq -f "$me %g" 201 400; sleep "$3"; seq -f "$me %g" 401 {LINES}
+echo "start $me $BERTH_CLUSTER $EPOCHSECONDS $SLURM_JOB_ID ${{SLURM_RESTART_COUNT-0}}" >>"$2"
+printf "$me %s\\n" {{1..40}}; sleep "$3"; printf "$me %s\\n" {{41..{LINES}}}
 echo "end $me" >>"$2"
 exit "$4"
 """
@@ -67,7 +67,7 @@ def plan_submissions(dice, jobs, shares):
             options += ["--array", f"0-{count - 1}"] * (kind in ("group", "pack"))
             options += ["--gpus", dice.choice([1, 1, 1, 2]), "--time", "30m"]
             plan.append(Submission(f"s{len(plan)}", kind, count, options,
-                                   pause=dice.choice([0.1, 0.3, 0.8]),
+                                   pause=dice.choice([0.2, 0.6, 1.5]),
                                    status=PLANNED_FAILURE * (len(plan) % 11 == 5),
                                    cancel_after=dice.uniform(0, 3) if len(plan) % 12 == 3 else None,
                                    cancel_task=dice.choice([None, *range(min(count, 3))])))
@@ -128,19 +128,20 @@ class Storm:
             time.sleep(0.5)
         return count
 
-    def blow(self, jobs, faults, backlog, gap, shares=None, tell=lambda text: None):
+    def blow(self, jobs, faults, backlog, gap, shares=None, minutes=600, tell=lambda text: None):
         """Spreads the faults evenly over the jobs, at least GAP seconds apart."""
         self.plan = plan_submissions(self.dice, jobs,
                                      shares or {kind: KINDS[kind][0] for kind in KINDS})
         due, sent, room, tasks = self.faults.plan(self.dice, faults), 0, 0, []
+        deadline = time.monotonic() + 60 * minutes
         with concurrent.futures.ThreadPoolExecutor(4) as members:
             for number, each in enumerate(self.plan):
                 if room <= 0:
                     concurrent.futures.wait(tasks[-8:-2])
                     room = backlog - self.await_fewer(
                         backlog - 1, "SELECT count(*) FROM jobs WHERE ended_at IS NULL")
-                    if room <= 0:
-                        break
+                if room <= 0 or time.monotonic() > deadline:
+                    break
                 tasks.append(members.submit(self.submit, each))
                 sent, room = sent + each.count, room - each.count
                 while len(due) > faults * (1 - sent / jobs):
@@ -296,7 +297,8 @@ def main():
     parser = argparse.ArgumentParser("tests/bench/run storm", description=__doc__.splitlines()[0])
     for name, default, meaning in [("jobs", 10000, "how many"), ("faults", 1000, "how many"),
                                    ("seed", 1, "of the plan"),
-                                   ("longest", 70, "seconds that a fault may last")]:
+                                   ("longest", 70, "seconds that a fault may last"),
+                                   ("minutes", 600, "after which no more jobs are sent")]:
         parser.add_argument(f"--{name}", type=int, default=default, help=f"{meaning} ({default})")
     parser.add_argument("--keep", metavar="DIR", help="copy the logs and a dump there")
     options, began = parser.parse_args(), time.monotonic()
@@ -308,7 +310,8 @@ def main():
     with scratch_folder() as folder, \
             stormy_lab(Lab(folder), options.seed, options.longest, 5 * PATIENCE) as storm:
         try:
-            storm.blow(options.jobs, options.faults, backlog=500, gap=0.3, tell=tell)
+            storm.blow(options.jobs, options.faults, backlog=500, gap=0.3, minutes=options.minutes,
+                       tell=tell)
             findings = storm.findings()
             tell(json.dumps(dict(storm.summary(), findings=findings), indent=2))
         finally:

@@ -5,6 +5,7 @@ import pytest
 
 from faults import Clock, Disk
 from lab import run, until
+from puppet import Puppet
 
 NUMBERS = "".join(f"{number}\n" for number in range(1, 30001))
 
@@ -91,6 +92,25 @@ def test_a_job_that_has_ended_but_keeps_its_node_is_removed(lab, ada, yen):
     assert ada.finish(job)["state"] == "succeeded" and yen.queue("-t", "R")
     run(["touch", "-h", "-d", "1 minute ago", *agent.work.glob("gates/*/gate.1")])
     until(lambda: not yen.queue(), patience=20)
+
+
+def test_a_backlog_of_files_is_ordered_a_few_at_a_time(lab, ada):
+    agent = Puppet(lab, "north")
+    agent.orders()
+    agent.survey(8, None)
+    ada.berth("submit", "--gpus", 1, "--array", "1-40", "--pack", 40, "--", "true")
+    [order] = agent.orders()
+    agent.report({"token": order["token"], "stage": "ended", "outcome": "succeeded",
+                  "runs": [{"number": 0, "started_ms": 1, "ended_ms": 2}]})
+
+    def poll(wait):
+        return agent.post(f"poll?wait={wait}", greeting=agent.greeting, version=0)
+
+    first = poll(25)
+    assert (len(first["fetches"]), len(poll(1)["fetches"])) == (32, 40)
+    for answered, fetch in enumerate(first["fetches"][:8], 1):
+        agent.post(f"fetches/{fetch['id']}")
+        assert (poll(25)["version"] > first["version"]) == (answered == 8)
 
 
 def test_a_leap_of_the_agents_clock_neither_puts_off_a_verdict_nor_hastens_one(lab, ada, yen):
