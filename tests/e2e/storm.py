@@ -184,6 +184,10 @@ class Storm:
     def check_none_lost(self):
         """A job ends as its script did, unless it was cancelled, or Slurm lost it in a crash."""
         (starts, ends), states = self.witnessed(), self.states()
+        attempts, together = dict(self.rows("SELECT id, permit FROM jobs")), {}
+        for job, name, _ in self.tasks():  # a pack can be killed before all its tasks have begun
+            if name in starts and attempts.get(str(job)):
+                together.setdefault(attempts[str(job)], starts[name])
         for job, name, each in self.tasks():
             state, code = states.get(job, ("missing", ""))
             true = ("failed" if each.status else "succeeded", str(each.status))
@@ -191,7 +195,8 @@ class Storm:
                 continue
             if state == "cancelled" and job in each.cancelled:
                 continue
-            if state in ("failed", "lost", "cancelled") and self.slurm_crashed(starts.get(name)):
+            if state in ("failed", "lost", "cancelled") \
+                    and self.slurm_crashed(together.get(attempts[str(job)])):
                 self.excused["ended by Slurm's crash"].add(job)
                 continue
             yield f"job {job} ({name}) is {state} {code}, with starts {starts.get(name)}"

@@ -43,10 +43,16 @@ def test_a_disk_that_is_full_for_a_while_costs_no_job_no_status_and_no_output(la
         assert [each["state"] for each in ada.finish(job)["attempts"]] == attempts
         assert ada.log(job) == "ran\n"
 
-    # No byte can be written while a pack prints and ends.
+    # Nor just as the tasks of a pack begin; and no byte can be written while they print and end.
+    agent.shim("rm", f"touch {lab.dir}/begun; until [ -e {lab.dir}/full ]; do sleep 0.1; done")
     ada.berth("submit", "--array", "0-1", "--pack", 2, "--", "sh", "-c",
               f"echo >> {lab.dir}/ready; until [ -e {lab.dir}/go-on ]; do sleep 0.1; done;"
               " seq 30000; exit $BERTH_TASK_ID")
+    until((lab.dir / "begun").exists)
+    with disk.full(inodes=True):
+        before = naps().count("1")
+        (lab.dir / "full").touch()
+        until(lambda: naps().count("1") >= before + 4)
     until(lambda: (lab.dir / "ready").exists() and (lab.dir / "ready").read_text() == "\n\n")
     with disk.full():
         (lab.dir / "go-on").touch()
@@ -90,7 +96,7 @@ def test_a_job_that_has_ended_but_keeps_its_node_is_removed(lab, ada, yen):
     agent.shim("sbatch", """sed -i '/^source/i trap "sleep 600" EXIT' $2; $real "$@\"""")
     job = ada.shell("true")
     assert ada.finish(job)["state"] == "succeeded" and yen.queue("-t", "R")
-    run(["touch", "-h", "-d", "1 minute ago", *agent.work.glob("gates/*/gate.1")])
+    run(["touch", "-h", "-d", "1 minute ago", *agent.work.glob("gates/*/gate.*")])
     until(lambda: not yen.queue(), patience=20)
 
 

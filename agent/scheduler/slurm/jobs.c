@@ -40,7 +40,8 @@ static const char *const hopeless_reasons[] = {
 static const char *const passing_faults[] = {
     "timed out",          "Unable to contact",  "temporarily",   "Zero Bytes",
     "Transport endpoint", "onnection",          "uthentication", "MaxSubmit",
-    "standby mode",       "Unexpected message", "I/O error",
+    "standby mode",       "Unexpected message", "I/O error",     "socket error",
+    "send failure",       "receive failure",    "Communication", "Insane message",
 };
 
 static const char *const refusals[] = {

@@ -218,12 +218,22 @@ static void test_a_clear_no_from_sbatch_is_a_refusal_in_its_own_words(void **sta
     }
 }
 
+#define FAILED_WITH(text)                                                                          \
+    {                                                                                              \
+        .status = 1, .out = "", .errors = "sbatch: error: Batch job submission failed: " text      \
+    }
+
 static void test_any_other_failure_of_sbatch_may_have_made_a_job(void **state)
 {
     const struct process_result cases[] = {
         recorded("sbatch-controller-hung.txt", "sbatch"),
         recorded("sbatch-controller-down.txt", "sbatch"),
         { .status = 137, .out = "", .errors = "" },
+        FAILED_WITH("Unexpected missing socket error"), /* slurmctld died in mid-call */
+        FAILED_WITH("Message send failure"),
+        FAILED_WITH("Message receive failure"),
+        FAILED_WITH("Communication shutdown failure"),
+        FAILED_WITH("Insane message length"),
         { .status = 0, .out = "Welcome!\n", .errors = "" },
     };
     const char *id;
