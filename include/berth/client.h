@@ -34,7 +34,8 @@ struct client *client_open(struct arena *arena, struct credentials credentials);
 
 /* A refusal by the server comes back as its own error. No answer is ERROR_UNAVAILABLE, and a
  * certificate that does not check out is ERROR_UNTRUSTED. After those two the client turns to the
- * next server, and asks it at once unless the request could then take effect twice. */
+ * next server, and asks it at once unless the request could then take effect twice. A server that
+ * is busy is asked again for ten seconds, and is then ERROR_UNAVAILABLE too. */
 int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err);
 
 /* The server that answered last, or that will be asked first. */

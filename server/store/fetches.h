@@ -24,8 +24,9 @@ int store_fetch_orders(struct tx *tx, int64_t agent_id, int64_t most, struct ord
                        struct error *err);
 int store_fetches_open(struct tx *tx, int64_t agent_id, int64_t *count, struct error *err);
 
-/* ERROR_NOT_FOUND unless it is one of those. */
-int store_fetch_check_open(struct tx *tx, int64_t agent_id, int64_t id, struct error *err);
+/* ERROR_NOT_FOUND unless it is one of those. USER_ID gets the owner of its job. */
+int store_fetch_check_open(struct tx *tx, int64_t agent_id, int64_t id, int64_t *user_id,
+                           struct error *err);
 
 int store_fetch_answer(struct tx *tx, int64_t id, const struct haul *haul, struct error *err);
 
