@@ -66,7 +66,11 @@ win_gate() {
         link=$(readlink "$gate/gate.$number") || break
         previous=$link
     done
-    ((number == 0)) || is_requeue_of "$previous" || return 1
+    if ((number > 0)); then
+        is_requeue_of "$previous" || return 1
+    else
+        [[ -e $gate/made ]] || return 1 # a purge may have taken a link with it
+    fi
     insist ln -sn "$mine" "$gate/gate.$number" # over NFS this can fail for the winner
     [[ $(readlink "$gate/gate.$number") == "$mine" ]]
 }
@@ -289,15 +293,15 @@ heed_signals() {
 
 # With more GPUs than tasks each gets its own; with fewer, they take turns at sharing one.
 share_gpus() {
-    local all own=() i
+    local all own=() i prolog
     IFS=, read -ra all <<<"${CUDA_VISIBLE_DEVICES-}"
     ((${#all[@]} > 1)) || return
     for ((i = $1 % ${#all[@]}; i < ${#all[@]}; i += seats)); do own+=("${all[i]}"); done
     CUDA_VISIBLE_DEVICES=$(IFS=, && echo "${own[*]}")
 
     # srun would give a step all of the job's GPUs again.
-    printf '#!/bin/sh\necho export CUDA_VISIBLE_DEVICES=%q\n' "$CUDA_VISIBLE_DEVICES" \
-        >"$folder/prolog" && chmod +x "$folder/prolog" && [[ -x $folder/prolog ]] &&
+    printf -v prolog '#!/bin/sh\necho export CUDA_VISIBLE_DEVICES=%q' "$CUDA_VISIBLE_DEVICES"
+    record prolog "$prolog" && chmod +x "$folder/prolog" && [[ -x $folder/prolog ]] &&
         export SLURM_TASK_PROLOG=$folder/prolog
 }
 
@@ -336,7 +340,7 @@ run_seat() {
 # The attempt's status is that of the tasks which have no record of their own to go by.
 run_pack() {
     local seat seats pids=() pid own
-    seats=$(<"$folder/permit") status=0
+    seats=$(<"$folder/permit") status=$((seats < 1))
     for ((seat = 0; seat < seats; seat++)); do
         run_seat "$seat" &
         pids+=("$!")
@@ -364,6 +368,8 @@ beat </dev/null >/dev/null 2>&1 &
 heart=$!
 
 if ((pack > 1)); then run_pack; else attend_job; fi
+[[ $signalled != 1 && -e $folder/secrets.sh ]] && # no requeue follows, and the agent may be away
+    rm -f "$folder"/seat.*/secrets.sh "$folder/secrets.sh"
 record "exit.$number" "$ended $status $signalled"
 kill "$heart" 2>/dev/null
 exit "$status"

@@ -329,6 +329,41 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/recovery:
+    get:
+      summary: The last restore, and the agents whose word it needs
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Recovery'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/recovery/agents/{id}:
+    post:
+      summary: Go on without an agent's word; the jobs that it holds run, or with give_up are lost
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/id'
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {give_up: {type: boolean}}}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Recovery'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/testimony:
+    post:
+      summary: After a restore, tell of the permits in the agent's journal; a repeat changes nothing
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Testimony'}}}
+      responses:
+        '200':
+          description: After the last part, the attempts that the server waits to hear of
+          content:
+            application/json:
+              schema: {type: object, properties: {tokens: {type: array, items: {type: string}}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/snapshots/{digest}:
     put:
       summary: Upload up to 1 MiB of a tar.zst archive; the answer says where to go on
@@ -348,6 +383,8 @@ paths:
     post:
       summary: Rank every offer for a job, the best first, and make nothing
       x-role: member
+      parameters:
+        - {name: signer, in: query, description: The key that would sign it, schema: {type: string}}
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
       responses:
@@ -362,6 +399,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/key'
         - $ref: '#/components/parameters/secrets'
+        - $ref: '#/components/parameters/signature'
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
       responses:
@@ -417,6 +455,17 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/signature:
+    get:
+      summary: The spec as it was sent, and its signature; for a task, its group's
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/SignedJob'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/log:
     get:
@@ -502,6 +551,17 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/groups/{id}/signature:
+    get:
+      summary: Its spec as it was sent, and its signature
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/group_id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/SignedJob'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/groups/{id}/cancel:
     post:
@@ -767,6 +827,17 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/signature:
+    get:
+      summary: The spec of an attempt's job as it was sent, and its signature
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/SignedJob'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/attempts/{token}/secrets:
     get:
       summary: The values of its secrets
@@ -870,6 +941,11 @@ components:
       name: Berth-Secrets
       in: header
       description: The JSON of Secrets in base64, in the order of the spec's names.
+      schema: {type: string}
+    signature:
+      name: Berth-Signature
+      in: header
+      description: The JSON of a Signature in base64.
       schema: {type: string}
     member:
       name: user
@@ -1250,6 +1326,25 @@ components:
       type: object
       properties:
         values: {type: array, items: {type: string}}
+        salt: {type: string, description: Random text that goes into a signature's digest of them}
+    Signature:
+      description: >-
+        Empty for a job that is not signed. The signed text is six lines, each with its line feed:
+        "berth job 1", the SHA-256 of the spec's bytes in hexadecimal, nonce, signed_ms, secrets
+        and from. An absent member is an empty line.
+      type: object
+      properties:
+        key: {type: string, description: '"ed25519-" and the public key in base64'}
+        nonce: {type: string, description: 32 random hexadecimal digits}
+        signed_ms: {type: integer}
+        secrets: {type: string, description: 'SHA-256 of the salt and the values, each with a NUL'}
+        from: {type: string, description: The nonce of the job in whose folder it runs}
+        value: {type: string, format: byte}
+    SignedJob:
+      type: object
+      properties:
+        spec: {type: string, format: byte}
+        signature: {$ref: '#/components/schemas/Signature'}
     FetchRequest:
       type: object
       properties:
@@ -1630,12 +1725,73 @@ components:
     Poll:
       type: object
       properties:
+        epoch: {type: integer, description: The last that it has testified in}
         greeting: {$ref: '#/components/schemas/Greeting'}
         version: {type: integer}
+    Recovery:
+      type: object
+      properties:
+        restored_at: {type: [string, 'null'], format: date-time}
+        backup_at: {type: [string, 'null'], format: date-time}
+        held: {type: integer}
+        agents: {type: array, items: {$ref: '#/components/schemas/Witness'}}
+    Witness:
+      type: object
+      properties:
+        id: {type: integer}
+        cluster: {type: string}
+        owner: {type: string}
+        state: {enum: [awaited, unable, answered, released, given_up]}
+        problem: {type: [string, 'null']}
+        held: {type: integer}
+        taken_back: {type: integer}
+        strays: {type: array, items: {type: string}}
+    Testimony:
+      type: object
+      properties:
+        epoch: {type: integer}
+        agent_id: {type: integer, description: The id that it had when it wrote the journal}
+        since: {type: integer, description: From when the journal is whole}
+        traces: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Trace'}}
+        roster: {type: array, items: {$ref: '#/components/schemas/Colleague'}}
+        last: {type: boolean}
+    Trace:
+      type: object
+      properties:
+        order: {$ref: '#/components/schemas/Order'}
+        at_ms: {type: integer}
+        never_ran: {type: boolean}
+    Colleague:
+      type: object
+      properties:
+        id: {type: integer}
+        cluster: {type: string}
+        owner: {type: string}
+        shared: {type: boolean}
+    Era:
+      type: object
+      description: Moments in milliseconds. If the epoch is not the poll's, the agent must testify.
+      properties:
+        lab: {type: integer, description: When it was founded}
+        epoch: {type: integer, description: 'When it was last restored, or 0'}
+        since: {type: integer, description: When that backup was made}
+        now: {type: integer}
+        agent_id: {type: integer}
+        roster: {type: array, items: {$ref: '#/components/schemas/Colleague'}}
+    Dossier:
+      type: object
+      properties:
+        user: {type: string}
+        name: {type: string}
+        project: {type: [string, 'null']}
+        private: {type: boolean}
+        submitted_ms: {type: integer}
     Orders:
       type: object
       properties:
+        era: {$ref: '#/components/schemas/Era'}
         version: {type: integer}
+        lease_s: {type: integer, description: The agent must stop acting this long after it sent the poll}
         orders: {type: array, items: {$ref: '#/components/schemas/Order'}}
         fetches: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
     FetchOrder:
@@ -1663,6 +1819,8 @@ components:
         tries: {type: integer}
         home: {type: [string, 'null']}
         pack: {type: integer}
+        rival: {type: boolean}
+        dossier: {$ref: '#/components/schemas/Dossier'}
         seats: {type: array, items: {$ref: '#/components/schemas/SeatOrder'}}
     SeatOrder:
       type: object
@@ -1688,6 +1846,7 @@ components:
         nodes: {type: array, items: {$ref: '#/components/schemas/Nodes'}}
         envs: {type: array, items: {type: string}}
         data: {type: array, items: {type: string}}
+        signers: {type: array, items: {type: string}}
         protocol: {type: integer}
         races: {type: boolean}
         login: {$ref: '#/components/schemas/Login'}
@@ -1754,6 +1913,7 @@ components:
     Reports:
       type: object
       properties:
+        epoch: {type: integer, description: Of the orders that they answer}
         now_ms: {type: integer}
         reports: {type: array, items: {$ref: '#/components/schemas/Report'}}
     Report:

@@ -12,6 +12,7 @@
 #include "berth/invite.h"
 #include "berth/limits.h"
 #include "berth/log.h"
+#include "berth/private.h"
 #include "http/transport.h"
 #include "notify/herald.h"
 #include "notify/postman.h"
@@ -23,6 +24,8 @@
 #include "store/migrate.h"
 #include "store/receivers.h"
 #include "store/users.h"
+#include "store/vault.h"
+#include "systemd.h"
 
 #define TICK_S 2
 #define EXPIRE_EVERY_S 600
@@ -44,7 +47,7 @@ struct server {
     const char *first_invite;
 };
 
-static int lock_dir(struct arena *arena, const char *dir, struct error *err)
+int server_lock(struct arena *arena, const char *dir, struct error *err)
 {
     if (folder_make(arena, dir, 0700, err) < 0)
         return -1;
@@ -185,13 +188,28 @@ static int put_trust(struct tx *tx, const char *trust, struct error *err)
     return store_setting_put(tx, SETTING_TRUST, trust, err);
 }
 
+static int open_vault(struct tx *tx, const struct server *server, struct error *err)
+{
+    const struct server_settings *settings = server->settings;
+    struct vault_opening opening = { settings->dir, !server->postgres, settings->forget_secrets };
+    struct bytes key;
+
+    private_check_folder(settings->dir);
+    private_repair(path_join(tx->arena, settings->dir, "authority.key"));
+    private_repair(path_join(tx->arena, settings->dir, "server.key"));
+    if (vault_open(tx, opening, &key, err) < 0)
+        return -1;
+    db_set_key(server->service.db, key);
+    return 0;
+}
+
 static int prepare_database(struct tx *tx, void *context, struct error *err)
 {
     struct server *server = context;
     const char *trust = text_or(server->identity.authority.fingerprint, INVITE_SYSTEM_TRUST);
     const char *domains = texts_join(tx->arena, server->settings->mailer.domains, ",");
 
-    if (store_migrate(tx, err) < 0
+    if (store_migrate(tx, err) < 0 || open_vault(tx, server, err) < 0
         || store_setting_put(tx, SETTING_ADDRESS, texts_join(tx->arena, server->addresses, ","),
                              err)
                < 0
@@ -310,7 +328,8 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     signal(SIGPIPE, SIG_IGN);
 
     server->settings = settings;
-    if (lock_dir(arena, settings->dir, err) < 0
+    if (server_lock(arena, settings->dir, err) < 0
+        || postgres_require_whole(arena, settings->dir, err) < 0
         || transport_listen(arena, settings->listen, &server->listener, err) < 0
         || choose_address(arena, server, err) < 0
         || make_identity(arena, server, &server->identity, err) < 0)
@@ -334,6 +353,7 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
 
     log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s",
               texts_join(arena, server->addresses, ", https://"));
+    systemd_say_ready();
     tend_until(&signals, server);
     log_line("stopping");
     return 0;

@@ -35,10 +35,13 @@ static struct texts read_record(struct arena *arena, const char *path, int64_t *
     struct texts none = { 0 };
     struct error unheeded;
     struct bytes line;
+    struct arena scratch = { 0 };
+    int fd = file_open_plain(&scratch, path, &unheeded);
+    bool is_read = fd >= 0 && file_read_at(arena, fd, 0, KIB, &line, &unheeded) == 0;
     int64_t at;
 
-    if (file_read(arena, path, KIB, &line, &unheeded) < 0 || line.size == 0
-        || line.data[line.size - 1] != '\n')
+    arena_free(&scratch);
+    if (!is_read || line.size == 0 || line.data[line.size - 1] != '\n')
         return none;
     struct texts words = text_words(arena, line.data, BLANKS);
 
@@ -100,6 +103,24 @@ static struct passage read_link(struct arena *arena, const char *link, const cha
     return passage;
 }
 
+static int read_links(struct arena *arena, const char *path, const char *folder, struct gate *gate,
+                      struct error *err)
+{
+    for (size_t number = 0; !gate->closed; number++) {
+        const char *link = numbered(arena, path, "gate", number);
+        char target[200] = "";
+
+        if (readlink(link, target, sizeof target - 1) < 0)
+            return errno == ENOENT ? 0 : fail_errno(err, "cannot read %s", link);
+        gate->closed = text_equal(target, CLOSED);
+        if (!gate->closed) {
+            LIST_ADD(arena, gate->passages, read_link(arena, link, target));
+            read_records(arena, folder, number, LIST_LAST(gate->passages));
+        }
+    }
+    return 0;
+}
+
 int gate_make(struct arena *arena, const char *path, struct error *err)
 {
     if (folder_make(arena, path, 0700, err) < 0)
@@ -122,22 +143,13 @@ int gate_read(struct arena *arena, const char *path, const char *folder, struct 
         return gate->purged ? 0 : fail_errno(err, "cannot read %s", path);
     }
     refresh(folder);
-    gate->purged = !gate_exists(arena, path);
     gate->unstaged = !file_exists(path_join(arena, folder, "wrapper.sh"));
     if (read_record(arena, path_join(arena, folder, "arrived"), &gate->arrived_ms).count > 0)
         read_record(arena, path_join(arena, folder, "left"), &gate->left_ms);
-    for (size_t number = 0; !gate->closed; number++) {
-        const char *link = numbered(arena, path, "gate", number);
-        char target[200] = "";
-
-        if (readlink(link, target, sizeof target - 1) < 0)
-            return errno == ENOENT ? 0 : fail_errno(err, "cannot read %s", link);
-        gate->closed = text_equal(target, CLOSED);
-        if (!gate->closed) {
-            LIST_ADD(arena, gate->passages, read_link(arena, link, target));
-            read_records(arena, folder, number, LIST_LAST(gate->passages));
-        }
-    }
+    if (read_links(arena, path, folder, gate, err) < 0)
+        return -1;
+    /* Last, and even if it is closed: a purge may have taken the first link a moment ago. */
+    gate->purged = gate->passages.count == 0 && !file_exists(path_join(arena, path, MARK));
     return 0;
 }
 

@@ -173,6 +173,8 @@ static void judge_by_scheduler(const struct hearing *hearing, const struct passa
                  with_detail(hearing, "the scheduler says it ran out of memory"));
     else if (sighting->state == SIGHTED_EVICTED)
         conclude(hearing, OUTCOME_FAILED, with_detail(hearing, "it lost its node"));
+    else if (code == 0 && sighting->restarts > last->restarts) /* that of a wrapper turned away */
+        conclude(hearing, OUTCOME_LOST, "it was requeued, and did not start again");
     else if (code == NONE)
         conclude(hearing, OUTCOME_LOST, "it ended without an exit status");
     else
@@ -199,6 +201,12 @@ static void judge_started(const struct hearing *hearing, const struct passage *l
     } else if (evidence->order->want == WANT_STOP && (exited || requeued)) {
         report->exit_code = last->exit_code;
         conclude(hearing, OUTCOME_CANCELLED, NULL);
+    } else if (!exited && sighting && sighting->state == SIGHTED_EXITED && sighting->exit_code == 0
+               && !requeued) {
+        /* That may be the status of a second launch, which the gate has turned away. */
+        if (evidence->silences >= SILENCES_UNTIL_DEAD)
+            conclude(hearing, OUTCOME_LOST,
+                     "the scheduler calls it done, but it left no exit status");
     } else if (sighting && sighting_has_ended(sighting)) {
         judge_by_scheduler(hearing, last, sighting);
     } else if (requeued && sighting->stranded
@@ -236,7 +244,8 @@ static void list_runs(const struct hearing *hearing)
             run.ended_ms = 0;
         else if (unrecorded && sighting && sighting->restarts == passage->restarts
                  && sighting->elapsed_s != NONE)
-            run.ended_ms = MAX(run.ended_ms, run.started_ms + sighting->elapsed_s * SECOND_MS);
+            run.ended_ms = MAX(run.ended_ms,
+                               run.started_ms + MIN(sighting->elapsed_s, LIMIT_TIME_S) * SECOND_MS);
         report->scheduler_id = text_or(passage->scheduler_id, report->scheduler_id);
         LIST_ADD(hearing->arena, report->runs, run);
     }
@@ -270,10 +279,10 @@ static void list_seats(const struct hearing *hearing)
 
     for (size_t i = 0; i < evidence->seats.count; i++) {
         const char *folder = batch_seat(arena, evidence->submission.folder, (int64_t)i);
+        bool stop = i < evidence->order->seats.count && evidence->order->seats.items[i].stop;
 
-        LIST_ADD(
-            arena, hearing->report->seats,
-            judge_seat(hearing, &evidence->seats.items[i], evidence->order->seats.items[i].stop));
+        LIST_ADD(arena, hearing->report->seats,
+                 judge_seat(hearing, &evidence->seats.items[i], stop));
         LIST_LAST(hearing->report->seats)->folder = text_format(arena, "%s/work", folder);
     }
 }

@@ -7,10 +7,13 @@
 #include <unistd.h>
 
 #include "attempt/aliases.h"
+#include "attempt/harvest.h"
 #include "attempt/permit.h"
+#include "attempt/shelf.h"
 #include "attempt/surroundings.h"
 #include "berth/archive.h"
 #include "berth/batch.h"
+#include "berth/clock.h"
 #include "berth/crypto.h"
 #include "berth/embedded.h"
 #include "berth/file.h"
@@ -27,9 +30,12 @@ struct stager {
     const char *folder;
     struct spec sent, spec; /* as the server has it, and with the values of a task */
     struct secrets secrets;
+    struct signed_job signed_job; /* with `signers` */
     struct batch batch;
     int snapshot;       /* its file, once it is here */
     const char *script; /* with the profile's aliases */
+    const char *link;   /* what `work` leads to, or NULL */
+    bool unpacks_later;
 };
 
 static const char *route(const struct stager *stager, const char *what)
@@ -78,8 +84,6 @@ static int download_snapshot(struct stager *stager, struct error *err)
     const char *path = in_folder(stager, "snapshot");
     struct transfer transfer = { stager->client, route(stager, "snapshot?") };
 
-    if (!stager->spec.snapshot || stager->order->home)
-        return 0;
     stager->snapshot = transfer.fd =
         file_open(stager->arena, path, O_RDWR | O_CREAT | O_APPEND, 0600, err);
     if (transfer.fd < 0)
@@ -91,11 +95,13 @@ static int unpack_snapshot(const struct stager *stager, const char *work, struct
 {
     if (folder_make(stager->arena, work, 0700, err) < 0)
         return -1;
-    return stager->spec.snapshot ? archive_unpack(stager->arena, stager->snapshot, work, err) : 0;
+    if (!stager->spec.snapshot || stager->unpacks_later)
+        return 0;
+    return archive_unpack(stager->arena, stager->snapshot, work, err);
 }
 
 /* With `work` a link to it, all else treats a folder of the user's own like any other. */
-static int link_folder(const struct stager *stager, const char *work, struct error *err)
+static int link_folder(struct stager *stager, const char *work, struct error *err)
 {
     struct arena *arena = stager->arena;
     const char *chdir = text_or(stager->order->home, stager->spec.chdir);
@@ -109,10 +115,11 @@ static int link_folder(const struct stager *stager, const char *work, struct err
     if (!real || stat(real, &status) < 0 || !S_ISDIR(status.st_mode))
         return fail(err, ERROR_REFUSED, "there is no folder %s here", path);
 
+    stager->link = real;
     return symlink(real, work) < 0 ? fail_errno(err, "cannot make %s", work) : 0;
 }
 
-static int write_script(struct stager *stager, const char *seat, struct error *err)
+static int write_script(const struct stager *stager, const char *seat, struct error *err)
 {
     struct arena *arena = stager->arena;
     const struct spec *spec = &stager->spec;
@@ -123,9 +130,6 @@ static int write_script(struct stager *stager, const char *seat, struct error *e
     const char *path =
         spec->chdir ? place : path_join(arena, path_join(arena, seat, "work"), place);
 
-    stager->script = arena_copy(arena, spec->script.data, spec->script.size);
-    if (is_for_a_shell(arena, spec))
-        stager->script = aliases_apply(arena, &stager->agent->profile.aliases, stager->script);
     if (stager->order->home && !spec->chdir && file_exists(path)) /* from before it was resumed */
         return 0;
     if (folder_make(arena, path_parent(arena, path), 0777, err) < 0
@@ -183,7 +187,7 @@ static int stage_seat(struct stager *stager, int64_t number, struct error *err)
     /* A job fails if its log cannot be made when its turn comes, as under a quota of files. */
     if (folder_make(stager->arena, seat, 0700, err) < 0 || folder_remove(work, err) < 0
         || file_write(path_join(stager->arena, seat, "log"), bytes_of(""), 0666, err) < 0
-        || (in_place ? link_folder : unpack_snapshot)(stager, work, err) < 0
+        || (in_place ? link_folder(stager, work, err) : unpack_snapshot(stager, work, err)) < 0
         || write_script(stager, seat, err) < 0
         || (number == 0 && check_surroundings(stager, err) < 0))
         return -1;
@@ -192,13 +196,49 @@ static int stage_seat(struct stager *stager, int64_t number, struct error *err)
 
 static int stage_seats(struct stager *stager, struct error *err)
 {
-    int result = download_snapshot(stager, err);
+    for (int64_t seat = 0; seat < MAX(1, stager->order->pack); seat++)
+        if (stage_seat(stager, seat, err) < 0)
+            return -1;
+    return 0;
+}
 
-    for (int64_t seat = 0; seat < MAX(1, stager->order->pack) && result == 0; seat++)
-        result = stage_seat(stager, seat, err);
-    if (result == 0 || err->kind != ERROR_UNAVAILABLE)
-        unlink(in_folder(stager, "snapshot"));
+static int download_and_stage(struct stager *stager, struct error *err)
+{
+    const char *path = in_folder(stager, "snapshot");
+    int result = download_snapshot(stager, err);
+    int64_t began = clock_steady();
+
+    if (result == 0 && (result = stage_seats(stager, err)) == 0)
+        shelf_put(stager->arena, stager->agent, stager->spec.snapshot, path,
+                  clock_steady() - began);
+    else if (err->kind != ERROR_UNAVAILABLE)
+        unlink(path);
     return result;
+}
+
+/* What is on the shelf needs no server and little time, so the job need not wait for it to take its
+ * place in the queue. */
+static int stage_files(struct stager *stager, struct error *err)
+{
+    const struct spec *spec = &stager->spec;
+
+    stager->script = arena_copy(stager->arena, spec->script.data, spec->script.size);
+    if (spec->script.data && is_for_a_shell(stager->arena, spec))
+        stager->script =
+            aliases_apply(stager->arena, &stager->agent->profile.aliases, stager->script);
+    unlink(in_folder(stager, UNFINISHED_FILE)); /* from a staging that was interrupted */
+    if (!spec->snapshot || spec->chdir || stager->order->home)
+        return stage_seats(stager, err);
+    stager->snapshot = shelf_open(stager->arena, stager->agent, spec->snapshot);
+    if (stager->snapshot < 0)
+        return download_and_stage(stager, err);
+    stager->unpacks_later =
+        stager->order->pack <= 1 && !spec->policy.interactive
+        && !surroundings_need_files(stager->arena, stager->agent, spec, stager->script);
+    if (stager->unpacks_later
+        && file_write(in_folder(stager, UNFINISHED_FILE), bytes_of(""), 0600, err) < 0)
+        return -1;
+    return stage_seats(stager, err);
 }
 
 /* A script for the user's ssh, whose session may lack what the scheduler's commands need. */
@@ -216,6 +256,16 @@ static int write_door(const struct stager *stager, const char *name, const char 
     return file_write(in_folder(stager, name), buf_bytes(&script), 0600, err);
 }
 
+static int keep_for_tasks(const struct stager *stager, struct error *err)
+{
+    const char *spec = record_write(stager->arena, &spec_schema, &stager->sent);
+    const char *order = record_write(stager->arena, &order_schema, stager->order);
+
+    if (file_write(in_folder(stager, SPEC_FILE), bytes_of(spec), 0600, err) < 0)
+        return -1;
+    return file_write(in_folder(stager, ORDER_FILE), bytes_of(order), 0600, err);
+}
+
 static int write_batch(struct stager *stager, const struct launch *launch, struct error *err)
 {
     struct arena *arena = stager->arena;
@@ -231,15 +281,21 @@ static int write_batch(struct stager *stager, const struct launch *launch, struc
             && write_door(stager, "enter", batch_shell_command(arena, batch, launch->batch_path),
                           err)
                    < 0)
-        || (batch->pack
-            && file_write(in_folder(stager, SPEC_FILE),
-                          bytes_of(record_write(arena, &spec_schema, &stager->sent)), 0600, err)
-                   < 0))
+        || (batch->pack && keep_for_tasks(stager, err) < 0))
         return -1;
     for (const struct embedded_file *file = wrapper_files; file->name; file++)
         if (file_write(in_folder(stager, file->name), bytes_of(file->text), 0644, err) < 0)
             return -1;
     return file_write(launch->batch_path, bytes_of(script), 0755, err);
+}
+
+static int read_spec(struct stager *stager, struct error *err)
+{
+    if (stager->agent->profile.signers.count == 0)
+        return fetch(stager, "spec", &spec_schema, &stager->sent, err);
+    if (fetch(stager, "signature", &signed_job_schema, &stager->signed_job, err) < 0)
+        return -1;
+    return warrant_read(stager->arena, stager->agent, &stager->signed_job, &stager->sent, err);
 }
 
 /* A place is checked with the values of its group's first task. */
@@ -249,8 +305,7 @@ static int read_job(struct stager *stager, struct error *err)
 
     if (order->shape.nodes < 1 || order->pack < 0 || order->pack > LIMIT_PACK)
         return fail(err, ERROR_INVALID, "the order has no nodes, or too many seats");
-    if (fetch(stager, "spec", &spec_schema, &stager->sent, err) < 0
-        || spec_check(&stager->sent, err) < 0
+    if (read_spec(stager, err) < 0 || spec_check(&stager->sent, err) < 0
         || batch_for(stager->arena, stager->agent, order, &stager->sent,
                      order->pack ? 0 : order->task, &stager->batch, err)
                < 0)
@@ -261,23 +316,66 @@ static int read_job(struct stager *stager, struct error *err)
     if (stager->spec.secrets.count > 0
         && fetch(stager, "secrets", &secrets_schema, &stager->secrets, err) < 0)
         return -1;
+    if (stager->spec.secrets.count > 0 && stager->secrets.values.count == 0)
+        return fail(err, ERROR_REFUSED,
+                    "the server no longer has its secrets; `berth rerun` sends them again");
     return secrets_check(&stager->spec, &stager->secrets, err);
 }
 
-int stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
-                  const struct order *order, struct launch *launch, bool *interactive,
-                  struct error *err)
+static int seek_warrant(const struct stager *stager, const struct survey *survey,
+                        struct warrant *warrant, struct error *err)
+{
+    struct petition petition = { stager->order, &stager->sent, &stager->signed_job.signature,
+                                 &stager->secrets, survey };
+
+    if (stager->agent->profile.signers.count == 0)
+        return 0;
+    /* It may hold a permit, should the server repeat a token whose gate has been purged. */
+    if (file_exists(in_folder(stager, "work")) || file_exists(in_folder(stager, "permit")))
+        return fail(err, ERROR_CONFLICT, "its folder has been staged before");
+    return warrant_issue(stager->arena, stager->agent, petition, warrant, err);
+}
+
+/* Or the watcher does: with `signers`, since it counts the run; and once the files are there. */
+static int give_permit(const struct stager *stager, struct error *err)
+{
+    if (stager->agent->profile.signers.count > 0)
+        return 0;
+    return permit_deliver(stager->arena, stager->agent, stager->order, &(struct warrant){ 0 },
+                          stager->folder, err);
+}
+
+struct stager *stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
+                             const struct order *order, const struct survey *survey,
+                             struct launch *launch, struct submission *submission,
+                             struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->token);
-    struct stager stager = { arena, agent, client, order, folder };
+    struct stager *stager = arena_alloc(arena, sizeof *stager);
 
+    *stager = (struct stager){ arena, agent, client, order, folder };
     *launch = (struct launch){ order->token, folder, path_join(arena, folder, "batch"),
                                .shape = &order->shape };
-    if (read_job(&stager, err) < 0 || choose_offer(&stager, launch, err) < 0
-        || folder_make(arena, folder, 0700, err) < 0 || stage_seats(&stager, err) < 0
-        || write_batch(&stager, launch, err) < 0)
+    if (read_job(stager, err) < 0 || choose_offer(stager, launch, err) < 0
+        || seek_warrant(stager, survey, &submission->warrant, err) < 0
+        || folder_make(arena, folder, 0700, err) < 0 || stage_files(stager, err) < 0
+        || harvest_prepare(arena, folder, stager->link, stager->spec.fetch, err) < 0
+        || write_batch(stager, launch, err) < 0 || give_permit(stager, err) < 0)
+        return NULL;
+    submission->by_user = stager->spec.policy.interactive;
+    return stager;
+}
+
+int stage_rest(struct stager *stager, struct error *err)
+{
+    const char *work = in_folder(stager, "work"), *mark = in_folder(stager, UNFINISHED_FILE);
+
+    if (!stager->unpacks_later)
+        return 0;
+    stager->unpacks_later = false;
+    if (folder_remove(work, err) < 0 || unpack_snapshot(stager, work, err) < 0
+        || write_script(stager, stager->folder, err) < 0)
         return -1;
-    *interactive = stager.spec.policy.interactive;
-    return permit_deliver(arena, agent, order, folder, err);
+    return unlink(mark) < 0 ? fail_errno(err, "cannot remove %s", mark) : 0;
 }

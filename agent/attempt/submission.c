@@ -15,7 +15,8 @@ static const char *const phase_names[] = { "intended", "accepted", "refused",
 #define RECORD struct submission
 static const struct schema submission_schema =
     SCHEMA(ENUM_FIELD(phase, phase_names), ENUM_FIELD(outcome, outcome_names), FIELD(scheduler_id),
-           FIELD(reason), FIELD(folder), FIELD(gate), FIELD(at_ms), FIELD(by_user));
+           FIELD(reason), FIELD(folder), FIELD(gate), FIELD(at_ms), FIELD(by_user),
+           RECORD_FIELD(warrant, warrant_schema));
 #undef RECORD
 
 #define RECORD struct tally
@@ -95,7 +96,7 @@ void tally_save(struct arena *arena, const struct agent *agent, const char *toke
     const char *path = path_of(arena, agent, token, TALLY);
     struct error unheeded;
 
-    if (tally->misses > 0 || tally->purged_at)
+    if (tally->misses > 0 || tally->doubted || tally->purged_at)
         file_save(arena, path, &tally_schema, tally, &unheeded);
     else
         unlink(path);

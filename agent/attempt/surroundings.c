@@ -43,8 +43,11 @@ const char *secret_lines(struct arena *arena, const struct secrets *secrets)
 {
     struct buf text = { .arena = arena };
 
+    /* A login script or an environment may have left on `set -x`, which would log them. */
+    buf_printf(&text, "{ berth_flags=$-; set +xv; } 2>/dev/null\n");
     FOR_EACH (value, secrets->values)
         buf_printf(&text, "export %s\n", text_quote(arena, *value));
+    buf_printf(&text, "case $berth_flags in *x*) set -x ;; esac\n");
     return buf_text(&text);
 }
 
@@ -81,16 +84,29 @@ static void run_probe(struct arena *arena, const struct agent *agent, const char
             texts_add_once(arena, missing, text_after(*line, PROBE_MARK));
 }
 
+static const char *probe_for(struct arena *arena, const struct profile *profile,
+                             const struct spec *spec, const char *script, bool *uses_srun)
+{
+    const char *env =
+        spec->needs.env ? text_or(setting_value(profile->envs, spec->needs.env), "") : "";
+    const char *body = spec->script.data && is_for_a_shell(arena, spec) ? script : "";
+
+    return probe_write(arena, text_format(arena, "%s\n%s", env, body), uses_srun);
+}
+
+bool surroundings_need_files(struct arena *arena, const struct agent *agent,
+                             const struct spec *spec, const char *script)
+{
+    return *probe_for(arena, &agent->profile, spec, script, &(bool){ false });
+}
+
 struct texts surroundings_missing(struct arena *arena, const struct agent *agent,
                                   const struct spec *spec, const char *script, const char *work)
 {
     const struct profile *profile = &agent->profile;
-    const char *env =
-        spec->needs.env ? text_or(setting_value(profile->envs, spec->needs.env), "") : "";
-    const char *body = spec->script.data && is_for_a_shell(arena, spec) ? script : "";
     struct texts missing = { 0 };
     bool uses_srun;
-    const char *probe = probe_write(arena, text_format(arena, "%s\n%s", env, body), &uses_srun);
+    const char *probe = probe_for(arena, profile, spec, script, &uses_srun);
 
     if (*probe)
         run_probe(arena, agent, probe, work, &missing);

@@ -3,13 +3,15 @@
 #include "berth/file.h"
 #include "berth/invite.h"
 #include "berth/log.h"
+#include "berth/signing.h"
 #include "commands/commands.h"
 #include "presets.h"
+#include "revival.h"
 #include "scheduler/scheduler.h"
 
 struct settings {
     const char *dir, *scheduler, *work_dir, *preset, *account;
-    struct texts serves;
+    struct texts serves, signers;
     int64_t poll_s;
     bool no_import;
 };
@@ -66,6 +68,7 @@ static int discover_profile(struct arena *arena, const struct settings *settings
     if (start_profile(arena, settings, profile, err) < 0)
         return -1;
     profile->serves = settings->serves;
+    profile->signers = settings->signers;
     profile->no_import = settings->no_import;
     profile->poll_s = settings->poll_s ? settings->poll_s : profile->poll_s;
     if (path_absolute(arena, text_or(settings->work_dir, agent_path(arena, agent, "work")),
@@ -96,7 +99,8 @@ static int keep_profile(struct arena *arena, const struct settings *settings, st
                         struct error *err)
 {
     if (settings->scheduler || settings->preset || settings->account || settings->work_dir
-        || settings->serves.count > 0 || settings->poll_s || settings->no_import)
+        || settings->serves.count > 0 || settings->signers.count > 0 || settings->poll_s
+        || settings->no_import)
         return fail(
             err, ERROR_CONFLICT,
             "%s has a profile already, which these options would not change; edit agent.yaml "
@@ -122,6 +126,20 @@ static void advise(const struct invocation *call, const struct agent *agent,
              command_hint(call, "start"));
 }
 
+static int follow_server(struct invocation *call, const char *dir, struct error *err)
+{
+    struct arena *arena = call->arena;
+    struct agent agent;
+
+    if (agent_locate(arena, dir, &agent, err) < 0 || agent_load_identity(arena, &agent, err) < 0
+        || credentials_move(arena, &agent.identity.server, call->args.items[0], err) < 0
+        || agent_save_identity(arena, &agent, err) < 0)
+        return -1;
+    log_line("Its server is now at %s. If the agent is running, stop it and start it again.",
+             agent.identity.server.url);
+    return 0;
+}
+
 /* All that can be tried without the invite is tried first, since an invite works only once. */
 static int join(struct invocation *call, struct error *err)
 {
@@ -131,11 +149,14 @@ static int join(struct invocation *call, struct error *err)
     struct invite invite;
     struct agent agent;
 
+    if (is_new_address(call->args.items[0]))
+        return follow_server(call, settings->dir, err);
     if (invite_read(arena, call->args.items[0], &invite, err) < 0
         || agent_locate(arena, settings->dir, &agent, err) < 0
         || folder_make(arena, agent.dir, 0700, err) < 0
         || refuse_second_join(arena, &agent, err) < 0)
         return -1;
+    revival_restore_proxy(arena, &agent);
     const char *path = agent_path(arena, &agent, "agent.yaml");
     bool has_profile = file_exists(path);
 
@@ -156,6 +177,7 @@ static int join(struct invocation *call, struct error *err)
                    0600, err)
                    < 0))
         return -1;
+    revival_prepare(arena, &agent);
     if (agent_load_profile(arena, &agent, err) < 0 /* with its defaults, as `run` will see it */
         || check_cluster(arena, &agent, err) < 0)
         log_line("warning: %s", err->text);
@@ -177,6 +199,8 @@ static const struct flag flags[] = {
       "where jobs run; compute nodes must see it (DIR/work)" },
     { "--serves", "NAME[,NAME]", parse_names, AT(serves),
       "whose jobs it runs, or all (its owner's)" },
+    { "--signer", "KEY", parse_signing_keys, AT(signers),
+      "run only the jobs that this key has signed; `berth key` prints it" },
     { "--poll", "TIME", parse_poll, AT(poll_s), "how often it asks the scheduler (30s)" },
     { "--no-import", NULL, NULL, AT(no_import),
       "do not report the jobs that you send without Berth" },
@@ -187,7 +211,8 @@ const struct command join_command = {
     .name = "join",
     .arguments = "INVITE",
     .summary = "Join a lab, and write a profile of this cluster",
-    .details = "`berth agent add CLUSTER` prints the invite.",
+    .details = "`berth agent add CLUSTER` prints the invite.\n"
+               "If the server has moved, give its https:// address in place of an invite.",
     .example = "berth-agent join berth://berth.example.org:8443/... --work-dir $SCRATCH/berth",
     .min_args = 1,
     .max_args = 1,

@@ -1,4 +1,5 @@
-/* All that the agent's threads share: the latest orders and listing, and two kinds of request. */
+/* All that the agent's threads share: the latest orders, listing and survey, and two kinds of
+ * request. */
 #ifndef AGENT_DUTIES_MAILBOX_H
 #define AGENT_DUTIES_MAILBOX_H
 
@@ -7,6 +8,7 @@
 enum letter {
     LETTER_ORDERS,  /* a struct orders; none until this copy holds the lease */
     LETTER_LISTING, /* a struct listing */
+    LETTER_SURVEY,  /* a struct survey */
     LETTER_KINDS,
 };
 
@@ -24,6 +26,9 @@ struct texts mailbox_take_cancels(struct mailbox *box, struct arena *arena);
 /* The second gives when, by clock_steady(), a listing was first asked for, or 0; TAKE clears it. */
 void mailbox_ask_listing(struct mailbox *box);
 int64_t mailbox_listing_asked(struct mailbox *box, bool take);
+
+/* Adds to the count of queries of the scheduler, and returns it. */
+int64_t mailbox_count_queries(struct mailbox *box, int64_t more);
 
 /* Wakes every thread. Posting and asking do so too. */
 void mailbox_ring(struct mailbox *box);

@@ -11,13 +11,16 @@
 
 /* The scheduler needs a moment to catch up with what a wrapper has written. */
 #define EXTRA_DELAY_MS 1000
+#define QUERIES_PER_POLL 5 /* of the usual length, which makes ten a minute */
+#define LONGEST_STRETCH 3  /* polls; the server trusts no older survey */
 
 #define LEAVING_MS (30 * SECOND_MS) /* for a job that has ended to leave the queue by itself */
 
 /* Once per poll it takes a listing and a survey. In between it takes at most one more listing,
  * if the watcher asks. */
 struct surveyor {
-    int64_t due; /* by clock_steady() */
+    int64_t began_at;       /* of this poll, by clock_steady(); 0 before the first */
+    int64_t queries_before; /* it began */
     bool extra_spent;
 };
 
@@ -43,6 +46,7 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
                                .protocol = PROTOCOL_VERSION,
                                .races = profile->races,
                                .rates = profile->rates,
+                               .signers = profile->signers,
                                .login = { agent->greeting.host, account_name(arena), profile->ssh,
                                           profile->forwards } };
     FOR_EACH (offer, profile->offers)
@@ -123,12 +127,29 @@ static const struct listing *take_listing(const struct worker *worker, struct ar
 static int publish(const struct worker *worker, struct arena *arena, const struct listing *listing,
                    struct error *err)
 {
-    struct survey survey;
+    struct arena letter = { 0 };
+    struct survey *survey = arena_alloc(&letter, sizeof *survey);
 
-    if (survey_take(arena, worker->agent, listing, &survey, err) < 0)
+    if (survey_take(&letter, worker->agent, listing, survey, err) < 0) {
+        arena_free(&letter);
         return -1;
-    survey.races &= !worker->hurried; /* nobody would be there to bring a rival its permit */
-    return survey_send(arena, worker->agent, worker->client, &survey, err);
+    }
+    survey->races &= !worker->hurried; /* nobody would be there to bring a rival its permit */
+    mailbox_post(worker->box, LETTER_SURVEY, &letter, survey);
+    return survey_send(arena, worker->agent, worker->client,
+                       mailbox_read(worker->box, LETTER_SURVEY, arena), err);
+}
+
+/* A poll that has taken more than its share of queries lasts longer. */
+static int64_t next_poll_at(const struct worker *worker, const struct surveyor *surveyor)
+{
+    int64_t poll_ms = worker->agent->profile.poll_s * SECOND_MS;
+    int64_t queries = mailbox_count_queries(worker->box, 0) - surveyor->queries_before;
+    int64_t paced_ms = queries * MIN(poll_ms, DEFAULT_POLL_S * SECOND_MS) / QUERIES_PER_POLL;
+
+    if (!surveyor->began_at)
+        return 0;
+    return surveyor->began_at + MIN(MAX(poll_ms, paced_ms), LONGEST_STRETCH * poll_ms);
 }
 
 static int64_t survey_when_due(struct worker *worker, struct arena *arena, struct error *err)
@@ -136,16 +157,17 @@ static int64_t survey_when_due(struct worker *worker, struct arena *arena, struc
     const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
     struct surveyor *surveyor = worker->memory;
     int64_t now = clock_steady(), asked_at = mailbox_listing_asked(worker->box, false);
-    int64_t extra = asked_at && !surveyor->extra_spent ? asked_at + EXTRA_DELAY_MS : surveyor->due;
+    int64_t due = next_poll_at(worker, surveyor);
+    int64_t extra = asked_at && !surveyor->extra_spent ? asked_at + EXTRA_DELAY_MS : due;
 
     if (!orders)
         return UNTIL_RUNG;
-    if (now < MIN(extra, surveyor->due))
-        return MIN(extra, surveyor->due) - now;
+    if (now < MIN(extra, due))
+        return MIN(extra, due) - now;
 
-    surveyor->extra_spent = now < surveyor->due;
+    surveyor->extra_spent = now < due;
     if (!surveyor->extra_spent)
-        surveyor->due = now + worker->agent->profile.poll_s * SECOND_MS;
+        *surveyor = (struct surveyor){ now, mailbox_count_queries(worker->box, 0) };
     const struct listing *listing = take_listing(worker, arena, orders, err);
 
     if (!listing || (!surveyor->extra_spent && publish(worker, arena, listing, err) < 0))

@@ -1,21 +1,24 @@
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "attempt/gpu_records.h"
 #include "attempt/judge.h"
 #include "attempt/logs.h"
 #include "attempt/permit.h"
 #include "attempt/postmortem.h"
-#include "attempt/stage.h"
+#include "attempt/runbook.h"
+#include "attempt/tidy.h"
 #include "berth/clock.h"
 #include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/limits.h"
 #include "berth/log.h"
 #include "duties/duty.h"
+#include "journal/journal.h"
 
 #define LOOK_MS 200 /* files are polled: inotify does not cross hosts */
+#define WAITING_PER_LOOK 40
+#define LONGEST_STRIDE 5
 #define REPORTS_PER_CALL 200
 #define LOGIN_MS (600 * SECOND_MS) /* for the owner of an interactive job to get through ssh */
 
@@ -27,15 +30,18 @@ struct watch {
     bool end_reported[LIMIT_PACK];
     int64_t removal_at;
     bool stop_sent, over;
+    bool only_waits; /* and the server knows that; new orders end it */
     struct tally tally;
 };
 
 struct watcher {
+    int64_t epoch;   /* a new one has lost what was sent, so every watch starts over */
     int64_t version; /* of the orders that the watches match, place for place */
     struct {
         LIST_OF(struct watch);
     } watches;
     struct error last_trouble; /* with a single attempt */
+    size_t looks;
 };
 
 /* One look at one attempt. */
@@ -51,8 +57,9 @@ struct look {
 static int follow_orders(struct worker *worker, struct arena *arena, const struct orders *orders,
                          struct error *err)
 {
-    struct watcher *watcher = worker->memory,
-                   next = { .version = orders->version, .last_trouble = watcher->last_trouble };
+    struct watcher *watcher = worker->memory, next = { .epoch = orders->era.epoch,
+                                                       .version = orders->version,
+                                                       .last_trouble = watcher->last_trouble };
     struct texts ordered = { 0 }, recorded;
     struct arena kept = { 0 };
 
@@ -60,10 +67,11 @@ static int follow_orders(struct worker *worker, struct arena *arena, const struc
         struct watch watch = { 0 };
 
         FOR_EACH (old, watcher->watches)
-            if (text_equal(old->token, order->token))
+            if (text_equal(old->token, order->token) && watcher->epoch == next.epoch)
                 watch = *old;
         if (!*watch.token)
             watch.tally = tally_load(arena, worker->agent, order->token);
+        watch.only_waits = false;
         snprintf(watch.token, sizeof watch.token, "%s", order->token);
         LIST_ADD(&kept, next.watches, watch);
         LIST_ADD(arena, ordered, order->token);
@@ -78,13 +86,14 @@ static int follow_orders(struct worker *worker, struct arena *arena, const struc
     if (mailbox_read(worker->box, LETTER_ORDERS, arena) == orders)
         FOR_EACH (token, recorded)
             if (!texts_have(ordered, *token))
-                submission_forget(arena, worker->agent, *token);
+                journal_retire(arena, worker->agent, *token);
     return 0;
 }
 
 static bool matches_orders(const struct watcher *watcher, const struct orders *orders)
 {
-    if (watcher->version != orders->version || watcher->watches.count != orders->orders.count)
+    if (watcher->epoch != orders->era.epoch || watcher->version != orders->version
+        || watcher->watches.count != orders->orders.count)
         return false;
     for (size_t i = 0; i < orders->orders.count; i++)
         if (!text_equal(watcher->watches.items[i].token, orders->orders.items[i].token))
@@ -121,6 +130,7 @@ static void count_listing(struct look *look, const struct passage *last)
     tally->alive_ms = last ? last->alive_ms : 0;
     if (tally->purged_at && at > tally->purged_at && sighting && !sighting_has_ended(sighting))
         tally->waited_since_purge = sighting->state <= SIGHTED_HOPELESS && sighting->restarts == 0;
+    tally->doubted = last && sighting && (sighting->stranded || sighting_has_ended(sighting));
     tally_save(look->arena, look->worker->agent, look->watch->token, tally);
 }
 
@@ -130,16 +140,23 @@ static int gather(struct look *look, struct error *err)
     const struct submission *submission = &evidence->submission;
     struct tally *tally = &look->watch->tally;
 
-    if (submission->phase == PHASE_UNSENT)
+    if (submission->phase == PHASE_UNSENT && !gate_exists(look->arena, submission->gate))
         return 0;
     if (gate_read(look->arena, submission->gate, submission->folder, &evidence->gate, err) < 0)
         return -1;
+    /* The copy of the agent that gave it up may have slept while another submitted it. */
+    if (submission->phase == PHASE_UNSENT
+        && (!evidence->gate.closed || evidence->gate.passages.count > 0))
+        evidence->submission.phase = PHASE_UNSURE;
     const struct passage *last =
         evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
+    size_t seats = last && evidence->order->pack > 1
+                       ? permit_seats(look->arena, evidence->order, submission->folder)
+                       : 0;
 
     evidence->now = clock_now();
     evidence->seats.count = 0;
-    for (size_t i = 0; last && evidence->order->pack > 1 && i < evidence->order->seats.count; i++)
+    for (size_t i = 0; i < seats; i++)
         LIST_ADD(
             look->arena, evidence->seats,
             gate_read_seat(look->arena, batch_seat(look->arena, submission->folder, (int64_t)i)));
@@ -174,23 +191,27 @@ static bool can_still_start(const struct evidence *evidence)
            && !evidence->gate.purged;
 }
 
-/* Closing the gate races with the wrapper. If the wrapper wins, the verdict is void.
- * Returns 1 if it stands. */
+/* Closing the gate races with the wrapper. If the wrapper wins, or a purge comes between, the
+ * verdict is void. Returns 1 if it stands. */
 static int make_final(struct look *look, const struct report *report, struct error *err)
 {
     struct evidence *evidence = &look->evidence;
     size_t passages = evidence->gate.passages.count;
+    bool purged = evidence->gate.purged;
     struct error unheeded; /* a full disk must not keep the server from hearing of it */
 
     if (can_still_start(evidence)
         && (gate_close(look->arena, evidence->submission.gate, &evidence->gate, err) < 0
             || gather(look, err) < 0))
         return -1;
-    if (can_still_start(evidence) || evidence->gate.passages.count != passages)
+    if (can_still_start(evidence) || evidence->gate.passages.count != passages
+        || evidence->gate.purged != purged)
         return 0;
-    for (int64_t seat = 0; seat < MAX(1, evidence->order->pack); seat++)
-        unlink(path_join(look->arena, batch_seat(look->arena, evidence->submission.folder, seat),
-                         SECRETS_FILE));
+    tidy_secrets(look->arena, evidence->submission.folder);
+    if (outcome_never_ran(report->outcome)
+        && runbook_void(look->arena, look->worker->agent, &evidence->submission.warrant, &unheeded)
+               < 0)
+        log_job(LOG_WARNING, evidence->order->job_id, "it counts as run: %s", unheeded.text);
     final_report_save(look->arena, look->worker->agent, report, &unheeded);
     log_job(LOG_INFO, evidence->order->job_id, "%s", outcome_names[report->outcome]);
     return 1;
@@ -202,12 +223,38 @@ static void put_up_with(const struct look *look, const char *what, const struct 
     log_change(what, &((struct watcher *)look->worker->memory)->last_trouble, trouble);
 }
 
+/* An attempt that can never have its permit is judged like one that the scheduler refused. */
+static void offer_permit(struct look *look)
+{
+    struct submission *submission = &look->evidence.submission;
+    struct error problem;
+
+    if (permit_deliver(look->arena, look->worker->agent, look->evidence.order, &submission->warrant,
+                       submission->folder, &problem)
+        == 0)
+        return;
+    put_up_with(look, "permit", &problem);
+    if (problem.kind == ERROR_REFUSED) {
+        submission->phase = PHASE_REFUSED;
+        submission->reason = text_copy(look->arena, problem.text);
+    }
+}
+
 /* A job's folder may be a link to one that was there. */
 static void resolve_folders(struct arena *arena, struct report *report)
 {
     report->folder = text_or(path_real(arena, report->folder), report->folder);
     FOR_EACH (seat, report->seats)
         seat->folder = text_or(path_real(arena, seat->folder), seat->folder);
+}
+
+/* As after a repeated reply. Without its seats, a pack would be judged as if it were one job. */
+static bool orders_are_behind(const struct evidence *evidence)
+{
+    const struct order *order = evidence->order;
+
+    return order->pack > 1 && order->want == WANT_RUN && order->seats.count == 0
+           && evidence->gate.passages.count > 0;
 }
 
 /* Returns 0 if there is nothing to tell yet. */
@@ -222,10 +269,10 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
     if (final_report_load(look->arena, agent, look->watch->token, report, err) <= 0) {
         if (gather(look, err) < 0)
             return -1;
-        if (can_still_start(evidence) && !evidence->gate.unstaged
-            && permit_deliver(look->arena, agent, evidence->order, evidence->submission.folder, err)
-                   < 0)
-            put_up_with(look, "permit", err);
+        if (orders_are_behind(evidence))
+            return 0;
+        if (can_still_start(evidence) && !evidence->gate.unstaged)
+            offer_permit(look);
         struct verdict verdict = judge(look->arena, evidence);
 
         *report = verdict.report;
@@ -311,6 +358,7 @@ static int send_reports(struct worker *worker, struct arena *arena, struct repor
     struct watcher *watcher = worker->memory;
 
     message->now_ms = clock_now();
+    message->epoch = watcher->epoch;
     struct call call = { "POST", "/v1/agent/reports",
                          record_to_json(arena, &reports_schema, message) };
 
@@ -339,7 +387,11 @@ static int look_at(struct look look, struct arena *arena, struct reports *messag
     look.arena = &scratch;
     int result = prepare_report(&look, &report, busy, err);
 
-    if (result > 0 && !text_equal(fingerprint(&scratch, &report), look.watch->reported)) {
+    bool is_news = result > 0 && !text_equal(fingerprint(&scratch, &report), look.watch->reported);
+
+    look.watch->only_waits =
+        result > 0 && !is_news && report.stage == STAGE_QUEUED && !report.arrived;
+    if (is_news) {
         struct bytes text = bytes_of(record_write(&scratch, &report_schema, &report));
 
         result = record_read(arena, &report_schema, text,
@@ -347,6 +399,15 @@ static int look_at(struct look look, struct arena *arena, struct reports *messag
     }
     arena_free(&scratch);
     return result;
+}
+
+/* Many waiting attempts take turns, to spare a shared file system. Each has one within a second. */
+static bool has_turn(const struct watcher *watcher, size_t place)
+{
+    size_t stride = MIN(1 + watcher->watches.count / WAITING_PER_LOOK, LONGEST_STRIDE);
+    const struct watch *watch = &watcher->watches.items[place];
+
+    return !watch->over && (!watch->only_waits || (place + watcher->looks) % stride == 0);
 }
 
 static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct error *err)
@@ -365,12 +426,13 @@ static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct
          i++) {
         look.watch = &watcher->watches.items[i];
         look.evidence.order = &orders->orders.items[i];
-        if (look.watch->over || look_at(look, arena, &message, &busy, err) >= 0)
+        if (!has_turn(watcher, i) || look_at(look, arena, &message, &busy, err) >= 0)
             continue;
         if (err->kind == ERROR_UNAVAILABLE)
             return -1;
         log_change("watch", &watcher->last_trouble, err); /* and on to the others */
     }
+    watcher->looks++;
     if (message.reports.count > 0 && send_reports(worker, arena, &message, err) < 0)
         return -1;
     return busy ? 0 : orders->orders.count > 0 ? LOOK_MS : UNTIL_RUNG;

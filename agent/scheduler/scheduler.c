@@ -1,6 +1,7 @@
 #include "scheduler/scheduler.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "berth/file.h"
 #include "berth/limits.h"
@@ -105,12 +106,20 @@ const char *scheduler_complaint(struct arena *arena, const char *command,
     return utf8_cut(arena, utf8_inert(arena, texts_join(arena, lines, "; ")), LIMIT_REASON / 2);
 }
 
+static _Thread_local int64_t commands_run;
+
+int64_t scheduler_commands_run(void)
+{
+    return commands_run;
+}
+
 int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,
                   struct process_result *result, struct error *err)
 {
     struct process process = { argv, scheduler_environment(arena, profile), .folder = "/" };
 
     LIST_ADD(arena, process.environment, "LC_ALL=C");
+    commands_run++;
     return process_run(arena, &process, SCHEDULER_TIMEOUT_MS, result, err);
 }
 
@@ -133,16 +142,22 @@ bool sighting_has_ended(const struct sighting *sighting)
     return sighting->state >= SIGHTED_EXITED;
 }
 
+/* PBS may spell the server after a job's number in several ways. */
+static bool is_same_job(const char *id, const char *other)
+{
+    size_t length = strcspn(id, ".");
+
+    return length == strcspn(other, ".") && strncmp(id, other, length) == 0;
+}
+
 const struct sighting *listing_find(const struct listing *listing, const char *token,
                                     const char *id)
 {
     const struct sighting *found = NULL;
 
     FOR_EACH (sighting, listing->sightings) {
-        if (!text_equal(sighting->token, token))
+        if (!text_equal(sighting->token, token) || (id && !is_same_job(sighting->id, id)))
             continue;
-        if (text_equal(sighting->id, id))
-            return sighting;
         if (!found || sighting_has_ended(found))
             found = sighting;
     }

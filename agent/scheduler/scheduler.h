@@ -135,7 +135,10 @@ const struct profile *profile_in_utc(struct arena *arena, const struct profile *
 int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,
                   struct process_result *result, struct error *err);
 
-/* The same, but an exit status other than 0 is ERROR_UNAVAILABLE. */
+/* How often the calling thread has done so. */
+int64_t scheduler_commands_run(void);
+
+/* The same as scheduler_run(), but an exit status other than 0 is ERROR_UNAVAILABLE. */
 int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,
                   const char **out, struct error *err);
 
@@ -145,8 +148,8 @@ const char *scheduler_complaint(struct arena *arena, const char *command,
 
 bool sighting_has_ended(const struct sighting *sighting);
 
-/* The attempt's job. If the token is listed twice, the one with this ID, or else one that is not
- * finished. NULL if it is not listed. */
+/* The attempt's job, or NULL if it is not listed. ID is that of the one that passed the gate, for
+ * which no duplicate can speak. Without one, a job that is not finished comes first. */
 const struct sighting *listing_find(const struct listing *listing, const char *token,
                                     const char *id);
 

@@ -25,8 +25,14 @@ static void end_attempt(struct step *step, struct attempt *attempt, enum outcome
     attempt->ended_at = step->event->now;
     bill_time(step, attempt);
     bill_release(step, attempt);
-    FOR_EACH (seat, attempt->seats)
-        leave_seat(step, attempt, seat, ending);
+    FOR_EACH (seat, attempt->seats) {
+        /* A pack succeeds without a task that was stopped, which an agent with old orders omits. */
+        if (seat->stop && step->party->pack > 1 && ending.outcome == OUTCOME_SUCCEEDED)
+            leave_seat(step, attempt, seat,
+                       (struct ending){ OUTCOME_CANCELLED, .exit_code = NONE, ending.at });
+        else
+            leave_seat(step, attempt, seat, ending);
+    }
 }
 
 void call_back(struct step *step, struct attempt *attempt, enum want want, const char *reason)
@@ -82,6 +88,14 @@ static void give_up(struct step *step)
         if (job_is_free(step->party, job))
             end_job(step, job, JOB_FAILED, step->event->reason);
     end_rest(step, JOB_FAILED);
+}
+
+static void forfeit(struct step *step)
+{
+    FOR_EACH (job, step->party->jobs)
+        if (!job->permit && !job_state_is_final(job->state))
+            end_job(step, job, JOB_LOST, step->event->reason);
+    end_rest(step, JOB_LOST);
 }
 
 /* The other tasks of a pack go on; or if it has not started, they go back into line. */
@@ -258,6 +272,13 @@ struct changes machine_step(struct arena *arena, const struct party *party,
     case EVENT_CANCEL:
     case EVENT_ABANDON:
         cancel_jobs(&step);
+        break;
+    case EVENT_RECLAIM:
+        if (named && named->stage != STAGE_ENDED)
+            reclaim(&step, named, event->order);
+        break;
+    case EVENT_FORFEIT:
+        forfeit(&step);
         break;
     case EVENT_REVIEW:
         break;

@@ -13,6 +13,7 @@
 
 #include "berth/clock.h"
 #include "berth/limits.h"
+#include "berth/signing.h"
 #include "http/connections.h"
 #include "http/dispatch.h"
 #include "http/routes.h"
@@ -159,6 +160,7 @@ static int read_headers(struct MHD_Connection *connection, struct request *req, 
     req->same_origin = is_same_origin(connection);
     req->idempotency_key = header(connection, "Idempotency-Key");
     req->secrets = header(connection, SECRETS_HEADER);
+    req->signature = header(connection, SIGNATURE_HEADER);
     req->socket = about(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_to_query, req);
     return 0;

@@ -125,11 +125,12 @@ static int come_online(struct tx *tx, int64_t id, const struct greeting *greetin
     return news_publish(tx, TOPIC_PLACEMENT, err);
 }
 
-int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting, int64_t *version,
-                      struct error *err)
+int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting,
+                      struct orders *orders, struct error *err)
 {
     struct query renew = QUERY("UPDATE agents SET instance = $2, host = $3, seen_at = now(),"
-                               " hung_up = false WHERE id = $1 RETURNING version",
+                               " hung_up = false WHERE id = $1 RETURNING version,"
+                               " lease_seconds() AS lease_s",
                                INT(id), TEXT(greeting->instance), TEXT(greeting->host));
 
     if (db_lock(tx, err) < 0 || store_lease_check(tx, id, greeting, err) < 0)
@@ -138,7 +139,7 @@ int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting
 
     if (was_online < 0 || (!was_online && come_online(tx, id, greeting, err) < 0))
         return -1;
-    return db_int(tx, renew, version, err);
+    return db_row(tx, renew, &orders_schema, orders, err);
 }
 
 int store_agent_hung_up(struct tx *tx, int64_t id, struct error *err)
@@ -180,8 +181,11 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
 {
     /* A place is for any task in line, and those share their home. */
     struct query query = QUERY(
-        "SELECT token, job_id, want, offer, shape, seats, seats IS NOT NULL AS permit,"
+        "SELECT token, job_id, want, rival, offer, shape, seats, seats IS NOT NULL AS permit,"
         " stage <> 'assigned' AS submitted, j.group_id AS group, pack,"
+        " json_build_object('user', (SELECT name FROM users WHERE id = j.user_id),"
+        "  'name', coalesce(g.name, j.name), 'project', project, 'private', private,"
+        "  'submitted_ms', milliseconds(submitted_at)) AS dossier,"
         " CASE WHEN g.id IS NULL THEN task END AS task,"
         " CASE WHEN g.id IS NULL THEN retries + resumes END AS tries,"
         " CASE WHEN g.id IS NULL THEN home WHEN policy ? 'from' THEN"

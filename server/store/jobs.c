@@ -5,6 +5,7 @@
 #include "berth/limits.h"
 #include "berth/utf8.h"
 #include "store/blobs.h"
+#include "store/vault.h"
 
 /* The job that has the secrets of the job $1. */
 #define KEEPER                                                                                     \
@@ -118,6 +119,16 @@ int store_group_unknown(int64_t id, struct error *err)
     return fail(err, ERROR_NOT_FOUND, "there is no group g%" PRId64 "; see `berth ls`", id);
 }
 
+/* A refusal, as for a private job, so that whoever shows the job goes on without it. */
+static int require_spec(struct bytes spec, struct error *err)
+{
+    if (spec.size > 0)
+        return 0;
+    return fail(err, ERROR_FORBIDDEN,
+                "the server was restored from a backup that is older than this job, and does not "
+                "have its script; submit it anew to run it again");
+}
+
 int store_job_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err)
 {
     struct query query = QUERY("SELECT coalesce(j.spec, g.spec) FROM jobs j"
@@ -125,26 +136,41 @@ int store_job_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *
                                INT(id));
     int found = db_bytes(tx, query, spec, err);
 
-    return found == 0 ? store_job_unknown(id, err) : found;
+    return found == 0 ? store_job_unknown(id, err) : found < 0 ? -1 : require_spec(*spec, err);
 }
 
 int store_group_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err)
 {
     int found = db_bytes(tx, QUERY("SELECT spec FROM groups WHERE id = $1", INT(id)), spec, err);
 
-    return found == 0 ? store_group_unknown(id, err) : found;
+    return found == 0 ? store_group_unknown(id, err) : found < 0 ? -1 : require_spec(*spec, err);
 }
 
 int store_secrets_add(struct tx *tx, int64_t job_id, struct bytes secrets, struct error *err)
 {
-    return db_exec(tx, QUERY("INSERT INTO secrets VALUES ($1, $2)", INT(job_id), BYTES(secrets)),
-                   err);
+    const char *stored;
+
+    if (vault_encrypt(tx, VAULT_SECRETS, job_id, secrets, &stored, err) < 0)
+        return -1;
+    return db_exec(
+        tx, QUERY("INSERT INTO secrets VALUES ($1, $2)", INT(job_id), BYTES(bytes_of(stored))),
+        err);
 }
 
 int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, struct error *err)
 {
-    return db_bytes(tx, QUERY("SELECT data FROM secrets WHERE job_id = " KEEPER, INT(job_id)),
-                    secrets, err);
+    const char *stored = "";
+    int64_t keeper;
+
+    if (db_int(tx, QUERY("SELECT " KEEPER, INT(job_id)), &keeper, err) < 0
+        || db_text(tx,
+                   QUERY("SELECT convert_from(data, 'UTF8') FROM secrets WHERE job_id = $1",
+                         INT(keeper)),
+                   &stored, err)
+               < 0)
+        return -1;
+    *secrets = bytes_of(text_or(vault_decrypt(tx, VAULT_SECRETS, keeper, text_or(stored, "")), ""));
+    return 0;
 }
 
 int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err)

@@ -193,11 +193,16 @@ class Faults:
         """The service manager. A server gives up by itself if it cannot start."""
         while not self.closed.wait(0.3):
             for daemon in self.lab.servers + self.lab.agents:
-                if not self.locks[daemon].locked() and not daemon.alive():
-                    status = daemon.process.returncode
-                    if status != -signal.SIGKILL and (status != 1 or daemon in self.lab.agents):
-                        self.deaths.append(f"{daemon.log.stem} ended with status {status}")
-                    daemon.spawn()
+                if self.locks[daemon].acquire(blocking=False):
+                    self.revive(daemon)
+                    self.locks[daemon].release()
+
+    def revive(self, daemon):
+        if not daemon.alive():
+            status = daemon.process.returncode
+            if status != -signal.SIGKILL and (status != 1 or daemon in self.lab.agents):
+                self.deaths.append(f"{daemon.log.stem} ended with status {status}")
+            daemon.spawn()
 
     def plan(self, dice, count):
         """Every kind once, and then by weight. One fault in a hundred is of the longest."""
@@ -239,8 +244,7 @@ class Faults:
     @contextlib.contextmanager
     def running(self, daemon):
         with self.locks[daemon]:
-            if not daemon.alive() and daemon.process.returncode in (1, -signal.SIGKILL):
-                daemon.spawn()
+            self.revive(daemon)
             yield
 
     def freeze(self, noun, dice, seconds):

@@ -64,6 +64,10 @@ def run(argv, status=0, timeout=2 * PATIENCE, **options):
     return done
 
 
+def child_of(pid):
+    return next(map(int, run(["pgrep", "-P", pid], status=None).stdout.split()), None)
+
+
 class Daemon:
     """A program in the foreground, with its output in a file."""
     detached = False  # in a session of its own, as under a service manager
@@ -243,6 +247,10 @@ class Agent(Daemon):
         until(self.is_online, f"the agent on {self.cluster}")
         return self
 
+    def worker(self):
+        """The pid of the process that does the work, or None. The one that was started keeps it."""
+        return child_of(self.process.pid)
+
     def is_online(self):
         return any(each["state"] == "online" for each in self.owner.json("agent ls")
                    if (each["cluster"], each["owner"]) == (self.cluster, self.owner.name))
@@ -327,10 +335,14 @@ class Lab:
         self.servers, self.agents = [], []
         findings = f"log_path={folder}/sanitizer:exitcode=97"
         self.env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TZ": "UTC",
-                    "ASAN_OPTIONS": findings, "UBSAN_OPTIONS": findings}
+                    "ASAN_OPTIONS": findings, "UBSAN_OPTIONS": findings,
+                    "TSAN_OPTIONS": findings}
 
     def new_server(self, *options, name="server"):
         server = Server(self, self.dir / name, *options)
+        if self.servers and "--database" in options:  # all servers of a lab have the same key
+            server.dir.mkdir(exist_ok=True)
+            shutil.copy(self.servers[0].dir / "secrets.key", server.dir)
         self.servers.append(server)
         return server
 

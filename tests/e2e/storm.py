@@ -223,11 +223,12 @@ class Storm:
         for job, name, each in self.tasks():
             connection.request("GET", f"/v1/jobs/{job}/log", None, headers)
             lines = connection.getresponse().read().decode(errors="replace").splitlines()
+            lines = [line for line in lines if line.startswith(name)]  # less Slurm's words
             whole = [f"{name} {number}" for number in range(1, LINES + 1)]
             if len(starts[name]) > 1 and whole[0] in lines:  # of the last run
                 lines = lines[len(lines) - 1 - lines[::-1].index(whole[0]):]
             if states.get(job, ("", ""))[1] != str(each.status):
-                lines = [line for line in lines if line.startswith(name)][:-1]  # less Slurm's words
+                lines = lines[:-1]  # which may be cut
                 whole = whole[:len(lines)]
             if lines != whole:
                 odd = next((pair for pair in zip(lines, whole) if pair[0] != pair[1]), None)

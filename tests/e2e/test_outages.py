@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from faults import Clock, Disk
-from lab import run, until
+from lab import run, until, write
 from puppet import Puppet
 
 NUMBERS = "".join(f"{number}\n" for number in range(1, 30001))
@@ -117,6 +117,32 @@ def test_a_backlog_of_files_is_ordered_a_few_at_a_time(lab, ada):
     for answered, fetch in enumerate(first["fetches"][:8], 1):
         agent.post(f"fetches/{fetch['id']}")
         assert (poll(25)["version"] > first["version"]) == (answered == 8)
+
+
+def test_a_late_copy_of_an_offer_that_lacked_its_files_makes_no_second_job(bare_lab, proxy):
+    lab, ada = bare_lab, bare_lab.ada
+    lab.joined_agent("desk")
+    write(ada.project / "data", "to be sent")
+    ada.submit("--", "true")
+    refused, taken = [request for request in proxy.requests if request[:2] == ("POST", "/v1/jobs")]
+    method, path, body, headers = refused
+    assert lab.server.request(method, path, body, headers=headers)[1]["ids"] == [1]
+    assert len(ada.json("history")) == 1
+
+
+def test_a_pack_is_not_judged_by_orders_from_before_it_had_its_tasks(lab, ada):
+    agent = lab.joined_agent("desk")
+    ada.berth("submit", "--array", "0-1", "--pack", 2, "--", "sh", "-c",
+              f"until [ -e {lab.dir}/go-on ]; do sleep 0.1; done; echo out; exit $BERTH_TASK_ID")
+    agent.command("run", "--once")
+    (lab.dir / "go-on").touch()
+    until(lambda: list(agent.work.glob("jobs/*/exit.0")))
+    lab.server.sql("CREATE TABLE later AS TABLE seats; DELETE FROM seats")
+    agent.command("run", "--once")
+    lab.server.sql("INSERT INTO seats TABLE later")
+    agent.command("run", "--once")
+    assert [(ada.show(job)["exit_code"], ada.log(job)) for job in (1, 2)] == \
+        [(0, "out\n"), (1, "out\n")]
 
 
 def test_a_leap_of_the_agents_clock_neither_puts_off_a_verdict_nor_hastens_one(lab, ada, yen):

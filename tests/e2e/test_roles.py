@@ -65,12 +65,17 @@ EXPECTED = {
     "POST /v1/agents": (MEMBERS, "", {"cluster": "desk"}),
     "POST /v1/agents/{id}/revoke": (OWNER, "1"),
 
+    "GET /v1/recovery": (READERS,),
+    "POST /v1/recovery/agents/{id}": (ADMIN, "99", {"give_up": True}),
+    "POST /v1/agent/testimony": (AGENTS, "", {"epoch": 10**12}),
+
     "PUT /v1/snapshots/{digest}": (MEMBERS, DIGEST, "x"),
     "POST /v1/placements": (MEMBERS, "", SPEC),
     "POST /v1/jobs": (READERS - {"wall"}, "", SPEC),
     "GET /v1/jobs": (READERS,),
     "GET /v1/jobs/{id}": (READERS, "<ended>"),
     "GET /v1/jobs/{id}/spec": (READERS, "<ended>"),
+    "GET /v1/jobs/{id}/signature": (READERS, "<ended>"),
     "GET /v1/jobs/{id}/log": (READERS, "<ended>"),
     "GET /v1/jobs/{id}/log/extent": (READERS, "<ended>"),
     "POST /v1/jobs/{id}/cancel": (OWNER_ANYWHERE, "<waiting>"),
@@ -79,6 +84,7 @@ EXPECTED = {
 
     "GET /v1/groups/{id}": (READERS, "1"),
     "GET /v1/groups/{id}/spec": (READERS, "1"),
+    "GET /v1/groups/{id}/signature": (READERS, "1"),
     "POST /v1/groups/{id}/cancel": (OWNER_ANYWHERE, "1"),
 
     "POST /v1/jobs/{id}/fetches": (OWNER_ANYWHERE, "<ended>", {"patterns": ["*"]}),
@@ -105,6 +111,7 @@ EXPECTED = {
     "POST /v1/agent/reports": (AGENTS, "", {"now_ms": 1}),
     "POST /v1/agent/imports": (AGENTS, "", {"now_ms": 1}),
     "GET /v1/agent/attempts/{token}/spec": (AGENT, "<attempt>"),
+    "GET /v1/agent/attempts/{token}/signature": (AGENT, "<attempt>"),
     "GET /v1/agent/attempts/{token}/secrets": (AGENT, "<attempt>"),
     "GET /v1/agent/attempts/{token}/snapshot": (AGENT, "<attempt>"),
     "PUT /v1/agent/attempts/{token}/log": (AGENT, "<attempt>", "x"),
@@ -152,6 +159,8 @@ class World:
         self.callers.update({"none": {}, "browser": sign_in(self.server, ada),
                              "wall": sign_in(self.server, ada, "--read-only"),
                              "admin's browser": sign_in(self.server, admin)})
+        self.server.sql("INSERT INTO epochs VALUES (to_timestamp(1e9), to_timestamp(1e9), 0);"
+                        "INSERT INTO witnesses VALUES (99, 'gone', 'ada', false)")
         self.server.sql("UPDATE agents SET instance = 'test';" + "".join(
             f"CREATE TABLE kept_{table} AS TABLE {table};" for table in KEPT))
 
@@ -227,7 +236,7 @@ def test_every_route_answers_every_caller_as_expected_and_the_audit_log_has_the_
     assert actions("admin", None) >= own | {
         "user add", "user disable", "webhook add", "webhook set", "webhook test", "webhook rm",
         "metrics token", "metrics revoke", "credits grant", "credits rate", "credits rate reset",
-        "credits accept", "credits budget"}
+        "credits accept", "credits budget", "recovery"}
     assert actions("admin", "ada") == {
         "user invite", "logout others", "agent revoke", "job cancel", "group cancel", "job shell",
         "job get", "contact show", "contact set", "contact test"}
