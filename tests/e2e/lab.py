@@ -340,9 +340,6 @@ class Lab:
 
     def new_server(self, *options, name="server"):
         server = Server(self, self.dir / name, *options)
-        if self.servers and "--database" in options:  # all servers of a lab have the same key
-            server.dir.mkdir(exist_ok=True)
-            shutil.copy(self.servers[0].dir / "secrets.key", server.dir)
         self.servers.append(server)
         return server
 

@@ -9,6 +9,7 @@ from lab import free_port, run
 
 class Proxy(http.server.ThreadingHTTPServer):
     daemon_threads = True
+    rewrite = None      # a function of each answer
     signing_env = None  # of openssl
 
     def __init__(self, lab, relay=None):
@@ -78,6 +79,7 @@ class Relay(http.server.BaseHTTPRequestHandler):
         upstream.close()
         if reply.status < 300 and self.server.springs("reply", message + answer):
             return
+        answer = self.server.rewrite(answer) if self.server.rewrite else answer
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.getheader("Content-Type", "text/plain"))
         self.send_header("Content-Length", str(len(answer)))

@@ -1,4 +1,5 @@
 """What storms have found, each in a lab where it happens every time."""
+import re
 import subprocess
 
 import pytest
@@ -130,16 +131,18 @@ def test_a_late_copy_of_an_offer_that_lacked_its_files_makes_no_second_job(bare_
     assert len(ada.json("history")) == 1
 
 
-def test_a_pack_is_not_judged_by_orders_from_before_it_had_its_tasks(lab, ada):
+def test_a_pack_is_not_judged_by_orders_from_before_it_had_its_tasks(bare_lab, proxy):
+    lab, ada = bare_lab, bare_lab.ada
     agent = lab.joined_agent("desk")
     ada.berth("submit", "--array", "0-1", "--pack", 2, "--", "sh", "-c",
               f"until [ -e {lab.dir}/go-on ]; do sleep 0.1; done; echo out; exit $BERTH_TASK_ID")
     agent.command("run", "--once")
     (lab.dir / "go-on").touch()
     until(lambda: list(agent.work.glob("jobs/*/exit.0")))
-    lab.server.sql("CREATE TABLE later AS TABLE seats; DELETE FROM seats")
+    proxy.rewrite = lambda answer: re.sub(rb'"seats": ?\[.*?\]', b'"seats":[]', answer)
     agent.command("run", "--once")
-    lab.server.sql("INSERT INTO seats TABLE later")
+    assert not ada.show(2)["ended_at"]
+    proxy.rewrite = None
     agent.command("run", "--once")
     assert [(ada.show(job)["exit_code"], ada.log(job)) for job in (1, 2)] == \
         [(0, "out\n"), (1, "out\n")]
