@@ -3,7 +3,8 @@
  *     work/        the job's files, where it runs; or a link to a folder that was there
  *     env.sh       for --env and --data
  *     secrets.sh   until the attempt ends
- *     seat.N/      those three again, for each further task of a pack
+ *     log          empty, or with the agent's warnings
+ *     seat.N/      those four again, for each further task of a pack
  *     bounds.json  what may come back; see harvest.h
  *     unfinished   while work/ is still to be filled; it keeps the permit away
  *     batch        what the scheduler is given
@@ -11,8 +12,8 @@
  *     enter        asks for an interactive job
  *     attach       opens a shell beside a running one
  *
- * permit.h adds the permit. The wrapper adds arrived, left, log, and start.N, beat.N, launched.N
- * and exit.N for each run; and in a pack, end for each task. */
+ * permit.h adds the permit. The wrapper adds arrived, left, unlaunched, and start.N, beat.N,
+ * launched.N and exit.N for each run; and in a pack, end for each task. */
 #ifndef AGENT_ATTEMPT_STAGE_H
 #define AGENT_ATTEMPT_STAGE_H
 

@@ -25,6 +25,7 @@
 #define LIMIT_PAGE 1000         /* rows in one reply */
 #define LIMIT_JSON_DEPTH 32     /* of a request's body */
 #define LIMIT_JSON_PARTS 100000 /* objects and arrays in it */
+#define LIMIT_SERVERS 4         /* addresses of one lab */
 #define LIMIT_WAIT_S 25         /* of one long poll */
 #define LIMIT_TIME_S (INT64_C(366) * 24 * 3600)
 #define LIMIT_MEM_MIB (INT64_C(1) << 32)
