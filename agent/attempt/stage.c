@@ -377,9 +377,5 @@ int stage_rest(struct stager *stager, struct error *err)
     if (folder_remove(work, err) < 0 || unpack_snapshot(stager, work, err) < 0
         || write_script(stager, stager->folder, err) < 0)
         return -1;
-
-    /* What is newer than the wrapper counts as the job's own work; see harvest.c. */
-    if (utimensat(AT_FDCWD, in_folder(stager, "wrapper.sh"), NULL, 0) < 0)
-        return fail_errno(err, "cannot touch the wrapper in %s", stager->folder);
     return unlink(mark) < 0 ? fail_errno(err, "cannot remove %s", mark) : 0;
 }

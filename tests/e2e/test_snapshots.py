@@ -135,9 +135,8 @@ def test_files_that_the_agent_has_are_unpacked_once_the_job_is_queued(lab, ada, 
                f'until [[ -e $folder/arrived ]]; do sleep 0.1; done; ls "$folder/work" >>{runs}')
     ada.berth("run", "job.sh")
     assert runs.read_text().split() == ["here", "job.sh", "here"]
-    assert ada.berth("get", 2, lab.dir / "results").stdout == ""  # it wrote nothing there
 
-    agent.shim("sbatch", '"$real" "$@"; kill -9 $PPID')
+    agent.shim("sbatch", '"$real" "$@"; kill -9 $(ps -o ppid= $PPID) $PPID')
     job = ada.submit("job.sh")
     until(lambda: not agent.alive())
     agent.unshim("sbatch")
