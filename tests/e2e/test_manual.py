@@ -14,7 +14,8 @@ from receivers import Hook, Sendmail
 # What cannot be run in the lab, and the test that covers it or else the reason.
 NOT_RUN = {
     r"^(deploy/|cmake |mkdir .* tar )|\bsudo ": "test_install.py",
-    r"^berth-server --dir ": "test_server.py",
+    r"^berth-server --dir \S+ --url ": "test_server.py",
+    r"^berth-server --dir \S+ --database ": "test_two_servers.py",
     r"^berth recovery$": "test_recovery.py",
     r"^berth shell (?!.*--print)": "test_shell.py",
     r"^export https_proxy=": "test_https_proxy.py",
@@ -137,13 +138,12 @@ class Reader:
 
 def check_output(shown, printed):
     """The lines that a page shows were printed, but for figures, spacing and what `...` hides."""
-    def outline(line):
-        return " ".join(re.sub(r"\d[\d.]*|[▁-█]+", "0", line).split())
+    def outline(text):
+        return " ".join(re.sub(r"\b\d+(\.\d+)*", "0", text).split())
 
-    lines = list(map(outline, printed.splitlines()))
     for line in shown:
         pattern = ".*".join(map(re.escape, outline(line).split("...")))
-        assert any(re.fullmatch(pattern, real) for real in lines), f"`{line}` was not printed"
+        assert re.search(pattern, outline(printed)), f"`{line}` was not printed in:\n{printed}"
 
 
 def next_id(lab, table, number):
