@@ -124,6 +124,9 @@ class Reader:
             for path in re.findall(r"(?<![\w.~])/[^\s)]+", command):
                 assert path.startswith(tuple(self.stand_ins)), f"{path} is outside the lab"
             line = re.sub("|".join(self.stand_ins), lambda it: str(self.stand_ins[it[0]]), command)
+            if command.startswith("berth why"):  # its advice depends on what the last jobs left
+                until(lambda: member.cluster("yen")["gpus_free"] == 12 and
+                      len(member.json("history", "--state", "waiting,queued,running")) == 1)
             done = subprocess.run(
                 ["bash", "-aeo", "pipefail", "-c", f"{line}\n(($? == 0)) && env -0 >{saved}"],
                 input=self.hook.url, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
