@@ -36,7 +36,7 @@ struct server {
     const struct server_settings *settings;
     struct listener listener;
     const char *host_name;
-    const char *address;      /* the URL, less "https://" */
+    struct texts addresses;   /* of the lab's servers: their URLs, less "https://" */
     struct identity identity; /* the first; only its authority lasts */
     struct transport *transport;
     char keys_seen[DIGEST_LENGTH + 1]; /* the digest of their files */
@@ -59,6 +59,21 @@ int server_lock(struct arena *arena, const char *dir, struct error *err)
     return MIN(fd, 0);
 }
 
+static int read_address(struct arena *arena, const char *url, struct texts *addresses,
+                        struct error *err)
+{
+    const char *rest = text_or(text_after(text_trim(arena, url), "https://"), "");
+    const char *address = texts_join(arena, text_words(arena, rest, "/"), "/");
+
+    if (!text_made_of(address, LETTERS DIGITS ".-_:[]/"))
+        return fail(err, ERROR_USAGE,
+                    "--url: '%s' is not an address such as https://berth.example.org:8443", url);
+    texts_add_once(arena, addresses, address);
+    return addresses->count > LIMIT_SERVERS
+               ? fail(err, ERROR_USAGE, "--url: give at most %d addresses", LIMIT_SERVERS)
+               : 0;
+}
+
 static int choose_address(struct arena *arena, struct server *server, struct error *err)
 {
     const struct listener *listener = &server->listener;
@@ -68,17 +83,17 @@ static int choose_address(struct arena *arena, struct server *server, struct err
     server->host_name =
         gethostname(host_name, HOST_NAME_MAX) == 0 && *host_name ? host_name : "localhost";
     if (!url) {
-        server->address =
-            text_format(arena, "%s:%d", listener->everywhere ? server->host_name : listener->host,
-                        listener->port);
+        LIST_ADD(arena, server->addresses,
+                 text_format(arena, "%s:%d",
+                             listener->everywhere ? server->host_name : listener->host,
+                             listener->port));
         return 0;
     }
-    const char *rest = text_or(text_after(url, "https://"), "");
+    struct texts urls = text_split(arena, url, ',');
 
-    server->address = texts_join(arena, text_words(arena, rest, "/"), "/");
-    if (!text_made_of(server->address, LETTERS DIGITS ".-_:[]/"))
-        return fail(err, ERROR_USAGE,
-                    "--url: '%s' is not an address such as https://berth.example.org:8443", url);
+    FOR_EACH (each, urls)
+        if (read_address(arena, *each, &server->addresses, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -86,14 +101,14 @@ static int make_identity(struct arena *arena, const struct server *server,
                          struct identity *identity, struct error *err)
 {
     const struct server_settings *settings = server->settings;
-    const char *public_host =
-        text_until(arena, server->address, *server->address == '[' ? "]" : ":/");
+    struct texts hosts = { 0 };
 
     if (settings->cert)
         return tls_from_files(arena, settings->cert, settings->key, identity, err);
-    return tls_from_authority(
-        arena, settings->dir,
-        TEXTS(public_host, server->host_name, "localhost", "127.0.0.1", "::1"), identity, err);
+    FOR_EACH (address, server->addresses)
+        LIST_ADD(arena, hosts, text_until(arena, *address, **address == '[' ? "]" : ":/"));
+    texts_add_all(arena, &hosts, TEXTS(server->host_name, "localhost", "127.0.0.1", "::1"));
+    return tls_from_authority(arena, settings->dir, hosts, identity, err);
 }
 
 static const char *digest_of_keys(struct arena *arena, const struct server_settings *settings)
@@ -157,6 +172,22 @@ static int open_database(struct arena *arena, struct server *server, struct erro
     return 0;
 }
 
+/* With another authority it would be trusted by no client, and spoil the invites of every server.
+ */
+static int put_trust(struct tx *tx, const char *trust, struct error *err)
+{
+    int others = news_has_listeners(tx, err);
+    const char *theirs = trust;
+
+    if (others < 0 || (others && store_setting_get(tx, SETTING_TRUST, &theirs, err) < 0))
+        return -1;
+    if (!text_equal(trust, theirs))
+        return fail(err, ERROR_REFUSED,
+                    "another server uses this database with another authority; copy its "
+                    "authority.key into this one's folder, or give both the same --cert");
+    return store_setting_put(tx, SETTING_TRUST, trust, err);
+}
+
 static int open_vault(struct tx *tx, const struct server *server, struct error *err)
 {
     const struct server_settings *settings = server->settings;
@@ -179,8 +210,10 @@ static int prepare_database(struct tx *tx, void *context, struct error *err)
     const char *domains = texts_join(tx->arena, server->settings->mailer.domains, ",");
 
     if (store_migrate(tx, err) < 0 || open_vault(tx, server, err) < 0
-        || store_setting_put(tx, SETTING_ADDRESS, server->address, err) < 0
-        || store_setting_put(tx, SETTING_TRUST, trust, err) < 0
+        || store_setting_put(tx, SETTING_ADDRESS, texts_join(tx->arena, server->addresses, ","),
+                             err)
+               < 0
+        || put_trust(tx, trust, err) < 0
         || store_setting_put(tx, SETTING_MAIL_DOMAINS, domains, err) < 0)
         return -1;
     return store_first_invite(tx, &server->first_invite, err);
@@ -318,7 +351,8 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
                < 0)
         return -1;
 
-    log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s", server->address);
+    log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s",
+              texts_join(arena, server->addresses, ", https://"));
     systemd_say_ready();
     tend_until(&signals, server);
     log_line("stopping");

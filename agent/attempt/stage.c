@@ -184,7 +184,9 @@ static int stage_seat(struct stager *stager, int64_t number, struct error *err)
     const char *work = path_join(stager->arena, seat, "work");
     bool in_place = stager->order->home || stager->spec.chdir;
 
+    /* A job fails if its log cannot be made when its turn comes, as under a quota of files. */
     if (folder_make(stager->arena, seat, 0700, err) < 0 || folder_remove(work, err) < 0
+        || file_write(path_join(stager->arena, seat, "log"), bytes_of(""), 0666, err) < 0
         || (in_place ? link_folder(stager, work, err) : unpack_snapshot(stager, work, err)) < 0
         || write_script(stager, seat, err) < 0
         || (number == 0 && check_surroundings(stager, err) < 0))

@@ -96,7 +96,7 @@ void tally_save(struct arena *arena, const struct agent *agent, const char *toke
     const char *path = path_of(arena, agent, token, TALLY);
     struct error unheeded;
 
-    if (tally->misses > 0 || tally->purged_at)
+    if (tally->misses > 0 || tally->doubted || tally->purged_at)
         file_save(arena, path, &tally_schema, tally, &unheeded);
     else
         unlink(path);

@@ -6,6 +6,16 @@
 #define SURELY_ALIVE_MS 100
 #define LOCK_KEY "422608794728" /* "berth" in ASCII */
 
+/* Rows are read as text, and the lock relies on each statement seeing the latest commits. A server
+ * that freezes or loses its power closes no connection, and must not keep its locks from the
+ * others.
+ */
+#define SESSION                                                                                    \
+    "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET client_min_messages = error;"                \
+    "SET default_transaction_isolation = 'read committed';"                                        \
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = '20s';" \
+    "SET idle_in_transaction_session_timeout = '20s'"
+
 struct db {
     const char *url;
     struct bytes key;
@@ -49,18 +59,14 @@ void db_set_key(struct db *db, struct bytes key)
 
 PGconn *db_connect(const struct db *db, struct error *err)
 {
-    static const char *const keys[] = { "connect_timeout", "application_name", "dbname",
-                                        "client_encoding", NULL };
-    const char *values[] = { "10", "berth-server", db->url, "UTF8", NULL };
+    /* Without probes, the listener would never learn that the database's machine is gone. */
+    static const char *const keys[] = { "connect_timeout",     "keepalives_idle",
+                                        "keepalives_interval", "tcp_user_timeout",
+                                        "application_name",    "dbname",
+                                        "client_encoding",     NULL };
+    const char *values[] = { "10", "10", "5", "20000", "berth-server", db->url, "UTF8", NULL };
     PGconn *pg = PQconnectdbParams(keys, values, true);
-
-    /* Rows are read as text, and the lock relies on each statement seeing the latest commits. */
-    PGresult *result =
-        PQstatus(pg) != CONNECTION_OK
-            ? NULL
-            : PQexec(pg,
-                     "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET client_min_messages = error;"
-                     "SET default_transaction_isolation = 'read committed'");
+    PGresult *result = PQstatus(pg) == CONNECTION_OK ? PQexec(pg, SESSION) : NULL;
     bool ready = PQresultStatus(result) == PGRES_COMMAND_OK;
 
     PQclear(result);
@@ -103,24 +109,36 @@ static void give_back(struct db *db, struct connection *connection)
 {
     if (PQtransactionStatus(connection->pg) != PQTRANS_IDLE)
         disconnect(connection);
-    connection->used_at = clock_steady();
     pthread_mutex_lock(&db->mutex);
     connection->busy = false;
     pthread_cond_signal(&db->returned);
     pthread_mutex_unlock(&db->mutex);
 }
 
+/* The database's clock is the lab's: its moments are compared with those of every server. */
+static int begin_on_time(struct tx *tx, struct error *err)
+{
+    struct query clock = QUERY("SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint");
+    int64_t asked_at = clock_now(), moment;
+
+    if (db_queue(tx, QUERY("BEGIN"), err) < 0 || db_int(tx, clock, &moment, err) < 0)
+        return -1;
+    clock_follow(moment, asked_at);
+    tx->connection->checked_at = clock_steady();
+    return 0;
+}
+
 static int begin(const struct db *db, struct tx *tx, struct error *err)
 {
-    if (tx->connection->pg && clock_steady() - tx->connection->used_at < SURELY_ALIVE_MS)
+    if (tx->connection->pg && clock_steady() - tx->connection->checked_at < SURELY_ALIVE_MS)
         return db_queue(tx, QUERY("BEGIN"), err);
 
     /* A connection that sat in the pool may have died there. */
-    if (tx->connection->pg && db_script(tx, "BEGIN", err) == 0)
+    if (tx->connection->pg && begin_on_time(tx, err) == 0)
         return 0;
     disconnect(tx->connection);
     tx->connection->pg = db_connect(db, err);
-    return tx->connection->pg ? db_script(tx, "BEGIN", err) : -1;
+    return tx->connection->pg ? begin_on_time(tx, err) : -1;
 }
 
 static int commit(struct tx *tx, struct error *err)

@@ -15,6 +15,9 @@ const char *topic_of_user(struct arena *arena, int64_t user_id); /* triggers tel
 /* Goes out when the transaction commits. */
 int news_publish(struct tx *tx, const char *topic, struct error *err);
 
+/* Whether any server is running on this database. */
+int news_has_listeners(struct tx *tx, struct error *err);
+
 /* Starts the thread that listens. The arena stops it. */
 struct news *news_start(struct arena *arena, struct db *db);
 

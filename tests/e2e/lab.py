@@ -70,6 +70,7 @@ def child_of(pid):
 
 class Daemon:
     """A program in the foreground, with its output in a file."""
+    detached = False  # in a session of its own, as under a service manager
 
     def __init__(self, argv, log, env):
         self.argv, self.log, self.env, self.process = argv, log, env, None
@@ -77,7 +78,8 @@ class Daemon:
     def spawn(self):
         with open(self.log, "ab") as log:
             self.process = subprocess.Popen([str(word) for word in self.argv], env=self.env,
-                                            stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+                                            stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                                            start_new_session=self.detached)
 
     def alive(self):
         return self.process is not None and self.process.poll() is None
@@ -97,6 +99,7 @@ class Daemon:
 class Server(Daemon):
     def __init__(self, lab, folder, *options):
         self.dir, self.port = folder, free_port()
+        self.url = f"https://127.0.0.1:{self.port}"
         self.authority = folder / "authority.crt"
         argv = [lab.bin / "berth-server", "--dir", folder, "--listen", f"127.0.0.1:{self.port}"]
         super().__init__([*argv, *options], folder.with_suffix(".log"), lab.env)
@@ -108,10 +111,20 @@ class Server(Daemon):
 
     def _answers(self):
         assert self.alive(), self.log.read_text()
+        return self.is_healthy()
+
+    def is_healthy(self):
         try:
             return self.request("GET", "/healthz")[0] == 200
         except OSError:
             return False
+
+    def share_keys_of(self, other):
+        self.dir.mkdir(exist_ok=True)
+        for key in other.dir.glob("*.key"):
+            if key.name != "server.key":
+                shutil.copy(key, self.dir)
+        return self
 
     def connect(self):
         trust = ssl.create_default_context(cafile=self.authority)
@@ -302,12 +315,12 @@ def scratch_folder():
 
 
 @contextlib.contextmanager
-def slurm_lab(port, *words, eager=True):
+def slurm_lab(port, *words, eager=True, settings=""):
     """An EAGER Slurm starts a job at once, and not up to some seconds later as by default."""
     script = ROOT / "tests/slurm-lab"
     env = dict(os.environ, SLURM_LAB_PORT=str(port),
                SLURM_LAB_CONF="SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,"
-                              "sched_interval=1,bf_interval=1" * eager)
+                              "sched_interval=1,bf_interval=1\n" * eager + settings)
     with scratch_folder() as folder:
         try:
             run([script, "up", folder, *words], env=env)
@@ -327,17 +340,27 @@ class Lab:
 
     def new_server(self, *options, name="server"):
         server = Server(self, self.dir / name, *options)
-        if self.servers and "--database" in options:  # all servers of a lab have the same key
-            server.dir.mkdir(exist_ok=True)
-            shutil.copy(self.servers[0].dir / "secrets.key", server.dir)
         self.servers.append(server)
         return server
 
     def open(self, *options):
         """Starts the server, and logs in its admin and the member ada."""
         self.server = self.new_server(*options)
+        return self._open()
+
+    def new_pair(self):
+        """Two servers, of which the second shares the private PostgreSQL of the first."""
+        self.server = self.new_server()
+        (self.dir / "socket").symlink_to(self.server.dir / "postgres")
+        self.shared_database = f"host={self.dir}/socket user=berth dbname=postgres"
+        return self.server, self.new_server("--database", self.shared_database, name="second")
+
+    def open_pair(self):
+        self._open().servers[1].share_keys_of(self.server).start()
+
+    def _open(self):
         if self.template:  # saves the second that initdb takes
-            self.server.dir.mkdir()
+            self.server.dir.mkdir(exist_ok=True)
             run(["cp", "-a", self.template, self.server.dir])
         self.admin = self.log_in(self.server.start())
         self.ada = self.member("ada")

@@ -9,12 +9,14 @@ from lab import free_port, run
 
 class Proxy(http.server.ThreadingHTTPServer):
     daemon_threads = True
+    rewrite = None      # a function of each answer
+    signing_env = None  # of openssl
 
-    def __init__(self, lab):
-        super().__init__(("127.0.0.1", free_port()), Relay)
+    def __init__(self, lab, relay=None):
+        super().__init__(("127.0.0.1", free_port()), relay or Relay)
         self.lab, self.url = lab, f"https://127.0.0.1:{self.server_port}"
         self.tls, self.traps, self.lock = None, [], threading.Lock()
-        self.paths = []  # of the requests that reached the server
+        self.paths, self.requests = [], []  # those that reached the server
         self.edit = lambda answer: answer
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -24,12 +26,17 @@ class Proxy(http.server.ThreadingHTTPServer):
             pem, authority = self.lab.dir / "proxy.pem", self.lab.server.dir / "authority.key"
             run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
                  "-nodes", "-subj", "/CN=proxy", "-addext", "subjectAltName=IP:127.0.0.1",
-                 "-CA", authority, "-CAkey", authority, "-keyout", pem, "-out", pem])
+                 "-CA", authority, "-CAkey", authority, "-keyout", pem, "-out", pem],
+                env=self.signing_env)
             self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             self.tls.load_cert_chain(pem)
         client, address = self.socket.accept()
         return self.tls.wrap_socket(client, server_side=True,
                                     do_handshake_on_connect=False), address
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
 
     def handle_error(self, request, client_address):
         """Clients are killed in mid-sentence here."""
@@ -64,6 +71,7 @@ class Relay(http.server.BaseHTTPRequestHandler):
         if self.server.springs("request", message):
             return
         self.server.paths.append(self.path)
+        self.server.requests.append((self.command, self.path, body, dict(self.headers)))
         upstream = self.server.lab.server.connect()
         upstream.request(self.command, self.path, body, dict(self.headers))
         reply = upstream.getresponse()
@@ -71,6 +79,7 @@ class Relay(http.server.BaseHTTPRequestHandler):
         upstream.close()
         if reply.status < 300 and self.server.springs("reply", message + answer):
             return
+        answer = self.server.rewrite(answer) if self.server.rewrite else answer
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.getheader("Content-Type", "text/plain"))
         self.send_header("Content-Length", str(len(answer)))

@@ -40,7 +40,8 @@ static const char *const hopeless_reasons[] = {
 static const char *const passing_faults[] = {
     "timed out",          "Unable to contact",  "temporarily",   "Zero Bytes",
     "Transport endpoint", "onnection",          "uthentication", "MaxSubmit",
-    "standby mode",       "Unexpected message", "I/O error",
+    "standby mode",       "Unexpected message", "I/O error",     "socket error",
+    "send failure",       "receive failure",    "Communication", "Insane message",
 };
 
 static const char *const refusals[] = {
@@ -174,6 +175,7 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
         if (sighting->state != SIGHTED_PENDING)
             continue;
         sighting->detail = *reason && !text_equal(reason, "None") ? text_copy(arena, reason) : NULL;
+        sighting->stranded = strstr(reason, "requeued held") || strstr(reason, "requeued_held");
         if (mentions(reason, hopeless_reasons, COUNT(hopeless_reasons)))
             sighting->state = SIGHTED_HOPELESS;
     }
