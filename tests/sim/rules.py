@@ -12,7 +12,7 @@ ROOT = pathlib.Path(__file__).resolve().parents[2]
 MOST_SCHEDULES = 200_000
 
 MACHINE, SEATING = "server/core/machine.c", "server/core/seating.c"
-LAUNCHER, WATCHER = "agent/duties/launcher.c", "agent/duties/watcher.c"
+LAUNCHER, LOOK = "agent/duties/launcher.c", "agent/duties/look.c"
 GATE, JUDGE = "agent/attempt/gate.c", "agent/attempt/judge.c"
 WRAPPER = "tests/sim/wrapper.c"  # the model of agent/wrapper.sh
 
@@ -32,17 +32,17 @@ RULES = [
      "!text_equal(link_at(w, entrant->number), entrant->link)", "false", UNSAFE),
     ("3: only a requeue follows a link", WRAPPER,
      "previous && !is_requeue_of(entrant, previous)", "false", UNSAFE),
-    ("4: the gate is closed before a final report", WATCHER,
+    ("4: the gate is closed before a final report", LOOK,
      "report->stage == STAGE_ENDED ? make_final(look, report, err) : 1", "1", UNSAFE),
-    ("4: a wrapper that was faster voids the verdict", WATCHER,
+    ("4: a wrapper that was faster voids the verdict", LOOK,
      "can_still_start(evidence) || evidence->gate.passages.count != passages", "false", UNSAFE),
-    ("4: the gate outweighs the agent's own record", WATCHER,
+    ("4: the gate outweighs the agent's own record", LOOK,
      "evidence->submission.phase = PHASE_UNSURE;", ";", [*UNSAFE, "while its script ran"]),
     ("5: after a signal the scheduler says how it ended", JUDGE,
      "!last->signalled", "true", ["succeeded that had not"]),
     ("5: a duplicate does not speak for the run", "agent/scheduler/scheduler.c",
      "id && !is_same_job(sighting->id, id)", "false", ["succeeded that", "while its script ran"]),
-    ("5: the log is stored before the state is final", WATCHER,
+    ("5: the log is stored before the state is final", LOOK,
      "return !ended || whole;", "return 1;", ["before its log", "succeeded that had not"]),
     ("7: a gate that is gone proves nothing", JUDGE,
      "else if (evidence->gate.purged)", "else if (false)", UNSAFE),
