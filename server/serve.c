@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include "berth/limits.h"
 #include "berth/log.h"
 #include "berth/private.h"
+#include "certificate.h"
 #include "http/transport.h"
 #include "notify/herald.h"
 #include "notify/postman.h"
@@ -36,11 +36,9 @@ struct server {
     const struct server_settings *settings;
     struct listener listener;
     const char *host_name;
-    struct texts addresses;   /* of the lab's servers: their URLs, less "https://" */
-    struct identity identity; /* the first; only its authority lasts */
+    struct texts addresses; /* of the lab's servers: their URLs, less "https://" */
+    struct own_certificate certificate;
     struct transport *transport;
-    char keys_seen[DIGEST_LENGTH + 1]; /* the digest of their files */
-    int64_t renew_at;
     struct postgres *postgres; /* NULL with --database */
     struct service service;
     struct mailer mailer;
@@ -97,66 +95,14 @@ static int choose_address(struct arena *arena, struct server *server, struct err
     return 0;
 }
 
-static int make_identity(struct arena *arena, const struct server *server,
-                         struct identity *identity, struct error *err)
+static struct texts host_names(struct arena *arena, const struct server *server)
 {
-    const struct server_settings *settings = server->settings;
     struct texts hosts = { 0 };
 
-    if (settings->cert)
-        return tls_from_files(arena, settings->cert, settings->key, identity, err);
     FOR_EACH (address, server->addresses)
         LIST_ADD(arena, hosts, text_until(arena, *address, **address == '[' ? "]" : ":/"));
     texts_add_all(arena, &hosts, TEXTS(server->host_name, "localhost", "127.0.0.1", "::1"));
-    return tls_from_authority(arena, settings->dir, hosts, identity, err);
-}
-
-static const char *digest_of_keys(struct arena *arena, const struct server_settings *settings)
-{
-    struct texts paths = settings->cert ? TEXTS(settings->cert, settings->key)
-                                        : TEXTS(path_join(arena, settings->dir, TLS_KEY_FILE));
-    struct digest *digest = digest_begin(arena);
-    struct error unheeded; /* make_identity() says what is wrong */
-    struct bytes pem;
-
-    FOR_EACH (path, paths)
-        if (file_read(arena, *path, MIB, &pem, &unheeded) == 0)
-            digest_add(digest, pem);
-    return digest_end(arena, digest);
-}
-
-/* Takes up a key that was replaced, and replaces one that was removed or has grown old. */
-static int refresh_key(struct arena *arena, struct server *server, struct error *err)
-{
-    const char *seen = digest_of_keys(arena, server->settings);
-    struct identity identity = { .authority = server->identity.authority };
-
-    if (text_equal(seen, server->keys_seen)
-        && (!server->renew_at || clock_now() < server->renew_at))
-        return 0;
-    if (make_identity(arena, server, &identity, err) < 0)
-        return -1;
-    if (!text_equal(identity.authority.fingerprint, server->identity.authority.fingerprint))
-        return fail(err, ERROR_CONFLICT,
-                    "the new one has another authority, which no client trusts; if that is meant, "
-                    "restart the server and invite the lab again");
-    if (transport_use(server->transport, &identity, err) < 0)
-        return -1;
-    if (!server->settings->cert)
-        seen = digest_of_keys(arena, server->settings); /* it may just have been written */
-    memcpy(server->keys_seen, seen, sizeof server->keys_seen);
-    server->renew_at = identity.renew_at;
-    log_line("now serving with a new key or certificate");
-    return 0;
-}
-
-static void tend_key(struct server *server, struct error *last)
-{
-    struct arena arena = { 0 };
-    struct error err;
-
-    log_change("certificate", last, refresh_key(&arena, server, &err) < 0 ? &err : NULL);
-    arena_free(&arena);
+    return hosts;
 }
 
 static int open_database(struct arena *arena, struct server *server, struct error *err)
@@ -206,7 +152,8 @@ static int open_vault(struct tx *tx, const struct server *server, struct error *
 static int prepare_database(struct tx *tx, void *context, struct error *err)
 {
     struct server *server = context;
-    const char *trust = text_or(server->identity.authority.fingerprint, INVITE_SYSTEM_TRUST);
+    const char *trust =
+        text_or(server->certificate.identity.authority.fingerprint, INVITE_SYSTEM_TRUST);
     const char *domains = texts_join(tx->arena, server->settings->mailer.domains, ",");
 
     if (store_migrate(tx, err) < 0 || open_vault(tx, server, err) < 0
@@ -288,14 +235,14 @@ static int fold(struct server *server)
 /* The main thread's own chores. */
 static void tend_until(const sigset_t *signals, struct server *server)
 {
-    struct error last = { 0 }, last_of_key = { 0 }, err;
+    struct error last = { 0 }, err;
 
     for (int expire_in = 0, fold_in = 0;
          sigtimedwait(signals, NULL, &(struct timespec){ .tv_sec = TICK_S }) < 0;) {
         if (server->postgres)
             log_change("database", &last,
                        postgres_ensure(server->postgres, &err) < 0 ? &err : NULL);
-        tend_key(server, &last_of_key);
+        certificate_tend(&server->certificate, server->transport);
         expire_in = expire_in > 0 ? expire_in - TICK_S : expire(server);
         fold_in = fold_in > 0 ? fold_in - TICK_S : fold(server);
     }
@@ -332,22 +279,21 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
         || postgres_require_whole(arena, settings->dir, err) < 0
         || listener_open(arena, settings->listen, &server->listener, err) < 0
         || choose_address(arena, server, err) < 0
-        || make_identity(arena, server, &server->identity, err) < 0)
+        || certificate_load(arena, settings, host_names(arena, server), &server->certificate, err)
+               < 0)
         return -1;
-    memcpy(server->keys_seen, digest_of_keys(arena, settings), sizeof server->keys_seen);
-    server->renew_at = server->identity.renew_at;
     log_as_records();
     server->listener.most_connections = connections_possible(settings->connections);
     if (open_database(arena, server, err) < 0
         || db_transaction(service->db, arena, prepare_database, server, err) < 0)
         return -1;
-    service->authority = server->identity.authority.pem;
+    service->authority = server->certificate.identity.authority.pem;
     service->shares = shares_new(arena, service->db, server->listener.most_connections);
     service->quota = settings->quota_mib * MIB;
     start_threads(arena, server);
     if (write_first_invite(arena, server, err) < 0
-        || transport_start(arena, &server->listener, &server->identity, service, &server->transport,
-                           err)
+        || transport_start(arena, &server->listener, &server->certificate.identity, service,
+                           &server->transport, err)
                < 0)
         return -1;
 
