@@ -12,6 +12,7 @@ import pytest
 from lab import BIN, ROOT, run
 
 PARTS = ["common", "cli", "agent", "server"]
+PROGRAMS = {"cli/main.c": "berth", "agent/main.c": "berth-agent", "server/main.c": "berth-server"}
 
 # What a folder may include besides itself and include/berth/: a folder, which ends in a slash, or
 # one header, where the folder would make a circle. No row names another program.
@@ -91,21 +92,21 @@ def code_of(path):
     return re.sub(r"/\*.*?\*/", "", (ROOT / path).read_text(), flags=re.S)
 
 
-def read_symbols(objects):
-    """The global symbols of each object, under the key that it has in OBJECTS."""
-    found = {str(path): Symbols(set(), set()) for path in objects.values()}
+def object_of(source):
+    target = PROGRAMS.get(source, part_of(source))
+    return f"{BIN.parent}/CMakeFiles/{target}.dir/{source}.o"
+
+
+@pytest.fixture(scope="module")
+def symbols():
+    """The global symbols of each source file."""
+    found = {object_of(source): Symbols(set(), set()) for source in sources("*.c")}
     for line in run(["nm", "-APg", *found]).stdout.splitlines():
         path, rest = line.rsplit(": ", 1)
         name, kind = rest.split()[:2]
         if not re.fullmatch(FROM_THE_COMPILER, name):
             (found[path].used if kind in "Uw" else found[path].defined).add(name)
-    return {key: found[str(path)] for key, path in objects.items()}
-
-
-@pytest.fixture(scope="module")
-def symbols():
-    return read_symbols({source: next(BIN.parent.glob(f"CMakeFiles/*.dir/{source}.o"))
-                         for source in sources("*.c")})
+    return {source: found[object_of(source)] for source in sources("*.c")}
 
 
 def may_include(source, header):
