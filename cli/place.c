@@ -61,6 +61,8 @@ static int take_folder_of(struct session *session, int64_t id, struct spec *spec
                           &attempts, err)
                < 0)
         return -1;
+    spec->private |= job.private; /* it will have the same files */
+
     /* The server finds the folder once that job has succeeded. */
     if (!job_state_is_final(job.state)
         && (job.state != JOB_RUNNING || spec->policy.after.count > 0)) {

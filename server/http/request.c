@@ -93,7 +93,7 @@ int request_prepare_wait(struct request *req, struct error *err)
 void request_watch(struct request *req, const char *topic)
 {
     if (req->subscription && !req->is_long_poll) {
-        news_subscribe_also(req->subscription, text_copy(req->lasting, topic));
+        news_subscribe_also(req->subscription, topic);
         req->is_long_poll = true;
     }
 }

@@ -4,15 +4,18 @@
 #include <libpq-fe.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #define LISTEN "LISTEN berth"
 #define RECONNECT_MS 500
+#define TOPIC_SIZE 32 /* a word and an id */
 
 struct subscription {
     struct news *news;
-    const char *topic, *second_topic;
+    const char *topic;
+    char second_topic[TOPIC_SIZE]; /* here, since it must last until the subscription has ended */
     int bell; /* an eventfd */
     struct subscription *next;
 };
@@ -159,7 +162,7 @@ struct subscription *news_subscribe(struct news *news, struct arena *arena, cons
 void news_subscribe_also(struct subscription *subscription, const char *topic)
 {
     pthread_mutex_lock(&subscription->news->mutex);
-    subscription->second_topic = topic;
+    snprintf(subscription->second_topic, sizeof subscription->second_topic, "%s", topic);
     pthread_mutex_unlock(&subscription->news->mutex);
 }
 

@@ -28,7 +28,7 @@ bool news_is_closed(const struct news *news);
 /* Subscribe before reading, or news can slip in between. The arena ends the subscription. */
 struct subscription *news_subscribe(struct news *news, struct arena *arena, const char *topic);
 
-/* Adds a second topic, which must last as long as the subscription. */
+/* Adds a second topic. */
 void news_subscribe_also(struct subscription *subscription, const char *topic);
 
 enum awaited {

@@ -104,7 +104,7 @@ def test_the_manual_page_has_all_that_the_help_has(prefix, program):
         text = run([BIN / program, *command.split(), "--help"]).stdout
         text = re.sub(r"Usage:|Options:|Commands:.*?\n\n", "", text, flags=re.S)
         if "Its options are those of" in section:
-            assert re.sub(r"Its options are .*?\. ", "", section) == " ".join(
+            assert re.sub(r"Its options are .*?\. | EXIT STATUS.*", "", section) == " ".join(
                 re.sub(r"\n  -.*?\n\n", "", text, flags=re.S).split())
         else:
             assert section.split(" EXIT STATUS")[0] == " ".join(text.split())

@@ -158,7 +158,7 @@ def test_a_job_that_the_scheduler_accepts_but_will_never_start_is_given_up(lab, 
     job = until(lambda: ada.berth("submit", "--gpu", "p100", "--time", "5d", "--", "true",
                                   status=None).stdout)
     ended = ada.finish(int(job))
-    assert ended["state"] == "failed" and "PartitionTimeLimit" in ended["reason"]
+    assert ended["state"] == "failed" and "would never start it (Partition" in ended["reason"]
     until(lambda: marcc.queue() == [])
 
 
