@@ -13,7 +13,7 @@
 
 #define TICK_MS 2000        /* leases and retry delays run out without any news */
 #define PAUSE_MS 20         /* lets a burst of news gather into one round */
-#define SLICE_MS 5          /* it then lets go of the lock, for as long again */
+#define TURNS_AT_A_TIME 20  /* it then leaves the lock to others, for about as long again */
 #define EVENTS_PER_TURN 200 /* of one party; a large group goes on in the next round */
 
 struct placer {
@@ -59,6 +59,12 @@ static int list_turns(struct tx *tx, void *turns, struct error *err)
     return store_turns(tx, turns, err);
 }
 
+static void drop_first(struct turns *turns)
+{
+    turns->items += turns->count > 0;
+    turns->count -= turns->count > 0;
+}
+
 /* If the first has been placed, the next of its kind takes its turn in order of age. */
 static int end_turn(struct tx *tx, struct turns *turns, struct error *err)
 {
@@ -68,8 +74,7 @@ static int end_turn(struct tx *tx, struct turns *turns, struct error *err)
     if (next.kind && store_oldest_of_kind(tx, next.kind, &next.job, err) < 0)
         return -1;
     if (next.job <= turns->items[0].job) {
-        turns->items++;
-        turns->count--;
+        drop_first(turns);
         return 0;
     }
     for (; place + 1 < turns->count && turns->items[place + 1].job < next.job; place++)
@@ -87,8 +92,9 @@ static int place_some(struct tx *tx, void *context, struct error *err)
 
     if (db_lock(tx, err) < 0 || store_lab_load(tx, user_id, &lab, err) < 0)
         return -1;
-    for (int64_t end = clock_steady() + SLICE_MS;
-         turns->count > 0 && turns->items[0].user_id == user_id && clock_steady() < end;) {
+    for (int count = 0;
+         count < TURNS_AT_A_TIME && turns->count > 0 && turns->items[0].user_id == user_id;
+         count++) {
         const struct turn *turn = turns->items;
         struct reference what = { turn->group ? 0 : turn->job, turn->group };
 
@@ -98,18 +104,23 @@ static int place_some(struct tx *tx, void *context, struct error *err)
     return 0;
 }
 
+/* A party whose turn fails does not keep the younger ones from theirs. */
 static int place_all(struct placer *placer, struct error *err)
 {
     struct arena round = { 0 }, arena = { 0 };
-    struct turns turns;
+    struct turns turns = { 0 };
     int result = db_transaction(placer->db, &round, list_turns, &turns, err);
 
-    while (result >= 0 && turns.count > 0 && !news_is_closed(placer->news)) {
+    while ((result >= 0 || err->kind != ERROR_UNAVAILABLE) && turns.count > 0
+           && !news_is_closed(placer->news)) {
         int64_t began = clock_steady();
 
-        result = db_transaction(placer->db, &arena, place_some, &turns, err);
+        if (db_transaction(placer->db, &arena, place_some, &turns, err) < 0) {
+            result = -1;
+            drop_first(&turns);
+        }
         arena_free(&arena);
-        clock_sleep(MIN(clock_steady() - began, SLICE_MS));
+        clock_sleep(MIN(clock_steady() - began, PAUSE_MS));
     }
     arena_free(&round);
     return result;
