@@ -1,5 +1,6 @@
 #include "attempt/harvest.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -153,6 +154,13 @@ static bool find_staging(struct arena *arena, const char *folder, const char *wo
     return (resumed && stat(path_join(arena, seat, "wrapper.sh"), wrapper) == 0)
            || (resumed && stat(path_join(arena, seat, "../wrapper.sh"), wrapper) == 0)
            || stat(path_join(arena, folder, "wrapper.sh"), wrapper) == 0;
+}
+
+int harvest_from_now(struct arena *arena, const char *folder, struct error *err)
+{
+    const char *path = path_join(arena, folder, "wrapper.sh");
+
+    return utimensat(AT_FDCWD, path, NULL, 0) < 0 ? fail_errno(err, "cannot touch %s", path) : 0;
 }
 
 int harvest_prepare(struct arena *arena, const char *folder, const char *link,

@@ -10,6 +10,9 @@
 int harvest_prepare(struct arena *arena, const char *folder, const char *link,
                     struct texts patterns, struct error *err);
 
+/* For files that were staged after the wrapper: what is there now is not the job's own work. */
+int harvest_from_now(struct arena *arena, const char *folder, struct error *err);
+
 struct crop {
     const char *root; /* the job's folder, with no link in its path */
     struct members members;

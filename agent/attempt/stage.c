@@ -373,7 +373,8 @@ int stage_rest(struct stager *stager, struct error *err)
         return 0;
     stager->unpacks_later = false;
     if (folder_remove(work, err) < 0 || unpack_snapshot(stager, work, err) < 0
-        || write_script(stager, stager->folder, err) < 0)
+        || write_script(stager, stager->folder, err) < 0
+        || harvest_from_now(stager->arena, stager->folder, err) < 0)
         return -1;
     return unlink(mark) < 0 ? fail_errno(err, "cannot remove %s", mark) : 0;
 }

@@ -16,6 +16,8 @@ def test_small_new_files_and_fetch_matches_come_back_with_the_job(lab, ada, desk
     got = ada.json("get", ada.submit("--fetch", "*.pt", "job.sh"), "out")  # waits for the job
     assert (got["written"], got["left_out"]) == (["ckpt/big.pt", "edited", "score"], ["huge (11M)"])
     assert sorted(os.listdir(ada.project / "out")) == ["ckpt", "edited", "score"]
+    again = ada.json("rerun", 1)["ids"][0]  # whose files are unpacked once it is in the queue
+    assert ada.json("get", again, "again")["written"] == got["written"]
     desk.stop()  # they are on the server now
     assert "score\n" in lab.member("grace").berth("get", 1).stdout
 
