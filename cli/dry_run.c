@@ -3,6 +3,8 @@
 #include "berth/utf8.h"
 #include "output/terminal.h"
 
+#define INDENT 9
+
 static const char *price_of(struct arena *arena, const struct choice_view *choice)
 {
     if (choice->price == NONE)
@@ -19,20 +21,20 @@ static const char *label_of(struct arena *arena, const struct choice_view *choic
 /* Not a table: a reason must never be cut. */
 static void print_choices(struct arena *arena, struct choice_views choices)
 {
-
     FOR_EACH (choice, choices) {
-        const char *standing = text_format(arena, "%-5s", standing_names[choice->standing]);
+        const char *standing = text_format(arena, "  %-5s", standing_names[choice->standing]);
         const char *line = text_format(arena, "%s: %s", label_of(arena, choice), choice->reason);
 
         if (choice->standing != STANDING_NEVER && choice->price != NONE)
             line = text_format(arena, "%s; up to %s", line, price_of(arena, choice));
-        printf("  %s  %s\n",
+        line = text_hang(arena, standing, utf8_inert(arena, line), INDENT, terminal_width(stdout));
+        printf("%s%s\n",
                coloured(arena,
                         choice->standing == STANDING_NOW     ? GREEN
                         : choice->standing == STANDING_NEVER ? DIM
                                                              : YELLOW,
                         standing),
-               utf8_inert(arena, line));
+               text_after(line, standing));
     }
 }
 
@@ -43,6 +45,12 @@ static bool can_queue_elsewhere(struct choice_views choices)
             && !text_equal(choice->cluster, choices.items[0].cluster))
             return true;
     return false;
+}
+
+static void print_paragraph(struct arena *arena, const char *text)
+{
+    print_hanging(arena, "", 0, text);
+    putchar('\n');
 }
 
 static void print_plan(struct arena *arena, const struct series *series, const struct scan *scan,
@@ -72,14 +80,18 @@ static void print_plan(struct arena *arena, const struct series *series, const s
     print_choices(arena, choices);
     if (!script)
         return;
-    printf("\nIt would %s %s. Price for its full %s: %s.\n\n", verbs[best->standing],
-           utf8_inert(arena, label_of(arena, best)), format_duration(arena, best->shape.time_s),
-           utf8_inert(arena, price_of(arena, best)));
+    putchar('\n');
+    print_paragraph(arena,
+                    text_format(arena, "It would %s %s. Price for its full %s: %s.",
+                                verbs[best->standing], label_of(arena, best),
+                                format_duration(arena, best->shape.time_s), price_of(arena, best)));
     if (best->standing == STANDING_QUEUE && spec->policy.race != 1 && can_queue_elsewhere(choices))
         printf("Where their sites allow it, it would queue on the next best clusters too.\n\n");
     if (best->shape.terms.dropped.count > 0)
-        printf("Dropped there, since its agent's profile does not have them: %s.\n\n",
-               utf8_inert(arena, texts_join(arena, best->shape.terms.dropped, ", ")));
+        print_paragraph(
+            arena,
+            text_format(arena, "Dropped there, since its agent's profile does not have them: %s.",
+                        texts_join(arena, best->shape.terms.dropped, ", ")));
     printf("%s", is_terminal(stdout) ? utf8_inert_lines(arena, script) : script);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "berth/log.h"
+#include "berth/wrap.h"
 #include "command_line/completion.h"
 #include "command_line/manual.h"
 #include "command_line/tables.h"

@@ -6,6 +6,7 @@
 #include "berth/clock.h"
 #include "berth/units.h"
 #include "berth/utf8.h"
+#include "berth/wrap.h"
 
 #define TOKEN_PREFIX "berth_"
 #define SHORTEST_TOKEN 32
@@ -98,7 +99,8 @@ write_line(enum log_level level, struct texts fields, const char *format, va_lis
     fflush(stdout); /* keeps the order when both streams go to one place */
     fprintf(stderr, "%s\n",
             as_records ? log_record(&arena, clock_now(), level, buf_text(&message), fields)
-                       : utf8_inert_lines(&arena, buf_text(&message)));
+                       : text_wrap(&arena, utf8_inert_lines(&arena, buf_text(&message)),
+                                   terminal_width(stderr)));
     arena_free(&arena);
 }
 

@@ -57,29 +57,6 @@ const char *text_quote(struct arena *arena, const char *text)
     return text_format(arena, "'%s'", texts_join(arena, text_split(arena, text, '\''), "'\\''"));
 }
 
-const char *text_hang(struct arena *arena, const char *lead, const char *text, int indent,
-                      int width)
-{
-    struct texts words = text_words(arena, text, " ");
-    struct buf lines = { .arena = arena };
-    int column = (int)strlen(lead);
-
-    buf_printf(&lines, "%s", lead);
-    FOR_EACH (word, words) {
-        bool is_first = word == words.items;
-
-        if (is_first ? column >= indent && column > 0 : column + 1 + (int)strlen(*word) > width) {
-            buf_printf(&lines, "\n");
-            column = 0;
-        }
-        int gap = column < indent || is_first ? indent - column : column > 0;
-
-        buf_printf(&lines, "%*s%s", gap, "", *word);
-        column += gap + (int)strlen(*word);
-    }
-    return buf_text(&lines);
-}
-
 bool text_equal(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;

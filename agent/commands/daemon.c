@@ -9,9 +9,11 @@
 #include "berth/limits.h"
 #include "berth/log.h"
 #include "berth/roster.h"
+#include "berth/wrap.h"
 #include "commands/commands.h"
 #include "revival.h"
 
+#define STATUS_INDENT 10
 #define PATIENCE_MS (10 * SECOND_MS)
 #define SETTLE_MS 300 /* long enough to hear that the server rejects us */
 #define LOOK_MS 10
@@ -204,7 +206,8 @@ static int show_status(struct invocation *call, struct error *err)
     printf("cluster   %s\nserver    %s\nfollowing %s\n", status.cluster, status.server,
            text_counted(arena, status.attempts, "job"));
     if (status.last_log_line)
-        printf("last log  %s\n", status.last_log_line);
+        puts(text_hang(arena, "last log", status.last_log_line, STATUS_INDENT,
+                       terminal_width(stdout)));
     mention_other_copies(call, &agent);
     return !status.running;
 }

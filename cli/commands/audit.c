@@ -21,7 +21,7 @@ static int print_deeds(struct arena *arena, const json_t *json, struct error *er
         { "ACTION" },
         { "TARGET", ELASTIC, true },
         { "OWNER", ELASTIC, true },
-        { "DETAILS", ELASTIC, true },
+        { "DETAILS", REMARK, true },
     };
     struct table table = TABLE(arena, columns);
     struct deed_views deeds;

@@ -261,7 +261,7 @@ static void print_finding(struct doctor *doctor, const struct finding *finding)
 {
     static const enum colour colours[] = { GREEN, YELLOW, RED };
     const char *status = gravity_names[finding->status];
-    int width = terminal_width(stdout) > 2 * INDENT ? terminal_width(stdout) : INT16_MAX;
+    int width = terminal_width(stdout) > 2 * INDENT ? terminal_width(stdout) : 0;
     const char *line = text_hang(doctor->arena, SAY("%-9s%s", status, finding->check),
                                  finding->detail, INDENT, width);
 

@@ -1,10 +1,11 @@
 #include "berth/file.h"
 #include "berth/limits.h"
 #include "berth/log.h"
-#include "berth/utf8.h"
 #include "commands/commands.h"
 #include "output/terminal.h"
 #include "script/header.h"
+
+#define INDENT 10
 
 struct inspection {
     const char *dialect, *name;
@@ -83,7 +84,7 @@ static void print_as_text(struct arena *arena, const struct header *header, cons
 
     for (size_t i = 0; i < COUNT(rows); i++)
         if (rows[i].value && *rows[i].value)
-            printf("%-9s %s\n", rows[i].label, utf8_inert(arena, rows[i].value));
+            print_hanging(arena, rows[i].label, INDENT, rows[i].value);
 }
 
 static int inspect(struct invocation *call, struct error *err)

@@ -15,7 +15,7 @@ static int print_entries(struct arena *arena, const json_t *json, struct error *
     static const struct column columns[] = {
         { "WHEN" },       { "CLUSTER", ELASTIC }, { "ACCOUNT", ELASTIC, true },
         { "ENTRY" },      { "AMOUNT", RIGHT },    { "UNIT" },
-        { "JOB", RIGHT }, { "USER", ELASTIC },    { "NOTE", ELASTIC, true },
+        { "JOB", RIGHT }, { "USER", ELASTIC },    { "NOTE", REMARK, true },
     };
     struct table table = TABLE(arena, columns);
     struct entry_views entries;

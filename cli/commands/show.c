@@ -87,12 +87,20 @@ static int print_as_json(struct arena *arena, json_t *json, const struct job_vie
     return print_json(arena, json);
 }
 
+/* What may be copied is not wrapped. */
+static void print_verbatim(struct arena *arena, const char *label, const char *value)
+{
+    printf("%-*s%s\n", FACT_INDENT, label, utf8_inert(arena, value));
+}
+
 static void print_recipe(struct arena *arena, const struct spec *spec)
 {
     struct texts options = recipe_options(arena, spec);
 
-    print_fact(arena, "command", spec->name ? recipe_command(arena, spec) : "private to its owner");
-    print_fact(arena, "options", options.count > 0 ? recipe_quote(arena, options) : NULL);
+    print_verbatim(arena, "command",
+                   spec->name ? recipe_command(arena, spec) : "private to its owner");
+    if (options.count > 0)
+        print_verbatim(arena, "options", recipe_quote(arena, options));
     if (spec->git.commit)
         print_fact(
             arena, "git",
@@ -108,7 +116,7 @@ static void print_script_start(struct arena *arena, const struct spec *spec)
         return;
     putchar('\n');
     for (size_t i = 0; i < MIN(lines.count, SCRIPT_LINES_SHOWN); i++)
-        print_fact(arena, i == 0 ? "script" : "", lines.items[i]);
+        print_verbatim(arena, i == 0 ? "script" : "", lines.items[i]);
     if (lines.count > SCRIPT_LINES_SHOWN)
         print_fact(arena, "",
                    text_format(arena, "... and %zu more lines; --script prints it whole",

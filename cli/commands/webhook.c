@@ -132,9 +132,9 @@ const struct command webhook_set_command = {
 static int list(struct invocation *call, struct error *err)
 {
     static const struct column columns[] = {
-        { "NAME", ELASTIC },          { "HOST", ELASTIC },  { "USER", ELASTIC, true },
-        { "ABOUT", ELASTIC },         { "WAITING", RIGHT }, { "LAST SENT" },
-        { "PROBLEM", ELASTIC, true },
+        { "NAME", ELASTIC },         { "HOST", ELASTIC },  { "USER", ELASTIC, true },
+        { "ABOUT", ELASTIC },        { "WAITING", RIGHT }, { "LAST SENT" },
+        { "PROBLEM", REMARK, true },
     };
     struct table table = TABLE(call->arena, columns);
     struct receiver_views hooks;

@@ -1,6 +1,3 @@
-#include <limits.h>
-
-#include "berth/utf8.h"
 #include "commands/commands.h"
 #include "follow.h"
 #include "group.h"
@@ -23,25 +20,19 @@ static int choose_task(struct session *session, struct reference *id, struct err
     return 0;
 }
 
-static void say(struct arena *arena, const char *lead, int indent, const char *text)
-{
-    int width = terminal_width(stdout);
-
-    puts(text_hang(arena, lead, utf8_inert(arena, text), indent, width ? width : INT_MAX));
-}
-
 static void print_wait(struct arena *arena, const struct wait_view *wait)
 {
     static const char *const leads[] = { "  has room", "  busy", "  not now", "  cannot" };
     const char *where =
         wait->offer ? text_format(arena, "%s/%s", wait->cluster, wait->offer) : wait->cluster;
 
-    say(arena, wait->queued ? "  queued" : leads[wait->standing], INDENT,
-        text_format(arena, "%s: %s", where, wait->reason));
+    print_hanging(arena, wait->queued ? "  queued" : leads[wait->standing], INDENT,
+                  text_format(arena, "%s: %s", where, wait->reason));
     if (wait->scheduler_reason)
-        say(arena, "", INDENT,
-            text_format(arena, "the scheduler says%s%s: %s", wait->scheduler_id ? " of " : "",
-                        text_or(wait->scheduler_id, ""), wait->scheduler_reason));
+        print_hanging(arena, "", INDENT,
+                      text_format(arena, "the scheduler says%s%s: %s",
+                                  wait->scheduler_id ? " of " : "", text_or(wait->scheduler_id, ""),
+                                  wait->scheduler_reason));
 }
 
 static int why(struct invocation *call, struct error *err)
@@ -63,8 +54,8 @@ static int why(struct invocation *call, struct error *err)
         return -1;
     if (call->json)
         return print_json(arena, get.answer_json);
-    say(arena, "", 0,
-        text_format(arena, "Job %s: %s", format_integer(arena, id.job), view.summary));
+    print_hanging(arena, "", 0,
+                  text_format(arena, "Job %s: %s", format_integer(arena, id.job), view.summary));
     if (view.clusters.count > 0)
         putchar('\n');
     FOR_EACH (wait, view.clusters)
@@ -72,7 +63,7 @@ static int why(struct invocation *call, struct error *err)
     if (view.advice.count > 0)
         printf("\nTo start sooner (cancel it, and `berth rerun` with the change):\n");
     FOR_EACH (advice, view.advice)
-        say(arena, "", 2, *advice);
+        print_hanging(arena, "", 2, *advice);
     return 0;
 }
 

@@ -1,7 +1,6 @@
 #include "output/insight.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 
 #include "berth/cause.h"
@@ -12,7 +11,6 @@
 #include "output/terminal.h"
 
 #define SPARKLINE_WIDTH 40
-#define FACT_INDENT 11 /* as in print_fact() */
 
 const char *job_reason(struct arena *arena, const struct job_view *job)
 {
@@ -21,17 +19,12 @@ const char *job_reason(struct arena *arena, const struct job_view *job)
     return words ? text_format(arena, "%s (%s)", job->reason, words) : job->reason;
 }
 
-static int room_on(FILE *stream)
-{
-    return is_terminal(stream) ? terminal_width(stream) : INT_MAX;
-}
-
 const char *hang_advice(struct arena *arena, const char *lead, const char *advice, int indent,
                         int width)
 {
     const char *text = utf8_inert(arena, advice), *colon = strstr(text, ": ");
 
-    if (!colon || indent + (int)strlen(text) <= width)
+    if (!colon || width == 0 || indent + (int)strlen(text) <= width)
         return text_hang(arena, lead, text, indent, width);
     return text_format(
         arena, "%s\n%*s%s",
@@ -42,23 +35,17 @@ const char *hang_advice(struct arena *arena, const char *lead, const char *advic
 void say_diagnosis(struct arena *arena, const struct job_view *job)
 {
     if (job->detail)
-        log_line("%s", text_hang(arena, "", job->detail, 2, room_on(stderr)));
+        log_line("%s", text_hang(arena, "", job->detail, 2, terminal_width(stderr)));
     if (job->advice)
-        log_line("%s", hang_advice(arena, "", job->advice, 0, room_on(stderr)));
-}
-
-static void print_long_fact(struct arena *arena, const char *label, const char *value)
-{
-    if (value)
-        puts(text_hang(arena, label, utf8_inert(arena, value), FACT_INDENT, room_on(stdout)));
+        log_line("%s", hang_advice(arena, "", job->advice, 0, terminal_width(stderr)));
 }
 
 void print_diagnosis(struct arena *arena, const struct job_view *job)
 {
     print_fact(arena, "reason", job_reason(arena, job));
-    print_long_fact(arena, "detail", job->detail);
+    print_fact(arena, "detail", job->detail);
     if (job->advice)
-        puts(hang_advice(arena, "advice", job->advice, FACT_INDENT, room_on(stdout)));
+        puts(hang_advice(arena, "advice", job->advice, FACT_INDENT, terminal_width(stdout)));
 }
 
 void print_first_diagnosis(struct arena *arena, struct job_views tasks)
@@ -145,6 +132,6 @@ int print_gpu_use(struct arena *arena, const json_t *job, struct error *err)
 
     print_fact(arena, "GPU use", lines.utilisation);
     print_fact(arena, "GPU memory", lines.memory);
-    print_long_fact(arena, "note", lines.note);
+    print_fact(arena, "note", lines.note);
     return 0;
 }

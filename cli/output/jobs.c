@@ -4,7 +4,6 @@
 
 #include "berth/clock.h"
 #include "berth/log.h"
-#include "berth/utf8.h"
 #include "output/table.h"
 
 enum colour job_colour(const struct job_view *job)
@@ -59,7 +58,7 @@ const char *describe_counts(struct arena *arena, const struct task_counts *count
 void print_fact(struct arena *arena, const char *label, const char *value)
 {
     if (value)
-        printf("%-10s %s\n", label, utf8_inert(arena, value));
+        print_hanging(arena, label, FACT_INDENT, value);
 }
 
 static void add_row(struct table *table, const struct job_view *job, int shown)
@@ -90,15 +89,15 @@ int print_jobs(struct arena *arena, const json_t *json, int shown, const char *w
         { "ID", RIGHT },
         { "USER", ELASTIC, true },
         { "NAME", ELASTIC, true },
-        { "TASK", ELASTIC, true },
+        { "TASK", REMARK, true },
         { "STATE" },
         { "CLUSTER", ELASTIC },
         { "GPUS", LEFT, true },
         { "SUBMITTED", LEFT, true },
         { "TIME", RIGHT },
         { "COST", RIGHT, true },
-        { "TASKS", ELASTIC, true },
-        { "REASON", ELASTIC, true },
+        { "TASKS", REMARK, true },
+        { "REASON", REMARK, true },
     };
     struct table table = TABLE(arena, columns);
     struct job_views jobs;

@@ -5,6 +5,8 @@
 #include "berth/api.h"
 #include "output/terminal.h"
 
+#define FACT_INDENT 11 /* where print_fact() puts a value */
+
 enum colour job_colour(const struct job_view *job);
 
 /* These are NULL where there is nothing to say. */

@@ -9,6 +9,8 @@
 #define GAP 2
 #define NARROWEST 8
 #define HIDDEN (-1)
+#define BELOW (-2)
+#define REMARK_INDENT 4
 
 void table_add_coloured(struct table *table, const char *text, enum colour colour)
 {
@@ -63,6 +65,12 @@ static int *choose_widths(const struct table *table)
             total += widths[column] + GAP;
         }
     }
+    for (size_t column = count; edge > 0 && total > edge && column-- > 0;) {
+        if (table->columns[column].layout == REMARK && widths[column] != HIDDEN) {
+            total -= widths[column] + GAP;
+            widths[column] = BELOW;
+        }
+    }
     for (; edge > 0 && total > edge; total--) {
         int *widest = NULL;
 
@@ -77,23 +85,40 @@ static int *choose_widths(const struct table *table)
     return widths;
 }
 
+static const char *cut_to(struct arena *arena, const char *text, int room)
+{
+    size_t size;
+
+    if (width_of(text) <= room)
+        return text;
+    measure(text, room - 1, &size);
+    return text_format(arena, "%.*s%s", (int)size, text, wcwidth(0x2026) == 1 ? "…" : "~");
+}
+
+static void print_remarks(const struct table *table, const int *widths, const struct cell *cells)
+{
+    struct arena *arena = table->arena;
+    struct texts remarks = { 0 };
+
+    for (size_t column = 0; column < table->column_count; column++)
+        if (widths[column] == BELOW && *text_or(cells[column].text, ""))
+            LIST_ADD(arena, remarks, cells[column].text);
+    if (remarks.count > 0)
+        printf("%*s%s\n", REMARK_INDENT, "",
+               coloured(arena, DIM,
+                        cut_to(arena, texts_join(arena, remarks, ": "),
+                               terminal_width(stdout) - REMARK_INDENT)));
+}
+
 static void print_row(const struct table *table, const int *widths, const struct cell *cells)
 {
     int owed = 0; /* spaces are printed only before text, so that no line ends in them */
 
     for (size_t column = 0; column < table->column_count; column++) {
-        const char *text = text_or(cells[column].text, "-");
-        int width = width_of(text);
-        size_t size;
-
-        if (widths[column] == HIDDEN)
+        if (widths[column] == HIDDEN || widths[column] == BELOW)
             continue;
-        if (width > widths[column]) {
-            width = measure(text, widths[column] - 1, &size) + 1;
-            text = text_format(table->arena, "%.*s%s", (int)size, text,
-                               wcwidth(0x2026) == 1 ? "…" : "~");
-        }
-        int padding = widths[column] - width,
+        const char *text = cut_to(table->arena, text_or(cells[column].text, "-"), widths[column]);
+        int padding = widths[column] - width_of(text),
             before = table->columns[column].layout == RIGHT ? padding : 0;
 
         if (*text) {
@@ -119,7 +144,9 @@ int table_print(const struct table *table, const char *when_empty)
     for (size_t column = 0; column < table->column_count; column++)
         titles[column] = (struct cell){ table->columns[column].title, BOLD };
     print_row(table, widths, titles);
-    for (size_t at = 0; at < table->cells.count; at += table->column_count)
+    for (size_t at = 0; at < table->cells.count; at += table->column_count) {
         print_row(table, widths, &table->cells.items[at]);
+        print_remarks(table, widths, &table->cells.items[at]);
+    }
     return 0;
 }

@@ -9,8 +9,9 @@ struct column {
     enum {
         LEFT,
         RIGHT,
-        ELASTIC
-    } layout;      /* an elastic column is cut when space is short */
+        ELASTIC, /* is cut when space is short */
+        REMARK   /* goes below its row before anything is cut */
+    } layout;
     bool optional; /* left out if it is empty in every row */
 };
 

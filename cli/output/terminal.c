@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "berth/clock.h"
+#include "berth/utf8.h"
 
 #define ESCAPE '\x1b'
 #define C1_LEAD '\xc2' /* in UTF-8, the second set of controls follows this byte */
@@ -14,15 +14,6 @@
 bool is_terminal(FILE *stream)
 {
     return isatty(fileno(stream));
-}
-
-int terminal_width(FILE *stream)
-{
-    struct winsize size;
-
-    if (!is_terminal(stream))
-        return 0;
-    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 const char *coloured(struct arena *arena, enum colour colour, const char *text)
@@ -69,6 +60,11 @@ const char *format_age(struct arena *arena, int64_t moment)
     const char *exact = format_duration(arena, MAX(0, clock_now() - moment) / SECOND_MS);
 
     return moment ? text_format(arena, "%.*s ago", (int)strspn(exact, DIGITS) + 1, exact) : NULL;
+}
+
+void print_hanging(struct arena *arena, const char *lead, int indent, const char *text)
+{
+    puts(text_hang(arena, lead, utf8_inert(arena, text), indent, terminal_width(stdout)));
 }
 
 int print_json(struct arena *arena, const json_t *json)

@@ -5,11 +5,9 @@
 #include <stdio.h>
 
 #include "berth/record.h"
+#include "berth/wrap.h"
 
 bool is_terminal(FILE *stream);
-
-/* 0 for a pipe, which has no edge. */
-int terminal_width(FILE *stream);
 
 enum colour {
     PLAIN = 0,
@@ -30,6 +28,10 @@ const char *format_date(struct arena *arena, int64_t moment);
 
 /* "12s ago"; NULL for "never". */
 const char *format_age(struct arena *arena, int64_t moment);
+
+/* Prints LEAD, and TEXT made inert from column INDENT on; on a terminal, over the lines it needs.
+ */
+void print_hanging(struct arena *arena, const char *lead, int indent, const char *text);
 
 /* Returns 0, to end a command with. */
 int print_json(struct arena *arena, const json_t *json);

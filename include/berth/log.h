@@ -1,5 +1,5 @@
 /* Lines on standard error: sentences for a person, or a daemon's records. Whatever they quote is
- * made inert first. */
+ * made inert first, and on a terminal a sentence is wrapped. */
 #ifndef BERTH_LOG_H
 #define BERTH_LOG_H
 

@@ -36,10 +36,6 @@ const char *text_counted(struct arena *arena, int64_t count, const char *noun);
 /* TEXT as one word of a POSIX shell. */
 const char *text_quote(struct arena *arena, const char *text);
 
-/* LEAD, and beside it TEXT from column INDENT on, broken at word ends to fit WIDTH. */
-const char *text_hang(struct arena *arena, const char *lead, const char *text, int indent,
-                      int width);
-
 /* NULL equals only NULL. */
 bool text_equal(const char *a, const char *b);
 

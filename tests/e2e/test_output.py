@@ -65,9 +65,10 @@ def test_a_terminal_gets_colour_and_columns_that_fit_and_a_pipe_gets_plain_text(
     name = "a very long name, " * 8
     ada.finish(ada.shell("false", "--name", name))
     assert "\x1b[31mfailed" in on_terminal(ada, "ls")
-    for command in "ls", "history", "clusters":
-        shown = on_terminal(ada, command, env={"NO_COLOR": "1"})
-        assert "\x1b" not in shown and max(map(len, shown.splitlines())) <= 80
+    for command in "ls", "history", "clusters", "audit", "credits", "show 1":
+        shown = on_terminal(ada, *command.split(), env={"NO_COLOR": "1"})
+        assert "\x1b" not in shown and max(map(len, shown.splitlines())) <= 80, shown
+    assert on_terminal(ada, "ls", env={"NO_COLOR": "1"}).endswith("\n    exit status 1\n")
     piped = ada.berth("ls").stdout
     assert name in piped and "\x1b" not in piped
 

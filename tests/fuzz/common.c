@@ -23,6 +23,7 @@
 #include "berth/tasks.h"
 #include "berth/utf8.h"
 #include "berth/web.h"
+#include "berth/wrap.h"
 #include "fuzz.h"
 
 /* What PARSE accepts, it reads again from what FORMAT makes of it. */
@@ -118,6 +119,7 @@ static void feed_text(struct input in)
         require(strlen(file) <= in.bytes.size);
     require(text_equal(texts_join(in.arena, text_split(in.arena, in.text, ','), ","), in.text));
     text_hang(in.arena, part(in, 0), part(in, 1), 8, 20);
+    text_wrap(in.arena, part(in, 1), 20);
     base64_decode(in.arena, in.text, &decoded);
     require(base64_decode(in.arena, base64_encode(in.arena, in.bytes), &decoded)
             && decoded.size == in.bytes.size && !memcmp(decoded.data, in.bytes.data, decoded.size));
