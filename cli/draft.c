@@ -10,6 +10,7 @@
 #include "berth/utf8.h"
 #include "follow.h"
 #include "notifications.h"
+#include "output/terminal.h"
 #include "place.h"
 #include "script/header.h"
 
@@ -67,9 +68,19 @@ static int parse_signal(struct arena *arena, const char *text, void *out, struct
     return parse_warning(arena, text, &(struct warning){ 0 }, err);
 }
 
+/* No model has so small a number for its name. */
+static int parse_models(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (strlen(text) <= 2 && text_made_of(text, DIGITS))
+        return fail(err, ERROR_INVALID, "it takes a model, such as a100; did you mean `--gpus %s`?",
+                    text);
+    return parse_names(arena, text, out, err);
+}
+
 const struct flag request_flags[] = {
     { "--gpus", "N", parse_count, AT(spec.resources.gpus), "GPUs in all" },
-    { "--gpu", "MODEL[,MODEL]", parse_names, AT(spec.resources.gpu_models), "any of these models" },
+    { "--gpu", "MODEL[,MODEL]", parse_models, AT(spec.resources.gpu_models),
+      "any of these models" },
     { "--gpu-mem", "SIZE", parse_gb, AT(spec.resources.gpu_mem_gb),
       "at least this much on each GPU, such as 24G" },
     { "--cpus", "N", parse_positive, AT(spec.resources.cpus), "CPUs in all" },
@@ -178,6 +189,20 @@ static void warn(struct arena *arena, const char *path, const struct header *hea
     }
 }
 
+/* A script may well have such an option of its own, so only a person at a terminal is told. */
+static void note_late_option(const struct invocation *call)
+{
+    struct texts ours = TEXTS("--gpus", "--time", "--cluster", "--array", "--sweep", "--after",
+                              "--retry", "--notify", "--dry-run");
+
+    FOR_EACH (word, call->args) {
+        const char *name = text_until(call->arena, *word, "=");
+
+        if (!call->after_dashes && is_terminal(stderr) && texts_have(ours, name))
+            log_line("note: %s goes to the script; Berth's own options go before it", name);
+    }
+}
+
 /* Who sets the index of an array's script wants that one task. */
 static bool names_an_index(const struct spec *given)
 {
@@ -250,6 +275,7 @@ int draft_job(const struct invocation *call, struct session *session, struct dra
     if (spec_check(&draft->spec, err) < 0 || draft_secrets(arena, draft, err) < 0)
         return fail_within(err, "%s", subject);
     warn(arena, subject, &header, draft->scan.outside_links);
+    note_late_option(call);
     if (session_open(arena, session, err) < 0
         || signer_load(arena, false, &draft->signing.signer, err) < 0
         || notify_resolve(session, settings->notify, header.mail.user, &draft->spec.policy, err) < 0

@@ -1,4 +1,5 @@
 #include "commands/commands.h"
+#include "habits.h"
 #include "kaldi/launch.h"
 #include "revive.h"
 #include "suggest.h"
@@ -58,10 +59,9 @@ int main(int argc, char **argv)
     };
     // clang-format on
     static const struct program program = {
-        "berth",
-        "One door to all of the lab's clusters: a job goes where GPUs are free.",
-        commands,
-        suggest,
+        "berth",  "One door to all of the lab's clusters: a job goes where GPUs are free.",
+        commands, suggest,
+        habits,
     };
 
     revive_agents();

@@ -6,6 +6,7 @@
 #include "berth/log.h"
 #include "berth/wrap.h"
 #include "command_line/completion.h"
+#include "command_line/guess.h"
 #include "command_line/manual.h"
 #include "command_line/tables.h"
 
@@ -62,8 +63,8 @@ static bool is_help(const char *word)
 }
 
 /* Reads the flag at words[*at], and leaves AT on the last word that it used. */
-static int read_flag(const struct command *command, struct invocation *call, struct texts words,
-                     size_t *at, struct error *err)
+static int read_flag(const struct program *program, const struct command *command,
+                     struct invocation *call, struct texts words, size_t *at, struct error *err)
 {
     const char *word = words.items[*at], *name = text_until(call->arena, word, "=");
     const char *value = text_after(word + strlen(name), "=");
@@ -74,7 +75,8 @@ static int read_flag(const struct command *command, struct invocation *call, str
         return 0;
     }
     if (!flag)
-        return fail(err, ERROR_USAGE, "unknown option %s", name);
+        return fail(err, ERROR_USAGE, "unknown option %s%s", name,
+                    guess_flag(call->arena, program, command, name));
 
     void *member = (char *)call->settings + flag->offset;
 
@@ -90,8 +92,8 @@ static int read_flag(const struct command *command, struct invocation *call, str
 }
 
 /* Returns 1 if the words ask for help. */
-static int read_words(const struct command *command, struct invocation *call, struct texts words,
-                      struct error *err)
+static int read_words(const struct program *program, const struct command *command,
+                      struct invocation *call, struct texts words, struct error *err)
 {
     bool flags_ended = false;
 
@@ -110,15 +112,16 @@ static int read_words(const struct command *command, struct invocation *call, st
             flags_ended = true;
         } else if (is_help(word)) {
             return 1;
-        } else if (read_flag(command, call, words, &at, err) < 0) {
+        } else if (read_flag(program, command, call, words, &at, err) < 0) {
             return -1;
         }
     }
     if (call->args.count < command->min_args)
         return fail(err, ERROR_USAGE, "it needs %s", command->arguments);
     if (call->args.count > command->max_args)
-        return fail(err, ERROR_USAGE, "unexpected argument '%s'",
-                    call->args.items[command->max_args]);
+        return fail(err, ERROR_USAGE, "unexpected argument '%s'%s",
+                    call->args.items[command->max_args],
+                    guess_command(call->arena, program, command->name, call->args.items[0]));
     return 0;
 }
 
@@ -129,7 +132,7 @@ static int run_command(struct arena *arena, const struct program *program,
 
     call.settings = command->defaults ? arena_copy(arena, command->defaults, command->settings_size)
                                       : arena_alloc(arena, command->settings_size);
-    int wants_help = read_words(command, &call, words, err);
+    int wants_help = read_words(program, command, &call, words, err);
 
     if (wants_help == 0)
         return command->run(&call, err);
@@ -142,7 +145,8 @@ static int run_group(struct arena *arena, const struct program *program, const c
                      struct texts words, struct error *err)
 {
     if (words.count > 0 && !is_help(words.items[0]))
-        return fail(err, ERROR_USAGE, "unknown command '%s'", words.items[0]);
+        return fail(err, ERROR_USAGE, "unknown command '%s'%s", words.items[0],
+                    guess_command(arena, program, group, words.items[0]));
     print_group_help(arena, program, group);
     return words.count > 0 ? 0 : error_exit_status(ERROR_USAGE);
 }

@@ -59,6 +59,11 @@ struct suggestions {
     LIST_OF(struct suggestion);
 };
 
+/* A command or flag of some other program, and this one's for it. */
+struct habit {
+    const char *typed, *meant;
+};
+
 struct program {
     const char *name;
     const char *summary;
@@ -66,6 +71,7 @@ struct program {
 
     /* What could fill a blank, other than files. May be NULL. */
     struct suggestions (*suggest)(struct arena *arena, const struct blank *blank);
+    const struct habit *habits; /* the last is zeros; may be NULL */
 };
 
 /* All of main(): runs the command, prints its error, and returns the exit status. */

@@ -129,7 +129,7 @@ def test_local_shares_out_the_gpus_that_nvidia_smi_shows(lab, ada):
     ("--time 0 -- true", "--time: '0'"),
     ("--set 1A=b -- true", "--set: '1A=b'"),
     ("--set BERTH_JOB_ID=1 -- true", "set by Berth"),
-    ("--gpsu 1 -- true", "unknown option --gpsu"),
+    ("--gpsu 1 -- true", "unknown option --gpsu; did you mean `--gpus N`?"),
     ("--name -- true", "--name needs a value"),
     ("--gpus 1", "it needs SCRIPT"),
 ])

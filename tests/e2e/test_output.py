@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from lab import BIN, run
+from lab import BIN, run, write
 from terminal import on_terminal
 
 JOB_KEYS = set("id group name user state cluster scheduler_id gpus gpu_model exit_code reason "
@@ -69,6 +69,8 @@ def test_a_terminal_gets_colour_and_columns_that_fit_and_a_pipe_gets_plain_text(
         shown = on_terminal(ada, *command.split(), env={"NO_COLOR": "1"})
         assert "\x1b" not in shown and max(map(len, shown.splitlines())) <= 80, shown
     assert on_terminal(ada, "ls", env={"NO_COLOR": "1"}).endswith("\n    exit status 1\n")
+    assert "note: --time goes to the script" in on_terminal(
+        ada, "submit", "--dry-run", write(ada.project / "a.sh", "true"), "--time=5")
     piped = ada.berth("ls").stdout
     assert name in piped and "\x1b" not in piped
 
@@ -91,3 +93,13 @@ def test_every_command_has_help_with_an_example_in_80_columns(program):
         assert f"Example:\n  {program} {command}" in text
         assert max(map(len, text.splitlines())) <= 80, command
     assert "nonsense" in run([BIN / program, "nonsense"], status=2).stderr
+
+
+def test_a_slip_or_a_habit_from_slurm_is_answered_with_what_was_meant():
+    for typed, meant in [
+            ("sumbit", "berth submit"), ("squeue", "berth ls"), ("log 1", "berth logs"),
+            ("user list", "berth user ls"), ("credits grnt yen 1", "berth credits grant"),
+            ("submit --gres=gpu:1 a", "--gpus N"), ("run --dry a", "--dry-run"),
+            ("submit --gpu 2 a", "--gpus 2"), ("ls --gres=gpu:1", None), ("xyzzy", None)]:
+        said = run([BIN / "berth", *typed.split()], status=2).stderr
+        assert re.findall("did you mean `(.*)`", said) == ([meant] if meant else []), typed

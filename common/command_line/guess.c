@@ -1,0 +1,69 @@
+#include "guess.h"
+
+#include <string.h>
+
+#include "tables.h"
+
+#define SHORTEST_GUESSED 3
+
+/* Whether one letter is missing, extra or wrong, or two are swapped. */
+static bool is_slip(const char *typed, const char *name)
+{
+    while (*typed && *typed == *name) {
+        typed++;
+        name++;
+    }
+    if (!*typed || !*name)
+        return strlen(typed) + strlen(name) <= 1;
+    return text_equal(typed + 1, name) || text_equal(typed, name + 1)
+           || text_equal(typed + 1, name + 1)
+           || (typed[0] == name[1] && typed[1] == name[0] && text_equal(typed + 2, name + 2));
+}
+
+static const char *meant_by(const struct program *program, const char *word, struct texts names)
+{
+    for (const struct habit *habit = program->habits; habit && habit->typed; habit++)
+        if (text_equal(habit->typed, word) && texts_have(names, habit->meant))
+            return habit->meant;
+    if (strlen(word + strspn(word, "-")) < SHORTEST_GUESSED)
+        return NULL;
+    FOR_EACH (name, names)
+        if (text_after(*name, word))
+            return *name;
+    FOR_EACH (name, names)
+        if (is_slip(word, *name))
+            return *name;
+    return NULL;
+}
+
+const char *guess_command(struct arena *arena, const struct program *program, const char *group,
+                          const char *word)
+{
+    const char *before = *group ? text_format(arena, "%s ", group) : "";
+    struct texts names = { 0 };
+
+    for (const struct command *const *command = program->commands; *command; command++)
+        if (command_is_below(*command, group))
+            LIST_ADD(arena, names, text_until(arena, text_after((*command)->name, before), " "));
+    const char *meant = meant_by(program, word, names);
+
+    return meant ? text_format(arena, "; did you mean `%s %s%s`?", program->name, before, meant)
+                 : "";
+}
+
+const char *guess_flag(struct arena *arena, const struct program *program,
+                       const struct command *command, const char *word)
+{
+    struct flags flags = flags_shown(arena, command);
+    struct texts names = { 0 };
+
+    FOR_EACH (flag, flags)
+        LIST_ADD(arena, names, flag->name);
+    const char *meant = meant_by(program, word, names);
+
+    FOR_EACH (flag, flags)
+        if (text_equal(flag->name, meant))
+            return text_format(arena, "; did you mean `%s%s%s`?", meant, flag->value ? " " : "",
+                               text_or(flag->value, ""));
+    return "";
+}
