@@ -112,17 +112,23 @@ static struct tm local_now(void)
     return local;
 }
 
+/* COUNT days, of which the first is OFFSET days after NOW. */
+static struct stretch days_from(struct tm now, int offset, int count)
+{
+    int64_t year = now.tm_year + 1900, month = now.tm_mon + 1, day = now.tm_mday + offset;
+
+    return (struct stretch){ midnight(year, month, day), midnight(year, month, day + count) - 1 };
+}
+
 /* A day or month on the calendar, or an exact time. Returns 0 for none. */
 static int read_date(struct arena *arena, const char *text, struct stretch *stretch,
                      struct error *err)
 {
     static const char *const days[] = { "yesterday", "today", "tomorrow" };
-    struct tm now = local_now();
 
     for (int i = 0; i < (int)COUNT(days); i++) {
         if (text_equal(text_lower(arena, text), days[i])) {
-            stretch->first = midnight(now.tm_year + 1900, now.tm_mon + 1, now.tm_mday + i - 1);
-            stretch->last = midnight(now.tm_year + 1900, now.tm_mon + 1, now.tm_mday + i) - 1;
+            *stretch = days_from(local_now(), i - 1, 1);
             return 1;
         }
     }
@@ -132,6 +138,36 @@ static int read_date(struct arena *arena, const char *text, struct stretch *stre
         return found;
     stretch->last = stretch->first;
     return 1;
+}
+
+/* "last week", "this month", or the latest "monday". Weeks start on Monday. */
+static bool read_recent(struct arena *arena, const char *text, struct stretch *stretch)
+{
+    static const char *const weekdays[] = { "monday", "tuesday",  "wednesday", "thursday",
+                                            "friday", "saturday", "sunday" };
+    const char *words = texts_join(arena, text_words(arena, text_lower(arena, text), " -"), " ");
+    const char *last = text_after(words, "last ");
+    const char *name = text_or(last, text_or(text_after(words, "this "), words));
+    const int week = COUNT(weekdays);
+    struct tm now = local_now();
+    int year = now.tm_year + 1900, month = now.tm_mon + 1, today = (now.tm_wday + week - 1) % week;
+
+    if (name != words && text_equal(name, "month")) {
+        *stretch = stretch_of((struct date){ year, month - (last != NULL) });
+        return true;
+    }
+    if (name != words && text_equal(name, "week")) {
+        *stretch = days_from(now, -today - (last ? week : 0), week);
+        return true;
+    }
+    for (int day = 0; day < week; day++) {
+        if (text_equal(name, weekdays[day])) {
+            *stretch =
+                days_from(now, last && day == today ? -week : -((today - day + week) % week), 1);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* From the 31st, a shorter month gives its last day. */
@@ -186,6 +222,8 @@ static int parse_stretch(struct arena *arena, const char *text, bool takes_age, 
     struct stretch stretch = { 0 };
     int found = read_date(arena, text_trim(arena, text), &stretch, err);
 
+    if (found == 0 && takes_age)
+        found = read_recent(arena, text, &stretch);
     *moment = last ? stretch.last : stretch.first;
     if (found == 0 && !takes_age)
         return fail(err, ERROR_INVALID, "'%.80s' is not a date such as 2027-10-31", text);

@@ -104,7 +104,7 @@ static const struct flag flags[] = {
       "berth; or direct, for those sent with plain sbatch or qsub" },
     { "--group", "ID", parse_group, AT(group), "only the tasks of this array or sweep" },
     { "--since", "TIME", parse_moment, AT(since),
-      "submitted since: 2026-03-01, or 7d for a week ago" },
+      "submitted since: 2026-03-01, monday, 'last week', or 7d for 7 days ago" },
     { "--until", "TIME", parse_last_day, AT(until), "submitted until; a date includes that day" },
     { "--before", "ID", parse_job_id, AT(before), "the page that follows this job" },
     { "--limit", "N", parse_positive, AT(limit), "at most this many (100 in a table, else all)" },

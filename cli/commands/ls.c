@@ -3,19 +3,22 @@
 #include "session.h"
 
 struct settings {
+    const char *user;
     bool all;
 };
 
 static int ls(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
-    const char *path = text_format(call->arena, "/v1/jobs?alive_since=1d&mine=%d&fold=%d&",
-                                   !settings->all, !call->json);
+    struct buf path = { .arena = call->arena };
     struct session session;
     json_t *jobs;
 
+    buf_printf(&path, "/v1/jobs?alive_since=1d&mine=%d&fold=%d&", !settings->all && !settings->user,
+               !call->json);
+    query_add(&path, "user", settings->user);
     if (session_open(call->arena, &session, err) < 0
-        || session_read_pages(&session, path, INT64_MAX, &jobs, err) < 0)
+        || session_read_pages(&session, buf_text(&path), INT64_MAX, &jobs, err) < 0)
         return -1;
     if (call->json)
         return print_json(call->arena, jobs);
@@ -25,6 +28,7 @@ static int ls(struct invocation *call, struct error *err)
 
 static const struct flag flags[] = {
     { "--all", NULL, NULL, AT(all), "the whole lab's", "-a" },
+    { "--user", "NAME", parse_name, AT(user), "that member's" },
     { 0 },
 };
 

@@ -28,6 +28,7 @@ def test_history_filters(lab, ada, desk):
         assert [job["id"] for job in grace.json("history", *words.split())] == ids, words
     assert [job["id"] for job in ada.json("ls")] == [2]
     assert [job["id"] for job in ada.json("ls", "--all")] == [3, 2]
+    assert [job["id"] for job in ada.json("ls", "--user", "grace")] == [3]
     assert "no user eve" in ada.refused("history", "--user", "eve")
     assert "'done' is not one of" in ada.refused("history", "--state", "done", status=2)
 

@@ -195,6 +195,33 @@ static void test_yesterday_is_a_whole_day(void **state)
     assert_in_range(last / DAY_MS + 1, before, clock_now() / DAY_MS);
 }
 
+static void test_a_week_or_a_weekday_is_named_as_people_do(void **state)
+{
+    const int64_t a_monday = 4 * DAY_MS, week = 7 * DAY_MS; /* the first of 1970 */
+    const struct {
+        const char *text;
+        int64_t start, length, oldest;
+    } cases[] = {
+        { "this week", a_monday, week, week },
+        { "Last Week", a_monday, week, 2 * week },
+        { "wednesday", a_monday + 2 * DAY_MS, DAY_MS, week },
+    };
+    int64_t before = clock_now(), first, last;
+
+    setenv("TZ", "UTC0", 1);
+    for (EACH_CASE(c, cases)) {
+        assert_ok(parse_moment(arena, c->text, &first, err));
+        assert_ok(parse_last_day(arena, c->text, &last, err));
+        assert_int_equal(first % week, c->start);
+        assert_int_equal((last + 1 - first) % week, c->length % week);
+        assert_in_range(first + c->oldest, before, clock_now() + week);
+    }
+    assert_ok(parse_last_day(arena, "last month", &last, err));
+    assert_contains(clock_format(arena, last + 1), "-01T00:00:00Z");
+    assert_in_range(last, before - 32 * DAY_MS, clock_now());
+    assert_int_equal(parse_expiry(arena, "monday", &last, err), -1); /* it would be past */
+}
+
 static void test_a_last_day_lasts_to_its_end(void **state)
 {
     setenv("TZ", "UTC0", 1);
@@ -260,6 +287,7 @@ int main(void)
         TEST(test_an_amount_is_read_as_it_was_meant_or_refused),
         TEST(test_a_date_is_read_as_it_was_meant_or_refused),
         TEST(test_yesterday_is_a_whole_day),
+        TEST(test_a_week_or_a_weekday_is_named_as_people_do),
         TEST(test_a_last_day_lasts_to_its_end),
         TEST(test_a_duration_as_a_moment_means_that_long_ago),
         TEST(test_a_name_is_safe_in_a_path_and_a_shell),
