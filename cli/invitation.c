@@ -7,7 +7,7 @@
 #include "session.h"
 
 int print_invitation(struct invocation *call, const char *path, const json_t *body,
-                     const char *advice, struct error *err)
+                     const char *where, const char *command, struct error *err)
 {
     struct invitation invitation;
     struct call post = { "POST", path, body, .schema = &invitation_schema, .record = &invitation };
@@ -16,7 +16,14 @@ int print_invitation(struct invocation *call, const char *path, const json_t *bo
         return -1;
     if (call->json)
         return print_json(call->arena, post.answer_json);
-    log_line("This invite works once, within a week. %s", advice);
-    puts(utf8_inert(call->arena, text_or(invitation.invite, "")));
+    const char *invite = utf8_inert(call->arena, text_or(invitation.invite, ""));
+
+    if (is_terminal(stdout)) {
+        log_line("This invite works once, within a week. %s, run:", where);
+        printf("%s %s\n", command, invite);
+    } else {
+        log_line("This invite works once, within a week. %s, run: %s INVITE", where, command);
+        puts(invite);
+    }
     return 0;
 }

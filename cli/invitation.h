@@ -4,9 +4,9 @@
 #include "berth/command.h"
 #include "berth/record.h"
 
-/* Asks the server for an invite and prints it, alone on standard output. ADVICE, on standard
- * error, says what to do with it. BODY may be NULL. */
+/* Asks the server for an invite and prints it: alone in a pipe, and on a terminal with the COMMAND
+ * that takes it. WHERE starts the sentence about that, on standard error. BODY may be NULL. */
 int print_invitation(struct invocation *call, const char *path, const json_t *body,
-                     const char *advice, struct error *err);
+                     const char *where, const char *command, struct error *err);
 
 #endif

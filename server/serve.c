@@ -319,6 +319,11 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
         return -1;
 
     log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s", server->address);
+    if (!text_equal(text_or(strrchr(server->address, ':'), ":443"),
+                    text_format(arena, ":%d", server->listener.port)))
+        log_line("it listens on port %d, so something must forward that address there; --listen "
+                 "changes the port",
+                 server->listener.port);
     systemd_say_ready();
     tend_until(&signals, server);
     log_line("stopping");

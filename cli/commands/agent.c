@@ -16,7 +16,7 @@ static int add(struct invocation *call, struct error *err)
         return -1;
     return print_invitation(
         call, "/v1/agents", record_to_json(call->arena, &new_agent_schema, agent),
-        text_format(call->arena, "On %s, run: berth-agent join INVITE", agent->cluster), err);
+        text_format(call->arena, "On %s", agent->cluster), "berth-agent join", err);
 }
 
 static const struct flag add_flags[] = {

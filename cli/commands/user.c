@@ -6,7 +6,7 @@
 #include "notifications.h"
 #include "output/table.h"
 
-#define ADVICE "To use it: berth login INVITE"
+#define WHERE "On the computer that is to log in"
 
 static int add(struct invocation *call, struct error *err)
 {
@@ -15,7 +15,7 @@ static int add(struct invocation *call, struct error *err)
     if (command_arg(call, 0, parse_name, &user->name, err) < 0)
         return -1;
     return print_invitation(call, "/v1/users", record_to_json(call->arena, &new_user_schema, user),
-                            ADVICE, err);
+                            WHERE, "berth login", err);
 }
 
 static const struct flag add_flags[] = {
@@ -154,7 +154,7 @@ static int invite(struct invocation *call, struct error *err)
 
     return user_path(call, "invite", &path, err) < 0
                ? -1
-               : print_invitation(call, path, NULL, ADVICE, err);
+               : print_invitation(call, path, NULL, WHERE, "berth login", err);
 }
 
 const struct command user_invite_command = {

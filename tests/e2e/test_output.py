@@ -72,6 +72,7 @@ def test_a_terminal_gets_colour_and_columns_that_fit_and_a_pipe_gets_plain_text(
     assert on_terminal(ada, "ls", env={"NO_COLOR": "1"}).endswith("\n    exit status 1\n")
     assert "note: --time goes to the script" in on_terminal(
         ada, "submit", "--dry-run", write(ada.project / "a.sh", "true"), "--time=5")
+    assert "\nberth-agent join berth://" in on_terminal(ada, "agent", "add", "yen")
     piped = ada.berth("ls").stdout
     assert name in piped and "\x1b" not in piped
 
