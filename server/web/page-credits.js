@@ -1,4 +1,4 @@
-// Allocations, who has used them, and the ledger.
+// Allocations and budgets, who has used them, and the ledger.
 import { get, withQuery } from './api.js';
 import { burnDown } from './burn-down.js';
 import { allocationLink, allocationName, noAllocations } from './credit-parts.js';
@@ -12,6 +12,7 @@ import {
 import { Plot } from './plot.js';
 
 /** @typedef {import('./types.js').Balance} Balance */
+/** @typedef {import('./types.js').Budget} Budget */
 /** @typedef {import('./types.js').Usage} Usage */
 /** @typedef {import('./types.js').Entry} Entry */
 /** @typedef {import('./types.js').Visit} Visit */
@@ -65,6 +66,33 @@ function allocations({ query, signal }) {
     return REFRESH;
   });
   return [list, chart];
+}
+
+/** @type {import('./parts.js').Column<Budget>[]} */
+const BUDGET_COLUMNS = [
+  { title: 'For', kind: 'wide', cell: budget => [
+    h('span.name', budget.user ?? `project ${budget.project}`),
+    meter([{ tone: 'good', size: Math.max(0, budget.available), label: 'available' },
+      { tone: 'warn', size: budget.held, label: 'held' }], budget.gpu_hours)] },
+  { title: 'GPU-hours', kind: 'number',
+    cell: budget => `${amount(budget.gpu_hours)} ${budget.per === 'month' ? 'a month' : 'in all'}` },
+  { title: 'Used', kind: 'minor number', cell: budget => amount(budget.used) },
+  { title: 'Held', kind: 'minor number', cell: budget => amount(budget.held) },
+  { title: 'Available', kind: 'number', cell: budget => amount(budget.available) },
+];
+
+/** Hidden while the lab has none. @param {Visit} visit */
+function budgets({ signal }) {
+  const body = loading(), section = card('Budgets', null, body);
+  section.hidden = true;
+  keepFresh(body, signal, async pass => {
+    /** @type {Budget[]} */
+    const rows = await get('credits/budgets', {}, pass);
+    section.hidden = rows.length === 0;
+    show(body, table(BUDGET_COLUMNS, rows, row => `${row.user}/${row.project}/${row.per}`));
+    return 2 * REFRESH;
+  });
+  return section;
 }
 
 /** @param {string} title @param {Usage[]} rows */
@@ -146,4 +174,4 @@ function ledger({ query, signal }) {
 
 /** @param {Visit} visit */
 export const creditsPage = visit => [h('div.heading', h('h1', 'Credits')),
-  ...allocations(visit), ...usage(visit), ledger(visit)];
+  ...allocations(visit), budgets(visit), ...usage(visit), ledger(visit)];

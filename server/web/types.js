@@ -45,6 +45,8 @@
  *     held: number, available: number, site_balance: ?number, difference: ?number,
  *     starts: ?string, expires: ?string, burn_per_day: ?number, runs_out: ?string,
  *     expires_unused: ?number, warnings: string[]}} Balance
+ * @typedef {{user: ?string, project: ?string, gpu_hours: number, per: string, used: number,
+ *     held: number, available: number}} Budget
  * @typedef {{day: string, granted: number, spent: number}} Day
  * @typedef {{key: ?string, gpu_hours: number, idle_gpu_hours: number,
  *     costs: {unit: string, amount: number}[]}} Usage

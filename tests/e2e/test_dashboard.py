@@ -222,6 +222,7 @@ def test_filters_live_in_the_address_and_groups_are_folded(ada, desk, browser):
 def test_credits_are_plotted_to_their_expiry_and_exported(lab, ada, desk, browser):
     lab.admin.berth("credits", "grant", "desk", 5000, "--expires", "2099-06-30")
     lab.admin.berth("credits", "rate", "desk", "--cpu-hour", 3600)
+    lab.admin.berth("credits", "budget", "--project", "speech", 70, "--per", "month")
     ada.finish(ada.shell("sleep 0.1", "--time", "1m", "--project", "speech"))
     balance = ada.balance("desk")
     left = pytest.approx(balance["granted"] - balance["spent"])
@@ -230,6 +231,7 @@ def test_credits_are_plotted_to_their_expiry_and_exported(lab, ada, desk, browse
     series = plotted(browser)
     assert series["Left"][-1] == left == series["Forecast"][0] and series["Forecast"][1] < 5000
     assert series["Even pace to the expiry"] == [left, 0]
+    assert "70 a month" in browser.sees("project speech", "[aria-label=Budgets]")
     browser.sees("ada", "[aria-label='By person']")
     browser.sees("speech", "[aria-label='By project']")
     browser.click("CSV", "[aria-label='By person'] button")
