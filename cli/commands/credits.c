@@ -65,7 +65,7 @@ static struct cell outlook(struct arena *arena, const struct balance *balance)
         return (struct cell){ text_format(arena, "runs out on %s",
                                           format_date(arena, balance->runs_out)),
                               balance->expires ? YELLOW : PLAIN };
-    if (balance->expires_unused != NONE)
+    if (balance->expires_unused != NONE && balance->spent > 0) /* else it is too early to say */
         return (struct cell){ text_format(arena, "%s will expire unused",
                                           format_rounded(arena, balance->expires_unused)),
                               YELLOW };
@@ -186,6 +186,11 @@ static int grant(struct invocation *call, struct error *err)
     if (session_open(call->arena, &session, err) < 0
         || call_once(&session, json_write(call->arena, post.json, JSON_COMPACT), &post, err) < 0)
         return -1;
+    if (grant->unit && !call->json && !text_equal(grant->unit, "gpu-hours"))
+        log_line(
+            "note: where no rate says what jobs cost in %s, a GPU-hour costs 1 and CPUs nothing; "
+            "`berth credits rate` shows and sets them",
+            grant->unit);
     return print_balances(call, &post, (struct balances){ .items = &balance, .count = 1 });
 }
 

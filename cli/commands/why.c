@@ -1,21 +1,25 @@
 #include "commands/commands.h"
 #include "follow.h"
 #include "group.h"
+#include "output/insight.h"
 #include "output/terminal.h"
 
 #define INDENT 12
 
-/* A group waits as its next task does. */
+/* A group waits as its next task does. If none waits, one that failed stands for it. */
 static int choose_task(struct session *session, struct reference *id, struct error *err)
 {
     struct job_views tasks;
+    bool has_cause = false;
 
     if (group_tasks(session, id->group, NULL, &tasks, NULL, err) < 0)
         return -1;
     FOR_EACH (task, tasks) {
-        *id = (struct reference){ task->id };
+        if (!has_cause || task->state < JOB_RUNNING)
+            *id = (struct reference){ task->id };
         if (task->state < JOB_RUNNING)
             break;
+        has_cause |= task->advice != NULL;
     }
     return 0;
 }
@@ -33,6 +37,20 @@ static void print_wait(struct arena *arena, const struct wait_view *wait)
                       text_format(arena, "the scheduler says%s%s: %s",
                                   wait->scheduler_id ? " of " : "", text_or(wait->scheduler_id, ""),
                                   wait->scheduler_reason));
+}
+
+/* Of a job that has ended, the question is why it failed. */
+static int print_cause(struct session *session, int64_t id, struct error *err)
+{
+    struct job_view job;
+
+    if (job_fetch(session, id, "", &job, NULL, err) < 0)
+        return -1;
+    if (job.advice) {
+        putchar('\n');
+        print_diagnosis(session->arena, &job);
+    }
+    return 0;
 }
 
 static int why(struct invocation *call, struct error *err)
@@ -64,13 +82,13 @@ static int why(struct invocation *call, struct error *err)
         printf("\nTo start sooner (cancel it, and `berth rerun` with the change):\n");
     FOR_EACH (advice, view.advice)
         print_hanging(arena, "", 2, *advice);
-    return 0;
+    return view.clusters.count > 0 ? 0 : print_cause(&session, id.job, err);
 }
 
 const struct command why_command = {
     .name = "why",
     .arguments = "ID",
-    .summary = "Say what a job waits for, and what would help",
+    .summary = "Say why a job waits or failed, and what would help",
     .example = "berth why 12",
     .min_args = 1,
     .max_args = 1,

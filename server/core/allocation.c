@@ -114,10 +114,12 @@ struct obstacle allocation_obstacle(struct arena *arena, const struct allocation
                                   STANDING_NEVER };
     if (price > 0 && price > MIN(ours.left, theirs.left))
         return (struct obstacle){
-            text_format(arena,
-                        "not enough credit: %s can cost %s, and %s are left%s; ask for less --time",
-                        format_duration(arena, time_s), cost,
-                        format_rounded(arena, MIN(ours.left, theirs.left)), whose),
+            text_format(
+                arena,
+                "not enough credit: %s can cost %s, and %s are left%s; ask for less --time, "
+                "or ask an admin for a grant",
+                format_duration(arena, time_s), cost,
+                format_rounded(arena, MIN(ours.left, theirs.left)), whose),
             STANDING_NEVER
         };
     if (now < allocation->starts)

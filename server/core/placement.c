@@ -1,6 +1,7 @@
 #include "core/placement.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "berth/batch.h"
 #include "berth/clock.h"
@@ -9,6 +10,7 @@
 #include "core/fit.h"
 #include "core/terms.h"
 
+#define LONG_REASON 80
 #define FIRST_RETRY_MS (2 * SECOND_MS)
 #define MOST_DOUBLINGS 8 /* between tries of one offer: about 8 minutes */
 #define GROUP_STRIKES 3
@@ -348,6 +350,20 @@ struct choices placement_rank(struct arena *arena, const struct lab *lab, const 
     return choices;
 }
 
+/* Of lines such as "yen: WHY", a long WHY is given once for all in a row that share it. */
+static void shorten_repeats(struct arena *arena, struct texts lines)
+{
+    const char *last = NULL;
+
+    FOR_EACH (line, lines) {
+        const char *why = text_or(strchr(*line, ':'), "");
+
+        if (text_equal(why, last) && strlen(why) > LONG_REASON)
+            *line = text_format(arena, "%s: the same", text_until(arena, *line, ":"));
+        last = why;
+    }
+}
+
 struct texts placement_reasons(struct arena *arena, struct choices choices)
 {
     struct texts reasons = { 0 };
@@ -366,6 +382,7 @@ struct texts placement_reasons(struct arena *arena, struct choices choices)
                                        for_cluster ? "" : view->offer.name, view->reason));
     }
     texts_sort(&reasons);
+    shorten_repeats(arena, reasons);
     return reasons;
 }
 

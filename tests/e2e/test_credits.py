@@ -60,7 +60,8 @@ def test_an_unmetered_cluster_has_no_cost_but_counts_gpu_hours(lab, ada, yen):
 
 
 def test_a_job_that_costs_more_than_is_left_is_refused_with_the_figures(lab, ada, metered):
-    lab.admin.berth("credits", "grant", "desk", 3)
+    fresh = lab.admin.berth("credits", "grant", "desk", 3, "--expires", "2099-01-01")
+    assert "unused" not in fresh.stdout  # nothing is spent yet, so there is no forecast
     assert "4h can cost 4 gpu-hours, and 3 are left" in ada.refused(
         "submit", "--time", "4h", "--", "true")
     ada.shell("true", "--time", "3h")

@@ -36,7 +36,8 @@ def test_a_failure_is_named_and_its_advice_can_be_followed(lab, ada, station):
     assert said.endswith(f"gpu_oom (it ran out of GPU memory)\n  {OOM}\n{advice}\n")
     for job in ada.show(1), ada.json("ls")[0]:
         assert (job["reason"], job["detail"], job["advice"]) == ("gpu_oom", OOM, advice)
-    assert f"detail     {OOM}\nadvice     {advice}\n" in ada.berth("show", 1).stdout
+    for command in "show", "why":
+        assert f"detail     {OOM}\nadvice     {advice}\n" in ada.berth(command, 1).stdout
     again = ada.berth(*shlex.split(advice.partition("berth ")[2])).stdout
     assert ada.finish(int(again))["state"] == "succeeded"
 
@@ -60,6 +61,7 @@ def test_each_task_of_a_pack_has_its_own_cause_and_retry(lab, ada, station):
     assert [attempt["cause"] for attempt in grown["attempts"]] == ["gpu_oom", None]
     assert (full["reason"], plain["reason"]) == ("disk_full", "exit status 4")
     assert f"such as    job {full['id']}\nreason     disk_full" in ada.berth("show", "g1").stdout
+    assert "reason     disk_full" in ada.berth("why", "g1").stdout
 
     only_small = ada.finish(ada.shell(f"echo '{OOM}'; exit 1", "--gpu", "rtx4090", "--retry", 1))
     assert [attempt["cause"] for attempt in only_small["attempts"]] == ["gpu_oom", "gpu_oom"]

@@ -330,6 +330,16 @@ static void test_a_declined_job_goes_to_the_next_offer_and_fails_after_the_last(
     assert_contains(decide().reason, "yen: declined it: no such module");
 }
 
+static void test_a_long_reason_is_given_once(void **state)
+{
+    const char *why = repeated('x', 100);
+    struct choice both[] = { { .view = { .cluster = "a", .reason = why } },
+                             { .view = { .cluster = "b", .reason = why } } };
+    struct texts reasons = placement_reasons(arena, (struct choices){ .items = both, .count = 2 });
+
+    assert_text(texts_join(arena, reasons, "; "), text_format(arena, "a: %s; b: the same", why));
+}
+
 static void test_an_accepted_job_outlasts_the_credit_that_it_counted_on(void **state)
 {
     begin_with_yen(4);
@@ -423,6 +433,7 @@ int main(void)
         TEST(test_a_burst_of_jobs_spills_over_once_the_best_is_full),
         TEST(test_a_burst_of_jobs_cannot_hold_the_same_credit_twice),
         TEST(test_a_declined_job_goes_to_the_next_offer_and_fails_after_the_last),
+        TEST(test_a_long_reason_is_given_once),
         TEST(test_an_accepted_job_outlasts_the_credit_that_it_counted_on),
         TEST(test_a_passing_fault_is_tried_again_after_a_growing_but_bounded_pause),
         TEST(test_as_many_queued_jobs_move_as_there_is_room_for),
