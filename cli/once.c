@@ -63,7 +63,7 @@ int call_once(struct session *session, const char *identity, struct call *call, 
     struct key key = key_for(session, identity);
     int result;
 
-    call->idempotency_key = key.text;
+    call->idempotency_key = text_or(call->idempotency_key, key.text);
     for (int try = 1;
          (result = session_call(session, call, err)) < 0 && err->kind == ERROR_UNAVAILABLE; try++) {
         if (try == TRIES)
@@ -73,6 +73,11 @@ int call_once(struct session *session, const char *identity, struct call *call, 
                             : "It may have got through; check before you repeat it.");
         clock_sleep(PAUSE_MS);
     }
+    /* A late copy of this request could succeed once the files are there, so the next has its key.
+     */
+    if (result < 0 && err->kind == ERROR_NO_SNAPSHOT)
+        return -1;
+    call->idempotency_key = NULL;
     if (key.path)
         unlink(key.path);
     return result;

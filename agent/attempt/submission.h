@@ -50,6 +50,7 @@ struct tally {
     int64_t alive_ms, alive_seen; /* the wrapper's last sign, and when we first saw it */
     int64_t purged_at;
     bool waited_since_purge;
+    bool doubted; /* it is listed, but not as running, so its silence counts; this is not saved */
 };
 
 /* Zeros if there is none. */
