@@ -74,14 +74,17 @@ const BUDGET_COLUMNS = [
     h('span.name', budget.user ?? `project ${budget.project}`),
     meter([{ tone: 'good', size: Math.max(0, budget.available), label: 'available' },
       { tone: 'warn', size: budget.held, label: 'held' }], budget.gpu_hours)] },
-  { title: 'GPU-hours', kind: 'number',
-    cell: budget => `${amount(budget.gpu_hours)} ${budget.per === 'month' ? 'a month' : 'in all'}` },
+  { title: 'GPU-hours', kind: 'number', cell: budget =>
+    `${amount(budget.gpu_hours)} ${budget.per === 'month' ? 'a month' : 'in all'}` },
   { title: 'Used', kind: 'minor number', cell: budget => amount(budget.used) },
   { title: 'Held', kind: 'minor number', cell: budget => amount(budget.held) },
   { title: 'Available', kind: 'number', cell: budget => amount(budget.available) },
 ];
 
-/** Hidden while the lab has none. @param {Visit} visit */
+/**
+ * Hidden while the lab has none.
+ * @param {Visit} visit
+ */
 function budgets({ signal }) {
   const body = loading(), section = card('Budgets', null, body);
   section.hidden = true;
