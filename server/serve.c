@@ -95,6 +95,19 @@ static int choose_address(struct arena *arena, struct server *server, struct err
     return 0;
 }
 
+/* That is right behind a proxy, and else a mistake that leaves every invite unusable. */
+static void note_other_port(struct arena *arena, const struct server *server)
+{
+    const char *port = text_format(arena, ":%d", server->listener.port);
+
+    FOR_EACH (address, server->addresses)
+        if (text_equal(text_or(strrchr(*address, ':'), ":443"), port))
+            return;
+    log_line("it listens on port %d, so something must forward that address there; --listen "
+             "changes the port",
+             server->listener.port);
+}
+
 static struct texts host_names(struct arena *arena, const struct server *server)
 {
     struct texts hosts = { 0 };
@@ -299,6 +312,7 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
 
     log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s",
               texts_join(arena, server->addresses, ", https://"));
+    note_other_port(arena, server);
     systemd_say_ready();
     tend_until(&signals, server);
     log_line("stopping");

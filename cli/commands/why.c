@@ -1,33 +1,27 @@
-#include <limits.h>
-
-#include "berth/utf8.h"
 #include "commands/commands.h"
 #include "follow.h"
 #include "group.h"
+#include "output/insight.h"
 #include "output/terminal.h"
 
 #define INDENT 12
 
-/* A group waits as its next task does. */
+/* A group waits as its next task does. If none waits, one that failed stands for it. */
 static int choose_task(struct session *session, struct reference *id, struct error *err)
 {
     struct job_views tasks;
+    bool has_cause = false;
 
     if (group_tasks(session, id->group, NULL, &tasks, NULL, err) < 0)
         return -1;
     FOR_EACH (task, tasks) {
-        *id = (struct reference){ task->id };
+        if (!has_cause || task->state < JOB_RUNNING)
+            *id = (struct reference){ task->id };
         if (task->state < JOB_RUNNING)
             break;
+        has_cause |= task->advice != NULL;
     }
     return 0;
-}
-
-static void say(struct arena *arena, const char *lead, int indent, const char *text)
-{
-    int width = terminal_width(stdout);
-
-    puts(text_hang(arena, lead, utf8_inert(arena, text), indent, width ? width : INT_MAX));
 }
 
 static void print_wait(struct arena *arena, const struct wait_view *wait)
@@ -36,12 +30,27 @@ static void print_wait(struct arena *arena, const struct wait_view *wait)
     const char *where =
         wait->offer ? text_format(arena, "%s/%s", wait->cluster, wait->offer) : wait->cluster;
 
-    say(arena, wait->queued ? "  queued" : leads[wait->standing], INDENT,
-        text_format(arena, "%s: %s", where, wait->reason));
+    print_hanging(arena, wait->queued ? "  queued" : leads[wait->standing], INDENT,
+                  text_format(arena, "%s: %s", where, wait->reason));
     if (wait->scheduler_reason)
-        say(arena, "", INDENT,
-            text_format(arena, "the scheduler says%s%s: %s", wait->scheduler_id ? " of " : "",
-                        text_or(wait->scheduler_id, ""), wait->scheduler_reason));
+        print_hanging(arena, "", INDENT,
+                      text_format(arena, "the scheduler says%s%s: %s",
+                                  wait->scheduler_id ? " of " : "", text_or(wait->scheduler_id, ""),
+                                  wait->scheduler_reason));
+}
+
+/* Of a job that has ended, the question is why it failed. */
+static int print_cause(struct session *session, int64_t id, struct error *err)
+{
+    struct job_view job;
+
+    if (job_fetch(session, id, "", &job, NULL, err) < 0)
+        return -1;
+    if (job.advice) {
+        putchar('\n');
+        print_diagnosis(session->arena, &job);
+    }
+    return 0;
 }
 
 static int why(struct invocation *call, struct error *err)
@@ -63,8 +72,8 @@ static int why(struct invocation *call, struct error *err)
         return -1;
     if (call->json)
         return print_json(arena, get.answer_json);
-    say(arena, "", 0,
-        text_format(arena, "Job %s: %s", format_integer(arena, id.job), view.summary));
+    print_hanging(arena, "", 0,
+                  text_format(arena, "Job %s: %s", format_integer(arena, id.job), view.summary));
     if (view.clusters.count > 0)
         putchar('\n');
     FOR_EACH (wait, view.clusters)
@@ -72,14 +81,14 @@ static int why(struct invocation *call, struct error *err)
     if (view.advice.count > 0)
         printf("\nTo start sooner (cancel it, and `berth rerun` with the change):\n");
     FOR_EACH (advice, view.advice)
-        say(arena, "", 2, *advice);
-    return 0;
+        print_hanging(arena, "", 2, *advice);
+    return view.clusters.count > 0 ? 0 : print_cause(&session, id.job, err);
 }
 
 const struct command why_command = {
     .name = "why",
     .arguments = "ID",
-    .summary = "Say what a job waits for, and what would help",
+    .summary = "Say why a job waits or failed, and what would help",
     .example = "berth why 12",
     .min_args = 1,
     .max_args = 1,
