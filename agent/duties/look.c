@@ -81,6 +81,8 @@ static int gather(struct look *look, struct error *err)
     evidence->misses = (int)tally->misses;
     evidence->silences = (int)((tally->listing_at - tally->alive_seen)
                                / (look->worker->agent->profile.poll_s * SECOND_MS));
+    if (last && last->alive_ms != tally->alive_ms) /* a sign of life since the last listing */
+        evidence->silences = 0;
     evidence->waited_since_purge = tally->waited_since_purge;
     return 0;
 }
