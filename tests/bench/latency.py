@@ -5,12 +5,12 @@ import statistics
 import subprocess
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from harness import full_cluster, medians, open_lab, report, timed
 from lab import Member, Slurm, run, until, write
 
-ROUNDS = 41
+ROUNDS = 31
 SCRIPT = "#!/bin/bash\n#SBATCH -p gpu --gres=gpu:2 --time=10\ncat beside\n"
 FILES = 5000
 
@@ -65,6 +65,18 @@ def measure_submission(ada: Member, yen: Slurm) -> None:
     report("with 5,000 files | git status + the above", many, "ms", status + unchanged, at_most=2)
 
 
+def measure_parts(ada: Member, yen: Slurm) -> None:
+    """What any command pays before it does anything."""
+    def command(*argv: Any) -> Callable[[], float]:
+        return lambda: timed(lambda: run(argv, env=dict(ada.env, **yen.env)))
+
+    peer, start, call = medians(ROUNDS, command("sbatch", "--version"),
+                                command(ada.program, "--version"),
+                                command(ada.program, "user", "ls"))
+    report("berth --version | sbatch --version", start, "ms", peer)
+    report("one small request | berth --version", call, "ms", start)
+
+
 def measure_end(ada: Member) -> None:
     delays = []
     for number in range(ROUNDS // 2):
@@ -81,6 +93,7 @@ def main() -> None:
         lab.agent(yen, poll="30s")
         lab.admin.berth("credits", "grant", "yen", 1000)
         measure_submission(lab.ada, yen)
+        measure_parts(lab.ada, yen)
         yen.clear()
         measure_end(lab.ada)
 

@@ -7,7 +7,8 @@ import os
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import Callable, Iterator
+from pathlib import Path
+from typing import Any, Callable, Iterator
 
 from harness import GPU_JOB, Action, Connection, full_cluster, medians, open_lab, report, timed
 from lab import Daemon, Lab, Slurm, until
@@ -60,6 +61,17 @@ def per_second(client: Callable[[], Action]) -> float:
         return CLIENTS * EACH * 1000 / timed(lambda: list(pool.map(work, clients)))
 
 
+def cpu_of(lab: Lab) -> tuple[float, float]:
+    """Seconds so far, with those of ended threads: the server's, and its database's."""
+    def seconds(pid: Any) -> float:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    postgres = lab.server.postgres_pid()
+    backends = Path(f"/proc/{postgres}/task/{postgres}/children").read_text().split()
+    return seconds(lab.server.process.pid), sum(map(seconds, backends))
+
+
 def time_sweep(lab: Lab, tasks: int) -> float:
     words = ["--sweep", "a=" + ",".join(map(str, range(100))),
              "--sweep", "b=" + ",".join(map(str, range(tasks // 100)))]
@@ -77,11 +89,15 @@ def main() -> None:
                                          for tasks in (10_000, 1000)))
         report("a sweep of 10,000 accepted | of 1,000", large, "ms", small, at_most=12)
 
+        before = cpu_of(lab)
         berth, peer = medians(
             ROUNDS,
             lambda: per_second(lambda: functools.partial(Connection(lab).submit, GPU_JOB)),
             lambda: per_second(rest_client))
         report("submissions, 16 clients | slurmrestd", berth, "a s", peer, at_least=3)
+        for name, then, now in zip(("berth-server", "PostgreSQL"), before, cpu_of(lab)):
+            report(f"CPU time of {name} for each", 1e6 * (now - then) / (ROUNDS * CLIENTS * EACH),
+                   "us")
         assert lab.server.sql("SHOW fsync; SHOW synchronous_commit").stdout.split() == ["on"] * 2
 
 
