@@ -1,5 +1,5 @@
-/* The last snapshot, kept in work_dir/shelf/ for the next job that has the same files. Only one
- * that is small, and was quick to unpack, is kept. */
+/* The last few snapshots, kept in work_dir/shelf/ for the next job that has the same files. Only
+ * one that is small, and was quick to unpack, is kept. */
 #ifndef AGENT_ATTEMPT_SHELF_H
 #define AGENT_ATTEMPT_SHELF_H
 

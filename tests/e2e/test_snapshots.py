@@ -147,3 +147,12 @@ def test_files_that_the_agent_has_are_unpacked_once_the_job_is_queued(lab, ada, 
     ada.berth("run", "job.sh")
     assert runs.read_text().split() == ["here", "job.sh", "here", "here", "here"]
     until(lambda: not yen.queue())
+
+    # What is used again stays on the shelf.
+    kept, other = next((agent.work / "shelf").iterdir()), ada.home / "other"
+    for version in range(5):
+        write(other / "version", str(version))
+        ada.berth("run", "--", "true", cwd=other)
+        if version == 2:
+            ada.berth("run", "job.sh")
+    assert kept.exists() and len(list(kept.parent.iterdir())) == 4
