@@ -30,9 +30,9 @@ const char *snapshot_recall(struct arena *arena, const struct scan *scan)
 void snapshot_remember(struct arena *arena, const struct scan *scan, const char *digest)
 {
     const char *path = note_path(arena, scan);
-    struct error unheeded;
+    struct error unheeded; /* a note that is lost or cut short is not recalled */
 
     if (path && folder_make(arena, path_parent(arena, path), 0700, &unheeded) == 0)
-        file_replace(arena, path, bytes_of(text_format(arena, "%s %s", scan->stamp, digest)), 0600,
-                     &unheeded);
+        file_write(path, bytes_of(text_format(arena, "%s %s", scan->stamp, digest)), 0600,
+                   &unheeded);
 }
