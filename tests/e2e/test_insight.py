@@ -89,7 +89,8 @@ def test_gpu_use_is_shown_while_a_job_runs_and_idle_time_is_counted(lab, ada, st
     until(lambda: all(ada.show(task)["gpu_use"] for task in tasks))
     (lab.dir / "go-on").touch()
     assert [ada.finish(task)["gpu_use"]["utilisation"] for task in tasks] == [90, 0]
-    idle = f"SELECT idle_gpu_ms > 0 FROM uses WHERE job_id >= {tasks[0]} ORDER BY job_id"
+    idle = (f"SELECT sum(idle_gpu_ms) > 0 FROM uses WHERE job_id >= {tasks[0]}"
+            " GROUP BY job_id ORDER BY job_id")  # a wait at the gate is a use of its own
     until(lambda: lab.server.sql(idle).stdout.split() == ["f", "t"])
 
 
