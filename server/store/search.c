@@ -21,6 +21,9 @@
     "  OR open_words(name, project, tags) LIKE lower($14)))"
 #define NEWEST " ORDER BY submitted_at DESC, id DESC LIMIT $16"
 
+#define SAMPLE_JOBS 2000
+#define SAMPLE_MATCHES 5 /* with fewer, a page is more than 40,000 jobs away */
+
 /* LIKE's pattern for TEXT anywhere. NULL stays NULL. */
 static const char *pattern_of(struct arena *arena, const char *text)
 {
@@ -29,6 +32,25 @@ static const char *pattern_of(struct arena *arena, const char *text)
     for (const char *c = text; c && *c; c++)
         buf_printf(&pattern, "%s%c", strchr("%_\\", *c) ? "\\" : "", *c);
     return text ? text_format(arena, "%%%s%%", buf_text(&pattern)) : NULL;
+}
+
+/* PostgreSQL knows how common a word is, but not when it was. For a common one it reads back
+ * through the history until it has a page, which is nearly all of it if the word has gone out of
+ * use. */
+static int avoid_a_long_walk(struct tx *tx, const struct job_filter *filter, const char *before_at,
+                             struct error *err)
+{
+    struct query recent = QUERY(
+        "SELECT FROM (SELECT words FROM jobs WHERE submitted_at <= least($1::timestamptz, $2, "
+        "'infinity')"
+        " ORDER BY submitted_at DESC, id DESC LIMIT $4) sample WHERE words LIKE lower($3) LIMIT $5",
+        TEXT(before_at), TIME(filter->until), TEXT(pattern_of(tx->arena, filter->text)),
+        INT(SAMPLE_JOBS), INT(SAMPLE_MATCHES));
+    int matches = filter->text ? db_exec(tx, recent, err) : SAMPLE_MATCHES;
+
+    if (matches < 0 || matches == SAMPLE_MATCHES)
+        return MIN(matches, 0);
+    return db_queue(tx, QUERY("SET LOCAL enable_indexscan = off"), err);
 }
 
 int store_search(struct tx *tx, const struct job_filter *filter, struct texts *ids,
@@ -60,8 +82,9 @@ int store_search(struct tx *tx, const struct job_filter *filter, struct texts *i
         INT(filter->limit), BOOL(filter->fold));
 
     /* A plan for any values would know neither which filters are on, nor how much each lets by. */
-    if (db_script(tx, "SET LOCAL plan_cache_mode = force_custom_plan", err) < 0
-        || db_texts(tx, query, ids, err) < 0)
+    if (db_queue(tx, QUERY("SET LOCAL plan_cache_mode = force_custom_plan"), err) < 0
+        || avoid_a_long_walk(tx, filter, before_at, err) < 0 || db_texts(tx, query, ids, err) < 0)
         return -1;
-    return db_script(tx, "SET LOCAL plan_cache_mode TO DEFAULT", err);
+    return db_script(
+        tx, "SET LOCAL plan_cache_mode TO DEFAULT; SET LOCAL enable_indexscan TO DEFAULT", err);
 }
