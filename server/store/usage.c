@@ -8,18 +8,22 @@
 int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages *usages,
                 struct error *err)
 {
+    /* Names are joined and folded to lower case only once the rows are few. */
     // clang-format off
     struct query query = QUERY(
-        "WITH by_unit AS (SELECT min(key COLLATE \"C\") AS key, unit,"
+        "WITH sums AS (SELECT CASE $1 WHEN 'user' THEN user_id END AS user_id, allocation_id,"
+        "  CASE $1 WHEN 'project' THEN project WHEN 'cluster' THEN cluster WHEN 'gpu' THEN gpu_model"
+        "   WHEN 'month' THEN to_char(starts, 'YYYY-MM') END AS label,"
         "  sum(gpu_ms) AS gpu_ms, sum(idle_gpu_ms) AS idle_gpu_ms, sum(amount) AS amount"
         "  FROM usage_between(coalesce($2::timestamptz, '-infinity'),"
-        "   coalesce($3::timestamptz, 'infinity')) t"
-        "  JOIN users u ON u.id = user_id LEFT JOIN allocations a ON a.id = allocation_id,"
-        "  nullif(CASE $1 WHEN 'user' THEN u.name WHEN 'project' THEN project"
-        "   WHEN 'cluster' THEN t.cluster WHEN 'gpu' THEN gpu_model"
-        "   ELSE to_char(t.starts, 'YYYY-MM') END, '') key"
-        "  WHERE user_id = coalesce($4, user_id) AND t.cluster = coalesce($5, t.cluster)"
-        "  AND lower(project) = lower(coalesce($6, project)) GROUP BY lower(key), unit"
+        "   coalesce($3::timestamptz, 'infinity'))"
+        "  WHERE user_id = coalesce($4, user_id) AND cluster = coalesce($5, cluster)"
+        "  AND ($6::text IS NULL OR lower(project) = lower($6)) GROUP BY 1, 2, 3),"
+        " by_unit AS (SELECT min(key COLLATE \"C\") AS key, unit,"
+        "  sum(gpu_ms) AS gpu_ms, sum(idle_gpu_ms) AS idle_gpu_ms, sum(amount) AS amount"
+        "  FROM sums LEFT JOIN users u ON u.id = user_id"
+        "  LEFT JOIN allocations a ON a.id = allocation_id,"
+        "  nullif(coalesce(u.name, label), '') key GROUP BY lower(key), unit"
         "  HAVING sum(gpu_ms) <> 0 OR sum(amount) <> 0)"
         " SELECT min(key) AS key, " HOURS("gpu_ms") " AS gpu_hours,"
         " " HOURS("idle_gpu_ms") " AS idle_gpu_hours,"
