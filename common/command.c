@@ -12,6 +12,7 @@
 
 #define HELP_WIDTH 80
 #define HELP_INDENT 25
+#define EVERYDAY_INDENT 12
 
 /* Prints TERM, and beside it TEXT wrapped at word ends. */
 static void print_entry(struct arena *arena, const char *term, const char *text)
@@ -36,6 +37,25 @@ static void print_group_help(struct arena *arena, const struct program *program,
     print_commands(arena, program, group);
     printf("\nExample:\n  %s\n\n`%s COMMAND --help` says more.\n",
            command_first_below(program, group)->example, program->name);
+}
+
+/* Returns false, having printed nothing, if the program singles out no commands. */
+static bool print_everyday_help(struct arena *arena, const struct program *program)
+{
+    struct texts lines = { 0 };
+
+    for (const struct command *const *command = program->commands; *command; command++)
+        if ((*command)->everyday)
+            LIST_ADD(arena, lines,
+                     text_hang(arena, text_format(arena, "  %s", (*command)->name),
+                               (*command)->summary, EVERYDAY_INDENT, HELP_WIDTH));
+    if (lines.count == 0)
+        return false;
+    printf("Usage: %s COMMAND [OPTIONS]\n\n%s\n\nEveryday commands:\n%s\n\n", program->name,
+           program->summary, texts_join(arena, lines, "\n"));
+    printf("`%s --help` lists all commands, and `%s COMMAND --help` says more.\n", program->name,
+           program->name);
+    return true;
 }
 
 static void print_help(struct arena *arena, const struct program *program,
@@ -147,7 +167,8 @@ static int run_group(struct arena *arena, const struct program *program, const c
     if (words.count > 0 && !is_help(words.items[0]))
         return fail(err, ERROR_USAGE, "unknown command '%s'%s", words.items[0],
                     guess_command(arena, program, group, words.items[0]));
-    print_group_help(arena, program, group);
+    if (words.count > 0 || *group || !print_everyday_help(arena, program))
+        print_group_help(arena, program, group);
     return words.count > 0 ? 0 : error_exit_status(ERROR_USAGE);
 }
 

@@ -110,5 +110,6 @@ const struct command cancel_command = {
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .has_json = true,
+    .everyday = true,
     .run = cancel,
 };

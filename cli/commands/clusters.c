@@ -57,5 +57,6 @@ const struct command clusters_command = {
     .summary = "Show each cluster's free GPUs",
     .example = "berth clusters",
     .has_json = true,
+    .everyday = true,
     .run = clusters,
 };

@@ -156,6 +156,7 @@ const struct command credits_command = {
                "time that it really ran. The forecast goes by the last 30 days.",
     .example = "berth credits",
     .has_json = true,
+    .everyday = true,
     .run = credits,
 };
 

@@ -295,5 +295,6 @@ const struct command doctor_command = {
                "1 if there is a problem; a warning is not one.",
     .example = "berth doctor",
     .has_json = true,
+    .everyday = true,
     .run = examine,
 };

@@ -201,5 +201,6 @@ const struct command get_command = {
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .has_json = true,
+    .everyday = true,
     .run = get,
 };

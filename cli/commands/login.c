@@ -66,5 +66,6 @@ const struct command login_command = {
     .example = "berth login berth://berth.example.org:8443/...",
     .min_args = 1,
     .max_args = 1,
+    .everyday = true,
     .run = login,
 };

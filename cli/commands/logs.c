@@ -102,5 +102,6 @@ const struct command logs_command = {
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .has_json = true,
+    .everyday = true,
     .run = logs,
 };

@@ -40,5 +40,6 @@ const struct command ls_command = {
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .has_json = true,
+    .everyday = true,
     .run = ls,
 };

@@ -335,5 +335,6 @@ const struct command shell_command = {
     .settings_size = sizeof(struct settings),
     .defaults = &(struct settings){ .job.spec.resources.gpus = NONE },
     .passes_rest = true,
+    .everyday = true,
     .run = shell,
 };

@@ -275,5 +275,6 @@ const struct command show_command = {
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .has_json = true,
+    .everyday = true,
     .run = show,
 };

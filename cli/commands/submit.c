@@ -62,6 +62,7 @@ const struct command submit_command = {
                "Options go before the script, and win over its #SBATCH or #PBS lines.",
     .example = "berth submit train.sh\n  berth submit --gpus 2 --time 4h -- python train.py",
     .has_json = true,
+    .everyday = true,
     .run = submit,
 };
 
@@ -72,5 +73,6 @@ const struct command run_command = {
     .details = "Ctrl-C stops following, and leaves the job running.\n"
                "Of a group it prints each task's log in turn.",
     .example = "berth run --gpus 1 -- nvidia-smi",
+    .everyday = true,
     .run = run,
 };

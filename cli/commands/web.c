@@ -100,5 +100,6 @@ const struct command web_command = {
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .has_json = true,
+    .everyday = true,
     .run = web,
 };

@@ -93,5 +93,6 @@ const struct command why_command = {
     .min_args = 1,
     .max_args = 1,
     .has_json = true,
+    .everyday = true,
     .run = why,
 };

@@ -39,6 +39,7 @@ struct command {
     bool passes_rest; /* flags end at the first argument: the rest belongs to the user's program */
     bool reads_own_words; /* all are its args, unless the first asks for help */
     bool hidden;
+    bool everyday; /* if any is, the program without a word lists only those */
 
     /* Returns the exit status, or -1. */
     int (*run)(struct invocation *call, struct error *err);

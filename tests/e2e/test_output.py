@@ -97,6 +97,16 @@ def test_every_command_has_help_with_an_example_in_80_columns(program):
     assert "nonsense" in run([BIN / program, "nonsense"], status=2).stderr
 
 
+def test_berth_alone_fits_a_screen_and_points_to_all_commands():
+    short, whole = run([BIN / "berth"], status=2).stdout, run([BIN / "berth", "--help"]).stdout
+    assert len(short.splitlines()) < 24 and max(map(len, short.splitlines())) <= 80
+    assert "\n  submit " in short and "`berth --help`" in short
+    assert "user add" not in short and "user add" in whole
+    assert run([BIN / "berth", "help"]).stdout == whole
+    assert "user add" in run([BIN / "berth", "user"], status=2).stdout
+    assert "revive" in run([BIN / "berth-agent"], status=2).stdout
+
+
 def test_a_slip_or_a_habit_from_slurm_is_answered_with_what_was_meant():
     for typed, meant in [
             ("sumbit", "berth submit"), ("squeue", "berth ls"), ("log 1", "berth logs"),
