@@ -1,8 +1,10 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "profile.h"
 
-#define COMMENT_COLUMN 36
+#define COMMENT_COLUMN 26
+#define PAGE_WIDTH 80
 
 /* In quotes, unless YAML would read it as it is, in a list too. */
 static const char *yaml_text(struct arena *arena, const char *text)
@@ -21,17 +23,19 @@ static const char *yaml_list(struct arena *arena, struct texts texts)
     return items.count > 0 ? text_format(arena, "[%s]", texts_join(arena, items, ", ")) : NULL;
 }
 
-/* Writes nothing for a NULL value. */
+/* Writes nothing for a NULL value. A comment that does not fit beside the value goes above it. */
 static void entry(struct buf *yaml, const char *key, const char *value, const char *comment)
 {
     if (!value)
         return;
     const char *line = text_format(yaml->arena, "%s: %s", key, value);
+    const char *both =
+        comment ? text_format(yaml->arena, "%-*s # %s", COMMENT_COLUMN, line, comment) : line;
 
-    if (comment)
-        buf_printf(yaml, "%-*s # %s\n", COMMENT_COLUMN, line, comment);
+    if (comment && strlen(both) > PAGE_WIDTH)
+        buf_printf(yaml, "# %s:\n%s\n", comment, line);
     else
-        buf_printf(yaml, "%s\n", line);
+        buf_printf(yaml, "%s\n", both);
 }
 
 static const char *if_set(int64_t figure, const char *text)
@@ -93,29 +97,29 @@ static const char offer_guide[] =
     "#   max_time      the longest job; default_time is for one that names none\n"
     "#   qos           {NAME: TIME, ...}; a job gets the first that its time fits\n"
     "#   max_gpus      that one user may hold at once\n"
-    "#   account       that the site charges; accounts lists others that a job may name\n"
+    "#   account       that the site charges; accounts lists others a job may name\n"
     "#   prepare       also, or only: it has network, for `berth prepare`;\n"
     "#                 login: that runs on this login node instead\n"
     "#   options       anything else, such as [--constraint=nvlink]\n";
 
 static const char closing_guide[] =
     "\n"
-    "# folders:                           # on a shared login: whose direct jobs start where\n"
+    "# folders:                 # on a shared login: whose direct jobs start where\n"
     "#   /home/lab/ada: ada\n"
-    "# signers: [ed25519-...]             # run only what these signed; see `berth key`\n"
-    "# race: no                           # a job that queues here queues nowhere else\n"
-    "# ssh: ada@login.example.org         # for `berth shell`, if not this account and host\n"
-    "# forward: no                        # the site does not let ssh forward ports\n"
-    "# cpu_limit: 30m                     # the site kills a process that has used this much\n"
-    "# balance: mam-balance               # the site's own; a known command is found by itself\n"
-    "# rates:                             # what the site charges, unless an admin sets a rate\n"
+    "# signers: [ed25519-...]   # run only what these signed; see `berth key`\n"
+    "# race: no                 # a job that queues here queues nowhere else\n"
+    "# ssh: ada@hpc.example.org # for `berth shell`, if not this account and host\n"
+    "# forward: no              # the site does not let ssh forward ports\n"
+    "# cpu_limit: 30m           # the site kills a process that has used this much\n"
+    "# balance: mam-balance     # the site's own; a known command is found by itself\n"
+    "# rates:                   # what the site charges, unless an admin sets a rate\n"
     "#   - {unit: EUR, gpu_hour: 0.07, cpu_hour: 0.008}\n"
-    "# envs:                              # --env torch runs these lines first\n"
+    "# envs:                    # --env torch runs these lines first\n"
     "#   torch: |\n"
     "#     module load pytorch\n"
-    "# data:                              # --data imagenet sets $BERTH_DATA_IMAGENET\n"
+    "# data:                    # --data imagenet sets $BERTH_DATA_IMAGENET\n"
     "#   imagenet: /datasets/imagenet\n"
-    "# aliases:                           # for scripts that were written for another site\n"
+    "# aliases:                 # for scripts that were written for another site\n"
     "#   modules: {anaconda3: miniforge/24.9}\n"
     "#   conda: {torch: torch-2.3}\n"
     "#   paths: {/gpfswork/lab: /scratch/lab}\n";
@@ -128,7 +132,8 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
                "# This agent's profile. After a change, run `berth-agent check`, then stop and\n"
                "# start the agent; its jobs are not disturbed.\n\n");
     entry(&yaml, "scheduler", preset ? NULL : profile->scheduler, NULL);
-    entry(&yaml, "scheduler_env", yaml_list(arena, profile->scheduler_env), "for its commands");
+    entry(&yaml, "scheduler_env", yaml_list(arena, profile->scheduler_env),
+          "for the scheduler's commands");
     entry(&yaml, "work_dir", yaml_text(arena, profile->work_dir),
           "jobs run here; compute nodes must see it");
     entry(&yaml, "keep", span(arena, profile->keep_s),

@@ -1,5 +1,7 @@
-# Gowonda (Griffith University), from its published guides; not tried at the site.
-#  - Its GPU node has a PBS server of its own, and takes only members of one group.
+# Gowonda (Griffith University), from its published guides;
+# not tried at the site.
+#  - Its GPU node has a PBS server of its own, and takes only members of one
+#    group.
 #  - No limit on time is published; the guide's example asks for 300 hours.
 #  - For network, a script must `source /usr/local/bin/s3proxy.sh`.
 scheduler: pbspro

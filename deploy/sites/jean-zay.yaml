@@ -2,12 +2,16 @@
 #  - Memory cannot be asked for, and comes with cores.
 #  - Each kind of hour has its own account, named after the project ($IDRPROJ).
 #  - Of the nodes, only prepost has network, and ssh may not forward ports.
-#  - Start the agent from a login shell, which sets the proxy. Scripts may call squeue once or
-#    twice a minute, and $HOME is small: keep poll at a minute, and work_dir in $SCRATCH.
-#  - There is no cron: see `berth-agent autostart job`. Login nodes kill at 30 minutes of CPU time.
-#  - A job pays for the GPUs that its share of the cores would come with, and for whole nodes if it
-#    has several. Whether a fraction of a GPU is rounded up is not published.
-#  - The layout of `idracct` is not public. To have it read, add `balance` with a `pattern`.
+#  - Start the agent from a login shell, which sets the proxy. Scripts may call
+#    squeue once or twice a minute, and $HOME is small: keep poll at a minute,
+#    and work_dir in $SCRATCH.
+#  - There is no cron: see `berth-agent autostart job`. Login nodes kill at 30
+#    minutes of CPU time.
+#  - A job pays for the GPUs that its share of the cores would come with, and
+#    for whole nodes if it has several. Whether a fraction of a GPU is rounded
+#    up is not published.
+#  - The layout of `idracct` is not public. To have it read, add `balance` with
+#    a `pattern`.
 scheduler: slurm
 poll: 60s
 cpu_limit: 30m
@@ -15,17 +19,18 @@ forward: no
 rates:
   - {gpu: v100, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/10, combine: max,
      whole_nodes: several, node_cpus: 40}
-  - {partition: gpu_p2, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/3, combine: max,
-     whole_nodes: several, node_cpus: 24}
-  - {partition: gpu_p2s, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/3, combine: max,
-     whole_nodes: several, node_cpus: 24}
-  - {partition: gpu_p2l, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/3, combine: max,
-     whole_nodes: several, node_cpus: 24}
+  - {partition: gpu_p2, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/3,
+     combine: max, whole_nodes: several, node_cpus: 24}
+  - {partition: gpu_p2s, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/3,
+     combine: max, whole_nodes: several, node_cpus: 24}
+  - {partition: gpu_p2l, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/3,
+     combine: max, whole_nodes: several, node_cpus: 24}
   - {gpu: a100, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/8, combine: max,
      whole_nodes: several, node_cpus: 64}
   - {gpu: h100, unit: gpu-hours, gpu_hour: 1, cpu_hour: 1/24, combine: max,
      whole_nodes: several, node_cpus: 96}
-  - {partition: cpu_p1, unit: core-hours, cpu_hour: 1, whole_nodes: several, node_cpus: 40}
+  - {partition: cpu_p1, unit: core-hours, cpu_hour: 1,
+     whole_nodes: several, node_cpus: 40}
 offers:
   v100-16g:
     partition: gpu_p13
@@ -57,7 +62,7 @@ offers:
     qos: {qos_gpu-t3: 20h, qos_gpu-t4: 100h, qos_gpu-dev: 2h}
     account: {account}@v100
     options: [--hint=nomultithread]
-  a100:                              # scripts must load arch/a100 before other modules
+  a100:                    # scripts must load arch/a100 before other modules
     partition: gpu_p5
     gpu: a100
     gpu_mem: 80G
@@ -67,7 +72,7 @@ offers:
     qos: {qos_gpu_a100-t3: 20h, qos_gpu_a100-dev: 2h}
     account: {account}@a100
     options: [--constraint=a100, --hint=nomultithread]
-  h100:                              # scripts must load arch/h100 before other modules
+  h100:                    # scripts must load arch/h100 before other modules
     partition: gpu_p6
     gpu: h100
     gpu_mem: 80G

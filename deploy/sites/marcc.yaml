@@ -1,6 +1,7 @@
-# Blue Crab (MARCC, Johns Hopkins), from its published guides; not tried at the site, which has
-# since replaced this machine.
-# A job with more than 6 cores for each K80 is accepted there, and then waits for ever.
+# Blue Crab (MARCC, Johns Hopkins), from its published guides;
+# not tried at the site, which has since replaced this machine.
+# A job with more than 6 cores for each K80 is accepted there, and then waits
+# for ever.
 # Memory is billed as cores, at about 5 GB each, and GPUs cost nothing more.
 scheduler: slurm
 rates:

@@ -1,9 +1,12 @@
-# Rudens (Riga Technical University), from its published guides; not tried at the site.
-#  - One group's guide allows exactly 12 cores with each K40 and 8 with each V100.
-#  - The K40s are not in the latest list of nodes; an offer without nodes is never used.
+# Rudens (Riga Technical University), from its published guides;
+# not tried at the site.
+#  - One group's guide allows exactly 12 cores with each K40, and 8 with each
+#    V100.
+#  - The K40s are not in the latest list of nodes; an offer without nodes is
+#    never used.
 #  - The queue `long` takes jobs of up to two weeks: copy an offer to use it.
-#  - The rates are the university's internal ones; a customer's agreement may have others. That
-#    `mam-balance` counts in euros too is an assumption.
+#  - The rates are the university's internal ones; a customer's agreement may
+#    have others. That `mam-balance` counts in euros too is an assumption.
 scheduler: torque
 rates:
   - {unit: EUR, gpu_hour: 0.07, cpu_hour: 0.008}

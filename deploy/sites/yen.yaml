@@ -1,4 +1,5 @@
-# The Yen servers (Stanford GSB), from their published guides; not tried at the site.
+# The Yen servers (Stanford GSB), from their published guides;
+# not tried at the site.
 # The agent finds the feature that names each model, such as GPU_MODEL:A30.
 scheduler: slurm
 offers:

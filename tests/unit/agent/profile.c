@@ -1,6 +1,9 @@
 #include "profile.h"
 
+#include "berth/embedded.h"
 #include "support.h"
+
+extern const struct embedded_file site_presets[];
 
 #define HEAD "scheduler: slurm\nwork_dir: /w\n"
 
@@ -110,6 +113,21 @@ static void test_what_is_written_is_read_back(void **state)
                             record_write(arena, &offer_schema, &offers[i]));
 }
 
+static void test_what_is_written_fits_80_columns_with_a_long_path_and_any_preset(void **state)
+{
+    struct profile profile = must_read(example);
+
+    profile.work_dir = "/lustre/fswork/projects/rech/abc/uxy12ab/berth/work";
+    profile.offers.count = 0;
+    for (const struct embedded_file *preset = site_presets; preset->name; preset++) {
+        struct texts lines = text_split(arena, profile_write(arena, &profile, preset->text), '\n');
+
+        FOR_EACH (line, lines)
+            if (strlen(*line) > 80)
+                fail_msg("%s: %s", preset->name, *line);
+    }
+}
+
 static void test_a_mistake_is_named_with_its_line(void **state)
 {
     const struct {
@@ -151,6 +169,7 @@ int main(void)
         TEST(test_the_manuals_example_is_read_with_either_line_end),
         TEST(test_what_is_left_out_has_a_default),
         TEST(test_what_is_written_is_read_back),
+        TEST(test_what_is_written_fits_80_columns_with_a_long_path_and_any_preset),
         TEST(test_a_mistake_is_named_with_its_line),
     };
 
