@@ -1,5 +1,6 @@
 /* Each check goes as far as the ones before it allow. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "berth/api.h"
 #include "berth/clock.h"
@@ -47,12 +48,21 @@ static const char *span(struct doctor *doctor, int64_t milliseconds)
                             : format_duration(doctor->arena, length / SECOND_MS);
 }
 
+/* An error ends in its own advice, after a semicolon. Here FIX takes its place. */
+static bool find_bad_login(struct doctor *doctor, const struct error *err, const char *fix)
+{
+    const char *advice = strrchr(err->text, ';');
+
+    return find(doctor, "login", FINDING_PROBLEM,
+                advice ? SAY("%.*s", (int)(advice - err->text), err->text) : err->text, fix);
+}
+
 static bool check_login_file(struct doctor *doctor)
 {
     struct error err;
 
     return session_open(doctor->arena, &doctor->session, &err) == 0
-           || find(doctor, "login", FINDING_PROBLEM, err.text, NEW_INVITE);
+           || find_bad_login(doctor, &err, NEW_INVITE);
 }
 
 static void check_clock(struct doctor *doctor, int64_t server_ahead_ms)
@@ -122,10 +132,11 @@ static bool check_token(struct doctor *doctor)
     if (err.kind != ERROR_UNAUTHORIZED && err.kind != ERROR_FORBIDDEN)
         return find(doctor, "server", FINDING_PROBLEM, err.text,
                     "show this to the lab's admin, who has the server's log");
-    return find(doctor, "login", FINDING_PROBLEM, err.text,
-                *text_or(getenv("BERTH_TOKEN"), "")
-                    ? "unset BERTH_TOKEN, which overrides your login, or set it to a good token"
-                    : NEW_INVITE);
+    return find_bad_login(
+        doctor, &err,
+        *text_or(getenv("BERTH_TOKEN"), "")
+            ? "unset BERTH_TOKEN, which overrides your login, or set it to a good token"
+            : NEW_INVITE);
 }
 
 static void check_version(struct doctor *doctor)

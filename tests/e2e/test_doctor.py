@@ -29,7 +29,7 @@ def shifted(offset):
 
 def test_it_examines_the_login_the_clock_and_the_server(lab, ada):
     bob = Member(lab, "bob")
-    assert_only(troubles(bob), "problem login: you are not logged in.*berth login INVITE")
+    assert_only(troubles(bob), "problem login: you are not logged in => .*berth login INVITE")
     write(bob.login_file, "{").chmod(0o600)
     assert_only(troubles(bob), "problem login: .*login.json.*berth login INVITE")
 
@@ -43,7 +43,7 @@ def test_it_examines_the_login_the_clock_and_the_server(lab, ada):
                 "problem tls: .*not yet valid.*set the clock first")
 
     lab.admin.berth("user", "disable", "ada")
-    assert_only(troubles(ada), "problem login: .*revoked.*berth user invite")
+    assert_only(troubles(ada), "problem login: .*revoked => .*berth user invite")
     lab.server.stop()
     assert_only(troubles(lab.admin), "problem server: cannot reach.*https_proxy")
 
