@@ -79,7 +79,8 @@ static void add_row(struct table *table, const struct job_view *job, int shown)
     table_add(table, job_run_time(arena, job));
     table_add(table, accounts && job->cost != NONE ? format_rounded(arena, job->cost) : NULL);
     table_add(table, is_group ? describe_counts(arena, &job->tasks) : NULL);
-    table_add(table, shown & WITH_REASON && !is_group ? job->reason : NULL);
+    table_add_remark(table, shown & WITH_REASON && !is_group ? job->reason : NULL,
+                     text_format(arena, "berth why %" PRId64, job->id));
 }
 
 int print_jobs(struct arena *arena, const json_t *json, int shown, const char *when_empty,

@@ -22,6 +22,12 @@ void table_add(struct table *table, const char *text)
     table_add_coloured(table, text, PLAIN);
 }
 
+void table_add_remark(struct table *table, const char *text, const char *command)
+{
+    table_add(table, text);
+    LIST_LAST(table->cells)->whole_in = command;
+}
+
 /* The width of as much of TEXT as fits in ROOM columns. SIZE gets its length in bytes. */
 static int measure(const char *text, int room, size_t *size)
 {
@@ -95,19 +101,27 @@ static const char *cut_to(struct arena *arena, const char *text, int room)
     return text_format(arena, "%.*s%s", (int)size, text, wcwidth(0x2026) == 1 ? "…" : "~");
 }
 
-static void print_remarks(const struct table *table, const int *widths, const struct cell *cells)
+/* Returns the command that shows what it had to cut, or NULL. */
+static const char *print_remarks(const struct table *table, const int *widths,
+                                 const struct cell *cells)
 {
     struct arena *arena = table->arena;
     struct texts remarks = { 0 };
+    const char *whole_in = NULL;
 
-    for (size_t column = 0; column < table->column_count; column++)
-        if (widths[column] == BELOW && *text_or(cells[column].text, ""))
+    for (size_t column = 0; column < table->column_count; column++) {
+        if (widths[column] == BELOW && *text_or(cells[column].text, "")) {
             LIST_ADD(arena, remarks, cells[column].text);
-    if (remarks.count > 0)
-        printf("%*s%s\n", REMARK_INDENT, "",
-               coloured(arena, DIM,
-                        cut_to(arena, texts_join(arena, remarks, ": "),
-                               terminal_width(stdout) - REMARK_INDENT)));
+            whole_in = cells[column].whole_in;
+        }
+    }
+    if (remarks.count == 0)
+        return NULL;
+    const char *whole = texts_join(arena, remarks, ": ");
+    const char *shown = cut_to(arena, whole, terminal_width(stdout) - REMARK_INDENT);
+
+    printf("%*s%s\n", REMARK_INDENT, "", coloured(arena, DIM, shown));
+    return text_equal(shown, whole) ? NULL : whole_in;
 }
 
 static void print_row(const struct table *table, const int *widths, const struct cell *cells)
@@ -140,13 +154,16 @@ int table_print(const struct table *table, const char *when_empty)
     }
     setlocale(LC_CTYPE, ""); /* for wcwidth() */
     const int *widths = choose_widths(table);
+    const char *whole_in = NULL;
 
     for (size_t column = 0; column < table->column_count; column++)
         titles[column] = (struct cell){ table->columns[column].title, BOLD };
     print_row(table, widths, titles);
     for (size_t at = 0; at < table->cells.count; at += table->column_count) {
         print_row(table, widths, &table->cells.items[at]);
-        print_remarks(table, widths, &table->cells.items[at]);
+        whole_in = text_or(whole_in, print_remarks(table, widths, &table->cells.items[at]));
     }
+    if (whole_in)
+        log_line("A line is cut short; `%s` has the rest.", whole_in);
     return 0;
 }

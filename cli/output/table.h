@@ -18,6 +18,7 @@ struct column {
 struct cell {
     const char *text; /* NULL shows as "-" */
     enum colour colour;
+    const char *whole_in; /* of a remark: the command that shows it uncut; or NULL */
 };
 
 struct table {
@@ -35,6 +36,9 @@ struct table {
 
 void table_add(struct table *table, const char *text);
 void table_add_coloured(struct table *table, const char *text, enum colour colour);
+
+/* For the last REMARK of a row. If one is cut, a note below the table names its COMMAND. */
+void table_add_remark(struct table *table, const char *text, const char *command);
 
 /* With no rows it prints WHEN_EMPTY on standard error instead. Returns 0. */
 int table_print(const struct table *table, const char *when_empty);

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from lab import BIN, run, write
+from lab import BIN, run, until, write
 from terminal import on_terminal
 
 JOB_KEYS = set("id group name user state cluster scheduler_id gpus gpu_model exit_code reason "
@@ -75,6 +75,17 @@ def test_a_terminal_gets_colour_and_columns_that_fit_and_a_pipe_gets_plain_text(
     assert "\nberth-agent join berth://" in on_terminal(ada, "agent", "add", "yen")
     piped = ada.berth("ls").stdout
     assert name in piped and "\x1b" not in piped
+
+
+def test_a_reason_that_is_cut_short_points_to_why(lab, ada):
+    lab.joined_agent("desk")
+    job = ada.shell("true")
+    reason = until(lambda: ada.show(job)["reason"])
+    narrow = on_terminal(ada, "ls", columns=len(reason))
+    assert reason not in narrow and f"`berth why {job}`" in " ".join(narrow.split())
+    assert reason in ada.berth("why", job).stdout
+    assert "berth why" not in on_terminal(ada, "ls", columns=len(reason) + 4)
+    assert ada.berth("ls").stderr == ""
 
 
 def test_neither_a_log_nor_a_name_can_take_over_a_terminal(ada, desk):
