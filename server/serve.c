@@ -96,16 +96,24 @@ static int choose_address(struct arena *arena, struct server *server, struct err
     return 0;
 }
 
+/* Of HOST[:PORT][/PATH], where HOST may be an IPv6 address in brackets. */
+static const char *port_of(struct arena *arena, const char *address)
+{
+    const char *colon = strchr(text_until(arena, text_or(strchr(address, ']'), address), "/"), ':');
+
+    return colon ? colon + 1 : "443";
+}
+
 /* That is right behind a proxy, and else a mistake that leaves every invite unusable. */
 static void note_other_port(struct arena *arena, const struct server *server)
 {
-    const char *port = text_format(arena, ":%d", server->listener.port);
+    const char *port = format_integer(arena, server->listener.port);
 
     FOR_EACH (address, server->addresses)
-        if (text_equal(text_or(strrchr(*address, ':'), ":443"), port))
+        if (text_equal(port_of(arena, *address), port))
             return;
-    log_line("it listens on port %d, so something must forward that address there; --listen "
-             "changes the port",
+    log_line("it listens on port %d, which --url does not name; have that address forwarded here, "
+             "or change the port with --listen",
              server->listener.port);
 }
 
