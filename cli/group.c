@@ -45,7 +45,7 @@ int group_tasks(struct session *session, int64_t id, const char *states, struct 
     buf_printf(&path, "/v1/jobs?group=%" PRId64 "&", id);
     query_add(&path, "state", states);
     if (group_fetch(session, id, "", &group, NULL, err) < 0
-        || session_read_pages(session, buf_text(&path), INT64_MAX, &newest_first, err) < 0)
+        || session_read_pages(session, buf_text(&path), 0, INT64_MAX, &newest_first, err) < 0)
         return -1;
     for (size_t i = json_array_size(newest_first); i > 0; i--)
         json_array_append(in_order, json_array_get(newest_first, i - 1));

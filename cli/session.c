@@ -85,14 +85,8 @@ int session_persist(struct session *session, struct arena *arena, struct call *c
     return 0;
 }
 
-int session_read_pages(struct session *session, const char *path, int64_t limit, json_t **items,
-                       struct error *err)
-{
-    return session_read_pages_before(session, path, 0, limit, items, err);
-}
-
-int session_read_pages_before(struct session *session, const char *path, int64_t before,
-                              int64_t limit, json_t **items, struct error *err)
+int session_read_pages(struct session *session, const char *path, int64_t before, int64_t limit,
+                       json_t **items, struct error *err)
 {
     *items = json_keep(session->arena, json_array());
     for (; limit > 0; limit -= LIMIT_PAGE) {

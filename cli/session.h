@@ -31,13 +31,10 @@ int session_call(struct session *session, struct call *call, struct error *err);
 int session_persist(struct session *session, struct arena *arena, struct call *call,
                     struct error *err);
 
-/* Reads a list that is paged by id, up to LIMIT items, as one JSON array. PATH has a query. */
-int session_read_pages(struct session *session, const char *path, int64_t limit, json_t **items,
-                       struct error *err);
-
-/* The same, from the item that follows the one with the id BEFORE. */
-int session_read_pages_before(struct session *session, const char *path, int64_t before,
-                              int64_t limit, json_t **items, struct error *err);
+/* Reads a list that is paged by id, as one JSON array: up to LIMIT items, from the one that follows
+ * the id BEFORE, or from the first if that is 0. PATH has a query. */
+int session_read_pages(struct session *session, const char *path, int64_t before, int64_t limit,
+                       json_t **items, struct error *err);
 
 /* Adds "KEY=VALUE&" unless VALUE is NULL. */
 void query_add(struct buf *path, const char *key, const char *value);

@@ -52,8 +52,8 @@ static int audit(struct invocation *call, struct error *err)
     buf_printf(&path, "/v1/audit?");
     query_add(&path, "user", settings->user);
     if (session_open(call->arena, &session, err) < 0
-        || session_read_pages_before(&session, buf_text(&path), settings->before,
-                                     settings->limit ? settings->limit : INT64_MAX, &deeds, err)
+        || session_read_pages(&session, buf_text(&path), settings->before,
+                              settings->limit ? settings->limit : INT64_MAX, &deeds, err)
                < 0)
         return -1;
     if (call->json)

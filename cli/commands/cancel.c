@@ -17,7 +17,7 @@ static int find_unfinished(struct session *session, struct references *ids, stru
     struct job_views jobs;
     json_t *json;
 
-    if (session_read_pages(session, path, INT64_MAX, &json, err) < 0
+    if (session_read_pages(session, path, 0, INT64_MAX, &json, err) < 0
         || list_from_json(session->arena, &job_view_schema, json, &jobs, err) < 0)
         return -1;
     FOR_EACH (job, jobs) {

@@ -69,8 +69,7 @@ static int history(struct invocation *call, struct error *err)
     json_t *jobs;
 
     if (session_open(call->arena, &session, err) < 0
-        || session_read_pages_before(&session, path_for(call), settings->before, limit, &jobs, err)
-               < 0)
+        || session_read_pages(&session, path_for(call), settings->before, limit, &jobs, err) < 0)
         return -1;
     if (call->json)
         return print_json(call->arena, jobs);

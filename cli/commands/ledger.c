@@ -46,7 +46,7 @@ static int ledger(struct invocation *call, struct error *err)
     buf_printf(&path, "/v1/credits/ledger?");
     query_add(&path, "cluster", settings->cluster);
     if (session_open(call->arena, &session, err) < 0
-        || session_read_pages(&session, buf_text(&path),
+        || session_read_pages(&session, buf_text(&path), 0,
                               settings->limit ? settings->limit : INT64_MAX, &entries, err)
                < 0)
         return -1;

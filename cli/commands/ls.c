@@ -18,7 +18,7 @@ static int ls(struct invocation *call, struct error *err)
                !call->json);
     query_add(&path, "user", settings->user);
     if (session_open(call->arena, &session, err) < 0
-        || session_read_pages(&session, buf_text(&path), INT64_MAX, &jobs, err) < 0)
+        || session_read_pages(&session, buf_text(&path), 0, INT64_MAX, &jobs, err) < 0)
         return -1;
     if (call->json)
         return print_json(call->arena, jobs);

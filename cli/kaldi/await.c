@@ -110,7 +110,7 @@ static int fetch_tasks(const struct vigil *vigil, struct job_views *tasks, struc
         LIST_ADD(arena, *tasks, job);
         return 0;
     }
-    if (session_read_pages(session, text_format(arena, "/v1/jobs?group=%s&", vigil->id + 1),
+    if (session_read_pages(session, text_format(arena, "/v1/jobs?group=%s&", vigil->id + 1), 0,
                            INT64_MAX, &json, err)
         < 0)
         return -1;
