@@ -80,7 +80,6 @@ int keeper_start(struct error *err)
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &signals, &mask);
-    signal(SIGCHLD, SIG_DFL);
     for (bool is_successor = false;; is_successor = true) {
         int64_t born = clock_steady();
         pid_t child = fork();

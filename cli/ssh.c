@@ -72,6 +72,7 @@ const char *way_describe(struct arena *arena, const struct way *way, const char 
     return way->destination ? texts_join(arena, words, " ") : command;
 }
 
+/* Not by process_start(), whose new session would take the terminal and its signals from ssh. */
 pid_t way_start(struct arena *arena, const struct way *way, const char *command, struct error *err)
 {
     struct texts words = words_for(arena, way, command), environment = process_environment(arena);

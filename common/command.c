@@ -1,5 +1,6 @@
 #include "berth/command.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -195,6 +196,7 @@ int program_main(const struct program *program, int argc, char **argv)
     struct arena arena = { 0 };
     struct error err;
 
+    signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, no child could be waited for */
     if (describe(&arena, program, words)) {
         arena_free(&arena);
         return fflush(stdout) == EOF || ferror(stdout);

@@ -1,20 +1,9 @@
 #include "files/git.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "berth/clock.h"
 #include "berth/file.h"
-#include "berth/limits.h"
+#include "berth/process.h"
 
 #define PATIENCE_MS 3000 /* a large tree on a slow file system must not hold up the job */
-
-extern char **environ;
 
 /* This saves most jobs outside a repository the start of a program. */
 static bool is_in_repository(struct arena *arena)
@@ -28,49 +17,17 @@ static bool is_in_repository(struct arena *arena)
     return false;
 }
 
-/* Up to the end, or the first KiB. False if that takes too long. */
-static bool read_start(int fd, struct buf *output)
-{
-    int64_t deadline = clock_steady() + PATIENCE_MS;
-    char block[KIB];
-
-    for (ssize_t size = 1; size > 0 && output->size < sizeof block;) {
-        if (poll(&(struct pollfd){ fd, POLLIN }, 1, (int)MAX(0, deadline - clock_steady())) <= 0)
-            return false;
-        size = read(fd, block, sizeof block);
-        buf_add(output, block, MAX(size, 0));
-    }
-    return true;
-}
-
-/* The start of what it prints, or NULL. It takes no lock, and starts no file monitor. */
+/* What it prints, or nothing if it takes too long. It takes no lock, and starts no file monitor. */
 static const char *ask_git(struct arena *arena, const char *question)
 {
-    struct texts argv = text_words(
-        arena, text_format(arena, "git --no-optional-locks -c core.fsmonitor= %s", question), " ");
-    struct buf output = { .arena = arena };
-    posix_spawn_file_actions_t actions;
-    int ends[2];
-    pid_t pid;
+    const char *line =
+        text_format(arena, "git --no-optional-locks -c core.fsmonitor= %s", question);
+    struct process git = { text_words(arena, line, " "), process_environment(arena),
+                           .dies_with_parent = true };
+    struct process_result result;
+    struct error unheeded;
 
-    LIST_ADD(arena, argv, NULL);
-    if (pipe(ends) < 0)
-        return NULL;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    bool started = posix_spawnp(&pid, "git", &actions, NULL, (char **)argv.items, environ) == 0;
-
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    bool answered = started && read_start(ends[0], &output);
-
-    close(ends[0]);
-    if (started) {
-        kill(pid, SIGKILL);
-        waitpid(pid, NULL, 0);
-    }
-    return answered ? buf_text(&output) : NULL;
+    return process_run(arena, &git, PATIENCE_MS, &result, &unheeded) < 0 ? "" : result.out;
 }
 
 /* A file that is not tracked makes it dirty too: it travels with the job, and no commit has it. */
@@ -81,15 +38,15 @@ struct revision git_revision(struct arena *arena)
     if (!is_in_repository(arena))
         return revision;
     const char *status = ask_git(arena, "status --porcelain=v2 --branch --untracked-files=normal");
-    struct texts lines = text_words(arena, text_or(status, ""), "\n");
+    struct texts lines = text_words(arena, status, "\n");
 
     FOR_EACH (line, lines) {
         revision.commit = text_or(text_after(*line, "# branch.oid "), revision.commit);
         revision.dirty |= **line != '#';
     }
     if (!revision.commit) /* too slow or too old to say more, so it is not known to be clean */
-        revision = (struct revision){
-            text_trim(arena, text_or(ask_git(arena, "rev-parse --verify -q HEAD"), "")), true
-        };
+        revision =
+            (struct revision){ text_trim(arena, ask_git(arena, "rev-parse --verify -q HEAD")),
+                               true };
     return is_commit(revision.commit) ? revision : (struct revision){ 0 };
 }
