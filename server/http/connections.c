@@ -132,15 +132,21 @@ static void stop(void *object)
     close(connections->stopped);
 }
 
-struct connections *connections_start(struct arena *arena, int64_t most)
+int connections_start(struct arena *arena, int64_t most, struct connections **started,
+                      struct error *err)
 {
-    struct connections *connections = arena_alloc(arena, sizeof *connections);
+    struct connections *connections = *started = arena_alloc(arena, sizeof *connections);
 
     connections->most = most;
-    connections->stopped = eventfd(0, EFD_CLOEXEC);
     TAILQ_INIT(&connections->open);
     pthread_mutex_init(&connections->mutex, NULL);
-    pthread_create(&connections->sweeper, NULL, sweep, connections);
+    connections->stopped = eventfd(0, EFD_CLOEXEC);
+    if (connections->stopped < 0)
+        return fail_errno(err, "cannot make an eventfd");
+    if (pthread_create(&connections->sweeper, NULL, sweep, connections) != 0) {
+        close(connections->stopped);
+        return fail(err, ERROR_INTERNAL, "cannot start a thread; is this account at its limit?");
+    }
     arena_defer(arena, stop, connections);
-    return connections;
+    return 0;
 }

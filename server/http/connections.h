@@ -7,8 +7,11 @@
 
 #define NO_DEADLINE INT64_MAX
 
+struct connections;
+
 /* Starts the thread that keeps the deadlines. The arena stops it. */
-struct connections *connections_start(struct arena *arena, int64_t most);
+int connections_start(struct arena *arena, int64_t most, struct connections **started,
+                      struct error *err);
 
 /* Closing is shutdown(), so SOCKET must stay open until peer_remove(). */
 struct peer *peer_add(struct connections *connections, int socket, struct share *share,

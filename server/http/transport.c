@@ -82,7 +82,8 @@ int transport_start(struct arena *arena, const struct listener *listener,
     struct transport *transport = *started = arena_alloc(arena, sizeof *transport);
 
     transport->service = service;
-    transport->connections = connections_start(arena, listener->most_connections);
+    if (connections_start(arena, listener->most_connections, &transport->connections, err) < 0)
+        return -1;
     arena_defer(arena, release_keys, &transport->keys);
     if (transport_use(transport, identity, err) < 0)
         return fail_within(err, "cannot start TLS");
