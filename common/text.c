@@ -74,6 +74,14 @@ const char *text_after(const char *text, const char *prefix)
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+bool text_has_any(const char *text, const char *const *phrases, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strstr(text, phrases[i]))
+            return true;
+    return false;
+}
+
 bool text_made_of(const char *text, const char *alphabet)
 {
     return text && *text && !text[strspn(text, alphabet)];

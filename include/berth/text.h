@@ -45,6 +45,9 @@ const char *text_or(const char *text, const char *fallback);
 /* What follows PREFIX in TEXT, or NULL if it does not start so. */
 const char *text_after(const char *text, const char *prefix);
 
+/* Whether one of the COUNT PHRASES stands anywhere in TEXT. */
+bool text_has_any(const char *text, const char *const *phrases, size_t count);
+
 /* Whether TEXT is not empty and has only characters of ALPHABET. */
 bool text_made_of(const char *text, const char *alphabet);
 

@@ -32,14 +32,6 @@ static const char *const passing_faults[] = {
     "would exceed", "maximum number", "not enabled", "no space",
 };
 
-static bool mentions(const char *text, const char *const *phrases, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strstr(text, phrases[i]))
-            return true;
-    return false;
-}
-
 bool pbs_is_id(const char *text)
 {
     const char *rest = text + strspn(text, DIGITS);
@@ -114,7 +106,7 @@ static void read_wait(struct arena *arena, const struct stanza *job, const char 
     if (*start)
         LIST_ADD(arena, parts, text_format(arena, "may start %s UTC", start));
     sighting->detail = parts.count > 0 ? texts_join(arena, parts, "; ") : NULL;
-    sighting->state = mentions(comment, hopeless_comments, COUNT(hopeless_comments))
+    sighting->state = text_has_any(comment, hopeless_comments, COUNT(hopeless_comments))
                           ? SIGHTED_HOPELESS
                           : SIGHTED_PENDING;
 }
@@ -226,7 +218,7 @@ static int read_complaint(struct arena *arena, struct process_result result, str
     if (usage)
         result.errors = arena_copy(arena, result.errors, usage - result.errors);
     const char *said = text_lower(arena, pbs_past(result.errors, "qsub:"));
-    bool refused = usage || (*said && !mentions(said, passing_faults, COUNT(passing_faults)));
+    bool refused = usage || (*said && !text_has_any(said, passing_faults, COUNT(passing_faults)));
 
     return fail(err, refused ? ERROR_REFUSED : ERROR_UNAVAILABLE, "%s",
                 scheduler_complaint(arena, "qsub", &result));

@@ -54,14 +54,6 @@ static const char *const refusals[] = {
     "mutually exclusive",
 };
 
-static bool mentions(const char *text, const char *const *phrases, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strstr(text, phrases[i]))
-            return true;
-    return false;
-}
-
 enum sighting_state slurm_state(const char *name)
 {
     for (size_t i = 0; i < COUNT(states); i++)
@@ -176,7 +168,7 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
             continue;
         sighting->detail = *reason && !text_equal(reason, "None") ? text_copy(arena, reason) : NULL;
         sighting->stranded = strstr(reason, "requeued held") || strstr(reason, "requeued_held");
-        if (mentions(reason, hopeless_reasons, COUNT(hopeless_reasons)))
+        if (text_has_any(reason, hopeless_reasons, COUNT(hopeless_reasons)))
             sighting->state = SIGHTED_HOPELESS;
     }
 }
@@ -229,8 +221,8 @@ int slurm_read_sbatch(struct arena *arena, const struct process_result *result, 
 
     if (result->status != 0) {
         const char *said = own_words(arena, result->errors);
-        bool refused = mentions(said, refusals, COUNT(refusals))
-                       && !mentions(said, passing_faults, COUNT(passing_faults));
+        bool refused = text_has_any(said, refusals, COUNT(refusals))
+                       && !text_has_any(said, passing_faults, COUNT(passing_faults));
 
         return fail(err, refused ? ERROR_REFUSED : ERROR_UNAVAILABLE, "%s",
                     scheduler_complaint(arena, "sbatch", result));
