@@ -1,9 +1,9 @@
 /* Webhooks, and members' addresses. */
 #include "store/receivers.h"
 #include "api/api.h"
+#include "core/wording.h"
 #include "notify/mail.h"
 #include "notify/webhook.h"
-#include "notify/wording.h"
 #include "store/migrate.h"
 #include "store/outbox.h"
 #include "store/users.h"

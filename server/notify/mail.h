@@ -3,7 +3,7 @@
 #define SERVER_NOTIFY_MAIL_H
 
 #include "berth/text.h"
-#include "notify/message.h"
+#include "core/message.h"
 
 struct mailer {
     const char *sendmail; /* NULL to look for it */

@@ -4,7 +4,7 @@
 #define SERVER_NOTIFY_WEBHOOK_H
 
 #include "berth/text.h"
-#include "notify/message.h"
+#include "core/message.h"
 
 /* Call it before any thread starts. */
 void webhook_prepare(struct arena *arena);

@@ -2,7 +2,7 @@
 #ifndef SERVER_STORE_NOTICES_H
 #define SERVER_STORE_NOTICES_H
 
-#include "notify/wording.h"
+#include "core/wording.h"
 #include "store/db.h"
 
 #define TOPIC_NOTICES "notices" /* published by the trigger that adds one */

@@ -2,7 +2,7 @@
 #ifndef SERVER_STORE_OUTBOX_H
 #define SERVER_STORE_OUTBOX_H
 
-#include "notify/message.h"
+#include "core/message.h"
 #include "store/db.h"
 
 #define TOPIC_OUTBOX "outbox" /* a message was added, delivered or put off */

@@ -51,7 +51,7 @@ MAY_INCLUDE = {
     "server/core/": "",
     "server/http/": "exposition.h tls.h api/ store/",
     "server/notify/": "core/ store/",
-    "server/store/": "core/ notify/message.h notify/wording.h",
+    "server/store/": "core/",
 }
 
 # The only files that may use each of these.
@@ -67,8 +67,8 @@ OWNERS = {
 
 # These folders compute. All that they use, but for each other's files, is in this list.
 PURE = ["server/core/", "cli/script/"]
-PURE_FILES = """arena buf list error text utf8 units amounts record api credits gpu import offer
-                protocol rate spec tasks batch/batch""".split()
+PURE_FILES = """arena buf list error text utf8 units amounts record api cause credits gpu import
+                offer protocol rate spec tasks batch/batch""".split()
 PURE_SYMBOLS = r"clock_format|digest_of|(__)?(str|mem)\w+|(__)?v?snprintf(_chk)?|qsort|__ctype_\w+"
 FROM_THE_COMPILER = r"_GLOBAL_OFFSET_TABLE_|__(stack_chk|asan|ubsan|tsan|odr_asan)[_.].*|__\w+ti3"
 

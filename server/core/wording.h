@@ -1,9 +1,9 @@
 /* What is worth telling, and in which words. No I/O. */
-#ifndef SERVER_NOTIFY_WORDING_H
-#define SERVER_NOTIFY_WORDING_H
+#ifndef SERVER_CORE_WORDING_H
+#define SERVER_CORE_WORDING_H
 
 #include "core/allocation.h"
-#include "notify/message.h"
+#include "core/message.h"
 
 enum moment {
     MOMENT_START,

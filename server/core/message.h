@@ -1,6 +1,6 @@
 /* A notification in words, before it is dressed for mail or for a chat. */
-#ifndef SERVER_NOTIFY_MESSAGE_H
-#define SERVER_NOTIFY_MESSAGE_H
+#ifndef SERVER_CORE_MESSAGE_H
+#define SERVER_CORE_MESSAGE_H
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "notify/wording.h"
+#include "core/wording.h"
 
 #include <inttypes.h>
 
