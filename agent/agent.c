@@ -42,6 +42,11 @@ const char *agent_path(struct arena *arena, const struct agent *agent, const cha
     return path_join(arena, agent->dir, name);
 }
 
+bool agent_has_attempt(struct arena *arena, const struct agent *agent, const char *token)
+{
+    return file_exists(path_join(arena, agent_path(arena, agent, AGENT_ATTEMPTS), token));
+}
+
 int agent_load_identity(struct arena *arena, struct agent *agent, struct error *err)
 {
     const char *path = agent_path(arena, agent, "identity.json");

@@ -19,6 +19,7 @@
 #include "berth/protocol.h"
 #include "profile.h"
 
+#define AGENT_ATTEMPTS "attempts"
 #define AGENT_LOG "agent.log"
 #define AGENT_LOG_SIZE (10 * MIB)
 
@@ -40,6 +41,9 @@ struct agent {
 int agent_locate(struct arena *arena, const char *dir, struct agent *agent, struct error *err);
 
 const char *agent_path(struct arena *arena, const struct agent *agent, const char *name);
+
+/* Whether attempts/ has a record of that token. */
+bool agent_has_attempt(struct arena *arena, const struct agent *agent, const char *token);
 
 int agent_load_identity(struct arena *arena, struct agent *agent, struct error *err);
 int agent_save_identity(struct arena *arena, const struct agent *agent, struct error *err);

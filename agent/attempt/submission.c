@@ -28,7 +28,7 @@ static const struct schema tally_schema =
 static const char *path_of(struct arena *arena, const struct agent *agent, const char *token,
                            const char *suffix)
 {
-    return agent_path(arena, agent, text_format(arena, "attempts/%s%s", token, suffix));
+    return agent_path(arena, agent, text_format(arena, AGENT_ATTEMPTS "/%s%s", token, suffix));
 }
 
 static int load(struct arena *arena, const char *path, const struct schema *schema, void *record,
@@ -37,11 +37,6 @@ static int load(struct arena *arena, const char *path, const struct schema *sche
     if (file_load(arena, path, schema, record, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;
     return 1;
-}
-
-bool submission_exists(struct arena *arena, const struct agent *agent, const char *token)
-{
-    return file_exists(path_of(arena, agent, token, ""));
 }
 
 int submission_load(struct arena *arena, const struct agent *agent, const char *token,
@@ -108,7 +103,7 @@ int submission_tokens(struct arena *arena, const struct agent *agent, struct tex
     struct texts names;
 
     *tokens = (struct texts){ 0 };
-    if (folder_list(arena, agent_path(arena, agent, "attempts"), &names, err) < 0)
+    if (folder_list(arena, agent_path(arena, agent, AGENT_ATTEMPTS), &names, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;
     FOR_EACH (name, names)
         if (is_hex(*name, TOKEN_LENGTH))

@@ -24,8 +24,6 @@ struct submission {
     struct warrant warrant; /* of a signed job */
 };
 
-bool submission_exists(struct arena *arena, const struct agent *agent, const char *token);
-
 /* Returns 0 if there is none. */
 int submission_load(struct arena *arena, const struct agent *agent, const char *token,
                     struct submission *submission, struct error *err);

@@ -35,7 +35,7 @@ static bool is_old(const struct agent *agent, const char *path, int64_t keep_s)
     bool old = is_hex(token, TOKEN_LENGTH) && !changed_within(path, keep_s)
                && !changed_within(gate_path, keep_s)
                && !changed_within(path_join(&arena, path, "work"), keep_s)
-               && !submission_exists(&arena, agent, token)
+               && !agent_has_attempt(&arena, agent, token)
                && gate_read(&arena, gate_path, path, &gate, &unheeded) == 0
                && (gate.closed || gate.purged);
 
@@ -109,7 +109,7 @@ static void sweep_secrets(const struct agent *agent)
         const char *path = path_join(&arena, folder, SECRETS_FILE);
 
         if (token && file_exists(path) && !changed_within(path, LONGEST_STAGING_S)
-            && !submission_exists(&arena, agent, token + 1)
+            && !agent_has_attempt(&arena, agent, token + 1)
             && gate_read(&arena, batch_gate(&arena, agent->profile.work_dir, token + 1), folder,
                          &gate, &unheeded)
                    == 0

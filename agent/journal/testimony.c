@@ -49,7 +49,7 @@ static void complete(const struct witness *witness, struct arena *arena, struct 
     struct gate gate;
 
     trace->order.submitted |=
-        never_ran || submission_exists(arena, agent, token) || gate_exists(arena, path);
+        never_ran || agent_has_attempt(arena, agent, token) || gate_exists(arena, path);
     if (never_ran)
         trace->never_ran = json_is_true(never_ran);
     else if (final_report_load(arena, agent, token, &final, &unheeded) > 0)

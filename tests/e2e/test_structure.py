@@ -38,7 +38,7 @@ MAY_INCLUDE = {
     "agent/duties/": "./ attempt/ balance/ journal/ scheduler/",
     "agent/journal/": "./ attempt/",
     "agent/scheduler/": "./",
-    "agent/scheduler/local/": "./ scheduler/ attempt/submission.h",
+    "agent/scheduler/local/": "./ scheduler/",
     "agent/scheduler/pbs/": "scheduler/",
     "agent/scheduler/pbspro/": "scheduler/ scheduler/pbs/",
     "agent/scheduler/slurm/": "scheduler/",

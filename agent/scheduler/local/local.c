@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "attempt/submission.h"
 #include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/log.h"
@@ -48,7 +47,7 @@ static int list(struct arena *arena, const struct agent *agent, struct followed_
         /* A job whose supervisor was killed, or went down with the machine, is not listed. */
         if (alive || sighting_has_ended(&sighting))
             LIST_ADD(arena, listing->sightings, sighting);
-        if (!alive && !submission_exists(arena, agent, *token))
+        if (!alive && !agent_has_attempt(arena, agent, *token))
             unlink(path);
     }
     return 0;
