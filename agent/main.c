@@ -1,6 +1,5 @@
 #include <malloc.h>
 
-#include "autostart/job.h"
 #include "commands/commands.h"
 #include "scheduler/local/supervisor.h"
 

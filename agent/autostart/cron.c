@@ -4,7 +4,7 @@
 
 #include "autostart/starter.h"
 #include "berth/file.h"
-#include "commands/commands.h"
+#include "daemon.h"
 #include "revival.h"
 
 static int render(struct arena *arena, const struct autostart *autostart, const char **text,
@@ -67,11 +67,11 @@ static int remove_line(struct arena *arena, const struct autostart *autostart, s
     return found > 0 && install(autostart, &table, err) < 0 ? -1 : found;
 }
 
-static int begin(struct invocation *call, const struct autostart *autostart, struct error *err)
+static int begin(struct arena *arena, const struct autostart *autostart, struct error *err)
 {
-    if (daemon_start(call, err) < 0)
+    if (daemon_start(arena, autostart->agent->dir, err) < 0)
         return -1;
-    return revival_set_wanted(call->arena, autostart->agent, true, err); /* if it ran already */
+    return revival_set_wanted(arena, autostart->agent, true, err); /* if it ran already */
 }
 
 const struct starter cron_starter = { "cron", render, add, remove_line, begin };

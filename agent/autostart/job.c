@@ -13,7 +13,7 @@
 #include "berth/file.h"
 #include "berth/log.h"
 #include "berth/roster.h"
-#include "commands/commands.h"
+#include "daemon.h"
 #include "revival.h"
 #include "scheduler/scheduler.h"
 
@@ -208,17 +208,16 @@ static void renew(struct arena *arena, const struct agent *agent, struct chain c
     }
 }
 
-static int serve_job(struct invocation *call, struct error *err)
+int service_job_run(struct arena *arena, const char *dir, const char *ticket, const char *id,
+                    struct error *err)
 {
-    const char *ticket = call->args.items[0], *id = call->args.items[1];
-    struct arena *arena = call->arena;
     struct agent agent;
     struct chain chain;
 
     log_as_records();
     if (!is_site_word(id))
         return fail(err, ERROR_USAGE, "this command is for the agent's own job");
-    if (daemon_open(call, &agent, err) < 0 || revival_restore(arena, &agent, err) < 0
+    if (daemon_open(arena, dir, &agent, err) < 0 || revival_restore(arena, &agent, err) < 0
         || agent_load_profile(arena, &agent, err) < 0)
         return -1;
     int is_mine = load_chain(arena, &agent, ticket, &chain, err);
@@ -231,18 +230,3 @@ static int serve_job(struct invocation *call, struct error *err)
     execl(process_self(arena), chain.program, "run", "--dir", agent.dir, (char *)NULL);
     return fail_errno(err, "cannot run %s", chain.program);
 }
-
-static const struct flag flags[] = { DIR_FLAG, { 0 } };
-
-const struct command serve_job_command = {
-    .name = "serve-job",
-    .arguments = "TICKET ID",
-    .summary = "Queue the agent's next job, and run the agent",
-    .example = "(the job of `berth-agent autostart job` runs this)",
-    .min_args = 2,
-    .max_args = 2,
-    .flags = flags,
-    .settings_size = sizeof(struct dir_settings),
-    .hidden = true,
-    .run = serve_job,
-};

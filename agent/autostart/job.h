@@ -7,13 +7,15 @@
 #define AGENT_AUTOSTART_JOB_H
 
 #include "agent.h"
-#include "berth/command.h"
 
 bool service_job_exists(struct arena *arena, const struct agent *agent);
 
 /* Ends the chain and cancels its jobs. Returns 0 if there was none, and else 1. */
 int service_job_end(struct arena *arena, const struct agent *agent, struct error *err);
 
-extern const struct command serve_job_command; /* what such a job runs */
+/* What the job with the scheduler's ID does: it queues the next, and becomes the agent of DIR. It
+ * returns only if it fails, or if the chain has passed from its TICKET. */
+int service_job_run(struct arena *arena, const char *dir, const char *ticket, const char *id,
+                    struct error *err);
 
 #endif

@@ -3,7 +3,6 @@
 #define AGENT_AUTOSTART_STARTER_H
 
 #include "agent.h"
-#include "berth/command.h"
 
 struct autostart {
     const struct agent *agent;
@@ -31,7 +30,7 @@ struct starter {
     int (*remove)(struct arena *arena, const struct autostart *autostart, struct error *err);
 
     /* Gets the agent running, after that. NULL if it comes by itself. */
-    int (*begin)(struct invocation *call, const struct autostart *autostart, struct error *err);
+    int (*begin)(struct arena *arena, const struct autostart *autostart, struct error *err);
 };
 
 extern const struct starter systemd_starter, cron_starter, job_starter;

@@ -5,7 +5,7 @@
 #include "autostart/starter.h"
 #include "berth/file.h"
 #include "berth/log.h"
-#include "commands/commands.h"
+#include "daemon.h"
 
 /* Login nodes share a home folder, and with it their units. Local jobs must outlive the agent, so
  * only the keeper is signalled. The proxy's password stays out of the unit. */
@@ -81,13 +81,13 @@ static int add(struct arena *arena, const struct autostart *autostart, const cha
 }
 
 /* A copy that was started by hand would be in its way, and `berth` would revive it. */
-static int begin(struct invocation *call, const struct autostart *autostart, struct error *err)
+static int begin(struct arena *arena, const struct autostart *autostart, struct error *err)
 {
-    const char *unit = text_format(call->arena, "%s.service", autostart->name);
+    const char *unit = text_format(arena, "%s.service", autostart->name);
 
-    if (daemon_end(call->arena, autostart->agent, err) < 0)
+    if (daemon_end(arena, autostart->agent, err) < 0)
         return -1;
-    return systemctl(call->arena, TEXTS("restart", unit), err);
+    return systemctl(arena, TEXTS("restart", unit), err);
 }
 
 static int remove_unit(struct arena *arena, const struct autostart *autostart, struct error *err)

@@ -61,7 +61,7 @@ static int add_autostart(struct invocation *call, const struct starter *starter,
     revival_prepare(arena, agent);
     if (starter->add(arena, autostart, text, err) < 0)
         return fail_within(err, "cannot set up %s here", starter->name);
-    if (starter->begin && starter->begin(call, autostart, err) < 0)
+    if (starter->begin && starter->begin(arena, autostart, err) < 0)
         return -1;
     log_line("Set up as %s. `%s` undoes that.", autostart->name,
              command_hint(call, text_format(arena, "autostart %s --remove", starter->name)));

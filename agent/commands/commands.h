@@ -5,7 +5,7 @@
 #include "berth/command.h"
 
 extern const struct command join_command, run_command, start_command, stop_command, status_command,
-    check_command, autostart_command, revive_command;
+    check_command, autostart_command, revive_command, serve_job_command;
 
 /* The settings of every command start with this. */
 struct dir_settings {
@@ -18,16 +18,6 @@ struct dir_settings {
 
 /* "berth-agent COMMAND", with --dir if the user gave one. */
 const char *command_hint(const struct invocation *call, const char *command);
-
-/* Loads the agent that CALL names, without its profile, for commands that must work with a broken
- * one. Returns the descriptor of its lock. */
-int daemon_open(struct invocation *call, struct agent *agent, struct error *err);
-
-/* The command `start`. */
-int daemon_start(struct invocation *call, struct error *err);
-
-/* Stops the copy on this host, so that nothing revives it. Returns 0 if none ran, and else 1. */
-int daemon_end(struct arena *arena, const struct agent *agent, struct error *err);
 
 /* Asks the scheduler what is free, tells the server, and prints it. */
 int check_cluster(struct arena *arena, const struct agent *agent, struct error *err);

@@ -1,112 +1,38 @@
 /* start, revive, stop and status. */
-#include <signal.h>
 #include <stdio.h>
 
 #include "attempt/submission.h"
 #include "autostart/job.h"
-#include "berth/clock.h"
 #include "berth/file.h"
-#include "berth/limits.h"
 #include "berth/log.h"
 #include "berth/roster.h"
 #include "berth/wrap.h"
 #include "commands/commands.h"
-#include "revival.h"
+#include "daemon.h"
 
 #define STATUS_INDENT 10
-#define PATIENCE_MS (10 * SECOND_MS)
-#define SETTLE_MS 300 /* long enough to hear that the server rejects us */
-#define LOOK_MS 10
+
+static const char *dir_of(const struct invocation *call)
+{
+    return ((const struct dir_settings *)call->settings)->dir;
+}
 
 const char *command_hint(const struct invocation *call, const char *command)
 {
-    const char *dir = ((const struct dir_settings *)call->settings)->dir;
+    const char *dir = dir_of(call);
 
     return text_format(call->arena, "berth-agent %s%s%s", command, dir ? " --dir " : "",
                        dir ? text_quote(call->arena, dir) : "");
 }
 
-int daemon_open(struct invocation *call, struct agent *agent, struct error *err)
+static int start(struct invocation *call, struct error *err)
 {
-    const struct dir_settings *settings = call->settings;
-
-    if (agent_locate(call->arena, settings->dir, agent, err) < 0
-        || agent_load_identity(call->arena, agent, err) < 0)
-        return -1;
-    return agent_open_lock(call->arena, agent, err);
-}
-
-static const char *last_line(struct arena *arena, const char *path)
-{
-    struct error unheeded;
-    const char *text = "";
-
-    file_read_text(arena, path, 2 * AGENT_LOG_SIZE, &text, &unheeded);
-    struct texts lines = text_words(arena, text, "\n");
-
-    return lines.count > 0 ? log_message_of(arena, *LIST_LAST(lines)) : NULL;
-}
-
-/* Returns its pid once it has settled. */
-static pid_t launch(struct arena *arena, const struct agent *agent, int lock, struct texts flags,
-                    struct error *err)
-{
-    struct process process = { .environment = process_environment(arena),
-                               .log = agent_rotate_log(arena, agent) };
-    int status;
-
-    texts_add_all(arena, &process.argv, TEXTS(process_self(arena), "run", "--dir", agent->dir));
-    texts_add_all(arena, &process.argv, flags);
-    pid_t pid = process_start(arena, &process, err);
-
-    for (int64_t deadline = clock_steady() + PATIENCE_MS; pid > 0 && clock_steady() < deadline;
-         clock_sleep(LOOK_MS)) {
-        if (process_ended(pid, &status))
-            return fail(err, ERROR_REFUSED, "the agent stopped at once: %s",
-                        text_or(last_line(arena, process.log), "it gave no reason"));
-        if (file_lock_holder(lock, 0) == pid)
-            deadline = MIN(deadline, clock_steady() + SETTLE_MS);
-    }
-    return pid;
-}
-
-int daemon_start(struct invocation *call, struct error *err)
-{
-    struct arena *arena = call->arena;
-    struct agent agent;
-    int lock = daemon_open(call, &agent, err);
-
-    if (lock < 0 || agent_load_profile(arena, &agent, err) < 0)
-        return -1;
-    if (file_lock_holder(lock, 0)) {
-        log_line("The agent is already running (pid %d).", (int)file_lock_holder(lock, 0));
-        return 0;
-    }
-    revival_restore_proxy(arena, &agent);
-    pid_t pid = launch(arena, &agent, lock, (struct texts){ 0 }, err);
-
-    if (pid < 0)
-        return -1;
-    if (!is_within_job()) { /* whose node and environment are only lent */
-        revival_prepare(arena, &agent);
-        if (revival_set_wanted(arena, &agent, true, err) < 0)
-            log_line("warning: `berth` will not revive this agent: %s", err->text);
-    }
-    log_line("The agent for %s is running (pid %d). Its log is %s.", agent.identity.cluster,
-             (int)pid, agent_path(arena, &agent, AGENT_LOG));
-    return 0;
+    return daemon_start(call->arena, dir_of(call), err);
 }
 
 static int revive(struct invocation *call, struct error *err)
 {
-    struct agent agent;
-    int lock = daemon_open(call, &agent, err);
-
-    if (lock < 0 || !roster_has_died(call->arena, agent.dir))
-        return MIN(lock, 0);
-    if (revival_restore(call->arena, &agent, err) < 0)
-        return -1;
-    return MIN(launch(call->arena, &agent, lock, TEXTS("--if-started"), err), 0);
+    return daemon_revive(call->arena, dir_of(call), err);
 }
 
 /* One name often leads to several login nodes. */
@@ -122,30 +48,12 @@ static void mention_other_copies(const struct invocation *call, const struct age
                  command_hint(call, "autostart job --remove"));
 }
 
-int daemon_end(struct arena *arena, const struct agent *agent, struct error *err)
-{
-    int lock = agent_open_lock(arena, agent, err);
-
-    if (lock < 0 || revival_set_wanted(arena, agent, false, err) < 0)
-        return -1;
-    pid_t pid = file_lock_holder(lock, 0);
-
-    if (pid <= 0)
-        return 0;
-    kill(pid, SIGTERM);
-    kill(pid, SIGCONT);
-    for (int64_t deadline = clock_steady() + PATIENCE_MS; file_lock_holder(lock, 0) == pid;
-         clock_sleep(LOOK_MS))
-        if (clock_steady() > deadline)
-            return fail(err, ERROR_UNAVAILABLE,
-                        "the agent (pid %d) does not stop; `kill -9` is safe", (int)pid);
-    return 1;
-}
-
 static int stop(struct invocation *call, struct error *err)
 {
     struct agent agent;
-    int ran = daemon_open(call, &agent, err) < 0 ? -1 : daemon_end(call->arena, &agent, err);
+    int ran = daemon_open(call->arena, dir_of(call), &agent, err) < 0
+                  ? -1
+                  : daemon_end(call->arena, &agent, err);
 
     if (ran < 0)
         return -1;
@@ -178,7 +86,7 @@ static int show_status(struct invocation *call, struct error *err)
     struct arena *arena = call->arena;
     struct texts tokens;
     struct agent agent;
-    int lock = daemon_open(call, &agent, err);
+    int lock = daemon_open(arena, dir_of(call), &agent, err);
 
     if (lock < 0 || submission_tokens(arena, &agent, &tokens, err) < 0)
         return -1;
@@ -189,7 +97,7 @@ static int show_status(struct invocation *call, struct error *err)
         agent.greeting.host,
         agent.identity.cluster,
         agent.identity.server.url,
-        last_line(arena, agent_path(arena, &agent, AGENT_LOG)),
+        daemon_last_words(arena, &agent),
         (int64_t)tokens.count,
         roster_hosts(arena, agent.dir),
         service_job_exists(arena, &agent),
@@ -222,7 +130,7 @@ const struct command start_command = {
     .example = "berth-agent start",
     .flags = flags,
     .settings_size = sizeof(struct dir_settings),
-    .run = daemon_start,
+    .run = start,
 };
 
 const struct command revive_command = {

@@ -29,10 +29,9 @@ MAY_INCLUDE = {
     "cli/output/": "",
     "cli/script/": "",
 
-    "agent/": "commands/commands.h autostart/job.h balance/source.h scheduler/ "
-              "scheduler/local/supervisor.h",
+    "agent/": "commands/commands.h balance/source.h scheduler/ scheduler/local/supervisor.h",
     "agent/attempt/": "./ scheduler/",
-    "agent/autostart/": "./ scheduler/ commands/commands.h",
+    "agent/autostart/": "./ scheduler/",
     "agent/balance/": "./ scheduler/",
     "agent/commands/": "./ attempt/ autostart/ balance/ duties/ scheduler/",
     "agent/duties/": "./ attempt/ balance/ journal/ scheduler/",
