@@ -104,19 +104,23 @@ static int place_some(struct tx *tx, void *context, struct error *err)
     return 0;
 }
 
-/* A party whose turn fails does not keep the younger ones from theirs. */
+/* A party whose turn fails does not keep the younger ones from theirs. ERR is the first failure. */
 static int place_all(struct placer *placer, struct error *err)
 {
     struct arena round = { 0 }, arena = { 0 };
     struct turns turns = { 0 };
     int result = db_transaction(placer->db, &round, list_turns, &turns, err);
+    bool can_go_on = result >= 0;
 
-    while ((result >= 0 || err->kind != ERROR_UNAVAILABLE) && turns.count > 0
-           && !news_is_closed(placer->news)) {
+    while (can_go_on && turns.count > 0 && !news_is_closed(placer->news)) {
         int64_t began = clock_steady();
+        struct error failure;
 
-        if (db_transaction(placer->db, &arena, place_some, &turns, err) < 0) {
+        if (db_transaction(placer->db, &arena, place_some, &turns, &failure) < 0) {
+            if (result >= 0)
+                *err = failure;
             result = -1;
+            can_go_on = failure.kind != ERROR_UNAVAILABLE;
             drop_first(&turns);
         }
         arena_free(&arena);
