@@ -22,6 +22,11 @@ struct placer {
     struct subscription *subscription;
 };
 
+struct round {
+    struct turns turns; /* that are left */
+    int at_a_time;
+};
+
 static int load(struct tx *tx, struct reference what, struct party *party, struct error *err)
 {
     return what.group ? store_party_of_group(tx, what.group, false, party, err)
@@ -83,17 +88,18 @@ static int end_turn(struct tx *tx, struct turns *turns, struct error *err)
     return 0;
 }
 
-/* Goes through the first few of the turns in CONTEXT, as far as they are one user's. */
+/* Goes through the first few turns of the round in CONTEXT, as far as they are one user's. */
 static int place_some(struct tx *tx, void *context, struct error *err)
 {
-    struct turns *turns = context;
+    struct round *round = context;
+    struct turns *turns = &round->turns;
     int64_t user_id = turns->items[0].user_id;
     struct lab lab;
 
     if (db_lock(tx, err) < 0 || store_lab_load(tx, user_id, &lab, err) < 0)
         return -1;
     for (int count = 0;
-         count < TURNS_AT_A_TIME && turns->count > 0 && turns->items[0].user_id == user_id;
+         count < round->at_a_time && turns->count > 0 && turns->items[0].user_id == user_id;
          count++) {
         const struct turn *turn = turns->items;
         struct reference what = { turn->group ? 0 : turn->job, turn->group };
@@ -105,38 +111,45 @@ static int place_some(struct tx *tx, void *context, struct error *err)
 }
 
 /* A party whose turn fails does not keep the younger ones from theirs. ERR is the first failure. */
-static int place_all(struct placer *placer, struct error *err)
+static int place_all(struct placer *placer, int at_a_time, struct error *err)
 {
-    struct arena round = { 0 }, arena = { 0 };
-    struct turns turns = { 0 };
-    int result = db_transaction(placer->db, &round, list_turns, &turns, err);
+    struct arena lasting = { 0 }, arena = { 0 };
+    struct round round = { .at_a_time = at_a_time };
+    struct turns *turns = &round.turns;
+    int result = db_transaction(placer->db, &lasting, list_turns, turns, err);
     bool can_go_on = result >= 0;
 
-    while (can_go_on && turns.count > 0 && !news_is_closed(placer->news)) {
-        int64_t began = clock_steady();
+    while (can_go_on && turns->count > 0 && !news_is_closed(placer->news)) {
+        int64_t began = clock_steady(), first = turns->items[0].job;
         struct error failure;
 
-        if (db_transaction(placer->db, &arena, place_some, &turns, &failure) < 0) {
+        if (db_transaction(placer->db, &arena, place_some, &round, &failure) < 0) {
             if (result >= 0)
                 *err = failure;
             result = -1;
             can_go_on = failure.kind != ERROR_UNAVAILABLE;
-            drop_first(&turns);
+            /* A queued statement may fail only after its turn is over. */
+            if (turns->count > 0 && turns->items[0].job == first)
+                drop_first(turns);
         }
         arena_free(&arena);
         clock_sleep(MIN(clock_steady() - began, PAUSE_MS));
     }
-    arena_free(&round);
+    arena_free(&lasting);
     return result;
 }
 
+/* A failure also undoes the earlier turns of its transaction, so the next round gives each its own.
+ */
 static void *run(void *object)
 {
     struct placer *placer = object;
     struct error last = { 0 }, err;
+    bool failed = false;
 
     while (news_await(placer->subscription, -1, TICK_MS) != AWAITED_CLOSE) {
-        log_change("placement", &last, place_all(placer, &err) < 0 ? &err : NULL);
+        failed = place_all(placer, failed ? 1 : TURNS_AT_A_TIME, &err) < 0;
+        log_change("placement", &last, failed ? &err : NULL);
         clock_sleep(PAUSE_MS);
     }
     return NULL;

@@ -29,6 +29,6 @@ def test_a_job_that_cannot_be_placed_is_logged_and_holds_up_no_other(lab, ada):
                    " CREATE TRIGGER fault BEFORE UPDATE ON jobs FOR EACH ROW"
                    " WHEN (NEW.id IN (2, 3)) EXECUTE FUNCTION fault()")
     agent.start()
-    assert ada.finish(jobs[3])["state"] == "succeeded"
+    assert ada.finish(jobs[0])["state"] == ada.finish(jobs[3])["state"] == "succeeded"
     logged = until(lambda: re.search(r"placement: .*fault in job (.)", lab.server.log.read_text()))
     assert logged[1] == "2"
