@@ -126,3 +126,12 @@ def test_a_slip_or_a_habit_from_slurm_is_answered_with_what_was_meant():
             ("submit --gpu 2 a", "--gpus 2"), ("ls --gres=gpu:1", None), ("xyzzy", None)]:
         said = run([BIN / "berth", *typed.split()], status=2).stderr
         assert re.findall("did you mean `(.*)`", said) == ([meant] if meant else []), typed
+
+
+def test_the_commit_is_found_even_if_the_caller_ignores_its_children(lab, ada):
+    lab.joined_agent("desk")
+    script = ("git init -q && git -c user.name=Ada -c user.email=ada@example.org commit -q"
+              ' --allow-empty -m Start && exec env --ignore-signal=CHLD "$0" submit -- true')
+    job = run(["sh", "-c", script, ada.program], cwd=ada.project, env=ada.env).stdout
+    shown = ada.show(int(job))
+    assert shown["git_commit"] and not shown["git_dirty"]
