@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from lab import BIN, run, write
+from lab import BIN, run, until, write
 from terminal import on_terminal
 
 JOB_KEYS = set("id group name user state cluster scheduler_id gpus gpu_model exit_code reason "
@@ -77,6 +77,17 @@ def test_a_terminal_gets_colour_and_columns_that_fit_and_a_pipe_gets_plain_text(
     assert name in piped and "\x1b" not in piped
 
 
+def test_a_reason_that_is_cut_short_points_to_why(lab, ada):
+    lab.joined_agent("desk")
+    job = ada.shell("true")
+    reason = until(lambda: ada.show(job)["reason"])
+    narrow = on_terminal(ada, "ls", columns=len(reason))
+    assert reason not in narrow and f"`berth why {job}`" in " ".join(narrow.split())
+    assert reason in ada.berth("why", job).stdout
+    assert "berth why" not in on_terminal(ada, "ls", columns=len(reason) + 4)
+    assert ada.berth("ls").stderr == ""
+
+
 def test_neither_a_log_nor_a_name_can_take_over_a_terminal(ada, desk):
     assert "needs a name" in ada.refused("submit", "--name", "\x1b]0;x\a", "--", "true")
     job = ada.submit("--", "printf", "\x1b[32mgreen\x1b[0m\x1b]52;c;eA==\a\x1b[2J\x1b[6n")
@@ -97,6 +108,16 @@ def test_every_command_has_help_with_an_example_in_80_columns(program):
     assert "nonsense" in run([BIN / program, "nonsense"], status=2).stderr
 
 
+def test_berth_alone_fits_a_screen_and_points_to_all_commands():
+    short, whole = run([BIN / "berth"], status=2).stdout, run([BIN / "berth", "--help"]).stdout
+    assert len(short.splitlines()) < 24 and max(map(len, short.splitlines())) <= 80
+    assert "\n  submit " in short and "`berth --help`" in short
+    assert "user add" not in short and "user add" in whole
+    assert run([BIN / "berth", "help"]).stdout == whole
+    assert "user add" in run([BIN / "berth", "user"], status=2).stdout
+    assert "revive" in run([BIN / "berth-agent"], status=2).stdout
+
+
 def test_a_slip_or_a_habit_from_slurm_is_answered_with_what_was_meant():
     for typed, meant in [
             ("sumbit", "berth submit"), ("squeue", "berth ls"), ("log 1", "berth logs"),
@@ -105,3 +126,12 @@ def test_a_slip_or_a_habit_from_slurm_is_answered_with_what_was_meant():
             ("submit --gpu 2 a", "--gpus 2"), ("ls --gres=gpu:1", None), ("xyzzy", None)]:
         said = run([BIN / "berth", *typed.split()], status=2).stderr
         assert re.findall("did you mean `(.*)`", said) == ([meant] if meant else []), typed
+
+
+def test_the_commit_is_found_even_if_the_caller_ignores_its_children(lab, ada):
+    lab.joined_agent("desk")
+    script = ("git init -q && git -c user.name=Ada -c user.email=ada@example.org commit -q"
+              ' --allow-empty -m Start && exec env --ignore-signal=CHLD "$0" submit -- true')
+    job = run(["sh", "-c", script, ada.program], cwd=ada.project, env=ada.env).stdout
+    shown = ada.show(int(job))
+    assert shown["git_commit"] and not shown["git_dirty"]

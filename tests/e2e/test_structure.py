@@ -29,16 +29,15 @@ MAY_INCLUDE = {
     "cli/output/": "",
     "cli/script/": "",
 
-    "agent/": "commands/commands.h autostart/job.h balance/source.h scheduler/ "
-              "scheduler/local/supervisor.h",
+    "agent/": "commands/commands.h balance/source.h scheduler/ scheduler/local/supervisor.h",
     "agent/attempt/": "./ scheduler/",
-    "agent/autostart/": "./ scheduler/ commands/commands.h",
+    "agent/autostart/": "./ scheduler/",
     "agent/balance/": "./ scheduler/",
     "agent/commands/": "./ attempt/ autostart/ balance/ duties/ scheduler/",
     "agent/duties/": "./ attempt/ balance/ journal/ scheduler/",
     "agent/journal/": "./ attempt/",
     "agent/scheduler/": "./",
-    "agent/scheduler/local/": "./ scheduler/ attempt/submission.h",
+    "agent/scheduler/local/": "./ scheduler/",
     "agent/scheduler/pbs/": "scheduler/",
     "agent/scheduler/pbspro/": "scheduler/ scheduler/pbs/",
     "agent/scheduler/slurm/": "scheduler/",
@@ -51,7 +50,7 @@ MAY_INCLUDE = {
     "server/core/": "",
     "server/http/": "exposition.h tls.h api/ store/",
     "server/notify/": "core/ store/",
-    "server/store/": "core/ notify/message.h notify/wording.h",
+    "server/store/": "core/",
 }
 
 # The only files that may use each of these.
@@ -67,8 +66,8 @@ OWNERS = {
 
 # These folders compute. All that they use, but for each other's files, is in this list.
 PURE = ["server/core/", "cli/script/"]
-PURE_FILES = """arena buf list error text utf8 units amounts record api credits gpu import offer
-                protocol rate spec tasks batch/batch""".split()
+PURE_FILES = """arena buf list error text utf8 units amounts record api cause credits gpu import
+                offer protocol rate spec tasks batch/batch""".split()
 PURE_SYMBOLS = r"clock_format|digest_of|(__)?(str|mem)\w+|(__)?v?snprintf(_chk)?|qsort|__ctype_\w+"
 FROM_THE_COMPILER = r"_GLOBAL_OFFSET_TABLE_|__(stack_chk|asan|ubsan|tsan|odr_asan)[_.].*|__\w+ti3"
 
