@@ -78,12 +78,11 @@ def test_every_transfer_goes_on_from_where_it_broke(bare_lab, proxy):
     killed = proxy.trap("request", f"/snapshot?{third}", action=agent.kill)
     job = ada.shell("cp data copy")
     until(killed.is_set)
-    agent.start()
-    ada.finish(job)
 
     killed = proxy.trap("request", f"&{third}", action=agent.kill)
-    getter = ada.spawn("get", job, "--fetch", "copy")
+    agent.spawn()  # it sends the copy back as soon as the job has ended
     until(killed.is_set)
+    getter = ada.spawn("get", job, "--fetch", "copy")
     killed = proxy.trap("request", f"/archive?{third}", action=getter.kill)
     agent.start()
     until(killed.is_set)
