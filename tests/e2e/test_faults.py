@@ -9,11 +9,11 @@ import pytest
 from lab import Agent, run, until, write
 
 
-def counted_job(lab, name):
+def counted_job(lab, name, pause="sleep 0.5"):
     """Arguments for a job that leaves a line for each time it runs, and has a folder of its own."""
     write(lab.ada.project / "name", f"{name}\n")
     return ["--gpus", 1, "--time", 10, "--", "sh", "-c",
-            f"cat name >> {lab.dir}/runs; echo first; sleep 0.5; echo last"]
+            f"cat name >> {lab.dir}/runs; echo first; {pause}; echo last"]
 
 
 def assert_ran_once(lab, names):
@@ -40,11 +40,15 @@ def test_a_kill_9_at_each_message_runs_the_script_once(bare_lab, proxy, yen, vic
     lab = bare_lab
     target = {"agent": lab.agent(yen), "server": lab.server}[victim]
     lab.admin.berth("credits", "grant", "yen", 100)
+    go_on = lab.dir / "go-on"
+    held = f"until [ -e {go_on} ]; do sleep 0.1; done"  # a short job may never be seen running
     for step in STEPS:
+        go_on.unlink(missing_ok=True)
         sprung = proxy.trap(*step, action=target.kill)
-        words = counted_job(lab, str(step))
+        words = counted_job(lab, str(step), held if "running" in step[1] else "sleep 0.5")
         first = lab.ada.berth("submit", *words, status=None)
         until(sprung.is_set, step)
+        go_on.touch()
         target.start()
         job = int(first.stdout) if first.returncode == 0 else lab.ada.submit(*words)
         lab.ada.finish(job)
