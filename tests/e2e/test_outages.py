@@ -29,6 +29,15 @@ def overhear(agent, command):
     return lambda: notes.read_text().splitlines()
 
 
+def submit_in_one_round(agent, count=1):
+    """Returns the batch scripts. A round that the placer is late for gets no orders."""
+    def batches():
+        agent.command("run", "--once")
+        found = sorted(agent.work.glob("jobs/*/batch"))
+        return len(found) == count and found
+    return until(batches, "a round with orders")
+
+
 def test_a_disk_that_is_full_for_a_while_costs_no_job_no_status_and_no_output(lab, ada, yen, disk):
     agent = lab.agent(yen, poll="2s")
     naps, searches = overhear(agent, "sleep"), overhear(agent, "grep")
@@ -75,8 +84,7 @@ def test_a_requeue_of_a_job_that_had_ended_runs_nothing(lab, ada, yen):
     agent = lab.joined_agent(yen)
     agent.shim("sbatch", "echo 7")
     job = ada.shell(f"echo ran >> {lab.dir}/runs")
-    agent.command("run", "--once")
-    [batch] = agent.work.glob("jobs/*/batch")
+    [batch] = submit_in_one_round(agent)
     for restarts in "0", "1":
         run(["bash", batch], env=dict(agent.env, SLURM_JOB_ID="7", SLURM_RESTART_COUNT=restarts))
     agent.command("run", "--once")
@@ -136,7 +144,7 @@ def test_a_pack_is_not_judged_by_orders_from_before_it_had_its_tasks(bare_lab, p
     agent = lab.joined_agent("desk")
     ada.berth("submit", "--array", "0-1", "--pack", 2, "--", "sh", "-c",
               f"until [ -e {lab.dir}/go-on ]; do sleep 0.1; done; echo out; exit $BERTH_TASK_ID")
-    agent.command("run", "--once")
+    submit_in_one_round(agent)
     (lab.dir / "go-on").touch()
     until(lambda: list(agent.work.glob("jobs/*/exit.0")))
     proxy.rewrite = lambda answer: re.sub(rb'"seats": ?\[.*?\]', b'"seats":[]', answer)
@@ -160,8 +168,8 @@ def test_a_leap_of_the_agents_clock_neither_puts_off_a_verdict_nor_hastens_one(l
 
     vanished = ada.shell("true")
     unlisted = ada.shell(f"until [ -e {lab.dir}/go-on ]; do sleep 0.1; done")
-    rounds(7200, 1)
-    [batch] = agent.work.glob(f"jobs/{unlisted}-*/batch")
+    clock.set(7200)
+    _, batch = submit_in_one_round(agent, 2)
     env = dict(ada.env, SLURM_JOB_ID="999999")
     with subprocess.Popen(["bash", batch], env=env, start_new_session=True):
         try:
