@@ -19,6 +19,7 @@ DATA = ROOT / "tests/data"
 ROUTES = re.findall(r'{ "(\w+)", +"(\S+)", +ROLE_(\w+),',  # method, path and role
                     (ROOT / "server/http/routes.c").read_text())
 PATIENCE = 60  # seconds; only a failing test waits this long
+SHORT_LIMIT = 5  # seconds; a job whose time runs out before it has passed its gate is declined
 
 # Each pytest-xdist worker has its own ports, below the range that the kernel hands out.
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])

@@ -1,5 +1,5 @@
 """--after, --from, --retry and --resume."""
-from lab import until, write
+from lab import SHORT_LIMIT, until, write
 
 
 def blocker(lab, then="true", *options):
@@ -92,8 +92,8 @@ sleep 600 & wait
 
 def test_a_job_without_a_handler_is_not_killed_by_the_warning_and_resumes_at_its_limit(ada, desk):
     command = "echo run >> runs; cat runs; sleep 600"
-    done = ada.berth("run", "--time", "2s", "--signal", "USR1@1", "--resume", 1, "--", "sh", "-c",
-                     command, status=None)
+    done = ada.berth("run", "--time", f"{SHORT_LIMIT}s", "--signal", f"USR1@{SHORT_LIMIT - 1}",
+                     "--resume", 1, "--", "sh", "-c", command, status=None)
     assert done.stdout.replace("Terminated\n", "") == "run\nberth: try 2, on desk\nrun\nrun\n"
     assert (ada.show(1)["state"], ada.show(1)["exit_code"]) == ("timeout", 143)
 

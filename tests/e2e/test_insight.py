@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import until, write
+from lab import SHORT_LIMIT, until, write
 
 OOM = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 20.00 MiB."
 
@@ -36,15 +36,16 @@ def test_a_failure_is_named_and_its_advice_can_be_followed(lab, ada, station):
     assert said.endswith(f"gpu_oom (it ran out of GPU memory)\n  {OOM}\n{advice}\n")
     for job in ada.show(1), ada.json("ls")[0]:
         assert (job["reason"], job["detail"], job["advice"]) == ("gpu_oom", OOM, advice)
+    late = ada.shell(f"echo '{OOM}'; sleep 600", "--time", f"{SHORT_LIMIT}s")
     for command in "show", "why":
         assert f"detail     {OOM}\nadvice     {advice}\n" in ada.berth(command, 1).stdout
     again = ada.berth(*shlex.split(advice.partition("berth ")[2])).stdout
     assert ada.finish(int(again))["state"] == "succeeded"
 
     plain, survivor = ada.shell("exit 3"), ada.shell(f"echo '{OOM}'")
-    late = ada.shell(f"echo '{OOM}'; sleep 600", "--time", "1s")
     assert [(job["reason"], job["detail"]) for job in map(ada.finish, [plain, survivor, late])] == [
-        ("exit status 3", None), (None, None), ("time_limit", "reached its time limit of 1s")]
+        ("exit status 3", None), (None, None),
+        ("time_limit", f"reached its time limit of {SHORT_LIMIT}s")]
     assert ada.show(late)["advice"].endswith(f"berth rerun {late} --time 2m")
 
 

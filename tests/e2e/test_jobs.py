@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from lab import until, write
+from lab import SHORT_LIMIT, until, write
 
 AWKWARD = ["", "a b", "it's", '"', "$(touch pwned)", "`id`", "\\", "--", "*", "é\n\r\n#SBATCH -N9"]
 
@@ -71,7 +71,7 @@ def test_something_left_running_does_not_keep_a_job_from_ending(ada, desk):
 
 
 def test_the_time_limit_ends_a_job(ada, desk):
-    ended = ada.finish(ada.shell("sleep 600", "--time", "1s"))
+    ended = ada.finish(ada.shell("sleep 600", "--time", f"{SHORT_LIMIT}s"))
     assert (ended["state"], ended["reason"]) == ("timeout", "time_limit")
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from lab import PATIENCE, run, until, write
+from lab import PATIENCE, SHORT_LIMIT, run, until, write
 
 MARCC_CONF = """\ufeffcommand sbatch --export=PATH,CORPUS --exclude=gpu026\r
 option mem=* --mem-per-cpu $0\r
@@ -70,9 +70,12 @@ def test_a_recipe_runs_in_place_and_its_logs_and_messages_are_kaldis(ada, desk):
     assert (job["name"], job["exit_code"]) == ("c 100%.JOB.log", 5)
     assert ada.log(job["id"]).endswith("with status 0\n")
 
+    late = ada.spawn("kaldi", "-l", f"h_rt={SHORT_LIMIT}", "e.log", "sleep", 600)
     assert "job failed with status 137" in ada.refused("kaldi", "d.log", "kill", "-9", "$BASHPID")
+    printed, said = late.communicate(timeout=PATIENCE)
+    assert (late.returncode, printed) == (1, "")
     assert re.fullmatch(r"berth kaldi: e\.log: job \d+ timed out on desk.*\n.*log is in e\.log\n",
-                        ada.refused("kaldi", "-l", "h_rt=1", "e.log", "sleep", 600))
+                        said)
 
     # An earlier call's log must not pass for this one's.
     write(here / "path.sh", "echo no KALDI_ROOT; exit 1")
