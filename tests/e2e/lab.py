@@ -214,6 +214,11 @@ class Member:
             return seen if seen["state"] == state else None
         return until(check, f"job {job} to be {state}")
 
+    def speaks(self, job):
+        """Waits until it has printed and is shown as running. Either can come first."""
+        until(lambda: self.log(job), f"job {job} to print")
+        return self.reaches(job, "running")
+
     def finish(self, job, patience=PATIENCE):
         self.berth("wait", "--timeout", patience, job, status=None)
         seen = self.show(job)
@@ -295,6 +300,18 @@ class Slurm:
                 for node, (partition, count) in gpus.items()]
         until(lambda: set(jobs) <= set(self.queue("-t", "R")), "the GPUs to be taken")
         return jobs
+
+    def requeue(self, job):
+        """Returns a function that spares the job the rest of Slurm's ten seconds' wait."""
+        self.run("scontrol", "requeue", job)
+        revoked = int(time.time())
+
+        def hasten():
+            until(lambda: job not in self.queue("-t", "CG"))  # only then does the wait begin
+            until(lambda: time.time() > revoked + 1.1)  # slurmd refuses a launch in that second
+            self.run("scontrol", "update", f"JobId={job}", "StartTime=now",
+                     status=None)  # which fails if it has started by itself
+        return hasten
 
     def clear(self):
         def is_clear():

@@ -116,10 +116,9 @@ def test_a_requeued_pack_runs_only_the_tasks_that_had_not_ended(lab, ada, yen):
               'echo run; [ $BERTH_TASK_ID = 1 ] || [ "$SLURM_RESTART_COUNT" ] || sleep 600')
     ada.finish(1)
     until(lambda: ada.log(2))
-    number = ada.show(2)["scheduler_id"]
-    yen.run("scontrol", "requeue", number)
+    hasten = yen.requeue(ada.show(2)["scheduler_id"])
     ada.reaches(2, "queued")
-    yen.run("scontrol", "update", f"job={number}", "starttime=now")
+    hasten()
     assert ada.finish(2)["state"] == "succeeded"
     assert [len(ada.show(job)["attempts"][0]["runs"]) for job in (1, 2)] == [1, 2]
     assert [ada.log(job).count("run\n") for job in (1, 2)] == [1, 2]

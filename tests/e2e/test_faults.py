@@ -169,8 +169,7 @@ def test_force_gives_up_a_silent_agents_job_which_is_stopped_and_charged_on_its_
 
 def test_a_job_that_dies_with_its_machine_is_lost_and_not_run_again(lab, ada, desk):
     job = ada.shell("ps -o pgid= $$; sleep 600")
-    group = int(until(lambda: ada.log(job)))
-    supervisor = int(ada.show(job)["scheduler_id"])
+    supervisor, group = int(ada.speaks(job)["scheduler_id"]), int(ada.log(job))
     os.kill(supervisor, signal.SIGSTOP)
     os.killpg(group, signal.SIGKILL)
     os.kill(supervisor, signal.SIGKILL)
@@ -261,6 +260,6 @@ def test_an_agent_that_joins_anew_in_its_folder_carries_on_with_its_jobs(lab, ad
 
 
 def test_a_local_job_does_not_outlive_the_keeper_of_its_time_limit(ada, desk):
-    job = ada.shell("sleep 600")
-    os.kill(int(ada.reaches(job, "running")["scheduler_id"]), signal.SIGKILL)
+    job = ada.shell("echo up; sleep 600")
+    os.kill(int(ada.speaks(job)["scheduler_id"]), signal.SIGKILL)
     assert ada.finish(job)["exit_code"] == 143

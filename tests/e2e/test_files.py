@@ -24,7 +24,7 @@ def test_small_new_files_and_fetch_matches_come_back_with_the_job(lab, ada, desk
 
 def test_get_asks_the_agent_for_others_but_only_inside_the_folder_and_for_the_owner(lab, ada, desk):
     job = ada.shell(f"{MAKES_FILES}; echo up; sleep 600")
-    until(lambda: ada.log(job))
+    ada.speaks(job)
     assert ada.berth("get", job, "--fetch", "huge", "--fetch", "./.cache").stdout.split() == \
         [".cache/x", "huge"]
     assert "link (a link" in ada.refused("get", job, "--fetch", "link")

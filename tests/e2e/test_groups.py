@@ -113,7 +113,7 @@ def test_ten_thousand_tasks_are_one_request_one_line_and_one_cancel(lab, ada, de
                      "echo $KEY; [ $BERTH_TASK_ID = 1 ] || sleep 600", env={"KEY": "k"})
     assert made.stdout.split() == [str(job) for job in range(1, 10001)]
     until(lambda: ada.log(3) == "k\n", "the secret to outlast the first task")
-    assert "9997 waiting" in ada.berth("ls").stdout
+    until(lambda: "9997 waiting" in ada.berth("ls").stdout)
     ada.berth("cancel", 5000)
     last = ada.spawn("wait", 10000)
     ada.berth("cancel", "--all")

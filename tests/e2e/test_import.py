@@ -61,10 +61,10 @@ def test_the_gpu_hours_are_those_of_sacct_to_the_second(lab, ada, accounted_yen)
                    "-J", "a|b", "-D", grace.project)
     second = lab.agent(yen, imports=True, env={"TZ": "America/Lima"})  # on the same login
     until(lambda: int(yen.run("sacct", "-nPXj", requeued, "-o", "ElapsedRaw") or 0) >= 2)
-    yen.run("scontrol", "requeue", requeued)
+    hasten = yen.requeue(requeued)
     assert has_state(ada, requeued, "queued")["ended_at"] is None
     agent.kill()
-    yen.run("scontrol", "update", f"JobId={requeued}", "StartTime=now")
+    hasten()
     lab.server.sql("UPDATE imports SET since = now() - interval '80 days'")  # saves 20 polls
     agent.start()
     has_state(ada, requeued, "succeeded")

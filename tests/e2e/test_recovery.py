@@ -17,7 +17,7 @@ class Disaster:
 
     def script(self, name, wait=None, then="true"):
         pause = f"until [ -e {self.lab.dir}/{wait} ]; do sleep 0.1; done; " if wait else ""
-        return f"echo {name} | tee -a {self.marks}; {pause}{then}"
+        return f"echo {name} >>{self.marks}; echo {name}; {pause}{then}"
 
     def job(self, name, *options, by=None, **more):
         member = by or self.lab.ada
@@ -98,11 +98,11 @@ def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
     disaster.let("go")
     new = disaster.job("new", "--name", "newcomer", "--project", "nlp", "--private", then="exit 3")
     new_group, new_tasks = disaster.group("fresh", "--array", "1-2", "--pack", 2)
-    ada.reaches(stopped, "running")
+    ada.speaks(stopped)
     ada.berth("cancel", stopped)
     ada.berth("wait", first, waiting, flaky, group, stopped, last, new, new_group, status=None)
     running = disaster.job("running", wait="end", then="echo still")
-    until(lambda: ada.log(running))
+    ada.speaks(running)
     before = listed(ada)
     charged = {job: runs_of(ada, job) for job in before}
     logs = {job: ada.log(job) for job in before}

@@ -87,7 +87,7 @@ def test_forward_tunnels_a_port_where_the_site_allows_it(lab, ada, sshd, yen, je
 def test_attach_opens_a_shell_beside_a_running_job(lab, ada, sshd, yen):
     lab.agent(yen)
     job = ada.shell("echo 42 > progress; echo up; sleep 600", "--gpu", "a30")
-    until(lambda: ada.log(job))
+    ada.speaks(job)
     shell = Terminal(ada, "shell", "--attach", job, "--ssh", "login")
     shell.type('echo "<$(cat progress) $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES>"; exit\n')
     assert "<42 yen-gpu1 0>" in shell.end()

@@ -127,11 +127,10 @@ def test_a_job_past_its_time_limit_is_a_timeout_even_if_it_exits_with_0(lab, ada
 def test_a_requeue_runs_the_script_again_and_both_runs_are_charged(lab, ada, yen):
     lab.agent(yen)
     lab.admin.berth("credits", "grant", "yen", 100)
-    job = ada.shell("echo run; [ -e once ] || { touch once; sleep 600; }", "--gpus", 1)
-    until(lambda: ada.log(job))
-    slurm_id = ada.show(job)["scheduler_id"]
-    yen.run("scontrol", "requeue", slurm_id)
+    job = ada.shell("[ -e once ] && exec echo run; touch once; echo run; sleep 600", "--gpus", 1)
+    hasten = yen.requeue(ada.speaks(job)["scheduler_id"])
     assert "requeued" in ada.reaches(job, "queued")["reason"]
+    hasten()
 
     ended = ada.finish(job)
     assert (ended["state"], len(ended["attempts"][0]["runs"])) == ("succeeded", 2)
