@@ -234,7 +234,7 @@ class Member:
 
 class Agent(Daemon):
     def __init__(self, lab, owner, cluster, env):
-        self.owner, self.cluster = owner, cluster
+        self.lab, self.owner, self.cluster = lab, owner, cluster
         self.dir = lab.dir / f"agent-{owner.name}-{cluster}"
         self.profile, self.work = self.dir / "agent.yaml", self.dir / "work"
         self.shims = self.dir.with_suffix(".shims")
@@ -260,6 +260,18 @@ class Agent(Daemon):
     def is_online(self):
         return any(each["state"] == "online" for each in self.owner.json("agent ls")
                    if (each["cluster"], each["owner"]) == (self.cluster, self.owner.name))
+
+    def go_offline(self, how=signal.SIGTERM):
+        """If it ends between two polls, the server would miss it only when its lease runs out."""
+        def is_missed():
+            if not self.is_online():
+                return True
+            self.lab.server.sql(
+                "UPDATE agents a SET hung_up = true FROM users u WHERE u.id = a.owner_id"
+                f" AND (a.cluster, u.name) = ('{self.cluster}', '{self.owner.name}')")
+
+        self.end(how)
+        until(is_missed, "the server to miss its agent")
 
     def shim(self, command, script):
         """Puts a script before a scheduler's command. It can call the real one as $real."""

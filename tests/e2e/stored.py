@@ -3,19 +3,13 @@ import json
 import os
 from pathlib import Path
 
-from lab import run, until
+from lab import run
 
 FIXTURE_PLACE = Path("/tmp/berth-fixture")  # where the labs of tests/data/released/ lived
 
 
 def server_command(lab, *words, status=0, **options):
     return run([lab.bin / "berth-server", *words], status, env=lab.env, **options)
-
-
-def take_offline(*agents):
-    for agent in agents:
-        agent.stop()
-        until(lambda: not agent.is_online(), "the server to miss its agent")
 
 
 def postgres_tool(server, program, *words, database="postgres"):

@@ -9,7 +9,7 @@ import subprocess
 import tarfile
 
 from lab import run, until, write
-from stored import rows, server_command, socket_url, take_offline, use_folder
+from stored import rows, server_command, socket_url, use_folder
 
 
 def entries_of(backup):
@@ -48,7 +48,7 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     ada.berth("get", job, "first")
     ada.berth("wait", ada.json("submit", "--array", "1-2", "--time", "1m", "--", "true")["group"])
     until(lambda: lab.server.sql("SELECT id FROM fetches WHERE result IS NULL").stdout == "")
-    take_offline(desk)
+    desk.go_offline()
     ada.env["PIN"] = "1234"
     waiting = ada.shell('echo "$PIN"', "--secret", "PIN", "--time", "1m")
     write(lab.server.dir / "future.key", b"\0any key\xff")

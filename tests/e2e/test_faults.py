@@ -140,7 +140,7 @@ def test_following_a_job_outlasts_a_restart_of_the_server(lab, ada, desk):
 def test_a_job_that_ends_while_its_agent_is_away_is_stale_until_it_returns(lab, ada, desk):
     job = ada.shell(f"until [ -e {lab.dir}/go-on ]; do sleep 0.1; done; echo done; exit 4")
     ada.reaches(job, "running")
-    desk.kill()
+    desk.go_offline(signal.SIGKILL)
     until(lambda: ada.show(job)["stale"])
     (lab.dir / "go-on").touch()
     until(lambda: list(desk.work.glob("jobs/*/exit.0")))
@@ -156,7 +156,7 @@ def test_force_gives_up_a_silent_agents_job_which_is_stopped_and_charged_on_its_
     lab.admin.berth("credits", "rate", "desk", "--cpu-hour", 10)
     job = ada.shell("sleep 600")
     ada.reaches(job, "running")
-    desk.kill()
+    desk.go_offline(signal.SIGKILL)
     until(lambda: ada.show(job)["stale"])
     assert "--force" in ada.berth("cancel", job).stderr
     ada.berth("cancel", "--force", job)

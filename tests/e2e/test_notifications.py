@@ -1,5 +1,6 @@
 """Mail and webhooks: what is told to whom, and that none of it is lost or repeated."""
 import json
+import signal
 
 import pytest
 
@@ -184,7 +185,7 @@ def test_each_alert_is_told_once_to_those_whom_it_concerns(sendmail, bare_lab, h
         until(lambda: len(hook.texts) >= count, f"message {count}")
 
     def silence():
-        desk.kill()  # which the server notices only if a poll was open
+        desk.go_offline(signal.SIGKILL)
         sql("UPDATE agents SET seen_at = now() - interval '1 hour'")
 
     def spend(amount):

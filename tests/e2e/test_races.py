@@ -1,5 +1,6 @@
 """A job queues on several full clusters, and runs once, on the first that starts it."""
 import os
+import signal
 import subprocess
 
 from lab import until
@@ -111,7 +112,7 @@ def test_a_holder_starts_without_its_agent_and_its_rival_leaves(lab, ada, yen, j
     until(lambda: len(places(ada, job)) == 2)
     holder, rival = (yen, jeanzay) if ada.show(job)["cluster"] == "yen" else (jeanzay, yen)
     [agent] = [each for each in agents if each.cluster == holder.name]
-    agent.kill()
+    agent.go_offline(signal.SIGKILL)
     until(lambda: not rival.queue("-t", "PD"), "the rival to be withdrawn")
     for cluster in rival, holder:
         cluster.run("scancel", "--name=wrap")

@@ -5,7 +5,7 @@ import shutil
 
 from lab import until, write
 from puppet import Puppet
-from stored import server_command, socket_url, take_offline, use_folder
+from stored import server_command, socket_url, use_folder
 
 
 class Disaster:
@@ -160,11 +160,11 @@ def test_a_permit_that_moved_after_the_backup_is_found_on_the_other_cluster(lab,
     agents = lab.agent(yen), lab.agent(marcc)
     meter(lab, "yen", "marcc")
     stays = disaster.job("stays", "--gpus", 1, "--cluster", "yen")
-    take_offline(agents[1])
+    agents[1].go_offline()
     raced = disaster.job("raced", "--gpus", 1)
     agents[1].start()
     until(lambda: marcc.queue("-t", "PD"), "its rival")
-    take_offline(agents[1])
+    agents[1].go_offline()
     moves = disaster.job("moves", "--gpus", 1, wait="end")
     slow = disaster.job("slow", "--gpus", 1, "--cluster", "yen", "--after", moves)
     ada.reaches(moves, "queued"), ada.reaches(stays, "queued")
@@ -206,7 +206,8 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     old, wiped = Puppet(lab, "old", bob), lab.agent("wiped", owner=bob)
     old.survey(0, None)
     lab.server.sql("UPDATE agents SET seen_at = now() - interval '1 h' WHERE cluster = 'old'")
-    take_offline(desk, wiped)
+    desk.go_offline()
+    wiped.go_offline()
     roams = disaster.job("roams")
     risked = disaster.job("risked", "--cluster", "wiped", by=bob)
     dropped = disaster.job("dropped", "--cluster", "old", "--gpus", 1, by=bob)
