@@ -47,7 +47,8 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     job = ada.shell("sha256sum data | tee result", "--time", "1m", "--name", "é'\"")
     ada.berth("get", job, "first")
     ada.berth("wait", ada.json("submit", "--array", "1-2", "--time", "1m", "--", "true")["group"])
-    until(lambda: lab.server.sql("SELECT id FROM fetches WHERE result IS NULL").stdout == "")
+    until(lambda: lab.server.sql("SELECT attempt FROM fetches WHERE result IS NULL UNION"
+                                 " SELECT token FROM attempts WHERE stage <> 'ended'").stdout == "")
     desk.go_offline()
     ada.env["PIN"] = "1234"
     waiting = ada.shell('echo "$PIN"', "--secret", "PIN", "--time", "1m")

@@ -243,8 +243,10 @@ def test_a_budget_counts_a_race_once_and_refuses_or_holds_back(lab, ada, yen, je
 
     yen.run("scancel", *yen.queue("-t", "R"))
     ada.berth("wait", racer, late, *tasks.split())
-    until(lambda: budget()[0]["held"] == 0)
-    assert budget()[0]["used"] == ada.json("usage")[0]["gpu_hours"] > 0
+    until(lambda: lab.server.sql("SELECT token FROM attempts WHERE stage <> 'ended'").stdout == "",
+          "the rivals to be charged")
+    own = budget()[0]
+    assert own["held"] == 0 < own["used"] == ada.json("usage")[0]["gpu_hours"]
     lab.server.sql("UPDATE uses SET at = at - interval '40 days'")
     assert budget()[0]["used"] == 0
     assert [left["project"] for left in budget("--user", "ada", "--per", "month", "--remove")] == [

@@ -24,9 +24,11 @@ def assert_ran_once(lab, names):
         assert ada.finish(job["id"])["state"] == "succeeded"
         assert ada.log(job["id"]) == "first\nlast\n"
     assert sorted((lab.dir / "runs").read_text().splitlines()) == sorted(names)
-    for balance in ada.json("credits"):
-        assert balance["held"] == 0
-        assert balance["spent"] == round(sum(job["cost"] for job in ada.json("history")), 6) > 0
+
+    def adds_up():  # a rival's wait at the gate may be charged after its job has ended
+        cost = round(sum(job["cost"] or 0 for job in ada.json("history")), 6)
+        return all(0 == each["held"] < each["spent"] == cost for each in ada.json("credits"))
+    until(adds_up, "the ledger to add up")
 
 
 MESSAGES = ["POST /v1/jobs", "PUT /v1/snapshots", '"permit":true', "/spec", "/snapshot?",
@@ -207,7 +209,7 @@ def test_a_retry_after_the_files_changed_names_the_job_that_got_through(bare_lab
 
 def test_a_hidden_gate_lets_no_job_go_elsewhere_while_it_is_still_queued(lab, ada, yen):
     fillers, agent = yen.fill(), lab.agent(yen)
-    job = ada.submit(*counted_job(lab, "hidden"))
+    job = ada.submit("--gpu", "a30", *counted_job(lab, "hidden"))  # no other offer, so no rival
     ada.reaches(job, "queued")
     agent.shim("scancel", f"echo >> {lab.dir}/tries; exit 1")
     agent.work.rename(lab.dir / "unmounted")

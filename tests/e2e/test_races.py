@@ -35,7 +35,7 @@ def test_a_job_runs_on_whichever_full_cluster_is_freed_and_leaves_the_other(lab,
         lab.admin.berth("credits", "grant", name, 100)
     was_rival = []
     for freed, other in (yen, jeanzay), (jeanzay, yen):
-        job = racer(lab)
+        job = racer(lab, "--gpu-mem", "32G")  # one offer on each, so one rival in all
         until(lambda: places(ada, job) == ["jeanzay", "yen"], "both places")
         freed.run("scancel", "--name=wrap")
         done = ada.finish(job)
@@ -47,7 +47,8 @@ def test_a_job_runs_on_whichever_full_cluster_is_freed_and_leaves_the_other(lab,
         assert done["cost"] >= winner["gate_s"] / 3600 - 1e-6
         was_rival.append(winner["rival"])
         freed.fill()
-        until(lambda: ada.cluster(freed.name)["gpus_free"] == 0)
+        until(lambda: not any(offer["gpus_free"] or offer["queued"]  # these choose the holder
+                              for offer in ada.cluster(freed.name)["offers"]))
     assert runs(lab) == ["1 yen", "2 jeanzay"] and True in was_rival
     until(lambda: all(each["held"] == 0 for each in ada.json("credits")), "the holds to end")
 

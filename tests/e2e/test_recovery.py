@@ -133,8 +133,8 @@ def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
     disaster.hears(desk="answered")
     check()
     ada.finish(later)
-    spent = round(sum(job["cost"] or 0 for job in listed(ada).values()), 6)
-    assert ada.balance("desk")["spent"] == spent > 0
+    until(lambda: 0 < ada.balance("desk")["spent"]
+          == round(sum(job["cost"] or 0 for job in listed(ada).values()), 6), "the charges")
     assert ada.json("get", waiting, "back")["written"] == ["result"]
     assert [state for state, *_ in charged[flaky]] == ["failed", "succeeded"]
     assert "newcomer" in ada.berth("show", new).stdout and ada.berth("show", new_group).stdout
