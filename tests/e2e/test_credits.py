@@ -40,9 +40,11 @@ def test_a_job_is_charged_for_its_real_time_at_the_rate_of_its_placement(lab, ad
     lab.admin.berth("credits", "grant", "yen", 1000, "--unit", "EUR")
     lab.admin.berth("credits", "rate", "yen", "--gpu-hour", 7, "--cpu-hour", 0.5)
     lab.admin.berth("credits", "rate", "yen", "--gpu", "A40", "--gpu-hour", 30)
-    job = ada.shell("sleep 2", "--gpu", "a40", "--gpus", 2, "--cpus", 4, "--time", "30m")
+    job = ada.shell(f"sleep 2; until [ -e {lab.dir}/go-on ]; do sleep 0.1; done",
+                    "--gpu", "a40", "--gpus", 2, "--cpus", 4, "--time", "30m")
     assert ada.balance("yen")["held"] == (2 * 30 + 4 * 0.5) / 2
     lab.admin.berth("credits", "rate", "yen", "--gpu", "a40", "--gpu-hour", 999)
+    (lab.dir / "go-on").touch()
 
     ended = ada.finish(job)
     hours = ended["gpu_hours"] / 2

@@ -194,8 +194,8 @@ def test_filters_live_in_the_address_and_groups_are_folded(ada, desk, browser):
     group = ada.json("submit", "--array", "1-60", "--after", gate, "--name", "sweep",
                      "--project", "folded", "--", "true")["group"]
     browser.press("/", "FOLDED")
-    until(lambda: len(browser.texts("tbody tr")) == 2, "the search")
-    assert browser.address == "/jobs?text=FOLDED"
+    until(lambda: browser.address == "/jobs?text=FOLDED", "the search")
+    until(lambda: len(browser.texts("tbody tr")) == 2, "its results")
     browser.click("CSV")
     rows = rows_of(browser.downloaded("berth-jobs.csv"))
     assert len(rows) == 61 and rows[-1]["name"] == "'=1+1, \"é\""

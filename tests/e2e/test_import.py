@@ -68,6 +68,7 @@ def test_the_gpu_hours_are_those_of_sacct_to_the_second(lab, ada, accounted_yen)
     lab.server.sql("UPDATE imports SET since = now() - interval '80 days'")  # saves 20 polls
     agent.start()
     has_state(ada, requeued, "succeeded")
+    has_state(ada, f"{array}_0", "succeeded")
     has_state(ada, f"{array}_1", "failed")
     ada.finish(own)
     until(lambda: lab.server.sql("SELECT min(since) < now() - interval '89 days 23 hours'"

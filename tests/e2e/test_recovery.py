@@ -219,7 +219,7 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     desk.start()
     until(lambda: "newcomer" in (desk.dir / "journal/head.json").read_text())
     newcomer.stop()
-    shutil.rmtree(wiped.dir / "journal")
+    shutil.rmtree(wiped.dir / "journal", ignore_errors=True)
 
     # Its journal grows long, with jobs that left its queue unrun, and a line that a crash cut off.
     day = next((newcomer.dir / "journal").glob("2*"))
@@ -268,7 +268,7 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
 def test_a_permit_that_cannot_be_written_down_is_not_used(lab, ada, desk):
     disaster = Disaster(lab)
     desk.stop()
-    shutil.rmtree(desk.dir / "journal")
+    shutil.rmtree(desk.dir / "journal", ignore_errors=True)  # it may not have made one yet
     write(desk.dir / "journal", "in the way")
     desk.start()
     job = disaster.job("job")

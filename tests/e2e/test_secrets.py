@@ -64,7 +64,7 @@ def test_a_secret_is_only_in_its_jobs_file_and_is_erased_however_that_ends(lab, 
     assert [ada.finish(job)["state"] for job in others] == \
         ["cancelled", "cancelled", "failed", "failed", "succeeded"]
     agent.kill()
-    assert held() == ["secrets.sh"]
+    until(lambda: held() == ["secrets.sh"])  # a task ends before its pack does
     (ada.home / "go").touch()
     until(lambda: not list(agent.work.glob("jobs/*/secrets.sh")), "the wrapper to erase it")
 

@@ -27,7 +27,7 @@ def test_a_shell_opens_on_the_cluster_with_room_and_is_charged(lab, ada, sshd, y
     ada.reaches(1, "running")
     shell.type('[ -t 0 ] && echo "<$BERTH_CLUSTER $CUDA_VISIBLE_DEVICES $A $PWD>"\n')
     shell.expect(f"<jeanzay 0,1 b {ada.home}>").type("exit\n").end()
-    job = ada.show(1)
+    job = ada.finish(1)
     assert (job["name"], job["state"], job["gpus"], sshd.logins()) == ("shell", "succeeded", 2, 1)
     assert job["cost"] == ada.balance("jeanzay")["spent"] > 0 == ada.balance("jeanzay")["held"]
     assert "interactive" in ada.refused("rerun", 1)
@@ -43,7 +43,7 @@ def test_on_the_login_node_it_needs_no_ssh_and_print_makes_no_job(lab, ada, sshd
     assert ada.json("ls") == []
     assert "on yen-gpu1" in Terminal(ada, "shell", *options, "--", "sh", "-c",
                                      "echo on $SLURMD_NODENAME; exit 3").end(3)
-    assert (ada.show(1)["exit_code"], sshd.logins()) == (3, 0)
+    assert (ada.finish(1)["exit_code"], sshd.logins()) == (3, 0)
     assert "no scheduler" in ada.refused("shell", "--cluster", "desk")
 
 
