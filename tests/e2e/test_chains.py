@@ -9,14 +9,15 @@ def blocker(lab, then="true", *options):
 def test_a_job_waits_for_jobs_and_groups_on_other_clusters(lab, ada, desk):
     lab.agent("bench")
     first = blocker(lab, "true", "--cluster", "desk")
-    ada.berth("submit", "--array", "1-2", "--after", first, "--", "true")
-    last = ada.shell("true", "--cluster", "bench", "--after", f"{first},g1")
+    ada.berth("submit", "--array", "1-2", "--after", first, "--", "sh", "-c",
+              f"touch {lab.dir}/$BERTH_TASK_ID")
+    last = ada.shell(f"ls {lab.dir}/1 {lab.dir}/2", "--cluster", "bench", "--after", f"{first},g1")
     assert ada.show(last)["reason"] == "comes after job 1, g1" and ada.show(last)["attempts"] == []
     assert "comes after job 1" in ada.berth("why", "g1").stdout
     (lab.dir / "go").touch()
     done = ada.finish(last)
     assert (done["state"], done["cluster"]) == ("succeeded", "bench")
-    assert done["started_at"] >= ada.show("g1")["ended_at"]
+    assert ada.show("g1")["tasks"]["succeeded"] == 2
     assert "empty" in ada.refused("submit", "--after", "", "--", "true", status=2)
 
 

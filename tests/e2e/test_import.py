@@ -142,8 +142,8 @@ def test_reports_in_any_order_make_one_job_and_one_charge(lab, ada):
     grace = lab.member("grace")
     agent, twin = Puppet(lab, "far"), Puppet(lab, "far", grace)
     lab.admin.berth("credits", "grant", "far", 100)
-    lab.server.sql("UPDATE allocations SET starts = date_trunc('day', now()) - interval '10 days'")
     began = int(time.time()) // DAY * DAY - 10 * DAY
+    lab.server.sql(f"UPDATE allocations SET starts = '{stamp(began)}'")
 
     def totals():
         return ([(job["scheduler_id"], job["state"], job["gpu_hours"], job["cost"])
