@@ -58,8 +58,10 @@ def slurm():
 
 def cluster_fixture(name):
     @pytest.fixture(name=name)
-    def cluster(slurm):
+    def cluster(slurm, bare_lab):
         yield slurm[name]
+        for agent in bare_lab.agents:  # or they could send more, for the next test to find
+            agent.stop()
         slurm[name].clear()
     return cluster
 
