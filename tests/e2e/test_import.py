@@ -59,6 +59,7 @@ def test_the_gpu_hours_are_those_of_sacct_to_the_second(lab, ada, accounted_yen)
     has_state(ada, requeued, "running")
     array = sbatch(yen, "sleep 2; exit $SLURM_ARRAY_TASK_ID", "--gres=gpu:1", "-a", "0-1",
                    "-J", "a|b", "-D", grace.project)
+    has_state(ada, early, "succeeded")  # it is put down to whoever reports it first
     second = lab.agent(yen, imports=True, env={"TZ": "America/Lima"})  # on the same login
     until(lambda: int(yen.run("sacct", "-nPXj", requeued, "-o", "ElapsedRaw") or 0) >= 2)
     hasten = yen.requeue(requeued)
