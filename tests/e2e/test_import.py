@@ -74,10 +74,13 @@ def test_the_gpu_hours_are_those_of_sacct_to_the_second(lab, ada, accounted_yen)
     ada.finish(own)
     until(lambda: lab.server.sql("SELECT min(since) < now() - interval '89 days 23 hours'"
                                  " FROM imports").stdout == "t\n", "90 days to be read")
+    until(lambda: yen.run("sacct", "-nPXDj", requeued, "-o", "State").split()
+          == ["REQUEUED", "COMPLETED"], "the record of its second run")
     second.stop()
 
     rows = [row.split("|") for row in yen.run(
-        "sacct", "-nPXD", "-o", "JobID,ElapsedRaw,AllocTRES").splitlines() if "gres/gpu=" in row]
+        "sacct", "-nPXDj", f"{early},{requeued},{array}",  # else only what was eligible today
+        "-o", "JobID,ElapsedRaw,AllocTRES").splitlines()]
     wanted = dict.fromkeys([early, requeued, f"{array}_0", f"{array}_1"], 0)
     for job, elapsed, tres in rows:
         wanted[job] += int(elapsed) * int(re.search(r"gres/gpu=(\d+)", tres)[1])
