@@ -19,6 +19,7 @@ DATA = ROOT / "tests/data"
 ROUTES = re.findall(r'{ "(\w+)", +"(\S+)", +ROLE_(\w+),',  # method, path and role
                     (ROOT / "server/http/routes.c").read_text())
 PATIENCE = 60  # seconds; only a failing test waits this long
+SHORT_LIMIT = 5  # seconds; a job whose time runs out before it has passed its gate is declined
 
 # Each pytest-xdist worker has its own ports, below the range that the kernel hands out.
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
@@ -213,6 +214,11 @@ class Member:
             return seen if seen["state"] == state else None
         return until(check, f"job {job} to be {state}")
 
+    def speaks(self, job):
+        """Waits until it has printed and is shown as running. Either can come first."""
+        until(lambda: self.log(job), f"job {job} to print")
+        return self.reaches(job, "running")
+
     def finish(self, job, patience=PATIENCE):
         self.berth("wait", "--timeout", patience, job, status=None)
         seen = self.show(job)
@@ -228,7 +234,7 @@ class Member:
 
 class Agent(Daemon):
     def __init__(self, lab, owner, cluster, env):
-        self.owner, self.cluster = owner, cluster
+        self.lab, self.owner, self.cluster = lab, owner, cluster
         self.dir = lab.dir / f"agent-{owner.name}-{cluster}"
         self.profile, self.work = self.dir / "agent.yaml", self.dir / "work"
         self.shims = self.dir.with_suffix(".shims")
@@ -254,6 +260,18 @@ class Agent(Daemon):
     def is_online(self):
         return any(each["state"] == "online" for each in self.owner.json("agent ls")
                    if (each["cluster"], each["owner"]) == (self.cluster, self.owner.name))
+
+    def go_offline(self, how=signal.SIGTERM):
+        """If it ends between two polls, the server would miss it only when its lease runs out."""
+        def is_missed():
+            if not self.is_online():
+                return True
+            self.lab.server.sql(
+                "UPDATE agents a SET hung_up = true FROM users u WHERE u.id = a.owner_id"
+                f" AND (a.cluster, u.name) = ('{self.cluster}', '{self.owner.name}')")
+
+        self.end(how)
+        until(is_missed, "the server to miss its agent")
 
     def shim(self, command, script):
         """Puts a script before a scheduler's command. It can call the real one as $real."""
@@ -294,6 +312,18 @@ class Slurm:
                 for node, (partition, count) in gpus.items()]
         until(lambda: set(jobs) <= set(self.queue("-t", "R")), "the GPUs to be taken")
         return jobs
+
+    def requeue(self, job):
+        """Returns a function that spares the job the rest of Slurm's ten seconds' wait."""
+        self.run("scontrol", "requeue", job)
+        revoked = int(time.time())
+
+        def hasten():
+            until(lambda: job not in self.queue("-t", "CG"))  # only then does the wait begin
+            until(lambda: time.time() > revoked + 1.1)  # slurmd refuses a launch in that second
+            self.run("scontrol", "update", f"JobId={job}", "StartTime=now",
+                     status=None)  # which fails if it has started by itself
+        return hasten
 
     def clear(self):
         def is_clear():

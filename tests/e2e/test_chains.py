@@ -1,5 +1,5 @@
 """--after, --from, --retry and --resume."""
-from lab import until, write
+from lab import SHORT_LIMIT, until, write
 
 
 def blocker(lab, then="true", *options):
@@ -9,14 +9,15 @@ def blocker(lab, then="true", *options):
 def test_a_job_waits_for_jobs_and_groups_on_other_clusters(lab, ada, desk):
     lab.agent("bench")
     first = blocker(lab, "true", "--cluster", "desk")
-    ada.berth("submit", "--array", "1-2", "--after", first, "--", "true")
-    last = ada.shell("true", "--cluster", "bench", "--after", f"{first},g1")
+    ada.berth("submit", "--array", "1-2", "--after", first, "--", "sh", "-c",
+              f"touch {lab.dir}/$BERTH_TASK_ID")
+    last = ada.shell(f"ls {lab.dir}/1 {lab.dir}/2", "--cluster", "bench", "--after", f"{first},g1")
     assert ada.show(last)["reason"] == "comes after job 1, g1" and ada.show(last)["attempts"] == []
     assert "comes after job 1" in ada.berth("why", "g1").stdout
     (lab.dir / "go").touch()
     done = ada.finish(last)
     assert (done["state"], done["cluster"]) == ("succeeded", "bench")
-    assert done["started_at"] >= ada.show("g1")["ended_at"]
+    assert ada.show("g1")["tasks"]["succeeded"] == 2
     assert "empty" in ada.refused("submit", "--after", "", "--", "true", status=2)
 
 
@@ -92,8 +93,8 @@ sleep 600 & wait
 
 def test_a_job_without_a_handler_is_not_killed_by_the_warning_and_resumes_at_its_limit(ada, desk):
     command = "echo run >> runs; cat runs; sleep 600"
-    done = ada.berth("run", "--time", "2s", "--signal", "USR1@1", "--resume", 1, "--", "sh", "-c",
-                     command, status=None)
+    done = ada.berth("run", "--time", f"{SHORT_LIMIT}s", "--signal", f"USR1@{SHORT_LIMIT - 1}",
+                     "--resume", 1, "--", "sh", "-c", command, status=None)
     assert done.stdout.replace("Terminated\n", "") == "run\nberth: try 2, on desk\nrun\nrun\n"
     assert (ada.show(1)["state"], ada.show(1)["exit_code"]) == ("timeout", 143)
 
@@ -116,10 +117,9 @@ def test_a_requeued_pack_runs_only_the_tasks_that_had_not_ended(lab, ada, yen):
               'echo run; [ $BERTH_TASK_ID = 1 ] || [ "$SLURM_RESTART_COUNT" ] || sleep 600')
     ada.finish(1)
     until(lambda: ada.log(2))
-    number = ada.show(2)["scheduler_id"]
-    yen.run("scontrol", "requeue", number)
+    hasten = yen.requeue(ada.show(2)["scheduler_id"])
     ada.reaches(2, "queued")
-    yen.run("scontrol", "update", f"job={number}", "starttime=now")
+    hasten()
     assert ada.finish(2)["state"] == "succeeded"
     assert [len(ada.show(job)["attempts"][0]["runs"]) for job in (1, 2)] == [1, 2]
     assert [ada.log(job).count("run\n") for job in (1, 2)] == [1, 2]

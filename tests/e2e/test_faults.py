@@ -9,11 +9,11 @@ import pytest
 from lab import Agent, run, until, write
 
 
-def counted_job(lab, name):
+def counted_job(lab, name, pause="sleep 0.5"):
     """Arguments for a job that leaves a line for each time it runs, and has a folder of its own."""
     write(lab.ada.project / "name", f"{name}\n")
     return ["--gpus", 1, "--time", 10, "--", "sh", "-c",
-            f"cat name >> {lab.dir}/runs; echo first; sleep 0.5; echo last"]
+            f"cat name >> {lab.dir}/runs; echo first; {pause}; echo last"]
 
 
 def assert_ran_once(lab, names):
@@ -24,9 +24,11 @@ def assert_ran_once(lab, names):
         assert ada.finish(job["id"])["state"] == "succeeded"
         assert ada.log(job["id"]) == "first\nlast\n"
     assert sorted((lab.dir / "runs").read_text().splitlines()) == sorted(names)
-    for balance in ada.json("credits"):
-        assert balance["held"] == 0
-        assert balance["spent"] == round(sum(job["cost"] for job in ada.json("history")), 6) > 0
+
+    def adds_up():  # a rival's wait at the gate may be charged after its job has ended
+        cost = round(sum(job["cost"] or 0 for job in ada.json("history")), 6)
+        return all(0 == each["held"] < each["spent"] == cost for each in ada.json("credits"))
+    until(adds_up, "the ledger to add up")
 
 
 MESSAGES = ["POST /v1/jobs", "PUT /v1/snapshots", '"permit":true', "/spec", "/snapshot?",
@@ -40,11 +42,15 @@ def test_a_kill_9_at_each_message_runs_the_script_once(bare_lab, proxy, yen, vic
     lab = bare_lab
     target = {"agent": lab.agent(yen), "server": lab.server}[victim]
     lab.admin.berth("credits", "grant", "yen", 100)
+    go_on = lab.dir / "go-on"
+    held = f"until [ -e {go_on} ]; do sleep 0.1; done"  # a short job may never be seen running
     for step in STEPS:
+        go_on.unlink(missing_ok=True)
         sprung = proxy.trap(*step, action=target.kill)
-        words = counted_job(lab, str(step))
+        words = counted_job(lab, str(step), held if "running" in step[1] else "sleep 0.5")
         first = lab.ada.berth("submit", *words, status=None)
         until(sprung.is_set, step)
+        go_on.touch()
         target.start()
         job = int(first.stdout) if first.returncode == 0 else lab.ada.submit(*words)
         lab.ada.finish(job)
@@ -136,7 +142,7 @@ def test_following_a_job_outlasts_a_restart_of_the_server(lab, ada, desk):
 def test_a_job_that_ends_while_its_agent_is_away_is_stale_until_it_returns(lab, ada, desk):
     job = ada.shell(f"until [ -e {lab.dir}/go-on ]; do sleep 0.1; done; echo done; exit 4")
     ada.reaches(job, "running")
-    desk.kill()
+    desk.go_offline(signal.SIGKILL)
     until(lambda: ada.show(job)["stale"])
     (lab.dir / "go-on").touch()
     until(lambda: list(desk.work.glob("jobs/*/exit.0")))
@@ -152,7 +158,7 @@ def test_force_gives_up_a_silent_agents_job_which_is_stopped_and_charged_on_its_
     lab.admin.berth("credits", "rate", "desk", "--cpu-hour", 10)
     job = ada.shell("sleep 600")
     ada.reaches(job, "running")
-    desk.kill()
+    desk.go_offline(signal.SIGKILL)
     until(lambda: ada.show(job)["stale"])
     assert "--force" in ada.berth("cancel", job).stderr
     ada.berth("cancel", "--force", job)
@@ -165,8 +171,7 @@ def test_force_gives_up_a_silent_agents_job_which_is_stopped_and_charged_on_its_
 
 def test_a_job_that_dies_with_its_machine_is_lost_and_not_run_again(lab, ada, desk):
     job = ada.shell("ps -o pgid= $$; sleep 600")
-    group = int(until(lambda: ada.log(job)))
-    supervisor = int(ada.show(job)["scheduler_id"])
+    supervisor, group = int(ada.speaks(job)["scheduler_id"]), int(ada.log(job))
     os.kill(supervisor, signal.SIGSTOP)
     os.killpg(group, signal.SIGKILL)
     os.kill(supervisor, signal.SIGKILL)
@@ -204,7 +209,7 @@ def test_a_retry_after_the_files_changed_names_the_job_that_got_through(bare_lab
 
 def test_a_hidden_gate_lets_no_job_go_elsewhere_while_it_is_still_queued(lab, ada, yen):
     fillers, agent = yen.fill(), lab.agent(yen)
-    job = ada.submit(*counted_job(lab, "hidden"))
+    job = ada.submit("--gpu", "a30", *counted_job(lab, "hidden"))  # no other offer, so no rival
     ada.reaches(job, "queued")
     agent.shim("scancel", f"echo >> {lab.dir}/tries; exit 1")
     agent.work.rename(lab.dir / "unmounted")
@@ -257,6 +262,6 @@ def test_an_agent_that_joins_anew_in_its_folder_carries_on_with_its_jobs(lab, ad
 
 
 def test_a_local_job_does_not_outlive_the_keeper_of_its_time_limit(ada, desk):
-    job = ada.shell("sleep 600")
-    os.kill(int(ada.reaches(job, "running")["scheduler_id"]), signal.SIGKILL)
+    job = ada.shell("echo up; sleep 600")
+    os.kill(int(ada.speaks(job)["scheduler_id"]), signal.SIGKILL)
     assert ada.finish(job)["exit_code"] == 143

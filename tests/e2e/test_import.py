@@ -59,23 +59,28 @@ def test_the_gpu_hours_are_those_of_sacct_to_the_second(lab, ada, accounted_yen)
     has_state(ada, requeued, "running")
     array = sbatch(yen, "sleep 2; exit $SLURM_ARRAY_TASK_ID", "--gres=gpu:1", "-a", "0-1",
                    "-J", "a|b", "-D", grace.project)
+    has_state(ada, early, "succeeded")  # it is put down to whoever reports it first
     second = lab.agent(yen, imports=True, env={"TZ": "America/Lima"})  # on the same login
     until(lambda: int(yen.run("sacct", "-nPXj", requeued, "-o", "ElapsedRaw") or 0) >= 2)
-    yen.run("scontrol", "requeue", requeued)
+    hasten = yen.requeue(requeued)
     assert has_state(ada, requeued, "queued")["ended_at"] is None
     agent.kill()
-    yen.run("scontrol", "update", f"JobId={requeued}", "StartTime=now")
+    hasten()
     lab.server.sql("UPDATE imports SET since = now() - interval '80 days'")  # saves 20 polls
     agent.start()
     has_state(ada, requeued, "succeeded")
+    has_state(ada, f"{array}_0", "succeeded")
     has_state(ada, f"{array}_1", "failed")
     ada.finish(own)
     until(lambda: lab.server.sql("SELECT min(since) < now() - interval '89 days 23 hours'"
                                  " FROM imports").stdout == "t\n", "90 days to be read")
+    until(lambda: yen.run("sacct", "-nPXDj", requeued, "-o", "State").split()
+          == ["REQUEUED", "COMPLETED"], "the record of its second run")
     second.stop()
 
     rows = [row.split("|") for row in yen.run(
-        "sacct", "-nPXD", "-o", "JobID,ElapsedRaw,AllocTRES").splitlines() if "gres/gpu=" in row]
+        "sacct", "-nPXDj", f"{early},{requeued},{array}",  # else only what was eligible today
+        "-o", "JobID,ElapsedRaw,AllocTRES").splitlines()]
     wanted = dict.fromkeys([early, requeued, f"{array}_0", f"{array}_1"], 0)
     for job, elapsed, tres in rows:
         wanted[job] += int(elapsed) * int(re.search(r"gres/gpu=(\d+)", tres)[1])
@@ -141,8 +146,8 @@ def test_reports_in_any_order_make_one_job_and_one_charge(lab, ada):
     grace = lab.member("grace")
     agent, twin = Puppet(lab, "far"), Puppet(lab, "far", grace)
     lab.admin.berth("credits", "grant", "far", 100)
-    lab.server.sql("UPDATE allocations SET starts = date_trunc('day', now()) - interval '10 days'")
     began = int(time.time()) // DAY * DAY - 10 * DAY
+    lab.server.sql(f"UPDATE allocations SET starts = '{stamp(began)}'")
 
     def totals():
         return ([(job["scheduler_id"], job["state"], job["gpu_hours"], job["cost"])

@@ -5,7 +5,7 @@ import shutil
 
 from lab import until, write
 from puppet import Puppet
-from stored import server_command, socket_url, take_offline, use_folder
+from stored import server_command, socket_url, use_folder
 
 
 class Disaster:
@@ -17,7 +17,7 @@ class Disaster:
 
     def script(self, name, wait=None, then="true"):
         pause = f"until [ -e {self.lab.dir}/{wait} ]; do sleep 0.1; done; " if wait else ""
-        return f"echo {name} | tee -a {self.marks}; {pause}{then}"
+        return f"echo {name} >>{self.marks}; echo {name}; {pause}{then}"
 
     def job(self, name, *options, by=None, **more):
         member = by or self.lab.ada
@@ -98,11 +98,11 @@ def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
     disaster.let("go")
     new = disaster.job("new", "--name", "newcomer", "--project", "nlp", "--private", then="exit 3")
     new_group, new_tasks = disaster.group("fresh", "--array", "1-2", "--pack", 2)
-    ada.reaches(stopped, "running")
+    ada.speaks(stopped)
     ada.berth("cancel", stopped)
     ada.berth("wait", first, waiting, flaky, group, stopped, last, new, new_group, status=None)
     running = disaster.job("running", wait="end", then="echo still")
-    until(lambda: ada.log(running))
+    ada.speaks(running)
     before = listed(ada)
     charged = {job: runs_of(ada, job) for job in before}
     logs = {job: ada.log(job) for job in before}
@@ -133,8 +133,8 @@ def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
     disaster.hears(desk="answered")
     check()
     ada.finish(later)
-    spent = round(sum(job["cost"] or 0 for job in listed(ada).values()), 6)
-    assert ada.balance("desk")["spent"] == spent > 0
+    until(lambda: 0 < ada.balance("desk")["spent"]
+          == round(sum(job["cost"] or 0 for job in listed(ada).values()), 6), "the charges")
     assert ada.json("get", waiting, "back")["written"] == ["result"]
     assert [state for state, *_ in charged[flaky]] == ["failed", "succeeded"]
     assert "newcomer" in ada.berth("show", new).stdout and ada.berth("show", new_group).stdout
@@ -160,11 +160,11 @@ def test_a_permit_that_moved_after_the_backup_is_found_on_the_other_cluster(lab,
     agents = lab.agent(yen), lab.agent(marcc)
     meter(lab, "yen", "marcc")
     stays = disaster.job("stays", "--gpus", 1, "--cluster", "yen")
-    take_offline(agents[1])
+    agents[1].go_offline()
     raced = disaster.job("raced", "--gpus", 1)
     agents[1].start()
     until(lambda: marcc.queue("-t", "PD"), "its rival")
-    take_offline(agents[1])
+    agents[1].go_offline()
     moves = disaster.job("moves", "--gpus", 1, wait="end")
     slow = disaster.job("slow", "--gpus", 1, "--cluster", "yen", "--after", moves)
     ada.reaches(moves, "queued"), ada.reaches(stays, "queued")
@@ -206,7 +206,8 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     old, wiped = Puppet(lab, "old", bob), lab.agent("wiped", owner=bob)
     old.survey(0, None)
     lab.server.sql("UPDATE agents SET seen_at = now() - interval '1 h' WHERE cluster = 'old'")
-    take_offline(desk, wiped)
+    desk.go_offline()
+    wiped.go_offline()
     roams = disaster.job("roams")
     risked = disaster.job("risked", "--cluster", "wiped", by=bob)
     dropped = disaster.job("dropped", "--cluster", "old", "--gpus", 1, by=bob)
@@ -218,7 +219,7 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     desk.start()
     until(lambda: "newcomer" in (desk.dir / "journal/head.json").read_text())
     newcomer.stop()
-    shutil.rmtree(wiped.dir / "journal")
+    shutil.rmtree(wiped.dir / "journal", ignore_errors=True)
 
     # Its journal grows long, with jobs that left its queue unrun, and a line that a crash cut off.
     day = next((newcomer.dir / "journal").glob("2*"))
@@ -267,7 +268,7 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
 def test_a_permit_that_cannot_be_written_down_is_not_used(lab, ada, desk):
     disaster = Disaster(lab)
     desk.stop()
-    shutil.rmtree(desk.dir / "journal")
+    shutil.rmtree(desk.dir / "journal", ignore_errors=True)  # it may not have made one yet
     write(desk.dir / "journal", "in the way")
     desk.start()
     job = disaster.job("job")
