@@ -97,6 +97,58 @@ bool record_equal(const struct schema *schema, const void *a, const void *b)
     return true;
 }
 
+/* Copying. The static functions give what a member points to a place of its own. */
+
+static void detach_record(struct arena *arena, const struct schema *schema, char *record);
+
+static void detach_texts(struct arena *arena, struct texts *texts)
+{
+    struct texts old = *texts;
+
+    *texts = (struct texts){ 0 };
+    FOR_EACH (text, old)
+        LIST_ADD(arena, *texts, text_copy(arena, *text));
+}
+
+static void detach_list(struct arena *arena, const struct schema *schema, void *list)
+{
+    struct any_list any;
+
+    memcpy(&any, list, sizeof any);
+    any.items = any.count ? arena_copy(arena, any.items, any.count * schema->size) : NULL;
+    any.capacity = any.count;
+    for (size_t i = 0; i < any.count; i++)
+        detach_record(arena, schema, any.items + i * schema->size);
+    memcpy(list, &any, sizeof any);
+}
+
+static void detach_record(struct arena *arena, const struct schema *schema, char *record)
+{
+    for (const struct field *field = schema->fields; field->key; field++) {
+        void *member = record + field->offset;
+        struct bytes *bytes = member;
+
+        if (field->type == FIELD_TEXT)
+            *(const char **)member = text_copy(arena, *(const char **)member);
+        else if (field->type == FIELD_TEXTS)
+            detach_texts(arena, member);
+        else if (field->type == FIELD_BYTES && bytes->data)
+            bytes->data = arena_copy(arena, bytes->data, bytes->size);
+        else if (field->type == FIELD_RECORD)
+            detach_record(arena, field->schema, member);
+        else if (field->type == FIELD_LIST)
+            detach_list(arena, field->schema, member);
+    }
+}
+
+void *record_copy(struct arena *arena, const struct schema *schema, const void *record)
+{
+    void *copy = arena_copy(arena, record, schema->size);
+
+    detach_record(arena, schema, copy);
+    return copy;
+}
+
 /* Writing. The static functions return a new reference. */
 
 static json_t *encode_record(struct arena *arena, const struct schema *schema, const void *record);

@@ -1,9 +1,13 @@
+#include "berth/clock.h"
 #include "berth/crypto.h"
 #include "berth/limits.h"
 #include "berth/log.h"
 #include "duties/duty.h"
 #include "journal/testimony.h"
 #include "keeper.h"
+
+#define ORDERS_PER_MS 2
+#define LONGEST_PAUSE_MS (2 * SECOND_MS)
 
 struct poller {
     int64_t version; /* of the orders in the mailbox; the server's start at 1 */
@@ -36,6 +40,18 @@ static void hold_lease(struct poller *poller, const struct orders *orders, int64
 static int patience_s(const struct worker *worker, const struct poller *poller)
 {
     return worker->hurried ? 1 : (int)MAX(1, MIN(poller->lease_s / 3, LIMIT_WAIT_S));
+}
+
+/* Several threads may each be at work on older orders, so these are posted without their JSON. Any
+ * change brings all of them again, so the more there are, the longer changes are left to gather. */
+static void post(const struct worker *worker, struct arena *arena, const struct orders *orders)
+{
+    struct arena letter = { 0 };
+    int64_t pause_ms = MIN((int64_t)orders->orders.count / ORDERS_PER_MS, LONGEST_PAUSE_MS);
+
+    mailbox_post(worker->box, LETTER_ORDERS, &letter, record_copy(&letter, &orders_schema, orders));
+    arena_free(arena);
+    clock_sleep(pause_ms);
 }
 
 static int64_t poll_server(struct worker *worker, struct arena *arena, struct error *err)
@@ -71,7 +87,7 @@ static int64_t poll_server(struct worker *worker, struct arena *arena, struct er
     log_change("journal", &poller->last_trouble,
                journal_note(&journal, orders, err) < 0 ? err : NULL);
     poller->version = orders->version;
-    mailbox_post(worker->box, LETTER_ORDERS, arena, orders);
+    post(worker, arena, orders);
     return 0;
 }
 

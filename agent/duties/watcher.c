@@ -30,6 +30,8 @@ static int follow_orders(struct worker *worker, struct arena *arena, const struc
     struct texts ordered = { 0 }, recorded;
     struct arena kept = { 0 };
 
+    next.watches.capacity = orders->orders.count;
+    next.watches.items = arena_alloc(&kept, next.watches.capacity * sizeof(struct watch));
     FOR_EACH (order, orders->orders) {
         struct watch watch = { 0 };
 
@@ -112,12 +114,9 @@ static int look_at(struct look look, struct arena *arena, struct reports *messag
 
     look.watch->only_waits =
         result > 0 && !is_news && report.stage == STAGE_QUEUED && !report.arrived;
-    if (is_news) {
-        struct bytes text = bytes_of(record_write(&scratch, &report_schema, &report));
-
-        result = record_read(arena, &report_schema, text,
-                             list_append(arena, &message->reports, NULL, sizeof report), err);
-    }
+    if (is_news)
+        list_append(arena, &message->reports, record_copy(arena, &report_schema, &report),
+                    sizeof report);
     arena_free(&scratch);
     return result;
 }

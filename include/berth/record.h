@@ -66,6 +66,10 @@ struct schema {
 /* Whether two records agree in every field of the schema. */
 bool record_equal(const struct schema *schema, const void *a, const void *b);
 
+/* A copy that shares nothing with RECORD. It is far smaller than the JSON that one was read from.
+ */
+void *record_copy(struct arena *arena, const struct schema *schema, const void *record);
+
 /* These return JSON that the arena owns. */
 json_t *json_keep(struct arena *arena, json_t *json);
 json_t *record_to_json(struct arena *arena, const struct schema *schema, const void *record);

@@ -63,6 +63,24 @@ static void test_every_type_is_read_and_written_back(void **state)
     assert_string_equal(record_write(arena, &lenient, &sample), json(text));
 }
 
+static void test_a_copy_outlives_what_it_was_made_from(void **state)
+{
+    const char *text = json("{'text':'one','texts':['a','b'],'bytes':'AP8=','parts':[{'size':2}]}");
+    struct arena first = { 0 };
+    struct sample sample, expected;
+
+    assert_ok(record_read(&first, &lenient, bytes_of(text), &sample, err));
+    assert_ok(decode(&lenient, text, &expected));
+    struct sample *copy = record_copy(arena, &lenient, &sample);
+
+    assert_ptr_not_equal(copy->text, sample.text);
+    assert_ptr_not_equal(copy->texts.items[1], sample.texts.items[1]);
+    assert_ptr_not_equal(copy->bytes.data, sample.bytes.data);
+    assert_ptr_not_equal(copy->parts.items, sample.parts.items);
+    arena_free(&first);
+    assert_true(record_equal(&lenient, copy, &expected));
+}
+
 static void test_what_is_absent_or_null_is_empty_or_none(void **state)
 {
     const char *cases[] = { "{}", "{'text':null,'number':null,'maybe':null,'amount':null}" };
@@ -144,6 +162,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(test_every_type_is_read_and_written_back),
+        TEST(test_a_copy_outlives_what_it_was_made_from),
         TEST(test_what_is_absent_or_null_is_empty_or_none),
         TEST(test_amounts_keep_every_millionth),
         TEST(test_an_error_names_the_key_at_fault),
