@@ -144,17 +144,22 @@ static void cancel_all(const struct worker *worker, struct arena *arena)
                       *token, err.text);
 }
 
-/* After each submission it starts over, for the orders may have changed meanwhile. */
+/* After each submission it starts over, for the orders may have changed meanwhile. Those that have
+ * been submitted come in a second round, as they only need their records checked. */
 static int64_t launch_next(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    size_t count = orders ? orders->orders.count : 0;
     int64_t delay = UNTIL_RUNG;
     struct error problem;
 
     cancel_all(worker, arena);
-    for (size_t i = 0; orders && i < orders->orders.count && delay != 0; i++) {
+    for (size_t i = 0; i < 2 * count && delay != 0; i++) {
+        const struct order *order = &orders->orders.items[i % count];
         struct arena scratch = { 0 };
-        int acted = attend(worker, &scratch, orders, &orders->orders.items[i], &problem);
+        int acted = order->submitted == (i >= count)
+                        ? attend(worker, &scratch, orders, order, &problem)
+                        : 0;
 
         arena_free(&scratch);
         if (acted < 0)
