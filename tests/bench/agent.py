@@ -22,7 +22,7 @@ def submit(server: Connection, yen: Slurm, more: int, queued: int) -> None:
     server.https.close()  # the server may have, by now
     for _ in range(more):
         server.submit()
-    until(lambda: len(yen.queue("-t", "PD")) == queued, patience=300)
+    until(lambda: len(yen.queue("-t", "PD")) == queued, patience=1200)
     time.sleep(5)
 
 
@@ -38,11 +38,19 @@ def main() -> None:
         few, small = watch(agent), peak_mb(agent.worker())
         submit(server, yen, 4995, 200)  # max_queued
         many, large = watch(agent), peak_mb(agent.worker())
+        agent.stop()
+        agent.edit_profile("max_queued: 200", "max_queued: 5000")
+        agent.start()
+        submit(server, yen, 0, 5000)
+        unbounded, largest = watch(agent), peak_mb(agent.worker())
     report("scheduler queries, 5,000 jobs | 5", many[0], "a min", few[0], at_most=1)
     report("the same", many[0], "a min", at_most=10)
     report("the agent's peak memory, 5,000 jobs | 5", large, "MB", small)
     report("the same", large, "MB", at_most=20)
     report("its CPU time, 5,000 jobs | 5", many[1], "s/day", few[1])
+    report("queries with all 5,000 in Slurm's queue | 5", unbounded[0], "a min", few[0], at_most=1)
+    report("its peak memory then", largest, "MB", at_most=20)
+    report("its CPU time then", unbounded[1], "s/day")
 
 
 if __name__ == "__main__":
