@@ -75,6 +75,7 @@ def test_it_examines_the_certificate_and_the_version(bare_lab, proxy):
 def test_it_examines_agents_and_their_profiles(lab, ada, yen):
     agent = lab.joined_agent(yen, poll="1h")
     assert_only(troubles(ada), "problem agent: your agent for yen has never.*berth-agent start")
+    joined_at = lab.server.sql("SELECT max(surveyed_at) FROM agents").stdout.strip()
     agent.start()
     table = ada.berth("doctor").stdout
     assert [line.split()[:2] for line in table.splitlines()] == [
@@ -82,6 +83,8 @@ def test_it_examines_agents_and_their_profiles(lab, ada, yen):
 
     shared = lab.joined_agent("desk", "--serves", "all", owner=lab.admin, shared=True)
     ada.berth("agent", "add", "marcc")
+    until(lambda: lab.server.sql("SELECT id FROM agents WHERE cluster = 'yen'"
+                                 f" AND surveyed_at > '{joined_at}'").stdout, "its first survey")
     lab.server.sql("UPDATE agents SET surveyed_at = now() - interval '3 hours'")
     assert_only(troubles(ada), "warning agent: admin's agent for desk.*ask admin",
                 "warning agent: your agent for marcc has not joined.*berth-agent join",

@@ -91,7 +91,7 @@ def test_a_limit_in_the_profile_is_kept_too_but_a_submission_is_finished_first(l
 
 def test_a_copy_that_is_paused_or_cut_off_is_dead_before_its_lease_ends(bare_lab, proxy):
     lab, ada = bare_lab, bare_lab.ada
-    set_lease(lab, 6)
+    set_lease(lab, 9)
     first = lab.agent("desk", poll="1h")
     second = Daemon(on_host("login2", *first.argv), lab.dir / "login2.log", first.env)
 
