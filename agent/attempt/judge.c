@@ -54,10 +54,15 @@ static void conclude_by_status(const struct hearing *hearing, int64_t code)
              describe_status(hearing->arena, code));
 }
 
+static const char *limit_of(const struct hearing *hearing)
+{
+    return format_duration(hearing->arena, hearing->evidence->order->shape.time_s);
+}
+
 static const char *describe_warning(const struct hearing *hearing)
 {
     return text_format(hearing->arena, "stopped on the warning of its time limit of %s",
-                       format_duration(hearing->arena, hearing->evidence->order->shape.time_s));
+                       limit_of(hearing));
 }
 
 /* The script has not started. */
@@ -73,6 +78,15 @@ static void judge_ended_early(const struct hearing *hearing, const struct sighti
     else if (sighting->state == SIGHTED_EVICTED)
         conclude(hearing, OUTCOME_RETURNED,
                  with_detail(hearing, "it lost its node before it started"));
+    else if (sighting->state == SIGHTED_TIMEOUT)
+        conclude(hearing, OUTCOME_DECLINED,
+                 text_format(hearing->arena,
+                             "its time limit of %s ran out before the script started; ask for "
+                             "more with --time",
+                             limit_of(hearing)));
+    else if (sighting->state == SIGHTED_OUT_OF_MEMORY)
+        conclude(hearing, OUTCOME_DECLINED,
+                 "it ran out of memory before the script started; ask for more with --mem");
     else
         conclude(hearing, OUTCOME_DECLINED,
                  with_detail(hearing,
@@ -159,13 +173,12 @@ static void judge_by_scheduler(const struct hearing *hearing, const struct passa
                                const struct sighting *sighting)
 {
     int64_t code = last->exit_code == NONE ? sighting->exit_code : last->exit_code;
-    const char *limit = format_duration(hearing->arena, hearing->evidence->order->shape.time_s);
 
     hearing->report->exit_code = last->exit_code;
     hearing->report->cause = cause_of(sighting);
     if (sighting->state == SIGHTED_TIMEOUT)
         conclude(hearing, OUTCOME_TIMEOUT,
-                 text_format(hearing->arena, "reached its time limit of %s", limit));
+                 text_format(hearing->arena, "reached its time limit of %s", limit_of(hearing)));
     else if (sighting->state == SIGHTED_CANCELLED)
         conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
     else if (sighting->state == SIGHTED_OUT_OF_MEMORY)

@@ -95,6 +95,8 @@ static void test_a_job_that_has_not_started_is_judged_by_the_scheduler(void **st
         { { .phase = PHASE_REFUSED }, "declined", "sbatch said so" },
         { { .sighting = SEEN(HOPELESS) }, "declined", "its words" },
         { { .sighting = SEEN(EXITED) }, "declined", "work_dir" },
+        { { .sighting = SEEN(TIMEOUT) }, "declined", "time limit of 1h ran out before the script" },
+        { { .sighting = SEEN(OUT_OF_MEMORY) }, "declined", "--mem" },
         { { .sighting = SEEN(CANCELLED) }, "cancelled", "on the cluster" },
         { { .sighting = SEEN(EVICTED) }, "returned" },
         { { .sighting = STRANDED }, "returned", "could not start it" },
