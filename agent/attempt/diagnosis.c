@@ -103,6 +103,7 @@ static void weigh_recent(struct clues *clues, enum sign sign, struct diagnosis f
         if (clues->in_aftershock)
             break;
         clues->fatal = clues->symptom = (struct diagnosis){ 0 };
+        clues->has_symptom = false;
         if (text_equal(clues->lack.cause, CAUSE_NO_NETWORK)) /* a wrong module can explain one */
             clues->lack = (struct diagnosis){ 0 };
         break;

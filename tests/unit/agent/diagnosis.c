@@ -156,6 +156,11 @@ static void test_look_alikes_are_taken_for_what_they_are(void **state)
         { NULL, "CondaHTTPError: HTTP 404 NOT FOUND for url <https://repo.anaconda.com/x>" },
         { NULL, "[W socket.cpp:601] [c10d] The IPv6 network addresses of (gpu1, 29500) cannot be "
                 "retrieved (gai error: -2 - Name or service not known)." },
+        { NULL, "[W socket.cpp:663] [c10d] The client socket has failed to connect to "
+                "[gpu1]:29500 (errno: 101 - Network is unreachable)." },
+        { NULL, "RuntimeError: [../third_party/gloo/gloo/transport/tcp/pair.cc:799] connect "
+                "[10.0.0.4]:4242: No route to host" },
+        { NULL, "gpu1:1:1 [0] NCCL INFO Call to connect returned No route to host, retrying" },
         { NULL, "gpu1:1:1 [0] NCCL WARN Connect to 10.0.0.4<56849> failed : No route to host" },
         { NULL, "socketStartConnect: Connect to 10.0.0.4<56849> failed : No route to host" },
         { NULL, "'[Errno 101] Network is unreachable' thrown while requesting HEAD "
@@ -191,6 +196,8 @@ static void test_of_several_signatures_the_one_that_ended_the_job_decides(void *
         { "gpu_oom", OOM "\nError in atexit._run_exitfuncs:\nAttributeError: no 'finish'" },
         { NULL, NO_DNS "\nRuntimeError: mat1 and mat2 shapes cannot be multiplied (1x2 and 3x4)" },
         { NULL, NO_TRITON "\nKeyError: 'label'" },
+        { NULL, NO_TRITON "\nRuntimeError: CUDA error: device-side assert triggered" },
+        { NULL, NO_TRITON "\nSyntaxError: invalid syntax" },
         { "old_library", "version `GLIBCXX_3.4.29' not found\n"
                          "During handling of the above exception\n" NO_PACKAGE },
     };
@@ -211,6 +218,9 @@ static void test_what_a_job_long_outlived_counts_only_if_it_explains_the_end(voi
         of_failure(text_format(arena, NO_MODULE "\n%snvcc: command not found", training(600)))
             .detail,
         NO_MODULE);
+    assert_null(
+        of_failure(text_format(arena, NO_DNS "\n%s" NO_TRITON "\nKeyError: 3", training(600)))
+            .cause);
     assert_text(diagnose(arena, long_log).detail, NO_MODULE);
 }
 
