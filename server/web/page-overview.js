@@ -42,6 +42,31 @@ const sum = (items, size) => items.reduce((total, item) => total + size(item), 0
 /** @template Item @param {Item[]} items @param {(item: Item) => number} rank */
 const sorted = (items, rank) => [...items].sort((a, b) => rank(a) - rank(b));
 
+/**
+ * The tasks of a pack share one job of the scheduler's, and each names all of its GPUs.
+ * @param {Job[]} running
+ */
+export function gpusHeld(running) {
+  const holders = new Map(running.map(job =>
+    [`${job.group ?? job.id} ${job.cluster} ${job.scheduler_id ?? job.id}`, job]));
+  return sum([...holders.values()], job => job.gpus);
+}
+
+/**
+ * How many of each row's GPUs run our jobs. A job names its model but not the size of its memory,
+ * so the rows of one model are filled in turn.
+ * @param {import('./types.js').Gpus[]} rows @param {Job[]} running on their cluster
+ */
+export function oursByRow(rows, running) {
+  const left = new Map(rows.map(({ model }) =>
+    [model, gpusHeld(running.filter(job => job.gpu_model === model))]));
+  return rows.map(({ model, free, total }) => {
+    const held = left.get(model) ?? 0, ours = Math.min(total - free, held);
+    left.set(model, held - ours);
+    return ours;
+  });
+}
+
 /** @param {Lab} lab */
 function tiles({ clusters, agents, running, active }) {
   const online = clusters.filter(cluster => cluster.online);
@@ -56,15 +81,14 @@ function tiles({ clusters, agents, running, active }) {
     tile('Free GPUs', amount(sum(online, cluster => cluster.gpus_free)),
       `of ${amount(total)} on ${counted(online.length, 'cluster')}`),
     tile('Jobs running', atLeast(running.length, running),
-      `on ${counted(sum(running, job => job.gpus), 'GPU')}`),
+      `on ${counted(gpusHeld(running), 'GPU')}`),
     tile('Jobs waiting', atLeast(waiting, active), 'here or in a queue'),
     tile('Agents online', agents.length - silent, silent === 0 ? `of ${agents.length}`
       : h('span.toned', { 'data-tone': 'bad' }, `${silent} not online`)));
 }
 
-/** @param {import('./types.js').Gpus} gpus @param {Job[]} running on its cluster */
-function gpuRow({ model, memory_gb: memory, free, total, queued }, running) {
-  const ours = Math.min(total - free, sum(running, job => job.gpu_model === model ? job.gpus : 0));
+/** @param {import('./types.js').Gpus} gpus @param {number} ours */
+function gpuRow({ model, memory_gb: memory, free, total, queued }, ours) {
   return h('li',
     h('div.spread',
       h('span', h('strong', model), ' ',
@@ -83,11 +107,11 @@ function clusterBadge({ online, scheduler }) {
 /** @param {Cluster} cluster @param {Job[]} running */
 function clusterCard(cluster, running) {
   const { name, scheduler, online, gpus, surveyed_at: surveyed } = cluster;
-  const here = running.filter(job => job.cluster === name);
+  const ours = oursByRow(gpus, running.filter(job => job.cluster === name));
   return h(online ? 'section.card.cluster' : 'section.card.cluster.stale', { 'data-key': name },
     h('header', h('h3', h('a', { href: withQuery('#/jobs', { cluster: name }) }, name)),
       clusterBadge(cluster)),
-    h('ul.gpus', gpus.map(each => gpuRow(each, here))),
+    h('ul.gpus', gpus.map((each, row) => gpuRow(each, ours[row]))),
     h('small', !surveyed ? 'No agent has reported from there yet.'
       : listed(' · ', scheduler, gpus.length === 0 && 'no GPUs', `as of ${age(surveyed)}`)));
 }

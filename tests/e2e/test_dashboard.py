@@ -295,6 +295,16 @@ def test_a_log_looks_as_in_a_terminal_however_it_is_cut_into_parts(browser):
             });""", [log for log, _ in SCREENS], size)
 
 
+def test_the_overview_counts_each_gpu_of_our_jobs_once(browser):
+    places = [("g1", "7"), ("g1", "7"), ("g1", "8"), (None, "9")]  # the first two are one pack
+    running = [{"id": number, "group": group, "scheduler_id": there, "gpus": 2, "gpu_model": "v100"}
+               for number, (group, there) in enumerate(places)]
+    rows = [{"model": model, "free": 1, "total": 5} for model in ("v100", "v100", "a100")]
+    assert [6, [4, 2, 0]] == browser.run("""
+        const { gpusHeld, oursByRow } = await import('./web/page-overview.js');
+        return [gpusHeld(arguments[1]), oursByRow(...arguments)];""", rows, running)
+
+
 def test_text_in_a_csv_file_is_no_formula_and_a_number_stays_one(browser):
     values = ["=1", " +1", "-1", "@a", "\t=1", "a\r\n=1", "a;=1", 'a"b', ["=a", "b"], -1.5, None]
     assert browser.run("const { csv } = await import('./web/csv.js');"
