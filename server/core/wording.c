@@ -105,7 +105,7 @@ static void add_job(struct buf *body, const struct notice *notice)
         add_fact(body, "such as",
                  text_format(arena, "job %" PRId64 "%s", job->id,
                              notice->task && !notice->private
-                                 ? text_format(arena, " (%s)", notice->task)
+                                 ? text_format(arena, " (task %s)", notice->task)
                                  : ""));
     add_fact(body, "cluster", job->cluster);
     if (job->gpus > 0)

@@ -73,7 +73,8 @@ export const gpusOf = job => job.gpus > 0
 function nameCell(job) {
   const id = isGroup(job) ? job.group : job.id;
   const href = `#/${isGroup(job) ? 'groups' : 'jobs'}/${id}`;
-  const note = listed(' · ', isGroup(job) ? counted(job.tasks.total, 'task') : job.task,
+  const note = listed(' · ',
+    isGroup(job) ? counted(job.tasks.total, 'task') : job.task && `task ${job.task}`,
     job.state !== 'succeeded' && job.reason && reasonInWords(job.reason));
   return [
     h('a.name', { href, title: job.name }, h('span.id', id), ' ', job.name),

@@ -82,6 +82,8 @@ static void test_of_a_private_group_nothing_that_its_owner_wrote_is_told(void **
     assert_text(message.headline, "Group g3 ended, and 9 of 10 tasks succeeded");
     assert_null(message.name);
     assert_null(strstr(message.body, "hush"));
+    notice.private = false;
+    assert_contains(wording_notice(arena, &notice, NOW).body, " (task hush)\n");
 }
 
 /* Of 1,000 credits. */
