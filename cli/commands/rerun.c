@@ -3,6 +3,7 @@
 #include "group.h"
 #include "notifications.h"
 #include "place.h"
+#include "script/request.h"
 #include "send.h"
 
 #define ANY "any" /* lifts what --gpu, --cluster or --offer said before */
@@ -32,6 +33,10 @@ static void make_way(struct spec *old, const struct job_settings *given)
     const struct resources *asked = &given->spec.resources;
 
     old->policy.after = (struct texts){ 0 };
+    if (given->spec.policy.retry == 0)
+        old->policy.retry = 0;
+    if (given->spec.policy.resume == 0)
+        old->policy.resume = 0;
     if (asked->gpus == 0 || (asked->gpu_models.count > 0 && !texts_have(asked->gpu_models, ANY)))
         old->resources.gpu_mem_gb = 0;
     if (asked->gpus == 0) {
@@ -56,6 +61,8 @@ static int change(struct arena *arena, const struct job_settings *given, struct 
 {
     struct spec flags = given->spec;
 
+    flags.resources.gpu_models = (struct texts){ 0 };
+    request_name_gpus(arena, &given->spec.resources, &flags.resources);
     flags.variables = overlay(arena, spec->variables, flags.variables);
     flags.tasks.sweeps = overlay(arena, spec->tasks.sweeps, flags.tasks.sweeps);
     flags.secrets = overlay(arena, spec->secrets, flags.secrets);
@@ -168,7 +175,8 @@ const struct command rerun_command = {
     .max_args = 1,
     .flags = flags,
     .settings_size = sizeof(struct settings),
-    .defaults = &(struct settings){ .job.spec.resources.gpus = NONE },
+    .defaults = &(struct settings){ .job.spec = { .resources.gpus = NONE,
+                                                  .policy = { .retry = NONE, .resume = NONE } } },
     .has_json = true,
     .run = rerun,
 };

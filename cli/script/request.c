@@ -117,6 +117,21 @@ static void describe_gpus(struct arena *arena, const struct request *asked, stru
     read_constraint(arena, asked, header);
 }
 
+void request_name_gpus(struct arena *arena, const struct resources *overrides,
+                       struct resources *total)
+{
+    FOR_EACH (model, overrides->gpu_models) {
+        int64_t memory_gb = gpu_identify(arena, *model).memory_gb;
+        bool is_slice = strchr(gpu_model_name(arena, *model), '-') != NULL;
+
+        texts_add_once(arena, &total->gpu_models, gpu_model_name(arena, *model));
+        if (overrides->gpu_models.count == 1 && !is_slice)
+            total->gpu_mem_gb = memory_gb;
+    }
+    total->gpu_mem_gb = either(overrides->gpu_mem_gb, total->gpu_mem_gb);
+    texts_sort(&total->gpu_models);
+}
+
 void request_total(struct arena *arena, const struct request *asked,
                    const struct resources *overrides, struct header *header)
 {
@@ -146,14 +161,5 @@ void request_total(struct arena *arena, const struct request *asked,
     /* The size in "v100-32g" belongs to that model, so another model replaces both. */
     if (overrides->gpu_models.count == 0)
         describe_gpus(arena, asked, header);
-    FOR_EACH (model, overrides->gpu_models) {
-        int64_t memory_gb = gpu_identify(arena, *model).memory_gb;
-        bool is_slice = strchr(gpu_model_name(arena, *model), '-') != NULL;
-
-        texts_add_once(arena, &total->gpu_models, gpu_model_name(arena, *model));
-        if (overrides->gpu_models.count == 1 && !is_slice)
-            total->gpu_mem_gb = memory_gb;
-    }
-    total->gpu_mem_gb = either(overrides->gpu_mem_gb, total->gpu_mem_gb);
-    texts_sort(&total->gpu_models);
+    request_name_gpus(arena, overrides, total);
 }

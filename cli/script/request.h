@@ -35,6 +35,10 @@ struct request {
 /* Warns about the directive that is being read. */
 void request_warn(struct arena *arena, struct request *request, const char *problem);
 
+/* Adds what --gpu and --gpu-mem say to TOTAL: "v100-32g" is a model and a size. */
+void request_name_gpus(struct arena *arena, const struct resources *overrides,
+                       struct resources *total);
+
 /* Works out the totals. */
 void request_total(struct arena *arena, const struct request *request,
                    const struct resources *overrides, struct header *header);

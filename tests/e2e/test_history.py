@@ -55,6 +55,21 @@ def test_search_filters_and_pages_agree_with_the_whole_history(lab, ada):
     assert rows[3]["command"] == "python train.py --share 50%_off"
 
 
+def test_rerun_reads_an_option_as_submit_does(lab, ada):
+    far = Puppet(lab, "far")
+    far.orders()
+    far.survey(8, None)
+    first = ada.submit("--gpu", "a100", "--retry", 3, "--resume", 2, "--", "true")
+
+    def options(*words):
+        return " ".join(ada.show(int(ada.berth("rerun", first, *words).stdout))["options"])
+
+    assert options("--retry", 0) == "--gpus 1 --gpu a100 --nodes 1 --resume 2"
+    assert options("--resume", 0, "--gpu", "any") == "--gpus 1 --nodes 1 --retry 3"
+    assert ada.refused("rerun", first, "--gpu", "a100-80g") == ada.refused(
+        "submit", "--gpu", "a100-80g", "--", "true")
+
+
 def test_show_has_what_it_takes_to_repeat_a_job(lab, ada, desk):
     def git(*words):
         return run(["git", "-c", "user.name=Ada", "-c", "user.email=ada@example.org", *words],
