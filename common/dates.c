@@ -152,6 +152,11 @@ static bool read_recent(struct arena *arena, const char *text, struct stretch *s
     struct tm now = local_now();
     int year = now.tm_year + 1900, month = now.tm_mon + 1, today = (now.tm_wday + week - 1) % week;
 
+    if (name != words && text_equal(name, "year")) {
+        year -= last != NULL;
+        *stretch = (struct stretch){ midnight(year, 1, 1), midnight(year + 1, 1, 1) - 1 };
+        return true;
+    }
     if (name != words && text_equal(name, "month")) {
         *stretch = stretch_of((struct date){ year, month - (last != NULL) });
         return true;
@@ -199,6 +204,8 @@ static bool read_age(struct arena *arena, const char *text, int64_t *moment)
     const char *age = texts_join(arena, words, "");
     size_t digits = strspn(age, DIGITS);
 
+    if (text_equal(age + digits, "m") && strchr(text, 'M')) /* it may well mean months */
+        return false;
     if (text_equal(age, "now") || read_duration(age, &count)) {
         *moment = clock_now() - count * SECOND_MS;
         return true;
@@ -228,9 +235,10 @@ static int parse_stretch(struct arena *arena, const char *text, bool takes_age, 
     if (found == 0 && !takes_age)
         return fail(err, ERROR_INVALID, "'%.80s' is not a date such as 2027-10-31", text);
     if (found == 0 && !read_age(arena, text, moment))
-        return fail(err, ERROR_INVALID,
-                    "'%.80s' is not a time such as 2026-03-01, 2026-03-01T14:00, yesterday or 7d",
-                    text);
+        return fail(
+            err, ERROR_INVALID,
+            "'%.80s' is not a time such as 2026-03-01, 2026-03-01T14:00, yesterday, 7d or 3mo",
+            text);
     *moment = MAX(1, *moment);
     return MIN(found, 0);
 }

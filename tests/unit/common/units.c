@@ -164,9 +164,9 @@ static void test_a_date_is_read_as_it_was_meant_or_refused(void **state)
         { "2/2/2026", "2026-02-01T23:00:00Z", "2026-02-02T22:59:59Z" },
         { "2026-03-01 14:00", "2026-03-01T13:00:00Z", "2026-03-01T13:00:00Z" },
     };
-    const char *refused[] = { "",        "2026",      "03/04",      "1/2/26",     "2026-02-30",
-                              "2026-13", "2026-03-",  "2026-03-00", "13/13/2026", "March 1",
-                              "7",       "7 monkeys", "ago",        "2026-03-01x" };
+    const char *refused[] = { "",        "2026",      "03/04",      "1/2/26",      "2026-02-30",
+                              "2026-13", "2026-03-",  "2026-03-00", "13/13/2026",  "March 1",
+                              "7",       "7 monkeys", "ago",        "2026-03-01x", "3M" };
     int64_t moment;
 
     setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
@@ -219,6 +219,11 @@ static void test_a_week_or_a_weekday_is_named_as_people_do(void **state)
     assert_ok(parse_last_day(arena, "last month", &last, err));
     assert_contains(clock_format(arena, last + 1), "-01T00:00:00Z");
     assert_in_range(last, before - 32 * DAY_MS, clock_now());
+    assert_ok(parse_moment(arena, "last year", &first, err));
+    assert_ok(parse_last_day(arena, "last year", &last, err));
+    assert_contains(clock_format(arena, first), "-01-01T00:00:00Z");
+    assert_in_range((last + 1 - first) / DAY_MS, 365, 366);
+    assert_in_range(last, before - 366 * DAY_MS, clock_now());
     assert_int_equal(parse_expiry(arena, "monday", &last, err), -1); /* it would be past */
 }
 
