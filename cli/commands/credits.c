@@ -54,6 +54,8 @@ static void print_section(const struct table *table)
 
 static struct cell outlook(struct arena *arena, const struct balance *balance)
 {
+    bool is_too_early = balance->spent <= 0 && clock_now() - balance->starts < 7 * DAY_MS;
+
     if (balance->expires && balance->expires <= clock_now())
         return (struct cell){ "expired", RED };
     if (balance->starts > clock_now() + HOUR_MS) /* sooner may be a clock that is off */
@@ -65,7 +67,7 @@ static struct cell outlook(struct arena *arena, const struct balance *balance)
         return (struct cell){ text_format(arena, "runs out on %s",
                                           format_date(arena, balance->runs_out)),
                               balance->expires ? YELLOW : PLAIN };
-    if (balance->expires_unused != NONE && balance->spent > 0) /* else it is too early to say */
+    if (balance->expires_unused != NONE && !is_too_early)
         return (struct cell){ text_format(arena, "%s will expire unused",
                                           format_rounded(arena, balance->expires_unused)),
                               YELLOW };

@@ -107,6 +107,8 @@ def test_the_forecast_goes_by_when_the_use_happened(lab, ada):
         return f"{now + datetime.timedelta(count):%FT%TZ}"
 
     lab.admin.berth("credits", "grant", "yen", 1000, "--starts", in_days(-60))
+    assert "1000 will expire unused" in lab.admin.berth(
+        "credits", "grant", "yen", 0, "--expires", in_days(200)).stdout
     add_jobs(lab, ("ada", ""))
     add_uses(lab, """SELECT now() - n * interval '1 hour', 1, 'yen', 'a40', 1, 1, 250000
                      FROM generate_series(1, 24 * 50) n""")
