@@ -68,7 +68,8 @@ void readings_apply(struct arena *arena, struct readings readings, struct alloca
                     int64_t now)
 {
     FOR_EACH (allocation, allocations) {
-        find_figure(arena, readings, allocations, allocation);
+        if (allocation->starts <= now) /* until then, the site's figure is of another period */
+            find_figure(arena, readings, allocations, allocation);
         if (!allocation->site_at)
             continue;
         allocation->site_is_fresh = now - allocation->site_at <= READING_LIFE_DAYS * DAY_MS;

@@ -149,6 +149,18 @@ static void test_an_old_figure_is_not_acted_on(void **state)
     assert_true(balance_with(of_last_period, NULL, "EUR").site_balance == NONE);
 }
 
+static void test_a_grant_that_has_not_started_is_not_compared_with_the_site(void **state)
+{
+    struct allocation next = granted(100, 0);
+    struct readings readings = { 0 };
+
+    next.starts = NOW + DAY_MS;
+    add_reading(&readings, 1, NULL, NULL, 0);
+    readings_apply(arena, readings, (struct allocations){ .items = &next, .count = 1 }, NOW);
+    assert_obstacle(&next, 1, STANDING_WAIT, "starts at");
+    assert_true(allocation_difference(&next) == NONE);
+}
+
 /* 600 are left. */
 static struct allocation burning(int64_t per_day, int64_t days_left)
 {
@@ -203,6 +215,7 @@ int main(void)
         TEST(test_of_several_members_reports_the_latest_holds),
         TEST(test_a_figure_is_compared_only_in_its_own_unit),
         TEST(test_an_old_figure_is_not_acted_on),
+        TEST(test_a_grant_that_has_not_started_is_not_compared_with_the_site),
         TEST(test_it_either_runs_out_or_expires_unused),
         TEST(test_credit_that_would_expire_soonest_is_wanted_most),
     };
