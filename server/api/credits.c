@@ -102,14 +102,12 @@ static int check_amount(struct arena *arena, const struct grant *grant,
 {
     int64_t total = old->granted + grant->amount;
 
-    if (allocation_has_expired(old, clock_now()))
-        total -= MAX(0, allocation_unused(old));
     if (!is_empty(old) && !text_equal(grant->unit, old->unit))
         return fail(err, ERROR_CONFLICT, "that allocation is counted in %s, not in %s", old->unit,
                     grant->unit);
     if (total < 0)
         return fail(err, ERROR_REFUSED, "that would take back more than the %s %s ever granted",
-                    format_amount(arena, total - grant->amount), grant->unit);
+                    format_amount(arena, old->granted), grant->unit);
     if (total > LIMIT_AMOUNT * MILLION)
         return fail(err, ERROR_TOO_LARGE, "an allocation can have at most %s credits",
                     format_integer(arena, LIMIT_AMOUNT));
@@ -121,16 +119,18 @@ static int check_dates(const struct grant *grant, const struct allocation *old, 
     int64_t now = clock_now(), expires = grant->expires ? grant->expires : old->expires;
     bool has_expired = allocation_has_expired(old, now);
     bool renews = grant->renew && !text_equal(grant->renew, "never");
+    bool is_in_use = old->spent > old->spent_before || old->held
+                     || (grant->amount > 0 && allocation_unused(old) > 0);
 
     if (has_expired && !grant->expires)
         return fail(err, ERROR_CONFLICT,
                     "that allocation has expired; to renew it, give the new grant --expires");
     if (expires && (grant->starts ? grant->starts : old->starts) >= expires)
         return fail(err, ERROR_INVALID, "it would expire before it starts; check the dates");
-    if (grant->starts > now && (old->spent > old->spent_before || old->held) && !has_expired)
+    if (grant->starts > MAX(now, old->starts) && is_in_use && !has_expired)
         return fail(err, ERROR_CONFLICT,
                     "that allocation is in use, and a later start would stop its jobs; grant the "
-                    "next period once this one has expired, or give --renew");
+                    "next period once this one has expired");
     if (renews && (!expires || grant->amount <= 0))
         return fail(err, ERROR_INVALID,
                     "to renew itself it needs the amount of each period, and --expires for the end "
@@ -138,7 +138,7 @@ static int check_dates(const struct grant *grant, const struct allocation *old, 
     return 0;
 }
 
-/* POST /v1/credits/grants. A grant after the expiry starts a new period. */
+/* POST /v1/credits/grants. New credit after the expiry starts a new period. */
 int api_grant(struct request *req, struct error *err)
 {
     struct grant grant;
@@ -156,8 +156,10 @@ int api_grant(struct request *req, struct error *err)
     if (!grant.unit)
         grant.unit = is_empty(&old) ? sites_unit(req->arena, &lab, &grant, &old) : old.unit;
     if (check_dates(&grant, &old, err) < 0 || check_amount(req->arena, &grant, &old, err) < 0
-        || (allocation_has_expired(&old, lab.now)
-            && store_allocation_close(req->tx, &old, entry.user_id, err) < 0)
+        || (allocation_has_expired(&old, lab.now) && grant.amount > 0
+            && store_allocation_close(req->tx, &old, grant.starts ? grant.starts : lab.now,
+                                      entry.user_id, err)
+                   < 0)
         || store_allocation_put(req->tx, &grant, entry.user_id, &entry.allocation_id, err) < 0
         || store_entry_add(req->tx, &entry, err) < 0)
         return -1;

@@ -109,7 +109,7 @@ struct obstacle allocation_obstacle(struct arena *arena, const struct allocation
                                                 : "";
 
     if (allocation_has_expired(allocation, now))
-        return (struct obstacle){ text_format(arena, "its allocation expired on %.10s",
+        return (struct obstacle){ text_format(arena, "its allocation expired at %s",
                                               clock_format(arena, allocation->expires)),
                                   STANDING_NEVER };
     if (price > 0 && price > MIN(ours.left, theirs.left))

@@ -41,7 +41,7 @@ static const struct allocation *first_due(struct allocations allocations)
 }
 
 /* The period is added to the nearest midnight in UTC, so that an allocation which ends with a
- * month, in whichever time zone, goes on ending with one. */
+ * month, in any time zone from Hawaii's to New Zealand's, goes on ending with one. */
 static int renew(struct tx *tx, const struct allocation *allocation, struct error *err)
 {
     struct entry grant = { ENTRY_GRANT, allocation->id, allocation->renew_amount,
@@ -50,10 +50,10 @@ static int renew(struct tx *tx, const struct allocation *allocation, struct erro
         QUERY("UPDATE allocations SET starts = least($2, expires + '1 second'), expires ="
               " (SELECT midnight + CASE renew WHEN 'month' THEN 1 WHEN 'quarter' THEN 3 ELSE 12 END"
               "   * interval '1 month' + (expires - midnight)"
-              "  FROM date_trunc('day', expires + '12 hours') midnight) WHERE id = $1",
+              "  FROM date_trunc('day', expires + '13:30') midnight) WHERE id = $1",
               INT(allocation->id), TIME(clock_now()));
 
-    if (store_allocation_close(tx, allocation, allocation->renew_by, err) < 0
+    if (store_allocation_close(tx, allocation, allocation->expires, allocation->renew_by, err) < 0
         || store_entry_add_noted(tx, &grant, "renewal", err) < 0)
         return -1;
     return db_exec(tx, advance, err);
@@ -106,7 +106,8 @@ int store_allocation_put(struct tx *tx, const struct grant *grant, int64_t user_
         "$10), $5,"
         " coalesce($6::bigint, 0), nullif($7, 'never'), $8, $9)"
         " ON CONFLICT (cluster, account) DO UPDATE SET unit = $3,"
-        " starts = coalesce($4, CASE WHEN a.expires <= $10 THEN $10 ELSE a.starts END),"
+        " starts = coalesce($4,"
+        "  CASE WHEN a.expires <= $10 AND $8::bigint > 0 THEN $10 ELSE a.starts END),"
         " expires = coalesce($5, a.expires), overdraft = coalesce($6, a.overdraft),"
         " renew = nullif(coalesce($7, a.renew), 'never'),"
         " renew_amount = CASE WHEN $7 IS NULL THEN a.renew_amount ELSE $8 END,"
@@ -118,19 +119,24 @@ int store_allocation_put(struct tx *tx, const struct grant *grant, int64_t user_
     return db_lock(tx, err) < 0 ? -1 : db_int(tx, put, id, err);
 }
 
-int store_allocation_close(struct tx *tx, const struct allocation *allocation, int64_t user_id,
-                           struct error *err)
+/* The old period pays for what was used before the new one began, which may be more or less than
+ * has been charged. Holds go on, against the new grant. */
+int store_allocation_close(struct tx *tx, const struct allocation *allocation, int64_t next_starts,
+                           int64_t user_id, struct error *err)
 {
-    struct entry write_off = { ENTRY_GRANT, allocation->id, -allocation_unused(allocation),
-                               user_id };
+    struct query close = QUERY(
+        "UPDATE allocations SET renewed_at = expires, spent_before = spent"
+        " - (SELECT coalesce(sum(amount), 0) FROM uses WHERE at > $2 AND allocation_id = $1)"
+        " + (SELECT coalesce(sum(least(t.held, hourly_price * extract(epoch FROM $2 - started_at)"
+        "  / 3600)), 0) FROM runs r JOIN attempts t ON token = attempt WHERE allocation_id = $1"
+        "  AND r.ended_at IS NULL AND started_at < $2)"
+        " WHERE id = $1 RETURNING spent_before - granted",
+        INT(allocation->id), TIME(MAX(allocation->expires, next_starts)));
+    struct entry write_off = { ENTRY_GRANT, allocation->id, 0, user_id };
 
-    if (write_off.amount < 0 && store_entry_add_noted(tx, &write_off, "expired unused", err) < 0)
+    if (db_int(tx, close, &write_off.amount, err) < 0)
         return -1;
-    return db_exec(
-        tx,
-        QUERY("UPDATE allocations SET renewed_at = expires, spent_before = spent WHERE id = $1",
-              INT(allocation->id)),
-        err);
+    return write_off.amount < 0 ? store_entry_add_noted(tx, &write_off, "expired unused", err) : 0;
 }
 
 /* Counted back from today's balance. The grant that opened the period counts from its start, even

@@ -15,9 +15,9 @@ int store_allocation_list(struct tx *tx, struct allocations *allocations, struct
 int store_allocation_put(struct tx *tx, const struct grant *grant, int64_t user_id, int64_t *id,
                          struct error *err);
 
-/* Ends an expired allocation's period: what it left unused is written off. */
-int store_allocation_close(struct tx *tx, const struct allocation *allocation, int64_t user_id,
-                           struct error *err);
+/* Ends an expired allocation's period: what was unused at NEXT_STARTS is written off. */
+int store_allocation_close(struct tx *tx, const struct allocation *allocation, int64_t next_starts,
+                           int64_t user_id, struct error *err);
 
 /* From its start until today, or the last LIMIT_PAGE of those. */
 int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, struct error *err);

@@ -2,10 +2,12 @@ import concurrent.futures
 import csv
 import io
 import re
+import time
 
 import pytest
 
 from lab import until, write
+from puppet import Puppet, direct_run, stamp
 
 
 @pytest.fixture
@@ -106,12 +108,37 @@ def test_a_bad_grant_changes_nothing(lab, ada, metered, words, status, error):
 
 
 def test_expired_credit_is_not_available_and_a_renewal_does_not_bring_it_back(lab, ada, metered):
+    def grant(*words):
+        return lab.admin.json("credits grant", "desk", *words)
+
     lab.admin.berth("credits", "grant", "desk", 100, "--expires", "2099-01-01")
     lab.server.sql("UPDATE allocations SET expires = '2020-01-01'")
     assert ada.balance("desk")["available"] == 0
-    assert "expired on 2020-01-01" in ada.refused("submit", "--", "true")
+    assert "expired at 2020-01-01T00:00:00Z" in ada.refused("submit", "--", "true")
     assert "--expires" in lab.admin.refused("credits", "grant", "desk", 10)
-    assert lab.admin.json("credits grant", "desk", 10, "--expires", "2099-01-01")["available"] == 10
+    assert grant(0, "--expires", "2099-01-01")["available"] == 100  # the site has extended it
+    assert "once this one has expired" in lab.admin.refused(
+        "credits", "grant", "desk", 10, "--starts", "2099-01-02", "--expires", "2099-12")
+    lab.server.sql("UPDATE allocations SET expires = '2020-01-01'")
+    assert grant(10, "--expires", "2099-01-01")["available"] == 10
+
+
+def test_each_period_pays_for_what_was_used_in_it(lab, ada):
+    far, hour, turn = Puppet(lab, "far"), 3600, int(time.time()) - 10 * 3600
+    far.orders()
+    far.survey(8, None)
+    lab.admin.berth("credits", "grant", "far", 100, "--starts", stamp(turn - 50 * hour))
+    ada.submit("--gpus", 1, "--time", "20h", "--", "true")
+    ada.submit("--gpus", 1, "--time", "30h", "--", "true")
+    lab.server.sql(f"""UPDATE allocations SET expires = '{stamp(turn)}';
+                       INSERT INTO runs (attempt, number, job_id, started_at)
+                       SELECT token, 0, 1, '{stamp(turn - 4 * hour)}' FROM attempts
+                       WHERE job_id = 1""")
+    far.imports(direct_run(1, turn - 9 * hour, 7 * hour), direct_run(2, turn + hour, 2 * hour))
+    balance = lab.admin.json("credits grant", "far", 200, "--starts", stamp(turn),
+                             "--expires", "2099-01-01")
+    assert ada.json("credits ledger")[1]["amount"] == -(100 - 7 - 4)
+    assert (balance["held"], balance["available"]) == (50, 200 - 2 - (20 - 4) - 30)
 
 
 def test_an_allocation_has_a_start_an_overdraft_and_a_renewal(lab, ada, metered):
@@ -130,14 +157,15 @@ def test_an_allocation_has_a_start_an_overdraft_and_a_renewal(lab, ada, metered)
     assert ada.finish(job)["state"] == "succeeded"
     assert "in use" in lab.admin.refused("credits", "grant", "desk", 1, "--starts", "2099-01-01")
 
-    # It ends with a quarter in Paris, and the server was off for several.
+    # It ends with a quarter in Auckland, and the server was off for several.
     grant("0,1k", "--expires", "2099-01-01", "--renew", "quarter")
-    lab.server.sql("UPDATE allocations SET expires = '2025-06-30 21:59:59Z'")
+    lab.server.sql("UPDATE allocations SET expires = '2025-09-30 10:59:59Z';"
+                   "UPDATE uses SET at = '2025-09-01'")
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         balances = list(pool.map(ada.balance, ["desk"] * 4))
     assert {balance["available"] for balance in balances} == {100}
     assert balances[0]["expires"][5:] in {
-        f"{day}T21:59:59Z" for day in ("03-31", "06-30", "09-30", "12-31")}
+        f"{day}T10:59:59Z" for day in ("03-31", "06-30", "09-30", "12-31")}
     assert [(entry["amount"], entry["note"]) for entry in ada.json("credits ledger")[:2]] == [
         (100, "renewal"), (-100, "expired unused")]
     assert grant(0, "--renew", "never")["renew"] is None

@@ -176,7 +176,7 @@ static void test_an_expired_or_foreign_allocation_pays_for_nothing(void **state)
 {
     begin_with_yen(4);
     grant("yen", 10, 0)->expires = NOW;
-    assert_best(STANDING_NEVER, "expired on 2027-01-15");
+    assert_best(STANDING_NEVER, "expired at 2027-01-15T08:00:00Z");
 
     main_offer(begin_with_yen(4))->account = "abc";
     grant("yen", 10, 0)->account = "xyz";
