@@ -12,6 +12,7 @@
 
 struct courier {
     int64_t version, answered; /* the last fetch of those orders; they come in order */
+    int64_t epoch, repeated;   /* the last of the orders before, if these came before its answer */
     int64_t tidy_at;           /* by clock_steady() */
 };
 
@@ -62,10 +63,13 @@ static int64_t carry_files(struct worker *worker, struct arena *arena, struct er
     if (!orders)
         return UNTIL_RUNG;
     if (orders->version != courier->version)
-        courier->answered = 0;
-    courier->version = orders->version;
+        *courier =
+            (struct courier){ orders->version, .epoch = orders->era.epoch,
+                              .repeated =
+                                  orders->era.epoch == courier->epoch ? courier->answered : 0,
+                              .tidy_at = courier->tidy_at };
     FOR_EACH (order, orders->fetches) {
-        if (order->id <= courier->answered)
+        if (order->id <= courier->answered || order->id == courier->repeated)
             continue;
         if (answer(worker, arena, order, err) < 0)
             return -1;

@@ -1,6 +1,7 @@
 """Files that come back, and how long things are kept."""
 import filecmp
 import os
+import re
 
 from lab import until, write
 
@@ -20,6 +21,24 @@ def test_small_new_files_and_fetch_matches_come_back_with_the_job(lab, ada, desk
     assert ada.json("get", again, "again")["written"] == got["written"]
     desk.stop()  # they are on the server now
     assert "score\n" in lab.member("grace").berth("get", 1).stdout
+
+
+def test_orders_from_before_an_answer_do_not_have_the_files_packed_again(bare_lab, proxy):
+    ada, listed, repeated = bare_lab.ada, [], []
+
+    def repeat_once(answer):
+        if listed and not repeated and b'"fetches":[]' in answer:
+            repeated.append(listed[0])
+            return answer.replace(b'"fetches":[]', listed[0])
+        listed.extend(re.findall(rb'"fetches":\[{.*?}\]', answer))
+        return answer
+
+    proxy.rewrite = repeat_once
+    bare_lab.agent("desk")
+    for job in 1, 2:
+        assert ada.json("get", ada.shell("echo > score"), f"out{job}")["written"] == ["score"]
+        until(lambda: repeated, "orders that still list the first")
+    assert proxy.paths.count("/v1/agent/fetches/1") == 1
 
 
 def test_get_asks_the_agent_for_others_but_only_inside_the_folder_and_for_the_owner(lab, ada, desk):
