@@ -202,7 +202,7 @@ static const char *describe_credits(struct arena *arena, const struct allocation
     if (forecast.runs_out && left > 0)
         add_fact(&body, "runs out", date_of(arena, forecast.runs_out));
     if (allocation->expires)
-        add_fact(&body, "last day", date_of(arena, allocation->expires - 1));
+        add_fact(&body, "expires", clock_format(arena, allocation->expires));
     if (forecast.expires_unused > 0)
         add_fact(&body, "unused",
                  text_format(arena, "%s by then, at that pace",

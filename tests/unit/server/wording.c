@@ -143,6 +143,15 @@ static void test_only_a_grant_starts_a_new_episode_of_low_credits(void **state)
     assert_string_not_equal(later.episode, first.episode);
 }
 
+static void test_an_expiry_is_told_as_a_moment_which_is_right_in_any_time_zone(void **state)
+{
+    struct allocation allocation = allocation_with(300, 0, 14);
+    struct alert alert;
+
+    assert_true(wording_credits(arena, &allocation, NOW, &alert));
+    assert_contains(alert.message.body, clock_format(arena, allocation.expires));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +159,7 @@ int main(void)
         TEST(test_a_failure_says_why_and_what_to_do),
         TEST(test_of_a_private_group_nothing_that_its_owner_wrote_is_told),
         TEST(test_credits_are_told_when_low_spent_or_about_to_expire_unused),
+        TEST(test_an_expiry_is_told_as_a_moment_which_is_right_in_any_time_zone),
         TEST(test_only_a_grant_starts_a_new_episode_of_low_credits),
     };
 
