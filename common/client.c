@@ -10,6 +10,7 @@
 #include "berth/file.h"
 #include "berth/limits.h"
 
+#define YEAR_10000_S INT64_C(253402300800) /* curl reads years that milliseconds cannot hold */
 #define CONNECT_TIMEOUT_S 10L
 #define HASTY_CONNECT_TIMEOUT_S 4L /* while there is another server to turn to */
 #define SILENCE_TIMEOUT_S (LIMIT_WAIT_S + 20L)
@@ -339,14 +340,13 @@ int client_fetch_authority(struct arena *arena, const char *url, struct bytes *p
     return 0;
 }
 
-/* The date in a line that starts with LABEL, or 0. */
-static int64_t date_after(const char *line, const char *label)
+int64_t date_after(const char *line, const char *label)
 {
     if (strncasecmp(line, label, strlen(label)) != 0)
         return 0;
     time_t date = curl_getdate(line + strlen(label), NULL);
 
-    return MAX(0, date) * SECOND_MS;
+    return date > 0 && date < YEAR_10000_S ? date * SECOND_MS : 0;
 }
 
 int client_glimpse(struct arena *arena, const char *url, struct glimpse *glimpse, struct error *err)

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "address.h"
 #include "berth/clock.h"
 #include "berth/file.h"
 #include "berth/invite.h"
@@ -58,21 +59,6 @@ int server_lock(struct arena *arena, const char *dir, struct error *err)
     return MIN(fd, 0);
 }
 
-static int read_address(struct arena *arena, const char *url, struct texts *addresses,
-                        struct error *err)
-{
-    const char *rest = text_or(text_after(text_trim(arena, url), "https://"), "");
-    const char *address = texts_join(arena, text_words(arena, rest, "/"), "/");
-
-    if (!text_made_of(address, LETTERS DIGITS ".-_:[]/"))
-        return fail(err, ERROR_USAGE,
-                    "--url: '%s' is not an address such as https://berth.example.org:8443", url);
-    texts_add_once(arena, addresses, address);
-    return addresses->count > LIMIT_SERVERS
-               ? fail(err, ERROR_USAGE, "--url: give at most %d addresses", LIMIT_SERVERS)
-               : 0;
-}
-
 static int choose_address(struct arena *arena, struct server *server, struct error *err)
 {
     const struct listener *listener = &server->listener;
@@ -88,20 +74,7 @@ static int choose_address(struct arena *arena, struct server *server, struct err
                              listener->port));
         return 0;
     }
-    struct texts urls = text_split(arena, url, ',');
-
-    FOR_EACH (each, urls)
-        if (read_address(arena, *each, &server->addresses, err) < 0)
-            return -1;
-    return 0;
-}
-
-/* Of HOST[:PORT][/PATH], where HOST may be an IPv6 address in brackets. */
-static const char *port_of(struct arena *arena, const char *address)
-{
-    const char *colon = strchr(text_until(arena, text_or(strchr(address, ']'), address), "/"), ':');
-
-    return colon ? colon + 1 : "443";
+    return addresses_read(arena, url, &server->addresses, err);
 }
 
 /* That is right behind a proxy, and else a mistake that leaves every invite unusable. */
@@ -110,7 +83,7 @@ static void note_other_port(struct arena *arena, const struct server *server)
     const char *port = format_integer(arena, server->listener.port);
 
     FOR_EACH (address, server->addresses)
-        if (text_equal(port_of(arena, *address), port))
+        if (text_equal(address_port(arena, *address), port))
             return;
     log_line("it listens on port %d, which --url does not name; have that address forwarded here, "
              "or change the port with --listen",
@@ -122,7 +95,7 @@ static struct texts host_names(struct arena *arena, const struct server *server)
     struct texts hosts = { 0 };
 
     FOR_EACH (address, server->addresses)
-        LIST_ADD(arena, hosts, text_until(arena, *address, **address == '[' ? "]" : ":/"));
+        LIST_ADD(arena, hosts, address_host(arena, *address));
     texts_add_all(arena, &hosts, TEXTS(server->host_name, "localhost", "127.0.0.1", "::1"));
     return hosts;
 }

@@ -16,16 +16,11 @@ static int render(struct arena *arena, const struct autostart *autostart, const 
     return 0;
 }
 
-/* Returns 1 if ours was among them. A crontab that cannot be read must not be taken for empty. */
-static int read_others(const struct autostart *autostart, struct buf *others, struct error *err)
+bool cron_leave_out(const char *table, const char *name, struct buf *others)
 {
-    const char *tag = text_format(others->arena, " # %s", autostart->name), *table = "";
-    bool found = false;
-
-    if (starter_call(others->arena, TEXTS("crontab", "-l"), &table, err) < 0
-        && !strstr(err->text, "no crontab"))
-        return -1;
+    const char *tag = text_format(others->arena, " # %s", name);
     struct texts lines = text_split(others->arena, table, '\n');
+    bool found = false;
 
     FOR_EACH (line, lines) {
         if (strstr(*line, tag))
@@ -34,6 +29,17 @@ static int read_others(const struct autostart *autostart, struct buf *others, st
             buf_printf(others, "%s\n", *line);
     }
     return found;
+}
+
+/* Returns 1 if ours was among them. A crontab that cannot be read must not be taken for empty. */
+static int read_others(const struct autostart *autostart, struct buf *others, struct error *err)
+{
+    const char *table = "";
+
+    if (starter_call(others->arena, TEXTS("crontab", "-l"), &table, err) < 0
+        && !strstr(err->text, "no crontab"))
+        return -1;
+    return cron_leave_out(table, autostart->name, others);
 }
 
 static int install(const struct autostart *autostart, const struct buf *table, struct error *err)

@@ -35,6 +35,9 @@ struct starter {
 
 extern const struct starter systemd_starter, cron_starter, job_starter;
 
+/* Adds to OTHERS the lines of a crontab but those of the agent NAME, and says if it had any. */
+bool cron_leave_out(const char *table, const char *name, struct buf *others);
+
 /* Runs a program in the user's own environment. A status other than 0 is ERROR_REFUSED.
  * OUT may be NULL. */
 int starter_call(struct arena *arena, struct texts argv, const char **out, struct error *err);

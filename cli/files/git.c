@@ -31,19 +31,25 @@ static const char *ask_git(struct arena *arena, const char *question)
 }
 
 /* A file that is not tracked makes it dirty too: it travels with the job, and no commit has it. */
-struct revision git_revision(struct arena *arena)
+struct revision git_read_status(struct arena *arena, const char *status)
 {
-    struct revision revision = { 0 };
-
-    if (!is_in_repository(arena))
-        return revision;
-    const char *status = ask_git(arena, "status --porcelain=v2 --branch --untracked-files=normal");
     struct texts lines = text_words(arena, status, "\n");
+    struct revision revision = { 0 };
 
     FOR_EACH (line, lines) {
         revision.commit = text_or(text_after(*line, "# branch.oid "), revision.commit);
         revision.dirty |= **line != '#';
     }
+    return revision;
+}
+
+struct revision git_revision(struct arena *arena)
+{
+    if (!is_in_repository(arena))
+        return (struct revision){ 0 };
+    const char *status = ask_git(arena, "status --porcelain=v2 --branch --untracked-files=normal");
+    struct revision revision = git_read_status(arena, status);
+
     if (!revision.commit) /* too slow or too old to say more, so it is not known to be clean */
         revision =
             (struct revision){ text_trim(arena, ask_git(arena, "rev-parse --verify -q HEAD")),

@@ -7,4 +7,7 @@
 /* Of the current folder. It has no commit outside a repository, or where git cannot say. */
 struct revision git_revision(struct arena *arena);
 
+/* From `git status --porcelain=v2 --branch`. The commit is NULL if it names none, and unchecked. */
+struct revision git_read_status(struct arena *arena, const char *status);
+
 #endif

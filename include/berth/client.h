@@ -65,4 +65,7 @@ int client_glimpse(struct arena *arena, const char *url, struct glimpse *glimpse
 /* TEXT for use in a path or query. */
 const char *url_escape(struct arena *arena, const char *text);
 
+/* The date in a line of HTTP or of a certificate that starts with LABEL, or 0. */
+int64_t date_after(const char *line, const char *label);
+
 #endif

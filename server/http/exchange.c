@@ -128,8 +128,8 @@ static bool is_same_origin(struct MHD_Connection *connection)
     return origin && text_equal(origin, header(connection, "Host"));
 }
 
-static int read_headers(struct MHD_Connection *connection, struct request *req, const char *method,
-                        const char *path, int64_t *length, struct error *err)
+int exchange_read_headers(struct MHD_Connection *connection, struct request *req,
+                          const char *method, const char *path, int64_t *length, struct error *err)
 {
     static const char scheme[] = "Bearer ";
     const char *authorization = text_or(header(connection, "Authorization"), "");
@@ -213,7 +213,7 @@ static enum MHD_Result on_headers(struct MHD_Connection *connection, struct exch
     struct error err;
     int64_t length;
 
-    if (read_headers(connection, req, method, path, &length, &err) < 0) {
+    if (exchange_read_headers(connection, req, method, path, &length, &err) < 0) {
         reply_error(req, &err);
         return send_reply(connection, req);
     }

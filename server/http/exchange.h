@@ -23,4 +23,9 @@ enum MHD_Result exchange_advance(void *service, struct MHD_Connection *connectio
 void exchange_end(void *unused, struct MHD_Connection *connection, void **state,
                   enum MHD_RequestTerminationCode why);
 
+/* Finds the route, and fills in what the headers and the query say. LENGTH is the most that the
+ * body can have. */
+int exchange_read_headers(struct MHD_Connection *connection, struct request *req,
+                          const char *method, const char *path, int64_t *length, struct error *err);
+
 #endif

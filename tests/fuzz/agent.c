@@ -5,13 +5,17 @@
 #include "attempt/diagnosis.h"
 #include "attempt/judge.h"
 #include "attempt/probe.h"
+#include "attempt/runbook.h"
 #include "attempt/surroundings.h"
+#include "autostart/starter.h"
 #include "balance/balance.h"
 #include "balance/pattern.h"
 #include "berth/batch.h"
+#include "berth/crypto.h"
 #include "berth/file.h"
 #include "berth/utf8.h"
 #include "fuzz.h"
+#include "journal/journal.h"
 #include "presets.h"
 #include "scheduler/direct.h"
 #include "scheduler/local/machine.h"
@@ -23,7 +27,7 @@
 #include "scheduler/slurm/jobs.h"
 #include "scheduler/torque/moab.h"
 
-#define TOKEN "0123456789abcdef"
+#define TOKEN HEX
 
 static const struct flavour *const flavours[] = { &torque_flavour, &pbspro_flavour };
 
@@ -89,8 +93,10 @@ static void feed_slurm_jobs(struct input in)
 static void feed_slurm_nodes(struct input in)
 {
     struct slurm_nodes nodes = slurm_read_sinfo(in.arena, part(in, 0));
-    struct slurm_rules rules = { part(in, 2), part(in, 3),  "lab",
-                                 "normal",    TEXTS("lab"), TEXTS("normal", "long") };
+    struct slurm_rules rules = { part(in, 2), part(in, 3),
+                                 slurm_read_account(in.arena, part(in, 4)), "" };
+
+    slurm_read_associations(in.arena, part(in, 5), &rules);
     struct survey survey = { .offers = slurm_discover_offers(in.arena, nodes, &rules) };
 
     slurm_fill_survey(in.arena, nodes, part(in, 1), &(struct listing){ 0 }, &survey);
@@ -222,6 +228,61 @@ static void feed_gate(struct input in)
     require_sendable(in, &evidence);
 }
 
+/* An agent with one file in its folder: the input, and then LINE. */
+static struct agent agent_with(struct input in, const char *name, const char *line)
+{
+    struct agent agent = { scratch_folder(in) };
+    const char *path = agent_path(in.arena, &agent, name);
+
+    require(folder_make(in.arena, path_parent(in.arena, path), 0700, in.err) == 0);
+    require(file_append(in.arena, path, in.bytes, false, in.err) == 0);
+    require(file_append(in.arena, path, bytes_of(line), false, in.err) == 0);
+    return agent;
+}
+
+static int keep_soundness(void *is_sound, const struct journal_entry *entry, struct error *err)
+{
+    if (entry->report.token)
+        report_check(&entry->report, err);
+    *(bool *)is_sound = trace_check(&entry->trace, err) == 0;
+    return 0;
+}
+
+/* No damage hides a line that comes after it. */
+static void feed_journal(struct input in)
+{
+    struct agent agent = agent_with(in, "journal/2026-01-01", "\n{\"trace\":" TRACE "}");
+    bool last_is_sound = false;
+
+    file_write(agent_path(in.arena, &agent, "journal/head.json"), in.bytes, 0600, in.err);
+    struct journal journal = journal_open(in.arena, &agent);
+
+    require(journal_read(&journal, 0, keep_soundness, &last_is_sound, in.err) == 0);
+    require(last_is_sound);
+}
+
+/* No damage gives back a run that was counted after it. */
+static void feed_runbook(struct input in)
+{
+    const char *line = text_format(in.arena, "\nrun 3 a %s", digest_of(in.arena, bytes_of("/f")));
+    struct agent agent = agent_with(in, "signed/nonce", line);
+    struct warrant other = { "b", .nonce = "nonce", .runs = 1 };
+    int64_t task = 3;
+
+    require(runbook_ran_in(in.arena, &agent, "nonce", NULL, "/f"));
+    require(runbook_check(in.arena, &agent, &other, (struct indices){ &task, 1 }, in.err) < 0);
+}
+
+/* The user's own lines stay as they are. */
+static void feed_crontab(struct input in)
+{
+    struct buf others = { .arena = in.arena };
+
+    if (!cron_leave_out(in.text, "berth-agent-1", &others))
+        require(text_after(buf_text(&others), in.text) && others.size <= strlen(in.text) + 1);
+    require(!strstr(buf_text(&others), " # berth-agent-1"));
+}
+
 static void feed_diagnosis(struct input in)
 {
     struct excerpt log = { bytes_of(part(in, 0)), in.bytes };
@@ -270,7 +331,8 @@ const struct target agent_targets[] = {
           "8/56/0/64|262144|1024|GPU_MEM:24GB,ib\nn2|cpu|up|infinite|n/a|idle~|(null)|gpu:0|"
           "0/8/0/8|1000|0|(null)\n\fgpu,cpu|Priority|cpu=1,gres/gpu:a30=1|ib&a30\n\f"
           "PartitionName=gpu AllowAccounts=lab AllowQos=ALL DenyQos=x QoS=normal MaxMemPerCPU=9\n\f"
-          "normal|2-00:00:00|gres/gpu=4\nlong|7-00:00:00|\n") },
+          "normal|2-00:00:00|gres/gpu=4\nlong|7-00:00:00|\n\f"
+          "Welcome to yen\nlab\n\flab|normal|normal,long\nother||\n") },
     { "slurm-direct", feed_slurm_direct,
       EXAMPLES("7_1\037FAILED\0371:0\037" RUN_END "\fn01|2|gpu:v100:2,ib,gpu\n",
                "x\0371\037gres:gpu:2\037N/A\037gres:gpu:1\0372\0378\037RUNNING\0370\037" RUN_END) },
@@ -305,6 +367,13 @@ const struct target agent_targets[] = {
     { "profile", feed_profile, NULL, "released/*/agent.yaml ../../deploy/sites/*.yaml" },
     { "gate", feed_gate,
       EXAMPLES("run:42:n:0:1\f1000 gpu1\n\f3000\n\f5000 143 1\n\f900\n\f\f5000 0 2\n") },
+    { "journal", feed_journal,
+      EXAMPLES("\n{\"trace\":" TRACE "}\n{\"report\":{\"token\":\"" TOKEN "\",\"stage\":\"ended\","
+               "\"outcome\":\"failed\"}}\n{\"trace\":{\"at",
+               "{\"lab\":1,\"epoch\":2,\"since\":3,\"roster\":[{\"cluster\":\"a\"}]}") },
+    { "runbook", feed_runbook,
+      EXAMPLES("\nrun 3 c " HEX HEX HEX HEX "\nvoid c\nrun -1 a " HEX "\nvoid a\nrun 3") },
+    { "crontab", feed_crontab, EXAMPLES("MAILTO=\n\n*/5 * * * * a # berth-agent-1\n@daily b") },
     { "diagnosis", feed_diagnosis,
       EXAMPLES(
           "Traceback (most recent call last):\n  File \"a.py\"\ntorch.OutOfMemoryError: CUDA out "

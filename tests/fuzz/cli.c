@@ -4,6 +4,9 @@
 
 #include "berth/limits.h"
 #include "berth/utf8.h"
+#include "commands/commands.h"
+#include "files/git.h"
+#include "follow.h"
 #include "fuzz.h"
 #include "kaldi/task.h"
 #include "output/csv.h"
@@ -64,6 +67,26 @@ static void feed_kaldi_command(struct input in)
     struct demand demand;
 
     demand_read(in.arena, &(struct kaldi_order){ in.text }, &demand, in.err);
+}
+
+/* Of the commands that have parsers of their own. */
+static void feed_flags(struct input in)
+{
+    const struct command *const commands[] = { &submit_command, &shell_command, &history_command,
+                                               &grant_command };
+    int64_t id;
+
+    for (size_t i = 0; i < COUNT(commands); i++)
+        try_flags(in, commands[i], commands[i]->flags);
+    parse_job_id(in.arena, in.text, &id, in.err);
+}
+
+static void feed_git(struct input in)
+{
+    struct revision revision = git_read_status(in.arena, in.text);
+
+    if (revision.commit && is_commit(revision.commit))
+        require(utf8_is_plain(revision.commit));
 }
 
 /* A terminal gets only harmless sequences, however the log is cut into parts. */
@@ -162,6 +185,9 @@ const struct target cli_targets[] = {
       EXAMPLES("qsub -V -l 'gpu=1,h_rt=1:0:0',mem_free=2G -pe smp 2-4 -q g.q -tc 2 -P \"${NONE}\"",
                "sbatch --export=PATH,A=b -p $NONE --time 4:00:00 --nice=1 a\\ b",
                "qsub -l nodes=1:ppn=4 -S /bin/bash") },
+    { "flags", feed_flags,
+      EXAMPLES("1,g2:3", "USR1@60", "A=b", "a100,v100", "12.5%", "ada@login") },
+    { "git", feed_git, EXAMPLES("# branch.oid " HEX HEX "01234567\n# branch.head main\n? a\n") },
     { "log-filter", feed_log_filter,
       EXAMPLES("\x1b[1;31ma\x1b[K\r\x1b]0;b\a\xc2\x9b\xc2\xa0\x1b[6n") },
     { "cells", feed_cells, EXAMPLES(" =1+1", "a,\"b\";\r\n\f\x1b[2J\xe4\xb8\xad") },

@@ -1,5 +1,3 @@
-#include <archive.h>
-#include <archive_entry.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +5,7 @@
 #include "berth/api.h"
 #include "berth/archive.h"
 #include "berth/batch.h"
+#include "berth/client.h"
 #include "berth/clock.h"
 #include "berth/command.h"
 #include "berth/crypto.h"
@@ -19,6 +18,7 @@
 #include "berth/log.h"
 #include "berth/notify.h"
 #include "berth/patterns.h"
+#include "berth/recovery.h"
 #include "berth/signing.h"
 #include "berth/tasks.h"
 #include "berth/utf8.h"
@@ -79,6 +79,7 @@ static void feed_dates(struct input in)
             clock_format(in.arena, moment);
     if (clock_parse(in.text, &moment))
         require(clock_parse(clock_format_exact(in.arena, moment), &again) && again == moment);
+    require(date_after(in.text, "Date:") >= 0);
 }
 
 static void feed_words(struct input in)
@@ -228,6 +229,7 @@ static void feed_protocol(struct input in)
     const struct import *import;
     const struct statement *statement;
     const struct gpu_record *gpus;
+    const struct testimony *testimony;
     json_t *json;
 
     if (json_read(in.arena, in.bytes, &json, in.err) < 0)
@@ -247,14 +249,20 @@ static void feed_protocol(struct input in)
         statement_check(statement, in.err);
     if ((gpus = read_record(in, json, &gpu_record_schema)))
         gpu_record_check(gpus, in.err);
+    if ((testimony = read_record(in, json, &testimony_schema))
+        && roster_check(testimony->roster, in.err) == 0)
+        FOR_EACH (trace, testimony->traces)
+            trace_check(trace, in.err);
 }
 
 static void feed_records(struct input in)
 {
-    const struct schema *schemas[] = { &grant_schema,        &new_budget_schema,  &new_user_schema,
-                                       &new_agent_schema,    &new_webhook_schema, &secrets_schema,
-                                       &credentials_schema,  &job_view_schema,    &balance_schema,
-                                       &fetch_request_schema };
+    const struct schema *schemas[] = { &grant_schema,       &new_budget_schema,
+                                       &new_user_schema,    &new_agent_schema,
+                                       &new_webhook_schema, &signed_job_schema,
+                                       &credentials_schema, &job_view_schema,
+                                       &balance_schema,     &fetch_request_schema };
+    const struct secrets *secrets;
     const struct rate *rate;
     json_t *json;
 
@@ -264,38 +272,9 @@ static void feed_records(struct input in)
         read_record(in, json, schemas[i]);
     if ((rate = read_record(in, json, &rate_schema)))
         rate_check(rate, in.err);
-}
-
-/* Each line is an entry of a tar file: a kind, a path, and a link's target or a file's contents.
- * Changing a real one would only ever spoil its checksums. */
-static void write_tar(struct input in, int fd)
-{
-    struct archive *tar = archive_write_new();
-    struct texts lines = text_words(in.arena, in.text, "\n");
-
-    require(archive_write_set_format_gnutar(tar) == 0 && archive_write_open_fd(tar, fd) == 0);
-    FOR_EACH (line, lines) {
-        struct archive_entry *entry = archive_entry_new();
-        const char *path = text_until(in.arena, *line + 1, " ");
-        const char *rest = text_trim(in.arena, *line + 1 + strlen(path));
-        char kind = **line;
-
-        archive_entry_set_pathname(entry, path);
-        archive_entry_set_filetype(entry, kind == 'd'   ? AE_IFDIR
-                                          : kind == 'l' ? AE_IFLNK
-                                          : kind == 'p' ? AE_IFIFO
-                                                        : AE_IFREG);
-        if (kind == 'l')
-            archive_entry_set_symlink(entry, rest);
-        else if (kind == 'h')
-            archive_entry_set_hardlink(entry, rest);
-        else if (kind == 'f')
-            archive_entry_set_size(entry, (la_int64_t)strlen(rest));
-        if (archive_write_header(tar, entry) == 0 && kind == 'f')
-            archive_write_data(tar, rest, strlen(rest));
-        archive_entry_free(entry);
-    }
-    archive_write_free(tar);
+    if ((secrets = read_record(in, json, &secrets_schema))
+        && secrets_check(&(struct spec){ .secrets = TEXTS("KEY") }, secrets, in.err) == 0)
+        secrets_digest(in.arena, secrets);
 }
 
 static void require_inside(struct input in, const char *root, const char *folder)
@@ -316,15 +295,10 @@ static void feed_archive(struct input in)
 {
     const char *outer = path_real(in.arena, scratch_folder(in));
     const char *root = path_join(in.arena, outer, "root");
-    int fd = file_open_temporary(in.arena, in.err);
     struct texts beside;
 
-    require(fd >= 0 && folder_make(in.arena, root, 0700, in.err) == 0);
-    if (*in.text == '!')
-        file_write_all(fd, (struct bytes){ in.bytes.data + 1, in.bytes.size - 1 }, in.err);
-    else
-        write_tar(in, fd);
-    archive_unpack(in.arena, fd, root, in.err);
+    require(folder_make(in.arena, root, 0700, in.err) == 0);
+    archive_unpack(in.arena, tar_file(in), root, in.err);
     require(folder_list(in.arena, outer, &beside, in.err) == 0 && beside.count == 1);
     require_inside(in, root, root);
 }
@@ -375,14 +349,13 @@ static void feed_command_line(struct input in)
                  (char **)words.items);
 }
 
-#define HEX "0123456789abcdef"
-
 const struct target common_targets[] = {
     { "units", feed_units, EXAMPLES("40G", "1.5T", "1-02:03:04", "1h30m", "1.5d", "90") },
     { "amounts", feed_amounts, EXAMPLES("-12.5", "10,000.25", "10k", "1,5", "1 000", "1/24") },
     { "dates", feed_dates,
       EXAMPLES("2026-03-01", "March 2026", "today", "7d", "2026-03-01T12:00:01.25+05:30",
-               "2026-03-01 12:00Z") },
+               "2026-03-01 12:00Z", "Date: Sun, 01 Mar 2026 12:00:01 GMT",
+               "Date: 1 Mar 2000000000") },
     { "words", feed_words,
       EXAMPLES("g3", "B:USR1@120", "failed,timeout", "ada@example.org", "A=b", "yen:--qos=long",
                "EUR\feuros", "nvidia_a100-sxm4-80gb", "a100_3g.20gb", "month") },
@@ -426,11 +399,13 @@ const struct target common_targets[] = {
           "{\"survey\":{\"scheduler\":\"slurm\",\"work_dir\":\"/w\",\"poll_s\":30,\"max_queued\":9,"
           "\"offers\":[{\"name\":\"a\"}],\"nodes\":[{\"offers\":[\"a\"],\"count\":1}],"
           "\"rates\":[{\"gpu_hour\":1.5}]}}",
+          "{\"epoch\":1,\"traces\":[" TRACE "],\"roster\":[{\"cluster\":\"a\",\"owner\":\"ada\"}]}",
           "{\"figures\":[{\"account\":\"a\",\"available\":1.5}]}",
           "{\"gpus\":1,\"utilisation\":50,\"samples\":[{\"at_s\":1,\"memory_mib\":2}]}") },
     { "records", feed_records,
       EXAMPLES("{\"cluster\":\"a\",\"amount\":12.5,\"expires\":\"2026-01-01T00:00:00Z\"}",
                "{\"cluster\":\"a\",\"gpu_hour\":1e-6,\"combine\":\"max\"}",
+               "{\"values\":[\"KEY=a\"],\"salt\":\"" HEX "\"}",
                "{\"id\":1,\"state\":\"failed\",\"exit_code\":null,\"tags\":[\"a\"]}") },
     { "archive", feed_archive,
       EXAMPLES("da\nfa/b text\nla/c ../a/b\nle a/c\nhf a/b\npg", "la .\nlb a/..", "f../a x",

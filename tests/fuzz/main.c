@@ -1,4 +1,6 @@
 /* One program for all targets. $FUZZ_TARGET chooses; without it, they are listed. */
+#include <archive.h>
+#include <archive_entry.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,6 +43,62 @@ const char *scratch_folder(struct input in)
     require(path);
     arena_defer(in.arena, remove_folder, path);
     return path;
+}
+
+static void write_tar(struct input in, int fd)
+{
+    struct archive *tar = archive_write_new();
+    struct texts lines = text_words(in.arena, in.text, "\n");
+
+    require(archive_write_set_format_gnutar(tar) == 0 && archive_write_open_fd(tar, fd) == 0);
+    FOR_EACH (line, lines) {
+        struct archive_entry *entry = archive_entry_new();
+        const char *path = text_until(in.arena, *line + 1, " ");
+        const char *rest = text_trim(in.arena, *line + 1 + strlen(path));
+        char kind = **line;
+
+        archive_entry_set_pathname(entry, path);
+        archive_entry_set_filetype(entry, kind == 'd'   ? AE_IFDIR
+                                          : kind == 'l' ? AE_IFLNK
+                                          : kind == 'p' ? AE_IFIFO
+                                                        : AE_IFREG);
+        if (kind == 'l')
+            archive_entry_set_symlink(entry, rest);
+        else if (kind == 'h')
+            archive_entry_set_hardlink(entry, rest);
+        else if (kind == 'f')
+            archive_entry_set_size(entry, (la_int64_t)strlen(rest));
+        if (archive_write_header(tar, entry) == 0 && kind == 'f')
+            archive_write_data(tar, rest, strlen(rest));
+        archive_entry_free(entry);
+    }
+    archive_write_free(tar);
+}
+
+int tar_file(struct input in)
+{
+    int fd = file_open_temporary(in.arena, in.err);
+
+    require(fd >= 0);
+    if (*in.text == '!')
+        file_write_all(fd, (struct bytes){ in.bytes.data + 1, in.bytes.size - 1 }, in.err);
+    else
+        write_tar(in, fd);
+    return fd;
+}
+
+void try_flags(struct input in, const struct command *command, const struct flag *flags)
+{
+    for (const struct flag *flag = flags; flag->name || flag->included; flag++) {
+        char *settings = command->defaults
+                             ? arena_copy(in.arena, command->defaults, command->settings_size)
+                             : arena_alloc(in.arena, command->settings_size);
+
+        if (flag->included)
+            try_flags(in, command, flag->included);
+        else if (flag->parse)
+            flag->parse(in.arena, in.text, settings + flag->offset, in.err);
+    }
 }
 
 static void write_seeds(const char *folder)

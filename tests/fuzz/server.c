@@ -1,13 +1,21 @@
 #include <string.h>
 
+#include "address.h"
 #include "api/api.h"
+#include "backup/bundle.h"
+#include "berth/clock.h"
+#include "berth/file.h"
 #include "berth/notify.h"
 #include "berth/utf8.h"
+#include "commands/commands.h"
 #include "exposition.h"
 #include "fuzz.h"
+#include "http/exchange.h"
 #include "http/routes.h"
 #include "notify/mail.h"
 #include "notify/webhook.h"
+#include "store/migrate.h"
+#include "store/vault.h"
 
 /* libmicrohttpd has taken the request apart. */
 static void feed_request(struct input in)
@@ -26,6 +34,71 @@ static void feed_request(struct input in)
     for (size_t i = 0; i < COUNT(parsers); i++)
         if (request_query(&req, "n", parsers[i], &value, in.err) < 0)
             reply_error(&req, in.err);
+}
+
+/* These three stand in for libmicrohttpd. A connection is an input with a line for each header or
+ * cookie. */
+const char *MHD_lookup_connection_value(struct MHD_Connection *connection, enum MHD_ValueKind kind,
+                                        const char *key)
+{
+    const struct input *in = (void *)connection;
+    const char *lead = text_format(in->arena, "\n%s:", key), *line = strstr(in->text, lead);
+
+    return line ? text_until(in->arena, line + strlen(lead), "\n") : NULL;
+}
+
+int MHD_get_connection_values(struct MHD_Connection *connection, enum MHD_ValueKind kind,
+                              MHD_KeyValueIterator iterator, void *iterator_cls)
+{
+    return iterator(iterator_cls, kind, "wait", NULL) == MHD_YES;
+}
+
+const union MHD_ConnectionInfo *MHD_get_connection_info(struct MHD_Connection *connection,
+                                                        enum MHD_ConnectionInfoType info_type, ...)
+{
+    static const union MHD_ConnectionInfo nothing;
+
+    return &nothing;
+}
+
+static void feed_headers(struct input in)
+{
+    struct request req = { .arena = in.arena, .lasting = in.arena };
+    int64_t length;
+
+    if (exchange_read_headers((void *)&in, &req, "POST", "/v1/jobs", &length, in.err) == 0)
+        require(length >= 0 && length <= req.route->body_limit && !(req.token && req.session));
+}
+
+static void feed_options(struct input in)
+{
+    struct texts addresses = { 0 };
+
+    try_flags(in, &serve_command, serve_command.flags);
+    if (addresses_read(in.arena, in.text, &addresses, in.err) == 0)
+        FOR_EACH (address, addresses)
+            require(text_after(*address, address_host(in.arena, *address))
+                    && !strchr(address_port(in.arena, *address), '/'));
+}
+
+/* What a manifest says is used even where the seal is wrong, which a fuzzer could not get right. */
+static void feed_backup(struct input in)
+{
+    struct bundle bundle = { 0 };
+
+    bundle_read(in.arena, tar_file(in), &bundle, -1, in.err);
+    migrations_missing(bundle.migrations, in.err);
+    clock_format(in.arena, bundle.made_ms);
+    FOR_EACH (key, bundle.keys)
+        require(path_stays_inside(key->name) && !strchr(key->name, '/'));
+}
+
+/* Nothing opens that the key did not seal. */
+static void feed_vault(struct input in)
+{
+    struct tx tx = { in.arena, .key = bytes_of(HEX HEX) };
+
+    require(!vault_decrypt(&tx, VAULT_SECRETS, 1, text_format(in.arena, "aes256gcm:%s", in.text)));
 }
 
 /* No text adds a header to a mail, a mention to a chat, or a line to the metrics. */
@@ -56,6 +129,19 @@ static void feed_messages(struct input in)
 const struct target server_targets[] = {
     { "request", feed_request,
       EXAMPLES("GET\f/v1/jobs/12/log\fn=5&wait=1", "POST\f/v1/groups/g3/cancel\fn=g3") },
+    { "headers", feed_headers,
+      EXAMPLES("\nAuthorization:bearer  a\nContent-Length:12\nSec-Fetch-Site:same-origin",
+               "\nHost:[::1]:8443\nOrigin:https://[::1]:8443\n__Host-berth-8443:a\n"
+               "Transfer-Encoding:chunked") },
+    { "options", feed_options,
+      EXAMPLES("https://a.org:8443/b/, https://[::1]", "a.edu, b.edu", "berth@a.edu", "64") },
+    { "backup", feed_backup,
+      EXAMPLES("fberth-backup.json "
+               "{\"format\":1,\"version\":\"0.1.0\",\"made_ms\":1,\"migrations\":[\"001\"]}\n"
+               "fkeys/a.key secret\nfdatabase/00000000 PGDMP\n"
+               "fsha256 847f19389e2b96d22fe9d4b03f538789a2a68db1b798e985ecf948cb15c7c6a5",
+               "!\x28\xb5\x2f\xfd") },
+    { "vault", feed_vault, EXAMPLES(HEX HEX HEX, "YWI=") },
     { "messages", feed_messages,
       EXAMPLES("a\r\nBcc: b\f<!here> @all `a`\n.\n\xc3\xa9", "https://a:b@chat.example.org:8/c",
                "ada@cs.example.org") },

@@ -6,6 +6,40 @@
 #include "scheduler/naming.h"
 #include "scheduler/slurm/jobs.h"
 
+/* The last line that is a single word: a wrapper's banner is not. */
+const char *slurm_read_account(struct arena *arena, const char *output)
+{
+    struct texts lines = text_words(arena, output, "\r\n");
+    const char *word = "";
+
+    FOR_EACH (line, lines)
+        word = text_made_of(*line, LETTERS DIGITS "._-@+") ? *line : word;
+    return word;
+}
+
+void slurm_read_associations(struct arena *arena, const char *output, struct slurm_rules *rules)
+{
+    enum {
+        ACCOUNT,
+        DEFAULT_QOS,
+        ALL_QOS,
+        FIELDS
+    };
+    struct texts lines = text_words(arena, output, "\r\n");
+
+    FOR_EACH (line, lines) {
+        struct texts fields = text_split(arena, *line, '|');
+
+        if (fields.count != FIELDS || !is_site_word(fields.items[ACCOUNT]))
+            continue;
+        texts_add_once(arena, &rules->accounts, fields.items[ACCOUNT]);
+        if (text_equal(fields.items[ACCOUNT], rules->account)) {
+            rules->qos = fields.items[DEFAULT_QOS];
+            rules->all_qos = text_words(arena, fields.items[ALL_QOS], ",");
+        }
+    }
+}
+
 static void learn(struct offer *offer, struct gpu gpu)
 {
     offer->gpu = text_or(offer->gpu, gpu.model);

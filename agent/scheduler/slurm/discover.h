@@ -15,6 +15,12 @@ struct slurm_rules {
     struct texts accounts, all_qos; /* all that the user may name */
 };
 
+/* From `sacctmgr show user`: the default account, or "". */
+const char *slurm_read_account(struct arena *arena, const char *output);
+
+/* From `sacctmgr show assoc`: the accounts, and the QoS of the one that RULES names. */
+void slurm_read_associations(struct arena *arena, const char *output, struct slurm_rules *rules);
+
 /* One offer for each kind of node in each partition; the default partition's come first. */
 struct offers slurm_discover_offers(struct arena *arena, struct slurm_nodes nodes,
                                     const struct slurm_rules *rules);

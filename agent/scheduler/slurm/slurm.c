@@ -40,56 +40,23 @@ static const char *ask_or_nothing(struct arena *arena, const struct agent *agent
     return scheduler_ask(arena, &agent->profile, argv, &output, &unheeded) < 0 ? "" : output;
 }
 
-/* The last line that is a single word: a wrapper's banner is not. */
-static const char *single_word(struct arena *arena, const char *output)
-{
-    struct texts lines = text_words(arena, output, "\r\n");
-    const char *word = "";
-
-    FOR_EACH (line, lines)
-        word = text_made_of(*line, LETTERS DIGITS "._-@+") ? *line : word;
-    return word;
-}
-
-static void read_associations(struct arena *arena, const char *output, struct slurm_rules *rules)
-{
-    enum {
-        ACCOUNT,
-        DEFAULT_QOS,
-        ALL_QOS,
-        FIELDS
-    };
-    struct texts lines = text_words(arena, output, "\r\n");
-
-    FOR_EACH (line, lines) {
-        struct texts fields = text_split(arena, *line, '|');
-
-        if (fields.count != FIELDS || !is_site_word(fields.items[ACCOUNT]))
-            continue;
-        texts_add_once(arena, &rules->accounts, fields.items[ACCOUNT]);
-        if (text_equal(fields.items[ACCOUNT], rules->account)) {
-            rules->qos = fields.items[DEFAULT_QOS];
-            rules->all_qos = text_words(arena, fields.items[ALL_QOS], ",");
-        }
-    }
-}
-
 static struct slurm_rules read_rules(struct arena *arena, const struct agent *agent)
 {
     const char *user = text_format(arena, "user=%s", text_or(process_account(arena), "?"));
     struct slurm_rules rules = { .qos = "", .qos_table = "" };
 
     rules.partitions = ask_or_nothing(arena, agent, TEXTS("scontrol", "-o", "show", "partition"));
-    rules.account = single_word(arena, ask_or_nothing(arena, agent,
-                                                      TEXTS("sacctmgr", "-nP", "show", "user", user,
-                                                            "format=DefaultAccount")));
+    rules.account = slurm_read_account(
+        arena,
+        ask_or_nothing(arena, agent,
+                       TEXTS("sacctmgr", "-nP", "show", "user", user, "format=DefaultAccount")));
     if (!*rules.account)
         return rules;
-    read_associations(arena,
-                      ask_or_nothing(arena, agent,
-                                     TEXTS("sacctmgr", "-nP", "show", "assoc", user,
-                                           "format=Account,DefaultQOS,QOS")),
-                      &rules);
+    slurm_read_associations(arena,
+                            ask_or_nothing(arena, agent,
+                                           TEXTS("sacctmgr", "-nP", "show", "assoc", user,
+                                                 "format=Account,DefaultQOS,QOS")),
+                            &rules);
     rules.qos_table =
         ask_or_nothing(arena, agent, TEXTS("sacctmgr", "-nP", "show", "qos", QOS_FORMAT));
     return rules;
