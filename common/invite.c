@@ -2,12 +2,18 @@
 
 #include <string.h>
 
+#include "berth/address.h"
 #include "berth/crypto.h"
 #include "berth/file.h"
 
 #define RECORD struct credentials
 const struct schema credentials_schema = SCHEMA(FIELD(url), FIELD(token), FIELD(authority));
 #undef RECORD
+
+static const char *urls_of(struct arena *arena, struct texts addresses)
+{
+    return text_format(arena, "https://%s", texts_join(arena, addresses, ",https://"));
+}
 
 int invite_read(struct arena *arena, const char *text, struct invite *invite, struct error *err)
 {
@@ -17,9 +23,7 @@ int invite_read(struct arena *arena, const char *text, struct invite *invite, st
     const char *trust = path_base(rest), *before_trust = path_parent(arena, rest);
 
     invite->code = path_base(before_trust);
-    invite->url = text_format(
-        arena, "https://%s",
-        texts_join(arena, text_split(arena, path_parent(arena, before_trust), ','), ",https://"));
+    invite->url = urls_of(arena, text_split(arena, path_parent(arena, before_trust), ','));
     invite->fingerprint = text_equal(trust, INVITE_SYSTEM_TRUST) ? NULL : trust;
     if (!is_hex(invite->code, INVITE_CODE_LENGTH) || invite->code == before_trust
         || (invite->fingerprint && !is_hex(invite->fingerprint, DIGEST_LENGTH)))
@@ -75,12 +79,11 @@ bool is_new_address(const char *text)
 int credentials_move(struct arena *arena, struct credentials *credentials, const char *address,
                      struct error *err)
 {
-    const char *rest = text_after(text_trim(arena, address), "https://");
-    struct credentials moved = {
-        .url = text_format(arena, "https://%s",
-                           texts_join(arena, text_words(arena, text_or(rest, ""), "/"), "/")),
-        .authority = credentials->authority,
-    };
+    struct texts addresses = { 0 };
+
+    if (addresses_read(arena, address, &addresses, err) < 0)
+        return -1;
+    struct credentials moved = { urls_of(arena, addresses), .authority = credentials->authority };
 
     if (client_call(client_open(arena, moved), arena, &(struct call){ .path = "/healthz" }, err)
         < 0)

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "address.h"
+#include "berth/address.h"
 #include "berth/clock.h"
 #include "berth/file.h"
 #include "berth/invite.h"
@@ -74,7 +74,7 @@ static int choose_address(struct arena *arena, struct server *server, struct err
                              listener->port));
         return 0;
     }
-    return addresses_read(arena, url, &server->addresses, err);
+    return addresses_read(arena, url, &server->addresses, err) < 0 ? fail_within(err, "--url") : 0;
 }
 
 /* That is right behind a proxy, and else a mistake that leaves every invite unusable. */

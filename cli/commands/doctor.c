@@ -77,8 +77,9 @@ static void check_clock(struct doctor *doctor, int64_t server_ahead_ms)
 }
 
 /* By the server's clock, so that a wrong one here is not blamed on the certificate. */
-static bool check_certificate(struct doctor *doctor, const struct glimpse *glimpse)
+static bool check_certificate(struct doctor *doctor, const char *url, const struct glimpse *glimpse)
 {
+    struct credentials only = { url, .authority = doctor->session.credentials.authority };
     int64_t left_ms = glimpse->certificate_ends_at - clock_now() - glimpse->clock_ahead_ms;
     struct call health = { .path = "/healthz" };
     struct error err;
@@ -87,7 +88,8 @@ static bool check_certificate(struct doctor *doctor, const struct glimpse *glimp
         return find(doctor, "tls", FINDING_PROBLEM,
                     SAY("the server's certificate expired %s ago", span(doctor, left_ms)),
                     NEW_CERTIFICATE);
-    if (session_call(&doctor->session, &health, &err) < 0 && err.kind == ERROR_UNTRUSTED)
+    if (client_call(client_open(doctor->arena, only), doctor->arena, &health, &err) < 0
+        && err.kind == ERROR_UNTRUSTED)
         return find(doctor, "tls", FINDING_PROBLEM, err.text,
                     llabs(glimpse->clock_ahead_ms) > MOST_SKEW_MS
                         ? "set the clock first, and look again"
@@ -103,19 +105,31 @@ static bool check_certificate(struct doctor *doctor, const struct glimpse *glimp
                 SAY("the certificate is trusted, and good for %s", span(doctor, left_ms)), NULL);
 }
 
-static bool check_server(struct doctor *doctor)
+/* Of several servers, one that answers is enough to go on with. */
+static bool check_servers(struct doctor *doctor)
 {
-    const char *url = doctor->session.credentials.url;
-    struct glimpse glimpse;
-    struct error err;
+    struct arena *arena = doctor->arena;
+    struct texts urls = text_split(arena, doctor->session.credentials.url, ','), silences = { 0 };
+    bool any_sound = false;
 
-    if (client_glimpse(doctor->arena, url, &glimpse, &err) < 0)
-        return find(doctor, "server", FINDING_PROBLEM, err.text,
-                    "check the network, any VPN, and $https_proxy if this host needs one; else ask "
-                    "the lab's admin whether the server and its database run");
-    find(doctor, "server", FINDING_OK, SAY("%s answers", url), NULL);
-    check_clock(doctor, glimpse.clock_ahead_ms);
-    return check_certificate(doctor, &glimpse);
+    FOR_EACH (each, urls) {
+        const char *url = text_trim(arena, *each);
+        struct glimpse glimpse;
+        struct error err;
+
+        if (client_glimpse(arena, url, &glimpse, &err) < 0) {
+            LIST_ADD(arena, silences, text_copy(arena, err.text));
+            continue;
+        }
+        find(doctor, "server", FINDING_OK, SAY("%s answers", url), NULL);
+        check_clock(doctor, glimpse.clock_ahead_ms);
+        any_sound |= check_certificate(doctor, url, &glimpse);
+    }
+    FOR_EACH (silence, silences)
+        find(doctor, "server", any_sound ? FINDING_WARNING : FINDING_PROBLEM, *silence,
+             "check the network, any VPN, and $https_proxy if this host needs one; else ask the "
+             "lab's admin whether the server and its database run");
+    return any_sound;
 }
 
 static bool check_token(struct doctor *doctor)
@@ -286,7 +300,7 @@ static int examine(struct invocation *call, struct error *err)
 {
     struct doctor doctor = { call->arena, NEW_CHECKUP };
 
-    if (check_login_file(&doctor) && check_server(&doctor) && check_token(&doctor)) {
+    if (check_login_file(&doctor) && check_servers(&doctor) && check_token(&doctor)) {
         check_version(&doctor);
         check_agents(&doctor);
     }

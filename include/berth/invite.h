@@ -24,7 +24,8 @@ int invite_redeem(struct arena *arena, const struct invite *invite, bool as_agen
 /* Whether TEXT is a server's new address, which `login` and `join` take in place of an invite. */
 bool is_new_address(const char *text);
 
-/* Changes the URL, if the server there has the same authority. It is sent no token. */
+/* Changes the URL, or the list of them, if the server that answers there has the same authority.
+ * It is sent no token. */
 int credentials_move(struct arena *arena, struct credentials *credentials, const char *address,
                      struct error *err);
 

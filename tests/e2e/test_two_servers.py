@@ -1,5 +1,6 @@
 """Two servers on one database serve the same members and agents, and either can die."""
 import concurrent.futures
+import json
 import signal
 import subprocess
 
@@ -23,6 +24,7 @@ def pair(bare_lab):
 def test_either_server_can_die_under_members_and_agents(bare_lab, pair):
     lab, ada = bare_lab, bare_lab.ada
     lab.agent("desk")
+    ada.berth("login", f"{pair[0].url}/, {pair[1].url}")  # as after a move
     for dying, other in pair, pair[::-1]:
         go_on = lab.dir / f"{dying.port}"
         job = ada.shell(f"echo one; until [ -e {go_on} ]; do sleep 0.1; done; echo two")
@@ -34,6 +36,10 @@ def test_either_server_can_die_under_members_and_agents(bare_lab, pair):
         newcomer = lab.member(f"member{dying.port}")
         assert newcomer.berth("web", "--print").stdout.startswith(other.url + "/#")
         assert ada.berth("run", "--", "echo", "served").stdout == "served\n"
+        findings = json.loads(newcomer.berth("doctor", "--json", status=None).stdout)["findings"]
+        servers = [each for each in findings if each["check"] == "server"]
+        assert [each["status"] for each in servers] == ["ok", "warning"]
+        assert other.url in servers[0]["detail"] and dying.url in servers[1]["detail"]
         dying.start()
     assert [job["state"] for job in ada.json("history")] == ["succeeded"] * 4
 

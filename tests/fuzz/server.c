@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "address.h"
 #include "api/api.h"
 #include "backup/bundle.h"
+#include "berth/address.h"
 #include "berth/clock.h"
 #include "berth/file.h"
 #include "berth/notify.h"

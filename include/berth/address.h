@@ -1,12 +1,12 @@
 /* A server's address is its URL less "https://": HOST[:PORT][/PATH], where HOST may be an IPv6
  * address in brackets. */
-#ifndef SERVER_ADDRESS_H
-#define SERVER_ADDRESS_H
+#ifndef BERTH_ADDRESS_H
+#define BERTH_ADDRESS_H
 
 #include "berth/error.h"
 #include "berth/text.h"
 
-/* Adds those of --url, each once. */
+/* Adds those of URLS, which has commas between them, each once. */
 int addresses_read(struct arena *arena, const char *urls, struct texts *addresses,
                    struct error *err);
 

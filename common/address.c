@@ -1,4 +1,4 @@
-#include "address.h"
+#include "berth/address.h"
 
 #include <string.h>
 
@@ -12,10 +12,10 @@ static int read_address(struct arena *arena, const char *url, struct texts *addr
 
     if (!text_made_of(address, LETTERS DIGITS ".-_:[]/"))
         return fail(err, ERROR_USAGE,
-                    "--url: '%s' is not an address such as https://berth.example.org:8443", url);
+                    "'%s' is not an address such as https://berth.example.org:8443", url);
     texts_add_once(arena, addresses, address);
     return addresses->count > LIMIT_SERVERS
-               ? fail(err, ERROR_USAGE, "--url: give at most %d addresses", LIMIT_SERVERS)
+               ? fail(err, ERROR_USAGE, "give at most %d addresses", LIMIT_SERVERS)
                : 0;
 }
 
