@@ -55,6 +55,9 @@ int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct
 /* Sets the log aside if it is over that size, and returns its path. */
 const char *agent_rotate_log(struct arena *arena, const struct agent *agent);
 
+/* The working process locks this byte once its first poll is over, unless that ends the agent. */
+#define LOCK_SETTLED 1
+
 /* Opens the file whose first byte the running copy locks, and returns its descriptor. */
 int agent_open_lock(struct arena *arena, const struct agent *agent, struct error *err);
 

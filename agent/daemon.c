@@ -10,7 +10,7 @@
 #include "revival.h"
 
 #define PATIENCE_MS (10 * SECOND_MS)
-#define SETTLE_MS 300 /* long enough to hear that the server rejects us */
+#define SETTLE_MS 300 /* after its first poll, for the next to be open */
 #define LOOK_MS 10
 
 int daemon_open(struct arena *arena, const char *dir, struct agent *agent, struct error *err)
@@ -32,7 +32,7 @@ const char *daemon_last_words(struct arena *arena, const struct agent *agent)
     return lines.count > 0 ? log_message_of(arena, *LIST_LAST(lines)) : NULL;
 }
 
-/* Returns its pid once it has settled. */
+/* Returns its pid once the server has had its chance to reject it. */
 static pid_t launch(struct arena *arena, const struct agent *agent, int lock, struct texts flags,
                     struct error *err)
 {
@@ -49,7 +49,7 @@ static pid_t launch(struct arena *arena, const struct agent *agent, int lock, st
         if (process_ended(pid, &status))
             return fail(err, ERROR_REFUSED, "the agent stopped at once: %s",
                         text_or(daemon_last_words(arena, agent), "it gave no reason"));
-        if (file_lock_holder(lock, 0) == pid)
+        if (file_lock_holder(lock, 0) == pid && file_lock_holder(lock, LOCK_SETTLED))
             deadline = MIN(deadline, clock_steady() + SETTLE_MS);
     }
     return pid;

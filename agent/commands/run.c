@@ -36,7 +36,8 @@ enum {
     WORKERS
 };
 
-static bool is_successor;    /* of an earlier process; see keeper.h */
+static bool is_successor; /* of an earlier process; see keeper.h */
+static int lock_file;
 static atomic_bool retiring; /* it is to be replaced once no submission is under way */
 
 static void release_kept(void *worker)
@@ -160,7 +161,7 @@ static _Noreturn void give_up(const struct agent *agent, const struct error *err
 static void *work(void *object)
 {
     struct worker *worker = object;
-    bool is_poller = worker->duty == &poller_duty, has_worked = is_successor;
+    bool is_poller = worker->duty == &poller_duty, has_worked = is_successor, has_settled = false;
     struct backoff backoff = { FIRST_BACKOFF_MS,
                                is_poller ? LONGEST_POLL_BACKOFF_MS : LONGEST_BACKOFF_MS };
     struct error last = { 0 }, err;
@@ -171,12 +172,16 @@ static void *work(void *object)
         /* The surveyor waits by succeeding, which says nothing about its last error. */
         if (delay <= 0 || worker->duty != &surveyor_duty)
             log_change(worker->duty->name, &last, delay < 0 ? &err : NULL);
+        if (delay < 0 && is_poller && is_fatal(&err, has_worked))
+            give_up(worker->agent, &err);
+        if (is_poller && !has_settled) {
+            has_settled = true;
+            file_try_lock(lock_file, LOCK_SETTLED);
+        }
         if (delay >= 0) {
             has_worked = true;
             backoff.last_ms = 0;
             mailbox_wait(worker->box, &heard, delay);
-        } else if (is_poller && is_fatal(&err, has_worked)) {
-            give_up(worker->agent, &err);
         } else {
             clock_sleep(backoff_next(&backoff));
         }
@@ -259,6 +264,7 @@ static int run(struct invocation *call, struct error *err)
     if (succession < 0)
         return -1;
     is_successor = succession;
+    lock_file = lock;
     if (settings->once)
         return run_once(call->arena, &agent, err);
     run_threads(hire(call->arena, &agent, false));
