@@ -1,8 +1,12 @@
+import zlib
+
 import pytest
 
 pytest.register_assert_rewrite("lab")
-from lab import FIRST_PORT, Lab, scratch_folder, slurm_lab  # noqa: E402
+from lab import BIN, FIRST_PORT, SANITIZED_BIN, Lab, scratch_folder, slurm_lab  # noqa: E402
 from proxy import Proxy  # noqa: E402
+
+SANITIZE_ONE_IN = 4  # tests, always the same ones; with all, CI would take over 15 minutes
 
 
 @pytest.fixture(scope="session")
@@ -10,15 +14,19 @@ def empty_database():
     with scratch_folder() as folder:
         lab = Lab(folder)
         server = lab.new_server().start()
+        server.sql("ALTER DATABASE template0 IS_TEMPLATE false")
+        server.sql("DROP DATABASE template0")  # a quarter of the files that each test copies
         lab.close()
         yield server.dir / "postgres"
 
 
 @pytest.fixture
-def bare_lab(empty_database):
+def bare_lab(request, empty_database):
     """A lab whose server has not been started."""
+    is_sanitized = (request.node.get_closest_marker("sanitized")
+                    or zlib.crc32(request.node.name.encode()) % SANITIZE_ONE_IN == 0)
     with scratch_folder() as folder:
-        lab = Lab(folder, empty_database)
+        lab = Lab(folder, empty_database, SANITIZED_BIN if is_sanitized else BIN)
         yield lab
         lab.close()
         for log in folder.glob("*.log"):  # pytest shows these if the test failed

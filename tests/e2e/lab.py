@@ -14,7 +14,9 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BIN = Path(os.environ.get("BERTH_BIN", ROOT / "build/sanitize/bin")).resolve()
+BIN = Path(os.environ.get("BERTH_BIN", ROOT / "build/release/bin")).resolve()
+SANITIZED_BIN = BIN if "BERTH_BIN" in os.environ else ROOT / "build/sanitize/bin"
+PSQL = max(Path("/usr/lib/postgresql").glob("*/bin/psql"), default="psql")  # not Perl's wrapper
 DATA = ROOT / "tests/data"
 ROUTES = re.findall(r'{ "(\w+)", +"(\S+)", +ROLE_(\w+),',  # method, path and role
                     (ROOT / "server/http/routes.c").read_text())
@@ -146,7 +148,7 @@ class Server(Daemon):
         return reply.status, json.loads(answer) if is_json else answer
 
     def sql(self, statement, status=0):
-        return run(["psql", "-h", "/proc/self/cwd", "-U", "berth", "-XAtc", statement, "postgres"],
+        return run([PSQL, "-h", "/proc/self/cwd", "-U", "berth", "-XAtc", statement, "postgres"],
                    status, cwd=self.dir / "postgres", env={"PATH": os.environ["PATH"]})
 
     def postgres_pid(self):

@@ -6,19 +6,19 @@ import struct
 import subprocess
 import termios
 
-from lab import BIN, PATIENCE
+from lab import PATIENCE
 
 
 class Terminal:
     """A command of a member's on a terminal of its own."""
 
-    def __init__(self, member, *words, columns=80, env=(), program=BIN / "berth"):
+    def __init__(self, member, *words, columns=80, env=(), program=None):
         self.screen, device = pty.openpty()
         self.shown = b""
         fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
         self.process = subprocess.Popen(
-            ["setsid", "--ctty", program, *map(str, words)], stdin=device, stdout=device,
-            stderr=device, cwd=member.project, env=dict(member.env, **dict(env)))
+            ["setsid", "--ctty", program or member.program, *map(str, words)], stdin=device,
+            stdout=device, stderr=device, cwd=member.project, env=dict(member.env, **dict(env)))
         os.close(device)
 
     def _read(self):

@@ -16,7 +16,6 @@ from test_access import make_certificate
 
 PROGRAMS = ["berth", "berth-agent", "berth-server"]
 VERSION = re.search(r"project\(berth VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
-RELEASE = BIN.parent if "BERTH_BIN" in os.environ else ROOT / "build/release"
 
 # It has its own /run, so that nothing in it finds this machine's systemd. It ends with its input.
 OVERLAY = """
@@ -126,7 +125,7 @@ def start_as_the_unit_does(lab, system):
 
 def test_the_packages_run_the_main_job_and_a_purge_keeps_the_lab(system, main_job, bare_lab):
     lab = bare_lab
-    run(["cpack", "-B", lab.dir / "packages"], cwd=RELEASE, umask=0o077, timeout=600)
+    run(["cpack", "-B", lab.dir / "packages"], cwd=BIN.parent, umask=0o077, timeout=600)
     packages = sorted((lab.dir / "packages").glob("*.deb"))
     system.run("dpkg", "--install", *packages)
     for program in PROGRAMS:

@@ -3,6 +3,8 @@ import hashlib
 import json
 import re
 
+import pytest
+
 from lab import ROUTES
 from puppet import Puppet
 from test_sessions import sign_in
@@ -206,6 +208,7 @@ def test_no_route_is_missing_from_the_table_of_expected_answers():
     assert sorted(EXPECTED) == sorted(f"{method} {path}" for method, path, _ in ROUTES)
 
 
+@pytest.mark.sanitized
 def test_every_route_answers_every_caller_as_expected_and_the_audit_log_has_the_changes(bare_lab):
     lab = bare_lab.open("--sendmail", "/bin/true")
     world, wrong = World(lab), []

@@ -35,6 +35,7 @@ def assert_each_check_can_fail(storm):
         {"none_lost": 1, "none_twice": 1, "logs": 2, "ledger": 3, "settled": 1}, found
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("seed", range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1))
 def test_a_storm_loses_nothing_repeats_nothing_and_settles(bare_lab, seed):
     with stormy_lab(bare_lab, seed, longest=2, patience=180) as storm:
