@@ -18,6 +18,7 @@
 #define LOOK_MS 100
 #define LAST_PORT 65535
 #define REPORT_MS 5000 /* for the agent to say how it ended */
+#define NODE_MS 20000  /* for it to say where a job runs, which can come after that it does */
 
 struct settings {
     struct job_settings job; /* first, for the job's flags */
@@ -134,25 +135,35 @@ static int attend(struct visit *visit, const char *command, bool needs_tunnel, s
     return status;
 }
 
+static int find_running_door(struct visit *visit, struct error *err)
+{
+    const struct door_view *door = &visit->door;
+    struct job_view job;
+
+    for (int64_t end = clock_steady() + NODE_MS; clock_steady() < end; clock_sleep(SECOND_MS)) {
+        if (job_fetch(&visit->session, visit->id, "", &job, NULL, err) < 0)
+            return -1;
+        if (job.state != JOB_RUNNING)
+            return fail(err, ERROR_CONFLICT, "only a running job can be entered, and %s",
+                        job_sentence(visit->arena, &job));
+        if (find_door(visit, err) < 0)
+            return -1;
+        if (is_site_word(door->node) && is_site_word(door->scheduler_id) && door->work)
+            return 0;
+    }
+    return fail(err, ERROR_CONFLICT, "its node is not known yet; try again in a minute");
+}
+
 static int attach(struct visit *visit, struct error *err)
 {
     const struct settings *settings = visit->settings;
     const struct door_view *door = &visit->door;
     struct arena *arena = visit->arena;
-    struct job_view job;
 
     visit->id = settings->attach;
-    if (session_open(arena, &visit->session, err) < 0
-        || job_fetch(&visit->session, visit->id, "", &job, NULL, err) < 0)
-        return -1;
-    if (job.state != JOB_RUNNING)
-        return fail(err, ERROR_CONFLICT, "only a running job can be entered, and %s",
-                    job_sentence(arena, &job));
-    if (find_door(visit, err) < 0
+    if (session_open(arena, &visit->session, err) < 0 || find_running_door(visit, err) < 0
         || way_find(arena, &door->login, settings->ssh, &visit->way, err) < 0)
         return -1;
-    if (!is_site_word(door->node) || !is_site_word(door->scheduler_id) || !door->work)
-        return fail(err, ERROR_CONFLICT, "its node is not known yet; try again in a moment");
     if (settings->port && !door->login.forwards)
         return fail(err, ERROR_REFUSED, "%s does not let ssh forward ports", door->cluster);
     const char *work = text_quote(arena, door->work);

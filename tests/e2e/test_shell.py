@@ -1,4 +1,5 @@
 """Interactive jobs, through a real sshd."""
+import subprocess
 import sys
 import urllib.request
 
@@ -82,6 +83,20 @@ def test_forward_tunnels_a_port_where_the_site_allows_it(lab, ada, sshd, yen, je
     assert opener.open(f"http://127.0.0.9:{port}/notebook").read() == b"cells"
     shell.type("\x03").end(None)
     assert ada.finish(1)["cluster"] == "yen" and sshd.logins() == 1
+
+
+def test_attach_waits_to_hear_of_the_node(lab, ada, desk):
+    job = ada.speaks(ada.shell("echo up; sleep 600"))["id"]
+    desk.stop()
+    lab.server.sql("UPDATE runs SET node = NULL")
+    waiter = ada.spawn("shell", "--attach", job, "--print")
+    with pytest.raises(subprocess.TimeoutExpired):
+        waiter.wait(1)
+    lab.server.sql("UPDATE runs SET node = 'desk'")
+    assert "bash -l" in waiter.communicate()[0]
+    ada.berth("cancel", job)
+    desk.start()
+    ada.finish(job)
 
 
 def test_attach_opens_a_shell_beside_a_running_job(lab, ada, sshd, yen):
