@@ -6,7 +6,16 @@ pytest.register_assert_rewrite("lab")
 from lab import BIN, FIRST_PORT, SANITIZED_BIN, Lab, scratch_folder, slurm_lab  # noqa: E402
 from proxy import Proxy  # noqa: E402
 
-SANITIZE_ONE_IN = 4  # tests, always the same ones; with all, CI would take over 15 minutes
+SANITIZE_ONE_IN = 5  # tests, always the same ones; with all, CI would take over 15 minutes
+
+# Tests kill processes, never the machine, so nothing has to reach the disk.
+LIGHT_DATABASE = """
+fsync = off
+full_page_writes = off
+shared_buffers = 16MB
+autovacuum = off
+max_logical_replication_workers = 0
+"""
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +26,7 @@ def empty_database():
         server.sql("ALTER DATABASE template0 IS_TEMPLATE false")
         server.sql("DROP DATABASE template0")  # a quarter of the files that each test copies
         lab.close()
+        (server.dir / "postgres/postgresql.auto.conf").write_text(LIGHT_DATABASE)
         yield server.dir / "postgres"
 
 

@@ -127,6 +127,7 @@ def test_the_packages_run_the_main_job_and_a_purge_keeps_the_lab(system, main_jo
     lab = bare_lab
     run(["cpack", "-B", lab.dir / "packages"], cwd=BIN.parent, umask=0o077, timeout=600)
     packages = sorted((lab.dir / "packages").glob("*.deb"))
+    system.run("rm", "-f", "/var/lib/man-db/auto-update")  # which would index every manual
     system.run("dpkg", "--install", *packages)
     for program in PROGRAMS:
         needs = system.run("dpkg-query", "-Wf", "${Depends}", program).stdout
