@@ -40,17 +40,17 @@ static void close_from(int first)
         close(fd);
 }
 
-/* Between fork and exec in a threaded program, only system calls are safe. */
+/* Until exec the child has the memory of a threaded program, so only system calls are safe. */
 static bool prepare_child(const struct process *process, int out, int errors)
 {
     int in = process->input_fd > 0 ? process->input_fd : open("/dev/null", O_RDONLY);
     sigset_t none;
 
     out = process->output_fd > 0 ? process->output_fd : out;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     if (setsid() < 0 || dup2(in, STDIN_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0
         || dup2(errors, STDERR_FILENO) < 0 || (process->folder && chdir(process->folder) < 0))
         return false;
@@ -64,6 +64,23 @@ static bool prepare_child(const struct process *process, int out, int errors)
     return !process->dies_with_parent || prctl(PR_SET_PDEATHSIG, SIGTERM) == 0;
 }
 
+/* Copying its page tables would be an idle agent's largest cost, and glibc 2.17's posix_spawn()
+ * cannot do what prepare_child() does. Only setuid() needs a copy: it signals the other threads. */
+static pid_t start_child(const struct process *process, int out, int errors, const char *program,
+                         char **argv, char **environment)
+{
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    pid_t pid = process->uid > 0 ? fork() : vfork();
+
+    if (pid == 0) {
+        if (prepare_child(process, out, errors))
+            execve(program, argv, environment);
+        _exit(127);
+    }
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    return pid;
+}
+
 static pid_t spawn(struct arena *arena, const struct process *process, int out, int errors,
                    struct error *err)
 {
@@ -71,16 +88,15 @@ static pid_t spawn(struct arena *arena, const struct process *process, int out, 
     const char *program = strchr(name, '/') ? name : file_find_program(arena, name);
     char **argv = null_terminated(arena, process->argv);
     char **environment = null_terminated(arena, process->environment);
+    sigset_t all, mask;
 
     if (!program || access(program, X_OK) < 0)
         return fail(err, ERROR_NOT_FOUND, "cannot find the program %s", name);
-    pid_t pid = fork();
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &mask); /* no handler of ours may run in the child */
+    pid_t pid = start_child(process, out, errors, program, argv, environment);
 
-    if (pid == 0) {
-        if (prepare_child(process, out, errors))
-            execve(program, argv, environment);
-        _exit(127);
-    }
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return pid < 0 ? fail_errno(err, "cannot start %s", name) : pid;
 }
 
