@@ -7,7 +7,7 @@
 
 #define LOOK_MS 200 /* files are polled: inotify does not cross hosts */
 #define WAITING_PER_LOOK 40
-#define LONGEST_STRIDE 5
+#define LONGEST_STRIDE 25
 #define REPORTS_PER_CALL 200
 
 struct watcher {
@@ -121,10 +121,11 @@ static int look_at(struct look look, struct arena *arena, struct reports *messag
     return result;
 }
 
-/* Many waiting attempts take turns, to spare a shared file system. Each has one within a second. */
+/* Many waiting attempts take turns, to spare a shared file system. Of the usual 200 each has one
+ * within a second, and of any number within five. */
 static bool has_turn(const struct watcher *watcher, size_t place)
 {
-    size_t stride = MIN(1 + watcher->watches.count / WAITING_PER_LOOK, LONGEST_STRIDE);
+    size_t stride = MIN(1 + (watcher->watches.count - 1) / WAITING_PER_LOOK, LONGEST_STRIDE);
     const struct watch *watch = &watcher->watches.items[place];
 
     return !watch->over && (!watch->only_waits || (place + watcher->looks) % stride == 0);
