@@ -259,6 +259,10 @@ class Agent(Daemon):
         """The pid of the process that does the work, or None. The one that was started keeps it."""
         return child_of(self.process.pid)
 
+    def pids(self):
+        """For a shim to kill. Its own parent will not do: an orphan's is a stranger."""
+        return f"{self.process.pid} {until(self.worker)}"
+
     def is_online(self):
         return any(each["state"] == "online" for each in self.owner.json("agent ls")
                    if (each["cluster"], each["owner"]) == (self.cluster, self.owner.name))

@@ -258,15 +258,16 @@ FAULTS = {
     "times out yet succeeds": '$real "$@" >/dev/null; echo "{timeout}" >&2; exit 1',
     "times out and fails": 'echo "{timeout}" >&2; exit 1',
     "submits twice": '$real "$@"; $real "$@"',
-    "kills the agent before": "kill -9 $(ps -o ppid= $PPID) $PPID",
-    "kills the agent after": '$real "$@"; kill -9 $(ps -o ppid= $PPID) $PPID',
+    "kills the agent before": "kill -9 {agent}",
+    "kills the agent after": '$real "$@"; kill -9 {agent}',
 }
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_faulty_submission_runs_the_script_once(lab, ada, site, fault):
     agent = start_agent(lab, site)
-    agent.shim(site.submitter, "rm $0; " + FAULTS[fault].format(timeout=site.timeout))
+    script = FAULTS[fault].format(timeout=site.timeout, agent=agent.pids())
+    agent.shim(site.submitter, f"rm $0; {script}")
     job = ada.shell(f"echo ran | tee -a {lab.dir}/runs", "--gpus", 1)
     if "kills" in fault:
         until(lambda: not agent.alive())

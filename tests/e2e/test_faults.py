@@ -64,8 +64,8 @@ SBATCH_FAULTS = {
     "succeeds in silence": '$real "$@" >/dev/null',
     "submits twice": '$real "$@"; $real "$@"',
     "acknowledges a job that it loses": "echo 999999",
-    "kills the agent before": "kill -9 $(ps -o ppid= $PPID) $PPID",
-    "kills the agent after": '$real "$@"; kill -9 $(ps -o ppid= $PPID) $PPID',
+    "kills the agent before": "kill -9 {agent}",
+    "kills the agent after": '$real "$@"; kill -9 {agent}',
 }
 
 
@@ -73,7 +73,7 @@ SBATCH_FAULTS = {
 def test_a_faulty_sbatch_runs_the_script_once(lab, ada, yen, fault):
     agent = lab.agent(yen)
     lab.admin.berth("credits", "grant", "yen", 100)
-    agent.shim("sbatch", f"rm $0; {SBATCH_FAULTS[fault]}")
+    agent.shim("sbatch", "rm $0; " + SBATCH_FAULTS[fault].format(agent=agent.pids()))
     job = ada.submit(*counted_job(lab, fault))
     if "kills" in fault:
         until(lambda: not agent.alive())

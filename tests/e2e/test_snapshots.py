@@ -136,7 +136,7 @@ def test_files_that_the_agent_has_are_unpacked_once_the_job_is_queued(lab, ada, 
     ada.berth("run", "job.sh")
     assert runs.read_text().split() == ["here", "job.sh", "here"]
 
-    agent.shim("sbatch", '"$real" "$@"; kill -9 $(ps -o ppid= $PPID) $PPID')
+    agent.shim("sbatch", f'"$real" "$@"; kill -9 {agent.pids()}')
     job = ada.submit("job.sh")
     until(lambda: not agent.alive())
     agent.unshim("sbatch")
