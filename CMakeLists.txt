@@ -76,13 +76,14 @@ function(berth_program name folder)
     berth_install(${name})
 endfunction()
 
-berth_library(common PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::CURL PkgConfig::ARCHIVE)
+berth_library(common PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::CURL PkgConfig::ARCHIVE
+              Threads::Threads)
 set_source_files_properties(common/process.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
 berth_program(berth cli)
 berth_embed(cli kaldi_files "${PROJECT_SOURCE_DIR}/cli/kaldi/task.sh")
 
-berth_program(berth-agent agent PkgConfig::YAML Threads::Threads rt)
+berth_program(berth-agent agent PkgConfig::YAML rt)
 target_compile_definitions(agent PUBLIC _GNU_SOURCE)
 berth_embed(agent wrapper_files "${PROJECT_SOURCE_DIR}/agent/sampler.sh"
             "${PROJECT_SOURCE_DIR}/agent/wrapper.sh")
@@ -90,7 +91,7 @@ file(GLOB presets CONFIGURE_DEPENDS deploy/sites/*.yaml)
 berth_embed(agent site_presets ${presets})
 
 if(BERTH_SERVER AND SERVER_FOUND)
-    berth_program(berth-server server PkgConfig::SERVER Threads::Threads)
+    berth_program(berth-server server PkgConfig::SERVER)
     target_compile_definitions(server PUBLIC _GNU_SOURCE)
     file(GLOB migrations CONFIGURE_DEPENDS sql/*.sql)
     berth_embed(server migrations ${migrations})
