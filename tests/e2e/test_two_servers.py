@@ -1,6 +1,7 @@
 """Two servers on one database serve the same members and agents, and either can die."""
 import concurrent.futures
 import json
+import os
 import signal
 import subprocess
 
@@ -65,6 +66,7 @@ def test_a_server_that_freezes_with_the_lock_does_not_stop_the_other(bare_lab, p
         until(lambda: first.sql(f"{locks} AND NOT granted").stdout != "0\n")
         first.process.send_signal(signal.SIGSTOP)
         try:
+            os.waitid(os.P_PID, first.process.pid, os.WSTOPPED)  # its threads stop one by one
             psql.communicate()
             second.start()
             assert second.url[8:] in lab.ada.berth("agent", "add", "yen").stdout
