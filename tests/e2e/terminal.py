@@ -1,3 +1,4 @@
+import contextlib
 import fcntl
 import os
 import pty
@@ -6,7 +7,7 @@ import struct
 import subprocess
 import termios
 
-from lab import PATIENCE
+from lab import PATIENCE, until
 
 
 class Terminal:
@@ -38,6 +39,15 @@ class Terminal:
     def type(self, text):
         os.write(self.screen, text.encode())
         return self
+
+    def interrupt(self):
+        """Presses Ctrl-C until it ends: srun misses one that comes just as it begins to wait."""
+        def has_ended():
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.type("\x03").process.wait(2)
+            return self.process.returncode is not None
+        until(has_ended, "Ctrl-C to end it")
+        return self.end(None)
 
     def end(self, status=0):
         """Returns all that it has written."""

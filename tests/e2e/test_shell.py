@@ -53,7 +53,7 @@ def test_a_shell_that_is_never_entered_gives_back_its_place_and_credit(lab, ada,
     lab.agent(yen)
     lab.admin.berth("credits", "grant", "yen", 10)
     waiting = Terminal(ada, "shell", "--gpus", 1, "--ssh", "login")
-    waiting.expect("queued and waiting").type("\x03").end(None)
+    waiting.expect("queued and waiting").interrupt()
     Terminal(ada, "shell", "--gpus", 1, "--ssh", "nobody@login").end(255)
     assert [ada.finish(job)["state"] for job in (1, 2)] == ["cancelled"] * 2
     assert ada.balance("yen")["available"] == 10
@@ -81,7 +81,7 @@ def test_forward_tunnels_a_port_where_the_site_allows_it(lab, ada, sshd, yen, je
     shell.expect(f"is at http://localhost:{port}").expect("Serving HTTP")
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     assert opener.open(f"http://127.0.0.9:{port}/notebook").read() == b"cells"
-    shell.type("\x03").end(None)
+    shell.interrupt()
     assert ada.finish(1)["cluster"] == "yen" and sshd.logins() == 1
 
 
