@@ -15,16 +15,21 @@ def assert_each_check_can_fail(storm):
     states = storm.states()
     jobs = [(job, name) for job, name, each in storm.tasks() if each.kind in ("single", "race")
             and states[job][0] == "succeeded" and len(starts[name]) == 1]
-    (lost, _), (_, twice), (gap, _), (repeat, _), (unpaid, _), (stuck, _) = jobs[:6]
+    (lost, _), (_, twice), gap, repeat, (unpaid, _), (stuck, _) = jobs[:6]
 
     def attempt(job):
         return f"(SELECT permit FROM jobs WHERE id = {job})"
 
+    def spoil_log(job, name, line):
+        """Finds the script's second line by its text, since a fault's messages can come first."""
+        sql("UPDATE chunks SET data = decode(replace(encode(data, 'escape'),"
+            f" '{name} 2\n', '{line}\n'), 'escape') WHERE blob = 'log/' || {attempt(job)}")
+
     sql(f"UPDATE jobs SET state = 'timeout' WHERE id = {lost}")
     with open(storm.evidence, "a") as evidence:
         print("start", twice, "yen 0 1 0", file=evidence)
-    for job, data in (gap, "substr(data, 12)"), (repeat, "substr(data, 1, 12) || data"):
-        sql(f"UPDATE chunks SET data = {data} WHERE blob = 'log/' || {attempt(job)} AND start = 0")
+    spoil_log(*gap, " " * len(f"{gap[1]} 2"))
+    spoil_log(*repeat, f"{repeat[1]} 1")
     sql("INSERT INTO ledger (allocation_id, kind, amount, user_id, attempt) SELECT allocation_id,"
         f" kind, 9, 1, token FROM attempts, unnest('{{hold,charge}}'::text[]) kind"
         f" WHERE token = {attempt(unpaid)}")
