@@ -275,7 +275,15 @@ def test_a_budget_counts_a_race_once_and_refuses_or_holds_back(lab, ada, yen, je
     ada.berth("wait", racer, late, *tasks.split())
     until(lambda: lab.server.sql("SELECT token FROM attempts WHERE stage <> 'ended'").stdout == "",
           "the rivals to be charged")
-    own = budget()[0]
+
+    def budget_now():
+        """Dates all use to now, and again if a month begins before the budget is read."""
+        month = time.gmtime().tm_mon
+        lab.server.sql("UPDATE uses SET at = now()")
+        seen = budget()[0]
+        return month == time.gmtime().tm_mon and seen
+
+    own = until(budget_now)
     assert own["held"] == 0 < own["used"] == ada.json("usage")[0]["gpu_hours"]
     lab.server.sql("UPDATE uses SET at = at - interval '40 days'")
     assert budget()[0]["used"] == 0

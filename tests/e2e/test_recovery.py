@@ -222,7 +222,8 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     shutil.rmtree(wiped.dir / "journal", ignore_errors=True)
 
     # Its journal grows long, with jobs that left its queue unrun, and a line that a crash cut off.
-    day = next((newcomer.dir / "journal").glob("2*"))
+    day = next(each for each in (newcomer.dir / "journal").glob("2*")
+               if '"trace"' in each.read_text())  # there are two around midnight
     trace, unrun = json.loads(day.read_text().split("\n")[1])["trace"], range(100, 210)
     lines = ['{"trace": {"ord']
     for job in unrun:
