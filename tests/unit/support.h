@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -113,6 +114,13 @@ static inline const char *before_mark(const char *text, const char *mark)
     const char *end = strstr(text, mark);
 
     return end ? arena_copy(arena, text, end - text) : text;
+}
+
+/* localtime_r() would go on in the zone that it first saw. */
+static inline void set_time_zone(const char *zone)
+{
+    setenv("TZ", zone, 1);
+    tzset();
 }
 
 /* What real Slurm did for the first command in a recording that starts with COMMAND. */

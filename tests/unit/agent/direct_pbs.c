@@ -53,7 +53,7 @@ static void test_the_recordings_give_each_job_and_task_that_has_run(void **state
 
 static void test_the_account_the_folder_and_the_times_are_read(void **state)
 {
-    setenv("TZ", "EET-2", 1);
+    set_time_zone("EET-2");
     const struct direct_run *pro =
         read_runs(PRO, replay(PRO, "qstat-f-R", "qstat -f").out, "1").items;
     const struct direct_run *torque =

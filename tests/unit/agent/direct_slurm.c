@@ -42,7 +42,7 @@ static struct direct_runs replayed(const char *name, const char *command)
 
 static void test_a_record_is_read_whole_and_in_utc(void **state)
 {
-    setenv("TZ", "EET-2", 1);
+    set_time_zone("EET-2");
     struct direct_runs runs = recorded_runs(
         "Welcome | to the cluster\n14_2|FAILED|3:0|" TIMES "1-01:00:00|2-00:00:00|abc@v100|gpu|"
         "n[1-2]|cpu=20,gres/gpu:tesla_v100=4,gres/gpu=4,mem=62.50G,node=2|/w/a!b|tr!ain\x1b\xff\n");

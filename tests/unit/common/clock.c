@@ -22,7 +22,7 @@ static void test_a_moment_is_in_its_own_zone_or_else_the_local_one(void **state)
     };
     int64_t moment;
 
-    setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+    set_time_zone("CET-1CEST,M3.5.0,M10.5.0/3");
     for (EACH_CASE(c, cases)) {
         assert_true(clock_parse(c->text, &moment));
         assert_int_equal(moment, c->moment);
@@ -51,7 +51,7 @@ static void test_what_is_no_moment_is_refused(void **state)
 
 static void test_moments_are_printed_in_utc(void **state)
 {
-    setenv("TZ", "EST5", 1);
+    set_time_zone("EST5");
     assert_string_equal(clock_format(arena, Y2K + 999), "2000-01-01T00:00:00Z");
     assert_string_equal(clock_format_exact(arena, Y2K + 7), "2000-01-01T00:00:00.007Z");
 }

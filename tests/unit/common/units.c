@@ -169,7 +169,7 @@ static void test_a_date_is_read_as_it_was_meant_or_refused(void **state)
                               "7",       "7 monkeys", "ago",        "2026-03-01x", "3M" };
     int64_t moment;
 
-    setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+    set_time_zone("CET-1CEST,M3.5.0,M10.5.0/3");
     for (EACH_CASE(c, cases)) {
         assert_ok(parse_moment(arena, c->text, &moment, err));
         assert_text(clock_format(arena, moment), c->first);
@@ -187,7 +187,7 @@ static void test_yesterday_is_a_whole_day(void **state)
 {
     int64_t before = clock_now() / DAY_MS, first, last;
 
-    setenv("TZ", "UTC0", 1);
+    set_time_zone("UTC0");
     assert_ok(parse_moment(arena, "Yesterday", &first, err));
     assert_ok(parse_last_day(arena, "yesterday", &last, err));
     assert_true(first % DAY_MS == 0 && (last + 1) % DAY_MS == 0);
@@ -208,7 +208,7 @@ static void test_a_week_or_a_weekday_is_named_as_people_do(void **state)
     };
     int64_t before = clock_now(), first, last;
 
-    setenv("TZ", "UTC0", 1);
+    set_time_zone("UTC0");
     for (EACH_CASE(c, cases)) {
         assert_ok(parse_moment(arena, c->text, &first, err));
         assert_ok(parse_last_day(arena, c->text, &last, err));
@@ -229,7 +229,7 @@ static void test_a_week_or_a_weekday_is_named_as_people_do(void **state)
 
 static void test_a_last_day_lasts_to_its_end(void **state)
 {
-    setenv("TZ", "UTC0", 1);
+    set_time_zone("UTC0");
     assert_reads(parse_moment, &(struct reading){ "2000-01-01", INT64_C(946684800000) });
     assert_reads(parse_last_day, &(struct reading){ "1999-12-31", INT64_C(946684799999) });
     assert_reads(parse_last_day, &(struct reading){ "2000-01-01T00:00Z", INT64_C(946684800000) });
