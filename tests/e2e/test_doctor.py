@@ -2,6 +2,7 @@
 import json
 import re
 
+from faults import libfaketime
 from lab import Member, run, until, write
 
 
@@ -22,9 +23,10 @@ def assert_only(found, *patterns):
 
 
 def shifted(offset):
-    """The sanitizer would rather be loaded before libfaketime."""
+    """Not by `faketime`, which fails on the semaphore of a killed process that had its pid.
+    The sanitizer would rather be loaded before the library."""
     return ["env", "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0",
-            "DONT_FAKE_MONOTONIC=1", "faketime", "-f", offset]
+            "DONT_FAKE_MONOTONIC=1", f"LD_PRELOAD={libfaketime()}", f"FAKETIME={offset}"]
 
 
 def test_it_examines_the_login_the_clock_and_the_server(lab, ada):
@@ -54,7 +56,7 @@ def test_it_examines_the_certificate_and_the_version(bare_lab, proxy):
 
     def present(*signer, made="-1h", days):
         pem = lab.dir / "other.pem"
-        run(["faketime", "-f", made, "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+        run([*shifted(made), "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
              "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=other", "-days", days, "-addext",
              "subjectAltName=IP:127.0.0.1", *signer, "-keyout", pem, "-out", pem])
         proxy.tls.load_cert_chain(pem)
