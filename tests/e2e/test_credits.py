@@ -264,6 +264,7 @@ def test_a_budget_counts_a_race_once_and_refuses_or_holds_back(lab, ada, yen, je
     assert "over project speech's budget of 1.5 GPU-hours: it can take 2" in ada.refused(
         "submit", "--project", "speech", "--gpus", 1, "--time", "2h", "--", "true")
 
+    month = time.gmtime().tm_mon
     racer = ada.shell("true", "--gpus", 1, "--time", "3h")
     tasks = ada.berth("submit", "--array", "1-2", "--gpus", 1, "--time", "1h", "--", "true").stdout
     until(lambda: places() == 2 + 4)
@@ -275,15 +276,10 @@ def test_a_budget_counts_a_race_once_and_refuses_or_holds_back(lab, ada, yen, je
     ada.berth("wait", racer, late, *tasks.split())
     until(lambda: lab.server.sql("SELECT token FROM attempts WHERE stage <> 'ended'").stdout == "",
           "the rivals to be charged")
-
-    def budget_now():
-        """Dates all use to now, and again if a month begins before the budget is read."""
-        month = time.gmtime().tm_mon
+    own = budget()[0]
+    if time.gmtime().tm_mon != month:  # then some of the use is last month's
         lab.server.sql("UPDATE uses SET at = now()")
-        seen = budget()[0]
-        return month == time.gmtime().tm_mon and seen
-
-    own = until(budget_now)
+        own = budget()[0]
     assert own["held"] == 0 < own["used"] == ada.json("usage")[0]["gpu_hours"]
     lab.server.sql("UPDATE uses SET at = at - interval '40 days'")
     assert budget()[0]["used"] == 0

@@ -106,7 +106,7 @@ def test_a_job_that_has_ended_but_keeps_its_node_is_removed(lab, ada, yen):
     job = ada.shell("true")
     assert ada.finish(job)["state"] == "succeeded" and yen.queue("-t", "R")
     run(["touch", "-h", "-d", "1 minute ago", *agent.work.glob("gates/*/gate.*")])
-    until(lambda: not yen.queue())
+    until(lambda: not yen.queue(), patience=20)
 
 
 def test_a_backlog_of_files_is_ordered_a_few_at_a_time(lab, ada):

@@ -81,7 +81,7 @@ def test_forward_tunnels_a_port_where_the_site_allows_it(lab, ada, sshd, yen, je
     shell.expect(f"is at http://localhost:{port}").expect("Serving HTTP")
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     assert opener.open(f"http://127.0.0.9:{port}/notebook").read() == b"cells"
-    shell.interrupt()
+    shell.type("\x03").end(None)
     assert ada.finish(1)["cluster"] == "yen" and sshd.logins() == 1
 
 

@@ -21,7 +21,7 @@ def assert_each_check_can_fail(storm):
         return f"(SELECT permit FROM jobs WHERE id = {job})"
 
     def spoil_log(job, name, line):
-        """Finds the script's second line by its text, since a fault's messages can come first."""
+        """Finds the script's second line by its text, since check_logs() ignores other lines."""
         sql("UPDATE chunks SET data = decode(replace(encode(data, 'escape'),"
             f" '{name} 2\n', '{line}\n'), 'escape') WHERE blob = 'log/' || {attempt(job)}")
 
