@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(berth VERSION 0.1.0 LANGUAGES C)
+project(berth VERSION 0.2.0 LANGUAGES C)
 
 option(BERTH_WERROR "Treat warnings as errors" OFF)
 option(BERTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

@@ -52,13 +52,8 @@ int notify_resolve(struct session *session, bool asked, const char *mail_user,
         texts_add_once(session->arena, &policy->notify, NOTIFY_END);
     if (policy->notify.count == 0)
         return 0;
-    if (session_call(session, &get, err) == 0) {
-        warn_if_unheard(session->arena, &contact, mail_user);
-        return 0;
-    }
-    if (err->kind != ERROR_NOT_FOUND)
+    if (session_call(session, &get, err) < 0)
         return -1;
-    log_line("warning: this server is too old to send notifications; the job runs without");
-    policy->notify = (struct texts){ 0 };
+    warn_if_unheard(session->arena, &contact, mail_user);
     return 0;
 }

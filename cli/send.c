@@ -97,16 +97,9 @@ static void write_call(struct arena *arena, struct draft *draft, struct call *ca
             text_format(arena, SECRETS_HEADER ": %s", base64_encode(arena, bytes_of(secrets))));
 }
 
-/* A server that is too old to keep the commit can still run the job. */
 static int offer(struct session *session, const char *identity, struct draft *draft,
                  struct call *call, struct error *err)
 {
-    write_call(session->arena, draft, call);
-    if (call_once(session, identity, call, err) == 0)
-        return 0;
-    if (!strstr(err->text, "the key 'git' is unknown"))
-        return -1;
-    draft->spec.git = (struct revision){ 0 };
     write_call(session->arena, draft, call);
     return call_once(session, identity, call, err);
 }

@@ -38,7 +38,6 @@ int signer_load(struct arena *arena, bool make, struct signer *signer, struct er
     return 0;
 }
 
-/* An older server knows of no signatures. */
 static int fetch_signed(struct session *session, struct reference id, struct signed_job *job,
                         struct error *err)
 {
@@ -46,8 +45,7 @@ static int fetch_signed(struct session *session, struct reference id, struct sig
                         .schema = &signed_job_schema,
                         .record = job };
 
-    *job = (struct signed_job){ 0 };
-    return session_call(session, &get, err) < 0 && err->kind != ERROR_NOT_FOUND ? -1 : 0;
+    return session_call(session, &get, err);
 }
 
 int signing_follow(struct session *session, int64_t from, struct signing *signing,

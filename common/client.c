@@ -9,6 +9,7 @@
 #include "berth/clock.h"
 #include "berth/file.h"
 #include "berth/limits.h"
+#include "berth/protocol.h"
 
 #define YEAR_10000_S INT64_C(253402300800) /* curl reads years that milliseconds cannot hold */
 #define CONNECT_TIMEOUT_S 10L
@@ -83,7 +84,9 @@ struct client *client_open(struct arena *arena, struct credentials credentials)
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_TIMEOUT_S);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "berth/" BERTH_VERSION);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT,
+                     text_format(arena, USER_AGENT_PROGRAM BERTH_VERSION USER_AGENT_PROTOCOL "%d",
+                                 PROTOCOL_VERSION));
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     return client;
@@ -203,14 +206,6 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     return 0;
 }
 
-/* No release can say more of what came after it. */
-static bool is_of_an_older_server(const char *message)
-{
-    return text_after(message, "this server has no route")
-           || strstr(message, "is unknown to this version")
-           || strstr(message, "if a newer release wrote that");
-}
-
 /* A 429 is for too many failed logins, which no repeat will mend; or for too much at once. */
 static enum error_kind kind_of_refusal(const struct call *call)
 {
@@ -224,11 +219,10 @@ static int refusal(const struct client *client, const struct call *call, struct 
 {
     const char *message = json_string_value(json_object_get(call->answer_json, "message"));
 
-    if (message && is_of_an_older_server(message))
-        return fail(err, error_kind_of_status(call->status),
-                    "%s; the server is older than this program, so ask its admin to upgrade "
-                    "berth-server",
-                    message);
+    int64_t protocol = json_integer_value(json_object_get(call->answer_json, "protocol"));
+
+    if (message && protocol < PROTOCOL_VERSION) /* a newer server says so itself */
+        return protocol_check("this program", PROTOCOL_VERSION, protocol, err);
     if (message)
         return fail(err, kind_of_refusal(call), "%s", message);
     return fail(err, call->status >= 500 ? ERROR_UNAVAILABLE : ERROR_INTERNAL,

@@ -45,7 +45,7 @@ const struct schema login_schema = SCHEMA(FIELD(host), FIELD(account), FIELD(ssh
 const struct schema survey_schema =
     SCHEMA(FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
            FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema),
-           FIELD(envs), FIELD(data), FIELD(signers), FIELD(protocol), FIELD(races),
+           FIELD(envs), FIELD(data), FIELD(signers), FIELD(races),
            RECORD_FIELD(login, login_schema), LIST_FIELD(rates, full_rate_schema));
 #undef RECORD
 

@@ -48,7 +48,7 @@ const struct schema haul_schema = SCHEMA(FIELD(digest), FIELD(archive_size), FIE
 
 #define RECORD struct poll
 const struct schema poll_schema =
-    SCHEMA(RECORD_FIELD(greeting, greeting_schema), FIELD(version), MAYBE_FIELD(epoch));
+    SCHEMA(RECORD_FIELD(greeting, greeting_schema), FIELD(version), FIELD(epoch));
 #undef RECORD
 
 #define RECORD struct colleague
@@ -93,7 +93,7 @@ const struct schema report_schema =
 
 #define RECORD struct reports
 const struct schema reports_schema =
-    SCHEMA(FIELD(now_ms), LIST_FIELD(reports, report_schema), MAYBE_FIELD(epoch));
+    SCHEMA(FIELD(now_ms), LIST_FIELD(reports, report_schema), FIELD(epoch));
 #undef RECORD
 
 #define RECORD struct extent
@@ -103,6 +103,25 @@ const struct schema extent_schema = SCHEMA(FIELD(size));
 bool outcome_never_ran(enum outcome outcome)
 {
     return outcome >= OUTCOME_DECLINED;
+}
+
+int protocol_check(const char *program, int64_t of_client, int64_t of_server, struct error *err)
+{
+    if (of_client > of_server)
+        return fail(err, ERROR_REFUSED,
+                    "the server is of an older release than %s; ask the lab's admin to upgrade "
+                    "berth-server, by installing the new release there and restarting it",
+                    program);
+    if (of_client < of_server)
+        return fail(
+            err, ERROR_REFUSED,
+            "the server is of a newer release, " BERTH_VERSION "; upgrade %s, by installing "
+            "that release's package or unpacking its tarball over the old one%s",
+            program,
+            text_equal(program, "berth-agent")
+                ? ", and then run `berth-agent stop` and `berth-agent start`. Its jobs go on"
+                : "");
+    return 0;
 }
 
 static bool fits(const char *text, size_t limit)

@@ -323,10 +323,7 @@ static int decode_value(struct arena *arena, const struct field *field, const js
     case FIELD_BYTES:
         return expect(text && base64_decode(arena, text, member), "a string in base64", err);
     case FIELD_ENUM:
-        if (enum_from_name(field->names, text, member, err) < 0)
-            return fail(err, err->kind, "%s; if a newer release wrote that, upgrade this program",
-                        err->text);
-        return 0;
+        return enum_from_name(field->names, text, member, err);
     case FIELD_RECORD:
         return record_from_json(arena, field->schema, json, member, err);
     case FIELD_LIST:

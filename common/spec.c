@@ -304,15 +304,6 @@ static int check_schedule(const struct spec *spec, struct error *err)
     return failed ? -1 : 0;
 }
 
-int64_t spec_protocol(const struct spec *spec)
-{
-    const struct policy *policy = &spec->policy;
-
-    return tasks_make_group(&spec->tasks) || policy->from || policy->resume || policy->interactive
-               ? 2
-               : 1;
-}
-
 int secrets_check(const struct spec *spec, const struct secrets *secrets, struct error *err)
 {
     size_t size = 0;

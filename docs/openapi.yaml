@@ -1077,6 +1077,7 @@ components:
       properties:
         error: {type: string}
         message: {type: string}
+        protocol: {type: integer, description: That the server speaks with Berth's own programs}
     Deed:
       type: object
       properties:
@@ -1847,7 +1848,6 @@ components:
         envs: {type: array, items: {type: string}}
         data: {type: array, items: {type: string}}
         signers: {type: array, items: {type: string}}
-        protocol: {type: integer}
         races: {type: boolean}
         login: {$ref: '#/components/schemas/Login'}
         rates: {type: array, items: {$ref: '#/components/schemas/Rate'}}

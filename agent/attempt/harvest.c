@@ -171,7 +171,7 @@ int harvest_prepare(struct arena *arena, const char *folder, const char *link,
     return file_write(path_join(arena, folder, BOUNDS_FILE), bytes_of(json), 0600, err);
 }
 
-/* A folder that an earlier release staged has no bounds, and is taken at its word. */
+/* If a purge has taken the bounds, they are the narrowest: the attempt's own folder. */
 static int check_bounds(struct harvester *self, const struct agent *agent, const char *folder,
                         const struct fetch_order *order, bool is_ours, struct error *err)
 {
@@ -179,13 +179,12 @@ static int check_bounds(struct harvester *self, const struct agent *agent, const
     const char *seat = batch_seat(arena, text_or(path_real(arena, folder), folder), order->seat);
     struct bounds bounds = { 0 };
 
-    if (file_load(arena, path_join(arena, folder, BOUNDS_FILE), &bounds_schema, &bounds, err) < 0) {
-        if (err->kind != ERROR_NOT_FOUND)
-            return -1;
-    } else if (!text_equal(self->root, text_or(bounds.link, path_join(arena, seat, "work")))) {
+    if (file_load(arena, path_join(arena, folder, BOUNDS_FILE), &bounds_schema, &bounds, err) < 0
+        && err->kind != ERROR_NOT_FOUND)
+        return -1;
+    if (!text_equal(self->root, text_or(bounds.link, path_join(arena, seat, "work"))))
         return fail(err, ERROR_REFUSED,
                     "%s/work now leads to another folder than the job was given", seat);
-    }
     if (agent->profile.signers.count > 0 && !is_ours && order->patterns.count > 0
         && !record_equal(&bounds_schema, &bounds, &(struct bounds){ bounds.link, order->patterns }))
         return fail(err, ERROR_REFUSED,

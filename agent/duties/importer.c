@@ -65,9 +65,7 @@ static int send_part(struct worker *worker, struct arena *arena, struct import *
                          .schema = &import_receipt_schema, .record = &receipt };
 
     if (client_call(worker->client, arena, &call, err) < 0)
-        return err->kind == ERROR_NOT_FOUND
-                   ? fail(err, ERROR_REFUSED, "the server is too old to take direct jobs")
-                   : -1;
+        return -1;
     importer->read = receipt.read;
     if (receipt.warning) {
         error_set(err, ERROR_INVALID, "%s", receipt.warning);

@@ -18,6 +18,8 @@ struct poller {
 
 static int check_orders(const struct orders *orders, struct error *err)
 {
+    if (orders->lease_s <= 0)
+        return fail(err, ERROR_INVALID, "the server sent orders without a lease");
     FOR_EACH (order, orders->orders) /* a token becomes part of paths */
         if (!is_hex(order->token, TOKEN_LENGTH) || order->pack > LIMIT_PACK
             || order->seats.count > LIMIT_PACK)
@@ -32,7 +34,7 @@ static int check_orders(const struct orders *orders, struct error *err)
  * and ends it early, since clocks differ in speed. */
 static void hold_lease(struct poller *poller, const struct orders *orders, int64_t sent_at)
 {
-    poller->lease_s = orders->lease_s > 0 ? MIN(orders->lease_s, DAY_S) : USUAL_LEASE_S;
+    poller->lease_s = MIN(orders->lease_s, DAY_S);
     keeper_kill_me_at(sent_at + poller->lease_s * SECOND_MS * 11 / 12);
 }
 

@@ -35,7 +35,6 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
                                profile->serves,
                                profile->poll_s,
                                profile->max_queued,
-                               .protocol = PROTOCOL_VERSION,
                                .races = profile->races,
                                .rates = profile->rates,
                                .signers = profile->signers,

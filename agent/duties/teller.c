@@ -29,7 +29,7 @@ static bool has_told_lately(struct arena *arena, const char *path, int64_t every
            && stamp.told_at <= clock_now() && stamp.told_at > clock_now() - every_ms;
 }
 
-/* Fails only if the server does. One that is too old to take balances is no fault. */
+/* Fails only if the server does. */
 static int tell(struct worker *worker, struct arena *arena, struct error *err)
 {
     struct teller *teller = worker->memory;
@@ -39,9 +39,7 @@ static int tell(struct worker *worker, struct arena *arena, struct error *err)
                          record_to_json(arena, &statement_schema, &statement) };
 
     log_change("the site's balance", &teller->last, asked < 0 ? err : NULL);
-    if (asked == 0 || client_call(worker->client, arena, &call, err) >= 0)
-        return 0;
-    return err->kind == ERROR_NOT_FOUND ? 0 : -1;
+    return asked == 0 ? 0 : client_call(worker->client, arena, &call, err);
 }
 
 static int64_t tell_when_due(struct worker *worker, struct arena *arena, struct error *err)

@@ -110,8 +110,6 @@ int journal_note(struct journal *journal, struct orders *orders, struct error *e
     struct error unheeded; /* without the marks, lines are only repeated */
     struct bytes noted;
 
-    if (!orders->era.lab) /* a server that is too old to ask */
-        return 0;
     if (file_read(arena, path_of(journal, NOTED), 64 * MIB, &noted, &unheeded) < 0)
         noted = bytes_of("");
     FOR_EACH (order, orders->orders) {

@@ -155,7 +155,7 @@ static bool check_token(struct doctor *doctor)
 
 static void check_version(struct doctor *doctor)
 {
-    const char *version = text_or(doctor->me.version, "unknown");
+    const char *version = text_or(doctor->me.version, "");
 
     if (text_equal(version, BERTH_VERSION))
         find(doctor, "version", FINDING_OK, SAY("%s, here and on the server", version), NULL);
@@ -266,17 +266,11 @@ static void check_profile(struct doctor *doctor, const struct enrolled *agent)
         find(doctor, "profile", FINDING_OK, SAY("%s passes `berth-agent check`", agent->dir), NULL);
 }
 
-/* An agent that an older version started is on no roster, but may be in the usual place. */
 static void check_profiles(struct doctor *doctor)
 {
     struct arena *arena = doctor->arena;
-    const char *usual = path_real(arena, SAY("%s/.berth-agent", text_or(getenv("HOME"), "")));
     struct roster roster = roster_read(arena);
 
-    FOR_EACH (agent, roster)
-        usual = text_equal(usual, path_real(arena, agent->dir)) ? NULL : usual;
-    if (usual)
-        LIST_ADD(arena, roster, { usual, "berth-agent" });
     FOR_EACH (agent, roster)
         if (file_exists(path_join(arena, agent->dir, "identity.json")))
             check_profile(doctor, agent);

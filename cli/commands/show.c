@@ -20,10 +20,8 @@ struct settings {
 static int fetch_spec(struct session *session, struct reference id, struct spec *spec,
                       struct error *err)
 {
-    /* Not strictly: a newer client may have sent keys that we need not show. */
-    struct schema lenient = { spec_schema.size, spec_schema.fields, false };
     struct call get = { .path = reference_path(session->arena, id, "/spec"),
-                        .schema = &lenient,
+                        .schema = &spec_schema,
                         .record = spec };
     struct series series;
 

@@ -80,7 +80,6 @@ struct survey {
     struct offers offers;
     struct node_list nodes;
     struct texts envs, data; /* their names */
-    int64_t protocol;        /* the agent's; 0 stands for 1 */
     bool races;              /* a job may queue here and elsewhere at once */
     struct login login;
     struct rates rates;

@@ -8,11 +8,12 @@
 #include "berth/cause.h"
 #include "berth/offer.h"
 
-/* 2 has rivals, groups, resumptions and interactive jobs. An agent of 1 is sent none of them. */
-#define PROTOCOL_VERSION 2
+/* A server speaks this one protocol, with agents and with `berth`. Raise it with any change to the
+ * messages here. The programs name theirs in User-Agent, and a refusal names the server's. */
+#define PROTOCOL_VERSION 3
+#define USER_AGENT_PROGRAM "berth/"
+#define USER_AGENT_PROTOCOL " protocol/"
 #define TOKEN_LENGTH 16 /* of an attempt's token, in hexadecimal digits */
-
-#define USUAL_LEASE_S 60
 
 /* Who is calling. One instance at a time holds an agent's lease. */
 struct greeting {
@@ -87,7 +88,7 @@ struct haul {
 struct poll {
     struct greeting greeting;
     int64_t version; /* of the orders last seen */
-    int64_t epoch;   /* the last that it has testified in; NONE if it is too old to */
+    int64_t epoch;   /* the last that it has testified in */
 };
 
 struct colleague {
@@ -111,7 +112,7 @@ struct era {
 
 struct orders {
     int64_t version;
-    int64_t lease_s; /* from when the poll was sent; an older server gives none */
+    int64_t lease_s; /* from when the poll was sent */
     struct era era;  /* if its epoch is not the poll's, there is nothing else */
     struct {
         LIST_OF(struct order);
@@ -193,7 +194,7 @@ struct reports {
     struct {
         LIST_OF(struct report);
     } reports;
-    int64_t epoch; /* of the orders that they answer; NONE as in a poll */
+    int64_t epoch; /* of the orders that they answer */
 };
 
 /* The answer to an upload of part of a log or snapshot: where the next part must start. */
@@ -207,6 +208,10 @@ extern const struct schema order_schema, fetch_order_schema, haul_schema, poll_s
 extern const struct schema colleague_schema, era_schema;
 
 bool outcome_never_ran(enum outcome outcome);
+
+/* ERROR_REFUSED, with what to upgrade and how, unless the two protocols are the same. PROGRAM is
+ * the client's name. */
+int protocol_check(const char *program, int64_t of_client, int64_t of_server, struct error *err);
 
 int report_check(const struct report *report, struct error *err);
 

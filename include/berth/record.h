@@ -41,7 +41,7 @@ struct schema {
 
     /* For what a user asks of the server. An unknown key is an error, since to ignore it would
      * do something else than was asked. In turn empty members are left out when it is written,
-     * so that a newer client can talk to an older server. */
+     * which keeps a stored spec short. */
     bool strict;
 };
 

@@ -104,9 +104,6 @@ extern const struct schema resources_schema, needs_schema, policy_schema, spec_s
  * it runs it. */
 int spec_check(const struct spec *spec, struct error *err);
 
-/* The oldest protocol whose agents can run it. */
-int64_t spec_protocol(const struct spec *spec);
-
 /* A job's id, or a group's: one of the two is 0. */
 struct reference {
     int64_t job, group;

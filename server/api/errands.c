@@ -9,34 +9,6 @@ static int find(struct request *req, struct errand *errand, struct error *err)
     return store_errand_find(req->tx, req->caller.agent_id, req->parameter, errand, err);
 }
 
-static void keep_only(json_t *object, struct texts keys)
-{
-    const char *key;
-    json_t *value;
-    void *next;
-
-    json_object_foreach_safe(object, next, key, value)
-    {
-        if (!texts_have(keys, key))
-            json_object_del(object, key);
-    }
-}
-
-/* An agent of protocol 1 refuses keys that it does not know. It is given no job that needs them. */
-static int reply_first_spec(struct request *req, struct bytes spec, struct error *err)
-{
-    json_t *json;
-
-    if (json_read(req->arena, spec, &json, err) < 0)
-        return -1;
-    keep_only(json, TEXTS("name", "project", "tags", "resources", "clusters", "script",
-                          "script_path", "argv", "variables", "snapshot", "needs", "manner",
-                          "options", "chdir", "fetch", "secrets"));
-    keep_only(json_object_get(json, "manner"),
-              TEXTS("dialect", "shell", "output", "error", "appends"));
-    return reply_json(req, 200, json);
-}
-
 /* GET /v1/agent/attempts/{token}/spec */
 int api_errand_spec(struct request *req, struct error *err)
 {
@@ -45,8 +17,7 @@ int api_errand_spec(struct request *req, struct error *err)
 
     if (find(req, &errand, err) < 0 || store_job_spec(req->tx, errand.job_id, &spec, err) < 0)
         return -1;
-    return errand.protocol < 2 ? reply_first_spec(req, spec, err)
-                               : reply_bytes(req, "application/json", spec);
+    return reply_bytes(req, "application/json", spec);
 }
 
 /* GET /v1/agent/attempts/{token}/secrets */

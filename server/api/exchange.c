@@ -14,11 +14,8 @@
 
 static int check_greeting(const struct greeting *greeting, struct error *err)
 {
-    if (greeting->protocol < 1 || greeting->protocol > PROTOCOL_VERSION)
-        return fail(err, ERROR_REFUSED,
-                    "the agent speaks protocol %" PRId64 ", and the server 1 to %d; upgrade %s",
-                    greeting->protocol, PROTOCOL_VERSION,
-                    greeting->protocol < 1 ? "berth-agent" : "berth-server");
+    if (protocol_check("berth-agent", greeting->protocol, PROTOCOL_VERSION, err) < 0)
+        return -1;
     if (!greeting->instance || !greeting->host
         || strlen(greeting->instance) + strlen(greeting->host) > LONGEST_INSTANCE)
         return fail(err, ERROR_INVALID, "a greeting needs a short instance and host");

@@ -54,7 +54,6 @@ static struct party party_for(const struct request *req, const struct spec *spec
         .clusters = spec->clusters,
         .needs = spec->needs,
         .policy = spec->policy,
-        .protocol = spec_protocol(spec),
         .signer = signer,
     };
 }
@@ -219,9 +218,7 @@ int api_job_door(struct request *req, struct error *err)
         return -1;
     if (!seat.token || seat.has_left)
         return fail(err, ERROR_CONFLICT, "that job is not running; see `berth show`");
-    if (seat.survey.protocol < 2)
-        return fail(err, ERROR_CONFLICT, "the agent on %s is too old for this; upgrade it",
-                    seat.cluster);
+
     struct door_view door = {
         seat.cluster,
         seat.survey.scheduler,

@@ -7,8 +7,6 @@ int open_era(struct request *req, int64_t its_epoch, struct era *era, struct err
 {
     if (store_era(req->tx, req->caller.agent_id, era, err) < 0)
         return -1;
-    if (era->epoch && its_epoch == NONE)
-        return MIN(store_witness_too_old(req->tx, req->caller.agent_id, err), 0);
     return era->epoch && era->epoch != its_epoch;
 }
 
@@ -18,7 +16,7 @@ int require_epoch(struct request *req, int64_t its_epoch, struct error *err)
 
     if (store_epoch(req->tx, &epoch, err) < 0)
         return -1;
-    if (its_epoch != NONE && its_epoch != epoch)
+    if (its_epoch != epoch)
         return fail(err, ERROR_UNAVAILABLE, "the server has been restored; poll it first");
     return 0;
 }

@@ -29,12 +29,11 @@ const struct schema job_schema =
 #undef RECORD
 
 #define RECORD struct party
-const struct schema party_schema =
-    SCHEMA(FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
-           RECORD_FIELD(resources, resources_schema), FIELD(clusters),
-           RECORD_FIELD(needs, needs_schema), RECORD_FIELD(policy, policy_schema), FIELD(protocol),
-           FIELD(signer), FIELD(blocked), FIELD(home_cluster), FIELD(outgrown_gb), FIELD(pack),
-           FIELD(at_once), FIELD(reason), FIELD(hold), FIELD(loss));
+const struct schema party_schema = SCHEMA(
+    FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
+    RECORD_FIELD(resources, resources_schema), FIELD(clusters), RECORD_FIELD(needs, needs_schema),
+    RECORD_FIELD(policy, policy_schema), FIELD(signer), FIELD(blocked), FIELD(home_cluster),
+    FIELD(outgrown_gb), FIELD(pack), FIELD(at_once), FIELD(reason), FIELD(hold), FIELD(loss));
 #undef RECORD
 
 const char *party_kind(struct arena *arena, const struct party *party)

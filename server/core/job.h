@@ -76,7 +76,6 @@ struct party {
     struct texts clusters;
     struct needs needs;
     struct policy policy;
-    int64_t protocol;         /* that an agent must speak */
     const char *signer;       /* the key that signed it, or NULL */
     bool blocked;             /* by what it comes after, or by one of these two: */
     const char *hold, *loss;  /* after a restore, why its free jobs must wait; or else be lost */

@@ -81,8 +81,6 @@ static bool does_not_fit(const struct question *q, struct choice *choice)
     const struct offer *offer = &choice->view.offer;
     const char *problem = terms_why_not(q->arena, survey, offer, &q->party->needs);
 
-    if (q->party->protocol > MAX(1, survey->protocol))
-        problem = "its agent is too old for this job; upgrade berth-agent there";
     if (survey->signers.count > 0 && !texts_have(survey->signers, q->party->signer))
         problem = q->party->signer
                       ? "its agent runs only signed jobs, and this key is not among its `signers`; "

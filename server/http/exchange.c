@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "berth/clock.h"
+#include "berth/protocol.h"
 #include "berth/signing.h"
 #include "http/dispatch.h"
 #include "http/routes.h"
@@ -128,13 +129,28 @@ static bool is_same_origin(struct MHD_Connection *connection)
     return origin && text_equal(origin, header(connection, "Host"));
 }
 
+/* Only Berth's own programs are held to a protocol. Any other goes by docs/openapi.yaml. */
+static int check_protocol(struct MHD_Connection *connection, const char *path, struct error *err)
+{
+    const char *release =
+        text_after(text_or(header(connection, "User-Agent"), ""), USER_AGENT_PROGRAM);
+    int64_t protocol = 0;
+
+    if (!release)
+        return 0;
+    read_integer(text_or(text_after(release + strcspn(release, " "), USER_AGENT_PROTOCOL), ""),
+                 &protocol);
+    return protocol_check(text_after(path, "/v1/agent/") ? "berth-agent" : "this program", protocol,
+                          PROTOCOL_VERSION, err);
+}
+
 int exchange_read_headers(struct MHD_Connection *connection, struct request *req,
                           const char *method, const char *path, int64_t *length, struct error *err)
 {
     static const char scheme[] = "Bearer ";
     const char *authorization = text_or(header(connection, "Authorization"), "");
 
-    if (route_find(req, method, path, err) < 0)
+    if (check_protocol(connection, path, err) < 0 || route_find(req, method, path, err) < 0)
         return -1;
     if (!read_integer(text_or(header(connection, "Content-Length"), "0"), length)
         || *length > req->route->body_limit)

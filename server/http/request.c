@@ -2,6 +2,7 @@
 
 #include "berth/clock.h"
 #include "berth/limits.h"
+#include "berth/protocol.h"
 #include "berth/utf8.h"
 
 int request_id(const struct request *req, int64_t *id, struct error *err)
@@ -154,8 +155,8 @@ int reply_nothing(struct request *req)
 
 int reply_error(struct request *req, const struct error *err)
 {
-    json_t *json = json_pack("{ssss}", "error", error_name(err->kind), "message",
-                             utf8_inert_lines(req->arena, err->text));
+    json_t *json = json_pack("{ss ss si}", "error", error_name(err->kind), "message",
+                             utf8_inert_lines(req->arena, err->text), "protocol", PROTOCOL_VERSION);
 
     return reply_json(req, error_http_status(err->kind), json_keep(req->arena, json));
 }

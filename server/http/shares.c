@@ -151,9 +151,6 @@ int share_hold(struct share *share, struct arena *arena, struct load load, struc
 {
     int64_t most_requests = share->shares->most_connections * allowances[share->crowd].eighths / 8;
 
-    /* An older agent gives up on a job when it meets a status that it does not know. */
-    enum error_kind busy = share->crowd == CROWD_AGENTS ? ERROR_UNAVAILABLE : ERROR_BUSY;
-
     load.bytes = load.bytes > FEW_BYTES ? load.bytes : 0;
     pthread_mutex_lock(&share->shares->mutex);
     bool too_many = most_requests && share->load.requests + load.requests > most_requests;
@@ -166,11 +163,11 @@ int share_hold(struct share *share, struct arena *arena, struct load load, struc
     pthread_mutex_unlock(&share->shares->mutex);
     if (too_many)
         return fail(
-            err, busy,
+            err, ERROR_BUSY,
             "you have %s open at the server, which is the limit; run fewer commands at once",
             text_counted(arena, most_requests, "request"));
     if (too_much)
-        return fail(err, busy,
+        return fail(err, ERROR_BUSY,
                     "you have %s on the way to or from the server, which is the limit; try again",
                     format_bytes(arena, MOST_BYTES));
     arena_defer(arena, release_hold,

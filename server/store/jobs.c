@@ -23,7 +23,7 @@ static const struct schema last_seat_schema =
 #undef RECORD
 
 #define RECORD struct errand
-static const struct schema errand_schema = SCHEMA(FIELD(job_id), FIELD(snapshot), FIELD(protocol));
+static const struct schema errand_schema = SCHEMA(FIELD(job_id), FIELD(snapshot));
 #undef RECORD
 
 /* What differs between the rows of one submission, as JSON. */
@@ -58,10 +58,10 @@ static int add_rows(struct tx *tx, int64_t user_id, const struct series *series,
     const struct spec *spec = series->spec;
     struct query insert = QUERY(
         "INSERT INTO jobs (user_id, group_id, in_line, task, label, name, spec, project, tags,"
-        " resources, clusters, snapshot, needs, patterns, policy, protocol, blocked,"
+        " resources, clusters, snapshot, needs, patterns, policy, blocked,"
         " private, command, kind, leads)"
         " SELECT $1, $2::bigint, $2 IS NOT NULL, task, label, name, $4, $5, $6, $7, $8, $9, $10,"
-        " $11, $12, $13, $14, $15, $16, $17, coalesce(task = min(task) OVER (), false)"
+        " $11, $12, $13, $14, $15, $16, coalesce(task = min(task) OVER (), false)"
         " FROM json_to_recordset($3) AS t (task bigint, label text, name text)"
         " ORDER BY task RETURNING id",
         INT(user_id), ID(made->group_id), TEXT(list_rows(arena, series)),
@@ -72,7 +72,7 @@ static int add_rows(struct tx *tx, int64_t user_id, const struct series *series,
         TEXT(spec->snapshot ? blob_of_archive(arena, spec->snapshot) : NULL),
         TEXT(record_write(arena, &needs_schema, &spec->needs)),
         TEXT(texts_write(arena, spec->fetch)),
-        TEXT(record_write(arena, &policy_schema, &spec->policy)), INT(spec_protocol(spec)),
+        TEXT(record_write(arena, &policy_schema, &spec->policy)),
         BOOL(spec->policy.after.count > 0 || spec->policy.from), BOOL(spec->private),
         TEXT(command_start(arena, spec)), TEXT(kind));
     struct texts ids;
@@ -217,11 +217,9 @@ int store_last_seat(struct tx *tx, int64_t job_id, struct last_seat *seat, struc
 int store_errand_find(struct tx *tx, int64_t agent_id, const char *token, struct errand *errand,
                       struct error *err)
 {
-    struct query query =
-        QUERY("SELECT job_id, snapshot, survey->>'protocol' AS protocol FROM attempts"
-              " JOIN jobs j ON j.id = job_id JOIN agents a ON a.id = agent_id"
-              " WHERE token = $1 AND agent_id = $2 AND stage <> 'ended'",
-              TEXT(token), INT(agent_id));
+    struct query query = QUERY("SELECT job_id, snapshot FROM attempts JOIN jobs j ON j.id = job_id"
+                               " WHERE token = $1 AND agent_id = $2 AND stage <> 'ended'",
+                               TEXT(token), INT(agent_id));
     int found = db_row(tx, query, &errand_schema, errand, err);
 
     return found == 0 ? fail(err, ERROR_NOT_FOUND, "this agent has no such attempt under way")

@@ -59,7 +59,6 @@ int store_last_seat(struct tx *tx, int64_t job_id, struct last_seat *seat, struc
 struct errand {
     int64_t job_id;
     const char *snapshot; /* a blob's key, or NULL */
-    int64_t protocol;     /* of the agent */
 };
 
 /* What an agent may reach through a token: its own attempts, while they last.

@@ -6,7 +6,7 @@
 #define ATTEMPTS_AHEAD 64
 
 #define REQUEST                                                                                    \
-    "j.user_id, u.name AS user, project, resources, clusters, needs, policy, protocol, signer,"    \
+    "j.user_id, u.name AS user, project, resources, clusters, needs, policy, signer,"              \
     " home_cluster, hold, loss, blocked OR coalesce(hold, loss) IS NOT NULL AS blocked"
 #define JOBS                                                                                       \
     "SELECT id, group_id, state, " JOB_REASON                                                      \

@@ -260,16 +260,6 @@ int store_witness_heard(struct tx *tx, const struct caller *agent, const struct 
     return db_exec(tx, heard, err) < 0 ? -1 : news_publish(tx, TOPIC_PLACEMENT, err);
 }
 
-int store_witness_too_old(struct tx *tx, int64_t agent_id, struct error *err)
-{
-    return db_exec(tx,
-                   QUERY("UPDATE witnesses SET state = 'unable',"
-                         " problem = 'its release keeps no journal'"
-                         " WHERE agent_id = $1 AND state = 'awaited'",
-                         INT(agent_id)),
-                   err);
-}
-
 int store_witnesses_add(struct tx *tx, struct colleagues roster, struct error *err)
 {
     const json_t *list = list_to_json(tx->arena, &colleague_schema, &roster);

@@ -46,7 +46,6 @@ int store_witness_count(struct tx *tx, const struct caller *agent, int64_t was, 
                         const char *stray, struct error *err);
 int store_witness_heard(struct tx *tx, const struct caller *agent, const struct testimony *last,
                         struct error *err);
-int store_witness_too_old(struct tx *tx, int64_t agent_id, struct error *err);
 
 /* Adds those that the backup does not know. */
 int store_witnesses_add(struct tx *tx, struct colleagues roster, struct error *err);

@@ -19,23 +19,7 @@
 #define SETTING_KEY "secrets_key" /* its fingerprint */
 #define MARK "aes256gcm:"         /* then the IV, the tag and the ciphertext, in base64 */
 
-/* Both kinds, as rows of this. */
-#define VALUES                                                                                     \
-    "(SELECT 'secrets' AS kind, job_id AS id, convert_from(data, 'UTF8') AS value FROM secrets"    \
-    " UNION ALL SELECT 'webhook', id, address FROM receivers WHERE name IS NOT NULL) v"
-
-struct value {
-    enum vault_kind kind;
-    int64_t id;
-    const char *value;
-};
-
 static const char *const kind_names[] = { "secrets", "webhook", NULL };
-
-#define RECORD struct value
-static const struct schema value_schema =
-    SCHEMA(ENUM_FIELD(kind, kind_names), FIELD(id), FIELD(value));
-#undef RECORD
 
 /* Turns BOX, which is the IV, the tag and SIZE bytes of text, in place. */
 static bool turn(const struct tx *tx, enum vault_kind kind, int64_t id, bool encrypts,
@@ -97,39 +81,11 @@ const char *vault_decrypt(struct tx *tx, enum vault_kind kind, int64_t id, const
     const size_t head = IV_SIZE + TAG_SIZE;
     struct bytes box;
 
-    if (!text_after(stored, MARK)) /* from a server that has yet to be upgraded */
-        return stored;
-    if (!base64_decode(tx->arena, text_after(stored, MARK), &box) || box.size < head
+    if (!text_after(stored, MARK) || !base64_decode(tx->arena, text_after(stored, MARK), &box)
+        || box.size < head
         || !turn(tx, kind, id, false, (unsigned char *)box.data, box.size - head))
         return NULL;
     return arena_copy(tx->arena, box.data + head, box.size - head);
-}
-
-static int encrypt_the_plain(struct tx *tx, struct error *err)
-{
-    struct {
-        LIST_OF(struct value);
-    } plain;
-
-    if (db_rows(tx, QUERY("SELECT * FROM " VALUES " WHERE value NOT LIKE '" MARK "%'"),
-                &value_schema, &plain, err)
-        < 0)
-        return -1;
-    FOR_EACH (row, plain) {
-        const char *stored;
-
-        if (vault_encrypt(tx, row->kind, row->id, bytes_of(row->value), &stored, err) < 0
-            || db_exec(tx,
-                       row->kind == VAULT_SECRETS
-                           ? QUERY("UPDATE secrets SET data = $2 WHERE job_id = $1", INT(row->id),
-                                   BYTES(bytes_of(stored)))
-                           : QUERY("UPDATE receivers SET address = $2 WHERE id = $1", INT(row->id),
-                                   TEXT(stored)),
-                       err)
-                   < 0)
-            return -1;
-    }
-    return 0;
 }
 
 static int read_key(struct tx *tx, const char *path, struct error *err)
@@ -164,8 +120,10 @@ static int give_up_key(struct tx *tx, struct vault_opening opening, const char *
 {
     int64_t count;
 
-    if (db_int(tx, QUERY("SELECT count(*) FROM " VALUES " WHERE value LIKE '" MARK "%'"), &count,
-               err)
+    if (db_int(tx,
+               QUERY("SELECT (SELECT count(*) FROM secrets)"
+                     " + (SELECT count(*) FROM receivers WHERE name IS NOT NULL)"),
+               &count, err)
         < 0)
         return -1;
     if (!opening.forget && (count > 0 || opening.shared))
@@ -197,5 +155,5 @@ int vault_open(struct tx *tx, struct vault_opening opening, struct bytes *key, s
         || store_setting_put(tx, SETTING_KEY, fingerprint(tx), err) < 0)
         return -1;
     *key = tx->key;
-    return encrypt_the_plain(tx, err);
+    return 0;
 }

@@ -9,11 +9,11 @@ import time
 from typing import Any, Iterator
 
 from harness import GPU_JOB, Connection, medians, open_lab, peak_mb, report, timed
-from lab import Lab, until
+from lab import PROTOCOL, Lab, until
 
 MEMBERS, CLUSTERS, REQUESTS, WAITING = 100, 10, 10, 100_000
 ROUNDS, POLL_S = 101, 30
-GREETING = {"protocol": 2, "instance": "bench", "host": "bench"}
+GREETING = {"protocol": PROTOCOL, "instance": "bench", "host": "bench"}
 
 
 def survey_of(max_queued: int) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def survey_of(max_queued: int) -> dict[str, Any]:
     return {"greeting": GREETING, "survey": {
         "scheduler": "slurm", "work_dir": "/work", "serves": ["all"], "poll_s": POLL_S,
         "max_queued": max_queued, "offers": [{"name": "gpu", "gpu": "a100"}], "nodes": [node],
-        "protocol": 2, "races": True}}
+        "races": True}}
 
 
 def redeem(lab: Lab, answer: bytes, agent: bool) -> str:
@@ -88,7 +88,7 @@ def fill(lab: Lab, members: list[Connection]) -> None:
         for member in members:
             member.submit({**GPU_JOB, "resources": {"gpus": 1, "time_s": 60 * minutes},
                            "policy": {"race": 1}})
-    columns = "user_id, spec, name, tags, resources, clusters, needs, policy, protocol, kind"
+    columns = "user_id, spec, name, tags, resources, clusters, needs, policy, kind"
     lab.server.sql(f"INSERT INTO jobs ({columns}) SELECT {columns} FROM jobs,"
                    f" generate_series(2, {WAITING // MEMBERS // REQUESTS}) n"
                    " WHERE kind IS NOT NULL ORDER BY n, id")

@@ -3,6 +3,8 @@ import datetime
 import json
 import time
 
+from lab import PROTOCOL
+
 
 def stamp(seconds):
     return datetime.datetime.fromtimestamp(int(seconds), datetime.timezone.utc).strftime("%FT%TZ")
@@ -34,7 +36,7 @@ class Puppet:
 
     @property
     def greeting(self):
-        return {"protocol": 2, "instance": "puppet", "host": "puppet"}
+        return {"protocol": PROTOCOL, "instance": "puppet", "host": "puppet"}
 
     def survey(self, free, *accounts):
         """One node with eight GPUs, and an offer for each account."""
@@ -43,7 +45,7 @@ class Puppet:
                 "mem_mib": 9999, "gpus_free": free, "cpus_free": 64, "mem_free_mib": 9999}
         self.post("survey", greeting=self.greeting, survey={
             "scheduler": "slurm", "work_dir": "/work", "serves": ["all"], "poll_s": 30,
-            "max_queued": 6, "offers": offers, "nodes": [node], "protocol": 2, "races": True})
+            "max_queued": 6, "offers": offers, "nodes": [node], "races": True})
 
     def orders(self):
         return self.post("poll", greeting=self.greeting, version=0)["orders"]

@@ -153,7 +153,7 @@ def test_bodies_take_no_memory_for_a_stranger_and_a_bounded_amount_for_a_member(
     with memory_within(server, 110):  # of 160 that are sent
         held = [upload("/v1/agent/reports", puppet.token) for _ in range(40)]
         assert puppet.orders() == []
-    assert (503, "1") in set(map(finish, held))  # not 429, which an older agent does not know
+    assert (429, "1") in set(map(finish, held))
 
     with memory_within(server, 32):
         for body in "[" * 33 + "]" * 33, "[" + "{}," * MIB + "{}]":

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from lab import ROUTES
+from lab import PROTOCOL, ROUTES
 from puppet import Puppet
 from test_sessions import sign_in
 
@@ -22,8 +22,8 @@ AGENTS = AGENT | {"other agent"}
 ANYONE = STRANGERS | READERS | AGENTS
 
 SPEC = {"name": "job", "argv": ["true"]}
-GREETING = {"protocol": 2, "instance": "test", "host": "test"}
-SURVEY = {"scheduler": "local", "work_dir": "/work", "poll_s": 30, "max_queued": 1, "protocol": 2,
+GREETING = {"protocol": PROTOCOL, "instance": "test", "host": "test"}
+SURVEY = {"scheduler": "local", "work_dir": "/work", "poll_s": 30, "max_queued": 1,
           "offers": [{"name": "all"}]}
 DIGEST = hashlib.sha256(b"x").hexdigest()
 HOOK = "https://127.0.0.1:<port>/hook-secret"

@@ -77,23 +77,21 @@ def test_a_secret_is_only_in_its_jobs_file_and_is_erased_however_that_ends(lab, 
     assert lab.server.sql("SELECT count(*) FROM secrets").stdout == "0\n"
 
 
-def test_old_secrets_are_encrypted_and_a_lost_key_costs_only_them(lab, ada, hook):
+def test_secrets_are_encrypted_and_a_lost_key_costs_only_them(lab, ada, hook):
     server, key = lab.server, lab.server.dir / "secrets.key"
     agent = lab.joined_agent("desk")
     lab.admin.berth("webhook", "add", "lab", hook.url)
     ada.env["KEY"] = "new"
-    kept, moved = [ada.shell("echo $KEY", "--secret", "KEY") for _ in range(2)]
-    server.sql(f"""UPDATE secrets SET data = '{{"values": ["KEY=plain"]}}' WHERE job_id = {kept};
-                   UPDATE receivers SET address = '{hook.url}'""")  # as a release stored them
-    server.kill()
-    server.start()
+    kept, moved, clear = [ada.shell("echo $KEY", "--secret", "KEY") for _ in range(3)]
     stored = server.sql("SELECT convert_from(data, 'UTF8') FROM secrets"
                         " UNION ALL SELECT address FROM receivers").stdout.split()
-    assert [each[:10] for each in stored] == ["aes256gcm:"] * 3
+    assert [each[:10] for each in stored] == ["aes256gcm:"] * 4
     server.sql(f"UPDATE secrets SET data = (SELECT data FROM secrets WHERE job_id = {kept})")
+    server.sql(f"""UPDATE secrets SET data = '{{"values": ["KEY=x"]}}' WHERE job_id = {clear}""")
     agent.start()
-    assert ada.finish(kept) and ada.log(kept) == "plain\n"
-    assert "no longer has its secrets" in ada.finish(moved)["reason"]
+    assert ada.finish(kept) and ada.log(kept) == "new\n"
+    for job in moved, clear:
+        assert "no longer has its secrets" in ada.finish(job)["reason"]
     lab.admin.berth("webhook", "test", "lab")
     agent.stop()
     lost = ada.shell("true", "--secret", "KEY")

@@ -154,7 +154,6 @@ static struct lab load_lab(void)
                                { everyone, 1 },
                                DEFAULT_POLL_S,
                                .max_queued = 3,
-                               .protocol = PROTOCOL_VERSION,
                                .races = there->races },
                              world.now };
 

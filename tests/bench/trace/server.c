@@ -92,7 +92,6 @@ static struct site site_of(struct arena *arena, const struct server *server, int
                     .serves = { served, COUNT(served) },
                     .poll_s = SURVEY_AGE,
                     .max_queued = server->setup->max_queued,
-                    .protocol = PROTOCOL_VERSION,
                     .races = true },
         .surveyed_at = MOMENT(server->world->now - SURVEY_AGE),
     };
