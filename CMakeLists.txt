@@ -78,15 +78,15 @@ endfunction()
 
 berth_library(common PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::CURL PkgConfig::ARCHIVE
               Threads::Threads)
-set_source_files_properties(common/process.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
+set_source_files_properties(common/os/process.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
 berth_program(berth cli)
 berth_embed(cli kaldi_files "${PROJECT_SOURCE_DIR}/cli/kaldi/task.sh")
 
 berth_program(berth-agent agent PkgConfig::YAML rt)
 target_compile_definitions(agent PUBLIC _GNU_SOURCE)
-berth_embed(agent wrapper_files "${PROJECT_SOURCE_DIR}/agent/sampler.sh"
-            "${PROJECT_SOURCE_DIR}/agent/wrapper.sh")
+berth_embed(agent wrapper_files "${PROJECT_SOURCE_DIR}/agent/attempt/sampler.sh"
+            "${PROJECT_SOURCE_DIR}/agent/attempt/wrapper.sh")
 file(GLOB presets CONFIGURE_DEPENDS deploy/sites/*.yaml)
 berth_embed(agent site_presets ${presets})
 

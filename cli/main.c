@@ -1,8 +1,8 @@
 #include "commands/commands.h"
-#include "habits.h"
+#include "commands/habits.h"
+#include "commands/revive.h"
+#include "commands/suggest.h"
 #include "kaldi/launch.h"
-#include "revive.h"
-#include "suggest.h"
 
 int main(int argc, char **argv)
 {

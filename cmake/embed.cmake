@@ -14,7 +14,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
         string(APPEND arrays "static const unsigned char ${array}[] = { ${bytes}0 };\n")
         string(APPEND rows "    { \"${name}\", (const char *)${array} },\n")
     endforeach()
-    file(WRITE "${OUTPUT}" "#include \"berth/embedded.h\"\n${arrays}"
+    file(WRITE "${OUTPUT}" "#include \"berth/base/embedded.h\"\n${arrays}"
          "const struct embedded_file ${SYMBOL}[] = {\n${rows}    { 0, 0 }\n};\n")
     return()
 endif()

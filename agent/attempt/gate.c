@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "berth/clock.h"
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/utf8.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/os/file.h"
 
 #define CLOSED "closed"
 #define MARK "made"

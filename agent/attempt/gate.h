@@ -3,7 +3,7 @@
 #ifndef AGENT_ATTEMPT_GATE_H
 #define AGENT_ATTEMPT_GATE_H
 
-#include "berth/protocol.h"
+#include "berth/wire/protocol.h"
 
 /* A link that a wrapper won. */
 struct passage {

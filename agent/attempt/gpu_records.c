@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "berth/clock.h"
-#include "berth/file.h"
-#include "berth/gpu_use.h"
+#include "berth/base/clock.h"
+#include "berth/model/gpu_use.h"
+#include "berth/os/file.h"
 
 /* Returns when it was written, or 0 unless that was after SINCE_MS. */
 static int64_t read_if_new(struct arena *arena, const char *path, int64_t since_ms,

@@ -2,7 +2,7 @@
 #ifndef AGENT_ATTEMPT_GPU_RECORDS_H
 #define AGENT_ATTEMPT_GPU_RECORDS_H
 
-#include "berth/client.h"
+#include "berth/net/client.h"
 
 /* Sends those of a seat's RUNS that were written after SENT_MS, and advances that; start at 0.
  * Fails only if the server is out of reach: one that cannot be read, or is refused, is done

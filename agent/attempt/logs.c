@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/protocol.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
+#include "berth/wire/protocol.h"
 
 #define TAIL_SIZE MIB
 #define HEAD_SIZE (LIMIT_LOG - TAIL_SIZE - KIB)

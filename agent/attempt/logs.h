@@ -2,7 +2,7 @@
 #ifndef AGENT_ATTEMPT_LOGS_H
 #define AGENT_ATTEMPT_LOGS_H
 
-#include "berth/client.h"
+#include "berth/net/client.h"
 
 /* Sends the next chunk, if there is one. SENT is how much the server has; start at 0, and its
  * answer corrects that. Of a log beyond the limit it gets the start, a note, and once the job has

@@ -1,8 +1,8 @@
 #include "attempt/permit.h"
 
 #include "attempt/stage.h"
-#include "berth/file.h"
-#include "berth/limits.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
 
 int batch_for(struct arena *arena, const struct agent *agent, const struct order *order,
               const struct spec *spec, int64_t task, struct batch *batch, struct error *err)

@@ -3,8 +3,8 @@
 #ifndef AGENT_ATTEMPT_PERMIT_H
 #define AGENT_ATTEMPT_PERMIT_H
 
-#include "attempt/warrant.h"
-#include "berth/batch.h"
+#include "berth/batch/render.h"
+#include "signed/verify.h"
 
 /* Where staging leaves a place's spec and order for that. */
 #define SPEC_FILE "spec.json"

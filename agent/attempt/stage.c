@@ -6,19 +6,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "attempt/aliases.h"
-#include "attempt/harvest.h"
+#include "attempt/outputs.h"
 #include "attempt/permit.h"
-#include "attempt/shelf.h"
-#include "attempt/surroundings.h"
-#include "berth/archive.h"
-#include "berth/batch.h"
-#include "berth/clock.h"
-#include "berth/crypto.h"
-#include "berth/embedded.h"
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/transfer.h"
+#include "attempt/snapshot_cache.h"
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/base/embedded.h"
+#include "berth/base/limits.h"
+#include "berth/batch/render.h"
+#include "berth/net/transfer.h"
+#include "berth/os/archive.h"
+#include "berth/os/file.h"
+#include "preflight/aliases.h"
+#include "preflight/job_env.h"
 
 extern const struct embedded_file wrapper_files[];
 

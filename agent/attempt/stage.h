@@ -5,7 +5,7 @@
  *     secrets.sh   until the attempt ends
  *     log          empty, or with the agent's warnings
  *     seat.N/      those four again, for each further task of a pack
- *     bounds.json  what may come back; see harvest.h
+ *     bounds.json  what may come back; see outputs.h
  *     unfinished   while work/ is still to be filled; it keeps the permit away
  *     batch        what the scheduler is given
  *     wrapper.sh

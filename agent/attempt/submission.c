@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "berth/clock.h"
-#include "berth/crypto.h"
-#include "berth/file.h"
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/os/file.h"
 
 #define FINAL ".final"
 #define TALLY ".tally"

@@ -3,8 +3,8 @@
 #ifndef AGENT_ATTEMPT_SUBMISSION_H
 #define AGENT_ATTEMPT_SUBMISSION_H
 
-#include "attempt/warrant.h"
 #include "scheduler/scheduler.h"
+#include "signed/verify.h"
 
 enum phase {
     PHASE_INTENDED, /* written before the scheduler is called */

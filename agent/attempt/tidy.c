@@ -5,14 +5,14 @@
 #include <unistd.h>
 
 #include "attempt/gate.h"
-#include "attempt/runbook.h"
-#include "attempt/shelf.h"
+#include "attempt/snapshot_cache.h"
 #include "attempt/stage.h"
-#include "berth/batch.h"
-#include "berth/clock.h"
-#include "berth/crypto.h"
-#include "berth/file.h"
-#include "berth/log.h"
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "signed/signed_runs.h"
 
 #define GATE_LIFETIME_S (366 * DAY_S)
 #define LONGEST_STAGING_S 3600

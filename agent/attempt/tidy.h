@@ -2,7 +2,7 @@
 #ifndef AGENT_ATTEMPT_TIDY_H
 #define AGENT_ATTEMPT_TIDY_H
 
-#include "agent.h"
+#include "config/agent.h"
 
 /* A folder goes once its gate is closed and it has not been used for the profile's `keep`. A closed
  * gate goes after that and a year, by when no late duplicate can still be queued. Whatever

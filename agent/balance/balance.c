@@ -5,8 +5,8 @@
 
 #include "balance/layouts.h"
 #include "balance/pattern.h"
-#include "berth/file.h"
-#include "berth/limits.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
 #include "scheduler/scheduler.h"
 
 #define SSHARE "sshare -P -o Account,User,GrpTRESMins,GrpTRESRaw"

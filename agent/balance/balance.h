@@ -2,8 +2,8 @@
 #ifndef AGENT_BALANCE_BALANCE_H
 #define AGENT_BALANCE_BALANCE_H
 
-#include "berth/finding.h"
-#include "profile.h"
+#include "berth/wire/finding.h"
+#include "config/profile.h"
 
 /* The figures that OUTPUT has for the accounts of the profile's offers, or all if they name none.
  * An error quotes nothing of it. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "berth/limits.h"
+#include "berth/base/limits.h"
 
 #define CORE_HOURS "core-hours"
 

@@ -3,7 +3,7 @@
 #ifndef AGENT_BALANCE_LAYOUTS_H
 #define AGENT_BALANCE_LAYOUTS_H
 
-#include "berth/credits.h"
+#include "berth/model/credits.h"
 
 /* Tells the layout from the output, since sites rename and wrap these commands. FIGURES is empty if
  * the output is understood, and sets no limit. An error never quotes it: it may name people. */

@@ -4,7 +4,7 @@
 #include <regex.h>
 #include <string.h>
 
-#include "berth/limits.h"
+#include "berth/base/limits.h"
 
 #define MOST_GROUPS 64
 #define MOST_NESTED_REPEATS 10 /* regcomp() can double the expression for each */

@@ -6,7 +6,7 @@
 #ifndef AGENT_BALANCE_PATTERN_H
 #define AGENT_BALANCE_PATTERN_H
 
-#include "balance/source.h"
+#include "config/balance_source.h"
 
 int pattern_check(struct arena *arena, const char *pattern, struct error *err);
 

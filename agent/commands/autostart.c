@@ -1,14 +1,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "autostart/starter.h"
-#include "berth/batch.h"
-#include "berth/file.h"
-#include "berth/log.h"
-#include "berth/roster.h"
-#include "berth/utf8.h"
+#include "berth/base/utf8.h"
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "berth/os/registry.h"
 #include "commands/commands.h"
-#include "revival.h"
+#include "daemon/saved_env.h"
+#include "daemon/starter.h"
 #include "scheduler/scheduler.h"
 
 struct settings {

@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include "balance/balance.h"
-#include "berth/crypto.h"
-#include "berth/file.h"
-#include "berth/log.h"
+#include "berth/base/crypto.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
 #include "commands/commands.h"
-#include "duties/duty.h"
-#include "revival.h"
+#include "daemon/saved_env.h"
+#include "loops/loop.h"
 
 int check_work_dir(struct arena *arena, const struct agent *agent, struct error *err)
 {

@@ -1,8 +1,8 @@
 #ifndef AGENT_COMMANDS_COMMANDS_H
 #define AGENT_COMMANDS_COMMANDS_H
 
-#include "agent.h"
-#include "berth/command.h"
+#include "berth/cmdline/command.h"
+#include "config/agent.h"
 
 extern const struct command join_command, run_command, start_command, stop_command, status_command,
     check_command, autostart_command, revive_command, serve_job_command;

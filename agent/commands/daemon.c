@@ -2,13 +2,13 @@
 #include <stdio.h>
 
 #include "attempt/submission.h"
-#include "autostart/job.h"
-#include "berth/file.h"
-#include "berth/log.h"
-#include "berth/roster.h"
-#include "berth/wrap.h"
+#include "berth/cmdline/wrap.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "berth/os/registry.h"
 #include "commands/commands.h"
-#include "daemon.h"
+#include "daemon/daemon.h"
+#include "daemon/job.h"
 
 #define STATUS_INDENT 10
 

@@ -1,12 +1,12 @@
 #include <stdlib.h>
 
-#include "berth/file.h"
-#include "berth/invite.h"
-#include "berth/log.h"
-#include "berth/signing.h"
+#include "berth/model/signing.h"
+#include "berth/net/invite.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
 #include "commands/commands.h"
-#include "presets.h"
-#include "revival.h"
+#include "config/presets.h"
+#include "daemon/saved_env.h"
 #include "scheduler/scheduler.h"
 
 struct settings {

@@ -5,15 +5,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "autostart/job.h"
-#include "berth/backoff.h"
-#include "berth/clock.h"
-#include "berth/file.h"
-#include "berth/log.h"
+#include "berth/base/backoff.h"
+#include "berth/base/clock.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
 #include "commands/commands.h"
-#include "duties/duty.h"
-#include "keeper.h"
-#include "revival.h"
+#include "daemon/job.h"
+#include "daemon/saved_env.h"
+#include "daemon/watchdog.h"
+#include "loops/loop.h"
 
 #define FIRST_BACKOFF_MS 200
 #define LONGEST_BACKOFF_MS (5 * SECOND_MS)
@@ -36,7 +36,7 @@ enum {
     WORKERS
 };
 
-static bool is_successor; /* of an earlier process; see keeper.h */
+static bool is_successor; /* of an earlier process; see watchdog.h */
 static int lock_file;
 static atomic_bool retiring; /* it is to be replaced once no submission is under way */
 

@@ -1,5 +1,5 @@
-#include "autostart/job.h"
 #include "commands/commands.h"
+#include "daemon/job.h"
 
 static int serve_job(struct invocation *call, struct error *err)
 {

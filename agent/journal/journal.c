@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "attempt/submission.h"
-#include "berth/clock.h"
-#include "berth/crypto.h"
-#include "berth/file.h"
-#include "berth/limits.h"
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
 
 #define HEAD "head.json"
 #define NOTED "noted"

@@ -8,8 +8,8 @@
 #ifndef AGENT_JOURNAL_JOURNAL_H
 #define AGENT_JOURNAL_JOURNAL_H
 
-#include "agent.h"
-#include "berth/recovery.h"
+#include "berth/wire/recovery.h"
+#include "config/agent.h"
 
 #define JOURNAL_DAYS 35
 

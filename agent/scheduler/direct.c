@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "berth/batch.h"
-#include "berth/crypto.h"
-#include "berth/limits.h"
-#include "berth/utf8.h"
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/batch/render.h"
 
 /* Whether a job of this name is one of Berth's, of this lab or another. */
 static bool is_berths_name(const char *name)

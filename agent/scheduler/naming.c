@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "berth/gpu.h"
-#include "berth/limits.h"
+#include "berth/base/limits.h"
+#include "berth/model/gpu.h"
 
 const char *as_name(struct arena *arena, const char *text)
 {

@@ -2,7 +2,7 @@
 #ifndef AGENT_SCHEDULER_NAMING_H
 #define AGENT_SCHEDULER_NAMING_H
 
-#include "berth/offer.h"
+#include "berth/model/offer.h"
 
 /* TEXT with only what a name may hold. */
 const char *as_name(struct arena *arena, const char *text);

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/utf8.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/os/file.h"
 
 /* In the order in which they are looked for. */
 static const struct scheduler *const schedulers[] = { &slurm_scheduler, &torque_scheduler,

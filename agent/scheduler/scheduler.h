@@ -3,9 +3,9 @@
 #ifndef AGENT_SCHEDULER_SCHEDULER_H
 #define AGENT_SCHEDULER_SCHEDULER_H
 
-#include "agent.h"
-#include "berth/import.h"
-#include "berth/process.h"
+#include "berth/os/process.h"
+#include "berth/wire/import.h"
+#include "config/agent.h"
 
 enum sighting_state {
     SIGHTED_PENDING,

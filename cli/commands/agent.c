@@ -1,12 +1,12 @@
 /* agent add, ls and revoke. */
 #include <inttypes.h>
 
-#include "berth/api.h"
-#include "berth/log.h"
+#include "berth/os/log.h"
+#include "berth/wire/views.h"
+#include "client/session.h"
 #include "commands/commands.h"
-#include "invitation.h"
+#include "commands/invitation.h"
 #include "output/table.h"
-#include "session.h"
 
 static int add(struct invocation *call, struct error *err)
 {

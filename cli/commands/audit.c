@@ -1,8 +1,8 @@
-#include "berth/audit.h"
+#include "berth/wire/audit.h"
+#include "client/session.h"
 #include "commands/commands.h"
 #include "output/csv.h"
 #include "output/table.h"
-#include "session.h"
 
 struct settings {
     const char *user;

@@ -1,7 +1,7 @@
-#include "berth/api.h"
+#include "berth/wire/views.h"
+#include "client/session.h"
 #include "commands/commands.h"
 #include "output/table.h"
-#include "session.h"
 
 struct settings {
     struct budget budget;

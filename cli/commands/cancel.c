@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
-#include "berth/log.h"
+#include "berth/os/log.h"
+#include "client/follow.h"
+#include "client/group.h"
 #include "commands/commands.h"
-#include "follow.h"
-#include "group.h"
 #include "output/jobs.h"
 
 struct settings {

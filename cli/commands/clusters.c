@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
-#include "berth/api.h"
+#include "berth/wire/views.h"
+#include "client/session.h"
 #include "commands/commands.h"
 #include "output/table.h"
-#include "session.h"
 
 /* GPU is NULL for a cluster that has none. */
 static void add_row(struct table *table, const struct cluster_view *cluster,

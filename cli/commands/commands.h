@@ -2,7 +2,7 @@
 #ifndef CLI_COMMANDS_COMMANDS_H
 #define CLI_COMMANDS_COMMANDS_H
 
-#include "berth/command.h"
+#include "berth/cmdline/command.h"
 
 extern const struct command submit_command, run_command, prepare_command, inspect_command,
     get_command, ls_command, show_command, logs_command, wait_command, cancel_command,

@@ -1,11 +1,11 @@
 /* credits, credits grant and credits accept. */
 #include <string.h>
 
-#include "berth/api.h"
-#include "berth/clock.h"
-#include "berth/log.h"
+#include "berth/base/clock.h"
+#include "berth/os/log.h"
+#include "berth/wire/views.h"
+#include "client/idempotent.h"
 #include "commands/commands.h"
-#include "once.h"
 #include "output/table.h"
 
 static void add_name(struct table *table, const struct balance *balance)

@@ -2,16 +2,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/api.h"
-#include "berth/clock.h"
-#include "berth/file.h"
-#include "berth/finding.h"
-#include "berth/process.h"
-#include "berth/roster.h"
-#include "berth/web.h"
+#include "berth/base/clock.h"
+#include "berth/os/file.h"
+#include "berth/os/process.h"
+#include "berth/os/registry.h"
+#include "berth/wire/finding.h"
+#include "berth/wire/views.h"
+#include "berth/wire/web.h"
+#include "client/session.h"
 #include "commands/commands.h"
 #include "output/terminal.h"
-#include "session.h"
 
 #define MOST_SKEW_MS (60 * SECOND_MS)
 #define EXPIRY_NOTICE_MS (21 * DAY_MS) /* Let's Encrypt renews with 30 days left */

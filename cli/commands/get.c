@@ -1,13 +1,13 @@
 #include <inttypes.h>
 
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/log.h"
-#include "berth/utf8.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "client/follow.h"
+#include "client/group.h"
 #include "commands/commands.h"
 #include "files/deliver.h"
-#include "follow.h"
-#include "group.h"
 #include "output/terminal.h"
 
 struct settings {

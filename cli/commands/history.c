@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
-#include "berth/clock.h"
-#include "berth/log.h"
+#include "berth/base/clock.h"
+#include "berth/os/log.h"
+#include "client/follow.h"
 #include "commands/commands.h"
-#include "follow.h"
 #include "output/csv.h"
 #include "output/jobs.h"
 

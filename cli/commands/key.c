@@ -1,7 +1,7 @@
-#include "berth/log.h"
+#include "berth/os/log.h"
 #include "commands/commands.h"
 #include "output/terminal.h"
-#include "sign.h"
+#include "submit/sign.h"
 
 static int key(struct invocation *call, struct error *err)
 {

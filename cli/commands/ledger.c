@@ -1,8 +1,8 @@
-#include "berth/api.h"
+#include "berth/wire/views.h"
+#include "client/session.h"
 #include "commands/commands.h"
 #include "output/csv.h"
 #include "output/table.h"
-#include "session.h"
 
 struct settings {
     const char *cluster;

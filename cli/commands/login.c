@@ -1,10 +1,10 @@
 #include <unistd.h>
 
-#include "berth/file.h"
-#include "berth/invite.h"
-#include "berth/log.h"
+#include "berth/net/invite.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "client/session.h"
 #include "commands/commands.h"
-#include "session.h"
 
 /* An invite works only once, so make sure first that its token can be kept. */
 static int prepare_folder(struct arena *arena, const char *path, struct error *err)

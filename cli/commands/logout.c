@@ -1,10 +1,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "berth/log.h"
-#include "berth/web.h"
+#include "berth/os/log.h"
+#include "berth/wire/web.h"
+#include "client/session.h"
 #include "commands/commands.h"
-#include "session.h"
 
 struct settings {
     bool others;

@@ -1,11 +1,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/log.h"
-#include "berth/utf8.h"
+#include "berth/base/utf8.h"
+#include "berth/os/log.h"
+#include "client/follow.h"
+#include "client/group.h"
 #include "commands/commands.h"
-#include "follow.h"
-#include "group.h"
 #include "output/terminal.h"
 
 struct settings {

@@ -1,6 +1,6 @@
+#include "client/session.h"
 #include "commands/commands.h"
 #include "output/jobs.h"
-#include "session.h"
 
 struct settings {
     const char *user;

@@ -1,9 +1,9 @@
 /* metrics token and revoke. */
-#include "berth/log.h"
-#include "berth/utf8.h"
+#include "berth/base/utf8.h"
+#include "berth/os/log.h"
+#include "client/session.h"
 #include "commands/commands.h"
 #include "output/terminal.h"
-#include "session.h"
 
 static int renew(struct invocation *call, struct error *err)
 {

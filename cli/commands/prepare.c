@@ -1,10 +1,10 @@
 #include <inttypes.h>
 
-#include "berth/log.h"
+#include "berth/os/log.h"
+#include "client/follow.h"
 #include "commands/commands.h"
-#include "dry_run.h"
-#include "follow.h"
-#include "send.h"
+#include "submit/dry_run.h"
+#include "submit/send.h"
 
 /* Without --cluster, all that serve the user. */
 static int choose_clusters(struct session *session, struct texts *names, struct error *err)

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
-#include "berth/api.h"
+#include "berth/wire/views.h"
+#include "client/session.h"
 #include "commands/commands.h"
 #include "output/table.h"
-#include "session.h"
 
 struct settings {
     struct rate rate;

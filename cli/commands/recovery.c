@@ -1,12 +1,12 @@
 /* recovery, and its release and give-up. */
 #include <inttypes.h>
 
-#include "berth/clock.h"
-#include "berth/log.h"
-#include "berth/recovery.h"
+#include "berth/base/clock.h"
+#include "berth/os/log.h"
+#include "berth/wire/recovery.h"
+#include "client/session.h"
 #include "commands/commands.h"
 #include "output/table.h"
-#include "session.h"
 
 static bool is_unheard(const struct witness_view *agent)
 {

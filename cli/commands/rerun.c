@@ -1,10 +1,10 @@
+#include "client/follow.h"
+#include "client/group.h"
 #include "commands/commands.h"
-#include "follow.h"
-#include "group.h"
-#include "notifications.h"
-#include "place.h"
 #include "script/request.h"
-#include "send.h"
+#include "submit/notifications.h"
+#include "submit/send.h"
+#include "submit/workdir.h"
 
 #define ANY "any" /* lifts what --gpu, --cluster or --offer said before */
 

@@ -3,17 +3,17 @@
 #include <inttypes.h>
 #include <signal.h>
 
-#include "berth/clock.h"
-#include "berth/file.h"
-#include "berth/log.h"
-#include "berth/process.h"
-#include "berth/utf8.h"
+#include "berth/base/clock.h"
+#include "berth/base/utf8.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "berth/os/process.h"
+#include "client/follow.h"
+#include "client/ssh.h"
 #include "commands/commands.h"
-#include "dry_run.h"
-#include "follow.h"
-#include "place.h"
-#include "send.h"
-#include "ssh.h"
+#include "submit/dry_run.h"
+#include "submit/send.h"
+#include "submit/workdir.h"
 
 #define LOOK_MS 100
 #define LAST_PORT 65535

@@ -1,11 +1,11 @@
 #include <inttypes.h>
 
-#include "berth/clock.h"
-#include "berth/tasks.h"
-#include "berth/utf8.h"
+#include "berth/base/clock.h"
+#include "berth/base/utf8.h"
+#include "berth/model/tasks.h"
+#include "client/follow.h"
+#include "client/group.h"
 #include "commands/commands.h"
-#include "follow.h"
-#include "group.h"
 #include "output/insight.h"
 #include "output/jobs.h"
 #include "output/recipe.h"

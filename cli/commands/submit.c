@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "berth/log.h"
+#include "berth/os/log.h"
+#include "client/follow.h"
 #include "commands/commands.h"
-#include "draft.h"
-#include "follow.h"
-#include "send.h"
+#include "submit/draft.h"
+#include "submit/send.h"
 
 static int submit(struct invocation *call, struct error *err)
 {

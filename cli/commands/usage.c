@@ -1,12 +1,12 @@
 #include <locale.h>
 #include <wchar.h>
 
-#include "berth/api.h"
-#include "berth/clock.h"
+#include "berth/base/clock.h"
+#include "berth/wire/views.h"
+#include "client/session.h"
 #include "commands/commands.h"
 #include "output/csv.h"
 #include "output/table.h"
-#include "session.h"
 
 #define BAR_WIDTH 20
 #define EIGHTHS 8

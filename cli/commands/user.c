@@ -1,10 +1,10 @@
 /* user add, ls, set, invite and disable. */
-#include "berth/api.h"
-#include "berth/log.h"
+#include "berth/os/log.h"
+#include "berth/wire/views.h"
 #include "commands/commands.h"
-#include "invitation.h"
-#include "notifications.h"
+#include "commands/invitation.h"
 #include "output/table.h"
+#include "submit/notifications.h"
 
 #define WHERE "On the computer that is to log in"
 

@@ -1,8 +1,8 @@
-#include "berth/clock.h"
-#include "berth/log.h"
+#include "berth/base/clock.h"
+#include "berth/os/log.h"
+#include "client/follow.h"
+#include "client/group.h"
 #include "commands/commands.h"
-#include "follow.h"
-#include "group.h"
 #include "output/terminal.h"
 
 struct settings {

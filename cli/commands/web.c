@@ -1,13 +1,13 @@
-#include "berth/web.h"
+#include "berth/wire/web.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "berth/log.h"
-#include "berth/process.h"
+#include "berth/os/log.h"
+#include "berth/os/process.h"
+#include "client/session.h"
 #include "commands/commands.h"
 #include "output/terminal.h"
-#include "session.h"
 
 struct settings {
     struct new_link link;

@@ -1,12 +1,12 @@
 /* webhook add, set, ls, test and rm. */
 #include <stdio.h>
 
-#include "berth/limits.h"
-#include "berth/log.h"
-#include "berth/utf8.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/os/log.h"
 #include "commands/commands.h"
-#include "notifications.h"
 #include "output/table.h"
+#include "submit/notifications.h"
 
 /* "-" keeps the secret out of the shell's history, and out of `ps`. */
 static int read_url(struct arena *arena, const char *word, const char **url, struct error *err)

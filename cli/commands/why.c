@@ -1,6 +1,6 @@
+#include "client/follow.h"
+#include "client/group.h"
 #include "commands/commands.h"
-#include "follow.h"
-#include "group.h"
 #include "output/insight.h"
 #include "output/terminal.h"
 

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "berth/crypto.h"
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/transfer.h"
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/net/transfer.h"
+#include "berth/os/file.h"
 #include "output/progress.h"
 
 struct mover {

@@ -2,8 +2,8 @@
 #ifndef CLI_FILES_DELIVER_H
 #define CLI_FILES_DELIVER_H
 
-#include "berth/api.h"
-#include "session.h"
+#include "berth/wire/views.h"
+#include "client/session.h"
 
 #define SPOOL_PREFIX ".berth-get-"
 

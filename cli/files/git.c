@@ -1,7 +1,7 @@
 #include "files/git.h"
 
-#include "berth/file.h"
-#include "berth/process.h"
+#include "berth/os/file.h"
+#include "berth/os/process.h"
 
 #define PATIENCE_MS 3000 /* a large tree on a slow file system must not hold up the job */
 

@@ -2,7 +2,7 @@
 #ifndef CLI_FILES_GIT_H
 #define CLI_FILES_GIT_H
 
-#include "berth/spec.h"
+#include "berth/model/spec.h"
 
 /* Of the current folder. It has no commit outside a repository, or where git cannot say. */
 struct revision git_revision(struct arena *arena);

@@ -1,9 +1,9 @@
 #include "files/recall.h"
 
-#include "berth/crypto.h"
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "session.h"
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
+#include "client/session.h"
 
 /* Folders share 256 notes, so these never need tidying. A note is "STAMP DIGEST". */
 static const char *note_path(struct arena *arena, const struct scan *scan)

@@ -6,13 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "berth/clock.h"
-#include "berth/crypto.h"
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/patterns.h"
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/base/patterns.h"
+#include "berth/os/file.h"
+#include "client/session.h"
 #include "files/deliver.h"
-#include "session.h"
 
 #define BIGGEST_SHOWN 5
 #define FINE_TICK_MS 100

@@ -2,7 +2,7 @@
 #ifndef CLI_FILES_SCAN_H
 #define CLI_FILES_SCAN_H
 
-#include "berth/archive.h"
+#include "berth/os/archive.h"
 
 struct scan {
     const char *root; /* absolute, with no links in it */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "berth/limits.h"
-#include "berth/units.h"
+#include "berth/base/limits.h"
+#include "berth/base/units.h"
 
 #define WHITESPACE BLANKS "\f\v"
 

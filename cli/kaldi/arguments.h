@@ -2,7 +2,7 @@
 #ifndef CLI_KALDI_ARGUMENTS_H
 #define CLI_KALDI_ARGUMENTS_H
 
-#include "berth/text.h"
+#include "berth/base/text.h"
 
 /* Whom the user called. Under the name of one of Kaldi's scripts, Berth has that one's habits. */
 enum launcher {

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "berth/clock.h"
-#include "berth/file.h"
-#include "berth/log.h"
-#include "follow.h"
+#include "berth/base/clock.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "client/follow.h"
 
 #define POLL_S 1 /* a signal cannot cut a request short, so each is brief */
 #define MOST_EXPLAINED 3

@@ -2,8 +2,8 @@
 #ifndef CLI_KALDI_AWAIT_H
 #define CLI_KALDI_AWAIT_H
 
+#include "client/session.h"
 #include "kaldi/task.h"
-#include "session.h"
 
 #define EXIT_INTERRUPTED 2
 

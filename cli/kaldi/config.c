@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/units.h"
+#include "berth/base/limits.h"
+#include "berth/base/units.h"
+#include "berth/os/file.h"
 
 /* A partition is only a wish: a cluster that has none of that name does without. */
 static const char slurm_defaults[] = "command sbatch --export=PATH --ntasks-per-node=1\n"

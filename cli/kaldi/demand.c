@@ -3,7 +3,7 @@
 #include <string.h>
 #include <wordexp.h>
 
-#include "berth/file.h"
+#include "berth/os/file.h"
 #include "kaldi/grid_engine.h"
 #include "script/qsub.h"
 #include "script/sbatch.h"

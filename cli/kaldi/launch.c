@@ -5,16 +5,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "berth/api.h"
-#include "berth/clock.h"
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/log.h"
-#include "berth/process.h"
-#include "berth/utf8.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "berth/os/process.h"
+#include "berth/wire/views.h"
 #include "kaldi/await.h"
-#include "place.h"
-#include "send.h"
+#include "submit/send.h"
+#include "submit/workdir.h"
 
 #define EXIT_DIED 255
 #define TRIES 4 /* of a submission, one, two and three seconds apart */

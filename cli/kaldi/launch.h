@@ -2,7 +2,7 @@
 #ifndef CLI_KALDI_LAUNCH_H
 #define CLI_KALDI_LAUNCH_H
 
-#include "berth/text.h"
+#include "berth/base/text.h"
 
 bool kaldi_is_link(const char *program);
 

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "berth/embedded.h"
-#include "berth/file.h"
-#include "berth/units.h"
+#include "berth/base/embedded.h"
+#include "berth/base/units.h"
+#include "berth/os/file.h"
 
 #define LONGEST_SUFFIX 5
 

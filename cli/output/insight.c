@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "berth/cause.h"
-#include "berth/limits.h"
-#include "berth/log.h"
-#include "berth/utf8.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/model/cause.h"
+#include "berth/os/log.h"
 #include "output/jobs.h"
 #include "output/terminal.h"
 

@@ -2,8 +2,8 @@
 #ifndef CLI_OUTPUT_INSIGHT_H
 #define CLI_OUTPUT_INSIGHT_H
 
-#include "berth/api.h"
-#include "berth/gpu_use.h"
+#include "berth/model/gpu_use.h"
+#include "berth/wire/views.h"
 
 /* Its reason, with the meaning of a code: "gpu_oom (it ran out of GPU memory)". NULL for none. */
 const char *job_reason(struct arena *arena, const struct job_view *job);

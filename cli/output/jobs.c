@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "berth/clock.h"
-#include "berth/log.h"
+#include "berth/base/clock.h"
+#include "berth/os/log.h"
 #include "output/table.h"
 
 enum colour job_colour(const struct job_view *job)

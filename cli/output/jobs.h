@@ -2,7 +2,7 @@
 #ifndef CLI_OUTPUT_JOBS_H
 #define CLI_OUTPUT_JOBS_H
 
-#include "berth/api.h"
+#include "berth/wire/views.h"
 #include "output/terminal.h"
 
 #define FACT_INDENT 11 /* where print_fact() puts a value */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "berth/clock.h"
+#include "berth/base/clock.h"
 #include "output/terminal.h"
 
 #define REDRAW_MS 100

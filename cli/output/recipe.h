@@ -2,7 +2,7 @@
 #ifndef CLI_OUTPUT_RECIPE_H
 #define CLI_OUTPUT_RECIPE_H
 
-#include "berth/spec.h"
+#include "berth/model/spec.h"
 
 /* The options of `berth submit` that ask for all that the spec does, be it from a header. */
 struct texts recipe_options(struct arena *arena, const struct spec *spec);

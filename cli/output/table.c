@@ -3,8 +3,8 @@
 #include <locale.h>
 #include <wchar.h>
 
-#include "berth/log.h"
-#include "berth/utf8.h"
+#include "berth/base/utf8.h"
+#include "berth/os/log.h"
 
 #define GAP 2
 #define NARROWEST 8

@@ -5,8 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "berth/clock.h"
-#include "berth/utf8.h"
+#include "berth/base/clock.h"
+#include "berth/base/utf8.h"
 
 #define ESCAPE '\x1b'
 #define C1_LEAD '\xc2' /* in UTF-8, the second set of controls follows this byte */

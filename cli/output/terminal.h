@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "berth/record.h"
-#include "berth/wrap.h"
+#include "berth/base/record.h"
+#include "berth/cmdline/wrap.h"
 
 bool is_terminal(FILE *stream);
 

@@ -2,7 +2,7 @@
 #ifndef CLI_SCRIPT_DIRECTIVES_H
 #define CLI_SCRIPT_DIRECTIVES_H
 
-#include "berth/text.h"
+#include "berth/base/text.h"
 
 /* How a submit command reads a header. */
 struct syntax {

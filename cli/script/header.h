@@ -2,7 +2,7 @@
 #ifndef CLI_SCRIPT_HEADER_H
 #define CLI_SCRIPT_HEADER_H
 
-#include "berth/spec.h"
+#include "berth/model/spec.h"
 #include "script/mail.h"
 
 struct array_line {

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "berth/notify.h"
+#include "berth/wire/notify.h"
 #include "script/values.h"
 
 static void want(struct arena *arena, struct mail_lines *mail, const char *moments)

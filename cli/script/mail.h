@@ -2,7 +2,7 @@
 #ifndef CLI_SCRIPT_MAIL_H
 #define CLI_SCRIPT_MAIL_H
 
-#include "berth/units.h"
+#include "berth/base/units.h"
 
 struct mail_lines {
     struct texts moments; /* as in a spec */

@@ -2,7 +2,7 @@
 #ifndef CLI_SCRIPT_PASTED_H
 #define CLI_SCRIPT_PASTED_H
 
-#include "berth/text.h"
+#include "berth/base/text.h"
 
 /* LINE with plain blanks, quotes and hyphens. Where there are long options, a dash that starts a
  * word may have been two hyphens. */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "berth/gpu.h"
-#include "berth/limits.h"
+#include "berth/base/limits.h"
+#include "berth/model/gpu.h"
 #include "script/qsub_values.h"
 
 #define AT(member) offsetof(struct chunk, member)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "berth/limits.h"
+#include "berth/base/limits.h"
 #include "script/values.h"
 
 #define WORD_BYTES 8

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "berth/gpu.h"
-#include "berth/limits.h"
+#include "berth/base/limits.h"
+#include "berth/model/gpu.h"
 
 void request_warn(struct arena *arena, struct request *request, const char *problem)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "berth/limits.h"
+#include "berth/base/limits.h"
 #include "script/values.h"
 
 int parse_node_range(struct arena *arena, const char *text, void *out, struct error *err)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "berth/limits.h"
+#include "berth/base/limits.h"
 
 int parse_nothing(struct arena *arena, const char *text, void *out, struct error *err)
 {

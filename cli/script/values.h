@@ -2,7 +2,7 @@
 #ifndef CLI_SCRIPT_VALUES_H
 #define CLI_SCRIPT_VALUES_H
 
-#include "berth/tasks.h"
+#include "berth/model/tasks.h"
 #include "script/request.h"
 
 parse_fn parse_nothing;   /* for what changes nothing about the job */

@@ -2,7 +2,7 @@
 #ifndef BERTH_BATCH_DIALECT_H
 #define BERTH_BATCH_DIALECT_H
 
-#include "berth/batch.h"
+#include "berth/batch/render.h"
 
 struct dialect {
     const char *scheduler;

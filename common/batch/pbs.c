@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "berth/limits.h"
+#include "berth/base/limits.h"
 
 /* What the node at INDEX gets of TOTAL. The first ones take the remainder. */
 static int64_t share(int64_t total, int64_t nodes, int64_t index)

@@ -1,8 +1,8 @@
-/* The handlers, a file for each resource. http/routes.c says who may call which. */
+/* The handlers, a file for each resource. api/routes.c says who may call which. */
 #ifndef SERVER_API_API_H
 #define SERVER_API_API_H
 
-#include "core/machine.h"
+#include "core/state/machine.h"
 #include "http/request.h"
 
 /* entry.c */
@@ -76,7 +76,7 @@ int require_epoch(struct request *req, int64_t its_epoch, struct error *err);
 /* imports.c */
 handler_fn api_import;
 
-/* errands.c */
+/* attempts.c */
 handler_fn api_errand_spec, api_errand_secrets, api_errand_files, api_errand_log;
 
 /* gpu_use.c */

@@ -1,7 +1,7 @@
 /* Archives, which come and go in chunks and are named by their digest. */
 #include "api/api.h"
-#include "berth/crypto.h"
-#include "berth/limits.h"
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
 #include "store/blobs.h"
 
 static int read_extent(const struct request *req, int64_t *offset, int64_t *size, struct error *err)

@@ -1,6 +1,6 @@
 /* What jobs do with their GPUs: records from agents, and a job's `gpu_use` for members. */
 #include "api/api.h"
-#include "core/gpu_verdict.h"
+#include "core/text/gpu_verdict.h"
 #include "store/gpu_records.h"
 #include "store/jobs.h"
 

@@ -1,5 +1,5 @@
 /* After a restore: the agents' testimony, and the admin who does without one. */
-#include "recovery.h"
+#include "jobs/recovery.h"
 #include "api/api.h"
 #include "store/recovery.h"
 

@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "berth/clock.h"
-#include "berth/crypto.h"
-#include "berth/file.h"
-#include "berth/limits.h"
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
 
 #define FORMAT 1
 #define MANIFEST "berth-backup.json"

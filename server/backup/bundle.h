@@ -8,7 +8,7 @@
 #ifndef SERVER_BACKUP_BUNDLE_H
 #define SERVER_BACKUP_BUNDLE_H
 
-#include "berth/text.h"
+#include "berth/base/text.h"
 
 struct bundle_writer;
 

@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "postgres.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
+#include "db/postgres.h"
 
 static int start(struct arena *arena, struct process *process, bool we_read, struct tool *tool,
                  struct error *err)

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "berth/text.h"
+#include "berth/base/text.h"
 
 struct tool {
     struct arena *arena;

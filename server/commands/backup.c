@@ -5,14 +5,14 @@
 
 #include "backup/bundle.h"
 #include "backup/tool.h"
-#include "berth/clock.h"
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/log.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
 #include "commands/commands.h"
-#include "postgres.h"
-#include "serve.h"
-#include "store/migrate.h"
+#include "commands/server.h"
+#include "db/migrate.h"
+#include "db/postgres.h"
 
 static int require_lab(struct arena *arena, const struct premises *premises, struct error *err)
 {

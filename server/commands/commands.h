@@ -2,8 +2,8 @@
 #ifndef SERVER_COMMANDS_COMMANDS_H
 #define SERVER_COMMANDS_COMMANDS_H
 
-#include "berth/command.h"
-#include "store/db.h"
+#include "berth/cmdline/command.h"
+#include "db/pool.h"
 
 extern const struct command serve_command, invite_command, backup_command, restore_command;
 

@@ -1,8 +1,8 @@
 #include <stdio.h>
 
 #include "commands/commands.h"
+#include "db/migrate.h"
 #include "store/audit.h"
-#include "store/migrate.h"
 #include "store/users.h"
 
 static int make_invite(struct tx *tx, void *name_then_invite, struct error *err)

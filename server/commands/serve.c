@@ -1,8 +1,8 @@
-#include "serve.h"
-#include "berth/clock.h"
-#include "berth/limits.h"
-#include "berth/notify.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/wire/notify.h"
 #include "commands/commands.h"
+#include "commands/server.h"
 
 #define AT(member) offsetof(struct server_settings, member)
 

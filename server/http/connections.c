@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "berth/clock.h"
+#include "berth/base/clock.h"
 
 #define SWEEP_EVERY_MS 1000
 

@@ -3,7 +3,7 @@
 #ifndef SERVER_HTTP_CONNECTIONS_H
 #define SERVER_HTTP_CONNECTIONS_H
 
-#include "http/shares.h"
+#include "http/throttle.h"
 
 #define NO_DEADLINE INT64_MAX
 

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "api/guard.h"
-#include "berth/clock.h"
-#include "berth/crypto.h"
-#include "http/auditor.h"
+#include "api/visibility.h"
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "http/audit.h"
+#include "http/request_metrics.h"
 #include "http/routes.h"
-#include "http/traffic.h"
 #include "store/metrics.h"
 
 #define LONGEST_KEY 200

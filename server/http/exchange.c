@@ -5,9 +5,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "berth/clock.h"
-#include "berth/protocol.h"
-#include "berth/signing.h"
+#include "berth/base/clock.h"
+#include "berth/model/signing.h"
+#include "berth/wire/protocol.h"
 #include "http/dispatch.h"
 #include "http/routes.h"
 

@@ -4,7 +4,7 @@
 
 #include <microhttpd.h>
 
-#include "berth/limits.h"
+#include "berth/base/limits.h"
 #include "http/connections.h"
 #include "http/request.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "berth/units.h"
+#include "berth/base/units.h"
 
 static void release_addresses(void *addresses)
 {

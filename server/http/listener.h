@@ -2,7 +2,7 @@
 #ifndef SERVER_HTTP_LISTENER_H
 #define SERVER_HTTP_LISTENER_H
 
-#include "berth/text.h"
+#include "berth/base/text.h"
 
 struct listener {
     int socket;

@@ -1,9 +1,9 @@
 #include "http/request.h"
 
-#include "berth/clock.h"
-#include "berth/limits.h"
-#include "berth/protocol.h"
-#include "berth/utf8.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/wire/protocol.h"
 
 int request_id(const struct request *req, int64_t *id, struct error *err)
 {

@@ -2,8 +2,8 @@
 #ifndef SERVER_HTTP_REQUEST_H
 #define SERVER_HTTP_REQUEST_H
 
-#include "http/shares.h"
-#include "store/news.h"
+#include "db/pubsub.h"
+#include "http/throttle.h"
 
 struct reply {
     int status;

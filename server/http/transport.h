@@ -4,7 +4,7 @@
 
 #include "http/listener.h"
 #include "http/request.h"
-#include "tls.h"
+#include "http/tls.h"
 
 struct transport;
 

@@ -6,11 +6,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "berth/clock.h"
-#include "berth/crypto.h"
-#include "berth/file.h"
-#include "berth/process.h"
-#include "berth/utf8.h"
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/base/utf8.h"
+#include "berth/os/file.h"
+#include "berth/os/process.h"
 
 #define USUAL_SENDMAIL "/usr/sbin/sendmail" /* which is not on most accounts' PATH */
 #define LONGEST_LINE 76

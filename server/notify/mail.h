@@ -2,8 +2,8 @@
 #ifndef SERVER_NOTIFY_MAIL_H
 #define SERVER_NOTIFY_MAIL_H
 
-#include "berth/text.h"
-#include "core/message.h"
+#include "berth/base/text.h"
+#include "core/text/message.h"
 
 struct mailer {
     const char *sendmail; /* NULL to look for it */

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/limits.h"
-#include "berth/record.h"
-#include "berth/utf8.h"
+#include "berth/base/limits.h"
+#include "berth/base/record.h"
+#include "berth/base/utf8.h"
 
 #define LONGEST_ANSWER 64 /* that is kept */
 

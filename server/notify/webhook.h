@@ -3,8 +3,8 @@
 #ifndef SERVER_NOTIFY_WEBHOOK_H
 #define SERVER_NOTIFY_WEBHOOK_H
 
-#include "berth/text.h"
-#include "core/message.h"
+#include "berth/base/text.h"
+#include "core/text/message.h"
 
 /* Call it before any thread starts. */
 void webhook_prepare(struct arena *arena);

@@ -1,9 +1,9 @@
 #include "store/access.h"
 
-#include "berth/crypto.h"
-#include "berth/invite.h"
-#include "berth/web.h"
-#include "store/migrate.h"
+#include "berth/base/crypto.h"
+#include "berth/net/invite.h"
+#include "berth/wire/web.h"
+#include "db/migrate.h"
 
 #define SECRET_LENGTH 64
 #define INVITE_LIFETIME "7 days"

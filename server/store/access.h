@@ -3,8 +3,8 @@
 #ifndef SERVER_STORE_ACCESS_H
 #define SERVER_STORE_ACCESS_H
 
-#include "berth/api.h"
-#include "store/db.h"
+#include "berth/wire/views.h"
+#include "db/pool.h"
 
 #define SETTING_ADDRESS "address" /* the URLs, less "https://", with commas between */
 #define SETTING_TRUST "trust"     /* the last part of an invite */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "berth/clock.h"
-#include "store/news.h"
+#include "berth/base/clock.h"
+#include "db/pubsub.h"
 
 static int list_clusters(struct tx *tx, struct texts *names, struct error *err)
 {

@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_AGENTS_H
 #define SERVER_STORE_AGENTS_H
 
-#include "core/lab.h"
-#include "store/db.h"
+#include "core/model/lab.h"
+#include "db/pool.h"
 
 /* Gives the cluster's name as the lab spells it, or fails with the names that it has. */
 int store_cluster_find(struct tx *tx, const char **name, struct error *err);

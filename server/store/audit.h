@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_AUDIT_H
 #define SERVER_STORE_AUDIT_H
 
-#include "berth/audit.h"
-#include "store/db.h"
+#include "berth/wire/audit.h"
+#include "db/pool.h"
 
 /* As a struct deed_view. Only VIA and ACTION are needed, and none may hold a secret. */
 struct deed {

@@ -1,7 +1,7 @@
 #include "store/blobs.h"
 
-#include "berth/crypto.h"
-#include "berth/limits.h"
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
 
 #define RECORD struct blob
 static const struct schema blob_schema = SCHEMA(FIELD(size), FIELD(sealed));

@@ -2,7 +2,7 @@
 #ifndef SERVER_STORE_BLOBS_H
 #define SERVER_STORE_BLOBS_H
 
-#include "store/db.h"
+#include "db/pool.h"
 
 const char *blob_of_log(struct arena *arena, const char *token, int64_t seat);
 const char *blob_of_archive(struct arena *arena, const char *digest);

@@ -3,7 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "berth/utf8.h"
+#include "berth/base/utf8.h"
 #include "store/blobs.h"
 
 struct reader {

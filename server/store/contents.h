@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_CONTENTS_H
 #define SERVER_STORE_CONTENTS_H
 
-#include "berth/web.h"
-#include "store/db.h"
+#include "berth/wire/web.h"
+#include "db/pool.h"
 
 /* Its regular files, up to LIMIT_PAGE of them. */
 int store_archive_list(struct tx *tx, const char *key, struct file_views *files, struct error *err);

@@ -1,8 +1,8 @@
 #include "store/credits.h"
 
-#include "berth/clock.h"
-#include "berth/limits.h"
-#include "core/readings.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "core/credits/site_balance.h"
 
 /* The rates of one profile. */
 struct tariff {

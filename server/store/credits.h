@@ -2,9 +2,9 @@
 #ifndef SERVER_STORE_CREDITS_H
 #define SERVER_STORE_CREDITS_H
 
-#include "core/machine.h"
-#include "core/pricing.h"
-#include "store/db.h"
+#include "core/credits/pricing.h"
+#include "core/state/machine.h"
+#include "db/pool.h"
 
 /* Each with its recent use and the site's figure. If one is due to renew itself, this takes the
  * lock and renews it first. */

@@ -1,7 +1,7 @@
 #include "store/direct.h"
 
-#include "berth/clock.h"
-#include "berth/limits.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
 #include "store/credits.h"
 
 #define RECORDS                                                                                    \

@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_DIRECT_H
 #define SERVER_STORE_DIRECT_H
 
-#include "core/direct.h"
-#include "store/db.h"
+#include "core/state/direct.h"
+#include "db/pool.h"
 
 /* Returns 1 with the record of that run. Else 0, and only the job and its user are filled in: if
  * the run comes before or after a requeue of a job that is stored. */

@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_FETCHES_H
 #define SERVER_STORE_FETCHES_H
 
-#include "berth/api.h"
-#include "store/db.h"
+#include "berth/wire/views.h"
+#include "db/pool.h"
 
 #define FETCHES_PER_ORDERS 32 /* every change of the orders sends them again */
 

@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_GPU_RECORDS_H
 #define SERVER_STORE_GPU_RECORDS_H
 
-#include "berth/gpu_use.h"
-#include "store/db.h"
+#include "berth/model/gpu_use.h"
+#include "db/pool.h"
 
 /* One run of one job. */
 struct run_key {

@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_GROUPS_H
 #define SERVER_STORE_GROUPS_H
 
-#include "berth/api.h"
-#include "store/db.h"
+#include "berth/wire/views.h"
+#include "db/pool.h"
 
 int store_group_view(struct tx *tx, int64_t id, struct group_view *group, struct error *err);
 

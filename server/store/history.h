@@ -2,7 +2,7 @@
 #ifndef SERVER_STORE_HISTORY_H
 #define SERVER_STORE_HISTORY_H
 
-#include "berth/api.h"
+#include "berth/wire/views.h"
 #include "store/search.h"
 
 /* The newest first. */

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "berth/limits.h"
-#include "berth/utf8.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
 #include "store/blobs.h"
 #include "store/vault.h"
 

@@ -2,9 +2,9 @@
 #ifndef SERVER_STORE_JOBS_H
 #define SERVER_STORE_JOBS_H
 
-#include "berth/api.h"
-#include "berth/tasks.h"
-#include "store/db.h"
+#include "berth/model/tasks.h"
+#include "berth/wire/views.h"
+#include "db/pool.h"
 
 /* In SQL, why the job "j" is as it is. It waits for the reason of the oldest of its kind. */
 #define JOB_REASON                                                                                 \

@@ -1,6 +1,6 @@
 #include "store/lab.h"
 
-#include "berth/clock.h"
+#include "berth/base/clock.h"
 #include "store/credits.h"
 #include "store/usage.h"
 

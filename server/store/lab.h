@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_LAB_H
 #define SERVER_STORE_LAB_H
 
-#include "core/lab.h"
-#include "store/db.h"
+#include "core/model/lab.h"
+#include "db/pool.h"
 
 /* With the agents that could serve USER_ID, or with all if that is 0. What Berth has sent since
  * each survey is already taken off. */

@@ -1,7 +1,7 @@
 #include "store/metrics.h"
 
-#include "berth/crypto.h"
-#include "store/migrate.h"
+#include "berth/base/crypto.h"
+#include "db/migrate.h"
 
 #define SETTING_SCRAPER "scraper" /* the digest of its token */
 

@@ -2,7 +2,7 @@
 #ifndef SERVER_STORE_METRICS_H
 #define SERVER_STORE_METRICS_H
 
-#include "store/db.h"
+#include "db/pool.h"
 
 struct sample {
     struct texts labels; /* names and values in turn */

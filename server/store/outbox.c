@@ -1,6 +1,6 @@
 #include "store/outbox.h"
 
-#include "store/news.h"
+#include "db/pubsub.h"
 #include "store/vault.h"
 
 #define RECORD struct message

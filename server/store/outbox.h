@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_OUTBOX_H
 #define SERVER_STORE_OUTBOX_H
 
-#include "core/message.h"
-#include "store/db.h"
+#include "core/text/message.h"
+#include "db/pool.h"
 
 #define TOPIC_OUTBOX "outbox" /* a message was added, delivered or put off */
 

@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_PARTIES_H
 #define SERVER_STORE_PARTIES_H
 
-#include "core/machine.h"
-#include "store/db.h"
+#include "core/state/machine.h"
+#include "db/pool.h"
 
 /* The party that a job is in now, with that job and its attempt. */
 int store_party_of_job(struct tx *tx, int64_t job_id, struct party *party, struct error *err);

@@ -1,7 +1,7 @@
 #include "store/receivers.h"
 
-#include "berth/limits.h"
-#include "store/news.h"
+#include "berth/base/limits.h"
+#include "db/pubsub.h"
 #include "store/outbox.h"
 #include "store/vault.h"
 

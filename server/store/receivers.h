@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_RECEIVERS_H
 #define SERVER_STORE_RECEIVERS_H
 
-#include "berth/notify.h"
-#include "store/db.h"
+#include "berth/wire/notify.h"
+#include "db/pool.h"
 
 #define SETTING_MAIL_DOMAINS "mail_domains" /* with commas between; empty for any */
 

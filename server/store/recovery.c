@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "berth/clock.h"
-#include "berth/spec.h"
-#include "store/news.h"
+#include "berth/base/clock.h"
+#include "berth/model/spec.h"
+#include "db/pubsub.h"
 
 /* Nobody knows how many ids the old server went on to use. The gap also grows with the backup's
  * age, so that a second restore of the same file starts past the ids of the first. */

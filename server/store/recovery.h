@@ -2,7 +2,7 @@
 #ifndef SERVER_STORE_RECOVERY_H
 #define SERVER_STORE_RECOVERY_H
 
-#include "berth/recovery.h"
+#include "berth/wire/recovery.h"
 #include "store/access.h"
 
 /* Makes every agent a witness, and moves every id past those that the old server can have used. */

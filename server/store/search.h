@@ -2,7 +2,7 @@
 #ifndef SERVER_STORE_SEARCH_H
 #define SERVER_STORE_SEARCH_H
 
-#include "store/db.h"
+#include "db/pool.h"
 
 /* What is 0, NULL or empty does not filter. */
 struct job_filter {

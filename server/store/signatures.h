@@ -2,7 +2,7 @@
 #ifndef SERVER_STORE_SIGNATURES_H
 #define SERVER_STORE_SIGNATURES_H
 
-#include "berth/signing.h"
+#include "berth/model/signing.h"
 #include "store/jobs.h"
 
 /* Does nothing for a job that is not signed. A nonce that another job has is ERROR_REFUSED. */

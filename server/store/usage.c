@@ -1,6 +1,6 @@
 #include "store/usage.h"
 
-#include "core/budget.h"
+#include "core/credits/budget.h"
 
 /* A millionth of an hour is 3.6 ms. */
 #define HOURS(milliseconds) "coalesce(round(sum(" milliseconds ") / 3.6), 0)"

@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_USAGE_H
 #define SERVER_STORE_USAGE_H
 
-#include "berth/credits.h"
-#include "store/db.h"
+#include "berth/model/credits.h"
+#include "db/pool.h"
 
 /* 0 and NULL do not filter. */
 struct usage_filter {

@@ -2,8 +2,8 @@
 #ifndef SERVER_STORE_USERS_H
 #define SERVER_STORE_USERS_H
 
-#include "berth/api.h"
-#include "store/db.h"
+#include "berth/wire/views.h"
+#include "db/pool.h"
 
 int store_user_add(struct tx *tx, const struct new_user *user, int64_t *id, struct error *err);
 int store_user_find(struct tx *tx, const char *name, int64_t *id, struct error *err);

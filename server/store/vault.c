@@ -5,12 +5,12 @@
 #include <openssl/rand.h>
 #include <stdlib.h>
 
-#include "berth/crypto.h"
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/log.h"
-#include "berth/private.h"
-#include "store/migrate.h"
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "berth/os/private.h"
+#include "db/migrate.h"
 
 #define KEY_SIZE 32
 #define IV_SIZE 12

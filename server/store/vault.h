@@ -3,7 +3,7 @@
 #ifndef SERVER_STORE_VAULT_H
 #define SERVER_STORE_VAULT_H
 
-#include "store/db.h"
+#include "db/pool.h"
 
 #define VAULT_KEY_FILE "secrets.key"
 

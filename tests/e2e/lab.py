@@ -19,9 +19,9 @@ SANITIZED_BIN = BIN if "BERTH_BIN" in os.environ else ROOT / "build/sanitize/bin
 PSQL = max(Path("/usr/lib/postgresql").glob("*/bin/psql"), default="psql")  # not Perl's wrapper
 DATA = ROOT / "tests/data"
 ROUTES = re.findall(r'{ "(\w+)", +"(\S+)", +ROLE_(\w+),',  # method, path and role
-                    (ROOT / "server/http/routes.c").read_text())
+                    (ROOT / "server/api/routes.c").read_text())
 PROTOCOL = int(re.search(r"PROTOCOL_VERSION (\d+)",
-                         next(ROOT.glob("include/**/protocol.h")).read_text())[1])
+                         (ROOT / "include/berth/wire/protocol.h").read_text())[1])
 PATIENCE = 60  # seconds; only a failing test waits this long
 SHORT_LIMIT = 5  # seconds; a job whose time runs out before it has passed its gate is declined
 

@@ -1,10 +1,12 @@
-"""agent/sampler.sh by itself, on output in the forms that NVIDIA documents for nvidia-smi."""
+"""sampler.sh by itself, on output in the forms that NVIDIA documents for nvidia-smi."""
 import json
 import os
 
 import pytest
 
 from lab import ROOT, run, write
+
+SAMPLER = ROOT / "agent/attempt/sampler.sh"
 
 FOUR = """0, GPU-0a5e1c52-0000-0000-0000-000000000000, 10, 1000, 81920
 1, GPU-1b6f2d63-0000-0000-0000-000000000000, 20, 2000, 81920
@@ -39,7 +41,7 @@ def sampler(tmp_path):
         write(tmp_path / "nvidia-smi", f"#!/bin/bash\n{nvidia_smi}\n", executable=True)
         env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
         env.update({} if visible is None else {"CUDA_VISIBLE_DEVICES": visible})
-        done = run(["bash", "-c", f"source {ROOT}/agent/sampler.sh; start_record; {lines}"],
+        done = run(["bash", "-c", f"source {SAMPLER}; start_record; {lines}"],
                    None, env=env, cwd=tmp_path)
         return json.loads(done.stdout or "null")
     return sample

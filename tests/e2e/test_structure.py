@@ -14,60 +14,80 @@ from lab import BIN, ROOT, run
 PARTS = ["common", "cli", "agent", "server"]
 PROGRAMS = {"cli/main.c": "berth", "agent/main.c": "berth-agent", "server/main.c": "berth-server"}
 
-# What a folder may include besides itself and include/berth/: a folder, which ends in a slash, or
-# one header, where the folder would make a circle. No row names another program.
+# What a folder may include besides itself: a folder, which ends in a slash, or one header, where
+# the folder would make a circle. The programs may include all of include/berth/, and a folder of
+# common/ goes by the row of its mirror there. No row names another program.
 MAY_INCLUDE = {
-    "include/berth/": "",
-    "common/": "command_line/",
-    "common/batch/": "",
-    "common/command_line/": "",
+    "common/base/": "",
+    "common/os/": "base/ cmdline/wrap.h",
+    "common/model/": "base/ os/file.h wire/notify.h",
+    "common/wire/": "base/ model/",
+    "common/batch/": "base/ os/ model/ wire/",
+    "common/net/": "base/ os/ wire/",
+    "common/cmdline/": "base/ os/",
 
-    "cli/": "commands/commands.h files/ kaldi/launch.h output/ script/",
-    "cli/commands/": "./ files/ kaldi/ output/ script/",
-    "cli/files/": "session.h output/",
-    "cli/kaldi/": "./ script/",
+    "cli/": "commands/ kaldi/",
     "cli/output/": "",
     "cli/script/": "",
+    "cli/client/": "output/",
+    "cli/files/": "output/ client/",
+    "cli/submit/": "output/ script/ client/ files/",
+    "cli/kaldi/": "script/ client/ submit/",
+    "cli/commands/": "output/ script/ client/ files/ submit/ kaldi/",
 
-    "agent/": "commands/commands.h balance/source.h scheduler/ scheduler/local/supervisor.h",
-    "agent/attempt/": "./ scheduler/",
-    "agent/autostart/": "./ scheduler/",
-    "agent/balance/": "./ scheduler/",
-    "agent/commands/": "./ attempt/ autostart/ balance/ duties/ scheduler/",
-    "agent/duties/": "./ attempt/ balance/ journal/ scheduler/",
-    "agent/journal/": "./ attempt/",
-    "agent/scheduler/": "./",
-    "agent/scheduler/local/": "./ scheduler/",
+    "agent/": "commands/ scheduler/local/",
+    "agent/config/": "balance/pattern.h scheduler/login.h scheduler/scheduler.h",
+    "agent/scheduler/": "config/",
+    "agent/scheduler/local/": "config/ scheduler/",
     "agent/scheduler/pbs/": "scheduler/",
     "agent/scheduler/pbspro/": "scheduler/ scheduler/pbs/",
     "agent/scheduler/slurm/": "scheduler/",
     "agent/scheduler/torque/": "scheduler/ scheduler/pbs/",
+    "agent/balance/": "config/ scheduler/",
+    "agent/diagnose/": "",
+    "agent/preflight/": "config/ scheduler/",
+    "agent/signed/": "config/",
+    "agent/attempt/": "config/ scheduler/ preflight/ signed/",
+    "agent/journal/": "config/ attempt/",
+    "agent/daemon/": "config/ scheduler/",
+    "agent/loops/": "scheduler/ balance/ diagnose/ signed/ attempt/ journal/ daemon/",
+    "agent/commands/": "config/ scheduler/ balance/ attempt/ daemon/ loops/",
 
-    "server/": "commands/commands.h core/ http/transport.h notify/ store/",
-    "server/api/": "./ core/ notify/ store/ http/request.h http/routes.h http/traffic.h",
-    "server/backup/": "postgres.h",
-    "server/commands/": "./ backup/ store/",
-    "server/core/": "",
-    "server/http/": "exposition.h tls.h api/ store/",
-    "server/notify/": "core/ store/",
-    "server/store/": "core/",
+    "server/": "commands/",
+    "server/core/model/": "core/credits/pricing.h core/placement/fit.h",
+    "server/core/credits/": "core/model/",
+    "server/core/state/": "core/model/ core/credits/",
+    "server/core/placement/": "core/model/ core/credits/ core/state/",
+    "server/core/text/": "core/model/ core/credits/ core/placement/",
+    "server/db/": "",
+    "server/store/": "core/model/ core/credits/ core/state/ core/text/ db/",
+    "server/jobs/": "core/model/ core/placement/ core/text/ db/ store/",
+    "server/notify/": "core/text/ db/ store/",
+    "server/http/": "db/ store/ api/visibility.h commands/server.h",
+    "server/api/": "core/state/ core/text/ store/ jobs/ http/",
+    "server/api/agent/": "store/ jobs/ api/",
+    "server/api/member/": "core/credits/ core/placement/ core/text/ db/ store/ jobs/ notify/ http/"
+                          " api/",
+    "server/backup/": "db/",
+    "server/commands/": "db/ store/ jobs/ notify/ http/ backup/",
 }
 
 # The only files that may use each of these.
 OWNERS = {
-    "libpq": (r"PQ\w+", "server/store/*"),
-    "SQL": (r"db_(exec|queue|script|rows?|int|texts?|bytes)", "server/store/*"),
+    "libpq": (r"PQ\w+", "server/db/*"),
+    "SQL": (r"db_(exec|queue|script|rows?|int|texts?|bytes)", "server/db/* server/store/*"),
     "libmicrohttpd": (r"(MHD|gnutls)_\w+", "server/http/*"),
     "sockets": (r"socket|bind|listen|accept4?|connect|getaddrinfo",
-                "server/http/* server/systemd.c"),
-    "libcurl": (r"curl_\w+", "common/client.c server/notify/webhook.c"),
-    "libyaml": (r"yaml_\w+", "agent/document.c"),
+                "server/http/* server/commands/systemd.c"),
+    "libcurl": (r"curl_\w+", "common/net/client.c server/notify/webhook.c"),
+    "libyaml": (r"yaml_\w+", "agent/config/yaml_document.c"),
 }
 
 # These folders compute. All that they use, but for each other's files, is in this list.
 PURE = ["server/core/", "cli/script/"]
-PURE_FILES = """arena buf list error text utf8 units amounts record api cause credits gpu import
-                offer protocol rate spec tasks batch/batch""".split()
+PURE_FILES = """base/arena base/buf base/list base/error base/text base/utf8 base/units base/amounts
+                base/record model/cause model/credits model/gpu model/offer model/rate model/spec
+                model/tasks wire/views wire/import wire/protocol batch/render""".split()
 PURE_SYMBOLS = r"clock_format|digest_of|(__)?(str|mem)\w+|(__)?v?snprintf(_chk)?|qsort|__ctype_\w+"
 FROM_THE_COMPILER = r"_GLOBAL_OFFSET_TABLE_|__(stack_chk|asan|ubsan|tsan|odr_asan)[_.].*|__\w+ti3"
 
@@ -108,17 +128,21 @@ def symbols():
     return {source: found[object_of(source)] for source in sources("*.c")}
 
 
+def mirrored(path):
+    return path.replace("include/berth/", "common/")
+
+
 def may_include(source, header):
-    if folder_of(header) in (folder_of(source), "include/berth/"):
-        return True
-    allowed = MAY_INCLUDE[folder_of(source)].split()
-    inside = posixpath.relpath(header, part_of(source))
-    return inside in allowed or (posixpath.dirname(inside) or ".") + "/" in allowed
+    source, header = mirrored(source), mirrored(header)
+    if part_of(header) != part_of(source):
+        return part_of(header) == "common"
+    allowed = [f"{part_of(source)}/{name}" for name in MAY_INCLUDE[folder_of(source)].split()]
+    return header in allowed or folder_of(header) in [folder_of(source), *allowed]
 
 
 def test_a_folder_includes_only_what_its_row_names():
     files = sources("*.[ch]")
-    assert {folder_of(source) for source in files} == set(MAY_INCLUDE)
+    assert {folder_of(mirrored(source)) for source in files} == set(MAY_INCLUDE)
     wrong = []
     for source in files:
         for name in re.findall(r'^#include "(.*)"', code_of(source), re.M):

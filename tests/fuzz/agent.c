@@ -1,22 +1,21 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "attempt/aliases.h"
-#include "attempt/diagnosis.h"
-#include "attempt/judge.h"
-#include "attempt/probe.h"
-#include "attempt/runbook.h"
-#include "attempt/surroundings.h"
-#include "autostart/starter.h"
+#include "attempt/attempt_state.h"
 #include "balance/balance.h"
 #include "balance/pattern.h"
-#include "berth/batch.h"
-#include "berth/crypto.h"
-#include "berth/file.h"
-#include "berth/utf8.h"
+#include "berth/base/crypto.h"
+#include "berth/base/utf8.h"
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
+#include "config/presets.h"
+#include "daemon/starter.h"
+#include "diagnose/diagnosis.h"
 #include "fuzz.h"
 #include "journal/journal.h"
-#include "presets.h"
+#include "preflight/aliases.h"
+#include "preflight/job_env.h"
+#include "preflight/probe.h"
 #include "scheduler/direct.h"
 #include "scheduler/local/machine.h"
 #include "scheduler/pbs/direct.h"
@@ -26,6 +25,7 @@
 #include "scheduler/slurm/discover.h"
 #include "scheduler/slurm/jobs.h"
 #include "scheduler/torque/moab.h"
+#include "signed/signed_runs.h"
 
 #define TOKEN HEX
 

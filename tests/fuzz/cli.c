@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/limits.h"
-#include "berth/utf8.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "client/follow.h"
 #include "commands/commands.h"
 #include "files/git.h"
-#include "follow.h"
 #include "fuzz.h"
 #include "kaldi/task.h"
 #include "output/csv.h"

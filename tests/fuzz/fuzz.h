@@ -2,7 +2,7 @@
 #ifndef TESTS_FUZZ_FUZZ_H
 #define TESTS_FUZZ_FUZZ_H
 
-#include "berth/command.h"
+#include "berth/cmdline/command.h"
 
 struct input {
     struct arena *arena;

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/file.h"
-#include "berth/limits.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
 #include "fuzz.h"
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv);

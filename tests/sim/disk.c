@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "berth/file.h"
+#include "berth/os/file.h"
 #include "world.h"
 
 #define ANY_DESCRIPTOR 1000

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/batch.h"
-#include "berth/file.h"
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
 #include "world.h"
 
 static void require(bool holds, const char *violation)

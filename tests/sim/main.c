@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "berth/command.h"
+#include "berth/cmdline/command.h"
 #include "world.h"
 
 struct settings {

@@ -11,10 +11,10 @@ import tempfile
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 MOST_SCHEDULES = 200_000
 
-MACHINE, SEATING = "server/core/machine.c", "server/core/seating.c"
-LAUNCHER, LOOK = "agent/duties/launcher.c", "agent/duties/look.c"
-GATE, JUDGE = "agent/attempt/gate.c", "agent/attempt/judge.c"
-WRAPPER = "tests/sim/wrapper.c"  # the model of agent/wrapper.sh
+MACHINE, SEATING = "server/core/state/machine.c", "server/core/state/seating.c"
+LAUNCHER, LOOK = "agent/loops/launch.c", "agent/loops/check_attempt.c"
+GATE, JUDGE = "agent/attempt/gate.c", "agent/attempt/attempt_state.c"
+WRAPPER = "tests/sim/wrapper.c"  # the model of agent/attempt/wrapper.sh
 
 TWICE, NO_PERMIT, RAN = "started twice", "without its permit", "counts as never run"
 UNSAFE = TWICE, NO_PERMIT, RAN

@@ -1,7 +1,7 @@
 /* A scheduler like Slurm, on a bad day. */
 #include <inttypes.h>
 
-#include "berth/batch.h"
+#include "berth/batch/render.h"
 #include "world.h"
 
 static struct entrant *enqueue(struct cluster *cluster, const struct launch *launch)

@@ -6,8 +6,8 @@
 #ifndef TESTS_SIM_WORLD_H
 #define TESTS_SIM_WORLD_H
 
-#include "core/placement.h"
-#include "duties/duty.h"
+#include "core/placement/rank.h"
+#include "loops/loop.h"
 
 /* Defines what the product gets in place of NAME. CMakeLists.txt tells the linker. */
 #define STAND_IN(type, name)                                                                       \

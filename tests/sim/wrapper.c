@@ -1,10 +1,10 @@
-/* agent/wrapper.sh, one operation on the file system at a time. Change the two together. */
+/* agent/attempt/wrapper.sh, one operation on the file system at a time. Change the two together. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/batch.h"
-#include "berth/file.h"
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
 #include "world.h"
 
 #define TERMINATED (128 + 15)

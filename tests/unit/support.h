@@ -9,10 +9,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "berth/clock.h"
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/process.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
+#include "berth/os/process.h"
 
 #undef fail /* cmocka has its own */
 #include <cmocka.h>

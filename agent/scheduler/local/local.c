@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "berth/crypto.h"
-#include "berth/file.h"
-#include "berth/log.h"
+#include "berth/base/crypto.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
 #include "scheduler/local/machine.h"
 #include "scheduler/local/supervisor.h"
 

@@ -3,9 +3,9 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "berth/file.h"
-#include "berth/gpu.h"
-#include "berth/limits.h"
+#include "berth/base/limits.h"
+#include "berth/model/gpu.h"
+#include "berth/os/file.h"
 #include "scheduler/scheduler.h"
 
 #define MOST_CARDS 1024

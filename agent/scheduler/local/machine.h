@@ -2,7 +2,7 @@
 #ifndef AGENT_SCHEDULER_LOCAL_MACHINE_H
 #define AGENT_SCHEDULER_LOCAL_MACHINE_H
 
-#include "profile.h"
+#include "config/profile.h"
 
 struct card {
     int64_t index; /* as nvidia-smi numbers it */

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "berth/clock.h"
-#include "berth/crypto.h"
-#include "berth/file.h"
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/os/file.h"
 #include "scheduler/local/machine.h"
 
 #define LOOK_MS 100

@@ -6,7 +6,7 @@
 #ifndef AGENT_SCHEDULER_LOCAL_SUPERVISOR_H
 #define AGENT_SCHEDULER_LOCAL_SUPERVISOR_H
 
-#include "berth/command.h"
+#include "berth/cmdline/command.h"
 #include "scheduler/scheduler.h"
 
 #define QUEUE_SLOT 0

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/batch.h"
-#include "berth/crypto.h"
-#include "berth/limits.h"
-#include "berth/utf8.h"
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/batch/render.h"
 #include "scheduler/pbs/direct.h"
 
 static const struct {

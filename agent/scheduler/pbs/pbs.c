@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "berth/batch.h"
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/process.h"
+#include "berth/base/limits.h"
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
+#include "berth/os/process.h"
 #include "scheduler/pbs/direct.h"
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/offers.h"

@@ -2,7 +2,7 @@
 #ifndef AGENT_SCHEDULER_PBS_SERVER_H
 #define AGENT_SCHEDULER_PBS_SERVER_H
 
-#include "berth/gpu.h"
+#include "berth/model/gpu.h"
 #include "scheduler/pbs/stanza.h"
 #include "scheduler/scheduler.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/limits.h"
+#include "berth/base/limits.h"
 
 static void finish(struct stanzas *stanzas, const char *name, struct buf *body)
 {

@@ -8,7 +8,7 @@
 #ifndef AGENT_SCHEDULER_PBS_STANZA_H
 #define AGENT_SCHEDULER_PBS_STANZA_H
 
-#include "berth/text.h"
+#include "berth/base/text.h"
 
 struct stanza {
     const char *name;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "berth/gpu.h"
+#include "berth/model/gpu.h"
 #include "scheduler/naming.h"
 #include "scheduler/slurm/jobs.h"
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/gpu.h"
-#include "berth/limits.h"
+#include "berth/base/limits.h"
+#include "berth/model/gpu.h"
 #include "scheduler/slurm/jobs.h"
 
 /* One item of Gres or GresUsed: "name[:type]:count[(detail)]". */

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "berth/batch.h"
-#include "berth/clock.h"
-#include "berth/file.h"
-#include "berth/process.h"
+#include "berth/base/clock.h"
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
+#include "berth/os/process.h"
 #include "scheduler/slurm/direct.h"
 #include "scheduler/slurm/discover.h"
 #include "scheduler/slurm/jobs.h"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "berth/limits.h"
-#include "berth/utf8.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
 #include "scheduler/pbs/stanza.h"
 
 struct moab_queue moab_read_showq(struct arena *arena, const char *output)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "berth/limits.h"
+#include "berth/base/limits.h"
 
 #define MOST_GPUS 64 /* of one node: they are the bits of a set */
 

@@ -1,7 +1,7 @@
 /* The TORQUE back end: what it does not share with PBS Pro, and Moab where that is present. */
 #include <signal.h>
 
-#include "berth/file.h"
+#include "berth/os/file.h"
 #include "scheduler/pbs/pbs.h"
 #include "scheduler/torque/moab.h"
 #include "scheduler/torque/nodes.h"

@@ -1,4 +1,4 @@
-#include "berth/units.h"
+#include "berth/base/units.h"
 #include "simulation.h"
 
 struct message {

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "berth/command.h"
+#include "berth/cmdline/command.h"
+#include "config/profile.h"
 #include "policies.h"
-#include "profile.h"
 
 #define TARGET 1.15 /* times the bound */
 

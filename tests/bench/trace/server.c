@@ -1,8 +1,8 @@
 /* In place of the store, the placer and the exchange. Every decision is the core's. */
 #include <string.h>
 
-#include "berth/units.h"
-#include "core/placement.h"
+#include "berth/base/units.h"
+#include "core/placement/rank.h"
 #include "simulation.h"
 
 #define TICK 2 /* the placer's, when there is no news */

@@ -3,8 +3,8 @@
 #ifndef BENCH_SIMULATION_H
 #define BENCH_SIMULATION_H
 
-#include "berth/clock.h"
-#include "berth/protocol.h"
+#include "berth/base/clock.h"
+#include "berth/wire/protocol.h"
 #include "policies.h"
 
 /* By the server's clock, where 0 would mean "never". */

@@ -1,8 +1,8 @@
 #include "workload.h"
 
-#include "berth/file.h"
-#include "berth/limits.h"
-#include "berth/units.h"
+#include "berth/base/limits.h"
+#include "berth/base/units.h"
+#include "berth/os/file.h"
 
 #define WEEKS 8
 #define SPAN (WEEKS * WEEK)

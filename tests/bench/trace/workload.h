@@ -2,7 +2,7 @@
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 
-#include "berth/text.h"
+#include "berth/base/text.h"
 
 #define CLUSTERS 4
 #define MOST_GPUS 32 /* of a job */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "berth/log.h"
+#include "berth/os/log.h"
 
 static bool is_before(const struct timer *a, const struct timer *b)
 {

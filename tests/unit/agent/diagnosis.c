@@ -1,6 +1,6 @@
-#include "attempt/diagnosis.h"
+#include "diagnose/diagnosis.h"
 
-#include "berth/cause.h"
+#include "berth/model/cause.h"
 #include "support.h"
 
 #define OOM "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 20.00 MiB."

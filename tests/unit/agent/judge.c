@@ -1,4 +1,4 @@
-#include "attempt/judge.h"
+#include "attempt/attempt_state.h"
 
 #include "support.h"
 

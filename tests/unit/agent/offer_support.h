@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_AGENT_OFFER_SUPPORT_H
 #define TESTS_UNIT_AGENT_OFFER_SUPPORT_H
 
-#include "berth/offer.h"
+#include "berth/model/offer.h"
 #include "support.h"
 
 /* Whatever is discovered must be fit for a profile. */

@@ -1,4 +1,4 @@
-#include "attempt/postmortem.h"
+#include "diagnose/postmortem.h"
 
 #include "support.h"
 

@@ -1,6 +1,6 @@
-#include "profile.h"
+#include "config/profile.h"
 
-#include "berth/embedded.h"
+#include "berth/base/embedded.h"
 #include "support.h"
 
 extern const struct embedded_file site_presets[];

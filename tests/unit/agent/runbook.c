@@ -1,4 +1,4 @@
-#include "attempt/runbook.h"
+#include "signed/signed_runs.h"
 
 #include "support.h"
 

@@ -1,5 +1,5 @@
 /* What Berth writes for a scheduler, it reads back as the same request. */
-#include "berth/batch.h"
+#include "berth/batch/render.h"
 #include "script/header.h"
 #include "support.h"
 

@@ -1,10 +1,10 @@
-#include "berth/archive.h"
+#include "berth/os/archive.h"
 
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
 
-#include "berth/crypto.h"
+#include "berth/base/crypto.h"
 #include "support.h"
 
 static int64_t bytes_done;

@@ -1,4 +1,4 @@
-#include "berth/backoff.h"
+#include "berth/base/backoff.h"
 #include "support.h"
 
 static void waits_double_up_to_the_ceiling_and_start_over(void **state)

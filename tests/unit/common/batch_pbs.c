@@ -1,4 +1,4 @@
-#include "berth/batch.h"
+#include "berth/batch/render.h"
 
 #include "support.h"
 

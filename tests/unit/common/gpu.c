@@ -1,4 +1,4 @@
-#include "berth/gpu.h"
+#include "berth/model/gpu.h"
 
 #include "support.h"
 

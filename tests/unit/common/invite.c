@@ -1,4 +1,4 @@
-#include "berth/invite.h"
+#include "berth/net/invite.h"
 
 #include "support.h"
 

@@ -1,4 +1,4 @@
-#include "berth/log.h"
+#include "berth/os/log.h"
 
 #include "support.h"
 

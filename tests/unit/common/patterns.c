@@ -1,4 +1,4 @@
-#include "berth/patterns.h"
+#include "berth/base/patterns.h"
 
 #include "support.h"
 

@@ -1,4 +1,4 @@
-#include "berth/spec.h"
+#include "berth/model/spec.h"
 
 #include "support.h"
 

@@ -1,4 +1,4 @@
-#include "berth/tasks.h"
+#include "berth/model/tasks.h"
 
 #include "support.h"
 

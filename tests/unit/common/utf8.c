@@ -1,4 +1,4 @@
-#include "berth/utf8.h"
+#include "berth/base/utf8.h"
 
 #include "support.h"
 

@@ -1,6 +1,6 @@
-#include "core/advice.h"
+#include "core/text/advice.h"
 
-#include "core/placement.h"
+#include "core/placement/rank.h"
 #include "sites.h"
 
 static struct lab lab;

@@ -1,6 +1,6 @@
 /* What an allocation can pay for, the site's figure beside it, and its forecast. */
-#include "core/forecast.h"
-#include "core/readings.h"
+#include "core/credits/forecast.h"
+#include "core/credits/site_balance.h"
 
 #include "support.h"
 

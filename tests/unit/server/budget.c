@@ -1,4 +1,4 @@
-#include "core/budget.h"
+#include "core/credits/budget.h"
 
 #include "support.h"
 

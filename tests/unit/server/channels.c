@@ -2,7 +2,7 @@
 #include <arpa/inet.h>
 #include <sys/socket.h>
 
-#include "berth/notify.h"
+#include "berth/wire/notify.h"
 #include "notify/mail.h"
 #include "notify/webhook.h"
 

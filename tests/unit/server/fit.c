@@ -1,4 +1,4 @@
-#include "core/fit.h"
+#include "core/placement/fit.h"
 
 #include "support.h"
 

@@ -1,4 +1,4 @@
-#include "core/gpu_verdict.h"
+#include "core/text/gpu_verdict.h"
 
 #include "support.h"
 

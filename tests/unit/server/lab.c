@@ -1,4 +1,4 @@
-#include "core/fit.h"
+#include "core/placement/fit.h"
 #include "sites.h"
 
 static int64_t gpus_free(const struct site *site)

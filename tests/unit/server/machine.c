@@ -1,4 +1,4 @@
-#include "core/machine.h"
+#include "core/state/machine.h"
 
 #include "support.h"
 

@@ -1,4 +1,4 @@
-#include "core/placement.h"
+#include "core/placement/rank.h"
 
 #include "sites.h"
 

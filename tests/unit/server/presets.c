@@ -1,9 +1,9 @@
 /* Each preset gives the header that its site's own guide shows. */
-#include "presets.h"
-#include "berth/batch.h"
-#include "berth/limits.h"
-#include "core/placement.h"
-#include "profile.h"
+#include "config/presets.h"
+#include "berth/base/limits.h"
+#include "berth/batch/render.h"
+#include "config/profile.h"
+#include "core/placement/rank.h"
 
 #include "support.h"
 

@@ -1,6 +1,6 @@
-#include "core/pricing.h"
-#include "presets.h"
-#include "profile.h"
+#include "core/credits/pricing.h"
+#include "config/presets.h"
+#include "config/profile.h"
 
 #include "support.h"
 

@@ -1,5 +1,5 @@
 /* Placement and the state machine together, against clusters that the test plays. */
-#include "core/placement.h"
+#include "core/placement/rank.h"
 
 #include "sites.h"
 

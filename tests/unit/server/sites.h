@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_SERVER_SITES_H
 #define TESTS_UNIT_SERVER_SITES_H
 
-#include "core/lab.h"
+#include "core/model/lab.h"
 #include "support.h"
 
 #define NOW INT64_C(1800000000000) /* 2027-01-15 */

@@ -1,4 +1,4 @@
-#include "core/wording.h"
+#include "core/text/notify_text.h"
 
 #include "support.h"
 

@@ -1,0 +1,344 @@
+#include "attempt/attempt_state.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/batch/render.h"
+#include "berth/model/cause.h"
+
+/* One listing can be late or cut short. And a job is lost only when its wrapper, which gives a
+ * sign of life once per poll, has been silent too. */
+#define MISSES_IF_UNSURE 2
+#define MISSES_UNTIL_GONE 3
+#define SILENCES_UNTIL_DEAD 4
+
+#define EXIT_NO_SPACE 75 /* of a wrapper that could not pass the gate, nor write down why */
+
+struct hearing {
+    struct arena *arena;
+    const struct evidence *evidence;
+    struct report *report;
+    struct verdict *verdict;
+};
+
+static void conclude(const struct hearing *hearing, enum outcome outcome, const char *reason)
+{
+    hearing->report->stage = STAGE_ENDED;
+    hearing->report->outcome = outcome;
+    hearing->report->reason = reason;
+}
+
+static const char *with_detail(const struct hearing *hearing, const char *sentence)
+{
+    const char *detail = hearing->evidence->sighting->detail;
+
+    return detail ? text_format(hearing->arena, "%s (%s)", sentence, detail) : sentence;
+}
+
+static const char *describe_status(struct arena *arena, int64_t code)
+{
+    const char *reason = text_format(arena, "exit status %" PRId64, code);
+
+    if (code > 128 && code < 128 + 32)
+        return text_format(arena, "%s (%s)", reason, strsignal((int)code - 128));
+    return code == 0 ? NULL : reason;
+}
+
+static void conclude_by_status(const struct hearing *hearing, int64_t code)
+{
+    hearing->report->exit_code = code;
+    conclude(hearing, code == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED,
+             describe_status(hearing->arena, code));
+}
+
+static const char *limit_of(const struct hearing *hearing)
+{
+    return format_duration(hearing->arena, hearing->evidence->order->shape.time_s);
+}
+
+static const char *describe_warning(const struct hearing *hearing)
+{
+    return text_format(hearing->arena, "stopped on the warning of its time limit of %s",
+                       limit_of(hearing));
+}
+
+/* The script has not started. */
+
+static void judge_ended_early(const struct hearing *hearing, const struct sighting *sighting)
+{
+    if (sighting->state == SIGHTED_CANCELLED)
+        conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
+    else if (hearing->evidence->gate.unstaged)
+        conclude(hearing, OUTCOME_RETURNED, "its files were removed while it waited");
+    else if (sighting->exit_code == EXIT_NO_SPACE)
+        conclude(hearing, OUTCOME_RETURNED, "the disk of the agent's work_dir was full");
+    else if (sighting->state == SIGHTED_EVICTED)
+        conclude(hearing, OUTCOME_RETURNED,
+                 with_detail(hearing, "it lost its node before it started"));
+    else if (sighting->state == SIGHTED_TIMEOUT)
+        conclude(hearing, OUTCOME_DECLINED,
+                 text_format(hearing->arena,
+                             "its time limit of %s ran out before the script started; ask for "
+                             "more with --time",
+                             limit_of(hearing)));
+    else if (sighting->state == SIGHTED_OUT_OF_MEMORY)
+        conclude(hearing, OUTCOME_DECLINED,
+                 "it ran out of memory before the script started; ask for more with --mem");
+    else
+        conclude(hearing, OUTCOME_DECLINED,
+                 with_detail(hearing,
+                             "it ended before the script started; compute nodes must be able "
+                             "to write in the agent's work_dir"));
+}
+
+static void judge_unstarted(const struct hearing *hearing)
+{
+    const struct evidence *evidence = hearing->evidence;
+    const struct submission *submission = &evidence->submission;
+    const struct sighting *sighting = evidence->sighting;
+    bool unsure = submission->phase == PHASE_UNSURE;
+
+    if (evidence->order->want != WANT_RUN)
+        conclude(hearing, OUTCOME_WITHDRAWN, NULL);
+    else if (submission->phase == PHASE_REFUSED)
+        conclude(hearing, OUTCOME_DECLINED, submission->reason);
+    else if (evidence->gate.left_ms)
+        conclude(hearing, OUTCOME_RETURNED, "its turn came, but no permit reached it in time");
+    else if (sighting && sighting->state == SIGHTED_HOPELESS)
+        conclude(hearing, OUTCOME_DECLINED,
+                 with_detail(hearing, "the scheduler would never start it"));
+    else if (sighting && sighting->stranded)
+        conclude(hearing, OUTCOME_RETURNED,
+                 with_detail(hearing, "the scheduler could not start it"));
+    else if (evidence->gate.closed) /* we closed it, and were killed before we wrote down why */
+        conclude(hearing, OUTCOME_RETURNED, submission->reason);
+    else if (sighting && sighting_has_ended(sighting))
+        judge_ended_early(hearing, sighting);
+    else if (evidence->misses >= (unsure ? MISSES_IF_UNSURE : MISSES_UNTIL_GONE))
+        conclude(hearing, OUTCOME_RETURNED,
+                 unsure ? submission->reason : "it vanished from the scheduler's queue");
+    else if (sighting || submission->phase == PHASE_ACCEPTED || evidence->order->submitted
+             || evidence->gate.arrived_ms)
+        hearing->report->stage = STAGE_QUEUED;
+    else
+        hearing->report->reason = submission->reason;
+
+    if (hearing->report->stage == STAGE_QUEUED && sighting && sighting->state == SIGHTED_PENDING)
+        hearing->report->reason = sighting->detail;
+    hearing->verdict->needs_listing = unsure && !sighting;
+}
+
+/* The gate cannot be closed, and may only be hidden from us, as by an unmount. So the job goes back
+ * only if the scheduler itself shows that it waited, and then that it left without starting. */
+static void judge_purged(const struct hearing *hearing)
+{
+    const struct evidence *evidence = hearing->evidence;
+    const struct sighting *sighting = evidence->sighting;
+    const char *reason = text_format(hearing->arena, "%s was removed", evidence->submission.gate);
+    bool ended = sighting && sighting_has_ended(sighting);
+
+    if (ended && evidence->waited_since_purge && sighting->state == SIGHTED_CANCELLED
+        && sighting->elapsed_s <= 0) {
+        conclude(hearing, OUTCOME_RETURNED, reason);
+    } else if (ended || evidence->misses >= MISSES_UNTIL_GONE) {
+        conclude(hearing, evidence->order->want == WANT_STOP ? OUTCOME_CANCELLED : OUTCOME_LOST,
+                 reason);
+    } else {
+        hearing->verdict->needs_removal =
+            evidence->waited_since_purge && sighting && sighting->state <= SIGHTED_HOPELESS;
+        hearing->verdict->needs_listing = true;
+    }
+}
+
+/* The script has started. */
+
+static const char *cause_of(const struct sighting *sighting)
+{
+    switch (sighting->state) {
+    case SIGHTED_TIMEOUT:
+        return CAUSE_TIME_LIMIT;
+    case SIGHTED_OUT_OF_MEMORY:
+        return CAUSE_HOST_OOM;
+    case SIGHTED_EVICTED:
+        return text_equal(sighting->detail, "PREEMPTED") ? CAUSE_PREEMPTED : CAUSE_NODE_FAILURE;
+    default:
+        return NULL;
+    }
+}
+
+static void judge_by_scheduler(const struct hearing *hearing, const struct passage *last,
+                               const struct sighting *sighting)
+{
+    int64_t code = last->exit_code == NONE ? sighting->exit_code : last->exit_code;
+
+    hearing->report->exit_code = last->exit_code;
+    hearing->report->cause = cause_of(sighting);
+    if (sighting->state == SIGHTED_TIMEOUT)
+        conclude(hearing, OUTCOME_TIMEOUT,
+                 text_format(hearing->arena, "reached its time limit of %s", limit_of(hearing)));
+    else if (sighting->state == SIGHTED_CANCELLED)
+        conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
+    else if (sighting->state == SIGHTED_OUT_OF_MEMORY)
+        conclude(hearing, OUTCOME_FAILED,
+                 with_detail(hearing, "the scheduler says it ran out of memory"));
+    else if (sighting->state == SIGHTED_EVICTED)
+        conclude(hearing, OUTCOME_FAILED, with_detail(hearing, "it lost its node"));
+    else if (code == 0 && sighting->restarts > last->restarts) /* that of a wrapper turned away */
+        conclude(hearing, OUTCOME_LOST, "it was requeued, and did not start again");
+    else if (code == NONE)
+        conclude(hearing, OUTCOME_LOST, "it ended without an exit status");
+    else
+        conclude_by_status(hearing, code);
+}
+
+static void judge_started(const struct hearing *hearing, const struct passage *last)
+{
+    const struct evidence *evidence = hearing->evidence;
+    const struct sighting *sighting = evidence->sighting;
+    struct report *report = hearing->report;
+    bool exited = last->exit_code != NONE, gone = evidence->misses >= MISSES_UNTIL_GONE;
+    bool requeued = sighting && sighting->restarts > last->restarts;
+
+    report->stage = STAGE_RUNNING;
+    if (last->warned) {
+        report->exit_code = last->exit_code;
+        report->cause = CAUSE_TIME_LIMIT;
+        conclude(hearing, OUTCOME_TIMEOUT, describe_warning(hearing));
+    } else if (exited
+               && (!last->signalled
+                   || (gone && last->exit_code != 0 && evidence->order->want != WANT_STOP))) {
+        conclude_by_status(hearing, last->exit_code);
+    } else if (evidence->order->want == WANT_STOP && (exited || requeued)) {
+        report->exit_code = last->exit_code;
+        conclude(hearing, OUTCOME_CANCELLED, NULL);
+    } else if (!exited && sighting && sighting->state == SIGHTED_EXITED && sighting->exit_code == 0
+               && !requeued) {
+        /* That may be the status of a second launch, which the gate has turned away. */
+        if (evidence->silences >= SILENCES_UNTIL_DEAD)
+            conclude(hearing, OUTCOME_LOST,
+                     "the scheduler calls it done, but it left no exit status");
+    } else if (sighting && sighting_has_ended(sighting)) {
+        judge_by_scheduler(hearing, last, sighting);
+    } else if (requeued && sighting->stranded
+               && (exited || evidence->silences >= SILENCES_UNTIL_DEAD)) {
+        report->exit_code = last->exit_code;
+        conclude(hearing, OUTCOME_LOST,
+                 with_detail(hearing, "the scheduler could not start it again"));
+    } else if (requeued) {
+        report->stage = STAGE_QUEUED;
+        report->reason = with_detail(hearing, "requeued by the scheduler");
+    } else if (gone && (exited || evidence->silences >= SILENCES_UNTIL_DEAD)) {
+        report->exit_code = last->exit_code; /* 0 after a signal may be a checkpoint, not success */
+        conclude(hearing, OUTCOME_LOST,
+                 "the scheduler no longer knows it, and cannot say how it ended");
+    } else {
+        hearing->verdict->needs_listing = exited;
+    }
+}
+
+/* A run that left no exit record lasted as long as the scheduler says, or to its last sign of life.
+ */
+static void list_runs(const struct hearing *hearing)
+{
+    const struct evidence *evidence = hearing->evidence;
+    const struct sighting *sighting = evidence->sighting;
+    struct report *report = hearing->report;
+
+    FOR_EACH (passage, evidence->gate.passages) {
+        struct run run = { (int64_t)report->runs.count, passage->node, passage->started_ms,
+                           passage->alive_ms };
+        bool unrecorded =
+            passage == LIST_LAST(evidence->gate.passages) && passage->exit_code == NONE;
+
+        if (unrecorded && report->stage == STAGE_RUNNING)
+            run.ended_ms = 0;
+        else if (unrecorded && sighting && sighting->restarts == passage->restarts
+                 && sighting->elapsed_s != NONE)
+            run.ended_ms = MAX(run.ended_ms,
+                               run.started_ms + MIN(sighting->elapsed_s, LIMIT_TIME_S) * SECOND_MS);
+        report->scheduler_id = text_or(passage->scheduler_id, report->scheduler_id);
+        LIST_ADD(hearing->arena, report->runs, run);
+    }
+}
+
+/* A task that was ended by a signal to the whole pack shares the attempt's outcome. */
+static struct seat_report judge_seat(const struct hearing *hearing, const struct passage *end,
+                                     bool stop)
+{
+    struct seat_report seat = { .exit_code = end->exit_code, .ended_ms = end->alive_ms };
+
+    if (end->exit_code == NONE || (end->signalled && !stop))
+        return (struct seat_report){ .exit_code = NONE };
+    if (stop && (end->signalled || end->exit_code != 0)) {
+        seat.outcome = OUTCOME_CANCELLED;
+    } else if (end->warned) {
+        seat.outcome = OUTCOME_TIMEOUT;
+        seat.cause = CAUSE_TIME_LIMIT;
+        seat.reason = describe_warning(hearing);
+    } else {
+        seat.outcome = end->exit_code == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED;
+        seat.reason = describe_status(hearing->arena, end->exit_code);
+    }
+    return seat;
+}
+
+static void list_seats(const struct hearing *hearing)
+{
+    const struct evidence *evidence = hearing->evidence;
+    struct arena *arena = hearing->arena;
+
+    for (size_t i = 0; i < evidence->seats.count; i++) {
+        const char *folder = batch_seat(arena, evidence->submission.folder, (int64_t)i);
+        bool stop = i < evidence->order->seats.count && evidence->order->seats.items[i].stop;
+
+        LIST_ADD(arena, hearing->report->seats,
+                 judge_seat(hearing, &evidence->seats.items[i], stop));
+        LIST_LAST(hearing->report->seats)->folder = text_format(arena, "%s/work", folder);
+    }
+}
+
+/* A wrapper that was turned away leaves as soon as its gate is closed. */
+static void time_the_gate(const struct hearing *hearing)
+{
+    const struct gate *gate = &hearing->evidence->gate;
+    struct report *report = hearing->report;
+    int64_t until = gate->passages.count > 0       ? gate->passages.items[0].started_ms
+                    : gate->left_ms                ? gate->left_ms
+                    : report->stage == STAGE_ENDED ? hearing->evidence->now
+                                                   : 0;
+
+    report->arrived = gate->arrived_ms > 0;
+    if (report->arrived && until > gate->arrived_ms)
+        report->gate_ms = MIN(until - gate->arrived_ms, GATE_WAIT_S * SECOND_MS);
+}
+
+struct verdict judge(struct arena *arena, const struct evidence *evidence)
+{
+    const struct submission *submission = &evidence->submission;
+    struct verdict verdict = { .report = { evidence->order->token, .exit_code = NONE } };
+    struct hearing hearing = { arena, evidence, &verdict.report, &verdict };
+    struct report *report = &verdict.report;
+
+    if (submission->phase == PHASE_UNSENT)
+        conclude(&hearing, submission->outcome, submission->reason);
+    else if (evidence->gate.purged)
+        judge_purged(&hearing);
+    else if (evidence->gate.passages.count == 0)
+        judge_unstarted(&hearing);
+    else
+        judge_started(&hearing, LIST_LAST(evidence->gate.passages));
+
+    report->scheduler_id = evidence->sighting ? evidence->sighting->id : submission->scheduler_id;
+    report->folder = submission->phase == PHASE_UNSENT
+                         ? NULL
+                         : text_format(arena, "%s/work", submission->folder);
+    if (report->reason)
+        report->reason = utf8_cut(arena, utf8_inert(arena, report->reason), LIMIT_REASON);
+    list_runs(&hearing);
+    list_seats(&hearing);
+    time_the_gate(&hearing);
+    return verdict;
+}

@@ -1,0 +1,30 @@
+/* From what the files and the scheduler say to what has become of an attempt. Pure. */
+#ifndef AGENT_ATTEMPT_ATTEMPT_STATE_H
+#define AGENT_ATTEMPT_ATTEMPT_STATE_H
+
+#include "attempt/gate.h"
+#include "attempt/submission.h"
+
+struct evidence {
+    const struct order *order;
+    struct submission submission;
+    struct gate gate;
+    struct {
+        LIST_OF(struct passage);
+    } seats; /* of a pack that has started */
+    int64_t now;
+    const struct sighting *sighting; /* in the latest listing, or NULL */
+    int misses;              /* listings in a row, all since the submission, that lacked it */
+    int silences;            /* polls that have passed without a sign from the wrapper */
+    bool waited_since_purge; /* a listing from after the purge had it waiting for its first start */
+};
+
+struct verdict {
+    struct report report; /* if it is final, it stands only once the gate is closed */
+    bool needs_listing;   /* only the scheduler can settle it, so ask soon */
+    bool needs_removal;   /* from the scheduler, before anything can be concluded */
+};
+
+struct verdict judge(struct arena *arena, const struct evidence *evidence);
+
+#endif

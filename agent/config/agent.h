@@ -1,0 +1,64 @@
+/* An agent, as its folder describes it:
+ *
+ *     identity.json   its server and token
+ *     agent.yaml      its profile
+ *     attempts/       what it has submitted and not yet finished reporting
+ *     journal/        what it could tell a server that was restored from a backup
+ *     signed/         how often each signed job has run
+ *     agent.log       the output of `berth-agent start`
+ *     lock.HOST       held by the copy that runs on that host
+ *     started.HOST    it should be running on that host
+ *     environment.json  what it is revived with
+ *     service/        the job that runs it, if one does
+ */
+#ifndef AGENT_CONFIG_AGENT_H
+#define AGENT_CONFIG_AGENT_H
+
+#include "berth/base/limits.h"
+#include "berth/net/client.h"
+#include "berth/wire/protocol.h"
+#include "config/profile.h"
+
+#define AGENT_ATTEMPTS "attempts"
+#define AGENT_LOG "agent.log"
+#define AGENT_LOG_SIZE (10 * MIB)
+
+struct identity {
+    struct credentials server;
+    const char *cluster, *owner;
+};
+
+/* Nothing changes it once it is loaded, so all threads share it. */
+struct agent {
+    const char *dir;
+    struct identity identity;
+    struct profile profile;
+    const struct scheduler *scheduler;
+    struct greeting greeting;
+};
+
+/* Sets the folder, which is ~/.berth-agent if DIR is NULL, and the greeting. */
+int agent_locate(struct arena *arena, const char *dir, struct agent *agent, struct error *err);
+
+const char *agent_path(struct arena *arena, const struct agent *agent, const char *name);
+
+/* Whether attempts/ has a record of that token. */
+bool agent_has_attempt(struct arena *arena, const struct agent *agent, const char *token);
+
+int agent_load_identity(struct arena *arena, struct agent *agent, struct error *err);
+int agent_save_identity(struct arena *arena, const struct agent *agent, struct error *err);
+int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err);
+
+/* Locates it, and loads both. */
+int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct error *err);
+
+/* Sets the log aside if it is over that size, and returns its path. */
+const char *agent_rotate_log(struct arena *arena, const struct agent *agent);
+
+/* The working process locks this byte once its first poll is over, unless that ends the agent. */
+#define LOCK_SETTLED 1
+
+/* Opens the file whose first byte the running copy locks, and returns its descriptor. */
+int agent_open_lock(struct arena *arena, const struct agent *agent, struct error *err);
+
+#endif

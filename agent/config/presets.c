@@ -1,0 +1,46 @@
+#include "config/presets.h"
+
+#include <string.h>
+
+#include "berth/base/embedded.h"
+
+#define ACCOUNT "{account}"
+
+extern const struct embedded_file site_presets[];
+
+int parse_preset(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct texts names = { 0 };
+
+    for (const struct embedded_file *preset = site_presets; preset->name; preset++) {
+        LIST_ADD(arena, names, text_until(arena, preset->name, "."));
+        if (text_equal(*LIST_LAST(names), text_lower(arena, text))) {
+            *(const char **)out = preset->text;
+            return 0;
+        }
+    }
+    return fail(err, ERROR_INVALID,
+                "'%.80s' is not one of %s; without --site the offers are discovered", text,
+                texts_join(arena, names, ", "));
+}
+
+bool preset_wants_account(const char *preset)
+{
+    return strstr(preset, ACCOUNT) != NULL;
+}
+
+const char *preset_fill(struct arena *arena, const char *preset, const char *account)
+{
+    struct texts lines = text_split(arena, preset, '\n');
+
+    FOR_EACH (line, lines) {
+        const char *mark = strstr(*line, ACCOUNT);
+        int indent = (int)strspn(*line, " ");
+
+        if (mark)
+            *line = text_format(arena, "%.*s%s%.*s%s%s", indent, *line, account ? "" : "# ",
+                                (int)(mark - *line) - indent, *line + indent,
+                                text_or(account, "ACCOUNT"), mark + strlen(ACCOUNT));
+    }
+    return texts_join(arena, lines, "\n");
+}

@@ -1,0 +1,60 @@
+/* DIR/agent.yaml: what the agent may ask of its cluster. `join` writes it, and people edit it. */
+#ifndef AGENT_CONFIG_PROFILE_H
+#define AGENT_CONFIG_PROFILE_H
+
+#include "berth/base/clock.h"
+#include "berth/model/offer.h"
+#include "config/balance_source.h"
+
+#define DEFAULT_POLL_S 30
+#define DEFAULT_MAX_QUEUED 200
+#define DEFAULT_KEEP_S (30 * DAY_S)
+
+struct setting {
+    const char *name, *value;
+};
+
+struct setting_list {
+    LIST_OF(struct setting);
+};
+
+/* What another site's scripts call things, and what they are called here. */
+struct aliases {
+    struct setting_list modules, conda, paths;
+};
+
+struct profile {
+    const char *scheduler;
+    struct texts scheduler_env; /* NAME=VALUE, for the scheduler's commands */
+    const char *work_dir;
+    struct texts serves;
+    struct texts signers; /* if there are any, only what these keys have signed may run */
+    int64_t poll_s, max_queued;
+    int64_t cpu_limit_s; /* of one process, where no resource limit shows it; or 0 */
+    struct offers offers;
+    int64_t keep_s;           /* an ended job's folder; 0 for ever */
+    struct setting_list envs; /* shell lines */
+    struct setting_list data; /* paths */
+    struct aliases aliases;
+    bool no_import;
+    struct setting_list folders; /* whose direct jobs are sent from where */
+    bool races;                  /* a job may queue here and on other clusters at once */
+    bool forwards;               /* the site lets ssh forward ports */
+    const char *ssh; /* how people reach this account, if not by its name and this host's */
+    struct rates rates;
+    struct balance_source balance;
+};
+
+/* NULL if there is none of that name. */
+const char *setting_value(struct setting_list settings, const char *name);
+
+parse_fn parse_scheduler, parse_work_dir, parse_poll;
+
+/* An error starts with the line. */
+int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err);
+
+/* What `join` knows, with a comment on every key. Unless PRESET is NULL, the scheduler and the
+ * offers are in its words. */
+const char *profile_write(struct arena *arena, const struct profile *profile, const char *preset);
+
+#endif

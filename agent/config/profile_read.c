@@ -1,0 +1,368 @@
+#include <string.h>
+
+#include "berth/base/utf8.h"
+#include "berth/model/gpu.h"
+#include "berth/model/signing.h"
+#include "berth/os/file.h"
+#include "config/profile.h"
+#include "config/yaml_document.h"
+#include "scheduler/scheduler.h"
+
+#define LONGEST_POLL_S 3600
+
+int parse_scheduler(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    const struct scheduler *scheduler;
+
+    if (scheduler_named(arena, text_lower(arena, text), &scheduler, err) < 0)
+        return -1;
+    *(const char **)out = scheduler->name;
+    return 0;
+}
+
+int parse_work_dir(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    /* Schedulers give these a meaning in the path of a job's output. */
+    if (strpbrk(text, "%\\\"$") || !utf8_is_plain(text))
+        return fail(err, ERROR_INVALID, "'%s' must be written out, and without %%, \\, \" or $",
+                    text);
+    if (*text != '/' && !text_after(text, "~/"))
+        return fail(err, ERROR_INVALID, "'%s' must start with / or ~/", text);
+    return path_absolute(arena, text, out, err);
+}
+
+int parse_poll(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (parse_interval(arena, text, out, err) < 0)
+        return -1;
+    return *(int64_t *)out > LONGEST_POLL_S ? fail(err, ERROR_INVALID, "'%s' is over an hour", text)
+                                            : 0;
+}
+
+/* Into the whole offer: "v100-32g" says its memory too. */
+static int parse_model(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct offer *offer = out;
+
+    offer->gpu = gpu_model_name(arena, text);
+    if (!offer->gpu_mem_gb && !text_equal(offer->gpu, text_lower(arena, text)))
+        offer->gpu_mem_gb = gpu_identify(arena, text).memory_gb;
+    return 0;
+}
+
+static int parse_assignment(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return check_variable(text, err) < 0 ? -1 : parse_texts(arena, text, out, err);
+}
+
+/* A length of time, or 0 for "unlimited". */
+static int parse_span(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    *(int64_t *)out = 0;
+    return text_equal(text_lower(arena, text), "unlimited")
+               ? 0
+               : parse_time_limit(arena, text, out, err);
+}
+
+static int parse_keep(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (text_made_of(text, DIGITS)) /* someone who means days would lose their files in minutes */
+        return fail(err, ERROR_INVALID, "'%s' needs a unit, as in %sd; or write unlimited", text,
+                    text);
+    return parse_span(arena, text, out, err);
+}
+
+static int parse_yes_or_no(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const char *const names[] = { "no", "yes", "false", "true", "off", "on", NULL };
+    int value;
+
+    if (enum_from_name(names, text_lower(arena, text), &value, err) < 0)
+        return fail(err, ERROR_INVALID, "'%.80s' is not yes or no", text);
+    *(bool *)out = value % 2;
+    return 0;
+}
+
+static int parse_destination(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (!is_site_word(text) || *text == '-')
+        return fail(err, ERROR_INVALID, "'%.80s' is not HOST or USER@HOST", text);
+    return parse_text(arena, text, out, err);
+}
+
+static int parse_prepares(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return enum_from_name(prepares_names, text_lower(arena, text), out, err);
+}
+
+/* Into a bool that says the opposite. */
+static int parse_off(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (parse_yes_or_no(arena, text, out, err) < 0)
+        return fail(err, ERROR_INVALID, "'%.80s' must be on or off", text);
+    *(bool *)out = !*(bool *)out;
+    return 0;
+}
+
+const char *setting_value(struct setting_list settings, const char *name)
+{
+    FOR_EACH (setting, settings)
+        if (text_equal(setting->name, name))
+            return setting->value;
+    return NULL;
+}
+
+static int read_settings(struct reader *reader, const yaml_node_t *node, void *out,
+                         struct error *err)
+{
+    struct pairs pairs;
+
+    if (read_pairs(reader, node, &pairs, err) < 0)
+        return -1;
+    FOR_EACH (pair, pairs) {
+        const char *value = read_scalar(reader, pair->value);
+
+        if (!value || !*pair->name) {
+            error_set(err, ERROR_INVALID,
+                      "%.80s: must be a single value; for several lines, start with |", pair->name);
+            return at_line(pair->key, err);
+        }
+        LIST_ADD(reader->arena, *(struct setting_list *)out, { pair->name, value });
+    }
+    return 0;
+}
+
+/* For what a job asks for by name. */
+static int read_named(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
+{
+    if (read_settings(reader, node, out, err) < 0)
+        return -1;
+    FOR_EACH (setting, *(struct setting_list *)out)
+        if (check_name("a name", setting->name, err) < 0)
+            return at_line(node, err);
+    return 0;
+}
+
+static int read_data(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
+{
+    if (read_named(reader, node, out, err) < 0)
+        return -1;
+    FOR_EACH (set, *(struct setting_list *)out)
+        if (parse_work_dir(reader->arena, set->value, &set->value, err) < 0)
+            return at_line(node, err);
+    return 0;
+}
+
+static int read_qos(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
+{
+    struct setting_list limits = { 0 };
+
+    if (read_settings(reader, node, &limits, err) < 0)
+        return -1;
+    FOR_EACH (limit, limits) {
+        struct qos *qos =
+            list_append(reader->arena, out, &(struct qos){ limit->name }, sizeof *qos);
+
+        if (parse_span(reader->arena, limit->value, &qos->max_time_s, err) < 0)
+            return at_line(node, err);
+    }
+    return 0;
+}
+
+static int read_paths(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
+{
+    if (read_settings(reader, node, out, err) < 0)
+        return -1;
+    FOR_EACH (path, *(struct setting_list *)out) { /* "/data/" is "/data" */
+        if (strlen(path->name) > 1 && !*path_base(path->name))
+            path->name = path_parent(reader->arena, path->name);
+        if (strlen(path->value) > 1 && !*path_base(path->value))
+            path->value = path_parent(reader->arena, path->value);
+    }
+    return 0;
+}
+
+static int read_folders(struct reader *reader, const yaml_node_t *node, void *out,
+                        struct error *err)
+{
+    if (read_paths(reader, node, out, err) < 0)
+        return -1;
+    FOR_EACH (folder, *(struct setting_list *)out)
+        if (parse_work_dir(reader->arena, folder->name, &folder->name, err) < 0
+            || check_name("a member's name", folder->value, err) < 0)
+            return at_line(node, err);
+    return 0;
+}
+
+static int read_aliases(struct reader *reader, const yaml_node_t *node, void *out,
+                        struct error *err)
+{
+    static const struct key keys[] = {
+        { "modules", .offset = offsetof(struct aliases, modules), .read = read_settings },
+        { "conda", .offset = offsetof(struct aliases, conda), .read = read_settings },
+        { "paths", .offset = offsetof(struct aliases, paths), .read = read_paths },
+        { 0 },
+    };
+
+    return read_mapping(reader, keys, node, out, err);
+}
+
+static const struct key offer_keys[] = {
+    { "partition", parse_text, offsetof(struct offer, partition) },
+    { "gpu", parse_model },
+    { "gres", parse_text, offsetof(struct offer, gres) },
+    { "gpu_mem", parse_gb, offsetof(struct offer, gpu_mem_gb) },
+    { "cpus_per_gpu", parse_positive, offsetof(struct offer, cpus_per_gpu) },
+    { "min_cpus_per_gpu", parse_positive, offsetof(struct offer, min_cpus_per_gpu) },
+    { "max_cpus_per_gpu", parse_positive, offsetof(struct offer, max_cpus_per_gpu) },
+    { "mem_per_cpu", parse_mib, offsetof(struct offer, mem_per_cpu_mib) },
+    { "qos", .offset = offsetof(struct offer, qos), .read = read_qos },
+    { "max_time", parse_span, offsetof(struct offer, max_time_s) },
+    { "default_time", parse_time_limit, offsetof(struct offer, default_time_s) },
+    { "max_gpus", parse_positive, offsetof(struct offer, max_gpus) },
+    { "account", parse_text, offsetof(struct offer, account) },
+    { "accounts", parse_names, offsetof(struct offer, accounts), true },
+    { "prepare", parse_prepares, offsetof(struct offer, prepare) },
+    { "options", parse_texts, offsetof(struct offer, options), true },
+    { 0 },
+};
+
+static int read_offers(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
+{
+    struct pairs pairs;
+
+    if (read_pairs(reader, node, &pairs, err) < 0)
+        return -1;
+    FOR_EACH (pair, pairs) {
+        struct offer offer = { .name = pair->name };
+
+        if (read_mapping(reader, offer_keys, pair->value, &offer, err) < 0)
+            return -1;
+        if (offer_check(&offer, err) < 0)
+            return at_line(pair->key, err);
+        if (!offer.gpu_mem_gb)
+            offer.gpu_mem_gb = gpu_least_memory_gb(offer.gpu);
+        LIST_ADD(reader->arena, *(struct offers *)out, offer);
+    }
+    return 0;
+}
+
+static int parse_rated_model(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return parse_name(arena, gpu_model_name(arena, text), out, err);
+}
+
+/* A list of rates, or just one. */
+static int read_rates(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
+{
+    static const struct key keys[] = {
+        { "gpu", parse_rated_model, offsetof(struct rate, gpu) },
+        { "partition", parse_text, offsetof(struct rate, partition) },
+        { "unit", parse_name, offsetof(struct rate, unit) },
+        { "gpu_hour", parse_amount, offsetof(struct rate, gpu_hour) },
+        { "cpu_hour", parse_cpu_hour },
+        { "gb_hour", parse_amount, offsetof(struct rate, gb_hour) },
+        { "combine", parse_combine, offsetof(struct rate, combine) },
+        { "rounding", parse_rounding, offsetof(struct rate, rounding) },
+        { "whole_nodes", parse_whole_nodes, offsetof(struct rate, whole_nodes) },
+        { "node_cpus", parse_positive, offsetof(struct rate, node_cpus) },
+        { 0 },
+    };
+    struct items items = read_items(reader, node);
+    struct rates *rates = out;
+
+    if (text_equal(read_scalar(reader, node), ""))
+        return 0;
+    FOR_EACH (item, items) {
+        LIST_ADD(reader->arena, *rates, UNSET_RATE);
+        if (read_mapping(reader, keys, *item, LIST_LAST(*rates), err) < 0)
+            return -1;
+        if (rate_check(LIST_LAST(*rates), err) < 0)
+            return at_line(*item, err);
+    }
+    return rates_check(*rates, err) < 0 ? at_line(node, err) : 0;
+}
+
+/* A single value is the command. */
+static int read_balance(struct reader *reader, const yaml_node_t *node, void *out,
+                        struct error *err)
+{
+    static const struct key keys[] = {
+        { "command", parse_balance_command, offsetof(struct balance_source, command) },
+        { "pattern", parse_balance_pattern, offsetof(struct balance_source, pattern) },
+        { "account", parse_text, offsetof(struct balance_source, account) },
+        { "unit", parse_name, offsetof(struct balance_source, unit) },
+        { "decimal", parse_decimal_mark, offsetof(struct balance_source, decimal) },
+        { "divide_by", parse_positive, offsetof(struct balance_source, divide_by) },
+        { "every", parse_interval, offsetof(struct balance_source, every_s) },
+        { 0 },
+    };
+
+    if (read_scalar(reader, node))
+        return read_value(reader, keys, node, out, err);
+    if (read_mapping(reader, keys, node, out, err) < 0)
+        return -1;
+    return balance_source_check(out, err) < 0 ? at_line(node, err) : 0;
+}
+
+/* Removing the last key must not open the agent to every job. */
+static int read_signers(struct reader *reader, const yaml_node_t *node, void *out,
+                        struct error *err)
+{
+    static const struct key key = { "signers", parse_signing_keys, .is_list = true };
+
+    if (read_key(reader, &key, node, out, err) < 0)
+        return -1;
+    if (((struct texts *)out)->count > 0)
+        return 0;
+    error_set(err, ERROR_INVALID,
+              "signers lists no key; add one from `berth key`, or remove the line to run unsigned "
+              "jobs");
+    return at_line(node, err);
+}
+
+static const struct key profile_keys[] = {
+    { "scheduler", parse_scheduler, offsetof(struct profile, scheduler) },
+    { "scheduler_env", parse_assignment, offsetof(struct profile, scheduler_env), true },
+    { "work_dir", parse_work_dir, offsetof(struct profile, work_dir) },
+    { "serves", parse_names, offsetof(struct profile, serves), true },
+    { "signers", .offset = offsetof(struct profile, signers), .read = read_signers },
+    { "poll", parse_poll, offsetof(struct profile, poll_s) },
+    { "max_queued", parse_positive, offsetof(struct profile, max_queued) },
+    { "cpu_limit", parse_span, offsetof(struct profile, cpu_limit_s) },
+    { "race", parse_yes_or_no, offsetof(struct profile, races) },
+    { "ssh", parse_destination, offsetof(struct profile, ssh) },
+    { "forward", parse_yes_or_no, offsetof(struct profile, forwards) },
+    { "keep", parse_keep, offsetof(struct profile, keep_s) },
+    { "offers", .offset = offsetof(struct profile, offers), .read = read_offers },
+    { "envs", .offset = offsetof(struct profile, envs), .read = read_named },
+    { "data", .offset = offsetof(struct profile, data), .read = read_data },
+    { "aliases", .offset = offsetof(struct profile, aliases), .read = read_aliases },
+    { "import", parse_off, offsetof(struct profile, no_import) },
+    { "folders", .offset = offsetof(struct profile, folders), .read = read_folders },
+    { "rates", .offset = offsetof(struct profile, rates), .read = read_rates },
+    { "balance", .offset = offsetof(struct profile, balance), .read = read_balance },
+    { 0 },
+};
+
+static int check_complete(const struct profile *profile, struct error *err)
+{
+    const char *missing = !profile->scheduler          ? "scheduler"
+                          : !profile->work_dir         ? "work_dir"
+                          : profile->offers.count == 0 ? "offers"
+                                                       : NULL;
+
+    return missing ? fail(err, ERROR_INVALID, "`%s` is missing or empty", missing) : 0;
+}
+
+int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err)
+{
+    *profile = (struct profile){ .poll_s = DEFAULT_POLL_S,
+                                 .max_queued = DEFAULT_MAX_QUEUED,
+                                 .keep_s = DEFAULT_KEEP_S,
+                                 .races = true,
+                                 .forwards = true };
+    if (document_read(arena, yaml, profile_keys, profile, err) < 0)
+        return -1;
+    return check_complete(profile, err);
+}

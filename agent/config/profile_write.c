@@ -1,0 +1,161 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "config/profile.h"
+
+#define COMMENT_COLUMN 26
+#define PAGE_WIDTH 80
+
+/* In quotes, unless YAML would read it as it is, in a list too. */
+static const char *yaml_text(struct arena *arena, const char *text)
+{
+    if (!text || (text_made_of(text, LETTERS DIGITS "_-./=@+") && *text != '@'))
+        return text;
+    return text_format(arena, "'%s'", texts_join(arena, text_split(arena, text, '\''), "''"));
+}
+
+static const char *yaml_list(struct arena *arena, struct texts texts)
+{
+    struct texts items = { 0 };
+
+    FOR_EACH (text, texts)
+        LIST_ADD(arena, items, yaml_text(arena, *text));
+    return items.count > 0 ? text_format(arena, "[%s]", texts_join(arena, items, ", ")) : NULL;
+}
+
+/* Writes nothing for a NULL value. A comment that does not fit beside the value goes above it. */
+static void entry(struct buf *yaml, const char *key, const char *value, const char *comment)
+{
+    if (!value)
+        return;
+    const char *line = text_format(yaml->arena, "%s: %s", key, value);
+    const char *both =
+        comment ? text_format(yaml->arena, "%-*s # %s", COMMENT_COLUMN, line, comment) : line;
+
+    if (comment && strlen(both) > PAGE_WIDTH)
+        buf_printf(yaml, "# %s:\n%s\n", comment, line);
+    else
+        buf_printf(yaml, "%s\n", both);
+}
+
+static const char *if_set(int64_t figure, const char *text)
+{
+    return figure ? text : NULL;
+}
+
+static const char *span(struct arena *arena, int64_t seconds)
+{
+    return seconds ? format_duration(arena, seconds) : "unlimited";
+}
+
+static const char *qos_table(struct arena *arena, const struct offer *offer)
+{
+    struct texts items = { 0 };
+
+    FOR_EACH (qos, offer->qos)
+        LIST_ADD(arena, items,
+                 text_format(arena, "%s: %s", yaml_text(arena, qos->name),
+                             span(arena, qos->max_time_s)));
+    return items.count > 0 ? text_format(arena, "{%s}", texts_join(arena, items, ", ")) : NULL;
+}
+
+static void write_offer(struct buf *yaml, const struct offer *offer)
+{
+    struct arena *arena = yaml->arena;
+
+    buf_printf(yaml, "  %s:\n", yaml_text(arena, offer->name));
+    entry(yaml, "    partition", yaml_text(arena, offer->partition), NULL);
+    entry(yaml, "    gpu", yaml_text(arena, offer->gpu), NULL);
+    entry(yaml, "    gres", yaml_text(arena, offer->gres), NULL);
+    entry(yaml, "    gpu_mem",
+          if_set(offer->gpu_mem_gb, text_format(arena, "%" PRId64 "G", offer->gpu_mem_gb)), NULL);
+    entry(yaml, "    cpus_per_gpu",
+          if_set(offer->cpus_per_gpu, format_integer(arena, offer->cpus_per_gpu)), NULL);
+    entry(yaml, "    max_time",
+          if_set(offer->max_time_s, format_duration(arena, offer->max_time_s)), NULL);
+    entry(yaml, "    default_time",
+          if_set(offer->default_time_s, format_duration(arena, offer->default_time_s)), NULL);
+    entry(yaml, "    max_gpus", if_set(offer->max_gpus, format_integer(arena, offer->max_gpus)),
+          NULL);
+    entry(yaml, "    account", yaml_text(arena, offer->account), NULL);
+    entry(yaml, "    accounts", yaml_list(arena, offer->accounts), NULL);
+    entry(yaml, "    qos", qos_table(arena, offer), NULL);
+    entry(yaml, "    prepare", if_set(offer->prepare, prepares_names[offer->prepare]), NULL);
+    entry(yaml, "    options", yaml_list(arena, offer->options), NULL);
+}
+
+static const char offer_guide[] =
+    "\n"
+    "# An offer is one kind of thing that Berth may ask the scheduler for. Remove any\n"
+    "# that the lab should not use, and add your own.\n"
+    "#   partition     or queue, where it submits\n"
+    "#   gpu           the model, as people write it in --gpu; none for CPUs only\n"
+    "#   gres          the scheduler's own word for that model\n"
+    "#   gpu_mem       of each GPU; if the site does not say, the model's smallest\n"
+    "#   cpus_per_gpu  for a job that names no CPUs; also min_ and max_cpus_per_gpu\n"
+    "#   mem_per_cpu   where memory cannot be asked for, and comes with CPUs\n"
+    "#   max_time      the longest job; default_time is for one that names none\n"
+    "#   qos           {NAME: TIME, ...}; a job gets the first that its time fits\n"
+    "#   max_gpus      that one user may hold at once\n"
+    "#   account       that the site charges; accounts lists others a job may name\n"
+    "#   prepare       also, or only: it has network, for `berth prepare`;\n"
+    "#                 login: that runs on this login node instead\n"
+    "#   options       anything else, such as [--constraint=nvlink]\n";
+
+static const char closing_guide[] =
+    "\n"
+    "# folders:                 # on a shared login: whose direct jobs start where\n"
+    "#   /home/lab/ada: ada\n"
+    "# signers: [ed25519-...]   # run only what these signed; see `berth key`\n"
+    "# race: no                 # a job that queues here queues nowhere else\n"
+    "# ssh: ada@hpc.example.org # for `berth shell`, if not this account and host\n"
+    "# forward: no              # the site does not let ssh forward ports\n"
+    "# cpu_limit: 30m           # the site kills a process that has used this much\n"
+    "# balance: mam-balance     # the site's own; a known command is found by itself\n"
+    "# rates:                   # what the site charges, unless an admin sets a rate\n"
+    "#   - {unit: EUR, gpu_hour: 0.07, cpu_hour: 0.008}\n"
+    "# envs:                    # --env torch runs these lines first\n"
+    "#   torch: |\n"
+    "#     module load pytorch\n"
+    "# data:                    # --data imagenet sets $BERTH_DATA_IMAGENET\n"
+    "#   imagenet: /datasets/imagenet\n"
+    "# aliases:                 # for scripts that were written for another site\n"
+    "#   modules: {anaconda3: miniforge/24.9}\n"
+    "#   conda: {torch: torch-2.3}\n"
+    "#   paths: {/gpfswork/lab: /scratch/lab}\n";
+
+const char *profile_write(struct arena *arena, const struct profile *profile, const char *preset)
+{
+    struct buf yaml = { .arena = arena };
+
+    buf_printf(&yaml,
+               "# This agent's profile. After a change, run `berth-agent check`, then stop and\n"
+               "# start the agent; its jobs are not disturbed.\n\n");
+    entry(&yaml, "scheduler", preset ? NULL : profile->scheduler, NULL);
+    entry(&yaml, "scheduler_env", yaml_list(arena, profile->scheduler_env),
+          "for the scheduler's commands");
+    entry(&yaml, "work_dir", yaml_text(arena, profile->work_dir),
+          "jobs run here; compute nodes must see it");
+    entry(&yaml, "keep", span(arena, profile->keep_s),
+          "then an ended job's folder is deleted; or unlimited");
+    entry(&yaml, "serves", yaml_list(arena, profile->serves),
+          "a lab account lists more names, or all");
+    entry(&yaml, "signers", yaml_list(arena, profile->signers), "only what they sign may run");
+    entry(&yaml, "poll", format_duration(arena, profile->poll_s),
+          "how often the scheduler is asked");
+    entry(&yaml, "max_queued", format_integer(arena, profile->max_queued),
+          "more jobs than this wait at the server");
+    entry(&yaml, "import", profile->no_import ? "off" : "on",
+          "jobs sent without Berth show in history and credits");
+    buf_printf(&yaml, "%s%s", offer_guide, preset ? "\n" : "offers:\n");
+
+    struct texts lines = text_words(arena, text_or(preset, ""), "\n");
+
+    FOR_EACH (line, lines)
+        if (!text_after(*line, "poll:")) /* it stands above, where --poll may have changed it */
+            buf_printf(&yaml, "%s\n", *line);
+    for (size_t i = 0; !preset && i < profile->offers.count; i++)
+        write_offer(&yaml, &profile->offers.items[i]);
+    buf_printf(&yaml, "%s", closing_guide);
+    return buf_text(&yaml);
+}

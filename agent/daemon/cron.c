@@ -1,0 +1,83 @@
+/* One line in the user's crontab, known by the comment at its end. The others stay as they are. */
+#include <string.h>
+#include <unistd.h>
+
+#include "berth/os/file.h"
+#include "daemon/daemon.h"
+#include "daemon/saved_env.h"
+#include "daemon/starter.h"
+
+static int render(struct arena *arena, const struct autostart *autostart, const char **text,
+                  struct error *err)
+{
+    *text = text_format(arena, "*/5 * * * * %s revive --dir %s >/dev/null 2>&1 # %s\n",
+                        text_quote(arena, autostart->program),
+                        text_quote(arena, autostart->agent->dir), autostart->name);
+    return 0;
+}
+
+bool cron_leave_out(const char *table, const char *name, struct buf *others)
+{
+    const char *tag = text_format(others->arena, " # %s", name);
+    struct texts lines = text_split(others->arena, table, '\n');
+    bool found = false;
+
+    FOR_EACH (line, lines) {
+        if (strstr(*line, tag))
+            found = true;
+        else if (**line || line != LIST_LAST(lines))
+            buf_printf(others, "%s\n", *line);
+    }
+    return found;
+}
+
+/* Returns 1 if ours was among them. A crontab that cannot be read must not be taken for empty. */
+static int read_others(const struct autostart *autostart, struct buf *others, struct error *err)
+{
+    const char *table = "";
+
+    if (starter_call(others->arena, TEXTS("crontab", "-l"), &table, err) < 0
+        && !strstr(err->text, "no crontab"))
+        return -1;
+    return cron_leave_out(table, autostart->name, others);
+}
+
+static int install(const struct autostart *autostart, const struct buf *table, struct error *err)
+{
+    const char *path = agent_path(table->arena, autostart->agent, "crontab");
+
+    if (file_write(path, buf_bytes(table), 0600, err) < 0)
+        return -1;
+    int result = starter_call(table->arena, TEXTS("crontab", path), NULL, err);
+
+    unlink(path);
+    return result;
+}
+
+static int add(struct arena *arena, const struct autostart *autostart, const char *text,
+               struct error *err)
+{
+    struct buf table = { .arena = arena };
+
+    if (read_others(autostart, &table, err) < 0)
+        return -1;
+    buf_printf(&table, "%s", text);
+    return install(autostart, &table, err);
+}
+
+static int remove_line(struct arena *arena, const struct autostart *autostart, struct error *err)
+{
+    struct buf table = { .arena = arena };
+    int found = read_others(autostart, &table, err);
+
+    return found > 0 && install(autostart, &table, err) < 0 ? -1 : found;
+}
+
+static int begin(struct arena *arena, const struct autostart *autostart, struct error *err)
+{
+    if (daemon_start(arena, autostart->agent->dir, err) < 0)
+        return -1;
+    return revival_set_wanted(arena, autostart->agent, true, err); /* if it ran already */
+}
+
+const struct starter cron_starter = { "cron", render, add, remove_line, begin };

@@ -1,0 +1,114 @@
+#include "daemon/daemon.h"
+
+#include <signal.h>
+
+#include "berth/base/clock.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "berth/os/process.h"
+#include "berth/os/registry.h"
+#include "daemon/saved_env.h"
+
+#define PATIENCE_MS (10 * SECOND_MS)
+#define SETTLE_MS 300 /* after its first poll, for the next to be open */
+#define LOOK_MS 10
+
+int daemon_open(struct arena *arena, const char *dir, struct agent *agent, struct error *err)
+{
+    if (agent_locate(arena, dir, agent, err) < 0 || agent_load_identity(arena, agent, err) < 0)
+        return -1;
+    return agent_open_lock(arena, agent, err);
+}
+
+const char *daemon_last_words(struct arena *arena, const struct agent *agent)
+{
+    struct error unheeded;
+    const char *text = "";
+
+    file_read_text(arena, agent_path(arena, agent, AGENT_LOG), 2 * AGENT_LOG_SIZE, &text,
+                   &unheeded);
+    struct texts lines = text_words(arena, text, "\n");
+
+    return lines.count > 0 ? log_message_of(arena, *LIST_LAST(lines)) : NULL;
+}
+
+/* Returns its pid once the server has had its chance to reject it. */
+static pid_t launch(struct arena *arena, const struct agent *agent, int lock, struct texts flags,
+                    struct error *err)
+{
+    struct process process = { .environment = process_environment(arena),
+                               .log = agent_rotate_log(arena, agent) };
+    int status;
+
+    texts_add_all(arena, &process.argv, TEXTS(process_self(arena), "run", "--dir", agent->dir));
+    texts_add_all(arena, &process.argv, flags);
+    pid_t pid = process_start(arena, &process, err);
+
+    for (int64_t deadline = clock_steady() + PATIENCE_MS; pid > 0 && clock_steady() < deadline;
+         clock_sleep(LOOK_MS)) {
+        if (process_ended(pid, &status))
+            return fail(err, ERROR_REFUSED, "the agent stopped at once: %s",
+                        text_or(daemon_last_words(arena, agent), "it gave no reason"));
+        if (file_lock_holder(lock, 0) == pid && file_lock_holder(lock, LOCK_SETTLED))
+            deadline = MIN(deadline, clock_steady() + SETTLE_MS);
+    }
+    return pid;
+}
+
+int daemon_start(struct arena *arena, const char *dir, struct error *err)
+{
+    struct agent agent;
+    int lock = daemon_open(arena, dir, &agent, err);
+
+    if (lock < 0 || agent_load_profile(arena, &agent, err) < 0)
+        return -1;
+    if (file_lock_holder(lock, 0)) {
+        log_line("The agent is already running (pid %d).", (int)file_lock_holder(lock, 0));
+        return 0;
+    }
+    revival_restore_proxy(arena, &agent);
+    pid_t pid = launch(arena, &agent, lock, (struct texts){ 0 }, err);
+
+    if (pid < 0)
+        return -1;
+    if (!is_within_job()) { /* whose node and environment are only lent */
+        revival_prepare(arena, &agent);
+        if (revival_set_wanted(arena, &agent, true, err) < 0)
+            log_line("warning: `berth` will not revive this agent: %s", err->text);
+    }
+    log_line("The agent for %s is running (pid %d). Its log is %s.", agent.identity.cluster,
+             (int)pid, agent_path(arena, &agent, AGENT_LOG));
+    return 0;
+}
+
+int daemon_revive(struct arena *arena, const char *dir, struct error *err)
+{
+    struct agent agent;
+    int lock = daemon_open(arena, dir, &agent, err);
+
+    if (lock < 0 || !roster_has_died(arena, agent.dir))
+        return MIN(lock, 0);
+    if (revival_restore(arena, &agent, err) < 0)
+        return -1;
+    return MIN(launch(arena, &agent, lock, TEXTS("--if-started"), err), 0);
+}
+
+int daemon_end(struct arena *arena, const struct agent *agent, struct error *err)
+{
+    int lock = agent_open_lock(arena, agent, err);
+
+    if (lock < 0 || revival_set_wanted(arena, agent, false, err) < 0)
+        return -1;
+    pid_t pid = file_lock_holder(lock, 0);
+
+    if (pid <= 0)
+        return 0;
+    kill(pid, SIGTERM);
+    kill(pid, SIGCONT);
+    for (int64_t deadline = clock_steady() + PATIENCE_MS; file_lock_holder(lock, 0) == pid;
+         clock_sleep(LOOK_MS))
+        if (clock_steady() > deadline)
+            return fail(err, ERROR_UNAVAILABLE,
+                        "the agent (pid %d) does not stop; `kill -9` is safe", (int)pid);
+    return 1;
+}

@@ -1,0 +1,232 @@
+#include "daemon/job.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "berth/base/backoff.h"
+#include "berth/base/crypto.h"
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "berth/os/registry.h"
+#include "daemon/daemon.h"
+#include "daemon/saved_env.h"
+#include "daemon/starter.h"
+#include "scheduler/scheduler.h"
+
+#define TICKET_LENGTH 16
+#define SHORT_LIFE_MS (600 * SECOND_MS)
+#define MOST_SHORT_LIVES 5 /* in a row; then something is wrong that a new job does not cure */
+
+struct chain {
+    const char *ticket, *program;
+    struct offer offer;
+    int64_t time_s;
+    int64_t started_at, short_lives; /* of the jobs so far */
+};
+
+#define RECORD struct chain
+static const struct schema chain_schema =
+    SCHEMA(FIELD(ticket), FIELD(program), RECORD_FIELD(offer, offer_schema), FIELD(time_s),
+           FIELD(started_at), FIELD(short_lives));
+#undef RECORD
+
+static const char *chain_path(struct arena *arena, const struct agent *agent)
+{
+    return agent_path(arena, agent, "service/job.json");
+}
+
+bool service_job_exists(struct arena *arena, const struct agent *agent)
+{
+    return file_exists(chain_path(arena, agent));
+}
+
+/* One without GPUs: in the partition that was named, or else one that has network if any has. */
+static struct offer choose_offer(const struct profile *profile, const char *partition)
+{
+    const struct offer *chosen = NULL;
+
+    FOR_EACH (offer, profile->offers)
+        if (!offer->gpu && offer->prepare != PREPARES_ON_LOGIN
+            && (!partition || text_equal(offer->partition, partition))
+            && (!chosen || (offer->prepare && !chosen->prepare)))
+            chosen = offer;
+    return chosen ? *chosen : (struct offer){ "service", partition };
+}
+
+static int plan(struct arena *arena, const struct autostart *autostart, struct chain *chain,
+                struct error *err)
+{
+    struct offer offer = choose_offer(&autostart->agent->profile, autostart->partition);
+    int64_t time_s = offer.max_time_s ? MIN(offer.max_time_s, DAY_S) : DAY_S;
+
+    if (offer.qos.count > 0 && offer.qos.items[0].max_time_s)
+        time_s = MIN(time_s, offer.qos.items[0].max_time_s);
+    *chain = (struct chain){ random_hex(arena, TICKET_LENGTH), autostart->program, offer,
+                             autostart->time_s ? autostart->time_s : time_s };
+    chain->offer.options = (struct texts){ 0 };
+    texts_add_all(arena, &chain->offer.options, offer.options);
+    texts_add_all(arena, &chain->offer.options, autostart->options);
+    return offer_check(&chain->offer, err);
+}
+
+static int write_script(struct arena *arena, const struct agent *agent, const struct chain *chain,
+                        const char *after, const char **script, struct error *err)
+{
+    struct shape shape = { .nodes = 1, .tasks = 1, .time_s = chain->time_s };
+    struct batch batch = { agent->profile.scheduler, .token = roster_name(arena, agent->dir),
+                           .spec = &(struct spec){ 0 }, .offer = &chain->offer, .shape = &shape };
+
+    FOR_EACH (qos, chain->offer.qos)
+        if (!shape.terms.qos && (!qos->max_time_s || qos->max_time_s >= chain->time_s))
+            shape.terms.qos = qos->name;
+    return batch_render_service(
+        arena, &batch, after, agent_rotate_log(arena, agent),
+        TEXTS(chain->program, "serve-job", "--dir", agent->dir, chain->ticket), script, err);
+}
+
+/* Whatever was queued before loses its ticket. */
+static int submit(struct arena *arena, const struct agent *agent, struct chain *chain,
+                  const char *after, struct error *err)
+{
+    struct launch launch = { .folder = agent_path(arena, agent, "service"),
+                             .batch_path = agent_path(arena, agent, "service/batch"),
+                             .offer = &chain->offer };
+    struct chain next = *chain;
+    const char *script, *id;
+
+    next.ticket = random_hex(arena, TICKET_LENGTH);
+    if (write_script(arena, agent, &next, after, &script, err) < 0
+        || folder_make(arena, path_join(arena, launch.folder, "work"), 0700, err) < 0
+        || file_write(launch.batch_path, bytes_of(script), 0700, err) < 0
+        || file_save(arena, chain_path(arena, agent), &chain_schema, &next, err) < 0)
+        return -1;
+    *chain = next;
+    if (agent->scheduler->submit(arena, agent, &launch, &id, err) < 0)
+        return -1;
+    log_line("The agent's %sjob is %s, for %s.", after ? "next " : "", id,
+             format_duration(arena, chain->time_s));
+    return 0;
+}
+
+int service_job_end(struct arena *arena, const struct agent *agent, struct error *err)
+{
+    const char *name = roster_name(arena, agent->dir);
+
+    if (!service_job_exists(arena, agent))
+        return 0;
+    if (unlink(chain_path(arena, agent)) < 0)
+        return fail_errno(err, "cannot remove %s", chain_path(arena, agent));
+    if (agent->scheduler->cancel(arena, agent, name, err) < 0)
+        return fail_within(
+            err,
+            "its jobs will not be renewed, but you must cancel those named " BATCH_NAME_PREFIX
+            "%s yourself",
+            name);
+    return 1;
+}
+
+static int render(struct arena *arena, const struct autostart *autostart, const char **text,
+                  struct error *err)
+{
+    struct chain chain;
+
+    if (plan(arena, autostart, &chain, err) < 0)
+        return -1;
+    return write_script(arena, autostart->agent, &chain, NULL, text, err);
+}
+
+static int add(struct arena *arena, const struct autostart *autostart, const char *text,
+               struct error *err)
+{
+    const struct agent *agent = autostart->agent;
+    struct chain chain;
+
+    if (plan(arena, autostart, &chain, err) < 0 || service_job_end(arena, agent, err) < 0)
+        return -1;
+    if (submit(arena, agent, &chain, NULL, err) == 0)
+        return 0;
+    unlink(chain_path(arena, agent));
+    return -1;
+}
+
+static int remove_jobs(struct arena *arena, const struct autostart *autostart, struct error *err)
+{
+    return service_job_end(arena, autostart->agent, err);
+}
+
+const struct starter job_starter = { "job", render, add, remove_jobs };
+
+/* Returns 1 if the chain is in the hands of that ticket. */
+static int load_chain(struct arena *arena, const struct agent *agent, const char *ticket,
+                      struct chain *chain, struct error *err)
+{
+    /* Opening its folder makes an NFS client forget the file that was there before. */
+    if (file_open(arena, agent_path(arena, agent, "service"), O_RDONLY, 0, err) < 0
+        || file_load(arena, chain_path(arena, agent), &chain_schema, chain, err) < 0)
+        return err->kind == ERROR_NOT_FOUND ? 0 : -1;
+    return chain->program && text_equal(chain->ticket, ticket);
+}
+
+/* In a process of its own, beside the agent, for as long as this job lasts. */
+static _Noreturn void keep_trying(const struct agent *agent, struct chain chain, const char *id,
+                                  struct arena *arena, struct error *err)
+{
+    struct backoff backoff = { 2 * SECOND_MS, HOUR_MS / 2 };
+    struct error last = { 0 };
+    struct chain saved;
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    do {
+        log_change("queueing the agent's next job", &last, err);
+        clock_sleep(backoff_next(&backoff));
+    } while (load_chain(arena, agent, chain.ticket, &saved, err) != 0
+             && submit(arena, agent, &chain, id, err) < 0);
+    _exit(EXIT_SUCCESS);
+}
+
+static void renew(struct arena *arena, const struct agent *agent, struct chain chain,
+                  const char *id)
+{
+    int64_t life_ms = clock_now() - chain.started_at;
+    struct error err;
+
+    chain.short_lives =
+        life_ms < MIN(SHORT_LIFE_MS, chain.time_s * SECOND_MS / 2) ? chain.short_lives + 1 : 0;
+    chain.started_at = clock_now();
+    if (chain.short_lives >= MOST_SHORT_LIVES) {
+        log_event(LOG_ERROR, NO_FIELDS,
+                  "the agent's last %d jobs ended at once, so this is the last; mend the cause "
+                  "above, and run `berth-agent autostart job` again",
+                  MOST_SHORT_LIVES);
+        unlink(chain_path(arena, agent));
+    } else if (submit(arena, agent, &chain, id, &err) < 0 && fork() == 0) {
+        keep_trying(agent, chain, id, arena, &err);
+    }
+}
+
+int service_job_run(struct arena *arena, const char *dir, const char *ticket, const char *id,
+                    struct error *err)
+{
+    struct agent agent;
+    struct chain chain;
+
+    log_as_records();
+    if (!is_site_word(id))
+        return fail(err, ERROR_USAGE, "this command is for the agent's own job");
+    if (daemon_open(arena, dir, &agent, err) < 0 || revival_restore(arena, &agent, err) < 0
+        || agent_load_profile(arena, &agent, err) < 0)
+        return -1;
+    int is_mine = load_chain(arena, &agent, ticket, &chain, err);
+
+    if (is_mine == 0)
+        log_line("the agent's job %s is no longer wanted", id);
+    if (is_mine <= 0)
+        return is_mine;
+    renew(arena, &agent, chain, id);
+    execl(process_self(arena), chain.program, "run", "--dir", agent.dir, (char *)NULL);
+    return fail_errno(err, "cannot run %s", chain.program);
+}

@@ -1,0 +1,97 @@
+#include "daemon/saved_env.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "berth/os/registry.h"
+#include "scheduler/scheduler.h"
+
+#define SAVED "environment.json"
+
+struct saved {
+    struct texts variables; /* NAME=VALUE */
+    int64_t umask;
+};
+
+#define RECORD struct saved
+static const struct schema saved_schema = SCHEMA(FIELD(variables), FIELD(umask));
+#undef RECORD
+
+static int load(struct arena *arena, const struct agent *agent, struct saved *saved,
+                struct error *err)
+{
+    return file_load(arena, agent_path(arena, agent, SAVED), &saved_schema, saved, err);
+}
+
+void revival_prepare(struct arena *arena, const struct agent *agent)
+{
+    struct saved saved = { scheduler_environment(arena, &(struct profile){ 0 }), umask(077) };
+    struct error err;
+
+    umask((mode_t)saved.umask);
+    texts_add_all(arena, &saved.variables,
+                  process_variables(arena, TEXTS(PROXY_VARIABLES, "no_proxy", "NO_PROXY",
+                                                 "SSL_CERT_FILE", "TMPDIR")));
+    if (file_save(arena, agent_path(arena, agent, SAVED), &saved_schema, &saved, &err) < 0
+        || roster_add(arena, &(struct enrolled){ agent->dir, process_self(arena) }, &err) < 0)
+        log_line("warning: `berth` will not be able to revive this agent: %s", err.text);
+}
+
+/* Sets those that are not set, and that are among NAMES if there are any. */
+static void set_variables(struct arena *arena, struct texts variables, struct texts names)
+{
+    FOR_EACH (variable, variables) {
+        const char *name = text_until(arena, *variable, "="), *value = strchr(*variable, '=');
+
+        if (value && (names.count == 0 || texts_have(names, name)))
+            setenv(name, value + 1, false);
+    }
+}
+
+int revival_restore(struct arena *arena, const struct agent *agent, struct error *err)
+{
+    struct saved saved;
+
+    if (load(arena, agent, &saved, err) < 0)
+        return fail(err, err->kind, "%s; `berth-agent start` saves the environment anew",
+                    err->text);
+    clearenv();
+    set_variables(arena, saved.variables, (struct texts){ 0 });
+    if (getenv("TMPDIR") && !file_exists(getenv("TMPDIR"))) /* it was a session's, or a host's */
+        unsetenv("TMPDIR");
+    umask((mode_t)saved.umask);
+    return 0;
+}
+
+void revival_restore_proxy(struct arena *arena, const struct agent *agent)
+{
+    struct error unheeded; /* then there is none */
+    struct saved saved;
+
+    if (load(arena, agent, &saved, &unheeded) < 0)
+        return;
+    set_variables(arena, saved.variables, TEXTS("SSL_CERT_FILE"));
+    if (process_variables(arena, TEXTS(PROXY_VARIABLES)).count == 0)
+        set_variables(arena, saved.variables, TEXTS(PROXY_VARIABLES, "no_proxy", "NO_PROXY"));
+}
+
+bool revival_is_wanted(struct arena *arena, const struct agent *agent)
+{
+    return file_exists(roster_file(arena, agent->dir, ROSTER_STARTED));
+}
+
+int revival_set_wanted(struct arena *arena, const struct agent *agent, bool wanted,
+                       struct error *err)
+{
+    const char *path = roster_file(arena, agent->dir, ROSTER_STARTED);
+
+    if (wanted)
+        return MIN(file_open(arena, path, O_WRONLY | O_CREAT, 0600, err), 0);
+    return unlink(path) < 0 && errno != ENOENT ? fail_errno(err, "cannot remove %s", path) : 0;
+}

@@ -1,0 +1,68 @@
+#include "diagnose/postmortem.h"
+
+#include <sys/stat.h>
+
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
+#include "diagnose/diagnosis.h"
+
+#define HEAD_SIZE (64 * KIB)
+#define TAIL_SIZE (256 * KIB)
+
+/* After a requeue, the wrapper writes down how much of the log is from earlier runs. */
+static int64_t start_of_run(struct arena *arena, const char *folder)
+{
+    struct error unheeded;
+    struct bytes line;
+    int fd = file_open_plain(arena, path_join(arena, folder, "logged"), &unheeded);
+    int64_t offset;
+
+    if (fd < 0 || file_read_at(arena, fd, 0, KIB, &line, &unheeded) < 0)
+        return 0;
+    return read_integer(text_trim(arena, line.data), &offset) ? offset : 0;
+}
+
+static struct excerpt read_excerpt(struct arena *arena, const char *folder)
+{
+    struct excerpt log = { 0 };
+    struct error unheeded;
+    struct stat status;
+    int fd = file_open_plain(arena, path_join(arena, folder, "log"), &unheeded);
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return log;
+    int64_t start = start_of_run(arena, folder), tail = MAX(start, status.st_size - TAIL_SIZE);
+
+    if (file_read_at(arena, fd, start, MIN(HEAD_SIZE, tail - start), &log.head, &unheeded) < 0
+        || file_read_at(arena, fd, tail, TAIL_SIZE, &log.tail, &unheeded) < 0)
+        return (struct excerpt){ 0 };
+    return log;
+}
+
+/* Without an exit status nothing says that a job's own errors ended it, and those in the log of a
+ * pack are its first task's. Many signatures are also in the logs of jobs that succeed. */
+static void examine(struct arena *arena, const char *folder, enum outcome outcome, bool own_log,
+                    const char **cause, const char **detail)
+{
+    if (outcome != OUTCOME_FAILED && outcome != OUTCOME_TIMEOUT && outcome != OUTCOME_LOST)
+        return;
+    struct excerpt log = read_excerpt(arena, folder);
+    struct diagnosis found = !*cause && outcome == OUTCOME_FAILED && own_log
+                                 ? diagnose(arena, log)
+                                 : diagnose_kill(arena, *cause, log);
+
+    *cause = found.cause;
+    *detail = found.detail;
+}
+
+void postmortem_of_attempt(struct arena *arena, const char *folder, struct report *report)
+{
+    if (report->runs.count > 0)
+        examine(arena, folder, report->outcome, report->seats.count == 0, &report->cause,
+                &report->detail);
+}
+
+void postmortem_of_seat(struct arena *arena, const char *seat_folder, struct seat_report *seat)
+{
+    examine(arena, seat_folder, seat->outcome, true, &seat->cause, &seat->detail);
+}

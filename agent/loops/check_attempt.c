@@ -1,0 +1,261 @@
+#include "loops/check_attempt.h"
+
+#include "attempt/gpu_records.h"
+#include "attempt/logs.h"
+#include "attempt/permit.h"
+#include "attempt/tidy.h"
+#include "berth/base/clock.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "diagnose/postmortem.h"
+#include "signed/signed_runs.h"
+
+#define LOGIN_MS (600 * SECOND_MS) /* for the owner of an interactive job to get through ssh */
+
+/* The host's clock can be set to and fro, which must neither hasten a verdict nor put it off. */
+static void discount_leap(const struct look *look, struct tally *tally)
+{
+    int64_t passed = look->listing->began_at - tally->listing_at;
+    int64_t credible = MAX(0, MIN(passed, 2 * look->worker->agent->profile.poll_s * SECOND_MS));
+
+    tally->alive_seen += passed - credible;
+    tally->purged_at = MIN(tally->purged_at, clock_now());
+}
+
+static void count_listing(struct look *look, const struct passage *last)
+{
+    const struct evidence *evidence = &look->evidence;
+    const struct sighting *sighting = evidence->sighting;
+    struct tally *tally = &look->watch->tally;
+    int64_t at = look->listing->began_at, sent_at = evidence->submission.at_ms;
+
+    if (at == tally->listing_at || (at <= sent_at && sent_at <= clock_now())
+        || evidence->submission.phase == PHASE_INTENDED
+        || (evidence->submission.by_user && !last && at < sent_at + LOGIN_MS))
+        return;
+    discount_leap(look, tally);
+    tally->listing_at = at;
+    tally->misses = sighting ? 0 : tally->misses + 1;
+    if (!last || last->alive_ms != tally->alive_ms)
+        tally->alive_seen = at;
+    tally->alive_ms = last ? last->alive_ms : 0;
+    if (tally->purged_at && at > tally->purged_at && sighting && !sighting_has_ended(sighting))
+        tally->waited_since_purge = sighting->state <= SIGHTED_HOPELESS && sighting->restarts == 0;
+    tally->doubted = last && sighting && (sighting->stranded || sighting_has_ended(sighting));
+    tally_save(look->arena, look->worker->agent, look->watch->token, tally);
+}
+
+static int gather(struct look *look, struct error *err)
+{
+    struct evidence *evidence = &look->evidence;
+    const struct submission *submission = &evidence->submission;
+    struct tally *tally = &look->watch->tally;
+
+    if (submission->phase == PHASE_UNSENT && !gate_exists(look->arena, submission->gate))
+        return 0;
+    if (gate_read(look->arena, submission->gate, submission->folder, &evidence->gate, err) < 0)
+        return -1;
+    /* The copy of the agent that gave it up may have slept while another submitted it. */
+    if (submission->phase == PHASE_UNSENT
+        && (!evidence->gate.closed || evidence->gate.passages.count > 0))
+        evidence->submission.phase = PHASE_UNSURE;
+    const struct passage *last =
+        evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
+    size_t seats = last && evidence->order->pack > 1
+                       ? permit_seats(look->arena, evidence->order, submission->folder)
+                       : 0;
+
+    evidence->now = clock_now();
+    evidence->seats.count = 0;
+    for (size_t i = 0; i < seats; i++)
+        LIST_ADD(
+            look->arena, evidence->seats,
+            gate_read_seat(look->arena, batch_seat(look->arena, submission->folder, (int64_t)i)));
+    if (!evidence->gate.purged || !tally->purged_at)
+        tally->purged_at = evidence->gate.purged ? clock_now() : 0;
+    if (look->listing) {
+        evidence->sighting =
+            listing_find(look->listing, look->watch->token, last ? last->scheduler_id : NULL);
+        count_listing(look, last);
+    }
+    evidence->misses = (int)tally->misses;
+    evidence->silences = (int)((tally->listing_at - tally->alive_seen)
+                               / (look->worker->agent->profile.poll_s * SECOND_MS));
+    if (last && last->alive_ms != tally->alive_ms) /* a sign of life since the last listing */
+        evidence->silences = 0;
+    evidence->waited_since_purge = tally->waited_since_purge;
+    return 0;
+}
+
+static void remove_from_scheduler(struct look *look)
+{
+    struct error unheeded; /* the mark is only a second line of defence */
+
+    if (look->watch->stop_sent || look->evidence.submission.phase == PHASE_UNSENT)
+        return;
+    gate_mark_stop(look->arena, look->evidence.submission.gate, &unheeded);
+    mailbox_ask_cancel(look->worker->box, look->watch->token);
+    look->watch->stop_sent = true;
+}
+
+static bool can_still_start(const struct evidence *evidence)
+{
+    return evidence->submission.phase != PHASE_UNSENT && !evidence->gate.closed
+           && !evidence->gate.purged;
+}
+
+/* Closing the gate races with the wrapper. If the wrapper wins, or a purge comes between, the
+ * verdict is void. Returns 1 if it stands. */
+static int make_final(struct look *look, const struct report *report, struct error *err)
+{
+    struct evidence *evidence = &look->evidence;
+    size_t passages = evidence->gate.passages.count;
+    bool purged = evidence->gate.purged;
+    struct error unheeded; /* a full disk must not keep the server from hearing of it */
+
+    if (can_still_start(evidence)
+        && (gate_close(look->arena, evidence->submission.gate, &evidence->gate, err) < 0
+            || gather(look, err) < 0))
+        return -1;
+    if (can_still_start(evidence) || evidence->gate.passages.count != passages
+        || evidence->gate.purged != purged)
+        return 0;
+    tidy_secrets(look->arena, evidence->submission.folder);
+    if (outcome_never_ran(report->outcome)
+        && runbook_void(look->arena, look->worker->agent, &evidence->submission.warrant, &unheeded)
+               < 0)
+        log_job(LOG_WARNING, evidence->order->job_id, "it counts as run: %s", unheeded.text);
+    final_report_save(look->arena, look->worker->agent, report, &unheeded);
+    log_job(LOG_INFO, evidence->order->job_id, "%s", outcome_names[report->outcome]);
+    return 1;
+}
+
+/* One attempt's trouble holds up nothing else. */
+static void put_up_with(const struct look *look, const char *what, const struct error *trouble)
+{
+    log_change(what, look->last_trouble, trouble);
+}
+
+/* An attempt that can never have its permit is judged like one that the scheduler refused. */
+static void offer_permit(struct look *look)
+{
+    struct submission *submission = &look->evidence.submission;
+    struct error problem;
+
+    if (permit_deliver(look->arena, look->worker->agent, look->evidence.order, &submission->warrant,
+                       submission->folder, &problem)
+        == 0)
+        return;
+    put_up_with(look, "permit", &problem);
+    if (problem.kind == ERROR_REFUSED) {
+        submission->phase = PHASE_REFUSED;
+        submission->reason = text_copy(look->arena, problem.text);
+    }
+}
+
+/* A job's folder may be a link to one that was there. */
+static void resolve_folders(struct arena *arena, struct report *report)
+{
+    report->folder = text_or(path_real(arena, report->folder), report->folder);
+    FOR_EACH (seat, report->seats)
+        seat->folder = text_or(path_real(arena, seat->folder), seat->folder);
+}
+
+/* As after a repeated reply. Without its seats, a pack would be judged as if it were one job. */
+static bool orders_are_behind(const struct evidence *evidence)
+{
+    const struct order *order = evidence->order;
+
+    return order->pack > 1 && order->want == WANT_RUN && order->seats.count == 0
+           && evidence->gate.passages.count > 0;
+}
+
+/* Returns 0 if there is nothing to tell yet. */
+static int reach_verdict(struct look *look, struct report *report, struct error *err)
+{
+    const struct agent *agent = look->worker->agent;
+    struct evidence *evidence = &look->evidence;
+    int found = submission_load(look->arena, agent, look->watch->token, &evidence->submission, err);
+
+    if (found <= 0)
+        return found;
+    if (final_report_load(look->arena, agent, look->watch->token, report, err) <= 0) {
+        if (gather(look, err) < 0)
+            return -1;
+        if (orders_are_behind(evidence))
+            return 0;
+        if (can_still_start(evidence) && !evidence->gate.unstaged)
+            offer_permit(look);
+        struct verdict verdict = judge(look->arena, evidence);
+
+        *report = verdict.report;
+        resolve_folders(look->arena, report);
+        if (verdict.needs_removal && look->watch->removal_at != look->watch->tally.listing_at) {
+            look->watch->removal_at = look->watch->tally.listing_at; /* once for each listing */
+            mailbox_ask_cancel(look->worker->box, look->watch->token);
+        }
+        if (verdict.needs_listing)
+            mailbox_ask_listing(look->worker->box);
+        found = report->stage == STAGE_ENDED ? make_final(look, report, err) : 1;
+    }
+    /* A job that ran to its end leaves the scheduler by itself. */
+    if (found > 0
+        && (evidence->order->want == WANT_STOP
+            || (report->stage == STAGE_ENDED && report->runs.count == 0)
+            || report->outcome == OUTCOME_LOST))
+        remove_from_scheduler(look);
+    return found;
+}
+
+/* Sends what is new in a seat's log. Returns 1 if there may be more. */
+static int send_log(struct look *look, int64_t seat, bool ended, bool *busy, struct error *err)
+{
+    int64_t *sent = &look->watch->log_sent[seat], before = *sent;
+    int more = log_send_next(look->arena, look->worker->client, look->watch->token, seat,
+                             batch_seat(look->arena, look->evidence.submission.folder, seat), ended,
+                             sent, err);
+
+    if (more < 0 && err->kind != ERROR_UNAVAILABLE) {
+        put_up_with(look, "log", err);
+        return 0;
+    }
+    *busy |= more > 0 && (ended || *sent - before >= LIMIT_CHUNK);
+    return more;
+}
+
+static int send_gpu_records(struct look *look, int64_t seat, size_t runs, struct error *err)
+{
+    if (look->evidence.order->shape.gpus == 0)
+        return 0;
+    return gpu_records_send(look->arena, look->worker->client, look->watch->token, seat,
+                            batch_seat(look->arena, look->evidence.submission.folder, seat), runs,
+                            &look->watch->gpus_sent_ms[seat], err);
+}
+
+/* A job is final only when all of its log is stored. */
+int look_report(struct look *look, struct report *report, bool *busy, struct error *err)
+{
+    int found = reach_verdict(look, report, err);
+
+    if (found <= 0 || (report->stage == STAGE_ASSIGNED && !report->reason))
+        return MIN(found, 0);
+    const char *folder = look->evidence.submission.folder;
+    bool ended = report->stage == STAGE_ENDED, whole = true;
+    size_t seats = report->runs.count > 0 ? MAX(1, MIN(report->seats.count, LIMIT_PACK)) : 0;
+
+    for (size_t i = 0; i < seats; i++) {
+        struct seat_report *seat = i < report->seats.count ? &report->seats.items[i] : NULL;
+        int more = send_log(look, (int64_t)i, ended || (seat && seat->outcome), busy, err);
+
+        if (more < 0 || send_gpu_records(look, (int64_t)i, report->runs.count, err) < 0)
+            return -1;
+        if (more && seat)
+            seat->outcome = OUTCOME_NONE;
+        if (seat && !look->watch->end_reported[i])
+            postmortem_of_seat(look->arena, batch_seat(look->arena, folder, (int64_t)i), seat);
+        whole &= !more;
+    }
+    if (ended && whole)
+        postmortem_of_attempt(look->arena, folder, report);
+    return !ended || whole;
+}

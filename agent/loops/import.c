@@ -1,0 +1,174 @@
+/* Reports the account's direct jobs. Those that are in the queue come with the surveyor's listing,
+ * and cost no query. The scheduler's records are read one window at a time, at most once a poll:
+ * in turn what is new, and a piece of the past. The server remembers how far that has got. */
+#include <stdlib.h>
+
+#include "berth/base/crypto.h"
+#include "berth/os/log.h"
+#include "loops/loop.h"
+#include "scheduler/direct.h"
+
+#define PAST_MS (90 * DAY_MS)
+#define WIDEST_WINDOW_MS (7 * DAY_MS)
+#define NARROWEST_WINDOW_MS SECOND_MS
+#define LAG_MS (600 * SECOND_MS) /* records come late, so this much is read again */
+#define HOSTS_KEPT_MS HOUR_MS
+
+enum direction {
+    FORWARD,
+    BACKWARD,
+    DIRECTIONS
+};
+
+struct importer {
+    int64_t listed_at; /* of the last listing that was sent */
+    enum direction turn;
+    int64_t widths[DIRECTIONS]; /* of the next windows; 0 for the widest */
+    struct period read;
+    struct hosts hosts;
+    int64_t hosts_due;                      /* by clock_steady() */
+    struct error failure, trouble, warning; /* as last logged */
+};
+
+static int learn_hosts(struct worker *worker, struct error *err)
+{
+    struct importer *importer = worker->memory;
+
+    if (clock_steady() < importer->hosts_due)
+        return 0;
+    arena_free(&worker->kept);
+    importer->hosts = (struct hosts){ 0 };
+    if (worker->agent->scheduler->hosts(&worker->kept, worker->agent, &importer->hosts, err) < 0)
+        return -1;
+    importer->hosts_due = clock_steady() + HOSTS_KEPT_MS;
+    return 0;
+}
+
+static const char *folders_digest(struct arena *arena, const struct profile *profile)
+{
+    struct buf text = { .arena = arena };
+
+    FOR_EACH (folder, profile->folders)
+        buf_printf(&text, "%s\n%s\n", folder->name, folder->value);
+    return digest_of(arena, buf_bytes(&text));
+}
+
+static int send_part(struct worker *worker, struct arena *arena, struct import *part,
+                     struct error *err)
+{
+    struct importer *importer = worker->memory;
+    struct import_receipt receipt;
+
+    part->now_ms = clock_now();
+    part->folders = folders_digest(arena, &worker->agent->profile);
+    struct call call = { "POST", "/v1/agent/imports", record_to_json(arena, &import_schema, part),
+                         .schema = &import_receipt_schema, .record = &receipt };
+
+    if (client_call(worker->client, arena, &call, err) < 0)
+        return -1;
+    importer->read = receipt.read;
+    if (receipt.warning) {
+        error_set(err, ERROR_INVALID, "%s", receipt.warning);
+        log_change("import", &importer->warning, err);
+    }
+    return 0;
+}
+
+/* Only the last part says what the whole amounts to. */
+static int send_all(struct worker *worker, const struct import *whole, struct error *err)
+{
+    const struct importer *importer = worker->memory;
+    size_t sent = 0;
+    int result = whole->runs.count > 0 ? learn_hosts(worker, err) : 0;
+
+    for (bool is_last = false; result == 0 && !is_last;) {
+        size_t end = MIN(sent + LIMIT_DIRECT_RUNS, whole->runs.count);
+        struct arena scratch = { 0 };
+
+        is_last = end == whole->runs.count;
+        struct import part = is_last ? *whole : (struct import){ 0 };
+
+        for (part.runs = (struct direct_runs){ 0 }; sent < end; sent++) {
+            LIST_ADD(&scratch, part.runs, whole->runs.items[sent]);
+            direct_complete(&scratch, &worker->agent->profile, importer->hosts,
+                            LIST_LAST(part.runs));
+        }
+        result = send_part(worker, &scratch, &part, err);
+        arena_free(&scratch);
+    }
+    return result;
+}
+
+/* It adjoins what has been read, and is empty if nothing is left in that direction. */
+static struct period next_window(struct period read, enum direction direction, int64_t width,
+                                 int64_t now)
+{
+    if (!read.until)
+        return (struct period){ now - width, now };
+    if (direction == FORWARD)
+        return (struct period){ read.until, MIN(read.until + width, now) };
+    return (struct period){ read.since - width, read.since > now - PAST_MS ? read.since : 0 };
+}
+
+static int read_records(struct worker *worker, struct arena *arena, struct error *err)
+{
+    const struct agent *agent = worker->agent;
+    struct importer *importer = worker->memory;
+    enum direction direction = importer->turn;
+    int64_t now = clock_now(), *width = &importer->widths[direction];
+    struct import import = { 0 };
+
+    importer->turn = direction == FORWARD ? BACKWARD : FORWARD;
+    *width = *width ? *width : WIDEST_WINDOW_MS;
+    struct period window = next_window(importer->read, direction, *width, now);
+
+    if (window.until <= window.since)
+        return 0;
+    window.since = direction == BACKWARD ? MAX(window.since, now - PAST_MS) : window.since;
+    if (agent->scheduler->recall(arena, agent, window, &import.runs, err) < 0) {
+        if (err->kind == ERROR_TOO_LARGE)
+            *width = MAX((window.until - window.since) / 4, NARROWEST_WINDOW_MS);
+        log_change("import from the scheduler's records", &importer->trouble, err);
+        return 0;
+    }
+    log_change("import from the scheduler's records", &importer->trouble, NULL);
+    *width = MIN(2 * *width, WIDEST_WINDOW_MS);
+    import.read = (struct period){ window.since, MIN(window.until, now - LAG_MS) };
+    import.read.since = MIN(import.read.since, import.read.until);
+    return send_all(worker, &import, err);
+}
+
+/* With import off the listing is sent empty, so that no job is shown as running for ever. */
+static int import(struct worker *worker, struct arena *arena, const struct listing *listing,
+                  struct error *err)
+{
+    const struct agent *agent = worker->agent;
+    struct import queue = { .ends_listing = true };
+
+    if (agent->profile.no_import)
+        return send_all(worker, &queue, err);
+    queue.runs = listing->direct;
+    if (send_all(worker, &queue, err) < 0)
+        return -1;
+    for (int turns = worker->hurried ? DIRECTIONS : 1; turns > 0; turns--)
+        if (agent->scheduler->recall && read_records(worker, arena, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* A failure waits for the next listing too: to try again at once would press the scheduler. */
+static int64_t import_when_due(struct worker *worker, struct arena *arena, struct error *err)
+{
+    const struct listing *listing = mailbox_read(worker->box, LETTER_LISTING, arena);
+    int64_t gap_ms = worker->agent->profile.poll_s * SECOND_MS * 9 / 10;
+    struct importer *importer = worker->memory;
+
+    if (!worker->agent->scheduler->hosts || !listing
+        || llabs(listing->began_at - importer->listed_at) < gap_ms)
+        return UNTIL_RUNG;
+    importer->listed_at = listing->began_at;
+    log_change("import", &importer->failure, import(worker, arena, listing, err) < 0 ? err : NULL);
+    return UNTIL_RUNG;
+}
+
+const struct duty importer_duty = { "import", sizeof(struct importer), import_when_due };

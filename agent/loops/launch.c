@@ -1,0 +1,172 @@
+#include <inttypes.h>
+
+#include "attempt/gate.h"
+#include "attempt/stage.h"
+#include "attempt/submission.h"
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "loops/loop.h"
+
+static int record(const struct worker *worker, struct arena *arena, const struct order *order,
+                  struct submission *submission, enum phase phase, const char *reason,
+                  struct error *err)
+{
+    submission->phase = phase;
+    submission->reason = text_copy(arena, reason);
+    if (reason)
+        log_job(LOG_WARNING, order->job_id, "%s", reason);
+    if (submission_save(arena, worker->agent, order->token, submission, err) < 0)
+        return -1;
+    if (phase != PHASE_INTENDED)
+        mailbox_ring(worker->box);
+    return 0;
+}
+
+/* The gate is closed all the same, against a second copy of the agent that wakes from a long
+ * sleep. That may fail, as when the disk is the reason for giving up. */
+static int leave_unsent(const struct worker *worker, struct arena *arena, const struct order *order,
+                        struct submission *submission, const char *reason, struct error *err)
+{
+    struct error unheeded;
+
+    if (gate_make(arena, submission->gate, &unheeded) == 0)
+        gate_close(arena, submission->gate, &(struct gate){ 0 }, &unheeded);
+    return record(worker, arena, order, submission, PHASE_UNSENT, reason, err);
+}
+
+/* The scheduler may have the job, but that has no files, and so has never had a permit. */
+static int take_back(const struct worker *worker, struct arena *arena, const struct order *order,
+                     struct submission *submission, const char *reason, struct error *err)
+{
+    struct error unheeded; /* the mark is only a second line of defence */
+
+    gate_mark_stop(arena, submission->gate, &unheeded);
+    mailbox_ask_cancel(worker->box, order->token);
+    submission->outcome = OUTCOME_RETURNED;
+    return leave_unsent(worker, arena, order, submission, reason, err);
+}
+
+/* The gate is made before the intent is written, and both before the scheduler is called. */
+static int submit(const struct worker *worker, struct arena *arena, const struct order *order,
+                  struct submission *submission, struct error *err)
+{
+    const struct agent *agent = worker->agent;
+    const struct survey *survey = mailbox_read(worker->box, LETTER_SURVEY, arena);
+    struct launch launch;
+    struct stager *stager =
+        stage_attempt(arena, agent, worker->client, order, survey, &launch, submission, err);
+    struct error refusal;
+
+    if (!stager || gate_make(arena, submission->gate, err) < 0) {
+        if (err->kind == ERROR_UNAVAILABLE)
+            return -1;
+        bool lasting = err->kind == ERROR_INVALID || err->kind == ERROR_REFUSED;
+
+        submission->outcome = lasting ? OUTCOME_DECLINED : OUTCOME_RETURNED;
+        return leave_unsent(worker, arena, order, submission, err->text, err);
+    }
+    if (submission->by_user)
+        return record(worker, arena, order, submission, PHASE_ACCEPTED, NULL, err);
+    if (record(worker, arena, order, submission, PHASE_INTENDED, NULL, err) < 0)
+        return -1;
+    bool accepted =
+        agent->scheduler->submit(arena, agent, &launch, &submission->scheduler_id, &refusal) >= 0;
+
+    if (!accepted)
+        submission->scheduler_id = NULL;
+    if (stage_rest(stager, err) < 0)
+        return take_back(worker, arena, order, submission, err->text, err);
+    if (!accepted)
+        return record(worker, arena, order, submission,
+                      refusal.kind == ERROR_REFUSED ? PHASE_REFUSED : PHASE_UNSURE, refusal.text,
+                      err);
+    log_job(LOG_INFO, order->job_id, "submitted as %s", submission->scheduler_id);
+    return record(worker, arena, order, submission, PHASE_ACCEPTED, NULL, err);
+}
+
+/* Returns 1 if there was something to do. */
+static int attend(const struct worker *worker, struct arena *arena, const struct orders *orders,
+                  const struct order *order, struct error *err)
+{
+    const char *work_dir = worker->agent->profile.work_dir;
+    struct submission submission;
+    int found = submission_load(arena, worker->agent, order->token, &submission, err);
+
+    if (found < 0 && err->kind != ERROR_INVALID)
+        return -1;
+    if (found > 0 && submission.phase != PHASE_INTENDED)
+        return 0;
+    /* Newer orders may have dropped the attempt, and the watcher its record. */
+    if (mailbox_read(worker->box, LETTER_ORDERS, arena) != orders)
+        return 1;
+    if (found <= 0)
+        submission = (struct submission){
+            .folder =
+                batch_folder(arena, work_dir, format_integer(arena, order->job_id), order->token),
+            .gate = batch_gate(arena, work_dir, order->token),
+        };
+
+    /* This thread finishes each submission before it looks again, so any trace of one is from
+     * an earlier life of the agent. */
+    int result;
+
+    if (found > 0 && file_exists(path_join(arena, submission.folder, UNFINISHED_FILE))) {
+        result = take_back(worker, arena, order, &submission,
+                           "the agent was interrupted while it unpacked the job's files", err);
+    } else if (found != 0 || order->submitted || gate_exists(arena, submission.gate)) {
+        result = record(worker, arena, order, &submission, PHASE_UNSURE,
+                        found == 0 && order->submitted
+                            ? "the agent no longer had its record of the job"
+                            : "the agent was interrupted while it submitted the job",
+                        err);
+    } else if (order->want != WANT_RUN) {
+        submission.outcome = OUTCOME_WITHDRAWN;
+        result = leave_unsent(worker, arena, order, &submission, NULL, err);
+    } else if (worker->agent->profile.signers.count > 0
+               && !mailbox_read(worker->box, LETTER_SURVEY, arena)) {
+        return 0; /* until we have a survey of our own to hold the order against */
+    } else {
+        result = submit(worker, arena, order, &submission, err);
+    }
+    return result < 0 ? -1 : 1;
+}
+
+/* A failure is not repeated here: the surveyor asks again for as long as the job is listed. */
+static void cancel_all(const struct worker *worker, struct arena *arena)
+{
+    struct texts tokens = mailbox_take_cancels(worker->box, arena);
+    struct error err;
+
+    FOR_EACH (token, tokens)
+        if (worker->agent->scheduler->cancel(arena, worker->agent, *token, &err) < 0)
+            log_event(LOG_WARNING, NO_FIELDS, "cannot cancel " BATCH_NAME_PREFIX "%s yet: %s",
+                      *token, err.text);
+}
+
+/* After each submission it starts over, for the orders may have changed meanwhile. Those that have
+ * been submitted come in a second round, as they only need their records checked. */
+static int64_t launch_next(struct worker *worker, struct arena *arena, struct error *err)
+{
+    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    size_t count = orders ? orders->orders.count : 0;
+    int64_t delay = UNTIL_RUNG;
+    struct error problem;
+
+    cancel_all(worker, arena);
+    for (size_t i = 0; i < 2 * count && delay != 0; i++) {
+        const struct order *order = &orders->orders.items[i % count];
+        struct arena scratch = { 0 };
+        int acted = order->submitted == (i >= count)
+                        ? attend(worker, &scratch, orders, order, &problem)
+                        : 0;
+
+        arena_free(&scratch);
+        if (acted < 0)
+            *err = problem; /* one attempt's trouble must not hold up the others */
+        delay = acted > 0 ? 0 : acted < 0 ? -1 : delay;
+    }
+    return delay;
+}
+
+const struct duty launcher_duty = { "launch", 0, launch_next };

@@ -1,0 +1,170 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "attempt/gate.h"
+#include "attempt/submission.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/batch/render.h"
+#include "berth/os/process.h"
+#include "loops/loop.h"
+
+/* The scheduler needs a moment to catch up with what a wrapper has written. */
+#define EXTRA_DELAY_MS 1000
+#define QUERIES_PER_POLL 5 /* of the usual length, which makes ten a minute */
+#define LONGEST_STRETCH 3  /* polls; the server trusts no older survey */
+
+#define LEAVING_MS (30 * SECOND_MS) /* for a job that has ended to leave the queue by itself */
+
+/* Once per poll it takes a listing and a survey. In between it takes at most one more listing,
+ * if the watcher asks. */
+struct surveyor {
+    int64_t began_at;       /* of this poll, by clock_steady(); 0 before the first */
+    int64_t queries_before; /* it began */
+    bool extra_spent;
+};
+
+int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,
+                struct survey *survey, struct error *err)
+{
+    const struct profile *profile = &agent->profile;
+    int64_t began = clock_steady();
+
+    *survey = (struct survey){ profile->scheduler,
+                               profile->work_dir,
+                               profile->serves,
+                               profile->poll_s,
+                               profile->max_queued,
+                               .races = profile->races,
+                               .rates = profile->rates,
+                               .signers = profile->signers,
+                               .login = { agent->greeting.host,
+                                          text_or(process_account(arena), getenv("USER")),
+                                          profile->ssh, profile->forwards } };
+    FOR_EACH (offer, profile->offers)
+        LIST_ADD(arena, survey->offers, *offer);
+    FOR_EACH (env, profile->envs)
+        LIST_ADD(arena, survey->envs, env->name);
+    FOR_EACH (set, profile->data)
+        LIST_ADD(arena, survey->data, set->name);
+    if (agent->scheduler->survey(arena, agent, listing, survey, err) < 0)
+        return -1;
+    survey->age_ms = clock_steady() - began;
+    return 0;
+}
+
+int survey_send(struct arena *arena, const struct agent *agent, struct client *client,
+                const struct survey *survey, struct error *err)
+{
+    struct survey_message message = { agent->greeting, *survey };
+    struct call call = { "POST", "/v1/agent/survey",
+                         record_to_json(arena, &survey_message_schema, &message) };
+
+    return client_call(client, arena, &call, err);
+}
+
+static struct followed_list list_followed(const struct worker *worker, struct arena *arena,
+                                          const struct orders *orders)
+{
+    struct followed_list followed = { 0 };
+    struct submission submission;
+    struct error unheeded; /* the watcher reports it */
+
+    FOR_EACH (order, orders->orders)
+        if (submission_load(arena, worker->agent, order->token, &submission, &unheeded) > 0
+            && (submission.phase == PHASE_ACCEPTED || submission.phase == PHASE_UNSURE))
+            LIST_ADD(arena, followed, { order->token, submission.at_ms });
+    return followed;
+}
+
+static bool is_unwanted(struct arena *arena, const char *gate)
+{
+    int64_t closed_at = gate_closed_at(arena, gate);
+
+    return gate_has_stop(arena, gate) || (closed_at && llabs(clock_now() - closed_at) > LEAVING_MS);
+}
+
+/* Catches the jobs whose cancel failed, late duplicates of attempts that are long over, and jobs
+ * whose end the scheduler forgot in a crash: those would keep their nodes until their time limit.
+ */
+static void sweep(const struct worker *worker, struct arena *arena, const struct listing *listing)
+{
+    FOR_EACH (sighting, listing->sightings)
+        if (!sighting_has_ended(sighting)
+            && is_unwanted(arena,
+                           batch_gate(arena, worker->agent->profile.work_dir, sighting->token)))
+            mailbox_ask_cancel(worker->box, sighting->token);
+}
+
+/* The listing stays valid in ARENA. */
+static const struct listing *take_listing(const struct worker *worker, struct arena *arena,
+                                          const struct orders *orders, struct error *err)
+{
+    struct arena letter = { 0 };
+    struct listing *listing = arena_alloc(&letter, sizeof *listing);
+
+    mailbox_listing_asked(worker->box, true);
+    listing->began_at = clock_now();
+    if (worker->agent->scheduler->list(&letter, worker->agent, list_followed(worker, arena, orders),
+                                       listing, err)
+        < 0) {
+        arena_free(&letter);
+        return NULL;
+    }
+    sweep(worker, arena, listing);
+    mailbox_post(worker->box, LETTER_LISTING, &letter, listing);
+    return mailbox_read(worker->box, LETTER_LISTING, arena);
+}
+
+static int publish(const struct worker *worker, struct arena *arena, const struct listing *listing,
+                   struct error *err)
+{
+    struct arena letter = { 0 };
+    struct survey *survey = arena_alloc(&letter, sizeof *survey);
+
+    if (survey_take(&letter, worker->agent, listing, survey, err) < 0) {
+        arena_free(&letter);
+        return -1;
+    }
+    survey->races &= !worker->hurried; /* nobody would be there to bring a rival its permit */
+    mailbox_post(worker->box, LETTER_SURVEY, &letter, survey);
+    return survey_send(arena, worker->agent, worker->client,
+                       mailbox_read(worker->box, LETTER_SURVEY, arena), err);
+}
+
+/* A poll that has taken more than its share of queries lasts longer. */
+static int64_t next_poll_at(const struct worker *worker, const struct surveyor *surveyor)
+{
+    int64_t poll_ms = worker->agent->profile.poll_s * SECOND_MS;
+    int64_t queries = mailbox_count_queries(worker->box, 0) - surveyor->queries_before;
+    int64_t paced_ms = queries * MIN(poll_ms, DEFAULT_POLL_S * SECOND_MS) / QUERIES_PER_POLL;
+
+    if (!surveyor->began_at)
+        return 0;
+    return surveyor->began_at + MIN(MAX(poll_ms, paced_ms), LONGEST_STRETCH * poll_ms);
+}
+
+static int64_t survey_when_due(struct worker *worker, struct arena *arena, struct error *err)
+{
+    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    struct surveyor *surveyor = worker->memory;
+    int64_t now = clock_steady(), asked_at = mailbox_listing_asked(worker->box, false);
+    int64_t due = next_poll_at(worker, surveyor);
+    int64_t extra = asked_at && !surveyor->extra_spent ? asked_at + EXTRA_DELAY_MS : due;
+
+    if (!orders)
+        return UNTIL_RUNG;
+    if (now < MIN(extra, due))
+        return MIN(extra, due) - now;
+
+    surveyor->extra_spent = now < due;
+    if (!surveyor->extra_spent)
+        *surveyor = (struct surveyor){ now, mailbox_count_queries(worker->box, 0) };
+    const struct listing *listing = take_listing(worker, arena, orders, err);
+
+    if (!listing || (!surveyor->extra_spent && publish(worker, arena, listing, err) < 0))
+        return -1;
+    return 0;
+}
+
+const struct duty surveyor_duty = { "scheduler", sizeof(struct surveyor), survey_when_due };

@@ -1,0 +1,139 @@
+#include "preflight/job_env.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "preflight/probe.h"
+#include "scheduler/scheduler.h"
+
+static const char *data_variable(struct arena *arena, const char *name)
+{
+    char *variable = (char *)text_format(arena, "BERTH_DATA_%s", name);
+
+    for (char *c = variable; *c; c++)
+        *c = (char)(isalnum((unsigned char)*c) ? toupper((unsigned char)*c) : '_');
+    return variable;
+}
+
+int surroundings_lines(struct arena *arena, const struct profile *profile,
+                       const struct needs *needs, const char **lines, struct error *err)
+{
+    const char *env = needs->env ? setting_value(profile->envs, needs->env) : "";
+    struct buf text = { .arena = arena };
+
+    FOR_EACH (name, needs->data) {
+        const char *path = setting_value(profile->data, *name);
+
+        if (!path)
+            return fail(err, ERROR_REFUSED, "the agent's profile no longer has the data set %s",
+                        *name);
+        buf_printf(&text, "export %s=%s\n", data_variable(arena, *name), text_quote(arena, path));
+    }
+    if (!env)
+        return fail(err, ERROR_REFUSED, "the agent's profile no longer has the environment %s",
+                    needs->env);
+    *lines = *env ? text_format(arena, "%s%s\n", buf_text(&text), env) : buf_text(&text);
+    return 0;
+}
+
+const char *secret_lines(struct arena *arena, const struct secrets *secrets)
+{
+    struct buf text = { .arena = arena };
+
+    /* A login script or an environment may have left on `set -x`, which would log them. */
+    buf_printf(&text, "{ berth_flags=$-; set +xv; } 2>/dev/null\n");
+    FOR_EACH (value, secrets->values)
+        buf_printf(&text, "export %s\n", text_quote(arena, *value));
+    buf_printf(&text, "case $berth_flags in *x*) set -x ;; esac\n");
+    return buf_text(&text);
+}
+
+bool is_for_a_shell(struct arena *arena, const struct spec *spec)
+{
+    struct texts words =
+        text_words(arena, texts_join(arena, batch_interpreter(arena, spec), " "), " /");
+
+    FOR_EACH (word, words)
+        if (texts_have(TEXTS("sh", "bash", "zsh", "ksh", "dash"), *word))
+            return true;
+    return false;
+}
+
+/* As the job would be: in a login shell, in its folder. */
+static void run_probe(struct arena *arena, const struct agent *agent, const char *probe,
+                      const char *work, struct texts *missing)
+{
+    const char *script =
+        text_format(arena, "work=%s; cd \"$work\"\n%s", text_quote(arena, work), probe);
+    struct process shell = { TEXTS("/bin/bash", "-l", "-c", script),
+                             scheduler_environment(arena, &agent->profile), .folder = "/" };
+    struct process_result result;
+    struct error err;
+
+    if (process_run(arena, &shell, SCHEDULER_TIMEOUT_MS, &result, &err) < 0) {
+        log_event(LOG_WARNING, NO_FIELDS, "cannot check what a script needs: %s", err.text);
+        return;
+    }
+    struct texts lines = text_words(arena, result.out, "\n");
+
+    FOR_EACH (line, lines)
+        if (text_after(*line, PROBE_MARK))
+            texts_add_once(arena, missing, text_after(*line, PROBE_MARK));
+}
+
+static const char *probe_for(struct arena *arena, const struct profile *profile,
+                             const struct spec *spec, const char *script, bool *uses_srun)
+{
+    const char *env =
+        spec->needs.env ? text_or(setting_value(profile->envs, spec->needs.env), "") : "";
+    const char *body = spec->script.data && is_for_a_shell(arena, spec) ? script : "";
+
+    return probe_write(arena, text_format(arena, "%s\n%s", env, body), uses_srun);
+}
+
+bool surroundings_need_files(struct arena *arena, const struct agent *agent,
+                             const struct spec *spec, const char *script)
+{
+    return *probe_for(arena, &agent->profile, spec, script, &(bool){ false });
+}
+
+struct texts surroundings_missing(struct arena *arena, const struct agent *agent,
+                                  const struct spec *spec, const char *script, const char *work)
+{
+    const struct profile *profile = &agent->profile;
+    struct texts missing = { 0 };
+    bool uses_srun;
+    const char *probe = probe_for(arena, profile, spec, script, &uses_srun);
+
+    if (*probe)
+        run_probe(arena, agent, probe, work, &missing);
+    FOR_EACH (name, spec->needs.data)
+        if (!file_exists(text_or(setting_value(profile->data, *name), "")))
+            LIST_ADD(arena, missing, text_format(arena, "the data set %s", *name));
+    if ((uses_srun || (!spec->script.data && text_equal(spec->argv.items[0], "srun")))
+        && !text_equal(profile->scheduler, "slurm"))
+        LIST_ADD(arena, missing, "srun, which only Slurm has");
+    return missing;
+}
+
+struct texts surroundings_unset(struct arena *arena, const struct agent *agent, const char *script)
+{
+    struct texts names = TEXTS("SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NTASKS_PER_NODE",
+                               "SLURM_NNODES", "SLURM_JOB_NUM_NODES", "SLURM_NODELIST",
+                               "SLURM_JOB_NODELIST", "SLURM_PROCID", "SLURM_NODEID");
+    struct texts unset = { 0 };
+
+    if (!script || text_equal(agent->profile.scheduler, "slurm"))
+        return unset;
+    FOR_EACH (name, names) { /* "${NAME:-1}" has a fallback */
+        const char *bare = strstr(script, text_format(arena, "$%s", *name));
+
+        if ((bare && strspn(bare + 1, LETTERS "_") == strlen(*name))
+            || strstr(script, text_format(arena, "${%s}", *name)))
+            LIST_ADD(arena, unset, text_format(arena, "$%s", *name));
+    }
+    return unset;
+}

@@ -1,0 +1,30 @@
+/* What a job finds around it on this cluster: the named environment and data sets, its secrets,
+ * and the things that its script is sure to need. */
+#ifndef AGENT_PREFLIGHT_JOB_ENV_H
+#define AGENT_PREFLIGHT_JOB_ENV_H
+
+#include "berth/model/spec.h"
+#include "config/agent.h"
+
+/* Shell lines for the job's --env and --data. Refuses a name that the profile lacks. */
+int surroundings_lines(struct arena *arena, const struct profile *profile,
+                       const struct needs *needs, const char **lines, struct error *err);
+
+/* Shell lines that export the secrets. */
+const char *secret_lines(struct arena *arena, const struct secrets *secrets);
+
+/* What the job would miss here, as phrases: "the module cuda/12". SCRIPT has had the aliases
+ * applied, and WORK is the job's folder. If the check itself fails, nothing counts as missing. */
+struct texts surroundings_missing(struct arena *arena, const struct agent *agent,
+                                  const struct spec *spec, const char *script, const char *work);
+
+/* Whether that check is run in the job's folder, which must then hold its files. */
+bool surroundings_need_files(struct arena *arena, const struct agent *agent,
+                             const struct spec *spec, const char *script);
+
+/* The variables that the script counts on, and that only Slurm can truly set. */
+struct texts surroundings_unset(struct arena *arena, const struct agent *agent, const char *script);
+
+bool is_for_a_shell(struct arena *arena, const struct spec *spec);
+
+#endif

@@ -1,0 +1,260 @@
+#include "preflight/probe.h"
+
+#include <string.h>
+
+#include "berth/os/file.h"
+#include "preflight/shell_lines.h"
+
+struct prober {
+    struct arena *arena;
+    struct buf probe;
+    struct buf others; /* the commands so far that might have made something */
+    bool ran_program;  /* which may make files that it does not name */
+    bool uses_srun;
+
+    /* What we can no longer be sure of. */
+    bool lost_folder, lost_modules, lost_conda;
+};
+
+/* A line of such a script. TEST is a shell command. */
+static void probe_require(struct buf *probe, const char *test, const char *phrase)
+{
+    buf_printf(probe, "{ %s; } >/dev/null 2>&1 || echo %s\n", test,
+               text_quote(probe->arena, text_format(probe->arena, PROBE_MARK "%s", phrase)));
+}
+
+static const char *unquoted(struct arena *arena, const char *word)
+{
+    size_t length = strlen(word);
+
+    return length > 1 && strchr("'\"", *word) && word[length - 1] == *word
+               ? arena_copy(arena, word + 1, length - 2)
+               : word;
+}
+
+/* WORD for the probe, or NULL if only the job could tell what it is. */
+static const char *literal(struct arena *arena, const char *word)
+{
+    const char *text = unquoted(arena, word);
+    const char *in_home = text_or(
+        text_after(text, "~/"), text_or(text_after(text, "$HOME/"), text_after(text, "${HOME}/")));
+
+    if (!text_made_of(text_or(in_home, text), LETTERS DIGITS "_-.+@/:,="))
+        return NULL;
+    return in_home ? text_format(arena, "~/%s", in_home) : text;
+}
+
+static bool may_be_made(const struct prober *prober, const char *path)
+{
+    struct texts parts = text_words(prober->arena, path, "/");
+    struct texts on_the_node = TEXTS("tmp", "dev", "local", "lscratch", "localscratch", "var");
+    bool is_relative = !strchr("/~", *path);
+
+    if (parts.count == 0
+        || (is_relative ? prober->lost_folder || prober->ran_program
+                        : texts_have(on_the_node, parts.items[0])))
+        return true;
+    for (size_t i = *path == '/' ? MIN(2, parts.count - 1) : 0; i < parts.count;
+         i++) /* not "/home/ada" */
+        if (!texts_have(TEXTS("~", ".", "..", "bin"), parts.items[i])
+            && strstr(buf_text(&prober->others), parts.items[i]))
+            return true;
+    return false;
+}
+
+static void check_modules(struct prober *prober, struct texts words)
+{
+    bool is_short = text_equal(words.items[0], "ml");
+    struct texts verbs =
+        TEXTS("purge", "use", "unuse", "unload", "rm", "swap", "switch", "reset", "restore");
+    size_t at = 1;
+
+    while (at < words.count && text_after(words.items[at], "--"))
+        at++;
+    const char *verb = at < words.count ? words.items[at] : "list";
+    bool loads = texts_have(TEXTS("load", "add"), verb), changes = texts_have(verbs, verb);
+
+    FOR_EACH (word, words)
+        prober->lost_modules |= !literal(prober->arena, *word);
+    if (prober->lost_modules)
+        return;
+    if (changes) /* it decides what the later lines can find */
+        buf_printf(&prober->probe, "%s >/dev/null 2>&1\n", texts_join(prober->arena, words, " "));
+    if (!loads
+        && (!is_short || changes
+            || texts_have(TEXTS("list", "av", "avail", "spider", "show", "save", "whatis", "help",
+                                "keyword", "overview", "ov", "update", "refresh", "try-load"),
+                          verb)))
+        return;
+    for (at += loads; at < words.count; at++) {
+        const char *name = literal(prober->arena, words.items[at]);
+
+        if (*name != '-')
+            probe_require(&prober->probe, text_format(prober->arena, "module load %s", name),
+                          text_format(prober->arena, "the module %s", name));
+    }
+}
+
+static void check_conda(struct prober *prober, const char *word)
+{
+    const char *name = literal(prober->arena, word);
+
+    if (!name || *name == '-' || prober->lost_modules || prober->lost_conda
+        || strstr(buf_text(&prober->others), path_base(name)))
+        return;
+    const char *test = strchr(name, '/')
+                           ? text_format(prober->arena, "[ -d %s ]", name)
+                           : text_format(prober->arena,
+                                         "[ -d ~/.conda/envs/%s ] || { conda env list; mamba env "
+                                         "list; micromamba env list; }"
+                                         " | awk '{ print $1 }' | grep -qxF %s",
+                                         name, name);
+
+    probe_require(&prober->probe, test,
+                  text_format(prober->arena, "the conda environment %s", name));
+}
+
+static void check_folder(struct prober *prober, const char *word)
+{
+    const char *path = literal(prober->arena, word);
+
+    if (strstr(word, "PBS_O_WORKDIR") || strstr(word, "SLURM_SUBMIT_DIR")) {
+        prober->lost_folder = strchr(word, '/') != NULL;
+        buf_printf(&prober->probe, "cd \"$work\"\n");
+    } else if (!path || *path == '-' || may_be_made(prober, path)) {
+        prober->lost_folder = true;
+    } else {
+        prober->lost_folder = false;
+        probe_require(&prober->probe, text_format(prober->arena, "cd %s", path),
+                      text_format(prober->arena, "the folder %s", path));
+    }
+}
+
+/* The files that define `module` and `conda`. None from the job's own folder is ever run here. */
+static bool sets_up_tools(const char *path)
+{
+    const char *name = path_base(path);
+    bool is_known =
+        strstr(path, "/profile.d/")
+            ? strstr(name, "lmod") || texts_have(TEXTS("conda.sh", "mamba.sh", "modules.sh"), name)
+            : strstr(path, "/init/") && texts_have(TEXTS("bash", "sh", "profile"), name);
+
+    return is_known && strchr("/~", *path);
+}
+
+static void check_source(struct prober *prober, struct texts words)
+{
+    struct arena *arena = prober->arena;
+    const char *path = literal(arena, words.items[1]);
+    bool is_login_file =
+        texts_have(TEXTS("/etc/profile", "~/.bashrc", "~/.bash_profile", "~/.profile"), path);
+    bool activates = path && text_equal(path_base(path), "activate"),
+         sets_up = path && sets_up_tools(path);
+
+    if (path && !text_equal(path, "activate") && !is_login_file && !may_be_made(prober, path))
+        probe_require(&prober->probe, text_format(arena, "[ -r %s ] || command -v %s", path, path),
+                      text_format(arena, "the file %s", path));
+    if (sets_up || is_login_file)
+        buf_printf(&prober->probe, ". %s >/dev/null 2>&1\n", path);
+    if (text_equal(path, "activate") && words.count > 2)
+        check_conda(prober, words.items[2]);
+    prober->lost_modules |= !activates && !sets_up && !is_login_file; /* it may bring its own */
+}
+
+static void note_other(struct prober *prober, struct texts words, const char *name)
+{
+    struct texts harmless = TEXTS("", "export", "unset", "set", "echo", "printf", "date",
+                                  "hostname", "pwd", "ulimit", "umask", "mkdir", "nvidia-smi");
+    const char *line = texts_join(prober->arena, words, " ");
+
+    prober->uses_srun |= text_equal(name, "srun");
+    prober->ran_program |= !texts_have(harmless, name);
+    prober->lost_modules |= strstr(line, "MODULEPATH") != NULL;
+    prober->lost_conda |= strstr(line, "CONDA_") || strstr(line, "MAMBA_")
+                          || (strstr(line, "PATH=") && strstr(line, "/bin"))
+                          || (text_equal(name, "eval") && strchr(line, '/'));
+    if (!text_equal(name, "echo") || strchr(line, '>'))
+        buf_printf(&prober->others, "%s\n", line);
+}
+
+/* Without what comes before its name, or from its first redirection or pipe on. */
+static struct texts bare_command(struct texts words)
+{
+    while (words.count > 0
+           && (strchr(words.items[0], '=') || texts_have(TEXTS("time", "exec"), words.items[0]))) {
+        words.items++;
+        words.count--;
+    }
+    for (size_t i = 0; i < words.count; i++)
+        if (strpbrk(words.items[i], "<>|&"))
+            words.count = i;
+    return words;
+}
+
+static void check_command(struct prober *prober, struct texts whole)
+{
+    struct texts words = bare_command(whole);
+    const char *name = words.count > 0 ? words.items[0] : "";
+
+    if (words.count > 0 && texts_have(TEXTS("module", "ml"), name))
+        check_modules(prober, words);
+    else if (words.count > 2 && texts_have(TEXTS("conda", "mamba", "micromamba"), name)
+             && text_equal(words.items[1], "activate"))
+        check_conda(prober, words.items[2]);
+    else if (text_equal(name, "cd"))
+        check_folder(prober, words.count > 1 ? words.items[1] : "$HOME");
+    else if (words.count > 1 && texts_have(TEXTS("source", "."), name))
+        check_source(prober, words);
+    else
+        note_other(prober, whole, name);
+}
+
+/* What is not sure to run is not checked, but may still change what later lines find. */
+static void pass_over(struct prober *prober, struct texts words)
+{
+    prober->ran_program = true;
+    prober->lost_modules |= texts_have(words, "module") || texts_have(words, "ml")
+                            || texts_have(words, "source") || texts_have(words, ".");
+    buf_printf(&prober->others, "%s\n", texts_join(prober->arena, words, " "));
+}
+
+static bool stops_on_failure(struct texts words, size_t at)
+{
+    return words.count > at + 1 && text_equal(words.items[at + 1], "exit");
+}
+
+/* "a && b" needs both, unless a is a test. "a || exit" needs a; any other fallback, nothing. */
+static void check_chain(struct prober *prober, struct texts words, bool is_sure)
+{
+    size_t start = 0;
+
+    for (size_t at = 0; at < words.count; at++)
+        is_sure &= !text_equal(words.items[at], "||") || stops_on_failure(words, at);
+    for (size_t at = 0; at <= words.count; at++) {
+        if (at < words.count && !texts_have(TEXTS("&&", "||"), words.items[at]))
+            continue;
+        struct texts command = { .items = words.items + start, .count = at - start };
+
+        start = at + 1;
+        if (command.count == 0)
+            continue;
+        is_sure &=
+            !texts_have(TEXTS("[", "[[", "test", "command", "which", "type"), command.items[0])
+            && *command.items[0] != '(';
+        (is_sure ? check_command : pass_over)(prober, command);
+    }
+}
+
+const char *probe_write(struct arena *arena, const char *script, bool *uses_srun)
+{
+    struct prober prober = { arena, { .arena = arena }, { .arena = arena } };
+    struct chains chains = shell_chains(arena, script);
+
+    FOR_EACH (chain, chains) {
+        if (!chain->is_nested && text_equal(chain->words.items[0], "exit"))
+            break;
+        check_chain(&prober, chain->words, !chain->is_nested);
+    }
+    *uses_srun = prober.uses_srun;
+    return strstr(buf_text(&prober.probe), PROBE_MARK) ? buf_text(&prober.probe) : "";
+}

@@ -1,0 +1,21 @@
+/* Splits a shell script into plain commands, as far as that can be done without being a shell. */
+#ifndef AGENT_PREFLIGHT_SHELL_LINES_H
+#define AGENT_PREFLIGHT_SHELL_LINES_H
+
+#include "berth/base/text.h"
+
+/* What stands between two of ';' and a line's end. "&&" and "||" are words of it. */
+struct chain {
+    struct texts words;
+    bool is_nested; /* in an if, a loop, a case or braces */
+};
+
+struct chains {
+    LIST_OF(struct chain);
+};
+
+/* The first few hundred. Comments and here-documents are gone, continued lines are joined, and a
+ * quoted string is part of one word, with '$' for each blank or operator in it. */
+struct chains shell_chains(struct arena *arena, const char *script);
+
+#endif

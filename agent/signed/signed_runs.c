@@ -1,0 +1,160 @@
+#include "signed/signed_runs.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
+
+#define BOOKS "signed"
+#define LARGEST_BOOK (256 * MIB) /* every task of the largest group, with every try */
+#define KEPT_MS (2 * SIGNATURE_LIFETIME_MS)
+
+static const char *path_of(struct arena *arena, const struct agent *agent, const char *nonce)
+{
+    return agent_path(arena, agent, path_join(arena, BOOKS, nonce));
+}
+
+static int read_book(struct arena *arena, const struct agent *agent, const char *nonce,
+                     const char **book, struct error *err)
+{
+    struct bytes contents;
+    int result = file_read(arena, path_of(arena, agent, nonce), LARGEST_BOOK, &contents, err);
+
+    *book = result == 0 ? contents.data : "";
+    for (size_t i = 0; result == 0 && i < contents.size; i++)
+        if (!contents.data[i]) /* a crash can leave a hole, which must not hide what follows */
+            ((char *)contents.data)[i] = '\n';
+    return result < 0 && err->kind != ERROR_NOT_FOUND ? -1 : 0;
+}
+
+/* Each line begins with its line feed, so one that a full disk cut short spoils no other. */
+static int append(struct arena *arena, const char *path, const char *lines, struct error *err)
+{
+    if (!file_exists(path) && folder_make(arena, path_parent(arena, path), 0700, err) < 0)
+        return -1;
+    return file_append(arena, path, bytes_of(lines), true, err);
+}
+
+struct entry {
+    const char *warrant, *folder;
+};
+
+/* The next whole line that starts with LEAD, from AT on. */
+static bool next_run(struct arena *arena, const char **at, const char *lead, struct entry *entry)
+{
+    while ((*at = strstr(*at, lead))) {
+        struct texts words = text_words(arena, text_until(arena, ++*at, "\n"), " ");
+
+        if (words.count == 4 && is_hex(words.items[3], DIGEST_LENGTH)) {
+            *entry = (struct entry){ words.items[2], words.items[3] };
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *lead_of(struct arena *arena, const int64_t *task)
+{
+    return task ? text_format(arena, "\nrun %" PRId64 " ", *task) : "\nrun ";
+}
+
+static const char *void_line(struct arena *arena, const char *warrant)
+{
+    return text_format(arena, "\nvoid %s", warrant);
+}
+
+int runbook_check(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
+                  struct indices tasks, struct error *err)
+{
+    const char *book;
+
+    if (read_book(arena, agent, warrant->nonce, &book, err) < 0)
+        return -1;
+    FOR_EACH (task, tasks) {
+        struct texts others = { 0 };
+        struct entry entry;
+
+        for (const char *at = book; next_run(arena, &at, lead_of(arena, task), &entry);)
+            if (!text_equal(entry.warrant, warrant->id)
+                && !strstr(at, void_line(arena, entry.warrant)))
+                texts_add_once(arena, &others, entry.warrant);
+        if ((int64_t)others.count >= warrant->runs)
+            return fail(err, ERROR_REFUSED,
+                        "it has had the %s here that its signature allows; `berth rerun` signs it "
+                        "again",
+                        text_counted(arena, warrant->runs, "run"));
+    }
+    return 0;
+}
+
+int runbook_add(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
+                struct indices tasks, const char *folder, struct error *err)
+{
+    struct buf lines = { .arena = arena };
+    const char *book;
+
+    if (read_book(arena, agent, warrant->nonce, &book, err) < 0)
+        return -1;
+    FOR_EACH (task, tasks) {
+        const char *work = path_join(arena, batch_seat(arena, folder, task - tasks.items), "work");
+
+        buf_printf(&lines, "%s%s %s", lead_of(arena, task), warrant->id,
+                   digest_of(arena, bytes_of(text_or(path_real(arena, work), work))));
+    }
+    /* A permit that cannot be written is tried again and again. The book then only needs a sync. */
+    return append(arena, path_of(arena, agent, warrant->nonce),
+                  strstr(book, buf_text(&lines)) ? "" : buf_text(&lines), err);
+}
+
+int runbook_void(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
+                 struct error *err)
+{
+    const char *book;
+
+    if (!warrant->id)
+        return 0;
+    if (read_book(arena, agent, warrant->nonce, &book, err) < 0)
+        return -1;
+    if (!strstr(book, warrant->id))
+        return 0;
+    return append(arena, path_of(arena, agent, warrant->nonce), void_line(arena, warrant->id), err);
+}
+
+bool runbook_ran_in(struct arena *arena, const struct agent *agent, const char *nonce,
+                    const int64_t *task, const char *real)
+{
+    struct error unheeded;
+    struct entry entry;
+    const char *at;
+
+    if (!real || read_book(arena, agent, nonce, &at, &unheeded) < 0)
+        return false;
+    const char *wanted = digest_of(arena, bytes_of(real)), *lead = lead_of(arena, task);
+
+    while (next_run(arena, &at, lead, &entry))
+        if (text_equal(entry.folder, wanted))
+            return true;
+    return false;
+}
+
+void runbook_tidy(const struct agent *agent)
+{
+    struct arena arena = { 0 };
+    struct error unheeded; /* there may be none */
+    struct texts nonces;
+    struct stat status;
+
+    folder_list(&arena, agent_path(&arena, agent, BOOKS), &nonces, &unheeded);
+    FOR_EACH (nonce, nonces) {
+        const char *path = path_of(&arena, agent, *nonce);
+
+        if (stat(path, &status) == 0 && clock_now() - status.st_mtime * SECOND_MS > KEPT_MS)
+            unlink(path);
+    }
+    arena_free(&arena);
+}

@@ -1,0 +1,207 @@
+#include "signed/verify.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "berth/base/crypto.h"
+#include "berth/batch/render.h"
+#include "berth/os/file.h"
+#include "signed/signed_runs.h"
+
+#define RECORD struct warrant
+const struct schema warrant_schema =
+    STRICT_SCHEMA(FIELD(id), FIELD(key), FIELD(nonce), FIELD(signed_ms), FIELD(runs), FIELD(pack),
+                  MAYBE_FIELD(task));
+#undef RECORD
+
+static int check_signer(struct arena *arena, const struct agent *agent, const char *key,
+                        int64_t signed_ms, struct error *err)
+{
+    if (!key)
+        return fail(err, ERROR_REFUSED, "it is not signed, and this agent runs only signed jobs");
+    if (agent->profile.signers.count > 0 && !texts_have(agent->profile.signers, key))
+        return fail(err, ERROR_REFUSED,
+                    "its key is not among the `signers` of the agent's profile");
+    return signature_check_age(arena, signed_ms, clock_now(), err);
+}
+
+int warrant_read(struct arena *arena, const struct agent *agent, const struct signed_job *job,
+                 struct spec *spec, struct error *err)
+{
+    if (check_signer(arena, agent, job->signature.key, job->signature.signed_ms, err) < 0
+        || signature_verify(arena, job, err) < 0)
+        return -1;
+    if (record_read(arena, &spec_schema, job->spec, spec, err) < 0)
+        return fail_within(err, "this agent cannot read the job");
+    return 0;
+}
+
+/* Each of these names the part of an order that departs from the job, or gives NULL. */
+
+static const char *wrong_cluster(const struct agent *agent, const struct spec *spec)
+{
+    FOR_EACH (cluster, spec->clusters)
+        if (strcasecmp(*cluster, agent->identity.cluster) == 0)
+            return NULL;
+    return spec->clusters.count > 0 ? "cluster" : NULL;
+}
+
+/* A job's folder is no less code than its script is. */
+static const char *wrong_folder(struct arena *arena, const struct agent *agent,
+                                struct petition asked)
+{
+    const struct job_signature *signature = asked.signature;
+    const struct order *order = asked.order;
+    const char *folder = text_or(order->home, asked.spec->chdir);
+
+    if (!order->home && !signature->from && !asked.spec->policy.from)
+        return NULL;
+    const char *real = folder && *folder == '/' ? path_real(arena, folder) : NULL;
+    bool resumes = order->home && asked.spec->policy.resume && !order->pack
+                   && runbook_ran_in(arena, agent, signature->nonce, &order->task, real);
+    bool follows = signature->from && runbook_ran_in(arena, agent, signature->from, NULL, real);
+
+    return resumes || follows ? NULL : "folder";
+}
+
+/* On PBS these words can hold further options, such as a prologue or files to fetch. */
+static const char *wrong_terms(const struct offer *offer, const struct needs *needs,
+                               const struct terms *terms)
+{
+    bool knows_qos = !terms->qos || text_equal(terms->qos, needs->site.qos);
+
+    FOR_EACH (qos, offer->qos)
+        knows_qos |= text_equal(terms->qos, qos->name);
+    if (!knows_qos)
+        return "QoS";
+    if (terms->group_list && !text_equal(terms->group_list, needs->site.group_list))
+        return "group_list";
+    if (terms->avoid && strchr(terms->avoid, '/')) /* Slurm would read that file */
+        return "list of nodes to avoid";
+    if (!text_equal(terms->account, text_or(needs->account, offer->account))
+        && (needs->account || !terms->account || !text_equal(terms->account, needs->site.account)))
+        return "account";
+    return NULL;
+}
+
+static bool has_shape(const struct shape *shape, const struct offer *offer,
+                      const struct resources *asked)
+{
+    if (asked->nodes ? shape->nodes != asked->nodes : shape->nodes > MAX(1, asked->tasks))
+        return false;
+    struct shape due = shape_on(shape->nodes, offer, asked);
+
+    due.terms = shape->terms;
+    return record_equal(&shape_schema, shape, &due);
+}
+
+/* The profile or the cluster may have changed since the server's copy of our survey, so the job may
+ * come back. */
+static int check_offer(struct petition asked, struct error *err)
+{
+    const struct order *order = asked.order;
+    const struct offer *offer = offer_named(asked.survey->offers, order->offer.name);
+    const char *wrong = !offer || !text_equal(offer->gres, order->offer.gres)
+                                || !text_equal(offer->feature, order->offer.feature)
+                            ? "offer"
+                        : !has_shape(&order->shape, offer, &asked.spec->resources)
+                            ? "size or time limit"
+                            : wrong_terms(offer, &asked.spec->needs, &order->shape.terms);
+
+    return wrong
+               ? fail(err, ERROR_CONFLICT,
+                      "the server's order has another %s than the signed job and the profile give",
+                      wrong)
+               : 0;
+}
+
+static bool has_task(const struct series *series, int64_t task)
+{
+    FOR_EACH (place, series->places)
+        if (*place == task)
+            return true;
+    return series->places.count == 0 && task == NONE;
+}
+
+static int depart(const char *part, struct error *err)
+{
+    return fail(err, ERROR_REFUSED, "the server's order has another %s than the signed job", part);
+}
+
+/* The tasks that the order's permit is for, by seat. Each must have a run left. */
+static int check_runs(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
+                      const struct order *order, const struct spec *spec, struct indices *tasks,
+                      struct error *err)
+{
+    struct series series;
+
+    *tasks = (struct indices){ 0 };
+    if (order->pack != warrant->pack || (int64_t)order->seats.count > MAX(1, warrant->pack))
+        return depart("pack", err);
+    if (!warrant->pack)
+        LIST_ADD(arena, *tasks, warrant->task);
+    else if (series_read(arena, spec, &series, err) < 0)
+        return -1;
+    for (size_t i = 0; warrant->pack && i < order->seats.count; i++) {
+        int64_t task = order->seats.items[i].task;
+        bool twice = false;
+
+        FOR_EACH (other, *tasks)
+            twice |= *other == task;
+        if (twice || !has_task(&series, task))
+            return depart("task", err);
+        LIST_ADD(arena, *tasks, task);
+    }
+    return runbook_check(arena, agent, warrant, *tasks, err);
+}
+
+int warrant_issue(struct arena *arena, const struct agent *agent, struct petition asked,
+                  struct warrant *warrant, struct error *err)
+{
+    const struct job_signature *signature = asked.signature;
+    const struct order *order = asked.order;
+    const struct spec *spec = asked.spec;
+    struct indices tasks;
+    struct series series;
+
+    if (series_read(arena, spec, &series, err) < 0)
+        return -1;
+    const char *wrong = text_or(wrong_cluster(agent, spec), wrong_folder(arena, agent, asked));
+
+    if (order->pack > (series.places.count > 0 ? MAX(1, spec->tasks.pack) : 0))
+        wrong = "pack";
+    if (!order->pack && !has_task(&series, order->task))
+        wrong = "task";
+    if (spec->needs.offer && !text_equal(spec->needs.offer, order->offer.name))
+        wrong = "offer";
+    if (!text_equal(secrets_digest(arena, asked.secrets), signature->secrets))
+        wrong = "value for a secret";
+    if (wrong)
+        return depart(wrong, err);
+    *warrant = (struct warrant){
+        .id = random_hex(arena, TOKEN_LENGTH),
+        .key = signature->key,
+        .nonce = signature->nonce,
+        .signed_ms = signature->signed_ms,
+        .runs = 1 + spec->policy.retry + spec->policy.resume,
+        .pack = order->pack,
+        .task = order->task,
+    };
+    if (check_offer(asked, err) < 0)
+        return -1;
+    /* Spares the scheduler what could never have its permit. */
+    return order->permit ? check_runs(arena, agent, warrant, order, spec, &tasks, err) : 0;
+}
+
+int warrant_spend(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
+                  const struct order *order, const struct spec *spec, const char *folder,
+                  struct error *err)
+{
+    struct indices tasks;
+
+    if (check_signer(arena, agent, warrant->key, warrant->signed_ms, err) < 0
+        || check_runs(arena, agent, warrant, order, spec, &tasks, err) < 0)
+        return -1;
+    return runbook_add(arena, agent, warrant, tasks, folder, err);
+}

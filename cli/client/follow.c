@@ -1,0 +1,156 @@
+#include "client/follow.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/os/log.h"
+#include "output/insight.h"
+#include "output/terminal.h"
+
+int parse_job_id(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (!read_integer(text, out))
+        return fail(err, ERROR_INVALID,
+                    "'%.80s' is not a job's id, which is a number; see `berth ls`", text);
+    return 0;
+}
+
+int read_references(struct invocation *call, struct references *ids, struct error *err)
+{
+    *ids = (struct references){ 0 };
+    for (size_t i = 0; i < call->args.count; i++) {
+        LIST_ADD(call->arena, *ids, { 0 });
+        if (command_arg(call, i, parse_reference, LIST_LAST(*ids), err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+const char *reference_path(struct arena *arena, struct reference id, const char *rest)
+{
+    return text_format(arena, "/v1/%s/%" PRId64 "%s", id.group ? "groups" : "jobs",
+                       id.group + id.job, rest);
+}
+
+const char *wait_query(const struct session *session)
+{
+    int64_t left_s = session->deadline
+                         ? DIVIDE_UP(MAX(0, session->deadline - clock_steady()), SECOND_MS)
+                         : LIMIT_WAIT_S;
+
+    return left_s > 0 ? text_format(session->arena, "?wait=%" PRId64, left_s) : NULL;
+}
+
+int job_fetch(struct session *session, int64_t id, const char *query, struct job_view *job,
+              json_t **json, struct error *err)
+{
+    struct call call = {
+        .path = text_format(session->arena, "/v1/jobs/%" PRId64 "%s", id, query),
+        .schema = &job_view_schema,
+        .record = job,
+    };
+
+    if (session_persist(session, session->arena, &call, err) < 0)
+        return -1;
+    if (json)
+        *json = call.answer_json;
+    return 0;
+}
+
+const char *job_sentence(struct arena *arena, const struct job_view *job)
+{
+    struct buf text = { .arena = arena };
+
+    buf_printf(&text, "job %" PRId64 "%s %s", job->id,
+               job->task ? text_format(arena, " (%s)", job->task) : "",
+               job->state == JOB_TIMEOUT ? "timed out"
+               : job->state == JOB_SUCCEEDED || job->state == JOB_FAILED
+                   ? job_state_names[job->state]
+                   : text_format(arena, "%s %s", job_state_is_final(job->state) ? "was" : "is",
+                                 job_state_names[job->state]));
+    if (job->cluster && job->state != JOB_WAITING)
+        buf_printf(&text, " on %s", job->cluster);
+    if (job->reason)
+        buf_printf(&text, ": %s", job_reason(arena, job));
+    return buf_text(&text);
+}
+
+/* Says on standard error where the job waits, until it has started or ended. */
+static int job_await_start(struct session *session, int64_t id, struct error *err)
+{
+    const char *said = NULL;
+    struct job_view job;
+
+    /* A job that starts within a second needs no comment. */
+    for (int wait_s = 1;; wait_s = 5) {
+        const char *query = text_format(session->arena, "?while=waiting,queued&wait=%d", wait_s);
+
+        if (job_fetch(session, id, query, &job, NULL, err) < 0)
+            return -1;
+        const char *news = job_sentence(session->arena, &job);
+
+        if ((job.state < JOB_RUNNING || (said && job.state == JOB_RUNNING))
+            && !text_equal(news, said))
+            log_line("%s", news);
+        if (job.state >= JOB_RUNNING)
+            return 0;
+        said = news;
+    }
+}
+
+int job_await_end(struct session *session, int64_t id, struct job_view *job, json_t **json,
+                  struct error *err)
+{
+    const char *query;
+
+    do {
+        query = wait_query(session);
+        if (job_fetch(session, id, text_or(query, ""), job, json, err) < 0)
+            return -1;
+    } while (!job_state_is_final(job->state) && query);
+    return 0;
+}
+
+int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, int64_t *size,
+                  struct error *err)
+{
+    struct log_filter filter = { 0 };
+    bool more = true;
+    int result = 0;
+
+    for (*size = 0; more && result == 0;) {
+        struct arena scratch = { 0 };
+        struct call call = { .path = text_format(
+                                 &scratch, "/v1/jobs/%" PRId64 "/log?offset=%" PRId64 "&wait=%d",
+                                 id, *size, follow ? LIMIT_WAIT_S : 0) };
+
+        session->has_answered &= follow; /* only following is worth waiting out a restart */
+        result = session_persist(session, &scratch, &call, err);
+        if (result == 0) {
+            struct bytes shown =
+                is_terminal(out) ? log_filter_pass(&scratch, &filter, call.answer) : call.answer;
+
+            if (fwrite(shown.data, 1, shown.size, out) != shown.size || fflush(out) == EOF)
+                result = fail_errno(err, "cannot write the log");
+            *size += (int64_t)call.answer.size;
+            more = call.status != 204 && (follow || call.answer.size > 0);
+        }
+        arena_free(&scratch);
+    }
+    return result;
+}
+
+int job_follow(struct session *session, int64_t id, struct job_view *job, struct error *err)
+{
+    int64_t size;
+
+    if (job_await_start(session, id, err) < 0
+        || job_print_log(session, id, true, stdout, &size, err) < 0
+        || job_fetch(session, id, "", job, NULL, err) < 0)
+        return -1;
+    log_line("%s", job_sentence(session->arena, job));
+    say_diagnosis(session->arena, job);
+    return 0;
+}

@@ -1,0 +1,84 @@
+#include "client/idempotent.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/os/file.h"
+
+#define KEY_LENGTH 32
+#define TRIES 3
+#define PAUSE_MS 300
+#define MOST_TWINS 10000
+
+struct key {
+    const char *text;
+    const char *path; /* NULL if it could not be kept */
+};
+
+/* Each file is locked by the command that uses it, so that identical requests made on purpose and
+ * at the same time get keys of their own. Returns -1 for a file that is another's. */
+static int claim(struct arena *arena, const char *path, struct key *key)
+{
+    struct error unheeded; /* without the file, only this command's own retries are safe */
+    int fd = file_open(arena, path, O_RDWR | O_CREAT, 0600, &unheeded);
+    struct stat status;
+    struct bytes old;
+
+    if (fd < 0)
+        return 0;
+    if ((!file_try_lock(fd, 0) && file_lock_holder(fd, 0)) || fstat(fd, &status) < 0
+        || status.st_nlink == 0)
+        return -1;
+    key->path = path;
+    if (file_read_at(arena, fd, 0, KEY_LENGTH, &old, &unheeded) == 0 && is_hex(old.data, KEY_LENGTH)
+        && clock_now() - status.st_mtime * SECOND_MS < DAY_MS)
+        key->text = old.data;
+    else
+        file_write_all(fd, bytes_of(key->text), &unheeded);
+    return 0;
+}
+
+static struct key key_for(const struct session *session, const char *identity)
+{
+    struct arena *arena = session->arena;
+    const char *folder = state_folder(arena);
+    const char *request = text_format(arena, "%s %s", session->credentials.token, identity);
+    const char *digest = digest_of(arena, bytes_of(request));
+    struct key key = { random_hex(arena, KEY_LENGTH), NULL };
+    struct error unheeded;
+
+    if (folder && folder_make(arena, folder, 0700, &unheeded) == 0)
+        for (int twin = 0; twin < MOST_TWINS; twin++)
+            if (claim(arena, text_format(arena, "%s/pending-%.32s-%d", folder, digest, twin), &key)
+                == 0)
+                break;
+    return key;
+}
+
+int call_once(struct session *session, const char *identity, struct call *call, struct error *err)
+{
+    struct key key = key_for(session, identity);
+    int result;
+
+    call->idempotency_key = text_or(call->idempotency_key, key.text);
+    for (int try = 1;
+         (result = session_call(session, call, err)) < 0 && err->kind == ERROR_UNAVAILABLE; try++) {
+        if (try == TRIES)
+            return fail(err, ERROR_UNAVAILABLE, "%s\n%s", err->text,
+                        key.path
+                            ? "It is safe to run the same command again: it takes effect only once."
+                            : "It may have got through; check before you repeat it.");
+        clock_sleep(PAUSE_MS);
+    }
+    /* A late copy of this request could succeed once the files are there, so the next has its key.
+     */
+    if (result < 0 && err->kind == ERROR_NO_SNAPSHOT)
+        return -1;
+    call->idempotency_key = NULL;
+    if (key.path)
+        unlink(key.path);
+    return result;
+}

@@ -1,0 +1,42 @@
+/* The user's login, and calls to their server. */
+#ifndef CLI_CLIENT_SESSION_H
+#define CLI_CLIENT_SESSION_H
+
+#include "berth/net/client.h"
+
+struct session {
+    struct arena *arena;
+    struct credentials credentials;
+    struct client *client;
+    bool has_answered;
+    int64_t deadline; /* by clock_steady(), for session_persist(); 0 for none */
+};
+
+/* $VARIABLE/berth, or ~/FALLBACK/berth. NULL if there is no home either. */
+const char *user_folder(struct arena *arena, const char *variable, const char *fallback);
+
+#define config_folder(arena) user_folder(arena, "XDG_CONFIG_HOME", ".config")
+#define state_folder(arena) user_folder(arena, "XDG_STATE_HOME", ".local/state")
+
+int login_path(struct arena *arena, const char **path, struct error *err);
+
+int session_open(struct arena *arena, struct session *session, struct error *err);
+
+/* Opens a session for a single call. */
+int call_server(struct arena *arena, struct call *call, struct error *err);
+
+int session_call(struct session *session, struct call *call, struct error *err);
+
+/* For following a job: once the server has answered, this outlasts its restarts. */
+int session_persist(struct session *session, struct arena *arena, struct call *call,
+                    struct error *err);
+
+/* Reads a list that is paged by id, as one JSON array: up to LIMIT items, from the one that follows
+ * the id BEFORE, or from the first if that is 0. PATH has a query. */
+int session_read_pages(struct session *session, const char *path, int64_t before, int64_t limit,
+                       json_t **items, struct error *err);
+
+/* Adds "KEY=VALUE&" unless VALUE is NULL. */
+void query_add(struct buf *path, const char *key, const char *value);
+
+#endif

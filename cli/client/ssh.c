@@ -1,0 +1,103 @@
+#include "client/ssh.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "berth/os/file.h"
+#include "berth/os/process.h"
+
+#define CONTROL_TIMEOUT_MS 10000
+
+int way_find(struct arena *arena, const struct login *login, const char *chosen, struct way *way,
+             struct error *err)
+{
+    const char *me = process_account(arena);
+    struct utsname machine;
+
+    uname(&machine);
+    *way = (struct way){ chosen };
+    if (chosen
+        || (me && text_equal(login->host, machine.nodename) && text_equal(login->account, me)))
+        return 0;
+    way->destination = text_or(login->ssh, text_format(arena, "%s@%s", text_or(login->account, ""),
+                                                       text_or(login->host, "")));
+    if (!is_site_word(way->destination) || *way->destination == '-' || *way->destination == '@')
+        return fail(err, ERROR_INVALID,
+                    "the agent names no login node that ssh could reach; give --ssh");
+    return 0;
+}
+
+static void remove_folder(void *path)
+{
+    struct error unheeded;
+
+    folder_remove(path, &unheeded);
+}
+
+int way_allow_tunnels(struct arena *arena, struct way *way, struct error *err)
+{
+    char *folder = (char *)text_copy(arena, "/tmp/berth-ssh-XXXXXX"); /* a socket's path is short */
+
+    if (!mkdtemp(folder))
+        return fail_errno(err, "cannot make a folder in /tmp");
+    arena_defer(arena, remove_folder, folder);
+    way->socket = path_join(arena, folder, "control");
+    return 0;
+}
+
+static struct texts words_for(struct arena *arena, const struct way *way, const char *command)
+{
+    struct texts words = { 0 };
+
+    texts_add_all(arena, &words, way->destination ? TEXTS("ssh", "-t") : TEXTS("bash", "-c"));
+    if (way->destination && way->socket)
+        texts_add_all(arena, &words, TEXTS("-M", "-S", way->socket, "-o", "ControlPersist=no"));
+    if (way->destination && way->tunnel)
+        texts_add_all(arena, &words, TEXTS("-L", way->tunnel, "-o", "ExitOnForwardFailure=yes"));
+    if (way->destination)
+        LIST_ADD(arena, words, way->destination);
+    LIST_ADD(arena, words, command);
+    return words;
+}
+
+const char *way_describe(struct arena *arena, const struct way *way, const char *command)
+{
+    struct texts words = words_for(arena, way, command);
+
+    FOR_EACH (word, words)
+        *word = text_quote(arena, *word);
+    return way->destination ? texts_join(arena, words, " ") : command;
+}
+
+/* Not by process_start(), whose new session would take the terminal and its signals from ssh. */
+pid_t way_start(struct arena *arena, const struct way *way, const char *command, struct error *err)
+{
+    struct texts words = words_for(arena, way, command), environment = process_environment(arena);
+    pid_t pid;
+
+    LIST_ADD(arena, words, NULL);
+    LIST_ADD(arena, environment, NULL);
+    errno = posix_spawnp(&pid, words.items[0], NULL, NULL, (char **)words.items,
+                         (char **)environment.items);
+    return errno ? fail_errno(err, "cannot run %s", words.items[0]) : pid;
+}
+
+int way_add_tunnel(struct arena *arena, const struct way *way, const char *tunnel,
+                   struct error *err)
+{
+    struct process ssh = {
+        TEXTS("ssh", "-S", way->socket, "-O", "forward", "-L", tunnel, way->destination),
+        process_environment(arena),
+    };
+    struct process_result result;
+
+    if (process_run(arena, &ssh, CONTROL_TIMEOUT_MS, &result, err) < 0)
+        return -1;
+    if (result.status != 0)
+        return fail(err, ERROR_REFUSED, "ssh cannot forward the port; is it in use here? (%s)",
+                    text_until(arena, result.errors, "\r\n"));
+    return 0;
+}

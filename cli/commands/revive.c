@@ -1,0 +1,31 @@
+#include "commands/revive.h"
+
+#include "berth/os/log.h"
+#include "berth/os/process.h"
+#include "berth/os/registry.h"
+
+static void revive(struct arena *arena, const struct enrolled *agent)
+{
+    struct process process = { TEXTS(agent->program, "revive", "--dir", agent->dir),
+                               .folder = "/" };
+    struct error err;
+
+    if (process_start(arena, &process, &err) < 0)
+        log_line("warning: your agent in %s has died, and cannot be started again: %s", agent->dir,
+                 err.text);
+    else
+        log_line("note: your agent in %s had died, and is being started again; if this repeats, "
+                 "see `berth doctor`",
+                 agent->dir);
+}
+
+void revive_agents(void)
+{
+    struct arena arena = { 0 };
+    struct roster roster = is_within_job() ? (struct roster){ 0 } : roster_read(&arena);
+
+    FOR_EACH (agent, roster)
+        if (roster_has_died(&arena, agent->dir))
+            revive(&arena, agent);
+    arena_free(&arena);
+}

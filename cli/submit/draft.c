@@ -1,0 +1,285 @@
+#include "submit/draft.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "client/follow.h"
+#include "output/terminal.h"
+#include "script/header.h"
+#include "submit/notifications.h"
+#include "submit/workdir.h"
+
+#define AT(member) offsetof(struct job_settings, member)
+#define LINKS_SHOWN 5
+
+static int parse_variable(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return check_variable(text, err) < 0 ? -1 : parse_texts(arena, text, out, err);
+}
+
+static int parse_option(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return check_option(text, err) < 0 ? -1 : parse_texts(arena, text, out, err);
+}
+
+/* A value would end up in the shell's history, so it is not even quoted back. */
+static int parse_secret(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (strchr(text, '='))
+        return fail(err, ERROR_INVALID, "give only the name, and export the variable first");
+    if (check_variable(text_format(arena, "%s=", text), err) < 0)
+        return -1;
+    if (!getenv(text))
+        return fail(err, ERROR_INVALID, "%s is not set; export it first", text);
+    texts_add_once(arena, out, text);
+    return 0;
+}
+
+static int parse_after(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct texts ids = text_words(arena, text, ",:" BLANKS); /* as `submit` prints a group's, too */
+
+    FOR_EACH (id, ids)
+        if (parse_reference(arena, *id, &(struct reference){ 0 }, err) < 0)
+            return -1;
+    texts_add_all(arena, out, ids);
+    return ids.count > 0
+               ? 0
+               : fail(err, ERROR_INVALID, "it is empty; did the job before fail to be submitted?");
+}
+
+static int parse_preference(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const char *const names[] = { "speed", "credits", NULL };
+
+    return enum_from_name(names, text, &(int){ 0 }, err) < 0 ? -1
+                                                             : parse_text(arena, text, out, err);
+}
+
+/* Unlike a header's, it may go to the script itself. */
+static int parse_signal(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    *(const char **)out = strchr(text, ':') ? text : text_format(arena, "B:%s", text);
+    return parse_warning(arena, text, &(struct warning){ 0 }, err);
+}
+
+/* No model has so small a number for its name. */
+static int parse_models(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (strlen(text) <= 2 && text_made_of(text, DIGITS))
+        return fail(err, ERROR_INVALID, "it takes a model, such as a100; did you mean `--gpus %s`?",
+                    text);
+    return parse_names(arena, text, out, err);
+}
+
+const struct flag request_flags[] = {
+    { "--gpus", "N", parse_count, AT(spec.resources.gpus), "GPUs in all" },
+    { "--gpu", "MODEL[,MODEL]", parse_models, AT(spec.resources.gpu_models),
+      "any of these models" },
+    { "--gpu-mem", "SIZE", parse_gb, AT(spec.resources.gpu_mem_gb),
+      "at least this much on each GPU, such as 24G" },
+    { "--cpus", "N", parse_positive, AT(spec.resources.cpus), "CPUs in all" },
+    { "--mem", "SIZE", parse_mib, AT(spec.resources.mem_mib), "memory in all, such as 40G" },
+    { "--nodes", "N", parse_positive, AT(spec.resources.nodes), "spread it over this many nodes" },
+    { "--time", "TIME", parse_time_limit, AT(spec.resources.time_s),
+      "its limit: 4h, 1h30m, or as in Slurm" },
+    { "--cluster", "A[,B]", parse_names, AT(spec.clusters), "only these clusters" },
+    { "--offer", "NAME", parse_name, AT(spec.needs.offer), "only this offer" },
+    { "--account", "NAME", parse_name, AT(spec.needs.account),
+      "only where it can be charged to this account" },
+    { "--option", "CLUSTER:TEXT", parse_option, AT(spec.options),
+      "one more option for that cluster's scheduler" },
+    { "--env", "NAME", parse_name, AT(spec.needs.env),
+      "an environment that the agent's profile names" },
+    { "--data", "A[,B]", parse_names, AT(spec.needs.data),
+      "data sets that it names; sets $BERTH_DATA_A" },
+    { "--set", "NAME=VALUE", parse_variable, AT(spec.variables),
+      "a variable for the job; no others travel" },
+    { "--secret", "NAME", parse_secret, AT(spec.secrets),
+      "a variable from here that is never shown, and is erased when the job ends" },
+    { "--here", NULL, NULL, AT(here), "upload nothing: run in this folder, on a login node" },
+    { "--chdir", "PATH", parse_text, AT(spec.chdir), "or in that folder on the cluster" },
+    { "--from", "ID", parse_job_id, AT(from), "or in that job's folder" },
+    { "--prefer", "WHAT", parse_preference, AT(spec.policy.prefer),
+      "speed or credits, to break a tie between clusters" },
+    { "--name", "NAME", parse_text, AT(spec.name), "its name in the history" },
+    { "--project", "NAME", parse_name, AT(spec.project), "its project in the history" },
+    { "--tag", "A[,B]", parse_names, AT(spec.tags), "words to find it by" },
+    { "--private", NULL, NULL, AT(spec.private), "hide its script, log and files from the lab" },
+    { 0 },
+};
+
+const struct flag job_flags[] = {
+    { .included = request_flags },
+    { "--fetch", "PATTERN", parse_texts, AT(spec.fetch),
+      "files to bring back, beside the small new ones" },
+    { "--race", "N", parse_positive, AT(spec.policy.race),
+      "queue on at most N clusters at once (3)" },
+    { "--array", "1-100%10", parse_text, AT(spec.tasks.array),
+      "a task for each index, in $BERTH_TASK_ID; at most 10 at once" },
+    { "--sweep", "NAME=A,B", parse_texts, AT(spec.tasks.sweeps),
+      "a task for each value, in $NAME and {NAME}; sweeps multiply" },
+    { "--pack", "N", parse_positive, AT(spec.tasks.pack),
+      "N tasks side by side, sharing the GPUs, CPUs and memory asked for" },
+    { "--after", "ID[,ID]", parse_after, AT(spec.policy.after),
+      "start when these jobs or groups have succeeded" },
+    { "--retry", "N", parse_count, AT(spec.policy.retry),
+      "after a failure, try again up to N times" },
+    { "--resume", "N", parse_count, AT(spec.policy.resume),
+      "after the time limit, go on in the same folder up to N times" },
+    { "--signal", "USR1@120", parse_signal, AT(spec.manner.signal),
+      "warn it that many seconds before its time limit" },
+    { "--notify", NULL, NULL, AT(notify), "tell me when it ends; see `berth user set`" },
+    { "--dry-run", NULL, NULL, AT(dry_run),
+      "show where it would go, why, the price and the batch script" },
+    { 0 },
+};
+
+const struct job_settings job_defaults = { .spec.resources.gpus = NONE };
+
+/* A script keeps its place in the folder, so that it finds what lies beside it. */
+static const char *place_in_folder(struct arena *arena, const char *path, const char *root)
+{
+    const char *parent = text_or(path_real(arena, path_parent(arena, path)), "");
+    const char *inside =
+        text_after(path_join(arena, parent, path_base(path)), path_join(arena, root, ""));
+
+    return *parent && inside ? inside : path_join(arena, ".berth", path_base(path));
+}
+
+static int read_script(struct arena *arena, const char *path, const char **text, struct error *err)
+{
+    if (file_read_text(arena, path, LIMIT_SCRIPT, text, err) < 0)
+        return fail(err, err->kind, "%s. To run a command in place of a script, put -- before it",
+                    err->text);
+    if (!*text_trim(arena, *text))
+        return fail(err, ERROR_INVALID, "%s is empty", path);
+
+    /* sbatch refuses any script without one. We can tell what a shell script means, but not these.
+     */
+    const char *dot = text_or(strrchr(path_base(path), '.'), "");
+
+    if (!text_after(*text, "#!")
+        && texts_have(TEXTS(".py", ".r", ".jl", ".pl", ".m", ".ipynb"), text_lower(arena, dot)))
+        return fail(err, ERROR_INVALID,
+                    "%s has no #! line to say what runs it; add one, or give a command such as: -- "
+                    "python %s",
+                    path, path);
+    return 0;
+}
+
+static void warn(struct arena *arena, const char *path, const struct header *header,
+                 struct texts links)
+{
+    FOR_EACH (warning, header->warnings)
+        log_line("warning: %s: %s", path, *warning);
+    if (header->unused.count > 0)
+        log_line("note: %s: not passed on to the cluster: %s", path,
+                 texts_join(arena, header->unused, ", "));
+    if (links.count > 0) {
+        struct texts shown = { .items = links.items, .count = MIN(links.count, LINKS_SHOWN) };
+
+        log_line("warning: links that lead out of this folder are left out: %s%s",
+                 texts_join(arena, shown, ", "), links.count > shown.count ? ", ..." : "");
+    }
+}
+
+/* A script may well have such an option of its own, so only a person at a terminal is told. */
+static void note_late_option(const struct invocation *call)
+{
+    struct texts ours = TEXTS("--gpus", "--time", "--cluster", "--array", "--sweep", "--after",
+                              "--retry", "--notify", "--dry-run");
+
+    FOR_EACH (word, call->args) {
+        const char *name = text_until(call->arena, *word, "=");
+
+        if (!call->after_dashes && is_terminal(stderr) && texts_have(ours, name))
+            log_line("note: %s goes to the script; Berth's own options go before it", name);
+    }
+}
+
+/* Who sets the index of an array's script wants that one task. */
+static bool names_an_index(const struct spec *given)
+{
+    FOR_EACH (variable, given->variables)
+        if (text_after(*variable, "SLURM_ARRAY_TASK_ID=") || text_after(*variable, "PBS_ARRAY"))
+            return true;
+    return false;
+}
+
+int draft_secrets(struct arena *arena, struct draft *draft, struct error *err)
+{
+    FOR_EACH (name, draft->spec.secrets) {
+        if (!getenv(*name))
+            return fail(err, ERROR_INVALID,
+                        "it has the secret %s, which is not set; export it first", *name);
+        LIST_ADD(arena, draft->secrets.values, text_format(arena, "%s=%s", *name, getenv(*name)));
+    }
+    draft->secrets.salt = random_hex(arena, NONCE_LENGTH);
+    return secrets_check(&draft->spec, &draft->secrets, err);
+}
+
+static void fill_spec(const struct invocation *call, const char *script,
+                      const struct header *header, struct draft *draft)
+{
+    const struct spec *given = &((const struct job_settings *)call->settings)->spec;
+    const char *first = call->args.items[0];
+    bool is_script = !call->after_dashes;
+    struct arena *arena = call->arena;
+    struct spec *spec = &draft->spec;
+
+    *spec = *given;
+    spec->resources = header->resources;
+    spec->needs.site = header->site;
+    spec->manner = header->manner;
+    spec->policy.notify = header->mail.moments;
+    spec->manner.signal = text_or(given->manner.signal, header->manner.signal);
+    spec->tasks.array =
+        text_or(given->tasks.array, names_an_index(given) ? NULL : header->array.text);
+    spec->name = text_or(given->name,
+                         utf8_cut(arena, utf8_inert(arena, text_or(header->name, path_base(first))),
+                                  LIMIT_JOB_NAME));
+    spec->argv = (struct texts){ .items = call->args.items + is_script,
+                                 .count = call->args.count - is_script };
+    spec->variables = header->variables;
+    texts_add_all(arena, &spec->variables, given->variables);
+    if (is_script) {
+        spec->script = bytes_of(script);
+        spec->script_path =
+            draft->scan.root ? place_in_folder(arena, first, draft->scan.root) : path_base(first);
+    }
+}
+
+int draft_job(const struct invocation *call, struct session *session, struct draft *draft,
+              struct error *err)
+{
+    const struct job_settings *settings = call->settings;
+    const char *subject = call->after_dashes ? "the job" : call->args.items[0], *script = "";
+    struct arena *arena = call->arena;
+    struct header header;
+
+    *draft = (struct draft){ 0 };
+    if (!call->after_dashes && read_script(arena, subject, &script, err) < 0)
+        return -1;
+    if (header_read(arena, script, &settings->spec.resources, &header, err) < 0)
+        return fail_within(err, "%s", subject);
+    if (!runs_in_place(settings) && scan_current_folder(arena, &draft->scan, err) < 0)
+        return -1;
+    draft->is_here = settings->here || !runs_in_place(settings);
+    fill_spec(call, script, &header, draft);
+    if (spec_check(&draft->spec, err) < 0 || draft_secrets(arena, draft, err) < 0)
+        return fail_within(err, "%s", subject);
+    warn(arena, subject, &header, draft->scan.outside_links);
+    note_late_option(call);
+    if (session_open(arena, session, err) < 0
+        || signer_load(arena, false, &draft->signing.signer, err) < 0
+        || notify_resolve(session, settings->notify, header.mail.user, &draft->spec.policy, err) < 0
+        || place_resolve(session, settings, &draft->spec, err) < 0)
+        return -1;
+    return signing_follow(session, settings->from, &draft->signing, err);
+}

@@ -1,0 +1,42 @@
+/* From the command line of `submit` or `run` to a job's spec. */
+#ifndef CLI_SUBMIT_DRAFT_H
+#define CLI_SUBMIT_DRAFT_H
+
+#include "berth/cmdline/command.h"
+#include "berth/model/spec.h"
+#include "files/scan.h"
+#include "submit/sign.h"
+
+struct job_settings {
+    struct spec spec; /* as far as the flags give it; they win over the script's header */
+    bool dry_run, here, notify;
+    int64_t from;
+};
+
+struct draft {
+    struct spec spec; /* it lacks only its snapshot */
+    struct secrets secrets;
+    struct signing signing;
+    struct scan scan; /* empty for a job that runs in place */
+    bool is_here;     /* it runs in the current folder, or in a copy of it */
+    int archive;      /* the snapshot's temporary file, once it is packed */
+};
+
+/* The members of a struct command that takes a job. */
+#define TAKES_A_JOB                                                                                \
+    .arguments = "SCRIPT [ARG...], or -- COMMAND [ARG...]", .min_args = 1, .max_args = ANY_NUMBER, \
+    .flags = job_flags, .settings_size = sizeof(struct job_settings), .defaults = &job_defaults,   \
+    .passes_rest = true
+
+/* What a job asks for and where; and with those, all the flags of a batch job. */
+extern const struct flag request_flags[], job_flags[];
+extern const struct job_settings job_defaults;
+
+/* Takes the values of the spec's secrets from the environment. */
+int draft_secrets(struct arena *arena, struct draft *draft, struct error *err);
+
+/* Reads the script, scans the folder, prints any warnings, and opens the session. */
+int draft_job(const struct invocation *call, struct session *session, struct draft *draft,
+              struct error *err);
+
+#endif

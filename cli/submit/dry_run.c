@@ -1,0 +1,161 @@
+#include "submit/dry_run.h"
+
+#include "berth/base/utf8.h"
+#include "output/terminal.h"
+
+#define INDENT 9
+
+static const char *price_of(struct arena *arena, const struct choice_view *choice)
+{
+    if (choice->price == NONE)
+        return choice->standing == STANDING_NEVER ? NULL : "unmetered";
+    return text_format(arena, "%s %s", format_rounded(arena, choice->price), choice->price_unit);
+}
+
+static const char *label_of(struct arena *arena, const struct choice_view *choice)
+{
+    return choice->offer.name ? text_format(arena, "%s/%s", choice->cluster, choice->offer.name)
+                              : choice->cluster;
+}
+
+/* Not a table: a reason must never be cut. */
+static void print_choices(struct arena *arena, struct choice_views choices)
+{
+    FOR_EACH (choice, choices) {
+        const char *standing = text_format(arena, "  %-5s", standing_names[choice->standing]);
+        const char *line = text_format(arena, "%s: %s", label_of(arena, choice), choice->reason);
+
+        if (choice->standing != STANDING_NEVER && choice->price != NONE)
+            line = text_format(arena, "%s; up to %s", line, price_of(arena, choice));
+        line = text_hang(arena, standing, utf8_inert(arena, line), INDENT, terminal_width(stdout));
+        printf("%s%s\n",
+               coloured(arena,
+                        choice->standing == STANDING_NOW     ? GREEN
+                        : choice->standing == STANDING_NEVER ? DIM
+                                                             : YELLOW,
+                        standing),
+               text_after(line, standing));
+    }
+}
+
+static bool can_queue_elsewhere(struct choice_views choices)
+{
+    FOR_EACH (choice, choices)
+        if (choice->standing == STANDING_QUEUE
+            && !text_equal(choice->cluster, choices.items[0].cluster))
+            return true;
+    return false;
+}
+
+static void print_paragraph(struct arena *arena, const char *text)
+{
+    print_hanging(arena, "", 0, text);
+    putchar('\n');
+}
+
+static void print_plan(struct arena *arena, const struct series *series, const struct scan *scan,
+                       struct choice_views choices, const char *script)
+{
+    static const char *const verbs[] = { "start now on", "queue on", "wait at the server for",
+                                         "not run on" };
+    const struct choice_view *best = choices.items;
+    const struct spec *spec = series->spec;
+
+    printf("%s asks for %s.\n", spec->name, resources_describe(arena, &spec->resources));
+    if (series->places.count > 0)
+        printf("It makes %s%s; what follows is for each.\n",
+               text_counted(arena, (int64_t)series->places.count, "task"),
+               spec->tasks.pack > 1 ? text_format(arena, ", in packs of %d", (int)spec->tasks.pack)
+                                    : "");
+    if (spec->policy.from)
+        printf("It runs in the folder of job %s, wherever that will be.\n\n",
+               format_integer(arena, spec->policy.from));
+    else if (spec->chdir)
+        printf("It runs in %s.\n\n", spec->chdir);
+    else if (!scan->root)
+        printf("It runs in the files that it had before.\n\n");
+    else
+        printf("Its folder has %s, %s.\n\n", text_counted(arena, scan->files, "file"),
+               format_bytes(arena, scan->bytes));
+    print_choices(arena, choices);
+    if (!script)
+        return;
+    putchar('\n');
+    print_paragraph(arena,
+                    text_format(arena, "It would %s %s. Price for its full %s: %s.",
+                                verbs[best->standing], label_of(arena, best),
+                                format_duration(arena, best->shape.time_s), price_of(arena, best)));
+    if (best->standing == STANDING_QUEUE && spec->policy.race != 1 && can_queue_elsewhere(choices))
+        printf("Where their sites allow it, it would queue on the next best clusters too.\n\n");
+    if (best->shape.terms.dropped.count > 0)
+        print_paragraph(
+            arena,
+            text_format(arena, "Dropped there, since its agent's profile does not have them: %s.",
+                        texts_join(arena, best->shape.terms.dropped, ", ")));
+    printf("%s", is_terminal(stdout) ? utf8_inert_lines(arena, script) : script);
+}
+
+struct batch batch_of_choice(const struct spec *spec, const struct choice_view *choice)
+{
+    return (struct batch){
+        .scheduler = choice->scheduler,
+        .cluster = choice->cluster,
+        .work_dir = choice->work_dir,
+        .job_id = "ID",
+        .token = "TOKEN",
+        .nonce = "NONCE",
+        .heartbeat_s = choice->poll_s,
+        .spec = spec,
+        .offer = &choice->offer,
+        .shape = &choice->shape,
+        .group_id = "GROUP",
+    };
+}
+
+static int render(struct arena *arena, const struct series *series, const struct choice_view *best,
+                  const char **script, struct error *err)
+{
+    struct batch batch = batch_of_choice(series->spec, best);
+
+    if (series->places.count == 0)
+        return batch_render(arena, &batch, script, err);
+    struct spec first = series_spec(arena, series, series->places.items[0]);
+
+    batch.spec = &first;
+    batch.series = series;
+    batch.place = series->places.items[0];
+    batch.pack = MAX(1, first.tasks.pack);
+    if (batch_render(arena, &batch, script, err) < 0)
+        return -1;
+    *script = text_format(
+        arena, "%s\n# With its permit come the settings of a task, such as:\n%s", *script,
+        batch_render_task(arena, &batch, batch_folder(arena, best->work_dir, "ID", "TOKEN")));
+    return 0;
+}
+
+int dry_run(struct session *session, const struct draft *draft, bool json, struct error *err)
+{
+    const struct spec *spec = &draft->spec;
+    struct arena *arena = session->arena;
+    struct choice_views choices;
+    const char *script = NULL;
+    struct series series;
+    struct call call = { "POST", signing_placements(arena, &draft->signing),
+                         record_to_json(arena, &spec_schema, spec), .schema = &choice_view_schema,
+                         .list = &choices };
+
+    if (series_read(arena, spec, &series, err) < 0 || session_call(session, &call, err) < 0)
+        return -1;
+    bool possible = choices.count > 0 && choices.items[0].standing != STANDING_NEVER;
+
+    if (possible && render(arena, &series, &choices.items[0], &script, err) < 0)
+        return -1;
+    if (json)
+        print_json(arena,
+                   json_keep(arena, json_pack("{ss? sO ss?}", "cluster",
+                                              possible ? choices.items[0].cluster : NULL, "choices",
+                                              call.answer_json, "batch_script", script)));
+    else
+        print_plan(arena, &series, &draft->scan, choices, script);
+    return possible ? 0 : fail(err, ERROR_REFUSED, "no cluster can run this job");
+}

@@ -1,0 +1,132 @@
+#include "berth/base/clock.h"
+
+#include <ctype.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <time.h>
+
+#include "berth/base/text.h"
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND_MS + now.tv_nsec / 1000000;
+}
+
+static _Atomic int64_t correction;
+
+int64_t clock_now(void)
+{
+    return read_clock(CLOCK_REALTIME) + correction;
+}
+
+void clock_follow(int64_t moment, int64_t asked_at)
+{
+    if (moment < asked_at - SECOND_MS || moment > clock_now() + SECOND_MS)
+        correction = moment - read_clock(CLOCK_REALTIME);
+}
+
+int64_t clock_steady(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+void clock_sleep(int64_t milliseconds)
+{
+    nanosleep(&(struct timespec){ milliseconds / 1000, milliseconds % 1000 * 1000000 }, NULL);
+}
+
+static const char *format_utc(struct arena *arena, int64_t moment, const char *fraction)
+{
+    time_t seconds = moment / SECOND_MS;
+    struct tm utc;
+    char text[64] = "";
+
+    if (gmtime_r(&seconds, &utc))
+        strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &utc);
+    return text_format(arena, "%s%sZ", text, fraction);
+}
+
+const char *clock_format(struct arena *arena, int64_t moment)
+{
+    return format_utc(arena, moment, "");
+}
+
+const char *clock_format_exact(struct arena *arena, int64_t moment)
+{
+    return format_utc(arena, moment, text_format(arena, ".%03d", (int)(moment % SECOND_MS)));
+}
+
+static bool is_leap(int year)
+{
+    return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+}
+
+static int days_in_month(int year, int month)
+{
+    static const int days[] = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
+
+    return days[month] + (month == 1 && is_leap(year));
+}
+
+/* timegm() is not in POSIX. */
+static int64_t seconds_since_1970(const struct tm *utc)
+{
+    int year = utc->tm_year + 1900;
+    int64_t days = utc->tm_mday - 1;
+
+    for (int past = 1970; past < year; past++)
+        days += 365 + is_leap(past);
+    for (int month = 0; month < utc->tm_mon; month++)
+        days += days_in_month(year, month);
+    return ((days * 24 + utc->tm_hour) * 60 + utc->tm_min) * 60 + utc->tm_sec;
+}
+
+/* Takes what FORMAT describes off TEXT, if it is there. */
+static bool take(const char **text, const char *format, struct tm *into)
+{
+    const char *rest = strptime(*text, format, into);
+
+    if (rest)
+        *text = rest;
+    return rest != NULL;
+}
+
+static int take_milliseconds(const char **text)
+{
+    int milliseconds = 0;
+
+    if (**text == '.')
+        for (int weight = 100; isdigit((unsigned char)*++*text); weight /= 10)
+            milliseconds += (**text - '0') * weight;
+    return milliseconds;
+}
+
+bool clock_parse(const char *text, int64_t *moment)
+{
+    struct tm time = { .tm_isdst = -1 }, zone = { 0 };
+
+    if (!take(&text, "%Y-%m-%d", &time) || time.tm_year <= 70 || time.tm_year > 1000
+        || time.tm_mday > days_in_month(time.tm_year + 1900, time.tm_mon))
+        return false;
+    if (take(&text, "T%H:%M", &time) || (*text == ' ' && take(&text, " %H:%M", &time)))
+        take(&text, ":%S", &time);
+    *moment = take_milliseconds(&text);
+
+    if (!*text) {
+        *moment += mktime(&time) * SECOND_MS;
+        return true;
+    }
+    int east = *text == '-' ? -1 : 1;
+
+    if (take(&text, "+%H", &zone) || take(&text, "-%H", &zone))
+        take(&text, ":%M", &zone);
+    else
+        take(&text, "Z", &zone);
+    int offset = east * (zone.tm_hour * 3600 + zone.tm_min * 60);
+
+    *moment += (seconds_since_1970(&time) - offset) * SECOND_MS;
+    return !*text;
+}

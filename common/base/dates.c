@@ -1,0 +1,264 @@
+/* Dates, as people type them. They are in local time unless they name a zone. */
+#include <string.h>
+#include <time.h>
+
+#include "berth/base/clock.h"
+#include "berth/base/units.h"
+
+/* What a date names: a moment, a day or a month. Both ends are part of it. */
+struct stretch {
+    int64_t first, last;
+};
+
+struct date {
+    int64_t year, month, day; /* the day is 0 for the whole month */
+};
+
+static const char *const months[] = { "january",   "february", "march",    "april",
+                                      "may",       "june",     "july",     "august",
+                                      "september", "october",  "november", "december" };
+
+/* Days and months out of range carry over. */
+static int64_t midnight(int64_t year, int64_t month, int64_t day)
+{
+    struct tm local = {
+        .tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day, .tm_isdst = -1
+    };
+
+    return mktime(&local) * SECOND_MS;
+}
+
+static struct stretch stretch_of(struct date date)
+{
+    return (struct stretch){ midnight(date.year, date.month, MAX(1, date.day)),
+                             midnight(date.year, date.month + !date.day, date.day + 1) - 1 };
+}
+
+static const char *spelled(struct arena *arena, struct date date)
+{
+    return text_format(arena, "%04d-%02d-%02d", (int)date.year, (int)date.month,
+                       (int)MAX(1, date.day));
+}
+
+static bool exists(struct arena *arena, struct date date)
+{
+    return date.year > 0 && date.month > 0 && date.day >= 0
+           && clock_parse(spelled(arena, date), &(int64_t){ 0 });
+}
+
+/* These three give -1 for a word that is no such thing. */
+
+static int64_t year_in(const char *word)
+{
+    int64_t year;
+
+    return strlen(word) == 4 && read_integer(word, &year) ? year : -1;
+}
+
+static int64_t month_named(const char *word)
+{
+    for (size_t i = 0; i < COUNT(months); i++)
+        if (strlen(word) >= 3 && text_after(months[i], word))
+            return (int64_t)i + 1;
+    return -1;
+}
+
+static int64_t number_in(const char *word)
+{
+    int64_t number;
+
+    return strlen(word) <= 2 && read_integer(word, &number) && number > 0 ? number : -1;
+}
+
+static int64_t month_in(const char *word)
+{
+    return MAX(month_named(word), number_in(word));
+}
+
+/* "2026-03-01", "2026/3", "1 March 2026", "March 2026" or "25.12.2026". Returns 0 for none. */
+static int read_calendar(struct arena *arena, const char *text, struct stretch *stretch,
+                         struct error *err)
+{
+    struct texts words = text_words(arena, text_lower(arena, text), " -/.,");
+    const char **word = words.items;
+    struct date date = { 0 }, other = { 0 };
+
+    if (words.count < 2 || words.count > 3 || strchr("-/.,", text[strlen(text) - 1]))
+        return 0;
+    if (year_in(word[0]) > 0) {
+        date = (struct date){ year_in(word[0]), month_in(word[1]),
+                              words.count == 3 ? number_in(word[2]) : 0 };
+    } else if (words.count == 2) {
+        date = (struct date){ year_in(word[1]), month_in(word[0]) };
+    } else {
+        date = (struct date){ year_in(word[2]), month_in(word[1]), number_in(word[0]) };
+        other = (struct date){ date.year, month_in(word[0]), number_in(word[1]) };
+    }
+    if (exists(arena, date) && exists(arena, other) && date.day != other.day)
+        return fail(err, ERROR_INVALID, "'%s' could be %s or %s; write the one that you mean", text,
+                    spelled(arena, date), spelled(arena, other));
+    if (!exists(arena, date) && !exists(arena, other))
+        return 0;
+    *stretch = stretch_of(exists(arena, date) ? date : other);
+    return 1;
+}
+
+static struct tm local_now(void)
+{
+    time_t now = clock_now() / SECOND_MS;
+    struct tm local = { 0 };
+
+    localtime_r(&now, &local);
+    return local;
+}
+
+/* COUNT days, of which the first is OFFSET days after NOW. */
+static struct stretch days_from(struct tm now, int offset, int count)
+{
+    int64_t year = now.tm_year + 1900, month = now.tm_mon + 1, day = now.tm_mday + offset;
+
+    return (struct stretch){ midnight(year, month, day), midnight(year, month, day + count) - 1 };
+}
+
+/* A day or month on the calendar, or an exact time. Returns 0 for none. */
+static int read_date(struct arena *arena, const char *text, struct stretch *stretch,
+                     struct error *err)
+{
+    static const char *const days[] = { "yesterday", "today", "tomorrow" };
+
+    for (int i = 0; i < (int)COUNT(days); i++) {
+        if (text_equal(text_lower(arena, text), days[i])) {
+            *stretch = days_from(local_now(), i - 1, 1);
+            return 1;
+        }
+    }
+    int found = read_calendar(arena, text, stretch, err);
+
+    if (found != 0 || !clock_parse(text, &stretch->first))
+        return found;
+    stretch->last = stretch->first;
+    return 1;
+}
+
+/* "last week", "this month", or the latest "monday". Weeks start on Monday. */
+static bool read_recent(struct arena *arena, const char *text, struct stretch *stretch)
+{
+    static const char *const weekdays[] = { "monday", "tuesday",  "wednesday", "thursday",
+                                            "friday", "saturday", "sunday" };
+    const char *words = texts_join(arena, text_words(arena, text_lower(arena, text), " -"), " ");
+    const char *last = text_after(words, "last ");
+    const char *name = text_or(last, text_or(text_after(words, "this "), words));
+    const int week = COUNT(weekdays);
+    struct tm now = local_now();
+    int year = now.tm_year + 1900, month = now.tm_mon + 1, today = (now.tm_wday + week - 1) % week;
+
+    if (name != words && text_equal(name, "year")) {
+        year -= last != NULL;
+        *stretch = (struct stretch){ midnight(year, 1, 1), midnight(year + 1, 1, 1) - 1 };
+        return true;
+    }
+    if (name != words && text_equal(name, "month")) {
+        *stretch = stretch_of((struct date){ year, month - (last != NULL) });
+        return true;
+    }
+    if (name != words && text_equal(name, "week")) {
+        *stretch = days_from(now, -today - (last ? week : 0), week);
+        return true;
+    }
+    for (int day = 0; day < week; day++) {
+        if (text_equal(name, weekdays[day])) {
+            *stretch =
+                days_from(now, last && day == today ? -week : -((today - day + week) % week), 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* From the 31st, a shorter month gives its last day. */
+static int64_t months_ago(int64_t count)
+{
+    struct tm now = local_now();
+    int64_t year = now.tm_year + 1900, month = now.tm_mon + 1 - count;
+
+    return MIN(midnight(year, month, now.tm_mday), midnight(year, month + 1, 0));
+}
+
+/* "now", "7d", "1h30m", "2 weeks ago" or "3mo". */
+static bool read_age(struct arena *arena, const char *text, int64_t *moment)
+{
+    static const struct {
+        const char *name;
+        int64_t milliseconds, months;
+    } units[] = {
+        { "min", 60 * SECOND_MS }, { "minute", 60 * SECOND_MS },
+        { "hour", HOUR_MS },       { "day", DAY_MS },
+        { "week", 7 * DAY_MS },    { "mo", 0, 1 },
+        { "month", 0, 1 },         { "y", 0, 12 },
+        { "year", 0, 12 },
+    };
+    struct texts words = text_words(arena, text_lower(arena, text), " ");
+    int64_t count = 0;
+
+    words.count -= words.count > 1 && text_equal(*LIST_LAST(words), "ago");
+    const char *age = texts_join(arena, words, "");
+    size_t digits = strspn(age, DIGITS);
+
+    if (text_equal(age + digits, "m") && strchr(text, 'M')) /* it may well mean months */
+        return false;
+    if (text_equal(age, "now") || read_duration(age, &count)) {
+        *moment = clock_now() - count * SECOND_MS;
+        return true;
+    }
+    if (digits > 4 || !read_integer(arena_copy(arena, age, digits), &count))
+        return false;
+    for (size_t i = 0; i < COUNT(units); i++) {
+        if (texts_have(TEXTS("", "s"),
+                       text_or(text_after(age + digits, units[i].name), "another"))) {
+            *moment = units[i].months ? months_ago(count * units[i].months)
+                                      : clock_now() - count * units[i].milliseconds;
+            return true;
+        }
+    }
+    return false;
+}
+
+static int parse_stretch(struct arena *arena, const char *text, bool takes_age, bool last,
+                         int64_t *moment, struct error *err)
+{
+    struct stretch stretch = { 0 };
+    int found = read_date(arena, text_trim(arena, text), &stretch, err);
+
+    if (found == 0 && takes_age)
+        found = read_recent(arena, text, &stretch);
+    *moment = last ? stretch.last : stretch.first;
+    if (found == 0 && !takes_age)
+        return fail(err, ERROR_INVALID, "'%.80s' is not a date such as 2027-10-31", text);
+    if (found == 0 && !read_age(arena, text, moment))
+        return fail(
+            err, ERROR_INVALID,
+            "'%.80s' is not a time such as 2026-03-01, 2026-03-01T14:00, yesterday, 7d or 3mo",
+            text);
+    *moment = MAX(1, *moment);
+    return MIN(found, 0);
+}
+
+int parse_moment(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return parse_stretch(arena, text, true, false, out, err);
+}
+
+int parse_last_day(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return parse_stretch(arena, text, true, true, out, err);
+}
+
+int parse_start(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return parse_stretch(arena, text, false, false, out, err);
+}
+
+int parse_expiry(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return parse_stretch(arena, text, false, true, out, err);
+}

@@ -1,0 +1,286 @@
+#include "berth/batch/render.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "berth/os/file.h"
+#include "berth/wire/protocol.h"
+#include "dialect.h"
+#include "foreign.h"
+
+const char *batch_folder(struct arena *arena, const char *work_dir, const char *job_id,
+                         const char *token)
+{
+    return path_join(arena, work_dir, text_format(arena, "jobs/%s-%s", job_id, token));
+}
+
+const char *batch_gate(struct arena *arena, const char *work_dir, const char *token)
+{
+    return path_join(arena, work_dir, text_format(arena, "gates/%s", token));
+}
+
+const char *batch_seat(struct arena *arena, const char *folder, int64_t seat)
+{
+    return seat ? text_format(arena, "%s/seat.%" PRId64, folder, seat) : folder;
+}
+
+const char *batch_script_path(struct arena *arena, const struct spec *spec, const char *folder)
+{
+    /* A folder of the user's own is not ours to write in. */
+    return spec->chdir ? path_join(arena, folder, "script")
+                       : path_join(arena, ".", spec->script_path);
+}
+
+struct texts batch_interpreter(struct arena *arena, const struct spec *spec)
+{
+    const char *first =
+        text_until(arena, arena_copy(arena, spec->script.data, spec->script.size), "\n");
+    const char *line =
+        text_trim(arena, text_or(spec->manner.shell, text_or(text_after(first, "#!"), "")));
+    const char *program = text_until(arena, line, BLANKS);
+    const char *argument = text_trim(arena, line + strlen(program));
+    struct texts words = { 0 };
+
+    LIST_ADD(arena, words, *program ? program : "/bin/bash");
+    if (*argument)
+        LIST_ADD(arena, words, argument);
+    return words;
+}
+
+/* Naming the interpreter works on noexec scratch space too. */
+static struct texts command_of(struct arena *arena, const struct spec *spec, const char *folder)
+{
+    struct texts command = { 0 };
+
+    if (spec->script.data) {
+        command = batch_interpreter(arena, spec);
+        LIST_ADD(arena, command, batch_script_path(arena, spec, folder));
+    }
+    texts_add_all(arena, &command, spec->argv);
+    return command;
+}
+
+/* In printable ASCII: Slurm refuses a CRLF even inside quotes, TORQUE any other byte, and the
+ * PBS family might take a line of a quoted argument for a directive. */
+const char *batch_quote(struct arena *arena, const char *text)
+{
+    struct buf word = { .arena = arena };
+    bool is_plain = true;
+
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        is_plain &= *c >= ' ' && *c <= '~';
+        buf_printf(&word, *c >= ' ' && *c <= '~' && !strchr("\\'", *c) ? "%c" : "\\x%02x", *c);
+    }
+    return is_plain ? text_quote(arena, text) : text_format(arena, "$'%s'", buf_text(&word));
+}
+
+static struct texts quoted(struct arena *arena, struct texts texts)
+{
+    struct texts words = { 0 };
+
+    FOR_EACH (text, texts)
+        LIST_ADD(arena, words, batch_quote(arena, *text));
+    return words;
+}
+
+bool batch_takes_qos(const char *scheduler)
+{
+    return dialect_of(scheduler) && dialect_of(scheduler)->qos_option;
+}
+
+bool batch_takes_group(const char *scheduler)
+{
+    return dialect_of(scheduler) && dialect_of(scheduler)->group_option;
+}
+
+/* The offer with all that is added for this one job. What comes later wins. */
+static struct offer offer_for_job(struct arena *arena, const struct batch *batch,
+                                  const struct dialect *dialect)
+{
+    const struct terms *terms = &batch->shape->terms;
+    struct offer offer = *batch->offer;
+
+    offer.account = text_or(terms->account, offer.account);
+    offer.options = (struct texts){ 0 };
+    if (offer.feature)
+        LIST_ADD(arena, offer.options, text_format(arena, "--constraint=%s", offer.feature));
+    if (terms->qos && dialect->qos_option)
+        LIST_ADD(arena, offer.options, text_format(arena, "%s%s", dialect->qos_option, terms->qos));
+    if (terms->group_list && dialect->group_option)
+        LIST_ADD(arena, offer.options,
+                 text_format(arena, "%s%s", dialect->group_option, terms->group_list));
+    if (terms->avoid && dialect->avoid_option)
+        LIST_ADD(arena, offer.options,
+                 text_format(arena, "%s%s", dialect->avoid_option, terms->avoid));
+    texts_add_all(arena, &offer.options, batch->offer->options);
+    FOR_EACH (option, batch->spec->options)
+        if (strcasecmp(text_until(arena, *option, ":"), batch->cluster) == 0)
+            LIST_ADD(arena, offer.options, strchr(*option, ':') + 1);
+    return offer;
+}
+
+static void write_warning(struct buf *script, const struct batch *batch)
+{
+    const struct spec *spec = batch->spec;
+    struct warning warning;
+    struct error unheeded; /* the spec has been checked */
+
+    if (!spec->manner.signal
+        || parse_warning(script->arena, spec->manner.signal, &warning, &unheeded) < 0)
+        return;
+    buf_printf(script, "warning=%s warn_at=%" PRId64 " spares_script=%d resumes=%d\n", warning.name,
+               MAX(0, batch->shape->time_s - warning.lead_s),
+               spec->script.data && !warning.to_script, spec->policy.resume > 0);
+}
+
+static void write_attempt(struct buf *script, const struct batch *batch,
+                          const struct dialect *dialect, const char *folder)
+{
+    struct arena *arena = script->arena;
+
+    buf_printf(script, "\nfolder=%s\n", batch_quote(arena, folder));
+    buf_printf(script, "gate=%s\n",
+               batch_quote(arena, batch_gate(arena, batch->work_dir, batch->token)));
+    buf_printf(script, "submission=%s:%s\n", dialect->job_id, batch->nonce);
+    buf_printf(script, "restarts=%s\n", dialect->restarts);
+    buf_printf(script, "heartbeat=%" PRId64 "\n", batch->heartbeat_s);
+    buf_printf(script, "patience=%d pack=%" PRId64 " interactive=%d\n", GATE_WAIT_S, batch->pack,
+               batch->spec->policy.interactive);
+    if (batch->shape->gpus > 0)
+        buf_printf(script, "node_gpus=%" PRId64 "\n",
+                   DIVIDE_UP(batch->shape->gpus, batch->shape->nodes));
+    write_warning(script, batch);
+}
+
+static void write_job(struct buf *script, const struct batch *batch, const struct dialect *dialect,
+                      const char *folder)
+{
+    struct arena *arena = script->arena;
+    const struct spec *spec = batch->spec;
+    struct texts variables =
+        quoted(arena, TEXTS(text_format(arena, "BERTH_JOB_ID=%s", batch->job_id),
+                            text_format(arena, "BERTH_CLUSTER=%s", batch->cluster)));
+
+    if (batch->series)
+        LIST_ADD(arena, variables,
+                 text_format(arena, "BERTH_TASK_ID=%" PRId64,
+                             series_index(batch->series, batch->place)));
+    foreign_write_streams(script, batch);
+    foreign_add_variables(script, batch, dialect, &variables);
+    texts_add_all(arena, &variables, quoted(arena, spec->variables));
+    buf_printf(script, "variables=(%s)\n", texts_join(arena, variables, " "));
+    buf_printf(script, "command=(%s)\n",
+               texts_join(arena, quoted(arena, command_of(arena, spec, folder)), " "));
+}
+
+static const struct dialect *dialect_for(const struct batch *batch)
+{
+    return dialect_of(batch->offer->prepare == PREPARES_ON_LOGIN ? "local" : batch->scheduler);
+}
+
+static void write_directives(struct buf *script, const struct batch *batch, const char *folder)
+{
+    const struct dialect *dialect = dialect_for(batch);
+    struct offer offer = offer_for_job(script->arena, batch, dialect);
+    struct batch whole = *batch;
+
+    whole.offer = &offer;
+    if (dialect->write_directives)
+        dialect->write_directives(script, &whole, path_join(script->arena, folder, "log"));
+}
+
+int batch_render(struct arena *arena, const struct batch *batch, const char **script,
+                 struct error *err)
+{
+    const struct dialect *dialect = dialect_for(batch);
+    struct buf buf = { .arena = arena };
+
+    if (!dialect)
+        return fail(err, ERROR_REFUSED, "this version of Berth cannot write a batch script for %s",
+                    batch->scheduler);
+    const char *folder = batch_folder(arena, batch->work_dir, batch->job_id, batch->token);
+
+    buf_printf(&buf, "#!/bin/bash\n");
+    write_directives(&buf, batch, folder);
+    write_attempt(&buf, batch, dialect, folder);
+    if (!batch->pack)
+        write_job(&buf, batch, dialect, folder);
+    buf_printf(&buf, "source \"$folder/wrapper.sh\"\n");
+    *script = buf_text(&buf);
+    return 0;
+}
+
+const char *batch_render_task(struct arena *arena, const struct batch *batch, const char *folder)
+{
+    struct buf buf = { .arena = arena };
+
+    write_job(&buf, batch, dialect_for(batch), folder);
+    return buf_text(&buf);
+}
+
+int batch_render_service(struct arena *arena, const struct batch *batch, const char *after,
+                         const char *log, struct texts argv, const char **script, struct error *err)
+{
+    const struct dialect *dialect = dialect_for(batch);
+    struct buf buf = { .arena = arena };
+    struct batch whole = *batch;
+
+    if (!dialect || !dialect->after_option)
+        return fail(err, ERROR_REFUSED, "the scheduler `%s` cannot run a job that renews itself",
+                    batch->scheduler);
+    struct offer offer = offer_for_job(arena, batch, dialect);
+
+    if (after)
+        LIST_ADD(arena, offer.options, text_format(arena, "%s%s", dialect->after_option, after));
+    whole.offer = &offer;
+    buf_printf(&buf, "#!/bin/bash\n");
+    dialect->write_directives(&buf, &whole, log);
+    buf_printf(&buf, "exec %s \"%s\"\n", texts_join(arena, quoted(arena, argv), " "),
+               dialect->job_id);
+    *script = buf_text(&buf);
+    return 0;
+}
+
+bool batch_opens_shells(const char *scheduler)
+{
+    return dialect_of(scheduler) && dialect_of(scheduler)->interactive;
+}
+
+/* The directives are its options. A job that is not Berth's goes without Berth's name. */
+const char *batch_shell_command(struct arena *arena, const struct batch *batch, const char *script)
+{
+    const struct dialect *dialect = dialect_of(batch->scheduler);
+    struct buf directives = { .arena = arena }, command = { .arena = arena };
+
+    write_directives(&directives, batch, "");
+    struct texts lines = text_words(arena, buf_text(&directives), "\n");
+
+    buf_printf(&command, "%s", dialect->interactive);
+    FOR_EACH (line, lines) {
+        struct texts words = text_words(arena, *line, " \"'");
+
+        if (**line == '#' && (script || !strstr(*line, batch->token)))
+            for (size_t i = 1; i < words.count; i++)
+                buf_printf(&command, " %s", text_quote(arena, words.items[i]));
+    }
+    if (script)
+        buf_printf(&command, " %s %s", dialect->before_script, text_quote(arena, script));
+    else
+        buf_printf(&command, " %s", dialect->login_shell);
+    return text_trim(arena, buf_text(&command));
+}
+
+const char *batch_attach_command(struct arena *arena, const char *scheduler, const char *id,
+                                 const char *node, const char *work)
+{
+    const struct dialect *dialect = dialect_of(scheduler);
+    struct texts parts = text_words(arena, dialect ? dialect->attach : "", "{}");
+
+    FOR_EACH (part, parts)
+        *part = text_equal(*part, "id")     ? id
+                : text_equal(*part, "node") ? node
+                : text_equal(*part, "work") ? work
+                                            : *part;
+    return dialect ? texts_join(arena, parts, "") : NULL;
+}

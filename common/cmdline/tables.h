@@ -1,0 +1,33 @@
+/* Look-ups in a program's tables, for the parser, the help, the manual and completion. */
+#ifndef COMMON_CMDLINE_TABLES_H
+#define COMMON_CMDLINE_TABLES_H
+
+#include "berth/cmdline/command.h"
+
+struct flags {
+    LIST_OF(struct flag);
+};
+
+/* A command's flags as its help lists them, which is with --json. */
+struct flags flags_shown(struct arena *arena, const struct command *command);
+
+/* By name or alias, among the rows of the command's tables. NULL if there is none. */
+const struct flag *flag_named(struct arena *arena, const struct command *command, const char *name);
+
+bool word_is_flag(const char *word);
+
+const struct command *command_named(const struct program *program, const char *name);
+
+/* Whether COMMAND is shown, and its name goes on from GROUP: "user add" for "user". */
+bool command_is_below(const struct command *command, const char *group);
+const struct command *command_first_below(const struct program *program, const char *group);
+
+/* Takes the longest name of a command, or of a group of them, off WORDS. */
+const char *command_take_name(struct arena *arena, const struct program *program,
+                              struct texts *words);
+
+/* "berth get [OPTIONS] ID [DIR]" */
+const char *command_usage(struct arena *arena, const struct program *program,
+                          const struct command *command);
+
+#endif

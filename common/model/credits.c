@@ -1,0 +1,101 @@
+#include "berth/model/credits.h"
+
+#include <string.h>
+
+#include "berth/base/limits.h"
+#include "berth/model/offer.h"
+
+const char *const period_names[] = { "total", "month", NULL };
+const char *const grouping_names[] = { "user", "project", "cluster", "gpu", "month", NULL };
+
+#define RECORD struct balance
+const struct schema balance_schema =
+    SCHEMA(FIELD(cluster), FIELD(account), FIELD(unit), AMOUNT_FIELD(granted), AMOUNT_FIELD(spent),
+           AMOUNT_FIELD(held), AMOUNT_FIELD(available), AMOUNT_FIELD(overdraft), TIME_FIELD(starts),
+           TIME_FIELD(expires), FIELD(renew), AMOUNT_FIELD(site_balance),
+           TIME_FIELD(site_balance_at), AMOUNT_FIELD(difference), AMOUNT_FIELD(burn_per_day),
+           TIME_FIELD(runs_out), AMOUNT_FIELD(expires_unused), FIELD(warnings));
+#undef RECORD
+
+#define RECORD struct grant
+const struct schema grant_schema =
+    STRICT_SCHEMA(FIELD(cluster), FIELD(account), FIELD(unit), AMOUNT_FIELD(amount),
+                  TIME_FIELD(starts), TIME_FIELD(expires), AMOUNT_FIELD(overdraft), FIELD(renew));
+#undef RECORD
+
+#define RECORD struct allocation_key
+const struct schema allocation_key_schema = STRICT_SCHEMA(FIELD(cluster), FIELD(account));
+#undef RECORD
+
+#define RECORD struct rate_key
+const struct schema rate_key_schema = STRICT_SCHEMA(FIELD(cluster), FIELD(gpu));
+#undef RECORD
+
+#define RECORD struct entry_view
+const struct schema entry_view_schema =
+    SCHEMA(FIELD(id), TIME_FIELD(at), FIELD(cluster), FIELD(account), FIELD(kind),
+           AMOUNT_FIELD(amount), FIELD(unit), MAYBE_FIELD(job), FIELD(user), FIELD(note));
+#undef RECORD
+
+#define RECORD struct day_view
+const struct schema day_view_schema =
+    SCHEMA(FIELD(day), AMOUNT_FIELD(granted), AMOUNT_FIELD(spent));
+#undef RECORD
+
+#define RECORD struct figure
+const struct schema figure_schema = SCHEMA(FIELD(account), FIELD(unit), AMOUNT_FIELD(available),
+                                           AMOUNT_FIELD(reserved), AMOUNT_FIELD(credit_limit));
+#undef RECORD
+
+#define RECORD struct statement
+const struct schema statement_schema = SCHEMA(LIST_FIELD(figures, figure_schema), FIELD(problem));
+#undef RECORD
+
+#define RECORD struct budget
+#define SETTINGS FIELD(user), FIELD(project), ENUM_FIELD(per, period_names), AMOUNT_FIELD(gpu_hours)
+const struct schema new_budget_schema = STRICT_SCHEMA(SETTINGS);
+const struct schema budget_schema =
+    SCHEMA(SETTINGS, AMOUNT_FIELD(used), AMOUNT_FIELD(held), AMOUNT_FIELD(available));
+#undef RECORD
+
+#define RECORD struct cost
+static const struct schema cost_schema = SCHEMA(FIELD(unit), AMOUNT_FIELD(amount));
+#undef RECORD
+
+#define RECORD struct usage
+const struct schema usage_schema =
+    SCHEMA(FIELD(key), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(idle_gpu_hours),
+           LIST_FIELD(costs, cost_schema));
+#undef RECORD
+
+int parse_renewal(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const char *const names[] = { "month", "quarter", "year", "never", NULL };
+
+    return enum_from_name(names, *(const char **)out = text_lower(arena, text), &(int){ 0 }, err);
+}
+
+int parse_period(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return enum_from_name(period_names, text_lower(arena, text), out, err);
+}
+
+int parse_grouping(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return enum_from_name(grouping_names, text_lower(arena, text), out, err);
+}
+
+int statement_check(const struct statement *statement, struct error *err)
+{
+    if (statement->figures.count > LIMIT_OFFERS)
+        return fail(err, ERROR_TOO_LARGE, "at most %d balances can be reported", LIMIT_OFFERS);
+    if (statement->problem && strlen(statement->problem) > LIMIT_REASON)
+        return fail(err, ERROR_TOO_LARGE, "a problem can have at most %d bytes", LIMIT_REASON);
+    FOR_EACH (figure, statement->figures) {
+        if (figure->available == NONE || (figure->account && !is_site_word(figure->account)))
+            return fail(err, ERROR_INVALID, "a balance needs a figure, and an account of one word");
+        if (figure->unit && check_name("a unit", figure->unit, err) < 0)
+            return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,126 @@
+#include "berth/model/gpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Speeds follow the makers' dense 16-bit TFLOPS, rounded. They only order offers. */
+static const struct model {
+    const char *name;
+    int least_gb;
+    int speed;
+    const char *alias;
+} catalogue[] = {
+    { "k20", 5, 3, "k20m" },          { "k20x", 6, 4, "k20xm" },
+    { "k40", 12, 5, "k40c" },         { "k80", 12, 4, NULL },
+    { "p40", 24, 12, NULL },          { "p100", 12, 19, NULL },
+    { "gp100", 16, 20, NULL },        { "titanx", 12, 11, NULL },
+    { "gtx1080", 8, 9, NULL },        { "gtx1080ti", 11, 11, "1080ti" },
+    { "v100", 16, 112, NULL },        { "v100s", 32, 130, NULL },
+    { "t4", 16, 65, NULL },           { "rtx2060", 6, 26, NULL },
+    { "rtx2080", 8, 40, NULL },       { "rtx2080ti", 11, 54, "2080ti" },
+    { "rtx6000", 24, 110, NULL },     { "rtx8000", 48, 110, NULL },
+    { "a2", 16, 18, NULL },           { "a10", 24, 125, NULL },
+    { "a10g", 24, 70, NULL },         { "a16", 16, 18, NULL },
+    { "a30", 24, 165, NULL },         { "a40", 48, 150, NULL },
+    { "a100", 40, 312, "a100l" },     { "a800", 40, 312, NULL },
+    { "a4000", 16, 77, "rtxa4000" },  { "a5000", 24, 111, "rtxa5000" },
+    { "a6000", 48, 155, "rtxa6000" }, { "rtx3090", 24, 71, "3090" },
+    { "l4", 24, 121, NULL },          { "l40", 48, 181, NULL },
+    { "l40s", 48, 362, NULL },        { "rtx4090", 24, 165, "4090" },
+    { "rtx6000ada", 48, 364, NULL },  { "h20", 96, 148, NULL },
+    { "h100", 80, 989, NULL },        { "h200", 141, 990, NULL },
+    { "gh200", 96, 990, NULL },       { "rtxpro6000", 96, 500, "rtxpro6000bw" },
+    { "b200", 180, 2250, NULL },      { "gb200", 186, 2500, NULL },
+    { "b300", 288, 2500, NULL },      { "mi25", 16, 25, NULL },
+    { "mi50", 16, 27, NULL },         { "mi60", 32, 29, NULL },
+    { "mi100", 32, 185, NULL },       { "mi210", 64, 181, NULL },
+    { "mi250", 64, 181, NULL }, /* a board is two devices */
+    { "mi250x", 64, 191, NULL },      { "mi300a", 128, 980, NULL },
+    { "mi300x", 192, 1300, NULL },    { "mi325x", 256, 1300, NULL },
+    { "mi350x", 288, 2300, NULL },    { "mi355x", 288, 2500, NULL },
+};
+
+#define LONGEST_NAME_IN_WORDS 3 /* "rtx 6000 ada" */
+
+static const struct model *model_named(const char *name)
+{
+    for (size_t i = 0; name && i < COUNT(catalogue); i++)
+        if (text_equal(catalogue[i].name, name) || text_equal(catalogue[i].alias, name))
+            return &catalogue[i];
+    return NULL;
+}
+
+/* The model whose name starts at words[*at], which is left on the name's last word.
+ * Whole words only, since prefixes collide: a10 and a100, l4 and l40. */
+static const struct model *model_at(struct arena *arena, struct texts words, size_t *at)
+{
+    for (size_t span = MIN(LONGEST_NAME_IN_WORDS, words.count - *at); span > 0; span--) {
+        struct texts part = { .items = words.items + *at, .count = span };
+        const char *name = texts_join(arena, part, "");
+        const struct model *model = model_named(text_or(text_after(name, "gpu"), name));
+
+        if (model) {
+            *at += span - 1;
+            return model;
+        }
+    }
+    return NULL;
+}
+
+/* The number in WORD if one of the SUFFIXES follows it, or 0. */
+static int number_before(const char *word, struct texts suffixes)
+{
+    size_t digits = strspn(word, DIGITS);
+
+    return digits <= 3 && texts_have(suffixes, word + digits) ? (int)strtol(word, NULL, 10) : 0;
+}
+
+struct gpu gpu_identify(struct arena *arena, const char *text)
+{
+    struct texts words = text_words(arena, text_lower(arena, text), " _-:.+=/");
+    const struct model *model = NULL;
+    struct gpu gpu = { 0 };
+    int slices = 0;
+
+    for (size_t at = 0; at < words.count; at++) {
+        const char *word = words.items[at], *next = at + 1 < words.count ? words.items[at + 1] : "";
+        int size = number_before(word, TEXTS("g", "gb", "gib"));
+
+        if (number_before(word, TEXTS("g")) && number_before(next, TEXTS("gb")))
+            slices = size; /* "3g.20gb" */
+        else if (size)
+            gpu.memory_gb = size;
+        else if (!model)
+            model = model_at(arena, words, &at);
+        else if (number_before(word, TEXTS("")) >= model->least_gb)
+            gpu.memory_gb = number_before(word, TEXTS("")); /* "v100-32" */
+    }
+    if (model && text_equal(model->name, "gh200") && gpu.memory_gb > 144)
+        gpu.memory_gb = 0; /* "GH200 480GB" names its CPU's memory */
+    if (slices)
+        gpu.model = text_format(arena, "%s-%dg", model ? model->name : "mig", slices);
+    else if (model)
+        gpu.model = model->name;
+    return gpu;
+}
+
+const char *gpu_model_name(struct arena *arena, const char *text)
+{
+    const char *lower = text_lower(arena, text);
+    const char *dash = strrchr(lower, '-');
+    int slices = dash ? number_before(dash + 1, TEXTS("g")) : 0;
+
+    if (slices >= 1 && slices <= 7) /* a slice, as gpu_identify() names it */
+        return lower;
+    return text_or(gpu_identify(arena, text).model, lower);
+}
+
+int64_t gpu_least_memory_gb(const char *model)
+{
+    return model_named(model) ? model_named(model)->least_gb : 0;
+}
+
+int gpu_speed(const char *model)
+{
+    return model_named(model) ? model_named(model)->speed : 0;
+}

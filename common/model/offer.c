@@ -1,0 +1,202 @@
+#include "berth/model/offer.h"
+
+#include <string.h>
+
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/model/spec.h"
+
+/* For an offer that has neither a default nor a limit: credit can only be held for a known time. */
+#define FALLBACK_TIME_S (INT64_C(24) * 3600)
+
+#define SITE_CHARACTERS LETTERS DIGITS "._-@+,:/="
+
+const char *const prepares_names[] = { "no", "also", "only", "login", NULL };
+
+#define RECORD struct qos
+static const struct schema qos_schema = SCHEMA(FIELD(name), FIELD(max_time_s));
+#undef RECORD
+
+#define RECORD struct terms
+static const struct schema terms_schema =
+    SCHEMA(FIELD(qos), FIELD(account), FIELD(group_list), FIELD(dropped), FIELD(avoid));
+#undef RECORD
+
+#define RECORD struct offer
+const struct schema offer_schema =
+    SCHEMA(FIELD(name), FIELD(partition), FIELD(gpu), FIELD(gres), FIELD(gpu_mem_gb),
+           FIELD(cpus_per_gpu), FIELD(max_time_s), FIELD(default_time_s), FIELD(max_gpus),
+           FIELD(account), FIELD(options), FIELD(accounts), LIST_FIELD(qos, qos_schema),
+           FIELD(min_cpus_per_gpu), FIELD(max_cpus_per_gpu), FIELD(mem_per_cpu_mib),
+           ENUM_FIELD(prepare, prepares_names), FIELD(feature), FIELD(queued), FIELD(gpus_used));
+#undef RECORD
+
+#define RECORD struct nodes
+static const struct schema nodes_schema =
+    SCHEMA(FIELD(offers), FIELD(count), FIELD(gpus), FIELD(cpus), FIELD(mem_mib), FIELD(gpus_free),
+           FIELD(cpus_free), FIELD(mem_free_mib));
+#undef RECORD
+
+#define RECORD struct login
+const struct schema login_schema = SCHEMA(FIELD(host), FIELD(account), FIELD(ssh), FIELD(forwards));
+#undef RECORD
+
+#define RECORD struct survey
+const struct schema survey_schema =
+    SCHEMA(FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
+           FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema),
+           FIELD(envs), FIELD(data), FIELD(signers), FIELD(races),
+           RECORD_FIELD(login, login_schema), LIST_FIELD(rates, full_rate_schema));
+#undef RECORD
+
+#define RECORD struct shape
+const struct schema shape_schema =
+    SCHEMA(FIELD(nodes), FIELD(gpus), FIELD(time_s), FIELD(tasks), FIELD(cpus_per_task),
+           FIELD(mem_per_node_mib), FIELD(whole_nodes), RECORD_FIELD(terms, terms_schema));
+#undef RECORD
+
+static bool within(int64_t value, int64_t limit)
+{
+    return value >= 0 && value <= limit;
+}
+
+bool is_site_word(const char *text)
+{
+    return text_made_of(text, SITE_CHARACTERS) && strlen(text) <= 256;
+}
+
+static int check_word(const char *key, const char *word, struct error *err)
+{
+    if (word && !is_site_word(word))
+        return fail(err, ERROR_INVALID, "%s: '%.80s' must be one word, without quotes or spaces",
+                    key, word);
+    return 0;
+}
+
+int terms_check(const struct terms *terms, struct error *err)
+{
+    if (check_word("qos", terms->qos, err) < 0 || check_word("account", terms->account, err) < 0
+        || check_word("avoid", terms->avoid, err) < 0)
+        return -1;
+    return check_word("group_list", terms->group_list, err);
+}
+
+int offer_check(const struct offer *offer, struct error *err)
+{
+    if (check_name("an offer's name", offer->name, err) < 0
+        || (offer->gpu && check_name("a GPU model", offer->gpu, err) < 0)
+        || check_word("partition", offer->partition, err) < 0
+        || check_word("gres", offer->gres, err) < 0
+        || check_word("account", offer->account, err) < 0)
+        return -1;
+    if (offer->feature && !text_made_of(offer->feature, SITE_CHARACTERS "|"))
+        return fail(err, ERROR_INVALID, "feature: '%.80s' must be words with | between",
+                    offer->feature);
+    FOR_EACH (qos, offer->qos)
+        if (check_word("qos", text_or(qos->name, ""), err) < 0)
+            return -1;
+    FOR_EACH (option, offer->options)
+        if (**option != '-' || !utf8_is_plain(*option))
+            return fail(err, ERROR_INVALID,
+                        "options: '%.80s' must be one option on one line, such as --qos=long",
+                        *option);
+    if (!within(offer->gpu_mem_gb, LIMIT_COUNT) || !within(offer->cpus_per_gpu, 4 * KIB)
+        || !within(offer->max_time_s, LIMIT_TIME_S) || !within(offer->default_time_s, LIMIT_TIME_S)
+        || !within(offer->min_cpus_per_gpu, 4 * KIB) || !within(offer->max_cpus_per_gpu, 4 * KIB)
+        || !within(offer->mem_per_cpu_mib, LIMIT_MEM_MIB) || !within(offer->max_gpus, LIMIT_COUNT)
+        || !within(offer->queued, INT32_MAX) || !within(offer->gpus_used, INT32_MAX))
+        return fail(err, ERROR_INVALID, "a figure of offer %s is out of range", offer->name);
+    return 0;
+}
+
+int survey_check(const struct survey *survey, struct error *err)
+{
+    if (check_name("the scheduler", survey->scheduler, err) < 0)
+        return -1;
+    if (!survey->work_dir || !within(survey->poll_s, LIMIT_TIME_S)
+        || !within(survey->max_queued, LIMIT_COUNT) || !within(survey->age_ms, INT32_MAX))
+        return fail(err, ERROR_INVALID, "work_dir, poll_s, max_queued or age_ms is out of range");
+    if (survey->offers.count > LIMIT_OFFERS)
+        return fail(err, ERROR_TOO_LARGE, "an agent can have at most %d offers", LIMIT_OFFERS);
+    FOR_EACH (offer, survey->offers)
+        if (offer_check(offer, err) < 0)
+            return -1;
+    FOR_EACH (nodes, survey->nodes)
+        if (!within(nodes->count, LIMIT_COUNT) || !within(nodes->gpus, LIMIT_COUNT)
+            || !within(nodes->cpus, LIMIT_COUNT) || !within(nodes->mem_mib, LIMIT_MEM_MIB)
+            || !within(nodes->gpus_free, nodes->gpus) || !within(nodes->cpus_free, nodes->cpus)
+            || !within(nodes->mem_free_mib, nodes->mem_mib))
+            return fail(err, ERROR_INVALID, "a figure of a node is out of range");
+    return rates_check(survey->rates, err);
+}
+
+struct offer *offer_named(struct offers offers, const char *name)
+{
+    FOR_EACH (offer, offers)
+        if (text_equal(offer->name, name))
+            return offer;
+    return NULL;
+}
+
+static bool alike(const struct nodes *a, const struct nodes *b)
+{
+    if (a->gpus != b->gpus || a->cpus != b->cpus || a->mem_mib != b->mem_mib
+        || a->gpus_free != b->gpus_free || a->cpus_free != b->cpus_free
+        || a->mem_free_mib != b->mem_free_mib || a->offers.count != b->offers.count)
+        return false;
+    FOR_EACH (offer, a->offers)
+        if (!texts_have(b->offers, *offer))
+            return false;
+    return true;
+}
+
+void nodes_add(struct arena *arena, struct node_list *list, struct nodes node)
+{
+    FOR_EACH (group, *list) {
+        if (alike(group, &node)) {
+            group->count++;
+            return;
+        }
+    }
+    node.count = 1;
+    LIST_ADD(arena, *list, node);
+}
+
+static int64_t time_limit(const struct offer *offer, const struct resources *asked)
+{
+    if (asked->time_s)
+        return asked->time_s;
+    int64_t usual = offer->default_time_s ? offer->default_time_s : FALLBACK_TIME_S;
+
+    return offer->max_time_s ? MIN(usual, offer->max_time_s) : usual;
+}
+
+/* Where memory comes only with CPUs, a job gets as many as its memory takes. */
+static int64_t cpus_for(const struct offer *offer, const struct resources *asked)
+{
+    int64_t cpus = asked->cpus ? asked->cpus : asked->gpus * offer->cpus_per_gpu;
+
+    if (offer->mem_per_cpu_mib)
+        cpus = MAX(cpus, DIVIDE_UP(asked->mem_mib, offer->mem_per_cpu_mib));
+    return MAX(cpus, asked->gpus * offer->min_cpus_per_gpu);
+}
+
+struct shape shape_on(int64_t nodes, const struct offer *offer, const struct resources *asked)
+{
+    int64_t tasks = asked->tasks ? MAX(asked->tasks, nodes) : 0;
+
+    return (struct shape){
+        .nodes = nodes,
+        .gpus = asked->gpus,
+        .time_s = time_limit(offer, asked),
+        .tasks = tasks,
+        .cpus_per_task = DIVIDE_UP(cpus_for(offer, asked), MAX(1, tasks ? tasks : nodes)),
+        .mem_per_node_mib = offer->mem_per_cpu_mib ? 0 : DIVIDE_UP(asked->mem_mib, nodes),
+        .whole_nodes = asked->whole_nodes,
+    };
+}
+
+int64_t shape_cpus(const struct shape *shape)
+{
+    return (shape->tasks ? shape->tasks : shape->nodes) * MAX(1, shape->cpus_per_task);
+}

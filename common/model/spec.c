@@ -1,0 +1,379 @@
+#include "berth/model/spec.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/model/tasks.h"
+#include "berth/os/file.h"
+#include "berth/wire/notify.h"
+
+#define RECORD struct resources
+const struct schema resources_schema =
+    STRICT_SCHEMA(FIELD(nodes), FIELD(tasks), FIELD(cpus), FIELD(gpus), FIELD(mem_mib),
+                  FIELD(time_s), FIELD(gpu_models), FIELD(gpu_mem_gb), FIELD(whole_nodes));
+#undef RECORD
+
+#define RECORD struct site_lines
+static const struct schema site_lines_schema =
+    STRICT_SCHEMA(FIELD(queue), FIELD(qos), FIELD(account), FIELD(group_list));
+#undef RECORD
+
+#define RECORD struct needs
+const struct schema needs_schema =
+    STRICT_SCHEMA(FIELD(offer), FIELD(account), FIELD(env), FIELD(data),
+                  RECORD_FIELD(site, site_lines_schema), FIELD(prepare));
+#undef RECORD
+
+#define RECORD struct secrets
+const struct schema secrets_schema = SCHEMA(FIELD(values), FIELD(salt));
+#undef RECORD
+
+#define RECORD struct manner
+static const struct schema manner_schema = STRICT_SCHEMA(
+    FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error), FIELD(appends), FIELD(signal));
+#undef RECORD
+
+#define RECORD struct tasks
+static const struct schema tasks_schema =
+    STRICT_SCHEMA(FIELD(array), FIELD(sweeps), FIELD(pack), FIELD(only));
+#undef RECORD
+
+#define RECORD struct policy
+const struct schema policy_schema =
+    STRICT_SCHEMA(FIELD(race), FIELD(prefer), FIELD(after), FIELD(from), FIELD(retry),
+                  FIELD(resume), FIELD(interactive), FIELD(notify));
+#undef RECORD
+
+#define RECORD struct revision
+static const struct schema revision_schema = STRICT_SCHEMA(FIELD(commit), FIELD(dirty));
+#undef RECORD
+
+#define RECORD struct spec
+const struct schema spec_schema = STRICT_SCHEMA(
+    FIELD(name), FIELD(project), FIELD(tags), RECORD_FIELD(resources, resources_schema),
+    FIELD(clusters), FIELD(script), FIELD(script_path), FIELD(argv), FIELD(variables),
+    FIELD(snapshot), RECORD_FIELD(needs, needs_schema), RECORD_FIELD(manner, manner_schema),
+    FIELD(options), FIELD(chdir), FIELD(fetch), FIELD(secrets), RECORD_FIELD(tasks, tasks_schema),
+    RECORD_FIELD(policy, policy_schema), RECORD_FIELD(git, revision_schema), FIELD(private));
+#undef RECORD
+
+/* By SHA-1 or SHA-256. */
+bool is_commit(const char *text)
+{
+    return is_hex(text, 40) || is_hex(text, 64);
+}
+
+static int check_names(const char *what, struct texts names, struct error *err)
+{
+    if (names.count > LIMIT_NAMES)
+        return fail(err, ERROR_INVALID, "%s can be given at most %d times", what, LIMIT_NAMES);
+    FOR_EACH (name, names)
+        if (check_name(what, *name, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int check_resources(const struct resources *asked, struct error *err)
+{
+    const struct {
+        const char *key;
+        int64_t value, limit;
+    } figures[] = {
+        { "nodes", asked->nodes, LIMIT_COUNT },
+        { "tasks", asked->tasks, LIMIT_COUNT },
+        { "cpus", asked->cpus, LIMIT_COUNT },
+        { "gpus", asked->gpus, LIMIT_COUNT },
+        { "mem_mib", asked->mem_mib, LIMIT_MEM_MIB },
+        { "time_s", asked->time_s, LIMIT_TIME_S },
+        { "gpu_mem_gb", asked->gpu_mem_gb, LIMIT_COUNT },
+    };
+
+    for (size_t i = 0; i < COUNT(figures); i++)
+        if (figures[i].value < 0 || figures[i].value > figures[i].limit)
+            return fail(err, ERROR_INVALID, "%s must be from 0 to %" PRId64 ", not %" PRId64,
+                        figures[i].key, figures[i].limit, figures[i].value);
+    if (asked->gpus == 0 && (asked->gpu_models.count > 0 || asked->gpu_mem_gb > 0))
+        return fail(err, ERROR_INVALID, "it names a kind of GPU but asks for 0 GPUs");
+    if (asked->gpus > 0 && asked->gpus < asked->nodes)
+        return fail(err, ERROR_INVALID,
+                    "it asks for %" PRId64 " nodes but only %" PRId64 " GPUs in all; each node "
+                    "needs one",
+                    asked->nodes, asked->gpus);
+    return check_names("a GPU model", asked->gpu_models, err);
+}
+
+int check_variable(const char *assignment, struct error *err)
+{
+    size_t length = strspn(assignment, LETTERS DIGITS "_");
+
+    if (length == 0 || assignment[length] != '=' || isdigit((unsigned char)*assignment))
+        return fail(err, ERROR_INVALID,
+                    "'%.80s' is not NAME=VALUE with a name of letters, digits and _", assignment);
+    if (text_after(assignment, "BERTH_"))
+        return fail(err, ERROR_INVALID, "%.*s: names that start with BERTH_ are set by Berth",
+                    (int)MIN(length, 80), assignment);
+    return 0;
+}
+
+static int check_words(struct texts words, size_t *total, struct error *err)
+{
+    FOR_EACH (word, words) {
+        *total += strlen(*word);
+        if (words.count > LIMIT_WORDS || strlen(*word) > LIMIT_WORD || *total > LIMIT_COMMAND)
+            return fail(err, ERROR_TOO_LARGE,
+                        "its arguments and variables pass the limit of %d of each kind, %" PRId64
+                        "K each and %" PRId64 "K in all; put them in a file",
+                        LIMIT_WORDS, LIMIT_WORD / KIB, LIMIT_COMMAND / KIB);
+        if (!utf8_is_valid(*word))
+            return fail(err, ERROR_INVALID, "'%.80s' is not valid UTF-8", *word);
+    }
+    return 0;
+}
+
+static int check_program(const struct spec *spec, struct error *err)
+{
+    const char *path = spec->script_path;
+
+    if (!spec->script.data && !path)
+        return spec->argv.count > 0 && *spec->argv.items[0]
+                   ? 0
+                   : fail(err, ERROR_INVALID, "a job needs a script, or a command in argv");
+    if (spec->script.size == 0)
+        return fail(err, ERROR_INVALID, "the script is empty");
+    if (spec->script.size > LIMIT_SCRIPT)
+        return fail(err, ERROR_TOO_LARGE, "the script is larger than the limit of %" PRId64 "M",
+                    LIMIT_SCRIPT / MIB);
+    if (!path || !path_stays_inside(path) || !utf8_is_plain(path) || strlen(path) > KIB)
+        return fail(err, ERROR_INVALID, "script_path must be a plain path inside the job's folder");
+    return 0;
+}
+
+/* For what may be absent. */
+static int check_line(const char *what, const char *text, struct error *err)
+{
+    if (text && (!*text || strlen(text) > LIMIT_LINE || !utf8_is_plain(text)))
+        return fail(err, ERROR_INVALID, "%s must be one line of up to %d bytes of UTF-8", what,
+                    LIMIT_LINE);
+    return 0;
+}
+
+int check_option(const char *option, struct error *err)
+{
+    const char *text = strchr(option, ':');
+
+    if (!text || text == option || text[1] != '-' || *option == '-')
+        return fail(err, ERROR_INVALID, "'%.80s' is not CLUSTER:OPTION, such as yen:--qos=long",
+                    option);
+    return check_line("an option", option, err);
+}
+
+int check_patterns(struct texts patterns, struct error *err)
+{
+    if (patterns.count > LIMIT_NAMES)
+        return fail(err, ERROR_TOO_LARGE, "--fetch can be given at most %d times", LIMIT_NAMES);
+    FOR_EACH (pattern, patterns) {
+        if (text_after(*pattern, "../") || strstr(*pattern, "/../") || **pattern == '~')
+            return fail(err, ERROR_INVALID,
+                        "--fetch %.80s: only files inside the job's folder can come back",
+                        *pattern);
+        if (check_line("a pattern of --fetch", *pattern, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int check_needs(const struct needs *needs, struct error *err)
+{
+    const struct site_lines *site = &needs->site;
+
+    if ((needs->offer && check_name("an offer", needs->offer, err) < 0)
+        || (needs->account && check_name("an account", needs->account, err) < 0)
+        || (needs->env && check_name("an environment", needs->env, err) < 0)
+        || check_line("a queue", site->queue, err) < 0 || check_line("a QoS", site->qos, err) < 0
+        || check_line("an account", site->account, err) < 0
+        || check_line("group_list", site->group_list, err) < 0)
+        return -1;
+    return check_names("a data set", needs->data, err);
+}
+
+static int check_place(const struct spec *spec, struct error *err)
+{
+    if (spec->snapshot && !is_hex(spec->snapshot, DIGEST_LENGTH))
+        return fail(err, ERROR_INVALID, "snapshot must be a SHA-256 digest in hexadecimal");
+    if (spec->snapshot && spec->chdir)
+        return fail(err, ERROR_INVALID, "a job runs in a snapshot or in chdir, not in both");
+    if (spec->options.count > LIMIT_NAMES)
+        return fail(err, ERROR_TOO_LARGE, "--option can be given at most %d times", LIMIT_NAMES);
+    FOR_EACH (option, spec->options)
+        if (check_option(*option, err) < 0)
+            return -1;
+    if (check_line("chdir", spec->chdir, err) < 0
+        || check_line("the shell", spec->manner.shell, err) < 0
+        || check_line("the output file", spec->manner.output, err) < 0
+        || check_line("the error file", spec->manner.error, err) < 0)
+        return -1;
+    return check_patterns(spec->fetch, err);
+}
+
+int parse_reference(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct reference *reference = out;
+    int64_t *id = *text == 'g' ? &reference->group : &reference->job;
+
+    *reference = (struct reference){ 0 };
+    if (!read_integer(text + (*text == 'g'), id) || *id == 0)
+        return fail(err, ERROR_INVALID,
+                    "'%.80s' is not an id such as 12, or g3 for a group; see `berth ls`", text);
+    return 0;
+}
+
+int parse_warning(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const struct warning signals[] = { { "HUP", SIGHUP },   { "INT", SIGINT },
+                                              { "QUIT", SIGQUIT }, { "USR1", SIGUSR1 },
+                                              { "USR2", SIGUSR2 }, { "TERM", SIGTERM },
+                                              { "ALRM", SIGALRM }, { "URG", SIGURG },
+                                              { "CONT", SIGCONT }, { "XCPU", SIGXCPU } };
+    const char *lower = text_lower(arena, text), *colon = strchr(lower, ':');
+    const char *name = text_until(arena, colon ? colon + 1 : lower, "@"), *at = strchr(lower, '@');
+    const char *flags = colon ? text_until(arena, lower, ":") : "r";
+    struct warning *warning = out;
+
+    for (size_t i = 0; i < COUNT(signals); i++) {
+        *warning = (struct warning){ signals[i].name, signals[i].number, 60, strchr(flags, 'b') };
+        if ((text_equal(text_or(text_after(name, "sig"), name), text_lower(arena, warning->name))
+             || text_equal(name, format_integer(arena, warning->number)))
+            && text_made_of(flags, "br") && (!at || read_integer(at + 1, &warning->lead_s))
+            && warning->lead_s <= LIMIT_TIME_S)
+            return 0;
+    }
+    return fail(err, ERROR_INVALID, "'%.80s' is not a signal and its seconds, such as USR1@120",
+                text);
+}
+
+static int check_policy(struct arena *arena, const struct spec *spec, struct error *err)
+{
+    const struct policy *policy = &spec->policy;
+    struct warning warning = { 0 };
+
+    if (MIN(policy->retry, policy->resume) < 0 || MAX(policy->retry, policy->resume) > LIMIT_TRIES)
+        return fail(err, ERROR_INVALID, "--retry and --resume can be at most %d", LIMIT_TRIES);
+    if (policy->race < 0 || policy->race > LIMIT_NAMES)
+        return fail(err, ERROR_INVALID, "--race must be from 1 to %d", LIMIT_NAMES);
+    if (!texts_have(TEXTS(NULL, "speed", "credits"), policy->prefer))
+        return fail(err, ERROR_INVALID, "--prefer is speed or credits, not '%.80s'",
+                    policy->prefer);
+    if (policy->from < 0 || (policy->from && (spec->snapshot || spec->chdir)))
+        return fail(err, ERROR_INVALID, "a job that runs in another's folder has none of its own");
+    if (policy->interactive
+        && (tasks_make_group(&spec->tasks) || policy->retry || policy->resume || policy->from
+            || policy->after.count > 0))
+        return fail(err, ERROR_INVALID, "an interactive job is one job, which starts now and once");
+    if (check_moments(policy->notify, err) < 0)
+        return -1;
+    if (policy->after.count > LIMIT_PAGE)
+        return fail(err, ERROR_TOO_LARGE, "--after takes at most %d ids; a group counts as one",
+                    LIMIT_PAGE);
+    FOR_EACH (id, policy->after)
+        if (parse_reference(arena, *id, &(struct reference){ 0 }, err) < 0)
+            return -1;
+    if (spec->manner.signal && parse_warning(arena, spec->manner.signal, &warning, err) < 0)
+        return -1;
+    if (policy->resume && spec->resources.time_s && warning.lead_s >= spec->resources.time_s)
+        return fail(err, ERROR_INVALID,
+                    "its warning, %s, would come as it starts, and use up every --resume; ask for "
+                    "more --time",
+                    spec->manner.signal);
+    return 0;
+}
+
+static int check_schedule(const struct spec *spec, struct error *err)
+{
+    struct arena arena = { 0 };
+    struct series series;
+    bool failed =
+        check_policy(&arena, spec, err) < 0 || series_read(&arena, spec, &series, err) < 0;
+
+    arena_free(&arena);
+    return failed ? -1 : 0;
+}
+
+int secrets_check(const struct spec *spec, const struct secrets *secrets, struct error *err)
+{
+    size_t size = 0;
+
+    if (secrets->values.count != spec->secrets.count)
+        return fail(err, ERROR_INVALID,
+                    "each of the job's secrets needs a value, in " SECRETS_HEADER);
+    for (size_t i = 0; i < spec->secrets.count; i++) { /* no error may quote a value */
+        const char *name = spec->secrets.items[i], *value = secrets->values.items[i];
+
+        if (!text_after(text_or(text_after(value, name), ""), "=") || !utf8_is_valid(value)
+            || check_variable(value, err) < 0)
+            return fail(err, ERROR_INVALID,
+                        "the secret %s needs a variable's name, and a value in UTF-8", name);
+        size += strlen(value);
+    }
+    if (size > LIMIT_SECRETS)
+        return fail(err, ERROR_TOO_LARGE, "a job's secrets can have at most %" PRId64 "K in all",
+                    LIMIT_SECRETS / KIB);
+    return 0;
+}
+
+int spec_check(const struct spec *spec, struct error *err)
+{
+    size_t command_size = 0;
+
+    if (!spec->name || !*spec->name || strlen(spec->name) > LIMIT_JOB_NAME
+        || !utf8_is_plain(spec->name))
+        return fail(err, ERROR_INVALID, "a job needs a name: one line of up to %d bytes of UTF-8",
+                    LIMIT_JOB_NAME);
+    if (spec->git.commit && !is_commit(spec->git.commit))
+        return fail(err, ERROR_INVALID, "git.commit must be a commit's whole hash");
+    if ((spec->project && check_name("a project", spec->project, err) < 0)
+        || check_names("a tag", spec->tags, err) < 0
+        || check_names("a cluster", spec->clusters, err) < 0
+        || check_names("a secret", spec->secrets, err) < 0 || check_needs(&spec->needs, err) < 0
+        || check_place(spec, err) < 0 || check_resources(&spec->resources, err) < 0
+        || check_program(spec, err) < 0 || check_words(spec->argv, &command_size, err) < 0
+        || check_words(spec->variables, &command_size, err) < 0)
+        return -1;
+    FOR_EACH (variable, spec->variables)
+        if (check_variable(*variable, err) < 0)
+            return -1;
+    return check_schedule(spec, err);
+}
+
+const char *resources_describe(struct arena *arena, const struct resources *resources)
+{
+    struct texts parts = { 0 };
+    struct buf gpus = { .arena = arena };
+
+    buf_printf(&gpus, "%s",
+               resources->gpus ? text_counted(arena, resources->gpus, "GPU") : "no GPU");
+    if (resources->gpu_models.count > 0)
+        buf_printf(&gpus, " (%s)", texts_join(arena, resources->gpu_models, " or "));
+    if (resources->gpu_mem_gb)
+        buf_printf(&gpus, " with %" PRId64 "G", resources->gpu_mem_gb);
+    LIST_ADD(arena, parts, buf_text(&gpus));
+    if (resources->nodes > 1 || resources->whole_nodes)
+        LIST_ADD(arena, parts,
+                 text_counted(arena, MAX(1, resources->nodes),
+                              resources->whole_nodes ? "whole node" : "node"));
+    if (resources->tasks > 1)
+        LIST_ADD(arena, parts, text_counted(arena, resources->tasks, "task"));
+    if (resources->cpus)
+        LIST_ADD(arena, parts, text_counted(arena, resources->cpus, "CPU"));
+    if (resources->mem_mib)
+        LIST_ADD(arena, parts,
+                 text_format(arena, "%s of memory", format_bytes(arena, resources->mem_mib * MIB)));
+    if (resources->time_s)
+        LIST_ADD(arena, parts, format_duration(arena, resources->time_s));
+    return texts_join(arena, parts, ", ");
+}

@@ -1,0 +1,381 @@
+#include "berth/net/client.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
+#include "berth/wire/protocol.h"
+
+#define YEAR_10000_S INT64_C(253402300800) /* curl reads years that milliseconds cannot hold */
+#define CONNECT_TIMEOUT_S 10L
+#define HASTY_CONNECT_TIMEOUT_S 4L /* while there is another server to turn to */
+#define SILENCE_TIMEOUT_S (LIMIT_WAIT_S + 20L)
+#define BUSY_PATIENCE_MS (10 * SECOND_MS)
+#define ANSWER_LIMIT (64 * MIB)
+
+struct client {
+    CURL *curl;
+    struct credentials credentials;
+    struct texts urls;
+    size_t turn; /* among them */
+    char problem[CURL_ERROR_SIZE];
+};
+
+static size_t receive(char *data, size_t one, size_t size, void *answer)
+{
+    return buf_add(answer, data, size) ? size : 0;
+}
+
+/* A libcurl that was built elsewhere, as in the portable tarball, does not know where this system
+ * keeps its authorities. */
+static void find_system_bundle(CURL *curl)
+{
+    const char *built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
+    struct texts others = TEXTS("/etc/ssl/ca-bundle.pem" /* SUSE */,
+                                "/etc/pki/tls/certs/ca-bundle.crt" /* Red Hat */);
+    const char *bundle = "/etc/ssl/certs/ca-certificates.crt";
+
+    if (!built_in || file_exists(built_in))
+        return;
+    FOR_EACH (other, others)
+        bundle = file_exists(*other) ? *other : bundle;
+    curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+    curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle);
+}
+
+static void trust(CURL *curl, const char *authority)
+{
+    const char *bundle = getenv("SSL_CERT_FILE");
+
+    if (bundle && *bundle)
+        curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle);
+    if (authority) { /* the system's bundle is not even read, which saves most of a call's time */
+        struct curl_blob pem = { (void *)authority, strlen(authority), CURL_BLOB_COPY };
+
+        curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &pem);
+        curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    } else if (bundle && *bundle) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+    }
+}
+
+struct client *client_open(struct arena *arena, struct credentials credentials)
+{
+    struct client *client = arena_alloc(arena, sizeof *client);
+    CURL *curl = curl_easy_init();
+
+    if (!curl)
+        abort(); /* out of memory */
+    arena_defer(arena, curl_easy_cleanup, curl);
+    client->curl = curl;
+    client->credentials = credentials;
+    client->urls = text_split(arena, text_or(credentials.url, ""), ',');
+    FOR_EACH (url, client->urls)
+        *url = text_trim(arena, *url);
+    find_system_bundle(curl);
+    trust(curl, credentials.authority);
+    curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_TIMEOUT_S);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT,
+                     text_format(arena, USER_AGENT_PROGRAM BERTH_VERSION USER_AGENT_PROTOCOL "%d",
+                                 PROTOCOL_VERSION));
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    return client;
+}
+
+const char *client_url(const struct client *client)
+{
+    return client->urls.items[client->turn];
+}
+
+static struct curl_slist *make_headers(struct arena *arena, const struct client *client,
+                                       const struct call *call)
+{
+    const char *type = call->json ? "application/json" : "application/octet-stream";
+    struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
+
+    headers = curl_slist_append(headers, text_format(arena, "Content-Type: %s", type));
+    if (client->credentials.token)
+        headers = curl_slist_append(
+            headers, text_format(arena, "Authorization: Bearer %s", client->credentials.token));
+    if (call->idempotency_key)
+        headers = curl_slist_append(
+            headers, text_format(arena, "Idempotency-Key: %s", call->idempotency_key));
+    FOR_EACH (header, call->headers)
+        headers = *header ? curl_slist_append(headers, *header) : headers;
+    return headers;
+}
+
+struct bytes client_body(struct arena *arena, const struct call *call)
+{
+    return call->json ? bytes_of(json_write(arena, call->json, JSON_COMPACT)) : call->body;
+}
+
+/* "the proxy HOST:PORT ($https_proxy)", without its password. NULL if none is set. */
+static const char *name_proxy(struct arena *arena)
+{
+    struct texts variables = TEXTS(PROXY_VARIABLES);
+
+    FOR_EACH (variable, variables) {
+        const char *value = text_or(getenv(*variable), ""), *at = strrchr(value, '@');
+
+        if (*value)
+            return text_format(arena, "the proxy %s ($%s)", at ? at + 1 : value, *variable);
+    }
+    return NULL;
+}
+
+/* What the proxy has to do with a failure, or NULL. */
+static const char *blame_proxy(const struct client *client, struct arena *arena, CURLcode code)
+{
+    const char *proxy = name_proxy(arena);
+    long answer = 0, unverified = 0;
+
+    curl_easy_getinfo(client->curl, CURLINFO_HTTP_CONNECTCODE, &answer);
+    curl_easy_getinfo(client->curl, CURLINFO_PROXY_SSL_VERIFYRESULT, &unverified);
+    if (!proxy || answer / 100 == 2)
+        return NULL;
+    if (answer == 407 || answer == 401)
+        return text_format(
+            arena,
+            "%s wants a password, or another one; give it as "
+            "http://USER:PASSWORD@HOST:PORT, with any @ or : in them as %%40 or %%3A",
+            proxy);
+    if (answer >= 500)
+        return text_format(arena, "%s gets no answer from it (HTTP status %ld)", proxy, answer);
+    if (answer)
+        return text_format(arena,
+                           "%s refuses (HTTP status %ld); ask the site to allow that host and "
+                           "port, or serve Berth on port 443",
+                           proxy, answer);
+    if (code == CURLE_PEER_FAILED_VERIFICATION && unverified)
+        return text_format(arena,
+                           "the certificate of %s is not trusted; name its authority in "
+                           "$SSL_CERT_FILE",
+                           proxy);
+    /* Here curl's own words may quote the password. */
+    if (code == CURLE_COULDNT_RESOLVE_PROXY || strstr(client->problem, "Unsupported proxy"))
+        return text_format(arena, "%s is not a known host, or not http://HOST:PORT", proxy);
+    if (code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT)
+        return text_format(arena, "%s; check the server, and %s", client->problem, proxy);
+    return NULL;
+}
+
+static int exchange(struct client *client, struct arena *arena, struct call *call,
+                    struct error *err)
+{
+    struct bytes body = client_body(arena, call);
+    struct buf answer = { .arena = arena, .limit = ANSWER_LIMIT };
+    struct curl_slist *headers = make_headers(arena, client, call);
+    const char *url = client_url(client);
+    CURL *curl = client->curl;
+
+    curl_easy_setopt(curl, CURLOPT_URL, text_format(arena, "%s%s", url, call->path));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)body.size);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text_or(body.data, ""));
+    curl_easy_setopt(curl, CURLOPT_HTTPGET, call->method ? 0L : 1L);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);
+    CURLcode code = curl_easy_perform(curl);
+    const char *problem = *client->problem ? client->problem : curl_easy_strerror(code);
+
+    curl_slist_free_all(headers);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &call->status);
+    call->answer = buf_bytes(&answer);
+    const char *blame = code == CURLE_OK ? NULL : blame_proxy(client, arena, code);
+
+    if (blame)
+        return fail(err, ERROR_UNAVAILABLE, "cannot reach %s: %s", url, blame);
+    if (code == CURLE_PEER_FAILED_VERIFICATION)
+        return fail(err, ERROR_UNTRUSTED,
+                    "the certificate of %s is not the lab's (%s). Nothing was sent. If the server "
+                    "was set up anew, ask its admin for a new invite",
+                    url, problem);
+    if (code != CURLE_OK)
+        return fail(err, ERROR_UNAVAILABLE, "cannot reach %s: %s", url, problem);
+    return 0;
+}
+
+/* A 429 is for too many failed logins, which no repeat will mend; or for too much at once. */
+static enum error_kind kind_of_refusal(const struct call *call)
+{
+    const char *name = json_string_value(json_object_get(call->answer_json, "error"));
+
+    return text_equal(name, error_name(ERROR_UNAUTHORIZED)) ? ERROR_UNAUTHORIZED
+                                                            : error_kind_of_status(call->status);
+}
+
+static int refusal(const struct client *client, const struct call *call, struct error *err)
+{
+    const char *message = json_string_value(json_object_get(call->answer_json, "message"));
+
+    int64_t protocol = json_integer_value(json_object_get(call->answer_json, "protocol"));
+
+    if (message && protocol < PROTOCOL_VERSION) /* a newer server says so itself */
+        return protocol_check("this program", PROTOCOL_VERSION, protocol, err);
+    if (message)
+        return fail(err, kind_of_refusal(call), "%s", message);
+    return fail(err, call->status >= 500 ? ERROR_UNAVAILABLE : ERROR_INTERNAL,
+                "cannot reach Berth at %s: something else answered, with HTTP status %ld",
+                client_url(client), call->status);
+}
+
+static int read_answer(const struct client *client, struct arena *arena, struct call *call,
+                       struct error *err)
+{
+    const char *type = NULL;
+
+    call->answer_json = NULL;
+    curl_easy_getinfo(client->curl, CURLINFO_CONTENT_TYPE, &type);
+    if (type && text_after(type, "application/json")
+        && json_read(arena, call->answer, &call->answer_json, err) < 0)
+        return -1;
+    if (!call->schema || call->status >= 300)
+        return 0;
+    return call->list ? list_from_json(arena, call->schema, call->answer_json, call->list, err)
+                      : record_from_json(arena, call->schema, call->answer_json, call->record, err);
+}
+
+static int call_one(struct client *client, struct arena *arena, struct call *call,
+                    struct error *err)
+{
+    if (!text_after(client_url(client), "https://"))
+        return fail(err, ERROR_INVALID, "%s is not an https:// address", client_url(client));
+    if (exchange(client, arena, call, err) < 0)
+        return -1;
+    if (read_answer(client, arena, call, err) < 0)
+        return fail(err, ERROR_INTERNAL, "cannot understand the answer of %s: %s",
+                    client_url(client), err->text);
+    return call->status >= 300 ? refusal(client, call, err) : 0;
+}
+
+static bool can_repeat(const struct client *client, const struct call *call)
+{
+    curl_off_t ready_at = 0; /* stays 0 if there never was a connection to send it on */
+
+    curl_easy_getinfo(client->curl, CURLINFO_PRETRANSFER_TIME_T, &ready_at);
+    return ready_at == 0 || call->idempotency_key || !call->method
+           || text_equal(call->method, "GET") || text_equal(call->method, "PUT");
+}
+
+static int call_now(struct client *client, struct arena *arena, struct call *call,
+                    struct error *err)
+{
+    struct error passing = { 0 };
+
+    for (size_t left = client->urls.count; left > 0; left--) {
+        curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT,
+                         left > 1 ? HASTY_CONNECT_TIMEOUT_S : CONNECT_TIMEOUT_S);
+        if (call_one(client, arena, call, err) == 0)
+            return 0;
+        if (err->kind != ERROR_UNAVAILABLE && err->kind != ERROR_UNTRUSTED)
+            return -1;
+        if (err->kind == ERROR_UNAVAILABLE)
+            passing = *err;
+        client->turn = (client->turn + 1) % client->urls.count;
+        if (!can_repeat(client, call))
+            break;
+    }
+    if (passing.kind == ERROR_UNAVAILABLE) /* one that is only away is worth waiting for */
+        *err = passing;
+    return -1;
+}
+
+/* What the server asked for, and a little more so that its clients do not all come back at once. */
+static int64_t pause_asked(const struct client *client)
+{
+    curl_off_t seconds = 0;
+
+    curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &seconds);
+    return MIN(MAX(seconds, 1), DAY_S) * SECOND_MS + (getpid() * INT64_C(97)) % SECOND_MS;
+}
+
+int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err)
+{
+    int64_t deadline = clock_steady() + BUSY_PATIENCE_MS;
+
+    while (call_now(client, arena, call, err) < 0) {
+        if (err->kind != ERROR_BUSY)
+            return -1;
+        if (clock_steady() + pause_asked(client) > deadline)
+            return fail(err, ERROR_UNAVAILABLE, "%s", err->text);
+        clock_sleep(pause_asked(client));
+    }
+    return 0;
+}
+
+static struct client *open_unverified(struct arena *arena, const char *url)
+{
+    struct client *client = client_open(arena, (struct credentials){ .url = url });
+
+    curl_easy_setopt(client->curl, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(client->curl, CURLOPT_SSL_VERIFYHOST, 0L);
+    return client;
+}
+
+int client_fetch_authority(struct arena *arena, const char *url, struct bytes *pem,
+                           struct error *err)
+{
+    struct call call = { .path = "/v1/authority" };
+
+    if (client_call(open_unverified(arena, url), arena, &call, err) < 0)
+        return -1;
+    *pem = call.answer;
+    return 0;
+}
+
+int64_t date_after(const char *line, const char *label)
+{
+    if (strncasecmp(line, label, strlen(label)) != 0)
+        return 0;
+    time_t date = curl_getdate(line + strlen(label), NULL);
+
+    return date > 0 && date < YEAR_10000_S ? date * SECOND_MS : 0;
+}
+
+int client_glimpse(struct arena *arena, const char *url, struct glimpse *glimpse, struct error *err)
+{
+    struct client *client = open_unverified(arena, url);
+    struct buf headers = { .arena = arena, .limit = 64 * KIB };
+    struct call call = { .path = "/healthz" };
+    struct curl_certinfo *chain = NULL;
+
+    *glimpse = (struct glimpse){ 0 };
+    curl_easy_setopt(client->curl, CURLOPT_CERTINFO, 1L);
+    curl_easy_setopt(client->curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    curl_easy_setopt(client->curl, CURLOPT_HEADERFUNCTION, receive);
+    curl_easy_setopt(client->curl, CURLOPT_HEADERDATA, &headers);
+    if (client_call(client, arena, &call, err) < 0)
+        return -1;
+    struct texts lines = text_words(arena, buf_text(&headers), "\r\n");
+
+    FOR_EACH (line, lines)
+        if (date_after(*line, "Date:"))
+            glimpse->clock_ahead_ms = date_after(*line, "Date:") - clock_now();
+    curl_easy_getinfo(client->curl, CURLINFO_CERTINFO, &chain);
+    for (const struct curl_slist *fact = chain && chain->num_of_certs ? chain->certinfo[0] : NULL;
+         fact; fact = fact->next)
+        if (date_after(fact->data, "Expire date:"))
+            glimpse->certificate_ends_at = date_after(fact->data, "Expire date:");
+    return 0;
+}
+
+const char *url_escape(struct arena *arena, const char *text)
+{
+    struct buf escaped = { .arena = arena };
+
+    for (; *text; text++)
+        buf_printf(&escaped, strchr(LETTERS DIGITS "-_.", *text) ? "%c" : "%%%02X",
+                   (unsigned char)*text);
+    return buf_text(&escaped);
+}

@@ -1,0 +1,113 @@
+#include "berth/os/registry.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "berth/base/crypto.h"
+#include "berth/os/file.h"
+
+/* Not by $XDG_STATE_HOME, on which cron and a login shell may disagree. */
+#define FOLDER "~/.local/state/berth/agents"
+
+#define RECORD struct enrolled
+static const struct schema enrolled_schema = SCHEMA(FIELD(dir), FIELD(program));
+#undef RECORD
+
+const char *roster_name(struct arena *arena, const char *dir)
+{
+    return text_format(arena, "agent-%.8s",
+                       digest_of(arena, bytes_of(text_or(path_real(arena, dir), dir))));
+}
+
+static int find_folder(struct arena *arena, const char **folder, struct error *err)
+{
+    if (!*text_or(getenv("HOME"), ""))
+        return fail(err, ERROR_NOT_FOUND, "HOME is not set");
+    return path_absolute(arena, FOLDER, folder, err);
+}
+
+int roster_add(struct arena *arena, const struct enrolled *agent, struct error *err)
+{
+    const char *folder;
+
+    if (find_folder(arena, &folder, err) < 0 || folder_make(arena, folder, 0700, err) < 0)
+        return -1;
+    return file_save(arena, path_join(arena, folder, roster_name(arena, agent->dir)),
+                     &enrolled_schema, agent, err);
+}
+
+static bool is_only_mine(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && status.st_uid == geteuid()
+           && !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+struct roster roster_read(struct arena *arena)
+{
+    struct roster roster = { 0 };
+    struct error unheeded;
+    struct texts names;
+    const char *folder;
+
+    if (find_folder(arena, &folder, &unheeded) < 0
+        || folder_list(arena, folder, &names, &unheeded) < 0)
+        return roster;
+    FOR_EACH (name, names) {
+        const char *path = path_join(arena, folder, *name);
+        struct enrolled agent;
+
+        if (is_only_mine(path) && file_load(arena, path, &enrolled_schema, &agent, &unheeded) == 0
+            && agent.dir && agent.program)
+            LIST_ADD(arena, roster, agent);
+    }
+    return roster;
+}
+
+const char *this_host(struct arena *arena)
+{
+    struct utsname machine;
+
+    uname(&machine);
+    return text_copy(arena, machine.nodename);
+}
+
+bool is_within_job(void)
+{
+    return getenv("SLURM_JOB_ID") || getenv("PBS_JOBID") || getenv("BERTH_JOB_ID");
+}
+
+const char *roster_file(struct arena *arena, const char *dir, const char *prefix)
+{
+    return text_format(arena, "%s/%s%s", dir, prefix, this_host(arena));
+}
+
+/* Where the file system has no locks, nothing shows that it has died. */
+bool roster_has_died(struct arena *arena, const char *dir)
+{
+    struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };
+    struct error err;
+
+    if (!file_exists(roster_file(arena, dir, ROSTER_STARTED)))
+        return false;
+    int fd = file_open(arena, roster_file(arena, dir, ROSTER_LOCK), O_RDONLY, 0, &err);
+
+    return fd < 0 ? err.kind == ERROR_NOT_FOUND
+                  : fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+}
+
+struct texts roster_hosts(struct arena *arena, const char *dir)
+{
+    struct texts names = { 0 }, hosts = { 0 };
+    struct error unheeded;
+
+    folder_list(arena, dir, &names, &unheeded);
+    FOR_EACH (name, names)
+        if (text_after(*name, ROSTER_STARTED))
+            LIST_ADD(arena, hosts, text_after(*name, ROSTER_STARTED));
+    return hosts;
+}

@@ -1,0 +1,181 @@
+#include "berth/wire/views.h"
+
+const char *const job_state_names[] = { "waiting", "queued",    "running", "succeeded", "failed",
+                                        "timeout", "cancelled", "lost",    NULL };
+
+const char *const standing_names[] = { "now", "queue", "wait", "never", NULL };
+
+bool job_state_is_final(enum job_state state)
+{
+    return state >= JOB_SUCCEEDED;
+}
+
+int parse_job_states(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    const struct texts *states = out;
+    int state;
+
+    if (parse_names(arena, text_lower(arena, text), out, err) < 0)
+        return -1;
+    FOR_EACH (name, *states)
+        if (enum_from_name(job_state_names, *name, &state, err) < 0)
+            return -1;
+    return 0;
+}
+
+enum job_state task_counts_state(const struct task_counts *counts)
+{
+    const struct {
+        int64_t count;
+        enum job_state state;
+    } order[] = { { counts->running, JOB_RUNNING },    { counts->queued, JOB_QUEUED },
+                  { counts->waiting, JOB_WAITING },    { counts->failed, JOB_FAILED },
+                  { counts->lost, JOB_LOST },          { counts->timeout, JOB_TIMEOUT },
+                  { counts->cancelled, JOB_CANCELLED } };
+
+    for (size_t i = 0; i < COUNT(order); i++)
+        if (order[i].count > 0)
+            return order[i].state;
+    return JOB_SUCCEEDED;
+}
+
+#define RECORD struct task_counts
+static const struct schema task_counts_schema =
+    SCHEMA(FIELD(total), FIELD(waiting), FIELD(queued), FIELD(running), FIELD(succeeded),
+           FIELD(failed), FIELD(timeout), FIELD(cancelled), FIELD(lost));
+#undef RECORD
+
+#define RECORD struct group_view
+const struct schema group_view_schema =
+    SCHEMA(FIELD(id), FIELD(name), FIELD(user), ENUM_FIELD(state, job_state_names), FIELD(reason),
+           RECORD_FIELD(tasks, task_counts_schema), FIELD(clusters), TIME_FIELD(submitted_at),
+           TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours),
+           AMOUNT_FIELD(gate_s), FIELD(private));
+#undef RECORD
+
+#define RECORD struct job_view
+const struct schema job_view_schema = SCHEMA(
+    FIELD(id), FIELD(group), FIELD(name), FIELD(user), FIELD(project), FIELD(tags),
+    ENUM_FIELD(state, job_state_names), FIELD(cluster), FIELD(scheduler_id), FIELD(gpus),
+    FIELD(gpu_model), MAYBE_FIELD(exit_code), FIELD(reason), TIME_FIELD(submitted_at),
+    TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost),
+    FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema),
+    FIELD(task), MAYBE_FIELD(place), RECORD_FIELD(tasks, task_counts_schema), FIELD(detail),
+    FIELD(advice), FIELD(private), FIELD(command));
+#undef RECORD
+
+bool job_is_direct(const struct job_view *job)
+{
+    return text_equal(job->origin, "direct");
+}
+
+int parse_origin(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const char *const origins[] = { "berth", "direct", NULL };
+    int origin;
+
+    if (enum_from_name(origins, text_lower(arena, text), &origin, err) < 0)
+        return -1;
+    *(const char **)out = origins[origin];
+    return 0;
+}
+
+#define RECORD struct run_view
+static const struct schema run_view_schema =
+    SCHEMA(FIELD(number), FIELD(node), TIME_FIELD(started_at), TIME_FIELD(ended_at));
+#undef RECORD
+
+#define RECORD struct attempt_view
+const struct schema attempt_view_schema =
+    SCHEMA(FIELD(cluster), FIELD(offer), FIELD(state), FIELD(scheduler_id), FIELD(reason),
+           FIELD(cause), FIELD(folder), TIME_FIELD(created_at), TIME_FIELD(ended_at),
+           LIST_FIELD(runs, run_view_schema), FIELD(dropped), FIELD(rival), AMOUNT_FIELD(gate_s),
+           AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost), FIELD(cost_unit), FIELD(account));
+#undef RECORD
+
+#define RECORD struct cancellation
+const struct schema cancellation_schema = STRICT_SCHEMA(FIELD(force));
+#undef RECORD
+
+#define RECORD struct fetch_request
+const struct schema fetch_request_schema = STRICT_SCHEMA(FIELD(patterns));
+#undef RECORD
+
+#define RECORD struct fetch_view
+const struct schema fetch_view_schema =
+    SCHEMA(FIELD(id), FIELD(cluster), FIELD(done), FIELD(stale), RECORD_FIELD(result, haul_schema));
+#undef RECORD
+
+#define RECORD struct choice_view
+const struct schema choice_view_schema = SCHEMA(
+    FIELD(cluster), FIELD(scheduler), FIELD(work_dir), RECORD_FIELD(offer, offer_schema),
+    ENUM_FIELD(standing, standing_names), FIELD(reason), RECORD_FIELD(shape, shape_schema),
+    AMOUNT_FIELD(price), FIELD(price_unit), FIELD(poll_s), RECORD_FIELD(login, login_schema));
+#undef RECORD
+
+#define RECORD struct wait_view
+static const struct schema wait_view_schema =
+    SCHEMA(FIELD(cluster), FIELD(offer), ENUM_FIELD(standing, standing_names), FIELD(queued),
+           FIELD(reason), FIELD(scheduler_reason), FIELD(scheduler_id));
+#undef RECORD
+
+#define RECORD struct why_view
+const struct schema why_view_schema =
+    SCHEMA(FIELD(summary), LIST_FIELD(clusters, wait_view_schema), FIELD(advice));
+#undef RECORD
+
+#define RECORD struct door_view
+const struct schema door_view_schema =
+    SCHEMA(FIELD(cluster), FIELD(scheduler), RECORD_FIELD(login, login_schema), FIELD(folder),
+           FIELD(work), FIELD(scheduler_id), FIELD(node));
+#undef RECORD
+
+#define RECORD struct gpu_view
+static const struct schema gpu_view_schema =
+    SCHEMA(FIELD(model), FIELD(memory_gb), FIELD(free), FIELD(total), FIELD(queued));
+#undef RECORD
+
+#define RECORD struct offer_view
+static const struct schema offer_view_schema =
+    SCHEMA(FIELD(name), FIELD(partition), FIELD(gpu), FIELD(gpu_mem_gb), FIELD(max_time_s),
+           FIELD(gpus_free), FIELD(gpus_total), FIELD(queued));
+#undef RECORD
+
+#define RECORD struct cluster_view
+const struct schema cluster_view_schema =
+    SCHEMA(FIELD(name), FIELD(scheduler), FIELD(online), FIELD(serves_you), FIELD(gpus_free),
+           FIELD(gpus_total), TIME_FIELD(surveyed_at), LIST_FIELD(gpus, gpu_view_schema),
+           LIST_FIELD(offers, offer_view_schema));
+#undef RECORD
+
+#define RECORD struct new_user
+const struct schema new_user_schema = STRICT_SCHEMA(FIELD(name), FIELD(admin));
+#undef RECORD
+
+#define RECORD struct user_view
+const struct schema user_view_schema =
+    SCHEMA(FIELD(name), FIELD(admin), FIELD(disabled), FIELD(logged_in));
+#undef RECORD
+
+#define RECORD struct new_agent
+const struct schema new_agent_schema = STRICT_SCHEMA(FIELD(cluster), FIELD(shared));
+#undef RECORD
+
+#define RECORD struct agent_view
+const struct schema agent_view_schema =
+    SCHEMA(FIELD(id), FIELD(cluster), FIELD(owner), FIELD(state), FIELD(host), FIELD(scheduler),
+           FIELD(shared), FIELD(serves), TIME_FIELD(seen_at));
+#undef RECORD
+
+#define RECORD struct invitation
+const struct schema invitation_schema = SCHEMA(FIELD(invite));
+#undef RECORD
+
+#define RECORD struct redemption
+const struct schema redemption_schema = STRICT_SCHEMA(FIELD(code), FIELD(agent));
+#undef RECORD
+
+#define RECORD struct welcome
+const struct schema welcome_schema =
+    SCHEMA(FIELD(token), FIELD(user), FIELD(cluster), FIELD(admin), FIELD(shared));
+#undef RECORD

@@ -1,0 +1,33 @@
+/* Moments are milliseconds since 1970, and 0 is "never". */
+#ifndef BERTH_BASE_CLOCK_H
+#define BERTH_BASE_CLOCK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "berth/base/arena.h"
+
+#define SECOND_MS INT64_C(1000)
+#define HOUR_MS (3600 * SECOND_MS)
+#define DAY_MS (24 * HOUR_MS)
+#define DAY_S (DAY_MS / SECOND_MS)
+
+int64_t clock_now(void);
+
+/* Another clock showed MOMENT at some time since clock_now() gave ASKED_AT. If this process is more
+ * than a second off that, clock_now() goes by the other from here on. */
+void clock_follow(int64_t moment, int64_t asked_at);
+
+/* Milliseconds from an arbitrary start, for deadlines: it never jumps. */
+int64_t clock_steady(void);
+
+void clock_sleep(int64_t milliseconds);
+
+/* RFC 3339 in UTC, to the second; and to the millisecond. */
+const char *clock_format(struct arena *arena, int64_t moment);
+const char *clock_format_exact(struct arena *arena, int64_t moment);
+
+/* Reads "DATE[{T| }HH:MM[:SS[.FRACTION]][ZONE]]". With no zone, it is local time. */
+bool clock_parse(const char *text, int64_t *moment);
+
+#endif

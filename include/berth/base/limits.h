@@ -1,0 +1,50 @@
+/* The limits on what users and agents send. docs/limits.md lists them for users. */
+#ifndef BERTH_BASE_LIMITS_H
+#define BERTH_BASE_LIMITS_H
+
+#include <stdint.h>
+
+#define KIB INT64_C(1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+#define LIMIT_NAME 64           /* bytes in the name of a user, cluster, offer, project or tag */
+#define LIMIT_JOB_NAME 200      /* bytes */
+#define LIMIT_LINE 1024         /* bytes in a path, a pattern or an option */
+#define LIMIT_REASON 2000       /* bytes kept of a scheduler's message */
+#define LIMIT_NAMES 64          /* tags, clusters or GPU models of one job */
+#define LIMIT_WORDS 10000       /* arguments, or variables, of one job */
+#define LIMIT_COUNT 1000000     /* nodes, tasks, CPUs or GPUs */
+#define LIMIT_TASKS 10000       /* of one group */
+#define LIMIT_PACK 64           /* tasks side by side */
+#define LIMIT_TRIES 100         /* retries, and resumptions, of one job */
+#define LIMIT_INDEX 4000000     /* of an array, as in Slurm */
+#define LIMIT_OFFERS 1000       /* of one agent */
+#define LIMIT_WEBHOOKS 100      /* of a lab */
+#define LIMIT_EMAIL 254         /* bytes in an address */
+#define LIMIT_PAGE 1000         /* rows in one reply */
+#define LIMIT_JSON_DEPTH 32     /* of a request's body */
+#define LIMIT_JSON_PARTS 100000 /* objects and arrays in it */
+#define LIMIT_SERVERS 4         /* addresses of one lab */
+#define LIMIT_WAIT_S 25         /* of one long poll */
+#define LIMIT_TIME_S (INT64_C(366) * 24 * 3600)
+#define LIMIT_MEM_MIB (INT64_C(1) << 32)
+#define LIMIT_AMOUNT INT64_C(1000000000000) /* whole credits in one allocation */
+#define LIMIT_RATE INT64_C(1000000)         /* whole credits for an hour */
+
+#define LIMIT_SCRIPT MIB
+#define LIMIT_COMMAND (512 * KIB) /* arguments and variables together */
+#define LIMIT_WORD (100 * KIB)    /* one of them: Linux refuses 128 KiB */
+#define LIMIT_SECRETS (8 * KIB)   /* of one job */
+#define LIMIT_BODY (4 * MIB)      /* of a request */
+#define LIMIT_CHUNK MIB           /* of a log or snapshot, in one request */
+#define LIMIT_LOG (100 * MIB)
+
+/* Archives: a job's folder on the way out, and its files on the way back. */
+#define LIMIT_SNAPSHOT (2 * GIB) /* before compression */
+#define LIMIT_SNAPSHOT_FILES 100000
+#define LIMIT_ARCHIVE (LIMIT_SNAPSHOT + 128 * MIB) /* such an archive, if it does not compress */
+#define LIMIT_SMALL_FILE (10 * MIB)                /* comes back unasked, */
+#define LIMIT_SMALL_FILES (100 * MIB)              /* up to this in all */
+
+#endif

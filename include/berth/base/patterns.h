@@ -1,0 +1,23 @@
+/* The patterns of .gitignore, .berthignore and --fetch, as git reads them. Pure. */
+#ifndef BERTH_BASE_PATTERNS_H
+#define BERTH_BASE_PATTERNS_H
+
+#include "berth/base/text.h"
+
+struct pattern {
+    size_t depth;       /* how many parts of a path lead to its file's folder */
+    struct texts parts; /* "**" stands for any number of folders */
+    bool negated, folders_only;
+};
+
+/* The rules of a folder and of those above it, the outermost first. */
+struct patterns {
+    LIST_OF(struct pattern);
+};
+
+void patterns_add(struct arena *arena, struct patterns *rules, size_t depth, const char *text);
+
+/* PATH is in parts, from the outermost folder with rules. The last rule that matches decides. */
+bool patterns_match(struct patterns rules, struct texts path, bool is_folder);
+
+#endif

@@ -1,0 +1,99 @@
+/* A schema describes a struct once. JSON and database rows are read and written by it.
+ *
+ *     #define RECORD struct run
+ *     const struct schema run_schema = SCHEMA(FIELD(node), TIME_FIELD(started_at));
+ *     #undef RECORD
+ *
+ * A member's name is its key. What is absent or null is read as NULL, 0, false or empty,
+ * and as NONE where the field says so. */
+#ifndef BERTH_BASE_RECORD_H
+#define BERTH_BASE_RECORD_H
+
+#include <jansson.h>
+
+#include "berth/base/units.h"
+
+enum field_type {
+    FIELD_TEXT,   /* const char *; NULL is null */
+    FIELD_TEXTS,  /* struct texts */
+    FIELD_BOOL,   /* bool */
+    FIELD_INT,    /* int64_t */
+    FIELD_MAYBE,  /* int64_t; NONE is null */
+    FIELD_AMOUNT, /* int64_t millionths, a decimal number in JSON; NONE is null */
+    FIELD_TIME,   /* int64_t moment, RFC 3339 in JSON; 0 is null */
+    FIELD_BYTES,  /* struct bytes, base64 in JSON */
+    FIELD_ENUM,   /* an enum, by its names */
+    FIELD_RECORD, /* a struct with a schema */
+    FIELD_LIST,   /* a list of those */
+};
+
+struct field {
+    const char *key;
+    enum field_type type;
+    size_t offset;
+    const char *const *names; /* of an enum's values; the last is NULL */
+    const struct schema *schema;
+};
+
+struct schema {
+    size_t size;
+    const struct field *fields; /* the last has no key */
+
+    /* For what a user asks of the server. An unknown key is an error, since to ignore it would
+     * do something else than was asked. In turn empty members are left out when it is written,
+     * which keeps a stored spec short. */
+    bool strict;
+};
+
+// clang-format off
+#define FIELD(member)                                                                              \
+    FIELD_OF(member, _Generic(((RECORD *)0)->member,                                               \
+                              const char *: FIELD_TEXT, struct texts: FIELD_TEXTS,                 \
+                              bool: FIELD_BOOL, int64_t: FIELD_INT, struct bytes: FIELD_BYTES),    \
+             NULL, NULL)
+#define MAYBE_FIELD(member)           FIELD_OF(member, FIELD_MAYBE, NULL, NULL)
+#define AMOUNT_FIELD(member)          FIELD_OF(member, FIELD_AMOUNT, NULL, NULL)
+#define TIME_FIELD(member)            FIELD_OF(member, FIELD_TIME, NULL, NULL)
+#define ENUM_FIELD(member, names)     FIELD_OF(member, FIELD_ENUM, names, NULL)
+#define RECORD_FIELD(member, schema)  FIELD_OF(member, FIELD_RECORD, NULL, &(schema))
+#define LIST_FIELD(member, schema)    FIELD_OF(member, FIELD_LIST, NULL, &(schema))
+#define FIELD_OF(member, type, ...)   { #member, type, offsetof(RECORD, member), __VA_ARGS__ }
+
+#define SCHEMA(...)         { sizeof(RECORD), (const struct field[]){ __VA_ARGS__, { 0 } }, false }
+#define STRICT_SCHEMA(...)  { sizeof(RECORD), (const struct field[]){ __VA_ARGS__, { 0 } }, true }
+// clang-format on
+
+/* Whether two records agree in every field of the schema. */
+bool record_equal(const struct schema *schema, const void *a, const void *b);
+
+/* A copy that shares nothing with RECORD. It is far smaller than the JSON that one was read from.
+ */
+void *record_copy(struct arena *arena, const struct schema *schema, const void *record);
+
+/* These return JSON that the arena owns. */
+json_t *json_keep(struct arena *arena, json_t *json);
+json_t *record_to_json(struct arena *arena, const struct schema *schema, const void *record);
+json_t *list_to_json(struct arena *arena, const struct schema *schema, const void *list);
+json_t *texts_to_json(struct arena *arena, struct texts texts);
+
+int json_read(struct arena *arena, struct bytes text, json_t **json, struct error *err);
+const char *json_write(struct arena *arena, const json_t *json, size_t jansson_flags);
+
+/* The record's strings point into JSON. An error names the key that is at fault. */
+int record_from_json(struct arena *arena, const struct schema *schema, const json_t *json,
+                     void *record, struct error *err);
+int list_from_json(struct arena *arena, const struct schema *schema, const json_t *json, void *list,
+                   struct error *err);
+int field_from_json(struct arena *arena, const struct field *field, const json_t *json,
+                    void *record, struct error *err);
+
+/* From and to JSON text. */
+int record_read(struct arena *arena, const struct schema *schema, struct bytes text, void *record,
+                struct error *err);
+const char *record_write(struct arena *arena, const struct schema *schema, const void *record);
+const char *texts_write(struct arena *arena, struct texts texts);
+
+/* The value that NAME stands for; fails with the list of names. */
+int enum_from_name(const char *const *names, const char *name, int *value, struct error *err);
+
+#endif

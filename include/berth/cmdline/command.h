@@ -1,0 +1,85 @@
+/* Command lines. A program is a table of commands. Its help, its manual page and what a shell
+ * completes are all made from the table. */
+#ifndef BERTH_CMDLINE_COMMAND_H
+#define BERTH_CMDLINE_COMMAND_H
+
+#include "berth/base/units.h"
+
+#define ANY_NUMBER SIZE_MAX
+
+struct flag {
+    const char *name;  /* "--time" */
+    const char *value; /* its name in the help; NULL for a switch, which sets a bool */
+    parse_fn *parse;
+    size_t offset; /* in the command's settings */
+    const char *help;
+    const char *alias;           /* "-f", or NULL */
+    const struct flag *included; /* a row with only this stands for all the rows of that table */
+};
+
+struct invocation {
+    struct arena *arena;
+    void *settings;    /* what the flags filled in */
+    struct texts args; /* the other words */
+    bool after_dashes; /* all of the args stood after "--" */
+    bool json;
+};
+
+struct command {
+    const char *name; /* "submit", "credits grant", or "" for what the program does by default */
+    const char *arguments;
+    const char *summary;
+    const char *details; /* or NULL */
+    const char *example;
+    size_t min_args, max_args;
+    const struct flag *flags; /* the last is zeros */
+    size_t settings_size;
+    const void *defaults; /* settings to start from; zeros if NULL */
+    bool has_json;
+    bool passes_rest; /* flags end at the first argument: the rest belongs to the user's program */
+    bool reads_own_words; /* all are its args, unless the first asks for help */
+    bool hidden;
+    bool everyday; /* if any is, the program without a word lists only those */
+
+    /* Returns the exit status, or -1. */
+    int (*run)(struct invocation *call, struct error *err);
+};
+
+/* A value that someone is about to type. */
+struct blank {
+    const char *command;
+    const char *flag;        /* NULL for an argument */
+    const char *placeholder; /* what the help calls it: "ID" */
+};
+
+struct suggestion {
+    const char *word, *description;
+};
+
+struct suggestions {
+    LIST_OF(struct suggestion);
+};
+
+/* A command or flag of some other program, and this one's for it. */
+struct habit {
+    const char *typed, *meant;
+};
+
+struct program {
+    const char *name;
+    const char *summary;
+    const struct command *const *commands; /* the last is NULL */
+
+    /* What could fill a blank, other than files. May be NULL. */
+    struct suggestions (*suggest)(struct arena *arena, const struct blank *blank);
+    const struct habit *habits; /* the last is zeros; may be NULL */
+};
+
+/* All of main(): runs the command, prints its error, and returns the exit status. */
+int program_main(const struct program *program, int argc, char **argv);
+
+/* Reads a positional argument like a flag's value: a bad one is wrong usage. */
+int command_arg(struct invocation *call, size_t index, parse_fn *parse, void *out,
+                struct error *err);
+
+#endif

@@ -1,0 +1,24 @@
+/* The causes of failure that Berth can name. Each is a code that users' scripts read, and travels
+ * as text, so that an agent may know more of them than its server. */
+#ifndef BERTH_MODEL_CAUSE_H
+#define BERTH_MODEL_CAUSE_H
+
+#define CAUSE_GPU_OOM "gpu_oom"
+#define CAUSE_HOST_OOM "host_oom"
+#define CAUSE_TIME_LIMIT "time_limit"
+#define CAUSE_CPU_LIMIT "cpu_limit"
+#define CAUSE_NODE_FAILURE "node_failure"
+#define CAUSE_PREEMPTED "preempted"
+#define CAUSE_UNSUPPORTED_GPU "unsupported_gpu"
+#define CAUSE_DISK_FULL "disk_full"
+#define CAUSE_NO_NETWORK "no_network"
+#define CAUSE_MISSING_MODULE "missing_module"
+#define CAUSE_MISSING_ENV "missing_env"
+#define CAUSE_MISSING_PACKAGE "missing_package"
+#define CAUSE_SHELL_SETUP "shell_setup"
+#define CAUSE_OLD_LIBRARY "old_library"
+
+/* "it ran out of GPU memory"; NULL for text that is no known code. */
+const char *cause_in_words(const char *cause);
+
+#endif

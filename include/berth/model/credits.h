@@ -1,0 +1,144 @@
+/* Allocations, budgets and usage, as the API has them. Figures of credit and of GPU-hours are
+ * amounts. */
+#ifndef BERTH_MODEL_CREDITS_H
+#define BERTH_MODEL_CREDITS_H
+
+#include "berth/model/rate.h"
+
+struct balance {
+    const char *cluster, *account, *unit;
+    int64_t granted, spent, held, available, overdraft;
+    int64_t starts, expires;
+    const char *renew; /* "month", "quarter", "year" or NULL */
+
+    int64_t site_balance, site_balance_at; /* NONE and 0 if the site has given none */
+    int64_t difference;                    /* the site's less the ledger's, or NONE */
+
+    int64_t burn_per_day;
+    int64_t runs_out;       /* or 0, if it lasts */
+    int64_t expires_unused; /* or NONE */
+    struct texts warnings;
+};
+
+struct balances {
+    LIST_OF(struct balance);
+};
+
+/* What it leaves out stays as it was. */
+struct grant {
+    const char *cluster, *account, *unit;
+    int64_t amount, starts, expires;
+    int64_t overdraft; /* or NONE */
+    const char *renew; /* "month", "quarter", "year" or "never" */
+};
+
+/* Into a const char *. */
+parse_fn parse_renewal;
+
+/* Names an allocation. */
+struct allocation_key {
+    const char *cluster, *account;
+};
+
+/* Names an admin's rate; without a model, all of a cluster's. */
+struct rate_key {
+    const char *cluster, *gpu;
+};
+
+struct entry_view {
+    int64_t id, at;
+    const char *cluster, *account, *kind;
+    int64_t amount;
+    const char *unit;
+    int64_t job; /* or NONE */
+    const char *user, *note;
+};
+
+struct entry_views {
+    LIST_OF(struct entry_view);
+};
+
+/* An allocation's running totals, at the end of a day. */
+struct day_view {
+    const char *day;
+    int64_t granted, spent;
+};
+
+struct day_views {
+    LIST_OF(struct day_view);
+};
+
+/* What a site says of one account. */
+struct figure {
+    const char *account, *unit; /* NULL where it does not say */
+    int64_t available;
+    int64_t reserved;     /* for running jobs, and taken off what is available; or NONE */
+    int64_t credit_limit; /* the overdraft that is part of what is available; or NONE */
+};
+
+struct figures {
+    LIST_OF(struct figure);
+};
+
+/* An agent's report of them. With a problem, its earlier figures stand. */
+struct statement {
+    struct figures figures;
+    const char *problem;
+};
+
+int statement_check(const struct statement *statement, struct error *err);
+
+enum budget_period {
+    PER_TOTAL,
+    PER_MONTH
+};
+
+extern const char *const period_names[];
+
+/* For a user or for a project. */
+struct budget {
+    const char *user, *project;
+    enum budget_period per;
+    int64_t gpu_hours; /* NONE removes it */
+    int64_t used, held, available;
+};
+
+struct budgets {
+    LIST_OF(struct budget);
+};
+
+enum grouping {
+    BY_USER,
+    BY_PROJECT,
+    BY_CLUSTER,
+    BY_GPU,
+    BY_MONTH
+};
+
+extern const char *const grouping_names[];
+
+/* Into the enums. */
+parse_fn parse_period, parse_grouping;
+
+struct cost {
+    const char *unit;
+    int64_t amount;
+};
+
+struct usage {
+    const char *key; /* NULL for jobs without a project, or without GPUs */
+    int64_t gpu_hours, idle_gpu_hours;
+    struct {
+        LIST_OF(struct cost);
+    } costs;
+};
+
+struct usages {
+    LIST_OF(struct usage);
+};
+
+extern const struct schema balance_schema, grant_schema, allocation_key_schema, rate_key_schema,
+    entry_view_schema, day_view_schema, figure_schema, statement_schema, new_budget_schema,
+    budget_schema, usage_schema;
+
+#endif

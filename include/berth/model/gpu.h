@@ -1,0 +1,26 @@
+/* The GPU catalogue: what sites call each model, its memory, and how fast it is. */
+#ifndef BERTH_MODEL_GPU_H
+#define BERTH_MODEL_GPU_H
+
+#include "berth/base/text.h"
+
+struct gpu {
+    const char *model; /* bare and in lower case, such as "a100"; NULL if none was recognised */
+    int64_t memory_gb; /* 0 unless the text names a size */
+};
+
+/* Finds a model and a size in a gres type, a feature, a partition's or a driver's name:
+ * "nvidia_a100-sxm4-80gb", "GPU_SKU:V100_SXM2", "gpuk80". A MIG slice is a model of its own,
+ * such as "a100-3g", with the slice's memory. */
+struct gpu gpu_identify(struct arena *arena, const char *text);
+
+/* The model that TEXT names, or else TEXT in lower case: sites have models that we do not know. */
+const char *gpu_model_name(struct arena *arena, const char *text);
+
+/* The least memory that the model is sold with, or 0. A bare name does not fix the size. */
+int64_t gpu_least_memory_gb(const char *model);
+
+/* A rough rank for training speed, higher is faster; 0 if unknown. */
+int gpu_speed(const char *model);
+
+#endif

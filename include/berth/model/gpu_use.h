@@ -1,0 +1,45 @@
+/* What a job did with its GPUs. Utilisation is a percentage, and the mean of the job's GPUs;
+ * memory is that of the fullest. Either is NONE where nvidia-smi does not give it. */
+#ifndef BERTH_MODEL_GPU_USE_H
+#define BERTH_MODEL_GPU_USE_H
+
+#include "berth/base/limits.h"
+#include "berth/base/record.h"
+
+#define LIMIT_GPU_SAMPLES 120 /* as in agent/attempt/sampler.sh */
+#define LIMIT_GPU_RECORD (16 * KIB)
+
+/* The mean utilisation and the peak of memory since the sample before. */
+struct gpu_sample {
+    int64_t at_s; /* into the run */
+    int64_t utilisation, memory_mib;
+};
+
+struct gpu_samples {
+    LIST_OF(struct gpu_sample);
+};
+
+/* What agent/attempt/sampler.sh has seen of one run so far. */
+struct gpu_record {
+    int64_t gpus, gpus_used; /* that it watches; that were ever busy */
+    int64_t utilisation, peak_memory_mib;
+    int64_t memory_mib; /* that one GPU has */
+    int64_t measured_s; /* for which utilisation is known */
+    int64_t idle_gpu_s; /* summed over the GPUs */
+    int64_t idle_s;     /* for which all have been idle now */
+    struct gpu_samples samples;
+};
+
+/* What members see of the record of a job's latest run. */
+struct gpu_use {
+    int64_t utilisation, peak_memory_mib, memory_mib;
+    bool idle;        /* it left some or all of its GPUs idle */
+    const char *note; /* says so, or that it asked for far too much; or NULL */
+    struct gpu_samples samples;
+};
+
+extern const struct schema gpu_record_schema, gpu_use_schema;
+
+int gpu_record_check(const struct gpu_record *record, struct error *err);
+
+#endif

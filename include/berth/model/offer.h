@@ -1,0 +1,126 @@
+/* What an agent can ask its scheduler for, and how much of it is free. */
+#ifndef BERTH_MODEL_OFFER_H
+#define BERTH_MODEL_OFFER_H
+
+#include "berth/model/rate.h"
+
+struct qos {
+    const char *name;
+    int64_t max_time_s;
+};
+
+/* Whether `berth prepare` may use an offer, since it has network. */
+enum prepares {
+    PREPARES_NOT,
+    PREPARES_ALSO,
+    PREPARES_ONLY,
+    PREPARES_ON_LOGIN, /* only that, and on the agent's own machine */
+};
+
+extern const char *const prepares_names[];
+
+/* 0 and NULL mean "not known" or "no limit". */
+struct offer {
+    const char *name;
+    const char *partition;
+    const char *gpu;  /* the model; NULL for an offer without GPUs */
+    const char *gres; /* the scheduler's own word for that model, if it has one */
+    int64_t gpu_mem_gb;
+    int64_t cpus_per_gpu; /* given to a job that names no CPUs */
+    int64_t max_time_s, default_time_s;
+    int64_t max_gpus; /* that one user may hold at once */
+    const char *account;
+    struct texts options; /* the site's own, for the scheduler */
+
+    struct texts accounts; /* others that a job may name */
+    struct {
+        LIST_OF(struct qos);
+    } qos;                                      /* a job gets the first that its time fits */
+    int64_t min_cpus_per_gpu, max_cpus_per_gpu; /* the site's rule */
+    int64_t mem_per_cpu_mib; /* at a site where memory can only be had with CPUs */
+    enum prepares prepare;
+
+    /* As of the survey. */
+    const char *feature; /* that picks the model, where the profile names no way to */
+    int64_t queued;      /* anyone's jobs that wait for these nodes */
+    int64_t gpus_used;   /* by the agent's Unix account, against max_gpus */
+};
+
+struct offers {
+    LIST_OF(struct offer);
+};
+
+/* COUNT nodes that are alike, in what they have and in what is free. A node is listed once,
+ * however many offers reach it. One that is down or draining has nothing free. */
+struct nodes {
+    struct texts offers;
+    int64_t count;
+    int64_t gpus, cpus, mem_mib; /* of each */
+    int64_t gpus_free, cpus_free, mem_free_mib;
+};
+
+struct node_list {
+    LIST_OF(struct nodes);
+};
+
+/* How people reach the agent's account. */
+struct login {
+    const char *host, *account; /* the agent's own */
+    const char *ssh;            /* what to give ssh, if not ACCOUNT@HOST */
+    bool forwards;              /* the site lets ssh forward ports */
+};
+
+/* An agent's picture of its cluster, sent once per poll. */
+struct survey {
+    const char *scheduler;
+    const char *work_dir;
+    struct texts serves; /* members' names, or "all" */
+    int64_t poll_s, max_queued;
+    int64_t age_ms; /* when it was sent */
+    struct offers offers;
+    struct node_list nodes;
+    struct texts envs, data; /* their names */
+    bool races;              /* a job may queue here and elsewhere at once */
+    struct login login;
+    struct rates rates;
+    struct texts signers; /* if there are any, it runs only what these keys have signed */
+};
+
+/* The site's own names that one job gets. NULL leaves each to the offer. */
+struct terms {
+    const char *qos, *account, *group_list;
+    struct texts dropped; /* the script's site-only lines that do not apply here */
+    const char *avoid;    /* nodes that have failed under it, with commas between */
+};
+
+/* A job's resources as one offer is asked for them. */
+struct shape {
+    int64_t nodes, gpus, time_s;
+    int64_t tasks, cpus_per_task, mem_per_node_mib; /* 0 leaves it to the scheduler */
+    bool whole_nodes;
+    struct terms terms;
+};
+
+extern const struct schema offer_schema, login_schema, survey_schema, shape_schema;
+
+int offer_check(const struct offer *offer, struct error *err);
+int terms_check(const struct terms *terms, struct error *err);
+int survey_check(const struct survey *survey, struct error *err);
+
+/* Whether TEXT can go into a scheduler's directives unquoted. */
+bool is_site_word(const char *text);
+
+struct offer *offer_named(struct offers offers, const char *name);
+
+/* Adds one node, to a group of its like if there is one. */
+void nodes_add(struct arena *arena, struct node_list *list, struct nodes node);
+
+struct resources;
+
+/* What the offer is asked for, if the job is spread over that many NODES. It has no terms yet. */
+struct shape shape_on(int64_t nodes, const struct offer *offer, const struct resources *asked);
+
+/* The CPUs that a shape takes in all. */
+int64_t shape_cpus(const struct shape *shape);
+
+#endif

@@ -1,0 +1,57 @@
+/* Signed jobs: a member's Ed25519 key vouches for one submission. docs/signing.md has the rules. */
+#ifndef BERTH_MODEL_SIGNING_H
+#define BERTH_MODEL_SIGNING_H
+
+#include "berth/base/clock.h"
+#include "berth/model/spec.h"
+
+#define SIGNATURE_HEADER "Berth-Signature" /* a struct job_signature, as JSON in base64 */
+#define SIGNING_KEY_FILE "signing.key"
+
+#define NONCE_LENGTH 32
+#define SIGNATURE_LIFETIME_MS (180 * DAY_MS)
+#define SIGNATURE_SKEW_MS DAY_MS /* that the signer's clock may be ahead */
+
+/* VALUE covers the others and the spec's exact bytes, which hold the snapshot's digest. */
+struct job_signature {
+    const char *key;   /* "ed25519-" and 32 bytes in base64; NULL if the job is not signed */
+    const char *nonce; /* by which an agent counts its runs */
+    int64_t signed_ms;
+    const char *secrets; /* secrets_digest(); NULL without secrets */
+    const char *from;    /* with --from, the nonce of the job in whose folder it runs */
+    const char *value;
+};
+
+struct signed_job {
+    struct bytes spec;
+    struct job_signature signature;
+};
+
+extern const struct schema job_signature_schema, signed_job_schema;
+
+struct signer {
+    const char *key; /* the public one */
+    struct evp_pkey_st *pair;
+};
+
+/* A new private key, in PEM. */
+const char *signer_generate(struct arena *arena);
+
+int signer_read(struct arena *arena, struct bytes pem, struct signer *signer, struct error *err);
+
+/* Fills in the signature's key and value. */
+void signer_sign(struct arena *arena, const struct signer *signer, struct signed_job *job);
+
+/* Whether the key that it names made it. Whom to trust, and until when, is the caller's to say. */
+int signature_verify(struct arena *arena, const struct signed_job *job, struct error *err);
+
+int signature_check_age(struct arena *arena, int64_t signed_ms, int64_t now, struct error *err);
+
+/* A signature outlives the secrets, and the lab can read it. Their salt, which is erased with them,
+ * keeps anyone from trying guesses against this. NULL if there are none. */
+const char *secrets_digest(struct arena *arena, const struct secrets *secrets);
+
+parse_fn parse_signing_key;  /* a public key, into a const char * */
+parse_fn parse_signing_keys; /* adds one to a struct texts */
+
+#endif

@@ -1,0 +1,136 @@
+/* A job's spec: what to run and what it needs. It names no scheduler, and never changes. */
+#ifndef BERTH_MODEL_SPEC_H
+#define BERTH_MODEL_SPEC_H
+
+#include "berth/base/record.h"
+
+/* Totals for the whole job. 0 leaves a figure to the cluster; for GPUs it means none. */
+struct resources {
+    int64_t nodes, tasks, cpus, gpus, mem_mib, time_s;
+    struct texts gpu_models; /* any of these */
+    int64_t gpu_mem_gb;      /* at least this much on each */
+    bool whole_nodes;
+};
+
+/* The lines of a header that name things of one site. NULL where it has none. */
+struct site_lines {
+    const char *queue; /* or partitions, with commas between */
+    const char *qos, *account, *group_list;
+};
+
+/* What a job needs of an offer, beyond resources. */
+struct needs {
+    const char *offer, *account; /* only these */
+    const char *env;             /* named in the agent's profile, as the data sets are */
+    struct texts data;
+    struct site_lines site; /* they apply where an offer matches them, and are dropped elsewhere */
+    bool prepare;           /* it must have network */
+};
+
+/* How the script's own scheduler would have run it. */
+struct manner {
+    const char *dialect; /* "slurm", "torque" or "pbspro"; NULL without a header */
+    const char *shell;   /* in place of its #! line */
+
+    /* Files that get a copy of its streams, as patterns of sbatch such as "%x-%j.out". In a folder,
+     * they are named as PBS does. With no ERROR, OUTPUT gets both. */
+    const char *output, *error;
+    bool appends; /* to what those files hold */
+
+    const char *signal; /* a warning before the time limit, as sbatch takes it: "B:USR1@120" */
+};
+
+/* What makes a spec a group's. tasks.h reads it. */
+struct tasks {
+    const char *array;   /* "1-100:2,200%10" */
+    struct texts sweeps; /* NAME=VALUE,VALUE */
+    int64_t pack;        /* this many side by side in one allocation */
+    const char *only;    /* the places, from 0, of the tasks to run: "3,7-9"; NULL for all */
+};
+
+/* When and how often the server runs it. */
+struct policy {
+    int64_t race;       /* the most clusters to queue on at once; 0 for the default */
+    const char *prefer; /* "speed" or "credits" */
+    struct texts after; /* the ids of jobs and groups that must succeed first */
+    int64_t from;       /* one such job, in whose folder it runs */
+    int64_t retry, resume;
+    bool interactive;    /* its owner's ssh submits it */
+    struct texts notify; /* the moments to be told of; see notify.h */
+};
+
+/* Of the folder that a job was sent from. */
+struct revision {
+    const char *commit; /* NULL outside a repository */
+    bool dirty;
+};
+
+bool is_commit(const char *text);
+
+struct spec {
+    const char *name, *project;
+    struct texts tags;
+    struct resources resources;
+    struct texts clusters;   /* only these; empty for any */
+    struct bytes script;     /* no data for a command */
+    const char *script_path; /* where it goes in the job's folder */
+    struct texts argv;       /* the script's arguments, or the whole command */
+    struct texts variables;  /* NAME=VALUE */
+    const char *snapshot;    /* digest of the archive of its folder; NULL for an empty one */
+    struct needs needs;
+    struct manner manner;
+    struct texts options; /* CLUSTER:TEXT, for that cluster's scheduler */
+    const char *chdir;    /* a folder on the cluster, in place of a snapshot */
+    struct texts fetch;   /* patterns of files to bring back, as in .gitignore */
+    struct texts secrets; /* only their names: the values travel apart, and are erased */
+    struct tasks tasks;
+    struct policy policy;
+    struct revision git;
+    bool private; /* only its owner sees its script, log and files */
+};
+
+/* NAME=VALUE for each of a spec's secrets. They go in this header, as JSON in base64. */
+struct secrets {
+    struct texts values;
+    const char *salt; /* see signing.h */
+};
+
+#define SECRETS_HEADER "Berth-Secrets"
+
+extern const struct schema resources_schema, needs_schema, policy_schema, spec_schema,
+    secrets_schema;
+
+/* The CLI checks a spec for a quick answer, the server because it must, and the agent because
+ * it runs it. */
+int spec_check(const struct spec *spec, struct error *err);
+
+/* A job's id, or a group's: one of the two is 0. */
+struct reference {
+    int64_t job, group;
+};
+
+struct references {
+    LIST_OF(struct reference);
+};
+
+parse_fn parse_reference; /* "12" or "g3", into a struct reference */
+
+struct warning {
+    const char *name; /* "USR1" */
+    int64_t number, lead_s;
+    bool to_script; /* else only to what the script has started */
+};
+
+parse_fn parse_warning; /* a manner's signal, into a struct warning */
+
+int check_variable(const char *assignment, struct error *err);
+int check_option(const char *option, struct error *err);
+int check_patterns(struct texts patterns, struct error *err);
+
+/* SECRETS must have a value for each of the spec's, and nothing else. */
+int secrets_check(const struct spec *spec, const struct secrets *secrets, struct error *err);
+
+/* "2 GPUs (a100 or v100), 8 CPUs, 40G, 4h" */
+const char *resources_describe(struct arena *arena, const struct resources *resources);
+
+#endif

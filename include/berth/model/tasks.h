@@ -1,0 +1,59 @@
+/* The tasks of an array or a sweep: from a group's spec to each task's own. Pure. */
+#ifndef BERTH_MODEL_TASKS_H
+#define BERTH_MODEL_TASKS_H
+
+#include "berth/model/spec.h"
+
+struct indices {
+    LIST_OF(int64_t);
+};
+
+/* "5", "1-100" or "0-20:5". */
+bool read_range(struct arena *arena, const char *text, int64_t *first, int64_t *last,
+                int64_t *step);
+
+/* Reads ranges with commas between, in rising order and each index once. More than MOST of them is
+ * ERROR_TOO_LARGE. */
+int indices_read(struct arena *arena, const char *text, int64_t most, struct indices *indices,
+                 struct error *err);
+
+/* The shortest such text for rising indices. */
+const char *indices_write(struct arena *arena, struct indices indices);
+
+struct sweep {
+    const char *name;
+    struct texts values;
+};
+
+/* Every index of the array, with every combination of the sweeps' values. The last sweep varies
+ * fastest. */
+struct series {
+    const struct spec *spec;
+    struct indices array;
+    struct {
+        LIST_OF(struct sweep);
+    } sweeps;
+    struct indices places; /* of the tasks to run; none if the spec is a single job's */
+    int64_t count;         /* of all places */
+    int64_t at_once;       /* 0 for no limit */
+};
+
+bool tasks_make_group(const struct tasks *tasks);
+
+int series_read(struct arena *arena, const struct spec *spec, struct series *series,
+                struct error *err);
+
+/* BERTH_TASK_ID: its index in the array, or without one its place. */
+int64_t series_index(const struct series *series, int64_t place);
+
+/* "7", or "lr=1e-3 seed=1". */
+const char *series_label(struct arena *arena, const struct series *series, int64_t place);
+
+/* TEXT with each "{NAME}" of a sweep replaced. A shell's "${NAME}" is left to the shell. */
+const char *series_fill(struct arena *arena, const struct series *series, int64_t place,
+                        const char *text);
+
+/* The spec with that task's values in its variables, arguments, name and output files. */
+struct spec series_spec(struct arena *arena, const struct series *series, int64_t place);
+
+#endif

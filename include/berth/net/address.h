@@ -1,0 +1,18 @@
+/* A server's address is its URL less "https://": HOST[:PORT][/PATH], where HOST may be an IPv6
+ * address in brackets. */
+#ifndef BERTH_NET_ADDRESS_H
+#define BERTH_NET_ADDRESS_H
+
+#include "berth/base/error.h"
+#include "berth/base/text.h"
+
+/* Adds those of URLS, which has commas between them, each once. */
+int addresses_read(struct arena *arena, const char *urls, struct texts *addresses,
+                   struct error *err);
+
+/* An IPv6 address keeps its opening bracket. */
+const char *address_host(struct arena *arena, const char *address);
+
+const char *address_port(struct arena *arena, const char *address);
+
+#endif

@@ -1,0 +1,46 @@
+/* Snapshots of a folder: tar, compressed with zstd. They hold no owners and no times, so that
+ * the same files always give the same bytes. */
+#ifndef BERTH_OS_ARCHIVE_H
+#define BERTH_OS_ARCHIVE_H
+
+#include "berth/base/text.h"
+
+struct member {
+    const char *path; /* inside the folder */
+    enum {
+        MEMBER_FILE,
+        MEMBER_FOLDER,
+        MEMBER_LINK
+    } kind;
+    int64_t size;
+    bool executable;
+    const char *target; /* of a link */
+};
+
+struct members {
+    LIST_OF(struct member);
+};
+
+/* Is told how many of the files' bytes are done. */
+typedef void archive_progress_fn(void *context, int64_t done);
+
+/* Writes the MEMBERS of the folder ROOT to FD, and gives the archive's digest.
+ * No link is followed, not even one that has just taken the place of a folder. PROGRESS may be
+ * NULL. */
+int archive_pack(struct arena *arena, const char *root, struct members members, int fd,
+                 archive_progress_fn *progress, void *context, const char **digest,
+                 struct error *err);
+
+/* Unpacks FD into the empty folder ROOT. An archive that would reach outside it, or that passes
+ * the limits of a snapshot, is ERROR_INVALID. */
+int archive_unpack(struct arena *arena, int fd, const char *root, struct error *err);
+
+/* Dates a file a minute back, as unpacking does, so that what a job writes is newer on any file
+ * system. */
+void archive_backdate(const char *path);
+
+/* Whether a link at PATH cannot lead out of the folder, whatever other such links there are:
+ * its target may climb, but only at its start and not past the top. */
+bool archive_link_stays_inside(const char *path, const char *target);
+
+#endif

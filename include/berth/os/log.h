@@ -1,0 +1,40 @@
+/* Lines on standard error: sentences for a person, or a daemon's records. Whatever they quote is
+ * made inert first, and on a terminal a sentence is wrapped. */
+#ifndef BERTH_OS_LOG_H
+#define BERTH_OS_LOG_H
+
+#include "berth/base/text.h"
+
+enum log_level {
+    LOG_INFO,
+    LOG_WARNING,
+    LOG_ERROR
+};
+
+#define NO_FIELDS ((struct texts){ 0 })
+
+/* From here on every line is a record, as a daemon's should be. Call it before any thread. */
+void log_as_records(void);
+
+PRINTF_LIKE(1) void log_line(const char *format, ...);
+
+/* FIELDS are keys and values in turn, such as TEXTS("user", name); a NULL value is left out.
+ * Only a record shows them, and the level. */
+PRINTF_LIKE(3) void log_event(enum log_level level, struct texts fields, const char *format, ...);
+
+/* "job 12: MESSAGE", with the id as a field too. */
+PRINTF_LIKE(3) void log_job(enum log_level level, int64_t id, const char *format, ...);
+
+/* For a loop that may fail the same way for hours: says so once, and once when it is over.
+ * LAST is the loop's memory, zeroed at first. ERR is NULL for a pass that went well. */
+void log_change(const char *what, struct error *last, const struct error *err);
+
+/* One line of logfmt: time=... level=info msg="..." key=value. Callers keep secrets out of it, but
+ * a library's error may quote one, so tokens and the passwords in addresses are masked. */
+const char *log_record(struct arena *arena, int64_t moment, enum log_level level,
+                       const char *message, struct texts fields);
+
+/* The message of a record. Any other line comes back as it is, and so does NULL. */
+const char *log_message_of(struct arena *arena, const char *line);
+
+#endif

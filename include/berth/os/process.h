@@ -1,0 +1,53 @@
+/* Other programs, run with a deadline and in a process group of their own. */
+#ifndef BERTH_OS_PROCESS_H
+#define BERTH_OS_PROCESS_H
+
+#include <sys/types.h>
+
+#include "berth/base/text.h"
+
+#define PROCESS_KEPT_FD 3
+
+struct process {
+    struct texts argv;
+    struct texts environment; /* all of it, as NAME=VALUE */
+    const char *folder;       /* to start in, or NULL */
+    const char *log;          /* a file that gets both streams, or NULL */
+    int input_fd;             /* if above 0, its standard input */
+    int output_fd;            /* if above 0, its standard output */
+    int kept_fd;              /* if above 0, the child has it as PROCESS_KEPT_FD */
+    uid_t uid;                /* if above 0, root becomes this user and group */
+    gid_t gid;
+    bool dies_with_parent;
+};
+
+struct process_result {
+    int status; /* the exit status, or 128 plus the signal */
+    const char *out, *errors;
+};
+
+/* Runs a program to its end. Failing to start it is ERROR_NOT_FOUND. If it takes more than
+ * TIMEOUT_MS, or prints without end, its group is killed and that is ERROR_UNAVAILABLE. */
+int process_run(struct arena *arena, const struct process *process, int64_t timeout_ms,
+                struct process_result *result, struct error *err);
+
+/* Starts a program in a new session, with its output going to process->log.
+ * The caller must wait for the pid. */
+pid_t process_start(struct arena *arena, const struct process *process, struct error *err);
+
+/* Whether the child has ended; if so it is reaped, and STATUS is as in process_result. */
+bool process_ended(pid_t pid, int *status);
+
+/* Those of the NAMES that this process has in its environment, as NAME=VALUE. */
+struct texts process_variables(struct arena *arena, struct texts names);
+
+/* This process's whole environment. */
+struct texts process_environment(struct arena *arena);
+
+/* The name of the account that this process runs as, or NULL if the system knows none. */
+const char *process_account(struct arena *arena);
+
+/* The path of this program. */
+const char *process_self(struct arena *arena);
+
+#endif

@@ -1,0 +1,42 @@
+/* The agents of this Unix account, wherever their folders are. `berth` finds them here, to revive
+ * them and to examine them. An entry only points: the agent's folder says how things stand. */
+#ifndef BERTH_OS_REGISTRY_H
+#define BERTH_OS_REGISTRY_H
+
+#include "berth/base/record.h"
+
+struct enrolled {
+    const char *dir, *program;
+};
+
+struct roster {
+    LIST_OF(struct enrolled);
+};
+
+/* "agent-1f0c9a2e", for the agent in DIR. */
+const char *roster_name(struct arena *arena, const char *dir);
+
+int roster_add(struct arena *arena, const struct enrolled *agent, struct error *err);
+
+/* Leaves out entries that cannot be read, or that are another account's, as under sudo. */
+struct roster roster_read(struct arena *arena);
+
+const char *this_host(struct arena *arena);
+
+/* Whether this process is part of a scheduler's job, or of Berth's. */
+bool is_within_job(void);
+
+/* Two files in an agent's folder, of which each host has its own. The running copy locks the first
+ * byte of the one. The other is there from `start` until `stop`. */
+#define ROSTER_LOCK "lock."
+#define ROSTER_STARTED "started."
+
+const char *roster_file(struct arena *arena, const char *dir, const char *prefix);
+
+/* Whether it was started on this host, has not been stopped, and does not run. */
+bool roster_has_died(struct arena *arena, const char *dir);
+
+/* The hosts where it was started and not stopped. */
+struct texts roster_hosts(struct arena *arena, const char *dir);
+
+#endif

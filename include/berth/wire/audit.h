@@ -1,0 +1,22 @@
+/* The audit log, as the server shows it. */
+#ifndef BERTH_WIRE_AUDIT_H
+#define BERTH_WIRE_AUDIT_H
+
+#include "berth/base/record.h"
+
+struct deed_view {
+    int64_t id, at;
+    const char *user; /* NULL for a command on the server's machine */
+    const char *via;  /* "token", "browser", "agent 3" or "server" */
+    const char *address, *action, *target;
+    const char *owner; /* the member on whose behalf it was done, if another */
+    const char *details;
+};
+
+struct deed_views {
+    LIST_OF(struct deed_view);
+};
+
+extern const struct schema deed_view_schema;
+
+#endif

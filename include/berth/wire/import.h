@@ -1,0 +1,60 @@
+/* What an agent tells the server about direct jobs: those that its account sent to the scheduler
+ * without Berth. Like the rest of the protocol, any message can be lost or repeated. */
+#ifndef BERTH_WIRE_IMPORT_H
+#define BERTH_WIRE_IMPORT_H
+
+#include "berth/wire/views.h"
+
+#define LIMIT_DIRECT_RUNS 200                   /* in one message */
+#define LIMIT_DIRECT_GPU_HOURS INT64_C(1000000) /* of one run, so that no sum of them overflows */
+
+/* One stay of a direct job on its nodes; a requeue makes another. Moments are by the cluster's
+ * clock. */
+struct direct_run {
+    /* These three tell it from every other run on its cluster, even where ids are reused. Slurm
+     * gives a requeued job a new moment of submission; PBS keeps that, and numbers its runs. */
+    const char *id;
+    int64_t submitted_at, number;
+
+    bool restarted;   /* it is known to follow an earlier run, */
+    bool interrupted; /* or it ended in such a way that a later one may follow */
+
+    const char *name, *account, *partition, *folder;
+    const char *member; /* whose folder that is, by the profile; or NULL */
+    const char *nodes, *gpu_model;
+    struct resources resources;
+
+    enum job_state state; /* of its job, if this is the latest run */
+    const char *reason;
+    int64_t exit_code;            /* or NONE */
+    int64_t started_at, ended_at; /* 0 until then */
+    int64_t elapsed_s;            /* less any time that it was suspended */
+};
+
+struct direct_runs {
+    LIST_OF(struct direct_run);
+};
+
+/* A stretch of the scheduler's records. */
+struct period {
+    int64_t since, until;
+};
+
+struct import {
+    int64_t now_ms;
+    const char *folders; /* a digest of the profile's: if it changes, the past is read again */
+    struct direct_runs runs;
+    bool ends_listing;  /* every run that is in the queue has now been sent, */
+    struct period read; /* or every run that ended in this period; zeros for none */
+};
+
+struct import_receipt {
+    struct period read;  /* by this agent, in all */
+    const char *warning; /* for its log, or NULL */
+};
+
+extern const struct schema direct_run_schema, period_schema, import_schema, import_receipt_schema;
+
+int direct_run_check(const struct direct_run *run, struct error *err);
+
+#endif

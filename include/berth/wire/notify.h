@@ -1,0 +1,71 @@
+/* Notifications, as members ask for them and see them. docs/openapi.yaml describes each record. */
+#ifndef BERTH_WIRE_NOTIFY_H
+#define BERTH_WIRE_NOTIFY_H
+
+#include "berth/base/record.h"
+
+/* The moments of a job that its spec can ask to be told of. */
+#define NOTIFY_START "start"
+#define NOTIFY_END "end"
+#define NOTIFY_FAIL "fail" /* any end but success */
+#define NOTIFY_TIMEOUT "timeout"
+
+int check_moments(struct texts moments, struct error *err);
+
+/* What a receiver can be told about. */
+enum subject {
+    ABOUT_JOBS,
+    ABOUT_IDLE,
+    ABOUT_CREDITS,
+    ABOUT_AGENTS,
+};
+
+extern const char *const subject_names[];
+
+int check_subjects(struct texts subjects, struct error *err);
+parse_fn parse_subjects; /* "jobs,idle", into a struct texts */
+
+/* One plain address, which is safe in a header and as an argument of sendmail. */
+int check_email(const char *address, struct error *err);
+parse_fn parse_email; /* into a const char *; "none" or nothing gives "" */
+
+struct new_webhook {
+    const char *name, *url;
+    const char *user;   /* only what concerns this member; NULL for the whole lab */
+    struct texts about; /* empty for everything */
+};
+
+/* In these two, what is NULL or an empty list stays as it is. */
+struct webhook_change {
+    const char *url;
+    struct texts about;
+};
+
+struct contact_change {
+    const char *email; /* "" removes it */
+    struct texts about;
+};
+
+/* A webhook, or a member's mailbox. */
+struct receiver_view {
+    const char *name, *user;
+    const char *address; /* of a webhook only the host, since the rest is a secret */
+    struct texts about;
+    int64_t waiting, delivered; /* messages */
+    int64_t delivered_at;
+    const char *problem; /* with the last try */
+};
+
+struct receiver_views {
+    LIST_OF(struct receiver_view);
+};
+
+struct contact {
+    struct receiver_view mail; /* has no address until one is set */
+    bool reachable;            /* news of their jobs has somewhere to go */
+};
+
+extern const struct schema new_webhook_schema, webhook_change_schema, contact_change_schema,
+    receiver_view_schema, contact_schema;
+
+#endif

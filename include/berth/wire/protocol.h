@@ -1,0 +1,218 @@
+/* What agent and server say to each other.
+ *
+ * The exchange is level-triggered: orders are the whole wanted state, and a report is the whole
+ * observed state of an attempt. So any message can be lost or repeated without harm. */
+#ifndef BERTH_WIRE_PROTOCOL_H
+#define BERTH_WIRE_PROTOCOL_H
+
+#include "berth/model/cause.h"
+#include "berth/model/offer.h"
+
+/* A server speaks this one protocol, with agents and with `berth`. Raise it with any change to the
+ * messages here. The programs name theirs in User-Agent, and a refusal names the server's. */
+#define PROTOCOL_VERSION 3
+#define USER_AGENT_PROGRAM "berth/"
+#define USER_AGENT_PROTOCOL " protocol/"
+#define TOKEN_LENGTH 16 /* of an attempt's token, in hexadecimal digits */
+
+/* Who is calling. One instance at a time holds an agent's lease. */
+struct greeting {
+    int64_t protocol;
+    const char *instance; /* the agent's folder on one host */
+    const char *host;
+};
+
+enum want {
+    WANT_RUN,
+    WANT_WITHDRAW, /* leave the queue, unless the script has started */
+    WANT_STOP,
+};
+
+/* A job whose permit an attempt holds. */
+struct seat_order {
+    int64_t job_id;
+    int64_t task; /* its place in its group's series, or NONE */
+    bool stop;    /* this one alone is cancelled */
+};
+
+/* Enough to put a job back into a database that was restored from before it was submitted. */
+struct dossier {
+    const char *user, *name, *project;
+    bool private;
+    int64_t submitted_ms;
+};
+
+struct order {
+    const char *token;
+    int64_t job_id;
+    enum want want;
+    bool permit;    /* this attempt may run the job */
+    bool submitted; /* the agent has reported it as queued or later */
+    bool rival;     /* it was placed without a permit, so its wait at the gate is charged */
+    struct offer offer;
+    struct shape shape;
+    struct dossier dossier;
+
+    int64_t group;    /* that the job is a task of, or 0 */
+    int64_t task;     /* or NONE */
+    int64_t tries;    /* that the job has had before */
+    const char *home; /* the folder to run in, whatever the spec says; or NULL */
+
+    /* Above 0 it is a place in line with this many seats, for whichever of the group's tasks come
+     * with the permit. Its job_id then only names its folder. */
+    int64_t pack;
+    struct {
+        LIST_OF(struct seat_order);
+    } seats;
+};
+
+/* A request for files from an attempt's folder. */
+struct fetch_order {
+    int64_t id;
+    const char *token;
+    int64_t job_id;
+    struct texts patterns;
+    bool with_small; /* the small new files too */
+    int64_t seat;
+    bool resumed; /* the files of the job's earlier runs in that folder are new too */
+};
+
+/* The agent's answer to one. */
+struct haul {
+    const char *digest; /* of the archive that it has uploaded; NULL for no files */
+    int64_t archive_size, files, bytes;
+    struct texts left_out; /* the first few that were too large */
+    const char *problem;   /* or NULL */
+};
+
+struct poll {
+    struct greeting greeting;
+    int64_t version; /* of the orders last seen */
+    int64_t epoch;   /* the last that it has testified in */
+};
+
+struct colleague {
+    int64_t id;
+    const char *cluster, *owner;
+    bool shared;
+};
+
+struct colleagues {
+    LIST_OF(struct colleague);
+};
+
+/* What an agent's journal needs to know; see recovery.h. The moments are by the server's clock. */
+struct era {
+    int64_t lab;   /* when it was founded, which tells it from any other */
+    int64_t epoch; /* when it was last restored, or 0 */
+    int64_t since; /* when that backup was made */
+    int64_t now, agent_id;
+    struct colleagues roster; /* the agents that serve some of the same members */
+};
+
+struct orders {
+    int64_t version;
+    int64_t lease_s; /* from when the poll was sent */
+    struct era era;  /* if its epoch is not the poll's, there is nothing else */
+    struct {
+        LIST_OF(struct order);
+    } orders;
+    struct {
+        LIST_OF(struct fetch_order);
+    } fetches;
+};
+
+struct survey_message {
+    struct greeting greeting;
+    struct survey survey;
+};
+
+enum stage {
+    STAGE_ASSIGNED, /* not yet known to be in the scheduler's hands */
+    STAGE_QUEUED,
+    STAGE_RUNNING,
+    STAGE_ENDED,
+};
+
+enum outcome {
+    OUTCOME_NONE,
+    OUTCOME_SUCCEEDED,
+    OUTCOME_FAILED,
+    OUTCOME_TIMEOUT,
+    OUTCOME_CANCELLED,
+    OUTCOME_LOST,
+
+    /* The gate is closed and the script never ran, so the job can go elsewhere. */
+    OUTCOME_DECLINED,  /* this offer cannot take it */
+    OUTCOME_RETURNED,  /* a passing fault; the offer may be tried again */
+    OUTCOME_WITHDRAWN, /* as the server wanted */
+};
+
+/* One execution of the script. The moments are by the cluster's clock in a report, and by the
+ * server's once stored. */
+struct run {
+    int64_t number; /* of its gate link */
+    const char *node;
+    int64_t started_ms, ended_ms; /* ended_ms is 0 while it runs */
+};
+
+struct runs {
+    LIST_OF(struct run);
+};
+
+/* One of several jobs that run side by side. */
+struct seat_report {
+    const char *folder;
+    enum outcome outcome; /* none, unless it has ended by itself */
+    const char *reason;
+    int64_t exit_code, ended_ms;
+    const char *cause, *detail; /* as in a report */
+};
+
+struct report {
+    const char *token;
+    enum stage stage;
+    enum outcome outcome; /* once ended */
+    const char *scheduler_id, *folder, *reason;
+    int64_t exit_code; /* or NONE */
+    struct runs runs;
+
+    bool arrived;       /* its wrapper has come to the gate */
+    int64_t gate_ms;    /* how long it stood there; 0 until it has passed or left */
+    const char *cause;  /* of a failure, as a code; or NULL */
+    const char *detail; /* the line of the log that shows it; or NULL */
+    struct {
+        LIST_OF(struct seat_report);
+    } seats; /* by number; none for a single job */
+};
+
+/* How long a wrapper waits for its permit. NFS can deny that a file exists for a minute. */
+#define GATE_WAIT_S 150
+
+struct reports {
+    int64_t now_ms; /* by the cluster's clock */
+    struct {
+        LIST_OF(struct report);
+    } reports;
+    int64_t epoch; /* of the orders that they answer */
+};
+
+/* The answer to an upload of part of a log or snapshot: where the next part must start. */
+struct extent {
+    int64_t size;
+};
+
+extern const char *const want_names[], *const stage_names[], *const outcome_names[];
+extern const struct schema order_schema, fetch_order_schema, haul_schema, poll_schema,
+    orders_schema, survey_message_schema, run_schema, report_schema, reports_schema, extent_schema;
+extern const struct schema colleague_schema, era_schema;
+
+bool outcome_never_ran(enum outcome outcome);
+
+/* ERROR_REFUSED, with what to upgrade and how, unless the two protocols are the same. PROGRAM is
+ * the client's name. */
+int protocol_check(const char *program, int64_t of_client, int64_t of_server, struct error *err);
+
+int report_check(const struct report *report, struct error *err);
+
+#endif

@@ -1,0 +1,247 @@
+/* What members send to the server and what it shows them. docs/openapi.yaml describes each. */
+#ifndef BERTH_WIRE_VIEWS_H
+#define BERTH_WIRE_VIEWS_H
+
+#include "berth/model/credits.h"
+#include "berth/model/spec.h"
+#include "berth/wire/protocol.h"
+
+enum job_state {
+    JOB_WAITING, /* at the server */
+    JOB_QUEUED,  /* in a scheduler */
+    JOB_RUNNING,
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+    JOB_TIMEOUT,
+    JOB_CANCELLED,
+    JOB_LOST,
+};
+
+extern const char *const job_state_names[];
+
+bool job_state_is_final(enum job_state state);
+
+/* "failed,timeout", into a struct texts. */
+parse_fn parse_job_states;
+
+/* "berth" or "direct", into a const char *. */
+parse_fn parse_origin;
+
+/* How many of a group's tasks are in each state. */
+struct task_counts {
+    int64_t total, waiting, queued, running, succeeded, failed, timeout, cancelled, lost;
+};
+
+/* Running while any task is, and else unfinished while any is; then the worst that any came to. */
+enum job_state task_counts_state(const struct task_counts *counts);
+
+struct group_view {
+    const char *id, *name, *user;
+    enum job_state state;
+    const char *reason;
+    struct task_counts tasks;
+    struct texts clusters; /* where its tasks are, or ran */
+    int64_t submitted_at, started_at, ended_at;
+    int64_t gpu_hours; /* an amount */
+    int64_t gate_s;    /* an amount: the time that its places held nodes without a task */
+    bool private;
+};
+
+struct job_view {
+    int64_t id;
+    const char *group, *name, *user, *project;
+    struct texts tags;
+    enum job_state state;
+    const char *cluster, *scheduler_id;
+    int64_t gpus;
+    const char *gpu_model;
+    int64_t exit_code; /* or NONE */
+    const char *reason;
+    const char *detail, *advice; /* if the reason is the code of a cause */
+    int64_t submitted_at, started_at, ended_at;
+    int64_t gpu_hours, cost; /* amounts; the cost is NONE if unmetered */
+    const char *cost_unit, *origin;
+    bool stale; /* its agent is silent, so this is the last that was known */
+    struct resources resources;
+    const char *task;         /* its index, or its values of a sweep */
+    int64_t place;            /* among its group's tasks, from 0; or NONE */
+    struct task_counts tasks; /* where the row stands for its whole group; else zeros */
+    bool private;
+    const char *command; /* the start of it */
+};
+
+/* Whether it was sent to its scheduler without Berth. */
+bool job_is_direct(const struct job_view *job);
+
+struct job_views {
+    LIST_OF(struct job_view);
+};
+
+struct run_view {
+    int64_t number;
+    const char *node;
+    int64_t started_at, ended_at;
+};
+
+struct attempt_view {
+    const char *cluster, *offer;
+    const char *state; /* its stage, or its outcome once it has ended */
+    const char *scheduler_id, *reason, *cause, *folder;
+    int64_t created_at, ended_at;
+    struct {
+        LIST_OF(struct run_view);
+    } runs;
+    struct texts dropped; /* site-only lines of the script */
+    bool rival;
+    int64_t gate_s, gpu_hours, cost; /* amounts; the cost is NONE if unmetered */
+    const char *cost_unit, *account;
+};
+
+struct attempt_views {
+    LIST_OF(struct attempt_view);
+};
+
+struct cancellation {
+    bool force;
+};
+
+struct fetch_request {
+    struct texts patterns; /* none for what came back when the job ended */
+};
+
+struct fetch_view {
+    int64_t id;
+    const char *cluster;
+    bool done, stale;
+    struct haul result;
+};
+
+enum standing {
+    STANDING_NOW,   /* it would start at once */
+    STANDING_QUEUE, /* it would wait in the scheduler's queue */
+    STANDING_WAIT,  /* it would wait at the server, for an agent or for credit */
+    STANDING_NEVER,
+};
+
+extern const char *const standing_names[];
+
+/* One offer's answer to "where would this job go?" */
+struct choice_view {
+    const char *cluster, *scheduler, *work_dir;
+    struct offer offer; /* has no name if the answer is for the whole cluster */
+    enum standing standing;
+    const char *reason;
+    struct shape shape;
+    int64_t price; /* of the full time limit; NONE if unmetered */
+    const char *price_unit;
+    int64_t poll_s; /* of its agent */
+    struct login login;
+};
+
+struct choice_views {
+    LIST_OF(struct choice_view);
+};
+
+/* What a job waits for on one cluster. */
+struct wait_view {
+    const char *cluster, *offer;
+    enum standing standing;
+    bool queued; /* it has a place there */
+    const char *reason, *scheduler_reason, *scheduler_id;
+};
+
+struct why_view {
+    const char *summary;
+    struct {
+        LIST_OF(struct wait_view);
+    } clusters;
+    struct texts advice;
+};
+
+/* The way to a job's nodes, for its owner. */
+struct door_view {
+    const char *cluster, *scheduler;
+    struct login login;
+    const char *folder, *work; /* the attempt's, and where the job runs */
+    const char *scheduler_id, *node;
+};
+
+struct gpu_view {
+    const char *model;
+    int64_t memory_gb, free, total, queued;
+};
+
+struct offer_view {
+    const char *name, *partition, *gpu;
+    int64_t gpu_mem_gb, max_time_s, gpus_free, gpus_total, queued;
+};
+
+struct cluster_view {
+    const char *name, *scheduler;
+    bool online, serves_you;
+    int64_t gpus_free, gpus_total, surveyed_at;
+    struct {
+        LIST_OF(struct gpu_view);
+    } gpus;
+    struct {
+        LIST_OF(struct offer_view);
+    } offers;
+};
+
+struct cluster_views {
+    LIST_OF(struct cluster_view);
+};
+
+struct new_user {
+    const char *name;
+    bool admin;
+};
+
+struct user_view {
+    const char *name;
+    bool admin, disabled, logged_in;
+};
+
+struct user_views {
+    LIST_OF(struct user_view);
+};
+
+struct new_agent {
+    const char *cluster;
+    bool shared;
+};
+
+struct agent_view {
+    int64_t id;
+    const char *cluster, *owner, *state, *host, *scheduler;
+    bool shared;
+    struct texts serves;
+    int64_t seen_at;
+};
+
+struct agent_views {
+    LIST_OF(struct agent_view);
+};
+
+struct invitation {
+    const char *invite;
+};
+
+struct redemption {
+    const char *code;
+    bool agent; /* who presents it: an invite of the other kind is refused, and not used up */
+};
+
+struct welcome {
+    const char *token, *user;
+    const char *cluster; /* for an agent */
+    bool admin, shared;
+};
+
+extern const struct schema group_view_schema, why_view_schema, door_view_schema;
+extern const struct schema job_view_schema, attempt_view_schema, cancellation_schema,
+    fetch_request_schema, fetch_view_schema, choice_view_schema, cluster_view_schema,
+    new_user_schema, user_view_schema, new_agent_schema, agent_view_schema, invitation_schema,
+    redemption_schema, welcome_schema;
+
+#endif

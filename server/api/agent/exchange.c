@@ -1,0 +1,123 @@
+/* The agent's side of the protocol: orders out, surveys and reports in. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/api.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "jobs/apply.h"
+#include "store/agents.h"
+#include "store/fetches.h"
+#include "store/jobs.h"
+
+#define LONGEST_INSTANCE 512
+
+static int check_greeting(const struct greeting *greeting, struct error *err)
+{
+    if (protocol_check("berth-agent", greeting->protocol, PROTOCOL_VERSION, err) < 0)
+        return -1;
+    if (!greeting->instance || !greeting->host
+        || strlen(greeting->instance) + strlen(greeting->host) > LONGEST_INSTANCE)
+        return fail(err, ERROR_INVALID, "a greeting needs a short instance and host");
+    return 0;
+}
+
+/* Applies an event to one of the caller's attempts. One that has ended, or that was never theirs,
+ * is passed over: the message is late. PARTY is that of the event before, or zeros. */
+static int apply_to_attempt(struct request *req, struct party *party, const char *token,
+                            struct event event, struct error *err)
+{
+    struct errand errand;
+
+    if (store_errand_find(req->tx, req->caller.agent_id, token, &errand, err) < 0)
+        return err->kind == ERROR_NOT_FOUND ? 0 : -1;
+    if ((!party_attempt(party, token) || party_is_short(party))
+        && store_party_of_attempt(req->tx, token, party, err) < 0)
+        return -1;
+    return party_apply(req->tx, party, event, err);
+}
+
+/* This is committed before the reply that carries the orders. */
+static int hand_over(struct request *req, struct error *err)
+{
+    struct party party = { 0 };
+    struct texts tokens;
+
+    if (store_orders_unsent(req->tx, req->caller.agent_id, &tokens, err) < 0)
+        return -1;
+    FOR_EACH (token, tokens)
+        if (apply_to_attempt(req, &party, *token,
+                             (struct event){ EVENT_HAND_OVER, .token = *token }, err)
+            < 0)
+            return -1;
+    return 0;
+}
+
+static int poll_hung_up(struct request *req, struct error *err)
+{
+    return store_agent_hung_up(req->tx, req->caller.agent_id, err);
+}
+
+/* POST /v1/agent/poll */
+int api_poll(struct request *req, struct error *err)
+{
+    int64_t agent_id = req->caller.agent_id, wait_s = 0;
+    struct orders orders = { 0 };
+    struct poll poll;
+
+    request_watch(req, topic_of_agent(req->arena, agent_id));
+    if (request_body(req, &poll_schema, &poll, err) < 0 || check_greeting(&poll.greeting, err) < 0
+        || request_query(req, "wait", parse_natural, &wait_s, err) < 0
+        || store_lease_renew(req->tx, agent_id, &poll.greeting, &orders, err) < 0)
+        return -1;
+    int owes_testimony = open_era(req, poll.epoch, &orders.era, err);
+
+    if (owes_testimony != 0)
+        return owes_testimony < 0 ? -1 : reply_record(req, 200, &orders_schema, &orders);
+    req->on_hangup = poll_hung_up;
+    if (orders.version == poll.version && request_can_wait(req))
+        return 0;
+
+    /* One that is in a hurry makes a single round, and will not be back for more. */
+    int64_t fetches = wait_s < LIMIT_WAIT_S ? LIMIT_PAGE : FETCHES_PER_ORDERS;
+
+    if (hand_over(req, err) < 0 || store_orders_load(req->tx, agent_id, &orders, err) < 0
+        || store_fetch_orders(req->tx, agent_id, fetches, &orders, err) < 0)
+        return -1;
+    return reply_record(req, 200, &orders_schema, &orders);
+}
+
+/* POST /v1/agent/survey */
+int api_survey(struct request *req, struct error *err)
+{
+    struct survey_message message;
+
+    if (request_body(req, &survey_message_schema, &message, err) < 0
+        || check_greeting(&message.greeting, err) < 0 || survey_check(&message.survey, err) < 0
+        || store_lease_check(req->tx, req->caller.agent_id, &message.greeting, err) < 0
+        || store_survey_put(req->tx, req->caller.agent_id, &message.survey, err) < 0)
+        return -1;
+    return reply_nothing(req);
+}
+
+/* POST /v1/agent/reports */
+int api_reports(struct request *req, struct error *err)
+{
+    int64_t now = clock_now();
+    struct party party = { 0 };
+    struct reports message;
+
+    if (request_body(req, &reports_schema, &message, err) < 0
+        || require_epoch(req, message.epoch, err) < 0)
+        return -1;
+    if (message.now_ms <= 0 || message.now_ms > 2 * now)
+        return fail(err, ERROR_INVALID, "now_ms must be the cluster's time in milliseconds");
+    FOR_EACH (report, message.reports) {
+        struct event event = { EVENT_REPORT, .report = report, .skew_ms = now - message.now_ms };
+
+        if (report_check(report, err) < 0
+            || apply_to_attempt(req, &party, report->token, event, err) < 0)
+            return -1;
+    }
+    return reply_nothing(req);
+}

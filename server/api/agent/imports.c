@@ -1,0 +1,188 @@
+/* An agent's reports of direct jobs. */
+#include <string.h>
+
+#include "api/api.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "store/credits.h"
+#include "store/direct.h"
+#include "store/users.h"
+
+#define MINUTE_MS (60 * SECOND_MS)
+
+/* A listing can be cut short, and the records, which say how a job ended, are read every second
+ * poll. So a run is given up only when this many listings in a row have lacked it. */
+#define PATIENCE 4
+
+struct intake {
+    struct request *req;
+    struct allocations allocations;
+    struct rates rates;
+    int64_t skew_ms;
+    const char *warning;
+};
+
+/* A job is its reporter's owner's, unless a profile names a member. Only an agent that an admin has
+ * made shared may name someone else. */
+static int attribute(struct intake *intake, struct direct_record *record, const char *member,
+                     struct error *err)
+{
+    const struct caller *caller = &intake->req->caller;
+    struct tx *tx = intake->req->tx;
+    int64_t before = record->user_id, named;
+
+    record->user_id = before ? before : caller->user_id;
+    if (!member)
+        return 0;
+    int found = store_user_find(tx, member, &named, err);
+
+    if (found < 0 && err->kind != ERROR_NOT_FOUND)
+        return -1;
+    if (found < 0 || (!caller->shared && named != caller->user_id)) {
+        intake->warning =
+            text_format(tx->arena, "jobs in the folder of %s are counted as %s's, since %s", member,
+                        caller->user,
+                        found < 0 ? "the lab has no such member; see `berth user ls`"
+                                  : "this agent was not added by an admin with --shared");
+        return 0;
+    }
+    record->user_id = named;
+    return before && before != named ? store_direct_job_give(tx, record->job_id, named, err) : 0;
+}
+
+/* Makes RUN what the record says, and charges what is then due. */
+static int settle(struct intake *intake, struct direct_record *record, struct direct_run run,
+                  struct error *err)
+{
+    const struct caller *caller = &intake->req->caller;
+    struct tx *tx = intake->req->tx;
+    bool has_moved = run.state != record->run.state || run.started_at != record->run.started_at;
+
+    record->run = run;
+    struct direct_charge due =
+        direct_due(record, caller->cluster, intake->allocations, intake->rates);
+
+    record->charged_s += due.seconds;
+    if ((!record->job_id && store_direct_job_add(tx, caller->cluster, record, err) < 0)
+        || store_direct_save(tx, caller->cluster, caller->agent_id, record, err) < 0
+        || (due.seconds > 0 && store_direct_charge(tx, caller->cluster, record, &due, err) < 0))
+        return -1;
+    if (!has_moved && due.seconds == 0)
+        return 0;
+    if (store_direct_job_update(tx, record->job_id, due.allocation_id, intake->skew_ms, err) < 0)
+        return -1;
+    return news_publish(tx, topic_of_job(tx->arena, record->job_id), err);
+}
+
+/* It would stay at the top of the history, and count against every site's figure until then. */
+static bool is_of_the_future(struct intake *intake, const struct direct_run *run)
+{
+    if (MAX(run->submitted_at, direct_reached(run)) + intake->skew_ms < clock_now() + DAY_MS)
+        return false;
+    intake->warning = text_format(
+        intake->req->arena, "job %s is left out, since it is dated in the future; check the clocks",
+        run->id);
+    return true;
+}
+
+static int take_run(struct intake *intake, struct direct_run run, struct error *err)
+{
+    const struct request *req = intake->req;
+    struct direct_record record;
+    int known = store_direct_find(req->tx, req->caller.cluster, &run, &record, err);
+    int is_berths = known ? 0 : store_direct_is_attempt(req->tx, req->caller.cluster, &run, err);
+
+    if (is_berths != 0)
+        return is_berths;
+    if (known < 0 || attribute(intake, &record, run.member, err) < 0)
+        return -1;
+    run.started_at += run.started_at ? intake->skew_ms : 0;
+    run.ended_at += run.ended_at ? intake->skew_ms : 0;
+    if (known)
+        run = direct_merge(&record.run, &run);
+    bool is_old_news = job_state_is_final(run.state) && run.state == record.run.state
+                       && run.elapsed_s == record.charged_s;
+
+    return is_old_news ? 0 : settle(intake, &record, run, err);
+}
+
+static int give_up_missing(struct intake *intake, struct error *err)
+{
+    struct direct_records missing;
+
+    if (store_direct_missing(intake->req->tx, intake->req->caller.agent_id, PATIENCE, &missing, err)
+        < 0)
+        return -1;
+    FOR_EACH (record, missing)
+        if (settle(intake, record, direct_give_up(&record->run), err) < 0)
+            return -1;
+    return 0;
+}
+
+/* Comes before any new time is charged, which would make a job look covered. */
+static int charge_back(const struct intake *intake, const struct allocation *allocation,
+                       struct error *err)
+{
+    struct tx *tx = intake->req->tx;
+    struct direct_records uncovered;
+
+    if (store_direct_uncovered(tx, allocation, &uncovered, err) < 0)
+        return -1;
+    FOR_EACH (record, uncovered) {
+        struct direct_charge due =
+            direct_due_back(record, allocation->cluster, intake->allocations, intake->rates);
+
+        if (due.allocation_id == allocation->id
+            && ((due.amount > 0
+                 && store_direct_charge(tx, allocation->cluster, record, &due, err) < 0)
+                || store_direct_job_update(tx, record->job_id, allocation->id, intake->skew_ms, err)
+                       < 0))
+            return -1;
+    }
+    return 0;
+}
+
+static int check_import(const struct import *import, int64_t now, struct error *err)
+{
+    if (import->now_ms <= 0 || import->now_ms > 2 * now)
+        return fail(err, ERROR_INVALID, "now_ms must be the cluster's time in milliseconds");
+    if (import->folders && strlen(import->folders) > LIMIT_NAME)
+        return fail(err, ERROR_INVALID, "folders must be a digest");
+    if (import->runs.count > LIMIT_DIRECT_RUNS)
+        return fail(err, ERROR_TOO_LARGE, "send at most %d runs at a time", LIMIT_DIRECT_RUNS);
+    if (import->read.since > import->read.until || import->read.until > import->now_ms)
+        return fail(err, ERROR_INVALID, "what has been read must be a period in the past");
+    FOR_EACH (run, import->runs)
+        if (direct_run_check(run, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* POST /v1/agent/imports */
+int api_import(struct request *req, struct error *err)
+{
+    struct intake intake = { .req = req };
+    struct import_receipt receipt;
+    int64_t now = clock_now();
+    struct import import;
+
+    if (request_body(req, &import_schema, &import, err) < 0 || check_import(&import, now, err) < 0
+        || db_lock(req->tx, err) < 0 || store_allocation_list(req->tx, &intake.allocations, err) < 0
+        || store_rate_list(req->tx, &intake.rates, err) < 0)
+        return -1;
+
+    /* In whole minutes, so that where the clocks agree the times are the scheduler's own. */
+    intake.skew_ms = (now - import.now_ms) / MINUTE_MS * MINUTE_MS;
+    FOR_EACH (allocation, intake.allocations)
+        if (text_equal(allocation->cluster, req->caller.cluster)
+            && charge_back(&intake, allocation, err) < 0)
+            return -1;
+    FOR_EACH (run, import.runs)
+        if (!is_of_the_future(&intake, run) && take_run(&intake, *run, err) < 0)
+            return -1;
+    if ((import.ends_listing && give_up_missing(&intake, err) < 0)
+        || store_import_extend(req->tx, req->caller.agent_id, &import, &receipt.read, err) < 0)
+        return -1;
+    receipt.warning = intake.warning;
+    return reply_record(req, 200, &import_receipt_schema, &receipt);
+}

@@ -1,0 +1,269 @@
+/* Allocations and their ledger. */
+#include "store/credits.h"
+#include "api/api.h"
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "store/agents.h"
+#include "store/lab.h"
+
+/* Those of all allocations, or else of the one with this ID. */
+static int read_balances(struct request *req, int64_t id, struct balances *balances,
+                         struct error *err)
+{
+    struct allocations allocations;
+    struct rates rates;
+
+    *balances = (struct balances){ 0 };
+    if (store_allocation_list(req->tx, &allocations, err) < 0
+        || store_rate_list(req->tx, &rates, err) < 0)
+        return -1;
+    FOR_EACH (allocation, allocations) {
+        const char *unit = price_foreign_unit(rates, allocation);
+
+        if (unit)
+            LIST_ADD(req->arena, allocation->warnings,
+                     text_format(req->arena,
+                                 "the site's rates are in %s, not in %s, so a GPU-hour costs 1; "
+                                 "`berth credits rate` sets another price",
+                                 unit, allocation->unit));
+        if (!id || allocation->id == id)
+            LIST_ADD(req->arena, *balances, allocation_balance(allocation, clock_now()));
+    }
+    return 0;
+}
+
+/* Ends a handler that has changed an allocation. */
+static int reply_balance(struct request *req, int64_t id, struct error *err)
+{
+    struct balances balances;
+
+    if (news_publish(req->tx, TOPIC_PLACEMENT, err) < 0
+        || read_balances(req, id, &balances, err) < 0)
+        return -1;
+    return reply_record(req, 201, &balance_schema, balances.items);
+}
+
+/* GET /v1/credits */
+int api_balance_list(struct request *req, struct error *err)
+{
+    struct balances balances;
+
+    if (read_balances(req, 0, &balances, err) < 0)
+        return -1;
+    return reply_list(req, &balance_schema, &balances);
+}
+
+static int read_grant(struct request *req, struct grant *grant, struct error *err)
+{
+    if (request_body(req, &grant_schema, grant, err) < 0
+        || check_name("a cluster's name", grant->cluster, err) < 0
+        || (grant->account && check_name("an account", grant->account, err) < 0)
+        || (grant->unit && check_name("a unit", grant->unit, err) < 0)
+        || (grant->renew && parse_renewal(req->arena, grant->renew, &grant->renew, err) < 0))
+        return -1;
+    if (grant->amount == NONE)
+        return fail(err, ERROR_INVALID, "a grant needs an amount");
+    if (grant->overdraft != NONE && grant->overdraft < 0)
+        return fail(err, ERROR_INVALID, "an overdraft is how far below zero it may go: 0 or more");
+    if (grant->expires && grant->expires < clock_now())
+        return fail(err, ERROR_INVALID, "that grant would have expired already; check the date");
+    return store_cluster_find(req->tx, &grant->cluster, err);
+}
+
+/* From here on, OLD is all zeros for a new allocation. */
+
+/* Then its unit can still change. */
+static bool is_empty(const struct allocation *old)
+{
+    return !old->granted && !old->spent && !old->held;
+}
+
+/* The unit in which the profiles price the offers that a grant covers, if they agree on one. */
+static const char *sites_unit(struct arena *arena, const struct lab *lab, const struct grant *grant,
+                              const struct allocation *old)
+{
+    struct texts units = { 0 };
+
+    FOR_EACH (site, lab->sites) {
+        FOR_EACH (offer, site->survey.offers) {
+            const char *unit = price_unit(lab->rates, grant->cluster, offer);
+
+            if (unit && text_equal(site->cluster, grant->cluster)
+                && (!grant->account || !offer->account || text_equal(offer->account, grant->account)
+                    || texts_have(offer->accounts, grant->account)))
+                texts_add_once(arena, &units, unit);
+        }
+    }
+    return units.count == 1 ? units.items[0] : text_or(old->unit, DEFAULT_UNIT);
+}
+
+static int check_amount(struct arena *arena, const struct grant *grant,
+                        const struct allocation *old, struct error *err)
+{
+    int64_t total = old->granted + grant->amount;
+
+    if (!is_empty(old) && !text_equal(grant->unit, old->unit))
+        return fail(err, ERROR_CONFLICT, "that allocation is counted in %s, not in %s", old->unit,
+                    grant->unit);
+    if (total < 0)
+        return fail(err, ERROR_REFUSED, "that would take back more than the %s %s ever granted",
+                    format_amount(arena, old->granted), grant->unit);
+    if (total > LIMIT_AMOUNT * MILLION)
+        return fail(err, ERROR_TOO_LARGE, "an allocation can have at most %s credits",
+                    format_integer(arena, LIMIT_AMOUNT));
+    return 0;
+}
+
+static int check_dates(const struct grant *grant, const struct allocation *old, struct error *err)
+{
+    int64_t now = clock_now(), expires = grant->expires ? grant->expires : old->expires;
+    bool has_expired = allocation_has_expired(old, now);
+    bool renews = grant->renew && !text_equal(grant->renew, "never");
+    bool is_in_use = old->spent > old->spent_before || old->held
+                     || (grant->amount > 0 && allocation_unused(old) > 0);
+
+    if (has_expired && !grant->expires)
+        return fail(err, ERROR_CONFLICT,
+                    "that allocation has expired; to renew it, give the new grant --expires");
+    if (expires && (grant->starts ? grant->starts : old->starts) >= expires)
+        return fail(err, ERROR_INVALID, "it would expire before it starts; check the dates");
+    if (grant->starts > MAX(now, old->starts) && is_in_use && !has_expired)
+        return fail(err, ERROR_CONFLICT,
+                    "that allocation is in use, and a later start would stop its jobs; grant the "
+                    "next period once this one has expired");
+    if (renews && (!expires || grant->amount <= 0))
+        return fail(err, ERROR_INVALID,
+                    "to renew itself it needs the amount of each period, and --expires for the end "
+                    "of this one");
+    return 0;
+}
+
+/* POST /v1/credits/grants. New credit after the expiry starts a new period. */
+int api_grant(struct request *req, struct error *err)
+{
+    struct grant grant;
+    struct lab lab;
+
+    if (read_grant(req, &grant, err) < 0 || db_lock(req->tx, err) < 0
+        || store_lab_load(req->tx, 0, &lab, err) < 0)
+        return -1;
+    const struct allocation *found =
+        allocation_named(lab.allocations, grant.cluster, grant.account);
+    struct allocation old = found ? *found : (struct allocation){ 0 };
+    struct entry entry = { ENTRY_GRANT, 0, grant.amount, req->caller.user_id };
+
+    grant.account = text_or(old.account, grant.account);
+    if (!grant.unit)
+        grant.unit = is_empty(&old) ? sites_unit(req->arena, &lab, &grant, &old) : old.unit;
+    if (check_dates(&grant, &old, err) < 0 || check_amount(req->arena, &grant, &old, err) < 0
+        || (allocation_has_expired(&old, lab.now) && grant.amount > 0
+            && store_allocation_close(req->tx, &old, grant.starts ? grant.starts : lab.now,
+                                      entry.user_id, err)
+                   < 0)
+        || store_allocation_put(req->tx, &grant, entry.user_id, &entry.allocation_id, err) < 0
+        || store_entry_add(req->tx, &entry, err) < 0)
+        return -1;
+    return reply_balance(req, entry.allocation_id, err);
+}
+
+/* The account can be left out where the cluster has only one allocation. */
+static int find_allocation(struct request *req, struct allocation_key key,
+                           const struct allocation **found, struct error *err)
+{
+    struct allocations allocations;
+    struct texts accounts = { 0 };
+
+    if (check_name("a cluster's name", key.cluster, err) < 0
+        || store_cluster_find(req->tx, &key.cluster, err) < 0
+        || store_allocation_list(req->tx, &allocations, err) < 0)
+        return -1;
+    FOR_EACH (allocation, allocations)
+        if (text_equal(allocation->cluster, key.cluster) && allocation->account)
+            LIST_ADD(req->arena, accounts, allocation->account);
+    *found = allocation_named(allocations, key.cluster, key.account);
+    if (!*found && !key.account && accounts.count == 1)
+        *found = allocation_named(allocations, key.cluster, accounts.items[0]);
+    if (!*found && accounts.count > 0)
+        return fail(err, ERROR_NOT_FOUND, "name one of the accounts on %s: %s", key.cluster,
+                    texts_join(req->arena, accounts, ", "));
+    if (!*found)
+        return fail(err, ERROR_NOT_FOUND, "%s has no such allocation; see `berth credits`",
+                    key.cluster);
+    return 0;
+}
+
+/* POST /v1/credits/accept. What the site has less of was spent; what it has more of, granted. */
+int api_accept(struct request *req, struct error *err)
+{
+    const struct allocation *allocation;
+    struct allocation_key key;
+
+    if (request_body(req, &allocation_key_schema, &key, err) < 0 || db_lock(req->tx, err) < 0
+        || find_allocation(req, key, &allocation, err) < 0)
+        return -1;
+    int64_t difference = allocation_difference(allocation);
+
+    if (difference == NONE)
+        return fail(
+            err, ERROR_CONFLICT,
+            "no agent has read the site's balance for that allocation lately; see `balance` "
+            "in its profile, and `berth-agent check`");
+    struct entry entry = { difference < 0 ? ENTRY_CHARGE : ENTRY_GRANT, allocation->id,
+                           MAX(difference, -difference), req->caller.user_id };
+    const char *note = text_format(req->arena, "accepted the site's balance of %s",
+                                   format_amount(req->arena, allocation->site.available));
+
+    if (entry.amount + MAX(allocation->granted, allocation->spent) > LIMIT_AMOUNT * MILLION)
+        return fail(err, ERROR_TOO_LARGE, "that difference is more than an allocation can have");
+    if (difference != 0 && store_entry_add_noted(req->tx, &entry, note, err) < 0)
+        return -1;
+    return reply_balance(req, allocation->id, err);
+}
+
+static int parse_account(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return *text ? parse_name(arena, text, out, err) : 0;
+}
+
+/* GET /v1/credits/days */
+int api_credit_days(struct request *req, struct error *err)
+{
+    const struct allocation *allocation;
+    struct allocation_key key = { 0 };
+    struct day_views days;
+
+    if (read_cluster(req, &key.cluster, err) < 0
+        || request_query(req, "account", parse_account, &key.account, err) < 0
+        || find_allocation(req, key, &allocation, err) < 0
+        || store_allocation_days(req->tx, allocation->id, &days, err) < 0)
+        return -1;
+    return reply_list(req, &day_view_schema, &days);
+}
+
+/* GET /v1/credits/ledger */
+int api_ledger(struct request *req, struct error *err)
+{
+    int64_t before = 0, limit = LIMIT_PAGE;
+    struct entry_views entries;
+    const char *cluster;
+
+    if (read_cluster(req, &cluster, err) < 0
+        || request_query(req, "before", parse_natural, &before, err) < 0
+        || request_query(req, "limit", parse_page_size, &limit, err) < 0
+        || store_entry_list(req->tx, cluster, before, limit, &entries, err) < 0)
+        return -1;
+    return reply_list(req, &entry_view_schema, &entries);
+}
+
+/* POST /v1/agent/balances */
+int api_statement(struct request *req, struct error *err)
+{
+    struct statement statement;
+
+    if (request_body(req, &statement_schema, &statement, err) < 0
+        || statement_check(&statement, err) < 0
+        || store_statement_put(req->tx, req->caller.agent_id, &statement, err) < 0
+        || news_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
+        return -1;
+    return reply_nothing(req);
+}

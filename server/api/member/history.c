@@ -1,0 +1,161 @@
+/* Reading jobs. visibility.h says what of them a member may see. */
+#include "store/history.h"
+#include "api/api.h"
+#include "api/visibility.h"
+#include "berth/model/gpu.h"
+#include "store/blobs.h"
+#include "store/jobs.h"
+#include "store/users.h"
+
+#define DEFAULT_PAGE 100
+
+static int read_filter(struct request *req, struct job_filter *filter, struct error *err)
+{
+    const char *user = NULL;
+    int64_t mine = 0;
+
+    *filter = (struct job_filter){ .reader_id = req->caller.read_only ? 0 : req->caller.user_id,
+                                   .limit = DEFAULT_PAGE };
+    if (request_query(req, "text", parse_text, &filter->text, err) < 0
+        || request_query(req, "user", parse_name, &user, err) < 0
+        || request_query(req, "mine", parse_natural, &mine, err) < 0
+        || read_cluster(req, &filter->cluster, err) < 0
+        || request_query(req, "project", parse_name, &filter->project, err) < 0
+        || request_query(req, "state", parse_job_states, &filter->states, err) < 0
+        || request_query(req, "tag", parse_names, &filter->tags, err) < 0
+        || request_query(req, "gpu", parse_name, &filter->gpu_model, err) < 0
+        || request_query(req, "origin", parse_origin, &filter->origin, err) < 0
+        || request_query(req, "since", parse_moment, &filter->since, err) < 0
+        || request_query(req, "until", parse_last_day, &filter->until, err) < 0
+        || request_query(req, "alive_since", parse_moment, &filter->alive_since, err) < 0
+        || request_query(req, "group", parse_group_id, &filter->group_id, err) < 0
+        || request_query(req, "fold", parse_natural, &filter->fold, err) < 0
+        || request_query(req, "before", parse_natural, &filter->before, err) < 0
+        || request_query(req, "limit", parse_page_size, &filter->limit, err) < 0)
+        return -1;
+    filter->gpu_model = filter->gpu_model ? gpu_model_name(req->arena, filter->gpu_model) : NULL;
+    filter->user_id = mine ? req->caller.user_id : 0;
+    return user ? store_user_find(req->tx, user, &filter->user_id, err) : 0;
+}
+
+/* GET /v1/jobs */
+int api_job_list(struct request *req, struct error *err)
+{
+    struct job_filter filter;
+    struct job_views jobs;
+
+    if (read_filter(req, &filter, err) < 0 || store_history(req->tx, &filter, &jobs, err) < 0)
+        return -1;
+    FOR_EACH (job, jobs)
+        conceal_job(req, job, NULL);
+    return reply_list(req, &job_view_schema, &jobs);
+}
+
+int reply_job(struct request *req, int64_t id, struct error *err)
+{
+    struct attempt_views attempts;
+    struct job_view job;
+
+    if (store_job_view(req->tx, id, &job, err) < 0
+        || (job_is_direct(&job) ? store_direct_views : store_attempt_views)(req->tx, id, &attempts,
+                                                                            err)
+               < 0)
+        return -1;
+    conceal_job(req, &job, &attempts);
+    json_t *json = record_to_json(req->arena, &job_view_schema, &job);
+
+    json_object_set(json, "attempts", list_to_json(req->arena, &attempt_view_schema, &attempts));
+    return add_gpu_use(req, &job, json, err) < 0 ? -1 : reply_json(req, 200, json);
+}
+
+static int watch_job(struct request *req, struct progress *job, struct error *err)
+{
+    int64_t id;
+
+    if (request_id(req, &id, err) < 0)
+        return -1;
+    request_watch(req, topic_of_job(req->arena, id));
+    return store_progress(req->tx, (struct reference){ .job = id }, job, err);
+}
+
+/* GET /v1/jobs/{id} */
+int api_job_show(struct request *req, struct error *err)
+{
+    struct texts states = { 0 };
+    struct progress job;
+
+    if (request_query(req, "while", parse_job_states, &states, err) < 0
+        || watch_job(req, &job, err) < 0)
+        return -1;
+    bool unchanged = states.count > 0 ? texts_have(states, job_state_names[job.state])
+                                      : !job_state_is_final(job.state);
+
+    return unchanged && request_can_wait(req) ? 0 : reply_job(req, job.id, err);
+}
+
+/* GET /v1/jobs/{id}/spec. A task's is its group's, narrowed to that task. */
+int api_job_spec(struct request *req, struct error *err)
+{
+    struct job_view job;
+    struct bytes spec;
+    json_t *json;
+    int64_t id;
+
+    if (request_id(req, &id, err) < 0 || store_job_view(req->tx, id, &job, err) < 0
+        || store_job_spec(req->tx, id, &spec, err) < 0)
+        return -1;
+    if (job.place == NONE)
+        return reply_bytes(req, "application/json", spec);
+    if (json_read(req->arena, spec, &json, err) < 0)
+        return -1;
+    json_object_set_new(json_object_get(json, "tasks"), "only",
+                        json_string(format_integer(req->arena, job.place)));
+    return reply_json(req, 200, json);
+}
+
+static int read_log(struct tx *tx, int64_t job_id, int64_t offset, struct bytes *part,
+                    struct error *err)
+{
+    struct log_pieces pieces;
+
+    *part = (struct bytes){ 0 };
+    if (store_log_pieces(tx, job_id, &pieces, err) < 0)
+        return -1;
+    FOR_EACH (piece, pieces) {
+        if (offset < piece->size)
+            return store_blob_read(tx, piece->key, offset, part, err);
+        offset -= piece->size;
+    }
+    return 0;
+}
+
+/* GET /v1/jobs/{id}/log. The state is read first: a log is whole before its job is final. */
+int api_job_log(struct request *req, struct error *err)
+{
+    struct progress job;
+    struct bytes part;
+    int64_t offset = 0;
+
+    if (request_query(req, "offset", parse_natural, &offset, err) < 0
+        || watch_job(req, &job, err) < 0 || read_log(req->tx, job.id, offset, &part, err) < 0)
+        return -1;
+    if (part.size == 0 && job_state_is_final(job.state))
+        return reply_nothing(req);
+    if (part.size == 0 && request_can_wait(req))
+        return 0;
+    return reply_bytes(req, "application/octet-stream", part);
+}
+
+/* GET /v1/jobs/{id}/log/extent */
+int api_job_log_extent(struct request *req, struct error *err)
+{
+    struct extent extent = { 0 };
+    struct log_pieces pieces;
+    struct progress job;
+
+    if (watch_job(req, &job, err) < 0 || store_log_pieces(req->tx, job.id, &pieces, err) < 0)
+        return -1;
+    FOR_EACH (piece, pieces)
+        extent.size += piece->size;
+    return reply_record(req, 200, &extent_schema, &extent);
+}

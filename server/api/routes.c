@@ -1,0 +1,128 @@
+#include "http/routes.h"
+
+#include "api/api.h"
+#include "berth/base/limits.h"
+#include "berth/model/gpu_use.h"
+
+#define SMALL (4 * KIB)
+
+// clang-format off
+static const struct route routes[] = {
+    { "GET",  "/healthz",                            ROLE_ANYONE, 0,           api_health },
+    { "GET",  "/v1/authority",                       ROLE_ANYONE, 0,           api_authority },
+    { "POST", "/v1/invites/redeem",                  ROLE_ANYONE, SMALL,       api_redeem, .audit = "login" },
+
+    { "GET",  "/",                                   ROLE_ANYONE, 0,           api_web_file },
+    { "GET",  "/web/{file}",                         ROLE_ANYONE, 0,           api_web_file },
+    { "POST", "/v1/session/links",                   ROLE_MEMBER, SMALL,       api_link_add },
+    { "POST", "/v1/session",                         ROLE_ANYONE, SMALL,       api_session_start, .audit = "browser login" },
+    { "GET",  "/v1/session",                         ROLE_MEMBER, 0,           api_session_show },
+    { "POST", "/v1/session/end",                     ROLE_MEMBER, SMALL,       api_session_end, .audit = "browser logout" },
+
+    { "GET",  "/v1/users",                           ROLE_MEMBER, 0,           api_user_list },
+    { "POST", "/v1/users",                           ROLE_ADMIN,  SMALL,       api_user_add, .audit = "user add" },
+    { "POST", "/v1/users/{name}/invite",             ROLE_MEMBER, SMALL,       api_user_invite, .audit = "user invite" },
+    { "POST", "/v1/users/{name}/disable",            ROLE_ADMIN,  SMALL,       api_user_disable, .audit = "user disable" },
+    { "POST", "/v1/users/{name}/logout",             ROLE_MEMBER, SMALL,       api_user_logout, .audit = "logout others" },
+    { "POST", "/v1/logout",                          ROLE_MEMBER, SMALL,       api_logout, .audit = "logout" },
+    { "GET",  "/v1/audit",                           ROLE_MEMBER, 0,           api_audit },
+
+    { "GET",  "/v1/contact",                         ROLE_MEMBER, 0,           api_contact_show, .audit_for_others = "contact show" },
+    { "POST", "/v1/contact",                         ROLE_MEMBER, SMALL,       api_contact_set, .audit_for_others = "contact set" },
+    { "POST", "/v1/contact/test",                    ROLE_MEMBER, SMALL,       api_contact_test, .audit_for_others = "contact test" },
+    { "GET",  "/v1/webhooks",                        ROLE_ADMIN,  0,           api_webhook_list },
+    { "POST", "/v1/webhooks",                        ROLE_ADMIN,  SMALL,       api_webhook_add, .audit = "webhook add" },
+    { "POST", "/v1/webhooks/{name}",                 ROLE_ADMIN,  SMALL,       api_webhook_set, .audit = "webhook set" },
+    { "POST", "/v1/webhooks/{name}/test",            ROLE_ADMIN,  SMALL,       api_webhook_test, .audit = "webhook test" },
+    { "POST", "/v1/webhooks/{name}/remove",          ROLE_ADMIN,  SMALL,       api_webhook_remove, .audit = "webhook rm" },
+
+    { "GET",  "/metrics",                            ROLE_SCRAPER, 0,           api_metrics },
+    { "POST", "/v1/metrics/token",                   ROLE_ADMIN,  SMALL,       api_scraper_renew, .audit = "metrics token" },
+    { "POST", "/v1/metrics/revoke",                  ROLE_ADMIN,  SMALL,       api_scraper_revoke, .audit = "metrics revoke" },
+
+    { "GET",  "/v1/clusters",                        ROLE_MEMBER, 0,           api_cluster_list },
+    { "GET",  "/v1/agents",                          ROLE_MEMBER, 0,           api_agent_list },
+    { "POST", "/v1/agents",                          ROLE_MEMBER, SMALL,       api_agent_add, .audit = "agent add" },
+    { "POST", "/v1/agents/{id}/revoke",              ROLE_MEMBER, SMALL,       api_agent_revoke, .audit = "agent revoke" },
+
+    { "GET",  "/v1/recovery",                        ROLE_MEMBER, 0,           api_recovery_show },
+    { "POST", "/v1/recovery/agents/{id}",            ROLE_ADMIN,  SMALL,       api_witness_excuse, .audit = "recovery" },
+    { "POST", "/v1/agent/testimony",                 ROLE_AGENT,  LIMIT_BODY,  api_testimony },
+
+    { "PUT",  "/v1/snapshots/{digest}",              ROLE_MEMBER, LIMIT_CHUNK, api_snapshot_put },
+    { "POST", "/v1/placements",                      ROLE_MEMBER, LIMIT_BODY,  api_job_try },
+    { "POST", "/v1/jobs",                            ROLE_MEMBER, LIMIT_BODY,  api_job_submit, true },
+    { "GET",  "/v1/jobs",                            ROLE_MEMBER, 0,           api_job_list },
+    { "GET",  "/v1/jobs/{id}",                       ROLE_MEMBER, 0,           api_job_show },
+    { "GET",  "/v1/jobs/{id}/spec",                  ROLE_MEMBER, 0,           api_job_spec },
+    { "GET",  "/v1/jobs/{id}/signature",             ROLE_MEMBER, 0,           api_job_signature },
+    { "GET",  "/v1/jobs/{id}/log",                   ROLE_MEMBER, 0,           api_job_log },
+    { "GET",  "/v1/jobs/{id}/log/extent",            ROLE_MEMBER, 0,           api_job_log_extent },
+    { "POST", "/v1/jobs/{id}/cancel",                ROLE_MEMBER, SMALL,       api_job_cancel, .audit_for_others = "job cancel" },
+    { "GET",  "/v1/jobs/{id}/why",                   ROLE_MEMBER, 0,           api_job_why },
+    { "GET",  "/v1/jobs/{id}/door",                  ROLE_MEMBER, 0,           api_job_door, .audit_for_others = "job shell" },
+
+    { "GET",  "/v1/groups/{id}",                     ROLE_MEMBER, 0,           api_group_show },
+    { "GET",  "/v1/groups/{id}/spec",                ROLE_MEMBER, 0,           api_group_spec },
+    { "GET",  "/v1/groups/{id}/signature",           ROLE_MEMBER, 0,           api_group_signature },
+    { "POST", "/v1/groups/{id}/cancel",              ROLE_MEMBER, SMALL,       api_group_cancel, .audit_for_others = "group cancel" },
+
+    { "POST", "/v1/jobs/{id}/fetches",               ROLE_MEMBER, LIMIT_CHUNK, api_fetch_add, .audit_for_others = "job get" },
+    { "GET",  "/v1/fetches/{id}",                    ROLE_MEMBER, 0,           api_fetch_show },
+    { "GET",  "/v1/fetches/{id}/archive",            ROLE_MEMBER, 0,           api_fetch_read },
+    { "GET",  "/v1/fetches/{id}/files",              ROLE_MEMBER, 0,           api_file_list },
+    { "GET",  "/v1/fetches/{id}/file",               ROLE_MEMBER, 0,           api_file_read },
+
+    { "GET",  "/v1/credits",                         ROLE_MEMBER, 0,           api_balance_list },
+    { "POST", "/v1/credits/grants",                  ROLE_ADMIN,  SMALL,       api_grant, true, .audit = "credits grant" },
+    { "GET",  "/v1/credits/rates",                   ROLE_MEMBER, 0,           api_rate_list },
+    { "POST", "/v1/credits/rates",                   ROLE_ADMIN,  SMALL,       api_rate_set, .audit = "credits rate" },
+    { "GET",  "/v1/credits/ledger",                  ROLE_MEMBER, 0,           api_ledger },
+    { "POST", "/v1/credits/rates/reset",             ROLE_ADMIN,  SMALL,       api_rate_reset, .audit = "credits rate reset" },
+    { "POST", "/v1/credits/accept",                  ROLE_ADMIN,  SMALL,       api_accept, .audit = "credits accept" },
+    { "GET",  "/v1/credits/days",                    ROLE_MEMBER, 0,           api_credit_days },
+    { "GET",  "/v1/credits/budgets",                 ROLE_MEMBER, 0,           api_budget_list },
+    { "POST", "/v1/credits/budgets",                 ROLE_ADMIN,  SMALL,       api_budget_set, .audit = "credits budget" },
+    { "GET",  "/v1/usage",                           ROLE_MEMBER, 0,           api_usage },
+    { "POST", "/v1/agent/balances",                  ROLE_AGENT,  LIMIT_CHUNK, api_statement },
+
+    { "POST", "/v1/agent/poll",                      ROLE_AGENT,  SMALL,       api_poll },
+    { "POST", "/v1/agent/survey",                    ROLE_AGENT,  LIMIT_BODY,  api_survey },
+    { "POST", "/v1/agent/reports",                   ROLE_AGENT,  LIMIT_BODY,  api_reports },
+    { "POST", "/v1/agent/imports",                   ROLE_AGENT,  LIMIT_BODY,  api_import },
+    { "GET",  "/v1/agent/attempts/{token}/spec",     ROLE_AGENT,  0,           api_errand_spec },
+    { "GET",  "/v1/agent/attempts/{token}/signature", ROLE_AGENT, 0,           api_errand_signature },
+    { "GET",  "/v1/agent/attempts/{token}/secrets",  ROLE_AGENT,  0,           api_errand_secrets },
+    { "GET",  "/v1/agent/attempts/{token}/snapshot", ROLE_AGENT,  0,           api_errand_files },
+    { "PUT",  "/v1/agent/attempts/{token}/log",      ROLE_AGENT,  LIMIT_CHUNK, api_errand_log },
+    { "PUT",  "/v1/agent/attempts/{token}/gpus",     ROLE_AGENT,  LIMIT_GPU_RECORD, api_errand_gpus },
+    { "PUT",  "/v1/agent/fetches/{id}/archive",      ROLE_AGENT,  LIMIT_CHUNK, api_fetch_put },
+    { "POST", "/v1/agent/fetches/{id}",              ROLE_AGENT,  LIMIT_CHUNK, api_fetch_answer },
+    { 0 },
+};
+// clang-format on
+
+static bool matches(struct arena *arena, const char *pattern, struct texts parts,
+                    const char **parameter)
+{
+    struct texts wanted = text_split(arena, pattern, '/');
+
+    for (size_t i = 0; i < MIN(wanted.count, parts.count); i++) {
+        if (*wanted.items[i] == '{')
+            *parameter = parts.items[i];
+        else if (!text_equal(wanted.items[i], parts.items[i]))
+            return false;
+    }
+    return wanted.count == parts.count;
+}
+
+int route_find(struct request *req, const char *method, const char *path, struct error *err)
+{
+    struct texts parts = text_split(req->lasting, path, '/');
+
+    for (req->route = routes; req->route->method; req->route++)
+        if (text_equal(req->route->method, method)
+            && matches(req->lasting, req->route->path, parts, &req->parameter))
+            return 0;
+    return fail(err, ERROR_NOT_FOUND, "this server has no route %.16s %.200s", method, path);
+}

@@ -1,0 +1,141 @@
+#include "api/visibility.h"
+
+#include "api/api.h"
+#include "http/routes.h"
+#include "store/history.h"
+
+static const struct {
+    const char *prefix;
+    parse_fn *parse;
+    size_t offset;
+} subjects[] = {
+    { "/v1/jobs/{id}/", parse_natural, offsetof(struct job_key, job) },
+    { "/v1/groups/{id}/", parse_group_id, offsetof(struct job_key, group) },
+    { "/v1/fetches/{id}", parse_natural, offsetof(struct job_key, fetch) },
+};
+
+/* Whoever passes a wall screen can click on it. */
+static bool is_hidden(const struct request *req, bool private, const char *owner)
+{
+    return private && (req->caller.read_only || !text_equal(owner, req->caller.user));
+}
+
+static const char *whereabouts(struct arena *arena, const struct job_access *job)
+{
+    return text_format(arena, "was sent without Berth, and is job %s on %s", job->scheduler_id,
+                       job->cluster);
+}
+
+/* An admin can still cancel a private job, and anyone can be told what a direct one is. */
+static int guard(struct request *req, struct job_key key, const char *action, struct error *err)
+{
+    struct job_access job;
+
+    if (store_job_access(req->tx, key, &job, err) < 0)
+        return -1;
+    if (job.direct && !text_equal(action, "why"))
+        return fail(err, ERROR_FORBIDDEN, "that job %s; %s", whereabouts(req->arena, &job),
+                    text_equal(action, "cancel") ? "cancel it there, with scancel or qdel"
+                                                 : "its script, log and files are only there, in "
+                                                   "the folder that `berth show` names");
+    if (is_hidden(req, job.private, job.user) && !text_equal(action, "cancel"))
+        return fail(err, ERROR_FORBIDDEN,
+                    "that job is private: only %s can see its script, log and files", job.user);
+    return 0;
+}
+
+int guard_route(struct request *req, struct error *err)
+{
+    for (size_t i = 0; i < COUNT(subjects); i++) {
+        const char *action = text_after(req->route->path, subjects[i].prefix);
+        struct job_key key = { 0 };
+
+        /* Of an id that is malformed or unknown, the handler has more to say. */
+        if (action
+            && subjects[i].parse(req->arena, req->parameter, (char *)&key + subjects[i].offset, err)
+                   == 0)
+            return guard(req, key, action, err);
+    }
+    return 0;
+}
+
+int guard_folder(struct request *req, struct spec *spec, struct error *err)
+{
+    struct job_key key = { .job = spec->policy.from };
+    struct job_access earlier = { 0 };
+
+    if (key.job
+        && (guard(req, key, "", err) < 0 || store_job_access(req->tx, key, &earlier, err) < 0))
+        return fail_within(err, "--from");
+    spec->private |= earlier.private;
+    return 0;
+}
+
+/* A sentence may quote the script or the log. The code of a cause does not. */
+static const char *only_a_code(const char *reason)
+{
+    return reason && text_made_of(reason, LOWER_CASE "_") ? reason : NULL;
+}
+
+/* What may be seen is named, so that a member that is added later is hidden. */
+void conceal_job(const struct request *req, struct job_view *job, struct attempt_views *attempts)
+{
+    if (!is_hidden(req, job->private, job->user))
+        return;
+    *job = (struct job_view){
+        .id = job->id,
+        .group = job->group,
+        .name = job->name,
+        .user = job->user,
+        .project = job->project,
+        .tags = job->tags,
+        .state = job->state,
+        .cluster = job->cluster,
+        .scheduler_id = job->scheduler_id,
+        .gpus = job->gpus,
+        .gpu_model = job->gpu_model,
+        .exit_code = job->exit_code,
+        .reason = only_a_code(job->reason),
+        .submitted_at = job->submitted_at,
+        .started_at = job->started_at,
+        .ended_at = job->ended_at,
+        .gpu_hours = job->gpu_hours,
+        .cost = job->cost,
+        .cost_unit = job->cost_unit,
+        .origin = job->origin,
+        .stale = job->stale,
+        .resources = job->resources,
+        .place = job->place,
+        .tasks = job->tasks,
+        .private = true,
+    };
+    if (!attempts)
+        return;
+    FOR_EACH (attempt, *attempts) {
+        attempt->reason = only_a_code(attempt->reason);
+        attempt->folder = NULL;
+        attempt->dropped = (struct texts){ 0 };
+    }
+}
+
+void conceal_group(const struct request *req, struct group_view *group)
+{
+    if (is_hidden(req, group->private, group->user))
+        group->reason = NULL;
+}
+
+int reply_why_if_direct(struct request *req, int64_t id, struct error *err)
+{
+    struct job_access job;
+
+    if (store_job_access(req->tx, (struct job_key){ .job = id }, &job, err) < 0)
+        return -1;
+    if (!job.direct)
+        return 0;
+    struct why_view why = { text_format(
+        req->arena, "It %s. Its state is %s, and only the scheduler there can say more.",
+        whereabouts(req->arena, &job), job.state) };
+
+    reply_record(req, 200, &why_view_schema, &why);
+    return 1;
+}

@@ -1,0 +1,302 @@
+#include "commands/server.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/net/address.h"
+#include "berth/net/invite.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+#include "berth/os/private.h"
+#include "commands/systemd.h"
+#include "db/migrate.h"
+#include "db/postgres.h"
+#include "http/certificate.h"
+#include "http/transport.h"
+#include "jobs/placer.h"
+#include "notify/deliver.h"
+#include "notify/enqueue.h"
+#include "notify/webhook.h"
+#include "store/blobs.h"
+#include "store/metrics.h"
+#include "store/receivers.h"
+#include "store/users.h"
+#include "store/vault.h"
+
+#define TICK_S 2
+#define EXPIRE_EVERY_S 600
+#define FOLD_EVERY_S 30
+#define OWN_FILES 200 /* the database's connections, webhooks, and sockets that are closing */
+
+struct server {
+    const struct server_settings *settings;
+    struct listener listener;
+    const char *host_name;
+    struct texts addresses; /* of the lab's servers: their URLs, less "https://" */
+    struct own_certificate certificate;
+    struct transport *transport;
+    struct postgres *postgres; /* NULL with --database */
+    struct service service;
+    struct mailer mailer;
+    const char *first_invite;
+};
+
+int server_lock(struct arena *arena, const char *dir, struct error *err)
+{
+    if (folder_make(arena, dir, 0700, err) < 0)
+        return -1;
+    int fd = file_open(arena, path_join(arena, dir, "lock"), O_RDWR | O_CREAT, 0600, err);
+
+    if (fd >= 0 && !file_try_lock(fd, 0))
+        return fail(err, ERROR_CONFLICT, "another berth-server (pid %d) is using %s",
+                    (int)file_lock_holder(fd, 0), dir);
+    return MIN(fd, 0);
+}
+
+static int choose_address(struct arena *arena, struct server *server, struct error *err)
+{
+    const struct listener *listener = &server->listener;
+    const char *url = server->settings->url;
+    char *host_name = arena_alloc(arena, HOST_NAME_MAX + 1);
+
+    server->host_name =
+        gethostname(host_name, HOST_NAME_MAX) == 0 && *host_name ? host_name : "localhost";
+    if (!url) {
+        LIST_ADD(arena, server->addresses,
+                 text_format(arena, "%s:%d",
+                             listener->everywhere ? server->host_name : listener->host,
+                             listener->port));
+        return 0;
+    }
+    return addresses_read(arena, url, &server->addresses, err) < 0 ? fail_within(err, "--url") : 0;
+}
+
+/* That is right behind a proxy, and else a mistake that leaves every invite unusable. */
+static void note_other_port(struct arena *arena, const struct server *server)
+{
+    const char *port = format_integer(arena, server->listener.port);
+
+    FOR_EACH (address, server->addresses)
+        if (text_equal(address_port(arena, *address), port))
+            return;
+    log_line("it listens on port %d, which --url does not name; have that address forwarded here, "
+             "or change the port with --listen",
+             server->listener.port);
+}
+
+static struct texts host_names(struct arena *arena, const struct server *server)
+{
+    struct texts hosts = { 0 };
+
+    FOR_EACH (address, server->addresses)
+        LIST_ADD(arena, hosts, address_host(arena, *address));
+    texts_add_all(arena, &hosts, TEXTS(server->host_name, "localhost", "127.0.0.1", "::1"));
+    return hosts;
+}
+
+static int open_database(struct arena *arena, struct server *server, struct error *err)
+{
+    const char *dir = server->settings->dir, *url = server->settings->database;
+
+    if (!url
+        && (postgres_open(arena, dir, &server->postgres, err) < 0
+            || postgres_ensure(server->postgres, err) < 0
+            || postgres_url(arena, dir, &url, err) < 0))
+        return -1;
+    server->service.db = db_open(arena, url);
+    return 0;
+}
+
+/* With another authority it would be trusted by no client, and spoil the invites of every server.
+ */
+static int put_trust(struct tx *tx, const char *trust, struct error *err)
+{
+    int others = news_has_listeners(tx, err);
+    const char *theirs = trust;
+
+    if (others < 0 || (others && store_setting_get(tx, SETTING_TRUST, &theirs, err) < 0))
+        return -1;
+    if (!text_equal(trust, theirs))
+        return fail(err, ERROR_REFUSED,
+                    "another server uses this database with another authority; copy its "
+                    "authority.key into this one's folder, or give both the same --cert");
+    return store_setting_put(tx, SETTING_TRUST, trust, err);
+}
+
+static int open_vault(struct tx *tx, const struct server *server, struct error *err)
+{
+    const struct server_settings *settings = server->settings;
+    struct vault_opening opening = { settings->dir, !server->postgres, settings->forget_secrets };
+    struct bytes key;
+
+    private_check_folder(settings->dir);
+    private_repair(path_join(tx->arena, settings->dir, "authority.key"));
+    private_repair(path_join(tx->arena, settings->dir, "server.key"));
+    if (vault_open(tx, opening, &key, err) < 0)
+        return -1;
+    db_set_key(server->service.db, key);
+    return 0;
+}
+
+static int prepare_database(struct tx *tx, void *context, struct error *err)
+{
+    struct server *server = context;
+    const char *trust =
+        text_or(server->certificate.identity.authority.fingerprint, INVITE_SYSTEM_TRUST);
+    const char *domains = texts_join(tx->arena, server->settings->mailer.domains, ",");
+
+    if (store_migrate(tx, err) < 0 || open_vault(tx, server, err) < 0
+        || store_setting_put(tx, SETTING_ADDRESS, texts_join(tx->arena, server->addresses, ","),
+                             err)
+               < 0
+        || put_trust(tx, trust, err) < 0
+        || store_setting_put(tx, SETTING_MAIL_DOMAINS, domains, err) < 0)
+        return -1;
+    return store_first_invite(tx, &server->first_invite, err);
+}
+
+static int write_first_invite(struct arena *arena, const struct server *server, struct error *err)
+{
+    const char *path = path_join(arena, server->settings->dir, "admin.invite");
+
+    if (!server->first_invite)
+        return 0;
+    if (file_replace(arena, path, bytes_of(text_format(arena, "%s\n", server->first_invite)), 0600,
+                     err)
+        < 0)
+        return -1;
+    log_line("to become the lab's admin: berth login $(cat %s)", text_quote(arena, path));
+    return 0;
+}
+
+/* Each long poll has a socket and a bell. */
+static int64_t connections_possible(int64_t wanted)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return wanted;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_max >= (rlim_t)(2 * wanted + OWN_FILES))
+        return wanted;
+    int64_t possible = MAX(8, ((int64_t)limit.rlim_max - OWN_FILES) / 2);
+
+    log_event(LOG_WARNING, NO_FIELDS, "`ulimit -Hn` leaves room for only %d connections",
+              (int)possible);
+    return possible;
+}
+
+static int expire_some(struct tx *tx, void *context, struct error *err)
+{
+    const struct server_settings *settings = ((const struct server *)context)->settings;
+
+    return store_blobs_expire(tx, settings->keep_files_s, settings->keep_logs_s, err);
+}
+
+/* Returns how many seconds until it should look for old blobs again. */
+static int expire(struct server *server)
+{
+    struct arena arena = { 0 };
+    struct error unheeded; /* requests report a database that is down */
+    int removed = db_transaction(server->service.db, &arena, expire_some, server, &unheeded);
+
+    arena_free(&arena);
+    return removed > 0 ? 0 : EXPIRE_EVERY_S;
+}
+
+static int fold_tallies(struct tx *tx, void *unused, struct error *err)
+{
+    return store_tallies_fold(tx, err);
+}
+
+/* Returns how many seconds until the next time. */
+static int fold(struct server *server)
+{
+    struct arena arena = { 0 };
+    struct error unheeded;
+
+    db_transaction(server->service.db, &arena, fold_tallies, NULL, &unheeded);
+    arena_free(&arena);
+    return FOLD_EVERY_S;
+}
+
+/* The main thread's own chores. */
+static void tend_until(const sigset_t *signals, struct server *server)
+{
+    struct error last = { 0 }, err;
+
+    for (int expire_in = 0, fold_in = 0;
+         sigtimedwait(signals, NULL, &(struct timespec){ .tv_sec = TICK_S }) < 0;) {
+        if (server->postgres)
+            log_change("database", &last,
+                       postgres_ensure(server->postgres, &err) < 0 ? &err : NULL);
+        certificate_tend(&server->certificate, server->transport);
+        expire_in = expire_in > 0 ? expire_in - TICK_S : expire(server);
+        fold_in = fold_in > 0 ? fold_in - TICK_S : fold(server);
+    }
+}
+
+static void start_threads(struct arena *arena, struct server *server)
+{
+    struct service *service = &server->service;
+
+    server->mailer = server->settings->mailer;
+    server->mailer.host = server->host_name;
+    webhook_prepare(arena);
+    service->news = news_start(arena, service->db);
+    placer_start(arena, service->db, service->news);
+    herald_start(arena, service->db, service->news, server->settings->silence_s);
+    postman_start(arena, service->db, service->news, &server->mailer);
+}
+
+/* The arena takes it all down again, in the reverse order. */
+int serve(struct arena *arena, const struct server_settings *settings, struct error *err)
+{
+    struct server *server = arena_alloc(arena, sizeof *server);
+    struct service *service = &server->service;
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+
+    server->settings = settings;
+    if (server_lock(arena, settings->dir, err) < 0
+        || postgres_require_whole(arena, settings->dir, err) < 0
+        || listener_open(arena, settings->listen, &server->listener, err) < 0
+        || choose_address(arena, server, err) < 0
+        || certificate_load(arena, settings, host_names(arena, server), &server->certificate, err)
+               < 0)
+        return -1;
+    log_as_records();
+    server->listener.most_connections = connections_possible(settings->connections);
+    if (open_database(arena, server, err) < 0
+        || db_transaction(service->db, arena, prepare_database, server, err) < 0)
+        return -1;
+    service->authority = server->certificate.identity.authority.pem;
+    service->shares = shares_new(arena, service->db, server->listener.most_connections);
+    service->quota = settings->quota_mib * MIB;
+    start_threads(arena, server);
+    if (write_first_invite(arena, server, err) < 0
+        || transport_start(arena, &server->listener, &server->certificate.identity, service,
+                           &server->transport, err)
+               < 0)
+        return -1;
+
+    log_event(LOG_INFO, TEXTS("version", BERTH_VERSION), "now serving https://%s",
+              texts_join(arena, server->addresses, ", https://"));
+    note_other_port(arena, server);
+    systemd_say_ready();
+    tend_until(&signals, server);
+    log_line("stopping");
+    return 0;
+}

@@ -1,0 +1,88 @@
+#include "core/credits/budget.h"
+
+#include <strings.h>
+
+#include "berth/base/clock.h"
+#include "core/credits/pricing.h"
+
+static bool covers(const struct budget *budget, struct spender spender)
+{
+    if (budget->user)
+        return text_equal(budget->user, spender.user);
+    return spender.project && strcasecmp(budget->project, spender.project) == 0;
+}
+
+static int64_t need_of(const struct shape *shape)
+{
+    return price_of_time(shape->gpus * MILLION, shape->time_s * SECOND_MS);
+}
+
+/* What the party holds for a job that one more attempt would only race for. */
+static int64_t held_already(const struct party *party)
+{
+    int64_t unplaced = 0, largest = 0;
+
+    FOR_EACH (job, party->jobs)
+        unplaced += job_is_free(party, job);
+    FOR_EACH (attempt, party->attempts) {
+        if (attempt->stage == STAGE_ENDED)
+            continue;
+        unplaced -= attempt->seats.count == 0 ? MAX(1, party->pack) : 0;
+        largest = MAX(largest, need_of(&attempt->shape));
+    }
+    return unplaced > 0 || party->has_more ? 0 : largest;
+}
+
+static const char *describe(struct arena *arena, const struct budget *budget)
+{
+    return text_format(arena, "%s%s's budget of %s GPU-hours%s", budget->user ? "" : "project ",
+                       text_or(budget->user, budget->project),
+                       format_rounded(arena, budget->gpu_hours),
+                       budget->per == PER_MONTH ? " a month" : "");
+}
+
+struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
+                                const struct party *party, const struct shape *shape)
+{
+    struct spender spender = { party->user, party->project };
+    int64_t need = need_of(shape), held = budgets.count > 0 ? held_already(party) : 0;
+    struct obstacle obstacle = { 0 };
+
+    FOR_EACH (budget, budgets) {
+        int64_t left = budget->gpu_hours - budget->used;
+
+        if (need <= held || !covers(budget, spender))
+            continue;
+        if (need > left)
+            return (struct obstacle){
+                text_format(arena,
+                            "over %s: it can take %s, and %s are left; ask for less --time, or ask "
+                            "an admin to raise the budget",
+                            describe(arena, budget), format_rounded(arena, need),
+                            format_rounded(arena, MAX(0, left))),
+                STANDING_NEVER
+            };
+        if (need - held > left - budget->held)
+            obstacle = (struct obstacle){ text_format(
+                                              arena, "needs %s of %s, which other jobs hold",
+                                              format_rounded(arena, need), describe(arena, budget)),
+                                          STANDING_WAIT };
+    }
+    return obstacle;
+}
+
+void budget_take(struct budgets budgets, const struct party *party, const struct shape *shape)
+{
+    budget_hold(budgets, (struct spender){ party->user, party->project },
+                MAX(0, need_of(shape) - held_already(party)));
+}
+
+void budget_hold(struct budgets budgets, struct spender spender, int64_t gpu_hours)
+{
+    FOR_EACH (budget, budgets) {
+        if (covers(budget, spender)) {
+            budget->held += gpu_hours;
+            budget->available -= gpu_hours;
+        }
+    }
+}

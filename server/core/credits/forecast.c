@@ -1,0 +1,78 @@
+#include "core/credits/forecast.h"
+
+#include "berth/base/clock.h"
+
+/* What a grant without an end is paced against: most are yearly. */
+#define USUAL_LIFETIME_MS (365 * DAY_MS)
+
+/* A date beyond this says no more than "it lasts". */
+#define HORIZON_DAYS 3650
+
+static double days_between(int64_t from, int64_t to)
+{
+    return (double)(to - from) / DAY_MS;
+}
+
+struct forecast forecast_of(const struct allocation *allocation, int64_t now)
+{
+    /* The first hours say little, so they count as a whole day. */
+    double burn =
+        (double)MAX(0, allocation->recent) / MAX(1, days_between(allocation->recent_since, now));
+    struct forecast forecast = { (int64_t)(burn + 0.5), 0, NONE };
+    int64_t left = allocation_left(allocation), from = MAX(now, allocation->starts);
+    double days = allocation->expires ? days_between(from, allocation->expires) : HORIZON_DAYS;
+
+    if (allocation_has_expired(allocation, now))
+        return forecast;
+    if (left <= 0)
+        forecast.runs_out = now;
+    else if (burn * days >= (double)left)
+        forecast.runs_out = from + (int64_t)((double)left / burn * DAY_MS);
+    else if (allocation->expires)
+        forecast.expires_unused = left - (int64_t)(burn * days);
+    return forecast;
+}
+
+double allocation_lag(const struct allocation *allocation, int64_t now)
+{
+    int64_t unused = forecast_of(allocation, now).expires_unused;
+    int64_t lifetime =
+        allocation->expires ? allocation->expires - allocation->starts : USUAL_LIFETIME_MS;
+    double granted = (double)MAX(1, allocation->granted - allocation->spent_before);
+    double passed = (double)(now - allocation->starts) / (double)MAX(1, lifetime);
+    double used = (double)(allocation->spent - allocation->spent_before + allocation->held);
+
+    if (unused > allocation->held)
+        return 1
+               + (double)(unused - allocation->held) / granted
+                     / MAX(1, days_between(now, allocation->expires));
+    return MIN(passed, 1) - used / granted;
+}
+
+struct balance allocation_balance(const struct allocation *allocation, int64_t now)
+{
+    struct forecast forecast = forecast_of(allocation, now);
+    bool is_open = now >= allocation->starts && !allocation_has_expired(allocation, now);
+    int64_t unused = allocation_unused(allocation);
+
+    return (struct balance){
+        .cluster = allocation->cluster,
+        .account = allocation->account,
+        .unit = allocation->unit,
+        .granted = allocation->granted,
+        .spent = allocation->spent,
+        .held = allocation->held,
+        .available = is_open ? unused : MIN(0, unused),
+        .overdraft = allocation->overdraft,
+        .starts = allocation->starts,
+        .expires = allocation->expires,
+        .renew = allocation->renew,
+        .site_balance = allocation->site_at ? allocation->site.available : NONE,
+        .site_balance_at = allocation->site_at,
+        .difference = allocation_difference(allocation),
+        .burn_per_day = forecast.burn_per_day,
+        .runs_out = forecast.runs_out,
+        .expires_unused = forecast.expires_unused,
+        .warnings = allocation->warnings,
+    };
+}

@@ -1,0 +1,113 @@
+#include "core/model/job.h"
+
+#include "berth/base/crypto.h"
+
+#define RECORD struct seat
+const struct schema seat_schema =
+    SCHEMA(FIELD(job_id), FIELD(stop), FIELD(folder), ENUM_FIELD(outcome, outcome_names),
+           FIELD(ended_ms), FIELD(cause));
+#undef RECORD
+
+#define RECORD struct attempt
+const struct schema attempt_schema = SCHEMA(
+    FIELD(token), FIELD(agent_id), FIELD(cluster), FIELD(online), RECORD_FIELD(offer, offer_schema),
+    RECORD_FIELD(shape, shape_schema), FIELD(rival), FIELD(exclusive), FIELD(prompt),
+    ENUM_FIELD(stage, stage_names), ENUM_FIELD(outcome, outcome_names),
+    ENUM_FIELD(want, want_names), FIELD(handed_over), FIELD(arrived), FIELD(scheduler_id),
+    FIELD(folder), FIELD(reason), FIELD(cause), LIST_FIELD(runs, run_schema),
+    LIST_FIELD(seats, seat_schema), FIELD(allocation_id), FIELD(hourly_price), FIELD(held),
+    FIELD(charged), FIELD(gate_ms), FIELD(used_ms), TIME_FIELD(created_at), TIME_FIELD(ended_at));
+#undef RECORD
+
+#define RECORD struct job
+const struct schema job_schema =
+    SCHEMA(FIELD(id), FIELD(group_id), ENUM_FIELD(state, job_state_names), FIELD(reason),
+           MAYBE_FIELD(exit_code), FIELD(permit), FIELD(cancelled_by), TIME_FIELD(started_at),
+           TIME_FIELD(ended_at), FIELD(in_line), FIELD(retries), FIELD(resumes),
+           FIELD(home_cluster), FIELD(home), FIELD(cluster), FIELD(scheduler_id), FIELD(gpu_model),
+           FIELD(allocation_id), FIELD(detail), FIELD(advice), FIELD(outgrown_gb));
+#undef RECORD
+
+#define RECORD struct party
+const struct schema party_schema = SCHEMA(
+    FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
+    RECORD_FIELD(resources, resources_schema), FIELD(clusters), RECORD_FIELD(needs, needs_schema),
+    RECORD_FIELD(policy, policy_schema), FIELD(signer), FIELD(blocked), FIELD(home_cluster),
+    FIELD(outgrown_gb), FIELD(pack), FIELD(at_once), FIELD(reason), FIELD(hold), FIELD(loss));
+#undef RECORD
+
+const char *party_kind(struct arena *arena, const struct party *party)
+{
+    if (party->policy.after.count > 0 || party->policy.from)
+        return NULL;
+    return text_format(arena, "%.32s",
+                       digest_of(arena, bytes_of(record_write(arena, &party_schema, party))));
+}
+
+struct attempt *party_attempt(const struct party *party, const char *token)
+{
+    FOR_EACH (attempt, party->attempts)
+        if (text_equal(attempt->token, token))
+            return attempt;
+    return NULL;
+}
+
+struct job *party_job(const struct party *party, int64_t id)
+{
+    FOR_EACH (job, party->jobs)
+        if (job->id == id)
+            return job;
+    return NULL;
+}
+
+bool attempt_is_in_line(const struct attempt *attempt)
+{
+    return attempt->stage != STAGE_ENDED && attempt->runs.count == 0 && attempt->want == WANT_RUN;
+}
+
+bool attempt_can_yield(const struct attempt *attempt)
+{
+    /* Only its agent can close its gate. One that was called back to move goes to no rival. */
+    return attempt->seats.count > 0 && attempt->stage != STAGE_ENDED && attempt->runs.count == 0
+           && attempt->want != WANT_STOP && !attempt->exclusive
+           && (attempt->online || !attempt->handed_over);
+}
+
+bool job_is_free(const struct party *party, const struct job *job)
+{
+    return !job_state_is_final(job->state) && !job->permit && !party->blocked
+           && (!party->group_id || job->in_line);
+}
+
+bool party_is_short(const struct party *party)
+{
+    int64_t free = 0;
+
+    FOR_EACH (job, party->jobs)
+        free += job_is_free(party, job);
+    return party->has_more && !party->blocked && free < MAX(1, party->pack);
+}
+
+int64_t party_free(const struct party *party)
+{
+    int64_t free = 0, active = party->others;
+
+    FOR_EACH (job, party->jobs) {
+        free += job_is_free(party, job);
+        active += !job_is_free(party, job) && !job_state_is_final(job->state);
+    }
+    int64_t room = MAX(0, party->at_once - active);
+
+    if (!party->at_once || room >= free)
+        return free;
+    return room - room % MIN(MAX(1, party->pack), party->at_once); /* it waits for a whole pack */
+}
+
+int64_t party_demand(const struct party *party)
+{
+    int64_t demand = DIVIDE_UP(party_free(party), MAX(1, party->pack));
+
+    FOR_EACH (attempt, party->attempts)
+        demand += attempt_can_yield(attempt);
+    return demand;
+}

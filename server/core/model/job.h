@@ -1,0 +1,127 @@
+/* Jobs and their attempts, as the server decides about them.
+ *
+ * It decides for a party at a time: a single job, or those tasks of a group that are in line. An
+ * attempt is a party's place in one scheduler's queue, and giving it a job's permit seats that job.
+ * An attempt with seats is a holder, and one without is a rival. */
+#ifndef SERVER_CORE_MODEL_JOB_H
+#define SERVER_CORE_MODEL_JOB_H
+
+#include "berth/wire/views.h"
+
+struct seat {
+    int64_t job_id;
+    bool stop;            /* its job is being cancelled */
+    const char *folder;   /* NULL for the attempt's */
+    enum outcome outcome; /* none until the job has left it */
+    int64_t ended_ms;
+    const char *cause;
+};
+
+struct attempt {
+    const char *token;
+    int64_t agent_id;
+    const char *cluster;
+    bool online; /* its agent is */
+    struct offer offer;
+    struct shape shape;
+    bool rival;     /* it was placed without a permit */
+    bool exclusive; /* no rival may race for its jobs */
+    bool prompt;    /* it was expected to start at once */
+
+    enum stage stage;
+    enum outcome outcome;
+    enum want want;
+    bool handed_over; /* its agent may have heard of it, so only the gate can say it never ran */
+    bool arrived;     /* its wrapper has come to the gate */
+    const char *scheduler_id, *folder, *reason, *cause;
+    struct runs runs;
+    struct {
+        LIST_OF(struct seat);
+    } seats; /* filled once, and all at once */
+
+    int64_t allocation_id; /* 0 if unmetered */
+    int64_t hourly_price, held, charged;
+    int64_t gate_ms; /* for which a rival held its nodes before it had a permit, or left */
+    int64_t used_ms; /* the time that has been charged */
+    int64_t created_at, ended_at;
+};
+
+struct job {
+    int64_t id, group_id;
+    enum job_state state;
+    const char *reason;
+    const char *detail, *advice; /* if the reason is the code of a cause */
+    int64_t exit_code;           /* or NONE */
+    const char *permit;          /* the token of the one attempt that may run it, or NULL */
+    const char *cancelled_by;    /* once someone has asked */
+    int64_t started_at, ended_at;
+
+    bool in_line; /* a task leaves its group's line to be tried again, and is then its own party */
+    int64_t retries, resumes;
+    int64_t outgrown_gb;             /* the largest GPU that it ran out of memory on */
+    const char *home_cluster, *home; /* the folder that it must go on in */
+
+    /* Of its attempt, for the history. */
+    const char *cluster, *scheduler_id, *gpu_model;
+    int64_t allocation_id;
+};
+
+struct party {
+    int64_t job_id;   /* the single job's, or the group's first */
+    int64_t group_id; /* 0 for a single job */
+    int64_t user_id;
+    const char *user, *project;
+
+    struct resources resources;
+    struct texts clusters;
+    struct needs needs;
+    struct policy policy;
+    const char *signer;       /* the key that signed it, or NULL */
+    bool blocked;             /* by what it comes after, or by one of these two: */
+    const char *hold, *loss;  /* after a restore, why its free jobs must wait; or else be lost */
+    const char *home_cluster; /* or NULL */
+    int64_t outgrown_gb;      /* a single job's */
+    int64_t pack, at_once;    /* 0 is as 1; and for no limit */
+    const char *reason;       /* why a group's tasks wait */
+
+    /* A group is too large to load whole. It comes with its attempts that have not started, those
+     * that came to nothing, the one that an event is about, their jobs, and its next free tasks. */
+    struct {
+        LIST_OF(struct job);
+    } jobs;
+    struct {
+        LIST_OF(struct attempt);
+    } attempts;     /* the oldest first */
+    bool has_more;  /* free tasks than these */
+    int64_t others; /* unfinished tasks that are neither free nor among these */
+};
+
+extern const struct schema seat_schema, attempt_schema, job_schema, party_schema;
+
+/* The same for all new single jobs that placement cannot tell apart. NULL for one that comes after
+ * others. */
+const char *party_kind(struct arena *arena, const struct party *party);
+
+/* These are NULL if the party has none such. */
+struct attempt *party_attempt(const struct party *party, const char *token);
+struct job *party_job(const struct party *party, int64_t id);
+
+/* Whether it has a place in a queue, or is on its way there, and has not been called back. */
+bool attempt_is_in_line(const struct attempt *attempt);
+
+/* Whether a rival could still get its jobs' permits. */
+bool attempt_can_yield(const struct attempt *attempt);
+
+/* Whether it waits for a permit to be given to some attempt. */
+bool job_is_free(const struct party *party, const struct job *job);
+
+/* Whether it has used up the free tasks that were loaded, and so cannot tell what it needs. */
+bool party_is_short(const struct party *party);
+
+/* How many of its jobs are free, and could be seated now within at_once. */
+int64_t party_free(const struct party *party);
+
+/* How many attempts it could still use: for its free jobs, and for those that would be yielded. */
+int64_t party_demand(const struct party *party);
+
+#endif

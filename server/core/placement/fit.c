@@ -1,0 +1,201 @@
+#include "core/placement/fit.h"
+
+#include <inttypes.h>
+
+#include "berth/base/limits.h"
+
+/* What a shape needs of its fullest node. */
+struct need {
+    int64_t gpus, cpus, mem_mib;
+    bool whole;
+};
+
+static struct need need_of(const struct shape *shape)
+{
+    int64_t tasks = shape->tasks ? DIVIDE_UP(shape->tasks, shape->nodes) : 1;
+
+    return (struct need){ DIVIDE_UP(shape->gpus, shape->nodes),
+                          tasks * MAX(1, shape->cpus_per_task), shape->mem_per_node_mib,
+                          shape->whole_nodes };
+}
+
+static bool could_hold(const struct nodes *nodes, struct need need)
+{
+    return nodes->gpus >= need.gpus && nodes->cpus >= need.cpus && nodes->mem_mib >= need.mem_mib;
+}
+
+static bool has_free(const struct nodes *nodes, struct need need)
+{
+    return nodes->gpus_free >= need.gpus && nodes->cpus_free >= need.cpus
+           && nodes->mem_free_mib >= MAX(1, need.mem_mib)
+           && (!need.whole || nodes->cpus_free == nodes->cpus);
+}
+
+static int64_t count_nodes(struct node_list list, const struct offer *offer, struct need need,
+                           bool (*suits)(const struct nodes *, struct need))
+{
+    int64_t count = 0;
+
+    FOR_EACH (nodes, list)
+        if (texts_have(nodes->offers, offer->name) && suits(nodes, need))
+            count += nodes->count;
+    return count;
+}
+
+struct nodes fit_totals(struct node_list list, const struct offer *offer)
+{
+    struct nodes totals = { 0 };
+
+    FOR_EACH (nodes, list) {
+        if (texts_have(nodes->offers, offer->name)) {
+            totals.count += nodes->count;
+            totals.gpus += nodes->count * nodes->gpus;
+            totals.cpus += nodes->count * nodes->cpus;
+            totals.gpus_free += nodes->count * nodes->gpus_free;
+            totals.cpus_free += nodes->count * nodes->cpus_free;
+        }
+    }
+    return totals;
+}
+
+static struct need largest_node(struct node_list list, const struct offer *offer)
+{
+    struct need largest = { 0 };
+
+    FOR_EACH (nodes, list) {
+        if (texts_have(nodes->offers, offer->name)) {
+            largest.gpus = MAX(largest.gpus, nodes->gpus);
+            largest.cpus = MAX(largest.cpus, nodes->cpus);
+            largest.mem_mib = MAX(largest.mem_mib, nodes->mem_mib);
+        }
+    }
+    return largest;
+}
+
+static const char *why_not_gpus(struct arena *arena, const struct offer *offer,
+                                const struct resources *asked)
+{
+    if (asked->gpus > 0 && !offer->gpu)
+        return "has no GPUs";
+    if (asked->gpu_models.count > 0 && !texts_have(asked->gpu_models, offer->gpu))
+        return text_format(arena, "has %s, not %s", offer->gpu,
+                           texts_join(arena, asked->gpu_models, " or "));
+    if (asked->gpu_mem_gb && !offer->gpu_mem_gb)
+        return "the memory of its GPUs is unknown; set gpu_mem in the agent's profile";
+    if (asked->gpu_mem_gb > offer->gpu_mem_gb)
+        return text_format(arena, "its GPUs have %" PRId64 "G, not %" PRId64 "G", offer->gpu_mem_gb,
+                           asked->gpu_mem_gb);
+    if (offer->max_gpus && asked->gpus > offer->max_gpus)
+        return text_format(arena, "allows %s per user, not %" PRId64,
+                           text_counted(arena, offer->max_gpus, "GPU"), asked->gpus);
+    return NULL;
+}
+
+static const char *why_not_nodes(struct arena *arena, struct node_list list,
+                                 const struct offer *offer, const struct shape *shape)
+{
+    struct need need = need_of(shape), largest = largest_node(list, offer);
+    int64_t suitable = count_nodes(list, offer, need, could_hold);
+    bool could_spread = shape->nodes == 1 && fit_totals(list, offer).gpus >= need.gpus;
+
+    if (suitable >= shape->nodes)
+        return NULL;
+    if (largest.cpus == 0)
+        return "the scheduler lists no nodes for it";
+    if (need.gpus > largest.gpus)
+        return text_format(arena, "its nodes have %s each, not %" PRId64 "%s",
+                           text_counted(arena, largest.gpus, "GPU"), need.gpus,
+                           could_spread ? " (give --nodes if it can span several)" : "");
+    if (need.cpus > largest.cpus)
+        return text_format(arena, "its nodes have %s each, not %" PRId64,
+                           text_counted(arena, largest.cpus, "CPU"), need.cpus);
+    if (need.mem_mib > largest.mem_mib)
+        return text_format(arena, "its nodes have %s of memory each, not %s",
+                           format_bytes(arena, largest.mem_mib * MIB),
+                           format_bytes(arena, need.mem_mib * MIB));
+    return text_format(arena, "has %s of that size, not %" PRId64,
+                       text_counted(arena, suitable, "node"), shape->nodes);
+}
+
+/* One process cannot use a second node, so a job is spread only if it says so or has tasks. */
+static int64_t node_count(struct node_list list, const struct offer *offer,
+                          const struct resources *asked)
+{
+    int64_t most = MIN(asked->tasks, fit_totals(list, offer).count);
+
+    if (asked->nodes > 0)
+        return asked->nodes;
+    if (asked->gpus > 0)
+        most = MIN(most, asked->gpus);
+    for (int64_t nodes = 1; nodes <= most; nodes++) {
+        struct shape shape = shape_on(nodes, offer, asked);
+
+        if (count_nodes(list, offer, need_of(&shape), could_hold) >= nodes)
+            return nodes;
+    }
+    return 1;
+}
+
+const char *fit_shape(struct arena *arena, struct node_list nodes, const struct offer *offer,
+                      const struct resources *resources, struct shape *shape)
+{
+    const char *problem = why_not_gpus(arena, offer, resources);
+
+    *shape = shape_on(node_count(nodes, offer, resources), offer, resources);
+    if (problem)
+        return problem;
+    if (offer->max_time_s && shape->time_s > offer->max_time_s)
+        return text_format(arena, "its time limit is %s, not %s",
+                           format_duration(arena, offer->max_time_s),
+                           format_duration(arena, shape->time_s));
+    if (offer->max_cpus_per_gpu
+        && shape_cpus(shape) > MAX(1, shape->gpus) * offer->max_cpus_per_gpu)
+        return text_format(arena, "allows %s for each GPU, and this needs %" PRId64 " in all",
+                           text_counted(arena, offer->max_cpus_per_gpu, "CPU"), shape_cpus(shape));
+    return why_not_nodes(arena, nodes, offer, shape);
+}
+
+int64_t fit_count(struct node_list nodes, const struct offer *offer, const struct shape *shape)
+{
+    return count_nodes(nodes, offer, need_of(shape), could_hold);
+}
+
+bool fit_now(struct node_list nodes, const struct offer *offer, const struct shape *shape)
+{
+    return count_nodes(nodes, offer, need_of(shape), has_free) >= shape->nodes;
+}
+
+/* Schedulers pack jobs tightly, so guess that they take the fullest node that will do. */
+static struct nodes *tightest(struct node_list list, const struct offer *offer, struct need need)
+{
+    struct nodes *best = NULL;
+
+    FOR_EACH (nodes, list)
+        if (nodes->count > 0 && texts_have(nodes->offers, offer->name) && has_free(nodes, need)
+            && (!best || nodes->gpus_free < best->gpus_free))
+            best = nodes;
+    return best;
+}
+
+bool fit_take(struct arena *arena, struct node_list *list, const struct offer *offer,
+              const struct shape *shape)
+{
+    struct need need = need_of(shape);
+    struct node_list taken = { 0 };
+
+    if (!fit_now(*list, offer, shape))
+        return false;
+    for (int64_t left = shape->nodes; left > 0; left -= LIST_LAST(taken)->count) {
+        struct nodes *from = tightest(*list, offer, need), part = *from;
+
+        part.count = MIN(left, from->count);
+        part.gpus_free = need.whole ? 0 : part.gpus_free - need.gpus;
+        part.cpus_free = need.whole ? 0 : part.cpus_free - need.cpus;
+        part.mem_free_mib -= need.mem_mib;
+        from->count -= part.count;
+        LIST_ADD(arena, taken, part);
+    }
+    FOR_EACH (part, taken)
+        LIST_ADD(arena, *list, *part);
+    return true;
+}

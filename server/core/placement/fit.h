@@ -1,0 +1,25 @@
+/* Whether a job's resources fit an offer's nodes: at all, and now. */
+#ifndef SERVER_CORE_PLACEMENT_FIT_H
+#define SERVER_CORE_PLACEMENT_FIT_H
+
+#include "berth/model/offer.h"
+#include "berth/model/spec.h"
+
+/* Turns resources into a shape for this offer. Returns NULL, or why it could never run there. */
+const char *fit_shape(struct arena *arena, struct node_list nodes, const struct offer *offer,
+                      const struct resources *resources, struct shape *shape);
+
+/* How many nodes are large enough for the shape. */
+int64_t fit_count(struct node_list nodes, const struct offer *offer, const struct shape *shape);
+
+/* Whether the shape's GPUs, CPUs and memory are free, on the same nodes. */
+bool fit_now(struct node_list nodes, const struct offer *offer, const struct shape *shape);
+
+/* If it fits now, marks what it would take as used. */
+bool fit_take(struct arena *arena, struct node_list *nodes, const struct offer *offer,
+              const struct shape *shape);
+
+/* The offer's nodes added up, with the number of them in count. */
+struct nodes fit_totals(struct node_list nodes, const struct offer *offer);
+
+#endif

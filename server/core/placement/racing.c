@@ -1,0 +1,260 @@
+/* Where a party queues. It takes what can start now. Failing that it takes places in the shortest
+ * queues, and whichever place starts first gets the next job. */
+#include <inttypes.h>
+
+#include "berth/base/clock.h"
+#include "core/credits/budget.h"
+#include "core/placement/rank.h"
+
+#define USUAL_RACE 3   /* clusters, for a single job; a group queues on all */
+#define MOST_PLACES 32 /* of a group in one cluster's queue; one that starts is replaced */
+#define PATIENCE_MS (15 * SECOND_MS) /* with an attempt that should have started at once */
+
+struct decision {
+    struct arena *arena;
+    struct lab *lab;
+    const struct party *party;
+    const char *token;
+    struct event *event;
+
+    int64_t free;          /* jobs that could be seated */
+    int64_t wanted;        /* attempts that it could use, beyond those that are about to start */
+    struct texts clusters; /* where it has a place */
+};
+
+static bool is_about_to_start(const struct decision *d, const struct attempt *attempt)
+{
+    bool overdue = attempt->stage == STAGE_QUEUED
+                   && (attempt->reason || d->lab->now - attempt->created_at > PATIENCE_MS);
+
+    return attempt->arrived || (attempt->prompt && !overdue);
+}
+
+static void take_stock(struct decision *d)
+{
+    d->free = party_free(d->party);
+    d->wanted = party_demand(d->party);
+    FOR_EACH (attempt, d->party->attempts) {
+        if (!attempt_is_in_line(attempt)) { /* what it yields is spoken for, or placed anew */
+            d->wanted -= attempt_can_yield(attempt);
+        } else if (attempt->online) {
+            texts_add_once(d->arena, &d->clusters, attempt->cluster);
+            d->wanted -= !attempt->exclusive && is_about_to_start(d, attempt);
+        }
+    }
+}
+
+static void take_off(const struct decision *d, const struct choice *choice)
+{
+    const struct choice_view *view = &choice->view;
+
+    lab_deduct(
+        d->arena, d->lab,
+        &(struct sent){ choice->site->agent_id, view->cluster, view->offer.name, view->shape });
+}
+
+static bool may_race(const struct party *party, const struct site *site)
+{
+    return site->survey.races && !party->policy.interactive
+           && (party->group_id || party->policy.race != 1);
+}
+
+static bool place(const struct decision *d, const struct choice *choice, bool prompt, bool rival)
+{
+    const struct choice_view *view = &choice->view;
+    struct attempt attempt = {
+        .token = d->token,
+        .agent_id = choice->site->agent_id,
+        .cluster = view->cluster,
+        .online = true,
+        .offer = view->offer,
+        .shape = view->shape,
+        .rival = rival,
+        .exclusive = !may_race(d->party, choice->site),
+        .prompt = prompt,
+        .allocation_id = choice->allocation ? choice->allocation->id : 0,
+        .hourly_price = choice->hourly_price,
+    };
+
+    d->event->kind = EVENT_PLACE;
+    d->event->attempt = arena_copy(d->arena, &attempt, sizeof attempt);
+    if (choice->allocation)
+        choice->allocation->held += view->price;
+    budget_take(d->lab->budgets, d->party, &view->shape);
+    take_off(d, choice);
+    return true;
+}
+
+static bool withdraw(const struct decision *d, const struct attempt *attempt, const char *reason)
+{
+    d->event->kind = EVENT_WITHDRAW;
+    d->event->token = attempt->token;
+    d->event->reason = reason;
+    return true;
+}
+
+/* What the party has, and has had, on a choice's offer and cluster. */
+struct standing_there {
+    int64_t places; /* in that cluster's queue */
+    bool stuck;     /* one waits on that very offer, whatever the survey says */
+    bool left;      /* one was withdrawn from it */
+    bool missed;    /* one came to the gate there, and no permit reached it */
+};
+
+static struct standing_there look_at(const struct decision *d, const struct choice *choice)
+{
+    struct standing_there there = { 0 };
+
+    FOR_EACH (attempt, d->party->attempts) {
+        bool waits = attempt_is_in_line(attempt) && !is_about_to_start(d, attempt);
+
+        there.places += waits && text_equal(attempt->cluster, choice->view.cluster);
+        if (choice_has(choice, attempt)) {
+            there.stuck |= waits;
+            there.left |= attempt->outcome == OUTCOME_WITHDRAWN
+                          && (!d->party->group_id || attempt->exclusive);
+            there.missed |= attempt->arrived && outcome_never_ran(attempt->outcome)
+                            && attempt->seats.count == 0;
+        }
+    }
+    return there;
+}
+
+static bool has_room_for(const struct decision *d, const char *cluster)
+{
+    int64_t race = d->party->policy.race;
+    int64_t most = race ? race : d->party->group_id ? INT64_MAX : USUAL_RACE;
+
+    return texts_have(d->clusters, cluster) || (int64_t)d->clusters.count < most;
+}
+
+/* Gives up a place for an offer that has room now: a single job's newest, or a group's newest that
+ * may not be raced. It never moves back, which bounds its moves. */
+static bool make_way(const struct decision *d, const struct choice *choice)
+{
+    const struct attempt *last = NULL;
+
+    FOR_EACH (attempt, d->party->attempts) {
+        if (attempt->want == WANT_WITHDRAW && attempt->stage != STAGE_ENDED && attempt->online
+            && attempt->seats.count > 0)
+            return false; /* one at a time */
+        if (attempt_is_in_line(attempt) && attempt->online && attempt->reason && !attempt->arrived
+            && (!d->party->group_id || attempt->exclusive))
+            last = attempt;
+    }
+    if (!last || d->party->policy.interactive)
+        return false;
+    if (last->exclusive) /* its job comes back later, and must still find that room */
+        take_off(d, choice);
+    return withdraw(d, last,
+                    text_format(d->arena, "moved, since %s had room", choice->view.cluster));
+}
+
+static bool has_exclusive(const struct party *party)
+{
+    FOR_EACH (attempt, party->attempts)
+        if (attempt_is_in_line(attempt) && attempt->exclusive)
+            return true;
+    return false;
+}
+
+static bool try_choice(const struct decision *d, const struct choice *choice)
+{
+    const struct party *party = d->party;
+    struct standing_there there = look_at(d, choice);
+    bool now = choice->view.standing == STANDING_NOW && !there.stuck;
+    bool races = may_race(party, choice->site) && (party->group_id || !there.missed);
+    bool has_room = has_room_for(d, choice->view.cluster) || (now && party->group_id);
+
+    if (d->free > 0 && (now || !party->group_id))
+        return place(d, choice, now, false);
+    if (now && races && has_room && d->wanted > 0)
+        return place(d, choice, true, true);
+    if (now)
+        return (d->wanted > 0 || has_exclusive(party)) && !there.left && make_way(d, choice);
+    if (!has_room || there.places >= MOST_PLACES)
+        return false;
+    if (races)
+        return there.places < d->wanted && place(d, choice, false, true);
+    return d->free > 0 && place(d, choice, false, false);
+}
+
+static bool add_or_move(const struct decision *d, struct choices choices)
+{
+    bool has_cpu_place = false;
+
+    FOR_EACH (attempt, d->party->attempts)
+        has_cpu_place |= attempt_is_in_line(attempt) && !attempt->offer.gpu;
+    FOR_EACH (choice, choices) {
+        bool wastes_gpus = choice->view.offer.gpu && choice->view.shape.gpus == 0;
+
+        if (choice->view.standing > STANDING_QUEUE
+            || (wastes_gpus && (has_cpu_place || !choices.items[0].view.offer.gpu)))
+            choices.count = choice - choices.items;
+    }
+
+    /* An offer that it has moved away from may still seem to have room, as before a maintenance. */
+    FOR_EACH (choice, choices)
+        if (choice->view.standing == STANDING_NOW && !look_at(d, choice).left
+            && try_choice(d, choice))
+            return true;
+    FOR_EACH (choice, choices)
+        if (try_choice(d, choice))
+            return true;
+    return false;
+}
+
+static bool has_been_declined(const struct party *party)
+{
+    size_t refusals = 0;
+
+    FOR_EACH (attempt, party->attempts)
+        refusals += attempt->outcome == OUTCOME_DECLINED   ? MOST_RETURNS
+                    : attempt->outcome == OUTCOME_RETURNED ? 1
+                                                           : 0;
+    return refusals >= MOST_RETURNS;
+}
+
+/* Says why the free jobs wait, unless that has been said. */
+static bool hold_back(struct decision *d, struct choices choices)
+{
+    const struct party *party = d->party;
+    bool hopeless = choices.count == 0 || choices.items[0].view.standing == STANDING_NEVER;
+    const char *reason = texts_join(d->arena, placement_reasons(d->arena, choices), "; ");
+
+    texts_sort(&d->clusters);
+    if (d->free == 0)
+        reason = party->at_once
+                     ? text_format(d->arena, "at most %" PRId64 " may run at once", party->at_once)
+                     : NULL;
+    else if (d->clusters.count > 0)
+        reason = text_format(d->arena, "in line on %s", texts_join(d->arena, d->clusters, ", "));
+
+    /* With no refusal yet, a grant or a new agent may still come. */
+    bool gives_up = d->free > 0 && d->clusters.count == 0 && party->others == 0 && hopeless
+                    && has_been_declined(party);
+
+    d->event->kind = gives_up ? EVENT_GIVE_UP : EVENT_HOLD_BACK;
+    d->event->reason = reason;
+    if (party->group_id)
+        return gives_up || !text_equal(reason, party->reason);
+    return d->free > 0 && (gives_up || !text_equal(reason, party->jobs.items[0].reason));
+}
+
+bool placement_decide(struct arena *arena, struct lab *lab, const struct party *party,
+                      const char *token, struct event *event)
+{
+    struct decision d = { arena, lab, party, token, event };
+
+    *event = (struct event){ .now = lab->now };
+    FOR_EACH (attempt, party->attempts)
+        if (attempt_is_in_line(attempt) && !attempt->online && !attempt->handed_over)
+            return withdraw(&d, attempt, "its agent went offline before it got the job");
+    if (party->blocked || party_is_short(party))
+        return false;
+    take_stock(&d);
+    bool is_content = d.free == 0 && d.wanted <= 0 && !has_exclusive(party);
+    struct choices choices = is_content ? (struct choices){ 0 } : placement_rank(arena, lab, party);
+
+    return add_or_move(&d, choices) || hold_back(&d, choices);
+}

@@ -1,0 +1,396 @@
+#include "core/placement/rank.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "berth/base/clock.h"
+#include "berth/batch/render.h"
+#include "berth/model/gpu.h"
+#include "core/credits/budget.h"
+#include "core/placement/fit.h"
+#include "core/placement/terms.h"
+
+#define LONG_REASON 80
+#define FIRST_RETRY_MS (2 * SECOND_MS)
+#define MOST_DOUBLINGS 8 /* between tries of one offer: about 8 minutes */
+#define GROUP_STRIKES 3
+
+struct question {
+    struct arena *arena;
+    const struct lab *lab;
+    const struct party *party;
+    int64_t outgrown_gb; /* GPUs up to this size are ruled out */
+};
+
+/* Records the answer. Returns true, so that a step can end the chain with it. */
+PRINTF_LIKE(4)
+static bool answer(const struct question *q, struct choice *choice, enum standing standing,
+                   const char *format, ...)
+{
+    struct buf reason = { .arena = q->arena };
+    va_list args;
+
+    va_start(args, format);
+    buf_vprintf(&reason, format, args);
+    va_end(args);
+    choice->view.standing = standing;
+    choice->view.reason = buf_text(&reason);
+    return true;
+}
+
+bool choice_has(const struct choice *choice, const struct attempt *attempt)
+{
+    return choice->site && attempt->agent_id == choice->site->agent_id
+           && text_equal(attempt->offer.name, choice->view.offer.name);
+}
+
+/* The last attempt on this offer that ended so, and how often one did. A group's places that failed
+ * together count once. */
+static const struct attempt *earlier(const struct party *party, const struct choice *choice,
+                                     enum outcome outcome, int *count)
+{
+    const struct attempt *last = NULL;
+
+    *count = 0;
+    FOR_EACH (attempt, party->attempts) {
+        if (choice_has(choice, attempt) && attempt->outcome == outcome) {
+            *count += !last || !party->group_id || attempt->created_at >= last->ended_at;
+            last = attempt;
+        }
+    }
+    return last;
+}
+
+/* The nodes of this cluster that have failed under the job. */
+static struct texts failed_nodes(const struct question *q, const char *cluster)
+{
+    struct texts nodes = { 0 };
+
+    FOR_EACH (attempt, q->party->attempts)
+        if (text_equal(attempt->cause, CAUSE_NODE_FAILURE) && attempt->runs.count > 0
+            && text_equal(attempt->cluster, cluster))
+            texts_add_once(q->arena, &nodes, text_or(LIST_LAST(attempt->runs)->node, "?"));
+    return nodes;
+}
+
+/* Step 1: can it run there? */
+
+static bool does_not_fit(const struct question *q, struct choice *choice)
+{
+    const struct survey *survey = &choice->site->survey;
+    const struct offer *offer = &choice->view.offer;
+    const char *problem = terms_why_not(q->arena, survey, offer, &q->party->needs);
+
+    if (survey->signers.count > 0 && !texts_have(survey->signers, q->party->signer))
+        problem = q->party->signer
+                      ? "its agent runs only signed jobs, and this key is not among its `signers`; "
+                        "add the one that `berth key` prints"
+                      : "its agent runs only signed jobs; use `berth submit` or `berth rerun`, on "
+                        "a machine that has your key";
+    if (q->party->policy.interactive && !batch_opens_shells(survey->scheduler))
+        problem = "has no scheduler to open a shell; use ssh itself";
+    if (q->party->home_cluster && !text_equal(q->party->home_cluster, choice->view.cluster))
+        problem = text_format(q->arena, "its folder is on %s", q->party->home_cluster);
+
+    if (!problem && q->outgrown_gb && offer->gpu && offer->gpu_mem_gb <= q->outgrown_gb)
+        problem =
+            text_format(q->arena, "it ran out of memory on a GPU of %" PRId64 "G", q->outgrown_gb);
+    if (!problem)
+        problem =
+            fit_shape(q->arena, survey->nodes, offer, &q->party->resources, &choice->view.shape);
+    if (!problem)
+        problem = terms_choose(q->arena, survey, offer, &q->party->needs, &choice->view.shape);
+    return problem && answer(q, choice, STANDING_NEVER, "%s", problem);
+}
+
+/* They are only kept off where the job could still run without them. */
+static void avoid_failed_nodes(const struct question *q, struct choice *choice)
+{
+    struct choice_view *view = &choice->view;
+    struct texts nodes = failed_nodes(q, view->cluster);
+    const char *names = texts_join(q->arena, nodes, ",");
+
+    if (is_site_word(names)
+        && fit_count(choice->site->survey.nodes, &view->offer, &view->shape)
+               >= view->shape.nodes + (int64_t)nodes.count)
+        view->shape.terms.avoid = names;
+}
+
+static bool has_declined(const struct question *q, struct choice *choice)
+{
+    int count;
+    const struct attempt *returned = earlier(q->party, choice, OUTCOME_RETURNED, &count);
+    const struct attempt *declined =
+        count >= MOST_RETURNS ? returned : earlier(q->party, choice, OUTCOME_DECLINED, &count);
+
+    /* One bad node, or one place that someone removed, must not fail a whole group. */
+    if (declined && declined->scheduler_id && q->party->group_id && count < GROUP_STRIKES)
+        return false;
+    return declined
+           && answer(q, choice, STANDING_NEVER, "declined it: %s", text_or(declined->reason, "?"));
+}
+
+static bool cannot_pay(const struct question *q, struct choice *choice)
+{
+    struct choice_view *view = &choice->view;
+    const char *account = view->shape.terms.account;
+    struct allocation *payer = allocation_for(q->lab->allocations, view->cluster, account);
+    struct obstacle worst = budget_obstacle(q->arena, q->lab->budgets, q->party, &view->shape);
+
+    if (!payer && cluster_is_metered(q->lab->allocations, view->cluster))
+        return answer(q, choice, STANDING_NEVER, "no allocation there covers %s%s",
+                      account ? "the account " : "an offer that names no account",
+                      text_or(account, ""));
+    if (payer) {
+        choice->allocation = payer;
+        choice->hourly_price = price_of_hour(q->lab->rates, payer, &view->offer, &view->shape,
+                                             choice->site->survey.nodes);
+        view->price = price_of_time(choice->hourly_price, view->shape.time_s * SECOND_MS);
+        view->price_unit = payer->unit;
+        struct obstacle credit =
+            allocation_obstacle(q->arena, payer, view->price, view->shape.time_s, q->lab->now);
+
+        worst = credit.standing > worst.standing ? credit : worst;
+    }
+    return worst.reason && answer(q, choice, worst.standing, "%s", worst.reason);
+}
+
+/* Groups leave a fifth of an agent's queue to those who have no place in it yet. */
+static int64_t room_for(const struct party *party, const struct site *site)
+{
+    int64_t most = site->survey.max_queued;
+
+    FOR_EACH (attempt, party->attempts)
+        if (party->group_id && attempt->agent_id == site->agent_id && attempt_is_in_line(attempt))
+            return most - most / 5;
+    return most;
+}
+
+static bool must_wait(const struct question *q, struct choice *choice)
+{
+    const struct site *site = choice->site;
+    int count;
+    const struct attempt *returned = earlier(q->party, choice, OUTCOME_RETURNED, &count);
+
+    if (!site->online)
+        return answer(q, choice, STANDING_WAIT, "its agent is offline");
+    if (returned
+        && q->lab->now < returned->ended_at + (FIRST_RETRY_MS << MIN(count - 1, MOST_DOUBLINGS)))
+        return answer(q, choice, STANDING_WAIT, "will be tried again: %s",
+                      text_or(returned->reason, "?"));
+    return site->pending >= room_for(q->party, site)
+           && answer(q, choice, STANDING_WAIT, "its agent already has %s queued (max_queued)",
+                     text_counted(q->arena, site->pending, "job"));
+}
+
+/* Step 2: can it start now? */
+
+static bool is_at_users_limit(const struct choice_view *view)
+{
+    return view->offer.max_gpus && view->offer.gpus_used + view->shape.gpus > view->offer.max_gpus;
+}
+
+static bool must_queue(const struct question *q, struct choice *choice, const char *free)
+{
+    const struct offer *offer = &choice->view.offer;
+    const struct shape *shape = &choice->view.shape;
+
+    if (!site_is_fresh(choice->site, q->lab->now))
+        return answer(q, choice, STANDING_QUEUE, "its scheduler has not answered lately");
+    if (is_at_users_limit(&choice->view))
+        return answer(q, choice, STANDING_QUEUE,
+                      "%" PRId64 " of the %s allowed per user are in use", offer->gpus_used,
+                      text_counted(q->arena, offer->max_gpus, "GPU"));
+    if (offer->queued > 0)
+        return answer(q, choice, STANDING_QUEUE, "%s, %s queued", free,
+                      text_counted(q->arena, offer->queued, "job"));
+    return !fit_now(choice->site->survey.nodes, offer, shape)
+           && answer(q, choice, STANDING_QUEUE, "%s, no room for it now", free);
+}
+
+/* Step 3: which is best? */
+
+static void set_keys(const struct question *q, struct choice *choice, int64_t size)
+{
+    const struct choice_view *view = &choice->view;
+    bool wastes_gpus = view->offer.gpu && view->shape.gpus == 0;
+    bool queues = view->standing == STANDING_QUEUE,
+         is_stale = !site_is_fresh(choice->site, q->lab->now);
+    bool by_credits = text_equal(q->party->policy.prefer, "credits");
+    double speed = view->shape.gpus ? -gpu_speed(view->offer.gpu) : 0;
+    double credits = choice->allocation ? -allocation_lag(choice->allocation, q->lab->now) : 0;
+    double *key = choice->keys;
+
+    /* A job without GPUs would rather queue for CPUs than keep others from their GPUs. */
+    *key++ = view->standing <= STANDING_QUEUE ? wastes_gpus : view->standing;
+    *key++ = view->standing + is_stale + (queues && is_at_users_limit(view));
+    *key++ = (double)failed_nodes(q, view->cluster).count;
+    *key++ = queues ? (double)(view->offer.queued + 1) / (double)MAX(1, size) : 0;
+    *key++ = by_credits ? credits : speed;
+    *key++ = by_credits && view->price != NONE ? (double)view->price : 0;
+    *key++ = by_credits ? speed : credits;
+    *key = (double)view->offer.gpu_mem_gb; /* leaves the larger cards to those who need them */
+}
+
+static struct choice consider(const struct question *q, const struct site *site,
+                              const struct offer *offer)
+{
+    struct choice choice = {
+        .view = { site->cluster, site->survey.scheduler, site->survey.work_dir, *offer,
+                  .price = NONE, .poll_s = site->survey.poll_s, .login = site->survey.login },
+        .site = site,
+    };
+    struct nodes totals = fit_totals(site->survey.nodes, offer);
+    bool gpus = q->party->resources.gpus > 0;
+    int64_t size = gpus ? totals.gpus : totals.cpus;
+    const char *free =
+        text_format(q->arena, "%" PRId64 " of %s free", gpus ? totals.gpus_free : totals.cpus_free,
+                    text_counted(q->arena, size, gpus ? "GPU" : "CPU"));
+
+    if (!does_not_fit(q, &choice) && !has_declined(q, &choice) && !cannot_pay(q, &choice)
+        && !must_wait(q, &choice) && !must_queue(q, &choice, free))
+        answer(q, &choice, STANDING_NOW, "%s", free);
+    if (choice.view.standing != STANDING_NEVER)
+        avoid_failed_nodes(q, &choice);
+    set_keys(q, &choice, size);
+    return choice;
+}
+
+/* If the script names a queue here that can take it, it gets no other here. */
+static void consider_site(const struct question *q, const struct site *site,
+                          struct choices *choices)
+{
+    const struct site_lines *lines = &q->party->needs.site;
+    struct choices own = { 0 };
+    bool has_named = false;
+
+    FOR_EACH (offer, site->survey.offers) {
+        LIST_ADD(q->arena, own, consider(q, site, offer));
+        has_named |= LIST_LAST(own)->view.standing != STANDING_NEVER
+                     && terms_name_queue(q->arena, offer, lines);
+    }
+    FOR_EACH (choice, own) {
+        if (has_named && choice->view.standing != STANDING_NEVER
+            && !terms_name_queue(q->arena, &choice->view.offer, lines)) {
+            answer(q, choice, STANDING_NEVER, "the script asks for %s there", lines->queue);
+            set_keys(q, choice, 0);
+        }
+        LIST_ADD(q->arena, *choices, *choice);
+    }
+}
+
+static void consider_cluster(const struct question *q, const char *cluster, struct choices *choices)
+{
+    struct choice none = { .view = { cluster, .price = NONE }, .keys = { STANDING_NEVER } };
+    size_t before = choices->count;
+    bool serves = false;
+
+    FOR_EACH (site, q->lab->sites) {
+        if (!text_equal(site->cluster, cluster) || !site_serves(site, q->party->user))
+            continue;
+        serves = true;
+        consider_site(q, site, choices);
+    }
+    if (choices->count > before)
+        return;
+    if (!texts_have(q->lab->clusters, cluster))
+        answer(q, &none, STANDING_NEVER, "the lab has no such cluster; see `berth clusters`");
+    else if (texts_have(q->lab->unjoined, cluster))
+        answer(q, &none, STANDING_NEVER, "no agent has joined from there yet");
+    else if (!serves)
+        answer(q, &none, STANDING_NEVER,
+               "no agent there serves %s; add one with `berth agent add %s`", q->party->user,
+               cluster);
+    else
+        answer(q, &none, STANDING_NEVER, "the profile of its agent has no offers");
+    LIST_ADD(q->arena, *choices, none);
+}
+
+static bool is_better(const struct choice *a, const struct choice *b)
+{
+    for (size_t i = 0; i < COUNT(a->keys); i++)
+        if (a->keys[i] != b->keys[i])
+            return a->keys[i] < b->keys[i];
+    return false;
+}
+
+/* Stable, so that ties go to the offer that a profile lists first. */
+static void sort(struct choices choices)
+{
+    for (size_t i = 1; i < choices.count; i++) {
+        struct choice moved = choices.items[i];
+        size_t to = i;
+
+        for (; to > 0 && is_better(&moved, &choices.items[to - 1]); to--)
+            choices.items[to] = choices.items[to - 1];
+        choices.items[to] = moved;
+    }
+}
+
+static struct choices rank(const struct question *q)
+{
+    struct texts clusters = q->party->clusters.count > 0 ? q->party->clusters : q->lab->clusters;
+    struct choices choices = { 0 };
+
+    FOR_EACH (cluster, clusters)
+        consider_cluster(q, *cluster, &choices);
+    sort(choices);
+    return choices;
+}
+
+/* A job that ran out of GPU memory is kept to larger GPUs, if any could take it. */
+struct choices placement_rank(struct arena *arena, const struct lab *lab, const struct party *party)
+{
+    struct choices choices = rank(&(struct question){ arena, lab, party, party->outgrown_gb });
+
+    if (party->outgrown_gb && choices.count > 0 && choices.items[0].view.standing == STANDING_NEVER)
+        return rank(&(struct question){ arena, lab, party });
+    return choices;
+}
+
+/* Of lines such as "yen: WHY", a long WHY is given once for all in a row that share it. */
+static void shorten_repeats(struct arena *arena, struct texts lines)
+{
+    const char *last = NULL;
+
+    FOR_EACH (line, lines) {
+        const char *why = text_or(strchr(*line, ':'), "");
+
+        if (text_equal(why, last) && strlen(why) > LONG_REASON)
+            *line = text_format(arena, "%s: the same", text_until(arena, *line, ":"));
+        last = why;
+    }
+}
+
+struct texts placement_reasons(struct arena *arena, struct choices choices)
+{
+    struct texts reasons = { 0 };
+
+    FOR_EACH (choice, choices) {
+        const struct choice_view *view = &choice->view;
+        bool for_cluster = true; /* if all its offers agree, they need not be named */
+
+        FOR_EACH (other, choices)
+            if (text_equal(other->view.cluster, view->cluster)
+                && other->view.standing == view->standing)
+                for_cluster &= text_equal(other->view.reason, view->reason);
+        if (view->standing == choices.items[0].view.standing)
+            texts_add_once(arena, &reasons,
+                           text_format(arena, "%s%s%s: %s", view->cluster, for_cluster ? "" : "/",
+                                       for_cluster ? "" : view->offer.name, view->reason));
+    }
+    texts_sort(&reasons);
+    shorten_repeats(arena, reasons);
+    return reasons;
+}
+
+int placement_check(struct arena *arena, struct choices choices, struct error *err)
+{
+    if (choices.count == 0)
+        return fail(err, ERROR_REFUSED,
+                    "the lab has no cluster yet; add one with `berth agent add CLUSTER`");
+    if (choices.items[0].view.standing == STANDING_NEVER)
+        return fail(err, ERROR_REFUSED, "no cluster can run this job:\n  %s",
+                    texts_join(arena, placement_reasons(arena, choices), "\n  "));
+    return 0;
+}

@@ -1,0 +1,121 @@
+#include "core/placement/terms.h"
+
+#include <string.h>
+
+#include "berth/batch/render.h"
+
+static bool knows_account(const struct offer *offer, const char *account)
+{
+    return text_equal(offer->account, account) || texts_have(offer->accounts, account);
+}
+
+static bool has_no_account(const struct offer *offer)
+{
+    return !offer->account && offer->accounts.count == 0;
+}
+
+const char *terms_why_not(struct arena *arena, const struct survey *survey,
+                          const struct offer *offer, const struct needs *needs)
+{
+    if (needs->offer && !text_equal(needs->offer, offer->name))
+        return text_format(arena, "is not the offer %s", needs->offer);
+    if (needs->prepare && offer->prepare == PREPARES_NOT)
+        return "is not marked with `prepare` in the agent's profile, as having network";
+    if (!needs->prepare
+        && (offer->prepare == PREPARES_ON_LOGIN
+            || (offer->prepare == PREPARES_ONLY && !needs->offer
+                && !terms_name_queue(arena, offer, &needs->site))))
+        return "is only for `berth prepare`";
+    if (needs->account && !knows_account(offer, needs->account))
+        return text_format(arena, "the agent's profile does not give it the account %s",
+                           needs->account);
+    if (needs->env && !texts_have(survey->envs, needs->env))
+        return text_format(arena, "has no environment %s under `envs` in the agent's profile",
+                           needs->env);
+    FOR_EACH (name, needs->data)
+        if (!texts_have(survey->data, *name))
+            return text_format(arena, "has no data set %s under `data` in the agent's profile",
+                               *name);
+    return NULL;
+}
+
+/* "gpu" is "gpu@server" too, but two servers differ. */
+static bool same_queue(struct arena *arena, const char *a, const char *b)
+{
+    if (strchr(a, '@') && strchr(b, '@'))
+        return text_equal(a, b);
+    return text_equal(text_until(arena, a, "@"), text_until(arena, b, "@"));
+}
+
+bool terms_name_queue(struct arena *arena, const struct offer *offer,
+                      const struct site_lines *lines)
+{
+    struct texts named = text_words(arena, text_or(lines->queue, ""), ",");
+
+    FOR_EACH (queue, named)
+        if (offer->partition && same_queue(arena, *queue, offer->partition))
+            return true;
+    return false;
+}
+
+/* What follows LABEL in one of the offer's options, or NULL. */
+static const char *option_value(const struct offer *offer, const char *label)
+{
+    FOR_EACH (option, offer->options)
+        if (strstr(*option, label))
+            return strstr(*option, label) + strlen(label);
+    return NULL;
+}
+
+static const struct qos *choose_qos(const struct offer *offer, const char *named, int64_t time_s)
+{
+    const struct qos *first = NULL;
+
+    FOR_EACH (qos, offer->qos) {
+        if (qos->max_time_s && qos->max_time_s < time_s)
+            continue;
+        if (text_equal(qos->name, named))
+            return qos;
+        first = first ? first : qos;
+    }
+    return first;
+}
+
+static void note_dropped(struct arena *arena, struct terms *terms, const char *what,
+                         const char *named, const char *used)
+{
+    if (named && !text_equal(named, used))
+        LIST_ADD(arena, terms->dropped, text_format(arena, "%s %s", what, named));
+}
+
+const char *terms_choose(struct arena *arena, const struct survey *survey,
+                         const struct offer *offer, const struct needs *needs, struct shape *shape)
+{
+    const struct site_lines *lines = &needs->site;
+    const struct qos *qos = choose_qos(offer, lines->qos, shape->time_s);
+    const char *own_group = option_value(offer, "group_list=");
+    bool at_home = terms_name_queue(arena, offer, lines);
+    bool keeps_account =
+        is_site_word(lines->account)
+        && (knows_account(offer, lines->account) || (at_home && has_no_account(offer)));
+    struct terms *terms = &shape->terms;
+    bool keeps_qos = at_home && offer->qos.count == 0 && !option_value(offer, "qos=")
+                     && batch_takes_qos(survey->scheduler) && is_site_word(lines->qos);
+
+    terms->qos = qos ? qos->name : keeps_qos ? lines->qos : NULL;
+    terms->account = text_or(needs->account, keeps_account ? lines->account : offer->account);
+    terms->group_list = at_home && !own_group && batch_takes_group(survey->scheduler)
+                                && is_site_word(lines->group_list)
+                            ? lines->group_list
+                            : NULL;
+
+    note_dropped(arena, terms, "queue", at_home ? NULL : lines->queue, NULL);
+    note_dropped(arena, terms, "QoS", lines->qos, text_or(terms->qos, option_value(offer, "qos=")));
+    note_dropped(arena, terms, "account", lines->account, terms->account);
+    note_dropped(arena, terms, "group_list", lines->group_list,
+                 text_or(terms->group_list, own_group));
+    if (!qos && offer->qos.count > 0)
+        return text_format(arena, "none of its QoS allows %s",
+                           format_duration(arena, shape->time_s));
+    return NULL;
+}

@@ -1,0 +1,23 @@
+/* A job's needs, and its script's site-only lines, against one offer. */
+#ifndef SERVER_CORE_PLACEMENT_TERMS_H
+#define SERVER_CORE_PLACEMENT_TERMS_H
+
+#include "berth/model/offer.h"
+#include "berth/model/spec.h"
+
+/* Returns NULL, or why the offer is not for this job. */
+const char *terms_why_not(struct arena *arena, const struct survey *survey,
+                          const struct offer *offer, const struct needs *needs);
+
+/* Whether the script names the offer's partition or queue. */
+bool terms_name_queue(struct arena *arena, const struct offer *offer,
+                      const struct site_lines *lines);
+
+/* Fills in the shape's terms. Returns NULL, or why no QoS will do.
+ *
+ * Many sites have a queue called "gpu", so that alone does not show whose script it is: a QoS or
+ * an account applies only if the offer knows it, or has no such thing of its own to go by. */
+const char *terms_choose(struct arena *arena, const struct survey *survey,
+                         const struct offer *offer, const struct needs *needs, struct shape *shape);
+
+#endif

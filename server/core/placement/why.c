@@ -1,0 +1,218 @@
+#include "core/placement/why.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "berth/base/limits.h"
+#include "core/placement/rank.h"
+
+/* Parts of what Slurm, PBS Pro and Moab say, the more specific first. */
+static const struct {
+    const char *part, *meaning;
+} meanings[] = {
+    { "PerUser", "your other jobs there use up the site's limit for one user" },
+    { "per-user limit", "your other jobs there use up the site's limit for one user" },
+    { "Minutes", "the site says that the account has run out of time" },
+    { "Grp", "the group's jobs there use up the site's limit" },
+    { "PerAccount", "the group's jobs there use up the site's limit" },
+    { "MaxJobs", "you have as many jobs running there as the site allows" },
+    { "Priority", "other jobs are ahead of it" },
+    { "Resources", "it is next, and waits for nodes to come free" },
+    { "Insufficient amount", "it waits for nodes to come free" },
+    { "Not enough free", "it waits for nodes to come free" },
+    { "aintenance", "it would not end before a maintenance; a shorter --time may" },
+    { "ReqNodeNotAvail", "its nodes are down or reserved; a shorter --time may fit before that" },
+    { "DOWN, DRAINED", "its nodes are down, or kept for other jobs" },
+    { "Reservation", "its nodes are reserved" },
+    { "Held", "someone has put it on hold there" },
+    { "BeginTime", "the scheduler lets it start only after a pause" },
+    { "PartitionDown", "the partition is closed" },
+    { "PartitionInactive", "the partition is closed" },
+};
+
+static const char *meaning_of(const struct attempt *attempt)
+{
+    if (!attempt->online)
+        return "its agent is offline, so nothing new is known";
+    if (attempt->arrived)
+        return "it has its nodes, and is about to start";
+    if (attempt->stage == STAGE_ASSIGNED)
+        return "its agent is handing it to the scheduler";
+    for (size_t i = 0; i < COUNT(meanings) && attempt->reason; i++)
+        if (strstr(attempt->reason, meanings[i].part))
+            return meanings[i].meaning;
+    return "it is in the queue";
+}
+
+static bool is_waiting(const struct attempt *attempt)
+{
+    return attempt->stage <= STAGE_QUEUED && attempt->want == WANT_RUN;
+}
+
+static const char *why_not_there(struct arena *arena, const struct party *party,
+                                 const struct choice *choice)
+{
+    const struct choice_view *view = &choice->view;
+    const char *more = "it has enough places elsewhere (see --race)";
+
+    if (view->standing > STANDING_QUEUE || party->blocked || !choice->site)
+        return view->reason;
+    FOR_EACH (attempt, party->attempts)
+        if (attempt_is_in_line(attempt) && attempt->exclusive && party->policy.race != 1)
+            more = text_format(arena, "%s does not allow racing", attempt->cluster);
+    if (!choice->site->survey.races)
+        more = "this site does not allow racing";
+    if (party->at_once && party_free(party) == 0)
+        more = "the group runs as many at once as it may";
+    return text_format(arena, "%s; not queued here: %s", view->reason, more);
+}
+
+/* The party's first place on the cluster of BEST, or else that choice's own answer. */
+static struct wait_view wait_on(struct arena *arena, const struct party *party,
+                                struct choices choices, const struct choice *best)
+{
+    struct wait_view wait = { best->view.cluster, best->view.offer.name, best->view.standing,
+                              .reason = why_not_there(arena, party, best) };
+    const struct attempt *first = NULL;
+    int64_t places = 0;
+
+    FOR_EACH (attempt, party->attempts)
+        if (is_waiting(attempt) && text_equal(attempt->cluster, wait.cluster) && places++ == 0)
+            first = attempt;
+    if (!first)
+        return wait;
+    wait = (struct wait_view){ first->cluster,    first->offer.name, STANDING_QUEUE,     true,
+                               meaning_of(first), first->reason,     first->scheduler_id };
+    FOR_EACH (choice, choices)
+        if (choice_has(choice, first) && choice->view.standing == STANDING_QUEUE)
+            wait.reason = text_format(arena, "%s (%s)", wait.reason, choice->view.reason);
+    if (places > 1)
+        wait.reason = text_format(arena, "%" PRId64 " places; the first: %s", places, wait.reason);
+    return wait;
+}
+
+/* Advice: the same question, with one thing changed. */
+
+struct adviser {
+    struct arena *arena;
+    const struct lab *lab;
+    struct choices as_asked;
+    struct texts advice;
+};
+
+/* Whether the change would let it start now, or queue on a cluster where it cannot. */
+static bool suggest(struct adviser *self, const struct party *changed, const char *change)
+{
+    struct choices choices = placement_rank(self->arena, self->lab, changed);
+
+    FOR_EACH (choice, choices) {
+        const struct choice_view *view = &choice->view;
+        bool is_news = view->standing <= STANDING_QUEUE;
+
+        FOR_EACH (old, self->as_asked)
+            is_news &= !text_equal(old->view.cluster, view->cluster)
+                       || old->view.standing > view->standing;
+        if (!is_news)
+            continue;
+        LIST_ADD(self->arena, self->advice,
+                 text_format(self->arena, "%s, it could %s on %s%s.", change,
+                             view->standing == STANDING_NOW ? "start now" : "also queue",
+                             view->cluster,
+                             view->offer.gpu && view->shape.gpus
+                                 ? text_format(self->arena, " (%s)", view->offer.gpu)
+                                 : ""));
+        return true;
+    }
+    return false;
+}
+
+static const char *format_mib(struct arena *arena, int64_t mib)
+{
+    return format_bytes(arena, mib * MIB);
+}
+
+static void suggest_less(struct adviser *self, const struct party *party)
+{
+    struct party changed;
+    const struct {
+        const char *option;
+        int64_t *figure, least;
+        const char *(*format)(struct arena *, int64_t);
+    } figures[] = {
+        { "--gpus", &changed.resources.gpus, MAX(1, party->resources.nodes), format_integer },
+        { "--cpus", &changed.resources.cpus, 1, format_integer },
+        { "--mem", &changed.resources.mem_mib, KIB, format_mib },
+        { "--time", &changed.resources.time_s, 600, format_duration },
+    };
+
+    for (size_t i = 0; i < COUNT(figures); i++) {
+        changed = *party;
+        while ((*figures[i].figure /= 2) >= figures[i].least)
+            if (suggest(self, &changed,
+                        text_format(self->arena, "With %s %s", figures[i].option,
+                                    figures[i].format(self->arena, *figures[i].figure))))
+                break;
+    }
+}
+
+static struct texts advise(struct arena *arena, const struct lab *lab, const struct party *party,
+                           struct choices as_asked)
+{
+    struct adviser self = { arena, lab, as_asked };
+    struct party any_model = *party, any_memory = *party, anywhere = *party;
+
+    any_model.resources.gpu_models = (struct texts){ 0 };
+    any_memory.resources.gpu_mem_gb = 0;
+    anywhere.clusters = (struct texts){ 0 };
+    anywhere.needs.offer = NULL;
+    suggest(&self, &any_model, "With --gpu any");
+    suggest(&self, &any_memory, "With less --gpu-mem");
+    suggest(&self, &anywhere,
+            party->needs.offer ? "With --cluster any --offer any" : "With --cluster any");
+    suggest_less(&self, party);
+
+    FOR_EACH (site, lab->sites)
+        FOR_EACH (choice, as_asked)
+            if (choice->site == site && !site->online && choice->view.standing == STANDING_WAIT)
+                texts_add_once(arena, &self.advice,
+                               text_format(arena, "Start the agent on %s with `berth-agent start`.",
+                                           site->cluster));
+    if (self.advice.count == 0 && as_asked.count > 0
+        && as_asked.items[0].view.standing == STANDING_QUEUE)
+        LIST_ADD(arena, self.advice,
+                 "No smaller request has room now. A shorter --time lets a scheduler fit it into "
+                 "a gap.");
+    return self.advice;
+}
+
+struct why_view why_explain(struct arena *arena, const struct lab *lab, const struct party *party,
+                            const struct job *job)
+{
+    const char *reason = text_or(job->reason, job->in_line && !job->permit ? party->reason : NULL);
+    struct choices choices = placement_rank(arena, lab, party);
+    struct texts seen = { 0 }, queues = { 0 };
+    struct why_view why = { 0 };
+
+    FOR_EACH (choice, choices) {
+        if (job->state >= JOB_RUNNING || texts_have(seen, choice->view.cluster))
+            continue;
+        LIST_ADD(arena, seen, choice->view.cluster);
+        LIST_ADD(arena, why.clusters, wait_on(arena, party, choices, choice));
+        if (LIST_LAST(why.clusters)->queued)
+            LIST_ADD(arena, queues, choice->view.cluster);
+    }
+    if (job->state >= JOB_RUNNING)
+        why.summary =
+            text_format(arena, "It is not waiting: its state is %s%s%s.",
+                        job_state_names[job->state], reason ? ", " : "", text_or(reason, ""));
+    else if (queues.count > 0)
+        why.summary =
+            text_format(arena, "It is queued on %s%s.", texts_join(arena, queues, " and "),
+                        queues.count > 1 ? ", and runs where its turn comes first" : "");
+    else
+        why.summary =
+            text_format(arena, "It waits at the server: %s.", text_or(reason, "its turn"));
+    if (job->state < JOB_RUNNING && !party->blocked)
+        why.advice = advise(arena, lab, party, choices);
+    return why;
+}

@@ -1,0 +1,288 @@
+#include "berth/base/clock.h"
+#include "core/state/step.h"
+
+static void end_attempt(struct step *step, struct attempt *attempt, enum outcome outcome,
+                        int64_t exit_code, const char *detail)
+{
+    struct ending ending = { outcome,          attempt->reason, exit_code,
+                             step->event->now, attempt->cause,  detail };
+
+    /* An agent that lost its gate can believe that nothing ran. We know better. */
+    if (outcome_never_ran(outcome) && attempt->runs.count > 0)
+        ending.outcome = OUTCOME_LOST;
+    /* A rival that someone removed on the cluster is not put back there. */
+    if (!outcome_never_ran(outcome) && attempt->seats.count == 0)
+        ending.outcome = outcome == OUTCOME_CANCELLED ? OUTCOME_DECLINED : OUTCOME_RETURNED;
+    FOR_EACH (run, attempt->runs) {
+        if (!run->ended_ms)
+            run->ended_ms =
+                MAX(run->started_ms,
+                    MIN(step->event->now, run->started_ms + attempt->shape.time_s * SECOND_MS));
+        ending.at = run->ended_ms;
+    }
+    attempt->stage = STAGE_ENDED;
+    attempt->outcome = ending.outcome;
+    attempt->ended_at = step->event->now;
+    bill_time(step, attempt);
+    bill_release(step, attempt);
+    FOR_EACH (seat, attempt->seats) {
+        /* A pack succeeds without a task that was stopped, which an agent with old orders omits. */
+        if (seat->stop && step->party->pack > 1 && ending.outcome == OUTCOME_SUCCEEDED)
+            leave_seat(step, attempt, seat,
+                       (struct ending){ OUTCOME_CANCELLED, .exit_code = NONE, ending.at });
+        else
+            leave_seat(step, attempt, seat, ending);
+    }
+}
+
+void call_back(struct step *step, struct attempt *attempt, enum want want, const char *reason)
+{
+    if (attempt->want == WANT_RUN && reason)
+        attempt->reason = reason;
+    attempt->want = MAX(attempt->want, want);
+    if (attempt->seats.count
+        == 0) /* it will never run, so its credit need not wait for its agent */
+        bill_release(step, attempt);
+    if (!attempt->handed_over)
+        end_attempt(step, attempt, OUTCOME_WITHDRAWN, NONE, NULL);
+}
+
+static void place(struct step *step, const struct attempt *chosen)
+{
+    struct party *party = step->party;
+
+    if (party_attempt(party, chosen->token)
+        || (chosen->rival ? party_demand(party) : party_free(party)) == 0)
+        return;
+    LIST_ADD(step->arena, party->attempts, *chosen);
+    struct attempt *attempt = LIST_LAST(party->attempts);
+
+    attempt->created_at = step->event->now;
+    bill_hold(step, attempt);
+    if (!attempt->rival)
+        seat_jobs(step, attempt);
+}
+
+static void hold_back(struct step *step)
+{
+    if (step->party->group_id)
+        step->party->reason = step->event->reason;
+    FOR_EACH (job, step->party->jobs)
+        if (!step->party->group_id && !job->permit && !job_state_is_final(job->state))
+            job->reason = step->event->reason;
+}
+
+/* Ends the tasks that were not loaded. */
+static void end_rest(struct step *step, enum job_state state)
+{
+    if (!step->party->has_more)
+        return;
+    step->changes->rest.cancelled_by = step->event->user;
+    end_job(step, &step->changes->rest, state, step->event->reason);
+    step->party->has_more = false;
+}
+
+static void give_up(struct step *step)
+{
+    FOR_EACH (job, step->party->jobs)
+        if (job_is_free(step->party, job))
+            end_job(step, job, JOB_FAILED, step->event->reason);
+    end_rest(step, JOB_FAILED);
+}
+
+static void forfeit(struct step *step)
+{
+    FOR_EACH (job, step->party->jobs)
+        if (!job->permit && !job_state_is_final(job->state))
+            end_job(step, job, JOB_LOST, step->event->reason);
+    end_rest(step, JOB_LOST);
+}
+
+/* The other tasks of a pack go on; or if it has not started, they go back into line. */
+static void stop_seat(struct step *step, struct attempt *holder, int64_t job_id)
+{
+    bool any_left = false;
+
+    FOR_EACH (seat, holder->seats) {
+        seat->stop |= seat->job_id == job_id;
+        any_left |= !seat->stop && seat->outcome == OUTCOME_NONE;
+    }
+    if (!any_left)
+        call_back(step, holder, WANT_STOP, NULL);
+    else if (holder->runs.count == 0)
+        call_back(step, holder, WANT_WITHDRAW, "one of its tasks was cancelled");
+}
+
+static void cancel(struct step *step, struct job *job)
+{
+    const struct event *event = step->event;
+    struct attempt *holder = party_attempt(step->party, job->permit);
+
+    job->cancelled_by = text_or(job->cancelled_by, event->user);
+    if (!holder) {
+        end_job(step, job, JOB_CANCELLED, event->reason);
+        return;
+    }
+    job->reason = text_format(step->arena, "being cancelled by %s", job->cancelled_by);
+    stop_seat(step, holder, job->id);
+    if (event->kind != EVENT_ABANDON || holder->online || job_state_is_final(job->state))
+        return;
+
+    /* The attempt stays open: should its agent return, it is stopped and its real time charged. */
+    if (holder->want == WANT_STOP)
+        bill_release(step, holder);
+    end_job(step, job, JOB_LOST,
+            text_format(step->arena, "given up by %s while the agent on %s was silent", event->user,
+                        holder->cluster));
+}
+
+static void cancel_jobs(struct step *step)
+{
+    int64_t only = step->event->job_id;
+
+    FOR_EACH (job, step->party->jobs)
+        if ((!only || job->id == only) && !job_state_is_final(job->state)
+            && (!step->party->group_id || job->in_line))
+            cancel(step, job);
+    if (!only)
+        end_rest(step, JOB_CANCELLED);
+}
+
+/* Whether a report knows less than we do, as one that was overtaken does. */
+static bool is_outdated(const struct attempt *attempt, const struct report *report)
+{
+    size_t known = attempt->runs.count;
+
+    if (report->runs.count != known)
+        return report->runs.count < known;
+    if (known == 0)
+        return report->stage < attempt->stage;
+    return LIST_LAST(attempt->runs)->ended_ms && !LIST_LAST(report->runs)->ended_ms;
+}
+
+/* A run's start is moved to our clock once. Its length is the cluster's own figure. */
+static void merge_runs(struct step *step, struct attempt *attempt, struct runs reported)
+{
+    for (size_t i = 0; i < reported.count; i++) {
+        const struct run *news = &reported.items[i];
+
+        if (i == attempt->runs.count)
+            LIST_ADD(
+                step->arena, attempt->runs,
+                { news->number, news->node, MAX(1, news->started_ms + step->event->skew_ms), 0 });
+        struct run *run = &attempt->runs.items[i];
+
+        run->node = text_or(run->node, news->node);
+        if (news->ended_ms && !run->ended_ms)
+            run->ended_ms = run->started_ms + (news->ended_ms - news->started_ms);
+    }
+}
+
+/* A task of a pack can end while the others run on. */
+static void merge_seats(struct step *step, struct attempt *attempt, const struct report *report)
+{
+    for (size_t i = 0; i < MIN(report->seats.count, attempt->seats.count); i++) {
+        const struct seat_report *news = &report->seats.items[i];
+        struct seat *seat = &attempt->seats.items[i];
+
+        seat->folder = text_or(news->folder, seat->folder);
+        if (news->outcome == OUTCOME_NONE || report->runs.count == 0)
+            continue;
+        int64_t ran_ms = MAX(0, news->ended_ms - report->runs.items[0].started_ms);
+
+        leave_seat(step, attempt, seat,
+                   (struct ending){ news->outcome, news->reason, news->exit_code,
+                                    attempt->runs.items[0].started_ms + ran_ms, news->cause,
+                                    news->detail });
+    }
+}
+
+static void observe(struct step *step, const struct report *report)
+{
+    struct attempt *attempt = party_attempt(step->party, report->token);
+    bool ended = report->stage == STAGE_ENDED;
+
+    if (!attempt || !attempt->handed_over || attempt->stage == STAGE_ENDED
+        || (!ended && is_outdated(attempt, report)))
+        return;
+    attempt->scheduler_id = text_or(report->scheduler_id, attempt->scheduler_id);
+    attempt->folder = text_or(report->folder, attempt->folder);
+    attempt->cause = report->cause;
+    attempt->arrived |= report->arrived;
+    if (attempt->rival && !attempt->gate_ms)
+        attempt->gate_ms = report->gate_ms;
+    if (attempt->want != WANT_WITHDRAW || report->runs.count > 0) /* else it says why we asked */
+        attempt->reason = report->reason;
+    if (!ended)
+        attempt->stage = report->stage;
+    merge_runs(step, attempt, report->runs);
+    follow_attempt(step, attempt);
+    merge_seats(step, attempt, report);
+    if (ended)
+        end_attempt(step, attempt, report->outcome, report->exit_code, report->detail);
+    else
+        bill_time(step, attempt);
+}
+
+#define COPY_ITEMS(arena, list)                                                                    \
+    ((list).capacity = (list).count,                                                               \
+     (list).items = arena_copy(arena, (list).items, (list).count * sizeof *(list).items))
+
+static struct party copy_of(struct arena *arena, const struct party *party)
+{
+    struct party copy = *party;
+
+    COPY_ITEMS(arena, copy.jobs);
+    COPY_ITEMS(arena, copy.attempts);
+    FOR_EACH (attempt, copy.attempts) {
+        COPY_ITEMS(arena, attempt->runs);
+        COPY_ITEMS(arena, attempt->seats);
+    }
+    return copy;
+}
+
+struct changes machine_step(struct arena *arena, const struct party *party,
+                            const struct event *event)
+{
+    struct changes changes = { .party = copy_of(arena, party) };
+    struct step step = { arena, event, &changes.party, &changes };
+    struct attempt *named = party_attempt(step.party, event->token);
+
+    switch (event->kind) {
+    case EVENT_PLACE:
+        place(&step, event->attempt);
+        break;
+    case EVENT_HOLD_BACK:
+        hold_back(&step);
+        break;
+    case EVENT_GIVE_UP:
+        give_up(&step);
+        break;
+    case EVENT_HAND_OVER:
+        if (named && named->stage != STAGE_ENDED)
+            named->handed_over = true;
+        break;
+    case EVENT_WITHDRAW:
+        if (named && attempt_is_in_line(named))
+            call_back(&step, named, WANT_WITHDRAW, event->reason);
+        break;
+    case EVENT_REPORT:
+        observe(&step, event->report);
+        break;
+    case EVENT_CANCEL:
+    case EVENT_ABANDON:
+        cancel_jobs(&step);
+        break;
+    case EVENT_RECLAIM:
+        if (named && named->stage != STAGE_ENDED)
+            reclaim(&step, named, event->order);
+        break;
+    case EVENT_FORFEIT:
+        forfeit(&step);
+        break;
+    case EVENT_REVIEW:
+        break;
+    }
+    run_race(&step);
+    return changes;
+}

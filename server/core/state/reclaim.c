@@ -1,0 +1,64 @@
+/* After a restore, agents tell of attempts in any order. Of those that had the same try of a job,
+ * all but one never ran, and only that one is reclaimed. So the permit belongs to the latest try,
+ * and the others keep just their seats, to which their logs and charges go. */
+#include "core/state/step.h"
+
+static int64_t tries_of(const struct job *job)
+{
+    return job->retries + job->resumes;
+}
+
+/* An order has only their sum, but that of a resumption names a folder. */
+static void count_tries(const struct party *party, struct job *job, const struct attempt *attempt,
+                        const struct order *order)
+{
+    int64_t more = order->tries - tries_of(job);
+    int64_t resumes = order->home ? MIN(more, party->policy.resume - job->resumes) : 0;
+
+    job->resumes += resumes;
+    job->retries += more - resumes;
+    if (order->home) {
+        job->home_cluster = attempt->cluster;
+        job->home = order->home;
+    }
+}
+
+/* Whether the job's permit can be had. Another attempt of the same try has it if the backup is from
+ * before the permit moved, or if an admin did not wait for this agent. */
+static bool make_room(struct step *step, struct job *job, const struct attempt *attempt,
+                      int64_t tries)
+{
+    struct attempt *holder = party_attempt(step->party, job->permit);
+
+    if (job_state_is_final(job->state) || tries < tries_of(job))
+        return false;
+    if (!job->permit || tries > tries_of(job))
+        return true;
+    if (!holder || holder == attempt || holder->runs.count > 0)
+        return false;
+    call_back(step, holder, WANT_WITHDRAW,
+              text_format(step->arena, "the job had gone to %s", attempt->cluster));
+    return !job_state_is_final(job->state);
+}
+
+void reclaim(struct step *step, struct attempt *attempt, const struct order *order)
+{
+    bool is_wanted = false;
+
+    FOR_EACH (seat, attempt->seats) {
+        struct job *job = party_job(step->party, seat->job_id);
+
+        seat->stop |= job && job->cancelled_by;
+        is_wanted |= !seat->stop;
+        if (!job || !make_room(step, job, attempt, order->tries))
+            continue;
+        count_tries(step->party, job, attempt, order);
+        job->permit = attempt->token;
+        job->in_line = step->party->group_id != 0;
+    }
+    if (!is_wanted)
+        attempt->want = WANT_STOP;
+    if (!attempt->held)
+        bill_hold(step, attempt);
+    follow_attempt(step, attempt);
+}

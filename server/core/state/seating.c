@@ -1,0 +1,224 @@
+#include "core/state/step.h"
+
+void end_job(struct step *step, struct job *job, enum job_state state, const char *reason)
+{
+    job->state = state;
+    job->reason = reason;
+    job->ended_at = step->event->now;
+    if (state == JOB_CANCELLED && job->cancelled_by)
+        job->reason = text_format(step->arena, "cancelled by %s", job->cancelled_by);
+}
+
+/* The job whose state follows this seat's, or NULL. */
+static struct job *occupant(const struct step *step, const struct attempt *attempt,
+                            const struct seat *seat)
+{
+    struct job *job = party_job(step->party, seat->job_id);
+
+    return job && text_equal(job->permit, attempt->token) && !job_state_is_final(job->state) ? job
+                                                                                             : NULL;
+}
+
+void follow_attempt(struct step *step, const struct attempt *attempt)
+{
+    static const enum job_state states[] = { JOB_WAITING, JOB_QUEUED, JOB_RUNNING };
+
+    FOR_EACH (seat, attempt->seats) {
+        struct job *job = occupant(step, attempt, seat);
+
+        if (!job)
+            continue;
+        job->state = states[attempt->stage];
+        job->cluster = attempt->cluster;
+        job->scheduler_id = attempt->scheduler_id;
+        job->gpu_model = attempt->shape.gpus ? attempt->offer.gpu : NULL;
+        job->allocation_id = attempt->allocation_id;
+        if (!job->started_at && attempt->runs.count > 0)
+            job->started_at = attempt->runs.items[0].started_ms;
+        if (!job->cancelled_by)
+            job->reason = attempt->reason || attempt->stage != STAGE_ASSIGNED
+                              ? attempt->reason
+                              : text_format(step->arena, "on its way to %s", attempt->cluster);
+    }
+}
+
+void seat_jobs(struct step *step, struct attempt *attempt)
+{
+    int64_t seats = MIN(party_free(step->party), MAX(1, step->party->pack));
+
+    FOR_EACH (job, step->party->jobs) {
+        if ((int64_t)attempt->seats.count < seats && job_is_free(step->party, job)) {
+            LIST_ADD(step->arena, attempt->seats, { job->id });
+            job->permit = attempt->token;
+        }
+    }
+    follow_attempt(step, attempt);
+}
+
+static void set_free(struct job *job, const char *reason)
+{
+    job->permit = NULL;
+    job->state = JOB_WAITING;
+    job->reason = reason;
+    job->scheduler_id = NULL;
+    if (!job->started_at) {
+        job->cluster = job->gpu_model = NULL;
+        job->allocation_id = 0;
+    }
+}
+
+/* Returns whether the user asked for another try after such an end. */
+static bool try_again(struct step *step, struct job *job, const struct attempt *attempt,
+                      const struct seat *seat, const struct ending *ending)
+{
+    const struct policy *policy = &step->party->policy;
+    const char *folder = text_or(seat->folder, attempt->folder);
+    bool failed = ending->outcome == OUTCOME_FAILED || ending->outcome == OUTCOME_LOST;
+
+    if (job->cancelled_by)
+        return false;
+    if (failed && job->retries < policy->retry) {
+        job->retries++;
+        if (text_equal(ending->cause, CAUSE_GPU_OOM) && attempt->shape.gpus > 0)
+            job->outgrown_gb = MAX(job->outgrown_gb, attempt->offer.gpu_mem_gb);
+    } else if (ending->outcome == OUTCOME_TIMEOUT && job->resumes < policy->resume && folder) {
+        job->resumes++;
+        job->home_cluster = attempt->cluster;
+        job->home = folder;
+    } else {
+        return false;
+    }
+    /* A short try can still have rivals, which know nothing of what the next one needs. */
+    FOR_EACH (rival, step->party->attempts)
+        if (!step->party->group_id && attempt_is_in_line(rival))
+            call_back(step, rival, WANT_WITHDRAW,
+                      text_format(step->arena, "the job started on %s", attempt->cluster));
+    job->in_line = false;
+    set_free(job, text_format(step->arena, "to be %s: %s", failed ? "tried again" : "resumed",
+                              text_or(ending->reason, outcome_names[ending->outcome])));
+    return true;
+}
+
+void leave_seat(struct step *step, const struct attempt *attempt, struct seat *seat,
+                struct ending ending)
+{
+    static const enum job_state states[] = {
+        [OUTCOME_SUCCEEDED] = JOB_SUCCEEDED, [OUTCOME_FAILED] = JOB_FAILED,
+        [OUTCOME_TIMEOUT] = JOB_TIMEOUT,     [OUTCOME_CANCELLED] = JOB_CANCELLED,
+        [OUTCOME_LOST] = JOB_LOST,           [OUTCOME_WITHDRAWN] = JOB_WAITING,
+    };
+    struct job *job = occupant(step, attempt, seat);
+
+    if (seat->outcome != OUTCOME_NONE)
+        return;
+    seat->outcome = ending.outcome;
+    seat->ended_ms = ending.at;
+    seat->cause = ending.cause;
+    if (!job)
+        return;
+    if (!outcome_never_ran(ending.outcome)) {
+        if (try_again(step, job, attempt, seat, &ending))
+            return;
+        end_job(step, job, states[ending.outcome], text_or(ending.cause, ending.reason));
+        job->detail = ending.cause ? text_or(ending.detail, ending.reason) : NULL;
+        job->exit_code = ending.exit_code;
+        job->ended_at = ending.at;
+    } else if (job->cancelled_by) {
+        end_job(step, job, JOB_CANCELLED, NULL);
+    } else if (step->party->policy.interactive && job->state == JOB_QUEUED) {
+        end_job(step, job, JOB_CANCELLED, "no shell was opened");
+    } else {
+        set_free(job, job->in_line ? NULL : ending.reason);
+    }
+}
+
+/* The race. */
+
+static bool is_rival(const struct attempt *attempt)
+{
+    return attempt_is_in_line(attempt) && attempt->seats.count == 0;
+}
+
+/* The holder that is furthest back in its queue. One that is at the gate is about to start. */
+static struct attempt *last_to_yield(const struct party *party)
+{
+    struct attempt *last = NULL;
+
+    FOR_EACH (attempt, party->attempts)
+        if (attempt_can_yield(attempt) && attempt->want == WANT_RUN && !attempt->arrived)
+            last = attempt;
+    return last;
+}
+
+/* A rival at the gate holds its nodes. It gets free jobs, or waits while a holder is closed for it,
+ * or is sent away. CLOSING counts the holders that are being closed, and that no rival waits for.
+ */
+static void serve(struct step *step, struct attempt *rival, int64_t *closing)
+{
+    struct party *party = step->party;
+    struct attempt *holder = last_to_yield(party);
+
+    if (party_free(party) == 0 && *closing == 0 && holder) {
+        call_back(step, holder, WANT_WITHDRAW,
+                  text_format(step->arena, "its turn came first on %s", rival->cluster));
+        *closing += holder->stage != STAGE_ENDED;
+    }
+    if (party_free(party) > 0)
+        seat_jobs(step, rival);
+    else if (*closing > 0)
+        --*closing;
+    else
+        call_back(step, rival, WANT_WITHDRAW, "its turn came, but there was nothing left to run");
+}
+
+/* How many attempts stand before this one in its queue. */
+static int64_t ahead_of(const struct party *party, const struct attempt *rival)
+{
+    int64_t count = 0;
+
+    FOR_EACH (other, party->attempts)
+        count += other < rival && attempt_is_in_line(other) && !other->exclusive
+                 && other->agent_id == rival->agent_id
+                 && text_equal(other->offer.name, rival->offer.name);
+    return count;
+}
+
+static const char *why_useless(struct step *step)
+{
+    FOR_EACH (attempt, step->party->attempts) {
+        if (step->party->group_id || attempt->seats.count == 0 || attempt->stage == STAGE_ENDED)
+            continue;
+        if (attempt->runs.count > 0)
+            return text_format(step->arena, "the job started on %s", attempt->cluster);
+        if (!attempt->online)
+            return text_format(step->arena, "it could not win while the agent on %s is silent",
+                               attempt->cluster);
+    }
+    return "it was no longer needed";
+}
+
+void run_race(struct step *step)
+{
+    struct party *party = step->party;
+    int64_t closing = 0;
+
+    FOR_EACH (attempt, party->attempts)
+        closing += attempt_can_yield(attempt) && attempt->want == WANT_WITHDRAW;
+    FOR_EACH (attempt, party->attempts)
+        if (is_rival(attempt) && attempt->arrived && !party_is_short(party))
+            serve(step, attempt, &closing);
+
+    /* A single job's permit always lies with some attempt, which can then start on its own. */
+    FOR_EACH (attempt, party->attempts)
+        if (!party->group_id && is_rival(attempt) && attempt->online && party_free(party) > 0)
+            seat_jobs(step, attempt);
+
+    int64_t demand = party_demand(party);
+
+    if (party->has_more && !party->at_once)
+        return;
+    FOR_EACH (attempt, party->attempts)
+        if (is_rival(attempt) && !attempt->arrived && !party_is_short(party)
+            && ahead_of(party, attempt) >= demand)
+            call_back(step, attempt, WANT_WITHDRAW, why_useless(step));
+}

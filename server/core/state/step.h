@@ -1,0 +1,58 @@
+/* What the parts of the state machine share: machine.c takes an event, seating.c moves permits,
+ * and billing.c holds and charges. */
+#ifndef SERVER_CORE_STATE_STEP_H
+#define SERVER_CORE_STATE_STEP_H
+
+#include "core/state/machine.h"
+
+struct step {
+    struct arena *arena;
+    const struct event *event;
+    struct party *party;
+    struct changes *changes;
+};
+
+/* machine.c */
+
+/* Asks the agent to end an attempt. If the agent has never heard of it, it ends at once. */
+void call_back(struct step *step, struct attempt *attempt, enum want want, const char *reason);
+
+/* seating.c */
+
+/* Gives an attempt without seats the permits of the next free jobs. */
+void seat_jobs(struct step *step, struct attempt *attempt);
+
+/* Brings the jobs of an attempt that has not ended to its stage. */
+void follow_attempt(struct step *step, const struct attempt *attempt);
+
+/* How a job's time in a seat ended. */
+struct ending {
+    enum outcome outcome;
+    const char *reason;
+    int64_t exit_code, at;
+    const char *cause, *detail;
+};
+
+/* The seat's job ends, or is free again: because it never ran, or to be tried again. */
+void leave_seat(struct step *step, const struct attempt *attempt, struct seat *seat,
+                struct ending ending);
+
+void end_job(struct step *step, struct job *job, enum job_state state, const char *reason);
+
+/* After any event: serves the rivals that stand at the gate, and calls back those of no use. */
+void run_race(struct step *step);
+
+/* reclaim.c */
+
+/* Gives an attempt the permits that ORDER gave it, unless a later try has them. */
+void reclaim(struct step *step, struct attempt *attempt, const struct order *order);
+
+/* billing.c */
+
+void bill_hold(struct step *step, struct attempt *attempt);
+void bill_release(struct step *step, struct attempt *attempt);
+
+/* Charges the time at the gate and the ended runs, less what was charged before. */
+void bill_time(struct step *step, struct attempt *attempt);
+
+#endif

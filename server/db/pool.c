@@ -1,0 +1,187 @@
+#include <pthread.h>
+
+#include "berth/base/clock.h"
+#include "db/connection.h"
+
+#define SURELY_ALIVE_MS 100
+#define LOCK_KEY "422608794728" /* "berth" in ASCII */
+
+/* Rows are read as text, and the lock relies on each statement seeing the latest commits. A server
+ * that freezes or loses its power closes no connection, and must not keep its locks from the
+ * others.
+ */
+#define SESSION                                                                                    \
+    "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET client_min_messages = error;"                \
+    "SET default_transaction_isolation = 'read committed';"                                        \
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = '20s';" \
+    "SET idle_in_transaction_session_timeout = '20s'"
+
+struct db {
+    const char *url;
+    struct bytes key;
+    pthread_mutex_t mutex;
+    pthread_cond_t returned;
+    struct connection pool[DB_POOL_SIZE];
+};
+
+static void disconnect(struct connection *connection)
+{
+    PQfinish(connection->pg);
+    arena_free(&connection->arena);
+    connection->pg = NULL;
+    connection->unanswered = 0;
+    connection->prepared = (struct texts){ 0 };
+}
+
+static void close_pool(void *object)
+{
+    struct db *db = object;
+
+    for (size_t i = 0; i < DB_POOL_SIZE; i++)
+        disconnect(&db->pool[i]);
+}
+
+struct db *db_open(struct arena *arena, const char *url)
+{
+    struct db *db = arena_alloc(arena, sizeof *db);
+
+    db->url = url;
+    pthread_mutex_init(&db->mutex, NULL);
+    pthread_cond_init(&db->returned, NULL);
+    arena_defer(arena, close_pool, db);
+    return db;
+}
+
+void db_set_key(struct db *db, struct bytes key)
+{
+    db->key = key;
+}
+
+PGconn *db_connect(const struct db *db, struct error *err)
+{
+    /* Without probes, the listener would never learn that the database's machine is gone. */
+    static const char *const keys[] = { "connect_timeout",     "keepalives_idle",
+                                        "keepalives_interval", "tcp_user_timeout",
+                                        "application_name",    "dbname",
+                                        "client_encoding",     NULL };
+    const char *values[] = { "10", "10", "5", "20000", "berth-server", db->url, "UTF8", NULL };
+    PGconn *pg = PQconnectdbParams(keys, values, true);
+    PGresult *result = PQstatus(pg) == CONNECTION_OK ? PQexec(pg, SESSION) : NULL;
+    bool ready = PQresultStatus(result) == PGRES_COMMAND_OK;
+
+    PQclear(result);
+    if (ready)
+        return pg;
+
+    struct arena arena = { 0 };
+
+    error_set(err, ERROR_UNAVAILABLE, "the server cannot reach its database: %s",
+              text_until(&arena, PQerrorMessage(pg), "\n"));
+    arena_free(&arena);
+    PQfinish(pg);
+    return NULL;
+}
+
+enum db_pulse db_ping(const char *url)
+{
+    PGPing ping = PQping(url);
+
+    return ping == PQPING_OK ? DB_READY : ping == PQPING_NO_RESPONSE ? DB_SILENT : DB_BUSY;
+}
+
+static struct connection *borrow(struct db *db)
+{
+    struct connection *found = NULL;
+
+    pthread_mutex_lock(&db->mutex);
+    while (!found) {
+        for (size_t i = 0; i < DB_POOL_SIZE && !found; i++)
+            found = db->pool[i].busy ? NULL : &db->pool[i];
+        if (!found)
+            pthread_cond_wait(&db->returned, &db->mutex);
+    }
+    found->busy = true;
+    pthread_mutex_unlock(&db->mutex);
+    return found;
+}
+
+static void give_back(struct db *db, struct connection *connection)
+{
+    if (PQtransactionStatus(connection->pg) != PQTRANS_IDLE)
+        disconnect(connection);
+    pthread_mutex_lock(&db->mutex);
+    connection->busy = false;
+    pthread_cond_signal(&db->returned);
+    pthread_mutex_unlock(&db->mutex);
+}
+
+/* The database's clock is the lab's: its moments are compared with those of every server. */
+static int begin_on_time(struct tx *tx, struct error *err)
+{
+    struct query clock = QUERY("SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint");
+    int64_t asked_at = clock_now(), moment;
+
+    if (db_queue(tx, QUERY("BEGIN"), err) < 0 || db_int(tx, clock, &moment, err) < 0)
+        return -1;
+    clock_follow(moment, asked_at);
+    tx->connection->checked_at = clock_steady();
+    return 0;
+}
+
+static int begin(const struct db *db, struct tx *tx, struct error *err)
+{
+    if (tx->connection->pg && clock_steady() - tx->connection->checked_at < SURELY_ALIVE_MS)
+        return db_queue(tx, QUERY("BEGIN"), err);
+
+    /* A connection that sat in the pool may have died there. */
+    if (tx->connection->pg && begin_on_time(tx, err) == 0)
+        return 0;
+    disconnect(tx->connection);
+    tx->connection->pg = db_connect(db, err);
+    return tx->connection->pg ? begin_on_time(tx, err) : -1;
+}
+
+static int commit(struct tx *tx, struct error *err)
+{
+    PGresult *result = NULL;
+
+    if (db_queue(tx, QUERY("COMMIT"), err) < 0 || connection_flush(tx, &result, err) < 0)
+        return -1;
+    /* COMMIT of a failed transaction succeeds, by rolling back. */
+    if (!text_equal(PQcmdStatus(result), "COMMIT"))
+        return fail(err, ERROR_INTERNAL, "a transaction went on after an error");
+    return 0;
+}
+
+static void roll_back(struct tx *tx)
+{
+    struct error unheeded; /* a connection that stays in its transaction is closed */
+
+    if (tx->connection->pg) {
+        connection_flush(tx, NULL, &unheeded);
+        db_script(tx, "ROLLBACK", &unheeded);
+    }
+}
+
+int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, void *context,
+                   struct error *err)
+{
+    struct tx tx = { arena, borrow(db), .key = db->key };
+    int result = begin(db, &tx, err) < 0 ? -1 : body(&tx, context, err);
+
+    if (result >= 0 && commit(&tx, err) < 0)
+        result = -1;
+    if (result < 0)
+        roll_back(&tx);
+    give_back(db, tx.connection);
+    return result;
+}
+
+int db_lock(struct tx *tx, struct error *err)
+{
+    /* In a statement of its own, so that the next one's snapshot comes after it. */
+    if (!tx->locked && db_exec(tx, QUERY("SELECT pg_advisory_xact_lock(" LOCK_KEY ")"), err) < 0)
+        return -1;
+    tx->locked = true;
+    return 0;
+}

@@ -1,0 +1,78 @@
+#include "http/certificate.h"
+
+#include <string.h>
+
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
+#include "berth/os/log.h"
+
+static int make_identity(struct arena *arena, const struct own_certificate *certificate,
+                         struct identity *identity, struct error *err)
+{
+    const struct server_settings *settings = certificate->settings;
+
+    if (settings->cert)
+        return tls_from_files(arena, settings->cert, settings->key, identity, err);
+    return tls_from_authority(arena, settings->dir, certificate->hosts, identity, err);
+}
+
+static const char *digest_of_keys(struct arena *arena, const struct server_settings *settings)
+{
+    struct texts paths = settings->cert ? TEXTS(settings->cert, settings->key)
+                                        : TEXTS(path_join(arena, settings->dir, TLS_KEY_FILE));
+    struct digest *digest = digest_begin(arena);
+    struct error unheeded; /* make_identity() says what is wrong */
+    struct bytes pem;
+
+    FOR_EACH (path, paths)
+        if (file_read(arena, *path, MIB, &pem, &unheeded) == 0)
+            digest_add(digest, pem);
+    return digest_end(arena, digest);
+}
+
+int certificate_load(struct arena *arena, const struct server_settings *settings,
+                     struct texts hosts, struct own_certificate *certificate, struct error *err)
+{
+    *certificate = (struct own_certificate){ settings, hosts };
+    if (make_identity(arena, certificate, &certificate->identity, err) < 0)
+        return -1;
+    memcpy(certificate->keys_seen, digest_of_keys(arena, settings), sizeof certificate->keys_seen);
+    certificate->renew_at = certificate->identity.renew_at;
+    return 0;
+}
+
+static int refresh(struct arena *arena, struct own_certificate *certificate,
+                   struct transport *transport, struct error *err)
+{
+    const char *seen = digest_of_keys(arena, certificate->settings);
+    struct identity identity = { .authority = certificate->identity.authority };
+
+    if (text_equal(seen, certificate->keys_seen)
+        && (!certificate->renew_at || clock_now() < certificate->renew_at))
+        return 0;
+    if (make_identity(arena, certificate, &identity, err) < 0)
+        return -1;
+    if (!text_equal(identity.authority.fingerprint, certificate->identity.authority.fingerprint))
+        return fail(err, ERROR_CONFLICT,
+                    "the new one has another authority, which no client trusts; if that is meant, "
+                    "restart the server and invite the lab again");
+    if (transport_use(transport, &identity, err) < 0)
+        return -1;
+    if (!certificate->settings->cert)
+        seen = digest_of_keys(arena, certificate->settings); /* it may just have been written */
+    memcpy(certificate->keys_seen, seen, sizeof certificate->keys_seen);
+    certificate->renew_at = identity.renew_at;
+    log_line("now serving with a new key or certificate");
+    return 0;
+}
+
+void certificate_tend(struct own_certificate *certificate, struct transport *transport)
+{
+    struct arena arena = { 0 };
+    struct error err;
+
+    log_change("certificate", &certificate->last_trouble,
+               refresh(&arena, certificate, transport, &err) < 0 ? &err : NULL);
+    arena_free(&arena);
+}

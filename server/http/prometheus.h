@@ -1,0 +1,18 @@
+/* Prometheus's text format. */
+#ifndef SERVER_HTTP_PROMETHEUS_H
+#define SERVER_HTTP_PROMETHEUS_H
+
+#include "berth/base/text.h"
+
+#define EXPOSITION_TYPE "text/plain; version=0.0.4; charset=utf-8"
+#define NO_LABELS ((struct texts){ 0 })
+
+/* Starts a metric, whose samples must follow. A NAME that ends in _total is a counter, and any
+ * other a gauge. */
+void expose_metric(struct buf *page, const char *name, const char *help);
+void expose_histogram(struct buf *page, const char *name, const char *help);
+
+/* LABELS are names and values in turn; a NULL value is left out. VALUE is a decimal number. */
+void expose_sample(struct buf *page, const char *name, struct texts labels, const char *value);
+
+#endif

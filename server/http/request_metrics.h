@@ -1,0 +1,13 @@
+/* The requests that this process has answered, for its log and for /metrics. */
+#ifndef SERVER_HTTP_REQUEST_METRICS_H
+#define SERVER_HTTP_REQUEST_METRICS_H
+
+#include "http/request.h"
+
+/* Counts a request that has its reply, and logs it unless it is routine. ERR is why it failed, or
+ * NULL. */
+void traffic_record(const struct request *req, const struct error *err);
+
+void traffic_expose(struct buf *page);
+
+#endif

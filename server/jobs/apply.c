@@ -1,0 +1,154 @@
+#include "jobs/apply.h"
+
+#include "berth/base/clock.h"
+#include "core/text/advice.h"
+#include "db/pubsub.h"
+#include "store/agents.h"
+#include "store/credits.h"
+#include "store/fetches.h"
+#include "store/jobs.h"
+#include "store/lab.h"
+
+/* Its files come back once the job in a seat has ended for good. */
+static int write_seat(struct tx *tx, const struct party *party, const struct attempt *attempt,
+                      const struct seat *before, const struct seat *after, struct error *err)
+{
+    const struct job *job = party_job(party, after->job_id);
+    bool has_left = after->outcome != before->outcome;
+    bool has_files = has_left && attempt->runs.count > 0 && job && job_state_is_final(job->state);
+    int64_t fetch;
+
+    if (store_seat_save(tx, attempt, after, err) < 0
+        || (has_files
+            && store_fetch_add(tx, attempt->token, after - attempt->seats.items,
+                               (struct texts){ 0 }, &fetch, err)
+                   < 0))
+        return -1;
+    return has_files || before->job_id != after->job_id || before->stop != after->stop;
+}
+
+/* BEFORE is all zeros for a new attempt. */
+static int write_attempt(struct tx *tx, const struct party *party, const struct attempt *before,
+                         const struct attempt *after, struct error *err)
+{
+    bool new_orders = !before->token || before->want != after->want || after->stage == STAGE_ENDED;
+    bool affects_placement = before->token
+                             && (before->held > after->held || before->stage < after->stage
+                                 || before->seats.count != after->seats.count
+                                 || !text_equal(before->reason, after->reason));
+
+    if (store_attempt_save(tx, party, after, err) < 0)
+        return -1;
+    for (size_t i = 0; i < after->seats.count; i++) {
+        const struct seat *old =
+            i < before->seats.count ? &before->seats.items[i] : &(struct seat){ 0 };
+        int is_news = record_equal(&seat_schema, old, &after->seats.items[i])
+                          ? 0
+                          : write_seat(tx, party, after, old, &after->seats.items[i], err);
+
+        if (is_news < 0)
+            return -1;
+        new_orders |= is_news;
+    }
+    if (new_orders && store_orders_changed(tx, after->agent_id, err) < 0)
+        return -1;
+    return affects_placement ? news_publish(tx, TOPIC_PLACEMENT, err) : 0;
+}
+
+/* Others may have waited for it: in a chain, or for their turn in its group. */
+static int after_the_end(struct tx *tx, int64_t job_id, int64_t group_id, struct error *err)
+{
+    if (store_secrets_erase(tx, job_id, err) < 0
+        || (group_id && news_publish(tx, topic_of_group(tx->arena, group_id), err) < 0))
+        return -1;
+    return news_publish(tx, TOPIC_PLACEMENT, err);
+}
+
+/* Advice depends on what the lab offers, which the state machine does not know. */
+static int advise(struct tx *tx, struct party *party, struct error *err)
+{
+    struct lab lab = { 0 };
+
+    FOR_EACH (job, party->jobs) {
+        const struct attempt *attempt = party_attempt(party, job->permit);
+
+        if (!attempt || job->advice || !cause_in_words(job->reason))
+            continue;
+        if (!lab.now && store_lab_load(tx, party->user_id, &lab, err) < 0)
+            return -1;
+        job->advice = advice_for(tx->arena, &lab, party, job, attempt);
+    }
+    return 0;
+}
+
+static int write_jobs(struct tx *tx, const struct party *before, const struct changes *changes,
+                      struct error *err)
+{
+    const struct party *party = &changes->party;
+    const struct job *ended = NULL;
+
+    for (size_t i = 0; i < party->jobs.count; i++) {
+        const struct job *old = &before->jobs.items[i], *job = &party->jobs.items[i];
+
+        if (record_equal(&job_schema, old, job))
+            continue;
+        if (store_job_save(tx, job, err) < 0
+            || news_publish(tx, topic_of_job(tx->arena, job->id), err) < 0
+            || (old->in_line != job->in_line && news_publish(tx, TOPIC_PLACEMENT, err) < 0))
+            return -1;
+        ended = job->ended_at ? job : ended;
+    }
+    if (changes->rest.ended_at
+        && (store_free_tasks_end(tx, party->group_id, &changes->rest, err) < 0
+            || after_the_end(tx, party->job_id, party->group_id, err) < 0))
+        return -1;
+    if (!text_equal(before->reason, party->reason) && store_group_reason_save(tx, party, err) < 0)
+        return -1;
+    return ended ? after_the_end(tx, ended->id, ended->group_id, err) : 0;
+}
+
+int party_apply(struct tx *tx, struct party *party, struct event event, struct error *err)
+{
+    event.now = clock_now();
+    struct changes changes = machine_step(tx->arena, party, &event);
+
+    for (size_t i = 0; i < changes.party.attempts.count; i++) {
+        const struct attempt *after = &changes.party.attempts.items[i];
+        const struct attempt *before =
+            i < party->attempts.count ? &party->attempts.items[i] : &(struct attempt){ 0 };
+
+        if (!record_equal(&attempt_schema, before, after)
+            && write_attempt(tx, &changes.party, before, after, err) < 0)
+            return -1;
+    }
+    FOR_EACH (entry, changes.entries)
+        if (store_entry_add(tx, entry, err) < 0)
+            return -1;
+    FOR_EACH (use, changes.uses)
+        if (store_use_add(tx, use, err) < 0)
+            return -1;
+    if (advise(tx, &changes.party, err) < 0 || write_jobs(tx, party, &changes, err) < 0)
+        return -1;
+    *party = changes.party;
+    return 0;
+}
+
+int apply_cancel(struct tx *tx, struct reference what, struct event event, struct error *err)
+{
+    struct references others;
+    struct party party;
+
+    event.job_id = what.job;
+    if (what.job)
+        return store_party_of_job(tx, what.job, &party, err) < 0
+                   ? -1
+                   : party_apply(tx, &party, event, err);
+    if (store_party_of_group(tx, what.group, true, &party, err) < 0
+        || party_apply(tx, &party, event, err) < 0
+        || store_parties_out_of_line(tx, what.group, &others, err) < 0)
+        return -1;
+    FOR_EACH (other, others)
+        if (apply_cancel(tx, *other, event, err) < 0)
+            return -1;
+    return 0;
+}

@@ -1,0 +1,93 @@
+#include "store/job_events.h"
+
+#include "store/access.h"
+
+static const char *const moment_names[] = { "start", "idle", "end", NULL };
+
+#define RECORD struct portion
+static const struct schema share_schema = SCHEMA(ENUM_FIELD(state, job_state_names), FIELD(count));
+#undef RECORD
+
+#define RECORD struct notice
+static const struct schema notice_schema =
+    SCHEMA(FIELD(job_id), FIELD(user_id), FIELD(group_id), ENUM_FIELD(moment, moment_names),
+           FIELD(wanted), FIELD(private), TIME_FIELD(idle_since), FIELD(server), FIELD(task),
+           LIST_FIELD(shares, share_schema));
+#undef RECORD
+
+#define RECORD struct silent_agent
+static const struct schema silent_agent_schema =
+    SCHEMA(FIELD(id), FIELD(owner_id), FIELD(cluster), FIELD(owner), FIELD(host), FIELD(shared),
+           TIME_FIELD(seen_at), FIELD(attempts));
+#undef RECORD
+
+/* The jobs that the notice n is about. */
+#define MEMBERS                                                                                    \
+    "(SELECT id, state FROM jobs WHERE group_id = n.group_id"                                      \
+    " UNION ALL SELECT id, state FROM jobs WHERE id = n.job_id AND n.group_id IS NULL)"
+
+int store_notice_take(struct tx *tx, struct notice *notice, struct error *err)
+{
+    struct query take =
+        QUERY("UPDATE notices SET told = true WHERE id = (SELECT id FROM notices n WHERE NOT told"
+              " AND (moment <> 'end' OR (SELECT true FROM jobs WHERE group_id = n.group_id"
+              "  AND state IN ('waiting', 'queued', 'running') LIMIT 1) IS NULL)"
+              " ORDER BY id LIMIT 1 FOR UPDATE) RETURNING id");
+    int64_t id;
+    int found = db_int(tx, take, &id, err);
+
+    /* A task that failed says more than one that was cancelled. */
+    struct query about = QUERY(
+        "SELECT j.id AS job_id, user_id, n.group_id, moment, policy->'notify' AS wanted,"
+        " (SELECT split_part(value, ',', 1) FROM settings WHERE name = '" SETTING_ADDRESS
+        "') AS server,"
+        " private, idle_since, label AS task,"
+        " (SELECT json_agg(s ORDER BY count DESC, state) FROM"
+        "  (SELECT state, count(*) FROM " MEMBERS " m GROUP BY state) s) AS shares"
+        " FROM notices n JOIN jobs j ON j.id = CASE WHEN moment <> 'end' THEN n.job_id ELSE"
+        "  (SELECT id FROM " MEMBERS " m ORDER BY state = 'succeeded', state = 'cancelled', id"
+        "   LIMIT 1) END WHERE n.id = $1",
+        INT(id));
+
+    if (found <= 0 || db_row(tx, about, &notice_schema, notice, err) < 0)
+        return found == 0 ? 0 : -1;
+
+    struct query job = QUERY(
+        "SELECT j.id, coalesce(g.name, j.name) AS name, u.name AS user, state, cluster, gpu_model,"
+        " resources->>'gpus' AS gpus, exit_code, j.reason, detail, advice, started_at, ended_at,"
+        " (SELECT round(sum(gpu_ms) / 3.6) FROM uses JOIN " MEMBERS " m ON m.id = uses.job_id)"
+        " AS gpu_hours FROM notices n, jobs j JOIN users u ON u.id = user_id"
+        " LEFT JOIN groups g ON g.id = j.group_id WHERE n.id = $1 AND j.id = $2",
+        INT(id), INT(notice->job_id));
+
+    return db_row(tx, job, &job_view_schema, &notice->job, err) < 0 ? -1 : 1;
+}
+
+int store_alert_raise(struct tx *tx, const struct alert *alert, struct error *err)
+{
+    /* The first condition spares the common case a lock; the second decides between two servers. */
+    struct query raise =
+        QUERY("INSERT INTO alerts AS a SELECT $1, $2"
+              " WHERE NOT EXISTS (SELECT FROM alerts WHERE key = $1 AND episode = $2)"
+              " ON CONFLICT (key) DO UPDATE SET episode = $2, raised_at = now()"
+              " WHERE a.episode <> $2 AND a.raised_at < now() - interval '1 day'",
+              TEXT(alert->key), TEXT(alert->episode));
+
+    return db_exec(tx, raise, err);
+}
+
+int store_silent_agents(struct tx *tx, int64_t silence_s, struct silent_agents *agents,
+                        struct error *err)
+{
+    /* One that has joined anew from the same folder has taken the old one's place. */
+    struct query query =
+        QUERY("SELECT a.id, owner_id, cluster, u.name AS owner, host, shared, seen_at,"
+              " (SELECT count(*) FROM attempts WHERE agent_id = a.id AND stage <> 'ended')"
+              " AS attempts FROM agents a JOIN users u ON u.id = owner_id"
+              " WHERE NOT online(a) AND NOT revoked AND NOT disabled"
+              " AND seen_at < now() - $1 * interval '1 second' AND NOT EXISTS (SELECT FROM agents"
+              "  WHERE id > a.id AND instance = a.instance AND cluster = a.cluster) ORDER BY a.id",
+              INT(silence_s));
+
+    return db_rows(tx, query, &silent_agent_schema, agents, err);
+}
