@@ -12,6 +12,8 @@ foreach(package IN LISTS CPACK_COMPONENTS_ALL)
         configure_file("${debian}/berth-server.service"
                        "${root}/lib/systemd/system/berth-server.service" COPYONLY)
         configure_file("${debian}/berth-server.default" "${root}/etc/default/berth-server" COPYONLY)
+        configure_file("${debian}/berth-server.apt" "${root}/etc/apt/apt.conf.d/50berth-server"
+                       COPYONLY)
     endif()
     execute_process(COMMAND gzip -9n "${root}/usr/share/man/man1/${package}.1"
                     COMMAND_ERROR_IS_FATAL ANY)

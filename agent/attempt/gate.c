@@ -29,7 +29,8 @@ static bool refresh(const char *folder)
 }
 
 /* A record is a line of words, the first a moment. Without its line feed it is still being
- * written. Returns no words for one that is missing or incomplete. */
+ * written. Returns no words for one that is missing or incomplete, and sets errno to EIO if the
+ * disk cannot say. */
 static struct texts read_record(struct arena *arena, const char *path, int64_t *moment)
 {
     struct texts none = { 0 };
@@ -38,9 +39,11 @@ static struct texts read_record(struct arena *arena, const char *path, int64_t *
     struct arena scratch = { 0 };
     int fd = file_open_plain(&scratch, path, &unheeded);
     bool is_read = fd >= 0 && file_read_at(arena, fd, 0, KIB, &line, &unheeded) == 0;
+    bool disk_failed = !is_read && (errno == EIO || errno == ESTALE);
     int64_t at;
 
     arena_free(&scratch);
+    errno = disk_failed ? EIO : 0;
     if (!is_read || line.size == 0 || line.data[line.size - 1] != '\n')
         return none;
     struct texts words = text_words(arena, line.data, BLANKS);
@@ -56,6 +59,7 @@ static void read_exit(struct arena *arena, const char *path, struct passage *pas
     struct texts exit = read_record(arena, path, &passage->alive_ms);
     int64_t code;
 
+    passage->unreadable = exit.count == 0 && errno == EIO;
     if (exit.count == 3 && read_integer(exit.items[1], &code)) {
         passage->exit_code = code & 0xff;
         passage->warned = text_equal(exit.items[2], "2");
@@ -130,8 +134,10 @@ int gate_make(struct arena *arena, const char *path, struct error *err)
 
 bool gate_exists(struct arena *arena, const char *path)
 {
-    return file_exists(path_join(arena, path, MARK))
-           || file_exists(numbered(arena, path, "gate", 0));
+    struct error ignored; /* it may exist */
+
+    return file_check(path_join(arena, path, MARK), &ignored) != 0
+           || file_check(numbered(arena, path, "gate", 0), &ignored) != 0;
 }
 
 int gate_read(struct arena *arena, const char *path, const char *folder, struct gate *gate,
@@ -143,14 +149,16 @@ int gate_read(struct arena *arena, const char *path, const char *folder, struct 
         return gate->purged ? 0 : fail_errno(err, "cannot read %s", path);
     }
     refresh(folder);
-    gate->unstaged = !file_exists(path_join(arena, folder, "wrapper.sh"));
+    gate->unstaged = file_check(path_join(arena, folder, "wrapper.sh"), err) == 0;
     if (read_record(arena, path_join(arena, folder, "arrived"), &gate->arrived_ms).count > 0)
         read_record(arena, path_join(arena, folder, "left"), &gate->left_ms);
     if (read_links(arena, path, folder, gate, err) < 0)
         return -1;
     /* Last, and even if it is closed: a purge may have taken the first link a moment ago. */
-    gate->purged = gate->passages.count == 0 && !file_exists(path_join(arena, path, MARK));
-    return 0;
+    int marked = gate->passages.count > 0 ? 1 : file_check(path_join(arena, path, MARK), err);
+
+    gate->purged = marked == 0;
+    return MIN(marked, 0);
 }
 
 int gate_close(struct arena *arena, const char *path, const struct gate *gate, struct error *err)

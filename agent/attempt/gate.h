@@ -13,7 +13,8 @@ struct passage {
     int64_t alive_ms;  /* its last sign of life */
     int64_t exit_code; /* NONE without an exit record; else alive_ms is when it ended */
     bool signalled;
-    bool warned; /* it ended on the warning of its time limit, to be resumed */
+    bool warned;     /* it ended on the warning of its time limit, to be resumed */
+    bool unreadable; /* the disk failed to say whether there is an exit record */
 };
 
 struct gate {

@@ -100,7 +100,7 @@ int permit_deliver(struct arena *arena, const struct agent *agent, const struct 
     if (mark_stops(arena, order, folder, err) < 0)
         return -1;
     if (!order->permit || order->want != WANT_RUN || file_exists(path)
-        || file_exists(path_join(arena, folder, UNFINISHED_FILE)))
+        || file_check(path_join(arena, folder, UNFINISHED_FILE), err) != 0)
         return 0;
     if (!warrant->id && agent->profile.signers.count > 0)
         return fail(err, ERROR_CONFLICT, "%s was staged without a signature, so it gets no permit",

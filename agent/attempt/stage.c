@@ -1,5 +1,6 @@
 #include "attempt/stage.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -112,7 +113,11 @@ static int link_folder(struct stager *stager, const char *work, struct error *er
     const char *real = path_real(arena, path);
     struct stat status;
 
-    if (!real || stat(real, &status) < 0 || !S_ISDIR(status.st_mode))
+    bool found = real && stat(real, &status) == 0;
+
+    if (!found && (errno == EIO || errno == ESTALE))
+        return fail_errno(err, "cannot look at %s", path);
+    if (!found || !S_ISDIR(status.st_mode))
         return fail(err, ERROR_REFUSED, "there is no folder %s here", path);
 
     stager->link = real;
@@ -130,8 +135,10 @@ static int write_script(const struct stager *stager, const char *seat, struct er
     const char *path =
         spec->chdir ? place : path_join(arena, path_join(arena, seat, "work"), place);
 
-    if (stager->order->home && !spec->chdir && file_exists(path)) /* from before it was resumed */
-        return 0;
+    int kept = stager->order->home && !spec->chdir ? file_check(path, err) : 0;
+
+    if (kept != 0) /* from before it was resumed */
+        return MIN(kept, 0);
     if (folder_make(arena, path_parent(arena, path), 0777, err) < 0
         || file_write(path, bytes_of(stager->script), 0755, err) < 0)
         return -1;
@@ -331,7 +338,8 @@ static int seek_warrant(const struct stager *stager, const struct survey *survey
     if (stager->agent->profile.signers.count == 0)
         return 0;
     /* It may hold a permit, should the server repeat a token whose gate has been purged. */
-    if (file_exists(in_folder(stager, "work")) || file_exists(in_folder(stager, "permit")))
+    if (file_check(in_folder(stager, "work"), err) != 0
+        || file_check(in_folder(stager, "permit"), err) != 0)
         return fail(err, ERROR_CONFLICT, "its folder has been staged before");
     return warrant_issue(stager->arena, stager->agent, petition, warrant, err);
 }
@@ -357,7 +365,8 @@ struct stager *stage_attempt(struct arena *arena, const struct agent *agent, str
     *stager = (struct stager){ arena, agent, client, order, folder };
     *launch = (struct launch){ order->token, folder, path_join(arena, folder, "batch"),
                                .shape = &order->shape };
-    if (read_job(stager, err) < 0 || choose_offer(stager, launch, err) < 0
+    if (agent_claim_work_dir(arena, agent, err) < 0 || read_job(stager, err) < 0
+        || choose_offer(stager, launch, err) < 0
         || seek_warrant(stager, survey, &submission->warrant, err) < 0
         || folder_make(arena, folder, 0700, err) < 0 || stage_files(stager, err) < 0
         || harvest_prepare(arena, folder, stager->link, stager->spec.fetch, err) < 0

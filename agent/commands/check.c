@@ -17,6 +17,8 @@ int check_work_dir(struct arena *arena, const struct agent *agent, struct error 
 
     if (folder_make(arena, gates, 0700, err) < 0)
         return fail_within(err, "work_dir");
+    if (agent_claim_work_dir(arena, agent, err) < 0)
+        return -1;
     if (symlink("probe", probe) < 0)
         return fail_errno(err, "work_dir: cannot make a symbolic link in %s", gates);
     unlink(probe);

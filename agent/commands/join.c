@@ -153,12 +153,12 @@ static int join(struct invocation *call, struct error *err)
         return follow_server(call, settings->dir, err);
     if (invite_read(arena, call->args.items[0], &invite, err) < 0
         || agent_locate(arena, settings->dir, &agent, err) < 0
-        || folder_make(arena, agent.dir, 0700, err) < 0
+        || folder_make(arena, agent.dir, 0700, err) < 0 || agent_claim_dir(arena, &agent, err) < 0
         || refuse_second_join(arena, &agent, err) < 0)
         return -1;
     revival_restore_proxy(arena, &agent);
     const char *path = agent_path(arena, &agent, "agent.yaml");
-    bool has_profile = file_exists(path);
+    bool has_profile = file_check(path, err) != 0;
 
     if ((has_profile ? keep_profile : discover_profile)(arena, settings, &agent, err) < 0
         || check_work_dir(arena, &agent, err) < 0 || agent_open_lock(arena, &agent, err) < 0

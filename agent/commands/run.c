@@ -242,7 +242,8 @@ static int run(struct invocation *call, struct error *err)
     const struct settings *settings = call->settings;
     struct agent agent;
 
-    if (load(call->arena, settings, &agent, err) < 0)
+    if (load(call->arena, settings, &agent, err) < 0
+        || agent_claim_work_dir(call->arena, &agent, err) < 0)
         return -1;
     int lock = agent_open_lock(call->arena, &agent, err);
 

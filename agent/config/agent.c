@@ -44,7 +44,10 @@ const char *agent_path(struct arena *arena, const struct agent *agent, const cha
 
 bool agent_has_attempt(struct arena *arena, const struct agent *agent, const char *token)
 {
-    return file_exists(path_join(arena, agent_path(arena, agent, AGENT_ATTEMPTS), token));
+    struct error ignored; /* it may have */
+
+    return file_check(path_join(arena, agent_path(arena, agent, AGENT_ATTEMPTS), token), &ignored)
+           != 0;
 }
 
 int agent_load_identity(struct arena *arena, struct agent *agent, struct error *err)
@@ -58,7 +61,6 @@ int agent_load_identity(struct arena *arena, struct agent *agent, struct error *
             "no agent has joined in %s; get an invite with `berth agent add CLUSTER`, then run "
             "`berth-agent join INVITE`",
             agent->dir);
-    private_check_folder(agent->dir);
     private_repair(path);
     if (file_load(arena, path, &identity_schema, &agent->identity, err) < 0)
         return -1;
@@ -73,13 +75,56 @@ int agent_save_identity(struct arena *arena, const struct agent *agent, struct e
                      &agent->identity, err);
 }
 
+static int claim_folder(struct arena *arena, const char *path, struct error *err)
+{
+    if (private_require_owner(path, err) < 0 || private_close_folder(path, err) < 0)
+        return -1;
+    return private_require_parents(arena, path, err);
+}
+
+int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error *err)
+{
+    struct texts names;
+
+    if (claim_folder(arena, agent->dir, err) < 0 || folder_list(arena, agent->dir, &names, err) < 0)
+        return -1;
+    FOR_EACH (name, names) /* it may have been put there while the folder was open */
+        if (!text_after(*name, AGENT_LOG)
+            && private_require_owner(agent_path(arena, agent, *name), err) < 0)
+            return -1;
+    return 0;
+}
+
+/* A work_dir that holds other things too may be shared on purpose, so it is not changed. */
+int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err)
+{
+    const char *work_dir = agent->profile.work_dir;
+    struct texts ours = TEXTS("gates", "jobs", "shelf"), names;
+    struct error ignored; /* if it stays open, the check of parents says so */
+    bool is_ours = folder_list(arena, work_dir, &names, &ignored) == 0;
+
+    FOR_EACH (name, names)
+        is_ours &= texts_have(ours, *name);
+    if (is_ours && private_require_owner(work_dir, &ignored) == 0)
+        private_close_folder(work_dir, &ignored);
+    FOR_EACH (name, ours) {
+        const char *path = path_join(arena, work_dir, *name);
+
+        folder_make(arena, path, 0700, &ignored); /* a full disk is told where it matters */
+        if (claim_folder(arena, path, err) < 0)
+            return fail_within(err, "work_dir");
+    }
+    return 0;
+}
+
 int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err)
 {
     const char *path = agent_path(arena, agent, "agent.yaml"), *yaml;
     struct profile *profile = &agent->profile;
 
     private_repair_writers(path);
-    if (file_read_text(arena, path, 256 * KIB, &yaml, err) < 0)
+    if (agent_claim_dir(arena, agent, err) < 0
+        || file_read_text(arena, path, 256 * KIB, &yaml, err) < 0)
         return -1;
     if (profile_read(arena, yaml, profile, err) < 0)
         return fail_within(err, "%s", path);
@@ -99,16 +144,6 @@ int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct
     if (agent_locate(arena, dir, agent, err) < 0 || agent_load_identity(arena, agent, err) < 0)
         return -1;
     return agent_load_profile(arena, agent, err);
-}
-
-const char *agent_rotate_log(struct arena *arena, const struct agent *agent)
-{
-    const char *log = agent_path(arena, agent, AGENT_LOG);
-    struct stat status;
-
-    if (stat(log, &status) == 0 && status.st_size > AGENT_LOG_SIZE)
-        rename(log, text_format(arena, "%s.old", log));
-    return log;
 }
 
 /* One for each host: locks are not to be trusted across NFS. The server's lease covers the rest. */

@@ -21,7 +21,6 @@
 
 #define AGENT_ATTEMPTS "attempts"
 #define AGENT_LOG "agent.log"
-#define AGENT_LOG_SIZE (10 * MIB)
 
 struct identity {
     struct credentials server;
@@ -49,11 +48,13 @@ int agent_load_identity(struct arena *arena, struct agent *agent, struct error *
 int agent_save_identity(struct arena *arena, const struct agent *agent, struct error *err);
 int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err);
 
+/* The agent runs what is in its own folder and in its work folder. These make them private, or fail
+ * if another account could still change that. Loading the profile calls the first. */
+int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error *err);
+int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err);
+
 /* Locates it, and loads both. */
 int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct error *err);
-
-/* Sets the log aside if it is over that size, and returns its path. */
-const char *agent_rotate_log(struct arena *arena, const struct agent *agent);
 
 /* The working process locks this byte once its first poll is over, unless that ends the agent. */
 #define LOCK_SETTLED 1

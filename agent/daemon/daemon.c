@@ -25,8 +25,7 @@ const char *daemon_last_words(struct arena *arena, const struct agent *agent)
     struct error unheeded;
     const char *text = "";
 
-    file_read_text(arena, agent_path(arena, agent, AGENT_LOG), 2 * AGENT_LOG_SIZE, &text,
-                   &unheeded);
+    file_read_text(arena, agent_path(arena, agent, AGENT_LOG), 2 * LOG_FILE_SIZE, &text, &unheeded);
     struct texts lines = text_words(arena, text, "\n");
 
     return lines.count > 0 ? log_message_of(arena, *LIST_LAST(lines)) : NULL;
@@ -37,7 +36,7 @@ static pid_t launch(struct arena *arena, const struct agent *agent, int lock, st
                     struct error *err)
 {
     struct process process = { .environment = process_environment(arena),
-                               .log = agent_rotate_log(arena, agent) };
+                               .log = agent_path(arena, agent, AGENT_LOG) };
     int status;
 
     texts_add_all(arena, &process.argv, TEXTS(process_self(arena), "run", "--dir", agent->dir));

@@ -84,7 +84,7 @@ static int write_script(struct arena *arena, const struct agent *agent, const st
         if (!shape.terms.qos && (!qos->max_time_s || qos->max_time_s >= chain->time_s))
             shape.terms.qos = qos->name;
     return batch_render_service(
-        arena, &batch, after, agent_rotate_log(arena, agent),
+        arena, &batch, after, agent_path(arena, agent, AGENT_LOG),
         TEXTS(chain->program, "serve-job", "--dir", agent->dir, chain->ticket), script, err);
 }
 

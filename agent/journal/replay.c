@@ -125,7 +125,7 @@ static int dismiss_rivals(const struct witness *witness, struct error *err)
     FOR_EACH (token, tokens)
         if (!json_object_get(witness->wanted, *token)
             && submission_load(arena, agent, *token, &rival, err) > 0
-            && !file_exists(path_join(arena, rival.folder, "permit"))
+            && file_check(path_join(arena, rival.folder, "permit"), err) == 0
             && gate_close(arena, rival.gate, &(struct gate){ 0 }, err) == 0
             && gate_read(arena, rival.gate, rival.folder, &gate, err) == 0
             && gate.passages.count == 0)

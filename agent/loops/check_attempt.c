@@ -11,6 +11,7 @@
 #include "signed/signed_runs.h"
 
 #define LOGIN_MS (600 * SECOND_MS) /* for the owner of an interactive job to get through ssh */
+#define DISK_PATIENCE_MS (150 * SECOND_MS) /* for a log that the disk fails to give */
 
 /* The host's clock can be set to and fro, which must neither hasten a verdict nor put it off. */
 static void discount_leap(const struct look *look, struct tally *tally)
@@ -71,6 +72,12 @@ static int gather(struct look *look, struct error *err)
         LIST_ADD(
             look->arena, evidence->seats,
             gate_read_seat(look->arena, batch_seat(look->arena, submission->folder, (int64_t)i)));
+    bool unreadable = last && last->unreadable;
+
+    FOR_EACH (seat, evidence->seats)
+        unreadable |= seat->unreadable;
+    if (unreadable)
+        return fail(err, ERROR_INTERNAL, "cannot read the exit record in %s", submission->folder);
     if (!evidence->gate.purged || !tally->purged_at)
         tally->purged_at = evidence->gate.purged ? clock_now() : 0;
     if (look->listing) {
@@ -216,8 +223,11 @@ static int send_log(struct look *look, int64_t seat, bool ended, bool *busy, str
                              sent, err);
 
     if (more < 0 && err->kind != ERROR_UNAVAILABLE) {
+        int64_t *since = &look->watch->log_unreadable_since;
+
         put_up_with(look, "log", err);
-        return 0;
+        *since = *since && ended ? *since : clock_steady();
+        return err->kind == ERROR_INTERNAL && clock_steady() - *since < DISK_PATIENCE_MS;
     }
     *busy |= more > 0 && (ended || *sent - before >= LIMIT_CHUNK);
     return more;

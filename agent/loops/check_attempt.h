@@ -16,6 +16,7 @@ struct watch {
     int64_t gpus_sent_ms[LIMIT_PACK];
     bool end_reported[LIMIT_PACK];
     int64_t removal_at;
+    int64_t log_unreadable_since; /* by clock_steady() */
     bool stop_sent, over;
     bool only_waits; /* and the server knows that; new orders end it */
     struct tally tally;

@@ -70,6 +70,7 @@ static int64_t poll_server(struct worker *worker, struct arena *arena, struct er
         .schema = &orders_schema,
         .record = orders,
     };
+    log_rotate(agent_path(arena, worker->agent, AGENT_LOG));
     int64_t sent_at = keeper_clock();
 
     if (client_call(worker->client, arena, &call, err) < 0 || check_orders(orders, err) < 0) {

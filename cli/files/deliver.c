@@ -1,5 +1,6 @@
 #include "files/deliver.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,9 +33,12 @@ static bool same_contents(const char *a, const char *b)
         same = fread(blocks[1], 1, sizeof blocks[1], files[1]) == size
                && memcmp(blocks[0], blocks[1], size) == 0;
     }
-    for (size_t i = 0; i < COUNT(files); i++)
-        if (files[i])
+    for (size_t i = 0; i < COUNT(files); i++) {
+        if (files[i]) {
+            same &= !ferror(files[i]);
             fclose(files[i]);
+        }
+    }
     return same;
 }
 
@@ -48,6 +52,8 @@ static int move(struct mover *mover, const char *relative, struct error *err)
     bool exists = lstat(to, &old) == 0;
     struct texts names;
 
+    if (!exists && errno != ENOENT)
+        return fail_errno(err, "cannot look at %s", to);
     if (lstat(from, &new) < 0)
         return fail_errno(err, "cannot read %s", from);
     if (S_ISDIR(new.st_mode) && (!exists || S_ISDIR(old.st_mode))) {

@@ -103,15 +103,18 @@ static void add_file(struct walker *walker, const char *relative, const struct s
 }
 
 /* A link that ends up inside the folder by an absolute or a winding way is given a direct one. */
-static void add_link(struct walker *walker, const char *path, const char *relative)
+static int add_link(struct walker *walker, const char *path, const char *relative,
+                    struct error *err)
 {
     struct arena *arena = walker->arena;
     char *target = arena_alloc(arena, PATH_MAX);
     struct buf direct = { .arena = arena };
 
-    if (readlink(path, target, PATH_MAX - 1) > 0 && archive_link_stays_inside(relative, target)) {
+    if (readlink(path, target, PATH_MAX - 1) < 0)
+        return fail_errno(err, "cannot read %s", path);
+    if (archive_link_stays_inside(relative, target)) {
         add(walker, (struct member){ relative, MEMBER_LINK, .target = target });
-        return;
+        return 0;
     }
     const char *inside =
         text_after(text_or(path_real(arena, path), ""), path_join(arena, walker->scan->root, ""));
@@ -123,6 +126,7 @@ static void add_link(struct walker *walker, const char *path, const char *relati
                                      .target = path_join(arena, buf_text(&direct), inside) });
     else
         LIST_ADD(arena, walker->scan->outside_links, relative);
+    return 0;
 }
 
 static int walk(struct walker *walker, const char *relative, struct error *err);
@@ -139,7 +143,7 @@ static int visit(struct walker *walker, const char *relative, struct error *err)
         || patterns_match(walker->rules, walker->parts, S_ISDIR(status.st_mode)))
         return 0;
     if (S_ISLNK(status.st_mode))
-        add_link(walker, path, relative);
+        return add_link(walker, path, relative, err);
     if (S_ISREG(status.st_mode))
         add_file(walker, relative, &status);
     if (!S_ISDIR(status.st_mode))

@@ -21,7 +21,7 @@ int signer_load(struct arena *arena, bool make, struct signer *signer, struct er
     const char *folder = path_parent(arena, login);
     const char *path = path_join(arena, folder, SIGNING_KEY_FILE);
 
-    if (!file_exists(path)) {
+    if (file_check(path, err) == 0) {
         if (!make)
             return 0;
         if (folder_make(arena, folder, 0700, err) < 0

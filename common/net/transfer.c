@@ -11,6 +11,7 @@
 
 #define PATIENCE_MS (60 * SECOND_MS)
 #define PAUSE_MS 500
+#define DOWNLOAD_TRIES 2
 
 /* Moves one chunk and advances DONE. Returns 1 if there is more, and 0 if not. */
 typedef int step_fn(const struct transfer *transfer, struct arena *arena, int64_t *done,
@@ -91,11 +92,13 @@ bool file_has_digest(int fd, const char *expected)
 
 int transfer_download(const struct transfer *transfer, const char *digest, struct error *err)
 {
-    if (repeat(transfer, receive_chunk, lseek(transfer->fd, 0, SEEK_END), err) < 0)
-        return -1;
-    if (file_has_digest(transfer->fd, digest))
-        return 0;
-    if (ftruncate(transfer->fd, 0) < 0)
-        return fail_errno(err, "cannot drop a damaged download");
-    return fail(err, ERROR_INVALID, "the files that arrived do not match their digest; try again");
+    for (int try = 0; try < DOWNLOAD_TRIES; try++) {
+        if (repeat(transfer, receive_chunk, lseek(transfer->fd, 0, SEEK_END), err) < 0)
+            return -1;
+        if (file_has_digest(transfer->fd, digest))
+            return 0;
+        if (ftruncate(transfer->fd, 0) < 0)
+            return fail_errno(err, "cannot drop a damaged download");
+    }
+    return fail(err, ERROR_INTERNAL, "the files that arrived do not match their digest; try again");
 }

@@ -157,8 +157,12 @@ void archive_backdate(const char *path)
     }
 }
 
+/* A disk that fails to give the archive says nothing about the archive. */
 static int damaged(struct archive *archive, struct error *err)
 {
+    if (archive_errno(archive) == EIO || archive_errno(archive) == ESTALE)
+        return fail(err, ERROR_INTERNAL, "cannot read the snapshot: %s",
+                    strerror(archive_errno(archive)));
     return fail(err, ERROR_INVALID, "the snapshot is damaged: %s",
                 text_or(archive_error_string(archive), "it ends early"));
 }
@@ -171,13 +175,12 @@ static int creation_failed(struct error *err)
     return -1;
 }
 
-static int unpack_contents(struct arena *arena, struct archive *archive, const char *path,
-                           mode_t mode, int64_t *room, struct error *err)
+static int copy_contents(struct archive *archive, int fd, const char *path, int64_t *room,
+                         struct error *err)
 {
-    int fd = file_open(arena, path, O_WRONLY | O_CREAT | O_EXCL, mode, err);
     char block[BLOCK_SIZE];
 
-    for (la_ssize_t size; fd >= 0 && (size = archive_read_data(archive, block, BLOCK_SIZE)) != 0;) {
+    for (la_ssize_t size; (size = archive_read_data(archive, block, BLOCK_SIZE)) != 0;) {
         if (size < 0)
             return damaged(archive, err);
         if ((*room -= size) < 0)
@@ -185,8 +188,20 @@ static int unpack_contents(struct arena *arena, struct archive *archive, const c
         if (file_write_all(fd, (struct bytes){ block, size }, err) < 0)
             return fail_within(err, "%s", path);
     }
-    if (fd < 0)
+    return 0;
+}
+
+static int unpack_contents(struct archive *archive, const char *path, mode_t mode, int64_t *room,
+                           struct error *err)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+
+    if (fd < 0) {
+        error_set_errno(err, "cannot write %s", path);
         return creation_failed(err);
+    }
+    if (file_finish(fd, path, copy_contents(archive, fd, path, room, err), err) < 0)
+        return -1;
     archive_backdate(path);
     return 0;
 }
@@ -221,8 +236,8 @@ static int unpack_entry(struct unpacker *unpacker, struct arena *scratch,
                    .target = text_copy(unpacker->arena, target) });
     if (type != AE_IFREG)
         return 0;
-    return unpack_contents(scratch, unpacker->archive, path,
-                           archive_entry_perm(entry) & 0100 ? 0777 : 0666, &unpacker->room, err);
+    return unpack_contents(unpacker->archive, path, archive_entry_perm(entry) & 0100 ? 0777 : 0666,
+                           &unpacker->room, err);
 }
 
 int archive_unpack(struct arena *arena, int fd, const char *root, struct error *err)

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,6 +76,15 @@ bool file_exists(const char *path)
     struct stat status;
 
     return lstat(path, &status) == 0;
+}
+
+int file_check(const char *path, struct error *err)
+{
+    struct stat status;
+
+    if (lstat(path, &status) == 0)
+        return 1;
+    return errno == ENOENT || errno == ENOTDIR ? 0 : fail_errno(err, "cannot look at %s", path);
 }
 
 const char *file_find_program(struct arena *arena, const char *name)
@@ -198,11 +206,14 @@ int file_read_at(struct arena *arena, int fd, int64_t offset, size_t size, struc
                  struct error *err)
 {
     char *data = arena_alloc(arena, size + 1);
-    ssize_t got = pread(fd, data, size, offset);
+    size_t done = 0;
 
-    if (got < 0)
-        return fail_errno(err, "cannot read");
-    *part = (struct bytes){ data, got };
+    for (ssize_t got;
+         done < size && (got = pread(fd, data + done, size - done, offset + (off_t)done)) != 0;
+         done += got)
+        if (got < 0)
+            return fail_errno(err, "cannot read");
+    *part = (struct bytes){ data, done };
     return 0;
 }
 
@@ -218,6 +229,11 @@ int file_write_all(int fd, struct bytes data, struct error *err)
     return 0;
 }
 
+int file_finish(int fd, const char *path, int result, struct error *err)
+{
+    return close(fd) < 0 && result >= 0 ? fail_errno(err, "cannot write %s", path) : result;
+}
+
 int file_write(const char *path, struct bytes contents, mode_t mode, struct error *err)
 {
     unlink(path);
@@ -227,8 +243,7 @@ int file_write(const char *path, struct bytes contents, mode_t mode, struct erro
         return fail_errno(err, "cannot write %s", path);
     int result = file_write_all(fd, contents, err) < 0 ? fail_within(err, "%s", path) : 0;
 
-    /* NFS reports a full quota only now, and shows the file to other hosts only from now on. */
-    return close(fd) < 0 && result == 0 ? fail_errno(err, "cannot write %s", path) : result;
+    return file_finish(fd, path, result, err);
 }
 
 /* Some network file systems refuse, and have no need of it. */
@@ -254,9 +269,11 @@ int file_replace(struct arena *arena, const char *path, struct bytes contents, m
         return fail_errno(err, "cannot write %s", path);
     if (file_write_all(fd, contents, err) < 0)
         result = fail_within(err, "%s", path);
-    else if (fsync(fd) < 0 || rename(draft, path) < 0)
+    else if (fsync(fd) < 0)
         result = fail_errno(err, "cannot write %s", path);
-    close(fd);
+    result = file_finish(fd, path, result, err);
+    if (result == 0 && rename(draft, path) < 0)
+        result = fail_errno(err, "cannot write %s", path);
     if (result < 0)
         unlink(draft);
     else
@@ -277,8 +294,7 @@ int file_append(struct arena *arena, const char *path, struct bytes data, bool d
 
     if (result == 0 && durably && fdatasync(fd) < 0)
         result = fail_errno(err, "cannot write %s", path);
-    close(fd);
-    return result;
+    return file_finish(fd, path, result, err);
 }
 
 int file_load(struct arena *arena, const char *path, const struct schema *schema, void *record,
@@ -340,22 +356,40 @@ int folder_list(struct arena *arena, const char *path, struct texts *names, stru
     *names = (struct texts){ 0 };
     if (!folder)
         return fail_errno(err, "cannot read the folder %s", path);
-    for (const struct dirent *entry; (entry = readdir(folder));)
+    for (const struct dirent *entry; (errno = 0, entry = readdir(folder));)
         if (path_stays_inside(entry->d_name))
             LIST_ADD(arena, *names, text_copy(arena, entry->d_name));
+    int result = errno ? fail_errno(err, "cannot read the folder %s", path) : 0;
+
     closedir(folder);
     texts_sort(names);
-    return 0;
+    return result;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *where)
+static int folder_empty(struct arena *arena, const char *path, mode_t mode, struct error *err)
 {
-    return remove(path);
+    struct texts names;
+
+    if ((mode & S_IRWXU) != S_IRWXU) /* as Go and Bazel leave their caches */
+        chmod(path, S_IRWXU);
+    if (folder_list(arena, path, &names, err) < 0)
+        return err->kind == ERROR_NOT_FOUND ? 0 : -1;
+    FOR_EACH (name, names)
+        if (folder_remove(path_join(arena, path, *name), err) < 0)
+            return -1;
+    return 0;
 }
 
 int folder_remove(const char *path, struct error *err)
 {
-    if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) < 0 && errno != ENOENT)
+    struct arena arena = { 0 };
+    struct stat status;
+    int result = 0;
+
+    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        result = folder_empty(&arena, path, status.st_mode, err);
+    arena_free(&arena);
+    if (result == 0 && remove(path) < 0 && errno != ENOENT)
         return fail_errno(err, "cannot remove %s", path);
-    return 0;
+    return result;
 }

@@ -1,12 +1,17 @@
 #include "berth/os/log.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "berth/base/clock.h"
+#include "berth/base/limits.h"
 #include "berth/base/units.h"
 #include "berth/base/utf8.h"
 #include "berth/cmdline/wrap.h"
+#include "berth/os/file.h"
 
 #define TOKEN_PREFIX "berth_"
 #define SHORTEST_TOKEN 32
@@ -144,4 +149,32 @@ void log_change(const char *what, struct error *last, const struct error *err)
         log_event(err ? LOG_ERROR : LOG_INFO, TEXTS("part", what), "%s: %s", what,
                   err ? text : "working again");
     error_set(last, ERROR_INTERNAL, "%s", text);
+}
+
+/* Only the end is kept, and on a full disk not even that: emptying the log is what frees space. */
+void log_rotate(const char *path)
+{
+    struct arena arena = { 0 };
+    struct error ignored;
+    struct stat status;
+    struct bytes part;
+
+    if (stat(path, &status) < 0 || status.st_size <= LOG_FILE_SIZE)
+        return;
+    const char *old = text_format(&arena, "%s.old", path);
+    int fd = file_open(&arena, path, O_RDWR | O_NOFOLLOW, 0, &ignored);
+
+    unlink(old);
+    for (int64_t at = status.st_size - LOG_FILE_SIZE; fd >= 0; at += (int64_t)part.size) {
+        struct arena scratch = { 0 };
+        bool more = file_read_at(&scratch, fd, at, MIB, &part, &ignored) == 0 && part.size > 0
+                    && file_append(&scratch, old, part, false, &ignored) == 0;
+
+        arena_free(&scratch);
+        if (!more)
+            break;
+    }
+    if (fd >= 0 && ftruncate(fd, 0) < 0)
+        log_event(LOG_WARNING, NO_FIELDS, "cannot empty %s", path);
+    arena_free(&arena);
 }

@@ -49,7 +49,7 @@ struct server {
 
 int server_lock(struct arena *arena, const char *dir, struct error *err)
 {
-    if (folder_make(arena, dir, 0700, err) < 0)
+    if (folder_make(arena, dir, 0700, err) < 0 || private_close_folder(dir, err) < 0)
         return -1;
     int fd = file_open(arena, path_join(arena, dir, "lock"), O_RDWR | O_CREAT, 0600, err);
 
@@ -135,7 +135,6 @@ static int open_vault(struct tx *tx, const struct server *server, struct error *
     struct vault_opening opening = { settings->dir, !server->postgres, settings->forget_secrets };
     struct bytes key;
 
-    private_check_folder(settings->dir);
     private_repair(path_join(tx->arena, settings->dir, "authority.key"));
     private_repair(path_join(tx->arena, settings->dir, "server.key"));
     if (vault_open(tx, opening, &key, err) < 0)

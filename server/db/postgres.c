@@ -13,6 +13,7 @@
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
+#include "berth/os/log.h"
 #include "berth/os/process.h"
 #include "db/pool.h"
 
@@ -49,6 +50,17 @@ int postgres_url(struct arena *arena, const char *dir, const char **url, struct 
     return url_of(arena, path_join(arena, dir, "postgres"), &fd, url, err);
 }
 
+/* It prints "postgres (PostgreSQL) 15.4". */
+static bool has_version(struct arena *arena, const char *program, const char *version)
+{
+    struct process ask = { TEXTS(program, "--version"), .folder = "/" };
+    struct process_result result;
+    struct error ignored;
+
+    return process_run(arena, &ask, PATIENCE_MS, &result, &ignored) == 0
+           && strstr(result.out, text_format(arena, "(PostgreSQL) %s.", version));
+}
+
 /* Distributions keep these programs off the PATH, in a folder for each major version. */
 static int find_program(struct arena *arena, const char *version, const char *name,
                         const char **path, struct error *err)
@@ -65,7 +77,17 @@ static int find_program(struct arena *arena, const char *version, const char *na
             *path = text_copy(arena, found.gl_pathv[found.gl_pathc - 1]);
         globfree(&found);
     }
-    *path = text_or(*path, file_find_program(arena, name));
+    if (*path)
+        return 0;
+    *path = file_find_program(arena, name);
+    if (!text_equal(version, ANY_VERSION) && !(*path && has_version(arena, *path, version)))
+        return fail(
+            err, ERROR_NOT_FOUND,
+            "the lab's data is of PostgreSQL %s, which no other version can read, and its %s is "
+            "not installed; install that version (Debian: apt install postgresql-%s, from "
+            "apt.postgresql.org if your release lacks it). To move to a newer one, then run "
+            "`berth-server backup`, and `berth-server restore` into an empty folder",
+            version, name, version);
     if (!*path)
         return fail(
             err, ERROR_NOT_FOUND,
@@ -168,7 +190,7 @@ int postgres_client(struct arena *arena, const char *dir, const char *url, const
 
 int postgres_require_whole(struct arena *arena, const char *dir, struct error *err)
 {
-    if (file_exists(path_join(arena, dir, POSTGRES_DRAFT))
+    if (file_check(path_join(arena, dir, POSTGRES_DRAFT), err) != 0
         && !file_exists(path_join(arena, dir, "postgres")))
         return fail(
             err, ERROR_CONFLICT,
@@ -184,7 +206,7 @@ int postgres_open(struct arena *arena, const char *dir, struct postgres **opened
     struct stat folder;
 
     postgres->data = path_join(arena, dir, "postgres");
-    if ((!file_exists(postgres->data) && create(arena, postgres->data, err) < 0)
+    if ((file_check(postgres->data, err) == 0 && create(arena, postgres->data, err) < 0)
         || read_version(arena, postgres->data, &version, err) < 0
         || find_program(arena, version, "postgres", &program, err) < 0
         || url_of(arena, postgres->data, &process->kept_fd, &postgres->url, err) < 0)
@@ -217,6 +239,8 @@ int postgres_ensure(struct postgres *postgres, struct error *err)
 {
     int64_t deadline = clock_steady() + PATIENCE_MS;
     int starts = 0;
+
+    log_rotate(postgres->process.log);
 
     for (enum db_pulse ping; (ping = db_ping(postgres->url)) != DB_READY; clock_sleep(LOOK_MS)) {
         reap(postgres);

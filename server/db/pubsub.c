@@ -28,6 +28,7 @@ struct news {
     int closed; /* an eventfd that is never read, so that it wakes everyone */
     pthread_mutex_t mutex;
     struct subscription *subscriptions;
+    struct error last_trouble;
 };
 
 const char *topic_of_job(struct arena *arena, int64_t job_id)
@@ -73,14 +74,21 @@ static void ring(struct news *news, const char *topic)
     pthread_mutex_unlock(&news->mutex);
 }
 
-/* Returns when the connection breaks, or the news is closed. */
+/* Returns when the connection breaks or cannot listen, or the news is closed. */
 static void relay(struct news *news, PGconn *pg)
 {
     struct pollfd fds[] = { { PQsocket(pg), POLLIN, 0 }, { news->closed, POLLIN, 0 } };
 
-    PQclear(PQexec(pg, LISTEN));
+    PGresult *answer = PQexec(pg, LISTEN);
+    bool listens = PQresultStatus(answer) == PGRES_COMMAND_OK;
+    struct error err;
+
+    PQclear(answer);
+    error_set(&err, ERROR_UNAVAILABLE, "PostgreSQL refuses LISTEN, so it is polled: %s",
+              PQerrorMessage(pg));
+    log_change("listening", &news->last_trouble, listens ? NULL : &err);
     ring(news, NULL); /* for what happened while nobody listened */
-    while (!fds[1].revents && PQconsumeInput(pg)) {
+    while (listens && !fds[1].revents && PQconsumeInput(pg)) {
         for (PGnotify *notice; (notice = PQnotifies(pg)); PQfreemem(notice))
             ring(news, notice->extra);
         poll(fds, COUNT(fds), -1);

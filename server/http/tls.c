@@ -137,7 +137,7 @@ static int load_authority(struct arena *arena, const char *path, struct pair *pa
 {
     struct bytes pem;
 
-    if ((!certificate->pem && !file_exists(path) && make_authority(arena, path, err) < 0)
+    if ((!certificate->pem && file_check(path, err) == 0 && make_authority(arena, path, err) < 0)
         || file_read(arena, path, MIB, &pem, err) < 0)
         return -1;
     if (!read_pair(arena, pem, pair) || certificate_read(arena, pem, certificate, err) < 0)

@@ -7,7 +7,7 @@
 #include "notify/webhook.h"
 #include "store/outbox.h"
 
-#define TICK_MS 1000 /* pauses and leases run out without any news */
+#define TICK_MS 500 /* pauses and leases run out without any news */
 #define SEND_TIMEOUT_S 20
 #define LEASE_S (3 * SEND_TIMEOUT_S)
 #define LONGEST_PAUSE_S 600
@@ -26,6 +26,7 @@ struct round {
     struct delivery delivery;
     bool failed;
     struct error problem;
+    int64_t pause_s; /* that the receiver wants before the next message */
     pthread_t thread;
     struct round *next;
 };
@@ -46,9 +47,9 @@ static int settle(struct tx *tx, void *context, struct error *err)
     const struct round *round = context;
 
     if (!round->failed)
-        return store_delivery_done(tx, &round->delivery, err);
+        return store_delivery_done(tx, &round->delivery, round->pause_s, err);
     return store_delivery_failed(tx, &round->delivery, &round->problem,
-                                 pause_s(round->delivery.failures), err);
+                                 MAX(round->pause_s, pause_s(round->delivery.failures)), err);
 }
 
 static int send_off(struct round *round, struct error *err)
@@ -60,7 +61,7 @@ static int send_off(struct round *round, struct error *err)
             err, ERROR_INTERNAL,
             "its address was lost with secrets.key; give it again with `berth webhook set`");
     if (round->delivery.webhook)
-        return webhook_send(&round->arena, &round->delivery, timeout_ms, err);
+        return webhook_send(&round->arena, &round->delivery, timeout_ms, &round->pause_s, err);
     return mail_send(&round->arena, round->postman->mailer, &round->delivery, timeout_ms, err);
 }
 

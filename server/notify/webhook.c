@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/base/record.h"
 #include "berth/base/utf8.h"
@@ -95,7 +96,7 @@ static int refusal(long status, const char *answer, const char *url, struct erro
 }
 
 int webhook_send(struct arena *arena, const struct delivery *delivery, int64_t timeout_ms,
-                 struct error *err)
+                 int64_t *pause_s, struct error *err)
 {
     json_t *post = json_pack("{sssbsb}", "text", webhook_render(arena, &delivery->message),
                              "unfurl_links", false, "unfurl_media", false);
@@ -103,6 +104,7 @@ int webhook_send(struct arena *arena, const struct delivery *delivery, int64_t t
     struct buf answer = { .arena = arena, .limit = LONGEST_ANSWER };
     const char *bundle = getenv("SSL_CERT_FILE");
     CURL *curl = curl_easy_init();
+    curl_off_t retry_after_s = 0;
     long status = 0;
 
     if (!curl)
@@ -121,6 +123,8 @@ int webhook_send(struct arena *arena, const struct delivery *delivery, int64_t t
     CURLcode code = curl_easy_perform(curl);
 
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after_s);
+    *pause_s = MAX(1, MIN(retry_after_s, DAY_S));
     curl_easy_cleanup(curl);
     curl_slist_free_all(headers);
     if (status >= 200 && status < 300) /* even if the rest of its answer never came */

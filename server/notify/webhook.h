@@ -15,8 +15,9 @@ int webhook_origin(struct arena *arena, const char *url, const char **origin, st
 /* The markup, in which nothing that a user wrote can mention anyone or disguise a link. */
 const char *webhook_render(struct arena *arena, const struct message *message);
 
-/* ERROR_REFUSED means that the fault may lie with this message. */
+/* ERROR_REFUSED means that the fault may lie with this message. PAUSE_S gets how long the receiver
+ * must now be left alone: Slack's second between messages, or what Retry-After says. */
 int webhook_send(struct arena *arena, const struct delivery *delivery, int64_t timeout_ms,
-                 struct error *err);
+                 int64_t *pause_s, struct error *err);
 
 #endif

@@ -53,12 +53,14 @@ int store_delivery_claim(struct tx *tx, int64_t lease_s, struct delivery *delive
 
 /* The receiver's row is locked before the message's, as when a receiver is removed. */
 
-int store_delivery_done(struct tx *tx, const struct delivery *delivery, struct error *err)
+int store_delivery_done(struct tx *tx, const struct delivery *delivery, int64_t pause_s,
+                        struct error *err)
 {
     struct query release =
-        QUERY("UPDATE receivers SET leased_until = NULL, due_at = now(), failures = 0,"
+        QUERY("UPDATE receivers SET leased_until = NULL, failures = 0,"
+              " due_at = now() + $2 * interval '1 second',"
               " problem = NULL, delivered = delivered + 1, delivered_at = now() WHERE id = $1",
-              INT(delivery->receiver_id));
+              INT(delivery->receiver_id), INT(pause_s));
 
     if (db_exec(tx, release, err) < 0
         || db_exec(tx, QUERY("DELETE FROM outbox WHERE id = $1", INT(delivery->id)), err) < 0)

@@ -19,7 +19,8 @@ int store_delivery_claim(struct tx *tx, int64_t lease_s, struct delivery *delive
 
 /* These end the lease. After a PROBLEM that is ERROR_REFUSED, the message goes behind the others.
  */
-int store_delivery_done(struct tx *tx, const struct delivery *delivery, struct error *err);
+int store_delivery_done(struct tx *tx, const struct delivery *delivery, int64_t pause_s,
+                        struct error *err);
 int store_delivery_failed(struct tx *tx, const struct delivery *delivery,
                           const struct error *problem, int64_t pause_s, struct error *err);
 

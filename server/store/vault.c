@@ -143,7 +143,7 @@ static int give_up_key(struct tx *tx, struct vault_opening opening, const char *
 int vault_open(struct tx *tx, struct vault_opening opening, struct bytes *key, struct error *err)
 {
     const char *path = path_join(tx->arena, opening.dir, VAULT_KEY_FILE), *recorded;
-    bool exists = file_exists(path);
+    bool exists = file_check(path, err) != 0;
 
     if (db_lock(tx, err) < 0 || recorded_key(tx, &recorded, err) < 0
         || (exists && read_key(tx, path, err) < 0))

@@ -19,7 +19,12 @@ const char *path_real(struct arena *arena, const char *path);
 /* Whether PATH is relative and has no ".", ".." or empty part. */
 bool path_stays_inside(const char *path);
 
+/* Whether PATH is seen to be there. */
 bool file_exists(const char *path);
+
+/* For where something follows from its absence: 1 if it is there, 0 if it is not, and -1 if the
+ * file system cannot say. */
+int file_check(const char *path, struct error *err);
 
 /* The first executable NAME in the folders of $PATH, or NULL. */
 const char *file_find_program(struct arena *arena, const char *name);
@@ -45,11 +50,15 @@ int file_read(struct arena *arena, const char *path, size_t limit, struct bytes 
 int file_read_text(struct arena *arena, const char *path, size_t limit, const char **text,
                    struct error *err);
 
-/* Up to SIZE bytes from OFFSET on. */
+/* SIZE bytes from OFFSET on; fewer only at the end of the file. */
 int file_read_at(struct arena *arena, int fd, int64_t offset, size_t size, struct bytes *part,
                  struct error *err);
 
 int file_write_all(int fd, struct bytes data, struct error *err);
+
+/* Closes a file that was written, which is when NFS reports a full quota, and shows the file to
+ * other hosts. RESULT is that of the writing, and is returned unless the closing fails. */
+int file_finish(int fd, const char *path, int result, struct error *err);
 
 /* For a file that is worthless after a crash. What was at PATH, even a link, is removed first. */
 int file_write(const char *path, struct bytes contents, mode_t mode, struct error *err);
@@ -83,7 +92,8 @@ void folder_sync(const char *path);
 /* The sorted names in a folder. */
 int folder_list(struct arena *arena, const char *path, struct texts *names, struct error *err);
 
-/* Removes a folder with all that is in it, following no links. It need not exist. */
+/* Removes a folder with all that is in it, read-only folders too, following no links. It need not
+ * exist. */
 int folder_remove(const char *path, struct error *err);
 
 #endif

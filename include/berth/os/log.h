@@ -37,4 +37,9 @@ const char *log_record(struct arena *arena, int64_t moment, enum log_level level
 /* The message of a record. Any other line comes back as it is, and so does NULL. */
 const char *log_message_of(struct arena *arena, const char *line);
 
+/* If the file at PATH is over LOG_FILE_SIZE, moves what it has to PATH.old. Processes that append
+ * to it can go on. */
+#define LOG_FILE_SIZE (INT64_C(10) << 20)
+void log_rotate(const char *path);
+
 #endif

@@ -101,7 +101,7 @@ static void test_a_webhook_that_never_answers_is_given_up(void **state)
     getsockname(deaf, (struct sockaddr *)&address, &(socklen_t){ sizeof address });
     delivery.address = text_format(arena, "http://127.0.0.1:%d/key", ntohs(address.sin_port));
     setenv("no_proxy", "*", true);
-    assert_fails(webhook_send(arena, &delivery, 100, err), ERROR_UNAVAILABLE);
+    assert_fails(webhook_send(arena, &delivery, 100, &(int64_t){ 0 }, err), ERROR_UNAVAILABLE);
     assert_text(err->text, "no answer: Timeout was reached");
     close(deaf);
 }
