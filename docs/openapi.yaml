@@ -163,6 +163,26 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/logins/confirm:
+    post:
+      summary: Confirm another of your logins, which came from an admin's invite
+      x-role: member
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Confirmation'}}}
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/confirm:
+    post:
+      summary: The same with the token of one of your agents, even if disabling you revoked it
+      x-role: anyone
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Confirmation'}}}
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
   /v1/audit:
     get:
       summary: The audit log, the newest first; a member gets only their own entries
@@ -447,9 +467,10 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/spec:
     get:
-      summary: The spec, as the bytes that were sent; for a task, its group's with tasks.only
+      summary: The spec as it was sent, for others less its credentials; for a task, its group's with tasks.only
       x-role: member
       parameters:
+        - $ref: '#/components/parameters/show'
         - $ref: '#/components/parameters/id'
       responses:
         '200':
@@ -507,6 +528,16 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Job'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/purge:
+    post:
+      summary: Erase an ended job's spec, log and files; for its owner or an admin, and not for a task
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/why:
     get:
       summary: What it waits for on each cluster, and what would start it sooner
@@ -543,9 +574,10 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/groups/{id}/spec:
     get:
-      summary: Its spec, as the bytes that were sent
+      summary: Its spec as it was sent, for others less its credentials
       x-role: member
       parameters:
+        - $ref: '#/components/parameters/show'
         - $ref: '#/components/parameters/group_id'
       responses:
         '200':
@@ -576,9 +608,19 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Group'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/groups/{id}/purge:
+    post:
+      summary: The same for all tasks of an ended group
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/group_id'
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/fetches:
     post:
-      summary: Ask for what came back with a job, or as its owner for files by pattern
+      summary: Ask for what came back with a job, or as its owner for files by pattern, which only you can then read
       x-role: member
       parameters:
         - $ref: '#/components/parameters/id'
@@ -600,6 +642,18 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Fetch'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/fetches/{id}/credentials:
+    get:
+      summary: Part of the encrypted archive of its credential files; for the job's owner
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/offset'
+      responses:
+        '200':
+          description: OK
+          content: {application/octet-stream: {}}
         default: {$ref: '#/components/responses/Error'}
   /v1/fetches/{id}/files:
     get:
@@ -861,6 +915,18 @@ paths:
           description: OK
           content: {application/octet-stream: {}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/credentials:
+    get:
+      summary: Part of the encrypted archive of its credential files
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/offset'
+      responses:
+        '200':
+          description: OK
+          content: {application/octet-stream: {}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/attempts/{token}/log:
     put:
       summary: Add up to 1 MiB to its log; the answer says where to go on
@@ -917,6 +983,36 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/folders:
+    get:
+      summary: Up to 1,000 folders of its ended attempts, in the order of their tokens and seats
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/after_token'
+        - $ref: '#/components/parameters/seat'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Folders'}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Say which of those it found in another state
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Folders'}}}
+      responses:
+        '204':
+          description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/folders/needed:
+    get:
+      summary: The attempts whose folders unfinished jobs need
+      x-role: agent
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/NeededFolders'}}}
+        default: {$ref: '#/components/responses/Error'}
 
 components:
   securitySchemes:
@@ -932,10 +1028,17 @@ components:
         again in as many seconds as Retry-After says.
       content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
   parameters:
+    after_token: {name: after, in: query, schema: {type: string}}
+    show:
+      name: show
+      in: query
+      description: With 1, the owner too gets the variables that are credentials only by name.
+      schema: {type: integer}
     key:
       name: Idempotency-Key
       in: header
-      description: Up to 200 bytes. A repeat gets the first answer again, and does nothing.
+      description: Up to 200 bytes. For 30 days, a repeat does nothing, and gets the first answer
+        again with an Idempotent-Replayed header.
       schema: {type: string}
     secrets:
       name: Berth-Secrets
@@ -1078,6 +1181,7 @@ components:
         error: {type: string}
         message: {type: string}
         protocol: {type: integer, description: That the server speaks with Berth's own programs}
+        first_answer: {type: object, description: To the request that first had this Idempotency-Key}
     Deed:
       type: object
       properties:
@@ -1108,6 +1212,7 @@ components:
         cluster: {type: [string, 'null']}
         admin: {type: boolean}
         shared: {type: boolean}
+        unconfirmed: {type: [string, 'null'], description: The code that must confirm this login}
     NewLink:
       type: object
       properties:
@@ -1275,6 +1380,9 @@ components:
         private:
           description: Others then get 403 from the routes below the job, its group and its fetches.
           type: boolean
+        credentials: {$ref: '#/components/schemas/CredentialFiles'}
+        masked: {type: boolean, description: In a colleague's copy that lacks a credential; it is refused}
+        borrowed_folder: {type: boolean, description: In a colleague's copy with chdir or from; it is refused}
     Tasks:
       description: With an array or a sweep, a spec makes a group.
       type: object
@@ -1346,6 +1454,36 @@ components:
       properties:
         spec: {type: string, format: byte}
         signature: {$ref: '#/components/schemas/Signature'}
+    Confirmation:
+      type: object
+      properties:
+        code: {type: string}
+    CredentialFiles:
+      description: Only the job's owner and its agent get the archive and the key. The archive is a
+        tar.zst, encrypted with AES-256-CTR from a counter of zero, and is sent as a snapshot is.
+      type: object
+      properties:
+        paths: {type: array, items: {type: string}, description: The first 100}
+        archive: {type: string, description: Its digest}
+        key: {type: string, description: In hexadecimal}
+    FolderState:
+      description: purged is by the site or by hand, and expired by the agent's keep.
+      enum: [there, purged, expired]
+    Folders:
+      type: object
+      properties:
+        folders: {type: array, items: {$ref: '#/components/schemas/Folder'}}
+    Folder:
+      type: object
+      properties:
+        token: {type: string}
+        seat: {type: integer}
+        path: {type: [string, 'null']}
+        state: {$ref: '#/components/schemas/FolderState'}
+    NeededFolders:
+      type: object
+      properties:
+        tokens: {type: array, items: {type: string}}
     FetchRequest:
       type: object
       properties:
@@ -1358,6 +1496,7 @@ components:
         done: {type: boolean}
         stale: {type: boolean}
         result: {$ref: '#/components/schemas/Haul'}
+        folder_state: {$ref: '#/components/schemas/FolderState'}
     Haul:
       type: object
       properties:
@@ -1367,6 +1506,8 @@ components:
         bytes: {type: integer}
         left_out: {type: array, items: {type: string}}
         problem: {type: [string, 'null']}
+        credentials: {$ref: '#/components/schemas/CredentialFiles'}
+        purged: {type: boolean, description: Files that the agent staged in that folder are gone}
     Receipt:
       type: object
       properties:
@@ -1411,6 +1552,10 @@ components:
         task: {type: [string, 'null']}
         place: {type: [integer, 'null']}
         tasks: {$ref: '#/components/schemas/TaskCounts'}
+        cancelled: {type: boolean, description: Someone has asked for that; it may still be stopping}
+        purged_at: {type: [string, 'null'], format: date-time}
+        files_kept_until: {type: [string, 'null'], format: date-time, description: Of one job; by --keep-files}
+        log_kept_until: {type: [string, 'null'], format: date-time, description: Of one job; by --keep-logs}
     TaskCounts:
       description: In a job, all are 0 unless the row stands for a group.
       type: object
@@ -1440,6 +1585,8 @@ components:
         gpu_hours: {type: number}
         gate_s: {type: number}
         private: {type: boolean}
+        cancelled: {type: boolean, description: Someone has cancelled all that had not ended}
+        purged_at: {type: [string, 'null'], format: date-time}
     Why:
       type: object
       properties:
@@ -1522,6 +1669,9 @@ components:
         cost: {type: [number, 'null']}
         cost_unit: {type: [string, 'null']}
         account: {type: [string, 'null']}
+        folder_state: {$ref: '#/components/schemas/FolderState'}
+        folder_gone_at: {type: [string, 'null'], format: date-time}
+        folder_kept_until: {type: [string, 'null'], format: date-time, description: By the agent's keep}
     Run:
       type: object
       properties:
@@ -1729,6 +1879,7 @@ components:
         epoch: {type: integer, description: The last that it has testified in}
         greeting: {$ref: '#/components/schemas/Greeting'}
         version: {type: integer}
+        stamp: {type: [string, 'null'], description: Of the last answer that it had}
     Recovery:
       type: object
       properties:
@@ -1795,6 +1946,7 @@ components:
         lease_s: {type: integer, description: The agent must stop acting this long after it sent the poll}
         orders: {type: array, items: {$ref: '#/components/schemas/Order'}}
         fetches: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
+        stamp: {type: string, description: Shows the server if its database has gone back in time}
     FetchOrder:
       type: object
       properties:
@@ -1805,6 +1957,7 @@ components:
         with_small: {type: boolean}
         seat: {type: integer}
         resumed: {type: boolean}
+        folder: {type: [string, 'null']}
     Order:
       type: object
       properties:
@@ -1851,6 +2004,7 @@ components:
         races: {type: boolean}
         login: {$ref: '#/components/schemas/Login'}
         rates: {type: array, items: {$ref: '#/components/schemas/Rate'}}
+        keep_s: {type: integer}
     Nodes:
       description: count nodes that are alike; the other figures are for each.
       type: object

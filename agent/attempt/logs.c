@@ -5,6 +5,7 @@
 
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
+#include "berth/os/secret_mask.h"
 #include "berth/wire/protocol.h"
 
 #define TAIL_SIZE MIB
@@ -17,12 +18,13 @@ static const char note[] =
 #define NOTE_SIZE ((int64_t)sizeof note - 1)
 
 /* What the server's copy should have from OFFSET on. */
-static int next_part(struct arena *arena, int fd, int64_t size, bool ended, int64_t offset,
-                     struct bytes *part, struct error *err)
+static int next_part(struct arena *arena, const char *folder, int fd, int64_t size, bool ended,
+                     int64_t offset, struct bytes *part, struct error *err)
 {
     int64_t past_note = offset - HEAD_SIZE - NOTE_SIZE;
     int64_t from = offset < HEAD_SIZE ? offset : MAX(HEAD_SIZE, size - TAIL_SIZE) + past_note;
     int64_t end = offset < HEAD_SIZE ? MIN(size, HEAD_SIZE) : ended ? size : 0;
+    struct secret_mask mask = { 0 };
 
     *part = (struct bytes){ 0 };
     if (offset >= HEAD_SIZE && past_note < 0) {
@@ -30,7 +32,12 @@ static int next_part(struct arena *arena, int fd, int64_t size, bool ended, int6
             *part = bytes_of(note + (offset - HEAD_SIZE));
         return 0;
     }
-    return from < end ? file_read_at(arena, fd, from, MIN(end - from, LIMIT_CHUNK), part, err) : 0;
+    if (from >= end)
+        return 0;
+    if (secret_mask_load(arena, folder, &mask, err) < 0)
+        return -1;
+    return secret_mask_read(arena, &mask, fd, from, MIN(end - from, LIMIT_CHUNK), !ended, part,
+                            err);
 }
 
 int log_send_next(struct arena *arena, struct client *client, const char *token, int64_t seat,
@@ -52,7 +59,7 @@ int log_send_next(struct arena *arena, struct client *client, const char *token,
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;
     if (fstat(fd, &status) < 0)
         return fail_errno(err, "cannot read the log in %s", folder);
-    if (next_part(arena, fd, status.st_size, ended, *sent, &call.body, err) < 0)
+    if (next_part(arena, folder, fd, status.st_size, ended, *sent, &call.body, err) < 0)
         return -1;
     if (call.body.size == 0)
         return 0;

@@ -1,4 +1,5 @@
-/* Copies the log of the job in one of an attempt's seats to the server as it grows. */
+/* Copies the log of the job in one of an attempt's seats to the server as it grows, with its
+ * secrets masked. */
 #ifndef AGENT_ATTEMPT_LOGS_H
 #define AGENT_ATTEMPT_LOGS_H
 

@@ -9,14 +9,17 @@
 
 #include "attempt/outputs.h"
 #include "attempt/permit.h"
+#include "attempt/secrets.h"
 #include "attempt/snapshot_cache.h"
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/base/embedded.h"
 #include "berth/base/limits.h"
 #include "berth/batch/render.h"
+#include "berth/model/shared_spec.h"
 #include "berth/net/transfer.h"
 #include "berth/os/archive.h"
+#include "berth/os/credential_archive.h"
 #include "berth/os/file.h"
 #include "preflight/aliases.h"
 #include "preflight/job_env.h"
@@ -31,11 +34,13 @@ struct stager {
     const char *folder;
     struct spec sent, spec; /* as the server has it, and with the values of a task */
     struct secrets secrets;
+    struct texts credentials;     /* the variables that are given to the job as its secrets are */
     struct signed_job signed_job; /* with `signers` */
     struct batch batch;
-    int snapshot;       /* its file, once it is here */
-    const char *script; /* with the profile's aliases */
-    const char *link;   /* what `work` leads to, or NULL */
+    int snapshot;           /* its file, once it is here */
+    int credential_archive; /* the same; 0 if the job has none */
+    const char *script;     /* with the profile's aliases */
+    const char *link;       /* what `work` leads to, or NULL */
     bool unpacks_later;
 };
 
@@ -92,9 +97,23 @@ static int download_snapshot(struct stager *stager, struct error *err)
     return transfer_download(&transfer, stager->spec.snapshot, err);
 }
 
+static int download_credentials(struct stager *stager, struct error *err)
+{
+    struct transfer transfer = { stager->client, route(stager, "credentials?") };
+
+    stager->credential_archive = transfer.fd = file_open_temporary(stager->arena, err);
+    return transfer.fd < 0 ? -1
+                           : transfer_download(&transfer, stager->spec.credentials.archive, err);
+}
+
 static int unpack_snapshot(const struct stager *stager, const char *work, struct error *err)
 {
     if (folder_make(stager->arena, work, 0700, err) < 0)
+        return -1;
+    if (stager->credential_archive
+        && credential_archive_unpack(stager->arena, stager->credential_archive,
+                                     &stager->spec.credentials, work, err)
+               < 0)
         return -1;
     if (!stager->spec.snapshot || stager->unpacks_later)
         return 0;
@@ -154,10 +173,11 @@ static int write_surroundings(const struct stager *stager, const char *seat, str
     if (surroundings_lines(arena, &stager->agent->profile, &stager->spec.needs, &lines, err) < 0
         || (*lines && file_write(path_join(arena, seat, "env.sh"), bytes_of(lines), 0600, err) < 0))
         return -1;
-    if (stager->spec.secrets.count == 0)
-        return 0;
-    return file_write(path_join(arena, seat, SECRETS_FILE),
-                      bytes_of(secret_lines(arena, &stager->secrets)), 0600, err);
+    struct texts values = { 0 };
+
+    texts_add_all(arena, &values, stager->secrets.values);
+    texts_add_all(arena, &values, stager->credentials);
+    return secrets_stage(arena, seat, &stager->sent, values, err);
 }
 
 /* Someone who names one cluster knows it better than our check does. */
@@ -234,13 +254,17 @@ static int stage_files(struct stager *stager, struct error *err)
         stager->script =
             aliases_apply(stager->arena, &stager->agent->profile.aliases, stager->script);
     unlink(in_folder(stager, UNFINISHED_FILE)); /* from a staging that was interrupted */
-    if (!spec->snapshot || spec->chdir || stager->order->home)
+    if (spec->chdir || stager->order->home)
+        return stage_seats(stager, err);
+    if (spec->credentials.archive && download_credentials(stager, err) < 0)
+        return -1;
+    if (!spec->snapshot)
         return stage_seats(stager, err);
     stager->snapshot = shelf_open(stager->arena, stager->agent, spec->snapshot);
     if (stager->snapshot < 0)
         return download_and_stage(stager, err);
     stager->unpacks_later =
-        stager->order->pack <= 1 && !spec->policy.interactive
+        stager->order->pack <= 1 && !spec->policy.interactive && !spec->credentials.archive
         && !surroundings_need_files(stager->arena, stager->agent, spec, stager->script);
     if (stager->unpacks_later
         && file_write(in_folder(stager, UNFINISHED_FILE), bytes_of(""), 0600, err) < 0)
@@ -265,7 +289,10 @@ static int write_door(const struct stager *stager, const char *name, const char 
 
 static int keep_for_tasks(const struct stager *stager, struct error *err)
 {
-    const char *spec = record_write(stager->arena, &spec_schema, &stager->sent);
+    struct spec keyless = stager->sent;
+
+    keyless.credentials = (struct credential_files){ 0 };
+    const char *spec = record_write(stager->arena, &spec_schema, &keyless);
     const char *order = record_write(stager->arena, &order_schema, stager->order);
 
     if (file_write(in_folder(stager, SPEC_FILE), bytes_of(spec), 0600, err) < 0)
@@ -312,10 +339,17 @@ static int read_job(struct stager *stager, struct error *err)
 
     if (order->shape.nodes < 1 || order->pack < 0 || order->pack > LIMIT_PACK)
         return fail(err, ERROR_INVALID, "the order has no nodes, or too many seats");
-    if (read_spec(stager, err) < 0 || spec_check(&stager->sent, err) < 0
-        || batch_for(stager->arena, stager->agent, order, &stager->sent,
-                     order->pack ? 0 : order->task, &stager->batch, err)
-               < 0)
+    if (read_spec(stager, err) < 0)
+        return -1;
+    if (stager->sent.masked)
+        return fail(err, ERROR_REFUSED,
+                    "the server no longer has its credentials; submit it again");
+    if (spec_check(&stager->sent, err) < 0)
+        return -1;
+    stager->credentials = spec_take_credentials(stager->arena, &stager->sent);
+    if (batch_for(stager->arena, stager->agent, order, &stager->sent, order->pack ? 0 : order->task,
+                  &stager->batch, err)
+        < 0)
         return -1;
     stager->spec = *stager->batch.spec;
     if (stager->spec.policy.interactive && !batch_opens_shells(stager->batch.scheduler))
@@ -365,10 +399,10 @@ struct stager *stage_attempt(struct arena *arena, const struct agent *agent, str
     *stager = (struct stager){ arena, agent, client, order, folder };
     *launch = (struct launch){ order->token, folder, path_join(arena, folder, "batch"),
                                .shape = &order->shape };
-    if (agent_claim_work_dir(arena, agent, err) < 0 || read_job(stager, err) < 0
-        || choose_offer(stager, launch, err) < 0
+    if (read_job(stager, err) < 0 || choose_offer(stager, launch, err) < 0
         || seek_warrant(stager, survey, &submission->warrant, err) < 0
-        || folder_make(arena, folder, 0700, err) < 0 || stage_files(stager, err) < 0
+        || folder_make(arena, folder, 0700, err) < 0 || agent_claim_work_dir(arena, agent, err) < 0
+        || stage_files(stager, err) < 0
         || harvest_prepare(arena, folder, stager->link, stager->spec.fetch, err) < 0
         || write_batch(stager, launch, err) < 0 || give_permit(stager, err) < 0)
         return NULL;

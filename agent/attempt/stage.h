@@ -3,8 +3,9 @@
  *     work/        the job's files, where it runs; or a link to a folder that was there
  *     env.sh       for --env and --data
  *     secrets.sh   until the attempt ends
+ *     mask.json    by which its secrets are found in its output; see secrets.h
  *     log          empty, or with the agent's warnings
- *     seat.N/      those four again, for each further task of a pack
+ *     seat.N/      those five again, for each further task of a pack
  *     bounds.json  what may come back; see outputs.h
  *     unfinished   while work/ is still to be filled; it keeps the permit away
  *     batch        what the scheduler is given
@@ -12,14 +13,13 @@
  *     enter        asks for an interactive job
  *     attach       opens a shell beside a running one
  *
- * permit.h adds the permit. The wrapper adds arrived, left, unlaunched, and start.N, beat.N,
- * launched.N and exit.N for each run; and in a pack, end for each task. */
+ * permit.h adds the permit. The wrapper adds arrived, left, unlaunched, copy.o, copy.e, and
+ * start.N, beat.N, launched.N and exit.N for each run; and in a pack, end for each task. */
 #ifndef AGENT_ATTEMPT_STAGE_H
 #define AGENT_ATTEMPT_STAGE_H
 
 #include "attempt/submission.h"
 
-#define SECRETS_FILE "secrets.sh"
 #define UNFINISHED_FILE "unfinished"
 
 /* Whatever is in the folder is replaced. ERROR_UNAVAILABLE is the server's silence; ERROR_INVALID

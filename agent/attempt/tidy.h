@@ -1,15 +1,25 @@
-/* Removes what old attempts left under work_dir. */
+/* Removes what old attempts left under work_dir. By default that is only what can be made again:
+ *
+ *     the folder of an attempt that never ran     after a week
+ *     the cached snapshots                        after 30 days without use
+ *     a closed gate                               after a year, when no duplicate can be queued
+ *     an attempt's secrets                        once the agent no longer follows it
+ *
+ * The folder of a job that ran goes only if the profile has `keep`, and nothing in it has changed
+ * for that long, and it is not in use. */
 #ifndef AGENT_ATTEMPT_TIDY_H
 #define AGENT_ATTEMPT_TIDY_H
 
 #include "config/agent.h"
 
-/* A folder goes once its gate is closed and it has not been used for the profile's `keep`. A closed
- * gate goes after that and a year, by when no late duplicate can still be queued. Whatever
- * `keep` says, the secrets of an attempt that the agent no longer follows are erased. */
-void tidy_work_dir(const struct agent *agent);
+/* What uses folders, beside the attempts that are here. */
+struct folder_use {
+    struct texts tokens; /* that the server needs */
+    struct texts paths;  /* that the account's other queued or running jobs were sent from */
+};
 
-/* Erases the secrets of all the seats of an attempt's FOLDER. */
-void tidy_secrets(struct arena *arena, const char *folder);
+/* Returns how many folders there were. EXPIRED gets the tokens of those that `keep` removed. */
+int64_t tidy_work_dir(struct arena *arena, const struct agent *agent, struct folder_use use,
+                      struct texts *expired);
 
 #endif

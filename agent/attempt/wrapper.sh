@@ -114,11 +114,13 @@ copy_file() {
         path=/dev/null
     fi
     ((number > 0 || ${appends:-0})) || true >"$path"
+    ln -sfn "$path" "$folder/copy.$2" # the agent masks it too
     echo "$path"
 }
 
-# A full disk never holds up the job: the pipe is drained whatever happens. cat loses what it cannot
-# write, so where there is a perl, that keeps up to 16 MiB until there is space, and says so in $0.
+# A full or failing disk never holds up the job: the pipe is drained whatever happens. cat loses what
+# it cannot write, so where there is a perl, that keeps up to 16 MiB until it can, and says so in $0.
+# It gives up only on a folder that is gone (2) and a limit on a file's size (27).
 append_to_log() {
     # shellcheck disable=SC2016  # for perl
     env -i PATH="$PATH" perl -e '
@@ -131,17 +133,26 @@ append_to_log() {
             }
             $opened ||= open LOG, ">>", $path;
             my $size = $opened && syswrite LOG, $held;
-            substr($held, 0, $size || ($! == 28 || $! == 122 ? 0 : length $held)) = "";
+            substr($held, 0, $size || ($! == 2 || $! == 27 ? length $held : 0)) = "";
             $0 = length $held ? "berth-log-held" : "berth-log";
-        }' "$folder/log" "$patience" && return
+        }
+        exit if !$opened || close LOG;
+        my $note = "\n[berth: the log could not be written: $!; output may be missing]\n";
+        open LOG, ">>", $path and syswrite LOG, $note' "$folder/log" "$patience" && return
     until cat >>"$folder/log"; do read -rN 65536 _ || break; done
+}
+
+copy_to() {
+    local problem
+    { problem=$(tee -a "$1" 2>&1 >&5); } 5>&1 ||
+        say "only this log has all of the output; ${problem#tee: }" 2>&1
 }
 
 # Output goes through a pipe: on a file, `echo >/dev/stderr` would wipe the log.
 copy_stream() {
     trap '' TERM INT HUP USR1 USR2
     exec 3>&- >/dev/null 2>&1
-    if [[ $1 == /dev/null ]]; then append_to_log; else tee -a "$1" | append_to_log; fi
+    if [[ $1 == /dev/null ]]; then append_to_log; else copy_to "$1" | append_to_log; fi
 }
 
 # After `scontrol requeue $SLURM_JOB_ID; exit`, Slurm's signal can come too late.

@@ -40,9 +40,7 @@ static int start_profile(struct arena *arena, const struct settings *settings,
                          struct profile *profile, struct error *err)
 {
     if (!settings->preset) {
-        *profile = (struct profile){ .poll_s = DEFAULT_POLL_S,
-                                     .max_queued = DEFAULT_MAX_QUEUED,
-                                     .keep_s = DEFAULT_KEEP_S };
+        *profile = (struct profile){ .poll_s = DEFAULT_POLL_S, .max_queued = DEFAULT_MAX_QUEUED };
         profile->scheduler = text_or(settings->scheduler, scheduler_detect(arena)->name);
         return 0;
     }

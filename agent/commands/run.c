@@ -33,6 +33,7 @@ enum {
     COURIER,
     IMPORTER,
     TELLER,
+    FOLDERS,
     WORKERS
 };
 
@@ -49,7 +50,7 @@ static struct worker *hire(struct arena *arena, const struct agent *agent, bool 
 {
     static const struct duty *const duties[] = { &poller_duty,  &surveyor_duty, &launcher_duty,
                                                  &watcher_duty, &courier_duty,  &importer_duty,
-                                                 &teller_duty };
+                                                 &teller_duty,  &folders_duty };
     struct worker *workers = arena_alloc(arena, WORKERS * sizeof *workers);
     struct mailbox *box = mailbox_open(arena);
 
@@ -80,8 +81,8 @@ static int take_turns(struct worker *workers, struct error *err)
 {
     /* The first poll makes the agent count as online, and the second collects what that and the
      * survey brought. The launcher's last turn is for the cancels that the watcher asks for. */
-    static const int turns[] = { POLLER,  SURVEYOR, WATCHER, POLLER,   LAUNCHER,
-                                 WATCHER, LAUNCHER, COURIER, IMPORTER, TELLER };
+    static const int turns[] = { POLLER,   SURVEYOR, WATCHER,  POLLER, LAUNCHER, WATCHER,
+                                 LAUNCHER, COURIER,  IMPORTER, TELLER, FOLDERS };
 
     for (size_t i = 0; i < COUNT(turns); i++) {
         int64_t delay;

@@ -107,14 +107,22 @@ int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct 
         is_ours &= texts_have(ours, *name);
     if (is_ours && private_require_owner(work_dir, &ignored) == 0)
         private_close_folder(work_dir, &ignored);
-    FOR_EACH (name, ours) {
-        const char *path = path_join(arena, work_dir, *name);
-
-        folder_make(arena, path, 0700, &ignored); /* a full disk is told where it matters */
-        if (claim_folder(arena, path, err) < 0)
+    FOR_EACH (name, ours)
+        if (claim_folder(arena, path_join(arena, work_dir, *name), err) < 0)
             return fail_within(err, "work_dir");
-    }
     return 0;
+}
+
+/* If the file cannot be changed, it is migrated again each time that it is read. */
+static const char *migrate_profile(struct arena *arena, const char *path, const char *yaml)
+{
+    const char *migrated = profile_migrate(arena, yaml);
+    struct error ignored;
+
+    if (migrated != yaml)
+        file_replace(arena, text_or(path_real(arena, path), path), bytes_of(migrated), 0600,
+                     &ignored);
+    return migrated;
 }
 
 int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err)
@@ -126,7 +134,7 @@ int agent_load_profile(struct arena *arena, struct agent *agent, struct error *e
     if (agent_claim_dir(arena, agent, err) < 0
         || file_read_text(arena, path, 256 * KIB, &yaml, err) < 0)
         return -1;
-    if (profile_read(arena, yaml, profile, err) < 0)
+    if (profile_read(arena, migrate_profile(arena, path, yaml), profile, err) < 0)
         return fail_within(err, "%s", path);
 
     if (profile->serves.count == 0 && agent->identity.owner)

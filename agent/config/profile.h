@@ -8,7 +8,6 @@
 
 #define DEFAULT_POLL_S 30
 #define DEFAULT_MAX_QUEUED 200
-#define DEFAULT_KEEP_S (30 * DAY_S)
 
 struct setting {
     const char *name, *value;
@@ -56,5 +55,8 @@ int profile_read(struct arena *arena, const char *yaml, struct profile *profile,
 /* What `join` knows, with a comment on every key. Unless PRESET is NULL, the scheduler and the
  * offers are in its words. */
 const char *profile_write(struct arena *arena, const struct profile *profile, const char *preset);
+
+/* A profile as today's `join` would have written it. It is YAML itself if nothing has to change. */
+const char *profile_migrate(struct arena *arena, const char *yaml);
 
 #endif

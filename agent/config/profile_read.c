@@ -357,11 +357,9 @@ static int check_complete(const struct profile *profile, struct error *err)
 
 int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err)
 {
-    *profile = (struct profile){ .poll_s = DEFAULT_POLL_S,
-                                 .max_queued = DEFAULT_MAX_QUEUED,
-                                 .keep_s = DEFAULT_KEEP_S,
-                                 .races = true,
-                                 .forwards = true };
+    *profile = (struct profile){
+        .poll_s = DEFAULT_POLL_S, .max_queued = DEFAULT_MAX_QUEUED, .races = true, .forwards = true
+    };
     if (document_read(arena, yaml, profile_keys, profile, err) < 0)
         return -1;
     return check_complete(profile, err);

@@ -5,6 +5,7 @@
 
 #define COMMENT_COLUMN 26
 #define PAGE_WIDTH 80
+#define KEEP_COMMENT "or 90d, to delete folders with all their results"
 
 /* In quotes, unless YAML would read it as it is, in a list too. */
 static const char *yaml_text(struct arena *arena, const char *text)
@@ -136,8 +137,7 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
           "for the scheduler's commands");
     entry(&yaml, "work_dir", yaml_text(arena, profile->work_dir),
           "jobs run here; compute nodes must see it");
-    entry(&yaml, "keep", span(arena, profile->keep_s),
-          "then an ended job's folder is deleted; or unlimited");
+    entry(&yaml, "keep", span(arena, profile->keep_s), KEEP_COMMENT);
     entry(&yaml, "serves", yaml_list(arena, profile->serves),
           "a lab account lists more names, or all");
     entry(&yaml, "signers", yaml_list(arena, profile->signers), "only what they sign may run");
@@ -158,4 +158,28 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
         write_offer(&yaml, &profile->offers.items[i]);
     buf_printf(&yaml, "%s", closing_guide);
     return buf_text(&yaml);
+}
+
+/* `join` of release 0.1.0 wrote "keep: 30d" unasked, and this comment shows that. Another value
+ * there was the owner's choice, and stays. The comment goes either way, so that a later 30d stays
+ * too. */
+const char *profile_migrate(struct arena *arena, const char *yaml)
+{
+    const char *comment = strstr(yaml, "# then an ended job's folder is deleted; or unlimited");
+    const char *line = comment;
+    struct buf migrated = { .arena = arena };
+
+    while (line && line > yaml && line[-1] != '\n')
+        line--;
+    const char *rest = line ? text_after(line, "keep:") : NULL;
+
+    if (!rest)
+        return yaml;
+    const char *value = text_trim(arena, text_until(arena, rest, "#"));
+
+    buf_add(&migrated, yaml, line - yaml);
+    entry(&migrated, "keep", text_equal(value, "30d") ? span(arena, 0) : value, KEEP_COMMENT);
+    rest += strcspn(rest, "\n");
+    buf_printf(&migrated, "%s", rest + (*rest == '\n'));
+    return buf_text(&migrated);
 }

@@ -4,6 +4,7 @@
 
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
+#include "berth/os/secret_mask.h"
 #include "diagnose/diagnosis.h"
 
 #define HEAD_SIZE (64 * KIB)
@@ -25,16 +26,19 @@ static int64_t start_of_run(struct arena *arena, const char *folder)
 static struct excerpt read_excerpt(struct arena *arena, const char *folder)
 {
     struct excerpt log = { 0 };
+    struct secret_mask mask = { 0 };
     struct error unheeded;
     struct stat status;
     int fd = file_open_plain(arena, path_join(arena, folder, "log"), &unheeded);
 
-    if (fd < 0 || fstat(fd, &status) < 0)
+    if (fd < 0 || fstat(fd, &status) < 0 || secret_mask_load(arena, folder, &mask, &unheeded) < 0)
         return log;
     int64_t start = start_of_run(arena, folder), tail = MAX(start, status.st_size - TAIL_SIZE);
 
-    if (file_read_at(arena, fd, start, MIN(HEAD_SIZE, tail - start), &log.head, &unheeded) < 0
-        || file_read_at(arena, fd, tail, TAIL_SIZE, &log.tail, &unheeded) < 0)
+    if (secret_mask_read(arena, &mask, fd, start, MIN(HEAD_SIZE, tail - start), false, &log.head,
+                         &unheeded)
+            < 0
+        || secret_mask_read(arena, &mask, fd, tail, TAIL_SIZE, false, &log.tail, &unheeded) < 0)
         return (struct excerpt){ 0 };
     return log;
 }

@@ -13,6 +13,7 @@
 
 #define HEAD "head.json"
 #define NOTED "noted"
+#define STAMP "stamp"
 
 #define RECORD struct journal_entry
 static const struct schema entry_schema =
@@ -50,6 +51,25 @@ struct journal journal_open(struct arena *arena, const struct agent *agent)
     if (file_load(arena, path_of(&journal, HEAD), &era_schema, &journal.head, &unheeded) < 0)
         journal.head = (struct era){ 0 };
     return journal;
+}
+
+const char *journal_stamp(const struct journal *journal)
+{
+    struct error ignored; /* there is none before the first answer */
+    struct bytes stamp;
+
+    return file_read(journal->arena, path_of(journal, STAMP), STAMP_SIZE, &stamp, &ignored) == 0
+                   && stamp.size > 0
+               ? stamp.data
+               : NULL;
+}
+
+void journal_keep_stamp(const struct journal *journal, const char *stamp)
+{
+    struct error ignored; /* the poller remembers it too */
+
+    if (folder_make(journal->arena, path_of(journal, ""), 0700, &ignored) == 0)
+        file_write(path_of(journal, STAMP), bytes_of(stamp), 0600, &ignored);
 }
 
 /* Each line starts with its line feed, so that one which was cut off spoils no other. */

@@ -3,6 +3,7 @@
  *     2026-01-31   a line for each permit that it was given that day, and each final report
  *     head.json    whose journal it is, and since when
  *     noted        which of the present orders have their line
+ *     stamp        of the server's last answer
  *
  * A permit is on the disk before any other thread hears of it. */
 #ifndef AGENT_JOURNAL_JOURNAL_H
@@ -12,6 +13,7 @@
 #include "config/agent.h"
 
 #define JOURNAL_DAYS 35
+#define STAMP_SIZE 128
 
 struct journal {
     struct arena *arena;
@@ -27,6 +29,10 @@ struct journal_entry {
 
 /* A head that is missing or damaged is zeros. */
 struct journal journal_open(struct arena *arena, const struct agent *agent);
+
+/* NULL if there is none. */
+const char *journal_stamp(const struct journal *journal);
+void journal_keep_stamp(const struct journal *journal, const char *stamp);
 
 /* Only the poller calls it. If it fails, it has taken the permits that it could not write down out
  * of ORDERS, so the agent can go on with the rest. */

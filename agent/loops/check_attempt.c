@@ -3,7 +3,7 @@
 #include "attempt/gpu_records.h"
 #include "attempt/logs.h"
 #include "attempt/permit.h"
-#include "attempt/tidy.h"
+#include "attempt/secrets.h"
 #include "berth/base/clock.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
@@ -127,7 +127,7 @@ static int make_final(struct look *look, const struct report *report, struct err
     if (can_still_start(evidence) || evidence->gate.passages.count != passages
         || evidence->gate.purged != purged)
         return 0;
-    tidy_secrets(look->arena, evidence->submission.folder);
+    secrets_erase(look->arena, evidence->submission.folder);
     if (outcome_never_ran(report->outcome)
         && runbook_void(look->arena, look->worker->agent, &evidence->submission.warrant, &unheeded)
                < 0)
@@ -229,6 +229,7 @@ static int send_log(struct look *look, int64_t seat, bool ended, bool *busy, str
         *since = *since && ended ? *since : clock_steady();
         return err->kind == ERROR_INTERNAL && clock_steady() - *since < DISK_PATIENCE_MS;
     }
+    look->watch->log_unreadable_since = 0;
     *busy |= more > 0 && (ended || *sent - before >= LIMIT_CHUNK);
     return more;
 }

@@ -35,7 +35,8 @@ extern const struct duty poller_duty, /* long-polls the server for orders */
     surveyor_duty,                    /* asks the scheduler about jobs and nodes */
     watcher_duty,                     /* reads gates and logs, and reports to the server */
     importer_duty,                    /* reports the jobs that were sent without Berth */
-    courier_duty;                     /* sends back files, and removes old folders */
+    courier_duty,                     /* sends back files */
+    folders_duty; /* removes what may go, and reports the folders that are gone */
 
 extern const struct duty teller_duty; /* reads the site's own balance, and reports it */
 

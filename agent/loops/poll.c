@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
@@ -13,6 +15,7 @@ struct poller {
     int64_t version; /* of the orders in the mailbox; the server's start at 1 */
     int64_t lease_s; /* 0 until this process has held it */
     struct hearing hearing;
+    char stamp[STAMP_SIZE]; /* for when the disk is full */
     struct error last_trouble;
 };
 
@@ -61,7 +64,8 @@ static int64_t poll_server(struct worker *worker, struct arena *arena, struct er
     struct poller *poller = worker->memory;
     struct journal journal = journal_open(arena, worker->agent);
     struct poll poll = { worker->agent->greeting, poller->version,
-                         poller->hearing.over ? poller->hearing.epoch : journal.head.epoch };
+                         poller->hearing.over ? poller->hearing.epoch : journal.head.epoch,
+                         text_or(journal_stamp(&journal), poller->stamp) };
     struct orders *orders = arena_alloc(arena, sizeof *orders);
     struct call call = {
         .method = "POST",
@@ -81,6 +85,8 @@ static int64_t poll_server(struct worker *worker, struct arena *arena, struct er
         return -1;
     }
     hold_lease(poller, orders, sent_at);
+    snprintf(poller->stamp, sizeof poller->stamp, "%s", text_or(orders->stamp, ""));
+    journal_keep_stamp(&journal, poller->stamp);
 
     if (orders->era.epoch && orders->era.epoch != poll.epoch) {
         mailbox_post(worker->box, LETTER_ORDERS, &(struct arena){ 0 }, NULL);

@@ -36,6 +36,7 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
                                profile->poll_s,
                                profile->max_queued,
                                .races = profile->races,
+                               .keep_s = profile->keep_s,
                                .rates = profile->rates,
                                .signers = profile->signers,
                                .login = { agent->greeting.host,

@@ -39,18 +39,6 @@ int surroundings_lines(struct arena *arena, const struct profile *profile,
     return 0;
 }
 
-const char *secret_lines(struct arena *arena, const struct secrets *secrets)
-{
-    struct buf text = { .arena = arena };
-
-    /* A login script or an environment may have left on `set -x`, which would log them. */
-    buf_printf(&text, "{ berth_flags=$-; set +xv; } 2>/dev/null\n");
-    FOR_EACH (value, secrets->values)
-        buf_printf(&text, "export %s\n", text_quote(arena, *value));
-    buf_printf(&text, "case $berth_flags in *x*) set -x ;; esac\n");
-    return buf_text(&text);
-}
-
 bool is_for_a_shell(struct arena *arena, const struct spec *spec)
 {
     struct texts words =

@@ -10,9 +10,6 @@
 int surroundings_lines(struct arena *arena, const struct profile *profile,
                        const struct needs *needs, const char **lines, struct error *err);
 
-/* Shell lines that export the secrets. */
-const char *secret_lines(struct arena *arena, const struct secrets *secrets);
-
 /* What the job would miss here, as phrases: "the module cuda/12". SCRIPT has had the aliases
  * applied, and WORK is the job's folder. If the check itself fails, nothing counts as missing. */
 struct texts surroundings_missing(struct arena *arena, const struct agent *agent,

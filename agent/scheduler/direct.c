@@ -54,6 +54,16 @@ static void conclude(struct arena *arena, struct direct_run *run, const struct s
         run->reason = plain(arena, sighting->detail, LIMIT_REASON);
 }
 
+void direct_note_folder(struct arena *arena, struct direct_runs *runs, const char *name,
+                        const char *folder)
+{
+    struct texts *folders = &runs->queued_from;
+
+    if (folder && !is_berths_name(name)
+        && !(folders->count > 0 && text_equal(*LIST_LAST(*folders), folder)))
+        LIST_ADD(arena, *folders, text_copy(arena, folder));
+}
+
 void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run run,
                 const struct sighting *sighting)
 {

@@ -9,6 +9,7 @@
 #include "berth/os/file.h"
 
 #define KEY_LENGTH 32
+#define PROMISE_MARK "!" /* after the key, once the user has been told that a repeat is safe */
 #define TRIES 3
 #define PAUSE_MS 300
 #define MOST_TWINS 10000
@@ -16,6 +17,7 @@
 struct key {
     const char *text;
     const char *path; /* NULL if it could not be kept */
+    bool is_old, was_promised;
 };
 
 /* Each file is locked by the command that uses it, so that identical requests made on purpose and
@@ -25,7 +27,7 @@ static int claim(struct arena *arena, const char *path, struct key *key)
     struct error unheeded; /* without the file, only this command's own retries are safe */
     int fd = file_open(arena, path, O_RDWR | O_CREAT, 0600, &unheeded);
     struct stat status;
-    struct bytes old;
+    struct bytes old = { 0 };
 
     if (fd < 0)
         return 0;
@@ -33,10 +35,14 @@ static int claim(struct arena *arena, const char *path, struct key *key)
         || status.st_nlink == 0)
         return -1;
     key->path = path;
-    if (file_read_at(arena, fd, 0, KEY_LENGTH, &old, &unheeded) == 0 && is_hex(old.data, KEY_LENGTH)
-        && clock_now() - status.st_mtime * SECOND_MS < DAY_MS)
-        key->text = old.data;
-    else
+    file_read_at(arena, fd, 0, KEY_LENGTH + 1, &old, &unheeded);
+    const char *text = text_until(arena, text_or(old.data, ""), PROMISE_MARK);
+
+    key->is_old = is_hex(text, KEY_LENGTH) && clock_now() - status.st_mtime * SECOND_MS < DAY_MS;
+    key->was_promised = key->is_old && old.size > KEY_LENGTH;
+    if (key->is_old)
+        key->text = text;
+    else if (ftruncate(fd, 0) == 0)
         file_write_all(fd, bytes_of(key->text), &unheeded);
     return 0;
 }
@@ -58,19 +64,30 @@ static struct key key_for(const struct session *session, const char *identity)
     return key;
 }
 
-int call_once(struct session *session, const char *identity, struct call *call, struct error *err)
+static int give_up(struct arena *arena, const struct key *key, struct error *err)
 {
-    struct key key = key_for(session, identity);
+    struct error unheeded;
+    bool is_safe =
+        key->path && file_append(arena, key->path, bytes_of(PROMISE_MARK), false, &unheeded) == 0;
+
+    return fail(err, ERROR_UNAVAILABLE, "%s\n%s", err->text,
+                is_safe ? "It is safe to run the same command again: it takes effect only once."
+                        : "It may have got through; check before you repeat it.");
+}
+
+int call_once(struct session *session, struct once *once, struct call *call, struct error *err)
+{
+    struct key key = key_for(session, once->identity);
     int result;
+
+    if (!call->idempotency_key)
+        *once = (struct once){ once->identity, key.is_old, key.was_promised };
 
     call->idempotency_key = text_or(call->idempotency_key, key.text);
     for (int try = 1;
          (result = session_call(session, call, err)) < 0 && err->kind == ERROR_UNAVAILABLE; try++) {
         if (try == TRIES)
-            return fail(err, ERROR_UNAVAILABLE, "%s\n%s", err->text,
-                        key.path
-                            ? "It is safe to run the same command again: it takes effect only once."
-                            : "It may have got through; check before you repeat it.");
+            return give_up(session->arena, &key, err);
         clock_sleep(PAUSE_MS);
     }
     /* A late copy of this request could succeed once the files are there, so the next has its key.

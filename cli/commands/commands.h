@@ -14,7 +14,7 @@ extern const struct command kaldi_command, key_command;
 extern const struct command budget_command, accept_command, usage_command;
 extern const struct command web_command;
 extern const struct command recovery_command, recovery_release_command, recovery_give_up_command;
-extern const struct command logout_command, audit_command;
+extern const struct command logout_command, audit_command, confirm_command, purge_command;
 
 extern const struct command why_command, rerun_command, shell_command;
 

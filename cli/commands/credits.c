@@ -187,7 +187,9 @@ static int grant(struct invocation *call, struct error *err)
             (int64_t)((double)grant->amount * (double)grant->overdraft / (100 * MILLION) + 0.5);
     post.json = record_to_json(call->arena, &grant_schema, grant);
     if (session_open(call->arena, &session, err) < 0
-        || call_once(&session, json_write(call->arena, post.json, JSON_COMPACT), &post, err) < 0)
+        || call_once(&session, &(struct once){ json_write(call->arena, post.json, JSON_COMPACT) },
+                     &post, err)
+               < 0)
         return -1;
     if (grant->unit && !call->json && !text_equal(grant->unit, "gpu-hours"))
         log_line(

@@ -8,6 +8,7 @@
 #include "client/group.h"
 #include "commands/commands.h"
 #include "files/deliver.h"
+#include "output/jobs.h"
 #include "output/terminal.h"
 
 struct settings {
@@ -49,6 +50,13 @@ static int await_files(struct session *session, int64_t id, const struct fetch_r
     while (!fetch->done)
         if (session_persist(session, arena, &call, err) < 0)
             return -1;
+    const char *loss = folder_loss(fetch->folder_state);
+
+    if (fetch->result.problem && loss)
+        return fail(err, ERROR_REFUSED, "its folder on %s %s: %s", fetch->cluster, loss,
+                    fetch->result.problem);
+    if (loss && (request->patterns.count > 0 || fetch->result.left_out.count > 0))
+        log_line("note: the folder of job %" PRId64 " on %s %s", id, fetch->cluster, loss);
     if (fetch->result.problem)
         return fail(err, ERROR_REFUSED, "the agent on %s cannot send the files: %s", fetch->cluster,
                     fetch->result.problem);
@@ -74,7 +82,9 @@ static void report(struct invocation *call, const struct haul *haul,
         log_line("Already here, and the same: %s.",
                  text_counted(arena, (int64_t)delivery->same.count, "file"));
     if (haul->left_out.count > 0)
-        log_line("Still on the cluster (--fetch NAME brings up to %s at a time):\n  %s",
+        log_line("%s (--fetch NAME brings up to %s at a time):\n  %s",
+                 haul->purged ? "Left on the cluster, where they may be gone"
+                              : "Still on the cluster",
                  format_bytes(arena, LIMIT_SNAPSHOT), texts_join(arena, haul->left_out, "\n  "));
 }
 
@@ -108,6 +118,12 @@ static int get_job(struct invocation *call, struct session *session, int64_t id,
     add_below(arena, &all->delivery.same, below, delivery.same);
     add_below(arena, &all->delivery.conflicts, below, delivery.conflicts);
     add_below(arena, &all->haul.left_out, below, fetch.result.left_out);
+    if (!fetch.result.credentials.archive)
+        FOR_EACH (path, fetch.result.credentials.paths)
+            LIST_ADD(arena, all->haul.left_out,
+                     text_format(arena, "%s (a credential, which only its owner gets)",
+                                 path_join(arena, below, *path)));
+    all->haul.purged |= fetch.folder_state != FOLDER_THERE;
     all->haul.files += fetch.result.files;
     return 0;
 }
@@ -142,7 +158,8 @@ static int get_group(struct invocation *call, struct session *session, int64_t i
             || get_job(call, session, task->id, folder_of(call->arena, task, &folders), all, err)
                    == 0)
             continue;
-        if (err->kind != ERROR_REFUSED && err->kind != ERROR_CONFLICT)
+        if (err->kind != ERROR_REFUSED && err->kind != ERROR_CONFLICT
+            && (err->kind != ERROR_FORBIDDEN || group.private || on_demand))
             return -1;
         log_line("berth: job %" PRId64 ": %s", task->id, err->text); /* and on to the others */
         all->haul.problem = "the files of some tasks did not come";

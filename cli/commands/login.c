@@ -54,6 +54,8 @@ static int login(struct invocation *call, struct error *err)
         return -1;
     log_line("Logged in to %s as %s%s.", credentials.url, welcome.user,
              welcome.admin ? ", an admin" : "");
+    if (welcome.unconfirmed)
+        log_line("note: %s", confirmation_advice(arena, welcome.unconfirmed));
     return 0;
 }
 

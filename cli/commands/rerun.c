@@ -1,3 +1,4 @@
+#include "berth/os/log.h"
 #include "client/follow.h"
 #include "client/group.h"
 #include "commands/commands.h"
@@ -27,6 +28,15 @@ static struct texts overlay(struct arena *arena, struct texts old, struct texts 
     return all;
 }
 
+/* The assignments or names that none of the OTHERS names. */
+static struct texts without(struct arena *arena, struct texts all, struct texts others)
+{
+    struct texts left = overlay(arena, all, others);
+
+    left.count -= others.count;
+    return left;
+}
+
 /* What a flag outdates, beyond its own member. */
 static void make_way(struct spec *old, const struct job_settings *given)
 {
@@ -47,6 +57,8 @@ static void make_way(struct spec *old, const struct job_settings *given)
     }
     if (runs_in_place(given)) {
         old->snapshot = old->chdir = NULL;
+        old->credentials = (struct credential_files){ 0 };
+        old->borrowed_folder = false;
         old->git = (struct revision){ 0 };
         old->policy.from = 0;
         old->clusters = (struct texts){ 0 };
@@ -63,6 +75,8 @@ static int change(struct arena *arena, const struct job_settings *given, struct 
 
     flags.resources.gpu_models = (struct texts){ 0 };
     request_name_gpus(arena, &given->spec.resources, &flags.resources);
+    spec->secrets = without(arena, spec->secrets, flags.variables);
+    spec->variables = without(arena, spec->variables, flags.secrets);
     flags.variables = overlay(arena, spec->variables, flags.variables);
     flags.tasks.sweeps = overlay(arena, spec->tasks.sweeps, flags.tasks.sweeps);
     flags.secrets = overlay(arena, spec->secrets, flags.secrets);
@@ -116,7 +130,8 @@ static int fetch_old(struct session *session, struct reference id, const struct 
         || signing_resume(session, id, &draft->spec, signing, err) < 0)
         return -1;
     FOR_EACH (name, draft->spec.secrets)
-        if (has_key && !signing->signer.key && !texts_have(given->secrets, *name))
+        if (has_key && !signing->signer.key && !texts_have(given->secrets, *name)
+            && without(session->arena, TEXTS(*name), given->variables).count > 0)
             return fail(err, ERROR_REFUSED,
                         "it asks for your variable %.80s; give --secret with that name to agree",
                         *name);
@@ -154,6 +169,9 @@ static int rerun(struct invocation *call, struct error *err)
         || signing_follow(&session, settings->job.from, &draft.signing, err) < 0
         || spec_check(&draft.spec, err) < 0 || draft_secrets(arena, &draft, err) < 0)
         return -1;
+    if (draft.spec.credentials.paths.count > 0 && !draft.spec.credentials.archive)
+        log_line("note: it runs without its owner's credential files: %s",
+                 texts_join(arena, draft.spec.credentials.paths, ", "));
     return submit_draft(call, &session, &draft, err);
 }
 
@@ -167,8 +185,8 @@ const struct command rerun_command = {
     .name = "rerun",
     .arguments = "ID",
     .summary = "Submit a job or group again, with any option changed",
-    .details = "It gets the same script and files as before, whoever submitted it, and its\n"
-               "secrets from your environment. It does not wait for what it came after.\n"
+    .details = "It gets the same script and files as before, less a colleague's credentials, and\n"
+               "its secrets from your environment. It does not wait for what it came after.\n"
                "--gpu, --cluster and --offer also take `any`.",
     .example = "berth rerun 12 --gpu-mem 40G\n  berth rerun g3 --failed",
     .min_args = 1,

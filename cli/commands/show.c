@@ -20,7 +20,7 @@ struct settings {
 static int fetch_spec(struct session *session, struct reference id, struct spec *spec,
                       struct error *err)
 {
-    struct call get = { .path = reference_path(session->arena, id, "/spec"),
+    struct call get = { .path = reference_path(session->arena, id, "/spec?show=1"),
                         .schema = &spec_schema,
                         .record = spec };
     struct series series;
@@ -34,7 +34,7 @@ static int fetch_spec(struct session *session, struct reference id, struct spec 
     return 0;
 }
 
-/* SPEC is left empty for a direct job, and for someone else's private one. */
+/* SPEC is left empty for a direct job, a purged one, and someone else's private one. */
 static int fetch_spec_if_open(struct session *session, struct reference id, struct spec *spec,
                               struct error *err)
 {
@@ -99,6 +99,10 @@ static void print_recipe(struct arena *arena, const struct spec *spec)
                    spec->name ? recipe_command(arena, spec) : "private to its owner");
     if (options.count > 0)
         print_verbatim(arena, "options", recipe_quote(arena, options));
+    if (spec->credentials.paths.count > 0)
+        print_fact(arena, "encrypted",
+                   text_format(arena, "%s: only its owner's runs get these",
+                               texts_join(arena, spec->credentials.paths, ", ")));
     if (spec->git.commit)
         print_fact(
             arena, "git",
@@ -129,6 +133,14 @@ static const char *cost_of(struct arena *arena, const struct job_view *job)
                               : "nothing: the cluster is unmetered";
 }
 
+static const char *kept_until(struct arena *arena, int64_t moment, const char *setting)
+{
+    if (!moment)
+        return NULL;
+    return text_format(arena, "%s %s, by %s", moment > clock_now() ? "until" : "only until",
+                       format_moment(arena, moment), setting);
+}
+
 static void print_job(struct arena *arena, const struct job_view *job, const struct spec *spec)
 {
     bool has_run = job->started_at && (job->ended_at || job->gpu_hours > 0);
@@ -146,6 +158,10 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
     print_fact(arena, "tags", job->tags.count > 0 ? texts_join(arena, job->tags, ", ") : NULL);
     if (job_is_direct(job))
         print_fact(arena, "origin", "direct: it was sent to the scheduler without Berth");
+    else if (job->purged_at)
+        print_fact(arena, "purged",
+                   text_format(arena, "%s: the server no longer has its script, log or files",
+                               format_moment(arena, job->purged_at)));
     else
         print_recipe(arena, spec);
     print_fact(arena, job_is_direct(job) ? "held" : "asked for",
@@ -160,6 +176,10 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
     print_fact(arena, "GPU-hours",
                has_run && job->gpus ? format_rounded(arena, job->gpu_hours) : NULL);
     print_fact(arena, "cost", has_run ? cost_of(arena, job) : NULL);
+    print_fact(arena, "files kept",
+               kept_until(arena, job->files_kept_until, "the server's --keep-files"));
+    print_fact(arena, "log kept",
+               kept_until(arena, job->log_kept_until, "the server's --keep-logs"));
 }
 
 static void print_attempt(struct arena *arena, const struct attempt_view *attempt, size_t number)
@@ -187,6 +207,13 @@ static void print_attempt(struct arena *arena, const struct attempt_view *attemp
     print_fact(arena, "  id there", attempt->scheduler_id);
     print_fact(arena, "  ran on", nodes.count > 0 ? texts_join(arena, nodes, ", then ") : NULL);
     print_fact(arena, "  folder", nodes.count > 0 ? attempt->folder : NULL);
+    if (nodes.count > 0 && attempt->folder_state != FOLDER_THERE)
+        print_fact(arena, "  gone",
+                   text_format(arena, "the folder %s; seen %s", folder_loss(attempt->folder_state),
+                               format_moment(arena, attempt->folder_gone_at)));
+    else if (nodes.count > 0)
+        print_fact(arena, "  kept",
+                   kept_until(arena, attempt->folder_kept_until, "`keep` in the agent's profile"));
 }
 
 static int show_job(struct session *session, struct reference id, bool as_json, struct error *err)
@@ -225,7 +252,10 @@ static int show_group(struct session *session, struct reference id, bool as_json
     if (fetch_spec_if_open(session, id, &spec, err) < 0)
         return -1;
     putchar('\n');
-    print_recipe(session->arena, &spec);
+    if (spec.name)
+        print_recipe(session->arena, &spec);
+    else
+        print_fact(session->arena, "command", err->text);
     return 0;
 }
 

@@ -161,7 +161,8 @@ const struct command user_invite_command = {
     .name = "user invite",
     .arguments = "NAME",
     .summary = "Print a new invite, such as for a second computer",
-    .details = "Members can invite themselves. An admin's invite also enables a disabled member.",
+    .details = "Members can invite themselves. An admin's invite also enables a disabled member;\n"
+               "a member who has agents or private jobs must then `berth confirm` that login.",
     .example = "berth user invite ada",
     .min_args = 1,
     .max_args = 1,
@@ -175,7 +176,7 @@ static int disable(struct invocation *call, struct error *err)
 
     if (user_path(call, "disable", &post.path, err) < 0 || call_server(call->arena, &post, err) < 0)
         return -1;
-    log_line("%s is disabled: their logins and agents are refused. Their jobs that have not "
+    log_line("%s is disabled: their logins and agents are revoked. Their jobs that have not "
              "started are cancelled.",
              call->args.items[0]);
     return 0;

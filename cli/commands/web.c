@@ -1,8 +1,11 @@
 #include "berth/wire/web.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "berth/base/crypto.h"
+#include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/os/process.h"
 #include "client/session.h"
@@ -24,12 +27,34 @@ static struct texts browsers(struct arena *arena)
     return programs;
 }
 
+/* Every account on a machine can read a program's arguments, so the browser is given a private page
+ * that leads to the link. The page is not in a hidden folder, where a sandboxed browser could not
+ * read it; it is removed after a minute. */
+static const char *write_page(struct arena *arena, const char *url)
+{
+    const char *path = text_format(arena, "%s/berth-sign-in-%s.html",
+                                   text_or(getenv("HOME"), "/tmp"), random_hex(arena, 8));
+    const char *page = text_format(
+        arena, "<!doctype html><meta http-equiv=\"refresh\" content=\"0; url=%s\">\n", url);
+    struct process remover = { TEXTS("/bin/sh", "-c", "sleep 60; rm -f \"$0\"", path),
+                               process_variables(arena, TEXTS("PATH")), .folder = "/" };
+    struct error ignored; /* the link is printed instead */
+
+    if (strpbrk(url, "\"<&") || file_write(path, bytes_of(page), 0600, &ignored) < 0)
+        return NULL;
+    process_start(arena, &remover, &ignored);
+    return path;
+}
+
 static bool open_in_browser(struct arena *arena, const char *url)
 {
     struct texts programs = browsers(arena);
+    const char *page = programs.count > 0 ? write_page(arena, url) : NULL;
 
+    if (!page)
+        return false;
     FOR_EACH (program, programs) {
-        struct process browser = { TEXTS(*program, url), process_environment(arena) };
+        struct process browser = { TEXTS(*program, page), process_environment(arena) };
         struct error unheeded; /* the next may be there */
 
         /* Not waited for: the program may be the browser itself. */

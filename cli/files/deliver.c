@@ -11,6 +11,7 @@
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/net/transfer.h"
+#include "berth/os/credential_archive.h"
 #include "berth/os/file.h"
 #include "output/progress.h"
 
@@ -73,49 +74,71 @@ static int move(struct mover *mover, const char *relative, struct error *err)
     return 0;
 }
 
-static int download(struct session *session, const struct fetch_view *fetch, const char *path,
-                    int *fd, struct error *err)
+/* PART is "archive" or "credentials", in the route and in the SPOOL. Returns its descriptor. */
+static int download(struct arena *arena, struct session *session, const struct fetch_view *fetch,
+                    const char *spool, const char *part, const char *digest, struct error *err)
 {
     struct progress progress = { "receiving", fetch->result.archive_size };
     struct transfer transfer = {
         .client = session->client,
-        .path = text_format(session->arena, "/v1/fetches/%" PRId64 "/archive?", fetch->id),
-        .fd = *fd = file_open(session->arena, path, O_RDWR | O_CREAT | O_APPEND, 0600, err),
-        .progress = progress_update,
+        .path = text_format(arena, "/v1/fetches/%" PRId64 "/%s?", fetch->id, part),
+        .fd =
+            file_open(arena, path_join(arena, spool, part), O_RDWR | O_CREAT | O_APPEND, 0600, err),
+        .progress = digest == fetch->result.digest ? progress_update : NULL,
         .context = &progress,
     };
 
-    if (*fd < 0)
+    if (transfer.fd < 0)
         return -1;
-    if (!file_try_lock(*fd, 0) && file_lock_holder(*fd, 0))
+    if (!file_try_lock(transfer.fd, 0) && file_lock_holder(transfer.fd, 0))
         return fail(err, ERROR_CONFLICT, "another `berth get` is bringing these files here");
-    int result = transfer_download(&transfer, fetch->result.digest, err);
+    int result = transfer_download(&transfer, digest, err);
 
     progress_end(&progress);
-    return result;
+    return result < 0 ? -1 : transfer.fd;
+}
+
+static int receive(struct arena *arena, struct session *session, const struct fetch_view *fetch,
+                   const char *spool, const char *files, struct error *err)
+{
+    const struct haul *haul = &fetch->result;
+    int plain = 0, sealed = 0;
+
+    if (folder_make(arena, spool, 0777, err) < 0
+        || (haul->digest
+            && (plain = download(arena, session, fetch, spool, "archive", haul->digest, err)) < 0)
+        || (haul->credentials.archive
+            && (sealed = download(arena, session, fetch, spool, "credentials",
+                                  haul->credentials.archive, err))
+                   < 0)
+        || folder_remove(files, err) < 0 || folder_make(arena, files, 0777, err) < 0
+        || (sealed && credential_archive_unpack(arena, sealed, &haul->credentials, files, err) < 0))
+        return -1;
+    return plain ? archive_unpack(arena, plain, files, err) : 0;
 }
 
 int deliver(struct session *session, const struct fetch_view *fetch, const char *folder,
             bool overwrite, struct delivery *delivery, struct error *err)
 {
+    const struct haul *haul = &fetch->result;
+    const char *digest = text_or(haul->digest, haul->credentials.archive);
     struct arena *arena = session->arena;
-    int fd;
 
     *delivery = (struct delivery){ 0 };
-    if (!fetch->result.digest)
+    if (!digest)
         return 0;
-    if (!is_hex(fetch->result.digest, DIGEST_LENGTH))
+    if (!is_hex(digest, DIGEST_LENGTH) || credential_files_check(&haul->credentials, err) < 0)
         return fail(err, ERROR_INTERNAL,
                     "the server named an archive by something other than its digest");
-    const char *spool =
-        text_format(arena, "%s/" SPOOL_PREFIX "%.16s", folder, fetch->result.digest);
+    const char *spool = text_format(arena, "%s/" SPOOL_PREFIX "%.16s", folder, digest);
     struct mover mover = { arena, path_join(arena, spool, "files"), folder, overwrite, delivery };
 
-    if (folder_make(arena, mover.from, 0777, err) < 0
-        || download(session, fetch, path_join(arena, spool, "archive"), &fd, err) < 0
-        || folder_remove(mover.from, err) < 0 || folder_make(arena, mover.from, 0777, err) < 0
-        || archive_unpack(arena, fd, mover.from, err) < 0 || move(&mover, "", err) < 0)
-        return -1;
-    unlink(path_join(arena, spool, "archive"));
-    return folder_remove(spool, err);
+    struct arena open_files = { 0 }; /* NFS cannot remove a folder while a file in it is open */
+    bool failed = receive(&open_files, session, fetch, spool, mover.from, err) < 0
+                  || move(&mover, "", err) < 0;
+
+    arena_free(&open_files);
+    if (failed && err->kind == ERROR_FORBIDDEN)
+        folder_remove(spool, &(struct error){ 0 });
+    return failed ? -1 : folder_remove(spool, err);
 }

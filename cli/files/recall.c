@@ -1,11 +1,13 @@
 #include "files/recall.h"
 
+#include <string.h>
+
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
 #include "client/session.h"
 
-/* Folders share 256 notes, so these never need tidying. A note is "STAMP DIGEST". */
+/* Folders share 256 notes, so these never need tidying. A note is "STAMP:DIGEST:PLACES;". */
 static const char *note_path(struct arena *arena, const struct scan *scan)
 {
     const char *folder = state_folder(arena);
@@ -15,24 +17,35 @@ static const char *note_path(struct arena *arena, const struct scan *scan)
     return text_format(arena, "%s/snapshot-%.2s", folder, digest_of(arena, bytes_of(scan->root)));
 }
 
-const char *snapshot_recall(struct arena *arena, const struct scan *scan)
+bool packing_recall(struct arena *arena, const struct scan *scan, struct packing *packing)
 {
     const char *path = note_path(arena, scan), *note;
     struct error unheeded; /* the folder is then packed */
 
-    if (!path || file_read_text(arena, path, KIB, &note, &unheeded) < 0)
-        return NULL;
-    const char *digest = text_after(note, text_format(arena, "%s ", scan->stamp));
+    *packing = (struct packing){ 0 };
+    if (!path || file_read_text(arena, path, MIB, &note, &unheeded) < 0 || !strchr(note, ';'))
+        return false;
+    struct texts parts = text_split(arena, text_until(arena, note, ";"), ':');
 
-    return is_hex(digest, DIGEST_LENGTH) ? digest : NULL;
+    if (parts.count != 3 || !text_equal(parts.items[0], scan->stamp)
+        || !is_hex(parts.items[1], DIGEST_LENGTH))
+        return false;
+    packing->digest = parts.items[1];
+    return !*parts.items[2]
+           || indices_read(arena, parts.items[2], LIMIT_SNAPSHOT_FILES, &packing->credentials,
+                           &unheeded)
+                  == 0;
 }
 
-void snapshot_remember(struct arena *arena, const struct scan *scan, const char *digest)
+void packing_remember(struct arena *arena, const struct scan *scan, const struct packing *packing)
 {
     const char *path = note_path(arena, scan);
     struct error unheeded; /* a note that is lost or cut short is not recalled */
 
-    if (path && folder_make(arena, path_parent(arena, path), 0700, &unheeded) == 0)
-        file_write(path, bytes_of(text_format(arena, "%s %s", scan->stamp, digest)), 0600,
-                   &unheeded);
+    if (path && packing->digest
+        && folder_make(arena, path_parent(arena, path), 0700, &unheeded) == 0)
+        file_write(path,
+                   bytes_of(text_format(arena, "%s:%s:%s;", scan->stamp, packing->digest,
+                                        indices_write(arena, packing->credentials))),
+                   0600, &unheeded);
 }

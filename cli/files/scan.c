@@ -13,6 +13,7 @@
 #include "berth/os/file.h"
 #include "client/session.h"
 #include "files/deliver.h"
+#include "files/git.h"
 
 #define BIGGEST_SHOWN 5
 #define FINE_TICK_MS 100
@@ -28,6 +29,7 @@ struct walker {
     struct arena *arena;
     struct scan *scan;
     struct patterns rules;
+    json_t *git_ignores;  /* a set of paths */
     struct texts parts;   /* of the path in hand, from the repository's top */
     struct texts private; /* folders that hold the user's token */
     struct {
@@ -129,6 +131,14 @@ static int add_link(struct walker *walker, const char *path, const char *relativ
     return 0;
 }
 
+/* As in git, a rule in the tree wins over .git/info/exclude and the user's own file of rules. */
+static bool is_ignored(const struct walker *walker, const char *path, bool is_folder)
+{
+    const struct pattern *rule = patterns_find(walker->rules, walker->parts, is_folder);
+
+    return rule ? !rule->negated : json_object_get(walker->git_ignores, path) != NULL;
+}
+
 static int walk(struct walker *walker, const char *relative, struct error *err);
 
 static int visit(struct walker *walker, const char *relative, struct error *err)
@@ -139,8 +149,7 @@ static int visit(struct walker *walker, const char *relative, struct error *err)
     if (lstat(path, &status) < 0)
         return fail_errno(err, "cannot read %s", path);
     if (text_equal(path_base(relative), ".git") || text_after(path_base(relative), SPOOL_PREFIX)
-        || texts_have(walker->private, path)
-        || patterns_match(walker->rules, walker->parts, S_ISDIR(status.st_mode)))
+        || texts_have(walker->private, path) || is_ignored(walker, path, S_ISDIR(status.st_mode)))
         return 0;
     if (S_ISLNK(status.st_mode))
         return add_link(walker, path, relative, err);
@@ -159,7 +168,9 @@ static int walk(struct walker *walker, const char *relative, struct error *err)
     struct texts names;
 
     if (folder_list(walker->arena, folder, &names, err) < 0
-        || read_ignore_files(walker, folder, err) < 0)
+        || read_ignore_files(walker, folder, err) < 0
+        || (*relative && texts_have(names, ".git")
+            && git_add_ignored(walker->arena, folder, walker->git_ignores, err) < 0))
         return -1;
     for (size_t i = 0; i < names.count && walker->scan->members.count <= LIMIT_SNAPSHOT_FILES;
          i++) {
@@ -203,7 +214,8 @@ static int refuse_size(struct walker *walker, struct error *err)
 
 int scan_current_folder(struct arena *arena, struct scan *scan, struct error *err)
 {
-    struct walker walker = { arena, scan, .stamp = digest_begin(arena) };
+    struct walker walker = { arena, scan, .git_ignores = json_keep(arena, json_object()),
+                             .stamp = digest_begin(arena) };
     int64_t began = clock_now();
 
     *scan = (struct scan){ path_real(arena, ".") };
@@ -217,6 +229,10 @@ int scan_current_folder(struct arena *arena, struct scan *scan, struct error *er
             scan->root);
     walker.private =
         TEXTS(path_real(arena, config_folder(arena)), path_real(arena, state_folder(arena)));
+    const char *top = git_top(arena, scan->root);
+
+    if (top && git_add_ignored(arena, top, walker.git_ignores, err) < 0)
+        return -1;
     if (read_rules_above(&walker, scan->root, err) < 0 || walk(&walker, "", err) < 0)
         return fail(err, err->kind, "%s (.berthignore can leave it out of the job's files)",
                     err->text);

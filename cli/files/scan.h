@@ -15,8 +15,9 @@ struct scan {
     const char *stamp;
 };
 
-/* The current folder, less .git, Berth's own folders, and what the ignore files name: those in it,
- * and those above it in its git repository. Refuses the home folder, and one past the limits. */
+/* The current folder, less .git, Berth's own folders, what git ignores, and what the ignore files
+ * name: those in it, and those above it in its git repository. Refuses the home folder, and one
+ * past the limits. */
 int scan_current_folder(struct arena *arena, struct scan *scan, struct error *err);
 
 #endif

@@ -6,9 +6,8 @@
 
 /* For the log exp/log/a.JOB.log these are in exp/q/. */
 struct task_files {
-    const char *script; /* a.sh: a copy, for reading and for running by hand */
-    const char
-        *queue_log; /* a.log: notes on the call, and what its jobs print outside their logs */
+    const char *script;    /* a.sh: a copy, for reading and for running by hand */
+    const char *queue_log; /* a.log: notes on the call, and what jobs print outside their logs */
     const char *variables; /* env.PID: the caller's, while the call lasts; NULL if none travel */
 };
 

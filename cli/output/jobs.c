@@ -115,3 +115,13 @@ int print_jobs(struct arena *arena, const json_t *json, int shown, const char *w
         log_line("? The cluster's agent is offline, so this is the last that was known.");
     return 0;
 }
+
+const char *folder_loss(enum folder_state state)
+{
+    static const char *const losses[] = {
+        [FOLDER_PURGED] = "was purged by the site, or removed by hand, in whole or in part",
+        [FOLDER_EXPIRED] = "was deleted by its agent, as `keep` in the profile says",
+    };
+
+    return losses[state];
+}

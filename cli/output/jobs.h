@@ -30,4 +30,7 @@ enum job_columns {
 int print_jobs(struct arena *arena, const json_t *json, int columns, const char *when_empty,
                struct error *err);
 
+/* What has happened to a job's folder, as in "its folder was ..."; NULL if it is there. */
+const char *folder_loss(enum folder_state state);
+
 #endif

@@ -99,7 +99,7 @@ const struct flag request_flags[] = {
     { "--data", "A[,B]", parse_names, AT(spec.needs.data),
       "data sets that it names; sets $BERTH_DATA_A" },
     { "--set", "NAME=VALUE", parse_variable, AT(spec.variables),
-      "a variable for the job; no others travel" },
+      "a variable for the job, hidden if named like a credential; no others travel" },
     { "--secret", "NAME", parse_secret, AT(spec.secrets),
       "a variable from here that is never shown, and is erased when the job ends" },
     { "--here", NULL, NULL, AT(here), "upload nothing: run in this folder, on a login node" },

@@ -14,12 +14,12 @@ struct job_settings {
 };
 
 struct draft {
-    struct spec spec; /* it lacks only its snapshot */
+    struct spec spec; /* it lacks only its snapshot and credential files */
     struct secrets secrets;
     struct signing signing;
-    struct scan scan; /* empty for a job that runs in place */
-    bool is_here;     /* it runs in the current folder, or in a copy of it */
-    int archive;      /* the snapshot's temporary file, once it is packed */
+    struct scan scan;                /* empty for a job that runs in place */
+    bool is_here;                    /* it runs in the current folder, or in a copy of it */
+    int archive, credential_archive; /* their temporary files, once they are packed */
 };
 
 /* The members of a struct command that takes a job. */

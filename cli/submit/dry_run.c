@@ -1,6 +1,7 @@
 #include "submit/dry_run.h"
 
 #include "berth/base/utf8.h"
+#include "berth/model/shared_spec.h"
 #include "output/terminal.h"
 
 #define INDENT 9
@@ -135,8 +136,10 @@ static int render(struct arena *arena, const struct series *series, const struct
 
 int dry_run(struct session *session, const struct draft *draft, bool json, struct error *err)
 {
-    const struct spec *spec = &draft->spec;
     struct arena *arena = session->arena;
+    struct spec *spec = arena_copy(arena, &draft->spec, sizeof *spec);
+
+    spec_take_credentials(arena, spec); /* as the agent does */
     struct choice_views choices;
     const char *script = NULL;
     struct series series;

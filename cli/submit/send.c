@@ -1,72 +1,16 @@
 #include "submit/send.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "berth/base/crypto.h"
-#include "berth/net/transfer.h"
-#include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "client/follow.h"
+#include "client/group.h"
 #include "client/idempotent.h"
 #include "files/git.h"
-#include "files/recall.h"
-#include "output/progress.h"
 #include "output/terminal.h"
 #include "submit/dry_run.h"
-
-static int pack(struct arena *arena, struct draft *draft, struct error *err)
-{
-    const struct scan *scan = &draft->scan;
-    struct progress progress = { "packing", scan->bytes };
-
-    draft->archive = file_open_temporary(arena, err);
-    if (draft->archive < 0)
-        return -1;
-    int result = archive_pack(arena, scan->root, scan->members, draft->archive, progress_update,
-                              &progress, &draft->spec.snapshot, err);
-
-    progress_end(&progress);
-    if (result == 0)
-        snapshot_remember(arena, scan, draft->spec.snapshot);
-    return result;
-}
-
-static int name_snapshot(struct arena *arena, struct draft *draft, struct error *err)
-{
-    if (draft->scan.members.count == 0 || draft->spec.snapshot)
-        return 0;
-    draft->spec.snapshot = snapshot_recall(arena, &draft->scan);
-    return draft->spec.snapshot ? 0 : pack(arena, draft, err);
-}
-
-static int upload(struct session *session, struct draft *draft, struct error *err)
-{
-    if (draft->scan.members.count == 0) /* a rerun has only the digest */
-        return fail(err, ERROR_REFUSED,
-                    "the server no longer has that job's files; submit it from its folder again");
-    if (!draft->archive && pack(session->arena, draft, err) < 0)
-        return -1;
-    const char *path = text_format(session->arena, "/v1/snapshots/%s?", draft->spec.snapshot);
-    struct progress progress = { "sending", lseek(draft->archive, 0, SEEK_END) };
-    int result = transfer_upload(
-        &(struct transfer){ session->client, path, draft->archive, progress_update, &progress },
-        err);
-
-    progress_end(&progress);
-    return result;
-}
-
-static int got_through(struct arena *arena, struct error *err)
-{
-    const char *ids = text_or(strchr(err->text, '['), "[?");
-
-    return fail(err, ERROR_CONFLICT,
-                "your last try got through after all, as job %s, with the files as they were then. "
-                "They have changed since; run this again if you want a second job",
-                text_until(arena, ids + 1, ",]"));
-}
+#include "submit/upload.h"
 
 static int read_receipt(struct arena *arena, json_t *json, struct receipt *receipt,
                         struct error *err)
@@ -97,34 +41,90 @@ static void write_call(struct arena *arena, struct draft *draft, struct call *ca
             text_format(arena, SECRETS_HEADER ": %s", base64_encode(arena, bytes_of(secrets))));
 }
 
-static int offer(struct session *session, const char *identity, struct draft *draft,
-                 struct call *call, struct error *err)
+/* The job is offered first: the server may refuse it, or have these files already. */
+static int offer(struct session *session, struct once *once, struct draft *draft, struct call *call,
+                 struct error *err)
 {
     write_call(session->arena, draft, call);
-    return call_once(session, identity, call, err);
+    if (call_once(session, once, call, err) == 0)
+        return 0;
+    if (err->kind != ERROR_NO_SNAPSHOT || draft_upload(session, draft, err) < 0)
+        return -1;
+    write_call(session->arena, draft, call);
+    return call_once(session, once, call, err);
 }
 
-/* The job is offered first: the server may refuse it, or have these files already. */
+/* For the job that an earlier command made. Returns 1 if it no longer stands for this command's: it
+ * was cancelled; or that command was interrupted, and its job has since ended without giving the
+ * result of these very files. */
+static int is_spent(struct session *session, bool was_interrupted, bool has_same_files,
+                    const struct receipt *receipt, struct error *err)
+{
+    struct group_view group = { 0 };
+    struct job_view job = { 0 };
+    struct reference id;
+
+    if (parse_reference(session->arena, receipt->id, &id, err) < 0
+        || (id.group ? group_fetch(session, id.group, "", &group, NULL, err)
+                     : job_fetch(session, id.job, "", &job, NULL, err))
+               < 0)
+        return -1;
+    enum job_state state = id.group ? group.state : job.state;
+
+    return group.cancelled || job.cancelled
+           || (was_interrupted && job_state_is_final(state)
+               && (state != JOB_SUCCEEDED || !has_same_files));
+}
+
+/* Returns 1 if an earlier try had got through, but is spent: this command then means a new job. */
+static int send_once(struct session *session, const char *identity, struct draft *draft,
+                     struct receipt *receipt, struct error *err)
+{
+    struct call call = { "POST", "/v1/jobs" };
+    struct once once = { identity };
+    int result = offer(session, &once, draft, &call, err);
+    json_t *first = json_object_get(call.answer_json, "first_answer");
+
+    if ((result < 0 && !first)
+        || read_receipt(session->arena, first ? first : call.answer_json, receipt, err) < 0)
+        return -1;
+    draft->signing.nonce = NULL; /* the draft may be sent again, as another job */
+    bool got_through =
+        once.is_repeat && (first || texts_have(call.answer_headers, "Idempotent-Replayed: true"));
+    bool has_same_files = !first && !draft->spec.chdir && !draft->spec.policy.from;
+
+    if (once.is_repeat
+        && is_spent(session, got_through && !once.was_promised, has_same_files, receipt, err) > 0)
+        return 1;
+    if (first)
+        return fail(err, ERROR_CONFLICT,
+                    "your last try got through after all, as job %s, with the files as they were "
+                    "then. They have changed since; run this again if you want a second job",
+                    receipt->id);
+    if (got_through)
+        log_line("note: your last try got through after all, as job %s, so this is that job; run "
+                 "this again if you want a second one",
+                 receipt->id);
+    return 0; /* even if the check failed: the job exists, and its key is used up */
+}
+
 int send_job(struct session *session, struct draft *draft, struct receipt *receipt,
              struct error *err)
 {
     struct arena *arena = session->arena;
-    struct call call = { "POST", "/v1/jobs" };
 
     /* The files are not part of it: even a shell's `2>errors` changes them between two tries. */
     const char *identity = text_format(arena, "%s %s", text_or(draft->scan.root, ""),
                                        record_write(arena, &spec_schema, &draft->spec));
+    int again = 1;
 
-    if (name_snapshot(arena, draft, err) < 0)
+    if (draft_pack(session, draft, err) < 0)
         return -1;
     if (draft->is_here)
         draft->spec.git = git_revision(arena);
-    if (offer(session, identity, draft, &call, err) < 0
-        && (err->kind != ERROR_NO_SNAPSHOT || upload(session, draft, err) < 0
-            || offer(session, identity, draft, &call, err) < 0))
-        return err->kind == ERROR_CONFLICT ? got_through(arena, err) : -1;
-    draft->signing.nonce = NULL; /* the draft may be sent again, as another job */
-    return read_receipt(arena, call.answer_json, receipt, err);
+    while (again > 0)
+        again = send_once(session, identity, draft, receipt, err);
+    return again;
 }
 
 int submit_draft(const struct invocation *call, struct session *session, struct draft *draft,

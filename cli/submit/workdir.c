@@ -7,6 +7,7 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "client/follow.h"
+#include "output/jobs.h"
 
 bool runs_in_place(const struct job_settings *settings)
 {
@@ -73,10 +74,21 @@ static int take_folder_of(struct session *session, int64_t id, struct spec *spec
         log_line("note: job %" PRId64 " still runs in that folder; --after %" PRId64
                  " would wait for it",
                  id, id);
+    const char *loss = NULL;
+
     FOR_EACH (attempt, attempts)
-        spec->chdir = attempt->runs.count > 0 ? attempt->folder : spec->chdir;
-    if (!spec->chdir && job.private && job.started_at)
-        return fail(err, ERROR_FORBIDDEN, "--from: job %" PRId64 " is private to %s", id, job.user);
+        if (attempt->runs.count > 0) {
+            spec->chdir = attempt->folder;
+            loss = folder_loss(attempt->folder_state);
+        }
+    if (spec->chdir && loss)
+        return fail(err, ERROR_REFUSED,
+                    "--from: the folder of job %" PRId64 " %s; rerun that job, or give --chdir %s "
+                    "to run in what is left",
+                    id, loss, spec->chdir);
+    if (!spec->chdir && job.started_at)
+        return fail(err, ERROR_FORBIDDEN, "--from: the folder of job %" PRId64 " is private to %s",
+                    id, job.user);
     if (!spec->chdir)
         return fail(err, ERROR_CONFLICT, "--from: job %" PRId64 " never ran, so it has no folder",
                     id);

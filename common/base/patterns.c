@@ -64,10 +64,17 @@ static bool matches(const struct pattern *rule, struct texts path)
     return part == rule->parts.count;
 }
 
-bool patterns_match(struct patterns rules, struct texts path, bool is_folder)
+const struct pattern *patterns_find(struct patterns rules, struct texts path, bool is_folder)
 {
     for (size_t i = rules.count; i-- > 0;)
         if ((is_folder || !rules.items[i].folders_only) && matches(&rules.items[i], path))
-            return !rules.items[i].negated;
-    return false;
+            return &rules.items[i];
+    return NULL;
+}
+
+bool patterns_match(struct patterns rules, struct texts path, bool is_folder)
+{
+    const struct pattern *rule = patterns_find(rules, path, is_folder);
+
+    return rule && !rule->negated;
 }

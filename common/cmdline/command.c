@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "berth/cmdline/wrap.h"
 #include "berth/os/log.h"
@@ -190,6 +191,14 @@ static bool describe(struct arena *arena, const struct program *program, struct 
     return true;
 }
 
+/* NFS may report a full quota only when a descriptor is closed. */
+static bool finish_output(void)
+{
+    int copy = fflush(stdout) == EOF || ferror(stdout) ? -1 : dup(STDOUT_FILENO);
+
+    return copy >= 0 ? close(copy) == 0 : !ferror(stdout);
+}
+
 int program_main(const struct program *program, int argc, char **argv)
 {
     struct texts words = { .items = (const char **)argv + 1, .count = argc - 1 };
@@ -214,7 +223,7 @@ int program_main(const struct program *program, int argc, char **argv)
     int status = command ? run_command(&arena, program, command, words, &err)
                          : run_group(&arena, program, name, words, &err);
 
-    if (status >= 0 && (fflush(stdout) == EOF || ferror(stdout)))
+    if (status >= 0 && !finish_output())
         status = fail_errno(&err, "cannot write the output");
     if (status < 0) {
         log_event(LOG_ERROR, NO_FIELDS, "%s: %s", program->name, err.text);

@@ -45,7 +45,7 @@ const struct schema login_schema = SCHEMA(FIELD(host), FIELD(account), FIELD(ssh
 const struct schema survey_schema =
     SCHEMA(FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
            FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema),
-           FIELD(envs), FIELD(data), FIELD(signers), FIELD(races),
+           FIELD(envs), FIELD(data), FIELD(signers), FIELD(races), FIELD(keep_s),
            RECORD_FIELD(login, login_schema), LIST_FIELD(rates, full_rate_schema));
 #undef RECORD
 
@@ -114,8 +114,10 @@ int survey_check(const struct survey *survey, struct error *err)
     if (check_name("the scheduler", survey->scheduler, err) < 0)
         return -1;
     if (!survey->work_dir || !within(survey->poll_s, LIMIT_TIME_S)
-        || !within(survey->max_queued, LIMIT_COUNT) || !within(survey->age_ms, INT32_MAX))
-        return fail(err, ERROR_INVALID, "work_dir, poll_s, max_queued or age_ms is out of range");
+        || !within(survey->max_queued, LIMIT_COUNT) || !within(survey->age_ms, INT32_MAX)
+        || !within(survey->keep_s, LIMIT_TIME_S))
+        return fail(err, ERROR_INVALID,
+                    "work_dir, poll_s, max_queued, age_ms or keep_s is out of range");
     if (survey->offers.count > LIMIT_OFFERS)
         return fail(err, ERROR_TOO_LARGE, "an agent can have at most %d offers", LIMIT_OFFERS);
     FOR_EACH (offer, survey->offers)

@@ -60,7 +60,8 @@ const struct schema spec_schema = STRICT_SCHEMA(
     FIELD(clusters), FIELD(script), FIELD(script_path), FIELD(argv), FIELD(variables),
     FIELD(snapshot), RECORD_FIELD(needs, needs_schema), RECORD_FIELD(manner, manner_schema),
     FIELD(options), FIELD(chdir), FIELD(fetch), FIELD(secrets), RECORD_FIELD(tasks, tasks_schema),
-    RECORD_FIELD(policy, policy_schema), RECORD_FIELD(git, revision_schema), FIELD(private));
+    RECORD_FIELD(policy, policy_schema), RECORD_FIELD(git, revision_schema), FIELD(private),
+    RECORD_FIELD(credentials, credential_files_schema), FIELD(masked), FIELD(borrowed_folder));
 #undef RECORD
 
 /* By SHA-1 or SHA-256. */
@@ -206,7 +207,9 @@ static int check_place(const struct spec *spec, struct error *err)
 {
     if (spec->snapshot && !is_hex(spec->snapshot, DIGEST_LENGTH))
         return fail(err, ERROR_INVALID, "snapshot must be a SHA-256 digest in hexadecimal");
-    if (spec->snapshot && spec->chdir)
+    if (credential_files_check(&spec->credentials, err) < 0)
+        return -1;
+    if ((spec->snapshot || spec->credentials.archive) && spec->chdir)
         return fail(err, ERROR_INVALID, "a job runs in a snapshot or in chdir, not in both");
     if (spec->options.count > LIMIT_NAMES)
         return fail(err, ERROR_TOO_LARGE, "--option can be given at most %d times", LIMIT_NAMES);
@@ -326,6 +329,21 @@ int secrets_check(const struct spec *spec, const struct secrets *secrets, struct
     return 0;
 }
 
+static int check_copy(const struct spec *spec, struct error *err)
+{
+    if (spec->masked)
+        return fail(err, ERROR_REFUSED,
+                    "its script or command has a credential that only its owner can see; put your "
+                    "own in place of the " CREDENTIAL_MASK
+                    " that `berth show` prints, and submit that");
+    if (spec->borrowed_folder)
+        return fail(err, ERROR_REFUSED,
+                    "it ran in a colleague's folder%s%.200s, and would overwrite their results; "
+                    "give `berth rerun` the folder to run in, with --here, --chdir or --from",
+                    spec->chdir ? ", " : "", text_or(spec->chdir, ""));
+    return 0;
+}
+
 int spec_check(const struct spec *spec, struct error *err)
 {
     size_t command_size = 0;
@@ -336,7 +354,8 @@ int spec_check(const struct spec *spec, struct error *err)
                     LIMIT_JOB_NAME);
     if (spec->git.commit && !is_commit(spec->git.commit))
         return fail(err, ERROR_INVALID, "git.commit must be a commit's whole hash");
-    if ((spec->project && check_name("a project", spec->project, err) < 0)
+    if (check_copy(spec, err) < 0
+        || (spec->project && check_name("a project", spec->project, err) < 0)
         || check_names("a tag", spec->tags, err) < 0
         || check_names("a cluster", spec->clusters, err) < 0
         || check_names("a secret", spec->secrets, err) < 0 || check_needs(&spec->needs, err) < 0

@@ -89,6 +89,7 @@ struct client *client_open(struct arena *arena, struct credentials credentials)
                                  PROTOCOL_VERSION));
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, receive);
     return client;
 }
 
@@ -175,6 +176,7 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
 {
     struct bytes body = client_body(arena, call);
     struct buf answer = { .arena = arena, .limit = ANSWER_LIMIT };
+    struct buf answer_headers = { .arena = arena, .limit = 256 * KIB };
     struct curl_slist *headers = make_headers(arena, client, call);
     const char *url = client_url(client);
     CURL *curl = client->curl;
@@ -186,11 +188,13 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, &answer_headers);
     CURLcode code = curl_easy_perform(curl);
     const char *problem = *client->problem ? client->problem : curl_easy_strerror(code);
 
     curl_slist_free_all(headers);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &call->status);
+    call->answer_headers = text_words(arena, buf_text(&answer_headers), "\r\n");
     call->answer = buf_bytes(&answer);
     const char *blame = code == CURLE_OK ? NULL : blame_proxy(client, arena, code);
 
@@ -235,7 +239,6 @@ static int read_answer(const struct client *client, struct arena *arena, struct 
 {
     const char *type = NULL;
 
-    call->answer_json = NULL;
     curl_easy_getinfo(client->curl, CURLINFO_CONTENT_TYPE, &type);
     if (type && text_after(type, "application/json")
         && json_read(arena, call->answer, &call->answer_json, err) < 0)
@@ -249,6 +252,7 @@ static int read_answer(const struct client *client, struct arena *arena, struct 
 static int call_one(struct client *client, struct arena *arena, struct call *call,
                     struct error *err)
 {
+    call->answer_json = NULL;
     if (!text_after(client_url(client), "https://"))
         return fail(err, ERROR_INVALID, "%s is not an https:// address", client_url(client));
     if (exchange(client, arena, call, err) < 0)
@@ -346,20 +350,15 @@ int64_t date_after(const char *line, const char *label)
 int client_glimpse(struct arena *arena, const char *url, struct glimpse *glimpse, struct error *err)
 {
     struct client *client = open_unverified(arena, url);
-    struct buf headers = { .arena = arena, .limit = 64 * KIB };
     struct call call = { .path = "/healthz" };
     struct curl_certinfo *chain = NULL;
 
     *glimpse = (struct glimpse){ 0 };
     curl_easy_setopt(client->curl, CURLOPT_CERTINFO, 1L);
     curl_easy_setopt(client->curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    curl_easy_setopt(client->curl, CURLOPT_HEADERFUNCTION, receive);
-    curl_easy_setopt(client->curl, CURLOPT_HEADERDATA, &headers);
     if (client_call(client, arena, &call, err) < 0)
         return -1;
-    struct texts lines = text_words(arena, buf_text(&headers), "\r\n");
-
-    FOR_EACH (line, lines)
+    FOR_EACH (line, call.answer_headers)
         if (date_after(*line, "Date:"))
             glimpse->clock_ahead_ms = date_after(*line, "Date:") - clock_now();
     curl_easy_getinfo(client->curl, CURLINFO_CERTINFO, &chain);

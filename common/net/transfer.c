@@ -68,7 +68,7 @@ static int receive_chunk(const struct transfer *transfer, struct arena *arena, i
     struct call call = { .path = text_format(arena, "%soffset=%" PRId64, transfer->path, *done) };
 
     if (client_call(transfer->client, arena, &call, err) < 0)
-        return fail(err, ERROR_UNAVAILABLE, "%s", err->text);
+        return err->kind == ERROR_FORBIDDEN ? -1 : fail(err, ERROR_UNAVAILABLE, "%s", err->text);
     *done += (int64_t)call.answer.size;
     return file_write_all(transfer->fd, call.answer, err) < 0
                ? -1

@@ -59,24 +59,26 @@ static int pack_contents(struct packer *packer, struct arena *arena, const char 
 {
     const char *path = path_join(arena, root, member->path);
     int fd = file_open_inside(arena, root, member->path, err);
-    int64_t size = member->size;
-    char block[BLOCK_SIZE];
 
-    while (fd >= 0 && size > 0) {
-        ssize_t got = read(fd, block, MIN(size, BLOCK_SIZE));
+    int result = MIN(fd, 0);
 
-        if (got < 0)
-            return fail_errno(err, "cannot read %s", path);
-        if (got == 0)
-            return fail(err, ERROR_CONFLICT, "%s changed while it was read; try again", path);
-        if (archive_write_data(packer->archive, block, got) != got)
-            return packing_failed(packer, err);
-        size -= got;
-        packer->done += got;
+    for (int64_t done = 0; result == 0 && done < member->size; done += BLOCK_SIZE) {
+        size_t size = MIN(member->size - done, BLOCK_SIZE);
+        struct arena scratch = { 0 };
+        struct bytes block;
+
+        if (secret_mask_read(&scratch, member->mask, fd, done, size, false, &block, err) < 0)
+            result = fail_within(err, "%s", path);
+        else if (block.size < size)
+            result = fail(err, ERROR_CONFLICT, "%s changed while it was read; try again", path);
+        else if (archive_write_data(packer->archive, block.data, size) != (la_ssize_t)size)
+            result = packing_failed(packer, err);
+        arena_free(&scratch);
+        packer->done += (int64_t)size;
         if (packer->progress)
             packer->progress(packer->context, packer->done);
     }
-    return fd < 0 ? -1 : 0;
+    return result;
 }
 
 static int pack_member(struct packer *packer, struct arena *arena, const char *root,
@@ -89,7 +91,8 @@ static int pack_member(struct packer *packer, struct arena *arena, const char *r
     archive_entry_copy_pathname(entry, member->path);
     archive_entry_copy_symlink(entry, member->target);
     archive_entry_set_filetype(entry, types[member->kind]);
-    archive_entry_set_perm(entry, member->executable ? 0755 : 0644);
+    archive_entry_set_perm(entry,
+                           (member->executable ? 0755 : 0644) & (member->private ? 0700 : 0777));
     archive_entry_set_size(entry, member->size);
     if (archive_write_header(packer->archive, entry) != ARCHIVE_OK)
         return packing_failed(packer, err);
@@ -236,11 +239,14 @@ static int unpack_entry(struct unpacker *unpacker, struct arena *scratch,
                    .target = text_copy(unpacker->arena, target) });
     if (type != AE_IFREG)
         return 0;
-    return unpack_contents(unpacker->archive, path, archive_entry_perm(entry) & 0100 ? 0777 : 0666,
+    mode_t given = archive_entry_perm(entry);
+
+    return unpack_contents(unpacker->archive, path,
+                           (given & 0100 ? 0777 : 0666) & (given & 0077 ? 0777 : 0700),
                            &unpacker->room, err);
 }
 
-int archive_unpack(struct arena *arena, int fd, const char *root, struct error *err)
+static int unpack(struct arena *arena, int fd, const char *root, bool with_links, struct error *err)
 {
     struct archive *archive = archive_read_new();
     struct unpacker unpacker = { arena, archive, root, LIMIT_SNAPSHOT, { 0 } };
@@ -265,6 +271,8 @@ int archive_unpack(struct arena *arena, int fd, const char *root, struct error *
         if (result < 0)
             return -1;
     }
+    if (!with_links && unpacker.links.count > 0)
+        return fail(err, ERROR_INVALID, "an archive of plain files has a link");
     FOR_EACH (link, unpacker.links) {
         if (symlink(link->target, link->path) < 0) {
             error_set_errno(err, "cannot make the link %s", link->path);
@@ -272,4 +280,14 @@ int archive_unpack(struct arena *arena, int fd, const char *root, struct error *
         }
     }
     return 0;
+}
+
+int archive_unpack(struct arena *arena, int fd, const char *root, struct error *err)
+{
+    return unpack(arena, fd, root, true, err);
+}
+
+int archive_unpack_without_links(struct arena *arena, int fd, const char *root, struct error *err)
+{
+    return unpack(arena, fd, root, false, err);
 }

@@ -361,8 +361,11 @@ int folder_list(struct arena *arena, const char *path, struct texts *names, stru
             LIST_ADD(arena, *names, text_copy(arena, entry->d_name));
     int result = errno ? fail_errno(err, "cannot read the folder %s", path) : 0;
 
+    int cause = errno;
+
     closedir(folder);
     texts_sort(names);
+    errno = cause;
     return result;
 }
 

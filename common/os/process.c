@@ -179,6 +179,7 @@ int process_run(struct arena *arena, const struct process *process, int64_t time
     close(out[0]);
     close(errors[0]);
     result->out = buf_text(&outputs[0]);
+    result->out_size = outputs[0].size;
     result->errors = buf_text(&outputs[1]);
     return pid < 0 ? -1 : 0;
 }

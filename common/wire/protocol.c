@@ -38,17 +38,18 @@ const struct schema order_schema = SCHEMA(
 #define RECORD struct fetch_order
 const struct schema fetch_order_schema =
     SCHEMA(FIELD(id), FIELD(token), FIELD(job_id), FIELD(patterns), FIELD(with_small), FIELD(seat),
-           FIELD(resumed));
+           FIELD(resumed), FIELD(folder));
 #undef RECORD
 
 #define RECORD struct haul
-const struct schema haul_schema = SCHEMA(FIELD(digest), FIELD(archive_size), FIELD(files),
-                                         FIELD(bytes), FIELD(left_out), FIELD(problem));
+const struct schema haul_schema =
+    SCHEMA(FIELD(digest), FIELD(archive_size), FIELD(files), FIELD(bytes), FIELD(left_out),
+           FIELD(problem), RECORD_FIELD(credentials, credential_files_schema), FIELD(purged));
 #undef RECORD
 
 #define RECORD struct poll
 const struct schema poll_schema =
-    SCHEMA(RECORD_FIELD(greeting, greeting_schema), FIELD(version), FIELD(epoch));
+    SCHEMA(RECORD_FIELD(greeting, greeting_schema), FIELD(version), FIELD(epoch), FIELD(stamp));
 #undef RECORD
 
 #define RECORD struct colleague
@@ -63,7 +64,7 @@ const struct schema era_schema = SCHEMA(FIELD(lab), FIELD(epoch), FIELD(since), 
 
 #define RECORD struct orders
 const struct schema orders_schema =
-    SCHEMA(FIELD(version), FIELD(lease_s), LIST_FIELD(orders, order_schema),
+    SCHEMA(FIELD(version), FIELD(lease_s), FIELD(stamp), LIST_FIELD(orders, order_schema),
            LIST_FIELD(fetches, fetch_order_schema), RECORD_FIELD(era, era_schema));
 #undef RECORD
 

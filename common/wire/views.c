@@ -50,7 +50,7 @@ const struct schema group_view_schema =
     SCHEMA(FIELD(id), FIELD(name), FIELD(user), ENUM_FIELD(state, job_state_names), FIELD(reason),
            RECORD_FIELD(tasks, task_counts_schema), FIELD(clusters), TIME_FIELD(submitted_at),
            TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours),
-           AMOUNT_FIELD(gate_s), FIELD(private));
+           AMOUNT_FIELD(gate_s), FIELD(private), FIELD(cancelled), TIME_FIELD(purged_at));
 #undef RECORD
 
 #define RECORD struct job_view
@@ -61,7 +61,8 @@ const struct schema job_view_schema = SCHEMA(
     TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost),
     FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema),
     FIELD(task), MAYBE_FIELD(place), RECORD_FIELD(tasks, task_counts_schema), FIELD(detail),
-    FIELD(advice), FIELD(private), FIELD(command));
+    FIELD(advice), FIELD(private), FIELD(command), FIELD(cancelled), TIME_FIELD(purged_at),
+    TIME_FIELD(files_kept_until), TIME_FIELD(log_kept_until));
 #undef RECORD
 
 bool job_is_direct(const struct job_view *job)
@@ -86,11 +87,12 @@ static const struct schema run_view_schema =
 #undef RECORD
 
 #define RECORD struct attempt_view
-const struct schema attempt_view_schema =
-    SCHEMA(FIELD(cluster), FIELD(offer), FIELD(state), FIELD(scheduler_id), FIELD(reason),
-           FIELD(cause), FIELD(folder), TIME_FIELD(created_at), TIME_FIELD(ended_at),
-           LIST_FIELD(runs, run_view_schema), FIELD(dropped), FIELD(rival), AMOUNT_FIELD(gate_s),
-           AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost), FIELD(cost_unit), FIELD(account));
+const struct schema attempt_view_schema = SCHEMA(
+    FIELD(cluster), FIELD(offer), FIELD(state), FIELD(scheduler_id), FIELD(reason), FIELD(cause),
+    FIELD(folder), TIME_FIELD(created_at), TIME_FIELD(ended_at), LIST_FIELD(runs, run_view_schema),
+    FIELD(dropped), FIELD(rival), AMOUNT_FIELD(gate_s), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost),
+    FIELD(cost_unit), FIELD(account), ENUM_FIELD(folder_state, folder_state_names),
+    TIME_FIELD(folder_gone_at), TIME_FIELD(folder_kept_until));
 #undef RECORD
 
 #define RECORD struct cancellation
@@ -103,7 +105,8 @@ const struct schema fetch_request_schema = STRICT_SCHEMA(FIELD(patterns));
 
 #define RECORD struct fetch_view
 const struct schema fetch_view_schema =
-    SCHEMA(FIELD(id), FIELD(cluster), FIELD(done), FIELD(stale), RECORD_FIELD(result, haul_schema));
+    SCHEMA(FIELD(id), FIELD(cluster), FIELD(done), FIELD(stale), RECORD_FIELD(result, haul_schema),
+           ENUM_FIELD(folder_state, folder_state_names));
 #undef RECORD
 
 #define RECORD struct choice_view
@@ -176,6 +179,19 @@ const struct schema redemption_schema = STRICT_SCHEMA(FIELD(code), FIELD(agent))
 #undef RECORD
 
 #define RECORD struct welcome
-const struct schema welcome_schema =
-    SCHEMA(FIELD(token), FIELD(user), FIELD(cluster), FIELD(admin), FIELD(shared));
+const struct schema welcome_schema = SCHEMA(FIELD(token), FIELD(user), FIELD(cluster), FIELD(admin),
+                                            FIELD(shared), FIELD(unconfirmed));
 #undef RECORD
+
+#define RECORD struct confirmation
+const struct schema confirmation_schema = STRICT_SCHEMA(FIELD(code));
+#undef RECORD
+
+const char *confirmation_advice(struct arena *arena, const char *code)
+{
+    return text_format(arena,
+                       "this login came from an admin's invite, and can only read what the lab "
+                       "shares until its member confirms it: run `berth confirm %s` from another "
+                       "login of yours, or `berth-agent confirm %s` on a login node",
+                       code, code);
+}

@@ -19,7 +19,7 @@ handler_fn api_file_list, api_file_read;
 
 /* users.c */
 handler_fn api_user_list, api_user_add, api_user_invite, api_user_disable, api_user_logout,
-    api_logout;
+    api_logout, api_login_confirm, api_agent_confirm;
 
 /* audit.c */
 handler_fn api_audit;
@@ -31,19 +31,27 @@ handler_fn api_cluster_list, api_agent_list, api_agent_add, api_agent_revoke;
 handler_fn api_snapshot_put;
 
 /* fetches.c */
-handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_put, api_fetch_answer;
+handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_credentials, api_fetch_put,
+    api_fetch_answer;
 
 /* jobs.c */
 handler_fn api_job_try, api_job_submit, api_job_cancel, api_job_why, api_job_door;
 
-/* signatures.c */
-handler_fn api_job_signature, api_group_signature, api_errand_signature;
+/* specs.c */
+handler_fn api_job_spec, api_group_spec, api_errand_spec, api_job_signature, api_group_signature,
+    api_errand_signature;
+
+/* purge.c */
+handler_fn api_job_purge, api_group_purge;
+
+/* folders.c */
+handler_fn api_folder_list, api_folder_report, api_folders_needed;
 
 /* groups.c */
-handler_fn api_group_show, api_group_spec, api_group_cancel;
+handler_fn api_group_show, api_group_cancel;
 
 /* history.c */
-handler_fn api_job_list, api_job_show, api_job_spec, api_job_log, api_job_log_extent;
+handler_fn api_job_list, api_job_show, api_job_log, api_job_log_extent;
 
 /* credits.c */
 handler_fn api_balance_list, api_grant, api_accept, api_credit_days, api_ledger, api_statement;
@@ -70,6 +78,11 @@ handler_fn api_recovery_show, api_witness_excuse, api_testimony;
 /* Fills ERA for the calling agent. Returns 1 if it must testify before it gets orders. */
 int open_era(struct request *req, int64_t its_epoch, struct era *era, struct error *err);
 
+/* Starts a new epoch if the STAMP of the agent's last answer shows that the database has lost what
+ * it then knew. It must come before the lease is renewed. */
+int check_stamp(struct request *req, const char *stamp, struct error *err);
+const char *make_stamp(struct request *req, int64_t epoch, int64_t polls);
+
 /* What an agent says under orders from before a restore counts on what the server has lost. */
 int require_epoch(struct request *req, int64_t its_epoch, struct error *err);
 
@@ -77,7 +90,7 @@ int require_epoch(struct request *req, int64_t its_epoch, struct error *err);
 handler_fn api_import;
 
 /* attempts.c */
-handler_fn api_errand_spec, api_errand_secrets, api_errand_files, api_errand_log;
+handler_fn api_errand_secrets, api_errand_files, api_errand_credentials, api_errand_log;
 
 /* gpu_use.c */
 handler_fn api_errand_gpus;
@@ -92,11 +105,16 @@ int read_cluster(struct request *req, const char **cluster, struct error *err);
 int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err);
 
 /* Stores the body as the part of an archive that the query says, and replies with its extent. It
- * counts against the quota of USER_ID. */
-int receive_archive(struct request *req, const char *digest, int64_t user_id, struct error *err);
+ * counts against USER_ID, unless that is 0, and is refused past a QUOTA other than 0. */
+int receive_archive(struct request *req, const char *digest, int64_t user_id, int64_t quota,
+                    struct error *err);
 
-/* Unless DIGEST is NULL, that archive must be whole. It is then kept from now. */
-int require_archive(struct request *req, const char *digest, struct error *err);
+/* Unless DIGEST is NULL, that archive must be whole. If it is LASTING, it stays with its job. */
+int require_archive(struct request *req, const char *digest, bool lasting, struct error *err);
+
+/* For an archive that is to reach someone else than its owner. Berth's own programs keep
+ * credentials out of those, but other programs and older jobs may not have. */
+int require_shareable(struct request *req, const char *digest, struct error *err);
 
 /* Replies with the part of a blob that the query's offset asks for. */
 int reply_archive(struct request *req, const char *key, struct error *err);

@@ -3,6 +3,7 @@
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "store/blobs.h"
+#include "store/contents.h"
 
 static int read_extent(const struct request *req, int64_t *offset, int64_t *size, struct error *err)
 {
@@ -19,21 +20,23 @@ static int read_extent(const struct request *req, int64_t *offset, int64_t *size
     return 0;
 }
 
-static int check_quota(struct request *req, int64_t user_id, int64_t to_come, struct error *err)
+static int check_quota(struct request *req, int64_t user_id, int64_t quota, int64_t to_come,
+                       struct error *err)
 {
-    int64_t quota = req->service->quota, stored;
+    int64_t stored;
 
     if (store_blobs_size(req->tx, user_id, &stored, err) < 0)
         return -1;
     if (stored + to_come > quota)
         return fail(err, ERROR_TOO_LARGE,
                     "the server keeps at most %s of one member's files, and has %s; send less, "
-                    "wait for old files to expire, or ask the admin to raise its --quota",
+                    "free space with `berth purge ID`, or ask the admin to raise its --quota",
                     format_bytes(req->arena, quota), format_bytes(req->arena, stored));
     return 0;
 }
 
-int receive_archive(struct request *req, const char *digest, int64_t user_id, struct error *err)
+int receive_archive(struct request *req, const char *digest, int64_t user_id, int64_t quota,
+                    struct error *err)
 {
     int64_t offset, size;
     struct blob blob;
@@ -44,8 +47,8 @@ int receive_archive(struct request *req, const char *digest, int64_t user_id, st
 
     if (read_extent(req, &offset, &size, err) < 0
         || store_blob_append(req->tx, key, user_id, offset, req->body, &blob, err) < 0
-        || (!blob.sealed && blob.size == offset + (int64_t)req->body.size
-            && check_quota(req, user_id, size - offset, err) < 0))
+        || (quota && !blob.sealed && blob.size == offset + (int64_t)req->body.size
+            && check_quota(req, user_id, quota, size - offset, err) < 0))
         return -1;
     int intact = blob.sealed || blob.size < size ? 1 : store_blob_seal(req->tx, key, digest, err);
 
@@ -60,14 +63,32 @@ int receive_archive(struct request *req, const char *digest, int64_t user_id, st
     return reply_error(req, err);
 }
 
-int require_archive(struct request *req, const char *digest, struct error *err)
+int require_archive(struct request *req, const char *digest, bool lasting, struct error *err)
 {
-    int stored = digest ? store_blob_use(req->tx, blob_of_archive(req->arena, digest), err) : 1;
+    int stored =
+        digest ? store_blob_use(req->tx, blob_of_archive(req->arena, digest), lasting, err) : 1;
 
     if (stored == 0)
         return fail(err, ERROR_NO_SNAPSHOT,
                     "the server lacks this snapshot; PUT /v1/snapshots/%.64s", digest);
     return stored;
+}
+
+int require_shareable(struct request *req, const char *digest, struct error *err)
+{
+    const char *path = NULL;
+
+    if (digest
+        && store_archive_find_credential(req->tx, blob_of_archive(req->arena, digest), &path, err)
+               < 0)
+        return -1;
+    if (path)
+        return fail(
+            err, ERROR_FORBIDDEN,
+            "those files hold a credential, in %s, so only their owner can have them; once the "
+            "owner has run `berth submit` from that folder again, the lab gets the other files",
+            path);
+    return 0;
 }
 
 int reply_archive(struct request *req, const char *key, struct error *err)
@@ -84,5 +105,5 @@ int reply_archive(struct request *req, const char *key, struct error *err)
 /* PUT /v1/snapshots/{digest} */
 int api_snapshot_put(struct request *req, struct error *err)
 {
-    return receive_archive(req, req->parameter, req->caller.user_id, err);
+    return receive_archive(req, req->parameter, req->caller.user_id, req->service->quota, err);
 }

@@ -3,6 +3,7 @@
 #include "api/api.h"
 #include "store/agents.h"
 #include "store/blobs.h"
+#include "store/folders.h"
 #include "store/jobs.h"
 
 static const char *topic_of_fetch(struct arena *arena, int64_t id)
@@ -21,12 +22,38 @@ static int find_seat(struct request *req, const struct fetch_request *asked, str
     if (!seat->has_run)
         return fail(err, ERROR_CONFLICT, "that job has not run, so it has no files");
     if (asked->patterns.count > 0)
-        return require_owner(req, seat->user_id,
-                             "only a job's owner or an admin can ask for more of its files", err);
+        return 0;
     if (!seat->has_left)
         return fail(err, ERROR_CONFLICT,
                     "that job's agent has not seen it end; name files with --fetch");
     return 0;
+}
+
+/* The key to the credential files is their owner's alone. */
+static int view_fetch(struct request *req, int64_t id, struct fetch_view *fetch, struct error *err)
+{
+    if (store_fetch_view(req->tx, id, fetch, err) < 0)
+        return -1;
+    if (!req->reads_as_owner)
+        fetch->result.credentials = (struct credential_files){ fetch->result.credentials.paths };
+    return 0;
+}
+
+static int ask_cluster(struct request *req, const struct last_seat *seat, struct texts patterns,
+                       int64_t *id, struct error *err)
+{
+    if (!req->reads_as_owner && patterns.count == 0)
+        return fail(err, ERROR_FORBIDDEN,
+                    "the server does not have that job's files, and only its owner can ask the "
+                    "cluster for them");
+    if (!req->reads_as_owner)
+        return fail(err, ERROR_FORBIDDEN, "only a job's owner can ask the cluster for its files");
+    int added = store_fetch_add(req->tx, seat->token, seat->number, patterns, id, err);
+
+    if (added == 0)
+        return fail(err, ERROR_CONFLICT,
+                    "that job was purged; --fetch asks the cluster for its files");
+    return added < 0 ? -1 : store_orders_changed(req->tx, seat->agent_id, err);
 }
 
 /* POST /v1/jobs/{id}/fetches */
@@ -44,11 +71,8 @@ int api_fetch_add(struct request *req, struct error *err)
                     ? 0
                     : store_fetch_latest(req->tx, seat.token, seat.number, &id, err);
 
-    if (found < 0
-        || (!found
-            && (store_fetch_add(req->tx, seat.token, seat.number, asked.patterns, &id, err) < 0
-                || store_orders_changed(req->tx, seat.agent_id, err) < 0))
-        || store_fetch_view(req->tx, id, &fetch, err) < 0)
+    if (found < 0 || (!found && ask_cluster(req, &seat, asked.patterns, &id, err) < 0)
+        || view_fetch(req, id, &fetch, err) < 0)
         return -1;
     return reply_record(req, 200, &fetch_view_schema, &fetch);
 }
@@ -62,7 +86,7 @@ int api_fetch_show(struct request *req, struct error *err)
     if (request_id(req, &id, err) < 0)
         return -1;
     request_watch(req, topic_of_fetch(req->arena, id));
-    if (store_fetch_view(req->tx, id, &fetch, err) < 0)
+    if (view_fetch(req, id, &fetch, err) < 0)
         return -1;
     return !fetch.done && request_can_wait(req)
                ? 0
@@ -73,7 +97,7 @@ int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err)
 {
     int64_t id;
 
-    return request_id(req, &id, err) < 0 ? -1 : store_fetch_view(req->tx, id, fetch, err);
+    return request_id(req, &id, err) < 0 ? -1 : view_fetch(req, id, fetch, err);
 }
 
 /* GET /v1/fetches/{id}/archive */
@@ -85,38 +109,64 @@ int api_fetch_read(struct request *req, struct error *err)
         return -1;
     if (!fetch.result.digest)
         return fail(err, ERROR_CONFLICT, "this fetch has no files");
+    if (!req->reads_as_owner && require_shareable(req, fetch.result.digest, err) < 0)
+        return -1;
     return reply_archive(req, blob_of_archive(req->arena, fetch.result.digest), err);
 }
 
-static int find_open(struct request *req, int64_t *id, int64_t *user_id, struct error *err)
+/* GET /v1/fetches/{id}/credentials */
+int api_fetch_credentials(struct request *req, struct error *err)
 {
-    return request_id(req, id, err) < 0
-               ? -1
-               : store_fetch_check_open(req->tx, req->caller.agent_id, *id, user_id, err);
+    struct fetch_view fetch;
+
+    if (read_fetch(req, &fetch, err) < 0)
+        return -1;
+    if (!req->reads_as_owner)
+        return fail(err, ERROR_FORBIDDEN, "only a job's owner can have its credential files");
+    const char *digest = fetch.result.credentials.archive;
+
+    return reply_archive(req, digest ? blob_of_archive(req->arena, digest) : NULL, err);
 }
 
-/* PUT /v1/agent/fetches/{id}/archive */
+static int find_open(struct request *req, struct open_fetch *fetch, struct error *err)
+{
+    int64_t id;
+
+    return request_id(req, &id, err) < 0
+               ? -1
+               : store_fetch_find_open(req->tx, req->caller.agent_id, id, fetch, err);
+}
+
+/* PUT /v1/agent/fetches/{id}/archive. Results count towards a quota, which never refuses them. */
 int api_fetch_put(struct request *req, struct error *err)
 {
     const char *digest = NULL;
-    int64_t id, user_id;
+    struct open_fetch fetch;
 
-    if (find_open(req, &id, &user_id, err) < 0
+    if (find_open(req, &fetch, err) < 0
         || request_query(req, "digest", parse_text, &digest, err) < 0)
         return -1;
-    return receive_archive(req, digest, user_id, err);
+    return receive_archive(req, digest, fetch.lasting ? fetch.user_id : 0, 0, err);
 }
 
 /* POST /v1/agent/fetches/{id} */
 int api_fetch_answer(struct request *req, struct error *err)
 {
     struct haul haul;
-    int64_t id, user_id, left;
+    struct open_fetch fetch;
+    int64_t left;
 
-    if (request_body(req, &haul_schema, &haul, err) < 0 || find_open(req, &id, &user_id, err) < 0
-        || require_archive(req, haul.digest, err) < 0
-        || store_fetch_answer(req->tx, id, &haul, err) < 0
-        || news_publish(req->tx, topic_of_fetch(req->arena, id), err) < 0)
+    if (request_body(req, &haul_schema, &haul, err) < 0
+        || credential_files_check(&haul.credentials, err) < 0 || find_open(req, &fetch, err) < 0
+        || require_archive(req, haul.digest, fetch.lasting, err) < 0
+        || require_archive(req, haul.credentials.archive, fetch.lasting, err) < 0
+        || store_fetch_answer(req->tx, fetch.id, &haul, err) < 0
+        || (haul.purged
+            && store_folder_save(
+                   req->tx, req->caller.agent_id,
+                   &(struct job_folder){ fetch.token, fetch.seat, .state = FOLDER_PURGED }, err)
+                   < 0)
+        || news_publish(req->tx, topic_of_fetch(req->arena, fetch.id), err) < 0)
         return -1;
 
     /* An agent has the first few, and gets the next when it is halfway through them. */

@@ -25,6 +25,8 @@ static const struct route routes[] = {
     { "POST", "/v1/users/{name}/disable",            ROLE_ADMIN,  SMALL,       api_user_disable, .audit = "user disable" },
     { "POST", "/v1/users/{name}/logout",             ROLE_MEMBER, SMALL,       api_user_logout, .audit = "logout others" },
     { "POST", "/v1/logout",                          ROLE_MEMBER, SMALL,       api_logout, .audit = "logout" },
+    { "POST", "/v1/logins/confirm",                  ROLE_MEMBER, SMALL,       api_login_confirm, .audit = "confirm" },
+    { "POST", "/v1/agent/confirm",                   ROLE_ANYONE, SMALL,       api_agent_confirm, .audit = "confirm" },
     { "GET",  "/v1/audit",                           ROLE_MEMBER, 0,           api_audit },
 
     { "GET",  "/v1/contact",                         ROLE_MEMBER, 0,           api_contact_show, .audit_for_others = "contact show" },
@@ -59,6 +61,7 @@ static const struct route routes[] = {
     { "GET",  "/v1/jobs/{id}/log",                   ROLE_MEMBER, 0,           api_job_log },
     { "GET",  "/v1/jobs/{id}/log/extent",            ROLE_MEMBER, 0,           api_job_log_extent },
     { "POST", "/v1/jobs/{id}/cancel",                ROLE_MEMBER, SMALL,       api_job_cancel, .audit_for_others = "job cancel" },
+    { "POST", "/v1/jobs/{id}/purge",                 ROLE_MEMBER, SMALL,       api_job_purge, .audit = "job purge" },
     { "GET",  "/v1/jobs/{id}/why",                   ROLE_MEMBER, 0,           api_job_why },
     { "GET",  "/v1/jobs/{id}/door",                  ROLE_MEMBER, 0,           api_job_door, .audit_for_others = "job shell" },
 
@@ -66,10 +69,12 @@ static const struct route routes[] = {
     { "GET",  "/v1/groups/{id}/spec",                ROLE_MEMBER, 0,           api_group_spec },
     { "GET",  "/v1/groups/{id}/signature",           ROLE_MEMBER, 0,           api_group_signature },
     { "POST", "/v1/groups/{id}/cancel",              ROLE_MEMBER, SMALL,       api_group_cancel, .audit_for_others = "group cancel" },
+    { "POST", "/v1/groups/{id}/purge",               ROLE_MEMBER, SMALL,       api_group_purge, .audit = "group purge" },
 
-    { "POST", "/v1/jobs/{id}/fetches",               ROLE_MEMBER, LIMIT_CHUNK, api_fetch_add, .audit_for_others = "job get" },
+    { "POST", "/v1/jobs/{id}/fetches",               ROLE_MEMBER, LIMIT_CHUNK, api_fetch_add },
     { "GET",  "/v1/fetches/{id}",                    ROLE_MEMBER, 0,           api_fetch_show },
     { "GET",  "/v1/fetches/{id}/archive",            ROLE_MEMBER, 0,           api_fetch_read },
+    { "GET",  "/v1/fetches/{id}/credentials",        ROLE_MEMBER, 0,           api_fetch_credentials },
     { "GET",  "/v1/fetches/{id}/files",              ROLE_MEMBER, 0,           api_file_list },
     { "GET",  "/v1/fetches/{id}/file",               ROLE_MEMBER, 0,           api_file_read },
 
@@ -94,10 +99,14 @@ static const struct route routes[] = {
     { "GET",  "/v1/agent/attempts/{token}/signature", ROLE_AGENT, 0,           api_errand_signature },
     { "GET",  "/v1/agent/attempts/{token}/secrets",  ROLE_AGENT,  0,           api_errand_secrets },
     { "GET",  "/v1/agent/attempts/{token}/snapshot", ROLE_AGENT,  0,           api_errand_files },
+    { "GET",  "/v1/agent/attempts/{token}/credentials", ROLE_AGENT, 0,         api_errand_credentials },
     { "PUT",  "/v1/agent/attempts/{token}/log",      ROLE_AGENT,  LIMIT_CHUNK, api_errand_log },
     { "PUT",  "/v1/agent/attempts/{token}/gpus",     ROLE_AGENT,  LIMIT_GPU_RECORD, api_errand_gpus },
     { "PUT",  "/v1/agent/fetches/{id}/archive",      ROLE_AGENT,  LIMIT_CHUNK, api_fetch_put },
     { "POST", "/v1/agent/fetches/{id}",              ROLE_AGENT,  LIMIT_CHUNK, api_fetch_answer },
+    { "GET",  "/v1/agent/folders",                   ROLE_AGENT,  0,           api_folder_list },
+    { "POST", "/v1/agent/folders",                   ROLE_AGENT,  LIMIT_CHUNK, api_folder_report },
+    { "GET",  "/v1/agent/folders/needed",            ROLE_AGENT,  0,           api_folders_needed },
     { 0 },
 };
 // clang-format on

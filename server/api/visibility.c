@@ -2,6 +2,7 @@
 
 #include "api/api.h"
 #include "http/routes.h"
+#include "store/folders.h"
 #include "store/history.h"
 
 static const struct {
@@ -15,9 +16,15 @@ static const struct {
 };
 
 /* Whoever passes a wall screen can click on it. */
+static bool is_owner(const struct request *req, const char *owner)
+{
+    return text_equal(owner, req->caller.user) && !req->caller.read_only
+           && !req->caller.unconfirmed;
+}
+
 static bool is_hidden(const struct request *req, bool private, const char *owner)
 {
-    return private && (req->caller.read_only || !text_equal(owner, req->caller.user));
+    return private && !is_owner(req, owner);
 }
 
 static const char *whereabouts(struct arena *arena, const struct job_access *job)
@@ -26,7 +33,7 @@ static const char *whereabouts(struct arena *arena, const struct job_access *job
                        job->cluster);
 }
 
-/* An admin can still cancel a private job, and anyone can be told what a direct one is. */
+/* An admin can still cancel or purge a private job, and anyone can be told what a direct one is. */
 static int guard(struct request *req, struct job_key key, const char *action, struct error *err)
 {
     struct job_access job;
@@ -38,9 +45,21 @@ static int guard(struct request *req, struct job_key key, const char *action, st
                     text_equal(action, "cancel") ? "cancel it there, with scancel or qdel"
                                                  : "its script, log and files are only there, in "
                                                    "the folder that `berth show` names");
-    if (is_hidden(req, job.private, job.user) && !text_equal(action, "cancel"))
+    req->reads_as_owner = is_owner(req, job.user);
+    if (texts_have(TEXTS("cancel", "purge"), action))
+        return 0;
+    if (is_hidden(req, job.private, job.user))
         return fail(err, ERROR_FORBIDDEN,
                     "that job is private: only %s can see its script, log and files", job.user);
+    if (job.on_demand && !req->reads_as_owner)
+        return fail(err, ERROR_FORBIDDEN,
+                    "%s asked the cluster for those files, and only they can have them", job.user);
+    if (job.purged && texts_have(TEXTS("spec", "signature", "log", "log/extent"), action))
+        return fail(err, ERROR_FORBIDDEN,
+                    "that job was purged, so the server no longer has its script, log or files");
+    if (job.log_deleted && texts_have(TEXTS("log", "log/extent"), action))
+        return fail(err, ERROR_FORBIDDEN,
+                    "the server has deleted that job's log, as its --keep-logs says");
     return 0;
 }
 
@@ -67,6 +86,15 @@ int guard_folder(struct request *req, struct spec *spec, struct error *err)
     if (key.job
         && (guard(req, key, "", err) < 0 || store_job_access(req->tx, key, &earlier, err) < 0))
         return fail_within(err, "--from");
+    int is_guarded = key.job && !is_owner(req, earlier.user)
+                         ? store_folder_has_credentials(req->tx, key.job, err)
+                         : 0;
+
+    if (is_guarded < 0)
+        return -1;
+    if (is_guarded)
+        return fail(err, ERROR_FORBIDDEN, "--from: the folder of that job has credentials of %s's",
+                    earlier.user);
     spec->private |= earlier.private;
     return 0;
 }
@@ -108,6 +136,8 @@ void conceal_job(const struct request *req, struct job_view *job, struct attempt
         .place = job->place,
         .tasks = job->tasks,
         .private = true,
+        .cancelled = job->cancelled,
+        .purged_at = job->purged_at,
     };
     if (!attempts)
         return;
@@ -116,6 +146,17 @@ void conceal_job(const struct request *req, struct job_view *job, struct attempt
         attempt->folder = NULL;
         attempt->dropped = (struct texts){ 0 };
     }
+}
+
+int conceal_folders(struct request *req, const struct job_view *job, struct attempt_views *attempts,
+                    struct error *err)
+{
+    int is_guarded =
+        is_owner(req, job->user) ? 0 : store_folder_has_credentials(req->tx, job->id, err);
+
+    FOR_EACH (attempt, *attempts)
+        attempt->folder = is_guarded ? NULL : attempt->folder;
+    return is_guarded < 0 ? -1 : 0;
 }
 
 void conceal_group(const struct request *req, struct group_view *group)

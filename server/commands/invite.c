@@ -11,7 +11,7 @@ static int make_invite(struct tx *tx, void *name_then_invite, struct error *err)
     struct deed deed = { .via = "server", .action = "user invite", .target = *text };
 
     if (store_require_current(tx, err) < 0 || store_user_find(tx, *text, &deed.owner_id, err) < 0
-        || store_user_invite(tx, *text, true, text, err) < 0)
+        || store_user_invite(tx, *text, false, text, err) < 0)
         return -1;
     return store_audit_add(tx, &deed, err);
 }

@@ -23,14 +23,17 @@
 #include "notify/deliver.h"
 #include "notify/enqueue.h"
 #include "notify/webhook.h"
-#include "store/blobs.h"
+#include "store/fetches.h"
 #include "store/metrics.h"
 #include "store/receivers.h"
+#include "store/retention.h"
+#include "store/specs.h"
 #include "store/users.h"
 #include "store/vault.h"
 
 #define TICK_S 2
 #define EXPIRE_EVERY_S 600
+#define RETRY_EVERY_S 60
 #define FOLD_EVERY_S 30
 #define OWN_FILES 200 /* the database's connections, webhooks, and sockets that are closing */
 
@@ -151,6 +154,7 @@ static int prepare_database(struct tx *tx, void *context, struct error *err)
     const char *domains = texts_join(tx->arena, server->settings->mailer.domains, ",");
 
     if (store_migrate(tx, err) < 0 || open_vault(tx, server, err) < 0
+        || store_specs_seal_older(tx, err) < 0
         || store_setting_put(tx, SETTING_ADDRESS, texts_join(tx->arena, server->addresses, ","),
                              err)
                < 0
@@ -196,7 +200,7 @@ static int expire_some(struct tx *tx, void *context, struct error *err)
 {
     const struct server_settings *settings = ((const struct server *)context)->settings;
 
-    return store_blobs_expire(tx, settings->keep_files_s, settings->keep_logs_s, err);
+    return store_expire(tx, settings->keep_files_s, settings->keep_logs_s, err);
 }
 
 /* Returns how many seconds until it should look for old blobs again. */
@@ -208,6 +212,21 @@ static int expire(struct server *server)
 
     arena_free(&arena);
     return removed > 0 ? 0 : EXPIRE_EVERY_S;
+}
+
+static int retry_fetches(struct tx *tx, void *unused, struct error *err)
+{
+    return store_fetches_retry(tx, err);
+}
+
+static int retry(struct server *server)
+{
+    struct arena arena = { 0 };
+    struct error unheeded;
+
+    db_transaction(server->service.db, &arena, retry_fetches, NULL, &unheeded);
+    arena_free(&arena);
+    return RETRY_EVERY_S;
 }
 
 static int fold_tallies(struct tx *tx, void *unused, struct error *err)
@@ -231,13 +250,14 @@ static void tend_until(const sigset_t *signals, struct server *server)
 {
     struct error last = { 0 }, err;
 
-    for (int expire_in = 0, fold_in = 0;
+    for (int expire_in = 0, retry_in = 0, fold_in = 0;
          sigtimedwait(signals, NULL, &(struct timespec){ .tv_sec = TICK_S }) < 0;) {
         if (server->postgres)
             log_change("database", &last,
                        postgres_ensure(server->postgres, &err) < 0 ? &err : NULL);
         certificate_tend(&server->certificate, server->transport);
         expire_in = expire_in > 0 ? expire_in - TICK_S : expire(server);
+        retry_in = retry_in > 0 ? retry_in - TICK_S : retry(server);
         fold_in = fold_in > 0 ? fold_in - TICK_S : fold(server);
     }
 }
@@ -284,6 +304,8 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     service->authority = server->certificate.identity.authority.pem;
     service->shares = shares_new(arena, service->db, server->listener.most_connections);
     service->quota = settings->quota_mib * MIB;
+    service->keep_files_s = settings->keep_files_s;
+    service->keep_logs_s = settings->keep_logs_s;
     start_threads(arena, server);
     if (write_first_invite(arena, server, err) < 0
         || transport_start(arena, &server->listener, &server->certificate.identity, service,

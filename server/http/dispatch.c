@@ -25,9 +25,21 @@ static int check_session(const struct request *req, struct error *err)
         return 0;
     if (req->caller.read_only)
         return fail(err, ERROR_FORBIDDEN, "this browser was signed in with --read-only");
+    if (strstr(path, "/purge"))
+        return fail(err, ERROR_FORBIDDEN, "a browser cannot erase a job; use `berth purge`");
     if (!text_after(path, "/v1/jobs") && !text_after(path, "/v1/groups"))
         return fail(err, ERROR_FORBIDDEN, "a browser can change only jobs; this needs a token");
     return 0;
+}
+
+/* Beyond reading, it can end itself, use a browser, and be given the files that the lab shares. */
+static int check_unconfirmed(const struct request *req, struct error *err)
+{
+    const char *path = req->route->path;
+    bool only_reads = text_equal(req->route->method, "GET") || text_after(path, "/v1/session")
+                      || texts_have(TEXTS("/v1/logout", "/v1/jobs/{id}/fetches"), path);
+
+    return only_reads && req->route->role != ROLE_ADMIN ? 0 : require_confirmed(req, err);
 }
 
 static const char *secret_of(const struct request *req)
@@ -63,7 +75,7 @@ static int authenticate(struct request *req, struct error *err)
 
     if (scrapes != 0)
         return MIN(scrapes, 0);
-    if (!req->token && check_session(req, err) < 0)
+    if ((!req->token && check_session(req, err) < 0) || check_unconfirmed(req, err) < 0)
         return -1;
     if ((role == ROLE_AGENT) != (req->caller.agent_id != 0))
         return fail(err, ERROR_FORBIDDEN, "this needs %s token",
@@ -84,6 +96,21 @@ static int run_handler(struct request *req, struct error *err)
     return is_first ? audit_request(req, err) : 0;
 }
 
+static int reply_key_reused(struct request *req, const struct receipt *receipt, struct error *err)
+{
+    json_t *first;
+
+    if (json_read(req->arena, receipt->answer, &first, err) < 0)
+        return -1;
+    error_set(err, ERROR_CONFLICT,
+              "this Idempotency-Key was used for a different request, whose answer was %.*s",
+              (int)strcspn(receipt->answer.data, "\n"), receipt->answer.data);
+    json_t *refusal = error_to_json(req->arena, err);
+
+    json_object_set(refusal, "first_answer", first);
+    return reply_json(req, error_http_status(err->kind), refusal);
+}
+
 static int handle_once_per_key(struct request *req, struct error *err)
 {
     const char *key = req->idempotency_key;
@@ -96,11 +123,10 @@ static int handle_once_per_key(struct request *req, struct error *err)
     if (store_receipt_find(req->tx, req->caller.user_id, key, &receipt, err) < 0)
         return -1;
     if (receipt.request && !text_equal(receipt.request, digest))
-        return fail(err, ERROR_CONFLICT,
-                    "this Idempotency-Key was used for a different request, whose answer was %.*s",
-                    (int)strcspn(receipt.answer.data, "\n"), receipt.answer.data);
+        return reply_key_reused(req, &receipt, err);
     if (receipt.request) {
-        req->reply = (struct reply){ (int)receipt.status, "application/json", receipt.answer };
+        req->reply = (struct reply){ (int)receipt.status, "application/json", receipt.answer,
+                                     .is_repeat = true };
         return 0;
     }
     if (run_handler(req, err) < 0)

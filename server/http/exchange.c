@@ -189,6 +189,8 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, const struc
     if (reply.retry_after_s)
         MHD_add_response_header(response, "Retry-After",
                                 format_integer(req->arena, reply.retry_after_s));
+    if (reply.is_repeat)
+        MHD_add_response_header(response, "Idempotent-Replayed", "true");
     if (reply.session)
         MHD_add_response_header(
             response, "Set-Cookie",

@@ -4,6 +4,7 @@
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/wire/protocol.h"
+#include "berth/wire/views.h"
 
 int request_id(const struct request *req, int64_t *id, struct error *err)
 {
@@ -104,10 +105,17 @@ bool request_can_wait(const struct request *req)
     return req->is_long_poll && clock_steady() < req->deadline;
 }
 
+int require_confirmed(const struct request *req, struct error *err)
+{
+    const char *code = req->caller.unconfirmed;
+
+    return code ? fail(err, ERROR_FORBIDDEN, "%s", confirmation_advice(req->arena, code)) : 0;
+}
+
 int require_owner(struct request *req, int64_t owner_id, const char *refusal, struct error *err)
 {
     if (req->caller.user_id == owner_id)
-        return 0;
+        return require_confirmed(req, err);
     if (!req->caller.admin)
         return fail(err, ERROR_FORBIDDEN, "%s", refusal);
     req->on_behalf_of = owner_id;
@@ -153,10 +161,14 @@ int reply_nothing(struct request *req)
     return 0;
 }
 
+json_t *error_to_json(struct arena *arena, const struct error *err)
+{
+    return json_keep(arena,
+                     json_pack("{ss ss si}", "error", error_name(err->kind), "message",
+                               utf8_inert_lines(arena, err->text), "protocol", PROTOCOL_VERSION));
+}
+
 int reply_error(struct request *req, const struct error *err)
 {
-    json_t *json = json_pack("{ss ss si}", "error", error_name(err->kind), "message",
-                             utf8_inert_lines(req->arena, err->text), "protocol", PROTOCOL_VERSION);
-
-    return reply_json(req, error_http_status(err->kind), json_keep(req->arena, json));
+    return reply_json(req, error_http_status(err->kind), error_to_json(req->arena, err));
 }

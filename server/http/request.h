@@ -11,6 +11,7 @@ struct reply {
     struct bytes body;
     const char *session; /* for the browser to keep; "" to forget the one that it has */
     int retry_after_s;
+    bool is_repeat; /* of the answer that its Idempotency-Key had before */
 };
 
 struct request;
@@ -22,7 +23,8 @@ struct service {
     struct news *news;
     const char *authority; /* in PEM; NULL if clients use the system's */
     struct shares *shares;
-    int64_t quota; /* bytes of archives for each member */
+    int64_t quota;                     /* bytes of archives for each member */
+    int64_t keep_files_s, keep_logs_s; /* 0 for ever */
 };
 
 struct request {
@@ -44,6 +46,7 @@ struct request {
     struct arena *arena;
     struct tx *tx;
     struct caller caller;
+    bool reads_as_owner;  /* of the job, group or fetch in the path; see api/visibility.h */
     int64_t on_behalf_of; /* the member for whom an admin acts, or 0 */
     struct reply reply;
 
@@ -79,11 +82,16 @@ int request_prepare_wait(struct request *req, struct error *err);
 void request_watch(struct request *req, const char *topic);
 bool request_can_wait(const struct request *req);
 
+/* Refuses a login that its member has not confirmed, and says how they can. */
+int require_confirmed(const struct request *req, struct error *err);
+
 /* The caller must be that user, or an admin, which is audited. REFUSAL says so if not. */
 int require_owner(struct request *req, int64_t owner_id, const char *refusal, struct error *err);
 
 /* For what a browser changes: it sends its cookie whichever page asks it to. */
 int require_same_origin(const struct request *req, struct error *err);
+
+json_t *error_to_json(struct arena *arena, const struct error *err);
 
 /* These return 0, to end a handler with. */
 int reply_json(struct request *req, int status, const json_t *json);

@@ -8,6 +8,7 @@
 #include "store/fetches.h"
 #include "store/jobs.h"
 #include "store/lab.h"
+#include "store/retention.h"
 
 /* Its files come back once the job in a seat has ended for good. */
 static int write_seat(struct tx *tx, const struct party *party, const struct attempt *attempt,
@@ -94,12 +95,14 @@ static int write_jobs(struct tx *tx, const struct party *before, const struct ch
             continue;
         if (store_job_save(tx, job, err) < 0
             || news_publish(tx, topic_of_job(tx->arena, job->id), err) < 0
+            || (job->ended_at && !old->ended_at && store_job_files_touch(tx, job->id, err) < 0)
             || (old->in_line != job->in_line && news_publish(tx, TOPIC_PLACEMENT, err) < 0))
             return -1;
         ended = job->ended_at ? job : ended;
     }
     if (changes->rest.ended_at
         && (store_free_tasks_end(tx, party->group_id, &changes->rest, err) < 0
+            || store_job_files_touch(tx, party->job_id, err) < 0
             || after_the_end(tx, party->job_id, party->group_id, err) < 0))
         return -1;
     if (!text_equal(before->reason, party->reason) && store_group_reason_save(tx, party, err) < 0)

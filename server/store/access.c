@@ -1,5 +1,7 @@
 #include "store/access.h"
 
+#include <inttypes.h>
+
 #include "berth/base/crypto.h"
 #include "berth/net/invite.h"
 #include "berth/wire/web.h"
@@ -9,10 +11,13 @@
 #define INVITE_LIFETIME "7 days"
 #define SESSION_LIFETIME "30 days"
 
+/* What the token "t" of the user "u" may do. */
+#define STANDING " u.admin AND unconfirmed(t, u) IS NULL AS admin, unconfirmed(t, u), t.lineage"
+
 #define RECORD struct caller
 static const struct schema caller_schema =
     SCHEMA(FIELD(user_id), FIELD(user), FIELD(admin), FIELD(agent_id), FIELD(cluster),
-           FIELD(shared), FIELD(read_only));
+           FIELD(shared), FIELD(read_only), FIELD(lineage), FIELD(unconfirmed));
 #undef RECORD
 
 struct invite_row {
@@ -38,7 +43,7 @@ static const char *hashed(struct tx *tx, const char *secret)
 int store_caller(struct tx *tx, const char *token, struct caller *caller, struct error *err)
 {
     struct query query = QUERY(
-        "SELECT t.user_id, u.name AS user, u.admin, t.agent_id, a.cluster, a.shared"
+        "SELECT t.user_id, u.name AS user, t.agent_id, a.cluster, a.shared," STANDING
         " FROM tokens t JOIN users u ON u.id = t.user_id LEFT JOIN agents a ON a.id = t.agent_id"
         " WHERE t.digest = $1 AND NOT u.disabled AND a.revoked IS NOT TRUE",
         TEXT(hashed(tx, token)));
@@ -65,13 +70,14 @@ int store_logins_end(struct tx *tx, int64_t user_id, const char *spared, struct 
     return db_lock(tx, err) < 0 ? -1 : db_exec(tx, end, err);
 }
 
-int store_invite_add(struct tx *tx, int64_t user_id, int64_t agent_id, const char **invite,
-                     struct error *err)
+int store_invite_add(struct tx *tx, int64_t user_id, int64_t agent_id, const char *lineage,
+                     const char **invite, struct error *err)
 {
     const char *code = random_hex(tx->arena, INVITE_CODE_LENGTH), *address, *trust;
     struct query insert =
-        QUERY("INSERT INTO invites VALUES ($1, $2, $3, now() + interval '" INVITE_LIFETIME "')",
-              TEXT(hashed(tx, code)), INT(user_id), ID(agent_id));
+        QUERY("INSERT INTO invites (digest, user_id, agent_id, lineage, expires_at)"
+              " VALUES ($1, $2, $3, coalesce($4, md5($1)), now() + interval '" INVITE_LIFETIME "')",
+              TEXT(hashed(tx, code)), INT(user_id), ID(agent_id), TEXT(lineage));
 
     if (store_setting_get(tx, SETTING_ADDRESS, &address, err) < 0
         || store_setting_get(tx, SETTING_TRUST, &trust, err) < 0 || db_exec(tx, insert, err) < 0)
@@ -119,10 +125,68 @@ int store_invite_redeem(struct tx *tx, const struct redemption *redemption, cons
     return db_exec(tx,
                    QUERY("WITH used AS (UPDATE invites SET used_at = now() WHERE digest = $1),"
                          " joined AS (UPDATE agents SET joined = true WHERE id = $4)"
-                         " INSERT INTO tokens (digest, user_id, agent_id) VALUES ($2, $3, $4)",
+                         " INSERT INTO tokens (digest, user_id, agent_id, lineage)"
+                         " SELECT $2, $3, $4, lineage FROM invites WHERE digest = $1",
                          TEXT(digest), TEXT(hashed(tx, *token)), INT(invite.user_id),
                          ID(invite.agent_id)),
                    err);
+}
+
+int store_lineage_claim(struct tx *tx, const struct caller *caller, struct error *err)
+{
+    return db_queue(tx,
+                    QUERY("UPDATE users SET lineage = $2 WHERE id = $1 AND lineage <> $2",
+                          INT(caller->user_id), TEXT(caller->lineage)),
+                    err);
+}
+
+int store_require_own_jobs(struct tx *tx, const struct caller *caller, struct error *err)
+{
+    struct query query = QUERY("SELECT id FROM jobs WHERE user_id = $1 AND ended_at IS NULL"
+                               " AND lineage <> $2 AND origin <> 'direct' ORDER BY id LIMIT 1",
+                               INT(caller->user_id), TEXT(caller->lineage));
+    int64_t id;
+    int found = db_int(tx, query, &id, err);
+
+    if (found <= 0)
+        return found;
+    return fail(err, ERROR_CONFLICT,
+                "job %" PRId64
+                " was sent in your name from a login that you have not confirmed, and "
+                "could run on this agent; cancel it, or let it end first",
+                id);
+}
+
+int store_confirming_agent(struct tx *tx, const char *token, struct caller *agent,
+                           struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT user_id, name AS user, agent_id FROM tokens t JOIN users u ON u.id = user_id"
+        " WHERE digest = $1 AND agent_id IS NOT NULL AND t.lineage = u.lineage AND NOT disabled",
+        TEXT(hashed(tx, text_or(token, ""))));
+    int found = db_row(tx, query, &caller_schema, agent, err);
+
+    if (found == 0)
+        return fail(
+            err, ERROR_UNAUTHORIZED,
+            "the server does not know this agent's token, or it was revoked; confirm from another "
+            "agent or login, or ask whoever runs the server for `berth-server invite`");
+    return found;
+}
+
+int store_login_confirm(struct tx *tx, const struct caller *member, const char *code,
+                        struct error *err)
+{
+    struct query confirm =
+        QUERY("UPDATE tokens t SET lineage = u.lineage FROM users u"
+              " WHERE u.id = $1 AND user_id = $1 AND unconfirmed(t, u) = lower($2)",
+              INT(member->user_id), TEXT(code));
+    int found = db_lock(tx, err) < 0 ? -1 : db_exec(tx, confirm, err);
+
+    if (found == 0)
+        return fail(err, ERROR_NOT_FOUND, "no login of %s's waits to be confirmed with that code",
+                    member->user);
+    return found;
 }
 
 int store_link_add(struct tx *tx, const char *token, bool read_only, const char **code,
@@ -157,7 +221,7 @@ int store_session_caller(struct tx *tx, const char *session, struct caller *call
                          struct error *err)
 {
     struct query query =
-        QUERY("SELECT user_id, name AS user, admin, read_only FROM sessions s"
+        QUERY("SELECT user_id, name AS user, read_only," STANDING " FROM sessions s"
               " JOIN tokens t ON t.digest = s.token JOIN users u ON u.id = user_id"
               " WHERE s.digest = $1 AND signed_in AND expires_at > now() AND NOT disabled",
               TEXT(hashed(tx, session)));

@@ -6,6 +6,10 @@
 #include "berth/base/clock.h"
 #include "db/pubsub.h"
 
+#define RECORD struct lease
+static const struct schema lease_schema = SCHEMA(FIELD(version), FIELD(lease_s), FIELD(polls));
+#undef RECORD
+
 static int list_clusters(struct tx *tx, struct texts *names, struct error *err)
 {
     return db_texts(tx, QUERY("SELECT name FROM clusters ORDER BY name"), names, err);
@@ -78,7 +82,8 @@ int store_agent_owner(struct tx *tx, int64_t id, int64_t *owner_id, struct error
 
 int store_agent_revoke(struct tx *tx, int64_t id, struct error *err)
 {
-    struct query revoke = QUERY("WITH invited AS (DELETE FROM invites WHERE agent_id = $1)"
+    struct query revoke = QUERY("WITH invited AS (DELETE FROM invites WHERE agent_id = $1),"
+                                " ended AS (DELETE FROM tokens WHERE agent_id = $1)"
                                 " UPDATE agents SET revoked = true WHERE id = $1",
                                 INT(id));
 
@@ -126,12 +131,13 @@ static int come_online(struct tx *tx, int64_t id, const struct greeting *greetin
 }
 
 int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting,
-                      struct orders *orders, struct error *err)
+                      struct lease *lease, struct error *err)
 {
-    struct query renew = QUERY("UPDATE agents SET instance = $2, host = $3, seen_at = now(),"
-                               " hung_up = false WHERE id = $1 RETURNING version,"
-                               " lease_seconds() AS lease_s",
-                               INT(id), TEXT(greeting->instance), TEXT(greeting->host));
+    struct query renew =
+        QUERY("UPDATE agents SET instance = $2, host = $3, seen_at = now(),"
+              " hung_up = false, polls = polls + 1 WHERE id = $1 RETURNING version, polls,"
+              " lease_seconds() AS lease_s",
+              INT(id), TEXT(greeting->instance), TEXT(greeting->host));
 
     if (db_lock(tx, err) < 0 || store_lease_check(tx, id, greeting, err) < 0)
         return -1;
@@ -139,7 +145,7 @@ int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting
 
     if (was_online < 0 || (!was_online && come_online(tx, id, greeting, err) < 0))
         return -1;
-    return db_row(tx, renew, &orders_schema, orders, err);
+    return db_row(tx, renew, &lease_schema, lease, err);
 }
 
 int store_agent_hung_up(struct tx *tx, int64_t id, struct error *err)

@@ -19,9 +19,14 @@ int store_agent_revoke(struct tx *tx, int64_t id, struct error *err);
 int store_lease_check(struct tx *tx, int64_t id, const struct greeting *greeting,
                       struct error *err);
 
-/* Takes or renews the lease, and starts the agent's ORDERS with their version and its length. */
+struct lease {
+    int64_t version; /* of the agent's orders */
+    int64_t lease_s, polls;
+};
+
+/* Takes or renews it, and counts the poll. */
 int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting,
-                      struct orders *orders, struct error *err);
+                      struct lease *lease, struct error *err);
 
 /* The agent is offline until it polls again. It keeps the lease, as it may still be acting. */
 int store_agent_hung_up(struct tx *tx, int64_t id, struct error *err);

@@ -22,7 +22,7 @@ int store_blob_append(struct tx *tx, const char *key, int64_t user_id, int64_t o
                       struct bytes data, struct blob *blob, struct error *err)
 {
     struct query lock =
-        QUERY("INSERT INTO blobs (key, user_id) VALUES ($1, $2)"
+        QUERY("INSERT INTO blobs (key, user_id, lasting) VALUES ($1, $2, $1 LIKE 'log/%')"
               " ON CONFLICT (key) DO UPDATE SET used_at = now() RETURNING size, sealed",
               TEXT(key), ID(user_id));
     struct query append = QUERY(
@@ -82,22 +82,22 @@ int store_blob_seal(struct tx *tx, const char *key, const char *digest, struct e
     return db_exec(tx, QUERY("DELETE FROM blobs WHERE key = $1", TEXT(key)), err) < 0 ? -1 : 0;
 }
 
-int store_blob_use(struct tx *tx, const char *key, struct error *err)
+int store_blob_use(struct tx *tx, const char *key, bool lasting, struct error *err)
 {
-    return db_exec(
-        tx, QUERY("UPDATE blobs SET used_at = now() WHERE key = $1 AND sealed", TEXT(key)), err);
+    struct query use =
+        QUERY("UPDATE blobs SET used_at = now(), lasting = lasting OR $2 WHERE key = $1 AND sealed",
+              TEXT(key), BOOL(lasting));
+
+    return db_exec(tx, use, err);
 }
 
-int store_blobs_expire(struct tx *tx, int64_t archives_s, int64_t logs_s, struct error *err)
+int store_blob_is_foreign(struct tx *tx, const char *key, int64_t user_id, struct error *err)
 {
-    struct query expire = QUERY(
-        "DELETE FROM blobs WHERE key IN (SELECT key FROM blobs WHERE used_at < now()"
-        " - interval '1 second' * CASE WHEN key LIKE 'log/%' THEN $2::bigint ELSE $1::bigint END"
-        " AND NOT EXISTS (SELECT FROM jobs WHERE snapshot = key AND ended_at IS NULL)"
-        " AND NOT EXISTS (SELECT FROM attempts WHERE token = substr(key, 5, 16) AND stage <> "
-        "'ended')"
-        " LIMIT 20 FOR UPDATE SKIP LOCKED)",
-        INT(archives_s), INT(logs_s));
+    struct query query =
+        QUERY("SELECT FROM blobs b WHERE key = $1 AND sealed AND user_id IS DISTINCT FROM $2"
+              " AND NOT EXISTS (SELECT FROM shareable_archives WHERE key = $1)"
+              " AND NOT EXISTS (SELECT FROM jobs WHERE snapshot = $1 AND user_id = $2)",
+              TEXT(key), INT(user_id));
 
-    return db_exec(tx, expire, err);
+    return db_exec(tx, query, err);
 }

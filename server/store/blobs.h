@@ -28,11 +28,11 @@ int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes
 /* Seals a blob that has this digest, and returns 1. Deletes one that has not, and returns 0. */
 int store_blob_seal(struct tx *tx, const char *key, const char *digest, struct error *err);
 
-/* Returns 1 if it is sealed, and then counts its age from now; else 0. */
-int store_blob_use(struct tx *tx, const char *key, struct error *err);
+/* Returns 1 if it is sealed, and then counts its age from now; else 0. retention.h has LASTING. */
+int store_blob_use(struct tx *tx, const char *key, bool lasting, struct error *err);
 
-/* Deletes a few archives and logs that have not been used for that long, and that no unfinished job
- * has. Returns how many. */
-int store_blobs_expire(struct tx *tx, int64_t archives_s, int64_t logs_s, struct error *err);
+/* Whether it is an archive that only others have sent or run, and that is not known to be
+ * shareable. */
+int store_blob_is_foreign(struct tx *tx, const char *key, int64_t user_id, struct error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include "berth/base/credentials.h"
 #include "berth/base/utf8.h"
 #include "store/blobs.h"
 
@@ -68,16 +69,16 @@ static struct reader *open_reader(struct tx *tx, const char *key, struct error *
     return NULL;
 }
 
-/* Goes to the next regular file, and returns 1; or 0 if no more are to be listed. */
+/* Goes to the next regular file, and returns 1; or 0 at the end. */
 static int next_file(struct reader *reader, struct arena *arena, struct file_view *file)
 {
     struct archive_entry *entry;
 
-    while (reader->files < LIMIT_PAGE) {
+    for (;;) {
         int status = archive_read_next_header(reader->archive, &entry);
 
         if (status == ARCHIVE_EOF)
-            break;
+            return 0;
         if (status < ARCHIVE_WARN || archive_entry_size(entry) > reader->room
             || archive_file_count(reader->archive) > LIMIT_SNAPSHOT_FILES)
             return unreadable(reader);
@@ -91,7 +92,6 @@ static int next_file(struct reader *reader, struct arena *arena, struct file_vie
                                     archive_entry_size(entry) };
         return 1;
     }
-    return 0;
 }
 
 int store_archive_list(struct tx *tx, const char *key, struct file_views *files, struct error *err)
@@ -101,7 +101,7 @@ int store_archive_list(struct tx *tx, const char *key, struct file_views *files,
     int more = -1;
 
     *files = (struct file_views){ 0 };
-    while (reader && (more = next_file(reader, tx->arena, &file)) > 0)
+    while (reader && files->count < LIMIT_PAGE && (more = next_file(reader, tx->arena, &file)) > 0)
         LIST_ADD(tx->arena, *files, file);
     return more;
 }
@@ -113,6 +113,7 @@ int store_archive_file(struct tx *tx, const char *key, int64_t number, struct by
     struct file_view file = { .number = -1 };
     int more = reader ? 1 : -1;
 
+    more = number < LIMIT_PAGE ? more : MIN(more, 0);
     while (more > 0 && file.number != number)
         more = next_file(reader, tx->arena, &file);
     if (more <= 0)
@@ -126,4 +127,47 @@ int store_archive_file(struct tx *tx, const char *key, int64_t number, struct by
     if (archive_read_data(reader->archive, contents, file.size) != file.size)
         return unreadable(reader);
     return 0;
+}
+
+/* Returns 1 if there may be more files, and sets PATH if this one is a credential. */
+static int check_next_file(struct reader *reader, struct arena *scratch, const char **path)
+{
+    struct file_view file;
+    int more = next_file(reader, scratch, &file);
+
+    if (more <= 0)
+        return more;
+    int64_t size = file.size <= LIMIT_CREDENTIAL_SCAN ? file.size : 0;
+    char *contents = arena_alloc(scratch, size + 1);
+
+    if (archive_read_data(reader->archive, contents, size) != size)
+        return unreadable(reader);
+    *path = is_credential_file(file.path, (struct bytes){ contents, size }) ? file.path : NULL;
+    return 1;
+}
+
+int store_archive_find_credential(struct tx *tx, const char *key, const char **path,
+                                  struct error *err)
+{
+    int known = db_exec(tx, QUERY("SELECT FROM shareable_archives WHERE key = $1", TEXT(key)), err);
+    struct reader *reader = known == 0 ? open_reader(tx, key, err) : NULL;
+    int more = 1;
+
+    *path = NULL;
+    if (!reader)
+        return known > 0 ? 0 : -1;
+    while (more > 0 && !*path) {
+        struct arena scratch = { 0 };
+
+        more = check_next_file(reader, &scratch, path);
+        *path = text_copy(tx->arena, *path);
+        arena_free(&scratch);
+    }
+    if (more != 0)
+        return MIN(more, 0);
+    return db_exec(tx,
+                   QUERY("INSERT INTO shareable_archives SELECT key FROM blobs WHERE key = $1 ON "
+                         "CONFLICT DO NOTHING",
+                         TEXT(key)),
+                   err);
 }

@@ -12,4 +12,8 @@ int store_archive_list(struct tx *tx, const char *key, struct file_views *files,
 int store_archive_file(struct tx *tx, const char *key, int64_t number, struct bytes *data,
                        struct error *err);
 
+/* Sets PATH to the first of its files that is a credential, or NULL. Having none is remembered. */
+int store_archive_find_credential(struct tx *tx, const char *key, const char **path,
+                                  struct error *err);
+
 #endif

@@ -2,7 +2,16 @@
 
 #include <inttypes.h>
 
+#include "store/agents.h"
 #include "store/blobs.h"
+#include "store/vault.h"
+
+#define MOST_RETRIES 10 /* which take a week */
+
+#define RECORD struct open_fetch
+static const struct schema open_fetch_schema =
+    SCHEMA(FIELD(id), FIELD(user_id), FIELD(token), FIELD(seat), FIELD(lasting));
+#undef RECORD
 
 int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
                     int64_t *id, struct error *err)
@@ -10,7 +19,8 @@ int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct tex
     struct query insert =
         QUERY("INSERT INTO fetches (attempt, seat, patterns, with_small)"
               " SELECT attempt, number, coalesce($3, patterns), $3 IS NULL FROM seats"
-              " JOIN jobs ON id = job_id WHERE attempt = $1 AND number = $2 RETURNING id",
+              " JOIN jobs ON id = job_id WHERE attempt = $1 AND number = $2"
+              " AND (purged_at IS NULL OR $3 IS NOT NULL) RETURNING id",
               TEXT(attempt), INT(seat),
               TEXT(patterns.count > 0 ? texts_write(tx->arena, patterns) : NULL));
 
@@ -28,16 +38,33 @@ int store_fetch_latest(struct tx *tx, const char *attempt, int64_t seat, int64_t
     return db_int(tx, query, id, err);
 }
 
+/* An archive whose key is lost is as good as none. */
+static int read_key(struct tx *tx, int64_t id, struct credential_files *files, struct error *err)
+{
+    const char *sealed = NULL;
+
+    if (db_text(tx, QUERY("SELECT sealed_key FROM fetches WHERE id = $1", INT(id)), &sealed, err)
+        < 0)
+        return -1;
+    files->key = vault_decrypt(tx, VAULT_FETCH, id, text_or(sealed, ""));
+    files->archive = files->key ? files->archive : NULL;
+    return 0;
+}
+
 int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct error *err)
 {
-    struct query query =
-        QUERY("SELECT f.id, result IS NOT NULL AS done, result, cluster, NOT online(a) AS stale"
-              " FROM fetches f JOIN attempts ON token = attempt JOIN agents a ON a.id = agent_id "
-              "WHERE f.id = $1",
-              INT(id));
+    struct query query = QUERY(
+        "SELECT f.id, result IS NOT NULL AS done, result, cluster, NOT online(a) AS stale,"
+        " folder_state FROM fetches f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
+        " JOIN attempts ON token = f.attempt JOIN agents a ON a.id = agent_id WHERE f.id = $1",
+        INT(id));
     int found = db_row(tx, query, &fetch_view_schema, fetch, err);
 
-    return found == 0 ? fail(err, ERROR_NOT_FOUND, "there is no fetch %" PRId64, id) : found;
+    if (found == 0)
+        return fail(err, ERROR_NOT_FOUND, "there is no fetch %" PRId64, id);
+    return found < 0 || !fetch->result.credentials.archive
+               ? found
+               : read_key(tx, id, &fetch->result.credentials, err);
 }
 
 int store_fetch_orders(struct tx *tx, int64_t agent_id, int64_t most, struct orders *orders,
@@ -45,8 +72,9 @@ int store_fetch_orders(struct tx *tx, int64_t agent_id, int64_t most, struct ord
 {
     struct query query = QUERY(
         "SELECT f.id, token, job_id, f.patterns, with_small, seat,"
-        " t.group_id IS NULL AND resumes > 0 AND NOT policy ? 'from' AS resumed FROM fetches f"
-        " JOIN attempts t ON token = attempt JOIN jobs j ON j.id = job_id"
+        " t.group_id IS NULL AND resumes > 0 AND NOT policy ? 'from' AS resumed,"
+        " coalesce((SELECT folder FROM seats WHERE attempt = token AND number = seat), folder)"
+        "  AS folder FROM fetches f JOIN attempts t ON token = attempt JOIN jobs j ON j.id = job_id"
         " WHERE result IS NULL AND agent_id = $1 ORDER BY f.id LIMIT $2",
         INT(agent_id), INT(most));
 
@@ -62,24 +90,62 @@ int store_fetches_open(struct tx *tx, int64_t agent_id, int64_t *count, struct e
     return db_int(tx, query, count, err);
 }
 
-int store_fetch_check_open(struct tx *tx, int64_t agent_id, int64_t id, int64_t *user_id,
-                           struct error *err)
+int store_fetch_find_open(struct tx *tx, int64_t agent_id, int64_t id, struct open_fetch *fetch,
+                          struct error *err)
 {
-    struct query query = QUERY("SELECT user_id FROM fetches f JOIN attempts ON token = attempt"
-                               " JOIN jobs j ON j.id = job_id"
-                               " WHERE f.id = $1 AND agent_id = $2 AND result IS NULL",
-                               INT(id), INT(agent_id));
-    int found = db_int(tx, query, user_id, err);
+    struct query query =
+        QUERY("SELECT f.id, user_id, token, seat, with_small AS lasting FROM fetches f"
+              " JOIN attempts ON token = attempt JOIN jobs j ON j.id = job_id"
+              " WHERE f.id = $1 AND agent_id = $2 AND result IS NULL",
+              INT(id), INT(agent_id));
+    int found = db_row(tx, query, &open_fetch_schema, fetch, err);
 
     return found == 0 ? fail(err, ERROR_NOT_FOUND, "this agent has no such fetch under way")
                       : found;
 }
 
+static const char *blob_or_none(struct arena *arena, const char *digest)
+{
+    return digest ? blob_of_archive(arena, digest) : NULL;
+}
+
 int store_fetch_answer(struct tx *tx, int64_t id, const struct haul *haul, struct error *err)
 {
-    return db_exec(tx,
-                   QUERY("UPDATE fetches SET result = $2, archive = $3 WHERE id = $1", INT(id),
-                         TEXT(record_write(tx->arena, &haul_schema, haul)),
-                         TEXT(haul->digest ? blob_of_archive(tx->arena, haul->digest) : NULL)),
-                   err);
+    const char *key = haul->credentials.key, *sealed = NULL;
+    struct haul keyless = *haul;
+
+    keyless.credentials.key = NULL;
+    if (key && vault_encrypt(tx, VAULT_FETCH, id, bytes_of(key), &sealed, err) < 0)
+        return -1;
+    struct query answer = QUERY(
+        "UPDATE fetches f SET result = $2, archive = $3, credential_archive = $4, sealed_key = $5,"
+        " retry_at = CASE WHEN with_small AND $6 THEN (SELECT now() + (2 ^ (count(*) - 1) - 1)"
+        "  * interval '10 minutes' FROM fetches WHERE (attempt, seat) = (f.attempt, f.seat)"
+        "  AND with_small HAVING count(*) <= $7) END WHERE id = $1",
+        INT(id), TEXT(record_write(tx->arena, &haul_schema, &keyless)),
+        TEXT(blob_or_none(tx->arena, haul->digest)),
+        TEXT(blob_or_none(tx->arena, haul->credentials.archive)), TEXT(sealed),
+        BOOL(haul->problem && !haul->purged), INT(MOST_RETRIES));
+
+    return db_exec(tx, answer, err);
+}
+
+int store_fetches_retry(struct tx *tx, struct error *err)
+{
+    struct query retry = QUERY(
+        "WITH due AS (UPDATE fetches SET retry_at = NULL WHERE retry_at <= now() RETURNING *),"
+        " again AS (INSERT INTO fetches (attempt, seat, patterns, with_small)"
+        "  SELECT attempt, seat, patterns, true FROM due WHERE NOT EXISTS (SELECT FROM fetches"
+        "   WHERE (attempt, seat) = (due.attempt, due.seat) AND with_small AND id > due.id)"
+        "  RETURNING attempt)"
+        " SELECT DISTINCT agent_id FROM again JOIN attempts ON token = attempt");
+    struct texts agents;
+    int64_t id;
+
+    if (db_lock(tx, err) < 0 || db_texts(tx, retry, &agents, err) < 0)
+        return -1;
+    FOR_EACH (agent, agents)
+        if (read_integer(*agent, &id) && store_orders_changed(tx, id, err) < 0)
+            return -1;
+    return 0;
 }

@@ -8,7 +8,7 @@
 #define FETCHES_PER_ORDERS 32 /* every change of the orders sends them again */
 
 /* With no PATTERNS it is for what comes back when a job ends: the spec's patterns, and the small
- * new files. */
+ * new files. Of a purged job there is no such fetch, and it returns 0. */
 int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
                     int64_t *id, struct error *err);
 
@@ -24,10 +24,19 @@ int store_fetch_orders(struct tx *tx, int64_t agent_id, int64_t most, struct ord
                        struct error *err);
 int store_fetches_open(struct tx *tx, int64_t agent_id, int64_t *count, struct error *err);
 
-/* ERROR_NOT_FOUND unless it is one of those. USER_ID gets the owner of its job. */
-int store_fetch_check_open(struct tx *tx, int64_t agent_id, int64_t id, int64_t *user_id,
-                           struct error *err);
+struct open_fetch {
+    int64_t id, user_id; /* of its job's owner */
+    const char *token;
+    int64_t seat;
+    bool lasting; /* it is what comes back when the job ends */
+};
 
+/* ERROR_NOT_FOUND unless it is one of those. */
+int store_fetch_find_open(struct tx *tx, int64_t agent_id, int64_t id, struct open_fetch *fetch,
+                          struct error *err);
 int store_fetch_answer(struct tx *tx, int64_t id, const struct haul *haul, struct error *err);
+
+/* Asks again for the results that an error kept from coming back, twice as late each time. */
+int store_fetches_retry(struct tx *tx, struct error *err);
 
 #endif

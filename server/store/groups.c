@@ -12,7 +12,9 @@ int store_group_view(struct tx *tx, int64_t id, struct group_view *group, struct
         " (SELECT coalesce(sum(gate_ms), 0) * 1000 FROM attempts WHERE group_id = $1) AS gate_s"
         " FROM groups g JOIN users u ON u.id = user_id, (SELECT min(submitted_at) AS submitted_at,"
         "  min(started_at) AS started_at, bool_or(in_line AND state = 'waiting') AS in_line,"
-        "  bool_or(private) AS private,"
+        "  bool_or(private) AS private, max(purged_at) AS purged_at,"
+        "  bool_or(cancelled_by IS NOT NULL OR state = 'cancelled')"
+        "   AND bool_and(cancelled_by IS NOT NULL OR ended_at IS NOT NULL) AS cancelled,"
         "  CASE WHEN count(ended_at) = count(*) THEN max(ended_at) END AS ended_at,"
         "  json_agg(DISTINCT cluster) FILTER (WHERE cluster IS NOT NULL) AS clusters"
         "  FROM jobs WHERE group_id = $1) t WHERE g.id = $1",

@@ -1,5 +1,6 @@
 #include "store/history.h"
 
+#include "store/folders.h"
 #include "store/groups.h"
 #include "store/jobs.h"
 
@@ -9,7 +10,8 @@
     "SELECT j.id, 'g' || group_id AS group, j.name, u.name AS user, project, tags, state, origin," \
     " resources, exit_code, submitted_at, started_at, j.ended_at, j.cluster, j.scheduler_id,"      \
     " coalesce(resources->>'gpus', '0') AS gpus, gpu_model, label AS task, task AS place,"         \
-    " detail, advice,"                                                                             \
+    " detail, advice, cancelled_by IS NOT NULL OR state = 'cancelled' AS cancelled, purged_at,"    \
+    " log_deleted_at AS log_kept_until,"                                                           \
     " coalesce(" JOB_REASON ","                                                                    \
     "  CASE WHEN in_line AND state = 'waiting' THEN g.reason END) AS reason,"                      \
     " (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = j.id) AS gpu_hours,"  \
@@ -23,8 +25,9 @@
     " LEFT JOIN allocations l ON l.id = j.allocation_id"
 
 #define RECORD struct job_access
-static const struct schema job_access_schema = SCHEMA(
-    FIELD(user), FIELD(private), FIELD(direct), FIELD(state), FIELD(cluster), FIELD(scheduler_id));
+static const struct schema job_access_schema =
+    SCHEMA(FIELD(user), FIELD(private), FIELD(direct), FIELD(state), FIELD(cluster),
+           FIELD(scheduler_id), FIELD(purged), FIELD(on_demand), FIELD(log_deleted));
 #undef RECORD
 
 #define RECORD struct log_piece
@@ -84,7 +87,9 @@ int store_job_view(struct tx *tx, int64_t id, struct job_view *job, struct error
 int store_job_access(struct tx *tx, struct job_key key, struct job_access *job, struct error *err)
 {
     struct query query = QUERY(
-        "SELECT u.name AS user, private, origin = 'direct' AS direct, state, cluster, scheduler_id"
+        "SELECT u.name AS user, private, origin = 'direct' AS direct, state, cluster, scheduler_id,"
+        " purged_at IS NOT NULL AS purged, log_deleted_at IS NOT NULL AS log_deleted,"
+        " (SELECT NOT with_small FROM fetches WHERE id = $3) AS on_demand"
         " FROM jobs j JOIN users u ON u.id = user_id WHERE j.id = coalesce($1,"
         "  (SELECT lead_id FROM groups WHERE id = $2),"
         "  (SELECT job_id FROM fetches f JOIN attempts ON token = attempt WHERE f.id = $3))",
@@ -97,8 +102,8 @@ int store_direct_views(struct tx *tx, int64_t job_id, struct attempt_views *atte
                        struct error *err)
 {
     struct query query = QUERY(
-        "SELECT cluster, scheduler_id, submitted_at AS created_at, ended_at, run->>'folder' AS "
-        "folder,"
+        "SELECT cluster, scheduler_id, submitted_at AS created_at, ended_at,"
+        " run->>'folder' AS folder,"
         " coalesce(run->>'partition', '?') AS offer, run->>'account' AS account, state,"
         " 0 AS gate_s, (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = $1)"
         "  AS gpu_hours, (SELECT json_agg(r) FROM (SELECT rank() OVER earlier - 1 AS number,"
@@ -118,7 +123,9 @@ int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *att
     /* Those that it had a seat in, its own rivals, and those that it was charged for. */
     struct query query = QUERY(
         "SELECT a.cluster, offer->>'name' AS offer, scheduler_id, reason, rival, t.created_at,"
-        " s.cause,"
+        " s.cause, coalesce(folder_state, 'there') AS folder_state, folder_gone_at,"
+        " CASE WHEN folder_state = 'there' AND t.folder ~ " JOB_FOLDER " THEN t.ended_at"
+        "  + nullif((survey->>'keep_s')::bigint, 0) * interval '1 second' END AS folder_kept_until,"
         " coalesce(s.folder, t.folder) AS folder, coalesce(t.ended_at, s.ended_at) AS ended_at,"
         " CASE WHEN s.outcome <> 'none' THEN s.outcome WHEN stage = 'ended' THEN t.outcome"
         "  ELSE stage END AS state, shape->'terms'->'dropped' AS dropped, gate_ms * 1000 AS gate_s,"

@@ -26,6 +26,8 @@ struct job_access {
     const char *user;
     bool private, direct;
     const char *state, *cluster, *scheduler_id;
+    bool purged, log_deleted;
+    bool on_demand; /* the key is a fetch that its owner asked for by name */
 };
 
 /* Zeros if there is no such job. */

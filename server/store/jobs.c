@@ -5,11 +5,8 @@
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "store/blobs.h"
+#include "store/specs.h"
 #include "store/vault.h"
-
-/* The job that has the secrets of the job $1. */
-#define KEEPER                                                                                     \
-    "coalesce((SELECT lead_id FROM groups g JOIN jobs j ON g.id = group_id WHERE j.id = $1), $1)"
 
 #define RECORD struct progress
 static const struct schema progress_schema = SCHEMA(FIELD(id), ENUM_FIELD(state, job_state_names));
@@ -23,48 +20,24 @@ static const struct schema last_seat_schema =
 #undef RECORD
 
 #define RECORD struct errand
-static const struct schema errand_schema = SCHEMA(FIELD(job_id), FIELD(snapshot));
+static const struct schema errand_schema =
+    SCHEMA(FIELD(job_id), FIELD(snapshot), FIELD(credential_archive));
 #undef RECORD
 
-/* What differs between the rows of one submission, as JSON. */
-static const char *list_rows(struct arena *arena, const struct series *series)
-{
-    json_t *rows = json_keep(arena, json_array());
-
-    FOR_EACH (place, series->places) {
-        const char *name = series_fill(arena, series, *place, series->spec->name);
-
-        json_array_append_new(rows, json_pack("{sI ss ss}", "task", (json_int_t)*place, "name",
-                                              utf8_cut(arena, name, LIMIT_JOB_NAME), "label",
-                                              series_label(arena, series, *place)));
-    }
-    if (series->places.count == 0)
-        json_array_append_new(rows, json_pack("{ss}", "name", series->spec->name));
-    return json_write(arena, rows, JSON_COMPACT);
-}
-
-static const char *command_start(struct arena *arena, const struct spec *spec)
-{
-    const char *words = text_format(arena, "%s %s", text_or(spec->script_path, ""),
-                                    texts_join(arena, spec->argv, " "));
-
-    return utf8_cut(arena, text_trim(arena, words), LIMIT_LINE);
-}
-
-static int add_rows(struct tx *tx, int64_t user_id, const struct series *series, struct bytes sent,
-                    const char *kind, struct creation *made, struct error *err)
+static int add_rows(struct tx *tx, const struct caller *sender, const struct series *series,
+                    struct bytes sent, const char *kind, struct creation *made, struct error *err)
 {
     struct arena *arena = tx->arena;
     const struct spec *spec = series->spec;
     struct query insert = QUERY(
         "INSERT INTO jobs (user_id, group_id, in_line, task, label, name, spec, project, tags,"
         " resources, clusters, snapshot, needs, patterns, policy, blocked,"
-        " private, command, kind, leads)"
+        " private, command, kind, chdir, lineage, leads)"
         " SELECT $1, $2::bigint, $2 IS NOT NULL, task, label, name, $4, $5, $6, $7, $8, $9, $10,"
-        " $11, $12, $13, $14, $15, $16, coalesce(task = min(task) OVER (), false)"
+        " $11, $12, $13, $14, $15, $16, $17, $18, coalesce(task = min(task) OVER (), false)"
         " FROM json_to_recordset($3) AS t (task bigint, label text, name text)"
         " ORDER BY task RETURNING id",
-        INT(user_id), ID(made->group_id), TEXT(list_rows(arena, series)),
+        INT(sender->user_id), ID(made->group_id), TEXT(spec_rows(arena, series)),
         BYTES(made->group_id ? (struct bytes){ 0 } : sent), TEXT(spec->project),
         TEXT(texts_write(arena, spec->tags)),
         TEXT(record_write(arena, &resources_schema, &spec->resources)),
@@ -74,7 +47,7 @@ static int add_rows(struct tx *tx, int64_t user_id, const struct series *series,
         TEXT(texts_write(arena, spec->fetch)),
         TEXT(record_write(arena, &policy_schema, &spec->policy)),
         BOOL(spec->policy.after.count > 0 || spec->policy.from), BOOL(spec->private),
-        TEXT(command_start(arena, spec)), TEXT(kind));
+        TEXT(spec_command(arena, spec)), TEXT(kind), TEXT(spec->chdir), TEXT(sender->lineage));
     struct texts ids;
 
     if (db_texts(tx, insert, &ids, err) < 0)
@@ -84,8 +57,8 @@ static int add_rows(struct tx *tx, int64_t user_id, const struct series *series,
     return 0;
 }
 
-int store_jobs_add(struct tx *tx, int64_t user_id, const struct spec *spec, struct bytes sent,
-                   const char *kind, struct creation *made, struct error *err)
+int store_jobs_add(struct tx *tx, const struct caller *sender, const struct spec *spec,
+                   struct bytes sent, const char *kind, struct creation *made, struct error *err)
 {
     struct series series;
 
@@ -93,15 +66,15 @@ int store_jobs_add(struct tx *tx, int64_t user_id, const struct spec *spec, stru
     if (series_read(tx->arena, spec, &series, err) < 0)
         return -1;
     if (series.places.count == 0)
-        return add_rows(tx, user_id, &series, sent, kind, made, err);
+        return add_rows(tx, sender, &series, sent, kind, made, err);
 
     struct query group = QUERY("INSERT INTO groups (user_id, name, spec, pack, at_once)"
                                " VALUES ($1, $2, $3, $4, $5) RETURNING id",
-                               INT(user_id), TEXT(spec->name), BYTES(sent),
+                               INT(sender->user_id), TEXT(spec->name), BYTES(sent),
                                INT(MAX(1, spec->tasks.pack)), INT(series.at_once));
 
     if (db_int(tx, group, &made->group_id, err) < 0
-        || add_rows(tx, user_id, &series, sent, NULL, made, err) < 0)
+        || add_rows(tx, sender, &series, sent, NULL, made, err) < 0)
         return -1;
     return db_exec(tx,
                    QUERY("UPDATE groups SET lead_id = $2 WHERE id = $1", INT(made->group_id),
@@ -119,38 +92,12 @@ int store_group_unknown(int64_t id, struct error *err)
     return fail(err, ERROR_NOT_FOUND, "there is no group g%" PRId64 "; see `berth ls`", id);
 }
 
-/* A refusal, as for a private job, so that whoever shows the job goes on without it. */
-static int require_spec(struct bytes spec, struct error *err)
+int store_secrets_add(struct tx *tx, int64_t job_id, const struct secrets *secrets,
+                      struct error *err)
 {
-    if (spec.size > 0)
-        return 0;
-    return fail(err, ERROR_FORBIDDEN,
-                "the server was restored from a backup that is older than this job, and does not "
-                "have its script; submit it anew to run it again");
-}
+    const char *json = record_write(tx->arena, &secrets_schema, secrets), *stored;
 
-int store_job_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err)
-{
-    struct query query = QUERY("SELECT coalesce(j.spec, g.spec) FROM jobs j"
-                               " LEFT JOIN groups g ON g.id = group_id WHERE j.id = $1",
-                               INT(id));
-    int found = db_bytes(tx, query, spec, err);
-
-    return found == 0 ? store_job_unknown(id, err) : found < 0 ? -1 : require_spec(*spec, err);
-}
-
-int store_group_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err)
-{
-    int found = db_bytes(tx, QUERY("SELECT spec FROM groups WHERE id = $1", INT(id)), spec, err);
-
-    return found == 0 ? store_group_unknown(id, err) : found < 0 ? -1 : require_spec(*spec, err);
-}
-
-int store_secrets_add(struct tx *tx, int64_t job_id, struct bytes secrets, struct error *err)
-{
-    const char *stored;
-
-    if (vault_encrypt(tx, VAULT_SECRETS, job_id, secrets, &stored, err) < 0)
+    if (vault_encrypt(tx, VAULT_SECRETS, job_id, bytes_of(json), &stored, err) < 0)
         return -1;
     return db_exec(
         tx, QUERY("INSERT INTO secrets VALUES ($1, $2)", INT(job_id), BYTES(bytes_of(stored))),
@@ -162,7 +109,7 @@ int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, str
     const char *stored = "";
     int64_t keeper;
 
-    if (db_int(tx, QUERY("SELECT " KEEPER, INT(job_id)), &keeper, err) < 0
+    if (db_int(tx, QUERY("SELECT " LEAD_OF_JOB, INT(job_id)), &keeper, err) < 0
         || db_text(tx,
                    QUERY("SELECT convert_from(data, 'UTF8') FROM secrets WHERE job_id = $1",
                          INT(keeper)),
@@ -175,7 +122,7 @@ int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, str
 
 int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err)
 {
-    struct query erase = QUERY("DELETE FROM secrets WHERE job_id = " KEEPER " AND NOT EXISTS"
+    struct query erase = QUERY("DELETE FROM secrets WHERE job_id = " LEAD_OF_JOB " AND NOT EXISTS"
                                " (SELECT FROM jobs WHERE state IN ('waiting', 'queued', 'running')"
                                "  AND group_id = (SELECT group_id FROM jobs WHERE id = $1))",
                                INT(job_id));
@@ -217,9 +164,12 @@ int store_last_seat(struct tx *tx, int64_t job_id, struct last_seat *seat, struc
 int store_errand_find(struct tx *tx, int64_t agent_id, const char *token, struct errand *errand,
                       struct error *err)
 {
-    struct query query = QUERY("SELECT job_id, snapshot FROM attempts JOIN jobs j ON j.id = job_id"
-                               " WHERE token = $1 AND agent_id = $2 AND stage <> 'ended'",
-                               TEXT(token), INT(agent_id));
+    struct query query =
+        QUERY("SELECT t.job_id, snapshot, archive AS credential_archive FROM attempts t"
+              " JOIN jobs j ON j.id = t.job_id LEFT JOIN groups g ON g.id = j.group_id"
+              " LEFT JOIN sealed_specs s ON s.job_id = coalesce(lead_id, j.id)"
+              " WHERE token = $1 AND agent_id = $2 AND stage <> 'ended'",
+              TEXT(token), INT(agent_id));
     int found = db_row(tx, query, &errand_schema, errand, err);
 
     return found == 0 ? fail(err, ERROR_NOT_FOUND, "this agent has no such attempt under way")
@@ -230,7 +180,8 @@ int store_errand_job(struct tx *tx, const char *token, int64_t seat, int64_t *jo
                      struct error *err)
 {
     struct query query =
-        QUERY("SELECT job_id FROM seats WHERE attempt = $1 AND number = $2 AND outcome = 'none'",
+        QUERY("SELECT job_id FROM seats JOIN jobs ON id = job_id WHERE attempt = $1"
+              " AND number = $2 AND outcome = 'none' AND purged_at IS NULL",
               TEXT(token), INT(seat));
     int found = db_int(tx, query, job_id, err);
 

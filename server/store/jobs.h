@@ -1,10 +1,11 @@
-/* New jobs and groups, and what never changes about them: their specs and secrets. */
+/* New jobs and groups, and what never changes about them, such as their secrets. */
 #ifndef SERVER_STORE_JOBS_H
 #define SERVER_STORE_JOBS_H
 
 #include "berth/model/tasks.h"
 #include "berth/wire/views.h"
 #include "db/pool.h"
+#include "store/access.h"
 
 /* In SQL, why the job "j" is as it is. It waits for the reason of the oldest of its kind. */
 #define JOB_REASON                                                                                 \
@@ -15,22 +16,19 @@ struct creation {
     int64_t group_id; /* or 0 */
 };
 
-/* Makes the job, or the group with all its tasks. SENT is the spec's exact bytes, and KIND
+/* Makes the job, or the group with all its tasks. SPEC is the lab's copy, SENT its bytes, and KIND
  * is party_kind()'s. */
-int store_jobs_add(struct tx *tx, int64_t user_id, const struct spec *spec, struct bytes sent,
-                   const char *kind, struct creation *made, struct error *err);
+int store_jobs_add(struct tx *tx, const struct caller *sender, const struct spec *spec,
+                   struct bytes sent, const char *kind, struct creation *made, struct error *err);
 
 /* These fail with the sentence for an id that nothing has. */
 int store_job_unknown(int64_t id, struct error *err);
 int store_group_unknown(int64_t id, struct error *err);
 
-/* A task's is its group's. */
-int store_job_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err);
-int store_group_spec(struct tx *tx, int64_t id, struct bytes *spec, struct error *err);
-
 /* The JSON of a struct secrets, which a group's tasks share. Reading gives nothing if there are
  * none, or their key is lost; erasing waits for the last task. */
-int store_secrets_add(struct tx *tx, int64_t job_id, struct bytes secrets, struct error *err);
+int store_secrets_add(struct tx *tx, int64_t job_id, const struct secrets *secrets,
+                      struct error *err);
 int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, struct error *err);
 int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err);
 
@@ -58,7 +56,7 @@ int store_last_seat(struct tx *tx, int64_t job_id, struct last_seat *seat, struc
 
 struct errand {
     int64_t job_id;
-    const char *snapshot; /* a blob's key, or NULL */
+    const char *snapshot, *credential_archive; /* blobs' keys, or NULL */
 };
 
 /* What an agent may reach through a token: its own attempts, while they last.

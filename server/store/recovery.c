@@ -23,6 +23,10 @@ static const struct schema acquaintance_schema =
     SCHEMA(FIELD(agent_id), FIELD(handed_over), FIELD(seated), FIELD(ended));
 #undef RECORD
 
+#define RECORD struct last_poll
+static const struct schema last_poll_schema = SCHEMA(FIELD(epoch), FIELD(polls), TIME_FIELD(at));
+#undef RECORD
+
 static int skip_ids(struct tx *tx, int64_t gap, struct error *err)
 {
     struct query sequences = QUERY(
@@ -32,7 +36,10 @@ static int skip_ids(struct tx *tx, int64_t gap, struct error *err)
 
     if (db_exec(tx, sequences, err) < 0)
         return -1;
-    return db_exec(tx, QUERY("UPDATE agents SET version = version + $1, hung_up = true", INT(gap)),
+    return db_exec(tx,
+                   QUERY("UPDATE agents SET version = version + $1, hung_up = true"
+                         " RETURNING pg_notify('berth', 'agent/' || id)",
+                         INT(gap)),
                    err);
 }
 
@@ -49,7 +56,7 @@ int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err)
     struct query witnesses =
         QUERY("INSERT INTO witnesses (agent_id, cluster, owner, shared, must_reach)"
               " SELECT a.id, cluster, u.name, shared, CASE WHEN seen_at IS NOT NULL"
-              "  THEN $1::timestamptz END FROM agents a JOIN users u ON u.id = owner_id"
+              "  THEN greatest($1, seen_at) END FROM agents a JOIN users u ON u.id = owner_id"
               " WHERE joined AND NOT revoked AND NOT disabled"
               " ON CONFLICT (agent_id) DO UPDATE SET state = 'awaited', problem = NULL",
               TIME(backup_ms));
@@ -68,6 +75,16 @@ int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err)
 int store_epoch(struct tx *tx, int64_t *epoch, struct error *err)
 {
     return db_int(tx, QUERY("SELECT " EPOCH), epoch, err);
+}
+
+int store_last_poll(struct tx *tx, int64_t agent_id, struct last_poll *last, struct error *err)
+{
+    struct query query =
+        QUERY("SELECT " EPOCH
+              " AS epoch, polls, coalesce(seen_at, created_at) AS at FROM agents WHERE id = $1",
+              INT(agent_id));
+
+    return db_row(tx, query, &last_poll_schema, last, err);
 }
 
 int store_era(struct tx *tx, int64_t agent_id, struct era *era, struct error *err)

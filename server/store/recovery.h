@@ -12,6 +12,13 @@ int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err);
 int store_epoch(struct tx *tx, int64_t *epoch, struct error *err);
 int store_era(struct tx *tx, int64_t agent_id, struct era *era, struct error *err);
 
+/* What the database remembers of an agent's polls. */
+struct last_poll {
+    int64_t epoch, polls, at;
+};
+
+int store_last_poll(struct tx *tx, int64_t agent_id, struct last_poll *last, struct error *err);
+
 /* The attempts that were waiting for something from the old server: a permit, or to be sent. */
 int store_attempts_in_suspense(struct tx *tx, struct texts *tokens, struct error *err);
 int store_attempts_live(struct tx *tx, int64_t agent_id, struct texts *tokens, struct error *err);

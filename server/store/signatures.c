@@ -18,16 +18,17 @@ int store_signature_add(struct tx *tx, const struct creation *made,
     return added < 0 ? -1 : db_exec(tx, mark, err);
 }
 
-int store_signed_job(struct tx *tx, struct reference of, struct signed_job *job, struct error *err)
+int store_signature(struct tx *tx, struct reference of, struct job_signature *signature,
+                    struct error *err)
 {
     struct query query =
         QUERY("SELECT signature FROM signatures WHERE job_id = coalesce((SELECT lead_id FROM groups"
               " WHERE id = coalesce($2, (SELECT group_id FROM jobs WHERE id = $1))), $1)",
               ID(of.job), ID(of.group));
 
-    *job = (struct signed_job){ 0 };
-    if (db_row(tx, query, &signed_job_schema, job, err) < 0)
-        return -1;
-    return of.group ? store_group_spec(tx, of.group, &job->spec, err)
-                    : store_job_spec(tx, of.job, &job->spec, err);
+    struct signed_job job = { 0 };
+    int found = db_row(tx, query, &signed_job_schema, &job, err);
+
+    *signature = job.signature;
+    return found;
 }

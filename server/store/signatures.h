@@ -9,7 +9,8 @@
 int store_signature_add(struct tx *tx, const struct creation *made,
                         const struct job_signature *signature, struct error *err);
 
-/* The spec as it was sent, and its signature if it has one. */
-int store_signed_job(struct tx *tx, struct reference of, struct signed_job *job, struct error *err);
+/* Zeros for a job that is not signed. */
+int store_signature(struct tx *tx, struct reference of, struct job_signature *signature,
+                    struct error *err);
 
 #endif

@@ -42,6 +42,7 @@ int store_user_disable(struct tx *tx, int64_t id, struct error *err)
     struct query disable =
         QUERY("WITH logins AS (DELETE FROM tokens WHERE user_id = $1 AND agent_id IS NULL),"
               " invited AS (DELETE FROM invites WHERE user_id = $1 AND used_at IS NULL)"
+              ", agents AS (UPDATE agents SET revoked = true WHERE owner_id = $1)"
               " UPDATE users SET disabled = true WHERE id = $1",
               INT(id));
     int64_t admins;
@@ -58,23 +59,20 @@ int store_user_disable(struct tx *tx, int64_t id, struct error *err)
     return 0;
 }
 
-int store_user_invite(struct tx *tx, const char *name, bool enable, const char **invite,
+int store_user_invite(struct tx *tx, const char *name, bool by_admin, const char **invite,
                       struct error *err)
 {
+    const char *lineage;
     int64_t id;
 
-    if (db_lock(tx, err) < 0 || store_user_find(tx, name, &id, err) < 0)
+    if (db_lock(tx, err) < 0 || store_user_find(tx, name, &id, err) < 0
+        || db_text(
+               tx,
+               QUERY("UPDATE users SET disabled = false WHERE id = $1 RETURNING lineage", INT(id)),
+               &lineage, err)
+               < 0)
         return -1;
-    int enabled =
-        db_exec(tx,
-                QUERY("UPDATE users SET disabled = false WHERE id = $1 AND ($2 OR NOT disabled)",
-                      INT(id), BOOL(enable)),
-                err);
-
-    if (enabled == 0)
-        return fail(err, ERROR_FORBIDDEN, "%s is disabled; another admin can invite them again",
-                    name);
-    return enabled < 0 ? -1 : store_invite_add(tx, id, 0, invite, err);
+    return store_invite_add(tx, id, 0, by_admin ? NULL : lineage, invite, err);
 }
 
 int store_first_invite(struct tx *tx, const char **invite, struct error *err)
@@ -89,5 +87,5 @@ int store_first_invite(struct tx *tx, const char **invite, struct error *err)
     if (db_exec(tx, insert, err) < 0
         || db_exec(tx, QUERY("DELETE FROM invites"), err) < 0) /* of earlier starts */
         return -1;
-    return store_user_invite(tx, FIRST_ADMIN, true, invite, err);
+    return store_user_invite(tx, FIRST_ADMIN, false, invite, err);
 }

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
@@ -19,7 +21,7 @@
 #define SETTING_KEY "secrets_key" /* its fingerprint */
 #define MARK "aes256gcm:"         /* then the IV, the tag and the ciphertext, in base64 */
 
-static const char *const kind_names[] = { "secrets", "webhook", NULL };
+static const char *const kind_names[] = { "secrets", "webhook", "spec", "fetch" };
 
 /* Turns BOX, which is the IV, the tag and SIZE bytes of text, in place. */
 static bool turn(const struct tx *tx, enum vault_kind kind, int64_t id, bool encrypts,
@@ -88,6 +90,17 @@ const char *vault_decrypt(struct tx *tx, enum vault_kind kind, int64_t id, const
     return arena_copy(tx->arena, box.data + head, box.size - head);
 }
 
+const char *vault_sign(struct tx *tx, const char *text)
+{
+    unsigned char code[EVP_MAX_MD_SIZE];
+    unsigned size;
+
+    if (!HMAC(EVP_sha256(), tx->key.data, (int)tx->key.size, (const void *)text, strlen(text), code,
+              &size))
+        abort(); /* out of memory */
+    return base64_encode(tx->arena, (struct bytes){ (const char *)code, size });
+}
+
 static int read_key(struct tx *tx, const char *path, struct error *err)
 {
     const char *text;
@@ -121,7 +134,8 @@ static int give_up_key(struct tx *tx, struct vault_opening opening, const char *
     int64_t count;
 
     if (db_int(tx,
-               QUERY("SELECT (SELECT count(*) FROM secrets)"
+               QUERY("SELECT (SELECT count(*) FROM secrets) + (SELECT count(*) FROM sealed_specs)"
+                     " + (SELECT count(*) FROM fetches WHERE credential_archive IS NOT NULL)"
                      " + (SELECT count(*) FROM receivers WHERE name IS NOT NULL)"),
                &count, err)
         < 0)
@@ -130,7 +144,7 @@ static int give_up_key(struct tx *tx, struct vault_opening opening, const char *
         return fail(err, ERROR_REFUSED,
                     "%s is %s that this database's secrets are encrypted with. Copy it from the "
                     "lab's other server, or from a backup. If it is lost, start once with "
-                    "--forget-secrets: only webhooks' addresses and the secrets of unfinished jobs "
+                    "--forget-secrets: only webhooks' addresses and jobs' secrets and credentials "
                     "go with it",
                     path, file_exists(path) ? "not the key" : "missing: it is the key");
     if (count > 0)

@@ -1,5 +1,6 @@
-/* What the database keeps but must not reveal: jobs' secrets and webhooks' addresses. They are
- * encrypted with AES-256-GCM, by a key that is in the server's folder and never in the database. */
+/* What the database keeps but must not reveal: jobs' secrets and credentials, and webhooks'
+ * addresses. They are encrypted with AES-256-GCM, by a key that is in the server's folder and never
+ * in the database. */
 #ifndef SERVER_STORE_VAULT_H
 #define SERVER_STORE_VAULT_H
 
@@ -21,6 +22,8 @@ int vault_open(struct tx *tx, struct vault_opening opening, struct bytes *key, s
 enum vault_kind {
     VAULT_SECRETS,
     VAULT_WEBHOOK,
+    VAULT_SPEC,
+    VAULT_FETCH,
 };
 
 int vault_encrypt(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes plain,
@@ -28,5 +31,8 @@ int vault_encrypt(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes 
 
 /* NULL if it has been changed, or its key is lost. */
 const char *vault_decrypt(struct tx *tx, enum vault_kind kind, int64_t id, const char *stored);
+
+/* A code of TEXT that only the lab's servers can make. */
+const char *vault_sign(struct tx *tx, const char *text);
 
 #endif

@@ -2,9 +2,11 @@
 import { get, post } from './api.js';
 import { h } from './dom.js';
 import { UNFINISHED } from './job-parts.js';
-import { confirmThen } from './parts.js';
+import { actionButton, confirmThen } from './parts.js';
 
-/** @typedef {{id: number | string, user: string, state: string, private: boolean}} Subject */
+/** @typedef {{id: number | string, user: string, state: string, private: boolean,
+ *     purged_at: ?string}} Subject */
+/** @typedef {import('./types.js').Spec} Spec */
 
 /** @param {'job' | 'group'} kind @param {Subject} subject @param {() => void} refresh */
 const askToCancel = (kind, { id }, refresh) => confirmThen({
@@ -13,19 +15,37 @@ const askToCancel = (kind, { id }, refresh) => confirmThen({
     : 'Every task that has not ended is stopped. Logs and files are kept.',
 }, () => post(`${kind}s/${id}/cancel`).then(refresh));
 
+/**
+ * Where a job that has no copy of its own runs; or nothing.
+ * @param {Spec} spec
+ */
+export function folderInPlace({ chdir, clusters, policy }) {
+  if (policy?.from) return `the folder of job ${policy.from}`;
+  return chdir && `${chdir} on ${clusters?.join(' or ') ?? 'whichever cluster takes it'}`;
+}
+
+/** @param {Spec} spec @param {string} user @param {boolean} own */
+function rerunNotes(spec, user, own) {
+  const folder = folderInPlace(spec), left = !own && spec.credentials?.paths;
+  return (own ? '' : ` It is ${user}'s code, and it will run as you.`)
+    + (left ? ` It will not have their credential files: ${left.join(', ')}.` : '')
+    + (!folder ? '' : own ? ` It will run in ${folder}, and may overwrite the results there.`
+      : ` It ran in ${folder}, so it needs \`berth rerun\` with a folder of your choice.`);
+}
+
 /** @param {'job' | 'group'} kind @param {Subject} subject @param {boolean} own */
-function askToRerun(kind, { id, user }, own) {
+async function askToRerun(kind, { id, user }, own) {
   const key = crypto.randomUUID(); // so that a second try after an outage makes no second job
+  /** @type {Spec} */
+  const spec = await get(`${kind}s/${id}/spec`);
   confirmThen({
     title: `Rerun ${kind} ${id}?`, yes: `Rerun the ${kind}`,
     text: `This submits a new ${kind} with the same script, files and request.`
-      + (own ? '' : ` It is ${user}'s code, and it will run as you.`),
+      + rerunNotes(spec, user, own),
   }, async () => {
-    /** @type {import('./types.js').Spec} */
-    const spec = await get(`${kind}s/${id}/spec`);
     if (spec.secrets?.length)
-      throw new Error(`it needs secrets that Berth does not keep (${spec.secrets.join(', ')}); `
-        + `set them in a shell, and run \`berth rerun ${id}\``);
+      throw new Error(`it needs secrets that only your shell can give (${spec.secrets.join(', ')}); `
+        + `set them there, and run \`berth rerun ${id}\``);
     if (spec.policy?.interactive)
       throw new Error('that job was interactive; open another with `berth shell`');
     delete spec.policy?.after;
@@ -34,6 +54,13 @@ function askToRerun(kind, { id, user }, own) {
     location.hash = receipt.group && kind === 'group' ? `#/groups/${receipt.group}`
       : `#/jobs/${receipt.ids[0]}`;
   });
+}
+
+/** @param {'job' | 'group'} kind @param {Subject} subject @param {boolean} own */
+function rerunButton(kind, subject, own) {
+  const button = actionButton('Rerun', () => askToRerun(kind, subject, own));
+  button.dataset.key = 'rerun';
+  return button;
 }
 
 /**
@@ -48,6 +75,5 @@ export function actions(kind, subject, session, refresh) {
   return !session.read_only && h('div.tools',
     UNFINISHED.includes(subject.state) && (own || session.admin) && h('button.danger',
       { 'data-key': 'cancel', onclick: () => askToCancel(kind, subject, refresh) }, 'Cancel'),
-    (own || !subject.private) && h('button',
-      { 'data-key': 'rerun', onclick: () => askToRerun(kind, subject, own) }, 'Rerun'));
+    (own || !subject.private) && !subject.purged_at && rerunButton(kind, subject, own));
 }

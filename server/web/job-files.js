@@ -18,7 +18,7 @@ function fileButton(fetch, file) {
 
 /** @param {string} id @param {Fetch} fetch @param {ReturnedFile[]} files */
 function drawFiles(id, fetch, files) {
-  const { left_out: leftOut, files: count } = fetch.result;
+  const { left_out: leftOut, files: count, credentials } = fetch.result;
   return [
     files.length === 0 ? empty('No files came back', 'Small new files come back by themselves.')
       : h('div.scroll', table([
@@ -27,7 +27,10 @@ function drawFiles(id, fetch, files) {
       ], files, file => file.number)),
     files.length > 0
       && h('p.note', prose(`\`berth get ${id}\` downloads ${counted(count, 'file')} at once.`)),
-    leftOut.length > 0 && h('p.note', `Still on the cluster: ${leftOut.join(', ')}. `,
+    credentials.paths && h('p.note', `With credentials: ${credentials.paths.join(', ')}. `,
+      prose(`Only the job's owner gets these, with \`berth get ${id}\`.`)),
+    leftOut.length > 0 && fetch.folder_state === 'there' && h('p.note',
+      `Still on the cluster: ${leftOut.join(', ')}. `,
       prose(`\`berth get ${id} --fetch NAME\` brings one.`)),
   ];
 }

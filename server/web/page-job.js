@@ -2,7 +2,7 @@
 import { get, withQuery } from './api.js';
 import { h, show } from './dom.js';
 import { SECOND, amount, listed, moment, quoted, resources } from './format.js';
-import { actions } from './job-actions.js';
+import { actions, folderInPlace } from './job-actions.js';
 import { filesCard } from './job-files.js';
 import { gpuCard } from './job-gpus.js';
 import { logCard } from './job-log.js';
@@ -43,6 +43,14 @@ const verdict = job => job.ended_at && job.reason && job.state !== 'succeeded'
 const filterLink = (key, value) =>
   value && h('a', { href: withQuery('#/jobs', { [key]: value }) }, value);
 
+/** @type {Record<string, string>} */
+const FOLDER_STATES = { purged: 'purged by the site', expired: 'deleted by its agent' };
+
+/** @param {import('./types.js').Attempt} [attempt] */
+const folderOf = attempt => attempt && listed(' · ', attempt.folder,
+  FOLDER_STATES[attempt.folder_state],
+  attempt.folder_kept_until && `kept until ${moment(attempt.folder_kept_until)}`);
+
 /** @param {FullJob} job */
 const details = job => card('Details', null, facts([
   ['User', filterLink('user', job.user)],
@@ -61,7 +69,9 @@ const details = job => card('Details', null, facts([
   ['Exit code', job.exit_code?.toString()],
   ['GPU-hours', job.gpu_hours > 0 && amount(job.gpu_hours)],
   ['Cost', job.cost ? `${amount(job.cost)} ${job.cost_unit}` : null],
-  ['Folder', job.attempts.filter(attempt => attempt.runs.length > 0).at(-1)?.folder],
+  ['Folder', folderOf(job.attempts.filter(attempt => attempt.runs.length > 0).at(-1))],
+  ['Files kept until', job.files_kept_until && moment(job.files_kept_until)],
+  ['Log kept until', job.log_kept_until && moment(job.log_kept_until)],
 ]));
 
 /** @param {string} base64 */
@@ -73,9 +83,11 @@ function scriptCard(id, signal) {
   const body = loading();
   keepFresh(body, signal, async pass => {
     /** @type {import('./types.js').Spec} */
-    const spec = await get(`jobs/${id}/spec`, {}, pass);
+    const spec = await get(`jobs/${id}/spec`, { show: 1 }, pass);
     const words = [spec.variables ?? [], spec.script_path ?? [], spec.argv ?? []].flat();
+    const folder = folderInPlace(spec);
     show(body, h('pre.source', { tabindex: 0 }, words.map(quoted).join(' ')),
+      folder && h('p.note', `It has no copy of its own, and runs in ${folder}.`),
       spec.script && h('pre.source', { tabindex: 0 }, decoded(spec.script)));
     return NEVER;
   });
@@ -100,6 +112,8 @@ function slot(make) {
 function withheld(job, session) {
   if (job.origin !== 'berth')
     return empty('Not sent through Berth', 'So it has no script, log or files here.');
+  if (job.purged_at)
+    return empty('A purged job', `Its script, log and files were erased ${moment(job.purged_at)}.`);
   if (job.private && (job.user !== session.user || session.read_only))
     return empty('A private job', `Only ${job.user} can see its script, log and files`
       + (session.read_only ? ', and not on a read-only screen.' : '.'));

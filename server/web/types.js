@@ -20,25 +20,29 @@
  *     gpus: number, gpu_model: ?string, exit_code: ?number, reason: ?string, detail: ?string,
  *     advice: ?string, submitted_at: string, started_at: ?string, ended_at: ?string,
  *     gpu_hours: number, cost: ?number, cost_unit: ?string, origin: string, stale: boolean,
- *     private: boolean, resources: Resources}} Job
+ *     private: boolean, resources: Resources, purged_at: ?string, files_kept_until: ?string,
+ *     log_kept_until: ?string}} Job
  * @typedef {{node: ?string, started_at: string, ended_at: ?string}} Run
  * @typedef {{cluster: string, offer: string, state: string, scheduler_id: ?string, reason: ?string,
  *     folder: ?string, created_at: string, ended_at: ?string, runs: Run[],
- *     rival: boolean, cause: ?string}} Attempt
+ *     rival: boolean, cause: ?string, folder_state: string, folder_kept_until: ?string}} Attempt
  * @typedef {{utilisation: ?number, peak_memory_mib: ?number, memory_mib: ?number, idle: boolean,
  *     note: ?string,
  *     samples: {at_s: number, utilisation: ?number, memory_mib: ?number}[]}} GpuUse
  * @typedef {Job & {attempts: Attempt[], gpu_use: ?GpuUse}} FullJob
  * @typedef {{id: string, name: string, user: string, state: State, reason: ?string,
- *     tasks: Tasks, clusters: string[], gpu_hours: number, private: boolean}} Group
+ *     tasks: Tasks, clusters: string[], gpu_hours: number, private: boolean,
+ *     purged_at: ?string}} Group
  * @typedef {{summary: string, advice: string[], clusters: {cluster: string, offer: ?string,
  *     standing: string, queued: boolean, reason: ?string, scheduler_reason: ?string}[]}} Why
  * @typedef {{script?: string, script_path?: string, argv?: string[], variables?: string[],
- *     secrets?: string[], policy?: {after?: string[], interactive?: boolean}}} Spec
+ *     secrets?: string[], chdir?: string, clusters?: string[], credentials?: {paths?: string[]},
+ *     policy?: {after?: string[], from?: number, interactive?: boolean}}} Spec
  * @typedef {{ids: number[], group: ?string}} Receipt
  *
- * @typedef {{id: number, cluster: string, done: boolean, stale: boolean,
- *     result: {files: number, left_out: string[], problem: ?string}}} Fetch
+ * @typedef {{id: number, cluster: string, done: boolean, stale: boolean, folder_state: string,
+ *     result: {files: number, left_out: string[], problem: ?string,
+ *     credentials: {paths?: string[]}}}} Fetch
  * @typedef {{number: number, path: string, size: number}} ReturnedFile
  *
  * @typedef {{cluster: string, account: ?string, unit: string, granted: number, spent: number,

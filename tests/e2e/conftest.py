@@ -6,7 +6,7 @@ pytest.register_assert_rewrite("lab")
 from lab import BIN, FIRST_PORT, SANITIZED_BIN, Lab, scratch_folder, slurm_lab  # noqa: E402
 from proxy import Proxy  # noqa: E402
 
-SANITIZE_ONE_IN = 10  # tests, always the same ones; with all, CI would take over 15 minutes
+SANITIZE_ONE_IN = 10  # tests, always the same ones; with all, CI would take over 25 minutes
 
 # Tests kill processes, never the machine, so nothing has to reach the disk.
 LIGHT_DATABASE = """

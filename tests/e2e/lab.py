@@ -187,7 +187,8 @@ class Member:
 
     def spawn(self, *words, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
-        return subprocess.Popen([self.program, *map(str, words)], env=self.env, cwd=self.project,
+        argv = ["env", "--default-signal=INT", self.program]  # which a shell's `&` has ignored
+        return subprocess.Popen([*argv, *map(str, words)], env=self.env, cwd=self.project,
                                 **options)
 
     def json(self, command, *words):

@@ -83,6 +83,8 @@ class Relay(http.server.BaseHTTPRequestHandler):
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.getheader("Content-Type", "text/plain"))
         self.send_header("Content-Length", str(len(answer)))
+        if repeated := reply.getheader("Idempotent-Replayed"):
+            self.send_header("Idempotent-Replayed", repeated)
         self.end_headers()
         self.wfile.write(answer)
 

@@ -6,6 +6,7 @@ import json
 import secrets
 import ssl
 import threading
+import time
 
 from lab import free_port, until, write
 
@@ -22,7 +23,7 @@ class Hook(http.server.ThreadingHTTPServer):
         self.secret = secrets.token_hex(12)
         self.origin = f"http{'s' * bool(certificate)}://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/hooks/{self.secret}"
-        self.offered, self.texts = [], []
+        self.offered, self.texts, self.times, self.retry_after = [], [], [], None
         self.answer = lambda text: (200, "ok")
         self.awake = threading.Event()
         self.awake.set()
@@ -49,6 +50,7 @@ class HookHandler(http.server.BaseHTTPRequestHandler):
         assert self.headers["Content-Type"] == "application/json"
         text = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["text"]
         hook.offered.append(text)
+        hook.times.append(time.monotonic())
         hook.awake.wait()
         status, answer = hook.answer(text)
         if status == 200:
@@ -56,6 +58,8 @@ class HookHandler(http.server.BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Length", str(len(answer)))
         self.send_header("Location", hook.url)
+        if status == 429:
+            self.send_header("Retry-After", hook.retry_after)
         self.end_headers()
         self.wfile.write(answer.encode())
 

@@ -271,7 +271,7 @@ def test_after_a_theft_the_lab_moves_to_a_new_authority_with_its_running_jobs(la
     invite = run([BIN / "berth-server", "invite", "admin", "--dir", lab.server.start().dir]).stdout
     lab.admin.berth("login", invite)
     lab.admin.berth("logout", "--user", "ada")
-    ada.berth("login", lab.admin.berth("user", "invite", "ada").stdout)
+    ada.berth("login", run([BIN / "berth-server", "invite", "ada", "--dir", lab.server.dir]).stdout)
     ada.berth("agent", "revoke", "desk")
     (desk.dir / "identity.json").unlink()
     desk.command("join", ada.berth("agent", "add", "desk").stdout)

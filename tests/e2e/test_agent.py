@@ -70,3 +70,17 @@ def test_check_warns_of_an_offer_without_nodes_and_fails_without_a_server(lab, y
     assert "no node matches" in agent.command("check").stderr
     lab.server.stop()
     assert "cannot reach" in agent.command("check", status=1).stderr
+
+
+def test_a_running_agent_keeps_its_log_within_bounds(lab, ada):
+    agent = lab.joined_agent("desk")
+    agent.command("start")
+    log = agent.dir / "agent.log"
+    with open(log, "ab") as file:
+        file.write(b"filler\n" * (5 << 20) + b"the last line\n")
+    ada.berth("run", "--", "true")
+    until(lambda: log.stat().st_size < 1 << 20)
+    old = (agent.dir / "agent.log.old").read_bytes()
+    assert b"the last line" in old and len(old) < 11 << 20
+    ada.berth("run", "--", "true")
+    assert "job 2" in log.read_text() and "\0" not in log.read_text()

@@ -171,6 +171,32 @@ def test_a_waiting_job_says_why_and_is_cancelled_and_rerun_by_keyboard(lab, ada,
     ada.berth("cancel", first)
 
 
+def test_a_page_says_where_a_job_runs_in_place_and_shows_no_credential(lab, ada, desk, browser):
+    job = ada.shell("echo HF_TOKEN=w0rd-in-the-command", "--here",
+                    "--set", "API_KEY=w0rd-in-a-variable")
+    plain = ada.shell("true", "--here")
+    ada.berth("wait", job, plain)
+    browser.visit(f"/jobs/{job}")
+    shown = browser.sees(f"runs in {ada.project}/ on desk")
+    assert "w0rd-in-the-command" in shown and "w0rd-in-a-variable" not in shown
+    browser.click("Rerun")
+    browser.sees(f"It will run in {ada.project}/ on desk", "dialog")
+
+    browser.sign_in(lab.member("edsger"))
+    browser.visit(f"/jobs/{job}")
+    browser.sees("HF_TOKEN=***", ".log")
+    assert "w0rd" not in browser.sees("runs in")
+    browser.visit(f"/jobs/{plain}")
+    browser.sees(f"{plain} sh", ".heading")
+    browser.click("Rerun")
+    browser.click("Rerun the job")
+    browser.sees("would overwrite their results", "dialog")
+    ada.berth("purge", job)
+    browser.visit(f"/jobs/{job}")
+    browser.sees("A purged job")
+    assert browser.texts(".heading button") == []
+
+
 def test_a_private_job_and_a_secret_are_explained(lab, ada, desk, browser):
     job = int(ada.berth("submit", "--private", "--secret", "KEY", "--", "echo", "confidential",
                         env={"KEY": "value"}).stdout)

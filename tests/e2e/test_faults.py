@@ -105,6 +105,71 @@ def test_a_submission_whose_answer_is_lost_says_so_and_a_retry_makes_no_second_j
     assert len(ada.json("history")) == 2
 
 
+@pytest.mark.parametrize("options", [[], ["--array", "1-2"]], ids=["job", "group"])
+def test_a_submission_that_was_interrupted_and_then_cancelled_can_be_made_again(bare_lab, proxy,
+                                                                                options):
+    ada = bare_lab.ada
+    agent = bare_lab.joined_agent("desk")
+    ada.berth("key")
+
+    def interrupt():
+        running = []
+        proxy.trap("reply", "POST /v1/jobs", action=lambda: running[0].send_signal(signal.SIGINT))
+        running.append(ada.spawn("run", *options, "--", "true"))
+        running[0].communicate()
+        return ada.json("history")[0]["id"]
+
+    def submit():
+        return ada.berth("submit", *options, "--", "true", status=None)
+
+    for change in "", "the files":
+        old = interrupt()
+        ada.berth("cancel", "--all")
+        write(ada.project / "data", change)
+        assert int(submit().stdout.split()[0]) == old + 1
+    interrupt()
+    write(ada.project / "data", "changed again")
+    assert "got through after all" in submit().stderr
+    old = interrupt()
+    agent.start()
+    unfinished = ada.json("history", "--state", "waiting,queued,running")
+    ada.berth("wait", *(job["id"] for job in unfinished), old)
+    done = submit()
+    assert int(done.stdout.split()[-1]) == old and "got through after all" in done.stderr
+
+
+def test_an_interrupted_submission_whose_job_has_failed_or_ran_in_place_is_made_again(bare_lab,
+                                                                                      proxy):
+    ada = bare_lab.ada
+    bare_lab.agent("desk")
+    script = write(ada.home / "train.sh", "")
+    for options, status in ([], 1), (["--here"], 0):
+        words, running = ["run", *options, "--", "sh", script], []
+        write(script, f"echo old; exit {status}")
+        proxy.trap("reply", "POST /v1/jobs", action=lambda: running[0].send_signal(signal.SIGINT))
+        running.append(ada.spawn(*words))
+        running[0].communicate()
+        ada.finish(ada.json("history")[0]["id"])
+        write(script, "echo new")
+        assert ada.berth(*words).stdout == "new\n"
+
+    proxy.trap("reply", "POST /v1/jobs", times=3)
+    assert "takes effect only once" in ada.refused("submit", "--", "false")
+    failed = ada.finish(ada.json("history")[0]["id"])
+    assert ada.submit("--", "false") == failed["id"]
+
+
+def test_a_file_that_shrinks_while_it_is_packed_is_not_taken_for_an_earlier_try(bare_lab, proxy):
+    ada = bare_lab.ada
+    bare_lab.joined_agent("desk")
+    data = write(ada.project / "data", "long")
+    until(lambda: ada.shell("true") and list(ada.home.rglob("snapshot-*")))
+    bare_lab.server.sql("DELETE FROM blobs")  # so that it is packed after the server's answer
+    proxy.edit = lambda answer: (b"no_snapshot" in answer and write(data, ""), answer)[1]
+    said = ada.refused("submit", "--", "true")
+    assert "changed while it was read" in said and "got through" not in said
+
+
 def test_a_grant_whose_answer_is_lost_counts_once(bare_lab, proxy):
     bare_lab.joined_agent("desk")
     proxy.trap("reply", "/grants", times=3)

@@ -1,4 +1,4 @@
-"""Files that come back, and how long things are kept."""
+"""Files that come back."""
 import filecmp
 import os
 import re
@@ -110,45 +110,3 @@ def test_every_transfer_goes_on_from_where_it_broke(bare_lab, proxy):
     assert filecmp.cmp(data, ada.project / "copy", shallow=False)
     assert sum(f"offset={1 << 20}" in path for path in proxy.paths) == 4  # once on each leg
     assert sorted(os.listdir(ada.project)) == ["copy", "data"]
-
-
-def test_the_server_drops_old_files_and_logs_but_not_those_of_unfinished_jobs(lab, ada, desk):
-    write(ada.project / "input", "1")
-    old = ada.shell("echo log; echo > output")
-    ada.berth("get", old, ada.home / "first")
-    desk.stop()
-    write(ada.project / "input", "2")
-    waiting = ada.shell("cat input")
-
-    def age(days, left):
-        lab.server.sql(f"UPDATE blobs SET used_at = now() - interval '{days} days'")
-        lab.server.stop()
-        lab.server.start()
-        until(lambda: lab.server.sql("SELECT count(*) FROM blobs").stdout == f"{left}\n")
-
-    age(31, left=2)
-    assert ada.log(old) == "log\n"
-    age(366, left=1)
-    assert (ada.log(old), ada.show(old)["state"]) == ("", "succeeded")
-    desk.start()
-    assert ada.finish(waiting) and ada.log(waiting) == "2"
-    assert ada.berth("get", old, ada.home / "again").stdout == "output\n"  # from the cluster
-
-
-def test_the_agent_removes_only_old_folders_of_ended_jobs(lab, ada, desk):
-    precious = write(ada.project / "precious", "")
-    jobs = [ada.shell("true"), ada.shell("true", "--here"), ada.shell("true"), ada.shell("true")]
-    ada.berth("wait", *jobs)
-    running = ada.shell("sleep 600", "--from", jobs[3])
-    ada.reaches(running, "running")
-    desk.stop()
-    other = write(desk.work / "jobs/my-notes", "")
-    for path in desk.work.rglob("*"):
-        if not str(path.relative_to(desk.work)).startswith(f"jobs/{jobs[2]}-"):
-            os.utime(path, (1e9, 1e9), follow_symlinks=False)
-    desk.start()
-    until(lambda: sorted(path.name[0] for path in desk.work.glob("jobs/*")) == list("345m"))
-    assert precious.exists() and other.exists()
-    assert "no longer on the cluster" in ada.refused("get", jobs[0], "--fetch", "precious")
-    ada.berth("cancel", running)
-    ada.finish(running)

@@ -201,9 +201,10 @@ def test_a_members_files_have_a_total_and_a_log_has_an_end(lab, ada, desk):
     assert [put(ada, size * MIB) for size in (4, 1, 2, 1, 1)] == [413, 200, 200, 200, 413]
     assert put(lab.admin, MIB) == 200 and stored() == str(3 * MIB)
     job = ada.shell("echo >result")
-    assert "at most 3M of one member's files" in ada.refused("get", job)
+    assert ada.berth("get", job).stdout == "result\n"
+    assert ada.json("get", job, "more", "--fetch", "*")["written"] == ["result"]
     write(ada.project / "data", "new")
-    assert "--quota" in ada.refused("submit", "--", "true")
+    assert "`berth purge ID`" in ada.refused("submit", "--", "true")
     lab.server.sql("DELETE FROM blobs")  # as when they expire
     assert stored() == "0"
 

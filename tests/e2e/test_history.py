@@ -110,10 +110,12 @@ def test_a_private_job_shows_nothing_of_itself_on_any_route(lab, ada):
     ada.berth("wait", job, "g1", status=1)
     ada.berth("get", job)
 
+    changes = "/v1/(?!agents).*{id}(?!/purge)"
+
     def answers(member):
         """To all that a member can read, or do to a job; for a single job and for a task."""
         for (method, pattern, role), number in itertools.product(ROUTES, "12"):
-            if role == "MEMBER" and (method == "GET" or re.match("/v1/(?!agents).*{id}", pattern)):
+            if role == "MEMBER" and (method == "GET" or re.match(changes, pattern)):
                 yield pattern, *lab.server.request(method, re.sub("{.*}", number, pattern),
                                                    {} if method == "POST" else None, member.token)
 

@@ -141,6 +141,8 @@ def test_the_packages_run_the_main_job_and_a_purge_keeps_the_lab(system, main_jo
         lab.bin = write(lab.dir / "bin" / program, f"#!/bin/sh\nexec {command}\n", True).parent
 
     unit = "/lib/systemd/system/berth-server.service"
+    never_removed = system.run("apt-config", "dump", "APT::NeverAutoRemove").stdout
+    assert '"^postgresql-[0-9]+$"' in never_removed
     assert system.run("systemctl", "is-enabled", "berth-server").stdout == "enabled\n"
     assert "berth" not in system.run("systemd-analyze", "verify", unit).stderr
     system.run("systemd-analyze", "security", "--offline=true", "--threshold=15", unit)

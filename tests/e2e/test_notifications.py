@@ -104,23 +104,6 @@ def test_a_scripts_mail_lines_write_only_to_its_owner(sendmail, lab, ada, desk):
     assert len(sendmail.mails()) == 3
 
 
-def test_an_agent_is_not_sent_what_a_released_one_would_refuse(lab, ada, desk):
-    write(ada.project / "job.sh", "#!/bin/sh\n#SBATCH --mail-type=END\nsleep 600\n")
-    job = ada.submit("job.sh")
-    ada.reaches(job, "running")
-    attempt, protocol = lab.server.sql("SELECT permit, protocol FROM jobs").stdout.split("|")
-    token = json.loads((desk.dir / "identity.json").read_text())["server"]["token"]
-
-    def as_a_released_agent():  # until the next survey says otherwise
-        lab.server.sql("UPDATE agents SET survey = survey - 'protocol'")
-        spec = lab.server.request("GET", f"/v1/agent/attempts/{attempt}/spec", token=token)[1]
-        return "script" in spec and "notify" not in json.dumps(spec)
-
-    assert int(protocol) == 1 and until(as_a_released_agent)
-    ada.berth("cancel", job)
-    ada.finish(job)
-
-
 def test_a_dead_or_hanging_receiver_loses_nothing_and_holds_up_nobody(sendmail, lab, ada, hooks):
     desk = lab.agent("desk")
     good, hanging, dead, picky = map(hooks, ["good", "hanging", "dead", "picky"])
@@ -160,6 +143,17 @@ def test_a_dead_or_hanging_receiver_loses_nothing_and_holds_up_nobody(sendmail, 
     assert hanging.headlines[-4:] == told[:1] + told
     ids = [mail["Message-ID"] for mail in sendmail.mails()]
     assert len(ids) == 4 and ids[0] == ids[1] and len(set(ids)) == 3
+
+
+def test_a_webhook_gets_one_message_a_second_and_its_retry_after_is_obeyed(lab, hooks):
+    lab.joined_agent("desk")
+    hook = hooks("lab")
+    hook.retry_after = "3"
+    hook.answer = lambda text: (429, "rate_limited") if len(hook.offered) == 1 else (200, "ok")
+    told = [end_a_job(lab, f"job{n}") for n in range(3)]
+    all_delivered(lab.server)
+    gaps = [later - earlier for earlier, later in zip(hook.times, hook.times[1:])]
+    assert hook.headlines == told and gaps[0] >= 3 and min(gaps) >= 1
 
 
 def test_two_servers_deliver_each_message_once_and_in_order(lab, hooks):

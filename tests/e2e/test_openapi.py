@@ -21,7 +21,7 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     lab.admin.berth("credits", "grant", "yen", 10)
     lab.admin.berth("credits", "rate", "yen", "--gpu-hour", 2)
     lab.admin.berth("credits", "budget", "--user", "ada", 1000)
-    ada.berth("get", ada.shell("echo | tee result", "--gpus", 1))
+    ada.berth("get", ada.shell("echo | tee result tls.key", "--gpus", 1))
     lab.admin.berth("webhook", "add", "lab", f"https://127.0.0.1:{lab.server.port}/never-used")
     ada.berth("submit", "--array", "1-2", "--after", 1, "--", "true")
     running = ada.shell("sleep 600")

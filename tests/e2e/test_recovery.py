@@ -3,7 +3,7 @@ import collections
 import json
 import shutil
 
-from lab import until, write
+from lab import run, until, write
 from puppet import Puppet
 from stored import server_command, socket_url, use_folder
 
@@ -235,11 +235,11 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     disaster.restore()
     wiped.start()
     assert old.orders() == []
-    disaster.hears(desk="answered", newcomer="awaited", old="unable", wiped="unable")
+    disaster.hears(desk="answered", newcomer="awaited", old="awaited", wiped="unable")
     until(lambda: is_held(ada, roams, "newcomer") and is_held(bob, risked, "wiped")
           and is_held(bob, dropped, "old"))
     said, witnesses = ada.berth("recovery").stderr, disaster.witnesses()
-    assert all(words in said for words in ("keeps no journal", "does not go back", "join again"))
+    assert all(words in said for words in ("does not go back", "join again"))
 
     assert "only an admin" in bob.refused("recovery", "release", witnesses["wiped"]["id"])
     assert "no restore waits" in lab.admin.refused("recovery", "release", witnesses["desk"]["id"])
@@ -279,3 +279,49 @@ def test_a_permit_that_cannot_be_written_down_is_not_used(lab, ada, desk):
     (desk.dir / "journal").unlink()
     desk.start()
     assert ada.finish(job)["state"] == "succeeded" and disaster.starts() == {"job": 1}
+
+
+def test_a_folder_that_is_put_back_from_a_disk_snapshot_recovers_as_after_a_restore(lab, ada, desk):
+    disaster, server, copy = Disaster(lab), lab.server, lab.dir / "snapshot"
+    bench = lab.agent("bench")
+    for agent in desk, bench:
+        agent.go_offline()
+    waiting = disaster.job("waiting")
+    server.stop()
+    run(["cp", "-a", server.dir, copy])
+    server.start()
+
+    # The first agent to call afterwards never had the job, and could now be given it.
+    desk.start()
+    later = disaster.job("later", "--cluster", "desk")
+    ada.berth("wait", waiting, later)
+    bench.start()
+    for agent in desk, bench:
+        agent.stop()
+    for _ in range(2):  # the same snapshot again
+        server.stop()
+        shutil.rmtree(server.dir)
+        run(["cp", "-a", copy, server.dir])
+        server.start()
+        bench.start()
+        disaster.hears(bench="answered", desk="awaited")
+        until(lambda: is_held(ada, waiting, "desk"))
+        desk.start()
+        for job, name in (waiting, "waiting"), (later, "later"):
+            assert (ada.finish(job)["state"], ada.log(job)) == ("succeeded", f"{name}\n")
+        assert ada.finish(ada.shell("true"))["id"] > 1000000
+        for agent in desk, bench:
+            agent.stop()
+    assert disaster.starts() == {"waiting": 1, "later": 1}
+    assert "gone back in time" in server.log.read_text()
+    assert [deed["action"] for deed in lab.admin.json("audit")].count("restore") == 1
+
+
+def test_no_agent_can_start_an_epoch_by_making_up_a_stamp(lab, ada):
+    puppet = Puppet(lab, "site")
+    epoch, polls, code = puppet.post("poll", greeting=puppet.greeting)["stamp"].split(".")
+    for stamp in f"{epoch}.{polls}9.{code}", f"9.{polls}.{code}", "0.99.", "":
+        assert puppet.post("poll", greeting=puppet.greeting, stamp=stamp)["era"]["epoch"] == 0
+    lab.server.sql("UPDATE agents SET polls = 0")
+    stamp = f"{epoch}.{polls}.{code}"
+    assert puppet.post("poll", greeting=puppet.greeting, stamp=stamp)["era"]["epoch"] > 0

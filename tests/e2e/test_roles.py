@@ -89,9 +89,10 @@ EXPECTED = {
     "GET /v1/groups/{id}/signature": (READERS, "1"),
     "POST /v1/groups/{id}/cancel": (OWNER_ANYWHERE, "1"),
 
-    "POST /v1/jobs/{id}/fetches": (OWNER_ANYWHERE, "<ended>", {"patterns": ["*"]}),
+    "POST /v1/jobs/{id}/fetches": ({"ada", "browser"}, "<ended>", {"patterns": ["*"]}),
     "GET /v1/fetches/{id}": (READERS, "1"),
     "GET /v1/fetches/{id}/archive": (READERS, "1"),
+    "GET /v1/fetches/{id}/credentials": ({"ada", "browser"}, "1"),
     "GET /v1/fetches/{id}/files": (READERS, "1"),
     "GET /v1/fetches/{id}/file": (READERS, "1"),
 
@@ -110,17 +111,26 @@ EXPECTED = {
 
     "POST /v1/agent/poll": (AGENTS, "", {"greeting": GREETING}),
     "POST /v1/agent/survey": (AGENTS, "", {"greeting": GREETING, "survey": SURVEY}),
-    "POST /v1/agent/reports": (AGENTS, "", {"now_ms": 1}),
+    "POST /v1/agent/reports": (AGENTS, "", {"now_ms": 1, "epoch": 10**12}),
     "POST /v1/agent/imports": (AGENTS, "", {"now_ms": 1}),
     "GET /v1/agent/attempts/{token}/spec": (AGENT, "<attempt>"),
     "GET /v1/agent/attempts/{token}/signature": (AGENT, "<attempt>"),
     "GET /v1/agent/attempts/{token}/secrets": (AGENT, "<attempt>"),
     "GET /v1/agent/attempts/{token}/snapshot": (AGENT, "<attempt>"),
+    "GET /v1/agent/attempts/{token}/credentials": (AGENT, "<attempt>"),
     "PUT /v1/agent/attempts/{token}/log": (AGENT, "<attempt>", "x"),
     "PUT /v1/agent/attempts/{token}/gpus": (AGENT, "<attempt>",
                                             {"gpus": 1, "samples": [{"at_s": 1}]}),
     "PUT /v1/agent/fetches/{id}/archive": (AGENT, f"2?digest={DIGEST}", "x"),
     "POST /v1/agent/fetches/{id}": (AGENT, "2"),
+    "GET /v1/agent/folders": (AGENTS,),
+    "POST /v1/agent/folders": (AGENTS,),
+    "GET /v1/agent/folders/needed": (AGENTS,),
+
+    "POST /v1/jobs/{id}/purge": (OWNER, "<ended>"),
+    "POST /v1/groups/{id}/purge": (OWNER, "1"),
+    "POST /v1/logins/confirm": ({"ada"}, "", {"code": "<code>"}),
+    "POST /v1/agent/confirm": (AGENT, "", {"code": "<code>"}),
 }
 
 # These take callers' credentials away, so each call is undone.
@@ -178,6 +188,9 @@ class World:
     def word(self, name):
         if name == "invite":
             return self.post("users/ada/invite", self.lab.ada.token)["invite"].split("/")[-2]
+        if name == "code":
+            code = self.post("users/ada/invite", self.lab.admin.token)["invite"].split("/")[-2]
+            return self.post("invites/redeem", None, {"code": code})["unconfirmed"]
         if name == "link":
             return self.post("session/links", self.lab.ada.token)["code"]
         return str(self.words[name])
@@ -198,9 +211,13 @@ class World:
         return "allowed" if reply.status < 300 else reply.status, answer
 
 
-def expected(caller, allowed):
+def expected(caller, allowed, route):
     if caller in allowed:
         return "allowed"
+    if route == "POST /v1/agent/confirm":
+        return 404 if caller in AGENTS else 401
+    if route == "POST /v1/logins/confirm" and caller in MEMBERS:
+        return 404  # the code is of no login of theirs
     return 401 if caller in STRANGERS else 404 if caller in AGENTS and allowed == AGENT else 403
 
 
@@ -219,7 +236,7 @@ def test_every_route_answers_every_caller_as_expected_and_the_audit_log_has_the_
         connection.source_address = f"127.0.1.{number + 1}", 0  # each has few failed logins
         for caller in sorted(ANYONE, key=lambda name: (name in allowed, name)):
             status, answer = world.ask(connection, caller, route, *request)
-            if status != expected(caller, allowed):
+            if status != expected(caller, allowed, route):
                 wrong.append(f"{route} by {caller}: {status} {answer[:200]}")
         connection.close()
     log = [deed for deed in lab.admin.json("audit") if deed["id"] > start]
@@ -235,12 +252,13 @@ def test_every_route_answers_every_caller_as_expected_and_the_audit_log_has_the_
     own = {"logout", "browser logout", "agent add"}
     assert actions("grace", None) == own
     assert actions("ada", None) == own | {
-        "login", "browser login", "user invite", "logout others", "agent revoke"}
+        "login", "browser login", "user invite", "logout others", "agent revoke", "confirm",
+        "job purge", "group purge"}
     assert actions("admin", None) >= own | {
         "user add", "user disable", "webhook add", "webhook set", "webhook test", "webhook rm",
         "metrics token", "metrics revoke", "credits grant", "credits rate", "credits rate reset",
         "credits accept", "credits budget", "recovery"}
     assert actions("admin", "ada") == {
         "user invite", "logout others", "agent revoke", "job cancel", "group cancel", "job shell",
-        "job get", "contact show", "contact set", "contact test"}
+        "job purge", "group purge", "contact show", "contact set", "contact test"}
     assert not re.search("hook-secret|[0-9a-f]{32}", lab.server.sql("TABLE audit").stdout)

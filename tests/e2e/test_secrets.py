@@ -145,7 +145,8 @@ def test_keys_are_private_whatever_the_umask_and_are_made_so_again(bare_lab):
     for path in keys:
         assert f"{path}, so its mode is now 600" in said and path.stat().st_mode & 0o777 == 0o600
     assert (config.stat().st_mode & 0o777, agent.profile.stat().st_mode & 0o777) == (0o700, 0o644)
-    assert said.count("`chmod 700` that folder") == 2 and ada.berth("ls").stderr.count("mode") == 0
+    assert [folder.stat().st_mode & 0o777 for folder in (agent.dir, lab.server.dir)] == [0o700] * 2
+    assert ada.berth("ls").stderr.count("mode") == 0
 
 
 def test_nothing_comes_back_from_outside_a_jobs_folder(lab, ada, desk):

@@ -1,10 +1,16 @@
 """Running the server, and what it makes of bad requests."""
+import concurrent.futures
+import contextlib
 import http.client
 import os
+import select
+import socket
+import socketserver
+import threading
 
 import pytest
 
-from lab import BIN, Member, run, until
+from lab import BIN, Member, run, until, write
 
 SPEC = {"name": "job", "argv": ["true"]}
 
@@ -117,3 +123,42 @@ def test_plain_http_gets_no_answer(lab):
         connection = http.client.HTTPConnection("127.0.0.1", lab.server.port)
         connection.request("GET", "/healthz")
         connection.getresponse()
+
+
+def test_data_of_a_postgresql_that_is_not_installed_is_named_with_the_way_out(lab):
+    lab.server.stop()
+    write(lab.server.dir / "postgres/PG_VERSION", "11\n")
+    other = write(lab.dir / "path/postgres", "#!/bin/sh\necho 'postgres (PostgreSQL) 17.1'", True)
+    env = dict(lab.env, PATH=f"{other.parent}:{lab.env['PATH']}")
+    for words in ["--listen", "127.0.0.1:0"], ["backup", lab.dir / "backup"]:
+        said = run([BIN / "berth-server", *words, "--dir", lab.server.dir], 1, env=env).stderr
+        assert all(each in said for each in ("postgresql-11", "server backup", "server restore"))
+
+
+def test_waiting_still_works_where_postgresql_refuses_to_listen(lab, ada):
+    """Between the two, LISTEN is misspelt: a pooler or a standby refuses it likewise."""
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.socket(socket.AF_UNIX) as upstream, contextlib.suppress(OSError):
+                upstream.connect(str(lab.server.dir / "postgres/.s.PGSQL.5432"))
+                while True:
+                    source = select.select([self.request, upstream], [], [])[0][0]
+                    if not (data := source.recv(1 << 16)):
+                        return
+                    target = upstream if source is self.request else self.request
+                    target.sendall(data.replace(b"LISTEN berth", b"LISTEX berth"))
+
+    with socketserver.ThreadingUnixStreamServer(str(lab.dir / ".s.PGSQL.5432"), Relay) as relay:
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        second = lab.new_server("--database", f"host={lab.dir} user=berth dbname=postgres",
+                                name="second").share_keys_of(lab.server).start()
+        lab.joined_agent("desk")
+        job = ada.shell("true")
+        until(lambda: "refuses LISTEN" in second.log.read_text())
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            waited = pool.submit(second.request, "GET", f"/v1/jobs/{job}?wait=25", token=ada.token)
+            ada.berth("cancel", job)
+            assert waited.result(20)[1]["state"] == "cancelled"
+        second.stop()
+        relay.shutdown()

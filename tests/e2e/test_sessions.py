@@ -2,6 +2,7 @@
 import json
 import re
 import ssl
+from pathlib import Path
 
 from lab import ROUTES, until, write
 
@@ -89,7 +90,7 @@ def test_a_browser_changes_only_jobs_and_only_from_the_dashboards_own_pages(lab)
             path = re.sub("{.*}", "99", pattern)
             assert server.request(method, path, headers=wall)[0] == 403, pattern
             refused = server.request(method, path, headers=browser)[0] == 403
-            assert refused != pattern.startswith(("/v1/jobs", "/v1/groups")), pattern
+            assert refused != bool(re.match("/v1/(jobs|groups)(?!.*purge)", pattern)), pattern
 
     policy = exchange(server, "GET", "/")[1]["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
@@ -104,7 +105,8 @@ def test_berth_web_starts_a_browser_or_else_prints_the_link(lab, ada):
     assert re.fullmatch(link, ada.berth("web", "--print", env={"BROWSER": program}).stdout)
     assert ada.berth("web", env={"BROWSER": f"missing:{program}"}).stdout == ""
     until((ada.project / "opened").exists, "the browser")
-    assert re.fullmatch(link, (ada.project / "opened").read_text())
+    page = Path((ada.project / "opened").read_text().strip())  # others can read an argument
+    assert re.search(f'url={link[:-2]}"', page.read_text()) and page.stat().st_mode & 0o077 == 0
     assert "no other option" in ada.refused("web", "--print", "--sign-out", status=2)
 
 

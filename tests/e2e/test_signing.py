@@ -7,6 +7,8 @@ import time
 
 import pytest
 
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
 from lab import run, until, write
 from terminal import Terminal
 
@@ -88,6 +90,14 @@ def test_signed_jobs_of_every_kind_run_and_others_are_kept_away(lab, ada, key):
     assert "not a whole key" in agent.command("check", status=1).stderr
 
 
+def forged_secret(lab, job):
+    """Whoever has the server has its key."""
+    cipher = AESGCM(base64.b64decode((lab.server.dir / "secrets.key").read_text()))
+    box = cipher.encrypt(bytes(12), b'{"values": ["KEY=/tmp/code.sh"]}', b"secrets/%d" % job)
+    stored = base64.b64encode(bytes(12) + box[-16:] + box[:-16]).decode()
+    return f"UPDATE secrets SET data = 'aes256gcm:{stored}' WHERE job_id = {job}"
+
+
 def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
     ran, sql = lab.dir / "ran", lab.server.sql
     write(ada.project / "input", "data")
@@ -115,7 +125,6 @@ def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
         return f"UPDATE jobs SET home = '{path}', blocked = false WHERE id = @"
 
     stranger = lab.admin.json("key")["key"]
-    secrets = json.dumps({"values": ["KEY=/tmp/code.sh"]})
     lab.joined_agent("elsewhere", "--signer", key)
     cases = [
         ("changed after it was signed", [], rewrite_spec("@", "touch", "touch /dev/null")),
@@ -127,8 +136,7 @@ def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
         ("is not signed", [], "DELETE FROM signatures WHERE job_id = @"),
         ("do not match their digest", [],
          f"UPDATE jobs SET snapshot = (SELECT snapshot FROM jobs WHERE id = {gate}) WHERE id = @"),
-        ("another value for a secret", ["--secret", "KEY"],
-         f"UPDATE secrets SET data = '{secrets}' WHERE job_id = @"),
+        ("another value for a secret", ["--secret", "KEY"], "forged below"),
         ("another cluster", ["--cluster", "elsewhere"],
          "UPDATE jobs SET clusters = '[]' WHERE id = @"),
         ("another task", ["--array", "1"], "UPDATE jobs SET task = NULL WHERE id = @"),
@@ -144,8 +152,9 @@ def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
         ("another list of nodes", [], forge(terms={"avoid": "/etc/passwd"})),
     ]
     jobs = [ada.shell(f"touch {ran}", "--after", gate, *words) for _, words, _ in cases]
-    sql(";".join(change.replace(" @", f" {job}").replace("(@", f"({job}")
-                 for job, (_, _, change) in zip(jobs, cases)))
+    sql(";".join(forged_secret(lab, job) if "--secret" in words else
+                 change.replace(" @", f" {job}").replace("(@", f"({job}")
+                 for job, (_, words, change) in zip(jobs, cases)))
     (ada.home / "go").touch()
     for job, (expected, _, change) in zip(jobs, cases):
         assert expected in refusal(lab, job), change

@@ -1,8 +1,10 @@
 """What a release stored opens whole, and the jobs that it had under way finish."""
 import http.server
 import json
+import os
 import shutil
 import tarfile
+import time
 
 import pytest
 
@@ -75,6 +77,9 @@ def test_a_whole_lab_goes_on_with_its_keys_login_and_agent_folder(bare_lab, arch
         assert {job: ada.log(job) for job in answers["logs"]} == answers["logs"]
         assert has(ada.balance("desk"), answers["balance"])
 
+    for job in answers["ended"]:
+        if job["id"] == answers["with_credentials"]:
+            del job["options"]  # its variable is now shown as a secret
     check(answers["ended"])
     assert ada.json("get", 1, "back")["written"] == ["result"]
     agent.start()
@@ -95,6 +100,35 @@ def test_a_whole_lab_goes_on_with_its_keys_login_and_agent_folder(bare_lab, arch
                    "--database", url)
     use_folder(server, lab.dir / "restored", "--database", url, "--sendmail", "false").start()
     check([dict(job, attempts=[{}] * len(job["attempts"])) for job in answers["ended"]])
+
+
+@each_release
+def test_what_a_release_stored_is_now_kept_and_its_credentials_are_their_owners(bare_lab, archive):
+    lab = bare_lab
+    job = open_stored(lab, archive)["with_credentials"]
+    ada, bob, agent = lab.ada, lab.bob, lab.agents[0]
+    lab.server.sql("UPDATE blobs SET used_at = now() - interval '2 years'")
+    for path in agent.work.rglob("*"):
+        os.utime(path, (time.time() - 300 * 86400,) * 2, follow_symlinks=False)
+    lab.server.stop()
+    lab.server.start()
+    assert "\nkeep: 30d " in agent.profile.read_text()
+    agent.command("run", "--once")
+    assert "\nkeep: unlimited " in agent.profile.read_text()
+    agent.edit_profile("serves: [ada]", "serves: all")
+    lab.server.sql("UPDATE agents SET shared = true")
+    agent.start()
+    assert ada.json("get", 1, "--fetch", "data")["written"] == ["data"]
+    assert ada.log(ada.finish(int(ada.berth("rerun", job).stdout))["id"]) == ada.log(job)
+    assert ada.json("get", job)["written"] == [".env"]
+
+    assert "fixture1" not in json.dumps([bob.show(job), bob.json("history")])
+    assert bob.json("history", "fixture1") == []
+    assert "hold a credential, in .env" in bob.refused("get", job)
+    spec = lab.server.request("GET", f"/v1/jobs/{job}/spec", token=bob.token)[1]
+    nosy = {"name": "nosy", "argv": ["true"], "snapshot": spec["snapshot"]}
+    assert lab.server.request("POST", "/v1/jobs", nosy, bob.token)[0] == 403
+    assert bob.finish(int(bob.berth("rerun", 1).stdout))["state"] == "succeeded"
 
 
 def install(lab, programs, *names):

@@ -12,6 +12,7 @@
 #include "berth/cmdline/wrap.h"
 #include "berth/model/gpu.h"
 #include "berth/model/gpu_use.h"
+#include "berth/model/shared_spec.h"
 #include "berth/model/signing.h"
 #include "berth/model/tasks.h"
 #include "berth/net/client.h"
@@ -19,6 +20,8 @@
 #include "berth/os/archive.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
+#include "berth/os/secret_mask.h"
+#include "berth/wire/folders.h"
 #include "berth/wire/import.h"
 #include "berth/wire/notify.h"
 #include "berth/wire/recovery.h"
@@ -222,6 +225,29 @@ static void feed_spec(struct input in)
                      &script, in.err);
 }
 
+/* The first part is text, a file's name and a variable; the second is a secret to mask in it. */
+static void feed_credentials(struct input in)
+{
+    const char *text = part(in, 0), *secret = part(in, 1);
+    struct spec spec = { "a", .script = in.bytes, .argv = text_words(in.arena, text, " ") };
+    int fd = file_open_temporary(in.arena, in.err);
+    struct secret_mask mask = { 0 };
+    struct bytes masked;
+
+    is_credential_file(text, in.bytes);
+    is_credential_variable(text);
+    spec_make_shared(in.arena, &spec, TEXTS(secret));
+    credential_file_values(in.arena, ".env", in.bytes, &(struct texts){ 0 });
+    require(spec.script.size <= 3 * in.bytes.size);
+
+    secret_mask_add(in.arena, &mask, secret);
+    require(file_write_all(fd, bytes_of(text), in.err) == 0);
+    require(secret_mask_read(in.arena, &mask, fd, 0, strlen(text), false, &masked, in.err) >= 0);
+    require(masked.size == strlen(text));
+    require(strlen(secret) < SHORTEST_MASKED || strchr(secret, '*')
+            || !strspn(secret + strspn(secret, "\r\n"), LETTERS) || !strstr(masked.data, secret));
+}
+
 static void feed_protocol(struct input in)
 {
     const struct reports *reports;
@@ -237,6 +263,7 @@ static void feed_protocol(struct input in)
     read_record(in, json, &poll_schema);
     read_record(in, json, &orders_schema);
     read_record(in, json, &haul_schema);
+    read_record(in, json, &job_folders_schema);
     if ((reports = read_record(in, json, &reports_schema)))
         FOR_EACH (report, reports->reports)
             report_check(report, in.err);
@@ -388,6 +415,9 @@ const struct target common_targets[] = {
           "\"signal\":\"B:USR1@9\",\"shell\":\"/bin/sh\"}}",
           "{\"name\":\"a\",\"argv\":[\"ls\"],\"manner\":{\"dialect\":\"torque\",\"error\":\"e/\"},"
           "\"tasks\":{\"array\":\"1-4\",\"pack\":2},\"needs\":{\"site\":{\"queue\":\"q\"}}}") },
+    { "credentials", feed_credentials,
+      EXAMPLES("export API_KEY='a b1cdef' --token " HEX " https://a:b@c hf_" HEX HEX "\fa b1cdef",
+               "-----BEGIN PRIVATE KEY-----\n" HEX "\n-----END\f" HEX "\n-") },
     { "protocol", feed_protocol,
       EXAMPLES(
           "{\"now_ms\":9,\"reports\":[{\"token\":\"" HEX "\",\"stage\":\"ended\",\"outcome\":"

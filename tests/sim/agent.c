@@ -6,8 +6,8 @@
 #include "attempt/gpu_records.h"
 #include "attempt/logs.h"
 #include "attempt/permit.h"
+#include "attempt/secrets.h"
 #include "attempt/stage.h"
-#include "attempt/tidy.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "diagnose/postmortem.h"
@@ -229,7 +229,7 @@ STAND_IN(int, log_send_next)
     return *sent < size;
 }
 
-STAND_IN(void, tidy_secrets)(struct arena *arena, const char *folder)
+STAND_IN(void, secrets_erase)(struct arena *arena, const char *folder)
 {
 }
 

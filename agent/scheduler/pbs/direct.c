@@ -77,10 +77,13 @@ static void add_run(struct arena *arena, const struct flavour *flavour, const st
         .elapsed_s = stanza_seconds(arena, job, "resources_used.walltime"),
     };
 
+    pbs_read_state(arena, flavour, job, &sighting);
+    if (!sighting_has_ended(&sighting))
+        direct_note_folder(arena, runs, text_or(run.name, ""), run.folder);
+
     /* An array as a whole holds no nodes, and a task without any shows the array's attributes. */
     if (strchr(run.id, '[') && hosts.count == 0)
         return;
-    pbs_read_state(arena, flavour, job, &sighting);
     run.interrupted = starts > 0 && sighting.state < SIGHTED_ACTIVE; /* it waits to be rerun */
     if (sighting_has_ended(&sighting)) {
         run.ended_at = moment_of(arena, job, flavour->end_time);

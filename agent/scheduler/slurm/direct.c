@@ -145,6 +145,10 @@ void slurm_read_queued_runs(struct arena *arena, const char *output, struct dire
         struct sighting sighting;
         struct direct_run run;
 
+        if (fields.count > QUEUE_FIELDS + NAME
+            && slurm_state(fields.items[QUEUE_FIELDS + STATE]) < SIGHTED_EXITED)
+            direct_note_folder(arena, runs, fields.items[QUEUE_FIELDS + NAME],
+                               fields.items[QUEUE_FIELDS + FOLDER]);
         if (fields.count < QUEUE_FIELDS
             || !read_run(&scratch,
                          (struct texts){ fields.items + QUEUE_FIELDS, fields.count - QUEUE_FIELDS },

@@ -20,4 +20,7 @@ void patterns_add(struct arena *arena, struct patterns *rules, size_t depth, con
 /* PATH is in parts, from the outermost folder with rules. The last rule that matches decides. */
 bool patterns_match(struct patterns rules, struct texts path, bool is_folder);
 
+/* That rule, or NULL. */
+const struct pattern *patterns_find(struct patterns rules, struct texts path, bool is_folder);
+
 #endif

@@ -2,6 +2,7 @@
 #ifndef BERTH_MODEL_SPEC_H
 #define BERTH_MODEL_SPEC_H
 
+#include "berth/base/credentials.h"
 #include "berth/base/record.h"
 
 /* Totals for the whole job. 0 leaves a figure to the cluster; for GPUs it means none. */
@@ -86,7 +87,12 @@ struct spec {
     struct tasks tasks;
     struct policy policy;
     struct revision git;
-    bool private; /* only its owner sees its script, log and files */
+    bool private;                        /* only its owner sees its script, log and files */
+    struct credential_files credentials; /* of its folder, which the snapshot leaves out */
+
+    /* These mark a colleague's copy that cannot be submitted as it is; see shared_spec.h. */
+    bool masked;          /* a credential that it needs is missing */
+    bool borrowed_folder; /* it runs in a folder that its owner chose */
 };
 
 /* NAME=VALUE for each of a spec's secrets. They go in this header, as JSON in base64. */

@@ -27,6 +27,7 @@ struct call {
 
     /* The answer. */
     long status;
+    struct texts answer_headers; /* its lines */
     struct bytes answer;
     json_t *answer_json; /* if it is JSON */
 };

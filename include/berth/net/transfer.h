@@ -18,7 +18,7 @@ int transfer_upload(const struct transfer *transfer, struct error *err);
 
 /* Adds to the file, which must be open for appending. If the whole does not have the DIGEST, it is
  * emptied and fetched again, and a second time that is ERROR_INTERNAL. Every failure to get an
- * answer is ERROR_UNAVAILABLE. */
+ * answer, but ERROR_FORBIDDEN, is ERROR_UNAVAILABLE. */
 int transfer_download(const struct transfer *transfer, const char *digest, struct error *err);
 
 bool file_has_digest(int fd, const char *digest);

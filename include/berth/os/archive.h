@@ -4,6 +4,7 @@
 #define BERTH_OS_ARCHIVE_H
 
 #include "berth/base/text.h"
+#include "berth/os/secret_mask.h"
 
 struct member {
     const char *path; /* inside the folder */
@@ -14,7 +15,9 @@ struct member {
     } kind;
     int64_t size;
     bool executable;
-    const char *target; /* of a link */
+    const char *target;             /* of a link */
+    bool private;                   /* it is unpacked for its owner alone */
+    const struct secret_mask *mask; /* to read it through, or NULL */
 };
 
 struct members {
@@ -31,9 +34,12 @@ int archive_pack(struct arena *arena, const char *root, struct members members, 
                  archive_progress_fn *progress, void *context, const char **digest,
                  struct error *err);
 
-/* Unpacks FD into the empty folder ROOT. An archive that would reach outside it, or that passes
- * the limits of a snapshot, is ERROR_INVALID. */
+/* Unpacks FD into the folder ROOT, which has no links and none of its files. An archive that would
+ * reach outside it, or that passes the limits of a snapshot, is ERROR_INVALID. */
 int archive_unpack(struct arena *arena, int fd, const char *root, struct error *err);
+
+/* The same, but a link is ERROR_INVALID; so another archive can follow it into ROOT. */
+int archive_unpack_without_links(struct arena *arena, int fd, const char *root, struct error *err);
 
 /* Dates a file a minute back, as unpacking does, so that what a job writes is newer on any file
  * system. */

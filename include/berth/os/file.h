@@ -89,7 +89,7 @@ int folder_make(struct arena *arena, const char *path, mode_t mode, struct error
 /* Makes the new names in a folder durable. */
 void folder_sync(const char *path);
 
-/* The sorted names in a folder. */
+/* The sorted names in a folder. After a failure, errno is that of its cause. */
 int folder_list(struct arena *arena, const char *path, struct texts *names, struct error *err);
 
 /* Removes a folder with all that is in it, read-only folders too, following no links. It need not

@@ -24,6 +24,7 @@ struct process {
 struct process_result {
     int status; /* the exit status, or 128 plus the signal */
     const char *out, *errors;
+    size_t out_size; /* it may hold NULs */
 };
 
 /* Runs a program to its end. Failing to start it is ERROR_NOT_FOUND. If it takes more than

@@ -33,6 +33,7 @@ struct direct_run {
 
 struct direct_runs {
     LIST_OF(struct direct_run);
+    struct texts queued_from; /* the folders of all that have not ended; never sent */
 };
 
 /* A stretch of the scheduler's records. */

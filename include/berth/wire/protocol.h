@@ -5,6 +5,7 @@
 #ifndef BERTH_WIRE_PROTOCOL_H
 #define BERTH_WIRE_PROTOCOL_H
 
+#include "berth/base/credentials.h"
 #include "berth/model/cause.h"
 #include "berth/model/offer.h"
 
@@ -74,21 +75,25 @@ struct fetch_order {
     struct texts patterns;
     bool with_small; /* the small new files too */
     int64_t seat;
-    bool resumed; /* the files of the job's earlier runs in that folder are new too */
+    bool resumed;       /* the files of the job's earlier runs in that folder are new too */
+    const char *folder; /* where it ran; only to say what has become of that */
 };
 
 /* The agent's answer to one. */
 struct haul {
     const char *digest; /* of the archive that it has uploaded; NULL for no files */
     int64_t archive_size, files, bytes;
-    struct texts left_out; /* the first few that were too large */
-    const char *problem;   /* or NULL */
+    struct texts left_out;               /* the first few that were too large */
+    const char *problem;                 /* or NULL */
+    struct credential_files credentials; /* they are not in that archive, but are counted */
+    bool purged;                         /* files that the agent staged there are gone */
 };
 
 struct poll {
     struct greeting greeting;
-    int64_t version; /* of the orders last seen */
-    int64_t epoch;   /* the last that it has testified in */
+    int64_t version;   /* of the orders last seen */
+    int64_t epoch;     /* the last that it has testified in */
+    const char *stamp; /* of the last answer that it had; or NULL */
 };
 
 struct colleague {
@@ -112,8 +117,9 @@ struct era {
 
 struct orders {
     int64_t version;
-    int64_t lease_s; /* from when the poll was sent */
-    struct era era;  /* if its epoch is not the poll's, there is nothing else */
+    int64_t lease_s;   /* from when the poll was sent */
+    const char *stamp; /* by which the server can tell that its database has gone back in time */
+    struct era era;    /* if its epoch is not the poll's, there is nothing else */
     struct {
         LIST_OF(struct order);
     } orders;

@@ -4,6 +4,7 @@
 
 #include "berth/model/credits.h"
 #include "berth/model/spec.h"
+#include "berth/wire/folders.h"
 #include "berth/wire/protocol.h"
 
 enum job_state {
@@ -45,6 +46,8 @@ struct group_view {
     int64_t gpu_hours; /* an amount */
     int64_t gate_s;    /* an amount: the time that its places held nodes without a task */
     bool private;
+    bool cancelled; /* someone has cancelled all that had not ended */
+    int64_t purged_at;
 };
 
 struct job_view {
@@ -68,6 +71,9 @@ struct job_view {
     struct task_counts tasks; /* where the row stands for its whole group; else zeros */
     bool private;
     const char *command; /* the start of it */
+    bool cancelled;      /* someone has asked for that; it may still be stopping */
+    int64_t purged_at;   /* when its script, log and files were erased from the server */
+    int64_t files_kept_until, log_kept_until; /* at least; 0 for as long as the history */
 };
 
 /* Whether it was sent to its scheduler without Berth. */
@@ -95,6 +101,9 @@ struct attempt_view {
     bool rival;
     int64_t gate_s, gpu_hours, cost; /* amounts; the cost is NONE if unmetered */
     const char *cost_unit, *account;
+    enum folder_state folder_state;
+    int64_t folder_gone_at;
+    int64_t folder_kept_until; /* at least, by the agent's `keep`; or 0 */
 };
 
 struct attempt_views {
@@ -114,6 +123,7 @@ struct fetch_view {
     const char *cluster;
     bool done, stale;
     struct haul result;
+    enum folder_state folder_state;
 };
 
 enum standing {
@@ -236,12 +246,20 @@ struct welcome {
     const char *token, *user;
     const char *cluster; /* for an agent */
     bool admin, shared;
+    const char *unconfirmed; /* the code that confirms this login, if it must be; else NULL */
 };
+
+struct confirmation {
+    const char *code;
+};
+
+/* What to tell someone whose login has that code. */
+const char *confirmation_advice(struct arena *arena, const char *code);
 
 extern const struct schema group_view_schema, why_view_schema, door_view_schema;
 extern const struct schema job_view_schema, attempt_view_schema, cancellation_schema,
     fetch_request_schema, fetch_view_schema, choice_view_schema, cluster_view_schema,
     new_user_schema, user_view_schema, new_agent_schema, agent_view_schema, invitation_schema,
-    redemption_schema, welcome_schema;
+    redemption_schema, welcome_schema, confirmation_schema;
 
 #endif

@@ -9,17 +9,6 @@ static int find(struct request *req, struct errand *errand, struct error *err)
     return store_errand_find(req->tx, req->caller.agent_id, req->parameter, errand, err);
 }
 
-/* GET /v1/agent/attempts/{token}/spec */
-int api_errand_spec(struct request *req, struct error *err)
-{
-    struct errand errand;
-    struct bytes spec;
-
-    if (find(req, &errand, err) < 0 || store_job_spec(req->tx, errand.job_id, &spec, err) < 0)
-        return -1;
-    return reply_bytes(req, "application/json", spec);
-}
-
 /* GET /v1/agent/attempts/{token}/secrets */
 int api_errand_secrets(struct request *req, struct error *err)
 {
@@ -38,6 +27,14 @@ int api_errand_files(struct request *req, struct error *err)
     struct errand errand;
 
     return find(req, &errand, err) < 0 ? -1 : reply_archive(req, errand.snapshot, err);
+}
+
+/* GET /v1/agent/attempts/{token}/credentials */
+int api_errand_credentials(struct request *req, struct error *err)
+{
+    struct errand errand;
+
+    return find(req, &errand, err) < 0 ? -1 : reply_archive(req, errand.credential_archive, err);
 }
 
 /* PUT /v1/agent/attempts/{token}/log */

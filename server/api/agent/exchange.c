@@ -62,15 +62,19 @@ static int poll_hung_up(struct request *req, struct error *err)
 int api_poll(struct request *req, struct error *err)
 {
     int64_t agent_id = req->caller.agent_id, wait_s = 0;
-    struct orders orders = { 0 };
+    struct lease lease;
     struct poll poll;
 
     request_watch(req, topic_of_agent(req->arena, agent_id));
     if (request_body(req, &poll_schema, &poll, err) < 0 || check_greeting(&poll.greeting, err) < 0
         || request_query(req, "wait", parse_natural, &wait_s, err) < 0
-        || store_lease_renew(req->tx, agent_id, &poll.greeting, &orders, err) < 0)
+        || check_stamp(req, poll.stamp, err) < 0
+        || store_lease_renew(req->tx, agent_id, &poll.greeting, &lease, err) < 0)
         return -1;
+    struct orders orders = { lease.version, lease.lease_s };
     int owes_testimony = open_era(req, poll.epoch, &orders.era, err);
+
+    orders.stamp = make_stamp(req, orders.era.epoch, lease.polls);
 
     if (owes_testimony != 0)
         return owes_testimony < 0 ? -1 : reply_record(req, 200, &orders_schema, &orders);

@@ -48,8 +48,12 @@ int api_agent_add(struct request *req, struct error *err)
     int64_t id;
 
     if (request_body(req, &new_agent_schema, &agent, err) < 0 || check_agent(req, &agent, err) < 0
+        || store_require_own_jobs(req->tx, &req->caller, err) < 0
         || store_agent_add(req->tx, req->caller.user_id, &agent, &id, err) < 0
-        || store_invite_add(req->tx, req->caller.user_id, id, &invitation.invite, err) < 0)
+        || store_lineage_claim(req->tx, &req->caller, err) < 0
+        || store_invite_add(req->tx, req->caller.user_id, id, req->caller.lineage,
+                            &invitation.invite, err)
+               < 0)
         return -1;
     return reply_record(req, 201, &invitation_schema, &invitation);
 }

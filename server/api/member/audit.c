@@ -15,6 +15,8 @@ int api_audit(struct request *req, struct error *err)
         || request_query(req, "limit", parse_page_size, &limit, err) < 0
         || (user && store_user_find(req->tx, user, &user_id, err) < 0))
         return -1;
+    if (require_confirmed(req, err) < 0)
+        return -1;
     if (!req->caller.admin && user_id != req->caller.user_id)
         return fail(err, ERROR_FORBIDDEN, "only an admin can read what others have done");
     if (store_audit_list(req->tx, user_id, before, limit, &deeds, err) < 0)

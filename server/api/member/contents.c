@@ -14,6 +14,8 @@ static int find_archive(struct request *req, const char **key, struct error *err
         return fail(err, ERROR_TOO_LARGE,
                     "these files are more than %s together; `berth get` downloads them",
                     format_bytes(req->arena, LIMIT_BROWSED_ARCHIVE));
+    if (!req->reads_as_owner && require_shareable(req, fetch.result.digest, err) < 0)
+        return -1;
     *key = fetch.result.digest ? blob_of_archive(req->arena, fetch.result.digest) : NULL;
     return 0;
 }

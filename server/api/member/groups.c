@@ -38,18 +38,6 @@ int api_group_show(struct request *req, struct error *err)
     return waits != 0 ? MIN(waits, 0) : reply_group(req, id, err);
 }
 
-/* GET /v1/groups/{id}/spec */
-int api_group_spec(struct request *req, struct error *err)
-{
-    struct bytes spec;
-    int64_t id;
-
-    if (parse_group_id(req->arena, req->parameter, &id, err) < 0
-        || store_group_spec(req->tx, id, &spec, err) < 0)
-        return -1;
-    return reply_bytes(req, "application/json", spec);
-}
-
 /* POST /v1/groups/{id}/cancel */
 int api_group_cancel(struct request *req, struct error *err)
 {

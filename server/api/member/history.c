@@ -2,6 +2,7 @@
 #include "store/history.h"
 #include "api/api.h"
 #include "api/visibility.h"
+#include "berth/base/clock.h"
 #include "berth/model/gpu.h"
 #include "store/blobs.h"
 #include "store/jobs.h"
@@ -14,7 +15,9 @@ static int read_filter(struct request *req, struct job_filter *filter, struct er
     const char *user = NULL;
     int64_t mine = 0;
 
-    *filter = (struct job_filter){ .reader_id = req->caller.read_only ? 0 : req->caller.user_id,
+    *filter = (struct job_filter){ .reader_id = req->caller.read_only || req->caller.unconfirmed
+                                                    ? 0
+                                                    : req->caller.user_id,
                                    .limit = DEFAULT_PAGE };
     if (request_query(req, "text", parse_text, &filter->text, err) < 0
         || request_query(req, "user", parse_name, &user, err) < 0
@@ -51,6 +54,13 @@ int api_job_list(struct request *req, struct error *err)
     return reply_list(req, &job_view_schema, &jobs);
 }
 
+static int64_t kept_until(const struct job_view *job, int64_t keep_s)
+{
+    return keep_s && job->ended_at && !job->purged_at && !job_is_direct(job)
+               ? job->ended_at + keep_s * SECOND_MS
+               : 0;
+}
+
 int reply_job(struct request *req, int64_t id, struct error *err)
 {
     struct attempt_views attempts;
@@ -62,6 +72,11 @@ int reply_job(struct request *req, int64_t id, struct error *err)
                < 0)
         return -1;
     conceal_job(req, &job, &attempts);
+    if (conceal_folders(req, &job, &attempts, err) < 0)
+        return -1;
+    job.files_kept_until = kept_until(&job, req->service->keep_files_s);
+    if (!job.log_kept_until) /* or it has been deleted */
+        job.log_kept_until = kept_until(&job, req->service->keep_logs_s);
     json_t *json = record_to_json(req->arena, &job_view_schema, &job);
 
     json_object_set(json, "attempts", list_to_json(req->arena, &attempt_view_schema, &attempts));
@@ -91,26 +106,6 @@ int api_job_show(struct request *req, struct error *err)
                                       : !job_state_is_final(job.state);
 
     return unchanged && request_can_wait(req) ? 0 : reply_job(req, job.id, err);
-}
-
-/* GET /v1/jobs/{id}/spec. A task's is its group's, narrowed to that task. */
-int api_job_spec(struct request *req, struct error *err)
-{
-    struct job_view job;
-    struct bytes spec;
-    json_t *json;
-    int64_t id;
-
-    if (request_id(req, &id, err) < 0 || store_job_view(req->tx, id, &job, err) < 0
-        || store_job_spec(req->tx, id, &spec, err) < 0)
-        return -1;
-    if (job.place == NONE)
-        return reply_bytes(req, "application/json", spec);
-    if (json_read(req->arena, spec, &json, err) < 0)
-        return -1;
-    json_object_set_new(json_object_get(json, "tasks"), "only",
-                        json_string(format_integer(req->arena, job.place)));
-    return reply_json(req, 200, json);
 }
 
 static int read_log(struct tx *tx, int64_t job_id, int64_t offset, struct bytes *part,

@@ -6,15 +6,18 @@
 #include "berth/base/crypto.h"
 #include "berth/batch/render.h"
 #include "berth/model/gpu.h"
+#include "berth/model/shared_spec.h"
 #include "core/placement/rank.h"
 #include "core/placement/why.h"
 #include "jobs/apply.h"
 #include "jobs/chain.h"
 #include "jobs/placer.h"
 #include "store/agents.h"
+#include "store/blobs.h"
 #include "store/lab.h"
 #include "store/placement_queue.h"
 #include "store/signatures.h"
+#include "store/specs.h"
 
 #define BURST_MS 100
 
@@ -78,18 +81,18 @@ int api_job_try(struct request *req, struct error *err)
     return reply_list(req, &choice_view_schema, &views);
 }
 
-static int read_secrets(struct request *req, const struct spec *spec, struct bytes *json,
+static int read_secrets(struct request *req, const struct spec *spec, struct secrets *secrets,
                         struct error *err)
 {
-    struct secrets secrets = { 0 };
+    struct bytes json;
 
-    *json = (struct bytes){ 0 };
+    *secrets = (struct secrets){ 0 };
     if (req->secrets
-        && (!base64_decode(req->arena, req->secrets, json)
-            || record_read(req->arena, &secrets_schema, *json, &secrets, err) < 0))
+        && (!base64_decode(req->arena, req->secrets, &json)
+            || record_read(req->arena, &secrets_schema, json, secrets, err) < 0))
         return fail(err, ERROR_INVALID,
                     SECRETS_HEADER " must be {\"values\": [\"NAME=VALUE\"]} in base64");
-    return secrets_check(spec, &secrets, err);
+    return secrets_check(spec, secrets, err);
 }
 
 /* Agents do not rely on this check. It is for a quick answer, and for placement. */
@@ -120,9 +123,40 @@ static int reply_creation(struct request *req, const struct creation *made)
                                                       made->group_id ? group : NULL)));
 }
 
+/* Knowing the digest of a colleague's snapshot must not give their credentials. */
+static int check_snapshot(struct request *req, const char *digest, struct error *err)
+{
+    int is_foreign = digest ? store_blob_is_foreign(req->tx, blob_of_archive(req->arena, digest),
+                                                    req->caller.user_id, err)
+                            : 0;
+
+    return is_foreign > 0 ? require_shareable(req, digest, err) : is_foreign;
+}
+
+static int store(struct request *req, const struct spec *spec, const char *kind,
+                 const struct secrets *secrets, struct creation *made, struct error *err)
+{
+    struct tx *tx = req->tx;
+    struct spec shared = *spec;
+    bool sealed = spec_make_shared(req->arena, &shared, secrets->values);
+    bool has_secrets = secrets->values.count > 0;
+    struct bytes json =
+        sealed ? bytes_of(record_write(req->arena, &spec_schema, &shared)) : req->body;
+
+    if (require_archive(req, spec->snapshot, true, err) < 0
+        || require_archive(req, spec->credentials.archive, true, err) < 0
+        || store_jobs_add(tx, &req->caller, &shared, json, kind, made, err) < 0
+        || (sealed
+            && store_spec_seal(tx, made->ids.items[0], req->body, spec->credentials.archive, err)
+                   < 0)
+        || (has_secrets && store_secrets_add(tx, made->ids.items[0], secrets, err) < 0))
+        return -1;
+    return sealed || has_secrets || spec->private ? store_lineage_claim(tx, &req->caller, err) : 0;
+}
+
 /* A single job that is of the same kind as one that waits only joins the line, which needs no lock.
  * Of a burst of these, the first is checked for all. Anything else is placed at once. */
-static int admit(struct request *req, const struct spec *spec, struct bytes secrets,
+static int admit(struct request *req, const struct spec *spec, const struct secrets *secrets,
                  const struct job_signature *signature, struct creation *made, struct error *err)
 {
     struct tx *tx = req->tx;
@@ -138,10 +172,8 @@ static int admit(struct request *req, const struct spec *spec, struct bytes secr
         && (store_lab_load(tx, party.user_id, &lab, err) < 0
             || placement_check(req->arena, placement_rank(req->arena, &lab, &party), err) < 0))
         return -1;
-    if (require_archive(req, spec->snapshot, err) < 0
-        || store_jobs_add(tx, party.user_id, spec, req->body, kind, made, err) < 0
-        || store_signature_add(tx, made, signature, err) < 0
-        || (secrets.data && store_secrets_add(tx, made->ids.items[0], secrets, err) < 0))
+    if (store(req, spec, kind, secrets, made, err) < 0
+        || store_signature_add(tx, made, signature, err) < 0)
         return -1;
     return is_behind ? 0 : placer_place(tx, &lab, (struct reference){ made->ids.items[0] }, err);
 }
@@ -151,12 +183,12 @@ int api_job_submit(struct request *req, struct error *err)
 {
     struct job_signature signature;
     struct creation made;
-    struct bytes secrets;
+    struct secrets secrets;
     struct spec spec;
 
     if (read_spec(req, &spec, err) < 0 || read_secrets(req, &spec, &secrets, err) < 0
-        || read_signature(req, &signature, err) < 0
-        || admit(req, &spec, secrets, &signature, &made, err) < 0)
+        || read_signature(req, &signature, err) < 0 || check_snapshot(req, spec.snapshot, err) < 0
+        || admit(req, &spec, &secrets, &signature, &made, err) < 0)
         return -1;
     return reply_creation(req, &made);
 }

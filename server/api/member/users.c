@@ -31,7 +31,7 @@ int api_user_add(struct request *req, struct error *err)
 
     if (request_body(req, &new_user_schema, &user, err) < 0 || check_user_name(user.name, err) < 0
         || store_user_add(req->tx, &user, &id, err) < 0
-        || store_invite_add(req->tx, id, 0, &invitation.invite, err) < 0)
+        || store_invite_add(req->tx, id, 0, NULL, &invitation.invite, err) < 0)
         return -1;
     return reply_record(req, 201, &invitation_schema, &invitation);
 }
@@ -44,11 +44,31 @@ int api_user_invite(struct request *req, struct error *err)
 
     if (store_user_find(req->tx, req->parameter, &id, err) < 0
         || require_owner(req, id, "only an admin can invite someone else", err) < 0
-        || store_user_invite(req->tx, req->parameter, id != req->caller.user_id, &invitation.invite,
-                             err)
+        || (id == req->caller.user_id
+                ? store_invite_add(req->tx, id, 0, req->caller.lineage, &invitation.invite, err)
+                : store_user_invite(req->tx, req->parameter, true, &invitation.invite, err))
                < 0)
         return -1;
     return reply_record(req, 201, &invitation_schema, &invitation);
+}
+
+/* POST /v1/logins/confirm */
+int api_login_confirm(struct request *req, struct error *err)
+{
+    struct confirmation asked;
+
+    if (request_body(req, &confirmation_schema, &asked, err) < 0
+        || store_login_confirm(req->tx, &req->caller, asked.code, err) < 0)
+        return -1;
+    return reply_nothing(req);
+}
+
+/* POST /v1/agent/confirm */
+int api_agent_confirm(struct request *req, struct error *err)
+{
+    return store_confirming_agent(req->tx, req->token, &req->caller, err) < 0
+               ? -1
+               : api_login_confirm(req, err);
 }
 
 /* POST /v1/logout */

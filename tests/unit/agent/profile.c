@@ -163,9 +163,38 @@ static void test_a_mistake_is_named_with_its_line(void **state)
     }
 }
 
+#define WRITTEN_BY_JOIN "# then an ended job's folder is deleted; or unlimited"
+
+static void test_only_the_keep_that_nobody_chose_is_migrated_away(void **state)
+{
+    static const struct {
+        const char *line;
+        int64_t days;
+    } cases[] = {
+        { "keep: 30d                  " WRITTEN_BY_JOIN, 0 },
+        { "keep:  30d\t" WRITTEN_BY_JOIN " ", 0 },
+        { "keep: 7d                   " WRITTEN_BY_JOIN, 7 },
+        { "keep: 30d", 30 },
+        { "keep: 30d # our disk is small", 30 },
+        { "# keep: 30d " WRITTEN_BY_JOIN, 0 },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        const char *yaml = profile_migrate(
+            arena,
+            text_format(arena, "scheduler: local\n%s\nwork_dir: /w\noffers: {a: {}}\n", c->line));
+        struct profile migrated;
+
+        assert_ok(profile_read(arena, yaml, &migrated, err));
+        assert_int_equal(migrated.keep_s, c->days * 24 * 3600);
+        assert_ptr_equal(profile_migrate(arena, yaml), yaml);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(test_only_the_keep_that_nobody_chose_is_migrated_away),
         TEST(test_the_manuals_example_is_read_with_either_line_end),
         TEST(test_what_is_left_out_has_a_default),
         TEST(test_what_is_written_is_read_back),

@@ -1,0 +1,143 @@
+/* Goes through the folders of ended attempts: removes what may go, and tells the server which are
+ * gone. It does so once an hour, and sooner if a folder has vanished; but to spare a shared file
+ * system, a round is followed by a second of rest for each folder. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "attempt/tidy.h"
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/base/limits.h"
+#include "berth/os/file.h"
+#include "berth/wire/folders.h"
+#include "loops/loop.h"
+
+#define EVERY_S 3600
+#define STALE_POLLS 10 /* a listing that is older says nothing of what uses a folder now */
+
+struct rounds {
+    int64_t look_at, due_at; /* by clock_steady() */
+    nlink_t links;           /* of jobs/, which on most file systems counts its folders */
+};
+
+struct bookmark {
+    char token[TOKEN_LENGTH + 1];
+    int64_t seat;
+};
+
+static enum folder_state find_state(struct arena *arena, const struct job_folder *folder,
+                                    struct texts expired)
+{
+    const char *seat = path_parent(arena, folder->path);
+    const char *attempt = folder->seat > 0 ? path_parent(arena, seat) : seat;
+    bool is_ours = strstr(path_base(attempt), folder->token);
+    struct error ignored;
+    int there = file_check(folder->path, &ignored);
+
+    if (there > 0 && is_ours) /* a purge takes the oldest files first, and may leave the folders */
+        there = file_check(path_join(arena, attempt, "wrapper.sh"), &ignored);
+    if (there != 0)
+        return there > 0 ? FOLDER_THERE : folder->state;
+    FOR_EACH (token, expired)
+        if (strstr(folder->path, *token))
+            return FOLDER_EXPIRED;
+    return folder->state == FOLDER_THERE ? FOLDER_PURGED : folder->state;
+}
+
+/* Returns 1, and moves AFTER on, if there may be another page. */
+static int report_page(const struct worker *worker, struct arena *arena, struct texts expired,
+                       struct bookmark *after, struct error *err)
+{
+    struct job_folders page, changed = { 0 };
+    struct call get = { .path = text_format(arena, "/v1/agent/folders?after=%s&seat=%" PRId64,
+                                            after->token, after->seat),
+                        .schema = &job_folders_schema,
+                        .record = &page };
+
+    if (client_call(worker->client, arena, &get, err) < 0)
+        return -1;
+    FOR_EACH (folder, page.folders) {
+        if (!is_hex(folder->token, TOKEN_LENGTH) || !folder->path
+            || strcmp(folder->token, after->token) < 0
+            || (text_equal(folder->token, after->token) && folder->seat <= after->seat))
+            return fail(err, ERROR_INVALID, "the server sent a malformed list of folders");
+        enum folder_state state = find_state(arena, folder, expired);
+
+        if (state != folder->state)
+            LIST_ADD(arena, changed.folders, { folder->token, folder->seat, .state = state });
+        snprintf(after->token, sizeof after->token, "%s", folder->token);
+        after->seat = folder->seat;
+    }
+    struct call post = { "POST", "/v1/agent/folders",
+                         record_to_json(arena, &job_folders_schema, &changed) };
+
+    if (changed.folders.count > 0 && client_call(worker->client, arena, &post, err) < 0)
+        return -1;
+    return page.folders.count == LIMIT_PAGE;
+}
+
+/* Returns how many folders there were. */
+static int64_t make_round(const struct worker *worker, struct arena *arena,
+                          struct texts queued_from, struct error *err)
+{
+    struct needed_folders needed = { 0 };
+    struct call get = { .path = "/v1/agent/folders/needed",
+                        .schema = &needed_folders_schema,
+                        .record = &needed };
+    struct bookmark after = { "0" };
+    struct texts expired = { 0 };
+    int more = 1;
+
+    if (worker->agent->profile.keep_s && client_call(worker->client, arena, &get, err) < 0)
+        return -1;
+    int64_t count = tidy_work_dir(arena, worker->agent,
+                                  (struct folder_use){ needed.tokens, queued_from }, &expired);
+
+    while (more > 0) {
+        struct arena scratch = { 0 };
+
+        more = report_page(worker, &scratch, expired, &after, err);
+        arena_free(&scratch);
+    }
+    return more < 0 ? -1 : count;
+}
+
+static nlink_t count_links(struct arena *arena, const struct profile *profile)
+{
+    struct stat status;
+
+    return stat(path_join(arena, profile->work_dir, "jobs"), &status) == 0 ? status.st_nlink : 0;
+}
+
+static int64_t tend_folders(struct worker *worker, struct arena *arena, struct error *err)
+{
+    const struct profile *profile = &worker->agent->profile;
+    struct rounds *rounds = worker->memory;
+    int64_t now = clock_steady(), poll_ms = profile->poll_s * SECOND_MS;
+
+    if (now < rounds->look_at)
+        return rounds->look_at - now;
+    const struct listing *listing = mailbox_read(worker->box, LETTER_LISTING, arena);
+    bool is_current = listing && clock_now() - listing->began_at < STALE_POLLS * poll_ms;
+
+    if (!mailbox_read(worker->box, LETTER_ORDERS, arena) || (profile->keep_s && !is_current))
+        return UNTIL_RUNG;
+    nlink_t links = count_links(arena, profile);
+    int64_t rest_s = 0;
+
+    if (now >= rounds->due_at || links < rounds->links) {
+        rest_s = make_round(worker, arena,
+                            listing ? listing->direct.queued_from : (struct texts){ 0 }, err);
+        if (rest_s < 0)
+            return -1;
+        rounds->due_at =
+            now + (profile->keep_s ? MIN(profile->keep_s, EVERY_S) : EVERY_S) * SECOND_MS;
+    }
+    rounds->links = links;
+    rounds->look_at = clock_steady() + MAX(poll_ms, rest_s * SECOND_MS);
+    return poll_ms;
+}
+
+const struct duty folders_duty = { "folders", sizeof(struct rounds), tend_folders };

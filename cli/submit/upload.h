@@ -1,0 +1,13 @@
+/* Packs a draft's folder into its snapshot and its credential files, and sends those. */
+#ifndef CLI_SUBMIT_UPLOAD_H
+#define CLI_SUBMIT_UPLOAD_H
+
+#include "submit/draft.h"
+
+/* Gives the spec their digests. The snapshot of an unchanged folder is not read for that. */
+int draft_pack(struct session *session, struct draft *draft, struct error *err);
+
+/* For when the server lacks one of the two. It may change the spec's digests. */
+int draft_upload(struct session *session, struct draft *draft, struct error *err);
+
+#endif

@@ -1,0 +1,209 @@
+#include "berth/model/shared_spec.h"
+
+#include <string.h>
+
+#include "berth/model/tasks.h"
+
+#define MOST_KNOWN 128 /* each is looked for in all of a spec */
+
+static bool names_a_sweep(struct arena *arena, const struct spec *spec, const char *text)
+{
+    FOR_EACH (sweep, spec->tasks.sweeps)
+        if (strstr(text, text_format(arena, "{%s}", text_until(arena, *sweep, "="))))
+            return true;
+    return false;
+}
+
+/* A value that a sweep fills in is only known for each task, so it is treated as a literal. */
+struct texts spec_take_credentials(struct arena *arena, struct spec *spec)
+{
+    struct texts names = { 0 }, taken = { 0 }, left = { 0 };
+
+    FOR_EACH (variable, spec->variables)
+        if (is_credential_variable(*variable) && !names_a_sweep(arena, spec, *variable))
+            texts_add_once(arena, &names, text_until(arena, *variable, "="));
+    FOR_EACH (variable, spec->variables) {
+        struct texts *list = texts_have(names, text_until(arena, *variable, "=")) ? &taken : &left;
+
+        LIST_ADD(arena, *list, *variable);
+    }
+    spec->variables = left;
+    return taken;
+}
+
+void spec_hide_variables(struct arena *arena, struct spec *spec)
+{
+    struct texts taken = spec_take_credentials(arena, spec), secrets = { 0 };
+
+    texts_add_all(arena, &secrets, spec->secrets);
+    FOR_EACH (variable, taken)
+        texts_add_once(arena, &secrets, text_until(arena, *variable, "="));
+    spec->secrets = secrets;
+}
+
+struct masker {
+    struct arena *arena;
+    struct texts found;
+    struct texts known; /* values that are credentials wherever they stand */
+};
+
+static struct bytes mask_known(struct masker *masker, struct bytes text)
+{
+    FOR_EACH (value, masker->known) {
+        struct buf masked = { .arena = masker->arena };
+        const char *rest = text.data;
+
+        if (!rest || !strstr(rest, *value))
+            continue;
+        LIST_ADD(masker->arena, masker->found, *value);
+        for (const char *at; (at = strstr(rest, *value)); rest = at + strlen(*value))
+            buf_printf(&masked, "%.*s" CREDENTIAL_MASK, (int)(at - rest), rest);
+        buf_add(&masked, rest, text.data + text.size - rest);
+        text = buf_bytes(&masked);
+    }
+    return text;
+}
+
+/* LEAD is what stands before TEXT and may announce a credential in it, as "--token " does. */
+static const char *mask(struct masker *masker, const char *lead, const char *text)
+{
+    const char *whole = text_format(masker->arena, "%s%s", lead, text),
+               *done = whole + strlen(lead);
+    struct buf masked = { .arena = masker->arena };
+
+    for (struct bytes rest = bytes_of(whole), found; (found = credential_next(&rest)).data;) {
+        if (found.data < done)
+            continue;
+        LIST_ADD(masker->arena, masker->found, arena_copy(masker->arena, found.data, found.size));
+        buf_printf(&masked, "%.*s" CREDENTIAL_MASK, (int)(found.data - done), done);
+        done = rest.data;
+    }
+    buf_printf(&masked, "%s", done);
+    return mask_known(masker, buf_bytes(&masked)).data;
+}
+
+static struct texts mask_words(struct masker *masker, struct texts words)
+{
+    struct texts masked = { 0 };
+    const char *lead = "";
+
+    FOR_EACH (word, words) {
+        LIST_ADD(masker->arena, masked, mask(masker, lead, *word));
+        lead = text_made_of(*word, LETTERS "_-") ? text_format(masker->arena, "%s ", *word) : "";
+    }
+    return masked;
+}
+
+/* Each value is judged with the name, and the number of tasks stays the same. */
+static struct texts mask_sweeps(struct masker *masker, const struct spec *spec)
+{
+    struct arena *arena = masker->arena;
+    size_t before = masker->found.count;
+    struct texts masked = { 0 };
+    struct error ignored; /* only a spec that has been checked comes here */
+    struct series series;
+
+    if (spec->tasks.sweeps.count == 0 || series_read(arena, spec, &series, &ignored) < 0)
+        return spec->tasks.sweeps;
+    FOR_EACH (sweep, series.sweeps) {
+        const char *lead = text_format(arena, "%s=", sweep->name);
+
+        FOR_EACH (value, sweep->values)
+            *value = mask(masker, lead, *value);
+        LIST_ADD(arena, masked,
+                 text_format(arena, "%s%s", lead, texts_join(arena, sweep->values, ",")));
+    }
+    return masker->found.count > before ? masked : spec->tasks.sweeps;
+}
+
+/* Whether a line that runs differs. A credential in a header is a variable too, and one in a
+ * comment is not needed. */
+static bool changes_a_command(struct arena *arena, struct bytes before, struct bytes after)
+{
+    struct texts old = text_split(arena, before.data, '\n'),
+                 new = text_split(arena, after.data, '\n');
+
+    for (size_t i = 0; i < old.count; i++)
+        if (i >= new.count
+            || (old.items[i][strspn(old.items[i], " \t")] != '#'
+                && !text_equal(old.items[i], new.items[i])))
+            return true;
+    return false;
+}
+
+static void replace_script(struct arena *arena, struct spec *spec, struct bytes masked)
+{
+    spec->masked |= changes_a_command(arena, spec->script, masked);
+    spec->script = masked;
+}
+
+static void mask_literals(struct masker *masker, struct spec *spec)
+{
+    struct arena *arena = masker->arena;
+
+    spec->argv = mask_words(masker, spec->argv);
+    spec->variables = mask_words(masker, spec->variables);
+    spec->options = mask_words(masker, spec->options);
+    spec->tasks.sweeps = mask_sweeps(masker, spec);
+    spec->masked |= masker->found.count > 0;
+    spec->name = mask(masker, "", text_or(spec->name, ""));
+
+    size_t before = masker->found.count;
+
+    for (struct bytes rest = spec->script, found; (found = credential_next(&rest)).data;)
+        LIST_ADD(arena, masker->found, arena_copy(arena, found.data, found.size));
+    struct bytes script = mask_known(masker, credentials_mask(arena, spec->script));
+
+    if (masker->found.count > before)
+        replace_script(arena, spec, script);
+}
+
+/* A header may give a variable a value too short or plain to be taken for a literal. */
+static void mask_in_script(struct arena *arena, struct spec *spec, const char *assignment)
+{
+    const char *rest = spec->script.data, *at;
+    struct buf script = { .arena = arena };
+
+    if (!rest || !strchr(assignment, '=')[1] || !strstr(rest, assignment))
+        return;
+    for (; (at = strstr(rest, assignment)); rest = at + strlen(assignment))
+        buf_printf(&script, "%.*s=" CREDENTIAL_MASK, (int)(at - rest + strcspn(assignment, "=")),
+                   rest);
+    buf_add(&script, rest, spec->script.data + spec->script.size - rest);
+    replace_script(arena, spec, buf_bytes(&script));
+}
+
+static void add_known(struct masker *masker, struct texts assignments)
+{
+    FOR_EACH (assignment, assignments) {
+        const char *value = strchr(*assignment, '=');
+
+        if (value && strlen(value + 1) >= SHORTEST_MASKED && masker->known.count < MOST_KNOWN)
+            LIST_ADD(masker->arena, masker->known, value + 1);
+    }
+}
+
+bool spec_make_shared(struct arena *arena, struct spec *spec, struct texts secrets)
+{
+    struct spec sent = *spec;
+    struct texts variables = spec_take_credentials(arena, &sent);
+    struct masker masker = { arena };
+
+    add_known(&masker, secrets);
+    add_known(&masker, variables);
+    spec_hide_variables(arena, spec);
+    FOR_EACH (variable, variables)
+        mask_in_script(arena, spec, *variable);
+    mask_literals(&masker, spec);
+    spec->credentials = (struct credential_files){ spec->credentials.paths };
+    return variables.count > 0 || masker.found.count > 0 || sent.credentials.archive;
+}
+
+struct texts spec_literal_credentials(struct arena *arena, const struct spec *spec)
+{
+    struct masker masker = { arena };
+    struct spec copy = *spec;
+
+    mask_literals(&masker, &copy);
+    return masker.found;
+}

@@ -1,0 +1,16 @@
+#include "berth/wire/folders.h"
+
+const char *const folder_state_names[] = { "there", "purged", "expired", NULL };
+
+#define RECORD struct job_folder
+const struct schema job_folder_schema =
+    SCHEMA(FIELD(token), FIELD(seat), FIELD(path), ENUM_FIELD(state, folder_state_names));
+#undef RECORD
+
+#define RECORD struct job_folders
+const struct schema job_folders_schema = SCHEMA(LIST_FIELD(folders, job_folder_schema));
+#undef RECORD
+
+#define RECORD struct needed_folders
+const struct schema needed_folders_schema = SCHEMA(FIELD(tokens));
+#undef RECORD

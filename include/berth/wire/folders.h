@@ -1,0 +1,37 @@
+/* What agent and server say about the folders of ended attempts. */
+#ifndef BERTH_WIRE_FOLDERS_H
+#define BERTH_WIRE_FOLDERS_H
+
+#include "berth/base/record.h"
+
+enum folder_state {
+    FOLDER_THERE,
+    FOLDER_PURGED,  /* by the site or by hand, in whole or in part */
+    FOLDER_EXPIRED, /* the agent removed it, as its `keep` says */
+};
+
+extern const char *const folder_state_names[];
+
+struct job_folder {
+    const char *token;
+    int64_t seat;
+    const char *path; /* where the job ran */
+    enum folder_state state;
+};
+
+/* From the server, a page of what it believes, in the order of tokens and seats. From the agent,
+ * those of them that it found otherwise. */
+struct job_folders {
+    struct {
+        LIST_OF(struct job_folder);
+    } folders;
+};
+
+/* The attempts whose folders an unfinished job runs in, comes after, or has files to fetch from. */
+struct needed_folders {
+    struct texts tokens;
+};
+
+extern const struct schema job_folder_schema, job_folders_schema, needed_folders_schema;
+
+#endif

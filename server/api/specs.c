@@ -1,0 +1,123 @@
+/* A job's spec and signature: exact for its owner and its agent, and without credentials for
+ * others. */
+#include "store/specs.h"
+#include "api/api.h"
+#include "berth/model/shared_spec.h"
+#include "store/history.h"
+#include "store/jobs.h"
+#include "store/signatures.h"
+
+/* A colleague's rerun must not write over a file of the owner's. Its log still has that output. */
+static void drop_if_outside(const char **path)
+{
+    if (*path && **path == '/' && !text_after(*path, "/dev/"))
+        *path = "/dev/null";
+}
+
+/* A spec is written anew only if it has to change, so that most keep the bytes that were sent.
+ * PLACE narrows a group's to that task, unless it is NONE. */
+static int reply_spec(struct request *req, struct reference of, int64_t place, struct error *err)
+{
+    struct stored_spec stored;
+    struct spec spec, sent;
+    int64_t to_show = 0;
+
+    if (request_query(req, "show", parse_natural, &to_show, err) < 0
+        || store_spec(req->tx, of, &stored, err) < 0)
+        return -1;
+    struct bytes json = req->reads_as_owner ? stored.exact : stored.shared;
+
+    if (record_read(req->arena, &spec_schema, json, &sent, err) < 0)
+        return -1;
+    spec = sent;
+    if (place != NONE)
+        spec.tasks.only = format_integer(req->arena, place);
+    if (to_show) {
+        spec_hide_variables(req->arena, &spec);
+        spec.credentials = (struct credential_files){ spec.credentials.paths };
+    }
+    if (!to_show && !req->reads_as_owner) {
+        drop_if_outside(&spec.manner.output);
+        drop_if_outside(&spec.manner.error);
+    }
+    spec.borrowed_folder = !req->reads_as_owner && (spec.chdir || spec.policy.from);
+    if (record_equal(&spec_schema, &spec, &sent))
+        return reply_bytes(req, "application/json", json);
+    return reply_record(req, 200, &spec_schema, &spec);
+}
+
+/* GET /v1/jobs/{id}/spec */
+int api_job_spec(struct request *req, struct error *err)
+{
+    struct reference of = { 0 };
+    struct job_view job;
+
+    if (request_id(req, &of.job, err) < 0 || store_job_view(req->tx, of.job, &job, err) < 0)
+        return -1;
+    return reply_spec(req, of, job.place, err);
+}
+
+/* GET /v1/groups/{id}/spec */
+int api_group_spec(struct request *req, struct error *err)
+{
+    struct reference of = { 0 };
+
+    return parse_group_id(req->arena, req->parameter, &of.group, err) < 0
+               ? -1
+               : reply_spec(req, of, NONE, err);
+}
+
+/* Whoever had the signature of a sealed spec could try guesses of its credentials against that. */
+static int reply_signed(struct request *req, struct reference of, bool exact, struct error *err)
+{
+    struct stored_spec stored;
+    struct signed_job job;
+
+    if (store_spec(req->tx, of, &stored, err) < 0
+        || store_signature(req->tx, of, &job.signature, err) < 0)
+        return -1;
+    job.spec = exact ? stored.exact : stored.shared;
+    if (stored.sealed && !exact)
+        job.signature.value = NULL;
+    return reply_record(req, 200, &signed_job_schema, &job);
+}
+
+/* GET /v1/jobs/{id}/signature */
+int api_job_signature(struct request *req, struct error *err)
+{
+    struct reference of = { 0 };
+
+    return request_id(req, &of.job, err) < 0 ? -1 : reply_signed(req, of, req->reads_as_owner, err);
+}
+
+/* GET /v1/groups/{id}/signature */
+int api_group_signature(struct request *req, struct error *err)
+{
+    struct reference of = { 0 };
+
+    if (parse_group_id(req->arena, req->parameter, &of.group, err) < 0)
+        return -1;
+    return reply_signed(req, of, req->reads_as_owner, err);
+}
+
+/* GET /v1/agent/attempts/{token}/spec */
+int api_errand_spec(struct request *req, struct error *err)
+{
+    struct stored_spec stored;
+    struct errand errand;
+
+    if (store_errand_find(req->tx, req->caller.agent_id, req->parameter, &errand, err) < 0
+        || store_spec(req->tx, (struct reference){ errand.job_id }, &stored, err) < 0)
+        return -1;
+    return reply_bytes(req, "application/json", stored.exact);
+}
+
+/* GET /v1/agent/attempts/{token}/signature */
+int api_errand_signature(struct request *req, struct error *err)
+{
+    struct errand errand;
+
+    if (store_errand_find(req->tx, req->caller.agent_id, req->parameter, &errand, err) < 0)
+        return -1;
+    return reply_signed(req, (struct reference){ errand.job_id }, true, err);
+}

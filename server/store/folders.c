@@ -1,0 +1,70 @@
+#include "store/folders.h"
+
+#include "berth/base/limits.h"
+
+int store_folders(struct tx *tx, int64_t agent_id, const struct job_folder *after,
+                  struct job_folders *page, struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT token, number AS seat, coalesce(s.folder, t.folder) AS path, folder_state AS state"
+        " FROM attempts t JOIN seats s ON attempt = token WHERE agent_id = $1 AND stage = 'ended'"
+        " AND token >= $2 AND (token, number) > ($2, $3) AND t.folder IS NOT NULL"
+        " AND (folder_state = 'there' OR folder_gone_at > now() - interval '7 days')"
+        " AND EXISTS (SELECT FROM runs WHERE attempt = token) ORDER BY token, number LIMIT $4",
+        INT(agent_id), TEXT(after->token), INT(after->seat), INT(LIMIT_PAGE));
+
+    return db_rows(tx, query, &job_folder_schema, &page->folders, err);
+}
+
+int store_folder_save(struct tx *tx, int64_t agent_id, const struct job_folder *folder,
+                      struct error *err)
+{
+    struct query save = QUERY(
+        "UPDATE seats SET folder_state = $4,"
+        " folder_gone_at = CASE WHEN $4 <> 'there' THEN now() END"
+        " FROM attempts WHERE token = attempt AND agent_id = $1 AND token = $2 AND number = $3"
+        " AND stage = 'ended' AND folder_state <> $4"
+        " AND (folder_state, $4) <> ('expired', 'purged')",
+        INT(agent_id), TEXT(folder->token), INT(folder->seat),
+        TEXT(folder_state_names[folder->state]));
+
+    return db_exec(tx, save, err);
+}
+
+int store_folder_has_credentials(struct tx *tx, int64_t job_id, struct error *err)
+{
+    struct query query = QUERY(
+        "WITH RECURSIVE hosts (id) AS (SELECT $1::bigint UNION"
+        "  SELECT coalesce((policy->>'from')::bigint, (SELECT job_id FROM attempts"
+        "   WHERE token = substring(chdir FROM " JOB_FOLDER "))) FROM hosts JOIN jobs USING (id))"
+        " SELECT FROM hosts JOIN jobs j USING (id) LEFT JOIN groups g ON g.id = group_id"
+        " WHERE EXISTS (SELECT FROM sealed_specs"
+        "  WHERE job_id = coalesce(lead_id, j.id) AND archive IS NOT NULL)"
+        " OR EXISTS (SELECT FROM seats JOIN fetches USING (attempt)"
+        "  WHERE job_id = j.id AND credential_archive IS NOT NULL) LIMIT 1",
+        INT(job_id));
+
+    return db_exec(tx, query, err);
+}
+
+int store_folders_needed(struct tx *tx, int64_t agent_id, struct needed_folders *needed,
+                         struct error *err)
+{
+    struct query query = QUERY(
+        "WITH unfinished AS (SELECT id, policy, home, chdir FROM jobs WHERE ended_at IS NULL),"
+        " named AS (SELECT jsonb_array_elements_text(policy->'after') AS id FROM unfinished"
+        "  UNION SELECT policy->>'from' FROM unfinished),"
+        " awaited AS (SELECT id FROM unfinished"
+        "  UNION SELECT id::bigint FROM named WHERE id NOT LIKE 'g%'"
+        "  UNION SELECT j.id FROM named JOIN jobs j"
+        "   ON group_id = CASE WHEN named.id LIKE 'g%' THEN substr(named.id, 2)::bigint END),"
+        " used AS (SELECT attempt FROM seats WHERE job_id IN (TABLE awaited)"
+        "  UNION SELECT attempt FROM fetches WHERE result IS NULL),"
+        " paths AS (SELECT unnest(ARRAY[home, chdir]) AS path FROM unfinished"
+        "  UNION SELECT folder FROM attempts WHERE token IN (TABLE used))"
+        " SELECT token FROM attempts WHERE agent_id = $1"
+        " AND token IN (TABLE used UNION SELECT substring(path FROM " JOB_FOLDER ") FROM paths)",
+        INT(agent_id));
+
+    return db_texts(tx, query, &needed->tokens, err);
+}

@@ -1,0 +1,27 @@
+/* The folders of ended attempts, on their clusters; see berth/wire/folders.h. */
+#ifndef SERVER_STORE_FOLDERS_H
+#define SERVER_STORE_FOLDERS_H
+
+#include "berth/wire/folders.h"
+#include "db/pool.h"
+
+/* In SQL, it matches a path in the folder of an attempt, and gives that one's token. */
+#define JOB_FOLDER "'/jobs/[0-9]+-([0-9a-f]{16})'"
+
+/* A page of those that a job ran in, after the token and seat of AFTER. One that went lately is
+ * still listed, since a file system that is not mounted looks purged too. */
+int store_folders(struct tx *tx, int64_t agent_id, const struct job_folder *after,
+                  struct job_folders *page, struct error *err);
+
+/* A folder that has expired is not also purged. */
+int store_folder_save(struct tx *tx, int64_t agent_id, const struct job_folder *folder,
+                      struct error *err);
+
+/* Returns 1 if the job has credential files or has written some, or runs in the folder of such a
+ * job. */
+int store_folder_has_credentials(struct tx *tx, int64_t job_id, struct error *err);
+
+int store_folders_needed(struct tx *tx, int64_t agent_id, struct needed_folders *needed,
+                         struct error *err);
+
+#endif

@@ -1,0 +1,160 @@
+#include "store/specs.h"
+
+#include "berth/base/limits.h"
+#include "berth/base/utf8.h"
+#include "berth/model/shared_spec.h"
+#include "store/blobs.h"
+#include "store/jobs.h"
+#include "store/vault.h"
+
+struct spec_row {
+    int64_t lead_id, group_id;
+    struct bytes spec;
+    const char *sealed;
+};
+
+#define RECORD struct spec_row
+static const struct schema row_schema =
+    SCHEMA(FIELD(lead_id), FIELD(group_id), FIELD(spec), FIELD(sealed));
+#undef RECORD
+
+const char *spec_rows(struct arena *arena, const struct series *series)
+{
+    json_t *rows = json_keep(arena, json_array());
+
+    FOR_EACH (place, series->places) {
+        const char *name = series_fill(arena, series, *place, series->spec->name);
+
+        json_array_append_new(rows, json_pack("{sI ss ss}", "task", (json_int_t)*place, "name",
+                                              utf8_cut(arena, name, LIMIT_JOB_NAME), "label",
+                                              series_label(arena, series, *place)));
+    }
+    if (series->places.count == 0)
+        json_array_append_new(rows, json_pack("{ss}", "name", series->spec->name));
+    return json_write(arena, rows, JSON_COMPACT);
+}
+
+const char *spec_command(struct arena *arena, const struct spec *spec)
+{
+    const char *words = text_format(arena, "%s %s", text_or(spec->script_path, ""),
+                                    texts_join(arena, spec->argv, " "));
+
+    return utf8_cut(arena, text_trim(arena, words), LIMIT_LINE);
+}
+
+int store_spec_seal(struct tx *tx, int64_t lead_id, struct bytes sent, const char *archive,
+                    struct error *err)
+{
+    const char *sealed;
+
+    if (vault_encrypt(tx, VAULT_SPEC, lead_id, sent, &sealed, err) < 0)
+        return -1;
+    return db_exec(
+        tx,
+        QUERY("INSERT INTO sealed_specs SELECT id, user_id, $2, $3 FROM jobs WHERE id = $1",
+              INT(lead_id), TEXT(sealed),
+              TEXT(archive ? blob_of_archive(tx->arena, archive) : NULL)),
+        err);
+}
+
+static int seal_older(struct tx *tx, const struct spec_row *row, struct error *err)
+{
+    struct arena *arena = tx->arena;
+    struct series series;
+    struct spec spec;
+
+    if (record_read(arena, &spec_schema, row->spec, &spec, err) < 0
+        || !spec_make_shared(arena, &spec, (struct texts){ 0 })
+        || series_read(arena, &spec, &series, err) < 0)
+        return 0;
+    struct query replace =
+        QUERY("WITH g AS (UPDATE groups SET spec = $3, name = $6 WHERE id = $2)"
+              " UPDATE jobs j SET spec = CASE WHEN $2 IS NULL THEN $3::bytea END, command = $4,"
+              " name = t.name, label = t.label"
+              " FROM json_to_recordset($5) AS t (task bigint, label text, name text)"
+              " WHERE (id = $1 OR group_id = $2) AND coalesce(t.task, 0) = coalesce(j.task, 0)",
+              INT(row->lead_id), ID(row->group_id),
+              BYTES(bytes_of(record_write(arena, &spec_schema, &spec))),
+              TEXT(spec_command(arena, &spec)), TEXT(spec_rows(arena, &series)), TEXT(spec.name));
+
+    return db_exec(tx, replace, err) < 0 ? -1
+                                         : store_spec_seal(tx, row->lead_id, row->spec, NULL, err);
+}
+
+/* Returns 1, and moves AFTER on, if there may be more. */
+static int seal_some_older(struct tx *tx, int64_t *after, struct error *err)
+{
+    struct query next = QUERY(
+        "SELECT j.id AS lead_id, group_id, coalesce(j.spec, g.spec) AS spec FROM jobs j"
+        " LEFT JOIN groups g ON g.id = group_id"
+        " WHERE j.id > $1 AND (j.spec IS NOT NULL OR j.id = g.lead_id) ORDER BY j.id LIMIT 50",
+        INT(*after));
+    struct {
+        LIST_OF(struct spec_row);
+    } rows;
+
+    if (db_rows(tx, next, &row_schema, &rows, err) < 0)
+        return -1;
+    FOR_EACH (row, rows) {
+        if (seal_older(tx, row, err) < 0)
+            return -1;
+        *after = row->lead_id;
+    }
+    return rows.count > 0;
+}
+
+int store_specs_seal_older(struct tx *tx, struct error *err)
+{
+    int more = db_exec(tx, QUERY("DELETE FROM settings WHERE name = 'specs_to_seal'"), err);
+
+    for (int64_t after = 0; more > 0;) {
+        struct arena scratch = { 0 };
+
+        more = seal_some_older(&(struct tx){ &scratch, tx->connection, tx->locked, tx->key },
+                               &after, err);
+        arena_free(&scratch);
+    }
+    return more;
+}
+
+/* No agent then runs it without its credentials. */
+static int mark_masked(struct arena *arena, struct stored_spec *spec, struct error *err)
+{
+    struct spec lost;
+
+    if (record_read(arena, &spec_schema, spec->shared, &lost, err) < 0)
+        return -1;
+    lost.masked = true;
+    spec->exact = bytes_of(record_write(arena, &spec_schema, &lost));
+    return 0;
+}
+
+int store_spec(struct tx *tx, struct reference of, struct stored_spec *spec, struct error *err)
+{
+    struct query query =
+        QUERY("SELECT s.job_id AS lead_id, coalesce(j.spec, g.spec) AS spec, data AS sealed"
+              " FROM jobs j LEFT JOIN groups g ON g.id = group_id"
+              " LEFT JOIN sealed_specs s ON s.job_id = coalesce(g.lead_id, j.id)"
+              " WHERE j.id = coalesce($1, (SELECT lead_id FROM groups WHERE id = $2))",
+              ID(of.job), ID(of.group));
+    struct spec_row row;
+    int found = db_row(tx, query, &row_schema, &row, err);
+
+    if (found == 0)
+        return of.group ? store_group_unknown(of.group, err) : store_job_unknown(of.job, err);
+    if (found < 0)
+        return -1;
+    if (row.spec.size == 0) /* refused as for a private job, so that `show` goes on without it */
+        return fail(err, ERROR_FORBIDDEN,
+                    "the server was restored from a backup that is older than this job, and does "
+                    "not have its script; submit it anew to run it again");
+    *spec = (struct stored_spec){ row.spec, row.spec, row.sealed };
+    if (!row.sealed)
+        return 0;
+    const char *exact = vault_decrypt(tx, VAULT_SPEC, row.lead_id, row.sealed);
+
+    if (!exact)
+        return mark_masked(tx->arena, spec, err);
+    spec->exact = bytes_of(exact);
+    return 0;
+}
