@@ -45,7 +45,8 @@ class Page:
                 for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", self.prose)]
 
 
-PAGES = {path.stem: Page(path) for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.stem: Page(path) for path in
+         [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}
 
 
 def check_links(page):
