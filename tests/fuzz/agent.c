@@ -202,7 +202,7 @@ static void feed_profile(struct input in)
     const char *base = "work_dir: /w\nserves: [ada]\n";
     struct profile profile;
 
-    if (profile_read(in.arena, in.text, &profile, in.err) == 0
+    if (profile_read(in.arena, profile_migrate(in.arena, in.text), &profile, in.err) == 0
         || profile_read(in.arena,
                         text_format(in.arena, "%s%s", base, preset_fill(in.arena, in.text, "abc")),
                         &profile, in.err)
@@ -364,7 +364,10 @@ const struct target agent_targets[] = {
     { "balance-pattern", feed_balance_pattern,
       EXAMPLES("{account}:\\s+{used} of {granted}\\n\flab:  1,200.5 of 5000\n",
                "left: ([0-9.]+)\fleft: 3.5") },
-    { "profile", feed_profile, NULL, "released/*/agent.yaml ../../deploy/sites/*.yaml" },
+    { "profile", feed_profile,
+      EXAMPLES("scheduler: local\nwork_dir: /w\noffers: {a: {}}\n"
+               "keep: 30d # then an ended job's folder is deleted; or unlimited\n"),
+      "../../deploy/sites/*.yaml" },
     { "gate", feed_gate,
       EXAMPLES("run:42:n:0:1\f1000 gpu1\n\f3000\n\f5000 143 1\n\f900\n\f\f5000 0 2\n") },
     { "journal", feed_journal,
