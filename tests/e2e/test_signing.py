@@ -151,7 +151,11 @@ def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
         ("another account", [], forge(terms={"account": "theirs"})),
         ("another list of nodes", [], forge(terms={"avoid": "/etc/passwd"})),
     ]
-    jobs = [ada.shell(f"touch {ran}", "--after", gate, *words) for _, words, _ in cases]
+    jobs = []
+    for expected, words, _ in cases:
+        # A download is tried again, and would be spared if another job brought the signed files.
+        write(ada.project / "input", "its own" if "digest" in expected else "changed")
+        jobs.append(ada.shell(f"touch {ran}", "--after", gate, *words))
     sql(";".join(forged_secret(lab, job) if "--secret" in words else
                  change.replace(" @", f" {job}").replace("(@", f"({job}")
                  for job, (_, words, change) in zip(jobs, cases)))
