@@ -2,7 +2,9 @@
 
 #include "berth/base/utf8.h"
 #include "berth/model/shared_spec.h"
+#include "berth/os/log.h"
 #include "output/terminal.h"
+#include "submit/upload.h"
 
 #define INDENT 9
 
@@ -141,14 +143,19 @@ int dry_run(struct session *session, const struct draft *draft, bool json, struc
 
     spec_take_credentials(arena, spec); /* as the agent does */
     struct choice_views choices;
+    struct texts credentials;
     const char *script = NULL;
     struct series series;
     struct call call = { "POST", signing_placements(arena, &draft->signing),
                          record_to_json(arena, &spec_schema, spec), .schema = &choice_view_schema,
                          .list = &choices };
 
-    if (series_read(arena, spec, &series, err) < 0 || session_call(session, &call, err) < 0)
+    if (draft_credential_paths(arena, draft, &credentials, err) < 0
+        || series_read(arena, spec, &series, err) < 0 || session_call(session, &call, err) < 0)
         return -1;
+    if (credentials.count > 0)
+        log_line("note: these files are credentials, so only your own runs get them: %s",
+                 texts_join(arena, credentials, ", "));
     bool possible = choices.count > 0 && choices.items[0].standing != STANDING_NEVER;
 
     if (possible && render(arena, &series, &choices.items[0], &script, err) < 0)

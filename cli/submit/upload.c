@@ -115,6 +115,19 @@ int draft_pack(struct session *session, struct draft *draft, struct error *err)
     return pack_credentials(session, draft, packing.credentials, err);
 }
 
+int draft_credential_paths(struct arena *arena, const struct draft *draft, struct texts *paths,
+                           struct error *err)
+{
+    struct indices places = { 0 };
+
+    *paths = (struct texts){ 0 };
+    if (find_credentials(arena, &draft->scan, &places, err) < 0)
+        return -1;
+    for (size_t i = 0; i < MIN(places.count, LIMIT_CREDENTIAL_PATHS); i++)
+        LIST_ADD(arena, *paths, draft->scan.members.items[places.items[i]].path);
+    return 0;
+}
+
 static int upload(struct session *session, int fd, const char *digest, struct error *err)
 {
     if (!digest)

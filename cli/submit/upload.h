@@ -7,6 +7,10 @@
 /* Gives the spec their digests. The snapshot of an unchanged folder is not read for that. */
 int draft_pack(struct session *session, struct draft *draft, struct error *err);
 
+/* The first few files of its folder that are credentials. */
+int draft_credential_paths(struct arena *arena, const struct draft *draft, struct texts *paths,
+                           struct error *err);
+
 /* For when the server lacks one of the two. It may change the spec's digests. */
 int draft_upload(struct session *session, struct draft *draft, struct error *err);
 

@@ -61,6 +61,7 @@ def test_credential_files_reach_their_owners_runs_and_reruns_and_nobody_else(lab
     run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", ada.project / "deploy"])
     in_key = (ada.project / "deploy").read_text().split("\n")[3]
     private = [".env", "deploy", "src/settings.py"]
+    assert ", ".join(private) in ada.berth("submit", "--dry-run", "--", "true").stderr
     ada.berth("key")
     job = ada.shell("find . -type f | sort | xargs sha256sum; stat -c %a deploy 2>&-;"
                     "cp .env copy.env", "--fetch", "*")
