@@ -242,6 +242,7 @@ class Agent(Daemon):
         self.lab, self.owner, self.cluster = lab, owner, cluster
         self.dir = lab.dir / f"agent-{owner.name}-{cluster}"
         self.profile, self.work = self.dir / "agent.yaml", self.dir / "work"
+        self.known_profile = None
         self.shims = self.dir.with_suffix(".shims")
         self.shims.mkdir()
         env = dict(owner.env, **env)
@@ -254,9 +255,20 @@ class Agent(Daemon):
         return run([self.argv[0], name, "--dir", self.dir, *words], status, env=self.env)
 
     def start(self):
+        """It is online before its first survey, and until that the server has its old profile."""
+        is_edited = self.known_profile not in (None, self.profile.read_bytes())
+        before = is_edited and self.surveyed_at()
         self.spawn()
         until(self.is_online, f"the agent on {self.cluster}")
+        if is_edited:
+            until(lambda: self.surveyed_at() != before, "a survey with the new profile")
+        self.known_profile = self.profile.read_bytes()
         return self
+
+    def surveyed_at(self):
+        return self.lab.server.sql(
+            "SELECT surveyed_at FROM agents a JOIN users u ON u.id = owner_id WHERE (cluster, name)"
+            f" = ('{self.cluster}', '{self.owner.name}') ORDER BY a.id").stdout
 
     def worker(self):
         """The pid of the process that does the work, or None. The one that was started keeps it."""
@@ -428,6 +440,7 @@ class Lab:
         local = ["--scheduler", "local"] * isinstance(cluster, str)
         agent.command("join", invite, "--poll", poll, *local, *options,
                       *["--no-import"] * (not imports))
+        agent.known_profile = agent.profile.read_bytes()
         return agent
 
     def agent(self, cluster="desk", *options, **more):
