@@ -123,9 +123,7 @@ int api_fetch_credentials(struct request *req, struct error *err)
         return -1;
     if (!req->reads_as_owner)
         return fail(err, ERROR_FORBIDDEN, "only a job's owner can have its credential files");
-    const char *digest = fetch.result.credentials.archive;
-
-    return reply_archive(req, digest ? blob_of_archive(req->arena, digest) : NULL, err);
+    return reply_archive(req, blob_of_archive(req->arena, fetch.result.credentials.archive), err);
 }
 
 static int find_open(struct request *req, struct open_fetch *fetch, struct error *err)

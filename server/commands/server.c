@@ -203,30 +203,9 @@ static int expire_some(struct tx *tx, void *context, struct error *err)
     return store_expire(tx, settings->keep_files_s, settings->keep_logs_s, err);
 }
 
-/* Returns how many seconds until it should look for old blobs again. */
-static int expire(struct server *server)
-{
-    struct arena arena = { 0 };
-    struct error unheeded; /* requests report a database that is down */
-    int removed = db_transaction(server->service.db, &arena, expire_some, server, &unheeded);
-
-    arena_free(&arena);
-    return removed > 0 ? 0 : EXPIRE_EVERY_S;
-}
-
 static int retry_fetches(struct tx *tx, void *unused, struct error *err)
 {
     return store_fetches_retry(tx, err);
-}
-
-static int retry(struct server *server)
-{
-    struct arena arena = { 0 };
-    struct error unheeded;
-
-    db_transaction(server->service.db, &arena, retry_fetches, NULL, &unheeded);
-    arena_free(&arena);
-    return RETRY_EVERY_S;
 }
 
 static int fold_tallies(struct tx *tx, void *unused, struct error *err)
@@ -234,31 +213,43 @@ static int fold_tallies(struct tx *tx, void *unused, struct error *err)
     return store_tallies_fold(tx, err);
 }
 
-/* Returns how many seconds until the next time. */
-static int fold(struct server *server)
+struct chore {
+    transaction_fn *run;
+    int every_s;
+    bool in_parts; /* it runs again at once for as long as it finds work */
+    int due_in_s;
+};
+
+static void do_if_due(struct server *server, struct chore *chore)
 {
     struct arena arena = { 0 };
-    struct error unheeded;
+    struct error unheeded; /* requests report a database that is down */
 
-    db_transaction(server->service.db, &arena, fold_tallies, NULL, &unheeded);
+    if (chore->due_in_s > 0) {
+        chore->due_in_s -= TICK_S;
+        return;
+    }
+    int done = db_transaction(server->service.db, &arena, chore->run, server, &unheeded);
+
     arena_free(&arena);
-    return FOLD_EVERY_S;
+    chore->due_in_s = chore->in_parts && done > 0 ? 0 : chore->every_s;
 }
 
 /* The main thread's own chores. */
 static void tend_until(const sigset_t *signals, struct server *server)
 {
+    struct chore chores[] = { { expire_some, EXPIRE_EVERY_S, .in_parts = true },
+                              { retry_fetches, RETRY_EVERY_S },
+                              { fold_tallies, FOLD_EVERY_S } };
     struct error last = { 0 }, err;
 
-    for (int expire_in = 0, retry_in = 0, fold_in = 0;
-         sigtimedwait(signals, NULL, &(struct timespec){ .tv_sec = TICK_S }) < 0;) {
+    while (sigtimedwait(signals, NULL, &(struct timespec){ .tv_sec = TICK_S }) < 0) {
         if (server->postgres)
             log_change("database", &last,
                        postgres_ensure(server->postgres, &err) < 0 ? &err : NULL);
         certificate_tend(&server->certificate, server->transport);
-        expire_in = expire_in > 0 ? expire_in - TICK_S : expire(server);
-        retry_in = retry_in > 0 ? retry_in - TICK_S : retry(server);
-        fold_in = fold_in > 0 ? fold_in - TICK_S : fold(server);
+        for (size_t i = 0; i < COUNT(chores); i++)
+            do_if_due(server, &chores[i]);
     }
 }
 

@@ -15,7 +15,7 @@ const char *blob_of_log(struct arena *arena, const char *token, int64_t seat)
 
 const char *blob_of_archive(struct arena *arena, const char *digest)
 {
-    return text_format(arena, "archive/%s", digest);
+    return digest ? text_format(arena, "archive/%s", digest) : NULL;
 }
 
 int store_blob_append(struct tx *tx, const char *key, int64_t user_id, int64_t offset,

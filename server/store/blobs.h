@@ -5,6 +5,11 @@
 #include "db/pool.h"
 
 const char *blob_of_log(struct arena *arena, const char *token, int64_t seat);
+
+/* The same in SQL, for the seat "s". */
+#define SEAT_LOG "'log/' || s.attempt || CASE s.number WHEN 0 THEN '' ELSE '.' || s.number END"
+
+/* NULL for a NULL digest. */
 const char *blob_of_archive(struct arena *arena, const char *digest);
 
 struct blob {

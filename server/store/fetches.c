@@ -104,11 +104,6 @@ int store_fetch_find_open(struct tx *tx, int64_t agent_id, int64_t id, struct op
                       : found;
 }
 
-static const char *blob_or_none(struct arena *arena, const char *digest)
-{
-    return digest ? blob_of_archive(arena, digest) : NULL;
-}
-
 int store_fetch_answer(struct tx *tx, int64_t id, const struct haul *haul, struct error *err)
 {
     const char *key = haul->credentials.key, *sealed = NULL;
@@ -123,8 +118,8 @@ int store_fetch_answer(struct tx *tx, int64_t id, const struct haul *haul, struc
         "  * interval '10 minutes' FROM fetches WHERE (attempt, seat) = (f.attempt, f.seat)"
         "  AND with_small HAVING count(*) <= $7) END WHERE id = $1",
         INT(id), TEXT(record_write(tx->arena, &haul_schema, &keyless)),
-        TEXT(blob_or_none(tx->arena, haul->digest)),
-        TEXT(blob_or_none(tx->arena, haul->credentials.archive)), TEXT(sealed),
+        TEXT(blob_of_archive(tx->arena, haul->digest)),
+        TEXT(blob_of_archive(tx->arena, haul->credentials.archive)), TEXT(sealed),
         BOOL(haul->problem && !haul->purged), INT(MOST_RETRIES));
 
     return db_exec(tx, answer, err);

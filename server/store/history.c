@@ -1,5 +1,6 @@
 #include "store/history.h"
 
+#include "store/blobs.h"
 #include "store/folders.h"
 #include "store/groups.h"
 #include "store/jobs.h"
@@ -152,8 +153,7 @@ int store_log_pieces(struct tx *tx, int64_t job_id, struct log_pieces *pieces, s
 {
     struct query query =
         QUERY("SELECT key, size FROM seats s JOIN attempts ON token = attempt JOIN blobs"
-              " ON key = 'log/' || token || CASE number WHEN 0 THEN '' ELSE '.' || number END"
-              " WHERE s.job_id = $1 ORDER BY created_at",
+              " ON key = " SEAT_LOG " WHERE s.job_id = $1 ORDER BY created_at",
               INT(job_id));
 
     return db_rows(tx, query, &log_piece_schema, pieces, err);

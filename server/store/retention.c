@@ -1,12 +1,10 @@
 #include "store/retention.h"
 
+#include "store/blobs.h"
 #include "store/specs.h"
 
 #define PASSING_LIFETIME "1 day"
 #define RECEIPT_LIFETIME "30 days"
-
-/* The key of the log in the seat "s". */
-#define SEAT_LOG "'log/' || s.attempt || CASE s.number WHEN 0 THEN '' ELSE '.' || s.number END"
 
 /* The ids of the job $1, or of the tasks of the group $2. */
 #define CHOSEN "(SELECT id FROM jobs WHERE id = $1 OR group_id = $2)"

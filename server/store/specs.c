@@ -52,8 +52,7 @@ int store_spec_seal(struct tx *tx, int64_t lead_id, struct bytes sent, const cha
     return db_exec(
         tx,
         QUERY("INSERT INTO sealed_specs SELECT id, user_id, $2, $3 FROM jobs WHERE id = $1",
-              INT(lead_id), TEXT(sealed),
-              TEXT(archive ? blob_of_archive(tx->arena, archive) : NULL)),
+              INT(lead_id), TEXT(sealed), TEXT(blob_of_archive(tx->arena, archive))),
         err);
 }
 

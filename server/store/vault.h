@@ -14,8 +14,8 @@ struct vault_opening {
     bool forget; /* go on with another key than the database's, and lose what that one guards */
 };
 
-/* Reads or makes the key. Another key than the
- * database's is ERROR_REFUSED. The KEY lives in the transaction's arena, for db_set_key(). */
+/* Reads or makes the key. Another key than the database's is ERROR_REFUSED. The KEY lives in the
+ * transaction's arena, for db_set_key(). */
 int vault_open(struct tx *tx, struct vault_opening opening, struct bytes *key, struct error *err);
 
 /* A value is tied to its row, and opens in no other. */

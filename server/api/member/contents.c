@@ -16,7 +16,7 @@ static int find_archive(struct request *req, const char **key, struct error *err
                     format_bytes(req->arena, LIMIT_BROWSED_ARCHIVE));
     if (!req->reads_as_owner && require_shareable(req, fetch.result.digest, err) < 0)
         return -1;
-    *key = fetch.result.digest ? blob_of_archive(req->arena, fetch.result.digest) : NULL;
+    *key = blob_of_archive(req->arena, fetch.result.digest);
     return 0;
 }
 
