@@ -44,16 +44,16 @@ static int write_mask(struct arena *arena, const char *seat, const struct spec *
                       struct texts values, struct error *err)
 {
     const char *work = path_real(arena, path_join(arena, seat, "work"));
-    struct texts secrets = spec_literal_credentials(arena, spec);
+    struct texts secrets = spec_literal_credentials(arena, spec), paths = { 0 };
     struct secret_mask mask = { 0 };
 
     if (!work)
         return fail_errno(err, "cannot find %s/work", seat);
     const char *first_seat = path_parent(arena, work); /* another, with --resume or --from */
 
-    if (add_from_files(arena, &secrets, work, spec->credentials.paths, err) < 0
-        || add_from_files(arena, &secrets, work, TEXTS(".env"), err)
-               < 0) /* of a job in place too */
+    texts_add_all(arena, &paths, spec->credentials.paths);
+    texts_add_once(arena, &paths, ".env"); /* of a job in place too */
+    if (add_from_files(arena, &secrets, work, paths, err) < 0)
         return -1;
     FOR_EACH (value, values)
         secret_mask_add(arena, &mask, strchr(*value, '=') + 1);

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "berth/base/clock.h"
 #include "berth/os/file.h"
 #include "berth/os/process.h"
 
 #define PATIENCE_MS 3000 /* a large tree on a slow file system must not hold up the job */
-#define LONGEST_LISTING_MS (300 * INT64_C(1000)) /* of what is ignored, which must be known */
+#define LONGEST_LISTING_MS (300 * SECOND_MS) /* of what is ignored, which must be known */
 
 const char *git_top(struct arena *arena, const char *folder)
 {

@@ -6,9 +6,9 @@
 #include <strings.h>
 
 #include "berth/base/crypto.h"
+#include "berth/base/utf8.h"
 
 #define ALNUM LETTERS DIGITS
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MOST_WORDS 16          /* of a name */
 #define BINARY_PROBE (8 * KIB) /* a file with a NUL in so many bytes is not text */
 #define LONG_CREDENTIAL 20     /* bytes; an example in a text has fewer */
@@ -306,9 +306,12 @@ static struct bytes issued_token(struct bytes text)
 static struct bytes private_key(struct bytes text)
 {
     static const char base64[] = ALNUM "+/=";
+
+    if (!starts_with(text, "-----BEGIN "))
+        return nothing;
     struct bytes title = take(skip(text, strlen("-----")), LETTERS " ", true);
 
-    if (!starts_with(text, "-----BEGIN ") || !contains(title, "PRIVATE KEY"))
+    if (!contains(title, "PRIVATE KEY"))
         return nothing;
     struct bytes body = skip_all(skip(text, strlen("-----") + title.size), "-" BLANKS);
     size_t size = 0;
@@ -469,16 +472,21 @@ struct bytes credential_next(struct bytes *rest)
     return nothing;
 }
 
-struct bytes credentials_mask(struct arena *arena, struct bytes text)
+struct bytes credentials_mask(struct arena *arena, struct bytes text, size_t lead,
+                              struct texts *values)
 {
     struct buf masked = { .arena = arena };
-    struct bytes found;
+    struct bytes left = skip(text, lead), found;
 
-    for (struct bytes rest = text; (found = credential_next(&rest)).data; text = rest) {
-        buf_add(&masked, text.data, found.data - text.data);
+    for (struct bytes rest = text; (found = credential_next(&rest)).data;) {
+        if (found.data < left.data)
+            continue;
+        LIST_ADD(arena, *values, arena_copy(arena, found.data, found.size));
+        buf_add(&masked, left.data, found.data - left.data);
         buf_printf(&masked, CREDENTIAL_MASK);
+        left = rest;
     }
-    buf_add(&masked, text.data, text.size);
+    buf_add(&masked, left.data, left.size);
     return buf_bytes(&masked);
 }
 

@@ -97,7 +97,6 @@ const char *utf8_cut(struct arena *arena, const char *text, size_t size)
 
 int utf8_from_file(struct arena *arena, struct bytes file, const char **text, struct error *err)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     const char *whole = arena_copy(arena, file.data, file.size);
 
     if (text_after(whole, "\xff\xfe") || text_after(whole, "\xfe\xff"))
@@ -105,7 +104,7 @@ int utf8_from_file(struct arena *arena, struct bytes file, const char **text, st
     if (strlen(whole) != file.size)
         return fail(err, ERROR_INVALID, "it is not a text file");
 
-    whole = text_or(text_after(whole, byte_order_mark), whole);
+    whole = text_or(text_after(whole, BYTE_ORDER_MARK), whole);
     struct texts lines = text_split(arena, whole, strchr(whole, '\n') ? '\n' : '\r');
 
     FOR_EACH (line, lines) {

@@ -31,7 +31,7 @@ struct texts spec_take_credentials(struct arena *arena, struct spec *spec)
     return taken;
 }
 
-void spec_hide_variables(struct arena *arena, struct spec *spec)
+struct texts spec_hide_variables(struct arena *arena, struct spec *spec)
 {
     struct texts taken = spec_take_credentials(arena, spec), secrets = { 0 };
 
@@ -39,6 +39,7 @@ void spec_hide_variables(struct arena *arena, struct spec *spec)
     FOR_EACH (variable, taken)
         texts_add_once(arena, &secrets, text_until(arena, *variable, "="));
     spec->secrets = secrets;
+    return taken;
 }
 
 struct masker {
@@ -47,39 +48,37 @@ struct masker {
     struct texts known; /* values that are credentials wherever they stand */
 };
 
-static struct bytes mask_known(struct masker *masker, struct bytes text)
+/* Returns whether TEXT had any OLD. */
+static bool replace_all(struct arena *arena, struct bytes *text, const char *old, const char *new)
 {
-    FOR_EACH (value, masker->known) {
-        struct buf masked = { .arena = masker->arena };
-        const char *rest = text.data;
+    struct buf replaced = { .arena = arena };
+    const char *rest = text->data;
 
-        if (!rest || !strstr(rest, *value))
-            continue;
-        LIST_ADD(masker->arena, masker->found, *value);
-        for (const char *at; (at = strstr(rest, *value)); rest = at + strlen(*value))
-            buf_printf(&masked, "%.*s" CREDENTIAL_MASK, (int)(at - rest), rest);
-        buf_add(&masked, rest, text.data + text.size - rest);
-        text = buf_bytes(&masked);
-    }
-    return text;
+    if (!rest || !strstr(rest, old))
+        return false;
+    for (const char *at; (at = strstr(rest, old)); rest = at + strlen(old))
+        buf_printf(&replaced, "%.*s%s", (int)(at - rest), rest, new);
+    buf_add(&replaced, rest, text->data + text->size - rest);
+    *text = buf_bytes(&replaced);
+    return true;
 }
 
-/* LEAD is what stands before TEXT and may announce a credential in it, as "--token " does. */
+/* LEAD is as for credentials_mask(). */
+static struct bytes mask_bytes(struct masker *masker, struct bytes text, size_t lead)
+{
+    struct bytes masked = credentials_mask(masker->arena, text, lead, &masker->found);
+
+    FOR_EACH (value, masker->known)
+        if (replace_all(masker->arena, &masked, *value, CREDENTIAL_MASK))
+            LIST_ADD(masker->arena, masker->found, *value);
+    return masked;
+}
+
 static const char *mask(struct masker *masker, const char *lead, const char *text)
 {
-    const char *whole = text_format(masker->arena, "%s%s", lead, text),
-               *done = whole + strlen(lead);
-    struct buf masked = { .arena = masker->arena };
+    const char *whole = text_format(masker->arena, "%s%s", lead, text);
 
-    for (struct bytes rest = bytes_of(whole), found; (found = credential_next(&rest)).data;) {
-        if (found.data < done)
-            continue;
-        LIST_ADD(masker->arena, masker->found, arena_copy(masker->arena, found.data, found.size));
-        buf_printf(&masked, "%.*s" CREDENTIAL_MASK, (int)(found.data - done), done);
-        done = rest.data;
-    }
-    buf_printf(&masked, "%s", done);
-    return mask_known(masker, buf_bytes(&masked)).data;
+    return mask_bytes(masker, bytes_of(whole), strlen(lead)).data;
 }
 
 static struct texts mask_words(struct masker *masker, struct texts words)
@@ -149,10 +148,7 @@ static void mask_literals(struct masker *masker, struct spec *spec)
     spec->name = mask(masker, "", text_or(spec->name, ""));
 
     size_t before = masker->found.count;
-
-    for (struct bytes rest = spec->script, found; (found = credential_next(&rest)).data;)
-        LIST_ADD(arena, masker->found, arena_copy(arena, found.data, found.size));
-    struct bytes script = mask_known(masker, credentials_mask(arena, spec->script));
+    struct bytes script = mask_bytes(masker, spec->script, 0);
 
     if (masker->found.count > before)
         replace_script(arena, spec, script);
@@ -161,16 +157,12 @@ static void mask_literals(struct masker *masker, struct spec *spec)
 /* A header may give a variable a value too short or plain to be taken for a literal. */
 static void mask_in_script(struct arena *arena, struct spec *spec, const char *assignment)
 {
-    const char *rest = spec->script.data, *at;
-    struct buf script = { .arena = arena };
+    const char *masked =
+        text_format(arena, "%s=" CREDENTIAL_MASK, text_until(arena, assignment, "="));
+    struct bytes script = spec->script;
 
-    if (!rest || !strchr(assignment, '=')[1] || !strstr(rest, assignment))
-        return;
-    for (; (at = strstr(rest, assignment)); rest = at + strlen(assignment))
-        buf_printf(&script, "%.*s=" CREDENTIAL_MASK, (int)(at - rest + strcspn(assignment, "=")),
-                   rest);
-    buf_add(&script, rest, spec->script.data + spec->script.size - rest);
-    replace_script(arena, spec, buf_bytes(&script));
+    if (strchr(assignment, '=')[1] && replace_all(arena, &script, assignment, masked))
+        replace_script(arena, spec, script);
 }
 
 static void add_known(struct masker *masker, struct texts assignments)
@@ -185,18 +177,17 @@ static void add_known(struct masker *masker, struct texts assignments)
 
 bool spec_make_shared(struct arena *arena, struct spec *spec, struct texts secrets)
 {
-    struct spec sent = *spec;
-    struct texts variables = spec_take_credentials(arena, &sent);
+    bool has_files = spec->credentials.archive;
+    struct texts variables = spec_hide_variables(arena, spec);
     struct masker masker = { arena };
 
     add_known(&masker, secrets);
     add_known(&masker, variables);
-    spec_hide_variables(arena, spec);
     FOR_EACH (variable, variables)
         mask_in_script(arena, spec, *variable);
     mask_literals(&masker, spec);
     spec->credentials = (struct credential_files){ spec->credentials.paths };
-    return variables.count > 0 || masker.found.count > 0 || sent.credentials.archive;
+    return variables.count > 0 || masker.found.count > 0 || has_files;
 }
 
 struct texts spec_literal_credentials(struct arena *arena, const struct spec *spec)

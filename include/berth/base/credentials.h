@@ -20,8 +20,10 @@ struct bytes credential_next(struct bytes *rest);
 /* The same, but stricter, for what a job prints. */
 struct bytes credential_next_in_output(struct bytes *rest);
 
-/* TEXT with CREDENTIAL_MASK for each literal credential. */
-struct bytes credentials_mask(struct arena *arena, struct bytes text);
+/* TEXT with CREDENTIAL_MASK for each literal credential, which is added to VALUES. Its first LEAD
+ * bytes are left out; they may announce one, as "--token " does. */
+struct bytes credentials_mask(struct arena *arena, struct bytes text, size_t lead,
+                              struct texts *values);
 
 /* For NAME=VALUE: whether it is named like a credential, or its value holds one. */
 bool is_credential_variable(const char *assignment);

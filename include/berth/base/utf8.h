@@ -7,6 +7,7 @@
 #include "berth/base/buf.h"
 
 #define UTF8_INVALID UINT32_MAX
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Decodes the first character of TEXT, which is not empty, and returns its length in bytes.
  * A byte that starts no valid character is UTF8_INVALID, of length 1. */

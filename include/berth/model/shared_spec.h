@@ -8,8 +8,8 @@
  * them to the job as it does secrets, so that they are in no batch script. */
 struct texts spec_take_credentials(struct arena *arena, struct spec *spec);
 
-/* Lists those variables among the secrets instead, by name. */
-void spec_hide_variables(struct arena *arena, struct spec *spec);
+/* The same, and lists them among the secrets instead, by name. */
+struct texts spec_hide_variables(struct arena *arena, struct spec *spec);
 
 /* Does that, drops the key to its credential files, and masks the credentials that are written out
  * in its script, command, options and sweeps. Among those are the values of its SECRETS, as

@@ -82,7 +82,8 @@ static void test_a_literal_is_masked_and_nothing_around_it(void **state)
     };
 
     for (EACH_CASE(c, cases)) {
-        assert_text(credentials_mask(arena, bytes_of((*c)[0])).data, (*c)[1]);
+        assert_text(credentials_mask(arena, bytes_of((*c)[0]), 0, &(struct texts){ 0 }).data,
+                    (*c)[1]);
         assert_false(is_credential_file("a", bytes_of((*c)[1])));
     }
 }
@@ -109,7 +110,7 @@ static void test_ordinary_code_and_data_are_left_alone(void **state)
     };
 
     for (EACH_CASE(c, cases))
-        assert_text(credentials_mask(arena, bytes_of(*c)).data, *c);
+        assert_text(credentials_mask(arena, bytes_of(*c), 0, &(struct texts){ 0 }).data, *c);
 }
 
 static void test_a_file_is_a_credential_by_its_name(void **state)
