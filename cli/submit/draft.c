@@ -173,6 +173,40 @@ static int read_script(struct arena *arena, const char *path, const char **text,
     return 0;
 }
 
+/* The words of its command, its variables and its script's commands, any of which may be a path. */
+static struct texts words_of(struct arena *arena, const struct spec *spec)
+{
+    struct texts lines = text_words(arena, text_or(spec->script.data, ""), "\n"), words = { 0 };
+
+    texts_add_all(arena, &lines, spec->argv);
+    texts_add_all(arena, &lines, spec->variables);
+    FOR_EACH (line, lines)
+        if ((*line)[strspn(*line, BLANKS)] != '#')
+            texts_add_all(arena, &words, text_words(arena, *line, "\"'=:,;&|<>()" BLANKS));
+    return words;
+}
+
+/* A job may well succeed without the file, and give another result. */
+static int refuse_named_links(struct arena *arena, const struct spec *spec, struct texts links,
+                              struct error *err)
+{
+    struct texts words = links.count > 0 ? words_of(arena, spec) : (struct texts){ 0 };
+
+    FOR_EACH (word, words)
+        FOR_EACH (link, links) {
+            const char *rest = text_after(text_or(text_after(*word, "./"), *word), *link);
+
+            if (rest && (!*rest || *rest == '/'))
+                return fail(
+                    err, ERROR_REFUSED,
+                    "it names %s, a link that leads out of this folder and so cannot travel. "
+                    "Copy that in, name it with --data, or run in place with --here; if the "
+                    "job does not need it, add it to .berthignore",
+                    *link);
+        }
+    return 0;
+}
+
 static void warn(struct arena *arena, const char *path, const struct header *header,
                  struct texts links)
 {
@@ -272,7 +306,8 @@ int draft_job(const struct invocation *call, struct session *session, struct dra
         return -1;
     draft->is_here = settings->here || !runs_in_place(settings);
     fill_spec(call, script, &header, draft);
-    if (spec_check(&draft->spec, err) < 0 || draft_secrets(arena, draft, err) < 0)
+    if (spec_check(&draft->spec, err) < 0 || draft_secrets(arena, draft, err) < 0
+        || refuse_named_links(arena, &draft->spec, draft->scan.outside_links, err) < 0)
         return fail_within(err, "%s", subject);
     warn(arena, subject, &header, draft->scan.outside_links);
     note_late_option(call);

@@ -55,6 +55,19 @@ def test_modes_links_and_odd_names_survive(ada, desk):
     assert "left out: away" in done.stderr
 
 
+def test_a_job_that_names_a_link_which_cannot_travel_is_refused(ada, desk):
+    (ada.project / "data").symlink_to(write(ada.home / "corpus/part", "line\n").parent)
+    count = "cat ./data/* | wc -l"  # without the link it would succeed, and print 0
+    write(ada.project / "job.sh", f"#!/bin/sh\n{count}\n")
+    for words in ["job.sh"], ["--", "train", "--input=data"], ["--set", "IN=data/a", "--", "true"]:
+        assert "it names data, a link that leads out" in ada.refused("submit", *words)
+    assert ada.json("history") == [] and ada.berth("run", "--here", "job.sh").stdout == "1\n"
+    write(ada.project / "other.sh", "#!/bin/sh\n# the data\necho data.py /other/data --data\n")
+    ada.berth("run", "other.sh")
+    write(ada.project / ".berthignore", "data\n")
+    ada.berth("run", "job.sh")
+
+
 def test_the_same_files_are_stored_once_and_a_later_edit_does_not_reach_the_job(lab, ada):
     agent = lab.joined_agent("desk")
     data = write(ada.project / "data", os.urandom(3 << 20))
