@@ -139,7 +139,11 @@ append_to_log() {
         exit if !$opened || close LOG;
         my $note = "\n[berth: the log could not be written: $!; output may be missing]\n";
         open LOG, ">>", $path and syswrite LOG, $note' "$folder/log" "$patience" && return
-    until cat >>"$folder/log"; do read -rN 65536 _ || break; done
+    local gap=
+    until { printf %s "$gap" && cat; } >>"$folder/log"; do
+        gap=$'\n[berth: the log could not be written; output is missing]\n'
+        read -rN 65536 _ || { printf %s "$gap" >>"$folder/log"; return; }
+    done
 }
 
 copy_to() {

@@ -89,6 +89,17 @@ def test_a_log_outlasts_a_write_error_and_says_when_its_copy_does_not(lab, ada, 
     assert ada.finish(job) and ada.log(job) == "one\ntwo\n"
 
 
+def test_on_a_node_without_perl_the_log_says_that_output_is_missing(lab, ada):
+    write(ada.home / "bin/perl", "#!/bin/sh\nexit 127\n", True)
+    write(ada.home / "bin/cat", '#!/bin/sh\n[ $# = 0 ] || exec /bin/cat "$@"\n'
+          'read -r line && echo "$line" && read -r _; exit 1\n', True)
+    agent = lab.joined_agent("desk")
+    agent.env["PATH"] = f"{ada.home}/bin:{agent.env['PATH']}"
+    agent.start()
+    log = ada.berth("run", "--", "printf", "one\\ntwo\\n").stdout
+    assert log == "one\n\n[berth: the log could not be written; output is missing]\n"
+
+
 def test_a_damaged_download_is_fetched_again_and_declines_nothing(bare_lab, proxy):
     ada, spoilt = bare_lab.ada, []
 
