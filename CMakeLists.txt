@@ -51,6 +51,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto>=3.0)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.77)
 pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive>=3.3.3)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd>=1.4)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 if(BERTH_SERVER)
     pkg_check_modules(SERVER IMPORTED_TARGET libpq>=14 libmicrohttpd>=0.9.71 gnutls)
@@ -77,7 +78,7 @@ function(berth_program name folder)
 endfunction()
 
 berth_library(common PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::CURL PkgConfig::ARCHIVE
-              Threads::Threads)
+              PkgConfig::ZSTD Threads::Threads)
 set_source_files_properties(common/os/process.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
 berth_program(berth cli)

@@ -13,6 +13,7 @@
 #   node_gpus             if it has GPUs, how many on this node
 #   warning               if set, a signal for second warn_at; with spares_script and resumes
 #   linger                if set, seconds to wait at the end for a signal that is on its way
+#   start                 if set, the folder inside work/ that the job starts in
 #   variables, command    arrays
 #   output, errors        if the header names files for its streams; with name and appends
 
@@ -36,11 +37,14 @@ insist() {
 put() { echo "$2" >"$1"; }
 record() { insist put "$folder/$1" "$2"; }
 
+# The agent counts in `unfinished` how much of the job's folder it has built.
 await_permit() {
-    local deadline=$((SECONDS + patience))
+    local deadline=$((SECONDS + patience)) built='' before=''
 
     until refresh "$folder" && [[ -e $folder/permit ]]; do
         refresh "$gate" && [[ ! -L $gate/gate.0 ]] || return 1
+        { read -r built <"$folder/unfinished"; } 2>/dev/null
+        [[ $built == "$before" ]] || before=$built deadline=$((SECONDS + patience))
         if ((SECONDS >= deadline)); then
             record left "$(now)"
             return 1
@@ -90,15 +94,17 @@ run_in_login_shell() {
     local shell=/bin/bash
     # shellcheck disable=SC2016  # for that shell to expand
     local launch='{ true >"$1/unlaunched"; echo $$ >"$1/launched.$2"; } 2>/dev/null
-        berth_folder=$1; shift 2
+        berth_folder=$1 berth_start=$3; shift 3
         berth_read() { berth_sh=$berth_folder/$1; shift; [ ! -e "$berth_sh" ] || . "$berth_sh"; }
-        cd -P "$berth_folder/work" || exit 126
+        cd -P "$berth_folder/work/$berth_start" || exit 126
+        [ -z "${SLURM_SUBMIT_DIR-}" ] || export SLURM_SUBMIT_DIR="$PWD"
+        [ ! -e "$berth_folder/inputs" ] || export BERTH_INPUTS="$berth_folder/inputs"
         berth_read env.sh; berth_read secrets.sh
         while [ "$1" != -- ]; do export "$1"; shift; done; shift; exec "$@"'
 
     [[ ${SHELL##*/} =~ ^(bash|zsh|ksh)$ && -x $SHELL ]] && shell=$SHELL
-    "$shell" -l -c "$launch" berth "$folder" "$number" "${variables[@]}" -- "${command[@]}" \
-        2>&4 4>&-
+    "$shell" -l -c "$launch" berth "$folder" "$number" "${start-}" \
+        "${variables[@]}" -- "${command[@]}" 2>&4 4>&-
 }
 
 # Prints the file that gets a copy of a stream. One on another site's disk is done without.
@@ -106,8 +112,12 @@ copy_file() {
     local path=$1
 
     [[ $path == /dev/std* || $path == /dev/fd/* ]] && path=/dev/null
-    [[ /$path == */../* && ! -L $folder/work ]] && path=/dev/null/ # outside the job's folder
-    [[ $path == /* ]] || { path=$folder/work/$path && mkdir -p "${path%/*}"; }
+    if [[ $path != /* ]]; then
+        path=$folder/work/${start:+$start/}$path
+        [[ -L $folder/work || $(realpath -ms "$path") == "$(realpath -ms "$folder/work")"* ]] ||
+            path=/dev/null/ # outside the job's folder
+        mkdir -p "${path%/*}" 2>/dev/null
+    fi
     [[ -d $path ]] && path=$path/$name.$2${submission%%[.:]*}
     if ! { true >>"$path"; } 2>/dev/null; then
         say "cannot write $1 here, so that output is only in the log" 2>>"$folder/log"

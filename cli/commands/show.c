@@ -206,6 +206,13 @@ static void print_attempt(struct arena *arena, const struct attempt_view *attemp
     print_fact(arena, "  account", attempt->account);
     print_fact(arena, "  id there", attempt->scheduler_id);
     print_fact(arena, "  ran on", nodes.count > 0 ? texts_join(arena, nodes, ", then ") : NULL);
+    FOR_EACH (child, attempt->children)
+        print_fact(arena, "  child",
+                   text_format(arena, "%s, %s: %s%s", child->scheduler_id,
+                               text_or(child->name, "?"), child->state,
+                               child->exit_code > 0
+                                   ? text_format(arena, ", exit status %" PRId64, child->exit_code)
+                                   : ""));
     print_fact(arena, "  folder", nodes.count > 0 ? attempt->folder : NULL);
     if (nodes.count > 0 && attempt->folder_state != FOLDER_THERE)
         print_fact(arena, "  gone",

@@ -84,12 +84,17 @@ static const struct schema seat_report_schema =
            FIELD(ended_ms), FIELD(cause), FIELD(detail));
 #undef RECORD
 
+#define RECORD struct child
+const struct schema child_schema =
+    SCHEMA(FIELD(seat), FIELD(scheduler_id), FIELD(name), FIELD(state), MAYBE_FIELD(exit_code));
+#undef RECORD
+
 #define RECORD struct report
-const struct schema report_schema =
-    SCHEMA(FIELD(token), ENUM_FIELD(stage, stage_names), ENUM_FIELD(outcome, outcome_names),
-           FIELD(scheduler_id), FIELD(folder), FIELD(reason), MAYBE_FIELD(exit_code),
-           LIST_FIELD(runs, run_schema), FIELD(arrived), FIELD(gate_ms), FIELD(cause),
-           FIELD(detail), LIST_FIELD(seats, seat_report_schema));
+const struct schema report_schema = SCHEMA(
+    FIELD(token), ENUM_FIELD(stage, stage_names), ENUM_FIELD(outcome, outcome_names),
+    FIELD(scheduler_id), FIELD(folder), FIELD(reason), MAYBE_FIELD(exit_code),
+    LIST_FIELD(runs, run_schema), FIELD(arrived), FIELD(gate_ms), FIELD(cause), FIELD(detail),
+    LIST_FIELD(seats, seat_report_schema), LIST_FIELD(children, child_schema));
 #undef RECORD
 
 #define RECORD struct reports
@@ -143,6 +148,11 @@ static int check_seats(const struct report *report, struct error *err)
             || !is_exit_code(seat->exit_code) || outcome_never_ran(seat->outcome)
             || seat->ended_ms < 0 || seat->ended_ms > LAST_MOMENT_MS)
             return fail(err, ERROR_INVALID, "a figure or text of a seat is out of range");
+    FOR_EACH (child, report->children)
+        if (report->children.count > LIMIT_PAGE || !child->scheduler_id || !child->state
+            || !fits(child->scheduler_id, 256) || !fits(child->name, LIMIT_JOB_NAME)
+            || !fits(child->state, LIMIT_NAME) || !is_exit_code(child->exit_code))
+            return fail(err, ERROR_INVALID, "a figure or text of a child is out of range");
     if (report->gate_ms < 0 || report->gate_ms > DAY_MS || !fits(report->cause, LIMIT_NAME)
         || !fits(report->detail, LIMIT_REASON))
         return fail(err, ERROR_INVALID, "gate_ms, cause or detail is out of range");

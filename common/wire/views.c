@@ -92,7 +92,7 @@ const struct schema attempt_view_schema = SCHEMA(
     FIELD(folder), TIME_FIELD(created_at), TIME_FIELD(ended_at), LIST_FIELD(runs, run_view_schema),
     FIELD(dropped), FIELD(rival), AMOUNT_FIELD(gate_s), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost),
     FIELD(cost_unit), FIELD(account), ENUM_FIELD(folder_state, folder_state_names),
-    TIME_FIELD(folder_gone_at), TIME_FIELD(folder_kept_until));
+    TIME_FIELD(folder_gone_at), TIME_FIELD(folder_kept_until), LIST_FIELD(children, child_schema));
 #undef RECORD
 
 #define RECORD struct cancellation

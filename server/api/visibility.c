@@ -145,6 +145,7 @@ void conceal_job(const struct request *req, struct job_view *job, struct attempt
         attempt->reason = only_a_code(attempt->reason);
         attempt->folder = NULL;
         attempt->dropped = (struct texts){ 0 };
+        attempt->children = (struct children){ 0 };
     }
 }
 

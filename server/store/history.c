@@ -127,6 +127,8 @@ int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *att
         " s.cause, coalesce(folder_state, 'there') AS folder_state, folder_gone_at,"
         " CASE WHEN folder_state = 'there' AND t.folder ~ " JOB_FOLDER " THEN t.ended_at"
         "  + nullif((survey->>'keep_s')::bigint, 0) * interval '1 second' END AS folder_kept_until,"
+        " (SELECT jsonb_agg(c) FROM jsonb_array_elements(children) c"
+        "  WHERE (c->>'seat')::bigint = s.number) AS children,"
         " coalesce(s.folder, t.folder) AS folder, coalesce(t.ended_at, s.ended_at) AS ended_at,"
         " CASE WHEN s.outcome <> 'none' THEN s.outcome WHEN stage = 'ended' THEN t.outcome"
         "  ELSE stage END AS state, shape->'terms'->'dropped' AS dropped, gate_ms * 1000 AS gate_s,"

@@ -251,13 +251,15 @@ int store_attempt_save(struct tx *tx, const struct party *party, const struct at
     struct query save = QUERY(
         "UPDATE attempts SET stage = $2, outcome = $3, want = $4, handed_over = $5, arrived = $6,"
         " scheduler_id = $7, folder = $8, reason = $9, cause = $10, held = $11, charged = $12,"
-        " gate_ms = $13, used_ms = $14, ended_at = $15 WHERE token = $1",
+        " gate_ms = $13, used_ms = $14, ended_at = $15, children = $16 WHERE token = $1",
         TEXT(attempt->token), TEXT(stage_names[attempt->stage]),
         TEXT(outcome_names[attempt->outcome]), TEXT(want_names[attempt->want]),
         BOOL(attempt->handed_over), BOOL(attempt->arrived), TEXT(attempt->scheduler_id),
         TEXT(attempt->folder), TEXT(attempt->reason), TEXT(attempt->cause), INT(attempt->held),
         INT(attempt->charged), INT(attempt->gate_ms), INT(attempt->used_ms),
-        TIME(attempt->ended_at));
+        TIME(attempt->ended_at),
+        TEXT(json_write(tx->arena, list_to_json(tx->arena, &child_schema, &attempt->children),
+                        JSON_COMPACT)));
     int found = db_exec(tx, save, err);
 
     if (found < 0

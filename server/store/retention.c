@@ -89,7 +89,7 @@ static int erase_rows(struct tx *tx, struct reference what, struct error *err)
         "WITH seated AS (SELECT * FROM seats WHERE job_id IN " CHOSEN "),"
         " f AS (DELETE FROM fetches f USING seated s"
         "  WHERE (f.attempt, f.seat) = (s.attempt, s.number)),"
-        " t AS (UPDATE attempts SET reason = NULL WHERE job_id IN " CHOSEN "),"
+        " t AS (UPDATE attempts SET reason = NULL, children = '[]' WHERE job_id IN " CHOSEN "),"
         " s AS (DELETE FROM sealed_specs WHERE job_id IN " CHOSEN "),"
         " n AS (UPDATE signatures SET signature = '{}' WHERE job_id IN " CHOSEN "),"
         " g AS (UPDATE groups SET spec = NULL, reason = NULL WHERE id = $2)"

@@ -28,4 +28,4 @@ add_test(NAME sim-without-each-rule COMMAND_EXPAND_LISTS
                  "-I$<JOIN:$<TARGET_PROPERTY:simulation,INCLUDE_DIRECTORIES>,;-I>"
                  "-I${CMAKE_CURRENT_SOURCE_DIR}" ${libraries} ${JANSSON_LINK_LIBRARIES}
                  ${CRYPTO_LINK_LIBRARIES} ${CURL_LINK_LIBRARIES} ${ARCHIVE_LINK_LIBRARIES}
-                 ${YAML_LINK_LIBRARIES} -pthread -lm)
+                 ${YAML_LINK_LIBRARIES} ${ZSTD_LINK_LIBRARIES} -pthread -lm)

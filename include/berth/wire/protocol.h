@@ -11,7 +11,7 @@
 
 /* A server speaks this one protocol, with agents and with `berth`. Raise it with any change to the
  * messages here. The programs name theirs in User-Agent, and a refusal names the server's. */
-#define PROTOCOL_VERSION 3
+#define PROTOCOL_VERSION 4
 #define USER_AGENT_PROGRAM "berth/"
 #define USER_AGENT_PROTOCOL " protocol/"
 #define TOKEN_LENGTH 16 /* of an attempt's token, in hexadecimal digits */
@@ -175,6 +175,18 @@ struct seat_report {
     const char *cause, *detail; /* as in a report */
 };
 
+/* A job that the script itself sent to the scheduler, from its folder. */
+struct child {
+    int64_t seat;
+    const char *scheduler_id, *name;
+    const char *state; /* a job's state, by its name */
+    int64_t exit_code; /* or NONE */
+};
+
+struct children {
+    LIST_OF(struct child);
+};
+
 struct report {
     const char *token;
     enum stage stage;
@@ -189,7 +201,8 @@ struct report {
     const char *detail; /* the line of the log that shows it; or NULL */
     struct {
         LIST_OF(struct seat_report);
-    } seats; /* by number; none for a single job */
+    } seats;                  /* by number; none for a single job */
+    struct children children; /* at most LIMIT_PAGE */
 };
 
 /* How long a wrapper waits for its permit. NFS can deny that a file exists for a minute. */
@@ -211,7 +224,7 @@ struct extent {
 extern const char *const want_names[], *const stage_names[], *const outcome_names[];
 extern const struct schema order_schema, fetch_order_schema, haul_schema, poll_schema,
     orders_schema, survey_message_schema, run_schema, report_schema, reports_schema, extent_schema;
-extern const struct schema colleague_schema, era_schema;
+extern const struct schema colleague_schema, child_schema, era_schema;
 
 bool outcome_never_ran(enum outcome outcome);
 

@@ -104,6 +104,7 @@ struct attempt_view {
     enum folder_state folder_state;
     int64_t folder_gone_at;
     int64_t folder_kept_until; /* at least, by the agent's `keep`; or 0 */
+    struct children children;
 };
 
 struct attempt_views {

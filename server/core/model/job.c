@@ -15,8 +15,9 @@ const struct schema attempt_schema = SCHEMA(
     ENUM_FIELD(stage, stage_names), ENUM_FIELD(outcome, outcome_names),
     ENUM_FIELD(want, want_names), FIELD(handed_over), FIELD(arrived), FIELD(scheduler_id),
     FIELD(folder), FIELD(reason), FIELD(cause), LIST_FIELD(runs, run_schema),
-    LIST_FIELD(seats, seat_schema), FIELD(allocation_id), FIELD(hourly_price), FIELD(held),
-    FIELD(charged), FIELD(gate_ms), FIELD(used_ms), TIME_FIELD(created_at), TIME_FIELD(ended_at));
+    LIST_FIELD(seats, seat_schema), LIST_FIELD(children, child_schema), FIELD(allocation_id),
+    FIELD(hourly_price), FIELD(held), FIELD(charged), FIELD(gate_ms), FIELD(used_ms),
+    TIME_FIELD(created_at), TIME_FIELD(ended_at));
 #undef RECORD
 
 #define RECORD struct job

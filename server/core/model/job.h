@@ -35,6 +35,7 @@ struct attempt {
     bool arrived;     /* its wrapper has come to the gate */
     const char *scheduler_id, *folder, *reason, *cause;
     struct runs runs;
+    struct children children;
     struct {
         LIST_OF(struct seat);
     } seats; /* filled once, and all at once */

@@ -208,6 +208,7 @@ static void observe(struct step *step, const struct report *report)
     attempt->scheduler_id = text_or(report->scheduler_id, attempt->scheduler_id);
     attempt->folder = text_or(report->folder, attempt->folder);
     attempt->cause = report->cause;
+    attempt->children = report->children;
     attempt->arrived |= report->arrived;
     if (attempt->rival && !attempt->gate_ms)
         attempt->gate_ms = report->gate_ms;
