@@ -78,3 +78,50 @@ bool patterns_match(struct patterns rules, struct texts path, bool is_folder)
 
     return rule && !rule->negated;
 }
+
+bool patterns_cover(struct patterns rules, const char *path, bool is_folder)
+{
+    struct arena arena = { 0 };
+    struct texts parts = rules.count > 0 ? text_split(&arena, path, '/') : (struct texts){ 0 };
+    bool covered = false;
+
+    for (size_t count = 1; !covered && count <= parts.count; count++)
+        covered = patterns_match(rules, (struct texts){ parts.items, count },
+                                 is_folder || count < parts.count);
+    arena_free(&arena);
+    return covered;
+}
+
+bool patterns_bring_back_inside(struct patterns rules, struct texts path)
+{
+    FOR_EACH (rule, rules) {
+        struct pattern start = *rule;
+
+        start.parts.count = path.count - MIN(path.count, rule->depth);
+        if (rule->negated && start.parts.count < rule->parts.count
+            && !text_equal(rule->parts.items[0], ANY_FOLDERS) && matches(&start, path))
+            return true;
+    }
+    return false;
+}
+
+const char *pattern_from_start(struct arena *arena, const char *start, const char *pattern)
+{
+    struct texts folders = text_words(arena, text_or(start, ""), "/");
+    const char *sign = *pattern == '!' ? "!" : "", *rest = pattern + strlen(sign);
+    struct buf whole = { .arena = arena };
+
+    if (*rest != '/' && text_words(arena, rest, "/").count == 1 && !text_after(rest, "../"))
+        return text_equal(rest, "..") ? NULL : pattern; /* a bare name matches at any depth */
+    for (rest = text_or(text_after(rest, "./"), rest); text_after(rest, "../"); rest += 3)
+        if (folders.count-- == 0)
+            return NULL;
+    buf_printf(&whole, "%s", sign);
+    FOR_EACH (folder, folders) {
+        buf_printf(&whole, "/");
+        for (const char *c = *folder; *c; c++)
+            buf_printf(&whole, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
+    }
+    buf_printf(&whole, "/%s", rest + (*rest == '/'));
+    return strstr(rest, "/../") ? NULL : buf_text(&whole);
+}

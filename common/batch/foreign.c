@@ -170,7 +170,9 @@ void foreign_add_variables(struct buf *script, const struct batch *batch,
         const char *names, *word;
         bool natives_win;
     } supplies[] = {
-        { "PBS_O_WORKDIR SLURM_SUBMIT_DIR", "\"$(cd \"$folder/work\" && pwd -P)\"" },
+        { "PBS_O_WORKDIR SLURM_SUBMIT_DIR", spec->start
+                                                ? "\"$(cd \"$folder/work/$start\" && pwd -P)\""
+                                                : "\"$(cd \"$folder/work\" && pwd -P)\"" },
         { "PBS_JOBNAME SLURM_JOB_NAME", batch_quote(arena, text_or(spec->name, "")) },
         { "PBS_JOBID", "\"" ID "\"" },
         { "SLURM_JOB_ID SLURM_JOBID", "\"" NUMBER "\"" },

@@ -29,7 +29,7 @@ const char *batch_script_path(struct arena *arena, const struct spec *spec, cons
 {
     /* A folder of the user's own is not ours to write in. */
     return spec->chdir ? path_join(arena, folder, "script")
-                       : path_join(arena, ".", spec->script_path);
+                       : path_join(arena, ".", spec_script_from_start(arena, spec));
 }
 
 struct texts batch_interpreter(struct arena *arena, const struct spec *spec)
@@ -166,6 +166,8 @@ static void write_job(struct buf *script, const struct batch *batch, const struc
         LIST_ADD(arena, variables,
                  text_format(arena, "BERTH_TASK_ID=%" PRId64,
                              series_index(batch->series, batch->place)));
+    if (spec->start)
+        buf_printf(script, "start=%s\n", batch_quote(arena, spec->start));
     foreign_write_streams(script, batch);
     foreign_add_variables(script, batch, dialect, &variables);
     texts_add_all(arena, &variables, quoted(arena, spec->variables));

@@ -42,11 +42,11 @@ const struct schema login_schema = SCHEMA(FIELD(host), FIELD(account), FIELD(ssh
 #undef RECORD
 
 #define RECORD struct survey
-const struct schema survey_schema =
-    SCHEMA(FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
-           FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema),
-           FIELD(envs), FIELD(data), FIELD(signers), FIELD(races), FIELD(keep_s),
-           RECORD_FIELD(login, login_schema), LIST_FIELD(rates, full_rate_schema));
+const struct schema survey_schema = SCHEMA(
+    FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
+    FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema), FIELD(envs),
+    FIELD(data), FIELD(signers), FIELD(races), FIELD(keep_s), FIELD(keeps_outputs),
+    RECORD_FIELD(login, login_schema), LIST_FIELD(rates, full_rate_schema));
 #undef RECORD
 
 #define RECORD struct shape

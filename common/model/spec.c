@@ -1,4 +1,5 @@
 #include "berth/model/spec.h"
+#include "berth/base/patterns.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -47,7 +48,8 @@ static const struct schema tasks_schema =
 #define RECORD struct policy
 const struct schema policy_schema =
     STRICT_SCHEMA(FIELD(race), FIELD(prefer), FIELD(after), FIELD(from), FIELD(retry),
-                  FIELD(resume), FIELD(interactive), FIELD(notify));
+                  FIELD(resume), FIELD(interactive), FIELD(notify), FIELD(files_of),
+                  FIELD(continues), FIELD(takes), FIELD(move));
 #undef RECORD
 
 #define RECORD struct revision
@@ -58,9 +60,10 @@ static const struct schema revision_schema = STRICT_SCHEMA(FIELD(commit), FIELD(
 const struct schema spec_schema = STRICT_SCHEMA(
     FIELD(name), FIELD(project), FIELD(tags), RECORD_FIELD(resources, resources_schema),
     FIELD(clusters), FIELD(script), FIELD(script_path), FIELD(argv), FIELD(variables),
-    FIELD(snapshot), RECORD_FIELD(needs, needs_schema), RECORD_FIELD(manner, manner_schema),
-    FIELD(options), FIELD(chdir), FIELD(fetch), FIELD(secrets), RECORD_FIELD(tasks, tasks_schema),
-    RECORD_FIELD(policy, policy_schema), RECORD_FIELD(git, revision_schema), FIELD(private),
+    FIELD(snapshot), FIELD(files), FIELD(start), RECORD_FIELD(needs, needs_schema),
+    RECORD_FIELD(manner, manner_schema), FIELD(options), FIELD(chdir), FIELD(fetch), FIELD(secrets),
+    RECORD_FIELD(tasks, tasks_schema), RECORD_FIELD(policy, policy_schema),
+    RECORD_FIELD(git, revision_schema), FIELD(private),
     RECORD_FIELD(credentials, credential_files_schema), FIELD(masked), FIELD(borrowed_folder));
 #undef RECORD
 
@@ -179,7 +182,11 @@ int check_patterns(struct texts patterns, struct error *err)
     if (patterns.count > LIMIT_NAMES)
         return fail(err, ERROR_TOO_LARGE, "--fetch can be given at most %d times", LIMIT_NAMES);
     FOR_EACH (pattern, patterns) {
-        if (text_after(*pattern, "../") || strstr(*pattern, "/../") || **pattern == '~')
+        const char *rest = *pattern;
+
+        while (text_after(rest, "../")) /* how far it may climb depends on the job */
+            rest += 3;
+        if (strstr(rest, "/../") || *rest == '~')
             return fail(err, ERROR_INVALID,
                         "--fetch %.80s: only files inside the job's folder can come back",
                         *pattern);
@@ -205,11 +212,20 @@ static int check_needs(const struct needs *needs, struct error *err)
 
 static int check_place(const struct spec *spec, struct error *err)
 {
-    if (spec->snapshot && !is_hex(spec->snapshot, DIGEST_LENGTH))
-        return fail(err, ERROR_INVALID, "snapshot must be a SHA-256 digest in hexadecimal");
+    if ((spec->snapshot || spec->files)
+        && (!is_hex(text_or(spec->snapshot, spec->files), DIGEST_LENGTH)
+            || (spec->snapshot && spec->files)))
+        return fail(err, ERROR_INVALID,
+                    "either snapshot or files must be a SHA-256 digest in hexadecimal");
+    if (spec->start
+        && (!path_stays_inside(spec->start) || spec->chdir
+            || check_line("start", spec->start, err) < 0))
+        return fail(err, ERROR_INVALID,
+                    "start must be a plain path inside the job's files, of up to %d bytes of UTF-8",
+                    LIMIT_LINE);
     if (credential_files_check(&spec->credentials, err) < 0)
         return -1;
-    if ((spec->snapshot || spec->credentials.archive) && spec->chdir)
+    if ((spec->snapshot || spec->files || spec->credentials.archive) && spec->chdir)
         return fail(err, ERROR_INVALID, "a job runs in a snapshot or in chdir, not in both");
     if (spec->options.count > LIMIT_NAMES)
         return fail(err, ERROR_TOO_LARGE, "--option can be given at most %d times", LIMIT_NAMES);
@@ -233,6 +249,85 @@ int parse_reference(struct arena *arena, const char *text, void *out, struct err
     if (!read_integer(text + (*text == 'g'), id) || *id == 0)
         return fail(err, ERROR_INVALID,
                     "'%.80s' is not an id such as 12, or g3 for a group; see `berth ls`", text);
+    return 0;
+}
+
+bool policy_waits(const struct policy *policy)
+{
+    return policy->after.count > 0 || policy->files_of.count > 0 || policy->from
+           || policy->continues;
+}
+
+bool policy_takes_files(const struct policy *policy)
+{
+    return policy_waits(policy) && !texts_have(policy->takes, "none");
+}
+
+int parse_take(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    const char *colon = strchr(text, ':');
+    struct take *take = out;
+
+    *take = (struct take){ .pattern = colon && !text_equal(colon, ":none") ? colon + 1 : NULL };
+    if (text_equal(text, "none"))
+        return 0;
+    if (!colon || !colon[1])
+        return fail(err, ERROR_INVALID,
+                    "'%.80s' is not ID:PATTERN, such as 12:ckpt/, nor ID:none or none", text);
+    if (check_line("a pattern", colon + 1, err) < 0)
+        return -1;
+    return parse_reference(arena, text_until(arena, text, ":"), &take->of, err);
+}
+
+const char *spec_script_from_start(struct arena *arena, const struct spec *spec)
+{
+    struct texts from = text_words(arena, text_or(spec->start, ""), "/");
+    struct texts to = text_words(arena, spec->script_path, "/"), path = { 0 };
+    size_t common = 0;
+
+    while (common < from.count && common + 1 < to.count
+           && text_equal(from.items[common], to.items[common]))
+        common++;
+    for (size_t i = common; i < from.count; i++)
+        LIST_ADD(arena, path, "..");
+    texts_add_all(arena, &path, (struct texts){ to.items + common, to.count - common });
+    return texts_join(arena, path, "/");
+}
+
+static int check_pattern_stays(struct arena *arena, const struct spec *spec, const char *option,
+                               const char *pattern, struct error *err)
+{
+    if (pattern && !pattern_from_start(arena, spec->start, pattern))
+        return fail(err, ERROR_INVALID, "%s %.80s: only files inside the job's folder can be named",
+                    option, pattern);
+    return 0;
+}
+
+static int check_chain(struct arena *arena, const struct spec *spec, struct error *err)
+{
+    const struct policy *policy = &spec->policy;
+    struct texts ids = { 0 };
+    struct take take;
+
+    texts_add_all(arena, &ids, policy->after);
+    texts_add_all(arena, &ids, policy->files_of);
+    if (ids.count > LIMIT_PAGE || policy->takes.count > LIMIT_PAGE)
+        return fail(err, ERROR_TOO_LARGE,
+                    "--after, --from and --take take at most %d ids; a group counts as one",
+                    LIMIT_PAGE);
+    if (policy->from < 0 || policy->continues < 0
+        || (policy->from && (spec->snapshot || spec->files || spec->chdir)))
+        return fail(err, ERROR_INVALID, "a job that has another's folder has none of its own");
+    FOR_EACH (id, ids)
+        if (parse_reference(arena, *id, &(struct reference){ 0 }, err) < 0)
+            return -1;
+    FOR_EACH (text, policy->takes)
+        if (parse_take(arena, *text, &take, err) < 0
+            || check_pattern_stays(arena, spec, "--take", take.pattern, err) < 0)
+            return -1;
+    FOR_EACH (pattern, spec->fetch)
+        if (check_pattern_stays(arena, spec, "--fetch", *pattern, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -272,20 +367,13 @@ static int check_policy(struct arena *arena, const struct spec *spec, struct err
     if (!texts_have(TEXTS(NULL, "speed", "credits"), policy->prefer))
         return fail(err, ERROR_INVALID, "--prefer is speed or credits, not '%.80s'",
                     policy->prefer);
-    if (policy->from < 0 || (policy->from && (spec->snapshot || spec->chdir)))
-        return fail(err, ERROR_INVALID, "a job that runs in another's folder has none of its own");
+
     if (policy->interactive
-        && (tasks_make_group(&spec->tasks) || policy->retry || policy->resume || policy->from
+        && (tasks_make_group(&spec->tasks) || policy->retry || policy->resume
             || policy->after.count > 0))
         return fail(err, ERROR_INVALID, "an interactive job is one job, which starts now and once");
-    if (check_moments(policy->notify, err) < 0)
+    if (check_moments(policy->notify, err) < 0 || check_chain(arena, spec, err) < 0)
         return -1;
-    if (policy->after.count > LIMIT_PAGE)
-        return fail(err, ERROR_TOO_LARGE, "--after takes at most %d ids; a group counts as one",
-                    LIMIT_PAGE);
-    FOR_EACH (id, policy->after)
-        if (parse_reference(arena, *id, &(struct reference){ 0 }, err) < 0)
-            return -1;
     if (spec->manner.signal && parse_warning(arena, spec->manner.signal, &warning, err) < 0)
         return -1;
     if (policy->resume && spec->resources.time_s && warning.lead_s >= spec->resources.time_s)

@@ -1,4 +1,5 @@
 #include "berth/net/transfer.h"
+#include "berth/wire/files.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -12,21 +13,19 @@
 #define PATIENCE_MS (60 * SECOND_MS)
 #define PAUSE_MS 500
 #define DOWNLOAD_TRIES 2
+#define MOST_UNPACKED (4 * PIECE_SIZE) /* of one request, however well it compresses */
 
-/* Moves one chunk and advances DONE. Returns 1 if there is more, and 0 if not. */
-typedef int step_fn(const struct transfer *transfer, struct arena *arena, int64_t *done,
-                    struct error *err);
+/* Makes one request. Returns 1 if there is more to do, and 0 if not. */
+typedef int step_fn(void *state, struct arena *arena, struct error *err);
 
 /* A break is waited out only once something has moved: a server that is down is said at once. */
-static int repeat(const struct transfer *transfer, step_fn *step, int64_t done, struct error *err)
+static int repeat(step_fn *step, void *state, struct error *err)
 {
     for (int64_t deadline = 0;;) {
         struct arena scratch = { 0 };
-        int more = step(transfer, &scratch, &done, err);
+        int more = step(state, &scratch, err);
 
         arena_free(&scratch);
-        if (more >= 0 && transfer->progress)
-            transfer->progress(transfer->context, done);
         if (more == 0
             || (more < 0 && (err->kind != ERROR_UNAVAILABLE || clock_steady() > deadline)))
             return more;
@@ -37,9 +36,139 @@ static int repeat(const struct transfer *transfer, step_fn *step, int64_t done, 
     }
 }
 
-static int send_chunk(const struct transfer *transfer, struct arena *arena, int64_t *done,
-                      struct error *err)
+struct piece_sender {
+    struct piece_upload *upload;
+    struct arena arena; /* holds the queue */
+    struct texts queue;
+};
+
+static void enqueue(struct piece_sender *sender, struct texts digests)
 {
+    struct piece_upload *upload = sender->upload;
+    int64_t total = upload->meter.done;
+
+    arena_free(&sender->arena);
+    sender->queue = (struct texts){ 0 };
+    FOR_EACH (digest, digests) {
+        const struct indexed_piece *piece = piece_index_find(upload->index, *digest);
+
+        total += piece ? piece->size : 0;
+        LIST_ADD(&sender->arena, sender->queue, text_copy(&sender->arena, *digest));
+    }
+    if (upload->announce)
+        upload->announce(upload->meter.context, total);
+}
+
+/* Returns 1 if the body has room for another. */
+static int add_piece(struct piece_index *index, const char *digest, struct buf *body,
+                     int64_t *bytes, struct error *err)
+{
+    struct arena scratch = { 0 };
+    struct bytes data;
+    int room = piece_index_read(index, &scratch, digest, &data, err);
+
+    if (room == 0) {
+        struct piece piece = piece_pack(&scratch, digest, data);
+
+        *bytes += (int64_t)data.size;
+        room = pieces_add(body, &piece) && *bytes < MOST_UNPACKED;
+    }
+    arena_free(&scratch);
+    return room;
+}
+
+/* The server looks for what it lacks only when the queue has run out. */
+static int send_pieces(void *state, struct arena *arena, struct error *err)
+{
+    struct piece_sender *sender = state;
+    struct texts *queue = &sender->queue;
+    struct buf body = { .arena = arena };
+    struct missing_pieces answer;
+    int64_t bytes = 0;
+    size_t count = 0;
+
+    for (int room = 1; room && count < MIN(queue->count, LIMIT_PAGE); count++) {
+        room = add_piece(sender->upload->index, queue->items[count], &body, &bytes, err);
+        if (room < 0)
+            return -1;
+    }
+
+    bool has_more = count < queue->count;
+    struct call call = { "PUT", text_format(arena, "%smore=%d", sender->upload->path, has_more),
+                         .body = buf_bytes(&body), .schema = &missing_pieces_schema,
+                         .record = &answer };
+
+    if (client_call(sender->upload->client, arena, &call, err) < 0)
+        return -1;
+    meter_add(&sender->upload->meter, bytes);
+    if (has_more)
+        *queue = (struct texts){ queue->items + count, queue->count - count };
+    else if (answer.missing.count > 0)
+        enqueue(sender, answer.missing);
+    return has_more || answer.missing.count > 0;
+}
+
+int pieces_upload(struct piece_upload *upload, struct error *err)
+{
+    struct piece_sender sender = { upload };
+
+    enqueue(&sender, upload->first);
+
+    int result = repeat(send_pieces, &sender, err);
+
+    arena_free(&sender.arena);
+    return result;
+}
+
+static int unpack_answer(struct arena *arena, struct bytes answer, struct texts digests,
+                         struct plain_pieces *got, struct error *err)
+{
+    struct pieces pieces;
+
+    *got = (struct plain_pieces){ 0 };
+    if (pieces_read(arena, answer, &pieces, err) < 0)
+        return -1;
+    FOR_EACH (piece, pieces) {
+        if (got->count == digests.count || !text_equal(piece->digest, digests.items[got->count]))
+            return fail(err, ERROR_INVALID, "the server sent another piece than was asked for");
+        LIST_ADD(arena, *got, { piece->digest });
+        if (piece_unpack(arena, piece, &LIST_LAST(*got)->data, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* The server does not check what it sends, unless a first answer was damaged. */
+int pieces_download(struct arena *arena, struct client *client, const char *path,
+                    struct texts digests, int64_t wait_s, struct plain_pieces *got,
+                    struct error *err)
+{
+    digests.count = MIN(digests.count, LIMIT_PIECES_ASKED);
+    for (int check = 0; check < DOWNLOAD_TRIES; check++) {
+        struct arena answer = { 0 };
+        struct call call = { .path =
+                                 text_format(arena, "%swait=%" PRId64 "&check=%d&digests=%s", path,
+                                             wait_s, check, texts_join(arena, digests, ",")) };
+        int called = client_call(client, &answer, &call, err);
+        int result = called < 0 ? -1 : unpack_answer(arena, call.answer, digests, got, err);
+
+        arena_free(&answer);
+        if (called < 0 || result == 0)
+            return result;
+    }
+    return fail(err, ERROR_INTERNAL, "%s; try again", err->text);
+}
+
+struct chunk_mover {
+    const struct transfer *transfer;
+    int64_t done;
+};
+
+static int send_chunk(void *state, struct arena *arena, struct error *err)
+{
+    const struct transfer *transfer = ((struct chunk_mover *)state)->transfer;
+    int64_t *done = &((struct chunk_mover *)state)->done;
+
     int64_t size = lseek(transfer->fd, 0, SEEK_END);
     struct extent stored;
     struct call call = {
@@ -59,12 +188,13 @@ static int send_chunk(const struct transfer *transfer, struct arena *arena, int6
 
 int transfer_upload(const struct transfer *transfer, struct error *err)
 {
-    return repeat(transfer, send_chunk, 0, err);
+    return repeat(send_chunk, &(struct chunk_mover){ transfer }, err);
 }
 
-static int receive_chunk(const struct transfer *transfer, struct arena *arena, int64_t *done,
-                         struct error *err)
+static int receive_chunk(void *state, struct arena *arena, struct error *err)
 {
+    const struct transfer *transfer = ((struct chunk_mover *)state)->transfer;
+    int64_t *done = &((struct chunk_mover *)state)->done;
     struct call call = { .path = text_format(arena, "%soffset=%" PRId64, transfer->path, *done) };
 
     if (client_call(transfer->client, arena, &call, err) < 0)
@@ -75,7 +205,7 @@ static int receive_chunk(const struct transfer *transfer, struct arena *arena, i
                : call.answer.size >= LIMIT_CHUNK && *done <= LIMIT_ARCHIVE;
 }
 
-bool file_has_digest(int fd, const char *expected)
+static bool file_has_digest(int fd, const char *expected)
 {
     struct arena arena = { 0 };
     struct digest *digest = digest_begin(&arena);
@@ -93,7 +223,9 @@ bool file_has_digest(int fd, const char *expected)
 int transfer_download(const struct transfer *transfer, const char *digest, struct error *err)
 {
     for (int try = 0; try < DOWNLOAD_TRIES; try++) {
-        if (repeat(transfer, receive_chunk, lseek(transfer->fd, 0, SEEK_END), err) < 0)
+        if (repeat(receive_chunk,
+                   &(struct chunk_mover){ transfer, lseek(transfer->fd, 0, SEEK_END) }, err)
+            < 0)
             return -1;
         if (file_has_digest(transfer->fd, digest))
             return 0;

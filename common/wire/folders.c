@@ -1,10 +1,11 @@
 #include "berth/wire/folders.h"
 
-const char *const folder_state_names[] = { "there", "purged", "expired", NULL };
+const char *const folder_state_names[] = { "there", "purged", "expired", "cleaned", NULL };
 
 #define RECORD struct job_folder
 const struct schema job_folder_schema =
-    SCHEMA(FIELD(token), FIELD(seat), FIELD(path), ENUM_FIELD(state, folder_state_names));
+    SCHEMA(FIELD(token), FIELD(seat), FIELD(path), ENUM_FIELD(state, folder_state_names),
+           MAYBE_FIELD(bytes));
 #undef RECORD
 
 #define RECORD struct job_folders

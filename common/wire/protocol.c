@@ -9,6 +9,8 @@
 #define LAST_MOMENT_MS (INT64_C(1000) * 365 * DAY_MS)
 
 const char *const want_names[] = { "run", "withdraw", "stop", NULL };
+const char *const fetch_kind_names[] = { "results",    "named",       "outputs", "clean",
+                                         "cache_size", "cache_clean", NULL };
 const char *const stage_names[] = { "assigned", "queued", "running", "ended", NULL };
 const char *const outcome_names[] = { "none", "succeeded", "failed",   "timeout",   "cancelled",
                                       "lost", "declined",  "returned", "withdrawn", NULL };
@@ -31,20 +33,23 @@ static const struct schema dossier_schema =
 const struct schema order_schema = SCHEMA(
     FIELD(token), FIELD(job_id), ENUM_FIELD(want, want_names), FIELD(permit), FIELD(submitted),
     FIELD(rival), RECORD_FIELD(offer, offer_schema), RECORD_FIELD(shape, shape_schema),
-    FIELD(group), MAYBE_FIELD(task), FIELD(tries), FIELD(home), FIELD(pack),
-    LIST_FIELD(seats, seat_order_schema), RECORD_FIELD(dossier, dossier_schema));
+    FIELD(group), MAYBE_FIELD(task), FIELD(tries), FIELD(home), FIELD(in_place), FIELD(resumed),
+    FIELD(has_inputs), FIELD(is_large), FIELD(pack), LIST_FIELD(seats, seat_order_schema),
+    RECORD_FIELD(dossier, dossier_schema));
 #undef RECORD
 
 #define RECORD struct fetch_order
 const struct schema fetch_order_schema =
-    SCHEMA(FIELD(id), FIELD(token), FIELD(job_id), FIELD(patterns), FIELD(with_small), FIELD(seat),
-           FIELD(resumed), FIELD(folder));
+    SCHEMA(FIELD(id), FIELD(token), FIELD(job_id), ENUM_FIELD(kind, fetch_kind_names),
+           FIELD(patterns), FIELD(seat), FIELD(start), FIELD(resumed), FIELD(folder),
+           FIELD(job_has_ended), FIELD(attempt_has_ended));
 #undef RECORD
 
 #define RECORD struct haul
-const struct schema haul_schema =
-    SCHEMA(FIELD(digest), FIELD(archive_size), FIELD(files), FIELD(bytes), FIELD(left_out),
-           FIELD(problem), RECORD_FIELD(credentials, credential_files_schema), FIELD(purged));
+const struct schema haul_schema = SCHEMA(
+    FIELD(digest), FIELD(archive_size), FIELD(files), FIELD(bytes), FIELD(left_out), FIELD(problem),
+    RECORD_FIELD(credentials, credential_files_schema), FIELD(purged), FIELD(tree), FIELD(start),
+    FIELD(missing), MAYBE_FIELD(written_bytes), MAYBE_FIELD(inherited_bytes));
 #undef RECORD
 
 #define RECORD struct poll
@@ -65,7 +70,8 @@ const struct schema era_schema = SCHEMA(FIELD(lab), FIELD(epoch), FIELD(since), 
 #define RECORD struct orders
 const struct schema orders_schema =
     SCHEMA(FIELD(version), FIELD(lease_s), FIELD(stamp), LIST_FIELD(orders, order_schema),
-           LIST_FIELD(fetches, fetch_order_schema), RECORD_FIELD(era, era_schema));
+           LIST_FIELD(fetches, fetch_order_schema), LIST_FIELD(supplies, fetch_order_schema),
+           RECORD_FIELD(era, era_schema));
 #undef RECORD
 
 #define RECORD struct survey_message

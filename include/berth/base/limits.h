@@ -40,7 +40,15 @@
 #define LIMIT_CHUNK MIB           /* of a log or snapshot, in one request */
 #define LIMIT_LOG (100 * MIB)
 
-/* Archives: a job's folder on the way out, and its files on the way back. */
+/* A job's folder, and the files that it writes. */
+#define LIMIT_TREE_BYTES (1024 * GIB)
+#define LIMIT_TREE_FILES 2000000
+#define LIMIT_MANIFEST GIB             /* their list */
+#define LIMIT_UNASKED_UPLOAD (2 * GIB) /* of new content, without --large */
+#define LIMIT_PIECES_BODY (9 * MIB)    /* of a request or reply with pieces */
+#define LIMIT_INPUTS 100000            /* earlier jobs whose files one job takes */
+
+/* Tar archives, which the API takes and gives too. */
 #define LIMIT_SNAPSHOT (2 * GIB) /* before compression */
 #define LIMIT_SNAPSHOT_FILES 100000
 #define LIMIT_ARCHIVE (LIMIT_SNAPSHOT + 128 * MIB) /* such an archive, if it does not compress */

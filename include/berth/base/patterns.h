@@ -23,4 +23,14 @@ bool patterns_match(struct patterns rules, struct texts path, bool is_folder);
 /* That rule, or NULL. */
 const struct pattern *patterns_find(struct patterns rules, struct texts path, bool is_folder);
 
+/* Whether the rules match PATH, or a folder that it lies in. */
+bool patterns_cover(struct patterns rules, const char *path, bool is_folder);
+
+/* Whether a rule with "!" names something inside the folder PATH by its whole path. */
+bool patterns_bring_back_inside(struct patterns rules, struct texts path);
+
+/* A PATTERN that was typed in the folder START, as one for the folder that holds START; which may
+ * be NULL. Returns NULL if it leads out of that. */
+const char *pattern_from_start(struct arena *arena, const char *start, const char *pattern);
+
 #endif

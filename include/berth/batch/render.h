@@ -32,7 +32,7 @@ const char *batch_gate(struct arena *arena, const char *work_dir, const char *to
 /* The folder of one of the jobs that an attempt runs side by side. The first has the attempt's. */
 const char *batch_seat(struct arena *arena, const char *folder, int64_t seat);
 
-/* Where the user's script is written: from the job's own folder, or from the root. */
+/* Where the user's script is written: from the folder that it starts in, or from the root. */
 const char *batch_script_path(struct arena *arena, const struct spec *spec, const char *folder);
 
 /* What runs the script: its "#!" line, read as the kernel reads it, unless its header says else. */

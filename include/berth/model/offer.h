@@ -85,6 +85,7 @@ struct survey {
     struct rates rates;
     struct texts signers; /* if there are any, it runs only what these keys have signed */
     int64_t keep_s;       /* an ended job's folder; 0 for ever */
+    bool keeps_outputs;   /* what jobs write may not leave the site */
 };
 
 /* The site's own names that one job gets. NULL leaves each to the offer. */

@@ -51,10 +51,14 @@ struct tasks {
 
 /* When and how often the server runs it. */
 struct policy {
-    int64_t race;       /* the most clusters to queue on at once; 0 for the default */
-    const char *prefer; /* "speed" or "credits" */
-    struct texts after; /* the ids of jobs and groups that must succeed first */
-    int64_t from;       /* one such job, in whose folder it runs */
+    int64_t race;          /* the most clusters to queue on at once; 0 for the default */
+    const char *prefer;    /* "speed" or "credits" */
+    struct texts after;    /* the ids of jobs and groups that must succeed first */
+    int64_t from;          /* one such job, whose files it has in place of its own */
+    struct texts files_of; /* ids that must only end first, in whatever way */
+    int64_t continues;     /* one such job, whose outputs count as its own */
+    struct texts takes;    /* "ID:PATTERN", "ID:none" or "none": what it takes of their files */
+    bool move;             /* it may leave the cluster that has its large inputs */
     int64_t retry, resume;
     bool interactive;    /* its owner's ssh submits it */
     struct texts notify; /* the moments to be told of; see notify.h */
@@ -77,7 +81,9 @@ struct spec {
     const char *script_path; /* where it goes in the job's folder */
     struct texts argv;       /* the script's arguments, or the whole command */
     struct texts variables;  /* NAME=VALUE */
-    const char *snapshot;    /* digest of the archive of its folder; NULL for an empty one */
+    const char *files;       /* digest of the tree of its folder, */
+    const char *snapshot;    /* or of a tar archive of it; both are NULL for an empty one */
+    const char *start;       /* the folder in there that it starts in; NULL for the top */
     struct needs needs;
     struct manner manner;
     struct texts options; /* CLUSTER:TEXT, for that cluster's scheduler */
@@ -120,6 +126,20 @@ struct references {
 };
 
 parse_fn parse_reference; /* "12" or "g3", into a struct reference */
+
+/* Whether it waits for other jobs; and whether it takes files of theirs. */
+bool policy_waits(const struct policy *policy);
+bool policy_takes_files(const struct policy *policy);
+
+struct take {
+    struct reference of; /* zeros for all */
+    const char *pattern; /* NULL for no files */
+};
+
+parse_fn parse_take; /* one of a policy's takes, into a struct take */
+
+/* The path of its script from the folder that it starts in. */
+const char *spec_script_from_start(struct arena *arena, const struct spec *spec);
 
 struct warning {
     const char *name; /* "USR1" */

@@ -8,6 +8,7 @@ enum folder_state {
     FOLDER_THERE,
     FOLDER_PURGED,  /* by the site or by hand, in whole or in part */
     FOLDER_EXPIRED, /* the agent removed it, as its `keep` says */
+    FOLDER_CLEANED, /* its owner had it removed */
 };
 
 extern const char *const folder_state_names[];
@@ -17,6 +18,7 @@ struct job_folder {
     int64_t seat;
     const char *path; /* where the job ran */
     enum folder_state state;
+    int64_t bytes; /* NONE if it has not been measured */
 };
 
 /* From the server, a page of what it believes, in the order of tokens and seats. From the agent,

@@ -58,6 +58,10 @@ struct order {
     int64_t task;     /* or NONE */
     int64_t tries;    /* that the job has had before */
     const char *home; /* the folder to run in, whatever the spec says; or NULL */
+    bool in_place;    /* that folder is a user's own, and not the copy of an earlier run */
+    bool resumed;     /* it goes on from an earlier run */
+    bool has_inputs;  /* it takes files from earlier jobs or runs */
+    bool is_large;    /* its files take long to bring, so it must not hold up other jobs */
 
     /* Above 0 it is a place in line with this many seats, for whichever of the group's tasks come
      * with the permit. Its job_id then only names its folder. */
@@ -67,26 +71,44 @@ struct order {
     } seats;
 };
 
-/* A request for files from an attempt's folder. */
+enum fetch_kind {
+    FETCH_RESULTS, /* what comes back when a job ends: its patterns, and the small new files */
+    FETCH_NAMED,   /* only the patterns */
+    FETCH_OUTPUTS, /* only the digest and size of all that it wrote, for a later job */
+    FETCH_CLEAN,   /* remove the folder */
+    FETCH_CACHE_SIZE,
+    FETCH_CACHE_CLEAN,
+};
+
+/* A request about the folder of one seat of an attempt. */
 struct fetch_order {
     int64_t id;
+    enum fetch_kind kind;
     const char *token;
-    int64_t job_id;
+    int64_t job_id, seat;
     struct texts patterns;
-    bool with_small; /* the small new files too */
-    int64_t seat;
+    const char *start;  /* the folder that the job started in, or NULL */
     bool resumed;       /* the files of the job's earlier runs in that folder are new too */
     const char *folder; /* where it ran; only to say what has become of that */
+    bool job_has_ended, attempt_has_ended;
 };
 
 /* The agent's answer to one. */
 struct haul {
-    const char *digest; /* of the archive that it has uploaded; NULL for no files */
-    int64_t archive_size, files, bytes;
-    struct texts left_out;               /* the first few that were too large */
-    const char *problem;                 /* or NULL */
-    struct credential_files credentials; /* they are not in that archive, but are counted */
-    bool purged;                         /* files that the agent staged there are gone */
+    const char *tree; /* its digest; NULL for no files */
+    const char
+        *start; /* its paths are from the top of the job's folder, and the job started here */
+    int64_t files, bytes;
+    struct texts left_out; /* all that stays on the cluster, by folder where there is much */
+    struct texts missing;  /* the patterns that have not brought all that they name */
+    const char *problem;   /* or NULL */
+    struct credential_files credentials;    /* they are not in the tree, but are counted */
+    bool purged;                            /* files that the agent staged there are gone */
+    int64_t written_bytes, inherited_bytes; /* of all that the job wrote, and took; or NONE */
+
+    /* The same files as a tar archive, for other programs than Berth's. */
+    const char *digest;
+    int64_t archive_size;
 };
 
 struct poll {
@@ -125,7 +147,7 @@ struct orders {
     } orders;
     struct {
         LIST_OF(struct fetch_order);
-    } fetches;
+    } fetches, supplies; /* the second are lists of outputs, of which pieces are wanted */
 };
 
 struct survey_message {
@@ -221,7 +243,8 @@ struct extent {
     int64_t size;
 };
 
-extern const char *const want_names[], *const stage_names[], *const outcome_names[];
+extern const char *const want_names[], *const fetch_kind_names[], *const stage_names[],
+                                                                      *const outcome_names[];
 extern const struct schema order_schema, fetch_order_schema, haul_schema, poll_schema,
     orders_schema, survey_message_schema, run_schema, report_schema, reports_schema, extent_schema;
 extern const struct schema colleague_schema, child_schema, era_schema;

@@ -1,0 +1,34 @@
+/* A tree is a manifest that is itself stored as pieces, so that a small change to a large folder
+ * sends little of its list too. Its root lists those parts, and the root's digest names the tree:
+ * it stands for every path, mode, time and byte. */
+#ifndef BERTH_FILES_TREE_H
+#define BERTH_FILES_TREE_H
+
+#include "berth/files/piece.h"
+
+struct tree {
+    const char *digest;
+    struct plain_pieces pieces; /* the parts, and then the root */
+};
+
+/* Every file must have been read. */
+struct tree tree_of(struct arena *arena, struct manifest manifest);
+
+/* Is given a tree's entries in order, some at a time. They last only for the call. */
+typedef int tree_visitor(void *context, struct manifest some, struct error *err);
+
+/* How to read a tree, and what that has found. */
+struct tree_reading {
+    piece_reader *read;
+    void *context;
+    struct texts own;     /* the digests of the root and the parts */
+    struct texts missing; /* among those; if there are any, not every entry was seen */
+};
+
+/* A tree that is malformed or past the limits is ERROR_INVALID or ERROR_TOO_LARGE. */
+int tree_walk(struct arena *arena, const char *digest, struct tree_reading *reading,
+              tree_visitor *visit, void *context, struct error *err);
+int tree_load(struct arena *arena, const char *digest, struct tree_reading *reading,
+              struct manifest *manifest, struct error *err);
+
+#endif
