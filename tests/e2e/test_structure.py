@@ -60,7 +60,8 @@ MAY_INCLUDE = {
     "server/core/placement/": "core/model/ core/credits/ core/state/",
     "server/core/text/": "core/model/ core/credits/ core/placement/",
     "server/db/": "",
-    "server/store/": "core/model/ core/credits/ core/state/ core/text/ db/",
+    "server/objects/": "",
+    "server/store/": "core/model/ core/credits/ core/state/ core/text/ db/ objects/",
     "server/jobs/": "core/model/ core/placement/ core/text/ db/ store/",
     "server/notify/": "core/text/ db/ store/",
     "server/http/": "db/ store/ api/visibility.h commands/server.h",
@@ -68,8 +69,8 @@ MAY_INCLUDE = {
     "server/api/agent/": "store/ jobs/ api/",
     "server/api/member/": "core/credits/ core/placement/ core/text/ db/ store/ jobs/ notify/ http/"
                           " api/",
-    "server/backup/": "db/",
-    "server/commands/": "db/ store/ jobs/ notify/ http/ backup/",
+    "server/backup/": "db/ objects/",
+    "server/commands/": "db/ objects/ store/ jobs/ notify/ http/ backup/",
 }
 
 # The only files that may use each of these.
