@@ -23,8 +23,10 @@
 #include "notify/deliver.h"
 #include "notify/enqueue.h"
 #include "notify/webhook.h"
+#include "objects/object_store.h"
 #include "store/fetches.h"
 #include "store/metrics.h"
+#include "store/objects.h"
 #include "store/receivers.h"
 #include "store/retention.h"
 #include "store/specs.h"
@@ -45,6 +47,7 @@ struct server {
     struct own_certificate certificate;
     struct transport *transport;
     struct postgres *postgres; /* NULL with --database */
+    struct object_store objects;
     struct service service;
     struct mailer mailer;
     const char *first_invite;
@@ -113,7 +116,8 @@ static int open_database(struct arena *arena, struct server *server, struct erro
             || postgres_url(arena, dir, &url, err) < 0))
         return -1;
     server->service.db = db_open(arena, url);
-    return 0;
+    db_set_objects(server->service.db, &server->objects);
+    return objects_open(arena, dir, &server->objects, err);
 }
 
 /* With another authority it would be trusted by no client, and spoil the invites of every server.
@@ -213,6 +217,16 @@ static int fold_tallies(struct tx *tx, void *unused, struct error *err)
     return store_tallies_fold(tx, err);
 }
 
+static int erase_objects(struct tx *tx, void *unused, struct error *err)
+{
+    int erased;
+
+    do
+        erased = store_objects_erase(tx, err);
+    while (erased > 0);
+    return erased;
+}
+
 struct chore {
     transaction_fn *run;
     int every_s;
@@ -239,6 +253,7 @@ static void do_if_due(struct server *server, struct chore *chore)
 static void tend_until(const sigset_t *signals, struct server *server)
 {
     struct chore chores[] = { { expire_some, EXPIRE_EVERY_S, .in_parts = true },
+                              { erase_objects },
                               { retry_fetches, RETRY_EVERY_S },
                               { fold_tallies, FOLD_EVERY_S } };
     struct error last = { 0 }, err;

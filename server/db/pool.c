@@ -19,6 +19,7 @@
 struct db {
     const char *url;
     struct bytes key;
+    const struct object_store *objects;
     pthread_mutex_t mutex;
     pthread_cond_t returned;
     struct connection pool[DB_POOL_SIZE];
@@ -55,6 +56,19 @@ struct db *db_open(struct arena *arena, const char *url)
 void db_set_key(struct db *db, struct bytes key)
 {
     db->key = key;
+}
+
+void db_set_objects(struct db *db, const struct object_store *objects)
+{
+    db->objects = objects;
+}
+
+struct tx tx_in_arena(const struct tx *tx, struct arena *arena)
+{
+    struct tx copy = *tx;
+
+    copy.arena = arena;
+    return copy;
 }
 
 PGconn *db_connect(const struct db *db, struct error *err)
@@ -166,7 +180,7 @@ static void roll_back(struct tx *tx)
 int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, void *context,
                    struct error *err)
 {
-    struct tx tx = { arena, borrow(db), .key = db->key };
+    struct tx tx = { arena, borrow(db), .key = db->key, .objects = db->objects };
     int result = begin(db, &tx, err) < 0 ? -1 : body(&tx, context, err);
 
     if (result >= 0 && commit(&tx, err) < 0)

@@ -11,8 +11,12 @@ struct tx {
     struct arena *arena;
     struct connection *connection;
     bool locked;
-    struct bytes key; /* for vault.h */
+    struct bytes key;                   /* for vault.h */
+    const struct object_store *objects; /* for objects.h */
 };
+
+/* The same transaction, with its results in another arena. */
+struct tx tx_in_arena(const struct tx *tx, struct arena *arena);
 
 typedef int transaction_fn(struct tx *tx, void *context, struct error *err);
 
@@ -21,6 +25,9 @@ struct db *db_open(struct arena *arena, const char *url);
 
 /* Gives later transactions their key. Call it before any thread starts. */
 void db_set_key(struct db *db, struct bytes key);
+
+/* The same for their store. */
+void db_set_objects(struct db *db, const struct object_store *objects);
 
 /* Commits if BODY returns 0 or more, and returns that. A database that is down or that drops
  * the connection is ERROR_UNAVAILABLE: the commit may then have happened or not. */

@@ -59,7 +59,7 @@ int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes
 static int digest_blob(struct tx *tx, const char *key, struct digest *digest, struct error *err)
 {
     struct arena scratch = { 0 };
-    struct tx reader = { &scratch, tx->connection, tx->locked };
+    struct tx reader = tx_in_arena(tx, &scratch);
     struct bytes data = { NULL, 1 };
     int result = 0;
 

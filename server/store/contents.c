@@ -55,7 +55,7 @@ static struct reader *open_reader(struct tx *tx, const char *key, struct error *
 
     *reader = (struct reader){
         .archive = archive_read_new(),
-        .tx = { &reader->chunk, tx->connection, tx->locked },
+        .tx = tx_in_arena(tx, &reader->chunk),
         .key = key,
         .room = LIMIT_SNAPSHOT,
         .err = err,

@@ -108,9 +108,9 @@ int store_specs_seal_older(struct tx *tx, struct error *err)
 
     for (int64_t after = 0; more > 0;) {
         struct arena scratch = { 0 };
+        struct tx part = tx_in_arena(tx, &scratch);
 
-        more = seal_some_older(&(struct tx){ &scratch, tx->connection, tx->locked, tx->key },
-                               &after, err);
+        more = seal_some_older(&part, &after, err);
         arena_free(&scratch);
     }
     return more;

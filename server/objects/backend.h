@@ -1,0 +1,37 @@
+/* What a kind of store must do. A NAME is a path below the store's location.
+ *
+ * Any thread may call these. A store that is down, full or refuses is ERROR_UNAVAILABLE. */
+#ifndef SERVER_OBJECTS_BACKEND_H
+#define SERVER_OBJECTS_BACKEND_H
+
+#include "berth/base/text.h"
+
+struct store_backend {
+    const char *scheme; /* how its locations start */
+
+    /* Checks LOCATION, without reaching it. The arena owns STATE, which the others get. */
+    int (*open)(struct arena *arena, const char *location, void **state, struct error *err);
+
+    /* Both are durable. ADD is for a new name, and may leave a part behind if it fails. REPLACE
+     * leaves the old contents or the new. */
+    int (*add)(void *state, struct arena *arena, const char *name, struct bytes data,
+               struct error *err);
+    int (*replace)(void *state, struct arena *arena, const char *name, struct bytes data,
+                   struct error *err);
+
+    /* ERROR_NOT_FOUND if there is no such name. */
+    int (*read)(void *state, struct arena *arena, const char *name, struct bytes *data,
+                struct error *err);
+
+    /* At most OBJECTS_AT_ONCE names, which need not exist. */
+    int (*erase)(void *state, struct arena *arena, struct texts names, struct error *err);
+
+    /* The first OBJECTS_AT_ONCE entries of FOLDER that sort after AFTER, in order and without the
+     * folder's name. FOLDER is "" or ends in a slash, and need not exist. */
+    int (*list)(void *state, struct arena *arena, const char *folder, const char *after,
+                struct texts *entries, struct error *err);
+};
+
+extern const struct store_backend folder_backend;
+
+#endif
