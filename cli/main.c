@@ -10,7 +10,7 @@ int main(int argc, char **argv)
     static const struct command *const commands[] = {
         &submit_command,
         &run_command,
-        &rerun_command,
+        &rerun_command, &continue_command,
         &shell_command,
         &prepare_command,
         &kaldi_command,
@@ -22,7 +22,8 @@ int main(int argc, char **argv)
         &get_command,
         &wait_command,
         &cancel_command,
-        &purge_command,
+        &purge_command, &du_command,
+        &clean_command,
         &clusters_command,
         &history_command,
         &credits_command,

@@ -16,8 +16,12 @@ int batch_for(struct arena *arena, const struct agent *agent, const struct order
         return fail(err, ERROR_INVALID, "the order names a task that the job does not have");
     if (task != NONE)
         *own = series_spec(arena, series, task);
-    own->chdir = spec->policy.from ? order->home : spec->chdir;
-    own->manner.appends |= order->home && order->tries > 0;
+    if (order->home && !spec->chdir && (order->in_place || spec->policy.from)) {
+        own->chdir = order->home;
+        own->start = NULL;
+        own->script_path = own->script_path ? path_base(own->script_path) : NULL;
+    }
+    own->manner.appends |= order->resumed;
     *batch = (struct batch){
         .scheduler = agent->profile.scheduler,
         .cluster = agent->identity.cluster,
@@ -97,10 +101,11 @@ int permit_deliver(struct arena *arena, const struct agent *agent, const struct 
     struct spec spec = { 0 };
     struct order staged = *order;
 
+    if (!order->permit || file_check(path_join(arena, folder, UNFINISHED_FILE), err) != 0)
+        return 0;
     if (mark_stops(arena, order, folder, err) < 0)
         return -1;
-    if (!order->permit || order->want != WANT_RUN || file_exists(path)
-        || file_check(path_join(arena, folder, UNFINISHED_FILE), err) != 0)
+    if (order->want != WANT_RUN || file_exists(path))
         return 0;
     if (!warrant->id && agent->profile.signers.count > 0)
         return fail(err, ERROR_CONFLICT, "%s was staged without a signature, so it gets no permit",

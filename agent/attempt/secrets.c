@@ -41,7 +41,7 @@ static int add_from_files(struct arena *arena, struct texts *secrets, const char
 }
 
 static int write_mask(struct arena *arena, const char *seat, const struct spec *spec,
-                      struct texts values, struct error *err)
+                      struct texts values, struct texts earlier, struct error *err)
 {
     const char *work = path_real(arena, path_join(arena, seat, "work"));
     struct texts secrets = spec_literal_credentials(arena, spec), paths = { 0 };
@@ -49,7 +49,7 @@ static int write_mask(struct arena *arena, const char *seat, const struct spec *
 
     if (!work)
         return fail_errno(err, "cannot find %s/work", seat);
-    const char *first_seat = path_parent(arena, work); /* another, with --resume or --from */
+    const char *first_seat = path_parent(arena, work); /* another, with --resume */
 
     texts_add_all(arena, &paths, spec->credentials.paths);
     texts_add_once(arena, &paths, ".env"); /* of a job in place too */
@@ -62,14 +62,17 @@ static int write_mask(struct arena *arena, const char *seat, const struct spec *
     if (strstr(first_seat, "/jobs/") && text_equal(path_base(work), "work")
         && secret_mask_load(arena, first_seat, &mask, err) < 0)
         return -1;
+    FOR_EACH (other, earlier)
+        if (secret_mask_load(arena, *other, &mask, err) < 0)
+            return -1;
     return secret_mask_save(arena, seat, &mask, err);
 }
 
 int secrets_stage(struct arena *arena, const char *seat, const struct spec *spec,
-                  struct texts values, struct error *err)
+                  struct texts values, struct texts earlier, struct error *err)
 {
     unlink(path_join(arena, seat, SECRET_MASK_FILE)); /* from a staging that was interrupted */
-    if (write_mask(arena, seat, spec, values, err) < 0)
+    if (write_mask(arena, seat, spec, values, earlier, err) < 0)
         return -1;
     if (values.count == 0)
         return 0;

@@ -1,28 +1,25 @@
 #include "attempt/stage.h"
+#include "attempt/gate.h"
+#include "attempt/seats.h"
+#include "attempt/secrets.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "attempt/outputs.h"
 #include "attempt/permit.h"
-#include "attempt/secrets.h"
-#include "attempt/snapshot_cache.h"
-#include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/base/embedded.h"
 #include "berth/base/limits.h"
 #include "berth/batch/render.h"
 #include "berth/model/shared_spec.h"
-#include "berth/net/transfer.h"
-#include "berth/os/archive.h"
-#include "berth/os/credential_archive.h"
 #include "berth/os/file.h"
 #include "preflight/aliases.h"
 #include "preflight/job_env.h"
+
+#define FEW_FILES 100
+#define QUICK_FILES 10000
+#define QUICK_BYTES (64 * MIB)
 
 extern const struct embedded_file wrapper_files[];
 
@@ -37,11 +34,7 @@ struct stager {
     struct texts credentials;     /* the variables that are given to the job as its secrets are */
     struct signed_job signed_job; /* with `signers` */
     struct batch batch;
-    int snapshot;           /* its file, once it is here */
-    int credential_archive; /* the same; 0 if the job has none */
-    const char *script;     /* with the profile's aliases */
-    const char *link;       /* what `work` leads to, or NULL */
-    bool unpacks_later;
+    struct seating seating;
 };
 
 static const char *route(const struct stager *stager, const char *what)
@@ -84,194 +77,6 @@ static int choose_offer(const struct stager *stager, struct launch *launch, stru
     return offer_check(offer, err) < 0 ? -1 : terms_check(&launch->shape->terms, err);
 }
 
-/* A download that was cut off is still there, and goes on. */
-static int download_snapshot(struct stager *stager, struct error *err)
-{
-    const char *path = in_folder(stager, "snapshot");
-    struct transfer transfer = { stager->client, route(stager, "snapshot?") };
-
-    stager->snapshot = transfer.fd =
-        file_open(stager->arena, path, O_RDWR | O_CREAT | O_APPEND, 0600, err);
-    if (transfer.fd < 0)
-        return -1;
-    return transfer_download(&transfer, stager->spec.snapshot, err);
-}
-
-static int download_credentials(struct stager *stager, struct error *err)
-{
-    struct transfer transfer = { stager->client, route(stager, "credentials?") };
-
-    stager->credential_archive = transfer.fd = file_open_temporary(stager->arena, err);
-    return transfer.fd < 0 ? -1
-                           : transfer_download(&transfer, stager->spec.credentials.archive, err);
-}
-
-static int unpack_snapshot(const struct stager *stager, const char *work, struct error *err)
-{
-    if (folder_make(stager->arena, work, 0700, err) < 0)
-        return -1;
-    if (stager->credential_archive
-        && credential_archive_unpack(stager->arena, stager->credential_archive,
-                                     &stager->spec.credentials, work, err)
-               < 0)
-        return -1;
-    if (!stager->spec.snapshot || stager->unpacks_later)
-        return 0;
-    return archive_unpack(stager->arena, stager->snapshot, work, err);
-}
-
-/* With `work` a link to it, all else treats a folder of the user's own like any other. */
-static int link_folder(struct stager *stager, const char *work, struct error *err)
-{
-    struct arena *arena = stager->arena;
-    const char *chdir = text_or(stager->order->home, stager->spec.chdir);
-    const char *in_home = text_or(text_after(chdir, "~/"), chdir);
-    const char *path = *chdir == '/' ? chdir
-                                     : path_join(arena, text_or(getenv("HOME"), "/"),
-                                                 text_equal(chdir, "~") ? "" : in_home);
-    const char *real = path_real(arena, path);
-    struct stat status;
-
-    bool found = real && stat(real, &status) == 0;
-
-    if (!found && (errno == EIO || errno == ESTALE))
-        return fail_errno(err, "cannot look at %s", path);
-    if (!found || !S_ISDIR(status.st_mode))
-        return fail(err, ERROR_REFUSED, "there is no folder %s here", path);
-
-    stager->link = real;
-    return symlink(real, work) < 0 ? fail_errno(err, "cannot make %s", work) : 0;
-}
-
-static int write_script(const struct stager *stager, const char *seat, struct error *err)
-{
-    struct arena *arena = stager->arena;
-    const struct spec *spec = &stager->spec;
-
-    if (!spec->script.data)
-        return 0;
-    const char *place = batch_script_path(arena, spec, seat);
-    const char *path =
-        spec->chdir ? place : path_join(arena, path_join(arena, seat, "work"), place);
-
-    int kept = stager->order->home && !spec->chdir ? file_check(path, err) : 0;
-
-    if (kept != 0) /* from before it was resumed */
-        return MIN(kept, 0);
-    if (folder_make(arena, path_parent(arena, path), 0777, err) < 0
-        || file_write(path, bytes_of(stager->script), 0755, err) < 0)
-        return -1;
-    archive_backdate(path);
-    return 0;
-}
-
-static int write_surroundings(const struct stager *stager, const char *seat, struct error *err)
-{
-    struct arena *arena = stager->arena;
-    const char *lines;
-
-    if (surroundings_lines(arena, &stager->agent->profile, &stager->spec.needs, &lines, err) < 0
-        || (*lines && file_write(path_join(arena, seat, "env.sh"), bytes_of(lines), 0600, err) < 0))
-        return -1;
-    struct texts values = { 0 };
-
-    texts_add_all(arena, &values, stager->secrets.values);
-    texts_add_all(arena, &values, stager->credentials);
-    return secrets_stage(arena, seat, &stager->sent, values, err);
-}
-
-/* Someone who names one cluster knows it better than our check does. */
-static int check_surroundings(const struct stager *stager, struct error *err)
-{
-    struct arena *arena = stager->arena;
-    struct texts missing = surroundings_missing(arena, stager->agent, &stager->spec, stager->script,
-                                                in_folder(stager, "work"));
-    struct texts unset = surroundings_unset(arena, stager->agent, stager->script);
-    struct buf notes = { .arena = arena };
-
-    if (missing.count > 0 && stager->spec.clusters.count != 1 && !stager->order->home)
-        return fail(err, ERROR_REFUSED,
-                    "it needs %s (see `aliases` in the agent's profile; with a single --cluster it "
-                    "runs all the same)",
-                    texts_join(arena, missing, ", "));
-    if (stager->order->tries > 0)
-        buf_printf(&notes, "berth: try %" PRId64 ", on %s\n", stager->order->tries + 1,
-                   stager->agent->identity.cluster);
-    if (missing.count > 0)
-        buf_printf(&notes, "berth: warning: this cluster seems to lack %s\n",
-                   texts_join(arena, missing, ", "));
-    if (unset.count > 0)
-        buf_printf(&notes, "berth: warning: only Slurm sets %s\n", texts_join(arena, unset, ", "));
-    return notes.size > 0 ? file_write(in_folder(stager, "log"), buf_bytes(&notes), 0666, err) : 0;
-}
-
-static int stage_seat(struct stager *stager, int64_t number, struct error *err)
-{
-    const char *seat = batch_seat(stager->arena, stager->folder, number);
-    const char *work = path_join(stager->arena, seat, "work");
-    bool in_place = stager->order->home || stager->spec.chdir;
-
-    /* A job fails if its log cannot be made when its turn comes, as under a quota of files. */
-    if (folder_make(stager->arena, seat, 0700, err) < 0 || folder_remove(work, err) < 0
-        || file_write(path_join(stager->arena, seat, "log"), bytes_of(""), 0666, err) < 0
-        || (in_place ? link_folder(stager, work, err) : unpack_snapshot(stager, work, err)) < 0
-        || write_script(stager, seat, err) < 0
-        || (number == 0 && check_surroundings(stager, err) < 0))
-        return -1;
-    return write_surroundings(stager, seat, err);
-}
-
-static int stage_seats(struct stager *stager, struct error *err)
-{
-    for (int64_t seat = 0; seat < MAX(1, stager->order->pack); seat++)
-        if (stage_seat(stager, seat, err) < 0)
-            return -1;
-    return 0;
-}
-
-static int download_and_stage(struct stager *stager, struct error *err)
-{
-    const char *path = in_folder(stager, "snapshot");
-    int result = download_snapshot(stager, err);
-    int64_t began = clock_steady();
-
-    if (result == 0 && (result = stage_seats(stager, err)) == 0)
-        shelf_put(stager->arena, stager->agent, stager->spec.snapshot, path,
-                  clock_steady() - began);
-    else if (err->kind != ERROR_UNAVAILABLE)
-        unlink(path);
-    return result;
-}
-
-/* What is on the shelf needs no server and little time, so the job need not wait for it to take its
- * place in the queue. */
-static int stage_files(struct stager *stager, struct error *err)
-{
-    const struct spec *spec = &stager->spec;
-
-    stager->script = arena_copy(stager->arena, spec->script.data, spec->script.size);
-    if (spec->script.data && is_for_a_shell(stager->arena, spec))
-        stager->script =
-            aliases_apply(stager->arena, &stager->agent->profile.aliases, stager->script);
-    unlink(in_folder(stager, UNFINISHED_FILE)); /* from a staging that was interrupted */
-    if (spec->chdir || stager->order->home)
-        return stage_seats(stager, err);
-    if (spec->credentials.archive && download_credentials(stager, err) < 0)
-        return -1;
-    if (!spec->snapshot)
-        return stage_seats(stager, err);
-    stager->snapshot = shelf_open(stager->arena, stager->agent, spec->snapshot);
-    if (stager->snapshot < 0)
-        return download_and_stage(stager, err);
-    stager->unpacks_later =
-        stager->order->pack <= 1 && !spec->policy.interactive && !spec->credentials.archive
-        && !surroundings_need_files(stager->arena, stager->agent, spec, stager->script);
-    if (stager->unpacks_later
-        && file_write(in_folder(stager, UNFINISHED_FILE), bytes_of(""), 0600, err) < 0)
-        return -1;
-    return stage_seats(stager, err);
-}
-
 /* A script for the user's ssh, whose session may lack what the scheduler's commands need. */
 static int write_door(const struct stager *stager, const char *name, const char *command,
                       struct error *err)
@@ -300,26 +105,31 @@ static int keep_for_tasks(const struct stager *stager, struct error *err)
     return file_write(in_folder(stager, ORDER_FILE), bytes_of(order), 0600, err);
 }
 
+static int write_embedded(const struct stager *stager, const char *name, struct error *err)
+{
+    const struct embedded_file *file = wrapper_files;
+
+    while (!text_equal(file->name, name))
+        file++;
+    return file_write(in_folder(stager, name), bytes_of(file->text), 0644, err);
+}
+
 static int write_batch(struct stager *stager, const struct launch *launch, struct error *err)
 {
     struct arena *arena = stager->arena;
     struct batch *batch = &stager->batch;
-    const char *script,
-        *attach = batch_attach_command(arena, batch->scheduler, "\"$1\"", "\"$2\"", "\"$3\"");
+    const char *script;
 
     batch->offer = launch->offer;
     batch->nonce = random_hex(arena, 8);
     if (batch_render(arena, batch, &script, err) < 0
-        || write_door(stager, "attach", attach, err) < 0
         || (stager->spec.policy.interactive
             && write_door(stager, "enter", batch_shell_command(arena, batch, launch->batch_path),
                           err)
                    < 0)
-        || (batch->pack && keep_for_tasks(stager, err) < 0))
+        || (batch->pack && keep_for_tasks(stager, err) < 0)
+        || write_embedded(stager, "wrapper.sh", err) < 0)
         return -1;
-    for (const struct embedded_file *file = wrapper_files; file->name; file++)
-        if (file_write(in_folder(stager, file->name), bytes_of(file->text), 0644, err) < 0)
-            return -1;
     return file_write(launch->batch_path, bytes_of(script), 0755, err);
 }
 
@@ -378,6 +188,55 @@ static int seek_warrant(const struct stager *stager, const struct survey *survey
     return warrant_issue(stager->arena, stager->agent, petition, warrant, err);
 }
 
+static int gather(struct stager *stager, struct error *err)
+{
+    struct arena *arena = stager->arena;
+    const struct spec *spec = &stager->spec;
+    struct seating *seating = &stager->seating;
+
+    *seating =
+        (struct seating){ arena,          stager->agent,
+                          stager->client, stager->order,
+                          stager->folder, &stager->sent,
+                          spec,           arena_copy(arena, spec->script.data, spec->script.size) };
+    if (spec->script.data && is_for_a_shell(arena, spec))
+        seating->script = aliases_apply(arena, &stager->agent->profile.aliases, seating->script);
+    texts_add_all(arena, &seating->secrets, stager->secrets.values);
+    texts_add_all(arena, &seating->secrets, stager->credentials);
+    if (folder_make(arena, path_parent(arena, stager->folder), 0700, err) < 0
+        || agent_claim_work_dir(arena, stager->agent, err) < 0)
+        return -1;
+    return gather_files(arena, stager->agent, stager->client, stager->order, spec, &seating->plan,
+                        err);
+}
+
+/* All that a job needs only once it starts. */
+static int finish(const struct stager *stager, struct error *err)
+{
+    const char *attach =
+        batch_attach_command(stager->arena, stager->batch.scheduler, "\"$1\"", "\"$2\"", "\"$3\"");
+    const char *mark = in_folder(stager, UNFINISHED_FILE);
+
+    if (seats_fill(&stager->seating, err) < 0 || write_door(stager, "attach", attach, err) < 0
+        || write_embedded(stager, "sampler.sh", err) < 0)
+        return -1;
+    return unlink(mark) < 0 && errno != ENOENT ? fail_errno(err, "cannot remove %s", mark) : 0;
+}
+
+/* An attempt that has its permit gets its folder now, and then needs no agent to start. But many
+ * files that are all in the cache are quickly built, and need not delay its place in the queue. */
+static bool finishes_later(const struct stager *stager, const char *link)
+{
+    const struct plan *plan = &stager->seating.plan;
+    size_t files = plan->merged.files.count;
+
+    if (link || stager->spec.policy.interactive)
+        return false;
+    return !stager->order->permit
+           || (plan->was_cached && files > FEW_FILES && files <= QUICK_FILES
+               && manifest_bytes(plan->merged.files) <= QUICK_BYTES);
+}
+
 /* Or the watcher does: with `signers`, since it counts the run; and once the files are there. */
 static int give_permit(const struct stager *stager, struct error *err)
 {
@@ -387,10 +246,24 @@ static int give_permit(const struct stager *stager, struct error *err)
                           stager->folder, err);
 }
 
-struct stager *stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
-                             const struct order *order, const struct survey *survey,
-                             struct launch *launch, struct submission *submission,
-                             struct error *err)
+static int stage_folder(struct stager *stager, const struct launch *launch, struct error *err)
+{
+    const char *link;
+
+    if (folder_make(stager->arena, stager->folder, 0700, err) < 0
+        || seats_prepare(&stager->seating, &link, err) < 0
+        || (link
+            && harvest_prepare(stager->arena, stager->folder, link, stager->spec.fetch, err) < 0)
+        || write_batch(stager, launch, err) < 0)
+        return -1;
+    if (finishes_later(stager, link))
+        return file_write(in_folder(stager, UNFINISHED_FILE), bytes_of(""), 0600, err);
+    return finish(stager, err) < 0 ? -1 : give_permit(stager, err);
+}
+
+int stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
+                  const struct order *order, const struct survey *survey, struct launch *launch,
+                  struct submission *submission, struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->token);
@@ -400,26 +273,43 @@ struct stager *stage_attempt(struct arena *arena, const struct agent *agent, str
     *launch = (struct launch){ order->token, folder, path_join(arena, folder, "batch"),
                                .shape = &order->shape };
     if (read_job(stager, err) < 0 || choose_offer(stager, launch, err) < 0
-        || seek_warrant(stager, survey, &submission->warrant, err) < 0
-        || folder_make(arena, folder, 0700, err) < 0 || agent_claim_work_dir(arena, agent, err) < 0
-        || stage_files(stager, err) < 0
-        || harvest_prepare(arena, folder, stager->link, stager->spec.fetch, err) < 0
-        || write_batch(stager, launch, err) < 0 || give_permit(stager, err) < 0)
-        return NULL;
+        || seek_warrant(stager, survey, &submission->warrant, err) < 0 || gather(stager, err) < 0)
+        return -1;
     submission->by_user = stager->spec.policy.interactive;
-    return stager;
+    if (stage_folder(stager, launch, err) == 0)
+        return 0;
+    folder_remove(in_folder(stager, "work"), &(struct error){ 0 }); /* it may fill the disk */
+    return -1;
 }
 
-int stage_rest(struct stager *stager, struct error *err)
+/* The server is asked for the job again, and must give the one that the warrant is for. */
+static int check_same_job(const struct stager *stager, const struct warrant *warrant,
+                          struct error *err)
 {
-    const char *work = in_folder(stager, "work"), *mark = in_folder(stager, UNFINISHED_FILE);
+    const struct job_signature *signature = &stager->signed_job.signature;
 
-    if (!stager->unpacks_later)
+    if (stager->agent->profile.signers.count == 0)
         return 0;
-    stager->unpacks_later = false;
-    if (folder_remove(work, err) < 0 || unpack_snapshot(stager, work, err) < 0
-        || write_script(stager, stager->folder, err) < 0
-        || harvest_from_now(stager->arena, stager->folder, err) < 0)
+    if (!warrant->id)
+        return fail(err, ERROR_CONFLICT, "it was staged before this agent had `signers`");
+    if (!text_equal(signature->nonce, warrant->nonce) || !text_equal(signature->key, warrant->key)
+        || !text_equal(secrets_digest(stager->arena, &stager->secrets), signature->secrets))
+        return fail(err, ERROR_REFUSED,
+                    "the server now gives another job than the signed one that was queued");
+    return 0;
+}
+
+int stage_rest(struct arena *arena, const struct agent *agent, struct client *client,
+               const struct order *order, const struct submission *submission, struct error *err)
+{
+    struct order in_a_copy = *order;
+    struct stager stager = { arena, agent, client, &in_a_copy, submission->folder };
+
+    in_a_copy.home = NULL;
+    if (read_job(&stager, err) < 0 || check_same_job(&stager, &submission->warrant, err) < 0
+        || gather(&stager, err) < 0 || finish(&stager, err) < 0)
         return -1;
-    return unlink(mark) < 0 ? fail_errno(err, "cannot remove %s", mark) : 0;
+    if (gate_closed_at(arena, submission->gate)) /* it was withdrawn meanwhile */
+        secrets_erase(arena, submission->folder);
+    return 0;
 }

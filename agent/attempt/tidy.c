@@ -1,11 +1,13 @@
 #include "attempt/tidy.h"
+#include "attempt/stage.h"
+#include "files/cache.h"
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "attempt/gate.h"
 #include "attempt/secrets.h"
-#include "attempt/snapshot_cache.h"
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/batch/render.h"
@@ -14,7 +16,7 @@
 #include "signed/signed_runs.h"
 
 #define UNRUN_LIFETIME_S (7 * DAY_S)
-#define CACHE_LIFETIME_S (30 * DAY_S)
+#define CACHE_LIFETIME_S (7 * DAY_S)
 #define GATE_LIFETIME_S (366 * DAY_S)
 #define LONGEST_STAGING_S 3600
 #define LONGEST_WAIT_S (30 * DAY_S) /* in a queue, of an attempt that nobody follows */
@@ -93,7 +95,36 @@ static bool never_ran(struct arena *arena, const struct agent *agent, const char
 
     return !file_exists(path_join(arena, folder, "start.0"))
            && read_left_gate(arena, agent, folder, &gate) && gate.closed && !gate.purged
-           && gate.passages.count == 0 && is_all_unchanged_for(folder, UNRUN_LIFETIME_S);
+           && gate.passages.count == 0;
+}
+
+/* The seats of an attempt, which are numbered without gaps. */
+static struct texts seats_of(struct arena *arena, const char *folder)
+{
+    struct texts seats = { 0 };
+
+    while (file_exists(batch_seat(arena, folder, (int64_t)seats.count)))
+        LIST_ADD(arena, seats, batch_seat(arena, folder, (int64_t)seats.count));
+    return seats;
+}
+
+/* Returns whether the folder itself is due too. */
+static bool empty_if_unrun(struct arena *arena, const struct agent *agent, const char *folder)
+{
+    struct error ignored; /* the folder goes later */
+
+    if (!never_ran(arena, agent, folder))
+        return false;
+    if (is_all_unchanged_for(folder, UNRUN_LIFETIME_S))
+        return true;
+
+    struct texts seats = seats_of(arena, folder);
+
+    FOR_EACH (seat, seats)
+        if (file_exists(path_join(arena, *seat, "built"))
+            && is_unchanged_for(*seat, LONGEST_STAGING_S / 60))
+            written_remove(arena, *seat, &ignored);
+    return false;
 }
 
 static bool has_expired(struct arena *arena, const struct agent *agent, const char *folder)
@@ -148,7 +179,7 @@ static struct texts list_attempts(struct arena *arena, const struct agent *agent
     return paths;
 }
 
-/* A folder that is due still stays while one that is not due, as with --from, leads into it. */
+/* A folder that is due still stays while one that is not due, as after --resume, leads into it. */
 static void tidy_jobs(struct arena *arena, const struct agent *agent, struct texts folders,
                       struct folder_use use, struct texts *expired)
 {
@@ -159,7 +190,7 @@ static void tidy_jobs(struct arena *arena, const struct agent *agent, struct tex
 
         sweep_secrets(&scratch, agent, *folder);
         struct texts *list =
-            (has_expired(&scratch, agent, *folder) || never_ran(&scratch, agent, *folder))
+            (has_expired(&scratch, agent, *folder) || empty_if_unrun(&scratch, agent, *folder))
                     && !texts_have(use.tokens, token_of(*folder))
                 ? &due
                 : &staying;
@@ -193,19 +224,109 @@ static void tidy_gates(const struct agent *agent)
     arena_free(&arena);
 }
 
+/* What the attempts that the agent still follows have as their inputs. Returns whether one of them
+ * has yet to be built. */
+static bool list_inputs(struct arena *arena, const struct agent *agent, struct texts folders,
+                        struct texts *inputs)
+{
+    bool is_needed = false;
+
+    FOR_EACH (folder, folders) {
+        struct texts seats = agent_has_attempt(arena, agent, token_of(*folder))
+                                 ? seats_of(arena, *folder)
+                                 : (struct texts){ 0 };
+
+        FOR_EACH (seat, seats)
+            LIST_ADD(arena, *inputs, path_real(arena, path_join(arena, *seat, "inputs")));
+        is_needed |= seats.count > 0 && file_exists(path_join(arena, *folder, UNFINISHED_FILE));
+    }
+    return is_needed;
+}
+
+/* The pieces stay while an attempt waits for its start to be built from them. */
+static void tidy_cache(struct arena *arena, const struct agent *agent, struct texts folders,
+                       int64_t unused_s)
+{
+    struct texts inputs = { 0 };
+    bool is_needed = list_inputs(arena, agent, folders, &inputs);
+
+    cache_tidy(agent, is_needed ? MAX(unused_s, LONGEST_WAIT_S) : unused_s, inputs);
+}
+
+void tidy_cache_now(struct arena *arena, const struct agent *agent)
+{
+    tidy_cache(arena, agent, list_attempts(arena, agent, "jobs"), 0);
+}
+
 int64_t tidy_work_dir(struct arena *arena, const struct agent *agent, struct folder_use use,
                       struct texts *expired)
 {
-    struct texts folders = list_attempts(arena, agent, "jobs"), cached = { 0 };
-    const char *cache = shelf_folder(arena, agent);
-    struct error ignored; /* there may be none yet */
+    struct texts folders = list_attempts(arena, agent, "jobs");
 
     tidy_jobs(arena, agent, folders, use, expired);
     tidy_gates(agent);
     runbook_tidy(agent);
-    folder_list(arena, cache, &cached, &ignored);
-    FOR_EACH (name, cached)
-        if (is_unchanged_for(path_join(arena, cache, *name), CACHE_LIFETIME_S))
-            remove_or_warn(path_join(arena, cache, *name));
+    tidy_cache(arena, agent, folders, CACHE_LIFETIME_S);
+    remove_or_warn(
+        path_join(arena, agent->profile.work_dir, "shelf")); /* an earlier release's cache */
     return (int64_t)folders.count;
+}
+
+static void remove_working_files(struct arena *arena, const char *seat)
+{
+    struct texts kinds = TEXTS("arrived", "attach", "batch", "beat", "enter", "env", "gpus",
+                               "hosts", "inputs", "launched", "logged", "order", "permit", "prolog",
+                               "sampler", "spec", "task", "unlaunched", "warned");
+    struct error ignored; /* they take little space */
+    struct texts names;
+
+    folder_list(arena, seat, &names, &ignored);
+    FOR_EACH (name, names)
+        if (texts_have(kinds, text_until(arena, *name, ".")))
+            unlink(path_join(arena, seat, *name));
+}
+
+void tidy_ended(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
+                const struct job_files *files)
+{
+    const char *gate = batch_gate(arena, agent->profile.work_dir, order->token);
+    struct error err;
+    bool is_over = order->attempt_has_ended && gate_closed_at(arena, gate);
+    struct texts seats = is_over ? seats_of(arena, files->folder) : (struct texts){ 0 };
+
+    /* The server is not taken at its word: the gate, or a task's own record, must show the end. */
+    if (files->is_copy && (is_over || file_exists(path_join(arena, files->seat, "end")))
+        && written_settle(arena, &files->written, &err) < 0)
+        log_job(LOG_WARNING, order->job_id, "its unchanged files stay: %s", err.text);
+    FOR_EACH (seat, seats)
+        remove_working_files(arena, *seat);
+    if (is_over && file_exists(path_join(arena, gate, "gate.1")))
+        unlink(path_join(arena, gate, "made")); /* its first link now shows that it is whole */
+}
+
+int tidy_remove_seat(struct arena *arena, const struct agent *agent,
+                     const struct fetch_order *order, struct error *err)
+{
+    const char *folder = batch_folder(arena, agent->profile.work_dir,
+                                      format_integer(arena, order->job_id), order->token);
+    struct gate gate;
+
+    if (agent->profile.signers.count > 0)
+        return fail(err, ERROR_REFUSED,
+                    "this agent runs only signed jobs, so it removes no results for the server");
+    if (gate_read(arena, batch_gate(arena, agent->profile.work_dir, order->token), folder, &gate,
+                  err)
+        < 0)
+        return -1;
+    if (!gate.closed && !gate.purged)
+        return fail(err, ERROR_REFUSED, "its job may still run");
+    if (written_remove(arena, batch_seat(arena, folder, order->seat), err) < 0)
+        return -1;
+
+    struct texts seats = seats_of(arena, folder);
+
+    FOR_EACH (seat, seats)
+        if (file_exists(path_join(arena, *seat, "work")))
+            return 0;
+    return folder_remove(folder, err);
 }

@@ -1,7 +1,8 @@
 /* Removes what old attempts left under work_dir. By default that is only what can be made again:
  *
  *     the folder of an attempt that never ran     after a week
- *     the cached snapshots                        after 30 days without use
+ *     the files in it                             within the hour
+ *     the pieces in the cache                     after a week without use
  *     a closed gate                               after a year, when no duplicate can be queued
  *     an attempt's secrets                        once the agent no longer follows it
  *
@@ -10,6 +11,7 @@
 #ifndef AGENT_ATTEMPT_TIDY_H
 #define AGENT_ATTEMPT_TIDY_H
 
+#include "attempt/outputs.h"
 #include "config/agent.h"
 
 /* What uses folders, beside the attempts that are here. */
@@ -17,6 +19,16 @@ struct folder_use {
     struct texts tokens; /* that the server needs */
     struct texts paths;  /* that the account's other queued or running jobs were sent from */
 };
+
+/* For a job that has ended for good, once its results have gone: removes the files that it left
+ * unchanged, and those of the attempt that nothing reads any more. */
+void tidy_ended(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
+                const struct job_files *files);
+
+/* For `berth clean`: a job's folder with all that it wrote; and what no job needs of the cache. */
+int tidy_remove_seat(struct arena *arena, const struct agent *agent,
+                     const struct fetch_order *order, struct error *err);
+void tidy_cache_now(struct arena *arena, const struct agent *agent);
 
 /* Returns how many folders there were. EXPIRED gets the tokens of those that `keep` removed. */
 int64_t tidy_work_dir(struct arena *arena, const struct agent *agent, struct folder_use use,

@@ -29,8 +29,10 @@ enum {
     POLLER,
     SURVEYOR,
     LAUNCHER,
+    LARGE_LAUNCHER,
     WATCHER,
     COURIER,
+    SUPPLIER,
     IMPORTER,
     TELLER,
     FOLDERS,
@@ -48,9 +50,10 @@ static void release_kept(void *worker)
 
 static struct worker *hire(struct arena *arena, const struct agent *agent, bool hurried)
 {
-    static const struct duty *const duties[] = { &poller_duty,  &surveyor_duty, &launcher_duty,
-                                                 &watcher_duty, &courier_duty,  &importer_duty,
-                                                 &teller_duty,  &folders_duty };
+    static const struct duty *const duties[] = {
+        &poller_duty,  &surveyor_duty, &launcher_duty, &large_launcher_duty, &watcher_duty,
+        &courier_duty, &supplier_duty, &importer_duty, &teller_duty,         &folders_duty
+    };
     struct worker *workers = arena_alloc(arena, WORKERS * sizeof *workers);
     struct mailbox *box = mailbox_open(arena);
 
@@ -81,8 +84,9 @@ static int take_turns(struct worker *workers, struct error *err)
 {
     /* The first poll makes the agent count as online, and the second collects what that and the
      * survey brought. The launcher's last turn is for the cancels that the watcher asks for. */
-    static const int turns[] = { POLLER,   SURVEYOR, WATCHER,  POLLER, LAUNCHER, WATCHER,
-                                 LAUNCHER, COURIER,  IMPORTER, TELLER, FOLDERS };
+    static const int turns[] = { POLLER,         SURVEYOR, WATCHER,  POLLER,  LAUNCHER,
+                                 LARGE_LAUNCHER, WATCHER,  LAUNCHER, COURIER, SUPPLIER,
+                                 IMPORTER,       TELLER,   FOLDERS };
 
     for (size_t i = 0; i < COUNT(turns); i++) {
         int64_t delay;

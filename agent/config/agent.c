@@ -99,7 +99,7 @@ int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error
 int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err)
 {
     const char *work_dir = agent->profile.work_dir;
-    struct texts ours = TEXTS("gates", "jobs", "shelf"), names;
+    struct texts ours = TEXTS("gates", "jobs", "cache", "shelf"), names;
     struct error ignored; /* if it stays open, the check of parents says so */
     bool is_ours = folder_list(arena, work_dir, &names, &ignored) == 0;
 

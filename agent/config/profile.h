@@ -36,6 +36,7 @@ struct profile {
     struct setting_list data; /* paths */
     struct aliases aliases;
     bool no_import;
+    bool keeps_outputs;          /* what jobs write may not leave the site */
     struct setting_list folders; /* whose direct jobs are sent from where */
     bool races;                  /* a job may queue here and on other clusters at once */
     bool forwards;               /* the site lets ssh forward ports */

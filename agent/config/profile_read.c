@@ -99,7 +99,7 @@ static int parse_prepares(struct arena *arena, const char *text, void *out, stru
 static int parse_off(struct arena *arena, const char *text, void *out, struct error *err)
 {
     if (parse_yes_or_no(arena, text, out, err) < 0)
-        return fail(err, ERROR_INVALID, "'%.80s' must be on or off", text);
+        return fail(err, ERROR_INVALID, "'%.80s' must be yes or no, or on or off", text);
     *(bool *)out = !*(bool *)out;
     return 0;
 }
@@ -338,6 +338,7 @@ static const struct key profile_keys[] = {
     { "envs", .offset = offsetof(struct profile, envs), .read = read_named },
     { "data", .offset = offsetof(struct profile, data), .read = read_data },
     { "aliases", .offset = offsetof(struct profile, aliases), .read = read_aliases },
+    { "export", parse_off, offsetof(struct profile, keeps_outputs) },
     { "import", parse_off, offsetof(struct profile, no_import) },
     { "folders", .offset = offsetof(struct profile, folders), .read = read_folders },
     { "rates", .offset = offsetof(struct profile, rates), .read = read_rates },

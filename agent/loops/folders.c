@@ -46,6 +46,20 @@ static enum folder_state find_state(struct arena *arena, const struct job_folder
     return folder->state == FOLDER_THERE ? FOLDER_PURGED : folder->state;
 }
 
+/* For a job whose results never came. A folder that is not the attempt's own counts as empty. */
+static int64_t measure(const struct job_folder *folder)
+{
+    struct arena arena = { 0 };
+    struct manifest files = { 0 };
+    struct error ignored; /* it stays unmeasured */
+    bool failed = strstr(folder->path, folder->token)
+                  && folder_scan(&arena, folder->path, (struct texts){ 0 }, &files, &ignored) < 0;
+    int64_t bytes = failed ? NONE : manifest_bytes(files);
+
+    arena_free(&arena);
+    return bytes;
+}
+
 /* Returns 1, and moves AFTER on, if there may be another page. */
 static int report_page(const struct worker *worker, struct arena *arena, struct texts expired,
                        struct bookmark *after, struct error *err)
@@ -65,8 +79,11 @@ static int report_page(const struct worker *worker, struct arena *arena, struct 
             return fail(err, ERROR_INVALID, "the server sent a malformed list of folders");
         enum folder_state state = find_state(arena, folder, expired);
 
-        if (state != folder->state)
-            LIST_ADD(arena, changed.folders, { folder->token, folder->seat, .state = state });
+        int64_t bytes = state == FOLDER_THERE && folder->bytes == NONE ? measure(folder) : NONE;
+
+        if (state != folder->state || bytes != NONE)
+            LIST_ADD(arena, changed.folders,
+                     { folder->token, folder->seat, .state = state, bytes });
         snprintf(after->token, sizeof after->token, "%s", folder->token);
         after->seat = folder->seat;
     }

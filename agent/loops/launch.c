@@ -3,6 +3,7 @@
 #include "attempt/gate.h"
 #include "attempt/stage.h"
 #include "attempt/submission.h"
+#include "berth/base/clock.h"
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
@@ -43,8 +44,29 @@ static int take_back(const struct worker *worker, struct arena *arena, const str
 
     gate_mark_stop(arena, submission->gate, &unheeded);
     mailbox_ask_cancel(worker->box, order->token);
-    submission->outcome = OUTCOME_RETURNED;
     return leave_unsent(worker, arena, order, submission, reason, err);
+}
+
+/* Says how far its transfer has got, which becomes the job's reason. */
+static void report_transfer(const struct worker *worker, struct arena *arena,
+                            const struct order *order, const char *progress)
+{
+    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    struct report report = { order->token, .reason = progress, .exit_code = NONE };
+    struct reports message = { clock_now(), { &report, 1 }, orders ? orders->era.epoch : 0 };
+    struct error ignored; /* the next turn says it again */
+
+    client_call(worker->client, arena,
+                &(struct call){ "POST", "/v1/agent/reports",
+                                record_to_json(arena, &reports_schema, &message) },
+                &ignored);
+}
+
+static enum outcome outcome_of(const struct error *err)
+{
+    return err->kind == ERROR_INVALID || err->kind == ERROR_REFUSED || err->kind == ERROR_TOO_LARGE
+               ? OUTCOME_DECLINED
+               : OUTCOME_RETURNED;
 }
 
 /* The gate is made before the intent is written, and both before the scheduler is called. */
@@ -54,16 +76,15 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
     const struct agent *agent = worker->agent;
     const struct survey *survey = mailbox_read(worker->box, LETTER_SURVEY, arena);
     struct launch launch;
-    struct stager *stager =
-        stage_attempt(arena, agent, worker->client, order, survey, &launch, submission, err);
     struct error refusal;
 
-    if (!stager || gate_make(arena, submission->gate, err) < 0) {
-        if (err->kind == ERROR_UNAVAILABLE)
+    if (stage_attempt(arena, agent, worker->client, order, survey, &launch, submission, err) < 0
+        || gate_make(arena, submission->gate, err) < 0) {
+        if (err->kind == ERROR_BUSY)
+            report_transfer(worker, arena, order, err->text);
+        if (err->kind == ERROR_UNAVAILABLE || err->kind == ERROR_BUSY)
             return -1;
-        bool lasting = err->kind == ERROR_INVALID || err->kind == ERROR_REFUSED;
-
-        submission->outcome = lasting ? OUTCOME_DECLINED : OUTCOME_RETURNED;
+        submission->outcome = outcome_of(err);
         return leave_unsent(worker, arena, order, submission, err->text, err);
     }
     if (submission->by_user)
@@ -75,8 +96,6 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
 
     if (!accepted)
         submission->scheduler_id = NULL;
-    if (stage_rest(stager, err) < 0)
-        return take_back(worker, arena, order, submission, err->text, err);
     if (!accepted)
         return record(worker, arena, order, submission,
                       refusal.kind == ERROR_REFUSED ? PHASE_REFUSED : PHASE_UNSURE, refusal.text,
@@ -111,10 +130,7 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
      * an earlier life of the agent. */
     int result;
 
-    if (found > 0 && file_exists(path_join(arena, submission.folder, UNFINISHED_FILE))) {
-        result = take_back(worker, arena, order, &submission,
-                           "the agent was interrupted while it unpacked the job's files", err);
-    } else if (found != 0 || order->submitted || gate_exists(arena, submission.gate)) {
+    if (found != 0 || order->submitted || gate_exists(arena, submission.gate)) {
         result = record(worker, arena, order, &submission, PHASE_UNSURE,
                         found == 0 && order->submitted
                             ? "the agent no longer had its record of the job"
@@ -132,6 +148,28 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
     return result < 0 ? -1 : 1;
 }
 
+/* Builds the folders of an attempt that was queued without them. Returns 1 if it had to. Its job
+ * may hold nodes by now, so it goes back rather than wait for a long transfer. */
+static int finish(const struct worker *worker, struct arena *arena, const struct orders *orders,
+                  const struct order *order, struct error *err)
+{
+    struct submission submission;
+
+    if (!order->permit || order->want != WANT_RUN
+        || submission_load(arena, worker->agent, order->token, &submission, err) <= 0
+        || (submission.phase != PHASE_ACCEPTED && submission.phase != PHASE_UNSURE)
+        || !file_exists(path_join(arena, submission.folder, UNFINISHED_FILE)))
+        return 0;
+    if (stage_rest(arena, worker->agent, worker->client, order, &submission, err) == 0) {
+        mailbox_ring(worker->box);
+        return 1;
+    }
+    if (err->kind == ERROR_UNAVAILABLE)
+        return -1;
+    submission.outcome = outcome_of(err);
+    return take_back(worker, arena, order, &submission, err->text, err) < 0 ? -1 : 1;
+}
+
 /* A failure is not repeated here: the surveyor asks again for as long as the job is listed. */
 static void cancel_all(const struct worker *worker, struct arena *arena)
 {
@@ -144,24 +182,52 @@ static void cancel_all(const struct worker *worker, struct arena *arena)
                       *token, err.text);
 }
 
-/* After each submission it starts over, for the orders may have changed meanwhile. Those that have
- * been submitted come in a second round, as they only need their records checked. */
-static int64_t launch_next(struct worker *worker, struct arena *arena, struct error *err)
+struct launcher {
+    int64_t last_receiver; /* the job whose transfer had the last turn */
+};
+
+enum round {
+    ROUND_FINISH,     /* attempts that may stand at their gates come first */
+    ROUND_UNSENT,     /* of the jobs after the last receiver, */
+    ROUND_UNSENT_TOO, /* and of the others */
+    ROUND_SUBMITTED,  /* these only need their records checked */
+    ROUNDS,
+};
+
+static enum round round_of(const struct launcher *launcher, const struct order *order)
+{
+    return order->submitted                          ? ROUND_SUBMITTED
+           : order->job_id > launcher->last_receiver ? ROUND_UNSENT
+                                                     : ROUND_UNSENT_TOO;
+}
+
+/* After each submission, or turn at a transfer, it starts over, for the orders may have changed. */
+static int64_t launch_next(struct worker *worker, struct arena *arena, bool large,
+                           struct error *err)
 {
     const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    struct launcher *launcher = worker->memory;
     size_t count = orders ? orders->orders.count : 0;
     int64_t delay = UNTIL_RUNG;
     struct error problem;
 
-    cancel_all(worker, arena);
-    for (size_t i = 0; i < 2 * count && delay != 0; i++) {
+    for (size_t i = 0; i < ROUNDS * count && delay != 0; i++) {
         const struct order *order = &orders->orders.items[i % count];
+        enum round round = (enum round)(i / count);
         struct arena scratch = { 0 };
-        int acted = order->submitted == (i >= count)
-                        ? attend(worker, &scratch, orders, order, &problem)
-                        : 0;
+
+        if (order->is_large != large
+            || (round != ROUND_FINISH && round != round_of(launcher, order)))
+            continue;
+
+        int acted =
+            (round == ROUND_FINISH ? finish : attend)(worker, &scratch, orders, order, &problem);
 
         arena_free(&scratch);
+        if (acted < 0 && problem.kind == ERROR_BUSY) {
+            launcher->last_receiver = order->job_id;
+            return worker->hurried ? UNTIL_RUNG : 0;
+        }
         if (acted < 0)
             *err = problem; /* one attempt's trouble must not hold up the others */
         delay = acted > 0 ? 0 : acted < 0 ? -1 : delay;
@@ -169,4 +235,17 @@ static int64_t launch_next(struct worker *worker, struct arena *arena, struct er
     return delay;
 }
 
-const struct duty launcher_duty = { "launch", 0, launch_next };
+static int64_t launch_small(struct worker *worker, struct arena *arena, struct error *err)
+{
+    cancel_all(worker, arena);
+    return launch_next(worker, arena, false, err);
+}
+
+static int64_t launch_large(struct worker *worker, struct arena *arena, struct error *err)
+{
+    return launch_next(worker, arena, true, err);
+}
+
+const struct duty launcher_duty = { "launch", sizeof(struct launcher), launch_small };
+const struct duty large_launcher_duty = { "launch with large files", sizeof(struct launcher),
+                                          launch_large };

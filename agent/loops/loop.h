@@ -32,10 +32,12 @@ struct duty {
 
 extern const struct duty poller_duty, /* long-polls the server for orders */
     launcher_duty,                    /* stages and submits attempts, and cancels them */
+    large_launcher_duty,              /* the same for those whose files take long */
     surveyor_duty,                    /* asks the scheduler about jobs and nodes */
     watcher_duty,                     /* reads gates and logs, and reports to the server */
     importer_duty,                    /* reports the jobs that were sent without Berth */
     courier_duty,                     /* sends back files */
+    supplier_duty,                    /* sends the files that other clusters want */
     folders_duty; /* removes what may go, and reports the folders that are gone */
 
 extern const struct duty teller_duty; /* reads the site's own balance, and reports it */

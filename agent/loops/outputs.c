@@ -1,91 +1,220 @@
+/* Answers the server's requests about jobs' folders, one at a time. */
 #include <inttypes.h>
-#include <unistd.h>
 
+#include "attempt/gate.h"
 #include "attempt/outputs.h"
+#include "attempt/tidy.h"
 #include "berth/base/clock.h"
+#include "berth/base/patterns.h"
+#include "berth/batch/render.h"
 #include "berth/net/transfer.h"
 #include "berth/os/credential_archive.h"
-#include "berth/os/file.h"
+#include "files/cache.h"
 #include "loops/loop.h"
 
+#define MOST_TRIES 3 /* with files that a running job changes meanwhile */
+#define REMEMBERED (2 * LIMIT_PAGE)
+#define LOOK_AGAIN_MS 500
+
+/* Orders may come from before an answer, and so still list its fetch. */
 struct courier {
-    int64_t version, answered; /* the last fetch of those orders; they come in order */
-    int64_t epoch, repeated;   /* the last of the orders before, if these came before its answer */
+    int64_t epoch;
+    int64_t answered[REMEMBERED];
+    size_t count;
 };
 
-static int upload(const struct worker *worker, struct arena *arena, const struct fetch_order *order,
-                  int fd, const char *digest, struct error *err)
+static const char *route(struct arena *arena, const struct fetch_order *order, const char *rest)
 {
-    const char *path =
-        text_format(arena, "/v1/agent/fetches/%" PRId64 "/archive?digest=%s&", order->id, digest);
-
-    return transfer_upload(&(struct transfer){ worker->client, path, fd }, err);
+    return text_format(arena, "/v1/agent/fetches/%" PRId64 "%s", order->id, rest);
 }
 
-/* The same files pack to the same bytes, so an upload that was cut off goes on. */
-static int pack_and_send(const struct worker *worker, struct arena *arena,
-                         const struct fetch_order *order, struct haul *haul, struct error *err)
+static int send_credentials(const struct worker *worker, struct arena *arena,
+                            const struct fetch_order *order, const char *root,
+                            struct members members, struct haul *haul, struct error *err)
 {
+    int fd = credential_archive_pack(arena, root, members, worker->agent->identity.server.token,
+                                     &haul->credentials, err);
+
+    if (fd < 0)
+        return -1;
+    return transfer_upload(&(struct transfer){ worker->client,
+                                               route(arena, order,
+                                                     text_format(arena, "/archive?digest=%s&",
+                                                                 haul->credentials.archive)),
+                                               fd },
+                           err);
+}
+
+/* The server says which pieces it lacks, so an upload that was cut off goes on. */
+static int send_tree(const struct worker *worker, struct arena *arena,
+                     const struct fetch_order *order, const char *root, struct manifest files,
+                     struct haul *haul, struct error *err)
+{
+    if (manifest_fill(arena, root, files, (struct manifest){ 0 }, NULL, err) < 0)
+        return -1;
+
+    struct piece_upload upload = { worker->client, .index = piece_index_of(arena, root, files) };
+
+    haul->tree = upload.index->tree.digest;
+    upload.path = route(arena, order, text_format(arena, "/pieces?tree=%s&", haul->tree));
+    upload.first = piece_index_news(arena, upload.index, NULL);
+    return pieces_upload(&upload, err);
+}
+
+static int send_files(const struct worker *worker, struct arena *arena,
+                      const struct fetch_order *order, struct haul *haul, struct error *err)
+{
+    const struct agent *agent = worker->agent;
+    struct job_files files;
     struct crop crop;
-    int fd;
 
-    if (harvest(arena, worker->agent, order, &crop, haul, err) < 0)
+    if (job_files_open(arena, agent, order, &files, haul, err) < 0
+        || harvest(arena, agent, order, &files, &crop, haul, err) < 0
+        || (crop.credentials.count > 0
+            && send_credentials(worker, arena, order, files.written.root, crop.credentials, haul,
+                                err)
+                   < 0)
+        || (crop.files.count > 0
+            && send_tree(worker, arena, order, files.written.root, crop.files, haul, err) < 0))
         return -1;
-    if (crop.credentials.count > 0
-        && ((fd = credential_archive_pack(arena, crop.root, crop.credentials,
-                                          worker->agent->identity.server.token, &haul->credentials,
-                                          err))
-                < 0
-            || upload(worker, arena, order, fd, haul->credentials.archive, err) < 0))
-        return -1;
-    if (crop.members.count == 0)
+    if (order->kind != FETCH_RESULTS || !order->job_has_ended)
         return 0;
-    fd = file_open_temporary(arena, err);
-    if (fd < 0
-        || archive_pack(arena, crop.root, crop.members, fd, NULL, NULL, &haul->digest, err) < 0)
-        return -1;
-    haul->archive_size = lseek(fd, 0, SEEK_END);
-    return upload(worker, arena, order, fd, haul->digest, err);
+    haul->written_bytes = manifest_bytes(files.written.files);
+    haul->inherited_bytes = files.written.inherited_bytes;
+    tidy_ended(arena, agent, order, &files);
+    return 0;
 }
 
+/* A job goes on elsewhere only once the scheduler has let go of it: until then, something that it
+ * started may still write. */
+static bool has_left_the_queue(const struct worker *worker, struct arena *arena,
+                               const struct fetch_order *order)
+{
+    const struct listing *listing = mailbox_read(worker->box, LETTER_LISTING, arena);
+    const struct sighting *sighting = listing ? listing_find(listing, order->token, NULL) : NULL;
+    int64_t closed_at =
+        gate_closed_at(arena, batch_gate(arena, worker->agent->profile.work_dir, order->token));
+
+    if (order->job_has_ended || !order->attempt_has_ended) /* the rest of a pack runs on */
+        return true;
+    if (sighting ? sighting_has_ended(sighting)
+                 : listing && listing->began_at > closed_at + SECOND_MS)
+        return true;
+    mailbox_ask_listing(worker->box);
+    return false;
+}
+
+static int list_outputs(const struct worker *worker, struct arena *arena,
+                        const struct fetch_order *order, struct haul *haul, struct error *err)
+{
+    struct selection taken = selection_of(arena, order->patterns);
+    struct fetch_order all = *order;
+    struct manifest outputs = { 0 };
+    struct job_files files;
+
+    all.patterns = (struct texts){ 0 };
+    if (job_files_open(arena, worker->agent, &all, &files, haul, err) < 0)
+        return -1;
+    if (haul->purged)
+        return fail(err, ERROR_NOT_FOUND, "the site has purged %s, in whole or in part",
+                    files.written.root);
+    if (files.is_copy && written_list(arena, &files.written, &outputs, err) < 0)
+        return -1;
+    FOR_EACH (file, outputs) {
+        bool is_taken = selection_has(&taken, file->path, file->kind == FILE_FOLDER);
+
+        haul->files += is_taken;
+        haul->bytes += is_taken ? file->size : 0;
+    }
+    haul->tree = haul->files > 0 ? tree_of(arena, outputs).digest : NULL;
+    haul->written_bytes = manifest_bytes(outputs);
+    haul->inherited_bytes = files.written.inherited_bytes;
+    return 0;
+}
+
+static int carry_out(const struct worker *worker, struct arena *arena,
+                     const struct fetch_order *order, struct haul *haul, struct error *err)
+{
+    *haul = (struct haul){ .start = order->start, .written_bytes = NONE, .inherited_bytes = NONE };
+    switch (order->kind) {
+    case FETCH_OUTPUTS:
+        return list_outputs(worker, arena, order, haul, err);
+    case FETCH_CLEAN:
+        return tidy_remove_seat(arena, worker->agent, order, err);
+    case FETCH_CACHE_CLEAN:
+        tidy_cache_now(arena, worker->agent);
+        return cache_size(arena, worker->agent, &haul->bytes, err);
+    case FETCH_CACHE_SIZE:
+        return cache_size(arena, worker->agent, &haul->bytes, err);
+    default:
+        return send_files(worker, arena, order, haul, err);
+    }
+}
+
+/* A later job would fail for want of its list, so a fault of the disk is waited out for that. */
 static int answer(const struct worker *worker, struct arena *arena, const struct fetch_order *order,
                   struct error *err)
 {
-    struct haul haul = { 0 };
+    struct haul haul;
+    int result = -1;
 
-    if (pack_and_send(worker, arena, order, &haul, err) < 0) {
-        if (err->kind == ERROR_UNAVAILABLE)
-            return -1;
-        haul = (struct haul){ .problem = text_copy(arena, err->text), .purged = haul.purged };
-    }
-    struct call call = { "POST", text_format(arena, "/v1/agent/fetches/%" PRId64, order->id),
+    for (int try = 0; try < MOST_TRIES && result < 0 && (try == 0 || err->kind == ERROR_CONFLICT);
+         try++)
+        result = carry_out(worker, arena, order, &haul, err);
+    if (result < 0
+        && (err->kind == ERROR_UNAVAILABLE
+            || (err->kind == ERROR_INTERNAL && order->kind == FETCH_OUTPUTS)))
+        return -1;
+    if (result < 0)
+        haul = (struct haul){ .problem = text_copy(arena, err->text),
+                              .purged = haul.purged,
+                              .written_bytes = NONE,
+                              .inherited_bytes = NONE };
+
+    struct call call = { "POST", route(arena, order, ""),
                          record_to_json(arena, &haul_schema, &haul) };
 
     return client_call(worker->client, arena, &call, err) < 0 && err->kind != ERROR_NOT_FOUND ? -1
                                                                                               : 0;
 }
 
+static bool is_answered(const struct courier *courier, int64_t id)
+{
+    for (size_t i = 0; i < MIN(courier->count, REMEMBERED); i++)
+        if (courier->answered[i] == id)
+            return true;
+    return false;
+}
+
 static int64_t carry_files(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
     struct courier *courier = worker->memory;
+    int64_t delay = UNTIL_RUNG;
 
     if (!orders)
         return UNTIL_RUNG;
-    if (orders->version != courier->version)
-        *courier =
-            (struct courier){ orders->version, .epoch = orders->era.epoch,
-                              .repeated =
-                                  orders->era.epoch == courier->epoch ? courier->answered : 0 };
+    if (orders->era.epoch != courier->epoch)
+        *courier = (struct courier){ orders->era.epoch };
     FOR_EACH (order, orders->fetches) {
-        if (order->id <= courier->answered || order->id == courier->repeated)
+        struct arena scratch = { 0 };
+
+        if (is_answered(courier, order->id))
             continue;
-        if (answer(worker, arena, order, err) < 0)
+
+        bool waits = order->kind == FETCH_OUTPUTS && !has_left_the_queue(worker, &scratch, order);
+        int result = waits ? 0 : answer(worker, &scratch, order, err);
+
+        arena_free(&scratch);
+        if (result == 0 && !waits) {
+            courier->answered[courier->count++ % REMEMBERED] = order->id;
+            return 0;
+        }
+        if (result < 0 && err->kind == ERROR_UNAVAILABLE)
             return -1;
-        courier->answered = order->id;
-        return 0;
+        delay = result < 0 || delay < 0 ? -1 : LOOK_AGAIN_MS;
     }
-    return UNTIL_RUNG;
+    return delay;
 }
 
 const struct duty courier_duty = { "files", sizeof(struct courier), carry_files };

@@ -30,6 +30,9 @@ static int check_orders(const struct orders *orders, struct error *err)
     FOR_EACH (fetch, orders->fetches)
         if (!is_hex(fetch->token, TOKEN_LENGTH))
             return fail(err, ERROR_INVALID, "the server sent a fetch with a malformed token");
+    FOR_EACH (supply, orders->supplies)
+        if (!is_hex(supply->token, TOKEN_LENGTH))
+            return fail(err, ERROR_INVALID, "the server sent a fetch with a malformed token");
     return 0;
 }
 

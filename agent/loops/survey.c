@@ -37,6 +37,7 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
                                profile->max_queued,
                                .races = profile->races,
                                .keep_s = profile->keep_s,
+                               .keeps_outputs = profile->keeps_outputs,
                                .rates = profile->rates,
                                .signers = profile->signers,
                                .login = { agent->greeting.host,

@@ -82,10 +82,10 @@ static const char *probe_for(struct arena *arena, const struct profile *profile,
     return probe_write(arena, text_format(arena, "%s\n%s", env, body), uses_srun);
 }
 
-bool surroundings_need_files(struct arena *arena, const struct agent *agent,
-                             const struct spec *spec, const char *script)
+const char *surroundings_probe(struct arena *arena, const struct agent *agent,
+                               const struct spec *spec, const char *script)
 {
-    return *probe_for(arena, &agent->profile, spec, script, &(bool){ false });
+    return probe_for(arena, &agent->profile, spec, script, &(bool){ false });
 }
 
 struct texts surroundings_missing(struct arena *arena, const struct agent *agent,

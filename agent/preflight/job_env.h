@@ -15,9 +15,9 @@ int surroundings_lines(struct arena *arena, const struct profile *profile,
 struct texts surroundings_missing(struct arena *arena, const struct agent *agent,
                                   const struct spec *spec, const char *script, const char *work);
 
-/* Whether that check is run in the job's folder, which must then hold its files. */
-bool surroundings_need_files(struct arena *arena, const struct agent *agent,
-                             const struct spec *spec, const char *script);
+/* The script that it runs there, which names the files that it looks for; or "". */
+const char *surroundings_probe(struct arena *arena, const struct agent *agent,
+                               const struct spec *spec, const char *script);
 
 /* The variables that the script counts on, and that only Slurm can truly set. */
 struct texts surroundings_unset(struct arena *arena, const struct agent *agent, const char *script);

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
@@ -35,7 +36,7 @@ static int await_files(struct session *session, int64_t id, const struct fetch_r
                        struct fetch_view *fetch, struct error *err)
 {
     struct arena *arena = session->arena;
-    struct call call = { "POST", text_format(arena, "/v1/jobs/%" PRId64 "/fetches", id),
+    struct call call = { "POST", text_format(arena, "/v1/jobs/%" PRId64 "/fetches?archive=0", id),
                          record_to_json(arena, &fetch_request_schema, request),
                          .schema = &fetch_view_schema, .record = fetch };
 
@@ -43,8 +44,8 @@ static int await_files(struct session *session, int64_t id, const struct fetch_r
         return -1;
     if (!fetch->done && fetch->stale)
         log_line("The agent on %s is offline; waiting for it.", fetch->cluster);
-    call = (struct call){ .path = text_format(arena, "/v1/fetches/%" PRId64 "?wait=%d", fetch->id,
-                                              LIMIT_WAIT_S),
+    call = (struct call){ .path = text_format(arena, "/v1/fetches/%" PRId64 "?archive=0&wait=%d",
+                                              fetch->id, LIMIT_WAIT_S),
                           .schema = &fetch_view_schema,
                           .record = fetch };
     while (!fetch->done)
@@ -70,11 +71,12 @@ static void report(struct invocation *call, const struct haul *haul,
 
     if (call->json)
         print_json(arena,
-                   json_keep(arena, json_pack("{sO sO sO sO}", "written",
+                   json_keep(arena, json_pack("{sO sO sO sO sO}", "written",
                                               texts_to_json(arena, delivery->written), "same",
                                               texts_to_json(arena, delivery->same), "conflicts",
                                               texts_to_json(arena, delivery->conflicts), "left_out",
-                                              texts_to_json(arena, haul->left_out))));
+                                              texts_to_json(arena, haul->left_out), "missing",
+                                              texts_to_json(arena, haul->missing))));
     else
         FOR_EACH (path, delivery->written)
             puts(utf8_inert(arena, *path));
@@ -82,16 +84,17 @@ static void report(struct invocation *call, const struct haul *haul,
         log_line("Already here, and the same: %s.",
                  text_counted(arena, (int64_t)delivery->same.count, "file"));
     if (haul->left_out.count > 0)
-        log_line("%s (--fetch NAME brings up to %s at a time):\n  %s",
+        log_line("%s (--fetch NAME asks for one):\n  %s",
                  haul->purged ? "Left on the cluster, where they may be gone"
                               : "Still on the cluster",
-                 format_bytes(arena, LIMIT_SNAPSHOT), texts_join(arena, haul->left_out, "\n  "));
+                 texts_join(arena, haul->left_out, "\n  "));
 }
 
 /* What has come so far, with paths from the command's DIR. */
 struct harvest {
     struct delivery delivery;
     struct haul haul;
+    json_t *in_place; /* the paths that tasks in one shared folder have brought */
 };
 
 static void add_below(struct arena *arena, struct texts *all, const char *below, struct texts paths)
@@ -100,6 +103,8 @@ static void add_below(struct arena *arena, struct texts *all, const char *below,
         LIST_ADD(arena, *all, path_join(arena, below, *path));
 }
 
+/* Tasks that ran in one folder cannot be told apart by their files, so those come once, as the
+ * last task to end left them. */
 static int get_job(struct invocation *call, struct session *session, int64_t id, const char *below,
                    struct harvest *all, struct error *err)
 {
@@ -109,11 +114,28 @@ static int get_job(struct invocation *call, struct session *session, int64_t id,
     struct delivery delivery;
     struct fetch_view fetch;
 
-    if (await_files(session, id, &settings->request, &fetch, err) < 0
-        || deliver(session, &fetch, *below ? path_join(arena, top, below) : top, settings->force,
-                   &delivery, err)
-               < 0)
+    if (await_files(session, id, &settings->request, &fetch, err) < 0)
         return -1;
+
+    bool is_repeat = fetch.result.in_place && all->in_place;
+
+    if (fetch.result.in_place) {
+        below = "";
+        all->in_place = is_repeat ? all->in_place : json_keep(arena, json_object());
+    }
+    if (deliver(session, &fetch,
+                &(struct destination){ *below ? path_join(arena, top, below) : top, settings->force,
+                                       all->in_place },
+                &delivery, err)
+        < 0)
+        return -1;
+    if (settings->request.patterns.count > 0) /* or the server drops them after a day */
+        session_call(
+            session,
+            &(struct call){ "POST", text_format(arena, "/v1/fetches/%" PRId64 "/done", fetch.id) },
+            &(struct error){ 0 });
+    if (!is_repeat)
+        add_below(arena, &all->haul.missing, below, fetch.result.missing);
     add_below(arena, &all->delivery.written, below, delivery.written);
     add_below(arena, &all->delivery.same, below, delivery.same);
     add_below(arena, &all->delivery.conflicts, below, delivery.conflicts);
@@ -139,6 +161,14 @@ static const char *folder_of(struct arena *arena, const struct job_view *task, s
     return *LIST_LAST(*taken);
 }
 
+static int compare_ends(const void *a, const void *b)
+{
+    const struct job_view *x = a, *y = b;
+
+    return x->ended_at != y->ended_at ? (x->ended_at < y->ended_at) - (x->ended_at > y->ended_at)
+                                      : (x->id < y->id) - (x->id > y->id);
+}
+
 static int get_group(struct invocation *call, struct session *session, int64_t id, bool on_demand,
                      struct harvest *all, struct error *err)
 {
@@ -153,10 +183,12 @@ static int get_group(struct invocation *call, struct session *session, int64_t i
     if ((!on_demand && group_await_end(session, id, &group, NULL, err) < 0)
         || group_tasks(session, id, NULL, &tasks, NULL, err) < 0)
         return -1;
+    FOR_EACH (task, tasks)
+        task->task = folder_of(call->arena, task, &folders);
+    if (tasks.count > 1)
+        qsort(tasks.items, tasks.count, sizeof *tasks.items, compare_ends);
     FOR_EACH (task, tasks) {
-        if (!task->started_at
-            || get_job(call, session, task->id, folder_of(call->arena, task, &folders), all, err)
-                   == 0)
+        if (!task->started_at || get_job(call, session, task->id, task->task, all, err) == 0)
             continue;
         if (err->kind != ERROR_REFUSED && err->kind != ERROR_CONFLICT
             && (err->kind != ERROR_FORBIDDEN || group.private || on_demand))
@@ -182,6 +214,8 @@ static int get(struct invocation *call, struct error *err)
                    : get_group(call, &session, id.group, on_demand, &all, err))
                < 0)
         return -1;
+    texts_sort(&all.delivery.written);
+    texts_sort(&all.delivery.same);
     report(call, &all.haul, &all.delivery);
     if (all.delivery.conflicts.count > 0)
         return fail(err, ERROR_CONFLICT,
@@ -190,9 +224,11 @@ static int get(struct invocation *call, struct error *err)
                     texts_join(call->arena, all.delivery.conflicts, "\n  "));
     if (all.haul.problem)
         return fail(err, ERROR_REFUSED, "%s", all.haul.problem);
-    if (all.haul.files == 0 && on_demand)
-        return fail(err, ERROR_NOT_FOUND, "nothing came back for %s",
-                    texts_join(call->arena, settings->request.patterns, ", "));
+    if (all.haul.missing.count > 0)
+        return fail(err, ERROR_NOT_FOUND,
+                    "%s came back for %s. An ended job's folder has only what that job wrote",
+                    all.haul.files > 0 ? "not all" : "nothing",
+                    texts_join(call->arena, all.haul.missing, ", "));
     if (all.haul.files == 0)
         log_line("No small new files came back with %s%s; --fetch asks for others.",
                  id.job ? "job " : "", call->args.items[0]);
@@ -211,7 +247,8 @@ const struct command get_command = {
     .arguments = "ID [DIR]",
     .summary = "Download a job's files, into this folder or DIR",
     .details = "Without --fetch it waits for the job to end, and gets what came back with it.\n"
-               "Each task of a group gets a folder there, named for its index or values.",
+               "Each task of a group gets a folder there, named for its index or values.\n"
+               "It exits with 1 if something that --fetch named, now or at submission, is missing.",
     .example = "berth get 12\n  berth get 12 results --fetch 'checkpoints/*.pt'",
     .min_args = 1,
     .max_args = 2,

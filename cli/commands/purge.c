@@ -19,8 +19,9 @@ static int purge(struct invocation *call, struct error *err)
         struct call post = { "POST", reference_path(call->arena, *id, "/purge") };
 
         if (session_call(&session, &post, err) == 0) {
-            log_line("%s is purged from the server; its folder on the cluster is left as it is",
-                     name);
+            log_line(
+                "%s is purged from the server; `berth clean` removes its folder on the cluster",
+                name);
         } else if (err->kind == ERROR_NOT_FOUND || err->kind == ERROR_FORBIDDEN
                    || err->kind == ERROR_CONFLICT) {
             log_line("berth: %s: %s", name, err->text); /* and on to the others */

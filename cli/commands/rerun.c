@@ -1,8 +1,13 @@
+#include <inttypes.h>
+
+#include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "client/follow.h"
 #include "client/group.h"
 #include "commands/commands.h"
+#include "script/header.h"
 #include "script/request.h"
+#include "submit/left_out.h"
 #include "submit/notifications.h"
 #include "submit/send.h"
 #include "submit/workdir.h"
@@ -11,7 +16,7 @@
 
 struct settings {
     struct job_settings job; /* first, for the job's flags */
-    bool failed;
+    bool failed, current;
 };
 
 /* The old assignments that none of the new ones names, and then the new. */
@@ -42,7 +47,10 @@ static void make_way(struct spec *old, const struct job_settings *given)
 {
     const struct resources *asked = &given->spec.resources;
 
-    old->policy.after = (struct texts){ 0 };
+    if (given->from.count > 0 || given->spec.policy.after.count > 0) {
+        old->policy.files_of = old->policy.takes = (struct texts){ 0 };
+        old->policy.continues = 0;
+    }
     if (given->spec.policy.retry == 0)
         old->policy.retry = 0;
     if (given->spec.policy.resume == 0)
@@ -56,7 +64,10 @@ static void make_way(struct spec *old, const struct job_settings *given)
         old->resources.gpus = MAX(old->resources.gpus, MAX(1, old->resources.nodes));
     }
     if (runs_in_place(given)) {
-        old->snapshot = old->chdir = NULL;
+        old->snapshot = old->files = old->start = old->chdir = NULL;
+        old->script_path = old->script_path ? path_base(old->script_path) : NULL;
+        old->policy.files_of = old->policy.takes = (struct texts){ 0 };
+        old->policy.continues = 0;
         old->credentials = (struct credential_files){ 0 };
         old->borrowed_folder = false;
         old->git = (struct revision){ 0 };
@@ -81,6 +92,9 @@ static int change(struct arena *arena, const struct job_settings *given, struct 
     flags.tasks.sweeps = overlay(arena, spec->tasks.sweeps, flags.tasks.sweeps);
     flags.secrets = overlay(arena, spec->secrets, flags.secrets);
     make_way(spec, given);
+    flags.policy.takes = (struct texts){ 0 };
+    texts_add_all(arena, &flags.policy.takes, spec->policy.takes);
+    texts_add_all(arena, &flags.policy.takes, given->spec.policy.takes);
     json_t *json = record_to_json(arena, &spec_schema, spec);
 
     json_object_update_recursive(json, record_to_json(arena, &spec_schema, &flags));
@@ -138,11 +152,158 @@ static int fetch_old(struct session *session, struct reference id, const struct 
     return 0;
 }
 
+/* It takes the same files as before, but no longer needs those jobs to have succeeded. */
+static int keep_inputs(struct session *session, struct reference id, struct policy *policy,
+                       struct error *err)
+{
+    struct texts after = policy_takes_files(policy) ? policy->after : (struct texts){ 0 };
+    struct job_outline own, earlier;
+
+    policy->after = (struct texts){ 0 };
+    if (after.count > 0 && outline_fetch(session, id, &own, err) < 0)
+        return -1;
+    FOR_EACH (text, after) {
+        if (parse_reference(session->arena, *text, &id, err) < 0
+            || outline_fetch(session, id, &earlier, err) < 0)
+            return -1;
+        if (text_equal(earlier.user, own.user)
+            && !texts_have(policy->takes, text_format(session->arena, "%s:none", *text)))
+            texts_add_once(session->arena, &policy->files_of, *text);
+    }
+    return 0;
+}
+
+/* What has changed in the script's header changes in the request, and the rest stays as it was. */
+static int follow_header(struct arena *arena, struct spec *spec, const char *script,
+                         struct error *err)
+{
+    const struct resources none = { .gpus = NONE };
+    struct header old, new;
+    const char *key;
+    json_t *value;
+
+    if (header_read(arena, spec->script.data, &none, &old, err) < 0
+        || header_read(arena, script, &none, &new, err) < 0)
+        return -1;
+
+    struct spec before = { .resources = old.resources,
+                           .needs.site = old.site,
+                           .manner = old.manner };
+    struct spec after = { .resources = new.resources,
+                          .needs.site = new.site,
+                          .manner = new.manner };
+    json_t *json = record_to_json(arena, &spec_schema, spec),
+           *was = record_to_json(arena, &spec_schema, &before),
+           *is = record_to_json(arena, &spec_schema, &after);
+    struct texts parts = TEXTS("resources", "needs", "manner");
+
+    FOR_EACH (part, parts) {
+        json_t *from = json_object_get(was, *part), *to = json_object_get(is, *part);
+        json_t *merged = json_object();
+
+        json_object_update(merged, json_object_get(json, *part));
+        json_object_foreach(from, key, value) if (!json_object_get(to, key))
+            json_object_del(merged, key);
+        json_object_foreach(to, key, value) if (!json_equal(value, json_object_get(from, key)))
+            json_object_set(merged, key, value);
+        json_object_set_new(json, *part, merged);
+    }
+    if (record_from_json(arena, &spec_schema, json_keep(arena, json_deep_copy(json)), spec, err)
+        < 0)
+        return -1;
+    spec->script = bytes_of(script);
+    return 0;
+}
+
+/* A script that lay outside its folder, or ran in place, is not known to be here, and stays. */
+static int read_current_script(struct arena *arena, struct spec *spec, struct error *err)
+{
+    const char *path = spec->script.data ? spec_script_from_start(arena, spec) : NULL, *script;
+
+    if (!path || text_after(path, ".berth/") || (spec->chdir && !file_exists(path)))
+        return 0;
+    if (!file_exists(path))
+        return fail(
+            err, ERROR_NOT_FOUND,
+            "its script, %s, is not here; change into the folder that the job was sent from", path);
+    return draft_read_script(arena, path, &script, err) < 0
+                   || follow_header(arena, spec, script, err) < 0
+               ? fail_within(err, "%s", path)
+               : 0;
+}
+
+static int take_current_files(struct session *session, const struct job_settings *settings,
+                              struct draft *draft, struct error *err)
+{
+    struct spec *spec = &draft->spec;
+    const char *start = spec->start,
+               *script = spec->script.data ? spec_script_from_start(session->arena, spec) : NULL;
+    bool had_tree = spec->files;
+
+    if (spec->policy.from) {
+        texts_add_once(session->arena, &spec->policy.files_of,
+                       format_integer(session->arena, spec->policy.from));
+        spec->policy.from = 0;
+    }
+    if (draft_scan(session, settings, draft, err) < 0)
+        return -1;
+    if (had_tree && spec->git.commit && !text_equal(start, spec->start))
+        return fail(err, ERROR_REFUSED,
+                    "that job was sent from %s of its work tree; change into that folder",
+                    text_or(start, "the top"));
+    if (!text_equal(start, spec->start) && script)
+        spec->script_path = path_join(session->arena, text_or(spec->start, ""), script);
+    spec->files = spec->snapshot = NULL;
+    spec->credentials = (struct credential_files){ 0 };
+    spec->git = (struct revision){ 0 };
+    return left_out_check(session->arena, spec, &draft->scan, settings->without, err);
+}
+
+/* With GOES_ON, the new job continues that one. Returns 1 if nothing of it has failed. */
+static int submit_again(struct invocation *call, struct session *session, struct reference id,
+                        bool goes_on, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    const struct job_settings *given = &settings->job;
+    struct arena *arena = call->arena;
+    struct draft draft = { 0 };
+    struct spec *spec = &draft.spec;
+    bool is_current = settings->current || goes_on;
+
+    if (fetch_old(session, id, &given->spec, &draft, err) < 0
+        || keep_inputs(session, id, &spec->policy, err) < 0)
+        return -1;
+    if (runs_in_place(given))
+        draft.signing.from = NULL;
+    if (spec->policy.interactive)
+        return fail(err, ERROR_REFUSED,
+                    "that job was interactive; open another with `berth shell`");
+    if (goes_on)
+        spec->policy.files_of = spec->policy.takes = (struct texts){ 0 };
+
+    int any = settings->failed ? choose_failed(session, id, spec, err) : 1;
+
+    if (any <= 0)
+        return any < 0 ? -1 : 1;
+    if ((is_current && read_current_script(arena, spec, err) < 0)
+        || change(arena, given, spec, err) < 0)
+        return -1;
+    spec->policy.continues = goes_on ? id.job : spec->policy.continues;
+    if (notify_resolve(session, given->notify, NULL, &spec->policy, err) < 0
+        || place_resolve(session, given, spec, err) < 0
+        || (is_current && !spec->chdir && take_current_files(session, given, &draft, err) < 0)
+        || signing_follow(session, spec, &draft.signing, err) < 0 || spec_check(spec, err) < 0
+        || draft_secrets(arena, &draft, err) < 0)
+        return -1;
+    if (spec->credentials.paths.count > 0 && !spec->credentials.archive)
+        log_line("note: it runs without its owner's credential files: %s",
+                 texts_join(arena, spec->credentials.paths, ", "));
+    return submit_draft(call, session, &draft, err);
+}
+
 static int rerun(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
-    struct arena *arena = call->arena;
-    struct draft draft = { 0 };
     struct session session;
     struct reference id;
 
@@ -150,33 +311,81 @@ static int rerun(struct invocation *call, struct error *err)
         return fail(err, ERROR_USAGE,
                     "--failed keeps the tasks as they were; leave out --array and --sweep");
     if (command_arg(call, 0, parse_reference, &id, err) < 0
-        || session_open(arena, &session, err) < 0
-        || fetch_old(&session, id, &settings->job.spec, &draft, err) < 0)
+        || session_open(call->arena, &session, err) < 0)
         return -1;
-    if (runs_in_place(&settings->job))
-        draft.signing.from = NULL;
-    if (draft.spec.policy.interactive)
-        return fail(err, ERROR_REFUSED,
-                    "that job was interactive; open another with `berth shell`");
-    int any = settings->failed ? choose_failed(&session, id, &draft.spec, err) : 1;
 
-    if (any == 0)
-        return fail(err, ERROR_REFUSED, "nothing of %s has failed, so there is nothing to rerun",
-                    call->args.items[0]);
-    if (any < 0 || change(arena, &settings->job, &draft.spec, err) < 0
-        || notify_resolve(&session, settings->job.notify, NULL, &draft.spec.policy, err) < 0
-        || place_resolve(&session, &settings->job, &draft.spec, err) < 0
-        || signing_follow(&session, settings->job.from, &draft.signing, err) < 0
-        || spec_check(&draft.spec, err) < 0 || draft_secrets(arena, &draft, err) < 0)
-        return -1;
-    if (draft.spec.credentials.paths.count > 0 && !draft.spec.credentials.archive)
-        log_line("note: it runs without its owner's credential files: %s",
-                 texts_join(arena, draft.spec.credentials.paths, ", "));
-    return submit_draft(call, &session, &draft, err);
+    int result = submit_again(call, &session, id, false, err);
+
+    return result > 0
+               ? fail(err, ERROR_REFUSED, "nothing of %s has failed, so there is nothing to rerun",
+                      call->args.items[0])
+               : result;
 }
+
+/* One that ran in a folder of the user's own must go on on that cluster. */
+static int continue_job(struct invocation *call, struct session *session,
+                        const struct job_view *job, struct error *err)
+{
+    struct settings settings = *(const struct settings *)call->settings;
+    struct invocation own = *call;
+    struct spec spec;
+    struct call get = { .path = reference_path(call->arena, (struct reference){ job->id },
+                                               "/spec?show=1"),
+                        .schema = &spec_schema,
+                        .record = &spec };
+
+    if (job_state_is_final(job->state) && !job->started_at)
+        return fail(err, ERROR_CONFLICT,
+                    "job %" PRId64
+                    " never ran, so it has nothing to go on from; `berth rerun` starts it anew",
+                    job->id);
+    if (session_call(session, &get, err) < 0)
+        return -1;
+    if (spec.chdir && job->cluster && settings.job.spec.clusters.count == 0)
+        LIST_ADD(call->arena, settings.job.spec.clusters, job->cluster);
+    own.settings = &settings;
+    return submit_again(&own, session, (struct reference){ job->id }, true, err);
+}
+
+static int go_on(struct invocation *call, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    struct job_views jobs = { &(struct job_view){ 0 }, 1 };
+    struct session session;
+    struct reference id;
+    int count = 0;
+
+    if (runs_in_place(&settings->job) || tasks_make_group(&settings->job.spec.tasks))
+        return fail(err, ERROR_USAGE,
+                    "a job goes on as the task that it was, and with its own files; for anything "
+                    "else, use `berth submit --from`");
+    if (command_arg(call, 0, parse_reference, &id, err) < 0
+        || session_open(call->arena, &session, err) < 0
+        || (id.group
+                ? group_tasks(&session, id.group, "failed,timeout,cancelled,lost", &jobs, NULL, err)
+                : job_fetch(&session, id.job, "", jobs.items, NULL, err))
+               < 0)
+        return -1;
+    FOR_EACH (job, jobs) {
+        if (id.group && !job->started_at)
+            continue;
+        if (continue_job(call, &session, job, err) < 0)
+            return -1;
+        count++;
+    }
+    return count > 0 ? 0
+                     : fail(err, ERROR_REFUSED,
+                            "no task of %s was cut short, so there is nothing to continue",
+                            call->args.items[0]);
+}
+
+static const struct settings defaults = {
+    .job.spec = { .resources.gpus = NONE, .policy = { .retry = NONE, .resume = NONE } }
+};
 
 static const struct flag flags[] = {
     { "--failed", NULL, NULL, AT(failed), "only the tasks that ended without success" },
+    { "--current", NULL, NULL, AT(current), "with the script and files that this folder has now" },
     { .included = job_flags },
     { 0 },
 };
@@ -186,15 +395,31 @@ const struct command rerun_command = {
     .arguments = "ID",
     .summary = "Submit a job or group again, with any option changed",
     .details = "It gets the same script and files as before, less a colleague's credentials, and\n"
-               "its secrets from your environment. It does not wait for what it came after.\n"
+               "its secrets from your environment. It takes the files of the jobs that it came\n"
+               "after, however those ended.\n"
                "--gpu, --cluster and --offer also take `any`.",
     .example = "berth rerun 12 --gpu-mem 40G\n  berth rerun g3 --failed",
     .min_args = 1,
     .max_args = 1,
     .flags = flags,
     .settings_size = sizeof(struct settings),
-    .defaults = &(struct settings){ .job.spec = { .resources.gpus = NONE,
-                                                  .policy = { .retry = NONE, .resume = NONE } } },
+    .defaults = &defaults,
     .has_json = true,
     .run = rerun,
+};
+
+const struct command continue_command = {
+    .name = "continue",
+    .arguments = "ID",
+    .summary = "Go on from the files that a job wrote, on any cluster",
+    .details = "It is a new job with the same request, the code that this folder has now, and all\n"
+               "that the old one wrote. Of a group, each task that ran without success goes on.",
+    .example = "berth continue 12 --time 8h",
+    .min_args = 1,
+    .max_args = 1,
+    .flags = job_flags,
+    .settings_size = sizeof(struct settings),
+    .defaults = &defaults,
+    .has_json = true,
+    .run = go_on,
 };

@@ -99,6 +99,7 @@ static void print_recipe(struct arena *arena, const struct spec *spec)
                    spec->name ? recipe_command(arena, spec) : "private to its owner");
     if (options.count > 0)
         print_verbatim(arena, "options", recipe_quote(arena, options));
+    print_fact(arena, "starts in", spec->start);
     if (spec->credentials.paths.count > 0)
         print_fact(arena, "encrypted",
                    text_format(arena, "%s: only its owner's runs get these",

@@ -1,144 +1,263 @@
 #include "files/deliver.h"
+#include "files/git.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "berth/base/crypto.h"
-#include "berth/base/limits.h"
+#include "berth/files/build.h"
 #include "berth/net/transfer.h"
 #include "berth/os/credential_archive.h"
 #include "berth/os/file.h"
-#include "output/progress.h"
+#include "files/download.h"
+#include "files/recall.h"
 
 struct mover {
     struct arena *arena;
-    const char *from, *to;
-    bool overwrite;
+    struct session *session;
+    const struct fetch_view *fetch;
+    const struct destination *to;
     struct delivery *delivery;
+    const char *folder, *spool; /* the first is real */
+    const char *top;            /* of the work tree, if the folder is where the job started in it */
+    const char *up;             /* the way there, as "../" */
+    struct fetched_files fetched;
 };
 
-static bool same_contents(const char *a, const char *b)
+/* Where one of the job's files goes. */
+struct place {
+    const char *base, *path; /* no link may lie between them */
+    const char *shown;
+};
+
+/* Files from outside the job's starting folder go back to their own places only in a work tree. */
+static void find_top(struct mover *self)
 {
-    FILE *files[] = { fopen(a, "rb"), fopen(b, "rb") };
-    bool same = files[0] && files[1];
+    struct texts parts = text_words(self->arena, text_or(self->fetch->result.start, ""), "/");
+    struct buf up = { .arena = self->arena };
+    const char *top = self->folder;
 
-    for (size_t size = 1; same && size > 0;) {
-        char blocks[2][16 * KIB];
-
-        size = fread(blocks[0], 1, sizeof blocks[0], files[0]);
-        same = fread(blocks[1], 1, sizeof blocks[1], files[1]) == size
-               && memcmp(blocks[0], blocks[1], size) == 0;
+    for (size_t i = parts.count; i-- > 0; top = path_parent(self->arena, top)) {
+        if (!text_equal(path_base(top), parts.items[i]))
+            return;
+        buf_printf(&up, "../");
     }
-    for (size_t i = 0; i < COUNT(files); i++) {
-        if (files[i]) {
-            same &= !ferror(files[i]);
-            fclose(files[i]);
-        }
-    }
-    return same;
+    self->top = text_equal(git_top(self->arena, self->folder), top) ? top : NULL;
+    self->up = buf_text(&up);
 }
 
-/* A link in the way is a conflict, like any other file: nothing is written through it. */
-static int move(struct mover *mover, const char *relative, struct error *err)
+static struct place place_of(const struct mover *self, const char *path)
 {
-    struct arena *arena = mover->arena;
-    const char *from = path_join(arena, mover->from, relative),
-               *to = path_join(arena, mover->to, relative);
-    struct stat new, old = { 0 };
-    bool exists = lstat(to, &old) == 0;
-    struct texts names;
+    const char *start = self->fetch->result.start,
+               *shown = path_from_start(self->arena, start, path);
 
-    if (!exists && errno != ENOENT)
-        return fail_errno(err, "cannot look at %s", to);
-    if (lstat(from, &new) < 0)
-        return fail_errno(err, "cannot read %s", from);
-    if (S_ISDIR(new.st_mode) && (!exists || S_ISDIR(old.st_mode))) {
-        if (folder_make(arena, to, 0777, err) < 0 || folder_list(arena, from, &names, err) < 0)
+    if (self->top && !path_below(start, path)
+        && !text_equal(text_until(self->arena, path, "/"), ".git"))
+        return (struct place){ self->top, path, path_join(self->arena, self->up, path) };
+    return (struct place){ self->folder, shown, shown };
+}
+
+/* A link in the way is a conflict, like any other file: nothing is written through it. Gives the
+ * first part of the path that is not a folder, and returns 1 if that exists. */
+static int find_obstacle(struct arena *arena, struct place place, const char **part,
+                         struct stat *status, struct error *err)
+{
+    for (const char *end = place.path;; end++) {
+        end += strcspn(end, "/");
+        *part = arena_copy(arena, place.path, end - place.path);
+
+        const char *whole = path_join(arena, place.base, *part);
+
+        if (lstat(whole, status) < 0)
+            return errno == ENOENT ? 0 : fail_errno(err, "cannot look at %s", whole);
+        if (!*end || !S_ISDIR(status->st_mode))
+            return 1;
+    }
+}
+
+static bool is_same(struct arena *arena, struct place place, const struct stat *status,
+                    const struct file_entry *file)
+{
+    struct file_entry there = file_entry_of(place.path, status);
+    struct error ignored; /* one that cannot be read is left alone */
+    const char *digest;
+
+    return there.kind == FILE_PLAIN && there.size == file->size
+           && file_digest(arena, place.base, &there, &digest, &ignored) == 0
+           && text_equal(digest, file->digest);
+}
+
+/* Returns 1 if the file is to be written. Else it notes why not. */
+static int is_wanted(struct mover *self, struct arena *scratch, const struct file_entry *file,
+                     struct error *err)
+{
+    struct place place = place_of(self, file->path);
+    struct delivery *delivery = self->delivery;
+    struct stat status;
+    const char *part;
+    int exists = find_obstacle(scratch, place, &part, &status, err);
+
+    if (exists <= 0)
+        return exists < 0 ? -1 : 1;
+
+    bool is_itself = text_equal(part, place.path);
+
+    if (is_itself && is_same(scratch, place, &status, file)) {
+        LIST_ADD(self->arena, delivery->same, place.shown);
+        fetched_add(self->arena, &self->fetched, path_join(scratch, place.base, place.path),
+                    file->digest);
+        return 0;
+    }
+    if (is_itself && self->to->overwrite && !S_ISDIR(status.st_mode))
+        return 1;
+
+    const char *shown = arena_copy(self->arena, place.shown,
+                                   strlen(place.shown) - strlen(place.path) + strlen(part));
+
+    if (delivery->conflicts.count == 0 || !text_equal(*LIST_LAST(delivery->conflicts), shown))
+        LIST_ADD(self->arena, delivery->conflicts, shown);
+    return 0;
+}
+
+static int choose(struct mover *self, struct manifest *files, bool is_first, struct error *err)
+{
+    json_t *passed = is_first ? self->to->passed : NULL;
+    size_t kept = 0;
+
+    FOR_EACH (file, *files) {
+        struct arena scratch = { 0 };
+        int wanted = file->kind == FILE_PLAIN && !json_object_get(passed, file->path)
+                         ? is_wanted(self, &scratch, file, err)
+                         : 0;
+
+        arena_free(&scratch);
+        if (wanted < 0)
             return -1;
-        FOR_EACH (name, names)
-            if (move(mover, path_join(arena, relative, *name), err) < 0)
-                return -1;
-    } else if (exists && S_ISREG(old.st_mode) && S_ISREG(new.st_mode) && same_contents(from, to)) {
-        LIST_ADD(arena, mover->delivery->same, relative);
-    } else if (exists && (!mover->overwrite || S_ISDIR(old.st_mode) || S_ISDIR(new.st_mode))) {
-        LIST_ADD(arena, mover->delivery->conflicts, relative);
-    } else {
-        LIST_ADD(arena, mover->delivery->written, relative);
-        return rename(from, to) < 0 ? fail_errno(err, "cannot write %s", to) : 0;
+        if (passed)
+            json_object_set_new_nocheck(passed, file->path, json_true());
+        if (wanted)
+            files->items[kept++] = *file;
+    }
+    files->count = kept;
+    return 0;
+}
+
+static int move(struct mover *self, const char *from, struct manifest files, struct error *err)
+{
+    const char *made = NULL;
+
+    FOR_EACH (file, files) {
+        struct place place = place_of(self, file->path);
+        const char *to = path_join(self->arena, place.base, place.path),
+                   *folder = path_parent(self->arena, to);
+
+        if (!text_equal(folder, made) && folder_make(self->arena, made = folder, 0777, err) < 0)
+            return -1;
+        if (rename(path_join(self->arena, from, file->path), to) < 0)
+            return fail_errno(err, "cannot write %s", to);
+        LIST_ADD(self->arena, self->delivery->written, place.shown);
+        fetched_add(self->arena, &self->fetched, to, file->digest);
     }
     return 0;
 }
 
-/* PART is "archive" or "credentials", in the route and in the SPOOL. Returns its descriptor. */
-static int download(struct arena *arena, struct session *session, const struct fetch_view *fetch,
-                    const char *spool, const char *part, const char *digest, struct error *err)
+/* Only what is not here already is downloaded. The user may write meanwhile, so it is chosen twice.
+ */
+static int bring_tree(struct mover *self, struct error *err)
 {
-    struct progress progress = { "receiving", fetch->result.archive_size };
-    struct transfer transfer = {
-        .client = session->client,
-        .path = text_format(arena, "/v1/fetches/%" PRId64 "/%s?", fetch->id, part),
-        .fd =
-            file_open(arena, path_join(arena, spool, part), O_RDWR | O_CREAT | O_APPEND, 0600, err),
-        .progress = digest == fetch->result.digest ? progress_update : NULL,
-        .context = &progress,
-    };
+    const char *folder = path_join(self->arena, self->spool, "files");
+    struct manifest files;
 
-    if (transfer.fd < 0)
+    if (download_manifest(self->session, self->arena, self->fetch->id, self->fetch->result.tree,
+                          &files, err)
+            < 0
+        || choose(self, &files, true, err) < 0
+        || download_files(self->session, self->fetch->id, files, folder, err) < 0
+        || choose(self, &files, false, err) < 0)
         return -1;
-    if (!file_try_lock(transfer.fd, 0) && file_lock_holder(transfer.fd, 0))
+    return move(self, folder, files, err);
+}
+
+/* PART is "archive" or "credentials", in the route and in the spool. */
+static int bring_archive(struct mover *self, struct arena *open_files, const char *part,
+                         const char *digest, struct error *err)
+{
+    struct arena *arena = self->arena;
+    const struct credential_files *credentials = &self->fetch->result.credentials;
+    const char *folder = path_join(arena, self->spool, "unpacked");
+    struct transfer transfer = { self->session->client,
+                                 text_format(arena, "/v1/fetches/%" PRId64 "/%s?", self->fetch->id,
+                                             part),
+                                 file_open(open_files, path_join(arena, self->spool, part),
+                                           O_RDWR | O_CREAT | O_APPEND, 0600, err) };
+    struct manifest files;
+
+    if (transfer.fd < 0 || transfer_download(&transfer, digest, err) < 0
+        || folder_remove(folder, err) < 0 || folder_make(arena, folder, 0777, err) < 0
+        || (digest == credentials->archive
+                ? credential_archive_unpack(open_files, transfer.fd, credentials, folder, err)
+                : archive_unpack(open_files, transfer.fd, folder, err))
+               < 0
+        || folder_scan(arena, folder, (struct texts){ 0 }, &files, err) < 0
+        || manifest_fill(arena, folder, files, (struct manifest){ 0 }, NULL, err) < 0
+        || choose(self, &files, true, err) < 0)
+        return -1;
+    return move(self, folder, files, err);
+}
+
+/* An older release stored its results as an archive. */
+static int bring(struct mover *self, struct arena *open_files, struct error *err)
+{
+    const struct haul *haul = &self->fetch->result;
+    int lock = folder_make(self->arena, self->spool, 0777, err) < 0
+                   ? -1
+                   : file_open(open_files, path_join(self->arena, self->spool, "lock"),
+                               O_RDWR | O_CREAT, 0600, err);
+
+    if (lock < 0)
+        return -1;
+    if (!file_try_lock(lock, 0) && file_lock_holder(lock, 0))
         return fail(err, ERROR_CONFLICT, "another `berth get` is bringing these files here");
-    int result = transfer_download(&transfer, digest, err);
-
-    progress_end(&progress);
-    return result < 0 ? -1 : transfer.fd;
-}
-
-static int receive(struct arena *arena, struct session *session, const struct fetch_view *fetch,
-                   const char *spool, const char *files, struct error *err)
-{
-    const struct haul *haul = &fetch->result;
-    int plain = 0, sealed = 0;
-
-    if (folder_make(arena, spool, 0777, err) < 0
-        || (haul->digest
-            && (plain = download(arena, session, fetch, spool, "archive", haul->digest, err)) < 0)
-        || (haul->credentials.archive
-            && (sealed = download(arena, session, fetch, spool, "credentials",
-                                  haul->credentials.archive, err))
-                   < 0)
-        || folder_remove(files, err) < 0 || folder_make(arena, files, 0777, err) < 0
-        || (sealed && credential_archive_unpack(arena, sealed, &haul->credentials, files, err) < 0))
+    if ((haul->tree     ? bring_tree(self, err)
+         : haul->digest ? bring_archive(self, open_files, "archive", haul->digest, err)
+                        : 0)
+        < 0)
         return -1;
-    return plain ? archive_unpack(arena, plain, files, err) : 0;
+    return haul->credentials.archive
+               ? bring_archive(self, open_files, "credentials", haul->credentials.archive, err)
+               : 0;
 }
 
-int deliver(struct session *session, const struct fetch_view *fetch, const char *folder,
-            bool overwrite, struct delivery *delivery, struct error *err)
+int deliver(struct session *session, const struct fetch_view *fetch, const struct destination *to,
+            struct delivery *delivery, struct error *err)
 {
     const struct haul *haul = &fetch->result;
-    const char *digest = text_or(haul->digest, haul->credentials.archive);
-    struct arena *arena = session->arena;
+    const char *digest = text_or(haul->tree, text_or(haul->digest, haul->credentials.archive));
+    struct arena *arena = session->arena,
+                 open_files = { 0 }; /* NFS cannot remove a folder while a file in it is open */
+    struct mover self = { arena, session, fetch, to, delivery };
 
     *delivery = (struct delivery){ 0 };
     if (!digest)
         return 0;
     if (!is_hex(digest, DIGEST_LENGTH) || credential_files_check(&haul->credentials, err) < 0)
         return fail(err, ERROR_INTERNAL,
-                    "the server named an archive by something other than its digest");
-    const char *spool = text_format(arena, "%s/" SPOOL_PREFIX "%.16s", folder, digest);
-    struct mover mover = { arena, path_join(arena, spool, "files"), folder, overwrite, delivery };
+                    "the server named files by something other than their digest");
+    if (folder_make(arena, to->folder, 0777, err) < 0)
+        return -1;
+    self.folder = text_or(path_real(arena, to->folder), to->folder);
+    self.spool = text_format(arena, "%s/" SPOOL_PREFIX "%.16s", self.folder, digest);
+    find_top(&self);
 
-    struct arena open_files = { 0 }; /* NFS cannot remove a folder while a file in it is open */
-    bool failed = receive(&open_files, session, fetch, spool, mover.from, err) < 0
-                  || move(&mover, "", err) < 0;
+    int result = bring(&self, &open_files, err);
 
     arena_free(&open_files);
-    if (failed && err->kind == ERROR_FORBIDDEN)
-        folder_remove(spool, &(struct error){ 0 });
-    return failed ? -1 : folder_remove(spool, err);
+    fetched_remember(arena, self.fetched);
+    texts_sort(&delivery->written);
+    if (result < 0 && (err->kind == ERROR_FORBIDDEN || err->kind == ERROR_REFUSED))
+        folder_remove(self.spool, &(struct error){ 0 });
+    return result < 0 ? -1 : folder_remove(self.spool, err);
 }

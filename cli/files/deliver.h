@@ -7,14 +7,22 @@
 
 #define SPOOL_PREFIX ".berth-get-"
 
+/* Paths are from the folder that they are brought into. */
 struct delivery {
     struct texts written;
     struct texts same;      /* were there already, with these very contents */
     struct texts conflicts; /* were there with others, and are left alone */
 };
 
-/* A download that was cut off is kept in FOLDER under a hidden name, and goes on the next time. */
-int deliver(struct session *session, const struct fetch_view *fetch, const char *folder,
-            bool overwrite, struct delivery *delivery, struct error *err);
+struct destination {
+    const char *folder; /* it stands for the one that the job started in */
+    bool overwrite;
+    json_t *passed; /* paths to pass over, which those of this fetch then join; or NULL */
+};
+
+/* A download that was cut off is kept in the folder under a hidden name, and goes on the next time.
+ */
+int deliver(struct session *session, const struct fetch_view *fetch, const struct destination *to,
+            struct delivery *delivery, struct error *err);
 
 #endif

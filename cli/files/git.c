@@ -1,6 +1,12 @@
 #include "files/git.h"
+#include "berth/base/crypto.h"
+#include "client/session.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "berth/base/clock.h"
 #include "berth/os/file.h"
@@ -20,14 +26,13 @@ const char *git_top(struct arena *arena, const char *folder)
     return NULL;
 }
 
-/* It takes no lock, starts no file monitor, and fetches nothing. */
-static int run_git(struct arena *arena, const char *folder, const char *question,
-                   int64_t patience_ms, struct process_result *result, struct error *err)
+/* It takes no lock, starts no file monitor or hook, and fetches nothing. */
+static struct process git_process(struct arena *arena, const char *folder, const char *question)
 {
-    struct process git = {
-        text_words(arena, text_format(arena, "git -c core.fsmonitor= %s", question), " "),
-        .folder = folder, .dies_with_parent = true
-    };
+    const char *line =
+        text_format(arena, "git -c core.fsmonitor= -c core.hooksPath=/dev/null %s", question);
+    struct process git = { text_words(arena, line, " "), .folder = folder,
+                           .dies_with_parent = true };
     struct texts inherited = process_environment(arena);
 
     texts_add_all(arena, &git.environment,
@@ -37,39 +42,42 @@ static int run_git(struct arena *arena, const char *folder, const char *question
                               "GIT_ALLOW_PROTOCOL", "LC_ALL"),
                         text_until(arena, *variable, "=")))
             LIST_ADD(arena, git.environment, *variable);
-    return process_run(arena, &git, patience_ms, result, err);
+    return git;
 }
 
 /* What it prints, or nothing if it takes too long. */
 static const char *ask_git(struct arena *arena, const char *question)
 {
     struct process_result result;
+    struct process git = git_process(arena, NULL, question);
     struct error unheeded;
 
-    return run_git(arena, NULL, question, PATIENCE_MS, &result, &unheeded) < 0 ? "" : result.out;
+    return process_run(arena, &git, PATIENCE_MS, &result, &unheeded) < 0 ? "" : result.out;
 }
 
-/* A folder is listed alone if it is ignored, and with its contents if only all of those are. The
- * repository is named, since git will not find one that a colleague owns; this question runs
- * nothing of its configuration. */
-int git_add_ignored(struct arena *arena, const char *top, json_t *ignored, struct error *err)
+/* The repository is named, since git will not find one that a colleague owns; these questions run
+ * nothing of its configuration. Returns 0 if there is no git or no repository. */
+static int list_paths(struct arena *arena, const char *top, const char *which,
+                      struct process_result *result, struct error *err)
 {
-    struct process_result result;
+    struct process git = git_process(
+        arena, top, text_format(arena, "--git-dir=.git --work-tree=. ls-files -z %s", which));
 
-    if (run_git(arena, top,
-                "--git-dir=.git --work-tree=. "
-                "ls-files -z --others --ignored --exclude-standard --directory",
-                LONGEST_LISTING_MS, &result, err)
-        < 0)
+    if (process_run(arena, &git, LONGEST_LISTING_MS, result, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? 0
                                             : fail_within(err, "cannot ask git what it ignores");
-    if (result.status != 0 && strstr(result.errors, "not a git repository"))
-        return 0;
-    if (result.status != 0)
+    if (result->status != 0 && !strstr(result->errors, "not a git repository"))
         return fail(err, ERROR_REFUSED,
                     "cannot ask git what it ignores in %s, so nothing was sent: %s", top,
-                    text_trim(arena, result.errors));
-    for (const char *path = result.out, *end = path + result.out_size, *next; path < end;
+                    text_trim(arena, result->errors));
+    return result->status == 0;
+}
+
+/* A folder is listed alone if it is ignored, and with its contents if only all of those are. */
+static void add_ignored(struct arena *arena, const char *top, const struct process_result *listing,
+                        json_t *ignored)
+{
+    for (const char *path = listing->out, *end = path + listing->out_size, *next; path < end;
          path = next) {
         size_t length = strlen(path);
         bool is_folder = length > 0 && path[length - 1] == '/';
@@ -80,6 +88,146 @@ int git_add_ignored(struct arena *arena, const char *top, json_t *ignored, struc
                 ignored, path_join(arena, top, arena_copy(arena, path, length - is_folder)),
                 json_true());
     }
+}
+
+int git_add_paths(struct arena *arena, const char *top, struct git_paths *paths, struct error *err)
+{
+    struct process_result ignored, tracked;
+    int found =
+        list_paths(arena, top, "--others --ignored --exclude-standard --directory", &ignored, err);
+
+    if (found <= 0 || (found = list_paths(arena, top, "--cached", &tracked, err)) <= 0)
+        return found;
+    add_ignored(arena, top, &ignored, paths->ignored);
+    for (const char *path = tracked.out; path < tracked.out + tracked.out_size;
+         path += strlen(path) + 1)
+        for (const char *whole = path_join(arena, top, path);
+             strlen(whole) > strlen(top) && !json_object_get(paths->tracked, whole);
+             whole = path_parent(arena, whole))
+            json_object_set_new_nocheck(paths->tracked, whole, json_true());
+    return 1;
+}
+
+/* What git makes for a job's repository, in the order of the steps that make it. */
+static const char *const made_files[] = { "index", "objects/pack/pack-berth.pack",
+                                          "objects/pack/pack-berth.idx" };
+
+/* OUTPUT, unless it is NULL, is the file that gets what it prints. */
+static int run_step(struct arena *arena, struct process git, const char *output, struct error *err)
+{
+    struct process_result result;
+
+    if ((output && (git.output_fd = file_open(arena, output, O_WRONLY | O_CREAT, 0600, err)) < 0)
+        || process_run(arena, &git, LONGEST_LISTING_MS, &result, err) < 0)
+        return -1;
+    return result.status == 0 ? 0 : fail(err, ERROR_REFUSED, "%s", text_trim(arena, result.errors));
+}
+
+static int make_repository(struct arena *arena, const char *top, const char *commit,
+                           const char *folder, struct error *err)
+{
+    const char *objects = path_join(arena, folder, "list"),
+               *pack = path_join(arena, folder, made_files[1]);
+    struct process read =
+        git_process(arena, top,
+                    text_format(arena,
+                                "-c core.splitIndex=false -c core.sparseCheckout=false -c "
+                                "index.sparse=false read-tree %s",
+                                commit));
+    struct process list = git_process(
+        arena, top,
+        text_format(arena, "rev-list --objects --filter=blob:none --no-walk %s", commit));
+    struct process packer = git_process(arena, top, "pack-objects -q --stdout --threads=1");
+    struct process indexer = git_process(arena, top, "index-pack");
+
+    LIST_ADD(arena, read.environment,
+             text_format(arena, "GIT_INDEX_FILE=%s/%s", folder, made_files[0]));
+    LIST_ADD(arena, indexer.argv, pack);
+    if (folder_make(arena, path_parent(arena, pack), 0700, err) < 0
+        || run_step(arena, read, NULL, err) < 0 || run_step(arena, list, objects, err) < 0
+        || (packer.input_fd = file_open(arena, objects, O_RDONLY, 0, err)) < 0
+        || run_step(arena, packer, pack, err) < 0)
+        return -1;
+    return run_step(arena, indexer, NULL, err);
+}
+
+static int read_made(struct arena *arena, const char *folder, struct bytes *contents,
+                     struct error *err)
+{
+    for (size_t i = 0; i < COUNT(made_files); i++)
+        if (file_read(arena, path_join(arena, folder, made_files[i]), GIB, &contents[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+/* They are kept for the next job of that commit. Work trees share 16 places, which need no tidying.
+ */
+static int recall_or_make(struct arena *arena, const char *top, const char *commit,
+                          struct bytes *contents, struct error *err)
+{
+    const char *state = state_folder(arena), *temporary = getenv("TMPDIR");
+    const char *place = text_format(arena, "%s/git-%.1s", text_or(state, "/nonexistent"),
+                                    digest_of(arena, bytes_of(top)));
+    const char *kept = path_join(arena, place, commit),
+               *name = text_format(arena, "berth-git-%s", random_hex(arena, 12));
+    struct arena open_files = { 0 };
+    struct error ignored; /* they are made again */
+
+    if (read_made(arena, kept, contents, &ignored) == 0)
+        return 0;
+
+    const char *draft = path_join(
+        arena,
+        state && folder_make(arena, state, 0700, &ignored) == 0 && access(state, W_OK) == 0 ? state
+        : temporary && *temporary ? temporary
+                                  : "/tmp",
+        name);
+    int result = make_repository(&open_files, top, commit, draft, err) < 0
+                     ? -1
+                     : read_made(arena, draft, contents, err);
+
+    arena_free(&open_files);
+    if (result < 0 || !state || folder_remove(place, &ignored) < 0
+        || folder_make(arena, place, 0700, &ignored) < 0 || rename(draft, kept) < 0)
+        folder_remove(draft, &ignored);
+    return result;
+}
+
+static void add_made_up(struct arena *arena, struct manifest *files, const char *name,
+                        struct bytes contents)
+{
+    LIST_ADD(arena, *files,
+             { path_join(arena, ".git", name), .mode = 0644, .size = (int64_t)contents.size,
+               .contents = contents });
+}
+
+int git_add_repository(struct arena *arena, const char *top, struct revision revision,
+                       struct manifest *files, struct error *err)
+{
+    const char *commit = text_format(arena, "%s\n", revision.commit);
+    const char *branch =
+        revision.branch && *revision.branch != '(' && path_stays_inside(revision.branch)
+            ? path_join(arena, "refs/heads", revision.branch)
+            : NULL;
+    struct bytes contents[COUNT(made_files)];
+
+    if (recall_or_make(arena, top, revision.commit, contents, err) < 0)
+        return fail_within(err, "git cannot give the commit of %s", top);
+    for (size_t i = 0; i < COUNT(made_files); i++)
+        add_made_up(arena, files, made_files[i], contents[i]);
+    add_made_up(
+        arena, files, "config",
+        bytes_of(
+            is_hex(revision.commit, 64)
+                ? "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
+                : "[core]\n\trepositoryformatversion = 0\n"));
+    add_made_up(arena, files, "shallow", bytes_of(commit));
+    add_made_up(arena, files, "HEAD",
+                bytes_of(branch ? text_format(arena, "ref: %s\n", branch) : commit));
+    if (branch)
+        add_made_up(arena, files, branch, bytes_of(commit));
+    LIST_ADD(arena, *files, { ".git/refs", FILE_FOLDER, .mode = 0777 });
+    manifest_sort(files);
     return 0;
 }
 
@@ -91,6 +239,7 @@ struct revision git_read_status(struct arena *arena, const char *status)
 
     FOR_EACH (line, lines) {
         revision.commit = text_or(text_after(*line, "# branch.oid "), revision.commit);
+        revision.branch = text_or(text_after(*line, "# branch.head "), revision.branch);
         revision.dirty |= **line != '#';
     }
     return revision;

@@ -1,51 +1,111 @@
 #include "files/recall.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "berth/base/crypto.h"
-#include "berth/base/limits.h"
 #include "berth/os/file.h"
 #include "client/session.h"
 
-/* Folders share 256 notes, so these never need tidying. A note is "STAMP:DIGEST:PLACES;". */
-static const char *note_path(struct arena *arena, const struct scan *scan)
+#define MOST_FETCHED 250000 /* that are remembered; the latest */
+
+/* NULL if there is no state folder. */
+static const char *note_path(struct arena *arena, const char *name)
 {
     const char *folder = state_folder(arena);
+    struct error ignored; /* writing the note fails too */
 
-    if (!folder || !scan->stamp)
-        return NULL;
-    return text_format(arena, "%s/snapshot-%.2s", folder, digest_of(arena, bytes_of(scan->root)));
+    if (folder)
+        folder_make(arena, folder, 0700, &ignored);
+    return folder ? path_join(arena, folder, name) : NULL;
 }
 
-bool packing_recall(struct arena *arena, const struct scan *scan, struct packing *packing)
+/* Folders share 256 notes, so these never need tidying. Another folder's stamps match nothing. */
+static const char *snapshot_note(struct arena *arena, const char *root)
 {
-    const char *path = note_path(arena, scan), *note;
-    struct error unheeded; /* the folder is then packed */
-
-    *packing = (struct packing){ 0 };
-    if (!path || file_read_text(arena, path, MIB, &note, &unheeded) < 0 || !strchr(note, ';'))
-        return false;
-    struct texts parts = text_split(arena, text_until(arena, note, ";"), ':');
-
-    if (parts.count != 3 || !text_equal(parts.items[0], scan->stamp)
-        || !is_hex(parts.items[1], DIGEST_LENGTH))
-        return false;
-    packing->digest = parts.items[1];
-    return !*parts.items[2]
-           || indices_read(arena, parts.items[2], LIMIT_SNAPSHOT_FILES, &packing->credentials,
-                           &unheeded)
-                  == 0;
+    return note_path(arena, text_format(arena, "snapshot-%.2s", digest_of(arena, bytes_of(root))));
 }
 
-void packing_remember(struct arena *arena, const struct scan *scan, const struct packing *packing)
+struct manifest snapshot_recall(struct arena *arena, const char *root)
 {
-    const char *path = note_path(arena, scan);
-    struct error unheeded; /* a note that is lost or cut short is not recalled */
+    const char *path = snapshot_note(arena, root);
+    struct error ignored; /* the files are then read */
+    struct manifest files;
 
-    if (path && packing->digest
-        && folder_make(arena, path_parent(arena, path), 0700, &unheeded) == 0)
-        file_write(path,
-                   bytes_of(text_format(arena, "%s:%s:%s;", scan->stamp, packing->digest,
-                                        indices_write(arena, packing->credentials))),
-                   0600, &unheeded);
+    return path && manifest_load(arena, path, &files, &ignored) == 0 ? files
+                                                                     : (struct manifest){ 0 };
+}
+
+void snapshot_remember(struct arena *arena, const char *root, struct manifest files)
+{
+    const char *path = snapshot_note(arena, root);
+    struct error ignored; /* they are read again */
+
+    if (path)
+        manifest_save(arena, path, files, &ignored);
+}
+
+static uint64_t key_of(const char *path, const char *digest)
+{
+    return path_hash(path) << 32 | path_hash(digest);
+}
+
+void fetched_add(struct arena *arena, struct fetched_files *fetched, const char *path,
+                 const char *digest)
+{
+    LIST_ADD(arena, *fetched, key_of(path, digest));
+}
+
+static struct fetched_files fetched_recall(struct arena *arena, const char *path)
+{
+    struct error ignored; /* there may be none */
+    struct bytes note = { 0 };
+
+    if (!path || file_read(arena, path, GIB, &note, &ignored) < 0 || note.size == 0)
+        return (struct fetched_files){ 0 };
+    return (struct fetched_files){ (uint64_t *)note.data, note.size / sizeof(uint64_t) };
+}
+
+void fetched_remember(struct arena *arena, struct fetched_files fetched)
+{
+    const char *path = note_path(arena, "fetched");
+    struct error ignored; /* they then count as the user's own */
+
+    if (!path || fetched.count == 0
+        || file_append(
+               arena, path,
+               (struct bytes){ (const char *)fetched.items, fetched.count * sizeof(uint64_t) },
+               false, &ignored)
+               < 0)
+        return;
+
+    struct fetched_files all = fetched_recall(arena, path);
+
+    if (all.count > 2 * MOST_FETCHED)
+        file_replace(arena, path,
+                     (struct bytes){ (const char *)(all.items + all.count - MOST_FETCHED),
+                                     MOST_FETCHED * sizeof(uint64_t) },
+                     0600, &ignored);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+    return (x > y) - (x < y);
+}
+
+void fetched_mark(struct arena *arena, const char *root, struct manifest files)
+{
+    struct fetched_files fetched = fetched_recall(arena, note_path(arena, "fetched"));
+
+    if (fetched.count == 0)
+        return;
+    qsort(fetched.items, fetched.count, sizeof(uint64_t), compare_keys);
+    FOR_EACH (file, files) {
+        uint64_t key = file->digest ? key_of(path_join(arena, root, file->path), file->digest) : 0;
+
+        if (key && bsearch(&key, fetched.items, fetched.count, sizeof key, compare_keys))
+            file->mark = MARK_FETCHED;
+    }
 }

@@ -1,17 +1,24 @@
-/* What a folder was last packed to, so that an unchanged one is not read again. */
+/* Notes in the user's state folder, which are safe to delete. */
 #ifndef CLI_FILES_RECALL_H
 #define CLI_FILES_RECALL_H
 
-#include "berth/model/tasks.h"
 #include "files/scan.h"
 
-struct packing {
-    const char *digest;         /* of its snapshot; NULL if that is empty */
-    struct indices credentials; /* the places among its members of those that are left out of it */
+/* The manifest that the folder had when it was last sent, so that an unchanged file is not read
+ * again. It is empty if there is none. */
+struct manifest snapshot_recall(struct arena *arena, const char *root);
+void snapshot_remember(struct arena *arena, const char *root, struct manifest files);
+
+/* What `berth get` has put into the user's folders: the PATH is real and absolute. */
+struct fetched_files {
+    LIST_OF(uint64_t);
 };
 
-/* False unless the folder is as it was then. */
-bool packing_recall(struct arena *arena, const struct scan *scan, struct packing *packing);
-void packing_remember(struct arena *arena, const struct scan *scan, const struct packing *packing);
+void fetched_add(struct arena *arena, struct fetched_files *fetched, const char *path,
+                 const char *digest);
+void fetched_remember(struct arena *arena, struct fetched_files fetched);
+
+/* Marks the FILES that still have such content. */
+void fetched_mark(struct arena *arena, const char *root, struct manifest files);
 
 #endif

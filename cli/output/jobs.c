@@ -121,6 +121,7 @@ const char *folder_loss(enum folder_state state)
     static const char *const losses[] = {
         [FOLDER_PURGED] = "was purged by the site, or removed by hand, in whole or in part",
         [FOLDER_EXPIRED] = "was deleted by its agent, as `keep` in the profile says",
+        [FOLDER_CLEANED] = "was removed by `berth clean`",
     };
 
     return losses[state];

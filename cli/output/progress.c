@@ -18,7 +18,7 @@ void progress_update(void *object, int64_t done)
         || !is_terminal(stderr))
         return;
     struct arena arena = { 0 };
-    int percent = (int)(100 * done / MAX(1, progress->total));
+    int percent = (int)(100 * MIN(done, progress->total) / MAX(1, progress->total));
     const char *figures =
         text_format(&arena, "%3d%% of %s", percent, format_bytes(&arena, progress->total));
     int room = terminal_width(stderr) - (int)(strlen(progress->label) + strlen(figures))
@@ -29,6 +29,11 @@ void progress_update(void *object, int64_t done)
             figures);
     progress->drawn_at = now;
     arena_free(&arena);
+}
+
+void progress_set_total(void *progress, int64_t total)
+{
+    ((struct progress *)progress)->total = total;
 }
 
 void progress_end(struct progress *progress)

@@ -11,8 +11,9 @@ struct progress {
     int64_t drawn_at;
 };
 
-/* PROGRESS is untyped so that this can be an archive_progress_fn. */
+/* PROGRESS is untyped so that these can be the callbacks of a transfer. */
 void progress_update(void *progress, int64_t done);
+void progress_set_total(void *progress, int64_t total);
 
 /* Wipes the bar. */
 void progress_end(struct progress *progress);

@@ -64,8 +64,13 @@ struct texts recipe_options(struct arena *arena, const struct spec *spec)
     add_each(arena, &words, "--secret", spec->secrets);
     add(arena, &words, "--chdir", spec->chdir);
     add_figure(arena, &words, "--from", spec->policy.from, "");
+    add(arena, &words, "--from", texts_join(arena, spec->policy.files_of, ","));
+    add_figure(arena, &words, "--from", spec->policy.continues, "");
+    add_each(arena, &words, "--take", spec->policy.takes);
     add_each(arena, &words, "--fetch", spec->fetch);
     add_course(arena, &words, spec);
+    if (spec->policy.move)
+        LIST_ADD(arena, words, "--move");
     if (spec->private)
         LIST_ADD(arena, words, "--private");
     return words;
@@ -76,7 +81,7 @@ const char *recipe_command(struct arena *arena, const struct spec *spec)
     struct texts words = { 0 };
 
     if (spec->script_path)
-        LIST_ADD(arena, words, spec->script_path);
+        LIST_ADD(arena, words, spec_script_from_start(arena, spec));
     texts_add_all(arena, &words, spec->argv);
     return recipe_quote(arena, words);
 }

@@ -1,4 +1,5 @@
 #include "submit/draft.h"
+#include "submit/left_out.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,6 @@
 #include "submit/workdir.h"
 
 #define AT(member) offsetof(struct job_settings, member)
-#define LINKS_SHOWN 5
 
 static int parse_variable(struct arena *arena, const char *text, void *out, struct error *err)
 {
@@ -51,6 +51,13 @@ static int parse_after(struct arena *arena, const char *text, void *out, struct 
     return ids.count > 0
                ? 0
                : fail(err, ERROR_INVALID, "it is empty; did the job before fail to be submitted?");
+}
+
+static int parse_takes(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return parse_take(arena, text, &(struct take){ 0 }, err) < 0
+               ? -1
+               : parse_texts(arena, text, out, err);
 }
 
 static int parse_preference(struct arena *arena, const char *text, void *out, struct error *err)
@@ -104,7 +111,15 @@ const struct flag request_flags[] = {
       "a variable from here that is never shown, and is erased when the job ends" },
     { "--here", NULL, NULL, AT(here), "upload nothing: run in this folder, on a login node" },
     { "--chdir", "PATH", parse_text, AT(spec.chdir), "or in that folder on the cluster" },
-    { "--from", "ID", parse_job_id, AT(from), "or in that job's folder" },
+    { "--from", "ID[,ID]", parse_after, AT(from),
+      "with the files that these jobs wrote, however they ended" },
+    { "--take", "ID:PATTERN", parse_takes, AT(spec.policy.takes),
+      "only these of that job's files; or ID:none, or none" },
+    { "--move", NULL, NULL, AT(spec.policy.move),
+      "it may leave the cluster that has over 20G of its inputs" },
+    { "--large", NULL, NULL, AT(large), "send this folder although it has over 2G of new files" },
+    { "--without", "PATH", parse_texts, AT(without),
+      "run although this file, which it names, is left out" },
     { "--prefer", "WHAT", parse_preference, AT(spec.policy.prefer),
       "speed or credits, to break a tie between clusters" },
     { "--name", "NAME", parse_text, AT(spec.name), "its name in the history" },
@@ -127,11 +142,11 @@ const struct flag job_flags[] = {
     { "--pack", "N", parse_positive, AT(spec.tasks.pack),
       "N tasks side by side, sharing the GPUs, CPUs and memory asked for" },
     { "--after", "ID[,ID]", parse_after, AT(spec.policy.after),
-      "start when these jobs or groups have succeeded" },
+      "when these jobs or groups have succeeded, and with their files" },
     { "--retry", "N", parse_count, AT(spec.policy.retry),
       "after a failure, try again up to N times" },
     { "--resume", "N", parse_count, AT(spec.policy.resume),
-      "after the time limit, go on in the same folder up to N times" },
+      "after the time limit or a lost node, go on from its files up to N times" },
     { "--signal", "USR1@120", parse_signal, AT(spec.manner.signal),
       "warn it that many seconds before its time limit" },
     { "--notify", NULL, NULL, AT(notify), "tell me when it ends; see `berth user set`" },
@@ -143,16 +158,19 @@ const struct flag job_flags[] = {
 const struct job_settings job_defaults = { .spec.resources.gpus = NONE };
 
 /* A script keeps its place in the folder, so that it finds what lies beside it. */
-static const char *place_in_folder(struct arena *arena, const char *path, const char *root)
+static const char *place_in_folder(struct arena *arena, const char *path, const struct scan *scan)
 {
     const char *parent = text_or(path_real(arena, path_parent(arena, path)), "");
     const char *inside =
-        text_after(path_join(arena, parent, path_base(path)), path_join(arena, root, ""));
+        text_after(path_join(arena, parent, path_base(path)), path_join(arena, scan->root, ""));
 
-    return *parent && inside ? inside : path_join(arena, ".berth", path_base(path));
+    return *parent && inside
+               ? inside
+               : path_join(arena, path_join(arena, text_or(scan->start, ""), ".berth"),
+                           path_base(path));
 }
 
-static int read_script(struct arena *arena, const char *path, const char **text, struct error *err)
+int draft_read_script(struct arena *arena, const char *path, const char **text, struct error *err)
 {
     if (file_read_text(arena, path, LIMIT_SCRIPT, text, err) < 0)
         return fail(err, err->kind, "%s. To run a command in place of a script, put -- before it",
@@ -173,54 +191,13 @@ static int read_script(struct arena *arena, const char *path, const char **text,
     return 0;
 }
 
-/* The words of its command, its variables and its script's commands, any of which may be a path. */
-static struct texts words_of(struct arena *arena, const struct spec *spec)
-{
-    struct texts lines = text_words(arena, text_or(spec->script.data, ""), "\n"), words = { 0 };
-
-    texts_add_all(arena, &lines, spec->argv);
-    texts_add_all(arena, &lines, spec->variables);
-    FOR_EACH (line, lines)
-        if ((*line)[strspn(*line, BLANKS)] != '#')
-            texts_add_all(arena, &words, text_words(arena, *line, "\"'=:,;&|<>()" BLANKS));
-    return words;
-}
-
-/* A job may well succeed without the file, and give another result. */
-static int refuse_named_links(struct arena *arena, const struct spec *spec, struct texts links,
-                              struct error *err)
-{
-    struct texts words = links.count > 0 ? words_of(arena, spec) : (struct texts){ 0 };
-
-    FOR_EACH (word, words)
-        FOR_EACH (link, links) {
-            const char *rest = text_after(text_or(text_after(*word, "./"), *word), *link);
-
-            if (rest && (!*rest || *rest == '/'))
-                return fail(
-                    err, ERROR_REFUSED,
-                    "it names %s, a link that leads out of this folder and so cannot travel. "
-                    "Copy that in, name it with --data, or run in place with --here; if the "
-                    "job does not need it, add it to .berthignore",
-                    *link);
-        }
-    return 0;
-}
-
-static void warn(struct arena *arena, const char *path, const struct header *header,
-                 struct texts links)
+static void warn(struct arena *arena, const char *path, const struct header *header)
 {
     FOR_EACH (warning, header->warnings)
         log_line("warning: %s: %s", path, *warning);
     if (header->unused.count > 0)
         log_line("note: %s: not passed on to the cluster: %s", path,
                  texts_join(arena, header->unused, ", "));
-    if (links.count > 0) {
-        struct texts shown = { .items = links.items, .count = MIN(links.count, LINKS_SHOWN) };
-
-        log_line("warning: links that lead out of this folder are left out: %s%s",
-                 texts_join(arena, shown, ", "), links.count > shown.count ? ", ..." : "");
-    }
 }
 
 /* A script may well have such an option of its own, so only a person at a terminal is told. */
@@ -284,9 +261,24 @@ static void fill_spec(const struct invocation *call, const char *script,
     texts_add_all(arena, &spec->variables, given->variables);
     if (is_script) {
         spec->script = bytes_of(script);
-        spec->script_path =
-            draft->scan.root ? place_in_folder(arena, first, draft->scan.root) : path_base(first);
+        spec->script_path = path_base(first);
     }
+}
+
+int draft_scan(struct session *session, const struct job_settings *settings, struct draft *draft,
+               struct error *err)
+{
+    if (scan_current_folder(session->arena, false, &draft->scan, err) < 0)
+        return -1;
+
+    int alone = draft->scan.start ? chain_has_archive(session, &draft->spec.policy, err) : 0;
+
+    if (alone < 0 || (alone && scan_current_folder(session->arena, true, &draft->scan, err) < 0))
+        return -1;
+    draft->spec.start = draft->scan.start;
+    draft->may_be_large = settings->large;
+    draft->is_here = true;
+    return 0;
 }
 
 int draft_job(const struct invocation *call, struct session *session, struct draft *draft,
@@ -295,26 +287,29 @@ int draft_job(const struct invocation *call, struct session *session, struct dra
     const struct job_settings *settings = call->settings;
     const char *subject = call->after_dashes ? "the job" : call->args.items[0], *script = "";
     struct arena *arena = call->arena;
+    struct spec *spec = &draft->spec;
     struct header header;
 
     *draft = (struct draft){ 0 };
-    if (!call->after_dashes && read_script(arena, subject, &script, err) < 0)
+    if (!call->after_dashes && draft_read_script(arena, subject, &script, err) < 0)
         return -1;
     if (header_read(arena, script, &settings->spec.resources, &header, err) < 0)
         return fail_within(err, "%s", subject);
-    if (!runs_in_place(settings) && scan_current_folder(arena, &draft->scan, err) < 0)
-        return -1;
-    draft->is_here = settings->here || !runs_in_place(settings);
     fill_spec(call, script, &header, draft);
-    if (spec_check(&draft->spec, err) < 0 || draft_secrets(arena, draft, err) < 0
-        || refuse_named_links(arena, &draft->spec, draft->scan.outside_links, err) < 0)
-        return fail_within(err, "%s", subject);
-    warn(arena, subject, &header, draft->scan.outside_links);
-    note_late_option(call);
-    if (session_open(arena, session, err) < 0
-        || signer_load(arena, false, &draft->signing.signer, err) < 0
-        || notify_resolve(session, settings->notify, header.mail.user, &draft->spec.policy, err) < 0
-        || place_resolve(session, settings, &draft->spec, err) < 0)
+    draft->is_here = settings->here;
+    if (session_open(arena, session, err) < 0 || place_resolve(session, settings, spec, err) < 0
+        || (!runs_in_place(settings) && draft_scan(session, settings, draft, err) < 0))
         return -1;
-    return signing_follow(session, settings->from, &draft->signing, err);
+    if (draft->scan.root && spec->script.data)
+        spec->script_path = place_in_folder(arena, subject, &draft->scan);
+    if (spec_check(spec, err) < 0 || draft_secrets(arena, draft, err) < 0
+        || (draft->scan.root
+            && left_out_check(arena, spec, &draft->scan, settings->without, err) < 0))
+        return fail_within(err, "%s", subject);
+    warn(arena, subject, &header);
+    note_late_option(call);
+    if (signer_load(arena, false, &draft->signing.signer, err) < 0
+        || notify_resolve(session, settings->notify, header.mail.user, &spec->policy, err) < 0)
+        return -1;
+    return signing_follow(session, spec, &draft->signing, err);
 }

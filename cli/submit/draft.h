@@ -3,23 +3,29 @@
 #define CLI_SUBMIT_DRAFT_H
 
 #include "berth/cmdline/command.h"
+#include "berth/files/content.h"
 #include "berth/model/spec.h"
 #include "files/scan.h"
 #include "submit/sign.h"
 
 struct job_settings {
     struct spec spec; /* as far as the flags give it; they win over the script's header */
-    bool dry_run, here, notify;
-    int64_t from;
+    bool dry_run, here, notify, large;
+    struct texts from, without;
 };
 
 struct draft {
-    struct spec spec; /* it lacks only its snapshot and credential files */
+    struct spec spec; /* it lacks only its files and credential files */
     struct secrets secrets;
     struct signing signing;
-    struct scan scan;                /* empty for a job that runs in place */
-    bool is_here;                    /* it runs in the current folder, or in a copy of it */
-    int archive, credential_archive; /* their temporary files, once they are packed */
+    struct scan scan; /* empty for a job that runs in place */
+    bool is_here;     /* it runs in the current folder, or in a copy of it */
+    bool may_be_large;
+
+    /* Once it is packed. */
+    struct manifest earlier; /* of the same folder */
+    struct piece_index *index;
+    int credential_archive; /* its temporary file */
 };
 
 /* The members of a struct command that takes a job. */
@@ -34,6 +40,13 @@ extern const struct job_settings job_defaults;
 
 /* Takes the values of the spec's secrets from the environment. */
 int draft_secrets(struct arena *arena, struct draft *draft, struct error *err);
+
+/* The text of a script, if it is fit to be one. */
+int draft_read_script(struct arena *arena, const char *path, const char **text, struct error *err);
+
+/* For a spec that has its chain: scans the current folder, and sets where the job starts in it. */
+int draft_scan(struct session *session, const struct job_settings *settings, struct draft *draft,
+               struct error *err);
 
 /* Reads the script, scans the folder, prints any warnings, and opens the session. */
 int draft_job(const struct invocation *call, struct session *session, struct draft *draft,

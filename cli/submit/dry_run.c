@@ -70,15 +70,14 @@ static void print_plan(struct arena *arena, const struct series *series, const s
                text_counted(arena, (int64_t)series->places.count, "task"),
                spec->tasks.pack > 1 ? text_format(arena, ", in packs of %d", (int)spec->tasks.pack)
                                     : "");
-    if (spec->policy.from)
-        printf("It runs in the folder of job %s, wherever that will be.\n\n",
-               format_integer(arena, spec->policy.from));
-    else if (spec->chdir)
+    if (policy_takes_files(&spec->policy))
+        printf("It takes the files of earlier jobs, which may keep it on their cluster.\n");
+    if (spec->chdir)
         printf("It runs in %s.\n\n", spec->chdir);
     else if (!scan->root)
         printf("It runs in the files that it had before.\n\n");
     else
-        printf("Its folder has %s, %s.\n\n", text_counted(arena, scan->files, "file"),
+        printf("Its folder has %s, %s.\n\n", text_counted(arena, scan->count, "file"),
                format_bytes(arena, scan->bytes));
     print_choices(arena, choices);
     if (!script)

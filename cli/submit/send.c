@@ -50,7 +50,6 @@ static int offer(struct session *session, struct once *once, struct draft *draft
         return 0;
     if (err->kind != ERROR_NO_SNAPSHOT || draft_upload(session, draft, err) < 0)
         return -1;
-    write_call(session->arena, draft, call);
     return call_once(session, once, call, err);
 }
 
@@ -91,7 +90,7 @@ static int send_once(struct session *session, const char *identity, struct draft
     draft->signing.nonce = NULL; /* the draft may be sent again, as another job */
     bool got_through =
         once.is_repeat && (first || texts_have(call.answer_headers, "Idempotent-Replayed: true"));
-    bool has_same_files = !first && !draft->spec.chdir && !draft->spec.policy.from;
+    bool has_same_files = !first && !draft->spec.chdir;
 
     if (once.is_repeat
         && is_spent(session, got_through && !once.was_promised, has_same_files, receipt, err) > 0)
@@ -118,10 +117,10 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
                                        record_write(arena, &spec_schema, &draft->spec));
     int again = 1;
 
-    if (draft_pack(session, draft, err) < 0)
-        return -1;
     if (draft->is_here)
         draft->spec.git = git_revision(arena);
+    if (draft_pack(session, draft, err) < 0)
+        return -1;
     while (again > 0)
         again = send_once(session, identity, draft, receipt, err);
     return again;

@@ -1,4 +1,5 @@
 #include "submit/sign.h"
+#include "submit/workdir.h"
 
 #include <inttypes.h>
 
@@ -48,23 +49,27 @@ static int fetch_signed(struct session *session, struct reference id, struct sig
     return session_call(session, &get, err);
 }
 
-int signing_follow(struct session *session, int64_t from, struct signing *signing,
+int signing_follow(struct session *session, const struct spec *spec, struct signing *signing,
                    struct error *err)
 {
-    struct signed_job earlier;
+    struct references ids = signing->signer.key && !spec->chdir
+                                ? chain_ids(session->arena, &spec->policy)
+                                : (struct references){ 0 };
 
-    if (!from || !signing->signer.key)
-        return 0;
-    if (fetch_signed(session, (struct reference){ from }, &earlier, err) < 0)
-        return fail_within(err, "--from");
-    if (is_hex(earlier.signature.nonce, NONCE_LENGTH)) {
-        signing->from = earlier.signature.nonce;
-        return 0;
+    FOR_EACH (id, ids) {
+        struct signed_job earlier;
+        struct spec its;
+
+        if (fetch_signed(session, *id, &earlier, err) < 0
+            || record_read(session->arena, &spec_schema, earlier.spec, &its, err) < 0) {
+            if (err->kind == ERROR_UNAVAILABLE)
+                return -1;
+        } else if (text_equal(earlier.signature.key, signing->signer.key)
+                   && (its.chdir || earlier.signature.from)) {
+            signing->from = earlier.signature.nonce;
+            return 0;
+        }
     }
-    log_line("note: job %" PRId64 " is not signed, so this one is not either; to sign it, name the "
-             "folder with --chdir",
-             from);
-    signing->signer.key = NULL;
     return 0;
 }
 

@@ -15,8 +15,9 @@ struct signing {
 /* Without MAKE, a user who has no key gets a signer that has none. */
 int signer_load(struct arena *arena, bool make, struct signer *signer, struct error *err);
 
-/* Ties the job to the folder of the job FROM, which the agent then checks. 0 does nothing. */
-int signing_follow(struct session *session, int64_t from, struct signing *signing,
+/* If the job follows one that runs in place, ties it to that one's folder, which the agent checks.
+ */
+int signing_follow(struct session *session, const struct spec *spec, struct signing *signing,
                    struct error *err);
 
 /* For a rerun, of the SPEC that the server gave for ID. If this key signed it, it is replaced by

@@ -1,10 +1,9 @@
 #include "submit/upload.h"
 
-#include <unistd.h>
-
 #include "berth/net/transfer.h"
 #include "berth/os/credential_archive.h"
 #include "berth/os/file.h"
+#include "files/git.h"
 #include "files/recall.h"
 #include "output/progress.h"
 
@@ -13,55 +12,68 @@ static struct texts find_linked(struct arena *arena, const struct scan *scan)
 {
     struct texts targets = { 0 };
 
-    FOR_EACH (member, scan->members)
-        if (member->kind == MEMBER_LINK && is_credential_file(member->path, bytes_of("")))
+    FOR_EACH (file, scan->files)
+        if (file->kind == FILE_LINK && is_credential_file(file->path, bytes_of("")))
             LIST_ADD(arena, targets,
-                     text_or(path_real(arena, path_join(arena, scan->root, member->path)), ""));
+                     text_or(path_real(arena, path_join(arena, scan->root, file->path)), ""));
     return targets;
 }
 
-static int find_credentials(struct arena *arena, const struct scan *scan, struct indices *places,
-                            struct error *err)
+/* The EARLIER manifest has no credentials, so a file that is as it was there is none. */
+static int set_credentials_apart(struct arena *arena, const struct scan *scan,
+                                 struct manifest earlier, struct manifest *files,
+                                 struct members *credentials, struct error *err)
 {
     struct texts linked = find_linked(arena, scan);
 
-    FOR_EACH (member, scan->members) {
-        if (member->kind != MEMBER_FILE)
-            continue;
-        int found =
-            linked.count > 0 && texts_have(linked, path_join(arena, scan->root, member->path))
-                ? 1
-                : member_is_credential(scan->root, member, err);
+    FOR_EACH (file, scan->files) {
+        struct member member = { file->path, MEMBER_FILE, file->size, file->mode & S_IXUSR };
+        int found = file->kind == FILE_PLAIN && linked.count > 0
+                    && texts_have(linked, path_join(arena, scan->root, file->path));
 
+        if (!found && file->kind == FILE_PLAIN
+            && !file_is_as_before(file, manifest_find(earlier, file->path)))
+            found = member_is_credential(scan->root, &member, err);
         if (found < 0)
             return -1;
         if (found)
-            LIST_ADD(arena, *places, member - scan->members.items);
+            LIST_ADD(arena, *credentials, member);
+        else
+            LIST_ADD(arena, *files, *file);
     }
     return 0;
 }
 
-/* The members that are at the rising PLACES, or with WANTED false those that are not. */
-static struct members pick(struct arena *arena, struct members all, struct indices places,
-                           bool wanted)
+static struct manifest changed_files(struct arena *arena, struct manifest files,
+                                     struct manifest earlier)
 {
-    struct members picked = { 0 };
+    struct manifest changed = { 0 };
 
-    for (size_t i = 0, next = 0; i < all.count; i++) {
-        bool is_listed = next < places.count && places.items[next] == (int64_t)i;
-
-        next += is_listed;
-        if (is_listed == wanted)
-            LIST_ADD(arena, picked, all.items[i]);
-    }
-    return picked;
+    FOR_EACH (file, files)
+        if (file->kind == FILE_PLAIN
+            && !file_is_as_before(file, manifest_find(earlier, file->path)))
+            LIST_ADD(arena, changed, *file);
+    return changed;
 }
 
-static int pack_credentials(struct session *session, struct draft *draft, struct indices places,
+/* This comes before any file is read, so that a data set that is here by mistake costs no time. */
+static int refuse_large(struct arena *arena, const struct draft *draft, struct error *err)
+{
+    struct manifest changed = changed_files(arena, draft->scan.files, draft->earlier);
+    int64_t bytes = manifest_bytes(changed);
+
+    if (bytes <= LIMIT_UNASKED_UPLOAD || draft->may_be_large)
+        return 0;
+    return fail(err, ERROR_TOO_LARGE,
+                "this folder has %s of new files, and more than %s needs --large. Give that, or "
+                "name what the job does not need in .berthignore. The biggest entries:%s",
+                format_bytes(arena, bytes), format_bytes(arena, LIMIT_UNASKED_UPLOAD),
+                biggest_entries(arena, draft->scan.start, changed));
+}
+
+static int pack_credentials(struct session *session, struct draft *draft, struct members members,
                             struct error *err)
 {
-    struct members members = pick(session->arena, draft->scan.members, places, true);
-
     draft->spec.credentials = (struct credential_files){ 0 };
     if (members.count == 0)
         return 0;
@@ -71,83 +83,102 @@ static int pack_credentials(struct session *session, struct draft *draft, struct
     return MIN(draft->credential_archive, 0);
 }
 
-static int pack_snapshot(struct arena *arena, struct draft *draft, struct packing *packing,
-                         struct error *err)
+static int read_files(struct arena *arena, struct draft *draft, struct manifest files,
+                      struct error *err)
 {
     const struct scan *scan = &draft->scan;
-    struct members members = pick(arena, scan->members, packing->credentials, false);
-    struct progress progress = { "packing", scan->bytes };
+    struct progress progress = { "reading", scan->bytes };
+    bool has_changed = changed_files(arena, files, draft->earlier).count > 0;
 
-    if (members.count == 0)
-        return 0;
-    draft->archive = file_open_temporary(arena, err);
-    if (draft->archive < 0)
+    if (scan->is_work_tree && draft->spec.git.commit
+        && git_add_repository(arena, scan->root, draft->spec.git, &files, err) < 0)
         return -1;
-    int result = archive_pack(arena, scan->root, members, draft->archive, progress_update,
-                              &progress, &packing->digest, err);
+
+    int result =
+        manifest_fill(arena, scan->root, files, draft->earlier,
+                      &(struct meter){ has_changed ? progress_update : NULL, &progress }, err);
 
     progress_end(&progress);
-    return result;
-}
-
-static int pack(struct session *session, struct draft *draft, struct error *err)
-{
-    struct packing packing = { 0 };
-
-    if (find_credentials(session->arena, &draft->scan, &packing.credentials, err) < 0
-        || pack_credentials(session, draft, packing.credentials, err) < 0
-        || pack_snapshot(session->arena, draft, &packing, err) < 0)
-        return -1;
-    draft->spec.snapshot = packing.digest;
-    packing_remember(session->arena, &draft->scan, &packing);
+    if (result < 0)
+        return fail(err, err->kind, "%s; try again, or name it in .berthignore", err->text);
+    fetched_mark(arena, scan->root, files);
+    draft->index = piece_index_of(arena, scan->root, files);
+    draft->spec.files = draft->index->tree.digest;
+    if (has_changed || files.count != draft->earlier.count)
+        snapshot_remember(arena, scan->root, files);
     return 0;
 }
 
 int draft_pack(struct session *session, struct draft *draft, struct error *err)
 {
-    struct packing packing;
+    struct arena *arena = session->arena;
+    struct members credentials = { 0 };
+    struct manifest files = { 0 };
 
-    if (draft->scan.members.count == 0 || draft->spec.snapshot)
+    if (!draft->scan.root || draft->index)
         return 0;
-    if (!packing_recall(session->arena, &draft->scan, &packing))
-        return pack(session, draft, err);
-    draft->spec.snapshot = packing.digest;
-    return pack_credentials(session, draft, packing.credentials, err);
+    draft->earlier = snapshot_recall(arena, draft->scan.root);
+    if (refuse_large(arena, draft, err) < 0
+        || set_credentials_apart(arena, &draft->scan, draft->earlier, &files, &credentials, err) < 0
+        || pack_credentials(session, draft, credentials, err) < 0)
+        return -1;
+    return files.count > 0 || draft->spec.git.commit ? read_files(arena, draft, files, err) : 0;
 }
 
 int draft_credential_paths(struct arena *arena, const struct draft *draft, struct texts *paths,
                            struct error *err)
 {
-    struct indices places = { 0 };
+    struct manifest earlier =
+        draft->scan.root ? snapshot_recall(arena, draft->scan.root) : (struct manifest){ 0 };
+    struct members credentials = { 0 };
 
     *paths = (struct texts){ 0 };
-    if (find_credentials(arena, &draft->scan, &places, err) < 0)
+    if (set_credentials_apart(arena, &draft->scan, earlier, &(struct manifest){ 0 }, &credentials,
+                              err)
+        < 0)
         return -1;
-    for (size_t i = 0; i < MIN(places.count, LIMIT_CREDENTIAL_PATHS); i++)
-        LIST_ADD(arena, *paths, draft->scan.members.items[places.items[i]].path);
+    for (size_t i = 0; i < MIN(credentials.count, LIMIT_CREDENTIAL_PATHS); i++)
+        LIST_ADD(arena, *paths, credentials.items[i].path);
     return 0;
 }
 
-static int upload(struct session *session, int fd, const char *digest, struct error *err)
+/* The server most likely has what was sent last time, so a small change goes at once. */
+static int upload_tree(struct session *session, const struct draft *draft, struct error *err)
 {
-    if (!digest)
-        return 0;
-    const char *path = text_format(session->arena, "/v1/snapshots/%s?", digest);
-    struct progress progress = { "sending", lseek(fd, 0, SEEK_END) };
-    int result = transfer_upload(
-        &(struct transfer){ session->client, path, fd, progress_update, &progress }, err);
+    struct arena *arena = session->arena;
+    struct progress progress = { "sending" };
+    struct piece_upload upload = {
+        session->client,
+        text_format(arena, "/v1/trees/%s?", draft->spec.files),
+        draft->index,
+        piece_index_news(arena, draft->index,
+                         piece_index_of(arena, draft->scan.root, draft->earlier)),
+        { progress_update, &progress },
+        progress_set_total,
+    };
+    int result = pieces_upload(&upload, err);
 
     progress_end(&progress);
-    return result;
+    return result < 0 && err->kind == ERROR_CONFLICT
+               ? fail(err, ERROR_CONFLICT, "%s; try again, or name it in .berthignore", err->text)
+               : result;
 }
 
 int draft_upload(struct session *session, struct draft *draft, struct error *err)
 {
-    if (draft->scan.members.count == 0) /* a rerun has only the digests */
+    const char *archive = draft->spec.credentials.archive;
+
+    if (!draft->scan.root) /* a rerun has only the digests */
         return fail(err, ERROR_REFUSED,
-                    "the server no longer has that job's files; submit it from its folder again");
-    if ((!draft->archive && pack(session, draft, err) < 0)
-        || upload(session, draft->credential_archive, draft->spec.credentials.archive, err) < 0)
+                    "the server no longer has that job's files; submit it from its folder again, "
+                    "or give --current there");
+    if (archive
+        && transfer_upload(
+               &(struct transfer){ session->client,
+                                   text_format(session->arena, "/v1/snapshots/%s?", archive),
+                                   draft->credential_archive },
+               err)
+               < 0)
         return -1;
-    return upload(session, draft->archive, draft->spec.snapshot, err);
+    return draft->index ? upload_tree(session, draft, err) : 0;
 }

@@ -1,17 +1,18 @@
 #include "submit/workdir.h"
+#include "client/group.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/utsname.h>
 
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "client/follow.h"
-#include "output/jobs.h"
 
 bool runs_in_place(const struct job_settings *settings)
 {
-    return settings->here || settings->from || settings->spec.chdir;
+    return settings->here || settings->spec.chdir;
 }
 
 struct own_agent {
@@ -51,63 +52,99 @@ static int find_this_cluster(struct session *session, struct texts *clusters, st
     return 0;
 }
 
-static int take_folder_of(struct session *session, int64_t id, struct spec *spec, struct error *err)
+int outline_fetch(struct session *session, struct reference id, struct job_outline *outline,
+                  struct error *err)
 {
-    struct attempt_views attempts;
+    struct group_view group;
     struct job_view job;
-    json_t *json;
 
-    if (job_fetch(session, id, "", &job, &json, err) < 0
-        || list_from_json(session->arena, &attempt_view_schema, json_object_get(json, "attempts"),
-                          &attempts, err)
-               < 0)
+    if ((id.group ? group_fetch(session, id.group, "", &group, NULL, err)
+                  : job_fetch(session, id.job, "", &job, NULL, err))
+        < 0)
         return -1;
-    spec->private |= job.private; /* it will have the same files */
+    *outline = id.group ? (struct job_outline){ group.user, group.state, group.started_at }
+                        : (struct job_outline){ job.user, job.state, job.started_at };
+    return 0;
+}
 
-    /* The server finds the folder once that job has succeeded. */
-    if (!job_state_is_final(job.state)
-        && (job.state != JOB_RUNNING || spec->policy.after.count > 0)) {
-        spec->policy.from = id;
-        return 0;
+/* A job that has not started yet must succeed, as with --after. */
+static int add_source(struct session *session, const char *id, struct policy *policy,
+                      struct error *err)
+{
+    struct job_outline outline;
+    struct reference reference;
+
+    if (parse_reference(session->arena, id, &reference, err) < 0
+        || outline_fetch(session, reference, &outline, err) < 0)
+        return fail_within(err, "--from");
+    if (job_state_is_final(outline.state) && !outline.has_started)
+        return fail(err, ERROR_CONFLICT, "--from: %s%s never ran, so it has no files",
+                    reference.job ? "job " : "", id);
+    if (!job_state_is_final(outline.state) && outline.has_started && !texts_have(policy->after, id))
+        log_line("note: %s%s still runs, so this job waits for it to end",
+                 reference.job ? "job " : "", id);
+    texts_add_once(session->arena, outline.has_started ? &policy->files_of : &policy->after, id);
+    return 0;
+}
+
+static int add_sources(struct session *session, const struct job_settings *settings,
+                       struct policy *policy, struct error *err)
+{
+    FOR_EACH (id, settings->from)
+        if (add_source(session, *id, policy, err) < 0)
+            return -1;
+    FOR_EACH (take, settings->spec.policy.takes) {
+        const char *id = text_until(session->arena, *take, ":");
+
+        if (strchr(*take, ':') && !text_equal(strchr(*take, ':'), ":none")
+            && !texts_have(policy->files_of, id)
+            && !text_equal(id, format_integer(session->arena, policy->continues)))
+            texts_add_once(session->arena, &policy->after, id);
     }
-    if (job.state == JOB_RUNNING)
-        log_line("note: job %" PRId64 " still runs in that folder; --after %" PRId64
-                 " would wait for it",
-                 id, id);
-    const char *loss = NULL;
+    return 0;
+}
 
-    FOR_EACH (attempt, attempts)
-        if (attempt->runs.count > 0) {
-            spec->chdir = attempt->folder;
-            loss = folder_loss(attempt->folder_state);
-        }
-    if (spec->chdir && loss)
-        return fail(err, ERROR_REFUSED,
-                    "--from: the folder of job %" PRId64 " %s; rerun that job, or give --chdir %s "
-                    "to run in what is left",
-                    id, loss, spec->chdir);
-    if (!spec->chdir && job.started_at)
-        return fail(err, ERROR_FORBIDDEN, "--from: the folder of job %" PRId64 " is private to %s",
-                    id, job.user);
-    if (!spec->chdir)
-        return fail(err, ERROR_CONFLICT, "--from: job %" PRId64 " never ran, so it has no folder",
-                    id);
-    if (spec->clusters.count > 0 && !texts_have(spec->clusters, job.cluster))
-        return fail(err, ERROR_CONFLICT,
-                    "--from: the folder of job %" PRId64 " is on %s, which --cluster rules out", id,
-                    job.cluster);
-    spec->clusters = (struct texts){ 0 };
-    LIST_ADD(session->arena, spec->clusters, job.cluster);
+struct references chain_ids(struct arena *arena, const struct policy *policy)
+{
+    struct references ids = { 0 };
+    struct texts named = { 0 };
+    struct error ignored; /* the spec's check says so */
+
+    texts_add_all(arena, &named, policy->after);
+    texts_add_all(arena, &named, policy->files_of);
+    if (policy->continues)
+        LIST_ADD(arena, named, format_integer(arena, policy->continues));
+    FOR_EACH (id, named)
+        if (policy_takes_files(policy)
+            && !texts_have(policy->takes, text_format(arena, "%s:none", *id)))
+            parse_reference(arena, *id, list_append(arena, &ids, NULL, sizeof(struct reference)),
+                            &ignored);
+    return ids;
+}
+
+int chain_has_archive(struct session *session, const struct policy *policy, struct error *err)
+{
+    struct references ids = chain_ids(session->arena, policy);
+    struct spec spec;
+    struct call get = { .schema = &spec_schema, .record = &spec };
+
+    FOR_EACH (id, ids) {
+        get.path = reference_path(session->arena, *id, "/spec?show=1");
+        if (session_call(session, &get, err) == 0 && spec.snapshot)
+            return 1;
+        if (get.status == 0)
+            return -1;
+    }
     return 0;
 }
 
 int place_resolve(struct session *session, const struct job_settings *settings, struct spec *spec,
                   struct error *err)
 {
-    if (settings->here + (settings->from != 0) + (settings->spec.chdir != NULL) > 1)
+    if (settings->here + (settings->from.count > 0) + (settings->spec.chdir != NULL) > 1)
         return fail(err, ERROR_USAGE, "give only one of --here, --chdir and --from");
-    if (settings->from)
-        return take_folder_of(session, settings->from, spec, err);
+    if (add_sources(session, settings, &spec->policy, err) < 0)
+        return -1;
     if (!settings->here)
         return 0;
     if (path_absolute(session->arena, "", &spec->chdir, err) < 0)

@@ -1,15 +1,33 @@
-/* --here, --chdir and --from: a job that runs in a folder that is on the cluster already. */
+/* Where a job's files come from: a folder that is on the cluster already, or earlier jobs. */
 #ifndef CLI_SUBMIT_WORKDIR_H
 #define CLI_SUBMIT_WORKDIR_H
 
+#include "berth/wire/views.h"
 #include "client/session.h"
 #include "submit/draft.h"
 
 bool runs_in_place(const struct job_settings *settings);
 
-/* Sets the spec's chdir, and the cluster that has that folder; or, for the folder of a job that has
- * yet to run, its policy's `from`. */
+/* Sets the spec's chdir, and the cluster that has that folder; and adds the jobs that --from and
+ * --take name to its policy. */
 int place_resolve(struct session *session, const struct job_settings *settings, struct spec *spec,
+                  struct error *err);
+
+/* The jobs and groups that it takes files from. */
+struct references chain_ids(struct arena *arena, const struct policy *policy);
+
+/* Returns 1 if one of them has a tar snapshot. Its paths are then from the folder that it was sent
+ * from, and not from the top of the work tree. */
+int chain_has_archive(struct session *session, const struct policy *policy, struct error *err);
+
+/* Who sent a job or group, and how far it has got. */
+struct job_outline {
+    const char *user;
+    enum job_state state;
+    bool has_started;
+};
+
+int outline_fetch(struct session *session, struct reference id, struct job_outline *outline,
                   struct error *err);
 
 #endif

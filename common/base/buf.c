@@ -68,3 +68,17 @@ struct bytes bytes_of(const char *text)
 {
     return (struct bytes){ text, strlen(text) };
 }
+
+bool bytes_replace(struct arena *arena, struct bytes *text, const char *old, const char *new)
+{
+    struct buf replaced = { .arena = arena };
+    const char *rest = text->data;
+
+    if (!rest || !strstr(rest, old))
+        return false;
+    for (const char *at; (at = strstr(rest, old)); rest = at + strlen(old))
+        buf_printf(&replaced, "%.*s%s", (int)(at - rest), rest, new);
+    buf_add(&replaced, rest, text->data + text->size - rest);
+    *text = buf_bytes(&replaced);
+    return true;
+}

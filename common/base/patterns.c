@@ -125,3 +125,19 @@ const char *pattern_from_start(struct arena *arena, const char *start, const cha
     buf_printf(&whole, "/%s", rest + (*rest == '/'));
     return strstr(rest, "/../") ? NULL : buf_text(&whole);
 }
+
+struct selection selection_of(struct arena *arena, struct texts patterns)
+{
+    struct selection selection = { 0 };
+
+    FOR_EACH (pattern, patterns)
+        patterns_add(arena, **pattern == '!' ? &selection.left : &selection.taken, 0,
+                     *pattern + (**pattern == '!'));
+    return selection;
+}
+
+bool selection_has(const struct selection *selection, const char *path, bool is_folder)
+{
+    return (selection->taken.count == 0 || patterns_cover(selection->taken, path, is_folder))
+           && !patterns_cover(selection->left, path, is_folder);
+}

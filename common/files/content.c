@@ -42,11 +42,12 @@ struct file_entry file_entry_of(const char *path, const struct stat *status)
     };
 }
 
-static int scan_below(struct arena *arena, const char *root, const char *below,
+static int scan_below(struct arena *arena, const char *root, struct texts fenced, const char *below,
                       struct manifest *manifest, struct error *err);
 
 static int scan_one(struct arena *arena, struct arena *scratch, const char *root,
-                    const char *relative, struct manifest *manifest, struct error *err)
+                    struct texts fenced, const char *relative, struct manifest *manifest,
+                    struct error *err)
 {
     const char *path = path_join(scratch, root, relative);
     char target[PATH_MAX] = "";
@@ -62,15 +63,15 @@ static int scan_one(struct arena *arena, struct arena *scratch, const char *root
     LIST_ADD(arena, *manifest, file_entry_of(text_copy(arena, relative), &status));
     if (*target)
         LIST_LAST(*manifest)->target = text_copy(arena, target);
-    if (!S_ISDIR(status.st_mode))
+    if (!S_ISDIR(status.st_mode) || texts_have(fenced, path))
         return 0;
     if (access(path, R_OK | X_OK) == 0 || errno != EACCES)
-        return scan_below(arena, root, relative, manifest, err);
+        return scan_below(arena, root, fenced, relative, manifest, err);
     LIST_LAST(*manifest)->mode = 0;
     return 0;
 }
 
-static int scan_below(struct arena *arena, const char *root, const char *below,
+static int scan_below(struct arena *arena, const char *root, struct texts fenced, const char *below,
                       struct manifest *manifest, struct error *err)
 {
     struct arena listing = { 0 };
@@ -83,7 +84,7 @@ static int scan_below(struct arena *arena, const char *root, const char *below,
     for (size_t i = 0; result == 0 && i < names.count; i++) {
         struct arena scratch = { 0 };
 
-        result = scan_one(arena, &scratch, root, path_join(&scratch, below, names.items[i]),
+        result = scan_one(arena, &scratch, root, fenced, path_join(&scratch, below, names.items[i]),
                           manifest, err);
         arena_free(&scratch);
     }
@@ -91,10 +92,11 @@ static int scan_below(struct arena *arena, const char *root, const char *below,
     return result;
 }
 
-int folder_scan(struct arena *arena, const char *root, struct manifest *manifest, struct error *err)
+int folder_scan(struct arena *arena, const char *root, struct texts fenced,
+                struct manifest *manifest, struct error *err)
 {
     *manifest = (struct manifest){ 0 };
-    if (scan_below(arena, root, "", manifest, err) < 0)
+    if (scan_below(arena, root, fenced, "", manifest, err) < 0)
         return -1;
     manifest_sort(manifest);
     return 0;
@@ -366,4 +368,22 @@ int piece_index_read(void *context, struct arena *arena, const char *digest, str
         return -1;
     *data = part.data;
     return 0;
+}
+
+struct texts piece_index_news(struct arena *arena, const struct piece_index *index,
+                              const struct piece_index *earlier)
+{
+    struct texts news = { 0 };
+    int64_t bytes = 0;
+
+    FOR_EACH (piece, index->pieces) {
+        if (!earlier || !piece_index_find(earlier, piece->digest)) {
+            LIST_ADD(arena, news, piece->digest);
+            bytes += piece->size;
+        }
+    }
+    if (bytes > 2 * LARGEST_BUNDLE || news.count > LIMIT_PAGE / 2)
+        news = (struct texts){ 0 };
+    texts_add_once(arena, &news, index->tree.digest);
+    return news;
 }

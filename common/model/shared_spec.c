@@ -48,28 +48,13 @@ struct masker {
     struct texts known; /* values that are credentials wherever they stand */
 };
 
-/* Returns whether TEXT had any OLD. */
-static bool replace_all(struct arena *arena, struct bytes *text, const char *old, const char *new)
-{
-    struct buf replaced = { .arena = arena };
-    const char *rest = text->data;
-
-    if (!rest || !strstr(rest, old))
-        return false;
-    for (const char *at; (at = strstr(rest, old)); rest = at + strlen(old))
-        buf_printf(&replaced, "%.*s%s", (int)(at - rest), rest, new);
-    buf_add(&replaced, rest, text->data + text->size - rest);
-    *text = buf_bytes(&replaced);
-    return true;
-}
-
 /* LEAD is as for credentials_mask(). */
 static struct bytes mask_bytes(struct masker *masker, struct bytes text, size_t lead)
 {
     struct bytes masked = credentials_mask(masker->arena, text, lead, &masker->found);
 
     FOR_EACH (value, masker->known)
-        if (replace_all(masker->arena, &masked, *value, CREDENTIAL_MASK))
+        if (bytes_replace(masker->arena, &masked, *value, CREDENTIAL_MASK))
             LIST_ADD(masker->arena, masker->found, *value);
     return masked;
 }
@@ -161,7 +146,7 @@ static void mask_in_script(struct arena *arena, struct spec *spec, const char *a
         text_format(arena, "%s=" CREDENTIAL_MASK, text_until(arena, assignment, "="));
     struct bytes script = spec->script;
 
-    if (strchr(assignment, '=')[1] && replace_all(arena, &script, assignment, masked))
+    if (strchr(assignment, '=')[1] && bytes_replace(arena, &script, assignment, masked))
         replace_script(arena, spec, script);
 }
 

@@ -20,9 +20,6 @@ struct packer {
     int fd;
     struct error *err;
     bool write_failed;
-    archive_progress_fn *progress;
-    void *context;
-    int64_t done;
 };
 
 static void release_archive(void *archive)
@@ -74,9 +71,6 @@ static int pack_contents(struct packer *packer, struct arena *arena, const char 
         else if (archive_write_data(packer->archive, block.data, size) != (la_ssize_t)size)
             result = packing_failed(packer, err);
         arena_free(&scratch);
-        packer->done += (int64_t)size;
-        if (packer->progress)
-            packer->progress(packer->context, packer->done);
     }
     return result;
 }
@@ -102,12 +96,9 @@ static int pack_member(struct packer *packer, struct arena *arena, const char *r
 }
 
 int archive_pack(struct arena *arena, const char *root, struct members members, int fd,
-                 archive_progress_fn *progress, void *context, const char **digest,
-                 struct error *err)
+                 const char **digest, struct error *err)
 {
-    struct packer packer = {
-        archive_write_new(), digest_begin(arena), fd, err, false, progress, context, 0,
-    };
+    struct packer packer = { archive_write_new(), digest_begin(arena), fd, err };
     int result = 0;
 
     /* GNU tar keeps names as bytes, whatever the locale. */

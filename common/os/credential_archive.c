@@ -75,7 +75,7 @@ int credential_archive_pack(struct arena *arena, const char *root, struct member
         if (files->paths.count < LIMIT_CREDENTIAL_PATHS)
             LIST_ADD(arena, files->paths, utf8_inert(arena, member->path));
     }
-    if (plain < 0 || archive_pack(arena, root, members, plain, NULL, NULL, &digest, err) < 0)
+    if (plain < 0 || archive_pack(arena, root, members, plain, &digest, err) < 0)
         return -1;
     files->key = digest_of(arena, bytes_of(text_format(arena, "files %s %s", digest, token)));
     return apply_key(arena, plain, files->key, &files->archive, err);

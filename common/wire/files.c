@@ -1,9 +1,10 @@
 #include "berth/wire/files.h"
 
 #define RECORD struct input
-const struct schema input_schema = SCHEMA(
-    FIELD(job), FIELD(lead), FIELD(fetch), FIELD(tree), FIELD(start), FIELD(code_time_ns),
-    FIELD(is_own), FIELD(is_here), FIELD(token), FIELD(attempt_job), FIELD(seat), FIELD(nonce));
+const struct schema input_schema =
+    SCHEMA(FIELD(job), FIELD(lead), FIELD(fetch), FIELD(tree), FIELD(folder), FIELD(start),
+           FIELD(code_time_ns), FIELD(is_own), FIELD(is_here), FIELD(token), FIELD(attempt_job),
+           FIELD(seat), FIELD(nonce));
 #undef RECORD
 
 #define RECORD struct input_link
@@ -36,6 +37,7 @@ const struct schema space_view_schema =
 #undef RECORD
 
 #define RECORD struct cleaning
-const struct schema cleaning_schema = STRICT_SCHEMA(
-    FIELD(ids), FIELD(clusters), TIME_FIELD(ended_before), FIELD(cache_only), FIELD(dry_run));
+const struct schema cleaning_schema =
+    STRICT_SCHEMA(FIELD(ids), FIELD(clusters), TIME_FIELD(ended_before), FIELD(server),
+                  FIELD(cache_only), FIELD(dry_run));
 #undef RECORD

@@ -39,17 +39,16 @@ const struct schema order_schema = SCHEMA(
 #undef RECORD
 
 #define RECORD struct fetch_order
-const struct schema fetch_order_schema =
-    SCHEMA(FIELD(id), FIELD(token), FIELD(job_id), ENUM_FIELD(kind, fetch_kind_names),
-           FIELD(patterns), FIELD(seat), FIELD(start), FIELD(resumed), FIELD(folder),
-           FIELD(job_has_ended), FIELD(attempt_has_ended));
+const struct schema fetch_order_schema = SCHEMA(
+    FIELD(id), FIELD(token), FIELD(job_id), ENUM_FIELD(kind, fetch_kind_names), FIELD(patterns),
+    FIELD(seat), FIELD(start), FIELD(folder), FIELD(job_has_ended), FIELD(attempt_has_ended));
 #undef RECORD
 
 #define RECORD struct haul
 const struct schema haul_schema = SCHEMA(
     FIELD(digest), FIELD(archive_size), FIELD(files), FIELD(bytes), FIELD(left_out), FIELD(problem),
     RECORD_FIELD(credentials, credential_files_schema), FIELD(purged), FIELD(tree), FIELD(start),
-    FIELD(missing), MAYBE_FIELD(written_bytes), MAYBE_FIELD(inherited_bytes));
+    FIELD(missing), FIELD(in_place), MAYBE_FIELD(written_bytes), MAYBE_FIELD(inherited_bytes));
 #undef RECORD
 
 #define RECORD struct poll

@@ -4,6 +4,7 @@
 
 #include "core/state/machine.h"
 #include "http/request.h"
+#include "store/trees.h"
 
 /* entry.c */
 handler_fn api_health, api_authority, api_redeem;
@@ -30,9 +31,18 @@ handler_fn api_cluster_list, api_agent_list, api_agent_add, api_agent_revoke;
 /* archives.c */
 handler_fn api_snapshot_put;
 
+/* trees.c */
+handler_fn api_tree_put;
+
+/* inputs.c */
+handler_fn api_errand_inputs, api_errand_wants, api_errand_pieces, api_supply_put, api_supply_fail;
+
+/* space.c */
+handler_fn api_space_show, api_space_measure, api_space_clean;
+
 /* fetches.c */
-handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_credentials, api_fetch_put,
-    api_fetch_answer;
+handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_credentials, api_fetch_pieces,
+    api_fetch_drop, api_fetch_put, api_fetch_put_pieces, api_fetch_answer;
 
 /* jobs.c */
 handler_fn api_job_try, api_job_submit, api_job_cancel, api_job_why, api_job_door;
@@ -107,6 +117,29 @@ int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err)
 /* Stores the body as the part of an archive that the query says, and replies with its extent. It
  * counts against USER_ID, unless that is 0, and is refused past a QUOTA other than 0. */
 int receive_archive(struct request *req, const char *digest, int64_t user_id, int64_t quota,
+                    struct error *err);
+
+/* Refuses TO_COME more bytes if they would take the user past the QUOTA. */
+int check_quota(struct request *req, int64_t user_id, int64_t quota, int64_t to_come,
+                struct error *err);
+
+/* Stores the pieces in the body. Returns 1 if the sender has no more, and asks what is missing. */
+int receive_pieces(struct request *req, struct scope scope, struct error *err);
+
+/* The same for those of the tree DIGEST, and replies. */
+int receive_tree(struct request *req, struct scope scope, const char *digest, struct error *err);
+
+/* Puts the first pieces that the query names into the reply, and gives their digests. */
+int reply_pieces(struct request *req, struct piece_grant grant, struct texts *sent,
+                 struct error *err);
+
+/* The same for those of a tree, of which none may be missing. */
+int reply_tree_pieces(struct request *req, int64_t tree_id, struct error *err);
+
+const char *topic_of_fetch(struct arena *arena, int64_t id);
+
+/* The tree of a fetch that has one. */
+int read_fetch_tree(struct request *req, const struct fetch_view *fetch, struct shown_tree *tree,
                     struct error *err);
 
 /* Unless DIGEST is NULL, that archive must be whole. If it is LASTING, it stays with its job. */

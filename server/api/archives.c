@@ -20,8 +20,8 @@ static int read_extent(const struct request *req, int64_t *offset, int64_t *size
     return 0;
 }
 
-static int check_quota(struct request *req, int64_t user_id, int64_t quota, int64_t to_come,
-                       struct error *err)
+int check_quota(struct request *req, int64_t user_id, int64_t quota, int64_t to_come,
+                struct error *err)
 {
     int64_t stored;
 
@@ -30,7 +30,7 @@ static int check_quota(struct request *req, int64_t user_id, int64_t quota, int6
     if (stored + to_come > quota)
         return fail(err, ERROR_TOO_LARGE,
                     "the server keeps at most %s of one member's files, and has %s; send less, "
-                    "free space with `berth purge ID`, or ask the admin to raise its --quota",
+                    "free space with `berth clean --server`, or ask the admin to raise its --quota",
                     format_bytes(req->arena, quota), format_bytes(req->arena, stored));
     return 0;
 }

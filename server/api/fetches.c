@@ -1,12 +1,15 @@
 /* Files on their way back: members ask for them, and agents answer. */
-#include "store/fetches.h"
+#include <string.h>
+
 #include "api/api.h"
+#include "berth/base/crypto.h"
 #include "store/agents.h"
 #include "store/blobs.h"
+#include "store/fetches.h"
 #include "store/folders.h"
 #include "store/jobs.h"
 
-static const char *topic_of_fetch(struct arena *arena, int64_t id)
+const char *topic_of_fetch(struct arena *arena, int64_t id)
 {
     return text_format(arena, "fetch/%s", format_integer(arena, id));
 }
@@ -37,6 +40,39 @@ static int view_fetch(struct request *req, int64_t id, struct fetch_view *fetch,
     if (!req->reads_as_owner)
         fetch->result.credentials = (struct credential_files){ fetch->result.credentials.paths };
     return 0;
+}
+
+int read_fetch_tree(struct request *req, const struct fetch_view *fetch, struct shown_tree *tree,
+                    struct error *err)
+{
+    struct piece_grant grant;
+    int64_t id;
+
+    if (store_fetch_tree(req->tx, fetch->id, &id, err) < 0
+        || store_tree_grant(req->tx, id, &grant, err) < 0)
+        return -1;
+    *tree = (struct shown_tree){ grant.scope, fetch->result.tree, fetch->result.start };
+    return 0;
+}
+
+/* Unless the query says that no archive is needed, as Berth's own programs do, one is made. */
+static int reply_fetch(struct request *req, struct fetch_view *fetch, struct error *err)
+{
+    const struct haul *haul = &fetch->result;
+    struct shown_tree tree;
+    int64_t wants_archive = 1;
+    const char *archive;
+
+    if (request_query(req, "archive", parse_natural, &wants_archive, err) < 0)
+        return -1;
+    if (wants_archive && haul->tree && !haul->digest && haul->bytes <= LIMIT_SNAPSHOT
+        && haul->files <= LIMIT_SNAPSHOT_FILES
+        && (read_fetch_tree(req, fetch, &tree, err) < 0
+            || store_tree_pack(req->tx, &tree, &archive, err) < 0
+            || store_fetch_packed(req->tx, fetch->id, archive, err) < 0
+            || view_fetch(req, fetch->id, fetch, err) < 0))
+        return -1;
+    return reply_record(req, 200, &fetch_view_schema, fetch);
 }
 
 static int ask_cluster(struct request *req, const struct last_seat *seat, struct texts patterns,
@@ -74,7 +110,7 @@ int api_fetch_add(struct request *req, struct error *err)
     if (found < 0 || (!found && ask_cluster(req, &seat, asked.patterns, &id, err) < 0)
         || view_fetch(req, id, &fetch, err) < 0)
         return -1;
-    return reply_record(req, 200, &fetch_view_schema, &fetch);
+    return reply_fetch(req, &fetch, err);
 }
 
 /* GET /v1/fetches/{id} */
@@ -88,9 +124,7 @@ int api_fetch_show(struct request *req, struct error *err)
     request_watch(req, topic_of_fetch(req->arena, id));
     if (view_fetch(req, id, &fetch, err) < 0)
         return -1;
-    return !fetch.done && request_can_wait(req)
-               ? 0
-               : reply_record(req, 200, &fetch_view_schema, &fetch);
+    return !fetch.done && request_can_wait(req) ? 0 : reply_fetch(req, &fetch, err);
 }
 
 int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err)
@@ -108,10 +142,32 @@ int api_fetch_read(struct request *req, struct error *err)
     if (read_fetch(req, &fetch, err) < 0)
         return -1;
     if (!fetch.result.digest)
-        return fail(err, ERROR_CONFLICT, "this fetch has no files");
+        return fail(
+            err, ERROR_CONFLICT,
+            "this fetch has no files, or more than an archive holds; `berth get` brings any");
     if (!req->reads_as_owner && require_shareable(req, fetch.result.digest, err) < 0)
         return -1;
     return reply_archive(req, blob_of_archive(req->arena, fetch.result.digest), err);
+}
+
+/* GET /v1/fetches/{id}/pieces */
+int api_fetch_pieces(struct request *req, struct error *err)
+{
+    int64_t id, tree_id;
+
+    if (request_id(req, &id, err) < 0 || store_fetch_tree(req->tx, id, &tree_id, err) < 0)
+        return -1;
+    return reply_tree_pieces(req, tree_id, err);
+}
+
+/* POST /v1/fetches/{id}/done */
+int api_fetch_drop(struct request *req, struct error *err)
+{
+    int64_t id;
+
+    return request_id(req, &id, err) < 0 || store_fetch_drop(req->tx, id, err) < 0
+               ? -1
+               : reply_nothing(req);
 }
 
 /* GET /v1/fetches/{id}/credentials */
@@ -135,7 +191,14 @@ static int find_open(struct request *req, struct open_fetch *fetch, struct error
                : store_fetch_find_open(req->tx, req->caller.agent_id, id, fetch, err);
 }
 
-/* PUT /v1/agent/fetches/{id}/archive. Results count towards a quota, which never refuses them. */
+/* Results count towards a quota, which never refuses them. */
+static struct scope scope_of(const struct open_fetch *fetch)
+{
+    return fetch->kind == FETCH_RESULTS ? (struct scope){ fetch->user_id }
+                                        : (struct scope){ .fetch_id = fetch->id };
+}
+
+/* PUT /v1/agent/fetches/{id}/archive, for its credential files */
 int api_fetch_put(struct request *req, struct error *err)
 {
     const char *digest = NULL;
@@ -144,7 +207,58 @@ int api_fetch_put(struct request *req, struct error *err)
     if (find_open(req, &fetch, err) < 0
         || request_query(req, "digest", parse_text, &digest, err) < 0)
         return -1;
-    return receive_archive(req, digest, fetch.lasting ? fetch.user_id : 0, 0, err);
+    return receive_archive(req, digest, scope_of(&fetch).user_id, 0, err);
+}
+
+/* PUT /v1/agent/fetches/{id}/pieces */
+int api_fetch_put_pieces(struct request *req, struct error *err)
+{
+    const char *digest = NULL;
+    struct open_fetch fetch;
+
+    if (find_open(req, &fetch, err) < 0 || request_query(req, "tree", parse_text, &digest, err) < 0)
+        return -1;
+    return receive_tree(req, scope_of(&fetch), digest, err);
+}
+
+static int check_haul(const struct haul *haul, struct error *err)
+{
+    const int64_t figures[] = { haul->files, haul->bytes, haul->written_bytes,
+                                haul->inherited_bytes };
+
+    for (size_t i = 0; i < COUNT(figures); i++)
+        if (figures[i] != NONE && (figures[i] < 0 || figures[i] > 64 * LIMIT_TREE_BYTES))
+            return fail(err, ERROR_INVALID, "a figure of the answer is out of range");
+    if ((haul->tree && !is_hex(haul->tree, DIGEST_LENGTH))
+        || (haul->problem && strlen(haul->problem) > sizeof err->text))
+        return fail(err, ERROR_INVALID, "the answer's tree or problem is malformed");
+    return credential_files_check(&haul->credentials, err);
+}
+
+/* A list of outputs stays on its cluster. */
+static int require_files(struct request *req, const struct open_fetch *fetch,
+                         const struct haul *haul, int64_t *tree_id, struct error *err)
+{
+    int stored = haul->tree && fetch->kind <= FETCH_NAMED
+                     ? store_tree_use(req->tx, scope_of(fetch), haul->tree, tree_id, err)
+                     : 1;
+
+    if (stored == 0)
+        return fail(err, ERROR_NO_SNAPSHOT, "the server lacks some of these files");
+    return stored < 0
+               ? -1
+               : require_archive(req, haul->credentials.archive, fetch->kind == FETCH_RESULTS, err);
+}
+
+static int note_folder(struct request *req, const struct open_fetch *fetch, const struct haul *haul,
+                       struct error *err)
+{
+    struct job_folder folder = { fetch->token, fetch->seat,
+                                 .state = haul->purged ? FOLDER_PURGED : FOLDER_CLEANED, NONE };
+
+    if (!haul->purged && (fetch->kind != FETCH_CLEAN || haul->problem))
+        return 0;
+    return store_folder_save(req->tx, req->caller.agent_id, &folder, err);
 }
 
 /* POST /v1/agent/fetches/{id} */
@@ -152,19 +266,18 @@ int api_fetch_answer(struct request *req, struct error *err)
 {
     struct haul haul;
     struct open_fetch fetch;
-    int64_t left;
+    int64_t tree_id = 0, left;
 
-    if (request_body(req, &haul_schema, &haul, err) < 0
-        || credential_files_check(&haul.credentials, err) < 0 || find_open(req, &fetch, err) < 0
-        || require_archive(req, haul.digest, fetch.lasting, err) < 0
-        || require_archive(req, haul.credentials.archive, fetch.lasting, err) < 0
-        || store_fetch_answer(req->tx, fetch.id, &haul, err) < 0
-        || (haul.purged
-            && store_folder_save(
-                   req->tx, req->caller.agent_id,
-                   &(struct job_folder){ fetch.token, fetch.seat, .state = FOLDER_PURGED }, err)
-                   < 0)
-        || news_publish(req->tx, topic_of_fetch(req->arena, fetch.id), err) < 0)
+    if (request_body(req, &haul_schema, &haul, err) < 0 || check_haul(&haul, err) < 0
+        || db_lock(req->tx, err) < 0 || find_open(req, &fetch, err) < 0
+        || require_files(req, &fetch, &haul, &tree_id, err) < 0
+        || store_fetch_answer(req->tx, &fetch, &haul, tree_id, err) < 0
+        || note_folder(req, &fetch, &haul, err) < 0
+        || news_publish(req->tx,
+                        fetch.kind == FETCH_OUTPUTS ? TOPIC_PLACEMENT
+                                                    : topic_of_fetch(req->arena, fetch.id),
+                        err)
+               < 0)
         return -1;
 
     /* An agent has the first few, and gets the next when it is halfway through them. */

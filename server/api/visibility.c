@@ -78,27 +78,6 @@ int guard_route(struct request *req, struct error *err)
     return 0;
 }
 
-int guard_folder(struct request *req, struct spec *spec, struct error *err)
-{
-    struct job_key key = { .job = spec->policy.from };
-    struct job_access earlier = { 0 };
-
-    if (key.job
-        && (guard(req, key, "", err) < 0 || store_job_access(req->tx, key, &earlier, err) < 0))
-        return fail_within(err, "--from");
-    int is_guarded = key.job && !is_owner(req, earlier.user)
-                         ? store_folder_has_credentials(req->tx, key.job, err)
-                         : 0;
-
-    if (is_guarded < 0)
-        return -1;
-    if (is_guarded)
-        return fail(err, ERROR_FORBIDDEN, "--from: the folder of that job has credentials of %s's",
-                    earlier.user);
-    spec->private |= earlier.private;
-    return 0;
-}
-
 /* A sentence may quote the script or the log. The code of a cause does not. */
 static const char *only_a_code(const char *reason)
 {

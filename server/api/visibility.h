@@ -10,10 +10,6 @@
  * fetch is guarded without its handler's doing. It sets reads_as_owner. */
 int guard_route(struct request *req, struct error *err);
 
-/* For a job that is to run in the folder of another. If that one is private, so is this one: it
- * has the same files. */
-int guard_folder(struct request *req, struct spec *spec, struct error *err);
-
 /* Leaves only what the caller may see. ATTEMPTS may be NULL. */
 void conceal_job(const struct request *req, struct job_view *job, struct attempt_views *attempts);
 void conceal_group(const struct request *req, struct group_view *group);

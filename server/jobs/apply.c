@@ -96,7 +96,8 @@ static int write_jobs(struct tx *tx, const struct party *before, const struct ch
         if (store_job_save(tx, job, err) < 0
             || news_publish(tx, topic_of_job(tx->arena, job->id), err) < 0
             || (job->ended_at && !old->ended_at && store_job_files_touch(tx, job->id, err) < 0)
-            || (old->in_line != job->in_line && news_publish(tx, TOPIC_PLACEMENT, err) < 0))
+            || ((old->in_line != job->in_line || old->blocked != job->blocked)
+                && news_publish(tx, TOPIC_PLACEMENT, err) < 0))
             return -1;
         ended = job->ended_at ? job : ended;
     }

@@ -2,46 +2,143 @@
 
 #include <inttypes.h>
 
+#include "berth/base/patterns.h"
 #include "jobs/apply.h"
+#include "store/groups.h"
 #include "store/jobs.h"
+#include "store/parties.h"
+
+#define MOST_NAMED 10 /* in the reason why a party waits */
 
 struct link {
-    struct reference reference;
-    struct progress progress;
+    struct reference id;
+    bool must_succeed; /* or else only end */
+    bool is_for_files; /* it is pointless without them */
 };
 
 struct links {
     LIST_OF(struct link);
 };
 
-static int read_links(struct tx *tx, const struct policy *policy, struct links *links,
-                      struct error *err)
+struct takes {
+    LIST_OF(struct take);
+};
+
+/* Only a policy that has been checked comes here. */
+static void add_links(struct arena *arena, struct links *links, struct texts ids, bool must_succeed)
 {
-    *links = (struct links){ 0 };
-    if (policy->from)
-        LIST_ADD(tx->arena, *links, { .reference.job = policy->from });
-    FOR_EACH (id, policy->after) {
-        LIST_ADD(tx->arena, *links, { 0 });
-        if (parse_reference(tx->arena, *id, &LIST_LAST(*links)->reference, err) < 0)
-            return -1;
+    struct error ignored;
+
+    FOR_EACH (id, ids) {
+        LIST_ADD(arena, *links, { .must_succeed = must_succeed, !must_succeed });
+        parse_reference(arena, *id, &LIST_LAST(*links)->id, &ignored);
     }
-    FOR_EACH (link, *links)
-        if (store_progress(tx, link->reference, &link->progress, err) < 0)
-            return -1;
-    return 0;
 }
 
-int chain_check(struct tx *tx, const struct policy *policy, struct error *err)
+static struct links links_of(struct arena *arena, const struct policy *policy)
 {
-    struct links links;
+    struct links links = { 0 };
 
-    if (read_links(tx, policy, &links, err) < 0)
-        return err->kind == ERROR_NOT_FOUND ? fail(err, ERROR_REFUSED, "--after: %s", err->text)
-                                            : -1;
+    if (policy->from)
+        LIST_ADD(arena, links, { { policy->from }, true, true });
+    if (policy->continues)
+        LIST_ADD(arena, links, { { policy->continues }, false, true });
+    add_links(arena, &links, policy->after, true);
+    add_links(arena, &links, policy->files_of, false);
+    return links;
+}
+
+static struct takes takes_of(struct arena *arena, const struct policy *policy)
+{
+    struct takes takes = { 0 };
+    struct error ignored;
+
+    FOR_EACH (text, policy->takes)
+        parse_take(arena, *text, list_append(arena, &takes, NULL, sizeof(struct take)), &ignored);
+    return takes;
+}
+
+static bool is_same(struct reference a, struct reference b)
+{
+    return a.job == b.job && a.group == b.group;
+}
+
+static const char *name_of(struct arena *arena, struct reference id)
+{
+    return text_format(arena, id.group ? "g%" PRId64 : "job %" PRId64, id.group + id.job);
+}
+
+/* Returns whether any of that job's files are taken, and gives the patterns of those. */
+static bool choose_files(struct arena *arena, const struct spec *spec, struct takes takes,
+                         struct reference id, struct texts *patterns)
+{
+    FOR_EACH (take, takes) {
+        if (!take->pattern && (is_same(take->of, id) || is_same(take->of, (struct reference){ 0 })))
+            return false;
+        if (is_same(take->of, id))
+            LIST_ADD(arena, *patterns, pattern_from_start(arena, spec->start, take->pattern));
+    }
+    return true;
+}
+
+static int check_takes(struct arena *arena, struct takes takes, struct links links,
+                       struct error *err)
+{
+    FOR_EACH (take, takes) {
+        bool is_named = !take->pattern;
+
+        FOR_EACH (link, links)
+            is_named |= is_same(link->id, take->of);
+        if (!is_named)
+            return fail(err, ERROR_REFUSED,
+                        "--take names %s, which it does not come after; add that to --after",
+                        name_of(arena, take->of));
+    }
     return 0;
 }
 
-static const char *why_broken(struct arena *arena, const struct link *link)
+int chain_plan(struct tx *tx, int64_t user_id, struct spec *spec, struct predecessors *predecessors,
+               struct error *err)
+{
+    struct arena *arena = tx->arena;
+    struct links links = links_of(arena, &spec->policy);
+    struct takes takes = takes_of(arena, &spec->policy);
+
+    *predecessors = (struct predecessors){ 0 };
+    FOR_EACH (link, links) {
+        struct predecessor before;
+
+        if (store_predecessor(tx, link->id, &before, err) < 0)
+            return err->kind == ERROR_NOT_FOUND
+                       ? fail(err, ERROR_REFUSED, "%s: %s",
+                              link->is_for_files ? "--from" : "--after", err->text)
+                       : -1;
+
+        bool takes_files = choose_files(arena, spec, takes, link->id, &before.patterns)
+                           || (spec->policy.from && link == links.items);
+
+        if (takes_files && before.user_id != user_id
+            && (link->is_for_files || before.patterns.count > 0))
+            return fail(err, ERROR_FORBIDDEN,
+                        "%s is %s's, and files follow only your own jobs; bring them here with "
+                        "`berth get`, and leave it out with --take none",
+                        name_of(arena, link->id), before.user);
+        if (!takes_files || before.user_id != user_id)
+            continue;
+        before.continues = link->id.job && link->id.job == spec->policy.continues;
+        spec->private |= before.private;
+        LIST_ADD(arena, *predecessors, before);
+    }
+    return check_takes(arena, takes, links, err);
+}
+
+static int hold_back(struct tx *tx, struct party *party, const char *reason, struct error *err)
+{
+    return party_apply(tx, party, (struct event){ EVENT_HOLD_BACK, .reason = reason }, err);
+}
+
+static int cancel(struct tx *tx, struct party *party, struct reference id, struct progress progress,
+                  struct error *err)
 {
     static const char *const endings[] = {
         [JOB_FAILED] = "failed",
@@ -49,46 +146,156 @@ static const char *why_broken(struct arena *arena, const struct link *link)
         [JOB_CANCELLED] = "was cancelled",
         [JOB_LOST] = "was lost",
     };
-    const char *group =
-        link->reference.group ? text_format(arena, " of g%" PRId64, link->reference.group) : "";
+    const char *group = id.group ? text_format(tx->arena, " of g%" PRId64, id.group) : "";
+    const char *reason = text_format(tx->arena, "its dependency, job %" PRId64 "%s, %s",
+                                     progress.id, group, endings[progress.state]);
 
-    return text_format(arena, "its dependency, job %" PRId64 "%s, %s", link->progress.id, group,
-                       endings[link->progress.state]);
+    return party_apply(tx, party, (struct event){ EVENT_CANCEL, .reason = reason }, err);
 }
 
-static int unblock(struct tx *tx, const struct party *party, struct error *err)
+/* Returns 1 if all that it comes after have ended as they must. */
+static int await_jobs(struct tx *tx, struct party *party, struct error *err)
 {
-    struct last_seat seat = { 0 };
-
-    if ((party->policy.from && store_last_seat(tx, party->policy.from, &seat, err) < 0)
-        || store_party_unblock(tx, party, seat.cluster, seat.folder, err) < 0)
-        return -1;
-    return 1;
-}
-
-int chain_advance(struct tx *tx, struct party *party, struct error *err)
-{
+    struct links links = links_of(tx->arena, &party->policy);
     struct texts awaited = { 0 };
-    struct links links;
 
-    if (read_links(tx, &party->policy, &links, err) < 0)
-        return -1;
     FOR_EACH (link, links) {
-        struct reference id = link->reference;
+        struct progress progress;
 
-        if (link->progress.state > JOB_SUCCEEDED)
-            return party_apply(
-                tx, party, (struct event){ EVENT_CANCEL, .reason = why_broken(tx->arena, link) },
-                err);
-        if (link->progress.state < JOB_SUCCEEDED && awaited.count < 10)
-            texts_add_once(
-                tx->arena, &awaited,
-                text_format(tx->arena, id.group ? "g%" PRId64 : "job %" PRId64, id.group + id.job));
+        if (store_progress(tx, link->id, &progress, err) < 0)
+            return -1;
+        if (progress.state > JOB_SUCCEEDED && link->must_succeed)
+            return cancel(tx, party, link->id, progress, err);
+
+        int unfinished = progress.state > JOB_SUCCEEDED && link->id.group
+                             ? store_group_is_unfinished(tx, link->id.group, err)
+                             : progress.state < JOB_SUCCEEDED;
+
+        if (unfinished < 0)
+            return -1;
+        if (unfinished && awaited.count < MOST_NAMED)
+            texts_add_once(tx->arena, &awaited, name_of(tx->arena, link->id));
     }
     if (awaited.count == 0)
-        return unblock(tx, party, err);
-    const char *reason =
-        text_format(tx->arena, "comes after %s", texts_join(tx->arena, awaited, ", "));
+        return 1;
+    return hold_back(tx, party,
+                     text_format(tx->arena, "comes after %s", texts_join(tx->arena, awaited, ", ")),
+                     err);
+}
 
-    return party_apply(tx, party, (struct event){ EVENT_HOLD_BACK, .reason = reason }, err);
+/* A job that ran in a user's folder keeps its successors there, unless they name their own. */
+static int find_home(struct tx *tx, const struct party *party, struct last_seat *seat,
+                     struct error *err)
+{
+    int64_t host = party->policy.from;
+
+    *seat = (struct last_seat){ 0 };
+    if (party->home_cluster
+        || (!party->in_place && store_predecessor_in_place(tx, party, &host, err) < 0))
+        return party->home_cluster ? 0 : -1;
+    return host ? store_last_seat(tx, host, seat, err) : 0;
+}
+
+static struct input_source *source_for(struct arena *arena, struct input_sizes *sizes,
+                                       const struct listed_input *input)
+{
+    FOR_EACH (source, sizes->sources)
+        if (source->agent_id == input->agent_id)
+            return source;
+    LIST_ADD(arena, sizes->sources, { input->agent_id, input->cluster });
+    return LIST_LAST(sizes->sources);
+}
+
+/* What the jobs that it names have written adds up. What they took themselves is mostly the same,
+ * and is on each of their clusters, so the largest counts. */
+static struct input_sizes add_up(struct arena *arena, struct listed_inputs listed)
+{
+    struct input_sizes sizes = { 0 };
+    int64_t most_inherited = 0;
+
+    FOR_EACH (input, listed) {
+        int64_t bytes = input->is_direct ? input->bytes : 0;
+
+        if (input->has_files || input->inherited_bytes > 0)
+            source_for(arena, &sizes, input)->bytes += bytes;
+        sizes.bytes += bytes;
+    }
+    FOR_EACH (source, sizes.sources) {
+        int64_t inherited = 0;
+
+        FOR_EACH (input, listed)
+            if (input->is_direct && input->agent_id == source->agent_id)
+                inherited = MAX(inherited, input->inherited_bytes);
+        source->bytes += inherited;
+        most_inherited = MAX(most_inherited, inherited);
+    }
+    sizes.bytes += most_inherited;
+    return sizes;
+}
+
+/* Returns 1 once every list is there, or one cannot be had. */
+static int await_lists(struct tx *tx, struct party *party, bool in_place, const char **problem,
+                       struct error *err)
+{
+    struct takes takes = takes_of(tx->arena, &party->policy);
+    const struct listed_input *awaited = NULL;
+    struct references dropped = { 0 };
+    struct listed_inputs listed;
+
+    FOR_EACH (take, takes)
+        if (!take->pattern)
+            LIST_ADD(tx->arena, dropped, take->of);
+    if (store_inputs_ask(tx, party, dropped, in_place, err) < 0
+        || store_inputs_listed(tx, party, &listed, err) < 0)
+        return -1;
+    if (listed.count > LIMIT_INPUTS)
+        *problem = text_format(
+            tx->arena,
+            "it would take the files of more than %d jobs; leave some out with --take ID:none",
+            LIMIT_INPUTS);
+    FOR_EACH (input, listed) {
+        const char *why = !input->done && input->revoked ? "its agent is revoked" : input->problem;
+
+        if (why && !*problem)
+            *problem = text_format(
+                tx->arena,
+                "the files of job %" PRId64
+                " on %s cannot be had: %s. Run that job again, or do without them: --take %" PRId64
+                ":none",
+                input->job, input->cluster, why, input->job);
+        awaited = awaited || input->done ? awaited : input;
+    }
+    party->inputs = add_up(tx->arena, listed);
+    if (*problem || !awaited)
+        return 1;
+    return hold_back(tx, party,
+                     text_format(tx->arena,
+                                 "waits for the agent on %s to list the files of job %" PRId64,
+                                 awaited->cluster, awaited->job),
+                     err);
+}
+
+int chain_advance(struct tx *tx, struct party *party, const char **problem, struct error *err)
+{
+    struct last_seat home;
+    int ready = await_jobs(tx, party, err);
+
+    *problem = NULL;
+    if (ready <= 0 || find_home(tx, party, &home, err) < 0)
+        return ready <= 0 ? ready : -1;
+
+    bool in_place = party->in_place || home.folder;
+
+    ready = await_lists(tx, party, in_place, problem, err);
+    if (ready <= 0)
+        return ready;
+
+    int has_code = party->policy.from && !in_place
+                       ? store_snapshot_inherit(tx, party, party->policy.from, err)
+                       : 1;
+
+    if (has_code == 0)
+        *problem = "the server no longer has the files of the job that it runs from";
+    return has_code < 0 || store_party_unblock(tx, party, home.cluster, home.folder, err) < 0 ? -1
+                                                                                              : 1;
 }

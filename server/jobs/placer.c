@@ -42,14 +42,18 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
         return -1;
     if (party.hold || party.loss)
         return recovery_hold(tx, &party, err);
-    int unblocked = party.blocked ? chain_advance(tx, &party, err) : 0;
+    const char *problem = NULL;
+    int unblocked = party.blocked ? chain_advance(tx, &party, &problem, err) : 0;
 
     if (unblocked < 0 || (unblocked && load(tx, what, &party, err) < 0))
         return -1;
-    /* Only now is its cluster known, so only now can it be refused. */
-    if (unblocked && party.home_cluster
+    /* Only now is it known where its files are, so only now can it be refused for that. */
+    if (unblocked && !problem && (party.home_cluster || party.inputs.sources.count > 0)
+        && !(party.jobs.count > 0 && party.jobs.items[0].started_at)
         && placement_check(tx->arena, placement_rank(tx->arena, lab, &party), err) < 0)
-        event = (struct event){ EVENT_GIVE_UP, .reason = utf8_inert(tx->arena, err->text) };
+        problem = text_copy(tx->arena, err->text);
+    if (problem)
+        event = (struct event){ EVENT_GIVE_UP, .reason = utf8_inert(tx->arena, problem) };
     for (int turn = 0; turn < EVENTS_PER_TURN; turn++) {
         if (party_apply(tx, &party, event, err) < 0)
             return -1;

@@ -40,4 +40,7 @@ int store_orders_changed(struct tx *tx, int64_t id, struct error *err);
 int store_orders_unsent(struct tx *tx, int64_t id, struct texts *tokens, struct error *err);
 int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct error *err);
 
+/* store_orders_changed(), for each of these ids. */
+int store_orders_changed_for(struct tx *tx, struct texts ids, struct error *err);
+
 #endif

@@ -9,20 +9,20 @@
 #define MOST_RETRIES 10 /* which take a week */
 
 #define RECORD struct open_fetch
-static const struct schema open_fetch_schema =
-    SCHEMA(FIELD(id), FIELD(user_id), FIELD(token), FIELD(seat), FIELD(lasting));
+static const struct schema open_fetch_schema = SCHEMA(
+    FIELD(id), FIELD(user_id), FIELD(token), FIELD(seat), ENUM_FIELD(kind, fetch_kind_names));
 #undef RECORD
 
 int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
                     int64_t *id, struct error *err)
 {
-    struct query insert =
-        QUERY("INSERT INTO fetches (attempt, seat, patterns, with_small)"
-              " SELECT attempt, number, coalesce($3, patterns), $3 IS NULL FROM seats"
-              " JOIN jobs ON id = job_id WHERE attempt = $1 AND number = $2"
-              " AND (purged_at IS NULL OR $3 IS NOT NULL) RETURNING id",
-              TEXT(attempt), INT(seat),
-              TEXT(patterns.count > 0 ? texts_write(tx->arena, patterns) : NULL));
+    struct query insert = QUERY("INSERT INTO fetches (attempt, seat, patterns, kind)"
+                                " SELECT attempt, number, coalesce($3, patterns), CASE WHEN $3 IS "
+                                "NULL THEN 'results' ELSE 'named' END FROM seats"
+                                " JOIN jobs ON id = job_id WHERE attempt = $1 AND number = $2"
+                                " AND (purged_at IS NULL OR $3 IS NOT NULL) RETURNING id",
+                                TEXT(attempt), INT(seat),
+                                TEXT(patterns.count > 0 ? texts_write(tx->arena, patterns) : NULL));
 
     return db_int(tx, insert, id, err);
 }
@@ -31,7 +31,8 @@ int store_fetch_latest(struct tx *tx, const char *attempt, int64_t seat, int64_t
                        struct error *err)
 {
     struct query query =
-        QUERY("SELECT id FROM fetches WHERE attempt = $1 AND seat = $2 AND with_small"
+        QUERY("SELECT id FROM fetches WHERE attempt = $1 AND seat = $2 AND kind = 'results'"
+              " AND NOT EXISTS (SELECT FROM trees WHERE id = tree_id AND damaged)"
               " AND result->>'problem' IS NULL ORDER BY id DESC LIMIT 1",
               TEXT(attempt), INT(seat));
 
@@ -54,7 +55,10 @@ static int read_key(struct tx *tx, int64_t id, struct credential_files *files, s
 int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct error *err)
 {
     struct query query = QUERY(
-        "SELECT f.id, result IS NOT NULL AS done, result, cluster, NOT online(a) AS stale,"
+        "SELECT f.id, result IS NOT NULL AS done, cluster,"
+        " result || coalesce((SELECT jsonb_build_object('digest', substr(key, 9), 'archive_size', "
+        "size)"
+        "  FROM blobs WHERE key = packed), '{}') AS result, NOT online(a) AS stale,"
         " folder_state FROM fetches f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
         " JOIN attempts ON token = f.attempt JOIN agents a ON a.id = agent_id WHERE f.id = $1",
         INT(id));
@@ -70,13 +74,9 @@ int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct
 int store_fetch_orders(struct tx *tx, int64_t agent_id, int64_t most, struct orders *orders,
                        struct error *err)
 {
-    struct query query = QUERY(
-        "SELECT f.id, token, job_id, f.patterns, with_small, seat,"
-        " t.group_id IS NULL AND resumes > 0 AND NOT policy ? 'from' AS resumed,"
-        " coalesce((SELECT folder FROM seats WHERE attempt = token AND number = seat), folder)"
-        "  AS folder FROM fetches f JOIN attempts t ON token = attempt JOIN jobs j ON j.id = job_id"
-        " WHERE result IS NULL AND agent_id = $1 ORDER BY f.id LIMIT $2",
-        INT(agent_id), INT(most));
+    struct query query =
+        QUERY(FETCH_ORDERS " WHERE result IS NULL AND agent_id = $1 ORDER BY f.id LIMIT $2",
+              INT(agent_id), INT(most));
 
     return db_rows(tx, query, &fetch_order_schema, &orders->fetches, err);
 }
@@ -94,9 +94,9 @@ int store_fetch_find_open(struct tx *tx, int64_t agent_id, int64_t id, struct op
                           struct error *err)
 {
     struct query query =
-        QUERY("SELECT f.id, user_id, token, seat, with_small AS lasting FROM fetches f"
+        QUERY("SELECT f.id, user_id, token, seat, f.kind FROM fetches f"
               " JOIN attempts ON token = attempt JOIN jobs j ON j.id = job_id"
-              " WHERE f.id = $1 AND agent_id = $2 AND result IS NULL",
+              " WHERE f.id = $1 AND agent_id = $2 AND result IS NULL FOR KEY SHARE OF f",
               INT(id), INT(agent_id));
     int found = db_row(tx, query, &open_fetch_schema, fetch, err);
 
@@ -104,43 +104,66 @@ int store_fetch_find_open(struct tx *tx, int64_t agent_id, int64_t id, struct op
                       : found;
 }
 
-int store_fetch_answer(struct tx *tx, int64_t id, const struct haul *haul, struct error *err)
+int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch, const struct haul *haul,
+                       int64_t tree_id, struct error *err)
 {
+    const int64_t id = fetch->id;
     const char *key = haul->credentials.key, *sealed = NULL;
     struct haul keyless = *haul;
 
-    keyless.credentials.key = NULL;
+    keyless.credentials.key = keyless.digest = NULL;
     if (key && vault_encrypt(tx, VAULT_FETCH, id, bytes_of(key), &sealed, err) < 0)
         return -1;
     struct query answer = QUERY(
-        "UPDATE fetches f SET result = $2, archive = $3, credential_archive = $4, sealed_key = $5,"
-        " retry_at = CASE WHEN with_small AND $6 THEN (SELECT now() + (2 ^ (count(*) - 1) - 1)"
+        "UPDATE fetches f SET result = $2, tree_id = $3, credential_archive = $4, sealed_key = $5,"
+        " retry_at = CASE WHEN kind = 'results' AND $6 THEN (SELECT now() + (2 ^ (count(*) - 1) - "
+        "1)"
         "  * interval '10 minutes' FROM fetches WHERE (attempt, seat) = (f.attempt, f.seat)"
-        "  AND with_small HAVING count(*) <= $7) END WHERE id = $1",
-        INT(id), TEXT(record_write(tx->arena, &haul_schema, &keyless)),
-        TEXT(blob_of_archive(tx->arena, haul->digest)),
+        "  AND kind = 'results' HAVING count(*) <= $7) END WHERE id = $1",
+        INT(id), TEXT(record_write(tx->arena, &haul_schema, &keyless)), ID(tree_id),
         TEXT(blob_of_archive(tx->arena, haul->credentials.archive)), TEXT(sealed),
         BOOL(haul->problem && !haul->purged), INT(MOST_RETRIES));
 
-    return db_exec(tx, answer, err);
+    struct query sizes = QUERY(
+        "UPDATE seats SET written_bytes = coalesce($3, written_bytes), inherited_bytes = "
+        "coalesce($4, inherited_bytes)"
+        " WHERE attempt = $1 AND number = $2 AND coalesce($3, $4) IS NOT NULL",
+        TEXT(fetch->token), INT(fetch->seat), INT(haul->written_bytes), INT(haul->inherited_bytes));
+
+    return db_exec(tx, answer, err) < 0 ? -1 : db_exec(tx, sizes, err);
+}
+
+int store_fetch_tree(struct tx *tx, int64_t id, int64_t *tree_id, struct error *err)
+{
+    return db_int(tx, QUERY("SELECT coalesce(tree_id, 0) FROM fetches WHERE id = $1", INT(id)),
+                  tree_id, err);
+}
+
+int store_fetch_packed(struct tx *tx, int64_t id, const char *archive, struct error *err)
+{
+    return db_exec(tx,
+                   QUERY("UPDATE fetches SET packed = $2 WHERE id = $1", INT(id),
+                         TEXT(blob_of_archive(tx->arena, archive))),
+                   err);
+}
+
+int store_fetch_drop(struct tx *tx, int64_t id, struct error *err)
+{
+    return db_exec(tx, QUERY("DELETE FROM fetches WHERE id = $1 AND kind = 'named'", INT(id)), err);
 }
 
 int store_fetches_retry(struct tx *tx, struct error *err)
 {
     struct query retry = QUERY(
         "WITH due AS (UPDATE fetches SET retry_at = NULL WHERE retry_at <= now() RETURNING *),"
-        " again AS (INSERT INTO fetches (attempt, seat, patterns, with_small)"
-        "  SELECT attempt, seat, patterns, true FROM due WHERE NOT EXISTS (SELECT FROM fetches"
-        "   WHERE (attempt, seat) = (due.attempt, due.seat) AND with_small AND id > due.id)"
+        " again AS (INSERT INTO fetches (attempt, seat, patterns)"
+        "  SELECT attempt, seat, patterns FROM due WHERE NOT EXISTS (SELECT FROM fetches"
+        "   WHERE (attempt, seat) = (due.attempt, due.seat) AND kind = 'results' AND id > due.id)"
         "  RETURNING attempt)"
         " SELECT DISTINCT agent_id FROM again JOIN attempts ON token = attempt");
     struct texts agents;
-    int64_t id;
 
     if (db_lock(tx, err) < 0 || db_texts(tx, retry, &agents, err) < 0)
         return -1;
-    FOR_EACH (agent, agents)
-        if (read_integer(*agent, &id) && store_orders_changed(tx, id, err) < 0)
-            return -1;
-    return 0;
+    return store_orders_changed_for(tx, agents, err);
 }

@@ -6,7 +6,8 @@ int store_folders(struct tx *tx, int64_t agent_id, const struct job_folder *afte
                   struct job_folders *page, struct error *err)
 {
     struct query query = QUERY(
-        "SELECT token, number AS seat, coalesce(s.folder, t.folder) AS path, folder_state AS state"
+        "SELECT token, number AS seat, coalesce(s.folder, t.folder) AS path, folder_state AS state,"
+        " CASE WHEN s.folder_state = 'there' THEN written_bytes ELSE 0 END AS bytes"
         " FROM attempts t JOIN seats s ON attempt = token WHERE agent_id = $1 AND stage = 'ended'"
         " AND token >= $2 AND (token, number) > ($2, $3) AND t.folder IS NOT NULL"
         " AND (folder_state = 'there' OR folder_gone_at > now() - interval '7 days')"
@@ -24,11 +25,16 @@ int store_folder_save(struct tx *tx, int64_t agent_id, const struct job_folder *
         " folder_gone_at = CASE WHEN $4 <> 'there' THEN now() END"
         " FROM attempts WHERE token = attempt AND agent_id = $1 AND token = $2 AND number = $3"
         " AND stage = 'ended' AND folder_state <> $4"
-        " AND (folder_state, $4) <> ('expired', 'purged')",
+        " AND (folder_state NOT IN ('expired', 'cleaned') OR $4 <> 'purged')",
         INT(agent_id), TEXT(folder->token), INT(folder->seat),
         TEXT(folder_state_names[folder->state]));
 
-    return db_exec(tx, save, err);
+    struct query measured = QUERY(
+        "UPDATE seats SET written_bytes = $4 FROM attempts WHERE token = attempt AND agent_id = $1"
+        " AND token = $2 AND number = $3 AND written_bytes IS NULL AND $4::bigint >= 0",
+        INT(agent_id), TEXT(folder->token), INT(folder->seat), INT(folder->bytes));
+
+    return db_exec(tx, save, err) < 0 ? -1 : db_exec(tx, measured, err);
 }
 
 int store_folder_has_credentials(struct tx *tx, int64_t job_id, struct error *err)
@@ -51,14 +57,8 @@ int store_folders_needed(struct tx *tx, int64_t agent_id, struct needed_folders 
                          struct error *err)
 {
     struct query query = QUERY(
-        "WITH unfinished AS (SELECT id, policy, home, chdir FROM jobs WHERE ended_at IS NULL),"
-        " named AS (SELECT jsonb_array_elements_text(policy->'after') AS id FROM unfinished"
-        "  UNION SELECT policy->>'from' FROM unfinished),"
-        " awaited AS (SELECT id FROM unfinished"
-        "  UNION SELECT id::bigint FROM named WHERE id NOT LIKE 'g%'"
-        "  UNION SELECT j.id FROM named JOIN jobs j"
-        "   ON group_id = CASE WHEN named.id LIKE 'g%' THEN substr(named.id, 2)::bigint END),"
-        " used AS (SELECT attempt FROM seats WHERE job_id IN (TABLE awaited)"
+        "WITH unfinished AS (SELECT home, chdir FROM jobs WHERE ended_at IS NULL),"
+        " used AS (SELECT attempt FROM seats WHERE job_id IN (TABLE needed_jobs)"
         "  UNION SELECT attempt FROM fetches WHERE result IS NULL),"
         " paths AS (SELECT unnest(ARRAY[home, chdir]) AS path FROM unfinished"
         "  UNION SELECT folder FROM attempts WHERE token IN (TABLE used))"

@@ -13,7 +13,8 @@
 int store_folders(struct tx *tx, int64_t agent_id, const struct job_folder *after,
                   struct job_folders *page, struct error *err);
 
-/* A folder that has expired is not also purged. */
+/* A folder that has expired or was cleaned is not also purged. Its size is only taken if none is
+ * known. */
 int store_folder_save(struct tx *tx, int64_t agent_id, const struct job_folder *folder,
                       struct error *err);
 

@@ -90,7 +90,7 @@ int store_job_access(struct tx *tx, struct job_key key, struct job_access *job, 
     struct query query = QUERY(
         "SELECT u.name AS user, private, origin = 'direct' AS direct, state, cluster, scheduler_id,"
         " purged_at IS NOT NULL AS purged, log_deleted_at IS NOT NULL AS log_deleted,"
-        " (SELECT NOT with_small FROM fetches WHERE id = $3) AS on_demand"
+        " (SELECT kind <> 'results' FROM fetches WHERE id = $3) AS on_demand"
         " FROM jobs j JOIN users u ON u.id = user_id WHERE j.id = coalesce($1,"
         "  (SELECT lead_id FROM groups WHERE id = $2),"
         "  (SELECT job_id FROM fetches f JOIN attempts ON token = attempt WHERE f.id = $3))",

@@ -21,32 +21,36 @@ static const struct schema last_seat_schema =
 
 #define RECORD struct errand
 static const struct schema errand_schema =
-    SCHEMA(FIELD(job_id), FIELD(snapshot), FIELD(credential_archive));
+    SCHEMA(FIELD(job_id), FIELD(snapshot), FIELD(credential_archive), FIELD(tree_id));
 #undef RECORD
 
 static int add_rows(struct tx *tx, const struct caller *sender, const struct series *series,
-                    struct bytes sent, const char *kind, struct creation *made, struct error *err)
+                    struct submitted with, struct creation *made, struct error *err)
 {
     struct arena *arena = tx->arena;
     const struct spec *spec = series->spec;
     struct query insert = QUERY(
         "INSERT INTO jobs (user_id, group_id, in_line, task, label, name, spec, project, tags,"
         " resources, clusters, snapshot, needs, patterns, policy, blocked,"
-        " private, command, kind, chdir, lineage, leads)"
+        " private, command, kind, chdir, lineage, leads, start, in_place, tree_id, code_bytes, "
+        "code_files, code_time_ns)"
         " SELECT $1, $2::bigint, $2 IS NOT NULL, task, label, name, $4, $5, $6, $7, $8, $9, $10,"
-        " $11, $12, $13, $14, $15, $16, $17, $18, coalesce(task = min(task) OVER (), false)"
+        " $11, $12, $13, $14, $15, $16, $17, $18, coalesce(task = min(task) OVER (), false),"
+        " $19, $17::text IS NOT NULL, $20, coalesce(bytes, 0), coalesce(files, 0), "
+        "coalesce(newest_ns, 0)"
         " FROM json_to_recordset($3) AS t (task bigint, label text, name text)"
-        " ORDER BY task RETURNING id",
+        " LEFT JOIN trees ON trees.id = $20 ORDER BY task RETURNING id",
         INT(sender->user_id), ID(made->group_id), TEXT(spec_rows(arena, series)),
-        BYTES(made->group_id ? (struct bytes){ 0 } : sent), TEXT(spec->project),
+        BYTES(made->group_id ? (struct bytes){ 0 } : with.sent), TEXT(spec->project),
         TEXT(texts_write(arena, spec->tags)),
         TEXT(record_write(arena, &resources_schema, &spec->resources)),
         TEXT(texts_write(arena, spec->clusters)), TEXT(blob_of_archive(arena, spec->snapshot)),
         TEXT(record_write(arena, &needs_schema, &spec->needs)),
         TEXT(texts_write(arena, spec->fetch)),
-        TEXT(record_write(arena, &policy_schema, &spec->policy)),
-        BOOL(spec->policy.after.count > 0 || spec->policy.from), BOOL(spec->private),
-        TEXT(spec_command(arena, spec)), TEXT(kind), TEXT(spec->chdir), TEXT(sender->lineage));
+        TEXT(record_write(arena, &policy_schema, &spec->policy)), BOOL(policy_waits(&spec->policy)),
+        BOOL(spec->private), TEXT(spec_command(arena, spec)),
+        TEXT(made->group_id ? NULL : with.kind), TEXT(spec->chdir), TEXT(sender->lineage),
+        TEXT(spec->start), ID(with.tree_id));
     struct texts ids;
 
     if (db_texts(tx, insert, &ids, err) < 0)
@@ -57,7 +61,7 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
 }
 
 int store_jobs_add(struct tx *tx, const struct caller *sender, const struct spec *spec,
-                   struct bytes sent, const char *kind, struct creation *made, struct error *err)
+                   struct submitted with, struct creation *made, struct error *err)
 {
     struct series series;
 
@@ -65,15 +69,15 @@ int store_jobs_add(struct tx *tx, const struct caller *sender, const struct spec
     if (series_read(tx->arena, spec, &series, err) < 0)
         return -1;
     if (series.places.count == 0)
-        return add_rows(tx, sender, &series, sent, kind, made, err);
+        return add_rows(tx, sender, &series, with, made, err);
 
     struct query group = QUERY("INSERT INTO groups (user_id, name, spec, pack, at_once)"
                                " VALUES ($1, $2, $3, $4, $5) RETURNING id",
-                               INT(sender->user_id), TEXT(spec->name), BYTES(sent),
+                               INT(sender->user_id), TEXT(spec->name), BYTES(with.sent),
                                INT(MAX(1, spec->tasks.pack)), INT(series.at_once));
 
     if (db_int(tx, group, &made->group_id, err) < 0
-        || add_rows(tx, sender, &series, sent, NULL, made, err) < 0)
+        || add_rows(tx, sender, &series, with, made, err) < 0)
         return -1;
     return db_exec(tx,
                    QUERY("UPDATE groups SET lead_id = $2 WHERE id = $1", INT(made->group_id),
@@ -164,7 +168,7 @@ int store_errand_find(struct tx *tx, int64_t agent_id, const char *token, struct
                       struct error *err)
 {
     struct query query =
-        QUERY("SELECT t.job_id, snapshot, archive AS credential_archive FROM attempts t"
+        QUERY("SELECT t.job_id, tree_id, snapshot, archive AS credential_archive FROM attempts t"
               " JOIN jobs j ON j.id = t.job_id LEFT JOIN groups g ON g.id = j.group_id"
               " LEFT JOIN sealed_specs s ON s.job_id = coalesce(lead_id, j.id)"
               " WHERE token = $1 AND agent_id = $2 AND stage <> 'ended'",

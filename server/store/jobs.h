@@ -11,15 +11,21 @@
 #define JOB_REASON                                                                                 \
     "CASE WHEN j.kind IS NULL THEN j.reason ELSE (SELECT reason FROM oldest_of_kind(j.kind)) END"
 
+/* What a submission comes with, beside its spec. */
+struct submitted {
+    struct bytes sent; /* the lab's copy of the spec */
+    const char *kind;  /* party_kind()'s */
+    int64_t tree_id;   /* of its files, or 0 */
+};
+
 struct creation {
     struct indices ids;
     int64_t group_id; /* or 0 */
 };
 
-/* Makes the job, or the group with all its tasks. SPEC is the lab's copy, SENT its bytes, and KIND
- * is party_kind()'s. */
+/* Makes the job, or the group with all its tasks. SPEC is the lab's copy. */
 int store_jobs_add(struct tx *tx, const struct caller *sender, const struct spec *spec,
-                   struct bytes sent, const char *kind, struct creation *made, struct error *err);
+                   struct submitted with, struct creation *made, struct error *err);
 
 /* These fail with the sentence for an id that nothing has. */
 int store_job_unknown(int64_t id, struct error *err);
@@ -57,6 +63,7 @@ int store_last_seat(struct tx *tx, int64_t job_id, struct last_seat *seat, struc
 struct errand {
     int64_t job_id;
     const char *snapshot, *credential_archive; /* blobs' keys, or NULL */
+    int64_t tree_id;
 };
 
 /* What an agent may reach through a token: its own attempts, while they last.

@@ -7,12 +7,13 @@
 
 #define REQUEST                                                                                    \
     "j.user_id, u.name AS user, project, resources, clusters, needs, policy, signer,"              \
-    " home_cluster, hold, loss, blocked OR coalesce(hold, loss) IS NOT NULL AS blocked"
+    " in_place, code_bytes, inputs, home_cluster, hold, loss, blocked OR coalesce(hold, loss) IS " \
+    "NOT NULL AS blocked"
 #define JOBS                                                                                       \
     "SELECT id, group_id, state, " JOB_REASON                                                      \
     " AS reason, exit_code, permit, cancelled_by, started_at, ended_at,"                           \
     " in_line, retries, resumes, home_cluster, home, cluster, scheduler_id, gpu_model,"            \
-    " allocation_id, detail, advice, outgrown_gb FROM jobs j"
+    " allocation_id, detail, advice, outgrown_gb, blocked FROM jobs j"
 #define FREE_TASKS " WHERE group_id = $1 AND in_line AND state = 'waiting' AND permit IS NULL"
 #define ATTEMPTS                                                                                   \
     "SELECT t.*, cluster, online(a), (SELECT json_agg(r ORDER BY number) FROM"                     \
@@ -171,12 +172,14 @@ int store_parties_out_of_line(struct tx *tx, int64_t group_id, struct references
 int store_party_unblock(struct tx *tx, const struct party *party, const char *cluster,
                         const char *home, struct error *err)
 {
-    return db_exec(tx,
-                   QUERY("UPDATE jobs SET blocked = false, home_cluster = $3, home = $4"
-                         " WHERE id = $1 OR group_id = $2",
-                         INT(party->job_id), ID(party->group_id), TEXT(home ? cluster : NULL),
-                         TEXT(home)),
-                   err);
+    struct query unblock =
+        QUERY("UPDATE jobs SET blocked = false, home_cluster = coalesce($3, home_cluster), home = "
+              "coalesce($4, home),"
+              " in_place = in_place OR $4 IS NOT NULL, inputs = $5 WHERE id = $1 OR group_id = $2",
+              INT(party->job_id), ID(party->group_id), TEXT(home ? cluster : NULL), TEXT(home),
+              TEXT(record_write(tx->arena, &input_sizes_schema, &party->inputs)));
+
+    return db_exec(tx, unblock, err);
 }
 
 int store_group_reason_save(struct tx *tx, const struct party *party, struct error *err)
@@ -193,14 +196,15 @@ int store_job_save(struct tx *tx, const struct job *job, struct error *err)
         "UPDATE jobs SET state = $2, reason = $3, exit_code = $4, permit = $5, cancelled_by = $6,"
         " started_at = $7, ended_at = $8, in_line = $9, retries = $10, resumes = $11,"
         " home_cluster = $12, home = $13, cluster = $14, scheduler_id = $15, gpu_model = $16,"
-        " allocation_id = $17, detail = $18, advice = $19, outgrown_gb = $20,"
+        " allocation_id = $17, detail = $18, advice = $19, outgrown_gb = $20, blocked = $21,"
         " kind = CASE WHEN $2 = 'waiting' AND $5::text IS NULL THEN kind END,"
         " idle_since = CASE $2 WHEN 'running' THEN idle_since END WHERE id = $1",
         INT(job->id), TEXT(job_state_names[job->state]), TEXT(job->reason), INT(job->exit_code),
         TEXT(job->permit), TEXT(job->cancelled_by), TIME(job->started_at), TIME(job->ended_at),
         BOOL(job->in_line), INT(job->retries), INT(job->resumes), TEXT(job->home_cluster),
         TEXT(job->home), TEXT(job->cluster), TEXT(job->scheduler_id), TEXT(job->gpu_model),
-        ID(job->allocation_id), TEXT(job->detail), TEXT(job->advice), INT(job->outgrown_gb));
+        ID(job->allocation_id), TEXT(job->detail), TEXT(job->advice), INT(job->outgrown_gb),
+        BOOL(job->blocked));
 
     return db_queue(tx, save, err);
 }

@@ -22,7 +22,8 @@ int store_parties_unstarted(struct tx *tx, int64_t user_id, struct references *p
 int store_parties_out_of_line(struct tx *tx, int64_t group_id, struct references *parties,
                               struct error *err);
 
-/* Lets it be placed; if HOME is not NULL, only in that folder of that cluster. */
+/* Saves its inputs, and lets it be placed; if HOME is not NULL, only in that folder of that
+ * cluster. */
 int store_party_unblock(struct tx *tx, const struct party *party, const char *cluster,
                         const char *home, struct error *err);
 

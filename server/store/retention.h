@@ -19,4 +19,7 @@ int store_job_files_touch(struct tx *tx, int64_t job_id, struct error *err);
  * jobs have too. */
 int store_purge(struct tx *tx, struct reference what, struct error *err);
 
+/* Deletes only the snapshots and returned files of these jobs, which have ended. */
+int store_files_delete(struct tx *tx, struct texts job_ids, struct error *err);
+
 #endif

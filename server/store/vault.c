@@ -21,7 +21,7 @@
 #define SETTING_KEY "secrets_key" /* its fingerprint */
 #define MARK "aes256gcm:"         /* then the IV, the tag and the ciphertext, in base64 */
 
-static const char *const kind_names[] = { "secrets", "webhook", "spec", "fetch" };
+static const char *const kind_names[] = { "secrets", "webhook", "spec", "fetch", "piece" };
 
 /* Turns BOX, which is the IV, the tag and SIZE bytes of text, in place. */
 static bool turn(const struct tx *tx, enum vault_kind kind, int64_t id, bool encrypts,
@@ -56,11 +56,30 @@ static int recorded_key(struct tx *tx, const char **recorded, struct error *err)
                    err);
 }
 
+struct bytes vault_seal(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes plain)
+{
+    const size_t head = IV_SIZE + TAG_SIZE;
+    unsigned char *box = arena_alloc(tx->arena, head + plain.size);
+
+    if (plain.size > 0)
+        memcpy(box + head, plain.data, plain.size);
+    if (RAND_bytes(box, IV_SIZE) != 1 || !turn(tx, kind, id, true, box, plain.size))
+        abort(); /* no randomness, or no memory */
+    return (struct bytes){ (const char *)box, head + plain.size };
+}
+
+struct bytes vault_unseal(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes box)
+{
+    const size_t head = IV_SIZE + TAG_SIZE;
+
+    if (box.size < head || !turn(tx, kind, id, false, (unsigned char *)box.data, box.size - head))
+        return (struct bytes){ 0 };
+    return (struct bytes){ box.data + head, box.size - head };
+}
+
 int vault_encrypt(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes plain,
                   const char **stored, struct error *err)
 {
-    struct buf box = { .arena = tx->arena };
-    unsigned char head[IV_SIZE + TAG_SIZE] = { 0 };
     const char *recorded;
 
     if (recorded_key(tx, &recorded, err) < 0)
@@ -68,26 +87,21 @@ int vault_encrypt(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes 
     if (!text_equal(recorded, fingerprint(tx)))
         return fail(err, ERROR_INTERNAL,
                     "the lab has a new " VAULT_KEY_FILE "; copy it to this server and restart it");
-    if (RAND_bytes(head, IV_SIZE) != 1)
-        abort();
-    buf_add(&box, head, sizeof head);
-    buf_add(&box, plain.data, plain.size);
-    if (!turn(tx, kind, id, true, (unsigned char *)buf_text(&box), plain.size))
-        return fail(err, ERROR_INTERNAL, "OpenSSL cannot encrypt with AES-256-GCM");
-    *stored = text_format(tx->arena, MARK "%s", base64_encode(tx->arena, buf_bytes(&box)));
+    *stored = text_format(tx->arena, MARK "%s",
+                          base64_encode(tx->arena, vault_seal(tx, kind, id, plain)));
     return 0;
 }
 
 const char *vault_decrypt(struct tx *tx, enum vault_kind kind, int64_t id, const char *stored)
 {
-    const size_t head = IV_SIZE + TAG_SIZE;
     struct bytes box;
 
-    if (!text_after(stored, MARK) || !base64_decode(tx->arena, text_after(stored, MARK), &box)
-        || box.size < head
-        || !turn(tx, kind, id, false, (unsigned char *)box.data, box.size - head))
+    if (!text_after(stored, MARK) || !base64_decode(tx->arena, text_after(stored, MARK), &box))
         return NULL;
-    return arena_copy(tx->arena, box.data + head, box.size - head);
+
+    struct bytes plain = vault_unseal(tx, kind, id, box);
+
+    return plain.data ? arena_copy(tx->arena, plain.data, plain.size) : NULL;
 }
 
 const char *vault_sign(struct tx *tx, const char *text)

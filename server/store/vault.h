@@ -24,6 +24,7 @@ enum vault_kind {
     VAULT_WEBHOOK,
     VAULT_SPEC,
     VAULT_FETCH,
+    VAULT_PIECE,
 };
 
 int vault_encrypt(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes plain,
@@ -31,6 +32,10 @@ int vault_encrypt(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes 
 
 /* NULL if it has been changed, or its key is lost. */
 const char *vault_decrypt(struct tx *tx, enum vault_kind kind, int64_t id, const char *stored);
+
+/* The same for bytes that are kept outside the database. Opening gives no data if it fails. */
+struct bytes vault_seal(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes plain);
+struct bytes vault_unseal(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes box);
 
 /* A code of TEXT that only the lab's servers can make. */
 const char *vault_sign(struct tx *tx, const char *text);

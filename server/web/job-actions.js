@@ -33,6 +33,21 @@ function rerunNotes(spec, user, own) {
       : ` It ran in ${folder}, so it needs \`berth rerun\` with a folder of your choice.`);
 }
 
+/**
+ * A rerun takes the same files as before, but no longer needs those jobs to have succeeded.
+ * @param {Spec} spec @param {string} user whose job it was
+ */
+async function keepInputs({ policy }, user) {
+  if (!policy?.after) return;
+  const owners = await Promise.all(policy.after.map(async id =>
+    (await get(id.startsWith('g') ? `groups/${id}` : `jobs/${id}`)).user));
+  const wanted = (/** @type {string} */ id) =>
+    !policy.takes?.some(take => take === 'none' || take === `${id}:none`);
+  policy.files_of = [...policy.files_of ?? [],
+    ...policy.after.filter((id, place) => owners[place] === user && wanted(id))];
+  delete policy.after;
+}
+
 /** @param {'job' | 'group'} kind @param {Subject} subject @param {boolean} own */
 async function askToRerun(kind, { id, user }, own) {
   const key = crypto.randomUUID(); // so that a second try after an outage makes no second job
@@ -48,7 +63,7 @@ async function askToRerun(kind, { id, user }, own) {
         + `set them there, and run \`berth rerun ${id}\``);
     if (spec.policy?.interactive)
       throw new Error('that job was interactive; open another with `berth shell`');
-    delete spec.policy?.after;
+    await keepInputs(spec, user);
     /** @type {import('./types.js').Receipt} */
     const receipt = await post('jobs', spec, { 'Idempotency-Key': key });
     location.hash = receipt.group && kind === 'group' ? `#/groups/${receipt.group}`

@@ -43,7 +43,8 @@ export function filesCard(id, signal) {
 
   keepFresh(body, signal, async pass => {
     const seen = fetch = /** @type {Fetch} */ (await (fetch
-      ? get(`fetches/${fetch.id}`, { wait: LONG_POLL_S }, pass) : post(`jobs/${id}/fetches`)));
+      ? get(`fetches/${fetch.id}`, { wait: LONG_POLL_S, archive: 0 }, pass)
+      : post(`jobs/${id}/fetches?archive=0`)));
     if (!seen.done) {
       show(body, empty(`Waiting for ${seen.cluster}`, seen.stale ? 'Its agent is offline.' : ''));
       return 0;

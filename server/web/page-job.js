@@ -44,7 +44,8 @@ const filterLink = (key, value) =>
   value && h('a', { href: withQuery('#/jobs', { [key]: value }) }, value);
 
 /** @type {Record<string, string>} */
-const FOLDER_STATES = { purged: 'purged by the site', expired: 'deleted by its agent' };
+const FOLDER_STATES = { purged: 'purged by the site', expired: 'deleted by its agent',
+  cleaned: 'deleted by its owner' };
 
 /** @param {import('./types.js').Attempt} [attempt] */
 const folderOf = attempt => attempt && listed(' · ', attempt.folder,

@@ -37,7 +37,8 @@
  *     standing: string, queued: boolean, reason: ?string, scheduler_reason: ?string}[]}} Why
  * @typedef {{script?: string, script_path?: string, argv?: string[], variables?: string[],
  *     secrets?: string[], chdir?: string, clusters?: string[], credentials?: {paths?: string[]},
- *     policy?: {after?: string[], from?: number, interactive?: boolean}}} Spec
+ *     policy?: {after?: string[], from?: number, files_of?: string[], takes?: string[],
+ *     interactive?: boolean}}} Spec
  * @typedef {{ids: number[], group: ?string}} Receipt
  *
  * @typedef {{id: number, cluster: string, done: boolean, stale: boolean, folder_state: string,

@@ -34,4 +34,7 @@ struct bytes buf_bytes(const struct buf *buf);
 
 struct bytes bytes_of(const char *text);
 
+/* Replaces each OLD in TEXT, which ends in a NUL. Returns whether it had any. */
+bool bytes_replace(struct arena *arena, struct bytes *text, const char *old, const char *new);
+
 #endif

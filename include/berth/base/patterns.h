@@ -33,4 +33,13 @@ bool patterns_bring_back_inside(struct patterns rules, struct texts path);
  * be NULL. Returns NULL if it leads out of that. */
 const char *pattern_from_start(struct arena *arena, const char *start, const char *pattern);
 
+/* What --take chooses: the files that any pattern covers, or all if there is none, less those that
+ * a pattern with "!" covers. */
+struct selection {
+    struct patterns taken, left;
+};
+
+struct selection selection_of(struct arena *arena, struct texts patterns);
+bool selection_has(const struct selection *selection, const char *path, bool is_folder);
+
 #endif

@@ -19,9 +19,9 @@ void meter_add(struct meter *meter, int64_t bytes);
 struct file_entry file_entry_of(const char *path, const struct stat *status);
 
 /* Everything in the folder ROOT but sockets, pipes and devices, without reading any file. A folder
- * that may not be read is listed with the mode 0. */
-int folder_scan(struct arena *arena, const char *root, struct manifest *manifest,
-                struct error *err);
+ * that may not be read is listed with the mode 0, and those in FENCED are not entered. */
+int folder_scan(struct arena *arena, const char *root, struct texts fenced,
+                struct manifest *manifest, struct error *err);
 
 /* Whether a file is known to be as it was in an earlier manifest of the same folder. */
 bool file_is_as_before(const struct file_entry *file, const struct file_entry *before);
@@ -75,5 +75,10 @@ const struct indexed_piece *piece_index_find(const struct piece_index *index, co
 
 /* Its context is the index. A file that has changed is ERROR_CONFLICT. */
 piece_reader piece_index_read;
+
+/* What to send before asking what the server lacks: the pieces that an EARLIER index, which may be
+ * NULL, does not have; but only the root if those are many. */
+struct texts piece_index_news(struct arena *arena, const struct piece_index *index,
+                              const struct piece_index *earlier);
 
 #endif

@@ -68,6 +68,7 @@ struct policy {
 struct revision {
     const char *commit; /* NULL outside a repository */
     bool dirty;
+    const char *branch; /* only where it is read: it is in no spec */
 };
 
 bool is_commit(const char *text);

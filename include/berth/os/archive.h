@@ -1,4 +1,5 @@
-/* Snapshots of a folder: tar, compressed with zstd. They hold no owners and no times, so that
+/* Tar archives, compressed with zstd: a job's credential files, and the snapshots of other programs
+ * than Berth's. Those that are packed here hold no owners and no times, so that
  * the same files always give the same bytes. */
 #ifndef BERTH_OS_ARCHIVE_H
 #define BERTH_OS_ARCHIVE_H
@@ -24,15 +25,10 @@ struct members {
     LIST_OF(struct member);
 };
 
-/* Is told how many of the files' bytes are done. */
-typedef void archive_progress_fn(void *context, int64_t done);
-
 /* Writes the MEMBERS of the folder ROOT to FD, and gives the archive's digest.
- * No link is followed, not even one that has just taken the place of a folder. PROGRESS may be
- * NULL. */
+ * No link is followed, not even one that has just taken the place of a folder.  */
 int archive_pack(struct arena *arena, const char *root, struct members members, int fd,
-                 archive_progress_fn *progress, void *context, const char **digest,
-                 struct error *err);
+                 const char **digest, struct error *err);
 
 /* Unpacks FD into the folder ROOT, which has no links and none of its files. An archive that would
  * reach outside it, or that passes the limits of a snapshot, is ERROR_INVALID. */

@@ -16,6 +16,7 @@ struct input {
     int64_t lead;  /* the job itself, or the first task of its group */
     int64_t fetch; /* that listed its files */
     const char *tree;
+    const char *folder;   /* where it ran */
     const char *start;    /* the folder that it started in, or NULL */
     int64_t code_time_ns; /* of the newest file in its snapshot */
     bool is_own;          /* the job that takes it goes on from it, and returns its files too */
@@ -81,6 +82,7 @@ struct space_views {
 struct cleaning {
     struct texts ids, clusters;
     int64_t ended_before;
+    bool server; /* their files at the server, in place of their folders */
     bool cache_only, dry_run;
 };
 

@@ -87,8 +87,8 @@ struct fetch_order {
     const char *token;
     int64_t job_id, seat;
     struct texts patterns;
-    const char *start;  /* the folder that the job started in, or NULL */
-    bool resumed;       /* the files of the job's earlier runs in that folder are new too */
+    const char *start; /* the folder that the job started in, or NULL */
+
     const char *folder; /* where it ran; only to say what has become of that */
     bool job_has_ended, attempt_has_ended;
 };
@@ -102,8 +102,9 @@ struct haul {
     struct texts left_out; /* all that stays on the cluster, by folder where there is much */
     struct texts missing;  /* the patterns that have not brought all that they name */
     const char *problem;   /* or NULL */
-    struct credential_files credentials;    /* they are not in the tree, but are counted */
-    bool purged;                            /* files that the agent staged there are gone */
+    struct credential_files credentials; /* they are not in the tree, but are counted */
+    bool purged;                         /* files that the agent staged there are gone */
+    bool in_place; /* the folder is a user's own, which other jobs may write in too */
     int64_t written_bytes, inherited_bytes; /* of all that the job wrote, and took; or NONE */
 
     /* The same files as a tar archive, for other programs than Berth's. */

@@ -9,6 +9,7 @@
 #include "store/agents.h"
 #include "store/fetches.h"
 #include "store/jobs.h"
+#include "store/wants.h"
 
 #define LONGEST_INSTANCE 512
 
@@ -86,7 +87,8 @@ int api_poll(struct request *req, struct error *err)
     int64_t fetches = wait_s < LIMIT_WAIT_S ? LIMIT_PAGE : FETCHES_PER_ORDERS;
 
     if (hand_over(req, err) < 0 || store_orders_load(req->tx, agent_id, &orders, err) < 0
-        || store_fetch_orders(req->tx, agent_id, fetches, &orders, err) < 0)
+        || store_fetch_orders(req->tx, agent_id, fetches, &orders, err) < 0
+        || store_supply_orders(req->tx, agent_id, &orders, err) < 0)
         return -1;
     return reply_record(req, 200, &orders_schema, &orders);
 }

@@ -3,13 +3,19 @@
 #include "api/api.h"
 #include "store/blobs.h"
 
-/* KEY is NULL if no files came back. */
-static int find_archive(struct request *req, const char **key, struct error *err)
+/* The files are a TREE if its digest is set, or else the archive KEY, which is NULL if there are
+ * none. */
+static int find_files(struct request *req, struct shown_tree *tree, const char **key,
+                      struct error *err)
 {
     struct fetch_view fetch;
 
     if (read_fetch(req, &fetch, err) < 0)
         return -1;
+    *tree = (struct shown_tree){ 0 };
+    *key = NULL;
+    if (fetch.result.tree)
+        return read_fetch_tree(req, &fetch, tree, err);
     if (fetch.result.archive_size > LIMIT_BROWSED_ARCHIVE)
         return fail(err, ERROR_TOO_LARGE,
                     "these files are more than %s together; `berth get` downloads them",
@@ -24,9 +30,11 @@ static int find_archive(struct request *req, const char **key, struct error *err
 int api_file_list(struct request *req, struct error *err)
 {
     struct file_views files = { 0 };
+    struct shown_tree tree;
     const char *key;
 
-    if (find_archive(req, &key, err) < 0
+    if (find_files(req, &tree, &key, err) < 0
+        || (tree.digest && store_tree_list(req->tx, &tree, &files, err) < 0)
         || (key && store_archive_list(req->tx, key, &files, err) < 0))
         return -1;
     return reply_list(req, &file_view_schema, &files);
@@ -36,15 +44,18 @@ int api_file_list(struct request *req, struct error *err)
 int api_file_read(struct request *req, struct error *err)
 {
     int64_t number = 0;
+    struct shown_tree tree;
     struct bytes data;
     const char *key;
 
     if (request_query(req, "number", parse_natural, &number, err) < 0
-        || find_archive(req, &key, err) < 0)
+        || find_files(req, &tree, &key, err) < 0)
         return -1;
-    if (!key)
+    if (!key && !tree.digest)
         return fail(err, ERROR_CONFLICT, "this fetch has no files");
-    if (store_archive_file(req->tx, key, number, &data, err) < 0)
+    if ((key ? store_archive_file(req->tx, key, number, &data, err)
+             : store_tree_file(req->tx, &tree, number, &data, err))
+        < 0)
         return -1;
     return reply_bytes(req, "application/octet-stream", data);
 }

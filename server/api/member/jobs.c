@@ -18,6 +18,7 @@
 #include "store/placement_queue.h"
 #include "store/signatures.h"
 #include "store/specs.h"
+#include "store/trees.h"
 
 #define BURST_MS 100
 
@@ -29,7 +30,8 @@ static int find_cluster(struct request *req, const char **name, struct error *er
 }
 
 /* Reads the spec, with models and clusters spelled as the lab spells them. */
-static int read_spec(struct request *req, struct spec *spec, struct error *err)
+static int read_spec(struct request *req, struct spec *spec, struct predecessors *predecessors,
+                     struct error *err)
 {
     if (request_body(req, &spec_schema, spec, err) < 0 || spec_check(spec, err) < 0)
         return -1;
@@ -41,9 +43,7 @@ static int read_spec(struct request *req, struct spec *spec, struct error *err)
     FOR_EACH (option, spec->options)
         if (find_cluster(req, &(const char *){ text_until(req->arena, *option, ":") }, err) < 0)
             return fail_within(err, "--option");
-    if (guard_folder(req, spec, err) < 0)
-        return -1;
-    return chain_check(req->tx, &spec->policy, err);
+    return chain_plan(req->tx, req->caller.user_id, spec, predecessors, err);
 }
 
 static struct party party_for(const struct request *req, const struct spec *spec,
@@ -69,7 +69,7 @@ int api_job_try(struct request *req, struct error *err)
     struct spec spec;
     struct lab lab;
 
-    if (read_spec(req, &spec, err) < 0
+    if (read_spec(req, &spec, &(struct predecessors){ 0 }, err) < 0
         || request_query(req, "signer", parse_signing_key, &signer, err) < 0
         || store_lab_load(req->tx, req->caller.user_id, &lab, err) < 0)
         return -1;
@@ -133,19 +133,32 @@ static int check_snapshot(struct request *req, const char *digest, struct error 
     return is_foreign > 0 ? require_shareable(req, digest, err) : is_foreign;
 }
 
+static int require_tree(struct request *req, const char *digest, int64_t *id, struct error *err)
+{
+    int stored = digest ? store_snapshot_use(req->tx, req->caller.user_id, digest, id, err) : 1;
+
+    return stored == 0 ? fail(err, ERROR_NO_SNAPSHOT,
+                              "the server lacks these files; PUT /v1/trees/%.64s", digest)
+                       : stored;
+}
+
 static int store(struct request *req, const struct spec *spec, const char *kind,
-                 const struct secrets *secrets, struct creation *made, struct error *err)
+                 struct predecessors predecessors, const struct secrets *secrets,
+                 struct creation *made, struct error *err)
 {
     struct tx *tx = req->tx;
     struct spec shared = *spec;
     bool sealed = spec_make_shared(req->arena, &shared, secrets->values);
     bool has_secrets = secrets->values.count > 0;
-    struct bytes json =
-        sealed ? bytes_of(record_write(req->arena, &spec_schema, &shared)) : req->body;
+    struct submitted with = { sealed ? bytes_of(record_write(req->arena, &spec_schema, &shared))
+                                     : req->body,
+                              kind };
 
-    if (require_archive(req, spec->snapshot, true, err) < 0
+    if (require_tree(req, spec->files, &with.tree_id, err) < 0
+        || require_archive(req, spec->snapshot, true, err) < 0
         || require_archive(req, spec->credentials.archive, true, err) < 0
-        || store_jobs_add(tx, &req->caller, &shared, json, kind, made, err) < 0
+        || store_jobs_add(tx, &req->caller, &shared, with, made, err) < 0
+        || store_follows_add(tx, made->ids.items[0], predecessors, err) < 0
         || (sealed
             && store_spec_seal(tx, made->ids.items[0], req->body, spec->credentials.archive, err)
                    < 0)
@@ -156,8 +169,9 @@ static int store(struct request *req, const struct spec *spec, const char *kind,
 
 /* A single job that is of the same kind as one that waits only joins the line, which needs no lock.
  * Of a burst of these, the first is checked for all. Anything else is placed at once. */
-static int admit(struct request *req, const struct spec *spec, const struct secrets *secrets,
-                 const struct job_signature *signature, struct creation *made, struct error *err)
+static int admit(struct request *req, const struct spec *spec, struct predecessors predecessors,
+                 const struct secrets *secrets, const struct job_signature *signature,
+                 struct creation *made, struct error *err)
 {
     struct tx *tx = req->tx;
     struct party party = party_for(req, spec, signature->key);
@@ -172,7 +186,7 @@ static int admit(struct request *req, const struct spec *spec, const struct secr
         && (store_lab_load(tx, party.user_id, &lab, err) < 0
             || placement_check(req->arena, placement_rank(req->arena, &lab, &party), err) < 0))
         return -1;
-    if (store(req, spec, kind, secrets, made, err) < 0
+    if (store(req, spec, kind, predecessors, secrets, made, err) < 0
         || store_signature_add(tx, made, signature, err) < 0)
         return -1;
     return is_behind ? 0 : placer_place(tx, &lab, (struct reference){ made->ids.items[0] }, err);
@@ -182,13 +196,14 @@ static int admit(struct request *req, const struct spec *spec, const struct secr
 int api_job_submit(struct request *req, struct error *err)
 {
     struct job_signature signature;
+    struct predecessors predecessors;
     struct creation made;
     struct secrets secrets;
     struct spec spec;
 
-    if (read_spec(req, &spec, err) < 0 || read_secrets(req, &spec, &secrets, err) < 0
+    if (read_spec(req, &spec, &predecessors, err) < 0 || read_secrets(req, &spec, &secrets, err) < 0
         || read_signature(req, &signature, err) < 0 || check_snapshot(req, spec.snapshot, err) < 0
-        || admit(req, &spec, &secrets, &signature, &made, err) < 0)
+        || admit(req, &spec, predecessors, &secrets, &signature, &made, err) < 0)
         return -1;
     return reply_creation(req, &made);
 }

@@ -26,7 +26,17 @@ const struct schema job_schema =
            MAYBE_FIELD(exit_code), FIELD(permit), FIELD(cancelled_by), TIME_FIELD(started_at),
            TIME_FIELD(ended_at), FIELD(in_line), FIELD(retries), FIELD(resumes),
            FIELD(home_cluster), FIELD(home), FIELD(cluster), FIELD(scheduler_id), FIELD(gpu_model),
-           FIELD(allocation_id), FIELD(detail), FIELD(advice), FIELD(outgrown_gb));
+           FIELD(allocation_id), FIELD(detail), FIELD(advice), FIELD(outgrown_gb), FIELD(blocked));
+#undef RECORD
+
+#define RECORD struct input_source
+static const struct schema input_source_schema =
+    SCHEMA(FIELD(agent_id), FIELD(cluster), FIELD(bytes));
+#undef RECORD
+
+#define RECORD struct input_sizes
+const struct schema input_sizes_schema =
+    SCHEMA(FIELD(bytes), LIST_FIELD(sources, input_source_schema));
 #undef RECORD
 
 #define RECORD struct party
@@ -34,12 +44,13 @@ const struct schema party_schema = SCHEMA(
     FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
     RECORD_FIELD(resources, resources_schema), FIELD(clusters), RECORD_FIELD(needs, needs_schema),
     RECORD_FIELD(policy, policy_schema), FIELD(signer), FIELD(blocked), FIELD(home_cluster),
-    FIELD(outgrown_gb), FIELD(pack), FIELD(at_once), FIELD(reason), FIELD(hold), FIELD(loss));
+    FIELD(outgrown_gb), FIELD(pack), FIELD(at_once), FIELD(reason), FIELD(hold), FIELD(loss),
+    FIELD(in_place), FIELD(code_bytes), RECORD_FIELD(inputs, input_sizes_schema));
 #undef RECORD
 
 const char *party_kind(struct arena *arena, const struct party *party)
 {
-    if (party->policy.after.count > 0 || party->policy.from)
+    if (policy_waits(&party->policy))
         return NULL;
     return text_format(arena, "%.32s",
                        digest_of(arena, bytes_of(record_write(arena, &party_schema, party))));

@@ -60,11 +60,27 @@ struct job {
     bool in_line; /* a task leaves its group's line to be tried again, and is then its own party */
     int64_t retries, resumes;
     int64_t outgrown_gb;             /* the largest GPU that it ran out of memory on */
-    const char *home_cluster, *home; /* the folder that it must go on in */
+    const char *home_cluster, *home; /* the user's folder that it must go on in */
+    bool blocked;                    /* until the files that it takes have been listed */
 
     /* Of its attempt, for the history. */
     const char *cluster, *scheduler_id, *gpu_model;
     int64_t allocation_id;
+};
+
+/* The files that a party takes from the jobs that one agent ran. */
+struct input_source {
+    int64_t agent_id;
+    const char *cluster;
+    int64_t bytes;
+};
+
+/* An estimate, from the sizes of whole outputs. */
+struct input_sizes {
+    int64_t bytes;
+    struct {
+        LIST_OF(struct input_source);
+    } sources;
 };
 
 struct party {
@@ -82,8 +98,11 @@ struct party {
     const char *hold, *loss;  /* after a restore, why its free jobs must wait; or else be lost */
     const char *home_cluster; /* or NULL */
     int64_t outgrown_gb;      /* a single job's */
-    int64_t pack, at_once;    /* 0 is as 1; and for no limit */
-    const char *reason;       /* why a group's tasks wait */
+    bool in_place;            /* it runs in a folder of the user's own */
+    int64_t code_bytes;
+    struct input_sizes inputs;
+    int64_t pack, at_once; /* 0 is as 1; and for no limit */
+    const char *reason;    /* why a group's tasks wait */
 
     /* A group is too large to load whole. It comes with its attempts that have not started, those
      * that came to nothing, the one that an event is about, their jobs, and its next free tasks. */
@@ -97,7 +116,8 @@ struct party {
     int64_t others; /* unfinished tasks that are neither free nor among these */
 };
 
-extern const struct schema seat_schema, attempt_schema, job_schema, party_schema;
+extern const struct schema seat_schema, attempt_schema, job_schema, input_sizes_schema,
+    party_schema;
 
 /* The same for all new single jobs that placement cannot tell apart. NULL for one that comes after
  * others. */

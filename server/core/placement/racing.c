@@ -4,6 +4,7 @@
 
 #include "berth/base/clock.h"
 #include "core/credits/budget.h"
+#include "core/placement/inputs.h"
 #include "core/placement/rank.h"
 
 #define USUAL_RACE 3   /* clusters, for a single job; a group queues on all */
@@ -53,10 +54,11 @@ static void take_off(const struct decision *d, const struct choice *choice)
         &(struct sent){ choice->site->agent_id, view->cluster, view->offer.name, view->shape });
 }
 
+/* Files are not sent in bulk for a place that may never be used.  */
 static bool may_race(const struct party *party, const struct site *site)
 {
-    return site->survey.races && !party->policy.interactive
-           && (party->group_id || party->policy.race != 1);
+    return site->survey.races && party->code_bytes + inputs_missing(party, site) <= RACING_BYTES
+           && !party->policy.interactive && (party->group_id || party->policy.race != 1);
 }
 
 static bool place(const struct decision *d, const struct choice *choice, bool prompt, bool rival)
@@ -176,7 +178,10 @@ static bool try_choice(const struct decision *d, const struct choice *choice)
         return false;
     if (races)
         return there.places < d->wanted && place(d, choice, false, true);
-    return d->free > 0 && place(d, choice, false, false);
+    return d->free > 0
+           && (d->clusters.count == 0 || inputs_missing(party, choice->site) <= RACING_BYTES
+               || texts_have(d->clusters, choice->view.cluster))
+           && place(d, choice, false, false);
 }
 
 static bool add_or_move(const struct decision *d, struct choices choices)

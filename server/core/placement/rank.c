@@ -1,4 +1,5 @@
 #include "core/placement/rank.h"
+#include "core/placement/inputs.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,6 +21,7 @@ struct question {
     const struct lab *lab;
     const struct party *party;
     int64_t outgrown_gb; /* GPUs up to this size are ruled out */
+    bool stays;          /* with its inputs */
 };
 
 /* Records the answer. Returns true, so that a step can end the chain with it. */
@@ -92,6 +94,13 @@ static bool does_not_fit(const struct question *q, struct choice *choice)
     if (q->party->home_cluster && !text_equal(q->party->home_cluster, choice->view.cluster))
         problem = text_format(q->arena, "its folder is on %s", q->party->home_cluster);
 
+    if (!problem)
+        problem = inputs_why_not(q->arena, q->lab, q->party, choice->site);
+    if (!problem && q->stays
+        && inputs_missing(q->party, choice->site) > inputs_least_missing(q->party))
+        problem =
+            text_format(q->arena, "it stays with its %s of inputs on %s, unless you give --move",
+                        format_bytes(q->arena, q->party->inputs.bytes), inputs_cluster(q->party));
     if (!problem && q->outgrown_gb && offer->gpu && offer->gpu_mem_gb <= q->outgrown_gb)
         problem =
             text_format(q->arena, "it ran out of memory on a GPU of %" PRId64 "G", q->outgrown_gb);
@@ -210,8 +219,11 @@ static bool must_queue(const struct question *q, struct choice *choice, const ch
 
 /* Step 3: which is best? */
 
-static void set_keys(const struct question *q, struct choice *choice, int64_t size)
+/* A transfer of under a minute only breaks a tie. */
+static void set_keys(const struct question *q, struct choice *choice)
 {
+    int64_t missing = inputs_missing(q->party, choice->site),
+            transfer_minutes = transfer_seconds(missing) / 60;
     const struct choice_view *view = &choice->view;
     bool wastes_gpus = view->offer.gpu && view->shape.gpus == 0;
     bool queues = view->standing == STANDING_QUEUE,
@@ -225,11 +237,12 @@ static void set_keys(const struct question *q, struct choice *choice, int64_t si
     *key++ = view->standing <= STANDING_QUEUE ? wastes_gpus : view->standing;
     *key++ = view->standing + is_stale + (queues && is_at_users_limit(view));
     *key++ = (double)failed_nodes(q, view->cluster).count;
-    *key++ = queues ? (double)(view->offer.queued + 1) / (double)MAX(1, size) : 0;
+    *key++ = choice->wait_s + 60 * (double)transfer_minutes;
     *key++ = by_credits ? credits : speed;
     *key++ = by_credits && view->price != NONE ? (double)view->price : 0;
     *key++ = by_credits ? speed : credits;
-    *key = (double)view->offer.gpu_mem_gb; /* leaves the larger cards to those who need them */
+    *key++ = (double)view->offer.gpu_mem_gb; /* leaves the larger cards to those who need them */
+    *key = (double)missing;
 }
 
 static struct choice consider(const struct question *q, const struct site *site,
@@ -252,7 +265,9 @@ static struct choice consider(const struct question *q, const struct site *site,
         answer(q, &choice, STANDING_NOW, "%s", free);
     if (choice.view.standing != STANDING_NEVER)
         avoid_failed_nodes(q, &choice);
-    set_keys(q, &choice, size);
+    if (choice.view.standing == STANDING_QUEUE) /* as if each job ahead held one for an hour */
+        choice.wait_s = 3600 * (double)(offer->queued + 1) / (double)MAX(1, size);
+    set_keys(q, &choice);
     return choice;
 }
 
@@ -273,7 +288,7 @@ static void consider_site(const struct question *q, const struct site *site,
         if (has_named && choice->view.standing != STANDING_NEVER
             && !terms_name_queue(q->arena, &choice->view.offer, lines)) {
             answer(q, choice, STANDING_NEVER, "the script asks for %s there", lines->queue);
-            set_keys(q, choice, 0);
+            set_keys(q, choice);
         }
         LIST_ADD(q->arena, *choices, *choice);
     }
@@ -327,6 +342,27 @@ static void sort(struct choices choices)
     }
 }
 
+/* Room is no use where the files would take longer to come than a turn where they are. */
+static void weigh_transfers(const struct question *q, struct choices choices)
+{
+    FOR_EACH (far, choices) {
+        int64_t missing =
+            far->view.standing == STANDING_NOW ? inputs_missing(q->party, far->site) : 0;
+
+        FOR_EACH (near, choices) {
+            if (far->view.standing != STANDING_NOW || near->view.standing != STANDING_QUEUE
+                || missing <= RACING_BYTES
+                || (double)transfer_seconds(missing - inputs_missing(q->party, near->site))
+                       <= near->wait_s)
+                continue;
+            answer(q, far, STANDING_QUEUE,
+                   "%s, but %s of its inputs would take longer to come than a turn on %s",
+                   far->view.reason, format_bytes(q->arena, missing), near->view.cluster);
+            set_keys(q, far);
+        }
+    }
+}
+
 static struct choices rank(const struct question *q)
 {
     struct texts clusters = q->party->clusters.count > 0 ? q->party->clusters : q->lab->clusters;
@@ -334,17 +370,33 @@ static struct choices rank(const struct question *q)
 
     FOR_EACH (cluster, clusters)
         consider_cluster(q, *cluster, &choices);
+    if (q->party->inputs.bytes > RACING_BYTES)
+        weigh_transfers(q, choices);
     sort(choices);
     return choices;
 }
 
-/* A job that ran out of GPU memory is kept to larger GPUs, if any could take it. */
+static bool is_hopeless(struct choices choices)
+{
+    return choices.count > 0 && choices.items[0].view.standing == STANDING_NEVER;
+}
+
+/* A job with large inputs stays with them, and one that ran out of GPU memory is kept to larger
+ * GPUs; but neither if it then could not run at all. */
 struct choices placement_rank(struct arena *arena, const struct lab *lab, const struct party *party)
 {
-    struct choices choices = rank(&(struct question){ arena, lab, party, party->outgrown_gb });
+    struct question q = { arena, lab, party, party->outgrown_gb,
+                          party->inputs.bytes > STAYING_BYTES && !party->policy.move };
+    struct choices choices = rank(&q);
 
-    if (party->outgrown_gb && choices.count > 0 && choices.items[0].view.standing == STANDING_NEVER)
-        return rank(&(struct question){ arena, lab, party });
+    if (q.stays && is_hopeless(choices)) {
+        q.stays = false;
+        choices = rank(&q);
+    }
+    if (q.outgrown_gb && is_hopeless(choices)) {
+        q.outgrown_gb = 0;
+        choices = rank(&q);
+    }
     return choices;
 }
 

@@ -1,4 +1,5 @@
 #include "core/placement/why.h"
+#include "core/placement/inputs.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -37,7 +38,7 @@ static const char *meaning_of(const struct attempt *attempt)
     if (attempt->arrived)
         return "it has its nodes, and is about to start";
     if (attempt->stage == STAGE_ASSIGNED)
-        return "its agent is handing it to the scheduler";
+        return text_or(attempt->reason, "its agent is handing it to the scheduler");
     for (size_t i = 0; i < COUNT(meanings) && attempt->reason; i++)
         if (strstr(attempt->reason, meanings[i].part))
             return meanings[i].meaning;
@@ -60,6 +61,8 @@ static const char *why_not_there(struct arena *arena, const struct party *party,
     FOR_EACH (attempt, party->attempts)
         if (attempt_is_in_line(attempt) && attempt->exclusive && party->policy.race != 1)
             more = text_format(arena, "%s does not allow racing", attempt->cluster);
+    if (party->code_bytes + inputs_missing(party, choice->site) > RACING_BYTES)
+        more = "too much of its files would have to be sent";
     if (!choice->site->survey.races)
         more = "this site does not allow racing";
     if (party->at_once && party_free(party) == 0)
@@ -81,8 +84,12 @@ static struct wait_view wait_on(struct arena *arena, const struct party *party,
             first = attempt;
     if (!first)
         return wait;
-    wait = (struct wait_view){ first->cluster,    first->offer.name, STANDING_QUEUE,     true,
-                               meaning_of(first), first->reason,     first->scheduler_id };
+    wait = (struct wait_view){
+        first->cluster,     first->offer.name,
+        STANDING_QUEUE,     true,
+        meaning_of(first),  first->stage == STAGE_ASSIGNED ? NULL : first->reason,
+        first->scheduler_id
+    };
     FOR_EACH (choice, choices)
         if (choice_has(choice, first) && choice->view.standing == STANDING_QUEUE)
             wait.reason = text_format(arena, "%s (%s)", wait.reason, choice->view.reason);
@@ -159,7 +166,7 @@ static struct texts advise(struct arena *arena, const struct lab *lab, const str
                            struct choices as_asked)
 {
     struct adviser self = { arena, lab, as_asked };
-    struct party any_model = *party, any_memory = *party, anywhere = *party;
+    struct party any_model = *party, any_memory = *party, anywhere = *party, moved = *party;
 
     any_model.resources.gpu_models = (struct texts){ 0 };
     any_memory.resources.gpu_mem_gb = 0;
@@ -169,6 +176,8 @@ static struct texts advise(struct arena *arena, const struct lab *lab, const str
     suggest(&self, &any_memory, "With less --gpu-mem");
     suggest(&self, &anywhere,
             party->needs.offer ? "With --cluster any --offer any" : "With --cluster any");
+    moved.policy.move = true;
+    suggest(&self, &moved, "With --move");
     suggest_less(&self, party);
 
     FOR_EACH (site, lab->sites)

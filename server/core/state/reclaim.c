@@ -8,16 +8,18 @@ static int64_t tries_of(const struct job *job)
     return job->retries + job->resumes;
 }
 
-/* An order has only their sum, but that of a resumption names a folder. */
+/* An order has only their sum, but says if it is a resumption; an older one by naming a folder. */
 static void count_tries(const struct party *party, struct job *job, const struct attempt *attempt,
                         const struct order *order)
 {
     int64_t more = order->tries - tries_of(job);
-    int64_t resumes = order->home ? MIN(more, party->policy.resume - job->resumes) : 0;
+    int64_t resumes =
+        order->home || order->resumed ? MIN(more, party->policy.resume - job->resumes) : 0;
 
     job->resumes += resumes;
     job->retries += more - resumes;
-    if (order->home) {
+    job->blocked |= resumes > 0;
+    if (order->home && party->in_place) {
         job->home_cluster = attempt->cluster;
         job->home = order->home;
     }

@@ -75,26 +75,31 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
     const char *folder = text_or(seat->folder, attempt->folder);
     bool failed = ending->outcome == OUTCOME_FAILED || ending->outcome == OUTCOME_LOST;
 
-    if (job->cancelled_by)
+    bool was_cut_short = ending->outcome == OUTCOME_TIMEOUT
+                         || (failed
+                             && (text_equal(ending->cause, CAUSE_PREEMPTED)
+                                 || text_equal(ending->cause, CAUSE_NODE_FAILURE)));
+    bool resumes = was_cut_short && job->resumes < policy->resume && folder;
+
+    if (job->cancelled_by || (!resumes && !(failed && job->retries < policy->retry)))
         return false;
-    if (failed && job->retries < policy->retry) {
-        job->retries++;
-        if (text_equal(ending->cause, CAUSE_GPU_OOM) && attempt->shape.gpus > 0)
-            job->outgrown_gb = MAX(job->outgrown_gb, attempt->offer.gpu_mem_gb);
-    } else if (ending->outcome == OUTCOME_TIMEOUT && job->resumes < policy->resume && folder) {
-        job->resumes++;
+    job->resumes += resumes;
+    job->retries += !resumes;
+    if (text_equal(ending->cause, CAUSE_GPU_OOM) && attempt->shape.gpus > 0)
+        job->outgrown_gb = MAX(job->outgrown_gb, attempt->offer.gpu_mem_gb);
+    if (resumes && step->party->in_place) {
         job->home_cluster = attempt->cluster;
         job->home = folder;
-    } else {
-        return false;
     }
+    job->blocked = job->resumes > 0;
+    step->party->blocked |= job->blocked && !step->party->group_id;
     /* A short try can still have rivals, which know nothing of what the next one needs. */
     FOR_EACH (rival, step->party->attempts)
         if (!step->party->group_id && attempt_is_in_line(rival))
             call_back(step, rival, WANT_WITHDRAW,
                       text_format(step->arena, "the job started on %s", attempt->cluster));
     job->in_line = false;
-    set_free(job, text_format(step->arena, "to be %s: %s", failed ? "tried again" : "resumed",
+    set_free(job, text_format(step->arena, "to be %s: %s", resumes ? "resumed" : "tried again",
                               text_or(ending->reason, outcome_names[ending->outcome])));
     return true;
 }

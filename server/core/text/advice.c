@@ -15,6 +15,7 @@ struct failure {
     int64_t job_id;
     struct party again; /* as `berth rerun` would submit it */
     const char *rerun;  /* that command */
+    const char *go_on;  /* the one that gives it its files too */
 };
 
 static struct choices open_to(const struct failure *failure, const struct party *party)
@@ -107,12 +108,13 @@ static const char *for_time_limit(const struct failure *failure)
                                     DIVIDE_UP(failure->attempt->shape.time_s, 60));
 
     if (!minutes)
-        return text_format(failure->arena,
-                           "No offer gives it more time. If it can go on from a "
-                           "checkpoint: %s --from %" PRId64 " --resume %" PRId64,
-                           failure->rerun, failure->job_id, party.policy.resume + 3);
-    return text_format(failure->arena, "Ask for more time: %s --time %s", failure->rerun,
-                       format_duration(failure->arena, minutes * 60));
+        return text_format(
+            failure->arena,
+            "No offer gives it more time. If it can go on from a checkpoint: %s --resume %" PRId64,
+            failure->go_on, party.policy.resume + 3);
+    return text_format(failure->arena,
+                       "Go on from the files that it wrote, with more time: %s --time %s",
+                       failure->go_on, format_duration(failure->arena, minutes * 60));
 }
 
 static const char *for_cpu_limit(const struct failure *failure)
@@ -159,7 +161,8 @@ static const char *for_no_network(const struct failure *failure)
                        failure->attempt->cluster);
 }
 
-/* In a sentence, @ stands for the cluster and # for the command that runs the job again. */
+/* In a sentence, @ stands for the cluster, # for the command that runs the job again, and % for the
+ * one that goes on from its files. */
 static const struct {
     const char *cause;
     const char *(*work_out)(const struct failure *failure);
@@ -171,8 +174,8 @@ static const struct {
     { CAUSE_CPU_LIMIT, for_cpu_limit },
     { CAUSE_UNSUPPORTED_GPU, for_unsupported_gpu },
     { CAUSE_NO_NETWORK, for_no_network },
-    { CAUSE_NODE_FAILURE, NULL, "The job was not at fault. Run it again: # --retry 2" },
-    { CAUSE_PREEMPTED, NULL, "The job was not at fault. Run it again: # --retry 2" },
+    { CAUSE_NODE_FAILURE, NULL, "The job was not at fault. Go on from its files: % --resume 2" },
+    { CAUSE_PREEMPTED, NULL, "The job was not at fault. Go on from its files: % --resume 2" },
     { CAUSE_DISK_FULL, NULL,
       "Free some space on @, or --set TMPDIR and PIP_CACHE_DIR to a larger disk, then: #" },
     { CAUSE_MISSING_MODULE, NULL,
@@ -196,19 +199,24 @@ static const char *fill_in(const struct failure *failure, const char *sentence)
     struct arena *arena = failure->arena;
 
     sentence = texts_join(arena, text_split(arena, sentence, '@'), failure->attempt->cluster);
+    sentence = texts_join(arena, text_split(arena, sentence, '%'), failure->go_on);
     return texts_join(arena, text_split(arena, sentence, '#'), failure->rerun);
 }
 
 const char *advice_for(struct arena *arena, const struct lab *lab, const struct party *party,
                        const struct job *job, const struct attempt *attempt)
 {
-    struct failure failure = {
-        arena, lab, attempt, job->id, *party, text_format(arena, "berth rerun %" PRId64, job->id)
-    };
+    struct failure failure = { arena,
+                               lab,
+                               attempt,
+                               job->id,
+                               *party,
+                               text_format(arena, "berth rerun %" PRId64, job->id),
+                               text_format(arena, "berth continue %" PRId64, job->id) };
 
     if (party->policy.interactive) /* a shell cannot be rerun */
         return NULL;
-    if (!party->policy.from)
+    if (!party->in_place)
         failure.again.home_cluster = NULL;
     failure.again.attempts.count = 0;
     failure.again.outgrown_gb = 0;

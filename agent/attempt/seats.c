@@ -1,0 +1,316 @@
+#include "attempt/seats.h"
+#include "berth/os/archive.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "attempt/secrets.h"
+#include "attempt/stage.h"
+#include "berth/base/clock.h"
+#include "berth/base/utf8.h"
+#include "berth/batch/render.h"
+#include "berth/net/transfer.h"
+#include "berth/os/credential_archive.h"
+#include "berth/os/file.h"
+#include "files/assemble.h"
+#include "files/written.h"
+#include "preflight/job_env.h"
+
+static bool has_folder(const struct seating *self)
+{
+    return self->order->home || self->spec->chdir;
+}
+
+static const char *start_of(const struct seating *self, const char *work)
+{
+    return self->spec->start ? path_join(self->arena, work, self->spec->start) : work;
+}
+
+/* With `work` a link to it, all else treats a folder of the user's own like any other. */
+static int link_folder(const struct seating *self, const char *work, const char **link,
+                       struct error *err)
+{
+    struct arena *arena = self->arena;
+    const char *chdir = text_or(self->order->home, self->spec->chdir);
+    const char *in_home = text_or(text_after(chdir, "~/"), chdir);
+    const char *path = *chdir == '/' ? chdir
+                                     : path_join(arena, text_or(getenv("HOME"), "/"),
+                                                 text_equal(chdir, "~") ? "" : in_home);
+    const char *real = *link = path_real(arena, path);
+    struct stat status;
+    bool found = real && stat(real, &status) == 0;
+
+    if (!found && (errno == EIO || errno == ESTALE))
+        return fail_errno(err, "cannot look at %s", path);
+    if (!found || !S_ISDIR(status.st_mode))
+        return fail(err, ERROR_REFUSED, "there is no folder %s here", path);
+    if (folder_remove(work, err) < 0)
+        return -1;
+    return symlink(real, work) < 0 ? fail_errno(err, "cannot make %s", work) : 0;
+}
+
+/* The folder itself stays, since a wrapper that waits at its gate stands in it. */
+static int make_empty(struct arena *arena, const char *folder, struct error *err)
+{
+    struct texts names;
+
+    if (folder_make(arena, folder, 0700, err) < 0 || folder_list(arena, folder, &names, err) < 0)
+        return -1;
+    FOR_EACH (name, names)
+        if (folder_remove(path_join(arena, folder, *name), err) < 0)
+            return -1;
+    return 0;
+}
+
+/* The check looks only for the files that the script names, so only those are built for it. */
+static int find_missing(const struct seating *self, const char *work, struct texts *missing,
+                        struct error *err)
+{
+    struct arena *arena = self->arena;
+    const char *probe = surroundings_probe(arena, self->agent, self->spec, self->script);
+    bool needs_files = *probe && !has_folder(self);
+
+    if (needs_files
+        && (assemble_named(&self->plan, work, probe, err) < 0
+            || folder_make(arena, start_of(self, work), 0777, err) < 0))
+        return -1;
+    *missing =
+        surroundings_missing(arena, self->agent, self->spec, self->script, start_of(self, work));
+    FOR_EACH (path, self->spec->credentials.paths) /* which are not among them */
+        FOR_EACH (phrase, *missing)
+            if (text_equal(path_base(text_or(text_after(*phrase, "the file "), "")),
+                           path_base(*path)))
+                *phrase = missing->items[--missing->count];
+    return needs_files ? make_empty(arena, work, err) : 0;
+}
+
+/* Someone who names one cluster knows it better than our check does. */
+static int check_surroundings(const struct seating *self, const char *work, struct buf *notes,
+                              struct error *err)
+{
+    struct arena *arena = self->arena;
+    struct texts unset = surroundings_unset(arena, self->agent, self->script), missing;
+    const char *lines;
+
+    if (surroundings_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
+        || find_missing(self, work, &missing, err) < 0)
+        return -1;
+    if (missing.count > 0 && self->spec->clusters.count != 1 && !self->order->home)
+        return fail(err, ERROR_REFUSED,
+                    "it needs %s (see `aliases` in the agent's profile; with a single --cluster it "
+                    "runs all the same)",
+                    texts_join(arena, missing, ", "));
+    if (self->order->tries > 0)
+        buf_printf(notes, "berth: try %" PRId64 ", on %s\n", self->order->tries + 1,
+                   self->agent->identity.cluster);
+    if (missing.count > 0)
+        buf_printf(notes, "berth: warning: this cluster seems to lack %s\n",
+                   texts_join(arena, missing, ", "));
+    if (unset.count > 0)
+        buf_printf(notes, "berth: warning: only Slurm sets %s\n", texts_join(arena, unset, ", "));
+    return 0;
+}
+
+static void note_conflicts(const struct seating *self, struct buf *notes)
+{
+    const struct merged *merged = &self->plan.merged;
+    int64_t more = merged->conflict_count - (int64_t)merged->conflicts.count;
+
+    if (merged->conflict_count > 0)
+        buf_printf(notes,
+                   "berth: absent, since earlier jobs wrote different contents there: %s%s. Each "
+                   "job's own is in $BERTH_INPUTS/ID/\n",
+                   utf8_inert(self->arena, texts_join(self->arena, merged->conflicts, ", ")),
+                   more ? text_format(self->arena, " and %" PRId64 " more", more) : "");
+}
+
+/* A job fails if its log cannot be made when its turn comes, as under a quota of files. */
+int seats_prepare(const struct seating *self, const char **link, struct error *err)
+{
+    const char *work = path_join(self->arena, self->folder, "work");
+    struct buf notes = { .arena = self->arena };
+
+    *link = NULL;
+    if ((has_folder(self)               ? link_folder(self, work, link, err)
+         : folder_remove(work, err) < 0 ? -1
+                                        : make_empty(self->arena, work, err))
+            < 0
+        || check_surroundings(self, work, &notes, err) < 0)
+        return -1;
+    note_conflicts(self, &notes);
+    return file_write(path_join(self->arena, self->folder, "log"), buf_bytes(&notes), 0666, err);
+}
+
+static int write_script(const struct seating *self, const char *seat, struct error *err)
+{
+    struct arena *arena = self->arena;
+    const struct spec *spec = self->spec;
+
+    if (!spec->script.data)
+        return 0;
+
+    const char *path = spec->chdir ? batch_script_path(arena, spec, seat)
+                                   : text_format(arena, "%s/work/%s", seat, spec->script_path);
+    int kept = self->order->home && !spec->chdir ? file_check(path, err) : 0;
+
+    if (kept != 0) /* from before it was resumed */
+        return MIN(kept, 0);
+    if (folder_make(arena, path_parent(arena, path), 0777, err) < 0
+        || file_write(path, bytes_of(self->script), 0755, err) < 0)
+        return -1;
+    archive_backdate(path);
+    return 0;
+}
+
+/* The seats of the earlier jobs on this cluster, one for each group: their files may hold secrets.
+ */
+static struct texts earlier_seats(const struct seating *self)
+{
+    struct texts seats = { 0 };
+    int64_t lead = 0;
+
+    FOR_EACH (layer, self->plan.layers) {
+        if (layer->root && layer->input->lead != lead)
+            LIST_ADD(self->arena, seats, path_parent(self->arena, layer->root));
+        lead = layer->root ? layer->input->lead : lead;
+    }
+    return seats;
+}
+
+static int write_surroundings(const struct seating *self, const char *seat, const char *inputs,
+                              struct error *err)
+{
+    struct arena *arena = self->arena;
+    const char *link = path_join(arena, seat, "inputs"), *lines;
+
+    unlink(link);
+    if (inputs && symlink(inputs, link) < 0)
+        return fail_errno(err, "cannot make %s", link);
+    if (surroundings_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
+        || (*lines && file_write(path_join(arena, seat, "env.sh"), bytes_of(lines), 0600, err) < 0))
+        return -1;
+    return secrets_stage(arena, seat, self->sent, self->secrets, earlier_seats(self), err);
+}
+
+/* What all seats are filled from. */
+struct filler {
+    int credentials; /* their archive, or 0 */
+    const char *inputs;
+    struct meter meter;
+
+    const char *mark;
+    int64_t marked_at;
+};
+
+/* The wrapper waits for as long as this count grows. The file must never be missing meanwhile. */
+static void mark_progress(void *context, int64_t done)
+{
+    struct filler *filler = context;
+
+    if (clock_steady() - filler->marked_at < SECOND_MS)
+        return;
+
+    int fd = open(filler->mark, O_WRONLY | O_CLOEXEC);
+
+    filler->marked_at = clock_steady();
+    if (fd >= 0) {
+        dprintf(fd, "%" PRId64 "\n", done);
+        close(fd);
+    }
+}
+
+/* The user's credential files win over what an earlier job wrote in their place. */
+static struct plan without_credentials(struct arena *arena, struct plan plan,
+                                       struct manifest credentials)
+{
+    struct manifest files = { 0 };
+
+    if (credentials.count == 0)
+        return plan;
+    FOR_EACH (file, plan.merged.files) {
+        const struct file_entry *there = manifest_find(credentials, file->path);
+
+        if (!there || (there->kind == FILE_FOLDER && file->kind == FILE_FOLDER))
+            LIST_ADD(arena, files, *file);
+    }
+    plan.merged.files = files;
+    return plan;
+}
+
+static int build_copy(const struct seating *self, struct filler *filler, const char *seat,
+                      struct error *err)
+{
+    struct arena arena = { 0 };
+    const char *work = path_join(&arena, seat, "work");
+    struct manifest credentials = { 0 };
+    bool failed =
+        make_empty(&arena, work, err) < 0
+        || (filler->credentials
+            && (credential_archive_unpack(&arena, filler->credentials, &self->spec->credentials,
+                                          work, err)
+                    < 0
+                || folder_scan(&arena, work, (struct texts){ 0 }, &credentials, err) < 0));
+    struct plan plan = without_credentials(&arena, self->plan, credentials);
+
+    failed = failed || assemble_folder(&plan, work, self->order->group, &filler->meter, err) < 0
+             || folder_make(&arena, start_of(self, work), 0777, err) < 0
+             || write_script(self, seat, err) < 0
+             || written_begin(&arena, work, plan.merged.files, err) < 0;
+    arena_free(&arena);
+    return failed ? -1 : 0;
+}
+
+static int fill_seat(const struct seating *self, struct filler *filler, int64_t number,
+                     struct error *err)
+{
+    struct arena *arena = self->arena;
+    const char *seat = batch_seat(arena, self->folder, number), *link;
+    struct buf notes = { .arena = arena };
+
+    note_conflicts(self, &notes);
+    if (number > 0
+        && (folder_make(arena, seat, 0700, err) < 0
+            || file_write(path_join(arena, seat, "log"), buf_bytes(&notes), 0666, err) < 0
+            || (has_folder(self)
+                && link_folder(self, path_join(arena, seat, "work"), &link, err) < 0)))
+        return -1;
+    if ((has_folder(self) ? write_script(self, seat, err) : build_copy(self, filler, seat, err))
+        < 0)
+        return -1;
+    return write_surroundings(self, seat, filler->inputs, err);
+}
+
+static int download_credentials(const struct seating *self, int *fd, struct error *err)
+{
+    struct transfer transfer = { self->client,
+                                 text_format(self->arena, "/v1/agent/attempts/%s/credentials?",
+                                             self->order->token) };
+
+    *fd = transfer.fd = file_open_temporary(self->arena, err);
+    return transfer.fd < 0 ? -1
+                           : transfer_download(&transfer, self->spec->credentials.archive, err);
+}
+
+/* A place in a folder that is there is filled before it knows how many tasks it gets. */
+int seats_fill(const struct seating *self, struct error *err)
+{
+    const struct order *order = self->order;
+    struct filler filler = { .meter = { mark_progress, &filler },
+                             path_join(self->arena, self->folder, UNFINISHED_FILE),
+                             clock_steady() };
+    int64_t seats =
+        MAX(1, has_folder(self) ? order->pack : MIN(order->pack, (int64_t)order->seats.count));
+
+    if ((self->spec->credentials.archive && !has_folder(self)
+         && download_credentials(self, &filler.credentials, err) < 0)
+        || assemble_inputs(self->arena, &self->plan, &filler.meter, &filler.inputs, err) < 0)
+        return -1;
+    for (int64_t seat = 0; seat < seats; seat++)
+        if (fill_seat(self, &filler, seat, err) < 0)
+            return -1;
+    return 0;
+}

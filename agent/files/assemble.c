@@ -1,0 +1,263 @@
+#include "files/assemble.h"
+#include "berth/base/units.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "berth/base/crypto.h"
+#include "berth/files/build.h"
+#include "berth/os/file.h"
+#include "files/cache.h"
+
+struct assembler {
+    const struct plan *plan;
+    const char *root;
+    bool is_task;
+    struct builder builder;
+
+    struct arena last; /* holds the piece that was read last, which the next file often needs too */
+    const char *last_digest;
+    struct file_part last_piece;
+};
+
+static int read_part(void *context, struct arena *arena, const struct file_entry *file,
+                     int64_t index, struct file_part *part, struct error *err)
+{
+    struct assembler *self = context;
+    const struct layer *layer = file->source ? &self->plan->layers.items[file->source - 1] : NULL;
+    const char *digest = file_piece(arena, file, index);
+
+    if (layer && layer->root) {
+        if (file_part_read(arena, layer->root, file, index, part, err) == 0)
+            return 0;
+        return fail(err, err->kind == ERROR_CONFLICT ? ERROR_REFUSED : err->kind,
+                    "it needs the files of job %" PRId64 ": %s", layer->input->job, err->text);
+    }
+    if (!text_equal(digest, self->last_digest)) {
+        arena_free(&self->last);
+        self->last_digest = NULL;
+        if (cache_read(&self->last, self->plan->agent, digest, &self->last_piece, err) < 0)
+            return err->kind == ERROR_NOT_FOUND
+                       ? fail(err, ERROR_BUSY,
+                              "the cache has lost some of its files, which are sent again")
+                       : -1;
+        self->last_digest = text_copy(&self->last, digest);
+    }
+    if (file_part_cut(file, index, self->last_piece.data, part, err) < 0)
+        return -1;
+    part->fd = self->last_piece.fd;
+    return 0;
+}
+
+/* A file system may keep only whole seconds. */
+static bool is_as_built(const char *path, const struct file_entry *file)
+{
+    struct stat status;
+
+    if (lstat(path, &status) < 0)
+        return false;
+
+    struct file_entry there = file_entry_of(path, &status);
+    int64_t tick = status.st_mtim.tv_nsec == 0 ? 1000000000 : 1;
+
+    return there.kind == file->kind
+           && (file->kind != FILE_PLAIN
+               || (there.size == file->size && !(there.mode & 0222)
+                   && there.time_ns / tick == file->time_ns / tick));
+}
+
+/* Returns 0 where there are no hard links, and each task then gets a copy. */
+static int share_file(struct assembler *self, struct arena *arena, const struct file_entry *file,
+                      const char *path, struct error *err)
+{
+    const struct agent *agent = self->plan->agent;
+    const char *shared = cache_path(arena, agent,
+                                    text_format(arena, "shared-%s-%" PRId64 "-%" PRId64,
+                                                file->digest, file->time_ns, file->mode)),
+               *draft;
+    struct builder builder = self->builder;
+
+    builder.read_only = true;
+    if (!is_as_built(shared, file)) {
+        int result = cache_draft(arena, agent, &draft, err) < 0
+                         ? -1
+                         : file_build(&builder, file, draft, err);
+
+        if (result == 0 && rename(draft, shared) < 0)
+            result = fail_errno(err, "cannot write %s", shared);
+        if (result < 0) {
+            unlink(draft);
+            return -1;
+        }
+    }
+    return link(shared, path) == 0;
+}
+
+/* The scripts of a virtual environment, and its editable installs, name it by its whole path. */
+static bool names_its_folder(struct arena *arena, struct manifest files,
+                             const struct file_entry *file)
+{
+    const char *name = path_base(file->path);
+
+    if (!file->source || !file_is_bundled(file)
+        || !(strstr(file->path, "bin/") || text_equal(strrchr(name, '.'), ".pth")
+             || text_after(name, "__editable__")))
+        return false;
+    for (const char *folder = file->path; !text_equal(folder, ".");) {
+        folder = path_parent(arena, folder);
+        if (manifest_find(files, text_equal(folder, ".") ? "pyvenv.cfg"
+                                                         : path_join(arena, folder, "pyvenv.cfg")))
+            return true;
+    }
+    return false;
+}
+
+static int write_with_new_folder(struct assembler *self, struct arena *arena,
+                                 const struct file_entry *file, const char *path, struct error *err)
+{
+    const char *old = self->plan->layers.items[file->source - 1].input->folder;
+    struct file_part part;
+
+    if (read_part(self, arena, file, 0, &part, err) < 0)
+        return -1;
+
+    struct bytes text = { arena_copy(arena, part.data.data, part.data.size), part.data.size };
+
+    if (!old || !*old || strlen(text.data) < text.size
+        || !bytes_replace(arena, &text, old, text_or(path_real(arena, self->root), self->root)))
+        return 0;
+    return file_write(path, text, file->mode | 0600, err) < 0 ? -1 : 1;
+}
+
+static int make_file(void *context, const struct file_entry *file, const char *path,
+                     struct error *err)
+{
+    struct assembler *self = context;
+    struct arena arena = { 0 };
+    int made = 0;
+
+    if (self->is_task && file->size > LARGEST_UNSHARED && file->mark != MARK_OWN)
+        made = share_file(self, &arena, file, path, err);
+    else if (names_its_folder(&arena, self->plan->merged.files, file))
+        made = write_with_new_folder(self, &arena, file, path, err);
+    arena_free(&arena);
+    return made;
+}
+
+static int assemble(struct assembler self, struct manifest files, struct error *err)
+{
+    self.builder.read = read_part;
+    self.builder.context = &self;
+
+    int result = folder_build(&self.builder, self.root, files, err);
+
+    arena_free(&self.last);
+    return result;
+}
+
+int assemble_folder(const struct plan *plan, const char *root, bool is_task, struct meter *meter,
+                    struct error *err)
+{
+    return assemble(
+        (struct assembler){ plan, root, is_task, { .make = make_file, .meter = meter } },
+        plan->merged.files, err);
+}
+
+/* The names of module files stand in no script, so with `module use` every small file comes. */
+int assemble_named(const struct plan *plan, const char *root, const char *text, struct error *err)
+{
+    struct arena arena = { 0 };
+    struct manifest named = { 0 };
+    bool has_modules = strstr(text, " use ");
+
+    FOR_EACH (file, plan->merged.files)
+        if (file->size <= PIECE_SIZE
+            && (has_modules || file->kind == FILE_LINK || strstr(text, path_base(file->path))))
+            LIST_ADD(&arena, named, *file);
+
+    int result = assemble((struct assembler){ plan, root }, named, err);
+
+    arena_free(&arena);
+    return result;
+}
+
+static const char *layer_folder(struct arena *arena, const char *folder, const struct layer *layer)
+{
+    return path_join(arena, folder, format_integer(arena, layer->input->job));
+}
+
+static bool has_all(const struct plan *plan, const char *folder)
+{
+    bool has = file_exists(folder);
+
+    FOR_EACH (layer, plan->layers) {
+        for (size_t i = 0; has && layer->is_shown && i < layer->files.count; i++) {
+            const struct file_entry *file = &layer->files.items[i];
+            struct arena arena = { 0 };
+
+            has =
+                file->kind > FILE_LINK
+                || is_as_built(path_join(&arena, layer_folder(&arena, folder, layer),
+                                         path_from_start(&arena, layer->input->start, file->path)),
+                               file);
+            arena_free(&arena);
+        }
+    }
+    return has;
+}
+
+static int assemble_layers(struct arena *arena, const struct plan *plan, const char *folder,
+                           struct meter *meter, struct error *err)
+{
+    if (folder_make(arena, folder, 0700, err) < 0)
+        return -1;
+    FOR_EACH (layer, plan->layers)
+        if (layer->is_shown
+            && assemble((struct assembler){ plan, layer_folder(arena, folder, layer),
+                                            .builder = { .start = layer->input->start,
+                                                         .read_only = true,
+                                                         .meter = meter } },
+                        layer->files, err)
+                   < 0)
+            return -1;
+    return 0;
+}
+
+/* A copy that a job has changed is left to the jobs that have it, and another is made. */
+int assemble_inputs(struct arena *arena, const struct plan *plan, struct meter *meter,
+                    const char **folder, struct error *err)
+{
+    struct digest *key = digest_begin(arena);
+    const char *draft;
+
+    *folder = NULL;
+    if (plan->inputs.links.count == 0)
+        return 0;
+    FOR_EACH (layer, plan->layers)
+        if (layer->is_shown)
+            digest_add(key, bytes_of(text_format(arena, "%" PRId64 " %s\n", layer->input->job,
+                                                 tree_of(arena, layer->files).digest)));
+
+    const char *digest = digest_end(arena, key);
+
+    for (int copy = 0; !*folder || file_exists(*folder); copy++) {
+        *folder =
+            cache_path(arena, plan->agent, text_format(arena, "inputs-%.32s-%d", digest, copy));
+        if (has_all(plan, *folder))
+            return chmod(*folder, 0700) < 0 ? fail_errno(err, "cannot use %s", *folder)
+                                            : 0; /* which dates it */
+    }
+
+    int result = cache_draft(arena, plan->agent, &draft, err) < 0
+                     ? -1
+                     : assemble_layers(arena, plan, draft, meter, err);
+
+    if (result == 0 && rename(draft, *folder) < 0)
+        result = fail_errno(err, "cannot write %s", *folder);
+    if (result < 0)
+        folder_remove(draft, &(struct error){ 0 });
+    return result;
+}

@@ -1,0 +1,26 @@
+/* Builds what gather.h has planned: a job's folder, and its $BERTH_INPUTS. */
+#ifndef AGENT_FILES_ASSEMBLE_H
+#define AGENT_FILES_ASSEMBLE_H
+
+#include "berth/files/content.h"
+#include "files/gather.h"
+
+/* A group's files that are larger than this are shared by its tasks, and read-only. */
+#define LARGEST_UNSHARED (64 * MIB)
+
+/* These fail with ERROR_BUSY if the cache has lost a piece, which gathering brings again; and with
+ * ERROR_REFUSED if an earlier job's file has changed. METER may be NULL. */
+
+/* ROOT must be empty. */
+int assemble_folder(const struct plan *plan, const char *root, bool is_task, struct meter *meter,
+                    struct error *err);
+
+/* Only the files and folders whose names stand in TEXT, for a script that looks for them. */
+int assemble_named(const struct plan *plan, const char *root, const char *text, struct error *err);
+
+/* Gives a read-only folder in the cache, which other jobs may have too; or NULL if there is none.
+ */
+int assemble_inputs(struct arena *arena, const struct plan *plan, struct meter *meter,
+                    const char **folder, struct error *err);
+
+#endif

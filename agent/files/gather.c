@@ -1,0 +1,390 @@
+#include "files/gather.h"
+#include "berth/model/signing.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/batch/render.h"
+#include "berth/net/transfer.h"
+#include "berth/os/archive.h"
+#include "berth/os/file.h"
+#include "files/cache.h"
+#include "files/written.h"
+#include "signed/signed_runs.h"
+
+#define TURN_MS (3 * SECOND_MS) /* of one job's transfer, before the next has its turn */
+#define WAIT_S 2                /* for another cluster's agent to send a piece */
+#define MOST_LOADINGS 5         /* of a tree: its root, its parts, and again for a damaged one */
+
+struct gatherer {
+    struct arena *arena;
+    const struct agent *agent;
+    struct client *client;
+    const struct order *order;
+    struct plan *plan;
+    int64_t began, deadline;
+
+    struct wanted_pieces wanted;
+    json_t *seen;       /* for each digest, whether the cache has it */
+    int64_t total, had; /* bytes of files */
+};
+
+static const char *route(const struct gatherer *self, const char *what)
+{
+    return text_format(self->arena, "/v1/agent/attempts/%s/%s", self->order->token, what);
+}
+
+/* Any refusal but one that names the cause is the server's silence, as for a job that has ended. */
+static int unanswered(struct error *err)
+{
+    return err->kind == ERROR_REFUSED || err->kind == ERROR_INTERNAL
+               ? -1
+               : fail(err, ERROR_UNAVAILABLE, "%s", err->text);
+}
+
+/* Bringing pieces. */
+
+static int not_yet(const struct gatherer *self, bool is_moving, struct error *err)
+{
+    const char *done = format_bytes(self->arena, MIN(self->had, self->total)),
+               *total = format_bytes(self->arena, self->total);
+    const char *cluster = self->agent->identity.cluster;
+
+    if (!self->total)
+        return fail(err, ERROR_BUSY, "%s waits for the lists of its files from another cluster",
+                    cluster);
+    return fail(err, ERROR_BUSY, "%s is receiving its files: %s of %s%s", cluster, done, total,
+                is_moving ? "" : "; waiting for another cluster to send more");
+}
+
+static int announce_wants(const struct gatherer *self, size_t from, size_t to, struct error *err)
+{
+    struct arena arena = { 0 };
+    struct wanted_pieces window = { 0 };
+
+    for (size_t i = from; i < to; i++)
+        if (self->wanted.pieces.items[i].fetch)
+            LIST_ADD(&arena, window.pieces, self->wanted.pieces.items[i]);
+
+    struct call call = { "PUT", route(self, "wants"),
+                         record_to_json(&arena, &wanted_pieces_schema, &window) };
+    int result = window.pieces.count > 0 && client_call(self->client, &arena, &call, err) < 0
+                     ? unanswered(err)
+                     : 0;
+
+    arena_free(&arena);
+    return result;
+}
+
+/* Returns how many came, of the wanted pieces from FROM on. */
+static int receive_some(struct gatherer *self, size_t from, size_t to, struct error *err)
+{
+    const struct wanted_piece *wanted = self->wanted.pieces.items;
+    int64_t fetch = wanted[from].fetch;
+    struct arena arena = { 0 };
+    struct texts digests = { 0 };
+    struct plain_pieces got = { 0 };
+
+    for (size_t i = from; i < MIN(to, from + LIMIT_PIECES_ASKED) && wanted[i].fetch == fetch; i++)
+        LIST_ADD(&arena, digests, wanted[i].digest);
+
+    const char *path = text_format(&arena, "%s?fetch=%" PRId64 "&", route(self, "pieces"), fetch);
+    int result =
+        pieces_download(&arena, self->client, path, digests, fetch ? WAIT_S : 0, &got, err) < 0
+            ? unanswered(err)
+            : 0;
+
+    for (size_t i = 0; result == 0 && i < got.count; i++) {
+        result = cache_put(self->agent, &got.items[i], err);
+        self->had += (int64_t)got.items[i].data.size;
+    }
+    arena_free(&arena);
+    return result < 0 ? -1 : (int)got.count;
+}
+
+/* Planning is repeated at each turn, so a turn lasts several times as long as that took. */
+static int receive_wanted(struct gatherer *self, struct error *err)
+{
+    size_t count = self->wanted.pieces.count;
+
+    if (count > 0 && self->plan->was_cached)
+        self->deadline = clock_steady() + MAX(TURN_MS, 5 * (clock_steady() - self->began));
+    self->plan->was_cached &= count == 0;
+    for (size_t next = 0, window_end = 0; next < count;) {
+        if (next > 0 && self->order->is_large && clock_steady() > self->deadline)
+            return not_yet(self, true, err);
+        if (next == window_end
+            && announce_wants(self, next, window_end = MIN(count, next + LIMIT_PIECES_WANTED), err)
+                   < 0)
+            return -1;
+
+        int got = receive_some(self, next, window_end, err);
+
+        if (got <= 0)
+            return got < 0 ? -1 : not_yet(self, next > 0, err);
+        next += got;
+    }
+    self->wanted.pieces.count = 0;
+    return 0;
+}
+
+static void want_content(struct gatherer *self, struct manifest files, bool are_merged)
+{
+    FOR_EACH (file, files) {
+        const struct layer *layer =
+            file->source ? &self->plan->layers.items[file->source - 1] : NULL;
+        bool is_elsewhere = !(layer && (layer->root || (are_merged && layer->is_shown)));
+
+        for (int64_t i = 0; is_elsewhere && i < file_piece_count(file); i++) {
+            char digest[DIGEST_LENGTH + 1];
+
+            snprintf(digest, sizeof digest, "%.*s", DIGEST_LENGTH,
+                     file->pieces + i * DIGEST_LENGTH);
+
+            const json_t *known = json_object_get(self->seen, digest);
+            bool is_cached = known ? json_is_true(known) : cache_has(self->agent, digest);
+
+            if (!known)
+                json_object_set_new_nocheck(self->seen, digest, json_boolean(is_cached));
+            if (!known && !is_cached)
+                LIST_ADD(self->arena, self->wanted.pieces,
+                         { layer ? layer->input->fetch : 0, text_copy(self->arena, digest) });
+            if (known && !file_is_bundled(file))
+                continue;
+            self->total += file_part_size(file, i);
+            self->had += is_cached ? file_part_size(file, i) : 0;
+        }
+    }
+}
+
+/* Loading manifests. */
+
+static int read_cached(void *context, struct arena *arena, const char *digest, struct bytes *data,
+                       struct error *err)
+{
+    struct arena open_file = { 0 };
+    struct file_part piece;
+    int result = cache_read(&open_file, context, digest, &piece, err);
+
+    if (result == 0)
+        *data =
+            (struct bytes){ arena_copy(arena, piece.data.data, piece.data.size), piece.data.size };
+    arena_free(&open_file);
+    return result;
+}
+
+/* Returns 0, and wants what is missing of it, if the cache does not have the whole tree. */
+static int load_tree(struct gatherer *self, const char *digest, int64_t fetch,
+                     struct manifest *files, struct error *err)
+{
+    struct tree_reading reading = { read_cached, (void *)self->agent };
+
+    if (!digest || !is_hex(digest, DIGEST_LENGTH))
+        return fail(err, ERROR_INVALID,
+                    "the server named a tree by something other than its digest");
+    if (tree_load(self->arena, digest, &reading, files, err) < 0)
+        return -1;
+    FOR_EACH (missing, reading.missing)
+        LIST_ADD(self->arena, self->wanted.pieces, { fetch, *missing });
+    FOR_EACH (file, *files)
+        file->stamp = 0;
+    return reading.missing.count == 0;
+}
+
+/* With `signers`, only what this agent has itself run under a signature is taken. */
+static int load_own_layer(const struct gatherer *self, struct layer *layer, struct error *err)
+{
+    struct arena *arena = self->arena;
+    const struct agent *agent = self->agent;
+    const struct input *input = layer->input;
+    const char *folder = batch_folder(arena, agent->profile.work_dir,
+                                      format_integer(arena, input->attempt_job), input->token);
+    bool is_copy;
+
+    if (!input->token || !is_hex(input->token, TOKEN_LENGTH))
+        return fail(err, ERROR_INVALID, "the server sent a malformed token");
+    if (seat_root(arena, agent, batch_seat(arena, folder, input->seat), &layer->root, &is_copy, err)
+            < 0
+        || (is_copy && written_load(arena, layer->root, &layer->files, err) < 0))
+        return fail(err, err->kind == ERROR_INTERNAL ? ERROR_INTERNAL : ERROR_REFUSED,
+                    "it needs the files of job %" PRId64 ": %s", input->job, err->text);
+    if (agent->profile.signers.count > 0
+        && (!input->nonce || !is_hex(input->nonce, NONCE_LENGTH)
+            || !runbook_ran_in(arena, agent, input->nonce, NULL, layer->root)))
+        return fail(err, ERROR_REFUSED,
+                    "this agent runs only signed jobs, and job %" PRId64
+                    ", whose files it takes, was not one",
+                    input->job);
+    return 1;
+}
+
+/* Returns 1 once all are loaded. */
+static int load_layers(struct gatherer *self, struct error *err)
+{
+    int all = 1;
+
+    FOR_EACH (layer, self->plan->layers) {
+        const struct input *input = layer->input;
+
+        if (!input->is_here && self->agent->profile.signers.count > 0)
+            return fail(err, ERROR_REFUSED,
+                        "this agent runs only signed jobs, and so takes no files from another");
+
+        int loaded = layer->is_loaded ? 1
+                     : input->is_here
+                         ? load_own_layer(self, layer, err)
+                         : load_tree(self, input->tree, input->fetch, &layer->files, err);
+
+        if (loaded < 0)
+            return -1;
+        layer->is_loaded = loaded;
+        all &= loaded;
+    }
+    return all;
+}
+
+static int load_manifests(struct gatherer *self, const char *tree, struct manifest *code,
+                          struct error *err)
+{
+    int has_code = !tree;
+
+    for (int round = 0; round < MOST_LOADINGS; round++) {
+        has_code = has_code ? has_code : load_tree(self, tree, 0, code, err);
+
+        int has_layers = has_code < 0 ? -1 : load_layers(self, err);
+
+        if (has_layers < 0 || (has_code && has_layers))
+            return MIN(has_layers, 0);
+        if (receive_wanted(self, err) < 0)
+            return -1;
+    }
+    return fail(err, ERROR_INTERNAL, "%s does not keep what is written to it",
+                cache_path(self->arena, self->agent, ""));
+}
+
+/* A tar snapshot, which another program or an older release sent, is turned into a tree. */
+
+static int cache_folder(struct arena *arena, const struct agent *agent, const char *root,
+                        struct manifest *files, const char **tree, struct error *err)
+{
+    if (folder_scan(arena, root, (struct texts){ 0 }, files, err) < 0
+        || manifest_fill(arena, root, *files, (struct manifest){ 0 }, NULL, err) < 0)
+        return -1;
+
+    struct piece_index *index = piece_index_of(arena, root, *files);
+
+    *tree = index->tree.digest;
+    FOR_EACH (each, index->pieces) {
+        struct arena scratch = { 0 };
+        struct plain_piece piece = { each->digest };
+        bool failed = piece_index_read(index, &scratch, each->digest, &piece.data, err) < 0
+                      || cache_put(agent, &piece, err) < 0;
+
+        arena_free(&scratch);
+        if (failed)
+            return -1;
+    }
+    return 0;
+}
+
+static int import_snapshot(struct gatherer *self, const char *digest, const char *note,
+                           struct manifest *code, struct error *err)
+{
+    struct arena *arena = self->arena, open_files = { 0 };
+    struct transfer transfer = { self->client, route(self, "snapshot?"),
+                                 file_open_temporary(&open_files, err) };
+    const char *root = NULL, *tree;
+    bool failed = transfer.fd < 0 || transfer_download(&transfer, digest, err) < 0
+                  || cache_draft(arena, self->agent, &root, err) < 0
+                  || folder_make(arena, root, 0700, err) < 0
+                  || archive_unpack(&open_files, transfer.fd, root, err) < 0
+                  || cache_folder(arena, self->agent, root, code, &tree, err) < 0
+                  || file_replace(arena, note, bytes_of(tree), 0600, err) < 0;
+
+    arena_free(&open_files);
+    if (root)
+        folder_remove(root, &(struct error){ 0 });
+    self->plan->was_cached = false;
+    return failed ? -1 : 0;
+}
+
+static int load_snapshot(struct gatherer *self, const char *digest, struct manifest *code,
+                         struct error *err)
+{
+    const char *note =
+        cache_path(self->arena, self->agent, text_format(self->arena, "tar-%s", digest));
+    struct gatherer trial = *self;
+    struct bytes tree;
+
+    if (!is_hex(digest, DIGEST_LENGTH))
+        return fail(err, ERROR_INVALID,
+                    "the server named a snapshot by something other than its digest");
+    trial.seen = json_keep(self->arena, json_object());
+    if (file_read(self->arena, note, KIB, &tree, err) == 0
+        && load_tree(&trial, tree.data, 0, code, err) > 0) {
+        want_content(&trial, *code, false);
+        if (trial.wanted.pieces.count == 0)
+            return 0;
+    }
+    return import_snapshot(self, digest, note, code, err);
+}
+
+static int ask_inputs(struct gatherer *self, const struct spec *spec, bool has_folder,
+                      struct error *err)
+{
+    struct plan *plan = self->plan;
+    struct call call = { .path = route(self, "inputs"),
+                         .schema = &inputs_schema,
+                         .record = &plan->inputs };
+
+    if (!policy_waits(&spec->policy) && !spec->policy.resume)
+        return fail(err, ERROR_REFUSED,
+                    "the server's order gives it files that the job does not ask for");
+    if (client_call(self->client, self->arena, &call, err) < 0)
+        return unanswered(err);
+    FOR_EACH (input, plan->inputs.jobs) {
+        bool is_named = false;
+
+        FOR_EACH (link, plan->inputs.links)
+            is_named |= link->from == plan->inputs.lead && link->to == input->lead;
+        if (!has_folder || (is_named && !input->is_own))
+            LIST_ADD(self->arena, plan->layers, { input });
+    }
+    return 0;
+}
+
+int gather_files(struct arena *arena, const struct agent *agent, struct client *client,
+                 const struct order *order, const struct spec *spec, struct plan *plan,
+                 struct error *err)
+{
+    struct gatherer self = {
+        arena, agent, client, order, plan, clock_steady(), .seen = json_keep(arena, json_object())
+    };
+    bool has_folder = order->home || spec->chdir, inherits = spec->policy.from && !has_folder;
+    struct manifest code = { 0 };
+
+    *plan = (struct plan){ agent, .was_cached = true };
+    if (inherits && agent->profile.signers.count > 0)
+        return fail(err, ERROR_REFUSED,
+                    "its signature does not cover its files; submit it from its folder");
+    if (order->has_inputs && ask_inputs(&self, spec, has_folder, err) < 0)
+        return -1;
+
+    const char *tree = has_folder ? NULL : inherits ? plan->inputs.files : spec->files;
+    const char *snapshot = has_folder ? NULL : inherits ? plan->inputs.snapshot : spec->snapshot;
+
+    if ((snapshot && load_snapshot(&self, snapshot, &code, err) < 0)
+        || load_manifests(&self, tree, &code, err) < 0
+        || merge_layers(arena, code, &plan->inputs, plan->layers, &plan->merged, err) < 0)
+        return -1;
+    if (has_folder)
+        plan->merged = (struct merged){ 0 };
+    self.had = 0;
+    FOR_EACH (layer, plan->layers)
+        if (layer->is_shown)
+            want_content(&self, layer->files, false);
+    want_content(&self, plan->merged.files, true);
+    return receive_wanted(&self, err);
+}

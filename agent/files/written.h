@@ -1,0 +1,49 @@
+/* What a job has written in its own copy of a folder. Beside work/, its seat has:
+ *
+ *     built     the manifest of the folder as the job got it
+ *     listed    its outputs, if a later job or run has needed them while `built` was still there
+ *     outputs   in place of both, once the job has ended and what it left unchanged is removed
+ *
+ * A folder that an older release staged has none of these. What is newer than its wrapper.sh then
+ * counts as written, and nothing is removed. */
+#ifndef AGENT_FILES_WRITTEN_H
+#define AGENT_FILES_WRITTEN_H
+
+#include "berth/files/content.h"
+#include "config/agent.h"
+
+struct written {
+    const char *root;
+    struct manifest all;   /* that is in the folder */
+    struct manifest files; /* those of them that are new or changed, and the deletions */
+    struct manifest unchanged;
+    int64_t inherited_bytes; /* of those, what earlier jobs wrote; NONE once they are removed */
+    bool purged;             /* the site has removed some of it */
+};
+
+/* The real path of the folder that the job in a seat ran in; and whether that is Berth's own copy.
+ */
+int seat_root(struct arena *arena, const struct agent *agent, const char *seat, const char **root,
+              bool *is_copy, struct error *err);
+
+/* Records ROOT as the job gets it. PLANNED is what merge.h gave. */
+int written_begin(struct arena *arena, const char *root, struct manifest planned,
+                  struct error *err);
+
+int written_find(struct arena *arena, const char *root, struct written *written, struct error *err);
+
+/* For a job that has ended for good: removes what it left unchanged. */
+int written_settle(struct arena *arena, const struct written *written, struct error *err);
+
+/* Reads the files that later jobs take, and saves their manifest. */
+int written_list(struct arena *arena, const struct written *written, struct manifest *outputs,
+                 struct error *err);
+
+/* That manifest again. */
+int written_load(struct arena *arena, const char *root, struct manifest *outputs,
+                 struct error *err);
+
+/* Removes the folder, and these records. */
+int written_remove(struct arena *arena, const char *seat, struct error *err);
+
+#endif

@@ -1,0 +1,83 @@
+/* Sends the pieces of jobs' outputs that other clusters want; see berth/wire/files.h. */
+#include <inttypes.h>
+
+#include "berth/batch/render.h"
+#include "berth/net/transfer.h"
+#include "files/written.h"
+#include "loops/loop.h"
+
+struct supplier {
+    int64_t epoch, version; /* of the orders that it has been through */
+};
+
+static int send_wanted(const struct worker *worker, struct arena *arena,
+                       const struct fetch_order *order, struct error *err)
+{
+    const struct agent *agent = worker->agent;
+    const char *folder = batch_folder(arena, agent->profile.work_dir,
+                                      format_integer(arena, order->job_id), order->token),
+               *root;
+    struct manifest outputs;
+    bool is_copy;
+
+    if (agent->profile.keeps_outputs)
+        return fail(err, ERROR_REFUSED, "its profile has `export: no`");
+    if (seat_root(arena, agent, batch_seat(arena, folder, order->seat), &root, &is_copy, err) < 0)
+        return -1;
+    if (!is_copy)
+        return fail(err, ERROR_REFUSED, "%s is not a job's own copy", root);
+    if (written_load(arena, root, &outputs, err) < 0)
+        return -1;
+    return pieces_upload(
+        &(struct piece_upload){ worker->client,
+                                text_format(arena, "/v1/agent/supplies/%" PRId64 "?", order->id),
+                                piece_index_of(arena, root, outputs) },
+        err);
+}
+
+/* Files that are gone or have changed fail the job that wants them. Any other fault may pass. */
+static int supply(const struct worker *worker, struct arena *arena, const struct fetch_order *order,
+                  struct error *err)
+{
+    if (send_wanted(worker, arena, order, err) == 0)
+        return 0;
+    if (err->kind == ERROR_UNAVAILABLE || err->kind == ERROR_INTERNAL)
+        return -1;
+
+    struct haul haul = { .problem = text_copy(arena, err->text) };
+    struct call call = { "POST",
+                         text_format(arena, "/v1/agent/supplies/%" PRId64 "/failure", order->id),
+                         record_to_json(arena, &haul_schema, &haul) };
+
+    return client_call(worker->client, arena, &call, err) < 0 && err->kind != ERROR_NOT_FOUND ? -1
+                                                                                              : 0;
+}
+
+/* Whenever more is wanted the orders change, so one round for each is enough. */
+static int64_t supply_all(struct worker *worker, struct arena *arena, struct error *err)
+{
+    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    struct supplier *supplier = worker->memory;
+    struct error problem;
+    int result = 0;
+
+    if (!orders || (orders->version == supplier->version && orders->era.epoch == supplier->epoch))
+        return UNTIL_RUNG;
+    FOR_EACH (order, orders->supplies) {
+        struct arena scratch = { 0 };
+
+        if (supply(worker, &scratch, order, &problem) < 0) {
+            *err = problem;
+            result = -1;
+        }
+        arena_free(&scratch);
+        if (result < 0 && err->kind == ERROR_UNAVAILABLE)
+            return -1;
+    }
+    if (result == 0)
+        *supplier = (struct supplier){ orders->era.epoch, orders->version };
+    return result;
+}
+
+const struct duty supplier_duty = { "files for other clusters", sizeof(struct supplier),
+                                    supply_all };

@@ -1,0 +1,15 @@
+/* Builds the files of a fetch's tree in a folder, from the server's pieces. */
+#ifndef CLI_FILES_DOWNLOAD_H
+#define CLI_FILES_DOWNLOAD_H
+
+#include "berth/files/manifest.h"
+#include "client/session.h"
+
+int download_manifest(struct session *session, struct arena *arena, int64_t fetch_id,
+                      const char *tree, struct manifest *files, struct error *err);
+
+/* What an earlier try has left in FOLDER is used. */
+int download_files(struct session *session, int64_t fetch_id, struct manifest files,
+                   const char *folder, struct error *err);
+
+#endif

@@ -1,0 +1,103 @@
+/* The files that an attempt needs: its snapshot, and what other agents have; see wire/files.h. */
+#include "store/inputs.h"
+#include "api/api.h"
+#include "berth/base/crypto.h"
+#include "berth/base/utf8.h"
+#include "store/jobs.h"
+#include "store/wants.h"
+
+static int find(struct request *req, struct errand *errand, struct error *err)
+{
+    return store_errand_find(req->tx, req->caller.agent_id, req->parameter, errand, err);
+}
+
+/* GET /v1/agent/attempts/{token}/inputs */
+int api_errand_inputs(struct request *req, struct error *err)
+{
+    struct errand errand;
+    struct inputs inputs;
+
+    if (find(req, &errand, err) < 0
+        || store_inputs_of_attempt(req->tx, req->parameter, &inputs, err) < 0)
+        return -1;
+    return reply_record(req, 200, &inputs_schema, &inputs);
+}
+
+/* PUT /v1/agent/attempts/{token}/wants */
+int api_errand_wants(struct request *req, struct error *err)
+{
+    struct wanted_pieces wanted;
+    struct errand errand;
+
+    if (find(req, &errand, err) < 0 || request_body(req, &wanted_pieces_schema, &wanted, err) < 0)
+        return -1;
+    FOR_EACH (piece, wanted.pieces)
+        if (!piece->digest || !is_hex(piece->digest, DIGEST_LENGTH)
+            || wanted.pieces.count > LIMIT_PIECES_WANTED)
+            return fail(err, ERROR_INVALID, "an agent can want up to %d pieces, each by its digest",
+                        LIMIT_PIECES_WANTED);
+    return store_wants_set(req->tx, req->caller.agent_id, req->parameter, &wanted, err) < 0
+               ? -1
+               : reply_nothing(req);
+}
+
+/* GET /v1/agent/attempts/{token}/pieces */
+int api_errand_pieces(struct request *req, struct error *err)
+{
+    struct errand errand;
+    struct texts sent;
+    int64_t fetch = 0;
+
+    if (find(req, &errand, err) < 0 || request_query(req, "fetch", parse_natural, &fetch, err) < 0)
+        return -1;
+    if (!fetch && !errand.tree_id)
+        return fail(err, ERROR_REFUSED,
+                    "the server no longer has the job's files; submit it again");
+    if (!fetch)
+        return reply_tree_pieces(req, errand.tree_id, err);
+    request_watch(req, topic_of_fetch(req->arena, fetch));
+    if (store_wants_check(req->tx, req->parameter, fetch, err) < 0
+        || reply_pieces(req, (struct piece_grant){ { .fetch_id = fetch } }, &sent, err) < 0)
+        return -1;
+    if (sent.count == 0 && request_can_wait(req))
+        req->reply = (struct reply){ 0 };
+    return sent.count > 0 ? store_wants_delivered(req->tx, req->caller.agent_id, fetch, sent, err)
+                          : 0;
+}
+
+static int find_supply(struct request *req, int64_t *fetch, struct error *err)
+{
+    if (request_id(req, fetch, err) < 0
+        || store_supply_check(req->tx, req->caller.agent_id, *fetch, err) < 0)
+        return -1;
+    return news_publish(req->tx, topic_of_fetch(req->arena, *fetch), err);
+}
+
+/* PUT /v1/agent/supplies/{id} */
+int api_supply_put(struct request *req, struct error *err)
+{
+    struct missing_pieces answer = { 0 };
+    int64_t fetch;
+    int asks = find_supply(req, &fetch, err) < 0
+                   ? -1
+                   : receive_pieces(req, (struct scope){ .fetch_id = fetch }, err);
+
+    if (asks < 0 || (asks && store_wants_open(req->tx, fetch, &answer.missing, err) < 0))
+        return -1;
+    return reply_record(req, 200, &missing_pieces_schema, &answer);
+}
+
+/* POST /v1/agent/supplies/{id}/failure */
+int api_supply_fail(struct request *req, struct error *err)
+{
+    struct haul haul;
+    int64_t fetch;
+
+    if (request_body(req, &haul_schema, &haul, err) < 0 || find_supply(req, &fetch, err) < 0
+        || store_supply_fail(req->tx, fetch,
+                             utf8_cut(req->arena, text_or(haul.problem, "?"), LIMIT_REASON / 2),
+                             err)
+               < 0)
+        return -1;
+    return reply_nothing(req);
+}

@@ -1,0 +1,59 @@
+#include "core/placement/inputs.h"
+
+#define BYTES_A_SECOND (20 * MIB)
+
+int64_t inputs_missing(const struct party *party, const struct site *site)
+{
+    FOR_EACH (source, party->inputs.sources)
+        if (source->agent_id == site->agent_id)
+            return MAX(0, party->inputs.bytes - source->bytes);
+    return party->inputs.bytes;
+}
+
+static const struct input_source *largest_source(const struct party *party)
+{
+    const struct input_source *largest = NULL;
+
+    FOR_EACH (source, party->inputs.sources)
+        largest = !largest || source->bytes > largest->bytes ? source : largest;
+    return largest;
+}
+
+int64_t inputs_least_missing(const struct party *party)
+{
+    const struct input_source *largest = largest_source(party);
+
+    return largest ? MAX(0, party->inputs.bytes - largest->bytes) : 0;
+}
+
+const char *inputs_cluster(const struct party *party)
+{
+    const struct input_source *largest = largest_source(party);
+
+    return largest ? largest->cluster : "no cluster";
+}
+
+const char *inputs_why_not(struct arena *arena, const struct lab *lab, const struct party *party,
+                           const struct site *site)
+{
+    FOR_EACH (source, party->inputs.sources) {
+        const struct site *holder = lab_site(lab, source->agent_id);
+
+        if (source->agent_id == site->agent_id)
+            continue;
+        if (holder && holder->survey.keeps_outputs)
+            return text_format(arena,
+                               "it takes files from %s, which lets none leave (`export: no`)",
+                               source->cluster);
+        if (site->survey.signers.count > 0)
+            return text_format(arena,
+                               "its agent runs only signed jobs, and so takes no files from %s",
+                               source->cluster);
+    }
+    return NULL;
+}
+
+int64_t transfer_seconds(int64_t bytes)
+{
+    return bytes / BYTES_A_SECOND;
+}

@@ -1,0 +1,182 @@
+#include "store/inputs.h"
+
+#include "store/agents.h"
+#include "store/jobs.h"
+#include "store/specs.h"
+
+/* The links that the job $1 follows, and unless $2 also those of the jobs before it. */
+#define CHAIN                                                                                      \
+    "WITH RECURSIVE chain AS (SELECT * FROM follows WHERE job_id = " LEAD_OF_JOB                   \
+    " UNION SELECT f.* FROM follows f JOIN chain c ON f.job_id = c.lead_id WHERE NOT $2)"
+
+/* The jobs "j" at the end of the link "c". */
+#define LINKED_JOBS                                                                                \
+    "LATERAL (SELECT * FROM jobs WHERE id = c.task_id UNION ALL SELECT * FROM jobs"                \
+    " WHERE c.task_id IS NULL AND group_id = (SELECT group_id FROM jobs WHERE id = c.lead_id)) j"
+
+#define RECORD struct predecessor
+static const struct schema predecessor_schema =
+    SCHEMA(FIELD(lead_id), FIELD(task_id), FIELD(user_id), FIELD(user), FIELD(private));
+#undef RECORD
+
+#define RECORD struct listed_input
+static const struct schema listed_schema = SCHEMA(
+    FIELD(job), FIELD(agent_id), FIELD(cluster), FIELD(done), FIELD(revoked), FIELD(is_direct),
+    FIELD(has_files), FIELD(problem), FIELD(bytes), FIELD(inherited_bytes));
+#undef RECORD
+
+int store_predecessor(struct tx *tx, struct reference id, struct predecessor *found,
+                      struct error *err)
+{
+    struct query query =
+        QUERY("SELECT coalesce(lead_id, j.id) AS lead_id, $1::bigint AS task_id, j.user_id, u.name "
+              "AS user, private"
+              " FROM jobs j JOIN users u ON u.id = user_id LEFT JOIN groups g ON g.id = group_id"
+              " WHERE j.id = coalesce($1, (SELECT lead_id FROM groups WHERE id = $2))",
+              ID(id.job), ID(id.group));
+    int count = db_row(tx, query, &predecessor_schema, found, err);
+
+    if (count == 0)
+        return id.group ? store_group_unknown(id.group, err) : store_job_unknown(id.job, err);
+    return count;
+}
+
+int store_follows_add(struct tx *tx, int64_t lead_id, struct predecessors predecessors,
+                      struct error *err)
+{
+    FOR_EACH (each, predecessors)
+        if (db_exec(tx,
+                    QUERY("INSERT INTO follows VALUES ($1, $2, $3, $4, $5)", INT(lead_id),
+                          INT(each->lead_id), ID(each->task_id),
+                          TEXT(texts_write(tx->arena, each->patterns)), BOOL(each->continues)),
+                    err)
+            < 0)
+            return -1;
+    return 0;
+}
+
+int store_predecessor_in_place(struct tx *tx, const struct party *party, int64_t *job_id,
+                               struct error *err)
+{
+    struct query query =
+        QUERY(CHAIN " SELECT j.id FROM chain c, " LINKED_JOBS
+                    " WHERE in_place AND started_at IS NOT NULL ORDER BY j.id LIMIT 1",
+              INT(party->job_id), BOOL(true));
+
+    return db_int(tx, query, job_id, err);
+}
+
+int store_snapshot_inherit(struct tx *tx, const struct party *party, int64_t from,
+                           struct error *err)
+{
+    struct query inherit = QUERY(
+        "UPDATE jobs j SET tree_id = f.tree_id, snapshot = f.snapshot, code_bytes = f.code_bytes,"
+        " code_files = f.code_files, code_time_ns = f.code_time_ns FROM jobs f"
+        " WHERE f.id = $3 AND (j.id = $1 OR j.group_id = $2) AND f.purged_at IS NULL"
+        " AND (f.code_files = 0 OR f.tree_id IS NOT NULL)",
+        INT(party->job_id), ID(party->group_id), INT(from));
+
+    return db_exec(tx, inherit, err);
+}
+
+static const char *id_array(struct arena *arena, struct references ids, bool of_groups)
+{
+    struct texts numbers = { 0 };
+
+    FOR_EACH (id, ids)
+        LIST_ADD(arena, numbers, format_integer(arena, of_groups ? id->group : id->job));
+    return text_format(arena, "{%s}", texts_join(arena, numbers, ","));
+}
+
+/* A job that has continued another returns that one's files too, so the other is not needed. */
+int store_inputs_ask(struct tx *tx, const struct party *party, struct references dropped,
+                     bool in_place, struct error *err)
+{
+    struct query is_due = QUERY("UPDATE jobs SET listed_try = retries + resumes WHERE id = $1 AND "
+                                "listed_try IS DISTINCT FROM retries + resumes",
+                                INT(party->job_id));
+    struct query ask = QUERY(
+        CHAIN
+        ", earlier AS (SELECT j.id, bool_or(direct) AS direct, bool_or(direct AND continues) AS "
+        "own,"
+        "  coalesce(min(c.patterns::text) FILTER (WHERE direct), '[]')::jsonb AS patterns"
+        "  FROM (SELECT *, job_id = " LEAD_OF_JOB " AS direct FROM chain) c, " LINKED_JOBS
+        "  WHERE NOT in_place AND j.id <> ALL ($4) AND coalesce(j.group_id, -1) <> ALL ($5)"
+        "  AND (direct OR NOT continues OR (SELECT started_at IS NULL FROM jobs WHERE id = job_id))"
+        "  GROUP BY j.id"
+        "  UNION ALL SELECT id, true, true, '[]' FROM jobs WHERE id = $1 AND $3::bigint IS NULL "
+        "AND resumes > 0),"
+        " asked AS (INSERT INTO fetches (attempt, seat, patterns, kind, for_job, for_group, "
+        "is_direct, is_own)"
+        "  SELECT attempt, number, patterns, 'outputs', CASE WHEN $3 IS NULL THEN $1 END, $3, "
+        "direct, own"
+        "  FROM earlier e, LATERAL (SELECT s.attempt, s.number FROM seats s JOIN runs r USING "
+        "(attempt)"
+        "   WHERE s.job_id = e.id AND (e.id <> $1 OR s.outcome <> 'none')"
+        "   ORDER BY r.started_at DESC LIMIT 1) last ORDER BY e.id RETURNING attempt)"
+        " SELECT DISTINCT agent_id FROM asked JOIN attempts ON token = attempt",
+        INT(party->job_id), BOOL(in_place), ID(party->group_id),
+        TEXT(id_array(tx->arena, dropped, false)), TEXT(id_array(tx->arena, dropped, true)));
+    struct texts agents;
+    int due = db_exec(tx, is_due, err);
+
+    if (due <= 0)
+        return due;
+    if (db_exec(tx, QUERY("DELETE FROM fetches WHERE for_job = $1", INT(party->job_id)), err) < 0
+        || db_texts(tx, ask, &agents, err) < 0)
+        return -1;
+    return store_orders_changed_for(tx, agents, err);
+}
+
+int store_inputs_listed(struct tx *tx, const struct party *party, struct listed_inputs *listed,
+                        struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT s.job_id AS job, agent_id, cluster, revoked, result IS NOT NULL AS done, is_direct,"
+        " result->>'problem' AS problem, result->>'tree' IS NOT NULL AS has_files, "
+        "result->>'bytes' AS bytes,"
+        " CASE WHEN patterns = '[]' THEN inherited_bytes END AS inherited_bytes FROM fetches f"
+        " JOIN seats s ON (s.attempt, number) = (f.attempt, seat) JOIN attempts ON token = "
+        "f.attempt"
+        " JOIN agents a ON a.id = agent_id WHERE for_job = $1 OR for_group = $2 ORDER BY f.id",
+        ID(party->group_id ? 0 : party->job_id), ID(party->group_id));
+
+    return db_rows(tx, query, &listed_schema, listed, err);
+}
+
+int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inputs,
+                            struct error *err)
+{
+    struct query own =
+        QUERY("SELECT coalesce(lead_id, j.id) AS lead, substr(snapshot, 9) AS snapshot,"
+              " (SELECT digest FROM trees WHERE id = tree_id) AS files FROM attempts t JOIN jobs j "
+              "ON j.id = job_id"
+              " LEFT JOIN groups g ON g.id = j.group_id WHERE token = $1 AND NOT (blocked AND "
+              "(t.group_id IS NULL OR in_line))",
+              TEXT(token));
+    struct query jobs =
+        QUERY("SELECT j.id AS job, coalesce(lead_id, j.id) AS lead, f.id AS fetch, result->>'tree' "
+              "AS tree, start,"
+              " code_time_ns, is_own, agent_id = (SELECT agent_id FROM attempts WHERE token = $1) "
+              "AS is_here,"
+              " coalesce(s.folder, p.folder) AS folder,"
+              " token, p.job_id AS attempt_job, seat, nonce FROM " INPUTS_OF_ATTEMPT " f"
+              " JOIN seats s ON (s.attempt, number) = (f.attempt, seat) JOIN attempts p ON token = "
+              "f.attempt"
+              " JOIN jobs j ON j.id = s.job_id LEFT JOIN groups g ON g.id = j.group_id"
+              " LEFT JOIN signatures n ON n.job_id = coalesce(lead_id, j.id)"
+              " WHERE result->>'tree' IS NOT NULL ORDER BY j.id",
+              TEXT(token));
+    int found = db_row(tx, own, &inputs_schema, inputs, err);
+
+    if (found == 0) /* as after a restore */
+        return fail(err, ERROR_UNAVAILABLE, "the files that this job takes are still being listed");
+
+    struct query links = QUERY(CHAIN " SELECT job_id AS from, lead_id AS to, task_id AS task, "
+                                     "patterns FROM chain ORDER BY job_id",
+                               INT(inputs->lead), BOOL(false));
+
+    if (found < 0 || db_rows(tx, jobs, &input_schema, &inputs->jobs, err) < 0)
+        return -1;
+    return db_rows(tx, links, &input_link_schema, &inputs->links, err);
+}

@@ -1,0 +1,70 @@
+/* The files that a job takes from earlier jobs: whose they are, and the lists of them that their
+ * agents make for it. */
+#ifndef SERVER_STORE_INPUTS_H
+#define SERVER_STORE_INPUTS_H
+
+#include "berth/wire/files.h"
+#include "core/model/job.h"
+#include "db/pool.h"
+
+/* A job or group that is named as coming before another. */
+struct predecessor {
+    int64_t lead_id, task_id; /* the second is 0 for a whole group */
+    int64_t user_id;
+    const char *user;
+    bool private;
+    struct texts patterns; /* the caller sets these two */
+    bool continues;
+};
+
+struct predecessors {
+    LIST_OF(struct predecessor);
+};
+
+int store_predecessor(struct tx *tx, struct reference id, struct predecessor *found,
+                      struct error *err);
+int store_follows_add(struct tx *tx, int64_t lead_id, struct predecessors predecessors,
+                      struct error *err);
+
+/* The first job that the party takes files from and that ran in a user's own folder; or 0. */
+int store_predecessor_in_place(struct tx *tx, const struct party *party, int64_t *job_id,
+                               struct error *err);
+
+/* Gives the party the snapshot of that job. Returns 0 if the server no longer has it. */
+int store_snapshot_inherit(struct tx *tx, const struct party *party, int64_t from,
+                           struct error *err);
+
+/* Asks the agents for the lists that the party's next try needs, unless that has been done. The
+ * jobs and groups in DROPPED are left out. A party that runs IN_PLACE needs only those that it
+ * names itself. */
+int store_inputs_ask(struct tx *tx, const struct party *party, struct references dropped,
+                     bool in_place, struct error *err);
+
+/* One of those lists. */
+struct listed_input {
+    int64_t job, agent_id;
+    const char *cluster;
+    bool done, revoked, is_direct, has_files;
+    const char *problem;
+    int64_t bytes, inherited_bytes;
+};
+
+struct listed_inputs {
+    LIST_OF(struct listed_input);
+};
+
+int store_inputs_listed(struct tx *tx, const struct party *party, struct listed_inputs *listed,
+                        struct error *err);
+
+/* For the agent of an attempt. */
+int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inputs,
+                            struct error *err);
+
+/* In SQL, the lists of outputs that are for the attempt $1: its job's own, or else its group's. */
+#define INPUTS_OF_ATTEMPT                                                                          \
+    "(SELECT f.* FROM attempts t JOIN jobs j ON j.id = t.job_id JOIN fetches f"                    \
+    " ON for_job = CASE WHEN t.group_id IS NULL THEN j.id END"                                     \
+    " OR for_group = CASE WHEN t.group_id IS NOT NULL OR resumes = 0 THEN j.group_id END"          \
+    " WHERE t.token = $1)"
+
+#endif

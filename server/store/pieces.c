@@ -1,0 +1,217 @@
+#include <inttypes.h>
+
+#include "store/pieces.h"
+
+#include "store/objects.h"
+#include "store/vault.h"
+
+#define MOST_UNPACKED (8 * PIECE_SIZE) /* of one request */
+
+struct piece_row {
+    int64_t id, size;
+    const char *object;
+    bool damaged;
+};
+
+#define RECORD struct piece_row
+static const struct schema row_schema =
+    SCHEMA(FIELD(id), FIELD(size), FIELD(object), FIELD(damaged));
+#undef RECORD
+
+int64_t scope_key(struct scope scope)
+{
+    return scope.user_id ? scope.user_id : -scope.fetch_id;
+}
+
+/* The same transaction, with its results in another arena. */
+static struct tx within(const struct tx *tx, struct arena *arena)
+{
+    struct tx inner = *tx;
+
+    inner.arena = arena;
+    return inner;
+}
+
+static int find_row(struct tx *tx, struct scope scope, const char *digest, struct piece_row *row,
+                    struct error *err)
+{
+    return db_row(
+        tx,
+        QUERY("SELECT id, size, object, damaged FROM pieces WHERE scope = $1 AND digest = $2",
+              INT(scope_key(scope)), TEXT(digest)),
+        &row_schema, row, err);
+}
+
+struct totals {
+    int64_t unpacked, stored;
+};
+
+/* A damaged piece is replaced under its old id, by which its trees know it. */
+static int add_piece(struct tx *tx, struct scope scope, const struct piece *piece,
+                     struct totals *totals, struct error *err)
+{
+    struct piece_row old;
+    struct bytes data;
+    const char *object;
+    int64_t replaced = 0;
+    int found = find_row(tx, scope, piece->digest, &old, err);
+
+    if (found < 0 || (found && !old.damaged))
+        return MIN(found, 0);
+    if (piece_unpack(tx->arena, piece, &data, err) < 0)
+        return -1;
+    if ((totals->unpacked += (int64_t)data.size) > MOST_UNPACKED)
+        return fail(err, ERROR_TOO_LARGE, "the pieces of one request can have at most %" PRId64 "M",
+                    MOST_UNPACKED / MIB);
+    if ((found
+         && db_int(tx, QUERY("DELETE FROM pieces WHERE id = $1 RETURNING stored", INT(old.id)),
+                   &replaced, err)
+                < 0)
+        || store_object_add(tx,
+                            scope.user_id
+                                ? piece->packed
+                                : vault_seal(tx, VAULT_PIECE, scope.fetch_id, piece->packed),
+                            scope.user_id, &object, err)
+               < 0)
+        return -1;
+
+    struct query insert =
+        QUERY("INSERT INTO pieces (id, user_id, fetch_id, digest, object, size, stored, check_at)"
+              " VALUES (coalesce($1, nextval('pieces_id_seq')), $2, $3, $4, $5, $6, $7,"
+              "  now() + interval '1 day')",
+              ID(old.id), ID(scope.user_id), ID(scope.fetch_id), TEXT(piece->digest), TEXT(object),
+              INT((int64_t)data.size), INT((int64_t)piece->packed.size));
+
+    totals->stored += (int64_t)piece->packed.size - replaced;
+    return db_exec(tx, insert, err);
+}
+
+/* Uploads into one scope take turns, since two often bring the same piece. */
+int store_pieces_add(struct tx *tx, struct scope scope, struct pieces pieces, struct error *err)
+{
+    struct totals totals = { 0 };
+
+    if (pieces.count > 0
+        && db_exec(tx,
+                   QUERY("SELECT pg_advisory_xact_lock(1, hashint8($1))", INT(scope_key(scope))),
+                   err)
+               < 0)
+        return -1;
+    FOR_EACH (piece, pieces) {
+        struct arena scratch = { 0 };
+        struct tx inner = within(tx, &scratch);
+        int result = add_piece(&inner, scope, piece, &totals, err);
+
+        arena_free(&scratch);
+        if (result < 0)
+            return -1;
+    }
+    if (!scope.user_id || totals.stored == 0)
+        return 0;
+    return db_exec(tx,
+                   QUERY("INSERT INTO stored VALUES ($1, $2) ON CONFLICT (user_id)"
+                         " DO UPDATE SET bytes = stored.bytes + excluded.bytes",
+                         INT(scope.user_id), INT(totals.stored)),
+                   err);
+}
+
+/* A store that is only not mounted looks the same, so the object itself is left alone. */
+static int mark_damaged(struct tx *tx, const struct piece_row *row, struct error *err)
+{
+    struct query mark =
+        QUERY("WITH t AS (UPDATE trees SET damaged = true WHERE pieces @> ARRAY[$1::bigint])"
+              " UPDATE pieces SET damaged = true WHERE id = $1",
+              INT(row->id));
+
+    return db_exec(tx, mark, err) < 0 ? -1 : 0;
+}
+
+/* Returns 0 if it is damaged. With DATA it is unpacked too. */
+static int read_row(struct tx *tx, struct scope scope, const struct piece_row *row,
+                    struct piece *piece, struct bytes *data, struct error *err)
+{
+    if (store_object_read(tx, row->object, &piece->packed, err) < 0)
+        return err->kind == ERROR_NOT_FOUND ? mark_damaged(tx, row, err) : -1;
+    if (scope.fetch_id)
+        piece->packed = vault_unseal(tx, VAULT_PIECE, scope.fetch_id, piece->packed);
+    return piece->packed.size == 0 || (data && piece_unpack(tx->arena, piece, data, err) < 0)
+               ? mark_damaged(tx, row, err)
+               : 1;
+}
+
+int store_piece_read(void *context, struct arena *arena, const char *digest, struct bytes *data,
+                     struct error *err)
+{
+    const struct scope_reader *reader = context;
+    struct tx tx = within(reader->tx, arena);
+    struct piece_row row;
+    int found = find_row(&tx, reader->scope, digest, &row, err);
+
+    if (found > 0)
+        found = read_row(&tx, reader->scope, &row, &(struct piece){ digest }, data, err);
+    return found == 0 ? fail(err, ERROR_NOT_FOUND, "the server lacks a piece of these files")
+                      : MIN(found, 0);
+}
+
+int store_pieces_read(struct tx *tx, const struct piece_grant *grant, struct texts digests,
+                      struct buf *body, struct error *err)
+{
+    struct query query = QUERY(
+        "WITH tree AS MATERIALIZED (SELECT pieces || '{}'::bigint[] AS ids FROM trees WHERE id = "
+        "$2)"
+        " SELECT id, size, object FROM unnest(string_to_array($3, ',')) WITH ORDINALITY"
+        "  AS asked (digest, place) LEFT JOIN pieces p ON scope = $1 AND p.digest = asked.digest"
+        "  AND ($2 IS NULL OR id = ANY ((SELECT ids FROM tree)::bigint[])) ORDER BY place",
+        INT(scope_key(grant->scope)), ID(grant->tree_id),
+        TEXT(texts_join(tx->arena, digests, ",")));
+    struct {
+        LIST_OF(struct piece_row);
+    } rows;
+    int64_t unpacked = 0;
+    int count = 0;
+
+    if (db_rows(tx, query, &row_schema, &rows, err) < 0)
+        return -1;
+    for (bool has_room = true; has_room && (size_t)count < rows.count && rows.items[count].id;
+         count++) {
+        struct arena scratch = { 0 };
+        struct tx inner = within(tx, &scratch);
+        struct piece piece = { digests.items[count] };
+        int found = read_row(&inner, grant->scope, &rows.items[count], &piece,
+                             grant->checks ? &(struct bytes){ 0 } : NULL, err);
+
+        unpacked += rows.items[count].size;
+        has_room = found > 0 && pieces_add(body, &piece) && unpacked < 2 * PIECE_SIZE;
+        arena_free(&scratch);
+        if (found <= 0)
+            return found < 0 ? -1 : count;
+    }
+    return count;
+}
+
+/* They are locked first, so that the next statement sees any tree that is being made of them. */
+int store_pieces_sweep(struct tx *tx, struct error *err)
+{
+    struct texts due;
+
+    if (db_texts(
+            tx,
+            QUERY(
+                "SELECT id FROM pieces WHERE check_at <= now() LIMIT 10000 FOR UPDATE SKIP LOCKED"),
+            &due, err)
+        < 0)
+        return -1;
+
+    struct query sweep = QUERY(
+        "WITH due AS MATERIALIZED (SELECT d.id, EXISTS (SELECT FROM trees WHERE pieces @> "
+        "ARRAY[d.id]) AS used"
+        "  FROM unnest(string_to_array($1, ',')::bigint[]) AS d (id)),"
+        " kept AS (UPDATE pieces SET check_at = NULL WHERE id IN (SELECT id FROM due WHERE used)),"
+        " gone AS (DELETE FROM pieces WHERE id IN (SELECT id FROM due WHERE NOT used)"
+        "  RETURNING user_id, stored AS size)"
+        " UPDATE stored s SET bytes = bytes - freed FROM (SELECT user_id, sum(size) AS freed"
+        "  FROM gone GROUP BY user_id) f WHERE f.user_id = s.user_id",
+        TEXT(texts_join(tx->arena, due, ",")));
+
+    return due.count > 0 && db_exec(tx, sweep, err) < 0 ? -1 : (int)due.count;
+}

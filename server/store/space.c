@@ -1,0 +1,125 @@
+#include "store/space.h"
+
+#include "store/agents.h"
+#include "store/folders.h"
+
+/* The seats "s" in which the jobs "j" ran in a copy of their own that is still there. */
+#define FOLDERS                                                                                    \
+    "jobs j JOIN seats s ON s.job_id = j.id AND NOT in_place AND folder_state = 'there'"           \
+    " JOIN attempts t ON token = s.attempt AND stage = 'ended'"                                    \
+    " AND EXISTS (SELECT FROM runs WHERE attempt = token)"
+
+static const char *array_of(struct arena *arena, const struct texts *ids)
+{
+    return ids ? text_format(arena, "{%s}", texts_join(arena, *ids, ",")) : NULL;
+}
+
+int store_jobs_to_clean(struct tx *tx, int64_t user_id, const struct cleaning *cleaning,
+                        struct references references, struct texts *job_ids, struct error *err)
+{
+    struct texts jobs = { 0 }, groups = { 0 };
+
+    FOR_EACH (id, references) {
+        LIST_ADD(tx->arena, jobs, format_integer(tx->arena, id->job));
+        LIST_ADD(tx->arena, groups, format_integer(tx->arena, id->group));
+    }
+
+    /* A job that runs in a folder by --chdir needs it too. */
+    struct query query = QUERY(
+        "SELECT id FROM jobs j WHERE user_id = $1 AND origin = 'berth' AND ended_at < "
+        "coalesce($4::timestamptz, 'infinity')"
+        " AND (cardinality($2::bigint[]) = 0 OR id = ANY ($2) OR group_id = ANY ($3))"
+        " AND ($5::jsonb = '[]' OR $5 ? cluster) AND id NOT IN (TABLE needed_jobs)"
+        " AND id NOT IN (SELECT job_id FROM seats WHERE attempt IN (SELECT"
+        "  substring(coalesce(home, chdir) FROM " JOB_FOLDER ") FROM jobs WHERE ended_at IS NULL))",
+        INT(user_id), TEXT(array_of(tx->arena, &jobs)), TEXT(array_of(tx->arena, &groups)),
+        TIME(cleaning->ended_before), TEXT(texts_write(tx->arena, cleaning->clusters)));
+
+    return db_texts(tx, query, job_ids, err);
+}
+
+/* The runs of a job that was resumed in one folder count once. */
+int store_space_on_clusters(struct tx *tx, int64_t user_id, const struct texts *only,
+                            struct space_views *views, struct error *err)
+{
+    struct query query = QUERY(
+        "WITH folders AS (SELECT agent_id, j.id, max(written_bytes) AS bytes FROM " FOLDERS
+        "  WHERE user_id = $1 AND ($2::bigint[] IS NULL OR j.id = ANY ($2))"
+        "  GROUP BY agent_id, j.id, coalesce(s.folder, t.folder)),"
+        " used AS (SELECT DISTINCT agent_id FROM jobs j JOIN attempts ON job_id = j.id WHERE "
+        "user_id = $1),"
+        " asked AS (SELECT f.id, f.kind, result, agent_id FROM fetches f JOIN attempts ON token = "
+        "attempt"
+        "  JOIN jobs j ON j.id = job_id WHERE user_id = $1 AND f.kind <> 'results'"
+        "  AND f.kind IN ('clean', 'cache_size', 'cache_clean'))"
+        " SELECT cluster, bool_or(online(a)) AS online, sum(jobs) AS jobs, sum(bytes) AS bytes,"
+        " sum(unmeasured) AS unmeasured, sum(pending) AS pending, sum(cache_bytes) AS cache_bytes"
+        " FROM used JOIN agents a ON a.id = agent_id AND NOT revoked,"
+        " LATERAL (SELECT count(DISTINCT id) AS jobs, sum(bytes) AS bytes, count(*) - count(bytes) "
+        "AS unmeasured"
+        "  FROM folders WHERE agent_id = a.id) f,"
+        " LATERAL (SELECT count(*) - count(result) AS pending, "
+        "(array_agg((result->>'bytes')::bigint ORDER BY id DESC)"
+        "  FILTER (WHERE kind <> 'clean' AND result IS NOT NULL))[1] AS cache_bytes FROM asked "
+        "WHERE agent_id = a.id) c"
+        " GROUP BY cluster ORDER BY cluster",
+        INT(user_id), TEXT(array_of(tx->arena, only)));
+
+    return db_rows(tx, query, &space_view_schema, views, err);
+}
+
+int store_space_at_server(struct tx *tx, int64_t user_id, const struct texts *only,
+                          struct space_view *view, struct error *err)
+{
+    struct query query =
+        QUERY("WITH chosen AS (SELECT id, tree_id, snapshot FROM jobs WHERE user_id = $1 AND "
+              "origin = 'berth' AND ended_at IS NOT NULL"
+              "  AND ($2::bigint[] IS NULL OR id = ANY ($2))),"
+              " files AS (SELECT id, tree_id, snapshot AS archive FROM chosen UNION ALL SELECT "
+              "c.id, f.tree_id, archive FROM chosen c"
+              "  JOIN seats s ON job_id = c.id JOIN fetches f ON (f.attempt, seat) = (s.attempt, "
+              "number) AND kind = 'results')"
+              " SELECT true AS online, (SELECT count(DISTINCT id) FROM files WHERE tree_id IS NOT "
+              "NULL OR archive IS NOT NULL) AS jobs,"
+              " CASE WHEN $2 IS NULL THEN (SELECT bytes FROM stored WHERE user_id = $1)"
+              " ELSE (SELECT coalesce(sum(stored), 0) FROM pieces WHERE id IN (SELECT "
+              "unnest(pieces) FROM trees"
+              "   WHERE id IN (SELECT tree_id FROM files)))"
+              "  + (SELECT coalesce(sum(size), 0) FROM blobs WHERE key IN (SELECT archive FROM "
+              "files)) END AS bytes",
+              INT(user_id), TEXT(array_of(tx->arena, only)));
+
+    return db_row(tx, query, &space_view_schema, view, err);
+}
+
+int store_folders_clean(struct tx *tx, struct texts job_ids, struct error *err)
+{
+    struct query ask =
+        QUERY("WITH asked AS (INSERT INTO fetches (attempt, seat, patterns, kind)"
+              "  SELECT token, number, '[]', 'clean' FROM " FOLDERS
+              " WHERE j.id = ANY ($1) RETURNING attempt)"
+              " SELECT DISTINCT agent_id FROM asked JOIN attempts ON token = attempt",
+              TEXT(array_of(tx->arena, &job_ids)));
+    struct texts agents;
+
+    return db_texts(tx, ask, &agents, err) < 0 ? -1 : store_orders_changed_for(tx, agents, err);
+}
+
+/* A request belongs to a seat, so each is filed under the member's last one there. */
+int store_caches_ask(struct tx *tx, int64_t user_id, struct texts clusters, enum fetch_kind kind,
+                     struct error *err)
+{
+    struct query ask =
+        QUERY("WITH asked AS (INSERT INTO fetches (attempt, seat, patterns, kind)"
+              "  SELECT DISTINCT ON (agent_id) token, 0, '[]', $3 FROM jobs j JOIN attempts t ON "
+              "t.job_id = j.id"
+              "  JOIN seats ON attempt = token AND number = 0 JOIN agents a ON a.id = agent_id AND "
+              "online(a)"
+              "  WHERE user_id = $1 AND ($2::jsonb = '[]' OR $2 ? a.cluster)"
+              "  ORDER BY agent_id, t.created_at DESC RETURNING attempt)"
+              " SELECT agent_id FROM asked JOIN attempts ON token = attempt",
+              INT(user_id), TEXT(texts_write(tx->arena, clusters)), TEXT(fetch_kind_names[kind]));
+    struct texts agents;
+
+    return db_texts(tx, ask, &agents, err) < 0 ? -1 : store_orders_changed_for(tx, agents, err);
+}
