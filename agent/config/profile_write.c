@@ -109,7 +109,7 @@ static const char closing_guide[] =
     "#   /home/lab/ada: ada\n"
     "# signers: [ed25519-...]   # run only what these signed; see `berth key`\n"
     "# race: no                 # a job that queues here queues nowhere else\n"
-    "# export: no               # what jobs write stays at this site; logs still leave\n"
+    "# export: no               # files that jobs write stay here; logs still leave\n"
     "# ssh: ada@hpc.example.org # for `berth shell`, if not this account and host\n"
     "# forward: no              # the site does not let ssh forward ports\n"
     "# cpu_limit: 30m           # the site kills a process that has used this much\n"

@@ -23,7 +23,8 @@ MAY_INCLUDE = {
     "common/model/": "base/ os/file.h wire/notify.h",
     "common/wire/": "base/ model/",
     "common/batch/": "base/ os/ model/ wire/",
-    "common/net/": "base/ os/ wire/",
+    "common/files/": "base/ os/ model/",
+    "common/net/": "base/ os/ wire/ files/",
     "common/cmdline/": "base/ os/",
 
     "cli/": "commands/ kaldi/",
@@ -47,10 +48,11 @@ MAY_INCLUDE = {
     "agent/diagnose/": "",
     "agent/preflight/": "config/ scheduler/",
     "agent/signed/": "config/",
-    "agent/attempt/": "config/ scheduler/ preflight/ signed/",
+    "agent/files/": "config/ signed/",
+    "agent/attempt/": "config/ scheduler/ preflight/ signed/ files/",
     "agent/journal/": "config/ attempt/",
     "agent/daemon/": "config/ scheduler/",
-    "agent/loops/": "scheduler/ balance/ diagnose/ signed/ attempt/ journal/ daemon/",
+    "agent/loops/": "scheduler/ balance/ diagnose/ signed/ files/ attempt/ journal/ daemon/",
     "agent/commands/": "config/ scheduler/ balance/ attempt/ daemon/ loops/",
 
     "server/": "commands/",

@@ -10,6 +10,7 @@
 #include "berth/batch/render.h"
 #include "berth/cmdline/command.h"
 #include "berth/cmdline/wrap.h"
+#include "berth/files/build.h"
 #include "berth/model/gpu.h"
 #include "berth/model/gpu_use.h"
 #include "berth/model/shared_spec.h"
@@ -21,6 +22,7 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/os/secret_mask.h"
+#include "berth/wire/files.h"
 #include "berth/wire/folders.h"
 #include "berth/wire/import.h"
 #include "berth/wire/notify.h"
@@ -264,6 +266,9 @@ static void feed_protocol(struct input in)
     read_record(in, json, &orders_schema);
     read_record(in, json, &haul_schema);
     read_record(in, json, &job_folders_schema);
+    read_record(in, json, &inputs_schema);
+    read_record(in, json, &wanted_pieces_schema);
+    read_record(in, json, &cleaning_schema);
     if ((reports = read_record(in, json, &reports_schema)))
         FOR_EACH (report, reports->reports)
             report_check(report, in.err);
@@ -328,6 +333,51 @@ static void feed_archive(struct input in)
     archive_unpack(in.arena, tar_file(in), root, in.err);
     require(folder_list(in.arena, outer, &beside, in.err) == 0 && beside.count == 1);
     require_inside(in, root, root);
+}
+
+static int read_zeros(void *context, struct arena *arena, const struct file_entry *file,
+                      int64_t index, struct file_part *part, struct error *err)
+{
+    size_t size = file_part_size(file, index);
+
+    *part = (struct file_part){ { arena_alloc(arena, size), size } };
+    return index == 0 ? 0 : fail(err, ERROR_NOT_FOUND, "that is enough");
+}
+
+/* A line break stands for a NUL. Whatever the list says, nothing is made outside its folder. */
+static void feed_manifest(struct input in)
+{
+    const char *outer = path_real(in.arena, scratch_folder(in));
+    const char *root = path_join(in.arena, outer, "root");
+    char *text = arena_copy(in.arena, in.bytes.data, in.bytes.size);
+    struct manifest files = { 0 }, again = { 0 };
+    struct buf written = { .arena = in.arena };
+    struct texts beside;
+
+    for (size_t i = 0; i < in.bytes.size; i++)
+        if (text[i] == '\n')
+            text[i] = '\0';
+    if (manifest_read(in.arena, (struct bytes){ text, in.bytes.size }, &files, in.err) < 0)
+        return;
+    FOR_EACH (file, files)
+        file_entry_write(&written, file, true);
+    require(manifest_read(in.arena, buf_bytes(&written), &again, in.err) == 0
+            && again.count == files.count);
+    require(folder_make(in.arena, root, 0700, in.err) == 0);
+    folder_build(&(struct builder){ read_zeros }, root, files, in.err);
+    require(folder_list(in.arena, outer, &beside, in.err) == 0 && beside.count == 1);
+}
+
+static void feed_pieces(struct input in)
+{
+    struct pieces pieces;
+    struct bytes data;
+
+    if (pieces_read(in.arena, in.bytes, &pieces, in.err) < 0)
+        return;
+    FOR_EACH (piece, pieces)
+        if (piece_unpack(in.arena, piece, &data, in.err) == 0)
+            require(text_equal(digest_of(in.arena, data), piece->digest));
 }
 
 static int accept_call(struct invocation *call, struct error *err)
@@ -395,6 +445,13 @@ const struct target common_targets[] = {
                "postgres://a:b@c/d\fberth_" HEX HEX HEX HEX) },
     { "patterns", feed_patterns,
       EXAMPLES("*.pt\n!/best.pt\n**/a/**/b/\n\\#[a-c]? \n\fx/a/y/b/c.pt") },
+    { "manifest", feed_manifest,
+      EXAMPLES(
+          "d- 448 0 1 0 0 - - - a\n\nl- 0 0 1 0 0 - - - a/l\n../..\nf- 384 0 1 0 0 - - - a/l/x\n\n",
+          "fg 420 3 1 7 9 " HEX HEX HEX HEX " " HEX HEX HEX HEX
+          " - b/c\n\nx- 0 0 0 0 0 - - - d\n\n") },
+    { "pieces", feed_pieces,
+      EXAMPLES(HEX HEX HEX HEX "0000000a\x28\xb5\x2f\xfd\x20\x01\x09\x01\x01z") },
     { "invite", feed_invite,
       EXAMPLES("berth://lab:7447/" HEX HEX "/" HEX HEX HEX HEX,
                "berth://[::1]:1/" HEX HEX "/system",

@@ -160,8 +160,10 @@ STAND_IN(int, client_call)
     return reach_server(err);
 }
 
-static int stage(struct arena *arena, const struct agent *agent, const struct order *order,
-                 struct launch *launch, struct submission *submission, struct error *err)
+STAND_IN(int, stage_attempt)
+(struct arena *arena, const struct agent *agent, struct client *client, const struct order *order,
+ const struct survey *survey, struct launch *launch, struct submission *submission,
+ struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->token);
@@ -184,16 +186,10 @@ static int stage(struct arena *arena, const struct agent *agent, const struct or
     return permit_deliver(arena, agent, order, &submission->warrant, folder, err);
 }
 
-STAND_IN(struct stager *, stage_attempt)
+/* No job here has a folder that is built late. */
+STAND_IN(int, stage_rest)
 (struct arena *arena, const struct agent *agent, struct client *client, const struct order *order,
- const struct survey *survey, struct launch *launch, struct submission *submission,
- struct error *err)
-{
-    return stage(arena, agent, order, launch, submission, err) < 0 ? NULL : arena_alloc(arena, 1);
-}
-
-/* No job here has files that are unpacked late. */
-STAND_IN(int, stage_rest)(struct stager *stager, struct error *err)
+ const struct submission *submission, struct error *err)
 {
     return 0;
 }

@@ -7,13 +7,6 @@
 #include "berth/base/crypto.h"
 #include "support.h"
 
-static int64_t bytes_done;
-
-static void note_progress(void *context, int64_t done)
-{
-    bytes_done = done;
-}
-
 static int new_file(void)
 {
     int fd = file_open_temporary(arena, err);
@@ -41,7 +34,7 @@ static int pack(const char *root, int fd, const char **digest)
     };
 
     return archive_pack(arena, root, (struct members){ .items = members, .count = COUNT(members) },
-                        fd, note_progress, NULL, digest, err);
+                        fd, digest, err);
 }
 
 static const char *digest_of_folder(const char *root)
@@ -67,7 +60,7 @@ static void test_a_folder_comes_back_as_it_was_packed(void **state)
     struct bytes packed;
 
     assert_ok(pack(sample_folder("data"), fd, &digest));
-    assert_int_equal(bytes_done, 9);
+
     assert_ok(file_read_at(arena, fd, 0, MIB, &packed, err));
     assert_string_equal(digest, digest_of(arena, packed));
 

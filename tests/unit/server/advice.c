@@ -37,6 +37,11 @@ static const char *command(const char *cause)
     return past(advice(cause), "berth rerun 12");
 }
 
+static const char *going_on(const char *cause)
+{
+    return past(advice(cause), "berth continue 12");
+}
+
 static void test_it_names_the_next_larger_gpu_that_the_job_may_use(void **state)
 {
     begin();
@@ -49,9 +54,9 @@ static void test_it_names_the_next_larger_gpu_that_the_job_may_use(void **state)
     attempt.offer.gpu_mem_gb = 24;
     party.home_cluster = "yen"; /* by a resumption, which a rerun forgets */
     assert_text(command("gpu_oom"), " --gpu-mem 48G");
-    party.policy.from = 11;
+    party.in_place = true;
     assert_contains(advice("gpu_oom"), "No larger GPU");
-    party.policy.from = 0;
+    party.in_place = false;
     LIST_LAST(lab.sites)->survey.serves = words("bob");
     assert_text(command("gpu_oom"), " --gpu-mem 80G");
     party.resources.gpu_models = words("a30");
@@ -71,11 +76,11 @@ static void test_it_asks_for_twice_as_much_or_the_most_on_offer(void **state)
 {
     struct offer *offer = begin();
 
-    assert_text(command("time_limit"), " --time 2h");
+    assert_text(going_on("time_limit"), " --time 2h");
     offer->max_time_s = 5400;
-    assert_text(command("time_limit"), " --time 1h30m");
+    assert_text(going_on("time_limit"), " --time 1h30m");
     offer->max_time_s = 3600;
-    assert_text(command("time_limit"), " --from 12 --resume 3");
+    assert_text(going_on("time_limit"), " --resume 3");
 
     assert_contains(advice("host_oom"), "No node");
     lab.sites.items->survey.nodes.items->mem_mib = 100 * KIB;
@@ -91,7 +96,7 @@ static void test_other_causes_name_the_job_or_its_cluster(void **state)
     begin();
     add_gpus("rtu", "a40", 48, 0);
     assert_text(command("unsupported_gpu"), " --gpu a40");
-    assert_text(command("preempted"), " --retry 2");
+    assert_text(going_on("preempted"), " --resume 2");
     assert_contains(advice("missing_module"), "berth run --cluster yen -- bash -lc 'module avail'");
     assert_contains(advice("no_network"), "berth prepare --cluster yen");
     party.needs.prepare = true;

@@ -448,10 +448,42 @@ static void test_a_failure_is_retried_and_a_timeout_resumed_as_often_as_asked(vo
         apply(reporting((struct report){ c->token, STAGE_ENDED, OUTCOME_TIMEOUT, .folder = "/work",
                                          .runs = ran(30, 40) }));
         assert_int_equal(job.state, c->state);
-        assert_text(job.home, "/work");
+        assert_null(job.home);    /* it may go on anywhere, */
+        assert_true(job.blocked); /* once its files are listed */
+        job.blocked = party.blocked = false;
     }
     assert_int_equal(job.started_at, AT(10));
     assert_ledger(0, CREDITS(30));
+}
+
+static void
+test_a_job_that_was_cut_short_resumes_and_stays_only_in_a_folder_of_the_users(void **state)
+{
+    const struct {
+        const char *cause;
+        bool in_place;
+        int64_t resumes;
+        const char *home;
+    } cases[] = {
+        { CAUSE_PREEMPTED, false, 1 },
+        { CAUSE_NODE_FAILURE, true, 1, "/work" },
+        { CAUSE_HOST_OOM, true, 0 },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct event end = ended(OUTCOME_FAILED, ran(10, 20));
+        struct report report = *end.report;
+
+        begin(RUNNING);
+        party.policy.resume = 1;
+        party.in_place = c->in_place;
+        report.cause = c->cause;
+        report.folder = "/work";
+        apply(reporting(report));
+        assert_int_equal(job.state, c->resumes ? JOB_WAITING : JOB_FAILED);
+        assert_int_equal(job.resumes, c->resumes);
+        assert_text(job.home, c->home);
+    }
 }
 
 static void test_a_job_that_is_being_cancelled_is_not_retried(void **state)
@@ -589,6 +621,7 @@ int main(void)
         TEST(test_a_withdrawn_attempt_keeps_the_permit_until_its_gate_is_closed),
         TEST(test_a_start_beats_a_withdrawal),
         TEST(test_a_failure_is_retried_and_a_timeout_resumed_as_often_as_asked),
+        TEST(test_a_job_that_was_cut_short_resumes_and_stays_only_in_a_folder_of_the_users),
         TEST(test_a_job_that_is_being_cancelled_is_not_retried),
         TEST(test_the_invariants_hold_in_any_order_of_events),
     };

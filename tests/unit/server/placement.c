@@ -411,9 +411,61 @@ static void test_a_silent_agent_keeps_only_the_jobs_that_it_may_have_heard_of(vo
     assert_int_equal(decide().kind, EVENT_WITHDRAW);
 }
 
+/* The job takes GIB gibibytes from a job that ran on yen, which is full; rtu has room. */
+static struct site *begin_with_inputs(int64_t gib)
+{
+    begin_with_yen(0);
+    job.inputs.bytes = gib * GIB;
+    LIST_ADD(arena, job.inputs.sources, { 1, "yen", gib * GIB });
+    add_site(&lab, "rtu", "a40", 4);
+    return lab.sites.items;
+}
+
+static void test_a_transfer_is_weighed_against_the_wait(void **state)
+{
+    begin_with_inputs(1)->survey.nodes.items->gpus_free = 4;
+    assert_text(best().cluster, "yen");
+    begin_with_inputs(1);
+    assert_text(best().cluster, "rtu");
+    begin_with_inputs(19);
+    assert_text(best().cluster, "yen");
+    main_offer(lab.sites.items)->queued = 40;
+    assert_text(best().cluster, "rtu");
+}
+
+static void test_a_job_stays_with_large_inputs_unless_it_cannot_or_may_move(void **state)
+{
+    struct offer *at_home = main_offer(begin_with_inputs(21));
+
+    at_home->queued = 40;
+    assert_text(best().cluster, "yen");
+    assert_contains(placement_rank(arena, &lab, &job).items[1].view.reason, "--move");
+    job.policy.move = true;
+    assert_text(best().cluster, "rtu");
+    job.policy.move = false;
+    at_home->max_time_s = 60;
+    assert_text(best().cluster, "rtu");
+}
+
+static void test_inputs_do_not_leave_a_site_that_keeps_them_nor_reach_a_signing_agent(void **state)
+{
+    begin_with_inputs(1)->survey.keeps_outputs = true;
+    job.policy.move = true;
+    assert_text(best().cluster, "yen");
+    assert_contains(placement_rank(arena, &lab, &job).items[1].view.reason, "export: no");
+    begin_with_inputs(1);
+    LIST_LAST(lab.sites)->survey.signers = words("key");
+    job.signer = "key";
+    assert_text(best().cluster, "yen");
+    assert_contains(placement_rank(arena, &lab, &job).items[1].view.reason, "takes no files");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(test_a_transfer_is_weighed_against_the_wait),
+        TEST(test_a_job_stays_with_large_inputs_unless_it_cannot_or_may_move),
+        TEST(test_inputs_do_not_leave_a_site_that_keeps_them_nor_reach_a_signing_agent),
         TEST(test_a_cluster_without_a_usable_agent_says_what_is_missing),
         TEST(test_a_job_starts_now_only_with_room_and_nobody_ahead),
         TEST(test_a_job_queues_behind_the_users_own_gpu_limit),

@@ -409,9 +409,29 @@ static void test_in_any_race_each_job_starts_once_and_all_settles(void **state)
     }
 }
 
+static void test_a_job_races_only_where_little_of_its_files_is_missing(void **state)
+{
+    const struct {
+        int64_t gib;
+        size_t places;
+    } cases[] = { { 4, 3 }, { 6, 1 } };
+
+    for (EACH_CASE(c, cases)) {
+        begin(3, 0);
+        party.inputs.bytes = c->gib * GIB;
+        LIST_ADD(arena, party.inputs.sources, { 1, "a", c->gib * GIB });
+        settle();
+        keep_waiting();
+        settle();
+        assert_int_equal(party.attempts.count, c->places);
+        assert_text(party.attempts.items->cluster, "a");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(test_a_job_races_only_where_little_of_its_files_is_missing),
         TEST(test_a_job_races_on_the_three_shortest_queues_or_as_many_as_asked),
         TEST(test_a_job_that_can_start_now_races_only_once_it_has_not),
         TEST(test_a_site_that_forbids_racing_has_the_job_alone_or_not_at_all),
