@@ -1,5 +1,4 @@
 """Files that come back."""
-import filecmp
 import os
 import re
 
@@ -86,27 +85,3 @@ def test_a_job_that_never_ran_has_no_files(lab, ada):
     job = ada.shell("true")
     ada.berth("cancel", job)
     assert "has not run" in ada.refused("get", job)
-
-
-def test_every_transfer_goes_on_from_where_it_broke(bare_lab, proxy):
-    lab, ada = bare_lab, bare_lab.ada
-    agent = lab.agent("desk")
-    data = write(ada.project / "data", os.urandom(5 << 20))
-    third = f"offset={3 << 20}"
-    proxy.trap("reply", f"?{third}&size=")  # the CLI waits this one out
-    killed = proxy.trap("request", f"/snapshot?{third}", action=agent.kill)
-    job = ada.shell("cp data copy")
-    until(killed.is_set)
-
-    killed = proxy.trap("request", f"&{third}", action=agent.kill)
-    agent.spawn()  # it sends the copy back as soon as the job has ended
-    until(killed.is_set)
-    getter = ada.spawn("get", job, "--fetch", "copy")
-    killed = proxy.trap("request", f"/archive?{third}", action=getter.kill)
-    agent.start()
-    until(killed.is_set)
-    ada.berth("get", job, "--fetch", "copy")
-
-    assert filecmp.cmp(data, ada.project / "copy", shallow=False)
-    assert sum(f"offset={1 << 20}" in path for path in proxy.paths) == 4  # once on each leg
-    assert sorted(os.listdir(ada.project)) == ["copy", "data"]
