@@ -16,8 +16,10 @@
 #define MANIFEST "berth-backup.json"
 #define KEYS "keys/"
 #define DATABASE "database/"
+#define OBJECTS "objects/"
 #define SEAL "sha256"
-#define PART_SIZE (4 * MIB) /* no entry is larger */
+#define PART_SIZE (4 * MIB)
+#define LARGEST_ENTRY OBJECT_MOST_BYTES
 #define MOST_KEYS 100
 
 struct manifest {
@@ -125,6 +127,15 @@ int bundle_begin(struct arena *arena, int fd, const struct bundle *bundle, int d
     return put_dump(writer, dump, err);
 }
 
+int bundle_add_object(struct bundle_writer *writer, const char *key, struct bytes data,
+                      struct error *err)
+{
+    char name[100];
+
+    snprintf(name, sizeof name, OBJECTS "%s", key);
+    return put(writer, name, data, err);
+}
+
 int bundle_finish(struct bundle_writer *writer, struct error *err)
 {
     const char *seal = digest_end(writer->arena, writer->seal);
@@ -156,7 +167,7 @@ static bool next_entry(struct reader *reader)
 
     if (archive_read_next_header(reader->archive, &entry) != ARCHIVE_OK)
         return false;
-    la_ssize_t size = archive_read_data(reader->archive, reader->space, PART_SIZE);
+    la_ssize_t size = archive_read_data(reader->archive, reader->space, LARGEST_ENTRY);
 
     reader->name = archive_entry_pathname(entry);
     reader->contents = (struct bytes){ reader->space, MAX(size, 0) };
@@ -167,7 +178,7 @@ static bool next_entry(struct reader *reader)
 /* Stops at the manifest. */
 static bool open_reader(struct arena *arena, int fd, struct reader *reader)
 {
-    *reader = (struct reader){ archive_read_new(), arena_alloc(arena, PART_SIZE + 1) };
+    *reader = (struct reader){ archive_read_new(), arena_alloc(arena, LARGEST_ENTRY + 1) };
     arena_defer(arena, release_reader, reader->archive);
     archive_read_support_format_tar(reader->archive);
     archive_read_support_filter_zstd(reader->archive);
@@ -200,7 +211,22 @@ static int read_manifest(struct arena *arena, int fd, struct reader *reader, str
     return 0;
 }
 
-int bundle_read(struct arena *arena, int fd, struct bundle *bundle, int dump, struct error *err)
+static int restore_entry(const struct reader *reader, const struct object_store *store, int dump,
+                         struct error *err)
+{
+    const char *object = text_after(reader->name, OBJECTS);
+    struct arena scratch = { 0 };
+
+    if (text_after(reader->name, DATABASE))
+        return file_write_all(dump, reader->contents, err);
+    int result = object ? object_add(store, &scratch, object, reader->contents, err) : 0;
+
+    arena_free(&scratch);
+    return result;
+}
+
+int bundle_read(struct arena *arena, int fd, struct bundle *bundle,
+                const struct object_store *store, int dump, struct error *err)
 {
     struct digest *seal = digest_begin(arena);
     struct reader reader;
@@ -209,19 +235,19 @@ int bundle_read(struct arena *arena, int fd, struct bundle *bundle, int dump, st
     if (read_manifest(arena, fd, &reader, bundle, err) < 0)
         return -1;
     for (; readable && !text_equal(reader.name, SEAL); readable = next_entry(&reader)) {
-        const char *key = text_after(reader.name, KEYS);
+        const char *key = text_after(reader.name, KEYS), *object = text_after(reader.name, OBJECTS);
         struct bytes contents = reader.contents;
 
         add_to_seal(seal, reader.name, contents);
-        if (key && (!bundle_takes(key) || bundle->keys.count == MOST_KEYS))
+        if ((key && (!bundle_takes(key) || bundle->keys.count == MOST_KEYS))
+            || (object && !object_key_time(object)))
             return fail(err, ERROR_INVALID, "it has an entry that no backup has: %.80s",
                         reader.name);
         if (key)
             LIST_ADD(arena, bundle->keys,
                      { text_copy(arena, key),
                        { arena_copy(arena, contents.data, contents.size), contents.size } });
-        if (dump >= 0 && text_after(reader.name, DATABASE)
-            && file_write_all(dump, contents, err) < 0)
+        if (store && restore_entry(&reader, store, dump, err) < 0)
             return -1;
     }
     if (!readable || !text_equal(reader.contents.data, digest_end(arena, seal)))

@@ -3,12 +3,13 @@
  *     berth-backup.json   the manifest
  *     keys/NAME           the keys in the server's folder
  *     database/00000000   what pg_dump printed, in parts, since tar must know each size beforehand
+ *     objects/KEY         the lasting objects of the store
  *     sha256              of all the names and contents before it
  */
 #ifndef SERVER_BACKUP_BUNDLE_H
 #define SERVER_BACKUP_BUNDLE_H
 
-#include "berth/base/text.h"
+#include "objects/object_store.h"
 
 struct bundle_writer;
 
@@ -29,16 +30,20 @@ struct bundle {
 /* Whether a file of this name in the server's folder belongs in a backup. */
 bool bundle_takes(const char *name);
 
-/* Writes to FD all but the last entry. DUMP is read to its end. */
+/* Writes to FD all but the objects and the last entry. DUMP is read to its end. */
 int bundle_begin(struct arena *arena, int fd, const struct bundle *bundle, int dump,
                  struct bundle_writer **writer, struct error *err);
 
-/* Once the dump is known to be whole. */
+int bundle_add_object(struct bundle_writer *writer, const char *key, struct bytes data,
+                      struct error *err);
+
+/* Once the dump is known to be whole, and the objects are in. */
 int bundle_finish(struct bundle_writer *writer, struct error *err);
 
-/* Reads FD from its start, and writes the dump to DUMP unless that is -1. Only its success says
- * that the file is whole, so read it once before acting on it. */
-int bundle_read(struct arena *arena, int fd, struct bundle *bundle, int dump, struct error *err);
+/* Reads FD from its start, and with a STORE, adds the objects to that and writes the dump to DUMP.
+ * Only its success says that the file is whole, so read it once before acting on it. */
+int bundle_read(struct arena *arena, int fd, struct bundle *bundle,
+                const struct object_store *store, int dump, struct error *err);
 
 /* Whether FD starts as a backup does, of whichever release. */
 bool bundle_is_one(struct arena *arena, int fd);

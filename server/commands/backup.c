@@ -13,6 +13,17 @@
 #include "commands/server.h"
 #include "db/migrate.h"
 #include "db/postgres.h"
+#include "store/object_mark.h"
+#include "store/objects.h"
+
+struct backup {
+    const struct premises *premises;
+    struct bundle bundle;
+    struct object_store store;
+    int fd;
+    struct bundle_writer *writer;
+    int64_t lost; /* objects that the store should have had */
+};
 
 static int require_lab(struct arena *arena, const struct premises *premises, struct error *err)
 {
@@ -98,33 +109,94 @@ static int open_draft(struct arena *arena, const char *draft, struct error *err)
                                                         : fd;
 }
 
-static int fill(struct arena *arena, const struct premises *premises, const struct bundle *bundle,
-                int fd, struct error *err)
+static int write_dump(struct arena *arena, struct backup *backup, struct error *err)
 {
-    struct bundle_writer *writer;
+    const struct premises *premises = backup->premises;
     struct error unheeded; /* it only lost its reader */
     struct tool dump;
 
     if (tool_start_dump(arena, premises->dir, premises->database, &dump, err) < 0)
         return -1;
-    if (bundle_begin(arena, fd, bundle, dump.pipe, &writer, err) < 0) {
+    if (bundle_begin(arena, backup->fd, &backup->bundle, dump.pipe, &backup->writer, err) < 0) {
         tool_finish(&dump, &unheeded);
         return -1;
     }
-    if (tool_finish(&dump, err) < 0 || bundle_finish(writer, err) < 0)
-        return -1;
-    return fsync(fd) < 0 ? fail_errno(err, "cannot write it") : 0;
+    return tool_finish(&dump, err);
 }
 
-static int write_whole(struct arena *arena, const struct premises *premises,
-                       const struct bundle *bundle, const char *path, struct error *err)
+/* One lost object must not cost the lab all its later backups. */
+static int write_object(struct backup *backup, const char *key, struct error *err)
+{
+    struct arena scratch = { 0 };
+    struct bytes data;
+    int result = object_read(&backup->store, &scratch, key, &data, err);
+
+    if (result == 0) {
+        result = bundle_add_object(backup->writer, key, data, err);
+    } else if (err->kind == ERROR_NOT_FOUND) {
+        backup->lost++;
+        result = 0;
+    }
+    arena_free(&scratch);
+    return result;
+}
+
+static int write_objects(struct tx *tx, struct backup *backup, struct held_objects *held,
+                         struct error *err)
+{
+    struct texts keys;
+    int result;
+
+    do {
+        struct arena scratch = { 0 };
+        struct tx page = tx_in_arena(tx, &scratch);
+
+        keys = (struct texts){ 0 };
+        result = store_objects_held(&page, held, &keys, err);
+        for (size_t i = 0; i < keys.count && result >= 0; i++)
+            result = write_object(backup, keys.items[i], err);
+        if (keys.count > 0)
+            held->after = text_copy(tx->arena, keys.items[keys.count - 1]);
+        arena_free(&scratch);
+    } while (result >= 0 && keys.count > 0);
+    return result;
+}
+
+static int find_store(struct tx *tx, struct backup *backup, struct error *err)
+{
+    int exist = store_objects_exist(tx, err);
+
+    return exist <= 0 ? exist : store_mark_check(tx, &backup->store, err);
+}
+
+/* A wrong store is refused before the dump. A server may give the lab its first store meanwhile. */
+static int fill(struct tx *tx, void *context, struct error *err)
+{
+    struct backup *backup = context;
+    struct held_objects held;
+
+    if (store_objects_hold(tx, &held, err) < 0)
+        return -1;
+    int has_store = find_store(tx, backup, err);
+
+    if (has_store < 0 || write_dump(tx->arena, backup, err) < 0)
+        return -1;
+    has_store = has_store ? has_store : find_store(tx, backup, err);
+    if (has_store < 0 || (has_store && write_objects(tx, backup, &held, err) < 0)
+        || bundle_finish(backup->writer, err) < 0)
+        return -1;
+    return fsync(backup->fd) < 0 ? fail_errno(err, "cannot write it") : 0;
+}
+
+static int write_whole(struct arena *arena, struct db *db, struct backup *backup, const char *path,
+                       struct error *err)
 {
     const char *draft = text_format(arena, "%s.partial", path);
-    int fd = open_draft(arena, draft, err);
+    int fd = backup->fd = open_draft(arena, draft, err);
 
     if (fd < 0)
         return -1;
-    int result = fill(arena, premises, bundle, fd, err);
+    int result = db_transaction(db, arena, fill, backup, err);
 
     if (result == 0 && rename(draft, path) < 0)
         result = fail_errno(err, "cannot rename %s", draft);
@@ -135,6 +207,11 @@ static int write_whole(struct arena *arena, const struct premises *premises,
     folder_sync(path_parent(arena, path));
     log_line("Wrote %s (%s). It has the lab's keys, so keep it as private as they are.", path,
              format_bytes(arena, lseek(fd, 0, SEEK_END)));
+    if (backup->lost > 0)
+        return fail(err, ERROR_INTERNAL,
+                    "it can be restored, but lacks %s that the store at %s has lost; keep the "
+                    "earlier backups",
+                    text_counted(arena, backup->lost, "object"), backup->store.location);
     return 0;
 }
 
@@ -143,27 +220,28 @@ static int backup(struct invocation *call, struct error *err)
     const struct premises *premises = call->settings;
     const char *path = call->args.items[0];
     struct arena *arena = call->arena;
-    struct bundle bundle = { BERTH_VERSION, clock_now() };
+    struct backup backup = { premises, { BERTH_VERSION, clock_now() } };
     struct db *db;
 
     if (require_dir(premises->dir, err) < 0 || require_lab(arena, premises, err) < 0
+        || objects_open(arena, premises->store, premises->dir, &backup.store, err) < 0
         || check_target(arena, path, err) < 0 || wake_database(arena, premises, err) < 0
         || premises_open(arena, premises, &db, err) < 0
-        || db_transaction(db, arena, read_versions, &bundle, err) < 0
-        || read_keys(arena, premises->dir, &bundle, err) < 0)
+        || db_transaction(db, arena, read_versions, &backup.bundle, err) < 0
+        || read_keys(arena, premises->dir, &backup.bundle, err) < 0)
         return -1;
-    return write_whole(arena, premises, &bundle, path, err);
+    return write_whole(arena, db, &backup, path, err);
 }
 
 const struct command backup_command = {
     .name = "backup",
     .arguments = "FILE",
-    .summary = "Write the lab's database and keys to one file",
+    .summary = "Write the lab's database, store and keys to one file",
     .details = "The server may be running. An earlier FILE is replaced only by a whole one.",
     .example = "berth-server backup /backups/berth.tar.zst --dir /var/lib/berth",
     .min_args = 1,
     .max_args = 1,
-    .flags = premises_flags,
+    .flags = premises_and_store_flags,
     .settings_size = sizeof(struct premises),
     .run = backup,
 };

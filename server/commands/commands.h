@@ -11,9 +11,10 @@ extern const struct command serve_command, invite_command, backup_command, resto
 struct premises {
     const char *dir;
     const char *database; /* NULL for the private one in DIR */
+    const char *store;    /* NULL for the folder in DIR */
 };
 
-extern const struct flag premises_flags[];
+extern const struct flag premises_flags[], premises_and_store_flags[];
 
 int require_dir(const char *dir, struct error *err);
 

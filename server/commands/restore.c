@@ -7,6 +7,7 @@
 #include "backup/bundle.h"
 #include "backup/tool.h"
 #include "berth/base/clock.h"
+#include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
@@ -17,13 +18,18 @@
 #include "jobs/recovery.h"
 #include "store/access.h"
 #include "store/audit.h"
+#include "store/object_mark.h"
+#include "store/objects.h"
 #include "store/recovery.h"
 
 struct restore {
     const struct premises *premises;
     int fd;
     struct bundle bundle;
-    const char *address; /* that the lab had */
+    struct object_store store;
+    bool is_store_begun;
+    struct texts other_ids; /* that the store had before */
+    const char *address;    /* that the lab had */
     int64_t held, witnesses;
 };
 
@@ -34,7 +40,7 @@ static int verify(struct arena *arena, const char *path, struct restore *restore
         return -1;
     if (lseek(restore->fd, 0, SEEK_SET) < 0)
         return fail(err, ERROR_INVALID, "%s is read twice, so it must be a file, not a pipe", path);
-    if (bundle_read(arena, restore->fd, &restore->bundle, -1, err) < 0
+    if (bundle_read(arena, restore->fd, &restore->bundle, NULL, -1, err) < 0
         || migrations_missing(restore->bundle.migrations, err) < 0)
         return fail_within(err, "cannot restore %s", path);
     return 0;
@@ -90,6 +96,23 @@ static int require_owner_of(const char *dir, struct error *err)
     return 0;
 }
 
+/* Under a new ID, so that nothing which the old server erases or sweeps is this lab's. */
+static int open_store(struct arena *arena, struct restore *restore, struct error *err)
+{
+    const struct premises *premises = restore->premises;
+
+    if (objects_open(arena, premises->store, premises->dir, &restore->store, err) < 0)
+        return -1;
+    restore->store.id = random_hex(arena, STORE_ID_LENGTH);
+    return objects_other_ids(&restore->store, arena, &restore->other_ids, err);
+}
+
+static int begin_store(struct arena *arena, struct restore *restore, struct error *err)
+{
+    restore->is_store_begun = objects_mark_write(&restore->store, arena, 1, err) == 0;
+    return restore->is_store_begun ? 0 : -1;
+}
+
 static int put_keys(struct arena *arena, const struct restore *restore, struct error *err)
 {
     FOR_EACH (key, restore->bundle.keys)
@@ -108,13 +131,16 @@ static int begin(struct tx *tx, void *unused, struct error *err)
 static int load(struct arena *arena, const struct restore *restore, const struct premises *into,
                 struct error *err)
 {
+    struct error ignored; /* it only lost its input */
     struct tool tool;
 
     if (tool_start_restore(arena, into->dir, into->database, &tool, err) < 0)
         return -1;
-    int fed = bundle_read(arena, restore->fd, &(struct bundle){ 0 }, tool.pipe, err);
+    int fed =
+        bundle_read(arena, restore->fd, &(struct bundle){ 0 }, &restore->store, tool.pipe, err);
+    bool store_failed = fed < 0 && err->kind == ERROR_UNAVAILABLE;
 
-    return tool_finish(&tool, err) < 0 ? -1 : fed;
+    return tool_finish(&tool, store_failed ? &ignored : err) < 0 ? -1 : fed;
 }
 
 static int finish(struct tx *tx, void *context, struct error *err)
@@ -125,8 +151,9 @@ static int finish(struct tx *tx, void *context, struct error *err)
                          .target = clock_format(tx->arena, restore->bundle.made_ms) };
     struct recovery_view view;
 
-    if (store_restoring_end(tx, err) < 0 || store_migrate(tx, err) < 0 || store_analyze(tx, err) < 0
-        || recovery_begin(tx, restore->bundle.made_ms, err) < 0
+    if (store_restoring_end(tx, err) < 0 || store_migrate(tx, err) < 0
+        || store_mark_restart(tx, err) < 0 || store_objects_forget_passing(tx, err) < 0
+        || store_analyze(tx, err) < 0 || recovery_begin(tx, restore->bundle.made_ms, err) < 0
         || store_setting_get(tx, SETTING_ADDRESS, &restore->address, err) < 0
         || store_audit_add(tx, &deed, err) < 0 || store_recovery_view(tx, &view, err) < 0)
         return -1;
@@ -142,8 +169,10 @@ static int restore_into(struct arena *arena, struct restore *restore, const stru
     struct db *db;
 
     if (premises_open(arena, into, &db, err) < 0 || db_transaction(db, arena, begin, NULL, err) < 0
-        || put_keys(arena, restore, err) < 0 || load(arena, restore, into, err) < 0)
+        || put_keys(arena, restore, err) < 0 || begin_store(arena, restore, err) < 0
+        || load(arena, restore, into, err) < 0)
         return -1;
+    db_set_objects(db, &restore->store);
     return db_transaction(db, arena, finish, restore, err);
 }
 
@@ -202,6 +231,19 @@ static void advise(struct arena *arena, const struct restore *restore)
                  text_counted(arena, restore->witnesses, "agent"));
     log_line(
         "Members and agents that were shut out since then can get in again: shut them out anew.");
+    if (restore->other_ids.count > 0)
+        log_line("Its objects are in %s. That store also has %s, which this lab does not use and "
+                 "no purge erases; remove what no other lab needs.",
+                 path_join(arena, restore->store.location, restore->store.id),
+                 texts_join(arena, restore->other_ids, ", "));
+}
+
+static int give_up(struct arena *arena, const struct restore *restore, struct error *err)
+{
+    if (restore->is_store_begun)
+        log_line("What it wrote to %s is of no use, and can be removed.",
+                 path_join(arena, restore->store.location, restore->store.id));
+    return fail_within(err, "the lab is not restored");
 }
 
 static int restore(struct invocation *call, struct error *err)
@@ -211,13 +253,13 @@ static int restore(struct invocation *call, struct error *err)
     struct arena *arena = call->arena;
 
     if (require_dir(premises->dir, err) < 0 || verify(arena, call->args.items[0], &restore, err) < 0
-        || require_owner_of(premises->dir, err) < 0 || server_lock(arena, premises->dir, err) < 0
-        || require_no_lab(arena, &restore, err) < 0)
+        || require_owner_of(premises->dir, err) < 0 || open_store(arena, &restore, err) < 0
+        || server_lock(arena, premises->dir, err) < 0 || require_no_lab(arena, &restore, err) < 0)
         return -1;
     if ((premises->database ? restore_into(arena, &restore, premises, err)
                             : restore_privately(arena, &restore, err))
         < 0)
-        return fail_within(err, "the lab is not restored");
+        return give_up(arena, &restore, err);
     advise(arena, &restore);
     return 0;
 }
@@ -230,7 +272,7 @@ const struct command restore_command = {
     .example = "berth-server restore /backups/berth.tar.zst --dir /var/lib/berth",
     .min_args = 1,
     .max_args = 1,
-    .flags = premises_flags,
+    .flags = premises_and_store_flags,
     .settings_size = sizeof(struct premises),
     .run = restore,
 };

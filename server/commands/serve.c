@@ -50,6 +50,8 @@ const struct command serve_command = {
               "the address in invites (this host's), or each server's" },
             { "--database", "URL", parse_text, AT(database),
               "an existing PostgreSQL database to use" },
+            { "--store", "DIR|URL", parse_text, AT(store),
+              "a folder or s3://BUCKET[/PREFIX] for files and logs (DIR/store)" },
             { "--cert", "FILE", parse_text, AT(cert), "a certificate chain, in place of its own" },
             { "--key", "FILE", parse_text, AT(key), "that certificate's key" },
             { "--forget-secrets", NULL, NULL, AT(forget_secrets),

@@ -14,6 +14,7 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/os/private.h"
+#include "commands/store_upkeep.h"
 #include "commands/systemd.h"
 #include "db/migrate.h"
 #include "db/postgres.h"
@@ -23,10 +24,9 @@
 #include "notify/deliver.h"
 #include "notify/enqueue.h"
 #include "notify/webhook.h"
-#include "objects/object_store.h"
 #include "store/fetches.h"
 #include "store/metrics.h"
-#include "store/objects.h"
+#include "store/object_mark.h"
 #include "store/receivers.h"
 #include "store/retention.h"
 #include "store/specs.h"
@@ -48,6 +48,7 @@ struct server {
     struct transport *transport;
     struct postgres *postgres; /* NULL with --database */
     struct object_store objects;
+    bool is_store_new;
     struct service service;
     struct mailer mailer;
     const char *first_invite;
@@ -117,7 +118,7 @@ static int open_database(struct arena *arena, struct server *server, struct erro
         return -1;
     server->service.db = db_open(arena, url);
     db_set_objects(server->service.db, &server->objects);
-    return objects_open(arena, dir, &server->objects, err);
+    return 0;
 }
 
 /* With another authority it would be trusted by no client, and spoil the invites of every server.
@@ -150,6 +151,14 @@ static int open_vault(struct tx *tx, const struct server *server, struct error *
     return 0;
 }
 
+static int claim_store(struct tx *tx, struct server *server, struct error *err)
+{
+    int used = store_mark_claim(tx, &server->objects, err);
+
+    server->is_store_new = used == 0;
+    return used;
+}
+
 static int prepare_database(struct tx *tx, void *context, struct error *err)
 {
     struct server *server = context;
@@ -162,7 +171,7 @@ static int prepare_database(struct tx *tx, void *context, struct error *err)
         || store_setting_put(tx, SETTING_ADDRESS, texts_join(tx->arena, server->addresses, ","),
                              err)
                < 0
-        || put_trust(tx, trust, err) < 0
+        || put_trust(tx, trust, err) < 0 || claim_store(tx, server, err) < 0
         || store_setting_put(tx, SETTING_MAIL_DOMAINS, domains, err) < 0)
         return -1;
     return store_first_invite(tx, &server->first_invite, err);
@@ -217,16 +226,6 @@ static int fold_tallies(struct tx *tx, void *unused, struct error *err)
     return store_tallies_fold(tx, err);
 }
 
-static int erase_objects(struct tx *tx, void *unused, struct error *err)
-{
-    int erased;
-
-    do
-        erased = store_objects_erase(tx, err);
-    while (erased > 0);
-    return erased;
-}
-
 struct chore {
     transaction_fn *run;
     int every_s;
@@ -253,7 +252,6 @@ static void do_if_due(struct server *server, struct chore *chore)
 static void tend_until(const sigset_t *signals, struct server *server)
 {
     struct chore chores[] = { { expire_some, EXPIRE_EVERY_S, .in_parts = true },
-                              { erase_objects },
                               { retry_fetches, RETRY_EVERY_S },
                               { fold_tallies, FOLD_EVERY_S } };
     struct error last = { 0 }, err;
@@ -277,6 +275,7 @@ static void start_threads(struct arena *arena, struct server *server)
     webhook_prepare(arena);
     service->news = news_start(arena, service->db);
     placer_start(arena, service->db, service->news);
+    upkeep_start(arena, service->db, service->news);
     herald_start(arena, service->db, service->news, server->settings->silence_s);
     postman_start(arena, service->db, service->news, &server->mailer);
 }
@@ -295,7 +294,8 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     signal(SIGPIPE, SIG_IGN);
 
     server->settings = settings;
-    if (server_lock(arena, settings->dir, err) < 0
+    if (objects_open(arena, settings->store, settings->dir, &server->objects, err) < 0
+        || server_lock(arena, settings->dir, err) < 0
         || postgres_require_whole(arena, settings->dir, err) < 0
         || listener_open(arena, settings->listen, &server->listener, err) < 0
         || choose_address(arena, server, err) < 0
@@ -305,7 +305,8 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     log_as_records();
     server->listener.most_connections = connections_possible(settings->connections);
     if (open_database(arena, server, err) < 0
-        || db_transaction(service->db, arena, prepare_database, server, err) < 0)
+        || db_transaction(service->db, arena, prepare_database, server, err) < 0
+        || upkeep_join(service->db, server->is_store_new, err) < 0)
         return -1;
     service->authority = server->certificate.identity.authority.pem;
     service->shares = shares_new(arena, service->db, server->listener.most_connections);

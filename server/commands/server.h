@@ -5,7 +5,7 @@
 #include "notify/mail.h"
 
 struct server_settings {
-    const char *dir, *listen, *url, *database, *cert, *key;
+    const char *dir, *listen, *url, *database, *store, *cert, *key;
     int64_t keep_files_s, keep_logs_s, silence_s;
     int64_t connections, quota_mib;
     bool forget_secrets;

@@ -1,10 +1,19 @@
 #include "commands/commands.h"
 #include "db/postgres.h"
 
-const struct flag premises_flags[] = {
-    { "--dir", "DIR", parse_text, offsetof(struct premises, dir), "the server's folder" },
-    { "--database", "URL", parse_text, offsetof(struct premises, database),
-      "its database, if that is not private" },
+// clang-format off
+#define AT(member) offsetof(struct premises, member)
+#define DIR_FLAG      { "--dir", "DIR", parse_text, AT(dir), "the server's folder" }
+#define DATABASE_FLAG { "--database", "URL", parse_text, AT(database), \
+                        "its database, if that is not private" }
+// clang-format on
+
+const struct flag premises_flags[] = { DIR_FLAG, DATABASE_FLAG, { 0 } };
+
+const struct flag premises_and_store_flags[] = {
+    DIR_FLAG,
+    DATABASE_FLAG,
+    { "--store", "DIR|URL", parse_text, AT(store), "its store, if that is not DIR/store" },
     { 0 },
 };
 

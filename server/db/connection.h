@@ -12,7 +12,7 @@ struct connection {
     struct arena arena;    /* as long as pg lives */
     struct texts prepared; /* a statement is named by its place here */
     int unanswered;        /* statements in the pipeline */
-    int64_t checked_at;
+    int64_t checked_at, answered_at;
 };
 
 /* Runs what has been queued, and fails with PostgreSQL's message at the first error. LAST, unless

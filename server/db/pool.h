@@ -86,6 +86,10 @@ int db_exec(struct tx *tx, struct query query, struct error *err);
  * which then fails in its place. That saves a round trip. */
 int db_queue(struct tx *tx, struct query query, struct error *err);
 
+/* The database ends a transaction that is idle for 20 s. Call this before each slow step that does
+ * not use the database. It costs nothing if the last statement was a moment ago. */
+int db_keep_alive(struct tx *tx, struct error *err);
+
 /* Several statements without parameters. */
 int db_script(struct tx *tx, const char *sql, struct error *err);
 

@@ -6,6 +6,7 @@
 #include "db/connection.h"
 
 #define MOST_PARAMETERS 24
+#define SURELY_KEPT_MS 2000
 
 static void release_result(void *result)
 {
@@ -48,7 +49,15 @@ int connection_flush(struct tx *tx, PGresult **last, struct error *err)
     }
     PQclear(PQgetResult(connection->pg)); /* the answer to the sync */
     PQexitPipelineMode(connection->pg);
+    connection->answered_at = clock_steady();
     return status;
+}
+
+int db_keep_alive(struct tx *tx, struct error *err)
+{
+    if (clock_steady() - tx->connection->answered_at < SURELY_KEPT_MS)
+        return 0;
+    return db_exec(tx, QUERY("SELECT"), err);
 }
 
 /* For a result that did not come through the pipeline. */

@@ -26,12 +26,12 @@ struct store_backend {
     /* At most OBJECTS_AT_ONCE names, which need not exist. */
     int (*erase)(void *state, struct arena *arena, struct texts names, struct error *err);
 
-    /* The first OBJECTS_AT_ONCE entries of FOLDER that sort after AFTER, in order and without the
-     * folder's name. FOLDER is "" or ends in a slash, and need not exist. */
+    /* Up to OBJECTS_AT_ONCE of the first entries of FOLDER that sort after AFTER, in order and
+     * without the folder's name. FOLDER is "" or ends in a slash, and need not exist. */
     int (*list)(void *state, struct arena *arena, const char *folder, const char *after,
                 struct texts *entries, struct error *err);
 };
 
-extern const struct store_backend folder_backend;
+extern const struct store_backend folder_backend, s3_backend;
 
 #endif

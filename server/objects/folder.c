@@ -11,11 +11,16 @@
 
 static int unavailable(struct error *err)
 {
-    return fail(err, ERROR_UNAVAILABLE, "the server's store failed: %s", err->text);
+    return fail(err, ERROR_UNAVAILABLE,
+                "the server's store failed: %s; its admin must see that the folder is mounted, is "
+                "the server's own, and has room",
+                err->text);
 }
 
 static int folder_open(struct arena *arena, const char *location, void **root, struct error *err)
 {
+    if (strstr(location, "://"))
+        return fail(err, ERROR_USAGE, "--store takes a folder, or s3://BUCKET[/PREFIX]");
     *root = arena_copy(arena, location, strlen(location));
     return 0;
 }
@@ -33,6 +38,7 @@ static int create(struct arena *arena, const char *path)
     return open(path, flags, 0600);
 }
 
+/* Its errors name no object, so that the log tells of a full disk only once. */
 static int folder_add(void *root, struct arena *arena, const char *name, struct bytes data,
                       struct error *err)
 {
@@ -40,12 +46,12 @@ static int folder_add(void *root, struct arena *arena, const char *name, struct 
     int fd = create(arena, path), result = 0;
 
     if (fd >= 0 && file_write_all(fd, data, err) < 0)
-        result = fail_within(err, "%s", path);
+        result = fail_within(err, "%s", (const char *)root);
     else if (fd < 0 || fdatasync(fd) < 0)
-        result = fail_errno(err, "cannot write %s", path);
+        result = fail_errno(err, "cannot write to %s", (const char *)root);
     if (fd < 0)
         return unavailable(err);
-    if (file_finish(fd, path, result, err) < 0) {
+    if (file_finish(fd, root, result, err) < 0) {
         unlink(path);
         return unavailable(err);
     }

@@ -1,10 +1,23 @@
 #include "store/blobs.h"
 
+#include <zstd.h>
+
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
+#include "store/objects.h"
 
 #define RECORD struct blob
 static const struct schema blob_schema = SCHEMA(FIELD(size), FIELD(sealed));
+#undef RECORD
+
+struct chunk {
+    int64_t start;
+    const char *object; /* NULL while it has DATA */
+    struct bytes data;
+};
+
+#define RECORD struct chunk
+static const struct schema chunk_schema = SCHEMA(FIELD(start), FIELD(object), FIELD(data));
 #undef RECORD
 
 const char *blob_of_log(struct arena *arena, const char *token, int64_t seat)
@@ -25,10 +38,10 @@ int store_blob_append(struct tx *tx, const char *key, int64_t user_id, int64_t o
         QUERY("INSERT INTO blobs (key, user_id, lasting) VALUES ($1, $2, $1 LIKE 'log/%')"
               " ON CONFLICT (key) DO UPDATE SET used_at = now() RETURNING size, sealed",
               TEXT(key), ID(user_id));
-    struct query append = QUERY(
-        "WITH added AS (INSERT INTO chunks VALUES ($1, $2, $3))"
-        " UPDATE blobs SET size = size + length($3::bytea) WHERE key = $1 RETURNING size, sealed",
-        TEXT(key), INT(offset), BYTES(data));
+    struct query append = QUERY("WITH added AS (INSERT INTO chunks VALUES ($1, $2, $3))"
+                                " UPDATE blobs SET size = size + length($3::bytea), moved = false"
+                                " WHERE key = $1 RETURNING size, sealed",
+                                TEXT(key), INT(offset), BYTES(data));
 
     if (db_row(tx, lock, &blob_schema, blob, err) < 0)
         return -1;
@@ -43,16 +56,65 @@ int store_blobs_size(struct tx *tx, int64_t user_id, int64_t *bytes, struct erro
                   err);
 }
 
+static int add_moved(struct tx *tx, const char *object, struct buf *whole, struct error *err)
+{
+    struct bytes packed;
+
+    if (store_object_read(tx, object, &packed, err) < 0)
+        return -1;
+    size_t room = MIN(ZSTD_getFrameContentSize(packed.data, packed.size), LIMIT_BODY);
+    char *plain = arena_alloc(tx->arena, room + 1);
+    size_t size = ZSTD_decompress(plain, room, packed.data, packed.size);
+
+    if (ZSTD_isError(size) || size == 0)
+        return fail(err, ERROR_INTERNAL,
+                    "the object %s in the server's store is damaged; an earlier backup may have it",
+                    object);
+    buf_add(whole, plain, size);
+    return 0;
+}
+
+/* The chunks of the blob $1 that have any of the bytes from $2 up to $3. */
+#define CHUNKS_IN_RANGE                                                                            \
+    " FROM chunks WHERE blob = $1 AND start < $3"                                                  \
+    " AND start >= (SELECT max(start) FROM chunks WHERE blob = $1 AND start <= $2)"
+
+/* For a range where some chunks have moved. One statement lists them all, as more may be moving. */
+static int read_moved(struct tx *tx, const char *key, int64_t offset, struct bytes *data,
+                      struct error *err)
+{
+    struct query query =
+        QUERY("SELECT start, object, coalesce(data, '') AS data" CHUNKS_IN_RANGE " ORDER BY start",
+              TEXT(key), INT(offset), INT(offset + LIMIT_CHUNK));
+    struct buf whole = { .arena = tx->arena };
+    struct {
+        LIST_OF(struct chunk);
+    } chunks;
+
+    if (db_rows(tx, query, &chunk_schema, &chunks, err) < 0)
+        return -1;
+    FOR_EACH (chunk, chunks) {
+        if (!chunk->object)
+            buf_add(&whole, chunk->data.data, chunk->data.size);
+        else if (add_moved(tx, chunk->object, &whole, err) < 0)
+            return -1;
+    }
+    size_t skip = chunks.count > 0 ? MIN((size_t)(offset - chunks.items[0].start), whole.size) : 0;
+
+    *data = (struct bytes){ buf_text(&whole) + skip, whole.size - skip };
+    return 0;
+}
+
 int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes *data,
                     struct error *err)
 {
     struct query query = QUERY(
         "SELECT string_agg(substr(data, least(greatest($2 - start, 0), length(data))::int + 1), ''"
-        " ORDER BY start) FROM chunks WHERE blob = $1 AND start < $3"
-        " AND start >= (SELECT max(start) FROM chunks WHERE blob = $1 AND start <= $2)",
+        " ORDER BY start)" CHUNKS_IN_RANGE " HAVING count(object) = 0",
         TEXT(key), INT(offset), INT(offset + LIMIT_CHUNK));
+    int found = db_bytes(tx, query, data, err);
 
-    return db_bytes(tx, query, data, err);
+    return found != 0 ? found : read_moved(tx, key, offset, data, err);
 }
 
 /* Reads through an arena of its own, so that a large blob takes little memory. */

@@ -1,4 +1,5 @@
-/* Logs and archives: bytes that arrive and leave in chunks, keyed by offset. */
+/* Logs and archives: bytes that arrive and leave in chunks, keyed by offset.
+ * They arrive in the database, and blob_move.h takes the finished ones to the store. */
 #ifndef SERVER_STORE_BLOBS_H
 #define SERVER_STORE_BLOBS_H
 

@@ -2,11 +2,14 @@
 
 #include "objects/object_store.h"
 
+/* Backups share it. Whoever erases a lasting object holds it alone. */
+#define BACKUP_LOCK "422608794729"
+
 int store_object_add(struct tx *tx, struct bytes data, bool lasting, const char **key,
                      struct error *err)
 {
     *key = object_key_new(tx->arena);
-    if (object_add(tx->objects, tx->arena, *key, data, err) < 0)
+    if (db_keep_alive(tx, err) < 0 || object_add(tx->objects, tx->arena, *key, data, err) < 0)
         return -1;
     return db_queue(tx, QUERY("INSERT INTO objects VALUES ($1, $2)", TEXT(*key), BOOL(lasting)),
                     err);
@@ -14,19 +17,52 @@ int store_object_add(struct tx *tx, struct bytes data, bool lasting, const char 
 
 int store_object_read(struct tx *tx, const char *key, struct bytes *data, struct error *err)
 {
-    return object_read(tx->objects, tx->arena, key, data, err);
+    return db_keep_alive(tx, err) < 0 ? -1 : object_read(tx->objects, tx->arena, key, data, err);
 }
 
 int store_objects_erase(struct tx *tx, struct error *err)
 {
-    struct query take = QUERY("DELETE FROM objects WHERE key = ANY (ARRAY(SELECT key FROM objects"
-                              " WHERE dropped_at IS NOT NULL LIMIT $1 FOR UPDATE SKIP LOCKED))"
-                              " RETURNING key",
-                              INT(OBJECTS_AT_ONCE));
+    struct query take =
+        QUERY("DELETE FROM objects WHERE key = ANY (ARRAY(SELECT key FROM objects"
+              " WHERE dropped_at IS NOT NULL"
+              " AND (NOT lasting OR (SELECT pg_try_advisory_xact_lock(" BACKUP_LOCK ")))"
+              " LIMIT $1 FOR UPDATE SKIP LOCKED)) RETURNING key",
+              INT(OBJECTS_AT_ONCE));
     struct texts keys;
 
     if (db_texts(tx, take, &keys, err) < 0
         || (keys.count > 0 && objects_erase(tx->objects, tx->arena, keys, err) < 0))
         return -1;
     return (int)keys.count;
+}
+
+int store_objects_hold(struct tx *tx, struct held_objects *held, struct error *err)
+{
+    *held = (struct held_objects){ .after = "" };
+    if (db_exec(tx, QUERY("SET LOCAL idle_in_transaction_session_timeout = 0"), err) < 0
+        || db_exec(tx, QUERY("SELECT pg_advisory_xact_lock_shared(" BACKUP_LOCK ")"), err) < 0)
+        return -1;
+    return db_text(tx, QUERY("SELECT pg_current_snapshot()"), &held->since, err);
+}
+
+int store_objects_exist(struct tx *tx, struct error *err)
+{
+    return db_exec(tx, QUERY("SELECT WHERE to_regclass('objects') IS NOT NULL"), err);
+}
+
+int store_objects_held(struct tx *tx, const struct held_objects *held, struct texts *keys,
+                       struct error *err)
+{
+    struct query next =
+        QUERY("SELECT key FROM objects WHERE key > $1 AND lasting"
+              " AND (dropped_by IS NULL OR NOT pg_visible_in_snapshot(dropped_by, $2))"
+              " ORDER BY key LIMIT $3",
+              TEXT(held->after), TEXT(held->since), INT(OBJECTS_AT_ONCE));
+
+    return db_texts(tx, next, keys, err);
+}
+
+int store_objects_forget_passing(struct tx *tx, struct error *err)
+{
+    return db_exec(tx, QUERY("DELETE FROM objects WHERE NOT lasting"), err);
 }

@@ -16,7 +16,27 @@ int store_object_add(struct tx *tx, struct bytes data, bool lasting, const char 
  * if the store is down or full. */
 int store_object_read(struct tx *tx, const char *key, struct bytes *data, struct error *err);
 
-/* Erases some dropped objects from the store, and returns how many. */
+/* Erases some dropped objects from the store, and returns how many. Lasting ones wait while
+ * a backup runs. */
 int store_objects_erase(struct tx *tx, struct error *err);
+
+/* The lasting objects of a backup. */
+struct held_objects {
+    const char *since; /* what had been committed when they were held */
+    const char *after; /* the caller sets it to the last key that it has seen */
+};
+
+/* Keeps every lasting object in the store until the transaction ends, however long that takes. */
+int store_objects_hold(struct tx *tx, struct held_objects *held, struct error *err);
+
+/* Whether the database is new enough to have objects. */
+int store_objects_exist(struct tx *tx, struct error *err);
+
+/* The next keys, or none. Together they cover any dump that began after the hold. */
+int store_objects_held(struct tx *tx, const struct held_objects *held, struct texts *keys,
+                       struct error *err);
+
+/* After a restore, which brings back only the lasting ones. */
+int store_objects_forget_passing(struct tx *tx, struct error *err);
 
 #endif

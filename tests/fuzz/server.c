@@ -15,6 +15,7 @@
 #include "http/routes.h"
 #include "notify/mail.h"
 #include "notify/webhook.h"
+#include "objects/s3_client.h"
 #include "store/vault.h"
 
 /* libmicrohttpd has taken the request apart. */
@@ -86,11 +87,22 @@ static void feed_backup(struct input in)
 {
     struct bundle bundle = { 0 };
 
-    bundle_read(in.arena, tar_file(in), &bundle, -1, in.err);
+    bundle_read(in.arena, tar_file(in), &bundle, NULL, -1, in.err);
     migrations_missing(bundle.migrations, in.err);
     clock_format(in.arena, bundle.made_ms);
     FOR_EACH (key, bundle.keys)
         require(path_stays_inside(key->name) && !strchr(key->name, '/'));
+}
+
+/* Of a bucket's answer, only a plain word reaches an error. */
+static void feed_s3(struct input in)
+{
+    const char *code = s3_error_code(in.arena, in.text);
+    struct texts keys = s3_values(in.arena, in.text, "<Key>");
+
+    require(!code || text_made_of(code, LETTERS DIGITS "."));
+    FOR_EACH (key, keys)
+        require(!object_key_time(*key) || path_stays_inside(*key));
 }
 
 /* Nothing opens that the key did not seal. */
@@ -141,6 +153,9 @@ const struct target server_targets[] = {
                "fkeys/a.key secret\nfdatabase/00000000 PGDMP\n"
                "fsha256 847f19389e2b96d22fe9d4b03f538789a2a68db1b798e985ecf948cb15c7c6a5",
                "!\x28\xb5\x2f\xfd") },
+    { "s3", feed_s3,
+      EXAMPLES("<Error><Code>NoSuchKey</Code></Error>",
+               "<Contents><Key>3f006b36ec80aaaaaaaaaabbbbbbbbbb</Key></Contents>") },
     { "vault", feed_vault, EXAMPLES(HEX HEX HEX, "YWI=") },
     { "messages", feed_messages,
       EXAMPLES("a\r\nBcc: b\f<!here> @all `a`\n.\n\xc3\xa9", "https://a:b@chat.example.org:8/c",

@@ -1,0 +1,105 @@
+#include "store/blob_move.h"
+
+#include <stdlib.h>
+#include <zstd.h>
+
+#include "berth/base/limits.h"
+#include "store/objects.h"
+
+#define MOVE_LOCK "422608794730" /* one server moves at a time */
+
+/* Neighbouring chunks, which become one. */
+struct piece {
+    const char *key;
+    int64_t start;
+    const char *version; /* of the first one's row: it differs in a blob that was sent anew */
+    struct bytes data;
+};
+
+#define RECORD struct piece
+static const struct schema piece_schema = SCHEMA(FIELD(key), FIELD(start), FIELD(version));
+#undef RECORD
+
+/* A log that grows after all has new chunks, and is found again. */
+static int find_finished(struct tx *tx, const char **key, struct error *err)
+{
+    struct query next =
+        QUERY("SELECT key FROM blobs WHERE lasting AND NOT moved AND (sealed OR NOT EXISTS"
+              " (SELECT FROM attempts WHERE token = substr(key, 5, 16) AND stage <> 'ended'))"
+              " ORDER BY key LIMIT 1");
+    int is_ours = db_exec(tx, QUERY("SELECT WHERE pg_try_advisory_xact_lock(" MOVE_LOCK ")"), err);
+
+    return is_ours <= 0 ? is_ours : db_text(tx, next, key, err);
+}
+
+static int read_piece(struct tx *tx, const char *key, struct piece *piece, struct error *err)
+{
+    struct query first = QUERY("SELECT blob AS key, start, xmin AS version FROM chunks"
+                               " WHERE blob = $1 AND object IS NULL ORDER BY start LIMIT 1",
+                               TEXT(key));
+    int found = db_row(tx, first, &piece_schema, piece, err);
+    struct query bytes =
+        QUERY("SELECT string_agg(data, '' ORDER BY start) FROM chunks WHERE blob = $1"
+              " AND start >= $2 AND start < $3 AND (start = $2 OR start + length(data) <= $3)",
+              TEXT(key), INT(piece->start), INT(piece->start + LIMIT_CHUNK));
+
+    return found <= 0 ? found : db_bytes(tx, bytes, &piece->data, err);
+}
+
+/* With a checksum, so that a damaged object is never taken for the log. */
+static struct bytes compress(struct arena *arena, struct bytes plain)
+{
+    size_t room = ZSTD_compressBound(plain.size);
+    char *packed = arena_alloc(arena, room);
+    ZSTD_CCtx *zstd = ZSTD_createCCtx();
+
+    if (!zstd)
+        abort(); /* out of memory */
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
+    size_t size = ZSTD_compress2(zstd, packed, room, plain.data, plain.size);
+
+    ZSTD_freeCCtx(zstd);
+    if (ZSTD_isError(size))
+        abort(); /* out of memory too */
+    return (struct bytes){ packed, size };
+}
+
+/* Drops OBJECT if the blob was deleted while that was being stored. */
+static int replace_chunks(struct tx *tx, const struct piece *piece, const char *object,
+                          struct error *err)
+{
+    struct query first =
+        QUERY("UPDATE chunks SET data = NULL, object = $4"
+              " WHERE blob = $1 AND start = $2 AND xmin::text = $3",
+              TEXT(piece->key), INT(piece->start), TEXT(piece->version), TEXT(object));
+    struct query rest =
+        QUERY("DELETE FROM chunks WHERE blob = $1 AND start > $2 AND start < $3", TEXT(piece->key),
+              INT(piece->start), INT(piece->start + (int64_t)piece->data.size));
+    struct query drop = QUERY(
+        "UPDATE objects SET lasting = false, dropped_at = now() WHERE key = $1", TEXT(object));
+    int found = db_exec(tx, first, err);
+
+    return found < 0 ? -1 : db_queue(tx, found ? rest : drop, err);
+}
+
+/* The blob is locked only once the store has answered: a purge waits for it under the one lock. */
+int store_blobs_move(struct tx *tx, struct error *err)
+{
+    const char *key, *object = NULL;
+    struct piece piece;
+    int found = find_finished(tx, &key, err);
+
+    if (found <= 0)
+        return found;
+    struct query lock = QUERY("SELECT FROM blobs WHERE key = $1 FOR NO KEY UPDATE", TEXT(key));
+    struct query note = QUERY("UPDATE blobs SET moved = true WHERE key = $1 AND NOT EXISTS"
+                              " (SELECT FROM chunks WHERE blob = $1 AND object IS NULL)",
+                              TEXT(key));
+
+    if (read_piece(tx, key, &piece, err) < 0
+        || (piece.data.size > 0
+            && store_object_add(tx, compress(tx->arena, piece.data), true, &object, err) < 0)
+        || db_queue(tx, lock, err) < 0 || (object && replace_chunks(tx, &piece, object, err) < 0))
+        return -1;
+    return db_queue(tx, note, err) < 0 ? -1 : 1;
+}

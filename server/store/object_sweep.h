@@ -1,0 +1,11 @@
+/* Finds the objects that have no row, because their transaction never committed. */
+#ifndef SERVER_STORE_OBJECT_SWEEP_H
+#define SERVER_STORE_OBJECT_SWEEP_H
+
+#include "db/pool.h"
+
+/* If a sweep is due, looks at the next part of the store, drops such objects there, and returns 1.
+ * A sweep starts six hours after the last one ended, and leaves the objects of the last hour. */
+int store_objects_sweep(struct tx *tx, struct error *err);
+
+#endif
