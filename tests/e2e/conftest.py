@@ -23,6 +23,7 @@ def empty_database():
     with scratch_folder() as folder:
         lab = Lab(folder)
         server = lab.new_server().start()
+        server.sql("DELETE FROM object_store")  # each lab takes a store of its own
         server.sql("ALTER DATABASE template0 IS_TEMPLATE false")
         server.sql("DROP DATABASE template0")  # a quarter of the files that each test copies
         lab.close()

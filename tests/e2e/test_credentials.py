@@ -7,6 +7,7 @@ import re
 import pytest
 
 from lab import ROUTES, Member, run, until, write
+from stored import blob_of
 from test_secrets import files_with
 
 
@@ -42,12 +43,12 @@ def assert_unseen(lab, member, *secrets):
 
 
 def assert_not_stored(lab, *secrets):
-    """Archives are compressed, so each is unpacked."""
+    """Archives and finished logs are compressed, so each is unpacked."""
     lab.server.sql("CHECKPOINT")
     for key in lab.server.sql("SELECT key FROM blobs WHERE key LIKE 'archive/%'").stdout.split():
-        data = lab.server.sql(f"SELECT encode(data, 'hex') FROM chunks WHERE blob = '{key}'"
-                              " ORDER BY start").stdout
-        run(["zstd", "-dq", write(lab.server.dir / f"{key}.zst", bytes.fromhex(data))], None)
+        run(["zstd", "-dq", write(lab.server.dir / f"{key}.zst", blob_of(lab.server, key))], None)
+    for key in lab.server.sql("SELECT key FROM blobs WHERE key LIKE 'log/%'").stdout.split():
+        write(lab.server.dir / key, blob_of(lab.server, key))
     for secret in secrets:
         assert files_with(secret, lab.server.dir) == []
 

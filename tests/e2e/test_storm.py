@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from stored import all_moved, blob_of
 from storm import stormy_lab
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("BERTH_TEST_SEEDS", "1").partition("-")
@@ -22,9 +23,12 @@ def assert_each_check_can_fail(storm):
 
     def spoil_log(job, name, line):
         """Finds the script's second line by its text, since check_logs() ignores other lines."""
-        sql("UPDATE chunks SET data = decode(replace(encode(data, 'escape'),"
-            f" '{name} 2\n', '{line}\n'), 'escape') WHERE blob = 'log/' || {attempt(job)}")
+        key = sql(f"SELECT 'log/' || {attempt(job)}").stdout.strip()
+        log = blob_of(storm.lab.server, key).replace(f"{name} 2\n".encode(), f"{line}\n".encode())
+        sql(f"DELETE FROM chunks WHERE blob = '{key}';"
+            f" INSERT INTO chunks VALUES ('{key}', 0, '\\x{log.hex()}')")
 
+    all_moved(storm.lab.server)
     sql(f"UPDATE jobs SET state = 'timeout' WHERE id = {lost}")
     with open(storm.evidence, "a") as evidence:
         print("start", twice, "yen 0 1 0", file=evidence)

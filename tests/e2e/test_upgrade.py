@@ -11,7 +11,8 @@ import pytest
 from lab import DATA, PROTOCOL, ROOT, Agent, Member, run, until, write
 from puppet import Puppet
 from receivers import Hook
-from stored import FIXTURE_PLACE, load_dump, rows, server_command, socket_url, use_folder
+from stored import (FIXTURE_PLACE, all_moved, load_dump, rows, server_command, socket_url,
+                    use_folder)
 
 LABS = sorted(DATA.glob("released/*/lab.tar.xz"))
 each_release = pytest.mark.parametrize("archive", LABS, ids=lambda path: path.parent.name)
@@ -88,6 +89,8 @@ def test_a_whole_lab_goes_on_with_its_keys_login_and_agent_folder(bare_lab, arch
         assert (seen["state"], len(seen["attempts"]), ada.log(job)) == ("succeeded", 1, log)
     assert ada.json("get", 1, "more", "--fetch", "data")["written"] == ["data"]  # from its folder
     until(lambda: ada.balance("desk")["held"] == 0)
+    all_moved(server)
+    assert {job: ada.log(job) for job in answers["logs"]} == answers["logs"]
     again = ada.finish(int(ada.berth("rerun", 1).stdout))
     assert (again["project"], ada.log(again["id"])) == ("nlp", "trained\n")
 
