@@ -124,7 +124,16 @@ class Server(Daemon):
         except OSError:
             return False
 
+    @property
+    def store(self):
+        """Its --store, or the folder that it uses without one."""
+        given = "--store" in self.argv and self.argv[self.argv.index("--store") + 1]
+        return given or self.dir / "store"
+
     def share_keys_of(self, other):
+        """And its store, unless this one was given another."""
+        if "--store" not in self.argv:
+            self.argv += ["--store", other.store]
         self.dir.mkdir(exist_ok=True)
         for key in other.dir.glob("*.key"):
             if key.name != "server.key":

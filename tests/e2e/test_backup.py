@@ -9,7 +9,7 @@ import subprocess
 import tarfile
 
 from lab import run, until, write
-from stored import rows, server_command, socket_url, use_folder
+from stored import all_moved, rows, server_command, socket_url, use_folder
 
 
 def entries_of(backup):
@@ -43,7 +43,7 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     lab.admin.berth("credits", "grant", "desk", 1000, "--unit", "core-hours")
     lab.admin.berth("credits", "rate", "desk", "--cpu-hour", 360)
     lab.admin.berth("credits", "budget", "--user", "ada", 50)
-    data = write(ada.project / "data", os.urandom(3 << 20)).read_bytes()  # a dump in several parts
+    data = write(ada.project / "data", os.urandom(3 << 20)).read_bytes()
     job = ada.shell("sha256sum data | tee result", "--time", "1m", "--name", "é'\"")
     ada.berth("get", job, "first")
     ada.berth("wait", ada.json("submit", "--array", "1-2", "--time", "1m", "--", "true")["group"])
@@ -53,6 +53,8 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     ada.env["PIN"] = "1234"
     waiting = ada.shell('echo "$PIN"', "--secret", "PIN", "--time", "1m")
     write(lab.server.dir / "future.key", b"\0any key\xff")
+    lab.server.sql("CREATE TABLE filler AS SELECT repeat('x', 5 << 20)")  # a dump in several parts
+    all_moved(lab.server)
     old, backup = lab.server.dir, lab.dir / "lab.tar.zst"
 
     server_command(lab, "backup", backup, "--dir", old)
@@ -78,6 +80,7 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     for table, column in [("agents", "version"), ("agents", "hung_up"), ("jobs", "kind")]:
         for row in stored[table] + restored[table]:  # the new epoch changes these
             del row[column]
+    assert restored.pop("object_store")[0]["id"] != stored.pop("object_store")[0]["id"]
     assert restored["audit"].pop([deed["action"] for deed in restored["audit"]].index("restore"))
     assert [len(restored.pop(table)) for table in ("epochs", "witnesses")] == [1, 1]
     assert restored == {table: stored[table] for table in stored.keys() - {"epochs", "witnesses"}}
@@ -133,6 +136,7 @@ def test_what_cannot_be_done_whole_is_refused_and_costs_nothing(lab, ada):
         (lambda: pack(bad, dict(list(entries.items())[:-1]), seal=False), "cut short"),
         (lambda: pack(bad, {**entries, "keys/authority.key": b"rot"}, seal=False), "damaged"),
         (lambda: pack(bad, {"berth-backup.json": b"", "keys/../a.key": b"", **entries}), "../a"),
+        (lambda: pack(bad, {"berth-backup.json": b"", "objects/../b": b"", **entries}), "../b"),
         (lambda: pack(bad, with_manifest(format=2)), "upgrade berth-server"),
         (lambda: pack(bad, with_manifest(migrations=later)), "upgrade berth-server"),
     ]:
