@@ -80,8 +80,8 @@ OWNERS = {
     "libmicrohttpd": (r"(MHD|gnutls)_\w+", "server/http/*"),
     "sockets": (r"socket|bind|listen|accept4?|connect|getaddrinfo",
                 "server/http/* server/commands/systemd.c"),
-    "libcurl": (r"curl_\w+", "common/net/client.c server/notify/webhook.c"
-                              " server/objects/s3_client.c"),
+    "libcurl": (r"curl_\w+",
+                "common/net/client.c server/notify/webhook.c server/objects/s3_client.c"),
     "libyaml": (r"yaml_\w+", "agent/config/yaml_document.c"),
 }
 
