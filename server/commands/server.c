@@ -151,6 +151,16 @@ static int open_vault(struct tx *tx, const struct server *server, struct error *
     return 0;
 }
 
+/* A store that hangs is found out here, and not under the lock that the other servers need. */
+static int open_store(struct arena *arena, struct server *server, struct error *err)
+{
+    const struct server_settings *settings = server->settings;
+
+    if (objects_open(arena, settings->store, settings->dir, &server->objects, err) < 0)
+        return -1;
+    return objects_other_ids(&server->objects, arena, &(struct texts){ 0 }, err);
+}
+
 static int claim_store(struct tx *tx, struct server *server, struct error *err)
 {
     int used = store_mark_claim(tx, &server->objects, err);
@@ -294,8 +304,7 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     signal(SIGPIPE, SIG_IGN);
 
     server->settings = settings;
-    if (objects_open(arena, settings->store, settings->dir, &server->objects, err) < 0
-        || server_lock(arena, settings->dir, err) < 0
+    if (server_lock(arena, settings->dir, err) < 0 || open_store(arena, server, err) < 0
         || postgres_require_whole(arena, settings->dir, err) < 0
         || listener_open(arena, settings->listen, &server->listener, err) < 0
         || choose_address(arena, server, err) < 0

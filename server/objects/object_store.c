@@ -13,7 +13,7 @@
 /* In hexadecimal digits: 2 random ones for its folder, 10 for its time, and 20 random ones. */
 #define KEY_LENGTH 32
 
-/* The first whose scheme fits is used. */
+/* The first whose scheme fits is used, and else the last. */
 static const struct store_backend *const backends[] = { &s3_backend, &folder_backend };
 
 int objects_open(struct arena *arena, const char *location, const char *dir,
@@ -23,8 +23,11 @@ int objects_open(struct arena *arena, const char *location, const char *dir,
     if (location && strlen(location) > LIMIT_LINE)
         return fail(err, ERROR_USAGE, "--store takes a folder or s3://BUCKET, of up to %d bytes",
                     LIMIT_LINE);
-    for (size_t i = 0; !store->backend; i++)
-        store->backend = text_after(store->location, backends[i]->scheme) ? backends[i] : NULL;
+    size_t kind = 0;
+
+    while (kind + 1 < COUNT(backends) && !text_after(store->location, backends[kind]->scheme))
+        kind++;
+    store->backend = backends[kind];
     return store->backend->open(arena, store->location, &store->state, err);
 }
 

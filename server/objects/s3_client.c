@@ -257,7 +257,7 @@ int s3_send(struct s3_client *client, struct arena *arena, struct s3_request req
     if (code != CURLE_OK)
         return fail(err, ERROR_UNAVAILABLE,
                     "the server cannot reach its store at %s: %s; see that the service runs, and "
-                    "check AWS_ENDPOINT_URL",
+                    "check AWS_ENDPOINT_URL and AWS_CA_BUNDLE",
                     client->url, curl_easy_strerror(code));
     return status == 200 ? 0 : refusal(client, status, s3_error_code(arena, answer->data), err);
 }

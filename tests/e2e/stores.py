@@ -4,10 +4,11 @@ import hmac
 import http.client
 import os
 import re
+import ssl
 import time
 from urllib.parse import quote
 
-from lab import PATIENCE, ROOT, Daemon, free_port, until, write
+from lab import PATIENCE, ROOT, Daemon, free_port, run, until, write
 
 MINIO = ROOT / "build/s3/bin/minio"  # tests/install-s3 puts it there
 KEY_ID, SECRET, REGION = "berth-tests", "se/cr+et:of-the-tests", "eu-test-1"
@@ -16,10 +17,16 @@ KEY_ID, SECRET, REGION = "berth-tests", "se/cr+et:of-the-tests", "eu-test-1"
 class Minio(Daemon):
     """On loopback, with no console and no look for updates."""
 
-    def __init__(self, folder):
-        self.address = f"127.0.0.1:{free_port()}"
+    def __init__(self, folder, tls=False):
+        self.address, self.certificate = f"127.0.0.1:{free_port()}", None
+        if tls:
+            self.certificate = write(folder / ".minio/certs/public.crt", "")
+            run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                 "-nodes", "-subj", "/CN=minio", "-addext", "subjectAltName=IP:127.0.0.1", "-out",
+                 self.certificate, "-keyout", self.certificate.with_name("private.key")])
+        endpoint = f"{'https' if tls else 'http'}://{self.address}"
         self.variables = {"AWS_ACCESS_KEY_ID": KEY_ID, "AWS_SECRET_ACCESS_KEY": SECRET,
-                          "AWS_REGION": REGION, "AWS_ENDPOINT_URL": f"http://{self.address}"}
+                          "AWS_REGION": REGION, "AWS_ENDPOINT_URL": endpoint}
         env = {"PATH": os.environ["PATH"], "HOME": str(folder), "MINIO_ROOT_USER": KEY_ID,
                "MINIO_ROOT_PASSWORD": SECRET, "MINIO_SITE_REGION": REGION, "MINIO_BROWSER": "off",
                "MINIO_UPDATE": "off", "MINIO_CALLHOME_ENABLE": "off", "MINIO_CI_CD": "on"}
@@ -52,6 +59,9 @@ class Minio(Daemon):
         headers["Authorization"] = (f"AWS4-HMAC-SHA256 Credential={KEY_ID}/{scope}, "
                                     f"SignedHeaders={names}, Signature={signed.hex()}")
         connection = http.client.HTTPConnection(self.address, timeout=PATIENCE)
+        if self.certificate:
+            trust = ssl.create_default_context(cafile=self.certificate)
+            connection = http.client.HTTPSConnection(self.address, context=trust, timeout=PATIENCE)
         try:
             connection.request(method, f"{path}?{query}", body, headers)
             reply = connection.getresponse()

@@ -15,16 +15,22 @@ from stores import MINIO, SECRET, Bucket, Folder, Minio
 NUMBERS = "".join(f"{n}\n" for n in range(1, 400001))  # what `seq 400000` prints: three chunks
 
 
-@pytest.fixture(scope="session")
-def running_minio():
+@contextlib.contextmanager
+def new_minio(tls=False):
     if not MINIO.exists():
         pytest.skip("no S3 server: tests/install-s3 installs MinIO, and needs micromamba")
     with scratch_folder() as folder:
-        minio = Minio(folder)
+        minio = Minio(folder, tls)
         try:
             yield minio
         finally:
             minio.kill()
+
+
+@pytest.fixture(scope="module")
+def running_minio():
+    with new_minio() as minio:
+        yield minio
 
 
 @pytest.fixture
@@ -380,6 +386,20 @@ def test_a_wrong_bucket_or_key_is_named_with_its_fix_and_no_secret(bare_lab, min
     assert not bucket.names()
     server.start().stop()
     assert len(bucket.names()) == 1
+
+
+def test_a_bucket_behind_tls_needs_a_certificate_that_is_trusted(bare_lab):
+    lab = bare_lab
+    with new_minio(tls=True) as minio:
+        bucket = Bucket(minio.start())
+        lab.env.update(minio.variables)
+        assert "certificate" in refusal(lab.new_server("--store", bucket.location, name="wary"))
+        lab.env["AWS_CA_BUNDLE"] = str(minio.certificate)
+        lab.open("--store", bucket.location).agent("desk")
+        job = finished_job(lab)
+        check_job(lab, job)
+        lab.ada.berth("purge", job)
+        until(lambda: not bucket.objects())
 
 
 def test_the_buckets_secret_reaches_no_child_log_or_backup(bare_lab, minio):
