@@ -384,6 +384,20 @@ paths:
             application/json:
               schema: {type: object, properties: {tokens: {type: array, items: {type: string}}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/trees/{digest}:
+    put:
+      summary: Upload pieces of a tree, as berth does; the answer names the next that the server lacks
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/digest'
+        - $ref: '#/components/parameters/more'
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Missing'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/snapshots/{digest}:
     put:
       summary: Upload up to 1 MiB of a tar.zst archive; the answer says where to go on
@@ -624,6 +638,7 @@ paths:
       x-role: member
       parameters:
         - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/with_archive'
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/FetchRequest'}}}
       responses:
@@ -636,6 +651,7 @@ paths:
       summary: A request for files; with wait, once the agent has answered
       x-role: member
       parameters:
+        - $ref: '#/components/parameters/with_archive'
         - $ref: '#/components/parameters/id'
         - $ref: '#/components/parameters/wait'
       responses:
@@ -657,7 +673,7 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/fetches/{id}/files:
     get:
-      summary: The first 1,000 files of its archive, if that has at most 128 MiB
+      summary: Its first 1,000 files
       x-role: member
       parameters:
         - $ref: '#/components/parameters/id'
@@ -689,6 +705,57 @@ paths:
         '200':
           description: OK
           content: {application/octet-stream: {}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/fetches/{id}/pieces:
+    get:
+      summary: The first few of those pieces of its tree
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/digests'
+        - $ref: '#/components/parameters/check'
+      responses:
+        '200':
+          description: OK
+          content: {application/octet-stream: {}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/fetches/{id}/done:
+    post:
+      summary: Drop the files that patterns asked for, once you have them
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/space:
+    get:
+      summary: What your jobs' files take on each cluster, and at the server
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Space'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/space/measure:
+    post:
+      summary: The same, and ask the agents to measure their caches
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Space'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/space/clean:
+    post:
+      summary: Delete the folders of your ended jobs, or their files at the server; the answer says which
+      x-role: member
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Cleaning'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Space'}}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/credits:
     get:
@@ -903,9 +970,46 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Secrets'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/inputs:
+    get:
+      summary: The earlier jobs whose files it takes
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Inputs'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/wants:
+    put:
+      summary: Say which of their pieces it will ask for next
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Wants'}}}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{token}/pieces:
+    get:
+      summary: The first few of those pieces, of its own tree or of an input
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/digests'
+        - $ref: '#/components/parameters/check'
+        - $ref: '#/components/parameters/wait'
+        - {name: fetch, in: query, schema: {type: integer}}
+      responses:
+        '200':
+          description: OK
+          content: {application/octet-stream: {}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/attempts/{token}/snapshot:
     get:
-      summary: Part of its snapshot; one of less than 1 MiB is the last
+      summary: Part of its tar snapshot; one of less than 1 MiB is the last
       x-role: agent
       parameters:
         - $ref: '#/components/parameters/token'
@@ -957,7 +1061,7 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/agent/fetches/{id}/archive:
     put:
-      summary: Upload up to 1 MiB of the archive for a fetch
+      summary: Upload up to 1 MiB of the archive of a fetch's credential files
       x-role: agent
       parameters:
         - $ref: '#/components/parameters/id'
@@ -970,6 +1074,46 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/fetches/{id}/pieces:
+    put:
+      summary: Upload pieces of the tree for a fetch
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/more'
+        - {name: tree, in: query, required: true, schema: {type: string}}
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Missing'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/supplies/{id}:
+    put:
+      summary: Upload pieces of listed outputs; the answer names the next that another agent wants
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/more'
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Missing'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/supplies/{id}/failure:
+    post:
+      summary: Say why they cannot be had
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/id'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Haul'}}}
+      responses:
+        '204': {description: Done}
         default: {$ref: '#/components/responses/Error'}
   /v1/agent/fetches/{id}:
     post:
@@ -1028,6 +1172,18 @@ components:
         again in as many seconds as Retry-After says.
       content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
   parameters:
+    with_archive:
+      name: archive
+      in: query
+      description: With 0, no tar archive is made of its files. One is made only of up to 2 GiB and 100,000 files.
+      schema: {type: integer}
+    digests:
+      name: digests
+      in: query
+      description: Up to 64, with commas between. Each piece of the answer is its digest, its size in eight hexadecimal digits, and a zstd frame.
+      schema: {type: string}
+    check: {name: check, in: query, description: 1 after a damaged answer, schema: {type: integer}}
+    more: {name: more, in: query, description: 1 if more pieces follow anyway, schema: {type: integer}}
     after_token: {name: after, in: query, schema: {type: string}}
     show:
       name: show
@@ -1367,7 +1523,9 @@ components:
         script_path: {type: string}
         argv: {type: array, items: {type: string}}
         variables: {type: array, items: {type: string}}
-        snapshot: {type: string}
+        files: {type: string, description: The digest of a tree}
+        snapshot: {type: string, description: Or of a tar archive}
+        start: {type: string, description: The folder in there that the job starts in}
         needs: {$ref: '#/components/schemas/Needs'}
         manner: {$ref: '#/components/schemas/Manner'}
         options: {type: array, items: {type: string}}
@@ -1392,13 +1550,17 @@ components:
         pack: {type: integer}
         only: {type: string, description: 'the places of the tasks to run, from 0, such as 3,7-9'}
     Policy:
-      description: after has ids such as "12" and "g3". from is a job to come after, and in whose folder to run.
+      description: after has ids such as "12" and "g3", whose files the job takes. from is such a job, whose code it has too.
       type: object
       properties:
         race: {type: integer}
         prefer: {enum: [speed, credits]}
         after: {type: array, items: {type: string}}
         from: {type: integer}
+        files_of: {type: array, items: {type: string}, description: As after; but they need only end}
+        continues: {type: integer, description: Such a job; its outputs count as this one's}
+        takes: {type: array, items: {type: string}, description: 'ID:PATTERN, ID:none or none'}
+        move: {type: boolean}
         retry: {type: integer}
         resume: {type: integer}
         interactive: {type: boolean}
@@ -1467,8 +1629,8 @@ components:
         archive: {type: string, description: Its digest}
         key: {type: string, description: In hexadecimal}
     FolderState:
-      description: purged is by the site or by hand, and expired by the agent's keep.
-      enum: [there, purged, expired]
+      description: purged is by the site or by hand, expired by the agent's keep, and cleaned by its owner.
+      enum: [there, purged, expired, cleaned]
     Folders:
       type: object
       properties:
@@ -1480,10 +1642,49 @@ components:
         seat: {type: integer}
         path: {type: [string, 'null']}
         state: {$ref: '#/components/schemas/FolderState'}
+        bytes: {type: [integer, 'null']}
     NeededFolders:
       type: object
       properties:
         tokens: {type: array, items: {type: string}}
+    Missing:
+      type: object
+      properties:
+        missing: {type: array, items: {type: string}}
+    Wants:
+      type: object
+      properties:
+        pieces: {type: array, items: {type: object, properties: {fetch: {type: integer}, digest: {type: string}}}}
+    Inputs:
+      description: include/berth/wire/files.h describes the jobs and the links between them.
+      type: object
+      properties:
+        lead: {type: integer}
+        jobs: {type: array, items: {type: object}}
+        links: {type: array, items: {type: object}}
+        files: {type: [string, 'null']}
+        snapshot: {type: [string, 'null']}
+    Space:
+      type: object
+      properties:
+        cluster: {type: [string, 'null'], description: null for the server}
+        jobs: {type: integer}
+        bytes: {type: integer}
+        unmeasured: {type: integer, description: Folders whose size is not known yet}
+        cache_bytes: {type: [integer, 'null']}
+        quota: {type: integer}
+        online: {type: boolean}
+        pending: {type: integer, description: Requests that its agent has yet to answer}
+    Cleaning:
+      description: What is left out does not narrow it.
+      type: object
+      properties:
+        ids: {type: array, items: {type: string}}
+        clusters: {type: array, items: {type: string}}
+        ended_before: {type: [string, 'null'], format: date-time}
+        server: {type: boolean}
+        cache_only: {type: boolean}
+        dry_run: {type: boolean}
     FetchRequest:
       type: object
       properties:
@@ -1500,8 +1701,14 @@ components:
     Haul:
       type: object
       properties:
-        digest: {type: [string, 'null']}
+        tree: {type: [string, 'null']}
+        start: {type: [string, 'null'], description: The folder of that tree that the job started in}
+        digest: {type: [string, 'null'], description: Of the same files as a tar archive}
         archive_size: {type: integer}
+        missing: {type: array, items: {type: string}, description: Patterns that did not bring all that they name}
+        in_place: {type: boolean}
+        written_bytes: {type: [integer, 'null']}
+        inherited_bytes: {type: [integer, 'null']}
         files: {type: integer}
         bytes: {type: integer}
         left_out: {type: array, items: {type: string}}
@@ -1946,6 +2153,7 @@ components:
         lease_s: {type: integer, description: The agent must stop acting this long after it sent the poll}
         orders: {type: array, items: {$ref: '#/components/schemas/Order'}}
         fetches: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
+        supplies: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
         stamp: {type: string, description: Shows the server if its database has gone back in time}
     FetchOrder:
       type: object
@@ -1954,9 +2162,11 @@ components:
         token: {type: string}
         job_id: {type: integer}
         patterns: {type: array, items: {type: string}}
-        with_small: {type: boolean}
+        kind: {enum: [results, named, outputs, clean, cache_size, cache_clean]}
         seat: {type: integer}
-        resumed: {type: boolean}
+        start: {type: [string, 'null']}
+        job_has_ended: {type: boolean}
+        attempt_has_ended: {type: boolean}
         folder: {type: [string, 'null']}
     Order:
       type: object
@@ -1972,6 +2182,10 @@ components:
         task: {type: [integer, 'null']}
         tries: {type: integer}
         home: {type: [string, 'null']}
+        in_place: {type: boolean}
+        resumed: {type: boolean}
+        has_inputs: {type: boolean}
+        is_large: {type: boolean}
         pack: {type: integer}
         rival: {type: boolean}
         dossier: {$ref: '#/components/schemas/Dossier'}
@@ -2005,6 +2219,7 @@ components:
         login: {$ref: '#/components/schemas/Login'}
         rates: {type: array, items: {$ref: '#/components/schemas/Rate'}}
         keep_s: {type: integer}
+        keeps_outputs: {type: boolean}
     Nodes:
       description: count nodes that are alike; the other figures are for each.
       type: object

@@ -1,6 +1,6 @@
-#include <inttypes.h>
-
 #include "store/pieces.h"
+
+#include <inttypes.h>
 
 #include "store/objects.h"
 #include "store/vault.h"
@@ -21,15 +21,6 @@ static const struct schema row_schema =
 int64_t scope_key(struct scope scope)
 {
     return scope.user_id ? scope.user_id : -scope.fetch_id;
-}
-
-/* The same transaction, with its results in another arena. */
-static struct tx within(const struct tx *tx, struct arena *arena)
-{
-    struct tx inner = *tx;
-
-    inner.arena = arena;
-    return inner;
 }
 
 static int find_row(struct tx *tx, struct scope scope, const char *digest, struct piece_row *row,
@@ -99,7 +90,7 @@ int store_pieces_add(struct tx *tx, struct scope scope, struct pieces pieces, st
         return -1;
     FOR_EACH (piece, pieces) {
         struct arena scratch = { 0 };
-        struct tx inner = within(tx, &scratch);
+        struct tx inner = tx_in_arena(tx, &scratch);
         int result = add_piece(&inner, scope, piece, &totals, err);
 
         arena_free(&scratch);
@@ -143,7 +134,7 @@ int store_piece_read(void *context, struct arena *arena, const char *digest, str
                      struct error *err)
 {
     const struct scope_reader *reader = context;
-    struct tx tx = within(reader->tx, arena);
+    struct tx tx = tx_in_arena(reader->tx, arena);
     struct piece_row row;
     int found = find_row(&tx, reader->scope, digest, &row, err);
 
@@ -175,7 +166,7 @@ int store_pieces_read(struct tx *tx, const struct piece_grant *grant, struct tex
     for (bool has_room = true; has_room && (size_t)count < rows.count && rows.items[count].id;
          count++) {
         struct arena scratch = { 0 };
-        struct tx inner = within(tx, &scratch);
+        struct tx inner = tx_in_arena(tx, &scratch);
         struct piece piece = { digests.items[count] };
         int found = read_row(&inner, grant->scope, &rows.items[count], &piece,
                              grant->checks ? &(struct bytes){ 0 } : NULL, err);

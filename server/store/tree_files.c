@@ -160,9 +160,8 @@ static int read_packed(struct tx *tx, int fd, struct digest *digest, const char 
 
     for (int64_t offset = 0; result >= 0 && chunk.size > 0; offset += (int64_t)chunk.size) {
         struct arena scratch = { 0 };
-        struct tx inner = *tx;
+        struct tx inner = tx_in_arena(tx, &scratch);
 
-        inner.arena = &scratch;
         result = file_read_at(&scratch, fd, offset, LIMIT_CHUNK, &chunk, err);
         if (result >= 0 && key)
             result = store_blob_append(&inner, key, 0, offset, chunk, &(struct blob){ 0 }, err);
