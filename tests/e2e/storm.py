@@ -22,11 +22,18 @@ from ledger import AUDIT
 LINES = 100  # of each job's log, in two bursts
 PLANNED_FAILURE = 3
 
-# Its own record of starting and ending is on a disk that is never filled.
+LINK_BYTES = 5_000_000  # two pieces
+
+# Its own record of starting and ending is on a disk that is never filled. A link of a chain checks
+# the files of all the links before it, and adds its own, however long the disk is full.
 SCRIPT = f"""#!/bin/bash
-me=$1.${{BERTH_TASK_ID-0}}
+me=$1.${{BERTH_TASK_ID-${{5-0}}}}
 echo "start $me $BERTH_CLUSTER $EPOCHSECONDS $SLURM_JOB_ID ${{SLURM_RESTART_COUNT-0}}" >>"$2"
 printf "$me %s\\n" {{1..40}}; sleep "$3"; printf "$me %s\\n" {{41..{LINES}}}
+for ((n = 0; n < ${{5-0}}; n++)); do
+    yes "$1.$n" | head -c {LINK_BYTES} | cmp - "link-$n" || exit 9
+done
+until [[ ! $5 ]] || yes "$me" | head -c {LINK_BYTES} >"link-$5"; do sleep 0.5; done
 echo "end $me" >>"$2"
 exit "$4"
 """
@@ -36,7 +43,8 @@ KINDS = {
     "single": (0.06, lambda dice: (1, ["--cluster", dice.choice(["yen", "jeanzay"])])),
     "race": (0.06, lambda dice: (1, ["--cluster", "yen,jeanzay"])),
     "group": (0.06, lambda dice: (dice.randint(3, 12), [])),
-    "pack": (0.82, lambda dice: (dice.randint(16, 64), ["--pack", dice.choice([8, 16, 32])])),
+    "chain": (0.02, lambda dice: (dice.randint(2, 4), [])),
+    "pack": (0.80, lambda dice: (dice.randint(16, 64), ["--pack", dice.choice([8, 16, 32])])),
 }
 
 Start = collections.namedtuple("Start", "cluster at slurm_id restarts")
@@ -66,10 +74,11 @@ def plan_submissions(dice, jobs, shares):
             left -= count
             options += ["--array", f"0-{count - 1}"] * (kind in ("group", "pack"))
             options += ["--gpus", dice.choice([1, 1, 1, 2]), "--time", "30m"]
+            number = 0 if kind == "chain" else len(plan)  # a chain is left to succeed
             plan.append(Submission(f"s{len(plan)}", kind, count, options,
                                    pause=dice.choice([0.2, 0.6, 1.5]),
-                                   status=PLANNED_FAILURE * (len(plan) % 11 == 5),
-                                   cancel_after=dice.uniform(0, 3) if len(plan) % 12 == 3 else None,
+                                   status=PLANNED_FAILURE * (number % 11 == 5),
+                                   cancel_after=dice.uniform(0, 3) if number % 12 == 3 else None,
                                    cancel_task=dice.choice([None, *range(min(count, 3))])))
     dice.shuffle(plan)
     return plan
@@ -109,6 +118,8 @@ class Storm:
         """Half of the folders are alike, and half make a new snapshot."""
         folder = self.lab.ada.project / each.name
         write(folder / "job.sh", SCRIPT + f"# {each.name}\n" * (int(each.name[1:]) % 2), True)
+        if each.kind == "chain":
+            return self.submit_chain(each, folder)
         receipt = json.loads(self.insist(folder, "submit", "--json", *each.options, "job.sh",
                                          each.name, self.evidence, each.pause, each.status))
         each.ids = receipt["ids"]
@@ -117,6 +128,14 @@ class Storm:
             whole = each.cancel_task is None and receipt["group"]
             each.cancelled = each.ids if whole else [each.ids[each.cancel_task or 0]]
             self.insist(folder, "cancel", whole or each.cancelled[0])
+
+    def submit_chain(self, each, folder):
+        """Each link runs on the other cluster than the one before."""
+        for link in range(each.count):
+            each.ids = [*each.ids, int(self.insist(
+                folder, "submit", *each.options, "--cluster", list(self.clusters)[link % 2],
+                *["--after", *each.ids[-1:]] * (link > 0), "job.sh", each.name, self.evidence,
+                each.pause, each.status, link))]
 
     def await_fewer(self, most, query):
         """Returns the count once it is down to MOST, or has not changed for too long."""
@@ -195,6 +214,9 @@ class Storm:
                 continue
             if state == "cancelled" and job in each.cancelled:
                 continue
+            if state == "cancelled" and each.kind == "chain" and job > each.ids[0] \
+                    and states[each.ids[each.ids.index(job) - 1]][0] != "succeeded":
+                continue  # that one is judged by itself
             if state in ("failed", "lost", "cancelled") \
                     and self.slurm_crashed(together.get(attempts[str(job)])):
                 self.excused["ended by Slurm's crash"].add(job)
@@ -234,6 +256,18 @@ class Storm:
                 odd = next((pair for pair in zip(lines, whole) if pair[0] != pair[1]), None)
                 yield f"the log of job {job} has {len(lines)} lines; first difference: {odd}"
         connection.close()
+
+    def check_files(self):
+        """What the last link of a chain wrote comes home whole."""
+        states = self.states()
+        for each in self.plan:
+            if each.kind == "chain" and each.ids and states[each.ids[-1]][0] == "succeeded":
+                last = len(each.ids) - 1
+                line, copy = f"{each.name}.{last}\n", self.lab.dir / "got" / each.name
+                done = self.lab.ada.berth("get", each.ids[last], copy, status=None)
+                if done.returncode or (copy / f"link-{last}").read_text() != \
+                        (line * LINK_BYTES)[:LINK_BYTES]:
+                    yield f"the file of job {each.ids[last]} did not come back: {done.stderr}"
 
     def check_ledger(self):
         yield from (row[0] for row in self.rows(f"{AUDIT} UNION ALL {CHARGES}"))

@@ -7,7 +7,7 @@ from stored import all_moved, blob_of
 from storm import stormy_lab
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("BERTH_TEST_SEEDS", "1").partition("-")
-SHARES = {"single": 0.15, "race": 0.2, "group": 0.25, "pack": 0.4}
+SHARES = {"single": 0.15, "race": 0.2, "group": 0.2, "chain": 0.15, "pack": 0.3}
 
 
 def assert_each_check_can_fail(storm):
@@ -39,9 +39,13 @@ def assert_each_check_can_fail(storm):
         f" WHERE token = {attempt(unpaid)}")
     sql(f"UPDATE jobs SET ended_at = NULL WHERE id = {stuck}")
 
+    for path in storm.lab.dir.glob("got/*/link-*"):
+        path.write_text("other bytes")
+        break
+
     found = storm.findings()
     assert {check: len(each) for check, each in found.items()} == \
-        {"none_lost": 1, "none_twice": 1, "logs": 2, "ledger": 3, "settled": 1}, found
+        {"files": 1, "none_lost": 1, "none_twice": 1, "logs": 2, "ledger": 3, "settled": 1}, found
 
 
 @pytest.mark.sanitized
