@@ -54,14 +54,25 @@ static void conclude(struct arena *arena, struct direct_run *run, const struct s
         run->reason = plain(arena, sighting->detail, LIMIT_REASON);
 }
 
-void direct_note_folder(struct arena *arena, struct direct_runs *runs, const char *name,
-                        const char *folder)
+void direct_note_job(struct arena *arena, struct direct_runs *runs, struct direct_job job,
+                     const struct sighting *sighting)
 {
+    const char *previous = runs->jobs.count > 0 ? LIST_LAST(runs->jobs)->folder : NULL;
     struct texts *folders = &runs->queued_from;
+    struct direct_run run = { 0 };
 
-    if (folder && !is_berths_name(name)
-        && !(folders->count > 0 && text_equal(*LIST_LAST(*folders), folder)))
-        LIST_ADD(arena, *folders, text_copy(arena, folder));
+    if (is_berths_name(job.name) || strlen(job.id) > LIMIT_JOB_NAME)
+        return;
+    conclude(arena, &run, sighting);
+    job.id = text_copy(arena, job.id);
+    job.name = plain(arena, job.name, LIMIT_JOB_NAME);
+    job.folder = text_equal(previous, job.folder) ? previous : text_copy(arena, job.folder);
+    job.state = run.state;
+    job.exit_code = run.exit_code;
+    LIST_ADD(arena, runs->jobs, job);
+    if (!sighting_has_ended(sighting)
+        && !(folders->count > 0 && text_equal(*LIST_LAST(*folders), job.folder)))
+        LIST_ADD(arena, *folders, job.folder);
 }
 
 void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run run,

@@ -9,9 +9,10 @@
 void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run run,
                 const struct sighting *sighting);
 
-/* For each job in the queue that has not ended, whether or not it has started. */
-void direct_note_folder(struct arena *arena, struct direct_runs *runs, const char *name,
-                        const char *folder);
+/* For every job that the scheduler shows, whether or not it has started. Its state and exit code
+ * are taken from SIGHTING. Berth's own jobs are left out. */
+void direct_note_job(struct arena *arena, struct direct_runs *runs, struct direct_job job,
+                     const struct sighting *sighting);
 
 /* Adds what the scheduler's record of a job lacks: its member, and the model of its GPUs. Its CPUs
  * are then counted as those of Berth's own jobs there are. */

@@ -78,6 +78,14 @@ static int recall(struct arena *arena, const struct agent *agent, struct period 
     return site->scheduler->recall ? site->scheduler->recall(arena, site, window, runs, err) : 0;
 }
 
+static int cancel_direct(struct arena *arena, const struct agent *agent, struct direct_jobs jobs,
+                         struct error *err)
+{
+    const struct agent *site = at_site(arena, agent);
+
+    return site->scheduler->cancel_direct(arena, site, jobs, err);
+}
+
 const struct scheduler scheduler_with_login = {
     .list = list,
     .survey = survey,
@@ -85,4 +93,5 @@ const struct scheduler scheduler_with_login = {
     .cancel = cancel,
     .hosts = hosts,
     .recall = recall,
+    .cancel_direct = cancel_direct,
 };

@@ -36,6 +36,8 @@ struct holding {
 
 struct listing {
     int64_t began_at;
+    int64_t began_steady; /* the same moment, by clock_steady() */
+    bool is_partial;      /* one of the site's servers did not answer */
     struct {
         LIST_OF(struct sighting);
     } sightings;
@@ -105,6 +107,11 @@ struct scheduler {
      * narrower one. NULL for a scheduler that keeps no records beside its queue. */
     int (*recall)(struct arena *arena, const struct agent *agent, struct period window,
                   struct direct_runs *runs, struct error *err);
+
+    /* JOBS must come from a listing that was just taken, since ids are reused. Of very many it may
+     * cancel only the first. NULL for a back end that has no direct jobs. */
+    int (*cancel_direct)(struct arena *arena, const struct agent *agent, struct direct_jobs jobs,
+                         struct error *err);
 
     /* Whether the telltale is this scheduler's, where others have one of that name; or NULL. */
     bool (*recognise)(struct arena *arena, const struct agent *agent);

@@ -56,8 +56,55 @@ static struct resources resources_of(struct arena *arena, const struct flavour *
     };
 }
 
-static void add_run(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
-                    struct direct_runs *runs)
+/* PBS Pro ends a job whose dependency has failed, but not as one that somebody deleted. */
+static enum start_obstacle obstacle_of(struct arena *arena, const struct flavour *flavour,
+                                       const struct stanza *job, const struct sighting *sighting)
+{
+    if (sighting->state == SIGHTED_HOPELESS)
+        return OBSTACLE_REQUEST;
+    return flavour->has_history && sighting->state == SIGHTED_CANCELLED
+                   && *stanza_text(arena, job, "depend") && !*stanza_text(arena, job, "exec_host")
+                   && !flavour->was_deleted(arena, job, 0)
+               ? OBSTACLE_DEPENDENCY
+               : OBSTACLE_NONE;
+}
+
+/* TORQUE removes a job whose dependency has failed at once. */
+static void note_job(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
+                     const struct direct_run *run, const struct sighting *sighting,
+                     struct direct_runs *runs)
+{
+    direct_note_job(arena, runs,
+                    (struct direct_job){
+                        .id = run->id,
+                        .name = run->name,
+                        .folder = run->folder,
+                        .is_range = strstr(run->id, "[]"),
+                        .obstacle = obstacle_of(arena, flavour, job, sighting),
+                        .may_be_dropped = !flavour->has_history
+                                          && sighting->state == SIGHTED_PENDING
+                                          && strstr(stanza_text(arena, job, "depend"), "after"),
+                        .submitted_at = run->submitted_at,
+                        .started_at = run->started_at,
+                    },
+                    sighting);
+}
+
+/* Whether JOB is an array as a whole, and its tasks are among the JOBS too. */
+static bool has_tasks(struct stanzas jobs, const struct stanza *job)
+{
+    const char *mark = strstr(job->name, "[]");
+
+    if (!mark)
+        return false;
+    FOR_EACH (other, jobs)
+        if (other != job && strncmp(other->name, job->name, mark - job->name + 1) == 0)
+            return true;
+    return false;
+}
+
+static void add_run(struct arena *arena, const struct flavour *flavour, struct stanzas jobs,
+                    const struct stanza *job, struct direct_runs *runs)
 {
     struct sighting sighting = { .state = SIGHTED_ACTIVE, .exit_code = NONE };
     int64_t starts = stanza_count(arena, job, flavour->start_count);
@@ -78,8 +125,8 @@ static void add_run(struct arena *arena, const struct flavour *flavour, const st
     };
 
     pbs_read_state(arena, flavour, job, &sighting);
-    if (!sighting_has_ended(&sighting))
-        direct_note_folder(arena, runs, text_or(run.name, ""), run.folder);
+    if (!has_tasks(jobs, job))
+        note_job(arena, flavour, job, &run, &sighting, runs);
 
     /* An array as a whole holds no nodes, and a task without any shows the array's attributes. */
     if (strchr(run.id, '[') && hosts.count == 0)
@@ -119,7 +166,7 @@ void pbs_read_direct(struct arena *arena, const struct flavour *flavour, struct 
     FOR_EACH (job, own)
         if ((job == own.items || compare_jobs(job - 1, job) != 0)
             && (job == LIST_LAST(own) || compare_jobs(job, job + 1) != 0))
-            add_run(arena, flavour, job, runs);
+            add_run(arena, flavour, own, job, runs);
 }
 
 void pbs_read_hosts(struct arena *arena, const struct flavour *flavour, const char *output,

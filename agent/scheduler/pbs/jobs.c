@@ -181,6 +181,25 @@ static bool is_listed_twice(struct stanzas jobs, const struct stanza *job)
     return false;
 }
 
+bool pbs_shows_other_job(struct arena *arena, const char *output, const char *user,
+                         struct texts ids)
+{
+    struct arena scratch = { 0 };
+    struct stanzas jobs = stanzas_read(&scratch, output, "Job Id: ");
+    const char *owner = text_format(arena, "%s@", user);
+    struct texts numbers = { 0 };
+    bool found = false;
+
+    FOR_EACH (id, ids)
+        LIST_ADD(&scratch, numbers, text_until(&scratch, *id, ".["));
+    FOR_EACH (job, jobs)
+        found |= text_after(stanza_text(&scratch, job, "Job_Owner"), owner)
+                 && !text_after(stanza_text(&scratch, job, "Job_Name"), BATCH_NAME_PREFIX)
+                 && !texts_have(numbers, text_until(&scratch, job->name, ".["));
+    arena_free(&scratch);
+    return found;
+}
+
 void pbs_read_qstat(struct arena *arena, const struct flavour *flavour, const char *output,
                     struct texts ids, struct listing *listing)
 {

@@ -19,6 +19,10 @@ struct texts pbs_narrow_ids(struct arena *arena, struct texts ids, const char *t
 void pbs_read_state(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
                     struct sighting *sighting);
 
+/* Whether the output of `qstat -f` has a job of USER that is neither Berth's nor among the IDS. */
+bool pbs_shows_other_job(struct arena *arena, const char *output, const char *user,
+                         struct texts ids);
+
 /* Adds to the listing those jobs in the output of `qstat -f` that are among the IDS. */
 void pbs_read_qstat(struct arena *arena, const struct flavour *flavour, const char *output,
                     struct texts ids, struct listing *listing);

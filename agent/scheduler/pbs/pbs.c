@@ -15,6 +15,7 @@
 #include "scheduler/pbs/offers.h"
 
 #define MOST_GROUPS 1024
+#define MOST_DELETED 100   /* direct jobs in one call */
 #define MOST_RECALLED 1000 /* jobs in one window, unless it cannot be narrower */
 
 /* The way to one server. */
@@ -192,7 +193,7 @@ static bool has_array(struct texts ids)
 static int list_queue(const struct line *line, struct listing *listing, struct error *err)
 {
     const char *output;
-    struct texts ids;
+    struct texts ids, later;
 
     if (ask_ids(line, "qselect", &ids, err) < 0)
         return -1;
@@ -202,8 +203,19 @@ static int list_queue(const struct line *line, struct listing *listing, struct e
 
     if (ask(line, show, "@", &output, err) < 0)
         return -1;
+    /* Between the two commands a job can send another and end, and both would seem to be over. */
+    if (pbs_shows_other_job(line->arena, output, user_name(line->arena), ids)) {
+        if (ask_ids(line, "qselect", &later, err) < 0)
+            return -1;
+        FOR_EACH (id, later)
+            texts_add_once(line->arena, &ids, *id);
+    }
+    size_t known = listing->direct.jobs.count;
+
     LIST_ADD(line->arena, listing->answers, { answer_key(line, show), output });
     pbs_read_qstat(line->arena, line->flavour, output, ids, listing);
+    for (size_t i = known; i < listing->direct.jobs.count; i++)
+        listing->direct.jobs.items[i].server = line->address;
     return 0;
 }
 
@@ -254,6 +266,7 @@ int pbs_list(struct arena *arena, const struct agent *agent, struct followed_lis
             return -1;
     if (answering.count == lines.count)
         return 0;
+    listing->is_partial = true;
     return answering.count == 0 || missing_from(arena, listing, followed).count > 0 ? -1 : 0;
 }
 
@@ -390,6 +403,33 @@ int pbs_cancel(struct arena *arena, const struct agent *agent, const char *token
         struct texts ids;
 
         if (ask_ids(line, select, &ids, err) < 0 || act_on(line, "qdel", ids, &output, err) < 0)
+            result = -1;
+    }
+    return result;
+}
+
+/* For a task that is its whole array, which takes one connection however many tasks it has. */
+static const char *id_to_delete(struct arena *arena, const char *id)
+{
+    const char *end = strchr(id, ']');
+
+    return end ? text_format(arena, "%s[%s", text_until(arena, id, "["), end) : id;
+}
+
+int pbs_cancel_direct(struct arena *arena, const struct agent *agent, struct direct_jobs jobs,
+                      struct error *err)
+{
+    struct lines lines = lines_of(arena, agent);
+    int result = 0;
+
+    FOR_EACH (line, lines) {
+        struct texts ids = { 0 };
+        const char *output;
+
+        FOR_EACH (job, jobs)
+            if (text_equal(job->server, line->address) && ids.count < MOST_DELETED)
+                texts_add_once(arena, &ids, id_to_delete(arena, job->id));
+        if (act_on(line, "qdel", ids, &output, err) < 0)
             result = -1;
     }
     return result;

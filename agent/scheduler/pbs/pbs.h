@@ -12,6 +12,8 @@ int pbs_submit(struct arena *arena, const struct agent *agent, const struct laun
                const char **id, struct error *err);
 int pbs_cancel(struct arena *arena, const struct agent *agent, const char *token,
                struct error *err);
+int pbs_cancel_direct(struct arena *arena, const struct agent *agent, struct direct_jobs jobs,
+                      struct error *err);
 
 int pbs_hosts(struct arena *arena, const struct agent *agent, struct hosts *hosts,
               struct error *err);

@@ -128,6 +128,7 @@ const struct scheduler pbspro_scheduler = {
     .cancel = pbs_cancel,
     .hosts = pbs_hosts,
     .recall = pbs_recall,
+    .cancel_direct = pbs_cancel_direct,
     .recognise = pbs_recognise,
     .variant = &pbspro_flavour,
 };

@@ -75,13 +75,21 @@ static void read_tres(struct arena *arena, const char *tres, struct direct_run *
     run->gpu_model = type ? gpu_model_name(arena, type) : NULL;
 }
 
-/* False for a banner, and for the tasks of an array that are listed as a range: none has run. */
+/* Such as "14_[2-5%2]". squeue cuts a long one short. */
+static bool is_range(const char *id)
+{
+    size_t digits = strspn(id, DIGITS);
+
+    return digits > 0 && text_made_of(text_or(text_after(id + digits, "_["), ""), DIGITS ",-:%.]");
+}
+
+/* False for a banner. */
 static bool read_run(struct arena *arena, struct texts fields, struct direct_run *run,
                      struct sighting *sighting)
 {
     const char **field = fields.items;
 
-    if (fields.count <= FOLDER || !text_made_of(field[ID], DIGITS "_+"))
+    if (fields.count <= FOLDER || !(text_made_of(field[ID], DIGITS "_+") || is_range(field[ID])))
         return false;
     const char *state = text_until(arena, field[STATE], " +");
     bool has_nodes = *field[NODES] && !texts_have(TEXTS("None assigned", "(null)"), field[NODES]);
@@ -107,6 +115,25 @@ static bool read_run(struct arena *arena, struct texts fields, struct direct_run
         sighting->exit_code = NONE;
     read_tres(arena, field[TRES], run);
     return true;
+}
+
+static void note_job(struct arena *arena, struct direct_runs *runs, const struct direct_run *run,
+                     const struct sighting *sighting, const char *reason)
+{
+    bool is_unstarted = sighting->state == SIGHTED_PENDING
+                        || (sighting->state == SIGHTED_CANCELLED && !run->started_at);
+
+    direct_note_job(arena, runs,
+                    (struct direct_job){
+                        .id = run->id,
+                        .name = run->name,
+                        .folder = run->folder,
+                        .is_range = is_range(run->id),
+                        .obstacle = is_unstarted ? slurm_obstacle(reason) : OBSTACLE_NONE,
+                        .submitted_at = run->submitted_at,
+                        .started_at = run->started_at,
+                    },
+                    sighting);
 }
 
 /* The GPUs in a request such as "gres:gpu:a40:2", "gres/gpu=2" or "gpu", which is one. */
@@ -145,14 +172,14 @@ void slurm_read_queued_runs(struct arena *arena, const char *output, struct dire
         struct sighting sighting;
         struct direct_run run;
 
-        if (fields.count > QUEUE_FIELDS + NAME
-            && slurm_state(fields.items[QUEUE_FIELDS + STATE]) < SIGHTED_EXITED)
-            direct_note_folder(arena, runs, fields.items[QUEUE_FIELDS + NAME],
-                               fields.items[QUEUE_FIELDS + FOLDER]);
         if (fields.count < QUEUE_FIELDS
             || !read_run(&scratch,
                          (struct texts){ fields.items + QUEUE_FIELDS, fields.count - QUEUE_FIELDS },
                          &run, &sighting))
+            continue;
+        note_job(arena, runs, &run, &sighting,
+                 text_or(strrchr(fields.items[OWN_FORMAT], '|'), "")); /* the reason comes last */
+        if (is_range(run.id)) /* none of those tasks has run */
             continue;
         run.restarted = count_at(fields.items[RESTARTS]) > 0;
         if (run.resources.gpus == 0)
@@ -172,8 +199,11 @@ void slurm_read_recorded_runs(struct arena *arena, const char *output, struct di
         struct sighting sighting;
         struct direct_run run;
 
-        if (read_run(&scratch, text_split(&scratch, line, *PARTING), &run, &sighting)
-            && run.ended_at)
+        if (!read_run(&scratch, text_split(&scratch, line, *PARTING), &run, &sighting)
+            || !run.ended_at)
+            continue;
+        note_job(arena, runs, &run, &sighting, "");
+        if (!is_range(run.id))
             direct_add(arena, runs, run, &sighting);
     }
 }

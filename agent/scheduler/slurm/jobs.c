@@ -62,6 +62,20 @@ enum sighting_state slurm_state(const char *name)
     return SIGHTED_ACTIVE;
 }
 
+static bool is_stranded(const char *reason)
+{
+    return strstr(reason, "requeued held") || strstr(reason, "requeued_held");
+}
+
+enum start_obstacle slurm_obstacle(const char *reason)
+{
+    if (strstr(reason, "DependencyNeverSatisfied"))
+        return OBSTACLE_DEPENDENCY;
+    return is_stranded(reason) || text_has_any(reason, hopeless_reasons, COUNT(hopeless_reasons))
+               ? OBSTACLE_REQUEST
+               : OBSTACLE_NONE;
+}
+
 int64_t slurm_seconds(struct arena *arena, const char *text)
 {
     struct error unheeded;
@@ -167,7 +181,7 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
         if (sighting->state != SIGHTED_PENDING)
             continue;
         sighting->detail = *reason && !text_equal(reason, "None") ? text_copy(arena, reason) : NULL;
-        sighting->stranded = strstr(reason, "requeued held") || strstr(reason, "requeued_held");
+        sighting->stranded = is_stranded(reason);
         if (text_has_any(reason, hopeless_reasons, COUNT(hopeless_reasons)))
             sighting->state = SIGHTED_HOPELESS;
     }

@@ -23,6 +23,9 @@ int64_t slurm_tres_gpus(struct arena *arena, const char *tres, const char **type
 
 enum sighting_state slurm_state(const char *name);
 
+/* From the reason that squeue gives for a job that has not started. */
+enum start_obstacle slurm_obstacle(const char *reason);
+
 /* From "status:signal", or from the raw wait status that squeue printed before 23.02; or NONE. */
 int64_t slurm_exit_code(struct arena *arena, const char *text);
 

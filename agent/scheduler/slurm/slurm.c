@@ -157,6 +157,28 @@ static int cancel(struct arena *arena, const struct agent *agent, const char *to
                          &output, err);
 }
 
+/* scancel takes a range without its "%2". Of one that was cut short, the whole array must go. */
+static const char *id_to_cancel(struct arena *arena, const struct direct_job *job)
+{
+    if (!job->is_range)
+        return job->id;
+    if (!strchr(job->id, ']') || strpbrk(job->id, ".:"))
+        return text_until(arena, job->id, "_");
+    return text_format(arena, "%s]", text_until(arena, job->id, "%]"));
+}
+
+static int cancel_direct(struct arena *arena, const struct agent *agent, struct direct_jobs jobs,
+                         struct error *err)
+{
+    struct texts scancel = { 0 };
+    const char *output;
+
+    texts_add_all(arena, &scancel, TEXTS("scancel", "--quiet"));
+    for (size_t i = 0; i < MIN(jobs.count, MOST_NAMES_PER_QUERY); i++)
+        LIST_ADD(arena, scancel, id_to_cancel(arena, &jobs.items[i]));
+    return scheduler_ask(arena, &agent->profile, scancel, &output, err);
+}
+
 static int hosts(struct arena *arena, const struct agent *agent, struct hosts *found,
                  struct error *err)
 {
@@ -201,5 +223,5 @@ static int recall(struct arena *arena, const struct agent *agent, struct period 
     return 0;
 }
 
-const struct scheduler slurm_scheduler = { "slurm", "sbatch", discover, list,  survey,
-                                           submit,  cancel,   hosts,    recall };
+const struct scheduler slurm_scheduler = { "slurm", "sbatch", discover, list,   survey,
+                                           submit,  cancel,   hosts,    recall, cancel_direct };

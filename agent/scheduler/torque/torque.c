@@ -98,6 +98,7 @@ const struct scheduler torque_scheduler = {
     .submit = pbs_submit,
     .cancel = pbs_cancel,
     .hosts = pbs_hosts,
+    .cancel_direct = pbs_cancel_direct,
     .recognise = pbs_recognise,
     .variant = &torque_flavour,
 };

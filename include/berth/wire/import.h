@@ -31,9 +31,33 @@ struct direct_run {
     int64_t elapsed_s;            /* less any time that it was suspended */
 };
 
+/* Why the scheduler does not start a job, now or later. */
+enum start_obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_DEPENDENCY, /* the job that it depends on has ended in the other way */
+    OBSTACLE_REQUEST,    /* it asks for what the cluster never gives */
+};
+
+/* A direct job as a whole, whether or not it has started. */
+struct direct_job {
+    const char *id, *name, *folder;
+    const char *server; /* of PBS, as an offer names it; or NULL */
+    bool is_range;      /* it stands for several tasks of an array, and its id can change */
+    enum job_state state;
+    enum start_obstacle obstacle;
+    bool may_be_dropped; /* if its dependency fails, the scheduler removes it without a record */
+    int64_t exit_code;   /* or NONE */
+    int64_t submitted_at, started_at;
+};
+
+struct direct_jobs {
+    LIST_OF(struct direct_job);
+};
+
 struct direct_runs {
     LIST_OF(struct direct_run);
     struct texts queued_from; /* the folders of all that have not ended; never sent */
+    struct direct_jobs jobs;  /* never sent */
 };
 
 /* A stretch of the scheduler's records. */

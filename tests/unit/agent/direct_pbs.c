@@ -98,9 +98,53 @@ static void test_nodes_tell_their_models(void **state)
                                                                       : "v100");
 }
 
+static void test_the_recordings_give_each_job_that_could_be_a_child(void **state)
+{
+    const struct {
+        const struct flavour *flavour;
+        const char *name, *command, *ids, *jobs;
+    } cases[] = {
+        { PRO, "qstat-f-H-depend", "qstat -f", "8", "8.n060 queued" },
+        { PRO, "qstat-f-F-dependency-failed", "qstat -x", "8", "8.n060 cancelled unneeded" },
+        { PRO, "qstat-f-Q-can-never-run", "qstat -f", "7", "7.n060 queued hopeless" },
+        { PRO, "qstat-f-B", "qstat -f", "33[]", "33[].n060 running range" },
+        { PRO, "qstat-f-t-array", "qstat", "33[]",
+          "33[0].n060 succeeded; 33[1].n060 failed; 33[2].n060 running; 33[3].n060 running; "
+          "33[4].n060 queued" },
+        { TORQUE, "qstat-array-running", "qstat -f", "1[]", "1[].rudens running range" },
+        { TORQUE, "qstat-C-deleted-queued", "qstat -f", "9", "9.rudens cancelled" },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct direct_jobs jobs =
+            read_runs(c->flavour, replay(c->flavour, c->name, c->command).out, c->ids).jobs;
+        struct texts lines = { 0 };
+
+        FOR_EACH (job, jobs) {
+            assert_text(job->folder,
+                        c->flavour == PRO ? "/home/pbsuser/jobs" : "/home/tqueuser/jobs");
+            LIST_ADD(arena, lines,
+                     text_format(arena, "%s %s%s%s", job->id, job_state_names[job->state],
+                                 job->is_range ? " range" : "",
+                                 TEXTS("", " unneeded", " hopeless").items[job->obstacle]));
+        }
+        assert_text(texts_join(arena, lines, "; "), c->jobs);
+    }
+}
+
+static void test_only_torque_drops_a_job_that_waits_for_another(void **state)
+{
+    const char *held = "Job Id: 142.rudens\n    job_state = H\n    depend = afterok:141.rudens\n";
+
+    assert_true(read_runs(TORQUE, held, "142").jobs.items[0].may_be_dropped);
+    assert_false(read_runs(PRO, held, "142").jobs.items[0].may_be_dropped);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(test_the_recordings_give_each_job_that_could_be_a_child),
+        TEST(test_only_torque_drops_a_job_that_waits_for_another),
         TEST(test_the_recordings_give_each_job_and_task_that_has_run),
         TEST(test_the_account_the_folder_and_the_times_are_read),
         TEST(test_a_rerun_is_another_run_of_the_same_job),

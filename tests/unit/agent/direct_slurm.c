@@ -182,9 +182,47 @@ static void test_the_deepest_folder_names_the_member(void **state)
         assert_text(completed("p", "n", (*c)[0]).member, (*c)[1]);
 }
 
+static void test_a_job_is_noted_before_it_starts_with_what_keeps_it_from_starting(void **state)
+{
+    const struct {
+        const char *id, *job_state, *reason;
+        enum job_state expected;
+        enum start_obstacle obstacle;
+        bool is_range;
+    } cases[] = {
+        { "5", "PENDING", "Dependency", JOB_QUEUED },
+        { "5", "PENDING", "DependencyNeverSatisfied", JOB_QUEUED, OBSTACLE_DEPENDENCY },
+        { "5", "CANCELLED", "DependencyNeverSatisfied", JOB_CANCELLED, OBSTACLE_DEPENDENCY },
+        { "5", "PENDING", "PartitionTimeLimit", JOB_QUEUED, OBSTACLE_REQUEST },
+        { "5", "PENDING", "launch failed requeued held", JOB_QUEUED, OBSTACLE_REQUEST },
+        { "5", "RUNNING", "PartitionTimeLimit", JOB_RUNNING },
+        { "5_[2-5%2]", "PENDING", "JobArrayTaskLimit", JOB_QUEUED, .is_range = true },
+        { "5_[1,4,7,10,13,16,19,22,25,28,3", "PENDING", "None", JOB_QUEUED, .is_range = true },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct direct_runs runs = { 0 };
+        const char *row = text_format(arena,
+                                      "5!X!0:00!0!0!gpu!!PerJob!%s|0||||1|%s|%s|0|" TIMES
+                                      "0:00|2:00:00|(null)|gpu|||/w/a!b|PerJob\n",
+                                      c->reason, c->id, c->job_state);
+
+        slurm_read_queued_runs(arena, parted(row), &runs);
+        const struct direct_job *job = runs.jobs.items;
+
+        assert_int_equal(runs.jobs.count, 1);
+        assert_text(job->id, c->id);
+        assert_text(job->folder, "/w/a|b");
+        assert_int_equal(job->state, c->expected);
+        assert_int_equal(job->obstacle, c->obstacle);
+        assert_int_equal(job->is_range, c->is_range);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(test_a_job_is_noted_before_it_starts_with_what_keeps_it_from_starting),
         TEST(test_a_record_is_read_whole_and_in_utc),
         TEST(test_each_run_of_a_requeued_job_has_its_own_record),
         TEST(test_a_job_that_was_cancelled_in_the_queue_never_started),

@@ -167,6 +167,7 @@ static void test_a_server_that_is_down_never_makes_a_job_look_gone(void **state)
     fake("qselect", "case $* in *@n060*) exit 162;; esac; echo 7.main");
     fake("qstat", job("7.main", "R"));
     assert_ok(list(&agent, &listing));
+    assert_true(listing.is_partial);
 }
 
 static void test_a_cancel_goes_on_to_the_next_server_after_a_failure(void **state)
@@ -178,6 +179,36 @@ static void test_a_cancel_goes_on_to_the_next_server_after_a_failure(void **stat
     assert_fails(agent.scheduler->cancel(arena, &agent, TOKEN, err), ERROR_UNAVAILABLE);
     assert_string_equal(calls(), "qselect -N berth-" TOKEN "; qselect -N berth-" TOKEN
                                  " -q @n060; qdel 58.n060@n060");
+}
+
+static void test_a_job_sent_between_qselect_and_qstat_is_listed(void **state)
+{
+    struct agent agent = agent_for(&torque_scheduler, "batch");
+    struct listing listing;
+
+    fake("qselect",
+         text_format(arena, "echo 7.s; [ -e %s/asked ] && echo 8.s; : >%s/asked", folder, folder));
+    fake("qstat",
+         text_format(arena, "%s; %s", job("7.s", "C"),
+                     printing(text_format(arena, "Job Id: 8.s\n Job_Owner = %s@s\n job_state = Q\n",
+                                          process_account(arena)))));
+    assert_ok(list(&agent, &listing));
+    assert_int_equal(listing.direct.jobs.count, 1);
+    assert_string_equal(calls(), "qselect; qstat -f; qselect");
+}
+
+static void test_children_are_deleted_on_their_own_server_and_arrays_whole(void **state)
+{
+    struct agent agent = agent_for(&pbspro_scheduler, "workq dljun@n060");
+    struct listing listing;
+
+    fake("qselect", "case $* in -H*) ;; *@n060*) echo '33[].n060';; esac");
+    fake("qstat", printing(replay(PRO, "qstat-f-t-array", "qstat").out));
+    fake("qdel", "");
+    assert_ok(list(&agent, &listing));
+    calls();
+    assert_ok(agent.scheduler->cancel_direct(arena, &agent, listing.direct.jobs, err));
+    assert_string_equal(calls(), "qdel 33[].n060@n060");
 }
 
 /* No Moab was recorded. This follows the layout that sites' guides show. */
@@ -249,6 +280,8 @@ int main(void)
         TEST(test_a_poll_takes_four_calls),
         TEST(test_a_server_that_is_down_never_makes_a_job_look_gone),
         TEST(test_a_cancel_goes_on_to_the_next_server_after_a_failure),
+        TEST(test_a_job_sent_between_qselect_and_qstat_is_listed),
+        TEST(test_children_are_deleted_on_their_own_server_and_arrays_whole),
         TEST(test_moab_says_why_a_job_waits),
         TEST(test_a_job_that_moab_blocks_is_in_nobodys_way),
     };
