@@ -54,16 +54,20 @@ static struct texts read_record(struct arena *arena, const char *path, int64_t *
     return words;
 }
 
+/* "MOMENT STATUS SENT SIGNALLED". Wrappers of earlier releases leave out SENT. */
 static void read_exit(struct arena *arena, const char *path, struct passage *passage)
 {
     struct texts exit = read_record(arena, path, &passage->alive_ms);
     int64_t code;
 
     passage->unreadable = exit.count == 0 && errno == EIO;
-    if (exit.count == 3 && read_integer(exit.items[1], &code)) {
+    if ((exit.count == 3 || exit.count == 4) && read_integer(exit.items[1], &code)) {
         passage->exit_code = code & 0xff;
-        passage->warned = text_equal(exit.items[2], "2");
-        passage->signalled = !passage->warned && !text_equal(exit.items[2], "0");
+        passage->sent = text_equal(exit.items[2], "none")   ? SENT_NONE
+                        : text_equal(exit.items[2], "some") ? SENT_SOME
+                                                            : SENT_UNKNOWN;
+        passage->warned = text_equal(*LIST_LAST(exit), "2");
+        passage->signalled = !passage->warned && !text_equal(*LIST_LAST(exit), "0");
     }
 }
 

@@ -5,13 +5,21 @@
 
 #include "berth/wire/protocol.h"
 
+/* What the wrapper saw in the scheduler, as its job ended, of jobs sent from the job's folder. */
+enum sent_jobs {
+    SENT_NONE,
+    SENT_SOME,
+    SENT_UNKNOWN, /* it got no answer, or is of a release that did not ask */
+};
+
 /* A link that a wrapper won. */
 struct passage {
     const char *scheduler_id, *node;
     int64_t restarts;
     int64_t started_ms;
-    int64_t alive_ms;  /* its last sign of life */
-    int64_t exit_code; /* NONE without an exit record; else alive_ms is when it ended */
+    int64_t alive_ms;    /* its last sign of life */
+    int64_t exit_code;   /* NONE without an exit record; else alive_ms is when it ended */
+    enum sent_jobs sent; /* if there is an exit record */
     bool signalled;
     bool warned;     /* it ended on the warning of its time limit, to be resumed */
     bool unreadable; /* the disk failed to say whether there is an exit record */

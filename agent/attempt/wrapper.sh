@@ -169,11 +169,64 @@ copy_stream() {
     if [[ $1 == /dev/null ]]; then append_to_log; else copy_to "$1" | append_to_log; fi
 }
 
-# After `scontrol requeue $SLURM_JOB_ID; exit`, Slurm's signal can come too late.
-is_leaving() {
-    [[ ${SLURM_JOB_ID-} == "${submission%%:*}" ]] &&
-        [[ $(timeout 2 squeue -h -j "$SLURM_JOB_ID" -o %t 2>/dev/null) =~ CG|PD|RQ|RH ]]
+# These two print `some` if the scheduler shows a job that was sent from $work, or else `none`. An
+# answer that lacks this job itself may be cut short, so then they print nothing.
+
+# It adds this job's state: after `scontrol requeue $SLURM_JOB_ID; exit`, Slurm's signal can come
+# too late.
+ask_slurm() {
+    local rows
+    unset "${!SQUEUE_@}"
+    rows=$(timeout 2 squeue -h --all -u "$UID" -t all -o '%A|%t|%Z/|%j') || return
+    # shellcheck disable=SC2016  # for awk
+    printf '%s\n' "$rows" | LC_ALL=C real="|$work/" named="|$folder/work/" awk -F'|' -v own="$1" '
+        $1 == own { state = $2; next }
+        $NF ~ /^berth-[0-9a-f]+$/ && length($NF) == 22 { next }
+        index($0, ENVIRON["real"]) || index($0, ENVIRON["named"]) { found = 1 }
+        END { if (state) print found ? "some" : "none", state }'
 }
+
+# Only the long form has folders. It takes a connection for each job, so it is asked for few: those
+# that are newer than this one, or far older, since numbers start over.
+ask_pbs() {
+    local rows ids
+    PATH=$PATH${PBS_O_PATH:+:$PBS_O_PATH}
+    rows=$(timeout 2 qstat -u "$(id -un)") || return
+    # shellcheck disable=SC2016  # for awk
+    ids=$(printf '%s\n' "$rows" | LC_ALL=C awk -v own="${1%%.*}" '
+        $1 !~ /^[0-9]+[.[]/ { next }
+        { sub(/\..*/, "", $1); number = $1; sub(/\[.*/, "", number); number += 0 }
+        number == own { listed = 1; next }
+        $4 !~ /^berth-[0-9a-f]+\*?$/ && (number > own || number < own / 2) { print $1; count++ }
+        END { exit !listed || count > 20 }') || return
+    [[ $ids ]] || { echo none && return; }
+    set -f
+    # shellcheck disable=SC2086  # a list of ids
+    rows=$(timeout 2 qstat -f $ids) || return
+    rows=${rows//$'\n\t'/}
+    rows=${rows//\\/}
+    if [[ $rows == *"=${work//\\/}"* || $rows == *"=${folder//\\/}/work"* ]]; then
+        echo some
+    else
+        echo none
+    fi
+}
+
+# Sets $sent, which spares the agent a query if it is `none`; and with Slurm, $own_state.
+ask_scheduler() {
+    local id=${submission%%:*} work answer=none pbs_id=${PBS_JOBID-}
+
+    work=$(cd -P "$folder/work" && pwd) || work=$folder/work
+    if [[ ${SLURM_JOB_ID-} == "$id" ]]; then
+        answer=$(ask_slurm "$id")
+    elif [[ ${pbs_id%%:*} == "$id" ]]; then
+        answer=$(ask_pbs "$id")
+    fi
+    sent=${answer%% *} own_state=${answer#* }
+    [[ $sent == none || $sent == some ]] || sent=unknown
+} 2>/dev/null
+
+is_leaving() { [[ $own_state =~ CG|PD|RQ|RH ]]; }
 
 holds_output() {
     local copier pid
@@ -275,8 +328,8 @@ watch_gpus() {
         sample_gpus "$node_gpus" "$folder/gpus.$number" "${seats:-1}"
 }
 
-# Runs one job, and sets $status and $signalled: 1 after a signal, when only the scheduler knows if
-# it was a cancel, the time limit or a requeue; 2 if it has made way for its own resumption.
+# Runs one job, and sets $status, $sent and $signalled: 1 after a signal, when only the scheduler
+# knows if it was a cancel, the time limit or a requeue; 2 if it has made way for its own resumption.
 attend_job() {
     local warner='' sampler=''
     # shellcheck disable=SC1091  # the agent writes it
@@ -299,6 +352,7 @@ attend_job() {
     ended=$(now)
     [[ $warner ]] && kill "$warner" 2>/dev/null
     [[ $sampler ]] && kill "$sampler" 2>/dev/null
+    ask_scheduler
     if ((status == 128 + 15 || status == 128 + 9)) && ((pack > 1)); then
         sleep 1 # for our own signal, if it was not this task alone that was killed
     elif ((status == 128 + 15 || status == 128 + 9)) || { ((pack <= 1)) && is_leaving; }; then
@@ -359,7 +413,7 @@ run_seat() {
         attend_job
         if [[ -e $folder/stop ]]; then signalled=1; else kill "$stopper" 2>/dev/null; fi
     fi
-    record end "$ended $status $signalled"
+    record end "$ended $status $sent $signalled"
 }
 
 # The attempt's status is that of the tasks which have no record of their own to go by.
@@ -381,7 +435,7 @@ run_pack() {
 }
 
 ((interactive && ${SLURM_PROCID:-0} > 0)) && exit 0 # of srun's tasks, the first has the terminal
-waited=0
+waited=0 sent=unknown
 [[ -e $folder/start.0 ]] || record arrived "$(now)"
 await_permit && win_gate || exit $((waited > patience ? 75 : 0)) # 75: try again later
 
@@ -395,6 +449,6 @@ heart=$!
 if ((pack > 1)); then run_pack; else attend_job; fi
 [[ $signalled != 1 && -e $folder/secrets.sh ]] && # no requeue follows, and the agent may be away
     rm -f "$folder"/seat.*/secrets.sh "$folder/secrets.sh"
-record "exit.$number" "$ended $status $signalled"
+record "exit.$number" "$ended $status $sent $signalled"
 kill "$heart" 2>/dev/null
 exit "$status"
