@@ -191,7 +191,8 @@ def test_banners_and_empty_listings_end_no_job(lab, ada, yen):
 
 def test_a_hung_squeue_holds_up_neither_submission_nor_log_nor_end(lab, ada, yen):
     agent = lab.agent(yen)
-    agent.shim("squeue", f"touch {lab.dir}/hung; while [ -d {lab.dir} ]; do sleep 0.2; done")
+    agent.shim("squeue", '[ "$SLURM_JOB_ID" ] && exec "$real" "$@"\n'  # the job asks for children
+               f"touch {lab.dir}/hung; while [ -d {lab.dir} ]; do sleep 0.2; done")
     until((lab.dir / "hung").exists)
     assert ada.berth("run", "--", "echo", "all the same").stdout == "all the same\n"
 
