@@ -1,4 +1,5 @@
 #include "berth/base/clock.h"
+#include "berth/model/cause.h"
 #include "core/state/step.h"
 
 static void end_attempt(struct step *step, struct attempt *attempt, enum outcome outcome,
@@ -197,6 +198,24 @@ static void merge_seats(struct step *step, struct attempt *attempt, const struct
     }
 }
 
+/* A job whose own run has failed is still reported as running while it has unfinished children.
+ * They are cancelled if another try is to follow, which would do their work again. */
+static void stop_children_for_next_try(struct step *step, struct attempt *attempt,
+                                       const struct report *report)
+{
+    const struct policy *policy = &step->party->policy;
+
+    if (report->stage != STAGE_RUNNING || report->children.count == 0 || attempt->seats.count != 1
+        || (report->exit_code <= 0 && !report->cause))
+        return;
+    const struct job *job = party_job(step->party, attempt->seats.items[0].job_id);
+
+    if (job
+        && (text_equal(report->cause, CAUSE_TIME_LIMIT) ? job->resumes < policy->resume
+                                                        : job->retries < policy->retry))
+        call_back(step, attempt, WANT_STOP, NULL);
+}
+
 static void observe(struct step *step, const struct report *report)
 {
     struct attempt *attempt = party_attempt(step->party, report->token);
@@ -219,6 +238,7 @@ static void observe(struct step *step, const struct report *report)
     merge_runs(step, attempt, report->runs);
     follow_attempt(step, attempt);
     merge_seats(step, attempt, report);
+    stop_children_for_next_try(step, attempt, report);
     if (ended)
         end_attempt(step, attempt, report->outcome, report->exit_code, report->detail);
     else
