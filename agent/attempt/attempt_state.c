@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "attempt/children_verdict.h"
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
@@ -300,6 +301,140 @@ static void list_seats(const struct hearing *hearing)
     }
 }
 
+/* Its children. */
+
+static void conclude_as(const struct hearing *hearing, const struct own_end *end)
+{
+    conclude(hearing, end->outcome, end->reason);
+    hearing->report->exit_code = end->exit_code;
+    hearing->report->cause = end->cause;
+}
+
+/* Whether no child can be unknown to us: the wrapper saw none as it ended, or the listing is from
+ * after that. A listing that lacks the job itself may be cut short. END is the exit record of a
+ * seat or of a single job, or NULL. */
+static bool knows_all_children(const struct evidence *evidence, const struct passage *end)
+{
+    const struct sighting *sighting = evidence->sighting;
+    const struct passage *last =
+        evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
+    bool has_record = end && end->exit_code != NONE;
+    bool exited = has_record || (last && last->exit_code != NONE);
+
+    if (has_record && end->sent == SENT_NONE)
+        return true;
+    if (!sighting)
+        return evidence->has_listing && evidence->misses >= MISSES_UNTIL_GONE
+               && (!exited || evidence->silences > 0);
+    return sighting_has_ended(sighting) || (last && sighting->restarts > last->restarts)
+           || (exited && evidence->listed_since_end);
+}
+
+/* Returns whether the seat's job must still wait. If so it asks for a listing, where one helps. */
+static bool awaits_children(const struct hearing *hearing, const struct parent *parent,
+                            const struct passage *end)
+{
+    bool knows_all = knows_all_children(hearing->evidence, end);
+    bool any_left = children_unfinished(&hearing->evidence->children, parent->seat) > 0;
+
+    hearing->verdict->needs_listing |= !knows_all || (any_left && parent->is_cancelled);
+    return !knows_all || any_left;
+}
+
+/* A task that has no outcome of its own waits with the whole pack. Returns whether any waits. */
+static bool judge_seats_by_children(const struct hearing *hearing)
+{
+    const struct evidence *evidence = hearing->evidence;
+    const struct order *order = evidence->order;
+    bool any_waits = false;
+
+    for (size_t i = 0; i < evidence->seats.count; i++) {
+        struct seat_report *seat = &hearing->report->seats.items[i];
+        struct parent parent = {
+            (int64_t)i,
+            order->dossier.name,
+            seat->ended_ms,
+            order->want == WANT_STOP || (i < order->seats.count && order->seats.items[i].stop),
+            { seat->outcome, seat->reason, seat->cause, seat->exit_code },
+        };
+
+        if (seat->outcome == OUTCOME_NONE && hearing->report->stage != STAGE_ENDED)
+            continue;
+        if (awaits_children(hearing, &parent, &evidence->seats.items[i])) {
+            *seat = (struct seat_report){ .folder = seat->folder, .exit_code = NONE };
+            any_waits = true;
+            continue;
+        }
+        struct own_end end = children_verdict(hearing->arena, &evidence->children, &parent);
+
+        seat->outcome = end.outcome;
+        seat->reason = end.reason;
+        seat->cause = end.cause;
+        seat->exit_code = end.exit_code;
+    }
+    return any_waits;
+}
+
+/* The run has ended, and the attempt has not. If SHOWS_FAILURE, the exit code and the cause stay,
+ * by which the server can tell that it will try the job again. */
+static void keep_running(const struct hearing *hearing, const struct own_end *end,
+                         bool shows_failure)
+{
+    const struct known_children *children = &hearing->evidence->children;
+    int64_t count = children_unfinished(children, NONE);
+    struct report *report = hearing->report;
+
+    hearing->verdict->own_end = *end;
+    report->stage = STAGE_RUNNING;
+    report->outcome = OUTCOME_NONE;
+    report->exit_code = shows_failure && end->outcome == OUTCOME_FAILED ? end->exit_code : NONE;
+    report->cause = shows_failure ? end->cause : NULL;
+    report->reason =
+        count == 0 ? "its script has ended; waits for the scheduler to say if it sent other jobs"
+                   : text_format(hearing->arena, "waits for %s%s that it sent",
+                                 children->list.count < LIMIT_PAGE ? "" : "at least ",
+                                 text_counted(hearing->arena, count, "job"));
+}
+
+static void judge_by_children(const struct hearing *hearing)
+{
+    const struct evidence *evidence = hearing->evidence;
+    const struct report *report = hearing->report;
+    const struct passage *last =
+        evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
+    bool ended = report->stage == STAGE_ENDED && !outcome_never_ran(report->outcome);
+    struct parent parent = {
+        0,
+        evidence->order->dossier.name,
+        last ? last->alive_ms : 0,
+        evidence->order->want == WANT_STOP,
+        { report->outcome, report->reason, report->cause, report->exit_code },
+    };
+
+    if (evidence->order->pack > 1) {
+        bool any_waits = judge_seats_by_children(hearing);
+
+        if (ended && (any_waits || children_unfinished(&evidence->children, NONE) > 0))
+            keep_running(hearing, &parent.end, false);
+    } else if (ended && awaits_children(hearing, &parent, last)) {
+        keep_running(hearing, &parent.end,
+                     knows_all_children(evidence, last)
+                         && !children_continue(&evidence->children, &parent));
+    } else if (ended) {
+        struct own_end end = children_verdict(hearing->arena, &evidence->children, &parent);
+
+        conclude_as(hearing, &end);
+    }
+}
+
+static void list_children(const struct hearing *hearing)
+{
+    FOR_EACH (child, hearing->evidence->children.list)
+        LIST_ADD(hearing->arena, hearing->report->children,
+                 { child->seat, child->job.id, child->job.name, job_state_names[child->job.state],
+                   child->job.exit_code });
+}
+
 /* A wrapper that was turned away leaves as soon as its gate is closed. */
 static void time_the_gate(const struct hearing *hearing)
 {
@@ -324,6 +459,8 @@ struct verdict judge(struct arena *arena, const struct evidence *evidence)
 
     if (submission->phase == PHASE_UNSENT)
         conclude(&hearing, submission->outcome, submission->reason);
+    else if (evidence->children.own_end.outcome != OUTCOME_NONE)
+        conclude_as(&hearing, &evidence->children.own_end);
     else if (evidence->gate.purged)
         judge_purged(&hearing);
     else if (evidence->gate.passages.count == 0)
@@ -340,5 +477,8 @@ struct verdict judge(struct arena *arena, const struct evidence *evidence)
     list_runs(&hearing);
     list_seats(&hearing);
     time_the_gate(&hearing);
+    list_children(&hearing);
+    if (evidence->may_have_children)
+        judge_by_children(&hearing);
     return verdict;
 }

@@ -59,14 +59,19 @@ static void examine(struct arena *arena, const char *folder, enum outcome outcom
     *detail = found.detail;
 }
 
+/* A job that failed through a child has neither an exit code nor a cause, and its own log does not
+ * say why. */
 void postmortem_of_attempt(struct arena *arena, const char *folder, struct report *report)
 {
-    if (report->runs.count > 0)
+    bool through_child = report->children.count > 0 && report->exit_code == NONE && !report->cause;
+
+    if (report->runs.count > 0 && !through_child)
         examine(arena, folder, report->outcome, report->seats.count == 0, &report->cause,
                 &report->detail);
 }
 
 void postmortem_of_seat(struct arena *arena, const char *seat_folder, struct seat_report *seat)
 {
-    examine(arena, seat_folder, seat->outcome, true, &seat->cause, &seat->detail);
+    if (seat->exit_code != NONE)
+        examine(arena, seat_folder, seat->outcome, true, &seat->cause, &seat->detail);
 }

@@ -46,6 +46,58 @@ static void count_listing(struct look *look, const struct passage *last)
     tally_save(look->arena, look->worker->agent, look->watch->token, tally);
 }
 
+/* The moments in exit records are by the nodes' clocks, so they say only that a record is new. */
+static void note_ends(struct look *look)
+{
+    struct evidence *evidence = &look->evidence;
+    struct watch *watch = look->watch;
+    int64_t ends = 0;
+
+    FOR_EACH (passage, evidence->gate.passages)
+        ends += passage->exit_code == NONE ? 0 : passage->alive_ms;
+    FOR_EACH (seat, evidence->seats)
+        ends += seat->exit_code == NONE ? 0 : seat->alive_ms;
+    if (ends != watch->ends)
+        watch->ends_seen = clock_steady();
+    watch->ends = ends;
+    evidence->has_listing = look->listing != NULL;
+    evidence->listed_since_end = look->listing && look->listing->began_steady > watch->ends_seen;
+}
+
+/* An attempt without children costs the file system something only once for each listing. If the
+ * disk is full, each look merges the listing anew. */
+static int gather_children(struct look *look, struct error *err)
+{
+    struct evidence *evidence = &look->evidence;
+    const struct listing *listing = look->listing;
+    const char *folder = evidence->submission.folder;
+    struct watch *watch = look->watch;
+    struct error problem;
+
+    if (!look->worker->agent->scheduler->cancel_direct
+        || (evidence->gate.passages.count == 0 && !evidence->gate.purged)
+        || (watch->knows_folder && !watch->may_have_children))
+        return 0;
+    note_ends(look);
+    if (!watch->knows_folder || watch->has_children
+        || (listing && listing->direct.jobs.count > 0 && listing->began_at != watch->searched_at)) {
+        struct child_filter filter =
+            children_filter(look->arena, evidence->order, folder, &evidence->gate);
+
+        if (children_load(look->arena, folder, &evidence->children, err) < 0)
+            return -1;
+        if (listing && children_merge(look->arena, &evidence->children, &filter, listing)
+            && children_save(look->arena, folder, &evidence->children, &problem) < 0)
+            log_change("children", look->last_trouble, &problem);
+        watch->knows_folder = true;
+        watch->has_children = evidence->children.list.count > 0;
+        watch->may_have_children = filter.folders.count > 0;
+        watch->searched_at = listing ? listing->began_at : 0;
+    }
+    evidence->may_have_children = watch->may_have_children;
+    return 0;
+}
+
 static int gather(struct look *look, struct error *err)
 {
     struct evidence *evidence = &look->evidence;
@@ -91,7 +143,7 @@ static int gather(struct look *look, struct error *err)
     if (last && last->alive_ms != tally->alive_ms) /* a sign of life since the last listing */
         evidence->silences = 0;
     evidence->waited_since_purge = tally->waited_since_purge;
-    return 0;
+    return gather_children(look, err);
 }
 
 static void remove_from_scheduler(struct look *look)
@@ -113,12 +165,11 @@ static bool can_still_start(const struct evidence *evidence)
 
 /* Closing the gate races with the wrapper. If the wrapper wins, or a purge comes between, the
  * verdict is void. Returns 1 if it stands. */
-static int make_final(struct look *look, const struct report *report, struct error *err)
+static int close_gate(struct look *look, struct error *err)
 {
     struct evidence *evidence = &look->evidence;
     size_t passages = evidence->gate.passages.count;
     bool purged = evidence->gate.purged;
-    struct error unheeded; /* a full disk must not keep the server from hearing of it */
 
     if (can_still_start(evidence)
         && (gate_close(look->arena, evidence->submission.gate, &evidence->gate, err) < 0
@@ -128,6 +179,38 @@ static int make_final(struct look *look, const struct report *report, struct err
         || evidence->gate.purged != purged)
         return 0;
     secrets_erase(look->arena, evidence->submission.folder);
+    return 1;
+}
+
+/* The scheduler may forget how the run ended long before the children end. Returns whether the
+ * verdict stands. */
+static bool keep_own_end(struct look *look, const struct own_end *end)
+{
+    struct known_children *children = &look->evidence.children;
+    struct error problem;
+
+    if (children->list.count == 0 || children->own_end.outcome != OUTCOME_NONE)
+        return true;
+    int stands = close_gate(look, &problem);
+
+    if (stands == 0)
+        return false;
+    children->own_end = *end;
+    if (stands < 0
+        || children_save(look->arena, look->evidence.submission.folder, children, &problem) < 0)
+        log_change("children", look->last_trouble, &problem); /* the next look tries again */
+    return true;
+}
+
+/* Returns 1 if the verdict stands. */
+static int make_final(struct look *look, const struct report *report, struct error *err)
+{
+    struct evidence *evidence = &look->evidence;
+    struct error unheeded; /* a full disk must not keep the server from hearing of it */
+    int stands = close_gate(look, err);
+
+    if (stands <= 0)
+        return stands;
     if (outcome_never_ran(report->outcome)
         && runbook_void(look->arena, look->worker->agent, &evidence->submission.warrant, &unheeded)
                < 0)
@@ -203,6 +286,8 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
         }
         if (verdict.needs_listing)
             mailbox_ask_listing(look->worker->box);
+        if (verdict.own_end.outcome != OUTCOME_NONE && !keep_own_end(look, &verdict.own_end))
+            return 0;
         found = report->stage == STAGE_ENDED ? make_final(look, report, err) : 1;
     }
     /* A job that ran to its end leaves the scheduler by itself. */

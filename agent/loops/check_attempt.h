@@ -20,6 +20,11 @@ struct watch {
     bool stop_sent, over;
     bool only_waits; /* and the server knows that; new orders end it */
     struct tally tally;
+
+    bool knows_folder, may_have_children, has_children;
+    int64_t searched_at; /* the last listing that was searched for children, and had none */
+    int64_t ends,
+        ends_seen; /* the sum of its exit records' moments; since when, by clock_steady() */
 };
 
 struct look {

@@ -8,6 +8,7 @@
 #include "berth/batch/render.h"
 #include "berth/os/process.h"
 #include "loops/loop.h"
+#include "loops/survey_children.h"
 
 /* The scheduler needs a moment to catch up with what a wrapper has written. */
 #define EXTRA_DELAY_MS 1000
@@ -106,6 +107,7 @@ static const struct listing *take_listing(const struct worker *worker, struct ar
 
     mailbox_listing_asked(worker->box, true);
     listing->began_at = clock_now();
+    listing->began_steady = clock_steady();
     if (worker->agent->scheduler->list(&letter, worker->agent, list_followed(worker, arena, orders),
                                        listing, err)
         < 0) {
@@ -113,6 +115,8 @@ static const struct listing *take_listing(const struct worker *worker, struct ar
         return NULL;
     }
     sweep(worker, arena, listing);
+    cancel_children(worker->agent, orders, listing);
+    recall_children(&letter, worker->agent, orders, listing);
     mailbox_post(worker->box, LETTER_LISTING, &letter, listing);
     return mailbox_read(worker->box, LETTER_LISTING, arena);
 }

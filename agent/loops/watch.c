@@ -9,6 +9,7 @@
 #define WAITING_PER_LOOK 40
 #define LONGEST_STRIDE 25
 #define REPORTS_PER_CALL 200
+#define CHILDREN_PER_CALL 3000 /* with one more report, they still fit in a request */
 
 struct watcher {
     int64_t epoch;   /* a new one has lost what was sent, so every watch starts over */
@@ -131,6 +132,15 @@ static bool has_turn(const struct watcher *watcher, size_t place)
     return !watch->over && (!watch->only_waits || (place + watcher->looks) % stride == 0);
 }
 
+static bool has_room(const struct reports *message)
+{
+    size_t children = 0;
+
+    FOR_EACH (report, message->reports)
+        children += report->children.count;
+    return message->reports.count < REPORTS_PER_CALL && children < CHILDREN_PER_CALL;
+}
+
 static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
@@ -144,8 +154,7 @@ static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct
         return UNTIL_RUNG;
     if (!matches_orders(watcher, orders) && follow_orders(worker, arena, orders, err) < 0)
         return -1;
-    for (size_t i = 0; i < watcher->watches.count && message.reports.count < REPORTS_PER_CALL;
-         i++) {
+    for (size_t i = 0; i < watcher->watches.count && has_room(&message); i++) {
         look.watch = &watcher->watches.items[i];
         look.evidence.order = &orders->orders.items[i];
         if (!has_turn(watcher, i) || look_at(look, arena, &message, &busy, err) >= 0)

@@ -48,6 +48,26 @@ static struct evidence evidence_for(void)
     return (struct evidence){ &order, { PHASE_ACCEPTED, .folder = "/f", .gate = "/g" } };
 }
 
+static void use_children(struct input in, struct known_children children, struct direct_jobs jobs)
+{
+    struct evidence evidence = evidence_for();
+    struct listing listing = { .began_at = 1, .direct.jobs = jobs };
+    struct child_filter filter = { .own_id = "1" };
+
+    LIST_ADD(in.arena, filter.folders, { 0, "" }); /* which holds every folder */
+    LIST_ADD(in.arena, evidence.gate.passages, { .started_ms = 1, .alive_ms = 1 });
+    evidence.may_have_children = true;
+    evidence.children = children;
+    require_sendable(in, &evidence);
+    children_merge(in.arena, &evidence.children, &filter, &listing);
+    require_sendable(in, &evidence);
+}
+
+static void feed_children(struct input in)
+{
+    use_children(in, children_parse(in.arena, in.bytes), (struct direct_jobs){ 0 });
+}
+
 static void use_listing(struct input in, const struct listing *listing)
 {
     FOR_EACH (sighting, listing->sightings) {
@@ -63,6 +83,7 @@ static void use_listing(struct input in, const struct listing *listing)
 
 static void use_runs(struct input in, struct direct_runs runs, struct hosts hosts)
 {
+    use_children(in, (struct known_children){ 0 }, runs.jobs);
     FOR_EACH (run, runs) {
         direct_complete(in.arena, &(struct profile){ 0 }, hosts, run);
         direct_run_check(run, in.err);
@@ -122,6 +143,7 @@ static void feed_pbs_jobs(struct input in)
     FOR_EACH (job, jobs)
         if (pbs_is_id(job->name))
             LIST_ADD(in.arena, ids, job->name);
+    pbs_shows_other_job(in.arena, in.text, "ada", ids);
     pbs_narrow_ids(in.arena, ids, in.text, TEXTS(TOKEN));
     if (pbs_read_qsub(in.arena, &result, &id, in.err) == 0)
         require(pbs_is_id(id));
@@ -334,7 +356,9 @@ const struct target agent_targets[] = {
           "normal|2-00:00:00|gres/gpu=4\nlong|7-00:00:00|\n\f"
           "Welcome to yen\nlab\n\flab|normal|normal,long\nother||\n") },
     { "slurm-direct", feed_slurm_direct,
-      EXAMPLES("7_1\037FAILED\0371:0\037" RUN_END "\fn01|2|gpu:v100:2,ib,gpu\n",
+      EXAMPLES("x|DependencyNeverSatisfied\0370\037\037\037\0371\0378_[1-4%2]"
+               "\037PENDING\0370\037" RUN_END,
+               "7_1\037FAILED\0371:0\037" RUN_END "\fn01|2|gpu:v100:2,ib,gpu\n",
                "x\0371\037gres:gpu:2\037N/A\037gres:gpu:1\0372\0378\037RUNNING\0370\037" RUN_END) },
     { "pbs-jobs", feed_pbs_jobs,
       EXAMPLES("Job Id: 7.n\n    Job_Name = " NAME "\n    job_state = C\n    exit_status = 271\n"
@@ -369,7 +393,12 @@ const struct target agent_targets[] = {
                "keep: 30d # then an ended job's folder is deleted; or unlimited\n"),
       "../../deploy/sites/*.yaml" },
     { "gate", feed_gate,
-      EXAMPLES("run:42:n:0:1\f1000 gpu1\n\f3000\n\f5000 143 1\n\f900\n\f\f5000 0 2\n") },
+      EXAMPLES("run:42:n:0:1\f1000 gpu1\n\f3000\n\f5000 143 1\n\f900\n\f\f5000 0 some 2\n") },
+    { "children", feed_children,
+      EXAMPLES(
+          "{\"list\":[{\"job\":{\"id\":\"7\",\"name\":\"a\",\"state\":\"timeout\"}},{\"job\":{"
+          "\"id\":\"8_[1-2]\",\"is_range\":true,\"state\":\"queued\",\"obstacle\":\"request\"},"
+          "\"seat\":1,\"misses\":2}],\"own_end\":{\"outcome\":\"timeout\",\"reason\":\"r\"}}") },
     { "journal", feed_journal,
       EXAMPLES("\n{\"trace\":" TRACE "}\n{\"report\":{\"token\":\"" TOKEN "\",\"stage\":\"ended\","
                "\"outcome\":\"failed\"}}\n{\"trace\":{\"at",
