@@ -315,6 +315,8 @@ def test_an_outage_of_the_scheduler_ends_no_job(lab, ada, site):
     until(lambda: asked.stat().st_size > 4, "five listings")
     assert ada.show(job)["state"] == "running"
     (lab.dir / "go-on").touch()
+    until(lambda: ada.show(job)["attempts"][0]["runs"][0]["ended_at"], "its script to end")
+    agent.unshim(site.lister)  # only the scheduler can say that it has no children
     assert ada.finish(job)["state"] == "succeeded"
 
 
