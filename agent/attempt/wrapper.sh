@@ -329,7 +329,7 @@ watch_gpus() {
 }
 
 # Runs one job, and sets $status, $sent and $signalled: 1 after a signal, when only the scheduler
-# knows if it was a cancel, the time limit or a requeue; 2 if it has made way for its own resumption.
+# knows if it was a cancel, the time limit or a requeue; 2 if it has made way for its resumption.
 attend_job() {
     local warner='' sampler=''
     # shellcheck disable=SC1091  # the agent writes it
