@@ -96,12 +96,14 @@ def test_keep_spares_what_is_in_use_and_show_gives_the_date(lab, ada, yen):
     agent.edit_profile("keep: unlimited", "keep: 30d")
     agent.start()
     precious = write(ada.project / "precious", "")
-    child = "sbatch -H -o /dev/null --wrap true"
     plain, here, written, parent, of_array, running_in, waited_for, named = jobs = [
         ada.shell("mkdir -p a/b; touch a/b/c; chmod -R a-w a"), ada.shell("true", "--here"),
-        ada.shell("mkdir -p a/b; touch a/b/c"), ada.shell(child),
-        ada.shell(f"mkdir sub; cd sub; {child} -a 1-3"), *(ada.shell("true") for _ in range(3))]
+        ada.shell("mkdir -p a/b; touch a/b/c"), ada.shell("true"),
+        ada.shell("mkdir sub"), *(ada.shell("true") for _ in range(3))]
     ada.berth("wait", *jobs)
+    for job, inside, options in (parent, "work", []), (of_array, "work/sub", ["-a", "1-3"]):
+        yen.run("sbatch", "-H", "-D", next(agent.work.glob(f"jobs/{job}-*/{inside}")), *options,
+                "-o", "/dev/null", "--wrap", "true")
     seen = ada.show(plain)
     assert days_between(seen["ended_at"], seen["attempts"][0]["folder_kept_until"]) == 30
     assert seen["attempts"][0]["folder_kept_until"][:10] in ada.berth("show", plain).stdout
