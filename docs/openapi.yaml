@@ -1879,6 +1879,16 @@ components:
         folder_state: {$ref: '#/components/schemas/FolderState'}
         folder_gone_at: {type: [string, 'null'], format: date-time}
         folder_kept_until: {type: [string, 'null'], format: date-time, description: By the agent's keep}
+        children: {type: array, items: {$ref: '#/components/schemas/Child'}}
+    Child:
+      description: A job that the script sent to the scheduler from its folder.
+      type: object
+      properties:
+        seat: {type: integer, description: Which task of a pack sent it; otherwise 0}
+        scheduler_id: {type: string, description: 'The waiting tasks of an array may be one range, such as 14_[2-5]'}
+        name: {type: [string, 'null']}
+        state: {enum: [queued, running, succeeded, failed, timeout, cancelled, lost]}
+        exit_code: {type: [integer, 'null']}
     Run:
       type: object
       properties:
@@ -2301,6 +2311,7 @@ components:
         cause: {type: [string, 'null']}
         detail: {type: [string, 'null']}
         seats: {type: array, items: {$ref: '#/components/schemas/SeatReport'}}
+        children: {type: array, items: {$ref: '#/components/schemas/Child'}}
     SeatReport:
       type: object
       properties:
