@@ -1,7 +1,6 @@
 #include "attempt/children.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -50,18 +49,6 @@ static const char *real_or_same(struct arena *arena, const char *path)
     return text_or(path_real(arena, path), path);
 }
 
-/* With --from, `work` leads into jobs/ too, but to another job's folder, and that job may still
- * run. The first folder of a group's task is named after its place in line. */
-static bool is_earlier_try(struct arena *arena, const struct order *order, const char *folder,
-                           const char *target)
-{
-    const char *jobs = real_or_same(arena, path_parent(arena, folder));
-    const char *name = text_after(target, path_join(arena, jobs, ""));
-
-    return name && order->tries > 0
-           && (order->group || text_after(name, text_format(arena, "%" PRId64 "-", order->job_id)));
-}
-
 struct child_filter children_filter(struct arena *arena, const struct order *order,
                                     const char *folder, const struct gate *gate)
 {
@@ -75,7 +62,7 @@ struct child_filter children_filter(struct arena *arena, const struct order *ord
         const char *target = text_or(path_real(arena, named), copy);
 
         if (!text_equal(target, copy)) {
-            if (!is_earlier_try(arena, order, folder, target))
+            if (!order->home || order->in_place) /* or else it is the copy of an earlier run */
                 continue;
             filter.since = first ? first->started_ms / SECOND_MS * SECOND_MS : 0;
         }

@@ -125,9 +125,9 @@ int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch, const stru
         BOOL(haul->problem && !haul->purged), INT(MOST_RETRIES));
 
     struct query sizes = QUERY(
-        "UPDATE seats SET written_bytes = coalesce($3, written_bytes), inherited_bytes = "
-        "coalesce($4, inherited_bytes)"
-        " WHERE attempt = $1 AND number = $2 AND coalesce($3, $4) IS NOT NULL",
+        "UPDATE seats SET written_bytes = coalesce($3::bigint, written_bytes), inherited_bytes = "
+        "coalesce($4::bigint, inherited_bytes)"
+        " WHERE attempt = $1 AND number = $2 AND coalesce($3::bigint, $4::bigint) IS NOT NULL",
         TEXT(fetch->token), INT(fetch->seat), INT(haul->written_bytes), INT(haul->inherited_bytes));
 
     return db_exec(tx, answer, err) < 0 ? -1 : db_exec(tx, sizes, err);

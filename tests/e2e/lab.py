@@ -22,7 +22,7 @@ ROUTES = re.findall(r'{ "(\w+)", +"(\S+)", +ROLE_(\w+),',  # method, path and ro
                     (ROOT / "server/api/routes.c").read_text())
 PROTOCOL = int(re.search(r"PROTOCOL_VERSION (\d+)",
                          (ROOT / "include/berth/wire/protocol.h").read_text())[1])
-PATIENCE = 60  # seconds; only a failing test waits this long
+PATIENCE = int(os.environ.get("BERTH_TEST_PATIENCE", 60))  # seconds; only a failure waits so long
 SHORT_LIMIT = 5  # seconds; a job whose time runs out before it has passed its gate is declined
 
 # Each pytest-xdist worker has its own ports, below the range that the kernel hands out.
