@@ -66,6 +66,23 @@ static int make_empty(struct arena *arena, const char *folder, struct error *err
     return 0;
 }
 
+/* Credential files are not built for the check, nor is what a link leads to. */
+static bool may_come_later(const struct seating *self, const char *phrase)
+{
+    const char *path = text_or(text_after(phrase, "the file "), text_after(phrase, "the folder "));
+    struct texts parts = text_words(self->arena, path && !strchr("/~", *path) ? path : "", "/");
+
+    FOR_EACH (credential, self->spec->credentials.paths)
+        for (const char *part = *credential; !text_equal(part, ".");
+             part = path_parent(self->arena, part))
+            if (parts.count > 0 && text_equal(*LIST_LAST(parts), path_base(part)))
+                return true;
+    FOR_EACH (file, self->plan.merged.files)
+        if (file->kind == FILE_LINK && texts_have(parts, path_base(file->path)))
+            return true;
+    return false;
+}
+
 /* The check looks only for the files that the script names, so only those are built for it. */
 static int find_missing(const struct seating *self, const char *work, struct texts *missing,
                         struct error *err)
@@ -78,13 +95,14 @@ static int find_missing(const struct seating *self, const char *work, struct tex
         && (assemble_named(&self->plan, work, probe, err) < 0
             || folder_make(arena, start_of(self, work), 0777, err) < 0))
         return -1;
-    *missing =
+
+    struct texts lacking =
         surroundings_missing(arena, self->agent, self->spec, self->script, start_of(self, work));
-    FOR_EACH (path, self->spec->credentials.paths) /* which are not among them */
-        FOR_EACH (phrase, *missing)
-            if (text_equal(path_base(text_or(text_after(*phrase, "the file "), "")),
-                           path_base(*path)))
-                *phrase = missing->items[--missing->count];
+
+    *missing = (struct texts){ 0 };
+    FOR_EACH (phrase, lacking)
+        if (!needs_files || !may_come_later(self, *phrase))
+            LIST_ADD(arena, *missing, *phrase);
     return needs_files ? make_empty(arena, work, err) : 0;
 }
 

@@ -248,7 +248,7 @@ const struct command get_command = {
     .summary = "Download a job's files, into this folder or DIR",
     .details = "Without --fetch it waits for the job to end, and gets what came back with it.\n"
                "Each task of a group gets a folder there, named for its index or values.\n"
-               "It exits with 1 if something that --fetch named, now or at submission, is missing.",
+               "It exits with 1 if a file that --fetch named, now or at submission, is missing.",
     .example = "berth get 12\n  berth get 12 results --fetch 'checkpoints/*.pt'",
     .min_args = 1,
     .max_args = 2,

@@ -412,8 +412,8 @@ const struct command continue_command = {
     .name = "continue",
     .arguments = "ID",
     .summary = "Go on from the files that a job wrote, on any cluster",
-    .details = "It is a new job with the same request, the code that this folder has now, and all\n"
-               "that the old one wrote. Of a group, each task that ran without success goes on.",
+    .details = "It is a new job with the same request, the code that this folder has now, and\n"
+               "all that the old one wrote. Of a group, each task that was cut short goes on.",
     .example = "berth continue 12 --time 8h",
     .min_args = 1,
     .max_args = 1,

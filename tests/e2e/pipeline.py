@@ -35,7 +35,7 @@ def run_pipeline(lab, clusters, tasks, size, training_s, patience=PATIENCE):
             tasks=tasks, size=size, minutes=minutes, warning=minutes * 60 - training_s))
 
     prepare = ada.submit("--cluster", names[0], "prepare.sh")
-    sweep = ada.berth("submit", "--after", prepare, "sweep.sh").stdout.strip()
+    sweep = ada.json("submit", "--after", prepare, "sweep.sh")["group"]
     report = ada.submit("--after", sweep, "report.sh")
     assert ada.finish(report, 3 * patience)["state"] == "succeeded"
     ran_on = {job["cluster"] for job in ada.json("history", "--group", sweep, "--limit", tasks)}

@@ -84,7 +84,7 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     assert restored["audit"].pop([deed["action"] for deed in restored["audit"]].index("restore"))
     assert [len(restored.pop(table)) for table in ("epochs", "witnesses")] == [1, 1]
     assert restored == {table: stored[table] for table in stored.keys() - {"epochs", "witnesses"}}
-    assert len(stored["chunks"]) > 3 and stored["ledger"] and stored["secrets"]
+    assert len(stored["pieces"]) > 3 and stored["chunks"] and stored["ledger"] and stored["secrets"]
     server_command(lab, "backup", lab.dir / "theirs.tar.zst", *theirs)
     assert entries_of(lab.dir / "theirs.tar.zst").keys() == entries_of(backup).keys()
     assert "has tables" in server_command(lab, "restore", backup, *theirs, status=1).stderr

@@ -32,16 +32,14 @@ def test_a_failure_cancels_all_that_comes_after_it(lab, ada, desk):
         "its dependency, job 1, failed"
 
 
-def test_from_keeps_a_chain_in_one_folder_before_any_of_it_has_run(lab, ada, desk):
+def test_from_joins_a_chain_before_any_of_it_has_run(lab, ada, desk):
     lab.agent("bench")
     first = ada.shell("echo one > story", "--cluster", "bench", "--after", blocker(lab))
-    second = ada.shell("echo two >> story", "--from", first)
+    second = ada.shell("echo two >> story", "--from", first, "--cluster", "desk")
     ada.berth("submit", "--from", second, "--array", "1-2", "--", "cat", "story")
-    astray = ada.shell("true", "--from", first, "--cluster", "desk")
     (lab.dir / "go").touch()
     ada.berth("wait", "g1")
-    assert "its folder is on bench" in ada.finish(astray)["reason"]
-    assert ada.log(5) == "one\ntwo\n" and ada.show(5)["cluster"] == "bench"
+    assert ada.log(4) == ada.log(5) == "one\ntwo\n"
 
 
 def test_a_retry_starts_afresh_and_the_log_has_every_try(lab, ada, desk):

@@ -113,7 +113,7 @@ def test_cancel_takes_the_children_and_no_other_job(lab, ada, yen):
     waits(ada, waiting, 2)
     waits(ada, bystander, 1)
     until(lambda: len(children(ada, running)) == 2)
-    borrower = ada.shell(held(lab), "--from", bystander)
+    borrower = ada.shell(held(lab), "--chdir", folder_of(ada, bystander))
     ada.reaches(borrower, "running")
 
     ada.berth("cancel", waiting, running, borrower)

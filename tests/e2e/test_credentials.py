@@ -43,12 +43,14 @@ def assert_unseen(lab, member, *secrets):
 
 
 def assert_not_stored(lab, *secrets):
-    """Archives and finished logs are compressed, so each is unpacked."""
+    """Pieces, archives and finished logs are compressed, so each is unpacked."""
     lab.server.sql("CHECKPOINT")
     for key in lab.server.sql("SELECT key FROM blobs WHERE key LIKE 'archive/%'").stdout.split():
         run(["zstd", "-dq", write(lab.server.dir / f"{key}.zst", blob_of(lab.server, key))], None)
     for key in lab.server.sql("SELECT key FROM blobs WHERE key LIKE 'log/%'").stdout.split():
         write(lab.server.dir / key, blob_of(lab.server, key))
+    for name in lab.server.sql("SELECT object FROM pieces WHERE user_id > 0").stdout.split():
+        run(["zstd", "-dqfo", lab.server.dir / name, next(lab.server.dir.rglob(f"??/{name}"))])
     for secret in secrets:
         assert files_with(secret, lab.server.dir) == []
 
@@ -78,16 +80,16 @@ def test_credential_files_reach_their_owners_runs_and_reruns_and_nobody_else(lab
     assert files_seen(ada, int(ada.berth("rerun", job).stdout)) == mine
     assert sorted(ada.json("get", job, ada.home / "out")["written"]) == sorted([*mine, "copy.env"])
     assert (ada.home / "out/.env").stat().st_mode & 0o777 == 0o600
-    ada.berth("get", job, ada.home / "more", "--fetch", ".env", "--fetch", "deploy.pub")
+    ada.berth("get", job, ada.home / "more", "--fetch", "copy.env")
 
     done = bob.berth("rerun", job)
     assert "without its owner's credential files: " + ", ".join(private) in done.stderr
     theirs = int(done.stdout)
     assert sorted(files_seen(bob, theirs)) == sorted(set(mine) - set(private))
-    bob.berth("get", theirs, "own", "--fetch", "*")
+    bob.berth("get", theirs, "own")
     got = bob.json("get", job, "hers")
     assert sorted(got["written"]) == sorted(set(mine) - set(private)) and len(got["left_out"]) == 4
-    assert "private to ada" in bob.refused("submit", "--from", job, "--", "true")
+    assert "only your own" in bob.refused("submit", "--from", job, "--", "true")
     for member in bob, lab.admin:
         assert "only a job's owner" in member.refused("get", job, "--fetch", ".env")
         assert_unseen(lab, member, in_env, in_code, in_key)
@@ -102,7 +104,7 @@ def test_a_folder_of_only_credentials_and_an_unchanged_one_are_stored_once(lab, 
     write(ada.project / "data", "")
     until(lambda: ada.berth("run", "--", "cat", ".env") and list(ada.home.rglob("snapshot-*")))
     assert ada.berth("run", "--", "cat", ".env", "data").stdout == "A=1\n"
-    assert lab.server.sql("SELECT count(*) FROM blobs WHERE key LIKE 'archive/%'").stdout == "2\n"
+    assert lab.server.sql("SELECT count(*) FROM blobs WHERE key LIKE 'archive/%'").stdout == "1\n"
 
 
 def test_what_git_ignores_by_any_of_its_rules_is_left_out(lab, ada, desk):
@@ -245,20 +247,17 @@ echo $LOSS_KEY | tee metrics
     ada.berth("run", "--chdir", ada.home / "venv", "--", "true")
 
 
-def test_no_colleague_runs_from_a_folder_that_has_credentials(lab, ada):
+def test_no_colleague_takes_a_jobs_credentials_on_a_shared_agent(lab, ada):
     lab.agent("desk", "--serves", "all", owner=lab.admin, shared=True)
     bob = lab.member("bob")
-    plain, writes = ada.shell("true"), ada.shell("echo a >tls.key")
     write(ada.project / ".env", "A=1\n")
-    first = ada.shell(f"until [ -e {lab.dir}/go ]; do sleep 0.1; done")
-    second = ada.shell("true", "--after", first, "--from", first)
-    assert "credentials of ada's" in bob.refused("submit", "--from", second, "--", "true")
-    write(lab.dir / "go", "")
-    ada.berth("wait", plain, second)
-    ada.berth("get", writes, ada.home / "out")
-    for job in writes, second, ada.finish(ada.shell("true", "--from", second))["id"]:
-        assert "private to ada" in bob.refused("submit", "--from", job, "--", "true")
-    bob.berth("run", "--from", plain, "--", "true")
+    job = ada.shell("echo a >tls.key")
+    assert ada.berth("run", "--after", job, "--", "ls", "-A").stdout == ".env\ntls.key\n"
+    assert bob.berth("run", "--after", job, "--", "ls", "-A").stdout == ""
+    assert "only your own" in bob.refused("submit", "--from", job, "--", "true")
+    status, _ = lab.server.request("POST", "/v1/jobs", {"name": "a", "argv": ["true"],
+                                                        "policy": {"from": job}}, bob.token)
+    assert status == 403
 
 
 def log_in_by_admin(lab, name, home):

@@ -160,7 +160,7 @@ def test_a_waiting_job_says_why_and_is_cancelled_and_rerun_by_keyboard(lab, ada,
     browser.sees("cancelled", ".heading")
     browser.click("Rerun")
     browser.click("Rerun the job")
-    assert str(second + 1) in browser.sees("succeeded", ".heading")
+    assert str(second + 1) in browser.sees("waiting", ".heading")  # for the files of the first
 
     linus = lab.member("linus")
     for member, options, buttons in (linus, [], ["Rerun"]), (ada, ["--read-only"], []):
@@ -169,6 +169,7 @@ def test_a_waiting_job_says_why_and_is_cancelled_and_rerun_by_keyboard(lab, ada,
         browser.sees("running", ".heading")
         assert browser.texts(".heading button") == buttons
     ada.berth("cancel", first)
+    assert ada.finish(second + 1)["state"] == "succeeded"
 
 
 def test_a_page_says_where_a_job_runs_in_place_and_shows_no_credential(lab, ada, desk, browser):

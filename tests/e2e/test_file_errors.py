@@ -21,7 +21,7 @@ def with_error(call, error, path, *argv, env, cwd=None, status=None):
 def test_get_heeds_a_failed_close_and_overwrites_no_file_that_it_cannot_see(lab, ada, desk):
     job = ada.finish(ada.shell("echo new >result"))["id"]
     ada.berth("get", job, ada.home / "first")
-    digest = lab.server.sql("SELECT result->>'digest' FROM fetches").stdout
+    digest = lab.server.sql("SELECT result->>'tree' FROM fetches").stdout
 
     def get(call, error, path):
         return with_error(call, error, ada.project / path, ada.program, "get", job, ada.project,
@@ -62,7 +62,7 @@ def test_an_agent_takes_no_error_for_a_jobs_result(lab, ada, desk):
     assert (ada.show(job)["state"], ada.log(job)) == ("succeeded", "up\ndone\n")
     lab.server.stop()
     lab.server.start()  # it asks again by itself, and only then can a colleague have them
-    until(lambda: lab.server.sql("SELECT id FROM fetches WHERE archive IS NOT NULL").stdout)
+    until(lambda: lab.server.sql("SELECT id FROM fetches WHERE tree_id IS NOT NULL").stdout)
     assert lab.member("bob").berth("get", job).stdout == "d/a\n"
 
 
@@ -104,7 +104,7 @@ def test_a_damaged_download_is_fetched_again_and_declines_nothing(bare_lab, prox
     ada, spoilt = bare_lab.ada, []
 
     def spoil(answer):
-        if answer.startswith(b"\x28\xb5\x2f\xfd") and len(spoilt) < 3:  # zstd
+        if answer[72:].startswith(b"\x28\xb5\x2f\xfd") and len(spoilt) < 3:  # zstd
             spoilt.append(answer)
             return answer[:-1] + bytes([answer[-1] ^ 1])
         return answer

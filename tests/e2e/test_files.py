@@ -14,9 +14,11 @@ def test_small_new_files_and_fetch_matches_come_back_with_the_job(lab, ada, desk
         write(ada.project / name, "")
     write(ada.project / "job.sh", MAKES_FILES)
     got = ada.json("get", ada.submit("--fetch", "*.pt", "job.sh"), "out")  # waits for the job
-    assert (got["written"], got["left_out"]) == (["ckpt/big.pt", "edited", "score"], ["huge (11M)"])
-    assert sorted(os.listdir(ada.project / "out")) == ["ckpt", "edited", "score"]
-    again = ada.json("rerun", 1)["ids"][0]  # whose files are unpacked once it is in the queue
+    assert got["written"] == [".cache/x", "ckpt/big.pt", "edited", "score"]
+    assert [each.split(";")[0] for each in got["left_out"]] == \
+        ["ckpt/etc (a link", "huge (11M)", "link (a link"]
+    assert sorted(os.listdir(ada.project / "out")) == [".cache", "ckpt", "edited", "score"]
+    again = ada.json("rerun", 1)["ids"][0]
     assert ada.json("get", again, "again")["written"] == got["written"]
     desk.stop()  # they are on the server now
     assert "score\n" in lab.member("grace").berth("get", 1).stdout
@@ -56,10 +58,18 @@ def test_get_asks_the_agent_for_others_but_only_inside_the_folder_and_for_the_ow
 
 def test_a_crowd_of_files_hides_no_result_and_the_rest_are_counted(ada, desk):
     write(ada.project / "input", "old")
-    job = ada.shell("mkdir a z; cd a; seq 1100 | xargs touch; cd ..; cp -p input z/metrics")
+    job = ada.shell("mkdir a z .hydra; cd a; seq 1100 | xargs touch; cd ..; cp -p input z/metrics;"
+                    "touch .hydra/config.yaml a/model.pt", "--fetch", "model.pt")
     got = ada.json("get", job, "out")
-    assert len(got["written"]) == 1000 and "z/metrics" in got["written"]
-    assert got["left_out"][-1] == "and 81 other files"
+    assert len(got["written"]) == 1001
+    assert {"z/metrics", ".hydra/config.yaml", "a/model.pt"} <= set(got["written"])
+    assert got["left_out"] == ["a/ (102 files, 0B)"]
+
+
+def test_get_fails_if_something_that_was_asked_for_is_missing(ada, desk):
+    job = ada.shell("touch score best.pt", "--fetch", "*.pt", "--fetch", "model.bin")
+    done = ada.berth("get", job, status=1)
+    assert done.stdout == "best.pt\nscore\n" and "not all came back for model.bin" in done.stderr
 
 
 def test_get_overwrites_nothing_unasked(ada, desk):

@@ -206,7 +206,8 @@ def test_a_members_files_have_a_total_and_a_log_has_an_end(lab, ada, desk):
     write(ada.project / "data", "new")
     assert "`berth purge ID`" in ada.refused("submit", "--", "true")
     lab.server.sql("DELETE FROM blobs")  # as when they expire
-    assert stored() == "0"
+    ada.berth("clean", "--server", "--yes")
+    until(lambda: stored() == "0")
 
     job = ada.shell("sleep 600")
     ada.reaches(job, "running")

@@ -70,7 +70,7 @@ def test_rerun_repeats_all_or_only_the_failed_with_options_changed(lab, ada, des
     lab.agent("bench", owner=grace)
     assert grace.finish(int(grace.berth("rerun", 6).stdout))["cluster"] == "bench"
     ada.berth("wait", "g4", status=None)
-    lab.server.sql("DELETE FROM blobs WHERE key LIKE 'archive/%'")
+    lab.server.sql("DELETE FROM trees")
     assert "no longer has" in ada.refused("rerun", 1)
 
 

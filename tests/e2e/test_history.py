@@ -140,7 +140,7 @@ def test_a_private_job_shows_nothing_of_itself_on_any_route(lab, ada):
         for command in "get", "rerun", "why":
             assert "private" in grace.refused(command, subject)
     assert "private" in grace.refused("logs", job)
-    assert "private" in grace.refused("submit", "--from", job, "--", "true")
+    assert "only your own" in grace.refused("submit", "--from", job, "--", "true")
     spec = {"name": "nosy", "argv": ["true"], "policy": {"from": job}}
     assert lab.server.request("POST", "/v1/jobs", spec, grace.token)[0] == 403
     assert grace.show(int(ada.berth("rerun", job).stdout))["private"]

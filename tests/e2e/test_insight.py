@@ -46,7 +46,7 @@ def test_a_failure_is_named_and_its_advice_can_be_followed(lab, ada, station):
     assert [(job["reason"], job["detail"]) for job in map(ada.finish, [plain, survivor, late])] == [
         ("exit status 3", None), (None, None),
         ("time_limit", f"reached its time limit of {SHORT_LIMIT}s")]
-    assert ada.show(late)["advice"].endswith(f"berth rerun {late} --time 2m")
+    assert ada.show(late)["advice"].endswith(f"berth continue {late} --time 2m")
 
 
 def test_each_task_of_a_pack_has_its_own_cause_and_retry(lab, ada, station):

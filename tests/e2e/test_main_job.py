@@ -112,9 +112,10 @@ def test_a_dry_run_shows_place_reason_price_and_the_very_script_and_makes_no_job
     assert "yen/gpu-a30: has a30, not v100" in plan
     assert ada.json("history") == [] and ada.balance("jeanzay")["held"] == 0
 
+    agent.shim("sbatch", f'cp "${{@: -1}}" {lab.dir}/batch; exec "$real" "$@"')
     ada.finish(ada.submit(*words))
-    [batch] = agent.work.glob("jobs/*/batch")
-    directives = [line for line in batch.read_text().splitlines()
-                  if line.startswith("#SBATCH") and batch.parent.name[-16:] not in line]
+    [folder] = agent.work.glob("jobs/*")
+    directives = [line for line in (lab.dir / "batch").read_text().splitlines()
+                  if line.startswith("#SBATCH") and folder.name[-16:] not in line]
     assert "#SBATCH --constraint=v100-32g" in directives
     assert set(directives) <= set(plan.splitlines())

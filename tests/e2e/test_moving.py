@@ -215,19 +215,15 @@ def test_a_secret_reaches_the_job_is_never_shown_and_is_erased(lab, ada, yen):
     assert "hunter2" not in ada.refused("submit", "--secret", "A=hunter2", "--", "true", status=2)
 
 
-def test_here_chdir_and_from_upload_nothing_and_run_in_that_folder(lab, ada, desk):
+def test_here_and_chdir_upload_nothing_and_run_in_that_folder(lab, ada, desk):
     script = write(ada.project / "job.sh", "pwd; echo $BERTH_JOB_ID >> seen; cat seen")
     assert ada.berth("run", "--here", "job.sh").stdout == f"{ada.project}\n1\n"
     assert ada.berth("run", "--chdir", "project", script, cwd=ada.home).stdout == \
         f"{ada.project}\n1\n2\n"
     assert sorted(path.name for path in ada.project.iterdir()) == ["job.sh", "seen"]
-    assert lab.server.sql("SELECT count(snapshot) FROM jobs").stdout == "0\n"
+    assert lab.server.sql("SELECT count(*) FROM trees").stdout == "0\n"
 
-    folder = ada.berth("run", "job.sh").stdout.split()[0]
-    lab.agent("bench")
-    for job, seen in (3, "1 2 3 4"), (4, "1 2 3 4 5"):
-        assert ada.berth("run", "--from", job, "job.sh").stdout.split() == [folder, *seen.split()]
-    assert "rules out" in ada.refused("submit", "--from", 3, "--cluster", "bench", "job.sh")
+    assert ada.berth("run", "--from", 2, "job.sh").stdout == f"{ada.project}\n1\n2\n3\n"
     assert "no folder /no/such" in ada.berth("run", "--chdir", "/no/such", "job.sh",
                                              status=1).stderr
     assert "only one of" in ada.refused("submit", "--here", "--from", 3, "job.sh", status=2)

@@ -26,15 +26,19 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     ada.berth("submit", "--array", "1-2", "--after", 1, "--", "true")
     running = ada.shell("sleep 600")
     ada.reaches(running, "running")
+    tree = lab.server.request("GET", "/v1/fetches/1", token=ada.token)[1]["result"]["tree"]
     spec = {"name": "job", "argv": ["true"]}
     calls = [("POST", "/v1/placements", spec), ("POST", "/v1/jobs", spec),
              ("POST", "/v1/jobs/{id}/cancel", {}), ("POST", "/v1/agents", {"cluster": "new"}),
-             ("POST", "/v1/jobs/{id}/fetches", {}), ("POST", "/v1/groups/{id}/cancel", {})]
+             ("POST", "/v1/jobs/{id}/fetches", {}), ("POST", "/v1/groups/{id}/cancel", {}),
+             ("POST", "/v1/space/clean", {"dry_run": True})]
     calls += [(method, path, None) for method, path, role in ROUTES
               if method == "GET" and role != "AGENT"]
     for method, path, body in calls:
         target = path.replace("{id}", str(running if path.endswith("/door") else 1))
         target += "?cluster=yen" * path.endswith("/days")
+        if path.endswith("/pieces"):
+            target += "?digests=" + tree
         target = target.replace("{file}", "main.js")
         caller = lab.admin if (method, path, "ADMIN") in ROUTES else ada
         status, answer = lab.server.request(method, target, body, caller.token)

@@ -9,6 +9,7 @@ import time
 from lab import run, until, write
 
 DAY = 86400
+KEPT = "SELECT (SELECT count(*) FROM blobs), (SELECT count(*) FROM trees)"
 
 
 def age_files(folder, days):
@@ -19,6 +20,8 @@ def age_files(folder, days):
 def age_server(lab, days, *options):
     """Returns once it has looked for what is due: a receipt of long ago shows that."""
     lab.server.sql(f"UPDATE blobs SET used_at = now() - interval '{days} days';"
+                   f"UPDATE trees SET used_at = now() - interval '{days} days';"
+                   f"UPDATE fetches SET created_at = now() - interval '{days} days';"
                    "INSERT INTO receipts VALUES (1, 'old', '', 201, '', now() - interval '31d')")
     lab.server.stop()
     lab.server.argv += options
@@ -50,12 +53,12 @@ def test_by_default_only_what_can_be_made_again_is_ever_deleted(lab, ada, desk):
 
     age_files(desk.work, 3650)
     age_server(lab, 3650)
-    assert lab.server.sql("SELECT count(*) FROM blobs").stdout == "3\n"  # snapshot, log, output
+    assert lab.server.sql(KEPT).stdout == "1|2\n"  # the log; the snapshot and the output
     assert lab.server.sql("SELECT count(*) > 0 FROM receipts").stdout == "t\n"
     assert ada.log(job) == "in\n" and ada.berth("get", job, "later").stdout == "output\n"
     desk.command("run", "--once")
     assert folders(desk) == [1] and other.exists()
-    assert not list(desk.work.glob("gates/*")) + list(desk.work.glob("shelf/*"))
+    assert not list(desk.work.glob("gates/*")) + list(desk.work.glob("cache/*"))
     desk.start()
     assert ada.berth("get", job, "later", "--fetch", "model").stdout == "model\n"
     assert ada.log(ada.finish(int(ada.berth("rerun", job).stdout))["id"]) == "in\n"
@@ -74,7 +77,7 @@ def test_a_server_that_is_told_to_delete_spares_unfinished_jobs_and_gives_the_da
     desk.stop()
 
     age_server(lab, 31, "--keep-files", "30d", "--keep-logs", "365d")
-    assert lab.server.sql("SELECT count(*) FROM blobs").stdout == "4\n"
+    assert lab.server.sql(KEPT).stdout == "3|1\n"  # both logs, the second's .env and snapshot
     seen = ada.show(old)
     assert [days_between(seen["ended_at"], seen[f"{what}_kept_until"])
             for what in ("files", "log")] == [30, 365]
@@ -146,7 +149,7 @@ def test_show_and_get_say_when_the_site_has_purged_a_folder(lab, ada, desk):
     desk.start()
     assert "purged by the site" in ada.refused("get", whole, "--fetch", "model")
     assert ada.berth("get", in_part, "--fetch", "model").stdout == "model\n"
-    assert "purged by the site" in ada.refused("run", "--from", in_part, "--", "true")
+    assert "the site has purged" in ada.refused("run", "--from", in_part, "--", "true")
     folder = next(desk.work.glob(f"jobs/{spared}-*"))
     folder.rename(lab.dir / "unmounted")
     assert "purged by the site" in ada.refused("get", spared, "--fetch", "model")
@@ -214,10 +217,10 @@ def test_purge_erases_a_job_from_the_server_and_leaves_its_row_and_charge(lab, a
 def test_a_colleagues_job_is_rerun_in_place_only_where_the_folder_is_named_again(lab, ada):
     lab.agent("desk", "--serves", "all", owner=lab.admin, shared=True)
     bob, count = lab.member("bob"), "echo run >>result"
-    first = ada.shell("sleep 1")
-    jobs = [ada.shell(count, "--here"), ada.shell(count, "--chdir", ada.project),
-            ada.shell(count, "--after", first, "--from", first)]
-    ada.berth("wait", *jobs)
+    jobs = [ada.shell(count, "--here"), ada.shell(count, "--chdir", ada.project)]
+    follower = ada.shell("true", "--after", jobs[0])
+    ada.berth("wait", *jobs, follower)
+    assert "only your own" in bob.refused("rerun", follower)
     for job in jobs:
         assert "would overwrite their results" in bob.refused("rerun", job)
         spec = lab.server.request("GET", f"/v1/jobs/{job}/spec", token=bob.token)[1]

@@ -72,6 +72,7 @@ EXPECTED = {
     "POST /v1/agent/testimony": (AGENTS, "", {"epoch": 10**12}),
 
     "PUT /v1/snapshots/{digest}": (MEMBERS, DIGEST, "x"),
+    "PUT /v1/trees/{digest}": (MEMBERS, DIGEST),
     "POST /v1/placements": (MEMBERS, "", SPEC),
     "POST /v1/jobs": (READERS - {"wall"}, "", SPEC),
     "GET /v1/jobs": (READERS,),
@@ -95,6 +96,9 @@ EXPECTED = {
     "GET /v1/fetches/{id}/credentials": ({"ada", "browser"}, "1"),
     "GET /v1/fetches/{id}/files": (READERS, "1"),
     "GET /v1/fetches/{id}/file": (READERS, "1"),
+    "GET /v1/fetches/{id}/pieces": (READERS, "1?digests=<results>"),
+    "POST /v1/fetches/{id}/done": (MEMBERS, "1"),
+    "GET /v1/space": (READERS,),
 
     "GET /v1/credits": (READERS,),
     "POST /v1/credits/grants": (ADMIN, "", {"cluster": "desk", "amount": 5}),
@@ -118,15 +122,23 @@ EXPECTED = {
     "GET /v1/agent/attempts/{token}/secrets": (AGENT, "<attempt>"),
     "GET /v1/agent/attempts/{token}/snapshot": (AGENT, "<attempt>"),
     "GET /v1/agent/attempts/{token}/credentials": (AGENT, "<attempt>"),
+    "GET /v1/agent/attempts/{token}/inputs": (AGENT, "<attempt>"),
+    "PUT /v1/agent/attempts/{token}/wants": (AGENT, "<attempt>"),
+    "GET /v1/agent/attempts/{token}/pieces": (AGENT, "<attempt>?digests=<tree>"),
     "PUT /v1/agent/attempts/{token}/log": (AGENT, "<attempt>", "x"),
     "PUT /v1/agent/attempts/{token}/gpus": (AGENT, "<attempt>",
                                             {"gpus": 1, "samples": [{"at_s": 1}]}),
     "PUT /v1/agent/fetches/{id}/archive": (AGENT, f"2?digest={DIGEST}", "x"),
+    "PUT /v1/agent/fetches/{id}/pieces": (AGENT, f"2?tree={DIGEST}"),
     "POST /v1/agent/fetches/{id}": (AGENT, "2"),
+    "PUT /v1/agent/supplies/{id}": (AGENT, "99"),
+    "POST /v1/agent/supplies/{id}/failure": (AGENT, "99"),
     "GET /v1/agent/folders": (AGENTS,),
     "POST /v1/agent/folders": (AGENTS,),
     "GET /v1/agent/folders/needed": (AGENTS,),
 
+    "POST /v1/space/measure": (MEMBERS,),
+    "POST /v1/space/clean": (MEMBERS, "", {"cache_only": True}),
     "POST /v1/jobs/{id}/purge": (OWNER, "<ended>"),
     "POST /v1/groups/{id}/purge": (OWNER, "1"),
     "POST /v1/logins/confirm": ({"ada"}, "", {"code": "<code>"}),
@@ -147,11 +159,17 @@ class World:
         self.desk = lab.agent("desk")
         self.words = {"port": self.server.port, "ended": ada.shell("echo | tee result")}
         ada.berth("get", self.words["ended"])
+        self.words["results"] = self.server.sql("SELECT digest FROM trees").stdout.strip()
         self.words["running"] = ada.shell("sleep 600")
+        self.words["tree"] = self.server.request(
+            "GET", f"/v1/jobs/{self.words['running']}/spec", token=ada.token)[1]["files"]
         ada.reaches(self.words["running"], "running")
         self.desk.stop()
         self.words["attempt"] = self.server.sql(
             f"SELECT token FROM attempts WHERE job_id = {self.words['running']}").stdout.strip()
+        self.server.sql("INSERT INTO fetches (id, attempt, seat, patterns, kind, result)"
+                        " OVERRIDING SYSTEM VALUE SELECT 99, attempt, seat, patterns, 'outputs',"
+                        " result FROM fetches")
         self.words["waiting"] = ada.shell("true")
         ada.berth("submit", "--array", "1-2", "--", "true")
 

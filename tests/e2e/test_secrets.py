@@ -154,8 +154,8 @@ def test_nothing_comes_back_from_outside_a_jobs_folder(lab, ada, desk):
 
     def fetched(job, *patterns):
         """What the agent sends for patterns that the server has not checked."""
-        query = ("INSERT INTO fetches (attempt, seat, patterns, with_small) SELECT token, 0, "
-                 f"'{json.dumps(patterns)}', true FROM attempts WHERE job_id = {job} RETURNING id")
+        query = ("INSERT INTO fetches (attempt, seat, patterns) SELECT token, 0, "
+                 f"'{json.dumps(patterns)}' FROM attempts WHERE job_id = {job} RETURNING id")
         fetch = lab.server.sql(query).stdout.split()[0]
         ada.berth("get", job, "--fetch", "nothing", status=1)  # the agent answers in order
         files = lab.server.request("GET", f"/v1/fetches/{fetch}/files", token=ada.token)[1]
@@ -165,7 +165,8 @@ def test_nothing_comes_back_from_outside_a_jobs_folder(lab, ada, desk):
                       f"for name in log gpus.0 start.0; do ln -sf {outside}/file ../$name; done;"
                       "mkfifo ../logged; false")
     assert "confidential" not in json.dumps(ada.finish(links)) + ada.log(links)
-    assert fetched(links, "*", "folder/*", "../*", "../batch", f"{outside}/*", "**/..") == ["own"]
+    assert fetched(links, "*", "folder/*", f"{outside}/*", "**/..") == ["own"]
+    assert fetched(links, "../*", "../batch") == []
 
     swapped = ada.finish(ada.shell(f"cd ..; rmdir work; ln -s {outside} work"))["id"]
     assert "leads to another folder" in ada.refused("get", swapped, "--fetch", "file")

@@ -1,10 +1,11 @@
 """What the server does for browsers, seen without one."""
+import hashlib
 import json
 import re
 import ssl
 from pathlib import Path
 
-from lab import ROUTES, until, write
+from lab import ROUTES, run, until, write
 
 OWN_PAGE = {"Sec-Fetch-Site": "same-origin"}
 SPEC = {"name": "job", "argv": ["true"]}
@@ -136,7 +137,12 @@ def test_returned_files_are_listed_and_read_one_at_a_time(lab, ada, desk):
     assert files == {"caf?": (200, b"latin\n"), "empty": (200, b""),
                      "out/noise": (200, (ada.project / "got/out/noise").read_bytes())}
     assert get("file?number=4")[0] == 404
-    lab.server.sql("DELETE FROM chunks WHERE blob LIKE 'archive/%' AND start > 0")
+    status, fetch = lab.server.request("GET", "/v1/fetches/1", token=ada.token)
+    archive = b""
+    while len(archive) < fetch["result"]["archive_size"]:
+        archive += get(f"archive?offset={len(archive)}")[1]
+    assert hashlib.sha256(archive).hexdigest() == fetch["result"]["digest"]
+    assert run(["tar", "-xOf", write(lab.dir / "files.tar.zst", archive), "large"]).stdout == \
+        "\0" * (11 << 20)
+    lab.server.sql("DELETE FROM pieces")
     assert "damaged" in get("files")[1]["message"]
-    lab.server.sql("""UPDATE fetches SET result = result || '{"archive_size": 200000000}'""")
-    assert get("files")[0] == 413

@@ -101,7 +101,7 @@ def forged_secret(lab, job):
 def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
     ran, sql = lab.dir / "ran", lab.server.sql
     write(ada.project / "input", "data")
-    other = ada.finish(ada.shell("true"))
+    other = ada.finish(ada.shell("touch output"))
     gate = ada.shell("until [ -e ~/go ]; do sleep 0.05; done")
     write(ada.project / "input", "changed")
     ada.env["KEY"] = "k"
@@ -134,8 +134,8 @@ def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
         ("changed after it was signed", [], in_signature(signed_ms=int(time.time() * 1000) + 9)),
         ("not among the `signers`", [], in_signature(key=stranger)),
         ("is not signed", [], "DELETE FROM signatures WHERE job_id = @"),
-        ("do not match their digest", [],
-         f"UPDATE jobs SET snapshot = (SELECT snapshot FROM jobs WHERE id = {gate}) WHERE id = @"),
+        ("damaged or incomplete", [],
+         f"UPDATE jobs SET tree_id = (SELECT tree_id FROM jobs WHERE id = {gate}) WHERE id = @"),
         ("another value for a secret", ["--secret", "KEY"], "forged below"),
         ("another cluster", ["--cluster", "elsewhere"],
          "UPDATE jobs SET clusters = '[]' WHERE id = @"),
@@ -154,7 +154,7 @@ def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
     jobs = []
     for expected, words, _ in cases:
         # A download is tried again, and would be spared if another job brought the signed files.
-        write(ada.project / "input", "its own" if "digest" in expected else "changed")
+        write(ada.project / "input", "its own" if "damaged" in expected else "changed")
         jobs.append(ada.shell(f"touch {ran}", "--after", gate, *words))
     sql(";".join(forged_secret(lab, job) if "--secret" in words else
                  change.replace(" @", f" {job}").replace("(@", f"({job}")
@@ -164,11 +164,10 @@ def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
         assert expected in refusal(lab, job), change
     assert not ran.exists()
 
-    # Nor can it get the CLI to sign for it: by a rerun, or by the folder that it names for --from.
+    # Nor can it get the CLI to sign for it: by a rerun; nor pass off an unsigned job's files.
     assert "not what you signed" in ada.refused("rerun", jobs[0])
-    sql(f"UPDATE attempts SET folder = '{lab.dir}' WHERE job_id = {other['id']};"
-        f"UPDATE seats SET folder = '{lab.dir}' WHERE job_id = {other['id']}")
-    assert "another folder" in refusal(lab, ada.shell(f"touch {ran}", "--from", other["id"]))
+    sql(f"DELETE FROM signatures WHERE job_id = {other['id']}")
+    assert "was not one" in refusal(lab, ada.shell(f"touch {ran}", "--from", other["id"]))
 
     def post(header, spec):
         return lab.server.request("POST", "/v1/jobs", spec, ada.token, header)
@@ -211,7 +210,7 @@ def test_a_job_runs_no_more_often_than_was_signed_even_after_a_purge(lab, ada, v
     lab.server.sql(f"{AGAIN}, retries = 0, resumes = 0, home = NULL")
     vault.start()
     for job in jobs[:-1]:
-        until(lambda: "that its signature allows" in refusal(lab, job))
+        until(lambda: print(refusal(lab, job)) or "that its signature allows" in refusal(lab, job))
     assert sorted(runs.read_text().split()) == expected
     assert ada.finish(int(ada.berth("rerun", once).stdout))["state"] == "succeeded"
 

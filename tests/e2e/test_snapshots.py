@@ -75,18 +75,15 @@ def test_the_same_files_are_stored_once_and_a_later_edit_does_not_reach_the_job(
     ada.shell("true")
     os.utime(data, (0, 0))
     job = ada.shell("sha256sum data")
-    assert lab.server.sql("SELECT count(*) FROM blobs").stdout == "1\n"
+    assert 3 << 20 < int(lab.server.sql("SELECT sum(stored) FROM pieces").stdout) < 4 << 20
     write(data, "edited")
     agent.start()
     ada.finish(job)
     assert ada.log(job).split()[0] == digest
 
 
-def test_the_home_folder_and_an_oversized_one_are_refused(ada, desk):
+def test_the_home_folder_is_refused(ada, desk):
     assert "change into the project's folder" in ada.refused("submit", "--", "true", cwd=ada.home)
-    os.truncate(write(ada.project / "checkpoints/big", ""), 5 << 30)
-    error = ada.refused("submit", "--", "true")
-    assert "5G  checkpoints" in error and ".berthignore" in error
 
 
 def test_the_login_never_travels_with_a_job(ada, desk):
@@ -111,15 +108,19 @@ def test_only_a_terminal_gets_a_progress_bar(ada, desk):
 
 def test_an_unchanged_folder_is_not_read_again_and_any_change_is_seen(lab, ada, desk):
     data = write(ada.project / "data", "one")
-    unreadable = {"TMPDIR": str(lab.dir / "none")}  # packing needs a temporary file
+
+    def reads_it():
+        calls = run(["strace", "-fe", "trace=openat", ada.program, "submit", "--", "true"],
+                    env=dict(ada.env, ASAN_OPTIONS="detect_leaks=0"), cwd=ada.project).stderr
+        return 'data"' in calls
 
     def settle():
-        until(lambda: ada.berth("submit", "--", "true")
-              and ada.berth("submit", "--", "true", env=unreadable, status=None).returncode == 0)
+        until(lambda: not reads_it())
 
     def seen():
         return ada.berth("run", "--", "sh", "-c", "cat *; ls -F").stdout
 
+    assert reads_it()
     settle()
     before = data.stat()
     data.write_text("two")
@@ -133,39 +134,28 @@ def test_an_unchanged_folder_is_not_read_again_and_any_change_is_seen(lab, ada, 
     assert seen() == "twotwodata*\nlink@\n"
     settle()
     ada.berth("wait", *(job["id"] for job in ada.json("history")))
-    lab.server.sql("DELETE FROM blobs WHERE key LIKE 'archive/%'")
+    lab.server.sql("DELETE FROM trees; DELETE FROM pieces")
     assert seen() == "twotwodata*\nlink@\n"
 
 
-def test_files_that_the_agent_has_are_unpacked_once_the_job_is_queued(lab, ada, yen):
+def test_many_files_that_the_agent_has_are_built_once_the_job_is_queued(lab, ada, yen):
     agent, runs = lab.agent(yen), lab.dir / "runs"
-    write(ada.project / "data", "here\n")
-    write(ada.project / "job.sh", f"#!/bin/sh\ncat data >>{runs}\n")
+    for number in range(200):
+        write(ada.project / f"data/{number}", "")
+    write(ada.project / "job.sh", f"#!/bin/sh\nls data | wc -l >>{runs}\n")
     ada.berth("run", "job.sh")
 
     # The job gets to its gate before sbatch returns.
     agent.shim("sbatch", 'folder=$(dirname "${@: -1}"); "$real" "$@"\n'
-               f'until [[ -e $folder/arrived ]]; do sleep 0.1; done; ls "$folder/work" >>{runs}')
+               f'until [[ -e $folder/arrived ]]; do sleep 0.1; done; ls "$folder/work" | wc -l '
+               f'>>{runs}')
     ada.berth("run", "job.sh")
-    assert runs.read_text().split() == ["here", "job.sh", "here"]
+    assert runs.read_text().split() == ["200", "0", "200"]
 
     agent.shim("sbatch", f'"$real" "$@"; kill -9 {agent.pids()}')
     job = ada.submit("job.sh")
     until(lambda: not agent.alive())
     agent.unshim("sbatch")
     agent.start()
-    assert [each["state"] for each in ada.finish(job)["attempts"]] == ["returned", "succeeded"]
-
-    next((agent.work / "shelf").iterdir()).write_text("damaged")
-    ada.berth("run", "job.sh")
-    assert runs.read_text().split() == ["here", "job.sh", "here", "here", "here"]
-    until(lambda: not yen.queue())
-
-    # What is used again stays on the shelf.
-    kept, other = next((agent.work / "shelf").iterdir()), ada.home / "other"
-    for version in range(5):
-        write(other / "version", str(version))
-        ada.berth("run", "--", "true", cwd=other)
-        if version == 2:
-            ada.berth("run", "job.sh")
-    assert kept.exists() and len(list(kept.parent.iterdir())) == 4
+    assert ada.finish(job)["state"] == "succeeded"
+    assert runs.read_text().split() == ["200", "0", "200", "200"]

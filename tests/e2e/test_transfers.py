@@ -116,10 +116,10 @@ def test_every_transfer_goes_on_from_where_it_broke(bare_lab, proxy):
     leg(started_agent, lambda: started_agent() and ada.finish(1))
     agent.stop()
     getter = ada.spawn("get", 1, "--fetch", "copy")
-    until(lambda: lab.server.sql("SELECT FROM fetches WHERE kind = 'named'").stdout)
+    until(lambda: lab.server.sql("SELECT id FROM fetches WHERE kind = 'named'").stdout)
     getter.kill()
     leg(started_agent, lambda: started_agent() and until(
-        lambda: not lab.server.sql("SELECT FROM fetches WHERE result IS NULL").stdout))
+        lambda: not lab.server.sql("SELECT id FROM fetches WHERE result IS NULL").stdout))
     leg(lambda: ada.spawn("get", 1, "--fetch", "copy"),
         lambda: ada.berth("get", 1, "--fetch", "copy"))
     assert (ada.project / "copy").read_bytes() == data.read_bytes().replace(b"a", b"b")
@@ -203,7 +203,7 @@ def test_du_counts_and_clean_frees_but_asks_first_and_spares_what_is_needed(lab,
     assert len(list(desk.work.glob("jobs/*/work/big-*"))) == 2
     assert "1 job on desk (11M)" in ada.berth("clean", "--yes").stderr
     assert [path.name for path in desk.work.glob("jobs/*/work/big-*")] == ["big-2"]
-    assert "deleted" in ada.refused("get", jobs[0], "--fetch", "big-1")
+    assert "`berth clean`" in ada.refused("get", jobs[0], "--fetch", "big-1")
     assert "only your own" in lab.member("grace").refused("clean", jobs[1], "--yes")
     (lab.dir / "go").touch()
     ada.finish(waiting)
