@@ -25,6 +25,7 @@ struct mover {
     const char *top;            /* of the work tree, if the folder is where the job started in it */
     const char *up;             /* the way there, as "../" */
     struct fetched_files fetched;
+    bool are_credentials; /* the files that it is moving */
 };
 
 /* Where one of the job's files goes. */
@@ -160,6 +161,8 @@ static int move(struct mover *self, const char *from, struct manifest files, str
             return fail_errno(err, "cannot write %s", to);
         LIST_ADD(self->arena, self->delivery->written, place.shown);
         fetched_add(self->arena, &self->fetched, to, file->digest);
+        if (self->are_credentials)
+            fetched_add_credential(self->arena, &self->fetched, to, file);
     }
     return 0;
 }
@@ -197,7 +200,7 @@ static int bring_archive(struct mover *self, struct arena *open_files, const cha
 
     if (transfer.fd < 0 || transfer_download(&transfer, digest, err) < 0
         || folder_remove(folder, err) < 0 || folder_make(arena, folder, 0777, err) < 0
-        || (digest == credentials->archive
+        || (self->are_credentials
                 ? credential_archive_unpack(open_files, transfer.fd, credentials, folder, err)
                 : archive_unpack(open_files, transfer.fd, folder, err))
                < 0
@@ -226,6 +229,7 @@ static int bring(struct mover *self, struct arena *open_files, struct error *err
                         : 0)
         < 0)
         return -1;
+    self->are_credentials = true;
     return haul->credentials.archive
                ? bring_archive(self, open_files, "credentials", haul->credentials.archive, err)
                : 0;

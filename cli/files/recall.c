@@ -1,5 +1,6 @@
 #include "files/recall.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,7 +57,18 @@ void fetched_add(struct arena *arena, struct fetched_files *fetched, const char 
     LIST_ADD(arena, *fetched, key_of(path, digest));
 }
 
-static struct fetched_files fetched_recall(struct arena *arena, const char *path)
+static const char *credential_version(struct arena *arena, const struct file_entry *file)
+{
+    return text_format(arena, "credential %" PRId64 " %" PRId64, file->size, file->time_ns);
+}
+
+void fetched_add_credential(struct arena *arena, struct fetched_files *fetched, const char *path,
+                            const struct file_entry *file)
+{
+    fetched_add(arena, fetched, path, credential_version(arena, file));
+}
+
+static struct fetched_files read_keys(struct arena *arena, const char *path)
 {
     struct error ignored; /* there may be none */
     struct bytes note = { 0 };
@@ -79,7 +91,7 @@ void fetched_remember(struct arena *arena, struct fetched_files fetched)
                < 0)
         return;
 
-    struct fetched_files all = fetched_recall(arena, path);
+    struct fetched_files all = read_keys(arena, path);
 
     if (all.count > 2 * MOST_FETCHED)
         file_replace(arena, path,
@@ -95,17 +107,37 @@ static int compare_keys(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-void fetched_mark(struct arena *arena, const char *root, struct manifest files)
+struct fetched_files fetched_recall(struct arena *arena)
 {
-    struct fetched_files fetched = fetched_recall(arena, note_path(arena, "fetched"));
+    struct fetched_files fetched = read_keys(arena, note_path(arena, "fetched"));
 
-    if (fetched.count == 0)
-        return;
-    qsort(fetched.items, fetched.count, sizeof(uint64_t), compare_keys);
-    FOR_EACH (file, files) {
-        uint64_t key = file->digest ? key_of(path_join(arena, root, file->path), file->digest) : 0;
+    if (fetched.count > 1)
+        qsort(fetched.items, fetched.count, sizeof(uint64_t), compare_keys);
+    return fetched;
+}
 
-        if (key && bsearch(&key, fetched.items, fetched.count, sizeof key, compare_keys))
+static bool has_key(struct fetched_files fetched, uint64_t key)
+{
+    return bsearch(&key, fetched.items, fetched.count, sizeof key, compare_keys);
+}
+
+bool fetched_has_credential(struct fetched_files fetched, const char *root,
+                            const struct file_entry *file)
+{
+    struct arena arena = { 0 };
+    bool has = fetched.count > 0
+               && has_key(fetched, key_of(path_join(&arena, root, file->path),
+                                          credential_version(&arena, file)));
+
+    arena_free(&arena);
+    return has;
+}
+
+void fetched_mark(struct arena *arena, struct fetched_files fetched, const char *root,
+                  struct manifest files)
+{
+    FOR_EACH (file, files)
+        if (fetched.count > 0 && file->digest
+            && has_key(fetched, key_of(path_join(arena, root, file->path), file->digest)))
             file->mark = MARK_FETCHED;
-    }
 }

@@ -18,7 +18,16 @@ void fetched_add(struct arena *arena, struct fetched_files *fetched, const char 
                  const char *digest);
 void fetched_remember(struct arena *arena, struct fetched_files fetched);
 
+/* One that came back as a credential stays one, for as long as it is not edited. */
+void fetched_add_credential(struct arena *arena, struct fetched_files *fetched, const char *path,
+                            const struct file_entry *file);
+
+struct fetched_files fetched_recall(struct arena *arena);
+bool fetched_has_credential(struct fetched_files fetched, const char *root,
+                            const struct file_entry *file);
+
 /* Marks the FILES that still have such content. */
-void fetched_mark(struct arena *arena, const char *root, struct manifest files);
+void fetched_mark(struct arena *arena, struct fetched_files fetched, const char *root,
+                  struct manifest files);
 
 #endif

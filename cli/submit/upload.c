@@ -1,4 +1,5 @@
 #include "submit/upload.h"
+#include "berth/os/log.h"
 
 #include "berth/net/transfer.h"
 #include "berth/os/credential_archive.h"
@@ -19,18 +20,28 @@ static struct texts find_linked(struct arena *arena, const struct scan *scan)
     return targets;
 }
 
-/* The EARLIER manifest has no credentials, so a file that is as it was there is none. */
-static int set_credentials_apart(struct arena *arena, const struct scan *scan,
+/* The EARLIER manifest has no credentials, so a file that is as it was there is none. A result
+ * that came back as one is left out of a chain, where it would hide a later job's. */
+static int set_credentials_apart(struct arena *arena, const struct draft *draft,
                                  struct manifest earlier, struct manifest *files,
                                  struct members *credentials, struct error *err)
 {
+    const struct scan *scan = &draft->scan;
     struct texts linked = find_linked(arena, scan);
+    struct fetched_files fetched = fetched_recall(arena);
 
     FOR_EACH (file, scan->files) {
         struct member member = { file->path, MEMBER_FILE, file->size, file->mode & S_IXUSR };
-        int found = file->kind == FILE_PLAIN && linked.count > 0
-                    && texts_have(linked, path_join(arena, scan->root, file->path));
+        bool is_result = fetched_has_credential(fetched, scan->root, file);
+        int found = is_result
+                    || (file->kind == FILE_PLAIN && linked.count > 0
+                        && texts_have(linked, path_join(arena, scan->root, file->path)));
 
+        if (is_result && policy_takes_files(&draft->spec.policy)) {
+            log_line("note: left out, since an earlier job wrote it with a credential: %s",
+                     file->path);
+            continue;
+        }
         if (!found && file->kind == FILE_PLAIN
             && !file_is_as_before(file, manifest_find(earlier, file->path)))
             found = member_is_credential(scan->root, &member, err);
@@ -101,7 +112,7 @@ static int read_files(struct arena *arena, struct draft *draft, struct manifest 
     progress_end(&progress);
     if (result < 0)
         return fail(err, err->kind, "%s; try again, or name it in .berthignore", err->text);
-    fetched_mark(arena, scan->root, files);
+    fetched_mark(arena, fetched_recall(arena), scan->root, files);
     draft->index = piece_index_of(arena, scan->root, files);
     draft->spec.files = draft->index->tree.digest;
     if (has_changed || files.count != draft->earlier.count)
@@ -119,7 +130,7 @@ int draft_pack(struct session *session, struct draft *draft, struct error *err)
         return 0;
     draft->earlier = snapshot_recall(arena, draft->scan.root);
     if (refuse_large(arena, draft, err) < 0
-        || set_credentials_apart(arena, &draft->scan, draft->earlier, &files, &credentials, err) < 0
+        || set_credentials_apart(arena, draft, draft->earlier, &files, &credentials, err) < 0
         || pack_credentials(session, draft, credentials, err) < 0)
         return -1;
     return files.count > 0 || draft->spec.git.commit ? read_files(arena, draft, files, err) : 0;
@@ -133,8 +144,7 @@ int draft_credential_paths(struct arena *arena, const struct draft *draft, struc
     struct members credentials = { 0 };
 
     *paths = (struct texts){ 0 };
-    if (set_credentials_apart(arena, &draft->scan, earlier, &(struct manifest){ 0 }, &credentials,
-                              err)
+    if (set_credentials_apart(arena, draft, earlier, &(struct manifest){ 0 }, &credentials, err)
         < 0)
         return -1;
     for (size_t i = 0; i < MIN(credentials.count, LIMIT_CREDENTIAL_PATHS); i++)

@@ -103,9 +103,12 @@ int api_fetch_add(struct request *req, struct error *err)
     if (request_body(req, &fetch_request_schema, &asked, err) < 0
         || check_patterns(asked.patterns, err) < 0 || find_seat(req, &asked, &seat, err) < 0)
         return -1;
-    int found = asked.patterns.count > 0
-                    ? 0
-                    : store_fetch_latest(req->tx, seat.token, seat.number, &id, err);
+
+    int found =
+        asked.patterns.count == 0 ? store_fetch_latest(req->tx, seat.token, seat.number, &id, err)
+        : req->reads_as_owner
+            ? store_fetch_undelivered(req->tx, seat.token, seat.number, asked.patterns, &id, err)
+            : 0;
 
     if (found < 0 || (!found && ask_cluster(req, &seat, asked.patterns, &id, err) < 0)
         || view_fetch(req, id, &fetch, err) < 0)

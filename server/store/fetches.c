@@ -17,8 +17,8 @@ int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct tex
                     int64_t *id, struct error *err)
 {
     struct query insert = QUERY("INSERT INTO fetches (attempt, seat, patterns, kind)"
-                                " SELECT attempt, number, coalesce($3, patterns), CASE WHEN $3 IS "
-                                "NULL THEN 'results' ELSE 'named' END FROM seats"
+                                " SELECT attempt, number, coalesce($3, patterns),"
+                                "  CASE WHEN $3 IS NULL THEN 'results' ELSE 'named' END FROM seats"
                                 " JOIN jobs ON id = job_id WHERE attempt = $1 AND number = $2"
                                 " AND (purged_at IS NULL OR $3 IS NOT NULL) RETURNING id",
                                 TEXT(attempt), INT(seat),
@@ -35,6 +35,19 @@ int store_fetch_latest(struct tx *tx, const char *attempt, int64_t seat, int64_t
               " AND NOT EXISTS (SELECT FROM trees WHERE id = tree_id AND damaged)"
               " AND result->>'problem' IS NULL ORDER BY id DESC LIMIT 1",
               TEXT(attempt), INT(seat));
+
+    return db_int(tx, query, id, err);
+}
+
+int store_fetch_undelivered(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
+                            int64_t *id, struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT f.id FROM fetches f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
+        " JOIN jobs j ON j.id = job_id WHERE f.attempt = $1 AND seat = $2 AND f.kind = 'named'"
+        " AND f.patterns = $3 AND j.ended_at < f.created_at AND NOT in_place AND (result IS NULL"
+        "  OR EXISTS (SELECT FROM trees WHERE id = f.tree_id AND NOT damaged)) LIMIT 1",
+        TEXT(attempt), INT(seat), TEXT(texts_write(tx->arena, patterns)));
 
     return db_int(tx, query, id, err);
 }

@@ -24,6 +24,10 @@ int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct tex
 int store_fetch_latest(struct tx *tx, const char *attempt, int64_t seat, int64_t *id,
                        struct error *err);
 
+/* An undelivered fetch of the same PATTERNS, from a folder that cannot have changed since. */
+int store_fetch_undelivered(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
+                            int64_t *id, struct error *err);
+
 int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct error *err);
 
 /* Those that the agent has not answered. */

@@ -220,6 +220,7 @@ echo "ModuleNotFoundError: No module named $KEY"; exit 1
     assert (ada.project / "again" / copy).read_text() == log
     later = ada.berth("run", "--from", job, "--", "cat", "checkpoint").stdout
     assert later == "\0" + stars
+    assert ada.berth("run", "--", "stat", "-c", "%a", "checkpoint").stdout == "600\n"
     assert_unseen(lab, bob, secret)
     assert_not_stored(lab, secret)
 

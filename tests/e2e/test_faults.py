@@ -167,7 +167,7 @@ def test_a_file_that_shrinks_while_it_is_packed_is_not_taken_for_an_earlier_try(
     bare_lab.server.sql("DELETE FROM trees; DELETE FROM pieces")  # so it is read after the server's answer
     proxy.edit = lambda answer: (b"no_snapshot" in answer and write(data, ""), answer)[1]
     said = ada.refused("submit", "--", "true")
-    assert "changed while it was read" in said and "got through" not in said
+    assert "has changed since it was listed" in said and "got through" not in said
 
 
 def test_a_grant_whose_answer_is_lost_counts_once(bare_lab, proxy):

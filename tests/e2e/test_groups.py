@@ -20,7 +20,7 @@ def test_sweeps_multiply_and_each_task_has_its_values_log_and_files(ada, desk):
     [line] = ada.berth("ls").stdout.splitlines()[1:]
     assert line.split()[0] == "g1" and "4 succeeded" in line and len(ada.json("ls")) == 4
     assert ada.json("get", "g1", "back")["written"] == \
-        ["lr=1e-3,note=a,b/result", "job-2/result", "lr=1e-4,note=a,b/result", "job-4/result"]
+        ["job-2/result", "job-4/result", "lr=1e-3,note=a,b/result", "lr=1e-4,note=a,b/result"]
     assert ada.berth("logs", "g1").stdout.count("==> job") == 4
 
 

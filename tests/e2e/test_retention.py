@@ -21,6 +21,7 @@ def age_server(lab, days, *options):
     """Returns once it has looked for what is due: a receipt of long ago shows that."""
     lab.server.sql(f"UPDATE blobs SET used_at = now() - interval '{days} days';"
                    f"UPDATE trees SET used_at = now() - interval '{days} days';"
+                   f"UPDATE jobs SET ended_at = ended_at - interval '{days} days';"
                    f"UPDATE fetches SET created_at = now() - interval '{days} days';"
                    "INSERT INTO receipts VALUES (1, 'old', '', 201, '', now() - interval '31d')")
     lab.server.stop()

@@ -168,7 +168,8 @@ def test_nothing_comes_back_from_outside_a_jobs_folder(lab, ada, desk):
     assert fetched(links, "*", "folder/*", f"{outside}/*", "**/..") == ["own"]
     assert fetched(links, "../*", "../batch") == []
 
-    swapped = ada.finish(ada.shell(f"cd ..; rmdir work; ln -s {outside} work"))["id"]
+    swapped = ada.finish(ada.shell(f"cd ..; rmdir work; ln -s {outside} work",
+                                   "--without", ".."))["id"]
     assert "leads to another folder" in ada.refused("get", swapped, "--fetch", "file")
 
     write(ada.project / "job.sh", f"#SBATCH -o {outside}/file --open-mode=append\necho mine")

@@ -207,10 +207,10 @@ def test_a_job_runs_no_more_often_than_was_signed_even_after_a_purge(lab, ada, v
 
     vault.kill()
     shutil.rmtree(vault.work)
-    lab.server.sql(f"{AGAIN}, retries = 0, resumes = 0, home = NULL")
+    lab.server.sql(f"{AGAIN}, retries = 0, resumes = 0, home = NULL; DELETE FROM fetches")
     vault.start()
     for job in jobs[:-1]:
-        until(lambda: print(refusal(lab, job)) or "that its signature allows" in refusal(lab, job))
+        until(lambda: "that its signature allows" in refusal(lab, job))
     assert sorted(runs.read_text().split()) == expected
     assert ada.finish(int(ada.berth("rerun", once).stdout))["state"] == "succeeded"
 
