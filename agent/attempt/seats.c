@@ -1,5 +1,4 @@
 #include "attempt/seats.h"
-#include "berth/os/archive.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +14,7 @@
 #include "berth/base/utf8.h"
 #include "berth/batch/render.h"
 #include "berth/net/transfer.h"
+#include "berth/os/archive.h"
 #include "berth/os/credential_archive.h"
 #include "berth/os/file.h"
 #include "files/assemble.h"

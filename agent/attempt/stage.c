@@ -1,13 +1,13 @@
 #include "attempt/stage.h"
-#include "attempt/gate.h"
-#include "attempt/seats.h"
-#include "attempt/secrets.h"
 
 #include <errno.h>
 #include <unistd.h>
 
+#include "attempt/gate.h"
 #include "attempt/outputs.h"
 #include "attempt/permit.h"
+#include "attempt/seats.h"
+#include "attempt/secrets.h"
 #include "berth/base/crypto.h"
 #include "berth/base/embedded.h"
 #include "berth/base/limits.h"

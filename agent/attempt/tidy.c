@@ -1,6 +1,4 @@
 #include "attempt/tidy.h"
-#include "attempt/stage.h"
-#include "files/cache.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -8,11 +6,13 @@
 
 #include "attempt/gate.h"
 #include "attempt/secrets.h"
+#include "attempt/stage.h"
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
+#include "files/cache.h"
 #include "signed/signed_runs.h"
 
 #define UNRUN_LIFETIME_S (7 * DAY_S)

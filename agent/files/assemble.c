@@ -1,5 +1,4 @@
 #include "files/assemble.h"
-#include "berth/base/units.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "berth/base/crypto.h"
+#include "berth/base/units.h"
 #include "berth/files/build.h"
 #include "berth/os/file.h"
 #include "files/cache.h"

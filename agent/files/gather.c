@@ -1,5 +1,4 @@
 #include "files/gather.h"
-#include "berth/model/signing.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -7,6 +6,7 @@
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/batch/render.h"
+#include "berth/model/signing.h"
 #include "berth/net/transfer.h"
 #include "berth/os/archive.h"
 #include "berth/os/file.h"

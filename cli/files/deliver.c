@@ -1,5 +1,4 @@
 #include "files/deliver.h"
-#include "files/git.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +12,7 @@
 #include "berth/os/credential_archive.h"
 #include "berth/os/file.h"
 #include "files/download.h"
+#include "files/git.h"
 #include "files/recall.h"
 
 struct mover {

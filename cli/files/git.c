@@ -1,6 +1,4 @@
 #include "files/git.h"
-#include "berth/base/crypto.h"
-#include "client/session.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,8 +7,10 @@
 #include <unistd.h>
 
 #include "berth/base/clock.h"
+#include "berth/base/crypto.h"
 #include "berth/os/file.h"
 #include "berth/os/process.h"
+#include "client/session.h"
 
 #define PATIENCE_MS 3000 /* a large tree on a slow file system must not hold up the job */
 #define LONGEST_LISTING_MS (300 * SECOND_MS) /* of what is ignored, which must be known */

@@ -1,6 +1,4 @@
 #include "files/scan.h"
-#include "berth/files/build.h"
-#include "berth/os/archive.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -11,6 +9,8 @@
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/base/patterns.h"
+#include "berth/files/build.h"
+#include "berth/os/archive.h"
 #include "berth/os/file.h"
 #include "client/session.h"
 #include "files/deliver.h"

@@ -1,5 +1,4 @@
 #include "submit/draft.h"
-#include "submit/left_out.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 #include "client/follow.h"
 #include "output/terminal.h"
 #include "script/header.h"
+#include "submit/left_out.h"
 #include "submit/notifications.h"
 #include "submit/workdir.h"
 

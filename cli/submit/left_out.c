@@ -1,10 +1,10 @@
 #include "submit/left_out.h"
-#include "berth/files/build.h"
 
 #include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "berth/files/build.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 

@@ -1,5 +1,4 @@
 #include "submit/sign.h"
-#include "submit/workdir.h"
 
 #include <inttypes.h>
 
@@ -10,6 +9,7 @@
 #include "berth/os/private.h"
 #include "client/follow.h"
 #include "client/group.h"
+#include "submit/workdir.h"
 
 int signer_load(struct arena *arena, bool make, struct signer *signer, struct error *err)
 {

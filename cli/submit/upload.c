@@ -1,9 +1,9 @@
 #include "submit/upload.h"
-#include "berth/os/log.h"
 
 #include "berth/net/transfer.h"
 #include "berth/os/credential_archive.h"
 #include "berth/os/file.h"
+#include "berth/os/log.h"
 #include "files/git.h"
 #include "files/recall.h"
 #include "output/progress.h"

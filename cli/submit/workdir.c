@@ -1,5 +1,4 @@
 #include "submit/workdir.h"
-#include "client/group.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "client/follow.h"
+#include "client/group.h"
 
 bool runs_in_place(const struct job_settings *settings)
 {

@@ -1,5 +1,4 @@
 #include "berth/model/spec.h"
-#include "berth/base/patterns.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -9,6 +8,7 @@
 
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
+#include "berth/base/patterns.h"
 #include "berth/base/utf8.h"
 #include "berth/model/tasks.h"
 #include "berth/os/file.h"

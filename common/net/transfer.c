@@ -1,5 +1,4 @@
 #include "berth/net/transfer.h"
-#include "berth/wire/files.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
+#include "berth/wire/files.h"
 #include "berth/wire/protocol.h"
 
 #define PATIENCE_MS (60 * SECOND_MS)

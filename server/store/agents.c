@@ -186,8 +186,8 @@ int store_orders_changed_for(struct tx *tx, struct texts ids, struct error *err)
 
 int store_orders_unsent(struct tx *tx, int64_t id, struct texts *tokens, struct error *err)
 {
-    struct query query = QUERY("SELECT token FROM attempts WHERE agent_id = $1 AND stage <> "
-                               "'ended' AND NOT handed_over ORDER BY job_id",
+    struct query query = QUERY("SELECT token FROM attempts WHERE agent_id = $1 AND stage <> 'ended'"
+                               " AND NOT handed_over ORDER BY job_id",
                                INT(id));
 
     return db_texts(tx, query, tokens, err);
@@ -205,20 +205,20 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
         "  'submitted_ms', milliseconds(submitted_at)) AS dossier,"
         " CASE WHEN g.id IS NULL THEN task END AS task,"
         " CASE WHEN g.id IS NULL THEN retries + resumes END AS tries,"
-        " CASE WHEN g.id IS NULL THEN coalesce(home, (SELECT coalesce(s.folder, p.folder) FROM "
-        "fetches f"
-        "  JOIN seats s ON (s.attempt, number) = (f.attempt, seat) JOIN attempts p ON p.token = "
-        "f.attempt"
-        "  WHERE for_job = j.id AND s.job_id = j.id AND p.agent_id = $1)) WHEN in_place THEN"
-        "  (SELECT home FROM jobs WHERE group_id = g.id AND in_line LIMIT 1) END AS home, in_place,"
+        " CASE WHEN g.id IS NULL THEN coalesce(home, (SELECT coalesce(s.folder, p.folder)"
+        "   FROM fetches f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
+        "   JOIN attempts p ON p.token = f.attempt"
+        "   WHERE for_job = j.id AND s.job_id = j.id AND p.agent_id = $1))"
+        "  WHEN in_place THEN (SELECT home FROM jobs WHERE group_id = g.id AND in_line LIMIT 1)"
+        "  END AS home, in_place,"
         " g.id IS NULL AND resumes > 0 AS resumed, has_inputs,"
         " has_inputs OR code_files > 2000 OR code_bytes > 16 << 20 AS is_large"
         " FROM attempts t JOIN jobs j ON j.id = job_id LEFT JOIN groups g ON g.id = t.group_id,"
         " LATERAL (SELECT json_agg(json_build_object('job_id', s.job_id, 'task', k.task,"
         "  'stop', stop) ORDER BY number) AS seats FROM seats s JOIN jobs k ON k.id = s.job_id"
-        "  WHERE attempt = token) seated, LATERAL (SELECT g.id IS NULL AND resumes > 0 OR EXISTS"
-        "  (SELECT FROM follows f WHERE f.job_id = coalesce((SELECT lead_id FROM groups WHERE id = "
-        "j.group_id), j.id))"
+        "  WHERE attempt = token) seated,"
+        " LATERAL (SELECT g.id IS NULL AND resumes > 0 OR EXISTS (SELECT FROM follows f"
+        "  WHERE f.job_id = coalesce((SELECT lead_id FROM groups WHERE id = j.group_id), j.id))"
         "  AS has_inputs) chain"
         " WHERE agent_id = $1 AND stage <> 'ended' AND handed_over"
         " ORDER BY job_id, t.created_at, token",

@@ -166,8 +166,8 @@ int store_archive_find_credential(struct tx *tx, const char *key, const char **p
     if (more != 0)
         return MIN(more, 0);
     return db_exec(tx,
-                   QUERY("INSERT INTO shareable_archives SELECT key FROM blobs WHERE key = $1 ON "
-                         "CONFLICT DO NOTHING",
+                   QUERY("INSERT INTO shareable_archives SELECT key FROM blobs WHERE key = $1"
+                         " ON CONFLICT DO NOTHING",
                          TEXT(key)),
                    err);
 }

@@ -69,8 +69,8 @@ int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct
 {
     struct query query = QUERY(
         "SELECT f.id, result IS NOT NULL AS done, cluster,"
-        " result || coalesce((SELECT jsonb_build_object('digest', substr(key, 9), 'archive_size', "
-        "size)"
+        " result || coalesce((SELECT jsonb_build_object('digest', substr(key, 9),"
+        "  'archive_size', size)"
         "  FROM blobs WHERE key = packed), '{}') AS result, NOT online(a) AS stale,"
         " folder_state FROM fetches f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
         " JOIN attempts ON token = f.attempt JOIN agents a ON a.id = agent_id WHERE f.id = $1",
@@ -129,8 +129,8 @@ int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch, const stru
         return -1;
     struct query answer = QUERY(
         "UPDATE fetches f SET result = $2, tree_id = $3, credential_archive = $4, sealed_key = $5,"
-        " retry_at = CASE WHEN kind = 'results' AND $6 THEN (SELECT now() + (2 ^ (count(*) - 1) - "
-        "1)"
+        " retry_at = CASE WHEN kind = 'results' AND $6"
+        " THEN (SELECT now() + (2 ^ (count(*) - 1) - 1)"
         "  * interval '10 minutes' FROM fetches WHERE (attempt, seat) = (f.attempt, f.seat)"
         "  AND kind = 'results' HAVING count(*) <= $7) END WHERE id = $1",
         INT(id), TEXT(record_write(tx->arena, &haul_schema, &keyless)), ID(tree_id),
@@ -138,8 +138,8 @@ int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch, const stru
         BOOL(haul->problem && !haul->purged), INT(MOST_RETRIES));
 
     struct query sizes = QUERY(
-        "UPDATE seats SET written_bytes = coalesce($3::bigint, written_bytes), inherited_bytes = "
-        "coalesce($4::bigint, inherited_bytes)"
+        "UPDATE seats SET written_bytes = coalesce($3::bigint, written_bytes),"
+        " inherited_bytes = coalesce($4::bigint, inherited_bytes)"
         " WHERE attempt = $1 AND number = $2 AND coalesce($3::bigint, $4::bigint) IS NOT NULL",
         TEXT(fetch->token), INT(fetch->seat), INT(haul->written_bytes), INT(haul->inherited_bytes));
 

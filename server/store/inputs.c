@@ -29,8 +29,8 @@ int store_predecessor(struct tx *tx, struct reference id, struct predecessor *fo
                       struct error *err)
 {
     struct query query =
-        QUERY("SELECT coalesce(lead_id, j.id) AS lead_id, $1::bigint AS task_id, j.user_id, u.name "
-              "AS user, private"
+        QUERY("SELECT coalesce(lead_id, j.id) AS lead_id, $1::bigint AS task_id, j.user_id,"
+              " u.name AS user, private"
               " FROM jobs j JOIN users u ON u.id = user_id LEFT JOIN groups g ON g.id = group_id"
               " WHERE j.id = coalesce($1, (SELECT lead_id FROM groups WHERE id = $2))",
               ID(id.job), ID(id.group));
@@ -92,26 +92,25 @@ static const char *id_array(struct arena *arena, struct references ids, bool of_
 int store_inputs_ask(struct tx *tx, const struct party *party, struct references dropped,
                      bool in_place, struct error *err)
 {
-    struct query is_due = QUERY("UPDATE jobs SET listed_try = retries + resumes WHERE id = $1 AND "
-                                "listed_try IS DISTINCT FROM retries + resumes",
+    struct query is_due = QUERY("UPDATE jobs SET listed_try = retries + resumes WHERE id = $1"
+                                " AND listed_try IS DISTINCT FROM retries + resumes",
                                 INT(party->job_id));
     struct query ask = QUERY(
         CHAIN
-        ", earlier AS (SELECT j.id, bool_or(direct) AS direct, bool_or(direct AND continues) AS "
-        "own,"
+        ", earlier AS (SELECT j.id, bool_or(direct) AS direct,"
+        "  bool_or(direct AND continues) AS own,"
         "  coalesce(min(c.patterns::text) FILTER (WHERE direct), '[]')::jsonb AS patterns"
         "  FROM (SELECT *, job_id = " LEAD_OF_JOB " AS direct FROM chain) c, " LINKED_JOBS
         "  WHERE NOT in_place AND j.id <> ALL ($4) AND coalesce(j.group_id, -1) <> ALL ($5)"
         "  AND (direct OR NOT continues OR (SELECT started_at IS NULL FROM jobs WHERE id = job_id))"
         "  GROUP BY j.id"
-        "  UNION ALL SELECT id, true, true, '[]' FROM jobs WHERE id = $1 AND $3::bigint IS NULL "
-        "AND resumes > 0),"
-        " asked AS (INSERT INTO fetches (attempt, seat, patterns, kind, for_job, for_group, "
-        "is_direct, is_own)"
-        "  SELECT attempt, number, patterns, 'outputs', CASE WHEN $3 IS NULL THEN $1 END, $3, "
-        "direct, own"
-        "  FROM earlier e, LATERAL (SELECT s.attempt, s.number FROM seats s JOIN runs r USING "
-        "(attempt)"
+        "  UNION ALL SELECT id, true, true, '[]' FROM jobs"
+        "  WHERE id = $1 AND $3::bigint IS NULL AND resumes > 0),"
+        " asked AS (INSERT INTO fetches"
+        "  (attempt, seat, patterns, kind, for_job, for_group, is_direct, is_own)"
+        "  SELECT attempt, number, patterns, 'outputs', CASE WHEN $3 IS NULL THEN $1 END, $3,"
+        "  direct, own FROM earlier e,"
+        "  LATERAL (SELECT s.attempt, s.number FROM seats s JOIN runs r USING (attempt)"
         "   WHERE s.job_id = e.id AND (e.id <> $1 OR s.outcome <> 'none')"
         "   ORDER BY r.started_at DESC LIMIT 1) last ORDER BY e.id RETURNING attempt)"
         " SELECT DISTINCT agent_id FROM asked JOIN attempts ON token = attempt",
@@ -133,12 +132,12 @@ int store_inputs_listed(struct tx *tx, const struct party *party, struct listed_
 {
     struct query query = QUERY(
         "SELECT s.job_id AS job, agent_id, cluster, revoked, result IS NOT NULL AS done, is_direct,"
-        " result->>'problem' AS problem, result->>'tree' IS NOT NULL AS has_files, "
-        "result->>'bytes' AS bytes,"
+        " result->>'problem' AS problem, result->>'tree' IS NOT NULL AS has_files,"
+        " result->>'bytes' AS bytes,"
         " CASE WHEN patterns = '[]' THEN inherited_bytes END AS inherited_bytes FROM fetches f"
-        " JOIN seats s ON (s.attempt, number) = (f.attempt, seat) JOIN attempts ON token = "
-        "f.attempt"
-        " JOIN agents a ON a.id = agent_id WHERE for_job = $1 OR for_group = $2 ORDER BY f.id",
+        " JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
+        " JOIN attempts ON token = f.attempt JOIN agents a ON a.id = agent_id"
+        " WHERE for_job = $1 OR for_group = $2 ORDER BY f.id",
         ID(party->group_id ? 0 : party->job_id), ID(party->group_id));
 
     return db_rows(tx, query, &listed_schema, listed, err);
@@ -147,22 +146,20 @@ int store_inputs_listed(struct tx *tx, const struct party *party, struct listed_
 int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inputs,
                             struct error *err)
 {
-    struct query own =
-        QUERY("SELECT coalesce(lead_id, j.id) AS lead, substr(snapshot, 9) AS snapshot,"
-              " (SELECT digest FROM trees WHERE id = tree_id) AS files FROM attempts t JOIN jobs j "
-              "ON j.id = job_id"
-              " LEFT JOIN groups g ON g.id = j.group_id WHERE token = $1 AND NOT (blocked AND "
-              "(t.group_id IS NULL OR in_line))",
-              TEXT(token));
+    struct query own = QUERY(
+        "SELECT coalesce(lead_id, j.id) AS lead, substr(snapshot, 9) AS snapshot,"
+        " (SELECT digest FROM trees WHERE id = tree_id) AS files"
+        " FROM attempts t JOIN jobs j ON j.id = job_id LEFT JOIN groups g ON g.id = j.group_id"
+        " WHERE token = $1 AND NOT (blocked AND (t.group_id IS NULL OR in_line))",
+        TEXT(token));
     struct query jobs =
-        QUERY("SELECT j.id AS job, coalesce(lead_id, j.id) AS lead, f.id AS fetch, result->>'tree' "
-              "AS tree, start,"
-              " code_time_ns, is_own, agent_id = (SELECT agent_id FROM attempts WHERE token = $1) "
-              "AS is_here,"
-              " coalesce(s.folder, p.folder) AS folder,"
-              " token, p.job_id AS attempt_job, seat, nonce FROM " INPUTS_OF_ATTEMPT " f"
-              " JOIN seats s ON (s.attempt, number) = (f.attempt, seat) JOIN attempts p ON token = "
-              "f.attempt"
+        QUERY("SELECT j.id AS job, coalesce(lead_id, j.id) AS lead, f.id AS fetch,"
+              " result->>'tree' AS tree, start, code_time_ns, is_own,"
+              " agent_id = (SELECT agent_id FROM attempts WHERE token = $1) AS is_here,"
+              " coalesce(s.folder, p.folder) AS folder, token, p.job_id AS attempt_job, seat, nonce"
+              " FROM " INPUTS_OF_ATTEMPT " f"
+              " JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
+              " JOIN attempts p ON token = f.attempt"
               " JOIN jobs j ON j.id = s.job_id LEFT JOIN groups g ON g.id = j.group_id"
               " LEFT JOIN signatures n ON n.job_id = coalesce(lead_id, j.id)"
               " WHERE result->>'tree' IS NOT NULL ORDER BY j.id",
@@ -172,9 +169,10 @@ int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inp
     if (found == 0) /* as after a restore */
         return fail(err, ERROR_UNAVAILABLE, "the files that this job takes are still being listed");
 
-    struct query links = QUERY(CHAIN " SELECT job_id AS from, lead_id AS to, task_id AS task, "
-                                     "patterns FROM chain ORDER BY job_id",
-                               INT(inputs->lead), BOOL(false));
+    struct query links =
+        QUERY(CHAIN " SELECT job_id AS from, lead_id AS to, task_id AS task, patterns FROM chain"
+                    " ORDER BY job_id",
+              INT(inputs->lead), BOOL(false));
 
     if (found < 0 || db_rows(tx, jobs, &input_schema, &inputs->jobs, err) < 0)
         return -1;

@@ -32,12 +32,12 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
     struct query insert = QUERY(
         "INSERT INTO jobs (user_id, group_id, in_line, task, label, name, spec, project, tags,"
         " resources, clusters, snapshot, needs, patterns, policy, blocked,"
-        " private, command, kind, chdir, lineage, leads, start, in_place, tree_id, code_bytes, "
-        "code_files, code_time_ns)"
+        " private, command, kind, chdir, lineage, leads, start, in_place, tree_id,"
+        " code_bytes, code_files, code_time_ns)"
         " SELECT $1, $2::bigint, $2 IS NOT NULL, task, label, name, $4, $5, $6, $7, $8, $9, $10,"
         " $11, $12, $13, $14, $15, $16, $17, $18, coalesce(task = min(task) OVER (), false),"
-        " $19, $17::text IS NOT NULL, $20, coalesce(bytes, 0), coalesce(files, 0), "
-        "coalesce(newest_ns, 0)"
+        " $19, $17::text IS NOT NULL, $20, coalesce(bytes, 0), coalesce(files, 0),"
+        " coalesce(newest_ns, 0)"
         " FROM json_to_recordset($3) AS t (task bigint, label text, name text)"
         " LEFT JOIN trees ON trees.id = $20 ORDER BY task RETURNING id",
         INT(sender->user_id), ID(made->group_id), TEXT(spec_rows(arena, series)),

@@ -173,8 +173,8 @@ int store_party_unblock(struct tx *tx, const struct party *party, const char *cl
                         const char *home, struct error *err)
 {
     struct query unblock =
-        QUERY("UPDATE jobs SET blocked = false, home_cluster = coalesce($3, home_cluster), home = "
-              "coalesce($4, home),"
+        QUERY("UPDATE jobs SET blocked = false, home_cluster = coalesce($3, home_cluster),"
+              " home = coalesce($4, home),"
               " in_place = in_place OR $4 IS NOT NULL, inputs = $5 WHERE id = $1 OR group_id = $2",
               INT(party->job_id), ID(party->group_id), TEXT(home ? cluster : NULL), TEXT(home),
               TEXT(record_write(tx->arena, &input_sizes_schema, &party->inputs)));

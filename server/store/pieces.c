@@ -148,8 +148,8 @@ int store_pieces_read(struct tx *tx, const struct piece_grant *grant, struct tex
                       struct buf *body, struct error *err)
 {
     struct query query = QUERY(
-        "WITH tree AS MATERIALIZED (SELECT pieces || '{}'::bigint[] AS ids FROM trees WHERE id = "
-        "$2)"
+        "WITH tree AS MATERIALIZED (SELECT pieces || '{}'::bigint[] AS ids FROM trees"
+        "  WHERE id = $2)"
         " SELECT id, size, object FROM unnest(string_to_array($3, ',')) WITH ORDINALITY"
         "  AS asked (digest, place) LEFT JOIN pieces p ON scope = $1 AND p.digest = asked.digest"
         "  AND ($2 IS NULL OR id = ANY ((SELECT ids FROM tree)::bigint[])) ORDER BY place",
@@ -194,8 +194,8 @@ int store_pieces_sweep(struct tx *tx, struct error *err)
         return -1;
 
     struct query sweep = QUERY(
-        "WITH due AS MATERIALIZED (SELECT d.id, EXISTS (SELECT FROM trees WHERE pieces @> "
-        "ARRAY[d.id]) AS used"
+        "WITH due AS MATERIALIZED (SELECT d.id, EXISTS (SELECT FROM trees"
+        "  WHERE pieces @> ARRAY[d.id]) AS used"
         "  FROM unnest(string_to_array($1, ',')::bigint[]) AS d (id)),"
         " kept AS (UPDATE pieces SET check_at = NULL WHERE id IN (SELECT id FROM due WHERE used)),"
         " gone AS (DELETE FROM pieces WHERE id IN (SELECT id FROM due WHERE NOT used)"

@@ -1,7 +1,7 @@
 #include "store/retention.h"
-#include "store/pieces.h"
 
 #include "store/blobs.h"
+#include "store/pieces.h"
 #include "store/specs.h"
 
 #define PASSING_LIFETIME "1 day"
@@ -42,13 +42,12 @@ int store_expire(struct tx *tx, int64_t files_s, int64_t logs_s, struct error *e
               "  (SELECT FROM jobs WHERE tree_id = t.id AND coalesce(ended_at, 'infinity')"
               "   > now() - interval '1 second' * $1::bigint)) LIMIT 20 FOR UPDATE SKIP LOCKED)",
               ID(files_s)),
-        QUERY("DELETE FROM fetches WHERE id IN (SELECT id FROM fetches WHERE kind <> 'results' AND "
-              "CASE kind"
-              " WHEN 'outputs' THEN NOT EXISTS (SELECT FROM jobs WHERE id = for_job AND ended_at "
-              "IS NULL)"
+        QUERY("DELETE FROM fetches WHERE id IN (SELECT id FROM fetches WHERE kind <> 'results'"
+              " AND CASE kind WHEN 'outputs'"
+              " THEN NOT EXISTS (SELECT FROM jobs WHERE id = for_job AND ended_at IS NULL)"
               "  AND NOT EXISTS (SELECT FROM jobs WHERE group_id = for_group AND ended_at IS NULL)"
-              " ELSE result IS NOT NULL AND tree_id IS NULL AND created_at < now() - interval "
-              "'" PASSING_LIFETIME "' END"
+              " ELSE result IS NOT NULL AND tree_id IS NULL"
+              "  AND created_at < now() - interval '" PASSING_LIFETIME "' END"
               " LIMIT 1000 FOR UPDATE SKIP LOCKED)"),
         QUERY("DELETE FROM blobs WHERE key IN (SELECT key FROM blobs WHERE NOT lasting"
               " AND used_at < now() - interval '" PASSING_LIFETIME
@@ -105,14 +104,14 @@ static int list_files(struct tx *tx, struct chosen jobs, bool with_logs, struct 
               "  SELECT snapshot FROM jobs WHERE id IN " CHOSEN
               "  UNION SELECT archive FROM sealed_specs WHERE job_id IN " CHOSEN
               "  UNION SELECT " SEAT_LOG " FROM seated s WHERE $3"
-              "  UNION SELECT unnest(ARRAY[archive, credential_archive, packed]) FROM fetches f "
-              "JOIN seated s"
+              "  UNION SELECT unnest(ARRAY[archive, credential_archive, packed]) FROM fetches f"
+              "  JOIN seated s"
               "   ON (f.attempt, f.seat) = (s.attempt, s.number))) ORDER BY key FOR UPDATE",
               TEXT(jobs.ids), ID(jobs.group), BOOL(with_logs));
     struct query trees = QUERY(
         "SELECT id FROM trees WHERE id = ANY (ARRAY(SELECT tree_id FROM jobs WHERE id IN " CHOSEN
-        "  UNION SELECT tree_id FROM fetches f JOIN seats s ON (f.attempt, f.seat) = (s.attempt, "
-        "s.number)"
+        "  UNION SELECT tree_id FROM fetches f JOIN seats s"
+        "  ON (f.attempt, f.seat) = (s.attempt, s.number)"
         "  WHERE job_id IN " CHOSEN ")) ORDER BY id FOR UPDATE",
         TEXT(jobs.ids), ID(jobs.group));
 
@@ -125,8 +124,8 @@ static int list_files(struct tx *tx, struct chosen jobs, bool with_logs, struct 
 static int forget_files(struct tx *tx, struct chosen jobs, struct error *err)
 {
     struct query forget =
-        QUERY("WITH f AS (DELETE FROM fetches f USING seats s WHERE (f.attempt, f.seat) = "
-              "(s.attempt, s.number)"
+        QUERY("WITH f AS (DELETE FROM fetches f USING seats s"
+              "  WHERE (f.attempt, f.seat) = (s.attempt, s.number)"
               "  AND job_id IN " CHOSEN " AND kind IN ('results', 'named'))"
               " UPDATE jobs SET snapshot = NULL, tree_id = NULL WHERE id IN " CHOSEN,
               TEXT(jobs.ids), ID(jobs.group));

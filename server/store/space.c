@@ -26,8 +26,8 @@ int store_jobs_to_clean(struct tx *tx, int64_t user_id, const struct cleaning *c
 
     /* A job that runs in a folder by --chdir needs it too. */
     struct query query = QUERY(
-        "SELECT id FROM jobs j WHERE user_id = $1 AND origin = 'berth' AND ended_at < "
-        "coalesce($4::timestamptz, 'infinity')"
+        "SELECT id FROM jobs j WHERE user_id = $1 AND origin = 'berth'"
+        " AND ended_at < coalesce($4::timestamptz, 'infinity')"
         " AND (cardinality($2::bigint[]) = 0 OR id = ANY ($2) OR group_id = ANY ($3))"
         " AND ($5::jsonb = '[]' OR $5 ? cluster) AND id NOT IN (TABLE needed_jobs)"
         " AND id NOT IN (SELECT job_id FROM seats WHERE attempt IN (SELECT"
@@ -46,22 +46,20 @@ int store_space_on_clusters(struct tx *tx, int64_t user_id, const struct texts *
         "WITH folders AS (SELECT agent_id, j.id, max(written_bytes) AS bytes FROM " FOLDERS
         "  WHERE user_id = $1 AND ($2::bigint[] IS NULL OR j.id = ANY ($2))"
         "  GROUP BY agent_id, j.id, coalesce(s.folder, t.folder)),"
-        " used AS (SELECT DISTINCT agent_id FROM jobs j JOIN attempts ON job_id = j.id WHERE "
-        "user_id = $1),"
-        " asked AS (SELECT f.id, f.kind, result, agent_id FROM fetches f JOIN attempts ON token = "
-        "attempt"
-        "  JOIN jobs j ON j.id = job_id WHERE user_id = $1 AND f.kind <> 'results'"
-        "  AND f.kind IN ('clean', 'cache_size', 'cache_clean'))"
+        " used AS (SELECT DISTINCT agent_id FROM jobs j JOIN attempts ON job_id = j.id"
+        "  WHERE user_id = $1),"
+        " asked AS (SELECT f.id, f.kind, result, agent_id FROM fetches f"
+        "  JOIN attempts ON token = attempt JOIN jobs j ON j.id = job_id WHERE user_id = $1"
+        "  AND f.kind <> 'results' AND f.kind IN ('clean', 'cache_size', 'cache_clean'))"
         " SELECT cluster, bool_or(online(a)) AS online, sum(jobs) AS jobs, sum(bytes) AS bytes,"
         " sum(unmeasured) AS unmeasured, sum(pending) AS pending, sum(cache_bytes) AS cache_bytes"
         " FROM used JOIN agents a ON a.id = agent_id AND NOT revoked,"
-        " LATERAL (SELECT count(DISTINCT id) AS jobs, sum(bytes) AS bytes, count(*) - count(bytes) "
-        "AS unmeasured"
-        "  FROM folders WHERE agent_id = a.id) f,"
-        " LATERAL (SELECT count(*) - count(result) AS pending, "
-        "(array_agg((result->>'bytes')::bigint ORDER BY id DESC)"
-        "  FILTER (WHERE kind <> 'clean' AND result IS NOT NULL))[1] AS cache_bytes FROM asked "
-        "WHERE agent_id = a.id) c"
+        " LATERAL (SELECT count(DISTINCT id) AS jobs, sum(bytes) AS bytes,"
+        "  count(*) - count(bytes) AS unmeasured FROM folders WHERE agent_id = a.id) f,"
+        " LATERAL (SELECT count(*) - count(result) AS pending,"
+        "  (array_agg((result->>'bytes')::bigint ORDER BY id DESC)"
+        "  FILTER (WHERE kind <> 'clean' AND result IS NOT NULL))[1] AS cache_bytes"
+        "  FROM asked WHERE agent_id = a.id) c"
         " GROUP BY cluster ORDER BY cluster",
         INT(user_id), TEXT(array_of(tx->arena, only)));
 
@@ -71,23 +69,21 @@ int store_space_on_clusters(struct tx *tx, int64_t user_id, const struct texts *
 int store_space_at_server(struct tx *tx, int64_t user_id, const struct texts *only,
                           struct space_view *view, struct error *err)
 {
-    struct query query =
-        QUERY("WITH chosen AS (SELECT id, tree_id, snapshot FROM jobs WHERE user_id = $1 AND "
-              "origin = 'berth' AND ended_at IS NOT NULL"
-              "  AND ($2::bigint[] IS NULL OR id = ANY ($2))),"
-              " files AS (SELECT id, tree_id, snapshot AS archive FROM chosen UNION ALL SELECT "
-              "c.id, f.tree_id, archive FROM chosen c"
-              "  JOIN seats s ON job_id = c.id JOIN fetches f ON (f.attempt, seat) = (s.attempt, "
-              "number) AND kind = 'results')"
-              " SELECT true AS online, (SELECT count(DISTINCT id) FROM files WHERE tree_id IS NOT "
-              "NULL OR archive IS NOT NULL) AS jobs,"
-              " CASE WHEN $2 IS NULL THEN (SELECT bytes FROM stored WHERE user_id = $1)"
-              " ELSE (SELECT coalesce(sum(stored), 0) FROM pieces WHERE id IN (SELECT "
-              "unnest(pieces) FROM trees"
-              "   WHERE id IN (SELECT tree_id FROM files)))"
-              "  + (SELECT coalesce(sum(size), 0) FROM blobs WHERE key IN (SELECT archive FROM "
-              "files)) END AS bytes",
-              INT(user_id), TEXT(array_of(tx->arena, only)));
+    struct query query = QUERY(
+        "WITH chosen AS (SELECT id, tree_id, snapshot FROM jobs WHERE user_id = $1"
+        "  AND origin = 'berth' AND ended_at IS NOT NULL"
+        "  AND ($2::bigint[] IS NULL OR id = ANY ($2))),"
+        " files AS (SELECT id, tree_id, snapshot AS archive FROM chosen"
+        "  UNION ALL SELECT c.id, f.tree_id, archive FROM chosen c JOIN seats s ON job_id = c.id"
+        "  JOIN fetches f ON (f.attempt, seat) = (s.attempt, number) AND kind = 'results')"
+        " SELECT true AS online, (SELECT count(DISTINCT id) FROM files"
+        "  WHERE tree_id IS NOT NULL OR archive IS NOT NULL) AS jobs,"
+        " CASE WHEN $2 IS NULL THEN (SELECT bytes FROM stored WHERE user_id = $1)"
+        " ELSE (SELECT coalesce(sum(stored), 0) FROM pieces WHERE id IN"
+        "   (SELECT unnest(pieces) FROM trees WHERE id IN (SELECT tree_id FROM files)))"
+        "  + (SELECT coalesce(sum(size), 0) FROM blobs WHERE key IN (SELECT archive FROM files))"
+        " END AS bytes",
+        INT(user_id), TEXT(array_of(tx->arena, only)));
 
     return db_row(tx, query, &space_view_schema, view, err);
 }
@@ -111,10 +107,9 @@ int store_caches_ask(struct tx *tx, int64_t user_id, struct texts clusters, enum
 {
     struct query ask =
         QUERY("WITH asked AS (INSERT INTO fetches (attempt, seat, patterns, kind)"
-              "  SELECT DISTINCT ON (agent_id) token, 0, '[]', $3 FROM jobs j JOIN attempts t ON "
-              "t.job_id = j.id"
-              "  JOIN seats ON attempt = token AND number = 0 JOIN agents a ON a.id = agent_id AND "
-              "online(a)"
+              "  SELECT DISTINCT ON (agent_id) token, 0, '[]', $3 FROM jobs j"
+              "  JOIN attempts t ON t.job_id = j.id JOIN seats ON attempt = token AND number = 0"
+              "  JOIN agents a ON a.id = agent_id AND online(a)"
               "  WHERE user_id = $1 AND ($2::jsonb = '[]' OR $2 ? a.cluster)"
               "  ORDER BY agent_id, t.created_at DESC RETURNING attempt)"
               " SELECT agent_id FROM asked JOIN attempts ON token = attempt",

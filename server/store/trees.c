@@ -40,10 +40,10 @@ static int add_tree(struct tx *tx, struct scope scope, const char *digest, const
                     const struct tally *tally, struct error *err)
 {
     struct query add =
-        QUERY("WITH named AS MATERIALIZED (SELECT DISTINCT unnest(string_to_array($4, ',')) "
-              "COLLATE \"C\" AS digest),"
-              " found AS (SELECT id FROM pieces WHERE scope = $8 AND digest IN (TABLE named) FOR "
-              "KEY SHARE)"
+        QUERY("WITH named AS MATERIALIZED"
+              "  (SELECT DISTINCT unnest(string_to_array($4, ',')) COLLATE \"C\" AS digest),"
+              " found AS (SELECT id FROM pieces WHERE scope = $8 AND digest IN (TABLE named)"
+              "  FOR KEY SHARE)"
               " INSERT INTO trees (user_id, fetch_id, digest, pieces, files, bytes, newest_ns)"
               " SELECT $1, $2, $3, array_agg(id ORDER BY id), $5, $6, $7 FROM found"
               " HAVING count(*) = (SELECT count(*) FROM named) ON CONFLICT (digest, scope)"
@@ -79,10 +79,10 @@ int store_tree_complete(struct tx *tx, struct scope scope, const char *digest,
 
     const char *digests = text_format(tx->arena, "%s%s", texts_join(tx->arena, reading.own, ","),
                                       buf_text(&tally.digests));
-    struct query lacking = QUERY("SELECT digest FROM unnest(string_to_array($2, ',')) WITH "
-                                 "ORDINALITY AS named (digest, place)"
-                                 " WHERE NOT EXISTS (SELECT FROM pieces p WHERE scope = $1 AND "
-                                 "p.digest = named.digest AND NOT damaged)"
+    struct query lacking = QUERY("SELECT digest FROM unnest(string_to_array($2, ','))"
+                                 " WITH ORDINALITY AS named (digest, place)"
+                                 " WHERE NOT EXISTS (SELECT FROM pieces p WHERE scope = $1"
+                                 "  AND p.digest = named.digest AND NOT damaged)"
                                  " GROUP BY digest ORDER BY min(place) LIMIT $3",
                                  INT(scope_key(scope)), TEXT(digests), INT(MOST_MISSING));
 

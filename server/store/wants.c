@@ -5,8 +5,8 @@
 #include "store/inputs.h"
 
 #define IS_OPEN                                                                                    \
-    "NOT EXISTS (SELECT FROM pieces p WHERE scope = -w.fetch_id AND p.digest = w.digest AND NOT "  \
-    "damaged)"
+    "NOT EXISTS (SELECT FROM pieces p"                                                             \
+    " WHERE scope = -w.fetch_id AND p.digest = w.digest AND NOT damaged)"
 
 int store_wants_set(struct tx *tx, int64_t agent_id, const char *token,
                     const struct wanted_pieces *wanted, struct error *err)
@@ -34,10 +34,9 @@ int store_wants_set(struct tx *tx, int64_t agent_id, const char *token,
 int store_wants_check(struct tx *tx, const char *token, int64_t fetch_id, struct error *err)
 {
     struct query query = QUERY(
-        "SELECT coalesce('it needs the files of job ' || s.job_id || ', which the agent on ' || "
-        "cluster"
-        " || ' cannot send: ' || CASE WHEN revoked THEN 'it is revoked' ELSE result->>'problem' "
-        "END, '')"
+        "SELECT coalesce('it needs the files of job ' || s.job_id"
+        " || ', which the agent on ' || cluster || ' cannot send: '"
+        " || CASE WHEN revoked THEN 'it is revoked' ELSE result->>'problem' END, '')"
         " FROM " INPUTS_OF_ATTEMPT " f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
         " JOIN attempts p ON p.token = f.attempt JOIN agents a ON a.id = agent_id WHERE f.id = $2",
         TEXT(token), INT(fetch_id));
@@ -53,8 +52,8 @@ int store_wants_delivered(struct tx *tx, int64_t agent_id, int64_t fetch_id, str
                           struct error *err)
 {
     const char *list = texts_join(tx->arena, digests, ",");
-    struct query forget = QUERY("DELETE FROM wants WHERE fetch_id = $1 AND agent_id = $2 AND "
-                                "digest = ANY (string_to_array($3, ','))",
+    struct query forget = QUERY("DELETE FROM wants WHERE fetch_id = $1 AND agent_id = $2"
+                                " AND digest = ANY (string_to_array($3, ','))",
                                 INT(fetch_id), INT(agent_id), TEXT(list));
     struct query drop = QUERY(
         "DELETE FROM pieces p WHERE scope = -$1::bigint AND digest = ANY (string_to_array($2, ','))"
@@ -103,10 +102,11 @@ int store_supply_check(struct tx *tx, int64_t agent_id, int64_t fetch_id, struct
 
 int store_supply_fail(struct tx *tx, int64_t fetch_id, const char *problem, struct error *err)
 {
-    struct query note = QUERY("WITH w AS (DELETE FROM wants WHERE fetch_id = $1)"
-                              " UPDATE fetches SET result = jsonb_set(result, '{problem}', "
-                              "to_jsonb($2::text)) WHERE id = $1",
-                              INT(fetch_id), TEXT(problem));
+    struct query note =
+        QUERY("WITH w AS (DELETE FROM wants WHERE fetch_id = $1)"
+              " UPDATE fetches SET result = jsonb_set(result, '{problem}', to_jsonb($2::text))"
+              " WHERE id = $1",
+              INT(fetch_id), TEXT(problem));
 
     return db_exec(tx, note, err);
 }

@@ -1,5 +1,4 @@
 #include "core/placement/rank.h"
-#include "core/placement/inputs.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include "berth/model/gpu.h"
 #include "core/credits/budget.h"
 #include "core/placement/fit.h"
+#include "core/placement/inputs.h"
 #include "core/placement/terms.h"
 
 #define LONG_REASON 80

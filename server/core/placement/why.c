@@ -1,10 +1,10 @@
 #include "core/placement/why.h"
-#include "core/placement/inputs.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "berth/base/limits.h"
+#include "core/placement/inputs.h"
 #include "core/placement/rank.h"
 
 /* Parts of what Slurm, PBS Pro and Moab say, the more specific first. */
