@@ -1707,6 +1707,7 @@ components:
         archive_size: {type: integer}
         missing: {type: array, items: {type: string}, description: Patterns that did not bring all that they name}
         in_place: {type: boolean}
+        mask: {type: [string, 'null'], description: Only from an agent}
         written_bytes: {type: [integer, 'null']}
         inherited_bytes: {type: [integer, 'null']}
         files: {type: integer}

@@ -113,6 +113,7 @@ WITH RECURSIVE unfinished AS (SELECT j.id, coalesce(lead_id, j.id) AS lead_id, p
 chain AS (SELECT lead_id, task_id FROM follows WHERE job_id IN (SELECT lead_id FROM unfinished)
           UNION SELECT f.lead_id, f.task_id FROM follows f JOIN chain c ON f.job_id = c.lead_id)
 SELECT id FROM unfinished
+UNION SELECT lead_id FROM unfinished -- a group's places are built from its first task's snapshot
 UNION SELECT (policy->>'from')::bigint FROM unfinished WHERE policy ? 'from'
 UNION SELECT task_id FROM chain WHERE task_id IS NOT NULL
 UNION SELECT j.id FROM chain JOIN jobs l ON l.id = lead_id JOIN jobs j ON j.group_id = l.group_id

@@ -163,12 +163,12 @@ static int read_patterns(const struct harvester *self, struct texts texts,
     return 0;
 }
 
-/* Python's caches, and the job's own .git, are nobody's results. */
+/* Python's caches are nobody's results. */
 static bool is_result(const struct harvester *self, const struct file_entry *file)
 {
     return self->order->kind == FETCH_RESULTS
            && manifest_find(self->files->written.files, file->path)
-           && !strstr(file->path, "__pycache__/") && !text_after(file->path, ".git/");
+           && !strstr(file->path, "__pycache__/");
 }
 
 static void list_candidates(struct harvester *self, struct patterns patterns)
@@ -178,7 +178,8 @@ static void list_candidates(struct harvester *self, struct patterns patterns)
     FOR_EACH (file, self->files->written.all) {
         bool named = patterns_cover(patterns, file->path, file->kind == FILE_FOLDER);
 
-        if ((file->kind == FILE_FOLDER && file->mode != 0) || (!named && !is_result(self, file)))
+        if (text_after(file->path, ".git/") /* which would spoil the user's own */
+            || (file->kind == FILE_FOLDER && file->mode != 0) || (!named && !is_result(self, file)))
             continue;
 
         const char *shown = path_from_start(self->arena, self->order->start, file->path);

@@ -134,17 +134,32 @@ static int check_surroundings(const struct seating *self, const char *work, stru
     return 0;
 }
 
+static const char *listed(struct arena *arena, const struct some_paths *paths)
+{
+    const char *named = utf8_inert(arena, texts_join(arena, paths->first, ", "));
+    int64_t more = paths->count - (int64_t)paths->first.count;
+
+    return more ? text_format(arena, "%s and %" PRId64 " more", named, more) : named;
+}
+
 static void note_conflicts(const struct seating *self, struct buf *notes)
 {
     const struct merged *merged = &self->plan.merged;
-    int64_t more = merged->conflict_count - (int64_t)merged->conflicts.count;
 
-    if (merged->conflict_count > 0)
+    if (merged->conflicts.count > 0)
         buf_printf(notes,
-                   "berth: absent, since earlier jobs wrote different contents there: %s%s. Each "
+                   "berth: absent, since earlier jobs wrote different contents there: %s. Each "
                    "job's own is in $BERTH_INPUTS/ID/\n",
-                   utf8_inert(self->arena, texts_join(self->arena, merged->conflicts, ", ")),
-                   more ? text_format(self->arena, " and %" PRId64 " more", more) : "");
+                   listed(self->arena, &merged->conflicts));
+    if (merged->overruled.count > 0)
+        buf_printf(
+            notes,
+            "berth: yours, and not what an earlier job wrote, since you have changed it: %s\n",
+            listed(self->arena, &merged->overruled));
+    if (self->spec->chdir && self->plan.layers.count > 0)
+        buf_printf(
+            notes,
+            "berth: it runs in place, so the files of earlier jobs are in $BERTH_INPUTS/ID/\n");
 }
 
 /* A job fails if its log cannot be made when its turn comes, as under a quota of files. */
@@ -185,40 +200,41 @@ static int write_script(const struct seating *self, const char *seat, struct err
     return 0;
 }
 
-/* The seats of the earlier jobs on this cluster, one for each group: their files may hold secrets.
- */
-static struct texts earlier_seats(const struct seating *self)
+/* The files of earlier jobs may hold their secrets. The tasks of a group all have the same. */
+static int load_earlier_masks(const struct seating *self, struct secret_mask *mask,
+                              struct error *err)
 {
-    struct texts seats = { 0 };
     int64_t lead = 0;
 
     FOR_EACH (layer, self->plan.layers) {
-        if (layer->root && layer->input->lead != lead)
-            LIST_ADD(self->arena, seats, path_parent(self->arena, layer->root));
-        lead = layer->root ? layer->input->lead : lead;
+        const struct input *input = layer->input;
+
+        if ((input->mask && secret_mask_parse(self->arena, bytes_of(input->mask), mask, err) < 0)
+            || (layer->root && input->lead != lead
+                && secret_mask_load(self->arena, path_parent(self->arena, layer->root), mask, err)
+                       < 0))
+            return -1;
+        lead = layer->root ? input->lead : lead;
     }
-    return seats;
+    return 0;
 }
 
-static int write_surroundings(const struct seating *self, const char *seat, const char *inputs,
-                              struct error *err)
+static int write_surroundings(const struct seating *self, const char *seat, struct error *err)
 {
     struct arena *arena = self->arena;
-    const char *link = path_join(arena, seat, "inputs"), *lines;
+    struct secret_mask earlier = { 0 };
+    const char *lines;
 
-    unlink(link);
-    if (inputs && symlink(inputs, link) < 0)
-        return fail_errno(err, "cannot make %s", link);
-    if (surroundings_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
+    if (load_earlier_masks(self, &earlier, err) < 0
+        || surroundings_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
         || (*lines && file_write(path_join(arena, seat, "env.sh"), bytes_of(lines), 0600, err) < 0))
         return -1;
-    return secrets_stage(arena, seat, self->sent, self->secrets, earlier_seats(self), err);
+    return secrets_stage(arena, seat, self->sent, self->secrets, &earlier, err);
 }
 
 /* What all seats are filled from. */
 struct filler {
     int credentials; /* their archive, or 0 */
-    const char *inputs;
     struct meter meter;
 
     const char *mark;
@@ -242,22 +258,42 @@ static void mark_progress(void *context, int64_t done)
     }
 }
 
-/* The user's credential files win over what an earlier job wrote in their place. */
-static struct plan without_credentials(struct arena *arena, struct plan plan,
-                                       struct manifest credentials)
+/* Credential files are in no tree, so merging has not seen them. They are in WORK by now. One gives
+ * way to an earlier job's change of it, by the same rule. TO_BUILD gets the rest of the plan. */
+static int merge_credentials(struct arena *arena, const struct plan *plan, const char *work,
+                             struct manifest *to_build, struct manifest *all, struct error *err)
 {
-    struct manifest files = { 0 };
+    struct manifest own;
 
-    if (credentials.count == 0)
-        return plan;
-    FOR_EACH (file, plan.merged.files) {
-        const struct file_entry *there = manifest_find(credentials, file->path);
+    *to_build = *all = (struct manifest){ 0 };
+    if (folder_scan(arena, work, (struct texts){ 0 }, &own, err) < 0
+        || manifest_fill(arena, work, own, (struct manifest){ 0 }, NULL, err) < 0)
+        return -1;
+    FOR_EACH (file, plan->merged.files) {
+        struct file_entry *there = manifest_find(own, file->path);
+        const struct file_entry *write =
+            there && there->kind == FILE_PLAIN && file->source
+                ? manifest_find(plan->layers.items[file->source - 1].files, file->path)
+                : NULL;
 
-        if (!there || (there->kind == FILE_FOLDER && file->kind == FILE_FOLDER))
-            LIST_ADD(arena, files, *file);
+        if (write && text_equal(write->base, there->digest)) {
+            there->kind = FILE_DELETED;
+            if (folder_remove(path_join(arena, work, file->path), err) < 0)
+                return -1;
+        } else if (there && (there->kind != FILE_FOLDER || file->kind != FILE_FOLDER)) {
+            continue;
+        }
+        LIST_ADD(arena, *to_build, *file);
+        LIST_ADD(arena, *all, *file);
+        LIST_LAST(*all)->base = write ? write->base : file->base;
     }
-    plan.merged.files = files;
-    return plan;
+    FOR_EACH (file, own) {
+        file->base = file->digest;
+        if (file->kind == FILE_PLAIN)
+            LIST_ADD(arena, *all, *file);
+    }
+    manifest_sort(all);
+    return 0;
 }
 
 static int build_copy(const struct seating *self, struct filler *filler, const char *seat,
@@ -265,20 +301,19 @@ static int build_copy(const struct seating *self, struct filler *filler, const c
 {
     struct arena arena = { 0 };
     const char *work = path_join(&arena, seat, "work");
-    struct manifest credentials = { 0 };
+    struct plan plan = self->plan;
+    struct manifest all = plan.merged.files;
     bool failed =
         make_empty(&arena, work, err) < 0
         || (filler->credentials
             && (credential_archive_unpack(&arena, filler->credentials, &self->spec->credentials,
                                           work, err)
                     < 0
-                || folder_scan(&arena, work, (struct texts){ 0 }, &credentials, err) < 0));
-    struct plan plan = without_credentials(&arena, self->plan, credentials);
+                || merge_credentials(&arena, &self->plan, work, &plan.merged.files, &all, err) < 0))
+        || assemble_folder(&plan, work, self->order->group, &filler->meter, err) < 0
+        || folder_make(&arena, start_of(self, work), 0777, err) < 0
+        || write_script(self, seat, err) < 0 || written_begin(&arena, work, all, err) < 0;
 
-    failed = failed || assemble_folder(&plan, work, self->order->group, &filler->meter, err) < 0
-             || folder_make(&arena, start_of(self, work), 0777, err) < 0
-             || write_script(self, seat, err) < 0
-             || written_begin(&arena, work, plan.merged.files, err) < 0;
     arena_free(&arena);
     return failed ? -1 : 0;
 }
@@ -300,7 +335,7 @@ static int fill_seat(const struct seating *self, struct filler *filler, int64_t 
     if ((has_folder(self) ? write_script(self, seat, err) : build_copy(self, filler, seat, err))
         < 0)
         return -1;
-    return write_surroundings(self, seat, filler->inputs, err);
+    return write_surroundings(self, seat, err);
 }
 
 static int download_credentials(const struct seating *self, int *fd, struct error *err)
@@ -314,6 +349,25 @@ static int download_credentials(const struct seating *self, int *fd, struct erro
                            : transfer_download(&transfer, self->spec->credentials.archive, err);
 }
 
+/* This comes last, since only a link keeps them in the cache. */
+static int link_inputs(const struct seating *self, struct filler *filler, int64_t seats,
+                       struct error *err)
+{
+    const char *inputs;
+
+    if (assemble_inputs(self->arena, &self->plan, &filler->meter, &inputs, err) < 0)
+        return -1;
+    for (int64_t seat = 0; inputs && seat < seats; seat++) {
+        const char *link =
+            path_join(self->arena, batch_seat(self->arena, self->folder, seat), "inputs");
+
+        unlink(link);
+        if (symlink(inputs, link) < 0)
+            return fail_errno(err, "cannot make %s", link);
+    }
+    return 0;
+}
+
 /* A place in a folder that is there is filled before it knows how many tasks it gets. */
 int seats_fill(const struct seating *self, struct error *err)
 {
@@ -324,12 +378,11 @@ int seats_fill(const struct seating *self, struct error *err)
     int64_t seats =
         MAX(1, has_folder(self) ? order->pack : MIN(order->pack, (int64_t)order->seats.count));
 
-    if ((self->spec->credentials.archive && !has_folder(self)
-         && download_credentials(self, &filler.credentials, err) < 0)
-        || assemble_inputs(self->arena, &self->plan, &filler.meter, &filler.inputs, err) < 0)
+    if (self->spec->credentials.archive && !has_folder(self)
+        && download_credentials(self, &filler.credentials, err) < 0)
         return -1;
     for (int64_t seat = 0; seat < seats; seat++)
         if (fill_seat(self, &filler, seat, err) < 0)
             return -1;
-    return 0;
+    return link_inputs(self, &filler, seats, err);
 }

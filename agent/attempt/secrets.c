@@ -41,7 +41,7 @@ static int add_from_files(struct arena *arena, struct texts *secrets, const char
 }
 
 static int write_mask(struct arena *arena, const char *seat, const struct spec *spec,
-                      struct texts values, struct texts earlier, struct error *err)
+                      struct texts values, const struct secret_mask *earlier, struct error *err)
 {
     const char *work = path_real(arena, path_join(arena, seat, "work"));
     struct texts secrets = spec_literal_credentials(arena, spec), paths = { 0 };
@@ -62,14 +62,14 @@ static int write_mask(struct arena *arena, const char *seat, const struct spec *
     if (strstr(first_seat, "/jobs/") && text_equal(path_base(work), "work")
         && secret_mask_load(arena, first_seat, &mask, err) < 0)
         return -1;
-    FOR_EACH (other, earlier)
-        if (secret_mask_load(arena, *other, &mask, err) < 0)
-            return -1;
+    if (earlier->fingerprints.count > 0
+        && secret_mask_parse(arena, bytes_of(secret_mask_write(arena, earlier)), &mask, err) < 0)
+        return -1;
     return secret_mask_save(arena, seat, &mask, err);
 }
 
 int secrets_stage(struct arena *arena, const char *seat, const struct spec *spec,
-                  struct texts values, struct texts earlier, struct error *err)
+                  struct texts values, const struct secret_mask *earlier, struct error *err)
 {
     unlink(path_join(arena, seat, SECRET_MASK_FILE)); /* from a staging that was interrupted */
     if (write_mask(arena, seat, spec, values, earlier, err) < 0)

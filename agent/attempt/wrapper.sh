@@ -98,7 +98,9 @@ run_in_login_shell() {
         berth_read() { berth_sh=$berth_folder/$1; shift; [ ! -e "$berth_sh" ] || . "$berth_sh"; }
         cd -P "$berth_folder/work/$berth_start" || exit 126
         [ -z "${SLURM_SUBMIT_DIR-}" ] || export SLURM_SUBMIT_DIR="$PWD"
-        [ ! -e "$berth_folder/inputs" ] || export BERTH_INPUTS="$berth_folder/inputs"
+        unset BERTH_INPUTS; [ ! -L "$berth_folder/inputs" ] || export BERTH_INPUTS="$berth_folder/inputs"
+        [ -e "${BERTH_INPUTS:-.}" ] && { [ -L "$berth_folder/work" ] || [ -e "$berth_folder/built" ]; } ||
+            { echo "berth: some of its files were purged while it waited; rerun it" >&2; exit 126; }
         berth_read env.sh; berth_read secrets.sh
         while [ "$1" != -- ]; do export "$1"; shift; done; shift; exec "$@"'
 

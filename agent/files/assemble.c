@@ -189,11 +189,28 @@ static const char *layer_folder(struct arena *arena, const char *folder, const s
     return path_join(arena, folder, format_integer(arena, layer->input->job));
 }
 
+static int64_t count_files(struct manifest files)
+{
+    int64_t count = 0;
+
+    FOR_EACH (file, files)
+        count += file->kind == FILE_PLAIN || file->kind == FILE_LINK;
+    return count;
+}
+
+/* And nothing else. */
 static bool has_all(const struct plan *plan, const char *folder)
 {
-    bool has = file_exists(folder);
+    struct arena listing = { 0 };
+    struct manifest there = { 0 };
+    bool has =
+        folder_scan(&listing, folder, (struct texts){ 0 }, &there, &(struct error){ 0 }) == 0;
+    int64_t others = count_files(there);
+
+    arena_free(&listing);
 
     FOR_EACH (layer, plan->layers) {
+        others -= layer->is_shown ? count_files(layer->files) : 0;
         for (size_t i = 0; has && layer->is_shown && i < layer->files.count; i++) {
             const struct file_entry *file = &layer->files.items[i];
             struct arena arena = { 0 };
@@ -206,7 +223,19 @@ static bool has_all(const struct plan *plan, const char *folder)
             arena_free(&arena);
         }
     }
-    return has;
+    return has && others == 0;
+}
+
+static int close_folders(struct arena *arena, const char *root, struct error *err)
+{
+    struct manifest all;
+
+    if (folder_scan(arena, root, (struct texts){ 0 }, &all, err) < 0)
+        return -1;
+    FOR_EACH (file, all)
+        if (file->kind == FILE_FOLDER && chmod(path_join(arena, root, file->path), 0500) < 0)
+            return fail_errno(err, "cannot make %s/%s read-only", root, file->path);
+    return 0;
 }
 
 static int assemble_layers(struct arena *arena, const struct plan *plan, const char *folder,
@@ -223,7 +252,7 @@ static int assemble_layers(struct arena *arena, const struct plan *plan, const c
                         layer->files, err)
                    < 0)
             return -1;
-    return 0;
+    return close_folders(arena, folder, err);
 }
 
 /* A copy that a job has changed is left to the jobs that have it, and another is made. */
@@ -247,7 +276,7 @@ int assemble_inputs(struct arena *arena, const struct plan *plan, struct meter *
         *folder =
             cache_path(arena, plan->agent, text_format(arena, "inputs-%.32s-%d", digest, copy));
         if (has_all(plan, *folder))
-            return chmod(*folder, 0700) < 0 ? fail_errno(err, "cannot use %s", *folder)
+            return chmod(*folder, 0500) < 0 ? fail_errno(err, "cannot use %s", *folder)
                                             : 0; /* which dates it */
     }
 
@@ -255,7 +284,7 @@ int assemble_inputs(struct arena *arena, const struct plan *plan, struct meter *
                      ? -1
                      : assemble_layers(arena, plan, draft, meter, err);
 
-    if (result == 0 && rename(draft, *folder) < 0)
+    if (result == 0 && (rename(draft, *folder) < 0 || chmod(*folder, 0500) < 0))
         result = fail_errno(err, "cannot write %s", *folder);
     if (result < 0)
         folder_remove(draft, &(struct error){ 0 });

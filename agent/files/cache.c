@@ -90,7 +90,7 @@ static bool is_due(struct arena *arena, const char *path, int64_t unused_s, stru
     if (text_after(name, "shared-"))
         return status.st_nlink == 1 && age_s >= MIN(unused_s, SETTLING_S);
     if (text_after(name, "inputs-"))
-        return !texts_have(in_use, path_real(arena, path)) && age_s >= MIN(unused_s, SETTLING_S);
+        return !texts_have(in_use, path_real(arena, path)) && age_s >= SETTLING_S;
     return clock_now() / SECOND_MS - status.st_mtime >= unused_s;
 }
 

@@ -344,14 +344,9 @@ static int ask_inputs(struct gatherer *self, const struct spec *spec, bool has_f
                     "the server's order gives it files that the job does not ask for");
     if (client_call(self->client, self->arena, &call, err) < 0)
         return unanswered(err);
-    FOR_EACH (input, plan->inputs.jobs) {
-        bool is_named = false;
-
-        FOR_EACH (link, plan->inputs.links)
-            is_named |= link->from == plan->inputs.lead && link->to == input->lead;
-        if (!has_folder || (is_named && !input->is_own))
+    FOR_EACH (input, plan->inputs.jobs)
+        if (!has_folder || inputs_name(&plan->inputs, input))
             LIST_ADD(self->arena, plan->layers, { input });
-    }
     return 0;
 }
 

@@ -8,7 +8,7 @@
 #include "berth/base/patterns.h"
 #include "berth/os/file.h"
 
-#define CONFLICTS_NAMED 10
+#define PATHS_NAMED 10
 #define SECOND_NS INT64_C(1000000000)
 
 struct merger {
@@ -99,6 +99,28 @@ static bool comes_after(struct merger *self, size_t later, size_t earlier)
     return self->before[link][earlier];
 }
 
+/* The link by which it does so, or NULL. */
+static const struct input_link *naming_link(const struct inputs *inputs, const struct input *input)
+{
+    for (int64_t from = inputs->lead, next = 0; from && !input->is_own; from = next, next = 0) {
+        for (size_t i = first_link(inputs, from);
+             i < inputs->links.count && inputs->links.items[i].from == from; i++) {
+            const struct input_link *link = &inputs->links.items[i];
+
+            if (leads_to(link, input) && !link->continues)
+                return link;
+            next = link->continues && link->to < from ? link->to : next;
+        }
+    }
+    return NULL;
+}
+
+bool inputs_name(const struct inputs *inputs, const struct input *input)
+{
+    return naming_link(inputs, input);
+}
+
+/* What a job says of one that it names holds, whatever other ways lead there. */
 static void narrow_layers(struct merger *self)
 {
     const struct inputs *inputs = self->inputs;
@@ -107,16 +129,19 @@ static void narrow_layers(struct merger *self)
     FOR_EACH (link, inputs->links)
         has_patterns |= link->patterns.count > 0;
     FOR_EACH (layer, self->layers) {
+        const struct input_link *link = naming_link(inputs, layer->input);
+        const struct selection *own = link && link->from == inputs->lead && link->patterns.count > 0
+                                          ? &self->selections[link - inputs->links.items]
+                                          : NULL;
         size_t kept = 0;
 
-        FOR_EACH (link, inputs->links)
-            layer->is_shown |=
-                link->from == inputs->lead && leads_to(link, layer->input) && !layer->input->is_own;
+        layer->is_shown = link;
         if (!has_patterns || layer->input->lead == inputs->lead)
             continue;
         FOR_EACH (file, layer->files) {
             mark_links(self, inputs->lead, file, marks);
-            if (reaches(self, marks, layer->input))
+            if (own ? selection_has(own, file->path, file->kind == FILE_FOLDER)
+                    : reaches(self, marks, layer->input))
                 layer->files.items[kept++] = *file;
         }
         layer->files.count = kept;
@@ -176,12 +201,12 @@ static bool user_has_changed(struct arena *arena, const struct file_entry *code,
 {
     const char *content = content_of(arena, code);
 
-    if (code && code->mark == MARK_FETCHED)
+    if (!code || code->mark == MARK_FETCHED)
         return false;
     for (size_t i = 0; i < writes.count; i++) {
         const struct file_entry *write = &writes.items[i];
 
-        if ((content && text_equal(content, content_of(arena, write)))
+        if (text_equal(content, content_of(arena, write))
             || (i < last
                 && (text_equal(content, write->base) || text_equal(write->base, UNKNOWN_BASE))))
             return false;
@@ -189,15 +214,15 @@ static bool user_has_changed(struct arena *arena, const struct file_entry *code,
     return true;
 }
 
-static void note_conflict(struct merger *self, const char *path)
+static void note_path(struct merger *self, struct some_paths *paths, const char *path)
 {
-    if (self->merged->conflict_count++ < CONFLICTS_NAMED)
-        LIST_ADD(self->arena, self->merged->conflicts, path);
+    if (paths->count++ < PATHS_NAMED)
+        LIST_ADD(self->arena, paths->first, path);
 }
 
 static void add_file(struct merger *self, struct file_entry file, const struct file_entry *code)
 {
-    file.base = code && code->mark != MARK_FETCHED ? content_of(self->arena, code) : NULL;
+    file.base = content_of(self->arena, code);
     file.mark = !file.source                                        ? MARK_NONE
                 : self->layers.items[file.source - 1].input->is_own ? MARK_OWN
                                                                     : MARK_INHERITED;
@@ -211,8 +236,8 @@ static void merge_path(struct merger *self, const struct file_entry *code, struc
     bool agree = true;
 
     if (user_has_changed(self->arena, code, writes, last)) {
-        if (code)
-            add_file(self, *code, code);
+        note_path(self, &self->merged->overruled, code->path);
+        add_file(self, *code, code);
         return;
     }
     for (size_t i = 1; i < last; i++)
@@ -222,7 +247,7 @@ static void merge_path(struct merger *self, const struct file_entry *code, struc
     if (!agree) {
         for (size_t i = 0; i < last; i++)
             self->layers.items[writes.items[i].source - 1].is_shown = true;
-        note_conflict(self, winner.path);
+        note_path(self, &self->merged->conflicts, winner.path);
         winner = (struct file_entry){ winner.path, FILE_DELETED };
     }
     add_file(self, winner, code);
@@ -249,7 +274,7 @@ static void clear_the_way(struct merger *self)
             struct file_entry *obstacle = manifest_find(files, folder);
 
             if (obstacle && (obstacle->kind == FILE_PLAIN || obstacle->kind == FILE_LINK)) {
-                note_conflict(self, obstacle->path);
+                note_path(self, &self->merged->conflicts, obstacle->path);
                 *obstacle = (struct file_entry){ obstacle->path, FILE_FOLDER, .mode = 0777,
                                                  .base = obstacle->base };
             }

@@ -2,7 +2,7 @@
  *
  * Of the earlier jobs that wrote or deleted a path, those count that no other such job came after.
  * If they agree, that is what the path becomes; if not, it is absent. Either way the user's own
- * file wins if its content has changed since their snapshots. */
+ * file wins if its content has changed since their snapshots; to delete it changes no content. */
 #ifndef AGENT_FILES_MERGE_H
 #define AGENT_FILES_MERGE_H
 
@@ -26,13 +26,21 @@ struct layers {
     LIST_OF(struct layer);
 };
 
+struct some_paths {
+    struct texts first;
+    int64_t count;
+};
+
 struct merged {
     /* A file's source is 0 for the code, and else 1 + its layer's place. Its base is what the code
      * has at that path, and what the folder lacks of the code is listed as deleted. */
     struct manifest files;
-    struct texts conflicts; /* the first few paths */
-    int64_t conflict_count;
+    struct some_paths conflicts;
+    struct some_paths overruled; /* where the user's change has won */
 };
+
+/* Whether the job names that one itself, or goes on from a job that did. */
+bool inputs_name(const struct inputs *inputs, const struct input *input);
 
 /* ERROR_REFUSED if a file that is taken has been lost. */
 int merge_layers(struct arena *arena, struct manifest code, const struct inputs *inputs,

@@ -1,6 +1,7 @@
 #include "files/written.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -49,11 +50,13 @@ int written_begin(struct arena *arena, const char *root, struct manifest planned
         return -1;
 
     struct manifest there = built;
+    int64_t oldest_ns = INT64_MAX;
 
     FOR_EACH (file, built) {
         const struct file_entry *plan = manifest_find(planned, file->path);
 
         file->base = plan ? plan->base : NULL;
+        oldest_ns = file->kind == FILE_PLAIN ? MIN(oldest_ns, file->time_ns) : oldest_ns;
         if (plan && plan->kind == file->kind) {
             file->mark = plan->mark;
             file->digest = plan->size == file->size ? plan->digest : NULL;
@@ -65,7 +68,15 @@ int written_begin(struct arena *arena, const char *root, struct manifest planned
         if (plan->kind == FILE_DELETED && !manifest_find(there, plan->path))
             LIST_ADD(arena, built, *plan);
     manifest_sort(&built);
-    return manifest_save(arena, beside(arena, root, BUILT), built, err);
+    if (manifest_save(arena, beside(arena, root, BUILT), built, err) < 0)
+        return -1;
+
+    /* A purge by age takes the record with the first file, so none counts as the job's deletion. */
+    const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { oldest_ns / 1000000000 } };
+
+    if (oldest_ns < INT64_MAX && utimensat(AT_FDCWD, beside(arena, root, BUILT), times, 0) < 0)
+        return fail_errno(err, "cannot set the time of %s", beside(arena, root, BUILT));
+    return 0;
 }
 
 /* A file whose stamp alone differs may only have been linked to, or backed up. */

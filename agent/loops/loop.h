@@ -48,4 +48,7 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
 int survey_send(struct arena *arena, const struct agent *agent, struct client *client,
                 const struct survey *survey, struct error *err);
 
+/* How long a fault of the disk is waited out, before the job that needs those files is told. */
+#define FILES_PATIENCE_MS (600 * SECOND_MS)
+
 #endif

@@ -9,6 +9,7 @@
 #include "berth/batch/render.h"
 #include "berth/net/transfer.h"
 #include "berth/os/credential_archive.h"
+#include "berth/os/secret_mask.h"
 #include "files/cache.h"
 #include "loops/loop.h"
 
@@ -21,6 +22,7 @@ struct courier {
     int64_t epoch;
     int64_t answered[REMEMBERED];
     size_t count;
+    int64_t failing_since; /* by the steady clock, or 0 */
 };
 
 static const char *route(struct arena *arena, const struct fetch_order *order, const char *rest)
@@ -110,6 +112,7 @@ static int list_outputs(const struct worker *worker, struct arena *arena,
     struct selection taken = selection_of(arena, order->patterns);
     struct fetch_order all = *order;
     struct manifest outputs = { 0 };
+    struct secret_mask mask = { 0 };
     struct job_files files;
 
     all.patterns = (struct texts){ 0 };
@@ -118,7 +121,8 @@ static int list_outputs(const struct worker *worker, struct arena *arena,
     if (haul->purged)
         return fail(err, ERROR_NOT_FOUND, "the site has purged %s, in whole or in part",
                     files.written.root);
-    if (files.is_copy && written_list(arena, &files.written, &outputs, err) < 0)
+    if ((files.is_copy && written_list(arena, &files.written, &outputs, err) < 0)
+        || secret_mask_load(arena, files.seat, &mask, err) < 0)
         return -1;
     FOR_EACH (file, outputs) {
         bool is_taken = selection_has(&taken, file->path, file->kind == FILE_FOLDER);
@@ -127,6 +131,9 @@ static int list_outputs(const struct worker *worker, struct arena *arena,
         haul->bytes += is_taken ? file->size : 0;
     }
     haul->tree = haul->files > 0 ? tree_of(arena, outputs).digest : NULL;
+    haul->mask = haul->tree && !worker->agent->profile.keeps_outputs
+                     ? secret_mask_write(arena, &mask)
+                     : NULL;
     haul->written_bytes = manifest_bytes(outputs);
     haul->inherited_bytes = files.written.inherited_bytes;
     return 0;
@@ -151,9 +158,10 @@ static int carry_out(const struct worker *worker, struct arena *arena,
     }
 }
 
-/* A later job would fail for want of its list, so a fault of the disk is waited out for that. */
+/* A later job would fail for want of its list, so a fault of the disk is waited out for that, while
+ * the courier IS_PATIENT. */
 static int answer(const struct worker *worker, struct arena *arena, const struct fetch_order *order,
-                  struct error *err)
+                  bool is_patient, struct error *err)
 {
     struct haul haul;
     int result = -1;
@@ -163,7 +171,7 @@ static int answer(const struct worker *worker, struct arena *arena, const struct
         result = carry_out(worker, arena, order, &haul, err);
     if (result < 0
         && (err->kind == ERROR_UNAVAILABLE
-            || (err->kind == ERROR_INTERNAL && order->kind == FETCH_OUTPUTS)))
+            || (err->kind == ERROR_INTERNAL && order->kind == FETCH_OUTPUTS && is_patient)))
         return -1;
     if (result < 0)
         haul = (struct haul){ .problem = text_copy(arena, err->text),
@@ -191,6 +199,8 @@ static int64_t carry_files(struct worker *worker, struct arena *arena, struct er
     const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
     struct courier *courier = worker->memory;
     int64_t delay = UNTIL_RUNG;
+    bool is_patient =
+        !courier->failing_since || clock_steady() - courier->failing_since < FILES_PATIENCE_MS;
 
     if (!orders)
         return UNTIL_RUNG;
@@ -203,7 +213,7 @@ static int64_t carry_files(struct worker *worker, struct arena *arena, struct er
             continue;
 
         bool waits = order->kind == FETCH_OUTPUTS && !has_left_the_queue(worker, &scratch, order);
-        int result = waits ? 0 : answer(worker, &scratch, order, err);
+        int result = waits ? 0 : answer(worker, &scratch, order, is_patient, err);
 
         arena_free(&scratch);
         if (result == 0 && !waits) {
@@ -214,6 +224,8 @@ static int64_t carry_files(struct worker *worker, struct arena *arena, struct er
             return -1;
         delay = result < 0 || delay < 0 ? -1 : LOOK_AGAIN_MS;
     }
+    if (delay >= 0 || !courier->failing_since)
+        courier->failing_since = delay < 0 ? clock_steady() : 0;
     return delay;
 }
 

@@ -1,6 +1,7 @@
 /* Sends the pieces of jobs' outputs that other clusters want; see berth/wire/files.h. */
 #include <inttypes.h>
 
+#include "berth/base/clock.h"
 #include "berth/batch/render.h"
 #include "berth/net/transfer.h"
 #include "files/written.h"
@@ -8,6 +9,7 @@
 
 struct supplier {
     int64_t epoch, version; /* of the orders that it has been through */
+    int64_t failing_since;  /* by the steady clock, or 0 */
 };
 
 static int send_wanted(const struct worker *worker, struct arena *arena,
@@ -39,9 +41,12 @@ static int send_wanted(const struct worker *worker, struct arena *arena,
 static int supply(const struct worker *worker, struct arena *arena, const struct fetch_order *order,
                   struct error *err)
 {
+    int64_t since = ((const struct supplier *)worker->memory)->failing_since;
+
     if (send_wanted(worker, arena, order, err) == 0)
         return 0;
-    if (err->kind == ERROR_UNAVAILABLE || err->kind == ERROR_INTERNAL)
+    if (err->kind == ERROR_UNAVAILABLE
+        || (err->kind == ERROR_INTERNAL && (!since || clock_steady() - since < FILES_PATIENCE_MS)))
         return -1;
 
     struct haul haul = { .problem = text_copy(arena, err->text) };
@@ -76,6 +81,8 @@ static int64_t supply_all(struct worker *worker, struct arena *arena, struct err
     }
     if (result == 0)
         *supplier = (struct supplier){ orders->era.epoch, orders->version };
+    else if (!supplier->failing_since)
+        supplier->failing_since = clock_steady();
     return result;
 }
 

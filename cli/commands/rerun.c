@@ -47,8 +47,9 @@ static void make_way(struct spec *old, const struct job_settings *given)
 {
     const struct resources *asked = &given->spec.resources;
 
-    if (given->from.count > 0 || given->spec.policy.after.count > 0) {
-        old->policy.files_of = old->policy.takes = (struct texts){ 0 };
+    if (given->from.count > 0 || given->spec.policy.after.count > 0
+        || texts_have(given->spec.policy.takes, "none")) {
+        old->policy.after = old->policy.files_of = old->policy.takes = (struct texts){ 0 };
         old->policy.continues = 0;
     }
     if (given->spec.policy.retry == 0)
@@ -152,7 +153,7 @@ static int fetch_old(struct session *session, struct reference id, const struct 
     return 0;
 }
 
-/* It takes the same files as before, but no longer needs those jobs to have succeeded. */
+/* It takes the same files as before. It waits for no job whose files it does not take. */
 static int keep_inputs(struct session *session, struct reference id, struct policy *policy,
                        struct error *err)
 {
@@ -168,7 +169,7 @@ static int keep_inputs(struct session *session, struct reference id, struct poli
             return -1;
         if (text_equal(earlier.user, own.user)
             && !texts_have(policy->takes, text_format(session->arena, "%s:none", *text)))
-            texts_add_once(session->arena, &policy->files_of, *text);
+            texts_add_once(session->arena, &policy->after, *text);
     }
     return 0;
 }
@@ -279,7 +280,7 @@ static int submit_again(struct invocation *call, struct session *session, struct
         return fail(err, ERROR_REFUSED,
                     "that job was interactive; open another with `berth shell`");
     if (goes_on)
-        spec->policy.files_of = spec->policy.takes = (struct texts){ 0 };
+        spec->policy.after = spec->policy.files_of = spec->policy.takes = (struct texts){ 0 };
 
     int any = settings->failed ? choose_failed(session, id, spec, err) : 1;
 
@@ -396,7 +397,7 @@ const struct command rerun_command = {
     .summary = "Submit a job or group again, with any option changed",
     .details = "It gets the same script and files as before, less a colleague's credentials, and\n"
                "its secrets from your environment. It takes the files of the jobs that it came\n"
-               "after, however those ended.\n"
+               "after.\n"
                "--gpu, --cluster and --offer also take `any`.",
     .example = "berth rerun 12 --gpu-mem 40G\n  berth rerun g3 --failed",
     .min_args = 1,

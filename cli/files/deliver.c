@@ -55,8 +55,7 @@ static struct place place_of(const struct mover *self, const char *path)
     const char *start = self->fetch->result.start,
                *shown = path_from_start(self->arena, start, path);
 
-    if (self->top && !path_below(start, path)
-        && !text_equal(text_until(self->arena, path, "/"), ".git"))
+    if (self->top && !path_below(start, path))
         return (struct place){ self->top, path, path_join(self->arena, self->up, path) };
     return (struct place){ self->folder, shown, shown };
 }
@@ -131,6 +130,7 @@ static int choose(struct mover *self, struct manifest *files, bool is_first, str
     FOR_EACH (file, *files) {
         struct arena scratch = { 0 };
         int wanted = file->kind == FILE_PLAIN && !json_object_get(passed, file->path)
+                             && !text_equal(text_until(&scratch, file->path, "/"), ".git")
                          ? is_wanted(self, &scratch, file, err)
                          : 0;
 

@@ -131,8 +131,7 @@ static enum choice choose(const struct walker *walker, const char *path, const c
         outer != TAKE
         || (rule ? !rule->negated : json_object_get(walker->git.ignored, path) != NULL);
     bool is_tracked = json_object_get(walker->git.tracked, path),
-         is_kept_back =
-             own ? !own->negated && !(rule && rule->negated) : outer == TAKE_BROUGHT_BACK;
+         is_kept_back = own ? !own->negated : outer == TAKE_BROUGHT_BACK;
 
     if (text_equal(relative, walker->scan->start))
         return TAKE;

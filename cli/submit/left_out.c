@@ -117,7 +117,8 @@ static void read_path(struct reader *self, const char *lead, const char *word)
 {
     struct arena *arena = self->arena;
 
-    if (self->found || !*word || strchr("/~-", *word) || strpbrk(word, "$`{"))
+    if (self->found || !*word || strchr("/~-", *word)
+        || strpbrk(word, *lead == '-' ? "$`{*?" : "$`{")) /* as in `find -name` */
         return;
 
     const char *here = first_match(arena, path_join(arena, self->folder, word)),

@@ -101,13 +101,40 @@ void secret_mask_add(struct arena *arena, struct secret_mask *mask, const char *
         add_form(arena, mask, *form);
 }
 
+const char *secret_mask_write(struct arena *arena, const struct secret_mask *mask)
+{
+    return mask->fingerprints.count > 0 ? record_write(arena, &mask_schema, mask) : NULL;
+}
+
+/* A chain hands its fingerprints on, so the same often come by several ways. */
+int secret_mask_parse(struct arena *arena, struct bytes json, struct secret_mask *mask,
+                      struct error *err)
+{
+    struct secret_mask saved;
+
+    if (record_read(arena, &mask_schema, json, &saved, err) < 0)
+        return -1;
+    FOR_EACH (print, saved.fingerprints) {
+        bool is_new = true;
+
+        if (print->length < SHORTEST_MASKED || print->length > LONGEST_SECRET || !print->salt
+            || print->tag < 0 || print->tag >> TAG_BITS)
+            return fail(err, ERROR_INVALID, "the fingerprints of secrets are damaged");
+        FOR_EACH (known, mask->fingerprints)
+            is_new &= known->tag != print->tag || !text_equal(known->digest, print->digest);
+        if (is_new && mask->fingerprints.count < MOST_FINGERPRINTS)
+            LIST_ADD(arena, mask->fingerprints, *print);
+    }
+    return 0;
+}
+
 int secret_mask_save(struct arena *arena, const char *folder, const struct secret_mask *mask,
                      struct error *err)
 {
-    if (mask->fingerprints.count == 0)
-        return 0;
-    return file_write(path_join(arena, folder, SECRET_MASK_FILE),
-                      bytes_of(record_write(arena, &mask_schema, mask)), 0600, err);
+    const char *json = secret_mask_write(arena, mask);
+
+    return json ? file_write(path_join(arena, folder, SECRET_MASK_FILE), bytes_of(json), 0600, err)
+                : 0;
 }
 
 int secret_mask_load(struct arena *arena, const char *folder, struct secret_mask *mask,
@@ -115,21 +142,13 @@ int secret_mask_load(struct arena *arena, const char *folder, struct secret_mask
 {
     const char *path = path_join(arena, folder, SECRET_MASK_FILE);
     int fd = file_open_plain(arena, path, err);
-    struct secret_mask saved;
     struct bytes json;
 
     if (fd < 0)
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;
     if (file_read_at(arena, fd, 0, MIB, &json, err) < 0
-        || record_read(arena, &mask_schema, json, &saved, err) < 0)
+        || secret_mask_parse(arena, json, mask, err) < 0)
         return fail_within(err, "%s", path);
-    FOR_EACH (print, saved.fingerprints) {
-        if (print->length < SHORTEST_MASKED || print->length > LONGEST_SECRET || !print->salt
-            || print->tag < 0 || print->tag >> TAG_BITS)
-            return fail(err, ERROR_INVALID, "%s is damaged", path);
-        if (mask->fingerprints.count < MOST_FINGERPRINTS)
-            LIST_ADD(arena, mask->fingerprints, *print);
-    }
     return 0;
 }
 

@@ -3,13 +3,13 @@
 #define RECORD struct input
 const struct schema input_schema =
     SCHEMA(FIELD(job), FIELD(lead), FIELD(fetch), FIELD(tree), FIELD(folder), FIELD(start),
-           FIELD(code_time_ns), FIELD(is_own), FIELD(is_here), FIELD(token), FIELD(attempt_job),
-           FIELD(seat), FIELD(nonce));
+           FIELD(code_time_ns), FIELD(is_own), FIELD(mask), FIELD(is_here), FIELD(token),
+           FIELD(attempt_job), FIELD(seat), FIELD(nonce));
 #undef RECORD
 
 #define RECORD struct input_link
 const struct schema input_link_schema =
-    SCHEMA(FIELD(from), FIELD(to), FIELD(task), FIELD(patterns));
+    SCHEMA(FIELD(from), FIELD(to), FIELD(task), FIELD(patterns), FIELD(continues));
 #undef RECORD
 
 #define RECORD struct inputs

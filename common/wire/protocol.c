@@ -45,10 +45,11 @@ const struct schema fetch_order_schema = SCHEMA(
 #undef RECORD
 
 #define RECORD struct haul
-const struct schema haul_schema = SCHEMA(
-    FIELD(digest), FIELD(archive_size), FIELD(files), FIELD(bytes), FIELD(left_out), FIELD(problem),
-    RECORD_FIELD(credentials, credential_files_schema), FIELD(purged), FIELD(tree), FIELD(start),
-    FIELD(missing), FIELD(in_place), MAYBE_FIELD(written_bytes), MAYBE_FIELD(inherited_bytes));
+const struct schema haul_schema =
+    SCHEMA(FIELD(digest), FIELD(archive_size), FIELD(files), FIELD(bytes), FIELD(left_out),
+           FIELD(problem), RECORD_FIELD(credentials, credential_files_schema), FIELD(purged),
+           FIELD(tree), FIELD(start), FIELD(missing), FIELD(in_place), MAYBE_FIELD(written_bytes),
+           MAYBE_FIELD(inherited_bytes), FIELD(mask));
 #undef RECORD
 
 #define RECORD struct poll

@@ -233,50 +233,62 @@ static struct input_sizes add_up(struct arena *arena, struct listed_inputs liste
     return sizes;
 }
 
-/* Returns 1 once every list is there, or one cannot be had. */
-static int await_lists(struct tx *tx, struct party *party, bool in_place, const char **problem,
-                       struct error *err)
+/* Returns 1 once every list is there, or cannot be had. */
+static int await_lists(struct tx *tx, struct party *party, bool in_place,
+                       struct listed_inputs *listed, struct error *err)
 {
-    struct takes takes = takes_of(tx->arena, &party->policy);
-    const struct listed_input *awaited = NULL;
-    struct references dropped = { 0 };
-    struct listed_inputs listed;
-
-    FOR_EACH (take, takes)
-        if (!take->pattern)
-            LIST_ADD(tx->arena, dropped, take->of);
-    if (store_inputs_ask(tx, party, dropped, in_place, err) < 0
-        || store_inputs_listed(tx, party, &listed, err) < 0)
+    if (store_inputs_ask(tx, party, in_place, err) < 0
+        || store_inputs_listed(tx, party, true, listed, err) < 0)
         return -1;
+    if (listed->count == 0)
+        return store_inputs_listed(tx, party, false, listed, err) < 0 ? -1 : 1;
+    return hold_back(tx, party,
+                     text_format(tx->arena,
+                                 "waits for the agent on %s to list the files of job %" PRId64,
+                                 listed->items->cluster, listed->items->job),
+                     err);
+}
+
+/* Why the party cannot have those files, or NULL. With a JOB, only that one's count. */
+static const char *find_problem(struct arena *arena, struct listed_inputs listed, int64_t job)
+{
     if (listed.count > LIMIT_INPUTS)
-        *problem = text_format(
-            tx->arena,
+        return text_format(
+            arena,
             "it would take the files of more than %d jobs; leave some out with --take ID:none",
             LIMIT_INPUTS);
     FOR_EACH (input, listed) {
-        const char *why = !input->done && input->revoked ? "its agent is revoked" : input->problem;
+        const char *why = input->done ? input->problem : "its agent is revoked";
 
-        if (why && !*problem)
-            *problem = text_format(
-                tx->arena,
+        if (why && (!job || input->job == job))
+            return text_format(
+                arena,
                 "the files of job %" PRId64
                 " on %s cannot be had: %s. Run that job again, or do without them: --take %" PRId64
                 ":none",
                 input->job, input->cluster, why, input->job);
-        awaited = awaited || input->done ? awaited : input;
     }
-    party->inputs = add_up(tx->arena, listed);
-    if (*problem || !awaited)
-        return 1;
-    return hold_back(tx, party,
-                     text_format(tx->arena,
-                                 "waits for the agent on %s to list the files of job %" PRId64,
-                                 awaited->cluster, awaited->job),
-                     err);
+    return NULL;
+}
+
+/* Berth writes nothing into a user's folder, and the job has not asked to run in one. */
+static const char *find_stranded(struct arena *arena, struct listed_inputs listed,
+                                 const char *folder)
+{
+    FOR_EACH (input, listed)
+        if (input->has_files)
+            return text_format(arena,
+                               "a job before it ran in place, so it would run in %s, without the "
+                               "files of job %" PRId64
+                               "; leave one of the two out with --take ID:none, or name that "
+                               "folder with --chdir and read $BERTH_INPUTS",
+                               folder, input->job);
+    return NULL;
 }
 
 int chain_advance(struct tx *tx, struct party *party, const char **problem, struct error *err)
 {
+    struct listed_inputs listed;
     struct last_seat home;
     int ready = await_jobs(tx, party, err);
 
@@ -286,9 +298,22 @@ int chain_advance(struct tx *tx, struct party *party, const char **problem, stru
 
     bool in_place = party->in_place || home.folder;
 
-    ready = await_lists(tx, party, in_place, problem, err);
+    ready = await_lists(tx, party, in_place, &listed, err);
     if (ready <= 0)
         return ready;
+    party->inputs = add_up(tx->arena, listed);
+    *problem = find_problem(tx->arena, listed, 0);
+    if (!*problem && home.folder && !party->in_place)
+        *problem = find_stranded(tx->arena, listed, home.folder);
+
+    /* A job that resumes has those files in its own folder, and so can still go on there. */
+    if (*problem && !party->group_id && party->jobs.items->resumes > 0
+        && !find_problem(tx->arena, listed, party->job_id)) {
+        *problem = NULL;
+        party->inputs = (struct input_sizes){ 0 };
+        if (store_last_seat(tx, party->job_id, &home, err) < 0)
+            return -1;
+    }
 
     int has_code = party->policy.from && !in_place
                        ? store_snapshot_inherit(tx, party, party->policy.from, err)
@@ -296,6 +321,8 @@ int chain_advance(struct tx *tx, struct party *party, const char **problem, stru
 
     if (has_code == 0)
         *problem = "the server no longer has the files of the job that it runs from";
-    return has_code < 0 || store_party_unblock(tx, party, home.cluster, home.folder, err) < 0 ? -1
-                                                                                              : 1;
+    return has_code < 0
+                   || store_party_unblock(tx, party, home.cluster, home.folder, in_place, err) < 0
+               ? -1
+               : 1;
 }

@@ -121,10 +121,11 @@ int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch, const stru
                        int64_t tree_id, struct error *err)
 {
     const int64_t id = fetch->id;
-    const char *key = haul->credentials.key, *sealed = NULL;
+    const char *key = fetch->kind == FETCH_OUTPUTS ? haul->mask : haul->credentials.key,
+               *sealed = NULL;
     struct haul keyless = *haul;
 
-    keyless.credentials.key = keyless.digest = NULL;
+    keyless.credentials.key = keyless.mask = keyless.digest = NULL;
     if (key && vault_encrypt(tx, VAULT_FETCH, id, bytes_of(key), &sealed, err) < 0)
         return -1;
     struct query answer = QUERY(

@@ -1,13 +1,24 @@
 #include "store/inputs.h"
+#include "store/vault.h"
 
 #include "store/agents.h"
 #include "store/jobs.h"
 #include "store/specs.h"
 
+/* What the job of the link "f" does without, as in "12:none", together with BEFORE. */
+#define DROPPED(before)                                                                            \
+    "ARRAY(SELECT jsonb_array_elements_text(jsonb_path_query_array(policy,"                        \
+    " '$.takes[*] ? (@ like_regex \":none$\")')) FROM jobs WHERE id = f.job_id"                    \
+    " UNION SELECT unnest(" before ") ORDER BY 1)"
+
 /* The links that the job $1 follows, and unless $2 also those of the jobs before it. */
 #define CHAIN                                                                                      \
-    "WITH RECURSIVE chain AS (SELECT * FROM follows WHERE job_id = " LEAD_OF_JOB                   \
-    " UNION SELECT f.* FROM follows f JOIN chain c ON f.job_id = c.lead_id WHERE NOT $2)"
+    "WITH RECURSIVE chain AS (SELECT f.*, " DROPPED(                                               \
+        "'{}'::text[]") " AS dropped"                                                              \
+                        " FROM follows f WHERE job_id = " LEAD_OF_JOB                              \
+                        " UNION SELECT f.*, " DROPPED(                                             \
+                            "dropped") " FROM follows f JOIN chain c ON f.job_id = c.lead_id "     \
+                                       "WHERE NOT $2)"
 
 /* The jobs "j" at the end of the link "c". */
 #define LINKED_JOBS                                                                                \
@@ -79,18 +90,8 @@ int store_snapshot_inherit(struct tx *tx, const struct party *party, int64_t fro
     return db_exec(tx, inherit, err);
 }
 
-static const char *id_array(struct arena *arena, struct references ids, bool of_groups)
-{
-    struct texts numbers = { 0 };
-
-    FOR_EACH (id, ids)
-        LIST_ADD(arena, numbers, format_integer(arena, of_groups ? id->group : id->job));
-    return text_format(arena, "{%s}", texts_join(arena, numbers, ","));
-}
-
 /* A job that has continued another returns that one's files too, so the other is not needed. */
-int store_inputs_ask(struct tx *tx, const struct party *party, struct references dropped,
-                     bool in_place, struct error *err)
+int store_inputs_ask(struct tx *tx, const struct party *party, bool in_place, struct error *err)
 {
     struct query is_due = QUERY("UPDATE jobs SET listed_try = retries + resumes WHERE id = $1"
                                 " AND listed_try IS DISTINCT FROM retries + resumes",
@@ -101,7 +102,8 @@ int store_inputs_ask(struct tx *tx, const struct party *party, struct references
         "  bool_or(direct AND continues) AS own,"
         "  coalesce(min(c.patterns::text) FILTER (WHERE direct), '[]')::jsonb AS patterns"
         "  FROM (SELECT *, job_id = " LEAD_OF_JOB " AS direct FROM chain) c, " LINKED_JOBS
-        "  WHERE NOT in_place AND j.id <> ALL ($4) AND coalesce(j.group_id, -1) <> ALL ($5)"
+        "  WHERE NOT in_place AND NOT dropped && ARRAY[j.id || ':none', 'g' || j.group_id || "
+        "':none']"
         "  AND (direct OR NOT continues OR (SELECT started_at IS NULL FROM jobs WHERE id = job_id))"
         "  GROUP BY j.id"
         "  UNION ALL SELECT id, true, true, '[]' FROM jobs"
@@ -114,8 +116,7 @@ int store_inputs_ask(struct tx *tx, const struct party *party, struct references
         "   WHERE s.job_id = e.id AND (e.id <> $1 OR s.outcome <> 'none')"
         "   ORDER BY r.started_at DESC LIMIT 1) last ORDER BY e.id RETURNING attempt)"
         " SELECT DISTINCT agent_id FROM asked JOIN attempts ON token = attempt",
-        INT(party->job_id), BOOL(in_place), ID(party->group_id),
-        TEXT(id_array(tx->arena, dropped, false)), TEXT(id_array(tx->arena, dropped, true)));
+        INT(party->job_id), BOOL(in_place), ID(party->group_id));
     struct texts agents;
     int due = db_exec(tx, is_due, err);
 
@@ -127,20 +128,35 @@ int store_inputs_ask(struct tx *tx, const struct party *party, struct references
     return store_orders_changed_for(tx, agents, err);
 }
 
-int store_inputs_listed(struct tx *tx, const struct party *party, struct listed_inputs *listed,
-                        struct error *err)
+int store_inputs_listed(struct tx *tx, const struct party *party, bool first_awaited,
+                        struct listed_inputs *listed, struct error *err)
 {
     struct query query = QUERY(
-        "SELECT s.job_id AS job, agent_id, cluster, revoked, result IS NOT NULL AS done, is_direct,"
-        " result->>'problem' AS problem, result->>'tree' IS NOT NULL AS has_files,"
+        "SELECT j.id AS job, agent_id, a.cluster, revoked, result IS NOT NULL AS done, is_direct,"
+        " CASE WHEN recovered AND inputs IS NOT NULL THEN 'a restore lost what it came after'"
+        " ELSE result->>'problem' END AS problem, result->>'tree' IS NOT NULL AS has_files,"
         " result->>'bytes' AS bytes,"
-        " CASE WHEN patterns = '[]' THEN inherited_bytes END AS inherited_bytes FROM fetches f"
-        " JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
+        " CASE WHEN f.patterns = '[]' THEN inherited_bytes END AS inherited_bytes FROM fetches f"
+        " JOIN seats s ON (s.attempt, number) = (f.attempt, seat) JOIN jobs j ON j.id = s.job_id"
         " JOIN attempts ON token = f.attempt JOIN agents a ON a.id = agent_id"
-        " WHERE for_job = $1 OR for_group = $2 ORDER BY f.id",
-        ID(party->group_id ? 0 : party->job_id), ID(party->group_id));
+        " WHERE (for_job = $1 OR for_group = $2) AND (NOT $3 OR result IS NULL AND NOT revoked)"
+        " ORDER BY f.id LIMIT CASE WHEN $3 THEN 1 END",
+        ID(party->group_id ? 0 : party->job_id), ID(party->group_id), BOOL(first_awaited));
 
     return db_rows(tx, query, &listed_schema, listed, err);
+}
+
+/* An agent has those of its own jobs. */
+static void open_masks(struct tx *tx, struct inputs *inputs)
+{
+    int64_t lead = 0;
+
+    FOR_EACH (input, inputs->jobs) {
+        bool is_needed = input->mask && !input->is_here && input->lead != lead;
+
+        input->mask = is_needed ? vault_decrypt(tx, VAULT_FETCH, input->fetch, input->mask) : NULL;
+        lead = is_needed ? input->lead : lead;
+    }
 }
 
 int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inputs,
@@ -154,7 +170,7 @@ int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inp
         TEXT(token));
     struct query jobs =
         QUERY("SELECT j.id AS job, coalesce(lead_id, j.id) AS lead, f.id AS fetch,"
-              " result->>'tree' AS tree, start, code_time_ns, is_own,"
+              " result->>'tree' AS tree, start, code_time_ns, is_own, sealed_key AS mask,"
               " agent_id = (SELECT agent_id FROM attempts WHERE token = $1) AS is_here,"
               " coalesce(s.folder, p.folder) AS folder, token, p.job_id AS attempt_job, seat, nonce"
               " FROM " INPUTS_OF_ATTEMPT " f"
@@ -170,11 +186,12 @@ int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inp
         return fail(err, ERROR_UNAVAILABLE, "the files that this job takes are still being listed");
 
     struct query links =
-        QUERY(CHAIN " SELECT job_id AS from, lead_id AS to, task_id AS task, patterns FROM chain"
-                    " ORDER BY job_id",
+        QUERY(CHAIN " SELECT DISTINCT job_id AS from, lead_id AS to, task_id AS task, patterns,"
+                    " continues FROM chain ORDER BY job_id",
               INT(inputs->lead), BOOL(false));
 
     if (found < 0 || db_rows(tx, jobs, &input_schema, &inputs->jobs, err) < 0)
         return -1;
+    open_masks(tx, inputs);
     return db_rows(tx, links, &input_link_schema, &inputs->links, err);
 }

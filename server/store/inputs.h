@@ -34,11 +34,9 @@ int store_predecessor_in_place(struct tx *tx, const struct party *party, int64_t
 int store_snapshot_inherit(struct tx *tx, const struct party *party, int64_t from,
                            struct error *err);
 
-/* Asks the agents for the lists that the party's next try needs, unless that has been done. The
- * jobs and groups in DROPPED are left out. A party that runs IN_PLACE needs only those that it
- * names itself. */
-int store_inputs_ask(struct tx *tx, const struct party *party, struct references dropped,
-                     bool in_place, struct error *err);
+/* Asks the agents for the lists that the party's next try needs, unless that has been done. A party
+ * that runs IN_PLACE needs only those that it names itself. */
+int store_inputs_ask(struct tx *tx, const struct party *party, bool in_place, struct error *err);
 
 /* One of those lists. */
 struct listed_input {
@@ -53,8 +51,9 @@ struct listed_inputs {
     LIST_OF(struct listed_input);
 };
 
-int store_inputs_listed(struct tx *tx, const struct party *party, struct listed_inputs *listed,
-                        struct error *err);
+/* All of them, or only the FIRST_AWAITED. */
+int store_inputs_listed(struct tx *tx, const struct party *party, bool first_awaited,
+                        struct listed_inputs *listed, struct error *err);
 
 /* For the agent of an attempt. */
 int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inputs,

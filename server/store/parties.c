@@ -170,14 +170,14 @@ int store_parties_out_of_line(struct tx *tx, int64_t group_id, struct references
 }
 
 int store_party_unblock(struct tx *tx, const struct party *party, const char *cluster,
-                        const char *home, struct error *err)
+                        const char *home, bool in_place, struct error *err)
 {
     struct query unblock =
         QUERY("UPDATE jobs SET blocked = false, home_cluster = coalesce($3, home_cluster),"
               " home = coalesce($4, home),"
-              " in_place = in_place OR $4 IS NOT NULL, inputs = $5 WHERE id = $1 OR group_id = $2",
+              " in_place = in_place OR $6, inputs = $5 WHERE id = $1 OR group_id = $2",
               INT(party->job_id), ID(party->group_id), TEXT(home ? cluster : NULL), TEXT(home),
-              TEXT(record_write(tx->arena, &input_sizes_schema, &party->inputs)));
+              TEXT(record_write(tx->arena, &input_sizes_schema, &party->inputs)), BOOL(in_place));
 
     return db_exec(tx, unblock, err);
 }

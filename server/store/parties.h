@@ -25,7 +25,7 @@ int store_parties_out_of_line(struct tx *tx, int64_t group_id, struct references
 /* Saves its inputs, and lets it be placed; if HOME is not NULL, only in that folder of that
  * cluster. */
 int store_party_unblock(struct tx *tx, const struct party *party, const char *cluster,
-                        const char *home, struct error *err);
+                        const char *home, bool in_place, struct error *err);
 
 int store_group_reason_save(struct tx *tx, const struct party *party, struct error *err);
 int store_job_save(struct tx *tx, const struct job *job, struct error *err);

@@ -1,4 +1,5 @@
 #include "store/recovery.h"
+#include "store/specs.h"
 
 #include <inttypes.h>
 
@@ -182,14 +183,17 @@ static int add_missing(struct tx *tx, const struct caller *agent, const struct o
         "  at_once) OVERRIDING SYSTEM VALUE SELECT $2::bigint, id, $5, '', 1, 0 FROM owner"
         "  WHERE $2 IS NOT NULL ON CONFLICT DO NOTHING)"
         " INSERT INTO jobs (id, group_id, in_line, task, label, user_id, name, project, private,"
-        "  submitted_at, resources, tags, clusters, recovered) OVERRIDING SYSTEM VALUE"
+        "  submitted_at, resources, tags, clusters, recovered, in_place, inputs)"
+        " OVERRIDING SYSTEM VALUE"
         " SELECT named.id, $2, $2 IS NOT NULL, task, task, owner.id, $5, $6, $7 OR stands_in, $8,"
-        "  $9, '[\"recovered\"]', '[]', true FROM named, owner"
+        "  $9, '[\"recovered\"]', '[]', true, $10, CASE WHEN $11 THEN '{}'::jsonb END"
+        " FROM named, owner"
         " ON CONFLICT (id) DO UPDATE SET task = excluded.task, label = excluded.label"
         "  WHERE jobs.recovered AND jobs.task IS NULL",
         TEXT(json), ID(order->group), INT(agent->user_id), BOOL(agent->shared), TEXT(dossier->name),
         TEXT(dossier->project), BOOL(dossier->private), TIME(dossier->submitted_ms),
-        TEXT(record_write(tx->arena, &resources_schema, &asked)));
+        TEXT(record_write(tx->arena, &resources_schema, &asked)), BOOL(order->in_place),
+        BOOL(order->has_inputs));
 
     return db_exec(tx, add, err);
 }
@@ -232,11 +236,13 @@ int store_jobs_recover(struct tx *tx, const struct caller *agent, const struct o
     return may;
 }
 
+/* One that takes files stays blocked until those have been listed again. */
 int store_jobs_unblock(struct tx *tx, const struct order *order, const char *cluster,
                        struct error *err)
 {
     struct query unblock = QUERY("UPDATE jobs SET blocked = false, home_cluster = $3, home = $4"
-                                 " WHERE blocked AND (id = $1 OR group_id = $2)",
+                                 " WHERE blocked AND (id = $1 OR group_id = $2) AND NOT EXISTS "
+                                 "(SELECT FROM follows WHERE job_id = " LEAD_OF_JOB ")",
                                  INT(order->job_id), ID(order->pack ? order->group : 0),
                                  TEXT(order->home ? cluster : NULL), TEXT(order->home));
 

@@ -49,6 +49,13 @@ int store_expire(struct tx *tx, int64_t files_s, int64_t logs_s, struct error *e
               " ELSE result IS NOT NULL AND tree_id IS NULL"
               "  AND created_at < now() - interval '" PASSING_LIFETIME "' END"
               " LIMIT 1000 FOR UPDATE SKIP LOCKED)"),
+        QUERY("DELETE FROM wants w USING fetches f WHERE f.id = fetch_id AND NOT EXISTS"
+              " (SELECT FROM attempts t JOIN jobs j ON j.id = job_id WHERE agent_id = w.agent_id"
+              "  AND stage <> 'ended' AND (j.id = for_job OR j.group_id = for_group))"),
+        QUERY("DELETE FROM pieces WHERE id IN (SELECT p.id FROM pieces p JOIN fetches f"
+              " ON f.id = fetch_id AND kind = 'outputs' WHERE NOT EXISTS (SELECT FROM wants w"
+              "  WHERE (w.fetch_id, w.digest) = (f.id, p.digest)) LIMIT 1000 FOR UPDATE OF p SKIP "
+              "LOCKED)"),
         QUERY("DELETE FROM blobs WHERE key IN (SELECT key FROM blobs WHERE NOT lasting"
               " AND used_at < now() - interval '" PASSING_LIFETIME
               "' LIMIT 20 FOR UPDATE SKIP LOCKED)"),

@@ -1,4 +1,5 @@
 #include "store/trees.h"
+#include "berth/base/clock.h"
 
 #include <string.h>
 
@@ -15,11 +16,13 @@ struct tally {
 static int add_entries(void *context, struct manifest some, struct error *err)
 {
     struct tally *tally = context;
+    int64_t soon = clock_now() + 600 * SECOND_MS;
 
     FOR_EACH (file, some) {
         tally->files++;
         tally->bytes += file->size;
-        tally->newest_ns = MAX(tally->newest_ns, file->time_ns);
+        if (file->time_ns / 1000000 < soon) /* a file of the future would hide every edit */
+            tally->newest_ns = MAX(tally->newest_ns, file->time_ns);
         for (int64_t i = 0; i < file_piece_count(file); i++) {
             const char *digest = file->pieces + i * DIGEST_LENGTH;
 

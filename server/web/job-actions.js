@@ -34,7 +34,7 @@ function rerunNotes(spec, user, own) {
 }
 
 /**
- * A rerun takes the same files as before, but no longer needs those jobs to have succeeded.
+ * A rerun takes the same files as before, and waits for no job whose files it does not take.
  * @param {Spec} spec @param {string} user whose job it was
  */
 async function keepInputs({ policy }, user) {
@@ -43,9 +43,7 @@ async function keepInputs({ policy }, user) {
     (await get(id.startsWith('g') ? `groups/${id}` : `jobs/${id}`)).user));
   const wanted = (/** @type {string} */ id) =>
     !policy.takes?.some(take => take === 'none' || take === `${id}:none`);
-  policy.files_of = [...policy.files_of ?? [],
-    ...policy.after.filter((id, place) => owners[place] === user && wanted(id))];
-  delete policy.after;
+  policy.after = policy.after.filter((id, place) => owners[place] === user && wanted(id));
 }
 
 /** @param {'job' | 'group'} kind @param {Subject} subject @param {boolean} own */

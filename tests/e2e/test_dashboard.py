@@ -169,7 +169,7 @@ def test_a_waiting_job_says_why_and_is_cancelled_and_rerun_by_keyboard(lab, ada,
         browser.sees("running", ".heading")
         assert browser.texts(".heading button") == buttons
     ada.berth("cancel", first)
-    assert ada.finish(second + 1)["state"] == "succeeded"
+    assert "its dependency" in ada.finish(second + 1)["reason"]
 
 
 def test_a_page_says_where_a_job_runs_in_place_and_shows_no_credential(lab, ada, desk, browser):

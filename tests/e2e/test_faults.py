@@ -164,7 +164,7 @@ def test_a_file_that_shrinks_while_it_is_packed_is_not_taken_for_an_earlier_try(
     bare_lab.joined_agent("desk")
     data = write(ada.project / "data", "long")
     until(lambda: ada.shell("true") and list(ada.home.rglob("snapshot-*")))
-    bare_lab.server.sql("DELETE FROM trees; DELETE FROM pieces")  # so it is read after the server's answer
+    bare_lab.server.sql("DELETE FROM trees; DELETE FROM pieces")  # so it is read after the answer
     proxy.edit = lambda answer: (b"no_snapshot" in answer and write(data, ""), answer)[1]
     said = ada.refused("submit", "--", "true")
     assert "has changed since it was listed" in said and "got through" not in said

@@ -42,7 +42,7 @@ def test_writes_and_deletions_follow_a_whole_chain_and_later_edits_win(ada, next
         write(ada.project / name, "edited\n")
     os.utime(ada.project / "config", (1, 1))  # no clocks are compared
     assert printed(ada, "cat vocab config code link; ls -F . d", "--from", second, "--cluster",
-                   "desk").split() == \
+                   "desk").split("changed it: config\n")[1].split() == \
         "job edited edited one two .: code config d/ link@ vocab d: empty/ story*".split()
     assert ada.json("get", second, ada.home / "out")["written"] == ["d/story"]
 
@@ -213,3 +213,62 @@ def test_a_chain_of_a_virtual_environment_runs_its_scripts_on_any_cluster(ada, n
     lines = printed(ada, "venv/bin/tool; head -n 1 venv/bin/tool; pwd", "--after", first,
                     *next_cluster).splitlines()
     assert lines[:2] == ["venv/bin/tool", f"#!{lines[2]}/venv/bin/python"]
+
+
+def test_what_a_job_did_without_does_not_reach_the_next(ada, desk):
+    first = ended(ada, "touch a b")
+    second = ended(ada, "touch c", "--after", first)
+    assert printed(ada, "ls", "--after", second, "--take", f"{first}:!a") == "b\nc\n"
+    third = ended(ada, "touch d", "--after", second, "--take", f"{first}:none")
+    assert printed(ada, "ls", "--after", third) == "c\nd\n"
+    assert printed(ada, "ls", "--after", f"{third},{second}") == "a\nb\nc\nd\n"
+
+
+def test_inputs_stay_what_they_were_also_for_a_job_that_goes_on(ada, next_cluster):
+    first = ended(ada, "echo 5 > r")
+    job = ended(ada, f"cd $BERTH_INPUTS/{first}; cat *; stat -c %A .; chmod u+w .; echo 6 > s;"
+                "false", "--after", first, cluster=next_cluster[1])
+    again = ada.finish(ada.json("continue", job)["ids"][0])["id"]
+    assert ada.log(job) == ada.log(again) == "5\ndr-x------\n"
+
+
+def test_a_job_is_not_sent_to_a_users_folder_that_lacks_its_inputs(ada, desk):
+    both = f"{ended(ada, 'true', '--here')},{ended(ada, 'echo new > vocab')}"
+    assert "without the files of job 2" in ada.finish(ada.shell("true", "--after", both))["reason"]
+    assert printed(ada, "cat $BERTH_INPUTS/2/vocab", "--after", both, "--here").endswith("\nnew\n")
+
+
+def test_a_rerun_does_not_run_on_what_a_failed_job_left(ada, desk):
+    job = ended(ada, "ls", "--after", ended(ada, "touch half; false"))
+    assert "its dependency" in ada.finish(ada.json("rerun", job)["ids"][0])["reason"]
+    for words, files in (["--take", "none"], ""), (["--from", 1], "half\n"):
+        again = ada.finish(ada.json("rerun", job, *words)["ids"][0])
+        assert (again["state"], ada.log(again["id"])) == ("succeeded", files)
+
+
+def test_a_job_resumes_in_its_folder_when_an_earlier_ones_is_gone(ada, desk):
+    first = ended(ada, "echo data > input")
+    job = ada.shell(f"cat input; [ -e saved ] && exit; touch saved;"
+                    f"rm -r {desk.work}/jobs/{first}-*; sleep 600",
+                    "--after", first, "--resume", 1, "--time", f"{SHORT_LIMIT}s")
+    assert ada.finish(job)["state"] == "succeeded" and ada.log(job).count("data\n") == 2
+
+
+def test_secrets_stay_masked_and_credential_files_follow_on_any_cluster(lab, ada, next_cluster):
+    ada.env["TOKEN"] = secret = os.urandom(12).hex()
+    write(ada.project / ".env", "STAGE=old\n")
+    first = ended(ada, "echo $TOKEN > config; echo STAGE=new > .env", "--secret", "TOKEN")
+    second = ended(ada, "cat config .env; cp config used", "--after", first,
+                   cluster=next_cluster[1])
+    assert ada.log(second) == f"{'*' * len(secret)}\nSTAGE=new\n"
+    ada.berth("get", second, ada.home / "out")
+    assert lab.member("grace").json("get", second)["written"] == []
+    write(ada.project / ".env", "STAGE=mine\n")
+    assert printed(ada, "cat .env", "--after", second) == "STAGE=mine\n"
+
+
+def test_a_job_does_not_start_after_a_purge_by_age_has_taken_some_of_its_files(lab, ada, desk):
+    os.utime(write(ada.project / "old", ""), (1000, 1000))
+    write(ada.home / ".profile", f"find {desk.work}/jobs -type f -mtime +30 -delete\n")
+    done = ada.berth("run", "--", "echo", "ran", status=126)
+    assert "purged while it waited" in done.stdout and "ran" not in done.stdout

@@ -325,3 +325,18 @@ def test_no_agent_can_start_an_epoch_by_making_up_a_stamp(lab, ada):
     lab.server.sql("UPDATE agents SET polls = 0")
     stamp = f"{epoch}.{polls}.{code}"
     assert puppet.post("poll", greeting=puppet.greeting, stamp=stamp)["era"]["epoch"] > 0
+
+
+def test_a_job_that_started_after_the_backup_still_takes_its_files(lab, ada, desk):
+    disaster = Disaster(lab)
+    write(ada.project / "vocab", "old\n")
+    first = disaster.job("first", wait="a", then="echo new > vocab")
+    second = disaster.job("second", "--after", first, "--retry", 1, wait="b",
+                          then=f"cat vocab; ! mkdir {lab.dir}/failed-once 2>&-")
+    disaster.back_up()
+    disaster.let("a")
+    ada.speaks(second)
+    disaster.restore()
+    disaster.hears(desk="answered")
+    disaster.let("b")
+    assert ada.finish(second)["state"] == "succeeded" and ada.log(second).count("new\n") == 2

@@ -176,10 +176,10 @@ def inodes(folder):
 
 
 def test_an_ended_task_and_a_queued_place_take_few_inodes(lab, ada, yen):
+    blockers = yen.fill()
     agent = lab.agent(yen)
     for number in range(200):
         write(ada.project / f"src/{number}", str(number))
-    blockers = yen.fill()
     ada.berth("submit", "--gpus", 1, "--array", "1-3", "--", "touch", "result")
     until(lambda: len(yen.queue("-t", "PD")) == 3)
     folders = list((agent.work / "jobs").iterdir())
@@ -188,6 +188,16 @@ def test_an_ended_task_and_a_queued_place_take_few_inodes(lab, ada, yen):
     ada.berth("wait", "g1")
     until(lambda: max(map(inodes, (agent.work / "jobs").iterdir())) <= 10 + 1)
     assert len(list(agent.work.glob("jobs/*/work/result"))) == 3
+
+
+def test_clean_spares_the_files_of_a_group_that_still_runs(lab, ada, desk):
+    write(ada.project / "code", "")
+    ada.berth("submit", "--array", "1-4%1", "--", "sh", "-c",
+              f"[ $BERTH_TASK_ID != 2 ] || until [ -e {lab.dir}/go ]; do sleep 0.1; done; ls code")
+    ada.reaches(2, "running")
+    assert "nothing to delete" in ada.refused("clean", "--server", "--yes")
+    (lab.dir / "go").touch()
+    ada.berth("wait", "g1")
 
 
 def test_du_counts_and_clean_frees_but_asks_first_and_spares_what_is_needed(lab, ada, desk):

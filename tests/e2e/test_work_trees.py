@@ -33,7 +33,9 @@ def test_only_berthignore_keeps_a_tracked_file_back(ada, desk, git):
     done = ada.berth("run", "--", "ls")
     assert done.stdout == "config.json\n" and "left out: other.json" in done.stderr
     write(ada.project / ".berthignore", "config.json\n")
-    assert printed(ada, "ls") == ""
+    write(ada.project / "data/.gitignore", "*\n!*.json\n")
+    write(ada.project / "data/config.json", "")
+    assert printed(ada, "find . -name '*.json'") == ""
 
 
 def test_git_knows_the_commit_in_the_job_but_not_the_history(ada, desk, git):
@@ -58,6 +60,14 @@ def test_a_job_starts_where_it_was_sent_from_and_get_writes_relative_to_that(ada
     assert ada.berth("get", 1, cwd=jobs).stdout.split() == ["../far", "near"]
     assert (ada.project / "far").exists() and (jobs / "near").exists()
     assert ada.json("get", 1, ada.home / "out")["written"] == ["_repository/far", "near"]
+
+
+def test_get_never_writes_into_the_repository(ada, desk, git):
+    for version in "one", "two":
+        write(ada.project / "code", version)
+        commit(git)
+    got = ada.json("get", ada.shell("true", "--fetch", "*"), "--force")
+    assert got["written"] == [] and git("rev-list", "--count", "HEAD") == "2\n"
 
 
 def test_the_home_folder_is_never_a_root(ada, desk):

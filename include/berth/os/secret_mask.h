@@ -33,6 +33,11 @@ int secret_mask_save(struct arena *arena, const char *folder, const struct secre
 int secret_mask_load(struct arena *arena, const char *folder, struct secret_mask *mask,
                      struct error *err);
 
+/* The same as JSON, which is NULL for an empty mask. */
+const char *secret_mask_write(struct arena *arena, const struct secret_mask *mask);
+int secret_mask_parse(struct arena *arena, struct bytes json, struct secret_mask *mask,
+                      struct error *err);
+
 /* As file_read_at(), with the secrets masked, also those that lie partly outside; and with them any
  * other credential that its form gives away. Of a file that still GROWS, an end that could be the
  * start of either is left for later. A NULL MASK masks nothing. */

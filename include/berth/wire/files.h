@@ -20,6 +20,7 @@ struct input {
     const char *start;    /* the folder that it started in, or NULL */
     int64_t code_time_ns; /* of the newest file in its snapshot */
     bool is_own;          /* the job that takes it goes on from it, and returns its files too */
+    const char *mask; /* its secret_mask, since its files may hold its secrets; one for a group */
 
     bool is_here; /* on the agent that asks, in this seat: */
     const char *token;
@@ -32,6 +33,7 @@ struct input_link {
     int64_t from, to;
     int64_t task;          /* only from this task; 0 for all */
     struct texts patterns; /* only these files; empty for all */
+    bool continues;        /* it goes on from that job, and so names what that one named */
 };
 
 struct inputs {

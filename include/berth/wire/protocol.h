@@ -106,6 +106,7 @@ struct haul {
     bool purged;                         /* files that the agent staged there are gone */
     bool in_place; /* the folder is a user's own, which other jobs may write in too */
     int64_t written_bytes, inherited_bytes; /* of all that the job wrote, and took; or NONE */
+    const char *mask; /* with a list of outputs: that job's secret_mask, for the later job's */
 
     /* The same files as a tar archive, for other programs than Berth's. */
     const char *digest;

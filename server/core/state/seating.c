@@ -83,15 +83,17 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
 
     if (job->cancelled_by || (!resumes && !(failed && job->retries < policy->retry)))
         return false;
-    job->resumes += resumes;
-    job->retries += !resumes;
+    if (resumes)
+        job->resumes++;
+    else
+        job->retries++;
     if (text_equal(ending->cause, CAUSE_GPU_OOM) && attempt->shape.gpus > 0)
         job->outgrown_gb = MAX(job->outgrown_gb, attempt->offer.gpu_mem_gb);
     if (resumes && step->party->in_place) {
         job->home_cluster = attempt->cluster;
         job->home = folder;
     }
-    job->blocked = job->resumes > 0;
+    job->blocked |= job->resumes > 0;
     step->party->blocked |= job->blocked && !step->party->group_id;
     /* A short try can still have rivals, which know nothing of what the next one needs. */
     FOR_EACH (rival, step->party->attempts)

@@ -152,6 +152,7 @@ static bool wrapper_passes(int restarts)
     struct process_result result;
 
     put_file(folder, "work/file", "");
+    put_file(folder, "built", "");
     assert_ok(process_run(arena, &process, 60 * SECOND_MS, &result, err));
     return file_exists(path_join(arena, folder, "ran"));
 }

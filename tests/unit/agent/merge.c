@@ -77,7 +77,7 @@ static void test_a_write_wins_unless_the_user_has_changed_the_file_since(void **
         { "v=edit", "v=job<old", "v=edit" },
         { "v=edit", "v=-<old", "v=edit" },
         { "v=mine", "v=job", "v=mine" },
-        { "", "v=job<old", "" },
+        { "", "v=job<old", "v=job" },
     };
 
     for (EACH_CASE(c, cases)) {
@@ -113,7 +113,7 @@ static void test_the_later_of_a_chain_wins_and_branches_that_differ_give_nothing
     takes(TAKER, 2, NULL);
     takes(TAKER, 3, NULL);
     assert_text(folder(""), "left=2 same=x top=1");
-    assert_text(texts_join(arena, merged.conflicts, " "), "both");
+    assert_text(texts_join(arena, merged.conflicts.first, " "), "both");
     assert_false(layers.items[0].is_shown);
     assert_true(layers.items[1].is_shown && layers.items[2].is_shown);
 }
@@ -126,7 +126,7 @@ static void test_the_tasks_of_a_group_are_branches(void **state)
     takes(TAKER, 1, NULL);
     assert_text(folder("result=old"), "out/1=a out/2=b result=old");
     assert_text(folder(""), "out/1=a out/2=b");
-    assert_int_equal(merged.conflict_count, 1);
+    assert_int_equal(merged.conflicts.count, 1);
 }
 
 static void test_patterns_narrow_all_that_comes_through_a_link(void **state)
@@ -145,7 +145,7 @@ static void test_a_file_gives_way_to_a_folder_that_has_files(void **state)
     wrote(1, "out=1");
     takes(TAKER, 1, NULL);
     assert_text(folder("out/mine=1"), "out/mine=1");
-    assert_text(texts_join(arena, merged.conflicts, " "), "out");
+    assert_text(texts_join(arena, merged.conflicts.first, " "), "out");
 }
 
 static void test_a_lost_file_stops_the_job_unless_it_is_left_out(void **state)

@@ -23,6 +23,7 @@ static enum sent_jobs wrapper_says(const char *variable, const char *id, const c
 
     assert_ok(gate_make(arena, path, err));
     put_file(folder, "work/file", "");
+    put_file(folder, "built", "");
     put_file(folder, "permit", "");
     put_file(folder, command, text_format(arena, "#!/bin/sh\n%s\n", script));
     assert_int_equal(chmod(path_join(arena, folder, command), 0700), 0);
