@@ -353,14 +353,15 @@ static int take(const struct harvester *self, struct file_entry file, struct cro
 {
     const char *root = self->files->written.root;
     struct arena scratch = { 0 };
+    bool is_log = is_copy_of_log(self, &scratch, &file);
 
-    file.mask = is_copy_of_log(self, &scratch, &file) ? self->mask : NULL;
+    file.mask = is_log ? self->mask : NULL;
 
     struct member member = { file.path, MEMBER_FILE, file.size, file.mode & S_IXUSR,
                              .mask = file.mask };
     int found = member_is_credential(root, &member, err);
 
-    if (found == 0 && !file.mask && self->mask->fingerprints.count > 0) {
+    if (found == 0 && !is_log && self->mask->fingerprints.count > 0) {
         int fd = file_open_inside(&scratch, root, file.path, err);
 
         found = fd < 0 ? -1 : secret_mask_finds(self->mask, fd, file.size, err);

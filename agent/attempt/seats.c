@@ -207,7 +207,7 @@ static int load_earlier_masks(const struct seating *self, struct secret_mask *ma
     int64_t lead = 0;
 
     FOR_EACH (layer, self->plan.layers) {
-        const struct input *input = layer->input;
+        const struct job_input *input = layer->input;
 
         if ((input->mask && secret_mask_parse(self->arena, bytes_of(input->mask), mask, err) < 0)
             || (layer->root && input->lead != lead

@@ -198,7 +198,7 @@ static int load_own_layer(const struct gatherer *self, struct layer *layer, stru
 {
     struct arena *arena = self->arena;
     const struct agent *agent = self->agent;
-    const struct input *input = layer->input;
+    const struct job_input *input = layer->input;
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, input->attempt_job), input->token);
     bool is_copy;
@@ -226,7 +226,7 @@ static int load_layers(struct gatherer *self, struct error *err)
     int all = 1;
 
     FOR_EACH (layer, self->plan->layers) {
-        const struct input *input = layer->input;
+        const struct job_input *input = layer->input;
 
         if (!input->is_here && self->agent->profile.signers.count > 0)
             return fail(err, ERROR_REFUSED,

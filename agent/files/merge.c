@@ -26,7 +26,7 @@ struct snapshot_times {
     int64_t code_ns, output_ns;
 };
 
-static bool leads_to(const struct input_link *link, const struct input *input)
+static bool leads_to(const struct input_link *link, const struct job_input *input)
 {
     return link->to == input->lead && (!link->task || link->task == input->job);
 }
@@ -72,7 +72,7 @@ static void mark_links(const struct merger *self, int64_t from, const struct fil
     }
 }
 
-static bool reaches(const struct merger *self, const bool *marks, const struct input *input)
+static bool reaches(const struct merger *self, const bool *marks, const struct job_input *input)
 {
     for (size_t i = 0; i < self->inputs->links.count; i++)
         if (marks[i] && leads_to(&self->inputs->links.items[i], input))
@@ -100,7 +100,8 @@ static bool comes_after(struct merger *self, size_t later, size_t earlier)
 }
 
 /* The link by which it does so, or NULL. */
-static const struct input_link *naming_link(const struct inputs *inputs, const struct input *input)
+static const struct input_link *naming_link(const struct inputs *inputs,
+                                            const struct job_input *input)
 {
     for (int64_t from = inputs->lead, next = 0; from && !input->is_own; from = next, next = 0) {
         for (size_t i = first_link(inputs, from);
@@ -115,7 +116,7 @@ static const struct input_link *naming_link(const struct inputs *inputs, const s
     return NULL;
 }
 
-bool inputs_name(const struct inputs *inputs, const struct input *input)
+bool inputs_name(const struct inputs *inputs, const struct job_input *input)
 {
     return naming_link(inputs, input);
 }

@@ -15,7 +15,7 @@
 
 /* What one earlier job wrote. */
 struct layer {
-    const struct input *input;
+    const struct job_input *input;
     struct manifest files; /* merging narrows them to those that are taken */
     const char *root;      /* the folder that has them, if that is on this cluster */
     bool is_loaded;
@@ -40,7 +40,7 @@ struct merged {
 };
 
 /* Whether the job names that one itself, or goes on from a job that did. */
-bool inputs_name(const struct inputs *inputs, const struct input *input);
+bool inputs_name(const struct inputs *inputs, const struct job_input *input);
 
 /* ERROR_REFUSED if a file that is taken has been lost. */
 int merge_layers(struct arena *arena, struct manifest code, const struct inputs *inputs,

@@ -131,14 +131,14 @@ int folder_build(const struct builder *builder, const char *root, struct manifes
     struct folder_builder self = { builder, root };
     int result = folder_make(&self.arena, root, 0700, err);
 
-    for (size_t i = 0; result == 0 && i < 2 * files.count; i++) {
-        const struct file_entry *file = &files.items[i % files.count];
-        struct arena scratch = { 0 };
-        bool links = i >= files.count;
+    for (int links = 0; links < 2; links++) {
+        FOR_EACH (file, files) {
+            struct arena scratch = { 0 };
 
-        if (links ? file->kind == FILE_LINK : file->kind <= FILE_LINK)
-            result = build_entry(&self, &scratch, file, links, err);
-        arena_free(&scratch);
+            if (result == 0 && (links ? file->kind == FILE_LINK : file->kind <= FILE_LINK))
+                result = build_entry(&self, &scratch, file, links, err);
+            arena_free(&scratch);
+        }
     }
     arena_free(&self.arena);
     return result;

@@ -307,7 +307,7 @@ struct piece_index *piece_index_of(struct arena *arena, const char *root, struct
     FOR_EACH (own, index->tree.pieces)
         LIST_ADD(arena, index->pieces, { own->digest, (int64_t)own->data.size, own->data.data });
     FOR_EACH (file, files) {
-        if (file->offset > 0) {
+        if (file->offset > 0 && bundle < index->pieces.count) {
             index->pieces.items[bundle].size += file->size;
             continue;
         }
@@ -316,7 +316,9 @@ struct piece_index *piece_index_of(struct arena *arena, const char *root, struct
             LIST_ADD(arena, index->pieces,
                      { file_piece(arena, file, i), file_part_size(file, i), NULL, file, i });
     }
-    qsort(index->pieces.items, index->pieces.count, sizeof *index->pieces.items, compare_pieces);
+    if (index->pieces.count > 1)
+        qsort(index->pieces.items, index->pieces.count, sizeof *index->pieces.items,
+              compare_pieces);
     return index;
 }
 

@@ -1,6 +1,6 @@
 #include "berth/wire/files.h"
 
-#define RECORD struct input
+#define RECORD struct job_input
 const struct schema input_schema =
     SCHEMA(FIELD(job), FIELD(lead), FIELD(fetch), FIELD(tree), FIELD(folder), FIELD(start),
            FIELD(code_time_ns), FIELD(is_own), FIELD(mask), FIELD(is_here), FIELD(token),

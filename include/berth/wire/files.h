@@ -11,7 +11,7 @@
     1000 /* by one agent for one job at a time, which bounds what waits at the server */
 
 /* What one earlier job wrote. */
-struct input {
+struct job_input {
     int64_t job;
     int64_t lead;  /* the job itself, or the first task of its group */
     int64_t fetch; /* that listed its files */
@@ -39,7 +39,7 @@ struct input_link {
 struct inputs {
     int64_t lead; /* of the job that takes them */
     struct {
-        LIST_OF(struct input);
+        LIST_OF(struct job_input);
     } jobs; /* by id */
     struct {
         LIST_OF(struct input_link);

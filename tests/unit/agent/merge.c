@@ -35,11 +35,11 @@ static struct manifest files_of(const char *text)
     return files;
 }
 
-static struct input *wrote(int64_t job, const char *files)
+static struct job_input *wrote(int64_t job, const char *files)
 {
-    struct input *input = arena_alloc(arena, sizeof *input);
+    struct job_input *input = arena_alloc(arena, sizeof *input);
 
-    *input = (struct input){ job, job };
+    *input = (struct job_input){ job, job };
     LIST_ADD(arena, layers, { input, files_of(files) });
     return input;
 }
