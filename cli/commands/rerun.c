@@ -2,6 +2,7 @@
 
 #include "berth/os/file.h"
 #include "berth/os/log.h"
+#include "berth/wire/web.h"
 #include "client/follow.h"
 #include "client/group.h"
 #include "commands/commands.h"
@@ -153,15 +154,19 @@ static int fetch_old(struct session *session, struct reference id, const struct 
     return 0;
 }
 
-/* It takes the same files as before. It waits for no job whose files it does not take. */
+/* It takes the same files as before. It waits for no job whose files it does not take. Of a
+ * colleague's job it must ask for them, so that the server refuses. */
 static int keep_inputs(struct session *session, struct reference id, struct policy *policy,
                        struct error *err)
 {
     struct texts after = policy_takes_files(policy) ? policy->after : (struct texts){ 0 };
     struct job_outline own, earlier;
+    struct session_view me;
+    struct call who = { .path = "/v1/session", .schema = &session_view_schema, .record = &me };
 
     policy->after = (struct texts){ 0 };
-    if (after.count > 0 && outline_fetch(session, id, &own, err) < 0)
+    if (after.count > 0
+        && (outline_fetch(session, id, &own, err) < 0 || session_call(session, &who, err) < 0))
         return -1;
     FOR_EACH (text, after) {
         if (parse_reference(session->arena, *text, &id, err) < 0
@@ -169,7 +174,9 @@ static int keep_inputs(struct session *session, struct reference id, struct poli
             return -1;
         if (text_equal(earlier.user, own.user)
             && !texts_have(policy->takes, text_format(session->arena, "%s:none", *text)))
-            texts_add_once(session->arena, &policy->after, *text);
+            texts_add_once(session->arena,
+                           text_equal(own.user, me.user) ? &policy->after : &policy->files_of,
+                           *text);
     }
     return 0;
 }

@@ -35,15 +35,17 @@ function rerunNotes(spec, user, own) {
 
 /**
  * A rerun takes the same files as before, and waits for no job whose files it does not take.
- * @param {Spec} spec @param {string} user whose job it was
+ * Of a colleague's job it must ask for them, so that the server refuses.
+ * @param {Spec} spec @param {string} user whose job it was @param {boolean} own
  */
-async function keepInputs({ policy }, user) {
+async function keepInputs({ policy }, user, own) {
   if (!policy?.after) return;
   const owners = await Promise.all(policy.after.map(async id =>
     (await get(id.startsWith('g') ? `groups/${id}` : `jobs/${id}`)).user));
   const wanted = (/** @type {string} */ id) =>
     !policy.takes?.some(take => take === 'none' || take === `${id}:none`);
   policy.after = policy.after.filter((id, place) => owners[place] === user && wanted(id));
+  if (!own) policy.files_of = [...policy.files_of ?? [], ...policy.after];
 }
 
 /** @param {'job' | 'group'} kind @param {Subject} subject @param {boolean} own */
@@ -61,7 +63,7 @@ async function askToRerun(kind, { id, user }, own) {
         + `set them there, and run \`berth rerun ${id}\``);
     if (spec.policy?.interactive)
       throw new Error('that job was interactive; open another with `berth shell`');
-    await keepInputs(spec, user);
+    await keepInputs(spec, user, own);
     /** @type {import('./types.js').Receipt} */
     const receipt = await post('jobs', spec, { 'Idempotency-Key': key });
     location.hash = receipt.group && kind === 'group' ? `#/groups/${receipt.group}`

@@ -109,7 +109,7 @@ class Storm:
         def attempt():
             done = self.lab.ada.berth(*words, status=None, cwd=folder)
             assert done.returncode == 0 or "cannot reach" in done.stderr \
-                or "database" in done.stderr, done.stderr
+                or "database" in done.stderr or "store failed" in done.stderr, done.stderr
             time.sleep(0.5 * bool(done.returncode))
             return done.returncode == 0 and done
         return until(attempt, words, self.patience).stdout

@@ -301,9 +301,8 @@ def test_a_handwritten_offer_finds_the_sites_name_for_its_gpu(lab, ada, site):
     found = gpu_offer(agent)
     set_offers(agent, mine={"partition": found["partition"], "gpu": found["gpu"]})
     agent.start()
-    ada.berth("run", "--gpus", 1, "--", "true")
-    [batch] = agent.work.glob("jobs/*/batch*")
-    assert f":{found['gres']}" in batch.read_text()
+    batch = ada.berth("run", "--gpus", 1, "--", "sh", "-c", "cat ../batch*").stdout
+    assert f":{found['gres']}" in batch
 
 
 def test_an_outage_of_the_scheduler_ends_no_job(lab, ada, site):

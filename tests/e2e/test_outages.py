@@ -87,7 +87,7 @@ def test_a_requeue_of_a_job_that_had_ended_runs_nothing(lab, ada, yen):
     [batch] = submit_in_one_round(agent)
     for restarts in "0", "1":
         run(["bash", batch], env=dict(agent.env, SLURM_JOB_ID="7", SLURM_RESTART_COUNT=restarts))
-    agent.command("run", "--once")
+    until(lambda: agent.command("run", "--once") and ada.show(job)["ended_at"])
     assert (ada.show(job)["state"], (lab.dir / "runs").read_text()) == ("succeeded", "ran\n")
 
 

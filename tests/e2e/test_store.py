@@ -181,7 +181,9 @@ def test_what_keep_files_and_keep_logs_delete_leaves_the_store(bare_lab):
     finished_job(lab)
     store = Folder(lab.server.dir / "store")
     assert store.objects()
-    lab.server.sql("UPDATE blobs SET used_at = now() - interval '2 days'")
+    lab.server.sql("UPDATE blobs SET used_at = now() - interval '2 days';"
+                   "UPDATE trees SET used_at = now() - interval '2 days';"
+                   "UPDATE jobs SET ended_at = ended_at - interval '2 days'")
     lab.server.stop()
     lab.server.start()
     until(lambda: not store.objects())
@@ -282,7 +284,7 @@ def test_two_servers_share_a_store(bare_lab, store):
     lab.open_pair()
     lab.agent("desk")
     job = finished_job(lab)
-    assert len(store.objects()) == int(ask(first, "SELECT count(*) FROM chunks"))
+    assert len(store.objects()) == int(ask(first, "SELECT count(*) FROM objects")) > 3
     first.kill()
     check_job(lab, job)
     lab.ada.berth("purge", job)
