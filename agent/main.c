@@ -1,5 +1,3 @@
-#include <malloc.h>
-
 #include "commands/commands.h"
 #include "scheduler/local/supervisor.h"
 
@@ -16,7 +14,6 @@ int main(int argc, char **argv)
         commands,
     };
 
-    /* A heap for each thread would keep the sum of their peaks. */
-    mallopt(M_ARENA_MAX, 1);
+    arena_tune_heap();
     return program_main(&program, argc, argv);
 }

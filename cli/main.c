@@ -70,5 +70,6 @@ int main(int argc, char **argv)
     revive_agents();
     if (argc > 0 && kaldi_is_link(argv[0]))
         return kaldi_launch(argv[0], (struct texts){ (const char **)argv + 1, argc - 1 });
+    arena_tune_heap();
     return program_main(&program, argc, argv);
 }

@@ -7,5 +7,6 @@ int main(int argc, char **argv)
     };
     static const struct program program = { "berth-server", NULL, commands };
 
+    arena_tune_heap();
     return program_main(&program, argc, argv);
 }

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 /* Each allocation is a block of its own, so that sanitizers see its bounds. */
 struct arena_block {
     struct arena_block *older;
@@ -58,4 +62,15 @@ void arena_free(struct arena *arena)
             block->release(block->object);
         free(block);
     }
+}
+
+/* A heap for each thread would keep the sum of their peaks. And the buffers of a transfer must be
+ * used again: to get new pages from the kernel for each piece would halve its speed. */
+void arena_tune_heap(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+#endif
 }

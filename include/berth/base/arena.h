@@ -25,4 +25,7 @@ void arena_defer(struct arena *arena, void (*release)(void *), void *object);
 /* Releases everything. The arena can then be used again. */
 void arena_free(struct arena *arena);
 
+/* Sets up the heap that arenas draw on, before any thread starts. */
+void arena_tune_heap(void);
+
 #endif
