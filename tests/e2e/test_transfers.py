@@ -87,14 +87,14 @@ def test_why_shows_how_far_a_transfer_has_got(bare_lab, proxy):
 def test_every_transfer_goes_on_from_where_it_broke(bare_lab, proxy):
     lab, ada = bare_lab, bare_lab.ada
     agent, moved, kills = lab.joined_agent("desk"), [], []
-    data = write(ada.project / "data", os.urandom(5 * PIECE))
+    data = write(ada.project / "data", os.urandom(8 * PIECE))
 
     def count_and_kill(answer):
-        """Three pieces into each of the four legs, the program that is at work on it is killed."""
+        """Six pieces into each of the four legs, the program that is at work on it is killed."""
         if max(len(answer), *(len(each[2]) for each in proxy.requests)) > PIECE:
             proxy.requests.clear()
             moved.append(True)
-            if len(moved) == 3:
+            if len(moved) == 6:
                 kills.pop()()
         return answer
 
@@ -102,9 +102,9 @@ def test_every_transfer_goes_on_from_where_it_broke(bare_lab, proxy):
         moved.clear()
         kills.append(lambda: victim.kill())
         victim = begin()
-        until(lambda: not kills, "three pieces to move")
+        until(lambda: not kills, "six pieces to move")
         go_on()
-        assert 5 <= len(moved) <= 6  # the one that was on its way may go twice
+        assert 8 <= len(moved) < 8 + 5  # those on their way may go twice; a new start takes 8 + 6
 
     def started_agent():
         agent.spawn()
