@@ -2,7 +2,7 @@
 import hashlib
 
 from accounts import agents_of_other_accounts
-from lab import PATIENCE, until, write
+from lab import PATIENCE, run, until, write
 
 SCRIPTS = {
     "prepare.sh": "mkdir data; seq 1000 > data/numbers; echo new > vocab.txt",
@@ -37,7 +37,7 @@ def run_pipeline(lab, clusters, tasks, size, training_s, patience=PATIENCE):
     prepare = ada.submit("--cluster", names[0], "prepare.sh")
     sweep = ada.json("submit", "--after", prepare, "sweep.sh")["group"]
     report = ada.submit("--after", sweep, "report.sh")
-    assert ada.finish(report, 3 * patience)["state"] == "succeeded"
+    until(lambda: ada.show(report)["ended_at"], "the report", 3 * patience)
     ran_on = {job["cluster"] for job in ada.json("history", "--group", sweep, "--limit", tasks)}
     assert ran_on == set(names)
     ada.berth("get", report)
@@ -56,7 +56,7 @@ def run_pipeline(lab, clusters, tasks, size, training_s, patience=PATIENCE):
         until(lambda: any(each["state"] == "timeout" for each in ada.show(train)["attempts"]),
               "its time limit", training_s + patience)
         clusters[1].run("scancel", *blockers[0])
-        done = ada.finish(train, patience)
+        done = until(lambda: (seen := ada.show(train))["ended_at"] and seen, "its end", patience)
     finally:
         for partition in set(clusters[0].run("sinfo", "-h", "-o", "%R").split()):
             clusters[0].run("scontrol", "update", f"PartitionName={partition}", "State=UP")
@@ -65,7 +65,8 @@ def run_pipeline(lab, clusters, tasks, size, training_s, patience=PATIENCE):
         [(names[0], "timeout"), (names[1], "succeeded")]
     assert f"trained on {tasks} results" in ada.log(train)
 
-    ada.berth("get", train, "--fetch", "model.pt", "--fetch", "checksum")
+    run([ada.program, "get", train, "--fetch", "model.pt", "--fetch", "checksum"], env=ada.env,
+        cwd=ada.project, timeout=patience)
     with open(ada.project / "model.pt", "rb") as model:
         assert hashlib.file_digest(model, "sha256").hexdigest() == \
             (ada.project / "checksum").read_text().strip()

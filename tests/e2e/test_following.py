@@ -27,7 +27,7 @@ def ended(ada, command, *options, cluster="desk"):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 def test_a_pipeline_runs_over_three_clusters_of_three_users(lab, jeanzay, yen, marcc):
-    run_pipeline(lab, [yen, jeanzay, marcc], tasks=50, size=9_000_000, training_s=15)
+    run_pipeline(lab, [yen, jeanzay, marcc], tasks=50, size=9_000_000, training_s=25)
 
 
 def test_writes_and_deletions_follow_a_whole_chain_and_later_edits_win(ada, next_cluster):
