@@ -91,11 +91,14 @@ def test_every_transfer_goes_on_from_where_it_broke(bare_lab, proxy):
 
     def count_and_kill(answer):
         """Six pieces into each of the four legs, the program that is at work on it is killed."""
-        if max(len(answer), *(len(each[2]) for each in proxy.requests)) > PIECE:
+        is_stored = b'"missing"' in answer[:20] and any(len(each[2]) > PIECE
+                                                        for each in proxy.requests)
+        if is_stored or len(answer) > PIECE:
             proxy.requests.clear()
             moved.append(True)
             if len(moved) == 6:
-                kills.pop()()
+                kills[0]()
+                kills.clear()  # only now may the next one start
         return answer
 
     def leg(begin, go_on):
