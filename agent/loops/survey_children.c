@@ -131,10 +131,12 @@ void recall_children(struct arena *arena, const struct agent *agent, const struc
     }
     struct period window = { MAX(0, since - SLACK_MS), clock_now() + SLACK_MS };
 
-    if (since && agent->scheduler->recall(&scratch, agent, window, &runs, &err) == 0)
+    if (since && agent->scheduler->recall(&scratch, agent, window, &runs, &err) == 0) {
         add_recorded(arena, listing, places, runs.jobs);
-    else if (since && err.kind != ERROR_REFUSED) /* as where accounting is off */
+    } else if (since && err.kind != ERROR_REFUSED) { /* as where accounting is off */
         log_event(LOG_WARNING, NO_FIELDS, "cannot look up the jobs that a job sent: %s", err.text);
+        listing->is_partial |= err.kind == ERROR_UNAVAILABLE; /* so no child counts as lost */
+    }
     arena_free(&scratch);
 }
 
