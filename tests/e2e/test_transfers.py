@@ -175,7 +175,8 @@ def test_a_damaged_piece_at_the_server_fails_the_job_and_the_next_submit_mends_i
 
 
 def inodes(folder):
-    return 1 + sum(1 for _ in folder.rglob("*"))
+    """os.walk passes over what the agent removes meanwhile."""
+    return 1 + sum(len(folders) + len(files) for _, folders, files in os.walk(folder))
 
 
 def test_an_ended_task_and_a_queued_place_take_few_inodes(lab, ada, yen):
