@@ -50,7 +50,8 @@ def assert_not_stored(lab, *secrets):
     for key in lab.server.sql("SELECT key FROM blobs WHERE key LIKE 'log/%'").stdout.split():
         write(lab.server.dir / key, blob_of(lab.server, key))
     for name in lab.server.sql("SELECT object FROM pieces WHERE user_id > 0").stdout.split():
-        run(["zstd", "-dqfo", lab.server.dir / name, next(lab.server.dir.rglob(f"??/{name}"))])
+        stored, = lab.server.dir.glob(f"store/*/{name[:2]}/{name}")
+        run(["zstd", "-dqfo", lab.server.dir / name, stored])
     for secret in secrets:
         assert files_with(secret, lab.server.dir) == []
 

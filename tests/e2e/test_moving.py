@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from lab import until, write
+from test_secrets import files_with
 
 PBS = """#!/bin/bash
 #PBS -N fold
@@ -209,8 +210,7 @@ def test_a_secret_reaches_the_job_is_never_shown_and_is_erased(lab, ada, yen):
     (lab.dir / "go").touch()
     ada.finish(job)
     assert lab.server.sql("SELECT count(*) FROM secrets").stdout == "0\n"
-    assert not any(secret[5:].encode() in path.read_bytes()
-                   for path in agent.dir.rglob("*") if path.is_file())
+    assert files_with(secret[5:], agent.dir) == []
     assert "not set" in ada.refused("submit", "--secret", "TOKEN", "--", "true", status=2)
     assert "hunter2" not in ada.refused("submit", "--secret", "A=hunter2", "--", "true", status=2)
 
