@@ -62,9 +62,7 @@ static int write_mask(struct arena *arena, const char *seat, const struct spec *
     if (strstr(first_seat, "/jobs/") && text_equal(path_base(work), "work")
         && secret_mask_load(arena, first_seat, &mask, err) < 0)
         return -1;
-    if (earlier->fingerprints.count > 0
-        && secret_mask_parse(arena, bytes_of(secret_mask_write(arena, earlier)), &mask, err) < 0)
-        return -1;
+    secret_mask_join(arena, &mask, earlier);
     return secret_mask_save(arena, seat, &mask, err);
 }
 

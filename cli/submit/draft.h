@@ -5,6 +5,7 @@
 #include "berth/cmdline/command.h"
 #include "berth/files/content.h"
 #include "berth/model/spec.h"
+#include "files/recall.h"
 #include "files/scan.h"
 #include "submit/sign.h"
 
@@ -23,6 +24,7 @@ struct draft {
     bool may_be_large;
 
     /* Once it is packed. */
+    struct fetched_files fetched;
     struct manifest earlier; /* of the same folder */
     struct piece_index *index;
     int credential_archive; /* its temporary file */

@@ -23,12 +23,12 @@ static struct texts find_linked(struct arena *arena, const struct scan *scan)
 /* The EARLIER manifest has no credentials, so a file that is as it was there is none. A result
  * that came back as one is left out of a chain, where it would hide a later job's. */
 static int set_credentials_apart(struct arena *arena, const struct draft *draft,
-                                 struct manifest earlier, struct manifest *files,
-                                 struct members *credentials, struct error *err)
+                                 struct manifest earlier, struct fetched_files fetched,
+                                 struct manifest *files, struct members *credentials,
+                                 struct error *err)
 {
     const struct scan *scan = &draft->scan;
     struct texts linked = find_linked(arena, scan);
-    struct fetched_files fetched = fetched_recall(arena);
 
     FOR_EACH (file, scan->files) {
         struct member member = { file->path, MEMBER_FILE, file->size, file->mode & S_IXUSR };
@@ -112,7 +112,7 @@ static int read_files(struct arena *arena, struct draft *draft, struct manifest 
     progress_end(&progress);
     if (result < 0)
         return fail(err, err->kind, "%s; try again, or name it in .berthignore", err->text);
-    fetched_mark(arena, fetched_recall(arena), scan->root, files);
+    fetched_mark(arena, draft->fetched, scan->root, files);
     draft->index = piece_index_of(arena, scan->root, files);
     draft->spec.files = draft->index->tree.digest;
     if (has_changed || files.count != draft->earlier.count)
@@ -129,8 +129,11 @@ int draft_pack(struct session *session, struct draft *draft, struct error *err)
     if (!draft->scan.root || draft->index)
         return 0;
     draft->earlier = snapshot_recall(arena, draft->scan.root);
+    draft->fetched = fetched_recall(arena);
     if (refuse_large(arena, draft, err) < 0
-        || set_credentials_apart(arena, draft, draft->earlier, &files, &credentials, err) < 0
+        || set_credentials_apart(arena, draft, draft->earlier, draft->fetched, &files, &credentials,
+                                 err)
+               < 0
         || pack_credentials(session, draft, credentials, err) < 0)
         return -1;
     return files.count > 0 || draft->spec.git.commit ? read_files(arena, draft, files, err) : 0;
@@ -144,7 +147,8 @@ int draft_credential_paths(struct arena *arena, const struct draft *draft, struc
     struct members credentials = { 0 };
 
     *paths = (struct texts){ 0 };
-    if (set_credentials_apart(arena, draft, earlier, &(struct manifest){ 0 }, &credentials, err)
+    if (set_credentials_apart(arena, draft, earlier, fetched_recall(arena), &(struct manifest){ 0 },
+                              &credentials, err)
         < 0)
         return -1;
     for (size_t i = 0; i < MIN(credentials.count, LIMIT_CREDENTIAL_PATHS); i++)

@@ -107,6 +107,19 @@ const char *secret_mask_write(struct arena *arena, const struct secret_mask *mas
 }
 
 /* A chain hands its fingerprints on, so the same often come by several ways. */
+void secret_mask_join(struct arena *arena, struct secret_mask *mask,
+                      const struct secret_mask *other)
+{
+    FOR_EACH (print, other->fingerprints) {
+        bool is_new = true;
+
+        FOR_EACH (known, mask->fingerprints)
+            is_new &= known->tag != print->tag || !text_equal(known->digest, print->digest);
+        if (is_new && mask->fingerprints.count < MOST_FINGERPRINTS)
+            LIST_ADD(arena, mask->fingerprints, *print);
+    }
+}
+
 int secret_mask_parse(struct arena *arena, struct bytes json, struct secret_mask *mask,
                       struct error *err)
 {
@@ -114,17 +127,11 @@ int secret_mask_parse(struct arena *arena, struct bytes json, struct secret_mask
 
     if (record_read(arena, &mask_schema, json, &saved, err) < 0)
         return -1;
-    FOR_EACH (print, saved.fingerprints) {
-        bool is_new = true;
-
+    FOR_EACH (print, saved.fingerprints)
         if (print->length < SHORTEST_MASKED || print->length > LONGEST_SECRET || !print->salt
             || print->tag < 0 || print->tag >> TAG_BITS)
             return fail(err, ERROR_INVALID, "the fingerprints of secrets are damaged");
-        FOR_EACH (known, mask->fingerprints)
-            is_new &= known->tag != print->tag || !text_equal(known->digest, print->digest);
-        if (is_new && mask->fingerprints.count < MOST_FINGERPRINTS)
-            LIST_ADD(arena, mask->fingerprints, *print);
-    }
+    secret_mask_join(arena, mask, &saved);
     return 0;
 }
 

@@ -27,6 +27,10 @@ struct secret_mask {
 /* Adds a secret, each of its lines, and the forms that `set -x` gives them. */
 void secret_mask_add(struct arena *arena, struct secret_mask *mask, const char *secret);
 
+/* Adds the fingerprints of another. */
+void secret_mask_join(struct arena *arena, struct secret_mask *mask,
+                      const struct secret_mask *other);
+
 /* These are for the file in FOLDER. An empty mask has none. Loading adds to MASK. */
 int secret_mask_save(struct arena *arena, const char *folder, const struct secret_mask *mask,
                      struct error *err);
