@@ -86,8 +86,8 @@ berth_embed(cli kaldi_files "${PROJECT_SOURCE_DIR}/cli/kaldi/task.sh")
 
 berth_program(berth-agent agent PkgConfig::YAML rt)
 target_compile_definitions(agent PUBLIC _GNU_SOURCE)
-berth_embed(agent wrapper_files "${PROJECT_SOURCE_DIR}/agent/attempt/sampler.sh"
-            "${PROJECT_SOURCE_DIR}/agent/attempt/wrapper.sh")
+file(GLOB wrapper_files CONFIGURE_DEPENDS agent/attempt/*.sh)
+berth_embed(agent wrapper_files ${wrapper_files})
 file(GLOB presets CONFIGURE_DEPENDS deploy/sites/*.yaml)
 berth_embed(agent site_presets ${presets})
 

@@ -60,10 +60,31 @@ static const char *limit_of(const struct hearing *hearing)
     return format_duration(hearing->arena, hearing->evidence->order->shape.time_s);
 }
 
-static const char *describe_warning(const struct hearing *hearing)
+/* The end of a run that the scheduler has no part in; or no outcome. */
+static struct own_end end_by_wrapper(const struct hearing *hearing, const struct passage *run)
 {
-    return text_format(hearing->arena, "stopped on the warning of its time limit of %s",
-                       limit_of(hearing));
+    switch (run->end) {
+    case END_WARNED:
+        return (struct own_end){ OUTCOME_TIMEOUT,
+                                 text_format(hearing->arena,
+                                             "stopped on the warning of its time limit of %s",
+                                             limit_of(hearing)),
+                                 CAUSE_TIME_LIMIT, run->exit_code };
+    case END_REQUEUED:
+        return (struct own_end){ OUTCOME_FAILED, "it requeued itself", CAUSE_REQUEUED,
+                                 run->exit_code };
+    case END_CANCELLED:
+        return (struct own_end){ OUTCOME_CANCELLED, "it cancelled itself", NULL, run->exit_code };
+    default:
+        return (struct own_end){ OUTCOME_NONE };
+    }
+}
+
+static void conclude_as(const struct hearing *hearing, const struct own_end *end)
+{
+    conclude(hearing, end->outcome, end->reason);
+    hearing->report->exit_code = end->exit_code;
+    hearing->report->cause = end->cause;
 }
 
 /* The script has not started. */
@@ -203,13 +224,13 @@ static void judge_started(const struct hearing *hearing, const struct passage *l
     bool exited = last->exit_code != NONE, gone = evidence->misses >= MISSES_UNTIL_GONE;
     bool requeued = sighting && sighting->restarts > last->restarts;
 
+    struct own_end own = end_by_wrapper(hearing, last);
+
     report->stage = STAGE_RUNNING;
-    if (last->warned) {
-        report->exit_code = last->exit_code;
-        report->cause = CAUSE_TIME_LIMIT;
-        conclude(hearing, OUTCOME_TIMEOUT, describe_warning(hearing));
+    if (own.outcome != OUTCOME_NONE) {
+        conclude_as(hearing, &own);
     } else if (exited
-               && (!last->signalled
+               && (last->end == END_BY_ITSELF
                    || (gone && last->exit_code != 0 && evidence->order->want != WANT_STOP))) {
         conclude_by_status(hearing, last->exit_code);
     } else if (evidence->order->want == WANT_STOP && (exited || requeued)) {
@@ -269,16 +290,20 @@ static void list_runs(const struct hearing *hearing)
 static struct seat_report judge_seat(const struct hearing *hearing, const struct passage *end,
                                      bool stop)
 {
-    struct seat_report seat = { .exit_code = end->exit_code, .ended_ms = end->alive_ms };
+    struct seat_report seat = { .exit_code = end->exit_code,
+                                .ended_ms = end->alive_ms,
+                                .summary = end->summary };
+    struct own_end own = end_by_wrapper(hearing, end);
+    bool signalled = end->end == END_SIGNALLED;
 
-    if (end->exit_code == NONE || (end->signalled && !stop))
+    if (end->exit_code == NONE || (signalled && !stop))
         return (struct seat_report){ .exit_code = NONE };
-    if (stop && (end->signalled || end->exit_code != 0)) {
+    if (stop && (signalled || end->exit_code != 0)) {
         seat.outcome = OUTCOME_CANCELLED;
-    } else if (end->warned) {
-        seat.outcome = OUTCOME_TIMEOUT;
-        seat.cause = CAUSE_TIME_LIMIT;
-        seat.reason = describe_warning(hearing);
+    } else if (own.outcome != OUTCOME_NONE) {
+        seat.outcome = own.outcome;
+        seat.cause = own.cause;
+        seat.reason = own.reason;
     } else {
         seat.outcome = end->exit_code == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED;
         seat.reason = describe_status(hearing->arena, end->exit_code);
@@ -302,13 +327,6 @@ static void list_seats(const struct hearing *hearing)
 }
 
 /* Its children. */
-
-static void conclude_as(const struct hearing *hearing, const struct own_end *end)
-{
-    conclude(hearing, end->outcome, end->reason);
-    hearing->report->exit_code = end->exit_code;
-    hearing->report->cause = end->cause;
-}
 
 /* Whether no child can be unknown to us: the wrapper saw none as it ended, or the listing is from
  * after that. A listing that lacks the job itself may be cut short. END is the exit record of a
@@ -458,7 +476,8 @@ struct verdict judge(struct arena *arena, const struct evidence *evidence)
     struct report *report = &verdict.report;
 
     if (submission->phase == PHASE_UNSENT)
-        conclude(&hearing, submission->outcome, submission->reason);
+        conclude_as(&hearing, &(struct own_end){ submission->outcome, submission->reason,
+                                                 submission->cause, NONE });
     else if (evidence->children.own_end.outcome != OUTCOME_NONE)
         conclude_as(&hearing, &evidence->children.own_end);
     else if (evidence->gate.purged)
@@ -474,6 +493,8 @@ struct verdict judge(struct arena *arena, const struct evidence *evidence)
                          : text_format(arena, "%s/work", submission->folder);
     if (report->reason)
         report->reason = utf8_cut(arena, utf8_inert(arena, report->reason), LIMIT_REASON);
+    if (evidence->gate.passages.count > 0)
+        report->summary = LIST_LAST(evidence->gate.passages)->summary;
     list_runs(&hearing);
     list_seats(&hearing);
     time_the_gate(&hearing);

@@ -54,6 +54,20 @@ static struct texts read_record(struct arena *arena, const char *path, int64_t *
     return words;
 }
 
+/* FIELDS are "MIB PERCENT SIBLINGS". */
+static struct summary read_summary(const char **fields)
+{
+    struct summary summary = { 0 };
+    int cancels = SIBLINGS_NONE;
+
+    if (!read_integer(fields[0], &summary.peak_mem_mib)
+        || !read_integer(fields[1], &summary.cpu_percent))
+        summary.peak_mem_mib = 0;
+    enum_from_name(siblings_names, fields[2], &cancels, &(struct error){ 0 });
+    summary.cancels = cancels;
+    return summary;
+}
+
 /* "MOMENT STATUS SENT SIGNALLED". Wrappers of earlier releases leave out SENT. */
 static void read_exit(struct arena *arena, const char *path, struct passage *passage)
 {
@@ -61,13 +75,17 @@ static void read_exit(struct arena *arena, const char *path, struct passage *pas
     int64_t code;
 
     passage->unreadable = exit.count == 0 && errno == EIO;
-    if ((exit.count == 3 || exit.count == 4) && read_integer(exit.items[1], &code)) {
+    if ((exit.count == 3 || exit.count == 4 || exit.count == 7)
+        && read_integer(exit.items[1], &code)) {
         passage->exit_code = code & 0xff;
         passage->sent = text_equal(exit.items[2], "none")   ? SENT_NONE
                         : text_equal(exit.items[2], "some") ? SENT_SOME
                                                             : SENT_UNKNOWN;
-        passage->warned = text_equal(*LIST_LAST(exit), "2");
-        passage->signalled = !passage->warned && !text_equal(*LIST_LAST(exit), "0");
+        passage->end = read_integer(*LIST_LAST(exit), &code) && code <= END_CANCELLED
+                           ? (enum run_end)code
+                           : END_SIGNALLED;
+        if (exit.count == 7)
+            passage->summary = read_summary(exit.items + 3);
     }
 }
 

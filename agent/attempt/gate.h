@@ -12,6 +12,15 @@ enum sent_jobs {
     SENT_UNKNOWN, /* it got no answer, or is of a release that did not ask */
 };
 
+/* Why a run ended, in the order of the wrapper's numbers. */
+enum run_end {
+    END_BY_ITSELF,
+    END_SIGNALLED, /* only the scheduler knows why */
+    END_WARNED,    /* on the warning of its time limit, to be resumed */
+    END_REQUEUED,  /* its script asked for that, and the scheduler could not do it */
+    END_CANCELLED, /* the same */
+};
+
 /* A link that a wrapper won. */
 struct passage {
     const char *scheduler_id, *node;
@@ -20,8 +29,8 @@ struct passage {
     int64_t alive_ms;    /* its last sign of life */
     int64_t exit_code;   /* NONE without an exit record; else alive_ms is when it ended */
     enum sent_jobs sent; /* if there is an exit record */
-    bool signalled;
-    bool warned;     /* it ended on the warning of its time limit, to be resumed */
+    enum run_end end;
+    struct summary summary;
     bool unreadable; /* the disk failed to say whether there is an exit record */
 };
 

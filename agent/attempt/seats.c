@@ -85,7 +85,7 @@ static bool may_come_later(const struct seating *self, const char *phrase)
 }
 
 /* The check looks only for the files that the script names, so only those are built for it. */
-static int find_missing(const struct seating *self, const char *work, struct texts *missing,
+static int find_missing(const struct seating *self, const char *work, struct lacks *missing,
                         struct error *err)
 {
     struct arena *arena = self->arena;
@@ -97,32 +97,42 @@ static int find_missing(const struct seating *self, const char *work, struct tex
             || folder_make(arena, start_of(self, work), 0777, err) < 0))
         return -1;
 
-    struct texts lacking =
+    struct lacks lacking =
         surroundings_missing(arena, self->agent, self->spec, self->script, start_of(self, work));
 
-    *missing = (struct texts){ 0 };
-    FOR_EACH (phrase, lacking)
-        if (!needs_files || !may_come_later(self, *phrase))
-            LIST_ADD(arena, *missing, *phrase);
+    *missing = (struct lacks){ 0 };
+    FOR_EACH (lack, lacking)
+        if (!needs_files || !may_come_later(self, lack->phrase))
+            LIST_ADD(arena, *missing, *lack);
     return needs_files ? make_empty(arena, work, err) : 0;
 }
 
-/* Someone who names one cluster knows it better than our check does. */
-static int check_surroundings(const struct seating *self, const char *work, struct buf *notes,
+/* Someone who names one cluster knows it better than our check does. What the script would go on
+ * without only sends it to other clusters first. */
+static int check_surroundings(struct seating *self, const char *work, struct buf *notes,
                               struct error *err)
 {
     struct arena *arena = self->arena;
-    struct texts unset = surroundings_unset(arena, self->agent, self->script), missing;
+    struct texts unset = surroundings_unset(arena, self->agent, self->script), missing = { 0 };
+    struct lacks lacks;
+    bool is_fatal = false;
     const char *lines;
 
     if (surroundings_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
-        || find_missing(self, work, &missing, err) < 0)
+        || find_missing(self, work, &lacks, err) < 0)
         return -1;
-    if (missing.count > 0 && self->spec->clusters.count != 1 && !self->order->home)
-        return fail(err, ERROR_REFUSED,
-                    "it needs %s (see `aliases` in the agent's profile; with a single --cluster it "
-                    "runs all the same)",
-                    texts_join(arena, missing, ", "));
+    FOR_EACH (lack, lacks) {
+        texts_add_once(arena, &missing, lack->phrase);
+        is_fatal |= lack->is_fatal;
+    }
+    if (missing.count > 0 && self->spec->clusters.count != 1 && !self->order->home
+        && (is_fatal || !self->order->shape.terms.runs_anyway)) {
+        self->is_only_lacking = !is_fatal;
+        return fail(err, ERROR_REFUSED, "it needs %s (see `aliases` in the agent's profile; %s)",
+                    texts_join(arena, missing, ", "),
+                    is_fatal ? "with a single --cluster it runs all the same"
+                             : "it runs here all the same if no other cluster can take it");
+    }
     if (self->order->tries > 0)
         buf_printf(notes, "berth: try %" PRId64 ", on %s\n", self->order->tries + 1,
                    self->agent->identity.cluster);
@@ -163,7 +173,7 @@ static void note_conflicts(const struct seating *self, struct buf *notes)
 }
 
 /* A job fails if its log cannot be made when its turn comes, as under a quota of files. */
-int seats_prepare(const struct seating *self, const char **link, struct error *err)
+int seats_prepare(struct seating *self, const char **link, struct error *err)
 {
     const char *work = path_join(self->arena, self->folder, "work");
     struct buf notes = { .arena = self->arena };

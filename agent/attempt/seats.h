@@ -16,11 +16,12 @@ struct seating {
     const char *script;      /* with the profile's aliases */
     struct texts secrets;    /* NAME=VALUE, of its secrets and its credentials */
     struct plan plan;
+    bool is_only_lacking; /* it was refused for something that the script would go on without */
 };
 
 /* Makes the first seat's `work`: empty, or a link to the folder that the job is to run in, which is
  * then its LINK. Refuses a job that this cluster lacks something for, and starts its log. */
-int seats_prepare(const struct seating *seating, const char **link, struct error *err);
+int seats_prepare(struct seating *seating, const char **link, struct error *err);
 
 /* Fills the seats that the order has, whatever an earlier try left in them. */
 int seats_fill(const struct seating *seating, struct error *err);

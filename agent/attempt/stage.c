@@ -73,6 +73,7 @@ static int choose_offer(const struct stager *stager, struct launch *launch, stru
 
     offer->gres = text_or(offer->gres, wanted->gres); /* both as our survey found them */
     offer->feature = wanted->feature;
+    offer->ignores_memory = wanted->ignores_memory;
     launch->offer = offer;
     return offer_check(offer, err) < 0 ? -1 : terms_check(&launch->shape->terms, err);
 }
@@ -105,13 +106,32 @@ static int keep_for_tasks(const struct stager *stager, struct error *err)
     return file_write(in_folder(stager, ORDER_FILE), bytes_of(order), 0600, err);
 }
 
-static int write_embedded(const struct stager *stager, const char *name, struct error *err)
+static struct bytes embedded(const char *name)
 {
     const struct embedded_file *file = wrapper_files;
 
     while (!text_equal(file->name, name))
         file++;
-    return file_write(in_folder(stager, name), bytes_of(file->text), 0644, err);
+    return bytes_of(file->text);
+}
+
+static int write_embedded(const struct stager *stager, const char *name, struct error *err)
+{
+    return file_write(in_folder(stager, name), embedded(name), 0644, err);
+}
+
+static int write_stand_ins(const struct stager *stager, struct error *err)
+{
+    struct texts names = batch_stand_ins(stager->arena, &stager->batch);
+    const char *bin = in_folder(stager, "bin");
+
+    if (names.count > 0 && folder_make(stager->arena, bin, 0700, err) < 0)
+        return -1;
+    FOR_EACH (name, names)
+        if (file_write(path_join(stager->arena, bin, *name), embedded("stand_in.sh"), 0755, err)
+            < 0)
+            return -1;
+    return 0;
 }
 
 static int write_batch(struct stager *stager, const struct launch *launch, struct error *err)
@@ -218,7 +238,9 @@ static int finish(const struct stager *stager, struct error *err)
     const char *mark = in_folder(stager, UNFINISHED_FILE);
 
     if (seats_fill(&stager->seating, err) < 0 || write_door(stager, "attach", attach, err) < 0
-        || write_embedded(stager, "sampler.sh", err) < 0)
+        || write_embedded(stager, "sampler.sh", err) < 0
+        || write_embedded(stager, "signals.sh", err) < 0
+        || write_embedded(stager, "usage.sh", err) < 0 || write_stand_ins(stager, err) < 0)
         return -1;
     return unlink(mark) < 0 && errno != ENOENT ? fail_errno(err, "cannot remove %s", mark) : 0;
 }
@@ -278,6 +300,7 @@ int stage_attempt(struct arena *arena, const struct agent *agent, struct client 
     submission->by_user = stager->spec.policy.interactive;
     if (stage_folder(stager, launch, err) == 0)
         return 0;
+    submission->cause = stager->seating.is_only_lacking ? DECLINED_AS_LACKING : NULL;
     folder_remove(in_folder(stager, "work"), &(struct error){ 0 }); /* it may fill the disk */
     return -1;
 }

@@ -16,7 +16,7 @@ static const char *const phase_names[] = { "intended", "accepted", "refused",
 static const struct schema submission_schema =
     SCHEMA(ENUM_FIELD(phase, phase_names), ENUM_FIELD(outcome, outcome_names), FIELD(scheduler_id),
            FIELD(reason), FIELD(folder), FIELD(gate), FIELD(at_ms), FIELD(by_user),
-           RECORD_FIELD(warrant, warrant_schema));
+           RECORD_FIELD(warrant, warrant_schema), FIELD(tag), FIELD(cause));
 #undef RECORD
 
 #define RECORD struct tally

@@ -22,6 +22,8 @@ struct submission {
     int64_t at_ms;             /* when it came to this phase */
     bool by_user; /* it is interactive: its owner's ssh calls the scheduler, in their own time */
     struct warrant warrant; /* of a signed job */
+    const char *tag;        /* in its name at the scheduler; NULL for its token alone */
+    const char *cause;      /* for PHASE_UNSENT, or NULL */
 };
 
 /* Returns 0 if there is none. */

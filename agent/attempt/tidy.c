@@ -274,16 +274,17 @@ int64_t tidy_work_dir(struct arena *arena, const struct agent *agent, struct fol
 
 static void remove_working_files(struct arena *arena, const char *seat)
 {
-    struct texts kinds = TEXTS("arrived", "attach", "batch", "beat", "enter", "env", "gpus",
-                               "hosts", "inputs", "launched", "logged", "order", "permit", "prolog",
-                               "sampler", "spec", "task", "unlaunched", "warned");
+    struct texts kinds = TEXTS("arrived", "asked", "attach", "batch", "beat", "bin", "cancels",
+                               "enter", "env", "gpus", "hosts", "inputs", "launched", "logged",
+                               "order", "permit", "prolog", "sampler", "self", "signals", "spec",
+                               "task", "unlaunched", "usage", "used", "warned");
     struct error ignored; /* they take little space */
     struct texts names;
 
     folder_list(arena, seat, &names, &ignored);
     FOR_EACH (name, names)
         if (texts_have(kinds, text_until(arena, *name, ".")))
-            unlink(path_join(arena, seat, *name));
+            folder_remove(path_join(arena, seat, *name), &ignored);
 }
 
 void tidy_ended(struct arena *arena, const struct agent *agent, const struct fetch_order *order,

@@ -1,7 +1,8 @@
 # The wrapper: runs a job's command at most once, and leaves records for the agent.
 #
 # The batch script sources it on a compute node, where there is no network and maybe only bash 4.
-# It makes no folders: if they are gone, nothing may run. docs/architecture.md has the rules.
+# It makes none of the attempt's folders: if they are gone, nothing may run.
+# docs/architecture.md has the rules.
 #
 # shellcheck shell=bash
 # shellcheck disable=SC2154  # the batch script sets these:
@@ -11,11 +12,16 @@
 #   pack                  above 0, its tasks come with the permit, each in a seat's task.sh
 #   interactive           1 if the command gets the terminal
 #   node_gpus             if it has GPUs, how many on this node
-#   warning               if set, a signal for second warn_at; with spares_script and resumes
+#   node_cpus             how many CPUs it has asked for there
+#   warning               if set, a signal for second warn_at; with spares_script, spares_steps and
+#                         resumes
 #   linger                if set, seconds to wait at the end for a signal that is on its way
 #   start                 if set, the folder inside work/ that the job starts in
-#   variables, command    arrays
-#   output, errors        if the header names files for its streams; with name and appends
+#   enter                 if set, commands that lead from there to the script's first folder
+#   variables, command    arrays; a variable without a value is to be unset
+#   output, errors, input if the header names files for its streams; with name, file_id and appends
+#   needs_scratch         if set, it counts on a scratch folder as PBS sites give one
+#   job_name              if it has stand-ins; with script, requeues, array and index
 
 now() { date +%s%3N; }
 say() { echo "berth: $*" >&2; }
@@ -58,7 +64,7 @@ is_requeue_of() {
     local rest=${1#"run:$submission:"}
 
     [[ $rest != "$1" ]] && ((${rest%%:*} < restarts)) &&
-        ! grep -qs ' [02]$' "$folder/exit.$((number - 1))"
+        ! grep -qs ' [0234]$' "$folder/exit.$((number - 1))"
 }
 
 # Tries the first free link, and sets $number to it.
@@ -89,24 +95,65 @@ beat() {
     done
 }
 
-# The job's variables are set after the login scripts and the named environment, so that they win.
+start_heart() {
+    beat </dev/null >/dev/null 2>&1 &
+    heart=$!
+}
+
+# Becomes the job. Its variables are set after the login scripts and the named environment, so that
+# they win. A shell that is not like sh reads its login files only for commands from its input.
 run_in_login_shell() {
-    local shell=/bin/bash
+    local shell=/bin/bash foreign=
     # shellcheck disable=SC2016  # for that shell to expand
     local launch='{ true >"$1/unlaunched"; echo $$ >"$1/launched.$2"; } 2>/dev/null
-        berth_folder=$1 berth_start=$3; shift 3
+        berth_folder=$1 berth_start=$3 berth_enter=$4 berth_bin=$5 berth_shell=$6; shift 6
         berth_read() { berth_sh=$berth_folder/$1; shift; [ ! -e "$berth_sh" ] || . "$berth_sh"; }
+        if [ -n "$berth_shell" ]; then
+            berth_env=$(echo "echo berth-env; exec /bin/bash -c \"export -p\"" | "$berth_shell" -l 2>/dev/null)
+            case $berth_env in *berth-env*) eval "${berth_env#*berth-env}" 2>/dev/null ;; esac
+        fi
         cd -P "$berth_folder/work/$berth_start" || exit 126
-        [ -z "${SLURM_SUBMIT_DIR-}" ] || export SLURM_SUBMIT_DIR="$PWD"
         unset BERTH_INPUTS; [ ! -L "$berth_folder/inputs" ] || export BERTH_INPUTS="$berth_folder/inputs"
         [ -e "${BERTH_INPUTS:-.}" ] && { [ -L "$berth_folder/work" ] || [ -e "$berth_folder/built" ]; } ||
             { echo "berth: some of its files were purged while it waited; rerun it" >&2; exit 126; }
         berth_read env.sh; berth_read secrets.sh
-        while [ "$1" != -- ]; do export "$1"; shift; done; shift; exec "$@"'
+        while [ "$1" != -- ]; do case $1 in *=*) export "$1" ;; *) unset "$1" ;; esac; shift; done
+        export BERTH_JOB_DIR="$berth_folder" PATH="$berth_bin${berth_bin:+:}$PATH"
+        eval "$berth_enter" || exit 126
+        shift; exec "$@"'
 
     [[ ${SHELL##*/} =~ ^(bash|zsh|ksh)$ && -x $SHELL ]] && shell=$SHELL
-    "$shell" -l -c "$launch" berth "$folder" "$number" "${start-}" \
-        "${variables[@]}" -- "${command[@]}" 2>&4 4>&-
+    [[ ${SHELL##*/} =~ ^(t?csh|fish)$ && -x $SHELL ]] && foreign=$SHELL
+    trap - INT QUIT # which bash has a background command ignore
+    exec "$shell" -l -c "$launch" berth "$folder" "$number" "${start-}" "${enter-}" \
+        "${job_name+$attempt/bin}" "$foreign" "${variables[@]}" -- "${command[@]}" 2>&4 4>&-
+}
+
+# What stand_in.sh needs to know.
+describe_self() {
+    local name line self='' job_id=${submission%%:*} work_dir script_path=''
+    # shellcheck disable=SC2034  # the loop reads them
+    local whole=0 output_path=${1#/dev/null} errors_path=${2#/dev/null} \
+        launched=$folder/launched.$number runner=$BASHPID
+
+    work_dir=$(cd -P "$folder/work/${start-}" && pwd)
+    [[ $script ]] && script_path=$work_dir/$script
+    [[ $script && ! -e $script_path ]] && script_path=$folder/script
+    work_dir=$(cd "$work_dir" && eval "${enter-}" && pwd)
+    # shellcheck disable=SC2034
+    [[ ${SLURM_JOB_ID-} == "$job_id" ]] && whole=$((pack <= 1))
+    for name in job_id job_name script_path work_dir output_path errors_path restarts array index \
+        requeues whole runner launched; do
+        printf -v line '%s=%q\n' "$name" "${!name-}"
+        self+=$line
+    done
+    record self "$self"
+} 2>/dev/null
+
+# A site's own scratch folder wins, and so does one that the login scripts name.
+make_scratch() {
+    scratch=$(mktemp -d "${SLURM_TMPDIR:-${TMPDIR:-/tmp}}/berth.XXXXXXXX") &&
+        export PBS_JOBFS=${PBS_JOBFS:-$scratch} SCRATCHDIR=${SCRATCHDIR:-$scratch}
 }
 
 # Prints the file that gets a copy of a stream. One on another site's disk is done without.
@@ -120,7 +167,7 @@ copy_file() {
             path=/dev/null/ # outside the job's folder
         mkdir -p "${path%/*}" 2>/dev/null
     fi
-    [[ -d $path ]] && path=$path/$name.$2${submission%%[.:]*}
+    [[ -d $path ]] && path=$path/$name.$2$file_id
     if ! { true >>"$path"; } 2>/dev/null; then
         say "cannot write $1 here, so that output is only in the log" 2>>"$folder/log"
         path=/dev/null
@@ -183,7 +230,7 @@ ask_slurm() {
     # shellcheck disable=SC2016  # for awk
     printf '%s\n' "$rows" | LC_ALL=C real="|$work/" named="|$folder/work/" awk -F'|' -v own="$1" '
         $1 == own { state = $2; next }
-        $NF ~ /^berth-[0-9a-f]+$/ && length($NF) == 22 { next }
+        match($NF, /^berth-[0-9a-f]+/) && RLENGTH == 22 { next }
         index($0, ENVIRON["real"]) || index($0, ENVIRON["named"]) { found = 1 }
         END { if (state) print found ? "some" : "none", state }'
 }
@@ -199,7 +246,7 @@ ask_pbs() {
         $1 !~ /^[0-9]+[.[]/ { next }
         { sub(/\..*/, "", $1); number = $1; sub(/\[.*/, "", number); number += 0 }
         number == own { listed = 1; next }
-        $4 !~ /^berth-[0-9a-f]+\*?$/ && (number > own || number < own / 2) { print $1; count++ }
+        $4 !~ /^berth-[0-9a-f]+(-.*|\*?)$/ && (number > own || number < own / 2) { print $1; count++ }
         END { exit !listed || count > 20 }') || return
     [[ $ids ]] || { echo none && return; }
     set -f
@@ -251,7 +298,7 @@ await_copiers() {
 } 2>/dev/null
 
 run_job() {
-    local copiers out=/dev/null err
+    local copiers out=/dev/null err from=${input:-/dev/null}
 
     [[ ${output-} ]] && out=$(copy_file "$output" o)
     err=$out
@@ -265,7 +312,15 @@ run_job() {
         copiers+=("$!")
     fi
     record unlaunched "" # emptying it takes no space
-    run_in_login_shell </dev/null >&3 2>/dev/null 3>&- # drops only bash's own "Terminated"
+    [[ ${job_name+set} ]] && describe_self "$out" "$err"
+    [[ $from == /* ]] || from=$folder/work/${start:+$start/}$from
+    if [[ -r $from ]]; then # in the background, since bash runs no trap while a command runs
+        run_in_login_shell <"$from" >&3 3>&- &
+        await $!
+    else
+        say "cannot read its input, $input" 2>&4
+        false
+    fi
     status=$?
     exec 3>&- 4>&-
     await_copiers "${copiers[@]}"
@@ -276,86 +331,47 @@ run_job() {
     fi
 }
 
-children() { grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3; }
-
-descendants() {
-    local child
-    echo "$1"
-    for child in $(children "$1"); do descendants "$child"; done
-}
-
-catches() {
-    local mask
-    mask=$(sed -n 's/^SigCgt:[[:space:]]*/0x/p' "/proc/$1/status")
-    ((${mask:-0} >> ($(kill -l "$2") - 1) & 1))
-}
-
-# With a trap on EXIT, bash catches every signal, only to die of it. Then its script must tell.
-heeds_warning() {
-    catches "$1" "$warning" || return
-    [[ $(readlink "/proc/$1/exe") == */bash ]] && catches "$1" VTALRM || return 0
-    grep -aqs "$warning" "/proc/$1/fd/255" "/proc/$1/cmdline"
-}
-
-# Gives the warning to each topmost process that has a handler for it: it would kill any other.
-offer_warning() {
-    local pid taken=1
-    for pid; do
-        # shellcheck disable=SC2046  # a list of numbers
-        if heeds_warning "$pid"; then
-            true >"$folder/warned.$number"
-            kill -s "$warning" "$pid" && taken=0
-        else
-            offer_warning $(children "$pid") && taken=0
-        fi
-    done
-    return $taken
-}
-
-warn() {
-    local top
-    sleep $((warn_at > SECONDS ? warn_at - SECONDS : 1))
-    while true; do
-        top=$(<"$folder/launched.$number")
-        ((spares_script)) && top=$(children "$top")
-        # shellcheck disable=SC2086  # a list of numbers
-        offer_warning $top && return
-        sleep 1
-    done
-}
-
 watch_gpus() {
+    trap '' USR1 USR2
     # shellcheck disable=SC1091  # it is checked by itself
     source "${BASH_SOURCE[0]%/*}/sampler.sh" &&
         sample_gpus "$node_gpus" "$folder/gpus.$number" "${seats:-1}"
 }
 
-# Runs one job, and sets $status, $sent and $signalled: 1 after a signal, when only the scheduler
-# knows if it was a cancel, the time limit or a requeue; 2 if it has made way for its resumption.
+# Runs one job, and sets $status, $sent, $usage, $cancels and $signalled. That is 1 after a signal,
+# when only the scheduler knows if it was a cancel, the time limit or a requeue; 2 if it has made way
+# for its resumption; 3 if it has requeued itself, and 4 if it has cancelled itself.
 attend_job() {
-    local warner='' sampler=''
+    local warner='' sampler='' meter scratch='' began ticks ticks_before asked=''
     # shellcheck disable=SC1091  # the agent writes it
     ((pack)) && { source "$folder/task.sh" 2>>"$folder/log" || command=(false); }
-    if [[ ${warning-} ]]; then
-        warn </dev/null >/dev/null 2>&1 &
-        warner=$!
-    fi
+    [[ ${warning-} ]] && start_warner $((warn_at > SECONDS ? warn_at - SECONDS : 1))
+    [[ ${needs_scratch-} ]] && make_scratch
+    measure_usage </dev/null >/dev/null 2>&1 &
+    meter=$!
     if [[ ${node_gpus-} ]] && hash nvidia-smi 2>/dev/null; then
         watch_gpus </dev/null >/dev/null 2>&1 &
         sampler=$!
     fi
     ((number > 0)) && { wc -c <"$folder/log" >"$folder/logged"; } 2>/dev/null # by earlier runs
+    began=$(now)
+    count_ticks && ticks_before=$ticks
     if ((interactive)); then
-        run_in_login_shell 4>&2
+        (run_in_login_shell 4>&2)
         status=$?
     else
         run_job
     fi
     ended=$(now)
-    [[ $warner ]] && kill "$warner" 2>/dev/null
-    [[ $sampler ]] && kill "$sampler" 2>/dev/null
+    count_ticks && sum_usage $((ended - began)) $((ticks - ticks_before))
+    kill "$meter" ${warner:+"$warner"} ${sampler:+"$sampler"} 2>/dev/null
+    warner=
+    [[ $scratch ]] && rm -rf "$scratch"
+    { read -r asked <"$folder/asked"; read -r cancels <"$folder/cancels"; } 2>/dev/null
     ask_scheduler
-    if ((status == 128 + 15 || status == 128 + 9)) && ((pack > 1)); then
+    if [[ $asked == [34] ]]; then
+        signalled=$asked
+    elif ((status == 128 + 15 || status == 128 + 9)) && ((pack > 1)); then
         sleep 1 # for our own signal, if it was not this task alone that was killed
     elif ((status == 128 + 15 || status == 128 + 9)) || { ((pack <= 1)) && is_leaving; }; then
         signalled=1
@@ -363,13 +379,6 @@ attend_job() {
         sleep "$linger"
     fi
     [[ ${resumes-} == 1 && $signalled == 0 && -e $folder/warned.$number ]] && signalled=2
-}
-
-# Bash runs a trap only once the job has returned, so the job has its full time to save its work.
-heed_signals() {
-    signalled=0
-    trap 'signalled=1' TERM CONT INT HUP
-    trap : USR1 USR2
 }
 
 # With more GPUs than tasks each gets its own; with fewer, they take turns at sharing one.
@@ -386,25 +395,15 @@ share_gpus() {
         export SLURM_TASK_PROLOG=$folder/prolog
 }
 
-await_stop() {
-    local pids
-    until refresh "$folder" && [[ -e $folder/stop && -s $folder/launched.$number ]]; do
-        sleep 1
-    done
-    mapfile -t pids < <(descendants "$(<"$folder/launched.$number")")
-    kill -TERM "${pids[@]}"
-    sleep 10
-    kill -KILL "${pids[@]}"
-}
-
 # One task of a pack, in a subshell. After a requeue, one that had ended stays so.
 run_seat() {
     local stopper
     (($1)) && folder=$folder/seat.$1
     refresh "$folder"
-    grep -qs ' [02]$' "$folder/end" && return
+    grep -qs ' [0234]$' "$folder/end" && return
     rm -f "$folder/end"
     heed_signals
+    trap : USR1 USR2     # the pack's own shell passes them on
     trap 'linger=1' CONT # the end of a suspension, unless a TERM follows
     export SLURM_OVERLAP=1
     share_gpus "$1"
@@ -415,7 +414,7 @@ run_seat() {
         attend_job
         if [[ -e $folder/stop ]]; then signalled=1; else kill "$stopper" 2>/dev/null; fi
     fi
-    record end "$ended $status $sent $signalled"
+    record end "$ended $status $sent $usage $cancels $signalled"
 }
 
 # The attempt's status is that of the tasks which have no record of their own to go by.
@@ -426,31 +425,31 @@ run_pack() {
         run_seat "$seat" &
         pids+=("$!")
     done
-    for pid in "${pids[@]}"; do
-        while kill -0 "$pid" 2>/dev/null; do wait "$pid"; done # a signal cuts a wait short
-    done
+    trap 'kill -URG "${pids[@]}" 2>/dev/null' URG
+    for pid in "${pids[@]}"; do await "$pid"; done
     for ((seat = 0; seat < seats; seat++)); do
         own=$folder/$( ((seat)) && echo "seat.$seat")
-        [[ -e $own/stop ]] || grep -qs ' [02]$' "$own/end" || status=1 signalled=1
+        [[ -e $own/stop ]] || grep -qs ' [0234]$' "$own/end" || status=1 signalled=1
     done
     ended=$(now)
 }
 
 ((interactive && ${SLURM_PROCID:-0} > 0)) && exit 0 # of srun's tasks, the first has the terminal
-waited=0 sent=unknown
+attempt=$folder waited=0 sent=unknown usage='0 0' cancels=none
 [[ -e $folder/start.0 ]] || record arrived "$(now)"
-await_permit && win_gate || exit $((waited > patience ? 75 : 0)) # 75: try again later
+# shellcheck disable=SC1091  # each is checked by itself
+await_permit && source "${BASH_SOURCE[0]%/*}/signals.sh" && source "${BASH_SOURCE[0]%/*}/usage.sh" &&
+    win_gate || exit $((waited > patience ? 75 : 0)) # 75: try again later
 
 heed_signals
 node=${SLURMD_NODENAME:-$HOSTNAME}
 ((interactive)) && node=$HOSTNAME # to forward a port to
 record "start.$number" "$(now) $node"
-beat </dev/null >/dev/null 2>&1 &
-heart=$!
+start_heart
 
 if ((pack > 1)); then run_pack; else attend_job; fi
 [[ $signalled != 1 && -e $folder/secrets.sh ]] && # no requeue follows, and the agent may be away
     rm -f "$folder"/seat.*/secrets.sh "$folder/secrets.sh"
-record "exit.$number" "$ended $status $sent $signalled"
+record "exit.$number" "$ended $status $sent $usage $cancels $signalled"
 kill "$heart" 2>/dev/null
 exit "$status"

@@ -41,6 +41,8 @@ static struct texts accounts_of(struct arena *arena, const struct profile *profi
     FOR_EACH (offer, profile->offers) {
         if (offer->account)
             texts_add_once(arena, &accounts, offer->account);
+        if (offer->default_account)
+            texts_add_once(arena, &accounts, offer->default_account);
         FOR_EACH (other, offer->accounts)
             texts_add_once(arena, &accounts, *other);
     }

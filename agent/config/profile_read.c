@@ -221,6 +221,7 @@ static const struct key offer_keys[] = {
     { "default_time", parse_time_limit, offsetof(struct offer, default_time_s) },
     { "max_gpus", parse_positive, offsetof(struct offer, max_gpus) },
     { "account", parse_text, offsetof(struct offer, account) },
+    { "default_account", parse_text, offsetof(struct offer, default_account) },
     { "accounts", parse_names, offsetof(struct offer, accounts), true },
     { "prepare", parse_prepares, offsetof(struct offer, prepare) },
     { "options", parse_texts, offsetof(struct offer, options), true },

@@ -79,6 +79,7 @@ static void write_offer(struct buf *yaml, const struct offer *offer)
     entry(yaml, "    max_gpus", if_set(offer->max_gpus, format_integer(arena, offer->max_gpus)),
           NULL);
     entry(yaml, "    account", yaml_text(arena, offer->account), NULL);
+    entry(yaml, "    default_account", yaml_text(arena, offer->default_account), NULL);
     entry(yaml, "    accounts", yaml_list(arena, offer->accounts), NULL);
     entry(yaml, "    qos", qos_table(arena, offer), NULL);
     entry(yaml, "    prepare", if_set(offer->prepare, prepares_names[offer->prepare]), NULL);
@@ -99,6 +100,8 @@ static const char offer_guide[] =
     "#   qos           {NAME: TIME, ...}; a job gets the first that its time fits\n"
     "#   max_gpus      that one user may hold at once\n"
     "#   account       that the site charges; accounts lists others a job may name\n"
+    "#   default_account  the scheduler's own; without `account`, a script that names\n"
+    "#                 an account that you lack here does not run here\n"
     "#   prepare       also, or only: it has network, for `berth prepare`;\n"
     "#                 login: that runs on this login node instead\n"
     "#   options       anything else, such as [--constraint=nvlink]\n";

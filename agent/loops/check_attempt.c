@@ -5,6 +5,7 @@
 #include "attempt/permit.h"
 #include "attempt/secrets.h"
 #include "berth/base/clock.h"
+#include "berth/base/hostlist.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "diagnose/postmortem.h"
@@ -146,6 +147,12 @@ static int gather(struct look *look, struct error *err)
     return gather_children(look, err);
 }
 
+static void ask_cancel(const struct look *look)
+{
+    mailbox_ask_cancel(look->worker->box,
+                       text_or(look->evidence.submission.tag, look->watch->token));
+}
+
 static void remove_from_scheduler(struct look *look)
 {
     struct error unheeded; /* the mark is only a second line of defence */
@@ -153,7 +160,7 @@ static void remove_from_scheduler(struct look *look)
     if (look->watch->stop_sent || look->evidence.submission.phase == PHASE_UNSENT)
         return;
     gate_mark_stop(look->arena, look->evidence.submission.gate, &unheeded);
-    mailbox_ask_cancel(look->worker->box, look->watch->token);
+    ask_cancel(look);
     look->watch->stop_sent = true;
 }
 
@@ -251,6 +258,31 @@ static void resolve_folders(struct arena *arena, struct report *report)
         seat->folder = text_or(path_real(arena, seat->folder), seat->folder);
 }
 
+/* The node shows which of several offers the job has got. */
+static void name_offer(const struct look *look, struct report *report)
+{
+    struct texts any_of = look->evidence.order->shape.terms.any_of;
+    const char *node = report->runs.count > 0 ? LIST_LAST(report->runs)->node : NULL;
+    const struct survey *survey = node && any_of.count > 1
+                                      ? mailbox_read(look->worker->box, LETTER_SURVEY, look->arena)
+                                      : NULL;
+
+    if (!survey)
+        return;
+    FOR_EACH (kind, survey->kinds) {
+        FOR_EACH (name, any_of) {
+            const struct offer *offer = offer_named(survey->offers, *name);
+
+            if (offer && offer->gpu && texts_have(kind->offers, *name)
+                && host_ranges_have(kind->hosts, node)) {
+                report->offer = offer->name;
+                report->gpu = offer->gpu;
+                report->gpu_mem_gb = offer->gpu_mem_gb;
+            }
+        }
+    }
+}
+
 /* As after a repeated reply. Without its seats, a pack would be judged as if it were one job. */
 static bool orders_are_behind(const struct evidence *evidence)
 {
@@ -280,9 +312,10 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
 
         *report = verdict.report;
         resolve_folders(look->arena, report);
+        name_offer(look, report);
         if (verdict.needs_removal && look->watch->removal_at != look->watch->tally.listing_at) {
             look->watch->removal_at = look->watch->tally.listing_at; /* once for each listing */
-            mailbox_ask_cancel(look->worker->box, look->watch->token);
+            ask_cancel(look);
         }
         if (verdict.needs_listing)
             mailbox_ask_listing(look->worker->box);

@@ -43,7 +43,7 @@ static int take_back(const struct worker *worker, struct arena *arena, const str
     struct error unheeded; /* the mark is only a second line of defence */
 
     gate_mark_stop(arena, submission->gate, &unheeded);
-    mailbox_ask_cancel(worker->box, order->token);
+    mailbox_ask_cancel(worker->box, text_or(submission->tag, order->token));
     return leave_unsent(worker, arena, order, submission, reason, err);
 }
 
@@ -124,6 +124,7 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
             .folder =
                 batch_folder(arena, work_dir, format_integer(arena, order->job_id), order->token),
             .gate = batch_gate(arena, work_dir, order->token),
+            .tag = batch_tag(arena, order->token, order->dossier.name),
         };
 
     /* This thread finishes each submission before it looks again, so any trace of one is from
@@ -173,13 +174,13 @@ static int finish(const struct worker *worker, struct arena *arena, const struct
 /* A failure is not repeated here: the surveyor asks again for as long as the job is listed. */
 static void cancel_all(const struct worker *worker, struct arena *arena)
 {
-    struct texts tokens = mailbox_take_cancels(worker->box, arena);
+    struct texts tags = mailbox_take_cancels(worker->box, arena);
     struct error err;
 
-    FOR_EACH (token, tokens)
-        if (worker->agent->scheduler->cancel(arena, worker->agent, *token, &err) < 0)
-            log_event(LOG_WARNING, NO_FIELDS, "cannot cancel " BATCH_NAME_PREFIX "%s yet: %s",
-                      *token, err.text);
+    FOR_EACH (tag, tags)
+        if (worker->agent->scheduler->cancel(arena, worker->agent, *tag, &err) < 0)
+            log_event(LOG_WARNING, NO_FIELDS, "cannot cancel " BATCH_NAME_PREFIX "%s yet: %s", *tag,
+                      err.text);
 }
 
 struct launcher {

@@ -98,25 +98,25 @@ const void *mailbox_read(struct mailbox *box, enum letter kind, struct arena *ar
     return envelope ? envelope->contents : NULL;
 }
 
-void mailbox_ask_cancel(struct mailbox *box, const char *token)
+void mailbox_ask_cancel(struct mailbox *box, const char *tag)
 {
     pthread_mutex_lock(&box->mutex);
-    if (!texts_have(box->cancels, token))
-        LIST_ADD(&box->cancels_arena, box->cancels, text_copy(&box->cancels_arena, token));
+    if (!texts_have(box->cancels, tag))
+        LIST_ADD(&box->cancels_arena, box->cancels, text_copy(&box->cancels_arena, tag));
     ring_and_unlock(box);
 }
 
 struct texts mailbox_take_cancels(struct mailbox *box, struct arena *arena)
 {
-    struct texts tokens = { 0 };
+    struct texts tags = { 0 };
 
     pthread_mutex_lock(&box->mutex);
-    FOR_EACH (token, box->cancels)
-        LIST_ADD(arena, tokens, text_copy(arena, *token));
+    FOR_EACH (tag, box->cancels)
+        LIST_ADD(arena, tags, text_copy(arena, *tag));
     box->cancels = (struct texts){ 0 };
     arena_free(&box->cancels_arena);
     pthread_mutex_unlock(&box->mutex);
-    return tokens;
+    return tags;
 }
 
 void mailbox_ask_listing(struct mailbox *box)

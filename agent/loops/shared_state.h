@@ -20,7 +20,7 @@ void mailbox_post(struct mailbox *box, enum letter kind, struct arena *arena, co
 /* The latest letter, or NULL. It stays valid, and unchanged, until the arena is freed. */
 const void *mailbox_read(struct mailbox *box, enum letter kind, struct arena *arena);
 
-void mailbox_ask_cancel(struct mailbox *box, const char *token);
+void mailbox_ask_cancel(struct mailbox *box, const char *tag);
 struct texts mailbox_take_cancels(struct mailbox *box, struct arena *arena);
 
 /* The second gives when, by clock_steady(), a listing was first asked for, or 0; TAKE clears it. */

@@ -76,7 +76,7 @@ static struct followed_list list_followed(const struct worker *worker, struct ar
     FOR_EACH (order, orders->orders)
         if (submission_load(arena, worker->agent, order->token, &submission, &unheeded) > 0
             && (submission.phase == PHASE_ACCEPTED || submission.phase == PHASE_UNSURE))
-            LIST_ADD(arena, followed, { order->token, submission.at_ms });
+            LIST_ADD(arena, followed, { order->token, submission.at_ms, submission.tag });
     return followed;
 }
 
@@ -96,7 +96,7 @@ static void sweep(const struct worker *worker, struct arena *arena, const struct
         if (!sighting_has_ended(sighting)
             && is_unwanted(arena,
                            batch_gate(arena, worker->agent->profile.work_dir, sighting->token)))
-            mailbox_ask_cancel(worker->box, sighting->token);
+            mailbox_ask_cancel(worker->box, text_or(sighting->tag, sighting->token));
 }
 
 /* The listing stays valid in ARENA. */

@@ -169,7 +169,7 @@ static bool is_given_up(struct arena *arena, const struct order *order,
         return attempt->children.own_end.outcome != OUTCOME_NONE;
     struct passage end = gate_read_seat(arena, batch_seat(arena, attempt->submission.folder, seat));
 
-    return end.exit_code != NONE && !end.signalled;
+    return end.exit_code != NONE && end.end != END_SIGNALLED;
 }
 
 void cancel_children(const struct agent *agent, const struct orders *orders,

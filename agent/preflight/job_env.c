@@ -52,7 +52,7 @@ bool is_for_a_shell(struct arena *arena, const struct spec *spec)
 
 /* As the job would be: in a login shell, in its folder. */
 static void run_probe(struct arena *arena, const struct agent *agent, const char *probe,
-                      const char *work, struct texts *missing)
+                      const char *work, struct lacks *missing)
 {
     const char *script =
         text_format(arena, "work=%s; cd \"$work\"\n%s", text_quote(arena, work), probe);
@@ -67,9 +67,12 @@ static void run_probe(struct arena *arena, const struct agent *agent, const char
     }
     struct texts lines = text_words(arena, result.out, "\n");
 
-    FOR_EACH (line, lines)
-        if (text_after(*line, PROBE_MARK))
-            texts_add_once(arena, missing, text_after(*line, PROBE_MARK));
+    FOR_EACH (line, lines) {
+        const char *rest = text_after(*line, PROBE_MARK);
+
+        if (rest && *rest)
+            LIST_ADD(arena, *missing, { rest + 1, *rest == PROBE_FATAL });
+    }
 }
 
 static const char *probe_for(struct arena *arena, const struct profile *profile,
@@ -77,9 +80,23 @@ static const char *probe_for(struct arena *arena, const struct profile *profile,
 {
     const char *env =
         spec->needs.env ? text_or(setting_value(profile->envs, spec->needs.env), "") : "";
+    struct texts interpreter = batch_interpreter(arena, spec);
     const char *body = spec->script.data && is_for_a_shell(arena, spec) ? script : "";
 
-    return probe_write(arena, text_format(arena, "%s\n%s", env, body), uses_srun);
+    const char *folder = spec->manner.folder, *enter = folder ? "" : batch_enter(arena, spec);
+    const char *flag = *LIST_LAST(interpreter);
+    bool stops = *flag == '-' && flag[1] != '-' && strchr(flag, 'e');
+    const char *probe =
+        probe_write(arena,
+                    text_format(arena, "%s%s\nset -e\n%s\nset %ce\n%s", folder ? "cd " : "",
+                                !folder ? ""
+                                : *folder == '/' || spec->chdir || text_equal(folder, ".")
+                                    ? text_quote(arena, folder)
+                                    : "$unknown",
+                                env, stops ? '-' : '+', body),
+                    uses_srun);
+
+    return *probe ? text_format(arena, "%s\n%s", enter, probe) : "";
 }
 
 const char *surroundings_probe(struct arena *arena, const struct agent *agent,
@@ -88,11 +105,11 @@ const char *surroundings_probe(struct arena *arena, const struct agent *agent,
     return probe_for(arena, &agent->profile, spec, script, &(bool){ false });
 }
 
-struct texts surroundings_missing(struct arena *arena, const struct agent *agent,
+struct lacks surroundings_missing(struct arena *arena, const struct agent *agent,
                                   const struct spec *spec, const char *script, const char *work)
 {
     const struct profile *profile = &agent->profile;
-    struct texts missing = { 0 };
+    struct lacks missing = { 0 };
     bool uses_srun;
     const char *probe = probe_for(arena, profile, spec, script, &uses_srun);
 
@@ -100,10 +117,10 @@ struct texts surroundings_missing(struct arena *arena, const struct agent *agent
         run_probe(arena, agent, probe, work, &missing);
     FOR_EACH (name, spec->needs.data)
         if (!file_exists(text_or(setting_value(profile->data, *name), "")))
-            LIST_ADD(arena, missing, text_format(arena, "the data set %s", *name));
+            LIST_ADD(arena, missing, { text_format(arena, "the data set %s", *name), true });
     if ((uses_srun || (!spec->script.data && text_equal(spec->argv.items[0], "srun")))
         && !text_equal(profile->scheduler, "slurm"))
-        LIST_ADD(arena, missing, "srun, which only Slurm has");
+        LIST_ADD(arena, missing, { "srun, which only Slurm has", true });
     return missing;
 }
 

@@ -10,9 +10,18 @@
 int surroundings_lines(struct arena *arena, const struct profile *profile,
                        const struct needs *needs, const char **lines, struct error *err);
 
-/* What the job would miss here, as phrases: "the module cuda/12". SCRIPT has had the aliases
+struct lack {
+    const char *phrase; /* "the module cuda/12" */
+    bool is_fatal;      /* or else the script would go on without it */
+};
+
+struct lacks {
+    LIST_OF(struct lack);
+};
+
+/* What the job would miss here. SCRIPT has had the aliases
  * applied, and WORK is the job's folder. If the check itself fails, nothing counts as missing. */
-struct texts surroundings_missing(struct arena *arena, const struct agent *agent,
+struct lacks surroundings_missing(struct arena *arena, const struct agent *agent,
                                   const struct spec *spec, const char *script, const char *work);
 
 /* The script that it runs there, which names the files that it looks for; or "". */

@@ -11,16 +11,19 @@ struct prober {
     struct buf others; /* the commands so far that might have made something */
     bool ran_program;  /* which may make files that it does not name */
     bool uses_srun;
+    bool stops_on_errors; /* after `set -e` */
+    bool must_succeed;    /* the script ends if the command that is being read fails */
 
     /* What we can no longer be sure of. */
     bool lost_folder, lost_modules, lost_conda;
 };
 
 /* A line of such a script. TEST is a shell command. */
-static void probe_require(struct buf *probe, const char *test, const char *phrase)
+static void probe_require(struct buf *probe, const char *test, bool is_fatal, const char *phrase)
 {
     buf_printf(probe, "{ %s; } >/dev/null 2>&1 || echo %s\n", test,
-               text_quote(probe->arena, text_format(probe->arena, PROBE_MARK "%s", phrase)));
+               text_quote(probe->arena, text_format(probe->arena, PROBE_MARK "%c%s",
+                                                    is_fatal ? PROBE_FATAL : '?', phrase)));
 }
 
 static const char *unquoted(struct arena *arena, const char *word)
@@ -91,7 +94,7 @@ static void check_modules(struct prober *prober, struct texts words)
 
         if (*name != '-')
             probe_require(&prober->probe, text_format(prober->arena, "module load %s", name),
-                          text_format(prober->arena, "the module %s", name));
+                          prober->must_succeed, text_format(prober->arena, "the module %s", name));
     }
 }
 
@@ -110,7 +113,7 @@ static void check_conda(struct prober *prober, const char *word)
                                          " | awk '{ print $1 }' | grep -qxF %s",
                                          name, name);
 
-    probe_require(&prober->probe, test,
+    probe_require(&prober->probe, test, true,
                   text_format(prober->arena, "the conda environment %s", name));
 }
 
@@ -125,7 +128,7 @@ static void check_folder(struct prober *prober, const char *word)
         prober->lost_folder = true;
     } else {
         prober->lost_folder = false;
-        probe_require(&prober->probe, text_format(prober->arena, "cd %s", path),
+        probe_require(&prober->probe, text_format(prober->arena, "cd %s", path), true,
                       text_format(prober->arena, "the folder %s", path));
     }
 }
@@ -153,12 +156,22 @@ static void check_source(struct prober *prober, struct texts words)
 
     if (path && !text_equal(path, "activate") && !is_login_file && !may_be_made(prober, path))
         probe_require(&prober->probe, text_format(arena, "[ -r %s ] || command -v %s", path, path),
-                      text_format(arena, "the file %s", path));
+                      prober->must_succeed, text_format(arena, "the file %s", path));
     if (sets_up || is_login_file)
         buf_printf(&prober->probe, ". %s >/dev/null 2>&1\n", path);
     if (text_equal(path, "activate") && words.count > 2)
         check_conda(prober, words.items[2]);
     prober->lost_modules |= !activates && !sets_up && !is_login_file; /* it may bring its own */
+}
+
+static void read_settings(struct prober *prober, struct texts words)
+{
+    FOR_EACH (word, words) {
+        if (strchr("-+", **word) && text_made_of(*word + 1, LETTERS) && strchr(*word, 'e'))
+            prober->stops_on_errors = **word == '-';
+        else if (text_equal(*word, "errexit"))
+            prober->stops_on_errors = *word[-1] == '-';
+    }
 }
 
 static void note_other(struct prober *prober, struct texts words, const char *name)
@@ -167,6 +180,8 @@ static void note_other(struct prober *prober, struct texts words, const char *na
                                   "hostname", "pwd", "ulimit", "umask", "mkdir", "nvidia-smi");
     const char *line = texts_join(prober->arena, words, " ");
 
+    if (text_equal(name, "set"))
+        read_settings(prober, words);
     prober->uses_srun |= text_equal(name, "srun");
     prober->ran_program |= !texts_have(harmless, name);
     prober->lost_modules |= strstr(line, "MODULEPATH") != NULL;
@@ -241,6 +256,8 @@ static void check_chain(struct prober *prober, struct texts words, bool is_sure)
         is_sure &=
             !texts_have(TEXTS("[", "[[", "test", "command", "which", "type"), command.items[0])
             && *command.items[0] != '(';
+        prober->must_succeed =
+            texts_have(words, "||") || (prober->stops_on_errors && at == words.count);
         (is_sure ? check_command : pass_over)(prober, command);
     }
 }

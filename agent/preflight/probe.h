@@ -8,10 +8,11 @@
 #include "berth/base/text.h"
 
 #define PROBE_MARK "berth-missing: "
+#define PROBE_FATAL '!' /* after the mark; any other character says that the script would go on */
 
-/* A script for a login shell in the job's folder, which prints PROBE_MARK and a phrase for each
- * module, conda environment, folder or file that is missing; "" if there is nothing to check.
- * Of SCRIPT it runs only `module`, and the files that set up `module` and `conda`. */
+/* A script for a login shell in the job's folder, which prints PROBE_MARK, one character and a
+ * phrase for each module, conda environment, folder or file that is missing; "" if there is nothing
+ * to check. Of SCRIPT it runs only `module`, and the files that set up `module` and `conda`. */
 const char *probe_write(struct arena *arena, const char *script, bool *uses_srun);
 
 #endif

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/batch/render.h"
@@ -11,7 +10,11 @@
 /* Whether a job of this name is one of Berth's, of this lab or another. */
 static bool is_berths_name(const char *name)
 {
-    return is_hex(text_after(name, BATCH_NAME_PREFIX), TOKEN_LENGTH);
+    struct arena scratch = { 0 };
+    bool has_token = batch_token(&scratch, name);
+
+    arena_free(&scratch);
+    return has_token;
 }
 
 /* NULL for none. */

@@ -52,14 +52,14 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
     return (on_login ? &local_scheduler : site->scheduler)->submit(arena, site, launch, id, err);
 }
 
-static int cancel(struct arena *arena, const struct agent *agent, const char *token,
+static int cancel(struct arena *arena, const struct agent *agent, const char *tag,
                   struct error *err)
 {
     const struct agent *site = at_site(arena, agent);
 
-    if (local_scheduler.cancel(arena, agent, token, err) < 0)
+    if (local_scheduler.cancel(arena, agent, tag, err) < 0)
         return -1;
-    return site->scheduler->cancel(arena, site, token, err);
+    return site->scheduler->cancel(arena, site, tag, err);
 }
 
 static int hosts(struct arena *arena, const struct agent *agent, struct hosts *found,

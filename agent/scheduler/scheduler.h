@@ -27,6 +27,7 @@ struct sighting {
     int64_t elapsed_s; /* of its latest run, or NONE */
     int64_t exit_code; /* or NONE */
     bool stranded;     /* its launch failed, and it is held until someone steps in */
+    const char *tag;   /* see batch_tag(); NULL for the token alone */
 };
 
 struct holding {
@@ -62,6 +63,7 @@ struct hosts {
 struct followed {
     const char *token;
     int64_t submitted_at;
+    const char *tag;
 };
 
 struct followed_list {
@@ -95,8 +97,9 @@ struct scheduler {
     int (*submit)(struct arena *arena, const struct agent *agent, const struct launch *launch,
                   const char **id, struct error *err);
 
-    /* By token, never by id: a scheduler that crashed may give an id to a second job. */
-    int (*cancel)(struct arena *arena, const struct agent *agent, const char *token,
+    /* By the tag in its name, never by id: a scheduler that crashed may give an id to a second job.
+     */
+    int (*cancel)(struct arena *arena, const struct agent *agent, const char *tag,
                   struct error *err);
 
     /* Adds to HOSTS. NULL for a back end that has no direct jobs. */

@@ -85,12 +85,24 @@ static const char *wrong_terms(const struct offer *offer, const struct needs *ne
     return NULL;
 }
 
-static bool has_shape(const struct shape *shape, const struct offer *offer,
-                      const struct resources *asked)
+/* Where the job names no time limit, or takes whole nodes and names no GPUs, the server says. */
+static bool has_shape(const struct shape *shape, const char *scheduler, const struct offer *offer,
+                      const struct spec *spec)
 {
-    if (asked->nodes ? shape->nodes != asked->nodes : shape->nodes > MAX(1, asked->tasks))
+    const struct header_lines *lines = &spec->needs.lines;
+    struct resources asked = spec->resources;
+
+    if (shape->nodes < asked.nodes
+        || shape->nodes > MAX(lines->most_nodes, asked.nodes ? asked.nodes : MAX(1, asked.tasks)))
         return false;
-    struct shape due = shape_on(shape->nodes, offer, asked);
+    asked = resources_on(shape->nodes, scheduler, offer, &asked, lines);
+    if (!asked.time_s && (!offer->max_time_s || shape->time_s <= offer->max_time_s))
+        asked.time_s = shape->time_s;
+    if (lines->gpus_unsaid && shape->gpus > 0) {
+        asked.gpus = shape->gpus;
+        asked.whole_nodes = true;
+    }
+    struct shape due = shape_on(shape->nodes, offer, &asked);
 
     due.terms = shape->terms;
     return record_equal(&shape_schema, shape, &due);
@@ -104,8 +116,9 @@ static int check_offer(struct petition asked, struct error *err)
     const struct offer *offer = offer_named(asked.survey->offers, order->offer.name);
     const char *wrong = !offer || !text_equal(offer->gres, order->offer.gres)
                                 || !text_equal(offer->feature, order->offer.feature)
+                                || offer->ignores_memory != order->offer.ignores_memory
                             ? "offer"
-                        : !has_shape(&order->shape, offer, &asked.spec->resources)
+                        : !has_shape(&order->shape, asked.survey->scheduler, offer, asked.spec)
                             ? "size or time limit"
                             : wrong_terms(offer, &asked.spec->needs, &order->shape.terms);
 

@@ -5,6 +5,7 @@
 
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
+#include "berth/model/tasks.h"
 #include "berth/os/log.h"
 #include "output/insight.h"
 #include "output/terminal.h"
@@ -120,7 +121,7 @@ int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, i
     bool more = true;
     int result = 0;
 
-    for (*size = 0; more && result == 0;) {
+    while (more && result == 0) {
         struct arena scratch = { 0 };
         struct call call = { .path = text_format(
                                  &scratch, "/v1/jobs/%" PRId64 "/log?offset=%" PRId64 "&wait=%d",
@@ -142,12 +143,58 @@ int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, i
     return result;
 }
 
-int job_follow(struct session *session, int64_t id, struct job_view *job, struct error *err)
+/* Reads the log from OFFSET to SIZE, and gives where each line after the first starts. */
+static int find_line_starts(struct session *session, int64_t id, int64_t offset, int64_t size,
+                            struct indices *starts, struct error *err)
 {
-    int64_t size;
+    for (size_t got = 1; offset < size && got > 0; offset += (int64_t)got) {
+        struct arena scratch = { 0 };
+        struct call call = {
+            .path = text_format(&scratch, "/v1/jobs/%" PRId64 "/log?offset=%" PRId64, id, offset)
+        };
+        int result = session_persist(session, &scratch, &call, err);
+
+        got = call.answer.size;
+        for (int64_t at = 0; at < (int64_t)got && offset + at + 1 < size; at++)
+            if (call.answer.data[at] == '\n')
+                LIST_ADD(session->arena, *starts, offset + at + 1);
+        arena_free(&scratch);
+        if (result < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int job_log_tail(struct session *session, int64_t id, int64_t lines, int64_t *offset,
+                 struct error *err)
+{
+    struct extent extent;
+    struct call call = { .path = reference_path(session->arena, (struct reference){ id },
+                                                "/log/extent"),
+                         .schema = &extent_schema,
+                         .record = &extent };
+    struct indices starts = { 0 };
+
+    if (session_call(session, &call, err) < 0)
+        return -1;
+    *offset = extent.size;
+    for (int64_t window = 64 * KIB; *offset > 0 && (int64_t)starts.count < lines; window *= 8) {
+        *offset = MAX(0, extent.size - window);
+        starts.count = 0;
+        if (find_line_starts(session, id, *offset, extent.size, &starts, err) < 0)
+            return -1;
+    }
+    if (lines > 0 && (int64_t)starts.count >= lines)
+        *offset = starts.items[starts.count - lines];
+    return 0;
+}
+
+int job_follow(struct session *session, int64_t id, int64_t offset, struct job_view *job,
+               struct error *err)
+{
 
     if (job_await_start(session, id, err) < 0
-        || job_print_log(session, id, true, stdout, &size, err) < 0
+        || job_print_log(session, id, true, stdout, &offset, err) < 0
         || job_fetch(session, id, "", job, NULL, err) < 0)
         return -1;
     log_line("%s", job_sentence(session->arena, job));

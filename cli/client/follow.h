@@ -28,12 +28,17 @@ int job_fetch(struct session *session, int64_t id, const char *query, struct job
 int job_await_end(struct session *session, int64_t id, struct job_view *job, json_t **json,
                   struct error *err);
 
-/* Copies the log to OUT; with FOLLOW, until the job ends. Gives its size. */
+/* Where the last LINES of the log start. */
+int job_log_tail(struct session *session, int64_t id, int64_t lines, int64_t *offset,
+                 struct error *err);
+
+/* Copies the log from the offset SIZE to OUT; with FOLLOW, until the job ends. Moves SIZE on. */
 int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, int64_t *size,
                   struct error *err);
 
-/* Says where it waits, prints its log as it grows, and says how it ended. */
-int job_follow(struct session *session, int64_t id, struct job_view *job, struct error *err);
+/* Says where it waits, prints its log from OFFSET as it grows, and says how it ended. */
+int job_follow(struct session *session, int64_t id, int64_t offset, struct job_view *job,
+               struct error *err);
 
 /* "job 12 failed on yen: exit status 3" */
 const char *job_sentence(struct arena *arena, const struct job_view *job);

@@ -8,10 +8,12 @@
 
 struct settings {
     bool all;
+    const char *name;
     struct cancellation cancellation;
 };
 
-static int find_unfinished(struct session *session, struct references *ids, struct error *err)
+static int find_unfinished(struct session *session, const char *name, struct references *ids,
+                           struct error *err)
 {
     const char *path = "/v1/jobs?mine=1&origin=berth&fold=1&state=waiting,queued,running&";
     struct job_views jobs;
@@ -21,10 +23,15 @@ static int find_unfinished(struct session *session, struct references *ids, stru
         || list_from_json(session->arena, &job_view_schema, json, &jobs, err) < 0)
         return -1;
     FOR_EACH (job, jobs) {
+        if (name && !text_equal(job->name, name))
+            continue;
         LIST_ADD(session->arena, *ids, { job->id });
         if (job->group && parse_reference(session->arena, job->group, LIST_LAST(*ids), err) < 0)
             return -1;
     }
+    if (ids->count == 0 && name)
+        return fail(err, ERROR_NOT_FOUND, "you have no unfinished job named %s; see `berth ls`",
+                    name);
     if (ids->count == 0)
         log_line("You have no unfinished jobs.");
     return 0;
@@ -75,10 +82,10 @@ static int cancel(struct invocation *call, struct error *err)
     struct references ids;
     int status = 0;
 
-    if (settings->all == (call->args.count > 0))
-        return fail(err, ERROR_USAGE, "it needs either the ids of jobs, or --all");
+    if (settings->all + (settings->name != NULL) + (call->args.count > 0) != 1)
+        return fail(err, ERROR_USAGE, "it needs the ids of jobs, or else --name, or else --all");
     if (read_references(call, &ids, err) < 0 || session_open(call->arena, &session, err) < 0
-        || (settings->all && find_unfinished(&session, &ids, err) < 0))
+        || (call->args.count == 0 && find_unfinished(&session, settings->name, &ids, err) < 0))
         return -1;
     FOR_EACH (id, ids) {
         if (cancel_one(&session, *id, settings, all, err) == 0)
@@ -96,6 +103,7 @@ static int cancel(struct invocation *call, struct error *err)
 
 static const struct flag flags[] = {
     { "--all", NULL, NULL, AT(all), "all of your unfinished jobs" },
+    { "--name", "NAME", parse_text, AT(name), "those of them that have exactly this name" },
     { "--force", NULL, NULL, AT(cancellation.force),
       "if its agent is offline, give the job up as lost; it may still be running" },
     { 0 },

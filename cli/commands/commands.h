@@ -4,11 +4,12 @@
 
 #include "berth/cmdline/command.h"
 
-extern const struct command submit_command, run_command, prepare_command, inspect_command,
-    get_command, ls_command, show_command, logs_command, wait_command, cancel_command,
-    clusters_command, history_command, credits_command, grant_command, rate_command, ledger_command,
-    login_command, user_add_command, user_ls_command, user_invite_command, user_disable_command,
-    agent_add_command, agent_ls_command, agent_revoke_command;
+extern const struct command submit_command, sbatch_command, qsub_command, hold_command,
+    release_command, update_command, run_command, prepare_command, inspect_command, get_command,
+    ls_command, show_command, logs_command, wait_command, cancel_command, clusters_command,
+    history_command, credits_command, grant_command, rate_command, ledger_command, login_command,
+    user_add_command, user_ls_command, user_invite_command, user_disable_command, agent_add_command,
+    agent_ls_command, agent_revoke_command;
 extern const struct command doctor_command;
 extern const struct command kaldi_command, key_command;
 extern const struct command budget_command, accept_command, usage_command;

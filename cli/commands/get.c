@@ -1,7 +1,5 @@
 #include <inttypes.h>
-#include <stdlib.h>
 
-#include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
@@ -9,6 +7,7 @@
 #include "client/group.h"
 #include "commands/commands.h"
 #include "files/deliver.h"
+#include "files/results.h"
 #include "output/jobs.h"
 #include "output/terminal.h"
 
@@ -30,38 +29,6 @@ static int await_job(struct session *session, int64_t id, struct error *err)
         log_line("%s; waiting for it to end (--fetch asks for files now)",
                  job_sentence(session->arena, &job));
     return job_await_end(session, id, &job, NULL, err);
-}
-
-static int await_files(struct session *session, int64_t id, const struct fetch_request *request,
-                       struct fetch_view *fetch, struct error *err)
-{
-    struct arena *arena = session->arena;
-    struct call call = { "POST", text_format(arena, "/v1/jobs/%" PRId64 "/fetches?archive=0", id),
-                         record_to_json(arena, &fetch_request_schema, request),
-                         .schema = &fetch_view_schema, .record = fetch };
-
-    if (session_call(session, &call, err) < 0)
-        return -1;
-    if (!fetch->done && fetch->stale)
-        log_line("The agent on %s is offline; waiting for it.", fetch->cluster);
-    call = (struct call){ .path = text_format(arena, "/v1/fetches/%" PRId64 "?archive=0&wait=%d",
-                                              fetch->id, LIMIT_WAIT_S),
-                          .schema = &fetch_view_schema,
-                          .record = fetch };
-    while (!fetch->done)
-        if (session_persist(session, arena, &call, err) < 0)
-            return -1;
-    const char *loss = folder_loss(fetch->folder_state);
-
-    if (fetch->result.problem && loss)
-        return fail(err, ERROR_REFUSED, "its folder on %s %s: %s", fetch->cluster, loss,
-                    fetch->result.problem);
-    if (loss && (request->patterns.count > 0 || fetch->result.left_out.count > 0))
-        log_line("note: the folder of job %" PRId64 " on %s %s", id, fetch->cluster, loss);
-    if (fetch->result.problem)
-        return fail(err, ERROR_REFUSED, "the agent on %s cannot send the files: %s", fetch->cluster,
-                    fetch->result.problem);
-    return 0;
 }
 
 static void report(struct invocation *call, const struct haul *haul,
@@ -114,7 +81,7 @@ static int get_job(struct invocation *call, struct session *session, int64_t id,
     struct delivery delivery;
     struct fetch_view fetch;
 
-    if (await_files(session, id, &settings->request, &fetch, err) < 0)
+    if (fetch_await(session, id, &settings->request, &fetch, err) < 0)
         return -1;
 
     bool is_repeat = fetch.result.in_place && all->in_place;
@@ -129,11 +96,8 @@ static int get_job(struct invocation *call, struct session *session, int64_t id,
                 &delivery, err)
         < 0)
         return -1;
-    if (settings->request.patterns.count > 0) /* or the server drops them after a day */
-        session_call(
-            session,
-            &(struct call){ "POST", text_format(arena, "/v1/fetches/%" PRId64 "/done", fetch.id) },
-            &(struct error){ 0 });
+    if (settings->request.patterns.count > 0)
+        fetch_drop(session, &fetch);
     if (!is_repeat)
         add_below(arena, &all->haul.missing, below, fetch.result.missing);
     add_below(arena, &all->delivery.written, below, delivery.written);
@@ -161,14 +125,6 @@ static const char *folder_of(struct arena *arena, const struct job_view *task, s
     return *LIST_LAST(*taken);
 }
 
-static int compare_ends(const void *a, const void *b)
-{
-    const struct job_view *x = a, *y = b;
-
-    return x->ended_at != y->ended_at ? (x->ended_at < y->ended_at) - (x->ended_at > y->ended_at)
-                                      : (x->id < y->id) - (x->id > y->id);
-}
-
 static int get_group(struct invocation *call, struct session *session, int64_t id, bool on_demand,
                      struct harvest *all, struct error *err)
 {
@@ -185,8 +141,7 @@ static int get_group(struct invocation *call, struct session *session, int64_t i
         return -1;
     FOR_EACH (task, tasks)
         task->task = folder_of(call->arena, task, &folders);
-    if (tasks.count > 1)
-        qsort(tasks.items, tasks.count, sizeof *tasks.items, compare_ends);
+    sort_by_end(tasks);
     FOR_EACH (task, tasks) {
         if (!task->started_at || get_job(call, session, task->id, task->task, all, err) == 0)
             continue;

@@ -2,7 +2,7 @@
 
 // clang-format off
 const struct habit habits[] = {
-    { "sbatch", "submit" },   { "qsub", "submit" },
+    { "qhold", "hold" },      { "qrls", "release" },    { "qalter", "update" },
     { "srun", "run" },        { "salloc", "shell" },
     { "squeue", "ls" },       { "qstat", "ls" },
     { "status", "ls" },       { "list", "ls" },         { "jobs", "ls" },
@@ -21,6 +21,7 @@ const struct habit habits[] = {
     { "-a", "--array" },      { "-M", "--cluster" },    { "-D", "--chdir" },
     { "--export", "--set" },  { "--mail-type", "--notify" },
     { "-u", "--user" },       { "--test-only", "--dry-run" },
+    { "-H", "--hold" },       { "-b", "--begin" },
     { 0 },
 };
 // clang-format on

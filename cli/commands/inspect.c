@@ -16,6 +16,7 @@ struct inspection {
     int64_t tasks;
     const char *queue, *qos, *account, *group_list, *shell, *output, *error;
     struct texts variables;
+    struct texts binding, harmless;
 };
 
 #define RECORD struct inspection
@@ -24,12 +25,31 @@ static const struct schema inspection_schema =
            FIELD(gpu_models), MAYBE_FIELD(gpu_mem_gb), MAYBE_FIELD(mem_mib), MAYBE_FIELD(time_s),
            MAYBE_FIELD(array_tasks), FIELD(warnings), FIELD(unused), MAYBE_FIELD(tasks),
            FIELD(queue), FIELD(qos), FIELD(account), FIELD(group_list), FIELD(shell), FIELD(output),
-           FIELD(error), FIELD(variables));
+           FIELD(error), FIELD(variables), FIELD(binding), FIELD(harmless));
 #undef RECORD
 
 static int64_t if_stated(int64_t figure)
 {
     return figure ? figure : NONE;
+}
+
+/* The lines that keep a job where they can be honoured; or those that another scheduler does
+ * without. */
+static struct texts lines_that(struct arena *arena, const struct header *header, bool bind)
+{
+    struct texts texts = { 0 };
+
+    FOR_EACH (line, header->lines.list) {
+        bool binds = line->kind == LINE_OWN || line->kind == LINE_NODELIST
+                     || (line->kind == LINE_CONSTRAINT && header->resources.gpu_models.count == 0
+                         && !header->resources.gpu_mem_gb);
+
+        if (bind ? binds
+                 : line->kind == LINE_HARMLESS || line->kind == LINE_HOME
+                       || line->kind == LINE_EXCLUDE)
+            LIST_ADD(arena, texts, line_text(arena, line) + line_is_in_chunk(line));
+    }
+    return texts;
 }
 
 static int print_as_json(struct arena *arena, const struct header *header)
@@ -57,6 +77,8 @@ static int print_as_json(struct arena *arena, const struct header *header)
         header->manner.output,
         header->manner.error,
         header->variables,
+        lines_that(arena, header, true),
+        lines_that(arena, header, false),
     };
 
     return print_json(arena, record_to_json(arena, &inspection_schema, &inspection));
@@ -79,6 +101,8 @@ static void print_as_text(struct arena *arena, const struct header *header, cons
         { "output", header->manner.output },
         { "error", header->manner.error },
         { "sets", texts_join(arena, header->variables, ", ") },
+        { "needs", texts_join(arena, lines_that(arena, header, true), ", ") },
+        { "at home", texts_join(arena, lines_that(arena, header, false), ", ") },
         { "unused", texts_join(arena, header->unused, ", ") },
     };
 

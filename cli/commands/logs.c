@@ -10,16 +10,17 @@
 
 struct settings {
     bool follow;
+    int64_t tail; /* or NONE */
 };
 
 /* JSON holds only text, so bytes that are none become '?'. */
-static int print_as_json(struct session *session, int64_t id, bool follow, struct error *err)
+static int print_as_json(struct session *session, int64_t id, int64_t size, bool follow,
+                         struct error *err)
 {
     struct arena *arena = session->arena;
     struct job_view job;
     char *log = NULL;
     size_t length = 0;
-    int64_t size;
 
     if ((follow ? job_await_end(session, id, &job, NULL, err)
                 : job_fetch(session, id, "", &job, NULL, err))
@@ -48,12 +49,14 @@ static int print_log(struct invocation *call, struct session *session, int64_t i
 {
     const struct settings *settings = call->settings;
     struct job_view job;
-    int64_t size;
+    int64_t size = 0;
 
+    if (settings->tail != NONE && job_log_tail(session, id, settings->tail, &size, err) < 0)
+        return -1;
     if (call->json)
-        return print_as_json(session, id, settings->follow, err);
+        return print_as_json(session, id, size, settings->follow, err);
     if (settings->follow)
-        return job_follow(session, id, &job, err);
+        return job_follow(session, id, size, &job, err);
     if (job_print_log(session, id, false, stdout, &size, err) < 0
         || (size == 0 && job_fetch(session, id, "", &job, NULL, err) < 0))
         return -1;
@@ -89,6 +92,7 @@ static int logs(struct invocation *call, struct error *err)
 
 static const struct flag flags[] = {
     { "--follow", NULL, NULL, AT(follow), "keep printing until the job ends", "-f" },
+    { "--tail", "N", parse_count, AT(tail), "only the last N lines so far", "-n" },
     { 0 },
 };
 
@@ -101,6 +105,7 @@ const struct command logs_command = {
     .max_args = 1,
     .flags = flags,
     .settings_size = sizeof(struct settings),
+    .defaults = &(const struct settings){ .tail = NONE },
     .has_json = true,
     .everyday = true,
     .run = logs,

@@ -28,7 +28,7 @@ static int follow(struct session *session, int64_t id, struct error *err)
 {
     struct job_view job;
 
-    if (job_follow(session, id, &job, err) < 0)
+    if (job_follow(session, id, 0, &job, err) < 0)
         return -1;
     return job.state != JOB_SUCCEEDED;
 }

@@ -6,110 +6,17 @@
 #include "client/follow.h"
 #include "client/group.h"
 #include "commands/commands.h"
-#include "script/header.h"
-#include "script/request.h"
+#include "submit/amend.h"
+#include "submit/first_folder.h"
 #include "submit/left_out.h"
 #include "submit/notifications.h"
 #include "submit/send.h"
 #include "submit/workdir.h"
 
-#define ANY "any" /* lifts what --gpu, --cluster or --offer said before */
-
 struct settings {
     struct job_settings job; /* first, for the job's flags */
     bool failed, current;
 };
-
-/* The old assignments that none of the new ones names, and then the new. */
-static struct texts overlay(struct arena *arena, struct texts old, struct texts new)
-{
-    struct texts names = { 0 }, all = { 0 };
-
-    FOR_EACH (assignment, new)
-        LIST_ADD(arena, names, text_until(arena, *assignment, "="));
-    FOR_EACH (assignment, old)
-        if (!texts_have(names, text_until(arena, *assignment, "=")))
-            LIST_ADD(arena, all, *assignment);
-    texts_add_all(arena, &all, new);
-    return all;
-}
-
-/* The assignments or names that none of the OTHERS names. */
-static struct texts without(struct arena *arena, struct texts all, struct texts others)
-{
-    struct texts left = overlay(arena, all, others);
-
-    left.count -= others.count;
-    return left;
-}
-
-/* What a flag outdates, beyond its own member. */
-static void make_way(struct spec *old, const struct job_settings *given)
-{
-    const struct resources *asked = &given->spec.resources;
-
-    if (given->from.count > 0 || given->spec.policy.after.count > 0
-        || texts_have(given->spec.policy.takes, "none")) {
-        old->policy.after = old->policy.files_of = old->policy.takes = (struct texts){ 0 };
-        old->policy.continues = 0;
-    }
-    if (given->spec.policy.retry == 0)
-        old->policy.retry = 0;
-    if (given->spec.policy.resume == 0)
-        old->policy.resume = 0;
-    if (asked->gpus == 0 || (asked->gpu_models.count > 0 && !texts_have(asked->gpu_models, ANY)))
-        old->resources.gpu_mem_gb = 0;
-    if (asked->gpus == 0) {
-        old->resources.gpus = 0;
-        old->resources.gpu_models = (struct texts){ 0 };
-    } else if (asked->gpu_models.count > 0 || asked->gpu_mem_gb) {
-        old->resources.gpus = MAX(old->resources.gpus, MAX(1, old->resources.nodes));
-    }
-    if (runs_in_place(given)) {
-        old->snapshot = old->files = old->start = old->chdir = NULL;
-        old->script_path = old->script_path ? path_base(old->script_path) : NULL;
-        old->policy.files_of = old->policy.takes = (struct texts){ 0 };
-        old->policy.continues = 0;
-        old->credentials = (struct credential_files){ 0 };
-        old->borrowed_folder = false;
-        old->git = (struct revision){ 0 };
-        old->policy.from = 0;
-        old->clusters = (struct texts){ 0 };
-    }
-    if (tasks_make_group(&given->spec.tasks))
-        old->tasks.only = NULL;
-}
-
-/* A spec's JSON has only what is set, so that of the flags can be laid over the old one's. */
-static int change(struct arena *arena, const struct job_settings *given, struct spec *spec,
-                  struct error *err)
-{
-    struct spec flags = given->spec;
-
-    flags.resources.gpu_models = (struct texts){ 0 };
-    request_name_gpus(arena, &given->spec.resources, &flags.resources);
-    spec->secrets = without(arena, spec->secrets, flags.variables);
-    spec->variables = without(arena, spec->variables, flags.secrets);
-    flags.variables = overlay(arena, spec->variables, flags.variables);
-    flags.tasks.sweeps = overlay(arena, spec->tasks.sweeps, flags.tasks.sweeps);
-    flags.secrets = overlay(arena, spec->secrets, flags.secrets);
-    make_way(spec, given);
-    flags.policy.takes = (struct texts){ 0 };
-    texts_add_all(arena, &flags.policy.takes, spec->policy.takes);
-    texts_add_all(arena, &flags.policy.takes, given->spec.policy.takes);
-    json_t *json = record_to_json(arena, &spec_schema, spec);
-
-    json_object_update_recursive(json, record_to_json(arena, &spec_schema, &flags));
-    if (record_from_json(arena, &spec_schema, json, spec, err) < 0)
-        return -1;
-    if (texts_have(flags.resources.gpu_models, ANY))
-        spec->resources.gpu_models = (struct texts){ 0 };
-    if (texts_have(flags.clusters, ANY))
-        spec->clusters = (struct texts){ 0 };
-    if (text_equal(flags.needs.offer, ANY))
-        spec->needs.offer = NULL;
-    return 0;
-}
 
 /* Narrows the spec to the tasks that did not succeed. Returns 0 if there are none. */
 static int choose_failed(struct session *session, struct reference id, struct spec *spec,
@@ -127,31 +34,6 @@ static int choose_failed(struct session *session, struct reference id, struct sp
         LIST_ADD(session->arena, places, task->place);
     spec->tasks.only = indices_write(session->arena, places);
     return places.count > 0;
-}
-
-/* Who has a key does not trust the server, so it must not choose which variables it is sent. */
-static int fetch_old(struct session *session, struct reference id, const struct spec *given,
-                     struct draft *draft, struct error *err)
-{
-    struct signing *signing = &draft->signing;
-    struct call get = { .path = reference_path(session->arena, id, "/spec"),
-                        .schema = &spec_schema,
-                        .record = &draft->spec };
-
-    if (signer_load(session->arena, false, &signing->signer, err) < 0)
-        return -1;
-    bool has_key = signing->signer.key;
-
-    if (session_call(session, &get, err) < 0
-        || signing_resume(session, id, &draft->spec, signing, err) < 0)
-        return -1;
-    FOR_EACH (name, draft->spec.secrets)
-        if (has_key && !signing->signer.key && !texts_have(given->secrets, *name)
-            && without(session->arena, TEXTS(*name), given->variables).count > 0)
-            return fail(err, ERROR_REFUSED,
-                        "it asks for your variable %.80s; give --secret with that name to agree",
-                        *name);
-    return 0;
 }
 
 /* It takes the same files as before. It waits for no job whose files it does not take. Of a
@@ -181,48 +63,6 @@ static int keep_inputs(struct session *session, struct reference id, struct poli
     return 0;
 }
 
-/* What has changed in the script's header changes in the request, and the rest stays as it was. */
-static int follow_header(struct arena *arena, struct spec *spec, const char *script,
-                         struct error *err)
-{
-    const struct resources none = { .gpus = NONE };
-    struct header old, new;
-    const char *key;
-    json_t *value;
-
-    if (header_read(arena, spec->script.data, &none, &old, err) < 0
-        || header_read(arena, script, &none, &new, err) < 0)
-        return -1;
-
-    struct spec before = { .resources = old.resources,
-                           .needs.site = old.site,
-                           .manner = old.manner };
-    struct spec after = { .resources = new.resources,
-                          .needs.site = new.site,
-                          .manner = new.manner };
-    json_t *json = record_to_json(arena, &spec_schema, spec),
-           *was = record_to_json(arena, &spec_schema, &before),
-           *is = record_to_json(arena, &spec_schema, &after);
-    struct texts parts = TEXTS("resources", "needs", "manner");
-
-    FOR_EACH (part, parts) {
-        json_t *from = json_object_get(was, *part), *to = json_object_get(is, *part);
-        json_t *merged = json_object();
-
-        json_object_update(merged, json_object_get(json, *part));
-        json_object_foreach(from, key, value) if (!json_object_get(to, key))
-            json_object_del(merged, key);
-        json_object_foreach(to, key, value) if (!json_equal(value, json_object_get(from, key)))
-            json_object_set(merged, key, value);
-        json_object_set_new(json, *part, merged);
-    }
-    if (record_from_json(arena, &spec_schema, json_keep(arena, json_deep_copy(json)), spec, err)
-        < 0)
-        return -1;
-    spec->script = bytes_of(script);
-    return 0;
-}
-
 /* A script that lay outside its folder, or ran in place, is not known to be here, and stays. */
 static int read_current_script(struct arena *arena, struct spec *spec, struct error *err)
 {
@@ -235,7 +75,7 @@ static int read_current_script(struct arena *arena, struct spec *spec, struct er
             err, ERROR_NOT_FOUND,
             "its script, %s, is not here; change into the folder that the job was sent from", path);
     return draft_read_script(arena, path, &script, err) < 0
-                   || follow_header(arena, spec, script, err) < 0
+                   || amend_script(arena, spec, script, err) < 0
                ? fail_within(err, "%s", path)
                : 0;
 }
@@ -264,6 +104,8 @@ static int take_current_files(struct session *session, const struct job_settings
     spec->files = spec->snapshot = NULL;
     spec->credentials = (struct credential_files){ 0 };
     spec->git = (struct revision){ 0 };
+    if (spec->script.data && first_folder_resolve(session->arena, &draft->scan, spec, err) < 0)
+        return -1;
     return left_out_check(session->arena, spec, &draft->scan, settings->without, err);
 }
 
@@ -278,7 +120,7 @@ static int submit_again(struct invocation *call, struct session *session, struct
     struct spec *spec = &draft.spec;
     bool is_current = settings->current || goes_on;
 
-    if (fetch_old(session, id, &given->spec, &draft, err) < 0
+    if (amend_fetch(session, id, &given->spec, &draft, err) < 0
         || keep_inputs(session, id, &spec->policy, err) < 0)
         return -1;
     if (runs_in_place(given))
@@ -286,15 +128,23 @@ static int submit_again(struct invocation *call, struct session *session, struct
     if (spec->policy.interactive)
         return fail(err, ERROR_REFUSED,
                     "that job was interactive; open another with `berth shell`");
-    if (goes_on)
+    spec->policy.begin_at = 0;
+    if (goes_on) {
         spec->policy.after = spec->policy.files_of = spec->policy.takes = (struct texts){ 0 };
+        spec->policy.after_any = spec->policy.after_fail = spec->policy.after_each =
+            (struct texts){ 0 };
+    } else if (spec->tasks.chain && (settings->failed || id.job)) {
+        return fail(err, ERROR_REFUSED,
+                    "its tasks go on from each other's files, so one alone would start from "
+                    "nothing; use `berth continue`, or rerun the whole group");
+    }
 
     int any = settings->failed ? choose_failed(session, id, spec, err) : 1;
 
     if (any <= 0)
         return any < 0 ? -1 : 1;
     if ((is_current && read_current_script(arena, spec, err) < 0)
-        || change(arena, given, spec, err) < 0)
+        || amend_spec(arena, given, spec, err) < 0)
         return -1;
     spec->policy.continues = goes_on ? id.job : spec->policy.continues;
     if (notify_resolve(session, given->notify, NULL, &spec->policy, err) < 0
@@ -355,6 +205,30 @@ static int continue_job(struct invocation *call, struct session *session,
     return submit_again(&own, session, (struct reference){ job->id }, true, err);
 }
 
+/* The tasks that were cut short. Of a chain it is the last that ran, which has the files of all. */
+static int choose_to_continue(struct session *session, struct reference id, struct job_views *jobs,
+                              struct error *err)
+{
+    struct spec spec;
+    struct call get = { .path = reference_path(session->arena, id, "/spec?show=1"),
+                        .schema = &spec_schema,
+                        .record = &spec };
+
+    if (session_call(session, &get, err) < 0)
+        return -1;
+    bool is_one_chain = spec.tasks.chain && spec.tasks.sweeps.count == 0;
+
+    if (group_tasks(session, id.group, is_one_chain ? NULL : "failed,timeout,cancelled,lost", jobs,
+                    NULL, err)
+        < 0)
+        return -1;
+    while (is_one_chain && jobs->count > 1 && !LIST_LAST(*jobs)->started_at)
+        jobs->count--;
+    if (is_one_chain)
+        *jobs = (struct job_views){ LIST_LAST(*jobs), 1 };
+    return 0;
+}
+
 static int go_on(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
@@ -369,9 +243,8 @@ static int go_on(struct invocation *call, struct error *err)
                     "else, use `berth submit --from`");
     if (command_arg(call, 0, parse_reference, &id, err) < 0
         || session_open(call->arena, &session, err) < 0
-        || (id.group
-                ? group_tasks(&session, id.group, "failed,timeout,cancelled,lost", &jobs, NULL, err)
-                : job_fetch(&session, id.job, "", jobs.items, NULL, err))
+        || (id.group ? choose_to_continue(&session, id, &jobs, err)
+                     : job_fetch(&session, id.job, "", jobs.items, NULL, err))
                < 0)
         return -1;
     FOR_EACH (job, jobs) {
@@ -387,9 +260,7 @@ static int go_on(struct invocation *call, struct error *err)
                             call->args.items[0]);
 }
 
-static const struct settings defaults = {
-    .job.spec = { .resources.gpus = NONE, .policy = { .retry = NONE, .resume = NONE } }
-};
+static const struct settings defaults = { AMEND_DEFAULTS };
 
 static const struct flag flags[] = {
     { "--failed", NULL, NULL, AT(failed), "only the tasks that ended without success" },

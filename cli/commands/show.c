@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "berth/base/clock.h"
+#include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/model/tasks.h"
 #include "client/follow.h"
@@ -174,6 +175,17 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
     print_fact(arena, "started", format_moment(arena, job->started_at));
     print_fact(arena, "ended", format_moment(arena, job->ended_at));
     print_fact(arena, "run time", job_run_time(arena, job));
+    print_fact(arena, "time limit",
+               job->time_limit_s == NONE ? NULL : format_duration(arena, job->time_limit_s));
+    if (job->peak_mem_mib != NONE) {
+        const char *where = job->resources.nodes > 1 ? ", on its first node" : "";
+
+        print_fact(arena, "memory",
+                   text_format(arena, "%s at its peak%s",
+                               format_bytes(arena, job->peak_mem_mib * MIB), where));
+        print_fact(arena, "CPUs",
+                   text_format(arena, "%" PRId64 "%% efficiency%s", job->cpu_efficiency, where));
+    }
     print_fact(arena, "GPU-hours",
                has_run && job->gpus ? format_rounded(arena, job->gpu_hours) : NULL);
     print_fact(arena, "cost", has_run ? cost_of(arena, job) : NULL);

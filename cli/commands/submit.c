@@ -36,17 +36,20 @@ static int run(struct invocation *call, struct error *err)
     struct draft draft;
     int status = 0;
 
-    if (settings->dry_run)
-        return submit(call, err);
-    if (draft_job(call, &session, &draft, err) < 0 || send_job(&session, &draft, &receipt, err) < 0)
+    if (draft_job(call, &session, &draft, err) < 0)
         return -1;
+    if (settings->dry_run || draft.course.tests_only)
+        return submit_draft(call, &session, &draft, err);
+    if (send_job(&session, &draft, &receipt, err) < 0)
+        return -1;
+    receipt_tell(call->arena, &receipt);
     snprintf(farewell, sizeof farewell,
              "\nThe job goes on. `berth logs -f %s` follows it, and `berth cancel %s` stops it.\n",
              receipt.id, receipt.id);
     signal(SIGINT, on_interrupt);
     log_line("submitted %s %s", receipt.group ? "group" : "job", receipt.id);
     FOR_EACH (id, receipt.ids) {
-        if (job_follow(&session, *id, &job, err) < 0)
+        if (job_follow(&session, *id, 0, &job, err) < 0)
             return -1;
         if (job.state != JOB_SUCCEEDED && status == 0)
             status = job.exit_code > 0 ? (int)job.exit_code : 1;

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <wordexp.h>
 
+#include "berth/model/gpu.h"
 #include "berth/os/file.h"
 #include "kaldi/grid_engine.h"
 #include "script/qsub.h"
@@ -58,22 +59,13 @@ static int split_options(struct arena *arena, struct texts words, enum reading *
     return 0;
 }
 
-/* The header readers quote a script's line, and there is none. */
-static const char *without_line(struct arena *arena, const char *message)
-{
-    return text_until(arena, text_or(text_after(message, "line 0: "), message), "\n");
-}
-
 static int read_words(struct arena *arena, enum reading reading, struct texts words,
                       struct request *request, struct error *err)
 {
     struct directives one = { 0 };
 
-    LIST_ADD(arena, one, { .line = texts_join(arena, words, " "), .comment = "" });
-    texts_add_all(arena, &one.items->words, words);
-    if ((reading == AS_SBATCH ? sbatch_read : qsub_read)(arena, one, request, err) < 0)
-        return fail(err, err->kind, "%s", without_line(arena, err->text));
-    return 0;
+    directives_add_typed(arena, &one, words);
+    return (reading == AS_SBATCH ? sbatch_read : qsub_read)(arena, one, request, err);
 }
 
 /* A cmd.sh that was written for queue.pl keeps working with a config for sbatch. */
@@ -90,6 +82,7 @@ static int read_options(struct arena *arena, enum reading reading, struct option
     FOR_EACH (option, options)
         if (!is_for_grid_engine(reading, *option))
             texts_add_all(arena, &native, *option);
+    request->course.inherits_all = reading == AS_SBATCH;
     if (native.count > 0 && read_words(arena, reading, native, request, err) < 0)
         return -1;
     FOR_EACH (option, options)
@@ -99,64 +92,20 @@ static int read_options(struct arena *arena, enum reading reading, struct option
     return 0;
 }
 
-/* The header readers keep only the variables that have a value. */
-static void find_exports(struct arena *arena, enum reading reading, struct options options,
-                         struct demand *demand)
+/* The config is for this very cluster, so its options apply as they are. What Slurm's features say
+ * of GPUs is in the resources already. */
+static void find_extras(struct arena *arena, enum reading reading, struct demand *demand)
 {
-    struct texts names = { 0 };
+    FOR_EACH (line, demand->header.lines.list) {
+        const char *text = line_quoted(arena, line);
 
-    if (reading == AS_SBATCH)
-        LIST_ADD(arena, names, "ALL");
-    FOR_EACH (option, options) {
-        const char *text = texts_join(arena, *option, "=");
-        const char *list = text_after(text, reading == AS_SBATCH ? "--export=" : "-v=");
-
-        if (list && reading == AS_SBATCH)
-            names.count = 0;
-        if (list)
-            texts_add_all(arena, &names, text_words(arena, list, ","));
-        demand->exports_all |= text_equal(text, "-V");
-    }
-    demand->exports_all |= texts_have(names, "ALL");
-    FOR_EACH (name, names)
-        if (!strchr(*name, '='))
-            LIST_ADD(arena, demand->exported, *name);
-}
-
-static const char *as_directive(struct arena *arena, struct texts option)
-{
-    struct buf text = { .arena = arena };
-
-    FOR_EACH (word, option) {
-        buf_printf(&text, "%s", word == option.items ? "" : " ");
-        for (const char *c = *word; *c; c++)
-            buf_printf(&text, "%s%c", strchr(" \\'\"#", *c) ? "\\" : "", *c);
-    }
-    return buf_text(&text);
-}
-
-/* A script may come from another site, so its --exclude or --reservation is dropped. A config is
- * for this very cluster, so these are kept, but for those that would take the job from the agent.
- */
-static void find_extras(struct arena *arena, struct options options, struct demand *demand)
-{
-    struct texts barred = TEXTS("--wait", "--wrap", "--cluster", "--clusters", "--uid", "--gid");
-    const struct resources no_overrides = { .gpus = NONE };
-    struct error unheeded; /* all of them have been read before */
-
-    FOR_EACH (option, options) {
-        struct request request = { 0 };
-        struct header alone = { 0 };
-        bool is_extra = false;
-
-        if (grid_engine_claims(*option)
-            || read_words(arena, AS_SBATCH, *option, &request, &unheeded) < 0)
+        if (line->kind >= LINE_NODES
+            || (line->kind == LINE_CONSTRAINT
+                && feature_is_about_gpus(arena, text_until(arena, line->value, "&|,"))))
             continue;
-        request_total(arena, &request, &no_overrides, &alone);
-        FOR_EACH (name, alone.unused)
-            is_extra |= texts_have(demand->header.unused, *name) && !texts_have(barred, *name);
-        if (is_extra)
-            LIST_ADD(arena, demand->extras, as_directive(arena, *option));
+        if (reading == AS_SBATCH && !text_equal(line->option, "--gres"))
+            LIST_ADD(arena, demand->extras, text);
+        texts_add_once(arena, &demand->header.unused, line->option);
     }
 }
 
@@ -177,10 +126,9 @@ int demand_read(struct arena *arena, const struct kaldi_order *order, struct dem
     request_total(arena, &request, &(struct resources){ .gpus = NONE }, header);
     if (header->resources.gpus > 0 && order->gpu_mem_gb)
         header->resources.gpu_mem_gb = order->gpu_mem_gb;
-    FOR_EACH (warning, header->warnings)
-        *warning = without_line(arena, *warning);
-    find_exports(arena, reading, options, demand);
-    if (reading == AS_SBATCH)
-        find_extras(arena, options, demand);
+
+    demand->exports_all = request.course.inherits_all;
+    demand->exported = request.course.inherited;
+    find_extras(arena, reading, demand);
     return 0;
 }

@@ -27,7 +27,7 @@ static const struct {
     { "-N", parse_label, AT(name) },
     { "-q", parse_label, AT(site.queue) },
     { "-A", parse_label, AT(site.account) },
-    { "-v", parse_variables, AT(variables) },
+    { "-v", parse_variables },
     { "-l gpu", parse_count, AT(gres.count) },
     { "-l gpus", parse_count, AT(gres.count) },
     { "-l mem", parse_memory, AT(mem) },
@@ -40,7 +40,7 @@ static const struct {
     { "-j", parse_nothing },
     { "-S", parse_nothing },
     { "-sync", parse_nothing },
-    { "-V", parse_nothing },
+    { "-V", parse_switch, AT(course.inherits_all) },
 };
 
 bool grid_engine_claims(struct texts option)
@@ -113,6 +113,7 @@ int grid_engine_read(struct arena *arena, struct texts option, struct request *r
         return read_resources(arena, value, request, err);
     if (text_equal(flag, "-pe"))
         return read_slots(arena, option, request, err);
+
     if (text_equal(flag, "-tc"))
         return parse_count(arena, value, max_running, err) < 0 ? fail_within(err, "-tc") : 0;
     return read_setting(arena, flag, value, request, err);

@@ -7,6 +7,7 @@
 #include "berth/base/embedded.h"
 #include "berth/base/units.h"
 #include "berth/os/file.h"
+#include "submit/inherit.h"
 
 #define LONGEST_SUFFIX 5
 
@@ -43,20 +44,6 @@ static struct task_files name_files(struct arena *arena, const struct kaldi_call
     };
 }
 
-/* What describes the caller's own shell, host or job would be false in the task. */
-static bool may_travel(const char *name)
-{
-    struct texts families = TEXTS("BASH", "BERTH_", "SLURM", "SBATCH_", "PBS_", "SGE_", "SSH_");
-
-    FOR_EACH (family, families)
-        if (text_after(name, *family))
-            return false;
-    return text_made_of(name, LETTERS DIGITS "_") && !strchr(DIGITS, *name)
-           && !texts_have(TEXTS("_", "CUDA_VISIBLE_DEVICES", "EUID", "HOSTNAME", "OLDPWD", "PPID",
-                                "PWD", "SHELLOPTS", "SHLVL", "TMPDIR", "UID"),
-                          name);
-}
-
 /* PATH goes into the script, so that a rerun has it too. */
 static void write_variables(struct buf *script, const struct demand *demand,
                             struct texts environment, struct task *task)
@@ -67,7 +54,8 @@ static void write_variables(struct buf *script, const struct demand *demand,
     FOR_EACH (variable, environment) {
         const char *name = text_until(arena, *variable, "=");
 
-        if (may_travel(name) && (demand->exports_all || texts_have(demand->exported, name)))
+        if (variable_may_travel(name)
+            && (demand->exports_all || texts_have(demand->exported, name)))
             buf_printf(text_equal(name, "PATH") ? script : &others, "export %s\n",
                        text_quote(arena, *variable));
     }

@@ -1,4 +1,5 @@
 #include "output/recipe.h"
+#include "berth/base/clock.h"
 
 #include <inttypes.h>
 
@@ -44,6 +45,10 @@ static void add_course(struct arena *arena, struct texts *words, const struct sp
     add_figure(arena, words, "--race", spec->policy.race, "");
     add(arena, words, "--prefer", spec->policy.prefer);
     add(arena, words, "--after", texts_join(arena, spec->policy.after, ","));
+    add(arena, words, "--after-any", texts_join(arena, spec->policy.after_any, ","));
+    add(arena, words, "--after-fail", texts_join(arena, spec->policy.after_fail, ","));
+    add(arena, words, "--begin",
+        spec->policy.begin_at ? clock_format(arena, spec->policy.begin_at) : NULL);
     add_figure(arena, words, "--retry", spec->policy.retry, "");
     add_figure(arena, words, "--resume", spec->policy.resume, "");
     add(arena, words, "--signal", spec->manner.signal);
@@ -54,6 +59,7 @@ struct texts recipe_options(struct arena *arena, const struct spec *spec)
     struct texts words = { 0 };
 
     add_resources(arena, &words, &spec->resources);
+    add(arena, &words, "--time", spec->needs.longest && !spec->resources.time_s ? "0" : NULL);
     add(arena, &words, "--cluster", texts_join(arena, spec->clusters, ","));
     add(arena, &words, "--offer", spec->needs.offer);
     add(arena, &words, "--account", spec->needs.account);

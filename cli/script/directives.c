@@ -31,8 +31,21 @@ static int split(struct arena *arena, const char *text, const char *word_ends,
     return 0;
 }
 
+void directives_add_typed(struct arena *arena, struct directives *directives, struct texts words)
+{
+    LIST_ADD(arena, *directives, { .line = texts_join(arena, words, " "), .comment = "" });
+    texts_add_all(arena, &LIST_LAST(*directives)->words, words);
+}
+
+bool directive_is_typed(const struct directive *directive)
+{
+    return directive->number == 0;
+}
+
 int directive_failed(const struct directive *directive, struct error *err)
 {
+    if (directive_is_typed(directive))
+        return -1;
     return fail(err, ERROR_INVALID, "line %zu: %s\n    %.200s", directive->number, err->text,
                 directive->line);
 }
@@ -40,7 +53,9 @@ int directive_failed(const struct directive *directive, struct error *err)
 void directive_warn(struct arena *arena, const struct directive *directive, const char *problem,
                     struct texts *warnings)
 {
-    if (warnings->count < MOST_WARNINGS)
+    if (directive_is_typed(directive))
+        LIST_ADD(arena, *warnings, problem);
+    else if (warnings->count < MOST_WARNINGS)
         LIST_ADD(arena, *warnings,
                  text_format(arena, "line %zu: %s: %.200s", directive->number, problem,
                              text_trim(arena, directive->line)));

@@ -13,7 +13,7 @@ struct syntax {
 };
 
 struct directive {
-    size_t number; /* of its line */
+    size_t number; /* of its line; 0 for the options on a command line */
     const char *line;
     struct texts words;
     const char *comment; /* what follows them */
@@ -26,6 +26,10 @@ struct directives {
 /* Those before the first command. Near misses are added to WARNINGS. */
 int directives_find(struct arena *arena, const char *script, const struct syntax *syntax,
                     struct directives *directives, struct texts *warnings, struct error *err);
+
+/* Adds the options that were typed after sbatch or qsub. They come last, and so win. */
+void directives_add_typed(struct arena *arena, struct directives *directives, struct texts words);
+bool directive_is_typed(const struct directive *directive);
 
 /* Adds the line to an error. Returns -1. */
 int directive_failed(const struct directive *directive, struct error *err);

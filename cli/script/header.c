@@ -1,6 +1,9 @@
 #include "script/header.h"
 
+#include <string.h>
+
 #include "script/qsub.h"
+#include "script/qsub_settings.h"
 #include "script/sbatch.h"
 
 /* Takes what only the #PBS lines state. Half of each of two shapes would be neither's, so where
@@ -62,23 +65,69 @@ static int merge(struct arena *arena, struct header *header, const struct header
     header->name = text_or(pbs->name, header->name);
     total->time_s = pbs->resources.time_s ? pbs->resources.time_s : total->time_s;
     header->array = pbs->array.tasks ? pbs->array : header->array;
+    texts_add_all(arena, &header->variables, pbs->variables);
+    header->course.begin = text_or(header->course.begin, pbs->course.begin);
+    header->course.hold |= pbs->course.hold;
+    if (header->course.dependencies.count == 0) {
+        header->course.dependencies = pbs->course.dependencies;
+        header->course.has_berths_ids = false;
+    }
     return 0;
 }
 
-int header_read(struct arena *arena, const char *script, const struct resources *overrides,
-                struct header *header, struct error *err)
+static bool uses_gpus(struct arena *arena, const char *script)
 {
-    struct directives sbatch, qsub = { 0 };
+    static const char *const signs[] = {
+        "cuda",      "nvidia-smi",        "rocm-smi",       "nccl_",
+        "torchrun",  "torch.distributed", "nproc_per_node", "nproc-per-node",
+        "deepspeed", "accelerate launch", " --nv ",         "--gpu"
+    };
+    struct texts lines = text_words(arena, text_lower(arena, script), "\n");
+
+    FOR_EACH (line, lines)
+        if (text_has_any(text_until(arena, *line, "#"), signs, COUNT(signs)))
+            return true;
+    return false;
+}
+
+/* Where qsub was not told otherwise, it leaves a file for each stream in the current folder. */
+static int read_for_qsub(struct arena *arena, const char *script, struct texts typed,
+                         struct request *pbs, struct error *err)
+{
+    struct directives qsub, sbatch;
+
+    if (directives_find(arena, script, &qsub_syntax, &qsub, &pbs->warnings, err) < 0)
+        return -1;
+    if (qsub.count == 0
+        && directives_find(arena, script, &sbatch_syntax, &sbatch, &pbs->warnings, err) == 0
+        && sbatch.count > 0)
+        return fail(err, ERROR_INVALID, "qsub would ignore its #SBATCH lines; use `berth sbatch`");
+    directives_add_typed(arena, &qsub, typed);
+    pbs->manner.output = pbs->manner.error = ".";
+    return qsub_read(arena, qsub, pbs, err);
+}
+
+static int read_totals(struct arena *arena, const char *script, const struct typed_options *typed,
+                       const struct resources *overrides, struct header *header, struct error *err)
+{
+    struct directives sbatch = { 0 }, qsub = { 0 };
     struct request slurm = { 0 }, pbs = { 0 };
     struct header second = { 0 };
 
-    *header = (struct header){ 0 };
-    if (directives_find(arena, script, &sbatch_syntax, &sbatch, &slurm.warnings, err) < 0
-        || sbatch_read(arena, sbatch, &slurm, err) < 0
-        || (!slurm.ignores_pbs
-            && directives_find(arena, script, &qsub_syntax, &qsub, &pbs.warnings, err) < 0)
-        || (qsub.count > 0 && qsub_read(arena, qsub, &pbs, err) < 0))
-        return -1;
+    if (typed && typed->for_qsub) {
+        if (read_for_qsub(arena, script, typed->words, &pbs, err) < 0)
+            return -1;
+    } else {
+        if (directives_find(arena, script, &sbatch_syntax, &sbatch, &slurm.warnings, err) < 0)
+            return -1;
+        if (typed)
+            directives_add_typed(arena, &sbatch, typed->words);
+        if (sbatch_read(arena, sbatch, &slurm, err) < 0
+            || (!slurm.ignores_pbs
+                && directives_find(arena, script, &qsub_syntax, &qsub, &pbs.warnings, err) < 0)
+            || (qsub.count > 0 && qsub_read(arena, qsub, &pbs, err) < 0))
+            return -1;
+    }
     if (sbatch.count == 0) {
         texts_add_all(arena, &pbs.warnings, slurm.warnings);
         request_total(arena, &pbs, overrides, header);
@@ -89,4 +138,33 @@ int header_read(struct arena *arena, const char *script, const struct resources 
         return 0;
     request_total(arena, &pbs, overrides, &second);
     return merge(arena, header, &second, &qsub.items[0], err);
+}
+
+size_t header_count_options(struct arena *arena, bool for_qsub, struct texts words)
+{
+    size_t at = 0;
+
+    while (at < words.count && *words.items[at] == '-'
+           && !texts_have(TEXTS("-", "--"), words.items[at]))
+        at += 1
+              + (for_qsub ? qsub_takes_next(words.items[at])
+                          : sbatch_takes_next(arena, words.items[at]));
+    return MIN(at, words.count);
+}
+
+int header_read_with(struct arena *arena, const char *script, const struct typed_options *typed,
+                     const struct resources *overrides, struct header *header, struct error *err)
+{
+    *header = (struct header){ 0 };
+    if (read_totals(arena, script, typed, overrides, header, err) < 0)
+        return -1;
+    header->lines.gpus_unsaid &= header->resources.gpus == header->lines.stated.gpus;
+    header->lines.uses_gpus = header->lines.gpus_unsaid && uses_gpus(arena, script);
+    return 0;
+}
+
+int header_read(struct arena *arena, const char *script, const struct resources *overrides,
+                struct header *header, struct error *err)
+{
+    return header_read_with(arena, script, NULL, overrides, header, err);
 }

@@ -28,66 +28,81 @@ enum home {
 struct qsub_option {
     const char *name;
     enum home home;
-    parse_fn *parse; /* NULL for one that Berth does not pass on */
+    int kind;        /* an enum line_kind, or BY_BERTH */
+    parse_fn *parse; /* NULL for one that Berth need not understand */
     size_t offset;
 };
 
 #define AT(member) offsetof(struct qsub_job, member)
 
-/* Every letter is here. Sites add resources and attributes of their own. */
+/* Every letter is here. Sites add resources and attributes, which are then that scheduler's own. */
 static const struct qsub_option options[] = {
-    { "-N", BOTH, parse_qsub_name },
-    { "-q", BOTH, parse_label, AT(request.site.queue) },
-    { "-A", BOTH, parse_label, AT(request.site.account) },
-    { "-W group_list", BOTH, parse_label, AT(request.site.group_list) },
-    { "-S", BOTH, parse_shell, AT(request.manner.shell) },
-    { "-o", BOTH, parse_qsub_path, AT(request.manner.output) },
-    { "-e", BOTH, parse_qsub_path, AT(request.manner.error) },
-    { "-j", BOTH, parse_join, AT(join) },
-    { "-v", BOTH, parse_variables, AT(request.variables) },
-    { "-m", BOTH, parse_mail_points },
-    { "-M", BOTH, parse_mail_list },
-    { "-l walltime", BOTH, parse_walltime },
-    { "-l mem", BOTH, parse_job_memory },
+    { "-l nodes", MOSTLY_TORQUE, LINE_NODES, parse_nodes },
+    { "-l procs", TORQUE, LINE_TASKS, parse_positive, AT(procs) },
+    { "-l gpus", TORQUE, LINE_GPUS, parse_count, AT(loose.gpus) },
+    { "-l gres", TORQUE, BY_BERTH, parse_moab_gres },
+    { "-l feature", TORQUE, LINE_NODES, parse_feature },
+    { "-l naccesspolicy", TORQUE, LINE_NODES, parse_node_access },
+    { "-n", TORQUE, LINE_NODES, parse_node_access },
+    { "-l select", SURELY_PRO, LINE_NODES, parse_select },
+    { "-l place", PRO, LINE_NODES, parse_place },
+    { "-l ncpus", MOSTLY_PRO, LINE_CPUS, parse_count, AT(loose.cpus) },
+    { "-l ngpus", PRO, LINE_GPUS, parse_count, AT(loose.gpus) },
+    { "-l mpiprocs", PRO, LINE_TASKS, parse_count, AT(loose.tasks) },
+    { "-l mem", BOTH, LINE_MEMORY, parse_job_memory },
+    { "-l pmem", BOTH, LINE_MEMORY, parse_qsub_size, AT(request.mem_per_cpu) },
+    { "-l walltime", BOTH, BY_BERTH, parse_walltime },
 
-    { "-t", TORQUE, parse_torque_array, AT(request.array) },
-    { "-n", TORQUE, parse_node_access },
-    { "-l nodes", MOSTLY_TORQUE, parse_nodes },
-    { "-l pmem", BOTH, parse_qsub_size, AT(request.mem_per_cpu) },
-    { "-l procs", TORQUE, parse_positive, AT(procs) },
-    { "-l gpus", TORQUE, parse_count, AT(loose.gpus) },
-    { "-l gres", TORQUE, parse_moab_gres },
-    { "-l feature", TORQUE, parse_feature },
-    { "-l naccesspolicy", TORQUE, parse_node_access },
-    { "-l qos", MOSTLY_TORQUE, parse_label, AT(request.site.qos) },
+    { "-q", BOTH, BY_BERTH, parse_label, AT(request.site.queue) },
+    { "-A", BOTH, BY_BERTH, parse_label, AT(request.site.account) },
+    { "-W group_list", BOTH, BY_BERTH, parse_label, AT(request.site.group_list) },
+    { "-l qos", MOSTLY_TORQUE, BY_BERTH, parse_label, AT(request.site.qos) },
+    { "-P", MOSTLY_PRO, LINE_HOME },
+    { "-u", BOTH, LINE_HOME },
 
-    { "-J", PRO, parse_pro_array, AT(request.array) },
-    { "-l select", SURELY_PRO, parse_select },
-    { "-l place", PRO, parse_place },
-    { "-l ncpus", MOSTLY_PRO, parse_count, AT(loose.cpus) },
-    { "-l ngpus", PRO, parse_count, AT(loose.gpus) },
-    { "-l mpiprocs", PRO, parse_count, AT(loose.tasks) },
+    { "-N", BOTH, BY_BERTH, parse_qsub_name },
+    { "-S", BOTH, BY_BERTH, parse_shell, AT(request.manner.shell) },
+    { "-o", BOTH, BY_BERTH, parse_qsub_path, AT(request.manner.output) },
+    { "-e", BOTH, BY_BERTH, parse_qsub_path, AT(request.manner.error) },
+    { "-j", BOTH, BY_BERTH, parse_join, AT(join) },
+    { "-v", BOTH, BY_BERTH, parse_variables },
+    { "-V", BOTH, BY_BERTH, parse_switch, AT(request.course.inherits_all) },
+    { "-m", BOTH, BY_BERTH, parse_mail_points },
+    { "-M", BOTH, BY_BERTH, parse_mail_list },
+    { "-t", TORQUE, BY_BERTH, parse_torque_array, AT(request.array) },
+    { "-J", PRO, BY_BERTH, parse_pro_array, AT(request.array) },
+    { "-W max_run_subjobs", PRO, BY_BERTH, parse_positive, AT(at_once) },
+    { "-W depend", BOTH, BY_BERTH, parse_dependency },
+    { "-W block", MOSTLY_PRO, BY_BERTH, parse_switch, AT(request.course.waits) },
+    { "-a", BOTH, BY_BERTH, parse_label, AT(request.course.begin) },
+    { "-h", BOTH, BY_BERTH, parse_switch, AT(request.course.hold) },
+    { "-z", BOTH, BY_BERTH, parse_switch, AT(request.course.quiet) },
+    { "-d", TORQUE, BY_BERTH, parse_folder },
+    { "-w", TORQUE, BY_BERTH, parse_folder },
+    { "-l wd", MOSTLY_PRO, BY_BERTH, parse_stays },
+    { "-F", TORQUE, BY_BERTH, parse_arguments, AT(request.course.arguments) },
+    { "-I", BOTH, BY_BERTH, refuse_interactive },
 
-    { "-W depend", BOTH, lose_dependency },
-    { "-a", BOTH, lose_hold },
-    { "-h", BOTH, lose_hold },
-    { "-d", TORQUE, lose_folder },
-    { "-w", TORQUE, lose_folder },
-    { "-I", BOTH, lose_input },
-    { "-D", TORQUE, lose_feature },
-    { "-F", TORQUE, lose_feature },
-    { "-W stagein", BOTH, lose_feature },
-    { "-W stageout", BOTH, lose_feature },
+    /* These are about qsub itself, or about output and folders, which Berth keeps. */
+    { "-b", TORQUE, BY_BERTH },
+    { "-C", BOTH, BY_BERTH },
+    { "-f", BOTH, BY_BERTH },
+    { "-k", BOTH, BY_BERTH },
+    { "-R", PRO, BY_BERTH },
+    { "-W sandbox", PRO, BY_BERTH },
 
-    { "-C", BOTH, parse_nothing },
-    { "-V", BOTH, parse_nothing },
-    { "-z", BOTH, parse_nothing },
+    { "-c", BOTH, LINE_HARMLESS },
+    { "-E", TORQUE, LINE_HARMLESS },
+    { "-p", BOTH, LINE_HARMLESS },
+    { "-r", BOTH, LINE_HARMLESS },
+    { "-W umask", BOTH, LINE_HARMLESS },
 
-    // clang-format off
-    { "-b", TORQUE }, { "-c" }, { "-E", TORQUE }, { "-f" }, { "-G", PRO }, { "-k" },
-    { "-p" }, { "-P", MOSTLY_PRO }, { "-r" }, { "-R", PRO }, { "-T", TORQUE }, { "-u" },
-    { "-x", TORQUE }, { "-X" }, { "-W x", TORQUE }, { "-W block", PRO }, { "-W sandbox", PRO },
-    // clang-format on
+    { "-D", TORQUE, LINE_OWN },
+    { "-G", PRO, LINE_OWN },
+    { "-T", TORQUE, LINE_OWN },
+    { "-x", TORQUE, LINE_OWN },
+    { "-X", BOTH, LINE_OWN },
+    { "-W x", TORQUE, LINE_OWN },
 };
 
 static const struct qsub_option *option_named(const char *name)
@@ -116,7 +131,7 @@ static bool is_for_pro(struct settings settings)
     return votes > 0;
 }
 
-/* Of a repeated setting the last counts, but in PBS Pro the first of a resource. */
+/* Of a repeated setting the last counts, but in PBS Pro's header the first of a resource. */
 static const struct setting *winner_of(struct settings settings, const char *name, bool is_pro)
 {
     const struct setting *last = NULL;
@@ -124,7 +139,9 @@ static const struct setting *winner_of(struct settings settings, const char *nam
     FOR_EACH (setting, settings)
         if (text_equal(setting->name, name))
             last = setting;
-    return is_pro && text_after(name, "-l") ? first_named(settings, name) : last;
+    return is_pro && text_after(name, "-l") && last && !directive_is_typed(last->directive)
+               ? first_named(settings, name)
+               : last;
 }
 
 /* To restate an option further down is common, and meant. These two cases are surprises. */
@@ -132,7 +149,7 @@ static void pass_over(struct arena *arena, const struct setting *loser,
                       const struct setting *winner, struct request *request)
 {
     if ((winner < loser || text_equal(loser->name, "-v"))
-        && !text_equal(loser->value, winner->value))
+        && !text_equal(loser->value, winner->value) && !directive_is_typed(winner->directive))
         request_warn(arena, request,
                      text_format(arena, "ignored, as by the scheduler, since line %zu also has %s",
                                  winner->directive->number, winner->name));
@@ -184,11 +201,15 @@ static int read_option(struct arena *arena, const struct setting *setting, struc
     const char *resource = text_after(setting->name, "-l ");
 
     if (!option && resource)
-        return read_site_resource(arena, resource, setting->value, job, err);
-    if (option && option->parse)
-        return option->parse(arena, setting->value, (char *)job + option->offset, err);
-    texts_add_once(arena, &job->request.unused, setting->name);
-    return 0;
+        return read_site_resource(arena, setting->name, setting->value, job, err);
+    if (!option || option->kind != BY_BERTH)
+        request_add_line(arena, &job->request,
+                         (struct header_line){ option ? option->kind : LINE_OWN, setting->name,
+                                               *setting->value ? setting->value : NULL },
+                         false);
+    return option && option->parse
+               ? option->parse(arena, setting->value, (char *)job + option->offset, err)
+               : 0;
 }
 
 static int read_setting(struct arena *arena, struct settings settings,
@@ -258,6 +279,10 @@ int qsub_read(struct arena *arena, struct directives directives, struct request 
     }
     join_streams(job.join, &job.request.manner);
     qsub_shape(arena, &job);
+    if (job.at_once && job.request.array.text)
+        job.request.array.text =
+            text_format(arena, "%s%%%s", text_until(arena, job.request.array.text, "%"),
+                        format_integer(arena, job.at_once));
     *request = job.request;
     return 0;
 }

@@ -17,7 +17,7 @@ struct qsub_job {
     struct chunk sum;   /* of the chunks in select= or nodes=, with totals for figures */
     struct chunk loose; /* what is given outside them */
     bool states_tasks;
-    int64_t procs;
+    int64_t procs, at_once;
     enum {
         PLACE_FREE,
         PLACE_PACK,

@@ -20,6 +20,8 @@ static int add_list(struct arena *arena, struct setting list, struct settings *s
         if (!**item)
             return fail(err, ERROR_INVALID,
                         "%s: nothing follows a comma; a list cannot have spaces", list.name);
+        if (!value && text_equal(name, "wd")) /* a switch of NCI's */
+            value = "true";
         if (value && *name && *value)
             LIST_ADD(arena, *settings,
                      { text_format(arena, "%s %s", list.name, name), text_trim(arena, value),
@@ -74,6 +76,11 @@ static int add_directive(struct arena *arena, const struct directive *directive,
     if (settings->count > MOST_SETTINGS)
         return fail(err, ERROR_INVALID, "a header can have at most %d options", MOST_SETTINGS);
     return 0;
+}
+
+bool qsub_takes_next(const char *word)
+{
+    return strlen(word + 1 + strspn(word + 1, SWITCHES)) == 1;
 }
 
 int settings_find(struct arena *arena, struct directives directives, struct settings *settings,

@@ -15,6 +15,9 @@ struct settings {
     LIST_OF(struct setting);
 };
 
+/* Whether the word after this option is its value. */
+bool qsub_takes_next(const char *word);
+
 int settings_find(struct arena *arena, struct directives directives, struct settings *settings,
                   struct error *err);
 

@@ -5,6 +5,7 @@
 #include "berth/base/limits.h"
 #include "berth/model/gpu.h"
 #include "script/qsub_values.h"
+#include "script/values.h"
 
 #define AT(member) offsetof(struct chunk, member)
 
@@ -51,29 +52,45 @@ static int read_gpu_memory(struct arena *arena, const char *value, struct gpu_as
     return 0;
 }
 
-int read_site_resource(struct arena *arena, const char *name, const char *value,
+/* Limits can be done without, and so can a size of scratch space, since Berth gives a folder. */
+static enum line_kind kind_of_resource(const char *name)
+{
+    if (texts_have(
+            TEXTS("vmem", "pvmem", "cput", "pcput", "file", "nice", "software", "ompthreads"),
+            name))
+        return LINE_HARMLESS;
+    return text_equal(name, "jobfs") || text_after(name, "scratch_") ? LINE_HOME : LINE_OWN;
+}
+
+int read_site_resource(struct arena *arena, const char *option, const char *value,
                        struct qsub_job *job, struct error *err)
 {
     struct request *request = &job->request;
-    const char *lower = text_lower(arena, value);
+    const char *name = text_or(text_after(option, "-l "), option + 1),
+               *lower = text_lower(arena, value);
     const char *feature = texts_have(TEXTS("true", "t", "y", "1"), lower) ? name : value;
     bool is_about_gpus = mentions(name, TEXTS("gpu", "accelerator", "vram"));
     bool is_place = texts_have(TEXTS("host", "vnode"), name) || strchr(value, '/');
+    struct header_line line = { LINE_GPUS, option, value };
+    int result = 0;
 
-    if (is_about_gpus && mentions(name, TEXTS("mem", "ram")))
-        return read_gpu_memory(arena, value, &request->gpus, err);
-    if (!is_place && gpu_identify(arena, text_until(arena, feature, "|,")).model)
+    if (is_about_gpus && mentions(name, TEXTS("mem", "ram"))) {
+        result = read_gpu_memory(arena, value, &request->gpus, err);
+    } else if (!is_place && gpu_identify(arena, text_until(arena, feature, "|,")).model) {
         LIST_ADD(arena, job->features, feature);
-    else if (is_about_gpus && mentions(name, TEXTS("type", "model", "name"))
-             && !texts_have(TEXTS("any", "none"), lower))
-        return parse_name(arena, value, &request->gpus.type, err);
-    else if (texts_have(TEXTS("gpu", "ngpu"), name))
+    } else if (is_about_gpus && mentions(name, TEXTS("type", "model", "name"))) {
+        if (!texts_have(TEXTS("any", "none"), lower))
+            result = parse_name(arena, value, &request->gpus.type, err);
+    } else {
+        line.kind = kind_of_resource(name);
+    }
+    if (texts_have(TEXTS("gpu", "ngpu"), name) && line.kind != LINE_GPUS)
         request_warn(arena, request,
                      job->is_pro ? "this asks for no GPU; write ngpus="
                                  : "this asks for no GPU; write gpus=");
-    else
-        texts_add_once(arena, &request->unused, text_format(arena, "-l %s", name));
-    return 0;
+    if (line.kind != LINE_GPUS || !line_is_in_chunk(&line))
+        request_add_line(arena, request, line, false);
+    return result;
 }
 
 static int read_figure(struct arena *arena, const struct figure *figures, const char *name,
@@ -89,7 +106,7 @@ static int read_figure(struct arena *arena, const struct figure *figures, const 
     if (texts_have(TEXTS("walltime", "place", "select", "cput"), name))
         return fail(err, ERROR_INVALID,
                     "it is for the whole job; put a comma before it, not a colon");
-    return read_site_resource(arena, name, value, job, err);
+    return read_site_resource(arena, text_format(arena, ":%s", name), value, job, err);
 }
 
 /* A word without a value: the name or a property of a node, or the mode of its GPUs. */
@@ -102,7 +119,9 @@ static int read_property(struct arena *arena, const char *word, struct qsub_job 
     if (!text_made_of(word, LETTERS DIGITS "._-|!"))
         return fail(err, ERROR_INVALID, "'%s' is not a number, a host or a node's property", word);
     if (texts_have(modes, text_lower(arena, word)))
-        texts_add_once(arena, &job->request.unused, text_format(arena, "-l nodes=:%s", word));
+        request_add_line(arena, &job->request,
+                         (struct header_line){ LINE_HARMLESS, text_format(arena, ":%s", word) },
+                         false);
     else
         LIST_ADD(arena, job->features, word);
     return 0;
@@ -177,6 +196,8 @@ int parse_nodes(struct arena *arena, const char *text, void *out, struct error *
 
 int parse_select(struct arena *arena, const char *text, void *out, struct error *err)
 {
+    ((struct request *)out)->is_bare_select =
+        !strstr(text_lower(arena, text), "ncpus=") && !strstr(text_lower(arena, text), "mem=");
     return read_chunks(arena, text, select_figures, out, err);
 }
 
@@ -192,9 +213,7 @@ int parse_place(struct arena *arena, const char *text, void *out, struct error *
             job->place = PLACE_SCATTER;
         else if (texts_have(TEXTS("excl", "exclhost"), *word))
             job->request.exclusive = true;
-        else if (text_after(*word, "group="))
-            texts_add_once(arena, &job->request.unused, "-l place=group");
-        else if (!texts_have(TEXTS("free", "shared"), *word))
+        else if (!texts_have(TEXTS("free", "shared"), *word) && !text_after(*word, "group="))
             return fail(err, ERROR_INVALID,
                         "'%s' is not free, pack, scatter, excl, shared or group=NAME", *word);
     }
@@ -214,11 +233,13 @@ int parse_moab_gres(struct arena *arena, const char *text, void *out, struct err
     const char *name = text_until(arena, text, ":+");
     struct qsub_job *job = out;
 
-    if (texts_have(TEXTS("gpu", "gpus"), text_lower(arena, name)))
-        return parse_count(arena, text[strlen(name)] ? text + strlen(name) + 1 : "1",
-                           &job->loose.gpus, err);
-    texts_add_once(arena, &job->request.unused, "-l gres");
-    return 0;
+    bool is_gpu = texts_have(TEXTS("gpu", "gpus"), text_lower(arena, name));
+
+    request_add_line(arena, &job->request,
+                     (struct header_line){ is_gpu ? LINE_GPUS : LINE_OWN, "-l gres", text }, false);
+    return is_gpu ? parse_count(arena, text[strlen(name)] ? text + strlen(name) + 1 : "1",
+                                &job->loose.gpus, err)
+                  : 0;
 }
 
 /* For -n, which has no value, and for Moab's naccesspolicy. */
@@ -277,5 +298,4 @@ void qsub_shape(struct arena *arena, struct qsub_job *job)
     if (sum->mem_mib)
         share_out(sum->mem_mib, nodes, &request->mem_per_node, &request->mem);
     request->constraint = texts_join(arena, job->features, "&");
-    request->constraint_option = "-l feature=";
 }

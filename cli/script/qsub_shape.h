@@ -10,8 +10,9 @@ parse_fn parse_select; /* "2:ncpus=8:ngpus=2:mem=32gb+1:ncpus=2" */
 parse_fn parse_place;  /* "scatter:excl" */
 parse_fn parse_feature, parse_moab_gres, parse_node_access, parse_job_memory;
 
-/* One that only its site defines. It counts if it describes the GPUs. */
-int read_site_resource(struct arena *arena, const char *name, const char *value,
+/* One that only its site defines, as "-l storage" or in a chunk as ":host". It becomes a line,
+ * unless it is in a chunk and describes the GPUs. */
+int read_site_resource(struct arena *arena, const char *option, const char *value,
                        struct qsub_job *job, struct error *err);
 
 /* States the job's chunks in its request. */

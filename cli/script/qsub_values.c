@@ -132,3 +132,22 @@ int parse_join(struct arena *arena, const char *text, void *out, struct error *e
         return fail(err, ERROR_INVALID, "'%s' is not oe, eo or n", text);
     return parse_text(arena, text_lower(arena, text), out, err);
 }
+
+int parse_stays(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    bool stays;
+
+    parse_switch(arena, text, &stays, err);
+    return stays ? parse_folder(arena, ".", out, err) : 0;
+}
+
+int parse_arguments(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    *(struct texts *)out = text_words(arena, text, BLANKS);
+    return 0;
+}
+
+int refuse_interactive(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return fail(err, ERROR_INVALID, "it asks for a terminal; use `berth shell`");
+}

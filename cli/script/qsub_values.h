@@ -15,6 +15,8 @@ parse_fn parse_shell;     /* "/bin/sh@host,/bin/bash": the one for any host */
 parse_fn parse_join;
 
 /* Into the whole struct qsub_job. */
-parse_fn parse_qsub_name, parse_walltime;
+parse_fn parse_qsub_name, parse_walltime, parse_stays, refuse_interactive;
+
+parse_fn parse_arguments; /* into a struct texts */
 
 #endif

@@ -10,6 +10,19 @@ void request_warn(struct arena *arena, struct request *request, const char *prob
     directive_warn(arena, request->directive, problem, &request->warnings);
 }
 
+void request_add_line(struct arena *arena, struct request *request, struct header_line line,
+                      bool more)
+{
+    struct line_list kept = { 0 };
+
+    FOR_EACH (old, request->lines)
+        if (!text_equal(old->option, line.option) || (more && !text_equal(old->value, line.value)))
+            LIST_ADD(arena, kept, *old);
+    if (!line.value || *line.value) /* an empty value takes an option back */
+        LIST_ADD(arena, kept, line);
+    request->lines = kept;
+}
+
 /* The first that is stated. */
 static int64_t either(int64_t first, int64_t second)
 {
@@ -33,7 +46,24 @@ static int64_t count_nodes(const struct request *asked)
         return asked->tasks ? MIN(asked->nodes, asked->tasks) : asked->nodes;
     if (asked->tasks && asked->tasks_per_node)
         return DIVIDE_UP(asked->tasks, asked->tasks_per_node);
-    return asked->tasks <= 1 || counts_by_node ? 1 : 0;
+    if (asked->gpus.count && asked->gpus_per_node.count)
+        return DIVIDE_UP(asked->gpus.count, asked->gpus_per_node.count);
+    return asked->tasks <= 1 || counts_by_node || asked->named_nodes ? MAX(1, asked->named_nodes)
+                                                                     : 0;
+}
+
+/* Slurm takes more nodes for a total of tasks or GPUs that one cannot hold. */
+static int64_t count_most_nodes(const struct request *asked, const struct resources *total,
+                                bool has_own_gpus)
+{
+    int64_t most = asked->tasks ? asked->tasks : has_own_gpus ? asked->gpus.count : 0;
+
+    if (!text_equal(asked->manner.dialect, "slurm") || !total->nodes
+        || (asked->tasks && asked->tasks_per_node)
+        || (asked->gpus.count && asked->gpus_per_node.count))
+        return 0;
+    most = asked->nodes ? MIN(most, asked->most_nodes) : most;
+    return most > total->nodes ? most : 0;
 }
 
 static void count_tasks_and_gpus(const struct request *asked, int64_t override,
@@ -71,33 +101,106 @@ static int64_t count_memory(const struct request *asked, const struct resources 
                          times(MAX(0, asked->mem_per_gpu), total->gpus)));
 }
 
-/* A feature that names a GPU holds on every site. The others are one site's own. */
-static void read_constraint(struct arena *arena, const struct request *asked, struct header *header)
+static struct bases find_bases(const struct request *asked, const struct resources *total)
 {
-    const char *constraint = text_or(asked->constraint, "");
-    struct resources *total = &header->resources;
-    struct texts features = text_words(arena, constraint, "&|,[]() ");
+    bool gpus_by_node =
+        asked->gres.count || asked->gpus_per_node.count || asked->gpus_per_socket.count;
+
+    return (struct bases){
+        .tasks = !total->tasks           ? IN_ALL
+                 : asked->task_per_cpu   ? PER_CPU
+                 : asked->tasks          ? IN_ALL
+                 : asked->tasks_per_node ? PER_NODE
+                                         : PER_GPU,
+        .gpus = asked->gpus.count            ? IN_ALL
+                : gpus_by_node               ? PER_NODE
+                : asked->gpus_per_task.count ? PER_TASK
+                                             : IN_ALL,
+        .cpus = asked->cpus || !total->cpus ? IN_ALL
+                : asked->cpus_per_task      ? PER_TASK
+                : asked->cpus_per_gpu       ? PER_GPU
+                : asked->cpus_per_node      ? PER_NODE
+                                            : PER_TASK,
+        .memory = asked->mem                ? IN_ALL
+                  : asked->mem_per_node > 0 ? PER_NODE
+                  : asked->mem_per_cpu > 0  ? PER_CPU
+                  : asked->mem_per_gpu > 0  ? PER_GPU
+                                            : IN_ALL,
+    };
+}
+
+static struct texts features_of(struct arena *arena, const struct request *asked)
+{
+    struct texts features = text_words(arena, text_or(asked->constraint, ""), "&|,[]() ");
+
+    FOR_EACH (feature, features)
+        *feature = text_until(arena, *feature, "*");
+    return features;
+}
+
+/* What NAMES say of GPUs holds on every site. With ANY_ONE of them enough, a size counts only if
+ * all have one. */
+static void read_gpu_names(struct arena *arena, struct texts names, bool any_one,
+                           struct resources *total)
+{
     bool has_model = total->gpu_models.count > 0, any_unsized = false;
     int64_t least_gb = 0;
 
-    FOR_EACH (feature, features) {
-        const char *name = text_until(arena, *feature, "*"), *lower = text_lower(arena, name);
-        struct gpu gpu = gpu_identify(arena, name);
-        bool is_size = gpu.memory_gb && (strstr(lower, "gpu") || strstr(lower, "vram"));
+    FOR_EACH (name, names) {
+        struct gpu gpu = gpu_of_feature(arena, *name);
 
-        if (total->gpus == 0 || (!gpu.model && !is_size)) {
-            texts_add_once(arena, &header->unused,
-                           text_format(arena, "%s%s", asked->constraint_option, name));
-            continue;
-        }
         if (gpu.model && !has_model)
             texts_add_once(arena, &total->gpu_models, gpu.model);
         if (gpu.memory_gb)
             least_gb = least_gb ? MIN(least_gb, gpu.memory_gb) : gpu.memory_gb;
-        any_unsized |= !gpu.memory_gb;
+        any_unsized |= gpu.model && !gpu.memory_gb;
     }
-    if (!any_unsized || !strchr(constraint, '|'))
+    if (!any_unsized || !any_one)
         total->gpu_mem_gb = MAX(total->gpu_mem_gb, least_gb);
+}
+
+static struct texts queues_of(struct arena *arena, const struct request *asked)
+{
+    struct texts queues = text_words(arena, text_lower(arena, text_or(asked->site.queue, "")), ",");
+
+    FOR_EACH (queue, queues)
+        *queue = text_until(arena, *queue, "@");
+    return queues;
+}
+
+/* Of several partitions, each must name a GPU, since any will do. Returns whether nothing else did.
+ */
+static bool read_queues(struct arena *arena, const struct request *asked, struct resources *total)
+{
+    struct texts queues = queues_of(arena, asked);
+    struct resources named = { .gpu_models = total->gpu_models };
+    bool was_unnamed = total->gpu_models.count == 0 && !total->gpu_mem_gb, all_models = true;
+
+    FOR_EACH (queue, queues) {
+        struct gpu gpu = gpu_of_feature(arena, *queue);
+
+        if (!gpu.model && !gpu.memory_gb)
+            return false;
+        all_models &= gpu.model != NULL;
+    }
+    read_gpu_names(arena, queues, true, &named);
+    total->gpu_models = all_models ? named.gpu_models : total->gpu_models;
+    total->gpu_mem_gb = MAX(total->gpu_mem_gb, named.gpu_mem_gb);
+    return was_unnamed && queues.count > 0;
+}
+
+static bool names_gpu_nodes(struct arena *arena, const struct request *asked)
+{
+    struct texts queues = queues_of(arena, asked), features = features_of(arena, asked);
+    bool by_queue = queues.count > 0;
+
+    FOR_EACH (feature, features)
+        if (feature_is_about_gpus(arena, *feature))
+            return true;
+    FOR_EACH (queue, queues)
+        by_queue &= gpu_of_feature(arena, *queue).model
+                    || (strstr(*queue, "gpu") && !text_after(*queue, "no"));
+    return by_queue;
 }
 
 static void describe_gpus(struct arena *arena, const struct request *asked, struct header *header)
@@ -114,7 +217,11 @@ static void describe_gpus(struct arena *arena, const struct request *asked, stru
                            text_or(gpu.model, text_lower(arena, asks[i].type)));
         total->gpu_mem_gb = MAX(total->gpu_mem_gb, MAX(gpu.memory_gb, asks[i].memory_gb));
     }
-    read_constraint(arena, asked, header);
+    if (total->gpus == 0)
+        return;
+    read_gpu_names(arena, features_of(arena, asked), strchr(text_or(asked->constraint, ""), '|'),
+                   total);
+    header->lines.model_by_queue = read_queues(arena, asked, total);
 }
 
 void request_name_gpus(struct arena *arena, const struct resources *overrides,
@@ -132,6 +239,45 @@ void request_name_gpus(struct arena *arena, const struct resources *overrides,
     texts_sort(&total->gpu_models);
 }
 
+/* A line for GPUs that comes to none would only make a CPU job count as a GPU job. PBS has no line
+ * for a constraint, so each of a node's properties that is not about GPUs becomes one. */
+static void list_lines(struct arena *arena, const struct request *asked, struct header *header)
+{
+    struct header_lines *lines = &header->lines;
+    struct texts properties = text_words(
+        arena, scheduler_is_pbs(lines->scheduler) ? text_or(asked->constraint, "") : "", "&");
+
+    FOR_EACH (line, asked->lines)
+        if (line->kind != LINE_GPUS || header->resources.gpus > 0)
+            LIST_ADD(arena, lines->list, *line);
+    FOR_EACH (property, properties)
+        if (lines->stated.gpus == 0
+            || !feature_is_about_gpus(arena, text_until(arena, *property, "|")))
+            LIST_ADD(arena, lines->list, { LINE_OWN, text_format(arena, ":%s", *property) });
+}
+
+void request_restate(const struct resources *given, struct header_lines *lines)
+{
+    if (given->nodes) {
+        lines->stated.nodes = RESTATED;
+        lines->most_nodes = 0;
+    }
+    if (given->gpus != NONE) {
+        lines->stated.gpus = RESTATED;
+        lines->bases.gpus = IN_ALL;
+        lines->gpus_unsaid = false;
+    }
+    if (given->cpus) {
+        lines->stated.cpus = RESTATED;
+        lines->bases.cpus = IN_ALL;
+    }
+    if (given->mem_mib) {
+        lines->stated.mem_mib = RESTATED;
+        lines->bases.memory = IN_ALL;
+        lines->all_memory = false;
+    }
+}
+
 void request_total(struct arena *arena, const struct request *asked,
                    const struct resources *overrides, struct header *header)
 {
@@ -146,20 +292,45 @@ void request_total(struct arena *arena, const struct request *asked,
     header->array = asked->array;
     header->warnings = asked->warnings;
     header->unused = asked->unused;
+    header->course = asked->course;
+    header->longest = asked->longest;
 
     total->nodes = either(overrides->nodes, count_nodes(asked));
     count_tasks_and_gpus(asked, overrides->gpus, total);
-    if (names_gpu && overrides->gpus == NONE)
-        total->gpus = either(total->gpus, MAX(1, total->nodes));
+    bool is_silent = total->gpus == 0 && overrides->gpus == NONE;
+    bool gpus_unsaid = is_silent && !names_gpu && (asked->exclusive || asked->is_bare_select);
+    bool takes_all_gpus = gpus_unsaid && names_gpu_nodes(arena, asked);
+
+    if (takes_all_gpus || (is_silent && names_gpu))
+        total->gpus = MAX(1, total->nodes);
     total->cpus = either(overrides->cpus, count_cpus(asked, total));
     if (asked->task_per_cpu && (total->tasks || total->nodes > 1))
         total->tasks = total->cpus;
     total->mem_mib = either(overrides->mem_mib, count_memory(asked, total));
     total->time_s = either(overrides->time_s, asked->time_s);
-    total->whole_nodes = asked->exclusive || (asked->mem_per_node == NONE && !overrides->mem_mib);
+    total->whole_nodes = asked->exclusive || takes_all_gpus;
 
     /* The size in "v100-32g" belongs to that model, so another model replaces both. */
     if (overrides->gpu_models.count == 0)
         describe_gpus(arena, asked, header);
     request_name_gpus(arena, overrides, total);
+    if (!asked->manner.dialect)
+        return;
+
+    struct header_lines *lines = &header->lines;
+
+    lines->scheduler = asked->manner.dialect;
+    lines->stated = *total;
+    lines->stated.time_s = 0;
+    lines->bases = find_bases(asked, total);
+    lines->most_nodes = count_most_nodes(asked, total, overrides->gpus == NONE);
+    lines->all_memory = asked->mem_per_node == NONE || asked->mem_per_cpu == NONE;
+    lines->gpus_unsaid = gpus_unsaid;
+    lines->model_by_queue &= !names_gpu;
+    if (is_silent && total->gpus > 0) {
+        lines->bases.gpus = PER_NODE;
+        lines->stated.gpus = names_gpu ? RESTATED : total->gpus;
+    }
+    request_restate(overrides, lines);
+    list_lines(arena, asked, header);
 }

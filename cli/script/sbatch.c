@@ -18,87 +18,157 @@ struct sbatch_option {
     enum {
         VALUE,
         SWITCH,
-        OPTIONAL
-    } takes;         /* an optional value needs its '=' */
-    parse_fn *parse; /* NULL for one that Berth does not pass on */
+        OPTIONAL, /* the value needs its '=' */
+        UNKNOWN,
+    } takes;
+    int kind;        /* an enum line_kind, or BY_BERTH */
+    parse_fn *parse; /* NULL for one that Berth need not understand */
     size_t offset;
 };
 
 #define AT(member) offsetof(struct request, member)
 
-/* All of them, for without the rest a typing error could not be told from an option. */
+/* One that is not here is taken to be a plugin's or a later version's, and is Slurm's own. */
 static const struct sbatch_option options[] = {
-    { "job-name", 'J', VALUE, parse_text, AT(name) },
-    { "nodes", 'N', VALUE, parse_node_range, AT(nodes) },
-    { "sockets-per-node", 0, VALUE, parse_positive, AT(sockets_per_node) },
-    { "ntasks", 'n', VALUE, parse_positive, AT(tasks) },
-    { "ntasks-per-node", 0, VALUE, parse_positive, AT(tasks_per_node) },
-    { "tasks-per-node", 0, VALUE, parse_positive, AT(tasks_per_node) },
-    { "ntasks-per-gpu", 0, VALUE, parse_positive, AT(tasks_per_gpu) },
-    { "cpus-per-task", 'c', VALUE, parse_positive, AT(cpus_per_task) },
-    { "cpus-per-gpu", 0, VALUE, parse_positive, AT(cpus_per_gpu) },
-    { "mincpus", 0, VALUE, parse_positive, AT(cpus_per_node) },
-    { "gpus", 'G', VALUE, parse_gpus, AT(gpus) },
-    { "gpus-per-node", 0, VALUE, parse_gpus, AT(gpus_per_node) },
-    { "gpus-per-socket", 0, VALUE, parse_gpus, AT(gpus_per_socket) },
-    { "gpus-per-task", 0, VALUE, parse_gpus, AT(gpus_per_task) },
-    { "gres", 0, VALUE, parse_gres },
-    { "tres-per-task", 0, VALUE, parse_tres_per_task },
-    { "constraint", 'C', VALUE, parse_label, AT(constraint) },
-    { "mem", 0, VALUE, parse_sbatch_memory, AT(mem_per_node) },
-    { "mem-per-cpu", 0, VALUE, parse_sbatch_memory, AT(mem_per_cpu) },
-    { "mem-per-gpu", 0, VALUE, parse_sbatch_memory, AT(mem_per_gpu) },
-    { "time", 't', VALUE, parse_sbatch_time, AT(time_s) },
-    { "exclusive", 0, OPTIONAL, parse_exclusive },
-    { "export", 0, VALUE, parse_variables, AT(variables) },
-    { "array", 'a', VALUE, parse_array, AT(array) },
-    { "signal", 0, VALUE, parse_signal },
-    { "partition", 'p', VALUE, parse_label, AT(site.queue) },
-    { "qos", 'q', VALUE, parse_label, AT(site.qos) },
-    { "account", 'A', VALUE, parse_label, AT(site.account) },
-    { "output", 'o', VALUE, parse_sbatch_path, AT(manner.output) },
-    { "error", 'e', VALUE, parse_sbatch_path, AT(manner.error) },
-    { "open-mode", 0, VALUE, parse_open_mode, AT(manner.appends) },
-    { "mail-type", 0, VALUE, parse_mail_type },
-    { "mail-user", 0, VALUE, parse_label, AT(mail.user) },
-    { "ignore-pbs", 0, SWITCH, parse_ignore_pbs },
+    { "nodes", 'N', VALUE, LINE_NODES, parse_node_range },
+    { "ntasks", 'n', VALUE, LINE_TASKS, parse_positive, AT(tasks) },
+    { "ntasks-per-node", 0, VALUE, LINE_TASKS, parse_positive, AT(tasks_per_node) },
+    { "tasks-per-node", 0, VALUE, LINE_TASKS, parse_positive, AT(tasks_per_node) },
+    { "ntasks-per-gpu", 0, VALUE, LINE_TASKS, parse_positive, AT(tasks_per_gpu) },
+    { "cpus-per-task", 'c', VALUE, LINE_CPUS, parse_positive, AT(cpus_per_task) },
+    { "cpus-per-gpu", 0, VALUE, LINE_CPUS, parse_positive, AT(cpus_per_gpu) },
+    { "mincpus", 0, VALUE, LINE_CPUS, parse_positive, AT(cpus_per_node) },
+    { "gpus", 'G', VALUE, LINE_GPUS, parse_gpus, AT(gpus) },
+    { "gpus-per-node", 0, VALUE, LINE_GPUS, parse_gpus, AT(gpus_per_node) },
+    { "gpus-per-socket", 0, VALUE, LINE_GPUS, parse_gpus, AT(gpus_per_socket) },
+    { "gpus-per-task", 0, VALUE, LINE_GPUS, parse_gpus, AT(gpus_per_task) },
+    { "gres", 0, VALUE, BY_BERTH, parse_gres },
+    { "tres-per-task", 0, VALUE, BY_BERTH, parse_tres_per_task },
+    { "mem", 0, VALUE, LINE_MEMORY, parse_sbatch_memory, AT(mem_per_node) },
+    { "mem-per-cpu", 0, VALUE, LINE_MEMORY, parse_sbatch_memory, AT(mem_per_cpu) },
+    { "mem-per-gpu", 0, VALUE, LINE_MEMORY, parse_sbatch_memory, AT(mem_per_gpu) },
+    { "time", 't', VALUE, BY_BERTH, parse_sbatch_time },
+    { "exclusive", 0, OPTIONAL, BY_BERTH, parse_exclusive },
 
-    { "dependency", 'd', VALUE, lose_dependency },
-    { "begin", 'b', VALUE, lose_hold },
-    { "hold", 'H', SWITCH, lose_hold },
-    { "test-only", 0, SWITCH, lose_hold },
-    { "chdir", 'D', VALUE, lose_folder },
-    { "input", 'i', VALUE, lose_input },
-    { "container", 0, VALUE, lose_feature },
-    { "export-file", 0, VALUE, lose_feature },
+    { "constraint", 'C', VALUE, LINE_CONSTRAINT, parse_label, AT(constraint) },
+    { "nodelist", 'w', VALUE, LINE_NODELIST, parse_nodelist },
+    { "exclude", 'x', VALUE, LINE_EXCLUDE, parse_hosts },
+    { "partition", 'p', VALUE, BY_BERTH, parse_label, AT(site.queue) },
+    { "qos", 'q', VALUE, BY_BERTH, parse_label, AT(site.qos) },
+    { "account", 'A', VALUE, BY_BERTH, parse_label, AT(site.account) },
+    { "prefer", 0, VALUE, LINE_HOME },
+    { "wckey", 0, VALUE, LINE_HOME },
 
-    { "comment", 0, VALUE, parse_nothing },
-    { "get-user-env", 0, OPTIONAL, parse_nothing },
+    { "job-name", 'J', VALUE, BY_BERTH, parse_text, AT(name) },
+    { "export", 0, VALUE, BY_BERTH, parse_variables },
+    { "array", 'a', VALUE, BY_BERTH, parse_array, AT(array) },
+    { "signal", 0, VALUE, BY_BERTH, parse_signal },
+    { "output", 'o', VALUE, BY_BERTH, parse_sbatch_path, AT(manner.output) },
+    { "error", 'e', VALUE, BY_BERTH, parse_sbatch_path, AT(manner.error) },
+    { "input", 'i', VALUE, BY_BERTH, parse_sbatch_path, AT(manner.input) },
+    { "open-mode", 0, VALUE, BY_BERTH, parse_open_mode, AT(manner.appends) },
+    { "chdir", 'D', VALUE, BY_BERTH, parse_folder },
+    { "workdir", 0, VALUE, BY_BERTH, parse_folder },
+    { "mail-type", 0, VALUE, BY_BERTH, parse_mail_type },
+    { "mail-user", 0, VALUE, BY_BERTH, parse_label, AT(mail.user) },
+    { "dependency", 'd', VALUE, BY_BERTH, parse_dependency },
+    { "begin", 'b', VALUE, BY_BERTH, parse_label, AT(course.begin) },
+    { "hold", 'H', SWITCH, BY_BERTH, parse_switch, AT(course.hold) },
+    { "wait", 'W', SWITCH, BY_BERTH, parse_switch, AT(course.waits) },
+    { "test-only", 0, SWITCH, BY_BERTH, parse_switch, AT(course.tests_only) },
+    { "parsable", 0, SWITCH, BY_BERTH, parse_switch, AT(course.parsable) },
+    { "quiet", 'Q', SWITCH, BY_BERTH, parse_switch, AT(course.quiet) },
+    { "clusters", 'M', VALUE, BY_BERTH, parse_clusters },
+    { "cluster", 0, VALUE, BY_BERTH, parse_clusters },
+    { "wrap", 0, VALUE, BY_BERTH, parse_wrap },
+    { "ignore-pbs", 0, SWITCH, BY_BERTH, parse_switch, AT(ignores_pbs) },
+    { "export-file", 0, VALUE, BY_BERTH, refuse_file },
+    { "nodefile", 'F', VALUE, BY_BERTH, refuse_file },
 
-    { "parsable", 0, SWITCH, parse_nothing },
-    { "quiet", 'Q', SWITCH, parse_nothing },
-    { "verbose", 'v', SWITCH, parse_nothing },
+    /* A job has its login environment and limits there, and is cancelled if a dependency fails. */
+    { "get-user-env", 0, OPTIONAL, BY_BERTH },
+    { "propagate", 0, OPTIONAL, BY_BERTH },
+    { "kill-on-invalid-dep", 0, VALUE, BY_BERTH },
+    { "verbose", 'v', SWITCH, BY_BERTH },
 
-    // clang-format off
-    { "acctg-freq" }, { "batch" }, { "bb" }, { "bbf" }, { "cluster" }, { "cluster-constraint" },
-    { "clusters", 'M' }, { "consolidate-segments", 0, SWITCH }, { "container-id" },
-    { "contiguous", 0, SWITCH }, { "core-spec", 'S' }, { "cores-per-socket" }, { "cpu-freq" },
-    { "deadline" }, { "delay-boot" }, { "distribution", 'm' }, { "exclude", 'x' }, { "extra" },
-    { "extra-node-info", 'B' }, { "gid" }, { "gpu-bind" }, { "gpu-freq" }, { "gres-flags" },
-    { "hint" }, { "kill-on-invalid-dep" }, { "licenses", 'L' },
-    { "mcs-label" }, { "mem-bind" }, { "network" }, { "nice", 0, OPTIONAL },
-    { "no-kill", 'k', OPTIONAL }, { "no-requeue", 0, SWITCH }, { "nodefile", 'F' },
-    { "nodelist", 'w' }, { "ntasks-per-core" }, { "ntasks-per-socket" },
-    { "oom-kill-step", 0, OPTIONAL }, { "overcommit", 'O', SWITCH },
-    { "oversubscribe", 's', SWITCH }, { "power" }, { "prefer" }, { "priority" }, { "profile" },
-    { "propagate", 0, OPTIONAL }, { "reboot", 0, SWITCH }, { "requeue", 0, OPTIONAL },
-    { "reservation" }, { "resv-ports", 0, OPTIONAL }, { "segment" },
-    { "spread-job", 0, SWITCH }, { "spread-segments", 0, SWITCH }, { "stepmgr", 0, SWITCH },
-    { "switches" }, { "thread-spec" }, { "threads-per-core" }, { "time-min" }, { "tmp" },
-    { "tres-bind" }, { "uid" }, { "use-min-nodes", 0, SWITCH }, { "wait", 'W', SWITCH },
-    { "wait-all-nodes" }, { "wckey" }, { "wrap" },
-    // clang-format on
+    /* These say when and where it runs, or how srun lays out its tasks, and not what it computes.
+     */
+    { "sockets-per-node", 0, VALUE, LINE_HARMLESS, parse_positive, AT(sockets_per_node) },
+    { "acctg-freq", 0, VALUE, LINE_HARMLESS },
+    { "comment", 0, VALUE, LINE_HARMLESS },
+    { "consolidate-segments", 0, SWITCH, LINE_HARMLESS },
+    { "contiguous", 0, SWITCH, LINE_HARMLESS },
+    { "cores-per-socket", 0, VALUE, LINE_HARMLESS },
+    { "cpu-freq", 0, VALUE, LINE_HARMLESS },
+    { "delay-boot", 0, VALUE, LINE_HARMLESS },
+    { "distribution", 'm', VALUE, LINE_HARMLESS },
+    { "extra", 0, VALUE, LINE_HARMLESS },
+    { "extra-node-info", 'B', VALUE, LINE_HARMLESS },
+    { "gpu-bind", 0, VALUE, LINE_HARMLESS },
+    { "gpu-freq", 0, VALUE, LINE_HARMLESS },
+    { "gres-flags", 0, VALUE, LINE_HARMLESS },
+    { "hint", 0, VALUE, LINE_HARMLESS },
+    { "mcs-label", 0, VALUE, LINE_HARMLESS },
+    { "mem-bind", 0, VALUE, LINE_HARMLESS },
+    { "network", 0, VALUE, LINE_HARMLESS },
+    { "nice", 0, OPTIONAL, LINE_HARMLESS },
+    { "no-kill", 'k', OPTIONAL, LINE_HARMLESS },
+    { "no-requeue", 0, SWITCH, LINE_HARMLESS },
+    { "ntasks-per-core", 0, VALUE, LINE_HARMLESS },
+    { "ntasks-per-socket", 0, VALUE, LINE_HARMLESS },
+    { "oom-kill-step", 0, OPTIONAL, LINE_HARMLESS },
+    { "oversubscribe", 's', SWITCH, LINE_HARMLESS },
+    { "power", 0, VALUE, LINE_HARMLESS },
+    { "priority", 0, VALUE, LINE_HARMLESS },
+    { "profile", 0, VALUE, LINE_HARMLESS },
+    { "reboot", 0, SWITCH, LINE_HARMLESS },
+    { "requeue", 0, OPTIONAL, LINE_HARMLESS },
+    { "segment", 0, VALUE, LINE_HARMLESS },
+    { "spread-job", 0, SWITCH, LINE_HARMLESS },
+    { "spread-segments", 0, SWITCH, LINE_HARMLESS },
+    { "stepmgr", 0, SWITCH, LINE_HARMLESS },
+    { "switches", 0, VALUE, LINE_HARMLESS },
+    { "threads-per-core", 0, VALUE, LINE_HARMLESS },
+    { "time-min", 0, VALUE, LINE_HARMLESS },
+    { "tres-bind", 0, VALUE, LINE_HARMLESS },
+    { "use-min-nodes", 0, SWITCH, LINE_HARMLESS },
+    { "wait-all-nodes", 0, VALUE, LINE_HARMLESS },
+
+    { "batch", 0, VALUE, LINE_OWN },
+    { "bb", 0, VALUE, LINE_OWN },
+    { "bbf", 0, VALUE, LINE_OWN },
+    { "cluster-constraint", 0, VALUE, LINE_OWN },
+    { "container", 0, VALUE, LINE_OWN },
+    { "container-id", 0, VALUE, LINE_OWN },
+    { "core-spec", 'S', VALUE, LINE_OWN },
+    { "deadline", 0, VALUE, LINE_OWN },
+    { "gid", 0, VALUE, LINE_OWN },
+    { "licenses", 'L', VALUE, LINE_OWN },
+    { "overcommit", 'O', SWITCH, LINE_OWN },
+    { "reservation", 0, VALUE, LINE_OWN },
+    { "resv-ports", 0, OPTIONAL, LINE_OWN },
+    { "thread-spec", 0, VALUE, LINE_OWN },
+    { "tmp", 0, VALUE, LINE_OWN },
+    { "uid", 0, VALUE, LINE_OWN },
 };
+
+static int take_unknown(struct arena *arena, const char *name, const struct sbatch_option **found,
+                        struct error *err)
+{
+    const char *dashed = texts_join(arena, text_split(arena, name, '_'), "-");
+
+    if (!text_made_of(name, LOWER_CASE DIGITS "-_"))
+        return fail(err, ERROR_INVALID, "sbatch has no option --%s; its names are in lower case",
+                    name);
+
+    for (size_t i = 0; i < COUNT(options); i++)
+        if (text_is_slip(dashed, options[i].name))
+            return fail(err, ERROR_INVALID, "sbatch has no option --%s; did you mean --%s?", name,
+                        options[i].name);
+
+    *found = arena_copy(arena, &(struct sbatch_option){ name, .takes = UNKNOWN }, sizeof **found);
+    return 0;
+}
 
 /* A long option may be cut to any start that no other shares. */
 static int find_long(struct arena *arena, const char *name, const struct sbatch_option **found,
@@ -114,11 +184,8 @@ static int find_long(struct arena *arena, const char *name, const struct sbatch_
             return 0;
         LIST_ADD(arena, candidates, options[i].name);
     }
-    if (candidates.count == 0 && !text_equal(name, text_lower(arena, name)))
-        return fail(err, ERROR_INVALID, "sbatch has no option --%s; its names are in lower case",
-                    name);
     if (candidates.count == 0)
-        return fail(err, ERROR_INVALID, "sbatch has no option --%s", name);
+        return take_unknown(arena, name, found, err);
     if (candidates.count > 1)
         return fail(err, ERROR_INVALID, "--%s could be --%.200s", name,
                     texts_join(arena, candidates, ", --"));
@@ -172,11 +239,18 @@ static int read_directive(struct arena *arena, struct texts words, struct reques
                             option->name);
             value = words.items[at];
         }
-        if (!option->parse)
-            texts_add_once(arena, &request->unused, text_format(arena, "--%s", option->name));
-        else if (option->parse(arena, text_or(value, ""), (char *)request + option->offset, err)
-                 < 0)
+        if (!value && option->takes == UNKNOWN && at + 1 < words.count
+            && *words.items[at + 1] != '-')
+            value = words.items[++at];
+        if (option->parse
+            && option->parse(arena, text_or(value, ""), (char *)request + option->offset, err) < 0)
             return fail_within(err, "--%s", option->name);
+        if (option->kind != BY_BERTH)
+            request_add_line(arena, request,
+                             (struct header_line){ option->kind,
+                                                   text_format(arena, "--%s", option->name),
+                                                   option->takes == SWITCH ? NULL : value },
+                             false);
     }
     if (!!request->mem_per_node + !!request->mem_per_cpu + !!request->mem_per_gpu > 1)
         return fail(err, ERROR_INVALID,
@@ -184,11 +258,23 @@ static int read_directive(struct arena *arena, struct texts words, struct reques
     return 0;
 }
 
+bool sbatch_takes_next(struct arena *arena, const char *word)
+{
+    const struct sbatch_option *option = options;
+    const char *value;
+
+    if (find_option(arena, word, &option, &value, &(struct error){ 0 }) < 0)
+        return false;
+    if (value && *value && option->takes == SWITCH && word[1] != '-')
+        return sbatch_takes_next(arena, text_format(arena, "-%s", value));
+    return !value && option->takes == VALUE;
+}
+
 int sbatch_read(struct arena *arena, struct directives directives, struct request *request,
                 struct error *err)
 {
     request->manner.dialect = directives.count > 0 ? "slurm" : NULL;
-    request->constraint_option = "--constraint=";
+    request->course.inherits_all = true;
     FOR_EACH (directive, directives) {
         request->directive = directive;
         if (read_directive(arena, directive->words, request, err) < 0)

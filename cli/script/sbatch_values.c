@@ -2,21 +2,25 @@
 
 #include <string.h>
 
+#include "berth/base/hostlist.h"
 #include "berth/base/limits.h"
 #include "script/values.h"
 
 int parse_node_range(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct texts ranges = text_split(arena, text, ',');
-    int64_t *least = out, first, last, step;
+    struct request *request = out;
+    int64_t *least = &request->nodes, first, last, step;
 
     *least = LIMIT_COUNT;
+    request->most_nodes = 0;
     FOR_EACH (range, ranges) {
         if (parse_positive(arena, text_until(arena, *range, "-"), &first, err) < 0)
             return -1;
         if (!read_range(arena, *range, &first, &last, &step))
             return fail(err, ERROR_INVALID, "'%s' is not a range such as 2-4", text);
         *least = MIN(*least, first);
+        request->most_nodes = MAX(request->most_nodes, last);
     }
     return 0;
 }
@@ -35,13 +39,15 @@ int parse_sbatch_memory(struct arena *arena, const char *text, void *out, struct
 
 int parse_sbatch_time(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    int64_t *seconds = out;
+    struct request *request = out;
+    int64_t *seconds = &request->time_s;
 
     *seconds = 0;
     if (!texts_have(TEXTS("unlimited", "infinite", "-1"), text_lower(arena, text))
         && parse_slurm_time(arena, text, seconds, err) < 0)
         return -1;
     *seconds = DIVIDE_UP(*seconds, 60) * 60;
+    request->longest = *seconds == 0;
     return *seconds > LIMIT_TIME_S ? fail(err, ERROR_INVALID, "'%s' is more than a year", text) : 0;
 }
 
@@ -78,24 +84,33 @@ int parse_gres(struct arena *arena, const char *text, void *out, struct error *e
     struct texts items = text_words(arena, text, ",");
 
     request->gres = (struct gpu_ask){ 0 };
+    request_add_line(arena, request, (struct header_line){ .option = "--gres", "" }, false);
     FOR_EACH (item, items) {
         struct texts parts = text_split(arena, text_or(text_after(*item, "gres/"), *item), ':');
         const char *name = text_lower(arena, parts.items[0]);
         struct texts rest = { .items = parts.items + 1, .count = parts.count - 1 };
 
+        struct header_line line = { LINE_GPUS, "--gres", texts_join(arena, parts, ":") };
+
         if (text_equal(name, "gpu")) {
+            line.value = text_format(arena, "gpu%s", line.value + strlen("gpu"));
             if (request->gres.count > 0)
                 return fail(err, ERROR_INVALID, "Berth cannot mix two types of GPU in one job");
             if (read_gpu_ask(arena, rest, &request->gres, err) < 0)
                 return -1;
+        } else if (texts_have(TEXTS("shard", "mps"), name)) { /* a share of one GPU */
+            request->gres.count = MAX(1, request->gres.count);
+            request->gres.type = rest.count > 1 ? rest.items[0] : request->gres.type;
         } else if (strstr(name, "gpumem") || strstr(name, "vram")) {
             if (parse_gb(arena, *LIST_LAST(parts), &request->gres.memory_gb, err) < 0)
                 return -1;
         } else if (text_after(name, "gpu")) {
             return fail(err, ERROR_INVALID, "'%s' is not of the form gpu:2 or gpu:a100:2", *item);
-        } else if (!text_equal(name, "none")) {
-            texts_add_once(arena, &request->unused, text_format(arena, "--gres=%s", *item));
+        } else {
+            line.kind = LINE_OWN;
         }
+        if (!text_equal(name, "none"))
+            request_add_line(arena, request, line, true);
     }
     return 0;
 }
@@ -109,19 +124,23 @@ int parse_tres_per_task(struct arena *arena, const char *text, void *out, struct
     FOR_EACH (item, items) {
         struct texts parts = text_words(arena, text_lower(arena, *item), "/:=");
         const char *plain = texts_join(arena, parts, ":"), *value;
+        struct header_line line = { LINE_OWN, "--tres-per-task", *item };
         int status = 0;
 
-        if ((value = text_after(plain, "cpu:")))
+        if ((value = text_after(plain, "cpu:"))) {
+            line = (struct header_line){ LINE_CPUS, "--cpus-per-task", value };
             status = parse_positive(arena, value, &request->cpus_per_task, err);
-        else if ((value = text_equal(plain, "gres:gpu") ? "1" : text_after(plain, "gres:gpu:")))
+        } else if ((value = text_equal(plain, "gres:gpu") ? "1" : text_after(plain, "gres:gpu:"))) {
+            line = (struct header_line){ LINE_GPUS, "--gpus-per-task", value };
             status = parse_gpus(arena, value, &request->gpus_per_task, err);
-        else if (text_after(plain, "gres:") || text_after(plain, "license:"))
-            texts_add_once(arena, &request->unused,
-                           text_format(arena, "--tres-per-task=%s", *item));
-        else
+        } else if (text_after(plain, "gres:shard")) {
+            request->gres.count = MAX(1, request->gres.count);
+        } else if (!text_after(plain, "gres:") && !text_after(plain, "license:")) {
             return fail(err, ERROR_INVALID, "'%s' is not of the form cpu=4 or gres/gpu=1", *item);
+        }
         if (status < 0)
             return -1;
+        request_add_line(arena, request, line, line.kind == LINE_OWN);
     }
     return 0;
 }
@@ -132,16 +151,47 @@ int parse_sbatch_path(struct arena *arena, const char *text, void *out, struct e
                        err);
 }
 
-int parse_ignore_pbs(struct arena *arena, const char *text, void *out, struct error *err)
+static int read_hosts(struct arena *arena, const char *text, struct texts *hosts, struct error *err)
 {
-    ((struct request *)out)->ignores_pbs = true;
+    if (strchr(text, '/'))
+        return refuse_file(arena, text, NULL, err);
+    if (!hostlist_expand(arena, text, hosts) && *text)
+        return fail(err, ERROR_INVALID,
+                    "'%.80s' is not a list of up to %d nodes, such as gpu[01-04],gpu07", text,
+                    LIMIT_HOSTS);
     return 0;
 }
 
+int parse_hosts(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return read_hosts(arena, text, &(struct texts){ 0 }, err);
+}
+
+int parse_nodelist(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct texts hosts = { 0 };
+    int result = read_hosts(arena, text, &hosts, err);
+
+    ((struct request *)out)->named_nodes = (int64_t)hosts.count;
+    return result;
+}
+
+int refuse_file(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return fail(err, ERROR_INVALID,
+                "the cluster's sbatch could not read %.200s; put what that lists into --export, "
+                "--nodelist or --exclude",
+                text);
+}
+
+/* "=user" still shares a node with one's own jobs. */
 int parse_exclusive(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    ((struct request *)out)->exclusive =
-        !*text; /* "=user" still shares a node with one's own jobs */
+    struct request *request = out;
+
+    request->exclusive = !*text;
+    request_add_line(arena, request, (struct header_line){ LINE_HARMLESS, "--exclusive", text },
+                     false);
     return 0;
 }
 

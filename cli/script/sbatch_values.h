@@ -5,9 +5,8 @@
 #include "script/request.h"
 
 /* Into an int64_t. */
-parse_fn parse_node_range;    /* "2-4" or "2,4,8": the least */
+
 parse_fn parse_sbatch_memory; /* MiB, or NONE for "0" */
-parse_fn parse_sbatch_time;   /* seconds, in whole minutes; 0 for unlimited */
 
 /* Into a const char *. */
 parse_fn parse_sbatch_path;
@@ -19,6 +18,12 @@ parse_fn parse_open_mode;
 parse_fn parse_gpus;
 
 /* Into the whole struct request. */
-parse_fn parse_gres, parse_tres_per_task, parse_exclusive, parse_ignore_pbs;
+parse_fn parse_node_range;  /* "2-4" or "2,4,8" */
+parse_fn parse_sbatch_time; /* in whole minutes */
+parse_fn parse_gres, parse_tres_per_task, parse_exclusive, parse_nodelist;
+
+/* Into nothing. */
+parse_fn parse_hosts;
+parse_fn refuse_file; /* for an option that sbatch would read a file for */
 
 #endif

@@ -5,15 +5,11 @@
 #include "berth/model/tasks.h"
 #include "script/request.h"
 
-parse_fn parse_nothing;   /* for what changes nothing about the job */
-parse_fn parse_label;     /* into a const char *; an empty one is NULL */
-parse_fn parse_array;     /* "0-20:5%2", into a struct array_line */
-parse_fn parse_signal;    /* into the whole struct request */
-parse_fn parse_variables; /* "A=b,C", into a struct texts: those that have a value */
-
-/* Into the whole struct request: a warning, for options without which the job means something
- * else. */
-parse_fn lose_dependency, lose_hold, lose_folder, lose_input, lose_feature;
+parse_fn parse_nothing; /* for what changes nothing about the job */
+parse_fn parse_label;   /* into a const char *; an empty one is NULL */
+parse_fn parse_array;   /* "0-20:5%2", into a struct array_line */
+parse_fn parse_signal;  /* into the whole struct request */
+parse_fn parse_switch;  /* into a bool: true, unless the value says no */
 
 /* The items of "a=1, b='2,3'", without their quotes. Empty ones are kept. */
 struct texts split_list(struct arena *arena, const char *text);

@@ -10,7 +10,10 @@
 #include "berth/os/log.h"
 #include "client/follow.h"
 #include "output/terminal.h"
-#include "script/header.h"
+#include "submit/begin.h"
+#include "submit/dependencies.h"
+#include "submit/first_folder.h"
+#include "submit/inherit.h"
 #include "submit/left_out.h"
 #include "submit/notifications.h"
 #include "submit/workdir.h"
@@ -44,10 +47,13 @@ static int parse_after(struct arena *arena, const char *text, void *out, struct 
 {
     struct texts ids = text_words(arena, text, ",:" BLANKS); /* as `submit` prints a group's, too */
 
-    FOR_EACH (id, ids)
-        if (parse_reference(arena, *id, &(struct reference){ 0 }, err) < 0)
+    struct reference id;
+
+    FOR_EACH (word, ids) {
+        if (parse_reference(arena, *word, &id, err) < 0)
             return -1;
-    texts_add_all(arena, out, ids);
+        texts_add_once(arena, out, reference_text(arena, id));
+    }
     return ids.count > 0
                ? 0
                : fail(err, ERROR_INVALID, "it is empty; did the job before fail to be submitted?");
@@ -55,9 +61,23 @@ static int parse_after(struct arena *arena, const char *text, void *out, struct 
 
 static int parse_takes(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    return parse_take(arena, text, &(struct take){ 0 }, err) < 0
-               ? -1
-               : parse_texts(arena, text, out, err);
+    struct take take;
+
+    if (parse_take(arena, text, &take, err) < 0)
+        return -1;
+    if (strchr(text, ':'))
+        text = text_format(arena, "%s%s", reference_text(arena, take.of), strchr(text, ':'));
+    return parse_texts(arena, text, out, err);
+}
+
+/* Into the whole spec. */
+static int parse_limit(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct spec *spec = out;
+
+    spec->resources.time_s = 0;
+    spec->needs.longest = texts_have(TEXTS("0", "unlimited"), text_lower(arena, text));
+    return spec->needs.longest ? 0 : parse_time_limit(arena, text, &spec->resources.time_s, err);
 }
 
 static int parse_preference(struct arena *arena, const char *text, void *out, struct error *err)
@@ -93,8 +113,8 @@ const struct flag request_flags[] = {
     { "--cpus", "N", parse_positive, AT(spec.resources.cpus), "CPUs in all" },
     { "--mem", "SIZE", parse_mib, AT(spec.resources.mem_mib), "memory in all, such as 40G" },
     { "--nodes", "N", parse_positive, AT(spec.resources.nodes), "spread it over this many nodes" },
-    { "--time", "TIME", parse_time_limit, AT(spec.resources.time_s),
-      "its limit: 4h, 1h30m, or as in Slurm" },
+    { "--time", "TIME", parse_limit, AT(spec),
+      "its limit: 4h, 1h30m, or as in Slurm; 0 for the longest allowed" },
     { "--cluster", "A[,B]", parse_names, AT(spec.clusters), "only these clusters" },
     { "--offer", "NAME", parse_name, AT(spec.needs.offer), "only this offer" },
     { "--account", "NAME", parse_name, AT(spec.needs.account),
@@ -143,6 +163,13 @@ const struct flag job_flags[] = {
       "N tasks side by side, sharing the GPUs, CPUs and memory asked for" },
     { "--after", "ID[,ID]", parse_after, AT(spec.policy.after),
       "when these jobs or groups have succeeded, and with their files" },
+    { "--after-any", "ID[,ID]", parse_after, AT(spec.policy.after_any),
+      "the same, when they have ended in any way" },
+    { "--after-fail", "ID[,ID]", parse_after, AT(spec.policy.after_fail),
+      "the same, but only if they end without success" },
+    { "--begin", "TIME", parse_begin, AT(spec.policy.begin_at),
+      "not before then: 2h, 22:00, tomorrow or 2027-03-01T08:00" },
+    { "--hold", NULL, NULL, AT(spec.policy.hold), "not until `berth release`" },
     { "--retry", "N", parse_count, AT(spec.policy.retry),
       "after a failure, try again up to N times" },
     { "--resume", "N", parse_count, AT(spec.policy.resume),
@@ -158,13 +185,15 @@ const struct flag job_flags[] = {
 const struct job_settings job_defaults = { .spec.resources.gpus = NONE };
 
 /* A script keeps its place in the folder, so that it finds what lies beside it. */
-static const char *place_in_folder(struct arena *arena, const char *path, const struct scan *scan)
+static const char *place_in_folder(struct arena *arena, const struct job_source *source,
+                                   const struct scan *scan)
 {
+    const char *path = source->path;
     const char *parent = text_or(path_real(arena, path_parent(arena, path)), "");
     const char *inside =
         text_after(path_join(arena, parent, path_base(path)), path_join(arena, scan->root, ""));
 
-    return *parent && inside
+    return source->is_a_file && *parent && inside
                ? inside
                : path_join(arena, path_join(arena, text_or(scan->start, ""), ".berth"),
                            path_base(path));
@@ -196,7 +225,7 @@ static void warn(struct arena *arena, const char *path, const struct header *hea
     FOR_EACH (warning, header->warnings)
         log_line("warning: %s: %s", path, *warning);
     if (header->unused.count > 0)
-        log_line("note: %s: not passed on to the cluster: %s", path,
+        log_line("note: %s: Berth sends no mail for %s", path,
                  texts_join(arena, header->unused, ", "));
 }
 
@@ -235,34 +264,93 @@ int draft_secrets(struct arena *arena, struct draft *draft, struct error *err)
     return secrets_check(&draft->spec, &draft->secrets, err);
 }
 
-static void fill_spec(const struct invocation *call, const char *script,
-                      const struct header *header, struct draft *draft)
+bool names_predecessors(const struct job_settings *settings)
 {
-    const struct spec *given = &((const struct job_settings *)call->settings)->spec;
-    const char *first = call->args.items[0];
-    bool is_script = !call->after_dashes;
-    struct arena *arena = call->arena;
-    struct spec *spec = &draft->spec;
+    const struct policy *policy = &settings->spec.policy;
+
+    return policy->after.count + policy->after_any.count + policy->after_fail.count
+               + settings->from.count
+           > 0;
+}
+
+/* With one task at a time in one folder, each finds what the last has left. */
+static bool is_a_chain(const struct spec *given, const struct header *header)
+{
+    return !given->tasks.array && !names_an_index(given) && given->tasks.pack <= 1
+           && header->array.tasks > 1 && text_equal(strchr(header->array.text, '%'), "%1");
+}
+
+static struct manner manner_of(const struct spec *given, const struct job_source *source,
+                               const struct header *header)
+{
+    struct manner manner = header->manner;
+
+    manner.signal = text_or(given->manner.signal, manner.signal);
+    manner.folder = given->chdir ? NULL : manner.folder;
+    manner.berth_ids = source->typed;
+    if (source->typed && !source->typed->for_qsub && !manner.output)
+        manner.output = header->array.tasks ? "slurm-%A_%a.out" : "slurm-%j.out";
+    return manner;
+}
+
+static void fill_variables(struct arena *arena, const struct spec *given,
+                           const struct job_source *source, const struct header *header,
+                           struct spec *spec)
+{
+    struct texts inherited = inherit_variables(arena, header, source->script,
+                                               source->typed && header->course.inherits_all),
+                 names = { 0 };
+
+    spec->variables = (struct texts){ 0 };
+    FOR_EACH (variable, inherited) {
+        const char *name = text_until(arena, *variable, "=");
+
+        if (!texts_have(given->secrets, name)) {
+            LIST_ADD(arena, names, name);
+            LIST_ADD(arena, spec->variables, *variable);
+        }
+    }
+    if (names.count > 0 && !header->course.quiet)
+        log_line("note: it gets your %s", texts_join(arena, names, ", "));
+    texts_add_all(arena, &spec->variables, header->variables);
+    texts_add_all(arena, &spec->variables, given->variables);
+}
+
+static int fill_spec(struct arena *arena, const struct spec *given, const struct job_source *source,
+                     const struct header *header, struct spec *spec, struct error *err)
+{
+    const struct course *course = &header->course;
+    const char *usual_name = path_base(source->path ? source->path : source->argv.items[0]);
 
     *spec = *given;
     spec->resources = header->resources;
+    spec->resources.time_s = given->needs.longest ? 0 : spec->resources.time_s;
     spec->needs.site = header->site;
-    spec->manner = header->manner;
+    spec->needs.lines = header->lines;
+    spec->needs.lines.most_nodes = given->tasks.pack > 1 ? 0 : header->lines.most_nodes;
+    spec->needs.longest |= header->longest && !spec->resources.time_s;
+    spec->clusters = given->clusters.count > 0 ? given->clusters : course->clusters;
+    spec->manner = manner_of(given, source, header);
     spec->policy.notify = header->mail.moments;
-    spec->manner.signal = text_or(given->manner.signal, header->manner.signal);
+    spec->policy.hold |= course->hold;
     spec->tasks.array =
         text_or(given->tasks.array, names_an_index(given) ? NULL : header->array.text);
-    spec->name = text_or(given->name,
-                         utf8_cut(arena, utf8_inert(arena, text_or(header->name, path_base(first))),
-                                  LIMIT_JOB_NAME));
-    spec->argv = (struct texts){ .items = call->args.items + is_script,
-                                 .count = call->args.count - is_script };
-    spec->variables = header->variables;
-    texts_add_all(arena, &spec->variables, given->variables);
-    if (is_script) {
-        spec->script = bytes_of(script);
-        spec->script_path = path_base(first);
+    spec->tasks.chain = is_a_chain(given, header);
+    spec->name =
+        text_or(given->name, utf8_cut(arena, utf8_inert(arena, text_or(header->name, usual_name)),
+                                      LIMIT_JOB_NAME));
+    spec->argv = source->argv.count > 0 ? source->argv : course->arguments;
+    fill_variables(arena, given, source, header, spec);
+    if (source->path) {
+        spec->script = bytes_of(source->script);
+        spec->script_path = path_stays_inside(source->path) && !given->chdir
+                                ? source->path
+                                : path_base(source->path);
     }
+    if (!course->begin || given->policy.begin_at)
+        return 0;
+    return (text_made_of(course->begin, DIGITS ".") ? parse_qsub_begin : parse_begin)(
+        arena, course->begin, &spec->policy.begin_at, err);
 }
 
 int draft_scan(struct session *session, const struct job_settings *settings, struct draft *draft,
@@ -281,35 +369,53 @@ int draft_scan(struct session *session, const struct job_settings *settings, str
     return 0;
 }
 
-int draft_job(const struct invocation *call, struct session *session, struct draft *draft,
-              struct error *err)
+int draft_source(struct arena *arena, const struct job_settings *settings,
+                 const struct job_source *source, struct session *session, struct draft *draft,
+                 struct error *err)
 {
-    const struct job_settings *settings = call->settings;
-    const char *subject = call->after_dashes ? "the job" : call->args.items[0], *script = "";
-    struct arena *arena = call->arena;
+    const char *subject = text_or(source->path, "the job");
     struct spec *spec = &draft->spec;
     struct header header;
 
-    *draft = (struct draft){ 0 };
-    if (!call->after_dashes && draft_read_script(arena, subject, &script, err) < 0)
-        return -1;
-    if (header_read(arena, script, &settings->spec.resources, &header, err) < 0)
+    *draft = (struct draft){ .is_here = settings->here };
+    if (header_read_with(arena, source->script, source->typed, &settings->spec.resources, &header,
+                         err)
+            < 0
+        || fill_spec(arena, &settings->spec, source, &header, spec, err) < 0)
         return fail_within(err, "%s", subject);
-    fill_spec(call, script, &header, draft);
-    draft->is_here = settings->here;
-    if (session_open(arena, session, err) < 0 || place_resolve(session, settings, spec, err) < 0
+    draft->course = header.course;
+    if (session_open(arena, session, err) < 0
+        || (!names_predecessors(settings)
+            && dependencies_resolve(session, &header.course, &spec->policy, err) < 0)
+        || place_resolve(session, settings, spec, err) < 0
         || (!runs_in_place(settings) && draft_scan(session, settings, draft, err) < 0))
         return -1;
     if (draft->scan.root && spec->script.data)
-        spec->script_path = place_in_folder(arena, subject, &draft->scan);
-    if (spec_check(spec, err) < 0 || draft_secrets(arena, draft, err) < 0
+        spec->script_path = place_in_folder(arena, source, &draft->scan);
+    if ((draft->scan.root && spec->script.data
+         && first_folder_resolve(arena, &draft->scan, spec, err) < 0)
+        || spec_check(spec, err) < 0 || draft_secrets(arena, draft, err) < 0
         || (draft->scan.root
             && left_out_check(arena, spec, &draft->scan, settings->without, err) < 0))
         return fail_within(err, "%s", subject);
     warn(arena, subject, &header);
-    note_late_option(call);
     if (signer_load(arena, false, &draft->signing.signer, err) < 0
         || notify_resolve(session, settings->notify, header.mail.user, &spec->policy, err) < 0)
         return -1;
     return signing_follow(session, spec, &draft->signing, err);
+}
+
+int draft_job(const struct invocation *call, struct session *session, struct draft *draft,
+              struct error *err)
+{
+    bool is_script = !call->after_dashes;
+    struct job_source source = { is_script ? call->args.items[0] : NULL,
+                                 "",
+                                 { call->args.items + is_script, call->args.count - is_script },
+                                 .is_a_file = is_script };
+
+    if (is_script && draft_read_script(call->arena, source.path, &source.script, err) < 0)
+        return -1;
+    note_late_option(call);
+    return draft_source(call->arena, call->settings, &source, session, draft, err);
 }

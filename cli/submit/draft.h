@@ -7,6 +7,7 @@
 #include "berth/model/spec.h"
 #include "files/recall.h"
 #include "files/scan.h"
+#include "script/header.h"
 #include "submit/sign.h"
 
 struct job_settings {
@@ -22,6 +23,7 @@ struct draft {
     struct scan scan; /* empty for a job that runs in place */
     bool is_here;     /* it runs in the current folder, or in a copy of it */
     bool may_be_large;
+    struct course course; /* of its header */
 
     /* Once it is packed. */
     struct fetched_files fetched;
@@ -40,6 +42,9 @@ struct draft {
 extern const struct flag request_flags[], job_flags[];
 extern const struct job_settings job_defaults;
 
+/* Whether an option names jobs for it to come after. */
+bool names_predecessors(const struct job_settings *settings);
+
 /* Takes the values of the spec's secrets from the environment. */
 int draft_secrets(struct arena *arena, struct draft *draft, struct error *err);
 
@@ -50,7 +55,21 @@ int draft_read_script(struct arena *arena, const char *path, const char **text, 
 int draft_scan(struct session *session, const struct job_settings *settings, struct draft *draft,
                struct error *err);
 
-/* Reads the script, scans the folder, prints any warnings, and opens the session. */
+/* What a job runs. */
+struct job_source {
+    const char *path;   /* of the script, or a name for one that is no file; NULL for a command */
+    const char *script; /* "" for a command */
+    struct texts argv;
+    const struct typed_options *typed; /* or NULL */
+    bool is_a_file;
+};
+
+/* Reads its header, scans the folder, prints any warnings, and opens the session. */
+int draft_source(struct arena *arena, const struct job_settings *settings,
+                 const struct job_source *source, struct session *session, struct draft *draft,
+                 struct error *err);
+
+/* The same for the arguments of a command that TAKES_A_JOB. */
 int draft_job(const struct invocation *call, struct session *session, struct draft *draft,
               struct error *err);
 

@@ -91,9 +91,8 @@ static void print_plan(struct arena *arena, const struct series *series, const s
         printf("Where their sites allow it, it would queue on the next best clusters too.\n\n");
     if (best->shape.terms.dropped.count > 0)
         print_paragraph(
-            arena,
-            text_format(arena, "Dropped there, since its agent's profile does not have them: %s.",
-                        texts_join(arena, best->shape.terms.dropped, ", ")));
+            arena, text_format(arena, "Dropped there, since they name things of another site: %s.",
+                               texts_join(arena, best->shape.terms.dropped, ", ")));
     printf("%s", is_terminal(stdout) ? utf8_inert_lines(arena, script) : script);
 }
 
@@ -110,7 +109,7 @@ struct batch batch_of_choice(const struct spec *spec, const struct choice_view *
         .spec = spec,
         .offer = &choice->offer,
         .shape = &choice->shape,
-        .group_id = "GROUP",
+        .name = spec->name,
     };
 }
 

@@ -112,9 +112,13 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
 {
     struct arena *arena = session->arena;
 
-    /* The files are not part of it: even a shell's `2>errors` changes them between two tries. */
+    /* The files are not part of it: even a shell's `2>errors` changes them between two tries. Nor
+     * is a time to begin, which may be counted from now. */
+    struct spec lasting = draft->spec;
+
+    lasting.policy.begin_at = 0;
     const char *identity = text_format(arena, "%s %s", text_or(draft->scan.root, ""),
-                                       record_write(arena, &spec_schema, &draft->spec));
+                                       record_write(arena, &spec_schema, &lasting));
     int again = 1;
 
     if (draft->is_here)
@@ -126,6 +130,44 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
     return again;
 }
 
+int send_update(struct session *session, struct reference id, struct draft *draft,
+                struct receipt *receipt, struct error *err)
+{
+    struct call call = { "POST", reference_path(session->arena, id, "/update") };
+
+    write_call(session->arena, draft, &call);
+    return session_call(session, &call, err) < 0
+               ? -1
+               : read_receipt(session->arena, call.answer_json, receipt, err);
+}
+
+void receipt_tell(struct arena *arena, const struct receipt *receipt)
+{
+    const json_t *notes = json_object_get(receipt->json, "notes");
+
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        log_line("note: %s", text_or(json_string_value(json_array_get(notes, i)), ""));
+}
+
+int receipt_await(struct session *session, const struct receipt *receipt, struct job_views *jobs,
+                  struct error *err)
+{
+    struct reference id;
+    int status = 0;
+
+    *jobs = (struct job_views){ arena_alloc(session->arena, sizeof *jobs->items), 1 };
+    if (parse_reference(session->arena, receipt->id, &id, err) < 0
+        || (id.job ? job_await_end(session, id.job, jobs->items, NULL, err)
+                   : group_await_end(session, id.group, &(struct group_view){ 0 }, NULL, err))
+               < 0
+        || (id.group && group_tasks(session, id.group, NULL, jobs, NULL, err) < 0))
+        return -1;
+    FOR_EACH (job, *jobs)
+        if (job->state != JOB_SUCCEEDED)
+            status = MAX(status, job->exit_code > 0 ? (int)job->exit_code : 1);
+    return status;
+}
+
 int submit_draft(const struct invocation *call, struct session *session, struct draft *draft,
                  struct error *err)
 {
@@ -134,15 +176,20 @@ int submit_draft(const struct invocation *call, struct session *session, struct 
     struct receipt receipt;
     struct job_view job;
 
-    if (settings->dry_run)
+    if (settings->dry_run || draft->course.tests_only)
         return dry_run(session, draft, call->json, err);
     if (send_job(session, draft, &receipt, err) < 0)
         return -1;
     if (call->json)
-        return print_json(call->arena, receipt.json);
-    FOR_EACH (id, receipt.ids)
-        printf("%" PRId64 "\n", *id);
+        print_json(call->arena, receipt.json);
+    for (size_t i = 0; !call->json && i < receipt.ids.count; i++)
+        printf("%" PRId64 "\n", receipt.ids.items[i]);
     fflush(stdout);
+    receipt_tell(call->arena, &receipt);
+    if (draft->course.waits)
+        return receipt_await(session, &receipt, &(struct job_views){ 0 }, err);
+    if (call->json)
+        return 0;
     session->has_answered = false;
     if (receipt.group)
         log_line("Group %s has %s. Follow it with: berth show %s", receipt.group,

@@ -97,6 +97,7 @@ int signing_resume(struct session *session, struct reference id, struct spec *sp
         return -1;
     spec->tasks.only = id.job ? only : spec->tasks.only;
     signing->from = old.signature.from;
+    signing->old_nonce = old.signature.nonce;
     return 0;
 }
 

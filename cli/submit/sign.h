@@ -7,9 +7,10 @@
 #include "client/session.h"
 
 struct signing {
-    struct signer signer; /* without a key, the job goes unsigned */
-    const char *nonce;    /* the same for every try at one submission */
-    const char *from;     /* as in a signature */
+    struct signer signer;  /* without a key, the job goes unsigned */
+    const char *nonce;     /* the same for every try at one submission */
+    const char *from;      /* as in a signature */
+    const char *old_nonce; /* of the job that signing_resume() has found signed */
 };
 
 /* Without MAKE, a user who has no key gets a signer that has none. */

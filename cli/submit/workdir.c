@@ -97,7 +97,7 @@ static int add_sources(struct session *session, const struct job_settings *setti
         const char *id = text_until(session->arena, *take, ":");
 
         if (strchr(*take, ':') && !text_equal(strchr(*take, ':'), ":none")
-            && !texts_have(policy->files_of, id)
+            && !texts_have(policy_ids(session->arena, policy), id)
             && !text_equal(id, format_integer(session->arena, policy->continues)))
             texts_add_once(session->arena, &policy->after, id);
     }
@@ -107,11 +107,9 @@ static int add_sources(struct session *session, const struct job_settings *setti
 struct references chain_ids(struct arena *arena, const struct policy *policy)
 {
     struct references ids = { 0 };
-    struct texts named = { 0 };
+    struct texts named = policy_ids(arena, policy);
     struct error ignored; /* the spec's check says so */
 
-    texts_add_all(arena, &named, policy->after);
-    texts_add_all(arena, &named, policy->files_of);
     if (policy->continues)
         LIST_ADD(arena, named, format_integer(arena, policy->continues));
     FOR_EACH (id, named)

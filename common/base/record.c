@@ -43,15 +43,6 @@ const char *json_write(struct arena *arena, const json_t *json, size_t jansson_f
 
 /* Comparing. */
 
-static bool texts_equal(const struct texts *a, const struct texts *b)
-{
-    bool equal = a->count == b->count;
-
-    for (size_t i = 0; equal && i < a->count; i++)
-        equal = text_equal(a->items[i], b->items[i]);
-    return equal;
-}
-
 static bool lists_equal(const struct schema *schema, const void *a, const void *b)
 {
     struct any_list x, y;
@@ -73,7 +64,7 @@ static bool members_equal(const struct field *field, const void *a, const void *
     case FIELD_TEXT:
         return text_equal(*(const char *const *)a, *(const char *const *)b);
     case FIELD_TEXTS:
-        return texts_equal(a, b);
+        return texts_equal(*(const struct texts *)a, *(const struct texts *)b);
     case FIELD_BOOL:
         return *(const bool *)a == *(const bool *)b;
     case FIELD_BYTES:

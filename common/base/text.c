@@ -82,6 +82,19 @@ bool text_has_any(const char *text, const char *const *phrases, size_t count)
     return false;
 }
 
+bool text_is_slip(const char *typed, const char *name)
+{
+    while (*typed && *typed == *name) {
+        typed++;
+        name++;
+    }
+    if (!*typed || !*name)
+        return strlen(typed) + strlen(name) <= 1;
+    return text_equal(typed + 1, name) || text_equal(typed, name + 1)
+           || text_equal(typed + 1, name + 1)
+           || (typed[0] == name[1] && typed[1] == name[0] && text_equal(typed + 2, name + 2));
+}
+
 bool text_made_of(const char *text, const char *alphabet)
 {
     return text && *text && !text[strspn(text, alphabet)];
@@ -138,6 +151,15 @@ void texts_add_once(struct arena *arena, struct texts *texts, const char *text)
 {
     if (!texts_have(*texts, text))
         LIST_ADD(arena, *texts, text);
+}
+
+bool texts_equal(struct texts a, struct texts b)
+{
+    bool equal = a.count == b.count;
+
+    for (size_t i = 0; equal && i < a.count; i++)
+        equal = text_equal(a.items[i], b.items[i]);
+    return equal;
 }
 
 bool texts_have(struct texts texts, const char *text)

@@ -18,7 +18,7 @@ struct dialect {
 
     /* What comes before a QoS, and before a Unix group, in an option. NULL if it takes none. */
     const char *qos_option, *group_option;
-    const char *avoid_option; /* and before the nodes to keep off */
+
     const char *after_option; /* and before a job that must end first, however it ends */
 
     /* The command for an interactive job, and what follows its options: before a script, and for a
@@ -30,6 +30,22 @@ struct dialect {
 };
 
 extern const struct dialect slurm_dialect, torque_dialect, pbspro_dialect;
+
+/* Whether the script's warning goes to the scheduler as it is, which then signals the job's steps.
+ */
+bool slurm_warns_steps(const struct batch *batch, const struct warning *warning);
+
+/* Returns false if the job wants no warning. */
+bool batch_warning(struct arena *arena, const struct batch *batch, struct warning *warning);
+
+/* Whether the script's lines of that KIND still say what the offer is to be asked for. */
+bool lines_stand(const struct batch *batch, enum line_kind kind);
+
+/* The script's lines that state no figure and that apply here; not those inside chunks. */
+struct line_list lines_passed(struct arena *arena, const struct batch *batch);
+
+/* The options that --option has for this cluster. */
+struct texts user_options(struct arena *arena, const struct batch *batch);
 
 /* NULL if there is none of that name. */
 const struct dialect *dialect_of(const char *scheduler);

@@ -1,6 +1,7 @@
 #include "pbs.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "berth/base/limits.h"
 
@@ -47,6 +48,54 @@ void pbs_directive(struct buf *script, const char *format, ...)
     buf_printf(script, "\n");
 }
 
+static const char *with_selector(struct arena *arena, const struct header_line *line,
+                                 const char *selector)
+{
+    struct texts chunks = text_split(arena, text_until(arena, line->value, "#"), '+');
+
+    FOR_EACH (chunk, chunks)
+        if (strstr(*chunk, "gpus=")
+            && !strstr(text_lower(arena, *chunk), text_lower(arena, selector)))
+            *chunk = text_format(arena, "%s:%s", *chunk, selector);
+    return text_format(arena, "%s%s", texts_join(arena, chunks, "+"),
+                       line->value + strcspn(line->value, "#"));
+}
+
+bool pbs_write_own_shape(struct buf *script, const struct batch *batch, const char *selector)
+{
+    const struct header_lines *lines = &batch->spec->needs.lines;
+    const struct header_line *chunks =
+        lines_find(lines, text_equal(batch->scheduler, "torque") ? "-l nodes" : "-l select");
+
+    for (enum line_kind kind = LINE_NODES; kind <= LINE_MEMORY; kind++)
+        if (!lines_stand(batch, kind))
+            return false;
+    if ((batch->shape->whole_nodes != lines->stated.whole_nodes && !lines->gpus_unsaid)
+        || (selector && (!chunks || !strstr(chunks->value, "gpus="))))
+        return false;
+    FOR_EACH (line, lines->list) {
+        struct header_line own = *line;
+
+        own.value =
+            line == chunks && selector ? with_selector(script->arena, line, selector) : line->value;
+        if (line->kind >= LINE_NODES)
+            pbs_directive(script, "%s", line_text(script->arena, &own));
+    }
+    return true;
+}
+
+const char *pbs_chunk_items(struct arena *arena, const struct batch *batch)
+{
+    const struct header_lines *lines = &batch->spec->needs.lines;
+    struct buf items = { .arena = arena };
+
+    FOR_EACH (line, lines->list)
+        if (line_is_in_chunk(line) && line_is_for(lines, line, batch->scheduler)
+            && (line->kind != LINE_HOME || !batch->shape->terms.away))
+            buf_printf(&items, "%s", line_text(arena, line));
+    return buf_text(&items);
+}
+
 void pbs_write_opening(struct buf *script, const struct batch *batch)
 {
     if (batch->offer->partition)
@@ -57,13 +106,22 @@ void pbs_write_opening(struct buf *script, const struct batch *batch)
 
 void pbs_write_closing(struct buf *script, const struct batch *batch, const char *log)
 {
+    struct arena *arena = script->arena;
+    struct line_list passed = lines_passed(arena, batch);
+    struct texts options = user_options(arena, batch);
+
     pbs_directive(script, "-l walltime=%s", format_clock(script->arena, batch->shape->time_s));
     FOR_EACH (option, batch->offer->options)
+        pbs_directive(script, "%s", *option);
+    FOR_EACH (line, passed)
+        pbs_directive(script, "%s", line_quoted(arena, line));
+    FOR_EACH (option, options)
         pbs_directive(script, "%s", *option);
 
     /* These come last, so that no option of the offer can undo them. A job is not told that it is
      * a rerun, so the gate would turn it away. */
-    pbs_directive(script, "-N " BATCH_NAME_PREFIX "%s", batch->token);
+    pbs_directive(script, "-N " BATCH_NAME_PREFIX "%s",
+                  batch_tag(arena, batch->token, batch->name));
     pbs_directive(script, "-r n -m n");
     if (batch->spec->policy.interactive)
         return;

@@ -25,6 +25,13 @@ const char *pbs_size(struct arena *arena, int64_t mib); /* "32gb" */
 
 PRINTF_LIKE(2) void pbs_directive(struct buf *script, const char *format, ...);
 
+/* Writes the script's own lines for its figures, if they all stand, with SELECTOR added to each
+ * chunk that lacks it. That may be NULL. Returns whether it did. */
+bool pbs_write_own_shape(struct buf *script, const struct batch *batch, const char *selector);
+
+/* The script's items inside a chunk that are no figures, each after its ':'. */
+const char *pbs_chunk_items(struct arena *arena, const struct batch *batch);
+
 /* What comes before a dialect's own directives, and what comes after. No directive can follow. */
 void pbs_write_opening(struct buf *script, const struct batch *batch);
 void pbs_write_closing(struct buf *script, const struct batch *batch, const char *log);

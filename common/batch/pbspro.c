@@ -16,10 +16,11 @@ static const char *selection(struct arena *arena, const struct chunk *chunk,
         buf_printf(&text, ":mem=%s", pbs_size(arena, batch->shape->mem_per_node_mib));
     if (chunk->gpus && batch->offer->gres)
         buf_printf(&text, ":%s", batch->offer->gres);
+    buf_printf(&text, "%s", pbs_chunk_items(arena, batch));
     return buf_text(&text);
 }
 
-static void write_directives(struct buf *script, const struct batch *batch, const char *log)
+static void write_shape(struct buf *script, const struct batch *batch)
 {
     struct arena *arena = script->arena;
     struct chunks chunks = pbs_chunks(arena, batch->shape);
@@ -32,10 +33,16 @@ static void write_directives(struct buf *script, const struct batch *batch, cons
     if (batch->shape->whole_nodes)
         LIST_ADD(arena, place, "exclhost");
 
-    pbs_write_opening(script, batch);
     pbs_directive(script, "-l select=%s", texts_join(arena, select, "+"));
     if (place.count > 0)
         pbs_directive(script, "-l place=%s", texts_join(arena, place, ":"));
+}
+
+static void write_directives(struct buf *script, const struct batch *batch, const char *log)
+{
+    pbs_write_opening(script, batch);
+    if (!pbs_write_own_shape(script, batch, batch->shape->gpus ? batch->offer->gres : NULL))
+        write_shape(script, batch);
     pbs_write_closing(script, batch, log);
 
     /* PBS Pro signals children before their parents, so a job can catch the signal and exit before

@@ -2,12 +2,33 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
+#include "berth/base/crypto.h"
 #include "berth/os/file.h"
 #include "berth/wire/protocol.h"
 #include "dialect.h"
-#include "foreign.h"
+#include "surroundings.h"
+#include "variables.h"
+
+#define NAME_IN_TAG 40 /* bytes */
+
+const char *batch_tag(struct arena *arena, const char *token, const char *name)
+{
+    struct buf tag = { .arena = arena };
+
+    buf_printf(&tag, "%s%s", token, name ? "-" : "");
+    for (size_t i = 0; name && name[i] && i < NAME_IN_TAG; i++)
+        buf_add(&tag, strchr(LETTERS DIGITS "._-", name[i]) ? &name[i] : "_", 1);
+    return buf_text(&tag);
+}
+
+const char *batch_token(struct arena *arena, const char *scheduler_name)
+{
+    const char *tag = text_after(scheduler_name, BATCH_NAME_PREFIX);
+    const char *token = tag ? text_until(arena, tag, "-") : NULL;
+
+    return is_hex(token, TOKEN_LENGTH) ? token : NULL;
+}
 
 const char *batch_folder(struct arena *arena, const char *work_dir, const char *job_id,
                          const char *token)
@@ -28,8 +49,10 @@ const char *batch_seat(struct arena *arena, const char *folder, int64_t seat)
 const char *batch_script_path(struct arena *arena, const struct spec *spec, const char *folder)
 {
     /* A folder of the user's own is not ours to write in. */
-    return spec->chdir ? path_join(arena, folder, "script")
-                       : path_join(arena, ".", spec_script_from_start(arena, spec));
+    if (spec->chdir)
+        return path_join(arena, folder, "script");
+    return *batch_enter(arena, spec) ? text_format(arena, "%s/work/%s", folder, spec->script_path)
+                                     : path_join(arena, ".", spec_script_from_start(arena, spec));
 }
 
 struct texts batch_interpreter(struct arena *arena, const struct spec *spec)
@@ -94,7 +117,7 @@ bool batch_takes_group(const char *scheduler)
     return dialect_of(scheduler) && dialect_of(scheduler)->group_option;
 }
 
-/* The offer with all that is added for this one job. What comes later wins. */
+/* The offer with this one job's terms. */
 static struct offer offer_for_job(struct arena *arena, const struct batch *batch,
                                   const struct dialect *dialect)
 {
@@ -103,35 +126,37 @@ static struct offer offer_for_job(struct arena *arena, const struct batch *batch
 
     offer.account = text_or(terms->account, offer.account);
     offer.options = (struct texts){ 0 };
-    if (offer.feature)
-        LIST_ADD(arena, offer.options, text_format(arena, "--constraint=%s", offer.feature));
+
     if (terms->qos && dialect->qos_option)
         LIST_ADD(arena, offer.options, text_format(arena, "%s%s", dialect->qos_option, terms->qos));
     if (terms->group_list && dialect->group_option)
         LIST_ADD(arena, offer.options,
                  text_format(arena, "%s%s", dialect->group_option, terms->group_list));
-    if (terms->avoid && dialect->avoid_option)
-        LIST_ADD(arena, offer.options,
-                 text_format(arena, "%s%s", dialect->avoid_option, terms->avoid));
+
     texts_add_all(arena, &offer.options, batch->offer->options);
-    FOR_EACH (option, batch->spec->options)
-        if (strcasecmp(text_until(arena, *option, ":"), batch->cluster) == 0)
-            LIST_ADD(arena, offer.options, strchr(*option, ':') + 1);
+
     return offer;
+}
+
+bool batch_warning(struct arena *arena, const struct batch *batch, struct warning *warning)
+{
+    const char *signal = batch->spec->manner.signal;
+    struct error ignored; /* the spec has been checked */
+
+    return signal && parse_warning(arena, signal, warning, &ignored) == 0;
 }
 
 static void write_warning(struct buf *script, const struct batch *batch)
 {
     const struct spec *spec = batch->spec;
     struct warning warning;
-    struct error unheeded; /* the spec has been checked */
 
-    if (!spec->manner.signal
-        || parse_warning(script->arena, spec->manner.signal, &warning, &unheeded) < 0)
-        return;
-    buf_printf(script, "warning=%s warn_at=%" PRId64 " spares_script=%d resumes=%d\n", warning.name,
-               MAX(0, batch->shape->time_s - warning.lead_s),
-               spec->script.data && !warning.to_script, spec->policy.resume > 0);
+    if (batch_warning(script->arena, batch, &warning))
+        buf_printf(script,
+                   "warning=%s warn_at=%" PRId64 " spares_script=%d spares_steps=%d resumes=%d\n",
+                   warning.name, MAX(0, batch->shape->time_s - warning.lead_s),
+                   spec->script.data && !warning.to_script, slurm_warns_steps(batch, &warning),
+                   spec->policy.resume > 0);
 }
 
 static void write_attempt(struct buf *script, const struct batch *batch,
@@ -144,7 +169,8 @@ static void write_attempt(struct buf *script, const struct batch *batch,
                batch_quote(arena, batch_gate(arena, batch->work_dir, batch->token)));
     buf_printf(script, "submission=%s:%s\n", dialect->job_id, batch->nonce);
     buf_printf(script, "restarts=%s\n", dialect->restarts);
-    buf_printf(script, "heartbeat=%" PRId64 "\n", batch->heartbeat_s);
+    buf_printf(script, "heartbeat=%" PRId64 " node_cpus=%" PRId64 "\n", batch->heartbeat_s,
+               DIVIDE_UP(shape_cpus(batch->shape), batch->shape->nodes));
     buf_printf(script, "patience=%d pack=%" PRId64 " interactive=%d\n", GATE_WAIT_S, batch->pack,
                batch->spec->policy.interactive);
     if (batch->shape->gpus > 0)
@@ -168,8 +194,8 @@ static void write_job(struct buf *script, const struct batch *batch, const struc
                              series_index(batch->series, batch->place)));
     if (spec->start)
         buf_printf(script, "start=%s\n", batch_quote(arena, spec->start));
-    foreign_write_streams(script, batch);
-    foreign_add_variables(script, batch, dialect, &variables);
+    surroundings_write(script, batch);
+    variables_add(script, batch, dialect, &variables);
     texts_add_all(arena, &variables, quoted(arena, spec->variables));
     buf_printf(script, "variables=(%s)\n", texts_join(arena, variables, " "));
     buf_printf(script, "command=(%s)\n",

@@ -1,6 +1,10 @@
+/* Slurm's directives. A script for Slurm keeps its own words for each figure that still stands. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "dialect.h"
+
+#define LONGEST_LEAD_S 65535 /* of --signal */
 
 PRINTF_LIKE(2) static void directive(struct buf *script, const char *format, ...)
 {
@@ -13,45 +17,237 @@ PRINTF_LIKE(2) static void directive(struct buf *script, const char *format, ...
     buf_printf(script, "\n");
 }
 
-/* Counts are written for each node wherever they divide evenly: launchers such as Lightning
- * read SLURM_NTASKS_PER_NODE, and some sites accept only --gres. */
-static void write_shape(struct buf *script, const struct shape *shape, const char *gres)
-{
-    const char *type = gres ? text_format(script->arena, "%s:", gres) : "";
+/* The job's options so far. Of some, sbatch keeps only the last, so their values are joined. */
+struct options {
+    struct arena *arena;
+    struct line_list list;
+};
 
-    directive(script, "--nodes=%" PRId64, shape->nodes);
-    if (shape->tasks)
-        directive(script, "--ntasks=%" PRId64, shape->tasks);
-    if (shape->tasks && shape->tasks % shape->nodes == 0)
-        directive(script, "--ntasks-per-node=%" PRId64, shape->tasks / shape->nodes);
-    if (shape->cpus_per_task)
-        directive(script, "--cpus-per-task=%" PRId64, shape->cpus_per_task);
-    if (shape->gpus && shape->gpus % shape->nodes == 0)
-        directive(script, "--gres=gpu:%s%" PRId64, type, shape->gpus / shape->nodes);
-    else if (shape->gpus)
-        directive(script, "--gpus=%s%" PRId64, type, shape->gpus);
-    if (shape->mem_per_node_mib)
-        directive(script, "--mem=%" PRId64 "M", shape->mem_per_node_mib);
-    if (shape->whole_nodes)
-        directive(script, "--exclusive");
-    directive(script, "--time=%s", format_clock(script->arena, shape->time_s));
+static const char *both_constraints(struct arena *arena, const char *first, const char *second)
+{
+    struct texts both = { 0 };
+
+    for (const char *const *each = (const char *[]){ first, second, NULL }; *each; each++)
+        LIST_ADD(arena, both,
+                 strchr(*each, '|') && !strpbrk(*each, "[(") ? text_format(arena, "(%s)", *each)
+                                                             : *each);
+    return texts_join(arena, both, "&");
+}
+
+static void add(struct options *options, const char *option, const char *value)
+{
+    struct arena *arena = options->arena;
+
+    FOR_EACH (line, options->list) {
+        if (!value || !line->value || !text_equal(line->option, option)
+            || !texts_have(TEXTS("--gres", "--exclude", "--constraint", "--tres-per-task"), option))
+            continue;
+        if (!text_equal(line->value, value))
+            line->value = text_equal(option, "--constraint")
+                              ? both_constraints(arena, line->value, value)
+                              : text_format(arena, "%s,%s", line->value, value);
+        return;
+    }
+    LIST_ADD(arena, options->list, { .option = option, value });
+}
+
+static void add_count(struct options *options, const char *option, int64_t count)
+{
+    if (count)
+        add(options, option, format_integer(options->arena, count));
+}
+
+/* "a40:" or "". A job that may get any kind of node names none. */
+static const char *gpu_type(struct arena *arena, const struct batch *batch, bool is_named)
+{
+    const struct terms *terms = &batch->shape->terms;
+    bool is_needed =
+        terms->any_of.count == 0
+        || (terms->any_of.count == 1 && (is_named || terms->gpu_form != GPUS_AS_WRITTEN));
+
+    return is_needed && batch->offer->gres ? text_format(arena, "%s:", batch->offer->gres) : "";
+}
+
+/* The value of a line such as --gpus=a100:2 or --gres=gpu:a100, with this site's word for the type.
+ */
+static const char *with_own_type(struct arena *arena, const struct batch *batch,
+                                 const struct header_line *line)
+{
+    bool is_gres = text_equal(line->option, "--gres");
+    struct texts parts = text_split(arena, line->value, ':');
+    bool has_count = text_made_of(*LIST_LAST(parts), DIGITS);
+    bool has_type = parts.count > (size_t)is_gres + has_count;
+    const char *type = gpu_type(arena, batch, has_type);
+
+    if ((is_gres && !text_equal(parts.items[0], "gpu")) || (!has_type && !*type))
+        return line->value;
+    return text_format(arena, "%s%s%s", is_gres ? "gpu:" : "", type,
+                       has_count ? *LIST_LAST(parts) : "1");
+}
+
+/* Returns false, having added none, if the lines of that kind must be translated. */
+static bool add_own(struct options *options, const struct batch *batch, enum line_kind kind)
+{
+    if (!lines_stand(batch, kind))
+        return false;
+    FOR_EACH (line, batch->spec->needs.lines.list)
+        if (line->kind == kind && (batch->shape->gpus > 0 || !strstr(line->option, "-per-gpu")))
+            add(options, line->option,
+                kind == LINE_GPUS ? with_own_type(options->arena, batch, line) : line->value);
+    return true;
+}
+
+/* --gres is the form that most sites take. It counts by node, and binds no GPU to a task. */
+static void add_gpus(struct options *options, const struct batch *batch)
+{
+    struct arena *arena = options->arena;
+    const struct shape *shape = batch->shape;
+    const struct header_lines *lines = &batch->spec->needs.lines;
+    const char *type = gpu_type(arena, batch, false);
+
+    if (shape->gpus % shape->nodes != 0)
+        add(options, "--gpus", text_format(arena, "%s%" PRId64, type, shape->gpus));
+    else if (shape->terms.gpu_form == GPUS_BY_COUNT)
+        add(options, shape->nodes > 1 ? "--gpus-per-node" : "--gpus",
+            text_format(arena, "%s%" PRId64, type, shape->gpus / shape->nodes));
+    else
+        add(options, "--gres",
+            text_format(arena, "gpu:%s%" PRId64, type, shape->gpus / shape->nodes));
+    if (lines_find(lines, "--gpus-per-task") && !lines_find(lines, "--gpu-bind") && shape->tasks
+        && shape->gpus % shape->tasks == 0)
+        add(options, "--gpu-bind",
+            text_format(arena, "per_task:%" PRId64, shape->gpus / shape->tasks));
+}
+
+/* TORQUE gives mpirun a slot for each core, and Slurm one for each task. */
+static struct shape with_slots(const struct batch *batch)
+{
+    struct shape shape = *batch->shape;
+
+    if (text_equal(batch->spec->needs.lines.scheduler, "torque") && !shape.tasks
+        && shape.cpus_per_task > 1 && !strstr(text_or(batch->spec->script.data, ""), "srun")) {
+        shape.tasks = shape_cpus(&shape);
+        shape.cpus_per_task = 1;
+    }
+    return shape;
+}
+
+/* Counts are written for each node wherever they divide evenly: launchers such as Lightning
+ * read SLURM_NTASKS_PER_NODE. */
+static void add_shape(struct options *options, const struct batch *batch)
+{
+    struct shape shape = with_slots(batch);
+    bool counts_by_node = !lines_stand(batch, LINE_CPUS) || !lines_stand(batch, LINE_GPUS)
+                          || (!lines_stand(batch, LINE_MEMORY) && shape.mem_per_node_mib);
+
+    if (counts_by_node || !add_own(options, batch, LINE_NODES))
+        add_count(options, "--nodes", shape.nodes);
+    if (!add_own(options, batch, LINE_TASKS)) {
+        add_count(options, "--ntasks", shape.tasks);
+        add_count(options, "--ntasks-per-node",
+                  shape.tasks % shape.nodes ? 0 : shape.tasks / shape.nodes);
+    }
+    if (!add_own(options, batch, LINE_CPUS))
+        add_count(options, "--cpus-per-task", shape.cpus_per_task);
+    if (!add_own(options, batch, LINE_GPUS) && shape.gpus > 0)
+        add_gpus(options, batch);
+    if (!add_own(options, batch, LINE_MEMORY) && shape.mem_per_node_mib)
+        add(options, "--mem", text_format(options->arena, "%" PRId64 "M", shape.mem_per_node_mib));
+    if (shape.whole_nodes)
+        add(options, "--exclusive", NULL);
+    add(options, "--time", format_clock(options->arena, shape.time_s));
+}
+
+/* Returns the offer's options that cannot be joined with the script's. Its constraint keeps a job
+ * to its kind of node. */
+static struct texts add_offers(struct options *options, const struct batch *batch)
+{
+    bool is_kept_to_kind = batch->shape->terms.any_of.count <= 1;
+    struct texts others = { 0 };
+
+    if (batch->offer->feature && is_kept_to_kind)
+        add(options, "--constraint", batch->offer->feature);
+    FOR_EACH (option, batch->offer->options) {
+        const char *constraint = option_constraint(*option),
+                   *exclude = text_after(*option, "--exclude=");
+
+        if (constraint && is_kept_to_kind)
+            add(options, "--constraint",
+                texts_join(options->arena, text_words(options->arena, constraint, "\"' "), ""));
+        else if (exclude && !strpbrk(exclude, "\"' "))
+            add(options, "--exclude", exclude);
+        else if (!constraint)
+            LIST_ADD(options->arena, others, *option);
+    }
+    return others;
+}
+
+bool slurm_warns_steps(const struct batch *batch, const struct warning *warning)
+{
+    return text_equal(batch->scheduler, "slurm") && !warning->to_script
+           && !batch->spec->policy.resume && batch->pack <= 1;
+}
+
+/* Slurm also warns a job that it is about to pre-empt, which no timer of the wrapper could know.
+ * Where the wrapper must hear of the warning, it gets SIGURG and passes on the script's signal. */
+static void add_warning(struct options *options, const struct batch *batch)
+{
+    struct warning warning;
+
+    if (!batch_warning(options->arena, batch, &warning) || batch->spec->policy.interactive)
+        return;
+    bool to_steps = slurm_warns_steps(batch, &warning);
+    const char *flags = warning.by_reservation ? (to_steps ? "R:" : "RB:") : to_steps ? "" : "B:";
+
+    add(options, "--signal",
+        text_format(options->arena, "%s%s@%" PRId64, flags, to_steps ? warning.name : "URG",
+                    MIN(warning.lead_s, LONGEST_LEAD_S)));
 }
 
 static void write_directives(struct buf *script, const struct batch *batch, const char *log)
 {
-    const struct offer *offer = batch->offer;
+    struct arena *arena = script->arena;
+    const struct terms *terms = &batch->shape->terms;
+    struct line_list passed = lines_passed(arena, batch);
+    struct options options = { arena };
 
-    if (offer->partition)
-        directive(script, "--partition=%s", offer->partition);
-    if (offer->account)
-        directive(script, "--account=%s", offer->account);
-    write_shape(script, batch->shape, offer->gres);
-    FOR_EACH (option, offer->options)
+    if (batch->offer->partition)
+        add(&options, "--partition", batch->offer->partition);
+    if (batch->offer->account)
+        add(&options, "--account", batch->offer->account);
+    add_shape(&options, batch);
+    struct texts others = add_offers(&options, batch);
+
+    if (terms->constraint)
+        add(&options, "--constraint", terms->constraint);
+    if (terms->exclude)
+        add(&options, "--exclude", terms->exclude);
+    if (terms->avoid)
+        add(&options, "--exclude", terms->avoid);
+    add_warning(&options, batch);
+    if (lines_find(&batch->spec->needs.lines, "-r")
+        && text_equal(lines_find(&batch->spec->needs.lines, "-r")->value, "n"))
+        add(&options, "--no-requeue", NULL);
+    size_t before_passed = options.list.count;
+
+    FOR_EACH (line, passed)
+        add(&options, line->option, line->value);
+
+    /* What comes later wins: the script over the offer, and --option over both. */
+    for (size_t i = 0; i < options.list.count; i++) {
+        if (i < before_passed)
+            directive(script, "%s", line_quoted(arena, &options.list.items[i]));
+        else
+            LIST_ADD(arena, others, line_quoted(arena, &options.list.items[i]));
+    }
+    texts_add_all(arena, &others, user_options(arena, batch));
+    FOR_EACH (option, others)
         directive(script, "%s", *option);
 
     /* These come last, so that no option of the offer can undo them. --export=NONE would break
      * srun, and without --propagate=NONE the login node's CPU limit follows the job. */
-    directive(script, "--job-name=" BATCH_NAME_PREFIX "%s", batch->token);
+    directive(script, "--job-name=" BATCH_NAME_PREFIX "%s",
+              batch_tag(arena, batch->token, batch->name));
     if (batch->spec->policy.interactive) {
         directive(script, "--propagate=NONE");
         return;
@@ -67,7 +263,7 @@ const struct dialect slurm_dialect = {
     .hosts = "scontrol show hostnames",
     .write_directives = write_directives,
     .qos_option = "--qos=",
-    .avoid_option = "--exclude=",
+
     .after_option = "--dependency=afterany:",
     .interactive = "srun --pty",
     .before_script = "/bin/bash",

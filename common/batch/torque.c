@@ -12,9 +12,23 @@ static const char show_own_gpus[] =
 
 /* In a gres such as "shared,feature=k40", a bare word belongs to each node with GPUs, and the rest
  * are resources of the job. */
-static const char *node_request(struct arena *arena, const struct shape *shape, const char *gres)
+static struct texts gres_words(struct arena *arena, const struct batch *batch, bool of_job)
 {
-    struct texts words = text_words(arena, shape->gpus ? text_or(gres, "") : "", ",");
+    struct texts words = text_words(arena,
+                                    batch->shape->gpus ? text_or(batch->offer->gres, "") : "", ","),
+                 chosen = { 0 };
+
+    FOR_EACH (word, words)
+        if ((strchr(*word, '=') != NULL) == of_job)
+            LIST_ADD(arena, chosen, *word);
+    return chosen;
+}
+
+static void write_shape(struct buf *script, const struct batch *batch)
+{
+    struct arena *arena = script->arena;
+    const struct shape *shape = batch->shape;
+    struct texts of_node = gres_words(arena, batch, false), of_job = gres_words(arena, batch, true);
     struct chunks chunks = pbs_chunks(arena, shape);
     struct buf text = { .arena = arena };
 
@@ -23,29 +37,51 @@ static const char *node_request(struct arena *arena, const struct shape *shape, 
                    chunk->count, chunk->cpus);
         if (chunk->gpus)
             buf_printf(&text, ":gpus=%" PRId64, chunk->gpus);
-        FOR_EACH (word, words)
-            if (chunk->gpus && !strchr(*word, '='))
+        FOR_EACH (word, of_node)
+            if (chunk->gpus)
                 buf_printf(&text, ":%s", *word);
+        buf_printf(&text, "%s", pbs_chunk_items(arena, batch));
     }
-    FOR_EACH (word, words)
-        if (strchr(*word, '='))
-            buf_printf(&text, ",%s", *word);
-    return buf_text(&text);
+    FOR_EACH (word, of_job)
+        buf_printf(&text, ",%s", *word);
+    pbs_directive(script, "-l %s", buf_text(&text));
+    if (shape->mem_per_node_mib) /* here it is the whole job's */
+        pbs_directive(script, "-l mem=%s", pbs_size(arena, shape->mem_per_node_mib * shape->nodes));
+    if (shape->whole_nodes)
+        pbs_directive(script, "-n");
+}
+
+/* A resource of the offer's would replace the script's own of that name, which may say more. */
+static bool write_own_shape(struct buf *script, const struct batch *batch)
+{
+    struct arena *arena = script->arena;
+    struct texts of_node = gres_words(arena, batch, false), of_job = gres_words(arena, batch, true),
+                 lacking = { 0 };
+
+    FOR_EACH (word, of_job) {
+        const char *option = text_format(arena, "-l %s", text_until(arena, *word, "="));
+        const struct header_line *own = lines_find(&batch->spec->needs.lines, option);
+
+        if (!own)
+            LIST_ADD(arena, lacking, *word);
+        else if (!text_equal(own->value, strchr(*word, '=') + 1))
+            return false;
+    }
+    if (!pbs_write_own_shape(script, batch,
+                             of_node.count > 0 ? texts_join(arena, of_node, ":") : NULL))
+        return false;
+    FOR_EACH (word, lacking)
+        pbs_directive(script, "-l %s", *word);
+    return true;
 }
 
 static void write_directives(struct buf *script, const struct batch *batch, const char *log)
 {
-    const struct shape *shape = batch->shape;
-
     pbs_write_opening(script, batch);
-    pbs_directive(script, "-l %s", node_request(script->arena, shape, batch->offer->gres));
-    if (shape->mem_per_node_mib) /* here it is the whole job's */
-        pbs_directive(script, "-l mem=%s",
-                      pbs_size(script->arena, shape->mem_per_node_mib * shape->nodes));
-    if (shape->whole_nodes)
-        pbs_directive(script, "-n");
+    if (!write_own_shape(script, batch))
+        write_shape(script, batch);
     pbs_write_closing(script, batch, log);
-    if (shape->gpus)
+    if (batch->shape->gpus)
         buf_printf(script, "%s", show_own_gpus);
 }
 

@@ -119,9 +119,10 @@ static int read_words(const struct program *program, const struct command *comma
 {
     bool flags_ended = false;
 
-    if (command->reads_own_words) {
+    if (command->reads_own_words) { /* among them, -h may be an option */
         call->args = words;
-        return words.count > 0 && is_help(words.items[0]);
+        return words.count > 0 && is_help(words.items[0])
+               && (words.count == 1 || words.items[0][1] == '-');
     }
     for (size_t at = 0; at < words.count; at++) {
         const char *word = words.items[at];

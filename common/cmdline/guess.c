@@ -6,20 +6,6 @@
 
 #define SHORTEST_GUESSED 3
 
-/* Whether one letter is missing, extra or wrong, or two are swapped. */
-static bool is_slip(const char *typed, const char *name)
-{
-    while (*typed && *typed == *name) {
-        typed++;
-        name++;
-    }
-    if (!*typed || !*name)
-        return strlen(typed) + strlen(name) <= 1;
-    return text_equal(typed + 1, name) || text_equal(typed, name + 1)
-           || text_equal(typed + 1, name + 1)
-           || (typed[0] == name[1] && typed[1] == name[0] && text_equal(typed + 2, name + 2));
-}
-
 static const char *meant_by(const struct program *program, const char *word, struct texts names)
 {
     for (const struct habit *habit = program->habits; habit && habit->typed; habit++)
@@ -31,7 +17,7 @@ static const char *meant_by(const struct program *program, const char *word, str
         if (text_after(*name, word))
             return *name;
     FOR_EACH (name, names)
-        if (is_slip(word, *name))
+        if (text_is_slip(word, *name))
             return *name;
     return NULL;
 }

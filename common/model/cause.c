@@ -19,6 +19,7 @@ static const struct {
     { CAUSE_MISSING_PACKAGE, "a Python package is missing" },
     { CAUSE_SHELL_SETUP, "its shell was not set up for conda or modules" },
     { CAUSE_OLD_LIBRARY, "the system's libstdc++ is too old for it" },
+    { CAUSE_REQUEUED, "it requeued itself more often than is allowed" },
 };
 
 const char *cause_in_words(const char *cause)

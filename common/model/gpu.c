@@ -15,7 +15,7 @@ static const struct model {
     { "p40", 24, 12, NULL },          { "p100", 12, 19, NULL },
     { "gp100", 16, 20, NULL },        { "titanx", 12, 11, NULL },
     { "gtx1080", 8, 9, NULL },        { "gtx1080ti", 11, 11, "1080ti" },
-    { "v100", 16, 112, NULL },        { "v100s", 32, 130, NULL },
+    { "v100", 16, 112, "volta" },     { "v100s", 32, 130, NULL },
     { "t4", 16, 65, NULL },           { "rtx2060", 6, 26, NULL },
     { "rtx2080", 8, 40, NULL },       { "rtx2080ti", 11, 54, "2080ti" },
     { "rtx6000", 24, 110, NULL },     { "rtx8000", 48, 110, NULL },
@@ -75,9 +75,31 @@ static int number_before(const char *word, struct texts suffixes)
     return digits <= 3 && texts_have(suffixes, word + digits) ? (int)strtol(word, NULL, 10) : 0;
 }
 
+/* Parts a size from a word that it is joined to: "volta32gb", and "gpu80". Numbers such as 24 and
+ * 48 after "gpu" are as often hours. */
+static struct texts words_of_name(struct arena *arena, const char *text)
+{
+    struct texts given = text_words(arena, text_lower(arena, text), " _-:.+=/"), words = { 0 };
+
+    FOR_EACH (word, given) {
+        const char *number = *word + strspn(*word, LOWER_CASE);
+        const char *stem = arena_copy(arena, *word, number - *word);
+
+        if (texts_have(TEXTS("gpu", "vram", "volta", "ampere", "hopper"), stem)
+            && number_before(number, TEXTS("g", "gb", "gib")))
+            texts_add_all(arena, &words, TEXTS(stem, number));
+        else if (texts_have(TEXTS("gpu", "vram"), stem)
+                 && texts_have(TEXTS("32", "40", "80", "141"), number))
+            LIST_ADD(arena, words, text_format(arena, "%sgb", number));
+        else
+            LIST_ADD(arena, words, *word);
+    }
+    return words;
+}
+
 struct gpu gpu_identify(struct arena *arena, const char *text)
 {
-    struct texts words = text_words(arena, text_lower(arena, text), " _-:.+=/");
+    struct texts words = words_of_name(arena, text);
     const struct model *model = NULL;
     struct gpu gpu = { 0 };
     int slices = 0;
@@ -102,6 +124,23 @@ struct gpu gpu_identify(struct arena *arena, const char *text)
     else if (model)
         gpu.model = model->name;
     return gpu;
+}
+
+struct gpu gpu_of_feature(struct arena *arena, const char *feature)
+{
+    static const char *const signs[] = { "gpu", "vram", "ampere", "hopper" };
+    struct gpu gpu = gpu_identify(arena, feature);
+
+    return gpu.model || text_has_any(text_lower(arena, feature), signs, COUNT(signs))
+               ? gpu
+               : (struct gpu){ 0 };
+}
+
+bool feature_is_about_gpus(struct arena *arena, const char *feature)
+{
+    struct gpu gpu = gpu_of_feature(arena, feature);
+
+    return gpu.model || gpu.memory_gb || text_equal(text_lower(arena, feature), "gpu");
 }
 
 const char *gpu_model_name(struct arena *arena, const char *text)

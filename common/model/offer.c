@@ -4,14 +4,12 @@
 
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
-#include "berth/model/spec.h"
-
-/* For an offer that has neither a default nor a limit: credit can only be held for a known time. */
-#define FALLBACK_TIME_S (INT64_C(24) * 3600)
 
 #define SITE_CHARACTERS LETTERS DIGITS "._-@+,:/="
 
 const char *const prepares_names[] = { "no", "also", "only", "login", NULL };
+
+static const char *const gpu_form_names[] = { "as_written", "gres", "count", NULL };
 
 #define RECORD struct qos
 static const struct schema qos_schema = SCHEMA(FIELD(name), FIELD(max_time_s));
@@ -19,16 +17,18 @@ static const struct schema qos_schema = SCHEMA(FIELD(name), FIELD(max_time_s));
 
 #define RECORD struct terms
 static const struct schema terms_schema =
-    SCHEMA(FIELD(qos), FIELD(account), FIELD(group_list), FIELD(dropped), FIELD(avoid));
+    SCHEMA(FIELD(qos), FIELD(account), FIELD(group_list), FIELD(dropped), FIELD(avoid),
+           FIELD(exclude), FIELD(constraint), FIELD(away), FIELD(any_of),
+           ENUM_FIELD(gpu_form, gpu_form_names), FIELD(runs_anyway));
 #undef RECORD
 
 #define RECORD struct offer
-const struct schema offer_schema =
-    SCHEMA(FIELD(name), FIELD(partition), FIELD(gpu), FIELD(gres), FIELD(gpu_mem_gb),
-           FIELD(cpus_per_gpu), FIELD(max_time_s), FIELD(default_time_s), FIELD(max_gpus),
-           FIELD(account), FIELD(options), FIELD(accounts), LIST_FIELD(qos, qos_schema),
-           FIELD(min_cpus_per_gpu), FIELD(max_cpus_per_gpu), FIELD(mem_per_cpu_mib),
-           ENUM_FIELD(prepare, prepares_names), FIELD(feature), FIELD(queued), FIELD(gpus_used));
+const struct schema offer_schema = SCHEMA(
+    FIELD(name), FIELD(partition), FIELD(gpu), FIELD(gres), FIELD(gpu_mem_gb), FIELD(cpus_per_gpu),
+    FIELD(max_time_s), FIELD(default_time_s), FIELD(max_gpus), FIELD(account), FIELD(options),
+    FIELD(accounts), LIST_FIELD(qos, qos_schema), FIELD(min_cpus_per_gpu), FIELD(max_cpus_per_gpu),
+    FIELD(mem_per_cpu_mib), ENUM_FIELD(prepare, prepares_names), FIELD(feature), FIELD(queued),
+    FIELD(gpus_used), FIELD(default_account), FIELD(ignores_memory));
 #undef RECORD
 
 #define RECORD struct nodes
@@ -37,16 +37,22 @@ static const struct schema nodes_schema =
            FIELD(cpus_free), FIELD(mem_free_mib));
 #undef RECORD
 
+#define RECORD struct node_kind
+static const struct schema node_kind_schema =
+    SCHEMA(FIELD(partition), FIELD(offers), FIELD(features), FIELD(gres), FIELD(hosts));
+#undef RECORD
+
 #define RECORD struct login
 const struct schema login_schema = SCHEMA(FIELD(host), FIELD(account), FIELD(ssh), FIELD(forwards));
 #undef RECORD
 
 #define RECORD struct survey
-const struct schema survey_schema = SCHEMA(
-    FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
-    FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema), FIELD(envs),
-    FIELD(data), FIELD(signers), FIELD(races), FIELD(keep_s), FIELD(keeps_outputs),
-    RECORD_FIELD(login, login_schema), LIST_FIELD(rates, full_rate_schema));
+const struct schema survey_schema =
+    SCHEMA(FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
+           FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema),
+           FIELD(envs), FIELD(data), FIELD(signers), FIELD(races), FIELD(keep_s),
+           FIELD(keeps_outputs), RECORD_FIELD(login, login_schema),
+           LIST_FIELD(rates, full_rate_schema), LIST_FIELD(kinds, node_kind_schema));
 #undef RECORD
 
 #define RECORD struct shape
@@ -78,6 +84,10 @@ int terms_check(const struct terms *terms, struct error *err)
     if (check_word("qos", terms->qos, err) < 0 || check_word("account", terms->account, err) < 0
         || check_word("avoid", terms->avoid, err) < 0)
         return -1;
+    if ((terms->exclude && !text_made_of(terms->exclude, LETTERS DIGITS "._-,[]"))
+        || (terms->constraint && !text_made_of(terms->constraint, SITE_CHARACTERS "&|[]()*!")))
+        return fail(err, ERROR_INVALID,
+                    "--exclude or --constraint has a character that no name has");
     return check_word("group_list", terms->group_list, err);
 }
 
@@ -87,7 +97,8 @@ int offer_check(const struct offer *offer, struct error *err)
         || (offer->gpu && check_name("a GPU model", offer->gpu, err) < 0)
         || check_word("partition", offer->partition, err) < 0
         || check_word("gres", offer->gres, err) < 0
-        || check_word("account", offer->account, err) < 0)
+        || check_word("account", offer->account, err) < 0
+        || check_word("default_account", offer->default_account, err) < 0)
         return -1;
     if (offer->feature && !text_made_of(offer->feature, SITE_CHARACTERS "|"))
         return fail(err, ERROR_INVALID, "feature: '%.80s' must be words with | between",
@@ -132,12 +143,32 @@ int survey_check(const struct survey *survey, struct error *err)
     return rates_check(survey->rates, err);
 }
 
+const char *option_constraint(const char *option)
+{
+    const char *value = text_or(text_after(option, "--constraint"), text_after(option, "-C"));
+
+    return value && !strstr(value, " -") ? value + (*value == '=') : NULL;
+}
+
 struct offer *offer_named(struct offers offers, const char *name)
 {
     FOR_EACH (offer, offers)
         if (text_equal(offer->name, name))
             return offer;
     return NULL;
+}
+
+bool offer_reaches(const struct offer *offer, const struct nodes *nodes)
+{
+    FOR_EACH (name, nodes->offers)
+        if (text_equal(*name, offer->name) || texts_have(offer->also, *name))
+            return true;
+    return false;
+}
+
+const char *paying_account(const struct offer *offer, const struct terms *terms)
+{
+    return text_or(terms->account, offer->default_account);
 }
 
 static bool alike(const struct nodes *a, const struct nodes *b)
@@ -164,6 +195,18 @@ void nodes_add(struct arena *arena, struct node_list *list, struct nodes node)
     LIST_ADD(arena, *list, node);
 }
 
+/* Only Slurm can be asked for all of a node's memory alone, and only where memory can be had. */
+struct resources resources_on(int64_t nodes, const char *scheduler, const struct offer *offer,
+                              const struct resources *asked, const struct header_lines *lines)
+{
+    struct resources there =
+        resources_change(asked, &lines->bases, &(struct resources){ nodes, .gpus = NONE });
+
+    there.whole_nodes |= lines->all_memory && !asked->mem_mib && !offer->ignores_memory
+                         && (!text_equal(lines->scheduler, scheduler) || offer->mem_per_cpu_mib);
+    return there;
+}
+
 static int64_t time_limit(const struct offer *offer, const struct resources *asked)
 {
     if (asked->time_s)
@@ -174,7 +217,7 @@ static int64_t time_limit(const struct offer *offer, const struct resources *ask
 }
 
 /* Where memory comes only with CPUs, a job gets as many as its memory takes. */
-static int64_t cpus_for(const struct offer *offer, const struct resources *asked)
+int64_t offer_cpus(const struct offer *offer, const struct resources *asked)
 {
     int64_t cpus = asked->cpus ? asked->cpus : asked->gpus * offer->cpus_per_gpu;
 
@@ -192,8 +235,9 @@ struct shape shape_on(int64_t nodes, const struct offer *offer, const struct res
         .gpus = asked->gpus,
         .time_s = time_limit(offer, asked),
         .tasks = tasks,
-        .cpus_per_task = DIVIDE_UP(cpus_for(offer, asked), MAX(1, tasks ? tasks : nodes)),
-        .mem_per_node_mib = offer->mem_per_cpu_mib ? 0 : DIVIDE_UP(asked->mem_mib, nodes),
+        .cpus_per_task = DIVIDE_UP(offer_cpus(offer, asked), MAX(1, tasks ? tasks : nodes)),
+        .mem_per_node_mib =
+            offer->mem_per_cpu_mib || offer->ignores_memory ? 0 : DIVIDE_UP(asked->mem_mib, nodes),
         .whole_nodes = asked->whole_nodes,
     };
 }

@@ -78,6 +78,20 @@ static struct texts mask_words(struct masker *masker, struct texts words)
     return masked;
 }
 
+static struct line_list mask_lines(struct masker *masker, struct line_list lines)
+{
+    struct line_list masked = { 0 };
+
+    FOR_EACH (line, lines) {
+        const char *lead = text_format(masker->arena, "%s=", line->option);
+
+        LIST_ADD(
+            masker->arena, masked,
+            { line->kind, line->option, line->value ? mask(masker, lead, line->value) : NULL });
+    }
+    return masked;
+}
+
 /* Each value is judged with the name, and the number of tasks stays the same. */
 static struct texts mask_sweeps(struct masker *masker, const struct spec *spec)
 {
@@ -128,6 +142,7 @@ static void mask_literals(struct masker *masker, struct spec *spec)
     spec->argv = mask_words(masker, spec->argv);
     spec->variables = mask_words(masker, spec->variables);
     spec->options = mask_words(masker, spec->options);
+    spec->needs.lines.list = mask_lines(masker, spec->needs.lines.list);
     spec->tasks.sweeps = mask_sweeps(masker, spec);
     spec->masked |= masker->found.count > 0;
     spec->name = mask(masker, "", text_or(spec->name, ""));

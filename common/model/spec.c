@@ -14,21 +14,15 @@
 #include "berth/os/file.h"
 #include "berth/wire/notify.h"
 
-#define RECORD struct resources
-const struct schema resources_schema =
-    STRICT_SCHEMA(FIELD(nodes), FIELD(tasks), FIELD(cpus), FIELD(gpus), FIELD(mem_mib),
-                  FIELD(time_s), FIELD(gpu_models), FIELD(gpu_mem_gb), FIELD(whole_nodes));
-#undef RECORD
-
 #define RECORD struct site_lines
 static const struct schema site_lines_schema =
     STRICT_SCHEMA(FIELD(queue), FIELD(qos), FIELD(account), FIELD(group_list));
 #undef RECORD
 
 #define RECORD struct needs
-const struct schema needs_schema =
-    STRICT_SCHEMA(FIELD(offer), FIELD(account), FIELD(env), FIELD(data),
-                  RECORD_FIELD(site, site_lines_schema), FIELD(prepare));
+const struct schema needs_schema = STRICT_SCHEMA(
+    FIELD(offer), FIELD(account), FIELD(env), FIELD(data), RECORD_FIELD(site, site_lines_schema),
+    FIELD(prepare), RECORD_FIELD(lines, lines_schema), FIELD(longest));
 #undef RECORD
 
 #define RECORD struct secrets
@@ -36,20 +30,22 @@ const struct schema secrets_schema = SCHEMA(FIELD(values), FIELD(salt));
 #undef RECORD
 
 #define RECORD struct manner
-static const struct schema manner_schema = STRICT_SCHEMA(
-    FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error), FIELD(appends), FIELD(signal));
+static const struct schema manner_schema =
+    STRICT_SCHEMA(FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error), FIELD(appends),
+                  FIELD(signal), FIELD(berth_ids), FIELD(input), FIELD(folder));
 #undef RECORD
 
 #define RECORD struct tasks
 static const struct schema tasks_schema =
-    STRICT_SCHEMA(FIELD(array), FIELD(sweeps), FIELD(pack), FIELD(only));
+    STRICT_SCHEMA(FIELD(array), FIELD(sweeps), FIELD(pack), FIELD(only), FIELD(chain));
 #undef RECORD
 
 #define RECORD struct policy
 const struct schema policy_schema =
     STRICT_SCHEMA(FIELD(race), FIELD(prefer), FIELD(after), FIELD(from), FIELD(retry),
                   FIELD(resume), FIELD(interactive), FIELD(notify), FIELD(files_of),
-                  FIELD(continues), FIELD(takes), FIELD(move));
+                  FIELD(continues), FIELD(takes), FIELD(move), FIELD(after_any), FIELD(after_fail),
+                  FIELD(after_each), FIELD(singleton), FIELD(hold), TIME_FIELD(begin_at));
 #undef RECORD
 
 #define RECORD struct revision
@@ -205,7 +201,8 @@ static int check_needs(const struct needs *needs, struct error *err)
         || (needs->env && check_name("an environment", needs->env, err) < 0)
         || check_line("a queue", site->queue, err) < 0 || check_line("a QoS", site->qos, err) < 0
         || check_line("an account", site->account, err) < 0
-        || check_line("group_list", site->group_list, err) < 0)
+        || check_line("group_list", site->group_list, err) < 0
+        || lines_check(&needs->lines, err) < 0)
         return -1;
     return check_names("a data set", needs->data, err);
 }
@@ -235,27 +232,75 @@ static int check_place(const struct spec *spec, struct error *err)
     if (check_line("chdir", spec->chdir, err) < 0
         || check_line("the shell", spec->manner.shell, err) < 0
         || check_line("the output file", spec->manner.output, err) < 0
-        || check_line("the error file", spec->manner.error, err) < 0)
+        || check_line("the error file", spec->manner.error, err) < 0
+        || check_line("the input file", spec->manner.input, err) < 0
+        || check_line("the working folder", spec->manner.folder, err) < 0)
         return -1;
     return check_patterns(spec->fetch, err);
+}
+
+/* Slurm keeps the upper bits of an id for the cluster in a federation, and never counts the lower
+ * 26 past 0x3ff0000. These numbers lie above that, in one block for each value of the upper bits.
+ */
+#define FIRST_ARRAY_NUMBER INT64_C(2147420000)
+#define ARRAYS_PER_BLOCK 60000
+#define ARRAY_BLOCKS 31
+#define BLOCK_SIZE (INT64_C(1) << 26)
+
+int64_t array_number(int64_t group)
+{
+    return FIRST_ARRAY_NUMBER - group / ARRAYS_PER_BLOCK % ARRAY_BLOCKS * BLOCK_SIZE
+           + group % ARRAYS_PER_BLOCK;
+}
+
+/* 0 if NUMBER is no array's. */
+static int64_t group_of_number(int64_t number)
+{
+    int64_t block = FIRST_ARRAY_NUMBER / BLOCK_SIZE - number / BLOCK_SIZE;
+    int64_t rest = number % BLOCK_SIZE - FIRST_ARRAY_NUMBER % BLOCK_SIZE;
+
+    return block >= 0 && block < ARRAY_BLOCKS && rest >= 0 && rest < ARRAYS_PER_BLOCK
+               ? block * ARRAYS_PER_BLOCK + rest
+               : 0;
 }
 
 int parse_reference(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct reference *reference = out;
-    int64_t *id = *text == 'g' ? &reference->group : &reference->job;
+    const char *digits = text + (*text == 'g'), *suffix = digits + strspn(digits, DIGITS);
+    int64_t number = 0;
 
     *reference = (struct reference){ 0 };
-    if (!read_integer(text + (*text == 'g'), id) || *id == 0)
+    if (!read_integer(arena_copy(arena, digits, suffix - digits), &number) || number == 0
+        || !texts_have(TEXTS("", QSUB_SUFFIX, "[]", "[]" QSUB_SUFFIX), suffix))
         return fail(err, ERROR_INVALID,
                     "'%.80s' is not an id such as 12, or g3 for a group; see `berth ls`", text);
+    reference->group = *text == 'g' ? number : group_of_number(number);
+    reference->job = reference->group ? 0 : number;
     return 0;
+}
+
+const char *reference_text(struct arena *arena, struct reference id)
+{
+    return text_format(arena, "%s%" PRId64, id.group ? "g" : "", id.group + id.job);
+}
+
+struct texts policy_ids(struct arena *arena, const struct policy *policy)
+{
+    const struct texts lists[] = { policy->after, policy->after_any, policy->after_fail,
+                                   policy->after_each, policy->files_of };
+    struct texts ids = { 0 };
+
+    for (size_t i = 0; i < COUNT(lists); i++)
+        texts_add_all(arena, &ids, lists[i]);
+    return ids;
 }
 
 bool policy_waits(const struct policy *policy)
 {
-    return policy->after.count > 0 || policy->files_of.count > 0 || policy->from
-           || policy->continues;
+    return policy->after.count > 0 || policy->after_any.count > 0 || policy->after_fail.count > 0
+           || policy->after_each.count > 0 || policy->files_of.count > 0 || policy->from
+           || policy->continues || policy->singleton;
 }
 
 bool policy_takes_files(const struct policy *policy)
@@ -306,11 +351,12 @@ static int check_pattern_stays(struct arena *arena, const struct spec *spec, con
 static int check_chain(struct arena *arena, const struct spec *spec, struct error *err)
 {
     const struct policy *policy = &spec->policy;
-    struct texts ids = { 0 };
+    struct texts ids = policy_ids(arena, policy);
     struct take take;
 
-    texts_add_all(arena, &ids, policy->after);
-    texts_add_all(arena, &ids, policy->files_of);
+    if ((policy->after_each.count > 0 || spec->tasks.chain) && spec->tasks.pack > 1)
+        return fail(err, ERROR_INVALID,
+                    "tasks that each wait for another task cannot be packed; leave out --pack");
     if (ids.count > LIMIT_PAGE || policy->takes.count > LIMIT_PAGE)
         return fail(err, ERROR_TOO_LARGE,
                     "--after, --from and --take take at most %d ids; a group counts as one",
@@ -333,22 +379,23 @@ static int check_chain(struct arena *arena, const struct spec *spec, struct erro
 
 int parse_warning(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    static const struct warning signals[] = { { "HUP", SIGHUP },   { "INT", SIGINT },
-                                              { "QUIT", SIGQUIT }, { "USR1", SIGUSR1 },
-                                              { "USR2", SIGUSR2 }, { "TERM", SIGTERM },
-                                              { "ALRM", SIGALRM }, { "URG", SIGURG },
-                                              { "CONT", SIGCONT }, { "XCPU", SIGXCPU } };
+    static const struct warning signals[] = {
+        { "HUP", SIGHUP },   { "INT", SIGINT },   { "QUIT", SIGQUIT }, { "USR1", SIGUSR1 },
+        { "USR2", SIGUSR2 }, { "TERM", SIGTERM }, { "ALRM", SIGALRM }, { "URG", SIGURG },
+        { "CONT", SIGCONT }, { "ABRT", SIGABRT }, { "TSTP", SIGTSTP }, { "XCPU", SIGXCPU }
+    };
     const char *lower = text_lower(arena, text), *colon = strchr(lower, ':');
     const char *name = text_until(arena, colon ? colon + 1 : lower, "@"), *at = strchr(lower, '@');
-    const char *flags = colon ? text_until(arena, lower, ":") : "r";
+    const char *flags = colon ? text_until(arena, lower, ":") : "";
     struct warning *warning = out;
 
     for (size_t i = 0; i < COUNT(signals); i++) {
-        *warning = (struct warning){ signals[i].name, signals[i].number, 60, strchr(flags, 'b') };
+        *warning = (struct warning){ signals[i].name, signals[i].number, 60, strchr(flags, 'b'),
+                                     strchr(flags, 'r') };
         if ((text_equal(text_or(text_after(name, "sig"), name), text_lower(arena, warning->name))
              || text_equal(name, format_integer(arena, warning->number)))
-            && text_made_of(flags, "br") && (!at || read_integer(at + 1, &warning->lead_s))
-            && warning->lead_s <= LIMIT_TIME_S)
+            && (!colon || text_made_of(flags, "br"))
+            && (!at || read_integer(at + 1, &warning->lead_s)) && warning->lead_s <= LIMIT_TIME_S)
             return 0;
     }
     return fail(err, ERROR_INVALID, "'%.80s' is not a signal and its seconds, such as USR1@120",
@@ -370,7 +417,7 @@ static int check_policy(struct arena *arena, const struct spec *spec, struct err
 
     if (policy->interactive
         && (tasks_make_group(&spec->tasks) || policy->retry || policy->resume
-            || policy->after.count > 0))
+            || policy->after.count > 0 || policy->hold || policy->begin_at))
         return fail(err, ERROR_INVALID, "an interactive job is one job, which starts now and once");
     if (check_moments(policy->notify, err) < 0 || check_chain(arena, spec, err) < 0)
         return -1;
@@ -455,32 +502,4 @@ int spec_check(const struct spec *spec, struct error *err)
         if (check_variable(*variable, err) < 0)
             return -1;
     return check_schedule(spec, err);
-}
-
-const char *resources_describe(struct arena *arena, const struct resources *resources)
-{
-    struct texts parts = { 0 };
-    struct buf gpus = { .arena = arena };
-
-    buf_printf(&gpus, "%s",
-               resources->gpus ? text_counted(arena, resources->gpus, "GPU") : "no GPU");
-    if (resources->gpu_models.count > 0)
-        buf_printf(&gpus, " (%s)", texts_join(arena, resources->gpu_models, " or "));
-    if (resources->gpu_mem_gb)
-        buf_printf(&gpus, " with %" PRId64 "G", resources->gpu_mem_gb);
-    LIST_ADD(arena, parts, buf_text(&gpus));
-    if (resources->nodes > 1 || resources->whole_nodes)
-        LIST_ADD(arena, parts,
-                 text_counted(arena, MAX(1, resources->nodes),
-                              resources->whole_nodes ? "whole node" : "node"));
-    if (resources->tasks > 1)
-        LIST_ADD(arena, parts, text_counted(arena, resources->tasks, "task"));
-    if (resources->cpus)
-        LIST_ADD(arena, parts, text_counted(arena, resources->cpus, "CPU"));
-    if (resources->mem_mib)
-        LIST_ADD(arena, parts,
-                 text_format(arena, "%s of memory", format_bytes(arena, resources->mem_mib * MIB)));
-    if (resources->time_s)
-        LIST_ADD(arena, parts, format_duration(arena, resources->time_s));
-    return texts_join(arena, parts, ", ");
 }

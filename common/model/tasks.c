@@ -259,6 +259,7 @@ struct spec series_spec(struct arena *arena, const struct series *series, int64_
     spec.variables = fill_all(arena, series, place, spec.variables);
     spec.manner.output = series_fill(arena, series, place, spec.manner.output);
     spec.manner.error = series_fill(arena, series, place, spec.manner.error);
+    spec.manner.input = series_fill(arena, series, place, spec.manner.input);
     texts_add_all(arena, &spec.variables, assignments(arena, series, place));
     return spec;
 }

@@ -84,10 +84,17 @@ const struct schema run_schema =
     SCHEMA(FIELD(number), FIELD(node), FIELD(started_ms), FIELD(ended_ms));
 #undef RECORD
 
+const char *const siblings_names[] = { "none", "waiting", "all", NULL };
+
+#define RECORD struct summary
+static const struct schema summary_schema =
+    SCHEMA(FIELD(peak_mem_mib), FIELD(cpu_percent), ENUM_FIELD(cancels, siblings_names));
+#undef RECORD
+
 #define RECORD struct seat_report
 static const struct schema seat_report_schema =
     SCHEMA(FIELD(folder), ENUM_FIELD(outcome, outcome_names), FIELD(reason), MAYBE_FIELD(exit_code),
-           FIELD(ended_ms), FIELD(cause), FIELD(detail));
+           FIELD(ended_ms), FIELD(cause), FIELD(detail), RECORD_FIELD(summary, summary_schema));
 #undef RECORD
 
 #define RECORD struct child
@@ -96,11 +103,12 @@ const struct schema child_schema =
 #undef RECORD
 
 #define RECORD struct report
-const struct schema report_schema = SCHEMA(
-    FIELD(token), ENUM_FIELD(stage, stage_names), ENUM_FIELD(outcome, outcome_names),
-    FIELD(scheduler_id), FIELD(folder), FIELD(reason), MAYBE_FIELD(exit_code),
-    LIST_FIELD(runs, run_schema), FIELD(arrived), FIELD(gate_ms), FIELD(cause), FIELD(detail),
-    LIST_FIELD(seats, seat_report_schema), LIST_FIELD(children, child_schema));
+const struct schema report_schema =
+    SCHEMA(FIELD(token), ENUM_FIELD(stage, stage_names), ENUM_FIELD(outcome, outcome_names),
+           FIELD(scheduler_id), FIELD(folder), FIELD(reason), MAYBE_FIELD(exit_code),
+           LIST_FIELD(runs, run_schema), FIELD(arrived), FIELD(gate_ms), FIELD(cause),
+           FIELD(detail), LIST_FIELD(seats, seat_report_schema), LIST_FIELD(children, child_schema),
+           RECORD_FIELD(summary, summary_schema), FIELD(offer), FIELD(gpu), FIELD(gpu_mem_gb));
 #undef RECORD
 
 #define RECORD struct reports
@@ -174,6 +182,9 @@ int report_check(const struct report *report, struct error *err)
     if (!fits(report->reason, LIMIT_REASON) || !fits(report->scheduler_id, 256)
         || !fits(report->folder, 4 * KIB))
         return fail(err, ERROR_TOO_LARGE, "a report's reason, scheduler_id or folder is too long");
+    if ((report->offer && check_name("an offer", report->offer, err) < 0)
+        || (report->gpu && check_name("a GPU model", report->gpu, err) < 0))
+        return -1;
     if (!is_exit_code(report->exit_code))
         return fail(err, ERROR_INVALID, "exit_code must be from 0 to 255");
     FOR_EACH (run, report->runs)

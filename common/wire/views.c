@@ -62,7 +62,8 @@ const struct schema job_view_schema = SCHEMA(
     FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema),
     FIELD(task), MAYBE_FIELD(place), RECORD_FIELD(tasks, task_counts_schema), FIELD(detail),
     FIELD(advice), FIELD(private), FIELD(command), FIELD(cancelled), TIME_FIELD(purged_at),
-    TIME_FIELD(files_kept_until), TIME_FIELD(log_kept_until));
+    TIME_FIELD(files_kept_until), TIME_FIELD(log_kept_until), FIELD(held),
+    MAYBE_FIELD(time_limit_s), MAYBE_FIELD(peak_mem_mib), MAYBE_FIELD(cpu_efficiency));
 #undef RECORD
 
 bool job_is_direct(const struct job_view *job)
@@ -97,6 +98,10 @@ const struct schema attempt_view_schema = SCHEMA(
 
 #define RECORD struct cancellation
 const struct schema cancellation_schema = STRICT_SCHEMA(FIELD(force));
+#undef RECORD
+
+#define RECORD struct hold_view
+const struct schema hold_view_schema = SCHEMA(FIELD(was_held), FIELD(is_leaving));
 #undef RECORD
 
 #define RECORD struct fetch_request

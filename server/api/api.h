@@ -4,6 +4,7 @@
 
 #include "core/state/machine.h"
 #include "http/request.h"
+#include "store/changes.h"
 #include "store/trees.h"
 
 /* entry.c */
@@ -44,8 +45,11 @@ handler_fn api_space_show, api_space_measure, api_space_clean;
 handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_credentials, api_fetch_pieces,
     api_fetch_drop, api_fetch_put, api_fetch_put_pieces, api_fetch_answer;
 
+/* submissions.c */
+handler_fn api_job_try, api_job_submit, api_update;
+
 /* jobs.c */
-handler_fn api_job_try, api_job_submit, api_job_cancel, api_job_why, api_job_door;
+handler_fn api_job_cancel, api_hold, api_release, api_job_why, api_job_door;
 
 /* specs.c */
 handler_fn api_job_spec, api_group_spec, api_errand_spec, api_job_signature, api_group_signature,
@@ -157,6 +161,10 @@ parse_fn parse_group_id; /* "g3" or "3", into an int64_t */
 /* The event that the body asks for, if the caller may cancel the party's jobs. */
 int read_cancellation(struct request *req, const struct party *party, struct event *event,
                       struct error *err);
+
+/* The job or group of the path, if the caller may VERB it and it has not ended. */
+int read_standing(struct request *req, const char *verb, struct reference *id,
+                  struct job_standing *standing, struct error *err);
 
 /* Replies with a job and its attempts. */
 int reply_job(struct request *req, int64_t id, struct error *err);

@@ -14,6 +14,19 @@ static void drop_if_outside(const char **path)
         *path = "/dev/null";
 }
 
+/* A colleague's rerun could not have the files of those jobs, and must be refused, not run without.
+ */
+static void require_files(struct arena *arena, struct policy *policy)
+{
+    struct texts ids = policy_ids(arena, &(struct policy){ .after_any = policy->after_any,
+                                                           .after_fail = policy->after_fail,
+                                                           .after_each = policy->after_each });
+
+    texts_add_all(arena, &ids, policy->files_of);
+    if (policy_takes_files(policy))
+        policy->files_of = ids;
+}
+
 /* A spec is written anew only if it has to change, so that most keep the bytes that were sent.
  * PLACE narrows a group's to that task, unless it is NONE. */
 static int reply_spec(struct request *req, struct reference of, int64_t place, struct error *err)
@@ -39,6 +52,7 @@ static int reply_spec(struct request *req, struct reference of, int64_t place, s
     if (!to_show && !req->reads_as_owner) {
         drop_if_outside(&spec.manner.output);
         drop_if_outside(&spec.manner.error);
+        require_files(req->arena, &spec.policy);
     }
     spec.borrowed_folder = !req->reads_as_owner && (spec.chdir || spec.policy.from);
     if (record_equal(&spec_schema, &spec, &sent))

@@ -33,7 +33,8 @@ static const char *whereabouts(struct arena *arena, const struct job_access *job
                        job->cluster);
 }
 
-/* An admin can still cancel or purge a private job, and anyone can be told what a direct one is. */
+/* An admin can still cancel, hold or purge a private job, and anyone can be told what a direct one
+ * is. */
 static int guard(struct request *req, struct job_key key, const char *action, struct error *err)
 {
     struct job_access job;
@@ -46,7 +47,7 @@ static int guard(struct request *req, struct job_key key, const char *action, st
                                                  : "its script, log and files are only there, in "
                                                    "the folder that `berth show` names");
     req->reads_as_owner = is_owner(req, job.user);
-    if (texts_have(TEXTS("cancel", "purge"), action))
+    if (texts_have(TEXTS("cancel", "purge", "hold", "release"), action))
         return 0;
     if (is_hidden(req, job.private, job.user))
         return fail(err, ERROR_FORBIDDEN,
@@ -117,6 +118,10 @@ void conceal_job(const struct request *req, struct job_view *job, struct attempt
         .private = true,
         .cancelled = job->cancelled,
         .purged_at = job->purged_at,
+        .held = job->held,
+        .time_limit_s = job->time_limit_s,
+        .peak_mem_mib = job->peak_mem_mib,
+        .cpu_efficiency = job->cpu_efficiency,
     };
     if (!attempts)
         return;

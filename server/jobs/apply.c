@@ -156,3 +156,26 @@ int apply_cancel(struct tx *tx, struct reference what, struct event event, struc
             return -1;
     return 0;
 }
+
+int apply_withdrawal(struct tx *tx, struct reference what, const char *reason, struct error *err)
+{
+    struct references others = { 0 };
+    struct party party;
+
+    if ((what.job ? store_party_of_job(tx, what.job, &party, err)
+                  : store_party_of_group(tx, what.group, false, &party, err))
+            < 0
+        || (what.group && store_parties_out_of_line(tx, what.group, &others, err) < 0))
+        return -1;
+    for (size_t i = 0; i < party.attempts.count; i++) {
+        struct event event = { EVENT_WITHDRAW, .token = party.attempts.items[i].token,
+                               .reason = reason };
+
+        if (attempt_is_in_line(&party.attempts.items[i]) && party_apply(tx, &party, event, err) < 0)
+            return -1;
+    }
+    FOR_EACH (other, others)
+        if (apply_withdrawal(tx, *other, reason, err) < 0)
+            return -1;
+    return 0;
+}

@@ -11,4 +11,7 @@ int party_apply(struct tx *tx, struct party *party, struct event event, struct e
 /* Applies a cancel, or an abandonment, to a job or to all of a group's tasks. */
 int apply_cancel(struct tx *tx, struct reference what, struct event event, struct error *err);
 
+/* Takes all of a job's or group's attempts that have not started out of their queues. */
+int apply_withdrawal(struct tx *tx, struct reference what, const char *reason, struct error *err);
+
 #endif

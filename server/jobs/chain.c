@@ -2,135 +2,13 @@
 
 #include <inttypes.h>
 
-#include "berth/base/patterns.h"
 #include "jobs/apply.h"
+#include "jobs/links.h"
 #include "store/groups.h"
 #include "store/jobs.h"
 #include "store/parties.h"
 
 #define MOST_NAMED 10 /* in the reason why a party waits */
-
-struct link {
-    struct reference id;
-    bool must_succeed; /* or else only end */
-    bool is_for_files; /* it is pointless without them */
-};
-
-struct links {
-    LIST_OF(struct link);
-};
-
-struct takes {
-    LIST_OF(struct take);
-};
-
-/* Only a policy that has been checked comes here. */
-static void add_links(struct arena *arena, struct links *links, struct texts ids, bool must_succeed)
-{
-    struct error ignored;
-
-    FOR_EACH (id, ids) {
-        LIST_ADD(arena, *links, { .must_succeed = must_succeed, !must_succeed });
-        parse_reference(arena, *id, &LIST_LAST(*links)->id, &ignored);
-    }
-}
-
-static struct links links_of(struct arena *arena, const struct policy *policy)
-{
-    struct links links = { 0 };
-
-    if (policy->from)
-        LIST_ADD(arena, links, { { policy->from }, true, true });
-    if (policy->continues)
-        LIST_ADD(arena, links, { { policy->continues }, false, true });
-    add_links(arena, &links, policy->after, true);
-    add_links(arena, &links, policy->files_of, false);
-    return links;
-}
-
-static struct takes takes_of(struct arena *arena, const struct policy *policy)
-{
-    struct takes takes = { 0 };
-    struct error ignored;
-
-    FOR_EACH (text, policy->takes)
-        parse_take(arena, *text, list_append(arena, &takes, NULL, sizeof(struct take)), &ignored);
-    return takes;
-}
-
-static bool is_same(struct reference a, struct reference b)
-{
-    return a.job == b.job && a.group == b.group;
-}
-
-static const char *name_of(struct arena *arena, struct reference id)
-{
-    return text_format(arena, id.group ? "g%" PRId64 : "job %" PRId64, id.group + id.job);
-}
-
-/* Returns whether any of that job's files are taken, and gives the patterns of those. */
-static bool choose_files(struct arena *arena, const struct spec *spec, struct takes takes,
-                         struct reference id, struct texts *patterns)
-{
-    FOR_EACH (take, takes) {
-        if (!take->pattern && (is_same(take->of, id) || is_same(take->of, (struct reference){ 0 })))
-            return false;
-        if (is_same(take->of, id))
-            LIST_ADD(arena, *patterns, pattern_from_start(arena, spec->start, take->pattern));
-    }
-    return true;
-}
-
-static int check_takes(struct arena *arena, struct takes takes, struct links links,
-                       struct error *err)
-{
-    FOR_EACH (take, takes) {
-        bool is_named = !take->pattern;
-
-        FOR_EACH (link, links)
-            is_named |= is_same(link->id, take->of);
-        if (!is_named)
-            return fail(err, ERROR_REFUSED,
-                        "--take names %s, which it does not come after; add that to --after",
-                        name_of(arena, take->of));
-    }
-    return 0;
-}
-
-int chain_plan(struct tx *tx, int64_t user_id, struct spec *spec, struct predecessors *predecessors,
-               struct error *err)
-{
-    struct arena *arena = tx->arena;
-    struct links links = links_of(arena, &spec->policy);
-    struct takes takes = takes_of(arena, &spec->policy);
-
-    *predecessors = (struct predecessors){ 0 };
-    FOR_EACH (link, links) {
-        struct predecessor before;
-
-        if (store_predecessor(tx, link->id, &before, err) < 0)
-            return err->kind == ERROR_NOT_FOUND
-                       ? fail(err, ERROR_REFUSED, "%s: %s",
-                              link->is_for_files ? "--from" : "--after", err->text)
-                       : -1;
-
-        bool takes_files = choose_files(arena, spec, takes, link->id, &before.patterns)
-                           || (spec->policy.from && link == links.items);
-
-        if (takes_files && before.user_id != user_id
-            && (link->is_for_files || before.patterns.count > 0))
-            return fail(err, ERROR_FORBIDDEN,
-                        "%s is %s's, and files follow only your own jobs; bring them here with "
-                        "`berth get`, and leave it out with --take none",
-                        name_of(arena, link->id), before.user);
-        if (!takes_files || before.user_id != user_id)
-            continue;
-        before.continues = link->id.job && link->id.job == spec->policy.continues;
-        spec->private |= before.private;
-        LIST_ADD(arena, *predecessors, before);
-    }
-    return check_takes(arena, takes, links, err);
-}
 
 static int hold_back(struct tx *tx, struct party *party, const char *reason, struct error *err)
 {
@@ -141,14 +19,16 @@ static int cancel(struct tx *tx, struct party *party, struct reference id, struc
                   struct error *err)
 {
     static const char *const endings[] = {
-        [JOB_FAILED] = "failed",
-        [JOB_TIMEOUT] = "timed out",
-        [JOB_CANCELLED] = "was cancelled",
-        [JOB_LOST] = "was lost",
+        [JOB_SUCCEEDED] = "succeeded",     [JOB_FAILED] = "failed", [JOB_TIMEOUT] = "timed out",
+        [JOB_CANCELLED] = "was cancelled", [JOB_LOST] = "was lost",
     };
     const char *group = id.group ? text_format(tx->arena, " of g%" PRId64, id.group) : "";
-    const char *reason = text_format(tx->arena, "its dependency, job %" PRId64 "%s, %s",
-                                     progress.id, group, endings[progress.state]);
+    const char *reason =
+        progress.state == JOB_SUCCEEDED
+            ? text_format(tx->arena, "it was to run only if %s failed, and that succeeded",
+                          reference_name(tx->arena, id))
+            : text_format(tx->arena, "its dependency, job %" PRId64 "%s, %s", progress.id, group,
+                          endings[progress.state]);
 
     return party_apply(tx, party, (struct event){ EVENT_CANCEL, .reason = reason }, err);
 }
@@ -156,15 +36,24 @@ static int cancel(struct tx *tx, struct party *party, struct reference id, struc
 /* Returns 1 if all that it comes after have ended as they must. */
 static int await_jobs(struct tx *tx, struct party *party, struct error *err)
 {
-    struct links links = links_of(tx->arena, &party->policy);
+    struct job_links links = { 0 };
+    struct references namesakes = { 0 };
     struct texts awaited = { 0 };
+
+    links_add(tx->arena, &links, &party->policy);
+    links_add(tx->arena, &links, &party->task_policy);
+    if (party->policy.singleton && store_namesakes_of(tx, party, &namesakes, err) < 0)
+        return -1;
+    FOR_EACH (id, namesakes)
+        LIST_ADD(tx->arena, links, { *id, MUST_END });
 
     FOR_EACH (link, links) {
         struct progress progress;
 
         if (store_progress(tx, link->id, &progress, err) < 0)
             return -1;
-        if (progress.state > JOB_SUCCEEDED && link->must_succeed)
+        if ((progress.state > JOB_SUCCEEDED && link->condition == MUST_SUCCEED)
+            || (progress.state == JOB_SUCCEEDED && link->condition == MUST_FAIL))
             return cancel(tx, party, link->id, progress, err);
 
         int unfinished = progress.state > JOB_SUCCEEDED && link->id.group
@@ -174,13 +63,27 @@ static int await_jobs(struct tx *tx, struct party *party, struct error *err)
         if (unfinished < 0)
             return -1;
         if (unfinished && awaited.count < MOST_NAMED)
-            texts_add_once(tx->arena, &awaited, name_of(tx->arena, link->id));
+            texts_add_once(tx->arena, &awaited, reference_name(tx->arena, link->id));
     }
     if (awaited.count == 0)
         return 1;
     return hold_back(tx, party,
                      text_format(tx->arena, "comes after %s", texts_join(tx->arena, awaited, ", ")),
                      err);
+}
+
+/* Returns 1 unless it is a task with links of its own, and enough of its group are under way. */
+static int await_room(struct tx *tx, struct party *party, struct error *err)
+{
+    int64_t at_once;
+    int must_wait = party->group_id || !party->jobs.items->group_id
+                        ? 0
+                        : store_task_must_wait(tx, party, &at_once, err);
+
+    if (must_wait <= 0)
+        return must_wait < 0 ? -1 : 1;
+    return hold_back(tx, party,
+                     text_format(tx->arena, "at most %" PRId64 " may run at once", at_once), err);
 }
 
 /* A job that ran in a user's folder keeps its successors there, unless they name their own. */
@@ -299,6 +202,8 @@ int chain_advance(struct tx *tx, struct party *party, const char **problem, stru
     bool in_place = party->in_place || home.folder;
 
     ready = await_lists(tx, party, in_place, &listed, err);
+    if (ready > 0)
+        ready = await_room(tx, party, err);
     if (ready <= 0)
         return ready;
     party->inputs = add_up(tx->arena, listed);

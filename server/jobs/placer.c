@@ -33,6 +33,13 @@ static int load(struct tx *tx, struct reference what, struct party *party, struc
                       : store_party_of_job(tx, what.job, party, err);
 }
 
+static const char *why_held(struct arena *arena, const struct party *party)
+{
+    return party->held
+               ? "held, until `berth release`"
+               : text_format(arena, "it begins at %s", clock_format(arena, party->policy.begin_at));
+}
+
 int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct error *err)
 {
     struct event event = { EVENT_REVIEW };
@@ -42,6 +49,13 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
         return -1;
     if (party.hold || party.loss)
         return recovery_hold(tx, &party, err);
+    if (party.group_id && party.jobs.count == 0
+        && party.attempts.count == 0) /* no task is in line */
+        return 0;
+    if (party.held || party.too_early)
+        return party_apply(tx, &party,
+                           (struct event){ EVENT_HOLD_BACK, .reason = why_held(tx->arena, &party) },
+                           err);
     const char *problem = NULL;
     int unblocked = party.blocked ? chain_advance(tx, &party, &problem, err) : 0;
 
@@ -60,6 +74,15 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
         if (!placement_decide(tx->arena, lab, &party, random_hex(tx->arena, TOKEN_LENGTH), &event))
             return party_is_short(&party) ? news_publish(tx, TOPIC_PLACEMENT, err) : 0;
     }
+    return news_publish(tx, TOPIC_PLACEMENT, err);
+}
+
+int placer_place_now(struct tx *tx, int64_t user_id, struct reference what, struct error *err)
+{
+    struct lab lab;
+
+    if (store_lab_load(tx, user_id, &lab, err) < 0 || placer_place(tx, &lab, what, err) < 0)
+        return -1;
     return news_publish(tx, TOPIC_PLACEMENT, err);
 }
 

@@ -47,8 +47,9 @@ static int add_attempt(const struct hearing *hearing, const struct trace *trace,
 {
     const struct order *order = &trace->order;
     const struct site *site = lab_site(&hearing->lab, hearing->agent->agent_id);
-    const struct allocation *payer = allocation_for(
-        hearing->lab.allocations, hearing->agent->cluster, order->shape.terms.account);
+    const struct allocation *payer =
+        allocation_for(hearing->lab.allocations, hearing->agent->cluster,
+                       paying_account(&order->offer, &order->shape.terms));
     struct party party = { .job_id = order->job_id, .group_id = order->pack ? order->group : 0 };
     struct attempt attempt = {
         .token = order->token,

@@ -218,7 +218,7 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
         "  'stop', stop) ORDER BY number) AS seats FROM seats s JOIN jobs k ON k.id = s.job_id"
         "  WHERE attempt = token) seated,"
         " LATERAL (SELECT g.id IS NULL AND resumes > 0 OR EXISTS (SELECT FROM follows f"
-        "  WHERE f.job_id = coalesce((SELECT lead_id FROM groups WHERE id = j.group_id), j.id))"
+        "  WHERE f.job_id = link_id(j.id))"
         "  AS has_inputs) chain"
         " WHERE agent_id = $1 AND stage <> 'ended' AND handed_over"
         " ORDER BY job_id, t.created_at, token",

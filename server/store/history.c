@@ -12,7 +12,8 @@
     " resources, exit_code, submitted_at, started_at, j.ended_at, j.cluster, j.scheduler_id,"      \
     " coalesce(resources->>'gpus', '0') AS gpus, gpu_model, label AS task, task AS place,"         \
     " detail, advice, cancelled_by IS NOT NULL OR state = 'cancelled' AS cancelled, purged_at,"    \
-    " log_deleted_at AS log_kept_until,"                                                           \
+    " log_deleted_at AS log_kept_until, j.held AND j.ended_at IS NULL AS held,"                    \
+    " resources->>'time_s' AS time_limit_s, peak_mem_mib, cpu_efficiency,"                         \
     " coalesce(" JOB_REASON ","                                                                    \
     "  CASE WHEN in_line AND state = 'waiting' THEN g.reason END) AS reason,"                      \
     " (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = j.id) AS gpu_hours,"  \
@@ -54,7 +55,7 @@ static int fold(struct tx *tx, struct job_view *job, struct error *err)
     job->ended_at = group.ended_at;
     job->task = job->scheduler_id = job->gpu_model = job->cost_unit = NULL;
     job->detail = job->advice = NULL;
-    job->exit_code = job->cost = job->place = NONE;
+    job->exit_code = job->cost = job->place = job->peak_mem_mib = job->cpu_efficiency = NONE;
     return 0;
 }
 
@@ -132,7 +133,8 @@ int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *att
         " coalesce(s.folder, t.folder) AS folder, coalesce(t.ended_at, s.ended_at) AS ended_at,"
         " CASE WHEN s.outcome <> 'none' THEN s.outcome WHEN stage = 'ended' THEN t.outcome"
         "  ELSE stage END AS state, shape->'terms'->'dropped' AS dropped, gate_ms * 1000 AS gate_s,"
-        " coalesce(shape->'terms'->>'account', offer->>'account') AS account,"
+        " coalesce(shape->'terms'->>'account', offer->>'account', offer->>'default_account')"
+        "  AS account,"
         " (SELECT json_agg(r ORDER BY number) FROM (SELECT number, node, started_at,"
         "  least(ended_at, s.ended_at) AS ended_at FROM runs WHERE attempt = token"
         "  AND started_at <= coalesce(s.ended_at, started_at)) r) AS runs,"

@@ -12,13 +12,12 @@
     " UNION SELECT unnest(" before ") ORDER BY 1)"
 
 /* The links that the job $1 follows, and unless $2 also those of the jobs before it. */
+// clang-format off
 #define CHAIN                                                                                      \
-    "WITH RECURSIVE chain AS (SELECT f.*, " DROPPED(                                               \
-        "'{}'::text[]") " AS dropped"                                                              \
-                        " FROM follows f WHERE job_id = " LEAD_OF_JOB                              \
-                        " UNION SELECT f.*, " DROPPED(                                             \
-                            "dropped") " FROM follows f JOIN chain c ON f.job_id = c.lead_id "     \
-                                       "WHERE NOT $2)"
+    "WITH RECURSIVE chain AS (SELECT f.*, " DROPPED("'{}'::text[]") " AS dropped"                  \
+    " FROM follows f WHERE job_id = link_id($1) UNION SELECT f.*, " DROPPED("dropped")             \
+    " FROM follows f JOIN chain c ON f.job_id = c.lead_id WHERE NOT $2)"
+// clang-format on
 
 /* The jobs "j" at the end of the link "c". */
 #define LINKED_JOBS                                                                                \
@@ -26,8 +25,8 @@
     " WHERE c.task_id IS NULL AND group_id = (SELECT group_id FROM jobs WHERE id = c.lead_id)) j"
 
 #define RECORD struct predecessor
-static const struct schema predecessor_schema =
-    SCHEMA(FIELD(lead_id), FIELD(task_id), FIELD(user_id), FIELD(user), FIELD(private));
+static const struct schema predecessor_schema = SCHEMA(
+    FIELD(lead_id), FIELD(task_id), FIELD(user_id), FIELD(user), FIELD(private), FIELD(label));
 #undef RECORD
 
 #define RECORD struct listed_input
@@ -36,31 +35,113 @@ static const struct schema listed_schema = SCHEMA(
     FIELD(has_files), FIELD(problem), FIELD(bytes), FIELD(inherited_bytes));
 #undef RECORD
 
-int store_predecessor(struct tx *tx, struct reference id, struct predecessor *found,
-                      struct error *err)
+#define PREDECESSORS                                                                               \
+    " link_id(j.id) AS lead_id, j.user_id, u.name AS user, private, label"                         \
+    " FROM jobs j JOIN users u ON u.id = j.user_id"
+
+/* A task that a later one of its group goes on from has nothing to add to that one's files. */
+int store_predecessors(struct tx *tx, struct reference id, bool each_task,
+                       struct predecessors *found, struct error *err)
+{
+    struct query job =
+        QUERY("SELECT j.id AS task_id," PREDECESSORS " WHERE j.id = $1", INT(id.job));
+    struct query group = QUERY(
+        "SELECT CASE WHEN $2 OR task_policy IS NOT NULL THEN j.id END AS task_id," PREDECESSORS
+        " WHERE group_id = $1 AND ($2 OR leads AND task_policy IS NULL OR task_policy IS NOT NULL"
+        "  AND j.id NOT IN (SELECT (task_policy->>'continues')::bigint FROM jobs"
+        "   WHERE group_id = $1 AND task_policy ? 'continues')) ORDER BY j.id",
+        INT(id.group), BOOL(each_task));
+
+    if (db_rows(tx, id.group ? group : job, &predecessor_schema, found, err) < 0)
+        return -1;
+    if (found->count == 0)
+        return id.group ? store_group_unknown(id.group, err) : store_job_unknown(id.job, err);
+    return 0;
+}
+
+#define RECORD struct reference
+static const struct schema reference_schema = SCHEMA(FIELD(job), FIELD(group));
+#undef RECORD
+
+/* One with `singleton` already comes after all that are older than itself. */
+int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,
+                    struct references *found, struct error *err)
 {
     struct query query =
-        QUERY("SELECT coalesce(lead_id, j.id) AS lead_id, $1::bigint AS task_id, j.user_id,"
-              " u.name AS user, private"
-              " FROM jobs j JOIN users u ON u.id = user_id LEFT JOIN groups g ON g.id = group_id"
-              " WHERE j.id = coalesce($1, (SELECT lead_id FROM groups WHERE id = $2))",
-              ID(id.job), ID(id.group));
-    int count = db_row(tx, query, &predecessor_schema, found, err);
+        QUERY("WITH same AS (SELECT j.id, group_id, policy ? 'singleton' AS covers"
+              "  FROM jobs j LEFT JOIN groups g ON g.id = group_id WHERE j.user_id = $1"
+              "  AND ended_at IS NULL AND j.id < $3 AND coalesce(g.name, j.name) = $2)"
+              " SELECT DISTINCT CASE WHEN group_id IS NULL THEN id END AS job, group_id AS group"
+              " FROM same WHERE id >= (SELECT coalesce(max(id), 0) FROM same WHERE covers)",
+              INT(user_id), TEXT(name), INT(before));
 
-    if (count == 0)
-        return id.group ? store_group_unknown(id.group, err) : store_job_unknown(id.job, err);
-    return count;
+    return db_rows(tx, query, &reference_schema, found, err);
+}
+
+int store_namesakes_of(struct tx *tx, const struct party *party, struct references *found,
+                       struct error *err)
+{
+    const char *name;
+    int64_t lead;
+
+    if (db_int(tx, QUERY("SELECT " LEAD_OF_JOB, INT(party->job_id)), &lead, err) < 0
+        || db_text(tx,
+                   QUERY("SELECT coalesce(g.name, j.name) FROM jobs j"
+                         " LEFT JOIN groups g ON g.id = group_id WHERE j.id = $1",
+                         INT(lead)),
+                   &name, err)
+               < 0)
+        return -1;
+    return store_namesakes(tx, party->user_id, name, lead, found, err);
+}
+
+int store_task_unline(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
+                      struct error *err)
+{
+    struct query unline =
+        QUERY("UPDATE jobs SET in_line = false, blocked = true, task_policy = $2, awaits = $3,"
+              " reason = 'comes after job ' || $3::bigint WHERE id = $1",
+              INT(job_id), TEXT(record_write(tx->arena, &policy_schema, own)), ID(awaits));
+
+    return db_queue(tx, unline, err);
+}
+
+/* In a chain, an earlier task counts even while it waits. */
+int store_task_must_wait(struct tx *tx, const struct party *party, int64_t *at_once,
+                         struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT at_once FROM jobs j JOIN groups g ON g.id = group_id"
+        " WHERE j.id = $1 AND task_policy IS NOT NULL AND at_once > 0 AND at_once <="
+        " (SELECT count(*) FROM jobs WHERE group_id = g.id AND id <> $1"
+        "  AND state IN ('waiting', 'queued', 'running') AND (NOT blocked OR $2 AND id < $1))",
+        INT(party->job_id), BOOL(party->task_policy.continues != 0));
+
+    return db_int(tx, query, at_once, err);
+}
+
+int store_follows_clear(struct tx *tx, int64_t lead_id, int64_t group_id, bool blocked,
+                        struct error *err)
+{
+    struct query clear =
+        QUERY("WITH links AS (DELETE FROM follows WHERE job_id = $1),"
+              " lists AS (DELETE FROM fetches WHERE for_job = $1 OR for_group = $2)"
+              " UPDATE jobs SET blocked = $3, listed_try = NULL, inputs = NULL, home = NULL,"
+              " home_cluster = NULL, in_place = chdir IS NOT NULL WHERE id = $1 OR group_id = $2",
+              INT(lead_id), ID(group_id), BOOL(blocked));
+
+    return db_exec(tx, clear, err);
 }
 
 int store_follows_add(struct tx *tx, int64_t lead_id, struct predecessors predecessors,
                       struct error *err)
 {
     FOR_EACH (each, predecessors)
-        if (db_exec(tx,
-                    QUERY("INSERT INTO follows VALUES ($1, $2, $3, $4, $5)", INT(lead_id),
-                          INT(each->lead_id), ID(each->task_id),
-                          TEXT(texts_write(tx->arena, each->patterns)), BOOL(each->continues)),
-                    err)
+        if (db_queue(tx,
+                     QUERY("INSERT INTO follows VALUES ($1, $2, $3, $4, $5)", INT(lead_id),
+                           INT(each->lead_id), ID(each->task_id),
+                           TEXT(texts_write(tx->arena, each->patterns)), BOOL(each->continues)),
+                     err)
             < 0)
             return -1;
     return 0;
@@ -101,7 +182,7 @@ int store_inputs_ask(struct tx *tx, const struct party *party, bool in_place, st
         ", earlier AS (SELECT j.id, bool_or(direct) AS direct,"
         "  bool_or(direct AND continues) AS own,"
         "  coalesce(min(c.patterns::text) FILTER (WHERE direct), '[]')::jsonb AS patterns"
-        "  FROM (SELECT *, job_id = " LEAD_OF_JOB " AS direct FROM chain) c, " LINKED_JOBS
+        "  FROM (SELECT *, job_id = link_id($1) AS direct FROM chain) c, " LINKED_JOBS
         "  WHERE NOT in_place AND NOT dropped && ARRAY[j.id || ':none', 'g' || j.group_id || "
         "':none']"
         "  AND (direct OR NOT continues OR (SELECT started_at IS NULL FROM jobs WHERE id = job_id))"
@@ -162,14 +243,14 @@ static void open_masks(struct tx *tx, struct inputs *inputs)
 int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inputs,
                             struct error *err)
 {
-    struct query own = QUERY(
-        "SELECT coalesce(lead_id, j.id) AS lead, substr(snapshot, 9) AS snapshot,"
-        " (SELECT digest FROM trees WHERE id = tree_id) AS files"
-        " FROM attempts t JOIN jobs j ON j.id = job_id LEFT JOIN groups g ON g.id = j.group_id"
-        " WHERE token = $1 AND NOT (blocked AND (t.group_id IS NULL OR in_line))",
-        TEXT(token));
+    struct query own =
+        QUERY("SELECT link_id(j.id) AS lead, substr(snapshot, 9) AS snapshot,"
+              " (SELECT digest FROM trees WHERE id = tree_id) AS files"
+              " FROM attempts t JOIN jobs j ON j.id = job_id"
+              " WHERE token = $1 AND NOT (blocked AND (t.group_id IS NULL OR in_line))",
+              TEXT(token));
     struct query jobs =
-        QUERY("SELECT j.id AS job, coalesce(lead_id, j.id) AS lead, f.id AS fetch,"
+        QUERY("SELECT j.id AS job, link_id(j.id) AS lead, f.id AS fetch,"
               " result->>'tree' AS tree, start, code_time_ns, is_own, sealed_key AS mask,"
               " agent_id = (SELECT agent_id FROM attempts WHERE token = $1) AS is_here,"
               " coalesce(s.folder, p.folder) AS folder, token, p.job_id AS attempt_job, seat, nonce"

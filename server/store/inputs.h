@@ -13,6 +13,7 @@ struct predecessor {
     int64_t user_id;
     const char *user;
     bool private;
+    const char *label;     /* of a task */
     struct texts patterns; /* the caller sets these two */
     bool continues;
 };
@@ -21,8 +22,30 @@ struct predecessors {
     LIST_OF(struct predecessor);
 };
 
-int store_predecessor(struct tx *tx, struct reference id, struct predecessor *found,
+/* The job, or the group. That comes as its tasks if they have links of their own, or with
+ * EACH_TASK. */
+int store_predecessors(struct tx *tx, struct reference id, bool each_task,
+                       struct predecessors *found, struct error *err);
+
+/* The user's unfinished jobs and groups of that name, from before the job BEFORE; and those that a
+ * party with `singleton` waits for. */
+int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,
+                    struct references *found, struct error *err);
+int store_namesakes_of(struct tx *tx, const struct party *party, struct references *found,
+                       struct error *err);
+
+/* Takes a new task out of its group's line, to wait for what OWN names; AWAITS is one job of those,
+ * or 0. */
+int store_task_unline(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
                       struct error *err);
+
+/* For such a task: returns 1, and its group's limit, if no more of the group may run now. */
+int store_task_must_wait(struct tx *tx, const struct party *party, int64_t *at_once,
+                         struct error *err);
+
+/* Makes a job or group that has not started forget what it came after. */
+int store_follows_clear(struct tx *tx, int64_t lead_id, int64_t group_id, bool blocked,
+                        struct error *err);
 int store_follows_add(struct tx *tx, int64_t lead_id, struct predecessors predecessors,
                       struct error *err);
 

@@ -5,15 +5,18 @@
 /* Of a group's free tasks, enough for this many attempts are loaded. */
 #define ATTEMPTS_AHEAD 64
 
+#define TOO_EARLY " coalesce((policy->>'begin_at')::timestamptz > now(), false)"
 #define REQUEST                                                                                    \
     "j.user_id, u.name AS user, project, resources, clusters, needs, policy, signer,"              \
-    " in_place, code_bytes, inputs, home_cluster, hold, loss, blocked OR coalesce(hold, loss) IS " \
-    "NOT NULL AS blocked"
+    " in_place, code_bytes, inputs, home_cluster, hold, loss, task_policy, updated_at, "           \
+    "held," TOO_EARLY " AS too_early,"                                                             \
+    " blocked OR held OR " TOO_EARLY " OR coalesce(hold, loss) IS NOT NULL AS blocked"
 #define JOBS                                                                                       \
     "SELECT id, group_id, state, " JOB_REASON                                                      \
     " AS reason, exit_code, permit, cancelled_by, started_at, ended_at,"                           \
     " in_line, retries, resumes, home_cluster, home, cluster, scheduler_id, gpu_model,"            \
-    " allocation_id, detail, advice, outgrown_gb, blocked FROM jobs j"
+    " allocation_id, detail, advice, outgrown_gb, blocked, peak_mem_mib, cpu_efficiency"           \
+    " FROM jobs j"
 #define FREE_TASKS " WHERE group_id = $1 AND in_line AND state = 'waiting' AND permit IS NULL"
 #define ATTEMPTS                                                                                   \
     "SELECT t.*, cluster, online(a), (SELECT json_agg(r ORDER BY number) FROM"                     \
@@ -197,6 +200,7 @@ int store_job_save(struct tx *tx, const struct job *job, struct error *err)
         " started_at = $7, ended_at = $8, in_line = $9, retries = $10, resumes = $11,"
         " home_cluster = $12, home = $13, cluster = $14, scheduler_id = $15, gpu_model = $16,"
         " allocation_id = $17, detail = $18, advice = $19, outgrown_gb = $20, blocked = $21,"
+        " peak_mem_mib = $22, cpu_efficiency = $23,"
         " kind = CASE WHEN $2 = 'waiting' AND $5::text IS NULL THEN kind END,"
         " idle_since = CASE $2 WHEN 'running' THEN idle_since END WHERE id = $1",
         INT(job->id), TEXT(job_state_names[job->state]), TEXT(job->reason), INT(job->exit_code),
@@ -204,7 +208,8 @@ int store_job_save(struct tx *tx, const struct job *job, struct error *err)
         BOOL(job->in_line), INT(job->retries), INT(job->resumes), TEXT(job->home_cluster),
         TEXT(job->home), TEXT(job->cluster), TEXT(job->scheduler_id), TEXT(job->gpu_model),
         ID(job->allocation_id), TEXT(job->detail), TEXT(job->advice), INT(job->outgrown_gb),
-        BOOL(job->blocked));
+        BOOL(job->blocked), ID(job->peak_mem_mib),
+        INT(job->peak_mem_mib ? job->cpu_efficiency : NONE));
 
     return db_queue(tx, save, err);
 }
@@ -255,7 +260,8 @@ int store_attempt_save(struct tx *tx, const struct party *party, const struct at
     struct query save = QUERY(
         "UPDATE attempts SET stage = $2, outcome = $3, want = $4, handed_over = $5, arrived = $6,"
         " scheduler_id = $7, folder = $8, reason = $9, cause = $10, held = $11, charged = $12,"
-        " gate_ms = $13, used_ms = $14, ended_at = $15, children = $16 WHERE token = $1",
+        " gate_ms = $13, used_ms = $14, ended_at = $15, children = $16,"
+        " offer = coalesce($17, offer) WHERE token = $1",
         TEXT(attempt->token), TEXT(stage_names[attempt->stage]),
         TEXT(outcome_names[attempt->outcome]), TEXT(want_names[attempt->want]),
         BOOL(attempt->handed_over), BOOL(attempt->arrived), TEXT(attempt->scheduler_id),
@@ -263,7 +269,10 @@ int store_attempt_save(struct tx *tx, const struct party *party, const struct at
         INT(attempt->charged), INT(attempt->gate_ms), INT(attempt->used_ms),
         TIME(attempt->ended_at),
         TEXT(json_write(tx->arena, list_to_json(tx->arena, &child_schema, &attempt->children),
-                        JSON_COMPACT)));
+                        JSON_COMPACT)),
+        TEXT(attempt->shape.terms.any_of.count > 1
+                 ? record_write(tx->arena, &offer_schema, &attempt->offer)
+                 : NULL));
     int found = db_exec(tx, save, err);
 
     if (found < 0

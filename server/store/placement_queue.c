@@ -20,6 +20,7 @@ int store_turns(struct tx *tx, struct turns *turns, struct error *err)
         "   ORDER BY group_id LIMIT 1) next)"
         " SELECT id AS job, 0 AS group, user_id, kind FROM kinds WHERE id > 0"
         " UNION ALL SELECT id, 0, user_id, NULL " SINGLES " AND kind IS NULL"
+        "  AND NOT EXISTS (SELECT FROM jobs a WHERE a.id = jobs.awaits AND a.ended_at IS NULL)"
         " UNION ALL SELECT lead_id, id, user_id, NULL FROM groups JOIN lines USING (id)"
         " ORDER BY 1, 2");
 
@@ -31,11 +32,17 @@ int store_oldest_of_kind(struct tx *tx, const char *kind, int64_t *job_id, struc
     return db_int(tx, QUERY("SELECT id FROM oldest_of_kind($1)", TEXT(kind)), job_id, err);
 }
 
-int store_newest_of_kind(struct tx *tx, const char *kind, int64_t *submitted_ms, struct error *err)
-{
-    struct query query = QUERY("SELECT milliseconds(submitted_at) " SINGLES
-                               " AND kind = $1 ORDER BY id DESC LIMIT 1",
-                               TEXT(kind));
+#define RECORD struct newest_of_kind
+static const struct schema newest_schema =
+    SCHEMA(TIME_FIELD(submitted_at), RECORD_FIELD(resources, resources_schema));
+#undef RECORD
 
-    return db_int(tx, query, submitted_ms, err);
+int store_newest_of_kind(struct tx *tx, const char *kind, struct newest_of_kind *newest,
+                         struct error *err)
+{
+    struct query query =
+        QUERY("SELECT submitted_at, resources " SINGLES " AND kind = $1 ORDER BY id DESC LIMIT 1",
+              TEXT(kind));
+
+    return db_row(tx, query, &newest_schema, newest, err);
 }

@@ -2,6 +2,7 @@
 #ifndef SERVER_STORE_PLACEMENT_QUEUE_H
 #define SERVER_STORE_PLACEMENT_QUEUE_H
 
+#include "berth/model/resources.h"
 #include "db/pool.h"
 
 struct turn {
@@ -18,8 +19,14 @@ struct turns {
 /* For the parties with jobs that have not started, the oldest first. */
 int store_turns(struct tx *tx, struct turns *turns, struct error *err);
 
-/* When the newest that waits was submitted, or 0 if none does. */
-int store_newest_of_kind(struct tx *tx, const char *kind, int64_t *submitted_ms, struct error *err);
+struct newest_of_kind {
+    int64_t submitted_at;
+    struct resources resources; /* with its defaults settled */
+};
+
+/* Of those that wait. Returns 0 if none does. */
+int store_newest_of_kind(struct tx *tx, const char *kind, struct newest_of_kind *newest,
+                         struct error *err);
 
 /* Returns 0 if no job of that kind waits. */
 int store_oldest_of_kind(struct tx *tx, const char *kind, int64_t *job_id, struct error *err);

@@ -18,7 +18,9 @@
     " AND ($12::text[] = '{}' OR state = ANY ($12))"                                               \
     " AND ($13::timestamptz IS NULL OR ended_at IS NULL OR ended_at >= $13)"                       \
     " AND ($14::text IS NULL OR words LIKE lower($14) AND (NOT private OR user_id = $15"           \
-    "  OR open_words(name, project, tags) LIKE lower($14)))"
+    "  OR open_words(name, project, tags) LIKE lower($14)))"                                       \
+    " AND ($18::text IS NULL OR split_part(scheduler_id, '.', 1) = split_part($18, '.', 1)"        \
+    "  OR split_part(translate(scheduler_id, '[', '_'), '_', 1) = $18)"
 #define NEWEST " ORDER BY submitted_at DESC, id DESC LIMIT $16"
 
 #define SAMPLE_JOBS 2000
@@ -79,7 +81,7 @@ int store_search(struct tx *tx, const struct job_filter *filter, struct texts *i
         TIME(filter->since), TIME(filter->until), TEXT(filter->cluster), TEXT(filter->gpu_model),
         TEXT(text_format(arena, "{%s}", texts_join(arena, filter->states, ","))),
         TIME(filter->alive_since), TEXT(pattern_of(arena, filter->text)), INT(filter->reader_id),
-        INT(filter->limit), BOOL(filter->fold));
+        INT(filter->limit), BOOL(filter->fold), TEXT(filter->scheduler_id));
 
     /* A plan for any values would know neither which filters are on, nor how much each lets by. */
     if (db_queue(tx, QUERY("SET LOCAL plan_cache_mode = force_custom_plan"), err) < 0

@@ -16,7 +16,8 @@ struct job_filter {
     int64_t alive_since;  /* unfinished, or ended after this */
     int64_t before;       /* the id of the job that the page follows */
     int64_t limit;
-    int64_t fold; /* a group is its first task alone, if any of its tasks matches */
+    const char *scheduler_id; /* by its number: PBS adds a server to that */
+    int64_t fold;             /* a group is its first task alone, if any of its tasks matches */
 };
 
 /* Their ids, the latest submission first. */

@@ -39,6 +39,8 @@ function rerunNotes(spec, user, own) {
  * @param {Spec} spec @param {string} user whose job it was @param {boolean} own
  */
 async function keepInputs({ policy }, user, own) {
+  delete policy?.hold;
+  delete policy?.begin_at;
   if (!policy?.after) return;
   const owners = await Promise.all(policy.after.map(async id =>
     (await get(id.startsWith('g') ? `groups/${id}` : `jobs/${id}`)).user));

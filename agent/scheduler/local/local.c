@@ -136,11 +136,12 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
     return 0;
 }
 
-static int cancel(struct arena *arena, const struct agent *agent, const char *token,
+static int cancel(struct arena *arena, const struct agent *agent, const char *tag,
                   struct error *err)
 {
     int slots = local_open_slots(arena, agent->dir, err);
-    pid_t supervisor = slots < 0 ? 0 : file_lock_holder(slots, local_job_slot(token));
+    pid_t supervisor =
+        slots < 0 ? 0 : file_lock_holder(slots, local_job_slot(text_until(arena, tag, "-")));
 
     if (supervisor > 0)
         kill(supervisor, SIGTERM);

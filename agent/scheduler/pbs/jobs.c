@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/batch/render.h"
@@ -82,7 +81,7 @@ struct texts pbs_narrow_ids(struct arena *arena, struct texts ids, const char *t
         const char *start =
             fields.count < FIELDS ? NULL : text_after(fields.items[NAME], BATCH_NAME_PREFIX);
 
-        if (start && starts_any(tokens, start))
+        if (start && starts_any(tokens, text_until(arena, start, "-")))
             LIST_ADD(arena, numbers, text_until(arena, fields.items[ID], "."));
     }
     FOR_EACH (id, ids)
@@ -211,14 +210,15 @@ void pbs_read_qstat(struct arena *arena, const struct flavour *flavour, const ch
     FOR_EACH (job, jobs) {
         bool has_run = *stanza_text(arena, job, "resources_used.walltime");
         struct sighting sighting = {
-            .token = text_after(stanza_text(arena, job, "Job_Name"), BATCH_NAME_PREFIX),
+            .token = batch_token(arena, stanza_text(arena, job, "Job_Name")),
+            .tag = text_after(stanza_text(arena, job, "Job_Name"), BATCH_NAME_PREFIX),
             .id = plain_id(arena, job->name),
             .state = SIGHTED_ACTIVE,
             .elapsed_s = has_run ? stanza_seconds(arena, job, "resources_used.walltime") : NONE,
             .exit_code = NONE,
         };
 
-        if (!is_hex(sighting.token, TOKEN_LENGTH) || !pbs_is_id(job->name) || strchr(job->name, '[')
+        if (!sighting.token || !pbs_is_id(job->name) || strchr(job->name, '[')
             || !texts_have(numbers, text_until(arena, job->name, ".")))
             continue;
         if (!is_listed_twice(jobs, job))

@@ -392,14 +392,14 @@ int pbs_submit(struct arena *arena, const struct agent *agent, const struct laun
     return pbs_read_qsub(arena, &result, id, err);
 }
 
-int pbs_cancel(struct arena *arena, const struct agent *agent, const char *token, struct error *err)
+int pbs_cancel(struct arena *arena, const struct agent *agent, const char *tag, struct error *err)
 {
     struct lines lines = lines_of(arena, agent);
     int result = 0;
 
     FOR_EACH (line, lines) {
         const char *output, *select = text_format(arena, "%s -N " BATCH_NAME_PREFIX "%s",
-                                                  line->flavour->select_live, token);
+                                                  line->flavour->select_live, tag);
         struct texts ids;
 
         if (ask_ids(line, select, &ids, err) < 0 || act_on(line, "qdel", ids, &output, err) < 0)

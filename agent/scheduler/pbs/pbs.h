@@ -10,8 +10,7 @@ int pbs_list(struct arena *arena, const struct agent *agent, struct followed_lis
              struct listing *listing, struct error *err);
 int pbs_submit(struct arena *arena, const struct agent *agent, const struct launch *launch,
                const char **id, struct error *err);
-int pbs_cancel(struct arena *arena, const struct agent *agent, const char *token,
-               struct error *err);
+int pbs_cancel(struct arena *arena, const struct agent *agent, const char *tag, struct error *err);
 int pbs_cancel_direct(struct arena *arena, const struct agent *agent, struct direct_jobs jobs,
                       struct error *err);
 

@@ -30,9 +30,9 @@ enum {
 enum {
     OWN_FORMAT,
     RESTARTS,
-    PER_NODE,
-    PER_JOB,
-    PER_TASK,
+    TRES_PER_NODE,
+    TRES_PER_JOB,
+    TRES_PER_TASK,
     TASKS,
     QUEUE_FIELDS
 };
@@ -154,9 +154,9 @@ static int64_t gpus_asked(struct arena *arena, const char *request)
 /* Unless a site accounts for GPUs, they show only in what the job asked for. */
 static int64_t gpus_of_request(struct arena *arena, const char **field, int64_t nodes)
 {
-    int64_t by_nodes = gpus_asked(arena, field[PER_NODE]) * nodes;
-    int64_t by_tasks = gpus_asked(arena, field[PER_TASK]) * count_at(field[TASKS]);
-    int64_t by_job = gpus_asked(arena, field[PER_JOB]);
+    int64_t by_nodes = gpus_asked(arena, field[TRES_PER_NODE]) * nodes;
+    int64_t by_tasks = gpus_asked(arena, field[TRES_PER_TASK]) * count_at(field[TASKS]);
+    int64_t by_job = gpus_asked(arena, field[TRES_PER_JOB]);
 
     return MIN(by_job ? by_job : by_nodes ? by_nodes : by_tasks, LIMIT_COUNT);
 }

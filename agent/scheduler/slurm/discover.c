@@ -55,17 +55,17 @@ static void describe_gpus(struct arena *arena, const struct slurm_node *node, st
     offer->gres = node->gres;
     learn(offer, gpu_identify(arena, text_or(node->gres, "")));
     FOR_EACH (feature, node->features) {
-        const char *lower = text_lower(arena, *feature);
-        struct gpu gpu = gpu_identify(arena, *feature);
-        bool about_gpus = gpu.model || strstr(lower, "gpu") || strstr(lower, "vram");
+        struct gpu gpu = gpu_of_feature(arena, *feature);
 
-        if (about_gpus && ((gpu.model && !offer->gpu) || (gpu.memory_gb && !offer->gpu_mem_gb))) {
+        if ((gpu.model && !offer->gpu) || (gpu.memory_gb && !offer->gpu_mem_gb)) {
             learn(offer, gpu);
             LIST_ADD(arena, telling, *feature);
         }
     }
-    if (!offer->gpu)
-        learn(offer, gpu_identify(arena, node->partition));
+    struct gpu named = gpu_of_feature(arena, node->partition);
+
+    if (!offer->gpu || !named.model || text_equal(named.model, offer->gpu))
+        learn(offer, named);
     offer->gpu =
         text_or(offer->gpu, as_name(arena, text_lower(arena, text_or(node->gres, "unknown"))));
     if (telling.count > 0)
@@ -177,6 +177,10 @@ static void add_offer(struct arena *arena, const struct slurm_node *node,
     FOR_EACH (account, rules->accounts)
         if (!text_equal(*account, rules->account))
             LIST_ADD(arena, offer.accounts, *account);
+    if (offer.accounts.count > 0) { /* then only the profile's owner can say which one pays */
+        offer.default_account = offer.account;
+        offer.account = NULL;
+    }
     offer_qos(arena, rules, &offer);
     apply_qos(arena, rules, partition_setting(arena, rules->partitions, node->partition, "QoS"),
               &offer);

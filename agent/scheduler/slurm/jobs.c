@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/batch/render.h"
@@ -128,15 +127,16 @@ int64_t slurm_tres_gpus(struct arena *arena, const char *tres, const char **type
 static struct sighting *add_sighting(struct arena *arena, struct listing *listing, const char *id,
                                      const char *name, const char *state_text)
 {
-    const char *token = text_after(name, BATCH_NAME_PREFIX);
+    const char *token = batch_token(arena, name);
 
-    if (!is_hex(token, TOKEN_LENGTH) || !text_made_of(id, DIGITS "_+") || strlen(id) > LIMIT_NAME)
+    if (!token || !text_made_of(id, DIGITS "_+") || strlen(id) > LIMIT_NAME)
         return NULL;
     const char *state = text_until(arena, state_text, " +"); /* "CANCELLED by 1000" */
 
     LIST_ADD(arena, listing->sightings,
-             { text_copy(arena, token), text_copy(arena, id), slurm_state(state),
-               utf8_cut(arena, utf8_inert(arena, state_text), LIMIT_NAME) });
+             { token, text_copy(arena, id), slurm_state(state),
+               utf8_cut(arena, utf8_inert(arena, state_text), LIMIT_NAME),
+               .tag = text_copy(arena, text_after(name, BATCH_NAME_PREFIX)) });
     return LIST_LAST(listing->sightings);
 }
 

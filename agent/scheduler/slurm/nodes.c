@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "berth/base/hostlist.h"
 #include "berth/base/limits.h"
 #include "berth/model/gpu.h"
 #include "scheduler/slurm/jobs.h"
+
+#define MOST_KINDS 200
 
 /* One item of Gres or GresUsed: "name[:type]:count[(detail)]". */
 struct gres {
@@ -118,7 +121,8 @@ static void add_node(struct arena *arena, const char **field, struct texts cpus,
         .is_default = strchr(field[PARTITION], '*') != NULL,
         .max_time_s = slurm_seconds(arena, field[TIME]),
         .default_time_s = slurm_seconds(arena, field[DEFAULT_TIME]),
-        .features = text_words(arena, field[FEATURES], ","),
+        .features =
+            text_words(arena, text_equal(field[FEATURES], "(null)") ? "" : field[FEATURES], ","),
     };
     struct nodes *size = &node.size;
     size_t first = nodes->count;
@@ -127,6 +131,9 @@ static void add_node(struct arena *arena, const char **field, struct texts cpus,
     size->cpus_free = usable ? number_at(cpus.items[1], size->cpus) : 0;
     size->mem_mib = number_at(field[MEMORY], LIMIT_MEM_MIB);
     size->mem_free_mib = usable ? size->mem_mib - number_at(field[ALLOCATED], size->mem_mib) : 0;
+    FOR_EACH (gres, has)
+        if (gres->count > 0)
+            texts_add_once(arena, &node.gres_names, gres->name);
     FOR_EACH (gres, has) {
         if (!text_equal(gres->name, "gpu") || gres->count == 0)
             continue;
@@ -179,11 +186,8 @@ static const char *constraint_of(const struct offer *offer)
 {
     const char *constraint = text_or(offer->feature, "");
 
-    FOR_EACH (option, offer->options) {
-        const char *value = text_or(text_after(*option, "--constraint"), text_after(*option, "-C"));
-
-        constraint = value ? value + (*value == '=') : constraint;
-    }
+    FOR_EACH (option, offer->options)
+        constraint = text_or(option_constraint(*option), constraint);
     return constraint;
 }
 
@@ -250,19 +254,40 @@ static bool same_hardware(const struct slurm_node *a, const struct slurm_node *b
 static int compare_nodes(const void *a, const void *b)
 {
     const struct slurm_node *x = a, *y = b;
-    int order = strcmp(x->name, y->name);
+    int order = strverscmp(x->name, y->name);
 
     return order ? order : strcmp(text_or(x->gres, ""), text_or(y->gres, ""));
+}
+
+/* A site whose nodes all differ in their features gets no kinds, and Slurm then judges a script's
+ * lines by itself. Returns false once there are too many. */
+static bool add_to_kind(struct arena *arena, const struct slurm_node *row, struct texts offers,
+                        struct node_kinds *kinds)
+{
+    FOR_EACH (kind, *kinds) {
+        if (text_equal(kind->partition, row->partition) && texts_equal(kind->offers, offers)
+            && texts_equal(kind->features, row->features)
+            && texts_equal(kind->gres, row->gres_names)) {
+            host_ranges_add(arena, &kind->hosts, row->name);
+            return true;
+        }
+    }
+    LIST_ADD(arena, *kinds, { row->partition, offers, row->features, row->gres_names });
+    host_ranges_add(arena, &LIST_LAST(*kinds)->hosts, row->name);
+    return kinds->count <= MOST_KINDS;
 }
 
 /* A node that is in two partitions is listed twice, and must count once. */
 static void count_nodes(struct arena *arena, struct slurm_nodes nodes, struct survey *survey)
 {
     struct nodes node = { 0 };
+    bool has_kinds = true;
 
     if (nodes.count > 1)
         qsort(nodes.items, nodes.count, sizeof *nodes.items, compare_nodes);
     FOR_EACH (row, nodes) {
+        struct texts reaching = { 0 };
+
         FOR_EACH (offer, survey->offers) {
             struct texts offers = node.offers;
 
@@ -271,13 +296,16 @@ static void count_nodes(struct arena *arena, struct slurm_nodes nodes, struct su
             node = offers.count == 0 || row->size.cpus_free > node.cpus_free ? row->size : node;
             texts_add_once(arena, &offers, offer->name);
             node.offers = offers;
+            LIST_ADD(arena, reaching, offer->name);
         }
+        has_kinds = has_kinds && add_to_kind(arena, row, reaching, &survey->kinds);
         if (row == LIST_LAST(nodes) || !same_hardware(row, row + 1)) {
             if (node.offers.count > 0)
                 nodes_add(arena, &survey->nodes, node);
             node = (struct nodes){ 0 };
         }
     }
+    survey->kinds.count = has_kinds ? survey->kinds.count : 0;
 }
 
 /* Jobs that are held, or that wait for a dependency or a limit, are in nobody's way. */
@@ -331,6 +359,7 @@ void slurm_fill_survey(struct arena *arena, struct slurm_nodes nodes, const char
         FOR_EACH (node, nodes) /* its nodes can be asked for through other partitions too */
             if (same_hardware(node, sample))
                 LIST_ADD(arena, partitions, node->partition);
+        offer->ignores_memory = sample->size.mem_mib <= 1; /* Slurm's default for RealMemory */
         count_queue(offer, sample, partitions, waiting);
         FOR_EACH (holding, listing->holdings)
             offer->gpus_used +=

@@ -16,7 +16,7 @@ struct slurm_node {
     bool is_default; /* the partition */
     int64_t max_time_s, default_time_s;
     const char *gres; /* the GPUs' type, or NULL */
-    struct texts features;
+    struct texts features, gres_names;
     struct nodes size;
 };
 

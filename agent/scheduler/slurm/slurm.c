@@ -86,7 +86,9 @@ static void ask_accounting(struct arena *arena, const struct agent *agent,
 
     FOR_EACH (attempt, followed) {
         if (!listing_find(listing, attempt->token, NULL) && names.count < MOST_NAMES_PER_QUERY) {
-            LIST_ADD(arena, names, text_format(arena, BATCH_NAME_PREFIX "%s", attempt->token));
+            LIST_ADD(
+                arena, names,
+                text_format(arena, BATCH_NAME_PREFIX "%s", text_or(attempt->tag, attempt->token)));
             earliest = MIN(earliest, attempt->submitted_at);
         }
     }
@@ -148,10 +150,10 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
     return slurm_read_sbatch(arena, &result, id, err);
 }
 
-static int cancel(struct arena *arena, const struct agent *agent, const char *token,
+static int cancel(struct arena *arena, const struct agent *agent, const char *tag,
                   struct error *err)
 {
-    const char *name = text_format(arena, "--name=" BATCH_NAME_PREFIX "%s", token), *output;
+    const char *name = text_format(arena, "--name=" BATCH_NAME_PREFIX "%s", tag), *output;
 
     return scheduler_ask(arena, &agent->profile, TEXTS("scancel", user_option(arena), name),
                          &output, err);

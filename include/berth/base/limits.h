@@ -13,6 +13,8 @@
 #define LIMIT_LINE 1024         /* bytes in a path, a pattern or an option */
 #define LIMIT_REASON 2000       /* bytes kept of a scheduler's message */
 #define LIMIT_NAMES 64          /* tags, clusters or GPU models of one job */
+#define LIMIT_DIRECTIVES 1000   /* options in a script's header */
+#define LIMIT_DIRECTIVE 16384   /* bytes in the value of one, such as a list of nodes */
 #define LIMIT_WORDS 10000       /* arguments, or variables, of one job */
 #define LIMIT_COUNT 1000000     /* nodes, tasks, CPUs or GPUs */
 #define LIMIT_TASKS 10000       /* of one group */

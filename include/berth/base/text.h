@@ -48,6 +48,9 @@ const char *text_after(const char *text, const char *prefix);
 /* Whether one of the COUNT PHRASES stands anywhere in TEXT. */
 bool text_has_any(const char *text, const char *const *phrases, size_t count);
 
+/* Whether TYPED is NAME with at most one letter missing, extra or wrong, or two swapped. */
+bool text_is_slip(const char *typed, const char *name);
+
 /* Whether TEXT is not empty and has only characters of ALPHABET. */
 bool text_made_of(const char *text, const char *alphabet);
 
@@ -63,6 +66,7 @@ const char *text_take_word(struct arena *arena, const char **rest, const char *s
 const char *texts_join(struct arena *arena, struct texts texts, const char *separator);
 void texts_add_all(struct arena *arena, struct texts *texts, struct texts more);
 void texts_add_once(struct arena *arena, struct texts *texts, const char *text);
+bool texts_equal(struct texts a, struct texts b);
 bool texts_have(struct texts texts, const char *text);
 void texts_sort(struct texts *texts);
 

@@ -6,20 +6,28 @@
 #include "berth/model/offer.h"
 #include "berth/model/tasks.h"
 
-/* A scheduler knows an attempt by this, followed by its token. */
+/* A scheduler knows an attempt by this, followed by its tag. */
 #define BATCH_NAME_PREFIX "berth-"
+
+/* The token, and then the job's NAME as far as every scheduler takes it. NAME may be NULL. */
+const char *batch_tag(struct arena *arena, const char *token, const char *name);
+
+/* The token in the name of a scheduler's job, or NULL if that is none of Berth's. */
+const char *batch_token(struct arena *arena, const char *scheduler_name);
 
 struct batch {
     const char *scheduler, *cluster, *work_dir;
     const char *job_id, *token;
-    const char *nonce; /* of this submission */
+    const char *name;    /* for the scheduler's queue, which strangers read; or NULL */
+    const char *nonce;   /* of this submission */
+    int64_t resumptions; /* its earlier tries, if it goes on from them */
     int64_t heartbeat_s;
     const struct spec *spec;
     const struct offer *offer;
     const struct shape *shape;
 
     const struct series *series; /* for a task, whose own spec is above; else NULL */
-    const char *group_id;
+    int64_t group;
     int64_t place;
     int64_t pack; /* above 0 for a place in line, whose tasks' settings come with its permit */
 };
@@ -37,6 +45,13 @@ const char *batch_script_path(struct arena *arena, const struct spec *spec, cons
 
 /* What runs the script: its "#!" line, read as the kernel reads it, unless its header says else. */
 struct texts batch_interpreter(struct arena *arena, const struct spec *spec);
+
+/* Shell commands that lead from the folder that a job was sent from to the one that its script
+ * starts in; or "". */
+const char *batch_enter(struct arena *arena, const struct spec *spec);
+
+/* The commands of a scheduler that the job has stand-ins for, in the attempt's bin/. */
+struct texts batch_stand_ins(struct arena *arena, const struct batch *batch);
 
 /* TEXT as one word of bash. */
 const char *batch_quote(struct arena *arena, const char *text);

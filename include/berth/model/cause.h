@@ -17,6 +17,10 @@
 #define CAUSE_MISSING_PACKAGE "missing_package"
 #define CAUSE_SHELL_SETUP "shell_setup"
 #define CAUSE_OLD_LIBRARY "old_library"
+#define CAUSE_REQUEUED "requeued"
+
+/* Of an attempt that was declined: its script would miss something there, and go on without. */
+#define DECLINED_AS_LACKING "lacking"
 
 /* "it ran out of GPU memory"; NULL for text that is no known code. */
 const char *cause_in_words(const char *cause);

@@ -14,6 +14,13 @@ struct gpu {
  * such as "a100-3g", with the slice's memory. */
 struct gpu gpu_identify(struct arena *arena, const char *text);
 
+/* The same for a node's feature or a partition's name, where a size counts only in a word that is
+ * about GPUs: "gpu80" and "volta32gb", but not "mem256gb". */
+struct gpu gpu_of_feature(struct arena *arena, const char *feature);
+
+/* Whether a job with GPUs needs nothing more of a feature than what gpu_of_feature() finds. */
+bool feature_is_about_gpus(struct arena *arena, const char *feature);
+
 /* The model that TEXT names, or else TEXT in lower case: sites have models that we do not know. */
 const char *gpu_model_name(struct arena *arena, const char *text);
 

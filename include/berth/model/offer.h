@@ -2,7 +2,11 @@
 #ifndef BERTH_MODEL_OFFER_H
 #define BERTH_MODEL_OFFER_H
 
+#include "berth/model/lines.h"
 #include "berth/model/rate.h"
+
+/* For an offer that has neither a default nor a limit: credit can only be held for a known time. */
+#define FALLBACK_TIME_S (INT64_C(24) * 3600)
 
 struct qos {
     const char *name;
@@ -32,7 +36,8 @@ struct offer {
     const char *account;
     struct texts options; /* the site's own, for the scheduler */
 
-    struct texts accounts; /* others that a job may name */
+    const char *default_account; /* the scheduler's own choice, where the profile makes none */
+    struct texts accounts;       /* others that a job may name */
     struct {
         LIST_OF(struct qos);
     } qos;                                      /* a job gets the first that its time fits */
@@ -44,6 +49,9 @@ struct offer {
     const char *feature; /* that picks the model, where the profile names no way to */
     int64_t queued;      /* anyone's jobs that wait for these nodes */
     int64_t gpus_used;   /* by the agent's Unix account, against max_gpus */
+    bool ignores_memory; /* the scheduler does not know its nodes' memory, and refuses a request */
+
+    struct texts also; /* during one job's placement: other offers whose nodes that job may get */
 };
 
 struct offers {
@@ -63,6 +71,17 @@ struct node_list {
     LIST_OF(struct nodes);
 };
 
+/* The nodes of one partition that a script's lines cannot tell apart, but by name. */
+struct node_kind {
+    const char *partition;
+    struct texts offers, features, gres; /* the last has names such as "gpu" and "shard" */
+    struct texts hosts;                  /* ranges; see hostlist.h */
+};
+
+struct node_kinds {
+    LIST_OF(struct node_kind);
+};
+
 /* How people reach the agent's account. */
 struct login {
     const char *host, *account; /* the agent's own */
@@ -79,6 +98,7 @@ struct survey {
     int64_t age_ms; /* when it was sent */
     struct offers offers;
     struct node_list nodes;
+    struct node_kinds kinds; /* none where the scheduler is left to judge those lines */
     struct texts envs, data; /* their names */
     bool races;              /* a job may queue here and elsewhere at once */
     struct login login;
@@ -88,11 +108,26 @@ struct survey {
     bool keeps_outputs;   /* what jobs write may not leave the site */
 };
 
+/* How a job's GPUs are asked for. A site may forbid one of Slurm's two ways. */
+enum gpu_form {
+    GPUS_AS_WRITTEN, /* or as the next, for a job that has no lines for this scheduler */
+    GPUS_BY_GRES,
+    GPUS_BY_COUNT,
+};
+
 /* The site's own names that one job gets. NULL leaves each to the offer. */
 struct terms {
     const char *qos, *account, *group_list;
-    struct texts dropped; /* the script's site-only lines that do not apply here */
-    const char *avoid;    /* nodes that have failed under it, with commas between */
+    struct texts dropped;             /* the script's site-only lines that do not apply here */
+    const char *avoid;                /* nodes that have failed under it, with commas between */
+    const char *exclude, *constraint; /* what applies here of the script's */
+    bool away;                        /* the script names a queue, and this is another */
+
+    /* If there are any, the job is not kept to the offer's kind of node: all of the partition's
+     * that it could get are those of these offers. */
+    struct texts any_of;
+    enum gpu_form gpu_form;
+    bool runs_anyway; /* although it would miss a module or a file here */
 };
 
 /* A job's resources as one offer is asked for them. */
@@ -112,12 +147,25 @@ int survey_check(const struct survey *survey, struct error *err);
 /* Whether TEXT can go into a scheduler's directives unquoted. */
 bool is_site_word(const char *text);
 
+/* The value of an offer's option for Slurm, if that is a constraint; else NULL. */
+const char *option_constraint(const char *option);
+
 struct offer *offer_named(struct offers offers, const char *name);
 
 /* Adds one node, to a group of its like if there is one. */
 void nodes_add(struct arena *arena, struct node_list *list, struct nodes node);
 
-struct resources;
+bool offer_reaches(const struct offer *offer, const struct nodes *nodes);
+
+/* The account that a job with these terms is charged to, or NULL if that is not known. */
+const char *paying_account(const struct offer *offer, const struct terms *terms);
+
+/* What a job comes to on that many NODES of an offer of SCHEDULER. */
+struct resources resources_on(int64_t nodes, const char *scheduler, const struct offer *offer,
+                              const struct resources *asked, const struct header_lines *lines);
+
+/* The CPUs that the offer's rules give a job in all; 0 leaves them to the scheduler. */
+int64_t offer_cpus(const struct offer *offer, const struct resources *asked);
 
 /* What the offer is asked for, if the job is spread over that many NODES. It has no terms yet. */
 struct shape shape_on(int64_t nodes, const struct offer *offer, const struct resources *asked);

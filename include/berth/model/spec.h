@@ -1,17 +1,9 @@
-/* A job's spec: what to run and what it needs. It names no scheduler, and never changes. */
+/* A job's spec: what to run and what it needs. Only `berth update` changes it, before the start. */
 #ifndef BERTH_MODEL_SPEC_H
 #define BERTH_MODEL_SPEC_H
 
 #include "berth/base/credentials.h"
-#include "berth/base/record.h"
-
-/* Totals for the whole job. 0 leaves a figure to the cluster; for GPUs it means none. */
-struct resources {
-    int64_t nodes, tasks, cpus, gpus, mem_mib, time_s;
-    struct texts gpu_models; /* any of these */
-    int64_t gpu_mem_gb;      /* at least this much on each */
-    bool whole_nodes;
-};
+#include "berth/model/lines.h"
 
 /* The lines of a header that name things of one site. NULL where it has none. */
 struct site_lines {
@@ -26,6 +18,8 @@ struct needs {
     struct texts data;
     struct site_lines site; /* they apply where an offer matches them, and are dropped elsewhere */
     bool prepare;           /* it must have network */
+    struct header_lines lines;
+    bool longest; /* with no time limit of its own: it gets the longest that is allowed */
 };
 
 /* How the script's own scheduler would have run it. */
@@ -36,7 +30,11 @@ struct manner {
     /* Files that get a copy of its streams, as patterns of sbatch such as "%x-%j.out". In a folder,
      * they are named as PBS does. With no ERROR, OUTPUT gets both. */
     const char *output, *error;
-    bool appends; /* to what those files hold */
+    bool appends;   /* to what those files hold */
+    bool berth_ids; /* "%j" is Berth's id of the job, and not the scheduler's */
+
+    const char *input;  /* a file for its standard input, as such a pattern */
+    const char *folder; /* to change into first; without one, PBS starts a script in $HOME */
 
     const char *signal; /* a warning before the time limit, as sbatch takes it: "B:USR1@120" */
 };
@@ -47,14 +45,20 @@ struct tasks {
     struct texts sweeps; /* NAME=VALUE,VALUE */
     int64_t pack;        /* this many side by side in one allocation */
     const char *only;    /* the places, from 0, of the tasks to run: "3,7-9"; NULL for all */
+    bool chain; /* each index goes on from the files of the one before, however that ended */
 };
 
 /* When and how often the server runs it. */
 struct policy {
-    int64_t race;          /* the most clusters to queue on at once; 0 for the default */
-    const char *prefer;    /* "speed" or "credits" */
-    struct texts after;    /* the ids of jobs and groups that must succeed first */
-    int64_t from;          /* one such job, whose files it has in place of its own */
+    int64_t race;       /* the most clusters to queue on at once; 0 for the default */
+    const char *prefer; /* "speed" or "credits" */
+    struct texts after; /* the ids of jobs and groups that must succeed first */
+    struct texts after_any, after_fail; /* that must end in any way; and without success */
+    struct texts after_each; /* groups, whose task of the same index must succeed first */
+    bool singleton;          /* its owner's earlier jobs of the same name must end first */
+    bool hold;               /* until it is released */
+    int64_t begin_at;        /* not before this moment */
+    int64_t from;          /* a job that must succeed, and whose files it has in place of its own */
     struct texts files_of; /* ids that must only end first, in whatever way */
     int64_t continues;     /* one such job, whose outputs count as its own */
     struct texts takes;    /* "ID:PATTERN", "ID:none" or "none": what it takes of their files */
@@ -110,8 +114,7 @@ struct secrets {
 
 #define SECRETS_HEADER "Berth-Secrets"
 
-extern const struct schema resources_schema, needs_schema, policy_schema, spec_schema,
-    secrets_schema;
+extern const struct schema needs_schema, policy_schema, spec_schema, secrets_schema;
 
 /* The CLI checks a spec for a quick answer, the server because it must, and the agent because
  * it runs it. */
@@ -126,7 +129,18 @@ struct references {
     LIST_OF(struct reference);
 };
 
-parse_fn parse_reference; /* "12" or "g3", into a struct reference */
+/* "12", "g3", or either as `berth sbatch` and `berth qsub` print it; into a struct reference. */
+parse_fn parse_reference;
+const char *reference_text(struct arena *arena, struct reference id); /* "12" or "g3" */
+
+#define QSUB_SUFFIX ".berth"
+
+/* What stands for a group where a scheduler's number of an array would, as in $SLURM_ARRAY_JOB_ID.
+ * Slurm gives that number to no job, so a script's scancel cannot hit one. */
+int64_t array_number(int64_t group);
+
+/* The ids of all the jobs and groups that it names as coming before it. */
+struct texts policy_ids(struct arena *arena, const struct policy *policy);
 
 /* Whether it waits for other jobs; and whether it takes files of theirs. */
 bool policy_waits(const struct policy *policy);
@@ -145,7 +159,8 @@ const char *spec_script_from_start(struct arena *arena, const struct spec *spec)
 struct warning {
     const char *name; /* "USR1" */
     int64_t number, lead_s;
-    bool to_script; /* else only to what the script has started */
+    bool to_script;      /* else only to what the script has started */
+    bool by_reservation; /* also before a reservation takes its nodes */
 };
 
 parse_fn parse_warning; /* a manner's signal, into a struct warning */
@@ -156,8 +171,5 @@ int check_patterns(struct texts patterns, struct error *err);
 
 /* SECRETS must have a value for each of the spec's, and nothing else. */
 int secrets_check(const struct spec *spec, const struct secrets *secrets, struct error *err);
-
-/* "2 GPUs (a100 or v100), 8 CPUs, 40G, 4h" */
-const char *resources_describe(struct arena *arena, const struct resources *resources);
 
 #endif

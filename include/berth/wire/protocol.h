@@ -11,7 +11,7 @@
 
 /* A server speaks this one protocol, with agents and with `berth`. Raise it with any change to the
  * messages here. The programs name theirs in User-Agent, and a refusal names the server's. */
-#define PROTOCOL_VERSION 4
+#define PROTOCOL_VERSION 5
 #define USER_AGENT_PROGRAM "berth/"
 #define USER_AGENT_PROTOCOL " protocol/"
 #define TOKEN_LENGTH 16 /* of an attempt's token, in hexadecimal digits */
@@ -190,6 +190,20 @@ struct runs {
     LIST_OF(struct run);
 };
 
+/* Which other tasks of its group a script has cancelled, with scancel or qdel of the array. */
+enum siblings {
+    SIBLINGS_NONE,
+    SIBLINGS_WAITING,
+    SIBLINGS_ALL,
+};
+
+/* What the wrapper says of a run that has ended. */
+struct summary {
+    int64_t peak_mem_mib; /* on its first node; 0 if it was too short to measure */
+    int64_t cpu_percent;  /* of the time of its CPUs there */
+    enum siblings cancels;
+};
+
 /* One of several jobs that run side by side. */
 struct seat_report {
     const char *folder;
@@ -197,6 +211,7 @@ struct seat_report {
     const char *reason;
     int64_t exit_code, ended_ms;
     const char *cause, *detail; /* as in a report */
+    struct summary summary;
 };
 
 /* A job that the script itself sent to the scheduler, from its folder. */
@@ -227,6 +242,11 @@ struct report {
         LIST_OF(struct seat_report);
     } seats;                  /* by number; none for a single job */
     struct children children; /* at most LIMIT_PAGE */
+    struct summary summary;   /* of a single job */
+
+    /* For a job that could get the nodes of several offers: whose it got. */
+    const char *offer, *gpu;
+    int64_t gpu_mem_gb;
 };
 
 /* How long a wrapper waits for its permit. NFS can deny that a file exists for a minute. */
@@ -245,6 +265,7 @@ struct extent {
     int64_t size;
 };
 
+extern const char *const siblings_names[];
 extern const char *const want_names[], *const fetch_kind_names[], *const stage_names[],
                                                                       *const outcome_names[];
 extern const struct schema order_schema, fetch_order_schema, haul_schema, poll_schema,

@@ -74,6 +74,9 @@ struct job_view {
     bool cancelled;      /* someone has asked for that; it may still be stopping */
     int64_t purged_at;   /* when its script, log and files were erased from the server */
     int64_t files_kept_until, log_kept_until; /* at least; 0 for as long as the history */
+    bool held;
+    int64_t time_limit_s;                 /* or NONE */
+    int64_t peak_mem_mib, cpu_efficiency; /* of its last run, the second in percent; or NONE */
 };
 
 /* Whether it was sent to its scheduler without Berth. */
@@ -113,6 +116,12 @@ struct attempt_views {
 
 struct cancellation {
     bool force;
+};
+
+/* The answer to holding a job or group. */
+struct hold_view {
+    bool was_held;
+    bool is_leaving; /* a scheduler still has it, and may yet start it */
 };
 
 struct fetch_request {
@@ -257,7 +266,7 @@ struct confirmation {
 /* What to tell someone whose login has that code. */
 const char *confirmation_advice(struct arena *arena, const char *code);
 
-extern const struct schema group_view_schema, why_view_schema, door_view_schema;
+extern const struct schema group_view_schema, hold_view_schema, why_view_schema, door_view_schema;
 extern const struct schema job_view_schema, attempt_view_schema, cancellation_schema,
     fetch_request_schema, fetch_view_schema, choice_view_schema, cluster_view_schema,
     new_user_schema, user_view_schema, new_agent_schema, agent_view_schema, invitation_schema,

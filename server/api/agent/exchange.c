@@ -23,6 +23,26 @@ static int check_greeting(const struct greeting *greeting, struct error *err)
     return 0;
 }
 
+/* For a task that has ended, and whose script had cancelled its array. PARTY is then out of date.
+ */
+static int cancel_siblings(struct request *req, struct party *party, const struct report *report,
+                           struct error *err)
+{
+    enum siblings cancels = report->stage == STAGE_ENDED ? report->summary.cancels : SIBLINGS_NONE;
+    struct reference group = { .group = party->group_id ? party->group_id
+                                                        : party->jobs.items->group_id };
+
+    FOR_EACH (seat, report->seats)
+        cancels = MAX(cancels, seat->summary.cancels);
+    if (cancels == SIBLINGS_NONE || !group.group)
+        return 0;
+    struct event event = { EVENT_CANCEL, .user = party->user,
+                           .spares_started = cancels == SIBLINGS_WAITING };
+
+    *party = (struct party){ 0 };
+    return apply_cancel(req->tx, group, event, err);
+}
+
 /* Applies an event to one of the caller's attempts. One that has ended, or that was never theirs,
  * is passed over: the message is late. PARTY is that of the event before, or zeros. */
 static int apply_to_attempt(struct request *req, struct party *party, const char *token,
@@ -35,7 +55,9 @@ static int apply_to_attempt(struct request *req, struct party *party, const char
     if ((!party_attempt(party, token) || party_is_short(party))
         && store_party_of_attempt(req->tx, token, party, err) < 0)
         return -1;
-    return party_apply(req->tx, party, event, err);
+    if (party_apply(req->tx, party, event, err) < 0)
+        return -1;
+    return event.report ? cancel_siblings(req, party, event.report, err) : 0;
 }
 
 /* This is committed before the reply that carries the orders. */

@@ -90,6 +90,7 @@ static const char *sites_unit(struct arena *arena, const struct lab *lab, const 
 
             if (unit && text_equal(site->cluster, grant->cluster)
                 && (!grant->account || !offer->account || text_equal(offer->account, grant->account)
+                    || text_equal(offer->default_account, grant->account)
                     || texts_have(offer->accounts, grant->account)))
                 texts_add_once(arena, &units, unit);
         }

@@ -32,6 +32,7 @@ static int read_filter(struct request *req, struct job_filter *filter, struct er
         || request_query(req, "until", parse_last_day, &filter->until, err) < 0
         || request_query(req, "alive_since", parse_moment, &filter->alive_since, err) < 0
         || request_query(req, "group", parse_group_id, &filter->group_id, err) < 0
+        || request_query(req, "scheduler_id", parse_text, &filter->scheduler_id, err) < 0
         || request_query(req, "fold", parse_natural, &filter->fold, err) < 0
         || request_query(req, "before", parse_natural, &filter->before, err) < 0
         || request_query(req, "limit", parse_page_size, &filter->limit, err) < 0)

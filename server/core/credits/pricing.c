@@ -23,7 +23,7 @@ static struct portion largest_node(struct node_list nodes, const struct offer *o
     struct portion largest = { 0 };
 
     FOR_EACH (group, nodes)
-        if (texts_have(group->offers, offer->name))
+        if (offer_reaches(offer, group))
             largest =
                 (struct portion){ MAX(largest.gpus, group->gpus), MAX(largest.cpus, group->cpus),
                                   MAX(largest.mem_mib, group->mem_mib) };

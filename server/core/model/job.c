@@ -26,7 +26,8 @@ const struct schema job_schema =
            MAYBE_FIELD(exit_code), FIELD(permit), FIELD(cancelled_by), TIME_FIELD(started_at),
            TIME_FIELD(ended_at), FIELD(in_line), FIELD(retries), FIELD(resumes),
            FIELD(home_cluster), FIELD(home), FIELD(cluster), FIELD(scheduler_id), FIELD(gpu_model),
-           FIELD(allocation_id), FIELD(detail), FIELD(advice), FIELD(outgrown_gb), FIELD(blocked));
+           FIELD(allocation_id), FIELD(detail), FIELD(advice), FIELD(outgrown_gb), FIELD(blocked),
+           FIELD(peak_mem_mib), FIELD(cpu_efficiency));
 #undef RECORD
 
 #define RECORD struct input_source
@@ -40,17 +41,19 @@ const struct schema input_sizes_schema =
 #undef RECORD
 
 #define RECORD struct party
-const struct schema party_schema = SCHEMA(
-    FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
-    RECORD_FIELD(resources, resources_schema), FIELD(clusters), RECORD_FIELD(needs, needs_schema),
-    RECORD_FIELD(policy, policy_schema), FIELD(signer), FIELD(blocked), FIELD(home_cluster),
-    FIELD(outgrown_gb), FIELD(pack), FIELD(at_once), FIELD(reason), FIELD(hold), FIELD(loss),
-    FIELD(in_place), FIELD(code_bytes), RECORD_FIELD(inputs, input_sizes_schema));
+const struct schema party_schema =
+    SCHEMA(FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
+           RECORD_FIELD(resources, resources_schema), FIELD(clusters),
+           RECORD_FIELD(needs, needs_schema), RECORD_FIELD(policy, policy_schema), FIELD(signer),
+           FIELD(blocked), FIELD(home_cluster), FIELD(outgrown_gb), FIELD(pack), FIELD(at_once),
+           FIELD(reason), FIELD(hold), FIELD(loss), FIELD(in_place), FIELD(code_bytes),
+           RECORD_FIELD(inputs, input_sizes_schema), RECORD_FIELD(task_policy, policy_schema),
+           TIME_FIELD(updated_at), FIELD(held), FIELD(too_early));
 #undef RECORD
 
 const char *party_kind(struct arena *arena, const struct party *party)
 {
-    if (policy_waits(&party->policy))
+    if (policy_waits(&party->policy) || party->policy.hold || party->policy.begin_at)
         return NULL;
     return text_format(arena, "%.32s",
                        digest_of(arena, bytes_of(record_write(arena, &party_schema, party))));

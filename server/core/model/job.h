@@ -63,6 +63,8 @@ struct job {
     const char *home_cluster, *home; /* the user's folder that it must go on in */
     bool blocked;                    /* until the files that it takes have been listed */
 
+    int64_t peak_mem_mib, cpu_efficiency; /* of its last run; the first is 0 if unknown */
+
     /* Of its attempt, for the history. */
     const char *cluster, *scheduler_id, *gpu_model;
     int64_t allocation_id;
@@ -93,8 +95,11 @@ struct party {
     struct texts clusters;
     struct needs needs;
     struct policy policy;
+    struct policy task_policy; /* what a task waits for beyond that */
+    int64_t updated_at;
     const char *signer;       /* the key that signed it, or NULL */
-    bool blocked;             /* by what it comes after, or by one of these two: */
+    bool blocked;             /* by what it comes after, or by one of these four: */
+    bool held, too_early;     /* by its owner; for its policy's begin_at */
     const char *hold, *loss;  /* after a restore, why its free jobs must wait; or else be lost */
     const char *home_cluster; /* or NULL */
     int64_t outgrown_gb;      /* a single job's */
@@ -119,8 +124,8 @@ struct party {
 extern const struct schema seat_schema, attempt_schema, job_schema, input_sizes_schema,
     party_schema;
 
-/* The same for all new single jobs that placement cannot tell apart. NULL for one that comes after
- * others. */
+/* The same for all new single jobs that placement cannot tell apart. NULL for one that waits for
+ * anything else. */
 const char *party_kind(struct arena *arena, const struct party *party);
 
 /* These are NULL if the party has none such. */

@@ -44,7 +44,10 @@ void lab_deduct(struct arena *arena, struct lab *lab, const struct sent *sent)
         site->pending += own && !sent->started_at;
         if (seen || !offer || !text_equal(site->cluster, sent->cluster))
             continue;
-        bool starts = fit_take(arena, &site->survey.nodes, offer, &sent->shape);
+        struct offer reach = *offer;
+
+        reach.also = sent->shape.terms.any_of;
+        bool starts = fit_take(arena, &site->survey.nodes, &reach, &sent->shape);
 
         offer->queued += !starts && !sent->started_at;
         FOR_EACH (sibling, site->survey.offers) /* a per-user limit is the partition's */

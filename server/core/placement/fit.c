@@ -37,7 +37,7 @@ static int64_t count_nodes(struct node_list list, const struct offer *offer, str
     int64_t count = 0;
 
     FOR_EACH (nodes, list)
-        if (texts_have(nodes->offers, offer->name) && suits(nodes, need))
+        if (offer_reaches(offer, nodes) && suits(nodes, need))
             count += nodes->count;
     return count;
 }
@@ -47,7 +47,7 @@ struct nodes fit_totals(struct node_list list, const struct offer *offer)
     struct nodes totals = { 0 };
 
     FOR_EACH (nodes, list) {
-        if (texts_have(nodes->offers, offer->name)) {
+        if (offer_reaches(offer, nodes)) {
             totals.count += nodes->count;
             totals.gpus += nodes->count * nodes->gpus;
             totals.cpus += nodes->count * nodes->cpus;
@@ -63,7 +63,7 @@ static struct need largest_node(struct node_list list, const struct offer *offer
     struct need largest = { 0 };
 
     FOR_EACH (nodes, list) {
-        if (texts_have(nodes->offers, offer->name)) {
+        if (offer_reaches(offer, nodes)) {
             largest.gpus = MAX(largest.gpus, nodes->gpus);
             largest.cpus = MAX(largest.cpus, nodes->cpus);
             largest.mem_mib = MAX(largest.mem_mib, nodes->mem_mib);
@@ -72,8 +72,7 @@ static struct need largest_node(struct node_list list, const struct offer *offer
     return largest;
 }
 
-static const char *why_not_gpus(struct arena *arena, const struct offer *offer,
-                                const struct resources *asked)
+const char *fit_gpus(struct arena *arena, const struct offer *offer, const struct resources *asked)
 {
     if (asked->gpus > 0 && !offer->gpu)
         return "has no GPUs";
@@ -117,31 +116,55 @@ static const char *why_not_nodes(struct arena *arena, struct node_list list,
                        text_counted(arena, suitable, "node"), shape->nodes);
 }
 
-/* One process cannot use a second node, so a job is spread only if it says so or has tasks. */
-static int64_t node_count(struct node_list list, const struct offer *offer,
-                          const struct resources *asked)
+/* The fewest GPUs that a node of the offer has, of those that have any. */
+static int64_t gpus_of_a_node(struct node_list list, const struct offer *offer)
 {
-    int64_t most = MIN(asked->tasks, fit_totals(list, offer).count);
+    int64_t least = 0;
 
-    if (asked->nodes > 0)
-        return asked->nodes;
-    if (asked->gpus > 0)
-        most = MIN(most, asked->gpus);
-    for (int64_t nodes = 1; nodes <= most; nodes++) {
-        struct shape shape = shape_on(nodes, offer, asked);
-
-        if (count_nodes(list, offer, need_of(&shape), could_hold) >= nodes)
-            return nodes;
-    }
-    return 1;
+    FOR_EACH (nodes, list)
+        if (offer_reaches(offer, nodes) && nodes->gpus > 0 && (!least || nodes->gpus < least))
+            least = nodes->gpus;
+    return least;
 }
 
-const char *fit_shape(struct arena *arena, struct node_list nodes, const struct offer *offer,
-                      const struct resources *resources, struct shape *shape)
+static struct shape shape_for(const struct survey *survey, const struct offer *offer,
+                              const struct resources *resources, const struct header_lines *lines,
+                              int64_t nodes)
 {
-    const char *problem = why_not_gpus(arena, offer, resources);
+    struct resources asked = resources_on(nodes, survey->scheduler, offer, resources, lines);
 
-    *shape = shape_on(node_count(nodes, offer, resources), offer, resources);
+    if (lines->gpus_unsaid && asked.gpus > 0) {
+        asked.gpus = MAX(asked.gpus, nodes * gpus_of_a_node(survey->nodes, offer));
+        asked.whole_nodes = true;
+    }
+    return shape_on(nodes, offer, &asked);
+}
+
+/* One process cannot use a second node, so a job is spread only if it says so or has tasks. */
+static struct shape smallest_shape(const struct survey *survey, const struct offer *offer,
+                                   const struct resources *asked, const struct header_lines *lines)
+{
+    int64_t least = MAX(1, asked->nodes), most = asked->nodes ? lines->most_nodes : asked->tasks;
+
+    most = MIN(most, fit_totals(survey->nodes, offer).count);
+    if (asked->gpus > 0 && lines->bases.gpus != PER_NODE)
+        most = MIN(most, asked->gpus);
+    for (int64_t nodes = least; nodes <= most; nodes++) {
+        struct shape shape = shape_for(survey, offer, asked, lines, nodes);
+
+        if (count_nodes(survey->nodes, offer, need_of(&shape), could_hold) >= nodes)
+            return shape;
+    }
+    return shape_for(survey, offer, asked, lines, least);
+}
+
+const char *fit_shape(struct arena *arena, const struct survey *survey, const struct offer *offer,
+                      const struct resources *resources, const struct header_lines *lines,
+                      struct shape *shape)
+{
+    const char *problem = fit_gpus(arena, offer, resources);
+
+    *shape = smallest_shape(survey, offer, resources, lines);
     if (problem)
         return problem;
     if (offer->max_time_s && shape->time_s > offer->max_time_s)
@@ -152,7 +175,7 @@ const char *fit_shape(struct arena *arena, struct node_list nodes, const struct 
         && shape_cpus(shape) > MAX(1, shape->gpus) * offer->max_cpus_per_gpu)
         return text_format(arena, "allows %s for each GPU, and this needs %" PRId64 " in all",
                            text_counted(arena, offer->max_cpus_per_gpu, "CPU"), shape_cpus(shape));
-    return why_not_nodes(arena, nodes, offer, shape);
+    return why_not_nodes(arena, survey->nodes, offer, shape);
 }
 
 int64_t fit_count(struct node_list nodes, const struct offer *offer, const struct shape *shape)
@@ -171,7 +194,7 @@ static struct nodes *tightest(struct node_list list, const struct offer *offer, 
     struct nodes *best = NULL;
 
     FOR_EACH (nodes, list)
-        if (nodes->count > 0 && texts_have(nodes->offers, offer->name) && has_free(nodes, need)
+        if (nodes->count > 0 && offer_reaches(offer, nodes) && has_free(nodes, need)
             && (!best || nodes->gpus_free < best->gpus_free))
             best = nodes;
     return best;

@@ -5,9 +5,13 @@
 #include "berth/model/offer.h"
 #include "berth/model/spec.h"
 
+/* Returns NULL, or why the offer's GPUs will not do. */
+const char *fit_gpus(struct arena *arena, const struct offer *offer, const struct resources *asked);
+
 /* Turns resources into a shape for this offer. Returns NULL, or why it could never run there. */
-const char *fit_shape(struct arena *arena, struct node_list nodes, const struct offer *offer,
-                      const struct resources *resources, struct shape *shape);
+const char *fit_shape(struct arena *arena, const struct survey *survey, const struct offer *offer,
+                      const struct resources *resources, const struct header_lines *lines,
+                      struct shape *shape);
 
 /* How many nodes are large enough for the shape. */
 int64_t fit_count(struct node_list nodes, const struct offer *offer, const struct shape *shape);

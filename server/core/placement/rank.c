@@ -9,6 +9,7 @@
 #include "core/credits/budget.h"
 #include "core/placement/fit.h"
 #include "core/placement/inputs.h"
+#include "core/placement/script_lines.h"
 #include "core/placement/terms.h"
 
 #define LONG_REASON 80
@@ -22,6 +23,7 @@ struct question {
     const struct party *party;
     int64_t outgrown_gb; /* GPUs up to this size are ruled out */
     bool stays;          /* with its inputs */
+    bool runs_anyway;    /* on a cluster that lacks what its script would go on without */
 };
 
 /* Records the answer. Returns true, so that a step can end the chain with it. */
@@ -55,7 +57,9 @@ static const struct attempt *earlier(const struct party *party, const struct cho
 
     *count = 0;
     FOR_EACH (attempt, party->attempts) {
-        if (choice_has(choice, attempt) && attempt->outcome == outcome) {
+        if (choice_has(choice, attempt) && attempt->outcome == outcome
+            && attempt->created_at >= party->updated_at
+            && !text_equal(attempt->cause, DECLINED_AS_LACKING)) {
             *count += !last || !party->group_id || attempt->created_at >= last->ended_at;
             last = attempt;
         }
@@ -76,6 +80,111 @@ static struct texts failed_nodes(const struct question *q, const char *cluster)
 }
 
 /* Step 1: can it run there? */
+
+/* The form to ask for GPUs in, if Slurm has refused the last one as such; else GPUS_AS_WRITTEN. */
+static enum gpu_form next_gpu_form(const struct question *q, const struct choice *choice)
+{
+    static const char *const forms[] = { "gres", "gpus", "gpu type" }, *const limits[] = {
+        "qosm", "assoc"
+    };
+    int count;
+    const struct attempt *last = earlier(q->party, choice, OUTCOME_DECLINED, &count);
+
+    if (!last || last->scheduler_id || last->shape.gpus == 0
+        || last->shape.terms.gpu_form == GPUS_BY_COUNT)
+        return GPUS_AS_WRITTEN;
+    const char *said = text_lower(q->arena, text_or(last->reason, ""));
+
+    if (!strstr(said, "sbatch") || !text_has_any(said, forms, COUNT(forms))
+        || text_has_any(said, limits, COUNT(limits)))
+        return GPUS_AS_WRITTEN;
+    return last->shape.terms.gpu_form == GPUS_AS_WRITTEN
+                   && text_equal(q->party->needs.lines.scheduler, "slurm")
+               ? GPUS_BY_GRES
+               : GPUS_BY_COUNT;
+}
+
+static struct line_check check_for(const struct question *q, struct choice *choice)
+{
+    const struct needs *needs = &q->party->needs;
+    const struct resources *stated = &needs->lines.stated;
+    struct resources *asked = arena_copy(q->arena, &q->party->resources, sizeof *asked);
+
+    if (needs->lines.model_by_queue && terms_name_queue(q->arena, &choice->view.offer, &needs->site)
+        && texts_equal(stated->gpu_models, asked->gpu_models)
+        && stated->gpu_mem_gb == asked->gpu_mem_gb) {
+        asked->gpu_models.count = 0;
+        asked->gpu_mem_gb = 0;
+    }
+    return (struct line_check){ q->arena, &choice->site->survey, &choice->view.offer, asked,
+                                needs };
+}
+
+/* For the nodes of the offers ANY_OF; or if there are none, of the choice's own. */
+static const char *take_shape(const struct question *q, struct choice *choice, struct texts any_of)
+{
+    const struct party *party = q->party;
+    const struct survey *survey = &choice->site->survey;
+    struct offer *offer = &choice->view.offer;
+    struct shape *shape = &choice->view.shape;
+    struct line_check check = check_for(q, choice);
+
+    offer->also = any_of;
+    const char *problem =
+        fit_shape(q->arena, survey, offer, check.resources, &party->needs.lines, shape);
+
+    problem = problem ? problem : terms_choose(q->arena, survey, offer, &party->needs, shape);
+    problem = problem ? problem : script_lines_apply(&check, &shape->terms);
+    shape->terms.any_of = any_of;
+    shape->terms.gpu_form = MAX(shape->terms.gpu_form, next_gpu_form(q, choice));
+    return problem;
+}
+
+static struct allocation *payer_of(const struct question *q, const struct choice_view *view)
+{
+    return allocation_for(q->lab->allocations, view->cluster,
+                          paying_account(&view->offer, &view->shape.terms));
+}
+
+/* On the dearest of the offers whose nodes it may get. VARIES tells if they differ. */
+static int64_t hourly_price(const struct question *q, const struct choice *choice, bool *varies)
+{
+    const struct choice_view *view = &choice->view;
+    const struct survey *survey = &choice->site->survey;
+    const struct allocation *payer = payer_of(q, view);
+    int64_t dearest =
+        payer ? price_of_hour(q->lab->rates, payer, &view->offer, &view->shape, survey->nodes) : 0;
+
+    *varies = false;
+    FOR_EACH (name, view->shape.terms.any_of) {
+        int64_t price =
+            payer ? price_of_hour(q->lab->rates, payer, offer_named(survey->offers, *name),
+                                  &view->shape, survey->nodes)
+                  : 0;
+
+        *varies |= price != dearest;
+        dearest = MAX(dearest, price);
+    }
+    return dearest;
+}
+
+/* A script for Slurm leaves the kind of node to Slurm, as with sbatch, unless the price depends on
+ * it. Any other job does so only if no one kind can hold it. */
+static const char *choose_shape(const struct question *q, struct choice *choice)
+{
+    const struct party *party = q->party;
+    struct line_check check = check_for(q, choice);
+    struct texts kindred =
+        party->needs.offer || q->outgrown_gb ? (struct texts){ 0 } : script_lines_kindred(&check);
+    bool varies = true;
+
+    if (kindred.count > 0 && text_equal(party->needs.lines.scheduler, "slurm")
+        && !take_shape(q, choice, kindred) && choice->view.shape.terms.gpu_form == GPUS_AS_WRITTEN)
+        hourly_price(q, choice, &varies);
+    const char *problem = varies ? take_shape(q, choice, (struct texts){ 0 }) : NULL;
+
+    return problem && (kindred.count < 2 || take_shape(q, choice, kindred)) ? problem : NULL;
+}
 
 static bool does_not_fit(const struct question *q, struct choice *choice)
 {
@@ -105,10 +214,8 @@ static bool does_not_fit(const struct question *q, struct choice *choice)
         problem =
             text_format(q->arena, "it ran out of memory on a GPU of %" PRId64 "G", q->outgrown_gb);
     if (!problem)
-        problem =
-            fit_shape(q->arena, survey->nodes, offer, &q->party->resources, &choice->view.shape);
-    if (!problem)
-        problem = terms_choose(q->arena, survey, offer, &q->party->needs, &choice->view.shape);
+        problem = choose_shape(q, choice);
+    choice->fits = !problem;
     return problem && answer(q, choice, STANDING_NEVER, "%s", problem);
 }
 
@@ -125,6 +232,21 @@ static void avoid_failed_nodes(const struct question *q, struct choice *choice)
         view->shape.terms.avoid = names;
 }
 
+/* What one offer's cluster lacks, the others there lack too. */
+static bool is_lacking(const struct question *q, struct choice *choice)
+{
+    FOR_EACH (attempt, q->party->attempts) {
+        if (attempt->agent_id != choice->site->agent_id
+            || !text_equal(attempt->cause, DECLINED_AS_LACKING))
+            continue;
+        choice->view.shape.terms.runs_anyway = q->runs_anyway;
+        return !q->runs_anyway
+               && answer(q, choice, STANDING_NEVER, "declined it: %s",
+                         text_or(attempt->reason, "?"));
+    }
+    return false;
+}
+
 static bool has_declined(const struct question *q, struct choice *choice)
 {
     int count;
@@ -135,15 +257,15 @@ static bool has_declined(const struct question *q, struct choice *choice)
     /* One bad node, or one place that someone removed, must not fail a whole group. */
     if (declined && declined->scheduler_id && q->party->group_id && count < GROUP_STRIKES)
         return false;
-    return declined
+    return declined && (count >= MOST_RETURNS || next_gpu_form(q, choice) == GPUS_AS_WRITTEN)
            && answer(q, choice, STANDING_NEVER, "declined it: %s", text_or(declined->reason, "?"));
 }
 
 static bool cannot_pay(const struct question *q, struct choice *choice)
 {
     struct choice_view *view = &choice->view;
-    const char *account = view->shape.terms.account;
-    struct allocation *payer = allocation_for(q->lab->allocations, view->cluster, account);
+    const char *account = paying_account(&view->offer, &view->shape.terms);
+    struct allocation *payer = payer_of(q, view);
     struct obstacle worst = budget_obstacle(q->arena, q->lab->budgets, q->party, &view->shape);
 
     if (!payer && cluster_is_metered(q->lab->allocations, view->cluster))
@@ -152,8 +274,7 @@ static bool cannot_pay(const struct question *q, struct choice *choice)
                       text_or(account, ""));
     if (payer) {
         choice->allocation = payer;
-        choice->hourly_price = price_of_hour(q->lab->rates, payer, &view->offer, &view->shape,
-                                             choice->site->survey.nodes);
+        choice->hourly_price = hourly_price(q, choice, &(bool){ false });
         view->price = price_of_time(choice->hourly_price, view->shape.time_s * SECOND_MS);
         view->price_unit = payer->unit;
         struct obstacle credit =
@@ -253,15 +374,16 @@ static struct choice consider(const struct question *q, const struct site *site,
                   .price = NONE, .poll_s = site->survey.poll_s, .login = site->survey.login },
         .site = site,
     };
-    struct nodes totals = fit_totals(site->survey.nodes, offer);
+    bool is_ruled_out = does_not_fit(q, &choice);
+    struct nodes totals = fit_totals(site->survey.nodes, &choice.view.offer);
     bool gpus = q->party->resources.gpus > 0;
     int64_t size = gpus ? totals.gpus : totals.cpus;
     const char *free =
         text_format(q->arena, "%" PRId64 " of %s free", gpus ? totals.gpus_free : totals.cpus_free,
                     text_counted(q->arena, size, gpus ? "GPU" : "CPU"));
 
-    if (!does_not_fit(q, &choice) && !has_declined(q, &choice) && !cannot_pay(q, &choice)
-        && !must_wait(q, &choice) && !must_queue(q, &choice, free))
+    if (!is_ruled_out && !is_lacking(q, &choice) && !has_declined(q, &choice)
+        && !cannot_pay(q, &choice) && !must_wait(q, &choice) && !must_queue(q, &choice, free))
         answer(q, &choice, STANDING_NOW, "%s", free);
     if (choice.view.standing != STANDING_NEVER)
         avoid_failed_nodes(q, &choice);
@@ -381,8 +503,25 @@ static bool is_hopeless(struct choices choices)
     return choices.count > 0 && choices.items[0].view.standing == STANDING_NEVER;
 }
 
-/* A job with large inputs stays with them, and one that ran out of GPU memory is kept to larger
- * GPUs; but neither if it then could not run at all. */
+static bool can_reach_an_agent(struct choices choices)
+{
+    FOR_EACH (choice, choices)
+        if (choice->view.standing != STANDING_NEVER && choice->site->online)
+            return true;
+    return false;
+}
+
+static bool has_met_a_lack(const struct party *party)
+{
+    FOR_EACH (attempt, party->attempts)
+        if (text_equal(attempt->cause, DECLINED_AS_LACKING))
+            return true;
+    return false;
+}
+
+/* A job with large inputs stays with them, one that ran out of GPU memory is kept to larger GPUs,
+ * and one that would miss a module is kept from that cluster; but none of these if it then could
+ * not run at all. */
 struct choices placement_rank(struct arena *arena, const struct lab *lab, const struct party *party)
 {
     struct question q = { arena, lab, party, party->outgrown_gb,
@@ -395,6 +534,10 @@ struct choices placement_rank(struct arena *arena, const struct lab *lab, const 
     }
     if (q.outgrown_gb && is_hopeless(choices)) {
         q.outgrown_gb = 0;
+        choices = rank(&q);
+    }
+    if (has_met_a_lack(party) && !can_reach_an_agent(choices)) {
+        q.runs_anyway = true;
         choices = rank(&q);
     }
     return choices;

@@ -13,6 +13,7 @@ struct choice {
     const struct site *site;       /* NULL if the answer is for the whole cluster */
     struct allocation *allocation; /* NULL if unmetered */
     int64_t hourly_price;
+    bool fits;      /* whatever the credit, and whatever has been tried there */
     double wait_s;  /* a guess, if it would queue */
     double keys[9]; /* it ranks by the first that differs; lower is better */
 };

@@ -1,17 +1,33 @@
 #include "core/placement/terms.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "berth/batch/render.h"
 
-static bool knows_account(const struct offer *offer, const char *account)
+static struct texts accounts_of(struct arena *arena, const struct offer *offer)
 {
-    return text_equal(offer->account, account) || texts_have(offer->accounts, account);
+    struct texts accounts = { 0 };
+
+    if (offer->account || offer->default_account)
+        LIST_ADD(arena, accounts, text_or(offer->account, offer->default_account));
+    if (offer->default_account)
+        texts_add_once(arena, &accounts, offer->default_account);
+    FOR_EACH (account, offer->accounts)
+        texts_add_once(arena, &accounts, *account);
+    return accounts;
 }
 
-static bool has_no_account(const struct offer *offer)
+/* The offer's spelling of that account, or NULL. Slurm takes any case. */
+static const char *known_account(struct arena *arena, const struct offer *offer,
+                                 const char *account)
 {
-    return !offer->account && offer->accounts.count == 0;
+    struct texts accounts = accounts_of(arena, offer);
+
+    FOR_EACH (known, accounts)
+        if (strcasecmp(*known, account) == 0)
+            return *known;
+    return NULL;
 }
 
 const char *terms_why_not(struct arena *arena, const struct survey *survey,
@@ -26,7 +42,7 @@ const char *terms_why_not(struct arena *arena, const struct survey *survey,
             || (offer->prepare == PREPARES_ONLY && !needs->offer
                 && !terms_name_queue(arena, offer, &needs->site))))
         return "is only for `berth prepare`";
-    if (needs->account && !knows_account(offer, needs->account))
+    if (needs->account && !known_account(arena, offer, needs->account))
         return text_format(arena, "the agent's profile does not give it the account %s",
                            needs->account);
     if (needs->env && !texts_have(survey->envs, needs->env))
@@ -88,6 +104,37 @@ static void note_dropped(struct arena *arena, struct terms *terms, const char *w
         LIST_ADD(arena, terms->dropped, text_format(arena, "%s %s", what, named));
 }
 
+/* Sets the account that is named to the scheduler. Returns NULL, or why none can be chosen. */
+static const char *choose_account(struct arena *arena, const struct survey *survey,
+                                  const struct offer *offer, const struct needs *needs,
+                                  struct terms *terms)
+{
+    const char *named = needs->site.account;
+    struct texts own = accounts_of(arena, offer);
+
+    terms->account = text_or(needs->account, offer->account);
+    if (needs->account || !named)
+        return NULL;
+    if (known_account(arena, offer, named)) {
+        terms->account = known_account(arena, offer, named);
+        return NULL;
+    }
+    FOR_EACH (other, survey->offers)
+        if (known_account(arena, other, named))
+            return text_format(
+                arena, "does not take the script's account %s; --account chooses another", named);
+    if (!offer->account && own.count > 1)
+        return text_format(arena,
+                           "has no account %s, and several others (%s); choose with --account, or "
+                           "with `account` in the agent's profile",
+                           named, texts_join(arena, own, ", "));
+    if (own.count > 0)
+        terms->account = own.items[0];
+    else if (terms_name_queue(arena, offer, &needs->site) && is_site_word(named))
+        terms->account = named;
+    return NULL;
+}
+
 const char *terms_choose(struct arena *arena, const struct survey *survey,
                          const struct offer *offer, const struct needs *needs, struct shape *shape)
 {
@@ -95,15 +142,13 @@ const char *terms_choose(struct arena *arena, const struct survey *survey,
     const struct qos *qos = choose_qos(offer, lines->qos, shape->time_s);
     const char *own_group = option_value(offer, "group_list=");
     bool at_home = terms_name_queue(arena, offer, lines);
-    bool keeps_account =
-        is_site_word(lines->account)
-        && (knows_account(offer, lines->account) || (at_home && has_no_account(offer)));
     struct terms *terms = &shape->terms;
+    const char *problem = choose_account(arena, survey, offer, needs, terms);
     bool keeps_qos = at_home && offer->qos.count == 0 && !option_value(offer, "qos=")
                      && batch_takes_qos(survey->scheduler) && is_site_word(lines->qos);
 
     terms->qos = qos ? qos->name : keeps_qos ? lines->qos : NULL;
-    terms->account = text_or(needs->account, keeps_account ? lines->account : offer->account);
+    terms->away = lines->queue && !at_home;
     terms->group_list = at_home && !own_group && batch_takes_group(survey->scheduler)
                                 && is_site_word(lines->group_list)
                             ? lines->group_list
@@ -111,11 +156,13 @@ const char *terms_choose(struct arena *arena, const struct survey *survey,
 
     note_dropped(arena, terms, "queue", at_home ? NULL : lines->queue, NULL);
     note_dropped(arena, terms, "QoS", lines->qos, text_or(terms->qos, option_value(offer, "qos=")));
-    note_dropped(arena, terms, "account", lines->account, terms->account);
+    if (lines->account && !needs->account
+        && strcasecmp(lines->account, text_or(terms->account, "")) != 0)
+        note_dropped(arena, terms, "account", lines->account, NULL);
     note_dropped(arena, terms, "group_list", lines->group_list,
                  text_or(terms->group_list, own_group));
     if (!qos && offer->qos.count > 0)
         return text_format(arena, "none of its QoS allows %s",
                            format_duration(arena, shape->time_s));
-    return NULL;
+    return problem;
 }

@@ -13,7 +13,7 @@ const char *terms_why_not(struct arena *arena, const struct survey *survey,
 bool terms_name_queue(struct arena *arena, const struct offer *offer,
                       const struct site_lines *lines);
 
-/* Fills in the shape's terms. Returns NULL, or why no QoS will do.
+/* Fills in the shape's terms. Returns NULL, or why no QoS or account will do.
  *
  * Many sites have a queue called "gpu", so that alone does not show whose script it is: a QoS or
  * an account applies only if the offer knows it, or has no such thing of its own to go by. */

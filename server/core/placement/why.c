@@ -145,19 +145,23 @@ static void suggest_less(struct adviser *self, const struct party *party)
         const char *option;
         int64_t *figure, least;
         const char *(*format)(struct arena *, int64_t);
+        int64_t factor;
     } figures[] = {
         { "--gpus", &changed.resources.gpus, MAX(1, party->resources.nodes), format_integer },
         { "--cpus", &changed.resources.cpus, 1, format_integer },
-        { "--mem", &changed.resources.mem_mib, KIB, format_mib },
+        { "--mem", &changed.resources.mem_mib, KIB, format_mib,
+          lines_memory_factor(&party->needs.lines, &party->resources) },
         { "--time", &changed.resources.time_s, 600, format_duration },
     };
 
     for (size_t i = 0; i < COUNT(figures); i++) {
         changed = *party;
         while ((*figures[i].figure /= 2) >= figures[i].least)
-            if (suggest(self, &changed,
-                        text_format(self->arena, "With %s %s", figures[i].option,
-                                    figures[i].format(self->arena, *figures[i].figure))))
+            if (suggest(
+                    self, &changed,
+                    text_format(self->arena, "With %s %s", figures[i].option,
+                                figures[i].format(self->arena,
+                                                  *figures[i].figure / MAX(1, figures[i].factor)))))
                 break;
     }
 }

@@ -2,11 +2,11 @@
 #include "berth/model/cause.h"
 #include "core/state/step.h"
 
-static void end_attempt(struct step *step, struct attempt *attempt, enum outcome outcome,
-                        int64_t exit_code, const char *detail)
+static void end_attempt(struct step *step, struct attempt *attempt, const struct report *report)
 {
-    struct ending ending = { outcome,          attempt->reason, exit_code,
-                             step->event->now, attempt->cause,  detail };
+    enum outcome outcome = report->outcome;
+    struct ending ending = { outcome,        attempt->reason, report->exit_code, step->event->now,
+                             attempt->cause, report->detail,  report->summary };
 
     /* An agent that lost its gate can believe that nothing ran. We know better. */
     if (outcome_never_ran(outcome) && attempt->runs.count > 0)
@@ -45,7 +45,8 @@ void call_back(struct step *step, struct attempt *attempt, enum want want, const
         == 0) /* it will never run, so its credit need not wait for its agent */
         bill_release(step, attempt);
     if (!attempt->handed_over)
-        end_attempt(step, attempt, OUTCOME_WITHDRAWN, NONE, NULL);
+        end_attempt(step, attempt,
+                    &(struct report){ .outcome = OUTCOME_WITHDRAWN, .exit_code = NONE });
 }
 
 static void place(struct step *step, const struct attempt *chosen)
@@ -143,7 +144,8 @@ static void cancel_jobs(struct step *step)
 
     FOR_EACH (job, step->party->jobs)
         if ((!only || job->id == only) && !job_state_is_final(job->state)
-            && (!step->party->group_id || job->in_line))
+            && (!step->party->group_id || job->in_line)
+            && !(step->event->spares_started && job->started_at))
             cancel(step, job);
     if (!only)
         end_rest(step, JOB_CANCELLED);
@@ -194,7 +196,7 @@ static void merge_seats(struct step *step, struct attempt *attempt, const struct
         leave_seat(step, attempt, seat,
                    (struct ending){ news->outcome, news->reason, news->exit_code,
                                     attempt->runs.items[0].started_ms + ran_ms, news->cause,
-                                    news->detail });
+                                    news->detail, news->summary });
     }
 }
 
@@ -229,6 +231,11 @@ static void observe(struct step *step, const struct report *report)
     attempt->cause = report->cause;
     attempt->children = report->children;
     attempt->arrived |= report->arrived;
+    if (report->offer && texts_have(attempt->shape.terms.any_of, report->offer)) {
+        attempt->offer.name = report->offer;
+        attempt->offer.gpu = report->gpu;
+        attempt->offer.gpu_mem_gb = report->gpu_mem_gb;
+    }
     if (attempt->rival && !attempt->gate_ms)
         attempt->gate_ms = report->gate_ms;
     if (attempt->want != WANT_WITHDRAW || report->runs.count > 0) /* else it says why we asked */
@@ -240,7 +247,7 @@ static void observe(struct step *step, const struct report *report)
     merge_seats(step, attempt, report);
     stop_children_for_next_try(step, attempt, report);
     if (ended)
-        end_attempt(step, attempt, report->outcome, report->exit_code, report->detail);
+        end_attempt(step, attempt, report);
     else
         bill_time(step, attempt);
 }

@@ -33,6 +33,7 @@ struct event {
     const char *token, *reason, *user;
     int64_t job_id;
     const struct order *order;
+    bool spares_started; /* a cancel is only for the jobs that have not started */
 };
 
 enum entry_kind {

@@ -14,7 +14,7 @@ static void count_tries(const struct party *party, struct job *job, const struct
 {
     int64_t more = order->tries - tries_of(job);
     int64_t resumes =
-        order->home || order->resumed ? MIN(more, party->policy.resume - job->resumes) : 0;
+        order->home || order->resumed ? MIN(more, MAX(0, party->policy.resume - job->resumes)) : 0;
 
     job->resumes += resumes;
     job->retries += more - resumes;

@@ -1,3 +1,4 @@
+#include "berth/base/limits.h"
 #include "core/state/step.h"
 
 void end_job(struct step *step, struct job *job, enum job_state state, const char *reason)
@@ -79,7 +80,11 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
                          || (failed
                              && (text_equal(ending->cause, CAUSE_PREEMPTED)
                                  || text_equal(ending->cause, CAUSE_NODE_FAILURE)));
-    bool resumes = was_cut_short && job->resumes < policy->resume && folder;
+    bool is_requeued = failed && text_equal(ending->cause, CAUSE_REQUEUED);
+    bool resumes = folder
+                   && job->resumes < (is_requeued     ? LIMIT_TRIES
+                                      : was_cut_short ? policy->resume
+                                                      : 0);
 
     if (job->cancelled_by || (!resumes && !(failed && job->retries < policy->retry)))
         return false;
@@ -124,6 +129,8 @@ void leave_seat(struct step *step, const struct attempt *attempt, struct seat *s
     if (!job)
         return;
     if (!outcome_never_ran(ending.outcome)) {
+        job->peak_mem_mib = ending.summary.peak_mem_mib;
+        job->cpu_efficiency = ending.summary.cpu_percent;
         if (try_again(step, job, attempt, seat, &ending))
             return;
         end_job(step, job, states[ending.outcome], text_or(ending.cause, ending.reason));

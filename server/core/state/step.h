@@ -31,6 +31,7 @@ struct ending {
     const char *reason;
     int64_t exit_code, at;
     const char *cause, *detail;
+    struct summary summary;
 };
 
 /* The seat's job ends, or is free again: because it never ran, or to be tried again. */

@@ -98,7 +98,7 @@ static const char *for_host_oom(const struct failure *failure)
         return "No node with much more memory can take this job. Load less at once, or use fewer "
                "workers, and submit it again.";
     return text_format(failure->arena, "Ask for more memory: %s --mem %" PRId64 "G", failure->rerun,
-                       gb);
+                       gb / lines_memory_factor(&party.needs.lines, &party.resources));
 }
 
 static const char *for_time_limit(const struct failure *failure)

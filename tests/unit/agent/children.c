@@ -161,7 +161,7 @@ static struct evidence evidence_of(enum sent_jobs sent, enum sighting_state sigh
 
     LIST_ADD(arena, evidence.gate.passages,
              { "42", .started_ms = T0, .alive_ms = AT(60), .sent = sent,
-               .signalled = sighted == SIGHTED_TIMEOUT });
+               .end = sighted == SIGHTED_TIMEOUT ? END_SIGNALLED : END_BY_ITSELF });
     return evidence;
 }
 

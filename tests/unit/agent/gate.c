@@ -124,7 +124,7 @@ static void test_only_a_whole_exit_record_ends_a_run(void **state)
 
         assert_int_equal(run->exit_code, c->exit_code);
         assert_int_equal(run->alive_ms, c->alive_ms);
-        assert_int_equal(run->signalled, c->signalled);
+        assert_int_equal(run->end == END_SIGNALLED, c->signalled);
     }
 }
 

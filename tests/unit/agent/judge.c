@@ -63,7 +63,7 @@ static struct evidence evidence_of(struct trial trial)
                    .started_ms = T0,
                    .alive_ms = T0 + 60 * SECOND_MS,
                    .exit_code = trial.record == STARTED ? NONE : trial.status,
-                   .signalled = trial.record == SIGNALLED });
+                   .end = trial.record == SIGNALLED ? END_SIGNALLED : END_BY_ITSELF });
     return evidence;
 }
 

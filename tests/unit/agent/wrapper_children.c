@@ -91,7 +91,7 @@ static void test_the_record_of_an_older_wrapper_does_not_say(void **state)
     put_file(folder, "end", "5000 0 2\n");
     struct passage end = gate_read_seat(arena, folder);
 
-    assert_true(end.exit_code == 0 && end.warned);
+    assert_true(end.exit_code == 0 && end.end == END_WARNED);
     assert_int_equal(end.sent, SENT_UNKNOWN);
 }
 

@@ -54,7 +54,9 @@ static void test_a_job_that_could_never_run_is_told_why(void **state)
     struct shape shape;
 
     for (EACH_CASE(c, cases))
-        assert_contains(fit_shape(arena, idle(2), &c->offer, &c->asked, &shape), c->reason);
+        assert_contains(fit_shape(arena, &(struct survey){ .nodes = idle(2) }, &c->offer, &c->asked,
+                                  &(struct header_lines){ 0 }, &shape),
+                        c->reason);
 }
 
 static void test_totals_are_shared_among_nodes_and_tasks(void **state)
@@ -81,7 +83,9 @@ static void test_totals_are_shared_among_nodes_and_tasks(void **state)
     struct shape shape;
 
     for (EACH_CASE(c, cases)) {
-        assert_text(fit_shape(arena, idle(4), &a100, &c->asked, &shape), NULL);
+        assert_text(fit_shape(arena, &(struct survey){ .nodes = idle(4) }, &a100, &c->asked,
+                              &(struct header_lines){ 0 }, &shape),
+                    NULL);
         assert_string_equal(record_write(arena, &shape_schema, &shape),
                             record_write(arena, &shape_schema, &c->shape));
     }
@@ -92,7 +96,9 @@ static void test_a_default_time_never_passes_the_limit(void **state)
     struct offer offer = { .name = "a100", .max_time_s = 600, .default_time_s = 3600 };
     struct shape shape;
 
-    assert_text(fit_shape(arena, idle(1), &offer, &(struct resources){ 0 }, &shape), NULL);
+    assert_text(fit_shape(arena, &(struct survey){ .nodes = idle(1) }, &offer,
+                          &(struct resources){ 0 }, &(struct header_lines){ 0 }, &shape),
+                NULL);
     assert_int_equal(shape.time_s, 600);
 }
 

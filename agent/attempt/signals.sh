@@ -1,0 +1,131 @@
+# The signals that a job gets, for wrapper.sh: the warning before its time limit, those that someone
+# sends to its batch script, and those that end it alone.
+#
+# shellcheck shell=bash
+# shellcheck disable=SC2154,SC2034  # it shares its variables with wrapper.sh
+
+children() { grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3; }
+
+descendants() {
+    local child
+    echo "$1"
+    for child in $(children "$1"); do descendants "$child"; done
+}
+
+catches() {
+    local mask
+    mask=$(sed -n 's/^SigCgt:[[:space:]]*/0x/p' "/proc/$1/status")
+    ((${mask:-0} >> ($(kill -l "$2") - 1) & 1))
+}
+
+# With a trap on EXIT, bash catches every signal, only to die of it. Then its script must tell.
+heeds_warning() {
+    catches "$1" "$warning" || return
+    [[ $(readlink "/proc/$1/exe") == */bash ]] && catches "$1" VTALRM || return 0
+    grep -aqs "$warning" "/proc/$1/fd/255" "/proc/$1/cmdline"
+}
+
+# The tasks of a step are not srun's children, and srun ends them for most signals. So Slurm is
+# asked, once for all the tasks of a pack.
+warn_steps() {
+    local id=${submission%%:*}
+
+    ((spares_steps)) && return
+    [[ $(unset "${!SQUEUE_@}" && timeout 10 squeue -hs -j "$id" -o %i) == *.[0-9]* ]] || return
+    true >"$folder/warned.$number"
+    ln -s steps "$attempt/warned.steps.$number" && timeout 10 scancel --signal="$warning" "$id"
+    return 0
+}
+
+# Gives the warning to each topmost process that has a handler for it: it would kill any other.
+offer_warning() {
+    local pid taken=1
+    for pid; do
+        # shellcheck disable=SC2046  # a list of numbers
+        if [[ ${SLURM_JOB_ID-} && $(readlink "/proc/$pid/exe") == */srun ]]; then
+            warn_steps && taken=0
+        elif heeds_warning "$pid"; then
+            true >"$folder/warned.$number"
+            kill -s "$warning" "$pid" && taken=0
+        else
+            offer_warning $(children "$pid") && taken=0
+        fi
+    done
+    return $taken
+}
+
+# After $1 seconds, and then until some process takes it.
+warn() {
+    local top
+    trap '' USR1 USR2
+    sleep "$1"
+    while true; do
+        top=$(<"$folder/launched.$number")
+        ((spares_script)) && top=$(children "$top")
+        # shellcheck disable=SC2086  # a list of numbers
+        offer_warning $top && return
+        sleep 1
+    done
+}
+
+start_warner() {
+    warn "$1" </dev/null >/dev/null 2>&1 &
+    warner=$!
+}
+
+is_preempted() {
+    [[ $(timeout 2 scontrol show job "${submission%%:*}") =~ \ PreemptTime=[0-9] ]]
+} 2>/dev/null
+
+# Slurm's own warning is up to a minute early, so the timer stands unless the end has come nearer.
+hasten_warning() {
+    [[ ${warner-} && ! -e $folder/warned.$number ]] || return 0
+    ((warn_at - SECONDS > 60)) || is_preempted || return 0
+    kill "$warner" 2>/dev/null
+    start_warner 0
+}
+
+# `scancel --batch` signals the wrapper in place of the script. A signal to all of the job's
+# processes has reached the script by itself, and shows in that it has killed the heartbeat.
+pass_on() {
+    local launched
+    sleep 0.1
+    kill -0 "$heart" || { start_heart && return; }
+    for launched in "$attempt/launched.$number" "$attempt"/seat.*/"launched.$number"; do
+        [[ -s $launched && ! -e ${launched%/*}/end ]] && kill -s "$1" "$(<"$launched")"
+    done
+} 2>/dev/null
+
+# Ends the processes of this job, and not those of the other tasks of its pack.
+stop_job() {
+    local pids
+    mapfile -t pids < <(descendants "$(<"$folder/launched.$number")")
+    kill -TERM "${pids[@]}"
+    sleep 10
+    kill -KILL "${pids[@]}"
+}
+
+await_stop() {
+    trap '' USR1 USR2
+    until refresh "$folder" && [[ -e $folder/stop && -s $folder/launched.$number ]]; do
+        sleep 1
+    done
+    stop_job
+}
+
+# The wrapper outlasts every signal but SIGKILL, so the job has its full time to save its work.
+# SIGALRM comes from stand_in.sh.
+heed_signals() {
+    signalled=0
+    trap 'signalled=1' TERM CONT INT HUP
+    trap 'pass_on USR1' USR1
+    trap 'pass_on USR2' USR2
+    trap hasten_warning URG
+    trap 'stop_job </dev/null >/dev/null 2>&1 &' ALRM
+}
+
+# A signal cuts a wait short. Returns the status of the process.
+await() {
+    while kill -0 "$1"; do wait "$1"; done
+    wait "$1"
+} 2>/dev/null

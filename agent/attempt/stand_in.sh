@@ -1,0 +1,122 @@
+#!/bin/bash
+# Stands in for scontrol, scancel and qdel inside a job, under each of those names.
+#
+# A script knows itself by its own name, its own path, and its place in an array. The scheduler knows
+# it as the wrapper, or as one task of a pack, or is of another kind. So what a script says of itself
+# is translated here, and all else goes to the real command as it is.
+#
+# shellcheck disable=SC2154  # the wrapper writes these into `self`:
+#   job_id, job_name, script_path, work_dir, output_path, errors_path, restarts
+#   array, index    the number of its array, and its place in that; empty for a single job
+#   requeues        0 after --no-requeue
+#   whole           1 if it is all of a Slurm job, which Slurm can then requeue and cancel
+#   runner          the shell that runs it, which ends it on SIGALRM
+#   launched        the file that has the process id of its script
+
+command=${0##*/} real=
+while read -r candidate; do
+    [[ $real || $candidate -ef $0 ]] || real=$candidate
+done < <(type -ap "$command")
+
+refuse() {
+    echo "$command: $*" >&2
+    exit 1
+}
+
+run_real() {
+    [[ $real ]] || refuse "this cluster has another scheduler, so it works only on this job itself"
+    exec "$real" "$@"
+}
+
+# shellcheck disable=SC1091
+source "${BERTH_JOB_DIR-}/self" 2>/dev/null || run_real "$@"
+number=${job_id%%.*}
+
+# Sets $words to the arguments with the real id in place of the script's, and $others to the ids of
+# other jobs. $named is `job` or `array`, if it names either.
+translate() {
+    local word key id
+    words=() others=() named=
+    for word; do
+        key=
+        [[ $word =~ ^[Jj][Oo][Bb]([Ii][Dd])?= ]] && key=${BASH_REMATCH[0]}
+        id=${word#"$key"}
+        if [[ $id == "$job_id" || $id == "$number" ]] ||
+            [[ $array && ($id == "${array}_$index" || ${id%%.*} == "${array}[$index]") ]]; then
+            named=${named:-job} word=$key$job_id
+        elif [[ $array && ($id == "$array" || ${id%%.*} == "${array}[]") ]]; then
+            named=array word=$key$job_id
+        elif [[ $array && $id == "$array"[_\[]* ]]; then
+            refuse "$id is another task, which may be on another cluster; use berth for that"
+        elif [[ $id =~ ^[0-9]+([._\[].*)?$ && ${words[*]: -1} != -* ]]; then
+            others+=("$id")
+        fi
+        words+=("$word")
+    done
+}
+
+# $1 is what the wrapper then records: 3 for a requeue, 4 for a cancel.
+end_this_job() {
+    echo "$1" >"$BERTH_JOB_DIR/asked" && kill -ALRM "$runner"
+    exit
+}
+
+show_job() {
+    local shown=
+    [[ $real && ${SLURM_CLUSTER_NAME-} ]] && { shown=$("$real" "${words[@]}") || exit; }
+    [[ $shown ]] || printf -v shown '%s\n   ' "JobId=$job_id JobName=" JobState=RUNNING \
+        "Requeue=$requeues Restarts=$restarts" Command= WorkDir= StdErr= StdOut=
+    # A value runs to the end of its line, or with --oneliner to the next key.
+    # shellcheck disable=SC2016  # for awk
+    JobName=$job_name Command=$script_path WorkDir=$work_dir StdOut=$output_path \
+        StdErr=${errors_path:-$output_path} task=${array:+ArrayJobId=$array ArrayTaskId=$index } awk '
+        BEGIN { count = split("JobName Command WorkDir StdErr StdOut", keys, " ") }
+        {
+            for (i = 1; i <= count; i++) {
+                at = index($0, " " keys[i] "=")
+                if (!at || ENVIRON[keys[i]] == "") continue
+                rest = substr($0, at + 1)
+                rest = match(rest, / [A-Z][A-Za-z]+=/) ? substr(rest, RSTART) : ""
+                $0 = substr($0, 1, at) (i == 1 ? ENVIRON["task"] : "") keys[i] "=" ENVIRON[keys[i]] rest
+            }
+            print
+        }' <<<"$shown"
+    exit
+}
+
+control() {
+    local word verb=
+    for word; do [[ $verb || $word == -* ]] || verb=${word,,}; done
+    if [[ $verb == sho* && ${*,,} == *job* ]]; then
+        show_job
+    elif [[ $verb == requeue && $named == array ]]; then
+        refuse "a task can requeue only itself, as ${array}_$index"
+    elif ((whole)); then
+        run_real "${words[@]}"
+    elif [[ $verb == requeue ]]; then
+        ((requeues)) || refuse "this job has --no-requeue"
+        end_this_job 3
+    elif [[ $verb =~ ^(show|listpids|notify|write)$ ]]; then
+        run_real "${words[@]}"
+    fi
+    refuse "$verb cannot be done to this job alone here"
+}
+
+cancel() {
+    local signal='' state=''
+    [[ " $* " =~ \ (-[bf]*s\ ?|--signal[=\ ])([A-Za-z0-9]+)\  ]] && signal=${BASH_REMATCH[2]}
+    [[ " $* " =~ \ (-t\ ?|--state[=\ ])([A-Za-z]+)\  ]] && state=${BASH_REMATCH[2]^^}
+    [[ $signal =~ ^((SIG)?KILL|9)$ ]] && signal=
+    if [[ $named == array && ! $signal && $state != [RS]* ]]; then
+        if [[ $state ]]; then echo waiting; else echo all; fi >"$BERTH_JOB_DIR/cancels"
+    fi
+    ((whole)) && [[ $real ]] && run_real "${words[@]}"
+    ((${#others[@]})) && (run_real ${signal:+"--signal=$signal"} ${state:+"--state=$state"} "${others[@]}")
+    [[ $state == [PS]* ]] && exit
+    [[ $signal ]] || end_this_job 4
+    kill "-${signal#SIG}" "$(<"$launched")"
+}
+
+translate "$@"
+[[ $named ]] || run_real "$@"
+if [[ $command == scontrol ]]; then control "$@"; else cancel "$@"; fi

@@ -1,0 +1,39 @@
+/* The options of sbatch and qsub that say when a job runs and what the command does. Berth carries
+ * these out itself, so no scheduler sees them. */
+#ifndef CLI_SCRIPT_COURSE_H
+#define CLI_SCRIPT_COURSE_H
+
+#include "berth/base/units.h"
+
+struct dependency {
+    enum {
+        AFTER_OK,
+        AFTER_ANY,
+        AFTER_FAIL,
+        AFTER_EACH,
+    } condition;
+    const char *id; /* as it was written */
+};
+
+struct course {
+    struct {
+        LIST_OF(struct dependency);
+    } dependencies;
+    bool singleton;
+    bool has_berths_ids; /* those came from a command line */
+    const char *begin;
+    bool hold, waits, tests_only, parsable, quiet;
+    struct texts clusters;
+    struct texts arguments; /* for the script */
+    const char *wrap;
+
+    struct texts inherited; /* the names of variables to take from the caller */
+    bool inherits_all;
+};
+
+/* Into the whole struct request. */
+parse_fn parse_dependency; /* "afterok:12:13,singleton" */
+parse_fn parse_variables;  /* "ALL,A=b,C" */
+parse_fn parse_clusters, parse_folder, parse_wrap;
+
+#endif

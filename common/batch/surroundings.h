@@ -1,0 +1,11 @@
+/* What a script's own scheduler would have put around it: its streams, its first folder, a scratch
+ * folder, and the commands by which it acts on itself. */
+#ifndef COMMON_BATCH_SURROUNDINGS_H
+#define COMMON_BATCH_SURROUNDINGS_H
+
+#include "dialect.h"
+
+/* Writes the wrapper's settings for those. */
+void surroundings_write(struct buf *script, const struct batch *batch);
+
+#endif

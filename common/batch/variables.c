@@ -1,0 +1,251 @@
+#include "variables.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const char *task_index(struct arena *arena, const struct batch *batch)
+{
+    struct texts names = TEXTS("SLURM_ARRAY_TASK_ID=", "PBS_ARRAYID=", "PBS_ARRAY_INDEX=");
+    const char *index =
+        batch->series ? format_integer(arena, series_index(batch->series, batch->place)) : NULL;
+
+    FOR_EACH (variable, batch->spec->variables)
+        FOR_EACH (name, names)
+            index = text_or(text_after(*variable, *name), index);
+    return index ? batch_quote(arena, index) : NULL;
+}
+
+static bool mentions(const char *text, const char *name)
+{
+    for (const char *at = text; (at = strstr(at, name)); at++)
+        if (strspn(at + strlen(name), LETTERS DIGITS "_") == 0
+            && (at == text || !strchr(LETTERS DIGITS "_", at[-1])))
+            return true;
+    return false;
+}
+
+static bool is_of(const char *name, const char *scheduler)
+{
+    return text_after(name, "SLURM_") ? text_equal(scheduler, "slurm")
+                                      : scheduler_is_pbs(scheduler);
+}
+
+/* A script that asks whether a variable of another scheduler than its own is set wants the truth:
+ * that is how it finds out where it runs. */
+static bool is_a_test(struct arena *arena, const char *text, const char *name, const char *dialect)
+{
+    struct texts forms = TEXTS("-n \"$", "-z \"$", "-n \"${", "-z \"${", "-n $", "-z $", "-v ");
+
+    FOR_EACH (form, forms)
+        if (!is_of(name, dialect) && strstr(text, text_format(arena, "%s%s", *form, name)))
+            return true;
+    return false;
+}
+
+struct supplier {
+    struct buf *script;
+    const struct batch *batch;
+    const char *text;      /* of the script and the command */
+    const char *dialect;   /* the script's scheduler */
+    const char *scheduler; /* the one that runs it */
+    struct texts *words;
+};
+
+enum supply {
+    /* What the scheduler here would set is wrong, so Berth's value replaces that too. */
+    CORRECTED,
+    /* For every program of a script whose scheduler has it, unless the one here sets it. */
+    FOR_OWN_KIND,
+    /* Open MPI takes some as a sign that the scheduler is there, and others are rare. */
+    IF_MENTIONED,
+};
+
+static bool is_wanted(const struct supplier *self, const char *name, enum supply supply)
+{
+    return (supply == CORRECTED && is_of(name, self->scheduler))
+           || (supply != IF_MENTIONED && is_of(name, self->dialect))
+           || (mentions(self->text, name)
+               && !is_a_test(self->script->arena, self->text, name, self->dialect));
+}
+
+/* WORD may be NULL, where there is no true value. */
+static void offer_value(const struct supplier *self, const char *names, enum supply supply,
+                        const char *word)
+{
+    struct arena *arena = self->script->arena;
+    struct texts each = text_words(arena, word ? names : "", " ");
+
+    FOR_EACH (name, each) {
+        bool may_be_set =
+            supply != CORRECTED && is_of(*name, self->scheduler)
+            && (!scheduler_is_pbs(self->scheduler) || text_equal(self->dialect, self->scheduler));
+
+        if (is_wanted(self, *name, supply))
+            LIST_ADD(arena, *self->words,
+                     may_be_set ? text_format(arena, "%s=\"${%s:-%s}\"", *name, *name, word)
+                                : text_format(arena, "%s=%s", *name, word));
+    }
+}
+
+static void offer_count(const struct supplier *self, const char *names, enum supply supply,
+                        int64_t count)
+{
+    offer_value(self, names, supply, format_integer(self->script->arena, count));
+}
+
+/* PBS lists a node once for each task; TORQUE, for each core. */
+static void add_node_file(const struct supplier *self, const struct dialect *dialect)
+{
+    const struct shape *shape = self->batch->shape;
+    int64_t lines = text_equal(self->dialect, "torque") ? shape_cpus(shape) : shape->tasks;
+
+    if (!is_wanted(self, "PBS_NODEFILE", FOR_OWN_KIND)
+        || (scheduler_is_pbs(self->dialect) && text_equal(self->dialect, self->scheduler)))
+        return;
+    buf_printf(self->script, "hosts=$folder/hosts." JOB_NUMBER_WORD "\n");
+    buf_printf(self->script, "%s | awk '{ for (i = 0; i < %" PRId64 "; i++) print }' >\"$hosts\"\n",
+               dialect->hosts, MAX(1, lines / shape->nodes));
+    LIST_ADD(self->script->arena, *self->words, "PBS_NODEFILE=\"$hosts\"");
+}
+
+static void add_identity(const struct supplier *self)
+{
+    struct arena *arena = self->script->arena;
+    const struct batch *batch = self->batch;
+
+    /* The folder that it starts in may not have been built yet. */
+    offer_value(self, "PBS_O_WORKDIR SLURM_SUBMIT_DIR", CORRECTED,
+                batch->spec->start ? "\"$(cd \"$folder/work\" && pwd -P)/$start\""
+                                   : "\"$(cd \"$folder/work\" && pwd -P)\"");
+    offer_value(self, "PBS_JOBNAME SLURM_JOB_NAME", CORRECTED,
+                batch->spec->name ? batch_quote(arena, batch->spec->name) : NULL);
+    offer_value(self, "PBS_JOBID", FOR_OWN_KIND, "\"" JOB_ID_WORD "\"");
+    offer_value(self, "SLURM_JOB_ID", FOR_OWN_KIND, "\"" JOB_NUMBER_WORD "\"");
+    offer_value(self, "SLURM_JOBID", IF_MENTIONED, "\"" JOB_NUMBER_WORD "\"");
+    offer_value(self, "PBS_O_HOME", FOR_OWN_KIND, "\"$HOME\"");
+    offer_value(self, "PBS_O_LOGNAME", FOR_OWN_KIND, "\"${USER:-$(id -un)}\"");
+    offer_value(self, "PBS_QUEUE PBS_O_QUEUE SLURM_JOB_PARTITION", FOR_OWN_KIND,
+                batch->offer->partition);
+    if (batch->resumptions > 0)
+        offer_value(self, "SLURM_RESTART_COUNT", CORRECTED,
+                    text_format(arena, "$((restarts + %" PRId64 "))", batch->resumptions));
+}
+
+/* The tasks of an array share its number, whichever clusters they run on. */
+static void add_array(const struct supplier *self)
+{
+    struct arena *arena = self->script->arena;
+    const struct batch *batch = self->batch;
+    struct indices array = batch->series ? batch->series->array : (struct indices){ 0 };
+    const char *index = task_index(arena, batch);
+
+    if (array.count == 0) {
+        offer_value(self, "SLURM_ARRAY_TASK_ID PBS_ARRAYID PBS_ARRAY_INDEX", IF_MENTIONED, index);
+        if (index || !text_equal(self->dialect, "slurm"))
+            offer_value(self, "SLURM_ARRAY_JOB_ID PBS_ARRAY_ID", IF_MENTIONED,
+                        batch->series ? format_integer(arena, array_number(batch->group))
+                                      : "\"" JOB_NUMBER_WORD "\"");
+        return;
+    }
+    const struct {
+        const char *name;
+        int64_t value;
+    } figures[] = {
+        { "SLURM_ARRAY_JOB_ID", array_number(batch->group) },
+        { "PBS_ARRAY_ID", array_number(batch->group) },
+        { "SLURM_ARRAY_TASK_ID", series_index(batch->series, batch->place) },
+        { "PBS_ARRAYID", series_index(batch->series, batch->place) },
+        { "PBS_ARRAY_INDEX", series_index(batch->series, batch->place) },
+        { "SLURM_ARRAY_TASK_COUNT", (int64_t)array.count },
+        { "SLURM_ARRAY_TASK_MIN", array.items[0] },
+        { "SLURM_ARRAY_TASK_MAX", *LIST_LAST(array) },
+        { "SLURM_ARRAY_TASK_STEP", array.count > 1 ? array.items[1] - array.items[0] : 1 },
+    };
+
+    for (size_t i = 0; i < COUNT(figures); i++)
+        LIST_ADD(arena, *self->words,
+                 text_format(arena, "%s=%" PRId64, figures[i].name, figures[i].value));
+}
+
+/* Slurm sets each of these only for a job that has its option. It puts the type of GPU before a
+ * count, so a type that the script has not named must be taken out again. */
+static void add_by_option(const struct supplier *self)
+{
+    const struct batch *batch = self->batch;
+    const struct shape *shape = batch->shape;
+    const struct header_lines *lines = &batch->spec->needs.lines;
+    int64_t mem_mib = batch->spec->resources.mem_mib;
+    const struct {
+        const char *option, *name;
+        int64_t value;
+    } figures[] = {
+        { "--gpus", "SLURM_GPUS", shape->gpus },
+        { "--gpus-per-node", "SLURM_GPUS_PER_NODE", DIVIDE_UP(shape->gpus, shape->nodes) },
+        { "--gpus-per-task", "SLURM_GPUS_PER_TASK",
+          shape->gpus / (shape->tasks ? shape->tasks : shape->nodes) },
+        { "--cpus-per-gpu", "SLURM_CPUS_PER_GPU", shape_cpus(shape) / MAX(1, shape->gpus) },
+        { "--mem", "SLURM_MEM_PER_NODE", shape->mem_per_node_mib },
+        { "--mem-per-cpu", "SLURM_MEM_PER_CPU", mem_mib / shape_cpus(shape) },
+        { "--mem-per-gpu", "SLURM_MEM_PER_GPU", mem_mib / MAX(1, shape->gpus) },
+    };
+
+    for (size_t i = 0; i < COUNT(figures); i++) {
+        const struct header_line *line = lines_find(lines, figures[i].option);
+
+        /* srun would take the others for options, beside those that the job really has. */
+        if (line && figures[i].value > 0
+            && (!text_equal(self->scheduler, "slurm")
+                || (line->kind == LINE_GPUS
+                    && !(strchr(line->value, ':') && lines_stand(batch, LINE_GPUS)))))
+            offer_count(self, figures[i].name, CORRECTED, figures[i].value);
+    }
+    if (lines_find(lines, "--cpus-per-task")
+        || lines_are_outdated(lines, LINE_CPUS, &batch->spec->resources)
+        || !text_equal(self->dialect, "slurm"))
+        offer_count(self, "SLURM_CPUS_PER_TASK", FOR_OWN_KIND, MAX(1, shape->cpus_per_task));
+}
+
+static void add_sizes(const struct supplier *self)
+{
+    const struct shape *shape = self->batch->shape;
+    int64_t cpus = shape_cpus(shape), node_cpus = cpus / shape->nodes;
+
+    offer_count(self, "PBS_NUM_NODES PBS_NNODES", FOR_OWN_KIND, shape->nodes);
+    offer_count(self, "PBS_NP PBS_NCPUS", FOR_OWN_KIND, cpus);
+    offer_count(self, "PBS_NGPUS", FOR_OWN_KIND, shape->gpus);
+    offer_count(self, "PBS_NUM_PPN NCPUS SLURM_CPUS_ON_NODE", FOR_OWN_KIND, node_cpus);
+    if (shape->gpus > 0 || !text_equal(self->dialect, "slurm"))
+        offer_count(self, "SLURM_GPUS_ON_NODE", FOR_OWN_KIND, DIVIDE_UP(shape->gpus, shape->nodes));
+    if (text_equal(self->dialect, "pbspro")) {
+        const struct header_line *threads =
+            lines_find(&self->batch->spec->needs.lines, ":ompthreads");
+
+        offer_value(self, "OMP_NUM_THREADS", FOR_OWN_KIND,
+                    threads && threads->value ? batch_quote(self->script->arena, threads->value)
+                                              : format_integer(self->script->arena, node_cpus));
+    }
+}
+
+/* SLURM_NTASKS, SLURM_PROCID, SLURM_NODELIST and their kin are never made up: frameworks take them
+ * as a promise that srun has started their other processes. A script for PBS has made no such
+ * promise, so on Slurm it does without them. */
+void variables_add(struct buf *script, const struct batch *batch, const struct dialect *dialect,
+                   struct texts *words)
+{
+    struct arena *arena = script->arena;
+    const struct spec *spec = batch->spec;
+    const char *text = text_format(
+        arena, "%s\n%s", (const char *)arena_copy(arena, spec->script.data, spec->script.size),
+        texts_join(arena, spec->argv, "\n"));
+    struct supplier self = { script, batch, text, spec->manner.dialect, dialect->scheduler, words };
+
+    add_identity(&self);
+    add_node_file(&self, dialect);
+    add_array(&self);
+    add_sizes(&self);
+    add_by_option(&self);
+    if (scheduler_is_pbs(self.dialect) && text_equal(self.scheduler, "slurm")
+        && !mentions(text, "srun") && !strstr(text, "SLURM_NTASKS")
+        && !mentions(text, "SLURM_NPROCS"))
+        texts_add_all(arena, words, TEXTS("SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NTASKS_PER_NODE"));
+}

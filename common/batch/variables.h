@@ -1,0 +1,18 @@
+/* The variables of a script's own scheduler, with values that are true where it runs. */
+#ifndef COMMON_BATCH_VARIABLES_H
+#define COMMON_BATCH_VARIABLES_H
+
+#include "dialect.h"
+
+/* Shell words for the scheduler's id of the job, and for its number alone. */
+#define JOB_ID_WORD "${submission%%:*}"
+#define JOB_NUMBER_WORD "${submission%%[.:]*}"
+
+/* A shell word for the task's index in its array, or NULL. */
+const char *task_index(struct arena *arena, const struct batch *batch);
+
+/* Adds shell words for the wrapper: NAME=VALUE to set a variable, and NAME to unset it. */
+void variables_add(struct buf *script, const struct batch *batch, const struct dialect *dialect,
+                   struct texts *words);
+
+#endif

@@ -1,0 +1,17 @@
+/* Lists of nodes as Slurm writes them: "gpu[01-04,07],login1". */
+#ifndef BERTH_BASE_HOSTLIST_H
+#define BERTH_BASE_HOSTLIST_H
+
+#include "berth/base/text.h"
+
+#define LIMIT_HOSTS 10000 /* in one list */
+
+/* Returns false if TEXT is no such list, or is past the limit. */
+bool hostlist_expand(struct arena *arena, const char *text, struct texts *hosts);
+
+/* Adds HOST to RANGES, each of which is a name or has one range at its end: "gpu[01-04]". Hosts
+ * that come in rising order make few ranges. */
+void host_ranges_add(struct arena *arena, struct texts *ranges, const char *host);
+bool host_ranges_have(struct texts ranges, const char *host);
+
+#endif

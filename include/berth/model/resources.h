@@ -1,0 +1,38 @@
+/* What a job asks for, in figures that hold on every scheduler. */
+#ifndef BERTH_MODEL_RESOURCES_H
+#define BERTH_MODEL_RESOURCES_H
+
+#include "berth/base/record.h"
+
+/* Totals for the whole job. 0 leaves a figure to the cluster; for GPUs it means none. */
+struct resources {
+    int64_t nodes, tasks, cpus, gpus, mem_mib, time_s;
+    struct texts gpu_models; /* any of these */
+    int64_t gpu_mem_gb;      /* at least this much on each */
+    bool whole_nodes;
+};
+
+/* What a header counts a figure by: `--mem=32G` is for each node. */
+enum basis {
+    IN_ALL,
+    PER_NODE,
+    PER_TASK,
+    PER_CPU,
+    PER_GPU,
+};
+
+struct bases {
+    enum basis tasks, gpus, cpus, memory;
+};
+
+extern const struct schema resources_schema, bases_schema;
+
+/* OLD with the nodes, GPUs, CPUs and memory that GIVEN states, where GPUs are NONE if unstated. The
+ * other figures follow by their bases. */
+struct resources resources_change(const struct resources *old, const struct bases *bases,
+                                  const struct resources *given);
+
+/* "2 GPUs (a100 or v100), 8 CPUs, 40G, 4h" */
+const char *resources_describe(struct arena *arena, const struct resources *resources);
+
+#endif

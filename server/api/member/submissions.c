@@ -1,0 +1,382 @@
+/* Taking a spec: to try it, to make a job of it, or to put it in the place of a job's own. */
+#include "api/api.h"
+#include "berth/base/clock.h"
+#include "berth/base/crypto.h"
+#include "berth/model/gpu.h"
+#include "berth/model/shared_spec.h"
+#include "core/placement/defaults.h"
+#include "jobs/apply.h"
+#include "jobs/links.h"
+#include "jobs/placer.h"
+#include "store/agents.h"
+#include "store/blobs.h"
+#include "store/changes.h"
+#include "store/lab.h"
+#include "store/placement_queue.h"
+#include "store/signatures.h"
+#include "store/specs.h"
+#include "store/trees.h"
+
+#define BURST_MS 100
+
+/* A request's spec, with all that comes with it. */
+struct submission {
+    struct spec spec;
+    struct secrets secrets;
+    struct job_signature signature;
+    struct link_plan links;
+    struct party party; /* as placement sees it */
+    struct texts notes; /* for its owner */
+};
+
+static int find_cluster(struct request *req, const char **name, struct error *err)
+{
+    if (store_cluster_find(req->tx, name, err) < 0)
+        return err->kind == ERROR_NOT_FOUND ? fail(err, ERROR_REFUSED, "%s", err->text) : -1;
+    return 0;
+}
+
+/* Reads the spec, with models and clusters spelled as the lab spells them. */
+static int read_spec(struct request *req, struct spec *spec, struct error *err)
+{
+    if (request_body(req, &spec_schema, spec, err) < 0 || spec_check(spec, err) < 0)
+        return -1;
+    FOR_EACH (model, spec->resources.gpu_models)
+        *model = gpu_model_name(req->arena, *model);
+    FOR_EACH (cluster, spec->clusters)
+        if (find_cluster(req, cluster, err) < 0)
+            return -1;
+    FOR_EACH (option, spec->options)
+        if (find_cluster(req, &(const char *){ text_until(req->arena, *option, ":") }, err) < 0)
+            return fail_within(err, "--option");
+    return 0;
+}
+
+static struct party party_for(const struct request *req, const struct spec *spec,
+                              const char *signer)
+{
+    return (struct party){
+        .user_id = req->caller.user_id,
+        .user = req->caller.user,
+        .project = spec->project,
+        .resources = spec->resources,
+        .clusters = spec->clusters,
+        .needs = spec->needs,
+        .policy = spec->policy,
+        .signer = signer,
+    };
+}
+
+/* POST /v1/placements */
+int api_job_try(struct request *req, struct error *err)
+{
+    struct choice_views views = { 0 };
+    const char *signer = NULL;
+    struct spec spec;
+    struct lab lab;
+
+    if (read_spec(req, &spec, err) < 0
+        || links_plan(req->tx, req->caller.user_id, 0, &spec, &(struct link_plan){ 0 }, err) < 0
+        || request_query(req, "signer", parse_signing_key, &signer, err) < 0
+        || store_lab_load(req->tx, req->caller.user_id, &lab, err) < 0)
+        return -1;
+    struct party party = party_for(req, &spec, signer);
+
+    if (defaults_settle(req->arena, &lab, &party, err) < 0)
+        return -1;
+    struct choices choices = placement_rank(req->arena, &lab, &party);
+
+    FOR_EACH (choice, choices)
+        LIST_ADD(req->arena, views, choice->view);
+    return reply_list(req, &choice_view_schema, &views);
+}
+
+static int read_secrets(struct request *req, const struct spec *spec, struct secrets *secrets,
+                        struct error *err)
+{
+    struct bytes json;
+
+    *secrets = (struct secrets){ 0 };
+    if (req->secrets
+        && (!base64_decode(req->arena, req->secrets, &json)
+            || record_read(req->arena, &secrets_schema, json, secrets, err) < 0))
+        return fail(err, ERROR_INVALID,
+                    SECRETS_HEADER " must be {\"values\": [\"NAME=VALUE\"]} in base64");
+    return secrets_check(spec, secrets, err);
+}
+
+/* Agents do not rely on this check. It is for a quick answer, and for placement. */
+static int read_signature(struct request *req, struct job_signature *signature, struct error *err)
+{
+    struct signed_job job = { req->body };
+    struct bytes json;
+
+    *signature = job.signature;
+    if (!req->signature)
+        return 0;
+    if (!base64_decode(req->arena, req->signature, &json)
+        || record_read(req->arena, &job_signature_schema, json, &job.signature, err) < 0)
+        return fail(err, ERROR_INVALID, SIGNATURE_HEADER " must be a signature's JSON in base64");
+    *signature = job.signature;
+    return signature_verify(req->arena, &job, err);
+}
+
+static int read_submission(struct request *req, struct submission *new, struct error *err)
+{
+    *new = (struct submission){ 0 };
+    if (read_spec(req, &new->spec, err) < 0 || read_secrets(req, &new->spec, &new->secrets, err) < 0
+        || read_signature(req, &new->signature, err) < 0)
+        return -1;
+    new->party = party_for(req, &new->spec, new->signature.key);
+    return 0;
+}
+
+/* Settles its defaults, and refuses it if no cluster could run it. */
+static int judge(struct request *req, struct submission *new, struct lab *lab, struct error *err)
+{
+    if (store_lab_load(req->tx, req->caller.user_id, lab, err) < 0
+        || defaults_settle(req->arena, lab, &new->party, err) < 0)
+        return -1;
+    struct choices choices = placement_rank(req->arena, lab, &new->party);
+
+    new->notes = defaults_notes(req->arena, &new->party, choices);
+    return placement_check(req->arena, choices, err);
+}
+
+static struct texts notes_of(struct arena *arena, const struct submission *new)
+{
+    const struct resources *settled = &new->party.resources;
+    struct texts notes = { 0 };
+
+    if (!new->spec.resources.time_s)
+        LIST_ADD(arena, notes,
+                 text_format(arena, "its time limit is %s; --time sets another",
+                             format_duration(arena, settled->time_s)));
+    if (new->spec.needs.lines.gpus_unsaid && settled->gpus > 0)
+        LIST_ADD(arena, notes, "it takes whole nodes with all their GPUs; --gpus says otherwise");
+    FOR_EACH (id, new->links.namesakes)
+        LIST_ADD(
+            arena, notes,
+            text_format(arena, "as a singleton it comes after %s", reference_name(arena, *id)));
+    texts_add_all(arena, &notes, new->notes);
+    return notes;
+}
+
+static int reply_creation(struct request *req, int status, const struct submission *new,
+                          const struct creation *made)
+{
+    const char *group = text_format(req->arena, "g%s", format_integer(req->arena, made->group_id));
+    json_t *ids = json_array();
+
+    FOR_EACH (id, made->ids)
+        json_array_append_new(ids, json_integer(*id));
+    return reply_json(
+        req, status,
+        json_keep(req->arena,
+                  json_pack("{so ss? sO}", "ids", ids, "group", made->group_id ? group : NULL,
+                            "notes", texts_to_json(req->arena, notes_of(req->arena, new)))));
+}
+
+/* Knowing the digest of a colleague's snapshot must not give their credentials. */
+static int check_snapshot(struct request *req, const char *digest, struct error *err)
+{
+    int is_foreign = digest ? store_blob_is_foreign(req->tx, blob_of_archive(req->arena, digest),
+                                                    req->caller.user_id, err)
+                            : 0;
+
+    return is_foreign > 0 ? require_shareable(req, digest, err) : is_foreign;
+}
+
+static int require_tree(struct request *req, const char *digest, int64_t *id, struct error *err)
+{
+    int stored = digest ? store_snapshot_use(req->tx, req->caller.user_id, digest, id, err) : 1;
+
+    return stored == 0 ? fail(err, ERROR_NO_SNAPSHOT,
+                              "the server lacks these files; PUT /v1/trees/%.64s", digest)
+                       : stored;
+}
+
+/* The lab's copy, and in WITH its bytes. Returns whether the exact ones must be sealed. */
+static bool make_shared(struct request *req, const struct submission *new, struct spec *shared,
+                        struct submitted *with)
+{
+    *shared = new->spec;
+    bool sealed = spec_make_shared(req->arena, shared, new->secrets.values);
+
+    with->sent = sealed ? bytes_of(record_write(req->arena, &spec_schema, shared)) : req->body;
+    shared->resources = new->party.resources;
+    return sealed;
+}
+
+/* What only its owner and its agent may have, and its signature. */
+static int store_guarded(struct request *req, const struct submission *new, bool sealed,
+                         const struct creation *made, struct error *err)
+{
+    struct tx *tx = req->tx;
+    bool has_secrets = new->secrets.values.count > 0;
+
+    if ((sealed
+         && store_spec_seal(tx, made->ids.items[0], req->body, new->spec.credentials.archive, err)
+                < 0)
+        || (has_secrets && store_secrets_add(tx, made->ids.items[0], &new->secrets, err) < 0)
+        || store_signature_add(tx, made, &new->signature, err) < 0)
+        return -1;
+    return sealed || has_secrets || new->spec.private ? store_lineage_claim(tx, &req->caller, err)
+                                                      : 0;
+}
+
+static int store(struct request *req, const struct submission *new, const char *kind,
+                 struct creation *made, struct error *err)
+{
+    const struct spec *spec = &new->spec;
+    struct submitted with = { .kind = kind };
+    struct spec shared;
+    bool sealed = make_shared(req, new, &shared, &with);
+
+    if (require_tree(req, spec->files, &with.tree_id, err) < 0
+        || require_archive(req, spec->snapshot, true, err) < 0
+        || require_archive(req, spec->credentials.archive, true, err) < 0
+        || store_jobs_add(req->tx, &req->caller, &shared, with, made, err) < 0
+        || links_store(req->tx, spec, &new->links, made, err) < 0)
+        return -1;
+    return store_guarded(req, new, sealed, made, err);
+}
+
+/* A single job that is of the same kind as one that waits only joins the line, which needs no lock.
+ * Of a burst of these, the first is judged for all, unless its header may call for notes. Anything
+ * else is placed at once. */
+static int admit(struct request *req, struct submission *new, struct creation *made,
+                 struct error *err)
+{
+    struct tx *tx = req->tx;
+    const char *kind =
+        tasks_make_group(&new->spec.tasks) ? NULL : party_kind(req->arena, &new->party);
+    struct newest_of_kind newest = { 0 };
+    int is_behind = kind ? store_newest_of_kind(tx, kind, &newest, err) : 0;
+    struct lab lab;
+
+    if (is_behind < 0 || (!is_behind && db_lock(tx, err) < 0))
+        return -1;
+    if (newest.submitted_at / BURST_MS == clock_now() / BURST_MS
+        && !new->spec.needs.lines.scheduler)
+        new->party.resources = newest.resources;
+    else if (judge(req, new, &lab, err) < 0)
+        return -1;
+    if (store(req, new, kind, made, err) < 0
+        || (new->links.counterparts.count > 0 && news_publish(tx, TOPIC_PLACEMENT, err) < 0))
+        return -1;
+    return is_behind ? 0 : placer_place(tx, &lab, (struct reference){ made->ids.items[0] }, err);
+}
+
+/* POST /v1/jobs */
+int api_job_submit(struct request *req, struct error *err)
+{
+    struct submission new;
+    struct creation made;
+
+    if (read_submission(req, &new, err) < 0
+        || links_plan(req->tx, req->caller.user_id, 0, &new.spec, &new.links, err) < 0
+        || check_snapshot(req, new.spec.snapshot, err) < 0 || admit(req, &new, &made, err) < 0)
+        return -1;
+    return reply_creation(req, 201, &new, &made);
+}
+
+/* The parts of a spec that its rows, files and earlier messages were made from. */
+static struct spec lasting_parts(struct arena *arena, const struct spec *spec)
+{
+    struct spec parts = { .files = spec->files,
+                          .snapshot = spec->snapshot,
+                          .start = spec->start,
+                          .chdir = spec->chdir,
+                          .credentials = spec->credentials,
+                          .tasks = spec->tasks,
+                          .policy = { .from = spec->policy.from,
+                                      .interactive = spec->policy.interactive,
+                                      .after_each = spec->policy.after_each } };
+
+    if (parts.tasks.array && !parts.tasks.chain) /* how many run at once can change */
+        parts.tasks.array = text_until(arena, parts.tasks.array, "%");
+    return parts;
+}
+
+static struct policy links_of(const struct policy *policy)
+{
+    return (struct policy){ .after = policy->after,
+                            .after_any = policy->after_any,
+                            .after_fail = policy->after_fail,
+                            .singleton = policy->singleton,
+                            .files_of = policy->files_of,
+                            .continues = policy->continues,
+                            .takes = policy->takes };
+}
+
+/* Returns 1 if the NEW spec comes after other jobs than the old. */
+static int check_change(struct request *req, struct reference id,
+                        const struct job_standing *standing, const struct spec *new,
+                        struct error *err)
+{
+    struct stored_spec stored;
+    struct spec old;
+
+    if (standing->user_id != req->caller.user_id)
+        return fail(err, ERROR_FORBIDDEN, "that job is %s's; only they can update it",
+                    standing->user);
+    if (standing->has_started)
+        return fail(err, ERROR_CONFLICT,
+                    "it has started; cancel it, and `berth rerun` it with the change");
+    if (store_spec(req->tx, id, &stored, err) < 0
+        || record_read(req->arena, &spec_schema, stored.exact, &old, err) < 0)
+        return -1;
+    struct spec before = lasting_parts(req->arena, &old), after = lasting_parts(req->arena, new);
+    struct policy old_links = links_of(&old.policy), new_links = links_of(&new->policy);
+    bool has_other_links = !record_equal(&policy_schema, &old_links, &new_links);
+
+    if (!record_equal(&spec_schema, &before, &after)
+        || (has_other_links && standing->has_task_links))
+        return fail(err, ERROR_REFUSED,
+                    "a job keeps its files, its folder and its tasks, and tasks keep the tasks "
+                    "that they wait for; use `berth rerun`");
+
+    return has_other_links;
+}
+
+/* POST /v1/jobs/{id}/update, and /v1/groups/{id}/update */
+int api_update(struct request *req, struct error *err)
+{
+    struct tx *tx = req->tx;
+    struct job_standing standing;
+    struct submission new;
+    struct submitted with;
+    struct reference id;
+    struct series series;
+    struct spec shared;
+    struct lab lab;
+    int relinks =
+        read_submission(req, &new, err) < 0 || read_standing(req, "update", &id, &standing, err) < 0
+            ? -1
+            : check_change(req, id, &standing, &new.spec, err);
+
+    if (relinks < 0
+        || (relinks
+            && links_plan(tx, standing.user_id, standing.lead_id, &new.spec, &new.links, err) < 0)
+        || judge(req, &new, &lab, err) < 0)
+        return -1;
+    if (standing.is_seated)
+        return fail(err, ERROR_CONFLICT,
+                    "a scheduler has it; hold it first, until it has left that queue");
+    struct creation made = { { &standing.lead_id, 1 }, standing.group_id };
+    bool sealed = make_shared(req, &new, &shared, &with);
+
+    if (apply_withdrawal(tx, id, "its job was updated", err) < 0
+        || series_read(req->arena, &shared, &series, err) < 0
+        || store_spec_replace(tx, &standing, &series, with.sent, err) < 0
+        || store_guarded(req, &new, sealed, &made, err) < 0
+        || (relinks
+            && (store_follows_clear(tx, standing.lead_id, standing.group_id,
+                                    policy_waits(&new.spec.policy), err)
+                    < 0
+                || links_store(tx, &new.spec, &new.links, &made, err) < 0))
+        || placer_place_now(tx, standing.user_id, id, err) < 0)
+        return -1;
+    return reply_creation(req, 200, &new, &made);
+}

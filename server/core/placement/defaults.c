@@ -1,0 +1,150 @@
+#include "core/placement/defaults.h"
+
+#include <string.h>
+
+#include "berth/base/limits.h"
+#include "core/placement/fit.h"
+#include "core/placement/terms.h"
+
+/* The offers of the queue that the script names. */
+static struct choices own_queue(struct arena *arena, const struct lab *lab,
+                                const struct party *party)
+{
+    struct choices own = { 0 };
+
+    FOR_EACH (site, lab->sites)
+        FOR_EACH (offer, site->survey.offers)
+            if (site_serves(site, party->user)
+                && terms_name_queue(arena, offer, &party->needs.site))
+                LIST_ADD(arena, own, { .view.offer = *offer, .site = site });
+    return own;
+}
+
+static int settle_gpus(struct choices own, struct party *party, struct error *err)
+{
+    const struct header_lines *lines = &party->needs.lines;
+    struct resources *asked = &party->resources;
+    int64_t least = INT64_MAX;
+
+    FOR_EACH (choice, own) {
+        struct nodes totals = fit_totals(choice->site->survey.nodes, &choice->view.offer);
+
+        least = MIN(least, choice->view.offer.gpu ? MAX(1, totals.gpus / MAX(1, totals.count)) : 0);
+    }
+    if (own.count > 0 && least > 0) {
+        asked->gpus = MAX(1, asked->nodes) * least;
+        asked->whole_nodes = true;
+    } else if (own.count == 0 && asked->gpus == 0 && lines->uses_gpus) {
+        return fail(err, ERROR_REFUSED,
+                    "the script takes whole nodes and uses GPUs, but nothing says how many; give "
+                    "--gpus N, or --gpus 0 if it needs none");
+    }
+    return 0;
+}
+
+/* 0 for no limit. */
+static int64_t longest_on(const struct offer *offer, const char *named_qos)
+{
+    int64_t longest = 0;
+
+    FOR_EACH (qos, offer->qos) {
+        longest = MAX(longest, qos->max_time_s ? qos->max_time_s : LIMIT_TIME_S);
+        if (text_equal(qos->name, named_qos)) {
+            longest = qos->max_time_s;
+            break;
+        }
+    }
+    longest = longest == LIMIT_TIME_S ? 0 : longest;
+    return offer->max_time_s && (!longest || offer->max_time_s < longest) ? offer->max_time_s
+                                                                          : longest;
+}
+
+/* What the offer would give the job; 0 if it has no rule. Without a default, a scheduler gives a
+ * script all the time that it allows. A bare command has no scheduler of its own to go by. */
+static int64_t time_on(const struct offer *offer, const struct needs *needs)
+{
+    int64_t longest = longest_on(offer, needs->site.qos);
+    int64_t usual = needs->longest                       ? 0
+                    : offer->default_time_s              ? offer->default_time_s
+                    : needs->lines.scheduler || !longest ? 0
+                                                         : FALLBACK_TIME_S;
+
+    return usual && (!longest || usual < longest) ? usual : longest;
+}
+
+/* A script that names no queue goes to a cluster's default one, which discovery lists first. */
+static struct choices first_that_fit(struct arena *arena, const struct lab *lab,
+                                     const struct party *party)
+{
+    struct party brief = *party;
+    struct choices firsts = { 0 };
+
+    brief.resources.time_s = 1;
+    struct choices choices = placement_rank(arena, lab, &brief);
+
+    FOR_EACH (site, lab->sites) {
+        size_t before = firsts.count;
+
+        FOR_EACH (offer, site->survey.offers)
+            FOR_EACH (choice, choices)
+                if (choice->site == site && choice->fits
+                    && text_equal(choice->view.offer.name, offer->name)
+                    && (firsts.count == before || party->needs.longest))
+                    LIST_ADD(arena, firsts, *choice);
+    }
+    return firsts;
+}
+
+static int64_t longest_time(struct choices choices, const struct needs *needs)
+{
+    int64_t longest = 0;
+
+    FOR_EACH (choice, choices)
+        longest = MAX(longest, time_on(&choice->view.offer, needs));
+    return longest;
+}
+
+int defaults_settle(struct arena *arena, const struct lab *lab, struct party *party,
+                    struct error *err)
+{
+    struct choices own = own_queue(arena, lab, party);
+    int64_t *time_s = &party->resources.time_s;
+
+    if (party->needs.lines.gpus_unsaid && settle_gpus(own, party, err) < 0)
+        return -1;
+    if (!*time_s)
+        *time_s = longest_time(own, &party->needs);
+    if (!*time_s)
+        *time_s = longest_time(first_that_fit(arena, lab, party), &party->needs);
+    if (!*time_s)
+        *time_s = party->needs.longest ? LIMIT_TIME_S : FALLBACK_TIME_S;
+    return 0;
+}
+
+struct texts defaults_notes(struct arena *arena, const struct party *party, struct choices choices)
+{
+    struct texts notes = { 0 }, seen = { 0 };
+
+    FOR_EACH (choice, choices) {
+        const struct choice_view *view = &choice->view;
+        const char *named = party->needs.site.account,
+                   *payer = paying_account(&view->offer, &view->shape.terms);
+        bool is_first = !texts_have(seen, view->cluster);
+
+        texts_add_once(arena, &seen, view->cluster);
+        if (!is_first || view->standing == STANDING_NEVER || view->shape.terms.dropped.count == 0)
+            continue;
+        LIST_ADD(arena, notes,
+                 text_format(arena, "on %s it does without its %s%s", view->cluster,
+                             texts_join(arena, view->shape.terms.dropped, ", "),
+                             named
+                                     && texts_have(view->shape.terms.dropped,
+                                                   text_format(arena, "account %s", named))
+                                 ? text_format(arena, "; your %saccount%s%s pays",
+                                               payer ? "" : "default ", payer ? " " : "",
+                                               text_or(payer, ""))
+                                 : ""));
+    }
+    texts_sort(&notes);
+    return notes;
+}
