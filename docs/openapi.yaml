@@ -454,6 +454,7 @@ paths:
         - {name: tag, in: query, description: 'all of these, with commas between', schema: {type: string}}
         - {name: gpu, in: query, description: a model, schema: {type: string}}
         - {name: origin, in: query, schema: {enum: [berth, direct]}}
+        - {name: scheduler_id, in: query, description: as its scheduler printed it, schema: {type: string}}
         - $ref: '#/components/parameters/since'
         - $ref: '#/components/parameters/until'
         - $ref: '#/components/parameters/alive_since'
@@ -542,6 +543,43 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Job'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/hold:
+    post:
+      summary: Keep it from starting; ask again until is_leaving is false
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Hold'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/release:
+    post:
+      summary: Let it start
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Hold'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/update:
+    post:
+      summary: Replace the spec of your own, before it starts; 409 while a scheduler has it
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/secrets'
+        - $ref: '#/components/parameters/signature'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receipt'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/purge:
     post:
       summary: Erase an ended job's spec, log and files; for its owner or an admin, and not for a task
@@ -621,6 +659,43 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Group'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/groups/{id}/hold:
+    post:
+      summary: Keep it from starting; ask again until is_leaving is false
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/group_id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Hold'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/groups/{id}/release:
+    post:
+      summary: Let it start
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/group_id'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Hold'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/groups/{id}/update:
+    post:
+      summary: Replace the spec of your own, before it starts; 409 while a scheduler has it
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/group_id'
+        - $ref: '#/components/parameters/secrets'
+        - $ref: '#/components/parameters/signature'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receipt'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/groups/{id}/purge:
     post:
@@ -1549,6 +1624,7 @@ components:
         sweeps: {type: array, items: {type: string}, description: 'NAME=VALUE,VALUE'}
         pack: {type: integer}
         only: {type: string, description: 'the places of the tasks to run, from 0, such as 3,7-9'}
+        chain: {type: boolean, description: Each index goes on from the files of the one before}
     Policy:
       description: after has ids such as "12" and "g3", whose files the job takes. from is such a job, whose code it has too.
       type: object
@@ -1565,6 +1641,12 @@ components:
         resume: {type: integer}
         interactive: {type: boolean}
         notify: {type: array, items: {enum: [start, end, fail, timeout]}}
+        after_any: {type: array, items: {type: string}, description: They must end in any way}
+        after_fail: {type: array, items: {type: string}, description: They must end without success}
+        after_each: {type: array, items: {type: string}, description: Groups; the task of the same index must succeed}
+        singleton: {type: boolean, description: Its owner's earlier jobs of that name must end}
+        hold: {type: boolean}
+        begin_at: {type: [string, 'null'], format: date-time}
     Needs:
       type: object
       properties:
@@ -1574,6 +1656,35 @@ components:
         data: {type: array, items: {type: string}}
         site: {$ref: '#/components/schemas/SiteLines'}
         prepare: {type: boolean}
+        lines: {$ref: '#/components/schemas/HeaderLines'}
+        longest: {type: boolean, description: Without time_s it gets all that is allowed}
+    HeaderLines:
+      description: The lines of a script's header, and the figures that they state.
+      type: object
+      properties:
+        scheduler: {type: [string, 'null']}
+        list: {type: array, items: {$ref: '#/components/schemas/HeaderLine'}}
+        stated: {$ref: '#/components/schemas/Resources'}
+        bases: {$ref: '#/components/schemas/Bases'}
+        most_nodes: {type: integer}
+        all_memory: {type: boolean}
+        gpus_unsaid: {type: boolean}
+        uses_gpus: {type: boolean}
+        model_by_queue: {type: boolean}
+    HeaderLine:
+      type: object
+      properties:
+        kind: {enum: [own, harmless, home, nodelist, exclude, constraint, nodes, tasks, cpus, gpus, memory]}
+        option: {type: string}
+        value: {type: [string, 'null']}
+    Bases:
+      description: What each figure was stated for.
+      type: object
+      properties:
+        tasks: {enum: [all, node, task, cpu, gpu]}
+        gpus: {enum: [all, node, task, cpu, gpu]}
+        cpus: {enum: [all, node, task, cpu, gpu]}
+        memory: {enum: [all, node, task, cpu, gpu]}
     SiteLines:
       description: They apply where an offer matches them, and are dropped elsewhere.
       type: object
@@ -1592,6 +1703,9 @@ components:
         error: {type: string}
         appends: {type: boolean}
         signal: {type: string, description: 'as sbatch takes it, such as B:USR1@120'}
+        input: {type: string}
+        folder: {type: string, description: To change into first}
+        berth_ids: {type: boolean, description: '%j is the id that Berth gives'}
     Secrets:
       description: Each is NAME=VALUE.
       type: object
@@ -1721,6 +1835,12 @@ components:
       properties:
         ids: {type: array, items: {type: integer}}
         group: {type: [string, 'null']}
+        notes: {type: array, items: {type: string}, description: What was settled or dropped}
+    Hold:
+      type: object
+      properties:
+        was_held: {type: boolean}
+        is_leaving: {type: boolean, description: A scheduler still has it and may yet start it}
     Cancellation:
       type: object
       properties:
@@ -1764,6 +1884,10 @@ components:
         purged_at: {type: [string, 'null'], format: date-time}
         files_kept_until: {type: [string, 'null'], format: date-time, description: Of one job; by --keep-files}
         log_kept_until: {type: [string, 'null'], format: date-time, description: Of one job; by --keep-logs}
+        held: {type: boolean}
+        time_limit_s: {type: [integer, 'null']}
+        peak_mem_mib: {type: [integer, 'null'], description: Of its last run on its first node}
+        cpu_efficiency: {type: [integer, 'null'], description: Likewise; in percent}
     TaskCounts:
       description: In a job, all are 0 unless the row stands for a group.
       type: object
@@ -2061,6 +2185,8 @@ components:
         feature: {type: [string, 'null']}
         queued: {type: integer}
         gpus_used: {type: integer}
+        default_account: {type: [string, 'null']}
+        ignores_memory: {type: boolean}
     Qos:
       type: object
       properties:
@@ -2085,6 +2211,12 @@ components:
         group_list: {type: [string, 'null']}
         dropped: {type: array, items: {type: string}}
         avoid: {type: [string, 'null']}
+        exclude: {type: [string, 'null']}
+        constraint: {type: [string, 'null']}
+        away: {type: boolean}
+        any_of: {type: array, items: {type: string}}
+        gpu_form: {enum: [as_written, gres, count]}
+        runs_anyway: {type: boolean}
     Greeting:
       type: object
       properties:
@@ -2231,6 +2363,16 @@ components:
         rates: {type: array, items: {$ref: '#/components/schemas/Rate'}}
         keep_s: {type: integer}
         keeps_outputs: {type: boolean}
+        kinds: {type: array, items: {$ref: '#/components/schemas/NodeKind'}}
+    NodeKind:
+      description: Nodes of one partition that a script's lines can tell apart only by name.
+      type: object
+      properties:
+        partition: {type: [string, 'null']}
+        offers: {type: array, items: {type: string}}
+        features: {type: array, items: {type: string}}
+        gres: {type: array, items: {type: string}}
+        hosts: {type: array, items: {type: string}}
     Nodes:
       description: count nodes that are alike; the other figures are for each.
       type: object
@@ -2313,6 +2455,16 @@ components:
         detail: {type: [string, 'null']}
         seats: {type: array, items: {$ref: '#/components/schemas/SeatReport'}}
         children: {type: array, items: {$ref: '#/components/schemas/Child'}}
+        summary: {$ref: '#/components/schemas/Summary'}
+        offer: {type: [string, 'null']}
+        gpu: {type: [string, 'null']}
+        gpu_mem_gb: {type: integer}
+    Summary:
+      type: object
+      properties:
+        peak_mem_mib: {type: integer}
+        cpu_percent: {type: integer}
+        cancels: {enum: [none, waiting, all]}
     SeatReport:
       type: object
       properties:
@@ -2323,6 +2475,7 @@ components:
         ended_ms: {type: integer}
         cause: {type: [string, 'null']}
         detail: {type: [string, 'null']}
+        summary: {$ref: '#/components/schemas/Summary'}
     ReportedRun:
       type: object
       properties:

@@ -16,7 +16,7 @@
 command=${0##*/} real=
 while read -r candidate; do
     [[ $real || $candidate -ef $0 ]] || real=$candidate
-done < <(type -ap "$command")
+done < <(type -aP "$command")
 
 refuse() {
     echo "$command: $*" >&2

@@ -100,6 +100,16 @@ start_heart() {
     heart=$!
 }
 
+# As functions too, since the login scripts of a `#!/bin/bash -l` may set the PATH anew.
+export_stand_ins() {
+    local name
+    for name in scontrol scancel qdel; do
+        [[ -e $attempt/bin/$name ]] || continue
+        eval "$name() { PATH=$(printf %q "$attempt/bin"):\$PATH command $name \"\$@\"; }"
+        export -f "${name?}"
+    done
+}
+
 # Becomes the job. Its variables are set after the login scripts and the named environment, so that
 # they win. A shell that is not like sh reads its login files only for commands from its input.
 run_in_login_shell() {
@@ -124,6 +134,7 @@ run_in_login_shell() {
 
     [[ ${SHELL##*/} =~ ^(bash|zsh|ksh)$ && -x $SHELL ]] && shell=$SHELL
     [[ ${SHELL##*/} =~ ^(t?csh|fish)$ && -x $SHELL ]] && foreign=$SHELL
+    export_stand_ins
     trap - INT QUIT # which bash has a background command ignore
     exec "$shell" -l -c "$launch" berth "$folder" "$number" "${start-}" "${enter-}" \
         "${job_name+$attempt/bin}" "$foreign" "${variables[@]}" -- "${command[@]}" 2>&4 4>&-

@@ -5,6 +5,7 @@ whose commands come first on the PATH, and then without xdist. That cluster must
 and share /tmp with this machine. Only jobs that the tests made are ever cancelled.
 """
 import os
+import re
 import shutil
 import time
 
@@ -42,8 +43,9 @@ class Site:
 
     def jobs_of(self, agent):
         """Those that have not finished."""
-        return [job for gate in agent.work.glob("gates/*")
-                for job in self.run(*self.select_by_name, f"berth-{gate.name}")]
+        scripts = "".join(path.read_text() for path in agent.work.glob("jobs/*/batch*"))
+        return [job for name in re.findall(r"^#(?:SBATCH --job-name=|PBS -N )(.*)", scripts, re.M)
+                for job in self.run(*self.select_by_name, name)]
 
     def clear(self, agents):
         for agent in agents:

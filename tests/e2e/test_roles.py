@@ -22,6 +22,7 @@ AGENTS = AGENT | {"other agent"}
 ANYONE = STRANGERS | READERS | AGENTS
 
 SPEC = {"name": "job", "argv": ["true"]}
+ARRAY = dict(SPEC, tasks={"array": "1-2"})
 GREETING = {"protocol": PROTOCOL, "instance": "test", "host": "test"}
 SURVEY = {"scheduler": "local", "work_dir": "/work", "poll_s": 30, "max_queued": 1,
           "offers": [{"name": "all"}]}
@@ -81,6 +82,9 @@ EXPECTED = {
     "GET /v1/jobs/{id}/signature": (READERS, "<ended>"),
     "GET /v1/jobs/{id}/log": (READERS, "<ended>"),
     "GET /v1/jobs/{id}/log/extent": (READERS, "<ended>"),
+    "POST /v1/jobs/{id}/hold": (OWNER_ANYWHERE, "<waiting>"),
+    "POST /v1/jobs/{id}/update": ({"ada", "browser"}, "<waiting>", SPEC),
+    "POST /v1/jobs/{id}/release": (OWNER_ANYWHERE, "<waiting>"),
     "POST /v1/jobs/{id}/cancel": (OWNER_ANYWHERE, "<waiting>"),
     "GET /v1/jobs/{id}/why": (READERS, "<running>"),
     "GET /v1/jobs/{id}/door": (OWNER | BROWSERS, "<running>"),
@@ -88,6 +92,9 @@ EXPECTED = {
     "GET /v1/groups/{id}": (READERS, "1"),
     "GET /v1/groups/{id}/spec": (READERS, "1"),
     "GET /v1/groups/{id}/signature": (READERS, "1"),
+    "POST /v1/groups/{id}/hold": (OWNER_ANYWHERE, "1"),
+    "POST /v1/groups/{id}/update": ({"ada", "browser"}, "1", ARRAY),
+    "POST /v1/groups/{id}/release": (OWNER_ANYWHERE, "1"),
     "POST /v1/groups/{id}/cancel": (OWNER_ANYWHERE, "1"),
 
     "POST /v1/jobs/{id}/fetches": ({"ada", "browser"}, "<ended>", {"patterns": ["*"]}),
@@ -170,8 +177,8 @@ class World:
         self.server.sql("INSERT INTO fetches (id, attempt, seat, patterns, kind, result)"
                         " OVERRIDING SYSTEM VALUE SELECT 99, attempt, seat, patterns, 'outputs',"
                         " result FROM fetches")
-        self.words["waiting"] = ada.shell("true")
-        ada.berth("submit", "--array", "1-2", "--", "true")
+        self.words["waiting"] = self.post("jobs", ada.token, SPEC)["ids"][0]
+        self.post("jobs", ada.token, ARRAY)
 
         tokens = {"admin": admin.token, "ada": ada.token, "made up": "berth_" + "0" * 64}
         identity = json.loads((self.desk.dir / "identity.json").read_text())
@@ -278,5 +285,6 @@ def test_every_route_answers_every_caller_as_expected_and_the_audit_log_has_the_
         "credits accept", "credits budget", "recovery"}
     assert actions("admin", "ada") == {
         "user invite", "logout others", "agent revoke", "job cancel", "group cancel", "job shell",
+        "job hold", "job release", "group hold", "group release",
         "job purge", "group purge", "contact show", "contact set", "contact test"}
     assert not re.search("hook-secret|[0-9a-f]{32}", lab.server.sql("TABLE audit").stdout)

@@ -39,7 +39,7 @@ RULES = [
     ("4: the gate outweighs the agent's own record", LOOK,
      "evidence->submission.phase = PHASE_UNSURE;", ";", [*UNSAFE, "while its script ran"]),
     ("5: after a signal the scheduler says how it ended", JUDGE,
-     "!last->signalled", "true", ["succeeded that had not"]),
+     "last->end == END_BY_ITSELF", "true", ["succeeded that had not"]),
     ("5: a duplicate does not speak for the run", "agent/scheduler/scheduler.c",
      "id && !is_same_job(sighting->id, id)", "false", ["succeeded that", "while its script ran"]),
     ("5: the log is stored before the state is final", LOOK,

@@ -115,7 +115,7 @@ static void test_the_lines_of_a_site_are_kept(void **state)
     assert_text(pbs.site.group_list, "g");
     assert_text(pbs.manner.shell, "/bin/zsh");
     assert_text(texts_join(arena, pbs.variables, " "), "A=x,y B=2");
-    assert_text(texts_join(arena, pbs.unused, " "), "-W umask");
+    assert_text(line_text(arena, lines_find(&pbs.lines, "-W umask")), "-W umask=22");
 }
 
 static void test_output_files_become_patterns_of_sbatch(void **state)
@@ -146,13 +146,7 @@ static void test_what_would_be_lost_gets_a_warning(void **state)
     const struct {
         const char *script, *warning;
     } cases[] = {
-        { "#SBATCH -d afterok:1", "waits for no other" },
-        { "#PBS -W depend=afterok:1,afterany:2", "waits for no other" },
-        { "#SBATCH --begin=22:00", "start at once" },
-        { "#PBS -h", "start at once" },
-        { "#SBATCH -D /scratch", "--chdir" },
-        { "#PBS -d /scratch", "--chdir" },
-        { "#SBATCH -i data", "input is empty" },
+
         { "#PBS -l nodes=1 walltime=60", "'walltime=60' is ignored" },
         { "#PBS -v A=1\n#PBS -v B=2", "line 2 also has -v" },
         { "#PBS -l nodes=1 # -l mem=1gb", "counts too" },

@@ -165,7 +165,7 @@ static void test_mistakes_are_fatal_in_the_way_that_they_are_for_kaldi(void **st
         { "command sbatch\noption a", "", ERROR_INVALID, "unable to parse line" },
         { "command bsub", "", ERROR_INVALID, "must be sbatch or qsub" },
         { "command sbatch -p 'a", "", ERROR_INVALID, "closed quotes" },
-        { "command sbatch --nonsense", "", ERROR_INVALID, "no option --nonsense\n    sbatch --no" },
+        { "command sbatch -Z", "", ERROR_INVALID, "no option -Z\n    sbatch -Z" },
     };
 
     for (EACH_CASE(c, cases)) {
@@ -203,7 +203,7 @@ static void test_options_that_a_spec_lacks_are_kept_for_the_scheduler(void **sta
 {
     assert_ok(read_options("command sbatch --exclude=n[1-2] -G1 -C v100 --wait --nice=5 -L 'a b'",
                            "-x n3 -l arch=x"));
-    assert_text(texts_join(arena, demand.extras, " "), "--exclude=n[1-2] --nice=5 -L a\\ b -x n3");
+    assert_text(texts_join(arena, demand.extras, " "), "--nice=5 --licenses=\"a b\" --exclude=n3");
 }
 
 static struct task task_of(const char *config, const char *line)

@@ -57,7 +57,7 @@ static struct offer random_offer(const struct scheduler *scheduler)
 {
     struct offer offer = { 0 };
 
-    offer.partition = pick(0, 3) ? one_of("batch gpu_p13 dljun@n060") : NULL;
+    offer.partition = pick(0, 3) ? one_of("batch cpu_p1 dljun@n060") : NULL;
     offer.account = pick(0, 3) ? one_of("lab abc@v100 deep-learning") : NULL;
     offer.gpu = pick(0, 3) ? one_of("k40 v100 a100 l40s rtx3090 mi250x") : NULL;
     if (offer.gpu)

@@ -60,10 +60,12 @@ static void test_a_slurm_script_has_the_request_and_then_calls_the_wrapper(void 
                         "gate=/w/gates/0123456789abcdef\n"
                         "submission=$SLURM_JOB_ID:beef\n"
                         "restarts=${SLURM_RESTART_COUNT:-0}\n"
-                        "heartbeat=30\n"
+                        "heartbeat=30 node_cpus=40\n"
                         "patience=150 pack=0 interactive=0\n"
                         "node_gpus=4\n"
-                        "variables=(BERTH_JOB_ID=7 BERTH_CLUSTER=jz LR=0.1)\n"
+                        "job_name='' script=train.sh requeues=1\n"
+                        "variables=(BERTH_JOB_ID=7 BERTH_CLUSTER=jz "
+                        "SLURM_SUBMIT_DIR=\"$(cd \"$folder/work\" && pwd -P)\" LR=0.1)\n"
                         "command=(/bin/sh ./train.sh 'a b')\n"
                         "source \"$folder/wrapper.sh\"\n");
 }

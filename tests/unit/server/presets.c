@@ -74,12 +74,12 @@ static void test_jean_zay_has_its_constraint_a_qos_by_time_and_no_mem(void **sta
 
     assert_text(header("jean-zay", training),
                 "--partition=gpu_p13 --account=abc@v100 --nodes=1 --cpus-per-task=10 --gres=gpu:1 "
-                "--time=99:00:00 --qos=qos_gpu-t4 --constraint=v100-32g --hint=nomultithread");
+                "--time=99:00:00 --constraint=v100-32g --qos=qos_gpu-t4 --hint=nomultithread");
     training.time_s = HOURS(20);
     training.mem_mib = 60 * KIB;
     assert_text(header("jean-zay", training),
                 "--partition=gpu_p13 --account=abc@v100 --nodes=1 --cpus-per-task=16 --gres=gpu:1 "
-                "--time=20:00:00 --qos=qos_gpu-t3 --constraint=v100-32g --hint=nomultithread");
+                "--time=20:00:00 --constraint=v100-32g --qos=qos_gpu-t3 --hint=nomultithread");
     assert_contains(header_at("jean-zay",
                               (struct resources){ .gpus = 1, .gpu_models = words("v100") },
                               (struct needs){ .site.qos = "qos_gpu-dev" }),
