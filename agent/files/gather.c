@@ -339,7 +339,8 @@ static int ask_inputs(struct gatherer *self, const struct spec *spec, bool has_f
                          .schema = &inputs_schema,
                          .record = &plan->inputs };
 
-    if (!policy_waits(&spec->policy) && !spec->policy.resume && !spec->tasks.chain)
+    if (self->agent->profile.signers.count > 0 && !policy_waits(&spec->policy)
+        && !spec->policy.resume && !spec->tasks.chain)
         return fail(err, ERROR_REFUSED,
                     "the server's order gives it files that the job does not ask for");
     if (client_call(self->client, self->arena, &call, err) < 0)

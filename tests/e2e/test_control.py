@@ -160,8 +160,8 @@ def test_an_id_in_a_header_must_be_exactly_one_of_the_members_jobs(lab, ada, des
 
     for number in 1, 2, 3:
         ada.finish(ada.shell(f"echo {number} > from"))
-    lab.server.sql("UPDATE attempts SET scheduler_id = CASE job_id WHEN 1 THEN '7001' ELSE '3' END"
-                   " WHERE job_id < 3")
+    lab.server.sql("UPDATE jobs SET scheduler_id = CASE id WHEN 1 THEN '7001' ELSE '3' END"
+                   " WHERE id < 3")
     assert ada.berth("run", after(7001)).stdout == "1\n"
     assert ada.berth("run", after(2)).stdout == "2\n"
     assert "could be Berth's 3, or job 2" in ada.refused("submit", after(3))

@@ -32,10 +32,11 @@ def test_a_scripts_own_array_line_is_obeyed_with_its_limit(lab, ada, yen, jeanza
 echo + >> {lab.dir}/marks; sleep 0.5; echo - >> {lab.dir}/marks
 echo $SLURM_ARRAY_JOB_ID $SLURM_ARRAY_TASK_ID $BERTH_TASK_ID $SLURM_ARRAY_TASK_COUNT
 """)
-    assert ada.berth("run", "job.sh").stdout == "".join(f"1 {n} {n} 6\n" for n in range(2, 13, 2))
+    assert ada.berth("run", "job.sh").stdout == "".join(f"2147420001 {n} {n} 6\n"
+                                                        for n in range(2, 13, 2))
     marks = (lab.dir / "marks").read_text().split()
     assert max(marks[:n].count("+") - marks[:n].count("-") for n in range(len(marks))) <= 2
-    assert ada.json("get", 2, "back")["written"] == ["out-1_4"]
+    assert ada.json("get", 2, "back")["written"] == ["out-2147420001_4"]
 
 
 def test_tasks_spread_over_clusters_within_the_users_limit(lab, ada, accounted_yen, marcc):
@@ -57,7 +58,7 @@ def test_rerun_repeats_all_or_only_the_failed_with_options_changed(lab, ada, des
     ada.berth("run", "--array", "1-4", "--set", "A=2", "--set", "B=b", "job.sh", status=1)
     write(ada.project / "file", "now")
     again = ada.json("rerun", "g1", "--failed", "--set", "A=9", "--time", "5m")
-    assert again == {"ids": [5, 6], "group": "g2"}
+    assert again == {"ids": [5, 6], "group": "g2", "notes": []}
     ada.berth("wait", "g2")
     assert [(each["task"], each["resources"]["time_s"]) for each in tasks(ada, "g2")] == \
         [("3", 300), ("4", 300)]

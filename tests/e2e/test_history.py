@@ -111,6 +111,7 @@ def test_a_private_job_shows_nothing_of_itself_on_any_route(lab, ada):
     ada.berth("get", job)
 
     changes = "/v1/(?!agents).*{id}(?!/purge)"
+    controls = ["/cancel", "/hold", "/release", "/update"]
 
     def answers(member):
         """To all that a member can read, or do to a job; for a single job and for a task."""
@@ -126,8 +127,8 @@ def test_a_private_job_shows_nothing_of_itself_on_any_route(lab, ada):
         for pattern, status, answer in answers(member):
             assert secret not in str(answer) and str(ada.project) not in str(answer), pattern
             reached |= {pattern} if "{id}" in pattern and status not in (403, 404) else set()
-        assert reached == {"/v1/jobs/{id}", "/v1/groups/{id}"} | (
-            {"/v1/jobs/{id}/cancel", "/v1/groups/{id}/cancel"} if member is lab.admin else set())
+        assert reached == {f"/v1/{kind}/{{id}}{action}" for kind in ("jobs", "groups")
+                           for action in ["", *controls * (member is lab.admin)]}
 
     assert [each["id"] for each in ada.json("history", secret)] == [*tasks[::-1], job]
     assert grace.json("history", secret) == []

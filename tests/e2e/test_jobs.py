@@ -126,7 +126,7 @@ def test_local_shares_out_the_gpus_that_nvidia_smi_shows(lab, ada):
     ("--gpus -1 -- true", "--gpus: '-1'"),
     ("--mem 40X -- true", "--mem: '40X'"),
     ("--time soon -- true", "--time: 'soon'"),
-    ("--time 0 -- true", "--time: '0'"),
+    ("--time -1 -- true", "--time: '-1'"),
     ("--set 1A=b -- true", "--set: '1A=b'"),
     ("--set BERTH_JOB_ID=1 -- true", "set by Berth"),
     ("--gpsu 1 -- true", "unknown option --gpsu; did you mean `--gpus N`?"),

@@ -79,7 +79,8 @@ def test_a_job_that_names_no_model_spans_kinds_and_records_the_one_it_got(lab, a
 def test_a_form_that_the_site_forbids_is_translated(lab, ada, yen):
     agent = lab.agent(yen)
     agent.shim("sbatch", """grep -q '^#SBATCH --gres' "${@: -1}" || exec $real "$@"
-        echo 'sbatch: error: Please use --gpus-per-node; --gres is not allowed' >&2; exit 1""")
+        echo 'sbatch: error: Please use --gpus-per-node; --gres is not allowed
+sbatch: error: Batch job submission failed: Unspecified error' >&2; exit 1""")
     done = ada.berth("run", script(ada, "#SBATCH --gres=gpu:2", "echo $SLURM_GPUS_ON_NODE"))
     assert done.stdout == "2\n"
     offer(lab, "by-cores", mem_per_cpu_mib=4096)
@@ -138,9 +139,9 @@ def test_whole_nodes_have_gpus_if_the_partition_tells_and_else_it_asks(lab, ada,
     assert ada.berth("run", "--gpus", 2, "job.sh").stdout.strip()
 
 
-@pytest.mark.parametrize("header, lacking", [("#SBATCH -t 5", "source /nowhere/env.sh"),
-                                             ("#SBATCH -t 5", "module load nothing")])
-def test_what_a_script_would_survive_missing_does_not_fail_it(lab, ada, header, lacking):
+@pytest.mark.parametrize("lacking", ["source /nowhere/env.sh", "module load nothing"])
+def test_what_a_script_would_survive_missing_does_not_fail_it(lab, ada, lacking):
+    header = "#SBATCH -t 5"
     lab.agent("north"), lab.agent("south")
     done = ada.berth("run", script(ada, header, f"{lacking}\necho survived"))
     assert done.stdout.endswith("survived\n") and "warning" in done.stdout

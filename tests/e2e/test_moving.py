@@ -84,7 +84,9 @@ def test_site_only_lines_apply_where_the_offer_matches(lab, ada, marcc):
         set(batch_for(ada, "away.sh"))
     write(ada.project / "pbs.sh", "#PBS -q gpu -W group_list=theirs -l select=1:ngpus=1\ntrue")
     assert not any("group_list" in line for line in batch_for(ada, "pbs.sh"))
-    assert "#SBATCH --partition=gpup100" in batch_for(ada, "--gpu", "p100", "home.sh")
+    assert "#SBATCH --partition=gpup100" in batch_for(ada, "--gpu", "p100", "away.sh")
+    assert "does not take the script's account bought" in ada.refused(
+        "submit", "--gpu", "p100", "home.sh")
     assert "#SBATCH --account=bought" in batch_for(ada, "--account", "bought", "--", "true")
     assert "account other" in ada.refused("submit", "--account", "other", "--", "true")
 
@@ -115,12 +117,14 @@ def site(lab, name, modules=(), profile=""):
 
 def test_a_cluster_that_lacks_a_module_declines_and_one_with_an_alias_runs_it(lab, ada):
     site(lab, "first", ["cuda/12"])
-    write(ada.project / "job.sh", "module purge\nmodule load cuda anaconda3/2021\necho $LOADED\n")
+    write(ada.project / "job.sh",
+          "set -e\nmodule purge\nmodule load cuda anaconda3/2021\necho $LOADED\n")
     failed = ada.finish(ada.submit("job.sh"))
     assert failed["state"] == "failed" and "the module anaconda3/2021" in failed["reason"]
     assert "cuda" not in failed["reason"] and failed["started_at"] is None
 
-    log = ada.berth("run", "--cluster", "first", "job.sh").stdout
+    write(ada.project / "job.sh", "module purge\nmodule load cuda anaconda3/2021\necho $LOADED\n")
+    log = ada.berth("run", "job.sh").stdout
     assert log.startswith("berth: warning: this cluster seems to lack the module anaconda3/2021\n")
 
     site(lab, "second", ["cuda/12", "miniforge/24.9"],
@@ -153,7 +157,7 @@ def test_only_what_a_script_is_sure_to_need_is_checked(lab, ada):
             ("if false; then\n module load a\n srun x\nfi", None),
             ("[ -d /no/such ] && cd /no/such", None),
             ("cat <<EOF\nmodule load a\nEOF\n# srun x", None)]:
-        write(ada.project / "job.sh", script + "\ntrue\n")
+        write(ada.project / "job.sh", f"#!/bin/bash -e\n{script}\ntrue\n")
         job = ada.finish(ada.submit("job.sh"))
         assert (job["started_at"] is None) == bool(missing), (script, job["reason"])
         assert not missing or f"it needs {missing}" in job["reason"], script

@@ -88,7 +88,7 @@ def test_an_end_is_told_once_to_the_owner_and_the_lab(sendmail, lab, ada, desk, 
 def test_a_scripts_mail_lines_write_only_to_its_owner(sendmail, lab, ada, desk):
     def submit(name, header, status):
         write(ada.project / name, f"#!/bin/sh\n{header}\nexit {status}\n")
-        done = ada.berth("submit", name)
+        done = ada.berth("submit", "--time", 1, name)
         ada.finish(int(done.stdout))
         return done.stderr
 

@@ -174,9 +174,9 @@ class World:
         self.desk.stop()
         self.words["attempt"] = self.server.sql(
             f"SELECT token FROM attempts WHERE job_id = {self.words['running']}").stdout.strip()
-        self.server.sql("INSERT INTO fetches (id, attempt, seat, patterns, kind, result)"
+        self.server.sql("INSERT INTO fetches (id, attempt, seat, patterns, kind, result, for_job)"
                         " OVERRIDING SYSTEM VALUE SELECT 99, attempt, seat, patterns, 'outputs',"
-                        " result FROM fetches")
+                        f" result, {self.words['running']} FROM fetches")
         self.words["waiting"] = self.post("jobs", ada.token, SPEC)["ids"][0]
         self.post("jobs", ada.token, ARRAY)
 

@@ -7,6 +7,7 @@ import select
 import socket
 import socketserver
 import threading
+from unittest.mock import ANY
 
 import pytest
 
@@ -71,7 +72,7 @@ def test_an_idempotency_key_gives_the_first_answer_again(lab, ada):
     def post(spec, key):
         return lab.server.request("POST", "/v1/jobs", spec, ada.token, {"Idempotency-Key": key})
 
-    assert post(SPEC, "a") == post(SPEC, "a") == (201, {"ids": [1], "group": None})
+    assert post(SPEC, "a") == post(SPEC, "a") == (201, {"ids": [1], "group": None, "notes": ANY})
     assert post(dict(SPEC, name="other"), "a")[0] == 409
     assert post(SPEC, "b")[1]["ids"] == [2]
 

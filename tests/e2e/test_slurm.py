@@ -29,7 +29,8 @@ def test_join_finds_the_account_the_qos_and_the_per_user_limit(lab, ada, account
     accounted_yen.run("sacctmgr", "-i", "modify", "cluster", "yen", "set", "QOS=normal,long",
                       "DefaultQOS=normal")
     found, account = offers(lab.agent(accounted_yen)), "lab" if os.getuid() else "root"
-    assert (found["gpu-a40"]["account"], found["gpu-a40"]["max_gpus"]) == (account, 4)
+    key = "account" if os.getuid() else "default_account"  # root has the account lab too
+    assert (found["gpu-a40"][key], found["gpu-a40"]["max_gpus"]) == (account, 4)
     assert found["gpu-a40"]["qos"] == {"normal": "unlimited", "long": "12h"}
     assert "allows 4 GPUs per user, not 8" in ada.refused(
         "submit", "--gpus", 8, "--nodes", 2, "--", "true")

@@ -103,7 +103,7 @@ def test_only_a_terminal_gets_a_progress_bar(ada, desk):
     shown = on_terminal(ada, "submit", "--", "true")
     assert "sending [####" in shown and "100%" in shown
     write(ada.project / "data", os.urandom(2 << 20))
-    assert ada.berth("submit", "--", "true").stderr == ""
+    assert ada.berth("submit", "--time", 1, "--", "true").stderr == ""
 
 
 def test_an_unchanged_folder_is_not_read_again_and_any_change_is_seen(lab, ada, desk):

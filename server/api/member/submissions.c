@@ -352,7 +352,7 @@ int api_update(struct request *req, struct error *err)
     struct spec shared;
     struct lab lab;
     int relinks =
-        read_submission(req, &new, err) < 0 || read_standing(req, "update", &id, &standing, err) < 0
+        read_standing(req, "update", &id, &standing, err) < 0 || read_submission(req, &new, err) < 0
             ? -1
             : check_change(req, id, &standing, &new.spec, err);
 
