@@ -72,6 +72,8 @@ def check_usage(text):
         words = words[len(command.split()):]
         if not command or any(name.startswith(f"{command} ") for name in commands):
             assert not words or not re.match("[a-z]", words[0]), f"{text}: no command {words[0]}"
+        if command in ("sbatch", "qsub"):  # which take another program's options
+            continue
         options = re.findall(r"^  (?:(-\w), )?(--[\w-]+)", help_of(program, command), re.M)
         for flag in re.findall(r"(?<!\S)--?[a-z][\w-]*", " ".join(words).split(".sh ")[0]):
             assert flag in sum(options, ("--help", "--version")), f"{text}: no option {flag}"

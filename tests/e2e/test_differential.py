@@ -5,6 +5,7 @@ BERTH_TEST_HEADERS=FIRST-LAST runs other seeds.
 import os
 import random
 import re
+import time
 
 import pytest
 
@@ -19,7 +20,7 @@ BATCHES = [range(start, min(start + AT_ONCE, LAST + 1))
 BODY = """
 scontrol -o show job $SLURM_JOB_ID > $1/job
 env > $1/script
-srun bash -c "env > $1/rank\\$SLURM_PROCID" 2> $1/srun
+timeout 20 srun bash -c "env > $1/rank\\$SLURM_PROCID" 2> $1/srun
 echo $? > $1/status
 """
 
@@ -28,7 +29,7 @@ echo $? > $1/status
 OWN_FIELDS = r"""JobId Priority \w*Time LastSchedEval Scheduler AllocNode:Sid BatchHost NodeList
                  Command WorkDir StdOut StdErr""".split()
 OWN_VARIABLES = r"""JOB_?ID \w*NODELIST \w*_PORT \w*_PID NODENAME TOPOLOGY_ADDR SUBMIT_DIR UMASK
-                    PRIO_PROCESS PROPAGATE RLIMIT_\w+ OPEN_MODE EXPORT_ENV SIGNAL""".split()
+                    PRIO_PROCESS PROPAGATE RLIMIT_\w+ OPEN_MODE EXPORT_ENV GET_USER_ENV SIGNAL""".split()
 COUNTED = ["CUDA_VISIBLE_DEVICES", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS"]
 
 
@@ -107,7 +108,11 @@ def test_a_header_gives_the_same_job_as_with_sbatch(lab, ada, yen, seeds):
             refused = ada.berth("run", script, moved, status=None)
             assert refused.returncode and not (moved / "job").exists(), (header, sent.stderr)
             continue
-        until(lambda: (plain / "status").exists() and not yen.queue(), header)
+        deadline = time.monotonic() + 10
+        until(lambda: not yen.queue() or time.monotonic() > deadline and yen.queue("-t", "PD"), header)
+        if not (plain / "status").exists():  # Slurm takes some that it never starts
+            yen.clear()
+            continue
         ada.berth("run", script, moved)
         until(lambda: not yen.queue())
         expected, got = observed(plain), observed(moved)

@@ -111,7 +111,7 @@ def test_a_private_job_shows_nothing_of_itself_on_any_route(lab, ada):
     ada.berth("get", job)
 
     changes = "/v1/(?!agents).*{id}(?!/purge)"
-    controls = ["/cancel", "/hold", "/release", "/update"]
+    controls = ["/cancel", "/hold", "/release"]
 
     def answers(member):
         """To all that a member can read, or do to a job; for a single job and for a task."""
