@@ -1705,6 +1705,7 @@ components:
         signal: {type: string, description: 'as sbatch takes it, such as B:USR1@120'}
         input: {type: string}
         folder: {type: string, description: To change into first}
+        signal_is_own: {type: boolean, description: The signal is the header's}
         berth_ids: {type: boolean, description: '%j is the id that Berth gives'}
     Secrets:
       description: Each is NAME=VALUE.
@@ -1885,6 +1886,7 @@ components:
         files_kept_until: {type: [string, 'null'], format: date-time, description: Of one job; by --keep-files}
         log_kept_until: {type: [string, 'null'], format: date-time, description: Of one job; by --keep-logs}
         held: {type: boolean}
+        files_of: {type: array, items: {type: string}, description: The jobs and groups that it took files from however they ended}
         time_limit_s: {type: [integer, 'null']}
         peak_mem_mib: {type: [integer, 'null'], description: Of its last run on its first node}
         cpu_efficiency: {type: [integer, 'null'], description: Likewise; in percent}

@@ -11,6 +11,7 @@ ALTER TABLE jobs
     ADD peak_mem_mib   bigint,      -- these two: of its last run
     ADD cpu_efficiency bigint;      -- percent
 
+CREATE INDEX follows_of_lead ON follows (lead_id);
 CREATE INDEX jobs_unfinished_of_user ON jobs (user_id, id) WHERE ended_at IS NULL;
 
 -- The id by which `follows` knows a job: its group's first task, unless it has links of its own.

@@ -37,14 +37,15 @@ warn_steps() {
     return 0
 }
 
-# Gives the warning to each topmost process that has a handler for it: it would kill any other.
+# Gives the warning to srun's tasks, and unless it is only for those, to each topmost process that
+# has a handler for it: it would kill any other.
 offer_warning() {
     local pid taken=1
     for pid; do
         # shellcheck disable=SC2046  # a list of numbers
         if [[ ${SLURM_JOB_ID-} && $(readlink "/proc/$pid/exe") == */srun ]]; then
             warn_steps && taken=0
-        elif heeds_warning "$pid"; then
+        elif ((!steps_only)) && heeds_warning "$pid"; then
             true >"$folder/warned.$number"
             kill -s "$warning" "$pid" && taken=0
         else
@@ -90,7 +91,10 @@ hasten_warning() {
 pass_on() {
     local launched
     sleep 0.1
-    kill -0 "$heart" || { start_heart && return; }
+    if ! kill -0 "$heart"; then
+        [[ $1 == TERM ]] || start_heart
+        return
+    fi
     for launched in "$attempt/launched.$number" "$attempt"/seat.*/"launched.$number"; do
         [[ -s $launched && ! -e ${launched%/*}/end ]] && kill -s "$1" "$(<"$launched")"
     done
@@ -118,6 +122,11 @@ await_stop() {
 heed_signals() {
     signalled=0
     trap 'signalled=1' TERM CONT INT HUP
+    if ((!interactive && BASHPID == $$)); then
+        trap 'signalled=1; pass_on TERM' TERM
+        trap 'signalled=1; pass_on INT' INT
+        trap 'signalled=1; pass_on HUP' HUP
+    fi
     trap 'pass_on USR1' USR1
     trap 'pass_on USR2' USR2
     trap hasten_warning URG

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Stands in for scontrol, scancel and qdel inside a job, under each of those names.
+# Stands in for scontrol, scancel, squeue, sbatch and qdel inside a job, under each of those names.
 #
 # A script knows itself by its own name, its own path, and its place in an array. The scheduler knows
 # it as the wrapper, or as one task of a pack, or is of another kind. So what a script says of itself
@@ -33,26 +33,54 @@ source "${BERTH_JOB_DIR-}/self" 2>/dev/null || run_real "$@"
 number=${job_id%%.*}
 
 # Sets $words to the arguments with the real id in place of the script's, and $others to the ids of
-# other jobs. $named is `job` or `array`, if it names either.
+# other jobs. $named is `job`, `step` or `array`, if it names one of those.
 translate() {
-    local word key id
+    local word key id step
     words=() others=() named=
     for word; do
-        key=
-        [[ $word =~ ^[Jj][Oo][Bb]([Ii][Dd])?= ]] && key=${BASH_REMATCH[0]}
+        key='' step=''
+        [[ $word =~ ^([Jj][Oo][Bb]([Ii][Dd])?=|--jobs?=|-j) ]] && key=${BASH_REMATCH[0]}
         id=${word#"$key"}
+        [[ $id =~ \.([0-9]+|batch)$ ]] && step=${BASH_REMATCH[0]} id=${id%.*}
         if [[ $id == "$job_id" || $id == "$number" ]] ||
             [[ $array && ($id == "${array}_$index" || ${id%%.*} == "${array}[$index]") ]]; then
-            named=${named:-job} word=$key$job_id
+            named=${named:-${step:+step}} word=$key$job_id$step
+            named=${named:-job}
         elif [[ $array && ($id == "$array" || ${id%%.*} == "${array}[]") ]]; then
             named=array word=$key$job_id
         elif [[ $array && $id == "$array"[_\[]* ]]; then
             refuse "$id is another task, which may be on another cluster; use berth for that"
+        elif [[ $command == scancel && $job_name && $word =~ ^(--name=|--jobname=|-n)?"$job_name"$ ]] &&
+            [[ $word != "$job_name" || ${words[*]: -1} =~ ^(-n|--name|--jobname)$ ]]; then
+            [[ $word == "$job_name" ]] && unset "words[${#words[@]} - 1]"
+            named=${array:+array} word=$job_id
+            named=${named:-job}
         elif [[ $id =~ ^[0-9]+([._\[].*)?$ && ${words[*]: -1} != -* ]]; then
-            others+=("$id")
+            others+=("$id$step")
         fi
         words+=("$word")
     done
+}
+
+# Slurm ignores a dependency on a job that it does not know, so that job would start at once.
+submit() {
+    local word
+    words=()
+    for word; do
+        [[ $word =~ after[a-z]*: ]] && word=${word//":${array}_$index"/:$job_id}
+        [[ $word =~ after[a-z]*:(.*:)?"$array" ]] &&
+            refuse "Slurm cannot wait for tasks that may be on other clusters; use berth submit --after"
+        words+=("$word")
+    done
+    run_real "${words[@]}"
+}
+
+# The first processes of this job's steps, on this node.
+step_tasks() {
+    local file
+    while read -r file; do
+        grep -qsxz "SLURM_TASK_PID=${file//[^0-9]/}" "$file" && echo "${file//[^0-9]/}"
+    done < <(grep -lsxzF "BERTH_JOB_DIR=$BERTH_JOB_DIR" /proc/[0-9]*/environ)
 }
 
 # $1 is what the wrapper then records: 3 for a requeue, 4 for a cancel.
@@ -111,12 +139,16 @@ cancel() {
         if [[ $state ]]; then echo waiting; else echo all; fi >"$BERTH_JOB_DIR/cancels"
     fi
     ((whole)) && [[ $real ]] && run_real "${words[@]}"
+    [[ $named == step ]] && refuse "this job shares its steps with the other tasks of its pack"
     ((${#others[@]})) && (run_real ${signal:+"--signal=$signal"} ${state:+"--state=$state"} "${others[@]}")
     [[ $state == [PS]* ]] && exit
     [[ $signal ]] || end_this_job 4
-    kill "-${signal#SIG}" "$(<"$launched")"
+    [[ " $* " =~ \ (-[bf]|--batch|--full) ]] && kill "-${signal#SIG}" "$(<"$launched")"
+    [[ " $* " =~ \ (-b|--batch) ]] || step_tasks | xargs -r kill "-${signal#SIG}"
 }
 
+[[ $command == sbatch ]] && submit "$@"
 translate "$@"
 [[ $named ]] || run_real "$@"
+[[ $command == squeue ]] && run_real "${words[@]}"
 if [[ $command == scontrol ]]; then control "$@"; else cancel "$@"; fi

@@ -13,8 +13,8 @@
 #   interactive           1 if the command gets the terminal
 #   node_gpus             if it has GPUs, how many on this node
 #   node_cpus             how many CPUs it has asked for there
-#   warning               if set, a signal for second warn_at; with spares_script, spares_steps and
-#                         resumes
+#   warning               if set, a signal for second warn_at; with spares_script, spares_steps,
+#                         steps_only and resumes
 #   linger                if set, seconds to wait at the end for a signal that is on its way
 #   start                 if set, the folder inside work/ that the job starts in
 #   enter                 if set, commands that lead from there to the script's first folder
@@ -88,6 +88,7 @@ win_gate() {
 # Also ends the job if the agent asks but cannot get through to the scheduler, or if the `local`
 # supervisor, which keeps its time limit, has died.
 beat() {
+    ((interactive)) || trap - INT # so that pass_on can tell who got it
     while sleep "$heartbeat"; do
         now >"$folder/beat.$number"
         refresh "$gate" && [[ -e $gate/stop ]] && kill -TERM 0
@@ -103,7 +104,7 @@ start_heart() {
 # As functions too, since the login scripts of a `#!/bin/bash -l` may set the PATH anew.
 export_stand_ins() {
     local name
-    for name in scontrol scancel qdel; do
+    for name in scontrol scancel squeue sbatch qdel; do
         [[ -e $attempt/bin/$name ]] || continue
         eval "$name() { PATH=$(printf %q "$attempt/bin"):\$PATH command $name \"\$@\"; }"
         export -f "${name?}"

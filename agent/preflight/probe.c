@@ -113,7 +113,7 @@ static void check_conda(struct prober *prober, const char *word)
                                          " | awk '{ print $1 }' | grep -qxF %s",
                                          name, name);
 
-    probe_require(&prober->probe, test, true,
+    probe_require(&prober->probe, test, prober->must_succeed,
                   text_format(prober->arena, "the conda environment %s", name));
 }
 

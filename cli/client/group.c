@@ -90,3 +90,11 @@ int group_show(struct session *session, int64_t id, bool json, struct error *err
     print_first_diagnosis(arena, tasks);
     return 0;
 }
+
+int jobs_fetch(struct session *session, struct reference id, struct job_views *jobs,
+               struct error *err)
+{
+    *jobs = (struct job_views){ arena_alloc(session->arena, sizeof *jobs->items), 1 };
+    return id.job ? job_fetch(session, id.job, "", jobs->items, NULL, err)
+                  : group_tasks(session, id.group, NULL, jobs, NULL, err);
+}

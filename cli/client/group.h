@@ -24,4 +24,8 @@ const char *group_sentence(struct arena *arena, const struct group_view *group);
 /* For `berth show`. */
 int group_show(struct session *session, int64_t id, bool json, struct error *err);
 
+/* That job, or the tasks of that group. */
+int jobs_fetch(struct session *session, struct reference id, struct job_views *jobs,
+               struct error *err);
+
 #endif

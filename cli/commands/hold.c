@@ -1,5 +1,6 @@
 /* hold and release; and update, which holds a job for as long as it takes to change it. */
 #include "berth/base/clock.h"
+
 #include "berth/os/log.h"
 #include "client/follow.h"
 #include "commands/commands.h"
@@ -8,9 +9,11 @@
 #include "submit/notifications.h"
 #include "submit/send.h"
 #include "submit/workdir.h"
+#include <string.h>
 
 #define LEAVING_MS (60 * SECOND_MS) /* for an agent to take a job out of its queue */
 #define ASK_AGAIN_MS 200
+#define SLOW_ANSWERS 15
 
 static int post(struct session *session, struct reference id, const char *action,
                 struct hold_view *view, struct error *err)
@@ -30,7 +33,10 @@ static int hold_one(struct session *session, struct reference id, bool *was_held
     if (post(session, id, "/hold", &view, err) < 0)
         return -1;
     *was_held = view.was_held;
-    while (view.is_leaving) {
+    for (int asked = 1; view.is_leaving; asked++) {
+        if (asked == SLOW_ANSWERS)
+            log_line("It is held until `berth release`. Waiting for its agent to take it out of "
+                     "the queue.");
         if (clock_steady() > deadline)
             return fail(err, ERROR_UNAVAILABLE,
                         "its agent has not taken it out of the queue yet, so it may still start; "
@@ -105,6 +111,31 @@ static int replace(struct session *session, struct reference id, struct draft *d
     return result;
 }
 
+/* An option replaces only what it could have said itself, so the job still has what it continues.
+ */
+static void replace_predecessors(struct arena *arena, const struct job_settings *given,
+                                 struct policy *policy)
+{
+    struct texts before = policy_ids(arena, policy), takes = { 0 };
+
+    if (names_predecessors(given))
+        policy->after = policy->after_any = policy->after_fail = (struct texts){ 0 };
+    if (given->from.count > 0)
+        policy->files_of = (struct texts){ 0 };
+
+    struct texts after = policy_ids(arena, policy);
+
+    texts_add_all(arena, &after, policy_ids(arena, &given->spec.policy));
+    texts_add_all(arena, &after, given->from);
+    FOR_EACH (id, before)
+        if (!texts_have(after, *id))
+            log_line("note: it no longer comes after %s", *id);
+    FOR_EACH (take, policy->takes)
+        if (!strchr(*take, ':') || texts_have(after, text_until(arena, *take, ":")))
+            LIST_ADD(arena, takes, *take);
+    policy->takes = takes;
+}
+
 static int update(struct invocation *call, struct error *err)
 {
     const struct job_settings *given = call->settings;
@@ -121,6 +152,7 @@ static int update(struct invocation *call, struct error *err)
         return -1;
     const char *only = draft.spec.tasks.only;
 
+    replace_predecessors(call->arena, given, &draft.spec.policy);
     if (amend_spec(call->arena, given, &draft.spec, err) < 0
         || (given->notify && notify_resolve(&session, true, NULL, &draft.spec.policy, err) < 0)
         || place_resolve(&session, given, &draft.spec, err) < 0)

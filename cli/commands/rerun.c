@@ -63,6 +63,28 @@ static int keep_inputs(struct session *session, struct reference id, struct poli
     return 0;
 }
 
+/* A singleton's spec does not name the jobs that it went on from. */
+static int keep_namesakes(struct session *session, struct reference id, struct policy *policy,
+                          struct error *err)
+{
+    struct job_views jobs;
+
+    if (!policy->singleton)
+        return 0;
+    if (jobs_fetch(session, id, &jobs, err) < 0)
+        return -1;
+    FOR_EACH (earlier, jobs.items->files_of)
+        texts_add_once(session->arena, &policy->files_of, *earlier);
+    return 0;
+}
+
+static void forget_predecessors(struct policy *policy)
+{
+    policy->after = policy->after_any = policy->after_fail = policy->after_each = policy->files_of =
+        policy->takes = (struct texts){ 0 };
+    policy->continues = 0;
+}
+
 /* A script that lay outside its folder, or ran in place, is not known to be here, and stays. */
 static int read_current_script(struct arena *arena, struct spec *spec, struct error *err)
 {
@@ -121,7 +143,8 @@ static int submit_again(struct invocation *call, struct session *session, struct
     bool is_current = settings->current || goes_on;
 
     if (amend_fetch(session, id, &given->spec, &draft, err) < 0
-        || keep_inputs(session, id, &spec->policy, err) < 0)
+        || keep_inputs(session, id, &spec->policy, err) < 0
+        || keep_namesakes(session, id, &spec->policy, err) < 0)
         return -1;
     if (runs_in_place(given))
         draft.signing.from = NULL;
@@ -129,15 +152,13 @@ static int submit_again(struct invocation *call, struct session *session, struct
         return fail(err, ERROR_REFUSED,
                     "that job was interactive; open another with `berth shell`");
     spec->policy.begin_at = 0;
-    if (goes_on) {
-        spec->policy.after = spec->policy.files_of = spec->policy.takes = (struct texts){ 0 };
-        spec->policy.after_any = spec->policy.after_fail = spec->policy.after_each =
-            (struct texts){ 0 };
-    } else if (spec->tasks.chain && (settings->failed || id.job)) {
+    if (goes_on || names_predecessors(given) || given->from.count > 0
+        || texts_have(given->spec.policy.takes, "none"))
+        forget_predecessors(&spec->policy);
+    if (!goes_on && spec->tasks.chain && (settings->failed || id.job))
         return fail(err, ERROR_REFUSED,
                     "its tasks go on from each other's files, so one alone would start from "
                     "nothing; use `berth continue`, or rerun the whole group");
-    }
 
     int any = settings->failed ? choose_failed(session, id, spec, err) : 1;
 

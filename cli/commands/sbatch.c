@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "berth/os/log.h"
+#include "client/follow.h"
 #include "commands/commands.h"
-#include "files/results.h"
+#include "submit/bring_back.h"
 #include "submit/dry_run.h"
 #include "submit/send.h"
 
@@ -126,7 +128,11 @@ static int submit_as(struct invocation *call, bool for_qsub, struct error *err)
         return 0;
     int status = receipt_await(&session, &receipt, &jobs, err);
 
-    return status < 0 || results_bring_all(&session, jobs, err) < 0 ? -1 : status;
+    if (status < 0)
+        return -1;
+    if (!jobs.items->started_at)
+        log_line("%s", job_sentence(arena, jobs.items));
+    return bring_back(&session, id, err) < 0 ? -1 : status;
 }
 
 static int sbatch(struct invocation *call, struct error *err)

@@ -138,7 +138,8 @@ static int choose(struct mover *self, struct manifest *files, bool is_first, str
         if (wanted < 0)
             return -1;
         if (passed)
-            json_object_set_new_nocheck(passed, file->path, json_true());
+            json_object_set_new_nocheck(passed, file->path,
+                                        json_pack("[s?s?]", self->to->group, file->digest));
         if (wanted)
             files->items[kept++] = *file;
     }
@@ -167,6 +168,21 @@ static int move(struct mover *self, const char *from, struct manifest files, str
     return 0;
 }
 
+/* Tasks that wrote to one path side by side would lose all versions but one. */
+static void set_clashes_aside(struct mover *self, struct manifest files)
+{
+    FOR_EACH (file, files) {
+        const json_t *other = json_object_get(self->to->passed, file->path);
+
+        if (self->to->group && file->kind == FILE_PLAIN
+            && text_equal(json_string_value(json_array_get(other, 0)), self->to->group)
+            && !text_equal(json_string_value(json_array_get(other, 1)), file->digest)) {
+            LIST_ADD(self->arena, self->delivery->set_aside, file->path);
+            file->path = text_format(self->arena, "%s%s", file->path, self->to->suffix);
+        }
+    }
+}
+
 /* Only what is not here already is downloaded. The user may write meanwhile, so it is chosen twice.
  */
 static int bring_tree(struct mover *self, struct error *err)
@@ -176,8 +192,10 @@ static int bring_tree(struct mover *self, struct error *err)
 
     if (download_manifest(self->session, self->arena, self->fetch->id, self->fetch->result.tree,
                           &files, err)
-            < 0
-        || choose(self, &files, true, err) < 0
+        < 0)
+        return -1;
+    set_clashes_aside(self, files);
+    if (choose(self, &files, true, err) < 0
         || download_files(self->session, self->fetch->id, files, folder, err) < 0
         || choose(self, &files, false, err) < 0)
         return -1;

@@ -5,7 +5,6 @@
 
 #include "berth/base/limits.h"
 #include "berth/os/log.h"
-#include "files/deliver.h"
 #include "output/jobs.h"
 
 int fetch_await(struct session *session, int64_t id, const struct fetch_request *request,
@@ -60,34 +59,4 @@ void sort_by_end(struct job_views jobs)
 {
     if (jobs.count > 1)
         qsort(jobs.items, jobs.count, sizeof *jobs.items, compare_ends);
-}
-
-/* The small files have come by themselves, and the rest must be asked for. */
-static int bring_one(struct session *session, int64_t id, const struct destination *to,
-                     struct error *err)
-{
-    struct delivery delivery;
-    struct fetch_view fetch;
-
-    if (fetch_await(session, id, &(struct fetch_request){ 0 }, &fetch, err) < 0
-        || deliver(session, &fetch, to, &delivery, err) < 0)
-        return -1;
-    if (fetch.result.left_out.count == 0 || fetch.result.in_place)
-        return 0;
-    if (fetch_await(session, id, &(struct fetch_request){ TEXTS("/*") }, &fetch, err) < 0
-        || deliver(session, &fetch, to, &delivery, err) < 0)
-        return -1;
-    fetch_drop(session, &fetch);
-    return 0;
-}
-
-int results_bring_all(struct session *session, struct job_views jobs, struct error *err)
-{
-    struct destination here = { ".", true, json_keep(session->arena, json_object()) };
-
-    sort_by_end(jobs);
-    FOR_EACH (job, jobs)
-        if (job->started_at && bring_one(session, job->id, &here, err) < 0)
-            return fail_within(err, "the files of job %" PRId64 " have not come", job->id);
-    return 0;
 }

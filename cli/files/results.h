@@ -15,7 +15,4 @@ void fetch_drop(struct session *session, const struct fetch_view *fetch);
 
 void sort_by_end(struct job_views jobs); /* the last to end comes first */
 
-/* Leaves the current folder as if these ended jobs had run in it. */
-int results_bring_all(struct session *session, struct job_views jobs, struct error *err);
-
 #endif

@@ -27,7 +27,7 @@ static int read_dependency(struct arena *arena, const char *text, struct course 
                 return fail(err, ERROR_INVALID,
                             "an id in '%.80s' is empty; did the job before fail to be submitted?",
                             text);
-            if (!strchr(DIGITS "g", *id) || !text_made_of(id, LETTERS DIGITS "._-[]@"))
+            if (!strchr(DIGITS "g", *id) || !text_made_of(id, LETTERS DIGITS "._-[]@*"))
                 return fail(err, ERROR_INVALID, "'%.80s' is not a job's id", id);
             LIST_ADD(arena, course->dependencies, { i, id });
         }

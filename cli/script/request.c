@@ -81,6 +81,8 @@ static void count_tasks_and_gpus(const struct request *asked, int64_t override,
     if (!total->tasks && asked->gpus_per_task.count)
         total->tasks = total->gpus / asked->gpus_per_task.count;
     total->tasks = either(total->tasks, times(asked->tasks_per_gpu, total->gpus));
+    if (asked->overcommits) /* Slurm then allocates for one task on each node */
+        total->tasks = MIN(total->tasks, nodes);
 }
 
 static int64_t count_cpus(const struct request *asked, const struct resources *total)
@@ -121,11 +123,11 @@ static struct bases find_bases(const struct request *asked, const struct resourc
                 : asked->cpus_per_gpu       ? PER_GPU
                 : asked->cpus_per_node      ? PER_NODE
                                             : PER_TASK,
-        .memory = asked->mem                ? IN_ALL
-                  : asked->mem_per_node > 0 ? PER_NODE
-                  : asked->mem_per_cpu > 0  ? PER_CPU
-                  : asked->mem_per_gpu > 0  ? PER_GPU
-                                            : IN_ALL,
+        .memory = asked->mem               ? IN_ALL
+                  : asked->mem_per_node    ? PER_NODE
+                  : asked->mem_per_cpu > 0 ? PER_CPU
+                  : asked->mem_per_gpu > 0 ? PER_GPU
+                                           : IN_ALL,
     };
 }
 

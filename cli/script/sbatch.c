@@ -26,6 +26,11 @@ struct sbatch_option {
     size_t offset;
 };
 
+static int refuse_question(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    return fail(err, ERROR_INVALID, "Berth stands in for sbatch; see `berth sbatch --help`");
+}
+
 #define AT(member) offsetof(struct request, member)
 
 /* One that is not here is taken to be a plugin's or a later version's, and is Slurm's own. */
@@ -84,6 +89,8 @@ static const struct sbatch_option options[] = {
     { "ignore-pbs", 0, SWITCH, BY_BERTH, parse_switch, AT(ignores_pbs) },
     { "export-file", 0, VALUE, BY_BERTH, refuse_file },
     { "nodefile", 'F', VALUE, BY_BERTH, refuse_file },
+    { "version", 'V', SWITCH, BY_BERTH, refuse_question },
+    { "usage", 0, SWITCH, BY_BERTH, refuse_question },
 
     /* A job has its login environment and limits there, and is cancelled if a dependency fails. */
     { "get-user-env", 0, OPTIONAL, BY_BERTH },
@@ -144,7 +151,7 @@ static const struct sbatch_option options[] = {
     { "deadline", 0, VALUE, LINE_OWN },
     { "gid", 0, VALUE, LINE_OWN },
     { "licenses", 'L', VALUE, LINE_OWN },
-    { "overcommit", 'O', SWITCH, LINE_OWN },
+    { "overcommit", 'O', SWITCH, LINE_OWN, parse_switch, AT(overcommits) },
     { "reservation", 0, VALUE, LINE_OWN },
     { "resv-ports", 0, OPTIONAL, LINE_OWN },
     { "thread-spec", 0, VALUE, LINE_OWN },

@@ -37,12 +37,9 @@ static void make_way(struct spec *old, const struct job_settings *given)
 {
     const struct resources *asked = &given->spec.resources;
 
-    if (names_predecessors(given) || texts_have(given->spec.policy.takes, "none")) {
-        old->policy.after = old->policy.files_of = old->policy.takes = (struct texts){ 0 };
-        old->policy.after_any = old->policy.after_fail = old->policy.after_each =
-            (struct texts){ 0 };
-        old->policy.continues = 0;
-    }
+    if (given->spec.policy.begin_at == NONE)
+        old->policy.begin_at = 0;
+    old->manner.signal_is_own &= !given->spec.manner.signal;
     if (given->spec.needs.longest)
         old->resources.time_s = 0;
     if (given->spec.policy.retry == 0)
@@ -139,6 +136,7 @@ int amend_spec(struct arena *arena, const struct job_settings *given, struct spe
     flags.tasks.sweeps = overlay(arena, spec->tasks.sweeps, flags.tasks.sweeps);
     flags.secrets = overlay(arena, spec->secrets, flags.secrets);
     make_way(spec, given);
+    flags.policy.begin_at = MAX(0, flags.policy.begin_at);
     flags.policy.takes = (struct texts){ 0 };
     texts_add_all(arena, &flags.policy.takes, spec->policy.takes);
     texts_add_all(arena, &flags.policy.takes, given->spec.policy.takes);

@@ -98,7 +98,7 @@ static int finish(bool is_valid, const char *text, const char *examples, int64_t
         return fail(err, ERROR_INVALID, "'%.80s' is not a time such as %s", text, examples);
     if (*moment > clock_now() + LIMIT_TIME_S * SECOND_MS)
         return fail(err, ERROR_INVALID, "'%.80s' is more than a year away", text);
-    *moment = *moment > clock_now() ? DIVIDE_UP(*moment, SECOND_MS) * SECOND_MS : 0;
+    *moment = *moment > clock_now() ? DIVIDE_UP(*moment, SECOND_MS) * SECOND_MS : NONE;
     return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "berth/base/limits.h"
+#include "berth/model/tasks.h"
 #include "berth/wire/web.h"
 #include "client/follow.h"
 #include "client/group.h"
@@ -14,10 +15,10 @@ static int find_berths(struct session *session, const char *text, struct referen
 {
     struct arena *arena = session->arena;
     const char *whole = text_until(arena, text, "_["), *rest = text + strlen(whole);
-    const char *index = *rest ? text_until(arena, rest + 1, "]") : "";
+    const char *index = *rest ? text_until(arena, rest + 1, "]*") : "";
     struct job_views tasks;
 
-    if (parse_reference(arena, *index ? whole : text, id, err) < 0)
+    if (parse_reference(arena, *rest ? whole : text, id, err) < 0)
         return -1;
     if (!*index)
         return 0;
@@ -92,11 +93,13 @@ static int find_either(struct session *session, const char *text, struct texts *
     return 0;
 }
 
-int dependencies_resolve(struct session *session, const struct course *course,
-                         struct policy *policy, struct error *err)
+int dependencies_resolve(struct session *session, const struct course *course, struct spec *spec,
+                         struct error *err)
 {
+    struct policy *policy = &spec->policy;
     struct texts *const lists[] = { &policy->after, &policy->after_any, &policy->after_fail,
-                                    &policy->after_each };
+                                    tasks_make_group(&spec->tasks) ? &policy->after_each
+                                                                   : &policy->after };
 
     policy->singleton = course->singleton;
     FOR_EACH (dependency, course->dependencies) {

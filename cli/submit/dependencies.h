@@ -7,7 +7,7 @@
 
 /* An id on a command line is Berth's. One in a header may have been written for either, so it must
  * match exactly one of the member's jobs, by Berth's id or by its scheduler's. */
-int dependencies_resolve(struct session *session, const struct course *course,
-                         struct policy *policy, struct error *err);
+int dependencies_resolve(struct session *session, const struct course *course, struct spec *spec,
+                         struct error *err);
 
 #endif

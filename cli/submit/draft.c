@@ -268,9 +268,7 @@ bool names_predecessors(const struct job_settings *settings)
 {
     const struct policy *policy = &settings->spec.policy;
 
-    return policy->after.count + policy->after_any.count + policy->after_fail.count
-               + settings->from.count
-           > 0;
+    return policy->after.count + policy->after_any.count + policy->after_fail.count > 0;
 }
 
 /* With one task at a time in one folder, each finds what the last has left. */
@@ -286,9 +284,12 @@ static struct manner manner_of(const struct spec *given, const struct job_source
     struct manner manner = header->manner;
 
     manner.signal = text_or(given->manner.signal, manner.signal);
+    manner.signal_is_own &= !given->manner.signal;
     manner.folder = given->chdir ? NULL : manner.folder;
     manner.berth_ids = source->typed;
-    if (source->typed && !source->typed->for_qsub && !manner.output)
+    bool reads_own_output = strstr(source->script, "slurm-$");
+
+    if (!manner.output && (source->typed ? !source->typed->for_qsub : reads_own_output))
         manner.output = header->array.tasks ? "slurm-%A_%a.out" : "slurm-%j.out";
     return manner;
 }
@@ -347,10 +348,13 @@ static int fill_spec(struct arena *arena, const struct spec *given, const struct
                                 ? source->path
                                 : path_base(source->path);
     }
-    if (!course->begin || given->policy.begin_at)
-        return 0;
-    return (text_made_of(course->begin, DIGITS ".") ? parse_qsub_begin : parse_begin)(
-        arena, course->begin, &spec->policy.begin_at, err);
+    parse_fn *parse = text_made_of(course->begin, DIGITS ".") ? parse_qsub_begin : parse_begin;
+
+    if (course->begin && !given->policy.begin_at
+        && parse(arena, course->begin, &spec->policy.begin_at, err) < 0)
+        return -1;
+    spec->policy.begin_at = MAX(0, spec->policy.begin_at);
+    return 0;
 }
 
 int draft_scan(struct session *session, const struct job_settings *settings, struct draft *draft,
@@ -383,10 +387,13 @@ int draft_source(struct arena *arena, const struct job_settings *settings,
             < 0
         || fill_spec(arena, &settings->spec, source, &header, spec, err) < 0)
         return fail_within(err, "%s", subject);
+    if (names_predecessors(settings) && header.course.dependencies.count > 0) {
+        log_line("note: the jobs that you name take the place of those in its header");
+        header.course.dependencies.count = 0;
+    }
     draft->course = header.course;
     if (session_open(arena, session, err) < 0
-        || (!names_predecessors(settings)
-            && dependencies_resolve(session, &header.course, &spec->policy, err) < 0)
+        || dependencies_resolve(session, &header.course, spec, err) < 0
         || place_resolve(session, settings, spec, err) < 0
         || (!runs_in_place(settings) && draft_scan(session, settings, draft, err) < 0))
         return -1;

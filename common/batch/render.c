@@ -146,6 +146,14 @@ bool batch_warning(struct arena *arena, const struct batch *batch, struct warnin
     return signal && parse_warning(arena, signal, warning, &ignored) == 0;
 }
 
+/* As with sbatch. But a program catches USR1 or USR2 only to be warned, so those reach it anyhow.
+ */
+static bool is_only_for_steps(const struct spec *spec, const struct warning *warning)
+{
+    return spec->manner.signal_is_own && !warning->to_script && !spec->policy.resume
+           && !text_after(warning->name, "USR");
+}
+
 static void write_warning(struct buf *script, const struct batch *batch)
 {
     const struct spec *spec = batch->spec;
@@ -153,10 +161,11 @@ static void write_warning(struct buf *script, const struct batch *batch)
 
     if (batch_warning(script->arena, batch, &warning))
         buf_printf(script,
-                   "warning=%s warn_at=%" PRId64 " spares_script=%d spares_steps=%d resumes=%d\n",
+                   "warning=%s warn_at=%" PRId64 " spares_script=%d spares_steps=%d"
+                   " steps_only=%d resumes=%d\n",
                    warning.name, MAX(0, batch->shape->time_s - warning.lead_s),
                    spec->script.data && !warning.to_script, slurm_warns_steps(batch, &warning),
-                   spec->policy.resume > 0);
+                   is_only_for_steps(spec, &warning), spec->policy.resume > 0);
 }
 
 static void write_attempt(struct buf *script, const struct batch *batch,

@@ -100,7 +100,14 @@ static void write_streams(struct buf *script, const struct batch *batch)
         write_pattern(script, "input", batch, from_start(script->arena, manner, manner->input));
 }
 
-/* The words that may be paths from a script's first folder: those up to its first `cd`. */
+static bool is_relative_path(const char *word)
+{
+    return text_made_of(word, LETTERS DIGITS "_.+-/") && !strchr("/-", *word)
+           && !text_made_of(word, "./");
+}
+
+/* What tells a script's first folder: the target of its first `cd`, as far as that is literal. If
+ * that is no relative path, the words before it that may be. */
 static struct texts relative_paths(struct arena *arena, const char *script)
 {
     struct texts lines = text_words(arena, script, "\n"), paths = { 0 };
@@ -111,11 +118,21 @@ static struct texts relative_paths(struct arena *arena, const char *script)
         FOR_EACH (word, words) {
             bool is_command = word == words.items && !strchr(*word, '/');
 
-            if (!is_command && text_made_of(*word, LETTERS DIGITS "_.+-/") && !strchr("/-", **word)
-                && !text_made_of(*word, "./") && paths.count < MOST_PATHS)
-                texts_add_once(arena, &paths, *word);
-            if (word > words.items && text_equal(word[-1], "cd"))
+            if (word > words.items && text_equal(word[-1], "cd")) {
+                const char *literal = text_until(arena, *word, "$");
+                const char *target =
+                    strchr(*word, '$') ? text_until(arena, strchr(literal, '/') ? literal : "", "/")
+                                       : literal;
+
+                if (!is_relative_path(target))
+                    return paths;
+                paths.count = 0;
+                LIST_ADD(arena, paths, target);
                 return paths;
+            }
+            if (!is_command && is_relative_path(*word) && paths.count < MOST_PATHS
+                && !texts_have(TEXTS("echo", "mkdir", "module"), words.items[0]))
+                texts_add_once(arena, &paths, *word);
         }
     }
     return paths;
@@ -155,6 +172,8 @@ struct texts batch_stand_ins(struct arena *arena, const struct batch *batch)
         return names;
     if (texts_have(TEXTS(spec->manner.dialect, batch->scheduler), "slurm"))
         texts_add_all(arena, &names, TEXTS("scontrol", "scancel"));
+    if (batch->series && text_equal(batch->scheduler, "slurm"))
+        texts_add_all(arena, &names, TEXTS("squeue", "sbatch"));
     if (scheduler_is_pbs(spec->manner.dialect) || scheduler_is_pbs(batch->scheduler))
         LIST_ADD(arena, names, "qdel");
     return names;

@@ -50,6 +50,25 @@ static const struct model *model_named(const char *name)
     return NULL;
 }
 
+/* Sites dress a model up: "gpuA100x4", "dgxa100", "a100q", "t4v2", "h100nvl". */
+static const struct model *model_within(struct arena *arena, const char *word)
+{
+    const char *name = text_or(text_after(word, "gpu"), text_or(text_after(word, "dgx"), word));
+
+    for (size_t size = strlen(name); size > 0; size--) {
+        const char *rest = name + size;
+        bool is_count = strchr("xv", *rest) && *rest && rest[1] && text_made_of(rest + 1, DIGITS);
+        const struct model *model =
+            is_count || texts_have(TEXTS("", "q", "nvl", "sxm", "pcie"), rest)
+                ? model_named(arena_copy(arena, name, size))
+                : NULL;
+
+        if (model)
+            return model;
+    }
+    return NULL;
+}
+
 /* The model whose name starts at words[*at], which is left on the name's last word.
  * Whole words only, since prefixes collide: a10 and a100, l4 and l40. */
 static const struct model *model_at(struct arena *arena, struct texts words, size_t *at)
@@ -57,7 +76,7 @@ static const struct model *model_at(struct arena *arena, struct texts words, siz
     for (size_t span = MIN(LONGEST_NAME_IN_WORDS, words.count - *at); span > 0; span--) {
         struct texts part = { .items = words.items + *at, .count = span };
         const char *name = texts_join(arena, part, "");
-        const struct model *model = model_named(text_or(text_after(name, "gpu"), name));
+        const struct model *model = model_within(arena, name);
 
         if (model) {
             *at += span - 1;

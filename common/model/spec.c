@@ -30,9 +30,9 @@ const struct schema secrets_schema = SCHEMA(FIELD(values), FIELD(salt));
 #undef RECORD
 
 #define RECORD struct manner
-static const struct schema manner_schema =
-    STRICT_SCHEMA(FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error), FIELD(appends),
-                  FIELD(signal), FIELD(berth_ids), FIELD(input), FIELD(folder));
+static const struct schema manner_schema = STRICT_SCHEMA(
+    FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error), FIELD(appends), FIELD(signal),
+    FIELD(signal_is_own), FIELD(berth_ids), FIELD(input), FIELD(folder));
 #undef RECORD
 
 #define RECORD struct tasks

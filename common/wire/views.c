@@ -62,7 +62,7 @@ const struct schema job_view_schema = SCHEMA(
     FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema),
     FIELD(task), MAYBE_FIELD(place), RECORD_FIELD(tasks, task_counts_schema), FIELD(detail),
     FIELD(advice), FIELD(private), FIELD(command), FIELD(cancelled), TIME_FIELD(purged_at),
-    TIME_FIELD(files_kept_until), TIME_FIELD(log_kept_until), FIELD(held),
+    TIME_FIELD(files_kept_until), TIME_FIELD(log_kept_until), FIELD(held), FIELD(files_of),
     MAYBE_FIELD(time_limit_s), MAYBE_FIELD(peak_mem_mib), MAYBE_FIELD(cpu_efficiency));
 #undef RECORD
 

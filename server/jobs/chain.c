@@ -201,9 +201,10 @@ int chain_advance(struct tx *tx, struct party *party, const char **problem, stru
 
     bool in_place = party->in_place || home.folder;
 
-    ready = await_lists(tx, party, in_place, &listed, err);
+    /* Files are listed once, and a task that was cancelled ends before those that it follows. */
+    ready = await_room(tx, party, err);
     if (ready > 0)
-        ready = await_room(tx, party, err);
+        ready = await_lists(tx, party, in_place, &listed, err);
     if (ready <= 0)
         return ready;
     party->inputs = add_up(tx->arena, listed);

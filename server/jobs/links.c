@@ -2,7 +2,11 @@
 
 #include <inttypes.h>
 
+#include "berth/base/clock.h"
 #include "berth/base/patterns.h"
+
+/* Singletons that are sent in a loop go on from each other, even if one is over before the next. */
+#define JUST_ENDED_MS (60 * SECOND_MS)
 
 struct takes {
     LIST_OF(struct take);
@@ -147,8 +151,8 @@ int links_plan(struct tx *tx, int64_t user_id, int64_t own, struct spec *spec,
     /* The lock keeps a namesake that is being submitted from going unseen. */
     if (spec->policy.singleton
         && (db_lock(tx, err) < 0
-            || store_namesakes(tx, user_id, spec->name, own ? own : INT64_MAX, &plan->namesakes,
-                               err)
+            || store_namesakes(tx, user_id, spec->name, own ? own : INT64_MAX, JUST_ENDED_MS,
+                               &plan->namesakes, err)
                    < 0))
         return -1;
     FOR_EACH (id, plan->namesakes)
@@ -200,6 +204,9 @@ static int link_task(struct tx *tx, const struct link_plan *plan, int64_t id, si
         add_all(arena, &predecessors, plan->predecessors);
     FOR_EACH (other, plan->counterparts) {
         struct predecessor *task = with_label(other->tasks, place, label);
+
+        if (!task) /* a sweep adds its values to the index */
+            task = with_label(other->tasks, 0, text_until(arena, label, " "));
 
         LIST_ADD(arena, own.after,
                  reference_text(arena, task ? (struct reference){ task->task_id } : other->id));

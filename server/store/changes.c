@@ -41,6 +41,19 @@ int store_hold(struct tx *tx, struct reference id, bool held, struct error *err)
     return db_exec(tx, hold, err);
 }
 
+/* A job that takes the files of a private one is private. */
+static int hide_followers(struct tx *tx, const struct job_standing *standing, struct error *err)
+{
+    struct query hide = QUERY(
+        "WITH RECURSIVE hidden AS (SELECT id, group_id FROM jobs WHERE id = $1 OR group_id = $2"
+        "  UNION SELECT j.id, j.group_id FROM hidden h JOIN follows f ON f.lead_id = h.id"
+        "  JOIN jobs l ON l.id = f.job_id JOIN jobs j ON j.id = l.id OR j.group_id = l.group_id)"
+        " UPDATE jobs SET private = true WHERE id IN (SELECT id FROM hidden) AND NOT private",
+        INT(standing->lead_id), ID(standing->group_id));
+
+    return db_exec(tx, hide, err);
+}
+
 int store_spec_replace(struct tx *tx, const struct job_standing *standing,
                        const struct series *series, struct bytes sent, struct error *err)
 {
@@ -53,9 +66,8 @@ int store_spec_replace(struct tx *tx, const struct job_standing *standing,
         " signed AS (DELETE FROM signatures WHERE job_id = $1)"
         " UPDATE jobs j SET spec = CASE WHEN $2 IS NULL THEN $3::bytea END, name = t.name,"
         " command = $7, project = $8, tags = $9, resources = $10, clusters = $11, needs = $12,"
-        " patterns = $13, policy = $14, held = held OR $15, private = private OR $16, signer = "
-        "NULL,"
-        " kind = NULL, updated_at = now()"
+        " patterns = $13, policy = $14, held = held OR $15, private = private OR $16,"
+        " signer = NULL, kind = NULL, updated_at = now()"
         " FROM json_to_recordset($6) AS t (task bigint, label text, name text)"
         " WHERE (id = $1 OR group_id = $2) AND coalesce(t.task, 0) = coalesce(j.task, 0)",
         INT(standing->lead_id), ID(standing->group_id), BYTES(sent), TEXT(spec->name),
@@ -68,5 +80,7 @@ int store_spec_replace(struct tx *tx, const struct job_standing *standing,
         TEXT(record_write(arena, &policy_schema, &spec->policy)), BOOL(spec->policy.hold),
         BOOL(spec->private));
 
-    return db_exec(tx, replace, err);
+    return db_exec(tx, replace, err) < 0 ? -1
+           : spec->private               ? hide_followers(tx, standing, err)
+                                         : 0;
 }

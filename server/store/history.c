@@ -14,6 +14,7 @@
     " detail, advice, cancelled_by IS NOT NULL OR state = 'cancelled' AS cancelled, purged_at,"    \
     " log_deleted_at AS log_kept_until, j.held AND j.ended_at IS NULL AS held,"                    \
     " resources->>'time_s' AS time_limit_s, peak_mem_mib, cpu_efficiency,"                         \
+    " coalesce(j.policy->'files_of', '[]') AS files_of,"                                           \
     " coalesce(" JOB_REASON ","                                                                    \
     "  CASE WHEN in_line AND state = 'waiting' THEN g.reason END) AS reason,"                      \
     " (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = j.id) AS gpu_hours,"  \

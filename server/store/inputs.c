@@ -65,15 +65,20 @@ static const struct schema reference_schema = SCHEMA(FIELD(job), FIELD(group));
 
 /* One with `singleton` already comes after all that are older than itself. */
 int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,
-                    struct references *found, struct error *err)
+                    int64_t ended_ms_ago, struct references *found, struct error *err)
 {
     struct query query =
         QUERY("WITH same AS (SELECT j.id, group_id, policy ? 'singleton' AS covers"
               "  FROM jobs j LEFT JOIN groups g ON g.id = group_id WHERE j.user_id = $1"
-              "  AND ended_at IS NULL AND j.id < $3 AND coalesce(g.name, j.name) = $2)"
+              "  AND ended_at IS NULL AND j.id < $3 AND coalesce(g.name, j.name) = $2"
+              "  UNION ALL SELECT j.id, group_id, true FROM (SELECT * FROM jobs WHERE user_id = $1"
+              "   AND $4::bigint > 0 AND ended_at > now() - $4 * interval '1 ms'"
+              "   AND policy ? 'singleton') j"
+              "  LEFT JOIN groups g ON g.id = group_id"
+              "  WHERE j.id < $3 AND coalesce(g.name, j.name) = $2 AND purged_at IS NULL)"
               " SELECT DISTINCT CASE WHEN group_id IS NULL THEN id END AS job, group_id AS group"
               " FROM same WHERE id >= (SELECT coalesce(max(id), 0) FROM same WHERE covers)",
-              INT(user_id), TEXT(name), INT(before));
+              INT(user_id), TEXT(name), INT(before), INT(ended_ms_ago));
 
     return db_rows(tx, query, &reference_schema, found, err);
 }
@@ -92,7 +97,7 @@ int store_namesakes_of(struct tx *tx, const struct party *party, struct referenc
                    &name, err)
                < 0)
         return -1;
-    return store_namesakes(tx, party->user_id, name, lead, found, err);
+    return store_namesakes(tx, party->user_id, name, lead, 0, found, err);
 }
 
 int store_task_unline(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
@@ -183,8 +188,8 @@ int store_inputs_ask(struct tx *tx, const struct party *party, bool in_place, st
         "  bool_or(direct AND continues) AS own,"
         "  coalesce(min(c.patterns::text) FILTER (WHERE direct), '[]')::jsonb AS patterns"
         "  FROM (SELECT *, job_id = link_id($1) AS direct FROM chain) c, " LINKED_JOBS
-        "  WHERE NOT in_place AND NOT dropped && ARRAY[j.id || ':none', 'g' || j.group_id || "
-        "':none']"
+        "  WHERE NOT in_place"
+        "  AND NOT dropped && ARRAY[j.id || ':none', 'g' || j.group_id || ':none']"
         "  AND (direct OR NOT continues OR (SELECT started_at IS NULL FROM jobs WHERE id = job_id))"
         "  GROUP BY j.id"
         "  UNION ALL SELECT id, true, true, '[]' FROM jobs"

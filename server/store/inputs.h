@@ -30,7 +30,7 @@ int store_predecessors(struct tx *tx, struct reference id, bool each_task,
 /* The user's unfinished jobs and groups of that name, from before the job BEFORE; and those that a
  * party with `singleton` waits for. */
 int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,
-                    struct references *found, struct error *err);
+                    int64_t ended_ms_ago, struct references *found, struct error *err);
 int store_namesakes_of(struct tx *tx, const struct party *party, struct references *found,
                        struct error *err);
 

@@ -390,3 +390,21 @@ def test_a_shell_opens_on_a_node_and_is_in_the_history(lab, ada, site):
     ada.reaches(1, "running")
     shell.type('[ -t 0 ] && echo "<$BERTH_JOB_ID>"\n').expect("<1>").type("exit\n").end()
     assert ada.finish(1)["state"] == "succeeded" and ada.show(1)["gpu_hours"] > 0
+
+
+def test_a_pbs_scripts_own_lines_reach_its_scheduler(lab, ada, pbs):
+    start_agent(lab, pbs)
+    shape = "select=1:ncpus=2:ngpus=1" if pbs.scheduler == "pbspro" else "nodes=1:ppn=2:gpus=1"
+    write(ada.project / "job.pbs", f"#!/bin/bash\n#PBS -N fold -l cput=100 -l {shape}\n"
+          "echo $PBS_JOBNAME; qstat -f $PBS_JOBID")
+    log = ada.berth("run", "--set", f"PATH={os.environ['PATH']}",
+                    *(f"--set={name}={value}" for name, value in pbs.env.items()), "job.pbs").stdout
+    assert log.startswith("fold\n") and "cput = 00:01:40" in log and shape in log
+
+
+def test_a_job_is_warned_and_can_cancel_itself(lab, ada, site):
+    start_agent(lab, site)
+    write(ada.project / "job.sh", "#!/bin/bash\n#SBATCH -G 1 -t 2 --signal=B:USR1@118\n"
+          f"trap 'echo warned; scancel $SLURM_JOB_ID' USR1; {IDLES}")
+    job = ada.finish(ada.submit("job.sh"))
+    assert job["state"] == "cancelled" and ada.log(job["id"]).startswith("warned\n")

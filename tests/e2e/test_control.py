@@ -1,10 +1,11 @@
 """Holding, delaying and changing jobs, and their dependencies."""
 import datetime
+import re
 import signal
 
 import pytest
 
-from lab import until, write
+from lab import PATIENCE, run, until, write
 
 
 def test_a_held_job_waits_until_it_is_released_and_holds_up_no_other(ada, desk):
@@ -141,9 +142,11 @@ def test_aftercorr_pairs_tasks_by_index(ada, desk):
     tasks = ada.berth("submit", "use.sh").stdout.split()
     assert [(ada.finish(task)["state"], ada.log(task)) for task in tasks] == [
         ("succeeded", "part 1\n"), ("cancelled", ""), ("succeeded", "part 3\n")]
+    swept = ada.berth("submit", "--sweep", "seed=1,2", "use.sh").stdout.split()
+    assert ada.finish(swept[-1]) and ada.log(swept[-1]) == "part 3\n"
 
 
-def test_singletons_run_in_turn_with_each_others_files(ada, desk):
+def test_singletons_run_in_turn_with_each_others_files(lab, ada, desk):
     write(ada.project / "job.sh",
           "#!/bin/sh\n#SBATCH -J one -d singleton\necho x >> sum; wc -l < sum; exit 1\n")
     first = ada.submit("--hold", "job.sh")
@@ -152,6 +155,11 @@ def test_singletons_run_in_turn_with_each_others_files(ada, desk):
     assert [ada.show(job)["state"] for job in jobs] == ["waiting"] * 3
     ada.berth("release", first)
     assert [ada.finish(job) and ada.log(job) for job in jobs] == ["1\n", "2\n", "3\n"]
+    just_after = ada.submit("job.sh")
+    assert ada.finish(just_after) and ada.log(just_after) == "4\n"
+    lab.server.sql("UPDATE jobs SET ended_at = ended_at - interval '1 hour'")
+    again = int(ada.berth("rerun", jobs[1]).stdout)
+    assert ada.finish(again) and ada.log(again) == "2\n"
 
 
 def test_an_id_in_a_header_must_be_exactly_one_of_the_members_jobs(lab, ada, desk):
@@ -212,3 +220,43 @@ def test_show_gives_the_time_limit_peak_memory_and_cpu_efficiency(lab, ada, yen,
     assert 0 < job["cpu_efficiency"] <= 50  # of the two threads of one core
     shown = ada.berth("show", job["id"]).stdout
     assert f"{job['peak_mem_mib']}M" in shown and f"{job['cpu_efficiency']}%" in shown
+
+
+def test_a_begin_time_is_the_moment_that_sbatch_makes_of_it(lab, ada, desk, yen):
+    day, zone = datetime.date.today() + datetime.timedelta(days=40), {"TZ": "PST8"}
+    env = dict(ada.env, SLURM_TIME_FORMAT="%s", **yen.env, **zone)
+    for begin in ("now+2hours", "now+900", "16:07", "4:33PM", "teatime", "tomorrow", f"{day}T08:00",
+                  str(day), day.strftime("%m/%d/%y")):
+        plain = run(["sbatch", "--parsable", f"--begin={begin}", "--wrap", "true"],
+                    env=env, cwd=ada.project).stdout.strip()
+        job = ada.berth("submit", "--begin", begin, "--", "true", env=zone).stdout.strip()
+        shown = run(["scontrol", "show", "job", plain], env=env).stdout
+        spec = lab.server.request("GET", f"/v1/jobs/{job}/spec", token=ada.token)[1]
+        ours = datetime.datetime.fromisoformat(spec["policy"]["begin_at"]).timestamp()
+        theirs = int(re.search(r"EligibleTime=(\d+)", shown)[1])
+        assert 0 <= ours - theirs < PATIENCE, begin
+
+
+def test_a_chain_passes_over_a_task_that_was_cancelled(ada, desk):
+    write(ada.project / "job.sh", "#!/bin/sh\n#SBATCH -H -a 1-3%1\n"
+          "echo $SLURM_ARRAY_TASK_ID >> steps; cat steps\n")
+    ada.berth("submit", "job.sh")
+    ada.berth("cancel", 2)
+    ada.berth("release", "g1")
+    assert ada.finish(3)["state"] == "succeeded" and ada.log(3) == "1\n3\n"
+
+
+def test_update_changes_only_what_its_options_name(lab, ada, desk):
+    saver, other = ada.shell("echo saved > checkpoint"), ada.shell("true", "--hold")
+    ada.finish(saver)
+    job = ada.shell("cat checkpoint | tee copy", "--from", saver, "--begin", "2h")
+    reader = ada.shell("cat copy", "--after", job)
+    orderly = ada.shell("ls", "--after", job)
+    ada.berth("update", orderly, "--take", "none")
+    ada.berth("update", job, "--after", other, "--begin", "now", "--private")
+    assert ada.show(job)["reason"] == f"comes after job {other}"
+    assert ada.show(orderly)["reason"] == f"comes after job {job}"
+    ada.berth("release", other)
+    assert ada.finish(reader)["state"] == "succeeded" and ada.log(reader) == "saved\n"
+    assert "private" in lab.member("grace").refused("logs", reader)
+    assert ada.finish(orderly)["state"] == "succeeded" and "copy" not in ada.log(orderly)

@@ -68,7 +68,8 @@ def random_header(seed):
         ["--no-requeue", "--requeue"],
         ["-m cyclic", "--distribution=block:block", "--contiguous"],
         ["--nice=5", "--comment='a # b'", "--no-kill", "--oversubscribe", "--wait-all-nodes=1",
-         "--exclusive", "--mem-bind=local", "--signal=USR1@30", "--export=ALL,SLURM_OWN=1"],
+         "--exclusive", "--overcommit", "--mem-bind=local",
+         "--signal=USR1@30", "--export=ALL,SLURM_OWN=1"],
     ]
     if on_gpus and nodes < 3:
         groups.append(["-x yen-gpu1", "--exclude=yen-gpu[1],yen10",

@@ -76,11 +76,43 @@ def test_scancel_of_its_array_ends_the_array_and_no_other_job(lab, ada, any_agen
     assert ada.show(bystander)["state"] == "waiting"
 
 
-def test_scancel_batch_signals_the_script(lab, ada, yen):
+@pytest.mark.parametrize("name", ["USR1", "TERM", "INT"])
+def test_scancel_batch_signals_the_script(lab, ada, yen, name):
     lab.agent(yen)
-    job = ada.submit(script(ada, "#SBATCH -t 5", f"trap 'echo got; exit' USR1; {IDLES}"))
-    yen.run("scancel", "--batch", "--signal=USR1", ada.speaks(job)["scheduler_id"])
-    assert ada.finish(job)["ended_at"] and ada.log(job) == "ready\ngot\n"
+    job = ada.submit(script(ada, "#SBATCH -t 5", f"trap 'echo got; kill $!; exit 0' {name}; {IDLES}"))
+    yen.run("scancel", "--batch", f"--signal={name}", ada.speaks(job)["scheduler_id"])
+    assert ada.finish(job)["state"] == "succeeded" and ada.log(job).count("got\n") == 1
+
+
+def test_a_headers_warning_spares_a_program_that_is_no_step(ada, any_agent):
+    script(ada, "#SBATCH -t 2 --signal=TERM@119", "timeout 60 sleep 4 && echo finished")
+    assert ada.berth("run", "job.sh").stdout == "finished\n"
+
+
+def test_a_task_uses_its_ids_with_slurms_other_commands(lab, ada, yen):
+    lab.agent(yen)
+    script(ada, "#SBATCH -a 1 -J fold", """me=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
+        squeue -h -j $me -o %T
+        sbatch -d afterany:$SLURM_ARRAY_JOB_ID --wrap true || echo refused
+        scancel -n $SLURM_JOB_NAME; sleep 600""")
+    job = ada.finish(ada.submit("job.sh"))
+    assert job["state"] == "cancelled"
+    assert re.match("RUNNING\nsbatch: Slurm cannot wait.*\nrefused\n", ada.log(job["id"]))
+
+
+def test_a_task_of_a_pack_signals_only_its_own_steps(lab, ada, yen):
+    lab.agent(yen)
+    write(ada.project / "step.sh", "trap 'echo got; touch $1/got; kill $!; exit 0' USR1\n"
+          "touch $1/ready$SLURM_ARRAY_TASK_ID\n"
+          "until [ -e $1/got ]; do sleep 0.1 & wait; done 2>/dev/null")
+    script(ada, "#SBATCH -a 1-2", f"""srun bash step.sh {lab.dir} 2>/dev/null &
+        until [ -e {lab.dir}/ready1 -a -e {lab.dir}/ready2 ]; do sleep 0.1; done
+        if [ $SLURM_ARRAY_TASK_ID = 1 ]; then
+            scancel $SLURM_JOB_ID.0 2>/dev/null || scancel -s USR1 $SLURM_JOB_ID
+        fi
+        wait $!""")
+    ada.berth("run", "--pack", 2, "job.sh")
+    assert (ada.log(1), ada.log(2)) == ("got\n", "")
 
 
 def test_the_warning_comes_before_a_pre_emption(lab, ada):
@@ -103,7 +135,8 @@ def test_a_pbs_script_starts_in_home_if_it_counts_on_that(ada, desk):
     write(ada.home / "code/run.sh", "echo from home")
     write(ada.project / "beside.sh", "echo from its folder")
     header = "#PBS -l walltime=60"
-    assert ada.berth("run", script(ada, header, "cd code\nsh run.sh")).stdout == "from home\n"
+    for start in "cd code", "echo beside.sh >/dev/null; cd code", "HERE=.; cd code/$HERE":
+        assert ada.berth("run", script(ada, header, f"{start}\nsh run.sh")).stdout == "from home\n"
     assert ada.berth("run", script(ada, header, "sh beside.sh")).stdout == "from its folder\n"
 
 

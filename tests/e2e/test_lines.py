@@ -29,7 +29,7 @@ def test_a_line_that_names_a_sites_things_keeps_the_job_where_they_are(lab, ada,
     lab.agent(yen), lab.agent(jeanzay)
     where = "echo $SLURMD_NODENAME"
     for line, node in (("-w yen-gpu3", "yen-gpu3"), ("--nodelist=r7i6n1", "r7i6n1"),
-                       ("-C v100-16g", "r6i0n0"), ("-p a30", "yen-gpu1"),
+                       ("-C v100-16g", "r6i0n0"), ("-p gpuA30x4", "yen-gpu1"),
                        ("-C a40 -x yen-gpu2,elsewhere7", "yen-gpu3")):
         done = ada.berth("run", script(ada, f"#SBATCH --gres=gpu:1 {line}", where))
         assert done.stdout == f"{node}\n", line
@@ -139,7 +139,8 @@ def test_whole_nodes_have_gpus_if_the_partition_tells_and_else_it_asks(lab, ada,
     assert ada.berth("run", "--gpus", 2, "job.sh").stdout.strip()
 
 
-@pytest.mark.parametrize("lacking", ["source /nowhere/env.sh", "module load nothing"])
+@pytest.mark.parametrize("lacking", ["source /nowhere/env.sh", "module load nothing",
+                                     "conda activate nothing"])
 def test_what_a_script_would_survive_missing_does_not_fail_it(lab, ada, lacking):
     header = "#SBATCH -t 5"
     lab.agent("north"), lab.agent("south")

@@ -38,6 +38,18 @@ def test_wait_gives_the_jobs_status_and_its_output_file(ada, desk, shell):
     assert (ada.project / "slurm-1.out").read_text() == "said\n"
 
 
+def test_wait_brings_the_files_of_the_whole_pipeline_and_loses_no_version(ada, desk, shell):
+    write(ada.project / "edited", "by the user\n")
+    shell("""
+        first=$(sbatch --parsable --wrap 'echo 1 > first; echo 1 > both; echo 1 > edited')
+        sbatch -W -a 1-3 -d afterok:$first --wrap 'echo 2 > both; echo $SLURM_ARRAY_TASK_ID >> all'
+        """)
+    found = {path.name: path.read_text() for path in ada.project.glob("[abef]*")}
+    assert sorted(found.pop(name) for name in list(found) if name.startswith("all")) == [
+        "1\n", "2\n", "3\n"]
+    assert found == {"first": "1\n", "both": "2\n", "edited": "by the user\n"}
+
+
 def test_options_win_over_the_header_and_arguments_reach_the_script(ada, desk, shell):
     write(ada.project / "job.sh", '#!/bin/sh\n#SBATCH -J old -t 5\necho $SLURM_JOB_NAME "$@"\n')
     job = shell("sbatch --parsable -Jnew --time 9 job.sh --time 'a b'").stdout.strip()

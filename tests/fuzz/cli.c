@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "berth/base/hostlist.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "client/follow.h"
@@ -12,6 +13,7 @@
 #include "output/csv.h"
 #include "output/table.h"
 #include "script/header.h"
+#include "submit/begin.h"
 
 static void feed_header(struct input in)
 {
@@ -39,6 +41,42 @@ static void feed_qsub(struct input in)
 {
     in.text = text_format(in.arena, "#PBS %s\n#PBS %s\n", part(in, 0), part(in, 1));
     feed_header(in);
+}
+
+/* The options after `berth sbatch` or `berth qsub`, and a script. */
+static void feed_typed(struct input in)
+{
+    struct texts words = text_split(in.arena, part(in, 0), ' ');
+    struct header header;
+
+    for (int for_qsub = 0; for_qsub < 2; for_qsub++) {
+        size_t count = header_count_options(in.arena, for_qsub, words);
+        struct typed_options typed = { for_qsub, { words.items, count } };
+
+        require(count <= words.count);
+        header_read_with(in.arena, part(in, 1), &typed, &(struct resources){ .gpus = NONE },
+                         &header, in.err);
+    }
+}
+
+static void feed_begin(struct input in)
+{
+    int64_t moment;
+
+    require(parse_begin(in.arena, in.text, &moment, in.err) < 0 || moment >= NONE);
+    require(parse_qsub_begin(in.arena, in.text, &moment, in.err) < 0 || moment >= NONE);
+}
+
+static void feed_hosts(struct input in)
+{
+    struct texts hosts, ranges = { 0 };
+
+    if (!hostlist_expand(in.arena, in.text, &hosts) || hosts.count > 100)
+        return;
+    FOR_EACH (host, hosts)
+        host_ranges_add(in.arena, &ranges, *host);
+    FOR_EACH (host, hosts)
+        require(host_ranges_have(ranges, *host));
 }
 
 /* The words of a call, and its config. */
@@ -175,6 +213,11 @@ const struct target cli_targets[] = {
                "-l select=2:ncpus=4:ngpus=1:mem=8gb:mpiprocs=2+1\f-l place=scatter:excl -J 1-9:2",
                "-N a -j oe -o h:/o -S /bin/sh@h -m abe -M a@b\f-v A=b,C -W "
                "group_list=g,depend=afterok:1") },
+    { "typed", feed_typed,
+      EXAMPLES("-Wd afterok:1:2,singleton -x n[1-3] --wrap a\f#SBATCH -N 2 -D a",
+               "-l walltime=60 -W depend=afterany:1.berth a\f#PBS -l select=1") },
+    { "begin", feed_begin, EXAMPLES("now+2hours", "4:30 pm", "03/01/27-08:00", "03010800.30") },
+    { "hosts", feed_hosts, EXAMPLES("gpu[08-11,7],login1", "r[1-2]n[0-3]-ib") },
     { "kaldi", feed_kaldi,
       EXAMPLES("--gpu 1 --mem 4G --max-jobs-run 2 JOB=1:4 log/a.JOB.log echo JOB | cat\f"
                "command sbatch --export=PATH # a\noption mem=* --mem-per-cpu $0\ndefault gpu=0\n"

@@ -37,6 +37,7 @@ struct manner {
     const char *folder; /* to change into first; without one, PBS starts a script in $HOME */
 
     const char *signal; /* a warning before the time limit, as sbatch takes it: "B:USR1@120" */
+    bool signal_is_own; /* it is the header's, and not an option of Berth's */
 };
 
 /* What makes a spec a group's. tasks.h reads it. */

@@ -75,6 +75,8 @@ struct job_view {
     int64_t purged_at;   /* when its script, log and files were erased from the server */
     int64_t files_kept_until, log_kept_until; /* at least; 0 for as long as the history */
     bool held;
+    struct texts
+        files_of; /* the jobs and groups that only had to end, such as a singleton's namesakes */
     int64_t time_limit_s;                 /* or NONE */
     int64_t peak_mem_mib, cpu_efficiency; /* of its last run, the second in percent; or NONE */
 };

@@ -196,7 +196,8 @@ static int require_tree(struct request *req, const char *digest, int64_t *id, st
                        : stored;
 }
 
-/* The lab's copy, and in WITH its bytes. Returns whether the exact ones must be sealed. */
+/* The lab's copy with what was settled, and in WITH its bytes as they came. Returns whether the
+ * exact ones must be sealed. */
 static bool make_shared(struct request *req, const struct submission *new, struct spec *shared,
                         struct submitted *with)
 {
@@ -205,6 +206,10 @@ static bool make_shared(struct request *req, const struct submission *new, struc
 
     with->sent = sealed ? bytes_of(record_write(req->arena, &spec_schema, shared)) : req->body;
     shared->resources = new->party.resources;
+    shared->policy.files_of = (struct texts){ 0 };
+    texts_add_all(req->arena, &shared->policy.files_of, new->spec.policy.files_of);
+    FOR_EACH (id, new->links.namesakes)
+        texts_add_once(req->arena, &shared->policy.files_of, reference_text(req->arena, *id));
     return sealed;
 }
 
@@ -337,7 +342,7 @@ static int check_change(struct request *req, struct reference id,
                     "a job keeps its files, its folder and its tasks, and tasks keep the tasks "
                     "that they wait for; use `berth rerun`");
 
-    return has_other_links;
+    return has_other_links || (new->policy.singleton && !standing->has_task_links);
 }
 
 /* POST /v1/jobs/{id}/update, and /v1/groups/{id}/update */
