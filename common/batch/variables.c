@@ -168,7 +168,8 @@ static void add_array(const struct supplier *self)
 }
 
 /* Slurm sets each of these only for a job that has its option. It puts the type of GPU before a
- * count, so a type that the script has not named must be taken out again. */
+ * count, so a type that the script has not named must be taken out again. srun would take those of
+ * CPUs and memory for options, beside the ones that the job really has. */
 static void add_by_option(const struct supplier *self)
 {
     const struct batch *batch = self->batch;
@@ -192,11 +193,12 @@ static void add_by_option(const struct supplier *self)
     for (size_t i = 0; i < COUNT(figures); i++) {
         const struct header_line *line = lines_find(lines, figures[i].option);
 
-        /* srun would take the others for options, beside those that the job really has. */
-        if (line && figures[i].value > 0
-            && (!text_equal(self->scheduler, "slurm")
-                || (line->kind == LINE_GPUS
-                    && !(strchr(line->value, ':') && lines_stand(batch, LINE_GPUS)))))
+        if (!line || figures[i].value <= 0)
+            continue;
+        if (line->kind == LINE_GPUS && lines_stand(batch, LINE_GPUS))
+            offer_value(self, figures[i].name, CORRECTED,
+                        text_made_of(line->value, DIGITS) ? line->value : NULL);
+        else if (line->kind == LINE_GPUS || !text_equal(self->scheduler, "slurm"))
             offer_count(self, figures[i].name, CORRECTED, figures[i].value);
     }
     if (lines_find(lines, "--cpus-per-task")

@@ -38,7 +38,7 @@
  * @typedef {{script?: string, script_path?: string, argv?: string[], variables?: string[],
  *     secrets?: string[], chdir?: string, clusters?: string[], credentials?: {paths?: string[]},
  *     policy?: {after?: string[], from?: number, files_of?: string[], takes?: string[],
- *     interactive?: boolean}}} Spec
+ *     interactive?: boolean, hold?: boolean, begin_at?: string}}} Spec
  * @typedef {{ids: number[], group: ?string}} Receipt
  *
  * @typedef {{id: number, cluster: string, done: boolean, stale: boolean, folder_state: string,

@@ -62,6 +62,7 @@ def test_a_retry_keeps_off_the_node_that_failed_and_each_run_is_charged(lab, ada
                     "--option", "yen:--no-requeue")
     until((lab.dir / "first").exists)
     node = until(lambda: ada.reaches(job, "running")["attempts"][0]["runs"][0]["node"])
+    until(lambda: yen.run("squeue", "-h", "-o", "%M") != "0:00", "Slurm to count a second")
     yen.run("scontrol", "update", f"nodename={node}", "state=down", "reason=test")
     yen.run("scontrol", "update", f"nodename={node}", "state=resume", status=None)
     done = ada.finish(job)

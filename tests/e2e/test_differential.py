@@ -29,7 +29,8 @@ echo $? > $1/status
 OWN_FIELDS = r"""JobId Priority \w*Time LastSchedEval Scheduler AllocNode:Sid BatchHost NodeList
                  Command WorkDir StdOut StdErr""".split()
 OWN_VARIABLES = r"""JOB_?ID \w*NODELIST \w*_PORT \w*_PID NODENAME TOPOLOGY_ADDR SUBMIT_DIR UMASK
-                    PRIO_PROCESS PROPAGATE RLIMIT_\w+ OPEN_MODE EXPORT_ENV GET_USER_ENV SIGNAL""".split()
+                    PRIO_PROCESS PROPAGATE RLIMIT_\w+ OPEN_MODE EXPORT_ENV
+                    GET_USER_ENV SIGNAL""".split()
 COUNTED = ["CUDA_VISIBLE_DEVICES", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS"]
 
 
@@ -60,7 +61,8 @@ def random_header(seed):
         options += gpu_options(pick, nodes, each)
     groups = [
         ["-c 2", "--cpus-per-task=3", "--mincpus=4"] + ["--cpus-per-gpu=2"] * on_gpus,
-        ["--mem=1G", "--mem=1500", "--mem-per-cpu=300M", "--mem=0"] + ["--mem-per-gpu=1G"] * on_gpus,
+        ["--mem=1G", "--mem=1500", "--mem-per-cpu=300M", "--mem=0"]
+        + ["--mem-per-gpu=1G"] * on_gpus,
         ["-t 5", "--time=1:00:00", "--time=0-02", "--time=10 --time-min=5"],
         ["-J fold", "--job-name='two words'"],
         ["--hint=nomultithread", "--hint=compute_bound", "--threads-per-core=1",
@@ -84,7 +86,8 @@ def matches(patterns, name):
 
 
 def observed(folder):
-    job = dict(re.findall(r"(?:^| )([\w:/]+)=(.*?)(?= [\w:/]+=|\s*$)", (folder / "job").read_text()))
+    shown = (folder / "job").read_text()
+    job = dict(re.findall(r"(?:^| )([\w:/]+)=(.*?)(?= [\w:/]+=|\s*$)", shown))
     seen = {f"job {key}": value for key, value in job.items() if not matches(OWN_FIELDS, key)}
     seen["srun's status"] = (folder / "status").read_text()
     for path in [folder / "script", *folder.glob("rank*")]:
@@ -110,16 +113,20 @@ def test_a_header_gives_the_same_job_as_with_sbatch(lab, ada, yen, seeds):
             assert refused.returncode and not (moved / "job").exists(), (header, sent.stderr)
             continue
         deadline = time.monotonic() + 10
-        until(lambda: not yen.queue() or time.monotonic() > deadline and yen.queue("-t", "PD"), header)
+        until(lambda: not yen.queue() or time.monotonic() > deadline and yen.queue("-t", "PD"),
+              header)
         if not (plain / "status").exists():  # Slurm takes some that it never starts
             yen.clear()
             continue
         ada.berth("run", script, moved)
         until(lambda: not yen.queue())
         expected, got = observed(plain), observed(moved)
+        if "--time-min" in header:  # then it depends on which of Slurm's loops starts the job
+            del expected["job TimeLimit"], got["job TimeLimit"]
         differences = {key: (expected.get(key), got.get(key)) for key in {*expected, *got}
                        if expected.get(key) != got.get(key)}
         assert not differences, header
-        assert "job NumCPUs" in got and ("rank0 SLURM_PROCID" in got or got["srun's status"] != "0\n")
+        assert "job NumCPUs" in got
+        assert "rank0 SLURM_PROCID" in got or got["srun's status"] != "0\n"
         compared += 1
     assert compared > len(seeds) / 2

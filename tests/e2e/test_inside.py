@@ -79,7 +79,8 @@ def test_scancel_of_its_array_ends_the_array_and_no_other_job(lab, ada, any_agen
 @pytest.mark.parametrize("name", ["USR1", "TERM", "INT"])
 def test_scancel_batch_signals_the_script(lab, ada, yen, name):
     lab.agent(yen)
-    job = ada.submit(script(ada, "#SBATCH -t 5", f"trap 'echo got; kill $!; exit 0' {name}; {IDLES}"))
+    script(ada, "#SBATCH -t 5", f"trap 'echo got; kill $!; exit 0' {name}; {IDLES}")
+    job = ada.submit("job.sh")
     yen.run("scancel", "--batch", f"--signal={name}", ada.speaks(job)["scheduler_id"])
     assert ada.finish(job)["state"] == "succeeded" and ada.log(job).count("got\n") == 1
 
