@@ -72,6 +72,7 @@ static int find_chain(struct session *session, struct reference last, struct lin
 {
     struct arena *arena = session->arena;
     struct texts ids = { 0 };
+    const char *owner = NULL;
 
     LIST_ADD(arena, ids, reference_text(arena, last));
     for (size_t i = 0; i < ids.count; i++) {
@@ -83,13 +84,11 @@ static int find_chain(struct session *session, struct reference last, struct lin
         if (parse_reference(arena, ids.items[i], &id, err) < 0
             || jobs_fetch(session, id, &jobs, err) < 0)
             return -1;
-        if (i > 0
-            && (jobs.items->purged_at
-                || !text_equal(jobs.items->user, chain->items->jobs.items->user)))
+        owner = text_or(owner, jobs.items->user);
+        if (jobs.items->purged_at || job_is_direct(jobs.items)
+            || !text_equal(jobs.items->user, owner))
             continue;
         get.path = reference_path(arena, id, "/spec?show=1");
-        if (job_is_direct(jobs.items))
-            continue;
         if (session_call(session, &get, err) < 0)
             return -1;
         texts_add_all(arena, &spec.policy.files_of, jobs.items->files_of);

@@ -221,9 +221,10 @@ static void feed_spec(struct input in)
     resources_describe(in.arena, &spec->resources);
     FOR_EACH (scheduler, schedulers)
         batch_render(in.arena,
-                     &(struct batch){ *scheduler, "a", "/work", "1", "0123456789abcdef", "n", 30,
-                                      spec, &(struct offer){ "gpu", "gpu", "a100" },
-                                      &(struct shape){ 1, 1, 3600 } },
+                     &(struct batch){ *scheduler, "a", "/work", "1", "0123456789abcdef",
+                                      .nonce = "n", .heartbeat_s = 30, .spec = spec,
+                                      .offer = &(struct offer){ "gpu", "gpu", "a100" },
+                                      .shape = &(struct shape){ 1, 1, 3600 } },
                      &script, in.err);
 }
 
