@@ -399,7 +399,8 @@ def test_a_pbs_scripts_own_lines_reach_its_scheduler(lab, ada, pbs):
           "echo $PBS_JOBNAME; qstat -f $PBS_JOBID")
     log = ada.berth("run", "--set", f"PATH={os.environ['PATH']}",
                     *(f"--set={name}={value}" for name, value in pbs.env.items()), "job.pbs").stdout
-    assert log.startswith("fold\n") and "cput = 00:01:40" in log and shape in log
+    assert log.startswith("fold\n") and "cput = 00:01:40" in log
+    assert shape.replace("=", " = ", 1) in log
 
 
 def test_a_job_is_warned_and_can_cancel_itself(lab, ada, site):
