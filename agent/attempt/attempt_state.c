@@ -261,8 +261,8 @@ static void judge_started(const struct hearing *hearing, const struct passage *l
     }
 }
 
-/* A run that left no exit record lasted as long as the scheduler says, or to its last sign of life.
- */
+/* A run that left no exit record lasted as long as the scheduler says, or to its last
+ * sign of life. */
 static void list_runs(const struct hearing *hearing)
 {
     const struct evidence *evidence = hearing->evidence;

@@ -1,5 +1,5 @@
-/* The agent's side of the gate, and the records that the wrapper leaves. wrapper.sh is the other.
- */
+/* The agent's side of the gate, and the records that the wrapper leaves. wrapper.sh
+ * is the other. */
 #ifndef AGENT_ATTEMPT_GATE_H
 #define AGENT_ATTEMPT_GATE_H
 
@@ -60,8 +60,8 @@ int gate_close(struct arena *arena, const char *path, const struct gate *gate, s
 /* By the file system's clock; 0 unless it is closed. */
 int64_t gate_closed_at(struct arena *arena, const char *path);
 
-/* Marks an attempt as one that the scheduler should not have. A running wrapper sees the mark too.
- */
+/* Marks an attempt as one that the scheduler should not have. A running wrapper sees
+ * the mark too. */
 int gate_mark_stop(struct arena *arena, const char *path, struct error *err);
 bool gate_has_stop(struct arena *arena, const char *path);
 

@@ -97,8 +97,8 @@ struct scheduler {
     int (*submit)(struct arena *arena, const struct agent *agent, const struct launch *launch,
                   const char **id, struct error *err);
 
-    /* By the tag in its name, never by id: a scheduler that crashed may give an id to a second job.
-     */
+    /* By the tag in its name, never by id: a scheduler that crashed may give an id to
+     * a second job. */
     int (*cancel)(struct arena *arena, const struct agent *agent, const char *tag,
                   struct error *err);
 

@@ -111,8 +111,8 @@ static int replace(struct session *session, struct reference id, struct draft *d
     return result;
 }
 
-/* An option replaces only what it could have said itself, so the job still has what it continues.
- */
+/* An option replaces only what it could have said itself, so the job still has
+ * what it continues. */
 static void replace_predecessors(struct arena *arena, const struct job_settings *given,
                                  struct policy *policy)
 {

@@ -183,8 +183,8 @@ static void set_clashes_aside(struct mover *self, struct manifest files)
     }
 }
 
-/* Only what is not here already is downloaded. The user may write meanwhile, so it is chosen twice.
- */
+/* Only what is not here already is downloaded. The user may write meanwhile, so it
+ * is chosen twice. */
 static int bring_tree(struct mover *self, struct error *err)
 {
     const char *folder = path_join(self->arena, self->spool, "files");

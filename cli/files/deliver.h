@@ -20,13 +20,13 @@ struct destination {
     bool overwrite;
     json_t *passed; /* paths to pass over, which those of this fetch then join; or NULL */
 
-    /* With those: if a file of the same GROUP was passed with other contents, this one gets SUFFIX.
-     */
+    /* With those: if a file of the same GROUP was passed with other contents, this
+     * one gets SUFFIX. */
     const char *group, *suffix;
 };
 
-/* A download that was cut off is kept in the folder under a hidden name, and goes on the next time.
- */
+/* A download that was cut off is kept in the folder under a hidden name, and goes on
+ * the next time. */
 int deliver(struct session *session, const struct fetch_view *fetch, const struct destination *to,
             struct delivery *delivery, struct error *err);
 

@@ -170,8 +170,8 @@ static struct texts queues_of(struct arena *arena, const struct request *asked)
     return queues;
 }
 
-/* Of several partitions, each must name a GPU, since any will do. Returns whether nothing else did.
- */
+/* Of several partitions, each must name a GPU, since any will do. Returns whether
+ * nothing else did. */
 static bool read_queues(struct arena *arena, const struct request *asked, struct resources *total)
 {
     struct texts queues = queues_of(arena, asked);

@@ -98,8 +98,8 @@ static const struct sbatch_option options[] = {
     { "kill-on-invalid-dep", 0, VALUE, BY_BERTH },
     { "verbose", 'v', SWITCH, BY_BERTH },
 
-    /* These say when and where it runs, or how srun lays out its tasks, and not what it computes.
-     */
+    /* These say when and where it runs, or how srun lays out its tasks, and not
+     * what it computes. */
     { "sockets-per-node", 0, VALUE, LINE_HARMLESS, parse_positive, AT(sockets_per_node) },
     { "acctg-freq", 0, VALUE, LINE_HARMLESS },
     { "comment", 0, VALUE, LINE_HARMLESS },

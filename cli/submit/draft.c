@@ -207,8 +207,8 @@ int draft_read_script(struct arena *arena, const char *path, const char **text, 
     if (!*text_trim(arena, *text))
         return fail(err, ERROR_INVALID, "%s is empty", path);
 
-    /* sbatch refuses any script without one. We can tell what a shell script means, but not these.
-     */
+    /* sbatch refuses any script without one. We can tell what a shell script means,
+     * but not these. */
     const char *dot = text_or(strrchr(path_base(path), '.'), "");
 
     if (!text_after(*text, "#!")

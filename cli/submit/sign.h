@@ -16,8 +16,8 @@ struct signing {
 /* Without MAKE, a user who has no key gets a signer that has none. */
 int signer_load(struct arena *arena, bool make, struct signer *signer, struct error *err);
 
-/* If the job follows one that runs in place, ties it to that one's folder, which the agent checks.
- */
+/* If the job follows one that runs in place, ties it to that one's folder, which
+ * the agent checks. */
 int signing_follow(struct session *session, const struct spec *spec, struct signing *signing,
                    struct error *err);
 

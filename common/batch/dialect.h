@@ -31,8 +31,8 @@ struct dialect {
 
 extern const struct dialect slurm_dialect, torque_dialect, pbspro_dialect;
 
-/* Whether the script's warning goes to the scheduler as it is, which then signals the job's steps.
- */
+/* Whether the script's warning goes to the scheduler as it is, which then signals
+ * the job's steps. */
 bool slurm_warns_steps(const struct batch *batch, const struct warning *warning);
 
 /* Returns false if the job wants no warning. */

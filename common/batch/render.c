@@ -146,8 +146,8 @@ bool batch_warning(struct arena *arena, const struct batch *batch, struct warnin
     return signal && parse_warning(arena, signal, warning, &ignored) == 0;
 }
 
-/* As with sbatch. But a program catches USR1 or USR2 only to be warned, so those reach it anyhow.
- */
+/* As with sbatch. But a program catches USR1 or USR2 only to be warned, so those
+ * reach it anyhow. */
 static bool is_only_for_steps(const struct spec *spec, const struct warning *warning)
 {
     return spec->manner.signal_is_own && !warning->to_script && !spec->policy.resume

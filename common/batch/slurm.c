@@ -68,8 +68,8 @@ static const char *gpu_type(struct arena *arena, const struct batch *batch, bool
     return is_needed && batch->offer->gres ? text_format(arena, "%s:", batch->offer->gres) : "";
 }
 
-/* The value of a line such as --gpus=a100:2 or --gres=gpu:a100, with this site's word for the type.
- */
+/* The value of a line such as --gpus=a100:2 or --gres=gpu:a100, with this site's word
+ * for the type. */
 static const char *with_own_type(struct arena *arena, const struct batch *batch,
                                  const struct header_line *line)
 {

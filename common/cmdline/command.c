@@ -175,8 +175,8 @@ static int run_group(struct arena *arena, const struct program *program, const c
     return words.count > 0 ? 0 : error_exit_status(ERROR_USAGE);
 }
 
-/* Answers what is asked about the program itself. Returns whether the words were such a question.
- */
+/* Answers what is asked about the program itself. Returns whether the words were
+ * such a question. */
 static bool describe(struct arena *arena, const struct program *program, struct texts words)
 {
     const char *first = words.count > 0 ? words.items[0] : NULL;

@@ -14,8 +14,8 @@ static void drop_if_outside(const char **path)
         *path = "/dev/null";
 }
 
-/* A colleague's rerun could not have the files of those jobs, and must be refused, not run without.
- */
+/* A colleague's rerun could not have the files of those jobs, and must be refused,
+ * not run without. */
 static void require_files(struct arena *arena, struct policy *policy)
 {
     struct texts ids = policy_ids(arena, &(struct policy){ .after_any = policy->after_any,

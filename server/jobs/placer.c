@@ -166,8 +166,8 @@ static int place_all(struct placer *placer, int at_a_time, struct error *err)
     return result;
 }
 
-/* A failure also undoes the earlier turns of its transaction, so the next round gives each its own.
- */
+/* A failure also undoes the earlier turns of its transaction, so the next round gives
+ * each its own. */
 static void *run(void *object)
 {
     struct placer *placer = object;

@@ -8,8 +8,8 @@
 /* LAB must have been loaded under the lock. */
 int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct error *err);
 
-/* The same after a change to a job of USER_ID. It loads the lab, and gives the others a turn soon.
- */
+/* The same after a change to a job of USER_ID. It loads the lab, and gives the others
+ * a turn soon. */
 int placer_place_now(struct tx *tx, int64_t user_id, struct reference what, struct error *err);
 
 /* Starts the thread that goes through them, oldest first, whenever something may have changed.

@@ -317,8 +317,8 @@ int pbs_recall(struct arena *arena, const struct agent *agent, struct period win
     return 0;
 }
 
-/* Whether a survey needs what servers say of themselves: to tell two apart, or for a default queue.
- */
+/* Whether a survey needs what servers say of themselves: to tell two apart, or for
+ * a default queue. */
 static bool needs_names(struct arena *arena, struct offers offers, struct lines lines)
 {
     FOR_EACH (offer, offers)

@@ -23,8 +23,8 @@ static int check_greeting(const struct greeting *greeting, struct error *err)
     return 0;
 }
 
-/* For a task that has ended, and whose script had cancelled its array. PARTY is then out of date.
- */
+/* For a task that has ended, and whose script had cancelled its array. PARTY is then
+ * out of date. */
 static int cancel_siblings(struct request *req, struct party *party, const struct report *report,
                            struct error *err)
 {
