@@ -118,10 +118,12 @@ await_stop() {
 }
 
 # The wrapper outlasts every signal but SIGKILL, so the job has its full time to save its work.
-# SIGALRM comes from stand_in.sh.
+# SIGALRM comes from stand_in.sh. Slurm sends SIGCONT before it ends a job, but also before its
+# warning and after a suspension.
 heed_signals() {
-    signalled=0
-    trap 'signalled=1' TERM CONT INT HUP
+    signalled=0 continued=0
+    trap 'signalled=1' TERM INT HUP
+    trap 'continued=1 linger=1' CONT
     if ((!interactive && BASHPID == $$)); then
         trap 'signalled=1; pass_on TERM' TERM
         trap 'signalled=1; pass_on INT' INT

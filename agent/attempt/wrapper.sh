@@ -415,8 +415,7 @@ run_seat() {
     grep -qs ' [0234]$' "$folder/end" && return
     rm -f "$folder/end"
     heed_signals
-    trap : USR1 USR2     # the pack's own shell passes them on
-    trap 'linger=1' CONT # the end of a suspension, unless a TERM follows
+    trap : USR1 USR2 # the pack's own shell passes them on
     export SLURM_OVERLAP=1
     share_gpus "$1"
     ended=$(now) status=$((128 + 15))
@@ -460,6 +459,7 @@ record "start.$number" "$(now) $node"
 start_heart
 
 if ((pack > 1)); then run_pack; else attend_job; fi
+((continued && !signalled)) && signalled=1
 [[ $signalled != 1 && -e $folder/secrets.sh ]] && # no requeue follows, and the agent may be away
     rm -f "$folder"/seat.*/secrets.sh "$folder/secrets.sh"
 record "exit.$number" "$ended $status $sent $usage $cancels $signalled"

@@ -90,6 +90,19 @@ sleep 600 & wait
     assert "its time limit is" in ada.refused("submit", "--resume", 9, "--time", "9d", "train.sh")
 
 
+def test_a_job_resumes_after_slurms_own_warning_has_come(lab, ada, yen):
+    """Slurm looks every 30 s and is early, so its CONT and its signal come before second 40."""
+    lab.agent(yen)
+    write(ada.project / "train.sh", """#!/bin/bash
+#SBATCH --time=1 --signal=B:USR1@20
+[ -e checkpoint ] && exit
+trap 'touch checkpoint; kill $!; exit' USR1
+sleep 600 & wait
+""")
+    ada.berth("run", "--resume", 1, "train.sh")
+    assert [each["state"] for each in ada.show(1)["attempts"]] == ["timeout", "succeeded"]
+
+
 def test_a_job_without_a_handler_is_not_killed_by_the_warning_and_resumes_at_its_limit(ada, desk):
     command = "echo run >> runs; cat runs; sleep 600"
     done = ada.berth("run", "--time", f"{SHORT_LIMIT}s", "--signal", f"USR1@{SHORT_LIMIT - 1}",
