@@ -128,7 +128,8 @@ def test_a_job_past_its_time_limit_is_a_timeout_even_if_it_exits_with_0(lab, ada
 def test_a_requeue_runs_the_script_again_and_both_runs_are_charged(lab, ada, yen):
     lab.agent(yen)
     lab.admin.berth("credits", "grant", "yen", 100)
-    job = ada.shell("[ -e once ] && exec echo run; touch once; echo run; sleep 600", "--gpus", 1)
+    job = ada.shell("[ -e once ] && exec echo run; touch once; trap 'sleep 2; exit' TERM; "
+                    "echo run; sleep 600 & wait", "--gpus", 1)
     hasten = yen.requeue(ada.speaks(job)["scheduler_id"])
     assert "requeued" in ada.reaches(job, "queued")["reason"]
     hasten()
@@ -137,7 +138,7 @@ def test_a_requeue_runs_the_script_again_and_both_runs_are_charged(lab, ada, yen
     assert (ended["state"], len(ended["attempts"][0]["runs"])) == ("succeeded", 2)
     assert ada.log(job).split().count("run") == 2
     charges = [each["amount"] for each in ada.json("credits ledger") if each["kind"] == "charge"]
-    assert len(charges) == 2 and round(sum(charges), 6) == ended["cost"]
+    assert len(charges) >= 2 and round(sum(charges), 6) == ended["cost"] > 2 / 3600
 
 
 def test_an_offer_that_the_scheduler_refuses_is_declined_and_the_next_is_tried(lab, ada, yen):

@@ -163,7 +163,8 @@ static bool is_outdated(const struct attempt *attempt, const struct report *repo
     return LIST_LAST(attempt->runs)->ended_ms && !LIST_LAST(report->runs)->ended_ms;
 }
 
-/* A run's start is moved to our clock once. Its length is the cluster's own figure. */
+/* A run's start is moved to our clock once. Its length is the cluster's own figure, which can
+ * grow: the scheduler shows a requeue while the run is still saving its work. */
 static void merge_runs(struct step *step, struct attempt *attempt, struct runs reported)
 {
     for (size_t i = 0; i < reported.count; i++) {
@@ -176,8 +177,8 @@ static void merge_runs(struct step *step, struct attempt *attempt, struct runs r
         struct run *run = &attempt->runs.items[i];
 
         run->node = text_or(run->node, news->node);
-        if (news->ended_ms && !run->ended_ms)
-            run->ended_ms = run->started_ms + (news->ended_ms - news->started_ms);
+        if (news->ended_ms)
+            run->ended_ms = MAX(run->ended_ms, run->started_ms + news->ended_ms - news->started_ms);
     }
 }
 
