@@ -83,7 +83,8 @@ void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run
 {
     struct error unheeded;
 
-    if (is_berths_name(run.name))
+    run.token = run.token ? text_copy(arena, run.token) : batch_token(arena, run.name);
+    if (run.token && !(run.started_at && run.ended_at))
         return;
     conclude(arena, &run, sighting);
     if (run.state == JOB_QUEUED && !run.restarted && !run.interrupted)
@@ -92,6 +93,7 @@ void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run
     run.name = text_or(plain(arena, run.name, LIMIT_JOB_NAME), run.id);
     run.account = plain(arena, run.account, LIMIT_JOB_NAME);
     run.partition = plain(arena, run.partition, LIMIT_JOB_NAME);
+    run.qos = plain(arena, run.qos, LIMIT_JOB_NAME);
     run.folder = plain(arena, run.folder, LIMIT_LINE);
     run.nodes = plain(arena, run.nodes, LIMIT_LINE);
     run.gpu_model = plain(arena, run.gpu_model, LIMIT_NAME);

@@ -5,7 +5,8 @@
 #include "scheduler/scheduler.h"
 
 /* Adds RUN, in the state that the scheduler shows, with its texts made plain and cut to their
- * limits. Berth's own jobs are left out, and so is one that still waits for its first start. */
+ * limits. A job that still waits for its first start is left out, and so is a run of Berth's own
+ * until it has ended. Such a run gets its token from its name, if RUN has none. */
 void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run run,
                 const struct sighting *sighting);
 

@@ -28,6 +28,8 @@ struct sighting {
     int64_t exit_code; /* or NONE */
     bool stranded;     /* its launch failed, and it is held until someone steps in */
     const char *tag;   /* see batch_tag(); NULL for the token alone */
+    int64_t time_s;    /* the limit that the scheduler holds; 0 for none, or if it does not say */
+    bool is_renamed;   /* by the site, so that it cannot be cancelled by its tag */
 };
 
 struct holding {

@@ -105,6 +105,7 @@ static bool has_shape(const struct shape *shape, const char *scheduler, const st
     struct shape due = shape_on(shape->nodes, offer, &asked);
 
     due.terms = shape->terms;
+    due.expected = shape->expected;
     return record_equal(&shape_schema, shape, &due);
 }
 

@@ -23,12 +23,13 @@ static const struct schema terms_schema =
 #undef RECORD
 
 #define RECORD struct offer
-const struct schema offer_schema = SCHEMA(
-    FIELD(name), FIELD(partition), FIELD(gpu), FIELD(gres), FIELD(gpu_mem_gb), FIELD(cpus_per_gpu),
-    FIELD(max_time_s), FIELD(default_time_s), FIELD(max_gpus), FIELD(account), FIELD(options),
-    FIELD(accounts), LIST_FIELD(qos, qos_schema), FIELD(min_cpus_per_gpu), FIELD(max_cpus_per_gpu),
-    FIELD(mem_per_cpu_mib), ENUM_FIELD(prepare, prepares_names), FIELD(feature), FIELD(queued),
-    FIELD(gpus_used), FIELD(default_account), FIELD(ignores_memory));
+const struct schema offer_schema =
+    SCHEMA(FIELD(name), FIELD(partition), FIELD(gpu), FIELD(gres), FIELD(gpu_mem_gb),
+           FIELD(cpus_per_gpu), FIELD(max_time_s), FIELD(default_time_s), FIELD(max_gpus),
+           FIELD(account), FIELD(options), FIELD(accounts), LIST_FIELD(qos, qos_schema),
+           FIELD(min_cpus_per_gpu), FIELD(max_cpus_per_gpu), FIELD(mem_per_cpu_mib),
+           ENUM_FIELD(prepare, prepares_names), FIELD(feature), FIELD(queued), FIELD(gpus_used),
+           FIELD(default_account), FIELD(ignores_memory), FIELD(hides_queue), FIELD(is_stopped));
 #undef RECORD
 
 #define RECORD struct nodes
@@ -55,15 +56,26 @@ const struct schema survey_schema =
            LIST_FIELD(rates, full_rate_schema), LIST_FIELD(kinds, node_kind_schema));
 #undef RECORD
 
+#define RECORD struct allotment
+const struct schema allotment_schema = SCHEMA(FIELD(gpus), FIELD(cpus), FIELD(mem_mib),
+                                              FIELD(has_billing), FIELD(billing), FIELD(surcharge));
+#undef RECORD
+
 #define RECORD struct shape
 const struct schema shape_schema =
     SCHEMA(FIELD(nodes), FIELD(gpus), FIELD(time_s), FIELD(tasks), FIELD(cpus_per_task),
-           FIELD(mem_per_node_mib), FIELD(whole_nodes), RECORD_FIELD(terms, terms_schema));
+           FIELD(mem_per_node_mib), FIELD(whole_nodes), RECORD_FIELD(terms, terms_schema),
+           RECORD_FIELD(expected, allotment_schema));
 #undef RECORD
 
 static bool within(int64_t value, int64_t limit)
 {
     return value >= 0 && value <= limit;
+}
+
+bool is_surcharge(int64_t amount)
+{
+    return amount >= -MILLION && amount < LIMIT_RATE * MILLION;
 }
 
 bool is_site_word(const char *text)
@@ -245,4 +257,15 @@ struct shape shape_on(int64_t nodes, const struct offer *offer, const struct res
 int64_t shape_cpus(const struct shape *shape)
 {
     return (shape->tasks ? shape->tasks : shape->nodes) * MAX(1, shape->cpus_per_task);
+}
+
+struct allotment shape_request(const struct shape *shape)
+{
+    return (struct allotment){ shape->gpus, shape_cpus(shape),
+                               shape->nodes * shape->mem_per_node_mib };
+}
+
+struct allotment shape_allotment(const struct shape *shape)
+{
+    return shape->expected.cpus > 0 ? shape->expected : shape_request(shape);
 }

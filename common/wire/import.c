@@ -5,12 +5,13 @@
 #include "berth/base/limits.h"
 
 #define RECORD struct direct_run
-const struct schema direct_run_schema =
-    SCHEMA(FIELD(id), TIME_FIELD(submitted_at), FIELD(number), FIELD(restarted), FIELD(interrupted),
-           FIELD(name), FIELD(account), FIELD(partition), FIELD(folder), FIELD(member),
-           FIELD(nodes), FIELD(gpu_model), RECORD_FIELD(resources, resources_schema),
-           ENUM_FIELD(state, job_state_names), FIELD(reason), MAYBE_FIELD(exit_code),
-           TIME_FIELD(started_at), TIME_FIELD(ended_at), FIELD(elapsed_s));
+const struct schema direct_run_schema = SCHEMA(
+    FIELD(id), TIME_FIELD(submitted_at), FIELD(number), FIELD(restarted), FIELD(interrupted),
+    FIELD(name), FIELD(account), FIELD(partition), FIELD(folder), FIELD(member), FIELD(nodes),
+    FIELD(gpu_model), RECORD_FIELD(resources, resources_schema), ENUM_FIELD(state, job_state_names),
+    FIELD(reason), MAYBE_FIELD(exit_code), TIME_FIELD(started_at), TIME_FIELD(ended_at),
+    FIELD(elapsed_s), FIELD(token), FIELD(is_recorded), FIELD(counts_gpus), FIELD(qos),
+    FIELD(has_billing), FIELD(billing), FIELD(surcharge));
 #undef RECORD
 
 #define RECORD struct period
@@ -48,13 +49,15 @@ int direct_run_check(const struct direct_run *run, struct error *err)
         || !fits(run->account, LIMIT_JOB_NAME) || !fits(run->partition, LIMIT_JOB_NAME)
         || !fits(run->member, LIMIT_NAME) || !fits(run->gpu_model, LIMIT_NAME)
         || !fits(run->folder, LIMIT_LINE) || !fits(run->nodes, LIMIT_LINE)
-        || !fits(run->reason, LIMIT_REASON))
+        || !fits(run->reason, LIMIT_REASON) || !fits(run->qos, LIMIT_JOB_NAME)
+        || !fits(run->token, LIMIT_NAME))
         return fail(err, ERROR_TOO_LARGE, "a direct run has a text that is too long");
     if (!within(run->number, LIMIT_COUNT) || !within(held->nodes, LIMIT_COUNT)
         || !within(held->cpus, LIMIT_COUNT) || !within(held->gpus, LIMIT_COUNT)
         || !within(held->mem_mib, LIMIT_MEM_MIB) || !within(held->time_s, LIMIT_TIME_S)
         || !within(run->elapsed_s, run->started_at ? LIMIT_TIME_S : 0)
         || held->gpus * run->elapsed_s > LIMIT_DIRECT_GPU_HOURS * 3600
+        || !within(run->billing, UINT32_MAX) || !is_surcharge(run->surcharge)
         || (run->exit_code != NONE && !within(run->exit_code, 255)))
         return fail(err, ERROR_INVALID, "a direct run has a figure that is out of range");
     if (run->state == JOB_WAITING || (job_state_is_final(run->state) && !run->ended_at))

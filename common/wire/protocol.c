@@ -108,7 +108,8 @@ const struct schema report_schema =
            FIELD(scheduler_id), FIELD(folder), FIELD(reason), MAYBE_FIELD(exit_code),
            LIST_FIELD(runs, run_schema), FIELD(arrived), FIELD(gate_ms), FIELD(cause),
            FIELD(detail), LIST_FIELD(seats, seat_report_schema), LIST_FIELD(children, child_schema),
-           RECORD_FIELD(summary, summary_schema), FIELD(offer), FIELD(gpu), FIELD(gpu_mem_gb));
+           RECORD_FIELD(summary, summary_schema), FIELD(offer), FIELD(gpu), FIELD(gpu_mem_gb),
+           FIELD(time_s));
 #undef RECORD
 
 #define RECORD struct reports
@@ -187,6 +188,8 @@ int report_check(const struct report *report, struct error *err)
         return -1;
     if (!is_exit_code(report->exit_code))
         return fail(err, ERROR_INVALID, "exit_code must be from 0 to 255");
+    if (report->time_s < 0 || report->time_s > LIMIT_TIME_S)
+        return fail(err, ERROR_INVALID, "time_s is out of range");
     FOR_EACH (run, report->runs)
         if (run->number != run - report->runs.items || !fits(run->node, 256) || run->started_ms <= 0
             || MAX(run->started_ms, run->ended_ms) > LAST_MOMENT_MS

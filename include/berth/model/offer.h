@@ -47,8 +47,10 @@ struct offer {
 
     /* As of the survey. */
     const char *feature; /* that picks the model, where the profile names no way to */
-    int64_t queued;      /* anyone's jobs that wait for these nodes */
-    int64_t gpus_used;   /* by the agent's Unix account, against max_gpus */
+    int64_t queued;      /* anyone's jobs that wait for these nodes; an array counts as its tasks */
+    bool hides_queue;    /* the site shows only the account's own jobs, so there may be more */
+    bool is_stopped;   /* its partition or queue starts no jobs now, whatever its nodes have free */
+    int64_t gpus_used; /* by the agent's Unix account, against max_gpus */
     bool ignores_memory; /* the scheduler does not know its nodes' memory, and refuses a request */
 
     struct texts also; /* during one job's placement: other offers whose nodes that job may get */
@@ -130,19 +132,32 @@ struct terms {
     bool runs_anyway; /* although it would miss a module or a file here */
 };
 
+/* What a scheduler gives a job, on all its nodes together. That can be more than it asked for. */
+struct allotment {
+    int64_t gpus, cpus, mem_mib;
+    bool has_billing;
+    int64_t billing;   /* Slurm's own price of an hour, as a whole number */
+    int64_t surcharge; /* an amount: its QoS's UsageFactor less 1, so that 0 is the plain price */
+};
+
 /* A job's resources as one offer is asked for them. */
 struct shape {
     int64_t nodes, gpus, time_s;
     int64_t tasks, cpus_per_task, mem_per_node_mib; /* 0 leaves it to the scheduler */
     bool whole_nodes;
     struct terms terms;
+    struct allotment expected; /* read it with shape_allotment() */
 };
 
-extern const struct schema offer_schema, login_schema, survey_schema, shape_schema;
+extern const struct schema offer_schema, login_schema, survey_schema, shape_schema,
+    allotment_schema;
 
 int offer_check(const struct offer *offer, struct error *err);
 int terms_check(const struct terms *terms, struct error *err);
 int survey_check(const struct survey *survey, struct error *err);
+
+/* For a UsageFactor from 0 to LIMIT_RATE. */
+bool is_surcharge(int64_t amount);
 
 /* Whether TEXT can go into a scheduler's directives unquoted. */
 bool is_site_word(const char *text);
@@ -172,5 +187,11 @@ struct shape shape_on(int64_t nodes, const struct offer *offer, const struct res
 
 /* The CPUs that a shape takes in all. */
 int64_t shape_cpus(const struct shape *shape);
+
+/* What the shape asks for. */
+struct allotment shape_request(const struct shape *shape);
+
+/* What placement expects the scheduler to give it; or its request, if nothing was predicted. */
+struct allotment shape_allotment(const struct shape *shape);
 
 #endif

@@ -1,5 +1,6 @@
-/* What an agent tells the server about direct jobs: those that its account sent to the scheduler
- * without Berth. Like the rest of the protocol, any message can be lost or repeated. */
+/* What an agent tells the server of its scheduler's records: of direct jobs, which its account sent
+ * without Berth, and of the ended runs of Berth's own, which are charged by them. Like the rest of
+ * the protocol, any message can be lost or repeated. */
 #ifndef BERTH_WIRE_IMPORT_H
 #define BERTH_WIRE_IMPORT_H
 
@@ -8,13 +9,15 @@
 #define LIMIT_DIRECT_RUNS 200                   /* in one message */
 #define LIMIT_DIRECT_GPU_HOURS INT64_C(1000000) /* of one run, so that no sum of them overflows */
 
-/* One stay of a direct job on its nodes; a requeue makes another. Moments are by the cluster's
- * clock. */
+/* One stay of a job on its nodes; a requeue makes another. Moments are by the cluster's clock. */
 struct direct_run {
     /* These three tell it from every other run on its cluster, even where ids are reused. Slurm
      * gives a requeued job a new moment of submission; PBS keeps that, and numbers its runs. */
     const char *id;
     int64_t submitted_at, number;
+
+    const char *token; /* of its attempt, if the job is one of Berth's; else NULL */
+    bool is_recorded;  /* it is from the scheduler's accounting, which outweighs its queue */
 
     bool restarted;   /* it is known to follow an earlier run, */
     bool interrupted; /* or it ended in such a way that a later one may follow */
@@ -22,7 +25,11 @@ struct direct_run {
     const char *name, *account, *partition, *folder;
     const char *member; /* whose folder that is, by the profile; or NULL */
     const char *nodes, *gpu_model;
-    struct resources resources;
+    struct resources resources; /* that the scheduler gave it */
+    bool counts_gpus;           /* the record has the job's gres, so no GPUs means none */
+    const char *qos;
+    bool has_billing;
+    int64_t billing, surcharge; /* as in an allotment */
 
     enum job_state state; /* of its job, if this is the latest run */
     const char *reason;

@@ -11,7 +11,7 @@
 
 /* A server speaks this one protocol, with agents and with `berth`. Raise it with any change to the
  * messages here. The programs name theirs in User-Agent, and a refusal names the server's. */
-#define PROTOCOL_VERSION 5
+#define PROTOCOL_VERSION 6
 #define USER_AGENT_PROGRAM "berth/"
 #define USER_AGENT_PROTOCOL " protocol/"
 #define TOKEN_LENGTH 16 /* of an attempt's token, in hexadecimal digits */
@@ -233,6 +233,7 @@ struct report {
     const char *scheduler_id, *folder, *reason;
     int64_t exit_code; /* or NONE */
     struct runs runs;
+    int64_t time_s; /* the limit that the scheduler holds, if that is not the order's; else 0 */
 
     bool arrived;       /* its wrapper has come to the gate */
     int64_t gate_ms;    /* how long it stood there; 0 until it has passed or left */

@@ -92,6 +92,8 @@ static int take_run(struct intake *intake, struct direct_run run, struct error *
     int known = store_direct_find(req->tx, req->caller.cluster, &run, &record, err);
     int is_berths = known ? 0 : store_direct_is_attempt(req->tx, req->caller.cluster, &run, err);
 
+    if (run.token)
+        return 0;
     if (is_berths != 0)
         return is_berths;
     if (known < 0 || attribute(intake, &record, run.member, err) < 0)
