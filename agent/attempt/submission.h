@@ -23,7 +23,7 @@ struct submission {
     bool by_user; /* it is interactive: its owner's ssh calls the scheduler, in their own time */
     struct warrant warrant; /* of a signed job */
     const char *tag;        /* in its name at the scheduler; NULL for its token alone */
-    const char *cause;      /* for PHASE_UNSENT, or NULL */
+    const char *cause;      /* for PHASE_UNSENT and PHASE_REFUSED, or NULL */
 };
 
 /* Returns 0 if there is none. */

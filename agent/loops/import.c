@@ -1,7 +1,9 @@
-/* Reports the account's direct jobs. Those that are in the queue come with the surveyor's listing,
- * and cost no query. The scheduler's records are read one window at a time, at most once a poll:
- * in turn what is new, and a piece of the past. The server remembers how far that has got. */
+/* Reports the account's direct jobs, and the ended runs of Berth's own, which are charged by these
+ * reports. Those that are in the queue come with the surveyor's listing, and cost no query. The
+ * scheduler's records are read one window at a time, at most once a poll: in turn what is new, and
+ * a piece of the past. The server remembers how far that has got. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "berth/base/crypto.h"
 #include "berth/os/log.h"
@@ -13,6 +15,7 @@
 #define NARROWEST_WINDOW_MS SECOND_MS
 #define LAG_MS (600 * SECOND_MS) /* records come late, so this much is read again */
 #define HOSTS_KEPT_MS HOUR_MS
+#define REMEMBERED_RUNS 16384
 
 enum direction {
     FORWARD,
@@ -28,6 +31,11 @@ struct importer {
     struct hosts hosts;
     int64_t hosts_due;                      /* by clock_steady() */
     struct error failure, trouble, warning; /* as last logged */
+
+    /* The scheduler shows an ended run for minutes. These are the hashes of those of Berth's own
+     * that the server has taken in this epoch; one that is overwritten is only sent again. */
+    uint64_t taken[REMEMBERED_RUNS];
+    int64_t epoch;
 };
 
 static int learn_hosts(struct worker *worker, struct error *err)
@@ -48,6 +56,7 @@ static const char *folders_digest(struct arena *arena, const struct profile *pro
 {
     struct buf text = { .arena = arena };
 
+    buf_printf(&text, "%s", profile->no_import ? "only Berth's own\n" : "");
     FOR_EACH (folder, profile->folders)
         buf_printf(&text, "%s\n%s\n", folder->name, folder->value);
     return digest_of(arena, buf_bytes(&text));
@@ -74,11 +83,56 @@ static int send_part(struct worker *worker, struct arena *arena, struct import *
     return 0;
 }
 
-/* Only the last part says what the whole amounts to. */
-static int send_all(struct worker *worker, const struct import *whole, struct error *err)
+static uint64_t hash_of(const struct direct_run *run)
 {
-    const struct importer *importer = worker->memory;
+    struct arena scratch = { 0 };
+    const char *digest =
+        digest_of(&scratch, bytes_of(record_write(&scratch, &direct_run_schema, run)));
+    uint64_t hash = strtoull(text_format(&scratch, "%.16s", digest), NULL, 16);
+
+    arena_free(&scratch);
+    return hash;
+}
+
+static struct direct_runs runs_to_send(struct worker *worker, struct arena *arena,
+                                       struct direct_runs runs)
+{
+    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    struct importer *importer = worker->memory;
+    struct direct_runs wanted = { 0 };
+
+    if (orders && orders->era.epoch != importer->epoch) {
+        memset(importer->taken, 0, sizeof importer->taken);
+        importer->epoch = orders->era.epoch;
+    }
+    FOR_EACH (run, runs) {
+        uint64_t hash = run->token ? hash_of(run) : 0;
+
+        if (run->token ? importer->taken[hash % REMEMBERED_RUNS] != hash
+                       : !worker->agent->profile.no_import)
+            LIST_ADD(arena, wanted, *run);
+    }
+    return wanted;
+}
+
+static void remember_taken(struct importer *importer, struct direct_runs runs)
+{
+    FOR_EACH (run, runs) {
+        uint64_t hash = run->token ? hash_of(run) : 0;
+
+        if (hash)
+            importer->taken[hash % REMEMBERED_RUNS] = hash;
+    }
+}
+
+/* Only the last part says what the whole amounts to. */
+static int send_all(struct worker *worker, struct arena *arena, struct import *whole,
+                    struct error *err)
+{
+    struct importer *importer = worker->memory;
     size_t sent = 0;
+
+    whole->runs = runs_to_send(worker, arena, whole->runs);
     int result = whole->runs.count > 0 ? learn_hosts(worker, err) : 0;
 
     for (bool is_last = false; result == 0 && !is_last;) {
@@ -96,6 +150,8 @@ static int send_all(struct worker *worker, const struct import *whole, struct er
         result = send_part(worker, &scratch, &part, err);
         arena_free(&scratch);
     }
+    if (result == 0)
+        remember_taken(importer, whole->runs);
     return result;
 }
 
@@ -122,7 +178,7 @@ static int read_records(struct worker *worker, struct arena *arena, struct error
     *width = *width ? *width : WIDEST_WINDOW_MS;
     struct period window = next_window(importer->read, direction, *width, now);
 
-    if (window.until <= window.since)
+    if (window.until <= window.since || (direction == BACKWARD && agent->profile.no_import))
         return 0;
     window.since = direction == BACKWARD ? MAX(window.since, now - PAST_MS) : window.since;
     if (agent->scheduler->recall(arena, agent, window, &import.runs, err) < 0) {
@@ -135,20 +191,17 @@ static int read_records(struct worker *worker, struct arena *arena, struct error
     *width = MIN(2 * *width, WIDEST_WINDOW_MS);
     import.read = (struct period){ window.since, MIN(window.until, now - LAG_MS) };
     import.read.since = MIN(import.read.since, import.read.until);
-    return send_all(worker, &import, err);
+    return send_all(worker, arena, &import, err);
 }
 
-/* With import off the listing is sent empty, so that no job is shown as running for ever. */
+/* With import off the listing is sent too, so that no direct job is shown as running for ever. */
 static int import(struct worker *worker, struct arena *arena, const struct listing *listing,
                   struct error *err)
 {
     const struct agent *agent = worker->agent;
-    struct import queue = { .ends_listing = true };
+    struct import queue = { .runs = listing->direct, .ends_listing = true };
 
-    if (agent->profile.no_import)
-        return send_all(worker, &queue, err);
-    queue.runs = listing->direct;
-    if (send_all(worker, &queue, err) < 0)
+    if (send_all(worker, arena, &queue, err) < 0)
         return -1;
     for (int turns = worker->hurried ? DIRECTIONS : 1; turns > 0; turns--)
         if (agent->scheduler->recall && read_records(worker, arena, err) < 0)

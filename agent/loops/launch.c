@@ -94,12 +94,14 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
     bool accepted =
         agent->scheduler->submit(arena, agent, &launch, &submission->scheduler_id, &refusal) >= 0;
 
-    if (!accepted)
+    if (!accepted) {
+        bool is_refused = refusal.kind == ERROR_REFUSED || refusal.kind == ERROR_BUSY;
+
         submission->scheduler_id = NULL;
-    if (!accepted)
-        return record(worker, arena, order, submission,
-                      refusal.kind == ERROR_REFUSED ? PHASE_REFUSED : PHASE_UNSURE, refusal.text,
-                      err);
+        submission->cause = refusal.kind == ERROR_BUSY ? RETURNED_FOR_NOW : NULL;
+        return record(worker, arena, order, submission, is_refused ? PHASE_REFUSED : PHASE_UNSURE,
+                      refusal.text, err);
+    }
     log_job(LOG_INFO, order->job_id, "submitted as %s", submission->scheduler_id);
     return record(worker, arena, order, submission, PHASE_ACCEPTED, NULL, err);
 }
@@ -175,12 +177,19 @@ static int finish(const struct worker *worker, struct arena *arena, const struct
 static void cancel_all(const struct worker *worker, struct arena *arena)
 {
     struct texts tags = mailbox_take_cancels(worker->box, arena);
+    const struct listing *listing = mailbox_read(worker->box, LETTER_LISTING, arena);
     struct error err;
 
-    FOR_EACH (tag, tags)
-        if (worker->agent->scheduler->cancel(arena, worker->agent, *tag, &err) < 0)
+    FOR_EACH (tag, tags) {
+        const struct sighting *sighting =
+            listing ? listing_find(listing, text_until(arena, *tag, "-"), NULL) : NULL;
+
+        if (sighting && sighting->is_renamed)
+            mailbox_ask_listing(worker->box); /* the surveyor then cancels it by its id */
+        else if (worker->agent->scheduler->cancel(arena, worker->agent, *tag, &err) < 0)
             log_event(LOG_WARNING, NO_FIELDS, "cannot cancel " BATCH_NAME_PREFIX "%s yet: %s", *tag,
                       err.text);
+    }
 }
 
 struct launcher {

@@ -6,6 +6,7 @@
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/batch/render.h"
+#include "berth/os/log.h"
 #include "berth/os/process.h"
 #include "loops/loop.h"
 #include "loops/survey_children.h"
@@ -76,7 +77,8 @@ static struct followed_list list_followed(const struct worker *worker, struct ar
     FOR_EACH (order, orders->orders)
         if (submission_load(arena, worker->agent, order->token, &submission, &unheeded) > 0
             && (submission.phase == PHASE_ACCEPTED || submission.phase == PHASE_UNSURE))
-            LIST_ADD(arena, followed, { order->token, submission.at_ms, submission.tag });
+            LIST_ADD(arena, followed,
+                     { order->token, submission.at_ms, submission.tag, submission.scheduler_id });
     return followed;
 }
 
@@ -92,11 +94,22 @@ static bool is_unwanted(struct arena *arena, const char *gate)
  */
 static void sweep(const struct worker *worker, struct arena *arena, const struct listing *listing)
 {
-    FOR_EACH (sighting, listing->sightings)
-        if (!sighting_has_ended(sighting)
-            && is_unwanted(arena,
-                           batch_gate(arena, worker->agent->profile.work_dir, sighting->token)))
+    const struct agent *agent = worker->agent;
+    struct direct_jobs renamed = { 0 };
+    struct error err;
+
+    FOR_EACH (sighting, listing->sightings) {
+        if (sighting_has_ended(sighting)
+            || !is_unwanted(arena, batch_gate(arena, agent->profile.work_dir, sighting->token)))
+            continue;
+        if (sighting->is_renamed)
+            LIST_ADD(arena, renamed, { .id = sighting->id });
+        else
             mailbox_ask_cancel(worker->box, text_or(sighting->tag, sighting->token));
+    }
+    if (renamed.count > 0 && agent->scheduler->cancel_direct(arena, agent, renamed, &err) < 0)
+        log_event(LOG_WARNING, NO_FIELDS, "cannot cancel job %s yet: %s", renamed.items->id,
+                  err.text);
 }
 
 /* The listing stays valid in ARENA. */

@@ -7,6 +7,8 @@
 #include "berth/base/utf8.h"
 #include "berth/os/file.h"
 
+#define LONGEST_COMPLAINT (LIMIT_REASON * 9 / 10)
+
 /* In the order in which they are looked for. */
 static const struct scheduler *const schedulers[] = { &slurm_scheduler, &torque_scheduler,
                                                       &pbspro_scheduler, &local_scheduler };
@@ -92,18 +94,43 @@ const struct profile *profile_in_utc(struct arena *arena, const struct profile *
     return copy;
 }
 
+/* Without frames and empty lines, and with the command's name only once. */
+static struct texts telling_lines(struct arena *arena, const char *errors, const char *label)
+{
+    struct texts lines = text_words(arena, errors, "\r\n"), kept = { 0 };
+    bool is_named = false;
+
+    FOR_EACH (line, lines) {
+        const char *bare = text_or(text_after(*line, label), *line);
+
+        if (!strpbrk(bare, LETTERS DIGITS))
+            continue;
+        texts_add_once(arena, &kept, text_trim(arena, is_named ? bare : *line));
+        is_named |= bare != *line;
+    }
+    return kept;
+}
+
+/* A site's banner comes first and the verdict last, and a plugin's reason stands anywhere between.
+ * So of too long a text, the banner goes first, and then the end of the reason. */
 const char *scheduler_complaint(struct arena *arena, const char *command,
                                 const struct process_result *result)
 {
-    struct texts lines = text_words(arena, result->errors, "\n");
+    const char *label = text_format(arena, "%s: error: ", command), *errors = result->errors;
+
+    if (strlen(errors) > LONGEST_COMPLAINT)
+        errors = text_or(strstr(errors, label), errors + strlen(errors) - LONGEST_COMPLAINT);
+    struct texts lines = telling_lines(arena, text_format(arena, "%.20000s", errors), label);
 
     if (lines.count == 0)
         return text_format(arena, "%s failed with exit status %d", command, result->status);
-    while (lines.count > 3) { /* the cause comes last, after the site's banner */
-        lines.items++;
-        lines.count--;
-    }
-    return utf8_cut(arena, utf8_inert(arena, texts_join(arena, lines, "; ")), LIMIT_REASON / 2);
+    const char *all = utf8_inert(arena, texts_join(arena, lines, "; "));
+
+    if (strlen(all) <= LONGEST_COMPLAINT)
+        return all;
+    return text_format(
+        arena, "%s ... %s", utf8_cut(arena, all, LONGEST_COMPLAINT * 3 / 4),
+        utf8_cut(arena, utf8_inert(arena, *LIST_LAST(lines)), LONGEST_COMPLAINT / 5));
 }
 
 static _Thread_local int64_t commands_run;

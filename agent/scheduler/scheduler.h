@@ -66,6 +66,7 @@ struct followed {
     const char *token;
     int64_t submitted_at;
     const char *tag;
+    const char *id; /* NULL if its submission gave none */
 };
 
 struct followed_list {
@@ -95,7 +96,8 @@ struct scheduler {
     int (*survey)(struct arena *arena, const struct agent *agent, const struct listing *listing,
                   struct survey *survey, struct error *err);
 
-    /* ERROR_REFUSED is a clear no. After any other failure the job may exist all the same. */
+    /* ERROR_REFUSED is a clear no, and ERROR_BUSY a no for now. After any other failure the job may
+     * exist all the same. */
     int (*submit)(struct arena *arena, const struct agent *agent, const struct launch *launch,
                   const char **id, struct error *err);
 

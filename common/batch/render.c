@@ -24,10 +24,12 @@ const char *batch_tag(struct arena *arena, const char *token, const char *name)
 
 const char *batch_token(struct arena *arena, const char *scheduler_name)
 {
-    const char *tag = text_after(scheduler_name, BATCH_NAME_PREFIX);
-    const char *token = tag ? text_until(arena, tag, "-") : NULL;
-
-    return is_hex(token, TOKEN_LENGTH) ? token : NULL;
+    for (const char *rest = scheduler_name; (rest = strstr(rest, BATCH_NAME_PREFIX));) {
+        rest += strlen(BATCH_NAME_PREFIX);
+        if (strspn(rest, DIGITS "abcdef") == TOKEN_LENGTH)
+            return arena_copy(arena, rest, TOKEN_LENGTH);
+    }
+    return NULL;
 }
 
 const char *batch_folder(struct arena *arena, const char *work_dir, const char *job_id,

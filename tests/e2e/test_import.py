@@ -132,7 +132,7 @@ def test_a_plain_job_is_followed_on_every_scheduler(lab, ada, site):  # noqa: F8
 def test_a_window_that_the_site_refuses_is_narrowed(lab, ada, yen):
     agent, ended = lab.joined_agent(yen, imports=True), stamp(time.time() - HOUR)[:-1]
     row = ["7", "COMPLETED", "0:0", ended, ended, ended, "30:00", "1:00:00", "lab", "gpu",
-           "yen-gpu2", "cpu=1,gres/gpu=2,node=1", "/", "recorded"]
+           "yen-gpu2", "cpu=1,gres/gpu=2,node=1", "normal", "/", "recorded"]
     write(lab.dir / "row", "\x1f".join(row) + "\n")
     agent.shim("sacct", f'''
         (($(date -d $8 +%s) - $(date -d $6 +%s) < {2 * DAY})) && exec cat {lab.dir}/row

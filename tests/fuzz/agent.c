@@ -24,6 +24,7 @@
 #include "scheduler/slurm/direct.h"
 #include "scheduler/slurm/discover.h"
 #include "scheduler/slurm/jobs.h"
+#include "scheduler/slurm/sbatch.h"
 #include "scheduler/torque/moab.h"
 #include "signed/signed_runs.h"
 
@@ -105,7 +106,7 @@ static void feed_slurm_jobs(struct input in)
     const char *id;
 
     slurm_read_squeue(in.arena, in.text, &listing);
-    slurm_read_sacct(in.arena, in.text, &listing);
+    slurm_read_sacct(in.arena, in.text, (struct followed_list){ 0 }, &listing);
     use_listing(in, &listing);
     if (slurm_read_sbatch(in.arena, &result, &id, in.err) == 0)
         require(text_made_of(id, DIGITS));
@@ -337,14 +338,15 @@ static void feed_shell(struct input in)
 #define NAME BATCH_NAME_PREFIX TOKEN
 #define RUN_END                                                                                    \
     "2026-01-01T00:00:00\0372026-01-01T00:00:01\0372026-01-01T01:00:01\03701:00:00\0371-00:00:"    \
-    "00\037lab\037gpu\037n[01-03],m\037cpu=4,mem=8G,node=1,gres/gpu=2,gres/gpu:v100=2\037/home/"   \
+    "00\037lab\037gpu\037n[01-03],m\037cpu=4,mem=8G,node=1,gres/gpu=2,gres/"                       \
+    "gpu:v100=2\037high\037/home/"                                                                 \
     "a\037train\n"
 
 const struct target agent_targets[] = {
     { "slurm-jobs", feed_slurm_jobs,
       EXAMPLES("1|RUNNING|1-0:01:02|1|0|gpu|cpu=4,gres/gpu=2|" NAME "|None\n"
                "2|PENDING|0:00|0|256|gpu||" NAME "|PartitionTimeLimit\n",
-               "3|CANCELLED by 1000|999999999999|0:15|" NAME "\n4|FAILED|1|3:0|" NAME "\n",
+               "3|CANCELLED by 1000|999999999999|0:15|1:00|" NAME "\n4|FAILED|1|3:0||" NAME "\n",
                "12;yen\n\f"),
       SLURM "sbatch-bad-* " SLURM "sbatch-controller-*" },
     { "slurm-nodes", feed_slurm_nodes,

@@ -22,8 +22,10 @@ enum {
     PARTITION,
     NODES,
     TRES,
+    QOS,
     FOLDER,
     NAME,
+    COMMAND, /* only squeue has it */
 };
 
 /* What squeue prints before those. */
@@ -71,6 +73,10 @@ static void read_tres(struct arena *arena, const char *tres, struct direct_run *
     held->nodes = count_at(tres_item(arena, tres, "node="));
     held->cpus = count_at(tres_item(arena, tres, "cpu="));
     held->gpus = slurm_tres_gpus(arena, tres, &type);
+    run->counts_gpus =
+        strstr(tres, "gres/gpu") || strstr(tres, "gres/shard") || strstr(tres, "gres/mps");
+    run->has_billing = held->cpus > 0; /* Slurm leaves out a billing of 0 */
+    run->billing = strtoll(tres_item(arena, tres, "billing="), NULL, 10);
     parse_mib(arena, tres_item(arena, tres, "mem="), &held->mem_mib, &unheeded);
     run->gpu_model = type ? gpu_model_name(arena, type) : NULL;
 }
@@ -101,6 +107,7 @@ static bool read_run(struct arena *arena, struct texts fields, struct direct_run
         .name = fields.count > NAME ? field[NAME] : "",
         .account = text_equal(field[ACCOUNT], "(null)") ? NULL : field[ACCOUNT],
         .partition = field[PARTITION],
+        .qos = text_equal(field[QOS], "(null)") ? NULL : field[QOS],
         .folder = field[FOLDER],
         .nodes = has_nodes ? field[NODES] : NULL,
         .resources.time_s = slurm_seconds(arena, field[TIME_LIMIT]),
@@ -113,6 +120,7 @@ static bool read_run(struct arena *arena, struct texts fields, struct direct_run
                                    .exit_code = slurm_exit_code(arena, field[EXIT]) };
     if (text_equal(state, "FAILED") && sighting->exit_code == 0) /* as when it could not start */
         sighting->exit_code = NONE;
+    run->token = slurm_token(arena, run->name, fields.count > COMMAND ? field[COMMAND] : "");
     read_tres(arena, field[TRES], run);
     return true;
 }
@@ -123,6 +131,8 @@ static void note_job(struct arena *arena, struct direct_runs *runs, const struct
     bool is_unstarted = sighting->state == SIGHTED_PENDING
                         || (sighting->state == SIGHTED_CANCELLED && !run->started_at);
 
+    if (run->token)
+        return;
     direct_note_job(arena, runs,
                     (struct direct_job){
                         .id = run->id,
@@ -161,6 +171,19 @@ static int64_t gpus_of_request(struct arena *arena, const char **field, int64_t 
     return MIN(by_job ? by_job : by_nodes ? by_nodes : by_tasks, LIMIT_COUNT);
 }
 
+struct slurm_extras slurm_read_extras(struct arena *arena, const char *line)
+{
+    struct texts fields = text_split(arena, line, *PARTING);
+
+    if (fields.count <= QUEUE_FIELDS + NAME)
+        return (struct slurm_extras){ .command = "" };
+    const char **field = fields.items + QUEUE_FIELDS;
+
+    return (struct slurm_extras){ field[NAME],
+                                  fields.count > QUEUE_FIELDS + COMMAND ? field[COMMAND] : "",
+                                  slurm_seconds(arena, field[TIME_LIMIT]) };
+}
+
 /* Each line is taken apart in an arena of its own, for there may be many thousands. */
 void slurm_read_queued_runs(struct arena *arena, const char *output, struct direct_runs *runs)
 {
@@ -182,7 +205,7 @@ void slurm_read_queued_runs(struct arena *arena, const char *output, struct dire
         if (is_range(run.id)) /* none of those tasks has run */
             continue;
         run.restarted = count_at(fields.items[RESTARTS]) > 0;
-        if (run.resources.gpus == 0)
+        if (!run.counts_gpus)
             run.resources.gpus = gpus_of_request(&scratch, fields.items, run.resources.nodes);
         if (!sighting_has_ended(&sighting))
             run.ended_at = 0; /* that is when its time will be up */
@@ -202,6 +225,7 @@ void slurm_read_recorded_runs(struct arena *arena, const char *output, struct di
         if (!read_run(&scratch, text_split(&scratch, line, *PARTING), &run, &sighting)
             || !run.ended_at)
             continue;
+        run.is_recorded = true;
         note_job(arena, runs, &run, &sighting, "");
         if (!is_range(run.id))
             direct_add(arena, runs, run, &sighting);

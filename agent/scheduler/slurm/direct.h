@@ -1,4 +1,4 @@
-/* Reads what squeue and sacct print about direct jobs. Pure. Times must be in UTC. */
+/* Reads what squeue and sacct record of each run. Pure. Times must be in UTC. */
 #ifndef AGENT_SCHEDULER_SLURM_DIRECT_H
 #define AGENT_SCHEDULER_SLURM_DIRECT_H
 
@@ -10,16 +10,26 @@
 
 #define SACCT_DIRECT_FORMAT                                                                        \
     "JobID,State,ExitCode,Submit,Start,End,Elapsed,Timelimit,Account,Partition,NodeList,"          \
-    "AllocTRES,WorkDir,JobName"
+    "AllocTRES,QOS,WorkDir,JobName"
 
 /* It goes on from SQUEUE_FORMAT, which saves a call, and ends in the same columns as sacct's. */
 #define SQUEUE_DIRECT_FORMAT                                                                       \
     PARTING ",RestartCnt" AND "tres-per-node" AND "tres-per-job" AND "tres-per-task" AND           \
             "NumTasks" AND "JobArrayID" AND "State" AND "exit_code" AND "SubmitTime" AND           \
             "StartTime" AND "EndTime" AND "TimeUsed" AND "TimeLimit" AND "Account" AND             \
-            "Partition" AND "NodeList" AND "tres-alloc" AND "WorkDir" AND "Name:"
+            "Partition" AND "NodeList" AND "tres-alloc" AND "QOS" AND "WorkDir" AND "Name" AND     \
+            "Command:"
 
 #define SINFO_HOSTS_FORMAT "%N|%Z|%G,%f,%R"
+
+/* What a line of squeue says in those columns, for a sighting. */
+struct slurm_extras {
+    const char *name;    /* NULL if the line is cut short */
+    const char *command; /* the path of its script, or "" */
+    int64_t time_s;
+};
+
+struct slurm_extras slurm_read_extras(struct arena *arena, const char *line);
 
 void slurm_read_queued_runs(struct arena *arena, const char *output, struct direct_runs *runs);
 

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/batch/render.h"
+#include "berth/os/file.h"
 #include "scheduler/slurm/direct.h"
 
 static const struct {
@@ -30,27 +32,18 @@ static const struct {
  * nodes also cause. */
 static const char *const hopeless_reasons[] = {
     "PartitionTimeLimit",
-
-    "PartitionConfig",    "BadConstraints", "InvalidAccount", "InvalidQOS", "QOSNotAllowed",
-    "AccountNotAllowed",  "PerJob",         "PerNode",        "QOSMin",
-};
-
-/* With these sbatch fails although the request may be sound, or may even have been accepted. */
-static const char *const passing_faults[] = {
-    "timed out",          "Unable to contact",  "temporarily",   "Zero Bytes",
-    "Transport endpoint", "onnection",          "uthentication", "MaxSubmit",
-    "standby mode",       "Unexpected message", "I/O error",     "socket error",
-    "send failure",       "receive failure",    "Communication", "Insane message",
-};
-
-static const char *const refusals[] = {
-    "Batch job submission failed",
-    "unrecognized option",
-    "invalid option",
-    "is ambiguous",
-    "error: Invalid",
-    "error: invalid",
-    "mutually exclusive",
+    "PartitionConfig",
+    "BadConstraints",
+    "InvalidAccount",
+    "InvalidQOS",
+    "QOSNotAllowed",
+    "AccountNotAllowed",
+    "PerJob",
+    "PerNode",
+    "QOSMin",
+    "not permitted to use",
+    "not_permitted_to_use",
+    "not_in_group_permitted",
 };
 
 enum sighting_state slurm_state(const char *name)
@@ -123,20 +116,32 @@ int64_t slurm_tres_gpus(struct arena *arena, const char *tres, const char **type
     return gpus;
 }
 
-/* NULL unless the job is one of Berth's. */
-static struct sighting *add_sighting(struct arena *arena, struct listing *listing, const char *id,
-                                     const char *name, const char *state_text)
+/* A plugin can replace a job's name, but not the path of its script. */
+const char *slurm_token(struct arena *arena, const char *name, const char *command)
 {
-    const char *token = batch_token(arena, name);
+    const char *folder = path_parent(arena, command), *dash = strrchr(folder, '-');
 
+    if (text_equal(path_base(command), "batch") && dash && is_hex(dash + 1, TOKEN_LENGTH)
+        && text_equal(path_base(path_parent(arena, folder)), "jobs"))
+        return dash + 1;
+    return batch_token(arena, name);
+}
+
+/* NULL unless the job is one of Berth's, which has a TOKEN. */
+static struct sighting *add_sighting(struct arena *arena, struct listing *listing,
+                                     const char *token, const char *id, const char *name,
+                                     const char *state_text)
+{
     if (!token || !text_made_of(id, DIGITS "_+") || strlen(id) > LIMIT_NAME)
         return NULL;
     const char *state = text_until(arena, state_text, " +"); /* "CANCELLED by 1000" */
+    const char *tag = text_after(name, BATCH_NAME_PREFIX);
+    bool is_renamed = !tag || !text_after(tag, token) || !text_made_of(tag, LETTERS DIGITS "._-");
 
     LIST_ADD(arena, listing->sightings,
-             { token, text_copy(arena, id), slurm_state(state),
+             { text_copy(arena, token), text_copy(arena, id), slurm_state(state),
                utf8_cut(arena, utf8_inert(arena, state_text), LIMIT_NAME),
-               .tag = text_copy(arena, text_after(name, BATCH_NAME_PREFIX)) });
+               .tag = is_renamed ? NULL : text_copy(arena, tag), .is_renamed = is_renamed });
     return LIST_LAST(listing->sightings);
 }
 
@@ -168,13 +173,17 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
             LIST_ADD(arena, listing->holdings,
                      { text_copy(arena, field[PARTITION]),
                        slurm_tres_gpus(&scratch, field[TRES], NULL) });
+        struct slurm_extras extras = slurm_read_extras(&scratch, line);
+        const char *name = text_or(extras.name, field[NAME]);
         struct sighting *sighting =
-            add_sighting(arena, listing, field[ID], field[NAME], field[STATE]);
+            add_sighting(arena, listing, slurm_token(&scratch, name, extras.command), field[ID],
+                         name, field[STATE]);
         const char *reason =
-            utf8_cut(&scratch, utf8_inert(&scratch, field[REASON]), LIMIT_REASON / 4);
+            utf8_cut(&scratch, utf8_inert(&scratch, *LIST_LAST(fields)), LIMIT_REASON / 4);
 
         if (!sighting)
             continue;
+        sighting->time_s = extras.time_s;
         sighting->restarts = integer_or(field[RESTARTS], 0);
         sighting->elapsed_s = slurm_seconds(&scratch, field[TIME]);
         sighting->exit_code = slurm_exit_code(&scratch, field[EXIT]);
@@ -187,13 +196,25 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
     }
 }
 
-void slurm_read_sacct(struct arena *arena, const char *output, struct listing *listing)
+/* An id alone could have been reused. */
+static const char *token_of_record(struct arena *arena, struct followed_list followed,
+                                   const char *id, const char *name_and_folder)
+{
+    FOR_EACH (attempt, followed)
+        if (text_equal(attempt->id, id) && strstr(name_and_folder, attempt->token))
+            return attempt->token;
+    return batch_token(arena, name_and_folder);
+}
+
+void slurm_read_sacct(struct arena *arena, const char *output, struct followed_list followed,
+                      struct listing *listing)
 {
     enum {
         ID,
         STATE,
         ELAPSED,
         EXIT,
+        LIMIT,
         NAME,
         FIELDS
     };
@@ -207,47 +228,16 @@ void slurm_read_sacct(struct arena *arena, const char *output, struct listing *l
         if (fields.count < FIELDS
             || slurm_state(text_until(arena, field[STATE], " +")) < SIGHTED_EXITED)
             continue;
+        struct texts rest = { field + NAME, fields.count - NAME };
+        const char *token =
+            token_of_record(arena, followed, field[ID], texts_join(arena, rest, "|"));
         struct sighting *sighting =
-            add_sighting(arena, listing, field[ID], field[NAME], field[STATE]);
+            add_sighting(arena, listing, token, field[ID], field[NAME], field[STATE]);
 
         if (sighting) {
+            sighting->time_s = slurm_seconds(arena, field[LIMIT]);
             sighting->elapsed_s = MIN(integer_or(field[ELAPSED], NONE), LIMIT_TIME_S);
             sighting->exit_code = slurm_exit_code(arena, field[EXIT]);
         }
     }
-}
-
-/* Without the site's banner, which may say anything. */
-static const char *own_words(struct arena *arena, const char *errors)
-{
-    struct texts lines = text_words(arena, errors, "\n"), own = { 0 };
-
-    FOR_EACH (line, lines)
-        if (strstr(*line, "sbatch: "))
-            LIST_ADD(arena, own, *line);
-    return texts_join(arena, own, "\n");
-}
-
-int slurm_read_sbatch(struct arena *arena, const struct process_result *result, const char **id,
-                      struct error *err)
-{
-    struct texts lines = text_words(arena, result->out, "\r\n");
-
-    if (result->status != 0) {
-        const char *said = own_words(arena, result->errors);
-        bool refused = text_has_any(said, refusals, COUNT(refusals))
-                       && !text_has_any(said, passing_faults, COUNT(passing_faults));
-
-        return fail(err, refused ? ERROR_REFUSED : ERROR_UNAVAILABLE, "%s",
-                    scheduler_complaint(arena, "sbatch", result));
-    }
-    *id = NULL;
-    FOR_EACH (line, lines) {
-        const char *text =
-            text_trim(arena, text_or(text_after(*line, "Submitted batch job "), *line));
-        const char *number = text_until(arena, text, ";"); /* "4;cluster" */
-
-        *id = integer_or(number, NONE) == NONE ? *id : number;
-    }
-    return *id ? 0 : fail(err, ERROR_UNAVAILABLE, "sbatch printed no job id");
 }

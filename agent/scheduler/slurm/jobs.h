@@ -8,15 +8,15 @@
 /* The fields that can hold a '|' come last. */
 #define SQUEUE_FORMAT                                                                              \
     "JobID:|,State:|,TimeUsed:|,RestartCnt:|,exit_code:|,Partition:|,tres-alloc:|,Name:|,Reason:"
-#define SACCT_FORMAT "JobID,State,ElapsedRaw,ExitCode,JobName"
+#define SACCT_FORMAT "JobID,State,ElapsedRaw,ExitCode,Timelimit,JobName,WorkDir"
 
 /* Both add to the listing. The first keeps no pointer into OUTPUT. */
 void slurm_read_squeue(struct arena *arena, const char *output, struct listing *listing);
-void slurm_read_sacct(struct arena *arena, const char *output, struct listing *listing);
+void slurm_read_sacct(struct arena *arena, const char *output, struct followed_list followed,
+                      struct listing *listing);
 
-/* The new job's id from `sbatch --parsable`, or an error as scheduler.submit describes. */
-int slurm_read_sbatch(struct arena *arena, const struct process_result *result, const char **id,
-                      struct error *err);
+/* The token of a job with that NAME and script, or NULL if it is none of Berth's. */
+const char *slurm_token(struct arena *arena, const char *name, const char *command);
 
 /* The GPUs in "cpu=4,gres/gpu=2,gres/gpu:v100=2". TYPE, if not NULL, gets "v100" or NULL. */
 int64_t slurm_tres_gpus(struct arena *arena, const char *tres, const char **type);

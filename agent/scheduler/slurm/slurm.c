@@ -10,6 +10,7 @@
 #include "scheduler/slurm/direct.h"
 #include "scheduler/slurm/discover.h"
 #include "scheduler/slurm/jobs.h"
+#include "scheduler/slurm/sbatch.h"
 
 #define MOST_NAMES_PER_QUERY 1000
 
@@ -77,28 +78,46 @@ static int discover(struct arena *arena, struct agent *agent, struct error *err)
     return 0;
 }
 
-/* A finished job leaves the queue after minutes. Accounting, where it is on, remembers it. */
-static void ask_accounting(struct arena *arena, const struct agent *agent,
-                           struct followed_list followed, struct listing *listing)
+/* Unlike the other commands, sacct does not heed $SLURM_CLUSTERS. */
+static struct texts sacct_command(struct arena *arena, const struct agent *agent,
+                                  struct texts options)
 {
-    struct texts names = { 0 };
+    struct texts argv = { 0 };
+
+    texts_add_all(arena, &argv, TEXTS("sacct", user_option(arena)));
+    FOR_EACH (variable, agent->profile.scheduler_env)
+        if (text_after(*variable, "SLURM_CLUSTERS="))
+            texts_add_all(arena, &argv, TEXTS("-M", text_after(*variable, "SLURM_CLUSTERS=")));
+    texts_add_all(arena, &argv, options);
+    return argv;
+}
+
+/* A finished job leaves the queue after minutes. Accounting, where it is on, remembers it. A job is
+ * looked for by its name only if its id is not known, since a site may change names. */
+static void ask_accounting(struct arena *arena, const struct agent *agent,
+                           struct followed_list followed, bool by_id, struct listing *listing)
+{
+    struct texts wanted = { 0 };
     int64_t now = clock_now(), earliest = now;
 
     FOR_EACH (attempt, followed) {
-        if (!listing_find(listing, attempt->token, NULL) && names.count < MOST_NAMES_PER_QUERY) {
-            LIST_ADD(
-                arena, names,
-                text_format(arena, BATCH_NAME_PREFIX "%s", text_or(attempt->tag, attempt->token)));
-            earliest = MIN(earliest, attempt->submitted_at);
-        }
+        if (by_id != (attempt->id != NULL) || wanted.count == MOST_NAMES_PER_QUERY
+            || listing_find(listing, attempt->token, NULL))
+            continue;
+        LIST_ADD(arena, wanted,
+                 by_id ? attempt->id
+                       : text_format(arena, BATCH_NAME_PREFIX "%s",
+                                     text_or(attempt->tag, attempt->token)));
+        earliest = MIN(earliest, attempt->submitted_at);
     }
-    if (names.count == 0)
+    if (wanted.count == 0)
         return;
     const char *since = text_format(arena, "now-%" PRId64 "hours", (now - earliest) / HOUR_MS + 2);
-    struct texts sacct = TEXTS("sacct", "-nPX", user_option(arena), "-S", since, "--name",
-                               texts_join(arena, names, ","), "-o", SACCT_FORMAT);
+    struct texts sacct = sacct_command(arena, agent,
+                                       TEXTS("-nPX", "-S", since, by_id ? "--jobs" : "--name",
+                                             texts_join(arena, wanted, ","), "-o", SACCT_FORMAT));
 
-    slurm_read_sacct(arena, ask_or_nothing(arena, agent, sacct), listing);
+    slurm_read_sacct(arena, ask_or_nothing(arena, agent, sacct), followed, listing);
 }
 
 static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
@@ -114,7 +133,8 @@ static int list(struct arena *arena, const struct agent *agent, struct followed_
     if (result == 0) {
         slurm_read_squeue(arena, output, listing);
         slurm_read_queued_runs(arena, output, &listing->direct);
-        ask_accounting(arena, agent, followed, listing);
+        ask_accounting(arena, agent, followed, true, listing);
+        ask_accounting(arena, agent, followed, false, listing);
     }
     arena_free(&scratch);
     return result;
@@ -204,9 +224,10 @@ static int recall(struct arena *arena, const struct agent *agent, struct period 
                   struct direct_runs *runs, struct error *err)
 {
     const char *format = SACCT_DIRECT_FORMAT;
-    struct texts sacct = TEXTS("sacct", "-nPXD", "--delimiter", PARTING, user_option(arena), "-S",
-                               sacct_time(arena, window.since), "-E",
-                               sacct_time(arena, window.until + SECOND_MS), "-o", format);
+    struct texts sacct =
+        sacct_command(arena, agent,
+                      TEXTS("-nPXD", "--delimiter", PARTING, "-S", sacct_time(arena, window.since),
+                            "-E", sacct_time(arena, window.until + SECOND_MS), "-o", format));
     struct process_result result;
 
     if (scheduler_run(arena, profile_in_utc(arena, &agent->profile), sacct, &result, err) < 0)

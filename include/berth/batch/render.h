@@ -12,7 +12,8 @@
 /* The token, and then the job's NAME as far as every scheduler takes it. NAME may be NULL. */
 const char *batch_tag(struct arena *arena, const char *token, const char *name);
 
-/* The token in the name of a scheduler's job, or NULL if that is none of Berth's. */
+/* The token in the name of a scheduler's job, or NULL if that is none of Berth's. A site's plugin
+ * may have put words of its own around it. */
 const char *batch_token(struct arena *arena, const char *scheduler_name);
 
 struct batch {

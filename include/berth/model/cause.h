@@ -22,6 +22,9 @@
 /* Of an attempt that was declined: its script would miss something there, and go on without. */
 #define DECLINED_AS_LACKING "lacking"
 
+/* Of an attempt that was returned: the scheduler takes no jobs just now, or no more of them. */
+#define RETURNED_FOR_NOW "for_now"
+
 /* "it ran out of GPU memory"; NULL for text that is no known code. */
 const char *cause_in_words(const char *cause);
 

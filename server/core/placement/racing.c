@@ -214,9 +214,10 @@ static bool has_been_declined(const struct party *party)
     size_t refusals = 0;
 
     FOR_EACH (attempt, party->attempts)
-        refusals += attempt->outcome == OUTCOME_DECLINED   ? MOST_RETURNS
-                    : attempt->outcome == OUTCOME_RETURNED ? 1
-                                                           : 0;
+        refusals += attempt->outcome == OUTCOME_DECLINED
+                        ? MOST_RETURNS
+                        : attempt->outcome == OUTCOME_RETURNED
+                              && !text_equal(attempt->cause, RETURNED_FOR_NOW);
     return refusals >= MOST_RETURNS;
 }
 

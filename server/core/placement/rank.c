@@ -251,6 +251,9 @@ static bool has_declined(const struct question *q, struct choice *choice)
 {
     int count;
     const struct attempt *returned = earlier(q->party, choice, OUTCOME_RETURNED, &count);
+
+    FOR_EACH (attempt, q->party->attempts) /* a scheduler may be closed for any length of time */
+        count -= choice_has(choice, attempt) && text_equal(attempt->cause, RETURNED_FOR_NOW);
     const struct attempt *declined =
         count >= MOST_RETURNS ? returned : earlier(q->party, choice, OUTCOME_DECLINED, &count);
 

@@ -27,7 +27,7 @@ static struct direct_runs queued_runs(const char *request, const char *job_state
     struct direct_runs runs = { 0 };
     const char *row = text_format(arena,
                                   "7!X!0:03!0!0!gpu!cpu=4!wrap!None|%s|5_1|%s|0|" TIMES
-                                  "0:03|2:00:00|(null)|gpu|%s|cpu=4,mem=16G,node=2|/tmp|wrap\n",
+                                  "0:03|2:00:00|(null)|gpu|%s|cpu=4,mem=16G,node=2||/tmp|wrap\n",
                                   request, job_state, nodes);
 
     slurm_read_queued_runs(arena, parted(row), &runs);
@@ -37,15 +37,16 @@ static struct direct_runs queued_runs(const char *request, const char *job_state
 static struct direct_runs replayed(const char *name, const char *command)
 {
     return recorded_runs(
-        recast(recorded(name, command).out, "$0|$1|$2|$4|$5|$6|0:$7|10:00|lab|p|$8|$9|/w|job"));
+        recast(recorded(name, command).out, "$0|$1|$2|$4|$5|$6|0:$7|10:00|lab|p|$8|$9||/w|job"));
 }
 
 static void test_a_record_is_read_whole_and_in_utc(void **state)
 {
     set_time_zone("EET-2");
-    struct direct_runs runs = recorded_runs(
-        "Welcome | to the cluster\n14_2|FAILED|3:0|" TIMES "1-01:00:00|2-00:00:00|abc@v100|gpu|"
-        "n[1-2]|cpu=20,gres/gpu:tesla_v100=4,gres/gpu=4,mem=62.50G,node=2|/w/a!b|tr!ain\x1b\xff\n");
+    struct direct_runs runs = recorded_runs("Welcome | to the cluster\n14_2|FAILED|3:0|" TIMES
+                                            "1-01:00:00|2-00:00:00|abc@v100|gpu|"
+                                            "n[1-2]|cpu=20,gres/gpu:tesla_v100=4,gres/"
+                                            "gpu=4,mem=62.50G,node=2||/w/a!b|tr!ain\x1b\xff\n");
     const struct direct_run *run = runs.items;
 
     assert_int_equal(runs.count, 1);
@@ -87,17 +88,29 @@ static void test_a_job_that_was_cancelled_in_the_queue_never_started(void **stat
 static void test_what_is_not_a_direct_run_that_has_ended_is_left_out(void **state)
 {
     const char *const rows[] = {
-        "9|COMPLETED|0:0|" TIMES "1:00|2:00|lab|p|n|cpu=1|/w|berth-0123456789abcdef",
-        "14_[2-5%2]|CANCELLED by 0|0:0|" TIMES "0:00|2:00|lab|p|None assigned||/w|array",
+        "14_[2-5%2]|CANCELLED by 0|0:0|" TIMES "0:00|2:00|lab|p|None assigned|||/w|array",
         "9|RUNNING|0:0|" SUBMITTED "|" SUBMITTED
-        "|Unknown|99-00:00:00|2:00|lab|p|n|cpu=1|/w|runaway",
+        "|Unknown|99-00:00:00|2:00|lab|p|n|cpu=1||/w|runaway",
         "9|COMPLETED|0:0|" TIMES "1:00|2:00|lab|p|n|cpu=1,gres/g",
     };
 
     for (EACH_CASE(row, rows))
         assert_int_equal(recorded_runs(*row).count, 0);
     assert_int_equal(
-        recorded_runs("9|FAILED|0:0|" TIMES "1:00|2:00|lab|p|n|cpu=1|/w\nx|berth-notes").count, 1);
+        recorded_runs("9|FAILED|0:0|" TIMES "1:00|2:00|lab|p|n|cpu=1||/w\nx|berth-notes").count, 1);
+}
+
+static void test_a_run_of_berths_own_has_its_token_and_slurms_bill(void **state)
+{
+    struct direct_runs runs = recorded_runs("9|COMPLETED|0:0|" TIMES
+                                            "0:14|2:00|lab|p|n|billing=64,cpu=24,gres/gpu=4|high|"
+                                            "/w|lab_berth-0123456789abcdef-train");
+
+    assert_int_equal(runs.jobs.count, 0);
+    assert_text(runs.items->token, "0123456789abcdef");
+    assert_text(runs.items->qos, "high");
+    assert_int_equal(runs.items->billing, 64);
+    assert_true(runs.items->is_recorded && runs.items->counts_gpus && runs.items->has_billing);
 }
 
 static void test_without_accounting_the_gpus_are_those_asked_for(void **state)
@@ -204,7 +217,7 @@ static void test_a_job_is_noted_before_it_starts_with_what_keeps_it_from_startin
         struct direct_runs runs = { 0 };
         const char *row = text_format(arena,
                                       "5!X!0:00!0!0!gpu!!PerJob!%s|0||||1|%s|%s|0|" TIMES
-                                      "0:00|2:00:00|(null)|gpu|||/w/a!b|PerJob\n",
+                                      "0:00|2:00:00|(null)|gpu||||/w/a!b|PerJob\n",
                                       c->reason, c->id, c->job_state);
 
         slurm_read_queued_runs(arena, parted(row), &runs);
@@ -227,6 +240,7 @@ int main(void)
         TEST(test_each_run_of_a_requeued_job_has_its_own_record),
         TEST(test_a_job_that_was_cancelled_in_the_queue_never_started),
         TEST(test_what_is_not_a_direct_run_that_has_ended_is_left_out),
+        TEST(test_a_run_of_berths_own_has_its_token_and_slurms_bill),
         TEST(test_without_accounting_the_gpus_are_those_asked_for),
         TEST(test_a_job_that_waits_is_reported_only_after_a_requeue),
         TEST(test_the_model_is_the_nodes_or_else_the_partitions_only_one),

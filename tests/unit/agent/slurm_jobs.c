@@ -1,4 +1,6 @@
+#include "berth/base/limits.h"
 #include "scheduler/slurm/jobs.h"
+#include "scheduler/slurm/sbatch.h"
 #include "support.h"
 
 #define TOKEN "0123456789abcdef"
@@ -137,8 +139,9 @@ static void test_accounting_tells_how_a_job_ended(void **state)
     for (EACH_CASE(c, cases)) {
         struct listing listing = { 0 };
 
-        slurm_read_sacct(arena, recast(recorded(c->file, "sacct -P -X").out, "$0|$1|$7|$2|" NAME),
-                         &listing);
+        slurm_read_sacct(arena,
+                         recast(recorded(c->file, "sacct -P -X").out, "$0|$1|$7|$2|1:00|" NAME),
+                         (struct followed_list){ 0 }, &listing);
         assert_true(listing.sightings.count > 0);
         assert_int_equal(listing.sightings.items[0].state, c->state);
         assert_int_equal(listing.sightings.items[0].elapsed_s, c->elapsed_s);
@@ -150,7 +153,8 @@ static void test_accounting_is_not_believed_about_unfinished_jobs(void **state)
 {
     struct listing listing = { 0 };
 
-    slurm_read_sacct(arena, "2|PENDING|0|0:0|" NAME "\n3|RUNNING|9|0:0|" NAME "\n", &listing);
+    slurm_read_sacct(arena, "2|PENDING|0|0:0||" NAME "\n3|RUNNING|9|0:0||" NAME "\n",
+                     (struct followed_list){ 0 }, &listing);
     assert_int_equal(listing.sightings.count, 0);
 }
 
@@ -244,6 +248,55 @@ static void test_any_other_failure_of_sbatch_may_have_made_a_job(void **state)
         assert_fails(slurm_read_sbatch(arena, c, &id, err), ERROR_UNAVAILABLE);
 }
 
+static void test_a_refusal_for_now_is_told_from_a_final_one_by_slurms_own_line(void **state)
+{
+    const char *policy = "Job violates accounting/QOS policy (job submit limit, user's size and/or "
+                         "time limits)";
+    const struct {
+        const char *before, *error;
+        enum error_kind kind;
+    } cases[] = {
+        { "AssocGrpSubmitJobsLimit", policy, ERROR_BUSY },
+        { "QOSMaxSubmitJobPerUserLimit", policy, ERROR_BUSY },
+        { "QOSMaxGRESPerJob", policy, ERROR_REFUSED },
+        { "Welcome", "Required partition not available (inactive or drain)", ERROR_BUSY },
+        { "No connection to a project: it timed out", "Unspecified error", ERROR_REFUSED },
+        { "See MaxSubmit in our guide, and try again", "Access/permission denied", ERROR_REFUSED },
+    };
+    const char *id;
+
+    for (EACH_CASE(c, cases)) {
+        struct process_result result = {
+            1, "",
+            text_format(arena,
+                        "sbatch: error: %s\nsbatch: error: Batch job submission failed: %s\n",
+                        c->before, c->error)
+        };
+
+        assert_fails(slurm_read_sbatch(arena, &result, &id, err), c->kind);
+        assert_contains(err->text, c->before);
+    }
+}
+
+static void test_a_long_refusal_keeps_its_reason_and_its_verdict(void **state)
+{
+    struct buf errors = { .arena = arena };
+    const char *id;
+
+    for (int line = 0; line < 100; line++)
+        buf_printf(&errors, "line %d of the message of the day\n", line);
+    buf_printf(&errors, "sbatch: error: ********\nsbatch: error: Your project is out of hours\n");
+    for (int line = 0; line < 100; line++)
+        buf_printf(&errors, "sbatch: error: line %d of how to ask for more\n", line);
+    buf_printf(&errors, "sbatch: error: Batch job submission failed: Unspecified error\n");
+    assert_fails(
+        slurm_read_sbatch(arena, &(struct process_result){ 1, "", buf_text(&errors) }, &id, err),
+        ERROR_REFUSED);
+    assert_non_null(text_after(err->text, "sbatch: error: Your project is out of hours; line 0 "));
+    assert_contains(err->text, "Unspecified error");
+    assert_true(strlen(err->text) < LIMIT_REASON);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -258,6 +311,8 @@ int main(void)
         TEST(test_a_typed_tres_item_repeats_the_same_gpus),
         TEST(test_sbatch_gives_the_id_among_banners_and_warnings),
         TEST(test_a_clear_no_from_sbatch_is_a_refusal_in_its_own_words),
+        TEST(test_a_refusal_for_now_is_told_from_a_final_one_by_slurms_own_line),
+        TEST(test_a_long_refusal_keeps_its_reason_and_its_verdict),
         TEST(test_any_other_failure_of_sbatch_may_have_made_a_job),
     };
 
