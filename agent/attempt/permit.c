@@ -49,7 +49,8 @@ static int write_tasks(struct arena *arena, const struct agent *agent, const str
     struct batch batch;
 
     if (!offer)
-        return fail(err, ERROR_REFUSED, "the agent's profile no longer has this offer");
+        return fail(err, profile_awaits_offers(&agent->profile) ? ERROR_BUSY : ERROR_REFUSED,
+                    "the agent's profile no longer has this offer");
     FOR_EACH (seat, order->seats) {
         const char *own = batch_seat(arena, folder, seat - order->seats.items);
 

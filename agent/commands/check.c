@@ -7,6 +7,7 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "commands/commands.h"
+#include "config/discovery.h"
 #include "daemon/saved_env.h"
 #include "loops/loop.h"
 
@@ -51,12 +52,25 @@ static struct finding examine_offer(struct arena *arena, const struct survey *su
             text_format(arena, "offer %s: no node matches it", offer->name),
             "correct its partition, gres and options in the profile, or remove it"
         };
+    if (offer->is_stopped)
+        return (struct finding){ "offer", FINDING_OK,
+                                 text_format(arena, "offer %s: the site starts no jobs there now", offer->name) };
     return (struct finding){
         "offer", FINDING_OK,
-        text_format(arena, "offer %s: %" PRId64 " of %" PRId64 " %s free, on %s", offer->name, free,
+        text_format(arena, "offer %s: %" PRId64 " of %" PRId64 " %s free, on %s%s", offer->name, free,
                     total, offer->gpu ? text_format(arena, "%s GPUs", offer->gpu) : "CPUs",
-                    text_counted(arena, nodes, "node"))
+                    text_counted(arena, nodes, "node"), offer->preemptible ? "; only with --preemptible" : "")
     };
+}
+
+static int silent_scheduler(struct arena *arena, const struct agent *agent, struct checkup *checkup,
+                            struct error *err)
+{
+    error_prefix(err, "%s does not answer", agent->profile.scheduler);
+    return problem(arena, checkup, "scheduler",
+                   "if its commands work in your shell, give what they need as `scheduler_env` in "
+                   "the profile; else the site is at fault",
+                   err);
 }
 
 static int examine_cluster(struct arena *arena, const struct agent *agent, struct checkup *checkup,
@@ -66,13 +80,8 @@ static int examine_cluster(struct arena *arena, const struct agent *agent, struc
     struct survey survey;
 
     if (agent->scheduler->list(arena, agent, (struct followed_list){ 0 }, &listing, err) < 0
-        || survey_take(arena, agent, &listing, &survey, err) < 0) {
-        error_prefix(err, "%s does not answer", agent->profile.scheduler);
-        return problem(arena, checkup, "scheduler",
-                       "if its commands work in your shell, give what they need as "
-                       "`scheduler_env` in the profile; else the site is at fault",
-                       err);
-    }
+        || survey_take(arena, agent, &listing, &survey, err) < 0)
+        return silent_scheduler(arena, agent, checkup, err);
     if (survey.signers.count > 0)
         checkup_add(arena, checkup,
                     (struct finding){
@@ -81,6 +90,12 @@ static int examine_cluster(struct arena *arena, const struct agent *agent, struc
                                     text_counted(arena, (int64_t)survey.signers.count, "key")) });
     FOR_EACH (offer, survey.offers)
         checkup_add(arena, checkup, examine_offer(arena, &survey, offer));
+    FOR_EACH (name, agent->profile.unmatched)
+        checkup_add(arena, checkup,
+                    (struct finding){
+                        "offer", FINDING_WARNING,
+                        text_format(arena, "adjust: no offer or partition is called %s", *name),
+                        "take a name from `berth-agent offers`, or give it a `partition`" });
 
     /* A copy that runs on another host is no fault, and the refusal shows that our token is good.
      */
@@ -119,14 +134,22 @@ int check_cluster(struct arena *arena, const struct agent *agent, struct error *
 /* It stops at the first problem, which is in ERR too. */
 static int examine(struct arena *arena, const char *dir, struct checkup *checkup, struct error *err)
 {
+    struct error trouble;
     struct agent agent;
 
     if (agent_locate(arena, dir, &agent, err) < 0 || agent_load_identity(arena, &agent, err) < 0)
         return problem(arena, checkup, "identity",
                        "join there with an invite from `berth agent add CLUSTER`", err);
+    int discovered = agent_load_profile(arena, &agent, err) < 0
+                         ? 0
+                         : discovery_renew(arena, &agent, &trouble);
+
     if (agent_load_profile(arena, &agent, err) < 0)
-        return problem(arena, checkup, "profile",
-                       "correct agent.yaml, then stop and start the agent", err);
+        return problem(arena, checkup, "profile", "correct agent.yaml", err);
+    if (discovered < 0 && profile_awaits_offers(&agent.profile)) {
+        *err = trouble;
+        return silent_scheduler(arena, &agent, checkup, err);
+    }
     if (check_work_dir(arena, &agent, err) < 0)
         return problem(arena, checkup, "work_dir",
                        "make room there, or set `work_dir` in the profile to a folder that you "
@@ -135,6 +158,11 @@ static int examine(struct arena *arena, const char *dir, struct checkup *checkup
     revival_restore_proxy(arena, &agent);
     if (examine_cluster(arena, &agent, checkup, err) < 0)
         return -1;
+    if (discovered != 0)
+        checkup_add(arena, checkup,
+                    (struct finding){ "offer", FINDING_WARNING,
+                                      text_format(arena, "discovery: %s", trouble.text),
+                                      "its offers may be incomplete or old until that works" });
     balance_check(arena, &agent.profile, checkup);
     return 0;
 }

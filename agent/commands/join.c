@@ -5,6 +5,7 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "commands/commands.h"
+#include "config/discovery.h"
 #include "config/presets.h"
 #include "daemon/saved_env.h"
 #include "scheduler/scheduler.h"
@@ -57,6 +58,23 @@ static int start_profile(struct arena *arena, const struct settings *settings,
     return 0;
 }
 
+static int check_offers(struct arena *arena, const struct profile *profile, struct error *err)
+{
+    struct texts accounts = { 0 };
+
+    FOR_EACH (offer, profile->offers) {
+        if (!profile->account || offer->account)
+            return 0;
+        FOR_EACH (account, offer->accounts)
+            texts_add_once(arena, &accounts, *account);
+    }
+    if (accounts.count > 0)
+        return fail(err, ERROR_REFUSED, "--account: no partition takes %s; your accounts are %s",
+                    profile->account, texts_join(arena, accounts, ", "));
+    return fail(err, ERROR_REFUSED, "%s has no partition that this account may use",
+                profile->scheduler);
+}
+
 static int discover_profile(struct arena *arena, const struct settings *settings,
                             struct agent *agent, struct error *err)
 {
@@ -75,22 +93,24 @@ static int discover_profile(struct arena *arena, const struct settings *settings
         || parse_work_dir(arena, work_dir, &profile->work_dir, err) < 0)
         return fail(err, ERROR_USAGE, "--work-dir: %s", err->text);
 
-    /* With a preset this finds only the scheduler's environment, and need not succeed. */
-    struct offers given = profile->offers;
+    if (scheduler_named(arena, profile->scheduler, &agent->scheduler, err) < 0)
+        return -1;
+    profile->scheduler_env = scheduler_variables(arena, agent->scheduler);
+    profile->account = settings->preset ? NULL : settings->account;
+    int result = discovery_renew(arena, agent, err);
 
-    profile->offers = (struct offers){ 0 };
-    if (scheduler_named(arena, profile->scheduler, &agent->scheduler, err) < 0
-        || (agent->scheduler->discover(arena, agent, err) < 0 && !settings->preset))
+    if (settings->preset) /* it has its own offers, and can do without the site's rules for now */
+        return 0;
+    if (result < 0)
         return fail_within(err, "cannot ask %s what it offers (--scheduler chooses another)",
                            profile->scheduler);
-    profile->offers = settings->preset ? given : profile->offers;
-    FOR_EACH (offer, profile->offers)
-        offer->account =
-            settings->preset ? offer->account : text_or(settings->account, offer->account);
-    if (profile->offers.count == 0)
-        return fail(err, ERROR_REFUSED, "%s has no partition that this account may use",
-                    profile->scheduler);
-    return 0;
+    if (result > 0)
+        log_line("warning: its offers may be incomplete: %s", err->text);
+    struct agent trial = *agent;
+
+    if (discovery_apply(arena, &trial, profile_write(arena, profile, NULL), err) < 0)
+        return -1;
+    return check_offers(arena, &trial.profile, err);
 }
 
 static int keep_profile(struct arena *arena, const struct settings *settings, struct agent *agent,
@@ -104,7 +124,11 @@ static int keep_profile(struct arena *arena, const struct settings *settings, st
             "%s has a profile already, which these options would not change; edit agent.yaml "
             "and leave them out, or remove it",
             agent->dir);
-    return agent_load_profile(arena, agent, err);
+    if (agent_load_profile(arena, agent, err) < 0)
+        return -1;
+    if (discovery_renew(arena, agent, err) != 0)
+        log_line("warning: %s", err->text);
+    return 0;
 }
 
 static void advise(const struct invocation *call, const struct agent *agent,
@@ -120,7 +144,7 @@ static void advise(const struct invocation *call, const struct agent *agent,
     if (!lists_others && welcome->shared)
         log_line("It serves only %s, until you list others, or all, under `serves`.",
                  welcome->user);
-    log_line("Joined. Look over %s, then run: %s", agent_path(call->arena, agent, "agent.yaml"),
+    log_line("Joined. Look over %s, then run: %s", agent_path(call->arena, agent, AGENT_PROFILE),
              command_hint(call, "start"));
 }
 
@@ -155,7 +179,7 @@ static int join(struct invocation *call, struct error *err)
         || refuse_second_join(arena, &agent, err) < 0)
         return -1;
     revival_restore_proxy(arena, &agent);
-    const char *path = agent_path(arena, &agent, "agent.yaml");
+    const char *path = agent_path(arena, &agent, AGENT_PROFILE);
     bool has_profile = file_check(path, err) != 0;
 
     if ((has_profile ? keep_profile : discover_profile)(arena, settings, &agent, err) < 0

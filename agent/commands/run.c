@@ -27,6 +27,7 @@ struct settings {
 
 enum {
     POLLER,
+    PROFILE,
     SURVEYOR,
     LAUNCHER,
     LARGE_LAUNCHER,
@@ -51,12 +52,13 @@ static void release_kept(void *worker)
 static struct worker *hire(struct arena *arena, const struct agent *agent, bool hurried)
 {
     static const struct duty *const duties[] = {
-        &poller_duty,  &surveyor_duty, &launcher_duty, &large_launcher_duty, &watcher_duty,
+        &poller_duty, &profile_duty, &surveyor_duty, &launcher_duty, &large_launcher_duty, &watcher_duty,
         &courier_duty, &supplier_duty, &importer_duty, &teller_duty,         &folders_duty
     };
     struct worker *workers = arena_alloc(arena, WORKERS * sizeof *workers);
     struct mailbox *box = mailbox_open(arena);
 
+    mailbox_post(box, LETTER_AGENT, &(struct arena){ 0 }, agent);
     for (int i = 0; i < WORKERS; i++) {
         workers[i] = (struct worker){ duties[i],
                                       agent,
@@ -72,6 +74,8 @@ static struct worker *hire(struct arena *arena, const struct agent *agent, bool 
 static int64_t do_pass(struct worker *worker, struct error *err)
 {
     struct arena arena = { 0 };
+
+    worker->agent = mailbox_read(worker->box, LETTER_AGENT, &arena);
     int64_t before = scheduler_commands_run(), delay = worker->duty->pass(worker, &arena, err);
 
     if (worker->duty == &surveyor_duty || worker->duty == &importer_duty)
@@ -84,7 +88,7 @@ static int take_turns(struct worker *workers, struct error *err)
 {
     /* The first poll makes the agent count as online, and the second collects what that and the
      * survey brought. The launcher's last turn is for the cancels that the watcher asks for. */
-    static const int turns[] = { POLLER,         SURVEYOR, WATCHER,  POLLER,  LAUNCHER,
+    static const int turns[] = { POLLER, PROFILE, SURVEYOR, WATCHER,  POLLER,  LAUNCHER,
                                  LARGE_LAUNCHER, WATCHER,  LAUNCHER, COURIER, SUPPLIER,
                                  IMPORTER,       TELLER,   FOLDERS };
 
@@ -151,9 +155,10 @@ static bool is_fatal(const struct error *err, bool has_worked)
 }
 
 /* A token that is refused stays so, and nothing should start this agent again. */
-static _Noreturn void give_up(const struct agent *agent, const struct error *err)
+static _Noreturn void give_up(struct mailbox *box, const struct error *err)
 {
     struct arena arena = { 0 };
+    const struct agent *agent = mailbox_read(box, LETTER_AGENT, &arena);
     struct error unheeded;
 
     if (err->kind == ERROR_UNAUTHORIZED) {
@@ -178,7 +183,7 @@ static void *work(void *object)
         if (delay <= 0 || worker->duty != &surveyor_duty)
             log_change(worker->duty->name, &last, delay < 0 ? &err : NULL);
         if (delay < 0 && is_poller && is_fatal(&err, has_worked))
-            give_up(worker->agent, &err);
+            give_up(worker->box, &err);
         if (is_poller && !has_settled) {
             has_settled = true;
             file_try_lock(lock_file, LOCK_SETTLED);
@@ -242,6 +247,24 @@ static int load(struct arena *arena, const struct settings *settings, struct age
     return agent_load_profile(arena, agent, err);
 }
 
+/* The parent's copy of the profile may be from before an edit that added `signers`, so a new process
+ * does nothing until it has read the present one. */
+static void await_profile(struct arena *arena, struct agent *agent)
+{
+    struct error last = { 0 }, err;
+
+    for (;; clock_sleep(LONGEST_BACKOFF_MS)) {
+        struct arena scratch = { 0 };
+        struct agent trial = *agent;
+        bool is_sound = agent_load_profile(&scratch, &trial, &err) == 0;
+
+        arena_free(&scratch);
+        if (is_sound && agent_load_profile(arena, agent, &err) == 0)
+            return;
+        log_change("profile", &last, &err);
+    }
+}
+
 static int run(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
@@ -271,6 +294,8 @@ static int run(struct invocation *call, struct error *err)
         return -1;
     is_successor = succession;
     lock_file = lock;
+    if (is_successor)
+        await_profile(call->arena, &agent);
     if (settings->once)
         return run_once(call->arena, &agent, err);
     run_threads(hire(call->arena, &agent, false));

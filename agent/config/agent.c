@@ -11,6 +11,8 @@
 #include "berth/os/file.h"
 #include "berth/os/private.h"
 #include "berth/os/registry.h"
+#include "config/discovery.h"
+#include "config/learned_gpus.h"
 #include "scheduler/login.h"
 
 #define RECORD struct identity
@@ -125,16 +127,33 @@ static const char *migrate_profile(struct arena *arena, const char *path, const 
     return migrated;
 }
 
+const char *agent_profile_version(struct arena *arena, const struct agent *agent)
+{
+    struct texts names = TEXTS(AGENT_PROFILE, DISCOVERY_FILE, LEARNED_GPUS_FILE);
+    struct buf text = { .arena = arena };
+
+    FOR_EACH (name, names) {
+        struct stat status = { 0 };
+
+        stat(agent_path(arena, agent, *name), &status);
+        buf_printf(&text, "%ju %jd %jd.%ld\n", (uintmax_t)status.st_ino, (intmax_t)status.st_size,
+                   (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    }
+    return digest_of(arena, buf_bytes(&text));
+}
+
 int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err)
 {
-    const char *path = agent_path(arena, agent, "agent.yaml"), *yaml;
+    const char *path = agent_path(arena, agent, AGENT_PROFILE), *yaml;
     struct profile *profile = &agent->profile;
 
     private_repair_writers(path);
+    agent->profile_version = agent_profile_version(arena, agent);
     if (agent_claim_dir(arena, agent, err) < 0
         || file_read_text(arena, path, 256 * KIB, &yaml, err) < 0)
         return -1;
-    if (profile_read(arena, migrate_profile(arena, path, yaml), profile, err) < 0)
+    yaml = migrate_profile(arena, path, yaml);
+    if (profile_read(arena, yaml, profile, err) < 0 || discovery_apply(arena, agent, yaml, err) < 0)
         return fail_within(err, "%s", path);
 
     if (profile->serves.count == 0 && agent->identity.owner)

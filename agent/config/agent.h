@@ -2,6 +2,7 @@
  *
  *     identity.json   its server and token
  *     agent.yaml      its profile
+ *     discovered.json, gpus.json  what its scheduler offers, and the GPUs that its jobs have seen
  *     attempts/       what it has submitted and not yet finished reporting
  *     journal/        what it could tell a server that was restored from a backup
  *     signed/         how often each signed job has run
@@ -20,6 +21,7 @@
 #include "config/profile.h"
 
 #define AGENT_ATTEMPTS "attempts"
+#define AGENT_PROFILE "agent.yaml"
 #define AGENT_LOG "agent.log"
 
 struct identity {
@@ -27,11 +29,13 @@ struct identity {
     const char *cluster, *owner;
 };
 
-/* Nothing changes it once it is loaded, so all threads share it. */
+/* Nothing changes it once it is loaded, so all threads share it. A change of its files makes a
+ * new one; see loops/profile.c. */
 struct agent {
     const char *dir;
     struct identity identity;
     struct profile profile;
+    const char *profile_version; /* as it was loaded */
     const struct scheduler *scheduler;
     struct greeting greeting;
 };
@@ -47,6 +51,9 @@ bool agent_has_attempt(struct arena *arena, const struct agent *agent, const cha
 int agent_load_identity(struct arena *arena, struct agent *agent, struct error *err);
 int agent_save_identity(struct arena *arena, const struct agent *agent, struct error *err);
 int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err);
+
+/* A digest that changes with any of the files that the profile is made of. */
+const char *agent_profile_version(struct arena *arena, const struct agent *agent);
 
 /* The agent runs what is in its own folder and in its work folder. These make them private, or fail
  * if another account could still change that. Loading the profile calls the first. */

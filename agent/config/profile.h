@@ -1,4 +1,5 @@
-/* DIR/agent.yaml: what the agent may ask of its cluster. `join` writes it, and people edit it. */
+/* DIR/agent.yaml: what the agent's owner has chosen. `join` writes it, and people edit it. What the
+ * site offers is discovered (discovery.h), unless the profile lists its offers itself. */
 #ifndef AGENT_CONFIG_PROFILE_H
 #define AGENT_CONFIG_PROFILE_H
 
@@ -30,7 +31,12 @@ struct profile {
     struct texts signers; /* if there are any, only what these keys have signed may run */
     int64_t poll_s, max_queued;
     int64_t cpu_limit_s; /* of one process, where no resource limit shows it; or 0 */
-    struct offers offers;
+    const char *account;  /* that pays wherever it can */
+    struct offers offers; /* those that it lists, or the discovered ones with its adjustments */
+    bool lists_offers, adjusts_offers;
+    struct texts unmatched; /* names under `adjust` that no offer or partition has */
+    struct qos_list qos;    /* all of the site's, with their surcharges */
+    int64_t discovered_at;  /* 0 before the first discovery */
     int64_t keep_s;           /* an ended job's folder; 0 for ever */
     struct setting_list envs; /* shell lines */
     struct setting_list data; /* paths */
@@ -50,12 +56,20 @@ const char *setting_value(struct setting_list settings, const char *name);
 
 parse_fn parse_scheduler, parse_work_dir, parse_poll;
 
-/* An error starts with the line. */
+/* An error starts with the line. The second applies `adjust` to the DISCOVERED offers. */
 int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err);
+int profile_read_with(struct arena *arena, const char *yaml, struct offers discovered,
+                      struct profile *profile, struct error *err);
 
-/* What `join` knows, with a comment on every key. Unless PRESET is NULL, the scheduler and the
+/* What `join` was told, with a comment on every key. Unless PRESET is NULL, the scheduler and the
  * offers are in its words. */
 const char *profile_write(struct arena *arena, const struct profile *profile, const char *preset);
+
+/* As the key `offers`. */
+const char *profile_write_offers(struct arena *arena, struct offers offers);
+
+/* Whether it has no offers yet, since they are to be discovered. */
+bool profile_awaits_offers(const struct profile *profile);
 
 /* A profile as today's `join` would have written it. It is YAML itself if nothing has to change. */
 const char *profile_migrate(struct arena *arena, const char *yaml);

@@ -5,7 +5,7 @@
 #include "berth/model/signing.h"
 #include "berth/os/file.h"
 #include "config/profile.h"
-#include "config/yaml_document.h"
+#include "config/profile_offers.h"
 #include "scheduler/scheduler.h"
 
 #define LONGEST_POLL_S 3600
@@ -39,24 +39,12 @@ int parse_poll(struct arena *arena, const char *text, void *out, struct error *e
                                             : 0;
 }
 
-/* Into the whole offer: "v100-32g" says its memory too. */
-static int parse_model(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    struct offer *offer = out;
-
-    offer->gpu = gpu_model_name(arena, text);
-    if (!offer->gpu_mem_gb && !text_equal(offer->gpu, text_lower(arena, text)))
-        offer->gpu_mem_gb = gpu_identify(arena, text).memory_gb;
-    return 0;
-}
-
 static int parse_assignment(struct arena *arena, const char *text, void *out, struct error *err)
 {
     return check_variable(text, err) < 0 ? -1 : parse_texts(arena, text, out, err);
 }
 
-/* A length of time, or 0 for "unlimited". */
-static int parse_span(struct arena *arena, const char *text, void *out, struct error *err)
+int parse_span(struct arena *arena, const char *text, void *out, struct error *err)
 {
     *(int64_t *)out = 0;
     return text_equal(text_lower(arena, text), "unlimited")
@@ -64,15 +52,7 @@ static int parse_span(struct arena *arena, const char *text, void *out, struct e
                : parse_time_limit(arena, text, out, err);
 }
 
-static int parse_keep(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    if (text_made_of(text, DIGITS)) /* someone who means days would lose their files in minutes */
-        return fail(err, ERROR_INVALID, "'%s' needs a unit, as in %sd; or write unlimited", text,
-                    text);
-    return parse_span(arena, text, out, err);
-}
-
-static int parse_yes_or_no(struct arena *arena, const char *text, void *out, struct error *err)
+int parse_yes_or_no(struct arena *arena, const char *text, void *out, struct error *err)
 {
     static const char *const names[] = { "no", "yes", "false", "true", "off", "on", NULL };
     int value;
@@ -83,16 +63,26 @@ static int parse_yes_or_no(struct arena *arena, const char *text, void *out, str
     return 0;
 }
 
+static int parse_keep(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (text_made_of(text, DIGITS)) /* someone who means days would lose their files in minutes */
+        return fail(err, ERROR_INVALID, "'%s' needs a unit, as in %sd; or write unlimited", text,
+                    text);
+    return parse_span(arena, text, out, err);
+}
+
+static int parse_account(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (!is_site_word(text))
+        return fail(err, ERROR_INVALID, "'%.80s' must be one word, without quotes or spaces", text);
+    return parse_text(arena, text, out, err);
+}
+
 static int parse_destination(struct arena *arena, const char *text, void *out, struct error *err)
 {
     if (!is_site_word(text) || *text == '-')
         return fail(err, ERROR_INVALID, "'%.80s' is not HOST or USER@HOST", text);
     return parse_text(arena, text, out, err);
-}
-
-static int parse_prepares(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    return enum_from_name(prepares_names, text_lower(arena, text), out, err);
 }
 
 /* Into a bool that says the opposite. */
@@ -112,7 +102,7 @@ const char *setting_value(struct setting_list settings, const char *name)
     return NULL;
 }
 
-static int read_settings(struct reader *reader, const yaml_node_t *node, void *out,
+int read_settings(struct reader *reader, const yaml_node_t *node, void *out,
                          struct error *err)
 {
     struct pairs pairs;
@@ -153,22 +143,6 @@ static int read_data(struct reader *reader, const yaml_node_t *node, void *out, 
     return 0;
 }
 
-static int read_qos(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
-{
-    struct setting_list limits = { 0 };
-
-    if (read_settings(reader, node, &limits, err) < 0)
-        return -1;
-    FOR_EACH (limit, limits) {
-        struct qos *qos =
-            list_append(reader->arena, out, &(struct qos){ limit->name }, sizeof *qos);
-
-        if (parse_span(reader->arena, limit->value, &qos->max_time_s, err) < 0)
-            return at_line(node, err);
-    }
-    return 0;
-}
-
 static int read_paths(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
 {
     if (read_settings(reader, node, out, err) < 0)
@@ -205,47 +179,6 @@ static int read_aliases(struct reader *reader, const yaml_node_t *node, void *ou
     };
 
     return read_mapping(reader, keys, node, out, err);
-}
-
-static const struct key offer_keys[] = {
-    { "partition", parse_text, offsetof(struct offer, partition) },
-    { "gpu", parse_model },
-    { "gres", parse_text, offsetof(struct offer, gres) },
-    { "gpu_mem", parse_gb, offsetof(struct offer, gpu_mem_gb) },
-    { "cpus_per_gpu", parse_positive, offsetof(struct offer, cpus_per_gpu) },
-    { "min_cpus_per_gpu", parse_positive, offsetof(struct offer, min_cpus_per_gpu) },
-    { "max_cpus_per_gpu", parse_positive, offsetof(struct offer, max_cpus_per_gpu) },
-    { "mem_per_cpu", parse_mib, offsetof(struct offer, mem_per_cpu_mib) },
-    { "qos", .offset = offsetof(struct offer, qos), .read = read_qos },
-    { "max_time", parse_span, offsetof(struct offer, max_time_s) },
-    { "default_time", parse_time_limit, offsetof(struct offer, default_time_s) },
-    { "max_gpus", parse_positive, offsetof(struct offer, max_gpus) },
-    { "account", parse_text, offsetof(struct offer, account) },
-    { "default_account", parse_text, offsetof(struct offer, default_account) },
-    { "accounts", parse_names, offsetof(struct offer, accounts), true },
-    { "prepare", parse_prepares, offsetof(struct offer, prepare) },
-    { "options", parse_texts, offsetof(struct offer, options), true },
-    { 0 },
-};
-
-static int read_offers(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
-{
-    struct pairs pairs;
-
-    if (read_pairs(reader, node, &pairs, err) < 0)
-        return -1;
-    FOR_EACH (pair, pairs) {
-        struct offer offer = { .name = pair->name };
-
-        if (read_mapping(reader, offer_keys, pair->value, &offer, err) < 0)
-            return -1;
-        if (offer_check(&offer, err) < 0)
-            return at_line(pair->key, err);
-        if (!offer.gpu_mem_gb)
-            offer.gpu_mem_gb = gpu_least_memory_gb(offer.gpu);
-        LIST_ADD(reader->arena, *(struct offers *)out, offer);
-    }
-    return 0;
 }
 
 static int parse_rated_model(struct arena *arena, const char *text, void *out, struct error *err)
@@ -335,7 +268,9 @@ static const struct key profile_keys[] = {
     { "ssh", parse_destination, offsetof(struct profile, ssh) },
     { "forward", parse_yes_or_no, offsetof(struct profile, forwards) },
     { "keep", parse_keep, offsetof(struct profile, keep_s) },
-    { "offers", .offset = offsetof(struct profile, offers), .read = read_offers },
+    { "account", parse_account, offsetof(struct profile, account) },
+    { "offers", .read = read_offers },
+    { "adjust", .read = read_adjustments },
     { "envs", .offset = offsetof(struct profile, envs), .read = read_named },
     { "data", .offset = offsetof(struct profile, data), .read = read_data },
     { "aliases", .offset = offsetof(struct profile, aliases), .read = read_aliases },
@@ -349,20 +284,41 @@ static const struct key profile_keys[] = {
 
 static int check_complete(const struct profile *profile, struct error *err)
 {
-    const char *missing = !profile->scheduler          ? "scheduler"
-                          : !profile->work_dir         ? "work_dir"
-                          : profile->offers.count == 0 ? "offers"
-                                                       : NULL;
+    const char *missing = !profile->scheduler  ? "scheduler"
+                          : !profile->work_dir ? "work_dir"
+                                               : NULL;
 
-    return missing ? fail(err, ERROR_INVALID, "`%s` is missing or empty", missing) : 0;
+    if (missing)
+        return fail(err, ERROR_INVALID, "`%s` is missing or empty", missing);
+    if (profile->lists_offers && (profile->adjusts_offers || profile->account))
+        return fail(err, ERROR_INVALID,
+                    "`%s` is for discovered offers, and `offers` lists its own; put it into those, "
+                    "or remove `offers`",
+                    profile->account ? "account" : "adjust");
+    if (profile->lists_offers && profile->offers.count == 0)
+        return fail(err, ERROR_INVALID, "`offers` is empty; remove it to have them discovered");
+    return 0;
+}
+
+int profile_read_with(struct arena *arena, const char *yaml, struct offers discovered,
+                      struct profile *profile, struct error *err)
+{
+    *profile = (struct profile){ .poll_s = DEFAULT_POLL_S,
+                                 .max_queued = DEFAULT_MAX_QUEUED,
+                                 .offers = discovered,
+                                 .races = true,
+                                 .forwards = true };
+    if (document_read(arena, yaml, profile_keys, profile, err) < 0)
+        return -1;
+    return check_complete(profile, err);
 }
 
 int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err)
 {
-    *profile = (struct profile){
-        .poll_s = DEFAULT_POLL_S, .max_queued = DEFAULT_MAX_QUEUED, .races = true, .forwards = true
-    };
-    if (document_read(arena, yaml, profile_keys, profile, err) < 0)
-        return -1;
-    return check_complete(profile, err);
+    return profile_read_with(arena, yaml, (struct offers){ 0 }, profile, err);
+}
+
+bool profile_awaits_offers(const struct profile *profile)
+{
+    return !profile->lists_offers && !profile->discovered_at;
 }

@@ -49,14 +49,16 @@ static const char *span(struct arena *arena, int64_t seconds)
     return seconds ? format_duration(arena, seconds) : "unlimited";
 }
 
+/* A QoS that a profile lists is used unasked, so one that can be pre-empted is left out. */
 static const char *qos_table(struct arena *arena, const struct offer *offer)
 {
     struct texts items = { 0 };
 
     FOR_EACH (qos, offer->qos)
-        LIST_ADD(arena, items,
-                 text_format(arena, "%s: %s", yaml_text(arena, qos->name),
-                             span(arena, qos->max_time_s)));
+        if (qos == qos_named(offer->qos, qos->name) && (!qos->preemptible || offer->preemptible))
+            LIST_ADD(arena, items,
+                     text_format(arena, "%s: %s", yaml_text(arena, qos->name),
+                                 span(arena, qos->max_time_s)));
     return items.count > 0 ? text_format(arena, "{%s}", texts_join(arena, items, ", ")) : NULL;
 }
 
@@ -78,18 +80,40 @@ static void write_offer(struct buf *yaml, const struct offer *offer)
           if_set(offer->default_time_s, format_duration(arena, offer->default_time_s)), NULL);
     entry(yaml, "    max_gpus", if_set(offer->max_gpus, format_integer(arena, offer->max_gpus)),
           NULL);
+    entry(yaml, "    gpus_per_node",
+          if_set(offer->gpus_per_node, format_integer(arena, offer->gpus_per_node)), NULL);
     entry(yaml, "    account", yaml_text(arena, offer->account), NULL);
-    entry(yaml, "    default_account", yaml_text(arena, offer->default_account), NULL);
+    entry(yaml, offer->needs_account && !offer->account ? "    account" : "    default_account",
+          yaml_text(arena, offer->default_account), NULL);
+    entry(yaml, "    preemptible", if_set(offer->preemptible, "yes"), NULL);
     entry(yaml, "    accounts", yaml_list(arena, offer->accounts), NULL);
     entry(yaml, "    qos", qos_table(arena, offer), NULL);
     entry(yaml, "    prepare", if_set(offer->prepare, prepares_names[offer->prepare]), NULL);
     entry(yaml, "    options", yaml_list(arena, offer->options), NULL);
 }
 
+const char *profile_write_offers(struct arena *arena, struct offers offers)
+{
+    struct buf yaml = { .arena = arena };
+
+    buf_printf(&yaml, "offers:\n");
+    FOR_EACH (offer, offers)
+        write_offer(&yaml, offer);
+    return buf_text(&yaml);
+}
+
+static const char discovery_guide[] =
+    "\n"
+    "# The agent finds out what this account may use, and looks again every hour.\n"
+    "# `berth-agent offers` shows that. To change it, name an offer or a partition:\n"
+    "# adjust:\n"
+    "#   debug: off             # never use it\n"
+    "#   gpu: {cpus_per_gpu: 8}\n"
+    "#   login: {prepare: login}\n";
+
 static const char offer_guide[] =
     "\n"
-    "# An offer is one kind of thing that Berth may ask the scheduler for. Remove any\n"
-    "# that the lab should not use, and add your own.\n"
+    "# An offer is one kind of thing that Berth may ask the scheduler for. Its keys:\n"
     "#   partition     or queue, where it submits\n"
     "#   gpu           the model, as people write it in --gpu; none for CPUs only\n"
     "#   gres          the scheduler's own word for that model\n"
@@ -99,6 +123,8 @@ static const char offer_guide[] =
     "#   max_time      the longest job; default_time is for one that names none\n"
     "#   qos           {NAME: TIME, ...}; a job gets the first that its time fits\n"
     "#   max_gpus      that one user may hold at once\n"
+    "#   gpus_per_node  where the scheduler does not count GPUs\n"
+    "#   preemptible   yes: only for jobs that name it or give --preemptible\n"
     "#   account       that the site charges; accounts lists others a job may name\n"
     "#   default_account  the scheduler's own; without `account`, a script that names\n"
     "#                 an account that you lack here does not run here\n"
@@ -134,8 +160,8 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
     struct buf yaml = { .arena = arena };
 
     buf_printf(&yaml,
-               "# This agent's profile. After a change, run `berth-agent check`, then stop and\n"
-               "# start the agent; its jobs are not disturbed.\n\n");
+               "# This agent's profile. A running agent takes up a change within seconds, unless\n"
+               "# it has a mistake; `berth-agent check` finds those.\n\n");
     entry(&yaml, "scheduler", preset ? NULL : profile->scheduler, NULL);
     entry(&yaml, "scheduler_env", yaml_list(arena, profile->scheduler_env),
           "for the scheduler's commands");
@@ -151,15 +177,14 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
           "more jobs than this wait at the server");
     entry(&yaml, "import", profile->no_import ? "off" : "on",
           "jobs sent without Berth show in history and credits");
-    buf_printf(&yaml, "%s%s", offer_guide, preset ? "\n" : "offers:\n");
+    entry(&yaml, "account", yaml_text(arena, profile->account), "pays wherever it can");
+    buf_printf(&yaml, "%s%s%s", preset ? "" : discovery_guide, offer_guide, preset ? "\n" : "");
 
     struct texts lines = text_words(arena, text_or(preset, ""), "\n");
 
     FOR_EACH (line, lines)
         if (!text_after(*line, "poll:")) /* it stands above, where --poll may have changed it */
             buf_printf(&yaml, "%s\n", *line);
-    for (size_t i = 0; !preset && i < profile->offers.count; i++)
-        write_offer(&yaml, &profile->offers.items[i]);
     buf_printf(&yaml, "%s", closing_guide);
     return buf_text(&yaml);
 }

@@ -7,6 +7,7 @@
 
 #include "berth/base/crypto.h"
 #include "berth/os/log.h"
+#include "config/discovery.h"
 #include "loops/loop.h"
 #include "scheduler/direct.h"
 
@@ -125,6 +126,22 @@ static void remember_taken(struct importer *importer, struct direct_runs runs)
     }
 }
 
+/* A run's price depends on its QoS, so one that is newer than the discovery calls for another. */
+static int require_known_qos(const struct agent *agent, struct arena *arena,
+                             struct direct_runs runs, struct error *err)
+{
+    const struct profile *profile = &agent->profile;
+
+    FOR_EACH (run, runs)
+        if (run->qos && profile->qos.count > 0 && !qos_named(profile->qos, run->qos)
+            && run->submitted_at + SECOND_MS > profile->discovered_at
+            && run->submitted_at <= clock_now())
+            return discovery_renew(arena, agent, err) < 0
+                       ? -1
+                       : fail(err, ERROR_UNAVAILABLE, "the QoS %s is new", run->qos);
+    return 0;
+}
+
 /* Only the last part says what the whole amounts to. */
 static int send_all(struct worker *worker, struct arena *arena, struct import *whole,
                     struct error *err)
@@ -133,6 +150,8 @@ static int send_all(struct worker *worker, struct arena *arena, struct import *w
     size_t sent = 0;
 
     whole->runs = runs_to_send(worker, arena, whole->runs);
+    if (require_known_qos(worker->agent, arena, whole->runs, err) < 0)
+        return -1;
     int result = whole->runs.count > 0 ? learn_hosts(worker, err) : 0;
 
     for (bool is_last = false; result == 0 && !is_last;) {
@@ -216,7 +235,7 @@ static int64_t import_when_due(struct worker *worker, struct arena *arena, struc
     int64_t gap_ms = worker->agent->profile.poll_s * SECOND_MS * 9 / 10;
     struct importer *importer = worker->memory;
 
-    if (!worker->agent->scheduler->hosts || !listing
+    if (!worker->agent->scheduler->hosts || !listing || !worker->agent->profile.discovered_at
         || llabs(listing->began_at - importer->listed_at) < gap_ms)
         return UNTIL_RUNG;
     importer->listed_at = listing->began_at;

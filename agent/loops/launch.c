@@ -142,9 +142,10 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
     } else if (order->want != WANT_RUN) {
         submission.outcome = OUTCOME_WITHDRAWN;
         result = leave_unsent(worker, arena, order, &submission, NULL, err);
-    } else if (worker->agent->profile.signers.count > 0
-               && !mailbox_read(worker->box, LETTER_SURVEY, arena)) {
-        return 0; /* until we have a survey of our own to hold the order against */
+    } else if (profile_awaits_offers(&worker->agent->profile)
+               || (worker->agent->profile.signers.count > 0
+                   && !mailbox_read(worker->box, LETTER_SURVEY, arena))) {
+        return 0; /* until we have offers, and a survey of our own, to hold the order against */
     } else {
         result = submit(worker, arena, order, &submission, err);
     }

@@ -13,7 +13,7 @@
 
 struct worker {
     const struct duty *duty;
-    const struct agent *agent;
+    const struct agent *agent; /* for this pass; nothing may point into it afterwards */
     struct mailbox *box;
     struct client *client; /* its own */
     void *memory;          /* between passes; zeroed at first */
@@ -41,6 +41,7 @@ extern const struct duty poller_duty, /* long-polls the server for orders */
     folders_duty; /* removes what may go, and reports the folders that are gone */
 
 extern const struct duty teller_duty; /* reads the site's own balance, and reports it */
+extern const struct duty profile_duty; /* repeats the discovery, and takes up edits */
 
 /* Also for `join` and `check`. */
 int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,

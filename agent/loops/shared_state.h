@@ -1,5 +1,5 @@
-/* All that the agent's threads share: the latest orders, listing and survey, and two kinds of
- * request. */
+/* All that the agent's threads share: the latest orders, listing, survey and profile, and two kinds
+ * of request. */
 #ifndef AGENT_LOOPS_SHARED_STATE_H
 #define AGENT_LOOPS_SHARED_STATE_H
 
@@ -9,6 +9,7 @@ enum letter {
     LETTER_ORDERS,  /* a struct orders; none until this copy holds the lease */
     LETTER_LISTING, /* a struct listing */
     LETTER_SURVEY,  /* a struct survey */
+    LETTER_AGENT,   /* a struct agent */
     LETTER_KINDS,
 };
 

@@ -1,9 +1,11 @@
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "attempt/gate.h"
 #include "attempt/submission.h"
 #include "berth/base/clock.h"
+#include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/batch/render.h"
 #include "berth/os/log.h"
@@ -21,9 +23,10 @@
 /* Once per poll it takes a listing and a survey. In between it takes at most one more listing,
  * if the watcher asks. */
 struct surveyor {
-    int64_t began_at;       /* of this poll, by clock_steady(); 0 before the first */
+    int64_t began_at;       /* of this poll, by clock_steady() */
     int64_t queries_before; /* it began */
     bool extra_spent;
+    char profile_version[DIGEST_LENGTH + 1]; /* of this poll; a new one begins the next */
 };
 
 int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,
@@ -47,6 +50,9 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
                                           profile->ssh, profile->forwards } };
     FOR_EACH (offer, profile->offers)
         LIST_ADD(arena, survey->offers, *offer);
+    FOR_EACH (qos, profile->qos)
+        if (qos->surcharge)
+            LIST_ADD(arena, survey->qos, *qos);
     FOR_EACH (env, profile->envs)
         LIST_ADD(arena, survey->envs, env->name);
     FOR_EACH (set, profile->data)
@@ -118,19 +124,20 @@ static const struct listing *take_listing(const struct worker *worker, struct ar
 {
     struct arena letter = { 0 };
     struct listing *listing = arena_alloc(&letter, sizeof *listing);
+    const struct agent *agent = mailbox_read(worker->box, LETTER_AGENT, &letter); /* lives as long */
 
     mailbox_listing_asked(worker->box, true);
     listing->began_at = clock_now();
     listing->began_steady = clock_steady();
-    if (worker->agent->scheduler->list(&letter, worker->agent, list_followed(worker, arena, orders),
+    if (agent->scheduler->list(&letter, agent, list_followed(worker, arena, orders),
                                        listing, err)
         < 0) {
         arena_free(&letter);
         return NULL;
     }
     sweep(worker, arena, listing);
-    cancel_children(worker->agent, orders, listing);
-    recall_children(&letter, worker->agent, orders, listing);
+    cancel_children(agent, orders, listing);
+    recall_children(&letter, agent, orders, listing);
     mailbox_post(worker->box, LETTER_LISTING, &letter, listing);
     return mailbox_read(worker->box, LETTER_LISTING, arena);
 }
@@ -138,15 +145,20 @@ static const struct listing *take_listing(const struct worker *worker, struct ar
 static int publish(const struct worker *worker, struct arena *arena, const struct listing *listing,
                    struct error *err)
 {
-    struct arena letter = { 0 };
-    struct survey *survey = arena_alloc(&letter, sizeof *survey);
+    struct arena letter = { 0 }, scratch = { 0 };
+    struct survey survey;
 
-    if (survey_take(&letter, worker->agent, listing, survey, err) < 0) {
-        arena_free(&letter);
+    if (profile_awaits_offers(&worker->agent->profile))
+        return 0;
+    int result = survey_take(&scratch, worker->agent, listing, &survey, err);
+
+    survey.races &= !worker->hurried; /* nobody would be there to bring a rival its permit */
+    if (result == 0)
+        mailbox_post(worker->box, LETTER_SURVEY, &letter,
+                     record_copy(&letter, &survey_schema, &survey));
+    arena_free(&scratch);
+    if (result < 0)
         return -1;
-    }
-    survey->races &= !worker->hurried; /* nobody would be there to bring a rival its permit */
-    mailbox_post(worker->box, LETTER_SURVEY, &letter, survey);
     return survey_send(arena, worker->agent, worker->client,
                        mailbox_read(worker->box, LETTER_SURVEY, arena), err);
 }
@@ -158,7 +170,7 @@ static int64_t next_poll_at(const struct worker *worker, const struct surveyor *
     int64_t queries = mailbox_count_queries(worker->box, 0) - surveyor->queries_before;
     int64_t paced_ms = queries * MIN(poll_ms, DEFAULT_POLL_S * SECOND_MS) / QUERIES_PER_POLL;
 
-    if (!surveyor->began_at)
+    if (!text_equal(surveyor->profile_version, worker->agent->profile_version))
         return 0;
     return surveyor->began_at + MIN(MAX(poll_ms, paced_ms), LONGEST_STRETCH * poll_ms);
 }
@@ -177,8 +189,11 @@ static int64_t survey_when_due(struct worker *worker, struct arena *arena, struc
         return MIN(extra, due) - now;
 
     surveyor->extra_spent = now < due;
-    if (!surveyor->extra_spent)
+    if (!surveyor->extra_spent) {
         *surveyor = (struct surveyor){ now, mailbox_count_queries(worker->box, 0) };
+        snprintf(surveyor->profile_version, sizeof surveyor->profile_version, "%s",
+                 worker->agent->profile_version);
+    }
     const struct listing *listing = take_listing(worker, arena, orders, err);
 
     if (!listing || (!surveyor->extra_spent && publish(worker, arena, listing, err) < 0))

@@ -172,6 +172,9 @@ void direct_complete(struct arena *arena, const struct profile *profile, struct 
     FOR_EACH (host, hosts)
         if (text_equal(host->name, first) && !found.gpu_model)
             found = *host;
+    const struct qos *qos = qos_named(profile->qos, run->qos);
+
+    run->surcharge = qos ? qos->surcharge : 0;
     run->member = member_at(profile->folders, run->folder);
     if (run->resources.gpus > 0 && !run->gpu_model)
         run->gpu_model = text_or(found.gpu_model, only_model(arena, profile->offers, run));

@@ -15,8 +15,8 @@ void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run
 void direct_note_job(struct arena *arena, struct direct_runs *runs, struct direct_job job,
                      const struct sighting *sighting);
 
-/* Adds what the scheduler's record of a job lacks: its member, and the model of its GPUs. Its CPUs
- * are then counted as those of Berth's own jobs there are. */
+/* Adds what the scheduler's record of a job lacks: its member, its surcharge and the model of its
+ * GPUs. Its CPUs are then counted as those of Berth's own jobs there are. */
 void direct_complete(struct arena *arena, const struct profile *profile, struct hosts hosts,
                      struct direct_run *run);
 

@@ -1,12 +1,16 @@
 #include "scheduler/scheduler.h"
 
+#include <grp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/os/file.h"
 
+#define MOST_GROUPS 1024
+#define GROUP_SPACE MIB /* for the names of one group's members */
 #define LONGEST_COMPLAINT (LIMIT_REASON * 9 / 10)
 
 /* In the order in which they are looked for. */
@@ -61,9 +65,35 @@ const struct scheduler *scheduler_detect(struct arena *arena)
     FOR_EACH (folder, folders)
         add_candidates(arena, *folder, &candidates);
     FOR_EACH (agent, candidates)
-        if (candidates.count > 1 && agent->scheduler->discover(arena, agent, &unheeded) == 0)
+        if (candidates.count > 1 && agent->scheduler->discover(arena, agent, &unheeded) >= 0)
             return agent->scheduler;
     return candidates.count > 0 ? candidates.items[0].scheduler : &local_scheduler;
+}
+
+struct texts scheduler_variables(struct arena *arena, const struct scheduler *scheduler)
+{
+    if (scheduler == &slurm_scheduler)
+        return process_variables(arena, TEXTS("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS"));
+    return scheduler->telltale ? process_variables(arena, TEXTS(PBS_VARIABLES)) : (struct texts){ 0 };
+}
+
+struct texts scheduler_groups(struct arena *arena)
+{
+    gid_t ids[MOST_GROUPS] = { getgid() };
+    const char *account = process_account(arena);
+    int count = account ? MOST_GROUPS : 1;
+    char *space = arena_alloc(arena, GROUP_SPACE);
+    struct texts names = { 0 };
+
+    if (account)
+        getgrouplist(account, getgid(), ids, &count);
+    for (int i = 0; i < MIN(count, MOST_GROUPS); i++) {
+        struct group entry, *found = NULL;
+
+        getgrgid_r(ids[i], &entry, space, GROUP_SPACE, &found);
+        LIST_ADD(arena, names, text_copy(arena, found ? found->gr_name : "?"));
+    }
+    return names;
 }
 
 struct texts scheduler_environment(struct arena *arena, const struct profile *profile)

@@ -85,7 +85,8 @@ struct scheduler {
     const char *name;
     const char *telltale; /* a program whose presence shows that it is here; NULL for none */
 
-    /* Fills in the profile's offers and scheduler_env. */
+    /* Fills in the profile's offers and qos, which are empty. Returns 1, with the cause in ERR, if
+     * it had to do without an answer. */
     int (*discover)(struct arena *arena, struct agent *agent, struct error *err);
 
     /* A failure means "unknown". So may a job's absence: the answer can be late or cut short. */
@@ -137,6 +138,13 @@ int scheduler_named(struct arena *arena, const char *name, const struct schedule
 /* The one that this machine has; `local` if there is none. Of several, it is the first on the PATH
  * that answers. */
 const struct scheduler *scheduler_detect(struct arena *arena);
+
+/* Those of this process's variables that say where the scheduler's server is. `join` keeps them in
+ * the profile, since cron or a reboot starts the agent without them. */
+struct texts scheduler_variables(struct arena *arena, const struct scheduler *scheduler);
+
+/* The names of the Unix groups that this account is in now; the first is its primary one. */
+struct texts scheduler_groups(struct arena *arena);
 
 /* A job inherits this, so it is only what a fresh login would start from, and the profile's
  * scheduler_env. Variables such as SBATCH_* and SQUEUE_* would change what the commands do. */

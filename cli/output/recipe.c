@@ -77,6 +77,8 @@ struct texts recipe_options(struct arena *arena, const struct spec *spec)
     add_course(arena, &words, spec);
     if (spec->policy.move)
         LIST_ADD(arena, words, "--move");
+    if (spec->needs.preemptible)
+        LIST_ADD(arena, words, "--preemptible");
     if (spec->private)
         LIST_ADD(arena, words, "--private");
     return words;

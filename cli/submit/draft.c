@@ -119,6 +119,8 @@ const struct flag request_flags[] = {
     { "--offer", "NAME", parse_name, AT(spec.needs.offer), "only this offer" },
     { "--account", "NAME", parse_name, AT(spec.needs.account),
       "only where it can be charged to this account" },
+    { "--preemptible", NULL, NULL, AT(spec.needs.preemptible),
+      "also where the site may end it to make room for others" },
     { "--option", "CLUSTER:TEXT", parse_option, AT(spec.options),
       "one more option for that cluster's scheduler" },
     { "--env", "NAME", parse_name, AT(spec.needs.env),

@@ -16,6 +16,10 @@ bool lines_stand(const struct batch *batch, enum line_kind kind)
         resources_on(batch->shape->nodes, batch->scheduler, offer, &batch->spec->resources, lines);
     bool has_its_cpus = offer_cpus(offer, &asked) <= MAX(asked.cpus, asked.nodes);
 
+    FOR_EACH (line, lines->list) /* Slurm refuses these where it knows no GPUs */
+        if (offer->gpus_per_node && line->kind == kind
+            && (kind == LINE_GPUS || strstr(line->option, "-per-gpu")))
+            return false;
     switch (kind) {
     case LINE_CPUS:
         return has_its_cpus;
@@ -37,6 +41,7 @@ struct line_list lines_passed(struct arena *arena, const struct batch *batch)
     FOR_EACH (line, lines->list)
         if (line->kind <= LINE_NODELIST && !line_is_in_chunk(line)
             && line_is_for(lines, line, batch->scheduler)
+            && !(batch->offer->gpus_per_node && text_after(line->option, "--gpu-"))
             && (line->kind != LINE_HOME || !batch->shape->terms.away))
             LIST_ADD(arena, passed, *line);
     return passed;

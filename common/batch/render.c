@@ -187,6 +187,9 @@ static void write_attempt(struct buf *script, const struct batch *batch,
     if (batch->shape->gpus > 0)
         buf_printf(script, "node_gpus=%" PRId64 "\n",
                    DIVIDE_UP(batch->shape->gpus, batch->shape->nodes));
+    if (batch->shape->gpus > 0 && batch->offer->gpus_per_node && batch->pack > 1)
+        buf_printf(script, "export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-$(seq -s, 0 %d)}\n",
+                   (int)batch->offer->gpus_per_node - 1); /* for the tasks to share out */
     write_warning(script, batch);
 }
 

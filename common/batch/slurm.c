@@ -149,7 +149,7 @@ static void add_shape(struct options *options, const struct batch *batch)
     }
     if (!add_own(options, batch, LINE_CPUS))
         add_count(options, "--cpus-per-task", shape.cpus_per_task);
-    if (!add_own(options, batch, LINE_GPUS) && shape.gpus > 0)
+    if (!add_own(options, batch, LINE_GPUS) && shape.gpus > 0 && !batch->offer->gpus_per_node)
         add_gpus(options, batch);
     if (!add_own(options, batch, LINE_MEMORY) && shape.mem_per_node_mib)
         add(options, "--mem", text_format(options->arena, "%" PRId64 "M", shape.mem_per_node_mib));

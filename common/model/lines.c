@@ -117,3 +117,21 @@ bool line_is_for(const struct header_lines *lines, const struct header_line *lin
            || (scheduler_is_pbs(lines->scheduler) && scheduler_is_pbs(scheduler)
                && line->kind == LINE_OWN && strchr(line->option, ' '));
 }
+
+struct texts options_billed(struct arena *arena, struct texts options)
+{
+    struct texts words = text_words(arena, texts_join(arena, options, " "), " \t\"'"), billed = { 0 };
+
+    FOR_EACH (word, words) {
+        const char *qos = text_equal(*word, "--qos") && word != LIST_LAST(words)
+                              ? word[1]
+                              : text_after(*word, "--qos=");
+        const char *place = strstr(*word, "place=");
+
+        if (qos)
+            LIST_ADD(arena, billed, text_format(arena, "--qos=%.256s", qos));
+        if (text_equal(*word, "--exclusive") || (place && strstr(place, "excl")))
+            texts_add_once(arena, &billed, "--exclusive");
+    }
+    return billed;
+}

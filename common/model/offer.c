@@ -12,7 +12,22 @@ const char *const prepares_names[] = { "no", "also", "only", "login", NULL };
 static const char *const gpu_form_names[] = { "as_written", "gres", "count", NULL };
 
 #define RECORD struct qos
-static const struct schema qos_schema = SCHEMA(FIELD(name), FIELD(max_time_s));
+const struct schema qos_schema =
+    SCHEMA(FIELD(name), FIELD(max_time_s), FIELD(min_gpus), FIELD(max_gpus), FIELD(max_cpus),
+           FIELD(max_nodes), FIELD(accounts), FIELD(preemptible), FIELD(surcharge));
+#undef RECORD
+
+#define RECORD struct weights
+static const struct schema weights_schema =
+    SCHEMA(FIELD(gpu), FIELD(cpu), FIELD(gib), FIELD(node), ENUM_FIELD(combine, combine_names));
+#undef RECORD
+
+#define RECORD struct site_rules
+static const struct schema site_rules_schema =
+    SCHEMA(FIELD(whole_nodes), FIELD(threads), FIELD(max_mem_per_cpu_mib), FIELD(cpus_per_gpu),
+           FIELD(mem_per_gpu_mib), FIELD(mem_per_cpu_mib), FIELD(mem_per_node_mib), FIELD(qos),
+           FIELD(barred_qos), FIELD(needs_reservation), FIELD(is_root_only), FIELD(has_weights),
+           RECORD_FIELD(weights, weights_schema));
 #undef RECORD
 
 #define RECORD struct terms
@@ -29,13 +44,13 @@ const struct schema offer_schema =
            FIELD(account), FIELD(options), FIELD(accounts), LIST_FIELD(qos, qos_schema),
            FIELD(min_cpus_per_gpu), FIELD(max_cpus_per_gpu), FIELD(mem_per_cpu_mib),
            ENUM_FIELD(prepare, prepares_names), FIELD(feature), FIELD(queued), FIELD(gpus_used),
-           FIELD(default_account), FIELD(ignores_memory), FIELD(hides_queue), FIELD(is_stopped));
+           FIELD(default_account), FIELD(ignores_memory), FIELD(hides_queue), FIELD(is_stopped), FIELD(needs_account), FIELD(preemptible), FIELD(gpus_per_node), RECORD_FIELD(rules, site_rules_schema));
 #undef RECORD
 
 #define RECORD struct nodes
 static const struct schema nodes_schema =
     SCHEMA(FIELD(offers), FIELD(count), FIELD(gpus), FIELD(cpus), FIELD(mem_mib), FIELD(gpus_free),
-           FIELD(cpus_free), FIELD(mem_free_mib));
+           FIELD(cpus_free), FIELD(mem_free_mib), FIELD(free_for_s));
 #undef RECORD
 
 #define RECORD struct node_kind
@@ -53,12 +68,12 @@ const struct schema survey_schema =
            FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema),
            FIELD(envs), FIELD(data), FIELD(signers), FIELD(races), FIELD(keep_s),
            FIELD(keeps_outputs), RECORD_FIELD(login, login_schema),
-           LIST_FIELD(rates, full_rate_schema), LIST_FIELD(kinds, node_kind_schema));
+           LIST_FIELD(rates, full_rate_schema), LIST_FIELD(kinds, node_kind_schema), LIST_FIELD(qos, qos_schema));
 #undef RECORD
 
 #define RECORD struct allotment
 const struct schema allotment_schema = SCHEMA(FIELD(gpus), FIELD(cpus), FIELD(mem_mib),
-                                              FIELD(has_billing), FIELD(billing), FIELD(surcharge));
+                                              FIELD(has_billing), FIELD(billing), FIELD(surcharge), FIELD(whole_nodes));
 #undef RECORD
 
 #define RECORD struct shape
@@ -103,6 +118,31 @@ int terms_check(const struct terms *terms, struct error *err)
     return check_word("group_list", terms->group_list, err);
 }
 
+static int check_qos(struct qos_list list, struct error *err)
+{
+    FOR_EACH (qos, list) {
+        if (check_word("qos", text_or(qos->name, ""), err) < 0)
+            return -1;
+        if (!within(qos->max_time_s, LIMIT_TIME_S) || !is_surcharge(qos->surcharge))
+            return fail(err, ERROR_INVALID, "a figure of QoS %s is out of range", qos->name);
+    }
+    return 0;
+}
+
+static bool rules_are_sound(const struct site_rules *rules)
+{
+    const struct weights *weights = &rules->weights;
+    int64_t most = LIMIT_RATE * MILLION;
+
+    return within(rules->threads, 4 * KIB) && within(rules->cpus_per_gpu, 4 * KIB)
+           && within(rules->max_mem_per_cpu_mib, LIMIT_MEM_MIB)
+           && within(rules->mem_per_gpu_mib, LIMIT_MEM_MIB)
+           && within(rules->mem_per_cpu_mib, LIMIT_MEM_MIB)
+           && within(rules->mem_per_node_mib, LIMIT_MEM_MIB) && within(weights->gpu, most)
+           && within(weights->cpu, most) && within(weights->gib, most)
+           && within(weights->node, most);
+}
+
 int offer_check(const struct offer *offer, struct error *err)
 {
     if (check_name("an offer's name", offer->name, err) < 0
@@ -115,9 +155,8 @@ int offer_check(const struct offer *offer, struct error *err)
     if (offer->feature && !text_made_of(offer->feature, SITE_CHARACTERS "|"))
         return fail(err, ERROR_INVALID, "feature: '%.80s' must be words with | between",
                     offer->feature);
-    FOR_EACH (qos, offer->qos)
-        if (check_word("qos", text_or(qos->name, ""), err) < 0)
-            return -1;
+    if (check_qos(offer->qos, err) < 0)
+        return -1;
     FOR_EACH (option, offer->options)
         if (**option != '-' || !utf8_is_plain(*option))
             return fail(err, ERROR_INVALID,
@@ -127,7 +166,8 @@ int offer_check(const struct offer *offer, struct error *err)
         || !within(offer->max_time_s, LIMIT_TIME_S) || !within(offer->default_time_s, LIMIT_TIME_S)
         || !within(offer->min_cpus_per_gpu, 4 * KIB) || !within(offer->max_cpus_per_gpu, 4 * KIB)
         || !within(offer->mem_per_cpu_mib, LIMIT_MEM_MIB) || !within(offer->max_gpus, LIMIT_COUNT)
-        || !within(offer->queued, INT32_MAX) || !within(offer->gpus_used, INT32_MAX))
+        || !within(offer->queued, INT32_MAX) || !within(offer->gpus_used, INT32_MAX)
+ || !within(offer->gpus_per_node, KIB) || !rules_are_sound(&offer->rules))
         return fail(err, ERROR_INVALID, "a figure of offer %s is out of range", offer->name);
     return 0;
 }
@@ -152,7 +192,7 @@ int survey_check(const struct survey *survey, struct error *err)
             || !within(nodes->gpus_free, nodes->gpus) || !within(nodes->cpus_free, nodes->cpus)
             || !within(nodes->mem_free_mib, nodes->mem_mib))
             return fail(err, ERROR_INVALID, "a figure of a node is out of range");
-    return rates_check(survey->rates, err);
+    return check_qos(survey->qos, err) < 0 ? -1 : rates_check(survey->rates, err);
 }
 
 const char *option_constraint(const char *option)
@@ -160,6 +200,14 @@ const char *option_constraint(const char *option)
     const char *value = text_or(text_after(option, "--constraint"), text_after(option, "-C"));
 
     return value && !strstr(value, " -") ? value + (*value == '=') : NULL;
+}
+
+const struct qos *qos_named(struct qos_list list, const char *name)
+{
+    FOR_EACH (qos, list)
+        if (text_equal(qos->name, name))
+            return qos;
+    return NULL;
 }
 
 struct offer *offer_named(struct offers offers, const char *name)
@@ -187,7 +235,7 @@ static bool alike(const struct nodes *a, const struct nodes *b)
 {
     if (a->gpus != b->gpus || a->cpus != b->cpus || a->mem_mib != b->mem_mib
         || a->gpus_free != b->gpus_free || a->cpus_free != b->cpus_free
-        || a->mem_free_mib != b->mem_free_mib || a->offers.count != b->offers.count)
+        || a->mem_free_mib != b->mem_free_mib || a->offers.count != b->offers.count || a->free_for_s != b->free_for_s)
         return false;
     FOR_EACH (offer, a->offers)
         if (!texts_have(b->offers, *offer))
@@ -197,6 +245,8 @@ static bool alike(const struct nodes *a, const struct nodes *b)
 
 void nodes_add(struct arena *arena, struct node_list *list, struct nodes node)
 {
+    if (node.cpus_free == 0 || (node.mem_mib > 0 && node.mem_free_mib == 0))
+        node.gpus_free = 0;
     FOR_EACH (group, *list) {
         if (alike(group, &node)) {
             group->count++;
@@ -250,7 +300,7 @@ struct shape shape_on(int64_t nodes, const struct offer *offer, const struct res
         .cpus_per_task = DIVIDE_UP(offer_cpus(offer, asked), MAX(1, tasks ? tasks : nodes)),
         .mem_per_node_mib =
             offer->mem_per_cpu_mib || offer->ignores_memory ? 0 : DIVIDE_UP(asked->mem_mib, nodes),
-        .whole_nodes = asked->whole_nodes,
+        .whole_nodes = asked->whole_nodes || (asked->gpus > 0 && offer->gpus_per_node),
     };
 }
 
@@ -262,7 +312,7 @@ int64_t shape_cpus(const struct shape *shape)
 struct allotment shape_request(const struct shape *shape)
 {
     return (struct allotment){ shape->gpus, shape_cpus(shape),
-                               shape->nodes * shape->mem_per_node_mib };
+                               shape->nodes * shape->mem_per_node_mib, .whole_nodes = shape->whole_nodes };
 }
 
 struct allotment shape_allotment(const struct shape *shape)

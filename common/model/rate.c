@@ -7,7 +7,7 @@
 #include "berth/model/gpu.h"
 #include "berth/model/offer.h"
 
-static const char *const combine_names[] = { "sum", "max", "gpu-plus-max", NULL };
+const char *const combine_names[] = { "sum", "max", "gpu-plus-max", NULL };
 static const char *const whole_names[] = { "exclusive", "several", "always", "never", NULL };
 static const char *const rounding_names[] = { "none", "down", "up", NULL };
 

@@ -22,7 +22,7 @@ static const struct schema site_lines_schema =
 #define RECORD struct needs
 const struct schema needs_schema = STRICT_SCHEMA(
     FIELD(offer), FIELD(account), FIELD(env), FIELD(data), RECORD_FIELD(site, site_lines_schema),
-    FIELD(prepare), RECORD_FIELD(lines, lines_schema), FIELD(longest));
+    FIELD(prepare), RECORD_FIELD(lines, lines_schema), FIELD(longest), FIELD(preemptible), FIELD(billed_options));
 #undef RECORD
 
 #define RECORD struct secrets
@@ -502,4 +502,19 @@ int spec_check(const struct spec *spec, struct error *err)
         if (check_variable(*variable, err) < 0)
             return -1;
     return check_schedule(spec, err);
+}
+
+struct needs spec_needs(struct arena *arena, const struct spec *spec)
+{
+    struct needs needs = spec->needs;
+
+    needs.billed_options = (struct texts){ 0 };
+    FOR_EACH (option, spec->options) {
+        const char *cluster = text_lower(arena, text_until(arena, *option, ":"));
+        struct texts billed = options_billed(arena, TEXTS(text_or(strchr(*option, ':'), ":") + 1));
+
+        FOR_EACH (word, billed)
+            LIST_ADD(arena, needs.billed_options, text_format(arena, "%s:%s", cluster, *word));
+    }
+    return needs;
 }

@@ -140,13 +140,13 @@ const struct schema door_view_schema =
 
 #define RECORD struct gpu_view
 static const struct schema gpu_view_schema =
-    SCHEMA(FIELD(model), FIELD(memory_gb), FIELD(free), FIELD(total), FIELD(queued));
+    SCHEMA(FIELD(model), FIELD(memory_gb), FIELD(free), FIELD(total), MAYBE_FIELD(queued));
 #undef RECORD
 
 #define RECORD struct offer_view
 static const struct schema offer_view_schema =
     SCHEMA(FIELD(name), FIELD(partition), FIELD(gpu), FIELD(gpu_mem_gb), FIELD(max_time_s),
-           FIELD(gpus_free), FIELD(gpus_total), FIELD(queued));
+           FIELD(gpus_free), FIELD(gpus_total), MAYBE_FIELD(queued), FIELD(preemptible));
 #undef RECORD
 
 #define RECORD struct cluster_view

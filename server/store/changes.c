@@ -59,6 +59,7 @@ int store_spec_replace(struct tx *tx, const struct job_standing *standing,
 {
     struct arena *arena = tx->arena;
     const struct spec *spec = series->spec;
+    struct needs needs = spec_needs(arena, spec);
     struct query replace = QUERY(
         "WITH g AS (UPDATE groups SET spec = $3, name = $4, at_once = $5 WHERE id = $2),"
         " sealed AS (DELETE FROM sealed_specs WHERE job_id = $1),"
@@ -75,7 +76,7 @@ int store_spec_replace(struct tx *tx, const struct job_standing *standing,
         TEXT(spec->project), TEXT(texts_write(arena, spec->tags)),
         TEXT(record_write(arena, &resources_schema, &spec->resources)),
         TEXT(texts_write(arena, spec->clusters)),
-        TEXT(record_write(arena, &needs_schema, &spec->needs)),
+        TEXT(record_write(arena, &needs_schema, &needs)),
         TEXT(texts_write(arena, spec->fetch)),
         TEXT(record_write(arena, &policy_schema, &spec->policy)), BOOL(spec->policy.hold),
         BOOL(spec->private));

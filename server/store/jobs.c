@@ -29,6 +29,7 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
 {
     struct arena *arena = tx->arena;
     const struct spec *spec = series->spec;
+    struct needs needs = spec_needs(arena, spec);
     struct query insert = QUERY(
         "INSERT INTO jobs (user_id, group_id, in_line, task, label, name, spec, project, tags,"
         " resources, clusters, snapshot, needs, patterns, policy, blocked,"
@@ -45,7 +46,7 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
         TEXT(texts_write(arena, spec->tags)),
         TEXT(record_write(arena, &resources_schema, &spec->resources)),
         TEXT(texts_write(arena, spec->clusters)), TEXT(blob_of_archive(arena, spec->snapshot)),
-        TEXT(record_write(arena, &needs_schema, &spec->needs)),
+        TEXT(record_write(arena, &needs_schema, &needs)),
         TEXT(texts_write(arena, spec->fetch)),
         TEXT(record_write(arena, &policy_schema, &spec->policy)), BOOL(policy_waits(&spec->policy)),
         BOOL(spec->private), TEXT(spec_command(arena, spec)),

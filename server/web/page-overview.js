@@ -92,7 +92,8 @@ function gpuRow({ model, memory_gb: memory, free, total, queued }, ours) {
   return h('li',
     h('div.spread',
       h('span', h('strong', model), ' ',
-        listed(' · ', memory && `${memory} GB`, queued && `${amount(queued)} queued`)),
+        listed(' · ', memory && `${memory} GB`,
+          queued === null ? 'queue unknown' : queued && `${amount(queued)} queued`)),
       h('span', h('b', amount(free)), ` of ${amount(total)} free`)),
     meter([{ ...FREE, size: free }, { ...OURS, size: ours },
       { ...OTHERS, size: total - free - ours }], total));

@@ -4,7 +4,8 @@
  * @typedef {{user: string, admin: boolean, read_only: boolean, version: string}} Session
  * @typedef {{name: string}} User
  *
- * @typedef {{model: string, memory_gb: number, free: number, total: number, queued: number}} Gpus
+ * @typedef {{model: string, memory_gb: number, free: number, total: number,
+ *     queued: ?number}} Gpus
  * @typedef {{name: string, scheduler: ?string, online: boolean, gpus_free: number,
  *     gpus_total: number, surveyed_at: ?string, gpus: Gpus[]}} Cluster
  * @typedef {{id: number, cluster: string, owner: string, host: ?string, seen_at: ?string,

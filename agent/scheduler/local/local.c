@@ -5,7 +5,6 @@
 
 #include "berth/base/crypto.h"
 #include "berth/os/file.h"
-#include "berth/os/log.h"
 #include "scheduler/local/machine.h"
 #include "scheduler/local/supervisor.h"
 
@@ -13,9 +12,10 @@ static int discover(struct arena *arena, struct agent *agent, struct error *err)
 {
     struct offers *offers = &agent->profile.offers;
     struct cards cards = { 0 };
+    bool is_partial = machine_cards(arena, &agent->profile, &cards, err) < 0;
 
-    if (machine_cards(arena, &agent->profile, &cards, err) < 0)
-        log_line("warning: offering no GPUs, since %s", err->text);
+    if (is_partial)
+        error_prefix(err, "cannot list the GPUs");
     LIST_ADD(arena, *offers, { .name = "cpu", .prepare = PREPARES_ALSO });
     FOR_EACH (card, cards) {
         const char *name = text_format(arena, "%s-%" PRId64 "g", card->model, card->memory_gb);
@@ -23,7 +23,7 @@ static int discover(struct arena *arena, struct agent *agent, struct error *err)
         if (!offer_named(*offers, name))
             LIST_ADD(arena, *offers, { name, .gpu = card->model, .gpu_mem_gb = card->memory_gb });
     }
-    return 0;
+    return is_partial;
 }
 
 static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,

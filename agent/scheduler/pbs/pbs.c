@@ -2,7 +2,6 @@
  * A site can have several servers, and each that an offer names is asked in turn. */
 #include "scheduler/pbs/pbs.h"
 
-#include <grp.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,7 +13,6 @@
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/offers.h"
 
-#define MOST_GROUPS 1024
 #define MOST_DELETED 100   /* direct jobs in one call */
 #define MOST_RECALLED 1000 /* jobs in one window, unless it cannot be narrower */
 
@@ -151,28 +149,12 @@ static int ask_contents(const struct line *line, struct setting_list known,
     return 0;
 }
 
-static struct pbs_user this_user(struct arena *arena)
-{
-    struct pbs_user user = { .name = user_name(arena) };
-    gid_t ids[MOST_GROUPS] = { getgid() };
-    int others = getgroups(MOST_GROUPS - 1, ids + 1);
-
-    for (int i = 0; i <= MAX(others, 0); i++) {
-        const struct group *group = getgrgid(ids[i]);
-
-        LIST_ADD(arena, user.groups, text_copy(arena, group ? group->gr_name : "?"));
-    }
-    return user;
-}
-
 int pbs_discover(struct arena *arena, struct agent *agent, struct error *err)
 {
     struct line line = line_to(arena, agent, "");
-    struct pbs_user user = this_user(arena);
+    struct pbs_user user = { user_name(arena), scheduler_groups(arena) };
     struct pbs_server server = { .addresses = TEXTS("") };
 
-    /* Kept in the profile, since cron or a reboot starts the agent without them. */
-    agent->profile.scheduler_env = process_variables(arena, TEXTS(PBS_VARIABLES));
     if (ask_name(&line, &server.stanza, err) < 0
         || ask_contents(&line, (struct setting_list){ 0 }, &server, err) < 0)
         return -1;

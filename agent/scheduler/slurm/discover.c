@@ -1,44 +1,12 @@
 #include "scheduler/slurm/discover.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "berth/model/gpu.h"
+#include "scheduler/index.h"
 #include "scheduler/naming.h"
-#include "scheduler/slurm/jobs.h"
-
-/* The last line that is a single word: a wrapper's banner is not. */
-const char *slurm_read_account(struct arena *arena, const char *output)
-{
-    struct texts lines = text_words(arena, output, "\r\n");
-    const char *word = "";
-
-    FOR_EACH (line, lines)
-        word = text_made_of(*line, LETTERS DIGITS "._-@+") ? *line : word;
-    return word;
-}
-
-void slurm_read_associations(struct arena *arena, const char *output, struct slurm_rules *rules)
-{
-    enum {
-        ACCOUNT,
-        DEFAULT_QOS,
-        ALL_QOS,
-        FIELDS
-    };
-    struct texts lines = text_words(arena, output, "\r\n");
-
-    FOR_EACH (line, lines) {
-        struct texts fields = text_split(arena, *line, '|');
-
-        if (fields.count != FIELDS || !is_site_word(fields.items[ACCOUNT]))
-            continue;
-        texts_add_once(arena, &rules->accounts, fields.items[ACCOUNT]);
-        if (text_equal(fields.items[ACCOUNT], rules->account)) {
-            rules->qos = fields.items[DEFAULT_QOS];
-            rules->all_qos = text_words(arena, fields.items[ALL_QOS], ",");
-        }
-    }
-}
+#include "scheduler/slurm/settings.h"
 
 static void learn(struct offer *offer, struct gpu gpu)
 {
@@ -73,131 +41,101 @@ static void describe_gpus(struct arena *arena, const struct slurm_node *node, st
                  text_format(arena, "--constraint=%s", texts_join(arena, telling, "&")));
 }
 
-/* The value of KEY in the partition's line, or "". */
-static const char *partition_setting(struct arena *arena, const char *partitions, const char *name,
-                                     const char *key)
-{
-    const char *line = strstr(partitions, text_format(arena, "PartitionName=%s ", name));
-    const char *label = text_format(arena, " %s=", key);
-    const char *found = line ? strstr(text_until(arena, line, "\n"), label) : NULL;
-
-    return found ? text_until(arena, found + strlen(label), " ") : "";
-}
-
-static bool admits(struct arena *arena, const struct slurm_rules *rules, const char *partition)
-{
-    struct texts allowed = text_words(
-        arena, partition_setting(arena, rules->partitions, partition, "AllowAccounts"), ",");
-    struct texts denied = text_words(
-        arena, partition_setting(arena, rules->partitions, partition, "DenyAccounts"), ",");
-
-    return !*rules->account
-           || (!texts_have(denied, rules->account)
-               && (allowed.count == 0 || texts_have(allowed, "ALL")
-                   || texts_have(allowed, rules->account)));
-}
-
-static void tighten(int64_t *limit, int64_t other)
-{
-    if (other && (!*limit || other < *limit))
-        *limit = other;
-}
-
-static void apply_qos(struct arena *arena, const struct slurm_rules *rules, const char *qos,
-                      struct offer *offer)
-{
-    enum {
-        NAME,
-        MAX_WALL,
-        PER_USER,
-        FIELDS
-    };
-    struct texts lines = text_words(arena, rules->qos_table, "\r\n");
-
-    FOR_EACH (line, lines) {
-        struct texts fields = text_split(arena, *line, '|');
-
-        if (fields.count < FIELDS || !text_equal(fields.items[NAME], qos))
-            continue;
-        const char *type;
-        int64_t gpus = slurm_tres_gpus(arena, fields.items[PER_USER], &type);
-
-        tighten(&offer->max_time_s, slurm_seconds(arena, fields.items[MAX_WALL]));
-        tighten(&offer->max_gpus, offer->gpu && !type ? gpus : 0);
-    }
-}
-
-/* With a choice of QoS, the time limit is not the default's alone. */
-static void offer_qos(struct arena *arena, const struct slurm_rules *rules, struct offer *offer)
-{
-    struct texts names = { 0 };
-    int64_t partitions_limit = offer->max_time_s;
-
-    apply_qos(arena, rules, rules->qos, offer);
-    const char *usual = *rules->qos ? rules->qos : "normal"; /* as Slurm chooses it */
-
-    if (!texts_have(rules->all_qos, usual))
-        return;
-    offer->max_time_s = partitions_limit;
-    LIST_ADD(arena, names, usual);
-    FOR_EACH (name, rules->all_qos)
-        texts_add_once(arena, &names, *name);
-    FOR_EACH (name, names) {
-        struct offer limits = { 0 };
-
-        apply_qos(arena, rules, *name, &limits);
-        LIST_ADD(arena, offer->qos, { *name, limits.max_time_s });
-    }
-}
-
-static bool same_kind(struct arena *arena, const struct offer *a, const struct offer *b)
+static bool same_kind(const struct offer *a, const struct offer *b)
 {
     return text_equal(a->partition, b->partition) && text_equal(a->gpu, b->gpu)
            && text_equal(a->gres, b->gres)
-           && text_equal(texts_join(arena, a->options, " "), texts_join(arena, b->options, " "));
+           && texts_equal(a->options, b->options);
 }
 
-static void add_offer(struct arena *arena, const struct slurm_node *node,
-                      const struct slurm_rules *rules, struct offers *offers)
+/* Some sites give GPU nodes out whole, and have no gres. A feature that looks like a model is too
+ * little to go by, for it may be a rack's name. */
+static bool has_uncounted_gpus(struct arena *arena, struct slurm_nodes nodes,
+                               const struct slurm_node *node)
 {
+    FOR_EACH (other, nodes)
+        if (other->size.gpus > 0 && text_equal(other->partition, node->partition))
+            return false;
+    return texts_have(node->features, "gpu") || text_after(text_lower(arena, node->partition), "gpu")
+           || gpu_of_feature(arena, node->partition).model;
+}
+
+static int64_t tier_of(struct arena *arena, const struct slurm_site *site, const char *partition)
+{
+    const char *line = slurm_partition(arena, site->partitions, partition);
+
+    return strtol(slurm_field(arena, line, "PriorityTier"), NULL, 10);
+}
+
+/* For the first of each set of like rows: whether a partition of a higher tier has any of their
+ * nodes too. Only its jobs can pre-empt there. */
+static bool *find_outranked(struct arena *arena, struct slurm_nodes nodes,
+                            const struct slurm_site *site)
+{
+    bool *outranked = arena_alloc(arena, (nodes.count + 1) * sizeof *outranked);
+    int64_t *tiers = arena_alloc(arena, (nodes.count + 1) * sizeof *tiers);
+    struct index highest = index_make(arena);
+
+    if (!text_equal(slurm_config(arena, site->config, "PreemptType"), "preempt/partition_prio"))
+        return outranked;
+    FOR_EACH (node, nodes) {
+        if (node == &nodes.items[node->first_alike])
+            tiers[node->first_alike] = tier_of(arena, site, node->partition);
+        index_set(highest, node->name, MAX(index_get(highest, node->name), tiers[node->first_alike]));
+    }
+    FOR_EACH (node, nodes)
+        outranked[node->first_alike] |= index_get(highest, node->name) > tiers[node->first_alike];
+    return outranked;
+}
+
+static bool admits_user(struct arena *arena, const struct slurm_site *site, const char *partition,
+                        struct offer *offer)
+{
+    offer->rules.is_root_only &= !site->is_root;
+    return (site->is_root || slurm_partition_admits(arena, partition, "Groups", site->groups))
+           && slurm_admit(arena, &site->accounts, site->config, partition, offer);
+}
+
+static void add_offer(struct arena *arena, struct slurm_nodes nodes, const struct slurm_node *node,
+                      const struct slurm_site *site, bool is_outranked, struct offers *offers)
+{
+    struct arena scratch = { 0 };
+    const char *partition = slurm_partition(&scratch, site->partitions, node->partition);
     struct offer offer = {
         .partition = node->partition,
         .max_time_s = node->max_time_s,
         .default_time_s = node->default_time_s,
-        .account = *rules->account ? rules->account : NULL,
+        .preemptible =
+            is_outranked
+            && slurm_mode_ends_jobs(&scratch, slurm_field(&scratch, partition, "PreemptMode")),
+        .gpus_per_node = node->size.gpus == 0 && has_uncounted_gpus(&scratch, nodes, node),
+        .rules = slurm_rules(&scratch, site->config, partition, node),
+        .hides_queue =
+            !site->is_root && strstr(slurm_config(&scratch, site->config, "PrivateData"), "jobs"),
     };
+    struct offer *known = NULL;
 
-    if (node->size.gpus > 0)
-        describe_gpus(arena, node, &offer);
-    FOR_EACH (known, *offers)
-        if (same_kind(arena, known, &offer))
-            return;
-    if (!admits(arena, rules, node->partition))
-        return;
-    FOR_EACH (account, rules->accounts)
-        if (!text_equal(*account, rules->account))
-            LIST_ADD(arena, offer.accounts, *account);
-    if (offer.accounts.count > 0) { /* then only the profile's owner can say which one pays */
-        offer.default_account = offer.account;
-        offer.account = NULL;
-    }
-    offer_qos(arena, rules, &offer);
-    apply_qos(arena, rules, partition_setting(arena, rules->partitions, node->partition, "QoS"),
-              &offer);
-    LIST_ADD(arena, *offers, offer);
+    if (node->size.gpus > 0 || offer.gpus_per_node)
+        describe_gpus(&scratch, node, &offer);
+    FOR_EACH (other, *offers)
+        known = same_kind(other, &offer) ? other : known;
+    if (known)
+        known->preemptible |= offer.preemptible;
+    else if (is_site_word(offer.partition) && admits_user(&scratch, site, partition, &offer))
+        list_append(arena, offers, record_copy(arena, &offer_schema, &offer), sizeof offer);
+    arena_free(&scratch);
 }
 
 struct offers slurm_discover_offers(struct arena *arena, struct slurm_nodes nodes,
-                                    const struct slurm_rules *rules)
+                                    const struct slurm_site *site)
 {
+    const bool *outranked = find_outranked(arena, nodes, site);
     struct offers offers = { 0 };
 
-    FOR_EACH (node, nodes)
-        if (node->is_default)
-            add_offer(arena, node, rules, &offers);
-    FOR_EACH (node, nodes)
-        if (!node->is_default)
-            add_offer(arena, node, rules, &offers);
+    for (int of_default = 1; of_default >= 0; of_default--)
+        for (size_t i = 0; i < nodes.count; i++)
+            if (nodes.items[i].first_alike == i && nodes.items[i].is_default == of_default)
+                add_offer(arena, nodes, &nodes.items[i], site, outranked[i], &offers);
     offers_finish(arena, offers);
     return offers;
 }

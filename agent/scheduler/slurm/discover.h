@@ -1,28 +1,21 @@
-/* Turns a cluster's nodes and limits into offers. Pure. */
+/* Turns a cluster's nodes and rules into the offers that one user may use. Pure. */
 #ifndef AGENT_SCHEDULER_SLURM_DISCOVER_H
 #define AGENT_SCHEDULER_SLURM_DISCOVER_H
 
+#include "scheduler/slurm/accounts.h"
 #include "scheduler/slurm/nodes.h"
 
-#define QOS_FORMAT "format=Name,MaxWall,MaxTRESPU"
-
-/* Each is empty where the site has no accounting, or does not let users ask. */
-struct slurm_rules {
-    const char *partitions;         /* scontrol -o show partition */
-    const char *qos_table;          /* sacctmgr -nP show qos QOS_FORMAT */
-    const char *account;            /* the user's default */
-    const char *qos;                /* that account's default */
-    struct texts accounts, all_qos; /* all that the user may name */
+/* What a site does not tell is empty. */
+struct slurm_site {
+    const char *config;     /* scontrol show config */
+    const char *partitions; /* scontrol -a -o show partition */
+    struct slurm_accounts accounts;
+    struct texts groups; /* the user's Unix groups */
+    bool is_root;
 };
-
-/* From `sacctmgr show user`: the default account, or "". */
-const char *slurm_read_account(struct arena *arena, const char *output);
-
-/* From `sacctmgr show assoc`: the accounts, and the QoS of the one that RULES names. */
-void slurm_read_associations(struct arena *arena, const char *output, struct slurm_rules *rules);
 
 /* One offer for each kind of node in each partition; the default partition's come first. */
 struct offers slurm_discover_offers(struct arena *arena, struct slurm_nodes nodes,
-                                    const struct slurm_rules *rules);
+                                    const struct slurm_site *site);
 
 #endif

@@ -1,4 +1,4 @@
-/* Reads what Slurm prints about nodes and queues, and relates it to offers. Pure. */
+/* Reads what Slurm prints about nodes. Pure. */
 #ifndef AGENT_SCHEDULER_SLURM_NODES_H
 #define AGENT_SCHEDULER_SLURM_NODES_H
 
@@ -7,17 +7,18 @@
 /* Features come last: they can hold a '|'. An empty width keeps a field from being cut. */
 #define SINFO_FORMAT                                                                               \
     "NodeList:|,Partition:|,Available:|,Time:|,DefaultTime:|,StateLong:|,Gres:|,GresUsed:|,"       \
-    "CPUsState:|,Memory:|,AllocMem:|,Features:"
-#define PENDING_FORMAT "Partition:|,Reason:|,tres-alloc:|,Feature:"
+    "CPUsState:/,SocketCoreThread:|,Memory:|,AllocMem:|,Features:"
 
 /* A node in one partition, with one type of GPU or none. A node can have several of these. */
 struct slurm_node {
     const char *name, *partition;
-    bool is_default; /* the partition */
+    bool is_default, is_up; /* the partition */
     int64_t max_time_s, default_time_s;
     const char *gres; /* the GPUs' type, or NULL */
     struct texts features, gres_names;
+    int64_t sockets, cores; /* in all; 0 if not known */
     struct nodes size;
+    size_t first_alike; /* the place of the first row that differs at most in its name and size */
 };
 
 struct slurm_nodes {
@@ -25,9 +26,5 @@ struct slurm_nodes {
 };
 
 struct slurm_nodes slurm_read_sinfo(struct arena *arena, const char *output);
-
-/* Fills in the survey. PENDING is squeue's output in PENDING_FORMAT, for all users. */
-void slurm_fill_survey(struct arena *arena, struct slurm_nodes nodes, const char *pending,
-                       const struct listing *listing, struct survey *survey);
 
 #endif

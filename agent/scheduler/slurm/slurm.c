@@ -11,6 +11,8 @@
 #include "scheduler/slurm/discover.h"
 #include "scheduler/slurm/jobs.h"
 #include "scheduler/slurm/sbatch.h"
+#include "scheduler/slurm/settings.h"
+#include "scheduler/slurm/survey.h"
 
 #define MOST_NAMES_PER_QUERY 1000
 
@@ -24,7 +26,7 @@ static int read_nodes(struct arena *arena, const struct agent *agent, struct slu
 {
     const char *format = SINFO_FORMAT, *output;
 
-    if (scheduler_ask(arena, &agent->profile, TEXTS("sinfo", "-h", "-N", "-O", format), &output,
+    if (scheduler_ask(arena, &agent->profile, TEXTS("sinfo", "-h", "--all", "-N", "-O", format), &output,
                       err)
         < 0)
         return -1;
@@ -41,41 +43,94 @@ static const char *ask_or_nothing(struct arena *arena, const struct agent *agent
     return scheduler_ask(arena, &agent->profile, argv, &output, &unheeded) < 0 ? "" : output;
 }
 
-static struct slurm_rules read_rules(struct arena *arena, const struct agent *agent)
-{
-    const char *user = text_format(arena, "user=%s", text_or(process_account(arena), "?"));
-    struct slurm_rules rules = { .qos = "", .qos_table = "" };
+/* A discovery goes on without an answer that it does not get, and is then partial. */
+struct inquiry {
+    struct arena *arena;
+    const struct agent *agent;
+    struct error *err;
+    bool is_partial;
+};
 
-    rules.partitions = ask_or_nothing(arena, agent, TEXTS("scontrol", "-o", "show", "partition"));
-    rules.account = slurm_read_account(
-        arena,
-        ask_or_nothing(arena, agent,
-                       TEXTS("sacctmgr", "-nP", "show", "user", user, "format=DefaultAccount")));
-    if (!*rules.account)
-        return rules;
-    slurm_read_associations(arena,
-                            ask_or_nothing(arena, agent,
-                                           TEXTS("sacctmgr", "-nP", "show", "assoc", user,
-                                                 "format=Account,DefaultQOS,QOS")),
-                            &rules);
-    rules.qos_table =
-        ask_or_nothing(arena, agent, TEXTS("sacctmgr", "-nP", "show", "qos", QOS_FORMAT));
-    return rules;
+static const char *inquire(struct inquiry *inquiry, struct texts argv)
+{
+    const char *output = "";
+
+    inquiry->is_partial |=
+        scheduler_ask(inquiry->arena, &inquiry->agent->profile, argv, &output, inquiry->err) < 0;
+    return output;
+}
+
+/* One slurmdbd can serve several clusters, on each of which the user has other accounts. */
+static const char *ask_sacctmgr(struct inquiry *inquiry, const char *cluster, const char *entity,
+                                struct texts words)
+{
+    struct texts argv = { 0 };
+
+    texts_add_all(inquiry->arena, &argv, TEXTS("sacctmgr", "-nP", "show", entity));
+    texts_add_all(inquiry->arena, &argv, words);
+    if (*cluster)
+        LIST_ADD(inquiry->arena, argv, text_format(inquiry->arena, "cluster=%s", cluster));
+    return inquire(inquiry, argv);
+}
+
+static void ask_accounts(struct inquiry *inquiry, const char *cluster,
+                         struct slurm_accounts *accounts)
+{
+    struct arena *arena = inquiry->arena;
+    const char *user = text_format(arena, "user=%s", text_or(process_account(arena), "?"));
+    const char *format = ASSOCIATION_FORMAT, *qos_format = QOS_FORMAT;
+
+    slurm_read_associations(arena, ask_sacctmgr(inquiry, cluster, "assoc", TEXTS(user, format)), true,
+                            accounts);
+    if (accounts->associations.count == 0)
+        return;
+    slurm_read_user(
+        arena, ask_sacctmgr(inquiry, cluster, "user", TEXTS(user, "format=DefaultAccount")),
+        accounts);
+    slurm_read_qos(arena, ask_sacctmgr(inquiry, "", "qos", TEXTS(qos_format)), accounts);
+    for (size_t known = 0; known < accounts->associations.count;) { /* a level of parents each */
+        struct texts names = slurm_unread_accounts(arena, accounts);
+        const char *which = text_format(arena, "account=%s", texts_join(arena, names, ","));
+
+        known = accounts->associations.count;
+        if (names.count > 0)
+            slurm_read_associations(
+                arena, ask_sacctmgr(inquiry, cluster, "assoc", TEXTS(which, "user=", format)), false,
+                accounts);
+    }
+}
+
+static const char *chosen_cluster(const struct profile *profile)
+{
+    FOR_EACH (variable, profile->scheduler_env)
+        if (text_after(*variable, "SLURM_CLUSTERS="))
+            return text_after(*variable, "SLURM_CLUSTERS=");
+    return "";
 }
 
 static int discover(struct arena *arena, struct agent *agent, struct error *err)
 {
+    const char *chosen = chosen_cluster(&agent->profile);
+    struct inquiry inquiry = { arena, agent, err };
+    struct slurm_site site = { .groups = scheduler_groups(arena), .is_root = getuid() == 0 };
     struct slurm_nodes nodes;
 
-    /* Kept in the profile, since cron or a reboot starts the agent without them. */
-    agent->profile.scheduler_env =
-        process_variables(arena, TEXTS("SLURM_CONF", "SLURM_CONF_SERVER"));
+    if (strchr(chosen, ',') || text_equal(chosen, "all"))
+        return fail(err, ERROR_INVALID,
+                    "SLURM_CLUSTERS is %.80s, and an agent serves one cluster; set it to one, and "
+                    "join each with a --dir of its own",
+                    chosen);
     if (read_nodes(arena, agent, &nodes, err) < 0)
         return -1;
-    struct slurm_rules rules = read_rules(arena, agent);
-
-    agent->profile.offers = slurm_discover_offers(arena, nodes, &rules);
-    return 0;
+    site.config = inquire(&inquiry, TEXTS("scontrol", "show", "config"));
+    site.partitions = inquire(&inquiry, TEXTS("scontrol", "--all", "-o", "show", "partition"));
+    if (!*site.config
+        || strstr(slurm_config(arena, site.config, "AccountingStorageType"), "slurmdbd"))
+        ask_accounts(&inquiry, slurm_config(arena, site.config, "ClusterName"), &site.accounts);
+    agent->profile.offers = slurm_discover_offers(arena, nodes, &site);
+    FOR_EACH (qos, site.accounts.qos)
+        LIST_ADD(arena, agent->profile.qos, { qos->name, .surcharge = qos->surcharge });
+    return inquiry.is_partial;
 }
 
 /* Unlike the other commands, sacct does not heed $SLURM_CLUSTERS. */
@@ -85,9 +140,8 @@ static struct texts sacct_command(struct arena *arena, const struct agent *agent
     struct texts argv = { 0 };
 
     texts_add_all(arena, &argv, TEXTS("sacct", user_option(arena)));
-    FOR_EACH (variable, agent->profile.scheduler_env)
-        if (text_after(*variable, "SLURM_CLUSTERS="))
-            texts_add_all(arena, &argv, TEXTS("-M", text_after(*variable, "SLURM_CLUSTERS=")));
+    if (*chosen_cluster(&agent->profile))
+        texts_add_all(arena, &argv, TEXTS("-M", chosen_cluster(&agent->profile)));
     texts_add_all(arena, &argv, options);
     return argv;
 }
@@ -143,15 +197,23 @@ static int list(struct arena *arena, const struct agent *agent, struct followed_
 static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
                   struct survey *survey, struct error *err)
 {
-    struct slurm_nodes nodes;
+    struct slurm_state state = { .queue = slurm_queue_make(arena) };
+    struct agent exact = *agent;
     const char *pending;
 
-    if (scheduler_ask(arena, &agent->profile,
-                      TEXTS("squeue", "-h", "-t", "PENDING", "-O", PENDING_FORMAT), &pending, err)
+    exact.profile = *profile_in_utc(arena, &agent->profile);
+    LIST_ADD(arena, exact.profile.scheduler_env, "SLURM_BITSTR_LEN=0"); /* an array's tasks, uncut */
+    if (scheduler_ask(arena, &exact.profile,
+                      TEXTS("squeue", "-h", "--all", "-t", "PENDING", "-O", PENDING_FORMAT),
+                      &pending, err)
             < 0
-        || read_nodes(arena, agent, &nodes, err) < 0)
+        || read_nodes(arena, agent, &state.nodes, err) < 0)
         return -1;
-    slurm_fill_survey(arena, nodes, pending, listing, survey);
+    slurm_queue_add(&state.queue, pending);
+    state.reservations =
+        ask_or_nothing(arena, &exact, TEXTS("scontrol", "-o", "show", "reservation"));
+    state.now = clock_now();
+    slurm_fill_survey(arena, &state, listing, survey);
     return 0;
 }
 
@@ -206,7 +268,7 @@ static int hosts(struct arena *arena, const struct agent *agent, struct hosts *f
 {
     const char *output;
 
-    if (scheduler_ask(arena, &agent->profile, TEXTS("sinfo", "-h", "-N", "-o", SINFO_HOSTS_FORMAT),
+    if (scheduler_ask(arena, &agent->profile, TEXTS("sinfo", "-h", "--all", "-N", "-o", SINFO_HOSTS_FORMAT),
                       &output, err)
         < 0)
         return -1;

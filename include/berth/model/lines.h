@@ -79,6 +79,9 @@ bool lines_are_outdated(const struct header_lines *lines, enum line_kind kind,
 /* How many times the --mem of `berth rerun` counts: for each node, if the header's memory does. */
 int64_t lines_memory_factor(const struct header_lines *lines, const struct resources *asked);
 
+/* What raw OPTIONS for a scheduler say about a job's price, as "--exclusive" and "--qos=NAME". */
+struct texts options_billed(struct arena *arena, struct texts options);
+
 /* TORQUE and PBS Pro take each other's job-wide resources and attributes. */
 bool scheduler_is_pbs(const char *scheduler);
 

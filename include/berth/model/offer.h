@@ -8,9 +8,38 @@
 /* For an offer that has neither a default nor a limit: credit can only be held for a known time. */
 #define FALLBACK_TIME_S (INT64_C(24) * 3600)
 
+/* A limit of 0 is none. */
 struct qos {
     const char *name;
     int64_t max_time_s;
+    int64_t min_gpus, max_gpus, max_cpus, max_nodes; /* of one job */
+    struct texts accounts; /* that have it with these limits; none for all of the offer's */
+    bool preemptible;
+    int64_t surcharge; /* as in an allotment */
+};
+
+struct qos_list {
+    LIST_OF(struct qos);
+};
+
+/* Slurm's TRESBillingWeights: amounts for an hour of one GPU, CPU, GiB of memory and node. */
+struct weights {
+    int64_t gpu, cpu, gib, node;
+    enum combine combine;
+};
+
+/* What a scheduler adds to a request, and how it bills that. Only discovery fills this in. */
+struct site_rules {
+    bool whole_nodes;
+    int64_t threads; /* CPUs that are only given together, as those of a core */
+    int64_t max_mem_per_cpu_mib;
+    int64_t cpus_per_gpu, mem_per_gpu_mib, mem_per_cpu_mib, mem_per_node_mib; /* its defaults */
+    const char *qos;                                                          /* likewise */
+    struct texts barred_qos; /* of the user's, which the partition does not take */
+    bool needs_reservation;
+    bool is_root_only;
+    bool has_weights;
+    struct weights weights;
 };
 
 /* Whether `berth prepare` may use an offer, since it has network. */
@@ -36,14 +65,16 @@ struct offer {
     const char *account;
     struct texts options; /* the site's own, for the scheduler */
 
-    const char *default_account; /* the scheduler's own choice, where the profile makes none */
+    const char *default_account; /* that pays where the profile makes no choice */
     struct texts accounts;       /* others that a job may name */
-    struct {
-        LIST_OF(struct qos);
-    } qos;                                      /* a job gets the first that its time fits */
+    bool needs_account;          /* the scheduler's own default account will not do */
+    struct qos_list qos;         /* a job gets the first that it fits */
     int64_t min_cpus_per_gpu, max_cpus_per_gpu; /* the site's rule */
     int64_t mem_per_cpu_mib; /* at a site where memory can only be had with CPUs */
     enum prepares prepare;
+    bool preemptible;      /* the site may end its jobs to make room for others */
+    int64_t gpus_per_node; /* where the scheduler does not count them, and gives whole nodes */
+    struct site_rules rules;
 
     /* As of the survey. */
     const char *feature; /* that picks the model, where the profile names no way to */
@@ -67,6 +98,7 @@ struct nodes {
     int64_t count;
     int64_t gpus, cpus, mem_mib; /* of each */
     int64_t gpus_free, cpus_free, mem_free_mib;
+    int64_t free_for_s; /* until a reservation takes them; 0 if none is to come */
 };
 
 struct node_list {
@@ -108,6 +140,7 @@ struct survey {
     struct texts signers; /* if there are any, it runs only what these keys have signed */
     int64_t keep_s;       /* an ended job's folder; 0 for ever */
     bool keeps_outputs;   /* what jobs write may not leave the site */
+    struct qos_list qos;  /* those of the site that have a surcharge */
 };
 
 /* How a job's GPUs are asked for. A site may forbid one of Slurm's two ways. */
@@ -138,6 +171,7 @@ struct allotment {
     bool has_billing;
     int64_t billing;   /* Slurm's own price of an hour, as a whole number */
     int64_t surcharge; /* an amount: its QoS's UsageFactor less 1, so that 0 is the plain price */
+    bool whole_nodes;
 };
 
 /* A job's resources as one offer is asked for them. */
@@ -150,7 +184,7 @@ struct shape {
 };
 
 extern const struct schema offer_schema, login_schema, survey_schema, shape_schema,
-    allotment_schema;
+    allotment_schema, qos_schema;
 
 int offer_check(const struct offer *offer, struct error *err);
 int terms_check(const struct terms *terms, struct error *err);
@@ -165,9 +199,13 @@ bool is_site_word(const char *text);
 /* The value of an offer's option for Slurm, if that is a constraint; else NULL. */
 const char *option_constraint(const char *option);
 
+/* NULL if there is none of that name. */
+const struct qos *qos_named(struct qos_list list, const char *name);
+
 struct offer *offer_named(struct offers offers, const char *name);
 
-/* Adds one node, to a group of its like if there is one. */
+/* Adds one node, to a group of its like if there is one. Its GPUs are not free if all of its CPUs
+ * or memory are taken. */
 void nodes_add(struct arena *arena, struct node_list *list, struct nodes node);
 
 bool offer_reaches(const struct offer *offer, const struct nodes *nodes);

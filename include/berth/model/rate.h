@@ -40,6 +40,8 @@ enum combine {
     COMBINE_GPU_PLUS_MAX /* the GPUs', and the larger of the other two */
 };
 
+extern const char *const combine_names[];
+
 enum whole_nodes {
     WHOLE_IF_EXCLUSIVE,
     WHOLE_IF_SEVERAL, /* for any job on several nodes too */

@@ -20,6 +20,10 @@ struct needs {
     bool prepare;           /* it must have network */
     struct header_lines lines;
     bool longest; /* with no time limit of its own: it gets the longest that is allowed */
+    bool preemptible; /* it may run where the site can end it to make room for others */
+
+    /* Those of the spec's options that bear on its price; only spec_needs() fills this in. */
+    struct texts billed_options;
 };
 
 /* How the script's own scheduler would have run it. */
@@ -120,6 +124,9 @@ extern const struct schema needs_schema, policy_schema, spec_schema, secrets_sch
 /* The CLI checks a spec for a quick answer, the server because it must, and the agent because
  * it runs it. */
 int spec_check(const struct spec *spec, struct error *err);
+
+/* What placement goes by. */
+struct needs spec_needs(struct arena *arena, const struct spec *spec);
 
 /* A job's id, or a group's: one of the two is 0. */
 struct reference {

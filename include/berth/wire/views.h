@@ -190,12 +190,15 @@ struct door_view {
 
 struct gpu_view {
     const char *model;
-    int64_t memory_gb, free, total, queued;
+    int64_t memory_gb, free, total;
+    int64_t queued; /* NONE where the site hides its queue */
 };
 
 struct offer_view {
     const char *name, *partition, *gpu;
-    int64_t gpu_mem_gb, max_time_s, gpus_free, gpus_total, queued;
+    int64_t gpu_mem_gb, max_time_s, gpus_free, gpus_total;
+    int64_t queued; /* as above */
+    bool preemptible;
 };
 
 struct cluster_view {

@@ -38,7 +38,7 @@ static void expose_gpus(struct buf *page, struct cluster_views clusters)
         expose_metric(page, gauge->name, gauge->help);
         FOR_EACH (cluster, clusters)
             FOR_EACH (gpu, cluster->gpus)
-                if (cluster->online)
+                if (cluster->online && value_of(gauge, gpu) != NONE)
                     expose_sample(
                         page, gauge->name,
                         TEXTS("cluster", cluster->name, "model", gpu->model, "memory_gb",

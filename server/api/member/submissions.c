@@ -61,7 +61,7 @@ static struct party party_for(const struct request *req, const struct spec *spec
         .project = spec->project,
         .resources = spec->resources,
         .clusters = spec->clusters,
-        .needs = spec->needs,
+        .needs = spec_needs(req->arena, spec),
         .policy = spec->policy,
         .signer = signer,
     };

@@ -54,7 +54,7 @@ void lab_deduct(struct arena *arena, struct lab *lab, const struct sent *sent)
             if (starts && own
                 && (sibling == offer
                     || (offer->partition && text_equal(sibling->partition, offer->partition))))
-                sibling->gpus_used += sent->shape.gpus;
+                sibling->gpus_used += shape_allotment(&sent->shape).gpus;
     }
 }
 
@@ -94,11 +94,12 @@ static void count_gpus(struct arena *arena, struct cluster_view *view, const str
     FOR_EACH (offer, survey->offers)
         LIST_ADD(arena, view->offers,
                  { offer->name, offer->partition, offer->gpu, offer->gpu_mem_gb, offer->max_time_s,
-                   .queued = offer->queued });
+                   .queued = offer->hides_queue ? NONE : offer->queued, offer->preemptible });
 
     FOR_EACH (nodes, survey->nodes) {
         int64_t total = nodes->count * nodes->gpus, free = nodes->count * nodes->gpus_free;
         struct gpu_view *gpu = NULL;
+        bool is_open = false;
 
         FOR_EACH (shown, view->offers) {
             const struct offer *offer = offer_named(survey->offers, shown->name);
@@ -106,15 +107,16 @@ static void count_gpus(struct arena *arena, struct cluster_view *view, const str
             if (!offer->gpu || !texts_have(nodes->offers, offer->name))
                 continue;
             shown->gpus_total += total;
-            shown->gpus_free += free;
+            shown->gpus_free += offer->is_stopped ? 0 : free;
+            is_open |= !offer->is_stopped;
             gpu = gpu ? gpu : gpu_view_for(arena, view, offer);
-            gpu->queued = MAX(gpu->queued, offer->queued);
+            gpu->queued = offer->hides_queue ? NONE : MAX(gpu->queued, offer->queued);
         }
         if (gpu) { /* once, however many offers reach these nodes */
             gpu->total += total;
-            gpu->free += free;
+            gpu->free += is_open ? free : 0;
             view->gpus_total += total;
-            view->gpus_free += free;
+            view->gpus_free += is_open ? free : 0;
         }
     }
 }

@@ -42,14 +42,17 @@ static int settle_gpus(struct choices own, struct party *party, struct error *er
     return 0;
 }
 
-/* 0 for no limit. */
-static int64_t longest_on(const struct offer *offer, const char *named_qos)
+/* 0 for no limit. A job that does not ask for the longest time gets no dearer QoS for it. */
+static int64_t longest_on(struct arena *arena, const struct offer *offer, const struct needs *needs)
 {
+    struct qos_list usable =
+        terms_qos(arena, offer, needs, text_or(needs->account, needs->site.account));
     int64_t longest = 0;
 
-    FOR_EACH (qos, offer->qos) {
-        longest = MAX(longest, qos->max_time_s ? qos->max_time_s : LIMIT_TIME_S);
-        if (text_equal(qos->name, named_qos)) {
+    FOR_EACH (qos, usable) {
+        if (needs->longest || qos->surcharge <= MAX(0, usable.items->surcharge))
+            longest = MAX(longest, qos->max_time_s ? qos->max_time_s : LIMIT_TIME_S);
+        if (text_equal(qos->name, needs->site.qos)) {
             longest = qos->max_time_s;
             break;
         }
@@ -61,9 +64,9 @@ static int64_t longest_on(const struct offer *offer, const char *named_qos)
 
 /* What the offer would give the job; 0 if it has no rule. Without a default, a scheduler gives a
  * script all the time that it allows. A bare command has no scheduler of its own to go by. */
-static int64_t time_on(const struct offer *offer, const struct needs *needs)
+static int64_t time_on(struct arena *arena, const struct offer *offer, const struct needs *needs)
 {
-    int64_t longest = longest_on(offer, needs->site.qos);
+    int64_t longest = longest_on(arena, offer, needs);
     int64_t usual = needs->longest                       ? 0
                     : offer->default_time_s              ? offer->default_time_s
                     : needs->lines.scheduler || !longest ? 0
@@ -95,12 +98,12 @@ static struct choices first_that_fit(struct arena *arena, const struct lab *lab,
     return firsts;
 }
 
-static int64_t longest_time(struct choices choices, const struct needs *needs)
+static int64_t longest_time(struct arena *arena, struct choices choices, const struct needs *needs)
 {
     int64_t longest = 0;
 
     FOR_EACH (choice, choices)
-        longest = MAX(longest, time_on(&choice->view.offer, needs));
+        longest = MAX(longest, time_on(arena, &choice->view.offer, needs));
     return longest;
 }
 
@@ -113,9 +116,9 @@ int defaults_settle(struct arena *arena, const struct lab *lab, struct party *pa
     if (party->needs.lines.gpus_unsaid && settle_gpus(own, party, err) < 0)
         return -1;
     if (!*time_s)
-        *time_s = longest_time(own, &party->needs);
+        *time_s = longest_time(arena, own, &party->needs);
     if (!*time_s)
-        *time_s = longest_time(first_that_fit(arena, lab, party), &party->needs);
+        *time_s = longest_time(arena, first_that_fit(arena, lab, party), &party->needs);
     if (!*time_s)
         *time_s = party->needs.longest ? LIMIT_TIME_S : FALLBACK_TIME_S;
     return 0;

@@ -19,25 +19,44 @@ static struct need need_of(const struct shape *shape)
                           shape->whole_nodes };
 }
 
-static bool could_hold(const struct nodes *nodes, struct need need)
+/* What the scheduler would take of a node for it, which is at most all of it. */
+static struct need taken_of(const struct nodes *nodes, const struct shape *shape)
 {
+    struct allotment gets = shape_allotment(shape);
+    struct need need = need_of(shape);
+
+    need.gpus = MAX(need.gpus, MIN(gets.gpus / shape->nodes, nodes->gpus));
+    need.cpus = MAX(need.cpus, MIN(gets.cpus / shape->nodes, nodes->cpus));
+    need.mem_mib = MAX(need.mem_mib, MIN(gets.mem_mib / shape->nodes, nodes->mem_mib));
+    need.whole |= gets.whole_nodes;
+    return need;
+}
+
+static bool could_hold(const struct nodes *nodes, const struct shape *shape)
+{
+    struct need need = need_of(shape);
+
     return nodes->gpus >= need.gpus && nodes->cpus >= need.cpus && nodes->mem_mib >= need.mem_mib;
 }
 
-static bool has_free(const struct nodes *nodes, struct need need)
+static bool has_free(const struct nodes *nodes, const struct shape *shape)
 {
+    struct need need = taken_of(nodes, shape);
+
     return nodes->gpus_free >= need.gpus && nodes->cpus_free >= need.cpus
            && nodes->mem_free_mib >= MAX(1, need.mem_mib)
-           && (!need.whole || nodes->cpus_free == nodes->cpus);
+           && (!need.whole || nodes->cpus_free == nodes->cpus)
+           && (!nodes->free_for_s || shape->time_s <= nodes->free_for_s);
 }
 
-static int64_t count_nodes(struct node_list list, const struct offer *offer, struct need need,
-                           bool (*suits)(const struct nodes *, struct need))
+static int64_t count_nodes(struct node_list list, const struct offer *offer,
+                           const struct shape *shape,
+                           bool (*suits)(const struct nodes *, const struct shape *))
 {
     int64_t count = 0;
 
     FOR_EACH (nodes, list)
-        if (offer_reaches(offer, nodes) && suits(nodes, need))
+        if (offer_reaches(offer, nodes) && suits(nodes, shape))
             count += nodes->count;
     return count;
 }
@@ -58,9 +77,9 @@ struct nodes fit_totals(struct node_list list, const struct offer *offer)
     return totals;
 }
 
-static struct need largest_node(struct node_list list, const struct offer *offer)
+struct nodes fit_largest(struct node_list list, const struct offer *offer)
 {
-    struct need largest = { 0 };
+    struct nodes largest = { 0 };
 
     FOR_EACH (nodes, list) {
         if (offer_reaches(offer, nodes)) {
@@ -93,8 +112,9 @@ const char *fit_gpus(struct arena *arena, const struct offer *offer, const struc
 static const char *why_not_nodes(struct arena *arena, struct node_list list,
                                  const struct offer *offer, const struct shape *shape)
 {
-    struct need need = need_of(shape), largest = largest_node(list, offer);
-    int64_t suitable = count_nodes(list, offer, need, could_hold);
+    struct need need = need_of(shape);
+    struct nodes largest = fit_largest(list, offer);
+    int64_t suitable = count_nodes(list, offer, shape, could_hold);
     bool could_spread = shape->nodes == 1 && fit_totals(list, offer).gpus >= need.gpus;
 
     if (suitable >= shape->nodes)
@@ -152,7 +172,7 @@ static struct shape smallest_shape(const struct survey *survey, const struct off
     for (int64_t nodes = least; nodes <= most; nodes++) {
         struct shape shape = shape_for(survey, offer, asked, lines, nodes);
 
-        if (count_nodes(survey->nodes, offer, need_of(&shape), could_hold) >= nodes)
+        if (count_nodes(survey->nodes, offer, &shape, could_hold) >= nodes)
             return shape;
     }
     return shape_for(survey, offer, asked, lines, least);
@@ -180,21 +200,21 @@ const char *fit_shape(struct arena *arena, const struct survey *survey, const st
 
 int64_t fit_count(struct node_list nodes, const struct offer *offer, const struct shape *shape)
 {
-    return count_nodes(nodes, offer, need_of(shape), could_hold);
+    return count_nodes(nodes, offer, shape, could_hold);
 }
 
 bool fit_now(struct node_list nodes, const struct offer *offer, const struct shape *shape)
 {
-    return count_nodes(nodes, offer, need_of(shape), has_free) >= shape->nodes;
+    return !offer->is_stopped && count_nodes(nodes, offer, shape, has_free) >= shape->nodes;
 }
 
 /* Schedulers pack jobs tightly, so guess that they take the fullest node that will do. */
-static struct nodes *tightest(struct node_list list, const struct offer *offer, struct need need)
+static struct nodes *tightest(struct node_list list, const struct offer *offer, const struct shape *shape)
 {
     struct nodes *best = NULL;
 
     FOR_EACH (nodes, list)
-        if (nodes->count > 0 && offer_reaches(offer, nodes) && has_free(nodes, need)
+        if (nodes->count > 0 && offer_reaches(offer, nodes) && has_free(nodes, shape)
             && (!best || nodes->gpus_free < best->gpus_free))
             best = nodes;
     return best;
@@ -203,13 +223,13 @@ static struct nodes *tightest(struct node_list list, const struct offer *offer, 
 bool fit_take(struct arena *arena, struct node_list *list, const struct offer *offer,
               const struct shape *shape)
 {
-    struct need need = need_of(shape);
     struct node_list taken = { 0 };
 
     if (!fit_now(*list, offer, shape))
         return false;
     for (int64_t left = shape->nodes; left > 0; left -= LIST_LAST(taken)->count) {
-        struct nodes *from = tightest(*list, offer, need), part = *from;
+        struct nodes *from = tightest(*list, offer, shape), part = *from;
+        struct need need = taken_of(from, shape);
 
         part.count = MIN(left, from->count);
         part.gpus_free = need.whole ? 0 : part.gpus_free - need.gpus;

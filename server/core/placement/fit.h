@@ -16,12 +16,15 @@ const char *fit_shape(struct arena *arena, const struct survey *survey, const st
 /* How many nodes are large enough for the shape. */
 int64_t fit_count(struct node_list nodes, const struct offer *offer, const struct shape *shape);
 
-/* Whether the shape's GPUs, CPUs and memory are free, on the same nodes. */
+/* Whether the shape's GPUs, CPUs and memory are free on the same nodes, for all of its time. */
 bool fit_now(struct node_list nodes, const struct offer *offer, const struct shape *shape);
 
 /* If it fits now, marks what it would take as used. */
 bool fit_take(struct arena *arena, struct node_list *nodes, const struct offer *offer,
               const struct shape *shape);
+
+/* The most GPUs, CPUs and memory that any of the offer's nodes has. */
+struct nodes fit_largest(struct node_list nodes, const struct offer *offer);
 
 /* The offer's nodes added up, with the number of them in count. */
 struct nodes fit_totals(struct node_list nodes, const struct offer *offer);

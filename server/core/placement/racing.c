@@ -164,7 +164,7 @@ static bool try_choice(const struct decision *d, const struct choice *choice)
 {
     const struct party *party = d->party;
     struct standing_there there = look_at(d, choice);
-    bool now = choice->view.standing == STANDING_NOW && !there.stuck;
+    bool now = choice->has_room && !there.stuck;
     bool races = may_race(party, choice->site) && (party->group_id || !there.missed);
     bool has_room = has_room_for(d, choice->view.cluster) || (now && party->group_id);
 
@@ -200,7 +200,7 @@ static bool add_or_move(const struct decision *d, struct choices choices)
 
     /* An offer that it has moved away from may still seem to have room, as before a maintenance. */
     FOR_EACH (choice, choices)
-        if (choice->view.standing == STANDING_NOW && !look_at(d, choice).left
+        if (choice->has_room && !look_at(d, choice).left
             && try_choice(d, choice))
             return true;
     FOR_EACH (choice, choices)

@@ -7,6 +7,7 @@
 #include "berth/batch/render.h"
 #include "berth/model/gpu.h"
 #include "core/credits/budget.h"
+#include "core/placement/allotment.h"
 #include "core/placement/fit.h"
 #include "core/placement/inputs.h"
 #include "core/placement/script_lines.h"
@@ -137,6 +138,8 @@ static const char *take_shape(const struct question *q, struct choice *choice, s
     problem = problem ? problem : script_lines_apply(&check, &shape->terms);
     shape->terms.any_of = any_of;
     shape->terms.gpu_form = MAX(shape->terms.gpu_form, next_gpu_form(q, choice));
+    if (!problem)
+        shape->expected = allotment_predict(&check, choice->view.cluster, shape);
     return problem;
 }
 
@@ -330,18 +333,50 @@ static bool must_queue(const struct question *q, struct choice *choice, const ch
 
     if (!site_is_fresh(choice->site, q->lab->now))
         return answer(q, choice, STANDING_QUEUE, "its scheduler has not answered lately");
+    if (offer->is_stopped)
+        return answer(q, choice, STANDING_QUEUE, "the site starts no jobs there now");
     if (is_at_users_limit(&choice->view))
         return answer(q, choice, STANDING_QUEUE,
                       "%" PRId64 " of the %s allowed per user are in use", offer->gpus_used,
                       text_counted(q->arena, offer->max_gpus, "GPU"));
     if (offer->queued > 0)
-        return answer(q, choice, STANDING_QUEUE, "%s, %s queued", free,
+        return answer(q, choice, STANDING_QUEUE, "%s, %s%s queued", free,
+                      offer->hides_queue ? "at least " : "",
                       text_counted(q->arena, offer->queued, "job"));
-    return !fit_now(choice->site->survey.nodes, offer, shape)
-           && answer(q, choice, STANDING_QUEUE, "%s, no room for it now", free);
+    struct shape brief = *shape;
+
+    brief.time_s = 1;
+    choice->has_room = fit_now(choice->site->survey.nodes, offer, shape);
+    if (!choice->has_room && fit_now(choice->site->survey.nodes, offer, &brief))
+        return answer(q, choice, STANDING_QUEUE, "%s, but a reservation begins in less than %s",
+                      free, format_duration(q->arena, shape->time_s));
+    if (!choice->has_room)
+        return answer(q, choice, STANDING_QUEUE, "%s, no room for it now", free);
+    return offer->hides_queue
+           && answer(q, choice, STANDING_QUEUE, "%s, but the site does not show its queue", free);
 }
 
 /* Step 3: which is best? */
+
+/* How many times the plain price of its request the job would pay. */
+static double markup_of(const struct shape *shape)
+{
+    struct allotment gets = shape_allotment(shape);
+    double size = !gets.whole_nodes || shape->whole_nodes ? 1
+                  : shape->gpus ? (double)gets.gpus / (double)shape->gpus
+                                : (double)gets.cpus / (double)MAX(1, shape_cpus(shape));
+
+    return size * (1 + (double)MAX(0, gets.surcharge) / MILLION);
+}
+
+/* A guess, as if each job ahead held a GPU for an hour. A hidden queue counts as a job for each. */
+static double wait_of(const struct choice *choice, int64_t size)
+{
+    const struct offer *offer = &choice->view.offer;
+    int64_t ahead = offer->queued + (offer->hides_queue ? size : 0);
+
+    return choice->has_room ? 0 : 3600 * (double)(ahead + 1) / (double)MAX(1, size);
+}
 
 /* A transfer of under a minute only breaks a tie. */
 static void set_keys(const struct question *q, struct choice *choice)
@@ -359,9 +394,10 @@ static void set_keys(const struct question *q, struct choice *choice)
 
     /* A job without GPUs would rather queue for CPUs than keep others from their GPUs. */
     *key++ = view->standing <= STANDING_QUEUE ? wastes_gpus : view->standing;
-    *key++ = view->standing + is_stale + (queues && is_at_users_limit(view));
+    *key++ = view->standing + is_stale + (queues && (is_at_users_limit(view) || view->offer.is_stopped));
     *key++ = (double)failed_nodes(q, view->cluster).count;
     *key++ = choice->wait_s + 60 * (double)transfer_minutes;
+    *key++ = markup_of(&view->shape);
     *key++ = by_credits ? credits : speed;
     *key++ = by_credits && view->price != NONE ? (double)view->price : 0;
     *key++ = by_credits ? speed : credits;
@@ -390,8 +426,8 @@ static struct choice consider(const struct question *q, const struct site *site,
         answer(q, &choice, STANDING_NOW, "%s", free);
     if (choice.view.standing != STANDING_NEVER)
         avoid_failed_nodes(q, &choice);
-    if (choice.view.standing == STANDING_QUEUE) /* as if each job ahead held one for an hour */
-        choice.wait_s = 3600 * (double)(offer->queued + 1) / (double)MAX(1, size);
+    if (choice.view.standing == STANDING_QUEUE)
+        choice.wait_s = wait_of(&choice, size);
     set_keys(q, &choice);
     return choice;
 }
@@ -413,6 +449,7 @@ static void consider_site(const struct question *q, const struct site *site,
         if (has_named && choice->view.standing != STANDING_NEVER
             && !terms_name_queue(q->arena, &choice->view.offer, lines)) {
             answer(q, choice, STANDING_NEVER, "the script asks for %s there", lines->queue);
+            choice->has_room = false;
             set_keys(q, choice);
         }
         LIST_ADD(q->arena, *choices, *choice);
@@ -471,11 +508,10 @@ static void sort(struct choices choices)
 static void weigh_transfers(const struct question *q, struct choices choices)
 {
     FOR_EACH (far, choices) {
-        int64_t missing =
-            far->view.standing == STANDING_NOW ? inputs_missing(q->party, far->site) : 0;
+        int64_t missing = far->has_room ? inputs_missing(q->party, far->site) : 0;
 
         FOR_EACH (near, choices) {
-            if (far->view.standing != STANDING_NOW || near->view.standing != STANDING_QUEUE
+            if (!far->has_room || near->has_room || near->view.standing != STANDING_QUEUE
                 || missing <= RACING_BYTES
                 || (double)transfer_seconds(missing - inputs_missing(q->party, near->site))
                        <= near->wait_s)
@@ -483,6 +519,7 @@ static void weigh_transfers(const struct question *q, struct choices choices)
             answer(q, far, STANDING_QUEUE,
                    "%s, but %s of its inputs would take longer to come than a turn on %s",
                    far->view.reason, format_bytes(q->arena, missing), near->view.cluster);
+            far->has_room = false;
             set_keys(q, far);
         }
     }

@@ -237,7 +237,9 @@ static bool is_on_same_terms(const struct line_check *check, const struct offer 
 
     return text_equal(other->partition, offer->partition)
            && text_equal(other->account, offer->account) && other->prepare == offer->prepare
-           && other->max_time_s == offer->max_time_s
+           && other->max_time_s == offer->max_time_s && other->preemptible == offer->preemptible
+           && other->rules.weights.gpu == offer->rules.weights.gpu
+           && other->gpus_per_node == offer->gpus_per_node
            && other->mem_per_cpu_mib == offer->mem_per_cpu_mib
            && other->cpus_per_gpu == offer->cpus_per_gpu
            && other->min_cpus_per_gpu == offer->min_cpus_per_gpu

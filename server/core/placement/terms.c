@@ -30,6 +30,16 @@ static const char *known_account(struct arena *arena, const struct offer *offer,
     return NULL;
 }
 
+/* Whether the job has asked for what may be pre-empted: by its option, or by naming it. */
+static bool accepts_preemption(struct arena *arena, const struct offer *offer,
+                               const struct needs *needs)
+{
+    const struct qos *named = qos_named(offer->qos, needs->site.qos);
+
+    return needs->preemptible || (named && named->preemptible)
+           || (offer->preemptible && (needs->offer || terms_name_queue(arena, offer, &needs->site)));
+}
+
 const char *terms_why_not(struct arena *arena, const struct survey *survey,
                           const struct offer *offer, const struct needs *needs)
 {
@@ -42,9 +52,15 @@ const char *terms_why_not(struct arena *arena, const struct survey *survey,
             || (offer->prepare == PREPARES_ONLY && !needs->offer
                 && !terms_name_queue(arena, offer, &needs->site))))
         return "is only for `berth prepare`";
+    if (offer->preemptible && !accepts_preemption(arena, offer, needs))
+        return "the site may end its jobs to make room for others; --preemptible accepts that";
+    if (offer->rules.is_root_only)
+        return "only root may submit to it";
+    if (offer->rules.needs_reservation && !needs->offer
+        && !terms_name_queue(arena, offer, &needs->site))
+        return "is only for reservations";
     if (needs->account && !known_account(arena, offer, needs->account))
-        return text_format(arena, "the agent's profile does not give it the account %s",
-                           needs->account);
+        return text_format(arena, "does not take the account %s", needs->account);
     if (needs->env && !texts_have(survey->envs, needs->env))
         return text_format(arena, "has no environment %s under `envs` in the agent's profile",
                            needs->env);
@@ -83,18 +99,61 @@ static const char *option_value(const struct offer *offer, const char *label)
     return NULL;
 }
 
-static const struct qos *choose_qos(const struct offer *offer, const char *named, int64_t time_s)
+struct qos_list terms_qos(struct arena *arena, const struct offer *offer, const struct needs *needs,
+                          const char *account)
+{
+    struct qos_list usable = { 0 };
+
+    account = known_account(arena, offer, text_or(account, ""));
+    account = text_or(account, text_or(offer->account, offer->default_account));
+    FOR_EACH (qos, offer->qos)
+        if ((qos->accounts.count == 0 || texts_have(qos->accounts, account))
+            && (!qos->preemptible || accepts_preemption(arena, offer, needs)))
+            LIST_ADD(arena, usable, *qos);
+    return usable;
+}
+
+static bool is_over(int64_t figure, int64_t limit)
+{
+    return limit && figure > limit;
+}
+
+static const struct qos *choose_qos(struct qos_list usable, const char *named,
+                                    const struct shape *shape)
 {
     const struct qos *first = NULL;
 
-    FOR_EACH (qos, offer->qos) {
-        if (qos->max_time_s && qos->max_time_s < time_s)
+    FOR_EACH (qos, usable) {
+        if (is_over(shape->time_s, qos->max_time_s) || is_over(shape->gpus, qos->max_gpus)
+            || is_over(shape_cpus(shape), qos->max_cpus) || is_over(shape->nodes, qos->max_nodes)
+            || shape->gpus < qos->min_gpus)
             continue;
         if (text_equal(qos->name, named))
             return qos;
         first = first ? first : qos;
     }
     return first;
+}
+
+static const char *why_no_qos(struct arena *arena, const struct offer *offer,
+                              const struct needs *needs, const struct shape *shape)
+{
+    struct needs willing = *needs;
+    struct qos_list usable = terms_qos(arena, offer, needs, shape->terms.account);
+    bool has_time = false;
+
+    willing.preemptible = true;
+    FOR_EACH (qos, usable)
+        has_time |= !is_over(shape->time_s, qos->max_time_s);
+    return text_format(
+        arena, "none of its QoS allows %s%s",
+        has_time ? resources_describe(arena, &(struct resources){ shape->nodes, 0,
+                                                                  shape_cpus(shape), shape->gpus,
+                                                                  .time_s = shape->time_s })
+                 : format_duration(arena, shape->time_s),
+        choose_qos(terms_qos(arena, offer, &willing, shape->terms.account), NULL, shape)
+            ? ", unless you give --preemptible"
+            : "");
 }
 
 static void note_dropped(struct arena *arena, struct terms *terms, const char *what,
@@ -113,6 +172,12 @@ static const char *choose_account(struct arena *arena, const struct survey *surv
     struct texts own = accounts_of(arena, offer);
 
     terms->account = text_or(needs->account, offer->account);
+    if (!terms->account && !named && offer->needs_account) {
+        terms->account = offer->default_account;
+        return terms->account ? NULL
+                              : text_format(arena, "takes only the account %s; give --account",
+                                            texts_join(arena, own, " or "));
+    }
     if (needs->account || !named)
         return NULL;
     if (known_account(arena, offer, named)) {
@@ -123,7 +188,7 @@ static const char *choose_account(struct arena *arena, const struct survey *surv
         if (known_account(arena, other, named))
             return text_format(
                 arena, "does not take the script's account %s; --account chooses another", named);
-    if (!offer->account && own.count > 1)
+    if (!offer->account && (own.count > 1 || offer->needs_account))
         return text_format(arena,
                            "has no account %s, and several others (%s); choose with --account, or "
                            "with `account` in the agent's profile",
@@ -139,11 +204,12 @@ const char *terms_choose(struct arena *arena, const struct survey *survey,
                          const struct offer *offer, const struct needs *needs, struct shape *shape)
 {
     const struct site_lines *lines = &needs->site;
-    const struct qos *qos = choose_qos(offer, lines->qos, shape->time_s);
     const char *own_group = option_value(offer, "group_list=");
     bool at_home = terms_name_queue(arena, offer, lines);
     struct terms *terms = &shape->terms;
     const char *problem = choose_account(arena, survey, offer, needs, terms);
+    const struct qos *qos =
+        choose_qos(terms_qos(arena, offer, needs, terms->account), lines->qos, shape);
     bool keeps_qos = at_home && offer->qos.count == 0 && !option_value(offer, "qos=")
                      && batch_takes_qos(survey->scheduler) && is_site_word(lines->qos);
 
@@ -161,8 +227,6 @@ const char *terms_choose(struct arena *arena, const struct survey *survey,
         note_dropped(arena, terms, "account", lines->account, NULL);
     note_dropped(arena, terms, "group_list", lines->group_list,
                  text_or(terms->group_list, own_group));
-    if (!qos && offer->qos.count > 0)
-        return text_format(arena, "none of its QoS allows %s",
-                           format_duration(arena, shape->time_s));
-    return problem;
+    return problem || qos || offer->qos.count == 0 ? problem
+                                                   : why_no_qos(arena, offer, needs, shape);
 }

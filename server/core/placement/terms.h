@@ -13,6 +13,10 @@ const char *terms_why_not(struct arena *arena, const struct survey *survey,
 bool terms_name_queue(struct arena *arena, const struct offer *offer,
                       const struct site_lines *lines);
 
+/* The offer's QoS that the job may have with ACCOUNT, or with the offer's usual one. */
+struct qos_list terms_qos(struct arena *arena, const struct offer *offer, const struct needs *needs,
+                          const char *account);
+
 /* Fills in the shape's terms. Returns NULL, or why no QoS or account will do.
  *
  * Many sites have a queue called "gpu", so that alone does not show whose script it is: a QoS or

@@ -1,0 +1,178 @@
+#include "config/discovery.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "berth/os/file.h"
+#include "config/learned_gpus.h"
+#include "scheduler/scheduler.h"
+
+#define DISCOVERY_LIFE_MS HOUR_MS
+#define WHOLE_ANSWER_LIFE_MS DAY_MS /* for which it is preferred to a newer one that is partial */
+
+struct discovery {
+    const char *scheduler; /* these two say whom it asked */
+    struct texts scheduler_env;
+    int64_t asked_at;
+    int64_t whole_at; /* when the answer was given, if it is whole; else 0 */
+    struct offers offers;
+    struct qos_list qos;
+};
+
+#define RECORD struct discovery
+static const struct schema discovery_schema =
+    SCHEMA(FIELD(scheduler), FIELD(scheduler_env), FIELD(asked_at), FIELD(whole_at),
+           LIST_FIELD(offers, offer_schema), LIST_FIELD(qos, qos_schema));
+#undef RECORD
+
+/* Zeros if there is none, or if it is damaged or of another scheduler: then it is due. */
+static struct discovery load(struct arena *arena, const struct agent *agent)
+{
+    struct discovery found;
+    struct error ignored;
+
+    if (file_load(arena, agent_path(arena, agent, DISCOVERY_FILE), &discovery_schema, &found,
+                  &ignored)
+            < 0
+        || !text_equal(found.scheduler, agent->profile.scheduler)
+        || !texts_equal(found.scheduler_env, agent->profile.scheduler_env))
+        return (struct discovery){ 0 };
+    FOR_EACH (offer, found.offers)
+        if (offer_check(offer, &ignored) < 0)
+            return (struct discovery){ 0 };
+    return found;
+}
+
+int discovery_renew(struct arena *arena, const struct agent *agent, struct error *err)
+{
+    struct agent asker = *agent;
+    struct error ignored;
+
+    asker.profile.offers = (struct offers){ 0 };
+    asker.profile.qos = (struct qos_list){ 0 };
+    if (scheduler_named(arena, agent->profile.scheduler, &asker.scheduler, err) < 0)
+        return -1;
+    int is_partial = asker.scheduler->discover(arena, &asker, err);
+
+    if (is_partial < 0)
+        return -1;
+    int64_t now = clock_now();
+    struct discovery found = is_partial ? load(arena, agent) : (struct discovery){ 0 };
+
+    if (llabs(now - found.whole_at) > WHOLE_ANSWER_LIFE_MS) {
+        found = (struct discovery){ agent->profile.scheduler, agent->profile.scheduler_env,
+                                    .whole_at = is_partial ? 0 : now, .qos = asker.profile.qos };
+        FOR_EACH (offer, asker.profile.offers) /* one odd name must not cost all the others */
+            if (offer_check(offer, &ignored) == 0 && found.offers.count < LIMIT_OFFERS)
+                LIST_ADD(arena, found.offers, *offer);
+    }
+    found.asked_at = now;
+    return file_save(arena, agent_path(arena, agent, DISCOVERY_FILE), &discovery_schema, &found, err)
+                   < 0
+               ? -1
+               : is_partial;
+}
+
+bool discovery_is_due(const struct agent *agent)
+{
+    return llabs(clock_now() - agent->profile.discovered_at) >= DISCOVERY_LIFE_MS;
+}
+
+/* Where the owner's ACCOUNT is not admitted, another pays only for a job that names it. */
+static void give_account(struct arena *arena, struct offers offers, const char *account)
+{
+    FOR_EACH (offer, offers) {
+        const char *usual = text_or(offer->account, offer->default_account);
+        struct texts admitted = { 0 };
+
+        if (usual)
+            LIST_ADD(arena, admitted, usual);
+        texts_add_all(arena, &admitted, offer->accounts);
+        offer->account = admitted.count == 0 ? account : NULL;
+        offer->default_account = NULL;
+        offer->accounts = (struct texts){ 0 };
+        FOR_EACH (name, admitted) {
+            if (strcasecmp(*name, account) == 0)
+                offer->account = *name;
+            else
+                LIST_ADD(arena, offer->accounts, *name);
+        }
+        offer->needs_account = !offer->account;
+    }
+}
+
+/* The discovered offer that is nearest to one that a person wrote, or NULL. Discovery lists those of
+ * the default partition first. */
+static const struct offer *nearest(struct offers discovered, const struct offer *offer)
+{
+    const struct offer *best = NULL;
+    int best_score = -1;
+
+    FOR_EACH (other, discovered) {
+        int score = 4 * text_equal(other->name, offer->name)
+                    + 2 * (offer->gres && text_equal(other->gres, offer->gres))
+                    + text_equal(other->gpu, offer->gpu) + (!other->gpu == !offer->gpu);
+
+        if (text_equal(other->partition, text_or(offer->partition, discovered.items->partition))
+            && score > best_score) {
+            best = other;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+/* No job could start with a QoS that the partition bars, so that is nobody's choice. */
+static void drop_barred_qos(struct arena *arena, const struct offer *found, struct offer *offer)
+{
+    struct texts options = options_billed(arena, offer->options);
+    struct qos_list usable = { 0 };
+    bool names_qos = false;
+
+    FOR_EACH (option, options)
+        names_qos |= text_after(*option, "--qos=") != NULL;
+    FOR_EACH (qos, offer->qos)
+        if (!texts_have(found->rules.barred_qos, qos->name))
+            LIST_ADD(arena, usable, *qos);
+    if (usable.count > 0)
+        offer->qos = usable;
+    else if (offer->qos.count == 0 && !names_qos
+             && texts_have(found->rules.barred_qos, found->rules.qos))
+        offer->qos = found->qos;
+}
+
+/* The site's rules hold for an offer whoever wrote it. */
+static void give_rules(struct arena *arena, const struct discovery *discovery, struct offer *offer)
+{
+    const struct offer *found = nearest(discovery->offers, offer);
+
+    if (!found || offer->prepare == PREPARES_ON_LOGIN)
+        return;
+    offer->rules = found->rules;
+    offer->hides_queue = found->hides_queue;
+    drop_barred_qos(arena, found, offer);
+    FOR_EACH (qos, offer->qos)
+        if (qos_named(discovery->qos, qos->name))
+            qos->surcharge = qos_named(discovery->qos, qos->name)->surcharge;
+}
+
+int discovery_apply(struct arena *arena, struct agent *agent, const char *yaml, struct error *err)
+{
+    struct profile *profile = &agent->profile;
+    struct discovery discovery = load(arena, agent);
+
+    if (!profile->lists_offers) {
+        struct discovery *own = record_copy(arena, &discovery_schema, &discovery);
+
+        learned_gpus_apply(arena, agent, own->offers);
+        if (profile->account)
+            give_account(arena, own->offers, profile->account);
+        if (profile_read_with(arena, yaml, own->offers, profile, err) < 0)
+            return -1;
+    }
+    FOR_EACH (offer, profile->offers)
+        give_rules(arena, &discovery, offer);
+    profile->qos = discovery.qos;
+    profile->discovered_at = discovery.asked_at;
+    return 0;
+}

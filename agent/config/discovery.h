@@ -1,0 +1,20 @@
+/* DIR/discovered.json: what the scheduler last said that this account may use. It is kept so that
+ * an agent starts at once, and with its offers, even while the scheduler is down. */
+#ifndef AGENT_CONFIG_DISCOVERY_H
+#define AGENT_CONFIG_DISCOVERY_H
+
+#include "config/agent.h"
+
+#define DISCOVERY_FILE "discovered.json"
+
+/* Asks the scheduler of the agent's profile, and saves its answer for the next loading of the
+ * profile. Returns 1, with the cause in ERR, if it had to do without a part of it. */
+int discovery_renew(struct arena *arena, const struct agent *agent, struct error *err);
+
+/* Whether the agent's profile goes by no discovery, or by an old one. */
+bool discovery_is_due(const struct agent *agent);
+
+/* Completes the agent's profile, which was read from YAML, by the saved discovery. */
+int discovery_apply(struct arena *arena, struct agent *agent, const char *yaml, struct error *err);
+
+#endif

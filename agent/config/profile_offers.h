@@ -1,0 +1,18 @@
+/* The keys `offers` and `adjust` of a profile, and what their readers share with the others'. */
+#ifndef AGENT_CONFIG_PROFILE_OFFERS_H
+#define AGENT_CONFIG_PROFILE_OFFERS_H
+
+#include "config/profile.h"
+#include "config/yaml_document.h"
+
+/* Each reads into the whole profile. */
+int read_offers(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);
+int read_adjustments(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);
+
+/* Into a struct setting_list. */
+int read_settings(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);
+
+parse_fn parse_span;      /* a length of time, or 0 for "unlimited" */
+parse_fn parse_yes_or_no; /* into a bool */
+
+#endif

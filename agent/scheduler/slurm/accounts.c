@@ -1,0 +1,406 @@
+/* A job runs under one association and one QoS, and its partition may have a QoS too. Of a limit
+ * that several of these set, Slurm heeds the first: the partition's QoS, the job's (in the other
+ * order with OverPartQOS), and then the association. A group's limit holds for each account above
+ * it as well. */
+#include "scheduler/slurm/accounts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "berth/base/limits.h"
+#include "scheduler/slurm/jobs.h"
+#include "scheduler/slurm/settings.h"
+
+#define DEEPEST_TREE 32
+
+/* Reading. */
+
+/* The last line that is a single word: a wrapper's banner is not. */
+void slurm_read_user(struct arena *arena, const char *output, struct slurm_accounts *accounts)
+{
+    struct texts lines = text_words(arena, output, "\r\n");
+
+    FOR_EACH (line, lines)
+        accounts->usual = is_site_word(*line) ? *line : accounts->usual;
+}
+
+void slurm_read_associations(struct arena *arena, const char *output, bool of_user,
+                             struct slurm_accounts *accounts)
+{
+    enum { ACCOUNT, USER, PARENT, PARTITION, DEFAULT_QOS, QOS, TIME, JOB, GROUP, USERS_JOBS, GROUPS_JOBS, FIELDS };
+    struct texts lines = text_words(arena, output, "\r\n");
+
+    FOR_EACH (line, lines) {
+        struct texts fields = text_split(arena, *line, '|');
+        const char **field = fields.items;
+
+        if (fields.count == FIELDS && is_site_word(field[ACCOUNT]) && of_user == !!*field[USER])
+            LIST_ADD(arena, accounts->associations,
+                     { field[ACCOUNT], field[PARENT], field[PARTITION], field[DEFAULT_QOS], of_user,
+                       text_words(arena, field[QOS], ","),
+                       { field[TIME], field[JOB], field[GROUP], "", "", "", field[USERS_JOBS],
+                         field[GROUPS_JOBS] } });
+    }
+}
+
+void slurm_read_qos(struct arena *arena, const char *output, struct slurm_accounts *accounts)
+{
+    enum { NAME, FACTOR, PREEMPTS, MODE, FLAGS, LIMITS, FIELDS = LIMITS + SLURM_LIMITS };
+    struct texts lines = text_words(arena, output, "\r\n");
+
+    FOR_EACH (line, lines) {
+        struct texts fields = text_split(arena, *line, '|');
+        const char **field = fields.items;
+        int64_t factor;
+
+        if (fields.count != FIELDS || !is_site_word(field[NAME]))
+            continue;
+        if (!read_amount(arena, field[FACTOR], '.', &factor) || !is_surcharge(factor - MILLION))
+            factor = MILLION;
+        LIST_ADD(arena, accounts->qos,
+                 { field[NAME], field[MODE], factor - MILLION,
+                   text_words(arena, field[PREEMPTS], ","), text_words(arena, field[FLAGS], ",") });
+        memcpy(LIST_LAST(accounts->qos)->limits, field + LIMITS, SLURM_LIMITS * sizeof *field);
+    }
+}
+
+/* The association of the account that ASSOCIATION lies under, or NULL. */
+static const struct slurm_association *above(const struct slurm_accounts *accounts,
+                                             const struct slurm_association *association)
+{
+    const char *name = association->is_users ? association->account : association->parent;
+
+    FOR_EACH (other, accounts->associations)
+        if (!other->is_users && text_equal(other->account, name))
+            return other;
+    return NULL;
+}
+
+struct texts slurm_unread_accounts(struct arena *arena, const struct slurm_accounts *accounts)
+{
+    struct texts names = { 0 };
+
+    FOR_EACH (association, accounts->associations) {
+        const char *name = association->is_users ? association->account : association->parent;
+
+        if (is_site_word(name) && !above(accounts, association))
+            texts_add_once(arena, &names, name);
+    }
+    return names;
+}
+
+/* Limits. */
+
+/* The user's way into one partition. */
+struct access {
+    struct arena *arena;
+    const struct slurm_accounts *accounts;
+    const char *config, *partition;
+    const struct offer *offer;
+    bool enforces_limits;
+    const struct slurm_association *association;
+    const struct slurm_qos *qos[2]; /* in the order in which they count; either can be NULL */
+};
+
+/* The figure of ITEM in a list of TRES, or with no ITEM the figure that TEXT is; or NONE. */
+static int64_t figure_in(const char *text, const char *item)
+{
+    for (const char *at = text; *at; at += strcspn(at, ","), at += *at == ',') {
+        const char *figure = item ? text_after(at, item) : at;
+
+        if (figure && *figure >= '0' && *figure <= '9')
+            return MIN(strtoll(figure, NULL, 10), LIMIT_COUNT);
+    }
+    return NONE;
+}
+
+static int64_t lower(int64_t a, int64_t b)
+{
+    return a == NONE ? b : b == NONE ? a : MIN(a, b);
+}
+
+static int64_t read_limit(const struct access *access, const char *const *limits,
+                          enum slurm_limit kind, const char *item)
+{
+    if (kind == LIMIT_OF_TIME)
+        return *limits[kind] ? slurm_seconds(access->arena, limits[kind]) : NONE;
+    return figure_in(limits[kind], item);
+}
+
+static int64_t limit_of(const struct access *access, enum slurm_limit kind, const char *item)
+{
+    const struct slurm_association *association = access->association;
+    bool is_groups = kind == LIMIT_OF_GROUP || kind == LIMIT_OF_GROUPS_JOBS;
+    int64_t limit = NONE;
+
+    for (size_t i = 0; i < COUNT(access->qos) && limit == NONE; i++)
+        limit = access->qos[i] ? read_limit(access, access->qos[i]->limits, kind, item) : NONE;
+    if (limit != NONE || !access->enforces_limits)
+        return access->enforces_limits ? limit : NONE;
+    for (int depth = 0; association && depth < (is_groups ? DEEPEST_TREE : 1); depth++) {
+        limit = lower(limit, read_limit(access, association->limits, kind, item));
+        association = above(access->accounts, association);
+    }
+    return limit;
+}
+
+/* The most of ITEM that all of the user's jobs may hold at once; or with ONE_JOB, a single one. */
+static int64_t most_of(const struct access *access, const char *item, bool one_job)
+{
+    int64_t most = NONE;
+
+    for (int kind = one_job ? LIMIT_OF_JOB : LIMIT_OF_GROUP; kind <= LIMIT_OF_ACCOUNT; kind++)
+        most = lower(most, limit_of(access, kind, item));
+    return most;
+}
+
+static int64_t most_gpus(const struct access *access, bool one_job)
+{
+    const char *typed = text_format(access->arena, "gres/gpu:%s=", text_or(access->offer->gres, ""));
+
+    return lower(most_of(access, "gres/gpu=", one_job), most_of(access, typed, one_job));
+}
+
+/* Choosing. */
+
+static const struct slurm_qos *find_qos(const struct slurm_accounts *accounts, const char *name)
+{
+    FOR_EACH (qos, accounts->qos)
+        if (text_equal(qos->name, name))
+            return qos;
+    return NULL;
+}
+
+static bool is_preemptible(const struct access *access, const struct slurm_qos *qos)
+{
+    struct arena *arena = access->arena;
+    bool has_own_mode = *qos->preempt_mode && !text_equal(qos->preempt_mode, "cluster");
+    const char *mode =
+        has_own_mode ? qos->preempt_mode : slurm_config(arena, access->config, "PreemptMode");
+
+    FOR_EACH (other, access->accounts->qos)
+        if (texts_have(other->preempts, qos->name))
+            return text_equal(slurm_config(arena, access->config, "PreemptType"), "preempt/qos")
+                   && slurm_mode_ends_jobs(arena, mode);
+    return false;
+}
+
+/* Returns false if no job can run with the QoS NAME. HELD gets the GPUs that the user may then
+ * hold, or NONE. */
+static bool describe_qos(struct access access, const char *name, struct qos *qos, int64_t *held)
+{
+    struct arena *arena = access.arena;
+    const struct slurm_qos *own = find_qos(access.accounts, name);
+    struct texts flags = own ? own->flags : (struct texts){ 0 };
+    bool goes_first = texts_have(flags, "OverPartQOS");
+    int64_t time_s = access.offer->max_time_s;
+    int64_t nodes = figure_in(slurm_field(arena, access.partition, "MaxNodes"), NULL);
+
+    access.qos[!goes_first] = own;
+    access.qos[goes_first] = find_qos(access.accounts, slurm_field(arena, access.partition, "QoS"));
+    time_s = lower(limit_of(&access, LIMIT_OF_TIME, NULL),
+                   time_s && !texts_have(flags, "PartitionTimeLimit") ? time_s : NONE);
+    nodes = lower(most_of(&access, "node=", true),
+                  texts_have(flags, "PartitionMaxNodes") ? NONE : nodes);
+    int64_t gpus = most_gpus(&access, true), cpus = most_of(&access, "cpu=", true);
+    int64_t least_gpus = limit_of(&access, LEAST_OF_JOB, "gres/gpu=");
+
+    *held = most_gpus(&access, false);
+    *qos = (struct qos){ name, MAX(0, time_s), MAX(0, least_gpus), MAX(0, gpus), MAX(0, cpus),
+                         MAX(0, nodes), .preemptible = own && is_preemptible(&access, own),
+                         .surcharge = own ? own->surcharge : 0 };
+    return (access.offer->gpu ? gpus != 0 : least_gpus <= 0) && cpus != 0 && nodes != 0
+           && limit_of(&access, LIMIT_OF_USERS_JOBS, NULL) != 0
+           && limit_of(&access, LIMIT_OF_GROUPS_JOBS, NULL) != 0;
+}
+
+/* As Slurm chooses it. */
+static const char *default_qos(const struct slurm_association *association)
+{
+    if (*association->default_qos)
+        return association->default_qos;
+    return association->qos.count == 1 ? association->qos.items[0] : "normal";
+}
+
+/* The cheapest come first. Of those that cost the same the default leads, and then the QoS for the
+ * shortest jobs, since a site gives less to longer ones. */
+static void insert_qos(struct arena *arena, struct qos_list *list, struct qos qos, const char *usual)
+{
+    LIST_ADD(arena, *list, qos);
+    for (struct qos *at = LIST_LAST(*list); at > list->items; at--) {
+        const struct qos *before = at - 1;
+        bool is_shorter =
+            qos.max_time_s && (!before->max_time_s || qos.max_time_s < before->max_time_s);
+
+        if (qos.surcharge != before->surcharge ? qos.surcharge > before->surcharge
+                                               : !is_shorter || text_equal(before->name, usual))
+            break;
+        at[0] = at[-1];
+        at[-1] = qos;
+    }
+}
+
+/* Raises the offer's max_gpus to what these QoS allow, with INT64_MAX for no limit. */
+static struct qos_list usable_qos(const struct access *access, struct offer *offer)
+{
+    struct arena *arena = access->arena;
+    const char *usual = default_qos(access->association);
+    struct qos_list usable = { 0 };
+    struct texts names = { 0 };
+
+    if (access->association->qos.count == 0 || texts_have(access->association->qos, usual))
+        LIST_ADD(arena, names, usual);
+    FOR_EACH (name, access->association->qos)
+        texts_add_once(arena, &names, *name);
+    FOR_EACH (name, names) {
+        struct qos qos;
+        int64_t held;
+
+        if (!is_site_word(*name) || !slurm_partition_admits(arena, access->partition, "Qos", TEXTS(*name))) {
+            texts_add_once(arena, &offer->rules.barred_qos, *name);
+        } else if (describe_qos(*access, *name, &qos, &held)) {
+            insert_qos(arena, &usable, qos, usual);
+            offer->max_gpus = MAX(offer->max_gpus, held == NONE ? INT64_MAX : held);
+        }
+    }
+    return usable;
+}
+
+/* Since Slurm 23.02, a partition that lists an account means those under it too. */
+static bool admits_account(const struct access *access)
+{
+    const char *version = slurm_config(access->arena, access->config, "SLURM_VERSION");
+    const struct slurm_association *association = access->association;
+    int levels = !*version || strtol(version, NULL, 10) >= 23 ? DEEPEST_TREE : 1;
+    struct texts names = { 0 };
+
+    for (; association && levels > 0; levels--) {
+        LIST_ADD(access->arena, names, association->account);
+        if (!association->is_users)
+            LIST_ADD(access->arena, names, association->parent);
+        association = above(access->accounts, association);
+    }
+    return slurm_partition_admits(access->arena, access->partition, "Accounts", names);
+}
+
+/* One for this very partition takes the place of the account's general one. */
+static bool applies(const struct access *access)
+{
+    const struct slurm_association *association = access->association;
+    const char *partition = text_lower(access->arena, access->offer->partition);
+
+    if (!association->is_users || *association->partition)
+        return association->is_users
+               && text_equal(text_lower(access->arena, association->partition), partition);
+    FOR_EACH (other, access->accounts->associations)
+        if (text_equal(other->account, association->account)
+            && text_equal(text_lower(access->arena, other->partition), partition))
+            return false;
+    return true;
+}
+
+/* Accounts with the same QoS on the same terms share their entries. */
+struct qos_group {
+    struct qos_list qos;
+    struct texts accounts;
+};
+
+struct qos_groups {
+    LIST_OF(struct qos_group);
+};
+
+static void add_to_group(struct arena *arena, struct qos_groups *groups, struct qos_list qos,
+                         const char *account)
+{
+    FOR_EACH (group, *groups) {
+        bool is_same = group->qos.count == qos.count;
+
+        for (size_t i = 0; is_same && i < qos.count; i++)
+            is_same = record_equal(&qos_schema, &group->qos.items[i], &qos.items[i]);
+        if (is_same) {
+            LIST_ADD(arena, group->accounts, account);
+            return;
+        }
+    }
+    LIST_ADD(arena, *groups, { qos });
+    LIST_ADD(arena, LIST_LAST(*groups)->accounts, account);
+}
+
+static void take_qos(struct arena *arena, struct qos_groups groups, struct offer *offer)
+{
+    bool is_unlimited = false, is_safe = false;
+
+    offer->max_time_s = 0;
+    FOR_EACH (group, groups) {
+        FOR_EACH (qos, group->qos) {
+            qos->accounts = groups.count > 1 ? group->accounts : (struct texts){ 0 };
+            LIST_ADD(arena, offer->qos, *qos);
+            offer->max_time_s = MAX(offer->max_time_s, qos->max_time_s);
+            is_unlimited |= !qos->max_time_s;
+            is_safe |= !qos->preemptible;
+        }
+    }
+    offer->max_time_s = is_unlimited ? 0 : offer->max_time_s;
+    offer->max_gpus = offer->gpu && offer->max_gpus < INT64_MAX ? offer->max_gpus : 0;
+    offer->preemptible |= !is_safe;
+}
+
+/* Among several accounts, only the site's default and the partition's own rule can choose. */
+static void take_accounts(struct arena *arena, const struct slurm_accounts *accounts,
+                          struct texts admitted, struct offer *offer)
+{
+    bool has_others = false, has_usual = texts_have(admitted, accounts->usual);
+
+    FOR_EACH (association, accounts->associations)
+        has_others |= association->is_users && !text_equal(association->account, admitted.items[0]);
+    const char *payer = has_usual ? accounts->usual : admitted.count == 1 ? admitted.items[0] : NULL;
+
+    *(has_others ? &offer->default_account : &offer->account) = payer;
+    offer->needs_account = has_others && !has_usual;
+    FOR_EACH (account, admitted)
+        if (!text_equal(*account, payer))
+            LIST_ADD(arena, offer->accounts, *account);
+}
+
+/* The user's QoS are not known, but a partition that bars the usual one names those that it takes. */
+static void guess_qos(struct arena *arena, const char *partition, struct offer *offer)
+{
+    struct texts allowed = text_words(arena, slurm_field(arena, partition, "AllowQos"), ",");
+
+    FOR_EACH (name, allowed)
+        if (is_site_word(*name) && !slurm_partition_admits(arena, partition, "Qos", TEXTS("normal")))
+            LIST_ADD(arena, offer->qos, { *name });
+}
+
+bool slurm_admit(struct arena *arena, const struct slurm_accounts *accounts, const char *config,
+                 const char *partition, struct offer *offer)
+{
+    const char *enforced = slurm_config(arena, config, "AccountingStorageEnforce");
+    struct access access = { arena, accounts, config, partition, offer,
+                             !*config || strstr(enforced, "limits") };
+    struct qos_groups groups = { 0 };
+    struct texts admitted = { 0 };
+
+    if (accounts->associations.count == 0) {
+        guess_qos(arena, partition, offer);
+        return true;
+    }
+    FOR_EACH (association, accounts->associations) {
+        access.association = association;
+        struct qos_list qos = applies(&access) && admits_account(&access)
+                                  ? usable_qos(&access, offer)
+                                  : (struct qos_list){ 0 };
+
+        if (qos.count == 0 || texts_have(admitted, association->account))
+            continue;
+        if (!offer->rules.qos || text_equal(association->account, accounts->usual))
+            offer->rules.qos = default_qos(association);
+        LIST_ADD(arena, admitted, association->account);
+        add_to_group(arena, &groups, qos, association->account);
+    }
+    if (admitted.count == 0)
+        return false;
+    take_qos(arena, groups, offer);
+    take_accounts(arena, accounts, admitted, offer);
+    return true;
+}

@@ -1,0 +1,80 @@
+#include "scheduler/slurm/queue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "berth/base/limits.h"
+#include "scheduler/slurm/jobs.h"
+
+struct slurm_queue slurm_queue_make(struct arena *arena)
+{
+    return (struct slurm_queue){ .arena = arena, .places = index_make(arena) };
+}
+
+/* Jobs that are held, or that wait for a dependency or a limit, are in nobody's way. In place of
+ * "Resources" Slurm may give a sentence about the nodes or their topology. */
+static bool waits_for_nodes(const char *reason)
+{
+    static const char *const sentences[] = { "Nodes required", "Nodes_required", "Required nodes",
+                                             "Required_nodes", "topology" };
+
+    return texts_have(TEXTS("Resources", "Priority"), reason)
+           || text_has_any(reason, sentences, COUNT(sentences));
+}
+
+static int64_t figure_after(const char *text, char mark, int64_t fallback)
+{
+    const char *found = strchr(text, mark);
+    int64_t figure = found ? strtoll(found + 1, NULL, 10) : fallback;
+
+    return MIN(MAX(figure, 0), LIMIT_COUNT);
+}
+
+/* Of "1-100:3,500%5", as many as may run at once; 1 for a job that is no array. */
+static int64_t count_tasks(struct arena *arena, const char *tasks)
+{
+    struct texts ranges = text_words(arena, text_until(arena, tasks, "%"), ",");
+    int64_t count = 0;
+
+    FOR_EACH (range, ranges) {
+        int64_t first = MIN(MAX(strtoll(*range, NULL, 10), 0), LIMIT_COUNT);
+
+        count += MAX(0, figure_after(*range, '-', first) - first)
+                     / MAX(1, figure_after(*range, ':', 1))
+                 + 1;
+    }
+    return MAX(1, MIN(count, figure_after(tasks, '%', LIMIT_COUNT)));
+}
+
+static void add_line(struct slurm_queue *queue, struct arena *scratch, const char *line)
+{
+    enum { PARTITIONS, REASON, TRES, TASKS, WANTS, FIELDS };
+    struct texts fields = text_split(scratch, line, '|');
+    const char **field = fields.items, *gres;
+
+    if (fields.count < FIELDS || !waits_for_nodes(field[REASON]))
+        return;
+    bool needs_gpus = slurm_tres_gpus(scratch, field[TRES], &gres) > 0;
+    const char *constraint =
+        texts_join(scratch, (struct texts){ field + WANTS, fields.count - WANTS }, "|");
+    const char *key = text_format(scratch, "%s|%d|%s|%s", field[PARTITIONS], needs_gpus,
+                                  text_or(gres, ""), constraint);
+    int64_t place = index_get(queue->places, key);
+
+    if (place == NONE) {
+        place = (int64_t)queue->count;
+        index_set(queue->places, key, place);
+        LIST_ADD(queue->arena, *queue,
+                 { text_split(queue->arena, field[PARTITIONS], ','), needs_gpus,
+                   text_copy(queue->arena, gres), text_copy(queue->arena, constraint) });
+    }
+    queue->items[place].jobs += count_tasks(scratch, field[TASKS]);
+}
+
+void slurm_queue_add(struct slurm_queue *queue, const char *lines)
+{
+    struct arena scratch = { 0 };
+
+    for (const char *line; (line = text_take_word(&scratch, &lines, "\r\n")); arena_free(&scratch))
+        add_line(queue, &scratch, line);
+}

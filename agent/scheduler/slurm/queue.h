@@ -1,0 +1,30 @@
+/* Reads what squeue prints about everyone's pending jobs, and sums them by what they ask for, so
+ * that a long queue costs little memory. Pure. */
+#ifndef AGENT_SCHEDULER_SLURM_QUEUE_H
+#define AGENT_SCHEDULER_SLURM_QUEUE_H
+
+#include "scheduler/index.h"
+
+/* The constraint comes last: it can hold a '|'. */
+#define PENDING_FORMAT "Partition:|,Reason:|,tres-alloc:|,ArrayTaskID:|,Feature:"
+
+/* Jobs that wait for the same nodes. */
+struct slurm_demand {
+    struct texts partitions;
+    bool needs_gpus;
+    const char *gres, *constraint; /* the first may be NULL */
+    int64_t jobs;
+};
+
+struct slurm_queue {
+    LIST_OF(struct slurm_demand);
+    struct arena *arena;
+    struct index places;
+};
+
+struct slurm_queue slurm_queue_make(struct arena *arena);
+
+/* Adds the jobs of some whole LINES. */
+void slurm_queue_add(struct slurm_queue *queue, const char *lines);
+
+#endif

@@ -1,0 +1,297 @@
+/* A large site has thousands of nodes, but few sorts of them. So offers are held against one sample
+ * of each sort of row, and against the sums of the queue; never against each node or job. */
+#include "scheduler/slurm/survey.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "berth/base/clock.h"
+#include "berth/base/hostlist.h"
+#include "berth/model/gpu.h"
+#include "scheduler/slurm/settings.h"
+
+#define MOST_KINDS 200
+
+/* Understands "a&b" and "a|b"; brackets and counts are read as if they were not there. */
+static bool satisfies(struct arena *arena, const struct slurm_node *node, const char *constraint)
+{
+    struct texts clauses =
+        text_words(arena, text_equal(constraint, "(null)") ? "" : constraint, "&,");
+
+    FOR_EACH (clause, clauses) {
+        struct texts choices = text_words(arena, *clause, "|[]()\"' ");
+        bool met = false;
+
+        FOR_EACH (choice, choices)
+            met |= texts_have(node->features, text_until(arena, *choice, "*"));
+        if (!met)
+            return false;
+    }
+    return true;
+}
+
+static const char *constraint_of(const struct offer *offer)
+{
+    const char *constraint = text_or(offer->feature, "");
+
+    FOR_EACH (option, offer->options)
+        constraint = text_or(option_constraint(*option), constraint);
+    return constraint;
+}
+
+static bool in_partitions(struct arena *arena, const struct slurm_node *node,
+                          const char *partitions)
+{
+    if (!partitions)
+        return node->is_default;
+    return strstr(partitions, node->partition)
+           && texts_have(text_split(arena, partitions, ','), node->partition);
+}
+
+/* Whether the scheduler could give this node to a job that is submitted as the offer says. */
+static bool reaches(struct arena *arena, const struct offer *offer, const struct slurm_node *node)
+{
+    return in_partitions(arena, node, offer->partition) && (!offer->gpu || (node->size.gpus > 0) != (offer->gpus_per_node > 0))
+           && (!offer->gres || text_equal(offer->gres, node->gres))
+           && satisfies(arena, node, constraint_of(offer));
+}
+
+static bool names_model(struct arena *arena, const char *word, const struct offer *offer)
+{
+    struct gpu gpu = gpu_identify(arena, word);
+
+    return text_equal(gpu_model_name(arena, word), offer->gpu)
+           && (!gpu.memory_gb || gpu.memory_gb >= offer->gpu_mem_gb);
+}
+
+/* Someone who writes `gpu: a40` should not have to know what the site calls it. */
+static void find_selector(struct arena *arena, struct offer *offer, struct slurm_nodes samples)
+{
+    struct texts features = { 0 };
+    bool has_others = false;
+
+    FOR_EACH (node, samples) {
+        if (offer->gres || !offer->gpu || !reaches(arena, offer, node))
+            continue;
+        const char *telling = NULL;
+        bool names_any = node->gres && gpu_identify(arena, node->gres).model;
+
+        FOR_EACH (feature, node->features) {
+            names_any |= gpu_identify(arena, *feature).model != NULL;
+            telling =
+                is_site_word(*feature) && names_model(arena, *feature, offer) ? *feature : telling;
+        }
+        if (node->gres && names_model(arena, node->gres, offer))
+            offer->gres = node->gres;
+        else if (telling)
+            texts_add_once(arena, &features, telling);
+        else
+            has_others |= names_any;
+    }
+    /* If only other models are there, as when a preset is out of date, this matches no node. */
+    if (!offer->gres && !*constraint_of(offer) && has_others
+        && (features.count > 0 || gpu_speed(offer->gpu)))
+        offer->feature = features.count > 0 ? texts_join(arena, features, "|") : offer->gpu;
+}
+
+/* What the offers make of one sort of row. */
+struct sort {
+    struct texts offers; /* that reach it */
+    int64_t gpus;        /* that they know of, where Slurm does not */
+    size_t kind;         /* its place among the survey's kinds, plus 1; 0 until it has one */
+};
+
+static bool same_hardware(const struct slurm_node *a, const struct slurm_node *b)
+{
+    return text_equal(a->name, b->name) && text_equal(a->gres, b->gres);
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+    const struct slurm_node *x = a, *y = b;
+    int order = strverscmp(x->name, y->name);
+
+    return order ? order : strcmp(text_or(x->gres, ""), text_or(y->gres, ""));
+}
+
+/* By node: the seconds until a reservation takes it, or 0 while one has it. A reservation of some
+ * cores leaves the node to others. */
+static struct index read_reservations(struct arena *arena, const struct slurm_state *state)
+{
+    struct index starts = index_make(arena);
+    const char *rest = text_or(state->reservations, "");
+    struct arena scratch = { 0 };
+
+    for (const char *line; (line = text_take_word(&scratch, &rest, "\r\n")); arena_free(&scratch)) {
+        const char *from = slurm_field(&scratch, line, "StartTime"),
+                   *to = slurm_field(&scratch, line, "EndTime");
+        struct texts hosts = { 0 };
+        int64_t start, end;
+
+        if (!clock_parse(text_format(&scratch, "%sZ", from), &start) || strstr(line, " CoreIDs=")
+            || (clock_parse(text_format(&scratch, "%sZ", to), &end) && end <= state->now))
+            continue;
+        if (strstr(slurm_field(&scratch, line, "Flags"), "ALL_NODES")) /* the list may be too long */
+            FOR_EACH (node, state->nodes)
+                LIST_ADD(&scratch, hosts, node->name);
+        else
+            hostlist_expand(&scratch, slurm_field(&scratch, line, "Nodes"), &hosts);
+        int64_t seconds = MAX(0, start - state->now) / SECOND_MS;
+
+        FOR_EACH (host, hosts)
+            if (index_get(starts, *host) == NONE || seconds < index_get(starts, *host))
+                index_set(starts, *host, seconds);
+    }
+    return starts;
+}
+
+/* A site whose nodes all differ in their features gets no kinds, and Slurm then judges a script's
+ * lines by itself. Returns false once there are too many. */
+static bool add_to_kind(struct arena *arena, const struct slurm_node *row, struct sort *sort,
+                        struct node_kinds *kinds)
+{
+    for (size_t i = 0; i < kinds->count && !sort->kind; i++) {
+        const struct node_kind *kind = &kinds->items[i];
+
+        if (text_equal(kind->partition, row->partition) && texts_equal(kind->offers, sort->offers)
+            && texts_equal(kind->features, row->features)
+            && texts_equal(kind->gres, row->gres_names))
+            sort->kind = i + 1;
+    }
+    if (!sort->kind) {
+        LIST_ADD(arena, *kinds, { row->partition, sort->offers, row->features, row->gres_names });
+        sort->kind = kinds->count;
+    }
+    host_ranges_add(arena, &kinds->items[sort->kind - 1].hosts, row->name);
+    return kinds->count <= MOST_KINDS;
+}
+
+/* Adds one of a node's rows to what is known of it. Its freest partition speaks for it. */
+static void add_row(struct arena *arena, const struct slurm_node *row, const struct sort *sort,
+                    struct nodes *node)
+{
+    struct texts offers = node->offers;
+    int64_t gpus = MAX(node->gpus, sort->gpus);
+
+    if (sort->offers.count == 0)
+        return;
+    if (offers.count == 0 || row->size.cpus_free > node->cpus_free)
+        *node = row->size;
+    if (row->size.gpus == 0) {
+        node->gpus = gpus;
+        node->gpus_free = node->cpus_free == node->cpus ? gpus : 0;
+    }
+    FOR_EACH (offer, sort->offers)
+        texts_add_once(arena, &offers, *offer);
+    node->offers = offers;
+}
+
+/* A node that is in two partitions is listed twice, and must count once. */
+static void count_nodes(struct arena *arena, const struct slurm_state *state, struct slurm_nodes rows,
+                        struct sort *sorts, struct survey *survey)
+{
+    struct index reserved = read_reservations(arena, state);
+    struct nodes node = { 0 };
+    bool has_kinds = true;
+
+    FOR_EACH (row, rows) {
+        add_row(arena, row, &sorts[row->first_alike], &node);
+        has_kinds = has_kinds && add_to_kind(arena, row, &sorts[row->first_alike], &survey->kinds);
+        if (row != LIST_LAST(rows) && same_hardware(row, row + 1))
+            continue;
+        node.free_for_s = MAX(0, index_get(reserved, row->name));
+        if (index_get(reserved, row->name) == 0)
+            node.gpus_free = node.cpus_free = node.mem_free_mib = 0;
+        if (node.offers.count > 0)
+            nodes_add(arena, &survey->nodes, node);
+        node = (struct nodes){ 0 };
+    }
+    survey->kinds.count = has_kinds ? survey->kinds.count : 0;
+}
+
+/* The partitions through which the SAMPLE's node can be asked for. ROWS are sorted. */
+static struct texts partitions_of(struct arena *arena, struct slurm_nodes rows,
+                                  const struct slurm_node *sample)
+{
+    const struct slurm_node *row =
+        bsearch(sample, rows.items, rows.count, sizeof *sample, compare_nodes);
+    struct texts partitions = { 0 };
+
+    while (row && row > rows.items && same_hardware(row - 1, sample))
+        row--;
+    for (; row && row <= LIST_LAST(rows) && same_hardware(row, sample); row++)
+        LIST_ADD(arena, partitions, row->partition);
+    return partitions;
+}
+
+static int64_t count_queue(struct arena *arena, const struct slurm_queue *queue,
+                           const struct slurm_node *sample, struct texts partitions)
+{
+    int64_t jobs = 0;
+
+    FOR_EACH (demand, *queue) {
+        bool is_near = false;
+
+        if ((demand->needs_gpus && sample->size.gpus == 0)
+            || (demand->gres && !text_equal(demand->gres, sample->gres)))
+            continue;
+        FOR_EACH (partition, demand->partitions)
+            is_near |= texts_have(partitions, *partition);
+        jobs += is_near && satisfies(arena, sample, demand->constraint) ? demand->jobs : 0;
+    }
+    return MIN(jobs, INT32_MAX);
+}
+
+/* Notes the offer in the sorts that it reaches, and returns the first of their samples, or NULL. */
+static const struct slurm_node *find_reach(struct arena *arena, struct offer *offer,
+                                           struct slurm_nodes samples, struct sort *sorts)
+{
+    const struct slurm_node *first = NULL;
+    struct arena scratch = { 0 };
+    bool is_up = false;
+
+    FOR_EACH (sample, samples) {
+        struct sort *sort = &sorts[sample->first_alike];
+
+        if (!reaches(&scratch, offer, sample))
+            continue;
+        LIST_ADD(arena, sort->offers, offer->name);
+        sort->gpus = MAX(sort->gpus, offer->gpu ? offer->gpus_per_node : 0);
+        first = first ? first : sample;
+        is_up |= sample->is_up;
+    }
+    arena_free(&scratch);
+    offer->is_stopped = !is_up || offer->rules.needs_reservation || offer->rules.is_root_only;
+    return first;
+}
+
+void slurm_fill_survey(struct arena *arena, const struct slurm_state *state,
+                       const struct listing *listing, struct survey *survey)
+{
+    struct slurm_nodes rows = state->nodes, samples = { 0 };
+    struct sort *sorts = arena_alloc(arena, (rows.count + 1) * sizeof *sorts);
+
+    for (size_t i = 0; i < rows.count; i++)
+        if (rows.items[i].first_alike == i)
+            LIST_ADD(arena, samples, rows.items[i]);
+    if (rows.count > 1) {
+        rows.items = arena_copy(arena, rows.items, rows.count * sizeof *rows.items);
+        qsort(rows.items, rows.count, sizeof *rows.items, compare_nodes);
+    }
+    FOR_EACH (offer, survey->offers) {
+        find_selector(arena, offer, samples);
+        const struct slurm_node *sample = find_reach(arena, offer, samples, sorts);
+        struct arena scratch = { 0 };
+
+        if (!sample)
+            continue;
+        offer->ignores_memory = sample->size.mem_mib <= 1; /* Slurm's default for RealMemory */
+        offer->queued =
+            count_queue(&scratch, &state->queue, sample, partitions_of(&scratch, rows, sample));
+        FOR_EACH (holding, listing->holdings)
+            offer->gpus_used +=
+                in_partitions(&scratch, sample, holding->partition) ? holding->gpus : 0;
+        arena_free(&scratch);
+    }
+    count_nodes(arena, state, rows, sorts, survey);
+}
