@@ -2,6 +2,7 @@
 #
 # It runs beside the job and nothing waits for it, so nvidia-smi may fail or hang.
 # The record is a struct gpu_record (berth/model/gpu_use.h) in JSON, of a bounded size.
+# A second record says what those GPUs are, for gpu_records.c.
 #
 # shellcheck shell=bash
 
@@ -81,6 +82,36 @@ pick_own() {
             fi
         done
         break # as CUDA does at a name that it does not know
+    done
+}
+
+# Prints "SLOT,MIB,NAME" for each of the job's devices, of which it was given $1 on this node. A card
+# that is cut into MIG slices is never the job's device, and a slice's name has its size.
+print_devices() {
+    local rows=() own=() answer line card index uuid slot total
+    local -A name_of is_cut
+    local card_line='^GPU ([0-9]+): ([^,]+) \(UUID: '
+    local slice_line='^(MIG [^ ,]+) +Device +([0-9]+): \(UUID: (MIG-[^ )]+)\)'
+
+    ask_nvidia_smi -L || return
+    while read -r line; do
+        [[ $line =~ $card_line ]] && card=${BASH_REMATCH[1]} && name_of[$card]=${BASH_REMATCH[2]}
+        [[ $card && $line =~ $slice_line ]] || continue
+        is_cut[$card]=1 uuid=${BASH_REMATCH[3]}
+        rows+=("$card:${BASH_REMATCH[2]} $uuid $uuid,,${name_of[$card]} ${BASH_REMATCH[1]}")
+    done <<<"$answer"
+    if [[ ${CUDA_VISIBLE_DEVICES-} != MIG-* ]]; then
+        rows=()
+        ask_nvidia_smi --query-gpu=index,uuid,pci.bus_id,memory.total \
+            --format=csv,noheader,nounits || return
+        while IFS=, read -r index uuid slot total; do
+            [[ $index =~ ^[0-9]+$ && ${name_of[$index]} ]] &&
+                rows+=("$index $uuid $slot,$total,${name_of[$index]}")
+        done <<<"${answer//[$' \t\r']/}"
+    fi
+    pick_own "$1"
+    for line in "${own[@]}"; do
+        [[ ${is_cut[${line%% *}]} ]] || echo "${line#* * }"
     done
 }
 
@@ -175,16 +206,19 @@ take_sample() {
 
 # Keeps the record of $1 GPUs in the file $2, until it is sent SIGTERM or the wrapper is gone.
 # Run it in the background. It samples often at first, so that a short job has a record too, but
-# the $3 tasks of a pack do so together no more often than one job.
+# the $3 tasks of a pack do so together no more often than one job. With a file $4, it first writes
+# there what those GPUs are.
 sample_gpus() {
     local began=$SECONDS pause hung
 
     trap '' USR1 USR2
+    true & # until here, $! was the wrapper's
+    trap 'kill -KILL $!' EXIT # the sleep or nvidia-smi
+    [[ ${4-} ]] && print_devices "$1" >"$4.new" && mv -f "$4.new" "$4"
     start_record
     while kill -0 $$; do
         pause=$(($3 + (SECONDS - began) / 10))
         sleep $((pause > 0 && pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE)) &
-        trap 'kill -KILL $!' EXIT # the sleep or nvidia-smi; until here, $! was the wrapper's
         wait $!
         take_sample "$1" $((SECONDS - began)) && print_record >"$2.new" && mv -f "$2.new" "$2"
     done

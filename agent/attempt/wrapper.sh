@@ -344,10 +344,13 @@ run_job() {
 }
 
 watch_gpus() {
+    local devices=
+
     trap '' USR1 USR2
+    [[ $folder == "$attempt" ]] && devices=$folder/devices.$number # of a pack, the first task
     # shellcheck disable=SC1091  # it is checked by itself
     source "${BASH_SOURCE[0]%/*}/sampler.sh" &&
-        sample_gpus "$node_gpus" "$folder/gpus.$number" "${seats:-1}"
+        sample_gpus "$node_gpus" "$folder/gpus.$number" "${seats:-1}" "$devices"
 }
 
 # Runs one job, and sets $status, $sent, $usage, $cancels and $signalled. That is 1 after a signal,

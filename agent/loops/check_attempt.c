@@ -352,13 +352,33 @@ static int send_log(struct look *look, int64_t seat, bool ended, bool *busy, str
     return more;
 }
 
-static int send_gpu_records(struct look *look, int64_t seat, size_t runs, struct error *err)
+/* Once for each run. */
+static void learn_gpus(struct look *look, struct runs runs)
+{
+    struct learned_gpus devices =
+        gpu_records_devices(look->arena, look->evidence.submission.folder, LIST_LAST(runs));
+    const struct survey *survey =
+        devices.count > 0 ? mailbox_read(look->worker->box, LETTER_SURVEY, look->arena) : NULL;
+    struct error problem;
+
+    if (!survey)
+        return;
+    look->watch->gpus_learned = runs.count;
+    if (gpu_records_learn(look->arena, look->worker->agent, look->evidence.order, survey, devices,
+                          &problem)
+        < 0)
+        put_up_with(look, "GPUs", &problem);
+}
+
+static int send_gpu_records(struct look *look, int64_t seat, struct runs runs, struct error *err)
 {
     if (look->evidence.order->shape.gpus == 0)
         return 0;
+    if (seat == 0 && look->watch->gpus_learned < runs.count)
+        learn_gpus(look, runs);
     return gpu_records_send(look->arena, look->worker->client, look->watch->token, seat,
-                            batch_seat(look->arena, look->evidence.submission.folder, seat), runs,
-                            &look->watch->gpus_sent_ms[seat], err);
+                            batch_seat(look->arena, look->evidence.submission.folder, seat),
+                            runs.count, &look->watch->gpus_sent_ms[seat], err);
 }
 
 /* A job is final only when all of its log is stored. */
@@ -376,7 +396,7 @@ int look_report(struct look *look, struct report *report, bool *busy, struct err
         struct seat_report *seat = i < report->seats.count ? &report->seats.items[i] : NULL;
         int more = send_log(look, (int64_t)i, ended || (seat && seat->outcome), busy, err);
 
-        if (more < 0 || send_gpu_records(look, (int64_t)i, report->runs.count, err) < 0)
+        if (more < 0 || send_gpu_records(look, (int64_t)i, report->runs, err) < 0)
             return -1;
         if (more && seat)
             seat->outcome = OUTCOME_NONE;

@@ -14,6 +14,7 @@ struct watch {
     char reported[DIGEST_LENGTH + 1]; /* the digest of the last report that the server took */
     int64_t log_sent[LIMIT_PACK];     /* of each seat */
     int64_t gpus_sent_ms[LIMIT_PACK];
+    size_t gpus_learned; /* how many runs it had when its devices were last read */
     bool end_reported[LIMIT_PACK];
     int64_t removal_at;
     int64_t log_unreadable_since; /* by clock_steady() */

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "berth/base/limits.h"
+#include "berth/base/units.h"
+
 /* Speeds follow the makers' dense 16-bit TFLOPS, rounded. They only order offers. */
 static const struct model {
     const char *name;
@@ -160,6 +163,34 @@ bool feature_is_about_gpus(struct arena *arena, const char *feature)
     struct gpu gpu = gpu_of_feature(arena, feature);
 
     return gpu.model || gpu.memory_gb || text_equal(text_lower(arena, feature), "gpu");
+}
+
+/* For a card that is not in the catalogue: "NVIDIA GeForce GTX 1660" is "gtx1660". */
+static const char *bare_name(struct arena *arena, const char *name)
+{
+    struct texts words = text_words(arena, text_lower(arena, name), " -_"), kept = { 0 };
+
+    FOR_EACH (word, words)
+        if (text_made_of(*word, LOWER_CASE DIGITS)
+            && !texts_have(TEXTS("nvidia", "geforce", "tesla", "quadro"), *word))
+            LIST_ADD(arena, kept, *word);
+    return kept.count > 0 ? text_format(arena, "%.*s", LIMIT_NAME / 2, texts_join(arena, kept, ""))
+                          : "unknown";
+}
+
+/* The driver reports a little less than the size on the box, and people ask by the box. */
+struct gpu gpu_of_device(struct arena *arena, const char *name, const char *memory_mib)
+{
+    struct gpu gpu = gpu_identify(arena, name);
+    int64_t mib, on_box = gpu.memory_gb ? gpu.memory_gb : gpu_least_memory_gb(gpu.model);
+
+    if (!read_integer(text_trim(arena, memory_mib), &mib) || mib > LIMIT_COUNT * KIB)
+        mib = 0; /* "[N/A]" */
+    int64_t rounded = (mib + KIB / 2) / KIB;
+    bool is_as_on_box = mib <= 0 || (rounded < on_box && rounded * 10 >= on_box * 9);
+
+    return (struct gpu){ text_or(gpu.model, bare_name(arena, name)),
+                         is_as_on_box ? on_box : rounded };
 }
 
 const char *gpu_model_name(struct arena *arena, const char *text)

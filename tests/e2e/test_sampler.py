@@ -128,3 +128,36 @@ def test_stopping_the_sampler_ends_a_call_that_is_under_way(sampler):
         kill $!
         while [ -e /proc/$(<pid)/cwd ]; do sleep 0.01; done
         echo true""")
+
+
+CARDS = """case $1 in
+-L) cat <<END
+GPU 0: NVIDIA A100 80GB PCIe (UUID: GPU-5d5ba0d6)
+  MIG 3g.40gb     Device  0: (UUID: MIG-c7384736)
+  MIG 1g.10gb     Device  1: (UUID: MIG-a28ad590)
+GPU 1: Tesla T4 (UUID: GPU-1b6f2d63)
+GPU 2: NVIDIA H100 NVL (UUID: GPU-2c703e74)
+END
+;;
+--query-gpu=index,uuid,pci.bus_id,memory.total) cat <<END
+0, GPU-5d5ba0d6, 00000000:17:00.0, 81920
+1, GPU-1b6f2d63, 00000000:3B:00.0, 15360
+2, GPU-2c703e74, 00000000:5E:00.0, 95830
+END
+esac"""
+
+
+@pytest.mark.parametrize("visible, expected", [
+    ("1", ["00000000:3B:00.0,15360,Tesla T4"]),
+    ("GPU-2c70,1", ["00000000:5E:00.0,95830,NVIDIA H100 NVL", "00000000:3B:00.0,15360,Tesla T4"]),
+    ("MIG-a28ad590", ["MIG-a28ad590,,NVIDIA A100 80GB PCIe MIG 1g.10gb"]),
+    ("0", []),  # one of its slices, and nothing says which
+    (None, []),
+])
+def test_the_sampler_first_records_what_the_jobs_own_devices_are(sampler, tmp_path, visible,
+                                                                 expected):
+    sampler(CARDS, """
+        sample_gpus 1 record 1 devices >/dev/null &
+        until [ -e devices ]; do sleep 0.01; done
+        kill $!""", visible)
+    assert (tmp_path / "devices").read_text().splitlines() == expected

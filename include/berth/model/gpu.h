@@ -21,6 +21,10 @@ struct gpu gpu_of_feature(struct arena *arena, const char *feature);
 /* Whether a job with GPUs needs nothing more of a feature than what gpu_of_feature() finds. */
 bool feature_is_about_gpus(struct arena *arena, const char *feature);
 
+/* A device by the NAME and the MEMORY_MIB that nvidia-smi prints. It always has a model. Its memory
+ * is the nominal size, or 0 if neither tells. */
+struct gpu gpu_of_device(struct arena *arena, const char *name, const char *memory_mib);
+
 /* The model that TEXT names, or else TEXT in lower case: sites have models that we do not know. */
 const char *gpu_model_name(struct arena *arena, const char *text);
 
