@@ -9,84 +9,174 @@
 /* Speeds follow the makers' dense 16-bit TFLOPS, rounded. They only order offers. */
 static const struct model {
     const char *name;
-    int least_gb;
+    int sizes_gb[2]; /* that it is sold with, the least first */
     int speed;
-    const char *alias;
+    const char *aliases[2];
 } catalogue[] = {
-    { "k20", 5, 3, "k20m" },          { "k20x", 6, 4, "k20xm" },
-    { "k40", 12, 5, "k40c" },         { "k80", 12, 4, NULL },
-    { "p40", 24, 12, NULL },          { "p100", 12, 19, NULL },
-    { "gp100", 16, 20, NULL },        { "titanx", 12, 11, NULL },
-    { "gtx1080", 8, 9, NULL },        { "gtx1080ti", 11, 11, "1080ti" },
-    { "v100", 16, 112, "volta" },     { "v100s", 32, 130, NULL },
-    { "t4", 16, 65, NULL },           { "rtx2060", 6, 26, NULL },
-    { "rtx2080", 8, 40, NULL },       { "rtx2080ti", 11, 54, "2080ti" },
-    { "rtx6000", 24, 110, NULL },     { "rtx8000", 48, 110, NULL },
-    { "a2", 16, 18, NULL },           { "a10", 24, 125, NULL },
-    { "a10g", 24, 70, NULL },         { "a16", 16, 18, NULL },
-    { "a30", 24, 165, NULL },         { "a40", 48, 150, NULL },
-    { "a100", 40, 312, "a100l" },     { "a800", 40, 312, NULL },
-    { "a4000", 16, 77, "rtxa4000" },  { "a5000", 24, 111, "rtxa5000" },
-    { "a6000", 48, 155, "rtxa6000" }, { "rtx3090", 24, 71, "3090" },
-    { "l4", 24, 121, NULL },          { "l40", 48, 181, NULL },
-    { "l40s", 48, 362, NULL },        { "rtx4090", 24, 165, "4090" },
-    { "rtx6000ada", 48, 364, NULL },  { "h20", 96, 148, NULL },
-    { "h100", 80, 989, NULL },        { "h200", 141, 990, NULL },
-    { "gh200", 96, 990, NULL },       { "rtxpro6000", 96, 500, "rtxpro6000bw" },
-    { "b200", 180, 2250, NULL },      { "gb200", 186, 2500, NULL },
-    { "b300", 288, 2500, NULL },      { "mi25", 16, 25, NULL },
-    { "mi50", 16, 27, NULL },         { "mi60", 32, 29, NULL },
-    { "mi100", 32, 185, NULL },       { "mi210", 64, 181, NULL },
-    { "mi250", 64, 181, NULL }, /* a board is two devices */
-    { "mi250x", 64, 191, NULL },      { "mi300a", 128, 980, NULL },
-    { "mi300x", 192, 1300, NULL },    { "mi325x", 256, 1300, NULL },
-    { "mi350x", 288, 2300, NULL },    { "mi355x", 288, 2500, NULL },
+    { "k20", { 5 }, 3, { "k20m", "k20c" } },
+    { "k20x", { 6 }, 4, { "k20xm" } },
+    { "k40", { 12 }, 5, { "k40c", "k40m" } },
+    { "k80", { 12 }, 4 },
+    { "p40", { 24 }, 12 },
+    { "p100", { 12, 16 }, 19 },
+    { "gp100", { 16 }, 20 },
+    { "p6000", { 24 }, 13 },
+    { "titanx", { 12 }, 11 },
+    { "titanxp", { 12 }, 12 },
+    { "gtx1070", { 8 }, 6 },
+    { "gtx1080", { 8 }, 9 },
+    { "gtx1080ti", { 11 }, 11, { "1080ti" } },
+    { "v100", { 16, 32 }, 112, { "volta" } },
+    { "v100s", { 32 }, 130 },
+    { "titanv", { 12 }, 110 },
+    { "t4", { 16 }, 65 },
+    { "rtx2060", { 6, 12 }, 26 },
+    { "rtx2070", { 8 }, 30 },
+    { "rtx2080", { 8 }, 40 },
+    { "rtx2080ti", { 11 }, 54, { "2080ti" } },
+    { "titanrtx", { 24 }, 110, { "rtxtitan" } },
+    { "rtx5000", { 16 }, 89 },
+    { "rtx6000", { 24 }, 110 },
+    { "rtx8000", { 48 }, 110 },
+    { "a2", { 16 }, 18 },
+    { "a10", { 24 }, 125 },
+    { "a10g", { 24 }, 70 },
+    { "a16", { 16 }, 18 },
+    { "a30", { 24 }, 165 },
+    { "a40", { 48 }, 150 },
+    { "a100", { 40, 80 }, 312 },
+    { "a800", { 40, 80 }, 312 },
+    { "a2000", { 6, 12 }, 32, { "rtxa2000" } },
+    { "a4000", { 16 }, 77, { "rtxa4000" } },
+    { "a4500", { 20 }, 95, { "rtxa4500" } },
+    { "a5000", { 24 }, 111, { "rtxa5000" } },
+    { "a5500", { 24 }, 136, { "rtxa5500" } },
+    { "a6000", { 48 }, 155, { "rtxa6000" } },
+    { "rtx3060", { 8, 12 }, 25 },
+    { "rtx3060ti", { 8 }, 32 },
+    { "rtx3070", { 8 }, 41 },
+    { "rtx3070ti", { 8 }, 43 },
+    { "rtx3080", { 10, 12 }, 60, { "3080" } },
+    { "rtx3080ti", { 12 }, 68, { "3080ti" } },
+    { "rtx3090", { 24 }, 71, { "3090" } },
+    { "rtx3090ti", { 24 }, 80, { "3090ti" } },
+    { "l4", { 24 }, 121 },
+    { "l20", { 48 }, 119 },
+    { "l40", { 48 }, 181 },
+    { "l40s", { 48 }, 362 },
+    { "rtx4070", { 12 }, 58 },
+    { "rtx4070ti", { 12, 16 }, 80 },
+    { "rtx4080", { 16 }, 97, { "4080" } },
+    { "rtx4090", { 24 }, 165, { "4090" } },
+    { "rtx2000ada", { 16 }, 48 },
+    { "rtx4000ada", { 20 }, 107 },
+    { "rtx4500ada", { 24 }, 158 },
+    { "rtx5000ada", { 32 }, 261 },
+    { "rtx5880ada", { 48 }, 277 },
+    { "rtx6000ada", { 48 }, 364 },
+    { "h20", { 96 }, 148 },
+    { "h100", { 80, 94 }, 989 },
+    { "h800", { 80 }, 989 },
+    { "h200", { 141 }, 990 },
+    { "gh200", { 96, 144 }, 990 },
+    { "rtx5080", { 16 }, 113 },
+    { "rtx5090", { 32 }, 210, { "5090" } },
+    { "rtxpro4000", { 24 }, 150 },
+    { "rtxpro4500", { 32 }, 200 },
+    { "rtxpro5000", { 48, 72 }, 270 },
+    { "rtxpro6000", { 96 }, 500, { "rtxpro6000bw", "rtx6000pro" } },
+    { "b200", { 180 }, 2250 },
+    { "gb200", { 186 }, 2500 },
+    { "b300", { 288 }, 2500 },
+    { "mi25", { 16 }, 25 },
+    { "mi50", { 16, 32 }, 27 },
+    { "mi60", { 32 }, 29 },
+    { "mi100", { 32 }, 185 },
+    { "mi210", { 64 }, 181 },
+    { "mi250", { 64 }, 181 }, /* a board is two devices */
+    { "mi250x", { 64 }, 191 },
+    { "mi300a", { 128 }, 980 },
+    { "mi300x", { 192 }, 1300 },
+    { "mi325x", { 256 }, 1300 },
+    { "mi350x", { 288 }, 2300 },
+    { "mi355x", { 288 }, 2500 },
 };
 
-#define LONGEST_NAME_IN_WORDS 3 /* "rtx 6000 ada" */
+/* Names that give a size without its number, or with another: a GH200's 120G are its CPU's. */
+static const struct {
+    const char *name, *model;
+    int memory_gb;
+} sized_names[] = {
+    { "p100l", "p100", 16 },   { "v100l", "v100", 32 },       { "a100l", "a100", 80 },
+    { "h100nvl", "h100", 94 }, { "gh200120gb", "gh200", 96 },
+};
+
+/* The models that MIG can cut, and the sizes of slices that a site may write without a unit. Other
+ * small numbers are as likely hours, or GPUs in a node. */
+static const struct mig_parent {
+    const char *model;
+    int slices_gb[4];
+} mig_parents[] = {
+    { "a30" },
+    { "a100", { 5, 10, 20 } },
+    { "a800", { 5, 10, 20 } },
+    { "h20" },
+    { "h100", { 10, 20, 40, 47 } },
+    { "h800", { 10, 20, 40 } },
+    { "h200", { 18, 35, 71 } },
+    { "gh200" },
+    { "b200", { 23, 45, 90 } },
+    { "gb200" },
+    { "b300" },
+    { "rtxpro6000" },
+};
+
+#define LONGEST_NAME_IN_WORDS 4 /* "rtx 4000 sff ada" */
+#define SIZE_UNITS "g", "gb", "gib"
+
+/* What the words of a name say. */
+struct reading {
+    const struct model *model;
+    int memory_gb;
+    bool says_mig;
+    int slices, slice_gb; /* of a MIG profile: "3g.20gb" */
+};
 
 static const struct model *model_named(const char *name)
 {
     for (size_t i = 0; name && i < COUNT(catalogue); i++)
-        if (text_equal(catalogue[i].name, name) || text_equal(catalogue[i].alias, name))
+        if (text_equal(catalogue[i].name, name) || text_equal(catalogue[i].aliases[0], name)
+            || text_equal(catalogue[i].aliases[1], name))
             return &catalogue[i];
     return NULL;
 }
 
-/* Sites dress a model up: "gpuA100x4", "dgxa100", "a100q", "t4v2", "h100nvl". */
-static const struct model *model_within(struct arena *arena, const char *word)
+static const struct mig_parent *mig_parent_of(const struct model *model)
 {
-    const char *name = text_or(text_after(word, "gpu"), text_or(text_after(word, "dgx"), word));
-
-    for (size_t size = strlen(name); size > 0; size--) {
-        const char *rest = name + size;
-        bool is_count = strchr("xv", *rest) && *rest && rest[1] && text_made_of(rest + 1, DIGITS);
-        const struct model *model =
-            is_count || texts_have(TEXTS("", "q", "nvl", "sxm", "pcie"), rest)
-                ? model_named(arena_copy(arena, name, size))
-                : NULL;
-
-        if (model)
-            return model;
-    }
+    for (size_t i = 0; model && i < COUNT(mig_parents); i++)
+        if (text_equal(mig_parents[i].model, model->name))
+            return &mig_parents[i];
     return NULL;
 }
 
-/* The model whose name starts at words[*at], which is left on the name's last word.
- * Whole words only, since prefixes collide: a10 and a100, l4 and l40. */
-static const struct model *model_at(struct arena *arena, struct texts words, size_t *at)
+static bool is_slice_size(const struct model *model, int gb)
 {
-    for (size_t span = MIN(LONGEST_NAME_IN_WORDS, words.count - *at); span > 0; span--) {
-        struct texts part = { .items = words.items + *at, .count = span };
-        const char *name = texts_join(arena, part, "");
-        const struct model *model = model_within(arena, name);
+    const struct mig_parent *parent = mig_parent_of(model);
 
-        if (model) {
-            *at += span - 1;
-            return model;
-        }
-    }
-    return NULL;
+    for (size_t i = 0; parent && gb > 0 && i < COUNT(parent->slices_gb); i++)
+        if (parent->slices_gb[i] == gb)
+            return true;
+    return false;
+}
+
+/* The size of MODEL that GB stands for, or 0. Sites round up: "h100-96" has 94G, and "b200-192"
+ * has 180G. A larger number is the node's memory, or its cores. */
+static int size_sold(const struct model *model, int gb)
+{
+    for (size_t i = 0; i < COUNT(model->sizes_gb); i++)
+        if (gb >= model->sizes_gb[i] && gb * 10 <= model->sizes_gb[i] * 11)
+            return model->sizes_gb[i];
+    return 0;
 }
 
 /* The number in WORD if one of the SUFFIXES follows it, or 0. */
@@ -97,18 +187,83 @@ static int number_before(const char *word, struct texts suffixes)
     return digits <= 3 && texts_have(suffixes, word + digits) ? (int)strtol(word, NULL, 10) : 0;
 }
 
-/* Parts a size from a word that it is joined to: "volta32gb", and "gpu80". Numbers such as 24 and
- * 48 after "gpu" are as often hours. */
+/* "a6000ada", "ada6000" and "rtx6000adageneration" are "rtx6000ada". Any other name stays. */
+static const char *respell_ada(struct arena *arena, const char *name)
+{
+    const char *start = text_until(arena, name, DIGITS), *number = name + strlen(start);
+    int digits = (int)strspn(number, DIGITS);
+    bool is_ada = strstr(name, "ada") && digits == 4
+                  && texts_have(TEXTS("", "a", "rtx", "rtxa", "ada", "rtxada"), start)
+                  && texts_have(TEXTS("", "ada", "sffada", "adageneration", "sffadageneration"),
+                                number + digits);
+
+    return is_ada ? text_format(arena, "rtx%.4sada", number) : name;
+}
+
+static bool read_plain_name(struct arena *arena, const char *name, struct reading *reading)
+{
+    for (size_t i = 0; i < COUNT(sized_names); i++) {
+        if (text_equal(sized_names[i].name, name)) {
+            reading->memory_gb = sized_names[i].memory_gb;
+            name = sized_names[i].model;
+        }
+    }
+    reading->model = model_named(respell_ada(arena, name));
+    return reading->model != NULL;
+}
+
+/* Sites dress a model up: "gpuA100x4", "dgxa100", "a100q", "t4v2", "a100mig", "a10080". */
+static bool read_dressed_name(struct arena *arena, const char *word, struct reading *reading)
+{
+    const char *name = text_or(text_after(word, "gpu"), text_or(text_after(word, "dgx"), word));
+
+    for (size_t size = strlen(name); size > 0; size--) {
+        const char *rest = name + size;
+        bool is_count = *rest && strchr("xv", *rest) && text_made_of(rest + 1, DIGITS);
+        int gb = *rest == '0' ? 0 : number_before(rest, TEXTS("", SIZE_UNITS));
+        struct reading found = *reading;
+
+        if (!(is_count || gb
+              || texts_have(TEXTS("", "q", "nvl", "sxm", "sxm2", "sxm4", "sxm5", "pcie", "mig"),
+                            rest))
+            || !read_plain_name(arena, arena_copy(arena, name, size), &found)
+            || (gb && !size_sold(found.model, gb)))
+            continue;
+        found.memory_gb = gb ? gb : found.memory_gb;
+        found.says_mig |= text_equal(rest, "mig");
+        *reading = found;
+        return true;
+    }
+    return false;
+}
+
+/* Reads the model whose name starts at words[AT], and returns how many more words that name has.
+ * Whole words only, since prefixes collide: a10 and a100, l4 and l40. */
+static size_t read_model(struct arena *arena, struct texts words, size_t at,
+                         struct reading *reading)
+{
+    for (size_t span = MIN(LONGEST_NAME_IN_WORDS, words.count - at); span > 0; span--) {
+        struct texts part = { .items = words.items + at, .count = span };
+
+        if (read_dressed_name(arena, texts_join(arena, part, ""), reading))
+            return span - 1;
+    }
+    return 0;
+}
+
+/* Parts a size from a word that it is joined to: "volta32gb", "3g20gb" and "gpu80". Numbers such as
+ * 24 and 48 after "gpu" are as often hours. */
 static struct texts words_of_name(struct arena *arena, const char *text)
 {
     struct texts given = text_words(arena, text_lower(arena, text), " _-:.+=/"), words = { 0 };
 
     FOR_EACH (word, given) {
-        const char *number = *word + strspn(*word, LOWER_CASE);
+        bool is_profile = strchr(DIGITS, **word) && (*word)[1] == 'g';
+        const char *number = *word + (is_profile ? 2 : strspn(*word, LOWER_CASE));
         const char *stem = arena_copy(arena, *word, number - *word);
 
-        if (texts_have(TEXTS("gpu", "vram", "volta", "ampere", "hopper"), stem)
-            && number_before(number, TEXTS("g", "gb", "gib")))
+        if ((is_profile || texts_have(TEXTS("gpu", "vram", "volta", "ampere", "hopper"), stem))
+            && number_before(number, TEXTS(SIZE_UNITS)))
             texts_add_all(arena, &words, TEXTS(stem, number));
         else if (texts_have(TEXTS("gpu", "vram"), stem)
                  && texts_have(TEXTS("32", "40", "80", "141"), number))
@@ -119,33 +274,53 @@ static struct texts words_of_name(struct arena *arena, const char *text)
     return words;
 }
 
-struct gpu gpu_identify(struct arena *arena, const char *text)
+static struct reading read_words(struct arena *arena, struct texts words)
 {
-    struct texts words = words_of_name(arena, text);
-    const struct model *model = NULL;
-    struct gpu gpu = { 0 };
-    int slices = 0;
+    struct reading reading = { 0 };
 
     for (size_t at = 0; at < words.count; at++) {
         const char *word = words.items[at], *next = at + 1 < words.count ? words.items[at + 1] : "";
-        int size = number_before(word, TEXTS("g", "gb", "gib"));
+        int size = number_before(word, TEXTS(SIZE_UNITS)), bare = number_before(word, TEXTS(""));
+        int next_size = number_before(next, TEXTS(SIZE_UNITS));
 
-        if (number_before(word, TEXTS("g")) && number_before(next, TEXTS("gb")))
-            slices = size; /* "3g.20gb" */
-        else if (size)
-            gpu.memory_gb = size;
-        else if (!model)
-            model = model_at(arena, words, &at);
-        else if (number_before(word, TEXTS("")) >= model->least_gb)
-            gpu.memory_gb = number_before(word, TEXTS("")); /* "v100-32" */
+        if (texts_have(TEXTS("1g", "2g", "3g", "4g", "7g"), word)
+            && (next_size || reading.says_mig || mig_parent_of(reading.model))) {
+            reading.slices = size;
+            reading.slice_gb = next_size;
+            at += next_size > 0;
+        } else if (size) {
+            reading.memory_gb = size;
+        } else if (text_equal(word, "mig")) {
+            reading.says_mig = at == 0 || !texts_have(TEXTS("no", "non"), words.items[at - 1]);
+        } else if (!reading.model) {
+            at += read_model(arena, words, at, &reading);
+        } else if (size_sold(reading.model, bare) || is_slice_size(reading.model, bare)) {
+            reading.memory_gb = bare; /* "v100-32" */
+        }
     }
-    if (model && text_equal(model->name, "gh200") && gpu.memory_gb > 144)
-        gpu.memory_gb = 0; /* "GH200 480GB" names its CPU's memory */
-    if (slices)
-        gpu.model = text_format(arena, "%s-%dg", model ? model->name : "mig", slices);
-    else if (model)
-        gpu.model = model->name;
-    return gpu;
+    return reading;
+}
+
+struct gpu gpu_identify(struct arena *arena, const char *text)
+{
+    struct reading read = read_words(arena, words_of_name(arena, text));
+    const struct model *model = read.model;
+
+    if (read.slices)
+        return (struct gpu){ text_format(arena, "%s-%dg", model ? model->name : "mig", read.slices),
+                             read.slice_gb };
+    if (!model)
+        return (struct gpu){ NULL, read.memory_gb };
+    bool is_smaller = read.memory_gb > 0 && read.memory_gb < model->sizes_gb[0];
+
+    /* Within a tenth, it is what the driver reports of a whole card: "h200-140gb". */
+    if (mig_parent_of(model) && is_smaller && read.memory_gb * 10 < model->sizes_gb[0] * 9)
+        return (struct gpu){ text_format(arena, "%s-%dgb", model->name, read.memory_gb),
+                             read.memory_gb };
+    if (mig_parent_of(model) && read.says_mig) /* any size is the parent's */
+        return (struct gpu){ text_format(arena, "%s-mig", model->name) };
+    return (struct gpu){ model->name,
+                         is_smaller ? read.memory_gb : size_sold(model, read.memory_gb) };
 }
 
 struct gpu gpu_of_feature(struct arena *arena, const char *feature)
@@ -195,18 +370,16 @@ struct gpu gpu_of_device(struct arena *arena, const char *name, const char *memo
 
 const char *gpu_model_name(struct arena *arena, const char *text)
 {
-    const char *lower = text_lower(arena, text);
-    const char *dash = strrchr(lower, '-');
-    int slices = dash ? number_before(dash + 1, TEXTS("g")) : 0;
-
-    if (slices >= 1 && slices <= 7) /* a slice, as gpu_identify() names it */
-        return lower;
-    return text_or(gpu_identify(arena, text).model, lower);
+    return text_or(gpu_identify(arena, text).model, text_lower(arena, text));
 }
 
 int64_t gpu_least_memory_gb(const char *model)
 {
-    return model_named(model) ? model_named(model)->least_gb : 0;
+    const char *dash = model ? strrchr(model, '-') : NULL;
+
+    if (dash) /* a slice that is named by its size */
+        return number_before(dash + 1, TEXTS("gb"));
+    return model_named(model) ? model_named(model)->sizes_gb[0] : 0;
 }
 
 int gpu_speed(const char *model)

@@ -11,7 +11,8 @@ struct gpu {
 
 /* Finds a model and a size in a gres type, a feature, a partition's or a driver's name:
  * "nvidia_a100-sxm4-80gb", "GPU_SKU:V100_SXM2", "gpuk80". A MIG slice is a model of its own,
- * such as "a100-3g", with the slice's memory. */
+ * with the slice's memory: "a100-3g" by its profile, else "h100-47gb" by its size, else "a100-mig".
+ * A size that the model is not sold with, and that is too large, counts as none. */
 struct gpu gpu_identify(struct arena *arena, const char *text);
 
 /* The same for a node's feature or a partition's name, where a size counts only in a word that is

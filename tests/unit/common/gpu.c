@@ -44,7 +44,24 @@ static void test_the_spellings_of_real_sites_are_understood(void **state)
         { "gpuA100x4", "a100", 0 },
         { "dgxa100", "a100", 0 },
         { "t4v2", "t4", 0 },
-        { "h100nvl", "h100", 0 },
+        { "h100nvl", "h100", 94 },
+        { "nvidia_h100_nvl", "h100", 94 },
+        { "h100-96", "h100", 94 },
+        { "a6000ada", "rtx6000ada", 0 },
+        { "rtx_a6000_ada", "rtx6000ada", 0 },
+        { "6000ada", "rtx6000ada", 0 },
+        { "ada6000", "rtx6000ada", 0 },
+        { "nvidia_rtx_4000_sff_ada_generation", "rtx4000ada", 0 },
+        { "rtx4090_ada", "rtx4090", 0 },
+        { "nvidia_gh200_120gb", "gh200", 96 },
+        { "nvidia_gh200_144g_hbm3e", "gh200", 144 },
+        { "a100l", "a100", 80 },
+        { "a10080", "a100", 80 },
+        { "a10040gb", "a100", 40 },
+        { "v100l", "v100", 32 },
+        { "p100l", "p100", 16 },
+        { "h200-140gb", "h200", 140 },
+        { "a100_no_mig", "a100", 0 },
         { "volta32gb", "v100", 32 },
         { "gpu80", NULL, 80 },
         { "gpup100", "p100", 0 },
@@ -60,9 +77,23 @@ static void test_the_spellings_of_real_sites_are_understood(void **state)
 static void test_a_slice_has_its_own_memory_and_not_its_parents(void **state)
 {
     const struct spelling cases[] = {
-        { "nvidia_a100_3g.20gb", "a100-3g", 20 }, { "nvidia_a100_1g.5gb", "a100-1g", 5 },
-        { "h200_3g.71gb", "h200-3g", 71 },        { "a100_1g.10gb+me", "a100-1g", 10 },
-        { "a100_1c.3g.20gb", "a100-3g", 20 },     { "a100_80gb_2g.20gb", "a100-2g", 20 },
+        { "nvidia_a100_3g.20gb", "a100-3g", 20 },
+        { "nvidia_a100_1g.5gb", "a100-1g", 5 },
+        { "h200_3g.71gb", "h200-3g", 71 },
+        { "a100_1g.10gb+me", "a100-1g", 10 },
+        { "a100_1c.3g.20gb", "a100-3g", 20 },
+        { "a100_80gb_2g.20gb", "a100-2g", 20 },
+        { "h100-47", "h100-47gb", 47 },
+        { "a100_20gb", "a100-20gb", 20 },
+        { "a100-5g", "a100-5gb", 5 },
+        { "a100_3g40gb", "a100-3g", 40 },
+        { "nvidia_h100_nvl_3g.47gb", "h100-3g", 47 },
+        { "a100l.2g.20gb", "a100-2g", 20 },
+        { "1g.10gb", "mig-1g", 10 },
+        { "a100_80gb_3g", "a100-3g", 0 },
+        { "a100mig", "a100-mig", 0 },
+        { "a100-80gb-mig", "a100-mig", 0 },
+        { "mig_a100", "a100-mig", 0 },
     };
 
     for (EACH_CASE(c, cases)) {
@@ -85,6 +116,16 @@ static void test_other_words_and_digits_say_nothing(void **state)
     const struct spelling cases[] = {
         { "v100_4way", "v100", 0 },
         { "a100-sxm4", "a100", 0 },
+        { "a100_8", "a100", 0 },
+        { "a100-128", "a100", 0 },
+        { "t4-48", "t4", 0 },
+        { "a100_512gb", "a100", 0 },
+        { "nvidia_gh200_480gb", "gh200", 0 },
+        { "ada" },
+        { "ada1234" },
+        { "a1000" },
+        { "titan" },
+        { "mig" },
         { "cc70" },
         { "GPU_CC:8.0" },
         { "GPU_GEN:VLT" },
@@ -115,6 +156,34 @@ static void test_a_bare_name_promises_only_the_smallest_size(void **state)
         assert_int_equal(gpu_least_memory_gb(c->model), c->memory_gb);
 }
 
+static void test_a_model_of_one_size_has_it_however_it_is_spelled(void **state)
+{
+    const struct spelling cases[] = {
+        { "a6000ada", "rtx6000ada", 48 },
+        { "h800", "h800", 80 },
+        { "rtx_a4500", "a4500", 20 },
+        { "a5500", "a5500", 24 },
+        { "quadro_rtx_5000", "rtx5000", 16 },
+        { "nvidia_rtx_5000_ada_generation", "rtx5000ada", 32 },
+        { "titan_rtx", "titanrtx", 24 },
+        { "titanv", "titanv", 12 },
+        { "nvidia_titan_xp", "titanxp", 12 },
+        { "geforce_rtx_3080", "rtx3080", 10 },
+        { "nvidia_geforce_rtx_5090", "rtx5090", 32 },
+        { "h100-47", "h100-47gb", 47 },
+        /* As `join` wrote them for a workstation while the catalogue lacked them. */
+        { "rtxa4500", "a4500", 20 },
+        { "rtx5000adageneration", "rtx5000ada", 32 },
+        { "h800pcie", "h800", 80 },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        assert_text(gpu_model_name(arena, c->text), c->model);
+        assert_text(gpu_model_name(arena, c->model), c->model);
+        assert_int_equal(gpu_least_memory_gb(c->model), c->memory_gb);
+    }
+}
+
 static void test_each_generation_is_faster_than_the_last(void **state)
 {
     const char *models[] = { "unknown", "k80", "p100", "v100", "a100", "h100", "b200" };
@@ -131,6 +200,7 @@ int main(void)
         TEST(test_a_prefix_is_not_the_model),
         TEST(test_other_words_and_digits_say_nothing),
         TEST(test_a_bare_name_promises_only_the_smallest_size),
+        TEST(test_a_model_of_one_size_has_it_however_it_is_spelled),
         TEST(test_each_generation_is_faster_than_the_last),
     };
 
