@@ -55,11 +55,11 @@ offer_warning() {
     return $taken
 }
 
-# After $1 seconds, and then until some process takes it.
+# Once the command $1 has returned, and then until some process takes it.
 warn() {
     local top
     trap '' USR1 USR2
-    sleep "$1"
+    "$1"
     while true; do
         top=$(<"$folder/launched.$number")
         ((spares_script)) && top=$(children "$top")
@@ -81,9 +81,10 @@ is_preempted() {
 # Slurm's own warning is up to a minute early, so the timer stands unless the end has come nearer.
 hasten_warning() {
     [[ ${warner-} && ! -e $folder/warned.$number ]] || return 0
+    read_warn_at
     ((warn_at - SECONDS > 60)) || is_preempted || return 0
     kill "$warner" 2>/dev/null
-    start_warner 0
+    start_warner true
 }
 
 # `scancel --batch` signals the wrapper in place of the script. A signal to all of the job's

@@ -230,6 +230,18 @@ static int gather(struct stager *stager, struct error *err)
                         err);
 }
 
+/* The files that wrapper.sh sources once it has its permit. */
+static int write_wrapper_parts(const struct stager *stager, struct error *err)
+{
+    struct texts names =
+        TEXTS("gpu_shares.sh", "sampler.sh", "signals.sh", "time_limit.sh", "usage.sh");
+
+    FOR_EACH (name, names)
+        if (write_embedded(stager, *name, err) < 0)
+            return -1;
+    return 0;
+}
+
 /* All that a job needs only once it starts. */
 static int finish(const struct stager *stager, struct error *err)
 {
@@ -238,9 +250,7 @@ static int finish(const struct stager *stager, struct error *err)
     const char *mark = in_folder(stager, UNFINISHED_FILE);
 
     if (seats_fill(&stager->seating, err) < 0 || write_door(stager, "attach", attach, err) < 0
-        || write_embedded(stager, "sampler.sh", err) < 0
-        || write_embedded(stager, "signals.sh", err) < 0
-        || write_embedded(stager, "usage.sh", err) < 0 || write_stand_ins(stager, err) < 0)
+        || write_wrapper_parts(stager, err) < 0 || write_stand_ins(stager, err) < 0)
         return -1;
     return unlink(mark) < 0 && errno != ENOENT ? fail_errno(err, "cannot remove %s", mark) : 0;
 }

@@ -13,8 +13,8 @@
 #   interactive           1 if the command gets the terminal
 #   node_gpus             if it has GPUs, how many on this node
 #   node_cpus             how many CPUs it has asked for there
-#   warning               if set, a signal for second warn_at; with spares_script, spares_steps,
-#                         steps_only and resumes
+#   warning               if set, a signal for second warn_at, which is warn_lead before the limit;
+#                         with spares_script, spares_steps, steps_only and resumes
 #   linger                if set, seconds to wait at the end for a signal that is on its way
 #   start                 if set, the folder inside work/ that the job starts in
 #   enter                 if set, commands that lead from there to the script's first folder
@@ -360,7 +360,7 @@ attend_job() {
     local warner='' sampler='' meter scratch='' began ticks ticks_before asked=''
     # shellcheck disable=SC1091  # the agent writes it
     ((pack)) && { source "$folder/task.sh" 2>>"$folder/log" || command=(false); }
-    [[ ${warning-} ]] && start_warner $((warn_at > SECONDS ? warn_at - SECONDS : 1))
+    [[ ${warning-} ]] && start_warner await_warn_at
     [[ ${needs_scratch-} ]] && make_scratch
     measure_usage </dev/null >/dev/null 2>&1 &
     meter=$!
@@ -396,20 +396,6 @@ attend_job() {
     [[ ${resumes-} == 1 && $signalled == 0 && -e $folder/warned.$number ]] && signalled=2
 }
 
-# With more GPUs than tasks each gets its own; with fewer, they take turns at sharing one.
-share_gpus() {
-    local all own=() i prolog
-    IFS=, read -ra all <<<"${CUDA_VISIBLE_DEVICES-}"
-    ((${#all[@]} > 1)) || return
-    for ((i = $1 % ${#all[@]}; i < ${#all[@]}; i += seats)); do own+=("${all[i]}"); done
-    CUDA_VISIBLE_DEVICES=$(IFS=, && echo "${own[*]}")
-
-    # srun would give a step all of the job's GPUs again.
-    printf -v prolog '#!/bin/sh\necho export CUDA_VISIBLE_DEVICES=%q' "$CUDA_VISIBLE_DEVICES"
-    record prolog "$prolog" && chmod +x "$folder/prolog" && [[ -x $folder/prolog ]] &&
-        export SLURM_TASK_PROLOG=$folder/prolog
-}
-
 # One task of a pack, in a subshell. After a requeue, one that had ended stays so.
 run_seat() {
     local stopper
@@ -420,7 +406,8 @@ run_seat() {
     heed_signals
     trap : USR1 USR2 # the pack's own shell passes them on
     export SLURM_OVERLAP=1
-    share_gpus "$1"
+    # shellcheck disable=SC1091  # it is checked by itself
+    source "${BASH_SOURCE[0]%/*}/gpu_shares.sh" && share_gpus "$1"
     ended=$(now) status=$((128 + 15))
     if [[ ! -e $folder/stop ]]; then
         await_stop </dev/null >/dev/null 2>&1 &
@@ -453,18 +440,25 @@ attempt=$folder waited=0 sent=unknown usage='0 0' cancels=none
 [[ -e $folder/start.0 ]] || record arrived "$(now)"
 # shellcheck disable=SC1091  # each is checked by itself
 await_permit && source "${BASH_SOURCE[0]%/*}/signals.sh" && source "${BASH_SOURCE[0]%/*}/usage.sh" &&
-    win_gate || exit $((waited > patience ? 75 : 0)) # 75: try again later
+    source "${BASH_SOURCE[0]%/*}/time_limit.sh" && win_gate ||
+    exit $((waited > patience ? 75 : 0)) # 75: try again later
 
 heed_signals
 node=${SLURMD_NODENAME:-$HOSTNAME}
 ((interactive)) && node=$HOSTNAME # to forward a port to
 record "start.$number" "$(now) $node"
 start_heart
+asker=
+if [[ ${warning-} ]]; then
+    record_warn_at </dev/null >/dev/null 2>&1 &
+    asker=$!
+fi
 
 if ((pack > 1)); then run_pack; else attend_job; fi
 ((continued && !signalled)) && signalled=1
 [[ $signalled != 1 && -e $folder/secrets.sh ]] && # no requeue follows, and the agent may be away
     rm -f "$folder"/seat.*/secrets.sh "$folder/secrets.sh"
 record "exit.$number" "$ended $status $sent $usage $cancels $signalled"
+[[ $asker && ! -s $folder/warn_at.$number ]] && kill "$asker" 2>/dev/null
 kill "$heart" 2>/dev/null
 exit "$status"

@@ -11,8 +11,9 @@ bool variable_may_travel(const char *name)
         if (text_after(name, *family))
             return false;
     return text_made_of(name, LETTERS DIGITS "_") && !strchr(DIGITS, *name)
-           && !texts_have(TEXTS("_", "CUDA_VISIBLE_DEVICES", "EUID", "HOSTNAME", "OLDPWD", "PPID",
-                                "PWD", "SHELLOPTS", "SHLVL", "TMPDIR", "UID"),
+           && !texts_have(TEXTS("_", "CUDA_VISIBLE_DEVICES", "EUID", "GPU_DEVICE_ORDINAL",
+                                "HIP_VISIBLE_DEVICES", "HOSTNAME", "OLDPWD", "PPID", "PWD",
+                                "ROCR_VISIBLE_DEVICES", "SHELLOPTS", "SHLVL", "TMPDIR", "UID"),
                           name);
 }
 

@@ -163,9 +163,10 @@ static void write_warning(struct buf *script, const struct batch *batch)
 
     if (batch_warning(script->arena, batch, &warning))
         buf_printf(script,
-                   "warning=%s warn_at=%" PRId64 " spares_script=%d spares_steps=%d"
+                   "warning=%s warn_at=%" PRId64 " warn_lead=%" PRId64
+                   " spares_script=%d spares_steps=%d"
                    " steps_only=%d resumes=%d\n",
-                   warning.name, MAX(0, batch->shape->time_s - warning.lead_s),
+                   warning.name, MAX(0, batch->shape->time_s - warning.lead_s), warning.lead_s,
                    spec->script.data && !warning.to_script, slurm_warns_steps(batch, &warning),
                    is_only_for_steps(spec, &warning), spec->policy.resume > 0);
 }

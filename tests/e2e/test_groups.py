@@ -109,6 +109,16 @@ def test_a_pack_deals_out_its_gpus(lab, ada, yen):
                          "printenv", "CUDA_VISIBLE_DEVICES").stdout.split() == shown
 
 
+def test_a_pack_deals_out_amds_gpus(lab, ada, yen):
+    """This Slurm knows only NVIDIA's variable, so the job and its step are given ROCm's by hand."""
+    given = ["env", "ROCR_VISIBLE_DEVICES=4,5,6,7", "HIP_VISIBLE_DEVICES=4,5,6,7"]
+    lab.agent(yen).shim("sbatch", f'exec {" ".join(given)} $real --export=ALL "$@"')
+    for launcher in [], [*given, "srun"]:
+        shown = ada.berth("run", "--gpus", 4, "--array", "1-2", "--pack", 2, "--", *launcher,
+                          "printenv", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES").stdout
+        assert shown.split() == ["4,6", "0,1", "5,7", "0,1"]
+
+
 def test_ten_thousand_tasks_are_one_request_one_line_and_one_cancel(lab, ada, desk):
     made = ada.berth("submit", "--array", "1-10000%2", "--secret", "KEY", "--", "sh", "-c",
                      "echo $KEY; [ $BERTH_TASK_ID = 1 ] || sleep 600", env={"KEY": "k"})
