@@ -6,7 +6,9 @@ include(CheckPIESupported)
 
 check_pie_supported()
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack)
+foreach(keyword relro now noexecstack)
+    berth_link_with(-Wl,-z,${keyword})
+endforeach()
 
 function(berth_harden_with flag)
     string(MAKE_C_IDENTIFIER "HAS${flag}" has_flag)

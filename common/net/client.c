@@ -24,6 +24,8 @@ struct client {
     struct texts urls;
     size_t turn; /* among them */
     char problem[CURL_ERROR_SIZE];
+    bool needs_authority_file;
+    struct arena files; /* its own, since threads share the arena that their clients came from */
 };
 
 static size_t receive(char *data, size_t one, size_t size, void *answer)
@@ -48,21 +50,57 @@ static void find_system_bundle(CURL *curl)
     curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle);
 }
 
-static void trust(CURL *curl, const char *authority)
+/* Before 7.77, and with some TLS libraries, libcurl takes an authority only from a file. */
+static bool trust_from_memory(CURL *curl, const char *authority)
 {
-    const char *bundle = getenv("SSL_CERT_FILE");
+#if LIBCURL_VERSION_NUM >= 0x074d00
+    struct curl_blob pem = { (void *)authority, strlen(authority), CURL_BLOB_COPY };
+
+    return curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &pem) == CURLE_OK;
+#else
+    return false;
+#endif
+}
+
+/* libcurl reads the file again for each connection. It has no name, so that nobody can replace it,
+ * and no cleaner of /tmp takes it from an agent that runs for months. */
+static int trust_from_file(struct client *client, struct error *err)
+{
+    int fd = file_open_temporary(&client->files, err);
+
+    if (fd < 0 || file_write_all(fd, bytes_of(client->credentials.authority), err) < 0) {
+        arena_free(&client->files);
+        return fail(err, ERROR_UNAVAILABLE,
+                    "this libcurl needs the lab's certificate in a file under $TMPDIR: %s",
+                    err->text);
+    }
+    curl_easy_setopt(client->curl, CURLOPT_CAINFO, text_format(&client->files, "/dev/fd/%d", fd));
+    client->needs_authority_file = false;
+    return 0;
+}
+
+static void trust(struct client *client)
+{
+    const char *bundle = getenv("SSL_CERT_FILE"), *authority = client->credentials.authority;
+    CURL *curl = client->curl;
 
     if (bundle && *bundle)
         curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle);
     if (authority) { /* the system's bundle is not even read, which saves most of a call's time */
-        struct curl_blob pem = { (void *)authority, strlen(authority), CURL_BLOB_COPY };
-
-        curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &pem);
+        client->needs_authority_file = !trust_from_memory(curl, authority);
         curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     } else if (bundle && *bundle) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
     }
+}
+
+static void close_client(void *object)
+{
+    struct client *client = object;
+
+    curl_easy_cleanup(client->curl);
+    arena_free(&client->files);
 }
 
 struct client *client_open(struct arena *arena, struct credentials credentials)
@@ -72,14 +110,14 @@ struct client *client_open(struct arena *arena, struct credentials credentials)
 
     if (!curl)
         abort(); /* out of memory */
-    arena_defer(arena, curl_easy_cleanup, curl);
+    arena_defer(arena, close_client, client);
     client->curl = curl;
     client->credentials = credentials;
     client->urls = text_split(arena, text_or(credentials.url, ""), ',');
     FOR_EACH (url, client->urls)
         *url = text_trim(arena, *url);
     find_system_bundle(curl);
-    trust(curl, credentials.authority);
+    trust(client);
     curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
@@ -255,7 +293,8 @@ static int call_one(struct client *client, struct arena *arena, struct call *cal
     call->answer_json = NULL;
     if (!text_after(client_url(client), "https://"))
         return fail(err, ERROR_INVALID, "%s is not an https:// address", client_url(client));
-    if (exchange(client, arena, call, err) < 0)
+    if ((client->needs_authority_file && trust_from_file(client, err) < 0)
+        || exchange(client, arena, call, err) < 0)
         return -1;
     if (read_answer(client, arena, call, err) < 0)
         return fail(err, ERROR_INTERNAL, "cannot understand the answer of %s: %s",

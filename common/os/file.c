@@ -292,7 +292,7 @@ int file_append(struct arena *arena, const char *path, struct bytes data, bool d
         folder_sync(path_parent(arena, path));
     int result = file_write_all(fd, data, err) < 0 ? fail_within(err, "%s", path) : 0;
 
-    if (result == 0 && durably && fdatasync(fd) < 0)
+    if (result == 0 && durably && fsync(fd) < 0)
         result = fail_errno(err, "cannot write %s", path);
     return file_finish(fd, path, result, err);
 }
