@@ -24,6 +24,7 @@
 #include "notify/deliver.h"
 #include "notify/enqueue.h"
 #include "notify/webhook.h"
+#include "store/credits.h"
 #include "store/fetches.h"
 #include "store/metrics.h"
 #include "store/object_mark.h"
@@ -177,7 +178,7 @@ static int prepare_database(struct tx *tx, void *context, struct error *err)
     const char *domains = texts_join(tx->arena, server->settings->mailer.domains, ",");
 
     if (store_migrate(tx, err) < 0 || open_vault(tx, server, err) < 0
-        || store_specs_seal_older(tx, err) < 0
+        || store_specs_seal_older(tx, err) < 0 || store_rates_respell(tx, err) < 0
         || store_setting_put(tx, SETTING_ADDRESS, texts_join(tx->arena, server->addresses, ","),
                              err)
                < 0

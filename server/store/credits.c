@@ -2,6 +2,7 @@
 
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
+#include "berth/model/gpu.h"
 #include "core/credits/site_balance.h"
 
 /* The rates of one profile. */
@@ -239,6 +240,24 @@ int store_rate_reset(struct tx *tx, const struct rate_key *key, struct error *er
               TEXT(key->cluster), TEXT(key->gpu));
 
     return db_exec(tx, reset, err);
+}
+
+int store_rates_respell(struct tx *tx, struct error *err)
+{
+    struct texts names;
+
+    if (db_texts(tx, QUERY("SELECT DISTINCT gpu FROM rates ORDER BY gpu"), &names, err) < 0)
+        return -1;
+    FOR_EACH (name, names) {
+        const char *model = gpu_model_name(tx->arena, *name);
+        struct query rename = QUERY("UPDATE rates r SET gpu = $2 WHERE gpu = $1 AND NOT EXISTS"
+                                    " (SELECT FROM rates WHERE cluster = r.cluster AND gpu = $2)",
+                                    TEXT(*name), TEXT(model));
+
+        if (!text_equal(model, *name) && db_exec(tx, rename, err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 int store_entry_add_noted(struct tx *tx, const struct entry *entry, const char *note,

@@ -34,6 +34,10 @@ int store_rate_put(struct tx *tx, struct rate *rate, struct error *err);
 /* Without a model, the rates that were kept go too. */
 int store_rate_reset(struct tx *tx, const struct rate_key *key, struct error *err);
 
+/* Gives a rate that was set before the catalogue had its model that model's name, unless the model
+ * has a rate already. */
+int store_rates_respell(struct tx *tx, struct error *err);
+
 int store_entry_add(struct tx *tx, const struct entry *entry, struct error *err);
 int store_entry_add_noted(struct tx *tx, const struct entry *entry, const char *note,
                           struct error *err);

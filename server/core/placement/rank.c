@@ -105,6 +105,40 @@ static enum gpu_form next_gpu_form(const struct question *q, const struct choice
                : GPUS_BY_COUNT;
 }
 
+static bool names_gres(struct arena *arena, const struct header_lines *lines, const char *gres)
+{
+    FOR_EACH (line, lines->list)
+        if (line->kind == LINE_GPUS && line->value
+            && texts_have(text_words(arena, line->value, ":,"), gres))
+            return true;
+    return false;
+}
+
+/* A script that names the offer's gres type means those GPUs, whatever jobs have since found them
+ * to be. A size that another line asks for still holds. */
+static void take_gres_at_its_word(struct arena *arena, const struct header_lines *lines,
+                                  const struct offer *offer, struct resources *asked)
+{
+    if (!offer->gpu || !offer->gres || !texts_equal(lines->stated.gpu_models, asked->gpu_models)
+        || lines->stated.gpu_mem_gb != asked->gpu_mem_gb || !names_gres(arena, lines, offer->gres)
+        || !fit_gpus(arena, offer, asked))
+        return;
+    asked->gpu_models = (struct texts){ 0 };
+    LIST_ADD(arena, asked->gpu_models, offer->gpu);
+    if (asked->gpu_mem_gb == gpu_identify(arena, offer->gres).memory_gb)
+        asked->gpu_mem_gb = MIN(asked->gpu_mem_gb, offer->gpu_mem_gb);
+}
+
+/* A job may have waited since before the catalogue had its model. */
+static struct texts models_respelled(struct arena *arena, struct texts models)
+{
+    struct texts names = { 0 };
+
+    FOR_EACH (model, models)
+        LIST_ADD(arena, names, gpu_speed(*model) ? *model : gpu_model_name(arena, *model));
+    return names;
+}
+
 static struct line_check check_for(const struct question *q, struct choice *choice)
 {
     const struct needs *needs = &q->party->needs;
@@ -117,6 +151,8 @@ static struct line_check check_for(const struct question *q, struct choice *choi
         asked->gpu_models.count = 0;
         asked->gpu_mem_gb = 0;
     }
+    take_gres_at_its_word(q->arena, &needs->lines, &choice->view.offer, asked);
+    asked->gpu_models = models_respelled(q->arena, asked->gpu_models);
     return (struct line_check){ q->arena, &choice->site->survey, &choice->view.offer, asked,
                                 needs };
 }

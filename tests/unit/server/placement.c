@@ -298,6 +298,14 @@ static void test_an_impossible_job_is_refused_with_each_clusters_reason(void **s
     assert_contains(err->text, "rtu/tiny: allows 1 GPU");
 }
 
+static void test_a_job_from_before_the_catalogue_had_its_model_finds_that_model(void **state)
+{
+    begin_with_yen(4);
+    add_site(&lab, "desk", "titanrtx", 4);
+    job.resources.gpu_models = words("titan_rtx");
+    assert_text(decide().attempt->cluster, "desk");
+}
+
 static void test_a_burst_of_jobs_spills_over_once_the_best_is_full(void **state)
 {
     begin_with_yen(4);
@@ -482,6 +490,7 @@ int main(void)
         TEST(test_a_job_without_gpus_keeps_off_gpu_nodes),
         TEST(test_larger_cards_are_left_to_those_who_need_them),
         TEST(test_an_impossible_job_is_refused_with_each_clusters_reason),
+        TEST(test_a_job_from_before_the_catalogue_had_its_model_finds_that_model),
         TEST(test_a_burst_of_jobs_spills_over_once_the_best_is_full),
         TEST(test_a_burst_of_jobs_cannot_hold_the_same_credit_twice),
         TEST(test_a_declined_job_goes_to_the_next_offer_and_fails_after_the_last),
