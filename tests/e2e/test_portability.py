@@ -52,6 +52,10 @@ def test_the_cli_has_no_header_or_path_that_only_linux_has():
     wrong = []
     for path in files(CLI_FOLDERS):
         code = code_elsewhere(path)
+        if path.name in ("process.c", "process.h"):  # process_self() is for the agent alone
+            code = re.sub(r"^const char \*process_self\([^)]*\)(;|.*?^})", "", code,
+                          flags=re.M | re.S)
+        wrong += [f"{path}: process_self"] * ("process_self" in code)
         wrong += [f"{path}: <{name}.h>" for name in re.findall(r"_include <(.*)\.h>", code)
                   if name not in POSIX_HEADERS and not re.fullmatch(OTHER_HEADERS, name)]
         wrong += [f"{path}: {found}" for found in
