@@ -106,6 +106,18 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
     return record(worker, arena, order, submission, PHASE_ACCEPTED, NULL, err);
 }
 
+/* An order is held against the profile as it is now, and if it is signed, against our own survey.
+ */
+static bool can_judge_orders(const struct worker *worker, struct arena *arena)
+{
+    const struct agent *agent = worker->agent;
+
+    return !profile_awaits_offers(&agent->profile)
+           && text_equal(agent->profile_version, agent_profile_version(arena, agent))
+           && (agent->profile.signers.count == 0
+               || mailbox_read(worker->box, LETTER_SURVEY, arena));
+}
+
 /* Returns 1 if there was something to do. */
 static int attend(const struct worker *worker, struct arena *arena, const struct orders *orders,
                   const struct order *order, struct error *err)
@@ -142,10 +154,8 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
     } else if (order->want != WANT_RUN) {
         submission.outcome = OUTCOME_WITHDRAWN;
         result = leave_unsent(worker, arena, order, &submission, NULL, err);
-    } else if (profile_awaits_offers(&worker->agent->profile)
-               || (worker->agent->profile.signers.count > 0
-                   && !mailbox_read(worker->box, LETTER_SURVEY, arena))) {
-        return 0; /* until we have offers, and a survey of our own, to hold the order against */
+    } else if (!can_judge_orders(worker, arena)) {
+        return 0;
     } else {
         result = submit(worker, arena, order, &submission, err);
     }

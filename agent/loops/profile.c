@@ -14,23 +14,38 @@
 #define SETTLING_MS 500 /* an editor may be half-way through a file that has just changed */
 
 struct profile_watch {
-    char seen[DIGEST_LENGTH + 1]; /* the version of the files at the last look */
-    int64_t look_at, discover_at;                            /* by clock_steady() */
-    struct error mistake, trouble;                           /* as last logged */
+    char seen[DIGEST_LENGTH + 1];   /* the version of the files at the last look */
+    bool is_rejected;               /* the last that was read */
+    int64_t looked_at, discover_at; /* by clock_steady() */
+    struct error mistake, trouble;  /* as last logged */
 };
 
-/* A version that changes while it is read is not posted, and one with a mistake is read again. */
+/* The agent stays as it is, but the launcher need not wait for this version. */
+static void reject(struct worker *worker)
+{
+    const struct profile_watch *watch = worker->memory;
+    struct arena letter = { 0 };
+    struct agent *agent =
+        arena_copy(&letter, mailbox_read(worker->box, LETTER_AGENT, &letter), sizeof *agent);
+
+    agent->profile_version = text_copy(&letter, watch->seen);
+    mailbox_post(worker->box, LETTER_AGENT, &letter, agent);
+}
+
+/* A version that changes while it is read is not posted. */
 static void reload(struct worker *worker, struct arena *arena)
 {
     struct profile_watch *watch = worker->memory;
     struct arena letter = { 0 };
     struct agent *agent = arena_copy(&letter, worker->agent, sizeof *agent);
     struct error err;
-    bool is_sound = agent_load_profile(&letter, agent, &err) == 0
-                    && agent_claim_work_dir(&letter, agent, &err) == 0;
 
-    log_change("keeping the profile as it was", &watch->mistake, is_sound ? NULL : &err);
-    if (!is_sound || !text_equal(watch->seen, agent_profile_version(arena, agent))) {
+    watch->is_rejected = agent_load_profile(&letter, agent, &err) < 0
+                         || agent_claim_work_dir(&letter, agent, &err) < 0;
+    log_change("keeping the profile as it was", &watch->mistake, watch->is_rejected ? &err : NULL);
+    if (watch->is_rejected && !text_equal(watch->seen, worker->agent->profile_version))
+        reject(worker);
+    if (watch->is_rejected || !text_equal(watch->seen, agent_profile_version(arena, agent))) {
         arena_free(&letter);
         return;
     }
@@ -39,36 +54,39 @@ static void reload(struct worker *worker, struct arena *arena)
     mailbox_post(worker->box, LETTER_AGENT, &letter, agent);
 }
 
-/* Returns whether it has saved a discovery. After a failure it waits for some polls. */
-static bool discover_when_due(struct worker *worker, struct arena *arena)
+/* Only the copy that holds the lease asks, and it leaves some polls between two tries. */
+static void discover_when_due(struct worker *worker, struct arena *arena)
 {
     struct profile_watch *watch = worker->memory;
+    int64_t poll_ms = worker->agent->profile.poll_s * SECOND_MS;
     struct error err;
 
-    if (!discovery_is_due(worker->agent) || clock_steady() < watch->discover_at
-        || !mailbox_read(worker->box, LETTER_ORDERS, arena))
-        return false;
+    if (!discovery_is_due(worker->agent) || watch->is_rejected
+        || clock_steady() < watch->discover_at || !mailbox_read(worker->box, LETTER_ORDERS, arena))
+        return;
     int result = discovery_renew(arena, worker->agent, &err);
 
     log_change("discovery", &watch->trouble, result == 0 ? NULL : &err);
-    watch->discover_at = clock_steady() + POLLS_BETWEEN_TRIES * worker->agent->profile.poll_s * SECOND_MS;
-    return result >= 0;
+    watch->discover_at = clock_steady() + POLLS_BETWEEN_TRIES * poll_ms;
 }
 
+/* A rejected version is read again at each look, since the fault may have been the disk's. */
 static int64_t watch_profile(struct worker *worker, struct arena *arena, struct error *err)
 {
     struct profile_watch *watch = worker->memory;
-    bool has_discovered = discover_when_due(worker, arena);
 
-    if (!has_discovered && clock_steady() < watch->look_at)
-        return MAX(1, watch->look_at - clock_steady());
+    discover_when_due(worker, arena);
+    int64_t pause_ms = watch->looked_at + SETTLING_MS - clock_steady();
+
+    if (pause_ms > 0)
+        return pause_ms;
     const char *version = agent_profile_version(arena, worker->agent);
     bool has_settled = worker->hurried || text_equal(version, watch->seen);
 
     snprintf(watch->seen, sizeof watch->seen, "%s", version);
-    if (has_settled && !text_equal(version, worker->agent->profile_version))
+    watch->looked_at = clock_steady();
+    if (has_settled && (watch->is_rejected || !text_equal(version, worker->agent->profile_version)))
         reload(worker, arena);
-    watch->look_at = clock_steady() + (has_settled ? LOOK_MS : SETTLING_MS);
     return has_settled ? LOOK_MS : SETTLING_MS;
 }
 

@@ -25,6 +25,7 @@
 #include "scheduler/slurm/discover.h"
 #include "scheduler/slurm/jobs.h"
 #include "scheduler/slurm/sbatch.h"
+#include "scheduler/slurm/survey.h"
 #include "scheduler/torque/moab.h"
 #include "signed/signed_runs.h"
 
@@ -114,14 +115,19 @@ static void feed_slurm_jobs(struct input in)
 
 static void feed_slurm_nodes(struct input in)
 {
-    struct slurm_nodes nodes = slurm_read_sinfo(in.arena, part(in, 0));
-    struct slurm_rules rules = { part(in, 2), part(in, 3),
-                                 slurm_read_account(in.arena, part(in, 4)), "" };
+    struct slurm_state state = { slurm_read_sinfo(in.arena, part(in, 0)),
+                                 slurm_queue_make(in.arena), part(in, 7) };
+    struct slurm_site site = { part(in, 6), part(in, 2) };
 
-    slurm_read_associations(in.arena, part(in, 5), &rules);
-    struct survey survey = { .offers = slurm_discover_offers(in.arena, nodes, &rules) };
+    slurm_queue_add(&state.queue, part(in, 1));
+    slurm_read_qos(in.arena, part(in, 3), &site.accounts);
+    slurm_read_user(in.arena, part(in, 4), &site.accounts);
+    slurm_read_associations(in.arena, part(in, 5), true, &site.accounts);
+    slurm_read_associations(in.arena, part(in, 5), false, &site.accounts);
+    slurm_unread_accounts(in.arena, &site.accounts);
+    struct survey survey = { .offers = slurm_discover_offers(in.arena, state.nodes, &site) };
 
-    slurm_fill_survey(in.arena, nodes, part(in, 1), &(struct listing){ 0 }, &survey);
+    slurm_fill_survey(in.arena, &state, &(struct listing){ 0 }, &survey);
     record_write(in.arena, &survey_schema, &survey);
 }
 
@@ -230,6 +236,14 @@ static void feed_profile(struct input in)
                         text_format(in.arena, "%s%s", base, preset_fill(in.arena, in.text, "abc")),
                         &profile, in.err)
                == 0)
+        profile_write_offers(in.arena, profile.offers);
+    struct offers discovered = { 0 };
+
+    LIST_ADD(in.arena, discovered, { "gpu-a40", "gpu", "a40" });
+    if (profile_read_with(in.arena,
+                          text_format(in.arena, "%sscheduler: slurm\nadjust:%s", base, in.text),
+                          discovered, &profile, in.err)
+        == 0)
         profile_write(in.arena, &profile, NULL);
 }
 
@@ -352,11 +366,17 @@ const struct target agent_targets[] = {
     { "slurm-nodes", feed_slurm_nodes,
       EXAMPLES(
           "n1|gpu*|up|1-00:00:00|2:00:00|mixed|gpu:a30:4(S:0-1),gpu:v100:2|gpu:a30:1(IDX:0)|"
-          "8/56/0/64|262144|1024|GPU_MEM:24GB,ib\nn2|cpu|up|infinite|n/a|idle~|(null)|gpu:0|"
-          "0/8/0/8|1000|0|(null)\n\fgpu,cpu|Priority|cpu=1,gres/gpu:a30=1|ib&a30\n\f"
-          "PartitionName=gpu AllowAccounts=lab AllowQos=ALL DenyQos=x QoS=normal MaxMemPerCPU=9\n\f"
-          "normal|2-00:00:00|gres/gpu=4\nlong|7-00:00:00|\n\f"
-          "Welcome to yen\nlab\n\flab|normal|normal,long\nother||\n") },
+          "8/56/0/64/2:16:2|262144|1024|GPU_MEM:24GB,ib\nn2|cpu|up|infinite|n/a|idle~|(null)|gpu:0|"
+          "0/8/0/8|1000|0|(null)\n\fgpu,cpu|Priority|cpu=1,gres/gpu:a30=1|1-9:2,12%3|ib&a30\n\f"
+          "PartitionName=gpu AllowAccounts=all AllowQos=ALL DenyQos=x QoS=normal MaxMemPerCPU=9 "
+          "PriorityTier=2 JobDefaults=DefCpuPerGPU=8 TRESBillingWeights=CPU=1,Mem=0.25G\n\f"
+          "normal|1.0||cluster||2-00:00:00|||gres/"
+          "gpu=4||||\nlong|4.0|normal|cancel|OverPartQOS||||||||\n\f"
+          "Welcome to yen\nlab\n\flab|ada|||normal|normal,long|||||\nlab||all||||||cpu=9||\n\f"
+          "\nPreemptType = preempt/qos\nPreemptMode = REQUEUE\nAccountingStorageEnforce = "
+          "limits\n\f"
+          "ReservationName=m StartTime=2030-01-01T00:00:00 EndTime=2030-01-02T00:00:00 "
+          "Nodes=n[1-2]\n") },
     { "slurm-direct", feed_slurm_direct,
       EXAMPLES("x|DependencyNeverSatisfied\0370\037\037\037\0371\0378_[1-4%2]"
                "\037PENDING\0370\037" RUN_END,

@@ -37,9 +37,13 @@ void agent_start(struct cluster *cluster)
     copy->cluster = cluster;
     copy->agent = (struct agent){
         .dir = "/agent",
-        .profile = { .work_dir = "/work", .poll_s = DEFAULT_POLL_S, .offers = { offers, 1 } },
+        .profile = { .work_dir = "/work",
+                     .poll_s = DEFAULT_POLL_S,
+                     .offers = { offers, 1 },
+                     .lists_offers = true },
         .scheduler = &simulated_scheduler,
     };
+    copy->agent.profile_version = agent_profile_version(&world.arena, &copy->agent);
     hire(copy, &copy->launcher, &launcher_duty, box);
     hire(copy, &copy->watcher, &watcher_duty, box);
 }

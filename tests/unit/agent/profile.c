@@ -100,7 +100,9 @@ static void test_what_is_written_is_read_back(void **state)
                                .poll_s = 90,
                                .max_queued = 7,
                                .offers = { .items = offers, .count = COUNT(offers) } };
-    struct profile found = must_read(profile_write(arena, &written, NULL));
+    struct profile found =
+        must_read(text_format(arena, "%s%s", profile_write(arena, &written, NULL),
+                              profile_write_offers(arena, written.offers)));
 
     assert_text(found.work_dir, written.work_dir);
     assert_text(texts_join(arena, found.scheduler_env, " "), "SLURM_CONF=/etc/a:b");
@@ -118,7 +120,10 @@ static void test_what_is_written_fits_80_columns_with_a_long_path_and_any_preset
     struct profile profile = must_read(example);
 
     profile.work_dir = "/lustre/fswork/projects/rech/abc/uxy12ab/berth/work";
-    profile.offers.count = 0;
+    struct texts own = text_split(arena, profile_write(arena, &profile, NULL), '\n');
+
+    FOR_EACH (line, own)
+        assert_in_range(strlen(*line), 0, 80);
     for (const struct embedded_file *preset = site_presets; preset->name; preset++) {
         struct texts lines = text_split(arena, profile_write(arena, &profile, preset->text), '\n');
 
@@ -135,7 +140,9 @@ static void test_a_mistake_is_named_with_its_line(void **state)
     } cases[] = {
         { "", "`scheduler` is missing" },
         { "scheduler: slurm\n", "`work_dir` is missing" },
-        { HEAD "offers:\n", "`offers` is missing" },
+        { HEAD "offers:\n", "`offers` is empty" },
+        { HEAD "offers: {a: {}}\nadjust: {a: off}\n", "`adjust` is for discovered offers" },
+        { HEAD "adjust:\n  a: {gpus: 4}\n", "line 4: unknown key 'gpus'" },
         { "- a\n", "line 1: expected" },
         { "scheduler: lsf\n", "line 1: scheduler" },
         { "work_dir: scratch\n", "line 1: work_dir" },
@@ -161,6 +168,32 @@ static void test_a_mistake_is_named_with_its_line(void **state)
         assert_true(profile_read(arena, c->yaml, &profile, err) < 0);
         assert_contains(err->text, c->message);
     }
+}
+
+static void test_an_adjustment_changes_only_what_it_names(void **state)
+{
+    struct offers discovered = { 0 };
+    struct profile profile;
+
+    LIST_ADD(arena, discovered, { "gpu-a100", "gpu", "a100", .gpu_mem_gb = 80, .max_time_s = 60 });
+    LIST_ADD(arena, discovered,
+             { "gpu-a40", "gpu", "a40", .gpu_mem_gb = 48, .options = words("-Ca40") });
+    LIST_ADD(arena, discovered, { "debug", "debug" });
+    LIST_ADD(arena, discovered, { "spare", "spare", "unknown", .preemptible = true });
+    assert_ok(profile_read_with(arena,
+                                HEAD "adjust:\r\n  Debug: OFF\r\n  gpu: {options: [--nice]}\r\n"
+                                     "  spare: {gpu: v100, preemptible: no}\r\n  gone: off\r\n"
+                                     "  login: {prepare: login}\r\n",
+                                discovered, &profile, err));
+    assert_string_equal(profile_write_offers(arena, profile.offers),
+                        "offers:\n"
+                        "  gpu-a100:\n    partition: gpu\n    gpu: a100\n    gpu_mem: 80G\n"
+                        "    max_time: 1m\n    options: [--nice]\n"
+                        "  gpu-a40:\n    partition: gpu\n    gpu: a40\n    gpu_mem: 48G\n"
+                        "    options: [-Ca40, --nice]\n"
+                        "  spare:\n    partition: spare\n    gpu: v100\n    gpu_mem: 16G\n"
+                        "  login:\n    prepare: login\n");
+    assert_text(texts_join(arena, profile.unmatched, " "), "gone");
 }
 
 #define WRITTEN_BY_JOIN "# then an ended job's folder is deleted; or unlimited"
@@ -196,6 +229,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(test_only_the_keep_that_nobody_chose_is_migrated_away),
         TEST(test_the_manuals_example_is_read_with_either_line_end),
+        TEST(test_an_adjustment_changes_only_what_it_names),
         TEST(test_what_is_left_out_has_a_default),
         TEST(test_what_is_written_is_read_back),
         TEST(test_what_is_written_fits_80_columns_with_a_long_path_and_any_preset),

@@ -1,4 +1,4 @@
-#include "scheduler/slurm/nodes.h"
+#include "scheduler/slurm/survey.h"
 #include "support.h"
 
 static struct slurm_nodes one_node(const char *available, const char *node_state, const char *gres,
@@ -16,6 +16,7 @@ static struct slurm_nodes marcc(const char *file)
                                           "$0|$1|up|infinite|n/a|$6|$2|$3|$4|128000|0|(null)"));
 }
 
+/* PENDING has the lines of squeue, and those of reservations. */
 static struct survey survey_of(struct slurm_nodes nodes, const char *pending, struct offer first,
                                struct offer second)
 {
@@ -25,7 +26,11 @@ static struct survey survey_of(struct slurm_nodes nodes, const char *pending, st
     LIST_ADD(arena, listing.holdings, { .partition = "gpuk80", .gpus = 1 });
     LIST_ADD(arena, survey.offers, first);
     LIST_ADD(arena, survey.offers, second);
-    slurm_fill_survey(arena, nodes, pending, &listing, &survey);
+    struct slurm_state slurm = { nodes, slurm_queue_make(arena), pending };
+
+    assert_true(clock_parse("2027-01-01T00:00:00Z", &slurm.now));
+    slurm_queue_add(&slurm.queue, pending);
+    slurm_fill_survey(arena, &slurm, &listing, &survey);
     assert_ok(survey_check(&survey, err));
     return survey;
 }
@@ -195,16 +200,20 @@ static void test_only_jobs_that_wait_for_the_same_nodes_are_a_queue(void **state
         const char *pending;
         int64_t queued;
     } cases[] = {
-        { "gpuk80|Resources|cpu=1,gres/gpu=1|(null)", 1 },
-        { "gpup100,gpuk80|Priority|gres/gpu=1,gres/gpu:k80=1|(null)", 1 },
-        { "gpup100|Resources|gres/gpu=1|(null)", 0 },
-        { "gpuk80|Resources|gres/gpu=1,gres/gpu:p100=1|(null)", 0 },
-        { "gpuk80|Resources|gres/gpu=1|bigmem|nvlink", 0 },
-        { "gpuk80|Dependency|gres/gpu=1|(null)", 0 },
-        { "gpuk80|JobHeldUser|gres/gpu=1|(null)", 0 },
-        { "gpuk80|QOSMaxGRESPerUser|gres/gpu=1|(null)", 0 },
+        { "gpuk80|Resources|cpu=1,gres/gpu=1|N/A|(null)", 1 },
+        { "gpup100,gpuk80|Priority|gres/gpu=1,gres/gpu:k80=1|N/A|(null)", 1 },
+        { "gpup100|Resources|gres/gpu=1|N/A|(null)", 0 },
+        { "gpuk80|Resources|gres/gpu=1,gres/gpu:p100=1|N/A|(null)", 0 },
+        { "gpuk80|Resources|gres/gpu=1|N/A|bigmem|nvlink", 0 },
+        { "gpuk80|Dependency|gres/gpu=1|N/A|(null)", 0 },
+        { "gpuk80|JobHeldUser|gres/gpu=1|N/A|(null)", 0 },
+        { "gpuk80|QOSMaxGRESPerUser|gres/gpu=1|N/A|(null)", 0 },
+        { "gpuk80|Priority|gres/gpu=1|1-100:3,500|(null)", 35 },
+        { "gpuk80|Priority|gres/gpu=1|0-999%8|(null)\ngpuk80|Resources|gres/gpu=2|N/A|(null)", 9 },
+        { "gpuk80|JobArrayTaskLimit|gres/gpu=1|9-999%8|(null)", 0 },
+        { "gpuk80|Required nodes do not fit topology|gres/gpu=1|N/A|(null)", 1 },
         { "Welcome!", 0 },
-        { "gpu|Resources|gres/gpu=1|(null)", 1 }, /* another partition of these nodes */
+        { "gpu|Resources|gres/gpu=1|N/A|(null)", 1 }, /* another partition of these nodes */
     };
 
     for (EACH_CASE(c, cases)) {
@@ -222,10 +231,63 @@ static void test_the_accounts_gpus_count_against_their_own_partition(void **stat
     assert_int_equal(survey.offers.items[1].gpus_used, 0);
 }
 
+static void test_gpus_are_not_free_without_cpus_memory_or_a_partition_that_is_up(void **state)
+{
+    const struct {
+        const char *available, *cpus, *allocated, *gpus;
+        bool is_stopped;
+    } cases[] = {
+        { "up", "7/1/0/8", "999", "4/4" },
+        { "up", "8/0/0/8", "100", "0/4" },
+        { "up", "1/7/0/8", "1000", "0/4" },
+        { "down", "0/8/0/8", "0", "0/4", true },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        const char *row =
+            text_format(arena, "n1|gpuk80|%s|infinite|n/a|mixed|gpu:4|gpu:0|%s|1000|%s|a\n",
+                        c->available, c->cpus, c->allocated);
+        struct survey survey = survey_of(slurm_read_sinfo(arena, row), "", k80, p100);
+
+        assert_string_equal(gpus_of(survey, "k80"), c->gpus);
+        assert_int_equal(survey.offers.items->is_stopped, c->is_stopped);
+    }
+}
+
+static void test_a_reservation_takes_a_node_from_its_start(void **state)
+{
+    const struct {
+        const char *start, *end, *rest, *gpus;
+        int64_t free_for_s;
+    } cases[] = {
+        { "2027-01-01T02:00:00", "2027-01-02T00:00:00", "Nodes=n[1-3]", "4/4", 7200 },
+        { "2027-01-01T02:00:00", "2027-01-02T00:00:00", "Nodes=x Flags=MAINT,ALL_NODES", "4/4",
+          7200 },
+        { "2027-01-01T02:00:00", "2027-01-02T00:00:00", "Nodes=n2", "4/4" },
+        { "2026-12-31T00:00:00", "2027-01-02T00:00:00", "Nodes=n1", "0/4" },
+        { "2026-12-31T00:00:00", "2027-01-02T00:00:00", "Nodes=n1 NodeName=n1 CoreIDs=0", "4/4" },
+        { "2026-12-30T00:00:00", "2026-12-31T00:00:00", "Nodes=n1", "4/4" },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct survey survey =
+            survey_of(slurm_read_sinfo(
+                          arena, "n1|gpuk80|up|infinite|n/a|idle|gpu:4|gpu:0|0/8/0/8|1000|0|a\n"),
+                      text_format(arena, "ReservationName=r StartTime=%s EndTime=%s %s\n", c->start,
+                                  c->end, c->rest),
+                      k80, p100);
+
+        assert_string_equal(gpus_of(survey, "k80"), c->gpus);
+        assert_int_equal(survey.nodes.items->free_for_s, c->free_for_s);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(test_a_row_gives_the_partition_limits_and_what_is_free),
+        TEST(test_gpus_are_not_free_without_cpus_memory_or_a_partition_that_is_up),
+        TEST(test_a_reservation_takes_a_node_from_its_start),
         TEST(test_every_form_of_gres_is_counted),
         TEST(test_only_a_node_that_takes_jobs_has_anything_free),
         TEST(test_banners_headers_and_cut_lines_are_not_nodes),
