@@ -13,6 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import yaml
+
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("BERTH_BIN", ROOT / "build/release/bin")).resolve()
 SANITIZED_BIN = BIN if "BERTH_BIN" in os.environ else ROOT / "build/sanitize/bin"
@@ -312,6 +314,12 @@ class Agent(Daemon):
     def unshim(self, command):
         (self.shims / command).unlink()
 
+    def offers(self):
+        return yaml.safe_load(self.command("offers").stdout)["offers"]
+
+    def add_to_profile(self, text):
+        self.profile.write_text(f"{self.profile.read_text()}{text}\n")
+
     def edit_profile(self, old, new):
         text = self.profile.read_text()
         assert old in text, text
@@ -375,13 +383,15 @@ def scratch_folder():
 
 
 @contextlib.contextmanager
-def slurm_lab(port, *words, eager=True, settings=""):
+def slurm_lab(port, *words, eager=True, settings="", files=(), users=""):
     """An EAGER Slurm starts a job at once, and not up to some seconds later as by default."""
     script = ROOT / "tests/slurm-lab"
-    env = dict(os.environ, SLURM_LAB_PORT=str(port),
+    env = dict(os.environ, SLURM_LAB_PORT=str(port), SLURM_LAB_USERS=users,
                SLURM_LAB_CONF="SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,"
                               "sched_interval=1,bf_interval=1\n" * eager + settings)
     with scratch_folder() as folder:
+        for name, text in dict(files).items():
+            write(folder / name, text)
         try:
             run([script, "up", folder, *words], env=env)
             yield {name: Slurm(folder, name) for name in words if not name.startswith("-")}

@@ -56,6 +56,7 @@ def test_a_second_join_overwrites_nothing_and_a_new_one_keeps_the_profile(lab, a
 ])
 def test_check_names_the_line_of_a_mistake_in_the_profile(lab, old, new, error):
     agent = lab.joined_agent("desk")
+    agent.add_to_profile("adjust:\n  cpu: {max_time: 1d}")
     assert agent.command("check").stdout.startswith("ok")
     line = agent.profile.read_text().split(old)[0].count("\n") + 1
     agent.edit_profile(old, new)
@@ -66,8 +67,9 @@ def test_check_names_the_line_of_a_mistake_in_the_profile(lab, old, new, error):
 
 def test_check_warns_of_an_offer_without_nodes_and_fails_without_a_server(lab, yen):
     agent = lab.joined_agent(yen)
-    agent.edit_profile("partition: normal", "partition: gone")
-    assert "no node matches" in agent.command("check").stderr
+    agent.add_to_profile("adjust: {normal: {partition: gone}, debug: off}")
+    warnings = agent.command("check").stderr
+    assert "no node matches" in warnings and "no offer or partition is called debug" in warnings
     lab.server.stop()
     assert "cannot reach" in agent.command("check", status=1).stderr
 

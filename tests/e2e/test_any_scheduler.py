@@ -132,7 +132,7 @@ def profile_of(agent):
 
 
 def gpu_offer(agent):
-    return next(offer for offer in profile_of(agent)["offers"].values() if "gpu" in offer)
+    return next(offer for offer in agent.offers().values() if "gpu" in offer)
 
 
 def set_offers(agent, **offers):
@@ -364,7 +364,7 @@ echo $PBS_JOBNAME $SLURM_JOB_NAME $NCPUS "$1" $(sort -u $PBS_NODEFILE | wc -l)
 
 def test_prepare_can_run_on_the_login_node(lab, ada, site):
     agent = join(lab, site)
-    agent.edit_profile("\noffers:\n", "\noffers:\n  login: {prepare: login}\n")
+    agent.add_to_profile("adjust:\n  login: {prepare: login}")
     agent.command("check")
     agent.start()
     assert ada.berth("prepare", "--", "sh", "-c", "echo [$PBS_ENVIRONMENT$SLURMD_NODENAME]") \

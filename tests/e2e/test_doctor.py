@@ -99,7 +99,8 @@ def test_it_examines_agents_and_their_profiles(lab, ada, yen):
     for old, new, expected in [
         ("poll: 1h", "poll: often", r"problem profile: .*agent.yaml: line \d+: poll.*correct"),
         (str(agent.work), "/proc/x", "problem work_dir: .*/proc/x.*set `work_dir`"),
-        ("partition: normal", "partition: gone", "warning offer: .*no node matches.*partition"),
+        ("# adjust:", "adjust: {normal: {partition: gone}}",
+         "warning offer: .*no node matches.*partition"),
         ("# balance: mam-balance", "balance: exit 3", "warning balance: .*correct `balance`"),
     ]:
         agent.edit_profile(old, new)

@@ -7,7 +7,6 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import yaml
 
 from lab import PATIENCE, SHORT_LIMIT, run, until, write
 
@@ -132,9 +131,7 @@ def test_a_call_outlasts_the_server_and_a_signal_cancels_its_tasks(lab, ada, des
 
 def test_on_slurm_a_config_is_obeyed_and_gpu_mem_finds_the_larger_card(lab, ada, marcc):
     agent = lab.joined_agent(marcc)
-    profile = yaml.safe_load(agent.profile.read_text())
-    profile["offers"]["gpup100"]["gpu_mem"] = "16G"  # a P100 has 12G or 16G
-    agent.profile.write_text(yaml.safe_dump(profile))
+    agent.add_to_profile("adjust: {gpup100: {gpu_mem: 16G}}")  # a P100 has 12G or 16G
     agent.start()
     write(ada.project / "conf/gpu.conf", MARCC_CONF)
     ada.env["CORPUS"] = "/corpora/wsj"

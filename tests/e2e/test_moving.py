@@ -73,8 +73,8 @@ def batch_for(ada, *words):
 
 def test_site_only_lines_apply_where_the_offer_matches(lab, ada, marcc):
     agent = lab.joined_agent(marcc)
-    agent.edit_profile("  gpu:\n", "  gpu:\n    account: lab\n    accounts: [bought]\n"
-                                   "    qos: {normal: 1h, long: 2d}\n")
+    agent.add_to_profile("adjust:\n  gpu: {account: lab, accounts: [bought],"
+                         " qos: {normal: 1h, long: 2d}}")
     agent.command("check")
     write(ada.project / "home.sh", "#SBATCH -G 1 -t 5 -p gpu -A bought --qos=long\ntrue")
     write(ada.project / "away.sh", "#SBATCH -G 1 -t 5 -p gpu -A theirs --qos=theirs\ntrue")
@@ -238,7 +238,7 @@ def test_prepare_runs_on_each_cluster_where_its_profile_says_there_is_network(
     for cluster, offer in ((yen, "  net: {partition: normal, prepare: only}"),
                            (jeanzay, "  login: {prepare: login}"), (marcc, "")):
         agent = lab.joined_agent(cluster)
-        agent.edit_profile("\noffers:\n", f"\noffers:\n{offer}\n")
+        agent.add_to_profile(f"adjust:\n{offer}")
         agent.command("check")
         agent.start()
     write(ada.project / "setup.py", "import os\nprint(os.environ['BERTH_CLUSTER'], "

@@ -4,22 +4,17 @@ import re
 import shutil
 
 import pytest
-import yaml
 
 from lab import until, write
-
-
-def offers(agent):
-    return yaml.safe_load(agent.profile.read_text())["offers"]
 
 
 def test_join_finds_models_in_features_and_in_gres_types(lab, jeanzay, yen):
     agent = lab.joined_agent(jeanzay)
     assert "# how often" in agent.profile.read_text()
-    assert offers(agent)["gpu_p13-v100-32g"] == {
+    assert agent.offers()["gpu_p13-v100-32g"] == {
         "partition": "gpu_p13", "gpu": "v100", "gpu_mem": "32G", "max_time": "4d4h",
         "default_time": "10m", "options": ["--constraint=v100-32g"]}
-    found = offers(lab.joined_agent(yen))
+    found = lab.joined_agent(yen).offers()
     assert list(found) == ["normal", "gpu-a30", "gpu-a40"]
     assert (found["gpu-a40"]["gres"], found["gpu-a40"]["gpu_mem"]) == ("a40", "48G")
 
@@ -28,10 +23,10 @@ def test_join_finds_the_account_the_qos_and_the_per_user_limit(lab, ada, account
     accounted_yen.run("sacctmgr", "-i", "add", "qos", "long", "MaxWall=12:00:00")
     accounted_yen.run("sacctmgr", "-i", "modify", "cluster", "yen", "set", "QOS=normal,long",
                       "DefaultQOS=normal")
-    found, account = offers(lab.agent(accounted_yen)), "lab" if os.getuid() else "root"
+    found, account = lab.agent(accounted_yen).offers(), "lab" if os.getuid() else "root"
     key = "account" if os.getuid() else "default_account"  # root has the account lab too
     assert (found["gpu-a40"][key], found["gpu-a40"]["max_gpus"]) == (account, 4)
-    assert found["gpu-a40"]["qos"] == {"normal": "unlimited", "long": "12h"}
+    assert found["gpu-a40"]["qos"] == {"normal": "1d", "long": "12h"}
     assert "allows 4 GPUs per user, not 8" in ada.refused(
         "submit", "--gpus", 8, "--nodes", 2, "--", "true")
 
@@ -82,8 +77,7 @@ def test_the_agents_own_environment_changes_nothing(lab, ada, yen):
 
 def test_a_handwritten_offer_finds_the_sites_name_for_its_gpu(lab, ada, yen):
     agent = lab.joined_agent(yen)
-    head = agent.profile.read_text().split("\noffers:")[0]
-    agent.profile.write_text(head + "\noffers:\n  mine: {partition: gpu, gpu: A40}\n")
+    agent.add_to_profile("offers:\n  mine: {partition: gpu, gpu: A40}")
     agent.start()
     until(lambda: ada.cluster("yen")["gpus_total"] == 8)
     assert ada.berth("run", "--gpus", 1, "--", "printenv", "SLURMD_NODENAME").stdout in (
@@ -143,7 +137,7 @@ def test_a_requeue_runs_the_script_again_and_both_runs_are_charged(lab, ada, yen
 
 def test_an_offer_that_the_scheduler_refuses_is_declined_and_the_next_is_tried(lab, ada, yen):
     agent = lab.joined_agent(yen)
-    agent.edit_profile("gres: a30", "gres: a30\n    options: [--licenses=nope]")
+    agent.add_to_profile("adjust: {gpu-a30: {options: [--licenses=nope]}}")
     agent.start()
     ended = ada.finish(ada.shell("true", "--gpus", 1))
     assert [(each["offer"], each["state"]) for each in ended["attempts"]] == [
@@ -154,7 +148,7 @@ def test_an_offer_that_the_scheduler_refuses_is_declined_and_the_next_is_tried(l
 
 def test_a_job_that_the_scheduler_accepts_but_will_never_start_is_given_up(lab, ada, marcc):
     agent = lab.joined_agent(marcc)
-    agent.edit_profile("max_time: 12h", "max_time: 100d")
+    agent.add_to_profile("adjust: {gpup100: {max_time: 100d}}")
     agent.start()
     job = until(lambda: ada.berth("submit", "--gpu", "p100", "--time", "5d", "--", "true",
                                   status=None).stdout)
