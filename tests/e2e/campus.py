@@ -1,6 +1,7 @@
 """A Slurm site with production settings, and a member who has an ordinary account there."""
 import contextlib
 import getpass
+import json
 import os
 
 from accounts import OtherAccountsAgent
@@ -41,8 +42,9 @@ class Campus:
 
     def choices(self, *options):
         """What a dry run says of each offer, the best first."""
-        plan = self.lab.ada.json("submit", "--dry-run", *options, "--", "true")
-        return {each["offer"]["name"]: each for each in plan["offers"]}
+        plan = json.loads(self.lab.ada.berth("submit", "--dry-run", "--json", *options, "--",
+                                             "true", status=None).stdout)
+        return {each["offer"]["name"]: each for each in plan["choices"]}
 
     def await_choice(self, offer, words, *options):
         return until(lambda: words in (seen := self.choices(*options)[offer])["reason"] and seen,

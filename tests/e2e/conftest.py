@@ -3,6 +3,7 @@ import zlib
 import pytest
 
 pytest.register_assert_rewrite("lab")
+from campus import campus_of  # noqa: E402
 from lab import BIN, FIRST_PORT, SANITIZED_BIN, Lab, scratch_folder, slurm_lab  # noqa: E402
 from proxy import Proxy  # noqa: E402
 
@@ -92,3 +93,9 @@ _jeanzay, _yen, _marcc = map(cluster_fixture, ["jeanzay", "yen", "marcc"])
 def accounted_yen():
     with slurm_lab(FIRST_PORT + 100, "--accounting", "yen") as clusters:
         yield clusters["yen"]
+
+
+@pytest.fixture
+def campus(lab):
+    with campus_of(lab) as site:
+        yield site

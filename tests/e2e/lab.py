@@ -337,6 +337,12 @@ class Slurm:
         env = dict(self.env, PATH=os.environ["PATH"])
         return run(argv, status, env=env, cwd="/").stdout.strip()
 
+    def add_cluster(self, name, port, settings):
+        """One more in this lab, which ends with it."""
+        env = dict(os.environ, SLURM_LAB_PORT=str(port), SLURM_LAB_CONF=settings)
+        run([ROOT / "tests/slurm-lab", "up", self.dir, name], env=env)
+        return Slurm(self.dir, name)
+
     def queue(self, *options):
         return self.run("squeue", "-h", "-o", "%i", *options).split()
 

@@ -1,0 +1,118 @@
+"""Credits equal the site's bill: Slurm's own accounting says what is right."""
+import os
+import random
+
+import pytest
+
+from lab import until, write
+
+FIRST, _, LAST = os.environ.get("BERTH_TEST_BILLS", "0").partition("-")
+FACTORS = {"high": 4, "urgent": 2.5}
+
+# Berth's options, and sbatch's for the same job.
+REQUESTS = [
+    ("--offer cpu --mem 64G", "-p cpu --mem=64G"),
+    ("--offer cpu --cpus 3", "-p cpu -c 3"),
+    ("--offer cpu --cpus 5 --mem 1G", "-p cpu -c 5 --mem=1G"),
+    ("--offer whole --gpus 1", "-p whole -G 1"),
+    ("--offer shared --gpus 1", "-p shared -G 1"),
+    ("--offer shared --gpus 2 --cpus 2", "-p shared -G 2 -c 2"),
+    ("--offer v100 --gpus 1 --option campus:--exclusive", "-p v100 -G 1 --exclusive"),
+    ("--offer condo --gpus 3 --option campus:--qos=high", "-p condo -G 3 --qos=high"),
+    ("--offer a100 --gpus 2 --cpus 4", "-p a100 -G 2 -c 4 --qos=gpu"),
+    ("--offer second --gpus 1", "-p second -G 1 -A lab-gpu"),
+]
+HEADERS = ["-p cpu --mem-per-cpu=10G -n 3", "-p cpu -c 3 --hint=nomultithread",
+           "-p shared -G 1 -n 2", "-p v100 -G 1 --exclusive", "-p cpu --qos=high"]
+
+
+def bills(campus):
+    """Each job's GPU-hours, its cost, and the price of an hour."""
+    found = {}
+    for job, seconds, tres, qos in campus.records():
+        price = int(tres.get("billing", 0)) * FACTORS.get(qos, 1)
+        gpu_hours, cost, _ = found.get(job, (0, 0, 0))
+        found[job] = (gpu_hours + int(tres.get("gres/gpu", 0)) * seconds / 3600,
+                      cost + price * seconds / 3600, price)
+    return found
+
+
+def await_agreement(member, campus):
+    seen = {}
+
+    def agree():
+        seen["sacct"] = {job: pytest.approx(bill[:2], abs=2e-6)
+                         for job, bill in bills(campus).items()}
+        seen["berth"] = {job["scheduler_id"]: (job["gpu_hours"], job["cost"])
+                         for job in member.json("history")}
+        return not campus.slurm.queue("-a") and seen["berth"] == seen["sacct"]
+
+    try:
+        until(agree)
+    finally:
+        assert seen["berth"] == seen["sacct"]
+    balance = member.balance("campus")
+    assert balance["spent"] == pytest.approx(sum(cost for _, cost in seen["berth"].values()))
+    assert balance["held"] == 0
+
+
+@pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
+def test_every_jobs_gpu_hours_and_billing_equal_sacct(lab, ada, campus, seed):
+    draw = random.Random(seed)
+    lab.admin.berth("credits", "grant", "campus", "1M", "--unit", "billing")
+    campus.join().start()
+    own = [[*options.split(), "--", "sh", "-c", f"sleep {draw.randint(1, 3)}; exit {seed % 2}"]
+           for options, _ in REQUESTS]
+    for number, header in enumerate(HEADERS):
+        own.append([write(ada.project / f"{number}.sh",
+                          f"#!/bin/sh\n#SBATCH {header}\nsleep {draw.randint(1, 3)}\n").name])
+    draw.shuffle(own)
+
+    predicted = {}
+    for words in own:
+        price = ada.json("submit", "--dry-run", "--time", "1h", *words)["choices"][0]["price"]
+        predicted[ada.submit("--time", "1h", *words)] = price
+        if draw.random() < 0.6:
+            campus.sbatch(*draw.choice(REQUESTS)[1].split(),
+                          *draw.choice([[], [], ["--array=1-2"]]),
+                          command=f"sleep {draw.randint(0, 3)}")
+    ended = {job: ada.finish(job) for job in predicted}
+    await_agreement(ada, campus)
+    billed = bills(campus)
+    assert predicted == {job: billed[ended[job]["scheduler_id"]][2] for job in predicted}
+
+
+def test_a_job_pays_for_the_time_that_slurm_counted(lab, ada, campus):
+    """One is suspended, one requeued and one pre-empted, with Berth and without it."""
+    def pair(berth_options, sbatch_options):
+        job = ada.shell("echo; sleep 3000", "--gpus", 1, *berth_options.split())
+        direct = campus.sbatch("-G", 1, *sbatch_options.split())
+        until(lambda: direct in campus.slurm.queue("-a", "-t", "R"))
+        return ada.speaks(job)["scheduler_id"], direct
+
+    def have_run(jobs, seconds):
+        rows = campus.run("squeue", "-h", "-t", "R", "-j", ",".join(jobs), "-o", "%M").split()
+        return len(rows) == len(jobs) and min(int(row[-2:]) for row in rows) >= seconds
+
+    lab.admin.berth("credits", "grant", "campus", "1M", "--unit", "billing")
+    campus.join().start()
+    campus.sacctmgr("add qos urgent UsageFactor=2.5")
+    campus.sacctmgr("modify user where account=lab set QOS+=urgent")  # after the discovery
+    suspended, requeued = pair("--offer v100", "-p v100"), pair("--offer condo", "-p condo")
+    preempted = pair("--offer scavenge", "-p scavenge --qos=urgent")
+    until(lambda: have_run(suspended + requeued + preempted, 1))
+    campus.run("scontrol", "suspend", ",".join(suspended))
+    for hasten in [campus.slurm.requeue(job) for job in requeued]:
+        hasten()
+    campus.run("scontrol", "update", "PartitionName=owner", "AllowGroups=ALL")
+    campus.sbatch("-p", "owner", "-G", 4, command="sleep 1")
+    until(lambda: have_run(requeued, 2))
+    campus.run("scontrol", "resume", ",".join(suspended))
+    campus.run("scancel", *suspended, *requeued)
+    await_agreement(ada, campus)
+
+    runs = [job for job, *_ in campus.records()]
+    assert [runs.count(job) for job in requeued] == [2, 2]
+    assert campus.run("sacct", "-nPX", "-j", ",".join(preempted), "-o", "State").split() == \
+        ["PREEMPTED"] * 2
+    assert "00:00:00" not in campus.run("sacct", "-nPX", "-j", suspended[0], "-o", "Suspended")
