@@ -1560,7 +1560,7 @@ components:
         memory_gb: {type: integer}
         free: {type: integer}
         total: {type: integer}
-        queued: {type: integer}
+        queued: {type: [integer, 'null'], description: Null where the site hides its queue}
     ClusterOffer:
       type: object
       properties:
@@ -1571,7 +1571,8 @@ components:
         max_time_s: {type: integer}
         gpus_free: {type: integer}
         gpus_total: {type: integer}
-        queued: {type: integer}
+        queued: {type: [integer, 'null'], description: Null where the site hides its queue}
+        preemptible: {type: boolean}
     Resources:
       description: Totals for the whole job. What is absent is left to the cluster; no gpus means none.
       type: object
@@ -1658,6 +1659,7 @@ components:
         prepare: {type: boolean}
         lines: {$ref: '#/components/schemas/HeaderLines'}
         longest: {type: boolean, description: Without time_s it gets all that is allowed}
+        preemptible: {type: boolean, description: It may run where the site can end it}
     HeaderLines:
       description: The lines of a script's header, and the figures that they state.
       type: object
@@ -2189,11 +2191,24 @@ components:
         gpus_used: {type: integer}
         default_account: {type: [string, 'null']}
         ignores_memory: {type: boolean}
+        hides_queue: {type: boolean, description: Then queued counts only the account's own jobs}
+        is_stopped: {type: boolean, description: Its partition or queue starts no jobs now}
+        needs_account: {type: boolean}
+        preemptible: {type: boolean}
+        gpus_per_node: {type: integer}
+        rules: {type: object, description: What the scheduler adds to a request. Its keys may change.}
     Qos:
       type: object
       properties:
         name: {type: string}
         max_time_s: {type: integer}
+        min_gpus: {type: integer}
+        max_gpus: {type: integer}
+        max_cpus: {type: integer}
+        max_nodes: {type: integer}
+        accounts: {type: array, items: {type: string}}
+        preemptible: {type: boolean}
+        surcharge: {type: integer, description: Its usage factor less 1, in millionths}
     Shape:
       type: object
       properties:

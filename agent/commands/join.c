@@ -144,8 +144,8 @@ static void advise(const struct invocation *call, const struct agent *agent,
     if (!lists_others && welcome->shared)
         log_line("It serves only %s, until you list others, or all, under `serves`.",
                  welcome->user);
-    log_line("Joined. Look over %s, then run: %s", agent_path(call->arena, agent, AGENT_PROFILE),
-             command_hint(call, "start"));
+    log_line("Joined. Its profile is %s. Now run: %s",
+             agent_path(call->arena, agent, AGENT_PROFILE), command_hint(call, "start"));
 }
 
 static int follow_server(struct invocation *call, const char *dir, struct error *err)

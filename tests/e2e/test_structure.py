@@ -52,7 +52,8 @@ MAY_INCLUDE = {
     "agent/attempt/": "config/ scheduler/ preflight/ signed/ files/",
     "agent/journal/": "config/ attempt/",
     "agent/daemon/": "config/ scheduler/",
-    "agent/loops/": "scheduler/ balance/ diagnose/ signed/ files/ attempt/ journal/ daemon/",
+    "agent/loops/": "config/ scheduler/ balance/ diagnose/ signed/ files/ attempt/ journal/"
+                    " daemon/",
     "agent/commands/": "config/ scheduler/ balance/ attempt/ daemon/ loops/",
 
     "server/": "commands/",

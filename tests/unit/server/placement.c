@@ -468,9 +468,82 @@ static void test_inputs_do_not_leave_a_site_that_keeps_them_nor_reach_a_signing_
     assert_contains(placement_rank(arena, &lab, &job).items[1].view.reason, "takes no files");
 }
 
+static void test_a_hidden_queue_ranks_after_an_empty_one_and_before_a_full_site(void **state)
+{
+    begin_with_yen(0);
+    add_site(&lab, "hidden", "h100", 4)->survey.offers.items->hides_queue = true;
+    assert_best(STANDING_QUEUE, "does not show its queue");
+    assert_true(decide().attempt->prompt);
+    add_site(&lab, "open", "k80", 4);
+    assert_string_equal(ranking(), "open hidden yen");
+}
+
+static void test_a_job_pays_for_no_gpus_or_surcharge_that_it_can_do_without(void **state)
+{
+    begin_with_yen(4);
+    struct survey *fast = &add_site(&lab, "fast", "h100", 4)->survey;
+
+    assert_string_equal(ranking(), "fast yen");
+    fast->offers.items->rules = (struct site_rules){ .whole_nodes = true };
+    assert_string_equal(ranking(), "yen fast");
+    fast->offers.items->rules = (struct site_rules){ .qos = "high" };
+    LIST_ADD(arena, fast->qos, { "high", .surcharge = 3 * MILLION });
+    assert_string_equal(ranking(), "yen fast");
+}
+
+static void test_a_preemptible_qos_is_used_only_when_it_is_asked_for(void **state)
+{
+    struct offer *offer = begin_with_yen(4)->survey.offers.items;
+
+    LIST_ADD(arena, offer->qos, { "low", .preemptible = true, .surcharge = -MILLION });
+    LIST_ADD(arena, offer->qos, { "normal", 3600 });
+    assert_text(best().shape.terms.qos, "normal");
+    job.resources.time_s = 7200;
+    assert_best(STANDING_NEVER, "allows 2h, unless you give --preemptible");
+    job.needs.site.qos = "low";
+    assert_text(best().shape.terms.qos, "low");
+    job.needs = (struct needs){ .preemptible = true };
+    job.resources.time_s = 60;
+    assert_text(best().shape.terms.qos, "low");
+}
+
+static void test_the_billing_follows_slurms_ways_to_combine_its_weights(void **state)
+{
+    const struct {
+        enum combine combine;
+        int64_t billing;
+    } cases[] = { { COMBINE_SUM, 42 }, { COMBINE_MAX, 20 }, { COMBINE_GPU_PLUS_MAX, 36 } };
+
+    for (EACH_CASE(c, cases)) {
+        begin_with_yen(4)->survey.offers.items->rules = (struct site_rules){
+            .cpus_per_gpu = 4,
+            .mem_per_gpu_mib = 32 * KIB,
+            .has_weights = true,
+            .weights = { 10 * MILLION, MILLION * 3 / 4, MILLION / 4, MILLION / 2, c->combine },
+        };
+        assert_int_equal(best().shape.expected.billing, c->billing);
+    }
+}
+
+static void test_a_site_that_refuses_for_now_is_never_given_up(void **state)
+{
+    begin_with_yen(4);
+    for (int i = 0; i < 2 * MOST_RETURNS; i++) {
+        add_ended(1, OUTCOME_RETURNED);
+        LIST_LAST(job.attempts)->cause = RETURNED_FOR_NOW;
+    }
+    assert_best(STANDING_WAIT, "will be tried again");
+    assert_int_equal(decide().kind, EVENT_HOLD_BACK);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(test_a_hidden_queue_ranks_after_an_empty_one_and_before_a_full_site),
+        TEST(test_a_job_pays_for_no_gpus_or_surcharge_that_it_can_do_without),
+        TEST(test_a_preemptible_qos_is_used_only_when_it_is_asked_for),
+        TEST(test_the_billing_follows_slurms_ways_to_combine_its_weights),
+        TEST(test_a_site_that_refuses_for_now_is_never_given_up),
         TEST(test_a_transfer_is_weighed_against_the_wait),
         TEST(test_a_job_stays_with_large_inputs_unless_it_cannot_or_may_move),
         TEST(test_inputs_do_not_leave_a_site_that_keeps_them_nor_reach_a_signing_agent),
