@@ -187,7 +187,8 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
                    text_format(arena, "%" PRId64 "%% efficiency%s", job->cpu_efficiency, where));
     }
     print_fact(arena, "GPU-hours",
-               has_run && job->gpus ? format_rounded(arena, job->gpu_hours) : NULL);
+               has_run && (job->gpus || job->gpu_hours) ? format_rounded(arena, job->gpu_hours)
+                                                        : NULL);
     print_fact(arena, "cost", has_run ? cost_of(arena, job) : NULL);
     print_fact(arena, "files kept",
                kept_until(arena, job->files_kept_until, "the server's --keep-files"));

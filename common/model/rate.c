@@ -7,6 +7,8 @@
 #include "berth/model/gpu.h"
 #include "berth/model/offer.h"
 
+#define BILLING_UNIT "billing"
+
 const char *const combine_names[] = { "sum", "max", "gpu-plus-max", NULL };
 static const char *const whole_names[] = { "exclusive", "several", "always", "never", NULL };
 static const char *const rounding_names[] = { "none", "down", "up", NULL };
@@ -132,6 +134,21 @@ int rates_check(struct rates rates, struct error *err)
     return 0;
 }
 
+bool unit_is_billing(const char *unit)
+{
+    static const char *const endings[] = { "", "s", "h", "hour", "hours", "unit", "units" };
+    size_t length = strlen(BILLING_UNIT);
+
+    if (!unit || strncasecmp(unit, BILLING_UNIT, length) != 0)
+        return false;
+    const char *ending = unit + length + strspn(unit + length, "-_.");
+
+    for (size_t i = 0; i < COUNT(endings); i++)
+        if (strcasecmp(ending, endings[i]) == 0)
+            return true;
+    return false;
+}
+
 /* One name for all the spellings of a unit; NULL if it could be any. */
 static const char *usual_name(const char *unit)
 {
@@ -151,7 +168,7 @@ static const char *usual_name(const char *unit)
                        text_or(text_after(first, units[i].word), "another")))
             name = units[i].name;
     arena_free(&arena);
-    return name;
+    return unit_is_billing(unit) ? BILLING_UNIT : name;
 }
 
 bool units_agree(const char *a, const char *b)

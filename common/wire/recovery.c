@@ -63,7 +63,12 @@ static bool has_sound_figures(const struct trace *trace)
         && is_within(shape->tasks, 0, LIMIT_COUNT)
         && is_within(shape->cpus_per_task, 0, LIMIT_COUNT)
         && is_within(shape->mem_per_node_mib, 0, LIMIT_MEM_MIB)
-        && is_within(shape->time_s, 0, LIMIT_TIME_S);
+        && is_within(shape->time_s, 0, LIMIT_TIME_S)
+        && is_within(shape->expected.gpus, 0, LIMIT_COUNT)
+        && is_within(shape->expected.cpus, 0, (int64_t)LIMIT_COUNT * LIMIT_COUNT)
+        && is_within(shape->expected.mem_mib, 0, LIMIT_COUNT * LIMIT_MEM_MIB)
+        && is_within(shape->expected.billing, 0, INT64_MAX)
+        && is_surcharge(shape->expected.surcharge);
 
     FOR_EACH (seat, order->seats)
         sound &= order->pack ? seat->job_id >= order->job_id : seat->job_id == order->job_id;

@@ -4,10 +4,10 @@
 #include "core/text/advice.h"
 #include "db/pubsub.h"
 #include "store/agents.h"
-#include "store/credits.h"
 #include "store/fetches.h"
 #include "store/jobs.h"
 #include "store/lab.h"
+#include "store/ledger.h"
 #include "store/retention.h"
 
 /* Its files come back once the job in a seat has ended for good. */
@@ -32,11 +32,13 @@ static int write_seat(struct tx *tx, const struct party *party, const struct att
 static int write_attempt(struct tx *tx, const struct party *party, const struct attempt *before,
                          const struct attempt *after, struct error *err)
 {
-    bool new_orders = !before->token || before->want != after->want || after->stage == STAGE_ENDED;
-    bool affects_placement = before->token
-                             && (before->held > after->held || before->stage < after->stage
-                                 || before->seats.count != after->seats.count
-                                 || !text_equal(before->reason, after->reason));
+    bool new_orders = !before->token || before->want != after->want
+                      || (after->stage == STAGE_ENDED && before->stage != STAGE_ENDED);
+    bool affects_placement =
+        before->token
+        && (before->held > after->held || before->charged > after->charged
+            || before->stage < after->stage || before->seats.count != after->seats.count
+            || !text_equal(before->reason, after->reason));
 
     if (store_attempt_save(tx, party, after, err) < 0)
         return -1;
@@ -129,9 +131,11 @@ int party_apply(struct tx *tx, struct party *party, struct event event, struct e
         if (store_entry_add(tx, entry, err) < 0)
             return -1;
     FOR_EACH (use, changes.uses)
-        if (store_use_add(tx, use, err) < 0)
+        if (store_use_add(tx, use, err) < 0
+            || news_publish(tx, topic_of_job(tx->arena, use->job_id), err) < 0)
             return -1;
-    if (advise(tx, &changes.party, err) < 0 || write_jobs(tx, party, &changes, err) < 0)
+    if ((event.kind != EVENT_RECORD && advise(tx, &changes.party, err) < 0)
+        || write_jobs(tx, party, &changes, err) < 0)
         return -1;
     *party = changes.party;
     return 0;

@@ -64,9 +64,10 @@ static int add_attempt(const struct hearing *hearing, const struct trace *trace,
 
     if (payer) {
         attempt.allocation_id = payer->id;
+        attempt.tariff = tariff_for(hearing->tx->arena, hearing->lab.rates, payer, &order->offer,
+                                    site ? site->survey.nodes : (struct node_list){ 0 });
         attempt.hourly_price =
-            price_of_hour(hearing->lab.rates, payer, &order->offer, &order->shape,
-                          site ? site->survey.nodes : (struct node_list){ 0 });
+            price_of_hour(&attempt.tariff, &order->shape, shape_allotment(&order->shape));
     }
     return store_attempt_save(hearing->tx, &party, &attempt, err);
 }

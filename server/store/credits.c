@@ -4,16 +4,17 @@
 #include "berth/base/limits.h"
 #include "berth/model/gpu.h"
 #include "core/credits/site_balance.h"
+#include "store/ledger.h"
 
 /* The rates of one profile. */
-struct tariff {
+struct stated_rates {
     const char *cluster, *stated_by;
     bool kept;
     struct rates rates;
 };
 
-#define RECORD struct tariff
-static const struct schema tariff_schema =
+#define RECORD struct stated_rates
+static const struct schema stated_rates_schema =
     SCHEMA(FIELD(cluster), FIELD(stated_by), FIELD(kept), LIST_FIELD(rates, full_rate_schema));
 #undef RECORD
 
@@ -22,8 +23,10 @@ static int read_allocations(struct tx *tx, struct allocations *allocations, stru
 {
     int64_t lately = (clock_now() / DAY_MS - FORECAST_DAYS) * DAY_MS;
     struct query query = QUERY(
-        "SELECT id, cluster, nullif(account, '') AS account, unit, granted, spent, held, starts,"
-        " expires, overdraft, renew, renew_amount, renew_by, renewed_at, spent_before,"
+        "SELECT id, cluster, nullif(account, '') AS account, unit, held, starts, expires,"
+        " granted - settled AS granted, spent - settled AS spent, overdraft, renew, renew_amount,"
+        " renew_by, renewed_at, least(starts, (SELECT min(p.starts) FROM periods p"
+        "  WHERE allocation_id = a.id)) AS first_starts,"
         " (SELECT sum(amount) FROM spending WHERE allocation_id = id AND day >= $1) AS recent,"
         " greatest($1, least(starts, (SELECT min(day) FROM spending WHERE allocation_id = id)))"
         "  AS recent_since"
@@ -45,17 +48,18 @@ static const struct allocation *first_due(struct allocations allocations)
  * month, in any time zone from Hawaii's to New Zealand's, goes on ending with one. */
 static int renew(struct tx *tx, const struct allocation *allocation, struct error *err)
 {
-    struct entry grant = { ENTRY_GRANT, allocation->id, allocation->renew_amount,
-                           allocation->renew_by };
+    int64_t starts = MIN(clock_now(), allocation->expires + SECOND_MS);
+    struct entry grant = { ENTRY_GRANT,          allocation->id,    allocation->renew_amount,
+                           allocation->renew_by, .note = "renewal", .when = { starts, starts } };
     struct query advance =
-        QUERY("UPDATE allocations SET starts = least($2, expires + '1 second'), expires ="
+        QUERY("UPDATE allocations SET starts = $2, expires ="
               " (SELECT midnight + CASE renew WHEN 'month' THEN 1 WHEN 'quarter' THEN 3 ELSE 12 END"
               "   * interval '1 month' + (expires - midnight)"
               "  FROM date_trunc('day', expires + '13:30') midnight) WHERE id = $1",
-              INT(allocation->id), TIME(clock_now()));
+              INT(allocation->id), TIME(starts));
 
-    if (store_allocation_close(tx, allocation, allocation->expires, allocation->renew_by, err) < 0
-        || store_entry_add_noted(tx, &grant, "renewal", err) < 0)
+    if (store_period_close(tx, allocation, allocation->expires, allocation->renew_by, err) < 0
+        || store_entry_add(tx, &grant, err) < 0)
         return -1;
     return db_exec(tx, advance, err);
 }
@@ -120,50 +124,30 @@ int store_allocation_put(struct tx *tx, const struct grant *grant, int64_t user_
     return db_lock(tx, err) < 0 ? -1 : db_int(tx, put, id, err);
 }
 
-/* The old period pays for what was used before the new one began, which may be more or less than
- * has been charged. Holds go on, against the new grant. */
-int store_allocation_close(struct tx *tx, const struct allocation *allocation, int64_t next_starts,
-                           int64_t user_id, struct error *err)
-{
-    struct query close = QUERY(
-        "UPDATE allocations SET renewed_at = expires, spent_before = spent"
-        " - (SELECT coalesce(sum(amount), 0) FROM uses WHERE at > $2 AND allocation_id = $1)"
-        " + (SELECT coalesce(sum(least(t.held, hourly_price * extract(epoch FROM $2 - started_at)"
-        "  / 3600)), 0) FROM runs r JOIN attempts t ON token = attempt WHERE allocation_id = $1"
-        "  AND r.ended_at IS NULL AND started_at < $2)"
-        " WHERE id = $1 RETURNING spent_before - granted",
-        INT(allocation->id), TIME(MAX(allocation->expires, next_starts)));
-    struct entry write_off = { ENTRY_GRANT, allocation->id, 0, user_id };
-
-    if (db_int(tx, close, &write_off.amount, err) < 0)
-        return -1;
-    return write_off.amount < 0 ? store_entry_add_noted(tx, &write_off, "expired unused", err) : 0;
-}
-
 /* Counted back from today's balance. The grant that opened the period counts from its start, even
  * if it was entered later. */
 int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, struct error *err)
 {
-    struct query query =
-        QUERY("WITH a AS (SELECT * FROM allocations WHERE id = $1),"
-              " entries AS (SELECT l.* FROM ledger l, a"
-              "  WHERE allocation_id = $1 AND job_id IS NULL AND at >= starts),"
-              " changes AS (SELECT date_trunc('day', at) AS day,"
-              "  CASE kind WHEN 'grant' THEN amount ELSE 0 END AS granted,"
-              "  CASE kind WHEN 'charge' THEN amount ELSE 0 END AS spent FROM entries"
-              "  WHERE id > (SELECT coalesce(min(id), 0) FROM entries WHERE kind = 'grant' AND "
-              "amount > 0)"
-              "  UNION ALL SELECT day, 0, amount FROM spending WHERE allocation_id = $1"
-              "  UNION ALL SELECT generate_series(date_trunc('day', least(starts, now())), now(),"
-              "   '1 day'), 0, 0 FROM a),"
-              " totals AS (SELECT day, coalesce(sum(sum(granted)) OVER later, 0) AS granted_later,"
-              "  coalesce(sum(sum(spent)) OVER later, 0) AS spent_later FROM changes GROUP BY day"
-              "  WINDOW later AS (ORDER BY day ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING))"
-              " SELECT to_char(day, 'YYYY-MM-DD') AS day, granted - granted_later AS granted,"
-              " greatest(0, spent - spent_later) AS spent FROM totals, a"
-              " WHERE day >= date_trunc('day', least(starts, now()))"
-              " AND day > now() - $2 * interval '1 day' ORDER BY 1",
-              INT(id), INT(LIMIT_PAGE));
+    struct query query = QUERY(
+        "WITH a AS (SELECT * FROM allocations WHERE id = $1),"
+        " entries AS (SELECT l.* FROM ledger l, a"
+        "  WHERE allocation_id = $1 AND job_id IS NULL AND at >= starts),"
+        " changes AS (SELECT date_trunc('day', at) AS day,"
+        "  CASE kind WHEN 'grant' THEN amount ELSE 0 END AS granted,"
+        "  CASE kind WHEN 'charge' THEN amount ELSE 0 END AS spent FROM entries"
+        "  WHERE id > (SELECT coalesce(min(id), 0) FROM entries WHERE kind = 'grant' AND "
+        "amount > 0)"
+        "  UNION ALL SELECT day, 0, amount FROM spending WHERE allocation_id = $1"
+        "  UNION ALL SELECT generate_series(date_trunc('day', least(starts, now())), now(),"
+        "   '1 day'), 0, 0 FROM a),"
+        " totals AS (SELECT day, coalesce(sum(sum(granted)) OVER later, 0) AS granted_later,"
+        "  coalesce(sum(sum(spent)) OVER later, 0) AS spent_later FROM changes GROUP BY day"
+        "  WINDOW later AS (ORDER BY day ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING))"
+        " SELECT to_char(day, 'YYYY-MM-DD') AS day, granted - settled - granted_later AS granted,"
+        " greatest(0, spent - settled - spent_later) AS spent FROM totals, a"
+        " WHERE day >= date_trunc('day', least(starts, now()))"
+        " AND day > now() - $2 * interval '1 day' ORDER BY 1",
+        INT(id), INT(LIMIT_PAGE));
 
     return db_rows(tx, query, &day_view_schema, days, err);
 }
@@ -198,17 +182,17 @@ int store_rate_list(struct tx *tx, struct rates *rates, struct error *err)
               " AND survey->'rates' IS DISTINCT FROM k.rates"
               " ORDER BY cluster, kept DESC, stated_by");
     struct {
-        LIST_OF(struct tariff);
-    } tariffs;
+        LIST_OF(struct stated_rates);
+    } profiles;
 
     if (db_rows(tx, set, &rate_schema, rates, err) < 0
-        || db_rows(tx, stated, &tariff_schema, &tariffs, err) < 0)
+        || db_rows(tx, stated, &stated_rates_schema, &profiles, err) < 0)
         return -1;
-    FOR_EACH (tariff, tariffs) {
-        FOR_EACH (rate, tariff->rates) {
-            rate->cluster = tariff->cluster;
-            rate->stated_by = tariff->stated_by;
-            rate->kept = tariff->kept;
+    FOR_EACH (profile, profiles) {
+        FOR_EACH (rate, profile->rates) {
+            rate->cluster = profile->cluster;
+            rate->stated_by = profile->stated_by;
+            rate->kept = profile->kept;
             LIST_ADD(tx->arena, *rates, *rate);
         }
     }
@@ -258,36 +242,4 @@ int store_rates_respell(struct tx *tx, struct error *err)
             return -1;
     }
     return 0;
-}
-
-int store_entry_add_noted(struct tx *tx, const struct entry *entry, const char *note,
-                          struct error *err)
-{
-    static const char *const kinds[] = { "grant", "hold", "release", "charge" };
-
-    return db_queue(
-        tx,
-        QUERY("INSERT INTO ledger (allocation_id, kind, amount, user_id, job_id, attempt, note)"
-              " VALUES ($1, $2, $3, $4, $5, $6, $7)",
-              INT(entry->allocation_id), TEXT(kinds[entry->kind]), INT(entry->amount),
-              INT(entry->user_id), ID(entry->job_id), TEXT(entry->attempt), TEXT(note)),
-        err);
-}
-
-int store_entry_add(struct tx *tx, const struct entry *entry, struct error *err)
-{
-    return store_entry_add_noted(tx, entry, NULL, err);
-}
-
-int store_entry_list(struct tx *tx, const char *cluster, int64_t before, int64_t limit,
-                     struct entry_views *entries, struct error *err)
-{
-    struct query query = QUERY(
-        "SELECT l.id, at, cluster, nullif(account, '') AS account, kind, amount, unit,"
-        " job_id AS job, u.name AS user, note"
-        " FROM ledger l JOIN allocations a ON a.id = allocation_id JOIN users u ON u.id = user_id"
-        " WHERE ($1::text IS NULL OR cluster = $1) AND l.id < $2 ORDER BY l.id DESC LIMIT $3",
-        TEXT(cluster), INT(before ? before : INT64_MAX), INT(limit));
-
-    return db_rows(tx, query, &entry_view_schema, entries, err);
 }

@@ -1,9 +1,8 @@
-/* Allocations, rates and the ledger. */
+/* Allocations and rates. */
 #ifndef SERVER_STORE_CREDITS_H
 #define SERVER_STORE_CREDITS_H
 
 #include "core/credits/pricing.h"
-#include "core/state/machine.h"
 #include "db/pool.h"
 
 /* Each with its recent use and the site's figure. If one is due to renew itself, this takes the
@@ -14,10 +13,6 @@ int store_allocation_list(struct tx *tx, struct allocations *allocations, struct
  * add the amount. Takes the lock. */
 int store_allocation_put(struct tx *tx, const struct grant *grant, int64_t user_id, int64_t *id,
                          struct error *err);
-
-/* Ends an expired allocation's period: what was unused at NEXT_STARTS is written off. */
-int store_allocation_close(struct tx *tx, const struct allocation *allocation, int64_t next_starts,
-                           int64_t user_id, struct error *err);
 
 /* From its start until today, or the last LIMIT_PAGE of those. */
 int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, struct error *err);
@@ -37,13 +32,5 @@ int store_rate_reset(struct tx *tx, const struct rate_key *key, struct error *er
 /* Gives a rate that was set before the catalogue had its model that model's name, unless the model
  * has a rate already. */
 int store_rates_respell(struct tx *tx, struct error *err);
-
-int store_entry_add(struct tx *tx, const struct entry *entry, struct error *err);
-int store_entry_add_noted(struct tx *tx, const struct entry *entry, const char *note,
-                          struct error *err);
-
-/* The newest first, below the id BEFORE unless that is 0. CLUSTER may be NULL. */
-int store_entry_list(struct tx *tx, const char *cluster, int64_t before, int64_t limit,
-                     struct entry_views *entries, struct error *err);
 
 #endif

@@ -2,10 +2,11 @@
 
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
-#include "store/credits.h"
+#include "store/ledger.h"
 
 #define RECORDS                                                                                    \
-    "SELECT run, job_id, user_id, charged_s FROM direct_runs r JOIN jobs j ON j.id = job_id"
+    "SELECT run, job_id, user_id, agent_id, listings, charged_s, r.allocation_id, tariff"          \
+    " FROM direct_runs r JOIN jobs j ON j.id = job_id"
 
 /* Another run of that id and name is of the same job if the scheduler said, of the earlier one or
  * of the later, that there was a requeue. Else the id has been reused. */
@@ -32,16 +33,25 @@ int store_direct_find(struct tx *tx, const char *cluster, const struct direct_ru
     return db_row(tx, kin, &direct_record_schema, record, err) < 0 ? -1 : 0;
 }
 
+#define RECORD struct run_owner
+static const struct schema run_owner_schema =
+    SCHEMA(FIELD(token), FIELD(takes_record), LIST_FIELD(records, direct_run_schema));
+#undef RECORD
+
+#define OWNERS                                                                                     \
+    "SELECT token, records, records IS NOT NULL AND owner_id = $2 AS takes_record"                 \
+    " FROM attempts JOIN agents a ON a.id = agent_id WHERE cluster = $1"
+
 /* The id alone could be a reused one, and the folder alone that of a job which the script sent. */
-int store_direct_is_attempt(struct tx *tx, const char *cluster, const struct direct_run *run,
-                            struct error *err)
+int store_run_owner(struct tx *tx, const char *cluster, int64_t user_id,
+                    const struct direct_run *run, struct run_owner *owner, struct error *err)
 {
-    return db_exec(
-        tx,
-        QUERY("SELECT FROM attempts t JOIN agents a ON a.id = agent_id"
-              " WHERE scheduler_id = $2 AND cluster = $1 AND strpos($3, token) > 0 LIMIT 1",
-              TEXT(cluster), TEXT(run->id), TEXT(run->folder)),
-        err);
+    struct query named =
+        QUERY(OWNERS " AND token = $3", TEXT(cluster), INT(user_id), TEXT(run->token));
+    struct query renamed = QUERY(OWNERS " AND scheduler_id = $3 AND strpos($4, token) > 0 LIMIT 1",
+                                 TEXT(cluster), INT(user_id), TEXT(run->id), TEXT(run->folder));
+
+    return db_row(tx, run->token ? named : renamed, &run_owner_schema, owner, err);
 }
 
 int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_record *record,
@@ -61,17 +71,21 @@ int store_direct_job_give(struct tx *tx, int64_t job_id, int64_t user_id, struct
         tx, QUERY("UPDATE jobs SET user_id = $2 WHERE id = $1", INT(job_id), INT(user_id)), err);
 }
 
-int store_direct_save(struct tx *tx, const char *cluster, int64_t agent_id,
-                      const struct direct_record *record, struct error *err)
+int store_direct_save(struct tx *tx, const char *cluster, const struct direct_record *record,
+                      struct error *err)
 {
     const struct direct_run *run = &record->run;
     struct query save = QUERY(
-        "INSERT INTO direct_runs VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)"
+        "INSERT INTO direct_runs VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)"
         " ON CONFLICT (cluster, scheduler_id, submitted_at, number)"
-        " DO UPDATE SET agent_id = $6, run = $7, charged_s = $8, listings = $9",
+        " DO UPDATE SET agent_id = $6, run = $7, charged_s = $8, listings = $9,"
+        " allocation_id = $10, tariff = $11",
         TEXT(cluster), TEXT(run->id), TIME(run->submitted_at), INT(run->number),
-        INT(record->job_id), INT(agent_id), TEXT(record_write(tx->arena, &direct_run_schema, run)),
-        INT(record->charged_s), INT(job_state_is_final(run->state) ? NONE : 0));
+        INT(record->job_id), INT(record->agent_id),
+        TEXT(record_write(tx->arena, &direct_run_schema, run)), INT(record->charged_s),
+        INT(job_state_is_final(run->state) ? NONE : record->listings), ID(record->allocation_id),
+        TEXT(record->allocation_id ? record_write(tx->arena, &tariff_schema, &record->tariff)
+                                   : NULL));
 
     return db_exec(tx, save, err);
 }
@@ -99,22 +113,15 @@ int store_direct_job_update(struct tx *tx, int64_t job_id, int64_t allocation_id
 int store_direct_charge(struct tx *tx, const char *cluster, const struct direct_record *record,
                         const struct direct_charge *charge, struct error *err)
 {
-    const struct direct_run *run = &record->run;
-    struct query use =
-        QUERY("INSERT INTO uses (at, job_id, cluster, gpu_model, gpu_ms, allocation_id, amount)"
-              " VALUES ($1, $2, $3, $4, $5, $6, $7)",
-              TIME(charge->ended_at), INT(record->job_id), TEXT(cluster), TEXT(run->gpu_model),
-              INT(run->resources.gpus * charge->seconds * SECOND_MS), ID(charge->allocation_id),
-              INT(charge->amount));
-    struct entry entry = { .allocation_id = charge->allocation_id,
-                           .kind = ENTRY_CHARGE,
-                           .amount = charge->amount,
-                           .user_id = record->user_id,
-                           .job_id = record->job_id };
+    struct use use = charge->use;
+    struct entry entry = { ENTRY_CHARGE,   use.allocation_id,    use.amount,      record->user_id,
+                           record->job_id, .note = charge->note, .when = use.when };
 
-    if (db_exec(tx, use, err) < 0)
+    use.job_id = record->job_id;
+    use.cluster = cluster;
+    if (store_use_add(tx, &use, err) < 0)
         return -1;
-    return charge->amount > 0 ? store_entry_add(tx, &entry, err) : 0;
+    return use.amount != 0 ? store_entry_add(tx, &entry, err) : 0;
 }
 
 int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t patience,
@@ -137,7 +144,7 @@ int store_direct_uncovered(struct tx *tx, const struct allocation *allocation,
         "INSERT INTO back_charges AS b VALUES ($1, $2, 0) ON CONFLICT (allocation_id) DO UPDATE"
         " SET starts = $2, job_id = CASE WHEN b.starts = $2 THEN b.job_id ELSE 0 END RETURNING "
         "job_id",
-        INT(allocation->id), TIME(allocation->starts));
+        INT(allocation->id), TIME(allocation->first_starts));
     int64_t after;
 
     if (db_int(tx, resume, &after, err) < 0)
@@ -148,19 +155,22 @@ int store_direct_uncovered(struct tx *tx, const struct allocation *allocation,
         " done AS (UPDATE back_charges SET job_id = (SELECT CASE count(*) WHEN $5 THEN max(id)"
         "  ELSE (SELECT coalesce(max(id), 0) FROM jobs) END FROM next) WHERE allocation_id = "
         "$1) " RECORDS " WHERE j.id IN (TABLE next)",
-        INT(allocation->id), INT(after), TEXT(allocation->cluster), TIME(allocation->starts),
+        INT(allocation->id), INT(after), TEXT(allocation->cluster), TIME(allocation->first_starts),
         INT(LIMIT_PAGE));
 
     return db_rows(tx, next, &direct_record_schema, records, err);
 }
 
+/* After a restore, records of attempts that the backup lacks are passed over until the agent has
+ * told of those attempts. So what it reads until then is to be read again. */
 int store_import_extend(struct tx *tx, int64_t agent_id, const struct import *import,
                         struct period *read, struct error *err)
 {
     struct query forget = QUERY("DELETE FROM imports WHERE agent_id = $1 AND folders <> $2",
                                 INT(agent_id), TEXT(import->folders));
     struct query extend = QUERY(
-        "INSERT INTO imports AS i VALUES ($1, $2, $3, $4) ON CONFLICT (agent_id)"
+        "INSERT INTO imports AS i SELECT $1, $2, $3, $4 WHERE NOT EXISTS"
+        " (SELECT FROM witnesses WHERE agent_id = $1 AND state = 'awaited') ON CONFLICT (agent_id)"
         " DO UPDATE SET since = least(i.since, $3), until = greatest(i.until, $4)",
         INT(agent_id), TEXT(import->folders), TIME(import->read.since), TIME(import->read.until));
 

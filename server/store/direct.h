@@ -10,9 +10,17 @@
 int store_direct_find(struct tx *tx, const char *cluster, const struct direct_run *run,
                       struct direct_record *record, struct error *err);
 
-/* Whether the run is of one of Berth's own attempts, which its script has renamed. */
-int store_direct_is_attempt(struct tx *tx, const char *cluster, const struct direct_run *run,
-                            struct error *err);
+/* The attempt of Berth's own that a run is of. */
+struct run_owner {
+    const char *token;
+    bool takes_record; /* from an agent of that user */
+    struct direct_runs records;
+};
+
+/* Finds it by the run's token; or if the job was renamed, by its id and folder. Returns 1, or 0 if
+ * the cluster has no such attempt. USER_ID is the owner of the agent that reports the run. */
+int store_run_owner(struct tx *tx, const char *cluster, int64_t user_id,
+                    const struct direct_run *run, struct run_owner *owner, struct error *err);
 
 /* Makes the job of a record that has none. */
 int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_record *record,
@@ -20,8 +28,8 @@ int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_recor
 
 int store_direct_job_give(struct tx *tx, int64_t job_id, int64_t user_id, struct error *err);
 
-int store_direct_save(struct tx *tx, const char *cluster, int64_t agent_id,
-                      const struct direct_record *record, struct error *err);
+int store_direct_save(struct tx *tx, const char *cluster, const struct direct_record *record,
+                      struct error *err);
 
 /* Gives a job the state of its latest run. SKEW_MS is what the cluster's clock is behind. */
 int store_direct_job_update(struct tx *tx, int64_t job_id, int64_t allocation_id, int64_t skew_ms,

@@ -13,7 +13,8 @@
     " coalesce(resources->>'gpus', '0') AS gpus, gpu_model, label AS task, task AS place,"         \
     " detail, advice, cancelled_by IS NOT NULL OR state = 'cancelled' AS cancelled, purged_at,"    \
     " log_deleted_at AS log_kept_until, j.held AND j.ended_at IS NULL AS held,"                    \
-    " resources->>'time_s' AS time_limit_s, peak_mem_mib, cpu_efficiency,"                         \
+    " coalesce((SELECT time_s FROM attempts WHERE token = permit),"                                \
+    "  (resources->>'time_s')::bigint) AS time_limit_s, peak_mem_mib, cpu_efficiency,"             \
     " coalesce(j.policy->'files_of', '[]') AS files_of,"                                           \
     " coalesce(" JOB_REASON ","                                                                    \
     "  CASE WHEN in_line AND state = 'waiting' THEN g.reason END) AS reason,"                      \

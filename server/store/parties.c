@@ -231,13 +231,15 @@ static int add_attempt(struct tx *tx, const struct party *party, const struct at
     struct query add = QUERY(
         "INSERT INTO attempts (token, job_id, group_id, agent_id, offer, shape, rival, exclusive,"
         " prompt, allocation_id, hourly_price, created_at, stage, outcome, want, handed_over, held,"
-        " charged, used_ms) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 'assigned',"
-        " 'none', 'run', false, 0, 0, 0)",
+        " charged, used_ms, tariff) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,"
+        " 'assigned', 'none', 'run', false, 0, 0, 0, $13)",
         TEXT(attempt->token), INT(party->job_id), ID(party->group_id), INT(attempt->agent_id),
         TEXT(record_write(tx->arena, &offer_schema, &attempt->offer)),
         TEXT(record_write(tx->arena, &shape_schema, &attempt->shape)), BOOL(attempt->rival),
         BOOL(attempt->exclusive), BOOL(attempt->prompt), ID(attempt->allocation_id),
-        INT(attempt->hourly_price), TIME(attempt->created_at));
+        INT(attempt->hourly_price), TIME(attempt->created_at),
+        TEXT(attempt->allocation_id ? record_write(tx->arena, &tariff_schema, &attempt->tariff)
+                                    : NULL));
 
     return db_queue(tx, add, err);
 }
@@ -261,7 +263,8 @@ int store_attempt_save(struct tx *tx, const struct party *party, const struct at
         "UPDATE attempts SET stage = $2, outcome = $3, want = $4, handed_over = $5, arrived = $6,"
         " scheduler_id = $7, folder = $8, reason = $9, cause = $10, held = $11, charged = $12,"
         " gate_ms = $13, used_ms = $14, ended_at = $15, children = $16,"
-        " offer = coalesce($17, offer) WHERE token = $1",
+        " offer = coalesce($17, offer), time_s = $18, charged_gpu_ms = $19, records = $20"
+        " WHERE token = $1",
         TEXT(attempt->token), TEXT(stage_names[attempt->stage]),
         TEXT(outcome_names[attempt->outcome]), TEXT(want_names[attempt->want]),
         BOOL(attempt->handed_over), BOOL(attempt->arrived), TEXT(attempt->scheduler_id),
@@ -272,7 +275,10 @@ int store_attempt_save(struct tx *tx, const struct party *party, const struct at
                         JSON_COMPACT)),
         TEXT(attempt->shape.terms.any_of.count > 1
                  ? record_write(tx->arena, &offer_schema, &attempt->offer)
-                 : NULL));
+                 : NULL),
+        ID(attempt->time_s), INT(attempt->charged_gpu_ms),
+        TEXT(json_write(tx->arena, list_to_json(tx->arena, &direct_run_schema, &attempt->records),
+                        JSON_COMPACT)));
     int found = db_exec(tx, save, err);
 
     if (found < 0
@@ -295,15 +301,4 @@ int store_seat_save(struct tx *tx, const struct attempt *attempt, const struct s
         TEXT(seat->cause));
 
     return db_queue(tx, save, err);
-}
-
-int store_use_add(struct tx *tx, const struct use *use, struct error *err)
-{
-    struct query add = QUERY(
-        "INSERT INTO uses (at, job_id, attempt, cluster, gpu_model, gpu_ms, allocation_id, amount,"
-        " idle_gpu_ms) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, idle_part($2, $3, $6))",
-        TIME(use->at), INT(use->job_id), TEXT(use->attempt), TEXT(use->cluster),
-        TEXT(use->gpu_model), INT(use->gpu_ms), ID(use->allocation_id), INT(use->amount));
-
-    return db_queue(tx, add, err);
 }

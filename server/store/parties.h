@@ -38,6 +38,5 @@ int store_attempt_save(struct tx *tx, const struct party *party, const struct at
                        struct error *err);
 int store_seat_save(struct tx *tx, const struct attempt *attempt, const struct seat *seat,
                     struct error *err);
-int store_use_add(struct tx *tx, const struct use *use, struct error *err);
 
 #endif

@@ -33,8 +33,7 @@ export function burnDown(balance, days) {
   const left = days.map(each =>
     ({ x: Math.min(Date.parse(each.day) + DAY, now()), y: each.granted - each.spent }));
 
-  // The totals include earlier periods, so what was spent by the first day's end is left out.
-  const whole = balance.granted - (days.at(0)?.spent ?? 0);
+  const whole = balance.granted;
   const even = expiry ? [{ x: start, y: whole }, { x: expiry, y: 0 }] : [];
   left.unshift({ x: start, y: left.at(0)?.y ?? whole });
   const ahead = forecast(balance);

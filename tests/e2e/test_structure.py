@@ -69,7 +69,7 @@ MAY_INCLUDE = {
     "server/notify/": "core/text/ db/ store/",
     "server/http/": "db/ store/ api/visibility.h commands/server.h",
     "server/api/": "core/state/ core/text/ store/ jobs/ http/",
-    "server/api/agent/": "store/ jobs/ api/",
+    "server/api/agent/": "core/state/ store/ jobs/ api/",
     "server/api/member/": "core/credits/ core/placement/ core/text/ db/ store/ jobs/ notify/ http/"
                           " api/",
     "server/backup/": "db/ objects/",

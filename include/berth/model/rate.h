@@ -84,4 +84,7 @@ bool units_agree(const char *a, const char *b);
 bool unit_is_vague(const char *unit);
 bool unit_is_gpu_time(const char *unit);
 
+/* Whether it is an hour of Slurm's own `billing`. */
+bool unit_is_billing(const char *unit);
+
 #endif

@@ -1,9 +1,11 @@
-/* An agent's reports of direct jobs. */
+/* An agent's reports of its scheduler's runs: those of direct jobs, and those of Berth's own. */
 #include <string.h>
 
 #include "api/api.h"
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
+#include "core/state/records.h"
+#include "jobs/apply.h"
 #include "store/credits.h"
 #include "store/direct.h"
 #include "store/users.h"
@@ -50,26 +52,37 @@ static int attribute(struct intake *intake, struct direct_record *record, const 
     return before && before != named ? store_direct_job_give(tx, record->job_id, named, err) : 0;
 }
 
+/* Whether the job's row would show something else. */
+static bool has_moved(const struct direct_record *before, const struct direct_record *after)
+{
+    const struct direct_run *old = &before->run, *run = &after->run;
+
+    return old->state != run->state || old->started_at != run->started_at
+           || old->ended_at != run->ended_at || old->exit_code != run->exit_code
+           || !record_equal(&resources_schema, &old->resources, &run->resources)
+           || before->allocation_id != after->allocation_id;
+}
+
 /* Makes RUN what the record says, and charges what is then due. */
 static int settle(struct intake *intake, struct direct_record *record, struct direct_run run,
                   struct error *err)
 {
     const struct caller *caller = &intake->req->caller;
     struct tx *tx = intake->req->tx;
-    bool has_moved = run.state != record->run.state || run.started_at != record->run.started_at;
+    struct direct_record before = *record;
+    struct direct_charges due =
+        direct_settle(tx->arena, record, run, caller->cluster, intake->allocations, intake->rates);
 
-    record->run = run;
-    struct direct_charge due =
-        direct_due(record, caller->cluster, intake->allocations, intake->rates);
-
-    record->charged_s += due.seconds;
     if ((!record->job_id && store_direct_job_add(tx, caller->cluster, record, err) < 0)
-        || store_direct_save(tx, caller->cluster, caller->agent_id, record, err) < 0
-        || (due.seconds > 0 && store_direct_charge(tx, caller->cluster, record, &due, err) < 0))
+        || store_direct_save(tx, caller->cluster, record, err) < 0)
         return -1;
-    if (!has_moved && due.seconds == 0)
+    FOR_EACH (charge, due)
+        if (store_direct_charge(tx, caller->cluster, record, charge, err) < 0)
+            return -1;
+    if (due.count == 0 && !has_moved(&before, record))
         return 0;
-    if (store_direct_job_update(tx, record->job_id, due.allocation_id, intake->skew_ms, err) < 0)
+    if (store_direct_job_update(tx, record->job_id, record->allocation_id, intake->skew_ms, err)
+        < 0)
         return -1;
     return news_publish(tx, topic_of_job(tx->arena, record->job_id), err);
 }
@@ -85,25 +98,44 @@ static bool is_of_the_future(struct intake *intake, const struct direct_run *run
     return true;
 }
 
+/* Most records are repeats, for which no party is loaded. */
+static int take_record(struct tx *tx, struct run_owner *owner, const struct direct_run *run,
+                       struct error *err)
+{
+    struct event event = { EVENT_RECORD, .token = owner->token, .record = run };
+    struct party party;
+
+    if (!owner->takes_record || !records_add(tx->arena, &owner->records, run))
+        return 0;
+    if (store_party_of_attempt(tx, owner->token, &party, err) < 0)
+        return -1;
+    return party_apply(tx, &party, event, err);
+}
+
 static int take_run(struct intake *intake, struct direct_run run, struct error *err)
 {
-    const struct request *req = intake->req;
+    const struct caller *caller = &intake->req->caller;
+    struct tx *tx = intake->req->tx;
     struct direct_record record;
-    int known = store_direct_find(req->tx, req->caller.cluster, &run, &record, err);
-    int is_berths = known ? 0 : store_direct_is_attempt(req->tx, req->caller.cluster, &run, err);
+    struct run_owner owner;
+    int known = run.token ? 0 : store_direct_find(tx, caller->cluster, &run, &record, err);
+    int is_berths =
+        known ? 0 : store_run_owner(tx, caller->cluster, caller->user_id, &run, &owner, err);
 
-    if (run.token)
-        return 0;
-    if (is_berths != 0)
-        return is_berths;
-    if (known < 0 || attribute(intake, &record, run.member, err) < 0)
+    if (known < 0 || is_berths < 0)
         return -1;
     run.started_at += run.started_at ? intake->skew_ms : 0;
     run.ended_at += run.ended_at ? intake->skew_ms : 0;
+    if (is_berths || run.token)
+        return is_berths ? take_record(tx, &owner, &run, err) : 0;
+    if (attribute(intake, &record, run.member, err) < 0)
+        return -1;
+    record.agent_id = caller->agent_id;
+    record.listings = 0;
     if (known)
-        run = direct_merge(&record.run, &run);
-    bool is_old_news = job_state_is_final(run.state) && run.state == record.run.state
-                       && run.elapsed_s == record.charged_s;
+        run = records_merge(&record.run, &run);
+    bool is_old_news =
+        job_state_is_final(run.state) && record_equal(&direct_run_schema, &run, &record.run);
 
     return is_old_news ? 0 : settle(intake, &record, run, err);
 }
@@ -122,25 +154,18 @@ static int give_up_missing(struct intake *intake, struct error *err)
 }
 
 /* Comes before any new time is charged, which would make a job look covered. */
-static int charge_back(const struct intake *intake, const struct allocation *allocation,
+static int charge_back(struct intake *intake, const struct allocation *allocation,
                        struct error *err)
 {
-    struct tx *tx = intake->req->tx;
     struct direct_records uncovered;
 
-    if (store_direct_uncovered(tx, allocation, &uncovered, err) < 0)
+    if (store_direct_uncovered(intake->req->tx, allocation, &uncovered, err) < 0)
         return -1;
-    FOR_EACH (record, uncovered) {
-        struct direct_charge due =
-            direct_due_back(record, allocation->cluster, intake->allocations, intake->rates);
-
-        if (due.allocation_id == allocation->id
-            && ((due.amount > 0
-                 && store_direct_charge(tx, allocation->cluster, record, &due, err) < 0)
-                || store_direct_job_update(tx, record->job_id, allocation->id, intake->skew_ms, err)
-                       < 0))
+    FOR_EACH (record, uncovered)
+        if (allocation_for(intake->allocations, allocation->cluster, record->run.account)
+                == allocation
+            && settle(intake, record, record->run, err) < 0)
             return -1;
-    }
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "berth/base/limits.h"
 #include "store/agents.h"
 #include "store/lab.h"
+#include "store/ledger.h"
 
 /* Those of all allocations, or else of the one with this ID. */
 static int read_balances(struct request *req, int64_t id, struct balances *balances,
@@ -75,7 +76,7 @@ static int read_grant(struct request *req, struct grant *grant, struct error *er
 /* Then its unit can still change. */
 static bool is_empty(const struct allocation *old)
 {
-    return !old->granted && !old->spent && !old->held;
+    return !old->granted && !old->spent && !old->held && !old->renewed_at;
 }
 
 /* The unit in which the profiles price the offers that a grant covers, if they agree on one. */
@@ -107,7 +108,7 @@ static int check_amount(struct arena *arena, const struct grant *grant,
         return fail(err, ERROR_CONFLICT, "that allocation is counted in %s, not in %s", old->unit,
                     grant->unit);
     if (total < 0)
-        return fail(err, ERROR_REFUSED, "that would take back more than the %s %s ever granted",
+        return fail(err, ERROR_REFUSED, "that would take back more than the %s %s granted",
                     format_amount(arena, old->granted), grant->unit);
     if (total > LIMIT_AMOUNT * MILLION)
         return fail(err, ERROR_TOO_LARGE, "an allocation can have at most %s credits",
@@ -120,8 +121,8 @@ static int check_dates(const struct grant *grant, const struct allocation *old, 
     int64_t now = clock_now(), expires = grant->expires ? grant->expires : old->expires;
     bool has_expired = allocation_has_expired(old, now);
     bool renews = grant->renew && !text_equal(grant->renew, "never");
-    bool is_in_use = old->spent > old->spent_before || old->held
-                     || (grant->amount > 0 && allocation_unused(old) > 0);
+    bool is_in_use =
+        old->spent > 0 || old->held || (grant->amount > 0 && allocation_unused(old) > 0);
 
     if (has_expired && !grant->expires)
         return fail(err, ERROR_CONFLICT,
@@ -158,8 +159,8 @@ int api_grant(struct request *req, struct error *err)
         grant.unit = is_empty(&old) ? sites_unit(req->arena, &lab, &grant, &old) : old.unit;
     if (check_dates(&grant, &old, err) < 0 || check_amount(req->arena, &grant, &old, err) < 0
         || (allocation_has_expired(&old, lab.now) && grant.amount > 0
-            && store_allocation_close(req->tx, &old, grant.starts ? grant.starts : lab.now,
-                                      entry.user_id, err)
+            && store_period_close(req->tx, &old, grant.starts ? grant.starts : lab.now,
+                                  entry.user_id, err)
                    < 0)
         || store_allocation_put(req->tx, &grant, entry.user_id, &entry.allocation_id, err) < 0
         || store_entry_add(req->tx, &entry, err) < 0)
@@ -211,12 +212,13 @@ int api_accept(struct request *req, struct error *err)
             "in its profile, and `berth-agent check`");
     struct entry entry = { difference < 0 ? ENTRY_CHARGE : ENTRY_GRANT, allocation->id,
                            MAX(difference, -difference), req->caller.user_id };
-    const char *note = text_format(req->arena, "accepted the site's balance of %s",
-                                   format_amount(req->arena, allocation->site.available));
+
+    entry.note = text_format(req->arena, "accepted the site's balance of %s",
+                             format_amount(req->arena, allocation->site.available));
 
     if (entry.amount + MAX(allocation->granted, allocation->spent) > LIMIT_AMOUNT * MILLION)
         return fail(err, ERROR_TOO_LARGE, "that difference is more than an allocation can have");
-    if (difference != 0 && store_entry_add_noted(req->tx, &entry, note, err) < 0)
+    if (difference != 0 && store_entry_add(req->tx, &entry, err) < 0)
         return -1;
     return reply_balance(req, allocation->id, err);
 }

@@ -12,13 +12,14 @@ struct allocation {
     const char *cluster;
     const char *account; /* NULL covers the accounts that have no allocation of their own */
     const char *unit;
-    int64_t granted, spent, held;
-    int64_t starts, expires; /* expires is 0 for never */
+    int64_t granted, spent, held; /* in this period; a debt from the last counts as spent */
+    int64_t starts, expires;      /* expires is 0 for never */
+    int64_t first_starts;         /* of its first period: it pays for no time before that */
     int64_t overdraft;
 
     const char *renew; /* the period after which it renews itself, or NULL */
     int64_t renew_amount, renew_by;
-    int64_t renewed_at, spent_before; /* the end of its last period; 0 in its first */
+    int64_t renewed_at; /* the end of its last period; 0 in its first */
 
     int64_t recent, recent_since; /* what jobs have used of it lately */
 

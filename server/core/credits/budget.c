@@ -12,9 +12,9 @@ static bool covers(const struct budget *budget, struct spender spender)
     return spender.project && strcasecmp(budget->project, spender.project) == 0;
 }
 
-static int64_t need_of(const struct shape *shape)
+static int64_t need_of(const struct shape *shape, int64_t time_s)
 {
-    return price_of_time(shape->gpus * MILLION, shape->time_s * SECOND_MS);
+    return price_of_time(shape_allotment(shape).gpus * MILLION, time_s * SECOND_MS);
 }
 
 /* What the party holds for a job that one more attempt would only race for. */
@@ -28,7 +28,7 @@ static int64_t held_already(const struct party *party)
         if (attempt->stage == STAGE_ENDED)
             continue;
         unplaced -= attempt->seats.count == 0 ? MAX(1, party->pack) : 0;
-        largest = MAX(largest, need_of(&attempt->shape));
+        largest = MAX(largest, need_of(&attempt->shape, attempt_time_s(attempt)));
     }
     return unplaced > 0 || party->has_more ? 0 : largest;
 }
@@ -45,7 +45,8 @@ struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
                                 const struct party *party, const struct shape *shape)
 {
     struct spender spender = { party->user, party->project };
-    int64_t need = need_of(shape), held = budgets.count > 0 ? held_already(party) : 0;
+    int64_t need = need_of(shape, shape->time_s),
+            held = budgets.count > 0 ? held_already(party) : 0;
     struct obstacle obstacle = { 0 };
 
     FOR_EACH (budget, budgets) {
@@ -74,7 +75,7 @@ struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
 void budget_take(struct budgets budgets, const struct party *party, const struct shape *shape)
 {
     budget_hold(budgets, (struct spender){ party->user, party->project },
-                MAX(0, need_of(shape) - held_already(party)));
+                MAX(0, need_of(shape, shape->time_s) - held_already(party)));
 }
 
 void budget_hold(struct budgets budgets, struct spender spender, int64_t gpu_hours)

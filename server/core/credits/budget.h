@@ -10,9 +10,9 @@ struct spender {
     const char *user, *project; /* the project may be NULL */
 };
 
-/* These are for one more attempt of a party, which holds its GPUs for its full time limit. A job
- * runs once however many places it races in, so a party holds only for as many attempts as it has
- * jobs to run. */
+/* These are for one more attempt of a party, which holds the GPUs that it is expected to get for
+ * its full time limit. A job runs once however many places it races in, so a party holds only for
+ * as many attempts as it has jobs to run. */
 
 /* The worst that stands in its way. */
 struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,

@@ -38,9 +38,9 @@ double allocation_lag(const struct allocation *allocation, int64_t now)
     int64_t unused = forecast_of(allocation, now).expires_unused;
     int64_t lifetime =
         allocation->expires ? allocation->expires - allocation->starts : USUAL_LIFETIME_MS;
-    double granted = (double)MAX(1, allocation->granted - allocation->spent_before);
+    double granted = (double)MAX(1, allocation->granted);
     double passed = (double)(now - allocation->starts) / (double)MAX(1, lifetime);
-    double used = (double)(allocation->spent - allocation->spent_before + allocation->held);
+    double used = (double)(allocation->spent + allocation->held);
 
     if (unused > allocation->held)
         return 1

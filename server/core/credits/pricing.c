@@ -7,27 +7,43 @@ __extension__ typedef __int128 wide;
 
 static const struct rate default_rate = { .gpu_hour = MILLION };
 
+#define RECORD struct tariff
+const struct schema tariff_schema =
+    SCHEMA(LIST_FIELD(rates, rate_schema), FIELD(by_billing),
+           RECORD_FIELD(smallest_node, allotment_schema),
+           RECORD_FIELD(largest_node, allotment_schema), FIELD(mem_per_cpu_mib));
+#undef RECORD
+
 /* No allocation can pay more than this, so it stands for every greater price. */
 static int64_t capped(wide amount)
 {
     return (int64_t)MIN(amount, (wide)LIMIT_AMOUNT * MILLION + 1);
 }
 
-/* What a job is billed for. */
-struct portion {
-    int64_t gpus, cpus, mem_mib;
-};
-
-static struct portion largest_node(struct node_list nodes, const struct offer *offer)
+static void measure_nodes(struct tariff *tariff, struct node_list nodes, const struct offer *offer)
 {
-    struct portion largest = { 0 };
+    struct allotment *least = &tariff->smallest_node, *most = &tariff->largest_node;
+    bool is_first = true;
 
-    FOR_EACH (group, nodes)
-        if (offer_reaches(offer, group))
-            largest =
-                (struct portion){ MAX(largest.gpus, group->gpus), MAX(largest.cpus, group->cpus),
-                                  MAX(largest.mem_mib, group->mem_mib) };
-    return largest;
+    FOR_EACH (group, nodes) {
+        if (!offer_reaches(offer, group))
+            continue;
+        least->gpus = is_first ? group->gpus : MIN(least->gpus, group->gpus);
+        least->cpus = is_first ? group->cpus : MIN(least->cpus, group->cpus);
+        most->gpus = MAX(most->gpus, group->gpus);
+        most->cpus = MAX(most->cpus, group->cpus);
+        most->mem_mib = MAX(most->mem_mib, group->mem_mib);
+        is_first = false;
+    }
+}
+
+static bool fills_its_nodes(const struct tariff *tariff, const struct shape *shape,
+                            struct allotment got)
+{
+    const struct allotment *node = &tariff->smallest_node;
+
+    return node->cpus > 0 && got.cpus >= shape->nodes * node->cpus
+           && got.gpus >= shape->nodes * node->gpus;
 }
 
 static bool bills_whole_nodes(const struct rate *rate, const struct shape *shape)
@@ -38,29 +54,38 @@ static bool bills_whole_nodes(const struct rate *rate, const struct shape *shape
            || (rule == WHOLE_IF_SEVERAL && shape->nodes > 1);
 }
 
-static struct portion share_of(const struct rate *rate, const struct offer *offer,
-                               const struct shape *shape, struct node_list nodes)
+/* What a rate bills a job for. */
+static struct allotment share_of(const struct tariff *tariff, const struct rate *rate,
+                                 const struct shape *shape, struct allotment got)
 {
-    struct portion share = { shape->gpus, shape_cpus(shape),
-                             shape->nodes * shape->mem_per_node_mib };
-    struct portion node = largest_node(nodes, offer);
+    struct allotment asked = shape_request(shape), node = tariff->largest_node;
+    bool is_full = fills_its_nodes(tariff, shape, got);
+    bool is_exclusive = shape->whole_nodes || is_full;
+    struct allotment share = is_exclusive && rate_whole_nodes(rate) == WHOLE_NEVER ? asked : got;
 
+    /* The scheduler counts threads, and the site bills cores. */
+    if (rate->node_cpus && node.cpus > rate->node_cpus && share.cpus > asked.cpus)
+        share.cpus = MAX(asked.cpus, share.cpus * rate->node_cpus / node.cpus);
     if (!share.mem_mib)
-        share.mem_mib = capped((wide)share.cpus * offer->mem_per_cpu_mib);
-    if (bills_whole_nodes(rate, shape)) {
+        share.mem_mib = capped((wide)share.cpus * tariff->mem_per_cpu_mib);
+    if (!bills_whole_nodes(rate, shape))
+        return share;
+
+    /* An exclusive job's allotment says how large its nodes are. Others pay for the largest. */
+    if (!shape->whole_nodes || !is_full) {
         share.gpus = MAX(share.gpus, shape->nodes * node.gpus);
-        share.cpus = rate->node_cpus ? shape->nodes * rate->node_cpus
-                                     : MAX(share.cpus, shape->nodes * node.cpus);
-        if (!shape->mem_per_node_mib) /* else Slurm gives it no more than it asked for */
-            share.mem_mib = MAX(share.mem_mib, shape->nodes * node.mem_mib);
+        share.cpus = MAX(share.cpus, shape->nodes * node.cpus);
     }
+    if (rate->node_cpus)
+        share.cpus = shape->nodes * rate->node_cpus;
+    /* Slurm gives an exclusive job no more memory than it asked for. */
+    if (!shape->mem_per_node_mib && !(shape->whole_nodes && is_full && got.mem_mib))
+        share.mem_mib = MAX(share.mem_mib, shape->nodes * node.mem_mib);
     return share;
 }
 
-static int64_t price_at(const struct rate *rate, const struct offer *offer,
-                        const struct shape *shape, struct node_list nodes)
+static int64_t price_at(const struct rate *rate, struct allotment share)
 {
-    struct portion share = share_of(rate, offer, shape, nodes);
     wide gpus = (wide)MAX(0, rate->gpu_hour) * share.gpus;
     wide cpus = (wide)MAX(0, rate->cpu_hour) * share.cpus / MAX(1, rate->cpu_divisor);
     wide memory = (wide)MAX(0, rate->gb_hour) * share.mem_mib / KIB;
@@ -125,27 +150,48 @@ static bool applies(const struct rate *rate, struct rates rates, const struct al
     return true;
 }
 
-int64_t price_of_hour(struct rates rates, const struct allocation *payer, const struct offer *offer,
-                      const struct shape *shape, struct node_list nodes)
+struct tariff tariff_for(struct arena *arena, struct rates rates, const struct allocation *payer,
+                         const struct offer *offer, struct node_list nodes)
 {
+    struct tariff tariff = { .mem_per_cpu_mib = offer->mem_per_cpu_mib };
     struct rate labs;
-    int64_t dearest = NONE;
 
-    if (find_admins(rates, payer->cluster, offer->gpu, &labs))
-        return price_at(&labs, offer, shape, nodes);
+    measure_nodes(&tariff, nodes, offer);
+    if (find_admins(rates, payer->cluster, offer->gpu, &labs)) {
+        LIST_ADD(arena, tariff.rates, labs);
+        return tariff;
+    }
     FOR_EACH (rate, rates)
         if (applies(rate, rates, payer, offer))
-            dearest = MAX(dearest, price_at(rate, offer, shape, nodes));
+            LIST_ADD(arena, tariff.rates, *rate);
+    tariff.by_billing = tariff.rates.count == 0 && unit_is_billing(payer->unit);
 
     /* In GPU-hours, only an admin can make a GPU-hour cost less than 1. */
-    if (dearest == NONE || unit_is_gpu_time(payer->unit))
-        dearest = MAX(dearest, price_at(&labs, offer, shape, nodes));
-    return dearest;
+    if (tariff.rates.count == 0 || unit_is_gpu_time(payer->unit))
+        LIST_ADD(arena, tariff.rates, default_rate);
+    return tariff;
+}
+
+int64_t price_of_hour(const struct tariff *tariff, const struct shape *shape, struct allotment got)
+{
+    int64_t price = 0;
+
+    if (tariff->by_billing && got.has_billing)
+        price = capped((wide)got.billing * MILLION);
+    else
+        FOR_EACH (rate, tariff->rates)
+            price = MAX(price, price_at(rate, share_of(tariff, rate, shape, got)));
+    return capped(((wide)price * (MILLION + got.surcharge) + MILLION / 2) / MILLION);
 }
 
 int64_t price_of_time(int64_t per_hour, int64_t milliseconds)
 {
     return capped(((wide)per_hour * milliseconds + HOUR_MS / 2) / HOUR_MS);
+}
+
+int64_t amount_share(int64_t whole, int64_t part, int64_t parts)
+{
+    return (int64_t)((wide)whole * part / MAX(1, parts));
 }
 
 const char *price_unit(struct rates rates, const char *cluster, const struct offer *offer)
@@ -164,6 +210,8 @@ const char *price_foreign_unit(struct rates rates, const struct allocation *paye
 {
     const char *unit = NULL;
 
+    if (unit_is_billing(payer->unit)) /* it needs no rates */
+        return NULL;
     FOR_EACH (rate, rates) {
         if (!text_equal(rate->cluster, payer->cluster))
             continue;

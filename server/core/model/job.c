@@ -16,8 +16,9 @@ const struct schema attempt_schema = SCHEMA(
     ENUM_FIELD(want, want_names), FIELD(handed_over), FIELD(arrived), FIELD(scheduler_id),
     FIELD(folder), FIELD(reason), FIELD(cause), LIST_FIELD(runs, run_schema),
     LIST_FIELD(seats, seat_schema), LIST_FIELD(children, child_schema), FIELD(allocation_id),
-    FIELD(hourly_price), FIELD(held), FIELD(charged), FIELD(gate_ms), FIELD(used_ms),
-    TIME_FIELD(created_at), TIME_FIELD(ended_at));
+    FIELD(time_s), LIST_FIELD(records, direct_run_schema), RECORD_FIELD(tariff, tariff_schema),
+    FIELD(hourly_price), FIELD(held), FIELD(charged), FIELD(charged_gpu_ms), FIELD(gate_ms),
+    FIELD(used_ms), TIME_FIELD(created_at), TIME_FIELD(ended_at));
 #undef RECORD
 
 #define RECORD struct job
@@ -73,6 +74,11 @@ struct job *party_job(const struct party *party, int64_t id)
         if (job->id == id)
             return job;
     return NULL;
+}
+
+int64_t attempt_time_s(const struct attempt *attempt)
+{
+    return attempt->time_s ? attempt->time_s : attempt->shape.time_s;
 }
 
 bool attempt_is_in_line(const struct attempt *attempt)

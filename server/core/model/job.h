@@ -6,7 +6,8 @@
 #ifndef SERVER_CORE_MODEL_JOB_H
 #define SERVER_CORE_MODEL_JOB_H
 
-#include "berth/wire/views.h"
+#include "berth/wire/import.h"
+#include "core/credits/pricing.h"
 
 struct seat {
     int64_t job_id;
@@ -40,10 +41,15 @@ struct attempt {
         LIST_OF(struct seat);
     } seats; /* filled once, and all at once */
 
+    int64_t time_s; /* the limit that its scheduler says it holds, or 0; see attempt_time_s() */
+    struct direct_runs records; /* its scheduler's, of the runs that have ended */
+
     int64_t allocation_id; /* 0 if unmetered */
-    int64_t hourly_price, held, charged;
+    struct tariff tariff;  /* without rates, every hour costs hourly_price */
+    int64_t hourly_price;  /* of what it is expected to get */
+    int64_t held, charged, charged_gpu_ms;
     int64_t gate_ms; /* for which a rival held its nodes before it had a permit, or left */
-    int64_t used_ms; /* the time that has been charged */
+    int64_t used_ms; /* at the gate and in ended runs, by the wrapper, when it was last charged */
     int64_t created_at, ended_at;
 };
 
@@ -131,6 +137,9 @@ const char *party_kind(struct arena *arena, const struct party *party);
 /* These are NULL if the party has none such. */
 struct attempt *party_attempt(const struct party *party, const char *token);
 struct job *party_job(const struct party *party, int64_t id);
+
+/* Its time limit: the scheduler's, which can differ from what was asked for. */
+int64_t attempt_time_s(const struct attempt *attempt);
 
 /* Whether it has a place in a queue, or is on its way there, and has not been called back. */
 bool attempt_is_in_line(const struct attempt *attempt);

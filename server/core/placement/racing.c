@@ -75,6 +75,7 @@ static bool place(const struct decision *d, const struct choice *choice, bool pr
         .exclusive = !may_race(d->party, choice->site),
         .prompt = prompt,
         .allocation_id = choice->allocation ? choice->allocation->id : 0,
+        .tariff = choice->tariff,
         .hourly_price = choice->hourly_price,
     };
 

@@ -185,26 +185,30 @@ static struct allocation *payer_of(const struct question *q, const struct choice
                           paying_account(&view->offer, &view->shape.terms));
 }
 
-/* On the dearest of the offers whose nodes it may get. VARIES tells if they differ. */
-static int64_t hourly_price(const struct question *q, const struct choice *choice, bool *varies)
+/* On the dearest of the offers whose nodes it may get. Returns whether their prices differ. */
+static bool set_price(const struct question *q, struct choice *choice)
 {
-    const struct choice_view *view = &choice->view;
+    const struct shape *shape = &choice->view.shape;
     const struct survey *survey = &choice->site->survey;
-    const struct allocation *payer = payer_of(q, view);
-    int64_t dearest =
-        payer ? price_of_hour(q->lab->rates, payer, &view->offer, &view->shape, survey->nodes) : 0;
+    const struct allocation *payer = payer_of(q, &choice->view);
+    bool varies = false;
 
-    *varies = false;
-    FOR_EACH (name, view->shape.terms.any_of) {
-        int64_t price =
-            payer ? price_of_hour(q->lab->rates, payer, offer_named(survey->offers, *name),
-                                  &view->shape, survey->nodes)
-                  : 0;
+    if (!payer)
+        return false;
+    choice->tariff = tariff_for(q->arena, q->lab->rates, payer, &choice->view.offer, survey->nodes);
+    choice->hourly_price = price_of_hour(&choice->tariff, shape, shape_allotment(shape));
+    FOR_EACH (name, shape->terms.any_of) {
+        struct tariff tariff = tariff_for(q->arena, q->lab->rates, payer,
+                                          offer_named(survey->offers, *name), survey->nodes);
+        int64_t price = price_of_hour(&tariff, shape, shape_allotment(shape));
 
-        *varies |= price != dearest;
-        dearest = MAX(dearest, price);
+        varies |= price != choice->hourly_price;
+        if (price > choice->hourly_price) {
+            choice->tariff = tariff;
+            choice->hourly_price = price;
+        }
     }
-    return dearest;
+    return varies;
 }
 
 /* A script for Slurm leaves the kind of node to Slurm, as with sbatch, unless the price depends on
@@ -219,7 +223,7 @@ static const char *choose_shape(const struct question *q, struct choice *choice)
 
     if (kindred.count > 0 && text_equal(party->needs.lines.scheduler, "slurm")
         && !take_shape(q, choice, kindred) && choice->view.shape.terms.gpu_form == GPUS_AS_WRITTEN)
-        hourly_price(q, choice, &varies);
+        varies = set_price(q, choice);
     const char *problem = varies ? take_shape(q, choice, (struct texts){ 0 }) : NULL;
 
     return problem && (kindred.count < 2 || take_shape(q, choice, kindred)) ? problem : NULL;
@@ -316,7 +320,7 @@ static bool cannot_pay(const struct question *q, struct choice *choice)
                       text_or(account, ""));
     if (payer) {
         choice->allocation = payer;
-        choice->hourly_price = hourly_price(q, choice, &(bool){ false });
+        set_price(q, choice);
         view->price = price_of_time(choice->hourly_price, view->shape.time_s * SECOND_MS);
         view->price_unit = payer->unit;
         struct obstacle credit =

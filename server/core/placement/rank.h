@@ -12,6 +12,7 @@ struct choice {
     struct choice_view view;
     const struct site *site;       /* NULL if the answer is for the whole cluster */
     struct allocation *allocation; /* NULL if unmetered */
+    struct tariff tariff;
     int64_t hourly_price;
     bool fits;      /* whatever the credit, and whatever has been tried there */
     bool has_room;  /* it would start now, unless jobs that the site hides are ahead of it */

@@ -1,38 +1,50 @@
 #include "berth/base/clock.h"
-#include "core/credits/pricing.h"
+#include "core/state/records.h"
 #include "core/state/step.h"
 
-static void book(struct step *step, const struct attempt *attempt, enum entry_kind kind,
-                 int64_t job_id, int64_t amount)
+static void book(struct step *step, const struct attempt *attempt, struct entry entry)
 {
-    if (attempt->allocation_id && amount != 0)
-        LIST_ADD(
-            step->arena, step->changes->entries,
-            { kind, attempt->allocation_id, amount, step->party->user_id, job_id, attempt->token });
+    entry.allocation_id = attempt->allocation_id;
+    entry.user_id = step->party->user_id;
+    entry.attempt = attempt->token;
+    if (attempt->allocation_id && entry.amount != 0)
+        LIST_ADD(step->arena, step->changes->entries, entry);
+}
+
+static void set_hold(struct step *step, struct attempt *attempt, int64_t held, const char *note)
+{
+    int64_t more = held - attempt->held;
+
+    book(step, attempt,
+         (struct entry){ more > 0 ? ENTRY_HOLD : ENTRY_RELEASE, .amount = MAX(more, -more),
+                         .job_id = step->party->job_id, .note = note });
+    attempt->held = held;
+}
+
+static int64_t full_price(const struct attempt *attempt)
+{
+    return price_of_time(attempt->hourly_price, attempt_time_s(attempt) * SECOND_MS);
 }
 
 void bill_hold(struct step *step, struct attempt *attempt)
 {
-    attempt->held = price_of_time(attempt->hourly_price, attempt->shape.time_s * SECOND_MS);
-    book(step, attempt, ENTRY_HOLD, step->party->job_id, attempt->held);
+    set_hold(step, attempt, full_price(attempt), NULL);
 }
 
 void bill_release(struct step *step, struct attempt *attempt)
 {
-    book(step, attempt, ENTRY_RELEASE, step->party->job_id, attempt->held);
-    attempt->held = 0;
+    set_hold(step, attempt, 0, NULL);
 }
 
-static void charge(struct step *step, const struct attempt *attempt, int64_t job_id, int64_t gpu_ms,
-                   int64_t amount)
+void bill_time_limit(struct step *step, struct attempt *attempt, int64_t time_s)
 {
-    int64_t at = attempt->runs.count > 0 ? LIST_LAST(attempt->runs)->ended_ms : 0;
+    bool is_new = time_s != attempt_time_s(attempt);
 
-    book(step, attempt, ENTRY_CHARGE, job_id, amount);
-    LIST_ADD(step->arena, step->changes->uses,
-             { job_id, attempt->token, attempt->cluster,
-               attempt->shape.gpus ? attempt->offer.gpu : NULL, gpu_ms, attempt->allocation_id,
-               attempt->allocation_id ? amount : 0, at ? at : step->event->now });
+    attempt->time_s = is_new ? time_s : attempt->time_s;
+    if (is_new && attempt->held > 0)
+        set_hold(step, attempt, full_price(attempt),
+                 text_format(step->arena, "the scheduler's time limit is %s",
+                             format_duration(step->arena, time_s)));
 }
 
 /* How long a seat's job ran in the attempt's last stretch. */
@@ -46,39 +58,97 @@ static int64_t weight(const struct attempt *attempt, const struct seat *seat)
     return MAX(1, end - run->started_ms);
 }
 
-static int64_t part_of(int64_t whole, int64_t part, int64_t parts)
+/* Takes a seat's share off what is LEFT, so that the shares add up exactly. */
+static struct consumption take_share(struct consumption *left, int64_t own, int64_t weights)
 {
-    __extension__ __int128 product = (__int128)whole * part;
+    struct consumption share = { amount_share(left->gpu_ms, own, weights),
+                                 amount_share(left->amount, own, weights) };
 
-    return (int64_t)(product / MAX(1, parts));
+    left->gpu_ms -= share.gpu_ms;
+    left->amount -= share.amount;
+    return share;
+}
+
+/* What an attempt has been charged, and what it is to have been. */
+struct bill {
+    struct consumption before, after;
+    struct stretch when;
+    const char *note; /* of a correction */
+};
+
+static void charge(struct step *step, const struct attempt *attempt, int64_t job_id,
+                   const struct bill *bill)
+{
+    int64_t gpu_ms = bill->after.gpu_ms - bill->before.gpu_ms;
+    int64_t amount = attempt->allocation_id ? bill->after.amount - bill->before.amount : 0;
+
+    if (bill->note && gpu_ms == 0 && amount == 0)
+        return;
+    book(step, attempt,
+         (struct entry){ ENTRY_CHARGE, .amount = amount, .job_id = job_id, .note = bill->note,
+                         .when = bill->when });
+    LIST_ADD(step->arena, step->changes->uses,
+             { job_id, attempt->token, attempt->cluster,
+               attempt->shape.gpus || gpu_ms ? attempt->offer.gpu : NULL, gpu_ms,
+               attempt->allocation_id, amount, bill->when });
+}
+
+/* Brings what the attempt has been charged to DUE. */
+static void settle(struct step *step, struct attempt *attempt, struct consumption due,
+                   struct stretch when, const char *note)
+{
+    struct bill left = { { attempt->charged_gpu_ms, attempt->charged }, due, when, note };
+    int64_t weights = 0;
+
+    attempt->charged_gpu_ms = due.gpu_ms;
+    attempt->charged = due.amount;
+    if (attempt->seats.count == 0)
+        charge(step, attempt, step->party->job_id, &left);
+    FOR_EACH (seat, attempt->seats)
+        weights += weight(attempt, seat);
+    FOR_EACH (seat, attempt->seats) {
+        int64_t own = weight(attempt, seat);
+        struct bill share = { take_share(&left.before, own, weights),
+                              take_share(&left.after, own, weights), when, note };
+
+        charge(step, attempt, seat->job_id, &share);
+        weights -= own;
+    }
+}
+
+static struct stretch stretch_of(const struct direct_run *record)
+{
+    return (struct stretch){ record->started_at, MAX(record->started_at, record->ended_at) };
 }
 
 void bill_time(struct step *step, struct attempt *attempt)
 {
-    int64_t used_ms = attempt->gate_ms, weights = 0;
+    struct consumption due = records_consumption(step->arena, attempt);
+    int64_t now = step->event->now, used_ms = attempt->gate_ms;
+    struct stretch when = { 0 }; /* of the runs' time that is new */
 
-    FOR_EACH (run, attempt->runs)
-        used_ms += run->ended_ms ? run->ended_ms - run->started_ms : 0;
-    if (used_ms == attempt->used_ms)
-        return;
-    int64_t gpu_ms = (used_ms - attempt->used_ms) * attempt->shape.gpus;
-    int64_t amount = price_of_time(attempt->hourly_price, used_ms) - attempt->charged;
+    FOR_EACH (run, attempt->runs) {
+        int64_t ran_ms = run->ended_ms ? run->ended_ms - run->started_ms : 0;
 
-    attempt->used_ms = used_ms;
-    attempt->charged += amount;
-    if (attempt->seats.count == 0)
-        charge(step, attempt, step->party->job_id, gpu_ms, amount);
-    FOR_EACH (seat, attempt->seats)
-        weights += weight(attempt, seat);
-
-    /* Each takes its share of what is left, so that the shares add up exactly. */
-    FOR_EACH (seat, attempt->seats) {
-        int64_t own = weight(attempt, seat);
-        int64_t own_ms = part_of(gpu_ms, own, weights), own_amount = part_of(amount, own, weights);
-
-        charge(step, attempt, seat->job_id, own_ms, own_amount);
-        gpu_ms -= own_ms;
-        amount -= own_amount;
-        weights -= own;
+        used_ms += ran_ms;
+        if (!run->ended_ms || used_ms <= attempt->used_ms)
+            continue;
+        when.from = when.to ? when.from : run->ended_ms - MIN(ran_ms, used_ms - attempt->used_ms);
+        when.to = MAX(when.from, run->ended_ms);
     }
+    bool has_new_time = used_ms != attempt->used_ms;
+
+    if (!has_new_time && due.gpu_ms == attempt->charged_gpu_ms && due.amount == attempt->charged)
+        return;
+    if (!when.to) /* it is for the time at the gate, or for a record that has waited */
+        when = attempt->records.count > 0 ? stretch_of(LIST_LAST(attempt->records))
+                                          : (struct stretch){ now, now };
+    attempt->used_ms = used_ms;
+    settle(step, attempt, due, when, has_new_time ? NULL : NOTE_CORRECTED);
+}
+
+void bill_record(struct step *step, struct attempt *attempt, const struct direct_run *record)
+{
+    settle(step, attempt, records_consumption(step->arena, attempt), stretch_of(record),
+           NOTE_CORRECTED);
 }

@@ -1,36 +1,16 @@
 #include "core/state/direct.h"
 
 #include "berth/base/clock.h"
+#include "core/state/records.h"
 
 /* A direct job holds no credit, so a long one must show in the balance before it ends. */
 #define INSTALMENT_S (6 * INT64_C(3600))
 
 #define RECORD struct direct_record
-const struct schema direct_record_schema =
-    SCHEMA(RECORD_FIELD(run, direct_run_schema), FIELD(job_id), FIELD(user_id), FIELD(charged_s));
+const struct schema direct_record_schema = SCHEMA(
+    RECORD_FIELD(run, direct_run_schema), FIELD(job_id), FIELD(user_id), FIELD(agent_id),
+    FIELD(listings), FIELD(charged_s), FIELD(allocation_id), RECORD_FIELD(tariff, tariff_schema));
 #undef RECORD
-
-/* Only the queue may know a job's GPUs; and as Slurm requeues a job, it shows a new start. */
-struct direct_run direct_merge(const struct direct_run *known, const struct direct_run *seen)
-{
-    bool is_settled = known->ended_at && known->state != JOB_LOST;
-    struct direct_run run = is_settled ? *known : *seen;
-    const struct direct_run *other = is_settled ? seen : known;
-    struct resources *held = &run.resources;
-
-    run.restarted |= other->restarted;
-    run.interrupted |= other->interrupted;
-    run.nodes = text_or(run.nodes, other->nodes);
-    run.gpu_model = text_or(known->gpu_model, seen->gpu_model);
-    held->nodes = MAX(held->nodes, other->resources.nodes);
-    held->cpus = MAX(held->cpus, other->resources.cpus);
-    held->gpus = MAX(held->gpus, other->resources.gpus);
-    held->mem_mib = MAX(held->mem_mib, other->resources.mem_mib);
-    if (other->started_at && (!run.started_at || other->started_at < run.started_at))
-        run.started_at = other->started_at;
-    run.elapsed_s = MAX(run.elapsed_s, other->elapsed_s);
-    return run;
-}
 
 int64_t direct_reached(const struct direct_run *run)
 {
@@ -60,39 +40,93 @@ static struct shape shape_of(const struct resources *held)
                            .mem_per_node_mib = held->mem_mib / nodes };
 }
 
-struct direct_charge direct_due(const struct direct_record *record, const char *cluster,
-                                struct allocations allocations, struct rates rates)
+/* The first seconds of a run, and what they come to. */
+struct progress {
+    struct consumption used;
+    int64_t reached;
+};
+
+/* PAYER may be NULL. */
+static struct progress progress_of(const struct direct_record *record,
+                                   const struct allocation *payer, int64_t seconds)
+{
+    const struct direct_run *run = &record->run;
+    struct shape shape = shape_of(&run->resources);
+    struct allotment got = records_allotment(run, (struct allotment){ 0 });
+    struct progress progress = { { got.gpus * seconds * SECOND_MS },
+                                 seconds == run->elapsed_s
+                                     ? direct_reached(run)
+                                     : run->started_at + seconds * SECOND_MS };
+
+    /* Schedulers count in whole seconds. */
+    int64_t covered_s = payer ? progress.reached / SECOND_MS - payer->first_starts / SECOND_MS : 0;
+
+    if (covered_s > 0)
+        progress.used.amount = price_of_time(price_of_hour(&record->tariff, &shape, got),
+                                             MIN(seconds, covered_s) * SECOND_MS);
+    return progress;
+}
+
+/* Once an allocation has been charged for a run, it goes on paying, and at the same rates. */
+static const struct allocation *find_payer(struct arena *arena, struct direct_record *record,
+                                           const char *cluster, struct allocations allocations,
+                                           struct rates rates)
 {
     const struct direct_run *run = &record->run;
     const struct allocation *payer = allocation_for(allocations, cluster, run->account);
-    struct direct_charge charge = { run->elapsed_s - record->charged_s, direct_reached(run) };
     struct offer offer = { .partition = run->partition, .gpu = run->gpu_model };
-    struct shape shape = shape_of(&run->resources);
+    bool is_bound = record->allocation_id && record->charged_s > 0;
 
-    if (!run->ended_at && charge.seconds < INSTALMENT_S)
-        charge.seconds = 0;
-
-    /* Schedulers count in whole seconds. */
-    int64_t since_start = payer ? charge.ended_at / SECOND_MS - payer->starts / SECOND_MS : -1;
-
-    if (since_start >= 0) {
-        charge.allocation_id = payer->id;
-        charge.amount =
-            price_of_time(price_of_hour(rates, payer, &offer, &shape, (struct node_list){ 0 }),
-                          MIN(charge.seconds, since_start) * SECOND_MS);
+    FOR_EACH (allocation, allocations)
+        if (is_bound && allocation->id == record->allocation_id)
+            payer = allocation;
+    if (!payer
+        || (!is_bound && direct_reached(run) / SECOND_MS < payer->first_starts / SECOND_MS)) {
+        record->allocation_id = 0;
+        return NULL;
     }
-    return charge;
+    record->allocation_id = payer->id;
+    if (!is_bound || record->tariff.rates.count == 0)
+        record->tariff = tariff_for(arena, rates, payer, &offer, (struct node_list){ 0 });
+    return payer;
 }
 
-struct direct_charge direct_due_back(const struct direct_record *record, const char *cluster,
-                                     struct allocations allocations, struct rates rates)
+static struct use use_between(const struct direct_record *record, const struct allocation *payer,
+                              int64_t from, struct progress before, struct progress after)
 {
-    struct direct_record counted = { record->run };
+    from = MAX(from, payer ? payer->first_starts : 0);
+    return (struct use){ .gpu_model = record->run.gpu_model,
+                         .gpu_ms = after.used.gpu_ms - before.used.gpu_ms,
+                         .allocation_id = record->allocation_id,
+                         .amount = after.used.amount - before.used.amount,
+                         .when = { MIN(from, after.reached), after.reached } };
+}
 
-    counted.run.elapsed_s = record->charged_s;
-    counted.run.ended_at = direct_reached(&counted.run);
-    struct direct_charge charge = direct_due(&counted, cluster, allocations, rates);
+struct direct_charges direct_settle(struct arena *arena, struct direct_record *record,
+                                    struct direct_run run, const char *cluster,
+                                    struct allocations allocations, struct rates rates)
+{
+    struct direct_record old = *record;
+    struct direct_charges charges = { 0 };
 
-    charge.seconds = 0; /* they have been counted */
-    return charge;
+    record->run = run;
+    const struct allocation *payer = find_payer(arena, record, cluster, allocations, rates);
+
+    old.tariff = record->tariff;
+    if (run.ended_at || run.elapsed_s - old.charged_s >= INSTALMENT_S)
+        record->charged_s = run.elapsed_s;
+    struct progress charged = progress_of(&old, old.allocation_id ? payer : NULL, old.charged_s);
+    struct progress corrected = progress_of(record, payer, MIN(old.charged_s, record->charged_s));
+    struct use correction = use_between(record, payer, run.started_at, charged, corrected);
+
+    /* Where only the payer is new, nothing was wrong. */
+    if (correction.gpu_ms != 0 || correction.amount != 0)
+        LIST_ADD(arena, charges,
+                 { correction, old.allocation_id || correction.gpu_ms ? NOTE_CORRECTED : NULL });
+    if (record->charged_s > old.charged_s)
+        LIST_ADD(arena, charges,
+                 { use_between(record, payer, corrected.reached, corrected,
+                               progress_of(record, payer, record->charged_s)),
+                   old.run.ended_at ? NOTE_CORRECTED : NULL });
+    return charges;
 }

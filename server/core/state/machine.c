@@ -1,5 +1,6 @@
 #include "berth/base/clock.h"
 #include "berth/model/cause.h"
+#include "core/state/records.h"
 #include "core/state/step.h"
 
 static void end_attempt(struct step *step, struct attempt *attempt, const struct report *report)
@@ -18,7 +19,7 @@ static void end_attempt(struct step *step, struct attempt *attempt, const struct
         if (!run->ended_ms)
             run->ended_ms =
                 MAX(run->started_ms,
-                    MIN(step->event->now, run->started_ms + attempt->shape.time_s * SECOND_MS));
+                    MIN(step->event->now, run->started_ms + attempt_time_s(attempt) * SECOND_MS));
         ending.at = run->ended_ms;
     }
     attempt->stage = STAGE_ENDED;
@@ -243,6 +244,8 @@ static void observe(struct step *step, const struct report *report)
         attempt->reason = report->reason;
     if (!ended)
         attempt->stage = report->stage;
+    if (report->time_s)
+        bill_time_limit(step, attempt, report->time_s);
     merge_runs(step, attempt, report->runs);
     follow_attempt(step, attempt);
     merge_seats(step, attempt, report);
@@ -266,6 +269,7 @@ static struct party copy_of(struct arena *arena, const struct party *party)
     FOR_EACH (attempt, copy.attempts) {
         COPY_ITEMS(arena, attempt->runs);
         COPY_ITEMS(arena, attempt->seats);
+        COPY_ITEMS(arena, attempt->records);
     }
     return copy;
 }
@@ -297,6 +301,10 @@ struct changes machine_step(struct arena *arena, const struct party *party,
         break;
     case EVENT_REPORT:
         observe(&step, event->report);
+        break;
+    case EVENT_RECORD:
+        if (named && named->handed_over && records_add(arena, &named->records, event->record))
+            bill_record(&step, named, event->record);
         break;
     case EVENT_CANCEL:
     case EVENT_ABANDON:

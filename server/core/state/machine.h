@@ -4,10 +4,12 @@
  *  - at most one attempt holds a job's permit, and it loses it only if it never ran, or for a
  * retry;
  *  - a final state never changes;
- *  - every hold is released once, and every stretch of time is charged once. */
+ *  - every hold is released once, and every stretch of time is charged once: by the scheduler's
+ *    record of it, or else by the wrapper's. */
 #ifndef SERVER_CORE_STATE_MACHINE_H
 #define SERVER_CORE_STATE_MACHINE_H
 
+#include "core/credits/ledger.h"
 #include "core/model/job.h"
 
 enum event_kind {
@@ -17,6 +19,7 @@ enum event_kind {
     EVENT_HAND_OVER, /* token: its agent is about to be told */
     EVENT_WITHDRAW,  /* token, reason: it would start sooner elsewhere */
     EVENT_REPORT,    /* report, skew_ms */
+    EVENT_RECORD,    /* token, record: the scheduler's, of a run that has ended */
     EVENT_CANCEL,    /* job_id or 0 for all; user, or a reason if nobody asked */
     EVENT_ABANDON,   /* the same, but it does not wait for an agent that is silent */
     EVENT_RECLAIM,   /* token, order: it got its seats after the backup that has been restored */
@@ -29,41 +32,17 @@ struct event {
     int64_t now;
     const struct attempt *attempt; /* with its token, agent, offer, shape and price */
     const struct report *report;
-    int64_t skew_ms; /* from the report's clock to ours */
+    const struct direct_run *record; /* with its start and end by our clock */
+    int64_t skew_ms;                 /* from the report's clock to ours */
     const char *token, *reason, *user;
     int64_t job_id;
     const struct order *order;
     bool spares_started; /* a cancel is only for the jobs that have not started */
 };
 
-enum entry_kind {
-    ENTRY_GRANT,
-    ENTRY_HOLD,
-    ENTRY_RELEASE,
-    ENTRY_CHARGE
-};
-
-struct entry {
-    enum entry_kind kind;
-    int64_t allocation_id, amount, user_id;
-    int64_t job_id;      /* 0 for a grant */
-    const char *attempt; /* NULL for a grant */
-};
-
-/* A job's share of a stretch of time on nodes, metered or not. */
-struct use {
-    int64_t job_id;
-    const char *attempt, *cluster, *gpu_model;
-    int64_t gpu_ms;
-    int64_t allocation_id, amount; /* 0 if unmetered */
-    int64_t at;                    /* when the stretch ended */
-};
-
 struct changes {
     struct party party; /* afterwards; jobs and attempts keep their places, and a new one is last */
-    struct {
-        LIST_OF(struct entry);
-    } entries;
+    struct entries entries;
     struct {
         LIST_OF(struct use);
     } uses;

@@ -53,7 +53,12 @@ void reclaim(struct step *step, struct attempt *attempt, const struct order *ord
 void bill_hold(struct step *step, struct attempt *attempt);
 void bill_release(struct step *step, struct attempt *attempt);
 
-/* Charges the time at the gate and the ended runs, less what was charged before. */
+/* The scheduler holds this limit for the attempt, and so its hold is for that long. */
+void bill_time_limit(struct step *step, struct attempt *attempt, int64_t time_s);
+
+/* These charge what the attempt has used, less what was charged before: after a report, and after
+ * RECORD has been added to its records. */
 void bill_time(struct step *step, struct attempt *attempt);
+void bill_record(struct step *step, struct attempt *attempt, const struct direct_run *record);
 
 #endif

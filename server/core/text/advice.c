@@ -104,8 +104,17 @@ static const char *for_host_oom(const struct failure *failure)
 static const char *for_time_limit(const struct failure *failure)
 {
     struct party party = failure->again;
-    int64_t minutes = most_on_offer(failure, &party, &party.resources.time_s, 60,
-                                    DIVIDE_UP(failure->attempt->shape.time_s, 60));
+    int64_t had_s = attempt_time_s(failure->attempt);
+
+    /* To ask for more again would not help. */
+    if (had_s < failure->attempt->shape.time_s)
+        return text_format(failure->arena,
+                           "The site cut its time limit to %s. If it can go on from a checkpoint: "
+                           "%s --resume %" PRId64,
+                           format_duration(failure->arena, had_s), failure->go_on,
+                           party.policy.resume + 3);
+    int64_t minutes =
+        most_on_offer(failure, &party, &party.resources.time_s, 60, DIVIDE_UP(had_s, 60));
 
     if (!minutes)
         return text_format(

@@ -195,8 +195,7 @@ static const char *describe_credits(struct arena *arena, const struct allocation
 
     add_fact(&body, "left",
              text_format(arena, "%s of %s %s", format_rounded(arena, left),
-                         format_rounded(arena, allocation->granted - allocation->spent_before),
-                         allocation->unit));
+                         format_rounded(arena, allocation->granted), allocation->unit));
     add_fact(&body, "pace",
              text_format(arena, "%s a day, lately", format_rounded(arena, forecast.burn_per_day)));
     if (forecast.runs_out && left > 0)
@@ -216,7 +215,7 @@ bool wording_credits(struct arena *arena, const struct allocation *allocation, i
 {
     struct forecast forecast = forecast_of(allocation, now);
     int64_t left = allocation_left(allocation), expires = allocation->expires;
-    int64_t little = (allocation->granted - allocation->spent_before) / 100 * LITTLE_PERCENT;
+    int64_t little = allocation->granted / 100 * LITTLE_PERCENT;
     const char *period = format_integer(arena, expires);
     const char *grant = text_format(arena, "%s/%" PRId64, period, allocation->granted);
 

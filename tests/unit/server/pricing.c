@@ -42,9 +42,10 @@ static const char *price(const char *unit, struct offer offer, int64_t node_gpus
 {
     struct nodes nodes = { words(offer.name), 9, node_gpus, 80, 200 * KIB };
     struct allocation payer = { .cluster = "site", .unit = unit };
+    struct tariff tariff =
+        tariff_for(arena, rates, &payer, &offer, (struct node_list){ .items = &nodes, .count = 1 });
 
-    return format_amount(arena, price_of_hour(rates, &payer, &offer, &shape,
-                                              (struct node_list){ .items = &nodes, .count = 1 }));
+    return format_amount(arena, price_of_hour(&tariff, &shape, shape_allotment(&shape)));
 }
 
 static void test_the_presets_give_the_examples_of_their_sites_guides(void **state)

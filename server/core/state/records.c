@@ -1,0 +1,197 @@
+#include "core/state/records.h"
+
+#include "berth/base/clock.h"
+#include "berth/base/limits.h"
+
+#define MOST_RECORDS 1000 /* of one attempt; any further run counts by the wrapper's time */
+
+static bool is_conclusive(const struct direct_run *run)
+{
+    return run->is_recorded && run->ended_at && run->state != JOB_LOST;
+}
+
+/* Only the queue may know a job's GPUs. */
+static void fill_gaps(struct direct_run *run, const struct direct_run *other)
+{
+    struct resources *held = &run->resources;
+
+    if (!held->gpus && !run->counts_gpus) {
+        held->gpus = other->resources.gpus;
+        run->counts_gpus = other->counts_gpus;
+    }
+    held->nodes = held->nodes ? held->nodes : other->resources.nodes;
+    held->cpus = held->cpus ? held->cpus : other->resources.cpus;
+    held->mem_mib = held->mem_mib ? held->mem_mib : other->resources.mem_mib;
+    if (!run->has_billing) {
+        run->has_billing = other->has_billing;
+        run->billing = other->billing;
+    }
+    if (!run->qos && !run->surcharge) {
+        run->qos = other->qos;
+        run->surcharge = other->surcharge;
+    }
+}
+
+/* As Slurm requeues a job, it shows a new start. */
+static void take_largest(struct direct_run *run, const struct direct_run *other)
+{
+    struct resources *held = &run->resources;
+
+    held->nodes = MAX(held->nodes, other->resources.nodes);
+    held->cpus = MAX(held->cpus, other->resources.cpus);
+    held->gpus = MAX(held->gpus, other->resources.gpus);
+    held->mem_mib = MAX(held->mem_mib, other->resources.mem_mib);
+    if (other->started_at && (!run->started_at || other->started_at < run->started_at))
+        run->started_at = other->started_at;
+    run->elapsed_s = MAX(run->elapsed_s, other->elapsed_s);
+}
+
+struct direct_run records_merge(const struct direct_run *known, const struct direct_run *seen)
+{
+    bool weigh_alike = is_conclusive(known) == is_conclusive(seen);
+    bool known_leads =
+        weigh_alike ? known->ended_at && known->state != JOB_LOST : is_conclusive(known);
+    struct direct_run run = known_leads ? *known : *seen;
+    const struct direct_run *other = known_leads ? seen : known;
+
+    run.restarted |= other->restarted;
+    run.interrupted |= other->interrupted;
+    run.nodes = text_or(run.nodes, other->nodes);
+    run.gpu_model = text_or(known->gpu_model, seen->gpu_model);
+
+    /* A record that is read again comes with the usage factor of today, not that of its run. */
+    if (!is_conclusive(other))
+        fill_gaps(&run, other);
+    if (weigh_alike)
+        take_largest(&run, other);
+    return run;
+}
+
+/* Without the texts, which a private or purged job must not keep. */
+static struct direct_run figures_of(const struct direct_run *run)
+{
+    struct direct_run figures = *run;
+
+    figures.token = figures.name = figures.account = figures.partition = figures.folder = NULL;
+    figures.member = figures.nodes = figures.gpu_model = figures.reason = NULL;
+    return figures;
+}
+
+static bool is_same_run(const struct direct_run *a, const struct direct_run *b)
+{
+    return text_equal(a->id, b->id) && a->number == b->number
+           && (a->submitted_at == b->submitted_at || a->started_at == b->started_at);
+}
+
+bool records_add(struct arena *arena, struct direct_runs *records, const struct direct_run *seen)
+{
+    struct direct_run figures = figures_of(seen);
+
+    if (!seen->started_at || !seen->ended_at)
+        return false;
+    FOR_EACH (known, *records) {
+        if (!is_same_run(known, seen))
+            continue;
+        struct direct_run merged = records_merge(known, &figures);
+        bool is_news = !record_equal(&direct_run_schema, known, &merged);
+
+        *known = merged;
+        return is_news;
+    }
+    if (records->count == MOST_RECORDS)
+        return false;
+    LIST_ADD(arena, *records, figures);
+    return true;
+}
+
+struct allotment records_allotment(const struct direct_run *run, struct allotment expected)
+{
+    struct direct_run filled = *run;
+
+    fill_gaps(&filled, &(struct direct_run){ .resources = { .gpus = expected.gpus,
+                                                            .cpus = expected.cpus,
+                                                            .mem_mib = expected.mem_mib },
+                                             .has_billing = expected.has_billing,
+                                             .billing = expected.billing,
+                                             .surcharge = expected.surcharge });
+    return (struct allotment){ filled.resources.gpus,    filled.resources.cpus,
+                               filled.resources.mem_mib, filled.has_billing,
+                               filled.billing,           filled.surcharge };
+}
+
+/* Which of an attempt's runs have a record, and which run each record stands for. */
+struct pairing {
+    bool *is_covered;
+    const struct run **run_of;
+};
+
+/* Pairs the record and the run that started nearest to each other, of those that are left. The
+ * clocks of the scheduler and of the node need not agree, so no distance is too great. */
+static void pair_nearest(const struct attempt *attempt, struct pairing *pairing)
+{
+    int64_t least = INT64_MAX;
+    size_t best_record = 0, best_run = 0;
+
+    for (size_t record = 0; record < attempt->records.count; record++) {
+        for (size_t run = 0; !pairing->run_of[record] && run < attempt->runs.count; run++) {
+            int64_t gap =
+                attempt->records.items[record].started_at - attempt->runs.items[run].started_ms;
+
+            if (!pairing->is_covered[run] && MAX(gap, -gap) < least) {
+                least = MAX(gap, -gap);
+                best_record = record;
+                best_run = run;
+            }
+        }
+    }
+    pairing->is_covered[best_run] = true;
+    pairing->run_of[best_record] = &attempt->runs.items[best_run];
+}
+
+static void add_time(struct consumption *total, int64_t gpus, int64_t hourly_price, int64_t ms)
+{
+    total->gpu_ms += gpus * ms;
+    total->amount = MIN(total->amount + price_of_time(hourly_price, ms), LIMIT_AMOUNT * MILLION);
+}
+
+static void add_record(struct consumption *total, const struct attempt *attempt,
+                       const struct direct_run *record)
+{
+    struct allotment got = records_allotment(record, shape_allotment(&attempt->shape));
+    struct shape shape = attempt->shape;
+
+    shape.nodes = record->resources.nodes ? record->resources.nodes : shape.nodes;
+    add_time(total, got.gpus,
+             attempt->tariff.rates.count > 0 ? price_of_hour(&attempt->tariff, &shape, got)
+                                             : attempt->hourly_price,
+             record->elapsed_s * SECOND_MS);
+}
+
+struct consumption records_consumption(struct arena *arena, const struct attempt *attempt)
+{
+    size_t records = attempt->records.count, runs = attempt->runs.count;
+    struct pairing pairing = { arena_alloc(arena, (runs + 1) * sizeof(bool)),
+                               arena_alloc(arena, (records + 1) * sizeof(struct run *)) };
+    struct consumption total = { 0 };
+    int64_t gate_ms = attempt->gate_ms, run_ms = 0;
+
+    for (size_t pairs = 0; pairs < MIN(records, runs); pairs++)
+        pair_nearest(attempt, &pairing);
+    for (size_t i = 0; i < records; i++) {
+        const struct run *run = pairing.run_of[i];
+
+        if (attempt->stage != STAGE_ENDED && !(run && run->ended_ms))
+            continue;
+        add_record(&total, attempt, &attempt->records.items[i]);
+        if (runs == 0 || run == attempt->runs.items) /* the wait at the gate was part of it */
+            gate_ms = 0;
+    }
+    for (size_t i = 0; i < runs; i++) {
+        const struct run *run = &attempt->runs.items[i];
+
+        run_ms += run->ended_ms && !pairing.is_covered[i] ? run->ended_ms - run->started_ms : 0;
+    }
+    add_time(&total, shape_allotment(&attempt->shape).gpus, attempt->hourly_price,
+             gate_ms + run_ms);
+    return total;
+}

@@ -1,0 +1,22 @@
+/* The ledger, what jobs have used, and allocations' earlier periods. Writers hold the lock. */
+#ifndef SERVER_STORE_LEDGER_H
+#define SERVER_STORE_LEDGER_H
+
+#include "core/credits/allocation.h"
+#include "core/credits/ledger.h"
+#include "db/pool.h"
+
+/* A job's charge is paid by the periods in which its use happened. */
+int store_entry_add(struct tx *tx, const struct entry *entry, struct error *err);
+
+int store_use_add(struct tx *tx, const struct use *use, struct error *err);
+
+/* Ends an expired allocation's period: what was unused at NEXT_STARTS is written off. */
+int store_period_close(struct tx *tx, const struct allocation *allocation, int64_t next_starts,
+                       int64_t user_id, struct error *err);
+
+/* The last written first, below the id BEFORE unless that is 0. CLUSTER may be NULL. */
+int store_entry_list(struct tx *tx, const char *cluster, int64_t before, int64_t limit,
+                     struct entry_views *entries, struct error *err);
+
+#endif
