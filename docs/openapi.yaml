@@ -1003,7 +1003,7 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/agent/imports:
     post:
-      summary: Report jobs that were sent to the scheduler without Berth; a repeat changes nothing
+      summary: Report the scheduler's runs, of direct jobs and of Berth's own; a repeat changes nothing
       x-role: agent
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/Import'}}}
@@ -1889,7 +1889,7 @@ components:
         log_kept_until: {type: [string, 'null'], format: date-time, description: Of one job; by --keep-logs}
         held: {type: boolean}
         files_of: {type: array, items: {type: string}, description: The jobs and groups that it took files from however they ended}
-        time_limit_s: {type: [integer, 'null']}
+        time_limit_s: {type: [integer, 'null'], description: 'What the scheduler holds, or else what was asked for'}
         peak_mem_mib: {type: [integer, 'null'], description: Of its last run on its first node}
         cpu_efficiency: {type: [integer, 'null'], description: Likewise; in percent}
     TaskCounts:
@@ -2040,6 +2040,7 @@ components:
         poll_s: {type: integer}
         login: {$ref: '#/components/schemas/Login'}
     Balance:
+      description: granted and spent are of the current period. A debt from the last counts as spent.
       type: object
       properties:
         cluster: {type: string}
@@ -2077,6 +2078,7 @@ components:
         cluster: {type: string}
         account: {type: string}
     Day:
+      description: The current period's totals at the end of a day.
       type: object
       properties:
         day: {type: string, format: date}
@@ -2150,10 +2152,11 @@ components:
         reserved: {type: [number, 'null']}
         credit_limit: {type: [number, 'null']}
     Entry:
+      description: A charge that corrects an earlier one has a note, and can be negative.
       type: object
       properties:
-        id: {type: integer}
-        at: {type: string, format: date-time}
+        id: {type: integer, description: In the order of writing}
+        at: {type: string, format: date-time, description: 'Of a charge, when the use ended'}
         cluster: {type: string}
         account: {type: [string, 'null']}
         kind: {enum: [grant, hold, release, charge]}
@@ -2426,7 +2429,7 @@ components:
         until: {type: [string, 'null'], format: date-time}
     DirectRun:
       description: >
-        One stay of a direct job on its nodes, known by id, submitted_at and number. A run that is
+        One stay of a job on its nodes, known by id, submitted_at and number. A run that is
         restarted follows an earlier one of its job, and one that is interrupted may have a later one.
       type: object
       properties:
@@ -2448,7 +2451,14 @@ components:
         exit_code: {type: [integer, 'null']}
         started_at: {type: [string, 'null'], format: date-time}
         ended_at: {type: [string, 'null'], format: date-time}
-        elapsed_s: {type: integer}
+        elapsed_s: {type: integer, description: Less any time that it was suspended}
+        token: {type: [string, 'null'], description: "Of its attempt, if the job is one of Berth's"}
+        is_recorded: {type: boolean, description: 'It is from accounting, which outweighs the queue'}
+        counts_gpus: {type: boolean, description: 'The record has its gres, so no GPUs means none'}
+        qos: {type: [string, 'null']}
+        has_billing: {type: boolean}
+        billing: {type: integer, description: Slurm's own price of an hour}
+        surcharge: {type: integer, description: "Its QoS's usage factor less 1, in millionths"}
     Reports:
       type: object
       properties:

@@ -70,6 +70,7 @@ static const struct flag flags[] = {
 const struct command ledger_command = {
     .name = "credits ledger",
     .summary = "List grants, holds, releases and charges",
+    .details = "The last one written comes first. A charge is dated by when the use ended.",
     .example = "berth credits ledger --cluster jeanzay --csv",
     .flags = flags,
     .settings_size = sizeof(struct settings),

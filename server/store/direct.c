@@ -161,16 +161,13 @@ int store_direct_uncovered(struct tx *tx, const struct allocation *allocation,
     return db_rows(tx, next, &direct_record_schema, records, err);
 }
 
-/* After a restore, records of attempts that the backup lacks are passed over until the agent has
- * told of those attempts. So what it reads until then is to be read again. */
 int store_import_extend(struct tx *tx, int64_t agent_id, const struct import *import,
                         struct period *read, struct error *err)
 {
     struct query forget = QUERY("DELETE FROM imports WHERE agent_id = $1 AND folders <> $2",
                                 INT(agent_id), TEXT(import->folders));
     struct query extend = QUERY(
-        "INSERT INTO imports AS i SELECT $1, $2, $3, $4 WHERE NOT EXISTS"
-        " (SELECT FROM witnesses WHERE agent_id = $1 AND state = 'awaited') ON CONFLICT (agent_id)"
+        "INSERT INTO imports AS i VALUES ($1, $2, $3, $4) ON CONFLICT (agent_id)"
         " DO UPDATE SET since = least(i.since, $3), until = greatest(i.until, $4)",
         INT(agent_id), TEXT(import->folders), TIME(import->read.since), TIME(import->read.until));
 

@@ -254,6 +254,13 @@ int store_job_is_recovered(struct tx *tx, int64_t id, struct error *err)
     return db_exec(tx, QUERY("SELECT FROM jobs WHERE id = $1 AND recovered", INT(id)), err);
 }
 
+int store_witness_is_awaited(struct tx *tx, int64_t agent_id, struct error *err)
+{
+    return db_exec(
+        tx, QUERY("SELECT FROM witnesses WHERE agent_id = $1 AND state = 'awaited'", INT(agent_id)),
+        err);
+}
+
 int store_witness_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,
                         const char *stray, struct error *err)
 {

@@ -47,6 +47,9 @@ int store_jobs_unblock(struct tx *tx, const struct order *order, const char *clu
 /* Whether the job's script is lost. */
 int store_job_is_recovered(struct tx *tx, int64_t id, struct error *err);
 
+/* Whether a restore still waits for this agent to testify. */
+int store_witness_is_awaited(struct tx *tx, int64_t agent_id, struct error *err);
+
 /* These are about the witnesses that AGENT is: itself, and the one that it was before it joined
  * anew. STRAY may be NULL. */
 int store_witness_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,

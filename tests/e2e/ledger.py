@@ -1,4 +1,5 @@
 """What must hold of the ledger at any moment: AUDIT lists what does not."""
+from lab import until
 
 # In one statement, and so of one moment.
 AUDIT = """
@@ -16,3 +17,10 @@ WHERE (granted, spent, spent, held) <> (
     (SELECT coalesce(sum(amount), 0) FROM uses WHERE allocation_id = a.id),
     (SELECT coalesce(sum(held), 0) FROM attempts WHERE allocation_id = a.id AND stage <> 'ended'))
 """
+
+
+def await_records(lab):
+    """Waits until every attempt that ran has ended, and has its scheduler's record of each run."""
+    lacking = ("SELECT token FROM attempts t WHERE (SELECT count(*) FROM runs WHERE attempt = token)"
+               " > CASE stage WHEN 'ended' THEN jsonb_array_length(records) ELSE 0 END")
+    until(lambda: lab.server.sql(lacking).stdout == "", "the scheduler's records")

@@ -308,15 +308,21 @@ UNION ALL SELECT 'attempt ' || token || ' is ' || stage FROM attempts WHERE stag
 UNION ALL SELECT 'the files of ' || attempt || ' are awaited' FROM fetches WHERE result IS NULL
 """
 
-# A credit is a GPU-hour, to the millionth.
+# A credit is a GPU-hour, to the millionth. Slurm's records count in place of the wrapper's time,
+# which is added only for runs that have none.
 CHARGES = """
 SELECT 'attempt ' || token || ' was not charged for its time' FROM attempts t
 LEFT JOIN (SELECT attempt, sum(amount) AS paid FROM ledger WHERE kind = 'charge' GROUP BY 1) l
-    ON l.attempt = token
-LEFT JOIN (SELECT attempt, max(milliseconds(ended_at) - milliseconds(started_at)) AS ms FROM runs
-           GROUP BY 1) r ON r.attempt = token
-WHERE stage = 'ended'
-  AND abs(coalesce(paid, 0) - (coalesce(ms, 0) + gate_ms) * (shape->>'gpus')::int / 3.6) > 1
+    ON l.attempt = token,
+LATERAL (SELECT count(*) AS runs, gate_ms + coalesce(max(milliseconds(ended_at)
+             - milliseconds(started_at)), 0) AS ms FROM runs WHERE attempt = token) wrapper,
+LATERAL (SELECT count(*) AS recorded, coalesce(sum((r->>'elapsed_s')::int * 1000), 0) AS ms
+         FROM jsonb_array_elements(records) r) slurm,
+LATERAL (SELECT (shape->>'gpus')::int / 3.6 AS per_ms, greatest(1, recorded) AS rounding) price
+WHERE stage = 'ended' AND coalesce(paid, 0) NOT BETWEEN
+    CASE recorded WHEN 0 THEN wrapper.ms ELSE slurm.ms END * per_ms - rounding
+    AND (slurm.ms + CASE WHEN recorded < greatest(1, runs) THEN wrapper.ms ELSE 0 END) * per_ms
+        + rounding
 UNION ALL
 SELECT 'job ' || id || ' ran for nothing' FROM jobs j
 WHERE state = 'succeeded' AND NOT EXISTS (SELECT FROM uses WHERE job_id = j.id)

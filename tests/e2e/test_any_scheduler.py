@@ -184,7 +184,7 @@ def test_a_job_reads_a_file_beside_it_is_followed_live_and_is_charged(lab, ada, 
     write(ada.project / "beside.txt", "to read")
     go_on = lab.dir / "go-on"
     job = ada.shell(f"echo learning $(cat beside.txt); until [ -e {go_on} ]; do sleep 0.1; done; "
-                    "echo diverged >&2; exit 3", "--gpus", 2, "--time", 30)
+                    "sleep 1; echo diverged >&2; exit 3", "--gpus", 2, "--time", 30)
 
     follower = ada.spawn("logs", "-f", job)
     assert follower.stdout.readline() == "learning to read\n"
@@ -193,10 +193,11 @@ def test_a_job_reads_a_file_beside_it_is_followed_live_and_is_charged(lab, ada, 
     go_on.touch()
     assert follower.communicate(timeout=PATIENCE)[0] == "diverged\n"
 
-    ended, balance = ada.finish(job), ada.balance("site")
+    ended = ada.finish(job)
     assert (ended["state"], ended["exit_code"], len(ended["attempts"])) == ("failed", 3, 1)
     assert ended["cost"] == ended["gpu_hours"] > 0
-    assert (balance["spent"], balance["held"]) == (ended["cost"], 0)
+    assert ada.balance("site")["held"] == 0
+    until(lambda: ada.balance("site")["spent"] == ada.show(job)["cost"])  # a record may come between
     until(lambda: not site.jobs_of(agent))  # the scheduler has now delivered its own output
     assert [log.read_text() for log in agent.work.glob("jobs/*/log")] == [ada.log(job)]
 
@@ -388,7 +389,7 @@ def test_a_shell_opens_on_a_node_and_is_in_the_history(lab, ada, site):
     shell = Terminal(ada, "shell", "--gpus", 1, "--time", "5m")
     shell.expect("opening a shell")
     ada.reaches(1, "running")
-    shell.type('[ -t 0 ] && echo "<$BERTH_JOB_ID>"\n').expect("<1>").type("exit\n").end()
+    shell.type('[ -t 0 ] && echo "<$BERTH_JOB_ID>"\n').expect("<1>").type("sleep 1; exit\n").end()
     assert ada.finish(1)["state"] == "succeeded" and ada.show(1)["gpu_hours"] > 0
 
 

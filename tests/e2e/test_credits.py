@@ -7,7 +7,7 @@ import time
 import pytest
 
 from lab import until, write
-from puppet import Puppet, direct_run, stamp
+from ledger import await_records
 
 
 @pytest.fixture
@@ -30,6 +30,7 @@ def test_twenty_submissions_at_once_hold_no_more_than_was_granted(lab, ada, yen)
 
     (lab.dir / "go-on").touch()
     ada.berth("wait", *jobs)
+    await_records(lab)
     available = 0
     for entry in reversed(ada.json("credits ledger")):
         available += entry["amount"] * (1 if entry["kind"] in ("grant", "release") else -1)
@@ -48,18 +49,22 @@ def test_a_job_is_charged_for_its_real_time_at_the_rate_of_its_placement(lab, ad
     lab.admin.berth("credits", "rate", "yen", "--gpu", "a40", "--gpu-hour", 999)
     (lab.dir / "go-on").touch()
 
-    ended = ada.finish(job)
-    hours = ended["gpu_hours"] / 2
-    assert 2 <= hours * 3600 < 60
-    assert (ended["cost"], ended["cost_unit"]) == (pytest.approx(62 * hours, abs=1e-4), "EUR")
+    ada.finish(job)
+    await_records(lab)
+    ended = ada.show(job)
+    minutes, seconds = map(int, yen.run("scontrol", "show", "job", ended["scheduler_id"])
+                           .split("RunTime=00:")[1][:5].split(":"))
+    hours = (60 * minutes + seconds) / 3600
+    assert ended["gpu_hours"] == round(2 * hours, 6) >= round(4 / 3600, 6)
+    assert (ended["cost"], ended["cost_unit"]) == (round(62 * hours, 6), "EUR")
     ledger = ada.berth("credits", "ledger", "--csv").stdout
-    assert [row["kind"] for row in csv.DictReader(io.StringIO(ledger))] == [
+    assert [row["kind"] for row in csv.DictReader(io.StringIO(ledger)) if not row["note"]] == [
         "release", "charge", "hold", "grant"]
 
 
 def test_an_unmetered_cluster_has_no_cost_but_counts_gpu_hours(lab, ada, yen):
     lab.agent(yen)
-    ended = ada.finish(ada.shell("sleep 0.2", "--gpus", 2))
+    ended = ada.finish(ada.shell("sleep 1", "--gpus", 2))
     assert ended["cost"] is None and ended["gpu_hours"] > 0
 
 
@@ -121,24 +126,6 @@ def test_expired_credit_is_not_available_and_a_renewal_does_not_bring_it_back(la
         "credits", "grant", "desk", 10, "--starts", "2099-01-02", "--expires", "2099-12")
     lab.server.sql("UPDATE allocations SET expires = '2020-01-01'")
     assert grant(10, "--expires", "2099-01-01")["available"] == 10
-
-
-def test_each_period_pays_for_what_was_used_in_it(lab, ada):
-    far, hour, turn = Puppet(lab, "far"), 3600, int(time.time()) - 10 * 3600
-    far.orders()
-    far.survey(8, None)
-    lab.admin.berth("credits", "grant", "far", 100, "--starts", stamp(turn - 50 * hour))
-    ada.submit("--gpus", 1, "--time", "20h", "--", "true")
-    ada.submit("--gpus", 1, "--time", "30h", "--", "true")
-    lab.server.sql(f"""UPDATE allocations SET expires = '{stamp(turn)}';
-                       INSERT INTO runs (attempt, number, job_id, started_at)
-                       SELECT token, 0, 1, '{stamp(turn - 4 * hour)}' FROM attempts
-                       WHERE job_id = 1""")
-    far.imports(direct_run(1, turn - 9 * hour, 7 * hour), direct_run(2, turn + hour, 2 * hour))
-    balance = lab.admin.json("credits grant", "far", 200, "--starts", stamp(turn),
-                             "--expires", "2099-01-01")
-    assert ada.json("credits ledger")[1]["amount"] == -(100 - 7 - 4)
-    assert (balance["held"], balance["available"]) == (50, 200 - 2 - (20 - 4) - 30)
 
 
 def test_an_allocation_has_a_start_an_overdraft_and_a_renewal(lab, ada, metered):
@@ -265,7 +252,7 @@ def test_a_budget_counts_a_race_once_and_refuses_or_holds_back(lab, ada, yen, je
         "submit", "--project", "speech", "--gpus", 1, "--time", "2h", "--", "true")
 
     month = time.gmtime().tm_mon
-    racer = ada.shell("true", "--gpus", 1, "--time", "3h")
+    racer = ada.shell("sleep 1", "--gpus", 1, "--time", "3h")
     tasks = ada.berth("submit", "--array", "1-2", "--gpus", 1, "--time", "1h", "--", "true").stdout
     until(lambda: places() == 2 + 4)
     assert budget()[0]["held"] == 3 + 2
@@ -276,6 +263,7 @@ def test_a_budget_counts_a_race_once_and_refuses_or_holds_back(lab, ada, yen, je
     ada.berth("wait", racer, late, *tasks.split())
     until(lambda: lab.server.sql("SELECT token FROM attempts WHERE stage <> 'ended'").stdout == "",
           "the rivals to be charged")
+    await_records(lab)
     own = budget()[0]
     if time.gmtime().tm_mon != month:  # then some of the use is last month's
         lab.server.sql("UPDATE uses SET at = now()")

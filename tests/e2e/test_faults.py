@@ -9,7 +9,7 @@ import pytest
 from lab import Agent, run, until, write
 
 
-def counted_job(lab, name, pause="sleep 0.5"):
+def counted_job(lab, name, pause="sleep 1"):
     """Arguments for a job that leaves a line for each time it runs, and has a folder of its own."""
     write(lab.ada.project / "name", f"{name}\n")
     return ["--gpus", 1, "--time", 10, "--", "sh", "-c",

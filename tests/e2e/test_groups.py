@@ -2,6 +2,7 @@
 import pytest
 
 from lab import until, write
+from ledger import await_records
 
 
 def tasks(member, group="g1"):
@@ -92,10 +93,12 @@ exit $((BERTH_TASK_ID == 3 ? 7 : 0))
     assert ada.finish(15)["state"] == "cancelled" and ada.show(16)["state"] == "running"
     for action in "suspend", "resume":
         yen.run("scontrol", action, ada.show(16)["scheduler_id"])
+    until(lambda: yen.run("squeue", "-h", "-o", "%M") != "0:00", "Slurm to count a second")
     (lab.dir / "go").touch()
     assert ada.finish(16)["state"] == "succeeded"
     assert (ada.project / "early/result").read_text() == ada.log(9) == "9 on 0\n"
     until(lambda: ada.balance("yen")["held"] == 0)
+    await_records(lab)
     jobs = tasks(ada)
     assert len({each["scheduler_id"] for each in jobs}) == 1
     assert sum(each["cost"] for each in jobs) == pytest.approx(ada.balance("yen")["spent"])

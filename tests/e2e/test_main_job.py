@@ -2,6 +2,7 @@
 import pytest
 
 from lab import until, write
+from ledger import await_records
 
 TRAIN = """#!/bin/bash
 #SBATCH --job-name=train
@@ -9,6 +10,7 @@ TRAIN = """#!/bin/bash
 #SBATCH --time=00:30:00
 echo "learning $(cat beside.txt) on $SLURM_CLUSTER_NAME with $CUDA_VISIBLE_DEVICES"
 until [ -e "$1" ]; do sleep 0.1; done
+sleep 1  # Slurm counts whole seconds
 echo "diverged" >&2
 exit 3
 """
@@ -37,6 +39,7 @@ def test_a_job_runs_where_gpus_are_free_is_charged_and_is_in_the_history(
     go_on.touch()
     assert follower.communicate()[0] == "diverged\n"
 
+    await_records(lab)
     ended = ada.show(job)
     assert (ended["state"], ended["exit_code"], ended["cluster"]) == ("failed", 3, free)
     assert len(ended["attempts"]) == 1

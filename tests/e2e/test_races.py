@@ -4,6 +4,7 @@ import signal
 import subprocess
 
 from lab import until
+from ledger import await_records
 
 # 100 races in all. With BERTH_TEST_RACERS=1 each has a round of its own.
 RACERS = int(os.environ.get("BERTH_TEST_RACERS", 10))
@@ -44,7 +45,10 @@ def test_a_job_runs_on_whichever_full_cluster_is_freed_and_leaves_the_other(lab,
         [winner] = [each for each in done["attempts"] if each["state"] == "succeeded"]
         assert (winner["gate_s"] > 0) == winner["rival"] == \
             ("without a permit" in ada.berth("show", job).stdout)
-        assert done["cost"] >= winner["gate_s"] / 3600 - 1e-6
+        await_records(lab)  # Slurm's time includes the wait at the gate
+        ran = freed.run("squeue", "-h", "-t", "all", "-j", done["scheduler_id"], "-o", "%M")
+        minutes, seconds = map(int, ran.split(":"))
+        assert ada.show(job)["cost"] == round((60 * minutes + seconds) / 3600, 6)
         was_rival.append(winner["rival"])
         freed.fill()
         until(lambda: not any(offer["gpus_free"] or offer["queued"]  # these choose the holder

@@ -161,7 +161,7 @@ def test_a_permit_that_moved_after_the_backup_is_found_on_the_other_cluster(lab,
     meter(lab, "yen", "marcc")
     stays = disaster.job("stays", "--gpus", 1, "--cluster", "yen")
     agents[1].go_offline()
-    raced = disaster.job("raced", "--gpus", 1)
+    raced = disaster.job("raced", "--gpus", 1, then="sleep 1")
     agents[1].start()
     until(lambda: marcc.queue("-t", "PD"), "its rival")
     agents[1].go_offline()

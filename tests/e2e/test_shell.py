@@ -6,6 +6,7 @@ import urllib.request
 import pytest
 
 from lab import free_port, until
+from ledger import await_records
 from sshd import Sshd
 from terminal import Terminal
 
@@ -27,7 +28,8 @@ def test_a_shell_opens_on_the_cluster_with_room_and_is_charged(lab, ada, sshd, y
     shell.expect("opening a shell on jeanzay")
     ada.reaches(1, "running")
     shell.type('[ -t 0 ] && echo "<$BERTH_CLUSTER $CUDA_VISIBLE_DEVICES $A $PWD>"\n')
-    shell.expect(f"<jeanzay 0,1 b {ada.home}>").type("exit\n").end()
+    shell.expect(f"<jeanzay 0,1 b {ada.home}>").type("sleep 1; exit\n").end()
+    await_records(lab)
     job = ada.finish(1)
     assert (job["name"], job["state"], job["gpus"], sshd.logins()) == ("shell", "succeeded", 2, 1)
     assert job["cost"] == ada.balance("jeanzay")["spent"] > 0 == ada.balance("jeanzay")["held"]

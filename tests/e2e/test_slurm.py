@@ -131,8 +131,10 @@ def test_a_requeue_runs_the_script_again_and_both_runs_are_charged(lab, ada, yen
     ended = ada.finish(job)
     assert (ended["state"], len(ended["attempts"][0]["runs"])) == ("succeeded", 2)
     assert ada.log(job).split().count("run") == 2
+    until(lambda: lab.server.sql("""SELECT records @> '[{"state": "succeeded"}]' FROM attempts""")
+          .stdout == "t\n", "the record of its second run")
     charges = [each["amount"] for each in ada.json("credits ledger") if each["kind"] == "charge"]
-    assert len(charges) >= 2 and round(sum(charges), 6) == ended["cost"] > 2 / 3600
+    assert len(charges) >= 2 and round(sum(charges), 6) == ada.show(job)["cost"] > 2 / 3600
 
 
 def test_an_offer_that_the_scheduler_refuses_is_declined_and_the_next_is_tried(lab, ada, yen):

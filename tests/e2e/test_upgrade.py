@@ -9,7 +9,7 @@ import time
 import pytest
 
 from lab import DATA, PROTOCOL, ROOT, Agent, Member, run, until, write
-from puppet import Puppet
+from puppet import Puppet, direct_run, stamp
 from receivers import Hook
 from stored import (FIXTURE_PLACE, all_moved, load_dump, rows, server_command, socket_url,
                     use_folder)
@@ -141,16 +141,23 @@ def install(lab, programs, *names):
         shutil.copy(programs / name, lab.bin)
 
 
-@each_release
-def test_jobs_that_a_release_has_queued_or_running_finish_after_the_upgrade(bare_lab, yen, archive):
-    released = ROOT / "build/released" / archive.parent.name / "build/bin"
+def open_released(lab, archive):
+    """Starts a lab with that release's programs. Returns the folder of today's."""
+    released, programs = ROOT / "build/released" / archive.parent.name / "build/bin", lab.bin
     if not released.exists():
         pytest.skip("this checkout has no history for tests/build-released")
-    lab, programs = bare_lab, bare_lab.bin
     lab.bin, lab.template = lab.dir / "bin", None
     lab.bin.mkdir()
     install(lab, released, "berth", "berth-agent", "berth-server")
-    ada = lab.open().ada
+    lab.open()
+    return programs
+
+
+@each_release
+def test_jobs_that_a_release_has_queued_or_running_finish_after_the_upgrade(bare_lab, yen, archive):
+    lab = bare_lab
+    programs = open_released(lab, archive)
+    ada = lab.ada
     key = ada.berth("key").stdout.split("[")[1].split("]")[0]
     agents = [lab.agent(yen, "--signer", key), lab.agent("desk")]
     ada.env["PIN"] = "1234"
@@ -187,6 +194,48 @@ def test_jobs_that_a_release_has_queued_or_running_finish_after_the_upgrade(bare
         assert (ada.finish(job)["state"], ada.log(job)) == ("succeeded", "9\nread\n")
         assert ada.json("get", job, job)["written"] == ["result"]
     assert (ada.home / "runs").read_text() == "\n" * 6
+
+
+@each_release
+def test_what_a_release_renewed_and_priced_goes_on_by_periods_and_records(bare_lab, archive):
+    lab, hour = bare_lab, 3600
+    programs, turn = open_released(lab, archive), int(time.time()) - hour
+    ada, agent = lab.ada, lab.agent("desk")
+
+    def figures():
+        return [ada.balance("desk")[key] for key in ("granted", "spent", "held", "available")]
+
+    def record(job, hours):
+        token = lab.server.sql(f"SELECT permit FROM jobs WHERE id = {job}").stdout.strip()
+        return direct_run(job, turn - 4 * hour, hours * hour, 0, token=token, is_recorded=True)
+
+    lab.admin.berth("credits", "rate", "desk", "--cpu-hour", 2)
+    lab.admin.berth("credits", "grant", "desk", 100, "--starts", stamp(turn - 50 * hour),
+                    "--expires", "2099-01-01", "--renew", "year")
+    ended = ada.finish(ada.shell("true", "--time", "1h"))
+    running = ada.shell("echo up; until [ -e ~/go ]; do sleep 0.1; done", "--time", "10h")
+    ada.reaches(running, "running")
+    lab.server.sql(f"""UPDATE runs SET started_at = '{stamp(turn - 4 * hour)}'
+                       WHERE job_id = {running};
+                       UPDATE uses SET at = '{stamp(turn - 20 * hour)}';
+                       UPDATE allocations SET expires = '{stamp(turn)}'""")
+    assert figures()[3] == 100 + 8 - 20  # it has kept back what the job has used so far
+
+    agent.stop()
+    lab.server.stop()
+    install(lab, programs, "berth", "berth-agent", "berth-server")
+    lab.server.start()
+    assert figures() == [100, 0, 20, 80]
+    lab.admin.berth("credits", "rate", "desk", "--cpu-hour", 10)
+    agent.start()
+    write(ada.home / "go", "")
+    ada.finish(running)
+    other = Puppet(lab, "desk")
+    other.imports(record(running, 3), record(ended["id"], 1))
+    assert [ada.show(job)["cost"] for job in (running, ended["id"])] == [6, ended["cost"]]
+    assert figures() == [100, 0, 0, 100]
+    other.imports(direct_run(9, turn - 15 * hour, 10 * hour, 0))  # more than the old period had
+    assert figures()[1] == round(6 + ended["cost"], 6)
 
 
 def test_a_migration_that_fails_changes_nothing_and_other_releases_are_told_apart(lab, ada):

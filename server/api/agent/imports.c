@@ -8,6 +8,7 @@
 #include "jobs/apply.h"
 #include "store/credits.h"
 #include "store/direct.h"
+#include "store/recovery.h"
 #include "store/users.h"
 
 #define MINUTE_MS (60 * SECOND_MS)
@@ -185,6 +186,16 @@ static int check_import(const struct import *import, int64_t now, struct error *
     return 0;
 }
 
+/* Until then, the records of the attempts that a backup lacks would be passed over for good. */
+static int require_testimony(const struct request *req, struct error *err)
+{
+    int is_awaited = store_witness_is_awaited(req->tx, req->caller.agent_id, err);
+
+    if (is_awaited > 0)
+        return fail(err, ERROR_UNAVAILABLE, "the server has been restored; poll it first");
+    return is_awaited;
+}
+
 /* POST /v1/agent/imports */
 int api_import(struct request *req, struct error *err)
 {
@@ -194,7 +205,8 @@ int api_import(struct request *req, struct error *err)
     struct import import;
 
     if (request_body(req, &import_schema, &import, err) < 0 || check_import(&import, now, err) < 0
-        || db_lock(req->tx, err) < 0 || store_allocation_list(req->tx, &intake.allocations, err) < 0
+        || db_lock(req->tx, err) < 0 || require_testimony(req, err) < 0
+        || store_allocation_list(req->tx, &intake.allocations, err) < 0
         || store_rate_list(req->tx, &intake.rates, err) < 0)
         return -1;
 

@@ -123,7 +123,8 @@ static struct stretch stretch_of(const struct direct_run *record)
 
 void bill_time(struct step *step, struct attempt *attempt)
 {
-    struct consumption due = records_consumption(step->arena, attempt);
+    struct pairing pairing = records_pair(step->arena, attempt);
+    struct consumption due = records_consumption(attempt, pairing);
     int64_t now = step->event->now, used_ms = attempt->gate_ms;
     struct stretch when = { 0 }; /* of the runs' time that is new */
 
@@ -133,8 +134,13 @@ void bill_time(struct step *step, struct attempt *attempt)
         used_ms += ran_ms;
         if (!run->ended_ms || used_ms <= attempt->used_ms)
             continue;
-        when.from = when.to ? when.from : run->ended_ms - MIN(ran_ms, used_ms - attempt->used_ms);
-        when.to = MAX(when.from, run->ended_ms);
+        const struct direct_run *record = pairing.record_of[run - attempt->runs.items];
+        int64_t new_ms = MIN(ran_ms, used_ms - attempt->used_ms);
+        struct stretch own =
+            record ? stretch_of(record) : (struct stretch){ run->ended_ms - new_ms, run->ended_ms };
+
+        when =
+            (struct stretch){ when.to ? MIN(when.from, own.from) : own.from, MAX(when.to, own.to) };
     }
     bool has_new_time = used_ms != attempt->used_ms;
 
@@ -149,6 +155,7 @@ void bill_time(struct step *step, struct attempt *attempt)
 
 void bill_record(struct step *step, struct attempt *attempt, const struct direct_run *record)
 {
-    settle(step, attempt, records_consumption(step->arena, attempt), stretch_of(record),
-           NOTE_CORRECTED);
+    struct consumption due = records_consumption(attempt, records_pair(step->arena, attempt));
+
+    settle(step, attempt, due, stretch_of(record), NOTE_CORRECTED);
 }

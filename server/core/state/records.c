@@ -114,16 +114,13 @@ struct allotment records_allotment(const struct direct_run *run, struct allotmen
                                              .has_billing = expected.has_billing,
                                              .billing = expected.billing,
                                              .surcharge = expected.surcharge });
-    return (struct allotment){ filled.resources.gpus,    filled.resources.cpus,
-                               filled.resources.mem_mib, filled.has_billing,
-                               filled.billing,           filled.surcharge };
+    return (struct allotment){ .gpus = filled.resources.gpus,
+                               .cpus = filled.resources.cpus,
+                               .mem_mib = filled.resources.mem_mib,
+                               .has_billing = filled.has_billing,
+                               .billing = filled.billing,
+                               .surcharge = filled.surcharge };
 }
-
-/* Which of an attempt's runs have a record, and which run each record stands for. */
-struct pairing {
-    bool *is_covered;
-    const struct run **run_of;
-};
 
 /* Pairs the record and the run that started nearest to each other, of those that are left. The
  * clocks of the scheduler and of the node need not agree, so no distance is too great. */
@@ -137,15 +134,26 @@ static void pair_nearest(const struct attempt *attempt, struct pairing *pairing)
             int64_t gap =
                 attempt->records.items[record].started_at - attempt->runs.items[run].started_ms;
 
-            if (!pairing->is_covered[run] && MAX(gap, -gap) < least) {
+            if (!pairing->record_of[run] && MAX(gap, -gap) < least) {
                 least = MAX(gap, -gap);
                 best_record = record;
                 best_run = run;
             }
         }
     }
-    pairing->is_covered[best_run] = true;
+    pairing->record_of[best_run] = &attempt->records.items[best_record];
     pairing->run_of[best_record] = &attempt->runs.items[best_run];
+}
+
+struct pairing records_pair(struct arena *arena, const struct attempt *attempt)
+{
+    size_t records = attempt->records.count, runs = attempt->runs.count;
+    struct pairing pairing = { arena_alloc(arena, (runs + 1) * sizeof(struct direct_run *)),
+                               arena_alloc(arena, (records + 1) * sizeof(struct run *)) };
+
+    for (size_t pairs = 0; pairs < MIN(records, runs); pairs++)
+        pair_nearest(attempt, &pairing);
+    return pairing;
 }
 
 static void add_time(struct consumption *total, int64_t gpus, int64_t hourly_price, int64_t ms)
@@ -167,16 +175,12 @@ static void add_record(struct consumption *total, const struct attempt *attempt,
              record->elapsed_s * SECOND_MS);
 }
 
-struct consumption records_consumption(struct arena *arena, const struct attempt *attempt)
+struct consumption records_consumption(const struct attempt *attempt, struct pairing pairing)
 {
     size_t records = attempt->records.count, runs = attempt->runs.count;
-    struct pairing pairing = { arena_alloc(arena, (runs + 1) * sizeof(bool)),
-                               arena_alloc(arena, (records + 1) * sizeof(struct run *)) };
     struct consumption total = { 0 };
     int64_t gate_ms = attempt->gate_ms, run_ms = 0;
 
-    for (size_t pairs = 0; pairs < MIN(records, runs); pairs++)
-        pair_nearest(attempt, &pairing);
     for (size_t i = 0; i < records; i++) {
         const struct run *run = pairing.run_of[i];
 
@@ -189,7 +193,7 @@ struct consumption records_consumption(struct arena *arena, const struct attempt
     for (size_t i = 0; i < runs; i++) {
         const struct run *run = &attempt->runs.items[i];
 
-        run_ms += run->ended_ms && !pairing.is_covered[i] ? run->ended_ms - run->started_ms : 0;
+        run_ms += run->ended_ms && !pairing.record_of[i] ? run->ended_ms - run->started_ms : 0;
     }
     add_time(&total, shape_allotment(&attempt->shape).gpus, attempt->hourly_price,
              gate_ms + run_ms);

@@ -15,13 +15,21 @@ bool records_add(struct arena *arena, struct direct_runs *records, const struct 
 /* What a run was given. EXPECTED stands in for what its record does not say. */
 struct allotment records_allotment(const struct direct_run *run, struct allotment expected);
 
+/* By their places in an attempt's lists; NULL for one that has no partner. */
+struct pairing {
+    const struct direct_run **record_of;
+    const struct run **run_of;
+};
+
+/* Each record stands for the wrapper's run that started nearest to it. */
+struct pairing records_pair(struct arena *arena, const struct attempt *attempt);
+
 struct consumption {
     int64_t gpu_ms, amount;
 };
 
-/* In all, so far. Each record stands for the wrapper's run that started nearest to it, and a run
- * that has no record counts by the wrapper's own time. Until the attempt has ended, a record waits
- * for the end of its run, which says whose it is in a pack. */
-struct consumption records_consumption(struct arena *arena, const struct attempt *attempt);
+/* In all, so far. A run that has no record counts by the wrapper's own time. Until the attempt has
+ * ended, a record waits for the end of its run, which says how a pack shares it. */
+struct consumption records_consumption(const struct attempt *attempt, struct pairing pairing);
 
 #endif

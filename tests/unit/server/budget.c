@@ -86,6 +86,16 @@ static void test_a_group_holds_for_no_more_places_than_its_tasks_fill(void **sta
     }
 }
 
+static void test_a_job_holds_the_gpus_that_it_is_expected_to_get(void **state)
+{
+    struct shape *shape = shape_of(1);
+
+    begin();
+    shape->expected = (struct allotment){ .gpus = 4, .cpus = 64 };
+    budget_take(budgets, &(struct party){ .user = "ada" }, shape);
+    assert_int_equal(set[0].held, 34 * MILLION);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -93,6 +103,7 @@ int main(void)
         TEST(test_a_job_without_gpus_is_never_over_budget),
         TEST(test_a_race_counts_once_as_its_largest_attempt),
         TEST(test_a_group_holds_for_no_more_places_than_its_tasks_fill),
+        TEST(test_a_job_holds_the_gpus_that_it_is_expected_to_get),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -176,6 +176,77 @@ static void test_the_largest_price_is_beyond_any_allocation_and_does_not_overflo
     assert_true(price_of_time(INT64_MAX, LIMIT_TIME_S * SECOND_MS) > LIMIT_AMOUNT * MILLION);
 }
 
+static struct shape given(struct shape shape, struct allotment got)
+{
+    shape.expected = got;
+    return shape;
+}
+
+static void test_billing_needs_no_rates_and_yields_to_any_that_are_set(void **state)
+{
+    const char *const units[] = { "billing", "Billing-Hours", "billing_units" };
+    struct shape shape = given(shape_of(1, 1, 1, 0, 0), (struct allotment){ 1, 8, 0, true, 18 });
+    struct offer offer = state_list(NULL, "{unit: EUR, gpu_hour: 5}");
+
+    for (EACH_CASE(unit, units)) {
+        assert_text(price(*unit, offer, 4, shape), "18");
+        assert_null(price_foreign_unit(rates, &(struct allocation){ 1, "site", .unit = *unit }));
+    }
+    assert_text(price("billing-minutes", offer, 4, shape), "1");
+    assert_text(price("gpu-hours", offer, 4, shape), "1");
+    assert_text(price("billing", offer, 4, shape_of(1, 3, 1, 0, 0)), "3"); /* it has no figure */
+    state_list("bob", "{unit: billing-hours, cpu_hour: 2}");
+    assert_text(price("billing", offer, 4, shape), "16");
+    LIST_ADD(arena, rates, { "site", .gpu_hour = 7 * MILLION, .cpu_hour = NONE, .gb_hour = NONE });
+    assert_text(price("billing", offer, 4, shape), "7");
+}
+
+static void test_the_usage_factor_multiplies_the_rounded_price(void **state)
+{
+    struct offer offer = state_list(NULL, "{unit: EUR, gpu_hour: 2.9, rounding: down}");
+    struct shape shape = given(shape_of(1, 1, 1, 0, 0), (struct allotment){ 1, 8, 0, true, 18 });
+
+    shape.expected.surcharge = 3 * MILLION;
+    assert_text(price("billing", offer, 4, shape), "72");
+    assert_text(price("gpu-hours", offer, 4, shape), "4");
+    shape.expected.surcharge = -3 * MILLION / 4;
+    assert_text(price("EUR", offer, 4, shape), "0.5");
+    shape.expected.surcharge = -MILLION;
+    assert_text(price("billing", offer, 4, shape), "0");
+}
+
+static void test_whole_nodes_that_a_partition_gives_are_billed_unless_never(void **state)
+{
+    struct shape shape = given(shape_of(1, 1, 1, 0, 0), (struct allotment){ 4, 80 });
+
+    assert_text(price("EUR", state_list(NULL, "[]"), 4, shape), "4");
+    assert_text(price("EUR", state_list(NULL, "{gpu_hour: 1, whole_nodes: never}"), 4, shape), "1");
+    shape.expected = (struct allotment){ 1, 18 };
+    assert_text(price("EUR", state_list(NULL, "{cpu_hour: 1, whole_nodes: never}"), 4, shape),
+                "18");
+}
+
+static void test_an_exclusive_job_pays_for_the_size_of_node_that_it_got(void **state)
+{
+    struct offer offer = state_list(NULL, "[]");
+    struct nodes kinds[] = { { words(offer.name), 1, 8, 80 }, { words(offer.name), 1, 2, 20 } };
+    struct tariff tariff = tariff_for(arena, rates, &(struct allocation){ 1, "site" }, &offer,
+                                      (struct node_list){ .items = kinds, .count = 2 });
+    struct shape shape = shape_of(1, 1, 1, 0, EXCLUSIVE);
+
+    assert_int_equal(price_of_hour(&tariff, &shape, (struct allotment){ 2, 20 }), 2 * MILLION);
+    assert_int_equal(price_of_hour(&tariff, &shape, shape_request(&shape)), 8 * MILLION);
+}
+
+static void test_threads_are_billed_as_cores_where_the_rate_counts_those(void **state)
+{
+    struct offer offer = state_list(NULL, "{cpu_hour: 1, node_cpus: 40}");
+    struct shape shape = shape_of(1, 1, 10, 0, 0);
+
+    assert_text(price("EUR", offer, 4, given(shape, (struct allotment){ 1, 20 })), "10");
+    assert_text(price("EUR", offer, 4, given(shape, (struct allotment){ 1, 60 })), "30");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +258,11 @@ int main(void)
         TEST(test_a_profiles_rate_is_only_for_its_own_unit),
         TEST(test_time_is_priced_to_the_nearest_millionth),
         TEST(test_the_largest_price_is_beyond_any_allocation_and_does_not_overflow),
+        TEST(test_billing_needs_no_rates_and_yields_to_any_that_are_set),
+        TEST(test_the_usage_factor_multiplies_the_rounded_price),
+        TEST(test_whole_nodes_that_a_partition_gives_are_billed_unless_never),
+        TEST(test_an_exclusive_job_pays_for_the_size_of_node_that_it_got),
+        TEST(test_threads_are_billed_as_cores_where_the_rate_counts_those),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
