@@ -38,13 +38,14 @@ static const struct schema terms_schema =
 #undef RECORD
 
 #define RECORD struct offer
-const struct schema offer_schema =
-    SCHEMA(FIELD(name), FIELD(partition), FIELD(gpu), FIELD(gres), FIELD(gpu_mem_gb),
-           FIELD(cpus_per_gpu), FIELD(max_time_s), FIELD(default_time_s), FIELD(max_gpus),
-           FIELD(account), FIELD(options), FIELD(accounts), LIST_FIELD(qos, qos_schema),
-           FIELD(min_cpus_per_gpu), FIELD(max_cpus_per_gpu), FIELD(mem_per_cpu_mib),
-           ENUM_FIELD(prepare, prepares_names), FIELD(feature), FIELD(queued), FIELD(gpus_used),
-           FIELD(default_account), FIELD(ignores_memory), FIELD(hides_queue), FIELD(is_stopped), FIELD(needs_account), FIELD(preemptible), FIELD(gpus_per_node), RECORD_FIELD(rules, site_rules_schema));
+const struct schema offer_schema = SCHEMA(
+    FIELD(name), FIELD(partition), FIELD(gpu), FIELD(gres), FIELD(gpu_mem_gb), FIELD(cpus_per_gpu),
+    FIELD(max_time_s), FIELD(default_time_s), FIELD(max_gpus), FIELD(account), FIELD(options),
+    FIELD(accounts), LIST_FIELD(qos, qos_schema), FIELD(min_cpus_per_gpu), FIELD(max_cpus_per_gpu),
+    FIELD(mem_per_cpu_mib), ENUM_FIELD(prepare, prepares_names), FIELD(feature), FIELD(queued),
+    FIELD(gpus_used), FIELD(default_account), FIELD(ignores_memory), FIELD(hides_queue),
+    FIELD(is_stopped), FIELD(needs_account), FIELD(preemptible), FIELD(gpus_per_node),
+    RECORD_FIELD(rules, site_rules_schema));
 #undef RECORD
 
 #define RECORD struct nodes
@@ -63,17 +64,18 @@ const struct schema login_schema = SCHEMA(FIELD(host), FIELD(account), FIELD(ssh
 #undef RECORD
 
 #define RECORD struct survey
-const struct schema survey_schema =
-    SCHEMA(FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
-           FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema),
-           FIELD(envs), FIELD(data), FIELD(signers), FIELD(races), FIELD(keep_s),
-           FIELD(keeps_outputs), RECORD_FIELD(login, login_schema),
-           LIST_FIELD(rates, full_rate_schema), LIST_FIELD(kinds, node_kind_schema), LIST_FIELD(qos, qos_schema));
+const struct schema survey_schema = SCHEMA(
+    FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
+    FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema), FIELD(envs),
+    FIELD(data), FIELD(signers), FIELD(races), FIELD(keep_s), FIELD(keeps_outputs),
+    RECORD_FIELD(login, login_schema), LIST_FIELD(rates, full_rate_schema),
+    LIST_FIELD(kinds, node_kind_schema), LIST_FIELD(qos, qos_schema));
 #undef RECORD
 
 #define RECORD struct allotment
-const struct schema allotment_schema = SCHEMA(FIELD(gpus), FIELD(cpus), FIELD(mem_mib),
-                                              FIELD(has_billing), FIELD(billing), FIELD(surcharge), FIELD(whole_nodes));
+const struct schema allotment_schema =
+    SCHEMA(FIELD(gpus), FIELD(cpus), FIELD(mem_mib), FIELD(has_billing), FIELD(billing),
+           FIELD(surcharge), FIELD(whole_nodes));
 #undef RECORD
 
 #define RECORD struct shape
@@ -91,6 +93,11 @@ static bool within(int64_t value, int64_t limit)
 bool is_surcharge(int64_t amount)
 {
     return amount >= -MILLION && amount < LIMIT_RATE * MILLION;
+}
+
+bool offer_sells_cores(const struct offer *offer)
+{
+    return texts_have(offer->options, "--hint=nomultithread");
 }
 
 bool is_site_word(const char *text)
@@ -167,7 +174,7 @@ int offer_check(const struct offer *offer, struct error *err)
         || !within(offer->min_cpus_per_gpu, 4 * KIB) || !within(offer->max_cpus_per_gpu, 4 * KIB)
         || !within(offer->mem_per_cpu_mib, LIMIT_MEM_MIB) || !within(offer->max_gpus, LIMIT_COUNT)
         || !within(offer->queued, INT32_MAX) || !within(offer->gpus_used, INT32_MAX)
- || !within(offer->gpus_per_node, KIB) || !rules_are_sound(&offer->rules))
+        || !within(offer->gpus_per_node, KIB) || !rules_are_sound(&offer->rules))
         return fail(err, ERROR_INVALID, "a figure of offer %s is out of range", offer->name);
     return 0;
 }
@@ -235,7 +242,8 @@ static bool alike(const struct nodes *a, const struct nodes *b)
 {
     if (a->gpus != b->gpus || a->cpus != b->cpus || a->mem_mib != b->mem_mib
         || a->gpus_free != b->gpus_free || a->cpus_free != b->cpus_free
-        || a->mem_free_mib != b->mem_free_mib || a->offers.count != b->offers.count || a->free_for_s != b->free_for_s)
+        || a->mem_free_mib != b->mem_free_mib || a->offers.count != b->offers.count
+        || a->free_for_s != b->free_for_s)
         return false;
     FOR_EACH (offer, a->offers)
         if (!texts_have(b->offers, *offer))
@@ -312,7 +320,8 @@ int64_t shape_cpus(const struct shape *shape)
 struct allotment shape_request(const struct shape *shape)
 {
     return (struct allotment){ shape->gpus, shape_cpus(shape),
-                               shape->nodes * shape->mem_per_node_mib, .whole_nodes = shape->whole_nodes };
+                               shape->nodes * shape->mem_per_node_mib,
+                               .whole_nodes = shape->whole_nodes };
 }
 
 struct allotment shape_allotment(const struct shape *shape)

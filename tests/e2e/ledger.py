@@ -21,6 +21,7 @@ WHERE (granted, spent, spent, held) <> (
 
 def await_records(lab):
     """Waits until every attempt that ran has ended, and has its scheduler's record of each run."""
-    lacking = ("SELECT token FROM attempts t WHERE (SELECT count(*) FROM runs WHERE attempt = token)"
+    lacking = ("SELECT token FROM attempts t"
+               " WHERE (SELECT count(*) FROM runs WHERE attempt = token)"
                " > CASE stage WHEN 'ended' THEN jsonb_array_length(records) ELSE 0 END")
     until(lambda: lab.server.sql(lacking).stdout == "", "the scheduler's records")

@@ -197,7 +197,7 @@ def test_a_job_reads_a_file_beside_it_is_followed_live_and_is_charged(lab, ada, 
     assert (ended["state"], ended["exit_code"], len(ended["attempts"])) == ("failed", 3, 1)
     assert ended["cost"] == ended["gpu_hours"] > 0
     assert ada.balance("site")["held"] == 0
-    until(lambda: ada.balance("site")["spent"] == ada.show(job)["cost"])  # a record may come between
+    until(lambda: ada.balance("site")["spent"] == ada.show(job)["cost"])  # a record may change both
     until(lambda: not site.jobs_of(agent))  # the scheduler has now delivered its own output
     assert [log.read_text() for log in agent.work.glob("jobs/*/log")] == [ada.log(job)]
 

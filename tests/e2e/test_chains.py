@@ -59,8 +59,8 @@ def test_a_retry_starts_afresh_and_the_log_has_every_try(lab, ada, desk):
 def test_a_retry_keeps_off_the_node_that_failed_and_each_run_is_charged(lab, ada, yen):
     lab.agent(yen)
     lab.admin.berth("credits", "grant", "yen", 100)
-    job = ada.shell(f"mkdir {lab.dir}/first || exec sleep 1; sleep 600", "--gpu", "a40", "--retry", 1,
-                    "--option", "yen:--no-requeue")
+    job = ada.shell(f"mkdir {lab.dir}/first || exec sleep 1; sleep 600", "--gpu", "a40",
+                    "--retry", 1, "--option", "yen:--no-requeue")
     until((lab.dir / "first").exists)
     node = until(lambda: ada.reaches(job, "running")["attempts"][0]["runs"][0]["node"])
     until(lambda: yen.run("squeue", "-h", "-o", "%M") != "0:00", "Slurm to count a second")

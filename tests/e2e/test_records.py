@@ -41,7 +41,8 @@ def end(far, token, start, seconds, **more):
 
 
 def record(start, seconds, gpus=1, **more):
-    return direct_run(77, start, seconds, gpus, **{"is_recorded": True, "counts_gpus": True, **more})
+    more = {"is_recorded": True, "counts_gpus": True, **more}
+    return direct_run(77, start, seconds, gpus, **more)
 
 
 def used(ada, job):
@@ -163,7 +164,8 @@ def test_the_schedulers_time_limit_holds(lab, ada, far, began):
 def test_a_budget_holds_the_gpus_that_a_job_is_expected_to_get(lab, ada, far):
     lab.admin.berth("credits", "budget", "--user", "ada", 100)
     place(ada, far)
-    lab.server.sql("""UPDATE attempts SET shape = shape || '{"expected": {"gpus": 8, "cpus": 64}}'""")
+    lab.server.sql("""UPDATE attempts
+                      SET shape = shape || '{"expected": {"gpus": 8, "cpus": 64}}'""")
     assert ada.json("credits budget")[0]["held"] == 80
 
 

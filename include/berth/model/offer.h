@@ -193,6 +193,9 @@ int survey_check(const struct survey *survey, struct error *err);
 /* For a UsageFactor from 0 to LIMIT_RATE. */
 bool is_surcharge(int64_t amount);
 
+/* Whether its CPUs are whole cores, although the scheduler counts their threads. */
+bool offer_sells_cores(const struct offer *offer);
+
 /* Whether TEXT can go into a scheduler's directives unquoted. */
 bool is_site_word(const char *text);
 

@@ -8,10 +8,10 @@ __extension__ typedef __int128 wide;
 static const struct rate default_rate = { .gpu_hour = MILLION };
 
 #define RECORD struct tariff
-const struct schema tariff_schema =
-    SCHEMA(LIST_FIELD(rates, rate_schema), FIELD(by_billing),
-           RECORD_FIELD(smallest_node, allotment_schema),
-           RECORD_FIELD(largest_node, allotment_schema), FIELD(mem_per_cpu_mib));
+const struct schema tariff_schema = SCHEMA(LIST_FIELD(rates, rate_schema), FIELD(by_billing),
+                                           RECORD_FIELD(smallest_node, allotment_schema),
+                                           RECORD_FIELD(largest_node, allotment_schema),
+                                           FIELD(mem_per_cpu_mib), FIELD(threads_per_cpu));
 #undef RECORD
 
 /* No allocation can pay more than this, so it stands for every greater price. */
@@ -28,10 +28,12 @@ static void measure_nodes(struct tariff *tariff, struct node_list nodes, const s
     FOR_EACH (group, nodes) {
         if (!offer_reaches(offer, group))
             continue;
+        int64_t cpus = group->cpus / tariff->threads_per_cpu;
+
         least->gpus = is_first ? group->gpus : MIN(least->gpus, group->gpus);
-        least->cpus = is_first ? group->cpus : MIN(least->cpus, group->cpus);
+        least->cpus = is_first ? cpus : MIN(least->cpus, cpus);
         most->gpus = MAX(most->gpus, group->gpus);
-        most->cpus = MAX(most->cpus, group->cpus);
+        most->cpus = MAX(most->cpus, cpus);
         most->mem_mib = MAX(most->mem_mib, group->mem_mib);
         is_first = false;
     }
@@ -46,11 +48,17 @@ static bool fills_its_nodes(const struct tariff *tariff, const struct shape *sha
            && got.gpus >= shape->nodes * node->gpus;
 }
 
+/* By its own request, or by its partition's rule. */
+static bool is_exclusive(const struct shape *shape)
+{
+    return shape->whole_nodes || shape->expected.whole_nodes;
+}
+
 static bool bills_whole_nodes(const struct rate *rate, const struct shape *shape)
 {
     enum whole_nodes rule = rate_whole_nodes(rate);
 
-    return rule == WHOLE_ALWAYS || (rule != WHOLE_NEVER && shape->whole_nodes)
+    return rule == WHOLE_ALWAYS || (rule != WHOLE_NEVER && is_exclusive(shape))
            || (rule == WHOLE_IF_SEVERAL && shape->nodes > 1);
 }
 
@@ -58,28 +66,25 @@ static bool bills_whole_nodes(const struct rate *rate, const struct shape *shape
 static struct allotment share_of(const struct tariff *tariff, const struct rate *rate,
                                  const struct shape *shape, struct allotment got)
 {
-    struct allotment asked = shape_request(shape), node = tariff->largest_node;
     bool is_full = fills_its_nodes(tariff, shape, got);
-    bool is_exclusive = shape->whole_nodes || is_full;
-    struct allotment share = is_exclusive && rate_whole_nodes(rate) == WHOLE_NEVER ? asked : got;
+    bool bills_request = (is_exclusive(shape) || is_full) && rate_whole_nodes(rate) == WHOLE_NEVER;
+    struct allotment share = bills_request ? shape_request(shape) : got,
+                     node = tariff->largest_node;
 
-    /* The scheduler counts threads, and the site bills cores. */
-    if (rate->node_cpus && node.cpus > rate->node_cpus && share.cpus > asked.cpus)
-        share.cpus = MAX(asked.cpus, share.cpus * rate->node_cpus / node.cpus);
     if (!share.mem_mib)
         share.mem_mib = capped((wide)share.cpus * tariff->mem_per_cpu_mib);
     if (!bills_whole_nodes(rate, shape))
         return share;
 
     /* An exclusive job's allotment says how large its nodes are. Others pay for the largest. */
-    if (!shape->whole_nodes || !is_full) {
+    if (!is_exclusive(shape) || !is_full) {
         share.gpus = MAX(share.gpus, shape->nodes * node.gpus);
         share.cpus = MAX(share.cpus, shape->nodes * node.cpus);
     }
     if (rate->node_cpus)
         share.cpus = shape->nodes * rate->node_cpus;
     /* Slurm gives an exclusive job no more memory than it asked for. */
-    if (!shape->mem_per_node_mib && !(shape->whole_nodes && is_full && got.mem_mib))
+    if (!shape->mem_per_node_mib && !(is_exclusive(shape) && is_full && got.mem_mib))
         share.mem_mib = MAX(share.mem_mib, shape->nodes * node.mem_mib);
     return share;
 }
@@ -153,7 +158,9 @@ static bool applies(const struct rate *rate, struct rates rates, const struct al
 struct tariff tariff_for(struct arena *arena, struct rates rates, const struct allocation *payer,
                          const struct offer *offer, struct node_list nodes)
 {
-    struct tariff tariff = { .mem_per_cpu_mib = offer->mem_per_cpu_mib };
+    struct tariff tariff = { .mem_per_cpu_mib = offer->mem_per_cpu_mib,
+                             .threads_per_cpu =
+                                 offer_sells_cores(offer) ? MAX(1, offer->rules.threads) : 1 };
     struct rate labs;
 
     measure_nodes(&tariff, nodes, offer);

@@ -1,6 +1,6 @@
-/* The steps follow Slurm's own order: the default CPUs of the GPUs, more CPUs for much memory, whole
- * cores or nodes, the default memory of those, and the bill. An offer of another scheduler has no
- * such rules, and gives what is asked. */
+/* The steps follow Slurm's own order: the default CPUs of the GPUs, more CPUs for much memory,
+ * whole cores or nodes, the default memory of those, and the bill. An offer of another scheduler
+ * has no such rules, and gives what is asked. */
 #include "core/placement/allotment.h"
 
 #include "berth/base/limits.h"
@@ -130,7 +130,7 @@ struct allotment allotment_predict(const struct line_check *check, const char *c
     struct nodes node = fit_largest(check->survey->nodes, offer);
     struct texts options = billed_options(check, cluster);
     bool is_whole = shape->whole_nodes || rules->whole_nodes || texts_have(options, "--exclusive");
-    bool sells_cores = texts_have(offer->options, "--hint=nomultithread");
+    bool sells_cores = offer_sells_cores(offer);
     int64_t threads = MAX(1, rules->threads);
     struct share share = requested(check, shape);
 

@@ -201,8 +201,7 @@ static bool add_or_move(const struct decision *d, struct choices choices)
 
     /* An offer that it has moved away from may still seem to have room, as before a maintenance. */
     FOR_EACH (choice, choices)
-        if (choice->has_room && !look_at(d, choice).left
-            && try_choice(d, choice))
+        if (choice->has_room && !look_at(d, choice).left && try_choice(d, choice))
             return true;
     FOR_EACH (choice, choices)
         if (try_choice(d, choice))

@@ -403,7 +403,7 @@ static double markup_of(const struct shape *shape)
 {
     struct allotment gets = shape_allotment(shape);
     double size = !gets.whole_nodes || shape->whole_nodes ? 1
-                  : shape->gpus ? (double)gets.gpus / (double)shape->gpus
+                  : shape->gpus                           ? (double)gets.gpus / (double)shape->gpus
                                 : (double)gets.cpus / (double)MAX(1, shape_cpus(shape));
 
     return size * (1 + (double)MAX(0, gets.surcharge) / MILLION);
@@ -434,7 +434,8 @@ static void set_keys(const struct question *q, struct choice *choice)
 
     /* A job without GPUs would rather queue for CPUs than keep others from their GPUs. */
     *key++ = view->standing <= STANDING_QUEUE ? wastes_gpus : view->standing;
-    *key++ = view->standing + is_stale + (queues && (is_at_users_limit(view) || view->offer.is_stopped));
+    *key++ =
+        view->standing + is_stale + (queues && (is_at_users_limit(view) || view->offer.is_stopped));
     *key++ = (double)failed_nodes(q, view->cluster).count;
     *key++ = choice->wait_s + 60 * (double)transfer_minutes;
     *key++ = markup_of(&view->shape);

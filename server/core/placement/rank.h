@@ -14,9 +14,9 @@ struct choice {
     struct allocation *allocation; /* NULL if unmetered */
     struct tariff tariff;
     int64_t hourly_price;
-    bool fits;      /* whatever the credit, and whatever has been tried there */
-    bool has_room;  /* it would start now, unless jobs that the site hides are ahead of it */
-    double wait_s;  /* a guess, if it would queue */
+    bool fits;       /* whatever the credit, and whatever has been tried there */
+    bool has_room;   /* it would start now, unless jobs that the site hides are ahead of it */
+    double wait_s;   /* a guess, if it would queue */
     double keys[10]; /* it ranks by the first that differs; lower is better */
 };
 

@@ -221,6 +221,8 @@ static void test_whole_nodes_that_a_partition_gives_are_billed_unless_never(void
 
     assert_text(price("EUR", state_list(NULL, "[]"), 4, shape), "4");
     assert_text(price("EUR", state_list(NULL, "{gpu_hour: 1, whole_nodes: never}"), 4, shape), "1");
+    shape.expected.whole_nodes = true;
+    assert_text(price("EUR", state_list(NULL, "{cpu_hour: 1, node_cpus: 40}"), 4, shape), "40");
     shape.expected = (struct allotment){ 1, 18 };
     assert_text(price("EUR", state_list(NULL, "{cpu_hour: 1, whole_nodes: never}"), 4, shape),
                 "18");
@@ -238,15 +240,6 @@ static void test_an_exclusive_job_pays_for_the_size_of_node_that_it_got(void **s
     assert_int_equal(price_of_hour(&tariff, &shape, shape_request(&shape)), 8 * MILLION);
 }
 
-static void test_threads_are_billed_as_cores_where_the_rate_counts_those(void **state)
-{
-    struct offer offer = state_list(NULL, "{cpu_hour: 1, node_cpus: 40}");
-    struct shape shape = shape_of(1, 1, 10, 0, 0);
-
-    assert_text(price("EUR", offer, 4, given(shape, (struct allotment){ 1, 20 })), "10");
-    assert_text(price("EUR", offer, 4, given(shape, (struct allotment){ 1, 60 })), "30");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -262,7 +255,6 @@ int main(void)
         TEST(test_the_usage_factor_multiplies_the_rounded_price),
         TEST(test_whole_nodes_that_a_partition_gives_are_billed_unless_never),
         TEST(test_an_exclusive_job_pays_for_the_size_of_node_that_it_got),
-        TEST(test_threads_are_billed_as_cores_where_the_rate_counts_those),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
