@@ -129,15 +129,19 @@ static void pair_nearest(const struct attempt *attempt, struct pairing *pairing)
     int64_t least = INT64_MAX;
     size_t best_record = 0, best_run = 0;
 
-    for (size_t record = 0; record < attempt->records.count; record++) {
-        for (size_t run = 0; !pairing->run_of[record] && run < attempt->runs.count; run++) {
-            int64_t gap =
-                attempt->records.items[record].started_at - attempt->runs.items[run].started_ms;
+    FOR_EACH (record, attempt->records) {
+        size_t record_at = (size_t)(record - attempt->records.items);
 
-            if (!pairing->record_of[run] && MAX(gap, -gap) < least) {
+        if (pairing->run_of[record_at])
+            continue;
+        FOR_EACH (run, attempt->runs) {
+            size_t run_at = (size_t)(run - attempt->runs.items);
+            int64_t gap = record->started_at - run->started_ms;
+
+            if (!pairing->record_of[run_at] && MAX(gap, -gap) < least) {
                 least = MAX(gap, -gap);
-                best_record = record;
-                best_run = run;
+                best_record = record_at;
+                best_run = run_at;
             }
         }
     }
