@@ -170,14 +170,21 @@ int64_t scheduler_commands_run(void)
     return commands_run;
 }
 
-int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,
-                  struct process_result *result, struct error *err)
+int scheduler_stream(struct arena *arena, const struct profile *profile, struct texts argv,
+                     struct line_reader reader, struct process_result *result, struct error *err)
 {
-    struct process process = { argv, scheduler_environment(arena, profile), .folder = "/" };
+    struct process process = { argv, scheduler_environment(arena, profile), .folder = "/",
+                               .reader = reader };
 
     LIST_ADD(arena, process.environment, "LC_ALL=C");
     commands_run++;
     return process_run(arena, &process, SCHEDULER_TIMEOUT_MS, result, err);
+}
+
+int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,
+                  struct process_result *result, struct error *err)
+{
+    return scheduler_stream(arena, profile, argv, (struct line_reader){ 0 }, result, err);
 }
 
 int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,

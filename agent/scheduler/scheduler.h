@@ -157,6 +157,10 @@ const struct profile *profile_in_utc(struct arena *arena, const struct profile *
 int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,
                   struct process_result *result, struct error *err);
 
+/* The same, for output that grows with the site: READER gets it line by line. */
+int scheduler_stream(struct arena *arena, const struct profile *profile, struct texts argv,
+                     struct line_reader reader, struct process_result *result, struct error *err);
+
 /* How often the calling thread has done so. */
 int64_t scheduler_commands_run(void);
 

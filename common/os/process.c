@@ -1,17 +1,14 @@
-/* The one file here that needs Linux. */
+/* POSIX is enough for this file. Where it is built for Linux, a few calls of Linux are used. */
 #include "berth/os/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <limits.h>
 #include <poll.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,7 +16,17 @@
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
 
-#define OUTPUT_LIMIT (64 * MIB)
+#if defined __linux__ && defined _GNU_SOURCE
+#define HAS_LINUX_CALLS
+#include <grp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#else
+extern char **environ;
+#endif
+
+#define OUTPUT_LIMIT_MIB 64
+#define LAST_SIGNAL 128 /* of any system; POSIX has no name for it */
 
 static char **null_terminated(struct arena *arena, struct texts texts)
 {
@@ -40,6 +47,20 @@ static void close_from(int first)
         close(fd);
 }
 
+/* Only Linux can do either. Elsewhere a child is not told of its parent's end, and a change of user
+ * fails: POSIX has no way to drop root's other groups. */
+static bool set_user_and_death_signal(const struct process *process)
+{
+#ifdef HAS_LINUX_CALLS
+    if (process->uid > 0
+        && (setgroups(0, NULL) < 0 || setgid(process->gid) < 0 || setuid(process->uid) < 0))
+        return false;
+    return !process->dies_with_parent || prctl(PR_SET_PDEATHSIG, SIGTERM) == 0;
+#else
+    return process->uid == 0;
+#endif
+}
+
 /* Until exec the child has the memory of a threaded program, so only system calls are safe. */
 static bool prepare_child(const struct process *process, int out, int errors)
 {
@@ -47,7 +68,7 @@ static bool prepare_child(const struct process *process, int out, int errors)
     sigset_t none;
 
     out = process->output_fd > 0 ? process->output_fd : out;
-    for (int number = 1; number < NSIG; number++)
+    for (int number = 1; number <= LAST_SIGNAL; number++)
         signal(number, SIG_DFL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -58,10 +79,7 @@ static bool prepare_child(const struct process *process, int out, int errors)
         && (dup2(process->kept_fd, PROCESS_KEPT_FD) < 0 || fcntl(PROCESS_KEPT_FD, F_SETFD, 0) < 0))
         return false;
     close_from(PROCESS_KEPT_FD + (process->kept_fd > 0));
-    if (process->uid > 0
-        && (setgroups(0, NULL) < 0 || setgid(process->gid) < 0 || setuid(process->uid) < 0))
-        return false;
-    return !process->dies_with_parent || prctl(PR_SET_PDEATHSIG, SIGTERM) == 0;
+    return set_user_and_death_signal(process);
 }
 
 /* Copying its page tables would be an idle agent's largest cost, and glibc 2.17's posix_spawn()
@@ -70,7 +88,11 @@ static pid_t start_child(const struct process *process, int out, int errors, con
                          char **argv, char **environment)
 {
     /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+#ifdef HAS_LINUX_CALLS
     pid_t pid = process->uid > 0 ? fork() : vfork();
+#else
+    pid_t pid = fork();
+#endif
 
     if (pid == 0) {
         if (prepare_child(process, out, errors))
@@ -123,9 +145,31 @@ bool process_ended(pid_t pid, int *status)
     return true;
 }
 
-/* Reads what the two pipes have within WAIT_MS. Returns how many had news, or -1 if too much. */
-static int drain(struct pollfd pipes[2], struct buf outputs[2], int wait_ms)
+/* A child's standard output, and then its standard error. */
+struct streams {
+    struct pollfd pipes[2];
+    struct buf unread[2];
+    struct line_reader reader; /* of the first */
+};
+
+/* Passes on the lines that the last ADDED bytes have completed, and keeps the rest. */
+static void pass_lines(struct line_reader reader, struct buf *unread, size_t added)
 {
+    char *line = unread->data, *stop = line + unread->size;
+
+    for (char *end = stop - added; (end = memchr(end, '\n', stop - end)); line = ++end) {
+        *end = '\0';
+        reader.take(reader.context, line);
+    }
+    unread->size = stop - line;
+    if (line > unread->data)
+        memmove(unread->data, line, unread->size + 1);
+}
+
+/* Reads what the two pipes have within WAIT_MS. Returns how many had news, or -1 if too much. */
+static int drain(struct streams *streams, int wait_ms)
+{
+    struct pollfd *pipes = streams->pipes;
     int ready = poll(pipes, 2, wait_ms);
 
     for (int i = 0; i < 2 && ready > 0; i++) {
@@ -134,53 +178,75 @@ static int drain(struct pollfd pipes[2], struct buf outputs[2], int wait_ms)
 
         if (size == 0)
             pipes[i].fd = -1;
-        if (size > 0 && !buf_add(&outputs[i], block, size))
+        if (size > 0 && !buf_add(&streams->unread[i], block, size))
             return -1;
+        if (size > 0 && i == 0 && streams->reader.take)
+            pass_lines(streams->reader, &streams->unread[0], size);
     }
     return MAX(ready, 0);
 }
 
 /* Follows the child, not its pipes: a helper that it left behind may hold them open for ever. */
-static bool collect(pid_t pid, struct pollfd pipes[2], struct buf outputs[2], int64_t deadline,
-                    int *status)
+static int collect(struct arena *arena, const char *name, pid_t pid, struct streams *streams,
+                   int64_t timeout_ms, int *status, struct error *err)
 {
+    int64_t deadline = clock_steady() + timeout_ms;
     bool ended = false;
 
     for (int news = 1; !ended || news > 0;) {
+        bool has_hung_up = streams->pipes[0].fd < 0 && streams->pipes[1].fd < 0;
+
         ended = ended || process_ended(pid, status);
-        news = drain(pipes, outputs, ended ? 0 : pipes[0].fd < 0 && pipes[1].fd < 0 ? 1 : 50);
-        if (news < 0 || clock_steady() > deadline) {
-            if (!ended) {
-                kill(-pid, SIGKILL);
-                waitpid(pid, NULL, 0);
-            }
-            return false;
+        news = drain(streams, ended ? 0 : has_hung_up ? 1 : 50);
+        if (news >= 0 && clock_steady() <= deadline)
+            continue;
+        if (!ended) {
+            kill(-pid, SIGKILL);
+            waitpid(pid, NULL, 0);
         }
+        if (news < 0)
+            return fail(err, ERROR_UNAVAILABLE, "%s printed more than the %d MiB that Berth reads",
+                        name, OUTPUT_LIMIT_MIB);
+        return fail(err, ERROR_UNAVAILABLE, "%s gave no complete answer within %s", name,
+                    format_duration(arena, timeout_ms / SECOND_MS));
     }
-    return true;
+    return 0;
+}
+
+/* A child that another thread starts between these calls closes the ends in prepare_child(). */
+static bool open_pipe(int ends[2])
+{
+    return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0
+           && fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
 }
 
 int process_run(struct arena *arena, const struct process *process, int64_t timeout_ms,
                 struct process_result *result, struct error *err)
 {
-    struct buf outputs[2] = { { .arena = arena, .limit = OUTPUT_LIMIT },
-                              { .arena = arena, .limit = OUTPUT_LIMIT } };
+    const struct buf empty = { .arena = arena, .limit = OUTPUT_LIMIT_MIB * MIB };
     int out[2] = { -1, -1 }, errors[2] = { -1, -1 };
-    pid_t pid = pipe2(out, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0
-                    ? fail_errno(err, "cannot make a pipe")
-                    : spawn(arena, process, out[1], errors[1], err);
-    struct pollfd pipes[2] = { { out[0], POLLIN, 0 }, { errors[0], POLLIN, 0 } };
+    pid_t pid = open_pipe(out) && open_pipe(errors) ? spawn(arena, process, out[1], errors[1], err)
+                                                    : fail_errno(err, "cannot make a pipe");
+    struct streams streams = { { { .fd = out[0], .events = POLLIN },
+                                 { .fd = errors[0], .events = POLLIN } },
+                               { empty, empty },
+                               process->reader };
 
     close(out[1]);
     close(errors[1]);
-    if (pid > 0 && !collect(pid, pipes, outputs, clock_steady() + timeout_ms, &result->status))
-        pid = fail(err, ERROR_UNAVAILABLE, "%s gave no complete answer within %s",
-                   process->argv.items[0], format_duration(arena, timeout_ms / SECOND_MS));
+    if (pid > 0
+        && collect(arena, process->argv.items[0], pid, &streams, timeout_ms, &result->status, err)
+               < 0)
+        pid = -1;
     close(out[0]);
     close(errors[0]);
-    result->out = buf_text(&outputs[0]);
-    result->out_size = outputs[0].size;
-    result->errors = buf_text(&outputs[1]);
+    if (pid > 0 && process->reader.take && streams.unread[0].size > 0) {
+        process->reader.take(process->reader.context, streams.unread[0].data);
+        streams.unread[0] = empty;
+    }
+    result->out = buf_text(&streams.unread[0]);
+    result->out_size = streams.unread[0].size;
+    result->errors = buf_text(&streams.unread[1]);
     return pid < 0 ? -1 : 0;
 }
 

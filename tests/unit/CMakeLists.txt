@@ -25,3 +25,15 @@ if(TARGET test-server-presets)
     target_link_libraries(test-server-presets PRIVATE agent)
     target_link_libraries(test-server-pricing PRIVATE agent)
 endif()
+
+# The same tests, with process.c as a system other than Linux builds it.
+add_library(process-posix OBJECT "${PROJECT_SOURCE_DIR}/common/os/process.c")
+target_link_libraries(process-posix PRIVATE common)
+add_executable(test-common-process-posix common/process.c)
+set_target_properties(test-common-process-posix PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(test-common-process-posix PRIVATE .)
+target_compile_definitions(test-common-process-posix
+                           PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+target_link_libraries(test-common-process-posix PRIVATE process-posix common PkgConfig::CMOCKA)
+add_test(NAME common-process-posix COMMAND test-common-process-posix)

@@ -8,6 +8,12 @@
 
 #define PROCESS_KEPT_FD 3
 
+/* Gets each line as it comes, without its newline. The line is gone when TAKE returns. */
+struct line_reader {
+    void (*take)(void *context, const char *line);
+    void *context;
+};
+
 struct process {
     struct texts argv;
     struct texts environment; /* all of it, as NAME=VALUE */
@@ -16,9 +22,10 @@ struct process {
     int input_fd;             /* if above 0, its standard input */
     int output_fd;            /* if above 0, its standard output */
     int kept_fd;              /* if above 0, the child has it as PROCESS_KEPT_FD */
-    uid_t uid;                /* if above 0, root becomes this user and group */
+    uid_t uid;                /* if above 0, root becomes this user and group; only on Linux */
     gid_t gid;
-    bool dies_with_parent;
+    bool dies_with_parent;     /* only on Linux */
+    struct line_reader reader; /* if set, process_run() keeps none of the standard output */
 };
 
 struct process_result {
@@ -28,7 +35,8 @@ struct process_result {
 };
 
 /* Runs a program to its end. Failing to start it is ERROR_NOT_FOUND. If it takes more than
- * TIMEOUT_MS, or prints without end, its group is killed and that is ERROR_UNAVAILABLE. */
+ * TIMEOUT_MS, or prints more than can be kept, its group is killed and that is ERROR_UNAVAILABLE.
+ * With a reader, only one line at a time has to be kept. */
 int process_run(struct arena *arena, const struct process *process, int64_t timeout_ms,
                 struct process_result *result, struct error *err);
 
@@ -48,7 +56,7 @@ struct texts process_environment(struct arena *arena);
 /* The name of the account that this process runs as, or NULL if the system knows none. */
 const char *process_account(struct arena *arena);
 
-/* The path of this program. */
+/* The path of this program, from the /proc of Linux. The CLI has no use for it. */
 const char *process_self(struct arena *arena);
 
 #endif

@@ -32,6 +32,52 @@ static void test_more_output_than_a_pipe_holds_is_read_whole(void **state)
     assert_int_equal(strlen(result.errors), 300000);
 }
 
+static void test_output_past_the_limit_says_so(void **state)
+{
+    assert_fails(run("yes", 0, PATIENCE_MS), ERROR_UNAVAILABLE);
+    assert_string_equal(err->text, "sh printed more than the 64 MiB that Berth reads");
+}
+
+static void note_length(void *lengths, const char *line)
+{
+    buf_printf(lengths, "%zu ", strlen(line));
+}
+
+static void count_line(void *count, const char *line)
+{
+    *(int *)count += strlen(line) == 999;
+}
+
+static int stream(const char *script, struct line_reader reader)
+{
+    struct process shell = { .argv = TEXTS("sh", "-c", script),
+                             .environment = process_variables(arena, TEXTS("PATH")),
+                             .reader = reader };
+
+    return process_run(arena, &shell, PATIENCE_MS, &result, err);
+}
+
+static void test_a_reader_gets_whole_lines_and_an_unfinished_last_one(void **state)
+{
+    struct buf lengths = { .arena = arena };
+
+    assert_ok(stream("echo a; echo; printf '%100000s\\n' x; echo no >&2; printf abc; exit 3",
+                     (struct line_reader){ note_length, &lengths }));
+    assert_string_equal(buf_text(&lengths), "1 0 100000 3 ");
+    assert_int_equal(result.status, 3);
+    assert_string_equal(result.out, "");
+    assert_string_equal(result.errors, "no\n");
+}
+
+static void test_a_reader_gets_more_than_could_be_kept(void **state)
+{
+    int count = 0;
+
+    assert_ok(stream("yes \"$(printf %999s x)\" | head -n 100000",
+                     (struct line_reader){ count_line, &count }));
+    assert_int_equal(count, 100000);
+}
+
 static void test_a_program_gets_only_the_variables_that_it_is_given(void **state)
 {
     struct process env = { .argv = words("env"), .environment = words("A=1") };
@@ -75,6 +121,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(test_both_streams_and_the_status_come_back),
         TEST(test_more_output_than_a_pipe_holds_is_read_whole),
+        TEST(test_output_past_the_limit_says_so),
+        TEST(test_a_reader_gets_whole_lines_and_an_unfinished_last_one),
+        TEST(test_a_reader_gets_more_than_could_be_kept),
         TEST(test_a_program_gets_only_the_variables_that_it_is_given),
         TEST(test_a_missing_program_is_not_found),
         TEST(test_the_deadline_kills_the_whole_group),
