@@ -46,9 +46,9 @@ struct listing {
     } sightings;
     struct {
         LIST_OF(struct holding);
-    } holdings;                  /* by all of this account's running jobs, Berth's or not */
-    struct direct_runs direct;   /* those that are not Berth's */
-    struct setting_list answers; /* by command line: what the survey need not ask again */
+    } holdings;                /* by all of this account's running jobs, Berth's or not */
+    struct direct_runs direct; /* those that are not Berth's */
+    const void *for_survey;    /* the back end's own: what its survey need not ask again; or NULL */
 };
 
 /* What the record of a direct job may not say about its node. */

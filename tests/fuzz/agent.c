@@ -1,6 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../unit/agent/pbs_input.h"
 #include "attempt/attempt_state.h"
 #include "balance/balance.h"
 #include "balance/pattern.h"
@@ -21,6 +22,7 @@
 #include "scheduler/pbs/direct.h"
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/offers.h"
+#include "scheduler/pbs/qsub.h"
 #include "scheduler/slurm/direct.h"
 #include "scheduler/slurm/discover.h"
 #include "scheduler/slurm/jobs.h"
@@ -142,7 +144,7 @@ static void feed_slurm_direct(struct input in)
 
 static void feed_pbs_jobs(struct input in)
 {
-    struct stanzas jobs = stanzas_read(in.arena, in.text, "Job Id: ");
+    struct stanzas jobs = stanzas_of(in.arena, in.text, "Job Id: ");
     struct texts ids = pbs_read_ids(in.arena, in.text);
     struct process_result result = result_of(in);
     const char *id;
@@ -150,19 +152,21 @@ static void feed_pbs_jobs(struct input in)
     FOR_EACH (job, jobs)
         if (pbs_is_id(job->name))
             LIST_ADD(in.arena, ids, job->name);
-    pbs_shows_other_job(in.arena, in.text, "ada", ids);
-    pbs_narrow_ids(in.arena, ids, in.text, TEXTS(TOKEN));
-    if (pbs_read_qsub(in.arena, &result, &id, in.err) == 0)
-        require(pbs_is_id(id));
+    pbs_narrow_ids(in.arena, ids, in.text,
+                   (struct followed_list){ &(struct followed){ TOKEN }, 1 });
     for (size_t i = 0; i < COUNT(flavours); i++) {
         struct listing listing = { 0 };
         struct direct_runs runs = { 0 };
         struct hosts hosts = { 0 };
+        struct pbs_server server =
+            server_from(in.arena, flavours[i], (struct pbs_answers){ .nodes = part(in, 1) });
 
-        pbs_read_qstat(in.arena, flavours[i], in.text, ids, &listing);
+        if (pbs_read_qsub(in.arena, flavours[i], &result, &id, in.err) == 0)
+            require(pbs_is_id(id));
+        pbs_read_sightings(in.arena, flavours[i], jobs, ids, &listing);
         use_listing(in, &listing);
-        pbs_read_direct(in.arena, flavours[i], jobs, ids, &runs);
-        pbs_read_hosts(in.arena, flavours[i], part(in, 1), &hosts);
+        pbs_read_direct(in.arena, &server, jobs, ids, &runs);
+        pbs_read_hosts(in.arena, &server, &hosts);
         use_runs(in, runs, hosts);
     }
 }
@@ -173,25 +177,29 @@ static void feed_pbs_nodes(struct input in)
         "Queue: batch\n    queue_type = Execution\n    enabled = True\n    started = True\n";
 
     for (size_t i = 0; i < COUNT(flavours); i++) {
-        struct pbs_server server = { { "s", "\ndefault_queue = batch" }, TEXTS("") };
         struct pbs_answers answers = { text_format(in.arena, "%s%s", queues, part(in, 0)),
                                        part(in, 1), part(in, 2) };
+        struct pbs_server server = server_from(in.arena, flavours[i], answers);
 
-        pbs_read_server(in.arena, flavours[i], &answers, &server);
+        server.stanza.body = "\ndefault_queue = batch";
         struct survey survey = { .offers = pbs_discover_offers(
                                      in.arena, &server,
                                      &(struct pbs_user){ "ada", TEXTS("lab") }) };
 
-        pbs_fill_survey(in.arena, &server, "ada", &survey);
+        pbs_fill_survey(in.arena, &server, &survey);
+        FOR_EACH (nodes, survey.nodes)
+            require(nodes->gpus_free <= nodes->gpus && nodes->cpus_free <= nodes->cpus
+                    && nodes->mem_free_mib <= nodes->mem_mib);
         record_write(in.arena, &survey_schema, &survey);
     }
 }
 
 static void feed_moab(struct input in)
 {
-    struct moab_queue queue = moab_read_showq(in.arena, part(in, 0));
+    struct moab_queue queue = moab_queue_make(in.arena, pbs_numbers(in.arena, TEXTS("7.rudens")));
     struct listing listing = { 0 };
 
+    feed_lines(in.arena, part(in, 0), (struct line_reader){ moab_read_showq, &queue });
     LIST_ADD(in.arena, listing.sightings,
              { TOKEN, "7.rudens", .elapsed_s = NONE, .exit_code = NONE });
     struct sighting *next = moab_explain(in.arena, &queue, &listing);
@@ -387,6 +395,10 @@ const struct target agent_targets[] = {
                "    resources_used.walltime = 00:01:02\n    Resource_List.walltime = 00:01:00\n",
                "Job Id: 8.n\n    Job_Name = " NAME
                "\n    job_state = Q\n    comment = Can Never Run: a\n\tb\n",
+               "Job Id: 9.n\n    Job_Name = x." NAME "\n    job_state = F\n    exec_host = n1/0*2\n"
+               "    exec_vnode = (n1[0]:ncpus=1:ngpus=1+n1[1]:mem=1kb)\n"
+               "    Resource_List.place = exclhost\n\f"
+               "n1[0]\n     resources_available.host = n1\n     resources_available.ncpus = 4\n",
                "58.n0*  ada dljun berth-012345678* 4834 1 1 -- -- F 00:00\n58.n060\n"),
       "transcripts/*/qstat-[CREH]*.txt transcripts/*/qstat-f-[FQR]*.txt "
       "transcripts/*/qsub-ok.txt" },
@@ -399,7 +411,12 @@ const struct target agent_targets[] = {
                "resources_available.ncpus = 8\n\f"
                "Job Id: 7.n\n    Job_Owner = ada@n\n    job_state = R\n    queue = batch\n"
                "    Resource_List.nodes = 1:ppn=4:gpus=1\n    Resource_List.select = 2:ngpus=1\n   "
-               " exec_gpus = n1-gpu/0\n"),
+               " exec_gpus = n1-gpu/0\n",
+               "Queue: r\n    route_destinations = batch,r\n\f"
+               "n[0]\n     resources_available.host = n\n     resources_available.ngpus = 2\n"
+               "n[1]\n     resources_available.host = n\n     resources_available.ncpus = 8\n\f"
+               "Job Id: 8[].n\n    job_state = B\n    queue = r\n"
+               "    array_state_count = Queued:9 Running:2\n"),
       "transcripts/*/pbsnodes-*partly-used.txt transcripts/*/qstat-Qf.txt" },
     { "moab", feed_moab,
       EXAMPLES("eligible jobs----\nJOBID USERNAME STATE\n7 ada Idle 1\nblocked jobs----\n8 ada "

@@ -6,6 +6,7 @@
 
 #include "scheduler/direct.h"
 #include "scheduler/pbs/jobs.h"
+#include "scheduler/pbs/reach.h"
 
 /* From "Fri Dec 25 04:51:49 2026". 0 if the job has no such attribute. */
 static int64_t moment_of(struct arena *arena, const struct stanza *job, const char *key)
@@ -15,17 +16,6 @@ static int64_t moment_of(struct arena *arena, const struct stanza *job, const ch
     if (!strptime(stanza_text(arena, job, key), "%a %b %d %H:%M:%S %Y", &utc))
         return 0;
     return timegm(&utc) * SECOND_MS;
-}
-
-/* Of "wn59/0+wn59/1+wn60/0-7". */
-static struct texts hosts_of(struct arena *arena, const struct stanza *job)
-{
-    struct texts slots = text_words(arena, stanza_text(arena, job, "exec_host"), "+");
-    struct texts hosts = { 0 };
-
-    FOR_EACH (slot, slots)
-        texts_add_once(arena, &hosts, text_until(arena, *slot, "/"));
-    return hosts;
 }
 
 /* A comma parts the variables, unless a backslash comes before it. */
@@ -41,17 +31,56 @@ static const char *folder_of(struct arena *arena, const struct stanza *job)
     return buf_text(&folder);
 }
 
-static struct resources resources_of(struct arena *arena, const struct flavour *flavour,
+bool pbs_any_exclusive(struct arena *arena, const struct flavour *flavour, struct stanzas jobs)
+{
+    FOR_EACH (job, jobs) {
+        struct pbs_grant grant = flavour->read_grant(arena, job);
+
+        if (grant.extent != GRANT_SHARED && grant.nodes.count > 0)
+            return true;
+    }
+    return false;
+}
+
+/* All that the nodes have which a job had to itself. */
+static struct nodes exclusive_size(struct arena *arena, const struct pbs_server *server,
+                                   const struct pbs_grant *grant)
+{
+    struct node_set held = node_set_empty(arena, server);
+    bool by_host = grant->extent == GRANT_WHOLE_HOSTS;
+    const struct pbs_node *all = server->nodes.items;
+    struct nodes size = { 0 };
+
+    FOR_EACH (name, grant->nodes) {
+        int64_t index = index_get(server->node_by_name, *name);
+
+        if (index != NONE)
+            node_set_add(held, by_host ? all[index].first_of_host : (size_t)index);
+    }
+    for (size_t i = 0; i < server->nodes.count; i++)
+        if (node_set_has(held, by_host ? all[i].first_of_host : i))
+            pbs_add_size(&size, &all[i].size);
+    return size;
+}
+
+/* The grant leaves out what the scheduler does not share out, and a node may be gone by now. */
+static struct resources resources_of(struct arena *arena, const struct pbs_server *server,
                                      const struct stanza *job, struct texts hosts)
 {
-    struct pbs_job request = { 0 };
+    struct arena scratch = { 0 };
+    struct pbs_grant grant = server->flavour->read_grant(&scratch, job);
+    struct nodes whole = grant.extent == GRANT_SHARED ? (struct nodes){ 0 }
+                                                      : exclusive_size(&scratch, server, &grant);
+    int64_t asked_mib = stanza_mib(arena, job, "Resource_List.mem");
+    struct pbs_request request = { 0 };
 
-    flavour->read_request(arena, job, &request);
+    server->flavour->read_request(&scratch, job, &request);
+    arena_free(&scratch);
     return (struct resources){
         .nodes = (int64_t)hosts.count,
-        .cpus = request.cpus,
-        .gpus = request.gpus,
-        .mem_mib = stanza_mib(arena, job, "Resource_List.mem"),
+        .cpus = MAX(request.cpus, MAX(grant.size.cpus, whole.cpus)),
+        .gpus = MAX(request.gpus, MAX(grant.size.gpus, whole.gpus)),
+        .mem_mib = MAX(asked_mib, MAX(grant.size.mem_mib, whole.mem_mib)),
         .time_s = stanza_seconds(arena, job, "Resource_List.walltime"),
     };
 }
@@ -103,12 +132,13 @@ static bool has_tasks(struct stanzas jobs, const struct stanza *job)
     return false;
 }
 
-static void add_run(struct arena *arena, const struct flavour *flavour, struct stanzas jobs,
+static void add_run(struct arena *arena, const struct pbs_server *server, struct stanzas jobs,
                     const struct stanza *job, struct direct_runs *runs)
 {
+    const struct flavour *flavour = server->flavour;
     struct sighting sighting = { .state = SIGHTED_ACTIVE, .exit_code = NONE };
     int64_t starts = stanza_count(arena, job, flavour->start_count);
-    struct texts hosts = hosts_of(arena, job);
+    struct texts hosts = pbs_hosts_of(arena, job);
     struct direct_run run = {
         .id = text_until(arena, job->name, ":@"),
         .submitted_at = moment_of(arena, job, "ctime"),
@@ -119,7 +149,8 @@ static void add_run(struct arena *arena, const struct flavour *flavour, struct s
         .partition = stanza_text(arena, job, "queue"),
         .folder = folder_of(arena, job),
         .nodes = texts_join(arena, hosts, ","),
-        .resources = resources_of(arena, flavour, job, hosts),
+        .resources = resources_of(arena, server, job, hosts),
+        .counts_gpus = true,
         .started_at = hosts.count > 0 ? moment_of(arena, job, flavour->start_time) : 0,
         .elapsed_s = stanza_seconds(arena, job, "resources_used.walltime"),
     };
@@ -133,6 +164,7 @@ static void add_run(struct arena *arena, const struct flavour *flavour, struct s
         return;
     run.interrupted = starts > 0 && sighting.state < SIGHTED_ACTIVE; /* it waits to be rerun */
     if (sighting_has_ended(&sighting)) {
+        run.is_recorded = true;
         run.ended_at = moment_of(arena, job, flavour->end_time);
         run.ended_at = run.ended_at ? run.ended_at : moment_of(arena, job, "mtime");
     }
@@ -148,16 +180,14 @@ static int compare_jobs(const void *a, const void *b)
     return x_length == y_length ? strncmp(x, y, x_length) : x_length < y_length ? -1 : 1;
 }
 
-void pbs_read_direct(struct arena *arena, const struct flavour *flavour, struct stanzas jobs,
+void pbs_read_direct(struct arena *arena, const struct pbs_server *server, struct stanzas jobs,
                      struct texts ids, struct direct_runs *runs)
 {
-    struct texts numbers = { 0 };
+    struct index numbers = pbs_numbers(arena, ids);
     struct stanzas own = { 0 };
 
-    FOR_EACH (id, ids)
-        LIST_ADD(arena, numbers, text_until(arena, *id, ".["));
     FOR_EACH (job, jobs)
-        if (pbs_is_id(job->name) && texts_have(numbers, text_until(arena, job->name, ".[")))
+        if (pbs_is_id(job->name) && pbs_has_number(arena, numbers, job->name))
             LIST_ADD(arena, own, *job);
     if (own.count > 1)
         qsort(own.items, own.count, sizeof *own.items, compare_jobs);
@@ -166,19 +196,12 @@ void pbs_read_direct(struct arena *arena, const struct flavour *flavour, struct 
     FOR_EACH (job, own)
         if ((job == own.items || compare_jobs(job - 1, job) != 0)
             && (job == LIST_LAST(own) || compare_jobs(job, job + 1) != 0))
-            add_run(arena, flavour, own, job, runs);
+            add_run(arena, server, own, job, runs);
 }
 
-void pbs_read_hosts(struct arena *arena, const struct flavour *flavour, const char *output,
-                    struct hosts *hosts)
+void pbs_read_hosts(struct arena *arena, const struct pbs_server *server, struct hosts *hosts)
 {
-    struct stanzas nodes = stanzas_read(arena, output, "");
-
-    FOR_EACH (stanza, nodes) {
-        const char *host = stanza_text(arena, stanza, "resources_available.host"); /* of a vnode */
-        struct pbs_node node = { 0 };
-
-        flavour->read_node(arena, stanza, &(struct pbs_server){ 0 }, &node);
-        LIST_ADD(arena, *hosts, { *host ? host : stanza->name, node.gpu.model });
-    }
+    FOR_EACH (node, server->nodes)
+        LIST_ADD(arena, *hosts,
+                 { text_copy(arena, node->host), text_copy(arena, node->gpu.model) });
 }

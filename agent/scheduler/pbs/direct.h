@@ -1,15 +1,18 @@
-/* Reads what qselect, qstat and pbsnodes print, for direct jobs. Pure. Times must be in UTC. */
+/* Reads the runs in jobs' records, Berth's own and direct ones. Pure. Times must be in UTC. */
 #ifndef AGENT_SCHEDULER_PBS_DIRECT_H
 #define AGENT_SCHEDULER_PBS_DIRECT_H
 
 #include "scheduler/pbs/flavour.h"
 
+/* Whether one of the JOBS has had nodes to itself. */
+bool pbs_any_exclusive(struct arena *arena, const struct flavour *flavour, struct stanzas jobs);
+
 /* Adds those of the JOBS, as `qstat -f -t` lists them, that are among the IDS, or are tasks of an
- * array that is. */
-void pbs_read_direct(struct arena *arena, const struct flavour *flavour, struct stanzas jobs,
+ * array that is. SERVER needs its nodes only if one of them has had nodes to itself. */
+void pbs_read_direct(struct arena *arena, const struct pbs_server *server, struct stanzas jobs,
                      struct texts ids, struct direct_runs *runs);
 
-void pbs_read_hosts(struct arena *arena, const struct flavour *flavour, const char *output,
-                    struct hosts *hosts);
+/* Adds the server's hosts. */
+void pbs_read_hosts(struct arena *arena, const struct pbs_server *server, struct hosts *hosts);
 
 #endif

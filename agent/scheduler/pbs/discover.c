@@ -2,6 +2,7 @@
 
 #include "scheduler/naming.h"
 #include "scheduler/pbs/offers.h"
+#include "scheduler/pbs/reach.h"
 
 /* An access list has entries such as "ada@*", "+lab" and "-bob". The first that matches decides. */
 static bool lists(struct arena *arena, const char *list, const char *name)
@@ -98,31 +99,39 @@ static void add_offer(struct arena *arena, const struct pbs_node *node, struct o
 }
 
 static void add_offers(struct arena *arena, const struct pbs_server *server,
-                       const struct pbs_queue *queue, const struct pbs_user *user,
-                       struct offers *offers)
+                       const struct pbs_queue *queue, const struct pbs_reach *reaches,
+                       const struct pbs_user *user, struct offers *offers)
 {
+    struct node_set nodes = reaches[queue - server->queues.items].nodes;
+    struct node_set for_gpus = pbs_gpu_nodes(arena, server, nodes, NULL);
     struct offer offer = { .partition = queue->stanza.name };
 
     if (!admits(arena, &queue->stanza, user, &offer))
         return;
     take_limits(arena, &queue->stanza, user->name, &offer);
     take_limits(arena, &server->stanza, user->name, &offer);
-    FOR_EACH (node, server->nodes)
-        if (pbs_reaches(server, queue, (struct texts){ 0 }, node))
+    FOR_EACH (node, server->nodes) {
+        size_t index = node - server->nodes.items;
+
+        /* A vnode without GPUs on a host that has some is no kind of node of its own. */
+        if (node_set_has(nodes, index)
+            && (node->size.gpus > 0 || (node->size.cpus > 0 && !node_set_has(for_gpus, index))))
             add_offer(arena, node, offer, offers);
+    }
 }
 
 struct offers pbs_discover_offers(struct arena *arena, const struct pbs_server *server,
                                   const struct pbs_user *user)
 {
     const struct pbs_queue *usual = pbs_find_queue(arena, server, "");
+    const struct pbs_reach *reaches = pbs_queue_reaches(arena, server);
     struct offers offers = { 0 };
 
     if (usual)
-        add_offers(arena, server, usual, user, &offers);
+        add_offers(arena, server, usual, reaches, user, &offers);
     FOR_EACH (queue, server->queues)
         if (queue != usual)
-            add_offers(arena, server, queue, user, &offers);
+            add_offers(arena, server, queue, reaches, user, &offers);
     offers_finish(arena, offers);
     return offers;
 }

@@ -13,6 +13,17 @@ struct ending {
     const char *meaning;
 };
 
+/* What a job's record says that it was given. */
+struct pbs_grant {
+    struct texts nodes; /* by the names that pbsnodes has */
+    struct nodes size;  /* on all of them together */
+    enum {
+        GRANT_SHARED,
+        GRANT_WHOLE_NODES,
+        GRANT_WHOLE_HOSTS, /* with all their vnodes */
+    } extent;
+};
+
 struct flavour {
     const char *version_mark; /* in what `qstat --version` prints, on either stream */
 
@@ -24,10 +35,17 @@ struct flavour {
     const struct ending *endings;                                  /* up to one with status 0 */
     bool (*was_deleted)(struct arena *arena, const struct stanza *job, int64_t status);
 
-    /* Both are pure. The server's jobs have been read before its nodes. */
-    void (*read_request)(struct arena *arena, const struct stanza *stanza, struct pbs_job *job);
-    void (*read_node)(struct arena *arena, const struct stanza *stanza,
-                      const struct pbs_server *server, struct pbs_node *node);
+    /* Whether qsub failed because a hook or a filter said no. SAID is in lower case. */
+    bool (*site_refused)(int status, const char *said);
+
+    void (*read_request)(struct arena *arena, const struct stanza *job,
+                         struct pbs_request *request);
+    struct pbs_grant (*read_grant)(struct arena *arena, const struct stanza *job);
+
+    /* Fills in all but the names, and returns the node's traits. */
+    struct texts (*read_node)(struct arena *arena, const struct stanza *stanza,
+                              const struct pbs_load *load, struct pbs_node *node);
+    bool nodes_list_only_jobs; /* and not what those hold, which must be read from the jobs */
 };
 
 extern const struct flavour torque_flavour, pbspro_flavour;

@@ -7,7 +7,8 @@
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/batch/render.h"
-#include "scheduler/pbs/direct.h"
+
+#define NAME_WIDTH 15 /* in the table of `qstat -w -u` */
 
 static const struct {
     const char *letter;
@@ -22,15 +23,6 @@ static const struct {
 /* PBS Pro says these of a job that it has accepted and will never start. */
 static const char *const hopeless_comments[] = { "Can Never Run", "too many failed attempts" };
 
-/* With these qsub fails although the request may be sound, or may even have been accepted. All
- * else that it says is a refusal, since a site's hooks and filters choose their own words. */
-static const char *const passing_faults[] = {
-    "connect",      "communicat",     "timed out",   "timeout",     "time out",
-    "end of file",  "protocol",       "trqauthd",    "authenticat", "credential",
-    "system error", "internal",       "try again",   "temporar",    "shutting down",
-    "would exceed", "maximum number", "not enabled", "no space",
-};
-
 bool pbs_is_id(const char *text)
 {
     const char *rest = text + strspn(text, DIGITS);
@@ -39,8 +31,7 @@ bool pbs_is_id(const char *text)
            && text_made_of(text, LETTERS DIGITS "._-:@[]");
 }
 
-/* As the batch script gives it: without the server's port. */
-static const char *plain_id(struct arena *arena, const char *id)
+const char *pbs_plain_id(struct arena *arena, const char *id)
 {
     return text_until(arena, id, ":");
 }
@@ -55,17 +46,31 @@ struct texts pbs_read_ids(struct arena *arena, const char *output)
     return ids;
 }
 
-static bool starts_any(struct texts tokens, const char *start)
+struct index pbs_numbers(struct arena *arena, struct texts ids)
 {
-    FOR_EACH (token, tokens)
-        if (text_after(*token, start))
+    struct index numbers = index_make(arena);
+
+    FOR_EACH (id, ids)
+        index_set(numbers, text_until(arena, *id, ".["), 0);
+    return numbers;
+}
+
+bool pbs_has_number(struct arena *arena, struct index numbers, const char *id)
+{
+    return index_get(numbers, text_until(arena, id, ".[")) != NONE;
+}
+
+static bool starts_any(struct followed_list attempts, const char *start)
+{
+    FOR_EACH (attempt, attempts)
+        if (text_after(attempt->token, start))
             return true;
     return false;
 }
 
 /* The table cuts long ids and names short, and may then end them with a star. */
-struct texts pbs_narrow_ids(struct arena *arena, struct texts ids, const char *table,
-                            struct texts tokens)
+struct pbs_candidates pbs_narrow_ids(struct arena *arena, struct texts ids, const char *table,
+                                     struct followed_list attempts)
 {
     enum {
         ID,
@@ -74,20 +79,41 @@ struct texts pbs_narrow_ids(struct arena *arena, struct texts ids, const char *t
         NAME,
         FIELDS
     };
-    struct texts lines = text_words(arena, table, "\r\n"), numbers = { 0 }, kept = { 0 };
+    struct texts lines = text_words(arena, table, "\r\n"), shown = { 0 };
+    struct pbs_candidates candidates = { 0 };
 
     FOR_EACH (line, lines) {
-        struct texts fields = text_words(arena, *line, " *");
-        const char *start =
-            fields.count < FIELDS ? NULL : text_after(fields.items[NAME], BATCH_NAME_PREFIX);
+        struct texts fields = text_words(arena, *line, " ");
 
-        if (start && starts_any(tokens, text_until(arena, start, "-")))
-            LIST_ADD(arena, numbers, text_until(arena, fields.items[ID], "."));
+        if (fields.count < FIELDS || !strspn(fields.items[ID], DIGITS))
+            continue;
+        const char *name = fields.items[NAME];
+        const char *start = text_until(arena, pbs_past(name, BATCH_NAME_PREFIX), "-*");
+
+        if (*start && starts_any(attempts, start))
+            LIST_ADD(arena, shown, text_until(arena, fields.items[ID], "*"));
+        candidates.may_be_more |= !*start && strlen(name) >= NAME_WIDTH;
     }
+    FOR_EACH (attempt, attempts)
+        if (attempt->id)
+            LIST_ADD(arena, shown, attempt->id);
+    struct index numbers = pbs_numbers(arena, shown);
+
     FOR_EACH (id, ids)
-        if (texts_have(numbers, text_until(arena, *id, ".")))
-            LIST_ADD(arena, kept, *id);
-    return kept;
+        if (pbs_has_number(arena, numbers, *id))
+            LIST_ADD(arena, candidates.ids, *id);
+    return candidates;
+}
+
+/* Of "wn59/0+wn59/1+wn60/0-7". */
+struct texts pbs_hosts_of(struct arena *arena, const struct stanza *job)
+{
+    struct texts slots = text_words(arena, stanza_text(arena, job, "exec_host"), "+");
+    struct texts hosts = { 0 };
+
+    FOR_EACH (slot, slots)
+        texts_add_once(arena, &hosts, text_until(arena, *slot, "/"));
+    return hosts;
 }
 
 /* A held job keeps the comment from when it was last looked at. */
@@ -180,80 +206,38 @@ static bool is_listed_twice(struct stanzas jobs, const struct stanza *job)
     return false;
 }
 
-bool pbs_shows_other_job(struct arena *arena, const char *output, const char *user,
-                         struct texts ids)
+void pbs_read_sightings(struct arena *arena, const struct flavour *flavour, struct stanzas jobs,
+                        struct texts ids, struct listing *listing)
 {
-    struct arena scratch = { 0 };
-    struct stanzas jobs = stanzas_read(&scratch, output, "Job Id: ");
-    const char *owner = text_format(arena, "%s@", user);
-    struct texts numbers = { 0 };
-    bool found = false;
+    struct index numbers = pbs_numbers(arena, ids);
 
-    FOR_EACH (id, ids)
-        LIST_ADD(&scratch, numbers, text_until(&scratch, *id, ".["));
-    FOR_EACH (job, jobs)
-        found |= text_after(stanza_text(&scratch, job, "Job_Owner"), owner)
-                 && !text_after(stanza_text(&scratch, job, "Job_Name"), BATCH_NAME_PREFIX)
-                 && !texts_have(numbers, text_until(&scratch, job->name, ".["));
-    arena_free(&scratch);
-    return found;
-}
-
-void pbs_read_qstat(struct arena *arena, const struct flavour *flavour, const char *output,
-                    struct texts ids, struct listing *listing)
-{
-    struct stanzas jobs = stanzas_read(arena, output, "Job Id: ");
-    struct texts numbers = { 0 }; /* the two commands need not spell the server alike */
-
-    FOR_EACH (id, ids)
-        LIST_ADD(arena, numbers, text_until(arena, *id, "."));
     FOR_EACH (job, jobs) {
+        const char *name = stanza_text(arena, job, "Job_Name"), *token = batch_token(arena, name);
+
+        if (!token || !pbs_is_id(job->name) || strchr(job->name, '[')
+            || !pbs_has_number(arena, numbers, job->name))
+            continue;
         bool has_run = *stanza_text(arena, job, "resources_used.walltime");
+        const char *own_part = strstr(name, text_format(arena, BATCH_NAME_PREFIX "%s", token));
+        bool is_plain = text_made_of(own_part, LETTERS DIGITS "._-");
         struct sighting sighting = {
-            .token = batch_token(arena, stanza_text(arena, job, "Job_Name")),
-            .tag = text_after(stanza_text(arena, job, "Job_Name"), BATCH_NAME_PREFIX),
-            .id = plain_id(arena, job->name),
+            .token = token,
+            .tag = is_plain ? text_after(own_part, BATCH_NAME_PREFIX) : NULL,
+            .id = pbs_plain_id(arena, job->name),
             .state = SIGHTED_ACTIVE,
             .elapsed_s = has_run ? stanza_seconds(arena, job, "resources_used.walltime") : NONE,
             .exit_code = NONE,
         };
 
-        if (!sighting.token || !pbs_is_id(job->name) || strchr(job->name, '[')
-            || !texts_have(numbers, text_until(arena, job->name, ".")))
-            continue;
-        if (!is_listed_twice(jobs, job))
+        if (!is_listed_twice(jobs, job)) {
             pbs_read_state(arena, flavour, job, &sighting);
+            sighting.time_s = stanza_seconds(arena, job, "Resource_List.walltime");
+            sighting.is_renamed = own_part != name || !is_plain;
+        }
         if (sighting.detail)
             sighting.detail = utf8_cut(arena, utf8_inert(arena, sighting.detail), LIMIT_REASON / 4);
         LIST_ADD(arena, listing->sightings, sighting);
     }
-    pbs_read_direct(arena, flavour, jobs, ids, &listing->direct);
-}
-
-static int read_complaint(struct arena *arena, struct process_result result, struct error *err)
-{
-    const char *usage = strstr(result.errors, "usage: qsub"); /* it would hide the cause */
-
-    if (usage)
-        result.errors = arena_copy(arena, result.errors, usage - result.errors);
-    const char *said = text_lower(arena, pbs_past(result.errors, "qsub:"));
-    bool refused = usage || (*said && !text_has_any(said, passing_faults, COUNT(passing_faults)));
-
-    return fail(err, refused ? ERROR_REFUSED : ERROR_UNAVAILABLE, "%s",
-                scheduler_complaint(arena, "qsub", &result));
-}
-
-int pbs_read_qsub(struct arena *arena, const struct process_result *result, const char **id,
-                  struct error *err)
-{
-    struct texts ids = pbs_read_ids(arena, result->out);
-
-    if (result->status != 0)
-        return read_complaint(arena, *result, err);
-    if (ids.count == 0)
-        return fail(err, ERROR_UNAVAILABLE, "qsub printed no job id");
-    *id = plain_id(arena, *LIST_LAST(ids));
-    return 0;
 }
 
 bool pbs_only_too_late(int status)

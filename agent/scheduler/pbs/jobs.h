@@ -1,4 +1,4 @@
-/* Reads what qsub, qselect and qstat print about this account's jobs. Pure. Sites wrap these
+/* Reads what qselect and qstat print about this account's jobs. Pure. Sites wrap these
  * commands, so a line that does not have the expected form is passed over. */
 #ifndef AGENT_SCHEDULER_PBS_JOBS_H
 #define AGENT_SCHEDULER_PBS_JOBS_H
@@ -11,25 +11,34 @@ bool pbs_is_id(const char *text);
 /* The lines that are an id. */
 struct texts pbs_read_ids(struct arena *arena, const char *output);
 
-/* Those of the IDS whose name in the table of `qstat -w -u` may be that of one of the TOKENS. */
-struct texts pbs_narrow_ids(struct arena *arena, struct texts ids, const char *table,
-                            struct texts tokens);
+/* As the batch script gives it: without the server's port. */
+const char *pbs_plain_id(struct arena *arena, const char *id);
+
+/* The IDS by their numbers alone: the commands need not spell the server alike, and an array's
+ * tasks have its number. */
+struct index pbs_numbers(struct arena *arena, struct texts ids);
+bool pbs_has_number(struct arena *arena, struct index numbers, const char *id);
+
+struct pbs_candidates {
+    struct texts ids;
+    bool may_be_more; /* a name was cut short before any token in it could be seen */
+};
+
+/* Those of the IDS that may be one of the ATTEMPTS: by its id, or by the name in the table of
+ * `qstat -w -u`. */
+struct pbs_candidates pbs_narrow_ids(struct arena *arena, struct texts ids, const char *table,
+                                     struct followed_list attempts);
+
+/* The hosts that the job runs on or ran on, each once. */
+struct texts pbs_hosts_of(struct arena *arena, const struct stanza *job);
 
 /* Fills in the state, the detail and the exit code. */
 void pbs_read_state(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
                     struct sighting *sighting);
 
-/* Whether the output of `qstat -f` has a job of USER that is neither Berth's nor among the IDS. */
-bool pbs_shows_other_job(struct arena *arena, const char *output, const char *user,
-                         struct texts ids);
-
-/* Adds to the listing those jobs in the output of `qstat -f` that are among the IDS. */
-void pbs_read_qstat(struct arena *arena, const struct flavour *flavour, const char *output,
-                    struct texts ids, struct listing *listing);
-
-/* The new job's id, or an error as scheduler.submit describes. */
-int pbs_read_qsub(struct arena *arena, const struct process_result *result, const char **id,
-                  struct error *err);
+/* Adds to the listing those of the JOBS that are Berth's and among the IDS. */
+void pbs_read_sightings(struct arena *arena, const struct flavour *flavour, struct stanzas jobs,
+                        struct texts ids, struct listing *listing);
 
 /* Whether qstat or qdel failed only because some of the jobs that it was given have ended. */
 bool pbs_only_too_late(int status);

@@ -14,8 +14,10 @@ struct pbs_user {
 struct offers pbs_discover_offers(struct arena *arena, const struct pbs_server *server,
                                   const struct pbs_user *user);
 
+/* Whether only the server's own stanza can tell if it shows other users' jobs. */
+bool pbs_may_hide_jobs(const struct pbs_server *server);
+
 /* Adds the server's nodes to the survey, and fills in the figures of the offers that name it. */
-void pbs_fill_survey(struct arena *arena, const struct pbs_server *server, const char *user,
-                     struct survey *survey);
+void pbs_fill_survey(struct arena *arena, const struct pbs_server *server, struct survey *survey);
 
 #endif

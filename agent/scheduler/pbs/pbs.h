@@ -4,6 +4,14 @@
 
 #include "scheduler/pbs/flavour.h"
 
+/* What a listing leaves for the survey: the load of each server whose jobs it has all read. */
+struct pbs_loads {
+    LIST_OF(struct {
+        const char *address;
+        struct pbs_load load;
+    });
+};
+
 bool pbs_recognise(struct arena *arena, const struct agent *agent);
 int pbs_discover(struct arena *arena, struct agent *agent, struct error *err);
 int pbs_list(struct arena *arena, const struct agent *agent, struct followed_list followed,
@@ -21,8 +29,8 @@ int pbs_hosts(struct arena *arena, const struct agent *agent, struct hosts *host
 int pbs_recall(struct arena *arena, const struct agent *agent, struct period window,
                struct direct_runs *runs, struct error *err);
 
-/* BLOCKED has the ids of the default server's jobs that are queued, yet in nobody's way. */
+/* BLOCKED has the numbers of the default server's jobs that are queued, yet in nobody's way. */
 int pbs_survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
-               struct texts blocked, struct survey *survey, struct error *err);
+               struct index blocked, struct survey *survey, struct error *err);
 
 #endif

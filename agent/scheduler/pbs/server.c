@@ -1,25 +1,22 @@
 #include "scheduler/pbs/server.h"
 
-#include <stdlib.h>
 #include <string.h>
 
+#include "berth/base/limits.h"
 #include "scheduler/pbs/flavour.h"
 
-#define MOST_HOPS 3 /* routing queues can form a circle */
-
-struct texts pbs_wants(struct arena *arena, const char *request)
+struct pbs_server pbs_server_make(struct arena *arena, const struct flavour *flavour)
 {
-    struct texts modes = TEXTS("shared", "exclusive", "exclusive_process", "exclusive_thread",
-                               "default", "reseterr"); /* of a GPU, on TORQUE */
-    struct texts words = text_words(arena, text_lower(arena, request), ":,+ \"'"), wants = { 0 };
+    static const struct pbs_load no_jobs;
 
-    FOR_EACH (word, words) {
-        const char *want = text_or(text_after(*word, "feature="), *word);
-
-        if (!text_made_of(want, DIGITS) && !texts_have(modes, want))
-            texts_add_once(arena, &wants, want);
-    }
-    return wants;
+    return (struct pbs_server){ arena,
+                                flavour,
+                                &no_jobs,
+                                .stanza.body = "",
+                                .trait_by_name = index_make(arena),
+                                .resources = index_make(arena),
+                                .node_by_name = index_make(arena),
+                                .node_by_host = index_make(arena) };
 }
 
 bool pbs_learn_gpu(struct arena *arena, struct pbs_node *node, const char *text)
@@ -39,63 +36,55 @@ void pbs_leave_free(struct nodes *size, int64_t gpus, int64_t cpus, int64_t mem_
     size->mem_free_mib = MAX(0, size->mem_mib - mem_mib);
 }
 
-static int compare_jobs(const void *a, const void *b)
+void pbs_add_size(struct nodes *sum, const struct nodes *size)
 {
-    return strcmp(((const struct pbs_job *)a)->number, ((const struct pbs_job *)b)->number);
+    sum->gpus = MIN(sum->gpus + size->gpus, LIMIT_COUNT);
+    sum->cpus = MIN(sum->cpus + size->cpus, LIMIT_COUNT);
+    sum->mem_mib = MIN(sum->mem_mib + size->mem_mib, LIMIT_MEM_MIB);
+    sum->gpus_free = MIN(sum->gpus_free + size->gpus_free, sum->gpus);
+    sum->cpus_free = MIN(sum->cpus_free + size->cpus_free, sum->cpus);
+    sum->mem_free_mib = MIN(sum->mem_free_mib + size->mem_free_mib, sum->mem_mib);
 }
 
-struct pbs_job *pbs_find_job(struct arena *arena, const struct pbs_server *server, const char *id)
+static void add_trait(struct pbs_server *server, struct arena *scratch, const char *trait,
+                      size_t node)
 {
-    struct pbs_job key = { .number = text_until(arena, id, ".") };
+    struct arena *arena = server->arena;
+    int64_t index = index_get(server->trait_by_name, trait);
 
-    if (server->jobs.count == 0)
-        return NULL;
-    return bsearch(&key, server->jobs.items, server->jobs.count, sizeof key, compare_jobs);
-}
-
-static void read_jobs(struct arena *arena, const struct flavour *flavour, const char *output,
-                      struct pbs_server *server)
-{
-    struct stanzas stanzas = stanzas_read(arena, output, "Job Id: ");
-
-    FOR_EACH (stanza, stanzas) {
-        const char *state = stanza_text(arena, stanza, "job_state");
-        const char *comment = stanza_text(arena, stanza, "comment");
-        struct pbs_job job = {
-            .number = text_until(arena, stanza->name, "."),
-            .owner = text_until(arena, stanza_text(arena, stanza, "Job_Owner"), "@"),
-            .queue = stanza_text(arena, stanza, "queue"),
-            .running = texts_have(TEXTS("R", "E"), state),
-            .contends = text_equal(state, "Q") && !strstr(comment, "Can Never Run")
-                        && !strstr(comment, "limit"),
-            .stanza = *stanza,
-        };
-
-        if (texts_have(TEXTS("C", "F"), state))
-            continue;
-        flavour->read_request(arena, stanza, &job);
-        LIST_ADD(arena, server->jobs, job);
+    if (index == NONE) {
+        index = (int64_t)server->traits.count;
+        index_set(server->trait_by_name, trait, index);
+        LIST_ADD(arena, server->traits, { 0 });
+        if (strchr(trait, '='))
+            index_set(server->resources, text_until(scratch, trait, "="), 0);
     }
-    if (server->jobs.count > 1)
-        qsort(server->jobs.items, server->jobs.count, sizeof *server->jobs.items, compare_jobs);
+    LIST_ADD(arena, server->traits.items[index], node);
 }
 
-static void read_nodes(struct arena *arena, const struct flavour *flavour, const char *output,
-                       struct pbs_server *server)
+void pbs_add_node(void *context, struct arena *scratch, const struct stanza *stanza)
 {
-    struct stanzas stanzas = stanzas_read(arena, output, "");
+    struct pbs_server *server = context;
+    struct arena *arena = server->arena;
+    const char *host = stanza_text(scratch, stanza, "resources_available.host");
+    size_t index = server->nodes.count;
+    struct pbs_node node = { 0 };
+    struct texts traits = server->flavour->read_node(scratch, stanza, server->load, &node);
 
-    FOR_EACH (stanza, stanzas) {
-        struct pbs_node node = { 0 };
-
-        flavour->read_node(arena, stanza, server, &node);
-        if (node.size.cpus == 0) /* such as the parent of a host's vnodes */
-            continue;
-        FOR_EACH (trait, node.traits)
-            if (strchr(*trait, '='))
-                texts_add_once(arena, &server->resources, text_until(arena, *trait, "="));
-        LIST_ADD(arena, server->nodes, node);
-    }
+    if (!node.size.cpus && !node.size.gpus && !node.size.mem_mib) /* as most natural vnodes */
+        return;
+    node.name = text_copy(arena, stanza->name);
+    node.host = *host ? text_copy(arena, host) : node.name;
+    node.queue = text_copy(arena, node.queue);
+    node.gpu.model = text_copy(arena, node.gpu.model);
+    node.gres = text_copy(arena, node.gres);
+    if (index_get(server->node_by_host, node.host) == NONE)
+        index_set(server->node_by_host, node.host, (int64_t)index);
+    node.first_of_host = index_get(server->node_by_host, node.host);
+    index_set(server->node_by_name, node.name, (int64_t)index);
+    FOR_EACH (trait, traits)
+        add_trait(server, scratch, *trait, index);
+    LIST_ADD(arena, server->nodes, node);
 }
 
 /* Sites tie a queue to nodes with "default_chunk.Qlist = gpu", or on TORQUE with "neednodes". */
@@ -113,25 +102,14 @@ static struct texts queue_wants(struct arena *arena, const struct stanza *queue)
     return pbs_wants(arena, texts_join(arena, parts, ":"));
 }
 
-static void read_queues(struct arena *arena, const char *output, struct pbs_server *server)
+void pbs_add_queue(void *context, struct arena *scratch, const struct stanza *stanza)
 {
-    struct stanzas stanzas = stanzas_read(arena, output, "Queue: ");
+    struct pbs_server *server = context;
+    struct arena *arena = server->arena;
 
-    FOR_EACH (stanza, stanzas) {
-        struct pbs_queue queue = { .stanza = *stanza, .wants = queue_wants(arena, stanza) };
-
-        FOR_EACH (node, server->nodes)
-            queue.has_own_nodes |= text_equal(node->queue, stanza->name);
-        LIST_ADD(arena, server->queues, queue);
-    }
-}
-
-void pbs_read_server(struct arena *arena, const struct flavour *flavour,
-                     const struct pbs_answers *answers, struct pbs_server *server)
-{
-    read_jobs(arena, flavour, answers->jobs, server);
-    read_nodes(arena, flavour, answers->nodes, server);
-    read_queues(arena, answers->queues, server);
+    LIST_ADD(arena, server->queues,
+             { stanza_copy(arena, stanza), queue_wants(arena, stanza),
+               text_words(arena, stanza_text(scratch, stanza, "route_destinations"), ", ") });
 }
 
 const struct pbs_queue *pbs_find_queue(struct arena *arena, const struct pbs_server *server,
@@ -153,52 +131,4 @@ const char *pbs_queue_of(struct arena *arena, const struct offer *offer)
 const char *pbs_address_of(const struct offer *offer)
 {
     return pbs_past(text_or(offer->partition, ""), "@");
-}
-
-/* Understands Moab's "a|b" and "!a". A resource that no node has as a trait, such as "ncpus=4" or
- * "place=scatter", chooses no nodes. */
-static bool satisfies(struct arena *arena, const struct pbs_server *server,
-                      const struct pbs_node *node, struct texts wants)
-{
-    FOR_EACH (want, wants) {
-        if (strchr(*want, '=') && !texts_have(server->resources, text_until(arena, *want, "=")))
-            continue;
-        struct texts choices = text_words(arena, *want, "|");
-        bool met = false;
-
-        FOR_EACH (choice, choices)
-            met |= **choice == '!' ? !texts_have(node->traits, *choice + 1)
-                                   : texts_have(node->traits, *choice);
-        if (!met)
-            return false;
-    }
-    return true;
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static bool leads_to(struct arena *arena, const struct pbs_server *server,
-                     const struct pbs_queue *queue, const struct pbs_node *node, int hops)
-{
-    if (!queue || hops > MOST_HOPS)
-        return false;
-    struct texts routes =
-        text_words(arena, stanza_text(arena, &queue->stanza, "route_destinations"), ", ");
-
-    FOR_EACH (route, routes)
-        if (leads_to(arena, server, pbs_find_queue(arena, server, *route), node, hops + 1))
-            return true;
-    return routes.count == 0
-           && text_equal(node->queue, queue->has_own_nodes ? queue->stanza.name : NULL)
-           && satisfies(arena, server, node, queue->wants);
-}
-
-bool pbs_reaches(const struct pbs_server *server, const struct pbs_queue *queue, struct texts wants,
-                 const struct pbs_node *node)
-{
-    struct arena scratch = { 0 }; /* this is asked of every job and node, for every offer */
-    bool reaches =
-        leads_to(&scratch, server, queue, node, 0) && satisfies(&scratch, server, node, wants);
-
-    arena_free(&scratch);
-    return reaches;
 }

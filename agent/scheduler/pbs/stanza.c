@@ -3,49 +3,62 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "berth/base/limits.h"
 
-static void finish(struct stanzas *stanzas, const char *name, struct buf *body)
+#define LONGEST_BODY (8 * MIB) /* more than any job has; the rest is passed over */
+
+static void finish(struct stanza_reader *reader)
 {
-    if (name && body->size > 0)
-        LIST_ADD(body->arena, *stanzas, { name, buf_text(body) });
-    *body = (struct buf){ .arena = body->arena };
+    struct arena scratch = { 0 };
+
+    if (reader->has_heading && reader->body.size > 0)
+        reader->take(reader->context, &scratch,
+                     &(struct stanza){ buf_text(&reader->name), buf_text(&reader->body) });
+    arena_free(&scratch);
+    reader->name.size = reader->body.size = 0;
 }
 
-/* A large site lists a million lines, so none is copied but into its stanza. */
-struct stanzas stanzas_read(struct arena *arena, const char *output, const char *label)
+/* A large site lists millions of lines, so the same two buffers serve every stanza. */
+void stanza_reader_add(void *context, const char *line)
 {
-    struct stanzas stanzas = { 0 };
-    struct buf body = { .arena = arena };
-    const char *name = NULL;
+    struct stanza_reader *reader = context;
+    const char *end = line + strcspn(line, "\r"), *heading;
 
-    for (const char *line = output; *line; line += strspn(line, "\r\n")) {
-        const char *end = line + strcspn(line, "\r\n"), *heading = text_after(line, label);
-
-        if (*line == '\t') {
-            buf_add(&body, line + 1, end - line - 1);
-        } else if (*line == ' ') {
-            line += strspn(line, " ");
-            buf_add(&body, "\n", 1);
-            buf_add(&body, line, end - line);
-        } else if (heading && heading + strcspn(heading, BLANKS) == end) {
-            finish(&stanzas, name, &body);
-            name = arena_copy(arena, heading, end - heading);
-        }
-        line = end;
+    reader->name.arena = reader->body.arena = &reader->arena;
+    reader->body.limit = LONGEST_BODY;
+    if (*line == '\t') {
+        buf_add(&reader->body, line + 1, end - line - 1);
+    } else if (*line == ' ') {
+        line += strspn(line, " ");
+        buf_add(&reader->body, "\n", 1);
+        buf_add(&reader->body, line, end - line);
+    } else if (end > line && (heading = text_after(line, reader->label))
+               && heading + strcspn(heading, BLANKS) == end) {
+        finish(reader);
+        buf_add(&reader->name, heading, end - heading);
+        reader->has_heading = true;
     }
-    finish(&stanzas, name, &body);
-    return stanzas;
+}
+
+void stanza_reader_end(struct stanza_reader *reader)
+{
+    finish(reader);
+    arena_free(&reader->arena);
+}
+
+struct stanza stanza_copy(struct arena *arena, const struct stanza *stanza)
+{
+    return (struct stanza){ text_copy(arena, stanza->name), text_copy(arena, stanza->body) };
 }
 
 const char *stanza_text(struct arena *arena, const struct stanza *stanza, const char *key)
 {
-    for (const char *line = strchr(stanza->body, '\n'); line; line = strchr(line + 1, '\n')) {
-        const char *rest = text_after(line + 1, key);
-        const char *value = rest ? text_after(rest, " = ") : NULL;
+    for (const char *at = strstr(stanza->body, key); at; at = strstr(at + 1, key)) {
+        const char *value = text_after(at + strlen(key), " = ");
 
-        if (value)
+        if (value && at > stanza->body && at[-1] == '\n')
             return text_until(arena, value, "\n");
     }
     return "";
@@ -93,6 +106,17 @@ int64_t pbs_mib(const char *text)
     for (const char *step = prefixes; prefix && step <= prefix; step++)
         mib *= (double)KIB;
     return (int64_t)MIN(MAX(mib, 0), (double)LIMIT_MEM_MIB);
+}
+
+bool pbs_is_amount(const char *text)
+{
+    static const char *const units[] = { "", "b", "kb", "mb", "gb", "tb" };
+    size_t digits = strspn(text, DIGITS);
+
+    for (size_t i = 0; digits > 0 && i < COUNT(units); i++)
+        if (strcasecmp(text + digits, units[i]) == 0)
+            return true;
+    return false;
 }
 
 const char *pbs_past(const char *text, const char *mark)

@@ -19,8 +19,25 @@ struct stanzas {
     LIST_OF(struct stanza);
 };
 
-/* Those that start with LABEL and one word, and have attributes. A site's banner does not. */
-struct stanzas stanzas_read(struct arena *arena, const char *output, const char *label);
+/* Passes on each stanza as soon as it is complete: one that starts with LABEL and one word, and has
+ * attributes. A site's banner does not. The stanza and SCRATCH are gone when TAKE returns. */
+struct stanza_reader {
+    const char *label;
+    void (*take)(void *context, struct arena *scratch, const struct stanza *stanza);
+    void *context;
+
+    struct arena arena; /* these start zeroed */
+    struct buf name, body;
+    bool has_heading;
+};
+
+/* Takes the next line; for a line_reader. */
+void stanza_reader_add(void *reader, const char *line);
+
+/* Passes on the last stanza, and frees the reader's memory. */
+void stanza_reader_end(struct stanza_reader *reader);
+
+struct stanza stanza_copy(struct arena *arena, const struct stanza *stanza);
 
 /* The value, or "". If a key occurs twice, the second is part of a value with a newline in it. */
 const char *stanza_text(struct arena *arena, const struct stanza *stanza, const char *key);
@@ -34,6 +51,9 @@ int64_t stanza_mib(struct arena *arena, const struct stanza *stanza, const char 
 /* The number that TEXT starts with, or 0; and the size, such as "50331648kb". */
 int64_t pbs_count(const char *text);
 int64_t pbs_mib(const char *text);
+
+/* Whether TEXT is a count or a size, and nothing more. */
+bool pbs_is_amount(const char *text);
 
 /* What follows the first MARK in TEXT, or "". */
 const char *pbs_past(const char *text, const char *mark);

@@ -4,6 +4,7 @@
 #include "scheduler/pbs/pbs.h"
 
 #define SUBSTATE_TERMINATED 91
+#define HOOK_ERROR 15136 /* PBSE_HOOKERROR; the low byte is qsub's exit status */
 
 static const struct ending endings[] = {
     { -3, SIGHTED_EVICTED, "the node could not start it just then" },
@@ -31,27 +32,49 @@ static bool was_deleted(struct arena *arena, const struct stanza *job, int64_t s
     return stanza_count(arena, job, "substate") == SUBSTATE_TERMINATED;
 }
 
-static void read_request(struct arena *arena, const struct stanza *stanza, struct pbs_job *job)
+/* A broken pipe has the same number. */
+static bool site_refused(int status, const char *said)
 {
-    const char *tasks = stanza_text(arena, stanza, "array_state_count");
-
-    job->wants = pbs_wants(arena, stanza_text(arena, stanza, "Resource_List.select"));
-    job->gpus = stanza_count(arena, stanza, "Resource_List.ngpus");
-    job->cpus = stanza_count(arena, stanza, "Resource_List.ncpus");
-    job->running += pbs_count(pbs_past(tasks, "Running:"));
-    if (text_equal(stanza_text(arena, stanza, "job_state"), "B")) /* an array that has begun */
-        job->contends = pbs_count(pbs_past(tasks, "Queued:")) > 0;
+    return status == (HOOK_ERROR & 0xff) && strstr(said, "qsub: ")
+           && !strstr(said, "qsub: cannot connect to server") && !strstr(said, "broken pipe");
 }
 
-static bool is_amount(struct arena *arena, const char *value)
+static void read_request(struct arena *arena, const struct stanza *job, struct pbs_request *request)
 {
-    const char *unit = text_lower(arena, value + strspn(value, DIGITS));
+    const char *tasks = stanza_text(arena, job, "array_state_count");
 
-    return strspn(value, DIGITS) > 0 && texts_have(TEXTS("", "b", "kb", "mb", "gb", "tb"), unit);
+    request->wants = pbs_wants(arena, stanza_text(arena, job, "Resource_List.select"));
+    request->gpus = stanza_count(arena, job, "Resource_List.ngpus");
+    request->cpus = stanza_count(arena, job, "Resource_List.ncpus");
+    request->running += pbs_count(pbs_past(tasks, "Running:"));
+
+    /* An array is in state B once it has begun. */
+    if (*tasks && texts_have(TEXTS("Q", "B"), stanza_text(arena, job, "job_state")))
+        request->queued = pbs_count(pbs_past(tasks, "Queued:"));
+}
+
+/* From "(n1[0]:ncpus=4:ngpus=2+n1[1]:ngpus=1)+(n2:mem=1024kb)". `excl` is about those vnodes, and
+ * `exclhost` about their hosts. */
+static struct pbs_grant read_grant(struct arena *arena, const struct stanza *job)
+{
+    struct texts parts = text_words(arena, stanza_text(arena, job, "exec_vnode"), "()+");
+    struct texts place = text_words(arena, stanza_text(arena, job, "Resource_List.place"), ":");
+    struct pbs_grant grant = { .extent = texts_have(place, "exclhost") ? GRANT_WHOLE_HOSTS
+                                         : texts_have(place, "excl")   ? GRANT_WHOLE_NODES
+                                                                       : GRANT_SHARED };
+
+    FOR_EACH (part, parts) {
+        LIST_ADD(arena, grant.nodes, text_until(arena, *part, ":"));
+        pbs_add_size(&grant.size, &(struct nodes){ .gpus = pbs_count(pbs_past(*part, ":ngpus=")),
+                                                   .cpus = pbs_count(pbs_past(*part, ":ncpus=")),
+                                                   .mem_mib = pbs_mib(pbs_past(*part, ":mem=")) });
+    }
+    return grant;
 }
 
 /* Each site has its own resource for the model: gpu_model, gpu_type, accelerator_model. */
-static void read_resource(struct arena *arena, const char *setting, struct pbs_node *node)
+static void read_resource(struct arena *arena, const char *setting, struct pbs_node *node,
+                          struct texts *traits)
 {
     const char *name = text_until(arena, setting, " "), *lower = text_lower(arena, name);
     struct texts values = text_words(arena, pbs_past(setting, " = "), ",");
@@ -60,26 +83,26 @@ static void read_resource(struct arena *arena, const char *setting, struct pbs_n
     FOR_EACH (value, values) {
         const char *trait = text_format(arena, "%s=%s", name, *value);
 
-        if (is_amount(arena, *value))
+        if (pbs_is_amount(*value))
             continue;
-        LIST_ADD(arena, node->traits, text_lower(arena, trait));
+        LIST_ADD(arena, *traits, text_lower(arena, trait));
         if (about_gpus && pbs_learn_gpu(arena, node, *value)
             && text_made_of(trait, LETTERS DIGITS "._-="))
             node->gres = trait;
     }
 }
 
-/* A node is "free" even when all its GPUs are taken, and "job-busy" when all its CPUs are. One that
- * sleeps to save energy is woken for a job. */
+/* A node is "free" even when all its GPUs are taken. When all its CPUs are, it is "job-busy", and
+ * its GPUs cannot be had. One that sleeps to save energy is woken for a job. */
 static bool takes_jobs(struct arena *arena, const struct stanza *stanza)
 {
-    return texts_have(TEXTS("free", "job-busy", "sleep"), stanza_text(arena, stanza, "state"));
+    return texts_have(TEXTS("free", "sleep"), stanza_text(arena, stanza, "state"));
 }
 
-static void read_node(struct arena *arena, const struct stanza *stanza,
-                      const struct pbs_server *server, struct pbs_node *node)
+static struct texts read_node(struct arena *arena, const struct stanza *stanza,
+                              const struct pbs_load *load, struct pbs_node *node)
 {
-    struct texts lines = text_words(arena, stanza->body, "\n");
+    struct texts lines = text_words(arena, stanza->body, "\n"), traits = { 0 };
     const char *queue = stanza_text(arena, stanza, "queue");
     struct nodes *size = &node->size;
 
@@ -87,12 +110,17 @@ static void read_node(struct arena *arena, const struct stanza *stanza,
     size->gpus = stanza_count(arena, stanza, "resources_available.ngpus");
     size->cpus = stanza_count(arena, stanza, "resources_available.ncpus");
     size->mem_mib = stanza_mib(arena, stanza, "resources_available.mem");
-    FOR_EACH (line, lines)
-        read_resource(arena, text_or(text_after(*line, "resources_available."), ""), node);
+    FOR_EACH (line, lines) {
+        const char *setting = text_after(*line, "resources_available.");
+
+        if (setting)
+            read_resource(arena, setting, node, &traits);
+    }
     if (takes_jobs(arena, stanza))
         pbs_leave_free(size, stanza_count(arena, stanza, "resources_assigned.ngpus"),
                        stanza_count(arena, stanza, "resources_assigned.ncpus"),
                        stanza_mib(arena, stanza, "resources_assigned.mem"));
+    return traits;
 }
 
 const struct flavour pbspro_flavour = {
@@ -108,14 +136,16 @@ const struct flavour pbspro_flavour = {
     .start_count = "run_count",
     .endings = endings,
     .was_deleted = was_deleted,
+    .site_refused = site_refused,
     .read_request = read_request,
+    .read_grant = read_grant,
     .read_node = read_node,
 };
 
 static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
                   struct survey *survey, struct error *err)
 {
-    return pbs_survey(arena, agent, listing, (struct texts){ 0 }, survey, err);
+    return pbs_survey(arena, agent, listing, (struct index){ 0 }, survey, err);
 }
 
 const struct scheduler pbspro_scheduler = {

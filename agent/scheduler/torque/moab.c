@@ -1,12 +1,29 @@
 #include "scheduler/torque/moab.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "scheduler/pbs/stanza.h"
 
-struct moab_queue moab_read_showq(struct arena *arena, const char *output)
+struct moab_queue moab_queue_make(struct arena *arena, struct index wanted)
+{
+    return (struct moab_queue){ arena, wanted, index_make(arena), index_make(arena) };
+}
+
+static void add_blocked(struct moab_queue *queue, const char *number, const char *state)
+{
+    size_t index = 0;
+
+    while (index < queue->states.count && !text_equal(queue->states.items[index], state))
+        index++;
+    if (index == queue->states.count)
+        LIST_ADD(queue->arena, queue->states, text_copy(queue->arena, state));
+    index_set(queue->blocked, number, (int64_t)index);
+}
+
+static void read_line(struct moab_queue *queue, struct arena *scratch, const char *line)
 {
     enum {
         ID,
@@ -17,59 +34,55 @@ struct moab_queue moab_read_showq(struct arena *arena, const char *output)
         QUEUED,
         FIELDS
     };
-    struct texts lines = text_words(arena, output, "\r\n");
-    struct moab_queue queue = { 0 };
-    const char *section = "";
+    struct texts fields = text_words(scratch, line, BLANKS);
+    const char **field = fields.items;
 
-    FOR_EACH (line, lines) {
-        struct texts fields = text_words(arena, *line, BLANKS);
-        const char **field = fields.items;
+    if (fields.count > 0 && strstr(text_lower(scratch, line), " jobs---")) {
+        const char *section = text_lower(scratch, field[0]);
 
-        if (fields.count > 0 && strstr(text_lower(arena, *line), " jobs---"))
-            section = text_lower(arena, field[0]);
-        if (fields.count < FIELDS || !text_made_of(field[PROCS], DIGITS)
-            || !text_made_of(field[STATE], LETTERS))
-            continue;
-        const char *number = text_until(arena, field[ID], ".*"); /* a star marks a reservation */
-
-        if (texts_have(TEXTS("eligible", "idle"), section)) {
-            LIST_ADD(arena, queue.eligible, number);
-        } else if (text_equal(section, "blocked")) {
-            LIST_ADD(arena, queue.blocked, number);
-            LIST_ADD(arena, queue.blocked_states, field[STATE]);
-        }
+        queue->section = texts_have(TEXTS("eligible", "idle"), section) ? MOAB_ELIGIBLE
+                         : text_equal(section, "blocked")               ? MOAB_BLOCKED
+                                                                        : MOAB_OTHER;
     }
-    return queue;
+    if (fields.count < FIELDS || !text_made_of(field[PROCS], DIGITS)
+        || !text_made_of(field[STATE], LETTERS))
+        return;
+    const char *number = text_until(scratch, field[ID], ".*"); /* a star marks a reservation */
+
+    if (queue->section == MOAB_BLOCKED)
+        add_blocked(queue, number, field[STATE]);
+    if (queue->section == MOAB_ELIGIBLE && index_get(queue->wanted, number) != NONE)
+        index_set(queue->eligible, number, queue->eligible_count);
+    queue->eligible_count += queue->section == MOAB_ELIGIBLE;
 }
 
-/* The count, if it is not there. */
-static size_t index_of(struct texts texts, const char *text)
+void moab_read_showq(void *queue, const char *line)
 {
-    size_t index = 0;
+    struct arena scratch = { 0 };
 
-    while (index < texts.count && !text_equal(texts.items[index], text))
-        index++;
-    return index;
+    read_line(queue, &scratch, line);
+    arena_free(&scratch);
 }
 
 struct sighting *moab_explain(struct arena *arena, const struct moab_queue *queue,
                               struct listing *listing)
 {
     struct sighting *next = NULL;
-    size_t best = queue->eligible.count;
+    int64_t best = INT64_MAX;
 
     FOR_EACH (sighting, listing->sightings) {
         const char *number = text_until(arena, sighting->id, ".");
-        size_t place = index_of(queue->eligible, number), row = index_of(queue->blocked, number);
+        int64_t place = index_get(queue->eligible, number);
+        int64_t state = index_get(queue->blocked, number);
 
         if (sighting->state != SIGHTED_PENDING)
             continue;
-        if (place < queue->eligible.count)
-            sighting->detail = text_format(arena, "number %zu in Moab's queue", place + 1);
-        else if (row < queue->blocked.count)
+        if (place != NONE)
+            sighting->detail = text_format(arena, "number %" PRId64 " in Moab's queue", place + 1);
+        else if (state != NONE)
             sighting->detail = text_format(arena, "blocked by Moab (%.20s); `checkjob %s` says why",
-                                           queue->blocked_states.items[row], number);
-        if (place < best) {
+                                           queue->states.items[state], number);
+        if (place != NONE && place < best) {
             best = place;
             next = sighting;
         }

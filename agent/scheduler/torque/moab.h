@@ -3,16 +3,29 @@
 #ifndef AGENT_SCHEDULER_TORQUE_MOAB_H
 #define AGENT_SCHEDULER_TORQUE_MOAB_H
 
+#include "scheduler/index.h"
 #include "scheduler/scheduler.h"
 
 /* Jobs by number: "7" for TORQUE's "7.rudens". */
 struct moab_queue {
-    struct texts eligible; /* in the order of their priority */
-    struct texts blocked;
-    struct texts blocked_states; /* one for each: "Idle", "Deferred", "BatchHold" */
+    struct arena *arena;
+    struct index wanted; /* of the eligible jobs, only these are kept */
+
+    struct index eligible; /* gives the place, from 0 */
+    struct index blocked;  /* gives one of the states */
+    struct texts states;   /* "Idle", "Deferred", "BatchHold" */
+    int64_t eligible_count;
+    enum {
+        MOAB_OTHER,
+        MOAB_ELIGIBLE,
+        MOAB_BLOCKED,
+    } section;
 };
 
-struct moab_queue moab_read_showq(struct arena *arena, const char *output);
+struct moab_queue moab_queue_make(struct arena *arena, struct index wanted);
+
+/* Adds a line of showq to a struct moab_queue; for a line_reader. */
+void moab_read_showq(void *queue, const char *line);
 
 /* Says where each waiting job stands. Returns the one that is next in line, or NULL. */
 struct sighting *moab_explain(struct arena *arena, const struct moab_queue *queue,

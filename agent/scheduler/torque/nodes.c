@@ -3,25 +3,27 @@
 #include <string.h>
 
 #include "berth/base/limits.h"
+#include "scheduler/pbs/jobs.h"
 
 #define MOST_GPUS 64 /* of one node: they are the bits of a set */
 
-void torque_read_request(struct arena *arena, const struct stanza *stanza, struct pbs_job *job)
+void torque_read_request(struct arena *arena, const struct stanza *job, struct pbs_request *request)
 {
-    const char *nodes = stanza_text(arena, stanza, "Resource_List.nodes");
-    const char *feature = stanza_text(arena, stanza, "Resource_List.feature");
+    const char *nodes = stanza_text(arena, job, "Resource_List.nodes");
+    const char *feature = stanza_text(arena, job, "Resource_List.feature");
     struct texts chunks = text_words(arena, nodes, "+");
 
-    job->wants =
+    request->wants =
         pbs_wants(arena, text_format(arena, "%s:%s", text_until(arena, nodes, "+"), feature));
     FOR_EACH (chunk, chunks) {
         int64_t count = MAX(1, pbs_count(*chunk)); /* or it starts with one node's name */
         int64_t cpus = MAX(1, pbs_count(pbs_past(*chunk, "ppn=")));
 
-        job->gpus = MIN(job->gpus + count * pbs_count(pbs_past(*chunk, "gpus=")), LIMIT_COUNT);
-        job->cpus = MIN(job->cpus + count * cpus, LIMIT_COUNT);
+        request->gpus =
+            MIN(request->gpus + count * pbs_count(pbs_past(*chunk, "gpus=")), LIMIT_COUNT);
+        request->cpus = MIN(request->cpus + count * cpus, LIMIT_COUNT);
     }
-    job->cpus = MAX(job->cpus, stanza_count(arena, stanza, "Resource_List.procs"));
+    request->cpus = MAX(request->cpus, stanza_count(arena, job, "Resource_List.procs"));
 }
 
 /* Cores and GPUs are numbered one by one, or since TORQUE 5 as "0-3". */
@@ -36,10 +38,43 @@ static struct range range_at(struct arena *arena, const char *text)
     return (struct range){ first, MAX(first, last) };
 }
 
-/* From "wn59-gpu/1+wn60-gpu/0". Jobs in `shared` mode name the same ones. */
-static uint64_t gpus_held(struct arena *arena, const struct pbs_job *job, const char *node)
+/* How many cores or GPUs there are in "wn59/0+wn59/1" or "wn59-gpu/0-1,3". */
+static int64_t count_slots(struct arena *arena, const char *slots)
 {
-    struct texts grants = text_words(arena, stanza_text(arena, &job->stanza, "exec_gpus"), "+");
+    struct texts parts = text_words(arena, slots, "+");
+    int64_t count = 0;
+
+    FOR_EACH (part, parts) {
+        struct texts ranges = text_words(arena, pbs_past(*part, "/"), ",");
+
+        FOR_EACH (text, ranges) {
+            struct range range = range_at(arena, *text);
+
+            count = MIN(count + range.last - range.first + 1, LIMIT_COUNT);
+        }
+    }
+    return count;
+}
+
+/* `qsub -n` asks for whole nodes, and so does Moab's naccesspolicy. */
+struct pbs_grant torque_read_grant(struct arena *arena, const struct stanza *job)
+{
+    const char *policy = text_lower(arena, stanza_text(arena, job, "Resource_List.naccesspolicy"));
+    bool is_exclusive =
+        stanza_flag(arena, job, "node_exclusive") || text_equal(policy, "singlejob");
+
+    return (struct pbs_grant){
+        pbs_hosts_of(arena, job),
+        { .gpus = count_slots(arena, stanza_text(arena, job, "exec_gpus")),
+          .cpus = count_slots(arena, stanza_text(arena, job, "exec_host")) },
+        is_exclusive ? GRANT_WHOLE_NODES : GRANT_SHARED,
+    };
+}
+
+/* From "wn59-gpu/1+wn60-gpu/0". Jobs in `shared` mode name the same ones. */
+static uint64_t gpus_held(struct arena *arena, const struct pbs_use *use, const char *node)
+{
+    struct texts grants = text_words(arena, use->gpus, "+");
     const char *prefix = text_format(arena, "%s-gpu/", node);
     uint64_t held = 0;
 
@@ -52,12 +87,6 @@ static uint64_t gpus_held(struct arena *arena, const struct pbs_job *job, const 
                 held |= UINT64_C(1) << at.first;
     }
     return held;
-}
-
-static int64_t mem_held(struct arena *arena, const struct pbs_job *job)
-{
-    return stanza_mib(arena, &job->stanza, "Resource_List.mem")
-           / MAX(1, stanza_count(arena, &job->stanza, "Resource_List.nodect"));
 }
 
 /* Only a node whose daemon was built with NVIDIA's library describes its cards. */
@@ -88,7 +117,7 @@ static uint64_t gpus_allocated(struct texts cards)
 /* A node lists its jobs by core, as "0-1,4/7.rudens,2/8.rudens". Where the site hides other users'
  * jobs and the node does not describe its cards, each such job is taken to hold one GPU. */
 static void count_free(struct arena *arena, const struct stanza *stanza,
-                       const struct pbs_server *server, struct texts cards, struct nodes *size)
+                       const struct pbs_load *load, struct texts cards, struct nodes *size)
 {
     struct texts slots = text_words(arena, stanza_text(arena, stanza, "jobs"), ", "), ids = { 0 };
     uint64_t gpus = gpus_allocated(cards);
@@ -102,11 +131,11 @@ static void count_free(struct arena *arena, const struct stanza *stanza,
             texts_add_once(arena, &ids, pbs_past(*slot, "/"));
     }
     FOR_EACH (id, ids) {
-        const struct pbs_job *job = pbs_find_job(arena, server, *id);
+        const struct pbs_use *use = pbs_find_use(arena, load, *id);
 
-        gpus |= job ? gpus_held(arena, job, stanza->name) : 0;
-        mem_mib += job ? mem_held(arena, job) : 0;
-        guessed += !job && cards.count == 0;
+        gpus |= use ? gpus_held(arena, use, stanza->name) : 0;
+        mem_mib += use ? use->mem_mib : 0;
+        guessed += !use && cards.count == 0;
     }
     pbs_leave_free(size, __builtin_popcountll(gpus) + guessed, cpus, mem_mib);
 }
@@ -122,20 +151,21 @@ static void identify_gpus(struct arena *arena, struct texts properties, struct t
                       text_until(arena, pbs_past(cards.items[0], "gpu_product_name="), ";"));
 }
 
-void torque_read_node(struct arena *arena, const struct stanza *stanza,
-                      const struct pbs_server *server, struct pbs_node *node)
+struct texts torque_read_node(struct arena *arena, const struct stanza *stanza,
+                              const struct pbs_load *load, struct pbs_node *node)
 {
     struct texts properties = text_words(arena, stanza_text(arena, stanza, "properties"), ",");
-    struct texts cards = cards_of(arena, stanza);
+    struct texts cards = cards_of(arena, stanza), traits = { 0 };
 
-    LIST_ADD(arena, node->traits, text_lower(arena, stanza->name));
+    LIST_ADD(arena, traits, text_lower(arena, stanza->name));
     FOR_EACH (property, properties)
-        LIST_ADD(arena, node->traits, text_lower(arena, *property));
+        LIST_ADD(arena, traits, text_lower(arena, *property));
     node->size.gpus = stanza_count(arena, stanza, "gpus");
     node->size.cpus = stanza_count(arena, stanza, "np");
     node->size.mem_mib = pbs_mib(pbs_past(stanza_text(arena, stanza, "status"), "physmem="));
     if (node->size.gpus > 0)
         identify_gpus(arena, properties, cards, node);
     if (text_equal(stanza_text(arena, stanza, "state"), "free"))
-        count_free(arena, stanza, server, cards, &node->size);
+        count_free(arena, stanza, load, cards, &node->size);
+    return traits;
 }

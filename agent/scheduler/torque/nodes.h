@@ -2,10 +2,12 @@
 #ifndef AGENT_SCHEDULER_TORQUE_NODES_H
 #define AGENT_SCHEDULER_TORQUE_NODES_H
 
-#include "scheduler/pbs/server.h"
+#include "scheduler/pbs/flavour.h"
 
-void torque_read_request(struct arena *arena, const struct stanza *stanza, struct pbs_job *job);
-void torque_read_node(struct arena *arena, const struct stanza *stanza,
-                      const struct pbs_server *server, struct pbs_node *node);
+void torque_read_request(struct arena *arena, const struct stanza *job,
+                         struct pbs_request *request);
+struct pbs_grant torque_read_grant(struct arena *arena, const struct stanza *job);
+struct texts torque_read_node(struct arena *arena, const struct stanza *stanza,
+                              const struct pbs_load *load, struct pbs_node *node);
 
 #endif

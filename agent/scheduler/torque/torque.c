@@ -1,7 +1,9 @@
 /* The TORQUE back end: what it does not share with PBS Pro, and Moab where that is present. */
 #include <signal.h>
+#include <string.h>
 
 #include "berth/os/file.h"
+#include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/pbs.h"
 #include "scheduler/torque/moab.h"
 #include "scheduler/torque/nodes.h"
@@ -23,6 +25,14 @@ static bool was_deleted(struct arena *arena, const struct stanza *job, int64_t s
     return status == KILLED_BY + SIGTERM || status == KILLED_BY + SIGKILL;
 }
 
+/* qsub says the first if the site's submit filter exits with 255, and the second for other codes.
+ */
+static bool site_refused(int status, const char *said)
+{
+    return strstr(said, "qsub: your job has been administratively rejected")
+           || strstr(said, "qsub: submit filter returned an error code");
+}
+
 const struct flavour torque_flavour = {
     .version_mark = "ersion: ",
     .submit = "qsub",
@@ -35,40 +45,52 @@ const struct flavour torque_flavour = {
     .start_count = "start_count",
     .endings = endings,
     .was_deleted = was_deleted,
+    .site_refused = site_refused,
     .read_request = torque_read_request,
+    .read_grant = torque_read_grant,
     .read_node = torque_read_node,
+    .nodes_list_only_jobs = true,
 };
 
 /* Moab only adds to what TORQUE says, so all goes on without it. */
-static const char *ask_moab(struct arena *arena, const struct agent *agent, struct texts argv)
+static struct moab_queue ask_showq(struct arena *arena, const struct agent *agent,
+                                   struct texts wanted_ids)
 {
-    struct error unheeded;
-    const char *output;
+    struct moab_queue queue = moab_queue_make(arena, pbs_numbers(arena, wanted_ids));
+    struct process_result result;
+    struct error ignored;
 
-    if (!file_find_program(arena, argv.items[0])
-        || scheduler_ask(arena, &agent->profile, argv, &output, &unheeded) < 0)
-        return "";
-    return output;
-}
-
-static bool any_waits(const struct listing *listing)
-{
-    FOR_EACH (sighting, listing->sightings)
-        if (sighting->state == SIGHTED_PENDING)
-            return true;
-    return false;
+    if (!file_find_program(arena, "showq")
+        || scheduler_stream(arena, &agent->profile, TEXTS("showq"),
+                            (struct line_reader){ moab_read_showq, &queue }, &result, &ignored)
+               < 0
+        || result.status != 0)
+        return (struct moab_queue){ 0 };
+    return queue;
 }
 
 /* showstart takes one job and is costly, so it is asked only about the next in line. */
 static void explain_waits(struct arena *arena, const struct agent *agent, struct listing *listing)
 {
-    struct moab_queue queue = moab_read_showq(arena, ask_moab(arena, agent, TEXTS("showq")));
+    struct texts waiting = { 0 };
+    struct error ignored;
+    const char *output;
+
+    FOR_EACH (sighting, listing->sightings)
+        if (sighting->state == SIGHTED_PENDING)
+            LIST_ADD(arena, waiting, sighting->id);
+    if (waiting.count == 0)
+        return;
+    struct arena scratch = { 0 };
+    struct moab_queue queue = ask_showq(&scratch, agent, waiting);
     struct sighting *next = moab_explain(arena, &queue, listing);
 
-    if (next)
-        moab_read_showstart(
-            arena, ask_moab(arena, agent, TEXTS("showstart", text_until(arena, next->id, "."))),
-            next);
+    arena_free(&scratch);
+    if (next && file_find_program(arena, "showstart")
+        && scheduler_ask(arena, &agent->profile,
+                         TEXTS("showstart", text_until(arena, next->id, ".")), &output, &ignored)
+               == 0)
+        moab_read_showstart(arena, output, next);
 }
 
 static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
@@ -76,17 +98,19 @@ static int list(struct arena *arena, const struct agent *agent, struct followed_
 {
     if (pbs_list(arena, agent, followed, listing, err) < 0)
         return -1;
-    if (any_waits(listing))
-        explain_waits(arena, agent, listing);
+    explain_waits(arena, agent, listing);
     return 0;
 }
 
 static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
                   struct survey *survey, struct error *err)
 {
-    struct moab_queue queue = moab_read_showq(arena, ask_moab(arena, agent, TEXTS("showq")));
+    struct arena scratch = { 0 };
+    struct moab_queue queue = ask_showq(&scratch, agent, (struct texts){ 0 });
+    int result = pbs_survey(arena, agent, listing, queue.blocked, survey, err);
 
-    return pbs_survey(arena, agent, listing, queue.blocked, survey, err);
+    arena_free(&scratch);
+    return result;
 }
 
 const struct scheduler torque_scheduler = {

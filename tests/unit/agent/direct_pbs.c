@@ -1,13 +1,20 @@
 #include "pbs_support.h"
 #include "scheduler/pbs/direct.h"
 
+static struct direct_runs read_runs_on(const struct flavour *flavour, const char *nodes,
+                                       const char *output, const char *ids)
+{
+    struct pbs_server server = server_from(arena, flavour, (struct pbs_answers){ .nodes = nodes });
+    struct direct_runs runs = { 0 };
+
+    pbs_read_direct(arena, &server, stanzas_of(arena, output, "Job Id: "), words(ids), &runs);
+    return runs;
+}
+
 static struct direct_runs read_runs(const struct flavour *flavour, const char *output,
                                     const char *ids)
 {
-    struct direct_runs runs = { 0 };
-
-    pbs_read_direct(arena, flavour, stanzas_read(arena, output, "Job Id: "), words(ids), &runs);
-    return runs;
+    return read_runs_on(flavour, NULL, output, ids);
 }
 
 /* Each as "ID STATE EXIT GPUS CPUS SECONDS NODES". */
@@ -81,6 +88,67 @@ static void test_a_rerun_is_another_run_of_the_same_job(void **state)
     assert_true(again->number == 1 && again->restarted);
 }
 
+static void test_berths_own_run_is_reported_once_it_has_its_final_record(void **state)
+{
+    const struct {
+        const struct flavour *flavour;
+        const char *name, *command, *id, *runs;
+    } cases[] = {
+        { PRO, "qstat-f-R", "qstat -f", "1", "" },
+        { PRO, "qstat-f-F-deleted-running", "qstat -x", "1", "1.n060 cancelled - 1 1 27 n060" },
+        { TORQUE, "qstat-R-with-usage", "qstat -f", "5", "" },
+        { TORQUE, "qstat-C-ok", "qstat -f", "0", "0.rudens succeeded 0 0 1 0 wn59" },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct bytes output = bytes_of(replay(c->flavour, c->name, c->command).out);
+
+        assert_true(bytes_replace(arena, &output, "Job_Name = ", "Job_Name = x.berth-" TOKEN "-"));
+        struct direct_runs runs = read_runs(c->flavour, output.data, c->id);
+
+        assert_text(summary(runs), c->runs);
+        FOR_EACH (run, runs)
+            assert_true(text_equal(run->token, TOKEN) && run->is_recorded && run->counts_gpus);
+    }
+    assert_false(read_runs(PRO, replay(PRO, "qstat-f-R", "qstat -f").out, "1").items->is_recorded);
+}
+
+#define VNODE(name)                                                                                \
+    name "\n resources_available.host = g\n resources_available.ncpus = 8\n"                       \
+         " resources_available.ngpus = 2\n resources_available.mem = 4gb\n"
+#define ON_G " exec_host = g/0\n Resource_List.ngpus = 1\n Resource_List.ncpus = 1\n"
+
+static void test_a_run_holds_what_it_was_given_and_not_what_it_asked_for(void **state)
+{
+    const struct {
+        const struct flavour *flavour;
+        const char *record;
+        int64_t gpus, cpus, mem_mib;
+    } cases[] = {
+        { PRO, ON_G " exec_vnode = (g[0]:ncpus=2:ngpus=2+g[1]:ngpus=1:mem=1048576kb)", 3, 2, 1024 },
+        { PRO, ON_G " exec_vnode = (g[0]:ncpus=1)\n Resource_List.place = free", 1, 1, 0 },
+        { PRO, ON_G " exec_vnode = (g[0]:ncpus=1)+(g[0]:ncpus=1)\n Resource_List.place = pack:excl",
+          2, 8, 4096 },
+        { PRO, ON_G " exec_vnode = (g[1]:ncpus=1)\n Resource_List.place = exclhost", 4, 16, 8192 },
+        { PRO, ON_G " exec_vnode = (gone:ncpus=1)\n Resource_List.place = excl", 1, 1, 0 },
+        { TORQUE, " exec_host = wn59/0-3,6\n exec_gpus = wn59-gpu/0-1+wn59-gpu/3", 3, 5, 0 },
+        { TORQUE, " exec_host = wn59/0\n node_exclusive = True", 4, 32, 2048 },
+        { TORQUE, " exec_host = wn59/0\n Resource_List.naccesspolicy = SINGLEJOB", 4, 32, 2048 },
+    };
+    const char *nodes =
+        VNODE("g[0]") VNODE("g[1]") "wn59\n np = 32\n gpus = 4\n status = physmem=2gb\n";
+
+    for (EACH_CASE(c, cases)) {
+        const char *job = text_format(arena, JOB(" job_state = R\n%s\n"), c->record);
+        struct resources held = read_runs_on(c->flavour, nodes, job, "7").items->resources;
+
+        assert_int_equal(held.nodes, 1);
+        assert_int_equal(held.gpus, c->gpus);
+        assert_int_equal(held.cpus, c->cpus);
+        assert_int_equal(held.mem_mib, c->mem_mib);
+    }
+}
+
 static void test_a_job_that_is_listed_twice_is_not_believed(void **state)
 {
     assert_int_equal(read_runs(PRO, JOB(" job_state = R\n") JOB(" job_state = F\n"), "7").count, 0);
@@ -88,9 +156,11 @@ static void test_a_job_that_is_listed_twice_is_not_believed(void **state)
 
 static void test_nodes_tell_their_models(void **state)
 {
+    const char *nodes = replay(TORQUE, "pbsnodes-partly-used", "pbsnodes").out;
+    struct pbs_server server = server_from(arena, TORQUE, (struct pbs_answers){ .nodes = nodes });
     struct hosts hosts = { 0 };
 
-    pbs_read_hosts(arena, TORQUE, replay(TORQUE, "pbsnodes-partly-used", "pbsnodes").out, &hosts);
+    pbs_read_hosts(arena, &server, &hosts);
     assert_int_equal(hosts.count, 4);
     FOR_EACH (host, hosts)
         assert_text(host->gpu_model, text_equal(host->name, "wn01")   ? "k40"
@@ -148,6 +218,8 @@ int main(void)
         TEST(test_the_recordings_give_each_job_and_task_that_has_run),
         TEST(test_the_account_the_folder_and_the_times_are_read),
         TEST(test_a_rerun_is_another_run_of_the_same_job),
+        TEST(test_berths_own_run_is_reported_once_it_has_its_final_record),
+        TEST(test_a_run_holds_what_it_was_given_and_not_what_it_asked_for),
         TEST(test_a_job_that_is_listed_twice_is_not_believed),
         TEST(test_nodes_tell_their_models),
     };

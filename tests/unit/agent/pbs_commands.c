@@ -120,7 +120,7 @@ static void test_every_server_is_listed_once_and_history_only_for_a_missing_job(
     assert_ok(list(&agent, &listing));
     assert_true(sighting_has_ended(listing_find(&listing, TOKEN, NULL)));
     assert_string_equal(calls(), "qselect; qselect -q @n060; qselect -H; qselect -H -q @n060; "
-                                 "qstat -H -w @n060; qstat -x -f 58.n060@n060");
+                                 "qstat -H -w @n060; qstat -E -x -f 58.n060@n060");
 }
 
 static void test_the_history_of_a_window_takes_two_calls_however_many_jobs_ended(void **state)
@@ -138,6 +138,82 @@ static void test_the_history_of_a_window_takes_two_calls_however_many_jobs_ended
 
     fake("qselect", "i=0; while [ $i -le 1000 ]; do echo $((i += 1)).n060; done");
     assert_fails(agent.scheduler->recall(arena, &agent, window, &runs, err), ERROR_TOO_LARGE);
+}
+
+static void test_history_has_a_job_whose_token_the_table_cuts_off(void **state)
+{
+    const struct {
+        const char *id, *calls;
+    } cases[] = {
+        { "58.n060", "qselect; qselect -H; qstat -H -w; qstat -E -x -f 58.n060" },
+        { NULL, "qselect; qselect -H; qstat -H -w; "
+                "qselect -H -tc.ge.202612250445.04 -tc.le.202612250505.04; "
+                "qstat -E -x -f 57.n060 58.n060" },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct agent agent = agent_for(&pbspro_scheduler, "workq");
+        struct followed attempt = { TOKEN, 1798174504 * SECOND_MS, .id = c->id };
+        struct listing listing = { 0 };
+
+        fake("qselect", "case $1 in -H) printf '57.n060\\n58.n060\\n';; esac");
+        fake("qstat",
+             text_format(arena, "case $1 in -H) %s;; *) %s;; esac",
+                         printing("58.n060 ada workq physics-depart* 4834 1 1 -- -- F 00:00\n"),
+                         printing("Job Id: 58.n060\n job_state = F\n"
+                                  " Job_Name = physics-department.berth-" TOKEN "\n")));
+        assert_ok(agent.scheduler->list(arena, &agent, (struct followed_list){ &attempt, 1 },
+                                        &listing, err));
+        assert_true(sighting_has_ended(listing_find(&listing, TOKEN, NULL)));
+        assert_string_equal(calls(), c->calls);
+    }
+}
+
+static void test_a_renamed_job_is_deleted_by_its_id_alone(void **state)
+{
+    const struct {
+        const char *partitions, *calls;
+    } cases[] = { { "dljun@n060", "qdel 58.n060@n060" }, { "a@x b@n060", "qdel 58.n060" } };
+
+    for (EACH_CASE(c, cases)) {
+        struct agent agent = agent_for(&pbspro_scheduler, c->partitions);
+        struct direct_jobs jobs = { &(struct direct_job){ .id = "58.n060" }, 1 };
+
+        fake("qdel", "");
+        assert_ok(agent.scheduler->cancel_direct(arena, &agent, jobs, err));
+        assert_string_equal(calls(), c->calls);
+    }
+}
+
+static void test_the_record_of_an_exclusive_job_is_completed_from_its_nodes(void **state)
+{
+    struct agent agent = agent_for(&pbspro_scheduler, "workq");
+    struct bytes record = bytes_of(replay(PRO, "qstat-f-F-deleted-running", "qstat -x").out);
+    struct direct_runs runs = { 0 };
+
+    assert_true(bytes_replace(arena, &record, "place = free", "place = excl"));
+    fake("qselect", "echo 1.n060");
+    fake("qstat", printing(record.data));
+    fake("pbsnodes", printing(replay(PRO, "pbsnodes-av-free", "pbsnodes").out));
+    assert_ok(agent.scheduler->recall(arena, &agent, (struct period){ 0, HOUR_MS }, &runs, err));
+    assert_int_equal(runs.items->resources.gpus, 6);
+
+    fake("pbsnodes", "exit 1");
+    assert_fails(agent.scheduler->recall(arena, &agent, (struct period){ 0, HOUR_MS }, &runs, err),
+                 ERROR_UNAVAILABLE);
+}
+
+static void test_the_server_is_asked_if_it_hides_jobs_only_when_none_of_others_shows(void **state)
+{
+    struct agent agent = agent_for(&pbspro_scheduler, "workq");
+    struct survey survey = { .offers = agent.profile.offers };
+
+    fake("qstat",
+         printing("Server: s\n query_other_jobs = False\nQueue: workq\n started = True\n"));
+    fake("pbsnodes", printing(replay(PRO, "pbsnodes-av-free", "pbsnodes").out));
+    assert_ok(agent.scheduler->survey(arena, &agent, &(struct listing){ 0 }, &survey, err));
+    assert_true(survey.offers.items[0].hides_queue);
+    assert_string_equal(calls(), "qstat -f; qstat -Qf; pbsnodes -av; qstat -Bf");
 }
 
 static void test_a_poll_takes_four_calls(void **state)
@@ -267,7 +343,7 @@ static void test_a_job_that_moab_blocks_is_in_nobodys_way(void **state)
     fake("showq", printing(showq));
     assert_ok(agent.scheduler->survey(arena, &agent, &(struct listing){ 0 }, &survey, err));
     assert_int_equal(survey.offers.items[0].queued, 1);
-    assert_string_equal(calls(), "showq ; qstat -Qf; pbsnodes -a; qstat -f -t");
+    assert_string_equal(calls(), "showq ; qstat -f -t; qstat -Qf; pbsnodes -a");
 }
 
 int main(void)
@@ -277,6 +353,10 @@ int main(void)
         TEST(test_of_two_schedulers_the_first_that_answers_is_taken),
         TEST(test_every_server_is_listed_once_and_history_only_for_a_missing_job),
         TEST(test_the_history_of_a_window_takes_two_calls_however_many_jobs_ended),
+        TEST(test_history_has_a_job_whose_token_the_table_cuts_off),
+        TEST(test_a_renamed_job_is_deleted_by_its_id_alone),
+        TEST(test_the_record_of_an_exclusive_job_is_completed_from_its_nodes),
+        TEST(test_the_server_is_asked_if_it_hides_jobs_only_when_none_of_others_shows),
         TEST(test_a_poll_takes_four_calls),
         TEST(test_a_server_that_is_down_never_makes_a_job_look_gone),
         TEST(test_a_cancel_goes_on_to_the_next_server_after_a_failure),

@@ -1,17 +1,23 @@
 #include "scheduler/pbs/jobs.h"
 
 #include "pbs_support.h"
+#include "scheduler/pbs/qsub.h"
+
+static void read_qstat(const struct flavour *flavour, const char *output, struct texts ids,
+                       struct listing *listing)
+{
+    pbs_read_sightings(arena, flavour, stanzas_of(arena, output, "Job Id: "), ids, listing);
+}
 
 /* The first job in OUTPUT, had it been Berth's. */
 static struct sighting sight(const struct flavour *flavour, const char *output)
 {
     struct listing listing = { 0 };
 
-    pbs_read_qstat(arena, flavour,
-                   text_format(arena, "%sJob_Name = berth-" TOKEN "\n%s",
-                               before_mark(output, "Job_Name"),
-                               past(past(output, "Job_Name"), "\n")),
-                   words(text_until(arena, past(output, "Job Id: "), "\r\n")), &listing);
+    read_qstat(flavour,
+               text_format(arena, "%sJob_Name = berth-" TOKEN "\n%s",
+                           before_mark(output, "Job_Name"), past(past(output, "Job_Name"), "\n")),
+               words(text_until(arena, past(output, "Job Id: "), "\r\n")), &listing);
     assert_int_equal(listing.sightings.count, 1);
     assert_string_equal(listing.sightings.items[0].token, TOKEN);
     return listing.sightings.items[0];
@@ -128,8 +134,7 @@ static void test_a_listing_that_is_cut_short_ends_no_running_job(void **state)
     for (size_t size = 0; size <= strlen(whole); size++) {
         struct listing listing = { 0 };
 
-        pbs_read_qstat(arena, PRO, arena_copy(arena, whole, size), words("7.n060 8.n060"),
-                       &listing);
+        read_qstat(PRO, arena_copy(arena, whole, size), words("7.n060 8.n060"), &listing);
         FOR_EACH (sighting, listing.sightings)
             assert_int_equal(sighting->state, SIGHTED_ACTIVE);
     }
@@ -144,7 +149,7 @@ static void test_another_users_job_cannot_end_ours(void **state)
                          "Job Id: 7.n060\n Job_Name = berth-" TOKEN "\n job_state = R\n";
     struct listing listing = { 0 };
 
-    pbs_read_qstat(arena, PRO, output, words("7.n060"), &listing);
+    read_qstat(PRO, output, words("7.n060"), &listing);
     assert_int_equal(listing.sightings.count, 2);
     FOR_EACH (sighting, listing.sightings)
         assert_int_equal(sighting->state, SIGHTED_ACTIVE);
@@ -163,8 +168,8 @@ static void test_qsub_gives_an_id_a_refusal_or_no_answer(void **state)
         { PRO, "qsub-reject-over-limit", "qsub", ERROR_REFUSED, "resource limits" },
         { PRO, "qsub-reject-group", "qsub", ERROR_REFUSED, "qsub: " },
         { PRO, "qsub-reject-usage", "qsub", ERROR_REFUSED, "invalid option" },
-        { PRO, "qsub-reject-max-queued", "qsub", ERROR_UNAVAILABLE, "per-user limit" },
-        { PRO, "qsub-reject-queue-disabled", "qsub", ERROR_UNAVAILABLE, "not enabled" },
+        { PRO, "qsub-reject-max-queued", "qsub", ERROR_BUSY, "per-user limit" },
+        { PRO, "qsub-reject-queue-disabled", "qsub", ERROR_BUSY, "not enabled" },
         { PRO, "server-down-qsub", "qsub -f", ERROR_UNAVAILABLE, "cannot connect" },
         { PRO, "server-stalled", "timeout", ERROR_UNAVAILABLE, "exit status 137" },
         { TORQUE, "qsub-reject-unknown-queue", "qsub", ERROR_REFUSED, "Unknown queue" },
@@ -172,23 +177,90 @@ static void test_qsub_gives_an_id_a_refusal_or_no_answer(void **state)
         { TORQUE, "qsub-reject-non-ascii", "qsub", ERROR_REFUSED, "ascii script" },
         { TORQUE, "qsub-reject-bad-values", "qsub -p", ERROR_REFUSED, "illegal -p value" },
         { TORQUE, "qsub-reject-server-down", "qsub", ERROR_UNAVAILABLE, "cannot connect" },
+        { TORQUE, "qsub-submit-filter", "qsub -j oe -o filter4", ERROR_REFUSED, "submit filter" },
         { TORQUE, "trqauthd-down", "qsub", ERROR_UNAVAILABLE, "trqauthd" },
     };
     struct process_result result = replay(PRO, "qsub-site-header", "qsub");
     const char *id;
 
-    assert_ok(pbs_read_qsub(arena, &result, &id, err));
+    assert_ok(pbs_read_qsub(arena, PRO, &result, &id, err));
     assert_string_equal(id, "1.n060");
     result.out = "2026-12-25\n7.rudens\n3 days to the outage\n";
-    assert_ok(pbs_read_qsub(arena, &result, &id, err));
+    assert_ok(pbs_read_qsub(arena, PRO, &result, &id, err));
     assert_string_equal(id, "7.rudens");
     result.out = "";
-    assert_fails(pbs_read_qsub(arena, &result, &id, err), ERROR_UNAVAILABLE);
+    assert_fails(pbs_read_qsub(arena, PRO, &result, &id, err), ERROR_UNAVAILABLE);
 
     for (EACH_CASE(c, cases)) {
         result = replay(c->flavour, c->recording, c->command);
-        assert_fails(pbs_read_qsub(arena, &result, &id, err), c->kind);
+        assert_fails(pbs_read_qsub(arena, c->flavour, &result, &id, err), c->kind);
         assert_contains(err->text, c->cause);
+    }
+}
+
+static void test_a_sites_own_words_do_not_make_its_refusal_a_fault(void **state)
+{
+    const struct {
+        const struct flavour *flavour;
+        int status;
+        enum error_kind kind;
+        const char *errors;
+    } cases[] = {
+        { PRO, 32, ERROR_REFUSED, "qsub: jobs may not open a connection to the outside\n" },
+        { PRO, 32, ERROR_REFUSED, "qsub: would exceed your project's budget\n" },
+        { PRO, 32, ERROR_BUSY, "qsub: the accounts are being updated, try again later\n" },
+        { PRO, 32, ERROR_UNAVAILABLE, "qsub: cannot connect to server n060 (errno=32)\n" },
+        { PRO, 32, ERROR_UNAVAILABLE, "" },
+        { PRO, 183, ERROR_UNAVAILABLE, "qsub: Error (15031) submitting job\n" },
+        { PRO, 1, ERROR_UNAVAILABLE, "qsub: lost the connection\n" },
+        { TORQUE, 1, ERROR_REFUSED,
+          "qsub: no connection to licence servers from jobs\n"
+          "qsub: Your job has been administratively rejected by the queueing system.\n" },
+        { TORQUE, 1, ERROR_BUSY,
+          "qsub: submit error (Maximum number of jobs already in queue for user MSG=total number "
+          "of current user's jobs exceeds the queue limit)\n" },
+        { TORQUE, 1, ERROR_BUSY,
+          "qsub: submit error (Queue is not enabled MSG=queue is disabled)\n" },
+        { TORQUE, 32, ERROR_UNAVAILABLE, "qsub: submit error (End of File)\n" },
+    };
+    const char *id;
+
+    for (EACH_CASE(c, cases))
+        assert_fails(pbs_read_qsub(arena, c->flavour,
+                                   &(struct process_result){ c->status, "", c->errors }, &id, err),
+                     c->kind);
+}
+
+static void test_a_job_is_known_by_its_token_whatever_a_hook_adds_to_its_name(void **state)
+{
+    const struct {
+        const char *name, *tag;
+        bool is_renamed;
+    } cases[] = {
+        { "berth-" TOKEN "-train", TOKEN "-train", false },
+        { "berth-" TOKEN "-train.phys", TOKEN "-train.phys", false },
+        { "phys.berth-" TOKEN "-train", TOKEN "-train", true },
+        { "berth-" TOKEN " (phys)", NULL, true },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        const char *job = text_format(arena,
+                                      "Job Id: 7.s\n Job_Name = %s\n job_state = Q\n"
+                                      " Resource_List.walltime = 01:30:00\n",
+                                      c->name);
+        struct listing listing = { 0 }, doubled = { 0 };
+
+        read_qstat(PRO, job, words("7.s"), &listing);
+        const struct sighting *seen = listing_find(&listing, TOKEN, NULL);
+
+        assert_text(seen->tag, c->tag);
+        assert_int_equal(seen->is_renamed, c->is_renamed);
+        assert_int_equal(seen->time_s, 5400);
+
+        /* Or another user could have any of the account's jobs deleted by its id. */
+        read_qstat(PRO, text_format(arena, "%sJob Id: 7.s\n Job_Name = mine\n", job), words("7.s"),
+                   &doubled);
+        assert_false(listing_find(&doubled, TOKEN, NULL)->is_renamed);
     }
 }
 
@@ -210,6 +282,8 @@ int main(void)
         TEST(test_a_listing_that_is_cut_short_ends_no_running_job),
         TEST(test_another_users_job_cannot_end_ours),
         TEST(test_qsub_gives_an_id_a_refusal_or_no_answer),
+        TEST(test_a_sites_own_words_do_not_make_its_refusal_a_fault),
+        TEST(test_a_job_is_known_by_its_token_whatever_a_hook_adds_to_its_name),
         TEST(test_a_job_that_has_just_ended_is_no_fault_but_an_outage_is),
     };
 

@@ -11,13 +11,12 @@
 static struct pbs_server server_of(const struct flavour *flavour, struct pbs_answers answers)
 {
     const char *description = replay(flavour, "qstat-Bf", "qstat -Bf").out;
-    struct pbs_server server = { .stanza = stanzas_read(arena, description, "Server: ").items[0] };
 
     answers.queues = text_or(answers.queues, replay(flavour, "qstat-Qf", "qstat -Qf").out);
-    answers.jobs = text_or(answers.jobs, "");
-    LIST_ADD(arena, server.addresses, "");
+    struct pbs_server server = server_from(arena, flavour, answers);
+
+    server.stanza = stanzas_of(arena, description, "Server: ").items[0];
     LIST_ADD(arena, server.addresses, server.stanza.name);
-    pbs_read_server(arena, flavour, &answers, &server);
     return server;
 }
 
@@ -32,7 +31,7 @@ static struct survey survey_of(struct pbs_server server, struct offer offer)
 
     offer.name = "o";
     LIST_ADD(arena, survey.offers, offer);
-    pbs_fill_survey(arena, &server, "ada", &survey);
+    pbs_fill_survey(arena, &server, &survey);
     assert_ok(survey_check(&survey, err));
     return survey;
 }
@@ -224,6 +223,167 @@ static void test_a_pbspro_job_that_can_never_run_is_in_nobodys_way(void **state)
                      1);
 }
 
+static const char *vnode(const char *host, int index, int gpus, const char *more)
+{
+    return pro_node(text_format(arena, "%s[%d]", host, index), gpus,
+                    text_format(arena, "resources_available.host = %s\n %s", host, more));
+}
+
+#define NATURAL "g\n state = free\n resources_available.host = g\n resources_available.ncpus = "
+#define A100 "resources_available.gpu_model = a100"
+
+static void test_the_vnodes_of_a_host_are_one_node(void **state)
+{
+    const char *first = vnode("g", 0, 2, ""), *second = vnode("g", 1, 2, "");
+    const struct {
+        struct texts nodes;
+        const char *offers, *free; /* the second is of the first offer */
+    } cases[] = {
+        { TEXTS(first, second), "workq", "4/4:16" },
+        { TEXTS(NATURAL "0\n", first, second), "workq", "4/4:16" },
+        { TEXTS(first, vnode("h", 0, 2, ""), second), "workq", "4/4:16 2/2:8" },
+        { TEXTS(first, vnode("g", 1, 2, "resources_assigned.ngpus = 1")), "workq", "3/4:16" },
+        { TEXTS(first, vnode("g", 1, 0, "")), "workq", "2/2:16" },
+        { TEXTS(NATURAL "0\n resources_available.ngpus = 4\n",
+                "g[0]\n state = free\n resources_available.host = g\n"
+                " resources_available.ncpus = 8\n resources_available.ngpus = @g\n"),
+          "workq", "4/4:8" },
+        { TEXTS(first, vnode("g", 1, 2, "queue = dljun")), "workq", "2/2:8" },
+        { TEXTS(vnode("g", 0, 2, A100), vnode("g", 1, 2, "resources_available.gpu_model = t4")),
+          "workq-a100 workq-t4", "2/2:8" },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct pbs_server server =
+            server_of(PRO, (struct pbs_answers){ .nodes = texts_join(arena, c->nodes, "") });
+        struct offers offers = discover(server, "ada");
+
+        assert_string_equal(names(offers), c->offers);
+        assert_string_equal(free_in(server, offers.items[0]), c->free);
+    }
+}
+
+static void test_gpus_are_not_free_without_a_cpu_and_some_memory(void **state)
+{
+    const struct {
+        const char *nodes, *free;
+    } cases[] = {
+        { pro_node("a", 2, "resources_assigned.ncpus = 7"), "2/2:1" },
+        { pro_node("a", 2, "resources_assigned.ncpus = 8"), "0/2:0" },
+        { pro_node("a", 2, "resources_available.mem = 4gb\n resources_assigned.mem = 4194304kb"),
+          "0/2:0" },
+        { text_format(arena, "%s%s", vnode("g", 0, 2, ""),
+                      "g[1]\n state = job-busy\n resources_available.host = g\n"
+                      " resources_available.ncpus = 8\n resources_available.ngpus = 2\n"),
+          "2/4:8" },
+    };
+
+    for (EACH_CASE(c, cases))
+        assert_string_equal(
+            free_in(server_of(PRO, (struct pbs_answers){ .nodes = c->nodes }), (struct offer){ 0 }),
+            c->free);
+}
+
+static void test_a_queue_that_takes_or_starts_no_jobs_is_stopped(void **state)
+{
+    const struct {
+        const char *queues;
+        bool is_stopped;
+        int64_t queued;
+    } cases[] = {
+        { "Queue: workq" OPEN, false, 1 },
+        { "Queue: workq\n enabled = True\n started = False", true, 0 },
+        { "Queue: workq\n enabled = False\n started = True", true, 1 },
+        { "Queue: workq\n route_destinations = a" OPEN "Queue: a\n enabled = True", true, 0 },
+        { "Queue: workq\n route_destinations = a,b" OPEN "Queue: a\n enabled = True\nQueue: b" OPEN,
+          false, 1 },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct pbs_answers answers = { c->queues, pro_node("a", 2, ""),
+                                       "Job Id: 1.s\n job_state = Q\n queue = workq\n" };
+        struct survey survey = survey_of(server_of(PRO, answers), (struct offer){ 0 });
+
+        assert_int_equal(survey.offers.items[0].is_stopped, c->is_stopped);
+        assert_int_equal(survey.offers.items[0].queued, c->queued);
+        assert_int_equal(survey.nodes.items[0].gpus_free, c->is_stopped ? 0 : 2);
+    }
+}
+
+static void test_an_array_counts_as_its_queued_tasks(void **state)
+{
+    const struct {
+        const char *state;
+        int64_t queued, gpus_used;
+    } cases[] = {
+        { "Q\n array_state_count = Queued:500 Running:0 Exiting:0 Expired:0", 500, 0 },
+        { "B\n array_state_count = Queued:40 Running:3 Exiting:0 Expired:2", 40, 6 },
+        { "H\n array_state_count = Queued:500 Running:0 Exiting:0 Expired:0", 0, 0 },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct pbs_answers answers = {
+            .nodes = pro_node("a", 2, ""),
+            .jobs = text_format(arena,
+                                "Job Id: 1[].s\n Job_Owner = ada@s\n queue = workq\n"
+                                " Resource_List.ngpus = 2\n job_state = %s\n",
+                                c->state),
+        };
+        struct survey survey = survey_of(server_of(PRO, answers), (struct offer){ 0 });
+
+        assert_int_equal(survey.offers.items[0].queued, c->queued);
+        assert_int_equal(survey.offers.items[0].gpus_used, c->gpus_used);
+    }
+}
+
+static void test_a_queue_is_hidden_unless_the_server_shows_others_jobs(void **state)
+{
+    const struct {
+        const char *settings, *owner;
+        bool hides_queue;
+    } cases[] = {
+        { "\nquery_other_jobs = True", "ada", false },
+        { "\nquery_other_jobs = False", "ada", true },
+        { "", "ada", true },
+        { "", "bob", false }, /* as for an operator */
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct pbs_server server = server_of(
+            PRO, (struct pbs_answers){
+                     .nodes = pro_node("a", 2, ""),
+                     .jobs = text_format(arena, "Job Id: 1.s\n Job_Owner = %s@s\n", c->owner) });
+
+        server.stanza.body = c->settings;
+        assert_int_equal(
+            survey_of(server, (struct offer){ .partition = "workq" }).offers.items[0].hides_queue,
+            c->hides_queue);
+    }
+}
+
+static void test_jobs_are_kept_as_sums_and_none_is_lost_however_many_kinds_there_are(void **state)
+{
+    const struct {
+        const char *select; /* each job's number follows it */
+        size_t kinds;
+    } cases[] = { { "1:ngpus=1:mem=", 1 }, { "1:ngpus=1:label=x", 5001 } };
+
+    for (EACH_CASE(c, cases)) {
+        struct buf jobs = { .arena = arena };
+
+        for (int i = 0; i < 8000; i++)
+            buf_printf(&jobs,
+                       "Job Id: %d.s\n job_state = Q\n queue = workq\n"
+                       " Resource_List.select = %s%d\n",
+                       i, c->select, i);
+        struct pbs_server server = server_of(
+            PRO, (struct pbs_answers){ .nodes = pro_node("a", 2, ""), .jobs = buf_text(&jobs) });
+
+        assert_int_equal(server.load->demands.count, c->kinds);
+        assert_int_equal(survey_of(server, (struct offer){ 0 }).offers.items[0].queued, 8000);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +396,12 @@ int main(void)
         TEST(test_an_offer_reaches_the_nodes_that_it_asks_for),
         TEST(test_only_jobs_that_wait_for_the_same_nodes_are_in_the_way),
         TEST(test_a_pbspro_job_that_can_never_run_is_in_nobodys_way),
+        TEST(test_the_vnodes_of_a_host_are_one_node),
+        TEST(test_gpus_are_not_free_without_a_cpu_and_some_memory),
+        TEST(test_a_queue_that_takes_or_starts_no_jobs_is_stopped),
+        TEST(test_an_array_counts_as_its_queued_tasks),
+        TEST(test_a_queue_is_hidden_unless_the_server_shows_others_jobs),
+        TEST(test_jobs_are_kept_as_sums_and_none_is_lost_however_many_kinds_there_are),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_AGENT_PBS_SUPPORT_H
 #define TESTS_UNIT_AGENT_PBS_SUPPORT_H
 
-#include "scheduler/pbs/flavour.h"
+#include "pbs_input.h"
 #include "support.h"
 
 #define PRO (&pbspro_flavour)

@@ -1,0 +1,48 @@
+/* Runs the commands of TORQUE or PBS Pro against one server. A site can have several servers, and
+ * each that an offer names is asked in turn. */
+#ifndef AGENT_SCHEDULER_PBS_CLIENT_H
+#define AGENT_SCHEDULER_PBS_CLIENT_H
+
+#include "scheduler/pbs/flavour.h"
+
+struct pbs_client {
+    struct arena *arena;
+    const struct profile *profile;
+    const struct flavour *flavour;
+    const char *user;
+    const char *address; /* "" for the default server */
+};
+
+struct pbs_clients {
+    LIST_OF(struct pbs_client);
+};
+
+struct pbs_client pbs_client_for(struct arena *arena, const struct agent *agent,
+                                 const char *address);
+
+/* One for each address that the profile's offers have. */
+struct pbs_clients pbs_clients_of(struct arena *arena, const struct agent *agent);
+
+/* COMMAND is words parted by spaces. Each has its own way to name a server: PREFIX and then the
+ * address. Any exit status but 0 is ERROR_UNAVAILABLE. */
+int pbs_ask(const struct pbs_client *client, const char *command, const char *prefix,
+            const char **output, struct error *err);
+
+/* The same for a command that prints stanzas, which READER gets one by one. */
+int pbs_ask_stanzas(const struct pbs_client *client, const char *command, const char *prefix,
+                    struct stanza_reader reader, struct error *err);
+
+/* Those of this account's jobs that SELECT picks. */
+int pbs_ask_ids(const struct pbs_client *client, const char *select, struct texts *ids,
+                struct error *err);
+
+/* Adds the nodes to SERVER. */
+int pbs_ask_nodes(const struct pbs_client *client, struct pbs_server *server, struct error *err);
+
+/* Runs COMMAND on the IDS, if there are any; jobs that have just ended are no failure. READER may
+ * be zeroed. Only for a few, but with `qstat -E`: the commands connect anew for each id, and each
+ * connection takes one of the host's 512 reserved ports for a minute. */
+int pbs_act_on(const struct pbs_client *client, const char *command, struct texts ids,
+               struct stanza_reader reader, struct error *err);
+
+#endif

@@ -1,0 +1,61 @@
+/* Everyone's jobs on one server, as sums by kind of request. A queue can hold far more jobs than
+ * the agent has memory for, so each is added as it is read, and then forgotten. Pure. */
+#ifndef AGENT_SCHEDULER_PBS_LOAD_H
+#define AGENT_SCHEDULER_PBS_LOAD_H
+
+#include "scheduler/index.h"
+#include "scheduler/pbs/stanza.h"
+
+struct flavour;
+
+/* What one job asks for. */
+struct pbs_request {
+    struct texts wants;
+    int64_t gpus, cpus;
+    int64_t queued, running; /* 0 or 1; more for an array that is listed as a whole */
+};
+
+/* The jobs of one queue that could be given the same nodes. */
+struct pbs_demand {
+    const char *queue;
+    struct texts wants;
+    bool needs_gpus;
+    int64_t waiting;  /* for nodes: not for a hold, a dependency or a limit */
+    int64_t own_gpus; /* that the user's running jobs hold */
+};
+
+/* What a running job holds, where nodes do not say it themselves. */
+struct pbs_use {
+    const char *gpus; /* as in exec_gpus */
+    int64_t mem_mib;  /* on each of its nodes */
+};
+
+struct pbs_load {
+    struct arena *arena;
+    const struct flavour *flavour;
+    const char *user;
+    struct index blocked; /* the numbers of jobs that are queued, yet in nobody's way */
+
+    bool shows_others; /* the server listed a job of another user */
+    struct {
+        LIST_OF(struct pbs_demand);
+    } demands;
+    struct {
+        LIST_OF(struct pbs_use);
+    } uses;
+    struct index demand_by_request, use_by_number;
+};
+
+struct pbs_load pbs_load_make(struct arena *arena, const struct flavour *flavour, const char *user);
+
+/* Adds a job of `qstat -f` to a struct pbs_load; for a stanza_reader. */
+void pbs_add_job(void *load, struct arena *scratch, const struct stanza *job);
+
+/* NULL if no such job was listed as running. */
+const struct pbs_use *pbs_find_use(struct arena *arena, const struct pbs_load *load,
+                                   const char *id);
+
+/* The words of a request such as "1:ppn=8:gpus=1:v100" that may be a node's traits. */
+struct texts pbs_wants(struct arena *arena, const char *request);
+
+#endif
