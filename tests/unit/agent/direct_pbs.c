@@ -149,6 +149,14 @@ static void test_a_run_holds_what_it_was_given_and_not_what_it_asked_for(void **
     }
 }
 
+static void test_the_recorded_jobs_on_vnodes_hold_a_chunk_a_vnode_and_a_host(void **state)
+{
+    assert_text(summary(read_runs_on(PRO, replay(PRO, "vnodes", "pbsnodes").out,
+                                     replay(PRO, "vnodes", "qstat -x").out, "0 1 2")),
+                "0.n060 succeeded 0 4 1 4 n060; 1.n060 succeeded 0 2 8 3 n060; "
+                "2.n060 succeeded 0 4 16 3 n060");
+}
+
 static void test_a_job_that_is_listed_twice_is_not_believed(void **state)
 {
     assert_int_equal(read_runs(PRO, JOB(" job_state = R\n") JOB(" job_state = F\n"), "7").count, 0);
@@ -220,6 +228,7 @@ int main(void)
         TEST(test_a_rerun_is_another_run_of_the_same_job),
         TEST(test_berths_own_run_is_reported_once_it_has_its_final_record),
         TEST(test_a_run_holds_what_it_was_given_and_not_what_it_asked_for),
+        TEST(test_the_recorded_jobs_on_vnodes_hold_a_chunk_a_vnode_and_a_host),
         TEST(test_a_job_that_is_listed_twice_is_not_believed),
         TEST(test_nodes_tell_their_models),
     };

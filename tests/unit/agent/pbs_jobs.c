@@ -168,6 +168,7 @@ static void test_qsub_gives_an_id_a_refusal_or_no_answer(void **state)
         { PRO, "qsub-reject-over-limit", "qsub", ERROR_REFUSED, "resource limits" },
         { PRO, "qsub-reject-group", "qsub", ERROR_REFUSED, "qsub: " },
         { PRO, "qsub-reject-usage", "qsub", ERROR_REFUSED, "invalid option" },
+        { PRO, "qsub-reject-hook", "qsub", ERROR_REFUSED, "open a connection" },
         { PRO, "qsub-reject-max-queued", "qsub", ERROR_BUSY, "per-user limit" },
         { PRO, "qsub-reject-queue-disabled", "qsub", ERROR_BUSY, "not enabled" },
         { PRO, "server-down-qsub", "qsub -f", ERROR_UNAVAILABLE, "cannot connect" },

@@ -1,0 +1,91 @@
+"""Large and customised sites, with scripts in place of the scheduler's commands."""
+import getpass
+import re
+from collections import Counter
+from itertools import product
+from pathlib import Path
+
+import pytest
+
+from lab import until
+from stand_ins import (MODELS, POOLS, QUEUES, large_pbs_pro, large_site, large_slurm, list_offers,
+                       pbs_pro)
+
+
+@pytest.fixture
+def site(lab):
+    return pbs_pro(lab.dir / "site")
+
+
+def submitted_script(site):
+    return Path(until(lambda: site.calls("qsub"), "a call of qsub")[0].split()[-1]).read_text()
+
+
+def test_a_job_gets_the_gpus_of_all_the_vnodes_of_a_host(lab, ada, site):
+    lab.agent(site)
+    assert ada.cluster("site")["gpus_free"] == 4
+    ada.shell("true", "--gpus", 4)
+    assert re.search(r"^#PBS -l select=1:\S*ngpus=4:gpu_model=v100$", submitted_script(site), re.M)
+
+
+def test_a_hooks_refusal_is_final_whatever_its_words(lab, ada, site):
+    site.does("qsub", "*", "echo 'qsub: jobs may not open a connection' >&2; exit 32")
+    lab.agent(site)
+    ended = ada.finish(ada.shell("true", "--gpus", 1))
+    assert ended["state"] == "failed" and "may not open a connection" in ended["reason"]
+    assert len(site.calls("qsub")) == 1
+
+
+def test_a_job_waits_while_the_queue_takes_no_more(lab, ada, site):
+    site.does("qsub", "*", """echo "qsub: would exceed complex's per-user limit" >&2; exit 38""")
+    lab.agent(site)
+    job = ada.shell("true", "--gpus", 1)
+    refused = until(lambda: [each for each in ada.show(job)["attempts"] if each["ended_at"]])[0]
+    assert refused["cause"] == "for_now" and "per-user limit" in refused["reason"]
+    assert not ada.show(job)["ended_at"]
+
+
+def test_a_job_that_a_hook_renames_is_queued_once_and_can_be_cancelled(lab, ada, site):
+    queue = site.dir / "queue"
+    queue.touch()
+    site.does("qsub", "*", f"""
+        printf 'Job Id: 7.n060\\n    Job_Name = physics.%s\\n    Job_Owner = %s@n060\\n' \\
+            "$(sed -n 's/^#PBS -N //p' "$2")" {getpass.getuser()} >{queue}
+        echo '    job_state = Q' >>{queue}
+        echo 'qsub: cannot connect to server n060 (errno=110)' >&2; exit 110""")
+    site.does("qselect", "-u*", f"sed -n 's/^Job Id: //p' {queue}")
+    site.does("qstat", "-f", f"cat {queue}")
+    site.does("qdel", "7.n060", f": >{queue}")
+    lab.agent(site)
+    job = ada.shell("true", "--gpus", 1)
+    until(lambda: ada.show(job)["scheduler_id"] == "7.n060")
+    ada.berth("cancel", job)
+    until(lambda: not queue.read_text(), "the job to be deleted")
+    assert ada.finish(job)["state"] == "cancelled"
+    assert len(site.calls("qsub")) == 1
+
+
+def surveyed_offers(lab, site):
+    agent = lab.joined_agent(site, poll="30s")
+    list_offers(agent, len(QUEUES) * len(MODELS))
+    agent.start()
+    return {each["name"]: each for each in lab.ada.cluster("site")["offers"]}
+
+
+@pytest.mark.parametrize("stand_ins, queues", [
+    (large_pbs_pro, QUEUES),
+    (large_slurm, POOLS),  # it counts the jobs that wait for one of an offer's nodes, as a sample
+], ids=["pbspro", "slurm"])
+def test_a_large_site_is_counted_exactly(lab, stand_ins, queues):
+    nodes, jobs = large_site()
+    offers = surveyed_offers(lab, stand_ins(lab.dir / "site", nodes, jobs))
+    waiting = Counter((job.queue, job.model) for job in jobs if not job.is_held)
+    assert len(offers) == 168
+    for queue, model in product(QUEUES, MODELS):
+        assert offers[f"{queue}-{model}"]["gpus_free"] == sum(
+            4 - node.gpus_used for node in nodes
+            if node.model == model and queue in ("all", node.pool))
+    for queue, model in product(queues, MODELS):
+        assert offers[f"{queue}-{model}"]["queued"] == sum(
+            count for (other, wanted), count in waiting.items()
+            if wanted in (None, model) and (queue == other or "all" in (queue, other)))
