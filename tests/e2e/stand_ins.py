@@ -48,9 +48,10 @@ class StandIns:
                 if line.split()[0] == command]
 
 
-def recorded(name):
-    """What the first command in a recording of OpenPBS printed."""
+def recorded(name, command=""):
+    """What the first such command in a recording of OpenPBS printed."""
     record = (DATA / f"transcripts/openpbs-23.06.06/{name}.txt").read_text()
+    record = record[record.index(f"$ {command}"):]
     return re.search(r"^--- stdout.*?\n(.*?)^--- stderr", record, re.M | re.S)[1]
 
 

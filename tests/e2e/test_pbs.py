@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from lab import until
+from lab import until, write
 from stand_ins import (MODELS, POOLS, QUEUES, large_pbs_pro, large_site, large_slurm, list_offers,
-                       pbs_pro)
+                       pbs_pro, recorded)
 
 
 @pytest.fixture
@@ -63,6 +63,26 @@ def test_a_job_that_a_hook_renames_is_queued_once_and_can_be_cancelled(lab, ada,
     until(lambda: not queue.read_text(), "the job to be deleted")
     assert ada.finish(job)["state"] == "cancelled"
     assert len(site.calls("qsub")) == 1
+
+
+def test_a_job_is_charged_for_the_host_that_a_hook_gave_it_and_the_time_on_record(lab, ada, site):
+    """The record is that of a real job with place=exclhost, which ran for three seconds."""
+    record, history = recorded("vnodes", "qstat -x").split("Job Id: ")[-1], site.dir / "history"
+    record = re.sub(r"(time = )\w{3} \w{3} .*", r"\1NOW", "Job Id: " + record)
+    template = write(site.dir / "record", record.replace("Job_Name = short.sh", "Job_Name = NAME"))
+    history.touch()
+    site.does("qsub", "*", f"""
+        echo n060 >{site.dir}/hosts
+        (PBS_JOBID=2.n060 PBS_NODEFILE={site.dir}/hosts bash "$2"
+         sed "s/= NAME/= $(sed -n 's/^#PBS -N //p' "$2")/; s/NOW/$(date -u '+%a %b %e %T %Y')/" \\
+            {template} >{site.dir}/ended && mv {site.dir}/ended {history}) >/dev/null 2>&1 &
+        echo 2.n060""")
+    site.does("qselect", "-H*", f"sed -n 's/^Job Id: //p' {history}")
+    site.does("qstat", "*-x*", f"cat {history}")
+    lab.agent(site)
+    job = ada.shell("true", "--gpus", 1)
+    assert ada.finish(job)["state"] == "succeeded"
+    until(lambda: ada.show(job)["gpu_hours"] == pytest.approx(4 * 3 / 3600, abs=1e-6), "its charge")
 
 
 def surveyed_offers(lab, site):
