@@ -9,7 +9,8 @@
 #include "berth/os/file.h"
 #include "scheduler/scheduler.h"
 
-#define SSHARE "sshare -P -o Account,User,GrpTRESMins,GrpTRESRaw"
+#define SSHARE                                                                                     \
+    "sshare -P -o Account,User,GrpTRESMins,GrpTRESRaw ${SLURM_CLUSTERS:+-M $SLURM_CLUSTERS}"
 
 /* What a bare name stands for, in the order in which they are looked for. */
 static const char *const usual_commands[] = {

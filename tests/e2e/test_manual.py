@@ -171,8 +171,7 @@ def load_yaml(text, member, folder):
         kind = ["rules"] if "groups" in example else ["config", "--syntax-only"]
         run(["promtool", "check", *kind, write(folder / "prometheus.yaml", text)])
         return
-    rest = {"scheduler": "slurm", "work_dir": str(folder / "work"),
-            "offers": {"any": {"partition": "gpu_p13"}}}
+    rest = {"scheduler": "slurm", "work_dir": str(folder / "work")}
     write(member.home / ".berth-agent/agent.yaml",
           text + yaml.safe_dump({key: rest[key] for key in rest if key not in example}))
     checkup = json.loads(run(["berth-agent", "check", "--json"], None, env=member.env).stdout)

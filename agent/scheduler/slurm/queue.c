@@ -39,16 +39,23 @@ static int64_t count_tasks(struct arena *arena, const char *tasks)
     FOR_EACH (range, ranges) {
         int64_t first = MIN(MAX(strtoll(*range, NULL, 10), 0), LIMIT_COUNT);
 
-        count += MAX(0, figure_after(*range, '-', first) - first)
-                     / MAX(1, figure_after(*range, ':', 1))
-                 + 1;
+        count +=
+            MAX(0, figure_after(*range, '-', first) - first) / MAX(1, figure_after(*range, ':', 1))
+            + 1;
     }
     return MAX(1, MIN(count, figure_after(tasks, '%', LIMIT_COUNT)));
 }
 
 static void add_line(struct slurm_queue *queue, struct arena *scratch, const char *line)
 {
-    enum { PARTITIONS, REASON, TRES, TASKS, WANTS, FIELDS };
+    enum {
+        PARTITIONS,
+        REASON,
+        TRES,
+        TASKS,
+        WANTS,
+        FIELDS
+    };
     struct texts fields = text_split(scratch, line, '|');
     const char **field = fields.items, *gres;
 
@@ -71,10 +78,10 @@ static void add_line(struct slurm_queue *queue, struct arena *scratch, const cha
     queue->items[place].jobs += count_tasks(scratch, field[TASKS]);
 }
 
-void slurm_queue_add(struct slurm_queue *queue, const char *lines)
+void slurm_queue_add(void *queue, const char *line)
 {
     struct arena scratch = { 0 };
 
-    for (const char *line; (line = text_take_word(&scratch, &lines, "\r\n")); arena_free(&scratch))
-        add_line(queue, &scratch, line);
+    add_line(queue, &scratch, text_until(&scratch, line, "\r"));
+    arena_free(&scratch);
 }

@@ -24,7 +24,7 @@ struct slurm_queue {
 
 struct slurm_queue slurm_queue_make(struct arena *arena);
 
-/* Adds the jobs of some whole LINES. */
-void slurm_queue_add(struct slurm_queue *queue, const char *lines);
+/* A line_reader's function, whose context is the queue. */
+void slurm_queue_add(void *queue, const char *line);
 
 #endif

@@ -26,8 +26,8 @@ static int read_nodes(struct arena *arena, const struct agent *agent, struct slu
 {
     const char *format = SINFO_FORMAT, *output;
 
-    if (scheduler_ask(arena, &agent->profile, TEXTS("sinfo", "-h", "--all", "-N", "-O", format), &output,
-                      err)
+    if (scheduler_ask(arena, &agent->profile, TEXTS("sinfo", "-h", "--all", "-N", "-O", format),
+                      &output, err)
         < 0)
         return -1;
     *nodes = slurm_read_sinfo(arena, output);
@@ -80,13 +80,13 @@ static void ask_accounts(struct inquiry *inquiry, const char *cluster,
     const char *user = text_format(arena, "user=%s", text_or(process_account(arena), "?"));
     const char *format = ASSOCIATION_FORMAT, *qos_format = QOS_FORMAT;
 
-    slurm_read_associations(arena, ask_sacctmgr(inquiry, cluster, "assoc", TEXTS(user, format)), true,
-                            accounts);
+    slurm_read_associations(arena, ask_sacctmgr(inquiry, cluster, "assoc", TEXTS(user, format)),
+                            true, accounts);
     if (accounts->associations.count == 0)
         return;
-    slurm_read_user(
-        arena, ask_sacctmgr(inquiry, cluster, "user", TEXTS(user, "format=DefaultAccount")),
-        accounts);
+    slurm_read_user(arena,
+                    ask_sacctmgr(inquiry, cluster, "user", TEXTS(user, "format=DefaultAccount")),
+                    accounts);
     slurm_read_qos(arena, ask_sacctmgr(inquiry, "", "qos", TEXTS(qos_format)), accounts);
     for (size_t known = 0; known < accounts->associations.count;) { /* a level of parents each */
         struct texts names = slurm_unread_accounts(arena, accounts);
@@ -95,8 +95,8 @@ static void ask_accounts(struct inquiry *inquiry, const char *cluster,
         known = accounts->associations.count;
         if (names.count > 0)
             slurm_read_associations(
-                arena, ask_sacctmgr(inquiry, cluster, "assoc", TEXTS(which, "user=", format)), false,
-                accounts);
+                arena, ask_sacctmgr(inquiry, cluster, "assoc", TEXTS(which, "user=", format)),
+                false, accounts);
     }
 }
 
@@ -199,17 +199,20 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
 {
     struct slurm_state state = { .queue = slurm_queue_make(arena) };
     struct agent exact = *agent;
-    const char *pending;
+    struct texts squeue = TEXTS("squeue", "-h", "--all", "-t", "PENDING", "-O", PENDING_FORMAT);
+    struct process_result result;
 
     exact.profile = *profile_in_utc(arena, &agent->profile);
-    LIST_ADD(arena, exact.profile.scheduler_env, "SLURM_BITSTR_LEN=0"); /* an array's tasks, uncut */
-    if (scheduler_ask(arena, &exact.profile,
-                      TEXTS("squeue", "-h", "--all", "-t", "PENDING", "-O", PENDING_FORMAT),
-                      &pending, err)
-            < 0
-        || read_nodes(arena, agent, &state.nodes, err) < 0)
+    LIST_ADD(arena, exact.profile.scheduler_env,
+             "SLURM_BITSTR_LEN=0"); /* an array's tasks, uncut */
+    if (scheduler_stream(arena, &exact.profile, squeue,
+                         (struct line_reader){ slurm_queue_add, &state.queue }, &result, err)
+        < 0)
         return -1;
-    slurm_queue_add(&state.queue, pending);
+    if (result.status != 0)
+        return fail(err, ERROR_UNAVAILABLE, "%s", scheduler_complaint(arena, "squeue", &result));
+    if (read_nodes(arena, agent, &state.nodes, err) < 0)
+        return -1;
     state.reservations =
         ask_or_nothing(arena, &exact, TEXTS("scontrol", "-o", "show", "reservation"));
     state.now = clock_now();
@@ -268,8 +271,8 @@ static int hosts(struct arena *arena, const struct agent *agent, struct hosts *f
 {
     const char *output;
 
-    if (scheduler_ask(arena, &agent->profile, TEXTS("sinfo", "-h", "--all", "-N", "-o", SINFO_HOSTS_FORMAT),
-                      &output, err)
+    if (scheduler_ask(arena, &agent->profile,
+                      TEXTS("sinfo", "-h", "--all", "-N", "-o", SINFO_HOSTS_FORMAT), &output, err)
         < 0)
         return -1;
     *found = slurm_read_hosts(arena, output);

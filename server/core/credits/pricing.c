@@ -2,6 +2,7 @@
 
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
+#include "berth/model/gpu.h"
 
 __extension__ typedef __int128 wide;
 
@@ -155,21 +156,40 @@ static bool applies(const struct rate *rate, struct rates rates, const struct al
     return true;
 }
 
+/* A rate that was set for the site's own word for a model holds on when jobs have shown its name.
+ */
+static struct offer as_rated(struct arena *arena, struct rates rates, const char *cluster,
+                             const struct offer *offer)
+{
+    const char *sites_word = offer->gres ? gpu_model_name(arena, offer->gres) : NULL;
+    struct offer rated = *offer;
+
+    FOR_EACH (rate, rates) {
+        if (!rate->gpu || !text_equal(rate->cluster, cluster))
+            continue;
+        if (text_equal(rate->gpu, offer->gpu))
+            return *offer;
+        rated.gpu = text_equal(rate->gpu, sites_word) ? sites_word : rated.gpu;
+    }
+    return rated;
+}
+
 struct tariff tariff_for(struct arena *arena, struct rates rates, const struct allocation *payer,
                          const struct offer *offer, struct node_list nodes)
 {
     struct tariff tariff = { .mem_per_cpu_mib = offer->mem_per_cpu_mib,
                              .threads_per_cpu =
                                  offer_sells_cores(offer) ? MAX(1, offer->rules.threads) : 1 };
+    struct offer rated = as_rated(arena, rates, payer->cluster, offer);
     struct rate labs;
 
     measure_nodes(&tariff, nodes, offer);
-    if (find_admins(rates, payer->cluster, offer->gpu, &labs)) {
+    if (find_admins(rates, payer->cluster, rated.gpu, &labs)) {
         LIST_ADD(arena, tariff.rates, labs);
         return tariff;
     }
     FOR_EACH (rate, rates)
-        if (applies(rate, rates, payer, offer))
+        if (applies(rate, rates, payer, &rated))
             LIST_ADD(arena, tariff.rates, *rate);
     tariff.by_billing = tariff.rates.count == 0 && unit_is_billing(payer->unit);
 

@@ -29,7 +29,10 @@ static struct survey survey_of(struct slurm_nodes nodes, const char *pending, st
     struct slurm_state slurm = { nodes, slurm_queue_make(arena), pending };
 
     assert_true(clock_parse("2027-01-01T00:00:00Z", &slurm.now));
-    slurm_queue_add(&slurm.queue, pending);
+    struct texts lines = text_words(arena, pending, "\n");
+
+    FOR_EACH (line, lines)
+        slurm_queue_add(&slurm.queue, *line);
     slurm_fill_survey(arena, &slurm, &listing, &survey);
     assert_ok(survey_check(&survey, err));
     return survey;

@@ -515,7 +515,10 @@ static void test_the_billing_follows_slurms_ways_to_combine_its_weights(void **s
     } cases[] = { { COMBINE_SUM, 42 }, { COMBINE_MAX, 20 }, { COMBINE_GPU_PLUS_MAX, 36 } };
 
     for (EACH_CASE(c, cases)) {
-        begin_with_yen(4)->survey.offers.items->rules = (struct site_rules){
+        struct survey *survey = &begin_with_yen(4)->survey;
+
+        survey->nodes.items->mem_mib = MIB;
+        survey->offers.items->rules = (struct site_rules){
             .cpus_per_gpu = 4,
             .mem_per_gpu_mib = 32 * KIB,
             .has_weights = true,
@@ -536,6 +539,16 @@ static void test_a_site_that_refuses_for_now_is_never_given_up(void **state)
     assert_int_equal(decide().kind, EVENT_HOLD_BACK);
 }
 
+static void test_a_rate_for_the_sites_word_outlasts_the_learning_of_the_model(void **state)
+{
+    begin_with_yen(4)->survey.offers.items->gres = "Tesla";
+    grant("yen", 100, 0);
+    LIST_ADD(arena, lab.rates, { "yen", "tesla", .gpu_hour = 3 * MILLION });
+    assert_int_equal(best().price, 6 * MILLION);
+    LIST_ADD(arena, lab.rates, { "yen", "a40", .gpu_hour = 5 * MILLION });
+    assert_int_equal(best().price, 10 * MILLION);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -544,6 +557,7 @@ int main(void)
         TEST(test_a_preemptible_qos_is_used_only_when_it_is_asked_for),
         TEST(test_the_billing_follows_slurms_ways_to_combine_its_weights),
         TEST(test_a_site_that_refuses_for_now_is_never_given_up),
+        TEST(test_a_rate_for_the_sites_word_outlasts_the_learning_of_the_model),
         TEST(test_a_transfer_is_weighed_against_the_wait),
         TEST(test_a_job_stays_with_large_inputs_unless_it_cannot_or_may_move),
         TEST(test_inputs_do_not_leave_a_site_that_keeps_them_nor_reach_a_signing_agent),
