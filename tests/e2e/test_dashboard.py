@@ -257,7 +257,7 @@ def test_credits_are_plotted_to_their_expiry_and_exported(lab, ada, desk, browse
     browser.sees("of 5,000 gpu-hours", ".allocation")
     series = plotted(browser)
     assert series["Left"][-1] == left == series["Forecast"][0] and series["Forecast"][1] < 5000
-    assert series["Even pace to the expiry"] == [left, 0]
+    assert series["Even pace to the expiry"] == [balance["granted"], 0]
     assert "70 a month" in browser.sees("project speech", "[aria-label=Budgets]")
     browser.sees("ada", "[aria-label='By person']")
     browser.sees("speech", "[aria-label='By project']")
