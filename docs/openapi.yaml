@@ -2199,7 +2199,7 @@ components:
         needs_account: {type: boolean}
         preemptible: {type: boolean}
         gpus_per_node: {type: integer}
-        rules: {type: object, description: What the scheduler adds to a request. Its keys may change.}
+        rules: {type: object, description: What the scheduler adds to a request. Its keys may change., additionalProperties: true}
     Qos:
       type: object
       properties:
@@ -2211,7 +2211,7 @@ components:
         max_nodes: {type: integer}
         accounts: {type: array, items: {type: string}}
         preemptible: {type: boolean}
-        surcharge: {type: integer, description: Its usage factor less 1, in millionths}
+        surcharge: {type: integer, description: 'Its usage factor less 1, in millionths'}
     Shape:
       type: object
       properties:
@@ -2223,6 +2223,18 @@ components:
         mem_per_node_mib: {type: integer}
         whole_nodes: {type: boolean}
         terms: {$ref: '#/components/schemas/Terms'}
+        expected: {$ref: '#/components/schemas/Allotment'}
+    Allotment:
+      description: What the scheduler is expected to give the job, on all its nodes together.
+      type: object
+      properties:
+        gpus: {type: integer}
+        cpus: {type: integer}
+        mem_mib: {type: integer}
+        whole_nodes: {type: boolean}
+        has_billing: {type: boolean}
+        billing: {type: integer, description: Slurm's own price of an hour}
+        surcharge: {type: integer, description: 'The usage factor less 1, in millionths'}
     Terms:
       type: object
       properties:

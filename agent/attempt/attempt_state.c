@@ -55,21 +55,20 @@ static void conclude_by_status(const struct hearing *hearing, int64_t code)
              describe_status(hearing->arena, code));
 }
 
-/* The limit that the scheduler holds, or 0 if that is the order's. Slurm rounds up to minutes. */
-static int64_t changed_limit(const struct evidence *evidence)
+/* The limit that the scheduler holds, or 0 if it does not say. Slurm rounds up to minutes. */
+static int64_t held_limit(const struct evidence *evidence)
 {
     int64_t held = evidence->sighting ? evidence->sighting->time_s : 0;
     int64_t ordered = evidence->order->shape.time_s;
 
-    return held == ordered || held == DIVIDE_UP(ordered, 60) * 60 ? 0 : held;
+    return held == DIVIDE_UP(ordered, 60) * 60 ? ordered : held;
 }
 
 static const char *limit_of(const struct hearing *hearing)
 {
-    int64_t changed = changed_limit(hearing->evidence);
+    int64_t held = held_limit(hearing->evidence);
 
-    return format_duration(hearing->arena,
-                           changed ? changed : hearing->evidence->order->shape.time_s);
+    return format_duration(hearing->arena, held ? held : hearing->evidence->order->shape.time_s);
 }
 
 /* The end of a run that the scheduler has no part in; or no outcome. */
@@ -502,7 +501,7 @@ struct verdict judge(struct arena *arena, const struct evidence *evidence)
         judge_started(&hearing, LIST_LAST(evidence->gate.passages));
 
     report->scheduler_id = evidence->sighting ? evidence->sighting->id : submission->scheduler_id;
-    report->time_s = changed_limit(evidence);
+    report->time_s = held_limit(evidence);
     report->folder = submission->phase == PHASE_UNSENT
                          ? NULL
                          : text_format(arena, "%s/work", submission->folder);

@@ -59,8 +59,8 @@ def await_agreement(member, campus):
 @pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
 def test_every_jobs_gpu_hours_and_billing_equal_sacct(lab, ada, campus, seed):
     draw = random.Random(seed)
-    lab.admin.berth("credits", "grant", "campus", "1M", "--unit", "billing")
     campus.join().start()
+    lab.admin.berth("credits", "grant", "campus", "1M", "--unit", "billing")
     own = [[*options.split(), "--", "sh", "-c", f"sleep {draw.randint(1, 3)}; exit {seed % 2}"]
            for options, _ in REQUESTS]
     for number, header in enumerate(HEADERS):
@@ -94,8 +94,8 @@ def test_a_job_pays_for_the_time_that_slurm_counted(lab, ada, campus):
         rows = campus.run("squeue", "-h", "-t", "R", "-j", ",".join(jobs), "-o", "%M").split()
         return len(rows) == len(jobs) and min(int(row[-2:]) for row in rows) >= seconds
 
-    lab.admin.berth("credits", "grant", "campus", "1M", "--unit", "billing")
     campus.join().start()
+    lab.admin.berth("credits", "grant", "campus", "1M", "--unit", "billing")
     campus.sacctmgr("add qos urgent UsageFactor=2.5")
     campus.sacctmgr("modify user where account=lab set QOS+=urgent")  # after the discovery
     suspended, requeued = pair("--offer v100", "-p v100"), pair("--offer condo", "-p condo")
@@ -116,3 +116,20 @@ def test_a_job_pays_for_the_time_that_slurm_counted(lab, ada, campus):
     assert campus.run("sacct", "-nPX", "-j", ",".join(preempted), "-o", "State").split() == \
         ["PREEMPTED"] * 2
     assert "00:00:00" not in campus.run("sacct", "-nPX", "-j", suspended[0], "-o", "Suspended")
+
+
+def test_an_offer_that_sells_cores_is_not_charged_for_their_threads(lab, ada, campus):
+    def costs():
+        return {job["scheduler_id"]: job["cost"] for job in ada.json("history")}
+
+    agent = campus.join()
+    agent.add_to_profile("adjust: {cpu: {options: [--hint=nomultithread]}}\n"
+                         "rates: {unit: core-hours, cpu_hour: 3600}")
+    agent.start()
+    lab.admin.berth("credits", "grant", "campus", "1M", "--unit", "core-hours")
+    until(lambda: campus.choices("--cpus", 3, "--time", "1m")["cpu"]["price"] == 3 * 60)
+    ada.finish(ada.shell("sleep 1", "--cpus", 3, "--time", "1m"))
+    campus.sbatch("-c", 3, "--hint=nomultithread", command="sleep 1")
+    until(lambda: not campus.slurm.queue())
+    until(lambda: costs() == {job: 3 * seconds for job, seconds, *_ in campus.records()})
+    assert [tres["cpu"] for _, _, tres, _ in campus.records()] == ["6", "6"]

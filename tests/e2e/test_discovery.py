@@ -59,7 +59,7 @@ def test_what_cannot_start_a_job_now_is_not_free(ada, campus):
 
     campus.run("scontrol", "create", "reservation", "starttime=now+2hours", "duration=60",
                "users=root", "flags=maint", "nodes=s1")
-    campus.await_choice("shared", "a reservation begins in less than 3h", "--gpus", 1, "--time", "3h")
+    campus.await_choice("shared", "reservation begins in less than 3h", "--gpus", 1, "--time", "3h")
     assert runs_at(ada, "--gpus", 1, "--time", "3h") == "a100 gpu lab"
     assert runs_at(ada, "--gpus", 1, "--time", "1h") == "shared normal lab"
 
@@ -130,7 +130,8 @@ def test_slurm_clusters_chooses_the_cluster(lab, ada):
     with slurm_lab(port, "--accounting", "yen") as clusters:
         yen = clusters["yen"]
         yen.run("sacctmgr", "-i", "add", "cluster", "marcc")
-        marcc = yen.add_cluster("marcc", port, f"{shared}AccountingStoragePass={yen.dir}/munge/sock")
+        marcc = yen.add_cluster("marcc", port,
+                                f"{shared}AccountingStoragePass={yen.dir}/munge/sock")
         until(lambda: "gpuk80" in yen.run("sinfo", "-M", "marcc", status=None))
 
         several, invite = lab.unjoined_agent("both", env=dict(yen.env, SLURM_CLUSTERS="yen,marcc"))
@@ -158,8 +159,8 @@ def test_gpu_nodes_without_gres_are_taken_whole(lab, ada):
 
         agent.add_to_profile("adjust: {gpu-bare: {gpus_per_node: 2}}")
         until(lambda: ada.cluster("marcc")["gpus_total"] == 12)
-        tasks = ada.json("submit", "--gpu", "a100", "--gpus", 2, "--array", "1-2", "--pack", 2, "--",
-                         "printenv", "CUDA_VISIBLE_DEVICES")["ids"]
+        tasks = ada.json("submit", "--gpu", "a100", "--gpus", 2, "--array", "1-2", "--pack", 2,
+                         "--", "printenv", "CUDA_VISIBLE_DEVICES")["ids"]
         assert [ada.finish(task) and ada.log(task) for task in tasks] == ["0\n", "1\n"]
         agent.stop()
 
@@ -200,7 +201,7 @@ def test_a_job_is_followed_as_the_sites_plugin_has_changed_it(ada, campus_with_p
             for name in ("prefixed", "nameless")]
     for job in jobs:
         until(lambda: "PartitionDown" in (ada.show(job)["reason"] or ""))
-        assert ada.show(job)["time_s"] == 120
+        assert ada.show(job)["time_limit_s"] == 120
     ada.berth("cancel", *jobs)
     until(lambda: campus.slurm.queue() == [bystander], "Berth's jobs, and no other, to go")
     assert [len(ada.show(job)["attempts"]) for job in jobs] == [1, 1]

@@ -233,7 +233,7 @@ struct report {
     const char *scheduler_id, *folder, *reason;
     int64_t exit_code; /* or NONE */
     struct runs runs;
-    int64_t time_s; /* the limit that the scheduler holds, if that is not the order's; else 0 */
+    int64_t time_s; /* the limit that the scheduler holds, or 0 if it has not said */
 
     bool arrived;       /* its wrapper has come to the gate */
     int64_t gate_ms;    /* how long it stood there; 0 until it has passed or left */

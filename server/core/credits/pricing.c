@@ -9,10 +9,10 @@ __extension__ typedef __int128 wide;
 static const struct rate default_rate = { .gpu_hour = MILLION };
 
 #define RECORD struct tariff
-const struct schema tariff_schema = SCHEMA(LIST_FIELD(rates, rate_schema), FIELD(by_billing),
-                                           RECORD_FIELD(smallest_node, allotment_schema),
-                                           RECORD_FIELD(largest_node, allotment_schema),
-                                           FIELD(mem_per_cpu_mib), FIELD(threads_per_cpu));
+const struct schema tariff_schema =
+    SCHEMA(LIST_FIELD(rates, rate_schema), FIELD(by_billing),
+           RECORD_FIELD(smallest_node, allotment_schema),
+           RECORD_FIELD(largest_node, allotment_schema), FIELD(mem_per_cpu_mib));
 #undef RECORD
 
 /* No allocation can pay more than this, so it stands for every greater price. */
@@ -24,12 +24,13 @@ static int64_t capped(wide amount)
 static void measure_nodes(struct tariff *tariff, struct node_list nodes, const struct offer *offer)
 {
     struct allotment *least = &tariff->smallest_node, *most = &tariff->largest_node;
+    int64_t threads = offer_sells_cores(offer) ? MAX(1, offer->rules.threads) : 1;
     bool is_first = true;
 
     FOR_EACH (group, nodes) {
         if (!offer_reaches(offer, group))
             continue;
-        int64_t cpus = group->cpus / tariff->threads_per_cpu;
+        int64_t cpus = group->cpus / threads;
 
         least->gpus = is_first ? group->gpus : MIN(least->gpus, group->gpus);
         least->cpus = is_first ? cpus : MIN(least->cpus, cpus);
@@ -177,9 +178,7 @@ static struct offer as_rated(struct arena *arena, struct rates rates, const char
 struct tariff tariff_for(struct arena *arena, struct rates rates, const struct allocation *payer,
                          const struct offer *offer, struct node_list nodes)
 {
-    struct tariff tariff = { .mem_per_cpu_mib = offer->mem_per_cpu_mib,
-                             .threads_per_cpu =
-                                 offer_sells_cores(offer) ? MAX(1, offer->rules.threads) : 1 };
+    struct tariff tariff = { .mem_per_cpu_mib = offer->mem_per_cpu_mib };
     struct offer rated = as_rated(arena, rates, payer->cluster, offer);
     struct rate labs;
 

@@ -10,7 +10,6 @@ struct tariff {
     bool by_billing;    /* the scheduler's own figure comes before the rates, where it gives one */
     struct allotment smallest_node, largest_node;
     int64_t mem_per_cpu_mib; /* for an allotment that states no memory */
-    int64_t threads_per_cpu; /* above 1 where an offer sells cores, and its records count threads */
 };
 
 extern const struct schema tariff_schema;

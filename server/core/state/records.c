@@ -172,8 +172,6 @@ static void add_record(struct consumption *total, const struct attempt *attempt,
     struct allotment got = records_allotment(record, shape_allotment(&attempt->shape));
     struct shape shape = attempt->shape;
 
-    if (record->resources.cpus)
-        got.cpus = DIVIDE_UP(got.cpus, MAX(1, attempt->tariff.threads_per_cpu));
     shape.nodes = record->resources.nodes ? record->resources.nodes : shape.nodes;
     add_time(total, got.gpus,
              attempt->tariff.rates.count > 0 ? price_of_hour(&attempt->tariff, &shape, got)

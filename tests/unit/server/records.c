@@ -260,20 +260,6 @@ static void test_a_record_includes_the_time_at_the_gate(void **state)
     }
 }
 
-static void test_an_offer_that_sells_cores_is_not_billed_for_their_threads(void **state)
-{
-    struct rate by_cpu = { "yen", .gpu_hour = 0, .cpu_hour = 60 * MILLION, .gb_hour = NONE };
-    struct offer offer = { .options = words("--hint=nomultithread"), .rules.threads = 2 };
-    struct attempt attempt = usual_attempt();
-
-    attempt.tariff = tariff_for(arena, (struct rates){ .items = &by_cpu, .count = 1 }, &payer,
-                                &offer, (struct node_list){ 0 });
-    begin(attempt, 0);
-    end_with(ran(10, 40));
-    record(accounted(10, 30, 2)); /* with 8 threads */
-    assert_used(1, 60, 120);
-}
-
 static void test_an_attempt_without_rates_keeps_its_hourly_price(void **state)
 {
     struct attempt attempt = usual_attempt();
@@ -341,7 +327,6 @@ int main(void)
         TEST(test_a_requeued_run_is_corrected_while_the_next_one_runs),
         TEST(test_a_packs_record_is_shared_by_how_long_each_task_ran),
         TEST(test_a_record_includes_the_time_at_the_gate),
-        TEST(test_an_offer_that_sells_cores_is_not_billed_for_their_threads),
         TEST(test_an_attempt_without_rates_keeps_its_hourly_price),
         TEST(test_the_hold_follows_the_limit_that_the_scheduler_holds),
         TEST(test_a_new_limit_does_not_bring_back_a_hold_that_was_released),
