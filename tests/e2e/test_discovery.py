@@ -206,7 +206,7 @@ def test_a_job_is_followed_as_the_sites_plugin_has_changed_it(ada, campus_with_p
     until(lambda: campus.slurm.queue() == [bystander], "Berth's jobs, and no other, to go")
     assert [len(ada.show(job)["attempts"]) for job in jobs] == [1, 1]
 
-    warned = "trap 'echo warned; exit' USR1; sleep 3000 & wait"
+    warned = "trap 'echo warned; exit 0' USR1; sleep 3000 & wait"
     assert ada.berth("run", "--time", "1h", "--signal", "USR1@117", "--gpus", 1, "--", "sh", "-c",
                      warned).stdout == "warned\n"
     assert ada.json("history", "--origin", "direct", "--state", "succeeded") == []

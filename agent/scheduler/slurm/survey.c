@@ -51,7 +51,8 @@ static bool in_partitions(struct arena *arena, const struct slurm_node *node,
 /* Whether the scheduler could give this node to a job that is submitted as the offer says. */
 static bool reaches(struct arena *arena, const struct offer *offer, const struct slurm_node *node)
 {
-    return in_partitions(arena, node, offer->partition) && (!offer->gpu || (node->size.gpus > 0) != (offer->gpus_per_node > 0))
+    return in_partitions(arena, node, offer->partition)
+           && (!offer->gpu || (node->size.gpus > 0) != (offer->gpus_per_node > 0))
            && (!offer->gres || text_equal(offer->gres, node->gres))
            && satisfies(arena, node, constraint_of(offer));
 }
@@ -98,6 +99,7 @@ static void find_selector(struct arena *arena, struct offer *offer, struct slurm
 struct sort {
     struct texts offers; /* that reach it */
     int64_t gpus;        /* that they know of, where Slurm does not */
+    bool *is_wanted;     /* by each demand of the queue; NULL until an offer reaches it */
     size_t kind;         /* its place among the survey's kinds, plus 1; 0 until it has one */
 };
 
@@ -131,7 +133,8 @@ static struct index read_reservations(struct arena *arena, const struct slurm_st
         if (!clock_parse(text_format(&scratch, "%sZ", from), &start) || strstr(line, " CoreIDs=")
             || (clock_parse(text_format(&scratch, "%sZ", to), &end) && end <= state->now))
             continue;
-        if (strstr(slurm_field(&scratch, line, "Flags"), "ALL_NODES")) /* the list may be too long */
+        if (strstr(slurm_field(&scratch, line, "Flags"),
+                   "ALL_NODES")) /* the list may be too long */
             FOR_EACH (node, state->nodes)
                 LIST_ADD(&scratch, hosts, node->name);
         else
@@ -187,8 +190,8 @@ static void add_row(struct arena *arena, const struct slurm_node *row, const str
 }
 
 /* A node that is in two partitions is listed twice, and must count once. */
-static void count_nodes(struct arena *arena, const struct slurm_state *state, struct slurm_nodes rows,
-                        struct sort *sorts, struct survey *survey)
+static void count_nodes(struct arena *arena, const struct slurm_state *state,
+                        struct slurm_nodes rows, struct sort *sorts, struct survey *survey)
 {
     struct index reserved = read_reservations(arena, state);
     struct nodes node = { 0 };
@@ -224,10 +227,12 @@ static struct texts partitions_of(struct arena *arena, struct slurm_nodes rows,
     return partitions;
 }
 
-static int64_t count_queue(struct arena *arena, const struct slurm_queue *queue,
-                           const struct slurm_node *sample, struct texts partitions)
+static bool *demands_on(struct arena *arena, const struct slurm_queue *queue,
+                        struct slurm_nodes rows, const struct slurm_node *sample)
 {
-    int64_t jobs = 0;
+    bool *is_wanted = arena_alloc(arena, (queue->count + 1) * sizeof *is_wanted);
+    struct arena scratch = { 0 };
+    struct texts partitions = partitions_of(&scratch, rows, sample);
 
     FOR_EACH (demand, *queue) {
         bool is_near = false;
@@ -237,26 +242,46 @@ static int64_t count_queue(struct arena *arena, const struct slurm_queue *queue,
             continue;
         FOR_EACH (partition, demand->partitions)
             is_near |= texts_have(partitions, *partition);
-        jobs += is_near && satisfies(arena, sample, demand->constraint) ? demand->jobs : 0;
+        is_wanted[demand - queue->items] =
+            is_near && satisfies(&scratch, sample, demand->constraint);
     }
-    return MIN(jobs, INT32_MAX);
+    arena_free(&scratch);
+    return is_wanted;
 }
 
-/* Notes the offer in the sorts that it reaches, and returns the first of their samples, or NULL. */
+/* The state, sorted for a survey. */
+struct layout {
+    struct slurm_nodes rows;    /* by name */
+    struct slurm_nodes samples; /* the first of each sort */
+    struct sort *sorts;         /* by the place of that sample in the state */
+    const struct slurm_queue *queue;
+};
+
+/* Notes the offer in the sorts that it reaches, and counts the jobs that wait for any of them.
+ * Returns the first of their samples, or NULL. */
 static const struct slurm_node *find_reach(struct arena *arena, struct offer *offer,
-                                           struct slurm_nodes samples, struct sort *sorts)
+                                           const struct layout *layout)
 {
+    const struct slurm_queue *queue = layout->queue;
     const struct slurm_node *first = NULL;
     struct arena scratch = { 0 };
+    bool *is_counted = arena_alloc(&scratch, (queue->count + 1) * sizeof *is_counted);
     bool is_up = false;
 
-    FOR_EACH (sample, samples) {
-        struct sort *sort = &sorts[sample->first_alike];
+    FOR_EACH (sample, layout->samples) {
+        struct sort *sort = &layout->sorts[sample->first_alike];
 
         if (!reaches(&scratch, offer, sample))
             continue;
         LIST_ADD(arena, sort->offers, offer->name);
         sort->gpus = MAX(sort->gpus, offer->gpu ? offer->gpus_per_node : 0);
+        if (!sort->is_wanted)
+            sort->is_wanted = demands_on(arena, queue, layout->rows, sample);
+        for (size_t i = 0; i < queue->count; i++) {
+            if (sort->is_wanted[i] && !is_counted[i])
+                offer->queued = MIN(offer->queued + queue->items[i].jobs, INT32_MAX);
+            is_counted[i] |= sort->is_wanted[i];
+        }
         first = first ? first : sample;
         is_up |= sample->is_up;
     }
@@ -268,30 +293,28 @@ static const struct slurm_node *find_reach(struct arena *arena, struct offer *of
 void slurm_fill_survey(struct arena *arena, const struct slurm_state *state,
                        const struct listing *listing, struct survey *survey)
 {
-    struct slurm_nodes rows = state->nodes, samples = { 0 };
-    struct sort *sorts = arena_alloc(arena, (rows.count + 1) * sizeof *sorts);
+    struct slurm_nodes nodes = state->nodes;
+    struct layout layout = { nodes,
+                             .sorts = arena_alloc(arena, (nodes.count + 1) * sizeof(struct sort)),
+                             &state->queue };
 
-    for (size_t i = 0; i < rows.count; i++)
-        if (rows.items[i].first_alike == i)
-            LIST_ADD(arena, samples, rows.items[i]);
-    if (rows.count > 1) {
-        rows.items = arena_copy(arena, rows.items, rows.count * sizeof *rows.items);
-        qsort(rows.items, rows.count, sizeof *rows.items, compare_nodes);
+    for (size_t i = 0; i < nodes.count; i++)
+        if (nodes.items[i].first_alike == i)
+            LIST_ADD(arena, layout.samples, nodes.items[i]);
+    if (nodes.count > 1) {
+        layout.rows.items = arena_copy(arena, nodes.items, nodes.count * sizeof *nodes.items);
+        qsort(layout.rows.items, nodes.count, sizeof *nodes.items, compare_nodes);
     }
     FOR_EACH (offer, survey->offers) {
-        find_selector(arena, offer, samples);
-        const struct slurm_node *sample = find_reach(arena, offer, samples, sorts);
-        struct arena scratch = { 0 };
+        find_selector(arena, offer, layout.samples);
+        const struct slurm_node *sample = find_reach(arena, offer, &layout);
 
         if (!sample)
             continue;
         offer->ignores_memory = sample->size.mem_mib <= 1; /* Slurm's default for RealMemory */
-        offer->queued =
-            count_queue(&scratch, &state->queue, sample, partitions_of(&scratch, rows, sample));
         FOR_EACH (holding, listing->holdings)
             offer->gpus_used +=
-                in_partitions(&scratch, sample, holding->partition) ? holding->gpus : 0;
-        arena_free(&scratch);
+                in_partitions(arena, sample, holding->partition) ? holding->gpus : 0;
     }
-    count_nodes(arena, state, rows, sorts, survey);
+    count_nodes(arena, state, layout.rows, layout.sorts, survey);
 }
