@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from lab import until, write
-from stand_ins import (MODELS, POOLS, QUEUES, large_pbs_pro, large_site, large_slurm, list_offers,
+from stand_ins import (MODELS, QUEUES, large_pbs_pro, large_site, large_slurm, list_offers,
                        pbs_pro, recorded)
 
 
@@ -92,11 +92,8 @@ def surveyed_offers(lab, site):
     return {each["name"]: each for each in lab.ada.cluster("site")["offers"]}
 
 
-@pytest.mark.parametrize("stand_ins, queues", [
-    (large_pbs_pro, QUEUES),
-    (large_slurm, POOLS),  # it counts the jobs that wait for one of an offer's nodes, as a sample
-], ids=["pbspro", "slurm"])
-def test_a_large_site_is_counted_exactly(lab, stand_ins, queues):
+@pytest.mark.parametrize("stand_ins", [large_pbs_pro, large_slurm], ids=["pbspro", "slurm"])
+def test_a_large_site_is_counted_exactly(lab, stand_ins):
     nodes, jobs = large_site()
     offers = surveyed_offers(lab, stand_ins(lab.dir / "site", nodes, jobs))
     waiting = Counter((job.queue, job.model) for job in jobs if not job.is_held)
@@ -105,7 +102,7 @@ def test_a_large_site_is_counted_exactly(lab, stand_ins, queues):
         assert offers[f"{queue}-{model}"]["gpus_free"] == sum(
             4 - node.gpus_used for node in nodes
             if node.model == model and queue in ("all", node.pool))
-    for queue, model in product(queues, MODELS):
+    for queue, model in product(QUEUES, MODELS):
         assert offers[f"{queue}-{model}"]["queued"] == sum(
             count for (other, wanted), count in waiting.items()
             if wanted in (None, model) and (queue == other or "all" in (queue, other)))
