@@ -2209,6 +2209,10 @@ components:
         max_gpus: {type: integer}
         max_cpus: {type: integer}
         max_nodes: {type: integer}
+        min_cpus: {type: integer}
+        min_nodes: {type: integer}
+        max_mem_mib: {type: integer}
+        needs_reservation: {type: boolean}
         accounts: {type: array, items: {type: string}}
         preemptible: {type: boolean}
         surcharge: {type: integer, description: 'Its usage factor less 1, in millionths'}

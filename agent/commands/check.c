@@ -26,6 +26,23 @@ int check_work_dir(struct arena *arena, const struct agent *agent, struct error 
     return 0;
 }
 
+int check_offers(struct arena *arena, const struct profile *profile, struct error *err)
+{
+    struct texts accounts = { 0 };
+
+    FOR_EACH (offer, profile->offers) {
+        if (!profile->account || offer->account)
+            return 0;
+        FOR_EACH (account, offer->accounts)
+            texts_add_once(arena, &accounts, *account);
+    }
+    if (accounts.count > 0)
+        return fail(err, ERROR_REFUSED, "no partition takes the account %s; your accounts are %s",
+                    profile->account, texts_join(arena, accounts, ", "));
+    return fail(err, ERROR_REFUSED, "%s has no partition that this account may use",
+                profile->scheduler);
+}
+
 /* Adds ERR as a problem, and returns -1. */
 static int problem(struct arena *arena, struct checkup *checkup, const char *check, const char *fix,
                    const struct error *err)
@@ -54,12 +71,14 @@ static struct finding examine_offer(struct arena *arena, const struct survey *su
         };
     if (offer->is_stopped)
         return (struct finding){ "offer", FINDING_OK,
-                                 text_format(arena, "offer %s: the site starts no jobs there now", offer->name) };
+                                 text_format(arena, "offer %s: the site starts no jobs there now",
+                                             offer->name) };
     return (struct finding){
         "offer", FINDING_OK,
-        text_format(arena, "offer %s: %" PRId64 " of %" PRId64 " %s free, on %s%s", offer->name, free,
-                    total, offer->gpu ? text_format(arena, "%s GPUs", offer->gpu) : "CPUs",
-                    text_counted(arena, nodes, "node"), offer->preemptible ? "; only with --preemptible" : "")
+        text_format(arena, "offer %s: %" PRId64 " of %" PRId64 " %s free, on %s%s", offer->name,
+                    free, total, offer->gpu ? text_format(arena, "%s GPUs", offer->gpu) : "CPUs",
+                    text_counted(arena, nodes, "node"),
+                    offer->preemptible ? "; only with --preemptible" : "")
     };
 }
 
@@ -140,9 +159,8 @@ static int examine(struct arena *arena, const char *dir, struct checkup *checkup
     if (agent_locate(arena, dir, &agent, err) < 0 || agent_load_identity(arena, &agent, err) < 0)
         return problem(arena, checkup, "identity",
                        "join there with an invite from `berth agent add CLUSTER`", err);
-    int discovered = agent_load_profile(arena, &agent, err) < 0
-                         ? 0
-                         : discovery_renew(arena, &agent, &trouble);
+    int discovered =
+        agent_load_profile(arena, &agent, err) < 0 ? 0 : discovery_renew(arena, &agent, &trouble);
 
     if (agent_load_profile(arena, &agent, err) < 0)
         return problem(arena, checkup, "profile", "correct agent.yaml", err);
@@ -150,6 +168,10 @@ static int examine(struct arena *arena, const char *dir, struct checkup *checkup
         *err = trouble;
         return silent_scheduler(arena, &agent, checkup, err);
     }
+    if (check_offers(arena, &agent.profile, err) < 0)
+        return problem(arena, checkup, "profile",
+                       "correct `account` or `adjust` in agent.yaml, or ask the site for access",
+                       err);
     if (check_work_dir(arena, &agent, err) < 0)
         return problem(arena, checkup, "work_dir",
                        "make room there, or set `work_dir` in the profile to a folder that you "

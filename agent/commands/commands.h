@@ -5,7 +5,8 @@
 #include "config/agent.h"
 
 extern const struct command join_command, run_command, start_command, stop_command, status_command,
-    check_command, offers_command, autostart_command, revive_command, serve_job_command, confirm_command;
+    check_command, offers_command, autostart_command, revive_command, serve_job_command,
+    confirm_command;
 
 /* The settings of every command start with this. */
 struct dir_settings {
@@ -21,6 +22,9 @@ const char *command_hint(const struct invocation *call, const char *command);
 
 /* Asks the scheduler what is free, tells the server, and prints it. */
 int check_cluster(struct arena *arena, const struct agent *agent, struct error *err);
+
+/* Fails unless the profile has an offer, and one that its account can pay for. */
+int check_offers(struct arena *arena, const struct profile *profile, struct error *err);
 
 /* Makes work_dir, and tries in it what the gate needs. */
 int check_work_dir(struct arena *arena, const struct agent *agent, struct error *err);

@@ -58,23 +58,6 @@ static int start_profile(struct arena *arena, const struct settings *settings,
     return 0;
 }
 
-static int check_offers(struct arena *arena, const struct profile *profile, struct error *err)
-{
-    struct texts accounts = { 0 };
-
-    FOR_EACH (offer, profile->offers) {
-        if (!profile->account || offer->account)
-            return 0;
-        FOR_EACH (account, offer->accounts)
-            texts_add_once(arena, &accounts, *account);
-    }
-    if (accounts.count > 0)
-        return fail(err, ERROR_REFUSED, "--account: no partition takes %s; your accounts are %s",
-                    profile->account, texts_join(arena, accounts, ", "));
-    return fail(err, ERROR_REFUSED, "%s has no partition that this account may use",
-                profile->scheduler);
-}
-
 static int discover_profile(struct arena *arena, const struct settings *settings,
                             struct agent *agent, struct error *err)
 {

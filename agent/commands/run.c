@@ -52,8 +52,9 @@ static void release_kept(void *worker)
 static struct worker *hire(struct arena *arena, const struct agent *agent, bool hurried)
 {
     static const struct duty *const duties[] = {
-        &poller_duty, &profile_duty, &surveyor_duty, &launcher_duty, &large_launcher_duty, &watcher_duty,
-        &courier_duty, &supplier_duty, &importer_duty, &teller_duty,         &folders_duty
+        &poller_duty,         &profile_duty, &surveyor_duty, &launcher_duty,
+        &large_launcher_duty, &watcher_duty, &courier_duty,  &supplier_duty,
+        &importer_duty,       &teller_duty,  &folders_duty
     };
     struct worker *workers = arena_alloc(arena, WORKERS * sizeof *workers);
     struct mailbox *box = mailbox_open(arena);
@@ -88,9 +89,9 @@ static int take_turns(struct worker *workers, struct error *err)
 {
     /* The first poll makes the agent count as online, and the second collects what that and the
      * survey brought. The launcher's last turn is for the cancels that the watcher asks for. */
-    static const int turns[] = { POLLER, PROFILE, SURVEYOR, WATCHER,  POLLER,  LAUNCHER,
-                                 LARGE_LAUNCHER, WATCHER,  LAUNCHER, COURIER, SUPPLIER,
-                                 IMPORTER,       TELLER,   FOLDERS };
+    static const int turns[] = { POLLER,   PROFILE,        SURVEYOR, WATCHER,  POLLER,
+                                 LAUNCHER, LARGE_LAUNCHER, WATCHER,  LAUNCHER, COURIER,
+                                 SUPPLIER, IMPORTER,       TELLER,   FOLDERS };
 
     for (size_t i = 0; i < COUNT(turns); i++) {
         int64_t delay;
@@ -247,8 +248,8 @@ static int load(struct arena *arena, const struct settings *settings, struct age
     return agent_load_profile(arena, agent, err);
 }
 
-/* The parent's copy of the profile may be from before an edit that added `signers`, so a new process
- * does nothing until it has read the present one. */
+/* The parent's copy of the profile may be from before an edit that added `signers`, so a new
+ * process does nothing until it has read the present one. */
 static void await_profile(struct arena *arena, struct agent *agent)
 {
     struct error last = { 0 }, err;

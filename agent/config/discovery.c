@@ -1,6 +1,7 @@
 #include "config/discovery.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "berth/os/file.h"
@@ -15,14 +16,16 @@ struct discovery {
     struct texts scheduler_env;
     int64_t asked_at;
     int64_t whole_at; /* when the answer was given, if it is whole; else 0 */
+    int64_t partial_since;
     struct offers offers;
     struct qos_list qos;
+    bool counts_gpus;
 };
 
 #define RECORD struct discovery
-static const struct schema discovery_schema =
-    SCHEMA(FIELD(scheduler), FIELD(scheduler_env), FIELD(asked_at), FIELD(whole_at),
-           LIST_FIELD(offers, offer_schema), LIST_FIELD(qos, qos_schema));
+static const struct schema discovery_schema = SCHEMA(
+    FIELD(scheduler), FIELD(scheduler_env), FIELD(asked_at), FIELD(whole_at), FIELD(partial_since),
+    FIELD(counts_gpus), LIST_FIELD(offers, offer_schema), LIST_FIELD(qos, qos_schema));
 #undef RECORD
 
 /* Zeros if there is none, or if it is damaged or of another scheduler: then it is due. */
@@ -54,28 +57,47 @@ int discovery_renew(struct arena *arena, const struct agent *agent, struct error
         return -1;
     int is_partial = asker.scheduler->discover(arena, &asker, err);
 
-    if (is_partial < 0)
+    if (is_partial < 0 && !agent->profile.lists_offers) /* listed offers can do without it all */
         return -1;
     int64_t now = clock_now();
     struct discovery found = is_partial ? load(arena, agent) : (struct discovery){ 0 };
 
     if (llabs(now - found.whole_at) > WHOLE_ANSWER_LIFE_MS) {
-        found = (struct discovery){ agent->profile.scheduler, agent->profile.scheduler_env,
-                                    .whole_at = is_partial ? 0 : now, .qos = asker.profile.qos };
+        found = (struct discovery){
+            .scheduler = agent->profile.scheduler,
+            .scheduler_env = agent->profile.scheduler_env,
+            .whole_at = is_partial ? 0 : now,
+            .partial_since = found.partial_since || !is_partial ? found.partial_since : now,
+            .qos = asker.profile.qos,
+            .counts_gpus = asker.profile.counts_gpus,
+        };
         FOR_EACH (offer, asker.profile.offers) /* one odd name must not cost all the others */
             if (offer_check(offer, &ignored) == 0 && found.offers.count < LIMIT_OFFERS)
                 LIST_ADD(arena, found.offers, *offer);
     }
     found.asked_at = now;
-    return file_save(arena, agent_path(arena, agent, DISCOVERY_FILE), &discovery_schema, &found, err)
+    return file_save(arena, agent_path(arena, agent, DISCOVERY_FILE), &discovery_schema, &found,
+                     err)
                    < 0
                ? -1
-               : is_partial;
+               : is_partial != 0;
 }
 
+/* After a partial one, each pause is as long as the trouble has lasted. */
 bool discovery_is_due(const struct agent *agent)
 {
-    return llabs(clock_now() - agent->profile.discovered_at) >= DISCOVERY_LIFE_MS;
+    const struct profile *profile = &agent->profile;
+    int64_t life_ms = profile->partial_since
+                          ? MIN(profile->discovered_at - profile->partial_since, DISCOVERY_LIFE_MS)
+                          : DISCOVERY_LIFE_MS;
+
+    return llabs(clock_now() - profile->discovered_at) >= life_ms;
+}
+
+bool discovery_may_complete(const struct profile *profile)
+{
+    return profile->partial_since
+           && llabs(clock_now() - profile->partial_since) < DISCOVERY_LIFE_MS;
 }
 
 /* Where the owner's ACCOUNT is not admitted, another pays only for a job that names it. */
@@ -101,8 +123,8 @@ static void give_account(struct arena *arena, struct offers offers, const char *
     }
 }
 
-/* The discovered offer that is nearest to one that a person wrote, or NULL. Discovery lists those of
- * the default partition first. */
+/* The discovered offer that is nearest to one that a person wrote, or NULL. Discovery lists those
+ * of the default partition first. */
 static const struct offer *nearest(struct offers discovered, const struct offer *offer)
 {
     const struct offer *best = NULL;
@@ -122,21 +144,47 @@ static const struct offer *nearest(struct offers discovered, const struct offer 
     return best;
 }
 
+static bool names_qos(struct arena *arena, const struct offer *offer)
+{
+    struct texts options = options_billed(arena, offer->options);
+
+    FOR_EACH (option, options)
+        if (text_after(*option, "--qos="))
+            return true;
+    return false;
+}
+
+/* An offer that `adjust` adds has the accounts and limits of its partition, unless it has its own.
+ */
+static void give_terms(struct arena *arena, struct offers discovered, const char *account,
+                       struct offer *offer)
+{
+    const struct offer *found = nearest(discovered, offer);
+
+    found = found ? found : &(struct offer){ .account = account };
+    if (!offer->account && !offer->default_account) {
+        offer->account = found->account;
+        offer->default_account = found->default_account;
+        offer->needs_account = found->needs_account;
+        offer->accounts = offer->accounts.count > 0 ? offer->accounts : found->accounts;
+    }
+    if (offer->qos.count == 0 && !names_qos(arena, offer))
+        offer->qos = found->qos;
+    offer->max_time_s = offer->max_time_s ? offer->max_time_s : found->max_time_s;
+    offer->default_time_s = offer->default_time_s ? offer->default_time_s : found->default_time_s;
+}
+
 /* No job could start with a QoS that the partition bars, so that is nobody's choice. */
 static void drop_barred_qos(struct arena *arena, const struct offer *found, struct offer *offer)
 {
-    struct texts options = options_billed(arena, offer->options);
     struct qos_list usable = { 0 };
-    bool names_qos = false;
 
-    FOR_EACH (option, options)
-        names_qos |= text_after(*option, "--qos=") != NULL;
     FOR_EACH (qos, offer->qos)
         if (!texts_have(found->rules.barred_qos, qos->name))
             LIST_ADD(arena, usable, *qos);
     if (usable.count > 0)
         offer->qos = usable;
-    else if (offer->qos.count == 0 && !names_qos
+    else if (offer->qos.count == 0 && !names_qos(arena, offer)
              && texts_have(found->rules.barred_qos, found->rules.qos))
         offer->qos = found->qos;
 }
@@ -150,6 +198,8 @@ static void give_rules(struct arena *arena, const struct discovery *discovery, s
         return;
     offer->rules = found->rules;
     offer->hides_queue = found->hides_queue;
+    FOR_EACH (option, offer->options)
+        offer->rules.needs_reservation &= !strstr(*option, "--reservation");
     drop_barred_qos(arena, found, offer);
     FOR_EACH (qos, offer->qos)
         if (qos_named(discovery->qos, qos->name))
@@ -162,17 +212,22 @@ int discovery_apply(struct arena *arena, struct agent *agent, const char *yaml, 
     struct discovery discovery = load(arena, agent);
 
     if (!profile->lists_offers) {
-        struct discovery *own = record_copy(arena, &discovery_schema, &discovery);
-
-        learned_gpus_apply(arena, agent, own->offers);
+        learned_gpus_apply(arena, agent, discovery.offers);
         if (profile->account)
-            give_account(arena, own->offers, profile->account);
-        if (profile_read_with(arena, yaml, own->offers, profile, err) < 0)
+            give_account(arena, discovery.offers, profile->account);
+        const struct discovery *copy = record_copy(arena, &discovery_schema, &discovery);
+
+        if (profile_read_with(arena, yaml, copy->offers, profile, err) < 0)
             return -1;
+        FOR_EACH (offer, profile->offers)
+            if (!offer_named(discovery.offers, offer->name) && offer->prepare != PREPARES_ON_LOGIN)
+                give_terms(arena, discovery.offers, profile->account, offer);
     }
     FOR_EACH (offer, profile->offers)
         give_rules(arena, &discovery, offer);
     profile->qos = discovery.qos;
+    profile->counts_gpus = discovery.counts_gpus;
     profile->discovered_at = discovery.asked_at;
+    profile->partial_since = discovery.partial_since;
     return 0;
 }

@@ -14,6 +14,9 @@ int discovery_renew(struct arena *arena, const struct agent *agent, struct error
 /* Whether the agent's profile goes by no discovery, or by an old one. */
 bool discovery_is_due(const struct agent *agent);
 
+/* Whether the profile goes by a partial discovery, whose trouble is new and may well pass. */
+bool discovery_may_complete(const struct profile *profile);
+
 /* Completes the agent's profile, which was read from YAML, by the saved discovery. */
 int discovery_apply(struct arena *arena, struct agent *agent, const char *yaml, struct error *err);
 

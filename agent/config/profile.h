@@ -30,13 +30,15 @@ struct profile {
     struct texts serves;
     struct texts signers; /* if there are any, only what these keys have signed may run */
     int64_t poll_s, max_queued;
-    int64_t cpu_limit_s; /* of one process, where no resource limit shows it; or 0 */
+    int64_t cpu_limit_s;  /* of one process, where no resource limit shows it; or 0 */
     const char *account;  /* that pays wherever it can */
     struct offers offers; /* those that it lists, or the discovered ones with its adjustments */
     bool lists_offers, adjusts_offers;
-    struct texts unmatched; /* names under `adjust` that no offer or partition has */
-    struct qos_list qos;    /* all of the site's, with their surcharges */
-    int64_t discovered_at;  /* 0 before the first discovery */
+    struct texts unmatched;   /* names under `adjust` that no offer or partition has */
+    struct qos_list qos;      /* all of the site's, with their surcharges */
+    bool counts_gpus;         /* the site's records have the GPUs of its jobs */
+    int64_t discovered_at;    /* 0 before the first discovery */
+    int64_t partial_since;    /* the discovery has lacked a part from then on; or 0 */
     int64_t keep_s;           /* an ended job's folder; 0 for ever */
     struct setting_list envs; /* shell lines */
     struct setting_list data; /* paths */

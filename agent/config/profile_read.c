@@ -102,8 +102,7 @@ const char *setting_value(struct setting_list settings, const char *name)
     return NULL;
 }
 
-int read_settings(struct reader *reader, const yaml_node_t *node, void *out,
-                         struct error *err)
+int read_settings(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
 {
     struct pairs pairs;
 

@@ -44,23 +44,49 @@ bool service_job_exists(struct arena *arena, const struct agent *agent)
     return file_exists(chain_path(arena, agent));
 }
 
-/* One without GPUs: in the partition that was named, or else one that has network if any has. */
-static struct offer choose_offer(const struct profile *profile, const char *partition)
+/* An offer without GPUs is best, and of those one that has network. One where the job would not
+ * last or not start is taken only if its partition is named. */
+static int merit_of(const struct offer *offer, const char *partition)
 {
-    const struct offer *chosen = NULL;
+    bool is_unfit = offer->gpu || offer->preemptible || offer->rules.is_root_only
+                    || offer->rules.needs_reservation
+                    || (offer->needs_account && !offer->account && !offer->default_account);
 
-    FOR_EACH (offer, profile->offers)
-        if (!offer->gpu && offer->prepare != PREPARES_ON_LOGIN
-            && (!partition || text_equal(offer->partition, partition))
-            && (!chosen || (offer->prepare && !chosen->prepare)))
-            chosen = offer;
-    return chosen ? *chosen : (struct offer){ "service", partition };
+    if (offer->prepare == PREPARES_ON_LOGIN
+        || (partition ? !text_equal(offer->partition, partition) : is_unfit))
+        return 0;
+    return is_unfit ? 1 : offer->prepare ? 3 : 2;
+}
+
+/* The terms of the best offer, for a job of one core. */
+static struct offer choose_offer(struct arena *arena, const struct profile *profile,
+                                 const char *partition)
+{
+    struct offer chosen = { "service", partition, .account = profile->account };
+    struct qos_list usable = { 0 };
+    int best = 0;
+
+    FOR_EACH (offer, profile->offers) {
+        chosen = merit_of(offer, partition) > best ? *offer : chosen;
+        best = MAX(best, merit_of(offer, partition));
+    }
+    const char *payer = text_or(chosen.account, chosen.default_account);
+
+    FOR_EACH (qos, chosen.qos)
+        if ((qos->accounts.count == 0 || texts_have(qos->accounts, payer))
+            && (!qos->preemptible || chosen.preemptible) && !qos->needs_reservation
+            && !qos->min_gpus && qos->min_cpus <= 1 && qos->min_nodes <= 1)
+            LIST_ADD(arena, usable, *qos);
+    chosen.qos = usable;
+    chosen.account = chosen.needs_account ? payer : chosen.account;
+    chosen.gpu = chosen.gres = NULL;
+    return chosen;
 }
 
 static int plan(struct arena *arena, const struct autostart *autostart, struct chain *chain,
                 struct error *err)
 {
-    struct offer offer = choose_offer(&autostart->agent->profile, autostart->partition);
+    struct offer offer = choose_offer(arena, &autostart->agent->profile, autostart->partition);
     int64_t time_s = offer.max_time_s ? MIN(offer.max_time_s, DAY_S) : DAY_S;
 
     if (offer.qos.count > 0 && offer.qos.items[0].max_time_s)

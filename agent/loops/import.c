@@ -132,13 +132,17 @@ static int require_known_qos(const struct agent *agent, struct arena *arena,
 {
     const struct profile *profile = &agent->profile;
 
-    FOR_EACH (run, runs)
-        if (run->qos && profile->qos.count > 0 && !qos_named(profile->qos, run->qos)
-            && run->submitted_at + SECOND_MS > profile->discovered_at
+    FOR_EACH (run, runs) {
+        if (!run->qos || qos_named(profile->qos, run->qos))
+            continue;
+        if (discovery_may_complete(profile))
+            return fail(err, ERROR_BUSY, "waits to learn what the QoS %s costs", run->qos);
+        if (profile->qos.count > 0 && run->submitted_at + SECOND_MS > profile->discovered_at
             && run->submitted_at <= clock_now())
             return discovery_renew(arena, agent, err) < 0
                        ? -1
-                       : fail(err, ERROR_UNAVAILABLE, "the QoS %s is new", run->qos);
+                       : fail(err, ERROR_BUSY, "waits to learn what the QoS %s costs", run->qos);
+    }
     return 0;
 }
 
@@ -201,10 +205,15 @@ static int read_records(struct worker *worker, struct arena *arena, struct error
         return 0;
     window.since = direction == BACKWARD ? MAX(window.since, now - PAST_MS) : window.since;
     if (agent->scheduler->recall(arena, agent, window, &import.runs, err) < 0) {
-        if (err->kind == ERROR_TOO_LARGE)
+        bool is_too_wide = err->kind == ERROR_TOO_LARGE;
+
+        if (is_too_wide)
             *width = MAX((window.until - window.since) / 4, NARROWEST_WINDOW_MS);
         log_change("import from the scheduler's records", &importer->trouble, err);
-        return 0;
+        if (!is_too_wide || !worker->hurried || *width < HOUR_MS)
+            return 0;
+        importer->turn = direction; /* `run --once` will not remember the width */
+        return read_records(worker, arena, err);
     }
     log_change("import from the scheduler's records", &importer->trouble, NULL);
     *width = MIN(2 * *width, WIDEST_WINDOW_MS);

@@ -40,7 +40,7 @@ extern const struct duty poller_duty, /* long-polls the server for orders */
     supplier_duty,                    /* sends the files that other clusters want */
     folders_duty; /* removes what may go, and reports the folders that are gone */
 
-extern const struct duty teller_duty; /* reads the site's own balance, and reports it */
+extern const struct duty teller_duty;  /* reads the site's own balance, and reports it */
 extern const struct duty profile_duty; /* repeats the discovery, and takes up edits */
 
 /* Also for `join` and `check`. */

@@ -124,13 +124,13 @@ static const struct listing *take_listing(const struct worker *worker, struct ar
 {
     struct arena letter = { 0 };
     struct listing *listing = arena_alloc(&letter, sizeof *listing);
-    const struct agent *agent = mailbox_read(worker->box, LETTER_AGENT, &letter); /* lives as long */
+    const struct agent *agent =
+        mailbox_read(worker->box, LETTER_AGENT, &letter); /* lives as long */
 
     mailbox_listing_asked(worker->box, true);
     listing->began_at = clock_now();
     listing->began_steady = clock_steady();
-    if (agent->scheduler->list(&letter, agent, list_followed(worker, arena, orders),
-                                       listing, err)
+    if (agent->scheduler->list(&letter, agent, list_followed(worker, arena, orders), listing, err)
         < 0) {
         arena_free(&letter);
         return NULL;

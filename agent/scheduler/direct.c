@@ -163,6 +163,15 @@ static bool counts_cores(struct arena *arena, struct offers offers, const struct
     return false;
 }
 
+static bool has_uncounted_gpus(struct arena *arena, struct offers offers,
+                               const struct direct_run *run)
+{
+    FOR_EACH (offer, offers)
+        if (offer->gpus_per_node && is_in_partition(arena, offer, run))
+            return true;
+    return false;
+}
+
 void direct_complete(struct arena *arena, const struct profile *profile, struct hosts hosts,
                      struct direct_run *run)
 {
@@ -175,6 +184,7 @@ void direct_complete(struct arena *arena, const struct profile *profile, struct 
     const struct qos *qos = qos_named(profile->qos, run->qos);
 
     run->surcharge = qos ? qos->surcharge : 0;
+    run->counts_gpus |= profile->counts_gpus && !has_uncounted_gpus(arena, profile->offers, run);
     run->member = member_at(profile->folders, run->folder);
     if (run->resources.gpus > 0 && !run->gpu_model)
         run->gpu_model = text_or(found.gpu_model, only_model(arena, profile->offers, run));

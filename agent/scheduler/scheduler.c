@@ -74,7 +74,8 @@ struct texts scheduler_variables(struct arena *arena, const struct scheduler *sc
 {
     if (scheduler == &slurm_scheduler)
         return process_variables(arena, TEXTS("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS"));
-    return scheduler->telltale ? process_variables(arena, TEXTS(PBS_VARIABLES)) : (struct texts){ 0 };
+    return scheduler->telltale ? process_variables(arena, TEXTS(PBS_VARIABLES))
+                               : (struct texts){ 0 };
 }
 
 struct texts scheduler_groups(struct arena *arena)

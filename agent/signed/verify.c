@@ -79,7 +79,10 @@ static const char *wrong_terms(const struct offer *offer, const struct needs *ne
         return "group_list";
     if (terms->avoid && strchr(terms->avoid, '/')) /* Slurm would read that file */
         return "list of nodes to avoid";
-    const char *usual = text_or(offer->account, offer->needs_account ? offer->default_account : NULL);
+    const char *usual =
+        text_or(offer->account, offer->needs_account || (needs->site.account && terms->account)
+                                    ? offer->default_account
+                                    : NULL);
 
     if (!text_equal(terms->account, text_or(needs->account, usual))
         && (needs->account || !terms->account || !text_equal(terms->account, needs->site.account)))

@@ -23,7 +23,9 @@ static void add_row(struct table *table, const struct cluster_view *cluster,
               gpu && gpu->memory_gb ? text_format(arena, "%" PRId64 "G", gpu->memory_gb) : NULL);
     table_add(table, gpu ? format_integer(arena, gpu->free) : NULL);
     table_add(table, gpu ? format_integer(arena, gpu->total) : NULL);
-    table_add(table, !gpu ? NULL : gpu->queued == NONE ? "unknown" : format_integer(arena, gpu->queued));
+    table_add(table, !gpu                  ? NULL
+                     : gpu->queued == NONE ? "unknown"
+                                           : format_integer(arena, gpu->queued));
     table_add(table, format_age(arena, cluster->surveyed_at));
 }
 

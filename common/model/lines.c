@@ -120,7 +120,8 @@ bool line_is_for(const struct header_lines *lines, const struct header_line *lin
 
 struct texts options_billed(struct arena *arena, struct texts options)
 {
-    struct texts words = text_words(arena, texts_join(arena, options, " "), " \t\"'"), billed = { 0 };
+    struct texts words = text_words(arena, texts_join(arena, options, " "), " \t\"'"),
+                 billed = { 0 };
 
     FOR_EACH (word, words) {
         const char *qos = text_equal(*word, "--qos") && word != LIST_LAST(words)

@@ -14,7 +14,8 @@ static const char *const gpu_form_names[] = { "as_written", "gres", "count", NUL
 #define RECORD struct qos
 const struct schema qos_schema =
     SCHEMA(FIELD(name), FIELD(max_time_s), FIELD(min_gpus), FIELD(max_gpus), FIELD(max_cpus),
-           FIELD(max_nodes), FIELD(accounts), FIELD(preemptible), FIELD(surcharge));
+           FIELD(max_nodes), FIELD(min_cpus), FIELD(min_nodes), FIELD(max_mem_mib),
+           FIELD(needs_reservation), FIELD(accounts), FIELD(preemptible), FIELD(surcharge));
 #undef RECORD
 
 #define RECORD struct weights

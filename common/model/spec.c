@@ -22,7 +22,8 @@ static const struct schema site_lines_schema =
 #define RECORD struct needs
 const struct schema needs_schema = STRICT_SCHEMA(
     FIELD(offer), FIELD(account), FIELD(env), FIELD(data), RECORD_FIELD(site, site_lines_schema),
-    FIELD(prepare), RECORD_FIELD(lines, lines_schema), FIELD(longest), FIELD(preemptible), FIELD(billed_options));
+    FIELD(prepare), RECORD_FIELD(lines, lines_schema), FIELD(longest), FIELD(preemptible),
+    FIELD(billed_options));
 #undef RECORD
 
 #define RECORD struct secrets

@@ -42,14 +42,21 @@ static const struct schema run_owner_schema =
     "SELECT token, records, records IS NOT NULL AND owner_id = $2 AS takes_record"                 \
     " FROM attempts JOIN agents a ON a.id = agent_id WHERE cluster = $1"
 
-/* The id alone could be a reused one, and the folder alone that of a job which the script sent. */
+/* The id alone could be a reused one, and the folder alone that of a job which the script sent. A
+ * job that runs in place has no folder of ours, so the moment of its submission must tell. */
 int store_run_owner(struct tx *tx, const char *cluster, int64_t user_id,
-                    const struct direct_run *run, struct run_owner *owner, struct error *err)
+                    const struct direct_run *run, int64_t skew_ms, struct run_owner *owner,
+                    struct error *err)
 {
     struct query named =
         QUERY(OWNERS " AND token = $3", TEXT(cluster), INT(user_id), TEXT(run->token));
-    struct query renamed = QUERY(OWNERS " AND scheduler_id = $3 AND strpos($4, token) > 0 LIMIT 1",
-                                 TEXT(cluster), INT(user_id), TEXT(run->id), TEXT(run->folder));
+    struct query renamed =
+        QUERY(OWNERS " AND scheduler_id = $3 AND (strpos($4, token) > 0"
+                     " OR (SELECT in_place FROM jobs WHERE id = job_id) AND $5::timestamptz"
+                     "  BETWEEN attempts.created_at - interval '2 minutes'"
+                     "  AND coalesce(attempts.ended_at, now()) + interval '2 minutes') LIMIT 1",
+              TEXT(cluster), INT(user_id), TEXT(run->id), TEXT(run->folder),
+              TIME(run->submitted_at + skew_ms));
 
     return db_row(tx, run->token ? named : renamed, &run_owner_schema, owner, err);
 }

@@ -20,7 +20,8 @@ struct run_owner {
 /* Finds it by the run's token; or if the job was renamed, by its id and folder. Returns 1, or 0 if
  * the cluster has no such attempt. USER_ID is the owner of the agent that reports the run. */
 int store_run_owner(struct tx *tx, const char *cluster, int64_t user_id,
-                    const struct direct_run *run, struct run_owner *owner, struct error *err);
+                    const struct direct_run *run, int64_t skew_ms, struct run_owner *owner,
+                    struct error *err);
 
 /* Makes the job of a record that has none. */
 int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_record *record,

@@ -19,7 +19,7 @@ class OtherAccountsAgent(Agent):
         home.mkdir(0o700)
         program = shutil.copy(self.argv[0], home)
         os.chown(home, user.pw_uid, user.pw_gid)
-        self.env = {"PATH": self.real_path, "HOME": str(home), **cluster.env}
+        self.env = {"PATH": self.env["PATH"], "HOME": str(home), **cluster.env}
         self.enter = ["setpriv", "--reuid", user.pw_uid, "--regid", user.pw_gid, "--clear-groups",
                       "env", "-C", home]
         self.program = program

@@ -43,17 +43,17 @@ def await_agreement(member, campus):
     def agree():
         seen["sacct"] = {job: pytest.approx(bill[:2], abs=2e-6)
                          for job, bill in bills(campus).items()}
-        seen["berth"] = {job["scheduler_id"]: (job["gpu_hours"], job["cost"])
-                         for job in member.json("history")}
-        return not campus.slurm.queue("-a") and seen["berth"] == seen["sacct"]
+        jobs = member.json("history")
+        seen["berth"] = {job["scheduler_id"]: (job["gpu_hours"], job["cost"]) for job in jobs}
+        return all(job["ended_at"] for job in jobs) and seen["berth"] == seen["sacct"]
 
+    until(lambda: not campus.slurm.queue("-a"))
     try:
         until(agree)
     finally:
         assert seen["berth"] == seen["sacct"]
-    balance = member.balance("campus")
+    balance = until(lambda: (now := member.balance("campus"))["held"] == 0 and now)
     assert balance["spent"] == pytest.approx(sum(cost for _, cost in seen["berth"].values()))
-    assert balance["held"] == 0
 
 
 @pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
@@ -133,3 +133,40 @@ def test_an_offer_that_sells_cores_is_not_charged_for_their_threads(lab, ada, ca
     until(lambda: not campus.slurm.queue())
     until(lambda: costs() == {job: 3 * seconds for job, seconds, *_ in campus.records()})
     assert [tres["cpu"] for _, _, tres, _ in campus.records()] == ["6", "6"]
+
+
+def test_a_job_is_charged_once_and_only_for_gpus_that_it_had(lab, ada, campus):
+    """One is renamed while it runs in place; one takes a whole node beside GPU nodes."""
+    campus.run("scontrol", "update", "PartitionName=cpu", "Nodes=c1,t1")
+    agent = campus.join().start()
+    lab.admin.berth("credits", "grant", "campus", "1M", "--unit", "billing")
+    renamed = ada.shell("echo; sleep 3", "--gpus", 1, "--chdir", agent.dir.parent)
+    campus.run("scontrol", "update", f"JobId={ada.speaks(renamed)['scheduler_id']}", "JobName=new")
+    write(ada.project / "whole.sh", "#!/bin/sh\n#SBATCH -p cpu -w c1 --exclusive\nsleep 1\n")
+    ada.finish(ada.submit("whole.sh"))
+    ada.finish(renamed)
+    until(lambda: not campus.slurm.queue())
+    agent.shim("squeue", '"$real" "$@" | sed /unlisted/d')
+    campus.sbatch("-J", "unlisted", command="true")  # it shows that accounting has been read
+    until(lambda: "unlisted" in [job["name"] for job in ada.json("history")])
+    await_agreement(ada, campus)
+    assert len(ada.json("history")) == 3
+
+
+def test_no_job_is_priced_before_its_qos_is_known(lab, ada, campus):
+    agent = campus.agent
+    agent.shim("sacctmgr", "exit 1")
+    campus.join().start()
+    lab.admin.berth("credits", "grant", "campus", "1M", "--unit", "billing")
+    campus.sbatch("--qos=high", command="sleep 1")
+    until(lambda: "what the QoS high costs" in agent.log.read_text())
+    agent.unshim("sacctmgr")
+    await_agreement(ada, campus)
+
+
+def test_whole_nodes_count_where_slurm_does_not_account_for_gpus(lab, ada, yen):
+    lab.agent(yen)
+    job = ada.finish(ada.shell("sleep 2", "--gpus", 1, "--option", "yen:--exclusive"))
+    until(lambda: not yen.queue())
+    seconds = int(yen.run("squeue", "-h", "-t", "all", "-j", job["scheduler_id"], "-o", "%M")[-2:])
+    until(lambda: ada.show(job["id"])["gpu_hours"] == round(4 * seconds / 3600, 6))

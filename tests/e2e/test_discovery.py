@@ -97,6 +97,34 @@ def test_a_running_agent_follows_the_site_and_its_profile(ada, campus):
     assert agent.worker() == worker
 
 
+def test_the_cheapest_way_that_works_is_taken(ada, campus):
+    for words in ("add qos bulk UsageFactor=0.1 MinTRES=cpu=48",
+                  "add qos booked UsageFactor=0.2 Flags=RequiresReservation",
+                  "add qos narrow UsageFactor=0.5 MaxTRESPerNode=cpu=1",
+                  "modify qos normal set MaxTRESPU=mem=16G",
+                  f"modify user {USER} set QOS+=bulk,booked,narrow"):
+        campus.sacctmgr(words)
+    campus.run("scontrol", "create", "PartitionName=an-express", "Nodes=t1", "PriorityTier=10")
+    campus.run("scontrol", "update", "PartitionName=an-express",
+               "TRESBillingWeights=CPU=10,GRES/gpu=100")
+    campus.run("scontrol", "update", "PartitionName=cpu", "AllowAccounts=lab-gpu")
+    agent = campus.join()
+    assert "--account=lab-gpu" in agent.command("autostart", "job", "--print").stdout
+    agent.add_to_profile("account: labb\nadjust: {mine: {partition: v100, gpu: v100}}")
+    assert "your accounts are" in agent.command("check", status=1).stderr
+    agent.edit_profile("labb", "lab-gpu")
+    agent.start()
+
+    assert runs_at(ada, "--gpu", "t4") == "condo narrow lab-gpu"
+    assert runs_at(ada, "--offer", "mine", "--cpus", 2) == "v100 normal lab-gpu"
+    assert campus.choices("--mem", "32G", "--cpus", 48)["cpu"]["shape"]["terms"]["qos"] == "bulk"
+    campus.sacctmgr(f"modify user {USER} set QOS=normal,high")
+    agent.command("check")
+    until(lambda: campus.choices("--mem", "32G")["cpu"]["shape"]["terms"]["qos"] == "high")
+    assert "QoS high, which costs 4 times" in ada.berth("submit", "--mem", "32G", "--hold", "--",
+                                                        "true").stderr
+
+
 def test_a_slurmdbd_that_is_down_does_not_cost_an_agent_its_accounts(lab, accounted_yen):
     agent = lab.joined_agent(accounted_yen)
     before = agent.offers()
@@ -114,12 +142,25 @@ def test_a_profile_that_lists_its_offers_keeps_them_and_gets_the_sites_rules(lab
         "    qos: {normal: 1d, gpu: 1d, high: unlimited, long: 2d}\n"
         for name, gpu in (("a100", "a100"), ("scavenge", "h100"), ("whole", "p100"))))
     (agent.dir / "discovered.json").unlink()
+    campus.run("scontrol", "update", "PartitionName=condo", "ReqResv=YES")
+    campus.run("scontrol", "create", "reservation=ours", "starttime=now", "duration=60",
+               f"users={USER}", "nodes=t1")
+    agent.add_to_profile("  ours: {partition: condo, gpu: t4, options: [--reservation=ours]}")
     agent.start()
     lab.admin.berth("credits", "grant", "campus", "1M", "--unit", "billing")
     until(lambda: campus.choices("--gpus", 1, "--time", "1h")["whole"]["price"] == 64)
-    assert list(campus.choices("--gpus", 1)) == ["scavenge", "a100", "whole"]
+    assert list(campus.choices("--gpus", 1)) == ["scavenge", "a100", "whole", "ours"]
+    assert runs_at(ada, "--gpu", "t4") == "condo normal lab"
     assert campus.choices("--gpus", 1, "--time", "30h")["scavenge"]["price"] == 11 * 4 * 30
     assert runs_at(ada, "--gpu", "a100") == "a100 gpu lab"
+
+
+def test_a_signed_job_gets_the_account_that_its_partition_needs(ada, campus):
+    campus.run("scontrol", "update", "PartitionName=v100", "AllowAccounts=lab")
+    campus.join("--signer", ada.json("key")["key"]).start()
+    write(ada.project / "moved.sh", f"#!/bin/sh\n#SBATCH -A elsewhere --gpus v100:1\n{WHERE}\n")
+    assert ada.berth("run", "moved.sh").stdout == "v100 normal lab\n"
+    assert runs_at(ada, "--gpu", "k80") == "second normal lab-gpu"
 
 
 def test_slurm_clusters_chooses_the_cluster(lab, ada):

@@ -129,7 +129,8 @@ def test_a_plain_job_is_followed_on_every_scheduler(lab, ada, site):  # noqa: F8
     assert unseen not in by_id(ada)
 
 
-def test_a_window_that_the_site_refuses_is_narrowed(lab, ada, yen):
+@pytest.mark.parametrize("once", [False, True], ids=["running", "once"])
+def test_a_window_that_the_site_refuses_is_narrowed(lab, ada, yen, once):
     agent, ended = lab.joined_agent(yen, imports=True), stamp(time.time() - HOUR)[:-1]
     row = ["7", "COMPLETED", "0:0", ended, ended, ended, "30:00", "1:00:00", "lab", "gpu",
            "yen-gpu2", "cpu=1,gres/gpu=2,node=1", "normal", "/", "recorded"]
@@ -137,7 +138,7 @@ def test_a_window_that_the_site_refuses_is_narrowed(lab, ada, yen):
     agent.shim("sacct", f'''
         (($(date -d $8 +%s) - $(date -d $6 +%s) < {2 * DAY})) && exec cat {lab.dir}/row
         echo "sacct: error: slurmdbd: Too wide of a date range in query" >&2''')
-    agent.start()
+    agent.command("run", "--once") if once else agent.start()
     [job] = until(lambda: direct(ada, "recorded"))
     assert (job["gpu_hours"], job["gpu_model"]) == (1, "a40")
 

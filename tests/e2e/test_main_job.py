@@ -2,7 +2,6 @@
 import pytest
 
 from lab import until, write
-from ledger import await_records
 
 TRAIN = """#!/bin/bash
 #SBATCH --job-name=train
@@ -39,7 +38,10 @@ def test_a_job_runs_where_gpus_are_free_is_charged_and_is_in_the_history(
     go_on.touch()
     assert follower.communicate()[0] == "diverged\n"
 
-    await_records(lab)
+    until(lambda: not slurm[free].queue())
+    used = slurm[free].run("squeue", "-h", "-t", "all", "-j", running["scheduler_id"], "-o", "%M")
+    seconds = 60 * int(used[:-3]) + int(used[-2:])
+    until(lambda: ada.show(job)["gpu_hours"] == round(2 * seconds / 3600, 6), "Slurm's record")
     ended = ada.show(job)
     assert (ended["state"], ended["exit_code"], ended["cluster"]) == ("failed", 3, free)
     assert len(ended["attempts"]) == 1

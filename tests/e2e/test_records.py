@@ -76,7 +76,7 @@ def test_a_record_corrects_a_job_at_the_rates_of_its_placement(lab, ada, far, be
     assert used(ada, job) == (8, 48)
     assert [(amount, note) for _, amount, _, note in entries(ada, "charge")] == [
         (10, None), (230, CORRECTED), (-192, CORRECTED)]
-    assert entries(ada, "charge")[2][2] == stamp(began + HOUR)
+    assert entries(ada, "charge")[2][2] == stamp(began + 4 * HOUR)  # as the time that it gives back
     assert figures(ada) == [1000, 48, 0, 952]
     assert ada.json("usage")[0]["gpu_hours"] == ada.json("credits budget")[0]["used"] == 8
     assert [each["id"] for each in ada.json("history")] == [job]
@@ -217,3 +217,16 @@ def test_each_period_pays_for_what_was_used_in_it_however_late_it_is_granted(lab
     end(far, token, turn - 4 * HOUR, 6 * HOUR)
     assert used(ada, job) == (6, 6)
     assert figures(ada) == [200, 7, 0, 193]
+
+
+def test_what_a_lost_run_was_overcharged_goes_back_to_the_period_that_paid(lab, ada, far, began):
+    turn = began + 50 * HOUR
+    grant(lab, 100, began, "--expires", "2099-01-01", "--renew", "year")
+    job, token = place(ada, far)
+    lab.server.sql(f"UPDATE allocations SET expires = '{stamp(turn)}'")
+    far.report({"token": token, "stage": "ended", "outcome": "lost", "scheduler_id": "77",
+                "runs": [{"number": 0, "started_ms": (turn - 2 * HOUR) * 1000}]})
+    assert figures(ada) == pytest.approx([100, 8, 0, 92], abs=0.01)
+    far.imports(record(turn - 2 * HOUR, HOUR, token=token))
+    assert used(ada, job) == (1, 1)
+    assert figures(ada) == pytest.approx([100, 0, 0, 100], abs=0.01)

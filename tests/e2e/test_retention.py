@@ -202,6 +202,7 @@ def test_purge_erases_a_job_from_the_server_and_leaves_its_row_and_charge(lab, a
         assert "purged" in ada.refused(command, job)
     assert ada.finish(int(ada.berth("rerun", tasks[1]).stdout))["state"] == "failed"  # same files
 
+    ada.berth("get", "g2", ada.home / "again")  # by then the agent has nothing left to upload
     ada.berth("purge", "g1", "g2")
     assert "purged" in ada.berth("show", "g1").stdout and ada.balance("desk")["spent"] >= spent
     dump = run(["pg_dump", "-h", "/proc/self/cwd", "-U", "berth", "postgres"],

@@ -27,7 +27,22 @@ void slurm_read_user(struct arena *arena, const char *output, struct slurm_accou
 void slurm_read_associations(struct arena *arena, const char *output, bool of_user,
                              struct slurm_accounts *accounts)
 {
-    enum { ACCOUNT, USER, PARENT, PARTITION, DEFAULT_QOS, QOS, TIME, JOB, GROUP, USERS_JOBS, GROUPS_JOBS, FIELDS };
+    enum {
+        ACCOUNT,
+        USER,
+        PARENT,
+        PARTITION,
+        DEFAULT_QOS,
+        QOS,
+        TIME,
+        JOB,
+        GROUP,
+        USERS_JOBS,
+        GROUPS_JOBS,
+        USERS_RUNS,
+        GROUPS_RUNS,
+        FIELDS
+    };
     struct texts lines = text_words(arena, output, "\r\n");
 
     FOR_EACH (line, lines) {
@@ -36,16 +51,28 @@ void slurm_read_associations(struct arena *arena, const char *output, bool of_us
 
         if (fields.count == FIELDS && is_site_word(field[ACCOUNT]) && of_user == !!*field[USER])
             LIST_ADD(arena, accounts->associations,
-                     { field[ACCOUNT], field[PARENT], field[PARTITION], field[DEFAULT_QOS], of_user,
+                     { field[ACCOUNT],
+                       field[PARENT],
+                       field[PARTITION],
+                       field[DEFAULT_QOS],
+                       of_user,
                        text_words(arena, field[QOS], ","),
                        { field[TIME], field[JOB], field[GROUP], "", "", "", field[USERS_JOBS],
-                         field[GROUPS_JOBS] } });
+                         field[GROUPS_JOBS], field[USERS_RUNS], field[GROUPS_RUNS] } });
     }
 }
 
 void slurm_read_qos(struct arena *arena, const char *output, struct slurm_accounts *accounts)
 {
-    enum { NAME, FACTOR, PREEMPTS, MODE, FLAGS, LIMITS, FIELDS = LIMITS + SLURM_LIMITS };
+    enum {
+        NAME,
+        FACTOR,
+        PREEMPTS,
+        MODE,
+        FLAGS,
+        LIMITS,
+        FIELDS = LIMITS + SLURM_LIMITS
+    };
     struct texts lines = text_words(arena, output, "\r\n");
 
     FOR_EACH (line, lines) {
@@ -102,14 +129,20 @@ struct access {
     const struct slurm_qos *qos[2]; /* in the order in which they count; either can be NULL */
 };
 
-/* The figure of ITEM in a list of TRES, or with no ITEM the figure that TEXT is; or NONE. */
+/* The figure of ITEM in a list of TRES, or with no ITEM the figure that TEXT is; or NONE. Memory is
+ * in MiB. */
 static int64_t figure_in(const char *text, const char *item)
 {
     for (const char *at = text; *at; at += strcspn(at, ","), at += *at == ',') {
         const char *figure = item ? text_after(at, item) : at;
+        char *unit;
 
-        if (figure && *figure >= '0' && *figure <= '9')
-            return MIN(strtoll(figure, NULL, 10), LIMIT_COUNT);
+        if (!figure || *figure < '0' || *figure > '9')
+            continue;
+        double number = strtod(figure, &unit);
+        double times = *unit == 'G' || *unit == 'K' ? KIB : *unit == 'T' ? MIB : 1;
+
+        return (int64_t)MIN(number * times, (double)LIMIT_MEM_MIB);
     }
     return NONE;
 }
@@ -130,7 +163,8 @@ static int64_t read_limit(const struct access *access, const char *const *limits
 static int64_t limit_of(const struct access *access, enum slurm_limit kind, const char *item)
 {
     const struct slurm_association *association = access->association;
-    bool is_groups = kind == LIMIT_OF_GROUP || kind == LIMIT_OF_GROUPS_JOBS;
+    bool is_groups =
+        kind == LIMIT_OF_GROUP || kind == LIMIT_OF_GROUPS_JOBS || kind == LIMIT_OF_GROUPS_RUNS;
     int64_t limit = NONE;
 
     for (size_t i = 0; i < COUNT(access->qos) && limit == NONE; i++)
@@ -156,7 +190,8 @@ static int64_t most_of(const struct access *access, const char *item, bool one_j
 
 static int64_t most_gpus(const struct access *access, bool one_job)
 {
-    const char *typed = text_format(access->arena, "gres/gpu:%s=", text_or(access->offer->gres, ""));
+    const char *typed =
+        text_format(access->arena, "gres/gpu:%s=", text_or(access->offer->gres, ""));
 
     return lower(most_of(access, "gres/gpu=", one_job), most_of(access, typed, one_job));
 }
@@ -174,14 +209,24 @@ static const struct slurm_qos *find_qos(const struct slurm_accounts *accounts, c
 static bool is_preemptible(const struct access *access, const struct slurm_qos *qos)
 {
     struct arena *arena = access->arena;
-    bool has_own_mode = *qos->preempt_mode && !text_equal(qos->preempt_mode, "cluster");
+    bool is_within = strstr(qos->preempt_mode, "within"); /* its jobs pre-empt each other */
+    bool has_own_mode = !texts_have(TEXTS("", "cluster", "within"), qos->preempt_mode);
     const char *mode =
         has_own_mode ? qos->preempt_mode : slurm_config(arena, access->config, "PreemptMode");
+    bool has_rival = is_within;
 
     FOR_EACH (other, access->accounts->qos)
-        if (texts_have(other->preempts, qos->name))
-            return text_equal(slurm_config(arena, access->config, "PreemptType"), "preempt/qos")
-                   && slurm_mode_ends_jobs(arena, mode);
+        has_rival |= texts_have(other->preempts, qos->name);
+    return has_rival && slurm_mode_ends_jobs(arena, mode)
+           && text_equal(slurm_config(arena, access->config, "PreemptType"), "preempt/qos");
+}
+
+/* A site shuts an account or a QoS by allowing it no jobs. */
+static bool is_shut(const struct access *access)
+{
+    for (int kind = LIMIT_OF_USERS_JOBS; kind <= LIMIT_OF_GROUPS_RUNS; kind++)
+        if (limit_of(access, kind, NULL) == 0)
+            return true;
     return false;
 }
 
@@ -205,13 +250,30 @@ static bool describe_qos(struct access access, const char *name, struct qos *qos
     int64_t gpus = most_gpus(&access, true), cpus = most_of(&access, "cpu=", true);
     int64_t least_gpus = limit_of(&access, LEAST_OF_JOB, "gres/gpu=");
 
+    int64_t least_nodes = texts_have(flags, "PartitionMinNodes")
+                              ? NONE
+                              : figure_in(slurm_field(arena, access.partition, "MinNodes"), NULL);
+    int64_t least_cpus = limit_of(&access, LEAST_OF_JOB, "cpu=");
+    int64_t qos_nodes = limit_of(&access, LEAST_OF_JOB, "node=");
+    int64_t memory = most_of(&access, "mem=", true);
+
     *held = most_gpus(&access, false);
-    *qos = (struct qos){ name, MAX(0, time_s), MAX(0, least_gpus), MAX(0, gpus), MAX(0, cpus),
-                         MAX(0, nodes), .preemptible = own && is_preemptible(&access, own),
-                         .surcharge = own ? own->surcharge : 0 };
+    *qos = (struct qos){
+        .name = name,
+        .max_time_s = MAX(0, time_s),
+        .min_gpus = MAX(0, least_gpus),
+        .max_gpus = MAX(0, gpus),
+        .min_cpus = MAX(0, least_cpus),
+        .max_cpus = MAX(0, cpus),
+        .min_nodes = MAX(0, MAX(least_nodes, qos_nodes)),
+        .max_nodes = MAX(0, nodes),
+        .max_mem_mib = MAX(0, memory),
+        .preemptible = own && is_preemptible(&access, own),
+        .needs_reservation = texts_have(flags, "RequiresReservation"),
+        .surcharge = own ? own->surcharge : 0,
+    };
     return (access.offer->gpu ? gpus != 0 : least_gpus <= 0) && cpus != 0 && nodes != 0
-           && limit_of(&access, LIMIT_OF_USERS_JOBS, NULL) != 0
-           && limit_of(&access, LIMIT_OF_GROUPS_JOBS, NULL) != 0;
+           && !is_shut(&access);
 }
 
 /* As Slurm chooses it. */
@@ -224,7 +286,8 @@ static const char *default_qos(const struct slurm_association *association)
 
 /* The cheapest come first. Of those that cost the same the default leads, and then the QoS for the
  * shortest jobs, since a site gives less to longer ones. */
-static void insert_qos(struct arena *arena, struct qos_list *list, struct qos qos, const char *usual)
+static void insert_qos(struct arena *arena, struct qos_list *list, struct qos qos,
+                       const char *usual)
 {
     LIST_ADD(arena, *list, qos);
     for (struct qos *at = LIST_LAST(*list); at > list->items; at--) {
@@ -256,7 +319,8 @@ static struct qos_list usable_qos(const struct access *access, struct offer *off
         struct qos qos;
         int64_t held;
 
-        if (!is_site_word(*name) || !slurm_partition_admits(arena, access->partition, "Qos", TEXTS(*name))) {
+        if (!is_site_word(*name)
+            || !slurm_partition_admits(arena, access->partition, "Qos", TEXTS(*name))) {
             texts_add_once(arena, &offer->rules.barred_qos, *name);
         } else if (describe_qos(*access, *name, &qos, &held)) {
             insert_qos(arena, &usable, qos, usual);
@@ -341,7 +405,7 @@ static void take_qos(struct arena *arena, struct qos_groups groups, struct offer
         }
     }
     offer->max_time_s = is_unlimited ? 0 : offer->max_time_s;
-    offer->max_gpus = offer->gpu && offer->max_gpus < INT64_MAX ? offer->max_gpus : 0;
+    offer->max_gpus = offer->gpu && offer->max_gpus <= LIMIT_COUNT ? offer->max_gpus : 0;
     offer->preemptible |= !is_safe;
 }
 
@@ -353,7 +417,9 @@ static void take_accounts(struct arena *arena, const struct slurm_accounts *acco
 
     FOR_EACH (association, accounts->associations)
         has_others |= association->is_users && !text_equal(association->account, admitted.items[0]);
-    const char *payer = has_usual ? accounts->usual : admitted.count == 1 ? admitted.items[0] : NULL;
+    const char *payer = has_usual             ? accounts->usual
+                        : admitted.count == 1 ? admitted.items[0]
+                                              : NULL;
 
     *(has_others ? &offer->default_account : &offer->account) = payer;
     offer->needs_account = has_others && !has_usual;
@@ -362,13 +428,15 @@ static void take_accounts(struct arena *arena, const struct slurm_accounts *acco
             LIST_ADD(arena, offer->accounts, *account);
 }
 
-/* The user's QoS are not known, but a partition that bars the usual one names those that it takes. */
+/* The user's QoS are not known, but a partition that bars the usual one names those that it takes.
+ */
 static void guess_qos(struct arena *arena, const char *partition, struct offer *offer)
 {
     struct texts allowed = text_words(arena, slurm_field(arena, partition, "AllowQos"), ",");
 
     FOR_EACH (name, allowed)
-        if (is_site_word(*name) && !slurm_partition_admits(arena, partition, "Qos", TEXTS("normal")))
+        if (is_site_word(*name)
+            && !slurm_partition_admits(arena, partition, "Qos", TEXTS("normal")))
             LIST_ADD(arena, offer->qos, { *name });
 }
 
@@ -376,8 +444,8 @@ bool slurm_admit(struct arena *arena, const struct slurm_accounts *accounts, con
                  const char *partition, struct offer *offer)
 {
     const char *enforced = slurm_config(arena, config, "AccountingStorageEnforce");
-    struct access access = { arena, accounts, config, partition, offer,
-                             !*config || strstr(enforced, "limits") };
+    struct access access = { arena,     accounts, config,
+                             partition, offer,    !*config || strstr(enforced, "limits") };
     struct qos_groups groups = { 0 };
     struct texts admitted = { 0 };
 

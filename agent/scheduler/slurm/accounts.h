@@ -7,10 +7,10 @@
 
 #define ASSOCIATION_FORMAT                                                                         \
     "format=Account,User,ParentName,Partition,DefaultQOS,QOS,MaxWall,MaxTRES,GrpTRES,"             \
-    "MaxSubmitJobs,GrpSubmitJobs"
+    "MaxSubmitJobs,GrpSubmitJobs,MaxJobs,GrpJobs"
 #define QOS_FORMAT                                                                                 \
     "format=Name,UsageFactor,Preempt,PreemptMode,Flags,MaxWall,MaxTRES,GrpTRES,MaxTRESPU,"         \
-    "MaxTRESPA,MinTRES,MaxSubmitJobsPU,GrpSubmitJobs"
+    "MaxTRESPA,MinTRES,MaxSubmitJobsPU,GrpSubmitJobs,MaxJobsPU,GrpJobs"
 
 /* What an association or a QoS allows, as it is printed; "" where it sets no limit. */
 enum slurm_limit {
@@ -22,6 +22,8 @@ enum slurm_limit {
     LEAST_OF_JOB,
     LIMIT_OF_USERS_JOBS,
     LIMIT_OF_GROUPS_JOBS,
+    LIMIT_OF_USERS_RUNS,
+    LIMIT_OF_GROUPS_RUNS,
     SLURM_LIMITS
 };
 

@@ -44,8 +44,7 @@ static void describe_gpus(struct arena *arena, const struct slurm_node *node, st
 static bool same_kind(const struct offer *a, const struct offer *b)
 {
     return text_equal(a->partition, b->partition) && text_equal(a->gpu, b->gpu)
-           && text_equal(a->gres, b->gres)
-           && texts_equal(a->options, b->options);
+           && text_equal(a->gres, b->gres) && texts_equal(a->options, b->options);
 }
 
 /* Some sites give GPU nodes out whole, and have no gres. A feature that looks like a model is too
@@ -56,7 +55,8 @@ static bool has_uncounted_gpus(struct arena *arena, struct slurm_nodes nodes,
     FOR_EACH (other, nodes)
         if (other->size.gpus > 0 && text_equal(other->partition, node->partition))
             return false;
-    return texts_have(node->features, "gpu") || text_after(text_lower(arena, node->partition), "gpu")
+    return texts_have(node->features, "gpu")
+           || text_after(text_lower(arena, node->partition), "gpu")
            || gpu_of_feature(arena, node->partition).model;
 }
 
@@ -81,7 +81,8 @@ static bool *find_outranked(struct arena *arena, struct slurm_nodes nodes,
     FOR_EACH (node, nodes) {
         if (node == &nodes.items[node->first_alike])
             tiers[node->first_alike] = tier_of(arena, site, node->partition);
-        index_set(highest, node->name, MAX(index_get(highest, node->name), tiers[node->first_alike]));
+        index_set(highest, node->name,
+                  MAX(index_get(highest, node->name), tiers[node->first_alike]));
     }
     FOR_EACH (node, nodes)
         outranked[node->first_alike] |= index_get(highest, node->name) > tiers[node->first_alike];

@@ -23,10 +23,15 @@ static const char *const passing_errors[] = {
     "maintenance reservation", "not usable now",
 };
 
-/* Of sbatch itself, which then has asked nobody. */
+/* Of sbatch itself or its plugins, which then has asked nobody. */
 static const char *const usage_errors[] = {
-    "unrecognized option", "invalid option", "is ambiguous",
-    "error: Invalid",      "error: invalid", "mutually exclusive",
+    "unrecognized option",
+    "invalid option",
+    "is ambiguous",
+    "error: Invalid",
+    "error: invalid",
+    "mutually exclusive",
+    "cli_filter plugin terminated",
 };
 
 /* One error stands for all limits, and the line before it names the limit:

@@ -139,9 +139,10 @@ struct site_rules slurm_rules(struct arena *arena, const char *config, const cha
 
     return (struct site_rules){
         /* Slurm 26.05 shows OverSubscribe=EXCLUSIVE as Exclusive=NODE. */
-        .whole_nodes = text_equal(slurm_field(arena, partition, "OverSubscribe"), "EXCLUSIVE")
-                       || texts_have(TEXTS("NODE", "TOPO"), slurm_field(arena, partition, "Exclusive"))
-                       || text_equal(slurm_config(arena, config, "SelectType"), "select/linear"),
+        .whole_nodes =
+            text_equal(slurm_field(arena, partition, "OverSubscribe"), "EXCLUSIVE")
+            || texts_have(TEXTS("NODE", "TOPO"), slurm_field(arena, partition, "Exclusive"))
+            || text_equal(slurm_config(arena, config, "SelectType"), "select/linear"),
         .threads = threads_together(arena, config, partition, node),
         .max_mem_per_cpu_mib = memory_rule(arena, config, partition, "MaxMemPer", "CPU"),
         .cpus_per_gpu = whole(item_of(arena, defaults, "DefCpuPerGPU", NULL), 4 * KIB),

@@ -43,7 +43,8 @@ static const char *ask_or_nothing(struct arena *arena, const struct agent *agent
     return scheduler_ask(arena, &agent->profile, argv, &output, &unheeded) < 0 ? "" : output;
 }
 
-/* A discovery goes on without an answer that it does not get, and is then partial. */
+/* A discovery goes on without an answer of sacctmgr, which a site may keep from its users, and is
+ * then partial. */
 struct inquiry {
     struct arena *arena;
     const struct agent *agent;
@@ -51,26 +52,20 @@ struct inquiry {
     bool is_partial;
 };
 
-static const char *inquire(struct inquiry *inquiry, struct texts argv)
-{
-    const char *output = "";
-
-    inquiry->is_partial |=
-        scheduler_ask(inquiry->arena, &inquiry->agent->profile, argv, &output, inquiry->err) < 0;
-    return output;
-}
-
 /* One slurmdbd can serve several clusters, on each of which the user has other accounts. */
 static const char *ask_sacctmgr(struct inquiry *inquiry, const char *cluster, const char *entity,
                                 struct texts words)
 {
     struct texts argv = { 0 };
+    const char *output = "";
 
     texts_add_all(inquiry->arena, &argv, TEXTS("sacctmgr", "-nP", "show", entity));
     texts_add_all(inquiry->arena, &argv, words);
     if (*cluster)
         LIST_ADD(inquiry->arena, argv, text_format(inquiry->arena, "cluster=%s", cluster));
-    return inquire(inquiry, argv);
+    inquiry->is_partial |=
+        scheduler_ask(inquiry->arena, &inquiry->agent->profile, argv, &output, inquiry->err) < 0;
+    return output;
 }
 
 static void ask_accounts(struct inquiry *inquiry, const char *cluster,
@@ -122,10 +117,18 @@ static int discover(struct arena *arena, struct agent *agent, struct error *err)
                     chosen);
     if (read_nodes(arena, agent, &nodes, err) < 0)
         return -1;
-    site.config = inquire(&inquiry, TEXTS("scontrol", "show", "config"));
-    site.partitions = inquire(&inquiry, TEXTS("scontrol", "--all", "-o", "show", "partition"));
-    if (!*site.config
-        || strstr(slurm_config(arena, site.config, "AccountingStorageType"), "slurmdbd"))
+    if (scheduler_ask(arena, &agent->profile, TEXTS("scontrol", "show", "config"), &site.config,
+                      err)
+            < 0
+        || scheduler_ask(arena, &agent->profile,
+                         TEXTS("scontrol", "--all", "-o", "show", "partition"), &site.partitions,
+                         err)
+               < 0)
+        return -1;
+    agent->profile.counts_gpus = texts_have(
+        text_words(arena, slurm_config(arena, site.config, "AccountingStorageTRES"), ","),
+        "gres/gpu");
+    if (strstr(slurm_config(arena, site.config, "AccountingStorageType"), "slurmdbd"))
         ask_accounts(&inquiry, slurm_config(arena, site.config, "ClusterName"), &site.accounts);
     agent->profile.offers = slurm_discover_offers(arena, nodes, &site);
     FOR_EACH (qos, site.accounts.qos)

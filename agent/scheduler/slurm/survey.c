@@ -97,10 +97,11 @@ static void find_selector(struct arena *arena, struct offer *offer, struct slurm
 
 /* What the offers make of one sort of row. */
 struct sort {
-    struct texts offers; /* that reach it */
-    int64_t gpus;        /* that they know of, where Slurm does not */
-    bool *is_wanted;     /* by each demand of the queue; NULL until an offer reaches it */
-    size_t kind;         /* its place among the survey's kinds, plus 1; 0 until it has one */
+    struct texts offers;     /* that reach it */
+    int64_t gpus;            /* that they know of, where Slurm does not */
+    struct texts partitions; /* that have any of its nodes */
+    bool *is_wanted;         /* by each demand of the queue; NULL until an offer reaches it */
+    size_t kind;             /* its place among the survey's kinds, plus 1; 0 until it has one */
 };
 
 static bool same_hardware(const struct slurm_node *a, const struct slurm_node *b)
@@ -212,27 +213,25 @@ static void count_nodes(struct arena *arena, const struct slurm_state *state,
     survey->kinds.count = has_kinds ? survey->kinds.count : 0;
 }
 
-/* The partitions through which the SAMPLE's node can be asked for. ROWS are sorted. */
-static struct texts partitions_of(struct arena *arena, struct slurm_nodes rows,
-                                  const struct slurm_node *sample)
+/* Tells each sort the partitions through which its nodes can be asked for. ROWS are sorted. */
+static void note_partitions(struct arena *arena, struct slurm_nodes rows, struct sort *sorts)
 {
-    const struct slurm_node *row =
-        bsearch(sample, rows.items, rows.count, sizeof *sample, compare_nodes);
-    struct texts partitions = { 0 };
+    const struct slurm_node *first = rows.items; /* of this node's rows */
 
-    while (row && row > rows.items && same_hardware(row - 1, sample))
-        row--;
-    for (; row && row <= LIST_LAST(rows) && same_hardware(row, sample); row++)
-        LIST_ADD(arena, partitions, row->partition);
-    return partitions;
+    FOR_EACH (row, rows) {
+        first = same_hardware(first, row) ? first : row;
+        for (const struct slurm_node *other = first; other <= row; other++) {
+            texts_add_once(arena, &sorts[row->first_alike].partitions, other->partition);
+            texts_add_once(arena, &sorts[other->first_alike].partitions, row->partition);
+        }
+    }
 }
 
 static bool *demands_on(struct arena *arena, const struct slurm_queue *queue,
-                        struct slurm_nodes rows, const struct slurm_node *sample)
+                        struct texts partitions, const struct slurm_node *sample)
 {
     bool *is_wanted = arena_alloc(arena, (queue->count + 1) * sizeof *is_wanted);
     struct arena scratch = { 0 };
-    struct texts partitions = partitions_of(&scratch, rows, sample);
 
     FOR_EACH (demand, *queue) {
         bool is_near = false;
@@ -276,7 +275,7 @@ static const struct slurm_node *find_reach(struct arena *arena, struct offer *of
         LIST_ADD(arena, sort->offers, offer->name);
         sort->gpus = MAX(sort->gpus, offer->gpu ? offer->gpus_per_node : 0);
         if (!sort->is_wanted)
-            sort->is_wanted = demands_on(arena, queue, layout->rows, sample);
+            sort->is_wanted = demands_on(arena, queue, sort->partitions, sample);
         for (size_t i = 0; i < queue->count; i++) {
             if (sort->is_wanted[i] && !is_counted[i])
                 offer->queued = MIN(offer->queued + queue->items[i].jobs, INT32_MAX);
@@ -305,6 +304,7 @@ void slurm_fill_survey(struct arena *arena, const struct slurm_state *state,
         layout.rows.items = arena_copy(arena, nodes.items, nodes.count * sizeof *nodes.items);
         qsort(layout.rows.items, nodes.count, sizeof *nodes.items, compare_nodes);
     }
+    note_partitions(arena, layout.rows, layout.sorts);
     FOR_EACH (offer, survey->offers) {
         find_selector(arena, offer, layout.samples);
         const struct slurm_node *sample = find_reach(arena, offer, &layout);

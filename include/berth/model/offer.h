@@ -12,9 +12,10 @@
 struct qos {
     const char *name;
     int64_t max_time_s;
-    int64_t min_gpus, max_gpus, max_cpus, max_nodes; /* of one job */
+    int64_t min_gpus, max_gpus, min_cpus, max_cpus, min_nodes, max_nodes,
+        max_mem_mib;       /* of a job */
     struct texts accounts; /* that have it with these limits; none for all of the offer's */
-    bool preemptible;
+    bool preemptible, needs_reservation;
     int64_t surcharge; /* as in an allotment */
 };
 

@@ -19,7 +19,7 @@ struct needs {
     struct site_lines site; /* they apply where an offer matches them, and are dropped elsewhere */
     bool prepare;           /* it must have network */
     struct header_lines lines;
-    bool longest; /* with no time limit of its own: it gets the longest that is allowed */
+    bool longest;     /* with no time limit of its own: it gets the longest that is allowed */
     bool preemptible; /* it may run where the site can end it to make room for others */
 
     /* Those of the spec's options that bear on its price; only spec_needs() fills this in. */

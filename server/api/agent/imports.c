@@ -120,8 +120,9 @@ static int take_run(struct intake *intake, struct direct_run run, struct error *
     struct direct_record record;
     struct run_owner owner;
     int known = run.token ? 0 : store_direct_find(tx, caller->cluster, &run, &record, err);
-    int is_berths =
-        known ? 0 : store_run_owner(tx, caller->cluster, caller->user_id, &run, &owner, err);
+    int is_berths = known ? 0
+                          : store_run_owner(tx, caller->cluster, caller->user_id, &run,
+                                            intake->skew_ms, &owner, err);
 
     if (known < 0 || is_berths < 0)
         return -1;

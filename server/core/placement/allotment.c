@@ -134,6 +134,7 @@ struct allotment allotment_predict(const struct line_check *check, const char *c
     int64_t threads = MAX(1, rules->threads);
     struct share share = requested(check, shape);
 
+    node.gpus = offer->gpu ? node.gpus : 0; /* its partition may have GPU nodes beside its own */
     add_cpus_for_memory(&share, rules->max_mem_per_cpu_mib);
 
     /* CPUS counts threads, which Slurm bills; the share's are those that come with memory. */

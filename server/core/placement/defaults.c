@@ -124,6 +124,18 @@ int defaults_settle(struct arena *arena, const struct lab *lab, struct party *pa
     return 0;
 }
 
+static const char *note_of_surcharge(struct arena *arena, const struct choice_view *view)
+{
+    const struct qos *cheapest = view->offer.qos.items;
+    bool could_be_cheaper =
+        cheapest && cheapest->preemptible && cheapest->surcharge < view->shape.expected.surcharge;
+
+    return text_format(arena, "on %s it gets the QoS %s, which costs %s times the plain price%s",
+                       view->cluster, view->shape.terms.qos,
+                       format_amount(arena, MILLION + view->shape.expected.surcharge),
+                       could_be_cheaper ? "; --preemptible may be cheaper" : "");
+}
+
 struct texts defaults_notes(struct arena *arena, const struct party *party, struct choices choices)
 {
     struct texts notes = { 0 }, seen = { 0 };
@@ -135,7 +147,12 @@ struct texts defaults_notes(struct arena *arena, const struct party *party, stru
         bool is_first = !texts_have(seen, view->cluster);
 
         texts_add_once(arena, &seen, view->cluster);
-        if (!is_first || view->standing == STANDING_NEVER || view->shape.terms.dropped.count == 0)
+        if (!is_first || view->standing == STANDING_NEVER)
+            continue;
+        if (view->shape.expected.surcharge > 0 && view->shape.terms.qos && !party->needs.site.qos
+            && party->needs.billed_options.count == 0)
+            LIST_ADD(arena, notes, note_of_surcharge(arena, view));
+        if (view->shape.terms.dropped.count == 0)
             continue;
         LIST_ADD(arena, notes,
                  text_format(arena, "on %s it does without its %s%s", view->cluster,

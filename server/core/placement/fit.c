@@ -209,7 +209,8 @@ bool fit_now(struct node_list nodes, const struct offer *offer, const struct sha
 }
 
 /* Schedulers pack jobs tightly, so guess that they take the fullest node that will do. */
-static struct nodes *tightest(struct node_list list, const struct offer *offer, const struct shape *shape)
+static struct nodes *tightest(struct node_list list, const struct offer *offer,
+                              const struct shape *shape)
 {
     struct nodes *best = NULL;
 

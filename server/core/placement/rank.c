@@ -165,12 +165,15 @@ static const char *take_shape(const struct question *q, struct choice *choice, s
     struct offer *offer = &choice->view.offer;
     struct shape *shape = &choice->view.shape;
     struct line_check check = check_for(q, choice);
+    int declines;
 
+    earlier(party, choice, OUTCOME_DECLINED, &declines);
     offer->also = any_of;
     const char *problem =
         fit_shape(q->arena, survey, offer, check.resources, &party->needs.lines, shape);
 
-    problem = problem ? problem : terms_choose(q->arena, survey, offer, &party->needs, shape);
+    problem = problem ? problem
+                      : terms_choose(q->arena, survey, offer, &party->needs, declines > 0, shape);
     problem = problem ? problem : script_lines_apply(&check, &shape->terms);
     shape->terms.any_of = any_of;
     shape->terms.gpu_form = MAX(shape->terms.gpu_form, next_gpu_form(q, choice));
@@ -302,6 +305,11 @@ static bool has_declined(const struct question *q, struct choice *choice)
 
     /* One bad node, or one place that someone removed, must not fail a whole group. */
     if (declined && declined->scheduler_id && q->party->group_id && count < GROUP_STRIKES)
+        return false;
+    /* A cheap QoS can have a rule that discovery does not know, so the default gets a try too. */
+    if (declined && declined->outcome == OUTCOME_DECLINED && declined->shape.terms.qos
+        && text_equal(choice->view.shape.terms.qos, choice->view.offer.rules.qos)
+        && !text_equal(declined->shape.terms.qos, choice->view.shape.terms.qos))
         return false;
     return declined && (count >= MOST_RETURNS || next_gpu_form(q, choice) == GPUS_AS_WRITTEN)
            && answer(q, choice, STANDING_NEVER, "declined it: %s", text_or(declined->reason, "?"));
@@ -438,7 +446,7 @@ static void set_keys(const struct question *q, struct choice *choice)
         view->standing + is_stale + (queues && (is_at_users_limit(view) || view->offer.is_stopped));
     *key++ = (double)failed_nodes(q, view->cluster).count;
     *key++ = choice->wait_s + 60 * (double)transfer_minutes;
-    *key++ = markup_of(&view->shape);
+    *key++ = MAX(markup_of(&view->shape), choice->dearness);
     *key++ = by_credits ? credits : speed;
     *key++ = by_credits && view->price != NONE ? (double)view->price : 0;
     *key++ = by_credits ? speed : credits;
@@ -473,6 +481,32 @@ static struct choice consider(const struct question *q, const struct site *site,
     return choice;
 }
 
+static double billing_of(const struct choice *choice)
+{
+    const struct allotment *gets = &choice->view.shape.expected;
+
+    return (double)gets->billing * (double)(MILLION + gets->surcharge) / MILLION;
+}
+
+/* Prices can be compared only within one allocation, and Slurm's billing only at one site. A price
+ * of nothing counts as a hundredth. */
+static double dearness_of(const struct choice *choice, struct choices own)
+{
+    double most = 1;
+
+    FOR_EACH (other, own) {
+        if (other->view.standing > STANDING_QUEUE
+            || !text_equal(other->view.offer.gpu, choice->view.offer.gpu))
+            continue;
+        if (choice->allocation && choice->allocation == other->allocation)
+            most = MAX(most, (double)choice->hourly_price
+                                 / (double)MAX(other->hourly_price, MILLION / 100));
+        else if (other->view.shape.expected.has_billing)
+            most = MAX(most, billing_of(choice) / MAX(billing_of(other), 0.01));
+    }
+    return most;
+}
+
 /* If the script names a queue here that can take it, it gets no other here. */
 static void consider_site(const struct question *q, const struct site *site,
                           struct choices *choices)
@@ -491,8 +525,9 @@ static void consider_site(const struct question *q, const struct site *site,
             && !terms_name_queue(q->arena, &choice->view.offer, lines)) {
             answer(q, choice, STANDING_NEVER, "the script asks for %s there", lines->queue);
             choice->has_room = false;
-            set_keys(q, choice);
         }
+        choice->dearness = dearness_of(choice, own);
+        set_keys(q, choice);
         LIST_ADD(q->arena, *choices, *choice);
     }
 }

@@ -16,6 +16,7 @@ struct choice {
     int64_t hourly_price;
     bool fits;       /* whatever the credit, and whatever has been tried there */
     bool has_room;   /* it would start now, unless jobs that the site hides are ahead of it */
+    double dearness; /* how many times the price of its agent's cheapest offer of that model */
     double wait_s;   /* a guess, if it would queue */
     double keys[10]; /* it ranks by the first that differs; lower is better */
 };

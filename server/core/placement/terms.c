@@ -37,7 +37,8 @@ static bool accepts_preemption(struct arena *arena, const struct offer *offer,
     const struct qos *named = qos_named(offer->qos, needs->site.qos);
 
     return needs->preemptible || (named && named->preemptible)
-           || (offer->preemptible && (needs->offer || terms_name_queue(arena, offer, &needs->site)));
+           || (offer->preemptible
+               && (needs->offer || terms_name_queue(arena, offer, &needs->site)));
 }
 
 const char *terms_why_not(struct arena *arena, const struct survey *survey,
@@ -108,6 +109,7 @@ struct qos_list terms_qos(struct arena *arena, const struct offer *offer, const 
     account = text_or(account, text_or(offer->account, offer->default_account));
     FOR_EACH (qos, offer->qos)
         if ((qos->accounts.count == 0 || texts_have(qos->accounts, account))
+            && (!qos->needs_reservation || text_equal(qos->name, needs->site.qos))
             && (!qos->preemptible || accepts_preemption(arena, offer, needs)))
             LIST_ADD(arena, usable, *qos);
     return usable;
@@ -126,7 +128,9 @@ static const struct qos *choose_qos(struct qos_list usable, const char *named,
     FOR_EACH (qos, usable) {
         if (is_over(shape->time_s, qos->max_time_s) || is_over(shape->gpus, qos->max_gpus)
             || is_over(shape_cpus(shape), qos->max_cpus) || is_over(shape->nodes, qos->max_nodes)
-            || shape->gpus < qos->min_gpus)
+            || is_over(shape->nodes * shape->mem_per_node_mib, qos->max_mem_mib)
+            || shape->gpus < qos->min_gpus || shape_cpus(shape) < qos->min_cpus
+            || shape->nodes < qos->min_nodes)
             continue;
         if (text_equal(qos->name, named))
             return qos;
@@ -147,9 +151,9 @@ static const char *why_no_qos(struct arena *arena, const struct offer *offer,
         has_time |= !is_over(shape->time_s, qos->max_time_s);
     return text_format(
         arena, "none of its QoS allows %s%s",
-        has_time ? resources_describe(arena, &(struct resources){ shape->nodes, 0,
-                                                                  shape_cpus(shape), shape->gpus,
-                                                                  .time_s = shape->time_s })
+        has_time ? resources_describe(
+            arena, &(struct resources){ shape->nodes, 0, shape_cpus(shape), shape->gpus,
+                                        shape->nodes * shape->mem_per_node_mib, shape->time_s })
                  : format_duration(arena, shape->time_s),
         choose_qos(terms_qos(arena, offer, &willing, shape->terms.account), NULL, shape)
             ? ", unless you give --preemptible"
@@ -201,7 +205,8 @@ static const char *choose_account(struct arena *arena, const struct survey *surv
 }
 
 const char *terms_choose(struct arena *arena, const struct survey *survey,
-                         const struct offer *offer, const struct needs *needs, struct shape *shape)
+                         const struct offer *offer, const struct needs *needs, bool plain_qos,
+                         struct shape *shape)
 {
     const struct site_lines *lines = &needs->site;
     const char *own_group = option_value(offer, "group_list=");
@@ -209,7 +214,8 @@ const char *terms_choose(struct arena *arena, const struct survey *survey,
     struct terms *terms = &shape->terms;
     const char *problem = choose_account(arena, survey, offer, needs, terms);
     const struct qos *qos =
-        choose_qos(terms_qos(arena, offer, needs, terms->account), lines->qos, shape);
+        choose_qos(terms_qos(arena, offer, needs, terms->account),
+                   text_or(lines->qos, plain_qos ? offer->rules.qos : NULL), shape);
     bool keeps_qos = at_home && offer->qos.count == 0 && !option_value(offer, "qos=")
                      && batch_takes_qos(survey->scheduler) && is_site_word(lines->qos);
 

@@ -17,11 +17,13 @@ bool terms_name_queue(struct arena *arena, const struct offer *offer,
 struct qos_list terms_qos(struct arena *arena, const struct offer *offer, const struct needs *needs,
                           const char *account);
 
-/* Fills in the shape's terms. Returns NULL, or why no QoS or account will do.
+/* Fills in the shape's terms. Returns NULL, or why no QoS or account will do. With PLAIN_QOS the
+ * account's default is preferred to a cheaper one.
  *
  * Many sites have a queue called "gpu", so that alone does not show whose script it is: a QoS or
  * an account applies only if the offer knows it, or has no such thing of its own to go by. */
 const char *terms_choose(struct arena *arena, const struct survey *survey,
-                         const struct offer *offer, const struct needs *needs, struct shape *shape);
+                         const struct offer *offer, const struct needs *needs, bool plain_qos,
+                         struct shape *shape);
 
 #endif

@@ -2,6 +2,9 @@
 #include "core/state/records.h"
 #include "core/state/step.h"
 
+/* A record and a run may differ by this much, and yet agree. */
+#define CLOCKS_APART_MS (60 * SECOND_MS)
+
 static void book(struct step *step, const struct attempt *attempt, struct entry entry)
 {
     entry.allocation_id = attempt->allocation_id;
@@ -153,9 +156,16 @@ void bill_time(struct step *step, struct attempt *attempt)
     settle(step, attempt, due, when, has_new_time ? NULL : NOTE_CORRECTED);
 }
 
+/* A run that was lost has been charged up to its time limit, and that time is what comes back. */
 void bill_record(struct step *step, struct attempt *attempt, const struct direct_run *record)
 {
     struct consumption due = records_consumption(attempt, records_pair(step->arena, attempt));
+    struct stretch when = stretch_of(record);
+    const struct run *last = attempt->runs.count > 0 ? LIST_LAST(attempt->runs) : NULL;
 
-    settle(step, attempt, due, stretch_of(record), NOTE_CORRECTED);
+    if (last && due.gpu_ms <= attempt->charged_gpu_ms && due.amount <= attempt->charged
+        && last->started_ms <= when.to + CLOCKS_APART_MS
+        && last->ended_ms > when.to + CLOCKS_APART_MS)
+        when = (struct stretch){ when.to, last->ended_ms };
+    settle(step, attempt, due, when, NOTE_CORRECTED);
 }

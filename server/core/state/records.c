@@ -114,7 +114,10 @@ struct allotment records_allotment(const struct direct_run *run, struct allotmen
                                              .has_billing = expected.has_billing,
                                              .billing = expected.billing,
                                              .surcharge = expected.surcharge });
-    return (struct allotment){ .gpus = filled.resources.gpus,
+    /* Where the scheduler does not count them, the queue shows only the GPUs that were asked for.
+     */
+    return (struct allotment){ .gpus = run->counts_gpus ? run->resources.gpus
+                                                        : MAX(run->resources.gpus, expected.gpus),
                                .cpus = filled.resources.cpus,
                                .mem_mib = filled.resources.mem_mib,
                                .has_billing = filled.has_billing,

@@ -91,6 +91,7 @@ static void test_of_two_schedulers_the_first_that_answers_is_taken(void **state)
     fake("qstat", "echo pbs_version = 1; printf 'Server: s\\n a = b\\nQueue: q\\n a = b\\n'");
     fake("pbsnodes", printing(replay(PRO, "pbsnodes-av-free", "pbsnodes").out));
     fake_in(slurm, "sbatch", "");
+    fake_in(slurm, "scontrol", "");
     fake_in(slurm, "sinfo", "echo 'n|p|up|infinite|n/a|idle|(null)|gpu:0|0/8/0/8|1000|0|x'");
     setenv("PATH", text_format(arena, "%s:%s", folder, slurm), 1);
     assert_string_equal(scheduler_detect(arena)->name, "pbspro");

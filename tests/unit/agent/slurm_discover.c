@@ -53,15 +53,15 @@ static void test_the_model_is_found_in_a_type_a_feature_or_the_partitions_name(v
     "\nAccountingStorageEnforce = associations,limits,qos\nPreemptMode = REQUEUE\n"                \
     "PreemptType = preempt/qos\nSLURM_VERSION = 23.02.7\n"
 
-static const char qos_table[] = "normal|1.000000||cluster||1-00:00:00|||||||\n"
-                                "high|4.000000|low|cluster|||||||||\n"
-                                "long|1.000000||cluster||7-00:00:00|gres/gpu=2||||||\n"
-                                "week|1.000000||cluster||3-00:00:00|||||||\n"
-                                "low|0.000000||cluster|||||||||\n"
-                                "nogpu|1.000000||cluster|||||gres/gpu=0||||\n"
-                                "four|1.000000||cluster||12:00:00|||gres/gpu=4||||\n"
-                                "over|1.000000||cluster|OverPartQOS|2-00:00:00|||||||\n"
-                                "shut|1.000000||cluster||||||||0|\n";
+static const char qos_table[] = "normal|1.000000||cluster||1-00:00:00|||||||||\n"
+                                "high|4.000000|low|cluster|||||||||||\n"
+                                "long|1.000000||cluster||7-00:00:00|gres/gpu=2||||||||\n"
+                                "week|1.000000||cluster||3-00:00:00|||||||||\n"
+                                "low|0.000000||cluster|||||||||||\n"
+                                "nogpu|1.000000||cluster|||||gres/gpu=0||||||\n"
+                                "four|1.000000||cluster||12:00:00|||gres/gpu=4||||||\n"
+                                "over|1.000000||cluster|OverPartQOS|2-00:00:00|||||||||\n"
+                                "shut|1.000000||cluster||||||||0|||\n";
 
 /* The user's default account is lab, which is under physics. */
 static struct offers discover_with(const char *config, const char *partition,
@@ -72,7 +72,7 @@ static struct offers discover_with(const char *config, const char *partition,
 
     slurm_read_user(arena, "Welcome to the cluster\nlab\n", &site.accounts);
     slurm_read_associations(arena, associations, true, &site.accounts);
-    slurm_read_associations(arena, "lab||physics||||||||\nphysics||root||||||gres/gpu=16||\n",
+    slurm_read_associations(arena, "lab||physics||||||||||\nphysics||root||||||gres/gpu=16||||\n",
                             false, &site.accounts);
     slurm_read_qos(arena, qos_table, &site.accounts);
     return discover(row("gpu", "gpu:a40:4", "(null)"), &site);
@@ -97,17 +97,19 @@ static void test_the_qos_that_may_be_used_come_cheapest_first_with_their_limits(
     const struct {
         const char *partition, *associations, *qos; /* NAME:HOURS:GPUS, and ! if pre-emptible */
     } cases[] = {
-        { "", "lab|ada|||normal|high,long,low,normal,week|||||",
+        { "", "lab|ada|||normal|high,long,low,normal,week|||||||",
           "low:0h:16! normal:24h:16 week:72h:16 long:168h:2 high:0h:16" },
-        { "AllowQos=long,other", "lab|ada|||normal|long,normal|||||", "long:168h:2" },
-        { "AllowQos=ALL DenyQos=long", "lab|ada|||normal|long,normal|||||", "normal:24h:16" },
-        { "AllowQos=other", "lab|ada|||normal|long,normal|||||", "" },
-        { "QoS=four", "lab|ada|||normal|normal,over|||||", "normal:12h:4 over:48h:4" },
-        { "", "lab|ada||||high|06:00:00|gres/gpu:a40=3|||", "high:6h:3" },
-        { "", "lab|ada||||nogpu,shut|||||", "" },
-        { "", "lab|ada||||normal|||||\nlab|ada||gpu||week|||||", "week:72h:16" },
-        { "", "lab|ada||cpu||normal|||||", "" },
-        { "", "lab|ada||||normal|||||\nbio|ada||||week|||||", "lab/normal:24h:16 bio/week:72h:0" },
+        { "AllowQos=long,other", "lab|ada|||normal|long,normal|||||||", "long:168h:2" },
+        { "AllowQos=ALL DenyQos=long", "lab|ada|||normal|long,normal|||||||", "normal:24h:16" },
+        { "AllowQos=other", "lab|ada|||normal|long,normal|||||||", "" },
+        { "QoS=four", "lab|ada|||normal|normal,over|||||||", "normal:12h:4 over:48h:4" },
+        { "", "lab|ada||||high|06:00:00|gres/gpu:a40=3|||||", "high:6h:3" },
+        { "", "lab|ada||||nogpu,shut|||||||", "" },
+        { "", "lab|ada||||normal|||||||\nlab|ada||gpu||week|||||||", "week:72h:16" },
+        { "", "lab|ada||||normal||||||0|", "" },
+        { "", "lab|ada||cpu||normal|||||||", "" },
+        { "", "lab|ada||||normal|||||||\nbio|ada||||week|||||||",
+          "lab/normal:24h:16 bio/week:72h:0" },
     };
 
     for (EACH_CASE(c, cases))
@@ -116,7 +118,7 @@ static void test_the_qos_that_may_be_used_come_cheapest_first_with_their_limits(
 
 static void test_a_limit_on_what_a_user_holds_is_the_offers(void **state)
 {
-    const char *own = "lab|ada||||normal|||||";
+    const char *own = "lab|ada||||normal|||||||";
 
     assert_int_equal(discover_with(CONFIG, "QoS=four", own).items->max_gpus, 4);
     assert_int_equal(discover_with(CONFIG, "", own).items->max_gpus, 16);
@@ -131,7 +133,7 @@ static void test_the_sites_rules_are_read(void **state)
                        "DefMemPerNode=900 MaxMemPerNode=UNLIMITED RootOnly=YES ReqResv=YES "
                        "JobDefaults=DefCpuPerGPU=8,DefMemPerGPU=64 "
                        "TRESBillingWeights=cpu=0.5,Mem=0.25G,GRES/gpu=2,GRES/gpu:a40=7",
-                       "lab|ada||||normal|||||")
+                       "lab|ada||||normal|||||||")
              .items->rules;
 
     assert_true(rules->is_root_only && rules->needs_reservation && !rules->whole_nodes);
@@ -176,7 +178,7 @@ static void test_a_partition_is_offered_with_the_accounts_and_groups_that_it_adm
     for (EACH_CASE(c, cases)) {
         struct offers offers = discover_with(
             c->config, c->setting,
-            "bio|ada||||normal|||||\nchem|ada||||normal|||||\nlab|ada||||normal|||||");
+            "bio|ada||||normal|||||||\nchem|ada||||normal|||||||\nlab|ada||||normal|||||||");
         const struct offer *offer = offers.items;
 
         assert_text(offers.count == 0

@@ -278,6 +278,14 @@ static void test_a_refusal_for_now_is_told_from_a_final_one_by_slurms_own_line(v
     }
 }
 
+static void test_a_cli_filters_refusal_is_final(void **state)
+{
+    struct process_result result = { 1, "",
+                                     "sbatch: error: cli_filter plugin terminated with error" };
+
+    assert_fails(slurm_read_sbatch(arena, &result, &(const char *){ 0 }, err), ERROR_REFUSED);
+}
+
 static void test_a_long_refusal_keeps_its_reason_and_its_verdict(void **state)
 {
     struct buf errors = { .arena = arena };
@@ -312,6 +320,7 @@ int main(void)
         TEST(test_sbatch_gives_the_id_among_banners_and_warnings),
         TEST(test_a_clear_no_from_sbatch_is_a_refusal_in_its_own_words),
         TEST(test_a_refusal_for_now_is_told_from_a_final_one_by_slurms_own_line),
+        TEST(test_a_cli_filters_refusal_is_final),
         TEST(test_a_long_refusal_keeps_its_reason_and_its_verdict),
         TEST(test_any_other_failure_of_sbatch_may_have_made_a_job),
     };
