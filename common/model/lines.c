@@ -124,10 +124,10 @@ struct texts options_billed(struct arena *arena, struct texts options)
                  billed = { 0 };
 
     FOR_EACH (word, words) {
+        const char *place = strstr(*word, "place=");
         const char *qos = text_equal(*word, "--qos") && word != LIST_LAST(words)
                               ? word[1]
                               : text_after(*word, "--qos=");
-        const char *place = strstr(*word, "place=");
 
         if (qos)
             LIST_ADD(arena, billed, text_format(arena, "--qos=%.256s", qos));

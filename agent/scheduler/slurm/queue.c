@@ -38,10 +38,9 @@ static int64_t count_tasks(struct arena *arena, const char *tasks)
 
     FOR_EACH (range, ranges) {
         int64_t first = MIN(MAX(strtoll(*range, NULL, 10), 0), LIMIT_COUNT);
+        int64_t last = figure_after(*range, '-', first), step = figure_after(*range, ':', 1);
 
-        count +=
-            MAX(0, figure_after(*range, '-', first) - first) / MAX(1, figure_after(*range, ':', 1))
-            + 1;
+        count += MAX(0, last - first) / MAX(1, step) + 1;
     }
     return MAX(1, MIN(count, figure_after(tasks, '%', LIMIT_COUNT)));
 }
