@@ -118,21 +118,25 @@ bool line_is_for(const struct header_lines *lines, const struct header_line *lin
                && line->kind == LINE_OWN && strchr(line->option, ' '));
 }
 
+static bool asks_whole_nodes(const char *word)
+{
+    const char *place = strstr(word, "place=");
+
+    return place ? strstr(place, "excl") != NULL : text_equal(word, "--exclusive");
+}
+
 struct texts options_billed(struct arena *arena, struct texts options)
 {
     struct texts words = text_words(arena, texts_join(arena, options, " "), " \t\"'"),
                  billed = { 0 };
 
     FOR_EACH (word, words) {
-        const char *place = strstr(*word, "place=");
-        const char *qos = text_equal(*word, "--qos") && word != LIST_LAST(words)
-                              ? word[1]
-                              : text_after(*word, "--qos=");
-
-        if (qos)
-            LIST_ADD(arena, billed, text_format(arena, "--qos=%.256s", qos));
-        if (text_equal(*word, "--exclusive") || (place && strstr(place, "excl")))
+        if (asks_whole_nodes(*word))
             texts_add_once(arena, &billed, "--exclusive");
+        else if (text_after(*word, "--qos="))
+            LIST_ADD(arena, billed, text_format(arena, "%.262s", *word));
+        else if (word != words.items && text_equal(word[-1], "--qos"))
+            LIST_ADD(arena, billed, text_format(arena, "--qos=%.256s", *word));
     }
     return billed;
 }
