@@ -26,14 +26,13 @@ struct surveyor {
     int64_t began_at;       /* of this poll, by clock_steady() */
     int64_t queries_before; /* it began */
     bool extra_spent;
-    char profile_version[DIGEST_LENGTH + 1]; /* of this poll; a new one begins the next */
+    char profile_version[DIGEST_LENGTH + 1]; /* as last seen */
+    char told[DIGEST_LENGTH + 1];            /* a digest of what a survey tells of that profile */
 };
 
-int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,
-                struct survey *survey, struct error *err)
+static void fill_from_profile(struct arena *arena, const struct agent *agent, struct survey *survey)
 {
     const struct profile *profile = &agent->profile;
-    int64_t began = clock_steady();
 
     *survey = (struct survey){ profile->scheduler,
                                profile->work_dir,
@@ -57,6 +56,14 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
         LIST_ADD(arena, survey->envs, env->name);
     FOR_EACH (set, profile->data)
         LIST_ADD(arena, survey->data, set->name);
+}
+
+int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,
+                struct survey *survey, struct error *err)
+{
+    int64_t began = clock_steady();
+
+    fill_from_profile(arena, agent, survey);
     if (agent->scheduler->survey(arena, agent, listing, survey, err) < 0)
         return -1;
     survey->age_ms = clock_steady() - began;
@@ -170,9 +177,26 @@ static int64_t next_poll_at(const struct worker *worker, const struct surveyor *
     int64_t queries = mailbox_count_queries(worker->box, 0) - surveyor->queries_before;
     int64_t paced_ms = queries * MIN(poll_ms, DEFAULT_POLL_S * SECOND_MS) / QUERIES_PER_POLL;
 
-    if (!text_equal(surveyor->profile_version, worker->agent->profile_version))
-        return 0;
     return surveyor->began_at + MIN(MAX(poll_ms, paced_ms), LONGEST_STRETCH * poll_ms);
+}
+
+/* Most discoveries find what the last one did, and are no reason for a poll. */
+static bool profile_has_news(struct arena *arena, const struct agent *agent,
+                             struct surveyor *surveyor)
+{
+    struct survey survey;
+
+    if (text_equal(surveyor->profile_version, agent->profile_version))
+        return false;
+    fill_from_profile(arena, agent, &survey);
+    const char *told = digest_of(
+        arena, bytes_of(json_write(arena, record_to_json(arena, &survey_schema, &survey), 0)));
+    bool has_news = !text_equal(surveyor->told, told);
+
+    snprintf(surveyor->profile_version, sizeof surveyor->profile_version, "%s",
+             agent->profile_version);
+    snprintf(surveyor->told, sizeof surveyor->told, "%s", told);
+    return has_news;
 }
 
 static int64_t survey_when_due(struct worker *worker, struct arena *arena, struct error *err)
@@ -180,19 +204,20 @@ static int64_t survey_when_due(struct worker *worker, struct arena *arena, struc
     const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
     struct surveyor *surveyor = worker->memory;
     int64_t now = clock_steady(), asked_at = mailbox_listing_asked(worker->box, false);
-    int64_t due = next_poll_at(worker, surveyor);
-    int64_t extra = asked_at && !surveyor->extra_spent ? asked_at + EXTRA_DELAY_MS : due;
 
     if (!orders)
         return UNTIL_RUNG;
+    int64_t due =
+        profile_has_news(arena, worker->agent, surveyor) ? 0 : next_poll_at(worker, surveyor);
+    int64_t extra = asked_at && !surveyor->extra_spent ? asked_at + EXTRA_DELAY_MS : due;
+
     if (now < MIN(extra, due))
         return MIN(extra, due) - now;
 
     surveyor->extra_spent = now < due;
     if (!surveyor->extra_spent) {
-        *surveyor = (struct surveyor){ now, mailbox_count_queries(worker->box, 0) };
-        snprintf(surveyor->profile_version, sizeof surveyor->profile_version, "%s",
-                 worker->agent->profile_version);
+        surveyor->began_at = now;
+        surveyor->queries_before = mailbox_count_queries(worker->box, 0);
     }
     const struct listing *listing = take_listing(worker, arena, orders, err);
 
