@@ -51,7 +51,7 @@ static void test_the_offers_have_the_sites_rules(void **state)
     assert_true(offer_named(offers, "scavenge")->preemptible);
     assert_false(offer_named(offers, "v100")->preemptible);
     assert_true(offer_named(offers, "v100")->rules.has_weights);
-    assert_true(offer_named(offers, "v100")->hides_queue);
+    assert_int_equal(offer_named(offers, "v100")->hides_queue, getuid() != 0);
     assert_int_equal(offer_named(offers, "cpu")->rules.max_mem_per_cpu_mib, 4000);
     assert_int_equal(offer_named(offers, "shared")->rules.cpus_per_gpu, 8);
     assert_int_equal(offer_named(offers, "a100")->qos.count, 1);
