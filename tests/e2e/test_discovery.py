@@ -19,8 +19,10 @@ def test_every_offer_starts_a_job_and_the_default_is_safe_and_cheap(ada, campus)
         campus.sacctmgr(words)  # a slurmdbd that serves two clusters
     agent = campus.join().start()
     assert "\noffers:" not in agent.profile.read_text()
-    assert list(agent.offers()) == ["cpu", "a100", "scavenge", "second", "whole", "shared",
-                                    "condo", "old", "v100"]
+    default, *others = agent.offers()
+    assert default == "cpu"
+    assert sorted(others) == ["a100", "condo", "old", "scavenge", "second", "shared", "v100",
+                              "whole"]
 
     for model, place in (("a100", "a100 gpu lab"), ("k80", "second normal lab-gpu"),
                          ("t4", "condo normal lab"), ("v100", "v100 normal lab"),

@@ -129,6 +129,8 @@ def test_a_cluster_that_lacks_a_module_declines_and_one_with_an_alias_runs_it(la
 
     site(lab, "second", ["cuda/12", "miniforge/24.9"],
          "aliases:\n  modules: {anaconda3: miniforge/24.9}\n")
+    until(lambda: ada.json("submit", "--dry-run", "job.sh")["choices"][0]["cluster"] == "first",
+          "a survey that is newer than the last job's end")
     assert ada.berth("run", "job.sh").stdout == "miniforge/24.9\n"
     assert [each["state"] for each in ada.show(3)["attempts"]] == ["declined", "succeeded"]
 
