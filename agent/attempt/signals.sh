@@ -136,8 +136,15 @@ heed_signals() {
     trap 'stop_job </dev/null >/dev/null 2>&1 &' ALRM
 }
 
-# A signal cuts a wait short. Returns the status of the process.
-await() {
-    while kill -0 "$1"; do wait "$1"; done
-    wait "$1"
+# Runs a command, and returns its status. Bash runs no trap while a command is in the foreground, and
+# its `wait` can lose a signal or the status when two signals come together, as Slurm's CONT and TERM
+# do. So a subshell has the command in its foreground, and this shell waits in `read`.
+run_heeding_signals() {
+    local code
+    read -ru 6 code 6< <(
+        trap : TERM INT HUP USR1 USR2 ALRM
+        ("$@")
+        echo $?
+    )
+    return "${code:-137}"
 } 2>/dev/null

@@ -309,6 +309,9 @@ await_copiers() {
     while holds_output "$@" && ((waited++ < patience)); do sleep 1; done
 } 2>/dev/null
 
+# shellcheck disable=SC2317  # run_heeding_signals calls it
+run_with_streams() { run_in_login_shell <"$1" >&3 3>&-; }
+
 run_job() {
     local copiers out=/dev/null err from=${input:-/dev/null}
 
@@ -326,9 +329,8 @@ run_job() {
     record unlaunched "" # emptying it takes no space
     [[ ${job_name+set} ]] && describe_self "$out" "$err"
     [[ $from == /* ]] || from=$folder/work/${start:+$start/}$from
-    if [[ -r $from ]]; then # in the background, since bash runs no trap while a command runs
-        run_in_login_shell <"$from" >&3 3>&- &
-        await $!
+    if [[ -r $from ]]; then
+        run_heeding_signals run_with_streams "$from"
     else
         say "cannot read its input, $input" 2>&4
         false
@@ -427,7 +429,9 @@ run_pack() {
         pids+=("$!")
     done
     trap 'kill -URG "${pids[@]}" 2>/dev/null' URG
-    for pid in "${pids[@]}"; do await "$pid"; done
+    for pid in "${pids[@]}"; do # not with `wait`: see run_heeding_signals
+        while kill -0 "$pid"; do sleep 0.2; done 2>/dev/null
+    done
     for ((seat = 0; seat < seats; seat++)); do
         own=$folder/$( ((seat)) && echo "seat.$seat")
         [[ -e $own/stop ]] || grep -qs ' [0234]$' "$own/end" || status=1 signalled=1
