@@ -477,7 +477,6 @@ static struct choice consider(const struct question *q, const struct site *site,
         avoid_failed_nodes(q, &choice);
     if (choice.view.standing == STANDING_QUEUE)
         choice.wait_s = wait_of(&choice, size);
-    set_keys(q, &choice);
     return choice;
 }
 
