@@ -188,18 +188,32 @@ int scheduler_run(struct arena *arena, const struct profile *profile, struct tex
     return scheduler_stream(arena, profile, argv, (struct line_reader){ 0 }, result, err);
 }
 
-int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,
-                  const char **out, struct error *err)
+static int ask(struct arena *arena, const struct profile *profile, struct texts argv,
+               struct line_reader reader, const char **out, struct error *err)
 {
     struct process_result result;
 
-    if (scheduler_run(arena, profile, argv, &result, err) < 0)
+    if (scheduler_stream(arena, profile, argv, reader, &result, err) < 0)
         return -1;
     if (result.status != 0)
         return fail(err, ERROR_UNAVAILABLE, "%s",
                     scheduler_complaint(arena, argv.items[0], &result));
     *out = result.out;
     return 0;
+}
+
+int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,
+                  const char **out, struct error *err)
+{
+    return ask(arena, profile, argv, (struct line_reader){ 0 }, out, err);
+}
+
+int scheduler_ask_lines(struct arena *arena, const struct profile *profile, struct texts argv,
+                        struct line_reader reader, struct error *err)
+{
+    const char *nothing;
+
+    return ask(arena, profile, argv, reader, &nothing, err);
 }
 
 bool sighting_has_ended(const struct sighting *sighting)

@@ -47,7 +47,7 @@ struct listing {
     struct {
         LIST_OF(struct holding);
     } holdings;                /* by all of this account's running jobs, Berth's or not */
-    struct direct_runs direct; /* those that are not Berth's */
+    struct direct_runs direct; /* all runs of direct jobs, and the ended ones of Berth's */
     const void *for_survey;    /* the back end's own: what its survey need not ask again; or NULL */
 };
 
@@ -167,6 +167,10 @@ int64_t scheduler_commands_run(void);
 /* The same as scheduler_run(), but an exit status other than 0 is ERROR_UNAVAILABLE. */
 int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,
                   const char **out, struct error *err);
+
+/* The same, with the output going to READER line by line. */
+int scheduler_ask_lines(struct arena *arena, const struct profile *profile, struct texts argv,
+                        struct line_reader reader, struct error *err);
 
 /* What a command said went wrong, on one line. */
 const char *scheduler_complaint(struct arena *arena, const char *command,

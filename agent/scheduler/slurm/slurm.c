@@ -35,12 +35,13 @@ static int read_nodes(struct arena *arena, const struct agent *agent, struct slu
 }
 
 /* For what a site may not have, or may not tell. */
-static const char *ask_or_nothing(struct arena *arena, const struct agent *agent, struct texts argv)
+static const char *ask_or_nothing(struct arena *arena, const struct profile *profile,
+                                  struct texts argv)
 {
     struct error unheeded;
     const char *output;
 
-    return scheduler_ask(arena, &agent->profile, argv, &output, &unheeded) < 0 ? "" : output;
+    return scheduler_ask(arena, profile, argv, &output, &unheeded) < 0 ? "" : output;
 }
 
 /* A discovery goes on without an answer of sacctmgr, which a site may keep from its users, and is
@@ -174,7 +175,7 @@ static void ask_accounting(struct arena *arena, const struct agent *agent,
                                        TEXTS("-nPX", "-S", since, by_id ? "--jobs" : "--name",
                                              texts_join(arena, wanted, ","), "-o", SACCT_FORMAT));
 
-    slurm_read_sacct(arena, ask_or_nothing(arena, agent, sacct), followed, listing);
+    slurm_read_sacct(arena, ask_or_nothing(arena, &agent->profile, sacct), followed, listing);
 }
 
 static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
@@ -201,20 +202,13 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
                   struct survey *survey, struct error *err)
 {
     struct slurm_state state = { .queue = slurm_queue_make(arena) };
-    struct agent exact = *agent;
+    struct profile exact = *profile_in_utc(arena, &agent->profile);
     struct texts squeue = TEXTS("squeue", "-h", "--all", "-t", "PENDING", "-O", PENDING_FORMAT);
-    struct process_result result;
+    struct line_reader pending = { slurm_queue_add, &state.queue };
 
-    exact.profile = *profile_in_utc(arena, &agent->profile);
-    LIST_ADD(arena, exact.profile.scheduler_env,
-             "SLURM_BITSTR_LEN=0"); /* an array's tasks, uncut */
-    if (scheduler_stream(arena, &exact.profile, squeue,
-                         (struct line_reader){ slurm_queue_add, &state.queue }, &result, err)
-        < 0)
-        return -1;
-    if (result.status != 0)
-        return fail(err, ERROR_UNAVAILABLE, "%s", scheduler_complaint(arena, "squeue", &result));
-    if (read_nodes(arena, agent, &state.nodes, err) < 0)
+    LIST_ADD(arena, exact.scheduler_env, "SLURM_BITSTR_LEN=0"); /* an array's tasks, uncut */
+    if (scheduler_ask_lines(arena, &exact, squeue, pending, err) < 0
+        || read_nodes(arena, agent, &state.nodes, err) < 0)
         return -1;
     state.reservations =
         ask_or_nothing(arena, &exact, TEXTS("scontrol", "-o", "show", "reservation"));

@@ -57,14 +57,11 @@ static struct moab_queue ask_showq(struct arena *arena, const struct agent *agen
                                    struct texts wanted_ids)
 {
     struct moab_queue queue = moab_queue_make(arena, pbs_numbers(arena, wanted_ids));
-    struct process_result result;
+    struct line_reader lines = { moab_read_showq, &queue };
     struct error ignored;
 
     if (!file_find_program(arena, "showq")
-        || scheduler_stream(arena, &agent->profile, TEXTS("showq"),
-                            (struct line_reader){ moab_read_showq, &queue }, &result, &ignored)
-               < 0
-        || result.status != 0)
+        || scheduler_ask_lines(arena, &agent->profile, TEXTS("showq"), lines, &ignored) < 0)
         return (struct moab_queue){ 0 };
     return queue;
 }
