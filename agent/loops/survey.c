@@ -189,8 +189,7 @@ static bool profile_has_news(struct arena *arena, const struct agent *agent,
     if (text_equal(surveyor->profile_version, agent->profile_version))
         return false;
     fill_from_profile(arena, agent, &survey);
-    const char *told = digest_of(
-        arena, bytes_of(json_write(arena, record_to_json(arena, &survey_schema, &survey), 0)));
+    const char *told = digest_of(arena, bytes_of(record_write(arena, &survey_schema, &survey)));
     bool has_news = !text_equal(surveyor->told, told);
 
     snprintf(surveyor->profile_version, sizeof surveyor->profile_version, "%s",

@@ -134,7 +134,8 @@ struct texts options_billed(struct arena *arena, struct texts options)
         if (asks_whole_nodes(*word))
             texts_add_once(arena, &billed, "--exclusive");
         else if (text_after(*word, "--qos="))
-            LIST_ADD(arena, billed, text_format(arena, "%.262s", *word));
+            LIST_ADD(arena, billed,
+                     text_format(arena, "--qos=%.256s", text_after(*word, "--qos=")));
         else if (word != words.items && text_equal(word[-1], "--qos"))
             LIST_ADD(arena, billed, text_format(arena, "--qos=%.256s", *word));
     }

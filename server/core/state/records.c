@@ -108,12 +108,11 @@ struct allotment records_allotment(const struct direct_run *run, struct allotmen
 {
     struct direct_run filled = *run;
 
-    fill_gaps(&filled, &(struct direct_run){ .resources = { .gpus = expected.gpus,
-                                                            .cpus = expected.cpus,
-                                                            .mem_mib = expected.mem_mib },
-                                             .has_billing = expected.has_billing,
-                                             .billing = expected.billing,
-                                             .surcharge = expected.surcharge });
+    fill_gaps(&filled, &(struct direct_run){
+                           .resources = { .cpus = expected.cpus, .mem_mib = expected.mem_mib },
+                           .has_billing = expected.has_billing,
+                           .billing = expected.billing,
+                           .surcharge = expected.surcharge });
     /* Where the scheduler does not count them, the queue shows only the GPUs that were asked for.
      */
     return (struct allotment){ .gpus = run->counts_gpus ? run->resources.gpus
