@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "commands/habits.h"
+#include "commands/foreign_aliases.h"
 #include "commands/revive.h"
 #include "commands/suggest.h"
 #include "kaldi/launch.h"
@@ -69,9 +69,9 @@ int main(int argc, char **argv)
     };
     // clang-format on
     static const struct program program = {
-        "berth",  "One door to all of the lab's clusters: a job goes where GPUs are free.",
-        commands, suggest,
-        habits,
+        "berth",         "One door to all of the lab's clusters: a job goes where GPUs are free.",
+        commands,        suggest,
+        foreign_aliases,
     };
 
     revive_agents();

@@ -41,7 +41,7 @@ paths:
       responses:
         '200':
           description: OK
-          content: {application/json: {schema: {$ref: '#/components/schemas/Welcome'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/LoginResult'}}}
         default: {$ref: '#/components/responses/Error'}
   /:
     get:
@@ -194,7 +194,7 @@ paths:
       responses:
         '200':
           description: OK
-          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Deed'}}}}
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/AuditEntry'}}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/contact:
     get:
@@ -371,18 +371,18 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Recovery'}}}
         default: {$ref: '#/components/responses/Error'}
-  /v1/agent/testimony:
+  /v1/agent/replay:
     post:
       summary: After a restore, tell of the permits in the agent's journal; a repeat changes nothing
       x-role: agent
       requestBody:
-        content: {application/json: {schema: {$ref: '#/components/schemas/Testimony'}}}
+        content: {application/json: {schema: {$ref: '#/components/schemas/JournalReplay'}}}
       responses:
         '200':
           description: After the last part, the attempts that the server waits to hear of
           content:
             application/json:
-              schema: {type: object, properties: {tokens: {type: array, items: {type: string}}}}
+              schema: {type: object, properties: {attempt_ids: {type: array, items: {type: string}}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/trees/{digest}:
     put:
@@ -411,7 +411,7 @@ paths:
       responses:
         '200':
           description: OK
-          content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/StoredSize'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/placements:
     post:
@@ -528,7 +528,7 @@ paths:
       responses:
         '200':
           description: OK
-          content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/StoredSize'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/cancel:
     post:
@@ -610,7 +610,7 @@ paths:
       responses:
         '200':
           description: OK
-          content: {application/json: {schema: {$ref: '#/components/schemas/Door'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/ShellAccess'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/groups/{id}:
     get:
@@ -949,7 +949,7 @@ paths:
       summary: Report the site's own balances, or why they cannot be read
       x-role: agent
       requestBody:
-        content: {application/json: {schema: {$ref: '#/components/schemas/Statement'}}}
+        content: {application/json: {schema: {$ref: '#/components/schemas/BalanceReport'}}}
       responses:
         '204':
           description: Done
@@ -1012,67 +1012,67 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/ImportReceipt'}}}
         default: {$ref: '#/components/responses/Error'}
-  /v1/agent/attempts/{token}/spec:
+  /v1/agent/attempts/{attempt}/spec:
     get:
       summary: The spec of an attempt's job
       x-role: agent
       parameters:
-        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/attempt'
       responses:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Spec'}}}
         default: {$ref: '#/components/responses/Error'}
-  /v1/agent/attempts/{token}/signature:
+  /v1/agent/attempts/{attempt}/signature:
     get:
       summary: The spec of an attempt's job as it was sent, and its signature
       x-role: agent
       parameters:
-        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/attempt'
       responses:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/SignedJob'}}}
         default: {$ref: '#/components/responses/Error'}
-  /v1/agent/attempts/{token}/secrets:
+  /v1/agent/attempts/{attempt}/secrets:
     get:
       summary: The values of its secrets
       x-role: agent
       parameters:
-        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/attempt'
       responses:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Secrets'}}}
         default: {$ref: '#/components/responses/Error'}
-  /v1/agent/attempts/{token}/inputs:
+  /v1/agent/attempts/{attempt}/inputs:
     get:
       summary: The earlier jobs whose files it takes
       x-role: agent
       parameters:
-        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/attempt'
       responses:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Inputs'}}}
         default: {$ref: '#/components/responses/Error'}
-  /v1/agent/attempts/{token}/wants:
+  /v1/agent/attempts/{attempt}/wants:
     put:
       summary: Say which of their pieces it will ask for next
       x-role: agent
       parameters:
-        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/attempt'
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/Wants'}}}
       responses:
         '204': {description: Done}
         default: {$ref: '#/components/responses/Error'}
-  /v1/agent/attempts/{token}/pieces:
+  /v1/agent/attempts/{attempt}/pieces:
     get:
       summary: The first few of those pieces, of its own tree or of an input
       x-role: agent
       parameters:
-        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/attempt'
         - $ref: '#/components/parameters/digests'
         - $ref: '#/components/parameters/check'
         - $ref: '#/components/parameters/wait'
@@ -1082,36 +1082,36 @@ paths:
           description: OK
           content: {application/octet-stream: {}}
         default: {$ref: '#/components/responses/Error'}
-  /v1/agent/attempts/{token}/snapshot:
+  /v1/agent/attempts/{attempt}/snapshot:
     get:
       summary: Part of its tar snapshot; one of less than 1 MiB is the last
       x-role: agent
       parameters:
-        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/attempt'
         - $ref: '#/components/parameters/offset'
       responses:
         '200':
           description: OK
           content: {application/octet-stream: {}}
         default: {$ref: '#/components/responses/Error'}
-  /v1/agent/attempts/{token}/credentials:
+  /v1/agent/attempts/{attempt}/credentials:
     get:
       summary: Part of the encrypted archive of its credential files
       x-role: agent
       parameters:
-        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/attempt'
         - $ref: '#/components/parameters/offset'
       responses:
         '200':
           description: OK
           content: {application/octet-stream: {}}
         default: {$ref: '#/components/responses/Error'}
-  /v1/agent/attempts/{token}/log:
+  /v1/agent/attempts/{attempt}/log:
     put:
       summary: Add up to 1 MiB to its log; the answer says where to go on
       x-role: agent
       parameters:
-        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/attempt'
         - $ref: '#/components/parameters/offset'
         - $ref: '#/components/parameters/seat'
       requestBody:
@@ -1119,14 +1119,14 @@ paths:
       responses:
         '200':
           description: OK
-          content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/StoredSize'}}}
         default: {$ref: '#/components/responses/Error'}
-  /v1/agent/attempts/{token}/gpus:
+  /v1/agent/attempts/{attempt}/gpus:
     put:
       summary: Replace the record of what the job in a seat has done with its GPUs in one run
       x-role: agent
       parameters:
-        - $ref: '#/components/parameters/token'
+        - $ref: '#/components/parameters/attempt'
         - $ref: '#/components/parameters/seat'
         - {name: run, in: query, schema: {type: integer}}
       requestBody:
@@ -1148,7 +1148,7 @@ paths:
       responses:
         '200':
           description: OK
-          content: {application/json: {schema: {$ref: '#/components/schemas/Extent'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/StoredSize'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/agent/fetches/{id}/pieces:
     put:
@@ -1186,7 +1186,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/id'
       requestBody:
-        content: {application/json: {schema: {$ref: '#/components/schemas/Haul'}}}
+        content: {application/json: {schema: {$ref: '#/components/schemas/FetchResult'}}}
       responses:
         '204': {description: Done}
         default: {$ref: '#/components/responses/Error'}
@@ -1197,17 +1197,17 @@ paths:
       parameters:
         - $ref: '#/components/parameters/id'
       requestBody:
-        content: {application/json: {schema: {$ref: '#/components/schemas/Haul'}}}
+        content: {application/json: {schema: {$ref: '#/components/schemas/FetchResult'}}}
       responses:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
   /v1/agent/folders:
     get:
-      summary: Up to 1,000 folders of its ended attempts, in the order of their tokens and seats
+      summary: Up to 1,000 folders of its ended attempts, in the order of their ids and seats
       x-role: agent
       parameters:
-        - $ref: '#/components/parameters/after_token'
+        - $ref: '#/components/parameters/after_attempt'
         - $ref: '#/components/parameters/seat'
       responses:
         '200':
@@ -1259,7 +1259,7 @@ components:
       schema: {type: string}
     check: {name: check, in: query, description: 1 after a damaged answer, schema: {type: integer}}
     more: {name: more, in: query, description: 1 if more pieces follow anyway, schema: {type: integer}}
-    after_token: {name: after, in: query, schema: {type: string}}
+    after_attempt: {name: after, in: query, schema: {type: string}}
     show:
       name: show
       in: query
@@ -1328,8 +1328,8 @@ components:
       required: true
       description: SHA-256, in hexadecimal
       schema: {type: string}
-    token:
-      name: token
+    attempt:
+      name: attempt
       in: path
       required: true
       schema: {type: string}
@@ -1413,7 +1413,7 @@ components:
         message: {type: string}
         protocol: {type: integer, description: That the server speaks with Berth's own programs}
         first_answer: {type: object, description: To the request that first had this Idempotency-Key}
-    Deed:
+    AuditEntry:
       type: object
       properties:
         id: {type: integer}
@@ -1435,7 +1435,7 @@ components:
       properties:
         code: {type: string}
         agent: {type: boolean}
-    Welcome:
+    LoginResult:
       type: object
       properties:
         token: {type: string}
@@ -1603,7 +1603,7 @@ components:
         snapshot: {type: string, description: Or of a tar archive}
         start: {type: string, description: The folder in there that the job starts in}
         needs: {$ref: '#/components/schemas/Needs'}
-        manner: {$ref: '#/components/schemas/Manner'}
+        manner: {$ref: '#/components/schemas/ScriptOptions'}
         options: {type: array, items: {type: string}}
         chdir: {type: string}
         fetch: {type: array, items: {type: string}}
@@ -1695,7 +1695,7 @@ components:
         qos: {type: string}
         account: {type: string}
         group_list: {type: string}
-    Manner:
+    ScriptOptions:
       description: output and error are file name patterns of sbatch.
       type: object
       properties:
@@ -1755,7 +1755,7 @@ components:
     Folder:
       type: object
       properties:
-        token: {type: string}
+        attempt_id: {type: string}
         seat: {type: integer}
         path: {type: [string, 'null']}
         state: {$ref: '#/components/schemas/FolderState'}
@@ -1763,7 +1763,7 @@ components:
     NeededFolders:
       type: object
       properties:
-        tokens: {type: array, items: {type: string}}
+        attempt_ids: {type: array, items: {type: string}}
     Missing:
       type: object
       properties:
@@ -1813,9 +1813,9 @@ components:
         cluster: {type: string}
         done: {type: boolean}
         stale: {type: boolean}
-        result: {$ref: '#/components/schemas/Haul'}
+        result: {$ref: '#/components/schemas/FetchResult'}
         folder_state: {$ref: '#/components/schemas/FolderState'}
-    Haul:
+    FetchResult:
       type: object
       properties:
         tree: {type: [string, 'null']}
@@ -1939,7 +1939,7 @@ components:
         reason: {type: string}
         scheduler_reason: {type: [string, 'null']}
         scheduler_id: {type: [string, 'null']}
-    Door:
+    ShellAccess:
       type: object
       properties:
         cluster: {type: string}
@@ -2137,13 +2137,13 @@ components:
       properties:
         unit: {type: string}
         amount: {type: number}
-    Statement:
+    BalanceReport:
       description: With a problem, the agent's earlier figures stand.
       type: object
       properties:
-        figures: {type: array, items: {$ref: '#/components/schemas/Figure'}}
+        figures: {type: array, items: {$ref: '#/components/schemas/SiteBalance'}}
         problem: {type: [string, 'null']}
-    Figure:
+    SiteBalance:
       type: object
       properties:
         account: {type: [string, 'null']}
@@ -2165,7 +2165,7 @@ components:
         job: {type: [integer, 'null']}
         user: {type: string}
         note: {type: [string, 'null']}
-    Extent:
+    StoredSize:
       type: object
       properties:
         size: {type: integer}
@@ -2226,7 +2226,7 @@ components:
         cpus_per_task: {type: integer}
         mem_per_node_mib: {type: integer}
         whole_nodes: {type: boolean}
-        terms: {$ref: '#/components/schemas/Terms'}
+        terms: {$ref: '#/components/schemas/SiteOptions'}
         expected: {$ref: '#/components/schemas/Allotment'}
     Allotment:
       description: What the scheduler is expected to give the job, on all its nodes together.
@@ -2239,7 +2239,7 @@ components:
         has_billing: {type: boolean}
         billing: {type: integer, description: Slurm's own price of an hour}
         surcharge: {type: integer, description: 'The usage factor less 1, in millionths'}
-    Terms:
+    SiteOptions:
       type: object
       properties:
         qos: {type: [string, 'null']}
@@ -2253,7 +2253,7 @@ components:
         any_of: {type: array, items: {type: string}}
         gpu_form: {enum: [as_written, gres, count]}
         runs_anyway: {type: boolean}
-    Greeting:
+    AgentInstance:
       type: object
       properties:
         protocol: {type: integer}
@@ -2262,8 +2262,8 @@ components:
     Poll:
       type: object
       properties:
-        epoch: {type: integer, description: The last that it has testified in}
-        greeting: {$ref: '#/components/schemas/Greeting'}
+        epoch: {type: integer, description: The last for which it has replayed its journal}
+        sender: {$ref: '#/components/schemas/AgentInstance'}
         version: {type: integer}
         stamp: {type: [string, 'null'], description: Of the last answer that it had}
     Recovery:
@@ -2272,8 +2272,8 @@ components:
         restored_at: {type: [string, 'null'], format: date-time}
         backup_at: {type: [string, 'null'], format: date-time}
         held: {type: integer}
-        agents: {type: array, items: {$ref: '#/components/schemas/Witness'}}
-    Witness:
+        agents: {type: array, items: {$ref: '#/components/schemas/RecoveringAgent'}}
+    RecoveringAgent:
       type: object
       properties:
         id: {type: integer}
@@ -2284,39 +2284,39 @@ components:
         held: {type: integer}
         taken_back: {type: integer}
         strays: {type: array, items: {type: string}}
-    Testimony:
+    JournalReplay:
       type: object
       properties:
         epoch: {type: integer}
         agent_id: {type: integer, description: The id that it had when it wrote the journal}
         since: {type: integer, description: From when the journal is whole}
-        traces: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Trace'}}
-        roster: {type: array, items: {$ref: '#/components/schemas/Colleague'}}
+        entries: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/JournalEntry'}}
+        peers: {type: array, items: {$ref: '#/components/schemas/PeerAgent'}}
         last: {type: boolean}
-    Trace:
+    JournalEntry:
       type: object
       properties:
         order: {$ref: '#/components/schemas/Order'}
         at_ms: {type: integer}
         never_ran: {type: boolean}
-    Colleague:
+    PeerAgent:
       type: object
       properties:
         id: {type: integer}
         cluster: {type: string}
         owner: {type: string}
         shared: {type: boolean}
-    Era:
+    EpochInfo:
       type: object
-      description: Moments in milliseconds. If the epoch is not the poll's, the agent must testify.
+      description: Moments in milliseconds. If the epoch is not the poll's, the agent must replay its journal.
       properties:
         lab: {type: integer, description: When it was founded}
         epoch: {type: integer, description: 'When it was last restored, or 0'}
         since: {type: integer, description: When that backup was made}
         now: {type: integer}
         agent_id: {type: integer}
-        roster: {type: array, items: {$ref: '#/components/schemas/Colleague'}}
-    Dossier:
+        peers: {type: array, items: {$ref: '#/components/schemas/PeerAgent'}}
+    JobSummary:
       type: object
       properties:
         user: {type: string}
@@ -2327,7 +2327,7 @@ components:
     Orders:
       type: object
       properties:
-        era: {$ref: '#/components/schemas/Era'}
+        epoch_info: {$ref: '#/components/schemas/EpochInfo'}
         version: {type: integer}
         lease_s: {type: integer, description: The agent must stop acting this long after it sent the poll}
         orders: {type: array, items: {$ref: '#/components/schemas/Order'}}
@@ -2338,7 +2338,7 @@ components:
       type: object
       properties:
         id: {type: integer}
-        token: {type: string}
+        attempt_id: {type: string}
         job_id: {type: integer}
         patterns: {type: array, items: {type: string}}
         kind: {enum: [results, named, outputs, clean, cache_size, cache_clean]}
@@ -2350,7 +2350,7 @@ components:
     Order:
       type: object
       properties:
-        token: {type: string}
+        attempt_id: {type: string}
         job_id: {type: integer}
         want: {enum: [run, withdraw, stop]}
         permit: {type: boolean}
@@ -2367,7 +2367,7 @@ components:
         is_large: {type: boolean}
         pack: {type: integer}
         rival: {type: boolean}
-        dossier: {$ref: '#/components/schemas/Dossier'}
+        job_summary: {$ref: '#/components/schemas/JobSummary'}
         seats: {type: array, items: {$ref: '#/components/schemas/SeatOrder'}}
     SeatOrder:
       type: object
@@ -2378,7 +2378,7 @@ components:
     SurveyMessage:
       type: object
       properties:
-        greeting: {$ref: '#/components/schemas/Greeting'}
+        sender: {$ref: '#/components/schemas/AgentInstance'}
         survey: {$ref: '#/components/schemas/Survey'}
     Survey:
       type: object
@@ -2468,7 +2468,7 @@ components:
         started_at: {type: [string, 'null'], format: date-time}
         ended_at: {type: [string, 'null'], format: date-time}
         elapsed_s: {type: integer, description: Less any time that it was suspended}
-        token: {type: [string, 'null'], description: "Of its attempt, if the job is one of Berth's"}
+        attempt_id: {type: [string, 'null'], description: "Of its attempt, if the job is one of Berth's"}
         is_recorded: {type: boolean, description: 'It is from accounting, which outweighs the queue'}
         counts_gpus: {type: boolean, description: 'The record has its gres, so no GPUs means none'}
         qos: {type: [string, 'null']}
@@ -2484,7 +2484,7 @@ components:
     Report:
       type: object
       properties:
-        token: {type: string}
+        attempt_id: {type: string}
         stage: {enum: [assigned, queued, running, ended]}
         outcome: {enum: [none, succeeded, failed, timeout, cancelled, lost, declined, returned, withdrawn]}
         scheduler_id: {type: [string, 'null']}

@@ -34,7 +34,7 @@ static void conclude(const struct hearing *hearing, enum outcome outcome, const 
 
 static const char *with_detail(const struct hearing *hearing, const char *sentence)
 {
-    const char *detail = hearing->evidence->sighting->detail;
+    const char *detail = hearing->evidence->listed->detail;
 
     return detail ? text_format(hearing->arena, "%s (%s)", sentence, detail) : sentence;
 }
@@ -58,7 +58,7 @@ static void conclude_by_status(const struct hearing *hearing, int64_t code)
 /* The limit that the scheduler holds, or 0 if it does not say. Slurm rounds up to minutes. */
 static int64_t held_limit(const struct evidence *evidence)
 {
-    int64_t held = evidence->sighting ? evidence->sighting->time_s : 0;
+    int64_t held = evidence->listed ? evidence->listed->time_s : 0;
     int64_t ordered = evidence->order->shape.time_s;
 
     return held == DIVIDE_UP(ordered, 60) * 60 ? ordered : held;
@@ -72,7 +72,7 @@ static const char *limit_of(const struct hearing *hearing)
 }
 
 /* The end of a run that the scheduler has no part in; or no outcome. */
-static struct own_end end_by_wrapper(const struct hearing *hearing, const struct passage *run)
+static struct own_end end_by_wrapper(const struct hearing *hearing, const struct gate_run *run)
 {
     switch (run->end) {
     case END_WARNED:
@@ -100,24 +100,24 @@ static void conclude_as(const struct hearing *hearing, const struct own_end *end
 
 /* The script has not started. */
 
-static void judge_ended_early(const struct hearing *hearing, const struct sighting *sighting)
+static void judge_ended_early(const struct hearing *hearing, const struct scheduler_job *listed)
 {
-    if (sighting->state == SIGHTED_CANCELLED)
+    if (listed->state == LISTED_CANCELLED)
         conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
     else if (hearing->evidence->gate.unstaged)
         conclude(hearing, OUTCOME_RETURNED, "its files were removed while it waited");
-    else if (sighting->exit_code == EXIT_NO_SPACE)
+    else if (listed->exit_code == EXIT_NO_SPACE)
         conclude(hearing, OUTCOME_RETURNED, "the disk of the agent's work_dir was full");
-    else if (sighting->state == SIGHTED_EVICTED)
+    else if (listed->state == LISTED_EVICTED)
         conclude(hearing, OUTCOME_RETURNED,
                  with_detail(hearing, "it lost its node before it started"));
-    else if (sighting->state == SIGHTED_TIMEOUT)
+    else if (listed->state == LISTED_TIMEOUT)
         conclude(hearing, OUTCOME_DECLINED,
                  text_format(hearing->arena,
                              "its time limit of %s ran out before the script started; ask for "
                              "more with --time",
                              limit_of(hearing)));
-    else if (sighting->state == SIGHTED_OUT_OF_MEMORY)
+    else if (listed->state == LISTED_OUT_OF_MEMORY)
         conclude(hearing, OUTCOME_DECLINED,
                  "it ran out of memory before the script started; ask for more with --mem");
     else
@@ -131,7 +131,7 @@ static void judge_unstarted(const struct hearing *hearing)
 {
     const struct evidence *evidence = hearing->evidence;
     const struct submission *submission = &evidence->submission;
-    const struct sighting *sighting = evidence->sighting;
+    const struct scheduler_job *listed = evidence->listed;
     bool unsure = submission->phase == PHASE_UNSURE;
 
     if (evidence->order->want != WANT_RUN)
@@ -142,28 +142,28 @@ static void judge_unstarted(const struct hearing *hearing)
                                        submission->reason, submission->cause, NONE });
     else if (evidence->gate.left_ms)
         conclude(hearing, OUTCOME_RETURNED, "its turn came, but no permit reached it in time");
-    else if (sighting && sighting->state == SIGHTED_HOPELESS)
+    else if (listed && listed->state == LISTED_HOPELESS)
         conclude(hearing, OUTCOME_DECLINED,
                  with_detail(hearing, "the scheduler would never start it"));
-    else if (sighting && sighting->stranded)
+    else if (listed && listed->stranded)
         conclude(hearing, OUTCOME_RETURNED,
                  with_detail(hearing, "the scheduler could not start it"));
     else if (evidence->gate.closed) /* we closed it, and were killed before we wrote down why */
         conclude(hearing, OUTCOME_RETURNED, submission->reason);
-    else if (sighting && sighting_has_ended(sighting))
-        judge_ended_early(hearing, sighting);
+    else if (listed && scheduler_job_has_ended(listed))
+        judge_ended_early(hearing, listed);
     else if (evidence->misses >= (unsure ? MISSES_IF_UNSURE : MISSES_UNTIL_GONE))
         conclude(hearing, OUTCOME_RETURNED,
                  unsure ? submission->reason : "it vanished from the scheduler's queue");
-    else if (sighting || submission->phase == PHASE_ACCEPTED || evidence->order->submitted
+    else if (listed || submission->phase == PHASE_ACCEPTED || evidence->order->submitted
              || evidence->gate.arrived_ms)
         hearing->report->stage = STAGE_QUEUED;
     else
         hearing->report->reason = submission->reason;
 
-    if (hearing->report->stage == STAGE_QUEUED && sighting && sighting->state == SIGHTED_PENDING)
-        hearing->report->reason = sighting->detail;
-    hearing->verdict->needs_listing = unsure && !sighting;
+    if (hearing->report->stage == STAGE_QUEUED && listed && listed->state == LISTED_PENDING)
+        hearing->report->reason = listed->detail;
+    hearing->verdict->needs_listing = unsure && !listed;
 }
 
 /* The gate cannot be closed, and may only be hidden from us, as by an unmount. So the job goes back
@@ -171,57 +171,57 @@ static void judge_unstarted(const struct hearing *hearing)
 static void judge_purged(const struct hearing *hearing)
 {
     const struct evidence *evidence = hearing->evidence;
-    const struct sighting *sighting = evidence->sighting;
+    const struct scheduler_job *listed = evidence->listed;
     const char *reason = text_format(hearing->arena, "%s was removed", evidence->submission.gate);
-    bool ended = sighting && sighting_has_ended(sighting);
+    bool ended = listed && scheduler_job_has_ended(listed);
 
-    if (ended && evidence->waited_since_purge && sighting->state == SIGHTED_CANCELLED
-        && sighting->elapsed_s <= 0) {
+    if (ended && evidence->waited_since_purge && listed->state == LISTED_CANCELLED
+        && listed->elapsed_s <= 0) {
         conclude(hearing, OUTCOME_RETURNED, reason);
     } else if (ended || evidence->misses >= MISSES_UNTIL_GONE) {
         conclude(hearing, evidence->order->want == WANT_STOP ? OUTCOME_CANCELLED : OUTCOME_LOST,
                  reason);
     } else {
         hearing->verdict->needs_removal =
-            evidence->waited_since_purge && sighting && sighting->state <= SIGHTED_HOPELESS;
+            evidence->waited_since_purge && listed && listed->state <= LISTED_HOPELESS;
         hearing->verdict->needs_listing = true;
     }
 }
 
 /* The script has started. */
 
-static const char *cause_of(const struct sighting *sighting)
+static const char *cause_of(const struct scheduler_job *listed)
 {
-    switch (sighting->state) {
-    case SIGHTED_TIMEOUT:
+    switch (listed->state) {
+    case LISTED_TIMEOUT:
         return CAUSE_TIME_LIMIT;
-    case SIGHTED_OUT_OF_MEMORY:
+    case LISTED_OUT_OF_MEMORY:
         return CAUSE_HOST_OOM;
-    case SIGHTED_EVICTED:
-        return text_equal(sighting->detail, "PREEMPTED") ? CAUSE_PREEMPTED : CAUSE_NODE_FAILURE;
+    case LISTED_EVICTED:
+        return text_equal(listed->detail, "PREEMPTED") ? CAUSE_PREEMPTED : CAUSE_NODE_FAILURE;
     default:
         return NULL;
     }
 }
 
-static void judge_by_scheduler(const struct hearing *hearing, const struct passage *last,
-                               const struct sighting *sighting)
+static void judge_by_scheduler(const struct hearing *hearing, const struct gate_run *last,
+                               const struct scheduler_job *listed)
 {
-    int64_t code = last->exit_code == NONE ? sighting->exit_code : last->exit_code;
+    int64_t code = last->exit_code == NONE ? listed->exit_code : last->exit_code;
 
     hearing->report->exit_code = last->exit_code;
-    hearing->report->cause = cause_of(sighting);
-    if (sighting->state == SIGHTED_TIMEOUT)
+    hearing->report->cause = cause_of(listed);
+    if (listed->state == LISTED_TIMEOUT)
         conclude(hearing, OUTCOME_TIMEOUT,
                  text_format(hearing->arena, "reached its time limit of %s", limit_of(hearing)));
-    else if (sighting->state == SIGHTED_CANCELLED)
+    else if (listed->state == LISTED_CANCELLED)
         conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
-    else if (sighting->state == SIGHTED_OUT_OF_MEMORY)
+    else if (listed->state == LISTED_OUT_OF_MEMORY)
         conclude(hearing, OUTCOME_FAILED,
                  with_detail(hearing, "the scheduler says it ran out of memory"));
-    else if (sighting->state == SIGHTED_EVICTED)
+    else if (listed->state == LISTED_EVICTED)
         conclude(hearing, OUTCOME_FAILED, with_detail(hearing, "it lost its node"));
-    else if (code == 0 && sighting->restarts > last->restarts) /* that of a wrapper turned away */
+    else if (code == 0 && listed->restarts > last->restarts) /* that of a wrapper turned away */
         conclude(hearing, OUTCOME_LOST, "it was requeued, and did not start again");
     else if (code == NONE)
         conclude(hearing, OUTCOME_LOST, "it ended without an exit status");
@@ -229,13 +229,13 @@ static void judge_by_scheduler(const struct hearing *hearing, const struct passa
         conclude_by_status(hearing, code);
 }
 
-static void judge_started(const struct hearing *hearing, const struct passage *last)
+static void judge_started(const struct hearing *hearing, const struct gate_run *last)
 {
     const struct evidence *evidence = hearing->evidence;
-    const struct sighting *sighting = evidence->sighting;
+    const struct scheduler_job *listed = evidence->listed;
     struct report *report = hearing->report;
     bool exited = last->exit_code != NONE, gone = evidence->misses >= MISSES_UNTIL_GONE;
-    bool requeued = sighting && sighting->restarts > last->restarts;
+    bool requeued = listed && listed->restarts > last->restarts;
 
     struct own_end own = end_by_wrapper(hearing, last);
 
@@ -249,15 +249,15 @@ static void judge_started(const struct hearing *hearing, const struct passage *l
     } else if (evidence->order->want == WANT_STOP && (exited || requeued)) {
         report->exit_code = last->exit_code;
         conclude(hearing, OUTCOME_CANCELLED, NULL);
-    } else if (!exited && sighting && sighting->state == SIGHTED_EXITED && sighting->exit_code == 0
+    } else if (!exited && listed && listed->state == LISTED_EXITED && listed->exit_code == 0
                && !requeued) {
         /* That may be the status of a second launch, which the gate has turned away. */
         if (evidence->silences >= SILENCES_UNTIL_DEAD)
             conclude(hearing, OUTCOME_LOST,
                      "the scheduler calls it done, but it left no exit status");
-    } else if (sighting && sighting_has_ended(sighting)) {
-        judge_by_scheduler(hearing, last, sighting);
-    } else if (requeued && sighting->stranded
+    } else if (listed && scheduler_job_has_ended(listed)) {
+        judge_by_scheduler(hearing, last, listed);
+    } else if (requeued && listed->stranded
                && (exited || evidence->silences >= SILENCES_UNTIL_DEAD)) {
         report->exit_code = last->exit_code;
         conclude(hearing, OUTCOME_LOST,
@@ -279,28 +279,27 @@ static void judge_started(const struct hearing *hearing, const struct passage *l
 static void list_runs(const struct hearing *hearing)
 {
     const struct evidence *evidence = hearing->evidence;
-    const struct sighting *sighting = evidence->sighting;
+    const struct scheduler_job *listed = evidence->listed;
     struct report *report = hearing->report;
 
-    FOR_EACH (passage, evidence->gate.passages) {
-        struct run run = { (int64_t)report->runs.count, passage->node, passage->started_ms,
-                           passage->alive_ms };
-        bool unrecorded =
-            passage == LIST_LAST(evidence->gate.passages) && passage->exit_code == NONE;
+    FOR_EACH (gate_run, evidence->gate.runs) {
+        struct run run = { (int64_t)report->runs.count, gate_run->node, gate_run->started_ms,
+                           gate_run->alive_ms };
+        bool unrecorded = gate_run == LIST_LAST(evidence->gate.runs) && gate_run->exit_code == NONE;
 
         if (unrecorded && report->stage == STAGE_RUNNING)
             run.ended_ms = 0;
-        else if (unrecorded && sighting && sighting->restarts == passage->restarts
-                 && sighting->elapsed_s != NONE)
+        else if (unrecorded && listed && listed->restarts == gate_run->restarts
+                 && listed->elapsed_s != NONE)
             run.ended_ms = MAX(run.ended_ms,
-                               run.started_ms + MIN(sighting->elapsed_s, LIMIT_TIME_S) * SECOND_MS);
-        report->scheduler_id = text_or(passage->scheduler_id, report->scheduler_id);
+                               run.started_ms + MIN(listed->elapsed_s, LIMIT_TIME_S) * SECOND_MS);
+        report->scheduler_id = text_or(gate_run->scheduler_id, report->scheduler_id);
         LIST_ADD(hearing->arena, report->runs, run);
     }
 }
 
 /* A task that was ended by a signal to the whole pack shares the attempt's outcome. */
-static struct seat_report judge_seat(const struct hearing *hearing, const struct passage *end,
+static struct seat_report judge_seat(const struct hearing *hearing, const struct gate_run *end,
                                      bool stop)
 {
     struct seat_report seat = { .exit_code = end->exit_code,
@@ -344,26 +343,26 @@ static void list_seats(const struct hearing *hearing)
 /* Whether no child can be unknown to us: the wrapper saw none as it ended, or the listing is from
  * after that. A listing that lacks the job itself may be cut short. END is the exit record of a
  * seat or of a single job, or NULL. */
-static bool knows_all_children(const struct evidence *evidence, const struct passage *end)
+static bool knows_all_children(const struct evidence *evidence, const struct gate_run *end)
 {
-    const struct sighting *sighting = evidence->sighting;
-    const struct passage *last =
-        evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
+    const struct scheduler_job *listed = evidence->listed;
+    const struct gate_run *last =
+        evidence->gate.runs.count > 0 ? LIST_LAST(evidence->gate.runs) : NULL;
     bool has_record = end && end->exit_code != NONE;
     bool exited = has_record || (last && last->exit_code != NONE);
 
     if (has_record && end->sent == SENT_NONE)
         return true;
-    if (!sighting)
+    if (!listed)
         return evidence->has_listing && evidence->misses >= MISSES_UNTIL_GONE
                && (!exited || evidence->silences > 0);
-    return sighting_has_ended(sighting) || (last && sighting->restarts > last->restarts)
+    return scheduler_job_has_ended(listed) || (last && listed->restarts > last->restarts)
            || (exited && evidence->listed_since_end);
 }
 
 /* Returns whether the seat's job must still wait. If so it asks for a listing, where one helps. */
 static bool awaits_children(const struct hearing *hearing, const struct parent *parent,
-                            const struct passage *end)
+                            const struct gate_run *end)
 {
     bool knows_all = knows_all_children(hearing->evidence, end);
     bool any_left = children_unfinished(&hearing->evidence->children, parent->seat) > 0;
@@ -383,7 +382,7 @@ static bool judge_seats_by_children(const struct hearing *hearing)
         struct seat_report *seat = &hearing->report->seats.items[i];
         struct parent parent = {
             (int64_t)i,
-            order->dossier.name,
+            order->job_summary.name,
             seat->ended_ms,
             order->want == WANT_STOP || (i < order->seats.count && order->seats.items[i].stop),
             { seat->outcome, seat->reason, seat->cause, seat->exit_code },
@@ -431,12 +430,12 @@ static void judge_by_children(const struct hearing *hearing)
 {
     const struct evidence *evidence = hearing->evidence;
     const struct report *report = hearing->report;
-    const struct passage *last =
-        evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
+    const struct gate_run *last =
+        evidence->gate.runs.count > 0 ? LIST_LAST(evidence->gate.runs) : NULL;
     bool ended = report->stage == STAGE_ENDED && !outcome_never_ran(report->outcome);
     struct parent parent = {
         0,
-        evidence->order->dossier.name,
+        evidence->order->job_summary.name,
         last ? last->alive_ms : 0,
         evidence->order->want == WANT_STOP,
         { report->outcome, report->reason, report->cause, report->exit_code },
@@ -471,7 +470,7 @@ static void time_the_gate(const struct hearing *hearing)
 {
     const struct gate *gate = &hearing->evidence->gate;
     struct report *report = hearing->report;
-    int64_t until = gate->passages.count > 0       ? gate->passages.items[0].started_ms
+    int64_t until = gate->runs.count > 0           ? gate->runs.items[0].started_ms
                     : gate->left_ms                ? gate->left_ms
                     : report->stage == STAGE_ENDED ? hearing->evidence->now
                                                    : 0;
@@ -484,7 +483,7 @@ static void time_the_gate(const struct hearing *hearing)
 struct verdict judge(struct arena *arena, const struct evidence *evidence)
 {
     const struct submission *submission = &evidence->submission;
-    struct verdict verdict = { .report = { evidence->order->token, .exit_code = NONE } };
+    struct verdict verdict = { .report = { evidence->order->attempt_id, .exit_code = NONE } };
     struct hearing hearing = { arena, evidence, &verdict.report, &verdict };
     struct report *report = &verdict.report;
 
@@ -495,20 +494,20 @@ struct verdict judge(struct arena *arena, const struct evidence *evidence)
         conclude_as(&hearing, &evidence->children.own_end);
     else if (evidence->gate.purged)
         judge_purged(&hearing);
-    else if (evidence->gate.passages.count == 0)
+    else if (evidence->gate.runs.count == 0)
         judge_unstarted(&hearing);
     else
-        judge_started(&hearing, LIST_LAST(evidence->gate.passages));
+        judge_started(&hearing, LIST_LAST(evidence->gate.runs));
 
-    report->scheduler_id = evidence->sighting ? evidence->sighting->id : submission->scheduler_id;
+    report->scheduler_id = evidence->listed ? evidence->listed->id : submission->scheduler_id;
     report->time_s = held_limit(evidence);
     report->folder = submission->phase == PHASE_UNSENT
                          ? NULL
                          : text_format(arena, "%s/work", submission->folder);
     if (report->reason)
-        report->reason = utf8_cut(arena, utf8_inert(arena, report->reason), LIMIT_REASON);
-    if (evidence->gate.passages.count > 0)
-        report->summary = LIST_LAST(evidence->gate.passages)->summary;
+        report->reason = utf8_cut(arena, utf8_printable(arena, report->reason), LIMIT_REASON);
+    if (evidence->gate.runs.count > 0)
+        report->summary = LIST_LAST(evidence->gate.runs)->summary;
     list_runs(&hearing);
     list_seats(&hearing);
     time_the_gate(&hearing);

@@ -11,10 +11,10 @@ struct evidence {
     struct submission submission;
     struct gate gate;
     struct {
-        LIST_OF(struct passage);
+        LIST_OF(struct gate_run);
     } seats; /* of a pack that has started */
     int64_t now;
-    const struct sighting *sighting; /* in the latest listing, or NULL */
+    const struct scheduler_job *listed; /* in the latest listing, or NULL */
     int misses;              /* listings in a row, all since the submission, that lacked it */
     int silences;            /* polls that have passed without a sign from the wrapper */
     bool waited_since_purge; /* a listing from after the purge had it waiting for its first start */

@@ -52,7 +52,7 @@ static const char *real_or_same(struct arena *arena, const char *path)
 struct child_filter children_filter(struct arena *arena, const struct order *order,
                                     const char *folder, const struct gate *gate)
 {
-    const struct passage *first = gate->passages.count > 0 ? gate->passages.items : NULL;
+    const struct gate_run *first = gate->runs.count > 0 ? gate->runs.items : NULL;
     struct child_filter filter = { .own_id = first ? first->scheduler_id : NULL };
     const char *real = real_or_same(arena, folder);
 

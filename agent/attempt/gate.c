@@ -34,11 +34,11 @@ static bool refresh(const char *folder)
 static struct texts read_record(struct arena *arena, const char *path, int64_t *moment)
 {
     struct texts none = { 0 };
-    struct error unheeded;
+    struct error ignored;
     struct bytes line;
     struct arena scratch = { 0 };
-    int fd = file_open_plain(&scratch, path, &unheeded);
-    bool is_read = fd >= 0 && file_read_at(arena, fd, 0, KIB, &line, &unheeded) == 0;
+    int fd = file_open_plain(&scratch, path, &ignored);
+    bool is_read = fd >= 0 && file_read_at(arena, fd, 0, KIB, &line, &ignored) == 0;
     bool disk_failed = !is_read && (errno == EIO || errno == ESTALE);
     int64_t at;
 
@@ -55,9 +55,9 @@ static struct texts read_record(struct arena *arena, const char *path, int64_t *
 }
 
 /* FIELDS are "MIB PERCENT SIBLINGS". */
-static struct summary read_summary(const char **fields)
+static struct run_summary read_summary(const char **fields)
 {
-    struct summary summary = { 0 };
+    struct run_summary summary = { 0 };
     int cancels = SIBLINGS_NONE;
 
     if (!read_integer(fields[0], &summary.peak_mem_mib)
@@ -69,64 +69,64 @@ static struct summary read_summary(const char **fields)
 }
 
 /* "MOMENT STATUS SENT SIGNALLED". Wrappers of earlier releases leave out SENT. */
-static void read_exit(struct arena *arena, const char *path, struct passage *passage)
+static void read_exit(struct arena *arena, const char *path, struct gate_run *gate_run)
 {
-    struct texts exit = read_record(arena, path, &passage->alive_ms);
+    struct texts exit = read_record(arena, path, &gate_run->alive_ms);
     int64_t code;
 
-    passage->unreadable = exit.count == 0 && errno == EIO;
+    gate_run->unreadable = exit.count == 0 && errno == EIO;
     if ((exit.count == 3 || exit.count == 4 || exit.count == 7)
         && read_integer(exit.items[1], &code)) {
-        passage->exit_code = code & 0xff;
-        passage->sent = text_equal(exit.items[2], "none")   ? SENT_NONE
-                        : text_equal(exit.items[2], "some") ? SENT_SOME
-                                                            : SENT_UNKNOWN;
-        passage->end = read_integer(*LIST_LAST(exit), &code) && code <= END_CANCELLED
-                           ? (enum run_end)code
-                           : END_SIGNALLED;
+        gate_run->exit_code = code & 0xff;
+        gate_run->sent = text_equal(exit.items[2], "none")   ? SENT_NONE
+                         : text_equal(exit.items[2], "some") ? SENT_SOME
+                                                             : SENT_UNKNOWN;
+        gate_run->end = read_integer(*LIST_LAST(exit), &code) && code <= END_CANCELLED
+                            ? (enum run_end)code
+                            : END_SIGNALLED;
         if (exit.count == 7)
-            passage->summary = read_summary(exit.items + 3);
+            gate_run->summary = read_summary(exit.items + 3);
     }
 }
 
 static void read_records(struct arena *arena, const char *folder, size_t number,
-                         struct passage *passage)
+                         struct gate_run *gate_run)
 {
     struct texts start =
-        read_record(arena, numbered(arena, folder, "start", number), &passage->started_ms);
+        read_record(arena, numbered(arena, folder, "start", number), &gate_run->started_ms);
 
     if (start.count > 1)
-        passage->node = utf8_cut(arena, utf8_inert(arena, start.items[1]), LIMIT_NAME);
-    read_exit(arena, numbered(arena, folder, "exit", number), passage);
-    if (passage->exit_code == NONE)
-        read_record(arena, numbered(arena, folder, "beat", number), &passage->alive_ms);
-    passage->alive_ms = MAX(passage->alive_ms, passage->started_ms);
+        gate_run->node = utf8_cut(arena, utf8_printable(arena, start.items[1]), LIMIT_NAME);
+    read_exit(arena, numbered(arena, folder, "exit", number), gate_run);
+    if (gate_run->exit_code == NONE)
+        read_record(arena, numbered(arena, folder, "beat", number), &gate_run->alive_ms);
+    gate_run->alive_ms = MAX(gate_run->alive_ms, gate_run->started_ms);
 }
 
-struct passage gate_read_seat(struct arena *arena, const char *seat_folder)
+struct gate_run gate_read_seat(struct arena *arena, const char *seat_folder)
 {
-    struct passage passage = { .exit_code = NONE };
+    struct gate_run gate_run = { .exit_code = NONE };
 
     refresh(seat_folder);
-    read_exit(arena, path_join(arena, seat_folder, "end"), &passage);
-    return passage;
+    read_exit(arena, path_join(arena, seat_folder, "end"), &gate_run);
+    return gate_run;
 }
 
 /* TARGET is "run:ID:NONCE:RESTARTS:RANDOM". */
-static struct passage read_link(struct arena *arena, const char *link, const char *target)
+static struct gate_run read_link(struct arena *arena, const char *link, const char *target)
 {
     struct texts parts = text_split(arena, target, ':');
-    struct passage passage = { .exit_code = NONE };
+    struct gate_run gate_run = { .exit_code = NONE };
     struct stat status;
 
-    if (parts.count > 3 && read_integer(parts.items[3], &passage.restarts))
-        passage.scheduler_id = utf8_inert(arena, parts.items[1]);
+    if (parts.count > 3 && read_integer(parts.items[3], &gate_run.restarts))
+        gate_run.scheduler_id = utf8_printable(arena, parts.items[1]);
     /* Stands in until the start record is there, which on a full disk is never. */
-    passage.started_ms =
+    gate_run.started_ms =
         lstat(link, &status) == 0
             ? MAX(1, status.st_mtim.tv_sec * SECOND_MS + status.st_mtim.tv_nsec / 1000000)
             : clock_now();
-    return passage;
+    return gate_run;
 }
 
 static int read_links(struct arena *arena, const char *path, const char *folder, struct gate *gate,
@@ -140,8 +140,8 @@ static int read_links(struct arena *arena, const char *path, const char *folder,
             return errno == ENOENT ? 0 : fail_errno(err, "cannot read %s", link);
         gate->closed = text_equal(target, CLOSED);
         if (!gate->closed) {
-            LIST_ADD(arena, gate->passages, read_link(arena, link, target));
-            read_records(arena, folder, number, LIST_LAST(gate->passages));
+            LIST_ADD(arena, gate->runs, read_link(arena, link, target));
+            read_records(arena, folder, number, LIST_LAST(gate->runs));
         }
     }
     return 0;
@@ -177,7 +177,7 @@ int gate_read(struct arena *arena, const char *path, const char *folder, struct 
     if (read_links(arena, path, folder, gate, err) < 0)
         return -1;
     /* Last, and even if it is closed: a purge may have taken the first link a moment ago. */
-    int marked = gate->passages.count > 0 ? 1 : file_check(path_join(arena, path, MARK), err);
+    int marked = gate->runs.count > 0 ? 1 : file_check(path_join(arena, path, MARK), err);
 
     gate->purged = marked == 0;
     return MIN(marked, 0);
@@ -185,7 +185,7 @@ int gate_read(struct arena *arena, const char *path, const char *folder, struct 
 
 int gate_close(struct arena *arena, const char *path, const struct gate *gate, struct error *err)
 {
-    const char *link = numbered(arena, path, "gate", gate->passages.count);
+    const char *link = numbered(arena, path, "gate", gate->runs.count);
 
     if (symlink(CLOSED, link) < 0 && errno != EEXIST)
         return fail_errno(err, "cannot make %s", link);
@@ -194,12 +194,12 @@ int gate_close(struct arena *arena, const char *path, const struct gate *gate, s
 
 int64_t gate_closed_at(struct arena *arena, const char *path)
 {
-    struct error unheeded;
+    struct error ignored;
     struct stat status;
     struct gate gate;
 
-    return gate_read(arena, path, path, &gate, &unheeded) == 0 && gate.closed
-                   && lstat(numbered(arena, path, "gate", gate.passages.count), &status) == 0
+    return gate_read(arena, path, path, &gate, &ignored) == 0 && gate.closed
+                   && lstat(numbered(arena, path, "gate", gate.runs.count), &status) == 0
                ? MAX(1, status.st_mtime * SECOND_MS)
                : 0;
 }

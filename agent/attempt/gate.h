@@ -22,7 +22,7 @@ enum run_end {
 };
 
 /* A link that a wrapper won. */
-struct passage {
+struct gate_run {
     const char *scheduler_id, *node;
     int64_t restarts;
     int64_t started_ms;
@@ -30,7 +30,7 @@ struct passage {
     int64_t exit_code;   /* NONE without an exit record; else alive_ms is when it ended */
     enum sent_jobs sent; /* if there is an exit record */
     enum run_end end;
-    struct summary summary;
+    struct run_summary summary;
     bool unreadable; /* the disk failed to say whether there is an exit record */
 };
 
@@ -40,8 +40,8 @@ struct gate {
     bool closed;   /* the link after the passages is `closed`, so there can be no more */
     int64_t arrived_ms, left_ms; /* when a wrapper came, and gave up waiting for its permit; or 0 */
     struct {
-        LIST_OF(struct passage);
-    } passages;
+        LIST_OF(struct gate_run);
+    } runs;
 };
 
 /* A gate has a mark, so that one that a purge has emptied is not taken for one that is unused. */
@@ -52,7 +52,7 @@ int gate_read(struct arena *arena, const char *path, const char *folder, struct 
               struct error *err);
 
 /* How one task of a pack ended. Only the exit record's fields are set. */
-struct passage gate_read_seat(struct arena *arena, const char *seat_folder);
+struct gate_run gate_read_seat(struct arena *arena, const char *seat_folder);
 
 /* Tries to close the first link that was free. A wrapper may be faster: read it again. */
 int gate_close(struct arena *arena, const char *path, const struct gate *gate, struct error *err);

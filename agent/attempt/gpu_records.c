@@ -16,21 +16,21 @@
 static int64_t read_if_new(struct arena *arena, const char *path, int64_t since_ms,
                            struct bytes *record)
 {
-    struct error unheeded;
+    struct error ignored;
     struct stat status;
-    int fd = file_open_plain(arena, path, &unheeded);
+    int fd = file_open_plain(arena, path, &ignored);
 
     if (fd < 0 || fstat(fd, &status) < 0)
         return 0;
     int64_t at = status.st_mtim.tv_sec * SECOND_MS + status.st_mtim.tv_nsec / 1000000;
 
-    return at > since_ms && file_read_at(arena, fd, 0, LIMIT_GPU_RECORD, record, &unheeded) >= 0
-               ? at
-               : 0;
+    return at > since_ms && file_read_at(arena, fd, 0, LIMIT_GPU_RECORD, record, &ignored) >= 0 ? at
+                                                                                                : 0;
 }
 
-int gpu_records_send(struct arena *arena, struct client *client, const char *token, int64_t seat,
-                     const char *folder, size_t runs, int64_t *sent_ms, struct error *err)
+int gpu_records_send(struct arena *arena, struct client *client, const char *attempt_id,
+                     int64_t seat, const char *folder, size_t runs, int64_t *sent_ms,
+                     struct error *err)
 {
     for (size_t run = 0; run < runs; run++) {
         struct call call = { "PUT" };
@@ -39,8 +39,8 @@ int gpu_records_send(struct arena *arena, struct client *client, const char *tok
 
         if (!at)
             continue;
-        call.path = text_format(arena, "/v1/agent/attempts/%s/gpus?seat=%" PRId64 "&run=%zu", token,
-                                seat, run);
+        call.path = text_format(arena, "/v1/agent/attempts/%s/gpus?seat=%" PRId64 "&run=%zu",
+                                attempt_id, seat, run);
         if (client_call(client, arena, &call, err) < 0 && err->kind == ERROR_UNAVAILABLE)
             return -1;
         *sent_ms = at;
@@ -100,7 +100,7 @@ static bool may_have_node(const struct survey *survey, const char *offer, const 
 static const struct offer *offer_on(const struct order *order, const struct survey *survey,
                                     const char *node)
 {
-    struct texts any_of = order->shape.terms.any_of;
+    struct texts any_of = order->shape.site_options.any_of;
     const struct offer *found = NULL;
 
     if (any_of.count <= 1)

@@ -10,8 +10,9 @@
  * Fails only if the server is out of reach: one that cannot be read, or is refused, is done
  * without.
  */
-int gpu_records_send(struct arena *arena, struct client *client, const char *token, int64_t seat,
-                     const char *folder, size_t runs, int64_t *sent_ms, struct error *err);
+int gpu_records_send(struct arena *arena, struct client *client, const char *attempt_id,
+                     int64_t seat, const char *folder, size_t runs, int64_t *sent_ms,
+                     struct error *err);
 
 /* The devices that RUN has found, without their offer. None if it has not told, or not yet. */
 struct learned_gpus gpu_records_devices(struct arena *arena, const char *folder,

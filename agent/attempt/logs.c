@@ -40,18 +40,20 @@ static int next_part(struct arena *arena, const char *folder, int fd, int64_t si
                             err);
 }
 
-int log_send_next(struct arena *arena, struct client *client, const char *token, int64_t seat,
+int log_send_next(struct arena *arena, struct client *client, const char *attempt_id, int64_t seat,
                   const char *folder, bool ended, int64_t *sent, struct error *err)
 {
     /* Opened anew each time: only that makes NFS tell the present size. */
     int fd = file_open_plain(arena, path_join(arena, folder, "log"), err);
-    struct extent extent = { 2 * LIMIT_LOG }; /* stays past any end if the server has closed it */
+    struct stored_size extent = {
+        2 * LIMIT_LOG
+    }; /* stays past any end if the server has closed it */
     struct stat status;
     struct call call = {
         .method = "PUT",
         .path = text_format(arena, "/v1/agent/attempts/%s/log?seat=%" PRId64 "&offset=%" PRId64,
-                            token, seat, *sent),
-        .schema = &extent_schema,
+                            attempt_id, seat, *sent),
+        .schema = &stored_size_schema,
         .record = &extent,
     };
 

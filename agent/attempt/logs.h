@@ -9,7 +9,7 @@
  * answer corrects that. Of a log beyond the limit it gets the start, a note, and once the job has
  * ENDED the last part. Returns 1 if there may be more to send, and 0 if not. The error is
  * ERROR_UNAVAILABLE unless the log cannot be read, or the server itself has refused it. */
-int log_send_next(struct arena *arena, struct client *client, const char *token, int64_t seat,
+int log_send_next(struct arena *arena, struct client *client, const char *attempt_id, int64_t seat,
                   const char *folder, bool ended, int64_t *sent, struct error *err);
 
 #endif

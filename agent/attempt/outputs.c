@@ -76,13 +76,13 @@ static struct texts fenced_folders(struct arena *arena, const struct agent *agen
 
 /* Without the attempt's own FOLDER, nothing bounds what the server may ask for. */
 static int fail_without_folder(const struct fetch_order *order, const char *folder,
-                               struct haul *haul, struct error *err)
+                               struct fetch_result *fetched, struct error *err)
 {
     int is_there = order->folder ? file_check(order->folder, err) : 0;
 
     if (is_there < 0)
         return -1;
-    haul->purged = !is_there;
+    fetched->purged = !is_there;
     if (!is_there)
         return fail(err, ERROR_NOT_FOUND, "%s is no longer on the cluster",
                     text_or(order->folder, folder));
@@ -93,27 +93,27 @@ static int fail_without_folder(const struct fetch_order *order, const char *fold
 }
 
 int job_files_open(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
-                   struct job_files *files, struct haul *haul, struct error *err)
+                   struct job_files *files, struct fetch_result *fetched, struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
-                                      format_integer(arena, order->job_id), order->token);
+                                      format_integer(arena, order->job_id), order->attempt_id);
     struct written *written = &files->written;
     struct texts fenced = fenced_folders(arena, agent);
 
     *files = (struct job_files){ folder, batch_seat(arena, folder, order->seat),
                                  .written.inherited_bytes = NONE };
     if (seat_root(arena, agent, files->seat, &written->root, &files->is_copy, err) < 0)
-        return err->kind == ERROR_NOT_FOUND ? fail_without_folder(order, folder, haul, err) : -1;
+        return err->kind == ERROR_NOT_FOUND ? fail_without_folder(order, folder, fetched, err) : -1;
     if (check_bounds(arena, agent, order, files, err) < 0)
         return -1;
-    haul->in_place = !files->is_copy;
+    fetched->in_place = !files->is_copy;
     if (!files->is_copy)
         return order->patterns.count == 0 || texts_have(fenced, written->root)
                    ? 0
                    : folder_scan(arena, written->root, fenced, &written->all, err);
     if (written_find(arena, written->root, written, err) < 0)
         return -1;
-    haul->purged = written->purged;
+    fetched->purged = written->purged;
     return 0;
 }
 
@@ -220,7 +220,7 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(((const struct candidate *)a)->shown, ((const struct candidate *)b)->shown);
 }
 
-static void choose(struct harvester *self, struct haul *haul)
+static void choose(struct harvester *self, struct fetch_result *fetched)
 {
     int64_t small_bytes = 0, small_files = 0;
 
@@ -233,15 +233,15 @@ static void choose(struct harvester *self, struct haul *haul)
                         && small_files < MOST_SMALL_FILES;
 
         if (candidate->named && !candidate->obstacle
-            && (haul->bytes + size > LIMIT_TREE_BYTES || haul->files == LIMIT_TREE_FILES))
+            && (fetched->bytes + size > LIMIT_TREE_BYTES || fetched->files == LIMIT_TREE_FILES))
             candidate->obstacle = "past the limit of one `get`";
         candidate->is_taken = !candidate->obstacle && (candidate->named || is_small);
         if (!candidate->is_taken)
             continue;
         small_bytes += candidate->named ? 0 : size;
         small_files += !candidate->named;
-        haul->bytes += size;
-        haul->files++;
+        fetched->bytes += size;
+        fetched->files++;
     }
 }
 
@@ -260,10 +260,10 @@ static int compare_remainders(const void *a, const void *b)
                                   : strcmp(x->name, y->name);
 }
 
-static void name_the_rest(struct harvester *self, struct haul *haul)
+static void name_the_rest(struct harvester *self, struct fetch_result *fetched)
 {
     struct arena *arena = self->arena;
-    bool by_folder = (int64_t)self->candidates.count - haul->files > MOST_SHOWN;
+    bool by_folder = (int64_t)self->candidates.count - fetched->files > MOST_SHOWN;
     struct remainder others = { 0 };
     struct {
         LIST_OF(struct remainder);
@@ -291,8 +291,8 @@ static void name_the_rest(struct harvester *self, struct haul *haul)
     FOR_EACH (each, rest) {
         const char *size = format_bytes(arena, each->bytes);
 
-        if (haul->left_out.count < 5 * MOST_SHOWN) {
-            LIST_ADD(arena, haul->left_out,
+        if (fetched->left_out.count < 5 * MOST_SHOWN) {
+            LIST_ADD(arena, fetched->left_out,
                      text_format(arena, "%.200s (%s)", each->name,
                                  each->files
                                      ? text_format(arena, "%s, %s",
@@ -304,13 +304,14 @@ static void name_the_rest(struct harvester *self, struct haul *haul)
         others.bytes += each->bytes;
     }
     if (others.files > 0)
-        LIST_ADD(arena, haul->left_out,
+        LIST_ADD(arena, fetched->left_out,
                  text_format(arena, "and %s (%s)", text_counted(arena, others.files, "other file"),
                              format_bytes(arena, others.bytes)));
 }
 
 /* A link in a folder that was asked for is named, but spoils nothing. */
-static int name_the_missing(const struct harvester *self, struct haul *haul, struct error *err)
+static int name_the_missing(const struct harvester *self, struct fetch_result *fetched,
+                            struct error *err)
 {
     FOR_EACH (text, self->order->patterns) {
         bool has_some = **text == '!', lacks_some = false;
@@ -328,7 +329,7 @@ static int name_the_missing(const struct harvester *self, struct haul *haul, str
                 *(candidate->is_taken ? &has_some : &lacks_some) = true;
         }
         if (!has_some || lacks_some)
-            LIST_ADD(self->arena, haul->missing, *text);
+            LIST_ADD(self->arena, fetched->missing, *text);
     }
     return 0;
 }
@@ -386,7 +387,8 @@ static int load_mask(struct harvester *self, struct error *err)
 }
 
 int harvest(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
-            const struct job_files *files, struct crop *crop, struct haul *haul, struct error *err)
+            const struct job_files *files, struct crop *crop, struct fetch_result *fetched,
+            struct error *err)
 {
     struct harvester self = { arena, order, files };
     struct patterns patterns;
@@ -401,11 +403,11 @@ int harvest(struct arena *arena, const struct agent *agent, const struct fetch_o
     FOR_EACH (candidate, self.candidates)
         candidate->obstacle = agent->profile.keeps_outputs ? "the site's profile has `export: no`"
                                                            : candidate->obstacle;
-    choose(&self, haul);
+    choose(&self, fetched);
     FOR_EACH (candidate, self.candidates)
         if (candidate->is_taken && take(&self, candidate->file, crop, err) < 0)
             return -1;
     manifest_sort(&crop->files);
-    name_the_rest(&self, haul);
-    return name_the_missing(&self, haul, err);
+    name_the_rest(&self, fetched);
+    return name_the_missing(&self, fetched, err);
 }

@@ -21,7 +21,7 @@ struct job_files {
 /* Refuses a folder that leads elsewhere than the job was given. Berth's and ssh's keys are not
  * listed. With `signers`, nothing of a user's own folder is, but what the job itself named. */
 int job_files_open(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
-                   struct job_files *files, struct haul *haul, struct error *err);
+                   struct job_files *files, struct fetch_result *fetched, struct error *err);
 
 struct crop {
     struct manifest files;
@@ -33,6 +33,7 @@ struct crop {
  *
  * The copies of the log that a header asks for are masked as the log is. */
 int harvest(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
-            const struct job_files *files, struct crop *crop, struct haul *haul, struct error *err);
+            const struct job_files *files, struct crop *crop, struct fetch_result *fetched,
+            struct error *err);
 
 #endif

@@ -21,14 +21,14 @@ int batch_for(struct arena *arena, const struct agent *agent, const struct order
         own->start = NULL;
         own->script_path = own->script_path ? path_base(own->script_path) : NULL;
     }
-    own->manner.appends |= order->resumed;
+    own->script_options.appends |= order->resumed;
     *batch = (struct batch){
         .scheduler = agent->profile.scheduler,
         .cluster = agent->identity.cluster,
         .work_dir = agent->profile.work_dir,
         .job_id = format_integer(arena, order->job_id),
-        .token = order->token,
-        .name = order->dossier.name,
+        .attempt_id = order->attempt_id,
+        .name = order->job_summary.name,
         .resumptions = order->resumed ? order->tries : 0,
         .heartbeat_s = agent->profile.poll_s,
         .spec = own,
@@ -81,15 +81,16 @@ static int mark_stops(struct arena *arena, const struct order *order, const char
 }
 
 /* Under a warrant, only the seats are taken from an ORDER that is newer than the one it checked. */
-static int recall(struct arena *arena, const char *folder, const struct warrant *warrant,
-                  struct order *order, struct spec *spec, struct error *err)
+static int recall(struct arena *arena, const char *folder,
+                  const struct verified_order *verified_order, struct order *order,
+                  struct spec *spec, struct error *err)
 {
     const struct order newer = *order;
     struct bytes json;
 
     if (file_read(arena, path_join(arena, folder, SPEC_FILE), LIMIT_BODY, &json, err) < 0
         || record_read(arena, &spec_schema, json, spec, err) < 0
-        || (warrant->id
+        || (verified_order->id
             && file_load(arena, path_join(arena, folder, ORDER_FILE), &order_schema, order, err)
                    < 0))
         return -1;
@@ -98,7 +99,8 @@ static int recall(struct arena *arena, const char *folder, const struct warrant 
 }
 
 int permit_deliver(struct arena *arena, const struct agent *agent, const struct order *order,
-                   const struct warrant *warrant, const char *folder, struct error *err)
+                   const struct verified_order *verified_order, const char *folder,
+                   struct error *err)
 {
     const char *path = path_join(arena, folder, "permit");
     struct spec spec = { 0 };
@@ -110,12 +112,13 @@ int permit_deliver(struct arena *arena, const struct agent *agent, const struct 
         return -1;
     if (order->want != WANT_RUN || file_exists(path))
         return 0;
-    if (!warrant->id && agent->profile.signers.count > 0)
+    if (!verified_order->id && agent->profile.signers.count > 0)
         return fail(err, ERROR_CONFLICT, "%s was staged without a signature, so it gets no permit",
                     folder);
-    if (order->pack && recall(arena, folder, warrant, &staged, &spec, err) < 0)
+    if (order->pack && recall(arena, folder, verified_order, &staged, &spec, err) < 0)
         return -1;
-    if (warrant->id && warrant_spend(arena, agent, warrant, order, &spec, folder, err) < 0)
+    if (verified_order->id
+        && verified_order_spend(arena, agent, verified_order, order, &spec, folder, err) < 0)
         return -1;
     if (!order->pack)
         return file_write(path, bytes_of(""), 0644, err);
@@ -128,12 +131,12 @@ int permit_deliver(struct arena *arena, const struct agent *agent, const struct 
 
 size_t permit_seats(struct arena *arena, const struct order *order, const char *folder)
 {
-    struct error unheeded;
+    struct error ignored;
     struct bytes permit;
     int64_t seats;
 
     if (order->seats.count > 0
-        || file_read(arena, path_join(arena, folder, "permit"), KIB, &permit, &unheeded) < 0
+        || file_read(arena, path_join(arena, folder, "permit"), KIB, &permit, &ignored) < 0
         || !read_integer(permit.data, &seats))
         return order->seats.count;
     return (size_t)MIN(seats, order->pack);

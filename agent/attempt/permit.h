@@ -18,7 +18,8 @@ int batch_for(struct arena *arena, const struct agent *agent, const struct order
 /* Writes the permit into FOLDER if the order has it and the folder has not; and marks the tasks of
  * a pack that are to stop. ERROR_REFUSED if it never will. */
 int permit_deliver(struct arena *arena, const struct agent *agent, const struct order *order,
-                   const struct warrant *warrant, const char *folder, struct error *err);
+                   const struct verified_order *verified_order, const char *folder,
+                   struct error *err);
 
 /* How many tasks a pack has started with. Its permit knows, where the order is older than that. */
 size_t permit_seats(struct arena *arena, const struct order *order, const char *folder);

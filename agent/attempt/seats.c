@@ -126,7 +126,7 @@ static int check_surroundings(struct seating *self, const char *work, struct buf
         is_fatal |= lack->is_fatal;
     }
     if (missing.count > 0 && self->spec->clusters.count != 1 && !self->order->home
-        && (is_fatal || !self->order->shape.terms.runs_anyway)) {
+        && (is_fatal || !self->order->shape.site_options.runs_anyway)) {
         self->is_only_lacking = !is_fatal;
         return fail(err, ERROR_REFUSED, "it needs %s (see `aliases` in the agent's profile; %s)",
                     texts_join(arena, missing, ", "),
@@ -146,7 +146,7 @@ static int check_surroundings(struct seating *self, const char *work, struct buf
 
 static const char *listed(struct arena *arena, const struct some_paths *paths)
 {
-    const char *named = utf8_inert(arena, texts_join(arena, paths->first, ", "));
+    const char *named = utf8_printable(arena, texts_join(arena, paths->first, ", "));
     int64_t more = paths->count - (int64_t)paths->first.count;
 
     return more ? text_format(arena, "%s and %" PRId64 " more", named, more) : named;
@@ -352,7 +352,7 @@ static int download_credentials(const struct seating *self, int *fd, struct erro
 {
     struct transfer transfer = { self->client,
                                  text_format(self->arena, "/v1/agent/attempts/%s/credentials?",
-                                             self->order->token) };
+                                             self->order->attempt_id) };
 
     *fd = transfer.fd = file_open_temporary(self->arena, err);
     return transfer.fd < 0 ? -1

@@ -39,7 +39,7 @@ struct stager {
 
 static const char *route(const struct stager *stager, const char *what)
 {
-    return text_format(stager->arena, "/v1/agent/attempts/%s/%s", stager->order->token, what);
+    return text_format(stager->arena, "/v1/agent/attempts/%s/%s", stager->order->attempt_id, what);
 }
 
 static const char *in_folder(const struct stager *stager, const char *name)
@@ -75,7 +75,7 @@ static int choose_offer(const struct stager *stager, struct launch *launch, stru
     offer->feature = wanted->feature;
     offer->ignores_memory = wanted->ignores_memory;
     launch->offer = offer;
-    return offer_check(offer, err) < 0 ? -1 : terms_check(&launch->shape->terms, err);
+    return offer_check(offer, err) < 0 ? -1 : site_options_check(&launch->shape->site_options, err);
 }
 
 /* A script for the user's ssh, whose session may lack what the scheduler's commands need. */
@@ -159,7 +159,8 @@ static int read_spec(struct stager *stager, struct error *err)
         return fetch(stager, "spec", &spec_schema, &stager->sent, err);
     if (fetch(stager, "signature", &signed_job_schema, &stager->signed_job, err) < 0)
         return -1;
-    return warrant_read(stager->arena, stager->agent, &stager->signed_job, &stager->sent, err);
+    return verified_order_read(stager->arena, stager->agent, &stager->signed_job, &stager->sent,
+                               err);
 }
 
 /* A place is checked with the values of its group's first task. */
@@ -193,11 +194,11 @@ static int read_job(struct stager *stager, struct error *err)
     return secrets_check(&stager->spec, &stager->secrets, err);
 }
 
-static int seek_warrant(const struct stager *stager, const struct survey *survey,
-                        struct warrant *warrant, struct error *err)
+static int seek_verified_order(const struct stager *stager, const struct survey *survey,
+                               struct verified_order *verified_order, struct error *err)
 {
-    struct petition petition = { stager->order, &stager->sent, &stager->signed_job.signature,
-                                 &stager->secrets, survey };
+    struct verify_input verify_input = { stager->order, &stager->sent,
+                                         &stager->signed_job.signature, &stager->secrets, survey };
 
     if (stager->agent->profile.signers.count == 0)
         return 0;
@@ -205,7 +206,7 @@ static int seek_warrant(const struct stager *stager, const struct survey *survey
     if (file_check(in_folder(stager, "work"), err) != 0
         || file_check(in_folder(stager, "permit"), err) != 0)
         return fail(err, ERROR_CONFLICT, "its folder has been staged before");
-    return warrant_issue(stager->arena, stager->agent, petition, warrant, err);
+    return verified_order_issue(stager->arena, stager->agent, verify_input, verified_order, err);
 }
 
 static int gather(struct stager *stager, struct error *err)
@@ -274,8 +275,8 @@ static int give_permit(const struct stager *stager, struct error *err)
 {
     if (stager->agent->profile.signers.count > 0)
         return 0;
-    return permit_deliver(stager->arena, stager->agent, stager->order, &(struct warrant){ 0 },
-                          stager->folder, err);
+    return permit_deliver(stager->arena, stager->agent, stager->order,
+                          &(struct verified_order){ 0 }, stager->folder, err);
 }
 
 static int stage_folder(struct stager *stager, const struct launch *launch, struct error *err)
@@ -298,14 +299,15 @@ int stage_attempt(struct arena *arena, const struct agent *agent, struct client 
                   struct submission *submission, struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
-                                      format_integer(arena, order->job_id), order->token);
+                                      format_integer(arena, order->job_id), order->attempt_id);
     struct stager *stager = arena_alloc(arena, sizeof *stager);
 
     *stager = (struct stager){ arena, agent, client, order, folder };
-    *launch = (struct launch){ order->token, folder, path_join(arena, folder, "batch"),
+    *launch = (struct launch){ order->attempt_id, folder, path_join(arena, folder, "batch"),
                                .shape = &order->shape };
     if (read_job(stager, err) < 0 || choose_offer(stager, launch, err) < 0
-        || seek_warrant(stager, survey, &submission->warrant, err) < 0 || gather(stager, err) < 0)
+        || seek_verified_order(stager, survey, &submission->verified_order, err) < 0
+        || gather(stager, err) < 0)
         return -1;
     submission->by_user = stager->spec.policy.interactive;
     if (stage_folder(stager, launch, err) == 0)
@@ -316,16 +318,17 @@ int stage_attempt(struct arena *arena, const struct agent *agent, struct client 
 }
 
 /* The server is asked for the job again, and must give the one that the warrant is for. */
-static int check_same_job(const struct stager *stager, const struct warrant *warrant,
+static int check_same_job(const struct stager *stager, const struct verified_order *verified_order,
                           struct error *err)
 {
     const struct job_signature *signature = &stager->signed_job.signature;
 
     if (stager->agent->profile.signers.count == 0)
         return 0;
-    if (!warrant->id)
+    if (!verified_order->id)
         return fail(err, ERROR_CONFLICT, "it was staged before this agent had `signers`");
-    if (!text_equal(signature->nonce, warrant->nonce) || !text_equal(signature->key, warrant->key)
+    if (!text_equal(signature->nonce, verified_order->nonce)
+        || !text_equal(signature->key, verified_order->key)
         || !text_equal(secrets_digest(stager->arena, &stager->secrets), signature->secrets))
         return fail(err, ERROR_REFUSED,
                     "the server now gives another job than the signed one that was queued");
@@ -339,7 +342,7 @@ int stage_rest(struct arena *arena, const struct agent *agent, struct client *cl
     struct stager stager = { arena, agent, client, &in_a_copy, submission->folder };
 
     in_a_copy.home = NULL;
-    if (read_job(&stager, err) < 0 || check_same_job(&stager, &submission->warrant, err) < 0
+    if (read_job(&stager, err) < 0 || check_same_job(&stager, &submission->verified_order, err) < 0
         || gather(&stager, err) < 0 || finish(&stager, err) < 0)
         return -1;
     if (gate_closed_at(arena, submission->gate)) /* it was withdrawn meanwhile */

@@ -16,19 +16,20 @@ static const char *const phase_names[] = { "intended", "accepted", "refused",
 static const struct schema submission_schema =
     SCHEMA(ENUM_FIELD(phase, phase_names), ENUM_FIELD(outcome, outcome_names), FIELD(scheduler_id),
            FIELD(reason), FIELD(folder), FIELD(gate), FIELD(at_ms), FIELD(by_user),
-           RECORD_FIELD(warrant, warrant_schema), FIELD(tag), FIELD(cause));
+           RECORD_FIELD(verified_order, verified_order_schema, .former_key = "warrant"), FIELD(tag),
+           FIELD(cause));
 #undef RECORD
 
-#define RECORD struct tally
-static const struct schema tally_schema =
+#define RECORD struct miss_count
+static const struct schema miss_count_schema =
     SCHEMA(FIELD(listing_at), FIELD(misses), FIELD(alive_ms), FIELD(alive_seen), FIELD(purged_at),
            FIELD(waited_since_purge));
 #undef RECORD
 
-static const char *path_of(struct arena *arena, const struct agent *agent, const char *token,
+static const char *path_of(struct arena *arena, const struct agent *agent, const char *attempt_id,
                            const char *suffix)
 {
-    return agent_path(arena, agent, text_format(arena, AGENT_ATTEMPTS "/%s%s", token, suffix));
+    return agent_path(arena, agent, text_format(arena, AGENT_ATTEMPTS "/%s%s", attempt_id, suffix));
 }
 
 static int load(struct arena *arena, const char *path, const struct schema *schema, void *record,
@@ -39,10 +40,10 @@ static int load(struct arena *arena, const char *path, const struct schema *sche
     return 1;
 }
 
-int submission_load(struct arena *arena, const struct agent *agent, const char *token,
+int submission_load(struct arena *arena, const struct agent *agent, const char *attempt_id,
                     struct submission *submission, struct error *err)
 {
-    const char *path = path_of(arena, agent, token, "");
+    const char *path = path_of(arena, agent, attempt_id, "");
     int found = load(arena, path, &submission_schema, submission, err);
 
     if (found > 0 && (!submission->folder || !submission->gate))
@@ -50,10 +51,10 @@ int submission_load(struct arena *arena, const struct agent *agent, const char *
     return found;
 }
 
-int submission_save(struct arena *arena, const struct agent *agent, const char *token,
+int submission_save(struct arena *arena, const struct agent *agent, const char *attempt_id,
                     struct submission *submission, struct error *err)
 {
-    const char *path = path_of(arena, agent, token, "");
+    const char *path = path_of(arena, agent, attempt_id, "");
 
     submission->at_ms = clock_now();
     if (folder_make(arena, path_parent(arena, path), 0700, err) < 0)
@@ -61,59 +62,62 @@ int submission_save(struct arena *arena, const struct agent *agent, const char *
     return file_save(arena, path, &submission_schema, submission, err);
 }
 
-int final_report_load(struct arena *arena, const struct agent *agent, const char *token,
+int final_report_load(struct arena *arena, const struct agent *agent, const char *attempt_id,
                       struct report *report, struct error *err)
 {
-    return load(arena, path_of(arena, agent, token, FINAL), &report_schema, report, err);
+    return load(arena, path_of(arena, agent, attempt_id, FINAL), &report_schema, report, err);
 }
 
 int final_report_save(struct arena *arena, const struct agent *agent, const struct report *report,
                       struct error *err)
 {
-    return file_save(arena, path_of(arena, agent, report->token, FINAL), &report_schema, report,
-                     err);
+    return file_save(arena, path_of(arena, agent, report->attempt_id, FINAL), &report_schema,
+                     report, err);
 }
 
 /* Without a tally a verdict only comes later, so neither of these can fail. */
-struct tally tally_load(struct arena *arena, const struct agent *agent, const char *token)
+struct miss_count miss_count_load(struct arena *arena, const struct agent *agent,
+                                  const char *attempt_id)
 {
-    struct error unheeded;
-    struct tally tally;
+    struct error ignored;
+    struct miss_count tally;
 
-    return load(arena, path_of(arena, agent, token, TALLY), &tally_schema, &tally, &unheeded) > 0
+    return load(arena, path_of(arena, agent, attempt_id, TALLY), &miss_count_schema, &tally,
+                &ignored)
+                   > 0
                ? tally
-               : (struct tally){ 0 };
+               : (struct miss_count){ 0 };
 }
 
-void tally_save(struct arena *arena, const struct agent *agent, const char *token,
-                const struct tally *tally)
+void miss_count_save(struct arena *arena, const struct agent *agent, const char *attempt_id,
+                     const struct miss_count *tally)
 {
-    const char *path = path_of(arena, agent, token, TALLY);
-    struct error unheeded;
+    const char *path = path_of(arena, agent, attempt_id, TALLY);
+    struct error ignored;
 
     if (tally->misses > 0 || tally->doubted || tally->purged_at)
-        file_save(arena, path, &tally_schema, tally, &unheeded);
+        file_save(arena, path, &miss_count_schema, tally, &ignored);
     else
         unlink(path);
 }
 
-int submission_tokens(struct arena *arena, const struct agent *agent, struct texts *tokens,
-                      struct error *err)
+int submission_attempt_ids(struct arena *arena, const struct agent *agent,
+                           struct texts *attempt_ids, struct error *err)
 {
     struct texts names;
 
-    *tokens = (struct texts){ 0 };
+    *attempt_ids = (struct texts){ 0 };
     if (folder_list(arena, agent_path(arena, agent, AGENT_ATTEMPTS), &names, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;
     FOR_EACH (name, names)
-        if (is_hex(*name, TOKEN_LENGTH))
-            LIST_ADD(arena, *tokens, *name);
+        if (is_hex(*name, ATTEMPT_ID_LENGTH))
+            LIST_ADD(arena, *attempt_ids, *name);
     return 0;
 }
 
-void submission_forget(struct arena *arena, const struct agent *agent, const char *token)
+void submission_forget(struct arena *arena, const struct agent *agent, const char *attempt_id)
 {
-    unlink(path_of(arena, agent, token, TALLY));
-    unlink(path_of(arena, agent, token, FINAL));
-    unlink(path_of(arena, agent, token, ""));
+    unlink(path_of(arena, agent, attempt_id, TALLY));
+    unlink(path_of(arena, agent, attempt_id, FINAL));
+    unlink(path_of(arena, agent, attempt_id, ""));
 }

@@ -50,11 +50,12 @@ static bool is_all_unchanged_for(const char *path, int64_t seconds)
 }
 
 /* PATH is an attempt's folder or its gate, and its name ends in the token. NULL for any other. */
-static const char *token_of(const char *path)
+static const char *attempt_id_of(const char *path)
 {
-    const char *name = path_base(path), *token = strchr(name, '-') ? strchr(name, '-') + 1 : name;
+    const char *name = path_base(path),
+               *attempt_id = strchr(name, '-') ? strchr(name, '-') + 1 : name;
 
-    return is_hex(token, TOKEN_LENGTH) ? token : NULL;
+    return is_hex(attempt_id, ATTEMPT_ID_LENGTH) ? attempt_id : NULL;
 }
 
 /* Reads its gate, unless the agent still follows the attempt. */
@@ -63,9 +64,9 @@ static bool read_left_gate(struct arena *arena, const struct agent *agent, const
 {
     struct error ignored;
 
-    return !agent_has_attempt(arena, agent, token_of(path))
-           && gate_read(arena, batch_gate(arena, agent->profile.work_dir, token_of(path)), path,
-                        gate, &ignored)
+    return !agent_has_attempt(arena, agent, attempt_id_of(path))
+           && gate_read(arena, batch_gate(arena, agent->profile.work_dir, attempt_id_of(path)),
+                        path, gate, &ignored)
                   == 0;
 }
 
@@ -95,7 +96,7 @@ static bool never_ran(struct arena *arena, const struct agent *agent, const char
 
     return !file_exists(path_join(arena, folder, "start.0"))
            && read_left_gate(arena, agent, folder, &gate) && gate.closed && !gate.purged
-           && gate.passages.count == 0;
+           && gate.runs.count == 0;
 }
 
 /* The seats of an attempt, which are numbered without gaps. */
@@ -131,7 +132,7 @@ static bool has_expired(struct arena *arena, const struct agent *agent, const ch
 {
     int64_t keep_s = agent->profile.keep_s;
     struct error ignored;
-    const char *gate = batch_gate(arena, agent->profile.work_dir, token_of(folder));
+    const char *gate = batch_gate(arena, agent->profile.work_dir, attempt_id_of(folder));
 
     return keep_s && is_unchanged_for(folder, keep_s)
            && (is_unchanged_for(gate, keep_s) || file_check(gate, &ignored) == 0)
@@ -174,7 +175,7 @@ static struct texts list_attempts(struct arena *arena, const struct agent *agent
     if (folder_list(arena, folder, &names, &ignored) < 0)
         return paths;
     FOR_EACH (each, names)
-        if (token_of(*each))
+        if (attempt_id_of(*each))
             LIST_ADD(arena, paths, path_join(arena, folder, *each));
     return paths;
 }
@@ -191,7 +192,7 @@ static void tidy_jobs(struct arena *arena, const struct agent *agent, struct tex
         sweep_secrets(&scratch, agent, *folder);
         struct texts *list =
             (has_expired(&scratch, agent, *folder) || empty_if_unrun(&scratch, agent, *folder))
-                    && !texts_have(use.tokens, token_of(*folder))
+                    && !texts_have(use.attempt_ids, attempt_id_of(*folder))
                 ? &due
                 : &staying;
 
@@ -206,7 +207,7 @@ static void tidy_jobs(struct arena *arena, const struct agent *agent, struct tex
         LIST_ADD(arena, in_use, real_folder(arena, *path));
     FOR_EACH (folder, due)
         if (!holds_any(arena, *folder, in_use) && remove_or_warn(*folder))
-            LIST_ADD(arena, *expired, token_of(*folder));
+            LIST_ADD(arena, *expired, attempt_id_of(*folder));
 }
 
 static void tidy_gates(const struct agent *agent)
@@ -232,7 +233,7 @@ static bool list_inputs(struct arena *arena, const struct agent *agent, struct t
     bool is_needed = false;
 
     FOR_EACH (folder, folders) {
-        struct texts seats = agent_has_attempt(arena, agent, token_of(*folder))
+        struct texts seats = agent_has_attempt(arena, agent, attempt_id_of(*folder))
                                  ? seats_of(arena, *folder)
                                  : (struct texts){ 0 };
 
@@ -290,7 +291,7 @@ static void remove_working_files(struct arena *arena, const char *seat)
 void tidy_ended(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
                 const struct job_files *files)
 {
-    const char *gate = batch_gate(arena, agent->profile.work_dir, order->token);
+    const char *gate = batch_gate(arena, agent->profile.work_dir, order->attempt_id);
     struct error err;
     bool is_over = order->attempt_has_ended && gate_closed_at(arena, gate);
     struct texts seats = is_over ? seats_of(arena, files->folder) : (struct texts){ 0 };
@@ -309,14 +310,14 @@ int tidy_remove_seat(struct arena *arena, const struct agent *agent,
                      const struct fetch_order *order, struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
-                                      format_integer(arena, order->job_id), order->token);
+                                      format_integer(arena, order->job_id), order->attempt_id);
     struct gate gate;
 
     if (agent->profile.signers.count > 0)
         return fail(err, ERROR_REFUSED,
                     "this agent runs only signed jobs, so it removes no results for the server");
-    if (gate_read(arena, batch_gate(arena, agent->profile.work_dir, order->token), folder, &gate,
-                  err)
+    if (gate_read(arena, batch_gate(arena, agent->profile.work_dir, order->attempt_id), folder,
+                  &gate, err)
         < 0)
         return -1;
     if (!gate.closed && !gate.purged)

@@ -16,8 +16,8 @@
 
 /* What uses folders, beside the attempts that are here. */
 struct folder_use {
-    struct texts tokens; /* that the server needs */
-    struct texts paths;  /* that the account's other queued or running jobs were sent from */
+    struct texts attempt_ids; /* that the server needs */
+    struct texts paths;       /* that the account's other queued or running jobs were sent from */
 };
 
 /* For a job that has ended for good, once its results have gone: removes the files that it left

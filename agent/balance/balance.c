@@ -60,14 +60,14 @@ static const char *among(struct texts accounts, const char *account)
 }
 
 int balance_read(struct arena *arena, const struct profile *profile, const char *output,
-                 struct figures *figures, struct error *err)
+                 struct site_balances *figures, struct error *err)
 {
     const struct balance_source *source = &profile->balance;
     struct texts accounts = accounts_of(arena, profile);
     const char *only = text_or(source->account, accounts.count == 1 ? accounts.items[0] : NULL);
-    struct figures all;
+    struct site_balances all;
 
-    *figures = (struct figures){ 0 };
+    *figures = (struct site_balances){ 0 };
     if (strlen(output) > LIMIT_CHUNK)
         return fail(err, ERROR_TOO_LARGE, "the output is over %s",
                     format_bytes(arena, LIMIT_CHUNK));
@@ -95,7 +95,7 @@ int balance_read(struct arena *arena, const struct profile *profile, const char 
 }
 
 static int ask(struct arena *arena, const struct profile *profile, const char *command,
-               struct statement *statement, struct error *err)
+               struct balance_report *statement, struct error *err)
 {
     struct process_result result;
 
@@ -116,12 +116,12 @@ static int ask(struct arena *arena, const struct profile *profile, const char *c
     return 1;
 }
 
-int balance_ask(struct arena *arena, const struct profile *profile, struct statement *statement,
-                struct error *err)
+int balance_ask(struct arena *arena, const struct profile *profile,
+                struct balance_report *statement, struct error *err)
 {
     const char *command = command_of(arena, profile);
 
-    *statement = (struct statement){ 0 };
+    *statement = (struct balance_report){ 0 };
     if (!command || ask(arena, profile, command, statement, err) > 0)
         return 1;
     if (profile->balance.command || !text_equal(command, SSHARE))
@@ -132,14 +132,15 @@ int balance_ask(struct arena *arena, const struct profile *profile, struct state
     return err->kind == ERROR_NOT_FOUND;
 }
 
-void balance_check(struct arena *arena, const struct profile *profile, struct checkup *checkup)
+void balance_check(struct arena *arena, const struct profile *profile,
+                   struct check_results *results)
 {
-    struct statement statement;
+    struct balance_report statement;
     struct error err;
 
     if (balance_ask(arena, profile, &statement, &err) < 0)
-        checkup_add(
-            arena, checkup,
+        check_results_add(
+            arena, results,
             (struct finding){ "balance", FINDING_WARNING,
                               text_format(arena, "cannot read the site's balance: %s", err.text),
                               "correct `balance` in the profile, or set it to " BALANCE_OFF });
@@ -149,6 +150,6 @@ void balance_check(struct arena *arena, const struct profile *profile, struct ch
                         text_or(figure->account, ""), format_amount(arena, figure->available),
                         figure->unit ? " " : "", text_or(figure->unit, ""));
 
-        checkup_add(arena, checkup, (struct finding){ "balance", FINDING_OK, detail });
+        check_results_add(arena, results, (struct finding){ "balance", FINDING_OK, detail });
     }
 }

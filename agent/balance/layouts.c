@@ -12,7 +12,7 @@ struct page {
     struct arena *arena;
     struct texts lines;
     size_t at;
-    struct figures *figures;
+    struct site_balances *figures;
 };
 
 static const char *this_line(const struct page *page)
@@ -74,7 +74,7 @@ static int unreadable(const struct page *page, struct error *err)
                 MIN(page->at + 1, page->lines.count));
 }
 
-static int add(struct page *page, struct figure figure, struct error *err)
+static int add(struct page *page, struct site_balance figure, struct error *err)
 {
     if (figure.available == NONE)
         return unreadable(page, err);
@@ -87,10 +87,10 @@ static int add(struct page *page, struct figure figure, struct error *err)
 static int add_plain(struct page *page, const char *account, const char *unit, int64_t available,
                      struct error *err)
 {
-    return add(page, (struct figure){ account, unit, available, NONE, NONE }, err);
+    return add(page, (struct site_balance){ account, unit, available, NONE, NONE }, err);
 }
 
-static struct figure *figure_of(const struct page *page, const char *account)
+static struct site_balance *figure_of(const struct page *page, const char *account)
 {
     FOR_EACH (figure, *page->figures)
         if (text_equal(figure->account, account))
@@ -108,9 +108,9 @@ static int64_t plus(int64_t a, int64_t b)
 }
 
 /* An account can have several funds, and all of them pay for its jobs. */
-static int add_fund(struct page *page, struct figure fund, struct error *err)
+static int add_fund(struct page *page, struct site_balance fund, struct error *err)
 {
-    struct figure *figure = figure_of(page, fund.account);
+    struct site_balance *figure = figure_of(page, fund.account);
 
     if (!figure || fund.available == NONE)
         return add(page, fund, err);
@@ -146,7 +146,7 @@ static int read_funds(struct page *page, struct error *err)
         bool is_fund = texts_have(titles, "Id")
                            ? text_made_of(item(row, place_of(titles, "Id")), DIGITS)
                            : fund_cell(page, titles, row, "Available") != NONE;
-        struct figure fund = {
+        struct site_balance fund = {
             .account = has_name ? text_until(page->arena, item(row, name), " ") : NULL,
             .available = fund_cell(page, titles, row, "Available"),
             .reserved = fund_cell(page, titles, row, "Reserved"),
@@ -170,7 +170,7 @@ static int read_raw_funds(struct page *page, struct error *err)
 
         for (size_t i = 0; i + 1 < row.count; i++) {
             const char *constraint = strstr(row.items[i], "Account=");
-            struct figure fund = { NULL, NULL, number(page, row.items[i + 1]), NONE, NONE };
+            struct site_balance fund = { NULL, NULL, number(page, row.items[i + 1]), NONE, NONE };
 
             if (!constraint)
                 continue;
@@ -345,7 +345,7 @@ static int64_t service_units(const struct page *page, struct texts words, const 
 static int read_nci(struct page *page, struct error *err)
 {
     const char *project = strstr(this_line(page), "Usage Report: Project=");
-    struct figure figure = { NULL, "SU", NONE, NONE, NONE };
+    struct site_balance figure = { NULL, "SU", NONE, NONE, NONE };
 
     if (!project)
         return 0;
@@ -381,7 +381,7 @@ static int read_saldo(struct page *page, struct error *err)
     return page->figures->count > 0 ? 1 : unreadable(page, err);
 }
 
-int layouts_read(struct arena *arena, const char *output, struct figures *figures,
+int layouts_read(struct arena *arena, const char *output, struct site_balances *figures,
                  struct error *err)
 {
     static int (*const readers[])(struct page * page, struct error * err) = {
@@ -390,7 +390,7 @@ int layouts_read(struct arena *arena, const char *output, struct figures *figure
     };
     struct page page = { arena, text_split(arena, output, '\n'), 0, figures };
 
-    *figures = (struct figures){ 0 };
+    *figures = (struct site_balances){ 0 };
     do {
         for (size_t i = 0; i < COUNT(readers); i++) {
             int found = readers[i](&page, err);

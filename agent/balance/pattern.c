@@ -208,9 +208,9 @@ static const char *read_account(const struct match *match)
     return arena_copy(match->arena, output + group.rm_so, group.rm_eo - group.rm_so);
 }
 
-static int add_match(const struct match *match, struct figures *figures, struct error *err)
+static int add_match(const struct match *match, struct site_balances *figures, struct error *err)
 {
-    struct figure figure = { read_account(match), NULL, 0, NONE, NONE };
+    struct site_balance figure = { read_account(match), NULL, 0, NONE, NONE };
     bool is_direct = match->pattern->groups[AVAILABLE];
     int64_t used = 0;
 
@@ -232,13 +232,13 @@ static int add_match(const struct match *match, struct figures *figures, struct 
 }
 
 int pattern_read(struct arena *arena, const struct balance_source *source, const char *output,
-                 struct figures *figures, struct error *err)
+                 struct site_balances *figures, struct error *err)
 {
     struct pattern *pattern = arena_alloc(arena, sizeof *pattern);
     struct match match = { arena, pattern, texts_join(arena, text_split(arena, output, '\r'), ""),
                            source->decimal };
 
-    *figures = (struct figures){ 0 };
+    *figures = (struct site_balances){ 0 };
     if (prepare(arena, source->pattern, source->decimal, pattern, err) < 0)
         return -1;
 

@@ -87,7 +87,7 @@ static int run_autostart(struct invocation *call, struct error *err)
     if (agent_load(arena, settings->dir, &agent, err) < 0)
         return -1;
     autostart.agent = &agent;
-    autostart.name = text_format(arena, BATCH_NAME_PREFIX "%s", roster_name(arena, agent.dir));
+    autostart.name = text_format(arena, BATCH_NAME_PREFIX "%s", registry_name(arena, agent.dir));
     autostart.program = process_self(arena);
     if (settings->remove)
         return remove_autostart(arena, starter, &autostart, err);

@@ -44,10 +44,10 @@ int check_offers(struct arena *arena, const struct profile *profile, struct erro
 }
 
 /* Adds ERR as a problem, and returns -1. */
-static int problem(struct arena *arena, struct checkup *checkup, const char *check, const char *fix,
-                   const struct error *err)
+static int problem(struct arena *arena, struct check_results *results, const char *check,
+                   const char *fix, const struct error *err)
 {
-    checkup_add(arena, checkup, (struct finding){ check, FINDING_PROBLEM, err->text, fix });
+    check_results_add(arena, results, (struct finding){ check, FINDING_PROBLEM, err->text, fix });
     return -1;
 }
 
@@ -82,46 +82,48 @@ static struct finding examine_offer(struct arena *arena, const struct survey *su
     };
 }
 
-static int silent_scheduler(struct arena *arena, const struct agent *agent, struct checkup *checkup,
-                            struct error *err)
+static int silent_scheduler(struct arena *arena, const struct agent *agent,
+                            struct check_results *results, struct error *err)
 {
     error_prefix(err, "%s does not answer", agent->profile.scheduler);
-    return problem(arena, checkup, "scheduler",
+    return problem(arena, results, "scheduler",
                    "if its commands work in your shell, give what they need as `scheduler_env` in "
                    "the profile; else the site is at fault",
                    err);
 }
 
-static int examine_cluster(struct arena *arena, const struct agent *agent, struct checkup *checkup,
-                           struct error *err)
+static int examine_cluster(struct arena *arena, const struct agent *agent,
+                           struct check_results *results, struct error *err)
 {
     struct listing listing = { 0 };
     struct survey survey;
 
     if (agent->scheduler->list(arena, agent, (struct followed_list){ 0 }, &listing, err) < 0
         || survey_take(arena, agent, &listing, &survey, err) < 0)
-        return silent_scheduler(arena, agent, checkup, err);
+        return silent_scheduler(arena, agent, results, err);
     if (survey.signers.count > 0)
-        checkup_add(arena, checkup,
-                    (struct finding){
-                        "signers", FINDING_OK,
-                        text_format(arena, "It runs only signed jobs, by %s.",
-                                    text_counted(arena, (int64_t)survey.signers.count, "key")) });
+        check_results_add(
+            arena, results,
+            (struct finding){
+                "signers", FINDING_OK,
+                text_format(arena, "It runs only signed jobs, by %s.",
+                            text_counted(arena, (int64_t)survey.signers.count, "key")) });
     FOR_EACH (offer, survey.offers)
-        checkup_add(arena, checkup, examine_offer(arena, &survey, offer));
+        check_results_add(arena, results, examine_offer(arena, &survey, offer));
     FOR_EACH (name, agent->profile.unmatched)
-        checkup_add(arena, checkup,
-                    (struct finding){
-                        "offer", FINDING_WARNING,
-                        text_format(arena, "adjust: no offer or partition is called %s", *name),
-                        "take a name from `berth-agent offers`, or give it a `partition`" });
+        check_results_add(
+            arena, results,
+            (struct finding){
+                "offer", FINDING_WARNING,
+                text_format(arena, "adjust: no offer or partition is called %s", *name),
+                "take a name from `berth-agent offers`, or give it a `partition`" });
 
     /* A copy that runs on another host is no fault, and the refusal shows that our token is good.
      */
     if (survey_send(arena, agent, client_open(arena, agent->identity.server), &survey, err) == 0
         || err->kind == ERROR_CONFLICT)
         return 0;
-    return problem(arena, checkup, "server",
+    return problem(arena, results, "server",
                    err->kind == ERROR_UNAUTHORIZED || err->kind == ERROR_UNTRUSTED
                        ? "remove identity.json from the agent's folder, and join there again with "
                          "an invite from `berth agent add CLUSTER`"
@@ -131,9 +133,9 @@ static int examine_cluster(struct arena *arena, const struct agent *agent, struc
 }
 
 /* A problem is the caller's to tell. */
-static void print_findings(const struct checkup *checkup)
+static void print_findings(const struct check_results *results)
 {
-    FOR_EACH (finding, checkup->findings) {
+    FOR_EACH (finding, results->findings) {
         if (finding->status == FINDING_OK)
             log_line("%s", finding->detail);
         else if (finding->status == FINDING_WARNING)
@@ -143,64 +145,67 @@ static void print_findings(const struct checkup *checkup)
 
 int check_cluster(struct arena *arena, const struct agent *agent, struct error *err)
 {
-    struct checkup checkup = NEW_CHECKUP;
-    int result = examine_cluster(arena, agent, &checkup, err);
+    struct check_results results = NEW_CHECK_RESULTS;
+    int result = examine_cluster(arena, agent, &results, err);
 
-    print_findings(&checkup);
+    print_findings(&results);
     return result;
 }
 
 /* It stops at the first problem, which is in ERR too. */
-static int examine(struct arena *arena, const char *dir, struct checkup *checkup, struct error *err)
+static int examine(struct arena *arena, const char *dir, struct check_results *results,
+                   struct error *err)
 {
     struct error trouble;
     struct agent agent;
 
     if (agent_locate(arena, dir, &agent, err) < 0 || agent_load_identity(arena, &agent, err) < 0)
-        return problem(arena, checkup, "identity",
+        return problem(arena, results, "identity",
                        "join there with an invite from `berth agent add CLUSTER`", err);
     int discovered =
         agent_load_profile(arena, &agent, err) < 0 ? 0 : discovery_renew(arena, &agent, &trouble);
 
     if (agent_load_profile(arena, &agent, err) < 0)
-        return problem(arena, checkup, "profile", "correct agent.yaml", err);
+        return problem(arena, results, "profile", "correct agent.yaml", err);
     if (discovered < 0 && profile_awaits_offers(&agent.profile)) {
         *err = trouble;
-        return silent_scheduler(arena, &agent, checkup, err);
+        return silent_scheduler(arena, &agent, results, err);
     }
     if (check_offers(arena, &agent.profile, err) < 0)
-        return problem(arena, checkup, "profile",
+        return problem(arena, results, "profile",
                        "correct `account` or `adjust` in agent.yaml, or ask the site for access",
                        err);
     if (check_work_dir(arena, &agent, err) < 0)
-        return problem(arena, checkup, "work_dir",
+        return problem(arena, results, "work_dir",
                        "make room there, or set `work_dir` in the profile to a folder that you "
                        "can write and that compute nodes see",
                        err);
     revival_restore_proxy(arena, &agent);
-    if (examine_cluster(arena, &agent, checkup, err) < 0)
+    if (examine_cluster(arena, &agent, results, err) < 0)
         return -1;
     if (discovered != 0)
-        checkup_add(arena, checkup,
-                    (struct finding){ "offer", FINDING_WARNING,
-                                      text_format(arena, "discovery: %s", trouble.text),
-                                      "its offers may be incomplete or old until that works" });
-    balance_check(arena, &agent.profile, checkup);
+        check_results_add(
+            arena, results,
+            (struct finding){ "offer", FINDING_WARNING,
+                              text_format(arena, "discovery: %s", trouble.text),
+                              "its offers may be incomplete or old until that works" });
+    balance_check(arena, &agent.profile, results);
     return 0;
 }
 
 static int check(struct invocation *call, struct error *err)
 {
     const struct dir_settings *settings = call->settings;
-    struct checkup checkup = NEW_CHECKUP;
+    struct check_results results = NEW_CHECK_RESULTS;
     struct arena *arena = call->arena;
-    int result = examine(arena, settings->dir, &checkup, err);
+    int result = examine(arena, settings->dir, &results, err);
 
     if (call->json) {
-        puts(json_write(arena, record_to_json(arena, &checkup_schema, &checkup), JSON_INDENT(2)));
-        return !checkup.ok;
+        puts(json_write(arena, record_to_json(arena, &check_results_schema, &results),
+                        JSON_INDENT(2)));
+        return !results.ok;
     }
-    print_findings(&checkup);
+    print_findings(&results);
     if (result == 0)
         puts("ok: the profile, work_dir, the scheduler and the server all work");
     return result;

@@ -38,10 +38,10 @@ static int revive(struct invocation *call, struct error *err)
 /* One name often leads to several login nodes. */
 static void mention_other_copies(const struct invocation *call, const struct agent *agent)
 {
-    struct texts hosts = roster_hosts(call->arena, agent->dir);
+    struct texts hosts = registry_hosts(call->arena, agent->dir);
 
     FOR_EACH (host, hosts)
-        if (!text_equal(*host, agent->greeting.host))
+        if (!text_equal(*host, agent->sender.host))
             log_line("It was also started on %s, and only `stop` there ends that copy.", *host);
     if (service_job_exists(call->arena, agent))
         log_line("A job of the scheduler runs it, until `%s`.",
@@ -61,7 +61,7 @@ static int stop(struct invocation *call, struct error *err)
         log_line(
             "The agent has stopped. Its jobs go on, and it catches up when it is started again.");
     else
-        log_line("The agent is not running on %s.", agent.greeting.host);
+        log_line("The agent is not running on %s.", agent.sender.host);
     mention_other_copies(call, &agent);
     return 0;
 }
@@ -84,22 +84,22 @@ static const struct schema status_schema =
 static int show_status(struct invocation *call, struct error *err)
 {
     struct arena *arena = call->arena;
-    struct texts tokens;
+    struct texts attempt_ids;
     struct agent agent;
     int lock = daemon_open(arena, dir_of(call), &agent, err);
 
-    if (lock < 0 || submission_tokens(arena, &agent, &tokens, err) < 0)
+    if (lock < 0 || submission_attempt_ids(arena, &agent, &attempt_ids, err) < 0)
         return -1;
     pid_t pid = file_lock_holder(lock, 0);
     struct status status = {
         pid != 0,
         pid ? pid : NONE,
-        agent.greeting.host,
+        agent.sender.host,
         agent.identity.cluster,
         agent.identity.server.url,
         daemon_last_words(arena, &agent),
-        (int64_t)tokens.count,
-        roster_hosts(arena, agent.dir),
+        (int64_t)attempt_ids.count,
+        registry_hosts(arena, agent.dir),
         service_job_exists(arena, &agent),
     };
 

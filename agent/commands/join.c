@@ -115,7 +115,7 @@ static int keep_profile(struct arena *arena, const struct settings *settings, st
 }
 
 static void advise(const struct invocation *call, const struct agent *agent,
-                   const struct welcome *welcome)
+                   const struct login_result *welcome)
 {
     struct texts serves = agent->profile.serves;
     bool lists_others = serves.count > 1 || !texts_have(serves, welcome->user);
@@ -150,7 +150,7 @@ static int join(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
     struct arena *arena = call->arena;
-    struct welcome welcome;
+    struct login_result welcome;
     struct invite invite;
     struct agent agent;
 

@@ -49,24 +49,23 @@ static void release_kept(void *worker)
     arena_free(&((struct worker *)worker)->kept);
 }
 
-static struct worker *hire(struct arena *arena, const struct agent *agent, bool hurried)
+static struct worker *hire(struct arena *arena, const struct agent *agent, bool once)
 {
-    static const struct duty *const duties[] = {
-        &poller_duty,         &profile_duty, &surveyor_duty, &launcher_duty,
-        &large_launcher_duty, &watcher_duty, &courier_duty,  &supplier_duty,
-        &importer_duty,       &teller_duty,  &folders_duty
-    };
+    static const struct loop *const loops[] = { &poll_loop,    &profile_loop,      &survey_loop,
+                                                &launch_loop,  &large_launch_loop, &watch_loop,
+                                                &output_loop,  &supply_loop,       &import_loop,
+                                                &balance_loop, &folders_loop };
     struct worker *workers = arena_alloc(arena, WORKERS * sizeof *workers);
-    struct mailbox *box = mailbox_open(arena);
+    struct shared_state *shared = shared_state_open(arena);
 
-    mailbox_post(box, LETTER_AGENT, &(struct arena){ 0 }, agent);
+    shared_state_post(shared, SHARED_AGENT, &(struct arena){ 0 }, agent);
     for (int i = 0; i < WORKERS; i++) {
-        workers[i] = (struct worker){ duties[i],
+        workers[i] = (struct worker){ loops[i],
                                       agent,
-                                      box,
+                                      shared,
                                       client_open(arena, agent->identity.server),
-                                      arena_alloc(arena, duties[i]->memory_size),
-                                      .hurried = hurried };
+                                      arena_alloc(arena, loops[i]->memory_size),
+                                      .once = once };
         arena_defer(arena, release_kept, &workers[i]);
     }
     return workers;
@@ -76,11 +75,11 @@ static int64_t do_pass(struct worker *worker, struct error *err)
 {
     struct arena arena = { 0 };
 
-    worker->agent = mailbox_read(worker->box, LETTER_AGENT, &arena);
-    int64_t before = scheduler_commands_run(), delay = worker->duty->pass(worker, &arena, err);
+    worker->agent = shared_state_read(worker->shared, SHARED_AGENT, &arena);
+    int64_t before = scheduler_commands_run(), delay = worker->loop->pass(worker, &arena, err);
 
-    if (worker->duty == &surveyor_duty || worker->duty == &importer_duty)
-        mailbox_count_queries(worker->box, scheduler_commands_run() - before);
+    if (worker->loop == &survey_loop || worker->loop == &import_loop)
+        shared_state_count_queries(worker->shared, scheduler_commands_run() - before);
     arena_free(&arena);
     return delay;
 }
@@ -122,14 +121,14 @@ struct renewer {
 static void *renew_lease(void *object)
 {
     struct renewer *renewer = object;
-    struct error unheeded; /* the round meets the same */
+    struct error ignored; /* the round meets the same */
 
     for (;;) {
         struct timespec due = { clock_now() / SECOND_MS + RENEWAL_S };
 
         if (sem_timedwait(&renewer->done, &due) == 0)
             return NULL;
-        do_pass(renewer->poller, &unheeded);
+        do_pass(renewer->poller, &ignored);
     }
 }
 
@@ -156,15 +155,15 @@ static bool is_fatal(const struct error *err, bool has_worked)
 }
 
 /* A token that is refused stays so, and nothing should start this agent again. */
-static _Noreturn void give_up(struct mailbox *box, const struct error *err)
+static _Noreturn void give_up(struct shared_state *shared, const struct error *err)
 {
     struct arena arena = { 0 };
-    const struct agent *agent = mailbox_read(box, LETTER_AGENT, &arena);
-    struct error unheeded;
+    const struct agent *agent = shared_state_read(shared, SHARED_AGENT, &arena);
+    struct error ignored;
 
     if (err->kind == ERROR_UNAUTHORIZED) {
-        revival_set_wanted(&arena, agent, false, &unheeded);
-        service_job_end(&arena, agent, &unheeded);
+        revival_set_wanted(&arena, agent, false, &ignored);
+        service_job_end(&arena, agent, &ignored);
     }
     _exit(EXIT_FAILURE);
 }
@@ -172,7 +171,7 @@ static _Noreturn void give_up(struct mailbox *box, const struct error *err)
 static void *work(void *object)
 {
     struct worker *worker = object;
-    bool is_poller = worker->duty == &poller_duty, has_worked = is_successor, has_settled = false;
+    bool is_poller = worker->loop == &poll_loop, has_worked = is_successor, has_settled = false;
     struct backoff backoff = { FIRST_BACKOFF_MS,
                                is_poller ? LONGEST_POLL_BACKOFF_MS : LONGEST_BACKOFF_MS };
     struct error last = { 0 }, err;
@@ -181,10 +180,10 @@ static void *work(void *object)
         int64_t delay = do_pass(worker, &err);
 
         /* The surveyor waits by succeeding, which says nothing about its last error. */
-        if (delay <= 0 || worker->duty != &surveyor_duty)
-            log_change(worker->duty->name, &last, delay < 0 ? &err : NULL);
+        if (delay <= 0 || worker->loop != &survey_loop)
+            log_change(worker->loop->name, &last, delay < 0 ? &err : NULL);
         if (delay < 0 && is_poller && is_fatal(&err, has_worked))
-            give_up(worker->box, &err);
+            give_up(worker->shared, &err);
         if (is_poller && !has_settled) {
             has_settled = true;
             file_try_lock(lock_file, LOCK_SETTLED);
@@ -192,24 +191,24 @@ static void *work(void *object)
         if (delay >= 0) {
             has_worked = true;
             backoff.last_ms = 0;
-            mailbox_wait(worker->box, &heard, delay);
+            shared_state_wait(worker->shared, &heard, delay);
         } else {
             clock_sleep(backoff_next(&backoff));
         }
     }
-    if (worker->duty == &launcher_duty)
-        keeper_replace_me();
+    if (worker->loop == &launch_loop)
+        watchdog_replace_me();
     return NULL;
 }
 
 /* To end in the middle of a submission is safe, but leaves its job in doubt for some polls. */
-static void retire(struct mailbox *box, const sigset_t *signals)
+static void retire(struct shared_state *shared, const sigset_t *signals)
 {
     log_line("this process has used half of the CPU time that one may; a new one takes over");
     retiring = true;
-    mailbox_ring(box);
+    shared_state_wake(shared);
     if (sigtimedwait(signals, NULL, &(struct timespec){ SCHEDULER_TIMEOUT_MS / SECOND_MS }) < 0)
-        keeper_replace_me();
+        watchdog_replace_me();
 }
 
 static _Noreturn void run_threads(struct worker *workers)
@@ -222,7 +221,7 @@ static _Noreturn void run_threads(struct worker *workers)
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGPROF);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    keeper_watch_cpu(workers->agent->profile.cpu_limit_s);
+    watchdog_watch_cpu(workers->agent->profile.cpu_limit_s);
     for (int i = 0; i < WORKERS; i++) {
         pthread_t thread;
 
@@ -231,7 +230,7 @@ static _Noreturn void run_threads(struct worker *workers)
     }
     sigwait(&signals, &received);
     if (received == SIGPROF)
-        retire(workers->box, &signals);
+        retire(workers->shared, &signals);
     log_line("stopped; jobs go on");
     _exit(EXIT_SUCCESS); /* there is nothing to save */
 }
@@ -288,8 +287,8 @@ static int run(struct invocation *call, struct error *err)
     log_as_records();
     if (!settings->once)
         log_line("agent for %s (%s) on %s, with the server at %s", agent.identity.cluster,
-                 agent.profile.scheduler, agent.greeting.host, agent.identity.server.url);
-    int succession = keeper_start(err);
+                 agent.profile.scheduler, agent.sender.host, agent.identity.server.url);
+    int succession = watchdog_start(err);
 
     if (succession < 0)
         return -1;

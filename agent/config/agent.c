@@ -34,8 +34,8 @@ int agent_locate(struct arena *arena, const char *dir, struct agent *agent, stru
     const char *place =
         text_format(arena, "%s:%s", host, text_or(path_real(arena, agent->dir), agent->dir));
 
-    agent->greeting =
-        (struct greeting){ PROTOCOL_VERSION, digest_of(arena, bytes_of(place)), host };
+    agent->sender =
+        (struct agent_instance){ PROTOCOL_VERSION, digest_of(arena, bytes_of(place)), host };
     return 0;
 }
 
@@ -44,11 +44,12 @@ const char *agent_path(struct arena *arena, const struct agent *agent, const cha
     return path_join(arena, agent->dir, name);
 }
 
-bool agent_has_attempt(struct arena *arena, const struct agent *agent, const char *token)
+bool agent_has_attempt(struct arena *arena, const struct agent *agent, const char *attempt_id)
 {
     struct error ignored; /* it may have */
 
-    return file_check(path_join(arena, agent_path(arena, agent, AGENT_ATTEMPTS), token), &ignored)
+    return file_check(path_join(arena, agent_path(arena, agent, AGENT_ATTEMPTS), attempt_id),
+                      &ignored)
            != 0;
 }
 
@@ -176,6 +177,6 @@ int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct
 /* One for each host: locks are not to be trusted across NFS. The server's lease covers the rest. */
 int agent_open_lock(struct arena *arena, const struct agent *agent, struct error *err)
 {
-    return file_open(arena, roster_file(arena, agent->dir, ROSTER_LOCK), O_RDWR | O_CREAT, 0600,
+    return file_open(arena, registry_file(arena, agent->dir, REGISTRY_LOCK), O_RDWR | O_CREAT, 0600,
                      err);
 }

@@ -37,16 +37,16 @@ struct agent {
     struct profile profile;
     const char *profile_version; /* as it was loaded */
     const struct scheduler *scheduler;
-    struct greeting greeting;
+    struct agent_instance sender;
 };
 
-/* Sets the folder, which is ~/.berth-agent if DIR is NULL, and the greeting. */
+/* Sets the folder, which is ~/.berth-agent if DIR is NULL, and the sender. */
 int agent_locate(struct arena *arena, const char *dir, struct agent *agent, struct error *err);
 
 const char *agent_path(struct arena *arena, const struct agent *agent, const char *name);
 
 /* Whether attempts/ has a record of that token. */
-bool agent_has_attempt(struct arena *arena, const struct agent *agent, const char *token);
+bool agent_has_attempt(struct arena *arena, const struct agent *agent, const char *attempt_id);
 
 int agent_load_identity(struct arena *arena, struct agent *agent, struct error *err);
 int agent_save_identity(struct arena *arena, const struct agent *agent, struct error *err);

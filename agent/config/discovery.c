@@ -156,8 +156,8 @@ static bool names_qos(struct arena *arena, const struct offer *offer)
 
 /* An offer that `adjust` adds has the accounts and limits of its partition, unless it has its own.
  */
-static void give_terms(struct arena *arena, struct offers discovered, const char *account,
-                       struct offer *offer)
+static void give_site_options(struct arena *arena, struct offers discovered, const char *account,
+                              struct offer *offer)
 {
     const struct offer *found = nearest(discovered, offer);
 
@@ -221,7 +221,7 @@ int discovery_apply(struct arena *arena, struct agent *agent, const char *yaml, 
             return -1;
         FOR_EACH (offer, profile->offers)
             if (!offer_named(discovery.offers, offer->name) && offer->prepare != PREPARES_ON_LOGIN)
-                give_terms(arena, discovery.offers, profile->account, offer);
+                give_site_options(arena, discovery.offers, profile->account, offer);
     }
     FOR_EACH (offer, profile->offers)
         give_rules(arena, &discovery, offer);

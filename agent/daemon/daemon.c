@@ -22,10 +22,10 @@ int daemon_open(struct arena *arena, const char *dir, struct agent *agent, struc
 
 const char *daemon_last_words(struct arena *arena, const struct agent *agent)
 {
-    struct error unheeded;
+    struct error ignored;
     const char *text = "";
 
-    file_read_text(arena, agent_path(arena, agent, AGENT_LOG), 2 * LOG_FILE_SIZE, &text, &unheeded);
+    file_read_text(arena, agent_path(arena, agent, AGENT_LOG), 2 * LOG_FILE_SIZE, &text, &ignored);
     struct texts lines = text_words(arena, text, "\n");
 
     return lines.count > 0 ? log_message_of(arena, *LIST_LAST(lines)) : NULL;
@@ -85,7 +85,7 @@ int daemon_revive(struct arena *arena, const char *dir, struct error *err)
     struct agent agent;
     int lock = daemon_open(arena, dir, &agent, err);
 
-    if (lock < 0 || !roster_has_died(arena, agent.dir))
+    if (lock < 0 || !registry_has_died(arena, agent.dir))
         return MIN(lock, 0);
     if (revival_restore(arena, &agent, err) < 0)
         return -1;

@@ -103,12 +103,12 @@ static int write_script(struct arena *arena, const struct agent *agent, const st
                         const char *after, const char **script, struct error *err)
 {
     struct shape shape = { .nodes = 1, .tasks = 1, .time_s = chain->time_s };
-    struct batch batch = { agent->profile.scheduler, .token = roster_name(arena, agent->dir),
+    struct batch batch = { agent->profile.scheduler, .attempt_id = registry_name(arena, agent->dir),
                            .spec = &(struct spec){ 0 }, .offer = &chain->offer, .shape = &shape };
 
     FOR_EACH (qos, chain->offer.qos)
-        if (!shape.terms.qos && (!qos->max_time_s || qos->max_time_s >= chain->time_s))
-            shape.terms.qos = qos->name;
+        if (!shape.site_options.qos && (!qos->max_time_s || qos->max_time_s >= chain->time_s))
+            shape.site_options.qos = qos->name;
     return batch_render_service(
         arena, &batch, after, agent_path(arena, agent, AGENT_LOG),
         TEXTS(chain->program, "serve-job", "--dir", agent->dir, chain->ticket), script, err);
@@ -140,7 +140,7 @@ static int submit(struct arena *arena, const struct agent *agent, struct chain *
 
 int service_job_end(struct arena *arena, const struct agent *agent, struct error *err)
 {
-    const char *name = roster_name(arena, agent->dir);
+    const char *name = registry_name(arena, agent->dir);
 
     if (!service_job_exists(arena, agent))
         return 0;

@@ -39,7 +39,8 @@ void revival_prepare(struct arena *arena, const struct agent *agent)
                   process_variables(arena, TEXTS(PROXY_VARIABLES, "no_proxy", "NO_PROXY",
                                                  "SSL_CERT_FILE", "TMPDIR")));
     if (file_save(arena, agent_path(arena, agent, SAVED), &saved_schema, &saved, &err) < 0
-        || roster_add(arena, &(struct enrolled){ agent->dir, process_self(arena) }, &err) < 0)
+        || registry_add(arena, &(struct registry_entry){ agent->dir, process_self(arena) }, &err)
+               < 0)
         log_line("warning: `berth` will not be able to revive this agent: %s", err.text);
 }
 
@@ -71,10 +72,10 @@ int revival_restore(struct arena *arena, const struct agent *agent, struct error
 
 void revival_restore_proxy(struct arena *arena, const struct agent *agent)
 {
-    struct error unheeded; /* then there is none */
+    struct error ignored; /* then there is none */
     struct saved saved;
 
-    if (load(arena, agent, &saved, &unheeded) < 0)
+    if (load(arena, agent, &saved, &ignored) < 0)
         return;
     set_variables(arena, saved.variables, TEXTS("SSL_CERT_FILE"));
     if (process_variables(arena, TEXTS(PROXY_VARIABLES)).count == 0)
@@ -83,13 +84,13 @@ void revival_restore_proxy(struct arena *arena, const struct agent *agent)
 
 bool revival_is_wanted(struct arena *arena, const struct agent *agent)
 {
-    return file_exists(roster_file(arena, agent->dir, ROSTER_STARTED));
+    return file_exists(registry_file(arena, agent->dir, REGISTRY_STARTED));
 }
 
 int revival_set_wanted(struct arena *arena, const struct agent *agent, bool wanted,
                        struct error *err)
 {
-    const char *path = roster_file(arena, agent->dir, ROSTER_STARTED);
+    const char *path = registry_file(arena, agent->dir, REGISTRY_STARTED);
 
     if (wanted)
         return MIN(file_open(arena, path, O_WRONLY | O_CREAT, 0600, err), 0);

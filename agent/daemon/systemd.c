@@ -28,8 +28,8 @@ static int render(struct arena *arena, const struct autostart *autostart, const 
                         "\n"
                         "[Install]\n"
                         "WantedBy=default.target\n",
-                        agent->identity.cluster, agent->greeting.host, autostart->program,
-                        agent->dir, agent_path(arena, agent, AGENT_LOG));
+                        agent->identity.cluster, agent->sender.host, autostart->program, agent->dir,
+                        agent_path(arena, agent, AGENT_LOG));
     return 0;
 }
 

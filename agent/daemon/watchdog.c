@@ -25,14 +25,14 @@ static struct timespec timespec_of(int64_t milliseconds)
     return (struct timespec){ milliseconds / SECOND_MS, milliseconds % SECOND_MS * 1000000 };
 }
 
-static int become_child(pid_t keeper, const sigset_t *mask, struct error *err)
+static int become_child(pid_t watchdog, const sigset_t *mask, struct error *err)
 {
     struct sigevent death = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
 
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0
         || timer_create(CLOCK_BOOTTIME, &death, &executioner) < 0)
         return fail_errno(err, "cannot set the timer that guards the lease");
-    if (getppid() != keeper)
+    if (getppid() != watchdog)
         _exit(EXIT_FAILURE);
     return sigprocmask(SIG_SETMASK, mask, NULL);
 }
@@ -69,10 +69,10 @@ static void pause_after_trouble(struct backoff *backoff, int64_t lifetime_ms, si
         _exit(EXIT_SUCCESS);
 }
 
-int keeper_start(struct error *err)
+int watchdog_start(struct error *err)
 {
     struct backoff backoff = { FIRST_PAUSE_MS, LONGEST_PAUSE_MS };
-    pid_t keeper = getpid();
+    pid_t watchdog = getpid();
     sigset_t signals, mask;
 
     sigemptyset(&signals);
@@ -85,7 +85,7 @@ int keeper_start(struct error *err)
         pid_t child = fork();
 
         if (child == 0)
-            return become_child(keeper, &mask, err) < 0 ? -1 : is_successor;
+            return become_child(watchdog, &mask, err) < 0 ? -1 : is_successor;
         if (child < 0 && !is_successor)
             return fail_errno(err, "cannot start a process");
         if (child > 0 && outlive(child, &signals) == EXIT_REPLACE_ME)
@@ -98,12 +98,12 @@ int keeper_start(struct error *err)
     }
 }
 
-void keeper_replace_me(void)
+void watchdog_replace_me(void)
 {
     _exit(EXIT_REPLACE_ME);
 }
 
-void keeper_watch_cpu(int64_t limit_s)
+void watchdog_watch_cpu(int64_t limit_s)
 {
     struct rlimit limit;
 
@@ -115,7 +115,7 @@ void keeper_watch_cpu(int64_t limit_s)
     setitimer(ITIMER_PROF, &half, NULL);
 }
 
-int64_t keeper_clock(void)
+int64_t watchdog_clock(void)
 {
     struct timespec now;
 
@@ -123,10 +123,10 @@ int64_t keeper_clock(void)
     return now.tv_sec * SECOND_MS + now.tv_nsec / 1000000;
 }
 
-void keeper_kill_me_at(int64_t moment)
+void watchdog_kill_me_at(int64_t time_ms)
 {
-    struct itimerspec once = { .it_value = timespec_of(moment) };
+    struct itimerspec once = { .it_value = timespec_of(time_ms) };
 
-    if (timer_settime(executioner, TIMER_ABSTIME, &once, NULL) < 0 || moment <= keeper_clock())
+    if (timer_settime(executioner, TIMER_ABSTIME, &once, NULL) < 0 || time_ms <= watchdog_clock())
         raise(SIGKILL);
 }

@@ -14,21 +14,21 @@
 
 /* Returns only in a child: 0 in the first, and 1 in its successors. The keeper passes on SIGTERM
  * and SIGINT, and ends as its last child did. A child dies with it. Call it before any thread. */
-int keeper_start(struct error *err);
+int watchdog_start(struct error *err);
 
 /* The rest is for the child. */
 
 /* Ends it, to be replaced at once. */
-_Noreturn void keeper_replace_me(void);
+_Noreturn void watchdog_replace_me(void);
 
 /* Asks for SIGPROF at half of the CPU time that it may use: the lesser of its resource limit and
  * LIMIT_S, which is 0 for none. */
-void keeper_watch_cpu(int64_t limit_s);
+void watchdog_watch_cpu(int64_t limit_s);
 
 /* Milliseconds, by a clock that never jumps and goes on while the machine sleeps. */
-int64_t keeper_clock(void);
+int64_t watchdog_clock(void);
 
-/* Has it killed at that moment of keeper_clock(), unless this is called again before. */
-void keeper_kill_me_at(int64_t moment);
+/* Has it killed at that moment of watchdog_clock(), unless this is called again before. */
+void watchdog_kill_me_at(int64_t time_ms);
 
 #endif

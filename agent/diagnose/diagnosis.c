@@ -55,7 +55,7 @@ static const char *detail_of(struct arena *arena, const char *part, const char *
 {
     if (text_equal(cause, CAUSE_MISSING_MODULE) && !strpbrk(part, "\"'") && strchr(next, '"'))
         part = text_format(arena, "%s %s", part, text_trim(arena, next));
-    return utf8_cut(arena, utf8_inert(arena, part), LIMIT_DETAIL);
+    return utf8_cut(arena, utf8_printable(arena, part), LIMIT_DETAIL);
 }
 
 static void keep_first(struct diagnosis *kept, struct diagnosis found)

@@ -13,12 +13,12 @@
 /* After a requeue, the wrapper writes down how much of the log is from earlier runs. */
 static int64_t start_of_run(struct arena *arena, const char *folder)
 {
-    struct error unheeded;
+    struct error ignored;
     struct bytes line;
-    int fd = file_open_plain(arena, path_join(arena, folder, "logged"), &unheeded);
+    int fd = file_open_plain(arena, path_join(arena, folder, "logged"), &ignored);
     int64_t offset;
 
-    if (fd < 0 || file_read_at(arena, fd, 0, KIB, &line, &unheeded) < 0)
+    if (fd < 0 || file_read_at(arena, fd, 0, KIB, &line, &ignored) < 0)
         return 0;
     return read_integer(text_trim(arena, line.data), &offset) ? offset : 0;
 }
@@ -27,18 +27,18 @@ static struct excerpt read_excerpt(struct arena *arena, const char *folder)
 {
     struct excerpt log = { 0 };
     struct secret_mask mask = { 0 };
-    struct error unheeded;
+    struct error ignored;
     struct stat status;
-    int fd = file_open_plain(arena, path_join(arena, folder, "log"), &unheeded);
+    int fd = file_open_plain(arena, path_join(arena, folder, "log"), &ignored);
 
-    if (fd < 0 || fstat(fd, &status) < 0 || secret_mask_load(arena, folder, &mask, &unheeded) < 0)
+    if (fd < 0 || fstat(fd, &status) < 0 || secret_mask_load(arena, folder, &mask, &ignored) < 0)
         return log;
     int64_t start = start_of_run(arena, folder), tail = MAX(start, status.st_size - TAIL_SIZE);
 
     if (secret_mask_read(arena, &mask, fd, start, MIN(HEAD_SIZE, tail - start), false, &log.head,
-                         &unheeded)
+                         &ignored)
             < 0
-        || secret_mask_read(arena, &mask, fd, tail, TAIL_SIZE, false, &log.tail, &unheeded) < 0)
+        || secret_mask_read(arena, &mask, fd, tail, TAIL_SIZE, false, &log.tail, &ignored) < 0)
         return (struct excerpt){ 0 };
     return log;
 }

@@ -33,7 +33,7 @@ struct gatherer {
 
 static const char *route(const struct gatherer *self, const char *what)
 {
-    return text_format(self->arena, "/v1/agent/attempts/%s/%s", self->order->token, what);
+    return text_format(self->arena, "/v1/agent/attempts/%s/%s", self->order->attempt_id, what);
 }
 
 /* Any refusal but one that names the cause is the server's silence, as for a job that has ended. */
@@ -200,11 +200,11 @@ static int load_own_layer(const struct gatherer *self, struct layer *layer, stru
     const struct agent *agent = self->agent;
     const struct job_input *input = layer->input;
     const char *folder = batch_folder(arena, agent->profile.work_dir,
-                                      format_integer(arena, input->attempt_job), input->token);
+                                      format_integer(arena, input->attempt_job), input->attempt_id);
     bool is_copy;
 
-    if (!input->token || !is_hex(input->token, TOKEN_LENGTH))
-        return fail(err, ERROR_INVALID, "the server sent a malformed token");
+    if (!input->attempt_id || !is_hex(input->attempt_id, ATTEMPT_ID_LENGTH))
+        return fail(err, ERROR_INVALID, "the server sent a malformed attempt id");
     if (seat_root(arena, agent, batch_seat(arena, folder, input->seat), &layer->root, &is_copy, err)
             < 0
         || (is_copy && written_load(arena, layer->root, &layer->files, err) < 0))

@@ -15,9 +15,10 @@
 #define NOTED "noted"
 #define STAMP "stamp"
 
-#define RECORD struct journal_entry
+#define RECORD struct journal_line
 static const struct schema entry_schema =
-    SCHEMA(RECORD_FIELD(trace, trace_schema), RECORD_FIELD(report, report_schema));
+    SCHEMA(RECORD_FIELD(entry, journal_entry_schema, .former_key = "trace"),
+           RECORD_FIELD(report, report_schema));
 #undef RECORD
 
 static const char *path_of(const struct journal *journal, const char *name)
@@ -46,10 +47,10 @@ static int list_days(const struct journal *journal, struct texts *days, struct e
 struct journal journal_open(struct arena *arena, const struct agent *agent)
 {
     struct journal journal = { arena, agent };
-    struct error unheeded; /* a testimony then says that there is no journal */
+    struct error ignored; /* a testimony then says that there is no journal */
 
-    if (file_load(arena, path_of(&journal, HEAD), &era_schema, &journal.head, &unheeded) < 0)
-        journal.head = (struct era){ 0 };
+    if (file_load(arena, path_of(&journal, HEAD), &epoch_info_schema, &journal.head, &ignored) < 0)
+        journal.head = (struct epoch_info){ 0 };
     return journal;
 }
 
@@ -89,23 +90,25 @@ static int append(const struct journal *journal, struct bytes lines, bool durabl
 
 /* Removes the old days; or all, if they were another lab's. The head must first stop claiming
  * them. */
-static int keep_head(struct journal *journal, const struct era *era, struct error *err)
+static int keep_head(struct journal *journal, const struct epoch_info *epoch_info,
+                     struct error *err)
 {
-    const struct era *old = &journal->head;
+    const struct epoch_info *old = &journal->head;
     const char *oldest = day_of(journal->arena, clock_now() - JOURNAL_DAYS * DAY_MS);
-    bool is_foreign = old->lab && era->lab != old->lab;
-    struct era head = *era;
+    bool is_foreign = old->lab && epoch_info->lab != old->lab;
+    struct epoch_info head = *epoch_info;
     struct texts days;
 
     if (list_days(journal, &days, err) < 0)
         return -1;
     head.now = 0;
-    head.since = old->since && !is_foreign ? old->since : era->now;
+    head.since = old->since && !is_foreign ? old->since : epoch_info->now;
     if (days.count > 0 && strcmp(days.items[0], oldest) < 0)
-        head.since = MAX(head.since, era->now - JOURNAL_DAYS * DAY_MS);
-    if (!record_equal(&era_schema, old, &head)
+        head.since = MAX(head.since, epoch_info->now - JOURNAL_DAYS * DAY_MS);
+    if (!record_equal(&epoch_info_schema, old, &head)
         && (folder_make(journal->arena, path_of(journal, ""), 0700, err) < 0
-            || file_save(journal->arena, path_of(journal, HEAD), &era_schema, &head, err) < 0))
+            || file_save(journal->arena, path_of(journal, HEAD), &epoch_info_schema, &head, err)
+                   < 0))
         return -1;
     FOR_EACH (day, days)
         if (is_foreign || strcmp(*day, oldest) < 0)
@@ -120,47 +123,48 @@ static const char *mark_of(struct arena *arena, const struct order *order)
 
     FOR_EACH (seat, order->seats)
         stops += seat->stop;
-    return text_format(arena, "%s.%zu\n", order->token, stops);
+    return text_format(arena, "%s.%zu\n", order->attempt_id, stops);
 }
 
 int journal_note(struct journal *journal, struct orders *orders, struct error *err)
 {
     struct arena *arena = journal->arena;
     struct buf lines = { .arena = arena }, marks = { .arena = arena };
-    struct error unheeded; /* without the marks, lines are only repeated */
+    struct error ignored; /* without the marks, lines are only repeated */
     struct bytes noted;
 
-    if (file_read(arena, path_of(journal, NOTED), 64 * MIB, &noted, &unheeded) < 0)
+    if (file_read(arena, path_of(journal, NOTED), 64 * MIB, &noted, &ignored) < 0)
         noted = bytes_of("");
     FOR_EACH (order, orders->orders) {
         const char *mark = order->permit ? mark_of(arena, order) : "";
 
         buf_printf(&marks, "%s", mark);
         if (!strstr(noted.data, mark))
-            add_line(&lines, "trace", &trace_schema, &(struct trace){ *order, orders->era.now });
+            add_line(&lines, "trace", &journal_entry_schema,
+                     &(struct journal_entry){ *order, orders->epoch_info.now });
     }
-    if (keep_head(journal, &orders->era, err) < 0
+    if (keep_head(journal, &orders->epoch_info, err) < 0
         || (lines.size > 0 && append(journal, buf_bytes(&lines), true, err) < 0)) {
         FOR_EACH (order, orders->orders)
-            order->permit &= strstr(noted.data, order->token) != NULL;
+            order->permit &= strstr(noted.data, order->attempt_id) != NULL;
         return -1;
     }
     if (lines.size > 0)
-        file_write(path_of(journal, NOTED), buf_bytes(&marks), 0600, &unheeded);
+        file_write(path_of(journal, NOTED), buf_bytes(&marks), 0600, &ignored);
     return 0;
 }
 
-void journal_retire(struct arena *arena, const struct agent *agent, const char *token)
+void journal_retire(struct arena *arena, const struct agent *agent, const char *attempt_id)
 {
     struct buf line = { .arena = arena };
-    struct error unheeded; /* its gate and folder can say most of it again */
+    struct error ignored; /* its gate and folder can say most of it again */
     struct report report;
 
-    if (final_report_load(arena, agent, token, &report, &unheeded) > 0) {
+    if (final_report_load(arena, agent, attempt_id, &report, &ignored) > 0) {
         add_line(&line, "report", &report_schema, &report);
-        append(&(struct journal){ arena, agent }, buf_bytes(&line), false, &unheeded);
+        append(&(struct journal){ arena, agent }, buf_bytes(&line), false, &ignored);
     }
-    submission_forget(arena, agent, token);
+    submission_forget(arena, agent, attempt_id);
 }
 
 static int read_day(const char *path, journal_reader *read, void *context, struct error *err)
@@ -174,7 +178,7 @@ static int read_day(const char *path, journal_reader *read, void *context, struc
         return fail_errno(err, "cannot read %s", path);
     while (result == 0 && getline(&line, &room, file) > 0) {
         struct arena arena = { 0 };
-        struct journal_entry entry;
+        struct journal_line entry;
 
         if (record_read(&arena, &entry_schema, bytes_of(line), &entry, err) == 0)
             result = read(context, &entry, err);

@@ -18,12 +18,13 @@
 struct journal {
     struct arena *arena;
     const struct agent *agent;
-    struct era head; /* the last that it heard, but `since` is from when the journal is whole */
+    struct epoch_info
+        head; /* the last that it heard, but `since` is from when the journal is whole */
 };
 
 /* A line has one of the two: the other's token is NULL. */
-struct journal_entry {
-    struct trace trace;
+struct journal_line {
+    struct journal_entry entry;
     struct report report;
 };
 
@@ -39,10 +40,10 @@ void journal_keep_stamp(const struct journal *journal, const char *stamp);
 int journal_note(struct journal *journal, struct orders *orders, struct error *err);
 
 /* Forgets an attempt that is no longer ordered, but for its final report. */
-void journal_retire(struct arena *arena, const struct agent *agent, const char *token);
+void journal_retire(struct arena *arena, const struct agent *agent, const char *attempt_id);
 
 /* ENTRY lasts only for the call. */
-typedef int journal_reader(void *context, const struct journal_entry *entry, struct error *err);
+typedef int journal_reader(void *context, const struct journal_line *entry, struct error *err);
 
 /* Reads, in order, the days from that of the moment FROM, until READ returns other than 0; and
  * returns that. Lines that a crash cut off are passed over, since nothing was done on them. */

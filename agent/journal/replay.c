@@ -24,89 +24,91 @@ struct witness {
     int64_t rises_at; /* by clock_steady() */
 
     struct arena part_arena;
-    struct testimony part;
+    struct journal_replay part;
 };
 
-static int note_end(void *context, const struct journal_entry *entry, struct error *err)
+static int note_end(void *context, const struct journal_line *line, struct error *err)
 {
     struct witness *witness = context;
 
-    if (entry->report.token)
-        json_object_set_new(witness->ended, entry->report.token,
-                            json_boolean(outcome_never_ran(entry->report.outcome)));
+    if (line->report.attempt_id)
+        json_object_set_new(witness->ended, line->report.attempt_id,
+                            json_boolean(outcome_never_ran(line->report.outcome)));
     return 0;
 }
 
 /* A gate that cannot be read proves nothing, so that attempt may have run. */
-static void complete(const struct witness *witness, struct arena *arena, struct trace *trace)
+static void complete(const struct witness *witness, struct arena *arena,
+                     struct journal_entry *entry)
 {
     const struct agent *agent = witness->journal->agent;
-    const char *token = trace->order.token;
-    const char *path = batch_gate(arena, agent->profile.work_dir, token);
-    const json_t *never_ran = json_object_get(witness->ended, token);
-    struct error unheeded;
+    const char *attempt_id = entry->order.attempt_id;
+    const char *path = batch_gate(arena, agent->profile.work_dir, attempt_id);
+    const json_t *never_ran = json_object_get(witness->ended, attempt_id);
+    struct error ignored;
     struct report final;
     struct gate gate;
 
-    trace->order.submitted |=
-        never_ran || agent_has_attempt(arena, agent, token) || gate_exists(arena, path);
+    entry->order.submitted |=
+        never_ran || agent_has_attempt(arena, agent, attempt_id) || gate_exists(arena, path);
     if (never_ran)
-        trace->never_ran = json_is_true(never_ran);
-    else if (final_report_load(arena, agent, token, &final, &unheeded) > 0)
-        trace->never_ran = outcome_never_ran(final.outcome);
-    else if (gate_read(arena, path, path, &gate, &unheeded) == 0)
-        trace->never_ran = gate.closed && gate.passages.count == 0;
+        entry->never_ran = json_is_true(never_ran);
+    else if (final_report_load(arena, agent, attempt_id, &final, &ignored) > 0)
+        entry->never_ran = outcome_never_ran(final.outcome);
+    else if (gate_read(arena, path, path, &gate, &ignored) == 0)
+        entry->never_ran = gate.closed && gate.runs.count == 0;
 }
 
 static int send_part(struct witness *witness, struct error *err)
 {
     struct arena *arena = &witness->part_arena;
-    struct summons summons;
-    struct call call = { "POST", "/v1/agent/testimony",
-                         record_to_json(arena, &testimony_schema, &witness->part),
-                         .schema = &summons_schema, .record = &summons };
+    struct replay_reply replay_reply;
+    struct call call = { "POST", "/v1/agent/replay",
+                         record_to_json(arena, &journal_replay_schema, &witness->part),
+                         .schema = &replay_reply_schema, .record = &replay_reply };
 
     if (client_call(witness->client, arena, &call, err) < 0)
         return -1;
-    FOR_EACH (token, summons.tokens)
-        json_object_set_new(witness->wanted, *token, json_true());
-    witness->hearing->told += (int64_t)witness->part.traces.count;
+    FOR_EACH (attempt_id, replay_reply.attempt_ids)
+        json_object_set_new(witness->wanted, *attempt_id, json_true());
+    witness->hearing->told += (int64_t)witness->part.entries.count;
     arena_free(arena);
-    memset(&witness->part.traces, 0, sizeof witness->part.traces);
-    witness->part.roster = (struct colleagues){ 0 };
+    memset(&witness->part.entries, 0, sizeof witness->part.entries);
+    witness->part.peers = (struct peer_agents){ 0 };
     return 0;
 }
 
 /* Returns 1 when the sitting is over. */
-static int tell(void *context, const struct journal_entry *entry, struct error *err)
+static int tell(void *context, const struct journal_line *line, struct error *err)
 {
     struct witness *witness = context;
     struct arena *arena = &witness->part_arena;
-    struct trace trace;
+    struct journal_entry entry;
 
-    if (!is_hex(entry->trace.order.token, TOKEN_LENGTH) || witness->seen++ < witness->hearing->told)
+    if (!is_hex(line->entry.order.attempt_id, ATTEMPT_ID_LENGTH)
+        || witness->seen++ < witness->hearing->told)
         return 0;
-    if (record_from_json(arena, &trace_schema, record_to_json(arena, &trace_schema, &entry->trace),
-                         &trace, err)
+    if (record_from_json(arena, &journal_entry_schema,
+                         record_to_json(arena, &journal_entry_schema, &line->entry), &entry, err)
         < 0)
         return -1;
-    complete(witness, arena, &trace);
-    LIST_ADD(arena, witness->part.traces, trace);
-    if (witness->part.traces.count < LIMIT_TRACES)
+    complete(witness, arena, &entry);
+    LIST_ADD(arena, witness->part.entries, entry);
+    if (witness->part.entries.count < LIMIT_JOURNAL_ENTRIES)
         return 0;
     return send_part(witness, err) < 0 ? -1 : clock_steady() > witness->rises_at;
 }
 
 /* The scheduler has long forgotten why a job ended. */
-static int bring_back(void *context, const struct journal_entry *entry, struct error *err)
+static int bring_back(void *context, const struct journal_line *line, struct error *err)
 {
     const struct witness *witness = context;
     struct arena arena = { 0 };
-    struct error unheeded; /* its gate and folder can say most of it again */
+    struct error ignored; /* its gate and folder can say most of it again */
 
-    if (is_hex(entry->report.token, TOKEN_LENGTH)
-        && json_object_get(witness->wanted, entry->report.token))
-        final_report_save(&arena, witness->journal->agent, &entry->report, &unheeded);
+    if (is_hex(line->report.attempt_id, ATTEMPT_ID_LENGTH)
+        && json_object_get(witness->wanted, line->report.attempt_id))
+        final_report_save(&arena, witness->journal->agent, &line->report, &ignored);
     arena_free(&arena);
     return 0;
 }
@@ -117,18 +119,17 @@ static int dismiss_rivals(const struct witness *witness, struct error *err)
     struct arena *arena = witness->journal->arena;
     const struct agent *agent = witness->journal->agent;
     struct submission rival;
-    struct texts tokens;
+    struct texts attempt_ids;
     struct gate gate;
 
-    if (submission_tokens(arena, agent, &tokens, err) < 0)
+    if (submission_attempt_ids(arena, agent, &attempt_ids, err) < 0)
         return -1;
-    FOR_EACH (token, tokens)
-        if (!json_object_get(witness->wanted, *token)
-            && submission_load(arena, agent, *token, &rival, err) > 0
+    FOR_EACH (attempt_id, attempt_ids)
+        if (!json_object_get(witness->wanted, *attempt_id)
+            && submission_load(arena, agent, *attempt_id, &rival, err) > 0
             && file_check(path_join(arena, rival.folder, "permit"), err) == 0
             && gate_close(arena, rival.gate, &(struct gate){ 0 }, err) == 0
-            && gate_read(arena, rival.gate, rival.folder, &gate, err) == 0
-            && gate.passages.count == 0)
+            && gate_read(arena, rival.gate, rival.folder, &gate, err) == 0 && gate.runs.count == 0)
             gate_mark_stop(arena, rival.gate, err);
     return 0;
 }
@@ -158,26 +159,27 @@ static int sit(struct witness *witness, struct error *err)
     return 0;
 }
 
-int testify(const struct journal *journal, struct client *client, const struct era *era,
-            struct hearing *hearing, struct error *err)
+int send_replay(const struct journal *journal, struct client *client,
+                const struct epoch_info *epoch_info, struct hearing *hearing, struct error *err)
 {
     struct arena *arena = journal->arena;
-    const struct era *head = &journal->head;
+    const struct epoch_info *head = &journal->head;
     struct witness witness = { journal,
                                client,
                                json_keep(arena, json_object()),
                                json_keep(arena, json_object()),
-                               head->lab && head->lab != era->lab,
+                               head->lab && head->lab != epoch_info->lab,
                                hearing,
-                               .part.epoch = era->epoch };
+                               .part.epoch = epoch_info->epoch };
 
     /* A day early, for clocks that have been set since. */
-    if (hearing->epoch != era->epoch)
+    if (hearing->epoch != epoch_info->epoch)
         *hearing =
-            (struct hearing){ era->epoch, clock_now() - MAX(0, era->now - era->since) - DAY_MS };
+            (struct hearing){ epoch_info->epoch,
+                              clock_now() - MAX(0, epoch_info->now - epoch_info->since) - DAY_MS };
     if (!witness.is_foreign)
-        witness.part =
-            (struct testimony){ era->epoch, head->agent_id, head->since, .roster = head->roster };
+        witness.part = (struct journal_replay){ epoch_info->epoch, head->agent_id, head->since,
+                                                .peers = head->peers };
     int result = sit(&witness, err);
 
     arena_free(&witness.part_arena);

@@ -15,7 +15,7 @@ struct hearing {
 /* Goes on with it for some seconds, after which the lease needs a poll. No orders may be in the
  * mailbox. Once it is over, the attempts that the server will order have their final reports back,
  * and the rivals that it does not know are out of the race. */
-int testify(const struct journal *journal, struct client *client, const struct era *era,
-            struct hearing *hearing, struct error *err);
+int send_replay(const struct journal *journal, struct client *client,
+                const struct epoch_info *epoch_info, struct hearing *hearing, struct error *err);
 
 #endif

@@ -15,7 +15,7 @@
 #define DISK_PATIENCE_MS (150 * SECOND_MS) /* for a log that the disk fails to give */
 
 /* The host's clock can be set to and fro, which must neither hasten a verdict nor put it off. */
-static void discount_leap(const struct look *look, struct tally *tally)
+static void discount_leap(const struct look *look, struct miss_count *tally)
 {
     int64_t passed = look->listing->began_at - tally->listing_at;
     int64_t credible = MAX(0, MIN(passed, 2 * look->worker->agent->profile.poll_s * SECOND_MS));
@@ -24,11 +24,11 @@ static void discount_leap(const struct look *look, struct tally *tally)
     tally->purged_at = MIN(tally->purged_at, clock_now());
 }
 
-static void count_listing(struct look *look, const struct passage *last)
+static void count_listing(struct look *look, const struct gate_run *last)
 {
     const struct evidence *evidence = &look->evidence;
-    const struct sighting *sighting = evidence->sighting;
-    struct tally *tally = &look->watch->tally;
+    const struct scheduler_job *listed = evidence->listed;
+    struct miss_count *tally = &look->watch->tally;
     int64_t at = look->listing->began_at, sent_at = evidence->submission.at_ms;
 
     if (at == tally->listing_at || (at <= sent_at && sent_at <= clock_now())
@@ -37,14 +37,14 @@ static void count_listing(struct look *look, const struct passage *last)
         return;
     discount_leap(look, tally);
     tally->listing_at = at;
-    tally->misses = sighting ? 0 : tally->misses + 1;
+    tally->misses = listed ? 0 : tally->misses + 1;
     if (!last || last->alive_ms != tally->alive_ms)
         tally->alive_seen = at;
     tally->alive_ms = last ? last->alive_ms : 0;
-    if (tally->purged_at && at > tally->purged_at && sighting && !sighting_has_ended(sighting))
-        tally->waited_since_purge = sighting->state <= SIGHTED_HOPELESS && sighting->restarts == 0;
-    tally->doubted = last && sighting && (sighting->stranded || sighting_has_ended(sighting));
-    tally_save(look->arena, look->worker->agent, look->watch->token, tally);
+    if (tally->purged_at && at > tally->purged_at && listed && !scheduler_job_has_ended(listed))
+        tally->waited_since_purge = listed->state <= LISTED_HOPELESS && listed->restarts == 0;
+    tally->doubted = last && listed && (listed->stranded || scheduler_job_has_ended(listed));
+    miss_count_save(look->arena, look->worker->agent, look->watch->attempt_id, tally);
 }
 
 /* The moments in exit records are by the nodes' clocks, so they say only that a record is new. */
@@ -54,8 +54,8 @@ static void note_ends(struct look *look)
     struct watch *watch = look->watch;
     int64_t ends = 0;
 
-    FOR_EACH (passage, evidence->gate.passages)
-        ends += passage->exit_code == NONE ? 0 : passage->alive_ms;
+    FOR_EACH (gate_run, evidence->gate.runs)
+        ends += gate_run->exit_code == NONE ? 0 : gate_run->alive_ms;
     FOR_EACH (seat, evidence->seats)
         ends += seat->exit_code == NONE ? 0 : seat->alive_ms;
     if (ends != watch->ends)
@@ -76,7 +76,7 @@ static int gather_children(struct look *look, struct error *err)
     struct error problem;
 
     if (!look->worker->agent->scheduler->cancel_direct
-        || (evidence->gate.passages.count == 0 && !evidence->gate.purged)
+        || (evidence->gate.runs.count == 0 && !evidence->gate.purged)
         || (watch->knows_folder && !watch->may_have_children))
         return 0;
     note_ends(look);
@@ -103,7 +103,7 @@ static int gather(struct look *look, struct error *err)
 {
     struct evidence *evidence = &look->evidence;
     const struct submission *submission = &evidence->submission;
-    struct tally *tally = &look->watch->tally;
+    struct miss_count *tally = &look->watch->tally;
 
     if (submission->phase == PHASE_UNSENT && !gate_exists(look->arena, submission->gate))
         return 0;
@@ -111,10 +111,10 @@ static int gather(struct look *look, struct error *err)
         return -1;
     /* The copy of the agent that gave it up may have slept while another submitted it. */
     if (submission->phase == PHASE_UNSENT
-        && (!evidence->gate.closed || evidence->gate.passages.count > 0))
+        && (!evidence->gate.closed || evidence->gate.runs.count > 0))
         evidence->submission.phase = PHASE_UNSURE;
-    const struct passage *last =
-        evidence->gate.passages.count > 0 ? LIST_LAST(evidence->gate.passages) : NULL;
+    const struct gate_run *last =
+        evidence->gate.runs.count > 0 ? LIST_LAST(evidence->gate.runs) : NULL;
     size_t seats = last && evidence->order->pack > 1
                        ? permit_seats(look->arena, evidence->order, submission->folder)
                        : 0;
@@ -134,8 +134,8 @@ static int gather(struct look *look, struct error *err)
     if (!evidence->gate.purged || !tally->purged_at)
         tally->purged_at = evidence->gate.purged ? clock_now() : 0;
     if (look->listing) {
-        evidence->sighting =
-            listing_find(look->listing, look->watch->token, last ? last->scheduler_id : NULL);
+        evidence->listed =
+            listing_find(look->listing, look->watch->attempt_id, last ? last->scheduler_id : NULL);
         count_listing(look, last);
     }
     evidence->misses = (int)tally->misses;
@@ -149,17 +149,17 @@ static int gather(struct look *look, struct error *err)
 
 static void ask_cancel(const struct look *look)
 {
-    mailbox_ask_cancel(look->worker->box,
-                       text_or(look->evidence.submission.tag, look->watch->token));
+    shared_state_ask_cancel(look->worker->shared,
+                            text_or(look->evidence.submission.tag, look->watch->attempt_id));
 }
 
 static void remove_from_scheduler(struct look *look)
 {
-    struct error unheeded; /* the mark is only a second line of defence */
+    struct error ignored; /* the mark is only a second line of defence */
 
     if (look->watch->stop_sent || look->evidence.submission.phase == PHASE_UNSENT)
         return;
-    gate_mark_stop(look->arena, look->evidence.submission.gate, &unheeded);
+    gate_mark_stop(look->arena, look->evidence.submission.gate, &ignored);
     ask_cancel(look);
     look->watch->stop_sent = true;
 }
@@ -175,14 +175,14 @@ static bool can_still_start(const struct evidence *evidence)
 static int close_gate(struct look *look, struct error *err)
 {
     struct evidence *evidence = &look->evidence;
-    size_t passages = evidence->gate.passages.count;
+    size_t runs = evidence->gate.runs.count;
     bool purged = evidence->gate.purged;
 
     if (can_still_start(evidence)
         && (gate_close(look->arena, evidence->submission.gate, &evidence->gate, err) < 0
             || gather(look, err) < 0))
         return -1;
-    if (can_still_start(evidence) || evidence->gate.passages.count != passages
+    if (can_still_start(evidence) || evidence->gate.runs.count != runs
         || evidence->gate.purged != purged)
         return 0;
     secrets_erase(look->arena, evidence->submission.folder);
@@ -213,16 +213,17 @@ static bool keep_own_end(struct look *look, const struct own_end *end)
 static int make_final(struct look *look, const struct report *report, struct error *err)
 {
     struct evidence *evidence = &look->evidence;
-    struct error unheeded; /* a full disk must not keep the server from hearing of it */
+    struct error ignored; /* a full disk must not keep the server from hearing of it */
     int stands = close_gate(look, err);
 
     if (stands <= 0)
         return stands;
     if (outcome_never_ran(report->outcome)
-        && runbook_void(look->arena, look->worker->agent, &evidence->submission.warrant, &unheeded)
+        && runbook_void(look->arena, look->worker->agent, &evidence->submission.verified_order,
+                        &ignored)
                < 0)
-        log_job(LOG_WARNING, evidence->order->job_id, "it counts as run: %s", unheeded.text);
-    final_report_save(look->arena, look->worker->agent, report, &unheeded);
+        log_job(LOG_WARNING, evidence->order->job_id, "it counts as run: %s", ignored.text);
+    final_report_save(look->arena, look->worker->agent, report, &ignored);
     log_job(LOG_INFO, evidence->order->job_id, "%s", outcome_names[report->outcome]);
     return 1;
 }
@@ -239,8 +240,8 @@ static void offer_permit(struct look *look)
     struct submission *submission = &look->evidence.submission;
     struct error problem;
 
-    if (permit_deliver(look->arena, look->worker->agent, look->evidence.order, &submission->warrant,
-                       submission->folder, &problem)
+    if (permit_deliver(look->arena, look->worker->agent, look->evidence.order,
+                       &submission->verified_order, submission->folder, &problem)
         == 0)
         return;
     put_up_with(look, "permit", &problem);
@@ -261,11 +262,12 @@ static void resolve_folders(struct arena *arena, struct report *report)
 /* The node shows which of several offers the job has got. */
 static void name_offer(const struct look *look, struct report *report)
 {
-    struct texts any_of = look->evidence.order->shape.terms.any_of;
+    struct texts any_of = look->evidence.order->shape.site_options.any_of;
     const char *node = report->runs.count > 0 ? LIST_LAST(report->runs)->node : NULL;
-    const struct survey *survey = node && any_of.count > 1
-                                      ? mailbox_read(look->worker->box, LETTER_SURVEY, look->arena)
-                                      : NULL;
+    const struct survey *survey =
+        node && any_of.count > 1
+            ? shared_state_read(look->worker->shared, SHARED_SURVEY, look->arena)
+            : NULL;
 
     if (!survey)
         return;
@@ -289,7 +291,7 @@ static bool orders_are_behind(const struct evidence *evidence)
     const struct order *order = evidence->order;
 
     return order->pack > 1 && order->want == WANT_RUN && order->seats.count == 0
-           && evidence->gate.passages.count > 0;
+           && evidence->gate.runs.count > 0;
 }
 
 /* Returns 0 if there is nothing to tell yet. */
@@ -297,11 +299,12 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
 {
     const struct agent *agent = look->worker->agent;
     struct evidence *evidence = &look->evidence;
-    int found = submission_load(look->arena, agent, look->watch->token, &evidence->submission, err);
+    int found =
+        submission_load(look->arena, agent, look->watch->attempt_id, &evidence->submission, err);
 
     if (found <= 0)
         return found;
-    if (final_report_load(look->arena, agent, look->watch->token, report, err) <= 0) {
+    if (final_report_load(look->arena, agent, look->watch->attempt_id, report, err) <= 0) {
         if (gather(look, err) < 0)
             return -1;
         if (orders_are_behind(evidence))
@@ -318,7 +321,7 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
             ask_cancel(look);
         }
         if (verdict.needs_listing)
-            mailbox_ask_listing(look->worker->box);
+            shared_state_ask_listing(look->worker->shared);
         if (verdict.own_end.outcome != OUTCOME_NONE && !keep_own_end(look, &verdict.own_end))
             return 0;
         found = report->stage == STAGE_ENDED ? make_final(look, report, err) : 1;
@@ -336,7 +339,7 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
 static int send_log(struct look *look, int64_t seat, bool ended, bool *busy, struct error *err)
 {
     int64_t *sent = &look->watch->log_sent[seat], before = *sent;
-    int more = log_send_next(look->arena, look->worker->client, look->watch->token, seat,
+    int more = log_send_next(look->arena, look->worker->client, look->watch->attempt_id, seat,
                              batch_seat(look->arena, look->evidence.submission.folder, seat), ended,
                              sent, err);
 
@@ -358,7 +361,8 @@ static void learn_gpus(struct look *look, struct runs runs)
     struct learned_gpus devices =
         gpu_records_devices(look->arena, look->evidence.submission.folder, LIST_LAST(runs));
     const struct survey *survey =
-        devices.count > 0 ? mailbox_read(look->worker->box, LETTER_SURVEY, look->arena) : NULL;
+        devices.count > 0 ? shared_state_read(look->worker->shared, SHARED_SURVEY, look->arena)
+                          : NULL;
     struct error problem;
 
     if (!survey)
@@ -376,7 +380,7 @@ static int send_gpu_records(struct look *look, int64_t seat, struct runs runs, s
         return 0;
     if (seat == 0 && look->watch->gpus_learned < runs.count)
         learn_gpus(look, runs);
-    return gpu_records_send(look->arena, look->worker->client, look->watch->token, seat,
+    return gpu_records_send(look->arena, look->worker->client, look->watch->attempt_id, seat,
                             batch_seat(look->arena, look->evidence.submission.folder, seat),
                             runs.count, &look->watch->gpus_sent_ms[seat], err);
 }

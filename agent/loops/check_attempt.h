@@ -10,7 +10,7 @@
 
 /* What the watcher remembers of an attempt from one look to the next. */
 struct watch {
-    char token[TOKEN_LENGTH + 1];
+    char attempt_id[ATTEMPT_ID_LENGTH + 1];
     char reported[DIGEST_LENGTH + 1]; /* the digest of the last report that the server took */
     int64_t log_sent[LIMIT_PACK];     /* of each seat */
     int64_t gpus_sent_ms[LIMIT_PACK];
@@ -20,7 +20,7 @@ struct watch {
     int64_t log_unreadable_since; /* by clock_steady() */
     bool stop_sent, over;
     bool only_waits; /* and the server knows that; new orders end it */
-    struct tally tally;
+    struct miss_count tally;
 
     bool knows_folder, may_have_children, has_children;
     int64_t searched_at; /* the last listing that was searched for children, and had none */

@@ -23,7 +23,7 @@ struct rounds {
 };
 
 struct bookmark {
-    char token[TOKEN_LENGTH + 1];
+    char attempt_id[ATTEMPT_ID_LENGTH + 1];
     int64_t seat;
 };
 
@@ -32,7 +32,7 @@ static enum folder_state find_state(struct arena *arena, const struct job_folder
 {
     const char *seat = path_parent(arena, folder->path);
     const char *attempt = folder->seat > 0 ? path_parent(arena, seat) : seat;
-    bool is_ours = strstr(path_base(attempt), folder->token);
+    bool is_ours = strstr(path_base(attempt), folder->attempt_id);
     struct error ignored;
     int there = file_check(folder->path, &ignored);
 
@@ -40,8 +40,8 @@ static enum folder_state find_state(struct arena *arena, const struct job_folder
         there = file_check(path_join(arena, attempt, "wrapper.sh"), &ignored);
     if (there != 0)
         return there > 0 ? FOLDER_THERE : folder->state;
-    FOR_EACH (token, expired)
-        if (strstr(folder->path, *token))
+    FOR_EACH (attempt_id, expired)
+        if (strstr(folder->path, *attempt_id))
             return FOLDER_EXPIRED;
     return folder->state == FOLDER_THERE ? FOLDER_PURGED : folder->state;
 }
@@ -52,7 +52,7 @@ static int64_t measure(const struct job_folder *folder)
     struct arena arena = { 0 };
     struct manifest files = { 0 };
     struct error ignored; /* it stays unmeasured */
-    bool failed = strstr(folder->path, folder->token)
+    bool failed = strstr(folder->path, folder->attempt_id)
                   && folder_scan(&arena, folder->path, (struct texts){ 0 }, &files, &ignored) < 0;
     int64_t bytes = failed ? NONE : manifest_bytes(files);
 
@@ -66,16 +66,16 @@ static int report_page(const struct worker *worker, struct arena *arena, struct 
 {
     struct job_folders page, changed = { 0 };
     struct call get = { .path = text_format(arena, "/v1/agent/folders?after=%s&seat=%" PRId64,
-                                            after->token, after->seat),
+                                            after->attempt_id, after->seat),
                         .schema = &job_folders_schema,
                         .record = &page };
 
     if (client_call(worker->client, arena, &get, err) < 0)
         return -1;
     FOR_EACH (folder, page.folders) {
-        if (!is_hex(folder->token, TOKEN_LENGTH) || !folder->path
-            || strcmp(folder->token, after->token) < 0
-            || (text_equal(folder->token, after->token) && folder->seat <= after->seat))
+        if (!is_hex(folder->attempt_id, ATTEMPT_ID_LENGTH) || !folder->path
+            || strcmp(folder->attempt_id, after->attempt_id) < 0
+            || (text_equal(folder->attempt_id, after->attempt_id) && folder->seat <= after->seat))
             return fail(err, ERROR_INVALID, "the server sent a malformed list of folders");
         enum folder_state state = find_state(arena, folder, expired);
 
@@ -83,8 +83,8 @@ static int report_page(const struct worker *worker, struct arena *arena, struct 
 
         if (state != folder->state || bytes != NONE)
             LIST_ADD(arena, changed.folders,
-                     { folder->token, folder->seat, .state = state, bytes });
-        snprintf(after->token, sizeof after->token, "%s", folder->token);
+                     { folder->attempt_id, folder->seat, .state = state, bytes });
+        snprintf(after->attempt_id, sizeof after->attempt_id, "%s", folder->attempt_id);
         after->seat = folder->seat;
     }
     struct call post = { "POST", "/v1/agent/folders",
@@ -110,7 +110,7 @@ static int64_t make_round(const struct worker *worker, struct arena *arena,
     if (worker->agent->profile.keep_s && client_call(worker->client, arena, &get, err) < 0)
         return -1;
     int64_t count = tidy_work_dir(arena, worker->agent,
-                                  (struct folder_use){ needed.tokens, queued_from }, &expired);
+                                  (struct folder_use){ needed.attempt_ids, queued_from }, &expired);
 
     while (more > 0) {
         struct arena scratch = { 0 };
@@ -136,11 +136,12 @@ static int64_t tend_folders(struct worker *worker, struct arena *arena, struct e
 
     if (now < rounds->look_at)
         return rounds->look_at - now;
-    const struct listing *listing = mailbox_read(worker->box, LETTER_LISTING, arena);
+    const struct listing *listing = shared_state_read(worker->shared, SHARED_LISTING, arena);
     bool is_current = listing && clock_now() - listing->began_at < STALE_POLLS * poll_ms;
 
-    if (!mailbox_read(worker->box, LETTER_ORDERS, arena) || (profile->keep_s && !is_current))
-        return UNTIL_RUNG;
+    if (!shared_state_read(worker->shared, SHARED_ORDERS, arena)
+        || (profile->keep_s && !is_current))
+        return UNTIL_WOKEN;
     nlink_t links = count_links(arena, profile);
     int64_t rest_s = 0;
 
@@ -157,4 +158,4 @@ static int64_t tend_folders(struct worker *worker, struct arena *arena, struct e
     return poll_ms;
 }
 
-const struct duty folders_duty = { "folders", sizeof(struct rounds), tend_folders };
+const struct loop folders_loop = { "folders", sizeof(struct rounds), tend_folders };

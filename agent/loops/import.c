@@ -98,19 +98,19 @@ static uint64_t hash_of(const struct direct_run *run)
 static struct direct_runs runs_to_send(struct worker *worker, struct arena *arena,
                                        struct direct_runs runs)
 {
-    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
     struct importer *importer = worker->memory;
     struct direct_runs wanted = { 0 };
 
-    if (orders && orders->era.epoch != importer->epoch) {
+    if (orders && orders->epoch_info.epoch != importer->epoch) {
         memset(importer->taken, 0, sizeof importer->taken);
-        importer->epoch = orders->era.epoch;
+        importer->epoch = orders->epoch_info.epoch;
     }
     FOR_EACH (run, runs) {
-        uint64_t hash = run->token ? hash_of(run) : 0;
+        uint64_t hash = run->attempt_id ? hash_of(run) : 0;
 
-        if (run->token ? importer->taken[hash % REMEMBERED_RUNS] != hash
-                       : !worker->agent->profile.no_import)
+        if (run->attempt_id ? importer->taken[hash % REMEMBERED_RUNS] != hash
+                            : !worker->agent->profile.no_import)
             LIST_ADD(arena, wanted, *run);
     }
     return wanted;
@@ -119,7 +119,7 @@ static struct direct_runs runs_to_send(struct worker *worker, struct arena *aren
 static void remember_taken(struct importer *importer, struct direct_runs runs)
 {
     FOR_EACH (run, runs) {
-        uint64_t hash = run->token ? hash_of(run) : 0;
+        uint64_t hash = run->attempt_id ? hash_of(run) : 0;
 
         if (hash)
             importer->taken[hash % REMEMBERED_RUNS] = hash;
@@ -210,7 +210,7 @@ static int read_records(struct worker *worker, struct arena *arena, struct error
         if (is_too_wide)
             *width = MAX((window.until - window.since) / 4, NARROWEST_WINDOW_MS);
         log_change("import from the scheduler's records", &importer->trouble, err);
-        if (!is_too_wide || !worker->hurried || *width < HOUR_MS)
+        if (!is_too_wide || !worker->once || *width < HOUR_MS)
             return 0;
         importer->turn = direction; /* `run --once` will not remember the width */
         return read_records(worker, arena, err);
@@ -231,7 +231,7 @@ static int import(struct worker *worker, struct arena *arena, const struct listi
 
     if (send_all(worker, arena, &queue, err) < 0)
         return -1;
-    for (int turns = worker->hurried ? DIRECTIONS : 1; turns > 0; turns--)
+    for (int turns = worker->once ? DIRECTIONS : 1; turns > 0; turns--)
         if (agent->scheduler->recall && read_records(worker, arena, err) < 0)
             return -1;
     return 0;
@@ -240,16 +240,16 @@ static int import(struct worker *worker, struct arena *arena, const struct listi
 /* A failure waits for the next listing too: to try again at once would press the scheduler. */
 static int64_t import_when_due(struct worker *worker, struct arena *arena, struct error *err)
 {
-    const struct listing *listing = mailbox_read(worker->box, LETTER_LISTING, arena);
+    const struct listing *listing = shared_state_read(worker->shared, SHARED_LISTING, arena);
     int64_t gap_ms = worker->agent->profile.poll_s * SECOND_MS * 9 / 10;
     struct importer *importer = worker->memory;
 
     if (!worker->agent->scheduler->hosts || !listing || !worker->agent->profile.discovered_at
         || llabs(listing->began_at - importer->listed_at) < gap_ms)
-        return UNTIL_RUNG;
+        return UNTIL_WOKEN;
     importer->listed_at = listing->began_at;
     log_change("import", &importer->failure, import(worker, arena, listing, err) < 0 ? err : NULL);
-    return UNTIL_RUNG;
+    return UNTIL_WOKEN;
 }
 
-const struct duty importer_duty = { "import", sizeof(struct importer), import_when_due };
+const struct loop import_loop = { "import", sizeof(struct importer), import_when_due };

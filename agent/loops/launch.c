@@ -17,10 +17,10 @@ static int record(const struct worker *worker, struct arena *arena, const struct
     submission->reason = text_copy(arena, reason);
     if (reason)
         log_job(LOG_WARNING, order->job_id, "%s", reason);
-    if (submission_save(arena, worker->agent, order->token, submission, err) < 0)
+    if (submission_save(arena, worker->agent, order->attempt_id, submission, err) < 0)
         return -1;
     if (phase != PHASE_INTENDED)
-        mailbox_ring(worker->box);
+        shared_state_wake(worker->shared);
     return 0;
 }
 
@@ -29,10 +29,10 @@ static int record(const struct worker *worker, struct arena *arena, const struct
 static int leave_unsent(const struct worker *worker, struct arena *arena, const struct order *order,
                         struct submission *submission, const char *reason, struct error *err)
 {
-    struct error unheeded;
+    struct error ignored;
 
-    if (gate_make(arena, submission->gate, &unheeded) == 0)
-        gate_close(arena, submission->gate, &(struct gate){ 0 }, &unheeded);
+    if (gate_make(arena, submission->gate, &ignored) == 0)
+        gate_close(arena, submission->gate, &(struct gate){ 0 }, &ignored);
     return record(worker, arena, order, submission, PHASE_UNSENT, reason, err);
 }
 
@@ -40,10 +40,10 @@ static int leave_unsent(const struct worker *worker, struct arena *arena, const 
 static int take_back(const struct worker *worker, struct arena *arena, const struct order *order,
                      struct submission *submission, const char *reason, struct error *err)
 {
-    struct error unheeded; /* the mark is only a second line of defence */
+    struct error ignored; /* the mark is only a second line of defence */
 
-    gate_mark_stop(arena, submission->gate, &unheeded);
-    mailbox_ask_cancel(worker->box, text_or(submission->tag, order->token));
+    gate_mark_stop(arena, submission->gate, &ignored);
+    shared_state_ask_cancel(worker->shared, text_or(submission->tag, order->attempt_id));
     return leave_unsent(worker, arena, order, submission, reason, err);
 }
 
@@ -51,9 +51,9 @@ static int take_back(const struct worker *worker, struct arena *arena, const str
 static void report_transfer(const struct worker *worker, struct arena *arena,
                             const struct order *order, const char *progress)
 {
-    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
-    struct report report = { order->token, .reason = progress, .exit_code = NONE };
-    struct reports message = { clock_now(), { &report, 1 }, orders ? orders->era.epoch : 0 };
+    const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
+    struct report report = { order->attempt_id, .reason = progress, .exit_code = NONE };
+    struct reports message = { clock_now(), { &report, 1 }, orders ? orders->epoch_info.epoch : 0 };
     struct error ignored; /* the next turn says it again */
 
     client_call(worker->client, arena,
@@ -74,7 +74,7 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
                   struct submission *submission, struct error *err)
 {
     const struct agent *agent = worker->agent;
-    const struct survey *survey = mailbox_read(worker->box, LETTER_SURVEY, arena);
+    const struct survey *survey = shared_state_read(worker->shared, SHARED_SURVEY, arena);
     struct launch launch;
     struct error refusal;
 
@@ -115,7 +115,7 @@ static bool can_judge_orders(const struct worker *worker, struct arena *arena)
     return !profile_awaits_offers(&agent->profile)
            && text_equal(agent->profile_version, agent_profile_version(arena, agent))
            && (agent->profile.signers.count == 0
-               || mailbox_read(worker->box, LETTER_SURVEY, arena));
+               || shared_state_read(worker->shared, SHARED_SURVEY, arena));
 }
 
 /* Returns 1 if there was something to do. */
@@ -124,21 +124,21 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
 {
     const char *work_dir = worker->agent->profile.work_dir;
     struct submission submission;
-    int found = submission_load(arena, worker->agent, order->token, &submission, err);
+    int found = submission_load(arena, worker->agent, order->attempt_id, &submission, err);
 
     if (found < 0 && err->kind != ERROR_INVALID)
         return -1;
     if (found > 0 && submission.phase != PHASE_INTENDED)
         return 0;
     /* Newer orders may have dropped the attempt, and the watcher its record. */
-    if (mailbox_read(worker->box, LETTER_ORDERS, arena) != orders)
+    if (shared_state_read(worker->shared, SHARED_ORDERS, arena) != orders)
         return 1;
     if (found <= 0)
         submission = (struct submission){
-            .folder =
-                batch_folder(arena, work_dir, format_integer(arena, order->job_id), order->token),
-            .gate = batch_gate(arena, work_dir, order->token),
-            .tag = batch_tag(arena, order->token, order->dossier.name),
+            .folder = batch_folder(arena, work_dir, format_integer(arena, order->job_id),
+                                   order->attempt_id),
+            .gate = batch_gate(arena, work_dir, order->attempt_id),
+            .tag = batch_tag(arena, order->attempt_id, order->job_summary.name),
         };
 
     /* This thread finishes each submission before it looks again, so any trace of one is from
@@ -170,12 +170,12 @@ static int finish(const struct worker *worker, struct arena *arena, const struct
     struct submission submission;
 
     if (!order->permit || order->want != WANT_RUN
-        || submission_load(arena, worker->agent, order->token, &submission, err) <= 0
+        || submission_load(arena, worker->agent, order->attempt_id, &submission, err) <= 0
         || (submission.phase != PHASE_ACCEPTED && submission.phase != PHASE_UNSURE)
         || !file_exists(path_join(arena, submission.folder, UNFINISHED_FILE)))
         return 0;
     if (stage_rest(arena, worker->agent, worker->client, order, &submission, err) == 0) {
-        mailbox_ring(worker->box);
+        shared_state_wake(worker->shared);
         return 1;
     }
     if (err->kind == ERROR_UNAVAILABLE)
@@ -187,16 +187,16 @@ static int finish(const struct worker *worker, struct arena *arena, const struct
 /* A failure is not repeated here: the surveyor asks again for as long as the job is listed. */
 static void cancel_all(const struct worker *worker, struct arena *arena)
 {
-    struct texts tags = mailbox_take_cancels(worker->box, arena);
-    const struct listing *listing = mailbox_read(worker->box, LETTER_LISTING, arena);
+    struct texts tags = shared_state_take_cancels(worker->shared, arena);
+    const struct listing *listing = shared_state_read(worker->shared, SHARED_LISTING, arena);
     struct error err;
 
     FOR_EACH (tag, tags) {
-        const struct sighting *sighting =
+        const struct scheduler_job *listed =
             listing ? listing_find(listing, text_until(arena, *tag, "-"), NULL) : NULL;
 
-        if (sighting && sighting->is_renamed)
-            mailbox_ask_listing(worker->box); /* the surveyor then cancels it by its id */
+        if (listed && listed->is_renamed)
+            shared_state_ask_listing(worker->shared); /* the surveyor then cancels it by its id */
         else if (worker->agent->scheduler->cancel(arena, worker->agent, *tag, &err) < 0)
             log_event(LOG_WARNING, NO_FIELDS, "cannot cancel " BATCH_NAME_PREFIX "%s yet: %s", *tag,
                       err.text);
@@ -226,10 +226,10 @@ static enum round round_of(const struct launcher *launcher, const struct order *
 static int64_t launch_next(struct worker *worker, struct arena *arena, bool large,
                            struct error *err)
 {
-    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
     struct launcher *launcher = worker->memory;
     size_t count = orders ? orders->orders.count : 0;
-    int64_t delay = UNTIL_RUNG;
+    int64_t delay = UNTIL_WOKEN;
     struct error problem;
 
     for (size_t i = 0; i < ROUNDS * count && delay != 0; i++) {
@@ -247,7 +247,7 @@ static int64_t launch_next(struct worker *worker, struct arena *arena, bool larg
         arena_free(&scratch);
         if (acted < 0 && problem.kind == ERROR_BUSY) {
             launcher->last_receiver = order->job_id;
-            return worker->hurried ? UNTIL_RUNG : 0;
+            return worker->once ? UNTIL_WOKEN : 0;
         }
         if (acted < 0)
             *err = problem; /* one attempt's trouble must not hold up the others */
@@ -267,6 +267,6 @@ static int64_t launch_large(struct worker *worker, struct arena *arena, struct e
     return launch_next(worker, arena, true, err);
 }
 
-const struct duty launcher_duty = { "launch", sizeof(struct launcher), launch_small };
-const struct duty large_launcher_duty = { "launch with large files", sizeof(struct launcher),
-                                          launch_large };
+const struct loop launch_loop = { "launch", sizeof(struct launcher), launch_small };
+const struct loop large_launch_loop = { "launch with large files", sizeof(struct launcher),
+                                        launch_large };

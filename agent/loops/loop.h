@@ -9,19 +9,19 @@
 #include "loops/shared_state.h"
 #include "scheduler/scheduler.h"
 
-#define UNTIL_RUNG (3600 * INT64_C(1000))
+#define UNTIL_WOKEN (3600 * INT64_C(1000))
 
 struct worker {
-    const struct duty *duty;
+    const struct loop *loop;
     const struct agent *agent; /* for this pass; nothing may point into it afterwards */
-    struct mailbox *box;
+    struct shared_state *shared;
     struct client *client; /* its own */
     void *memory;          /* between passes; zeroed at first */
     struct arena kept;     /* for what that memory points to */
-    bool hurried;          /* for --once: do not wait for the server */
+    bool once;             /* for --once: do not wait for the server */
 };
 
-struct duty {
+struct loop {
     const char *name;
     size_t memory_size;
 
@@ -30,18 +30,18 @@ struct duty {
     int64_t (*pass)(struct worker *worker, struct arena *arena, struct error *err);
 };
 
-extern const struct duty poller_duty, /* long-polls the server for orders */
-    launcher_duty,                    /* stages and submits attempts, and cancels them */
-    large_launcher_duty,              /* the same for those whose files take long */
-    surveyor_duty,                    /* asks the scheduler about jobs and nodes */
-    watcher_duty,                     /* reads gates and logs, and reports to the server */
-    importer_duty,                    /* reports the jobs that were sent without Berth */
-    courier_duty,                     /* sends back files */
-    supplier_duty,                    /* sends the files that other clusters want */
-    folders_duty; /* removes what may go, and reports the folders that are gone */
+extern const struct loop poll_loop, /* long-polls the server for orders */
+    launch_loop,                    /* stages and submits attempts, and cancels them */
+    large_launch_loop,              /* the same for those whose files take long */
+    survey_loop,                    /* asks the scheduler about jobs and nodes */
+    watch_loop,                     /* reads gates and logs, and reports to the server */
+    import_loop,                    /* reports the jobs that were sent without Berth */
+    output_loop,                    /* sends back files */
+    supply_loop,                    /* sends the files that other clusters want */
+    folders_loop;                   /* removes what may go, and reports the folders that are gone */
 
-extern const struct duty teller_duty;  /* reads the site's own balance, and reports it */
-extern const struct duty profile_duty; /* repeats the discovery, and takes up edits */
+extern const struct loop balance_loop; /* reads the site's own balance, and reports it */
+extern const struct loop profile_loop; /* repeats the discovery, and takes up edits */
 
 /* Also for `join` and `check`. */
 int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,

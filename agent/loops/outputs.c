@@ -32,17 +32,17 @@ static const char *route(struct arena *arena, const struct fetch_order *order, c
 
 static int send_credentials(const struct worker *worker, struct arena *arena,
                             const struct fetch_order *order, const char *root,
-                            struct members members, struct haul *haul, struct error *err)
+                            struct members members, struct fetch_result *fetched, struct error *err)
 {
     int fd = credential_archive_pack(arena, root, members, worker->agent->identity.server.token,
-                                     &haul->credentials, err);
+                                     &fetched->credentials, err);
 
     if (fd < 0)
         return -1;
     return transfer_upload(&(struct transfer){ worker->client,
                                                route(arena, order,
                                                      text_format(arena, "/archive?digest=%s&",
-                                                                 haul->credentials.archive)),
+                                                                 fetched->credentials.archive)),
                                                fd },
                            err);
 }
@@ -50,39 +50,40 @@ static int send_credentials(const struct worker *worker, struct arena *arena,
 /* The server says which pieces it lacks, so an upload that was cut off goes on. */
 static int send_tree(const struct worker *worker, struct arena *arena,
                      const struct fetch_order *order, const char *root, struct manifest files,
-                     struct haul *haul, struct error *err)
+                     struct fetch_result *fetched, struct error *err)
 {
     if (manifest_fill(arena, root, files, (struct manifest){ 0 }, NULL, err) < 0)
         return -1;
 
     struct piece_upload upload = { worker->client, .index = piece_index_of(arena, root, files) };
 
-    haul->tree = upload.index->tree.digest;
-    upload.path = route(arena, order, text_format(arena, "/pieces?tree=%s&", haul->tree));
-    upload.first = piece_index_news(arena, upload.index, NULL);
+    fetched->tree = upload.index->tree.digest;
+    upload.path = route(arena, order, text_format(arena, "/pieces?tree=%s&", fetched->tree));
+    upload.first = piece_index_added(arena, upload.index, NULL);
     return pieces_upload(&upload, err);
 }
 
 static int send_files(const struct worker *worker, struct arena *arena,
-                      const struct fetch_order *order, struct haul *haul, struct error *err)
+                      const struct fetch_order *order, struct fetch_result *fetched,
+                      struct error *err)
 {
     const struct agent *agent = worker->agent;
     struct job_files files;
     struct crop crop;
 
-    if (job_files_open(arena, agent, order, &files, haul, err) < 0
-        || harvest(arena, agent, order, &files, &crop, haul, err) < 0
+    if (job_files_open(arena, agent, order, &files, fetched, err) < 0
+        || harvest(arena, agent, order, &files, &crop, fetched, err) < 0
         || (crop.credentials.count > 0
-            && send_credentials(worker, arena, order, files.written.root, crop.credentials, haul,
+            && send_credentials(worker, arena, order, files.written.root, crop.credentials, fetched,
                                 err)
                    < 0)
         || (crop.files.count > 0
-            && send_tree(worker, arena, order, files.written.root, crop.files, haul, err) < 0))
+            && send_tree(worker, arena, order, files.written.root, crop.files, fetched, err) < 0))
         return -1;
     if (order->kind != FETCH_RESULTS || !order->job_has_ended)
         return 0;
-    haul->written_bytes = manifest_bytes(files.written.files);
-    haul->inherited_bytes = files.written.inherited_bytes;
+    fetched->written_bytes = manifest_bytes(files.written.files);
+    fetched->inherited_bytes = files.written.inherited_bytes;
     tidy_ended(arena, agent, order, &files);
     return 0;
 }
@@ -92,22 +93,24 @@ static int send_files(const struct worker *worker, struct arena *arena,
 static bool has_left_the_queue(const struct worker *worker, struct arena *arena,
                                const struct fetch_order *order)
 {
-    const struct listing *listing = mailbox_read(worker->box, LETTER_LISTING, arena);
-    const struct sighting *sighting = listing ? listing_find(listing, order->token, NULL) : NULL;
-    int64_t closed_at =
-        gate_closed_at(arena, batch_gate(arena, worker->agent->profile.work_dir, order->token));
+    const struct listing *listing = shared_state_read(worker->shared, SHARED_LISTING, arena);
+    const struct scheduler_job *listed =
+        listing ? listing_find(listing, order->attempt_id, NULL) : NULL;
+    int64_t closed_at = gate_closed_at(
+        arena, batch_gate(arena, worker->agent->profile.work_dir, order->attempt_id));
 
     if (order->job_has_ended || !order->attempt_has_ended) /* the rest of a pack runs on */
         return true;
-    if (sighting ? sighting_has_ended(sighting)
-                 : listing && listing->began_at > closed_at + SECOND_MS)
+    if (listed ? scheduler_job_has_ended(listed)
+               : listing && listing->began_at > closed_at + SECOND_MS)
         return true;
-    mailbox_ask_listing(worker->box);
+    shared_state_ask_listing(worker->shared);
     return false;
 }
 
 static int list_outputs(const struct worker *worker, struct arena *arena,
-                        const struct fetch_order *order, struct haul *haul, struct error *err)
+                        const struct fetch_order *order, struct fetch_result *fetched,
+                        struct error *err)
 {
     struct selection taken = selection_of(arena, order->patterns);
     struct fetch_order all = *order;
@@ -116,9 +119,9 @@ static int list_outputs(const struct worker *worker, struct arena *arena,
     struct job_files files;
 
     all.patterns = (struct texts){ 0 };
-    if (job_files_open(arena, worker->agent, &all, &files, haul, err) < 0)
+    if (job_files_open(arena, worker->agent, &all, &files, fetched, err) < 0)
         return -1;
-    if (haul->purged)
+    if (fetched->purged)
         return fail(err, ERROR_NOT_FOUND, "the site has purged %s, in whole or in part",
                     files.written.root);
     if ((files.is_copy && written_list(arena, &files.written, &outputs, err) < 0)
@@ -127,34 +130,37 @@ static int list_outputs(const struct worker *worker, struct arena *arena,
     FOR_EACH (file, outputs) {
         bool is_taken = selection_has(&taken, file->path, file->kind == FILE_FOLDER);
 
-        haul->files += is_taken;
-        haul->bytes += is_taken ? file->size : 0;
+        fetched->files += is_taken;
+        fetched->bytes += is_taken ? file->size : 0;
     }
-    haul->tree = haul->files > 0 ? tree_of(arena, outputs).digest : NULL;
-    haul->mask = haul->tree && !worker->agent->profile.keeps_outputs
-                     ? secret_mask_write(arena, &mask)
-                     : NULL;
-    haul->written_bytes = manifest_bytes(outputs);
-    haul->inherited_bytes = files.written.inherited_bytes;
+    fetched->tree = fetched->files > 0 ? tree_of(arena, outputs).digest : NULL;
+    fetched->mask = fetched->tree && !worker->agent->profile.keeps_outputs
+                        ? secret_mask_write(arena, &mask)
+                        : NULL;
+    fetched->written_bytes = manifest_bytes(outputs);
+    fetched->inherited_bytes = files.written.inherited_bytes;
     return 0;
 }
 
 static int carry_out(const struct worker *worker, struct arena *arena,
-                     const struct fetch_order *order, struct haul *haul, struct error *err)
+                     const struct fetch_order *order, struct fetch_result *fetched,
+                     struct error *err)
 {
-    *haul = (struct haul){ .start = order->start, .written_bytes = NONE, .inherited_bytes = NONE };
+    *fetched = (struct fetch_result){ .start = order->start,
+                                      .written_bytes = NONE,
+                                      .inherited_bytes = NONE };
     switch (order->kind) {
     case FETCH_OUTPUTS:
-        return list_outputs(worker, arena, order, haul, err);
+        return list_outputs(worker, arena, order, fetched, err);
     case FETCH_CLEAN:
         return tidy_remove_seat(arena, worker->agent, order, err);
     case FETCH_CACHE_CLEAN:
         tidy_cache_now(arena, worker->agent);
-        return cache_size(arena, worker->agent, &haul->bytes, err);
+        return cache_size(arena, worker->agent, &fetched->bytes, err);
     case FETCH_CACHE_SIZE:
-        return cache_size(arena, worker->agent, &haul->bytes, err);
+        return cache_size(arena, worker->agent, &fetched->bytes, err);
     default:
-        return send_files(worker, arena, order, haul, err);
+        return send_files(worker, arena, order, fetched, err);
     }
 }
 
@@ -163,24 +169,24 @@ static int carry_out(const struct worker *worker, struct arena *arena,
 static int answer(const struct worker *worker, struct arena *arena, const struct fetch_order *order,
                   bool is_patient, struct error *err)
 {
-    struct haul haul;
+    struct fetch_result fetched;
     int result = -1;
 
     for (int try = 0; try < MOST_TRIES && result < 0 && (try == 0 || err->kind == ERROR_CONFLICT);
          try++)
-        result = carry_out(worker, arena, order, &haul, err);
+        result = carry_out(worker, arena, order, &fetched, err);
     if (result < 0
         && (err->kind == ERROR_UNAVAILABLE
             || (err->kind == ERROR_INTERNAL && order->kind == FETCH_OUTPUTS && is_patient)))
         return -1;
     if (result < 0)
-        haul = (struct haul){ .problem = text_copy(arena, err->text),
-                              .purged = haul.purged,
-                              .written_bytes = NONE,
-                              .inherited_bytes = NONE };
+        fetched = (struct fetch_result){ .problem = text_copy(arena, err->text),
+                                         .purged = fetched.purged,
+                                         .written_bytes = NONE,
+                                         .inherited_bytes = NONE };
 
     struct call call = { "POST", route(arena, order, ""),
-                         record_to_json(arena, &haul_schema, &haul) };
+                         record_to_json(arena, &fetch_result_schema, &fetched) };
 
     return client_call(worker->client, arena, &call, err) < 0 && err->kind != ERROR_NOT_FOUND ? -1
                                                                                               : 0;
@@ -196,16 +202,16 @@ static bool is_answered(const struct courier *courier, int64_t id)
 
 static int64_t carry_files(struct worker *worker, struct arena *arena, struct error *err)
 {
-    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
     struct courier *courier = worker->memory;
-    int64_t delay = UNTIL_RUNG;
+    int64_t delay = UNTIL_WOKEN;
     bool is_patient =
         !courier->failing_since || clock_steady() - courier->failing_since < FILES_PATIENCE_MS;
 
     if (!orders)
-        return UNTIL_RUNG;
-    if (orders->era.epoch != courier->epoch)
-        *courier = (struct courier){ orders->era.epoch };
+        return UNTIL_WOKEN;
+    if (orders->epoch_info.epoch != courier->epoch)
+        *courier = (struct courier){ orders->epoch_info.epoch };
     FOR_EACH (order, orders->fetches) {
         struct arena scratch = { 0 };
 
@@ -229,4 +235,4 @@ static int64_t carry_files(struct worker *worker, struct arena *arena, struct er
     return delay;
 }
 
-const struct duty courier_duty = { "files", sizeof(struct courier), carry_files };
+const struct loop output_loop = { "files", sizeof(struct courier), carry_files };

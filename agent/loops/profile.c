@@ -25,11 +25,11 @@ static void reject(struct worker *worker)
 {
     const struct profile_watch *watch = worker->memory;
     struct arena letter = { 0 };
-    struct agent *agent =
-        arena_copy(&letter, mailbox_read(worker->box, LETTER_AGENT, &letter), sizeof *agent);
+    struct agent *agent = arena_copy(
+        &letter, shared_state_read(worker->shared, SHARED_AGENT, &letter), sizeof *agent);
 
     agent->profile_version = text_copy(&letter, watch->seen);
-    mailbox_post(worker->box, LETTER_AGENT, &letter, agent);
+    shared_state_post(worker->shared, SHARED_AGENT, &letter, agent);
 }
 
 /* A version that changes while it is read is not posted. */
@@ -49,9 +49,9 @@ static void reload(struct worker *worker, struct arena *arena)
         arena_free(&letter);
         return;
     }
-    if (!worker->hurried && agent->profile.cpu_limit_s != worker->agent->profile.cpu_limit_s)
-        keeper_watch_cpu(agent->profile.cpu_limit_s);
-    mailbox_post(worker->box, LETTER_AGENT, &letter, agent);
+    if (!worker->once && agent->profile.cpu_limit_s != worker->agent->profile.cpu_limit_s)
+        watchdog_watch_cpu(agent->profile.cpu_limit_s);
+    shared_state_post(worker->shared, SHARED_AGENT, &letter, agent);
 }
 
 /* Only the copy that holds the lease asks, and it leaves some polls between two tries. */
@@ -62,7 +62,8 @@ static void discover_when_due(struct worker *worker, struct arena *arena)
     struct error err;
 
     if (!discovery_is_due(worker->agent) || watch->is_rejected
-        || clock_steady() < watch->discover_at || !mailbox_read(worker->box, LETTER_ORDERS, arena))
+        || clock_steady() < watch->discover_at
+        || !shared_state_read(worker->shared, SHARED_ORDERS, arena))
         return;
     int result = discovery_renew(arena, worker->agent, &err);
 
@@ -81,7 +82,7 @@ static int64_t watch_profile(struct worker *worker, struct arena *arena, struct 
     if (pause_ms > 0)
         return pause_ms;
     const char *version = agent_profile_version(arena, worker->agent);
-    bool has_settled = worker->hurried || text_equal(version, watch->seen);
+    bool has_settled = worker->once || text_equal(version, watch->seen);
 
     snprintf(watch->seen, sizeof watch->seen, "%s", version);
     watch->looked_at = clock_steady();
@@ -90,4 +91,4 @@ static int64_t watch_profile(struct worker *worker, struct arena *arena, struct 
     return has_settled ? LOOK_MS : SETTLING_MS;
 }
 
-const struct duty profile_duty = { "profile", sizeof(struct profile_watch), watch_profile };
+const struct loop profile_loop = { "profile", sizeof(struct profile_watch), watch_profile };

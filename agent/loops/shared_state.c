@@ -12,11 +12,11 @@ struct envelope {
     atomic_int readers; /* the mailbox is one */
 };
 
-struct mailbox {
+struct shared_state {
     pthread_mutex_t mutex;
     pthread_cond_t bell;
     uint64_t rings;
-    struct envelope *letters[LETTER_KINDS];
+    struct envelope *letters[SHARED_SLOTS];
     struct arena cancels_arena;
     struct texts cancels;
     int64_t listing_asked_at;
@@ -34,42 +34,43 @@ static void let_go(void *object)
     }
 }
 
-static void close_mailbox(void *object)
+static void close_shared_state(void *object)
 {
-    struct mailbox *box = object;
+    struct shared_state *shared = object;
 
-    for (int kind = 0; kind < LETTER_KINDS; kind++)
-        let_go(box->letters[kind]);
-    arena_free(&box->cancels_arena);
+    for (int kind = 0; kind < SHARED_SLOTS; kind++)
+        let_go(shared->letters[kind]);
+    arena_free(&shared->cancels_arena);
 }
 
-struct mailbox *mailbox_open(struct arena *arena)
+struct shared_state *shared_state_open(struct arena *arena)
 {
-    struct mailbox *box = arena_alloc(arena, sizeof *box);
+    struct shared_state *shared = arena_alloc(arena, sizeof *shared);
     pthread_condattr_t attributes;
 
-    pthread_mutex_init(&box->mutex, NULL);
+    pthread_mutex_init(&shared->mutex, NULL);
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&box->bell, &attributes);
-    arena_defer(arena, close_mailbox, box);
-    return box;
+    pthread_cond_init(&shared->bell, &attributes);
+    arena_defer(arena, close_shared_state, shared);
+    return shared;
 }
 
-static void ring_and_unlock(struct mailbox *box)
+static void ring_and_unlock(struct shared_state *shared)
 {
-    box->rings++;
-    pthread_cond_broadcast(&box->bell);
-    pthread_mutex_unlock(&box->mutex);
+    shared->rings++;
+    pthread_cond_broadcast(&shared->bell);
+    pthread_mutex_unlock(&shared->mutex);
 }
 
-void mailbox_ring(struct mailbox *box)
+void shared_state_wake(struct shared_state *shared)
 {
-    pthread_mutex_lock(&box->mutex);
-    ring_and_unlock(box);
+    pthread_mutex_lock(&shared->mutex);
+    ring_and_unlock(shared);
 }
 
-void mailbox_post(struct mailbox *box, enum letter kind, struct arena *arena, const void *contents)
+void shared_state_post(struct shared_state *shared, enum shared_slot kind, struct arena *arena,
+                       const void *contents)
 {
     struct envelope *envelope = arena_alloc(arena, sizeof *envelope);
 
@@ -78,81 +79,83 @@ void mailbox_post(struct mailbox *box, enum letter kind, struct arena *arena, co
     atomic_init(&envelope->readers, 1);
     *arena = (struct arena){ 0 };
 
-    pthread_mutex_lock(&box->mutex);
-    struct envelope *old = box->letters[kind];
+    pthread_mutex_lock(&shared->mutex);
+    struct envelope *old = shared->letters[kind];
 
-    box->letters[kind] = envelope;
-    ring_and_unlock(box);
+    shared->letters[kind] = envelope;
+    ring_and_unlock(shared);
     let_go(old);
 }
 
-const void *mailbox_read(struct mailbox *box, enum letter kind, struct arena *arena)
+const void *shared_state_read(struct shared_state *shared, enum shared_slot kind,
+                              struct arena *arena)
 {
-    pthread_mutex_lock(&box->mutex);
-    struct envelope *envelope = box->letters[kind];
+    pthread_mutex_lock(&shared->mutex);
+    struct envelope *envelope = shared->letters[kind];
 
     if (envelope)
         atomic_fetch_add(&envelope->readers, 1);
-    pthread_mutex_unlock(&box->mutex);
+    pthread_mutex_unlock(&shared->mutex);
     arena_defer(arena, let_go, envelope);
     return envelope ? envelope->contents : NULL;
 }
 
-void mailbox_ask_cancel(struct mailbox *box, const char *tag)
+void shared_state_ask_cancel(struct shared_state *shared, const char *tag)
 {
-    pthread_mutex_lock(&box->mutex);
-    if (!texts_have(box->cancels, tag))
-        LIST_ADD(&box->cancels_arena, box->cancels, text_copy(&box->cancels_arena, tag));
-    ring_and_unlock(box);
+    pthread_mutex_lock(&shared->mutex);
+    if (!texts_have(shared->cancels, tag))
+        LIST_ADD(&shared->cancels_arena, shared->cancels, text_copy(&shared->cancels_arena, tag));
+    ring_and_unlock(shared);
 }
 
-struct texts mailbox_take_cancels(struct mailbox *box, struct arena *arena)
+struct texts shared_state_take_cancels(struct shared_state *shared, struct arena *arena)
 {
     struct texts tags = { 0 };
 
-    pthread_mutex_lock(&box->mutex);
-    FOR_EACH (tag, box->cancels)
+    pthread_mutex_lock(&shared->mutex);
+    FOR_EACH (tag, shared->cancels)
         LIST_ADD(arena, tags, text_copy(arena, *tag));
-    box->cancels = (struct texts){ 0 };
-    arena_free(&box->cancels_arena);
-    pthread_mutex_unlock(&box->mutex);
+    shared->cancels = (struct texts){ 0 };
+    arena_free(&shared->cancels_arena);
+    pthread_mutex_unlock(&shared->mutex);
     return tags;
 }
 
-void mailbox_ask_listing(struct mailbox *box)
+void shared_state_ask_listing(struct shared_state *shared)
 {
-    pthread_mutex_lock(&box->mutex);
-    if (box->listing_asked_at) {
-        pthread_mutex_unlock(&box->mutex);
+    pthread_mutex_lock(&shared->mutex);
+    if (shared->listing_asked_at) {
+        pthread_mutex_unlock(&shared->mutex);
         return;
     }
-    box->listing_asked_at = clock_steady();
-    ring_and_unlock(box);
+    shared->listing_asked_at = clock_steady();
+    ring_and_unlock(shared);
 }
 
-int64_t mailbox_listing_asked(struct mailbox *box, bool take)
+int64_t shared_state_listing_asked(struct shared_state *shared, bool take)
 {
-    pthread_mutex_lock(&box->mutex);
-    int64_t asked_at = box->listing_asked_at;
+    pthread_mutex_lock(&shared->mutex);
+    int64_t asked_at = shared->listing_asked_at;
 
-    box->listing_asked_at = take ? 0 : asked_at;
-    pthread_mutex_unlock(&box->mutex);
+    shared->listing_asked_at = take ? 0 : asked_at;
+    pthread_mutex_unlock(&shared->mutex);
     return asked_at;
 }
 
-int64_t mailbox_count_queries(struct mailbox *box, int64_t more)
+int64_t shared_state_count_queries(struct shared_state *shared, int64_t more)
 {
-    return atomic_fetch_add(&box->queries, more) + more;
+    return atomic_fetch_add(&shared->queries, more) + more;
 }
 
-void mailbox_wait(struct mailbox *box, uint64_t *heard, int64_t timeout_ms)
+void shared_state_wait(struct shared_state *shared, uint64_t *heard, int64_t timeout_ms)
 {
     int64_t deadline = clock_steady() + timeout_ms;
     struct timespec until = { deadline / SECOND_MS, deadline % SECOND_MS * 1000000 };
 
-    pthread_mutex_lock(&box->mutex);
-    while (box->rings == *heard && pthread_cond_timedwait(&box->bell, &box->mutex, &until) == 0)
+    pthread_mutex_lock(&shared->mutex);
+    while (shared->rings == *heard
+           && pthread_cond_timedwait(&shared->bell, &shared->mutex, &until) == 0)
         continue;
-    *heard = box->rings;
-    pthread_mutex_unlock(&box->mutex);
+    *heard = shared->rings;
+    pthread_mutex_unlock(&shared->mutex);
 }

@@ -5,36 +5,38 @@
 
 #include "berth/base/text.h"
 
-enum letter {
-    LETTER_ORDERS,  /* a struct orders; none until this copy holds the lease */
-    LETTER_LISTING, /* a struct listing */
-    LETTER_SURVEY,  /* a struct survey */
-    LETTER_AGENT,   /* a struct agent */
-    LETTER_KINDS,
+enum shared_slot {
+    SHARED_ORDERS,  /* a struct orders; none until this copy holds the lease */
+    SHARED_LISTING, /* a struct listing */
+    SHARED_SURVEY,  /* a struct survey */
+    SHARED_AGENT,   /* a struct agent */
+    SHARED_SLOTS,
 };
 
-struct mailbox *mailbox_open(struct arena *arena);
+struct shared_state *shared_state_open(struct arena *arena);
 
 /* Replaces a letter. It takes over CONTENTS's arena, which is left empty. CONTENTS may be NULL. */
-void mailbox_post(struct mailbox *box, enum letter kind, struct arena *arena, const void *contents);
+void shared_state_post(struct shared_state *shared, enum shared_slot kind, struct arena *arena,
+                       const void *contents);
 
 /* The latest letter, or NULL. It stays valid, and unchanged, until the arena is freed. */
-const void *mailbox_read(struct mailbox *box, enum letter kind, struct arena *arena);
+const void *shared_state_read(struct shared_state *shared, enum shared_slot kind,
+                              struct arena *arena);
 
-void mailbox_ask_cancel(struct mailbox *box, const char *tag);
-struct texts mailbox_take_cancels(struct mailbox *box, struct arena *arena);
+void shared_state_ask_cancel(struct shared_state *shared, const char *tag);
+struct texts shared_state_take_cancels(struct shared_state *shared, struct arena *arena);
 
 /* The second gives when, by clock_steady(), a listing was first asked for, or 0; TAKE clears it. */
-void mailbox_ask_listing(struct mailbox *box);
-int64_t mailbox_listing_asked(struct mailbox *box, bool take);
+void shared_state_ask_listing(struct shared_state *shared);
+int64_t shared_state_listing_asked(struct shared_state *shared, bool take);
 
 /* Adds to the count of queries of the scheduler, and returns it. */
-int64_t mailbox_count_queries(struct mailbox *box, int64_t more);
+int64_t shared_state_count_queries(struct shared_state *shared, int64_t more);
 
 /* Wakes every thread. Posting and asking do so too. */
-void mailbox_ring(struct mailbox *box);
+void shared_state_wake(struct shared_state *shared);
 
 /* Returns once it has rung since *HEARD, which it updates; or after the timeout. */
-void mailbox_wait(struct mailbox *box, uint64_t *heard, int64_t timeout_ms);
+void shared_state_wait(struct shared_state *shared, uint64_t *heard, int64_t timeout_ms);
 
 #endif

@@ -17,7 +17,7 @@ static int send_wanted(const struct worker *worker, struct arena *arena,
 {
     const struct agent *agent = worker->agent;
     const char *folder = batch_folder(arena, agent->profile.work_dir,
-                                      format_integer(arena, order->job_id), order->token),
+                                      format_integer(arena, order->job_id), order->attempt_id),
                *root;
     struct manifest outputs;
     bool is_copy;
@@ -49,10 +49,10 @@ static int supply(const struct worker *worker, struct arena *arena, const struct
         || (err->kind == ERROR_INTERNAL && (!since || clock_steady() - since < FILES_PATIENCE_MS)))
         return -1;
 
-    struct haul haul = { .problem = text_copy(arena, err->text) };
+    struct fetch_result fetched = { .problem = text_copy(arena, err->text) };
     struct call call = { "POST",
                          text_format(arena, "/v1/agent/supplies/%" PRId64 "/failure", order->id),
-                         record_to_json(arena, &haul_schema, &haul) };
+                         record_to_json(arena, &fetch_result_schema, &fetched) };
 
     return client_call(worker->client, arena, &call, err) < 0 && err->kind != ERROR_NOT_FOUND ? -1
                                                                                               : 0;
@@ -61,13 +61,14 @@ static int supply(const struct worker *worker, struct arena *arena, const struct
 /* Whenever more is wanted the orders change, so one round for each is enough. */
 static int64_t supply_all(struct worker *worker, struct arena *arena, struct error *err)
 {
-    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
     struct supplier *supplier = worker->memory;
     struct error problem;
     int result = 0;
 
-    if (!orders || (orders->version == supplier->version && orders->era.epoch == supplier->epoch))
-        return UNTIL_RUNG;
+    if (!orders
+        || (orders->version == supplier->version && orders->epoch_info.epoch == supplier->epoch))
+        return UNTIL_WOKEN;
     FOR_EACH (order, orders->supplies) {
         struct arena scratch = { 0 };
 
@@ -80,11 +81,10 @@ static int64_t supply_all(struct worker *worker, struct arena *arena, struct err
             return -1;
     }
     if (result == 0)
-        *supplier = (struct supplier){ orders->era.epoch, orders->version };
+        *supplier = (struct supplier){ orders->epoch_info.epoch, orders->version };
     else if (!supplier->failing_since)
         supplier->failing_since = clock_steady();
     return result;
 }
 
-const struct duty supplier_duty = { "files for other clusters", sizeof(struct supplier),
-                                    supply_all };
+const struct loop supply_loop = { "files for other clusters", sizeof(struct supplier), supply_all };

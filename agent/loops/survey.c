@@ -44,7 +44,7 @@ static void fill_from_profile(struct arena *arena, const struct agent *agent, st
                                .keeps_outputs = profile->keeps_outputs,
                                .rates = profile->rates,
                                .signers = profile->signers,
-                               .login = { agent->greeting.host,
+                               .login = { agent->sender.host,
                                           text_or(process_account(arena), getenv("USER")),
                                           profile->ssh, profile->forwards } };
     FOR_EACH (offer, profile->offers)
@@ -73,7 +73,7 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
 int survey_send(struct arena *arena, const struct agent *agent, struct client *client,
                 const struct survey *survey, struct error *err)
 {
-    struct survey_message message = { agent->greeting, *survey };
+    struct survey_message message = { agent->sender, *survey };
     struct call call = { "POST", "/v1/agent/survey",
                          record_to_json(arena, &survey_message_schema, &message) };
 
@@ -85,13 +85,14 @@ static struct followed_list list_followed(const struct worker *worker, struct ar
 {
     struct followed_list followed = { 0 };
     struct submission submission;
-    struct error unheeded; /* the watcher reports it */
+    struct error ignored; /* the watcher reports it */
 
     FOR_EACH (order, orders->orders)
-        if (submission_load(arena, worker->agent, order->token, &submission, &unheeded) > 0
+        if (submission_load(arena, worker->agent, order->attempt_id, &submission, &ignored) > 0
             && (submission.phase == PHASE_ACCEPTED || submission.phase == PHASE_UNSURE))
-            LIST_ADD(arena, followed,
-                     { order->token, submission.at_ms, submission.tag, submission.scheduler_id });
+            LIST_ADD(
+                arena, followed,
+                { order->attempt_id, submission.at_ms, submission.tag, submission.scheduler_id });
     return followed;
 }
 
@@ -111,14 +112,14 @@ static void sweep(const struct worker *worker, struct arena *arena, const struct
     struct direct_jobs renamed = { 0 };
     struct error err;
 
-    FOR_EACH (sighting, listing->sightings) {
-        if (sighting_has_ended(sighting)
-            || !is_unwanted(arena, batch_gate(arena, agent->profile.work_dir, sighting->token)))
+    FOR_EACH (listed, listing->jobs) {
+        if (scheduler_job_has_ended(listed)
+            || !is_unwanted(arena, batch_gate(arena, agent->profile.work_dir, listed->attempt_id)))
             continue;
-        if (sighting->is_renamed)
-            LIST_ADD(arena, renamed, { .id = sighting->id });
+        if (listed->is_renamed)
+            LIST_ADD(arena, renamed, { .id = listed->id });
         else
-            mailbox_ask_cancel(worker->box, text_or(sighting->tag, sighting->token));
+            shared_state_ask_cancel(worker->shared, text_or(listed->tag, listed->attempt_id));
     }
     if (renamed.count > 0 && agent->scheduler->cancel_direct(arena, agent, renamed, &err) < 0)
         log_event(LOG_WARNING, NO_FIELDS, "cannot cancel job %s yet: %s", renamed.items->id,
@@ -132,9 +133,9 @@ static const struct listing *take_listing(const struct worker *worker, struct ar
     struct arena letter = { 0 };
     struct listing *listing = arena_alloc(&letter, sizeof *listing);
     const struct agent *agent =
-        mailbox_read(worker->box, LETTER_AGENT, &letter); /* lives as long */
+        shared_state_read(worker->shared, SHARED_AGENT, &letter); /* lives as long */
 
-    mailbox_listing_asked(worker->box, true);
+    shared_state_listing_asked(worker->shared, true);
     listing->began_at = clock_now();
     listing->began_steady = clock_steady();
     if (agent->scheduler->list(&letter, agent, list_followed(worker, arena, orders), listing, err)
@@ -145,8 +146,8 @@ static const struct listing *take_listing(const struct worker *worker, struct ar
     sweep(worker, arena, listing);
     cancel_children(agent, orders, listing);
     recall_children(&letter, agent, orders, listing);
-    mailbox_post(worker->box, LETTER_LISTING, &letter, listing);
-    return mailbox_read(worker->box, LETTER_LISTING, arena);
+    shared_state_post(worker->shared, SHARED_LISTING, &letter, listing);
+    return shared_state_read(worker->shared, SHARED_LISTING, arena);
 }
 
 static int publish(const struct worker *worker, struct arena *arena, const struct listing *listing,
@@ -159,22 +160,22 @@ static int publish(const struct worker *worker, struct arena *arena, const struc
         return 0;
     int result = survey_take(&scratch, worker->agent, listing, &survey, err);
 
-    survey.races &= !worker->hurried; /* nobody would be there to bring a rival its permit */
+    survey.races &= !worker->once; /* nobody would be there to bring a rival its permit */
     if (result == 0)
-        mailbox_post(worker->box, LETTER_SURVEY, &letter,
-                     record_copy(&letter, &survey_schema, &survey));
+        shared_state_post(worker->shared, SHARED_SURVEY, &letter,
+                          record_copy(&letter, &survey_schema, &survey));
     arena_free(&scratch);
     if (result < 0)
         return -1;
     return survey_send(arena, worker->agent, worker->client,
-                       mailbox_read(worker->box, LETTER_SURVEY, arena), err);
+                       shared_state_read(worker->shared, SHARED_SURVEY, arena), err);
 }
 
 /* A poll that has taken more than its share of queries lasts longer. */
 static int64_t next_poll_at(const struct worker *worker, const struct surveyor *surveyor)
 {
     int64_t poll_ms = worker->agent->profile.poll_s * SECOND_MS;
-    int64_t queries = mailbox_count_queries(worker->box, 0) - surveyor->queries_before;
+    int64_t queries = shared_state_count_queries(worker->shared, 0) - surveyor->queries_before;
     int64_t paced_ms = queries * MIN(poll_ms, DEFAULT_POLL_S * SECOND_MS) / QUERIES_PER_POLL;
 
     return surveyor->began_at + MIN(MAX(poll_ms, paced_ms), LONGEST_STRETCH * poll_ms);
@@ -200,12 +201,12 @@ static bool profile_has_news(struct arena *arena, const struct agent *agent,
 
 static int64_t survey_when_due(struct worker *worker, struct arena *arena, struct error *err)
 {
-    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
     struct surveyor *surveyor = worker->memory;
-    int64_t now = clock_steady(), asked_at = mailbox_listing_asked(worker->box, false);
+    int64_t now = clock_steady(), asked_at = shared_state_listing_asked(worker->shared, false);
 
     if (!orders)
-        return UNTIL_RUNG;
+        return UNTIL_WOKEN;
     int64_t due =
         profile_has_news(arena, worker->agent, surveyor) ? 0 : next_poll_at(worker, surveyor);
     int64_t extra = asked_at && !surveyor->extra_spent ? asked_at + EXTRA_DELAY_MS : due;
@@ -216,7 +217,7 @@ static int64_t survey_when_due(struct worker *worker, struct arena *arena, struc
     surveyor->extra_spent = now < due;
     if (!surveyor->extra_spent) {
         surveyor->began_at = now;
-        surveyor->queries_before = mailbox_count_queries(worker->box, 0);
+        surveyor->queries_before = shared_state_count_queries(worker->shared, 0);
     }
     const struct listing *listing = take_listing(worker, arena, orders, err);
 
@@ -225,4 +226,4 @@ static int64_t survey_when_due(struct worker *worker, struct arena *arena, struc
     return 0;
 }
 
-const struct duty surveyor_duty = { "scheduler", sizeof(struct surveyor), survey_when_due };
+const struct loop survey_loop = { "scheduler", sizeof(struct surveyor), survey_when_due };

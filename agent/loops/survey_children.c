@@ -22,9 +22,9 @@ static bool load_started(struct arena *arena, const struct agent *agent, const s
     const struct submission *submission = &attempt->submission;
     struct error ignored;
 
-    return submission_load(arena, agent, order->token, &attempt->submission, &ignored) > 0
+    return submission_load(arena, agent, order->attempt_id, &attempt->submission, &ignored) > 0
            && gate_read(arena, submission->gate, submission->folder, &attempt->gate, &ignored) == 0
-           && (attempt->gate.passages.count > 0 || attempt->gate.purged)
+           && (attempt->gate.runs.count > 0 || attempt->gate.purged)
            && children_load(arena, submission->folder, &attempt->children, &ignored) == 0;
 }
 
@@ -47,8 +47,7 @@ static json_t *places_of(struct arena *arena, struct direct_jobs jobs)
 static bool wrapper_saw_child(struct arena *arena, const struct order *order,
                               const struct started *attempt)
 {
-    bool saw =
-        attempt->gate.passages.count > 0 && LIST_LAST(attempt->gate.passages)->sent == SENT_SOME;
+    bool saw = attempt->gate.runs.count > 0 && LIST_LAST(attempt->gate.runs)->sent == SENT_SOME;
 
     for (int64_t seat = 0; order->pack > 1 && seat < MIN(order->pack, LIMIT_PACK); seat++)
         saw |= gate_read_seat(arena, batch_seat(arena, attempt->submission.folder, seat)).sent
@@ -118,8 +117,8 @@ void recall_children(struct arena *arena, const struct agent *agent, const struc
     struct error err;
 
     FOR_EACH (order, orders->orders) {
-        const struct sighting *sighting = listing_find(listing, order->token, NULL);
-        bool only_waits = sighting && sighting->state <= SIGHTED_HOPELESS && !sighting->restarts;
+        const struct scheduler_job *listed = listing_find(listing, order->attempt_id, NULL);
+        bool only_waits = listed && listed->state <= LISTED_HOPELESS && !listed->restarts;
         struct arena own = { 0 };
         struct started attempt;
         int64_t missed = !only_waits && load_started(&own, agent, order, &attempt)
@@ -167,7 +166,8 @@ static bool is_given_up(struct arena *arena, const struct order *order,
         return false;
     if (attempt->children.own_end.outcome != OUTCOME_NONE || order->pack <= 1)
         return attempt->children.own_end.outcome != OUTCOME_NONE;
-    struct passage end = gate_read_seat(arena, batch_seat(arena, attempt->submission.folder, seat));
+    struct gate_run end =
+        gate_read_seat(arena, batch_seat(arena, attempt->submission.folder, seat));
 
     return end.exit_code != NONE && end.end != END_SIGNALLED;
 }

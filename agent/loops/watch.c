@@ -25,7 +25,7 @@ struct watcher {
 static int follow_orders(struct worker *worker, struct arena *arena, const struct orders *orders,
                          struct error *err)
 {
-    struct watcher *watcher = worker->memory, next = { .epoch = orders->era.epoch,
+    struct watcher *watcher = worker->memory, next = { .epoch = orders->epoch_info.epoch,
                                                        .version = orders->version,
                                                        .last_trouble = watcher->last_trouble };
     struct texts ordered = { 0 }, recorded;
@@ -37,36 +37,36 @@ static int follow_orders(struct worker *worker, struct arena *arena, const struc
         struct watch watch = { 0 };
 
         FOR_EACH (old, watcher->watches)
-            if (text_equal(old->token, order->token) && watcher->epoch == next.epoch)
+            if (text_equal(old->attempt_id, order->attempt_id) && watcher->epoch == next.epoch)
                 watch = *old;
-        if (!*watch.token)
-            watch.tally = tally_load(arena, worker->agent, order->token);
+        if (!*watch.attempt_id)
+            watch.tally = miss_count_load(arena, worker->agent, order->attempt_id);
         watch.only_waits = false;
-        snprintf(watch.token, sizeof watch.token, "%s", order->token);
+        snprintf(watch.attempt_id, sizeof watch.attempt_id, "%s", order->attempt_id);
         LIST_ADD(&kept, next.watches, watch);
-        LIST_ADD(arena, ordered, order->token);
+        LIST_ADD(arena, ordered, order->attempt_id);
     }
     arena_free(&worker->kept);
     worker->kept = kept;
     *watcher = next;
 
     /* A record that is newer than these orders must stay, so look at the latest after listing. */
-    if (submission_tokens(arena, worker->agent, &recorded, err) < 0)
+    if (submission_attempt_ids(arena, worker->agent, &recorded, err) < 0)
         return -1;
-    if (mailbox_read(worker->box, LETTER_ORDERS, arena) == orders)
-        FOR_EACH (token, recorded)
-            if (!texts_have(ordered, *token))
-                journal_retire(arena, worker->agent, *token);
+    if (shared_state_read(worker->shared, SHARED_ORDERS, arena) == orders)
+        FOR_EACH (attempt_id, recorded)
+            if (!texts_have(ordered, *attempt_id))
+                journal_retire(arena, worker->agent, *attempt_id);
     return 0;
 }
 
 static bool matches_orders(const struct watcher *watcher, const struct orders *orders)
 {
-    if (watcher->epoch != orders->era.epoch || watcher->version != orders->version
+    if (watcher->epoch != orders->epoch_info.epoch || watcher->version != orders->version
         || watcher->watches.count != orders->orders.count)
         return false;
     for (size_t i = 0; i < orders->orders.count; i++)
-        if (!text_equal(watcher->watches.items[i].token, orders->orders.items[i].token))
+        if (!text_equal(watcher->watches.items[i].attempt_id, orders->orders.items[i].attempt_id))
             return false;
     return true;
 }
@@ -90,7 +90,7 @@ static int send_reports(struct worker *worker, struct arena *arena, struct repor
         return -1;
     FOR_EACH (report, message->reports) {
         FOR_EACH (watch, watcher->watches) {
-            if (text_equal(watch->token, report->token)) {
+            if (text_equal(watch->attempt_id, report->attempt_id)) {
                 snprintf(watch->reported, sizeof watch->reported, "%s", fingerprint(arena, report));
                 watch->over = report->stage == STAGE_ENDED;
                 for (size_t i = 0; i < MIN(report->seats.count, LIMIT_PACK); i++)
@@ -143,15 +143,16 @@ static bool has_room(const struct reports *message)
 
 static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct error *err)
 {
-    const struct orders *orders = mailbox_read(worker->box, LETTER_ORDERS, arena);
+    const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
     struct watcher *watcher = worker->memory;
-    struct look look = { worker, .listing = mailbox_read(worker->box, LETTER_LISTING, arena),
+    struct look look = { worker,
+                         .listing = shared_state_read(worker->shared, SHARED_LISTING, arena),
                          .last_trouble = &watcher->last_trouble };
     struct reports message = { 0 };
     bool busy = false;
 
     if (!orders)
-        return UNTIL_RUNG;
+        return UNTIL_WOKEN;
     if (!matches_orders(watcher, orders) && follow_orders(worker, arena, orders, err) < 0)
         return -1;
     for (size_t i = 0; i < watcher->watches.count && has_room(&message); i++) {
@@ -166,7 +167,7 @@ static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct
     watcher->looks++;
     if (message.reports.count > 0 && send_reports(worker, arena, &message, err) < 0)
         return -1;
-    return busy ? 0 : orders->orders.count > 0 ? LOOK_MS : UNTIL_RUNG;
+    return busy ? 0 : orders->orders.count > 0 ? LOOK_MS : UNTIL_WOKEN;
 }
 
-const struct duty watcher_duty = { "reports", sizeof(struct watcher), watch_attempts };
+const struct loop watch_loop = { "reports", sizeof(struct watcher), watch_attempts };

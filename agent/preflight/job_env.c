@@ -83,7 +83,8 @@ static const char *probe_for(struct arena *arena, const struct profile *profile,
     struct texts interpreter = batch_interpreter(arena, spec);
     const char *body = spec->script.data && is_for_a_shell(arena, spec) ? script : "";
 
-    const char *folder = spec->manner.folder, *enter = folder ? "" : batch_enter(arena, spec);
+    const char *folder = spec->script_options.folder,
+               *enter = folder ? "" : batch_enter(arena, spec);
     const char *flag = *LIST_LAST(interpreter);
     bool stops = *flag == '-' && flag[1] != '-' && strchr(flag, 'e');
     const char *probe =

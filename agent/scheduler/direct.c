@@ -11,54 +11,55 @@
 static bool is_berths_name(const char *name)
 {
     struct arena scratch = { 0 };
-    bool has_token = batch_token(&scratch, name);
+    bool has_attempt_id = batch_attempt_id(&scratch, name);
 
     arena_free(&scratch);
-    return has_token;
+    return has_attempt_id;
 }
 
 /* NULL for none. */
 static const char *plain(struct arena *arena, const char *text, size_t limit)
 {
     struct arena scratch = { 0 };
-    const char *kept = text && *text
-                           ? text_copy(arena, utf8_cut(&scratch, utf8_inert(&scratch, text), limit))
-                           : NULL;
+    const char *kept =
+        text && *text ? text_copy(arena, utf8_cut(&scratch, utf8_printable(&scratch, text), limit))
+                      : NULL;
 
     arena_free(&scratch);
     return kept;
 }
 
-static void conclude(struct arena *arena, struct direct_run *run, const struct sighting *sighting)
+static void conclude(struct arena *arena, struct direct_run *run,
+                     const struct scheduler_job *listed)
 {
     static const struct {
         enum job_state state;
         const char *meaning;
     } verdicts[] = {
-        [SIGHTED_PENDING] = { JOB_QUEUED, "requeued" },
-        [SIGHTED_HOPELESS] = { JOB_QUEUED, "requeued" },
-        [SIGHTED_ACTIVE] = { JOB_RUNNING },
-        [SIGHTED_EXITED] = { JOB_FAILED },
-        [SIGHTED_TIMEOUT] = { JOB_TIMEOUT, "reached its time limit" },
-        [SIGHTED_CANCELLED] = { JOB_CANCELLED, "cancelled on the cluster" },
-        [SIGHTED_OUT_OF_MEMORY] = { JOB_FAILED, "ran out of memory" },
-        [SIGHTED_EVICTED] = { JOB_FAILED, "it lost its node" },
+        [LISTED_PENDING] = { JOB_QUEUED, "requeued" },
+        [LISTED_HOPELESS] = { JOB_QUEUED, "requeued" },
+        [LISTED_ACTIVE] = { JOB_RUNNING },
+        [LISTED_EXITED] = { JOB_FAILED },
+        [LISTED_TIMEOUT] = { JOB_TIMEOUT, "reached its time limit" },
+        [LISTED_CANCELLED] = { JOB_CANCELLED, "cancelled on the cluster" },
+        [LISTED_OUT_OF_MEMORY] = { JOB_FAILED, "ran out of memory" },
+        [LISTED_EVICTED] = { JOB_FAILED, "it lost its node" },
     };
 
-    run->state = verdicts[sighting->state].state;
-    run->reason = verdicts[sighting->state].meaning;
-    run->interrupted |= sighting->state == SIGHTED_EVICTED;
-    run->exit_code = sighting->state == SIGHTED_EXITED ? sighting->exit_code : NONE;
+    run->state = verdicts[listed->state].state;
+    run->reason = verdicts[listed->state].meaning;
+    run->interrupted |= listed->state == LISTED_EVICTED;
+    run->exit_code = listed->state == LISTED_EXITED ? listed->exit_code : NONE;
     if (run->exit_code == 0)
         run->state = JOB_SUCCEEDED;
     else if (run->exit_code != NONE)
         run->reason = text_format(arena, "exit status %" PRId64, run->exit_code);
-    else if (sighting->state == SIGHTED_EXITED)
-        run->reason = plain(arena, sighting->detail, LIMIT_REASON);
+    else if (listed->state == LISTED_EXITED)
+        run->reason = plain(arena, listed->detail, LIMIT_REASON);
 }
 
 void direct_note_job(struct arena *arena, struct direct_runs *runs, struct direct_job job,
-                     const struct sighting *sighting)
+                     const struct scheduler_job *listed)
 {
     const char *previous = runs->jobs.count > 0 ? LIST_LAST(runs->jobs)->folder : NULL;
     struct texts *folders = &runs->queued_from;
@@ -66,27 +67,28 @@ void direct_note_job(struct arena *arena, struct direct_runs *runs, struct direc
 
     if (is_berths_name(job.name) || strlen(job.id) > LIMIT_JOB_NAME)
         return;
-    conclude(arena, &run, sighting);
+    conclude(arena, &run, listed);
     job.id = text_copy(arena, job.id);
     job.name = plain(arena, job.name, LIMIT_JOB_NAME);
     job.folder = text_equal(previous, job.folder) ? previous : text_copy(arena, job.folder);
     job.state = run.state;
     job.exit_code = run.exit_code;
     LIST_ADD(arena, runs->jobs, job);
-    if (!sighting_has_ended(sighting)
+    if (!scheduler_job_has_ended(listed)
         && !(folders->count > 0 && text_equal(*LIST_LAST(*folders), job.folder)))
         LIST_ADD(arena, *folders, job.folder);
 }
 
 void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run run,
-                const struct sighting *sighting)
+                const struct scheduler_job *listed)
 {
-    struct error unheeded;
+    struct error ignored;
 
-    run.token = run.token ? text_copy(arena, run.token) : batch_token(arena, run.name);
-    if (run.token && !(run.started_at && run.ended_at))
+    run.attempt_id =
+        run.attempt_id ? text_copy(arena, run.attempt_id) : batch_attempt_id(arena, run.name);
+    if (run.attempt_id && !(run.started_at && run.ended_at))
         return;
-    conclude(arena, &run, sighting);
+    conclude(arena, &run, listed);
     if (run.state == JOB_QUEUED && !run.restarted && !run.interrupted)
         return;
     run.id = text_copy(arena, run.id);
@@ -98,7 +100,7 @@ void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run
     run.nodes = plain(arena, run.nodes, LIMIT_LINE);
     run.gpu_model = plain(arena, run.gpu_model, LIMIT_NAME);
     run.elapsed_s = run.started_at ? run.elapsed_s : 0;
-    if (direct_run_check(&run, &unheeded) == 0) /* or the server would refuse all with it */
+    if (direct_run_check(&run, &ignored) == 0) /* or the server would refuse all with it */
         LIST_ADD(arena, *runs, run);
 }
 

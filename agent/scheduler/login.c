@@ -4,9 +4,9 @@
 static const struct agent *at_site(struct arena *arena, const struct agent *agent)
 {
     struct agent *copy = arena_copy(arena, agent, sizeof *agent);
-    struct error unheeded; /* the profile has been read */
+    struct error ignored; /* the profile has been read */
 
-    scheduler_named(arena, agent->profile.scheduler, &copy->scheduler, &unheeded);
+    scheduler_named(arena, agent->profile.scheduler, &copy->scheduler, &ignored);
     return copy;
 }
 

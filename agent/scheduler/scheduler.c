@@ -44,9 +44,9 @@ static void add_candidates(struct arena *arena, const char *folder, struct candi
         const struct scheduler *scheduler = schedulers[i];
         const struct agent agent = { .scheduler = scheduler };
 
-        if (scheduler->telltale
-            && text_equal(file_find_program(arena, scheduler->telltale),
-                          path_join(arena, folder, scheduler->telltale))
+        if (scheduler->probe_program
+            && text_equal(file_find_program(arena, scheduler->probe_program),
+                          path_join(arena, folder, scheduler->probe_program))
             && (!scheduler->recognise || scheduler->recognise(arena, &agent)))
             LIST_ADD(arena, *candidates, agent);
     }
@@ -58,14 +58,14 @@ const struct scheduler *scheduler_detect(struct arena *arena)
     struct texts path = text_words(arena, text_or(getenv("PATH"), "/usr/bin:/bin"), ":");
     struct texts folders = { 0 };
     struct candidates candidates = { 0 };
-    struct error unheeded;
+    struct error ignored;
 
     FOR_EACH (folder, path)
         texts_add_once(arena, &folders, *folder);
     FOR_EACH (folder, folders)
         add_candidates(arena, *folder, &candidates);
     FOR_EACH (agent, candidates)
-        if (candidates.count > 1 && agent->scheduler->discover(arena, agent, &unheeded) >= 0)
+        if (candidates.count > 1 && agent->scheduler->discover(arena, agent, &ignored) >= 0)
             return agent->scheduler;
     return candidates.count > 0 ? candidates.items[0].scheduler : &local_scheduler;
 }
@@ -74,8 +74,8 @@ struct texts scheduler_variables(struct arena *arena, const struct scheduler *sc
 {
     if (scheduler == &slurm_scheduler)
         return process_variables(arena, TEXTS("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS"));
-    return scheduler->telltale ? process_variables(arena, TEXTS(PBS_VARIABLES))
-                               : (struct texts){ 0 };
+    return scheduler->probe_program ? process_variables(arena, TEXTS(PBS_VARIABLES))
+                                    : (struct texts){ 0 };
 }
 
 struct texts scheduler_groups(struct arena *arena)
@@ -155,13 +155,13 @@ const char *scheduler_complaint(struct arena *arena, const char *command,
 
     if (lines.count == 0)
         return text_format(arena, "%s failed with exit status %d", command, result->status);
-    const char *all = utf8_inert(arena, texts_join(arena, lines, "; "));
+    const char *all = utf8_printable(arena, texts_join(arena, lines, "; "));
 
     if (strlen(all) <= LONGEST_COMPLAINT)
         return all;
     return text_format(
         arena, "%s ... %s", utf8_cut(arena, all, LONGEST_COMPLAINT * 3 / 4),
-        utf8_cut(arena, utf8_inert(arena, *LIST_LAST(lines)), LONGEST_COMPLAINT / 5));
+        utf8_cut(arena, utf8_printable(arena, *LIST_LAST(lines)), LONGEST_COMPLAINT / 5));
 }
 
 static _Thread_local int64_t commands_run;
@@ -216,9 +216,9 @@ int scheduler_ask_lines(struct arena *arena, const struct profile *profile, stru
     return ask(arena, profile, argv, reader, &nothing, err);
 }
 
-bool sighting_has_ended(const struct sighting *sighting)
+bool scheduler_job_has_ended(const struct scheduler_job *listed)
 {
-    return sighting->state >= SIGHTED_EXITED;
+    return listed->state >= LISTED_EXITED;
 }
 
 /* PBS may spell the server after a job's number in several ways. */
@@ -229,16 +229,16 @@ static bool is_same_job(const char *id, const char *other)
     return length == strcspn(other, ".") && strncmp(id, other, length) == 0;
 }
 
-const struct sighting *listing_find(const struct listing *listing, const char *token,
-                                    const char *id)
+const struct scheduler_job *listing_find(const struct listing *listing, const char *attempt_id,
+                                         const char *id)
 {
-    const struct sighting *found = NULL;
+    const struct scheduler_job *found = NULL;
 
-    FOR_EACH (sighting, listing->sightings) {
-        if (!text_equal(sighting->token, token) || (id && !is_same_job(sighting->id, id)))
+    FOR_EACH (listed, listing->jobs) {
+        if (!text_equal(listed->attempt_id, attempt_id) || (id && !is_same_job(listed->id, id)))
             continue;
-        if (!found || sighting_has_ended(found))
-            found = sighting;
+        if (!found || scheduler_job_has_ended(found))
+            found = listed;
     }
     return found;
 }

@@ -7,21 +7,21 @@
 #include "berth/wire/import.h"
 #include "config/agent.h"
 
-enum sighting_state {
-    SIGHTED_PENDING,
-    SIGHTED_HOPELESS, /* pending, for a reason that will never go away */
-    SIGHTED_ACTIVE,   /* running, or in a state that we do not know: not finished */
-    SIGHTED_EXITED,   /* the rest have finished; this one by itself */
-    SIGHTED_TIMEOUT,
-    SIGHTED_CANCELLED,
-    SIGHTED_OUT_OF_MEMORY,
-    SIGHTED_EVICTED, /* a node failed, or it was pre-empted */
+enum scheduler_job_state {
+    LISTED_PENDING,
+    LISTED_HOPELESS, /* pending, for a reason that will never go away */
+    LISTED_ACTIVE,   /* running, or in a state that we do not know: not finished */
+    LISTED_EXITED,   /* the rest have finished; this one by itself */
+    LISTED_TIMEOUT,
+    LISTED_CANCELLED,
+    LISTED_OUT_OF_MEMORY,
+    LISTED_EVICTED, /* a node failed, or it was pre-empted */
 };
 
 /* One of Berth's jobs, as the scheduler lists it. */
-struct sighting {
-    const char *token, *id;
-    enum sighting_state state;
+struct scheduler_job {
+    const char *attempt_id, *id;
+    enum scheduler_job_state state;
     const char *detail; /* the scheduler's own words: why it waits, or how it ended; or NULL */
     int64_t restarts;
     int64_t elapsed_s; /* of its latest run, or NONE */
@@ -32,7 +32,7 @@ struct sighting {
     bool is_renamed;   /* by the site, so that it cannot be cancelled by its tag */
 };
 
-struct holding {
+struct gpus_in_use {
     const char *partition;
     int64_t gpus;
 };
@@ -42,11 +42,11 @@ struct listing {
     int64_t began_steady; /* the same moment, by clock_steady() */
     bool is_partial;      /* one of the site's servers did not answer */
     struct {
-        LIST_OF(struct sighting);
-    } sightings;
+        LIST_OF(struct scheduler_job);
+    } jobs;
     struct {
-        LIST_OF(struct holding);
-    } holdings;                /* by all of this account's running jobs, Berth's or not */
+        LIST_OF(struct gpus_in_use);
+    } gpus_in_use;             /* by all of this account's running jobs, Berth's or not */
     struct direct_runs direct; /* all runs of direct jobs, and the ended ones of Berth's */
     const void *for_survey;    /* the back end's own: what its survey need not ask again; or NULL */
 };
@@ -63,7 +63,7 @@ struct hosts {
 
 /* An attempt that the agent is following. */
 struct followed {
-    const char *token;
+    const char *attempt_id;
     int64_t submitted_at;
     const char *tag;
     const char *id; /* NULL if its submission gave none */
@@ -74,7 +74,7 @@ struct followed_list {
 };
 
 struct launch {
-    const char *token, *folder;
+    const char *attempt_id, *folder;
     const char *batch_path;
     const struct offer *offer;
     const struct shape *shape;
@@ -83,7 +83,7 @@ struct launch {
 /* Every call has a deadline, and makes a fixed number of queries however many jobs there are. */
 struct scheduler {
     const char *name;
-    const char *telltale; /* a program whose presence shows that it is here; NULL for none */
+    const char *probe_program; /* a program whose presence shows that it is here; NULL for none */
 
     /* Fills in the profile's offers and qos, which are empty. Returns 1, with the cause in ERR, if
      * it had to do without an answer. */
@@ -176,12 +176,12 @@ int scheduler_ask_lines(struct arena *arena, const struct profile *profile, stru
 const char *scheduler_complaint(struct arena *arena, const char *command,
                                 const struct process_result *result);
 
-bool sighting_has_ended(const struct sighting *sighting);
+bool scheduler_job_has_ended(const struct scheduler_job *listed);
 
 /* The attempt's job, or NULL if it is not listed. ID is that of the one that passed the gate, for
  * which no duplicate can speak. Without one, a job that is not finished comes first. */
-const struct sighting *listing_find(const struct listing *listing, const char *token,
-                                    const char *id);
+const struct scheduler_job *listing_find(const struct listing *listing, const char *attempt_id,
+                                         const char *id);
 
 #define SCHEDULER_TIMEOUT_MS 60000
 

@@ -41,7 +41,7 @@ static int append(struct arena *arena, const char *path, const char *lines, stru
 }
 
 struct entry {
-    const char *warrant, *folder;
+    const char *verified_order, *folder;
 };
 
 /* The next whole line that starts with LEAD, from AT on. */
@@ -63,76 +63,79 @@ static const char *lead_of(struct arena *arena, const int64_t *task)
     return task ? text_format(arena, "\nrun %" PRId64 " ", *task) : "\nrun ";
 }
 
-static const char *void_line(struct arena *arena, const char *warrant)
+static const char *void_line(struct arena *arena, const char *verified_order)
 {
-    return text_format(arena, "\nvoid %s", warrant);
+    return text_format(arena, "\nvoid %s", verified_order);
 }
 
-int runbook_check(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
-                  struct indices tasks, struct error *err)
+int runbook_check(struct arena *arena, const struct agent *agent,
+                  const struct verified_order *verified_order, struct indices tasks,
+                  struct error *err)
 {
     const char *book;
 
-    if (read_book(arena, agent, warrant->nonce, &book, err) < 0)
+    if (read_book(arena, agent, verified_order->nonce, &book, err) < 0)
         return -1;
     FOR_EACH (task, tasks) {
         struct texts others = { 0 };
         struct entry entry;
 
         for (const char *at = book; next_run(arena, &at, lead_of(arena, task), &entry);)
-            if (!text_equal(entry.warrant, warrant->id)
-                && !strstr(at, void_line(arena, entry.warrant)))
-                texts_add_once(arena, &others, entry.warrant);
-        if ((int64_t)others.count >= warrant->runs)
+            if (!text_equal(entry.verified_order, verified_order->id)
+                && !strstr(at, void_line(arena, entry.verified_order)))
+                texts_add_once(arena, &others, entry.verified_order);
+        if ((int64_t)others.count >= verified_order->runs)
             return fail(err, ERROR_REFUSED,
                         "it has had the %s here that its signature allows; `berth rerun` signs it "
                         "again",
-                        text_counted(arena, warrant->runs, "run"));
+                        text_counted(arena, verified_order->runs, "run"));
     }
     return 0;
 }
 
-int runbook_add(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
-                struct indices tasks, const char *folder, struct error *err)
+int runbook_add(struct arena *arena, const struct agent *agent,
+                const struct verified_order *verified_order, struct indices tasks,
+                const char *folder, struct error *err)
 {
     struct buf lines = { .arena = arena };
     const char *book;
 
-    if (read_book(arena, agent, warrant->nonce, &book, err) < 0)
+    if (read_book(arena, agent, verified_order->nonce, &book, err) < 0)
         return -1;
     FOR_EACH (task, tasks) {
         const char *work = path_join(arena, batch_seat(arena, folder, task - tasks.items), "work");
 
-        buf_printf(&lines, "%s%s %s", lead_of(arena, task), warrant->id,
+        buf_printf(&lines, "%s%s %s", lead_of(arena, task), verified_order->id,
                    digest_of(arena, bytes_of(text_or(path_real(arena, work), work))));
     }
     /* A permit that cannot be written is tried again and again. The book then only needs a sync. */
-    return append(arena, path_of(arena, agent, warrant->nonce),
+    return append(arena, path_of(arena, agent, verified_order->nonce),
                   strstr(book, buf_text(&lines)) ? "" : buf_text(&lines), err);
 }
 
-int runbook_void(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
-                 struct error *err)
+int runbook_void(struct arena *arena, const struct agent *agent,
+                 const struct verified_order *verified_order, struct error *err)
 {
     const char *book;
 
-    if (!warrant->id)
+    if (!verified_order->id)
         return 0;
-    if (read_book(arena, agent, warrant->nonce, &book, err) < 0)
+    if (read_book(arena, agent, verified_order->nonce, &book, err) < 0)
         return -1;
-    if (!strstr(book, warrant->id))
+    if (!strstr(book, verified_order->id))
         return 0;
-    return append(arena, path_of(arena, agent, warrant->nonce), void_line(arena, warrant->id), err);
+    return append(arena, path_of(arena, agent, verified_order->nonce),
+                  void_line(arena, verified_order->id), err);
 }
 
 bool runbook_ran_in(struct arena *arena, const struct agent *agent, const char *nonce,
                     const int64_t *task, const char *real)
 {
-    struct error unheeded;
+    struct error ignored;
     struct entry entry;
     const char *at;
 
-    if (!real || read_book(arena, agent, nonce, &at, &unheeded) < 0)
+    if (!real || read_book(arena, agent, nonce, &at, &ignored) < 0)
         return false;
     const char *wanted = digest_of(arena, bytes_of(real)), *lead = lead_of(arena, task);
 
@@ -145,11 +148,11 @@ bool runbook_ran_in(struct arena *arena, const struct agent *agent, const char *
 void runbook_tidy(const struct agent *agent)
 {
     struct arena arena = { 0 };
-    struct error unheeded; /* there may be none */
+    struct error ignored; /* there may be none */
     struct texts nonces;
     struct stat status;
 
-    folder_list(&arena, agent_path(&arena, agent, BOOKS), &nonces, &unheeded);
+    folder_list(&arena, agent_path(&arena, agent, BOOKS), &nonces, &ignored);
     FOR_EACH (nonce, nonces) {
         const char *path = path_of(&arena, agent, *nonce);
 

@@ -11,16 +11,18 @@
 #include "signed/verify.h"
 
 /* ERROR_REFUSED if other warrants have used up the runs of one of the TASKS. */
-int runbook_check(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
-                  struct indices tasks, struct error *err);
+int runbook_check(struct arena *arena, const struct agent *agent,
+                  const struct verified_order *verified_order, struct indices tasks,
+                  struct error *err);
 
 /* The TASKS are those of the seats of the attempt's FOLDER. */
-int runbook_add(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
-                struct indices tasks, const char *folder, struct error *err);
+int runbook_add(struct arena *arena, const struct agent *agent,
+                const struct verified_order *verified_order, struct indices tasks,
+                const char *folder, struct error *err);
 
 /* Gives back what the warrant has counted, if anything. */
-int runbook_void(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
-                 struct error *err);
+int runbook_void(struct arena *arena, const struct agent *agent,
+                 const struct verified_order *verified_order, struct error *err);
 
 /* Whether that task, or with NULL any, was given the folder REAL to run in. */
 bool runbook_ran_in(struct arena *arena, const struct agent *agent, const char *nonce,

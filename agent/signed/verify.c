@@ -9,8 +9,8 @@
 #include "berth/os/file.h"
 #include "signed/signed_runs.h"
 
-#define RECORD struct warrant
-const struct schema warrant_schema =
+#define RECORD struct verified_order
+const struct schema verified_order_schema =
     STRICT_SCHEMA(FIELD(id), FIELD(key), FIELD(nonce), FIELD(signed_ms), FIELD(runs), FIELD(pack),
                   MAYBE_FIELD(task));
 #undef RECORD
@@ -26,8 +26,8 @@ static int check_signer(struct arena *arena, const struct agent *agent, const ch
     return signature_check_age(arena, signed_ms, clock_now(), err);
 }
 
-int warrant_read(struct arena *arena, const struct agent *agent, const struct signed_job *job,
-                 struct spec *spec, struct error *err)
+int verified_order_read(struct arena *arena, const struct agent *agent,
+                        const struct signed_job *job, struct spec *spec, struct error *err)
 {
     if (check_signer(arena, agent, job->signature.key, job->signature.signed_ms, err) < 0
         || signature_verify(arena, job, err) < 0)
@@ -49,7 +49,7 @@ static const char *wrong_cluster(const struct agent *agent, const struct spec *s
 
 /* A job's folder is no less code than its script is. */
 static const char *wrong_folder(struct arena *arena, const struct agent *agent,
-                                struct petition asked)
+                                struct verify_input asked)
 {
     const struct job_signature *signature = asked.signature;
     const struct order *order = asked.order;
@@ -66,26 +66,27 @@ static const char *wrong_folder(struct arena *arena, const struct agent *agent,
 }
 
 /* On PBS these words can hold further options, such as a prologue or files to fetch. */
-static const char *wrong_terms(const struct offer *offer, const struct needs *needs,
-                               const struct terms *terms)
+static const char *wrong_site_options(const struct offer *offer, const struct needs *needs,
+                                      const struct site_options *site_options)
 {
-    bool knows_qos = !terms->qos || text_equal(terms->qos, needs->site.qos);
+    bool knows_qos = !site_options->qos || text_equal(site_options->qos, needs->site.qos);
 
     FOR_EACH (qos, offer->qos)
-        knows_qos |= text_equal(terms->qos, qos->name);
+        knows_qos |= text_equal(site_options->qos, qos->name);
     if (!knows_qos)
         return "QoS";
-    if (terms->group_list && !text_equal(terms->group_list, needs->site.group_list))
+    if (site_options->group_list && !text_equal(site_options->group_list, needs->site.group_list))
         return "group_list";
-    if (terms->avoid && strchr(terms->avoid, '/')) /* Slurm would read that file */
+    if (site_options->avoid && strchr(site_options->avoid, '/')) /* Slurm would read that file */
         return "list of nodes to avoid";
-    const char *usual =
-        text_or(offer->account, offer->needs_account || (needs->site.account && terms->account)
-                                    ? offer->default_account
-                                    : NULL);
+    const char *usual = text_or(
+        offer->account, offer->needs_account || (needs->site.account && site_options->account)
+                            ? offer->default_account
+                            : NULL);
 
-    if (!text_equal(terms->account, text_or(needs->account, usual))
-        && (needs->account || !terms->account || !text_equal(terms->account, needs->site.account)))
+    if (!text_equal(site_options->account, text_or(needs->account, usual))
+        && (needs->account || !site_options->account
+            || !text_equal(site_options->account, needs->site.account)))
         return "account";
     return NULL;
 }
@@ -109,24 +110,25 @@ static bool has_shape(const struct shape *shape, const char *scheduler, const st
     }
     struct shape due = shape_on(shape->nodes, offer, &asked);
 
-    due.terms = shape->terms;
+    due.site_options = shape->site_options;
     due.expected = shape->expected;
     return record_equal(&shape_schema, shape, &due);
 }
 
 /* The profile or the cluster may have changed since the server's copy of our survey, so the job may
  * come back. */
-static int check_offer(struct petition asked, struct error *err)
+static int check_offer(struct verify_input asked, struct error *err)
 {
     const struct order *order = asked.order;
     const struct offer *offer = offer_named(asked.survey->offers, order->offer.name);
-    const char *wrong = !offer || !text_equal(offer->gres, order->offer.gres)
-                                || !text_equal(offer->feature, order->offer.feature)
-                                || offer->ignores_memory != order->offer.ignores_memory
-                            ? "offer"
-                        : !has_shape(&order->shape, asked.survey->scheduler, offer, asked.spec)
-                            ? "size or time limit"
-                            : wrong_terms(offer, &asked.spec->needs, &order->shape.terms);
+    const char *wrong =
+        !offer || !text_equal(offer->gres, order->offer.gres)
+                || !text_equal(offer->feature, order->offer.feature)
+                || offer->ignores_memory != order->offer.ignores_memory
+            ? "offer"
+        : !has_shape(&order->shape, asked.survey->scheduler, offer, asked.spec)
+            ? "size or time limit"
+            : wrong_site_options(offer, &asked.spec->needs, &order->shape.site_options);
 
     return wrong
                ? fail(err, ERROR_CONFLICT,
@@ -149,20 +151,21 @@ static int depart(const char *part, struct error *err)
 }
 
 /* The tasks that the order's permit is for, by seat. Each must have a run left. */
-static int check_runs(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
-                      const struct order *order, const struct spec *spec, struct indices *tasks,
-                      struct error *err)
+static int check_runs(struct arena *arena, const struct agent *agent,
+                      const struct verified_order *verified_order, const struct order *order,
+                      const struct spec *spec, struct indices *tasks, struct error *err)
 {
     struct series series;
 
     *tasks = (struct indices){ 0 };
-    if (order->pack != warrant->pack || (int64_t)order->seats.count > MAX(1, warrant->pack))
+    if (order->pack != verified_order->pack
+        || (int64_t)order->seats.count > MAX(1, verified_order->pack))
         return depart("pack", err);
-    if (!warrant->pack)
-        LIST_ADD(arena, *tasks, warrant->task);
+    if (!verified_order->pack)
+        LIST_ADD(arena, *tasks, verified_order->task);
     else if (series_read(arena, spec, &series, err) < 0)
         return -1;
-    for (size_t i = 0; warrant->pack && i < order->seats.count; i++) {
+    for (size_t i = 0; verified_order->pack && i < order->seats.count; i++) {
         int64_t task = order->seats.items[i].task;
         bool twice = false;
 
@@ -172,11 +175,11 @@ static int check_runs(struct arena *arena, const struct agent *agent, const stru
             return depart("task", err);
         LIST_ADD(arena, *tasks, task);
     }
-    return runbook_check(arena, agent, warrant, *tasks, err);
+    return runbook_check(arena, agent, verified_order, *tasks, err);
 }
 
-int warrant_issue(struct arena *arena, const struct agent *agent, struct petition asked,
-                  struct warrant *warrant, struct error *err)
+int verified_order_issue(struct arena *arena, const struct agent *agent, struct verify_input asked,
+                         struct verified_order *verified_order, struct error *err)
 {
     const struct job_signature *signature = asked.signature;
     const struct order *order = asked.order;
@@ -198,8 +201,8 @@ int warrant_issue(struct arena *arena, const struct agent *agent, struct petitio
         wrong = "value for a secret";
     if (wrong)
         return depart(wrong, err);
-    *warrant = (struct warrant){
-        .id = random_hex(arena, TOKEN_LENGTH),
+    *verified_order = (struct verified_order){
+        .id = random_hex(arena, ATTEMPT_ID_LENGTH),
         .key = signature->key,
         .nonce = signature->nonce,
         .signed_ms = signature->signed_ms,
@@ -210,17 +213,17 @@ int warrant_issue(struct arena *arena, const struct agent *agent, struct petitio
     if (check_offer(asked, err) < 0)
         return -1;
     /* Spares the scheduler what could never have its permit. */
-    return order->permit ? check_runs(arena, agent, warrant, order, spec, &tasks, err) : 0;
+    return order->permit ? check_runs(arena, agent, verified_order, order, spec, &tasks, err) : 0;
 }
 
-int warrant_spend(struct arena *arena, const struct agent *agent, const struct warrant *warrant,
-                  const struct order *order, const struct spec *spec, const char *folder,
-                  struct error *err)
+int verified_order_spend(struct arena *arena, const struct agent *agent,
+                         const struct verified_order *verified_order, const struct order *order,
+                         const struct spec *spec, const char *folder, struct error *err)
 {
     struct indices tasks;
 
-    if (check_signer(arena, agent, warrant->key, warrant->signed_ms, err) < 0
-        || check_runs(arena, agent, warrant, order, spec, &tasks, err) < 0)
+    if (check_signer(arena, agent, verified_order->key, verified_order->signed_ms, err) < 0
+        || check_runs(arena, agent, verified_order, order, spec, &tasks, err) < 0)
         return -1;
-    return runbook_add(arena, agent, warrant, tasks, folder, err);
+    return runbook_add(arena, agent, verified_order, tasks, folder, err);
 }

@@ -168,10 +168,10 @@ static int find_line_starts(struct session *session, int64_t id, int64_t offset,
 int job_log_tail(struct session *session, int64_t id, int64_t lines, int64_t *offset,
                  struct error *err)
 {
-    struct extent extent;
+    struct stored_size extent;
     struct call call = { .path = reference_path(session->arena, (struct reference){ id },
                                                 "/log/extent"),
-                         .schema = &extent_schema,
+                         .schema = &stored_size_schema,
                          .record = &extent };
     struct indices starts = { 0 };
 

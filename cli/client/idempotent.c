@@ -24,8 +24,8 @@ struct key {
  * at the same time get keys of their own. Returns -1 for a file that is another's. */
 static int claim(struct arena *arena, const char *path, struct key *key)
 {
-    struct error unheeded; /* without the file, only this command's own retries are safe */
-    int fd = file_open(arena, path, O_RDWR | O_CREAT, 0600, &unheeded);
+    struct error ignored; /* without the file, only this command's own retries are safe */
+    int fd = file_open(arena, path, O_RDWR | O_CREAT, 0600, &ignored);
     struct stat status;
     struct bytes old = { 0 };
 
@@ -35,7 +35,7 @@ static int claim(struct arena *arena, const char *path, struct key *key)
         || status.st_nlink == 0)
         return -1;
     key->path = path;
-    file_read_at(arena, fd, 0, KEY_LENGTH + 1, &old, &unheeded);
+    file_read_at(arena, fd, 0, KEY_LENGTH + 1, &old, &ignored);
     const char *text = text_until(arena, text_or(old.data, ""), PROMISE_MARK);
 
     key->is_old = is_hex(text, KEY_LENGTH) && clock_now() - status.st_mtime * SECOND_MS < DAY_MS;
@@ -43,7 +43,7 @@ static int claim(struct arena *arena, const char *path, struct key *key)
     if (key->is_old)
         key->text = text;
     else if (ftruncate(fd, 0) == 0)
-        file_write_all(fd, bytes_of(key->text), &unheeded);
+        file_write_all(fd, bytes_of(key->text), &ignored);
     return 0;
 }
 
@@ -54,9 +54,9 @@ static struct key key_for(const struct session *session, const char *identity)
     const char *request = text_format(arena, "%s %s", session->credentials.token, identity);
     const char *digest = digest_of(arena, bytes_of(request));
     struct key key = { random_hex(arena, KEY_LENGTH), NULL };
-    struct error unheeded;
+    struct error ignored;
 
-    if (folder && folder_make(arena, folder, 0700, &unheeded) == 0)
+    if (folder && folder_make(arena, folder, 0700, &ignored) == 0)
         for (int twin = 0; twin < MOST_TWINS; twin++)
             if (claim(arena, text_format(arena, "%s/pending-%.32s-%d", folder, digest, twin), &key)
                 == 0)
@@ -66,9 +66,9 @@ static struct key key_for(const struct session *session, const char *identity)
 
 static int give_up(struct arena *arena, const struct key *key, struct error *err)
 {
-    struct error unheeded;
+    struct error ignored;
     bool is_safe =
-        key->path && file_append(arena, key->path, bytes_of(PROMISE_MARK), false, &unheeded) == 0;
+        key->path && file_append(arena, key->path, bytes_of(PROMISE_MARK), false, &ignored) == 0;
 
     return fail(err, ERROR_UNAVAILABLE, "%s\n%s", err->text,
                 is_safe ? "It is safe to run the same command again: it takes effect only once."

@@ -32,9 +32,9 @@ int way_find(struct arena *arena, const struct login *login, const char *chosen,
 
 static void remove_folder(void *path)
 {
-    struct error unheeded;
+    struct error ignored;
 
-    folder_remove(path, &unheeded);
+    folder_remove(path, &ignored);
 }
 
 int way_allow_tunnels(struct arena *arena, struct way *way, struct error *err)

@@ -10,7 +10,7 @@ struct settings {
     bool csv;
 };
 
-static int print_deeds(struct arena *arena, const json_t *json, struct error *err)
+static int print_entries(struct arena *arena, const json_t *json, struct error *err)
 {
     static const struct column columns[] = {
         { "ID", RIGHT },
@@ -24,20 +24,20 @@ static int print_deeds(struct arena *arena, const json_t *json, struct error *er
         { "DETAILS", REMARK, true },
     };
     struct table table = TABLE(arena, columns);
-    struct deed_views deeds;
+    struct audit_views entries;
 
-    if (list_from_json(arena, &deed_view_schema, json, &deeds, err) < 0)
+    if (list_from_json(arena, &audit_view_schema, json, &entries, err) < 0)
         return -1;
-    FOR_EACH (deed, deeds) {
-        table_add(&table, format_integer(arena, deed->id));
-        table_add(&table, format_moment(arena, deed->at));
-        table_add(&table, deed->user);
-        table_add(&table, deed->via);
-        table_add(&table, deed->address);
-        table_add(&table, deed->action);
-        table_add(&table, deed->target);
-        table_add(&table, deed->owner);
-        table_add(&table, deed->details);
+    FOR_EACH (entry, entries) {
+        table_add(&table, format_integer(arena, entry->id));
+        table_add(&table, format_date_time(arena, entry->at));
+        table_add(&table, entry->user);
+        table_add(&table, entry->via);
+        table_add(&table, entry->address);
+        table_add(&table, entry->action);
+        table_add(&table, entry->target);
+        table_add(&table, entry->owner);
+        table_add(&table, entry->details);
     }
     return table_print(&table, "The audit log has no such entries.");
 }
@@ -47,23 +47,23 @@ static int audit(struct invocation *call, struct error *err)
     const struct settings *settings = call->settings;
     struct buf path = { .arena = call->arena };
     struct session session;
-    json_t *deeds;
+    json_t *entries;
 
     buf_printf(&path, "/v1/audit?");
     query_add(&path, "user", settings->user);
     if (session_open(call->arena, &session, err) < 0
         || session_read_pages(&session, buf_text(&path), settings->before,
-                              settings->limit ? settings->limit : INT64_MAX, &deeds, err)
+                              settings->limit ? settings->limit : INT64_MAX, &entries, err)
                < 0)
         return -1;
     if (call->json)
-        return print_json(call->arena, deeds);
+        return print_json(call->arena, entries);
     if (settings->csv)
         return print_csv(
             call->arena,
             TEXTS("id", "at", "user", "via", "address", "action", "target", "owner", "details"),
-            deeds);
-    return print_deeds(call->arena, deeds, err);
+            entries);
+    return print_entries(call->arena, entries, err);
 }
 
 static const struct flag flags[] = {

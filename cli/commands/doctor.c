@@ -25,7 +25,7 @@
 
 struct doctor {
     struct arena *arena;
-    struct checkup checkup;
+    struct check_results results;
     struct session session;
     struct session_view me;
 };
@@ -33,10 +33,11 @@ struct doctor {
 #define SAY(...) text_format(doctor->arena, __VA_ARGS__)
 
 /* Returns whether it is sound. */
-static bool find(struct doctor *doctor, const char *check, enum gravity status, const char *detail,
+static bool find(struct doctor *doctor, const char *check, enum severity status, const char *detail,
                  const char *fix)
 {
-    checkup_add(doctor->arena, &doctor->checkup, (struct finding){ check, status, detail, fix });
+    check_results_add(doctor->arena, &doctor->results,
+                      (struct finding){ check, status, detail, fix });
     return status != FINDING_PROBLEM;
 }
 
@@ -77,25 +78,26 @@ static void check_clock(struct doctor *doctor, int64_t server_ahead_ms)
 }
 
 /* By the server's clock, so that a wrong one here is not blamed on the certificate. */
-static bool check_certificate(struct doctor *doctor, const char *url, const struct glimpse *glimpse)
+static bool check_certificate(struct doctor *doctor, const char *url,
+                              const struct server_probe *probe)
 {
     struct credentials only = { url, .authority = doctor->session.credentials.authority };
-    int64_t left_ms = glimpse->certificate_ends_at - clock_now() - glimpse->clock_ahead_ms;
+    int64_t left_ms = probe->certificate_ends_at - clock_now() - probe->clock_ahead_ms;
     struct call health = { .path = "/healthz" };
     struct error err;
 
-    if (glimpse->certificate_ends_at && left_ms < 0)
+    if (probe->certificate_ends_at && left_ms < 0)
         return find(doctor, "tls", FINDING_PROBLEM,
                     SAY("the server's certificate expired %s ago", span(doctor, left_ms)),
                     NEW_CERTIFICATE);
     if (client_call(client_open(doctor->arena, only), doctor->arena, &health, &err) < 0
         && err.kind == ERROR_UNTRUSTED)
         return find(doctor, "tls", FINDING_PROBLEM, err.text,
-                    llabs(glimpse->clock_ahead_ms) > MOST_SKEW_MS
+                    llabs(probe->clock_ahead_ms) > MOST_SKEW_MS
                         ? "set the clock first, and look again"
                         : "if the server is new, " NEW_INVITE
                           "; if a proxy opens TLS, ask the site to exempt this server");
-    if (!glimpse->certificate_ends_at)
+    if (!probe->certificate_ends_at)
         return find(doctor, "tls", FINDING_OK, "the certificate is trusted", NULL);
     if (left_ms < EXPIRY_NOTICE_MS)
         return find(doctor, "tls", FINDING_WARNING,
@@ -114,16 +116,16 @@ static bool check_servers(struct doctor *doctor)
 
     FOR_EACH (each, urls) {
         const char *url = text_trim(arena, *each);
-        struct glimpse glimpse;
+        struct server_probe probe;
         struct error err;
 
-        if (client_glimpse(arena, url, &glimpse, &err) < 0) {
+        if (client_probe(arena, url, &probe, &err) < 0) {
             LIST_ADD(arena, silences, text_copy(arena, err.text));
             continue;
         }
         find(doctor, "server", FINDING_OK, SAY("%s answers", url), NULL);
-        check_clock(doctor, glimpse.clock_ahead_ms);
-        any_sound |= check_certificate(doctor, url, &glimpse);
+        check_clock(doctor, probe.clock_ahead_ms);
+        any_sound |= check_certificate(doctor, url, &probe);
     }
     FOR_EACH (silence, silences)
         find(doctor, "server", any_sound ? FINDING_WARNING : FINDING_PROBLEM, *silence,
@@ -236,19 +238,19 @@ static void check_agents(struct doctor *doctor)
 }
 
 /* Only the agent's own program can read its profile. */
-static void check_profile(struct doctor *doctor, const struct enrolled *agent)
+static void check_profile(struct doctor *doctor, const struct registry_entry *agent)
 {
     struct arena *arena = doctor->arena;
     const char *program = file_exists(agent->program) ? agent->program : "berth-agent";
     struct process check = { TEXTS(program, "check", "--json", "--dir", agent->dir),
                              process_environment(arena) };
     struct process_result result;
-    struct checkup its;
+    struct check_results its;
     struct error err;
-    size_t before = doctor->checkup.findings.count;
+    size_t before = doctor->results.findings.count;
 
     if (process_run(arena, &check, AGENT_TIMEOUT_MS, &result, &err) < 0
-        || record_read(arena, &checkup_schema, bytes_of(result.out), &its, &err) < 0) {
+        || record_read(arena, &check_results_schema, bytes_of(result.out), &its, &err) < 0) {
         find(doctor, "profile", FINDING_PROBLEM,
              SAY("%s: cannot ask %s about it: %s", agent->dir, agent->program, err.text),
              SAY("install this version of berth-agent, then `stop` and `start` it with --dir %s",
@@ -262,16 +264,16 @@ static void check_profile(struct doctor *doctor, const struct enrolled *agent)
                      ? finding->detail
                      : SAY("%s: %s", agent->dir, text_or(finding->detail, "")),
                  finding->fix);
-    if (doctor->checkup.findings.count == before)
+    if (doctor->results.findings.count == before)
         find(doctor, "profile", FINDING_OK, SAY("%s passes `berth-agent check`", agent->dir), NULL);
 }
 
 static void check_profiles(struct doctor *doctor)
 {
     struct arena *arena = doctor->arena;
-    struct roster roster = roster_read(arena);
+    struct registry registry = registry_read(arena);
 
-    FOR_EACH (agent, roster)
+    FOR_EACH (agent, registry)
         if (file_exists(path_join(arena, agent->dir, "identity.json")))
             check_profile(doctor, agent);
 }
@@ -279,7 +281,7 @@ static void check_profiles(struct doctor *doctor)
 static void print_finding(struct doctor *doctor, const struct finding *finding)
 {
     static const enum colour colours[] = { GREEN, YELLOW, RED };
-    const char *status = gravity_names[finding->status];
+    const char *status = severity_names[finding->status];
     int width = terminal_width(stdout) > 2 * INDENT ? terminal_width(stdout) : 0;
     const char *line = text_hang(doctor->arena, SAY("%-9s%s", status, finding->check),
                                  finding->detail, INDENT, width);
@@ -292,7 +294,7 @@ static void print_finding(struct doctor *doctor, const struct finding *finding)
 
 static int examine(struct invocation *call, struct error *err)
 {
-    struct doctor doctor = { call->arena, NEW_CHECKUP };
+    struct doctor doctor = { call->arena, NEW_CHECK_RESULTS };
 
     if (check_login_file(&doctor) && check_servers(&doctor) && check_token(&doctor)) {
         check_version(&doctor);
@@ -300,11 +302,12 @@ static int examine(struct invocation *call, struct error *err)
     }
     check_profiles(&doctor);
     if (call->json)
-        print_json(call->arena, record_to_json(call->arena, &checkup_schema, &doctor.checkup));
+        print_json(call->arena,
+                   record_to_json(call->arena, &check_results_schema, &doctor.results));
     else
-        FOR_EACH (finding, doctor.checkup.findings)
+        FOR_EACH (finding, doctor.results.findings)
             print_finding(&doctor, finding);
-    return !doctor.checkup.ok;
+    return !doctor.results.ok;
 }
 
 const struct command doctor_command = {

@@ -31,7 +31,7 @@ static int await_job(struct session *session, int64_t id, struct error *err)
     return job_await_end(session, id, &job, NULL, err);
 }
 
-static void report(struct invocation *call, const struct haul *haul,
+static void report(struct invocation *call, const struct fetch_result *fetched,
                    const struct delivery *delivery)
 {
     struct arena *arena = call->arena;
@@ -42,25 +42,25 @@ static void report(struct invocation *call, const struct haul *haul,
                                               texts_to_json(arena, delivery->written), "same",
                                               texts_to_json(arena, delivery->same), "conflicts",
                                               texts_to_json(arena, delivery->conflicts), "left_out",
-                                              texts_to_json(arena, haul->left_out), "missing",
-                                              texts_to_json(arena, haul->missing))));
+                                              texts_to_json(arena, fetched->left_out), "missing",
+                                              texts_to_json(arena, fetched->missing))));
     else
         FOR_EACH (path, delivery->written)
-            puts(utf8_inert(arena, *path));
+            puts(utf8_printable(arena, *path));
     if (delivery->same.count > 0)
         log_line("Already here, and the same: %s.",
                  text_counted(arena, (int64_t)delivery->same.count, "file"));
-    if (haul->left_out.count > 0)
+    if (fetched->left_out.count > 0)
         log_line("%s (--fetch NAME asks for one):\n  %s",
-                 haul->purged ? "Left on the cluster, where they may be gone"
-                              : "Still on the cluster",
-                 texts_join(arena, haul->left_out, "\n  "));
+                 fetched->purged ? "Left on the cluster, where they may be gone"
+                                 : "Still on the cluster",
+                 texts_join(arena, fetched->left_out, "\n  "));
 }
 
 /* What has come so far, with paths from the command's DIR. */
 struct harvest {
     struct delivery delivery;
-    struct haul haul;
+    struct fetch_result fetched;
     json_t *in_place; /* the paths that tasks in one shared folder have brought */
 };
 
@@ -99,18 +99,18 @@ static int get_job(struct invocation *call, struct session *session, int64_t id,
     if (settings->request.patterns.count > 0)
         fetch_drop(session, &fetch);
     if (!is_repeat)
-        add_below(arena, &all->haul.missing, below, fetch.result.missing);
+        add_below(arena, &all->fetched.missing, below, fetch.result.missing);
     add_below(arena, &all->delivery.written, below, delivery.written);
     add_below(arena, &all->delivery.same, below, delivery.same);
     add_below(arena, &all->delivery.conflicts, below, delivery.conflicts);
-    add_below(arena, &all->haul.left_out, below, fetch.result.left_out);
+    add_below(arena, &all->fetched.left_out, below, fetch.result.left_out);
     if (!fetch.result.credentials.archive)
         FOR_EACH (path, fetch.result.credentials.paths)
-            LIST_ADD(arena, all->haul.left_out,
+            LIST_ADD(arena, all->fetched.left_out,
                      text_format(arena, "%s (a credential, which only its owner gets)",
                                  path_join(arena, below, *path)));
-    all->haul.purged |= fetch.folder_state != FOLDER_THERE;
-    all->haul.files += fetch.result.files;
+    all->fetched.purged |= fetch.folder_state != FOLDER_THERE;
+    all->fetched.files += fetch.result.files;
     return 0;
 }
 
@@ -149,7 +149,7 @@ static int get_group(struct invocation *call, struct session *session, int64_t i
             && (err->kind != ERROR_FORBIDDEN || group.private || on_demand))
             return -1;
         log_line("berth: job %" PRId64 ": %s", task->id, err->text); /* and on to the others */
-        all->haul.problem = "the files of some tasks did not come";
+        all->fetched.problem = "the files of some tasks did not come";
     }
     return 0;
 }
@@ -171,20 +171,20 @@ static int get(struct invocation *call, struct error *err)
         return -1;
     texts_sort(&all.delivery.written);
     texts_sort(&all.delivery.same);
-    report(call, &all.haul, &all.delivery);
+    report(call, &all.fetched, &all.delivery);
     if (all.delivery.conflicts.count > 0)
         return fail(err, ERROR_CONFLICT,
                     "these exist with other contents, and were left alone; give another DIR, or "
                     "--force:\n  %s",
                     texts_join(call->arena, all.delivery.conflicts, "\n  "));
-    if (all.haul.problem)
-        return fail(err, ERROR_REFUSED, "%s", all.haul.problem);
-    if (all.haul.missing.count > 0)
+    if (all.fetched.problem)
+        return fail(err, ERROR_REFUSED, "%s", all.fetched.problem);
+    if (all.fetched.missing.count > 0)
         return fail(err, ERROR_NOT_FOUND,
                     "%s came back for %s. An ended job's folder has only what that job wrote",
-                    all.haul.files > 0 ? "not all" : "nothing",
-                    texts_join(call->arena, all.haul.missing, ", "));
-    if (all.haul.files == 0)
+                    all.fetched.files > 0 ? "not all" : "nothing",
+                    texts_join(call->arena, all.fetched.missing, ", "));
+    if (all.fetched.files == 0)
         log_line("No small new files came back with %s%s; --fetch asks for others.",
                  id.job ? "job " : "", call->args.items[0]);
     return 0;

@@ -102,7 +102,7 @@ static const struct flag flags[] = {
     { "--origin", "WORD", parse_origin, AT(origin),
       "berth; or direct, for those sent with plain sbatch or qsub" },
     { "--group", "ID", parse_group, AT(group), "only the tasks of this array or sweep" },
-    { "--since", "TIME", parse_moment, AT(since),
+    { "--since", "TIME", parse_date_time, AT(since),
       "submitted since: 2026-03-01, monday, 'last week', or 7d for 7 days ago" },
     { "--until", "TIME", parse_last_day, AT(until), "submitted until; a date includes that day" },
     { "--before", "ID", parse_job_id, AT(before), "the page that follows this job" },

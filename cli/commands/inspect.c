@@ -56,7 +56,7 @@ static int print_as_json(struct arena *arena, const struct header *header)
 {
     const struct resources *asked = &header->resources;
     struct inspection inspection = {
-        text_or(header->manner.dialect, "none"),
+        text_or(header->script_options.dialect, "none"),
         header->name,
         if_stated(asked->nodes),
         if_stated(asked->cpus),
@@ -73,9 +73,9 @@ static int print_as_json(struct arena *arena, const struct header *header)
         header->site.qos,
         header->site.account,
         header->site.group_list,
-        header->manner.shell,
-        header->manner.output,
-        header->manner.error,
+        header->script_options.shell,
+        header->script_options.output,
+        header->script_options.error,
         header->variables,
         lines_that(arena, header, true),
         lines_that(arena, header, false),
@@ -89,7 +89,7 @@ static void print_as_text(struct arena *arena, const struct header *header, cons
     const struct {
         const char *label, *value;
     } rows[] = {
-        { "dialect", text_or(header->manner.dialect, "none") },
+        { "dialect", text_or(header->script_options.dialect, "none") },
         { "name", text_or(header->name, path_base(path)) },
         { "asks for", resources_describe(arena, &header->resources) },
         { "array", header->array.tasks ? text_counted(arena, header->array.tasks, "task") : NULL },
@@ -97,9 +97,9 @@ static void print_as_text(struct arena *arena, const struct header *header, cons
         { "qos", header->site.qos },
         { "account", header->site.account },
         { "group", header->site.group_list },
-        { "shell", header->manner.shell },
-        { "output", header->manner.output },
-        { "error", header->manner.error },
+        { "shell", header->script_options.shell },
+        { "output", header->script_options.output },
+        { "error", header->script_options.error },
         { "sets", texts_join(arena, header->variables, ", ") },
         { "needs", texts_join(arena, lines_that(arena, header, true), ", ") },
         { "at home", texts_join(arena, lines_that(arena, header, false), ", ") },

@@ -16,7 +16,7 @@ int print_invitation(struct invocation *call, const char *path, const json_t *bo
         return -1;
     if (call->json)
         return print_json(call->arena, post.answer_json);
-    const char *invite = utf8_inert(call->arena, text_or(invitation.invite, ""));
+    const char *invite = utf8_printable(call->arena, text_or(invitation.invite, ""));
 
     if (is_terminal(stdout)) {
         log_line("This invite works once, within a week. %s, run:", where);

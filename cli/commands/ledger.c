@@ -23,7 +23,7 @@ static int print_entries(struct arena *arena, const json_t *json, struct error *
     if (list_from_json(arena, &entry_view_schema, json, &entries, err) < 0)
         return -1;
     FOR_EACH (entry, entries) {
-        table_add(&table, format_moment(arena, entry->at));
+        table_add(&table, format_date_time(arena, entry->at));
         table_add(&table, entry->cluster);
         table_add(&table, entry->account);
         table_add(&table, entry->kind);

@@ -36,7 +36,7 @@ static int login(struct invocation *call, struct error *err)
 {
     struct arena *arena = call->arena;
     struct credentials credentials;
-    struct welcome welcome;
+    struct login_result welcome;
     struct invite invite;
     const char *path;
 

@@ -38,7 +38,7 @@ static int print_as_json(struct session *session, int64_t id, int64_t size, bool
         *nul = '?';
     json_t *json =
         json_pack("{sI ss ss}", "id", (json_int_t)id, "state", job_state_names[job.state], "log",
-                  utf8_is_valid(log) ? log : utf8_inert_lines(arena, log));
+                  utf8_is_valid(log) ? log : utf8_printable_lines(arena, log));
 
     json_keep(arena, json);
     return result < 0 ? -1 : print_json(arena, json);
@@ -82,7 +82,7 @@ static int logs(struct invocation *call, struct error *err)
         return -1;
     FOR_EACH (task, tasks) {
         printf("==> job %s (%s) <==\n", format_integer(call->arena, task->id),
-               utf8_inert(call->arena, text_or(task->task, "")));
+               utf8_printable(call->arena, text_or(task->task, "")));
         fflush(stdout);
         if (print_log(call, &session, task->id, err) < 0)
             return -1;

@@ -16,7 +16,7 @@ static int renew(struct invocation *call, struct error *err)
     const char *token = json_string_value(json_object_get(post.answer_json, "token"));
 
     log_line("This token reads /metrics and nothing else. Any earlier one no longer works.");
-    puts(utf8_inert(call->arena, text_or(token, "")));
+    puts(utf8_printable(call->arena, text_or(token, "")));
     return 0;
 }
 

@@ -8,7 +8,7 @@
 #include "commands/commands.h"
 #include "output/table.h"
 
-static bool is_unheard(const struct witness_view *agent)
+static bool is_unheard(const struct recovering_agent_view *agent)
 {
     return texts_have(TEXTS("awaited", "unable"), agent->state);
 }
@@ -85,7 +85,8 @@ const struct command recovery_command = {
     .run = show,
 };
 
-static int go_on_without(struct invocation *call, struct excuse excuse, struct error *err)
+static int go_on_without(struct invocation *call, struct recovery_override override,
+                         struct error *err)
 {
     int64_t id;
 
@@ -95,13 +96,13 @@ static int go_on_without(struct invocation *call, struct excuse excuse, struct e
     return call_and_print(
         call,
         (struct call){ "POST", text_format(call->arena, "/v1/recovery/agents/%" PRId64, id),
-                       record_to_json(call->arena, &excuse_schema, &excuse) },
+                       record_to_json(call->arena, &recovery_override_schema, &override) },
         err);
 }
 
 static int release(struct invocation *call, struct error *err)
 {
-    return go_on_without(call, (struct excuse){ .give_up = false }, err);
+    return go_on_without(call, (struct recovery_override){ .give_up = false }, err);
 }
 
 const struct command recovery_release_command = {
@@ -118,7 +119,7 @@ const struct command recovery_release_command = {
 
 static int give_up(struct invocation *call, struct error *err)
 {
-    return go_on_without(call, (struct excuse){ .give_up = true }, err);
+    return go_on_without(call, (struct recovery_override){ .give_up = true }, err);
 }
 
 const struct command recovery_give_up_command = {

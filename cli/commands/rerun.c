@@ -31,7 +31,7 @@ static int choose_failed(struct session *session, struct reference id, struct sp
     if (group_tasks(session, id.group, "failed,timeout,cancelled,lost", &tasks, NULL, err) < 0)
         return -1;
     FOR_EACH (task, tasks)
-        LIST_ADD(session->arena, places, task->place);
+        LIST_ADD(session->arena, places, task->task_index);
     spec->tasks.only = indices_write(session->arena, places);
     return places.count > 0;
 }

@@ -4,7 +4,7 @@
 #include "berth/os/process.h"
 #include "berth/os/registry.h"
 
-static void revive(struct arena *arena, const struct enrolled *agent)
+static void revive(struct arena *arena, const struct registry_entry *agent)
 {
     struct process process = { TEXTS(agent->program, "revive", "--dir", agent->dir),
                                .folder = "/" };
@@ -22,10 +22,10 @@ static void revive(struct arena *arena, const struct enrolled *agent)
 void revive_agents(void)
 {
     struct arena arena = { 0 };
-    struct roster roster = is_within_job() ? (struct roster){ 0 } : roster_read(&arena);
+    struct registry registry = is_within_job() ? (struct registry){ 0 } : registry_read(&arena);
 
-    FOR_EACH (agent, roster)
-        if (roster_has_died(&arena, agent->dir))
+    FOR_EACH (agent, registry)
+        if (registry_has_died(&arena, agent->dir))
             revive(&arena, agent);
     arena_free(&arena);
 }

@@ -32,7 +32,7 @@ struct visit {
     const struct settings *settings;
     struct session session;
     int64_t id;
-    struct door_view door;
+    struct shell_access door;
     struct way way;
 };
 
@@ -57,10 +57,10 @@ static int find_door(struct visit *visit, struct error *err)
 {
     struct call get = {
         .path = reference_path(visit->arena, (struct reference){ visit->id }, "/door"),
-        .schema = &door_view_schema,
+        .schema = &shell_access_schema,
         .record = &visit->door,
     };
-    const struct door_view *door = &visit->door;
+    const struct shell_access *door = &visit->door;
 
     if (session_call(&visit->session, &get, err) < 0)
         return -1;
@@ -126,7 +126,7 @@ static int attend(struct visit *visit, const char *command, bool needs_tunnel, s
         int tunnelled = needs_tunnel ? tunnel_when_running(visit, err) : 0;
 
         if (tunnelled < 0)
-            fprintf(stderr, "berth: %s\r\n", utf8_inert(visit->arena, err->text));
+            fprintf(stderr, "berth: %s\r\n", utf8_printable(visit->arena, err->text));
         if (interrupted == SIGTERM || interrupted == SIGHUP)
             kill(pid, SIGTERM);
         needs_tunnel &= tunnelled == 0;
@@ -137,7 +137,7 @@ static int attend(struct visit *visit, const char *command, bool needs_tunnel, s
 
 static int find_running_door(struct visit *visit, struct error *err)
 {
-    const struct door_view *door = &visit->door;
+    const struct shell_access *door = &visit->door;
     struct job_view job;
 
     for (int64_t end = clock_steady() + NODE_MS; clock_steady() < end; clock_sleep(SECOND_MS)) {
@@ -157,7 +157,7 @@ static int find_running_door(struct visit *visit, struct error *err)
 static int attach(struct visit *visit, struct error *err)
 {
     const struct settings *settings = visit->settings;
-    const struct door_view *door = &visit->door;
+    const struct shell_access *door = &visit->door;
     struct arena *arena = visit->arena;
 
     visit->id = settings->attach;
@@ -173,7 +173,7 @@ static int attach(struct visit *visit, struct error *err)
         const char *command =
             batch_attach_command(arena, door->scheduler, door->scheduler_id, door->node, work);
 
-        puts(utf8_inert(arena, way_describe(arena, &visit->way, text_or(command, "bash -l"))));
+        puts(utf8_printable(arena, way_describe(arena, &visit->way, text_or(command, "bash -l"))));
         return 0;
     }
     if (settings->port)
@@ -202,13 +202,13 @@ static int choose(struct visit *visit, struct draft *draft, struct choice_view *
     FOR_EACH (choice, choices) {
         bool forwards = choice->login.forwards || !visit->settings->port;
 
-        if (choice->standing != STANDING_NEVER && forwards) {
+        if (choice->availability != AVAILABILITY_NEVER && forwards) {
             *best = clusters.count == 0 ? *choice : *best;
             texts_add_once(arena, &clusters, choice->cluster);
         }
         texts_add_once(arena, &reasons,
                        text_format(arena, "%s: %s", choice->cluster,
-                                   choice->standing == STANDING_NEVER
+                                   choice->availability == AVAILABILITY_NEVER
                                        ? choice->reason
                                        : "does not let ssh forward ports"));
     }
@@ -301,8 +301,9 @@ static int shell(struct invocation *call, struct error *err)
             return fail(err, ERROR_REFUSED, "this version of Berth does not know that scheduler");
         if (way_find(call->arena, &best.login, settings->ssh, &visit.way, err) < 0)
             return -1;
-        puts(utf8_inert(call->arena, way_describe(call->arena, &visit.way,
-                                                  batch_shell_command(call->arena, &batch, NULL))));
+        puts(utf8_printable(
+            call->arena,
+            way_describe(call->arena, &visit.way, batch_shell_command(call->arena, &batch, NULL))));
         return 0;
     }
     catch_interrupts();

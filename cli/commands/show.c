@@ -66,7 +66,7 @@ static const char *script_of(struct arena *arena, const struct spec *spec)
 {
     const char *script = spec->script.data;
 
-    return !script || utf8_is_valid(script) ? script : utf8_inert_lines(arena, script);
+    return !script || utf8_is_valid(script) ? script : utf8_printable_lines(arena, script);
 }
 
 static int print_as_json(struct arena *arena, json_t *json, const struct job_view *job,
@@ -89,7 +89,7 @@ static int print_as_json(struct arena *arena, json_t *json, const struct job_vie
 /* What may be copied is not wrapped. */
 static void print_verbatim(struct arena *arena, const char *label, const char *value)
 {
-    printf("%-*s%s\n", FACT_INDENT, label, utf8_inert(arena, value));
+    printf("%-*s%s\n", FACT_INDENT, label, utf8_printable(arena, value));
 }
 
 static void print_recipe(struct arena *arena, const struct spec *spec)
@@ -140,7 +140,7 @@ static const char *kept_until(struct arena *arena, int64_t moment, const char *s
     if (!moment)
         return NULL;
     return text_format(arena, "%s %s, by %s", moment > clock_now() ? "until" : "only until",
-                       format_moment(arena, moment), setting);
+                       format_date_time(arena, moment), setting);
 }
 
 static void print_job(struct arena *arena, const struct job_view *job, const struct spec *spec)
@@ -163,17 +163,17 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
     else if (job->purged_at)
         print_fact(arena, "purged",
                    text_format(arena, "%s: the server no longer has its script, log or files",
-                               format_moment(arena, job->purged_at)));
+                               format_date_time(arena, job->purged_at)));
     else
         print_recipe(arena, spec);
     print_fact(arena, job_is_direct(job) ? "held" : "asked for",
                resources_describe(arena, &job->resources));
     print_fact(arena, "cluster", job->cluster);
     print_fact(arena, "GPUs", job->gpu_model ? job_gpus(arena, job) : NULL);
-    print_fact(arena, "submitted", format_moment(arena, job->submitted_at));
+    print_fact(arena, "submitted", format_date_time(arena, job->submitted_at));
     print_fact(arena, "waited", wait_of(job) == NONE ? NULL : format_duration(arena, wait_of(job)));
-    print_fact(arena, "started", format_moment(arena, job->started_at));
-    print_fact(arena, "ended", format_moment(arena, job->ended_at));
+    print_fact(arena, "started", format_date_time(arena, job->started_at));
+    print_fact(arena, "ended", format_date_time(arena, job->ended_at));
     print_fact(arena, "run time", job_run_time(arena, job));
     print_fact(arena, "time limit",
                job->time_limit_s == NONE ? NULL : format_duration(arena, job->time_limit_s));
@@ -231,7 +231,7 @@ static void print_attempt(struct arena *arena, const struct attempt_view *attemp
     if (nodes.count > 0 && attempt->folder_state != FOLDER_THERE)
         print_fact(arena, "  gone",
                    text_format(arena, "the folder %s; seen %s", folder_loss(attempt->folder_state),
-                               format_moment(arena, attempt->folder_gone_at)));
+                               format_date_time(arena, attempt->folder_gone_at)));
     else if (nodes.count > 0)
         print_fact(arena, "  kept",
                    kept_until(arena, attempt->folder_kept_until, "`keep` in the agent's profile"));
@@ -289,7 +289,7 @@ static int show_script(struct session *session, struct reference id, struct erro
     if (!spec.script.data)
         return fail(err, ERROR_NOT_FOUND, "that job has no script; its command is: %s",
                     recipe_command(session->arena, &spec));
-    fputs(is_terminal(stdout) ? utf8_inert_lines(session->arena, spec.script.data)
+    fputs(is_terminal(stdout) ? utf8_printable_lines(session->arena, spec.script.data)
                               : spec.script.data,
           stdout);
     return 0;

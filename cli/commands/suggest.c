@@ -7,7 +7,7 @@
 /* The first row that fits a blank is its source. */
 static const struct source {
     const char *command; /* how its name starts */
-    const char *blank;   /* a flag, or the placeholder of an argument */
+    const char *slot;    /* a flag, or the placeholder of an argument */
     const char *path;    /* NULL for no source */
     const char *word_key, *description_key;
 } sources[] = {
@@ -26,11 +26,11 @@ static const struct source {
     { "webhook", "NAME", "/v1/webhooks", "name" },
 };
 
-static const struct source *source_of(const struct blank *blank)
+static const struct source *source_of(const struct completion_slot *slot)
 {
     for (const struct source *source = sources; source < sources + COUNT(sources); source++)
-        if (text_after(blank->command, source->command)
-            && text_equal(source->blank, text_or(blank->flag, blank->placeholder)))
+        if (text_after(slot->command, source->command)
+            && text_equal(source->slot, text_or(slot->flag, slot->placeholder)))
             return source->path ? source : NULL;
     return NULL;
 }
@@ -43,14 +43,14 @@ static const char *text_at(struct arena *arena, const json_t *item, const char *
                                   : text_or(json_string_value(value), "");
 }
 
-struct suggestions suggest(struct arena *arena, const struct blank *blank)
+struct suggestions suggest(struct arena *arena, const struct completion_slot *slot)
 {
-    const struct source *source = source_of(blank);
+    const struct source *source = source_of(slot);
     struct call get = { .path = source ? source->path : NULL };
     struct suggestions found = { 0 };
-    struct error unheeded;
+    struct error ignored;
 
-    if (!source || call_server(arena, &get, &unheeded) < 0)
+    if (!source || call_server(arena, &get, &ignored) < 0)
         return found;
     for (size_t i = 0; i < json_array_size(get.answer_json); i++) {
         const json_t *item = json_array_get(get.answer_json, i);

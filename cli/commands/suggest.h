@@ -5,6 +5,6 @@
 #include "berth/cmdline/command.h"
 
 /* With no login or no answer there are none. */
-struct suggestions suggest(struct arena *arena, const struct blank *blank);
+struct suggestions suggest(struct arena *arena, const struct completion_slot *slot);
 
 #endif

@@ -145,7 +145,8 @@ static int usage(struct invocation *call, struct error *err)
 
 static const struct flag flags[] = {
     { "--by", "WHAT", parse_grouping, AT(by), "user, project, cluster, gpu or month (user)" },
-    { "--since", "TIME", parse_moment, AT(since), "2026-03-01, yesterday, or 7d for a week ago" },
+    { "--since", "TIME", parse_date_time, AT(since),
+      "2026-03-01, yesterday, or 7d for a week ago" },
     { "--until", "TIME", parse_last_day, AT(until), "a date includes that day" },
     { "--user", "NAME", parse_name, AT(user), "only this member's" },
     { "--project", "NAME", parse_name, AT(project), "only of this project" },

@@ -55,10 +55,10 @@ static bool open_in_browser(struct arena *arena, const char *url)
         return false;
     FOR_EACH (program, programs) {
         struct process browser = { TEXTS(*program, page), process_environment(arena) };
-        struct error unheeded; /* the next may be there */
+        struct error ignored; /* the next may be there */
 
         /* Not waited for: the program may be the browser itself. */
-        if (process_start(arena, &browser, &unheeded) > 0)
+        if (process_start(arena, &browser, &ignored) > 0)
             return true;
     }
     return false;

@@ -30,7 +30,7 @@ static void print_wait(struct arena *arena, const struct wait_view *wait)
     const char *where =
         wait->offer ? text_format(arena, "%s/%s", wait->cluster, wait->offer) : wait->cluster;
 
-    print_hanging(arena, wait->queued ? "  queued" : leads[wait->standing], INDENT,
+    print_hanging(arena, wait->queued ? "  queued" : leads[wait->availability], INDENT,
                   text_format(arena, "%s: %s", where, wait->reason));
     if (wait->scheduler_reason)
         print_hanging(arena, "", INDENT,

@@ -232,7 +232,7 @@ static int bring_archive(struct mover *self, struct arena *open_files, const cha
 /* An older release stored its results as an archive. */
 static int bring(struct mover *self, struct arena *open_files, struct error *err)
 {
-    const struct haul *haul = &self->fetch->result;
+    const struct fetch_result *fetched = &self->fetch->result;
     int lock = folder_make(self->arena, self->spool, 0777, err) < 0
                    ? -1
                    : file_open(open_files, path_join(self->arena, self->spool, "lock"),
@@ -242,22 +242,23 @@ static int bring(struct mover *self, struct arena *open_files, struct error *err
         return -1;
     if (!file_try_lock(lock, 0) && file_lock_holder(lock, 0))
         return fail(err, ERROR_CONFLICT, "another `berth get` is bringing these files here");
-    if ((haul->tree     ? bring_tree(self, err)
-         : haul->digest ? bring_archive(self, open_files, "archive", haul->digest, err)
-                        : 0)
+    if ((fetched->tree     ? bring_tree(self, err)
+         : fetched->digest ? bring_archive(self, open_files, "archive", fetched->digest, err)
+                           : 0)
         < 0)
         return -1;
     self->are_credentials = true;
-    return haul->credentials.archive
-               ? bring_archive(self, open_files, "credentials", haul->credentials.archive, err)
+    return fetched->credentials.archive
+               ? bring_archive(self, open_files, "credentials", fetched->credentials.archive, err)
                : 0;
 }
 
 int deliver(struct session *session, const struct fetch_view *fetch, const struct destination *to,
             struct delivery *delivery, struct error *err)
 {
-    const struct haul *haul = &fetch->result;
-    const char *digest = text_or(haul->tree, text_or(haul->digest, haul->credentials.archive));
+    const struct fetch_result *fetched = &fetch->result;
+    const char *digest =
+        text_or(fetched->tree, text_or(fetched->digest, fetched->credentials.archive));
     struct arena *arena = session->arena,
                  open_files = { 0 }; /* NFS cannot remove a folder while a file in it is open */
     struct mover self = { arena, session, fetch, to, delivery };
@@ -265,7 +266,7 @@ int deliver(struct session *session, const struct fetch_view *fetch, const struc
     *delivery = (struct delivery){ 0 };
     if (!digest)
         return 0;
-    if (!is_hex(digest, DIGEST_LENGTH) || credential_files_check(&haul->credentials, err) < 0)
+    if (!is_hex(digest, DIGEST_LENGTH) || credential_files_check(&fetched->credentials, err) < 0)
         return fail(err, ERROR_INTERNAL,
                     "the server named files by something other than their digest");
     if (folder_make(arena, to->folder, 0777, err) < 0)

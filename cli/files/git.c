@@ -50,9 +50,9 @@ static const char *ask_git(struct arena *arena, const char *question)
 {
     struct process_result result;
     struct process git = git_process(arena, NULL, question);
-    struct error unheeded;
+    struct error ignored;
 
-    return process_run(arena, &git, PATIENCE_MS, &result, &unheeded) < 0 ? "" : result.out;
+    return process_run(arena, &git, PATIENCE_MS, &result, &ignored) < 0 ? "" : result.out;
 }
 
 /* The repository is named, since git will not find one that a colleague owns; these questions run

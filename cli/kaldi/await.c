@@ -128,17 +128,17 @@ static bool log_tells(const struct vigil *vigil, const char *log, const struct j
 {
     struct arena scratch = { 0 };
     struct stat written, submitted;
-    struct error unheeded;
+    struct error ignored;
     struct bytes end = { 0 };
 
-    file_open(&scratch, path_parent(&scratch, log), O_RDONLY, 0, &unheeded);
-    int fd = file_open(&scratch, log, O_RDONLY | O_NONBLOCK, 0, &unheeded);
+    file_open(&scratch, path_parent(&scratch, log), O_RDONLY, 0, &ignored);
+    int fd = file_open(&scratch, log, O_RDONLY | O_NONBLOCK, 0, &ignored);
     const char *trailer = text_format(&scratch, " with status %" PRId64 "\n", task->exit_code);
     off_t size = (off_t)strlen(trailer);
     bool tells =
         fd >= 0 && fstat(fd, &written) == 0 && written.st_size >= size
         && (stat(vigil->files->script, &submitted) < 0 || written.st_mtime >= submitted.st_mtime)
-        && file_read_at(&scratch, fd, written.st_size - size, size, &end, &unheeded) == 0
+        && file_read_at(&scratch, fd, written.st_size - size, size, &end, &ignored) == 0
         && text_equal(end.data, trailer);
 
     arena_free(&scratch);

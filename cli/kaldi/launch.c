@@ -81,7 +81,7 @@ static int draft_call(struct launch *launch, struct error *err)
     launch->task =
         task_write(arena, &launch->call, &launch->demand, process_environment(arena), getpid());
     launch->draft.spec = (struct spec){
-        .name = utf8_cut(arena, utf8_inert(arena, text_or(header->name, launch->call.log)),
+        .name = utf8_cut(arena, utf8_printable(arena, text_or(header->name, launch->call.log)),
                          LIMIT_JOB_NAME),
         .project = launch->order.project,
         .resources = header->resources,
@@ -90,9 +90,9 @@ static int draft_call(struct launch *launch, struct error *err)
         .script_path = "kaldi.sh",
         .needs.site = header->site,
         .tasks.array = array_of(launch),
-        .manner = { .output = replace_all(arena, launch->task.files.queue_log, "%", "%%"),
-                    .appends = true,
-                    .signal = header->manner.signal },
+        .script_options = { .output = replace_all(arena, launch->task.files.queue_log, "%", "%%"),
+                            .appends = true,
+                            .signal = header->script_options.signal },
     };
     return spec_check(&launch->draft.spec, err);
 }
@@ -148,15 +148,15 @@ static void note_submission(const struct launch *launch, const char *id)
     const struct spec *spec = &launch->draft.spec;
     struct texts unused = launch->demand.header.unused;
     struct buf note = { .arena = arena };
-    struct error unheeded; /* the job exists, whatever happens to the note about it */
-    int fd = file_open(arena, launch->task.files.queue_log, O_WRONLY | O_APPEND, 0, &unheeded);
+    struct error ignored; /* the job exists, whatever happens to the note about it */
+    int fd = file_open(arena, launch->task.files.queue_log, O_WRONLY | O_APPEND, 0, &ignored);
 
     buf_printf(&note, "Submitted Berth job %s (%s) for: %s\n", id,
                resources_describe(arena, &spec->resources), launch->order.line);
     if (unused.count > 0 && spec->options.count == 0)
         buf_printf(&note, "Not passed on to the cluster: %s\n", texts_join(arena, unused, ", "));
     if (fd >= 0)
-        file_write_all(fd, buf_bytes(&note), &unheeded);
+        file_write_all(fd, buf_bytes(&note), &ignored);
 }
 
 static int run(struct launch *launch, struct error *err)

@@ -9,13 +9,15 @@
 
 static const char *text_field(struct arena *arena, const char *text)
 {
-    const char *inert = utf8_inert(arena, text), *first = inert + strspn(inert, " ");
+    const char *printable = utf8_printable(arena, text),
+               *first = printable + strspn(printable, " ");
 
     if (*first && strchr("=+-@", *first)) /* a spreadsheet would run it as a formula */
-        inert = text_format(arena, "'%s", inert);
-    if (!strpbrk(inert, "\",;"))
-        return inert;
-    return text_format(arena, "\"%s\"", texts_join(arena, text_split(arena, inert, '"'), "\"\""));
+        printable = text_format(arena, "'%s", printable);
+    if (!strpbrk(printable, "\",;"))
+        return printable;
+    return text_format(arena, "\"%s\"",
+                       texts_join(arena, text_split(arena, printable, '"'), "\"\""));
 }
 
 /* In plain decimals, where JSON has 1e-6. */

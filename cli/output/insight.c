@@ -22,7 +22,7 @@ const char *job_reason(struct arena *arena, const struct job_view *job)
 const char *hang_advice(struct arena *arena, const char *lead, const char *advice, int indent,
                         int width)
 {
-    const char *text = utf8_inert(arena, advice), *colon = strstr(text, ": ");
+    const char *text = utf8_printable(arena, advice), *colon = strstr(text, ": ");
 
     if (!colon || width == 0 || indent + (int)strlen(text) <= width)
         return text_hang(arena, lead, text, indent, width);

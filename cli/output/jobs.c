@@ -75,7 +75,7 @@ static void add_row(struct table *table, const struct job_view *job, int shown)
         job_colour(job));
     table_add(table, job->cluster);
     table_add(table, job_gpus(arena, job));
-    table_add(table, accounts ? format_moment(arena, job->submitted_at) : NULL);
+    table_add(table, accounts ? format_date_time(arena, job->submitted_at) : NULL);
     table_add(table, job_run_time(arena, job));
     table_add(table, accounts && job->cost != NONE ? format_rounded(arena, job->cost) : NULL);
     table_add(table, is_group ? describe_counts(arena, &job->tasks) : NULL);

@@ -51,7 +51,7 @@ static void add_course(struct arena *arena, struct texts *words, const struct sp
         spec->policy.begin_at ? clock_format(arena, spec->policy.begin_at) : NULL);
     add_figure(arena, words, "--retry", spec->policy.retry, "");
     add_figure(arena, words, "--resume", spec->policy.resume, "");
-    add(arena, words, "--signal", spec->manner.signal);
+    add(arena, words, "--signal", spec->script_options.signal);
 }
 
 struct texts recipe_options(struct arena *arena, const struct spec *spec)

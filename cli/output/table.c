@@ -14,7 +14,8 @@
 
 void table_add_coloured(struct table *table, const char *text, enum colour colour)
 {
-    LIST_ADD(table->arena, table->cells, { text ? utf8_inert(table->arena, text) : NULL, colour });
+    LIST_ADD(table->arena, table->cells,
+             { text ? utf8_printable(table->arena, text) : NULL, colour });
 }
 
 void table_add(struct table *table, const char *text)

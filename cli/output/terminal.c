@@ -24,47 +24,47 @@ const char *coloured(struct arena *arena, enum colour colour, const char *text)
     return text_format(arena, "\x1b[%dm%s\x1b[0m", colour, text);
 }
 
-static struct tm local_time(int64_t moment)
+static struct tm local_time(int64_t time_ms)
 {
-    time_t seconds = moment / SECOND_MS;
+    time_t seconds = time_ms / SECOND_MS;
     struct tm local = { 0 };
 
     localtime_r(&seconds, &local);
     return local;
 }
 
-const char *format_date(struct arena *arena, int64_t moment)
+const char *format_date(struct arena *arena, int64_t time_ms)
 {
-    struct tm local = local_time(moment);
+    struct tm local = local_time(time_ms);
 
-    return moment ? text_format(arena, "%d-%02d-%02d", local.tm_year + 1900, local.tm_mon + 1,
-                                local.tm_mday)
-                  : NULL;
+    return time_ms ? text_format(arena, "%d-%02d-%02d", local.tm_year + 1900, local.tm_mon + 1,
+                                 local.tm_mday)
+                   : NULL;
 }
 
-const char *format_moment(struct arena *arena, int64_t moment)
+const char *format_date_time(struct arena *arena, int64_t time_ms)
 {
-    struct tm local = local_time(moment);
+    struct tm local = local_time(time_ms);
     char text[32];
 
-    if (!moment || !is_terminal(stdout))
-        return moment ? clock_format(arena, moment) : NULL;
-    if (clock_now() - moment > 180 * DAY_MS)
-        return format_date(arena, moment);
+    if (!time_ms || !is_terminal(stdout))
+        return time_ms ? clock_format(arena, time_ms) : NULL;
+    if (clock_now() - time_ms > 180 * DAY_MS)
+        return format_date(arena, time_ms);
     strftime(text, sizeof text, "%b %d %H:%M", &local);
     return text_copy(arena, text);
 }
 
-const char *format_age(struct arena *arena, int64_t moment)
+const char *format_age(struct arena *arena, int64_t time_ms)
 {
-    const char *exact = format_duration(arena, MAX(0, clock_now() - moment) / SECOND_MS);
+    const char *exact = format_duration(arena, MAX(0, clock_now() - time_ms) / SECOND_MS);
 
-    return moment ? text_format(arena, "%.*s ago", (int)strspn(exact, DIGITS) + 1, exact) : NULL;
+    return time_ms ? text_format(arena, "%.*s ago", (int)strspn(exact, DIGITS) + 1, exact) : NULL;
 }
 
 void print_hanging(struct arena *arena, const char *lead, int indent, const char *text)
 {
-    puts(text_hang(arena, lead, utf8_inert(arena, text), indent, terminal_width(stdout)));
+    puts(text_hang(arena, lead, utf8_printable(arena, text), indent, terminal_width(stdout)));
 }
 
 int print_json(struct arena *arena, const json_t *json)

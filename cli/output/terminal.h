@@ -23,11 +23,11 @@ enum colour {
 const char *coloured(struct arena *arena, enum colour colour, const char *text);
 
 /* Local time on a terminal, RFC 3339 in a pipe; NULL for "never". */
-const char *format_moment(struct arena *arena, int64_t moment);
-const char *format_date(struct arena *arena, int64_t moment);
+const char *format_date_time(struct arena *arena, int64_t time_ms);
+const char *format_date(struct arena *arena, int64_t time_ms);
 
 /* "12s ago"; NULL for "never". */
-const char *format_age(struct arena *arena, int64_t moment);
+const char *format_age(struct arena *arena, int64_t time_ms);
 
 /* Prints LEAD, and TEXT made inert from column INDENT on; on a terminal, over the lines it needs.
  */

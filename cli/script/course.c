@@ -64,7 +64,7 @@ int parse_variables(struct arena *arena, const char *text, void *out, struct err
     struct texts items = split_list(arena, text);
 
     request->variables = request->course.inherited = (struct texts){ 0 };
-    if (text_equal(request->manner.dialect, "slurm"))
+    if (text_equal(request->script_options.dialect, "slurm"))
         request->course.inherits_all = false;
     FOR_EACH (item, items) {
         if (strchr(*item, '=') && check_variable(*item, err) < 0)
@@ -92,7 +92,7 @@ int parse_folder(struct arena *arena, const char *text, void *out, struct error 
     const char *rest = text_or(text_after(text, "$PWD"), text_after(text, "$PBS_O_WORKDIR"));
 
     return parse_text(arena, rest && strchr("/", *rest) ? text_format(arena, ".%s", rest) : text,
-                      &((struct request *)out)->manner.folder, err);
+                      &((struct request *)out)->script_options.folder, err);
 }
 
 int parse_wrap(struct arena *arena, const char *text, void *out, struct error *err)

@@ -103,7 +103,7 @@ static int read_for_qsub(struct arena *arena, const char *script, struct texts t
         && sbatch.count > 0)
         return fail(err, ERROR_INVALID, "qsub would ignore its #SBATCH lines; use `berth sbatch`");
     directives_add_typed(arena, &qsub, typed);
-    pbs->manner.output = pbs->manner.error = ".";
+    pbs->script_options.output = pbs->script_options.error = ".";
     return qsub_read(arena, qsub, pbs, err);
 }
 

@@ -14,7 +14,7 @@ struct array_line {
 struct header {
     const char *name;
     struct site_lines site;
-    struct manner manner;
+    struct script_options script_options;
     struct mail_lines mail;
     struct resources resources;
     struct texts variables;

@@ -61,9 +61,9 @@ static const struct qsub_option options[] = {
     { "-u", BOTH, LINE_HOME },
 
     { "-N", BOTH, BY_BERTH, parse_qsub_name },
-    { "-S", BOTH, BY_BERTH, parse_shell, AT(request.manner.shell) },
-    { "-o", BOTH, BY_BERTH, parse_qsub_path, AT(request.manner.output) },
-    { "-e", BOTH, BY_BERTH, parse_qsub_path, AT(request.manner.error) },
+    { "-S", BOTH, BY_BERTH, parse_shell, AT(request.script_options.shell) },
+    { "-o", BOTH, BY_BERTH, parse_qsub_path, AT(request.script_options.output) },
+    { "-e", BOTH, BY_BERTH, parse_qsub_path, AT(request.script_options.error) },
     { "-j", BOTH, BY_BERTH, parse_join, AT(join) },
     { "-v", BOTH, BY_BERTH, parse_variables },
     { "-V", BOTH, BY_BERTH, parse_switch, AT(request.course.inherits_all) },
@@ -232,14 +232,14 @@ static int read_setting(struct arena *arena, struct settings settings,
 }
 
 /* PBS keeps the two streams apart unless -j joins them; sbatch does the opposite. */
-static void join_streams(const char *join, struct manner *manner)
+static void join_streams(const char *join, struct script_options *script_options)
 {
     if (text_equal(join, "eo"))
-        manner->output = manner->error;
+        script_options->output = script_options->error;
     if (join && !text_equal(join, "n"))
-        manner->error = NULL;
-    else if (manner->output)
-        manner->error = text_or(manner->error, "/dev/null");
+        script_options->error = NULL;
+    else if (script_options->output)
+        script_options->error = text_or(script_options->error, "/dev/null");
 }
 
 /* TORQUE knows no comments in a directive. It skips their words, but obeys a -l among them. */
@@ -271,13 +271,13 @@ int qsub_read(struct arena *arena, struct directives directives, struct request 
     job.is_pro = is_for_pro(settings);
     if (!job.is_pro && read_comments(arena, directives, &settings, &job.request.warnings, err) < 0)
         return -1;
-    job.request.manner.dialect = job.is_pro ? "pbspro" : "torque";
+    job.request.script_options.dialect = job.is_pro ? "pbspro" : "torque";
     FOR_EACH (setting, settings) {
         job.request.directive = setting->directive;
         if (read_setting(arena, settings, setting, &job, err) < 0)
             return directive_failed(setting->directive, err);
     }
-    join_streams(job.join, &job.request.manner);
+    join_streams(job.join, &job.request.script_options);
     qsub_shape(arena, &job);
     if (job.at_once && job.request.array.text)
         job.request.array.text =

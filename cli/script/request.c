@@ -58,7 +58,7 @@ static int64_t count_most_nodes(const struct request *asked, const struct resour
 {
     int64_t most = asked->tasks ? asked->tasks : has_own_gpus ? asked->gpus.count : 0;
 
-    if (!text_equal(asked->manner.dialect, "slurm") || !total->nodes
+    if (!text_equal(asked->script_options.dialect, "slurm") || !total->nodes
         || (asked->tasks && asked->tasks_per_node)
         || (asked->gpus.count && asked->gpus_per_node.count))
         return 0;
@@ -288,7 +288,7 @@ void request_total(struct arena *arena, const struct request *asked,
 
     header->name = asked->name;
     header->site = asked->site;
-    header->manner = asked->manner;
+    header->script_options = asked->script_options;
     header->mail = asked->mail;
     header->variables = asked->variables;
     header->array = asked->array;
@@ -316,12 +316,12 @@ void request_total(struct arena *arena, const struct request *asked,
     if (overrides->gpu_models.count == 0)
         describe_gpus(arena, asked, header);
     request_name_gpus(arena, overrides, total);
-    if (!asked->manner.dialect)
+    if (!asked->script_options.dialect)
         return;
 
     struct header_lines *lines = &header->lines;
 
-    lines->scheduler = asked->manner.dialect;
+    lines->scheduler = asked->script_options.dialect;
     lines->stated = *total;
     lines->stated.time_s = 0;
     lines->bases = find_bases(asked, total);

@@ -15,7 +15,7 @@ struct gpu_ask {
 struct request {
     const char *name;
     struct site_lines site;
-    struct manner manner;
+    struct script_options script_options;
     struct mail_lines mail;
     int64_t nodes, most_nodes, named_nodes, sockets_per_node;
     int64_t tasks, tasks_per_node, tasks_per_gpu;

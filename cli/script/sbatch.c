@@ -68,10 +68,10 @@ static const struct sbatch_option options[] = {
     { "export", 0, VALUE, BY_BERTH, parse_variables },
     { "array", 'a', VALUE, BY_BERTH, parse_array, AT(array) },
     { "signal", 0, VALUE, BY_BERTH, parse_signal },
-    { "output", 'o', VALUE, BY_BERTH, parse_sbatch_path, AT(manner.output) },
-    { "error", 'e', VALUE, BY_BERTH, parse_sbatch_path, AT(manner.error) },
-    { "input", 'i', VALUE, BY_BERTH, parse_sbatch_path, AT(manner.input) },
-    { "open-mode", 0, VALUE, BY_BERTH, parse_open_mode, AT(manner.appends) },
+    { "output", 'o', VALUE, BY_BERTH, parse_sbatch_path, AT(script_options.output) },
+    { "error", 'e', VALUE, BY_BERTH, parse_sbatch_path, AT(script_options.error) },
+    { "input", 'i', VALUE, BY_BERTH, parse_sbatch_path, AT(script_options.input) },
+    { "open-mode", 0, VALUE, BY_BERTH, parse_open_mode, AT(script_options.appends) },
     { "chdir", 'D', VALUE, BY_BERTH, parse_folder },
     { "workdir", 0, VALUE, BY_BERTH, parse_folder },
     { "mail-type", 0, VALUE, BY_BERTH, parse_mail_type },
@@ -280,7 +280,7 @@ bool sbatch_takes_next(struct arena *arena, const char *word)
 int sbatch_read(struct arena *arena, struct directives directives, struct request *request,
                 struct error *err)
 {
-    request->manner.dialect = directives.count > 0 ? "slurm" : NULL;
+    request->script_options.dialect = directives.count > 0 ? "slurm" : NULL;
     request->course.inherits_all = true;
     FOR_EACH (directive, directives) {
         request->directive = directive;

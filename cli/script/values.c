@@ -37,8 +37,8 @@ int parse_signal(struct arena *arena, const char *text, void *out, struct error 
 {
     struct request *request = out;
 
-    request->manner.signal = text;
-    request->manner.signal_is_own = true;
+    request->script_options.signal = text;
+    request->script_options.signal_is_own = true;
     return parse_warning(arena, text, &(struct warning){ 0 }, err);
 }
 

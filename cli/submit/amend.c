@@ -39,7 +39,7 @@ static void make_way(struct spec *old, const struct job_settings *given)
 
     if (given->spec.policy.begin_at == NONE)
         old->policy.begin_at = 0;
-    old->manner.signal_is_own &= !given->spec.manner.signal;
+    old->script_options.signal_is_own &= !given->spec.script_options.signal;
     if (given->spec.needs.longest)
         old->resources.time_s = 0;
     if (given->spec.policy.retry == 0)
@@ -86,7 +86,7 @@ static void find_lines(struct arena *arena, struct spec *spec)
 {
     struct header header;
 
-    if (spec->needs.lines.scheduler || !spec->script.data || !spec->manner.dialect
+    if (spec->needs.lines.scheduler || !spec->script.data || !spec->script_options.dialect
         || header_read(arena, spec->script.data, &(struct resources){ .gpus = NONE }, &header,
                        &(struct error){ 0 })
                < 0)
@@ -220,10 +220,10 @@ int amend_script(struct arena *arena, struct spec *spec, const char *script, str
 
     struct spec before = { .resources = old.resources,
                            .needs.site = old.site,
-                           .manner = old.manner };
+                           .script_options = old.script_options };
     struct spec after = { .resources = new.resources,
                           .needs.site = new.site,
-                          .manner = new.manner };
+                          .script_options = new.script_options };
     json_t *json = record_to_json(arena, &spec_schema, spec),
            *was = record_to_json(arena, &spec_schema, &before),
            *is = record_to_json(arena, &spec_schema, &after);

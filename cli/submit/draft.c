@@ -176,7 +176,7 @@ const struct flag job_flags[] = {
       "after a failure, try again up to N times" },
     { "--resume", "N", parse_count, AT(spec.policy.resume),
       "after the time limit or a lost node, go on from its files up to N times" },
-    { "--signal", "USR1@120", parse_signal, AT(spec.manner.signal),
+    { "--signal", "USR1@120", parse_signal, AT(spec.script_options.signal),
       "warn it that many seconds before its time limit" },
     { "--notify", NULL, NULL, AT(notify), "tell me when it ends; see `berth user set`" },
     { "--dry-run", NULL, NULL, AT(dry_run),
@@ -280,20 +280,21 @@ static bool is_a_chain(const struct spec *given, const struct header *header)
            && header->array.tasks > 1 && text_equal(strchr(header->array.text, '%'), "%1");
 }
 
-static struct manner manner_of(const struct spec *given, const struct job_source *source,
-                               const struct header *header)
+static struct script_options script_options_of(const struct spec *given,
+                                               const struct job_source *source,
+                                               const struct header *header)
 {
-    struct manner manner = header->manner;
+    struct script_options script_options = header->script_options;
 
-    manner.signal = text_or(given->manner.signal, manner.signal);
-    manner.signal_is_own &= !given->manner.signal;
-    manner.folder = given->chdir ? NULL : manner.folder;
-    manner.berth_ids = source->typed;
+    script_options.signal = text_or(given->script_options.signal, script_options.signal);
+    script_options.signal_is_own &= !given->script_options.signal;
+    script_options.folder = given->chdir ? NULL : script_options.folder;
+    script_options.berth_ids = source->typed;
     bool reads_own_output = strstr(source->script, "slurm-$");
 
-    if (!manner.output && (source->typed ? !source->typed->for_qsub : reads_own_output))
-        manner.output = header->array.tasks ? "slurm-%A_%a.out" : "slurm-%j.out";
-    return manner;
+    if (!script_options.output && (source->typed ? !source->typed->for_qsub : reads_own_output))
+        script_options.output = header->array.tasks ? "slurm-%A_%a.out" : "slurm-%j.out";
+    return script_options;
 }
 
 static void fill_variables(struct arena *arena, const struct spec *given,
@@ -333,15 +334,15 @@ static int fill_spec(struct arena *arena, const struct spec *given, const struct
     spec->needs.lines.most_nodes = given->tasks.pack > 1 ? 0 : header->lines.most_nodes;
     spec->needs.longest |= header->longest && !spec->resources.time_s;
     spec->clusters = given->clusters.count > 0 ? given->clusters : course->clusters;
-    spec->manner = manner_of(given, source, header);
+    spec->script_options = script_options_of(given, source, header);
     spec->policy.notify = header->mail.moments;
     spec->policy.hold |= course->hold;
     spec->tasks.array =
         text_or(given->tasks.array, names_an_index(given) ? NULL : header->array.text);
     spec->tasks.chain = is_a_chain(given, header);
-    spec->name =
-        text_or(given->name, utf8_cut(arena, utf8_inert(arena, text_or(header->name, usual_name)),
-                                      LIMIT_JOB_NAME));
+    spec->name = text_or(
+        given->name,
+        utf8_cut(arena, utf8_printable(arena, text_or(header->name, usual_name)), LIMIT_JOB_NAME));
     spec->argv = source->argv.count > 0 ? source->argv : course->arguments;
     fill_variables(arena, given, source, header, spec);
     if (source->path) {

@@ -11,7 +11,7 @@
 static const char *price_of(struct arena *arena, const struct choice_view *choice)
 {
     if (choice->price == NONE)
-        return choice->standing == STANDING_NEVER ? NULL : "unmetered";
+        return choice->availability == AVAILABILITY_NEVER ? NULL : "unmetered";
     return text_format(arena, "%s %s", format_rounded(arena, choice->price), choice->price_unit);
 }
 
@@ -25,26 +25,28 @@ static const char *label_of(struct arena *arena, const struct choice_view *choic
 static void print_choices(struct arena *arena, struct choice_views choices)
 {
     FOR_EACH (choice, choices) {
-        const char *standing = text_format(arena, "  %-5s", standing_names[choice->standing]);
+        const char *availability =
+            text_format(arena, "  %-5s", availability_names[choice->availability]);
         const char *line = text_format(arena, "%s: %s", label_of(arena, choice), choice->reason);
 
-        if (choice->standing != STANDING_NEVER && choice->price != NONE)
+        if (choice->availability != AVAILABILITY_NEVER && choice->price != NONE)
             line = text_format(arena, "%s; up to %s", line, price_of(arena, choice));
-        line = text_hang(arena, standing, utf8_inert(arena, line), INDENT, terminal_width(stdout));
+        line = text_hang(arena, availability, utf8_printable(arena, line), INDENT,
+                         terminal_width(stdout));
         printf("%s%s\n",
                coloured(arena,
-                        choice->standing == STANDING_NOW     ? GREEN
-                        : choice->standing == STANDING_NEVER ? DIM
-                                                             : YELLOW,
-                        standing),
-               text_after(line, standing));
+                        choice->availability == AVAILABILITY_NOW     ? GREEN
+                        : choice->availability == AVAILABILITY_NEVER ? DIM
+                                                                     : YELLOW,
+                        availability),
+               text_after(line, availability));
     }
 }
 
 static bool can_queue_elsewhere(struct choice_views choices)
 {
     FOR_EACH (choice, choices)
-        if (choice->standing == STANDING_QUEUE
+        if (choice->availability == AVAILABILITY_QUEUE
             && !text_equal(choice->cluster, choices.items[0].cluster))
             return true;
     return false;
@@ -85,15 +87,16 @@ static void print_plan(struct arena *arena, const struct series *series, const s
     putchar('\n');
     print_paragraph(arena,
                     text_format(arena, "It would %s %s. Price for its full %s: %s.",
-                                verbs[best->standing], label_of(arena, best),
+                                verbs[best->availability], label_of(arena, best),
                                 format_duration(arena, best->shape.time_s), price_of(arena, best)));
-    if (best->standing == STANDING_QUEUE && spec->policy.race != 1 && can_queue_elsewhere(choices))
+    if (best->availability == AVAILABILITY_QUEUE && spec->policy.race != 1
+        && can_queue_elsewhere(choices))
         printf("Where their sites allow it, it would queue on the next best clusters too.\n\n");
-    if (best->shape.terms.dropped.count > 0)
+    if (best->shape.site_options.dropped.count > 0)
         print_paragraph(
             arena, text_format(arena, "Dropped there, since they name things of another site: %s.",
-                               texts_join(arena, best->shape.terms.dropped, ", ")));
-    printf("%s", is_terminal(stdout) ? utf8_inert_lines(arena, script) : script);
+                               texts_join(arena, best->shape.site_options.dropped, ", ")));
+    printf("%s", is_terminal(stdout) ? utf8_printable_lines(arena, script) : script);
 }
 
 struct batch batch_of_choice(const struct spec *spec, const struct choice_view *choice)
@@ -103,7 +106,7 @@ struct batch batch_of_choice(const struct spec *spec, const struct choice_view *
         .cluster = choice->cluster,
         .work_dir = choice->work_dir,
         .job_id = "ID",
-        .token = "TOKEN",
+        .attempt_id = "TOKEN",
         .nonce = "NONCE",
         .heartbeat_s = choice->poll_s,
         .spec = spec,
@@ -154,7 +157,7 @@ int dry_run(struct session *session, const struct draft *draft, bool json, struc
     if (credentials.count > 0)
         log_line("note: these files are credentials, so only your own runs get them: %s",
                  texts_join(arena, credentials, ", "));
-    bool possible = choices.count > 0 && choices.items[0].standing != STANDING_NEVER;
+    bool possible = choices.count > 0 && choices.items[0].availability != AVAILABILITY_NEVER;
 
     if (possible && render(arena, &series, &choices.items[0], &script, err) < 0)
         return -1;

@@ -40,9 +40,9 @@ static void redirect_cd(struct arena *arena, struct spec *spec)
 int first_folder_resolve(struct arena *arena, const struct scan *scan, struct spec *spec,
                          struct error *err)
 {
-    const char *folder = spec->manner.folder;
+    const char *folder = spec->script_options.folder;
 
-    if (!folder && scheduler_is_pbs(spec->manner.dialect))
+    if (!folder && scheduler_is_pbs(spec->script_options.dialect))
         redirect_cd(arena, spec);
     if (!folder)
         return 0;
@@ -52,7 +52,7 @@ int first_folder_resolve(struct arena *arena, const struct scan *scan, struct sp
         struct spec file = { .start = scan->start,
                              .script_path = text_format(arena, "%s/x", inside) };
 
-        spec->manner.folder = path_parent(arena, spec_script_from_start(arena, &file));
+        spec->script_options.folder = path_parent(arena, spec_script_from_start(arena, &file));
         return 0;
     }
     if (*folder == '/' || (!real && path_stays_inside(folder) && policy_takes_files(&spec->policy)))

@@ -215,10 +215,10 @@ static int refuse_read(struct arena *arena, const struct spec *spec, const struc
 
     FOR_EACH (path, without)
         LIST_ADD(arena, self.made, text_or(from_root(&self, *path), *path));
-    if (spec->manner.folder)
-        change_folder(&self, spec->manner.folder);
-    if (spec->manner.input && !strchr(spec->manner.input, '%'))
-        read_path(&self, "", spec->manner.input);
+    if (spec->script_options.folder)
+        change_folder(&self, spec->script_options.folder);
+    if (spec->script_options.input && !strchr(spec->script_options.input, '%'))
+        read_path(&self, "", spec->script_options.input);
     read_command(&self, spec->variables);
     if (program && (!text_after(program, "#!") || strstr(program, "sh")))
         read_script(&self, spec->script.data);

@@ -172,7 +172,7 @@ int submit_draft(const struct invocation *call, struct session *session, struct 
                  struct error *err)
 {
     const struct job_settings *settings = call->settings;
-    struct error unheeded; /* the job exists, whatever happens to the note about it */
+    struct error ignored; /* the job exists, whatever happens to the note about it */
     struct receipt receipt;
     struct job_view job;
 
@@ -195,7 +195,7 @@ int submit_draft(const struct invocation *call, struct session *session, struct 
         log_line("Group %s has %s. Follow it with: berth show %s", receipt.group,
                  text_counted(call->arena, (int64_t)receipt.ids.count, "task"), receipt.group);
     else if (is_terminal(stderr)
-             && job_fetch(session, receipt.ids.items[0], "", &job, NULL, &unheeded) == 0)
+             && job_fetch(session, receipt.ids.items[0], "", &job, NULL, &ignored) == 0)
         log_line("%s. Follow it with: berth logs -f %s", job_sentence(call->arena, &job),
                  receipt.id);
     return 0;

@@ -165,8 +165,8 @@ static int upload_tree(struct session *session, const struct draft *draft, struc
         session->client,
         text_format(arena, "/v1/trees/%s?", draft->spec.files),
         draft->index,
-        piece_index_news(arena, draft->index,
-                         piece_index_of(arena, draft->scan.root, draft->earlier)),
+        piece_index_added(arena, draft->index,
+                          piece_index_of(arena, draft->scan.root, draft->earlier)),
         { progress_update, &progress },
         progress_set_total,
     };

@@ -22,10 +22,10 @@ int64_t clock_now(void)
     return read_clock(CLOCK_REALTIME) + correction;
 }
 
-void clock_follow(int64_t moment, int64_t asked_at)
+void clock_follow(int64_t time_ms, int64_t asked_at)
 {
-    if (moment < asked_at - SECOND_MS || moment > clock_now() + SECOND_MS)
-        correction = moment - read_clock(CLOCK_REALTIME);
+    if (time_ms < asked_at - SECOND_MS || time_ms > clock_now() + SECOND_MS)
+        correction = time_ms - read_clock(CLOCK_REALTIME);
 }
 
 int64_t clock_steady(void)
@@ -38,9 +38,9 @@ void clock_sleep(int64_t milliseconds)
     nanosleep(&(struct timespec){ milliseconds / 1000, milliseconds % 1000 * 1000000 }, NULL);
 }
 
-static const char *format_utc(struct arena *arena, int64_t moment, const char *fraction)
+static const char *format_utc(struct arena *arena, int64_t time_ms, const char *fraction)
 {
-    time_t seconds = moment / SECOND_MS;
+    time_t seconds = time_ms / SECOND_MS;
     struct tm utc;
     char text[64] = "";
 
@@ -49,14 +49,14 @@ static const char *format_utc(struct arena *arena, int64_t moment, const char *f
     return text_format(arena, "%s%sZ", text, fraction);
 }
 
-const char *clock_format(struct arena *arena, int64_t moment)
+const char *clock_format(struct arena *arena, int64_t time_ms)
 {
-    return format_utc(arena, moment, "");
+    return format_utc(arena, time_ms, "");
 }
 
-const char *clock_format_exact(struct arena *arena, int64_t moment)
+const char *clock_format_exact(struct arena *arena, int64_t time_ms)
 {
-    return format_utc(arena, moment, text_format(arena, ".%03d", (int)(moment % SECOND_MS)));
+    return format_utc(arena, time_ms, text_format(arena, ".%03d", (int)(time_ms % SECOND_MS)));
 }
 
 static bool is_leap(int year)
@@ -104,7 +104,7 @@ static int take_milliseconds(const char **text)
     return milliseconds;
 }
 
-bool clock_parse(const char *text, int64_t *moment)
+bool clock_parse(const char *text, int64_t *time_ms)
 {
     struct tm time = { .tm_isdst = -1 }, zone = { 0 };
 
@@ -113,10 +113,10 @@ bool clock_parse(const char *text, int64_t *moment)
         return false;
     if (take(&text, "T%H:%M", &time) || (*text == ' ' && take(&text, " %H:%M", &time)))
         take(&text, ":%S", &time);
-    *moment = take_milliseconds(&text);
+    *time_ms = take_milliseconds(&text);
 
     if (!*text) {
-        *moment += mktime(&time) * SECOND_MS;
+        *time_ms += mktime(&time) * SECOND_MS;
         return true;
     }
     int east = *text == '-' ? -1 : 1;
@@ -127,6 +127,6 @@ bool clock_parse(const char *text, int64_t *moment)
         take(&text, "Z", &zone);
     int offset = east * (zone.tm_hour * 3600 + zone.tm_min * 60);
 
-    *moment += (seconds_since_1970(&time) - offset) * SECOND_MS;
+    *time_ms += (seconds_since_1970(&time) - offset) * SECOND_MS;
     return !*text;
 }

@@ -185,7 +185,7 @@ static int64_t months_ago(int64_t count)
 }
 
 /* "now", "7d", "1h30m", "2 weeks ago" or "3mo". */
-static bool read_age(struct arena *arena, const char *text, int64_t *moment)
+static bool read_age(struct arena *arena, const char *text, int64_t *time_ms)
 {
     static const struct {
         const char *name;
@@ -207,7 +207,7 @@ static bool read_age(struct arena *arena, const char *text, int64_t *moment)
     if (text_equal(age + digits, "m") && strchr(text, 'M')) /* it may well mean months */
         return false;
     if (text_equal(age, "now") || read_duration(age, &count)) {
-        *moment = clock_now() - count * SECOND_MS;
+        *time_ms = clock_now() - count * SECOND_MS;
         return true;
     }
     if (digits > 4 || !read_integer(arena_copy(arena, age, digits), &count))
@@ -215,8 +215,8 @@ static bool read_age(struct arena *arena, const char *text, int64_t *moment)
     for (size_t i = 0; i < COUNT(units); i++) {
         if (texts_have(TEXTS("", "s"),
                        text_or(text_after(age + digits, units[i].name), "another"))) {
-            *moment = units[i].months ? months_ago(count * units[i].months)
-                                      : clock_now() - count * units[i].milliseconds;
+            *time_ms = units[i].months ? months_ago(count * units[i].months)
+                                       : clock_now() - count * units[i].milliseconds;
             return true;
         }
     }
@@ -224,26 +224,26 @@ static bool read_age(struct arena *arena, const char *text, int64_t *moment)
 }
 
 static int parse_stretch(struct arena *arena, const char *text, bool takes_age, bool last,
-                         int64_t *moment, struct error *err)
+                         int64_t *time_ms, struct error *err)
 {
     struct stretch stretch = { 0 };
     int found = read_date(arena, text_trim(arena, text), &stretch, err);
 
     if (found == 0 && takes_age)
         found = read_recent(arena, text, &stretch);
-    *moment = last ? stretch.last : stretch.first;
+    *time_ms = last ? stretch.last : stretch.first;
     if (found == 0 && !takes_age)
         return fail(err, ERROR_INVALID, "'%.80s' is not a date such as 2027-10-31", text);
-    if (found == 0 && !read_age(arena, text, moment))
+    if (found == 0 && !read_age(arena, text, time_ms))
         return fail(
             err, ERROR_INVALID,
             "'%.80s' is not a time such as 2026-03-01, 2026-03-01T14:00, yesterday, 7d or 3mo",
             text);
-    *moment = MAX(1, *moment);
+    *time_ms = MAX(1, *time_ms);
     return MIN(found, 0);
 }
 
-int parse_moment(struct arena *arena, const char *text, void *out, struct error *err)
+int parse_date_time(struct arena *arena, const char *text, void *out, struct error *err)
 {
     return parse_stretch(arena, text, true, false, out, err);
 }

@@ -41,6 +41,11 @@ const char *json_write(struct arena *arena, const json_t *json, size_t jansson_f
     return text;
 }
 
+static const char *key_of(const struct field *field)
+{
+    return text_or(field->key, field->name);
+}
+
 /* Comparing. */
 
 static bool lists_equal(const struct schema *schema, const void *a, const void *b)
@@ -82,7 +87,7 @@ static bool members_equal(const struct field *field, const void *a, const void *
 
 bool record_equal(const struct schema *schema, const void *a, const void *b)
 {
-    for (const struct field *field = schema->fields; field->key; field++)
+    for (const struct field *field = schema->fields; field->name; field++)
         if (!members_equal(field, (const char *)a + field->offset, (const char *)b + field->offset))
             return false;
     return true;
@@ -115,7 +120,7 @@ static void detach_list(struct arena *arena, const struct schema *schema, void *
 
 static void detach_record(struct arena *arena, const struct schema *schema, char *record)
 {
-    for (const struct field *field = schema->fields; field->key; field++) {
+    for (const struct field *field = schema->fields; field->name; field++) {
         void *member = record + field->offset;
         struct bytes *bytes = member;
 
@@ -148,7 +153,7 @@ static json_t *encode_text(struct arena *arena, const char *text)
 {
     if (!text)
         return json_null();
-    return json_string(utf8_is_valid(text) ? text : utf8_inert_lines(arena, text));
+    return json_string(utf8_is_valid(text) ? text : utf8_printable_lines(arena, text));
 }
 
 static json_t *encode_amount(int64_t amount)
@@ -201,11 +206,11 @@ static json_t *encode_record(struct arena *arena, const struct schema *schema, c
 {
     json_t *object = json_object();
 
-    for (const struct field *field = schema->fields; field->key; field++) {
+    for (const struct field *field = schema->fields; field->name; field++) {
         json_t *value = encode_field(arena, field, (const char *)record + field->offset);
 
         if (!schema->strict || !says_nothing(field, value))
-            json_object_set(object, field->key, value);
+            json_object_set(object, key_of(field), value);
         json_decref(value);
     }
     return object;
@@ -330,7 +335,7 @@ int field_from_json(struct arena *arena, const struct field *field, const json_t
 
     if (json && !json_is_null(json)) {
         if (decode_value(arena, field, json, member, err) < 0)
-            return fail_within(err, "%s", field->key);
+            return fail_within(err, "%s", key_of(field));
     } else if (field->type == FIELD_MAYBE || field->type == FIELD_AMOUNT) {
         *(int64_t *)member = NONE;
     }
@@ -342,13 +347,20 @@ static int refuse_unknown_keys(const struct schema *schema, json_t *object, stru
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const struct field *field = schema->fields;
 
-        while (field->key && !text_equal(field->key, json_object_iter_key(at)))
+        while (field->name && !text_equal(key_of(field), json_object_iter_key(at)))
             field++;
-        if (!field->key)
+        if (!field->name)
             return fail(err, ERROR_INVALID, "the key '%.80s' is unknown to this version of Berth",
                         json_object_iter_key(at));
     }
     return 0;
+}
+
+static const json_t *value_for(const struct field *field, const json_t *object)
+{
+    const json_t *value = json_object_get(object, key_of(field));
+
+    return value || !field->former_key ? value : json_object_get(object, field->former_key);
 }
 
 int record_from_json(struct arena *arena, const struct schema *schema, const json_t *json,
@@ -358,8 +370,8 @@ int record_from_json(struct arena *arena, const struct schema *schema, const jso
     if (expect(json_is_object(json), "a JSON object", err) < 0
         || (schema->strict && refuse_unknown_keys(schema, (json_t *)json, err) < 0))
         return -1;
-    for (const struct field *field = schema->fields; field->key; field++)
-        if (field_from_json(arena, field, json_object_get(json, field->key), record, err) < 0)
+    for (const struct field *field = schema->fields; field->name; field++)
+        if (field_from_json(arena, field, value_for(field, json), record, err) < 0)
             return -1;
     return 0;
 }

@@ -61,28 +61,28 @@ bool utf8_is_plain(const char *text)
     return utf8_is_valid(text);
 }
 
-const char *utf8_inert(struct arena *arena, const char *text)
+const char *utf8_printable(struct arena *arena, const char *text)
 {
-    struct buf inert = { .arena = arena };
+    struct buf printable = { .arena = arena };
 
     for (struct bytes rest = bytes_of(text); rest.size > 0;) {
         const char *start = rest.data;
         uint32_t character = take(&rest);
 
         if (character == UTF8_INVALID || utf8_is_control(character))
-            buf_add(&inert, strchr(BLANKS, *start) ? " " : "?", 1);
+            buf_add(&printable, strchr(BLANKS, *start) ? " " : "?", 1);
         else
-            buf_add(&inert, start, rest.data - start);
+            buf_add(&printable, start, rest.data - start);
     }
-    return buf_text(&inert);
+    return buf_text(&printable);
 }
 
-const char *utf8_inert_lines(struct arena *arena, const char *text)
+const char *utf8_printable_lines(struct arena *arena, const char *text)
 {
     struct texts lines = text_split(arena, text, '\n');
 
     FOR_EACH (line, lines)
-        *line = utf8_inert(arena, *line);
+        *line = utf8_printable(arena, *line);
     return texts_join(arena, lines, "\n");
 }
 

@@ -24,7 +24,7 @@ bool lines_stand(const struct batch *batch, enum line_kind kind)
     case LINE_CPUS:
         return has_its_cpus;
     case LINE_GPUS:
-        return batch->shape->terms.gpu_form == GPUS_AS_WRITTEN;
+        return batch->shape->site_options.gpu_form == GPUS_AS_WRITTEN;
     case LINE_MEMORY:
         return !offer->mem_per_cpu_mib && !offer->ignores_memory
                && (has_its_cpus || lines->bases.memory != PER_CPU);
@@ -42,7 +42,7 @@ struct line_list lines_passed(struct arena *arena, const struct batch *batch)
         if (line->kind <= LINE_NODELIST && !line_is_in_chunk(line)
             && line_is_for(lines, line, batch->scheduler)
             && !(batch->offer->gpus_per_node && text_after(line->option, "--gpu-"))
-            && (line->kind != LINE_HOME || !batch->shape->terms.away))
+            && (line->kind != LINE_HOME || !batch->shape->site_options.away))
             LIST_ADD(arena, passed, *line);
     return passed;
 }

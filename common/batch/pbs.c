@@ -91,7 +91,7 @@ const char *pbs_chunk_items(struct arena *arena, const struct batch *batch)
 
     FOR_EACH (line, lines->list)
         if (line_is_in_chunk(line) && line_is_for(lines, line, batch->scheduler)
-            && (line->kind != LINE_HOME || !batch->shape->terms.away))
+            && (line->kind != LINE_HOME || !batch->shape->site_options.away))
             buf_printf(&items, "%s", line_text(arena, line));
     return buf_text(&items);
 }
@@ -121,7 +121,7 @@ void pbs_write_closing(struct buf *script, const struct batch *batch, const char
     /* These come last, so that no option of the offer can undo them. A job is not told that it is
      * a rerun, so the gate would turn it away. */
     pbs_directive(script, "-N " BATCH_NAME_PREFIX "%s",
-                  batch_tag(arena, batch->token, batch->name));
+                  batch_tag(arena, batch->attempt_id, batch->name));
     pbs_directive(script, "-r n -m n");
     if (batch->spec->policy.interactive)
         return;

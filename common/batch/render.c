@@ -12,35 +12,35 @@
 
 #define NAME_IN_TAG 40 /* bytes */
 
-const char *batch_tag(struct arena *arena, const char *token, const char *name)
+const char *batch_tag(struct arena *arena, const char *attempt_id, const char *name)
 {
     struct buf tag = { .arena = arena };
 
-    buf_printf(&tag, "%s%s", token, name ? "-" : "");
+    buf_printf(&tag, "%s%s", attempt_id, name ? "-" : "");
     for (size_t i = 0; name && name[i] && i < NAME_IN_TAG; i++)
         buf_add(&tag, strchr(LETTERS DIGITS "._-", name[i]) ? &name[i] : "_", 1);
     return buf_text(&tag);
 }
 
-const char *batch_token(struct arena *arena, const char *scheduler_name)
+const char *batch_attempt_id(struct arena *arena, const char *scheduler_name)
 {
     for (const char *rest = scheduler_name; (rest = strstr(rest, BATCH_NAME_PREFIX));) {
         rest += strlen(BATCH_NAME_PREFIX);
-        if (strspn(rest, DIGITS "abcdef") == TOKEN_LENGTH)
-            return arena_copy(arena, rest, TOKEN_LENGTH);
+        if (strspn(rest, DIGITS "abcdef") == ATTEMPT_ID_LENGTH)
+            return arena_copy(arena, rest, ATTEMPT_ID_LENGTH);
     }
     return NULL;
 }
 
 const char *batch_folder(struct arena *arena, const char *work_dir, const char *job_id,
-                         const char *token)
+                         const char *attempt_id)
 {
-    return path_join(arena, work_dir, text_format(arena, "jobs/%s-%s", job_id, token));
+    return path_join(arena, work_dir, text_format(arena, "jobs/%s-%s", job_id, attempt_id));
 }
 
-const char *batch_gate(struct arena *arena, const char *work_dir, const char *token)
+const char *batch_gate(struct arena *arena, const char *work_dir, const char *attempt_id)
 {
-    return path_join(arena, work_dir, text_format(arena, "gates/%s", token));
+    return path_join(arena, work_dir, text_format(arena, "gates/%s", attempt_id));
 }
 
 const char *batch_seat(struct arena *arena, const char *folder, int64_t seat)
@@ -62,7 +62,7 @@ struct texts batch_interpreter(struct arena *arena, const struct spec *spec)
     const char *first =
         text_until(arena, arena_copy(arena, spec->script.data, spec->script.size), "\n");
     const char *line =
-        text_trim(arena, text_or(spec->manner.shell, text_or(text_after(first, "#!"), "")));
+        text_trim(arena, text_or(spec->script_options.shell, text_or(text_after(first, "#!"), "")));
     const char *program = text_until(arena, line, BLANKS);
     const char *argument = text_trim(arena, line + strlen(program));
     struct texts words = { 0 };
@@ -123,17 +123,18 @@ bool batch_takes_group(const char *scheduler)
 static struct offer offer_for_job(struct arena *arena, const struct batch *batch,
                                   const struct dialect *dialect)
 {
-    const struct terms *terms = &batch->shape->terms;
+    const struct site_options *site_options = &batch->shape->site_options;
     struct offer offer = *batch->offer;
 
-    offer.account = text_or(terms->account, offer.account);
+    offer.account = text_or(site_options->account, offer.account);
     offer.options = (struct texts){ 0 };
 
-    if (terms->qos && dialect->qos_option)
-        LIST_ADD(arena, offer.options, text_format(arena, "%s%s", dialect->qos_option, terms->qos));
-    if (terms->group_list && dialect->group_option)
+    if (site_options->qos && dialect->qos_option)
         LIST_ADD(arena, offer.options,
-                 text_format(arena, "%s%s", dialect->group_option, terms->group_list));
+                 text_format(arena, "%s%s", dialect->qos_option, site_options->qos));
+    if (site_options->group_list && dialect->group_option)
+        LIST_ADD(arena, offer.options,
+                 text_format(arena, "%s%s", dialect->group_option, site_options->group_list));
 
     texts_add_all(arena, &offer.options, batch->offer->options);
 
@@ -142,7 +143,7 @@ static struct offer offer_for_job(struct arena *arena, const struct batch *batch
 
 bool batch_warning(struct arena *arena, const struct batch *batch, struct warning *warning)
 {
-    const char *signal = batch->spec->manner.signal;
+    const char *signal = batch->spec->script_options.signal;
     struct error ignored; /* the spec has been checked */
 
     return signal && parse_warning(arena, signal, warning, &ignored) == 0;
@@ -152,7 +153,7 @@ bool batch_warning(struct arena *arena, const struct batch *batch, struct warnin
  * reach it anyhow. */
 static bool is_only_for_steps(const struct spec *spec, const struct warning *warning)
 {
-    return spec->manner.signal_is_own && !warning->to_script && !spec->policy.resume
+    return spec->script_options.signal_is_own && !warning->to_script && !spec->policy.resume
            && !text_after(warning->name, "USR");
 }
 
@@ -178,7 +179,7 @@ static void write_attempt(struct buf *script, const struct batch *batch,
 
     buf_printf(script, "\nfolder=%s\n", batch_quote(arena, folder));
     buf_printf(script, "gate=%s\n",
-               batch_quote(arena, batch_gate(arena, batch->work_dir, batch->token)));
+               batch_quote(arena, batch_gate(arena, batch->work_dir, batch->attempt_id)));
     buf_printf(script, "submission=%s:%s\n", dialect->job_id, batch->nonce);
     buf_printf(script, "restarts=%s\n", dialect->restarts);
     buf_printf(script, "heartbeat=%" PRId64 " node_cpus=%" PRId64 "\n", batch->heartbeat_s,
@@ -242,7 +243,7 @@ int batch_render(struct arena *arena, const struct batch *batch, const char **sc
     if (!dialect)
         return fail(err, ERROR_REFUSED, "this version of Berth cannot write a batch script for %s",
                     batch->scheduler);
-    const char *folder = batch_folder(arena, batch->work_dir, batch->job_id, batch->token);
+    const char *folder = batch_folder(arena, batch->work_dir, batch->job_id, batch->attempt_id);
 
     buf_printf(&buf, "#!/bin/bash\n");
     write_directives(&buf, batch, folder);
@@ -303,7 +304,7 @@ const char *batch_shell_command(struct arena *arena, const struct batch *batch, 
     FOR_EACH (line, lines) {
         struct texts words = text_words(arena, *line, " \"'");
 
-        if (**line == '#' && (script || !strstr(*line, batch->token)))
+        if (**line == '#' && (script || !strstr(*line, batch->attempt_id)))
             for (size_t i = 1; i < words.count; i++)
                 buf_printf(&command, " %s", text_quote(arena, words.items[i]));
     }

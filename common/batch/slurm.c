@@ -60,10 +60,10 @@ static void add_count(struct options *options, const char *option, int64_t count
 /* "a40:" or "". A job that may get any kind of node names none. */
 static const char *gpu_type(struct arena *arena, const struct batch *batch, bool is_named)
 {
-    const struct terms *terms = &batch->shape->terms;
-    bool is_needed =
-        terms->any_of.count == 0
-        || (terms->any_of.count == 1 && (is_named || terms->gpu_form != GPUS_AS_WRITTEN));
+    const struct site_options *site_options = &batch->shape->site_options;
+    bool is_needed = site_options->any_of.count == 0
+                     || (site_options->any_of.count == 1
+                         && (is_named || site_options->gpu_form != GPUS_AS_WRITTEN));
 
     return is_needed && batch->offer->gres ? text_format(arena, "%s:", batch->offer->gres) : "";
 }
@@ -107,7 +107,7 @@ static void add_gpus(struct options *options, const struct batch *batch)
 
     if (shape->gpus % shape->nodes != 0)
         add(options, "--gpus", text_format(arena, "%s%" PRId64, type, shape->gpus));
-    else if (shape->terms.gpu_form == GPUS_BY_COUNT)
+    else if (shape->site_options.gpu_form == GPUS_BY_COUNT)
         add(options, shape->nodes > 1 ? "--gpus-per-node" : "--gpus",
             text_format(arena, "%s%" PRId64, type, shape->gpus / shape->nodes));
     else
@@ -162,7 +162,7 @@ static void add_shape(struct options *options, const struct batch *batch)
  * to its kind of node. */
 static struct texts add_offers(struct options *options, const struct batch *batch)
 {
-    bool is_kept_to_kind = batch->shape->terms.any_of.count <= 1;
+    bool is_kept_to_kind = batch->shape->site_options.any_of.count <= 1;
     struct texts others = { 0 };
 
     if (batch->offer->feature && is_kept_to_kind)
@@ -207,7 +207,7 @@ static void add_warning(struct options *options, const struct batch *batch)
 static void write_directives(struct buf *script, const struct batch *batch, const char *log)
 {
     struct arena *arena = script->arena;
-    const struct terms *terms = &batch->shape->terms;
+    const struct site_options *site_options = &batch->shape->site_options;
     struct line_list passed = lines_passed(arena, batch);
     struct options options = { arena };
 
@@ -218,12 +218,12 @@ static void write_directives(struct buf *script, const struct batch *batch, cons
     add_shape(&options, batch);
     struct texts others = add_offers(&options, batch);
 
-    if (terms->constraint)
-        add(&options, "--constraint", terms->constraint);
-    if (terms->exclude)
-        add(&options, "--exclude", terms->exclude);
-    if (terms->avoid)
-        add(&options, "--exclude", terms->avoid);
+    if (site_options->constraint)
+        add(&options, "--constraint", site_options->constraint);
+    if (site_options->exclude)
+        add(&options, "--exclude", site_options->exclude);
+    if (site_options->avoid)
+        add(&options, "--exclude", site_options->avoid);
     add_warning(&options, batch);
     if (lines_find(&batch->spec->needs.lines, "-r")
         && text_equal(lines_find(&batch->spec->needs.lines, "-r")->value, "n"))
@@ -247,7 +247,7 @@ static void write_directives(struct buf *script, const struct batch *batch, cons
     /* These come last, so that no option of the offer can undo them. --export=NONE would break
      * srun, and without --propagate=NONE the login node's CPU limit follows the job. */
     directive(script, "--job-name=" BATCH_NAME_PREFIX "%s",
-              batch_tag(arena, batch->token, batch->name));
+              batch_tag(arena, batch->attempt_id, batch->name));
     if (batch->spec->policy.interactive) {
         directive(script, "--propagate=NONE");
         return;

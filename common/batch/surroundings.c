@@ -11,7 +11,7 @@
 /* A shell word for the number in the names of its output files. */
 static const char *file_id(const struct batch *batch)
 {
-    return batch->spec->manner.berth_ids ? batch->job_id : JOB_NUMBER_WORD;
+    return batch->spec->script_options.berth_ids ? batch->job_id : JOB_NUMBER_WORD;
 }
 
 static const char *padded(struct arena *arena, const char *word, int width)
@@ -73,31 +73,36 @@ static void write_pattern(struct buf *script, const char *setting, const struct 
 }
 
 /* sbatch counts these files from --chdir, and qsub from where it was run. */
-static const char *from_start(struct arena *arena, const struct manner *manner, const char *pattern)
+static const char *from_start(struct arena *arena, const struct script_options *script_options,
+                              const char *pattern)
 {
-    if (*pattern == '/' || !manner->folder || scheduler_is_pbs(manner->dialect))
+    if (*pattern == '/' || !script_options->folder || scheduler_is_pbs(script_options->dialect))
         return pattern;
     return text_format(arena, "%s/%s",
-                       texts_join(arena, text_split(arena, manner->folder, '%'), "%%"), pattern);
+                       texts_join(arena, text_split(arena, script_options->folder, '%'), "%%"),
+                       pattern);
 }
 
 static void write_streams(struct buf *script, const struct batch *batch)
 {
-    const struct manner *manner = &batch->spec->manner;
+    const struct script_options *script_options = &batch->spec->script_options;
 
-    if (manner->output || manner->error) {
+    if (script_options->output || script_options->error) {
         write_pattern(script, "name", batch, "%x");
         write_pattern(script, "file_id", batch,
-                      manner->berth_ids && batch->series ? "%A.%a" : "%j");
+                      script_options->berth_ids && batch->series ? "%A.%a" : "%j");
     }
-    if (manner->appends)
+    if (script_options->appends)
         buf_printf(script, "appends=1\n");
-    if (manner->output)
-        write_pattern(script, "output", batch, from_start(script->arena, manner, manner->output));
-    if (manner->error)
-        write_pattern(script, "errors", batch, from_start(script->arena, manner, manner->error));
-    if (manner->input)
-        write_pattern(script, "input", batch, from_start(script->arena, manner, manner->input));
+    if (script_options->output)
+        write_pattern(script, "output", batch,
+                      from_start(script->arena, script_options, script_options->output));
+    if (script_options->error)
+        write_pattern(script, "errors", batch,
+                      from_start(script->arena, script_options, script_options->error));
+    if (script_options->input)
+        write_pattern(script, "input", batch,
+                      from_start(script->arena, script_options, script_options->input));
 }
 
 static bool is_relative_path(const char *word)
@@ -142,15 +147,16 @@ static struct texts relative_paths(struct arena *arena, const char *script)
  * which is in its own folder. Any other starts in its folder, so that its results come back. */
 const char *batch_enter(struct arena *arena, const struct spec *spec)
 {
-    const char *folder = spec->manner.folder ? text_quote(arena, spec->manner.folder) : NULL;
+    const char *folder =
+        spec->script_options.folder ? text_quote(arena, spec->script_options.folder) : NULL;
 
     if (folder)
         return text_format(arena, "%scd -P -- %s",
-                           *spec->manner.folder == '/' || spec->chdir
+                           *spec->script_options.folder == '/' || spec->chdir
                                ? ""
                                : text_format(arena, "mkdir -p -- %s && ", folder),
                            folder);
-    if (!scheduler_is_pbs(spec->manner.dialect) || !spec->script.data)
+    if (!scheduler_is_pbs(spec->script_options.dialect) || !spec->script.data)
         return "";
     struct texts paths =
         relative_paths(arena, arena_copy(arena, spec->script.data, spec->script.size));
@@ -170,11 +176,11 @@ struct texts batch_stand_ins(struct arena *arena, const struct batch *batch)
 
     if (!spec->script.data && !tasks_make_group(&spec->tasks))
         return names;
-    if (texts_have(TEXTS(spec->manner.dialect, batch->scheduler), "slurm"))
+    if (texts_have(TEXTS(spec->script_options.dialect, batch->scheduler), "slurm"))
         texts_add_all(arena, &names, TEXTS("scontrol", "scancel"));
     if (batch->series && text_equal(batch->scheduler, "slurm"))
         texts_add_all(arena, &names, TEXTS("squeue", "sbatch"));
-    if (scheduler_is_pbs(spec->manner.dialect) || scheduler_is_pbs(batch->scheduler))
+    if (scheduler_is_pbs(spec->script_options.dialect) || scheduler_is_pbs(batch->scheduler))
         LIST_ADD(arena, names, "qdel");
     return names;
 }
@@ -200,7 +206,7 @@ void surroundings_write(struct buf *script, const struct batch *batch)
     write_streams(script, batch);
     if (*enter)
         buf_printf(script, "enter=%s\n", batch_quote(script->arena, enter));
-    if (scheduler_is_pbs(batch->spec->manner.dialect))
+    if (scheduler_is_pbs(batch->spec->script_options.dialect))
         buf_printf(script, "needs_scratch=1\n");
     if (batch_stand_ins(script->arena, batch).count > 0)
         write_self(script, batch);

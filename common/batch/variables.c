@@ -239,7 +239,8 @@ void variables_add(struct buf *script, const struct batch *batch, const struct d
     const char *text = text_format(
         arena, "%s\n%s", (const char *)arena_copy(arena, spec->script.data, spec->script.size),
         texts_join(arena, spec->argv, "\n"));
-    struct supplier self = { script, batch, text, spec->manner.dialect, dialect->scheduler, words };
+    struct supplier self = { script, batch, text, spec->script_options.dialect, dialect->scheduler,
+                             words };
 
     add_identity(&self);
     add_node_file(&self, dialect);

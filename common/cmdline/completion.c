@@ -83,18 +83,19 @@ static struct suggestions choices_in(struct arena *arena, const char *placeholde
 }
 
 /* KEPT is the start of the typed word that is not part of the value: "--cluster=" or "yen,". */
-static void offer_values(struct completion *completion, struct blank blank, const char *kept)
+static void offer_values(struct completion *completion, struct completion_slot slot,
+                         const char *kept)
 {
     struct suggestions values = { 0 };
 
-    if (text_equal(blank.placeholder, "DIR"))
+    if (text_equal(slot.placeholder, "DIR"))
         completion->kind = "folders";
-    else if (texts_have(TEXTS("FILE", "PATH", "PROGRAM", "SCRIPT", "COMMAND"), blank.placeholder))
+    else if (texts_have(TEXTS("FILE", "PATH", "PROGRAM", "SCRIPT", "COMMAND"), slot.placeholder))
         completion->kind = "files";
-    else if (strchr(blank.placeholder, '|') && text_made_of(blank.placeholder, LOWER_CASE "|"))
-        values = choices_in(completion->arena, blank.placeholder);
+    else if (strchr(slot.placeholder, '|') && text_made_of(slot.placeholder, LOWER_CASE "|"))
+        values = choices_in(completion->arena, slot.placeholder);
     else if (completion->program->suggest)
-        values = completion->program->suggest(completion->arena, &blank);
+        values = completion->program->suggest(completion->arena, &slot);
     FOR_EACH (value, values)
         offer(completion, text_format(completion->arena, "%s%s", kept, value->word),
               value->description);
@@ -108,9 +109,10 @@ static void offer_flag_values(struct completion *completion, const struct comman
     const char *comma = strchr(flag->value, ',') ? strrchr(completion->typed, ',') : NULL;
     size_t kept = comma ? (size_t)(comma + 1 - completion->typed) : start;
 
-    offer_values(completion,
-                 (struct blank){ command->name, flag->name, text_until(arena, flag->value, "[") },
-                 text_format(arena, "%.*s", (int)kept, completion->typed));
+    offer_values(
+        completion,
+        (struct completion_slot){ command->name, flag->name, text_until(arena, flag->value, "[") },
+        text_format(arena, "%.*s", (int)kept, completion->typed));
 }
 
 /* What the help calls an argument. The last name goes on for as many as the command takes. */
@@ -159,7 +161,8 @@ static void complete_command(struct completion *completion, const struct command
         offer_flag_values(completion, command, at.open_flag, 0);
     } else if (at.flags_ended || *completion->typed != '-') {
         if (placeholder)
-            offer_values(completion, (struct blank){ command->name, NULL, placeholder }, "");
+            offer_values(completion, (struct completion_slot){ command->name, NULL, placeholder },
+                         "");
     } else if (flag && flag->value && completion->typed[strlen(name)]) {
         offer_flag_values(completion, command, flag, strlen(name) + 1);
     } else {
@@ -194,5 +197,5 @@ void completion_print(struct arena *arena, const struct program *program, struct
         offer(&completion, "--version", "print the version");
     puts(completion.kind);
     FOR_EACH (each, completion.found)
-        printf("%s\t%s\n", each->word, utf8_inert(arena, text_or(each->description, "")));
+        printf("%s\t%s\n", each->word, utf8_printable(arena, text_or(each->description, "")));
 }

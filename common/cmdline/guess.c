@@ -8,9 +8,10 @@
 
 static const char *meant_by(const struct program *program, const char *word, struct texts names)
 {
-    for (const struct habit *habit = program->habits; habit && habit->typed; habit++)
-        if (text_equal(habit->typed, word) && texts_have(names, habit->meant))
-            return habit->meant;
+    for (const struct foreign_alias *alias = program->foreign_aliases; alias && alias->typed;
+         alias++)
+        if (text_equal(alias->typed, word) && texts_have(names, alias->meant))
+            return alias->meant;
     if (strlen(word + strspn(word, "-")) < SHORTEST_GUESSED)
         return NULL;
     FOR_EACH (name, names)

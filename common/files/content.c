@@ -372,8 +372,8 @@ int piece_index_read(void *context, struct arena *arena, const char *digest, str
     return 0;
 }
 
-struct texts piece_index_news(struct arena *arena, const struct piece_index *index,
-                              const struct piece_index *earlier)
+struct texts piece_index_added(struct arena *arena, const struct piece_index *index,
+                               const struct piece_index *earlier)
 {
     struct texts news = { 0 };
     int64_t bytes = 0;

@@ -42,13 +42,15 @@ const struct schema day_view_schema =
     SCHEMA(FIELD(day), AMOUNT_FIELD(granted), AMOUNT_FIELD(spent));
 #undef RECORD
 
-#define RECORD struct figure
-const struct schema figure_schema = SCHEMA(FIELD(account), FIELD(unit), AMOUNT_FIELD(available),
-                                           AMOUNT_FIELD(reserved), AMOUNT_FIELD(credit_limit));
+#define RECORD struct site_balance
+const struct schema site_balance_schema =
+    SCHEMA(FIELD(account), FIELD(unit), AMOUNT_FIELD(available), AMOUNT_FIELD(reserved),
+           AMOUNT_FIELD(credit_limit));
 #undef RECORD
 
-#define RECORD struct statement
-const struct schema statement_schema = SCHEMA(LIST_FIELD(figures, figure_schema), FIELD(problem));
+#define RECORD struct balance_report
+const struct schema balance_report_schema =
+    SCHEMA(LIST_FIELD(figures, site_balance_schema), FIELD(problem));
 #undef RECORD
 
 #define RECORD struct budget
@@ -85,7 +87,7 @@ int parse_grouping(struct arena *arena, const char *text, void *out, struct erro
     return enum_from_name(grouping_names, text_lower(arena, text), out, err);
 }
 
-int statement_check(const struct statement *statement, struct error *err)
+int balance_report_check(const struct balance_report *statement, struct error *err)
 {
     if (statement->figures.count > LIMIT_OFFERS)
         return fail(err, ERROR_TOO_LARGE, "at most %d balances can be reported", LIMIT_OFFERS);

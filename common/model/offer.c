@@ -31,8 +31,8 @@ static const struct schema site_rules_schema =
            RECORD_FIELD(weights, weights_schema));
 #undef RECORD
 
-#define RECORD struct terms
-static const struct schema terms_schema =
+#define RECORD struct site_options
+static const struct schema site_options_schema =
     SCHEMA(FIELD(qos), FIELD(account), FIELD(group_list), FIELD(dropped), FIELD(avoid),
            FIELD(exclude), FIELD(constraint), FIELD(away), FIELD(any_of),
            ENUM_FIELD(gpu_form, gpu_form_names), FIELD(runs_anyway));
@@ -82,7 +82,8 @@ const struct schema allotment_schema =
 #define RECORD struct shape
 const struct schema shape_schema =
     SCHEMA(FIELD(nodes), FIELD(gpus), FIELD(time_s), FIELD(tasks), FIELD(cpus_per_task),
-           FIELD(mem_per_node_mib), FIELD(whole_nodes), RECORD_FIELD(terms, terms_schema),
+           FIELD(mem_per_node_mib), FIELD(whole_nodes),
+           RECORD_FIELD(site_options, site_options_schema, .key = "terms"),
            RECORD_FIELD(expected, allotment_schema));
 #undef RECORD
 
@@ -114,16 +115,18 @@ static int check_word(const char *key, const char *word, struct error *err)
     return 0;
 }
 
-int terms_check(const struct terms *terms, struct error *err)
+int site_options_check(const struct site_options *site_options, struct error *err)
 {
-    if (check_word("qos", terms->qos, err) < 0 || check_word("account", terms->account, err) < 0
-        || check_word("avoid", terms->avoid, err) < 0)
+    if (check_word("qos", site_options->qos, err) < 0
+        || check_word("account", site_options->account, err) < 0
+        || check_word("avoid", site_options->avoid, err) < 0)
         return -1;
-    if ((terms->exclude && !text_made_of(terms->exclude, LETTERS DIGITS "._-,[]"))
-        || (terms->constraint && !text_made_of(terms->constraint, SITE_CHARACTERS "&|[]()*!")))
+    if ((site_options->exclude && !text_made_of(site_options->exclude, LETTERS DIGITS "._-,[]"))
+        || (site_options->constraint
+            && !text_made_of(site_options->constraint, SITE_CHARACTERS "&|[]()*!")))
         return fail(err, ERROR_INVALID,
                     "--exclude or --constraint has a character that no name has");
-    return check_word("group_list", terms->group_list, err);
+    return check_word("group_list", site_options->group_list, err);
 }
 
 static int check_qos(struct qos_list list, struct error *err)
@@ -234,9 +237,9 @@ bool offer_reaches(const struct offer *offer, const struct nodes *nodes)
     return false;
 }
 
-const char *paying_account(const struct offer *offer, const struct terms *terms)
+const char *paying_account(const struct offer *offer, const struct site_options *site_options)
 {
-    return text_or(terms->account, offer->default_account);
+    return text_or(site_options->account, offer->default_account);
 }
 
 static bool alike(const struct nodes *a, const struct nodes *b)

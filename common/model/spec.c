@@ -30,8 +30,8 @@ const struct schema needs_schema = STRICT_SCHEMA(
 const struct schema secrets_schema = SCHEMA(FIELD(values), FIELD(salt));
 #undef RECORD
 
-#define RECORD struct manner
-static const struct schema manner_schema = STRICT_SCHEMA(
+#define RECORD struct script_options
+static const struct schema script_options_schema = STRICT_SCHEMA(
     FIELD(dialect), FIELD(shell), FIELD(output), FIELD(error), FIELD(appends), FIELD(signal),
     FIELD(signal_is_own), FIELD(berth_ids), FIELD(input), FIELD(folder));
 #undef RECORD
@@ -58,9 +58,9 @@ const struct schema spec_schema = STRICT_SCHEMA(
     FIELD(name), FIELD(project), FIELD(tags), RECORD_FIELD(resources, resources_schema),
     FIELD(clusters), FIELD(script), FIELD(script_path), FIELD(argv), FIELD(variables),
     FIELD(snapshot), FIELD(files), FIELD(start), RECORD_FIELD(needs, needs_schema),
-    RECORD_FIELD(manner, manner_schema), FIELD(options), FIELD(chdir), FIELD(fetch), FIELD(secrets),
-    RECORD_FIELD(tasks, tasks_schema), RECORD_FIELD(policy, policy_schema),
-    RECORD_FIELD(git, revision_schema), FIELD(private),
+    RECORD_FIELD(script_options, script_options_schema, .key = "manner"), FIELD(options),
+    FIELD(chdir), FIELD(fetch), FIELD(secrets), RECORD_FIELD(tasks, tasks_schema),
+    RECORD_FIELD(policy, policy_schema), RECORD_FIELD(git, revision_schema), FIELD(private),
     RECORD_FIELD(credentials, credential_files_schema), FIELD(masked), FIELD(borrowed_folder));
 #undef RECORD
 
@@ -231,11 +231,11 @@ static int check_place(const struct spec *spec, struct error *err)
         if (check_option(*option, err) < 0)
             return -1;
     if (check_line("chdir", spec->chdir, err) < 0
-        || check_line("the shell", spec->manner.shell, err) < 0
-        || check_line("the output file", spec->manner.output, err) < 0
-        || check_line("the error file", spec->manner.error, err) < 0
-        || check_line("the input file", spec->manner.input, err) < 0
-        || check_line("the working folder", spec->manner.folder, err) < 0)
+        || check_line("the shell", spec->script_options.shell, err) < 0
+        || check_line("the output file", spec->script_options.output, err) < 0
+        || check_line("the error file", spec->script_options.error, err) < 0
+        || check_line("the input file", spec->script_options.input, err) < 0
+        || check_line("the working folder", spec->script_options.folder, err) < 0)
         return -1;
     return check_patterns(spec->fetch, err);
 }
@@ -420,15 +420,16 @@ static int check_policy(struct arena *arena, const struct spec *spec, struct err
         && (tasks_make_group(&spec->tasks) || policy->retry || policy->resume
             || policy->after.count > 0 || policy->hold || policy->begin_at))
         return fail(err, ERROR_INVALID, "an interactive job is one job, which starts now and once");
-    if (check_moments(policy->notify, err) < 0 || check_chain(arena, spec, err) < 0)
+    if (check_job_events(policy->notify, err) < 0 || check_chain(arena, spec, err) < 0)
         return -1;
-    if (spec->manner.signal && parse_warning(arena, spec->manner.signal, &warning, err) < 0)
+    if (spec->script_options.signal
+        && parse_warning(arena, spec->script_options.signal, &warning, err) < 0)
         return -1;
     if (policy->resume && spec->resources.time_s && warning.lead_s >= spec->resources.time_s)
         return fail(err, ERROR_INVALID,
                     "its warning, %s, would come as it starts, and use up every --resume; ask for "
                     "more --time",
-                    spec->manner.signal);
+                    spec->script_options.signal);
     return 0;
 }
 

@@ -257,9 +257,9 @@ struct spec series_spec(struct arena *arena, const struct series *series, int64_
     spec.name = utf8_cut(arena, series_fill(arena, series, place, spec.name), LIMIT_JOB_NAME);
     spec.argv = fill_all(arena, series, place, spec.argv);
     spec.variables = fill_all(arena, series, place, spec.variables);
-    spec.manner.output = series_fill(arena, series, place, spec.manner.output);
-    spec.manner.error = series_fill(arena, series, place, spec.manner.error);
-    spec.manner.input = series_fill(arena, series, place, spec.manner.input);
+    spec.script_options.output = series_fill(arena, series, place, spec.script_options.output);
+    spec.script_options.error = series_fill(arena, series, place, spec.script_options.error);
+    spec.script_options.input = series_fill(arena, series, place, spec.script_options.input);
     texts_add_all(arena, &spec.variables, assignments(arena, series, place));
     return spec;
 }

@@ -386,25 +386,26 @@ int64_t date_after(const char *line, const char *label)
     return date > 0 && date < YEAR_10000_S ? date * SECOND_MS : 0;
 }
 
-int client_glimpse(struct arena *arena, const char *url, struct glimpse *glimpse, struct error *err)
+int client_probe(struct arena *arena, const char *url, struct server_probe *probe,
+                 struct error *err)
 {
     struct client *client = open_unverified(arena, url);
     struct call call = { .path = "/healthz" };
     struct curl_certinfo *chain = NULL;
 
-    *glimpse = (struct glimpse){ 0 };
+    *probe = (struct server_probe){ 0 };
     curl_easy_setopt(client->curl, CURLOPT_CERTINFO, 1L);
     curl_easy_setopt(client->curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     if (client_call(client, arena, &call, err) < 0)
         return -1;
     FOR_EACH (line, call.answer_headers)
         if (date_after(*line, "Date:"))
-            glimpse->clock_ahead_ms = date_after(*line, "Date:") - clock_now();
+            probe->clock_ahead_ms = date_after(*line, "Date:") - clock_now();
     curl_easy_getinfo(client->curl, CURLINFO_CERTINFO, &chain);
     for (const struct curl_slist *fact = chain && chain->num_of_certs ? chain->certinfo[0] : NULL;
          fact; fact = fact->next)
         if (date_after(fact->data, "Expire date:"))
-            glimpse->certificate_ends_at = date_after(fact->data, "Expire date:");
+            probe->certificate_ends_at = date_after(fact->data, "Expire date:");
     return 0;
 }
 

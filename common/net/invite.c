@@ -52,14 +52,14 @@ static int verify_authority(struct arena *arena, const struct invite *invite, co
 }
 
 int invite_redeem(struct arena *arena, const struct invite *invite, bool as_agent,
-                  struct credentials *credentials, struct welcome *welcome, struct error *err)
+                  struct credentials *credentials, struct login_result *welcome, struct error *err)
 {
     struct redemption redemption = { invite->code, as_agent };
     struct call call = {
         .method = "POST",
         .path = "/v1/invites/redeem",
         .json = record_to_json(arena, &redemption_schema, &redemption),
-        .schema = &welcome_schema,
+        .schema = &login_result_schema,
         .record = welcome,
     };
 

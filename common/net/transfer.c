@@ -170,12 +170,12 @@ static int send_chunk(void *state, struct arena *arena, struct error *err)
     int64_t *done = &((struct chunk_mover *)state)->done;
 
     int64_t size = lseek(transfer->fd, 0, SEEK_END);
-    struct extent stored;
+    struct stored_size stored;
     struct call call = {
         .method = "PUT",
         .path =
             text_format(arena, "%soffset=%" PRId64 "&size=%" PRId64, transfer->path, *done, size),
-        .schema = &extent_schema,
+        .schema = &stored_size_schema,
         .record = &stored,
     };
 

@@ -73,7 +73,7 @@ int credential_archive_pack(struct arena *arena, const char *root, struct member
     FOR_EACH (member, members) {
         member->private = true;
         if (files->paths.count < LIMIT_CREDENTIAL_PATHS)
-            LIST_ADD(arena, files->paths, utf8_inert(arena, member->path));
+            LIST_ADD(arena, files->paths, utf8_printable(arena, member->path));
     }
     if (plain < 0 || archive_pack(arena, root, members, plain, &digest, err) < 0)
         return -1;

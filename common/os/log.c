@@ -42,7 +42,7 @@ static size_t secret_length(const char *rest, size_t before)
 
 static void add_escaped(struct buf *line, const char *value)
 {
-    const char *text = utf8_inert_lines(line->arena, value);
+    const char *text = utf8_printable_lines(line->arena, value);
 
     for (size_t at = 0, secret; text[at]; at += MAX(secret, 1)) {
         secret = secret_length(text + at, at);
@@ -64,13 +64,13 @@ static void add_field(struct buf *line, const char *key, const char *value, bool
     buf_printf(line, "%s", quote);
 }
 
-const char *log_record(struct arena *arena, int64_t moment, enum log_level level,
+const char *log_record(struct arena *arena, int64_t time_ms, enum log_level level,
                        const char *message, struct texts fields)
 {
     static const char *const levels[] = { "info", "warning", "error" };
     struct buf line = { .arena = arena };
 
-    buf_printf(&line, "time=%s level=%s", clock_format_exact(arena, moment), levels[level]);
+    buf_printf(&line, "time=%s level=%s", clock_format_exact(arena, time_ms), levels[level]);
     add_field(&line, "msg", message, true);
     for (size_t i = 0; i + 1 < fields.count; i += 2)
         if (fields.items[i + 1])
@@ -104,7 +104,7 @@ write_line(enum log_level level, struct texts fields, const char *format, va_lis
     fflush(stdout); /* keeps the order when both streams go to one place */
     fprintf(stderr, "%s\n",
             as_records ? log_record(&arena, clock_now(), level, buf_text(&message), fields)
-                       : text_wrap(&arena, utf8_inert_lines(&arena, buf_text(&message)),
+                       : text_wrap(&arena, utf8_printable_lines(&arena, buf_text(&message)),
                                    terminal_width(stderr)));
     arena_free(&arena);
 }

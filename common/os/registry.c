@@ -12,11 +12,11 @@
 /* Not by $XDG_STATE_HOME, on which cron and a login shell may disagree. */
 #define FOLDER "~/.local/state/berth/agents"
 
-#define RECORD struct enrolled
-static const struct schema enrolled_schema = SCHEMA(FIELD(dir), FIELD(program));
+#define RECORD struct registry_entry
+static const struct schema registry_entry_schema = SCHEMA(FIELD(dir), FIELD(program));
 #undef RECORD
 
-const char *roster_name(struct arena *arena, const char *dir)
+const char *registry_name(struct arena *arena, const char *dir)
 {
     return text_format(arena, "agent-%.8s",
                        digest_of(arena, bytes_of(text_or(path_real(arena, dir), dir))));
@@ -29,14 +29,14 @@ static int find_folder(struct arena *arena, const char **folder, struct error *e
     return path_absolute(arena, FOLDER, folder, err);
 }
 
-int roster_add(struct arena *arena, const struct enrolled *agent, struct error *err)
+int registry_add(struct arena *arena, const struct registry_entry *agent, struct error *err)
 {
     const char *folder;
 
     if (find_folder(arena, &folder, err) < 0 || folder_make(arena, folder, 0700, err) < 0)
         return -1;
-    return file_save(arena, path_join(arena, folder, roster_name(arena, agent->dir)),
-                     &enrolled_schema, agent, err);
+    return file_save(arena, path_join(arena, folder, registry_name(arena, agent->dir)),
+                     &registry_entry_schema, agent, err);
 }
 
 static bool is_only_mine(const char *path)
@@ -47,25 +47,26 @@ static bool is_only_mine(const char *path)
            && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-struct roster roster_read(struct arena *arena)
+struct registry registry_read(struct arena *arena)
 {
-    struct roster roster = { 0 };
-    struct error unheeded;
+    struct registry registry = { 0 };
+    struct error ignored;
     struct texts names;
     const char *folder;
 
-    if (find_folder(arena, &folder, &unheeded) < 0
-        || folder_list(arena, folder, &names, &unheeded) < 0)
-        return roster;
+    if (find_folder(arena, &folder, &ignored) < 0
+        || folder_list(arena, folder, &names, &ignored) < 0)
+        return registry;
     FOR_EACH (name, names) {
         const char *path = path_join(arena, folder, *name);
-        struct enrolled agent;
+        struct registry_entry agent;
 
-        if (is_only_mine(path) && file_load(arena, path, &enrolled_schema, &agent, &unheeded) == 0
-            && agent.dir && agent.program)
-            LIST_ADD(arena, roster, agent);
+        if (is_only_mine(path)
+            && file_load(arena, path, &registry_entry_schema, &agent, &ignored) == 0 && agent.dir
+            && agent.program)
+            LIST_ADD(arena, registry, agent);
     }
-    return roster;
+    return registry;
 }
 
 const char *this_host(struct arena *arena)
@@ -81,33 +82,33 @@ bool is_within_job(void)
     return getenv("SLURM_JOB_ID") || getenv("PBS_JOBID") || getenv("BERTH_JOB_ID");
 }
 
-const char *roster_file(struct arena *arena, const char *dir, const char *prefix)
+const char *registry_file(struct arena *arena, const char *dir, const char *prefix)
 {
     return text_format(arena, "%s/%s%s", dir, prefix, this_host(arena));
 }
 
 /* Where the file system has no locks, nothing shows that it has died. */
-bool roster_has_died(struct arena *arena, const char *dir)
+bool registry_has_died(struct arena *arena, const char *dir)
 {
     struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };
     struct error err;
 
-    if (!file_exists(roster_file(arena, dir, ROSTER_STARTED)))
+    if (!file_exists(registry_file(arena, dir, REGISTRY_STARTED)))
         return false;
-    int fd = file_open(arena, roster_file(arena, dir, ROSTER_LOCK), O_RDONLY, 0, &err);
+    int fd = file_open(arena, registry_file(arena, dir, REGISTRY_LOCK), O_RDONLY, 0, &err);
 
     return fd < 0 ? err.kind == ERROR_NOT_FOUND
                   : fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
 }
 
-struct texts roster_hosts(struct arena *arena, const char *dir)
+struct texts registry_hosts(struct arena *arena, const char *dir)
 {
     struct texts names = { 0 }, hosts = { 0 };
-    struct error unheeded;
+    struct error ignored;
 
-    folder_list(arena, dir, &names, &unheeded);
+    folder_list(arena, dir, &names, &ignored);
     FOR_EACH (name, names)
-        if (text_after(*name, ROSTER_STARTED))
-            LIST_ADD(arena, hosts, text_after(*name, ROSTER_STARTED));
+        if (text_after(*name, REGISTRY_STARTED))
+            LIST_ADD(arena, hosts, text_after(*name, REGISTRY_STARTED));
     return hosts;
 }

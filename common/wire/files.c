@@ -3,7 +3,7 @@
 #define RECORD struct job_input
 const struct schema input_schema =
     SCHEMA(FIELD(job), FIELD(lead), FIELD(fetch), FIELD(tree), FIELD(folder), FIELD(start),
-           FIELD(code_time_ns), FIELD(is_own), FIELD(mask), FIELD(is_here), FIELD(token),
+           FIELD(code_time_ns), FIELD(is_own), FIELD(mask), FIELD(is_here), FIELD(attempt_id),
            FIELD(attempt_job), FIELD(seat), FIELD(nonce));
 #undef RECORD
 

@@ -4,7 +4,7 @@ const char *const folder_state_names[] = { "there", "purged", "expired", "cleane
 
 #define RECORD struct job_folder
 const struct schema job_folder_schema =
-    SCHEMA(FIELD(token), FIELD(seat), FIELD(path), ENUM_FIELD(state, folder_state_names),
+    SCHEMA(FIELD(attempt_id), FIELD(seat), FIELD(path), ENUM_FIELD(state, folder_state_names),
            MAYBE_FIELD(bytes));
 #undef RECORD
 
@@ -13,5 +13,5 @@ const struct schema job_folders_schema = SCHEMA(LIST_FIELD(folders, job_folder_s
 #undef RECORD
 
 #define RECORD struct needed_folders
-const struct schema needed_folders_schema = SCHEMA(FIELD(tokens));
+const struct schema needed_folders_schema = SCHEMA(FIELD(attempt_ids));
 #undef RECORD

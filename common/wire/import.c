@@ -10,8 +10,8 @@ const struct schema direct_run_schema = SCHEMA(
     FIELD(name), FIELD(account), FIELD(partition), FIELD(folder), FIELD(member), FIELD(nodes),
     FIELD(gpu_model), RECORD_FIELD(resources, resources_schema), ENUM_FIELD(state, job_state_names),
     FIELD(reason), MAYBE_FIELD(exit_code), TIME_FIELD(started_at), TIME_FIELD(ended_at),
-    FIELD(elapsed_s), FIELD(token), FIELD(is_recorded), FIELD(counts_gpus), FIELD(qos),
-    FIELD(has_billing), FIELD(billing), FIELD(surcharge));
+    FIELD(elapsed_s), FIELD(attempt_id, .former_key = "token"), FIELD(is_recorded),
+    FIELD(counts_gpus), FIELD(qos), FIELD(has_billing), FIELD(billing), FIELD(surcharge));
 #undef RECORD
 
 #define RECORD struct period
@@ -50,7 +50,7 @@ int direct_run_check(const struct direct_run *run, struct error *err)
         || !fits(run->member, LIMIT_NAME) || !fits(run->gpu_model, LIMIT_NAME)
         || !fits(run->folder, LIMIT_LINE) || !fits(run->nodes, LIMIT_LINE)
         || !fits(run->reason, LIMIT_REASON) || !fits(run->qos, LIMIT_JOB_NAME)
-        || !fits(run->token, LIMIT_NAME))
+        || !fits(run->attempt_id, LIMIT_NAME))
         return fail(err, ERROR_TOO_LARGE, "a direct run has a text that is too long");
     if (!within(run->number, LIMIT_COUNT) || !within(held->nodes, LIMIT_COUNT)
         || !within(held->cpus, LIMIT_COUNT) || !within(held->gpus, LIMIT_COUNT)

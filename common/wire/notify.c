@@ -42,7 +42,7 @@ static int check_choices(const char *const *known, struct texts chosen, struct e
     return 0;
 }
 
-int check_moments(struct texts moments, struct error *err)
+int check_job_events(struct texts moments, struct error *err)
 {
     static const char *const known[] = { NOTIFY_START, NOTIFY_END, NOTIFY_FAIL, NOTIFY_TIMEOUT,
                                          NULL };

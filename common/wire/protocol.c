@@ -6,7 +6,7 @@
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 
-#define LAST_MOMENT_MS (INT64_C(1000) * 365 * DAY_MS)
+#define LAST_TIME_MS (INT64_C(1000) * 365 * DAY_MS)
 
 const char *const want_names[] = { "run", "withdraw", "stop", NULL };
 const char *const fetch_kind_names[] = { "results",    "named",       "outputs", "clean",
@@ -15,8 +15,9 @@ const char *const stage_names[] = { "assigned", "queued", "running", "ended", NU
 const char *const outcome_names[] = { "none", "succeeded", "failed",   "timeout",   "cancelled",
                                       "lost", "declined",  "returned", "withdrawn", NULL };
 
-#define RECORD struct greeting
-static const struct schema greeting_schema = SCHEMA(FIELD(protocol), FIELD(instance), FIELD(host));
+#define RECORD struct agent_instance
+static const struct schema agent_instance_schema =
+    SCHEMA(FIELD(protocol), FIELD(instance), FIELD(host));
 #undef RECORD
 
 #define RECORD struct seat_order
@@ -24,28 +25,30 @@ static const struct schema seat_order_schema =
     SCHEMA(FIELD(job_id), MAYBE_FIELD(task), FIELD(stop));
 #undef RECORD
 
-#define RECORD struct dossier
-static const struct schema dossier_schema =
+#define RECORD struct job_summary
+static const struct schema job_summary_schema =
     SCHEMA(FIELD(user), FIELD(name), FIELD(project), FIELD(private), FIELD(submitted_ms));
 #undef RECORD
 
 #define RECORD struct order
-const struct schema order_schema = SCHEMA(
-    FIELD(token), FIELD(job_id), ENUM_FIELD(want, want_names), FIELD(permit), FIELD(submitted),
-    FIELD(rival), RECORD_FIELD(offer, offer_schema), RECORD_FIELD(shape, shape_schema),
-    FIELD(group), MAYBE_FIELD(task), FIELD(tries), FIELD(home), FIELD(in_place), FIELD(resumed),
-    FIELD(has_inputs), FIELD(is_large), FIELD(pack), LIST_FIELD(seats, seat_order_schema),
-    RECORD_FIELD(dossier, dossier_schema));
+const struct schema order_schema =
+    SCHEMA(FIELD(attempt_id, .former_key = "token"), FIELD(job_id), ENUM_FIELD(want, want_names),
+           FIELD(permit), FIELD(submitted), FIELD(rival), RECORD_FIELD(offer, offer_schema),
+           RECORD_FIELD(shape, shape_schema), FIELD(group), MAYBE_FIELD(task), FIELD(tries),
+           FIELD(home), FIELD(in_place), FIELD(resumed), FIELD(has_inputs), FIELD(is_large),
+           FIELD(pack), LIST_FIELD(seats, seat_order_schema),
+           RECORD_FIELD(job_summary, job_summary_schema, .former_key = "dossier"));
 #undef RECORD
 
 #define RECORD struct fetch_order
-const struct schema fetch_order_schema = SCHEMA(
-    FIELD(id), FIELD(token), FIELD(job_id), ENUM_FIELD(kind, fetch_kind_names), FIELD(patterns),
-    FIELD(seat), FIELD(start), FIELD(folder), FIELD(job_has_ended), FIELD(attempt_has_ended));
+const struct schema fetch_order_schema =
+    SCHEMA(FIELD(id), FIELD(attempt_id), FIELD(job_id), ENUM_FIELD(kind, fetch_kind_names),
+           FIELD(patterns), FIELD(seat), FIELD(start), FIELD(folder), FIELD(job_has_ended),
+           FIELD(attempt_has_ended));
 #undef RECORD
 
-#define RECORD struct haul
-const struct schema haul_schema =
+#define RECORD struct fetch_result
+const struct schema fetch_result_schema =
     SCHEMA(FIELD(digest), FIELD(archive_size), FIELD(files), FIELD(bytes), FIELD(left_out),
            FIELD(problem), RECORD_FIELD(credentials, credential_files_schema), FIELD(purged),
            FIELD(tree), FIELD(start), FIELD(missing), FIELD(in_place), MAYBE_FIELD(written_bytes),
@@ -54,29 +57,30 @@ const struct schema haul_schema =
 
 #define RECORD struct poll
 const struct schema poll_schema =
-    SCHEMA(RECORD_FIELD(greeting, greeting_schema), FIELD(version), FIELD(epoch), FIELD(stamp));
+    SCHEMA(RECORD_FIELD(sender, agent_instance_schema), FIELD(version), FIELD(epoch), FIELD(stamp));
 #undef RECORD
 
-#define RECORD struct colleague
-const struct schema colleague_schema =
+#define RECORD struct peer_agent
+const struct schema peer_agent_schema =
     SCHEMA(FIELD(id), FIELD(cluster), FIELD(owner), FIELD(shared));
 #undef RECORD
 
-#define RECORD struct era
-const struct schema era_schema = SCHEMA(FIELD(lab), FIELD(epoch), FIELD(since), FIELD(now),
-                                        FIELD(agent_id), LIST_FIELD(roster, colleague_schema));
+#define RECORD struct epoch_info
+const struct schema epoch_info_schema =
+    SCHEMA(FIELD(lab), FIELD(epoch), FIELD(since), FIELD(now), FIELD(agent_id),
+           LIST_FIELD(peers, peer_agent_schema, .former_key = "roster"));
 #undef RECORD
 
 #define RECORD struct orders
 const struct schema orders_schema =
     SCHEMA(FIELD(version), FIELD(lease_s), FIELD(stamp), LIST_FIELD(orders, order_schema),
            LIST_FIELD(fetches, fetch_order_schema), LIST_FIELD(supplies, fetch_order_schema),
-           RECORD_FIELD(era, era_schema));
+           RECORD_FIELD(epoch_info, epoch_info_schema));
 #undef RECORD
 
 #define RECORD struct survey_message
 const struct schema survey_message_schema =
-    SCHEMA(RECORD_FIELD(greeting, greeting_schema), RECORD_FIELD(survey, survey_schema));
+    SCHEMA(RECORD_FIELD(sender, agent_instance_schema), RECORD_FIELD(survey, survey_schema));
 #undef RECORD
 
 #define RECORD struct run
@@ -86,7 +90,7 @@ const struct schema run_schema =
 
 const char *const siblings_names[] = { "none", "waiting", "all", NULL };
 
-#define RECORD struct summary
+#define RECORD struct run_summary
 static const struct schema summary_schema =
     SCHEMA(FIELD(peak_mem_mib), FIELD(cpu_percent), ENUM_FIELD(cancels, siblings_names));
 #undef RECORD
@@ -104,12 +108,12 @@ const struct schema child_schema =
 
 #define RECORD struct report
 const struct schema report_schema =
-    SCHEMA(FIELD(token), ENUM_FIELD(stage, stage_names), ENUM_FIELD(outcome, outcome_names),
-           FIELD(scheduler_id), FIELD(folder), FIELD(reason), MAYBE_FIELD(exit_code),
-           LIST_FIELD(runs, run_schema), FIELD(arrived), FIELD(gate_ms), FIELD(cause),
-           FIELD(detail), LIST_FIELD(seats, seat_report_schema), LIST_FIELD(children, child_schema),
-           RECORD_FIELD(summary, summary_schema), FIELD(offer), FIELD(gpu), FIELD(gpu_mem_gb),
-           FIELD(time_s));
+    SCHEMA(FIELD(attempt_id, .former_key = "token"), ENUM_FIELD(stage, stage_names),
+           ENUM_FIELD(outcome, outcome_names), FIELD(scheduler_id), FIELD(folder), FIELD(reason),
+           MAYBE_FIELD(exit_code), LIST_FIELD(runs, run_schema), FIELD(arrived), FIELD(gate_ms),
+           FIELD(cause), FIELD(detail), LIST_FIELD(seats, seat_report_schema),
+           LIST_FIELD(children, child_schema), RECORD_FIELD(summary, summary_schema), FIELD(offer),
+           FIELD(gpu), FIELD(gpu_mem_gb), FIELD(time_s));
 #undef RECORD
 
 #define RECORD struct reports
@@ -117,8 +121,8 @@ const struct schema reports_schema =
     SCHEMA(FIELD(now_ms), LIST_FIELD(reports, report_schema), FIELD(epoch));
 #undef RECORD
 
-#define RECORD struct extent
-const struct schema extent_schema = SCHEMA(FIELD(size));
+#define RECORD struct stored_size
+const struct schema stored_size_schema = SCHEMA(FIELD(size));
 #undef RECORD
 
 bool outcome_never_ran(enum outcome outcome)
@@ -161,7 +165,7 @@ static int check_seats(const struct report *report, struct error *err)
         if (!fits(seat->folder, 4 * KIB) || !fits(seat->reason, LIMIT_REASON)
             || !fits(seat->cause, LIMIT_NAME) || !fits(seat->detail, LIMIT_REASON)
             || !is_exit_code(seat->exit_code) || outcome_never_ran(seat->outcome)
-            || seat->ended_ms < 0 || seat->ended_ms > LAST_MOMENT_MS)
+            || seat->ended_ms < 0 || seat->ended_ms > LAST_TIME_MS)
             return fail(err, ERROR_INVALID, "a figure or text of a seat is out of range");
     FOR_EACH (child, report->children)
         if (report->children.count > LIMIT_PAGE || !child->scheduler_id || !child->state
@@ -176,8 +180,8 @@ static int check_seats(const struct report *report, struct error *err)
 
 int report_check(const struct report *report, struct error *err)
 {
-    if (!is_hex(report->token, TOKEN_LENGTH))
-        return fail(err, ERROR_INVALID, "a report needs the attempt's token");
+    if (!is_hex(report->attempt_id, ATTEMPT_ID_LENGTH))
+        return fail(err, ERROR_INVALID, "a report needs the attempt's id");
     if ((report->stage == STAGE_ENDED) != (report->outcome != OUTCOME_NONE))
         return fail(err, ERROR_INVALID, "a report has an outcome if and only if it has ended");
     if (!fits(report->reason, LIMIT_REASON) || !fits(report->scheduler_id, 256)
@@ -192,7 +196,7 @@ int report_check(const struct report *report, struct error *err)
         return fail(err, ERROR_INVALID, "time_s is out of range");
     FOR_EACH (run, report->runs)
         if (run->number != run - report->runs.items || !fits(run->node, 256) || run->started_ms <= 0
-            || MAX(run->started_ms, run->ended_ms) > LAST_MOMENT_MS
+            || MAX(run->started_ms, run->ended_ms) > LAST_TIME_MS
             || (run->ended_ms != 0 && run->ended_ms < run->started_ms))
             return fail(err, ERROR_INVALID, "runs are numbered from 0, and end after they start");
     return check_seats(report, err);

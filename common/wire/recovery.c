@@ -7,23 +7,23 @@
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 
-#define RECORD struct trace
-const struct schema trace_schema =
+#define RECORD struct journal_entry
+const struct schema journal_entry_schema =
     SCHEMA(RECORD_FIELD(order, order_schema), FIELD(at_ms), FIELD(never_ran));
 #undef RECORD
 
-#define RECORD struct testimony
-const struct schema testimony_schema =
-    SCHEMA(FIELD(epoch), FIELD(agent_id), FIELD(since), LIST_FIELD(traces, trace_schema),
-           FIELD(last), LIST_FIELD(roster, colleague_schema));
+#define RECORD struct journal_replay
+const struct schema journal_replay_schema =
+    SCHEMA(FIELD(epoch), FIELD(agent_id), FIELD(since), LIST_FIELD(entries, journal_entry_schema),
+           FIELD(last), LIST_FIELD(peers, peer_agent_schema));
 #undef RECORD
 
-#define RECORD struct summons
-const struct schema summons_schema = SCHEMA(FIELD(tokens));
+#define RECORD struct replay_reply
+const struct schema replay_reply_schema = SCHEMA(FIELD(attempt_ids));
 #undef RECORD
 
-#define RECORD struct witness_view
-const struct schema witness_view_schema =
+#define RECORD struct recovering_agent_view
+const struct schema recovering_agent_view_schema =
     SCHEMA(FIELD(id), FIELD(cluster), FIELD(owner), FIELD(state), FIELD(problem), FIELD(held),
            FIELD(taken_back), FIELD(strays));
 #undef RECORD
@@ -31,11 +31,11 @@ const struct schema witness_view_schema =
 #define RECORD struct recovery_view
 const struct schema recovery_view_schema =
     SCHEMA(TIME_FIELD(restored_at), TIME_FIELD(backup_at), FIELD(held),
-           LIST_FIELD(agents, witness_view_schema));
+           LIST_FIELD(agents, recovering_agent_view_schema));
 #undef RECORD
 
-#define RECORD struct excuse
-const struct schema excuse_schema = STRICT_SCHEMA(FIELD(give_up));
+#define RECORD struct recovery_override
+const struct schema recovery_override_schema = STRICT_SCHEMA(FIELD(give_up));
 #undef RECORD
 
 static bool is_within(int64_t value, int64_t least, int64_t most)
@@ -48,17 +48,17 @@ static bool is_line(const char *text, size_t limit)
     return text && *text && strlen(text) <= limit && utf8_is_plain(text);
 }
 
-static bool has_sound_figures(const struct trace *trace)
+static bool has_sound_figures(const struct journal_entry *entry)
 {
-    const struct order *order = &trace->order;
+    const struct order *order = &entry->order;
     const struct shape *shape = &order->shape;
     int64_t latest = clock_now() + DAY_MS;
     bool sound =
         order->job_id > 0 && order->group >= (order->pack > 0)
         && is_within(order->pack, 0, LIMIT_PACK)
         && is_within((int64_t)order->seats.count, 1, MAX(1, order->pack))
-        && is_within(order->tries, 0, 2 * LIMIT_TRIES) && is_within(trace->at_ms, 1, latest)
-        && is_within(order->dossier.submitted_ms, 1, latest)
+        && is_within(order->tries, 0, 2 * LIMIT_TRIES) && is_within(entry->at_ms, 1, latest)
+        && is_within(order->job_summary.submitted_ms, 1, latest)
         && is_within(shape->nodes, 1, LIMIT_COUNT) && is_within(shape->gpus, 0, LIMIT_COUNT)
         && is_within(shape->tasks, 0, LIMIT_COUNT)
         && is_within(shape->cpus_per_task, 0, LIMIT_COUNT)
@@ -75,25 +75,27 @@ static bool has_sound_figures(const struct trace *trace)
     return sound;
 }
 
-int trace_check(const struct trace *trace, struct error *err)
+int journal_entry_check(const struct journal_entry *entry, struct error *err)
 {
-    const struct order *order = &trace->order;
-    const struct dossier *dossier = &order->dossier;
+    const struct order *order = &entry->order;
+    const struct job_summary *job_summary = &order->job_summary;
 
-    if (!is_hex(order->token, TOKEN_LENGTH) || !has_sound_figures(trace)
-        || !is_line(dossier->name, LIMIT_JOB_NAME) || !is_line(dossier->user, LIMIT_NAME)
+    if (!is_hex(order->attempt_id, ATTEMPT_ID_LENGTH) || !has_sound_figures(entry)
+        || !is_line(job_summary->name, LIMIT_JOB_NAME) || !is_line(job_summary->user, LIMIT_NAME)
         || (order->home && strlen(order->home) > 4 * KIB))
         return fail(err, ERROR_INVALID, "a figure or text of a trace is out of range");
-    if (dossier->project && check_name("a project", dossier->project, err) < 0)
+    if (job_summary->project && check_name("a project", job_summary->project, err) < 0)
         return -1;
-    return offer_check(&order->offer, err) < 0 ? -1 : terms_check(&order->shape.terms, err);
+    return offer_check(&order->offer, err) < 0
+               ? -1
+               : site_options_check(&order->shape.site_options, err);
 }
 
-int roster_check(struct colleagues roster, struct error *err)
+int peer_agents_check(struct peer_agents peers, struct error *err)
 {
-    if (roster.count > LIMIT_PAGE)
+    if (peers.count > LIMIT_PAGE)
         return fail(err, ERROR_TOO_LARGE, "a roster has at most %d agents", LIMIT_PAGE);
-    FOR_EACH (agent, roster)
+    FOR_EACH (agent, peers)
         if (check_name("a cluster's name", agent->cluster, err) < 0
             || check_name("a user's name", agent->owner, err) < 0)
             return -1;

@@ -3,7 +3,7 @@
 const char *const job_state_names[] = { "waiting", "queued",    "running", "succeeded", "failed",
                                         "timeout", "cancelled", "lost",    NULL };
 
-const char *const standing_names[] = { "now", "queue", "wait", "never", NULL };
+const char *const availability_names[] = { "now", "queue", "wait", "never", NULL };
 
 bool job_state_is_final(enum job_state state)
 {
@@ -60,10 +60,11 @@ const struct schema job_view_schema = SCHEMA(
     FIELD(gpu_model), MAYBE_FIELD(exit_code), FIELD(reason), TIME_FIELD(submitted_at),
     TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost),
     FIELD(cost_unit), FIELD(origin), FIELD(stale), RECORD_FIELD(resources, resources_schema),
-    FIELD(task), MAYBE_FIELD(place), RECORD_FIELD(tasks, task_counts_schema), FIELD(detail),
-    FIELD(advice), FIELD(private), FIELD(command), FIELD(cancelled), TIME_FIELD(purged_at),
-    TIME_FIELD(files_kept_until), TIME_FIELD(log_kept_until), FIELD(held), FIELD(files_of),
-    MAYBE_FIELD(time_limit_s), MAYBE_FIELD(peak_mem_mib), MAYBE_FIELD(cpu_efficiency));
+    FIELD(task), MAYBE_FIELD(task_index, .key = "place"), RECORD_FIELD(tasks, task_counts_schema),
+    FIELD(detail), FIELD(advice), FIELD(private), FIELD(command), FIELD(cancelled),
+    TIME_FIELD(purged_at), TIME_FIELD(files_kept_until), TIME_FIELD(log_kept_until), FIELD(held),
+    FIELD(files_of), MAYBE_FIELD(time_limit_s), MAYBE_FIELD(peak_mem_mib),
+    MAYBE_FIELD(cpu_efficiency));
 #undef RECORD
 
 bool job_is_direct(const struct job_view *job)
@@ -110,21 +111,22 @@ const struct schema fetch_request_schema = STRICT_SCHEMA(FIELD(patterns));
 
 #define RECORD struct fetch_view
 const struct schema fetch_view_schema =
-    SCHEMA(FIELD(id), FIELD(cluster), FIELD(done), FIELD(stale), RECORD_FIELD(result, haul_schema),
-           ENUM_FIELD(folder_state, folder_state_names));
+    SCHEMA(FIELD(id), FIELD(cluster), FIELD(done), FIELD(stale),
+           RECORD_FIELD(result, fetch_result_schema), ENUM_FIELD(folder_state, folder_state_names));
 #undef RECORD
 
 #define RECORD struct choice_view
-const struct schema choice_view_schema = SCHEMA(
-    FIELD(cluster), FIELD(scheduler), FIELD(work_dir), RECORD_FIELD(offer, offer_schema),
-    ENUM_FIELD(standing, standing_names), FIELD(reason), RECORD_FIELD(shape, shape_schema),
-    AMOUNT_FIELD(price), FIELD(price_unit), FIELD(poll_s), RECORD_FIELD(login, login_schema));
+const struct schema choice_view_schema =
+    SCHEMA(FIELD(cluster), FIELD(scheduler), FIELD(work_dir), RECORD_FIELD(offer, offer_schema),
+           ENUM_FIELD(availability, availability_names, .key = "standing"), FIELD(reason),
+           RECORD_FIELD(shape, shape_schema), AMOUNT_FIELD(price), FIELD(price_unit), FIELD(poll_s),
+           RECORD_FIELD(login, login_schema));
 #undef RECORD
 
 #define RECORD struct wait_view
-static const struct schema wait_view_schema =
-    SCHEMA(FIELD(cluster), FIELD(offer), ENUM_FIELD(standing, standing_names), FIELD(queued),
-           FIELD(reason), FIELD(scheduler_reason), FIELD(scheduler_id));
+static const struct schema wait_view_schema = SCHEMA(
+    FIELD(cluster), FIELD(offer), ENUM_FIELD(availability, availability_names, .key = "standing"),
+    FIELD(queued), FIELD(reason), FIELD(scheduler_reason), FIELD(scheduler_id));
 #undef RECORD
 
 #define RECORD struct why_view
@@ -132,8 +134,8 @@ const struct schema why_view_schema =
     SCHEMA(FIELD(summary), LIST_FIELD(clusters, wait_view_schema), FIELD(advice));
 #undef RECORD
 
-#define RECORD struct door_view
-const struct schema door_view_schema =
+#define RECORD struct shell_access
+const struct schema shell_access_schema =
     SCHEMA(FIELD(cluster), FIELD(scheduler), RECORD_FIELD(login, login_schema), FIELD(folder),
            FIELD(work), FIELD(scheduler_id), FIELD(node));
 #undef RECORD
@@ -183,9 +185,9 @@ const struct schema invitation_schema = SCHEMA(FIELD(invite));
 const struct schema redemption_schema = STRICT_SCHEMA(FIELD(code), FIELD(agent));
 #undef RECORD
 
-#define RECORD struct welcome
-const struct schema welcome_schema = SCHEMA(FIELD(token), FIELD(user), FIELD(cluster), FIELD(admin),
-                                            FIELD(shared), FIELD(unconfirmed));
+#define RECORD struct login_result
+const struct schema login_result_schema = SCHEMA(FIELD(token), FIELD(user), FIELD(cluster),
+                                                 FIELD(admin), FIELD(shared), FIELD(unconfirmed));
 #undef RECORD
 
 #define RECORD struct confirmation

@@ -36,7 +36,8 @@ handler_fn api_snapshot_put;
 handler_fn api_tree_put;
 
 /* inputs.c */
-handler_fn api_errand_inputs, api_errand_wants, api_errand_pieces, api_supply_put, api_supply_fail;
+handler_fn api_attempt_inputs, api_attempt_wants, api_attempt_pieces, api_supply_put,
+    api_supply_fail;
 
 /* space.c */
 handler_fn api_space_show, api_space_measure, api_space_clean;
@@ -49,11 +50,11 @@ handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_credentials,
 handler_fn api_job_try, api_job_submit, api_update;
 
 /* jobs.c */
-handler_fn api_job_cancel, api_hold, api_release, api_job_why, api_job_door;
+handler_fn api_job_cancel, api_hold, api_release, api_job_why, api_job_shell_access;
 
 /* specs.c */
-handler_fn api_job_spec, api_group_spec, api_errand_spec, api_job_signature, api_group_signature,
-    api_errand_signature;
+handler_fn api_job_spec, api_group_spec, api_attempt_spec, api_job_signature, api_group_signature,
+    api_attempt_signature;
 
 /* purge.c */
 handler_fn api_job_purge, api_group_purge;
@@ -68,7 +69,7 @@ handler_fn api_group_show, api_group_cancel;
 handler_fn api_job_list, api_job_show, api_job_log, api_job_log_extent;
 
 /* credits.c */
-handler_fn api_balance_list, api_grant, api_accept, api_credit_days, api_ledger, api_statement;
+handler_fn api_balance_list, api_grant, api_accept, api_credit_days, api_ledger, api_balance_report;
 
 /* rates.c */
 handler_fn api_rate_list, api_rate_set, api_rate_reset;
@@ -87,10 +88,11 @@ handler_fn api_metrics, api_scraper_renew, api_scraper_revoke;
 handler_fn api_poll, api_survey, api_reports;
 
 /* recovery.c */
-handler_fn api_recovery_show, api_witness_excuse, api_testimony;
+handler_fn api_recovery_show, api_recovery_override, api_journal_replay;
 
 /* Fills ERA for the calling agent. Returns 1 if it must testify before it gets orders. */
-int open_era(struct request *req, int64_t its_epoch, struct era *era, struct error *err);
+int open_epoch(struct request *req, int64_t its_epoch, struct epoch_info *epoch_info,
+               struct error *err);
 
 /* Starts a new epoch if the STAMP of the agent's last answer shows that the database has lost what
  * it then knew. It must come before the lease is renewed. */
@@ -104,10 +106,10 @@ int require_epoch(struct request *req, int64_t its_epoch, struct error *err);
 handler_fn api_import;
 
 /* attempts.c */
-handler_fn api_errand_secrets, api_errand_files, api_errand_credentials, api_errand_log;
+handler_fn api_attempt_secrets, api_attempt_files, api_attempt_credentials, api_attempt_log;
 
 /* gpu_use.c */
-handler_fn api_errand_gpus;
+handler_fn api_attempt_gpus;
 
 /* Sets "gpu_use" in the JSON of a job. */
 int add_gpu_use(struct request *req, const struct job_view *job, json_t *json, struct error *err);
@@ -159,12 +161,12 @@ int reply_archive(struct request *req, const char *key, struct error *err);
 parse_fn parse_group_id; /* "g3" or "3", into an int64_t */
 
 /* The event that the body asks for, if the caller may cancel the party's jobs. */
-int read_cancellation(struct request *req, const struct party *party, struct event *event,
+int read_cancellation(struct request *req, const struct job_set *set, struct event *event,
                       struct error *err);
 
 /* The job or group of the path, if the caller may VERB it and it has not ended. */
 int read_standing(struct request *req, const char *verb, struct reference *id,
-                  struct job_standing *standing, struct error *err);
+                  struct job_standing *availability, struct error *err);
 
 /* Replies with a job and its attempts. */
 int reply_job(struct request *req, int64_t id, struct error *err);

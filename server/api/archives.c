@@ -56,7 +56,7 @@ int receive_archive(struct request *req, const char *digest, int64_t user_id, in
     if (intact < 0)
         return -1;
     if (intact)
-        return reply_record(req, 200, &extent_schema, &(struct extent){ blob.size });
+        return reply_record(req, 200, &stored_size_schema, &(struct stored_size){ blob.size });
 
     /* A reply, not a failure: the removal must be committed, or the digest stays blocked. */
     error_set(err, ERROR_INVALID,

@@ -58,15 +58,15 @@ int read_fetch_tree(struct request *req, const struct fetch_view *fetch, struct 
 /* Unless the query says that no archive is needed, as Berth's own programs do, one is made. */
 static int reply_fetch(struct request *req, struct fetch_view *fetch, struct error *err)
 {
-    const struct haul *haul = &fetch->result;
+    const struct fetch_result *fetched = &fetch->result;
     struct shown_tree tree;
     int64_t wants_archive = 1;
     const char *archive;
 
     if (request_query(req, "archive", parse_natural, &wants_archive, err) < 0)
         return -1;
-    if (wants_archive && haul->tree && !haul->digest && haul->bytes <= LIMIT_SNAPSHOT
-        && haul->files <= LIMIT_SNAPSHOT_FILES
+    if (wants_archive && fetched->tree && !fetched->digest && fetched->bytes <= LIMIT_SNAPSHOT
+        && fetched->files <= LIMIT_SNAPSHOT_FILES
         && (read_fetch_tree(req, fetch, &tree, err) < 0
             || store_tree_pack(req->tx, &tree, &archive, err) < 0
             || store_fetch_packed(req->tx, fetch->id, archive, err) < 0
@@ -84,7 +84,7 @@ static int ask_cluster(struct request *req, const struct last_seat *seat, struct
                     "cluster for them");
     if (!req->reads_as_owner)
         return fail(err, ERROR_FORBIDDEN, "only a job's owner can ask the cluster for its files");
-    int added = store_fetch_add(req->tx, seat->token, seat->number, patterns, id, err);
+    int added = store_fetch_add(req->tx, seat->attempt_id, seat->number, patterns, id, err);
 
     if (added == 0)
         return fail(err, ERROR_CONFLICT,
@@ -104,11 +104,11 @@ int api_fetch_add(struct request *req, struct error *err)
         || check_patterns(asked.patterns, err) < 0 || find_seat(req, &asked, &seat, err) < 0)
         return -1;
 
-    int found =
-        asked.patterns.count == 0 ? store_fetch_latest(req->tx, seat.token, seat.number, &id, err)
-        : req->reads_as_owner
-            ? store_fetch_undelivered(req->tx, seat.token, seat.number, asked.patterns, &id, err)
-            : 0;
+    int found = asked.patterns.count == 0
+                    ? store_fetch_latest(req->tx, seat.attempt_id, seat.number, &id, err)
+                : req->reads_as_owner ? store_fetch_undelivered(
+                      req->tx, seat.attempt_id, seat.number, asked.patterns, &id, err)
+                                      : 0;
 
     if (found < 0 || (!found && ask_cluster(req, &seat, asked.patterns, &id, err) < 0)
         || view_fetch(req, id, &fetch, err) < 0)
@@ -224,42 +224,42 @@ int api_fetch_put_pieces(struct request *req, struct error *err)
     return receive_tree(req, scope_of(&fetch), digest, err);
 }
 
-static int check_haul(const struct haul *haul, struct error *err)
+static int check_fetch_result(const struct fetch_result *fetched, struct error *err)
 {
-    const int64_t figures[] = { haul->files, haul->bytes, haul->written_bytes,
-                                haul->inherited_bytes };
+    const int64_t figures[] = { fetched->files, fetched->bytes, fetched->written_bytes,
+                                fetched->inherited_bytes };
 
     for (size_t i = 0; i < COUNT(figures); i++)
         if (figures[i] != NONE && (figures[i] < 0 || figures[i] > 64 * LIMIT_TREE_BYTES))
             return fail(err, ERROR_INVALID, "a figure of the answer is out of range");
-    if ((haul->tree && !is_hex(haul->tree, DIGEST_LENGTH))
-        || (haul->problem && strlen(haul->problem) > sizeof err->text))
+    if ((fetched->tree && !is_hex(fetched->tree, DIGEST_LENGTH))
+        || (fetched->problem && strlen(fetched->problem) > sizeof err->text))
         return fail(err, ERROR_INVALID, "the answer's tree or problem is malformed");
-    return credential_files_check(&haul->credentials, err);
+    return credential_files_check(&fetched->credentials, err);
 }
 
 /* A list of outputs stays on its cluster. */
 static int require_files(struct request *req, const struct open_fetch *fetch,
-                         const struct haul *haul, int64_t *tree_id, struct error *err)
+                         const struct fetch_result *fetched, int64_t *tree_id, struct error *err)
 {
-    int stored = haul->tree && fetch->kind <= FETCH_NAMED
-                     ? store_tree_use(req->tx, scope_of(fetch), haul->tree, tree_id, err)
+    int stored = fetched->tree && fetch->kind <= FETCH_NAMED
+                     ? store_tree_use(req->tx, scope_of(fetch), fetched->tree, tree_id, err)
                      : 1;
 
     if (stored == 0)
         return fail(err, ERROR_NO_SNAPSHOT, "the server lacks some of these files");
-    return stored < 0
-               ? -1
-               : require_archive(req, haul->credentials.archive, fetch->kind == FETCH_RESULTS, err);
+    return stored < 0 ? -1
+                      : require_archive(req, fetched->credentials.archive,
+                                        fetch->kind == FETCH_RESULTS, err);
 }
 
-static int note_folder(struct request *req, const struct open_fetch *fetch, const struct haul *haul,
-                       struct error *err)
+static int note_folder(struct request *req, const struct open_fetch *fetch,
+                       const struct fetch_result *fetched, struct error *err)
 {
-    struct job_folder folder = { fetch->token, fetch->seat,
-                                 .state = haul->purged ? FOLDER_PURGED : FOLDER_CLEANED, NONE };
+    struct job_folder folder = { fetch->attempt_id, fetch->seat,
+                                 .state = fetched->purged ? FOLDER_PURGED : FOLDER_CLEANED, NONE };
 
-    if (!haul->purged && (fetch->kind != FETCH_CLEAN || haul->problem))
+    if (!fetched->purged && (fetch->kind != FETCH_CLEAN || fetched->problem))
         return 0;
     return store_folder_save(req->tx, req->caller.agent_id, &folder, err);
 }
@@ -267,15 +267,16 @@ static int note_folder(struct request *req, const struct open_fetch *fetch, cons
 /* POST /v1/agent/fetches/{id} */
 int api_fetch_answer(struct request *req, struct error *err)
 {
-    struct haul haul;
+    struct fetch_result fetched;
     struct open_fetch fetch;
     int64_t tree_id = 0, left;
 
-    if (request_body(req, &haul_schema, &haul, err) < 0 || check_haul(&haul, err) < 0
-        || db_lock(req->tx, err) < 0 || find_open(req, &fetch, err) < 0
-        || require_files(req, &fetch, &haul, &tree_id, err) < 0
-        || store_fetch_answer(req->tx, &fetch, &haul, tree_id, err) < 0
-        || note_folder(req, &fetch, &haul, err) < 0
+    if (request_body(req, &fetch_result_schema, &fetched, err) < 0
+        || check_fetch_result(&fetched, err) < 0 || db_lock(req->tx, err) < 0
+        || find_open(req, &fetch, err) < 0
+        || require_files(req, &fetch, &fetched, &tree_id, err) < 0
+        || store_fetch_answer(req->tx, &fetch, &fetched, tree_id, err) < 0
+        || note_folder(req, &fetch, &fetched, err) < 0
         || news_publish(req->tx,
                         fetch.kind == FETCH_OUTPUTS ? TOPIC_PLACEMENT
                                                     : topic_of_fetch(req->arena, fetch.id),

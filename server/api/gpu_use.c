@@ -4,18 +4,18 @@
 #include "store/gpu_records.h"
 #include "store/jobs.h"
 
-/* PUT /v1/agent/attempts/{token}/gpus */
-int api_errand_gpus(struct request *req, struct error *err)
+/* PUT /v1/agent/attempts/{attempt}/gpus */
+int api_attempt_gpus(struct request *req, struct error *err)
 {
-    struct run_key key = { .token = req->parameter };
+    struct run_key key = { .attempt_id = req->parameter };
     struct gpu_record record;
-    struct errand errand;
+    struct agent_attempt attempt;
     int64_t seat = 0;
 
-    if (store_errand_find(req->tx, req->caller.agent_id, key.token, &errand, err) < 0
+    if (store_agent_attempt_find(req->tx, req->caller.agent_id, key.attempt_id, &attempt, err) < 0
         || request_query(req, "seat", parse_natural, &seat, err) < 0
         || request_query(req, "run", parse_count, &key.run, err) < 0
-        || store_errand_job(req->tx, key.token, seat, &key.job_id, err) < 0
+        || store_seat_job(req->tx, key.attempt_id, seat, &key.job_id, err) < 0
         || request_body(req, &gpu_record_schema, &record, err) < 0
         || gpu_record_check(&record, err) < 0
         || store_gpu_record_put(req->tx, key, &record, err) < 0

@@ -10,11 +10,12 @@
 #include "store/vault.h"
 #include <inttypes.h>
 
-int open_era(struct request *req, int64_t its_epoch, struct era *era, struct error *err)
+int open_epoch(struct request *req, int64_t its_epoch, struct epoch_info *epoch_info,
+               struct error *err)
 {
-    if (store_era(req->tx, req->caller.agent_id, era, err) < 0)
+    if (store_epoch_info(req->tx, req->caller.agent_id, epoch_info, err) < 0)
         return -1;
-    return era->epoch && era->epoch != its_epoch;
+    return epoch_info->epoch && epoch_info->epoch != its_epoch;
 }
 
 /* It is signed, so that no agent can start an epoch by making one up. */
@@ -45,18 +46,18 @@ int check_stamp(struct request *req, const char *stamp, struct error *err)
     if (epoch < last.epoch || (epoch == last.epoch && polls <= last.polls))
         return 0;
     const char *since = clock_format(req->arena, last.at);
-    struct deed deed = { .via = "server",
-                         .action = "restore",
-                         .target = since,
-                         .details = text_format(req->arena, "noticed by the agent on %s",
-                                                req->caller.cluster) };
+    struct audit_entry entry = { .via = "server",
+                                 .action = "restore",
+                                 .target = since,
+                                 .details = text_format(req->arena, "noticed by the agent on %s",
+                                                        req->caller.cluster) };
 
     log_event(LOG_WARNING, NO_FIELDS,
               "the database has gone back in time, to about %s, as when its folder is put back "
               "from a copy; recovering as after a restore, see `berth recovery`. Members and "
               "agents that were shut out since then can get in again: shut them out anew",
               since);
-    return recovery_begin(req->tx, last.at, err) < 0 ? -1 : store_audit_add(req->tx, &deed, err);
+    return recovery_begin(req->tx, last.at, err) < 0 ? -1 : store_audit_add(req->tx, &entry, err);
 }
 
 int require_epoch(struct request *req, int64_t its_epoch, struct error *err)
@@ -70,25 +71,27 @@ int require_epoch(struct request *req, int64_t its_epoch, struct error *err)
     return 0;
 }
 
-/* POST /v1/agent/testimony */
-int api_testimony(struct request *req, struct error *err)
+/* POST /v1/agent/replay */
+int api_journal_replay(struct request *req, struct error *err)
 {
-    struct summons summons = { 0 };
-    struct testimony testimony;
+    struct replay_reply replay_reply = { 0 };
+    struct journal_replay replay;
 
-    if (request_body(req, &testimony_schema, &testimony, err) < 0
-        || roster_check(testimony.roster, err) < 0)
+    if (request_body(req, &journal_replay_schema, &replay, err) < 0
+        || peer_agents_check(replay.peers, err) < 0)
         return -1;
-    if (testimony.traces.count > LIMIT_TRACES)
-        return fail(err, ERROR_TOO_LARGE, "a testimony comes in parts of %d traces", LIMIT_TRACES);
-    if (testimony.epoch <= 0)
+    if (replay.entries.count > LIMIT_JOURNAL_ENTRIES)
+        return fail(err, ERROR_TOO_LARGE, "a testimony comes in parts of %d traces",
+                    LIMIT_JOURNAL_ENTRIES);
+    if (replay.epoch <= 0)
         return fail(err, ERROR_INVALID, "a testimony needs the epoch that a poll has named");
-    if (require_epoch(req, testimony.epoch, err) < 0
-        || recovery_hear(req->tx, &req->caller, &testimony, err) < 0
-        || (testimony.last
-            && store_attempts_live(req->tx, req->caller.agent_id, &summons.tokens, err) < 0))
+    if (require_epoch(req, replay.epoch, err) < 0
+        || recovery_hear(req->tx, &req->caller, &replay, err) < 0
+        || (replay.last
+            && store_attempts_live(req->tx, req->caller.agent_id, &replay_reply.attempt_ids, err)
+                   < 0))
         return -1;
-    return reply_record(req, 200, &summons_schema, &summons);
+    return reply_record(req, 200, &replay_reply_schema, &replay_reply);
 }
 
 /* GET /v1/recovery */
@@ -102,13 +105,14 @@ int api_recovery_show(struct request *req, struct error *err)
 }
 
 /* POST /v1/recovery/agents/{id} */
-int api_witness_excuse(struct request *req, struct error *err)
+int api_recovery_override(struct request *req, struct error *err)
 {
-    struct excuse excuse;
+    struct recovery_override override;
     int64_t id;
 
-    if (request_id(req, &id, err) < 0 || request_body(req, &excuse_schema, &excuse, err) < 0
-        || store_witness_excuse(req->tx, id, &excuse, req->caller.user, err) < 0)
+    if (request_id(req, &id, err) < 0
+        || request_body(req, &recovery_override_schema, &override, err) < 0
+        || store_recovery_override(req->tx, id, &override, req->caller.user, err) < 0)
         return -1;
     return api_recovery_show(req, err);
 }

@@ -50,8 +50,8 @@ static int reply_spec(struct request *req, struct reference of, int64_t place, s
         spec.credentials = (struct credential_files){ spec.credentials.paths };
     }
     if (!to_show && !req->reads_as_owner) {
-        drop_if_outside(&spec.manner.output);
-        drop_if_outside(&spec.manner.error);
+        drop_if_outside(&spec.script_options.output);
+        drop_if_outside(&spec.script_options.error);
         require_files(req->arena, &spec.policy);
     }
     spec.borrowed_folder = !req->reads_as_owner && (spec.chdir || spec.policy.from);
@@ -68,7 +68,7 @@ int api_job_spec(struct request *req, struct error *err)
 
     if (request_id(req, &of.job, err) < 0 || store_job_view(req->tx, of.job, &job, err) < 0)
         return -1;
-    return reply_spec(req, of, job.place, err);
+    return reply_spec(req, of, job.task_index, err);
 }
 
 /* GET /v1/groups/{id}/spec */
@@ -114,24 +114,24 @@ int api_group_signature(struct request *req, struct error *err)
     return reply_signed(req, of, req->reads_as_owner, err);
 }
 
-/* GET /v1/agent/attempts/{token}/spec */
-int api_errand_spec(struct request *req, struct error *err)
+/* GET /v1/agent/attempts/{attempt}/spec */
+int api_attempt_spec(struct request *req, struct error *err)
 {
     struct stored_spec stored;
-    struct errand errand;
+    struct agent_attempt attempt;
 
-    if (store_errand_find(req->tx, req->caller.agent_id, req->parameter, &errand, err) < 0
-        || store_spec(req->tx, (struct reference){ errand.job_id }, &stored, err) < 0)
+    if (store_agent_attempt_find(req->tx, req->caller.agent_id, req->parameter, &attempt, err) < 0
+        || store_spec(req->tx, (struct reference){ attempt.job_id }, &stored, err) < 0)
         return -1;
     return reply_bytes(req, "application/json", stored.exact);
 }
 
-/* GET /v1/agent/attempts/{token}/signature */
-int api_errand_signature(struct request *req, struct error *err)
+/* GET /v1/agent/attempts/{attempt}/signature */
+int api_attempt_signature(struct request *req, struct error *err)
 {
-    struct errand errand;
+    struct agent_attempt attempt;
 
-    if (store_errand_find(req->tx, req->caller.agent_id, req->parameter, &errand, err) < 0)
+    if (store_agent_attempt_find(req->tx, req->caller.agent_id, req->parameter, &attempt, err) < 0)
         return -1;
-    return reply_signed(req, (struct reference){ errand.job_id }, true, err);
+    return reply_signed(req, (struct reference){ attempt.job_id }, true, err);
 }

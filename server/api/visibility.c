@@ -113,7 +113,7 @@ void conceal_job(const struct request *req, struct job_view *job, struct attempt
         .origin = job->origin,
         .stale = job->stale,
         .resources = job->resources,
-        .place = job->place,
+        .task_index = job->task_index,
         .tasks = job->tasks,
         .private = true,
         .cancelled = job->cancelled,

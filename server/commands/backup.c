@@ -112,13 +112,13 @@ static int open_draft(struct arena *arena, const char *draft, struct error *err)
 static int write_dump(struct arena *arena, struct backup *backup, struct error *err)
 {
     const struct premises *premises = backup->premises;
-    struct error unheeded; /* it only lost its reader */
+    struct error ignored; /* it only lost its reader */
     struct tool dump;
 
     if (tool_start_dump(arena, premises->dir, premises->database, &dump, err) < 0)
         return -1;
     if (bundle_begin(arena, backup->fd, &backup->bundle, dump.pipe, &backup->writer, err) < 0) {
-        tool_finish(&dump, &unheeded);
+        tool_finish(&dump, &ignored);
         return -1;
     }
     return tool_finish(&dump, err);

@@ -8,12 +8,12 @@
 static int make_invite(struct tx *tx, void *name_then_invite, struct error *err)
 {
     const char **text = name_then_invite;
-    struct deed deed = { .via = "server", .action = "user invite", .target = *text };
+    struct audit_entry entry = { .via = "server", .action = "user invite", .target = *text };
 
-    if (store_require_current(tx, err) < 0 || store_user_find(tx, *text, &deed.owner_id, err) < 0
+    if (store_require_current(tx, err) < 0 || store_user_find(tx, *text, &entry.owner_id, err) < 0
         || store_user_invite(tx, *text, false, text, err) < 0)
         return -1;
-    return store_audit_add(tx, &deed, err);
+    return store_audit_add(tx, &entry, err);
 }
 
 static int invite(struct invocation *call, struct error *err)

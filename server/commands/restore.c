@@ -48,13 +48,13 @@ static int verify(struct arena *arena, const char *path, struct restore *restore
 
 static bool is_backed_up(struct arena *arena, const struct restore *restore, const char *name)
 {
-    struct error unheeded;
+    struct error ignored;
     struct bytes there;
 
     FOR_EACH (key, restore->bundle.keys)
         if (text_equal(key->name, name))
             return file_read(arena, path_join(arena, restore->premises->dir, name), MIB, &there,
-                             &unheeded)
+                             &ignored)
                        == 0
                    && there.size == key->contents.size
                    && memcmp(there.data, key->contents.data, there.size) == 0;
@@ -146,16 +146,16 @@ static int load(struct arena *arena, const struct restore *restore, const struct
 static int finish(struct tx *tx, void *context, struct error *err)
 {
     struct restore *restore = context;
-    struct deed deed = { .via = "server",
-                         .action = "restore",
-                         .target = clock_format(tx->arena, restore->bundle.made_ms) };
+    struct audit_entry entry = { .via = "server",
+                                 .action = "restore",
+                                 .target = clock_format(tx->arena, restore->bundle.made_ms) };
     struct recovery_view view;
 
     if (store_restoring_end(tx, err) < 0 || store_migrate(tx, err) < 0
         || store_mark_restart(tx, err) < 0 || store_objects_forget_passing(tx, err) < 0
         || store_analyze(tx, err) < 0 || recovery_begin(tx, restore->bundle.made_ms, err) < 0
         || store_setting_get(tx, SETTING_ADDRESS, &restore->address, err) < 0
-        || store_audit_add(tx, &deed, err) < 0 || store_recovery_view(tx, &view, err) < 0)
+        || store_audit_add(tx, &entry, err) < 0 || store_recovery_view(tx, &view, err) < 0)
         return -1;
     restore->held = view.held;
     restore->witnesses = (int64_t)view.agents.count;
@@ -207,16 +207,16 @@ static int discard(struct arena *arena, const char *draft, struct error *err)
 static int restore_privately(struct arena *arena, struct restore *restore, struct error *err)
 {
     const char *dir = restore->premises->dir, *draft = path_join(arena, dir, POSTGRES_DRAFT);
-    struct error unheeded;
+    struct error ignored;
     int result = discard(arena, draft, err) < 0 ? -1 : make_private(arena, restore, draft, err);
 
     if (result == 0
         && rename(path_join(arena, draft, "postgres"), path_join(arena, dir, "postgres")) < 0)
         result = fail_errno(err, "cannot move the database out of %s", draft);
     folder_sync(dir);
-    folder_remove(draft, &unheeded);
+    folder_remove(draft, &ignored);
     if (result < 0) /* empty, it keeps a server from founding a new lab with this one's keys */
-        folder_make(arena, draft, 0700, &unheeded);
+        folder_make(arena, draft, 0700, &ignored);
     return result;
 }
 

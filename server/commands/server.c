@@ -247,13 +247,13 @@ struct chore {
 static void do_if_due(struct server *server, struct chore *chore)
 {
     struct arena arena = { 0 };
-    struct error unheeded; /* requests report a database that is down */
+    struct error ignored; /* requests report a database that is down */
 
     if (chore->due_in_s > 0) {
         chore->due_in_s -= TICK_S;
         return;
     }
-    int done = db_transaction(server->service.db, &arena, chore->run, server, &unheeded);
+    int done = db_transaction(server->service.db, &arena, chore->run, server, &ignored);
 
     arena_free(&arena);
     chore->due_in_s = chore->in_parts && done > 0 ? 0 : chore->every_s;

@@ -169,11 +169,11 @@ static int commit(struct tx *tx, struct error *err)
 
 static void roll_back(struct tx *tx)
 {
-    struct error unheeded; /* a connection that stays in its transaction is closed */
+    struct error ignored; /* a connection that stays in its transaction is closed */
 
     if (tx->connection->pg) {
-        connection_flush(tx, NULL, &unheeded);
-        db_script(tx, "ROLLBACK", &unheeded);
+        connection_flush(tx, NULL, &ignored);
+        db_script(tx, "ROLLBACK", &ignored);
     }
 }
 

@@ -147,11 +147,11 @@ static void stop(void *object)
     struct arena arena = { 0 };
     const char *path = path_join(&arena, postgres->data, "postmaster.pid");
     int64_t deadline = clock_steady() + PATIENCE_MS, pid;
-    struct error unheeded;
+    struct error ignored;
     struct bytes lines;
 
     /* Unless it answers, the file is stale and the pid may be another's. */
-    if (db_ping(postgres->url) != DB_SILENT && file_read(&arena, path, KIB, &lines, &unheeded) == 0
+    if (db_ping(postgres->url) != DB_SILENT && file_read(&arena, path, KIB, &lines, &ignored) == 0
         && read_integer(text_until(&arena, lines.data, "\n"), &pid) && pid > 1
         && kill((pid_t)pid, SIGINT) == 0)
         while (file_exists(path) && clock_steady() < deadline)

@@ -98,10 +98,10 @@ static void relay(struct news *news, PGconn *pg)
 static void *listen_until_closed(void *object)
 {
     struct news *news = object;
-    struct error unheeded; /* requests report a database that is down */
+    struct error ignored; /* requests report a database that is down */
 
     do {
-        PGconn *pg = db_connect(news->db, &unheeded);
+        PGconn *pg = db_connect(news->db, &ignored);
 
         if (pg)
             relay(news, pg);

@@ -102,7 +102,7 @@ static const char *value_of(struct arena *arena, const struct parameter *paramet
     default: /* PostgreSQL would refuse invalid UTF-8 */
         return !parameter->text || utf8_is_valid(parameter->text)
                    ? parameter->text
-                   : utf8_inert_lines(arena, parameter->text);
+                   : utf8_printable_lines(arena, parameter->text);
     }
 }
 
@@ -206,8 +206,8 @@ static const char *cell(const PGresult *result, int row, const char *key)
 static int read_row(struct arena *arena, const PGresult *result, int row,
                     const struct schema *schema, void *record, struct error *err)
 {
-    for (const struct field *field = schema->fields; field->key; field++)
-        if (read_field(arena, field, cell(result, row, field->key), record, err) < 0)
+    for (const struct field *field = schema->fields; field->name; field++)
+        if (read_field(arena, field, cell(result, row, field->name), record, err) < 0)
             return fail(err, ERROR_INTERNAL, "the server cannot read its database: %s", err->text);
     return 0;
 }

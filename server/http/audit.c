@@ -22,11 +22,11 @@ static const char *details_of(const struct request *req)
 {
     struct arena *arena = req->arena;
     struct texts pairs = { 0 };
-    struct error unheeded; /* the handler did not need a body */
+    struct error ignored; /* the handler did not need a body */
     json_t *body, *value;
     const char *key;
 
-    if (req->route->role == ROLE_ANYONE || json_read(arena, req->body, &body, &unheeded) < 0)
+    if (req->route->role == ROLE_ANYONE || json_read(arena, req->body, &body, &ignored) < 0)
         return NULL;
     json_object_foreach(body, key, value)
     {
@@ -55,7 +55,7 @@ int audit_request(struct request *req, struct error *err)
 
     if (!route->audit && !by_right_of_admin)
         return 0;
-    struct deed deed = {
+    struct audit_entry entry = {
         .user_id = req->caller.user_id,
         .owner_id = req->on_behalf_of,
         .via = means_of(req),
@@ -65,5 +65,5 @@ int audit_request(struct request *req, struct error *err)
         .details = details_of(req),
     };
 
-    return store_audit_add(req->tx, &deed, err);
+    return store_audit_add(req->tx, &entry, err);
 }

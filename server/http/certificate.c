@@ -22,11 +22,11 @@ static const char *digest_of_keys(struct arena *arena, const struct server_setti
     struct texts paths = settings->cert ? TEXTS(settings->cert, settings->key)
                                         : TEXTS(path_join(arena, settings->dir, TLS_KEY_FILE));
     struct digest *digest = digest_begin(arena);
-    struct error unheeded; /* make_identity() says what is wrong */
+    struct error ignored; /* make_identity() says what is wrong */
     struct bytes pem;
 
     FOR_EACH (path, paths)
-        if (file_read(arena, *path, MIB, &pem, &unheeded) == 0)
+        if (file_read(arena, *path, MIB, &pem, &ignored) == 0)
             digest_add(digest, pem);
     return digest_end(arena, digest);
 }

@@ -23,7 +23,7 @@ static const char *label(struct arena *arena, const char *name, const char *valu
 {
     struct buf escaped = { .arena = arena };
 
-    for (const char *at = utf8_inert(arena, value); *at; at++)
+    for (const char *at = utf8_printable(arena, value); *at; at++)
         buf_printf(&escaped, strchr("\"\\", *at) ? "\\%c" : "%c", *at);
     return text_format(arena, "%s=\"%s\"", name, buf_text(&escaped));
 }

@@ -163,9 +163,9 @@ int reply_nothing(struct request *req)
 
 json_t *error_to_json(struct arena *arena, const struct error *err)
 {
-    return json_keep(arena,
-                     json_pack("{ss ss si}", "error", error_name(err->kind), "message",
-                               utf8_inert_lines(arena, err->text), "protocol", PROTOCOL_VERSION));
+    return json_keep(arena, json_pack("{ss ss si}", "error", error_name(err->kind), "message",
+                                      utf8_printable_lines(arena, err->text), "protocol",
+                                      PROTOCOL_VERSION));
 }
 
 int reply_error(struct request *req, const struct error *err)

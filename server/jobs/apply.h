@@ -2,11 +2,11 @@
 #ifndef SERVER_JOBS_APPLY_H
 #define SERVER_JOBS_APPLY_H
 
-#include "store/parties.h"
+#include "store/job_sets.h"
 
 /* Steps the state machine, writes what changed with its ledger entries, and tells those who wait.
  * PARTY must have been loaded in this transaction; it is updated. */
-int party_apply(struct tx *tx, struct party *party, struct event event, struct error *err);
+int job_set_apply(struct tx *tx, struct job_set *set, struct event event, struct error *err);
 
 /* Applies a cancel, or an abandonment, to a job or to all of a group's tasks. */
 int apply_cancel(struct tx *tx, struct reference what, struct event event, struct error *err);

@@ -5,17 +5,17 @@
 #include "jobs/apply.h"
 #include "jobs/links.h"
 #include "store/groups.h"
+#include "store/job_sets.h"
 #include "store/jobs.h"
-#include "store/parties.h"
 
 #define MOST_NAMED 10 /* in the reason why a party waits */
 
-static int hold_back(struct tx *tx, struct party *party, const char *reason, struct error *err)
+static int hold_back(struct tx *tx, struct job_set *set, const char *reason, struct error *err)
 {
-    return party_apply(tx, party, (struct event){ EVENT_HOLD_BACK, .reason = reason }, err);
+    return job_set_apply(tx, set, (struct event){ EVENT_HOLD_BACK, .reason = reason }, err);
 }
 
-static int cancel(struct tx *tx, struct party *party, struct reference id, struct progress progress,
+static int cancel(struct tx *tx, struct job_set *set, struct reference id, struct progress progress,
                   struct error *err)
 {
     static const char *const endings[] = {
@@ -30,19 +30,19 @@ static int cancel(struct tx *tx, struct party *party, struct reference id, struc
             : text_format(tx->arena, "its dependency, job %" PRId64 "%s, %s", progress.id, group,
                           endings[progress.state]);
 
-    return party_apply(tx, party, (struct event){ EVENT_CANCEL, .reason = reason }, err);
+    return job_set_apply(tx, set, (struct event){ EVENT_CANCEL, .reason = reason }, err);
 }
 
 /* Returns 1 if all that it comes after have ended as they must. */
-static int await_jobs(struct tx *tx, struct party *party, struct error *err)
+static int await_jobs(struct tx *tx, struct job_set *set, struct error *err)
 {
     struct job_links links = { 0 };
     struct references namesakes = { 0 };
     struct texts awaited = { 0 };
 
-    links_add(tx->arena, &links, &party->policy);
-    links_add(tx->arena, &links, &party->task_policy);
-    if (party->policy.singleton && store_namesakes_of(tx, party, &namesakes, err) < 0)
+    links_add(tx->arena, &links, &set->policy);
+    links_add(tx->arena, &links, &set->task_policy);
+    if (set->policy.singleton && store_namesakes_of(tx, set, &namesakes, err) < 0)
         return -1;
     FOR_EACH (id, namesakes)
         LIST_ADD(tx->arena, links, { *id, MUST_END });
@@ -54,7 +54,7 @@ static int await_jobs(struct tx *tx, struct party *party, struct error *err)
             return -1;
         if ((progress.state > JOB_SUCCEEDED && link->condition == MUST_SUCCEED)
             || (progress.state == JOB_SUCCEEDED && link->condition == MUST_FAIL))
-            return cancel(tx, party, link->id, progress, err);
+            return cancel(tx, set, link->id, progress, err);
 
         int unfinished = progress.state > JOB_SUCCEEDED && link->id.group
                              ? store_group_is_unfinished(tx, link->id.group, err)
@@ -67,35 +67,35 @@ static int await_jobs(struct tx *tx, struct party *party, struct error *err)
     }
     if (awaited.count == 0)
         return 1;
-    return hold_back(tx, party,
+    return hold_back(tx, set,
                      text_format(tx->arena, "comes after %s", texts_join(tx->arena, awaited, ", ")),
                      err);
 }
 
 /* Returns 1 unless it is a task with links of its own, and enough of its group are under way. */
-static int await_room(struct tx *tx, struct party *party, struct error *err)
+static int await_room(struct tx *tx, struct job_set *set, struct error *err)
 {
     int64_t at_once;
-    int must_wait = party->group_id || !party->jobs.items->group_id
+    int must_wait = set->group_id || !set->jobs.items->group_id
                         ? 0
-                        : store_task_must_wait(tx, party, &at_once, err);
+                        : store_task_must_wait(tx, set, &at_once, err);
 
     if (must_wait <= 0)
         return must_wait < 0 ? -1 : 1;
-    return hold_back(tx, party,
+    return hold_back(tx, set,
                      text_format(tx->arena, "at most %" PRId64 " may run at once", at_once), err);
 }
 
 /* A job that ran in a user's folder keeps its successors there, unless they name their own. */
-static int find_home(struct tx *tx, const struct party *party, struct last_seat *seat,
+static int find_home(struct tx *tx, const struct job_set *set, struct last_seat *seat,
                      struct error *err)
 {
-    int64_t host = party->policy.from;
+    int64_t host = set->policy.from;
 
     *seat = (struct last_seat){ 0 };
-    if (party->home_cluster
-        || (!party->in_place && store_predecessor_in_place(tx, party, &host, err) < 0))
-        return party->home_cluster ? 0 : -1;
+    if (set->home_cluster
+        || (!set->in_place && store_predecessor_in_place(tx, set, &host, err) < 0))
+        return set->home_cluster ? 0 : -1;
     return host ? store_last_seat(tx, host, seat, err) : 0;
 }
 
@@ -137,15 +137,15 @@ static struct input_sizes add_up(struct arena *arena, struct listed_inputs liste
 }
 
 /* Returns 1 once every list is there, or cannot be had. */
-static int await_lists(struct tx *tx, struct party *party, bool in_place,
+static int await_lists(struct tx *tx, struct job_set *set, bool in_place,
                        struct listed_inputs *listed, struct error *err)
 {
-    if (store_inputs_ask(tx, party, in_place, err) < 0
-        || store_inputs_listed(tx, party, true, listed, err) < 0)
+    if (store_inputs_ask(tx, set, in_place, err) < 0
+        || store_inputs_listed(tx, set, true, listed, err) < 0)
         return -1;
     if (listed->count == 0)
-        return store_inputs_listed(tx, party, false, listed, err) < 0 ? -1 : 1;
-    return hold_back(tx, party,
+        return store_inputs_listed(tx, set, false, listed, err) < 0 ? -1 : 1;
+    return hold_back(tx, set,
                      text_format(tx->arena,
                                  "waits for the agent on %s to list the files of job %" PRId64,
                                  listed->items->cluster, listed->items->job),
@@ -189,46 +189,45 @@ static const char *find_stranded(struct arena *arena, struct listed_inputs liste
     return NULL;
 }
 
-int chain_advance(struct tx *tx, struct party *party, const char **problem, struct error *err)
+int chain_advance(struct tx *tx, struct job_set *set, const char **problem, struct error *err)
 {
     struct listed_inputs listed;
     struct last_seat home;
-    int ready = await_jobs(tx, party, err);
+    int ready = await_jobs(tx, set, err);
 
     *problem = NULL;
-    if (ready <= 0 || find_home(tx, party, &home, err) < 0)
+    if (ready <= 0 || find_home(tx, set, &home, err) < 0)
         return ready <= 0 ? ready : -1;
 
-    bool in_place = party->in_place || home.folder;
+    bool in_place = set->in_place || home.folder;
 
     /* Files are listed once, and a task that was cancelled ends before those that it follows. */
-    ready = await_room(tx, party, err);
+    ready = await_room(tx, set, err);
     if (ready > 0)
-        ready = await_lists(tx, party, in_place, &listed, err);
+        ready = await_lists(tx, set, in_place, &listed, err);
     if (ready <= 0)
         return ready;
-    party->inputs = add_up(tx->arena, listed);
+    set->inputs = add_up(tx->arena, listed);
     *problem = find_problem(tx->arena, listed, 0);
-    if (!*problem && home.folder && !party->in_place)
+    if (!*problem && home.folder && !set->in_place)
         *problem = find_stranded(tx->arena, listed, home.folder);
 
     /* A job that resumes has those files in its own folder, and so can still go on there. */
-    if (*problem && !party->group_id && party->jobs.items->resumes > 0
-        && !find_problem(tx->arena, listed, party->job_id)) {
+    if (*problem && !set->group_id && set->jobs.items->resumes > 0
+        && !find_problem(tx->arena, listed, set->job_id)) {
         *problem = NULL;
-        party->inputs = (struct input_sizes){ 0 };
-        if (store_last_seat(tx, party->job_id, &home, err) < 0)
+        set->inputs = (struct input_sizes){ 0 };
+        if (store_last_seat(tx, set->job_id, &home, err) < 0)
             return -1;
     }
 
-    int has_code = party->policy.from && !in_place
-                       ? store_snapshot_inherit(tx, party, party->policy.from, err)
-                       : 1;
+    int has_code =
+        set->policy.from && !in_place ? store_snapshot_inherit(tx, set, set->policy.from, err) : 1;
 
     if (has_code == 0)
         *problem = "the server no longer has the files of the job that it runs from";
     return has_code < 0
-                   || store_party_unblock(tx, party, home.cluster, home.folder, in_place, err) < 0
+                   || store_job_set_unblock(tx, set, home.cluster, home.folder, in_place, err) < 0
                ? -1
                : 1;
 }

@@ -7,6 +7,6 @@
 
 /* Says what a blocked party waits for, or cancels it, or unblocks it. In the last case it returns
  * 1, and the party must be loaded anew; PROBLEM is then NULL, or why it can never run. */
-int chain_advance(struct tx *tx, struct party *party, const char **problem, struct error *err);
+int chain_advance(struct tx *tx, struct job_set *set, const char **problem, struct error *err);
 
 #endif

@@ -27,52 +27,51 @@ struct round {
     int at_a_time;
 };
 
-static int load(struct tx *tx, struct reference what, struct party *party, struct error *err)
+static int load(struct tx *tx, struct reference what, struct job_set *set, struct error *err)
 {
-    return what.group ? store_party_of_group(tx, what.group, false, party, err)
-                      : store_party_of_job(tx, what.job, party, err);
+    return what.group ? store_job_set_of_group(tx, what.group, false, set, err)
+                      : store_job_set_of_job(tx, what.job, set, err);
 }
 
-static const char *why_held(struct arena *arena, const struct party *party)
+static const char *why_held(struct arena *arena, const struct job_set *set)
 {
-    return party->held
+    return set->held
                ? "held, until `berth release`"
-               : text_format(arena, "it begins at %s", clock_format(arena, party->policy.begin_at));
+               : text_format(arena, "it begins at %s", clock_format(arena, set->policy.begin_at));
 }
 
 int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct error *err)
 {
     struct event event = { EVENT_REVIEW };
-    struct party party;
+    struct job_set set;
 
-    if (load(tx, what, &party, err) < 0)
+    if (load(tx, what, &set, err) < 0)
         return -1;
-    if (party.hold || party.loss)
-        return recovery_hold(tx, &party, err);
-    if (party.group_id && party.jobs.count == 0
-        && party.attempts.count == 0) /* no task is in line */
+    if (set.hold || set.loss)
+        return recovery_hold(tx, &set, err);
+    if (set.group_id && set.jobs.count == 0 && set.attempts.count == 0) /* no task is in line */
         return 0;
-    if (party.held || party.too_early)
-        return party_apply(tx, &party,
-                           (struct event){ EVENT_HOLD_BACK, .reason = why_held(tx->arena, &party) },
-                           err);
+    if (set.held || set.too_early)
+        return job_set_apply(
+            tx, &set, (struct event){ EVENT_HOLD_BACK, .reason = why_held(tx->arena, &set) }, err);
     const char *problem = NULL;
-    int unblocked = party.blocked ? chain_advance(tx, &party, &problem, err) : 0;
+    int unblocked = set.blocked ? chain_advance(tx, &set, &problem, err) : 0;
 
-    if (unblocked < 0 || (unblocked && load(tx, what, &party, err) < 0))
+    if (unblocked < 0 || (unblocked && load(tx, what, &set, err) < 0))
         return -1;
     /* Only now is it known where its files are, so only now can it be refused for that. */
-    if (unblocked && !problem && (party.home_cluster || party.inputs.sources.count > 0)
-        && !(party.jobs.count > 0 && party.jobs.items[0].started_at)
-        && placement_check(tx->arena, placement_rank(tx->arena, lab, &party), err) < 0)
+    if (unblocked && !problem && (set.home_cluster || set.inputs.sources.count > 0)
+        && !(set.jobs.count > 0 && set.jobs.items[0].started_at)
+        && placement_check(tx->arena, placement_rank(tx->arena, lab, &set), err) < 0)
         problem = text_copy(tx->arena, err->text);
     if (problem)
-        event = (struct event){ EVENT_GIVE_UP, .reason = utf8_inert(tx->arena, problem) };
+        event = (struct event){ EVENT_GIVE_UP, .reason = utf8_printable(tx->arena, problem) };
     for (int turn = 0; turn < EVENTS_PER_TURN; turn++) {
-        if (party_apply(tx, &party, event, err) < 0)
+        if (job_set_apply(tx, &set, event, err) < 0)
             return -1;
-        if (!placement_decide(tx->arena, lab, &party, random_hex(tx->arena, TOKEN_LENGTH), &event))
-            return party_is_short(&party) ? news_publish(tx, TOPIC_PLACEMENT, err) : 0;
+        if (!placement_decide(tx->arena, lab, &set, random_hex(tx->arena, ATTEMPT_ID_LENGTH),
+                              &event))
+            return job_set_is_short(&set) ? news_publish(tx, TOPIC_PLACEMENT, err) : 0;
     }
     return news_publish(tx, TOPIC_PLACEMENT, err);
 }

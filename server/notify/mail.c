@@ -89,7 +89,7 @@ const char *mail_render(struct arena *arena, const struct mailer *mailer,
     const char *from = text_or(mailer->from, text_format(arena, "berth@%s", mailer->host));
     const char *subject = text_format(arena, "[berth] %s%s%s", message->headline,
                                       message->name ? ": " : "", text_or(message->name, ""));
-    struct texts lines = text_split(arena, utf8_inert_lines(arena, message->body), '\n');
+    struct texts lines = text_split(arena, utf8_printable_lines(arena, message->body), '\n');
     struct buf mail = { .arena = arena };
 
     buf_printf(&mail,
@@ -102,7 +102,7 @@ const char *mail_render(struct arena *arena, const struct mailer *mailer,
                "MIME-Version: 1.0\n"
                "Content-Type: text/plain; charset=UTF-8\n"
                "Content-Transfer-Encoding: quoted-printable\n\n",
-               from, delivery->address, encode_header(arena, utf8_inert(arena, subject)),
+               from, delivery->address, encode_header(arena, utf8_printable(arena, subject)),
                format_date(arena, delivery->created_at), delivery->created_at, delivery->id,
                strchr(from, '@'));
     FOR_EACH (line, lines)
@@ -147,7 +147,7 @@ int mail_send(struct arena *arena, const struct mailer *mailer, const struct del
                           text_or(mailer->sendmail, "sendmail"));
     if (result.status == 0)
         return 0;
-    const char *complaint = text_trim(arena, utf8_inert(arena, result.errors));
+    const char *complaint = text_trim(arena, utf8_printable(arena, result.errors));
 
     return fail(err, result.status == EX_DATAERR ? ERROR_REFUSED : ERROR_UNAVAILABLE,
                 "sendmail ended with status %d%s%s", result.status, *complaint ? ": " : "",

@@ -72,11 +72,11 @@ static const char *as_code(struct arena *arena, const char *text)
 
 const char *webhook_render(struct arena *arena, const struct message *message)
 {
-    const char *name = text_trim(arena, utf8_inert(arena, text_or(message->name, "")));
+    const char *name = text_trim(arena, utf8_printable(arena, text_or(message->name, "")));
 
     return text_format(arena, "%s%s\n```\n%s\n```", message->headline,
                        *name ? text_format(arena, ": `%s`", as_code(arena, name)) : "",
-                       as_code(arena, utf8_inert_lines(arena, message->body)));
+                       as_code(arena, utf8_printable_lines(arena, message->body)));
 }
 
 static size_t receive(char *data, size_t one, size_t size, void *answer)

@@ -98,11 +98,12 @@ static int is_online(struct tx *tx, int64_t id, struct error *err)
     return db_exec(tx, QUERY("SELECT FROM agents a WHERE id = $1 AND online(a)", INT(id)), err);
 }
 
-int store_lease_check(struct tx *tx, int64_t id, const struct greeting *greeting, struct error *err)
+int store_lease_check(struct tx *tx, int64_t id, const struct agent_instance *sender,
+                      struct error *err)
 {
     struct query rival =
         QUERY("SELECT host FROM agents a WHERE id = $1 AND lease_holds(a) AND instance <> $2",
-              INT(id), TEXT(greeting->instance));
+              INT(id), TEXT(sender->instance));
     const char *host;
     int taken = db_text(tx, rival, &host, err);
 
@@ -115,14 +116,14 @@ int store_lease_check(struct tx *tx, int64_t id, const struct greeting *greeting
 }
 
 /* An agent that has joined anew in its old folder carries on with what it had there. */
-static int come_online(struct tx *tx, int64_t id, const struct greeting *greeting,
+static int come_online(struct tx *tx, int64_t id, const struct agent_instance *sender,
                        struct error *err)
 {
     struct query adopt =
         QUERY("UPDATE attempts SET agent_id = $1 WHERE agent_id IN (SELECT old.id FROM agents old"
               " JOIN agents new USING (owner_id, cluster) WHERE new.id = $1 AND old.id < $1"
               " AND old.instance = $2)",
-              INT(id), TEXT(greeting->instance));
+              INT(id), TEXT(sender->instance));
     int adopted = db_exec(tx, adopt, err);
 
     if (adopted < 0 || (adopted > 0 && store_orders_changed(tx, id, err) < 0))
@@ -130,20 +131,20 @@ static int come_online(struct tx *tx, int64_t id, const struct greeting *greetin
     return news_publish(tx, TOPIC_PLACEMENT, err);
 }
 
-int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting,
+int store_lease_renew(struct tx *tx, int64_t id, const struct agent_instance *sender,
                       struct lease *lease, struct error *err)
 {
     struct query renew =
         QUERY("UPDATE agents SET instance = $2, host = $3, seen_at = now(),"
               " hung_up = false, polls = polls + 1 WHERE id = $1 RETURNING version, polls,"
               " lease_seconds() AS lease_s",
-              INT(id), TEXT(greeting->instance), TEXT(greeting->host));
+              INT(id), TEXT(sender->instance), TEXT(sender->host));
 
-    if (db_lock(tx, err) < 0 || store_lease_check(tx, id, greeting, err) < 0)
+    if (db_lock(tx, err) < 0 || store_lease_check(tx, id, sender, err) < 0)
         return -1;
     int was_online = is_online(tx, id, err);
 
-    if (was_online < 0 || (!was_online && come_online(tx, id, greeting, err) < 0))
+    if (was_online < 0 || (!was_online && come_online(tx, id, sender, err) < 0))
         return -1;
     return db_row(tx, renew, &lease_schema, lease, err);
 }
@@ -184,13 +185,14 @@ int store_orders_changed_for(struct tx *tx, struct texts ids, struct error *err)
     return 0;
 }
 
-int store_orders_unsent(struct tx *tx, int64_t id, struct texts *tokens, struct error *err)
+int store_orders_unsent(struct tx *tx, int64_t id, struct texts *attempt_ids, struct error *err)
 {
-    struct query query = QUERY("SELECT token FROM attempts WHERE agent_id = $1 AND stage <> 'ended'"
-                               " AND NOT handed_over ORDER BY job_id",
-                               INT(id));
+    struct query query =
+        QUERY("SELECT attempt_id FROM attempts WHERE agent_id = $1 AND stage <> 'ended'"
+              " AND NOT handed_over ORDER BY job_id",
+              INT(id));
 
-    return db_texts(tx, query, tokens, err);
+    return db_texts(tx, query, attempt_ids, err);
 }
 
 int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct error *err)
@@ -198,30 +200,30 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
     /* A place is for any task in line, and those share their home. A job that is resumed by the
      * agent of its last run goes on in that folder. */
     struct query query = QUERY(
-        "SELECT token, job_id, want, rival, offer, shape, seats, seats IS NOT NULL AS permit,"
+        "SELECT attempt_id, job_id, want, rival, offer, shape, seats, seats IS NOT NULL AS permit,"
         " stage <> 'assigned' AS submitted, j.group_id AS group, pack,"
         " json_build_object('user', (SELECT name FROM users WHERE id = j.user_id),"
         "  'name', coalesce(g.name, j.name), 'project', project, 'private', private,"
-        "  'submitted_ms', milliseconds(submitted_at)) AS dossier,"
+        "  'submitted_ms', milliseconds(submitted_at)) AS job_summary,"
         " CASE WHEN g.id IS NULL THEN task END AS task,"
         " CASE WHEN g.id IS NULL THEN retries + resumes END AS tries,"
         " CASE WHEN g.id IS NULL THEN coalesce(home, (SELECT coalesce(s.folder, p.folder)"
         "   FROM fetches f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
-        "   JOIN attempts p ON p.token = f.attempt"
+        "   JOIN attempts p ON p.attempt_id = f.attempt"
         "   WHERE for_job = j.id AND s.job_id = j.id AND p.agent_id = $1))"
-        "  WHEN in_place THEN (SELECT home FROM jobs WHERE group_id = g.id AND in_line LIMIT 1)"
+        "  WHEN in_place THEN (SELECT home FROM jobs WHERE group_id = g.id AND pooled LIMIT 1)"
         "  END AS home, in_place,"
         " g.id IS NULL AND resumes > 0 AS resumed, has_inputs,"
         " has_inputs OR code_files > 2000 OR code_bytes > 16 << 20 AS is_large"
         " FROM attempts t JOIN jobs j ON j.id = job_id LEFT JOIN groups g ON g.id = t.group_id,"
         " LATERAL (SELECT json_agg(json_build_object('job_id', s.job_id, 'task', k.task,"
         "  'stop', stop) ORDER BY number) AS seats FROM seats s JOIN jobs k ON k.id = s.job_id"
-        "  WHERE attempt = token) seated,"
+        "  WHERE attempt = attempt_id) seated,"
         " LATERAL (SELECT g.id IS NULL AND resumes > 0 OR EXISTS (SELECT FROM follows f"
         "  WHERE f.job_id = link_id(j.id))"
         "  AS has_inputs) chain"
         " WHERE agent_id = $1 AND stage <> 'ended' AND handed_over"
-        " ORDER BY job_id, t.created_at, token",
+        " ORDER BY job_id, t.created_at, attempt_id",
         INT(id));
 
     return db_rows(tx, query, &order_schema, &orders->orders, err);

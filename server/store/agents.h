@@ -16,7 +16,7 @@ int store_agent_owner(struct tx *tx, int64_t id, int64_t *owner_id, struct error
 int store_agent_revoke(struct tx *tx, int64_t id, struct error *err);
 
 /* ERROR_CONFLICT if another instance holds the lease. */
-int store_lease_check(struct tx *tx, int64_t id, const struct greeting *greeting,
+int store_lease_check(struct tx *tx, int64_t id, const struct agent_instance *sender,
                       struct error *err);
 
 struct lease {
@@ -25,7 +25,7 @@ struct lease {
 };
 
 /* Takes or renews it, and counts the poll. */
-int store_lease_renew(struct tx *tx, int64_t id, const struct greeting *greeting,
+int store_lease_renew(struct tx *tx, int64_t id, const struct agent_instance *sender,
                       struct lease *lease, struct error *err);
 
 /* The agent is offline until it polls again. It keeps the lease, as it may still be acting. */
@@ -37,7 +37,7 @@ int store_survey_put(struct tx *tx, int64_t id, const struct survey *survey, str
 int store_orders_changed(struct tx *tx, int64_t id, struct error *err);
 
 /* The tokens of the agent's attempts that it has not been told of. */
-int store_orders_unsent(struct tx *tx, int64_t id, struct texts *tokens, struct error *err);
+int store_orders_unsent(struct tx *tx, int64_t id, struct texts *attempt_ids, struct error *err);
 int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct error *err);
 
 /* store_orders_changed(), for each of these ids. */

@@ -1,18 +1,18 @@
 #include "store/audit.h"
 
-int store_audit_add(struct tx *tx, const struct deed *deed, struct error *err)
+int store_audit_add(struct tx *tx, const struct audit_entry *entry, struct error *err)
 {
     struct query insert =
         QUERY("INSERT INTO audit (user_id, via, address, action, target, owner_id, details)"
               " VALUES ($1, $2, $3, $4, $5, $6, $7)",
-              ID(deed->user_id), TEXT(deed->via), TEXT(deed->address), TEXT(deed->action),
-              TEXT(deed->target), ID(deed->owner_id), TEXT(deed->details));
+              ID(entry->user_id), TEXT(entry->via), TEXT(entry->address), TEXT(entry->action),
+              TEXT(entry->target), ID(entry->owner_id), TEXT(entry->details));
 
     return db_exec(tx, insert, err);
 }
 
 int store_audit_list(struct tx *tx, int64_t user_id, int64_t before, int64_t limit,
-                     struct deed_views *deeds, struct error *err)
+                     struct audit_views *entries, struct error *err)
 {
     struct query query =
         QUERY("SELECT a.*, u.name AS user, o.name AS owner FROM audit a"
@@ -21,5 +21,5 @@ int store_audit_list(struct tx *tx, int64_t user_id, int64_t before, int64_t lim
               " ORDER BY a.id DESC LIMIT $3",
               ID(user_id), INT(before ? before : INT64_MAX), INT(limit));
 
-    return db_rows(tx, query, &deed_view_schema, deeds, err);
+    return db_rows(tx, query, &audit_view_schema, entries, err);
 }

@@ -25,7 +25,7 @@ static int find_finished(struct tx *tx, const char **key, struct error *err)
 {
     struct query next =
         QUERY("SELECT key FROM blobs WHERE lasting AND NOT moved AND (sealed OR NOT EXISTS"
-              " (SELECT FROM attempts WHERE token = substr(key, 5, 16) AND stage <> 'ended'))"
+              " (SELECT FROM attempts WHERE attempt_id = substr(key, 5, 16) AND stage <> 'ended'))"
               " ORDER BY key LIMIT 1");
     int is_ours = db_exec(tx, QUERY("SELECT WHERE pg_try_advisory_xact_lock(" MOVE_LOCK ")"), err);
 

@@ -20,10 +20,10 @@ struct chunk {
 static const struct schema chunk_schema = SCHEMA(FIELD(start), FIELD(object), FIELD(data));
 #undef RECORD
 
-const char *blob_of_log(struct arena *arena, const char *token, int64_t seat)
+const char *blob_of_log(struct arena *arena, const char *attempt_id, int64_t seat)
 {
-    return seat ? text_format(arena, "log/%s.%s", token, format_integer(arena, seat))
-                : text_format(arena, "log/%s", token);
+    return seat ? text_format(arena, "log/%s.%s", attempt_id, format_integer(arena, seat))
+                : text_format(arena, "log/%s", attempt_id);
 }
 
 const char *blob_of_archive(struct arena *arena, const char *digest)

@@ -5,7 +5,7 @@
 
 #include "db/pool.h"
 
-const char *blob_of_log(struct arena *arena, const char *token, int64_t seat);
+const char *blob_of_log(struct arena *arena, const char *attempt_id, int64_t seat);
 
 /* The same in SQL, for the seat "s". */
 #define SEAT_LOG "'log/' || s.attempt || CASE s.number WHEN 0 THEN '' ELSE '.' || s.number END"

@@ -10,7 +10,7 @@ static const struct schema standing_schema =
            FIELD(is_interactive));
 #undef RECORD
 
-int store_standing(struct tx *tx, struct reference id, struct job_standing *standing,
+int store_standing(struct tx *tx, struct reference id, struct job_standing *availability,
                    struct error *err)
 {
     struct query query = QUERY(
@@ -24,7 +24,7 @@ int store_standing(struct tx *tx, struct reference id, struct job_standing *stan
         " FROM jobs j JOIN users u ON u.id = user_id WHERE j.id = $1 OR group_id = $2"
         " GROUP BY user_id, group_id, u.name",
         ID(id.job), ID(id.group));
-    int found = db_lock(tx, err) < 0 ? -1 : db_row(tx, query, &standing_schema, standing, err);
+    int found = db_lock(tx, err) < 0 ? -1 : db_row(tx, query, &standing_schema, availability, err);
 
     if (found == 0)
         return id.group ? store_group_unknown(id.group, err) : store_job_unknown(id.job, err);
@@ -42,19 +42,19 @@ int store_hold(struct tx *tx, struct reference id, bool held, struct error *err)
 }
 
 /* A job that takes the files of a private one is private. */
-static int hide_followers(struct tx *tx, const struct job_standing *standing, struct error *err)
+static int hide_followers(struct tx *tx, const struct job_standing *availability, struct error *err)
 {
     struct query hide = QUERY(
         "WITH RECURSIVE hidden AS (SELECT id, group_id FROM jobs WHERE id = $1 OR group_id = $2"
         "  UNION SELECT j.id, j.group_id FROM hidden h JOIN follows f ON f.lead_id = h.id"
         "  JOIN jobs l ON l.id = f.job_id JOIN jobs j ON j.id = l.id OR j.group_id = l.group_id)"
         " UPDATE jobs SET private = true WHERE id IN (SELECT id FROM hidden) AND NOT private",
-        INT(standing->lead_id), ID(standing->group_id));
+        INT(availability->lead_id), ID(availability->group_id));
 
     return db_exec(tx, hide, err);
 }
 
-int store_spec_replace(struct tx *tx, const struct job_standing *standing,
+int store_spec_replace(struct tx *tx, const struct job_standing *availability,
                        const struct series *series, struct bytes sent, struct error *err)
 {
     struct arena *arena = tx->arena;
@@ -71,7 +71,7 @@ int store_spec_replace(struct tx *tx, const struct job_standing *standing,
         " signer = NULL, kind = NULL, updated_at = now()"
         " FROM json_to_recordset($6) AS t (task bigint, label text, name text)"
         " WHERE (id = $1 OR group_id = $2) AND coalesce(t.task, 0) = coalesce(j.task, 0)",
-        INT(standing->lead_id), ID(standing->group_id), BYTES(sent), TEXT(spec->name),
+        INT(availability->lead_id), ID(availability->group_id), BYTES(sent), TEXT(spec->name),
         INT(series->at_once), TEXT(spec_rows(arena, series)), TEXT(spec_command(arena, spec)),
         TEXT(spec->project), TEXT(texts_write(arena, spec->tags)),
         TEXT(record_write(arena, &resources_schema, &spec->resources)),
@@ -81,6 +81,6 @@ int store_spec_replace(struct tx *tx, const struct job_standing *standing,
         BOOL(spec->private));
 
     return db_exec(tx, replace, err) < 0 ? -1
-           : spec->private               ? hide_followers(tx, standing, err)
+           : spec->private               ? hide_followers(tx, availability, err)
                                          : 0;
 }

@@ -16,14 +16,14 @@ struct job_standing {
 };
 
 /* It takes the lock. */
-int store_standing(struct tx *tx, struct reference id, struct job_standing *standing,
+int store_standing(struct tx *tx, struct reference id, struct job_standing *availability,
                    struct error *err);
 
 int store_hold(struct tx *tx, struct reference id, bool held, struct error *err);
 
 /* Replaces all that comes from the spec but its files and links, and drops its sealed spec, secrets
  * and signature. SERIES is of the lab's copy, and SENT its bytes. */
-int store_spec_replace(struct tx *tx, const struct job_standing *standing,
+int store_spec_replace(struct tx *tx, const struct job_standing *availability,
                        const struct series *series, struct bytes sent, struct error *err);
 
 #endif

@@ -85,7 +85,7 @@ static int next_file(struct reader *reader, struct arena *arena, struct file_vie
         reader->room -= archive_entry_size(entry);
         if (archive_entry_filetype(entry) != AE_IFREG)
             continue;
-        const char *path = utf8_inert(arena, text_or(archive_entry_pathname(entry), ""));
+        const char *path = utf8_printable(arena, text_or(archive_entry_pathname(entry), ""));
 
         *file = (struct file_view){ reader->files++,
                                     text_copy(arena, utf8_cut(arena, path, LIMIT_LINE)),

@@ -152,10 +152,10 @@ int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, str
     return db_rows(tx, query, &day_view_schema, days, err);
 }
 
-int store_statement_put(struct tx *tx, int64_t agent_id, const struct statement *statement,
-                        struct error *err)
+int store_balance_report_put(struct tx *tx, int64_t agent_id,
+                             const struct balance_report *statement, struct error *err)
 {
-    const json_t *figures = list_to_json(tx->arena, &figure_schema, &statement->figures);
+    const json_t *figures = list_to_json(tx->arena, &site_balance_schema, &statement->figures);
     struct query read = QUERY("INSERT INTO readings VALUES ($1, $2, now()) ON CONFLICT (agent_id)"
                               " DO UPDATE SET figures = $2, read_at = now(), problem = NULL",
                               INT(agent_id), TEXT(json_write(tx->arena, figures, JSON_COMPACT)));

@@ -35,11 +35,11 @@ int store_direct_find(struct tx *tx, const char *cluster, const struct direct_ru
 
 #define RECORD struct run_owner
 static const struct schema run_owner_schema =
-    SCHEMA(FIELD(token), FIELD(takes_record), LIST_FIELD(records, direct_run_schema));
+    SCHEMA(FIELD(attempt_id), FIELD(takes_record), LIST_FIELD(records, direct_run_schema));
 #undef RECORD
 
 #define OWNERS                                                                                     \
-    "SELECT token, records, records IS NOT NULL AND owner_id = $2 AS takes_record"                 \
+    "SELECT attempt_id, records, records IS NOT NULL AND owner_id = $2 AS takes_record"            \
     " FROM attempts JOIN agents a ON a.id = agent_id WHERE cluster = $1"
 
 /* The id alone could be a reused one, and the folder alone that of a job which the script sent. A
@@ -49,16 +49,16 @@ int store_run_owner(struct tx *tx, const char *cluster, int64_t user_id,
                     struct error *err)
 {
     struct query named =
-        QUERY(OWNERS " AND token = $3", TEXT(cluster), INT(user_id), TEXT(run->token));
+        QUERY(OWNERS " AND attempt_id = $3", TEXT(cluster), INT(user_id), TEXT(run->attempt_id));
     struct query renamed =
-        QUERY(OWNERS " AND scheduler_id = $3 AND (strpos($4, token) > 0"
+        QUERY(OWNERS " AND scheduler_id = $3 AND (strpos($4, attempt_id) > 0"
                      " OR (SELECT in_place FROM jobs WHERE id = job_id) AND $5::timestamptz"
                      "  BETWEEN attempts.created_at - interval '2 minutes'"
                      "  AND coalesce(attempts.ended_at, now()) + interval '2 minutes') LIMIT 1",
               TEXT(cluster), INT(user_id), TEXT(run->id), TEXT(run->folder),
               TIME(run->submitted_at + skew_ms));
 
-    return db_row(tx, run->token ? named : renamed, &run_owner_schema, owner, err);
+    return db_row(tx, run->attempt_id ? named : renamed, &run_owner_schema, owner, err);
 }
 
 int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_record *record,

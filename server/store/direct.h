@@ -12,7 +12,7 @@ int store_direct_find(struct tx *tx, const char *cluster, const struct direct_ru
 
 /* The attempt of Berth's own that a run is of. */
 struct run_owner {
-    const char *token;
+    const char *attempt_id;
     bool takes_record; /* from an agent of that user */
     struct direct_runs records;
 };

@@ -10,7 +10,7 @@
 
 #define RECORD struct open_fetch
 static const struct schema open_fetch_schema = SCHEMA(
-    FIELD(id), FIELD(user_id), FIELD(token), FIELD(seat), ENUM_FIELD(kind, fetch_kind_names));
+    FIELD(id), FIELD(user_id), FIELD(attempt_id), FIELD(seat), ENUM_FIELD(kind, fetch_kind_names));
 #undef RECORD
 
 int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
@@ -73,7 +73,7 @@ int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct
         "  'archive_size', size)"
         "  FROM blobs WHERE key = packed), '{}') AS result, NOT online(a) AS stale,"
         " folder_state FROM fetches f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
-        " JOIN attempts ON token = f.attempt JOIN agents a ON a.id = agent_id WHERE f.id = $1",
+        " JOIN attempts ON attempt_id = f.attempt JOIN agents a ON a.id = agent_id WHERE f.id = $1",
         INT(id));
     int found = db_row(tx, query, &fetch_view_schema, fetch, err);
 
@@ -96,7 +96,7 @@ int store_fetch_orders(struct tx *tx, int64_t agent_id, int64_t most, struct ord
 
 int store_fetches_open(struct tx *tx, int64_t agent_id, int64_t *count, struct error *err)
 {
-    struct query query = QUERY("SELECT count(*) FROM fetches JOIN attempts ON token = attempt"
+    struct query query = QUERY("SELECT count(*) FROM fetches JOIN attempts ON attempt_id = attempt"
                                " WHERE agent_id = $1 AND result IS NULL",
                                INT(agent_id));
 
@@ -107,8 +107,8 @@ int store_fetch_find_open(struct tx *tx, int64_t agent_id, int64_t id, struct op
                           struct error *err)
 {
     struct query query =
-        QUERY("SELECT f.id, user_id, token, seat, f.kind FROM fetches f"
-              " JOIN attempts ON token = attempt JOIN jobs j ON j.id = job_id"
+        QUERY("SELECT f.id, user_id, attempt_id, seat, f.kind FROM fetches f"
+              " JOIN attempts ON attempt_id = attempt JOIN jobs j ON j.id = job_id"
               " WHERE f.id = $1 AND agent_id = $2 AND result IS NULL FOR KEY SHARE OF f",
               INT(id), INT(agent_id));
     int found = db_row(tx, query, &open_fetch_schema, fetch, err);
@@ -117,13 +117,13 @@ int store_fetch_find_open(struct tx *tx, int64_t agent_id, int64_t id, struct op
                       : found;
 }
 
-int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch, const struct haul *haul,
-                       int64_t tree_id, struct error *err)
+int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch,
+                       const struct fetch_result *fetched, int64_t tree_id, struct error *err)
 {
     const int64_t id = fetch->id;
-    const char *key = fetch->kind == FETCH_OUTPUTS ? haul->mask : haul->credentials.key,
+    const char *key = fetch->kind == FETCH_OUTPUTS ? fetched->mask : fetched->credentials.key,
                *sealed = NULL;
-    struct haul keyless = *haul;
+    struct fetch_result keyless = *fetched;
 
     keyless.credentials.key = keyless.mask = keyless.digest = NULL;
     if (key && vault_encrypt(tx, VAULT_FETCH, id, bytes_of(key), &sealed, err) < 0)
@@ -134,15 +134,16 @@ int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch, const stru
         " THEN (SELECT now() + (2 ^ (count(*) - 1) - 1)"
         "  * interval '10 minutes' FROM fetches WHERE (attempt, seat) = (f.attempt, f.seat)"
         "  AND kind = 'results' HAVING count(*) <= $7) END WHERE id = $1",
-        INT(id), TEXT(record_write(tx->arena, &haul_schema, &keyless)), ID(tree_id),
-        TEXT(blob_of_archive(tx->arena, haul->credentials.archive)), TEXT(sealed),
-        BOOL(haul->problem && !haul->purged), INT(MOST_RETRIES));
+        INT(id), TEXT(record_write(tx->arena, &fetch_result_schema, &keyless)), ID(tree_id),
+        TEXT(blob_of_archive(tx->arena, fetched->credentials.archive)), TEXT(sealed),
+        BOOL(fetched->problem && !fetched->purged), INT(MOST_RETRIES));
 
     struct query sizes = QUERY(
         "UPDATE seats SET written_bytes = coalesce($3::bigint, written_bytes),"
         " inherited_bytes = coalesce($4::bigint, inherited_bytes)"
         " WHERE attempt = $1 AND number = $2 AND coalesce($3::bigint, $4::bigint) IS NOT NULL",
-        TEXT(fetch->token), INT(fetch->seat), INT(haul->written_bytes), INT(haul->inherited_bytes));
+        TEXT(fetch->attempt_id), INT(fetch->seat), INT(fetched->written_bytes),
+        INT(fetched->inherited_bytes));
 
     return db_exec(tx, answer, err) < 0 ? -1 : db_exec(tx, sizes, err);
 }
@@ -174,7 +175,7 @@ int store_fetches_retry(struct tx *tx, struct error *err)
         "  SELECT attempt, seat, patterns FROM due WHERE NOT EXISTS (SELECT FROM fetches"
         "   WHERE (attempt, seat) = (due.attempt, due.seat) AND kind = 'results' AND id > due.id)"
         "  RETURNING attempt)"
-        " SELECT DISTINCT agent_id FROM again JOIN attempts ON token = attempt");
+        " SELECT DISTINCT agent_id FROM again JOIN attempts ON attempt_id = attempt");
     struct texts agents;
 
     if (db_lock(tx, err) < 0 || db_texts(tx, retry, &agents, err) < 0)

@@ -9,10 +9,11 @@
 
 /* In SQL, the rows of struct fetch_order for the fetches "f". */
 #define FETCH_ORDERS                                                                               \
-    "SELECT f.id, f.kind, token, t.job_id, f.patterns, seat, start,"                               \
+    "SELECT f.id, f.kind, attempt_id, t.job_id, f.patterns, seat, start,"                          \
     " j.ended_at IS NOT NULL AS job_has_ended, stage = 'ended' AS attempt_has_ended,"              \
-    " coalesce(s.folder, t.folder) AS folder FROM fetches f JOIN attempts t ON token = f.attempt"  \
-    " JOIN seats s ON (s.attempt, number) = (token, seat) JOIN jobs j ON j.id = s.job_id"
+    " coalesce(s.folder, t.folder) AS folder FROM fetches f JOIN attempts t ON attempt_id = "      \
+    "f.attempt"                                                                                    \
+    " JOIN seats s ON (s.attempt, number) = (attempt_id, seat) JOIN jobs j ON j.id = s.job_id"
 
 /* With no PATTERNS it is for what comes back when a job ends: the spec's patterns, and the small
  * new files. Of a purged job there is no such fetch, and it returns 0. */
@@ -37,7 +38,7 @@ int store_fetches_open(struct tx *tx, int64_t agent_id, int64_t *count, struct e
 
 struct open_fetch {
     int64_t id, user_id; /* of its job's owner */
-    const char *token;
+    const char *attempt_id;
     int64_t seat;
     enum fetch_kind kind;
 };
@@ -46,8 +47,8 @@ struct open_fetch {
 int store_fetch_find_open(struct tx *tx, int64_t agent_id, int64_t id, struct open_fetch *fetch,
                           struct error *err);
 /* TREE_ID is that of the haul's files, or 0. */
-int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch, const struct haul *haul,
-                       int64_t tree_id, struct error *err);
+int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch,
+                       const struct fetch_result *fetched, int64_t tree_id, struct error *err);
 
 /* The tree that an answered fetch has brought, or 0. */
 int store_fetch_tree(struct tx *tx, int64_t id, int64_t *tree_id, struct error *err);

@@ -5,7 +5,7 @@ int store_gpu_record_put(struct tx *tx, struct run_key key, const struct gpu_rec
 {
     struct query put = QUERY("INSERT INTO gpu_records VALUES ($1, $2, $3, $4)"
                              " ON CONFLICT (job_id, attempt, run) DO UPDATE SET record = $4",
-                             INT(key.job_id), TEXT(key.token), INT(key.run),
+                             INT(key.job_id), TEXT(key.attempt_id), INT(key.run),
                              TEXT(record_write(tx->arena, &gpu_record_schema, record)));
 
     return db_exec(tx, put, err);
@@ -17,7 +17,7 @@ int store_idleness_put(struct tx *tx, struct run_key key, int64_t idle_s, struct
         "UPDATE jobs SET idle_since = now() - $4 * interval '1 second' WHERE id = $1"
         " AND permit = $2 AND state = 'running' AND (idle_since IS NULL) <> ($4::bigint IS NULL)"
         " AND EXISTS (SELECT FROM runs WHERE attempt = $2 AND number = $3 AND ended_at IS NULL)",
-        INT(key.job_id), TEXT(key.token), INT(key.run), INT(idle_s > 0 ? idle_s : NONE));
+        INT(key.job_id), TEXT(key.attempt_id), INT(key.run), INT(idle_s > 0 ? idle_s : NONE));
 
     return db_exec(tx, put, err);
 }

@@ -8,7 +8,7 @@
 /* One run of one job. */
 struct run_key {
     int64_t job_id;
-    const char *token;
+    const char *attempt_id;
     int64_t run;
 };
 

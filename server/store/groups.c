@@ -6,12 +6,12 @@ int store_group_view(struct tx *tx, int64_t id, struct group_view *group, struct
 {
     struct query query = QUERY(
         "SELECT 'g' || g.id AS id, g.name, u.name AS user, task_counts(g.id) AS tasks, t.*,"
-        " CASE WHEN in_line THEN g.reason END AS reason,"
+        " CASE WHEN pooled THEN g.reason END AS reason,"
         " (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses JOIN jobs j ON j.id = job_id"
         "  WHERE group_id = $1) AS gpu_hours,"
         " (SELECT coalesce(sum(gate_ms), 0) * 1000 FROM attempts WHERE group_id = $1) AS gate_s"
         " FROM groups g JOIN users u ON u.id = user_id, (SELECT min(submitted_at) AS submitted_at,"
-        "  min(started_at) AS started_at, bool_or(in_line AND state = 'waiting') AS in_line,"
+        "  min(started_at) AS started_at, bool_or(pooled AND state = 'waiting') AS pooled,"
         "  bool_or(private) AS private, max(purged_at) AS purged_at,"
         "  bool_or(cancelled_by IS NOT NULL OR state = 'cancelled')"
         "   AND bool_and(cancelled_by IS NOT NULL OR ended_at IS NOT NULL) AS cancelled,"

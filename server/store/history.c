@@ -10,20 +10,20 @@
 #define JOB_VIEWS                                                                                  \
     "SELECT j.id, 'g' || group_id AS group, j.name, u.name AS user, project, tags, state, origin," \
     " resources, exit_code, submitted_at, started_at, j.ended_at, j.cluster, j.scheduler_id,"      \
-    " coalesce(resources->>'gpus', '0') AS gpus, gpu_model, label AS task, task AS place,"         \
+    " coalesce(resources->>'gpus', '0') AS gpus, gpu_model, label AS task, task AS task_index,"    \
     " detail, advice, cancelled_by IS NOT NULL OR state = 'cancelled' AS cancelled, purged_at,"    \
     " log_deleted_at AS log_kept_until, j.held AND j.ended_at IS NULL AS held,"                    \
-    " coalesce((SELECT time_s FROM attempts WHERE token = permit),"                                \
+    " coalesce((SELECT time_s FROM attempts WHERE attempt_id = permit),"                           \
     "  (resources->>'time_s')::bigint) AS time_limit_s, peak_mem_mib, cpu_efficiency,"             \
     " coalesce(j.policy->'files_of', '[]') AS files_of,"                                           \
     " coalesce(" JOB_REASON ","                                                                    \
-    "  CASE WHEN in_line AND state = 'waiting' THEN g.reason END) AS reason,"                      \
+    "  CASE WHEN pooled AND state = 'waiting' THEN g.reason END) AS reason,"                       \
     " (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = j.id) AS gpu_hours,"  \
     " CASE WHEN l.id IS NOT NULL THEN (SELECT coalesce(sum(amount), 0) FROM uses"                  \
     "  JOIN allocations p ON p.id = uses.allocation_id WHERE job_id = j.id AND p.unit = l.unit)"   \
     " END AS cost, unit AS cost_unit, private, command,"                                           \
     " j.ended_at IS NULL AND EXISTS (SELECT FROM agents a WHERE NOT online(a) AND a.id IN"         \
-    "  (SELECT agent_id FROM attempts WHERE token = permit UNION ALL SELECT agent_id"              \
+    "  (SELECT agent_id FROM attempts WHERE attempt_id = permit UNION ALL SELECT agent_id"         \
     "   FROM direct_runs WHERE job_id = j.id AND listings IS NOT NULL)) AS stale"                  \
     " FROM jobs j JOIN users u ON u.id = j.user_id LEFT JOIN groups g ON g.id = group_id"          \
     " LEFT JOIN allocations l ON l.id = j.allocation_id"
@@ -57,7 +57,7 @@ static int fold(struct tx *tx, struct job_view *job, struct error *err)
     job->ended_at = group.ended_at;
     job->task = job->scheduler_id = job->gpu_model = job->cost_unit = NULL;
     job->detail = job->advice = NULL;
-    job->exit_code = job->cost = job->place = job->peak_mem_mib = job->cpu_efficiency = NONE;
+    job->exit_code = job->cost = job->task_index = job->peak_mem_mib = job->cpu_efficiency = NONE;
     return 0;
 }
 
@@ -96,7 +96,7 @@ int store_job_access(struct tx *tx, struct job_key key, struct job_access *job, 
         " (SELECT kind <> 'results' FROM fetches WHERE id = $3) AS on_demand"
         " FROM jobs j JOIN users u ON u.id = user_id WHERE j.id = coalesce($1,"
         "  (SELECT lead_id FROM groups WHERE id = $2),"
-        "  (SELECT job_id FROM fetches f JOIN attempts ON token = attempt WHERE f.id = $3))",
+        "  (SELECT job_id FROM fetches f JOIN attempts ON attempt_id = attempt WHERE f.id = $3))",
         ID(key.job), ID(key.group), ID(key.fetch));
 
     return db_row(tx, query, &job_access_schema, job, err);
@@ -138,17 +138,17 @@ int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *att
         " coalesce(shape->'terms'->>'account', offer->>'account', offer->>'default_account')"
         "  AS account,"
         " (SELECT json_agg(r ORDER BY number) FROM (SELECT number, node, started_at,"
-        "  least(ended_at, s.ended_at) AS ended_at FROM runs WHERE attempt = token"
+        "  least(ended_at, s.ended_at) AS ended_at FROM runs WHERE attempt = attempt_id"
         "  AND started_at <= coalesce(s.ended_at, started_at)) r) AS runs,"
         " coalesce(round(gpu_ms / 3.6), 0) AS gpu_hours, unit AS cost_unit,"
         " CASE WHEN l.id IS NOT NULL THEN coalesce(amount, 0) END AS cost"
         " FROM attempts t JOIN agents a ON a.id = agent_id"
-        " LEFT JOIN seats s ON s.attempt = token AND s.job_id = $1"
+        " LEFT JOIN seats s ON s.attempt = attempt_id AND s.job_id = $1"
         " LEFT JOIN allocations l ON l.id = allocation_id, LATERAL (SELECT sum(gpu_ms) AS gpu_ms,"
-        "  sum(amount) AS amount FROM uses WHERE job_id = $1 AND attempt = token) used"
-        " WHERE token IN (SELECT attempt FROM seats WHERE job_id = $1"
+        "  sum(amount) AS amount FROM uses WHERE job_id = $1 AND attempt = attempt_id) used"
+        " WHERE attempt_id IN (SELECT attempt FROM seats WHERE job_id = $1"
         "  UNION SELECT attempt FROM uses WHERE job_id = $1"
-        "  UNION SELECT token FROM attempts WHERE job_id = $1 AND group_id IS NULL)"
+        "  UNION SELECT attempt_id FROM attempts WHERE job_id = $1 AND group_id IS NULL)"
         " ORDER BY t.created_at, rival, t.ended_at",
         INT(job_id));
 
@@ -158,7 +158,7 @@ int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *att
 int store_log_pieces(struct tx *tx, int64_t job_id, struct log_pieces *pieces, struct error *err)
 {
     struct query query =
-        QUERY("SELECT key, size FROM seats s JOIN attempts ON token = attempt JOIN blobs"
+        QUERY("SELECT key, size FROM seats s JOIN attempts ON attempt_id = attempt JOIN blobs"
               " ON key = " SEAT_LOG " WHERE s.job_id = $1 ORDER BY created_at",
               INT(job_id));
 

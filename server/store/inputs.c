@@ -83,13 +83,13 @@ int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t be
     return db_rows(tx, query, &reference_schema, found, err);
 }
 
-int store_namesakes_of(struct tx *tx, const struct party *party, struct references *found,
+int store_namesakes_of(struct tx *tx, const struct job_set *set, struct references *found,
                        struct error *err)
 {
     const char *name;
     int64_t lead;
 
-    if (db_int(tx, QUERY("SELECT " LEAD_OF_JOB, INT(party->job_id)), &lead, err) < 0
+    if (db_int(tx, QUERY("SELECT " LEAD_OF_JOB, INT(set->job_id)), &lead, err) < 0
         || db_text(tx,
                    QUERY("SELECT coalesce(g.name, j.name) FROM jobs j"
                          " LEFT JOIN groups g ON g.id = group_id WHERE j.id = $1",
@@ -97,14 +97,14 @@ int store_namesakes_of(struct tx *tx, const struct party *party, struct referenc
                    &name, err)
                < 0)
         return -1;
-    return store_namesakes(tx, party->user_id, name, lead, 0, found, err);
+    return store_namesakes(tx, set->user_id, name, lead, 0, found, err);
 }
 
 int store_task_unline(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
                       struct error *err)
 {
     struct query unline =
-        QUERY("UPDATE jobs SET in_line = false, blocked = true, task_policy = $2, awaits = $3,"
+        QUERY("UPDATE jobs SET pooled = false, blocked = true, task_policy = $2, awaits = $3,"
               " reason = 'comes after job ' || $3::bigint WHERE id = $1",
               INT(job_id), TEXT(record_write(tx->arena, &policy_schema, own)), ID(awaits));
 
@@ -112,7 +112,7 @@ int store_task_unline(struct tx *tx, int64_t job_id, const struct policy *own, i
 }
 
 /* In a chain, an earlier task counts even while it waits. */
-int store_task_must_wait(struct tx *tx, const struct party *party, int64_t *at_once,
+int store_task_must_wait(struct tx *tx, const struct job_set *set, int64_t *at_once,
                          struct error *err)
 {
     struct query query = QUERY(
@@ -120,7 +120,7 @@ int store_task_must_wait(struct tx *tx, const struct party *party, int64_t *at_o
         " WHERE j.id = $1 AND task_policy IS NOT NULL AND at_once > 0 AND at_once <="
         " (SELECT count(*) FROM jobs WHERE group_id = g.id AND id <> $1"
         "  AND state IN ('waiting', 'queued', 'running') AND (NOT blocked OR $2 AND id < $1))",
-        INT(party->job_id), BOOL(party->task_policy.continues != 0));
+        INT(set->job_id), BOOL(set->task_policy.continues != 0));
 
     return db_int(tx, query, at_once, err);
 }
@@ -152,18 +152,18 @@ int store_follows_add(struct tx *tx, int64_t lead_id, struct predecessors predec
     return 0;
 }
 
-int store_predecessor_in_place(struct tx *tx, const struct party *party, int64_t *job_id,
+int store_predecessor_in_place(struct tx *tx, const struct job_set *set, int64_t *job_id,
                                struct error *err)
 {
     struct query query =
         QUERY(CHAIN " SELECT j.id FROM chain c, " LINKED_JOBS
                     " WHERE in_place AND started_at IS NOT NULL ORDER BY j.id LIMIT 1",
-              INT(party->job_id), BOOL(true));
+              INT(set->job_id), BOOL(true));
 
     return db_int(tx, query, job_id, err);
 }
 
-int store_snapshot_inherit(struct tx *tx, const struct party *party, int64_t from,
+int store_snapshot_inherit(struct tx *tx, const struct job_set *set, int64_t from,
                            struct error *err)
 {
     struct query inherit = QUERY(
@@ -171,17 +171,17 @@ int store_snapshot_inherit(struct tx *tx, const struct party *party, int64_t fro
         " code_files = f.code_files, code_time_ns = f.code_time_ns FROM jobs f"
         " WHERE f.id = $3 AND (j.id = $1 OR j.group_id = $2) AND f.purged_at IS NULL"
         " AND (f.code_files = 0 OR f.tree_id IS NOT NULL)",
-        INT(party->job_id), ID(party->group_id), INT(from));
+        INT(set->job_id), ID(set->group_id), INT(from));
 
     return db_exec(tx, inherit, err);
 }
 
 /* A job that has continued another returns that one's files too, so the other is not needed. */
-int store_inputs_ask(struct tx *tx, const struct party *party, bool in_place, struct error *err)
+int store_inputs_ask(struct tx *tx, const struct job_set *set, bool in_place, struct error *err)
 {
     struct query is_due = QUERY("UPDATE jobs SET listed_try = retries + resumes WHERE id = $1"
                                 " AND listed_try IS DISTINCT FROM retries + resumes",
-                                INT(party->job_id));
+                                INT(set->job_id));
     struct query ask = QUERY(
         CHAIN
         ", earlier AS (SELECT j.id, bool_or(direct) AS direct,"
@@ -201,20 +201,20 @@ int store_inputs_ask(struct tx *tx, const struct party *party, bool in_place, st
         "  LATERAL (SELECT s.attempt, s.number FROM seats s JOIN runs r USING (attempt)"
         "   WHERE s.job_id = e.id AND (e.id <> $1 OR s.outcome <> 'none')"
         "   ORDER BY r.started_at DESC LIMIT 1) last ORDER BY e.id RETURNING attempt)"
-        " SELECT DISTINCT agent_id FROM asked JOIN attempts ON token = attempt",
-        INT(party->job_id), BOOL(in_place), ID(party->group_id));
+        " SELECT DISTINCT agent_id FROM asked JOIN attempts ON attempt_id = attempt",
+        INT(set->job_id), BOOL(in_place), ID(set->group_id));
     struct texts agents;
     int due = db_exec(tx, is_due, err);
 
     if (due <= 0)
         return due;
-    if (db_exec(tx, QUERY("DELETE FROM fetches WHERE for_job = $1", INT(party->job_id)), err) < 0
+    if (db_exec(tx, QUERY("DELETE FROM fetches WHERE for_job = $1", INT(set->job_id)), err) < 0
         || db_texts(tx, ask, &agents, err) < 0)
         return -1;
     return store_orders_changed_for(tx, agents, err);
 }
 
-int store_inputs_listed(struct tx *tx, const struct party *party, bool first_awaited,
+int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awaited,
                         struct listed_inputs *listed, struct error *err)
 {
     struct query query = QUERY(
@@ -224,10 +224,10 @@ int store_inputs_listed(struct tx *tx, const struct party *party, bool first_awa
         " result->>'bytes' AS bytes,"
         " CASE WHEN f.patterns = '[]' THEN inherited_bytes END AS inherited_bytes FROM fetches f"
         " JOIN seats s ON (s.attempt, number) = (f.attempt, seat) JOIN jobs j ON j.id = s.job_id"
-        " JOIN attempts ON token = f.attempt JOIN agents a ON a.id = agent_id"
+        " JOIN attempts ON attempt_id = f.attempt JOIN agents a ON a.id = agent_id"
         " WHERE (for_job = $1 OR for_group = $2) AND (NOT $3 OR result IS NULL AND NOT revoked)"
         " ORDER BY f.id LIMIT CASE WHEN $3 THEN 1 END",
-        ID(party->group_id ? 0 : party->job_id), ID(party->group_id), BOOL(first_awaited));
+        ID(set->group_id ? 0 : set->job_id), ID(set->group_id), BOOL(first_awaited));
 
     return db_rows(tx, query, &listed_schema, listed, err);
 }
@@ -245,27 +245,27 @@ static void open_masks(struct tx *tx, struct inputs *inputs)
     }
 }
 
-int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inputs,
+int store_inputs_of_attempt(struct tx *tx, const char *attempt_id, struct inputs *inputs,
                             struct error *err)
 {
     struct query own =
         QUERY("SELECT link_id(j.id) AS lead, substr(snapshot, 9) AS snapshot,"
               " (SELECT digest FROM trees WHERE id = tree_id) AS files"
               " FROM attempts t JOIN jobs j ON j.id = job_id"
-              " WHERE token = $1 AND NOT (blocked AND (t.group_id IS NULL OR in_line))",
-              TEXT(token));
-    struct query jobs =
-        QUERY("SELECT j.id AS job, link_id(j.id) AS lead, f.id AS fetch,"
-              " result->>'tree' AS tree, start, code_time_ns, is_own, sealed_key AS mask,"
-              " agent_id = (SELECT agent_id FROM attempts WHERE token = $1) AS is_here,"
-              " coalesce(s.folder, p.folder) AS folder, token, p.job_id AS attempt_job, seat, nonce"
-              " FROM " INPUTS_OF_ATTEMPT " f"
-              " JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
-              " JOIN attempts p ON token = f.attempt"
-              " JOIN jobs j ON j.id = s.job_id LEFT JOIN groups g ON g.id = j.group_id"
-              " LEFT JOIN signatures n ON n.job_id = coalesce(lead_id, j.id)"
-              " WHERE result->>'tree' IS NOT NULL ORDER BY j.id",
-              TEXT(token));
+              " WHERE attempt_id = $1 AND NOT (blocked AND (t.group_id IS NULL OR pooled))",
+              TEXT(attempt_id));
+    struct query jobs = QUERY(
+        "SELECT j.id AS job, link_id(j.id) AS lead, f.id AS fetch,"
+        " result->>'tree' AS tree, start, code_time_ns, is_own, sealed_key AS mask,"
+        " agent_id = (SELECT agent_id FROM attempts WHERE attempt_id = $1) AS is_here,"
+        " coalesce(s.folder, p.folder) AS folder, attempt_id, p.job_id AS attempt_job, seat, nonce"
+        " FROM " INPUTS_OF_ATTEMPT " f"
+        " JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
+        " JOIN attempts p ON attempt_id = f.attempt"
+        " JOIN jobs j ON j.id = s.job_id LEFT JOIN groups g ON g.id = j.group_id"
+        " LEFT JOIN signatures n ON n.job_id = coalesce(lead_id, j.id)"
+        " WHERE result->>'tree' IS NOT NULL ORDER BY j.id",
+        TEXT(attempt_id));
     int found = db_row(tx, own, &inputs_schema, inputs, err);
 
     if (found == 0) /* as after a restore */

@@ -31,7 +31,7 @@ int store_predecessors(struct tx *tx, struct reference id, bool each_task,
  * party with `singleton` waits for. */
 int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,
                     int64_t ended_ms_ago, struct references *found, struct error *err);
-int store_namesakes_of(struct tx *tx, const struct party *party, struct references *found,
+int store_namesakes_of(struct tx *tx, const struct job_set *set, struct references *found,
                        struct error *err);
 
 /* Takes a new task out of its group's line, to wait for what OWN names; AWAITS is one job of those,
@@ -40,7 +40,7 @@ int store_task_unline(struct tx *tx, int64_t job_id, const struct policy *own, i
                       struct error *err);
 
 /* For such a task: returns 1, and its group's limit, if no more of the group may run now. */
-int store_task_must_wait(struct tx *tx, const struct party *party, int64_t *at_once,
+int store_task_must_wait(struct tx *tx, const struct job_set *set, int64_t *at_once,
                          struct error *err);
 
 /* Makes a job or group that has not started forget what it came after. */
@@ -50,16 +50,16 @@ int store_follows_add(struct tx *tx, int64_t lead_id, struct predecessors predec
                       struct error *err);
 
 /* The first job that the party takes files from and that ran in a user's own folder; or 0. */
-int store_predecessor_in_place(struct tx *tx, const struct party *party, int64_t *job_id,
+int store_predecessor_in_place(struct tx *tx, const struct job_set *set, int64_t *job_id,
                                struct error *err);
 
 /* Gives the party the snapshot of that job. Returns 0 if the server no longer has it. */
-int store_snapshot_inherit(struct tx *tx, const struct party *party, int64_t from,
+int store_snapshot_inherit(struct tx *tx, const struct job_set *set, int64_t from,
                            struct error *err);
 
 /* Asks the agents for the lists that the party's next try needs, unless that has been done. A party
  * that runs IN_PLACE needs only those that it names itself. */
-int store_inputs_ask(struct tx *tx, const struct party *party, bool in_place, struct error *err);
+int store_inputs_ask(struct tx *tx, const struct job_set *set, bool in_place, struct error *err);
 
 /* One of those lists. */
 struct listed_input {
@@ -75,11 +75,11 @@ struct listed_inputs {
 };
 
 /* All of them, or only the FIRST_AWAITED. */
-int store_inputs_listed(struct tx *tx, const struct party *party, bool first_awaited,
+int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awaited,
                         struct listed_inputs *listed, struct error *err);
 
 /* For the agent of an attempt. */
-int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inputs,
+int store_inputs_of_attempt(struct tx *tx, const char *attempt_id, struct inputs *inputs,
                             struct error *err);
 
 /* In SQL, the lists of outputs that are for the attempt $1: its job's own, or else its group's. */
@@ -87,6 +87,6 @@ int store_inputs_of_attempt(struct tx *tx, const char *token, struct inputs *inp
     "(SELECT f.* FROM attempts t JOIN jobs j ON j.id = t.job_id JOIN fetches f"                    \
     " ON for_job = CASE WHEN t.group_id IS NULL THEN j.id END"                                     \
     " OR for_group = CASE WHEN t.group_id IS NOT NULL OR resumes = 0 THEN j.group_id END"          \
-    " WHERE t.token = $1)"
+    " WHERE t.attempt_id = $1)"
 
 #endif

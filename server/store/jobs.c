@@ -14,13 +14,13 @@ static const struct schema progress_schema = SCHEMA(FIELD(id), ENUM_FIELD(state,
 
 #define RECORD struct last_seat
 static const struct schema last_seat_schema =
-    SCHEMA(FIELD(token), FIELD(number), FIELD(agent_id), FIELD(user_id), FIELD(lead_id),
+    SCHEMA(FIELD(attempt_id), FIELD(number), FIELD(agent_id), FIELD(user_id), FIELD(lead_id),
            FIELD(has_run), FIELD(has_left), FIELD(cluster), FIELD(folder), FIELD(scheduler_id),
            FIELD(node), RECORD_FIELD(survey, survey_schema));
 #undef RECORD
 
-#define RECORD struct errand
-static const struct schema errand_schema =
+#define RECORD struct agent_attempt
+static const struct schema agent_attempt_schema =
     SCHEMA(FIELD(job_id), FIELD(snapshot), FIELD(credential_archive), FIELD(tree_id));
 #undef RECORD
 
@@ -31,7 +31,7 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
     const struct spec *spec = series->spec;
     struct needs needs = spec_needs(arena, spec);
     struct query insert = QUERY(
-        "INSERT INTO jobs (user_id, group_id, in_line, task, label, name, spec, project, tags,"
+        "INSERT INTO jobs (user_id, group_id, pooled, task, label, name, spec, project, tags,"
         " resources, clusters, snapshot, needs, patterns, policy, blocked,"
         " private, command, kind, chdir, lineage, leads, start, in_place, tree_id,"
         " code_bytes, code_files, code_time_ns, held)"
@@ -151,11 +151,12 @@ int store_progress(struct tx *tx, struct reference of, struct progress *progress
 int store_last_seat(struct tx *tx, int64_t job_id, struct last_seat *seat, struct error *err)
 {
     struct query query = QUERY(
-        "SELECT j.user_id, l.* FROM jobs j LEFT JOIN LATERAL (SELECT token, s.number, agent_id,"
+        "SELECT j.user_id, l.* FROM jobs j LEFT JOIN LATERAL (SELECT attempt_id, s.number, "
+        "agent_id,"
         "  t.job_id AS lead_id, r.number IS NOT NULL AS has_run, s.outcome <> 'none' AS has_left,"
         "  cluster, coalesce(s.folder, t.folder) AS folder, scheduler_id, node, survey"
-        "  FROM seats s JOIN attempts t ON token = s.attempt JOIN agents a ON a.id = agent_id"
-        "  LEFT JOIN runs r ON r.attempt = token WHERE s.job_id = j.id"
+        "  FROM seats s JOIN attempts t ON attempt_id = s.attempt JOIN agents a ON a.id = agent_id"
+        "  LEFT JOIN runs r ON r.attempt = attempt_id WHERE s.job_id = j.id"
         "  AND (r.number IS NOT NULL OR s.outcome = 'none')"
         "  ORDER BY r.started_at DESC NULLS LAST LIMIT 1) l ON true WHERE j.id = $1",
         INT(job_id));
@@ -164,28 +165,28 @@ int store_last_seat(struct tx *tx, int64_t job_id, struct last_seat *seat, struc
     return found == 0 ? store_job_unknown(job_id, err) : found;
 }
 
-int store_errand_find(struct tx *tx, int64_t agent_id, const char *token, struct errand *errand,
-                      struct error *err)
+int store_agent_attempt_find(struct tx *tx, int64_t agent_id, const char *attempt_id,
+                             struct agent_attempt *attempt, struct error *err)
 {
     struct query query =
         QUERY("SELECT t.job_id, tree_id, snapshot, archive AS credential_archive FROM attempts t"
               " JOIN jobs j ON j.id = t.job_id LEFT JOIN groups g ON g.id = j.group_id"
               " LEFT JOIN sealed_specs s ON s.job_id = coalesce(lead_id, j.id)"
-              " WHERE token = $1 AND agent_id = $2 AND stage <> 'ended'",
-              TEXT(token), INT(agent_id));
-    int found = db_row(tx, query, &errand_schema, errand, err);
+              " WHERE attempt_id = $1 AND agent_id = $2 AND stage <> 'ended'",
+              TEXT(attempt_id), INT(agent_id));
+    int found = db_row(tx, query, &agent_attempt_schema, attempt, err);
 
     return found == 0 ? fail(err, ERROR_NOT_FOUND, "this agent has no such attempt under way")
                       : found;
 }
 
-int store_errand_job(struct tx *tx, const char *token, int64_t seat, int64_t *job_id,
-                     struct error *err)
+int store_seat_job(struct tx *tx, const char *attempt_id, int64_t seat, int64_t *job_id,
+                   struct error *err)
 {
     struct query query =
         QUERY("SELECT job_id FROM seats JOIN jobs ON id = job_id WHERE attempt = $1"
               " AND number = $2 AND outcome = 'none' AND purged_at IS NULL",
-              TEXT(token), INT(seat));
+              TEXT(attempt_id), INT(seat));
     int found = db_int(tx, query, job_id, err);
 
     return found == 0 ? fail(err, ERROR_NOT_FOUND, "no job is in that seat") : found;

@@ -14,7 +14,7 @@
 /* What a submission comes with, beside its spec. */
 struct submitted {
     struct bytes sent; /* the lab's copy of the spec */
-    const char *kind;  /* party_kind()'s */
+    const char *kind;  /* job_set_kind()'s */
     int64_t tree_id;   /* of its files, or 0 */
 };
 
@@ -50,7 +50,7 @@ int store_progress(struct tx *tx, struct reference of, struct progress *progress
 
 /* The seat that a job has now, or in which it last ran. */
 struct last_seat {
-    const char *token; /* NULL if there is none */
+    const char *attempt_id; /* NULL if there is none */
     int64_t number, agent_id, user_id;
     int64_t lead_id; /* the job that the attempt's folder is named for */
     bool has_run, has_left;
@@ -60,7 +60,7 @@ struct last_seat {
 
 int store_last_seat(struct tx *tx, int64_t job_id, struct last_seat *seat, struct error *err);
 
-struct errand {
+struct agent_attempt {
     int64_t job_id;
     const char *snapshot, *credential_archive; /* blobs' keys, or NULL */
     int64_t tree_id;
@@ -68,11 +68,11 @@ struct errand {
 
 /* What an agent may reach through a token: its own attempts, while they last.
  * Any other is ERROR_NOT_FOUND. */
-int store_errand_find(struct tx *tx, int64_t agent_id, const char *token, struct errand *errand,
-                      struct error *err);
+int store_agent_attempt_find(struct tx *tx, int64_t agent_id, const char *attempt_id,
+                             struct agent_attempt *attempt, struct error *err);
 
 /* The job in a seat of such an attempt; ERROR_NOT_FOUND once it has left. */
-int store_errand_job(struct tx *tx, const char *token, int64_t seat, int64_t *job_id,
-                     struct error *err);
+int store_seat_job(struct tx *tx, const char *attempt_id, int64_t seat, int64_t *job_id,
+                   struct error *err);
 
 #endif

@@ -58,7 +58,8 @@ static int deduct_unseen(struct tx *tx, struct lab *lab, struct error *err)
         " (SELECT job_id, agent_id, offer, shape, NULL AS started_at FROM attempts"
         "  WHERE (stage = 'assigned' OR stage = 'queued' AND reason IS NULL) AND want = 'run'"
         "  UNION ALL SELECT t.job_id, agent_id, offer, shape, started_at FROM runs r"
-        "  JOIN attempts t ON token = attempt WHERE r.ended_at IS NULL AND started_at >= $2) unseen"
+        "  JOIN attempts t ON attempt_id = attempt WHERE r.ended_at IS NULL AND started_at >= $2) "
+        "unseen"
         " JOIN agents a ON a.id = agent_id WHERE online(a) AND $1::jsonb ? cluster ORDER BY job_id",
         TEXT(texts_write(tx->arena, clusters)), TIME(oldest_survey));
 

@@ -1,7 +1,7 @@
 #include "store/placement_queue.h"
 
 #define UNSTARTED "state IN ('waiting', 'queued')"
-#define SINGLES "FROM jobs WHERE " UNSTARTED " AND NOT in_line AND origin = 'berth'"
+#define SINGLES "FROM jobs WHERE " UNSTARTED " AND NOT pooled AND origin = 'berth'"
 
 #define RECORD struct turn
 static const struct schema turn_schema =
@@ -16,7 +16,7 @@ int store_turns(struct tx *tx, struct turns *turns, struct error *err)
         "  UNION ALL SELECT next.* FROM kinds k, LATERAL (SELECT id, user_id, kind " SINGLES
         "   AND kind > k.kind ORDER BY kind, id LIMIT 1) next),"
         " lines AS (SELECT 0::bigint AS id UNION ALL SELECT next.* FROM lines l,"
-        "  LATERAL (SELECT group_id FROM jobs WHERE " UNSTARTED " AND in_line AND group_id > l.id"
+        "  LATERAL (SELECT group_id FROM jobs WHERE " UNSTARTED " AND pooled AND group_id > l.id"
         "   ORDER BY group_id LIMIT 1) next)"
         " SELECT id AS job, 0 AS group, user_id, kind FROM kinds WHERE id > 0"
         " UNION ALL SELECT id, 0, user_id, NULL " SINGLES " AND kind IS NULL"

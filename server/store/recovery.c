@@ -88,7 +88,8 @@ int store_last_poll(struct tx *tx, int64_t agent_id, struct last_poll *last, str
     return db_row(tx, query, &last_poll_schema, last, err);
 }
 
-int store_era(struct tx *tx, int64_t agent_id, struct era *era, struct error *err)
+int store_epoch_info(struct tx *tx, int64_t agent_id, struct epoch_info *epoch_info,
+                     struct error *err)
 {
     struct query query = QUERY(
         "SELECT " EPOCH " AS epoch, me.id AS agent_id, $2::bigint AS now,"
@@ -102,42 +103,45 @@ int store_era(struct tx *tx, int64_t agent_id, struct era *era, struct error *er
         " FROM agents me WHERE id = $1",
         INT(agent_id), INT(clock_now()));
 
-    return db_row(tx, query, &era_schema, era, err);
+    return db_row(tx, query, &epoch_info_schema, epoch_info, err);
 }
 
-int store_attempts_in_suspense(struct tx *tx, struct texts *tokens, struct error *err)
-{
-    return db_texts(tx,
-                    QUERY("SELECT token FROM attempts WHERE stage <> 'ended' AND NOT (handed_over"
-                          " AND EXISTS (SELECT FROM seats WHERE attempt = token))"),
-                    tokens, err);
-}
-
-int store_attempts_live(struct tx *tx, int64_t agent_id, struct texts *tokens, struct error *err)
+int store_attempts_in_suspense(struct tx *tx, struct texts *attempt_ids, struct error *err)
 {
     return db_texts(
         tx,
-        QUERY("SELECT token FROM attempts WHERE agent_id = $1 AND stage <> 'ended'", INT(agent_id)),
-        tokens, err);
+        QUERY("SELECT attempt_id FROM attempts WHERE stage <> 'ended' AND NOT (handed_over"
+              " AND EXISTS (SELECT FROM seats WHERE attempt = attempt_id))"),
+        attempt_ids, err);
 }
 
-int store_acquaintance(struct tx *tx, const char *token, struct acquaintance *known,
+int store_attempts_live(struct tx *tx, int64_t agent_id, struct texts *attempt_ids,
+                        struct error *err)
+{
+    return db_texts(
+        tx,
+        QUERY("SELECT attempt_id FROM attempts WHERE agent_id = $1 AND stage <> 'ended'",
+              INT(agent_id)),
+        attempt_ids, err);
+}
+
+int store_acquaintance(struct tx *tx, const char *attempt_id, struct acquaintance *known,
                        struct error *err)
 {
     struct query query = QUERY("SELECT agent_id, handed_over, stage = 'ended' AS ended,"
-                               " EXISTS (SELECT FROM seats WHERE attempt = token) AS seated"
-                               " FROM attempts WHERE token = $1",
-                               TEXT(token));
+                               " EXISTS (SELECT FROM seats WHERE attempt = attempt_id) AS seated"
+                               " FROM attempts WHERE attempt_id = $1",
+                               TEXT(attempt_id));
 
     return db_row(tx, query, &acquaintance_schema, known, err);
 }
 
-int store_attempt_submitted(struct tx *tx, const char *token, struct error *err)
+int store_attempt_submitted(struct tx *tx, const char *attempt_id, struct error *err)
 {
     return db_exec(
         tx,
-        QUERY("UPDATE attempts SET stage = 'queued' WHERE token = $1 AND stage = 'assigned'",
-              TEXT(token)),
+        QUERY("UPDATE attempts SET stage = 'queued' WHERE attempt_id = $1 AND stage = 'assigned'",
+              TEXT(attempt_id)),
         err);
 }
 
@@ -159,7 +163,7 @@ static int may_claim(struct tx *tx, const struct caller *agent, const struct ord
         "   AND (g.id IS NULL OR g.spec = '' AND (g.user_id = $4 OR $5))"
         "  ELSE origin = 'berth' AND milliseconds(submitted_at) = $3"
         "   AND group_id IS NOT DISTINCT FROM $2 AND (j.user_id = $4 OR $5) END)",
-        TEXT(json), ID(order->group), INT(order->dossier.submitted_ms), INT(agent->user_id),
+        TEXT(json), ID(order->group), INT(order->job_summary.submitted_ms), INT(agent->user_id),
         BOOL(agent->shared), INT(GAP));
 
     return db_exec(tx, query, err);
@@ -168,12 +172,12 @@ static int may_claim(struct tx *tx, const struct caller *agent, const struct ord
 /* A job of a member whom the backup does not know becomes a private one of the agent's owner. */
 #define OWNER                                                                                      \
     "owner AS (SELECT coalesce(max(id), $3) AS id, max(id) IS NULL AS stands_in FROM users"        \
-    " WHERE name = $1::json->'dossier'->>'user' AND (id = $3 OR $4))"
+    " WHERE name = $1::json->'job_summary'->>'user' AND (id = $3 OR $4))"
 
 static int add_missing(struct tx *tx, const struct caller *agent, const struct order *order,
                        const char *json, struct error *err)
 {
-    const struct dossier *dossier = &order->dossier;
+    const struct job_summary *job_summary = &order->job_summary;
     const struct shape *shape = &order->shape;
     struct resources asked = { .nodes = shape->nodes,
                                .gpus = shape->gpus,
@@ -182,7 +186,7 @@ static int add_missing(struct tx *tx, const struct caller *agent, const struct o
         "WITH " NAMED ", " OWNER ", grouped AS (INSERT INTO groups (id, user_id, name, spec, pack,"
         "  at_once) OVERRIDING SYSTEM VALUE SELECT $2::bigint, id, $5, '', 1, 0 FROM owner"
         "  WHERE $2 IS NOT NULL ON CONFLICT DO NOTHING)"
-        " INSERT INTO jobs (id, group_id, in_line, task, label, user_id, name, project, private,"
+        " INSERT INTO jobs (id, group_id, pooled, task, label, user_id, name, project, private,"
         "  submitted_at, resources, tags, clusters, recovered, in_place, inputs)"
         " OVERRIDING SYSTEM VALUE"
         " SELECT named.id, $2, $2 IS NOT NULL, task, task, owner.id, $5, $6, $7 OR stands_in, $8,"
@@ -190,10 +194,10 @@ static int add_missing(struct tx *tx, const struct caller *agent, const struct o
         " FROM named, owner"
         " ON CONFLICT (id) DO UPDATE SET task = excluded.task, label = excluded.label"
         "  WHERE jobs.recovered AND jobs.task IS NULL",
-        TEXT(json), ID(order->group), INT(agent->user_id), BOOL(agent->shared), TEXT(dossier->name),
-        TEXT(dossier->project), BOOL(dossier->private), TIME(dossier->submitted_ms),
-        TEXT(record_write(tx->arena, &resources_schema, &asked)), BOOL(order->in_place),
-        BOOL(order->has_inputs));
+        TEXT(json), ID(order->group), INT(agent->user_id), BOOL(agent->shared),
+        TEXT(job_summary->name), TEXT(job_summary->project), BOOL(job_summary->private),
+        TIME(job_summary->submitted_ms), TEXT(record_write(tx->arena, &resources_schema, &asked)),
+        BOOL(order->in_place), BOOL(order->has_inputs));
 
     return db_exec(tx, add, err);
 }
@@ -254,15 +258,15 @@ int store_job_is_recovered(struct tx *tx, int64_t id, struct error *err)
     return db_exec(tx, QUERY("SELECT FROM jobs WHERE id = $1 AND recovered", INT(id)), err);
 }
 
-int store_witness_is_awaited(struct tx *tx, int64_t agent_id, struct error *err)
+int store_replay_is_awaited(struct tx *tx, int64_t agent_id, struct error *err)
 {
     return db_exec(
         tx, QUERY("SELECT FROM witnesses WHERE agent_id = $1 AND state = 'awaited'", INT(agent_id)),
         err);
 }
 
-int store_witness_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,
-                        const char *stray, struct error *err)
+int store_replay_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,
+                       const char *stray, struct error *err)
 {
     struct query count = QUERY(
         "UPDATE witnesses SET taken_back = taken_back + $5, strays = CASE WHEN NOT strays ? $6"
@@ -275,8 +279,8 @@ int store_witness_count(struct tx *tx, const struct caller *agent, int64_t was, 
 }
 
 /* An admin's word stands, unless the agent can now tell everything. */
-int store_witness_heard(struct tx *tx, const struct caller *agent, const struct testimony *last,
-                        struct error *err)
+int store_replay_finish(struct tx *tx, const struct caller *agent,
+                        const struct journal_replay *last, struct error *err)
 {
     struct query heard = QUERY(
         "UPDATE witnesses SET (state, problem) = (SELECT"
@@ -290,9 +294,9 @@ int store_witness_heard(struct tx *tx, const struct caller *agent, const struct 
     return db_exec(tx, heard, err) < 0 ? -1 : news_publish(tx, TOPIC_PLACEMENT, err);
 }
 
-int store_witnesses_add(struct tx *tx, struct colleagues roster, struct error *err)
+int store_recovering_agents_add(struct tx *tx, struct peer_agents peers, struct error *err)
 {
-    const json_t *list = list_to_json(tx->arena, &colleague_schema, &roster);
+    const json_t *list = list_to_json(tx->arena, &peer_agent_schema, &peers);
     struct query add = QUERY(
         "INSERT INTO witnesses (agent_id, cluster, owner, shared, problem)"
         " SELECT r.*, 'it joined after the backup, and must join again in the same folder'"
@@ -303,13 +307,14 @@ int store_witnesses_add(struct tx *tx, struct colleagues roster, struct error *e
     return db_exec(tx, add, err);
 }
 
-int store_witness_excuse(struct tx *tx, int64_t agent_id, const struct excuse *excuse,
-                         const char *admin, struct error *err)
+int store_recovery_override(struct tx *tx, int64_t agent_id,
+                            const struct recovery_override *override, const char *admin,
+                            struct error *err)
 {
     struct query update =
         QUERY("UPDATE witnesses SET state = $2, settled_by = $3"
               " WHERE agent_id = $1 AND state <> 'answered'",
-              INT(agent_id), TEXT(excuse->give_up ? "given_up" : "released"), TEXT(admin));
+              INT(agent_id), TEXT(override->give_up ? "given_up" : "released"), TEXT(admin));
     int found = db_lock(tx, err) < 0 ? -1 : db_exec(tx, update, err);
 
     if (found == 0)
@@ -329,5 +334,5 @@ int store_recovery_view(struct tx *tx, struct recovery_view *view, struct error 
 
     if (db_row(tx, epoch, &recovery_view_schema, view, err) < 0)
         return -1;
-    return db_rows(tx, agents, &witness_view_schema, &view->agents, err);
+    return db_rows(tx, agents, &recovering_agent_view_schema, &view->agents, err);
 }

@@ -10,7 +10,8 @@ int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err);
 
 /* 0 if the lab was never restored. */
 int store_epoch(struct tx *tx, int64_t *epoch, struct error *err);
-int store_era(struct tx *tx, int64_t agent_id, struct era *era, struct error *err);
+int store_epoch_info(struct tx *tx, int64_t agent_id, struct epoch_info *epoch_info,
+                     struct error *err);
 
 /* What the database remembers of an agent's polls. */
 struct last_poll {
@@ -20,8 +21,9 @@ struct last_poll {
 int store_last_poll(struct tx *tx, int64_t agent_id, struct last_poll *last, struct error *err);
 
 /* The attempts that were waiting for something from the old server: a permit, or to be sent. */
-int store_attempts_in_suspense(struct tx *tx, struct texts *tokens, struct error *err);
-int store_attempts_live(struct tx *tx, int64_t agent_id, struct texts *tokens, struct error *err);
+int store_attempts_in_suspense(struct tx *tx, struct texts *attempt_ids, struct error *err);
+int store_attempts_live(struct tx *tx, int64_t agent_id, struct texts *attempt_ids,
+                        struct error *err);
 
 /* What the database has of an attempt; zeros if it has none. */
 struct acquaintance {
@@ -29,11 +31,11 @@ struct acquaintance {
     bool handed_over, seated, ended;
 };
 
-int store_acquaintance(struct tx *tx, const char *token, struct acquaintance *known,
+int store_acquaintance(struct tx *tx, const char *attempt_id, struct acquaintance *known,
                        struct error *err);
 
 /* So that its agent looks for it, and never submits it anew. */
-int store_attempt_submitted(struct tx *tx, const char *token, struct error *err);
+int store_attempt_submitted(struct tx *tx, const char *attempt_id, struct error *err);
 
 /* Adds those of an order's jobs that came after the backup. Returns 0, having changed nothing, if
  * one of its ids is another job's, or one that this agent could not have been given. */
@@ -48,20 +50,21 @@ int store_jobs_unblock(struct tx *tx, const struct order *order, const char *clu
 int store_job_is_recovered(struct tx *tx, int64_t id, struct error *err);
 
 /* Whether a restore still waits for this agent to testify. */
-int store_witness_is_awaited(struct tx *tx, int64_t agent_id, struct error *err);
+int store_replay_is_awaited(struct tx *tx, int64_t agent_id, struct error *err);
 
 /* These are about the witnesses that AGENT is: itself, and the one that it was before it joined
  * anew. STRAY may be NULL. */
-int store_witness_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,
-                        const char *stray, struct error *err);
-int store_witness_heard(struct tx *tx, const struct caller *agent, const struct testimony *last,
-                        struct error *err);
+int store_replay_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,
+                       const char *stray, struct error *err);
+int store_replay_finish(struct tx *tx, const struct caller *agent,
+                        const struct journal_replay *last, struct error *err);
 
 /* Adds those that the backup does not know. */
-int store_witnesses_add(struct tx *tx, struct colleagues roster, struct error *err);
+int store_recovering_agents_add(struct tx *tx, struct peer_agents peers, struct error *err);
 
-int store_witness_excuse(struct tx *tx, int64_t agent_id, const struct excuse *excuse,
-                         const char *admin, struct error *err);
+int store_recovery_override(struct tx *tx, int64_t agent_id,
+                            const struct recovery_override *override, const char *admin,
+                            struct error *err);
 int store_recovery_view(struct tx *tx, struct recovery_view *view, struct error *err);
 
 #endif

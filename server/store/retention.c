@@ -23,7 +23,7 @@ static int expire_lasting(struct tx *tx, int64_t files_s, int64_t logs_s, struct
         "  AND used_at < now()"
         "   - interval '1 second' * CASE WHEN key LIKE 'log/%' THEN $2::bigint ELSE $1::bigint END"
         "  AND NOT EXISTS (SELECT FROM in_use WHERE key = b.key) AND NOT EXISTS"
-        "   (SELECT FROM attempts WHERE token = substr(key, 5, 16) AND stage <> 'ended')"
+        "   (SELECT FROM attempts WHERE attempt_id = substr(key, 5, 16) AND stage <> 'ended')"
         "  LIMIT 20 FOR UPDATE OF b SKIP LOCKED) RETURNING key),"
         " noted AS (UPDATE jobs SET log_deleted_at = now() FROM gone JOIN seats s"
         "  ON s.attempt = substr(key, 5, 16) AND key = " SEAT_LOG " WHERE id = s.job_id)"

@@ -6,8 +6,8 @@
 /* The seats "s" in which the jobs "j" ran in a copy of their own that is still there. */
 #define FOLDERS                                                                                    \
     "jobs j JOIN seats s ON s.job_id = j.id AND NOT in_place AND folder_state = 'there'"           \
-    " JOIN attempts t ON token = s.attempt AND stage = 'ended'"                                    \
-    " AND EXISTS (SELECT FROM runs WHERE attempt = token)"
+    " JOIN attempts t ON attempt_id = s.attempt AND stage = 'ended'"                               \
+    " AND EXISTS (SELECT FROM runs WHERE attempt = attempt_id)"
 
 static const char *array_of(struct arena *arena, const struct texts *ids)
 {
@@ -49,7 +49,7 @@ int store_space_on_clusters(struct tx *tx, int64_t user_id, const struct texts *
         " used AS (SELECT DISTINCT agent_id FROM jobs j JOIN attempts ON job_id = j.id"
         "  WHERE user_id = $1),"
         " asked AS (SELECT f.id, f.kind, result, agent_id FROM fetches f"
-        "  JOIN attempts ON token = attempt JOIN jobs j ON j.id = job_id WHERE user_id = $1"
+        "  JOIN attempts ON attempt_id = attempt JOIN jobs j ON j.id = job_id WHERE user_id = $1"
         "  AND f.kind <> 'results' AND f.kind IN ('clean', 'cache_size', 'cache_clean'))"
         " SELECT cluster, bool_or(online(a)) AS online, sum(jobs) AS jobs, sum(bytes) AS bytes,"
         " sum(unmeasured) AS unmeasured, sum(pending) AS pending, sum(cache_bytes) AS cache_bytes"
@@ -92,9 +92,9 @@ int store_folders_clean(struct tx *tx, struct texts job_ids, struct error *err)
 {
     struct query ask =
         QUERY("WITH asked AS (INSERT INTO fetches (attempt, seat, patterns, kind)"
-              "  SELECT token, number, '[]', 'clean' FROM " FOLDERS
+              "  SELECT attempt_id, number, '[]', 'clean' FROM " FOLDERS
               " WHERE j.id = ANY ($1) RETURNING attempt)"
-              " SELECT DISTINCT agent_id FROM asked JOIN attempts ON token = attempt",
+              " SELECT DISTINCT agent_id FROM asked JOIN attempts ON attempt_id = attempt",
               TEXT(array_of(tx->arena, &job_ids)));
     struct texts agents;
 
@@ -105,15 +105,15 @@ int store_folders_clean(struct tx *tx, struct texts job_ids, struct error *err)
 int store_caches_ask(struct tx *tx, int64_t user_id, struct texts clusters, enum fetch_kind kind,
                      struct error *err)
 {
-    struct query ask =
-        QUERY("WITH asked AS (INSERT INTO fetches (attempt, seat, patterns, kind)"
-              "  SELECT DISTINCT ON (agent_id) token, 0, '[]', $3 FROM jobs j"
-              "  JOIN attempts t ON t.job_id = j.id JOIN seats ON attempt = token AND number = 0"
-              "  JOIN agents a ON a.id = agent_id AND online(a)"
-              "  WHERE user_id = $1 AND ($2::jsonb = '[]' OR $2 ? a.cluster)"
-              "  ORDER BY agent_id, t.created_at DESC RETURNING attempt)"
-              " SELECT agent_id FROM asked JOIN attempts ON token = attempt",
-              INT(user_id), TEXT(texts_write(tx->arena, clusters)), TEXT(fetch_kind_names[kind]));
+    struct query ask = QUERY(
+        "WITH asked AS (INSERT INTO fetches (attempt, seat, patterns, kind)"
+        "  SELECT DISTINCT ON (agent_id) attempt_id, 0, '[]', $3 FROM jobs j"
+        "  JOIN attempts t ON t.job_id = j.id JOIN seats ON attempt = attempt_id AND number = 0"
+        "  JOIN agents a ON a.id = agent_id AND online(a)"
+        "  WHERE user_id = $1 AND ($2::jsonb = '[]' OR $2 ? a.cluster)"
+        "  ORDER BY agent_id, t.created_at DESC RETURNING attempt)"
+        " SELECT agent_id FROM asked JOIN attempts ON attempt_id = attempt",
+        INT(user_id), TEXT(texts_write(tx->arena, clusters)), TEXT(fetch_kind_names[kind]));
     struct texts agents;
 
     return db_texts(tx, ask, &agents, err) < 0 ? -1 : store_orders_changed_for(tx, agents, err);

@@ -72,11 +72,11 @@ static int list_files(void *context, struct manifest some, struct error *err)
             LIST_ADD(
                 arena, *reader->views,
                 { reader->number++,
-                  text_copy(arena,
-                            utf8_cut(arena,
-                                     utf8_inert(arena, path_from_start(arena, reader->tree->start,
+                  text_copy(arena, utf8_cut(arena,
+                                            utf8_printable(
+                                                arena, path_from_start(arena, reader->tree->start,
                                                                        file->path)),
-                                     LIMIT_LINE)),
+                                            LIMIT_LINE)),
                   file->size });
     return 0;
 }

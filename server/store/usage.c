@@ -57,7 +57,7 @@ static int add_holds(struct tx *tx, struct budgets budgets, struct error *err)
     struct query query = QUERY(
         "WITH parties AS (SELECT job_id, group_id, array_agg(gpu_ms ORDER BY gpu_ms DESC) AS places,"
         "  count(*) FILTER (WHERE EXISTS (SELECT FROM seats s JOIN jobs j ON j.id = s.job_id"
-        "   WHERE attempt = token AND j.ended_at IS NULL)) AS seated"
+        "   WHERE attempt = attempt_id AND j.ended_at IS NULL)) AS seated"
         "  FROM attempts, LATERAL (SELECT (CASE WHEN shape->'expected'->'cpus' > '0'"
         "    THEN shape->'expected' ELSE shape END->>'gpus')::numeric"
         "   * greatest(0, coalesce(time_s, (shape->>'time_s')::bigint) * 1000 - used_ms) AS gpu_ms) rest"
@@ -66,7 +66,7 @@ static int add_holds(struct tx *tx, struct budgets budgets, struct error *err)
         " FROM parties p JOIN jobs j ON j.id = job_id JOIN users u ON u.id = j.user_id"
         " LEFT JOIN groups g ON g.id = p.group_id,"
         " LATERAL (SELECT ceil(count(*)::numeric / pack) AS filled FROM (SELECT FROM jobs"
-        "  WHERE group_id = g.id AND in_line AND state = 'waiting' AND permit IS NULL"
+        "  WHERE group_id = g.id AND pooled AND state = 'waiting' AND permit IS NULL"
         "  LIMIT cardinality(places) * pack) tasks) free,"
         " unnest(places) WITH ORDINALITY place (gpu_ms, rank)"
         " WHERE CASE WHEN g.id IS NULL THEN rank = 1 AND j.ended_at IS NULL"

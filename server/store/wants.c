@@ -8,13 +8,13 @@
     "NOT EXISTS (SELECT FROM pieces p"                                                             \
     " WHERE scope = -w.fetch_id AND p.digest = w.digest AND NOT damaged)"
 
-int store_wants_set(struct tx *tx, int64_t agent_id, const char *token,
+int store_wants_set(struct tx *tx, int64_t agent_id, const char *attempt_id,
                     const struct wanted_pieces *wanted, struct error *err)
 {
     struct query forget = QUERY(
         "DELETE FROM wants WHERE agent_id = $2 AND fetch_id IN (SELECT id FROM " INPUTS_OF_ATTEMPT
         " f)",
-        TEXT(token), INT(agent_id));
+        TEXT(attempt_id), INT(agent_id));
     struct query add = QUERY(
         "WITH added AS (INSERT INTO wants SELECT id, piece->>'digest', $2, place"
         "  FROM jsonb_array_elements($3::jsonb->'pieces') WITH ORDINALITY AS asked (piece, place)"
@@ -22,8 +22,9 @@ int store_wants_set(struct tx *tx, int64_t agent_id, const char *token,
         " f ON id = (piece->>'fetch')::bigint AND result->>'problem' IS NULL"
         "  ON CONFLICT DO NOTHING RETURNING *)"
         " SELECT DISTINCT t.agent_id FROM added w JOIN fetches f ON f.id = fetch_id"
-        " JOIN attempts t ON token = attempt WHERE " IS_OPEN,
-        TEXT(token), INT(agent_id), TEXT(record_write(tx->arena, &wanted_pieces_schema, wanted)));
+        " JOIN attempts t ON attempt_id = attempt WHERE " IS_OPEN,
+        TEXT(attempt_id), INT(agent_id),
+        TEXT(record_write(tx->arena, &wanted_pieces_schema, wanted)));
     struct texts agents;
 
     if (db_lock(tx, err) < 0 || db_exec(tx, forget, err) < 0 || db_texts(tx, add, &agents, err) < 0)
@@ -31,15 +32,16 @@ int store_wants_set(struct tx *tx, int64_t agent_id, const char *token,
     return store_orders_changed_for(tx, agents, err);
 }
 
-int store_wants_check(struct tx *tx, const char *token, int64_t fetch_id, struct error *err)
+int store_wants_check(struct tx *tx, const char *attempt_id, int64_t fetch_id, struct error *err)
 {
     struct query query = QUERY(
         "SELECT coalesce('it needs the files of job ' || s.job_id"
         " || ', which the agent on ' || cluster || ' cannot send: '"
         " || CASE WHEN revoked THEN 'it is revoked' ELSE result->>'problem' END, '')"
         " FROM " INPUTS_OF_ATTEMPT " f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
-        " JOIN attempts p ON p.token = f.attempt JOIN agents a ON a.id = agent_id WHERE f.id = $2",
-        TEXT(token), INT(fetch_id));
+        " JOIN attempts p ON p.attempt_id = f.attempt JOIN agents a ON a.id = agent_id WHERE f.id "
+        "= $2",
+        TEXT(attempt_id), INT(fetch_id));
     const char *problem;
     int found = db_text(tx, query, &problem, err);
 
@@ -91,10 +93,10 @@ int store_wants_open(struct tx *tx, int64_t fetch_id, struct texts *digests, str
 
 int store_supply_check(struct tx *tx, int64_t agent_id, int64_t fetch_id, struct error *err)
 {
-    struct query query = QUERY(
-        "SELECT FROM fetches f JOIN attempts ON token = attempt WHERE f.id = $1 AND agent_id = $2"
-        " AND kind = 'outputs' AND result IS NOT NULL FOR KEY SHARE OF f",
-        INT(fetch_id), INT(agent_id));
+    struct query query = QUERY("SELECT FROM fetches f JOIN attempts ON attempt_id = attempt WHERE "
+                               "f.id = $1 AND agent_id = $2"
+                               " AND kind = 'outputs' AND result IS NOT NULL FOR KEY SHARE OF f",
+                               INT(fetch_id), INT(agent_id));
     int found = db_exec(tx, query, err);
 
     return found == 0 ? fail(err, ERROR_NOT_FOUND, "nobody waits for those files") : MIN(found, 0);

@@ -8,12 +8,12 @@
 
 /* Replaces what the agent of an attempt wants for that job, and tells the agents that have those.
  */
-int store_wants_set(struct tx *tx, int64_t agent_id, const char *token,
+int store_wants_set(struct tx *tx, int64_t agent_id, const char *attempt_id,
                     const struct wanted_pieces *wanted, struct error *err);
 
 /* Fails unless that list of outputs is for the attempt. ERROR_REFUSED, with the reason, if its
  * agent cannot send the files. */
-int store_wants_check(struct tx *tx, const char *token, int64_t fetch_id, struct error *err);
+int store_wants_check(struct tx *tx, const char *attempt_id, int64_t fetch_id, struct error *err);
 
 /* Drops the pieces that nobody else wants. */
 int store_wants_delivered(struct tx *tx, int64_t agent_id, int64_t fetch_id, struct texts digests,

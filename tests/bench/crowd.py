@@ -13,12 +13,12 @@ from lab import PROTOCOL, Lab, until
 
 MEMBERS, CLUSTERS, REQUESTS, WAITING = 100, 10, 10, 100_000
 ROUNDS, POLL_S = 101, 30
-GREETING = {"protocol": PROTOCOL, "instance": "bench", "host": "bench"}
+SENDER = {"protocol": PROTOCOL, "instance": "bench", "host": "bench"}
 
 
 def survey_of(max_queued: int) -> dict[str, Any]:
     node = {"offers": ["gpu"], "count": 50, "gpus": 8, "cpus": 64, "mem_mib": 512_000}
-    return {"greeting": GREETING, "survey": {
+    return {"sender": SENDER, "survey": {
         "scheduler": "slurm", "work_dir": "/work", "serves": ["all"], "poll_s": POLL_S,
         "max_queued": max_queued, "offers": [{"name": "gpu", "gpu": "a100"}], "nodes": [node],
         "races": True}}
@@ -43,12 +43,12 @@ def play_agent(lab: Lab, token: str, max_queued: int) -> None:
     while True:
         wait = max(1, min(25, round(due - time.monotonic())))
         answer = json.loads(server.ask(f"/v1/agent/poll?wait={wait}",
-                                       {"greeting": GREETING, "version": version}))
+                                       {"sender": SENDER, "version": version}))
         version = answer["version"]
-        wanted = {(order["token"], order["want"]) for order in answer.get("orders", [])}
-        reports = [{"token": attempt, "stage": "queued", "scheduler_id": "1", "reason": "Resources"}
+        wanted = {(order["attempt_id"], order["want"]) for order in answer.get("orders", [])}
+        reports = [{"attempt_id": attempt, "stage": "queued", "scheduler_id": "1", "reason": "Resources"}
                    if want == "run"
-                   else {"token": attempt, "stage": "ended", "outcome": "withdrawn"}
+                   else {"attempt_id": attempt, "stage": "ended", "outcome": "withdrawn"}
                    for attempt, want in wanted - told]
         told = wanted
         if reports:

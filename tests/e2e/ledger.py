@@ -3,10 +3,10 @@ from lab import until
 
 # In one statement, and so of one moment.
 AUDIT = """
-WITH holds AS (SELECT attempt AS token, sum(CASE kind WHEN 'hold' THEN amount ELSE -amount END)
+WITH holds AS (SELECT attempt AS attempt_id, sum(CASE kind WHEN 'hold' THEN amount ELSE -amount END)
                FROM ledger WHERE kind IN ('hold', 'release') GROUP BY attempt)
-SELECT 'the hold of ' || token || ' outlives it, or is not what the ledger says'
-FROM attempts t LEFT JOIN holds USING (token)
+SELECT 'the hold of ' || attempt_id || ' outlives it, or is not what the ledger says'
+FROM attempts t LEFT JOIN holds USING (attempt_id)
 WHERE allocation_id IS NOT NULL
   AND coalesce(sum, 0) <> CASE stage WHEN 'ended' THEN 0 ELSE held END
 UNION ALL
@@ -21,7 +21,7 @@ WHERE (granted, spent, spent, held) <> (
 
 def await_records(lab):
     """Waits until every attempt that ran has ended, and has its scheduler's record of each run."""
-    lacking = ("SELECT token FROM attempts t"
-               " WHERE (SELECT count(*) FROM runs WHERE attempt = token)"
+    lacking = ("SELECT attempt_id FROM attempts t"
+               " WHERE (SELECT count(*) FROM runs WHERE attempt = attempt_id)"
                " > CASE stage WHEN 'ended' THEN jsonb_array_length(records) ELSE 0 END")
     until(lambda: lab.server.sql(lacking).stdout == "", "the scheduler's records")

@@ -35,7 +35,7 @@ class Puppet:
         return self.post("imports", now_ms=int((time.time() - behind_s) * 1000), runs=runs, **more)
 
     @property
-    def greeting(self):
+    def sender(self):
         return {"protocol": PROTOCOL, "instance": "puppet", "host": "puppet"}
 
     def survey(self, free, *accounts):
@@ -43,12 +43,12 @@ class Puppet:
         offers = [{"name": name or "gpu", "gpu": "a100", "account": name} for name in accounts]
         node = {"offers": [offer["name"] for offer in offers], "count": 1, "gpus": 8, "cpus": 64,
                 "mem_mib": 9999, "gpus_free": free, "cpus_free": 64, "mem_free_mib": 9999}
-        self.post("survey", greeting=self.greeting, survey={
+        self.post("survey", sender=self.sender, survey={
             "scheduler": "slurm", "work_dir": "/work", "serves": ["all"], "poll_s": 30,
             "max_queued": 6, "offers": offers, "nodes": [node], "races": True})
 
     def orders(self):
-        return self.post("poll", greeting=self.greeting, version=0)["orders"]
+        return self.post("poll", sender=self.sender, version=0)["orders"]
 
     def report(self, report):
         self.post("reports", now_ms=int(time.time() * 1000), reports=[report])

@@ -295,7 +295,7 @@ class Storm:
             **{excuse: sorted(jobs) for excuse, jobs in self.excused.items()},
             "attempts": dict(self.rows("SELECT outcome, count(*) FROM attempts GROUP BY 1")),
             "rivals, and those that won": self.rows(
-                "SELECT count(*), count(*) FILTER (WHERE token IN (SELECT attempt FROM runs))"
+                "SELECT count(*), count(*) FILTER (WHERE attempt_id IN (SELECT attempt FROM runs))"
                 " FROM attempts WHERE rival")[0],
             "faults": self.faults.struck.total(), "of each kind": self.faults.struck,
         }
@@ -304,18 +304,18 @@ class Storm:
 UNSETTLED = """
 SELECT 'job ' || id || ' is ' || state || ': ' || coalesce(reason, '') FROM jobs
 WHERE ended_at IS NULL
-UNION ALL SELECT 'attempt ' || token || ' is ' || stage FROM attempts WHERE stage <> 'ended'
+UNION ALL SELECT 'attempt ' || attempt_id || ' is ' || stage FROM attempts WHERE stage <> 'ended'
 UNION ALL SELECT 'the files of ' || attempt || ' are awaited' FROM fetches WHERE result IS NULL
 """
 
 # A credit is a GPU-hour, to the millionth. Slurm's records count in place of the wrapper's time,
 # which is added only for runs that have none.
 CHARGES = """
-SELECT 'attempt ' || token || ' was not charged for its time' FROM attempts t
+SELECT 'attempt ' || attempt_id || ' was not charged for its time' FROM attempts t
 LEFT JOIN (SELECT attempt, sum(amount) AS paid FROM ledger WHERE kind = 'charge' GROUP BY 1) l
-    ON l.attempt = token,
+    ON l.attempt = attempt_id,
 LATERAL (SELECT count(*) AS runs, gate_ms + coalesce(max(milliseconds(ended_at)
-             - milliseconds(started_at)), 0) AS ms FROM runs WHERE attempt = token) wrapper,
+             - milliseconds(started_at)), 0) AS ms FROM runs WHERE attempt = attempt_id) wrapper,
 LATERAL (SELECT count(*) AS recorded, coalesce(sum((r->>'elapsed_s')::int * 1000), 0) AS ms
          FROM jsonb_array_elements(records) r) slurm,
 LATERAL (SELECT (shape->>'gpus')::int / 3.6 AS per_ms, greatest(1, recorded) AS rounding) price

@@ -74,12 +74,12 @@ def test_an_agent_serves_others_only_if_its_profile_and_an_admin_agree(
 def test_an_agent_reaches_only_its_own_attempts(lab, ada, desk):
     job = ada.shell("sleep 600")
     ada.reaches(job, "running")
-    attempt = lab.server.sql("SELECT token FROM attempts").stdout.strip()
+    attempt = lab.server.sql("SELECT attempt_id FROM attempts").stdout.strip()
     other = json.loads((lab.joined_agent("other").dir / "identity.json").read_text())["server"]
     for method, part in ("GET", "spec"), ("GET", "snapshot"), ("GET", "secrets"), ("PUT", "log"):
         path = f"/v1/agent/attempts/{attempt}/{part}"
         assert lab.server.request(method, path, token=other["token"])[0] == 404
-    report = {"token": attempt, "stage": "ended", "outcome": "succeeded"}
+    report = {"attempt_id": attempt, "stage": "ended", "outcome": "succeeded"}
     assert lab.server.request("POST", "/v1/agent/reports", {"now_ms": 1, "reports": [report]},
                               other["token"])[0] == 204
     assert ada.show(job)["state"] == "running"
@@ -117,9 +117,9 @@ def bearer(token):
 
 
 def agents_poll(puppet):
-    version = puppet.post("poll", greeting=puppet.greeting, version=0)["version"]
+    version = puppet.post("poll", sender=puppet.sender, version=0)["version"]
     return LongPoll(puppet.server, "/v1/agent/poll", bearer(puppet.token),
-                    {"greeting": puppet.greeting, "version": version})
+                    {"sender": puppet.sender, "version": version})
 
 
 def test_every_kind_of_revocation_ends_open_long_polls_at_once(lab, ada):

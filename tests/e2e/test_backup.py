@@ -48,7 +48,7 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     ada.berth("get", job, "first")
     ada.berth("wait", ada.json("submit", "--array", "1-2", "--time", "1m", "--", "true")["group"])
     until(lambda: lab.server.sql("SELECT attempt FROM fetches WHERE result IS NULL UNION"
-                                 " SELECT token FROM attempts WHERE stage <> 'ended'").stdout == "")
+                                 " SELECT attempt_id FROM attempts WHERE stage <> 'ended'").stdout == "")
     desk.go_offline()
     ada.env["PIN"] = "1234"
     waiting = ada.shell('echo "$PIN"', "--secret", "PIN", "--time", "1m")

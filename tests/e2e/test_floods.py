@@ -104,8 +104,8 @@ def test_a_members_slow_queries_and_long_polls_hold_up_only_that_member(lab, ada
 
 def test_a_full_server_closes_connections_of_whoever_has_most_and_slow_ones_in_time(lab, ada):
     server, puppet = lab.server, Puppet(lab, "desk")
-    version = puppet.post("poll", greeting=puppet.greeting, version=0)["version"]
-    body = json.dumps({"greeting": puppet.greeting, "version": version}).encode()
+    version = puppet.post("poll", sender=puppet.sender, version=0)["version"]
+    body = json.dumps({"sender": puppet.sender, "version": version}).encode()
     poll = begin(server, "POST", "/v1/agent/poll?wait=25", puppet.token, len(body))
     poll.send(body)
     with memory_within(server, 128):
@@ -211,7 +211,7 @@ def test_a_members_files_have_a_total_and_a_log_has_an_end(lab, ada, desk):
 
     job = ada.shell("sleep 600")
     ada.reaches(job, "running")
-    attempt = lab.server.sql(f"SELECT token FROM attempts WHERE job_id = {job}").stdout.strip()
+    attempt = lab.server.sql(f"SELECT attempt_id FROM attempts WHERE job_id = {job}").stdout.strip()
     token = json.loads((desk.dir / "identity.json").read_text())["server"]["token"]
     path = f"/v1/agent/attempts/{attempt}/log?offset={100 * MIB}"
     assert lab.server.request("PUT", path, b"x", token)[0] == 413

@@ -102,13 +102,13 @@ def test_a_hanging_nvidia_smi_ends_with_its_job_and_a_long_idleness_is_marked(la
     calls = lab.dir / "samplers"
     hung = Path("/proc", until(lambda: calls.exists() and calls.read_text().split())[0], "cwd")
 
-    token = lab.server.sql("SELECT token FROM attempts").stdout.strip()
-    secret = json.loads((station.dir / "identity.json").read_text())["server"]["token"]
+    attempt_id = lab.server.sql("SELECT attempt_id FROM attempts").stdout.strip()
+    secret = json.loads((station.dir / "identity.json").read_text())["server"]["attempt_id"]
     record = {"gpus": 1, "gpus_used": 1, "measured_s": 3600, "idle_gpu_s": 2400,
               "samples": [{"at_s": 1200}, {"at_s": 3600}]}
 
     def put(**changes):
-        path = f"/v1/agent/attempts/{token}/gpus"
+        path = f"/v1/agent/attempts/{attempt_id}/gpus"
         status, _ = lab.server.request("PUT", path, dict(record, **changes), secret)
         since = "SELECT round(extract(epoch FROM now() - idle_since) / 600) FROM jobs"
         return status, lab.server.sql(since).stdout.strip()

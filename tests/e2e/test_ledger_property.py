@@ -126,7 +126,7 @@ class World:
 
     def move(self, agent, order):
         """Takes an attempt one step on, as a cluster might, and gives its report."""
-        report = self.attempts.setdefault(order["token"], {"token": order["token"], "runs": []})
+        report = self.attempts.setdefault(order["attempt_id"], {"attempt_id": order["attempt_id"], "runs": []})
         stage, runs, luck = report.get("stage"), report["runs"], self.random.random()
         if stage == "running":
             self.end_run(agent, order, report)
@@ -140,7 +140,7 @@ class World:
             report.update(stage="ended", outcome="withdrawn" if order["want"] != "run" else
                           self.random.choice(["declined", "returned"]))
         elif not stage:
-            report.update(stage="queued", scheduler_id=order["token"], reason="Priority")
+            report.update(stage="queued", scheduler_id=order["attempt_id"], reason="Priority")
         elif order["permit"] or runs:
             self.seen["won by a rival"] += bool(report.get("arrived")) and not runs
             self.leave_gate(agent, order, report)

@@ -19,7 +19,7 @@ def offer(lab, cluster, scheduler="slurm", **keys):
     puppet = Puppet(lab, cluster)
     node = {"offers": ["gpu"], "count": 2, "gpus": 4, "cpus": 64, "mem_mib": 256000,
             "gpus_free": 4, "cpus_free": 64, "mem_free_mib": 256000}
-    puppet.post("survey", greeting=puppet.greeting, survey={
+    puppet.post("survey", sender=puppet.sender, survey={
         "scheduler": scheduler, "work_dir": "/work", "serves": ["all"], "poll_s": 30,
         "max_queued": 6, "nodes": [node], "races": True,
         "offers": [{"name": "gpu", "partition": f"{cluster}-q", "gpu": "a100", **keys}]})

@@ -115,11 +115,11 @@ def test_a_backlog_of_files_is_ordered_a_few_at_a_time(lab, ada):
     agent.survey(8, None)
     ada.berth("submit", "--gpus", 1, "--array", "1-40", "--pack", 40, "--", "true")
     [order] = agent.orders()
-    agent.report({"token": order["token"], "stage": "ended", "outcome": "succeeded",
+    agent.report({"attempt_id": order["attempt_id"], "stage": "ended", "outcome": "succeeded",
                   "runs": [{"number": 0, "started_ms": 1, "ended_ms": 2}]})
 
     def poll(wait):
-        return agent.post(f"poll?wait={wait}", greeting=agent.greeting, version=0)
+        return agent.post(f"poll?wait={wait}", sender=agent.sender, version=0)
 
     first = poll(25)
     assert (len(first["fetches"]), len(poll(1)["fetches"])) == (32, 40)

@@ -223,13 +223,13 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
 
     # Its journal grows long, with jobs that left its queue unrun, and a line that a crash cut off.
     day = next(each for each in (newcomer.dir / "journal").glob("2*")
-               if '"trace"' in each.read_text())  # there are two around midnight
-    trace, unrun = json.loads(day.read_text().split("\n")[1])["trace"], range(100, 210)
-    lines = ['{"trace": {"ord']
+               if '"entry"' in each.read_text())  # there are two around midnight
+    entry, unrun = json.loads(day.read_text().split("\n")[1])["entry"], range(100, 210)
+    lines = ['{"entry": {"ord']
     for job in unrun:
-        order = dict(trace["order"], token=f"{job:016x}", job_id=job, seats=[{"job_id": job}])
-        report = {"token": order["token"], "stage": "ended", "outcome": "withdrawn"}
-        lines += [json.dumps({"trace": dict(trace, order=order)}), json.dumps({"report": report})]
+        order = dict(entry["order"], attempt_id=f"{job:016x}", job_id=job, seats=[{"job_id": job}])
+        report = {"attempt_id": order["attempt_id"], "stage": "ended", "outcome": "withdrawn"}
+        lines += [json.dumps({"entry": dict(entry, order=order)}), json.dumps({"report": report})]
     day.write_text("\n".join(lines) + day.read_text())
 
     disaster.restore()
@@ -250,9 +250,9 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     assert seen["state"] == "lost" and "may have run on old" in seen["reason"]
 
     # No agent can claim the job of a member whom it does not serve.
-    epoch = old.post("poll", greeting=old.greeting, epoch=0)["era"]["epoch"]
-    old.post("testimony", epoch=epoch, traces=[trace, {"order": {"job_id": 7}}])
-    assert disaster.witnesses()["old"]["strays"] == [f"{roams}-{trace['order']['token']}", "7-"]
+    epoch = old.post("poll", sender=old.sender, epoch=0)["epoch_info"]["epoch"]
+    old.post("replay", epoch=epoch, entries=[entry, {"order": {"job_id": 7}}])
+    assert disaster.witnesses()["old"]["strays"] == [f"{roams}-{entry['order']['attempt_id']}", "7-"]
     assert is_held(ada, roams, "newcomer")
 
     (newcomer.dir / "identity.json").unlink()
@@ -319,12 +319,12 @@ def test_a_folder_that_is_put_back_from_a_disk_snapshot_recovers_as_after_a_rest
 
 def test_no_agent_can_start_an_epoch_by_making_up_a_stamp(lab, ada):
     puppet = Puppet(lab, "site")
-    epoch, polls, code = puppet.post("poll", greeting=puppet.greeting)["stamp"].split(".")
+    epoch, polls, code = puppet.post("poll", sender=puppet.sender)["stamp"].split(".")
     for stamp in f"{epoch}.{polls}9.{code}", f"9.{polls}.{code}", "0.99.", "":
-        assert puppet.post("poll", greeting=puppet.greeting, stamp=stamp)["era"]["epoch"] == 0
+        assert puppet.post("poll", sender=puppet.sender, stamp=stamp)["epoch_info"]["epoch"] == 0
     lab.server.sql("UPDATE agents SET polls = 0")
     stamp = f"{epoch}.{polls}.{code}"
-    assert puppet.post("poll", greeting=puppet.greeting, stamp=stamp)["era"]["epoch"] > 0
+    assert puppet.post("poll", sender=puppet.sender, stamp=stamp)["epoch_info"]["epoch"] > 0
 
 
 def test_a_job_that_started_after_the_backup_still_takes_its_files(lab, ada, desk):

@@ -23,7 +23,7 @@ ANYONE = STRANGERS | READERS | AGENTS
 
 SPEC = {"name": "job", "argv": ["true"]}
 ARRAY = dict(SPEC, tasks={"array": "1-2"})
-GREETING = {"protocol": PROTOCOL, "instance": "test", "host": "test"}
+SENDER = {"protocol": PROTOCOL, "instance": "test", "host": "test"}
 SURVEY = {"scheduler": "local", "work_dir": "/work", "poll_s": 30, "max_queued": 1,
           "offers": [{"name": "all"}]}
 DIGEST = hashlib.sha256(b"x").hexdigest()
@@ -70,7 +70,7 @@ EXPECTED = {
 
     "GET /v1/recovery": (READERS,),
     "POST /v1/recovery/agents/{id}": (ADMIN, "99", {"give_up": True}),
-    "POST /v1/agent/testimony": (AGENTS, "", {"epoch": 10**12}),
+    "POST /v1/agent/replay": (AGENTS, "", {"epoch": 10**12}),
 
     "PUT /v1/snapshots/{digest}": (MEMBERS, DIGEST, "x"),
     "PUT /v1/trees/{digest}": (MEMBERS, DIGEST),
@@ -120,20 +120,20 @@ EXPECTED = {
     "POST /v1/credits/budgets": (ADMIN, "", {"user": "ada", "per": "month", "gpu_hours": 9}),
     "GET /v1/usage": (READERS,),
 
-    "POST /v1/agent/poll": (AGENTS, "", {"greeting": GREETING}),
-    "POST /v1/agent/survey": (AGENTS, "", {"greeting": GREETING, "survey": SURVEY}),
+    "POST /v1/agent/poll": (AGENTS, "", {"sender": SENDER}),
+    "POST /v1/agent/survey": (AGENTS, "", {"sender": SENDER, "survey": SURVEY}),
     "POST /v1/agent/reports": (AGENTS, "", {"now_ms": 1, "epoch": 10**12}),
     "POST /v1/agent/imports": (AGENTS, "", {"now_ms": 1}),
-    "GET /v1/agent/attempts/{token}/spec": (AGENT, "<attempt>"),
-    "GET /v1/agent/attempts/{token}/signature": (AGENT, "<attempt>"),
-    "GET /v1/agent/attempts/{token}/secrets": (AGENT, "<attempt>"),
-    "GET /v1/agent/attempts/{token}/snapshot": (AGENT, "<attempt>"),
-    "GET /v1/agent/attempts/{token}/credentials": (AGENT, "<attempt>"),
-    "GET /v1/agent/attempts/{token}/inputs": (AGENT, "<attempt>"),
-    "PUT /v1/agent/attempts/{token}/wants": (AGENT, "<attempt>"),
-    "GET /v1/agent/attempts/{token}/pieces": (AGENT, "<attempt>?digests=<tree>"),
-    "PUT /v1/agent/attempts/{token}/log": (AGENT, "<attempt>", "x"),
-    "PUT /v1/agent/attempts/{token}/gpus": (AGENT, "<attempt>",
+    "GET /v1/agent/attempts/{attempt}/spec": (AGENT, "<attempt>"),
+    "GET /v1/agent/attempts/{attempt}/signature": (AGENT, "<attempt>"),
+    "GET /v1/agent/attempts/{attempt}/secrets": (AGENT, "<attempt>"),
+    "GET /v1/agent/attempts/{attempt}/snapshot": (AGENT, "<attempt>"),
+    "GET /v1/agent/attempts/{attempt}/credentials": (AGENT, "<attempt>"),
+    "GET /v1/agent/attempts/{attempt}/inputs": (AGENT, "<attempt>"),
+    "PUT /v1/agent/attempts/{attempt}/wants": (AGENT, "<attempt>"),
+    "GET /v1/agent/attempts/{attempt}/pieces": (AGENT, "<attempt>?digests=<tree>"),
+    "PUT /v1/agent/attempts/{attempt}/log": (AGENT, "<attempt>", "x"),
+    "PUT /v1/agent/attempts/{attempt}/gpus": (AGENT, "<attempt>",
                                             {"gpus": 1, "samples": [{"at_s": 1}]}),
     "PUT /v1/agent/fetches/{id}/archive": (AGENT, f"2?digest={DIGEST}", "x"),
     "PUT /v1/agent/fetches/{id}/pieces": (AGENT, f"2?tree={DIGEST}"),
@@ -173,7 +173,7 @@ class World:
         ada.reaches(self.words["running"], "running")
         self.desk.stop()
         self.words["attempt"] = self.server.sql(
-            f"SELECT token FROM attempts WHERE job_id = {self.words['running']}").stdout.strip()
+            f"SELECT attempt_id FROM attempts WHERE job_id = {self.words['running']}").stdout.strip()
         self.server.sql("INSERT INTO fetches (id, attempt, seat, patterns, kind, result, for_job)"
                         " OVERRIDING SYSTEM VALUE SELECT 99, attempt, seat, patterns, 'outputs',"
                         f" result, {self.words['running']} FROM fetches")

@@ -154,7 +154,7 @@ def test_nothing_comes_back_from_outside_a_jobs_folder(lab, ada, desk):
 
     def fetched(job, *patterns):
         """What the agent sends for patterns that the server has not checked."""
-        query = ("INSERT INTO fetches (attempt, seat, patterns) SELECT token, 0, "
+        query = ("INSERT INTO fetches (attempt, seat, patterns) SELECT attempt_id, 0, "
                  f"'{json.dumps(patterns)}' FROM attempts WHERE job_id = {job} RETURNING id")
         fetch = lab.server.sql(query).stdout.split()[0]
         ada.berth("get", job, "--fetch", "nothing", status=1)  # the agent answers in order

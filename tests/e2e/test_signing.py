@@ -242,7 +242,7 @@ def test_on_slurm_only_real_runs_count_and_a_late_permit_is_checked_too(lab, ada
     until(lambda: len(yen.queue("-t", "PD")) == 2, "two places without permits")
     lab.server.sql(f"UPDATE jobs SET task = 0 WHERE id = {ids[1]}")
     yen.run("scancel", *blockers)
-    until(lambda: lab.server.sql("SELECT token FROM attempts WHERE scheduler_id IS NOT NULL"
+    until(lambda: lab.server.sql("SELECT attempt_id FROM attempts WHERE scheduler_id IS NOT NULL"
                                  " AND reason LIKE '%its signature allows%'").stdout)
     until(lambda: runs.exists() and not yen.queue("-t", "R"))
     assert runs.read_text() == "1\n"

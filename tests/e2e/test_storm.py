@@ -35,8 +35,8 @@ def assert_each_check_can_fail(storm):
     spoil_log(*gap, " " * len(f"{gap[1]} 2"))
     spoil_log(*repeat, f"{repeat[1]} 1")
     sql("INSERT INTO ledger (allocation_id, kind, amount, user_id, attempt) SELECT allocation_id,"
-        f" kind, 9, 1, token FROM attempts, unnest('{{hold,charge}}'::text[]) kind"
-        f" WHERE token = {attempt(unpaid)}")
+        f" kind, 9, 1, attempt_id FROM attempts, unnest('{{hold,charge}}'::text[]) kind"
+        f" WHERE attempt_id = {attempt(unpaid)}")
     sql(f"UPDATE jobs SET ended_at = NULL WHERE id = {stuck}")
 
     for path in storm.lab.dir.glob("got/*/link-*"):

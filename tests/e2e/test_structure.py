@@ -14,67 +14,53 @@ from lab import BIN, ROOT, run
 PARTS = ["common", "cli", "agent", "server"]
 PROGRAMS = {"cli/main.c": "berth", "agent/main.c": "berth-agent", "server/main.c": "berth-server"}
 
-# What a folder may include besides itself: a folder, which ends in a slash, or one header, where
-# the folder would make a circle. The programs may include all of include/berth/, and a folder of
-# common/ goes by the row of its mirror there. No row names another program.
-MAY_INCLUDE = {
-    "common/base/": "",
-    "common/os/": "base/ cmdline/wrap.h",
-    "common/model/": "base/ os/file.h wire/notify.h",
-    "common/wire/": "base/ model/",
-    "common/batch/": "base/ os/ model/ wire/",
-    "common/files/": "base/ os/ model/",
-    "common/net/": "base/ os/ wire/ files/",
-    "common/cmdline/": "base/ os/",
-
-    "cli/": "commands/ kaldi/",
-    "cli/output/": "",
-    "cli/script/": "",
-    "cli/client/": "output/",
-    "cli/files/": "output/ client/",
-    "cli/submit/": "output/ script/ client/ files/",
-    "cli/kaldi/": "script/ client/ submit/",
-    "cli/commands/": "output/ script/ client/ files/ submit/ kaldi/",
-
-    "agent/": "commands/ scheduler/local/",
-    "agent/config/": "balance/pattern.h scheduler/login.h scheduler/scheduler.h",
-    "agent/scheduler/": "config/",
-    "agent/scheduler/local/": "config/ scheduler/",
-    "agent/scheduler/pbs/": "scheduler/",
-    "agent/scheduler/pbspro/": "scheduler/ scheduler/pbs/",
-    "agent/scheduler/slurm/": "scheduler/",
-    "agent/scheduler/torque/": "scheduler/ scheduler/pbs/",
-    "agent/balance/": "config/ scheduler/",
-    "agent/diagnose/": "",
-    "agent/preflight/": "config/ scheduler/",
-    "agent/signed/": "config/",
-    "agent/files/": "config/ signed/",
-    "agent/attempt/": "config/ scheduler/ preflight/ signed/ files/",
-    "agent/journal/": "config/ attempt/",
-    "agent/daemon/": "config/ scheduler/",
-    "agent/loops/": "config/ scheduler/ balance/ diagnose/ signed/ files/ attempt/ journal/"
-                    " daemon/",
-    "agent/commands/": "config/ scheduler/ balance/ attempt/ daemon/ loops/",
-
-    "server/": "commands/",
-    "server/core/model/": "core/credits/pricing.h core/placement/fit.h",
-    "server/core/credits/": "core/model/",
-    "server/core/state/": "core/model/ core/credits/",
-    "server/core/placement/": "core/model/ core/credits/ core/state/",
-    "server/core/text/": "core/model/ core/credits/ core/placement/",
-    "server/db/": "",
-    "server/objects/": "",
-    "server/store/": "core/model/ core/credits/ core/state/ core/text/ db/ objects/",
-    "server/jobs/": "core/model/ core/placement/ core/text/ db/ store/",
-    "server/notify/": "core/text/ db/ store/",
-    "server/http/": "db/ store/ api/visibility.h commands/server.h",
-    "server/api/": "core/state/ core/text/ store/ jobs/ http/",
-    "server/api/agent/": "core/state/ store/ jobs/ api/",
-    "server/api/member/": "core/credits/ core/placement/ core/text/ db/ store/ jobs/ notify/ http/"
-                          " api/",
-    "server/backup/": "db/ objects/",
-    "server/commands/": "db/ objects/ store/ jobs/ notify/ http/ backup/",
+# The folders of each part, from the lowest. A folder includes only itself and those on earlier
+# lines, so folders on one line do not know each other. The programs may include all of
+# include/berth/, whose folders mirror those of common/, and never each other.
+LAYERS = {
+    "common": """
+        base
+        os
+        model cmdline
+        wire files
+        batch net
+    """,
+    "cli": """
+        output script
+        client
+        files
+        submit
+        kaldi
+        commands
+    """,
+    "agent": """
+        config diagnose
+        scheduler
+        scheduler/pbs
+        scheduler/slurm scheduler/pbspro scheduler/torque scheduler/local
+        balance preflight signed daemon
+        files
+        attempt
+        journal
+        loops
+        commands
+    """,
+    "server": """
+        core/model
+        core/credits
+        core/state
+        core/placement
+        core/text
+        db objects
+        store backup
+        jobs notify http
+        api
+        api/agent api/member
+        commands
+    """,
 }
+HEIGHTS = {f"{part}/{folder}/": height for part, lines in LAYERS.items()
+           for height, line in enumerate(lines.splitlines()) for folder in line.split()}
 
 # The only files that may use each of these.
 OWNERS = {
@@ -142,15 +128,18 @@ def may_include(source, header):
     source, header = mirrored(source), mirrored(header)
     if part_of(header) != part_of(source):
         return part_of(header) == "common"
-    allowed = [f"{part_of(source)}/{name}" for name in MAY_INCLUDE[folder_of(source)].split()]
-    return header in allowed or folder_of(header) in [folder_of(source), *allowed]
+    return (source in PROGRAMS or folder_of(header) == folder_of(source)
+            or HEIGHTS[folder_of(header)] < HEIGHTS[folder_of(source)])
 
 
-def test_a_folder_includes_only_what_its_row_names():
-    files = sources("*.[ch]")
-    assert {folder_of(mirrored(source)) for source in files} == set(MAY_INCLUDE)
+def test_each_source_file_but_main_is_in_a_layer():
+    assert {folder_of(mirrored(source)) for source in sources("*.[ch]")
+            if source not in PROGRAMS} == set(HEIGHTS)
+
+
+def test_a_folder_includes_only_those_below_it():
     wrong = []
-    for source in files:
+    for source in sources("*.[ch]"):
         for name in re.findall(r'^#include "(.*)"', code_of(source), re.M):
             header = next(posixpath.normpath(f"{folder}/{name}")
                           for folder in (folder_of(source), part_of(source), "include")

@@ -244,8 +244,8 @@ def test_a_migration_that_fails_changes_nothing_and_other_releases_are_told_apar
 
     token = Puppet(lab, "site").token
     for protocol, side in (PROTOCOL - 1, "berth-agent"), (PROTOCOL + 1, "berth-server"):
-        greeting = {"protocol": protocol, "instance": "same", "host": "login"}
-        _, answer = lab.server.request("POST", "/v1/agent/poll", {"greeting": greeting}, token)
+        sender = {"protocol": protocol, "instance": "same", "host": "login"}
+        _, answer = lab.server.request("POST", "/v1/agent/poll", {"sender": sender}, token)
         assert f"upgrade {side}" in answer["message"]
     for protocol, side in (PROTOCOL - 1, "this program"), (PROTOCOL + 1, "berth-server"):
         status, answer = lab.server.request("GET", "/v1/jobs", None, ada.token,

@@ -31,7 +31,7 @@
 #include "scheduler/torque/moab.h"
 #include "signed/signed_runs.h"
 
-#define TOKEN HEX
+#define ATTEMPT_ID HEX
 
 static const struct flavour *const flavours[] = { &torque_flavour, &pbspro_flavour };
 
@@ -47,7 +47,7 @@ static void require_sendable(struct input in, const struct evidence *evidence)
 
 static struct evidence evidence_for(void)
 {
-    static const struct order order = { TOKEN, .shape.time_s = 60 };
+    static const struct order order = { ATTEMPT_ID, .shape.time_s = 60 };
 
     return (struct evidence){ &order, { PHASE_ACCEPTED, .folder = "/f", .gate = "/g" } };
 }
@@ -59,7 +59,7 @@ static void use_children(struct input in, struct known_children children, struct
     struct child_filter filter = { .own_id = "1" };
 
     LIST_ADD(in.arena, filter.folders, { 0, "" }); /* which holds every folder */
-    LIST_ADD(in.arena, evidence.gate.passages, { .started_ms = 1, .alive_ms = 1 });
+    LIST_ADD(in.arena, evidence.gate.runs, { .started_ms = 1, .alive_ms = 1 });
     evidence.may_have_children = true;
     evidence.children = children;
     require_sendable(in, &evidence);
@@ -74,12 +74,12 @@ static void feed_children(struct input in)
 
 static void use_listing(struct input in, const struct listing *listing)
 {
-    FOR_EACH (sighting, listing->sightings) {
+    FOR_EACH (listed, listing->jobs) {
         struct evidence evidence = evidence_for();
 
-        evidence.sighting = sighting;
+        evidence.listed = listed;
         require_sendable(in, &evidence);
-        LIST_ADD(in.arena, evidence.gate.passages,
+        LIST_ADD(in.arena, evidence.gate.runs,
                  { .started_ms = 1, .alive_ms = 1, .exit_code = NONE });
         require_sendable(in, &evidence);
     }
@@ -153,7 +153,7 @@ static void feed_pbs_jobs(struct input in)
         if (pbs_is_id(job->name))
             LIST_ADD(in.arena, ids, job->name);
     pbs_narrow_ids(in.arena, ids, in.text,
-                   (struct followed_list){ &(struct followed){ TOKEN }, 1 });
+                   (struct followed_list){ &(struct followed){ ATTEMPT_ID }, 1 });
     for (size_t i = 0; i < COUNT(flavours); i++) {
         struct listing listing = { 0 };
         struct direct_runs runs = { 0 };
@@ -163,7 +163,7 @@ static void feed_pbs_jobs(struct input in)
 
         if (pbs_read_qsub(in.arena, flavours[i], &result, &id, in.err) == 0)
             require(pbs_is_id(id));
-        pbs_read_sightings(in.arena, flavours[i], jobs, ids, &listing);
+        pbs_read_scheduler_jobs(in.arena, flavours[i], jobs, ids, &listing);
         use_listing(in, &listing);
         pbs_read_direct(in.arena, &server, jobs, ids, &runs);
         pbs_read_hosts(in.arena, &server, &hosts);
@@ -200,9 +200,9 @@ static void feed_moab(struct input in)
     struct listing listing = { 0 };
 
     feed_lines(in.arena, part(in, 0), (struct line_reader){ moab_read_showq, &queue });
-    LIST_ADD(in.arena, listing.sightings,
-             { TOKEN, "7.rudens", .elapsed_s = NONE, .exit_code = NONE });
-    struct sighting *next = moab_explain(in.arena, &queue, &listing);
+    LIST_ADD(in.arena, listing.jobs,
+             { ATTEMPT_ID, "7.rudens", .elapsed_s = NONE, .exit_code = NONE });
+    struct scheduler_job *next = moab_explain(in.arena, &queue, &listing);
 
     if (next)
         moab_read_showstart(in.arena, part(in, 1), next);
@@ -219,16 +219,16 @@ static void feed_cards(struct input in)
 
 static void feed_balance(struct input in)
 {
-    struct statement statement = { 0 };
+    struct balance_report statement = { 0 };
 
     if (balance_read(in.arena, &(struct profile){ 0 }, in.text, &statement.figures, in.err) == 0)
-        record_write(in.arena, &statement_schema, &statement);
+        record_write(in.arena, &balance_report_schema, &statement);
 }
 
 static void feed_balance_pattern(struct input in)
 {
     struct balance_source source = { .pattern = part(in, 0), .divide_by = 60 };
-    struct figures figures;
+    struct site_balances figures;
 
     if (pattern_check(in.arena, source.pattern, in.err) == 0)
         pattern_read(in.arena, &source, part(in, 1), &figures, in.err);
@@ -268,7 +268,7 @@ static void feed_gate(struct input in)
         file_write(path_join(in.arena, folder, *name), bytes_of(part(in, 1 + name - names.items)),
                    0600, in.err);
     require(gate_read(in.arena, folder, folder, &evidence.gate, in.err) == 0);
-    require(evidence.gate.closed || evidence.gate.passages.count == 1);
+    require(evidence.gate.closed || evidence.gate.runs.count == 1);
     LIST_ADD(in.arena, evidence.seats, gate_read_seat(in.arena, folder));
     require_sendable(in, &evidence);
 }
@@ -285,11 +285,11 @@ static struct agent agent_with(struct input in, const char *name, const char *li
     return agent;
 }
 
-static int keep_soundness(void *is_sound, const struct journal_entry *entry, struct error *err)
+static int keep_soundness(void *is_sound, const struct journal_line *entry, struct error *err)
 {
-    if (entry->report.token)
+    if (entry->report.attempt_id)
         report_check(&entry->report, err);
-    *(bool *)is_sound = trace_check(&entry->trace, err) == 0;
+    *(bool *)is_sound = journal_entry_check(&entry->trace, err) == 0;
     return 0;
 }
 
@@ -311,7 +311,7 @@ static void feed_runbook(struct input in)
 {
     const char *line = text_format(in.arena, "\nrun 3 a %s", digest_of(in.arena, bytes_of("/f")));
     struct agent agent = agent_with(in, "signed/nonce", line);
-    struct warrant other = { "b", .nonce = "nonce", .runs = 1 };
+    struct verified_order other = { "b", .nonce = "nonce", .runs = 1 };
     int64_t task = 3;
 
     require(runbook_ran_in(in.arena, &agent, "nonce", NULL, "/f"));
@@ -357,7 +357,7 @@ static void feed_shell(struct input in)
 }
 
 #define SLURM "transcripts/slurm-22.05/"
-#define NAME BATCH_NAME_PREFIX TOKEN
+#define NAME BATCH_NAME_PREFIX ATTEMPT_ID
 #define RUN_END                                                                                    \
     "2026-01-01T00:00:00\0372026-01-01T00:00:01\0372026-01-01T01:00:01\03701:00:00\0371-00:00:"    \
     "00\037lab\037gpu\037n[01-03],m\037cpu=4,mem=8G,node=1,gres/gpu=2,gres/"                       \
@@ -439,7 +439,8 @@ const struct target agent_targets[] = {
           "\"id\":\"8_[1-2]\",\"is_range\":true,\"state\":\"queued\",\"obstacle\":\"request\"},"
           "\"seat\":1,\"misses\":2}],\"own_end\":{\"outcome\":\"timeout\",\"reason\":\"r\"}}") },
     { "journal", feed_journal,
-      EXAMPLES("\n{\"trace\":" TRACE "}\n{\"report\":{\"token\":\"" TOKEN "\",\"stage\":\"ended\","
+      EXAMPLES("\n{\"trace\":" TRACE "}\n{\"report\":{\"token\":\"" ATTEMPT_ID
+               "\",\"stage\":\"ended\","
                "\"outcome\":\"failed\"}}\n{\"trace\":{\"at",
                "{\"lab\":1,\"epoch\":2,\"since\":3,\"roster\":[{\"cluster\":\"a\"}]}") },
     { "runbook", feed_runbook,

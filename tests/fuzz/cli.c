@@ -185,7 +185,7 @@ static void feed_cells(struct input in)
     const char *table = printed(in, print_as_table);
     bool quoted = false;
 
-    require(text_equal(utf8_inert_lines(in.arena, table), table));
+    require(text_equal(utf8_printable_lines(in.arena, table), table));
     require(text_words(in.arena, table, "\n").count <= 2);
     if (!utf8_is_valid(in.text))
         return;

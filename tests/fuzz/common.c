@@ -76,7 +76,7 @@ static void feed_amounts(struct input in)
 
 static void feed_dates(struct input in)
 {
-    parse_fn *const parsers[] = { parse_start, parse_expiry, parse_moment, parse_last_day };
+    parse_fn *const parsers[] = { parse_start, parse_expiry, parse_date_time, parse_last_day };
     int64_t moment, again;
 
     for (size_t i = 0; i < COUNT(parsers); i++)
@@ -112,15 +112,15 @@ static void feed_words(struct input in)
 
 static void feed_text(struct input in)
 {
-    const char *inert = utf8_inert(in.arena, in.text), *file;
+    const char *printable = utf8_printable(in.arena, in.text), *file;
     size_t most = in.bytes.size / 2;
-    const char *cut = utf8_cut(in.arena, inert, most);
+    const char *cut = utf8_cut(in.arena, printable, most);
     struct bytes decoded;
 
-    require(utf8_is_plain(inert) && text_equal(utf8_inert(in.arena, inert), inert));
-    require(utf8_is_valid(utf8_inert_lines(in.arena, in.text)));
+    require(utf8_is_plain(printable) && text_equal(utf8_printable(in.arena, printable), printable));
+    require(utf8_is_valid(utf8_printable_lines(in.arena, in.text)));
     require(utf8_is_valid(in.text) == !!json_keep(in.arena, json_string(in.text)));
-    require(utf8_is_valid(cut) && strlen(cut) <= most && text_after(inert, cut));
+    require(utf8_is_valid(cut) && strlen(cut) <= most && text_after(printable, cut));
     if (utf8_from_file(in.arena, in.bytes, &file, in.err) == 0)
         require(strlen(file) <= in.bytes.size);
     require(text_equal(texts_join(in.arena, text_split(in.arena, in.text, ','), ","), in.text));
@@ -256,16 +256,16 @@ static void feed_protocol(struct input in)
     const struct reports *reports;
     const struct survey_message *message;
     const struct import *import;
-    const struct statement *statement;
+    const struct balance_report *statement;
     const struct gpu_record *gpus;
-    const struct testimony *testimony;
+    const struct journal_replay *replay;
     json_t *json;
 
     if (json_read(in.arena, in.bytes, &json, in.err) < 0)
         return;
     read_record(in, json, &poll_schema);
     read_record(in, json, &orders_schema);
-    read_record(in, json, &haul_schema);
+    read_record(in, json, &fetch_result_schema);
     read_record(in, json, &job_folders_schema);
     read_record(in, json, &inputs_schema);
     read_record(in, json, &wanted_pieces_schema);
@@ -278,14 +278,14 @@ static void feed_protocol(struct input in)
     if ((import = read_record(in, json, &import_schema)))
         FOR_EACH (run, import->runs)
             direct_run_check(run, in.err);
-    if ((statement = read_record(in, json, &statement_schema)))
-        statement_check(statement, in.err);
+    if ((statement = read_record(in, json, &balance_report_schema)))
+        balance_report_check(statement, in.err);
     if ((gpus = read_record(in, json, &gpu_record_schema)))
         gpu_record_check(gpus, in.err);
-    if ((testimony = read_record(in, json, &testimony_schema))
-        && roster_check(testimony->roster, in.err) == 0)
-        FOR_EACH (trace, testimony->traces)
-            trace_check(trace, in.err);
+    if ((replay = read_record(in, json, &journal_replay_schema))
+        && peer_agents_check(replay->peers, in.err) == 0)
+        FOR_EACH (entry, replay->entries)
+            journal_entry_check(entry, in.err);
 }
 
 static void feed_records(struct input in)
@@ -478,7 +478,7 @@ const struct target common_targets[] = {
                "-----BEGIN PRIVATE KEY-----\n" HEX "\n-----END\f" HEX "\n-") },
     { "protocol", feed_protocol,
       EXAMPLES(
-          "{\"now_ms\":9,\"reports\":[{\"token\":\"" HEX "\",\"stage\":\"ended\",\"outcome\":"
+          "{\"now_ms\":9,\"reports\":[{\"attempt_id\":\"" HEX "\",\"stage\":\"ended\",\"outcome\":"
           "\"failed\",\"exit_code\":1,\"runs\":[{\"number\":0,\"started_ms\":1,\"ended_ms\":2}],"
           "\"seats\":[{\"outcome\":\"none\"}]}]}",
           "{\"version\":1,\"orders\":[{\"want\":\"run\",\"seats\":[{\"job_id\":1}]}]}",
@@ -487,7 +487,7 @@ const struct target common_targets[] = {
           "{\"survey\":{\"scheduler\":\"slurm\",\"work_dir\":\"/w\",\"poll_s\":30,\"max_queued\":9,"
           "\"offers\":[{\"name\":\"a\"}],\"nodes\":[{\"offers\":[\"a\"],\"count\":1}],"
           "\"rates\":[{\"gpu_hour\":1.5}]}}",
-          "{\"epoch\":1,\"traces\":[" TRACE "],\"roster\":[{\"cluster\":\"a\",\"owner\":\"ada\"}]}",
+          "{\"epoch\":1,\"entries\":[" TRACE "],\"peers\":[{\"cluster\":\"a\",\"owner\":\"ada\"}]}",
           "{\"figures\":[{\"account\":\"a\",\"available\":1.5}]}",
           "{\"gpus\":1,\"utilisation\":50,\"samples\":[{\"at_s\":1,\"memory_mib\":2}]}") },
     { "records", feed_records,

@@ -68,7 +68,7 @@ static void feed_headers(struct input in)
     int64_t length;
 
     if (exchange_read_headers((void *)&in, &req, "POST", "/v1/jobs", &length, in.err) == 0)
-        require(length >= 0 && length <= req.route->body_limit && !(req.token && req.session));
+        require(length >= 0 && length <= req.route->body_limit && !(req.attempt_id && req.session));
 }
 
 static void feed_options(struct input in)

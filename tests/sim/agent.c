@@ -19,11 +19,11 @@ static void release_kept(void *worker)
     arena_free(&((struct worker *)worker)->kept);
 }
 
-static void hire(struct copy *copy, struct thread *thread, const struct duty *duty,
-                 struct mailbox *box)
+static void hire(struct copy *copy, struct thread *thread, const struct loop *loop,
+                 struct shared_state *shared)
 {
-    thread->worker = (struct worker){ duty, &copy->agent, box,
-                                      .memory = arena_alloc(&world.arena, duty->memory_size) };
+    thread->worker = (struct worker){ loop, &copy->agent, shared,
+                                      .memory = arena_alloc(&world.arena, loop->memory_size) };
     arena_defer(&world.arena, release_kept, &thread->worker);
 }
 
@@ -31,7 +31,7 @@ void agent_start(struct cluster *cluster)
 {
     static struct offer offers[] = { { "gpu" } };
     struct copy *copy = cluster->copy = arena_alloc(&world.arena, sizeof *copy);
-    struct mailbox *box = mailbox_open(&world.arena);
+    struct shared_state *shared = shared_state_open(&world.arena);
 
     tell("%s: an agent starts", cluster->name);
     copy->cluster = cluster;
@@ -44,13 +44,13 @@ void agent_start(struct cluster *cluster)
         .scheduler = &simulated_scheduler,
     };
     copy->agent.profile_version = agent_profile_version(&world.arena, &copy->agent);
-    hire(copy, &copy->launcher, &launcher_duty, box);
-    hire(copy, &copy->watcher, &watcher_duty, box);
+    hire(copy, &copy->launcher, &launch_loop, shared);
+    hire(copy, &copy->watcher, &watch_loop, shared);
 }
 
-static void post(struct copy *copy, enum letter kind, const void *contents)
+static void post(struct copy *copy, enum shared_slot kind, const void *contents)
 {
-    mailbox_post(copy->watcher.worker.box, kind, &(struct arena){ 0 }, contents);
+    shared_state_post(copy->watcher.worker.shared, kind, &(struct arena){ 0 }, contents);
     copy->cluster->changes++;
 }
 
@@ -77,7 +77,7 @@ void agent_poll(struct copy *copy)
 
     letter->version = ++world.serial;
     copy->orders = letter;
-    post(copy, LETTER_ORDERS, letter);
+    post(copy, SHARED_ORDERS, letter);
 }
 
 /* As the surveyor. */
@@ -85,17 +85,17 @@ void agent_list(struct copy *copy)
 {
     struct listing *listing = arena_alloc(&world.arena, sizeof *listing);
     struct copy *outer = world.caller;
-    struct error unheeded;
+    struct error ignored;
 
     world.caller = copy;
     listing->began_at = cluster_time(copy->cluster);
     simulated_scheduler.list(&world.arena, &copy->agent, (struct followed_list){ 0 }, listing,
-                             &unheeded);
-    FOR_EACH (sighting, listing->sightings)
-        if (!sighting_has_ended(sighting)
-            && gate_has_stop(&world.arena, batch_gate(&world.arena, "/work", sighting->token)))
-            mailbox_ask_cancel(copy->watcher.worker.box, sighting->token);
-    post(copy, LETTER_LISTING, listing);
+                             &ignored);
+    FOR_EACH (listed, listing->jobs)
+        if (!scheduler_job_has_ended(listed)
+            && gate_has_stop(&world.arena, batch_gate(&world.arena, "/work", listed->attempt_id)))
+            shared_state_ask_cancel(copy->watcher.worker.shared, listed->attempt_id);
+    post(copy, SHARED_LISTING, listing);
     world.caller = outer;
 }
 
@@ -112,7 +112,7 @@ void agent_pass(struct copy *copy, struct thread *thread)
     do {
         struct arena arena = { 0 };
 
-        delay = thread->worker.duty->pass(&thread->worker, &arena, &err);
+        delay = thread->worker.loop->pass(&thread->worker, &arena, &err);
         arena_free(&arena);
     } while (delay == 0 && !world.odds);
     thread->seen = delay > 0 ? changes : NONE;
@@ -170,16 +170,16 @@ STAND_IN(int, stage_attempt)
  struct error *err)
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
-                                      format_integer(arena, order->job_id), order->token);
+                                      format_integer(arena, order->job_id), order->attempt_id);
 
     if (reach_server(err) < 0)
         return -1;
-    if (server_row(order->token)->attempt.stage == STAGE_ENDED)
+    if (server_row(order->attempt_id)->attempt.stage == STAGE_ENDED)
         return fail(err, ERROR_UNAVAILABLE, "no such attempt");
     maybe_freeze(4);
     if (strikes(FAULT_REFUSAL, world.caller == world.caller->cluster->copy ? 8 : 2))
         return fail(err, ERROR_REFUSED, "it needs a module");
-    *launch = (struct launch){ order->token, folder };
+    *launch = (struct launch){ order->attempt_id, folder };
     for (int64_t seat = 0; seat < MAX(1, order->pack); seat++)
         if (folder_make(arena, batch_seat(arena, folder, seat), 0700, err) < 0)
             return -1;
@@ -187,7 +187,7 @@ STAND_IN(int, stage_attempt)
         || (order->pack
             && file_write(path_join(arena, folder, SPEC_FILE), bytes_of("{}"), 0600, err) < 0))
         return -1;
-    return permit_deliver(arena, agent, order, &submission->warrant, folder, err);
+    return permit_deliver(arena, agent, order, &submission->verified_order, folder, err);
 }
 
 /* No job here has a folder that is built late. */
@@ -199,9 +199,10 @@ STAND_IN(int, stage_rest)
 }
 
 /* Nothing here is restored from a backup. */
-STAND_IN(void, journal_retire)(struct arena *arena, const struct agent *agent, const char *token)
+STAND_IN(void, journal_retire)
+(struct arena *arena, const struct agent *agent, const char *attempt_id)
 {
-    submission_forget(arena, agent, token);
+    submission_forget(arena, agent, attempt_id);
 }
 
 STAND_IN(const char *, batch_render_task)
@@ -212,8 +213,8 @@ STAND_IN(const char *, batch_render_task)
 
 /* A byte at a time, so that a log takes several passes. */
 STAND_IN(int, log_send_next)
-(struct arena *arena, struct client *client, const char *token, int64_t seat, const char *folder,
- bool ended, int64_t *sent, struct error *err)
+(struct arena *arena, struct client *client, const char *attempt_id, int64_t seat,
+ const char *folder, bool ended, int64_t *sent, struct error *err)
 {
     const struct file *log = disk_find(world.caller->cluster, path_join(arena, folder, "log"));
     int64_t size = log ? (int64_t)strlen(log->text) : 0;
@@ -222,7 +223,7 @@ STAND_IN(int, log_send_next)
         return 0;
     if (reach_server(err) < 0)
         return -1;
-    int64_t *stored = &server_row(token)->logged[seat];
+    int64_t *stored = &server_row(attempt_id)->logged[seat];
 
     *sent = *stored += *stored == *sent;
     world.caller->cluster->changes++;
@@ -234,8 +235,8 @@ STAND_IN(void, secrets_erase)(struct arena *arena, const char *folder)
 }
 
 STAND_IN(int, gpu_records_send)
-(struct arena *arena, struct client *client, const char *token, int64_t seat, const char *folder,
- size_t runs, int64_t *sent_ms, struct error *err)
+(struct arena *arena, struct client *client, const char *attempt_id, int64_t seat,
+ const char *folder, size_t runs, int64_t *sent_ms, struct error *err)
 {
     return 0;
 }

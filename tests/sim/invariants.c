@@ -22,40 +22,41 @@ static struct cluster *cluster_of(const struct attempt *attempt)
     return &world.clusters[attempt->agent_id - 1];
 }
 
-void check_submit(struct cluster *cluster, const char *token)
+void check_submit(struct cluster *cluster, const char *attempt_id)
 {
-    require(cluster->had_two_copies || !texts_have(cluster->submitted, token),
+    require(cluster->had_two_copies || !texts_have(cluster->submitted, attempt_id),
             "an attempt was submitted twice");
-    LIST_ADD(&world.arena, cluster->submitted, text_copy(&world.arena, token));
+    LIST_ADD(&world.arena, cluster->submitted, text_copy(&world.arena, attempt_id));
 }
 
 /* A lost job is the one whose state admits that it may run. */
 void check_start(const struct entrant *entrant, int64_t job_id)
 {
-    const struct attempt *attempt = &server_row(entrant->token)->attempt;
+    const struct attempt *attempt = &server_row(entrant->attempt_id)->attempt;
     const struct job *job = &world.jobs[job_id - 1];
     int64_t tries = 1;
     bool is_requeue = false;
 
     tell("job %" PRId64 " STARTS in %s", job_id, entrant->id);
     FOR_EACH (start, world.starts) {
-        if (start->job_id == job_id && start->by->token == entrant->token) {
+        if (start->job_id == job_id && start->by->attempt_id == entrant->attempt_id) {
             require(start->by == entrant && start->restarts < entrant->restarts,
                     "a job started twice");
             is_requeue = true;
         }
     }
     FOR_EACH (start, world.starts) {
-        bool is_first = start->job_id == job_id && start->by->token != entrant->token;
+        bool is_first = start->job_id == job_id && start->by->attempt_id != entrant->attempt_id;
 
         for (const struct start *earlier = world.starts.items; earlier < start; earlier++)
             is_first &= earlier->job_id != job_id || earlier->by != start->by;
         tries += is_first;
     }
     require(is_requeue || tries <= 1 + job->retries + job->resumes, "a job started twice");
-    require(attempt->outcome == OUTCOME_LOST || job->state == JOB_LOST
-                || (text_equal(job->permit, attempt->token) && !job_state_is_final(job->state)),
-            "a job started without its permit");
+    require(
+        attempt->outcome == OUTCOME_LOST || job->state == JOB_LOST
+            || (text_equal(job->permit, attempt->attempt_id) && !job_state_is_final(job->state)),
+        "a job started without its permit");
     LIST_ADD(&world.arena, world.starts, { job_id, entrant, entrant->restarts });
 }
 
@@ -84,8 +85,7 @@ void check_job(const struct job *before, const struct job *after)
 {
     require(!job_state_is_final(before->state) || after->state == before->state,
             "a final state changed");
-    require(after->retries <= world.party.policy.retry
-                && after->resumes <= world.party.policy.resume,
+    require(after->retries <= world.set.policy.retry && after->resumes <= world.set.policy.resume,
             "a job was tried more often than its owner asked");
     if (after->state == JOB_SUCCEEDED && before->state != JOB_SUCCEEDED)
         check_success(after);
@@ -100,7 +100,7 @@ void check_attempt(const struct attempt *before, const struct attempt *after)
     if (before->stage == STAGE_ENDED || after->stage != STAGE_ENDED)
         return;
     FOR_EACH (start, world.starts) {
-        if (start->by->token != after->token)
+        if (start->by->attempt_id != after->attempt_id)
             continue;
         bool runs_on = start->by->line == LINE_RUN && !start->by->signalled;
 
@@ -143,7 +143,7 @@ bool is_settled(void)
             return false;
     for (int i = 0; i < world.cluster_count; i++)
         FOR_EACH (entrant, world.clusters[i].queue)
-            if ((*entrant)->state < SIGHTED_EXITED)
+            if ((*entrant)->state < LISTED_EXITED)
                 return false;
     return world.late.count == 0;
 }

@@ -5,10 +5,10 @@
 
 #define TASKS_AHEAD 2 /* attempts' worth; few, so that a group is often not loaded whole */
 
-struct row *server_row(const char *token)
+struct row *server_row(const char *attempt_id)
 {
     FOR_EACH (row, world.rows)
-        if (text_equal(row->attempt.token, token))
+        if (text_equal(row->attempt.attempt_id, attempt_id))
             return row;
     return NULL;
 }
@@ -21,32 +21,32 @@ static bool seats_job(const struct attempt *attempt, int64_t job_id)
     return false;
 }
 
-static void load_attempt(struct party *party, const struct row *row)
+static void load_attempt(struct job_set *set, const struct row *row)
 {
-    LIST_ADD(&world.arena, party->attempts, row->attempt);
-    LIST_LAST(party->attempts)->online = world.clusters[row->attempt.agent_id - 1].online;
+    LIST_ADD(&world.arena, set->attempts, row->attempt);
+    LIST_LAST(set->attempts)->online = world.clusters[row->attempt.agent_id - 1].online;
 }
 
 /* These two are as in store/parties.c. */
-static struct party load_single(const struct job *job)
+static struct job_set load_single(const struct job *job)
 {
-    struct party party = world.party;
+    struct job_set set = world.set;
 
-    party.job_id = job->id;
-    party.group_id = party.pack = party.at_once = 0;
-    party.home_cluster = job->home_cluster;
-    LIST_ADD(&world.arena, party.jobs, *job);
+    set.job_id = job->id;
+    set.group_id = set.pack = set.at_once = 0;
+    set.home_cluster = job->home_cluster;
+    LIST_ADD(&world.arena, set.jobs, *job);
     FOR_EACH (row, world.rows)
         if (row->job_id == job->id
             || (seats_job(&row->attempt, job->id) && row->attempt.stage == STAGE_ENDED))
-            load_attempt(&party, row);
-    return party;
+            load_attempt(&set, row);
+    return set;
 }
 
-static struct party load_group(int64_t job_id, const char *token, bool whole)
+static struct job_set load_group(int64_t job_id, const char *attempt_id, bool whole)
 {
-    struct party party = world.party;
-    int64_t ahead = TASKS_AHEAD * party.pack;
+    struct job_set set = world.set;
+    int64_t ahead = TASKS_AHEAD * set.pack;
 
     FOR_EACH (row, world.rows) {
         const struct attempt *attempt = &row->attempt;
@@ -54,33 +54,34 @@ static struct party load_group(int64_t job_id, const char *token, bool whole)
         bool came_to_nothing = outcome_never_ran(attempt->outcome)
                                && (attempt->outcome != OUTCOME_WITHDRAWN || attempt->exclusive);
 
-        if (!row->job_id && (is_open || came_to_nothing || text_equal(attempt->token, token)))
-            load_attempt(&party, row);
+        if (!row->job_id
+            && (is_open || came_to_nothing || text_equal(attempt->attempt_id, attempt_id)))
+            load_attempt(&set, row);
     }
     for (const struct job *job = world.jobs; job < world.jobs + world.job_count; job++) {
-        bool is_free = job->in_line && job->state == JOB_WAITING && !job->permit;
+        bool is_free = job->pooled && job->state == JOB_WAITING && !job->permit;
         bool wanted = (is_free && ahead-- > 0) || job->id == job_id;
 
-        FOR_EACH (attempt, party.attempts)
+        FOR_EACH (attempt, set.attempts)
             wanted |= seats_job(attempt, job->id);
-        if (wanted && job->in_line)
-            LIST_ADD(&world.arena, party.jobs, *job);
+        if (wanted && job->pooled)
+            LIST_ADD(&world.arena, set.jobs, *job);
         else if (!job_state_is_final(job->state))
-            party.others += job->state != JOB_WAITING || !job->in_line;
+            set.others += job->state != JOB_WAITING || !job->pooled;
     }
-    party.has_more = ahead < 0;
-    return party;
+    set.has_more = ahead < 0;
+    return set;
 }
 
-static struct party party_of_job(const struct job *job)
+static struct job_set job_set_of_job(const struct job *job)
 {
-    return job->in_line ? load_group(job->id, job->permit, false) : load_single(job);
+    return job->pooled ? load_group(job->id, job->permit, false) : load_single(job);
 }
 
-static struct party party_of_attempt(const struct row *row)
+static struct job_set job_set_of_attempt(const struct row *row)
 {
     return row->job_id ? load_single(&world.jobs[row->job_id - 1])
-                       : load_group(0, row->attempt.token, false);
+                       : load_group(0, row->attempt.attempt_id, false);
 }
 
 static void save_job(const struct job *after)
@@ -94,41 +95,41 @@ static void save_job(const struct job *after)
     check_job(&before, job);
 }
 
-static void save_attempt(const struct party *party, const struct attempt *attempt)
+static void save_attempt(const struct job_set *set, const struct attempt *attempt)
 {
-    if (!server_row(attempt->token))
-        LIST_ADD(&world.arena, world.rows, { *attempt, party->group_id ? 0 : party->job_id });
-    struct row *row = server_row(attempt->token);
+    if (!server_row(attempt->attempt_id))
+        LIST_ADD(&world.arena, world.rows, { *attempt, set->group_id ? 0 : set->job_id });
+    struct row *row = server_row(attempt->attempt_id);
     struct attempt before = row->attempt;
 
     row->attempt = *attempt;
     if (before.stage != attempt->stage || before.want != attempt->want)
-        tell("server: %s on %s is %s, wanted to %s", attempt->token, attempt->cluster,
+        tell("server: %s on %s is %s, wanted to %s", attempt->attempt_id, attempt->cluster,
              attempt->outcome ? outcome_names[attempt->outcome] : stage_names[attempt->stage],
              want_names[attempt->want]);
     check_attempt(&before, attempt);
 }
 
-static void apply(struct party *party, struct event event)
+static void apply(struct job_set *set, struct event event)
 {
     event.now = world.now;
-    struct changes changes = machine_step(&world.arena, party, &event);
+    struct changes changes = machine_step(&world.arena, set, &event);
 
-    *party = changes.party;
-    FOR_EACH (attempt, party->attempts)
-        save_attempt(party, attempt);
-    FOR_EACH (job, party->jobs)
+    *set = changes.set;
+    FOR_EACH (attempt, set->attempts)
+        save_attempt(set, attempt);
+    FOR_EACH (job, set->jobs)
         save_job(job);
     for (int64_t i = 0; changes.rest.ended_at && i < world.job_count; i++) {
         struct job job = world.jobs[i];
 
         job.state = changes.rest.state;
         job.cancelled_by = changes.rest.cancelled_by;
-        if (job.in_line && !job.permit && world.jobs[i].state == JOB_WAITING)
+        if (job.pooled && !job.permit && world.jobs[i].state == JOB_WAITING)
             save_job(&job);
     }
-    if (party->group_id)
-        world.party.reason = party->reason;
+    if (set->group_id)
+        world.set.reason = set->reason;
     FOR_EACH (entry, changes.entries)
         world.ledger[entry->kind] += entry->amount;
     check_ledger();
@@ -164,26 +165,26 @@ static struct lab load_lab(void)
         LIST_ADD(arena, lab.sites, site);
     }
     FOR_EACH (row, world.rows)
-        if (attempt_is_in_line(&row->attempt))
+        if (attempt_is_pooled(&row->attempt))
             lab_deduct(arena, &lab,
                        &(struct sent){ row->attempt.agent_id, row->attempt.cluster, offers[0],
                                        row->attempt.shape });
     return lab;
 }
 
-static const char *next_token(void)
+static const char *next_attempt_id(void)
 {
-    return text_format(&world.arena, "%0*zx", TOKEN_LENGTH, world.rows.count + 1);
+    return text_format(&world.arena, "%0*zx", ATTEMPT_ID_LENGTH, world.rows.count + 1);
 }
 
-static void place(struct party party)
+static void place(struct job_set set)
 {
     struct event event = { EVENT_REVIEW };
     struct lab lab = load_lab();
 
     do
-        apply(&party, event);
-    while (placement_decide(&world.arena, &lab, &party, next_token(), &event));
+        apply(&set, event);
+    while (placement_decide(&world.arena, &lab, &set, next_attempt_id(), &event));
 }
 
 void server_place(void)
@@ -191,8 +192,8 @@ void server_place(void)
     bool has_line = false;
 
     for (const struct job *job = world.jobs; job < world.jobs + world.job_count; job++) {
-        has_line |= job->state < JOB_RUNNING && job->in_line;
-        if (job->state < JOB_RUNNING && !job->in_line)
+        has_line |= job->state < JOB_RUNNING && job->pooled;
+        if (job->state < JOB_RUNNING && !job->pooled)
             place(load_single(job));
     }
     if (has_line)
@@ -202,17 +203,17 @@ void server_place(void)
 void server_cancel(int64_t job_id, enum event_kind kind)
 {
     struct event event = { kind, .user = "lab", .job_id = job_id };
-    struct party party;
+    struct job_set set;
 
-    if (!job_id && world.party.group_id) {
-        party = load_group(0, NULL, true);
-        apply(&party, event);
+    if (!job_id && world.set.group_id) {
+        set = load_group(0, NULL, true);
+        apply(&set, event);
     }
     for (const struct job *job = world.jobs; job < world.jobs + world.job_count; job++) {
-        if (job_id ? job->id == job_id : !job->in_line) {
+        if (job_id ? job->id == job_id : !job->pooled) {
             event.job_id = job->id;
-            party = party_of_job(job);
-            apply(&party, event);
+            set = job_set_of_job(job);
+            apply(&set, event);
         }
     }
 }
@@ -220,16 +221,16 @@ void server_cancel(int64_t job_id, enum event_kind kind)
 static struct order order_for(const struct row *row)
 {
     const struct attempt *attempt = &row->attempt;
-    struct order order = { attempt->token,
+    struct order order = { attempt->attempt_id,
                            MAX(1, row->job_id),
                            attempt->want,
                            .permit = attempt->seats.count > 0,
                            .submitted = attempt->stage != STAGE_ASSIGNED,
                            .offer = attempt->offer,
                            .shape = attempt->shape,
-                           .group = world.party.group_id,
+                           .group = world.set.group_id,
                            .task = NONE,
-                           .pack = row->job_id ? 0 : world.party.pack };
+                           .pack = row->job_id ? 0 : world.set.pack };
 
     FOR_EACH (seat, attempt->seats)
         LIST_ADD(&world.arena, order.seats, { seat->job_id, NONE, seat->stop });
@@ -245,9 +246,9 @@ const struct orders *server_orders(struct cluster *cluster)
         if (row->attempt.agent_id != cluster->agent_id || row->attempt.stage == STAGE_ENDED)
             continue;
         if (!row->attempt.handed_over) {
-            struct party party = party_of_attempt(row);
+            struct job_set set = job_set_of_attempt(row);
 
-            apply(&party, (struct event){ EVENT_HAND_OVER, .token = row->attempt.token });
+            apply(&set, (struct event){ EVENT_HAND_OVER, .attempt_id = row->attempt.attempt_id });
         }
         LIST_ADD(&world.arena, orders->orders, order_for(row));
     }
@@ -258,10 +259,10 @@ const struct orders *server_orders(struct cluster *cluster)
 void server_hear(const struct parcel *parcel)
 {
     FOR_EACH (report, parcel->reports.reports) {
-        struct party party = party_of_attempt(server_row(report->token));
+        struct job_set set = job_set_of_attempt(server_row(report->attempt_id));
 
         check_report(report);
-        apply(&party, (struct event){ EVENT_REPORT, .report = report,
-                                      .skew_ms = world.now - parcel->reports.now_ms });
+        apply(&set, (struct event){ EVENT_REPORT, .report = report,
+                                    .skew_ms = world.now - parcel->reports.now_ms });
     }
 }

@@ -80,7 +80,7 @@ static struct entrant *some_entrant(const struct cluster *cluster)
     int64_t seen = 0;
 
     FOR_EACH (entrant, cluster->queue)
-        if ((*entrant)->state < SIGHTED_EXITED && draw(++seen) == 0)
+        if ((*entrant)->state < LISTED_EXITED && draw(++seen) == 0)
             chosen = *entrant;
     return chosen;
 }
@@ -107,16 +107,16 @@ void maybe_purge(struct cluster *cluster, const struct entrant *entrant, int odd
 
 static void trouble_entrant(struct cluster *cluster, struct entrant *entrant)
 {
-    bool active = entrant->state == SIGHTED_ACTIVE;
+    bool active = entrant->state == LISTED_ACTIVE;
 
     if (active && strikes(FAULT_REQUEUE, 3)) {
-        entrant_signal(cluster, entrant, SIGHTED_PENDING);
+        entrant_signal(cluster, entrant, LISTED_PENDING);
     } else if (active && strikes(FAULT_EVICTION, 4)) {
-        entrant_signal(cluster, entrant, SIGHTED_EVICTED);
+        entrant_signal(cluster, entrant, LISTED_EVICTED);
     } else if (active && strikes(FAULT_TIME_LIMIT, 2)) {
-        entrant_signal(cluster, entrant, SIGHTED_TIMEOUT);
+        entrant_signal(cluster, entrant, LISTED_TIMEOUT);
     } else if (strikes(FAULT_CANCEL_THERE, 12)) {
-        entrant_signal(cluster, entrant, SIGHTED_CANCELLED);
+        entrant_signal(cluster, entrant, LISTED_CANCELLED);
     } else {
         maybe_purge(cluster, entrant, 6);
     }
@@ -209,12 +209,12 @@ bool meanwhile(void)
     return !caller->dead;
 }
 
-static void draw_party(void)
+static void draw_job_set(void)
 {
     bool is_group = draw(4) == 0;
 
     world.job_count = is_group ? 2 + draw(MOST_JOBS - 1) : 1;
-    world.party = (struct party){
+    world.set = (struct job_set){
         .job_id = 1,
         .group_id = is_group,
         .user = "lab",
@@ -224,7 +224,7 @@ static void draw_party(void)
         .at_once = is_group && draw(3) == 0 ? 2 : 0,
     };
     for (int64_t i = 0; i < world.job_count; i++)
-        world.jobs[i] = (struct job){ i + 1, is_group, .exit_code = NONE, .in_line = is_group };
+        world.jobs[i] = (struct job){ i + 1, is_group, .exit_code = NONE, .pooled = is_group };
 }
 
 static void draw_faults(void)
@@ -270,7 +270,7 @@ void world_run(int64_t seed, bool tells)
     world = (struct world){
         .seed = seed, .random = (uint64_t)seed << 20, .tells = tells, .now = EPOCH_MS
     };
-    draw_party();
+    draw_job_set();
     world.cluster_count = 1 + (int)(draw(5) + 1) / 2;
     for (int i = 0; i < world.cluster_count; i++) {
         world.clusters[i] = (struct cluster){ i + 1,

@@ -67,11 +67,11 @@ enum line {
 
 /* A job of the scheduler's, and its wrapper. */
 struct entrant {
-    const char *token, *id, *folder, *gate;
+    const char *attempt_id, *id, *folder, *gate;
     int64_t job_id, pack;
     bool on_its_way, omitted, forgotten;
-    enum sighting_state state;
-    enum sighting_state fate; /* once it has been signalled; pending is for a requeue */
+    enum scheduler_job_state state;
+    enum scheduler_job_state fate; /* once it has been signalled; pending is for a requeue */
     bool signalled;
     int64_t restarts, started_at, ended_at, exit_code;
 
@@ -149,7 +149,7 @@ extern struct world {
         LIST_OF(struct parcel);
     } late;
 
-    struct party party; /* without its jobs and attempts */
+    struct job_set set; /* without its jobs and attempts */
     struct job jobs[MOST_JOBS];
     int64_t job_count;
     struct {
@@ -187,7 +187,7 @@ extern const char *const fault_names[];
 
 /* server.c */
 
-struct row *server_row(const char *token);
+struct row *server_row(const char *attempt_id);
 void server_place(void);
 void server_cancel(int64_t job_id, enum event_kind kind);
 const struct orders *server_orders(struct cluster *cluster);
@@ -211,7 +211,8 @@ void disk_remove_within(struct cluster *cluster, const char *prefix);
 extern const struct scheduler simulated_scheduler;
 void scheduler_hurry(struct cluster *cluster); /* each job goes as far as the start of its script */
 void entrant_step(struct cluster *cluster, struct entrant *entrant);
-void entrant_signal(struct cluster *cluster, struct entrant *entrant, enum sighting_state fate);
+void entrant_signal(struct cluster *cluster, struct entrant *entrant,
+                    enum scheduler_job_state fate);
 void entrant_leave(struct cluster *cluster, struct entrant *entrant, int64_t exit_code);
 
 /* wrapper.c */
@@ -221,7 +222,7 @@ void wrapper_beat(struct cluster *cluster, struct entrant *entrant);
 
 /* invariants.c: each prints what is violated and the seed, and exits. */
 
-void check_submit(struct cluster *cluster, const char *token);
+void check_submit(struct cluster *cluster, const char *attempt_id);
 void check_start(const struct entrant *entrant, int64_t job_id);
 void check_job(const struct job *before, const struct job *after);
 void check_attempt(const struct attempt *before, const struct attempt *after);

@@ -196,5 +196,5 @@ void wrapper_beat(struct cluster *cluster, struct entrant *entrant)
         return;
     record(w, entrant->folder, numbered("beat", entrant->number), "");
     if (!entrant->signalled && text_at(w, entrant->gate, "stop"))
-        entrant_signal(cluster, entrant, SIGHTED_CANCELLED);
+        entrant_signal(cluster, entrant, LISTED_CANCELLED);
 }

@@ -31,23 +31,23 @@ static int list(struct arena *arena, const struct agent *agent, struct followed_
 {
     const char *folder = local_jobs_folder(arena, agent->dir);
     int slots = local_open_slots(arena, agent->dir, err);
-    struct texts tokens;
+    struct texts attempt_ids;
 
-    if (slots < 0 || folder_list(arena, folder, &tokens, err) < 0)
+    if (slots < 0 || folder_list(arena, folder, &attempt_ids, err) < 0)
         return -1;
-    FOR_EACH (token, tokens) {
-        const char *path = path_join(arena, folder, *token);
+    FOR_EACH (attempt_id, attempt_ids) {
+        const char *path = path_join(arena, folder, *attempt_id);
         bool alive =
-            file_lock_holder(slots, local_job_slot(*token)) != 0; /* before the file is read */
-        struct sighting sighting;
+            file_lock_holder(slots, local_job_slot(*attempt_id)) != 0; /* before the file is read */
+        struct scheduler_job listed;
 
-        if (!is_hex(*token, TOKEN_LENGTH)
-            || file_load(arena, path, &local_sighting_schema, &sighting, err) < 0)
+        if (!is_hex(*attempt_id, ATTEMPT_ID_LENGTH)
+            || file_load(arena, path, &local_scheduler_job_schema, &listed, err) < 0)
             continue;
         /* A job whose supervisor was killed, or went down with the machine, is not listed. */
-        if (alive || sighting_has_ended(&sighting))
-            LIST_ADD(arena, listing->sightings, sighting);
-        if (!alive && !agent_has_attempt(arena, agent, *token))
+        if (alive || scheduler_job_has_ended(&listed))
+            LIST_ADD(arena, listing->jobs, listed);
+        if (!alive && !agent_has_attempt(arena, agent, *attempt_id))
             unlink(path);
     }
     return 0;
@@ -92,8 +92,8 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
 
         LIST_ADD(arena, node.offers, offer->name);
         LIST_ADD(arena, survey->nodes, node);
-        FOR_EACH (sighting, listing->sightings)
-            offer->queued += sighting->state == SIGHTED_PENDING;
+        FOR_EACH (listed, listing->jobs)
+            offer->queued += listed->state == LISTED_PENDING;
     }
     return 0;
 }
@@ -104,7 +104,7 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
     const struct shape *shape = launch->shape;
     struct local_job job = {
         .dir = agent->dir,
-        .token = launch->token,
+        .attempt_id = launch->attempt_id,
         .batch_path = launch->batch_path,
         .log = path_join(arena, launch->folder, "log"),
         .cpus = shape->whole_nodes ? machine_cpus() : shape_cpus(shape),

@@ -17,7 +17,7 @@
 
 #define RECORD struct local_job
 const struct schema local_job_schema =
-    SCHEMA(FIELD(dir), FIELD(token), FIELD(batch_path), FIELD(log), FIELD(cpus), FIELD(gpus),
+    SCHEMA(FIELD(dir), FIELD(attempt_id), FIELD(batch_path), FIELD(log), FIELD(cpus), FIELD(gpus),
            FIELD(time_s), FIELD(cards));
 #undef RECORD
 
@@ -25,23 +25,23 @@ static const char *const state_names[] = { "pending",       "hopeless", "active"
                                            "exited",        "timeout",  "cancelled",
                                            "out_of_memory", "evicted",  NULL };
 
-#define RECORD struct sighting
-const struct schema local_sighting_schema =
-    SCHEMA(FIELD(token), FIELD(id), ENUM_FIELD(state, state_names), FIELD(detail),
-           MAYBE_FIELD(elapsed_s), MAYBE_FIELD(exit_code));
+#define RECORD struct scheduler_job
+const struct schema local_scheduler_job_schema =
+    SCHEMA(FIELD(attempt_id, .former_key = "token"), FIELD(id), ENUM_FIELD(state, state_names),
+           FIELD(detail), MAYBE_FIELD(elapsed_s), MAYBE_FIELD(exit_code));
 #undef RECORD
 
 struct supervisor {
     struct arena *arena;
     struct local_job job;
-    struct sighting sighting;
+    struct scheduler_job listed;
     int slots;
     sigset_t signals;
 };
 
-off_t local_job_slot(const char *token)
+off_t local_job_slot(const char *attempt_id)
 {
-    return (off_t)(strtoull(token, NULL, 16) >> 4 | UINT64_C(1) << 60);
+    return (off_t)(strtoull(attempt_id, NULL, 16) >> 4 | UINT64_C(1) << 60);
 }
 
 const char *local_jobs_folder(struct arena *arena, const char *dir)
@@ -56,15 +56,15 @@ int local_open_slots(struct arena *arena, const char *dir, struct error *err)
     return file_open(arena, path_join(arena, dir, "local/slots"), O_RDWR | O_CREAT, 0600, err);
 }
 
-static int publish(struct supervisor *self, enum sighting_state state, const char *detail,
+static int publish(struct supervisor *self, enum scheduler_job_state state, const char *detail,
                    struct error *err)
 {
     const char *path =
-        path_join(self->arena, local_jobs_folder(self->arena, self->job.dir), self->job.token);
+        path_join(self->arena, local_jobs_folder(self->arena, self->job.dir), self->job.attempt_id);
 
-    self->sighting.state = state;
-    self->sighting.detail = detail;
-    return file_save(self->arena, path, &local_sighting_schema, &self->sighting, err);
+    self->listed.state = state;
+    self->listed.detail = detail;
+    return file_save(self->arena, path, &local_scheduler_job_schema, &self->listed, err);
 }
 
 /* Sleeps for a moment, or until a child ends. Returns true if the job was cancelled. */
@@ -120,23 +120,23 @@ static pid_t start_job(struct supervisor *self, struct texts cards, struct error
 
     texts_add_all(
         arena, &process.environment,
-        TEXTS(text_format(arena, "BERTH_LOCAL_ID=%s", self->sighting.id),
+        TEXTS(text_format(arena, "BERTH_LOCAL_ID=%s", self->listed.id),
               text_format(arena, "CUDA_VISIBLE_DEVICES=%s", texts_join(arena, cards, ",")),
               "CUDA_DEVICE_ORDER=PCI_BUS_ID")); /* as nvidia-smi numbers them */
     return process_start(arena, &process, err);
 }
 
-static enum sighting_state watch_job(struct supervisor *self, pid_t pid)
+static enum scheduler_job_state watch_job(struct supervisor *self, pid_t pid)
 {
     int64_t started = clock_steady(), deadline = started + self->job.time_s * SECOND_MS;
-    enum sighting_state end = SIGHTED_EXITED;
+    enum scheduler_job_state end = LISTED_EXITED;
     int status;
 
     while (!process_ended(pid, &status)) {
         bool cancelled = nap(self), overdue = clock_steady() >= deadline;
 
-        if (end == SIGHTED_EXITED && (cancelled || overdue)) {
-            end = cancelled ? SIGHTED_CANCELLED : SIGHTED_TIMEOUT;
+        if (end == LISTED_EXITED && (cancelled || overdue)) {
+            end = cancelled ? LISTED_CANCELLED : LISTED_TIMEOUT;
             deadline = clock_steady() + GRACE_MS;
             kill(-pid, SIGTERM);
         } else if (overdue) {
@@ -144,28 +144,28 @@ static enum sighting_state watch_job(struct supervisor *self, pid_t pid)
         }
     }
     kill(-pid, SIGKILL); /* whatever it left behind */
-    self->sighting.exit_code = status;
-    self->sighting.elapsed_s = (clock_steady() - started) / SECOND_MS;
+    self->listed.exit_code = status;
+    self->listed.elapsed_s = (clock_steady() - started) / SECOND_MS;
     return end;
 }
 
 static int supervise(struct supervisor *self, struct error *err)
 {
     struct texts cards = { 0 };
-    struct error unheeded; /* the job matters more than its listing */
+    struct error ignored; /* the job matters more than its listing */
 
     if (take_slots(self, &cards, err) < 0)
-        return publish(self, SIGHTED_EXITED, err->text, &unheeded);
+        return publish(self, LISTED_EXITED, err->text, &ignored);
     sigemptyset(&self->signals);
     sigaddset(&self->signals, SIGTERM);
     sigaddset(&self->signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &self->signals, NULL);
-    publish(self, SIGHTED_ACTIVE, NULL, &unheeded);
+    publish(self, LISTED_ACTIVE, NULL, &ignored);
 
     pid_t pid = start_job(self, cards, err);
 
     if (pid < 0)
-        return publish(self, SIGHTED_EXITED, err->text, &unheeded);
+        return publish(self, LISTED_EXITED, err->text, &ignored);
     return publish(self, watch_job(self, pid), NULL, err);
 }
 
@@ -190,7 +190,7 @@ static int run_supervise(struct invocation *call, struct error *err)
     if (record_read(call->arena, &local_job_schema, bytes_of(call->args.items[0]), &self.job, err)
         < 0)
         return -1;
-    if (!self.job.dir || !self.job.batch_path || !is_hex(self.job.token, TOKEN_LENGTH))
+    if (!self.job.dir || !self.job.batch_path || !is_hex(self.job.attempt_id, ATTEMPT_ID_LENGTH))
         return fail(err, ERROR_USAGE, "this command is for the agent's own use");
     pid_t child = pipe2(ready, O_CLOEXEC) < 0 ? -1 : fork();
 
@@ -201,16 +201,17 @@ static int run_supervise(struct invocation *call, struct error *err)
         return read(ready[0], &nothing, 1) < 0 ? fail_errno(err, "cannot wait for the supervisor")
                                                : 0;
     }
-    self.sighting = (struct sighting){ self.job.token, format_integer(call->arena, getpid()),
-                                       .elapsed_s = NONE, .exit_code = NONE };
+    self.listed =
+        (struct scheduler_job){ self.job.attempt_id, format_integer(call->arena, getpid()),
+                                .elapsed_s = NONE, .exit_code = NONE };
     self.slots = local_open_slots(call->arena, self.job.dir, err);
     if (self.slots < 0)
         return -1;
-    if (!file_try_lock(self.slots, local_job_slot(self.job.token)))
+    if (!file_try_lock(self.slots, local_job_slot(self.job.attempt_id)))
         return fail_errno(err, "cannot lock a file in %s", self.job.dir);
-    if (publish(&self, SIGHTED_PENDING, "the machine is busy", err) < 0)
+    if (publish(&self, LISTED_PENDING, "the machine is busy", err) < 0)
         return -1;
-    puts(self.sighting.id);
+    puts(self.listed.id);
     fflush(stdout);
     detach(ready[1]);
     return supervise(&self, err);

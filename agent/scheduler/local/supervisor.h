@@ -13,14 +13,14 @@
 #define CPU_SLOT(index) ((off_t)(1 << 20) + (index))
 #define GPU_SLOT(index) ((off_t)(2 << 20) + (index))
 
-off_t local_job_slot(const char *token);
+off_t local_job_slot(const char *attempt_id);
 
 /* Returns the descriptor. Closing any descriptor of this file drops all of a process's locks. */
 int local_open_slots(struct arena *arena, const char *dir, struct error *err);
 
 /* What a supervisor is told, as its one argument. */
 struct local_job {
-    const char *dir, *token, *batch_path, *log;
+    const char *dir, *attempt_id, *batch_path, *log;
     int64_t cpus, gpus, time_s;
     struct texts cards; /* the indexes that it may choose from */
 };
@@ -28,7 +28,7 @@ struct local_job {
 /* A supervisor keeps DIR/local/jobs/TOKEN up to date as a struct sighting. */
 const char *local_jobs_folder(struct arena *arena, const char *dir);
 
-extern const struct schema local_job_schema, local_sighting_schema;
+extern const struct schema local_job_schema, local_scheduler_job_schema;
 
 /* `berth-agent supervise JSON` prints the job's id once it is listed, and leaves it running. */
 extern const struct command supervise_command;

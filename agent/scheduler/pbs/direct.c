@@ -87,11 +87,11 @@ static struct resources resources_of(struct arena *arena, const struct pbs_serve
 
 /* PBS Pro ends a job whose dependency has failed, but not as one that somebody deleted. */
 static enum start_obstacle obstacle_of(struct arena *arena, const struct flavour *flavour,
-                                       const struct stanza *job, const struct sighting *sighting)
+                                       const struct stanza *job, const struct scheduler_job *listed)
 {
-    if (sighting->state == SIGHTED_HOPELESS)
+    if (listed->state == LISTED_HOPELESS)
         return OBSTACLE_REQUEST;
-    return flavour->has_history && sighting->state == SIGHTED_CANCELLED
+    return flavour->has_history && listed->state == LISTED_CANCELLED
                    && *stanza_text(arena, job, "depend") && !*stanza_text(arena, job, "exec_host")
                    && !flavour->was_deleted(arena, job, 0)
                ? OBSTACLE_DEPENDENCY
@@ -100,7 +100,7 @@ static enum start_obstacle obstacle_of(struct arena *arena, const struct flavour
 
 /* TORQUE removes a job whose dependency has failed at once. */
 static void note_job(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
-                     const struct direct_run *run, const struct sighting *sighting,
+                     const struct direct_run *run, const struct scheduler_job *listed,
                      struct direct_runs *runs)
 {
     direct_note_job(arena, runs,
@@ -109,14 +109,13 @@ static void note_job(struct arena *arena, const struct flavour *flavour, const s
                         .name = run->name,
                         .folder = run->folder,
                         .is_range = strstr(run->id, "[]"),
-                        .obstacle = obstacle_of(arena, flavour, job, sighting),
-                        .may_be_dropped = !flavour->has_history
-                                          && sighting->state == SIGHTED_PENDING
+                        .obstacle = obstacle_of(arena, flavour, job, listed),
+                        .may_be_dropped = !flavour->has_history && listed->state == LISTED_PENDING
                                           && strstr(stanza_text(arena, job, "depend"), "after"),
                         .submitted_at = run->submitted_at,
                         .started_at = run->started_at,
                     },
-                    sighting);
+                    listed);
 }
 
 /* Whether JOB is an array as a whole, and its tasks are among the JOBS too. */
@@ -136,7 +135,7 @@ static void add_run(struct arena *arena, const struct pbs_server *server, struct
                     const struct stanza *job, struct direct_runs *runs)
 {
     const struct flavour *flavour = server->flavour;
-    struct sighting sighting = { .state = SIGHTED_ACTIVE, .exit_code = NONE };
+    struct scheduler_job listed = { .state = LISTED_ACTIVE, .exit_code = NONE };
     int64_t starts = stanza_count(arena, job, flavour->start_count);
     struct texts hosts = pbs_hosts_of(arena, job);
     struct direct_run run = {
@@ -155,20 +154,20 @@ static void add_run(struct arena *arena, const struct pbs_server *server, struct
         .elapsed_s = stanza_seconds(arena, job, "resources_used.walltime"),
     };
 
-    pbs_read_state(arena, flavour, job, &sighting);
+    pbs_read_state(arena, flavour, job, &listed);
     if (!has_tasks(jobs, job))
-        note_job(arena, flavour, job, &run, &sighting, runs);
+        note_job(arena, flavour, job, &run, &listed, runs);
 
     /* An array as a whole holds no nodes, and a task without any shows the array's attributes. */
     if (strchr(run.id, '[') && hosts.count == 0)
         return;
-    run.interrupted = starts > 0 && sighting.state < SIGHTED_ACTIVE; /* it waits to be rerun */
-    if (sighting_has_ended(&sighting)) {
+    run.interrupted = starts > 0 && listed.state < LISTED_ACTIVE; /* it waits to be rerun */
+    if (scheduler_job_has_ended(&listed)) {
         run.is_recorded = true;
         run.ended_at = moment_of(arena, job, flavour->end_time);
         run.ended_at = run.ended_at ? run.ended_at : moment_of(arena, job, "mtime");
     }
-    direct_add(arena, runs, run, &sighting);
+    direct_add(arena, runs, run, &listed);
 }
 
 /* By "33[2]": a job can be listed with and without its server. */

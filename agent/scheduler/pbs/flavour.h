@@ -9,7 +9,7 @@
 /* An exit status below 0 is the scheduler's own, and the two number them differently. */
 struct ending {
     int status;
-    enum sighting_state state;
+    enum scheduler_job_state state;
     const char *meaning;
 };
 

@@ -63,7 +63,7 @@ bool pbs_has_number(struct arena *arena, struct index numbers, const char *id)
 static bool starts_any(struct followed_list attempts, const char *start)
 {
     FOR_EACH (attempt, attempts)
-        if (text_after(attempt->token, start))
+        if (text_after(attempt->attempt_id, start))
             return true;
     return false;
 }
@@ -118,7 +118,7 @@ struct texts pbs_hosts_of(struct arena *arena, const struct stanza *job)
 
 /* A held job keeps the comment from when it was last looked at. */
 static void read_wait(struct arena *arena, const struct stanza *job, const char *meaning,
-                      struct sighting *sighting)
+                      struct scheduler_job *listed)
 {
     const char *comment = stanza_text(arena, job, "comment");
     const char *start = stanza_text(arena, job, "estimated.start_time");
@@ -130,10 +130,10 @@ static void read_wait(struct arena *arena, const struct stanza *job, const char 
         LIST_ADD(arena, parts, comment);
     if (*start)
         LIST_ADD(arena, parts, text_format(arena, "may start %s UTC", start));
-    sighting->detail = parts.count > 0 ? texts_join(arena, parts, "; ") : NULL;
-    sighting->state = text_has_any(comment, hopeless_comments, COUNT(hopeless_comments))
-                          ? SIGHTED_HOPELESS
-                          : SIGHTED_PENDING;
+    listed->detail = parts.count > 0 ? texts_join(arena, parts, "; ") : NULL;
+    listed->state = text_has_any(comment, hopeless_comments, COUNT(hopeless_comments))
+                        ? LISTED_HOPELESS
+                        : LISTED_PENDING;
 }
 
 static struct ending own_ending(struct arena *arena, const struct flavour *flavour, int64_t status)
@@ -141,26 +141,26 @@ static struct ending own_ending(struct arena *arena, const struct flavour *flavo
     for (const struct ending *ending = flavour->endings; ending->status; ending++)
         if (ending->status == status)
             return *ending;
-    return (struct ending){ .state = SIGHTED_EXITED, .meaning = "the node could not start it" };
+    return (struct ending){ .state = LISTED_EXITED, .meaning = "the node could not start it" };
 }
 
 /* Moab enforces the time limit by deleting the job, and so does TORQUE for memory on several
  * nodes. Only what the job had used tells these from a qdel. */
-static enum sighting_state why_deleted(struct arena *arena, const struct stanza *job)
+static enum scheduler_job_state why_deleted(struct arena *arena, const struct stanza *job)
 {
     int64_t time_s = stanza_seconds(arena, job, "Resource_List.walltime");
     int64_t mem_mib = stanza_mib(arena, job, "Resource_List.mem");
     bool shares_a_limit = stanza_count(arena, job, "Resource_List.nodect") > 1;
 
     if (time_s && stanza_seconds(arena, job, "resources_used.walltime") >= time_s)
-        return SIGHTED_TIMEOUT;
+        return LISTED_TIMEOUT;
     if (mem_mib && shares_a_limit && stanza_mib(arena, job, "resources_used.mem") > mem_mib)
-        return SIGHTED_OUT_OF_MEMORY;
-    return SIGHTED_CANCELLED;
+        return LISTED_OUT_OF_MEMORY;
+    return LISTED_CANCELLED;
 }
 
 static void read_end(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
-                     struct sighting *sighting)
+                     struct scheduler_job *listed)
 {
     const char *text = stanza_text(arena, job, flavour->exit_status);
     const char *by = pbs_past(stanza_text(arena, job, "comment"), "terminated by ");
@@ -169,29 +169,29 @@ static void read_end(struct arena *arena, const struct flavour *flavour, const s
     if (status < 0) {
         struct ending ending = own_ending(arena, flavour, status);
 
-        sighting->state = ending.state;
-        sighting->detail = text_format(arena, "%s, status %" PRId64, ending.meaning, status);
+        listed->state = ending.state;
+        listed->detail = text_format(arena, "%s, status %" PRId64, ending.meaning, status);
     } else if (!*text || flavour->was_deleted(arena, job, status)) { /* no status: it never ran */
-        sighting->state = why_deleted(arena, job);
-        sighting->detail = *by ? text_format(arena, "deleted by %s", by) : "deleted";
+        listed->state = why_deleted(arena, job);
+        listed->detail = *by ? text_format(arena, "deleted by %s", by) : "deleted";
     } else {
-        sighting->state = SIGHTED_EXITED;
-        sighting->exit_code = (status > KILLED_BY ? status - KILLED_BY + 128 : status) & 0xff;
-        sighting->detail = text_format(arena, "exit status %" PRId64, sighting->exit_code);
+        listed->state = LISTED_EXITED;
+        listed->exit_code = (status > KILLED_BY ? status - KILLED_BY + 128 : status) & 0xff;
+        listed->detail = text_format(arena, "exit status %" PRId64, listed->exit_code);
     }
 }
 
 void pbs_read_state(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
-                    struct sighting *sighting)
+                    struct scheduler_job *listed)
 {
     const char *letter = stanza_text(arena, job, "job_state");
 
-    sighting->detail = text_format(arena, "state %s", letter);
+    listed->detail = text_format(arena, "state %s", letter);
     for (size_t i = 0; i < COUNT(waiting_states); i++)
         if (text_equal(waiting_states[i].letter, letter))
-            read_wait(arena, job, waiting_states[i].meaning, sighting);
+            read_wait(arena, job, waiting_states[i].meaning, listed);
     if (texts_have(TEXTS("F", "C", "X"), letter)) /* the last is for an array's task */
-        read_end(arena, flavour, job, sighting);
+        read_end(arena, flavour, job, listed);
 }
 
 /* Another user's variables are printed as they are, so with newlines they can pose as a job. */
@@ -206,37 +206,38 @@ static bool is_listed_twice(struct stanzas jobs, const struct stanza *job)
     return false;
 }
 
-void pbs_read_sightings(struct arena *arena, const struct flavour *flavour, struct stanzas jobs,
-                        struct texts ids, struct listing *listing)
+void pbs_read_scheduler_jobs(struct arena *arena, const struct flavour *flavour,
+                             struct stanzas jobs, struct texts ids, struct listing *listing)
 {
     struct index numbers = pbs_numbers(arena, ids);
 
     FOR_EACH (job, jobs) {
-        const char *name = stanza_text(arena, job, "Job_Name"), *token = batch_token(arena, name);
+        const char *name = stanza_text(arena, job, "Job_Name"),
+                   *attempt_id = batch_attempt_id(arena, name);
 
-        if (!token || !pbs_is_id(job->name) || strchr(job->name, '[')
+        if (!attempt_id || !pbs_is_id(job->name) || strchr(job->name, '[')
             || !pbs_has_number(arena, numbers, job->name))
             continue;
         bool has_run = *stanza_text(arena, job, "resources_used.walltime");
-        const char *own_part = strstr(name, text_format(arena, BATCH_NAME_PREFIX "%s", token));
+        const char *own_part = strstr(name, text_format(arena, BATCH_NAME_PREFIX "%s", attempt_id));
         bool is_plain = text_made_of(own_part, LETTERS DIGITS "._-");
-        struct sighting sighting = {
-            .token = token,
+        struct scheduler_job listed = {
+            .attempt_id = attempt_id,
             .tag = is_plain ? text_after(own_part, BATCH_NAME_PREFIX) : NULL,
             .id = pbs_plain_id(arena, job->name),
-            .state = SIGHTED_ACTIVE,
+            .state = LISTED_ACTIVE,
             .elapsed_s = has_run ? stanza_seconds(arena, job, "resources_used.walltime") : NONE,
             .exit_code = NONE,
         };
 
         if (!is_listed_twice(jobs, job)) {
-            pbs_read_state(arena, flavour, job, &sighting);
-            sighting.time_s = stanza_seconds(arena, job, "Resource_List.walltime");
-            sighting.is_renamed = own_part != name || !is_plain;
+            pbs_read_state(arena, flavour, job, &listed);
+            listed.time_s = stanza_seconds(arena, job, "Resource_List.walltime");
+            listed.is_renamed = own_part != name || !is_plain;
         }
-        if (sighting.detail)
-            sighting.detail = utf8_cut(arena, utf8_inert(arena, sighting.detail), LIMIT_REASON / 4);
-        LIST_ADD(arena, listing->sightings, sighting);
+        if (listed.detail)
+            listed.detail = utf8_cut(arena, utf8_printable(arena, listed.detail), LIMIT_REASON / 4);
+        LIST_ADD(arena, listing->jobs, listed);
     }
 }
 

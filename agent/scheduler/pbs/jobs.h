@@ -34,11 +34,11 @@ struct texts pbs_hosts_of(struct arena *arena, const struct stanza *job);
 
 /* Fills in the state, the detail and the exit code. */
 void pbs_read_state(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
-                    struct sighting *sighting);
+                    struct scheduler_job *listed);
 
 /* Adds to the listing those of the JOBS that are Berth's and among the IDS. */
-void pbs_read_sightings(struct arena *arena, const struct flavour *flavour, struct stanzas jobs,
-                        struct texts ids, struct listing *listing);
+void pbs_read_scheduler_jobs(struct arena *arena, const struct flavour *flavour,
+                             struct stanzas jobs, struct texts ids, struct listing *listing);
 
 /* Whether qstat or qdel failed only because some of the jobs that it was given have ended. */
 bool pbs_only_too_late(int status);

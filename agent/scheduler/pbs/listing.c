@@ -30,7 +30,8 @@ static void filter_job(void *context, struct arena *scratch, const struct stanza
         pbs_add_job(filter->load, scratch, job);
     if (!is_named && !(owner && *owner == '@'))
         return;
-    filter->has_newer |= !is_named && !batch_token(scratch, stanza_text(scratch, job, "Job_Name"));
+    filter->has_newer |=
+        !is_named && !batch_attempt_id(scratch, stanza_text(scratch, job, "Job_Name"));
     LIST_ADD(filter->client->arena, filter->kept, stanza_copy(filter->client->arena, job));
 }
 
@@ -65,7 +66,7 @@ static int add_jobs(const struct pbs_client *client, struct stanzas jobs, struct
         return -1;
     for (size_t i = known; i < listing->direct.jobs.count; i++)
         listing->direct.jobs.items[i].server = client->address;
-    pbs_read_sightings(client->arena, client->flavour, jobs, ids, listing);
+    pbs_read_scheduler_jobs(client->arena, client->flavour, jobs, ids, listing);
     return 0;
 }
 
@@ -114,7 +115,7 @@ static struct followed_list missing_from(struct arena *arena, const struct listi
     struct followed_list missing = { 0 };
 
     FOR_EACH (attempt, followed)
-        if (!listing_find(listing, attempt->token, NULL))
+        if (!listing_find(listing, attempt->attempt_id, NULL))
             LIST_ADD(arena, missing, *attempt);
     return missing;
 }
@@ -144,10 +145,10 @@ struct attempt_filter {
 static void filter_attempt(void *context, struct arena *scratch, const struct stanza *job)
 {
     struct attempt_filter *filter = context;
-    const char *token = batch_token(scratch, stanza_text(scratch, job, "Job_Name"));
+    const char *attempt_id = batch_attempt_id(scratch, stanza_text(scratch, job, "Job_Name"));
 
     FOR_EACH (attempt, filter->attempts)
-        if (text_equal(attempt->token, token))
+        if (text_equal(attempt->attempt_id, attempt_id))
             LIST_ADD(filter->arena, filter->kept, stanza_copy(filter->arena, job));
 }
 

@@ -22,9 +22,9 @@ bool pbs_recognise(struct arena *arena, const struct agent *agent)
 {
     const struct flavour *flavour = agent->scheduler->variant;
     struct process_result result;
-    struct error unheeded;
+    struct error ignored;
 
-    return scheduler_run(arena, &agent->profile, TEXTS("qstat", "--version"), &result, &unheeded)
+    return scheduler_run(arena, &agent->profile, TEXTS("qstat", "--version"), &result, &ignored)
                == 0
            && strstr(text_format(arena, "\n%s\n%s", result.out, result.errors),
                      flavour->version_mark);

@@ -7,22 +7,22 @@
 #define HOOK_ERROR 15136 /* PBSE_HOOKERROR; the low byte is qsub's exit status */
 
 static const struct ending endings[] = {
-    { -3, SIGHTED_EVICTED, "the node could not start it just then" },
-    { -4, SIGHTED_EVICTED, "the node restarted" },
-    { -11, SIGHTED_EVICTED, "it was to be rerun" },
-    { -14, SIGHTED_EVICTED, "one of its nodes failed" },
-    { -16, SIGHTED_EVICTED, "a hook of the site turned it away for now" },
-    { -17, SIGHTED_EXITED, "a hook of the site rejected it" },
-    { -18, SIGHTED_EVICTED, "a hook of the site asked for a rerun" },
-    { -19, SIGHTED_CANCELLED, "a hook of the site deleted it" },
-    { -20, SIGHTED_EVICTED, "its first node failed" },
-    { -24, SIGHTED_EXITED, "it used more CPUs than it asked for" },
-    { -25, SIGHTED_EXITED, "it used more CPUs than it asked for" },
-    { -26, SIGHTED_OUT_OF_MEMORY, "over its vmem" },
-    { -27, SIGHTED_OUT_OF_MEMORY, "over its mem" },
-    { -28, SIGHTED_TIMEOUT, "over its cput" },
-    { -29, SIGHTED_TIMEOUT, "over its walltime" },
-    { -30, SIGHTED_EVICTED, "one of its nodes did not join" },
+    { -3, LISTED_EVICTED, "the node could not start it just then" },
+    { -4, LISTED_EVICTED, "the node restarted" },
+    { -11, LISTED_EVICTED, "it was to be rerun" },
+    { -14, LISTED_EVICTED, "one of its nodes failed" },
+    { -16, LISTED_EVICTED, "a hook of the site turned it away for now" },
+    { -17, LISTED_EXITED, "a hook of the site rejected it" },
+    { -18, LISTED_EVICTED, "a hook of the site asked for a rerun" },
+    { -19, LISTED_CANCELLED, "a hook of the site deleted it" },
+    { -20, LISTED_EVICTED, "its first node failed" },
+    { -24, LISTED_EXITED, "it used more CPUs than it asked for" },
+    { -25, LISTED_EXITED, "it used more CPUs than it asked for" },
+    { -26, LISTED_OUT_OF_MEMORY, "over its vmem" },
+    { -27, LISTED_OUT_OF_MEMORY, "over its mem" },
+    { -28, LISTED_TIMEOUT, "over its cput" },
+    { -29, LISTED_TIMEOUT, "over its walltime" },
+    { -30, LISTED_EVICTED, "one of its nodes did not join" },
     { 0 },
 };
 
@@ -150,7 +150,7 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
 
 const struct scheduler pbspro_scheduler = {
     .name = "pbspro",
-    .telltale = "qsub",
+    .probe_program = "qsub",
     .discover = pbs_discover,
     .list = pbs_list,
     .survey = survey,

@@ -67,7 +67,7 @@ static const char *tres_item(struct arena *arena, const char *tres, const char *
 static void read_tres(struct arena *arena, const char *tres, struct direct_run *run)
 {
     struct resources *held = &run->resources;
-    struct error unheeded; /* it stays 0 */
+    struct error ignored; /* it stays 0 */
     const char *type;
 
     held->nodes = count_at(tres_item(arena, tres, "node="));
@@ -77,7 +77,7 @@ static void read_tres(struct arena *arena, const char *tres, struct direct_run *
         strstr(tres, "gres/gpu") || strstr(tres, "gres/shard") || strstr(tres, "gres/mps");
     run->has_billing = held->cpus > 0; /* Slurm leaves out a billing of 0 */
     run->billing = strtoll(tres_item(arena, tres, "billing="), NULL, 10);
-    parse_mib(arena, tres_item(arena, tres, "mem="), &held->mem_mib, &unheeded);
+    parse_mib(arena, tres_item(arena, tres, "mem="), &held->mem_mib, &ignored);
     run->gpu_model = type ? gpu_model_name(arena, type) : NULL;
 }
 
@@ -91,7 +91,7 @@ static bool is_range(const char *id)
 
 /* False for a banner. */
 static bool read_run(struct arena *arena, struct texts fields, struct direct_run *run,
-                     struct sighting *sighting)
+                     struct scheduler_job *listed)
 {
     const char **field = fields.items;
 
@@ -115,23 +115,24 @@ static bool read_run(struct arena *arena, struct texts fields, struct direct_run
         .ended_at = moment_at(arena, field[END]),
         .elapsed_s = slurm_seconds(arena, field[ELAPSED]),
     };
-    *sighting = (struct sighting){ .state = slurm_state(state),
-                                   .detail = state,
-                                   .exit_code = slurm_exit_code(arena, field[EXIT]) };
-    if (text_equal(state, "FAILED") && sighting->exit_code == 0) /* as when it could not start */
-        sighting->exit_code = NONE;
-    run->token = slurm_token(arena, run->name, fields.count > COMMAND ? field[COMMAND] : "");
+    *listed = (struct scheduler_job){ .state = slurm_state(state),
+                                      .detail = state,
+                                      .exit_code = slurm_exit_code(arena, field[EXIT]) };
+    if (text_equal(state, "FAILED") && listed->exit_code == 0) /* as when it could not start */
+        listed->exit_code = NONE;
+    run->attempt_id =
+        slurm_attempt_id(arena, run->name, fields.count > COMMAND ? field[COMMAND] : "");
     read_tres(arena, field[TRES], run);
     return true;
 }
 
 static void note_job(struct arena *arena, struct direct_runs *runs, const struct direct_run *run,
-                     const struct sighting *sighting, const char *reason)
+                     const struct scheduler_job *listed, const char *reason)
 {
-    bool is_unstarted = sighting->state == SIGHTED_PENDING
-                        || (sighting->state == SIGHTED_CANCELLED && !run->started_at);
+    bool is_unstarted =
+        listed->state == LISTED_PENDING || (listed->state == LISTED_CANCELLED && !run->started_at);
 
-    if (run->token)
+    if (run->attempt_id)
         return;
     direct_note_job(arena, runs,
                     (struct direct_job){
@@ -143,7 +144,7 @@ static void note_job(struct arena *arena, struct direct_runs *runs, const struct
                         .submitted_at = run->submitted_at,
                         .started_at = run->started_at,
                     },
-                    sighting);
+                    listed);
 }
 
 /* The GPUs in a request such as "gres:gpu:a40:2", "gres/gpu=2" or "gpu", which is one. */
@@ -192,24 +193,24 @@ void slurm_read_queued_runs(struct arena *arena, const char *output, struct dire
     for (const char *line; (line = text_take_word(&scratch, &output, "\r\n"));
          arena_free(&scratch)) {
         struct texts fields = text_split(&scratch, line, *PARTING);
-        struct sighting sighting;
+        struct scheduler_job listed;
         struct direct_run run;
 
         if (fields.count < QUEUE_FIELDS
             || !read_run(&scratch,
                          (struct texts){ fields.items + QUEUE_FIELDS, fields.count - QUEUE_FIELDS },
-                         &run, &sighting))
+                         &run, &listed))
             continue;
-        note_job(arena, runs, &run, &sighting,
+        note_job(arena, runs, &run, &listed,
                  text_or(strrchr(fields.items[OWN_FORMAT], '|'), "")); /* the reason comes last */
         if (is_range(run.id)) /* none of those tasks has run */
             continue;
         run.restarted = count_at(fields.items[RESTARTS]) > 0;
         if (!run.counts_gpus)
             run.resources.gpus = gpus_of_request(&scratch, fields.items, run.resources.nodes);
-        if (!sighting_has_ended(&sighting))
+        if (!scheduler_job_has_ended(&listed))
             run.ended_at = 0; /* that is when its time will be up */
-        direct_add(arena, runs, run, &sighting);
+        direct_add(arena, runs, run, &listed);
     }
 }
 
@@ -219,16 +220,16 @@ void slurm_read_recorded_runs(struct arena *arena, const char *output, struct di
 
     for (const char *line; (line = text_take_word(&scratch, &output, "\r\n"));
          arena_free(&scratch)) {
-        struct sighting sighting;
+        struct scheduler_job listed;
         struct direct_run run;
 
-        if (!read_run(&scratch, text_split(&scratch, line, *PARTING), &run, &sighting)
+        if (!read_run(&scratch, text_split(&scratch, line, *PARTING), &run, &listed)
             || !run.ended_at)
             continue;
         run.is_recorded = true;
-        note_job(arena, runs, &run, &sighting, "");
+        note_job(arena, runs, &run, &listed, "");
         if (!is_range(run.id))
-            direct_add(arena, runs, run, &sighting);
+            direct_add(arena, runs, run, &listed);
     }
 }
 

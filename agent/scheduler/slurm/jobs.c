@@ -11,20 +11,20 @@
 
 static const struct {
     const char *name;
-    enum sighting_state state;
+    enum scheduler_job_state state;
 } states[] = {
-    { "PENDING", SIGHTED_PENDING },
-    { "REQUEUED", SIGHTED_PENDING },
-    { "REQUEUE_HOLD", SIGHTED_PENDING },
-    { "COMPLETED", SIGHTED_EXITED },
-    { "FAILED", SIGHTED_EXITED },
-    { "TIMEOUT", SIGHTED_TIMEOUT },
-    { "DEADLINE", SIGHTED_TIMEOUT },
-    { "CANCELLED", SIGHTED_CANCELLED },
-    { "OUT_OF_MEMORY", SIGHTED_OUT_OF_MEMORY },
-    { "NODE_FAIL", SIGHTED_EVICTED },
-    { "BOOT_FAIL", SIGHTED_EVICTED },
-    { "PREEMPTED", SIGHTED_EVICTED },
+    { "PENDING", LISTED_PENDING },
+    { "REQUEUED", LISTED_PENDING },
+    { "REQUEUE_HOLD", LISTED_PENDING },
+    { "COMPLETED", LISTED_EXITED },
+    { "FAILED", LISTED_EXITED },
+    { "TIMEOUT", LISTED_TIMEOUT },
+    { "DEADLINE", LISTED_TIMEOUT },
+    { "CANCELLED", LISTED_CANCELLED },
+    { "OUT_OF_MEMORY", LISTED_OUT_OF_MEMORY },
+    { "NODE_FAIL", LISTED_EVICTED },
+    { "BOOT_FAIL", LISTED_EVICTED },
+    { "PREEMPTED", LISTED_EVICTED },
 };
 
 /* Parts of the reasons with which Slurm accepts a job that it will never start. Limits "PerUser"
@@ -46,12 +46,12 @@ static const char *const hopeless_reasons[] = {
     "not_in_group_permitted",
 };
 
-enum sighting_state slurm_state(const char *name)
+enum scheduler_job_state slurm_state(const char *name)
 {
     for (size_t i = 0; i < COUNT(states); i++)
         if (text_equal(states[i].name, name))
             return states[i].state;
-    return SIGHTED_ACTIVE;
+    return LISTED_ACTIVE;
 }
 
 static bool is_stranded(const char *reason)
@@ -70,10 +70,10 @@ enum start_obstacle slurm_obstacle(const char *reason)
 
 int64_t slurm_seconds(struct arena *arena, const char *text)
 {
-    struct error unheeded;
+    struct error ignored;
     int64_t seconds;
 
-    return parse_slurm_time(arena, text, &seconds, &unheeded) == 0 ? MIN(seconds, LIMIT_TIME_S) : 0;
+    return parse_slurm_time(arena, text, &seconds, &ignored) == 0 ? MIN(seconds, LIMIT_TIME_S) : 0;
 }
 
 static int64_t integer_or(const char *text, int64_t fallback)
@@ -117,32 +117,33 @@ int64_t slurm_tres_gpus(struct arena *arena, const char *tres, const char **type
 }
 
 /* A plugin can replace a job's name, but not the path of its script. */
-const char *slurm_token(struct arena *arena, const char *name, const char *command)
+const char *slurm_attempt_id(struct arena *arena, const char *name, const char *command)
 {
     const char *folder = path_parent(arena, command), *dash = strrchr(folder, '-');
 
-    if (text_equal(path_base(command), "batch") && dash && is_hex(dash + 1, TOKEN_LENGTH)
+    if (text_equal(path_base(command), "batch") && dash && is_hex(dash + 1, ATTEMPT_ID_LENGTH)
         && text_equal(path_base(path_parent(arena, folder)), "jobs"))
         return dash + 1;
-    return batch_token(arena, name);
+    return batch_attempt_id(arena, name);
 }
 
 /* NULL unless the job is one of Berth's, which has a TOKEN. */
-static struct sighting *add_sighting(struct arena *arena, struct listing *listing,
-                                     const char *token, const char *id, const char *name,
-                                     const char *state_text)
+static struct scheduler_job *add_scheduler_job(struct arena *arena, struct listing *listing,
+                                               const char *attempt_id, const char *id,
+                                               const char *name, const char *state_text)
 {
-    if (!token || !text_made_of(id, DIGITS "_+") || strlen(id) > LIMIT_NAME)
+    if (!attempt_id || !text_made_of(id, DIGITS "_+") || strlen(id) > LIMIT_NAME)
         return NULL;
     const char *state = text_until(arena, state_text, " +"); /* "CANCELLED by 1000" */
     const char *tag = text_after(name, BATCH_NAME_PREFIX);
-    bool is_renamed = !tag || !text_after(tag, token) || !text_made_of(tag, LETTERS DIGITS "._-");
+    bool is_renamed =
+        !tag || !text_after(tag, attempt_id) || !text_made_of(tag, LETTERS DIGITS "._-");
 
-    LIST_ADD(arena, listing->sightings,
-             { text_copy(arena, token), text_copy(arena, id), slurm_state(state),
-               utf8_cut(arena, utf8_inert(arena, state_text), LIMIT_NAME),
+    LIST_ADD(arena, listing->jobs,
+             { text_copy(arena, attempt_id), text_copy(arena, id), slurm_state(state),
+               utf8_cut(arena, utf8_printable(arena, state_text), LIMIT_NAME),
                .tag = is_renamed ? NULL : text_copy(arena, tag), .is_renamed = is_renamed });
-    return LIST_LAST(listing->sightings);
+    return LIST_LAST(listing->jobs);
 }
 
 void slurm_read_squeue(struct arena *arena, const char *output, struct listing *listing)
@@ -170,40 +171,40 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
         if (fields.count < FIELDS)
             continue;
         if (text_equal(field[STATE], "RUNNING"))
-            LIST_ADD(arena, listing->holdings,
+            LIST_ADD(arena, listing->gpus_in_use,
                      { text_copy(arena, field[PARTITION]),
                        slurm_tres_gpus(&scratch, field[TRES], NULL) });
         struct slurm_extras extras = slurm_read_extras(&scratch, line);
         const char *name = text_or(extras.name, field[NAME]);
-        struct sighting *sighting =
-            add_sighting(arena, listing, slurm_token(&scratch, name, extras.command), field[ID],
-                         name, field[STATE]);
+        struct scheduler_job *listed =
+            add_scheduler_job(arena, listing, slurm_attempt_id(&scratch, name, extras.command),
+                              field[ID], name, field[STATE]);
         const char *reason =
-            utf8_cut(&scratch, utf8_inert(&scratch, *LIST_LAST(fields)), LIMIT_REASON / 4);
+            utf8_cut(&scratch, utf8_printable(&scratch, *LIST_LAST(fields)), LIMIT_REASON / 4);
 
-        if (!sighting)
+        if (!listed)
             continue;
-        sighting->time_s = extras.time_s;
-        sighting->restarts = integer_or(field[RESTARTS], 0);
-        sighting->elapsed_s = slurm_seconds(&scratch, field[TIME]);
-        sighting->exit_code = slurm_exit_code(&scratch, field[EXIT]);
-        if (sighting->state != SIGHTED_PENDING)
+        listed->time_s = extras.time_s;
+        listed->restarts = integer_or(field[RESTARTS], 0);
+        listed->elapsed_s = slurm_seconds(&scratch, field[TIME]);
+        listed->exit_code = slurm_exit_code(&scratch, field[EXIT]);
+        if (listed->state != LISTED_PENDING)
             continue;
-        sighting->detail = *reason && !text_equal(reason, "None") ? text_copy(arena, reason) : NULL;
-        sighting->stranded = is_stranded(reason);
+        listed->detail = *reason && !text_equal(reason, "None") ? text_copy(arena, reason) : NULL;
+        listed->stranded = is_stranded(reason);
         if (text_has_any(reason, hopeless_reasons, COUNT(hopeless_reasons)))
-            sighting->state = SIGHTED_HOPELESS;
+            listed->state = LISTED_HOPELESS;
     }
 }
 
 /* An id alone could have been reused. */
-static const char *token_of_record(struct arena *arena, struct followed_list followed,
-                                   const char *id, const char *name_and_folder)
+static const char *attempt_id_of_record(struct arena *arena, struct followed_list followed,
+                                        const char *id, const char *name_and_folder)
 {
     FOR_EACH (attempt, followed)
-        if (text_equal(attempt->id, id) && strstr(name_and_folder, attempt->token))
-            return attempt->token;
-    return batch_token(arena, name_and_folder);
+        if (text_equal(attempt->id, id) && strstr(name_and_folder, attempt->attempt_id))
+            return attempt->attempt_id;
+    return batch_attempt_id(arena, name_and_folder);
 }
 
 void slurm_read_sacct(struct arena *arena, const char *output, struct followed_list followed,
@@ -226,18 +227,18 @@ void slurm_read_sacct(struct arena *arena, const char *output, struct followed_l
 
         /* Its rows lag, and may say "running" for ever about a job that the controller lost. */
         if (fields.count < FIELDS
-            || slurm_state(text_until(arena, field[STATE], " +")) < SIGHTED_EXITED)
+            || slurm_state(text_until(arena, field[STATE], " +")) < LISTED_EXITED)
             continue;
         struct texts rest = { field + NAME, fields.count - NAME };
-        const char *token =
-            token_of_record(arena, followed, field[ID], texts_join(arena, rest, "|"));
-        struct sighting *sighting =
-            add_sighting(arena, listing, token, field[ID], field[NAME], field[STATE]);
+        const char *attempt_id =
+            attempt_id_of_record(arena, followed, field[ID], texts_join(arena, rest, "|"));
+        struct scheduler_job *listed =
+            add_scheduler_job(arena, listing, attempt_id, field[ID], field[NAME], field[STATE]);
 
-        if (sighting) {
-            sighting->time_s = slurm_seconds(arena, field[LIMIT]);
-            sighting->elapsed_s = MIN(integer_or(field[ELAPSED], NONE), LIMIT_TIME_S);
-            sighting->exit_code = slurm_exit_code(arena, field[EXIT]);
+        if (listed) {
+            listed->time_s = slurm_seconds(arena, field[LIMIT]);
+            listed->elapsed_s = MIN(integer_or(field[ELAPSED], NONE), LIMIT_TIME_S);
+            listed->exit_code = slurm_exit_code(arena, field[EXIT]);
         }
     }
 }

@@ -16,12 +16,12 @@ void slurm_read_sacct(struct arena *arena, const char *output, struct followed_l
                       struct listing *listing);
 
 /* The token of a job with that NAME and script, or NULL if it is none of Berth's. */
-const char *slurm_token(struct arena *arena, const char *name, const char *command);
+const char *slurm_attempt_id(struct arena *arena, const char *name, const char *command);
 
 /* The GPUs in "cpu=4,gres/gpu=2,gres/gpu:v100=2". TYPE, if not NULL, gets "v100" or NULL. */
 int64_t slurm_tres_gpus(struct arena *arena, const char *tres, const char **type);
 
-enum sighting_state slurm_state(const char *name);
+enum scheduler_job_state slurm_state(const char *name);
 
 /* From the reason that squeue gives for a job that has not started. */
 enum start_obstacle slurm_obstacle(const char *reason);

@@ -38,10 +38,10 @@ static int read_nodes(struct arena *arena, const struct agent *agent, struct slu
 static const char *ask_or_nothing(struct arena *arena, const struct profile *profile,
                                   struct texts argv)
 {
-    struct error unheeded;
+    struct error ignored;
     const char *output;
 
-    return scheduler_ask(arena, profile, argv, &output, &unheeded) < 0 ? "" : output;
+    return scheduler_ask(arena, profile, argv, &output, &ignored) < 0 ? "" : output;
 }
 
 /* A discovery goes on without an answer of sacctmgr, which a site may keep from its users, and is
@@ -160,12 +160,12 @@ static void ask_accounting(struct arena *arena, const struct agent *agent,
 
     FOR_EACH (attempt, followed) {
         if (by_id != (attempt->id != NULL) || wanted.count == MOST_NAMES_PER_QUERY
-            || listing_find(listing, attempt->token, NULL))
+            || listing_find(listing, attempt->attempt_id, NULL))
             continue;
         LIST_ADD(arena, wanted,
                  by_id ? attempt->id
                        : text_format(arena, BATCH_NAME_PREFIX "%s",
-                                     text_or(attempt->tag, attempt->token)));
+                                     text_or(attempt->tag, attempt->attempt_id)));
         earliest = MIN(earliest, attempt->submitted_at);
     }
     if (wanted.count == 0)

@@ -312,7 +312,7 @@ void slurm_fill_survey(struct arena *arena, const struct slurm_state *state,
         if (!sample)
             continue;
         offer->ignores_memory = sample->size.mem_mib <= 1; /* Slurm's default for RealMemory */
-        FOR_EACH (holding, listing->holdings)
+        FOR_EACH (holding, listing->gpus_in_use)
             offer->gpus_used +=
                 in_partitions(arena, sample, holding->partition) ? holding->gpus : 0;
     }

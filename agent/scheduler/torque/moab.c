@@ -64,27 +64,27 @@ void moab_read_showq(void *queue, const char *line)
     arena_free(&scratch);
 }
 
-struct sighting *moab_explain(struct arena *arena, const struct moab_queue *queue,
-                              struct listing *listing)
+struct scheduler_job *moab_explain(struct arena *arena, const struct moab_queue *queue,
+                                   struct listing *listing)
 {
-    struct sighting *next = NULL;
+    struct scheduler_job *next = NULL;
     int64_t best = INT64_MAX;
 
-    FOR_EACH (sighting, listing->sightings) {
-        const char *number = text_until(arena, sighting->id, ".");
+    FOR_EACH (listed, listing->jobs) {
+        const char *number = text_until(arena, listed->id, ".");
         int64_t place = index_get(queue->eligible, number);
         int64_t state = index_get(queue->blocked, number);
 
-        if (sighting->state != SIGHTED_PENDING)
+        if (listed->state != LISTED_PENDING)
             continue;
         if (place != NONE)
-            sighting->detail = text_format(arena, "number %" PRId64 " in Moab's queue", place + 1);
+            listed->detail = text_format(arena, "number %" PRId64 " in Moab's queue", place + 1);
         else if (state != NONE)
-            sighting->detail = text_format(arena, "blocked by Moab (%.20s); `checkjob %s` says why",
-                                           queue->states.items[state], number);
+            listed->detail = text_format(arena, "blocked by Moab (%.20s); `checkjob %s` says why",
+                                         queue->states.items[state], number);
         if (place != NONE && place < best) {
             best = place;
-            next = sighting;
+            next = listed;
         }
     }
     return next;
@@ -92,15 +92,15 @@ struct sighting *moab_explain(struct arena *arena, const struct moab_queue *queu
 
 /* "Estimated Rsv based start in   1:04:55 on Fri Jul 15 12:53:40". The seconds would make it a
  * new reason at every poll. */
-void moab_read_showstart(struct arena *arena, const char *output, struct sighting *sighting)
+void moab_read_showstart(struct arena *arena, const char *output, struct scheduler_job *listed)
 {
     const char *estimate =
         text_trim(arena, text_until(arena, pbs_past(output, " start in "), "\n"));
     const char *moment = pbs_past(estimate, " on "), *seconds = strrchr(moment, ':');
 
     if (seconds && strspn(estimate, DIGITS) > 0) /* else it is INFINITY, or in the past */
-        sighting->detail = text_format(
-            arena, "%s; may start %s", sighting->detail,
-            utf8_cut(arena, utf8_inert(arena, arena_copy(arena, moment, seconds - moment)),
+        listed->detail = text_format(
+            arena, "%s; may start %s", listed->detail,
+            utf8_cut(arena, utf8_printable(arena, arena_copy(arena, moment, seconds - moment)),
                      LIMIT_NAME));
 }

@@ -28,10 +28,10 @@ struct moab_queue moab_queue_make(struct arena *arena, struct index wanted);
 void moab_read_showq(void *queue, const char *line);
 
 /* Says where each waiting job stands. Returns the one that is next in line, or NULL. */
-struct sighting *moab_explain(struct arena *arena, const struct moab_queue *queue,
-                              struct listing *listing);
+struct scheduler_job *moab_explain(struct arena *arena, const struct moab_queue *queue,
+                                   struct listing *listing);
 
 /* Adds the estimate in showstart's output, if it has one. */
-void moab_read_showstart(struct arena *arena, const char *output, struct sighting *sighting);
+void moab_read_showstart(struct arena *arena, const char *output, struct scheduler_job *listed);
 
 #endif

@@ -9,13 +9,13 @@
 #include "scheduler/torque/nodes.h"
 
 static const struct ending endings[] = {
-    { -3, SIGHTED_EVICTED, "the node could not start it just then" },
-    { -4, SIGHTED_EVICTED, "the node restarted" },
-    { -5, SIGHTED_EVICTED, "the node restarted" },
-    { -6, SIGHTED_EVICTED, "the node restarted" },
-    { -10, SIGHTED_OUT_OF_MEMORY, "over its mem" },
-    { -11, SIGHTED_TIMEOUT, "over its walltime" },
-    { -12, SIGHTED_TIMEOUT, "over its cput" },
+    { -3, LISTED_EVICTED, "the node could not start it just then" },
+    { -4, LISTED_EVICTED, "the node restarted" },
+    { -5, LISTED_EVICTED, "the node restarted" },
+    { -6, LISTED_EVICTED, "the node restarted" },
+    { -10, LISTED_OUT_OF_MEMORY, "over its mem" },
+    { -11, LISTED_TIMEOUT, "over its walltime" },
+    { -12, LISTED_TIMEOUT, "over its cput" },
     { 0 },
 };
 
@@ -73,14 +73,14 @@ static void explain_waits(struct arena *arena, const struct agent *agent, struct
     struct error ignored;
     const char *output;
 
-    FOR_EACH (sighting, listing->sightings)
-        if (sighting->state == SIGHTED_PENDING)
-            LIST_ADD(arena, waiting, sighting->id);
+    FOR_EACH (listed, listing->jobs)
+        if (listed->state == LISTED_PENDING)
+            LIST_ADD(arena, waiting, listed->id);
     if (waiting.count == 0)
         return;
     struct arena scratch = { 0 };
     struct moab_queue queue = ask_showq(&scratch, agent, waiting);
-    struct sighting *next = moab_explain(arena, &queue, listing);
+    struct scheduler_job *next = moab_explain(arena, &queue, listing);
 
     arena_free(&scratch);
     if (next && file_find_program(arena, "showstart")
@@ -112,7 +112,7 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
 
 const struct scheduler torque_scheduler = {
     .name = "torque",
-    .telltale = "qsub",
+    .probe_program = "qsub",
     .discover = pbs_discover,
     .list = list,
     .survey = survey,

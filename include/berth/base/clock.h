@@ -16,7 +16,7 @@ int64_t clock_now(void);
 
 /* Another clock showed MOMENT at some time since clock_now() gave ASKED_AT. If this process is more
  * than a second off that, clock_now() goes by the other from here on. */
-void clock_follow(int64_t moment, int64_t asked_at);
+void clock_follow(int64_t time_ms, int64_t asked_at);
 
 /* Milliseconds from an arbitrary start, for deadlines: it never jumps. */
 int64_t clock_steady(void);
@@ -24,10 +24,10 @@ int64_t clock_steady(void);
 void clock_sleep(int64_t milliseconds);
 
 /* RFC 3339 in UTC, to the second; and to the millisecond. */
-const char *clock_format(struct arena *arena, int64_t moment);
-const char *clock_format_exact(struct arena *arena, int64_t moment);
+const char *clock_format(struct arena *arena, int64_t time_ms);
+const char *clock_format_exact(struct arena *arena, int64_t time_ms);
 
 /* Reads "DATE[{T| }HH:MM[:SS[.FRACTION]][ZONE]]". With no zone, it is local time. */
-bool clock_parse(const char *text, int64_t *moment);
+bool clock_parse(const char *text, int64_t *time_ms);
 
 #endif

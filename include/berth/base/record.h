@@ -4,8 +4,12 @@
  *     const struct schema run_schema = SCHEMA(FIELD(node), TIME_FIELD(started_at));
  *     #undef RECORD
  *
- * A member's name is its key. What is absent or null is read as NULL, 0, false or empty,
- * and as NONE where the field says so. */
+ * A member's name is its JSON key and its SQL column, so to rename a member changes both. Where
+ * the key must not change, add `.key = "old"` to the field. Where JSON with the old key is stored,
+ * add `.former_key = "old"`.
+ *
+ * A key that is absent or null is read as NULL, 0, false or empty, and as NONE where the field says
+ * so. A column that a query does not give is an error. */
 #ifndef BERTH_BASE_RECORD_H
 #define BERTH_BASE_RECORD_H
 
@@ -28,16 +32,18 @@ enum field_type {
 };
 
 struct field {
-    const char *key;
+    const char *name; /* of the member */
     enum field_type type;
     size_t offset;
     const char *const *names; /* of an enum's values; the last is NULL */
     const struct schema *schema;
+    const char *key;        /* in JSON, if it is not the name */
+    const char *former_key; /* is read when the key is absent, and never written */
 };
 
 struct schema {
     size_t size;
-    const struct field *fields; /* the last has no key */
+    const struct field *fields; /* the last has no name */
 
     /* For what a user asks of the server. An unknown key is an error, since to ignore it would
      * do something else than was asked. In turn empty members are left out when it is written,
@@ -46,18 +52,20 @@ struct schema {
 };
 
 // clang-format off
-#define FIELD(member)                                                                              \
-    FIELD_OF(member, _Generic(((RECORD *)0)->member,                                               \
-                              const char *: FIELD_TEXT, struct texts: FIELD_TEXTS,                 \
-                              bool: FIELD_BOOL, int64_t: FIELD_INT, struct bytes: FIELD_BYTES),    \
-             NULL, NULL)
-#define MAYBE_FIELD(member)           FIELD_OF(member, FIELD_MAYBE, NULL, NULL)
-#define AMOUNT_FIELD(member)          FIELD_OF(member, FIELD_AMOUNT, NULL, NULL)
-#define TIME_FIELD(member)            FIELD_OF(member, FIELD_TIME, NULL, NULL)
-#define ENUM_FIELD(member, names)     FIELD_OF(member, FIELD_ENUM, names, NULL)
-#define RECORD_FIELD(member, schema)  FIELD_OF(member, FIELD_RECORD, NULL, &(schema))
-#define LIST_FIELD(member, schema)    FIELD_OF(member, FIELD_LIST, NULL, &(schema))
-#define FIELD_OF(member, type, ...)   { #member, type, offsetof(RECORD, member), __VA_ARGS__ }
+#define FIELD(...)         PLAIN_FIELD(__VA_ARGS__, )
+#define MAYBE_FIELD(...)   FIELD_OF(FIELD_MAYBE, __VA_ARGS__, )
+#define AMOUNT_FIELD(...)  FIELD_OF(FIELD_AMOUNT, __VA_ARGS__, )
+#define TIME_FIELD(...)    FIELD_OF(FIELD_TIME, __VA_ARGS__, )
+#define ENUM_FIELD(member, ...)    FIELD_OF(FIELD_ENUM, member, .names = __VA_ARGS__)
+#define RECORD_FIELD(member, ...)  FIELD_OF(FIELD_RECORD, member, .schema = &__VA_ARGS__)
+#define LIST_FIELD(member, ...)    FIELD_OF(FIELD_LIST, member, .schema = &__VA_ARGS__)
+
+#define PLAIN_FIELD(member, ...)                                                                   \
+    FIELD_OF(_Generic(((RECORD *)0)->member,                                                       \
+                      const char *: FIELD_TEXT, struct texts: FIELD_TEXTS, bool: FIELD_BOOL,       \
+                      int64_t: FIELD_INT, struct bytes: FIELD_BYTES),                              \
+             member, __VA_ARGS__)
+#define FIELD_OF(type, member, ...)  { #member, type, offsetof(RECORD, member), __VA_ARGS__ }
 
 #define SCHEMA(...)         { sizeof(RECORD), (const struct field[]){ __VA_ARGS__, { 0 } }, false }
 #define STRICT_SCHEMA(...)  { sizeof(RECORD), (const struct field[]){ __VA_ARGS__, { 0 } }, true }

@@ -25,7 +25,7 @@ parse_fn parse_interval;   /* seconds, from "1h30m" or bare seconds */
 parse_fn parse_amount;     /* millionths, from "-12.5", "10,000", "10k" or "1,5" */
 parse_fn parse_start;      /* a moment, from "2026-03-01", "March 2026", "today" or RFC 3339 */
 parse_fn parse_expiry;     /* the same, but a day or a month means its end */
-parse_fn parse_moment;     /* as parse_start, or "7d" for that long ago */
+parse_fn parse_date_time;  /* as parse_start, or "7d" for that long ago */
 parse_fn parse_last_day;   /* as parse_expiry, or "7d" */
 
 /* Into a const char *. */

@@ -19,10 +19,10 @@ bool utf8_is_valid(const char *text);
 bool utf8_is_plain(const char *text);
 
 /* TEXT on one line: tabs and line ends become spaces; other controls and bad bytes, '?'. */
-const char *utf8_inert(struct arena *arena, const char *text);
+const char *utf8_printable(struct arena *arena, const char *text);
 
 /* The same, but line feeds stay. */
-const char *utf8_inert_lines(struct arena *arena, const char *text);
+const char *utf8_printable_lines(struct arena *arena, const char *text);
 
 /* At most SIZE bytes of TEXT, in whole characters. */
 const char *utf8_cut(struct arena *arena, const char *text, size_t size);

@@ -10,15 +10,15 @@
 #define BATCH_NAME_PREFIX "berth-"
 
 /* The token, and then the job's NAME as far as every scheduler takes it. NAME may be NULL. */
-const char *batch_tag(struct arena *arena, const char *token, const char *name);
+const char *batch_tag(struct arena *arena, const char *attempt_id, const char *name);
 
 /* The token in the name of a scheduler's job, or NULL if that is none of Berth's. A site's plugin
  * may have put words of its own around it. */
-const char *batch_token(struct arena *arena, const char *scheduler_name);
+const char *batch_attempt_id(struct arena *arena, const char *scheduler_name);
 
 struct batch {
     const char *scheduler, *cluster, *work_dir;
-    const char *job_id, *token;
+    const char *job_id, *attempt_id;
     const char *name;    /* for the scheduler's queue, which strangers read; or NULL */
     const char *nonce;   /* of this submission */
     int64_t resumptions; /* its earlier tries, if it goes on from them */
@@ -35,8 +35,8 @@ struct batch {
 
 /* An attempt's folder, and the folder of its gate, which outlives it. */
 const char *batch_folder(struct arena *arena, const char *work_dir, const char *job_id,
-                         const char *token);
-const char *batch_gate(struct arena *arena, const char *work_dir, const char *token);
+                         const char *attempt_id);
+const char *batch_gate(struct arena *arena, const char *work_dir, const char *attempt_id);
 
 /* The folder of one of the jobs that an attempt runs side by side. The first has the attempt's. */
 const char *batch_seat(struct arena *arena, const char *folder, int64_t seat);

@@ -46,7 +46,7 @@ struct command {
 };
 
 /* A value that someone is about to type. */
-struct blank {
+struct completion_slot {
     const char *command;
     const char *flag;        /* NULL for an argument */
     const char *placeholder; /* what the help calls it: "ID" */
@@ -61,7 +61,7 @@ struct suggestions {
 };
 
 /* A command or flag of some other program, and this one's for it. */
-struct habit {
+struct foreign_alias {
     const char *typed, *meant;
 };
 
@@ -71,8 +71,8 @@ struct program {
     const struct command *const *commands; /* the last is NULL */
 
     /* What could fill a blank, other than files. May be NULL. */
-    struct suggestions (*suggest)(struct arena *arena, const struct blank *blank);
-    const struct habit *habits; /* the last is zeros; may be NULL */
+    struct suggestions (*suggest)(struct arena *arena, const struct completion_slot *slot);
+    const struct foreign_alias *foreign_aliases; /* the last is zeros; may be NULL */
 };
 
 /* All of main(): runs the command, prints its error, and returns the exit status. */

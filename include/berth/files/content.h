@@ -78,7 +78,7 @@ piece_reader piece_index_read;
 
 /* What to send before asking what the server lacks: the pieces that an EARLIER index, which may be
  * NULL, does not have; but only the root if those are many. */
-struct texts piece_index_news(struct arena *arena, const struct piece_index *index,
-                              const struct piece_index *earlier);
+struct texts piece_index_added(struct arena *arena, const struct piece_index *index,
+                               const struct piece_index *earlier);
 
 #endif

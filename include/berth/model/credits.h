@@ -69,24 +69,24 @@ struct day_views {
 };
 
 /* What a site says of one account. */
-struct figure {
+struct site_balance {
     const char *account, *unit; /* NULL where it does not say */
     int64_t available;
     int64_t reserved;     /* for running jobs, and taken off what is available; or NONE */
     int64_t credit_limit; /* the overdraft that is part of what is available; or NONE */
 };
 
-struct figures {
-    LIST_OF(struct figure);
+struct site_balances {
+    LIST_OF(struct site_balance);
 };
 
 /* An agent's report of them. With a problem, its earlier figures stand. */
-struct statement {
-    struct figures figures;
+struct balance_report {
+    struct site_balances figures;
     const char *problem;
 };
 
-int statement_check(const struct statement *statement, struct error *err);
+int balance_report_check(const struct balance_report *statement, struct error *err);
 
 enum budget_period {
     PER_TOTAL,
@@ -138,7 +138,7 @@ struct usages {
 };
 
 extern const struct schema balance_schema, grant_schema, allocation_key_schema, rate_key_schema,
-    entry_view_schema, day_view_schema, figure_schema, statement_schema, new_budget_schema,
-    budget_schema, usage_schema;
+    entry_view_schema, day_view_schema, site_balance_schema, balance_report_schema,
+    new_budget_schema, budget_schema, usage_schema;
 
 #endif

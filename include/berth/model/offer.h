@@ -152,7 +152,7 @@ enum gpu_form {
 };
 
 /* The site's own names that one job gets. NULL leaves each to the offer. */
-struct terms {
+struct site_options {
     const char *qos, *account, *group_list;
     struct texts dropped;             /* the script's site-only lines that do not apply here */
     const char *avoid;                /* nodes that have failed under it, with commas between */
@@ -180,7 +180,7 @@ struct shape {
     int64_t nodes, gpus, time_s;
     int64_t tasks, cpus_per_task, mem_per_node_mib; /* 0 leaves it to the scheduler */
     bool whole_nodes;
-    struct terms terms;
+    struct site_options site_options;
     struct allotment expected; /* read it with shape_allotment() */
 };
 
@@ -188,7 +188,7 @@ extern const struct schema offer_schema, login_schema, survey_schema, shape_sche
     allotment_schema, qos_schema;
 
 int offer_check(const struct offer *offer, struct error *err);
-int terms_check(const struct terms *terms, struct error *err);
+int site_options_check(const struct site_options *site_options, struct error *err);
 int survey_check(const struct survey *survey, struct error *err);
 
 /* For a UsageFactor from 0 to LIMIT_RATE. */
@@ -215,7 +215,7 @@ void nodes_add(struct arena *arena, struct node_list *list, struct nodes node);
 bool offer_reaches(const struct offer *offer, const struct nodes *nodes);
 
 /* The account that a job with these terms is charged to, or NULL if that is not known. */
-const char *paying_account(const struct offer *offer, const struct terms *terms);
+const char *paying_account(const struct offer *offer, const struct site_options *site_options);
 
 /* What a job comes to on that many NODES of an offer of SCHEDULER. */
 struct resources resources_on(int64_t nodes, const char *scheduler, const struct offer *offer,

@@ -27,7 +27,7 @@ struct needs {
 };
 
 /* How the script's own scheduler would have run it. */
-struct manner {
+struct script_options {
     const char *dialect; /* "slurm", "torque" or "pbspro"; NULL without a header */
     const char *shell;   /* in place of its #! line */
 
@@ -95,7 +95,7 @@ struct spec {
     const char *snapshot;    /* or of a tar archive of it; both are NULL for an empty one */
     const char *start;       /* the folder in there that it starts in; NULL for the top */
     struct needs needs;
-    struct manner manner;
+    struct script_options script_options;
     struct texts options; /* CLUSTER:TEXT, for that cluster's scheduler */
     const char *chdir;    /* a folder on the cluster, in place of a snapshot */
     struct texts fetch;   /* patterns of files to bring back, as in .gitignore */

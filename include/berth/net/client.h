@@ -54,14 +54,14 @@ int client_fetch_authority(struct arena *arena, const char *url, struct bytes *p
                            struct error *err);
 
 /* What a server shows to anyone. Both are 0 if it does not say. */
-struct glimpse {
+struct server_probe {
     int64_t clock_ahead_ms; /* of ours, to about a second */
     int64_t certificate_ends_at;
 };
 
 /* Verifies nothing and sends nothing, so that it can explain why a real call fails. */
-int client_glimpse(struct arena *arena, const char *url, struct glimpse *glimpse,
-                   struct error *err);
+int client_probe(struct arena *arena, const char *url, struct server_probe *probe,
+                 struct error *err);
 
 /* TEXT for use in a path or query. */
 const char *url_escape(struct arena *arena, const char *text);

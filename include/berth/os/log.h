@@ -31,7 +31,7 @@ void log_change(const char *what, struct error *last, const struct error *err);
 
 /* One line of logfmt: time=... level=info msg="..." key=value. Callers keep secrets out of it, but
  * a library's error may quote one, so tokens and the passwords in addresses are masked. */
-const char *log_record(struct arena *arena, int64_t moment, enum log_level level,
+const char *log_record(struct arena *arena, int64_t time_ms, enum log_level level,
                        const char *message, struct texts fields);
 
 /* The message of a record. Any other line comes back as it is, and so does NULL. */

@@ -5,21 +5,21 @@
 
 #include "berth/base/record.h"
 
-struct enrolled {
+struct registry_entry {
     const char *dir, *program;
 };
 
-struct roster {
-    LIST_OF(struct enrolled);
+struct registry {
+    LIST_OF(struct registry_entry);
 };
 
 /* "agent-1f0c9a2e", for the agent in DIR. */
-const char *roster_name(struct arena *arena, const char *dir);
+const char *registry_name(struct arena *arena, const char *dir);
 
-int roster_add(struct arena *arena, const struct enrolled *agent, struct error *err);
+int registry_add(struct arena *arena, const struct registry_entry *agent, struct error *err);
 
 /* Leaves out entries that cannot be read, or that are another account's, as under sudo. */
-struct roster roster_read(struct arena *arena);
+struct registry registry_read(struct arena *arena);
 
 const char *this_host(struct arena *arena);
 
@@ -28,15 +28,15 @@ bool is_within_job(void);
 
 /* Two files in an agent's folder, of which each host has its own. The running copy locks the first
  * byte of the one. The other is there from `start` until `stop`. */
-#define ROSTER_LOCK "lock."
-#define ROSTER_STARTED "started."
+#define REGISTRY_LOCK "lock."
+#define REGISTRY_STARTED "started."
 
-const char *roster_file(struct arena *arena, const char *dir, const char *prefix);
+const char *registry_file(struct arena *arena, const char *dir, const char *prefix);
 
 /* Whether it was started on this host, has not been stopped, and does not run. */
-bool roster_has_died(struct arena *arena, const char *dir);
+bool registry_has_died(struct arena *arena, const char *dir);
 
 /* The hosts where it was started and not stopped. */
-struct texts roster_hosts(struct arena *arena, const char *dir);
+struct texts registry_hosts(struct arena *arena, const char *dir);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "berth/base/record.h"
 
-struct deed_view {
+struct audit_view {
     int64_t id, at;
     const char *user; /* NULL for a command on the server's machine */
     const char *via;  /* "token", "browser", "agent 3" or "server" */
@@ -13,10 +13,10 @@ struct deed_view {
     const char *details;
 };
 
-struct deed_views {
-    LIST_OF(struct deed_view);
+struct audit_views {
+    LIST_OF(struct audit_view);
 };
 
-extern const struct schema deed_view_schema;
+extern const struct schema audit_view_schema;
 
 #endif

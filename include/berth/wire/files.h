@@ -23,7 +23,7 @@ struct job_input {
     const char *mask; /* its secret_mask, since its files may hold its secrets; one for a group */
 
     bool is_here; /* on the agent that asks, in this seat: */
-    const char *token;
+    const char *attempt_id;
     int64_t attempt_job, seat;
     const char *nonce; /* of its signature, or NULL */
 };

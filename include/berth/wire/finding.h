@@ -4,7 +4,7 @@
 
 #include "berth/base/record.h"
 
-enum gravity {
+enum severity {
     FINDING_OK,
     FINDING_WARNING, /* it works, but someone should look */
     FINDING_PROBLEM,
@@ -12,24 +12,24 @@ enum gravity {
 
 struct finding {
     const char *check; /* one word, such as "clock" */
-    enum gravity status;
+    enum severity status;
     const char *detail;
     const char *fix; /* NULL only if it is ok */
 };
 
-struct checkup {
+struct check_results {
     bool ok; /* none is a problem */
     struct {
         LIST_OF(struct finding);
     } findings;
 };
 
-#define NEW_CHECKUP ((struct checkup){ .ok = true })
+#define NEW_CHECK_RESULTS ((struct check_results){ .ok = true })
 
-extern const char *const gravity_names[];
-extern const struct schema checkup_schema;
+extern const char *const severity_names[];
+extern const struct schema check_results_schema;
 
 /* It copies the detail, which may be an error's text. */
-void checkup_add(struct arena *arena, struct checkup *checkup, struct finding finding);
+void check_results_add(struct arena *arena, struct check_results *results, struct finding finding);
 
 #endif

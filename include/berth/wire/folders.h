@@ -14,7 +14,7 @@ enum folder_state {
 extern const char *const folder_state_names[];
 
 struct job_folder {
-    const char *token;
+    const char *attempt_id;
     int64_t seat;
     const char *path; /* where the job ran */
     enum folder_state state;
@@ -31,7 +31,7 @@ struct job_folders {
 
 /* The attempts whose folders an unfinished job runs in, comes after, or has files to fetch from. */
 struct needed_folders {
-    struct texts tokens;
+    struct texts attempt_ids;
 };
 
 extern const struct schema job_folder_schema, job_folders_schema, needed_folders_schema;

@@ -16,8 +16,8 @@ struct direct_run {
     const char *id;
     int64_t submitted_at, number;
 
-    const char *token; /* of its attempt, if the job is one of Berth's; else NULL */
-    bool is_recorded;  /* it is from the scheduler's accounting, which outweighs its queue */
+    const char *attempt_id; /* of its attempt, if the job is one of Berth's; else NULL */
+    bool is_recorded;       /* it is from the scheduler's accounting, which outweighs its queue */
 
     bool restarted;   /* it is known to follow an earlier run, */
     bool interrupted; /* or it ended in such a way that a later one may follow */

@@ -10,7 +10,7 @@
 #define NOTIFY_FAIL "fail" /* any end but success */
 #define NOTIFY_TIMEOUT "timeout"
 
-int check_moments(struct texts moments, struct error *err);
+int check_job_events(struct texts moments, struct error *err);
 
 /* What a receiver can be told about. */
 enum subject {

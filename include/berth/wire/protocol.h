@@ -11,13 +11,13 @@
 
 /* A server speaks this one protocol, with agents and with `berth`. Raise it with any change to the
  * messages here. The programs name theirs in User-Agent, and a refusal names the server's. */
-#define PROTOCOL_VERSION 6
+#define PROTOCOL_VERSION 7
 #define USER_AGENT_PROGRAM "berth/"
 #define USER_AGENT_PROTOCOL " protocol/"
-#define TOKEN_LENGTH 16 /* of an attempt's token, in hexadecimal digits */
+#define ATTEMPT_ID_LENGTH 16 /* of an attempt's token, in hexadecimal digits */
 
 /* Who is calling. One instance at a time holds an agent's lease. */
-struct greeting {
+struct agent_instance {
     int64_t protocol;
     const char *instance; /* the agent's folder on one host */
     const char *host;
@@ -37,14 +37,14 @@ struct seat_order {
 };
 
 /* Enough to put a job back into a database that was restored from before it was submitted. */
-struct dossier {
+struct job_summary {
     const char *user, *name, *project;
     bool private;
     int64_t submitted_ms;
 };
 
 struct order {
-    const char *token;
+    const char *attempt_id;
     int64_t job_id;
     enum want want;
     bool permit;    /* this attempt may run the job */
@@ -52,7 +52,7 @@ struct order {
     bool rival;     /* it was placed without a permit, so its wait at the gate is charged */
     struct offer offer;
     struct shape shape;
-    struct dossier dossier;
+    struct job_summary job_summary;
 
     int64_t group;    /* that the job is a task of, or 0 */
     int64_t task;     /* or NONE */
@@ -84,7 +84,7 @@ enum fetch_kind {
 struct fetch_order {
     int64_t id;
     enum fetch_kind kind;
-    const char *token;
+    const char *attempt_id;
     int64_t job_id, seat;
     struct texts patterns;
     const char *start; /* the folder that the job started in, or NULL */
@@ -94,7 +94,7 @@ struct fetch_order {
 };
 
 /* The agent's answer to one. */
-struct haul {
+struct fetch_result {
     const char *tree; /* its digest; NULL for no files */
     const char
         *start; /* its paths are from the top of the job's folder, and the job started here */
@@ -114,36 +114,36 @@ struct haul {
 };
 
 struct poll {
-    struct greeting greeting;
+    struct agent_instance sender;
     int64_t version;   /* of the orders last seen */
     int64_t epoch;     /* the last that it has testified in */
     const char *stamp; /* of the last answer that it had; or NULL */
 };
 
-struct colleague {
+struct peer_agent {
     int64_t id;
     const char *cluster, *owner;
     bool shared;
 };
 
-struct colleagues {
-    LIST_OF(struct colleague);
+struct peer_agents {
+    LIST_OF(struct peer_agent);
 };
 
 /* What an agent's journal needs to know; see recovery.h. The moments are by the server's clock. */
-struct era {
+struct epoch_info {
     int64_t lab;   /* when it was founded, which tells it from any other */
     int64_t epoch; /* when it was last restored, or 0 */
     int64_t since; /* when that backup was made */
     int64_t now, agent_id;
-    struct colleagues roster; /* the agents that serve some of the same members */
+    struct peer_agents peers; /* the agents that serve some of the same members */
 };
 
 struct orders {
     int64_t version;
     int64_t lease_s;   /* from when the poll was sent */
     const char *stamp; /* by which the server can tell that its database has gone back in time */
-    struct era era;    /* if its epoch is not the poll's, there is nothing else */
+    struct epoch_info epoch_info; /* if its epoch is not the poll's, there is nothing else */
     struct {
         LIST_OF(struct order);
     } orders;
@@ -153,7 +153,7 @@ struct orders {
 };
 
 struct survey_message {
-    struct greeting greeting;
+    struct agent_instance sender;
     struct survey survey;
 };
 
@@ -198,7 +198,7 @@ enum siblings {
 };
 
 /* What the wrapper says of a run that has ended. */
-struct summary {
+struct run_summary {
     int64_t peak_mem_mib; /* on its first node; 0 if it was too short to measure */
     int64_t cpu_percent;  /* of the time of its CPUs there */
     enum siblings cancels;
@@ -211,7 +211,7 @@ struct seat_report {
     const char *reason;
     int64_t exit_code, ended_ms;
     const char *cause, *detail; /* as in a report */
-    struct summary summary;
+    struct run_summary summary;
 };
 
 /* A job that the script itself sent to the scheduler, from its folder. */
@@ -227,7 +227,7 @@ struct children {
 };
 
 struct report {
-    const char *token;
+    const char *attempt_id;
     enum stage stage;
     enum outcome outcome; /* once ended */
     const char *scheduler_id, *folder, *reason;
@@ -241,9 +241,9 @@ struct report {
     const char *detail; /* the line of the log that shows it; or NULL */
     struct {
         LIST_OF(struct seat_report);
-    } seats;                  /* by number; none for a single job */
-    struct children children; /* at most LIMIT_PAGE */
-    struct summary summary;   /* of a single job */
+    } seats;                    /* by number; none for a single job */
+    struct children children;   /* at most LIMIT_PAGE */
+    struct run_summary summary; /* of a single job */
 
     /* For a job that could get the nodes of several offers: whose it got. */
     const char *offer, *gpu;
@@ -262,16 +262,17 @@ struct reports {
 };
 
 /* The answer to an upload of part of a log or snapshot: where the next part must start. */
-struct extent {
+struct stored_size {
     int64_t size;
 };
 
 extern const char *const siblings_names[];
 extern const char *const want_names[], *const fetch_kind_names[], *const stage_names[],
                                                                       *const outcome_names[];
-extern const struct schema order_schema, fetch_order_schema, haul_schema, poll_schema,
-    orders_schema, survey_message_schema, run_schema, report_schema, reports_schema, extent_schema;
-extern const struct schema colleague_schema, child_schema, era_schema;
+extern const struct schema order_schema, fetch_order_schema, fetch_result_schema, poll_schema,
+    orders_schema, survey_message_schema, run_schema, report_schema, reports_schema,
+    stored_size_schema;
+extern const struct schema peer_agent_schema, child_schema, epoch_info_schema;
 
 bool outcome_never_ran(enum outcome outcome);
 

@@ -7,33 +7,33 @@
 
 #include "berth/wire/protocol.h"
 
-#define LIMIT_TRACES 100 /* in one part of a testimony */
+#define LIMIT_JOURNAL_ENTRIES 100 /* in one part of a testimony */
 
 /* An order with seats, as the agent got it. Its `submitted` is what the agent knows now. */
-struct trace {
+struct journal_entry {
     struct order order;
     int64_t at_ms;  /* by the server's clock */
     bool never_ran; /* nor ever will */
 };
 
 /* It comes in parts, with the oldest traces first. Any part can be repeated. */
-struct testimony {
+struct journal_replay {
     int64_t epoch;
     int64_t agent_id; /* that it had when it wrote the journal, should it have joined anew */
     int64_t since;    /* the journal is whole from then on; 0 if there is none */
     struct {
-        LIST_OF(struct trace);
-    } traces;
-    struct colleagues roster; /* in the first part */
+        LIST_OF(struct journal_entry);
+    } entries;
+    struct peer_agents peers; /* in the first part */
     bool last;
 };
 
 /* The answer to the last part. */
-struct summons {
-    struct texts tokens; /* of the attempts that the server waits to hear of */
+struct replay_reply {
+    struct texts attempt_ids; /* of the attempts that the server waits to hear of */
 };
 
-struct witness_view {
+struct recovering_agent_view {
     int64_t id;
     const char *cluster, *owner;
     const char *state; /* awaited, unable, answered, released or given_up */
@@ -47,19 +47,19 @@ struct recovery_view {
     int64_t restored_at, backup_at; /* 0 if the lab was never restored */
     int64_t held;                   /* jobs */
     struct {
-        LIST_OF(struct witness_view);
+        LIST_OF(struct recovering_agent_view);
     } agents;
 };
 
 /* An admin goes on without an agent's word. */
-struct excuse {
+struct recovery_override {
     bool give_up; /* the jobs that it may have run are lost; else they run, perhaps again */
 };
 
-extern const struct schema trace_schema, testimony_schema, summons_schema, witness_view_schema,
-    recovery_view_schema, excuse_schema;
+extern const struct schema journal_entry_schema, journal_replay_schema, replay_reply_schema,
+    recovering_agent_view_schema, recovery_view_schema, recovery_override_schema;
 
-int trace_check(const struct trace *trace, struct error *err);
-int roster_check(struct colleagues roster, struct error *err);
+int journal_entry_check(const struct journal_entry *entry, struct error *err);
+int peer_agents_check(struct peer_agents peers, struct error *err);
 
 #endif

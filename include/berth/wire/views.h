@@ -67,7 +67,7 @@ struct job_view {
     bool stale; /* its agent is silent, so this is the last that was known */
     struct resources resources;
     const char *task;         /* its index, or its values of a sweep */
-    int64_t place;            /* among its group's tasks, from 0; or NONE */
+    int64_t task_index;       /* among its group's tasks, from 0; or NONE */
     struct task_counts tasks; /* where the row stands for its whole group; else zeros */
     bool private;
     const char *command; /* the start of it */
@@ -134,24 +134,24 @@ struct fetch_view {
     int64_t id;
     const char *cluster;
     bool done, stale;
-    struct haul result;
+    struct fetch_result result;
     enum folder_state folder_state;
 };
 
-enum standing {
-    STANDING_NOW,   /* it would start at once */
-    STANDING_QUEUE, /* it would wait in the scheduler's queue */
-    STANDING_WAIT,  /* it would wait at the server, for an agent or for credit */
-    STANDING_NEVER,
+enum availability {
+    AVAILABILITY_NOW,   /* it would start at once */
+    AVAILABILITY_QUEUE, /* it would wait in the scheduler's queue */
+    AVAILABILITY_WAIT,  /* it would wait at the server, for an agent or for credit */
+    AVAILABILITY_NEVER,
 };
 
-extern const char *const standing_names[];
+extern const char *const availability_names[];
 
 /* One offer's answer to "where would this job go?" */
 struct choice_view {
     const char *cluster, *scheduler, *work_dir;
     struct offer offer; /* has no name if the answer is for the whole cluster */
-    enum standing standing;
+    enum availability availability;
     const char *reason;
     struct shape shape;
     int64_t price; /* of the full time limit; NONE if unmetered */
@@ -167,7 +167,7 @@ struct choice_views {
 /* What a job waits for on one cluster. */
 struct wait_view {
     const char *cluster, *offer;
-    enum standing standing;
+    enum availability availability;
     bool queued; /* it has a place there */
     const char *reason, *scheduler_reason, *scheduler_id;
 };
@@ -181,7 +181,7 @@ struct why_view {
 };
 
 /* The way to a job's nodes, for its owner. */
-struct door_view {
+struct shell_access {
     const char *cluster, *scheduler;
     struct login login;
     const char *folder, *work; /* the attempt's, and where the job runs */
@@ -257,7 +257,7 @@ struct redemption {
     bool agent; /* who presents it: an invite of the other kind is refused, and not used up */
 };
 
-struct welcome {
+struct login_result {
     const char *token, *user;
     const char *cluster; /* for an agent */
     bool admin, shared;
@@ -271,10 +271,11 @@ struct confirmation {
 /* What to tell someone whose login has that code. */
 const char *confirmation_advice(struct arena *arena, const char *code);
 
-extern const struct schema group_view_schema, hold_view_schema, why_view_schema, door_view_schema;
+extern const struct schema group_view_schema, hold_view_schema, why_view_schema,
+    shell_access_schema;
 extern const struct schema job_view_schema, attempt_view_schema, cancellation_schema,
     fetch_request_schema, fetch_view_schema, choice_view_schema, cluster_view_schema,
     new_user_schema, user_view_schema, new_agent_schema, agent_view_schema, invitation_schema,
-    redemption_schema, welcome_schema, confirmation_schema;
+    redemption_schema, login_result_schema, confirmation_schema;
 
 #endif

@@ -13,64 +13,63 @@
 
 #define LONGEST_INSTANCE 512
 
-static int check_greeting(const struct greeting *greeting, struct error *err)
+static int check_sender(const struct agent_instance *sender, struct error *err)
 {
-    if (protocol_check("berth-agent", greeting->protocol, PROTOCOL_VERSION, err) < 0)
+    if (protocol_check("berth-agent", sender->protocol, PROTOCOL_VERSION, err) < 0)
         return -1;
-    if (!greeting->instance || !greeting->host
-        || strlen(greeting->instance) + strlen(greeting->host) > LONGEST_INSTANCE)
-        return fail(err, ERROR_INVALID, "a greeting needs a short instance and host");
+    if (!sender->instance || !sender->host
+        || strlen(sender->instance) + strlen(sender->host) > LONGEST_INSTANCE)
+        return fail(err, ERROR_INVALID, "the sender needs a short instance and host");
     return 0;
 }
 
 /* For a task that has ended, and whose script had cancelled its array. PARTY is then
  * out of date. */
-static int cancel_siblings(struct request *req, struct party *party, const struct report *report,
+static int cancel_siblings(struct request *req, struct job_set *set, const struct report *report,
                            struct error *err)
 {
     enum siblings cancels = report->stage == STAGE_ENDED ? report->summary.cancels : SIBLINGS_NONE;
-    struct reference group = { .group = party->group_id ? party->group_id
-                                                        : party->jobs.items->group_id };
+    struct reference group = { .group = set->group_id ? set->group_id : set->jobs.items->group_id };
 
     FOR_EACH (seat, report->seats)
         cancels = MAX(cancels, seat->summary.cancels);
     if (cancels == SIBLINGS_NONE || !group.group)
         return 0;
-    struct event event = { EVENT_CANCEL, .user = party->user,
+    struct event event = { EVENT_CANCEL, .user = set->user,
                            .spares_started = cancels == SIBLINGS_WAITING };
 
-    *party = (struct party){ 0 };
+    *set = (struct job_set){ 0 };
     return apply_cancel(req->tx, group, event, err);
 }
 
 /* Applies an event to one of the caller's attempts. One that has ended, or that was never theirs,
  * is passed over: the message is late. PARTY is that of the event before, or zeros. */
-static int apply_to_attempt(struct request *req, struct party *party, const char *token,
+static int apply_to_attempt(struct request *req, struct job_set *set, const char *attempt_id,
                             struct event event, struct error *err)
 {
-    struct errand errand;
+    struct agent_attempt attempt;
 
-    if (store_errand_find(req->tx, req->caller.agent_id, token, &errand, err) < 0)
+    if (store_agent_attempt_find(req->tx, req->caller.agent_id, attempt_id, &attempt, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;
-    if ((!party_attempt(party, token) || party_is_short(party))
-        && store_party_of_attempt(req->tx, token, party, err) < 0)
+    if ((!job_set_attempt(set, attempt_id) || job_set_is_short(set))
+        && store_job_set_of_attempt(req->tx, attempt_id, set, err) < 0)
         return -1;
-    if (party_apply(req->tx, party, event, err) < 0)
+    if (job_set_apply(req->tx, set, event, err) < 0)
         return -1;
-    return event.report ? cancel_siblings(req, party, event.report, err) : 0;
+    return event.report ? cancel_siblings(req, set, event.report, err) : 0;
 }
 
 /* This is committed before the reply that carries the orders. */
 static int hand_over(struct request *req, struct error *err)
 {
-    struct party party = { 0 };
-    struct texts tokens;
+    struct job_set set = { 0 };
+    struct texts attempt_ids;
 
-    if (store_orders_unsent(req->tx, req->caller.agent_id, &tokens, err) < 0)
+    if (store_orders_unsent(req->tx, req->caller.agent_id, &attempt_ids, err) < 0)
         return -1;
-    FOR_EACH (token, tokens)
-        if (apply_to_attempt(req, &party, *token,
-                             (struct event){ EVENT_HAND_OVER, .token = *token }, err)
+    FOR_EACH (attempt_id, attempt_ids)
+        if (apply_to_attempt(req, &set, *attempt_id,
+                             (struct event){ EVENT_HAND_OVER, .attempt_id = *attempt_id }, err)
             < 0)
             return -1;
     return 0;
@@ -89,18 +88,18 @@ int api_poll(struct request *req, struct error *err)
     struct poll poll;
 
     request_watch(req, topic_of_agent(req->arena, agent_id));
-    if (request_body(req, &poll_schema, &poll, err) < 0 || check_greeting(&poll.greeting, err) < 0
+    if (request_body(req, &poll_schema, &poll, err) < 0 || check_sender(&poll.sender, err) < 0
         || request_query(req, "wait", parse_natural, &wait_s, err) < 0
         || check_stamp(req, poll.stamp, err) < 0
-        || store_lease_renew(req->tx, agent_id, &poll.greeting, &lease, err) < 0)
+        || store_lease_renew(req->tx, agent_id, &poll.sender, &lease, err) < 0)
         return -1;
     struct orders orders = { lease.version, lease.lease_s };
-    int owes_testimony = open_era(req, poll.epoch, &orders.era, err);
+    int owes_replay = open_epoch(req, poll.epoch, &orders.epoch_info, err);
 
-    orders.stamp = make_stamp(req, orders.era.epoch, lease.polls);
+    orders.stamp = make_stamp(req, orders.epoch_info.epoch, lease.polls);
 
-    if (owes_testimony != 0)
-        return owes_testimony < 0 ? -1 : reply_record(req, 200, &orders_schema, &orders);
+    if (owes_replay != 0)
+        return owes_replay < 0 ? -1 : reply_record(req, 200, &orders_schema, &orders);
     req->on_hangup = poll_hung_up;
     if (orders.version == poll.version && request_can_wait(req))
         return 0;
@@ -121,8 +120,8 @@ int api_survey(struct request *req, struct error *err)
     struct survey_message message;
 
     if (request_body(req, &survey_message_schema, &message, err) < 0
-        || check_greeting(&message.greeting, err) < 0 || survey_check(&message.survey, err) < 0
-        || store_lease_check(req->tx, req->caller.agent_id, &message.greeting, err) < 0
+        || check_sender(&message.sender, err) < 0 || survey_check(&message.survey, err) < 0
+        || store_lease_check(req->tx, req->caller.agent_id, &message.sender, err) < 0
         || store_survey_put(req->tx, req->caller.agent_id, &message.survey, err) < 0)
         return -1;
     return reply_nothing(req);
@@ -132,7 +131,7 @@ int api_survey(struct request *req, struct error *err)
 int api_reports(struct request *req, struct error *err)
 {
     int64_t now = clock_now();
-    struct party party = { 0 };
+    struct job_set set = { 0 };
     struct reports message;
 
     if (request_body(req, &reports_schema, &message, err) < 0
@@ -144,7 +143,7 @@ int api_reports(struct request *req, struct error *err)
         struct event event = { EVENT_REPORT, .report = report, .skew_ms = now - message.now_ms };
 
         if (report_check(report, err) < 0
-            || apply_to_attempt(req, &party, report->token, event, err) < 0)
+            || apply_to_attempt(req, &set, report->attempt_id, event, err) < 0)
             return -1;
     }
     return reply_nothing(req);

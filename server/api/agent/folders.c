@@ -9,7 +9,7 @@ int api_folder_list(struct request *req, struct error *err)
     struct job_folders page;
     struct job_folder after = { "" };
 
-    if (request_query(req, "after", parse_name, &after.token, err) < 0
+    if (request_query(req, "after", parse_name, &after.attempt_id, err) < 0
         || request_query(req, "seat", parse_natural, &after.seat, err) < 0
         || store_folders(req->tx, req->caller.agent_id, &after, &page, err) < 0)
         return -1;

@@ -103,14 +103,14 @@ static bool is_of_the_future(struct intake *intake, const struct direct_run *run
 static int take_record(struct tx *tx, struct run_owner *owner, const struct direct_run *run,
                        struct error *err)
 {
-    struct event event = { EVENT_RECORD, .token = owner->token, .record = run };
-    struct party party;
+    struct event event = { EVENT_RECORD, .attempt_id = owner->attempt_id, .record = run };
+    struct job_set set;
 
     if (!owner->takes_record || !records_add(tx->arena, &owner->records, run))
         return 0;
-    if (store_party_of_attempt(tx, owner->token, &party, err) < 0)
+    if (store_job_set_of_attempt(tx, owner->attempt_id, &set, err) < 0)
         return -1;
-    return party_apply(tx, &party, event, err);
+    return job_set_apply(tx, &set, event, err);
 }
 
 static int take_run(struct intake *intake, struct direct_run run, struct error *err)
@@ -119,7 +119,7 @@ static int take_run(struct intake *intake, struct direct_run run, struct error *
     struct tx *tx = intake->req->tx;
     struct direct_record record;
     struct run_owner owner;
-    int known = run.token ? 0 : store_direct_find(tx, caller->cluster, &run, &record, err);
+    int known = run.attempt_id ? 0 : store_direct_find(tx, caller->cluster, &run, &record, err);
     int is_berths = known ? 0
                           : store_run_owner(tx, caller->cluster, caller->user_id, &run,
                                             intake->skew_ms, &owner, err);
@@ -128,7 +128,7 @@ static int take_run(struct intake *intake, struct direct_run run, struct error *
         return -1;
     run.started_at += run.started_at ? intake->skew_ms : 0;
     run.ended_at += run.ended_at ? intake->skew_ms : 0;
-    if (is_berths || run.token)
+    if (is_berths || run.attempt_id)
         return is_berths ? take_record(tx, &owner, &run, err) : 0;
     if (attribute(intake, &record, run.member, err) < 0)
         return -1;
@@ -188,9 +188,9 @@ static int check_import(const struct import *import, int64_t now, struct error *
 }
 
 /* Until then, the records of the attempts that a backup lacks would be passed over for good. */
-static int require_testimony(const struct request *req, struct error *err)
+static int require_replay(const struct request *req, struct error *err)
 {
-    int is_awaited = store_witness_is_awaited(req->tx, req->caller.agent_id, err);
+    int is_awaited = store_replay_is_awaited(req->tx, req->caller.agent_id, err);
 
     if (is_awaited > 0)
         return fail(err, ERROR_UNAVAILABLE, "the server has been restored; poll it first");
@@ -206,7 +206,7 @@ int api_import(struct request *req, struct error *err)
     struct import import;
 
     if (request_body(req, &import_schema, &import, err) < 0 || check_import(&import, now, err) < 0
-        || db_lock(req->tx, err) < 0 || require_testimony(req, err) < 0
+        || db_lock(req->tx, err) < 0 || require_replay(req, err) < 0
         || store_allocation_list(req->tx, &intake.allocations, err) < 0
         || store_rate_list(req->tx, &intake.rates, err) < 0)
         return -1;

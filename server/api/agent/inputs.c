@@ -6,30 +6,30 @@
 #include "store/jobs.h"
 #include "store/wants.h"
 
-static int find(struct request *req, struct errand *errand, struct error *err)
+static int find(struct request *req, struct agent_attempt *attempt, struct error *err)
 {
-    return store_errand_find(req->tx, req->caller.agent_id, req->parameter, errand, err);
+    return store_agent_attempt_find(req->tx, req->caller.agent_id, req->parameter, attempt, err);
 }
 
-/* GET /v1/agent/attempts/{token}/inputs */
-int api_errand_inputs(struct request *req, struct error *err)
+/* GET /v1/agent/attempts/{attempt}/inputs */
+int api_attempt_inputs(struct request *req, struct error *err)
 {
-    struct errand errand;
+    struct agent_attempt attempt;
     struct inputs inputs;
 
-    if (find(req, &errand, err) < 0
+    if (find(req, &attempt, err) < 0
         || store_inputs_of_attempt(req->tx, req->parameter, &inputs, err) < 0)
         return -1;
     return reply_record(req, 200, &inputs_schema, &inputs);
 }
 
-/* PUT /v1/agent/attempts/{token}/wants */
-int api_errand_wants(struct request *req, struct error *err)
+/* PUT /v1/agent/attempts/{attempt}/wants */
+int api_attempt_wants(struct request *req, struct error *err)
 {
     struct wanted_pieces wanted;
-    struct errand errand;
+    struct agent_attempt attempt;
 
-    if (find(req, &errand, err) < 0 || request_body(req, &wanted_pieces_schema, &wanted, err) < 0)
+    if (find(req, &attempt, err) < 0 || request_body(req, &wanted_pieces_schema, &wanted, err) < 0)
         return -1;
     FOR_EACH (piece, wanted.pieces)
         if (!piece->digest || !is_hex(piece->digest, DIGEST_LENGTH)
@@ -41,20 +41,20 @@ int api_errand_wants(struct request *req, struct error *err)
                : reply_nothing(req);
 }
 
-/* GET /v1/agent/attempts/{token}/pieces */
-int api_errand_pieces(struct request *req, struct error *err)
+/* GET /v1/agent/attempts/{attempt}/pieces */
+int api_attempt_pieces(struct request *req, struct error *err)
 {
-    struct errand errand;
+    struct agent_attempt attempt;
     struct texts sent;
     int64_t fetch = 0;
 
-    if (find(req, &errand, err) < 0 || request_query(req, "fetch", parse_natural, &fetch, err) < 0)
+    if (find(req, &attempt, err) < 0 || request_query(req, "fetch", parse_natural, &fetch, err) < 0)
         return -1;
-    if (!fetch && !errand.tree_id)
+    if (!fetch && !attempt.tree_id)
         return fail(err, ERROR_REFUSED,
                     "the server no longer has the job's files; submit it again");
     if (!fetch)
-        return reply_tree_pieces(req, errand.tree_id, err);
+        return reply_tree_pieces(req, attempt.tree_id, err);
     request_watch(req, topic_of_fetch(req->arena, fetch));
     if (store_wants_check(req->tx, req->parameter, fetch, err) < 0
         || reply_pieces(req, (struct piece_grant){ { .fetch_id = fetch } }, &sent, err) < 0)
@@ -90,12 +90,13 @@ int api_supply_put(struct request *req, struct error *err)
 /* POST /v1/agent/supplies/{id}/failure */
 int api_supply_fail(struct request *req, struct error *err)
 {
-    struct haul haul;
+    struct fetch_result fetched;
     int64_t fetch;
 
-    if (request_body(req, &haul_schema, &haul, err) < 0 || find_supply(req, &fetch, err) < 0
+    if (request_body(req, &fetch_result_schema, &fetched, err) < 0
+        || find_supply(req, &fetch, err) < 0
         || store_supply_fail(req->tx, fetch,
-                             utf8_cut(req->arena, text_or(haul.problem, "?"), LIMIT_REASON / 2),
+                             utf8_cut(req->arena, text_or(fetched.problem, "?"), LIMIT_REASON / 2),
                              err)
                < 0)
         return -1;

@@ -8,7 +8,7 @@ int api_audit(struct request *req, struct error *err)
 {
     const char *user = req->caller.admin ? NULL : req->caller.user;
     int64_t user_id = 0, before = 0, limit = LIMIT_PAGE;
-    struct deed_views deeds;
+    struct audit_views entries;
 
     if (request_query(req, "user", parse_name, &user, err) < 0
         || request_query(req, "before", parse_natural, &before, err) < 0
@@ -19,7 +19,7 @@ int api_audit(struct request *req, struct error *err)
         return -1;
     if (!req->caller.admin && user_id != req->caller.user_id)
         return fail(err, ERROR_FORBIDDEN, "only an admin can read what others have done");
-    if (store_audit_list(req->tx, user_id, before, limit, &deeds, err) < 0)
+    if (store_audit_list(req->tx, user_id, before, limit, &entries, err) < 0)
         return -1;
-    return reply_list(req, &deed_view_schema, &deeds);
+    return reply_list(req, &audit_view_schema, &entries);
 }

@@ -259,13 +259,13 @@ int api_ledger(struct request *req, struct error *err)
 }
 
 /* POST /v1/agent/balances */
-int api_statement(struct request *req, struct error *err)
+int api_balance_report(struct request *req, struct error *err)
 {
-    struct statement statement;
+    struct balance_report statement;
 
-    if (request_body(req, &statement_schema, &statement, err) < 0
-        || statement_check(&statement, err) < 0
-        || store_statement_put(req->tx, req->caller.agent_id, &statement, err) < 0
+    if (request_body(req, &balance_report_schema, &statement, err) < 0
+        || balance_report_check(&statement, err) < 0
+        || store_balance_report_put(req->tx, req->caller.agent_id, &statement, err) < 0
         || news_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
         return -1;
     return reply_nothing(req);

@@ -29,9 +29,9 @@ int api_redeem(struct request *req, struct error *err)
         || store_invite_redeem(req->tx, &redemption, &token, err) < 0
         || store_caller(req->tx, token, who, err) < 0)
         return -1;
-    struct welcome welcome = { token,        who->user,
-                               who->cluster, who->admin && !who->agent_id,
-                               who->shared,  who->unconfirmed };
+    struct login_result welcome = { token,        who->user,
+                                    who->cluster, who->admin && !who->agent_id,
+                                    who->shared,  who->unconfirmed };
 
-    return reply_record(req, 200, &welcome_schema, &welcome);
+    return reply_record(req, 200, &login_result_schema, &welcome);
 }

@@ -41,13 +41,13 @@ int api_group_show(struct request *req, struct error *err)
 /* POST /v1/groups/{id}/cancel */
 int api_group_cancel(struct request *req, struct error *err)
 {
-    struct party party;
+    struct job_set set;
     struct event event;
     int64_t id;
 
     if (parse_group_id(req->arena, req->parameter, &id, err) < 0
-        || store_party_of_group(req->tx, id, false, &party, err) < 0
-        || read_cancellation(req, &party, &event, err) < 0
+        || store_job_set_of_group(req->tx, id, false, &set, err) < 0
+        || read_cancellation(req, &set, &event, err) < 0
         || apply_cancel(req->tx, (struct reference){ .group = id }, event, err) < 0)
         return -1;
     return reply_group(req, id, err);

@@ -28,9 +28,9 @@ static int read_filter(struct request *req, struct job_filter *filter, struct er
         || request_query(req, "tag", parse_names, &filter->tags, err) < 0
         || request_query(req, "gpu", parse_name, &filter->gpu_model, err) < 0
         || request_query(req, "origin", parse_origin, &filter->origin, err) < 0
-        || request_query(req, "since", parse_moment, &filter->since, err) < 0
+        || request_query(req, "since", parse_date_time, &filter->since, err) < 0
         || request_query(req, "until", parse_last_day, &filter->until, err) < 0
-        || request_query(req, "alive_since", parse_moment, &filter->alive_since, err) < 0
+        || request_query(req, "alive_since", parse_date_time, &filter->alive_since, err) < 0
         || request_query(req, "group", parse_group_id, &filter->group_id, err) < 0
         || request_query(req, "scheduler_id", parse_text, &filter->scheduler_id, err) < 0
         || request_query(req, "fold", parse_natural, &filter->fold, err) < 0
@@ -145,7 +145,7 @@ int api_job_log(struct request *req, struct error *err)
 /* GET /v1/jobs/{id}/log/extent */
 int api_job_log_extent(struct request *req, struct error *err)
 {
-    struct extent extent = { 0 };
+    struct stored_size extent = { 0 };
     struct log_pieces pieces;
     struct progress job;
 
@@ -153,5 +153,5 @@ int api_job_log_extent(struct request *req, struct error *err)
         return -1;
     FOR_EACH (piece, pieces)
         extent.size += piece->size;
-    return reply_record(req, 200, &extent_schema, &extent);
+    return reply_record(req, 200, &stored_size_schema, &extent);
 }

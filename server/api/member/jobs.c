@@ -10,15 +10,15 @@
 #include "store/changes.h"
 #include "store/lab.h"
 
-int read_cancellation(struct request *req, const struct party *party, struct event *event,
+int read_cancellation(struct request *req, const struct job_set *set, struct event *event,
                       struct error *err)
 {
-    const char *refusal = text_format(
-        req->arena, "that job is %s's; only they or an admin can cancel it", party->user);
+    const char *refusal =
+        text_format(req->arena, "that job is %s's; only they or an admin can cancel it", set->user);
     struct cancellation asked;
 
     if (request_body(req, &cancellation_schema, &asked, err) < 0
-        || require_owner(req, party->user_id, refusal, err) < 0)
+        || require_owner(req, set->user_id, refusal, err) < 0)
         return -1;
     *event = (struct event){ asked.force ? EVENT_ABANDON : EVENT_CANCEL, .user = req->caller.user };
     return 0;
@@ -27,37 +27,37 @@ int read_cancellation(struct request *req, const struct party *party, struct eve
 /* POST /v1/jobs/{id}/cancel */
 int api_job_cancel(struct request *req, struct error *err)
 {
-    struct party party;
+    struct job_set set;
     struct event event;
     int64_t id;
 
-    if (request_id(req, &id, err) < 0 || store_party_of_job(req->tx, id, &party, err) < 0
-        || read_cancellation(req, &party, &event, err) < 0)
+    if (request_id(req, &id, err) < 0 || store_job_set_of_job(req->tx, id, &set, err) < 0
+        || read_cancellation(req, &set, &event, err) < 0)
         return -1;
     event.job_id = id;
-    return party_apply(req->tx, &party, event, err) < 0 ? -1 : reply_job(req, id, err);
+    return job_set_apply(req->tx, &set, event, err) < 0 ? -1 : reply_job(req, id, err);
 }
 
 /* GET /v1/jobs/{id}/why */
 int api_job_why(struct request *req, struct error *err)
 {
-    struct party party;
+    struct job_set set;
     struct lab lab;
     int64_t id;
     int direct = request_id(req, &id, err) < 0 ? -1 : reply_why_if_direct(req, id, err);
 
     if (direct != 0)
         return MIN(direct, 0);
-    if (store_party_of_job(req->tx, id, &party, err) < 0
-        || store_lab_load(req->tx, party.user_id, &lab, err) < 0)
+    if (store_job_set_of_job(req->tx, id, &set, err) < 0
+        || store_lab_load(req->tx, set.user_id, &lab, err) < 0)
         return -1;
-    struct why_view why = why_explain(req->arena, &lab, &party, party_job(&party, id));
+    struct why_view why = why_explain(req->arena, &lab, &set, job_set_job(&set, id));
 
     return reply_record(req, 200, &why_view_schema, &why);
 }
 
 /* GET /v1/jobs/{id}/door */
-int api_job_door(struct request *req, struct error *err)
+int api_job_shell_access(struct request *req, struct error *err)
 {
     struct last_seat seat;
     int64_t id;
@@ -65,21 +65,21 @@ int api_job_door(struct request *req, struct error *err)
     if (request_id(req, &id, err) < 0 || store_last_seat(req->tx, id, &seat, err) < 0
         || require_owner(req, seat.user_id, "only a job's owner or an admin can enter it", err) < 0)
         return -1;
-    if (!seat.token || seat.has_left)
+    if (!seat.attempt_id || seat.has_left)
         return fail(err, ERROR_CONFLICT, "that job is not running; see `berth show`");
 
-    struct door_view door = {
+    struct shell_access door = {
         seat.cluster,
         seat.survey.scheduler,
         seat.survey.login,
         batch_folder(req->arena, seat.survey.work_dir, format_integer(req->arena, seat.lead_id),
-                     seat.token),
+                     seat.attempt_id),
         seat.folder,
         seat.scheduler_id,
         seat.node,
     };
 
-    return reply_record(req, 200, &door_view_schema, &door);
+    return reply_record(req, 200, &shell_access_schema, &door);
 }
 
 static int read_reference(struct request *req, struct reference *id, struct error *err)
@@ -91,23 +91,24 @@ static int read_reference(struct request *req, struct reference *id, struct erro
 }
 
 int read_standing(struct request *req, const char *verb, struct reference *id,
-                  struct job_standing *standing, struct error *err)
+                  struct job_standing *availability, struct error *err)
 {
-    if (read_reference(req, id, err) < 0 || store_standing(req->tx, *id, standing, err) < 0
-        || require_owner(req, standing->user_id,
+    if (read_reference(req, id, err) < 0 || store_standing(req->tx, *id, availability, err) < 0
+        || require_owner(req, availability->user_id,
                          text_format(req->arena, "that job is %s's; only they can %s it",
-                                     standing->user, verb),
+                                     availability->user, verb),
                          err)
                < 0)
         return -1;
-    if (standing->has_ended)
+    if (availability->has_ended)
         return fail(err, ERROR_CONFLICT, "it has ended; `berth rerun` submits it again");
-    if (standing->is_interactive)
+    if (availability->is_interactive)
         return fail(err, ERROR_CONFLICT, "it is interactive; cancel it, and open another shell");
-    if (id->job && standing->group_id)
-        return fail(err, ERROR_CONFLICT,
-                    "it is a task, and shares its request with its group; %s %s as a whole", verb,
-                    reference_text(req->arena, (struct reference){ .group = standing->group_id }));
+    if (id->job && availability->group_id)
+        return fail(
+            err, ERROR_CONFLICT,
+            "it is a task, and shares its request with its group; %s %s as a whole", verb,
+            reference_text(req->arena, (struct reference){ .group = availability->group_id }));
     return 0;
 }
 

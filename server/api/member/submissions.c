@@ -25,7 +25,7 @@ struct submission {
     struct secrets secrets;
     struct job_signature signature;
     struct link_plan links;
-    struct party party; /* as placement sees it */
+    struct job_set set; /* as placement sees it */
     struct texts notes; /* for its owner */
 };
 
@@ -52,10 +52,10 @@ static int read_spec(struct request *req, struct spec *spec, struct error *err)
     return 0;
 }
 
-static struct party party_for(const struct request *req, const struct spec *spec,
-                              const char *signer)
+static struct job_set job_set_for(const struct request *req, const struct spec *spec,
+                                  const char *signer)
 {
-    return (struct party){
+    return (struct job_set){
         .user_id = req->caller.user_id,
         .user = req->caller.user,
         .project = spec->project,
@@ -80,11 +80,11 @@ int api_job_try(struct request *req, struct error *err)
         || request_query(req, "signer", parse_signing_key, &signer, err) < 0
         || store_lab_load(req->tx, req->caller.user_id, &lab, err) < 0)
         return -1;
-    struct party party = party_for(req, &spec, signer);
+    struct job_set set = job_set_for(req, &spec, signer);
 
-    if (defaults_settle(req->arena, &lab, &party, err) < 0)
+    if (defaults_settle(req->arena, &lab, &set, err) < 0)
         return -1;
-    struct choices choices = placement_rank(req->arena, &lab, &party);
+    struct choices choices = placement_rank(req->arena, &lab, &set);
 
     FOR_EACH (choice, choices)
         LIST_ADD(req->arena, views, choice->view);
@@ -127,7 +127,7 @@ static int read_submission(struct request *req, struct submission *new, struct e
     if (read_spec(req, &new->spec, err) < 0 || read_secrets(req, &new->spec, &new->secrets, err) < 0
         || read_signature(req, &new->signature, err) < 0)
         return -1;
-    new->party = party_for(req, &new->spec, new->signature.key);
+    new->set = job_set_for(req, &new->spec, new->signature.key);
     return 0;
 }
 
@@ -135,17 +135,17 @@ static int read_submission(struct request *req, struct submission *new, struct e
 static int judge(struct request *req, struct submission *new, struct lab *lab, struct error *err)
 {
     if (store_lab_load(req->tx, req->caller.user_id, lab, err) < 0
-        || defaults_settle(req->arena, lab, &new->party, err) < 0)
+        || defaults_settle(req->arena, lab, &new->set, err) < 0)
         return -1;
-    struct choices choices = placement_rank(req->arena, lab, &new->party);
+    struct choices choices = placement_rank(req->arena, lab, &new->set);
 
-    new->notes = defaults_notes(req->arena, &new->party, choices);
+    new->notes = defaults_notes(req->arena, &new->set, choices);
     return placement_check(req->arena, choices, err);
 }
 
 static struct texts notes_of(struct arena *arena, const struct submission *new)
 {
-    const struct resources *settled = &new->party.resources;
+    const struct resources *settled = &new->set.resources;
     struct texts notes = { 0 };
 
     if (!new->spec.resources.time_s)
@@ -205,7 +205,7 @@ static bool make_shared(struct request *req, const struct submission *new, struc
     bool sealed = spec_make_shared(req->arena, shared, new->secrets.values);
 
     with->sent = sealed ? bytes_of(record_write(req->arena, &spec_schema, shared)) : req->body;
-    shared->resources = new->party.resources;
+    shared->resources = new->set.resources;
     shared->policy.files_of = (struct texts){ 0 };
     texts_add_all(req->arena, &shared->policy.files_of, new->spec.policy.files_of);
     FOR_EACH (id, new->links.namesakes)
@@ -255,7 +255,7 @@ static int admit(struct request *req, struct submission *new, struct creation *m
 {
     struct tx *tx = req->tx;
     const char *kind =
-        tasks_make_group(&new->spec.tasks) ? NULL : party_kind(req->arena, &new->party);
+        tasks_make_group(&new->spec.tasks) ? NULL : job_set_kind(req->arena, &new->set);
     struct newest_of_kind newest = { 0 };
     int is_behind = kind ? store_newest_of_kind(tx, kind, &newest, err) : 0;
     struct lab lab;
@@ -264,7 +264,7 @@ static int admit(struct request *req, struct submission *new, struct creation *m
         return -1;
     if (newest.submitted_at / BURST_MS == clock_now() / BURST_MS
         && !new->spec.needs.lines.scheduler)
-        new->party.resources = newest.resources;
+        new->set.resources = newest.resources;
     else if (judge(req, new, &lab, err) < 0)
         return -1;
     if (store(req, new, kind, made, err) < 0
@@ -317,16 +317,16 @@ static struct policy links_of(const struct policy *policy)
 
 /* Returns 1 if the NEW spec comes after other jobs than the old. */
 static int check_change(struct request *req, struct reference id,
-                        const struct job_standing *standing, const struct spec *new,
+                        const struct job_standing *availability, const struct spec *new,
                         struct error *err)
 {
     struct stored_spec stored;
     struct spec old;
 
-    if (standing->user_id != req->caller.user_id)
+    if (availability->user_id != req->caller.user_id)
         return fail(err, ERROR_FORBIDDEN, "that job is %s's; only they can update it",
-                    standing->user);
-    if (standing->has_started)
+                    availability->user);
+    if (availability->has_started)
         return fail(err, ERROR_CONFLICT,
                     "it has started; cancel it, and `berth rerun` it with the change");
     if (store_spec(req->tx, id, &stored, err) < 0
@@ -337,51 +337,53 @@ static int check_change(struct request *req, struct reference id,
     bool has_other_links = !record_equal(&policy_schema, &old_links, &new_links);
 
     if (!record_equal(&spec_schema, &before, &after)
-        || (has_other_links && standing->has_task_links))
+        || (has_other_links && availability->has_task_links))
         return fail(err, ERROR_REFUSED,
                     "a job keeps its files, its folder and its tasks, and tasks keep the tasks "
                     "that they wait for; use `berth rerun`");
 
-    return has_other_links || (new->policy.singleton && !standing->has_task_links);
+    return has_other_links || (new->policy.singleton && !availability->has_task_links);
 }
 
 /* POST /v1/jobs/{id}/update, and /v1/groups/{id}/update */
 int api_update(struct request *req, struct error *err)
 {
     struct tx *tx = req->tx;
-    struct job_standing standing;
+    struct job_standing availability;
     struct submission new;
     struct submitted with;
     struct reference id;
     struct series series;
     struct spec shared;
     struct lab lab;
-    int relinks =
-        read_standing(req, "update", &id, &standing, err) < 0 || read_submission(req, &new, err) < 0
-            ? -1
-            : check_change(req, id, &standing, &new.spec, err);
+    int relinks = read_standing(req, "update", &id, &availability, err) < 0
+                          || read_submission(req, &new, err) < 0
+                      ? -1
+                      : check_change(req, id, &availability, &new.spec, err);
 
     if (relinks < 0
         || (relinks
-            && links_plan(tx, standing.user_id, standing.lead_id, &new.spec, &new.links, err) < 0)
+            && links_plan(tx, availability.user_id, availability.lead_id, &new.spec, &new.links,
+                          err)
+                   < 0)
         || judge(req, &new, &lab, err) < 0)
         return -1;
-    if (standing.is_seated)
+    if (availability.is_seated)
         return fail(err, ERROR_CONFLICT,
                     "a scheduler has it; hold it first, until it has left that queue");
-    struct creation made = { { &standing.lead_id, 1 }, standing.group_id };
+    struct creation made = { { &availability.lead_id, 1 }, availability.group_id };
     bool sealed = make_shared(req, &new, &shared, &with);
 
     if (apply_withdrawal(tx, id, "its job was updated", err) < 0
         || series_read(req->arena, &shared, &series, err) < 0
-        || store_spec_replace(tx, &standing, &series, with.sent, err) < 0
+        || store_spec_replace(tx, &availability, &series, with.sent, err) < 0
         || store_guarded(req, &new, sealed, &made, err) < 0
         || (relinks
-            && (store_follows_clear(tx, standing.lead_id, standing.group_id,
+            && (store_follows_clear(tx, availability.lead_id, availability.group_id,
                                     policy_waits(&new.spec.policy), err)
                     < 0
                 || links_store(tx, &new.spec, &new.links, &made, err) < 0))
-        || placer_place_now(tx, standing.user_id, id, err) < 0)
+        || placer_place_now(tx, availability.user_id, id, err) < 0)
         return -1;
     return reply_creation(req, 200, &new, &made);
 }

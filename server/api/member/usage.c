@@ -11,7 +11,7 @@ int api_usage(struct request *req, struct error *err)
     struct usages usages;
 
     if (request_query(req, "by", parse_grouping, &filter.by, err) < 0
-        || request_query(req, "since", parse_moment, &filter.since, err) < 0
+        || request_query(req, "since", parse_date_time, &filter.since, err) < 0
         || request_query(req, "until", parse_last_day, &filter.until, err) < 0
         || request_query(req, "project", parse_name, &filter.project, err) < 0
         || request_query(req, "user", parse_name, &user, err) < 0

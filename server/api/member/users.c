@@ -93,12 +93,12 @@ int api_user_logout(struct request *req, struct error *err)
 static int cancel_unstarted(struct request *req, int64_t user_id, struct error *err)
 {
     struct event cancel = { EVENT_CANCEL, .user = req->caller.user };
-    struct references parties;
+    struct references sets;
 
-    if (store_parties_unstarted(req->tx, user_id, &parties, err) < 0)
+    if (store_job_sets_unstarted(req->tx, user_id, &sets, err) < 0)
         return -1;
-    FOR_EACH (party, parties)
-        if (apply_cancel(req->tx, *party, cancel, err) < 0)
+    FOR_EACH (set, sets)
+        if (apply_cancel(req->tx, *set, cancel, err) < 0)
             return -1;
     return 0;
 }

@@ -67,7 +67,7 @@ static struct room ledgers_room(const struct allocation *allocation)
 
 static int64_t sites_funds(const struct allocation *allocation)
 {
-    const struct figure *site = &allocation->site;
+    const struct site_balance *site = &allocation->site;
 
     return site->available + MAX(0, site->reserved) - MAX(0, site->credit_limit)
            - allocation->site_outdated;
@@ -76,7 +76,7 @@ static int64_t sites_funds(const struct allocation *allocation)
 /* The site's holds and ours are largely for the same jobs, so they are not added. */
 static struct room sites_room(const struct allocation *allocation)
 {
-    const struct figure *site = &allocation->site;
+    const struct site_balance *site = &allocation->site;
     int64_t overdraft = site->credit_limit == NONE ? allocation->overdraft : site->credit_limit;
 
     if (!allocation->site_is_fresh)
@@ -111,7 +111,7 @@ struct obstacle allocation_obstacle(struct arena *arena, const struct allocation
     if (allocation_has_expired(allocation, now))
         return (struct obstacle){ text_format(arena, "its allocation expired at %s",
                                               clock_format(arena, allocation->expires)),
-                                  STANDING_NEVER };
+                                  AVAILABILITY_NEVER };
     if (price > 0 && price > MIN(ours.left, theirs.left))
         return (struct obstacle){
             text_format(
@@ -120,15 +120,15 @@ struct obstacle allocation_obstacle(struct arena *arena, const struct allocation
                 "or ask an admin for a grant",
                 format_duration(arena, time_s), cost,
                 format_rounded(arena, MIN(ours.left, theirs.left)), whose),
-            STANDING_NEVER
+            AVAILABILITY_NEVER
         };
     if (now < allocation->starts)
         return (struct obstacle){ text_format(arena, "its allocation starts at %s",
                                               clock_format(arena, allocation->starts)),
-                                  STANDING_WAIT };
+                                  AVAILABILITY_WAIT };
     if (price > 0 && price > MIN(ours.left - ours.held, theirs.left - theirs.held))
         return (struct obstacle){
-            text_format(arena, "needs %s of credit, which other jobs hold", cost), STANDING_WAIT
+            text_format(arena, "needs %s of credit, which other jobs hold", cost), AVAILABILITY_WAIT
         };
     return (struct obstacle){ 0 };
 }

@@ -23,10 +23,10 @@ struct allocation {
 
     int64_t recent, recent_since; /* what jobs have used of it lately */
 
-    struct figure site;    /* the site's own, */
-    int64_t site_at;       /* as read then; or 0 */
-    bool site_is_fresh;    /* enough to act on */
-    int64_t site_outdated; /* by this much, which jobs have used since */
+    struct site_balance site; /* the site's own, */
+    int64_t site_at;          /* as read then; or 0 */
+    bool site_is_fresh;       /* enough to act on */
+    int64_t site_outdated;    /* by this much, which jobs have used since */
     struct texts warnings;
 };
 
@@ -62,7 +62,7 @@ int64_t allocation_left(const struct allocation *allocation);
 /* Why a job cannot be placed, and whether that will pass by itself. */
 struct obstacle {
     const char *reason; /* NULL if there is none */
-    enum standing standing;
+    enum availability availability;
 };
 
 /* For a job whose full time limit costs PRICE. */

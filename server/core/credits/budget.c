@@ -18,19 +18,19 @@ static int64_t need_of(const struct shape *shape, int64_t time_s)
 }
 
 /* What the party holds for a job that one more attempt would only race for. */
-static int64_t held_already(const struct party *party)
+static int64_t held_already(const struct job_set *set)
 {
     int64_t unplaced = 0, largest = 0;
 
-    FOR_EACH (job, party->jobs)
-        unplaced += job_is_free(party, job);
-    FOR_EACH (attempt, party->attempts) {
+    FOR_EACH (job, set->jobs)
+        unplaced += job_is_free(set, job);
+    FOR_EACH (attempt, set->attempts) {
         if (attempt->stage == STAGE_ENDED)
             continue;
-        unplaced -= attempt->seats.count == 0 ? MAX(1, party->pack) : 0;
+        unplaced -= attempt->seats.count == 0 ? MAX(1, set->pack) : 0;
         largest = MAX(largest, need_of(&attempt->shape, attempt_time_s(attempt)));
     }
-    return unplaced > 0 || party->has_more ? 0 : largest;
+    return unplaced > 0 || set->has_more ? 0 : largest;
 }
 
 static const char *describe(struct arena *arena, const struct budget *budget)
@@ -42,11 +42,10 @@ static const char *describe(struct arena *arena, const struct budget *budget)
 }
 
 struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
-                                const struct party *party, const struct shape *shape)
+                                const struct job_set *set, const struct shape *shape)
 {
-    struct spender spender = { party->user, party->project };
-    int64_t need = need_of(shape, shape->time_s),
-            held = budgets.count > 0 ? held_already(party) : 0;
+    struct spender spender = { set->user, set->project };
+    int64_t need = need_of(shape, shape->time_s), held = budgets.count > 0 ? held_already(set) : 0;
     struct obstacle obstacle = { 0 };
 
     FOR_EACH (budget, budgets) {
@@ -61,21 +60,21 @@ struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
                             "an admin to raise the budget",
                             describe(arena, budget), format_rounded(arena, need),
                             format_rounded(arena, MAX(0, left))),
-                STANDING_NEVER
+                AVAILABILITY_NEVER
             };
         if (need - held > left - budget->held)
             obstacle = (struct obstacle){ text_format(
                                               arena, "needs %s of %s, which other jobs hold",
                                               format_rounded(arena, need), describe(arena, budget)),
-                                          STANDING_WAIT };
+                                          AVAILABILITY_WAIT };
     }
     return obstacle;
 }
 
-void budget_take(struct budgets budgets, const struct party *party, const struct shape *shape)
+void budget_take(struct budgets budgets, const struct job_set *set, const struct shape *shape)
 {
-    budget_hold(budgets, (struct spender){ party->user, party->project },
-                MAX(0, need_of(shape, shape->time_s) - held_already(party)));
+    budget_hold(budgets, (struct spender){ set->user, set->project },
+                MAX(0, need_of(shape, shape->time_s) - held_already(set)));
 }
 
 void budget_hold(struct budgets budgets, struct spender spender, int64_t gpu_hours)

@@ -16,9 +16,9 @@ struct spender {
 
 /* The worst that stands in its way. */
 struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
-                                const struct party *party, const struct shape *shape);
+                                const struct job_set *set, const struct shape *shape);
 
-void budget_take(struct budgets budgets, const struct party *party, const struct shape *shape);
+void budget_take(struct budgets budgets, const struct job_set *set, const struct shape *shape);
 
 /* Adds to what each of the spender's budgets holds. */
 void budget_hold(struct budgets budgets, struct spender spender, int64_t gpu_hours);

@@ -4,8 +4,8 @@
 
 #define RECORD struct reading
 const struct schema reading_schema =
-    SCHEMA(FIELD(cluster), FIELD(owner), LIST_FIELD(figures, figure_schema), TIME_FIELD(read_at),
-           FIELD(problem));
+    SCHEMA(FIELD(cluster), FIELD(owner), LIST_FIELD(figures, site_balance_schema),
+           TIME_FIELD(read_at), FIELD(problem));
 #undef RECORD
 
 static void warn(struct arena *arena, struct allocation *allocation, const char *warning)
@@ -15,7 +15,7 @@ static void warn(struct arena *arena, struct allocation *allocation, const char 
 
 /* Of one reading's figures, a named unit goes with a named one, and a vague with a vague. */
 static void consider(struct allocation *allocation, const struct reading *reading,
-                     const struct figure *figure)
+                     const struct site_balance *figure)
 {
     if (reading->read_at > allocation->site_at
         || (reading->read_at == allocation->site_at

@@ -7,7 +7,7 @@
 /* What one agent last read. */
 struct reading {
     const char *cluster, *owner;
-    struct figures figures;
+    struct site_balances figures;
     int64_t read_at;
     const char *problem; /* of a later try */
 };

@@ -9,26 +9,27 @@ const struct schema seat_schema =
 #undef RECORD
 
 #define RECORD struct attempt
-const struct schema attempt_schema = SCHEMA(
-    FIELD(token), FIELD(agent_id), FIELD(cluster), FIELD(online), RECORD_FIELD(offer, offer_schema),
-    RECORD_FIELD(shape, shape_schema), FIELD(rival), FIELD(exclusive), FIELD(prompt),
-    ENUM_FIELD(stage, stage_names), ENUM_FIELD(outcome, outcome_names),
-    ENUM_FIELD(want, want_names), FIELD(handed_over), FIELD(arrived), FIELD(scheduler_id),
-    FIELD(folder), FIELD(reason), FIELD(cause), LIST_FIELD(runs, run_schema),
-    LIST_FIELD(seats, seat_schema), LIST_FIELD(children, child_schema), FIELD(allocation_id),
-    FIELD(time_s), LIST_FIELD(records, direct_run_schema), RECORD_FIELD(tariff, tariff_schema),
-    FIELD(hourly_price), FIELD(held), FIELD(charged), FIELD(charged_gpu_ms), FIELD(gate_ms),
-    FIELD(used_ms), TIME_FIELD(created_at), TIME_FIELD(ended_at));
+const struct schema attempt_schema =
+    SCHEMA(FIELD(attempt_id), FIELD(agent_id), FIELD(cluster), FIELD(online),
+           RECORD_FIELD(offer, offer_schema), RECORD_FIELD(shape, shape_schema), FIELD(rival),
+           FIELD(exclusive), FIELD(prompt), ENUM_FIELD(stage, stage_names),
+           ENUM_FIELD(outcome, outcome_names), ENUM_FIELD(want, want_names), FIELD(handed_over),
+           FIELD(arrived), FIELD(scheduler_id), FIELD(folder), FIELD(reason), FIELD(cause),
+           LIST_FIELD(runs, run_schema), LIST_FIELD(seats, seat_schema),
+           LIST_FIELD(children, child_schema), FIELD(allocation_id), FIELD(time_s),
+           LIST_FIELD(records, direct_run_schema), RECORD_FIELD(tariff, tariff_schema),
+           FIELD(hourly_price), FIELD(held), FIELD(charged), FIELD(charged_gpu_ms), FIELD(gate_ms),
+           FIELD(used_ms), TIME_FIELD(created_at), TIME_FIELD(ended_at));
 #undef RECORD
 
 #define RECORD struct job
 const struct schema job_schema =
     SCHEMA(FIELD(id), FIELD(group_id), ENUM_FIELD(state, job_state_names), FIELD(reason),
            MAYBE_FIELD(exit_code), FIELD(permit), FIELD(cancelled_by), TIME_FIELD(started_at),
-           TIME_FIELD(ended_at), FIELD(in_line), FIELD(retries), FIELD(resumes),
-           FIELD(home_cluster), FIELD(home), FIELD(cluster), FIELD(scheduler_id), FIELD(gpu_model),
-           FIELD(allocation_id), FIELD(detail), FIELD(advice), FIELD(outgrown_gb), FIELD(blocked),
-           FIELD(peak_mem_mib), FIELD(cpu_efficiency));
+           TIME_FIELD(ended_at), FIELD(pooled), FIELD(retries), FIELD(resumes), FIELD(home_cluster),
+           FIELD(home), FIELD(cluster), FIELD(scheduler_id), FIELD(gpu_model), FIELD(allocation_id),
+           FIELD(detail), FIELD(advice), FIELD(outgrown_gb), FIELD(blocked), FIELD(peak_mem_mib),
+           FIELD(cpu_efficiency));
 #undef RECORD
 
 #define RECORD struct input_source
@@ -41,8 +42,8 @@ const struct schema input_sizes_schema =
     SCHEMA(FIELD(bytes), LIST_FIELD(sources, input_source_schema));
 #undef RECORD
 
-#define RECORD struct party
-const struct schema party_schema =
+#define RECORD struct job_set
+const struct schema job_set_schema =
     SCHEMA(FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
            RECORD_FIELD(resources, resources_schema), FIELD(clusters),
            RECORD_FIELD(needs, needs_schema), RECORD_FIELD(policy, policy_schema), FIELD(signer),
@@ -52,25 +53,25 @@ const struct schema party_schema =
            TIME_FIELD(updated_at), FIELD(held), FIELD(too_early));
 #undef RECORD
 
-const char *party_kind(struct arena *arena, const struct party *party)
+const char *job_set_kind(struct arena *arena, const struct job_set *set)
 {
-    if (policy_waits(&party->policy) || party->policy.hold || party->policy.begin_at)
+    if (policy_waits(&set->policy) || set->policy.hold || set->policy.begin_at)
         return NULL;
     return text_format(arena, "%.32s",
-                       digest_of(arena, bytes_of(record_write(arena, &party_schema, party))));
+                       digest_of(arena, bytes_of(record_write(arena, &job_set_schema, set))));
 }
 
-struct attempt *party_attempt(const struct party *party, const char *token)
+struct attempt *job_set_attempt(const struct job_set *set, const char *attempt_id)
 {
-    FOR_EACH (attempt, party->attempts)
-        if (text_equal(attempt->token, token))
+    FOR_EACH (attempt, set->attempts)
+        if (text_equal(attempt->attempt_id, attempt_id))
             return attempt;
     return NULL;
 }
 
-struct job *party_job(const struct party *party, int64_t id)
+struct job *job_set_job(const struct job_set *set, int64_t id)
 {
-    FOR_EACH (job, party->jobs)
+    FOR_EACH (job, set->jobs)
         if (job->id == id)
             return job;
     return NULL;
@@ -81,7 +82,7 @@ int64_t attempt_time_s(const struct attempt *attempt)
     return attempt->time_s ? attempt->time_s : attempt->shape.time_s;
 }
 
-bool attempt_is_in_line(const struct attempt *attempt)
+bool attempt_is_pooled(const struct attempt *attempt)
 {
     return attempt->stage != STAGE_ENDED && attempt->runs.count == 0 && attempt->want == WANT_RUN;
 }
@@ -94,41 +95,41 @@ bool attempt_can_yield(const struct attempt *attempt)
            && (attempt->online || !attempt->handed_over);
 }
 
-bool job_is_free(const struct party *party, const struct job *job)
+bool job_is_free(const struct job_set *set, const struct job *job)
 {
-    return !job_state_is_final(job->state) && !job->permit && !party->blocked
-           && (!party->group_id || job->in_line);
+    return !job_state_is_final(job->state) && !job->permit && !set->blocked
+           && (!set->group_id || job->pooled);
 }
 
-bool party_is_short(const struct party *party)
+bool job_set_is_short(const struct job_set *set)
 {
     int64_t free = 0;
 
-    FOR_EACH (job, party->jobs)
-        free += job_is_free(party, job);
-    return party->has_more && !party->blocked && free < MAX(1, party->pack);
+    FOR_EACH (job, set->jobs)
+        free += job_is_free(set, job);
+    return set->has_more && !set->blocked && free < MAX(1, set->pack);
 }
 
-int64_t party_free(const struct party *party)
+int64_t job_set_free(const struct job_set *set)
 {
-    int64_t free = 0, active = party->others;
+    int64_t free = 0, active = set->others;
 
-    FOR_EACH (job, party->jobs) {
-        free += job_is_free(party, job);
-        active += !job_is_free(party, job) && !job_state_is_final(job->state);
+    FOR_EACH (job, set->jobs) {
+        free += job_is_free(set, job);
+        active += !job_is_free(set, job) && !job_state_is_final(job->state);
     }
-    int64_t room = MAX(0, party->at_once - active);
+    int64_t room = MAX(0, set->at_once - active);
 
-    if (!party->at_once || room >= free)
+    if (!set->at_once || room >= free)
         return free;
-    return room - room % MIN(MAX(1, party->pack), party->at_once); /* it waits for a whole pack */
+    return room - room % MIN(MAX(1, set->pack), set->at_once); /* it waits for a whole pack */
 }
 
-int64_t party_demand(const struct party *party)
+int64_t job_set_demand(const struct job_set *set)
 {
-    int64_t demand = DIVIDE_UP(party_free(party), MAX(1, party->pack));
+    int64_t demand = DIVIDE_UP(job_set_free(set), MAX(1, set->pack));
 
-    FOR_EACH (attempt, party->attempts)
+    FOR_EACH (attempt, set->attempts)
         demand += attempt_can_yield(attempt);
     return demand;
 }

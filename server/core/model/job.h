@@ -19,7 +19,7 @@ struct seat {
 };
 
 struct attempt {
-    const char *token;
+    const char *attempt_id;
     int64_t agent_id;
     const char *cluster;
     bool online; /* its agent is */
@@ -63,7 +63,7 @@ struct job {
     const char *cancelled_by;    /* once someone has asked */
     int64_t started_at, ended_at;
 
-    bool in_line; /* a task leaves its group's line to be tried again, and is then its own party */
+    bool pooled; /* a task leaves its group's line to be tried again, and is then its own party */
     int64_t retries, resumes;
     int64_t outgrown_gb;             /* the largest GPU that it ran out of memory on */
     const char *home_cluster, *home; /* the user's folder that it must go on in */
@@ -91,7 +91,7 @@ struct input_sizes {
     } sources;
 };
 
-struct party {
+struct job_set {
     int64_t job_id;   /* the single job's, or the group's first */
     int64_t group_id; /* 0 for a single job */
     int64_t user_id;
@@ -128,35 +128,35 @@ struct party {
 };
 
 extern const struct schema seat_schema, attempt_schema, job_schema, input_sizes_schema,
-    party_schema;
+    job_set_schema;
 
 /* The same for all new single jobs that placement cannot tell apart. NULL for one that waits for
  * anything else. */
-const char *party_kind(struct arena *arena, const struct party *party);
+const char *job_set_kind(struct arena *arena, const struct job_set *set);
 
 /* These are NULL if the party has none such. */
-struct attempt *party_attempt(const struct party *party, const char *token);
-struct job *party_job(const struct party *party, int64_t id);
+struct attempt *job_set_attempt(const struct job_set *set, const char *attempt_id);
+struct job *job_set_job(const struct job_set *set, int64_t id);
 
 /* Its time limit: the scheduler's, which can differ from what was asked for. */
 int64_t attempt_time_s(const struct attempt *attempt);
 
 /* Whether it has a place in a queue, or is on its way there, and has not been called back. */
-bool attempt_is_in_line(const struct attempt *attempt);
+bool attempt_is_pooled(const struct attempt *attempt);
 
 /* Whether a rival could still get its jobs' permits. */
 bool attempt_can_yield(const struct attempt *attempt);
 
 /* Whether it waits for a permit to be given to some attempt. */
-bool job_is_free(const struct party *party, const struct job *job);
+bool job_is_free(const struct job_set *set, const struct job *job);
 
 /* Whether it has used up the free tasks that were loaded, and so cannot tell what it needs. */
-bool party_is_short(const struct party *party);
+bool job_set_is_short(const struct job_set *set);
 
 /* How many of its jobs are free, and could be seated now within at_once. */
-int64_t party_free(const struct party *party);
+int64_t job_set_free(const struct job_set *set);
 
 /* How many attempts it could still use: for its free jobs, and for those that would be yielded. */
-int64_t party_demand(const struct party *party);
+int64_t job_set_demand(const struct job_set *set);
 
 #endif

@@ -46,7 +46,7 @@ void lab_deduct(struct arena *arena, struct lab *lab, const struct sent *sent)
             continue;
         struct offer reach = *offer;
 
-        reach.also = sent->shape.terms.any_of;
+        reach.also = sent->shape.site_options.any_of;
         bool starts = fit_take(arena, &site->survey.nodes, &reach, &sent->shape);
 
         offer->queued += !starts && !sent->started_at;

@@ -113,7 +113,7 @@ static int64_t billing_of(const struct weights *weights, const struct allotment 
 static int64_t surcharge_of(const struct line_check *check, const struct shape *shape,
                             struct texts options)
 {
-    const char *name = text_or(shape->terms.qos, check->offer->rules.qos);
+    const char *name = text_or(shape->site_options.qos, check->offer->rules.qos);
 
     FOR_EACH (option, options)
         name = text_or(text_after(*option, "--qos="), name);

@@ -4,26 +4,26 @@
 
 #include "berth/base/limits.h"
 #include "core/placement/fit.h"
-#include "core/placement/terms.h"
+#include "core/placement/site_options.h"
 
 /* The offers of the queue that the script names. */
 static struct choices own_queue(struct arena *arena, const struct lab *lab,
-                                const struct party *party)
+                                const struct job_set *set)
 {
     struct choices own = { 0 };
 
     FOR_EACH (site, lab->sites)
         FOR_EACH (offer, site->survey.offers)
-            if (site_serves(site, party->user)
-                && terms_name_queue(arena, offer, &party->needs.site))
+            if (site_serves(site, set->user)
+                && site_options_name_queue(arena, offer, &set->needs.site))
                 LIST_ADD(arena, own, { .view.offer = *offer, .site = site });
     return own;
 }
 
-static int settle_gpus(struct choices own, struct party *party, struct error *err)
+static int settle_gpus(struct choices own, struct job_set *set, struct error *err)
 {
-    const struct header_lines *lines = &party->needs.lines;
-    struct resources *asked = &party->resources;
+    const struct header_lines *lines = &set->needs.lines;
+    struct resources *asked = &set->resources;
     int64_t least = INT64_MAX;
 
     FOR_EACH (choice, own) {
@@ -46,7 +46,7 @@ static int settle_gpus(struct choices own, struct party *party, struct error *er
 static int64_t longest_on(struct arena *arena, const struct offer *offer, const struct needs *needs)
 {
     struct qos_list usable =
-        terms_qos(arena, offer, needs, text_or(needs->account, needs->site.account));
+        site_options_qos(arena, offer, needs, text_or(needs->account, needs->site.account));
     int64_t longest = 0;
 
     FOR_EACH (qos, usable) {
@@ -77,9 +77,9 @@ static int64_t time_on(struct arena *arena, const struct offer *offer, const str
 
 /* A script that names no queue goes to a cluster's default one, which discovery lists first. */
 static struct choices first_that_fit(struct arena *arena, const struct lab *lab,
-                                     const struct party *party)
+                                     const struct job_set *set)
 {
-    struct party brief = *party;
+    struct job_set brief = *set;
     struct choices firsts = { 0 };
 
     brief.resources.time_s = 1;
@@ -92,7 +92,7 @@ static struct choices first_that_fit(struct arena *arena, const struct lab *lab,
             FOR_EACH (choice, choices)
                 if (choice->site == site && choice->fits
                     && text_equal(choice->view.offer.name, offer->name)
-                    && (firsts.count == before || party->needs.longest))
+                    && (firsts.count == before || set->needs.longest))
                     LIST_ADD(arena, firsts, *choice);
     }
     return firsts;
@@ -107,20 +107,20 @@ static int64_t longest_time(struct arena *arena, struct choices choices, const s
     return longest;
 }
 
-int defaults_settle(struct arena *arena, const struct lab *lab, struct party *party,
+int defaults_settle(struct arena *arena, const struct lab *lab, struct job_set *set,
                     struct error *err)
 {
-    struct choices own = own_queue(arena, lab, party);
-    int64_t *time_s = &party->resources.time_s;
+    struct choices own = own_queue(arena, lab, set);
+    int64_t *time_s = &set->resources.time_s;
 
-    if (party->needs.lines.gpus_unsaid && settle_gpus(own, party, err) < 0)
+    if (set->needs.lines.gpus_unsaid && settle_gpus(own, set, err) < 0)
         return -1;
     if (!*time_s)
-        *time_s = longest_time(arena, own, &party->needs);
+        *time_s = longest_time(arena, own, &set->needs);
     if (!*time_s)
-        *time_s = longest_time(arena, first_that_fit(arena, lab, party), &party->needs);
+        *time_s = longest_time(arena, first_that_fit(arena, lab, set), &set->needs);
     if (!*time_s)
-        *time_s = party->needs.longest ? LIMIT_TIME_S : FALLBACK_TIME_S;
+        *time_s = set->needs.longest ? LIMIT_TIME_S : FALLBACK_TIME_S;
     return 0;
 }
 
@@ -131,34 +131,34 @@ static const char *note_of_surcharge(struct arena *arena, const struct choice_vi
         cheapest && cheapest->preemptible && cheapest->surcharge < view->shape.expected.surcharge;
 
     return text_format(arena, "on %s it gets the QoS %s, which costs %s times the plain price%s",
-                       view->cluster, view->shape.terms.qos,
+                       view->cluster, view->shape.site_options.qos,
                        format_amount(arena, MILLION + view->shape.expected.surcharge),
                        could_be_cheaper ? "; --preemptible may be cheaper" : "");
 }
 
-struct texts defaults_notes(struct arena *arena, const struct party *party, struct choices choices)
+struct texts defaults_notes(struct arena *arena, const struct job_set *set, struct choices choices)
 {
     struct texts notes = { 0 }, seen = { 0 };
 
     FOR_EACH (choice, choices) {
         const struct choice_view *view = &choice->view;
-        const char *named = party->needs.site.account,
-                   *payer = paying_account(&view->offer, &view->shape.terms);
+        const char *named = set->needs.site.account,
+                   *payer = paying_account(&view->offer, &view->shape.site_options);
         bool is_first = !texts_have(seen, view->cluster);
 
         texts_add_once(arena, &seen, view->cluster);
-        if (!is_first || view->standing == STANDING_NEVER)
+        if (!is_first || view->availability == AVAILABILITY_NEVER)
             continue;
-        if (view->shape.expected.surcharge > 0 && view->shape.terms.qos && !party->needs.site.qos
-            && party->needs.billed_options.count == 0)
+        if (view->shape.expected.surcharge > 0 && view->shape.site_options.qos
+            && !set->needs.site.qos && set->needs.billed_options.count == 0)
             LIST_ADD(arena, notes, note_of_surcharge(arena, view));
-        if (view->shape.terms.dropped.count == 0)
+        if (view->shape.site_options.dropped.count == 0)
             continue;
         LIST_ADD(arena, notes,
                  text_format(arena, "on %s it does without its %s%s", view->cluster,
-                             texts_join(arena, view->shape.terms.dropped, ", "),
+                             texts_join(arena, view->shape.site_options.dropped, ", "),
                              named
-                                     && texts_have(view->shape.terms.dropped,
+                                     && texts_have(view->shape.site_options.dropped,
                                                    text_format(arena, "account %s", named))
                                  ? text_format(arena, "; your %saccount%s%s pays",
                                                payer ? "" : "default ", payer ? " " : "",

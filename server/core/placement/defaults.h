@@ -6,11 +6,11 @@
 
 /* Gives the party a time limit if it has none, and GPUs if it takes whole nodes of a partition that
  * has them. ERROR_REFUSED if only its owner can say whether it needs GPUs. */
-int defaults_settle(struct arena *arena, const struct lab *lab, struct party *party,
+int defaults_settle(struct arena *arena, const struct lab *lab, struct job_set *set,
                     struct error *err);
 
 /* What its owner is told at submission: the lines that do not apply on each cluster that it may run
  * on, and who then pays. */
-struct texts defaults_notes(struct arena *arena, const struct party *party, struct choices choices);
+struct texts defaults_notes(struct arena *arena, const struct job_set *set, struct choices choices);
 
 #endif

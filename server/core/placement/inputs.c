@@ -2,41 +2,41 @@
 
 #define BYTES_A_SECOND (20 * MIB)
 
-int64_t inputs_missing(const struct party *party, const struct site *site)
+int64_t inputs_missing(const struct job_set *set, const struct site *site)
 {
-    FOR_EACH (source, party->inputs.sources)
+    FOR_EACH (source, set->inputs.sources)
         if (source->agent_id == site->agent_id)
-            return MAX(0, party->inputs.bytes - source->bytes);
-    return party->inputs.bytes;
+            return MAX(0, set->inputs.bytes - source->bytes);
+    return set->inputs.bytes;
 }
 
-static const struct input_source *largest_source(const struct party *party)
+static const struct input_source *largest_source(const struct job_set *set)
 {
     const struct input_source *largest = NULL;
 
-    FOR_EACH (source, party->inputs.sources)
+    FOR_EACH (source, set->inputs.sources)
         largest = !largest || source->bytes > largest->bytes ? source : largest;
     return largest;
 }
 
-int64_t inputs_least_missing(const struct party *party)
+int64_t inputs_least_missing(const struct job_set *set)
 {
-    const struct input_source *largest = largest_source(party);
+    const struct input_source *largest = largest_source(set);
 
-    return largest ? MAX(0, party->inputs.bytes - largest->bytes) : 0;
+    return largest ? MAX(0, set->inputs.bytes - largest->bytes) : 0;
 }
 
-const char *inputs_cluster(const struct party *party)
+const char *inputs_cluster(const struct job_set *set)
 {
-    const struct input_source *largest = largest_source(party);
+    const struct input_source *largest = largest_source(set);
 
     return largest ? largest->cluster : "no cluster";
 }
 
-const char *inputs_why_not(struct arena *arena, const struct lab *lab, const struct party *party,
+const char *inputs_why_not(struct arena *arena, const struct lab *lab, const struct job_set *set,
                            const struct site *site)
 {
-    FOR_EACH (source, party->inputs.sources) {
+    FOR_EACH (source, set->inputs.sources) {
         const struct site *holder = lab_site(lab, source->agent_id);
 
         if (source->agent_id == site->agent_id)

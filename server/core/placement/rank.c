@@ -11,7 +11,7 @@
 #include "core/placement/fit.h"
 #include "core/placement/inputs.h"
 #include "core/placement/script_lines.h"
-#include "core/placement/terms.h"
+#include "core/placement/site_options.h"
 
 #define LONG_REASON 80
 #define FIRST_RETRY_MS (2 * SECOND_MS)
@@ -21,7 +21,7 @@
 struct question {
     struct arena *arena;
     const struct lab *lab;
-    const struct party *party;
+    const struct job_set *set;
     int64_t outgrown_gb; /* GPUs up to this size are ruled out */
     bool stays;          /* with its inputs */
     bool runs_anyway;    /* on a cluster that lacks what its script would go on without */
@@ -29,7 +29,7 @@ struct question {
 
 /* Records the answer. Returns true, so that a step can end the chain with it. */
 PRINTF_LIKE(4)
-static bool answer(const struct question *q, struct choice *choice, enum standing standing,
+static bool answer(const struct question *q, struct choice *choice, enum availability availability,
                    const char *format, ...)
 {
     struct buf reason = { .arena = q->arena };
@@ -38,7 +38,7 @@ static bool answer(const struct question *q, struct choice *choice, enum standin
     va_start(args, format);
     buf_vprintf(&reason, format, args);
     va_end(args);
-    choice->view.standing = standing;
+    choice->view.availability = availability;
     choice->view.reason = buf_text(&reason);
     return true;
 }
@@ -51,17 +51,17 @@ bool choice_has(const struct choice *choice, const struct attempt *attempt)
 
 /* The last attempt on this offer that ended so, and how often one did. A group's places that failed
  * together count once. */
-static const struct attempt *earlier(const struct party *party, const struct choice *choice,
+static const struct attempt *earlier(const struct job_set *set, const struct choice *choice,
                                      enum outcome outcome, int *count)
 {
     const struct attempt *last = NULL;
 
     *count = 0;
-    FOR_EACH (attempt, party->attempts) {
+    FOR_EACH (attempt, set->attempts) {
         if (choice_has(choice, attempt) && attempt->outcome == outcome
-            && attempt->created_at >= party->updated_at
+            && attempt->created_at >= set->updated_at
             && !text_equal(attempt->cause, DECLINED_AS_LACKING)) {
-            *count += !last || !party->group_id || attempt->created_at >= last->ended_at;
+            *count += !last || !set->group_id || attempt->created_at >= last->ended_at;
             last = attempt;
         }
     }
@@ -73,7 +73,7 @@ static struct texts failed_nodes(const struct question *q, const char *cluster)
 {
     struct texts nodes = { 0 };
 
-    FOR_EACH (attempt, q->party->attempts)
+    FOR_EACH (attempt, q->set->attempts)
         if (text_equal(attempt->cause, CAUSE_NODE_FAILURE) && attempt->runs.count > 0
             && text_equal(attempt->cluster, cluster))
             texts_add_once(q->arena, &nodes, text_or(LIST_LAST(attempt->runs)->node, "?"));
@@ -89,18 +89,18 @@ static enum gpu_form next_gpu_form(const struct question *q, const struct choice
         "qosm", "assoc"
     };
     int count;
-    const struct attempt *last = earlier(q->party, choice, OUTCOME_DECLINED, &count);
+    const struct attempt *last = earlier(q->set, choice, OUTCOME_DECLINED, &count);
 
     if (!last || last->scheduler_id || last->shape.gpus == 0
-        || last->shape.terms.gpu_form == GPUS_BY_COUNT)
+        || last->shape.site_options.gpu_form == GPUS_BY_COUNT)
         return GPUS_AS_WRITTEN;
     const char *said = text_lower(q->arena, text_or(last->reason, ""));
 
     if (!strstr(said, "sbatch") || !text_has_any(said, forms, COUNT(forms))
         || text_has_any(said, limits, COUNT(limits)))
         return GPUS_AS_WRITTEN;
-    return last->shape.terms.gpu_form == GPUS_AS_WRITTEN
-                   && text_equal(q->party->needs.lines.scheduler, "slurm")
+    return last->shape.site_options.gpu_form == GPUS_AS_WRITTEN
+                   && text_equal(q->set->needs.lines.scheduler, "slurm")
                ? GPUS_BY_GRES
                : GPUS_BY_COUNT;
 }
@@ -141,11 +141,12 @@ static struct texts models_respelled(struct arena *arena, struct texts models)
 
 static struct line_check check_for(const struct question *q, struct choice *choice)
 {
-    const struct needs *needs = &q->party->needs;
+    const struct needs *needs = &q->set->needs;
     const struct resources *stated = &needs->lines.stated;
-    struct resources *asked = arena_copy(q->arena, &q->party->resources, sizeof *asked);
+    struct resources *asked = arena_copy(q->arena, &q->set->resources, sizeof *asked);
 
-    if (needs->lines.model_by_queue && terms_name_queue(q->arena, &choice->view.offer, &needs->site)
+    if (needs->lines.model_by_queue
+        && site_options_name_queue(q->arena, &choice->view.offer, &needs->site)
         && texts_equal(stated->gpu_models, asked->gpu_models)
         && stated->gpu_mem_gb == asked->gpu_mem_gb) {
         asked->gpu_models.count = 0;
@@ -160,23 +161,24 @@ static struct line_check check_for(const struct question *q, struct choice *choi
 /* For the nodes of the offers ANY_OF; or if there are none, of the choice's own. */
 static const char *take_shape(const struct question *q, struct choice *choice, struct texts any_of)
 {
-    const struct party *party = q->party;
+    const struct job_set *set = q->set;
     const struct survey *survey = &choice->site->survey;
     struct offer *offer = &choice->view.offer;
     struct shape *shape = &choice->view.shape;
     struct line_check check = check_for(q, choice);
     int declines;
 
-    earlier(party, choice, OUTCOME_DECLINED, &declines);
+    earlier(set, choice, OUTCOME_DECLINED, &declines);
     offer->also = any_of;
     const char *problem =
-        fit_shape(q->arena, survey, offer, check.resources, &party->needs.lines, shape);
+        fit_shape(q->arena, survey, offer, check.resources, &set->needs.lines, shape);
 
-    problem = problem ? problem
-                      : terms_choose(q->arena, survey, offer, &party->needs, declines > 0, shape);
-    problem = problem ? problem : script_lines_apply(&check, &shape->terms);
-    shape->terms.any_of = any_of;
-    shape->terms.gpu_form = MAX(shape->terms.gpu_form, next_gpu_form(q, choice));
+    problem = problem
+                  ? problem
+                  : site_options_choose(q->arena, survey, offer, &set->needs, declines > 0, shape);
+    problem = problem ? problem : script_lines_apply(&check, &shape->site_options);
+    shape->site_options.any_of = any_of;
+    shape->site_options.gpu_form = MAX(shape->site_options.gpu_form, next_gpu_form(q, choice));
     if (!problem)
         shape->expected = allotment_predict(&check, choice->view.cluster, shape);
     return problem;
@@ -185,7 +187,7 @@ static const char *take_shape(const struct question *q, struct choice *choice, s
 static struct allocation *payer_of(const struct question *q, const struct choice_view *view)
 {
     return allocation_for(q->lab->allocations, view->cluster,
-                          paying_account(&view->offer, &view->shape.terms));
+                          paying_account(&view->offer, &view->shape.site_options));
 }
 
 /* On the dearest of the offers whose nodes it may get. Returns whether their prices differ. */
@@ -200,7 +202,7 @@ static bool set_price(const struct question *q, struct choice *choice)
         return false;
     choice->tariff = tariff_for(q->arena, q->lab->rates, payer, &choice->view.offer, survey->nodes);
     choice->hourly_price = price_of_hour(&choice->tariff, shape, shape_allotment(shape));
-    FOR_EACH (name, shape->terms.any_of) {
+    FOR_EACH (name, shape->site_options.any_of) {
         struct tariff tariff = tariff_for(q->arena, q->lab->rates, payer,
                                           offer_named(survey->offers, *name), survey->nodes);
         int64_t price = price_of_hour(&tariff, shape, shape_allotment(shape));
@@ -218,14 +220,15 @@ static bool set_price(const struct question *q, struct choice *choice)
  * it. Any other job does so only if no one kind can hold it. */
 static const char *choose_shape(const struct question *q, struct choice *choice)
 {
-    const struct party *party = q->party;
+    const struct job_set *set = q->set;
     struct line_check check = check_for(q, choice);
     struct texts kindred =
-        party->needs.offer || q->outgrown_gb ? (struct texts){ 0 } : script_lines_kindred(&check);
+        set->needs.offer || q->outgrown_gb ? (struct texts){ 0 } : script_lines_kindred(&check);
     bool varies = true;
 
-    if (kindred.count > 0 && text_equal(party->needs.lines.scheduler, "slurm")
-        && !take_shape(q, choice, kindred) && choice->view.shape.terms.gpu_form == GPUS_AS_WRITTEN)
+    if (kindred.count > 0 && text_equal(set->needs.lines.scheduler, "slurm")
+        && !take_shape(q, choice, kindred)
+        && choice->view.shape.site_options.gpu_form == GPUS_AS_WRITTEN)
         varies = set_price(q, choice);
     const char *problem = varies ? take_shape(q, choice, (struct texts){ 0 }) : NULL;
 
@@ -236,33 +239,32 @@ static bool does_not_fit(const struct question *q, struct choice *choice)
 {
     const struct survey *survey = &choice->site->survey;
     const struct offer *offer = &choice->view.offer;
-    const char *problem = terms_why_not(q->arena, survey, offer, &q->party->needs);
+    const char *problem = site_options_why_not(q->arena, survey, offer, &q->set->needs);
 
-    if (survey->signers.count > 0 && !texts_have(survey->signers, q->party->signer))
-        problem = q->party->signer
+    if (survey->signers.count > 0 && !texts_have(survey->signers, q->set->signer))
+        problem = q->set->signer
                       ? "its agent runs only signed jobs, and this key is not among its `signers`; "
                         "add the one that `berth key` prints"
                       : "its agent runs only signed jobs; use `berth submit` or `berth rerun`, on "
                         "a machine that has your key";
-    if (q->party->policy.interactive && !batch_opens_shells(survey->scheduler))
+    if (q->set->policy.interactive && !batch_opens_shells(survey->scheduler))
         problem = "has no scheduler to open a shell; use ssh itself";
-    if (q->party->home_cluster && !text_equal(q->party->home_cluster, choice->view.cluster))
-        problem = text_format(q->arena, "its folder is on %s", q->party->home_cluster);
+    if (q->set->home_cluster && !text_equal(q->set->home_cluster, choice->view.cluster))
+        problem = text_format(q->arena, "its folder is on %s", q->set->home_cluster);
 
     if (!problem)
-        problem = inputs_why_not(q->arena, q->lab, q->party, choice->site);
-    if (!problem && q->stays
-        && inputs_missing(q->party, choice->site) > inputs_least_missing(q->party))
+        problem = inputs_why_not(q->arena, q->lab, q->set, choice->site);
+    if (!problem && q->stays && inputs_missing(q->set, choice->site) > inputs_least_missing(q->set))
         problem =
             text_format(q->arena, "it stays with its %s of inputs on %s, unless you give --move",
-                        format_bytes(q->arena, q->party->inputs.bytes), inputs_cluster(q->party));
+                        format_bytes(q->arena, q->set->inputs.bytes), inputs_cluster(q->set));
     if (!problem && q->outgrown_gb && offer->gpu && offer->gpu_mem_gb <= q->outgrown_gb)
         problem =
             text_format(q->arena, "it ran out of memory on a GPU of %" PRId64 "G", q->outgrown_gb);
     if (!problem)
         problem = choose_shape(q, choice);
     choice->fits = !problem;
-    return problem && answer(q, choice, STANDING_NEVER, "%s", problem);
+    return problem && answer(q, choice, AVAILABILITY_NEVER, "%s", problem);
 }
 
 /* They are only kept off where the job could still run without them. */
@@ -275,19 +277,19 @@ static void avoid_failed_nodes(const struct question *q, struct choice *choice)
     if (is_site_word(names)
         && fit_count(choice->site->survey.nodes, &view->offer, &view->shape)
                >= view->shape.nodes + (int64_t)nodes.count)
-        view->shape.terms.avoid = names;
+        view->shape.site_options.avoid = names;
 }
 
 /* What one offer's cluster lacks, the others there lack too. */
 static bool is_lacking(const struct question *q, struct choice *choice)
 {
-    FOR_EACH (attempt, q->party->attempts) {
+    FOR_EACH (attempt, q->set->attempts) {
         if (attempt->agent_id != choice->site->agent_id
             || !text_equal(attempt->cause, DECLINED_AS_LACKING))
             continue;
-        choice->view.shape.terms.runs_anyway = q->runs_anyway;
+        choice->view.shape.site_options.runs_anyway = q->runs_anyway;
         return !q->runs_anyway
-               && answer(q, choice, STANDING_NEVER, "declined it: %s",
+               && answer(q, choice, AVAILABILITY_NEVER, "declined it: %s",
                          text_or(attempt->reason, "?"));
     }
     return false;
@@ -296,34 +298,35 @@ static bool is_lacking(const struct question *q, struct choice *choice)
 static bool has_declined(const struct question *q, struct choice *choice)
 {
     int count;
-    const struct attempt *returned = earlier(q->party, choice, OUTCOME_RETURNED, &count);
+    const struct attempt *returned = earlier(q->set, choice, OUTCOME_RETURNED, &count);
 
-    FOR_EACH (attempt, q->party->attempts) /* a scheduler may be closed for any length of time */
+    FOR_EACH (attempt, q->set->attempts) /* a scheduler may be closed for any length of time */
         count -= choice_has(choice, attempt) && text_equal(attempt->cause, RETURNED_FOR_NOW);
     const struct attempt *declined =
-        count >= MOST_RETURNS ? returned : earlier(q->party, choice, OUTCOME_DECLINED, &count);
+        count >= MOST_RETURNS ? returned : earlier(q->set, choice, OUTCOME_DECLINED, &count);
 
     /* One bad node, or one place that someone removed, must not fail a whole group. */
-    if (declined && declined->scheduler_id && q->party->group_id && count < GROUP_STRIKES)
+    if (declined && declined->scheduler_id && q->set->group_id && count < GROUP_STRIKES)
         return false;
     /* A cheap QoS can have a rule that discovery does not know, so the default gets a try too. */
-    if (declined && declined->outcome == OUTCOME_DECLINED && declined->shape.terms.qos
-        && text_equal(choice->view.shape.terms.qos, choice->view.offer.rules.qos)
-        && !text_equal(declined->shape.terms.qos, choice->view.shape.terms.qos))
+    if (declined && declined->outcome == OUTCOME_DECLINED && declined->shape.site_options.qos
+        && text_equal(choice->view.shape.site_options.qos, choice->view.offer.rules.qos)
+        && !text_equal(declined->shape.site_options.qos, choice->view.shape.site_options.qos))
         return false;
     return declined && (count >= MOST_RETURNS || next_gpu_form(q, choice) == GPUS_AS_WRITTEN)
-           && answer(q, choice, STANDING_NEVER, "declined it: %s", text_or(declined->reason, "?"));
+           && answer(q, choice, AVAILABILITY_NEVER, "declined it: %s",
+                     text_or(declined->reason, "?"));
 }
 
 static bool cannot_pay(const struct question *q, struct choice *choice)
 {
     struct choice_view *view = &choice->view;
-    const char *account = paying_account(&view->offer, &view->shape.terms);
+    const char *account = paying_account(&view->offer, &view->shape.site_options);
     struct allocation *payer = payer_of(q, view);
-    struct obstacle worst = budget_obstacle(q->arena, q->lab->budgets, q->party, &view->shape);
+    struct obstacle worst = budget_obstacle(q->arena, q->lab->budgets, q->set, &view->shape);
 
     if (!payer && cluster_is_metered(q->lab->allocations, view->cluster))
-        return answer(q, choice, STANDING_NEVER, "no allocation there covers %s%s",
+        return answer(q, choice, AVAILABILITY_NEVER, "no allocation there covers %s%s",
                       account ? "the account " : "an offer that names no account",
                       text_or(account, ""));
     if (payer) {
@@ -334,18 +337,18 @@ static bool cannot_pay(const struct question *q, struct choice *choice)
         struct obstacle credit =
             allocation_obstacle(q->arena, payer, view->price, view->shape.time_s, q->lab->now);
 
-        worst = credit.standing > worst.standing ? credit : worst;
+        worst = credit.availability > worst.availability ? credit : worst;
     }
-    return worst.reason && answer(q, choice, worst.standing, "%s", worst.reason);
+    return worst.reason && answer(q, choice, worst.availability, "%s", worst.reason);
 }
 
 /* Groups leave a fifth of an agent's queue to those who have no place in it yet. */
-static int64_t room_for(const struct party *party, const struct site *site)
+static int64_t room_for(const struct job_set *set, const struct site *site)
 {
     int64_t most = site->survey.max_queued;
 
-    FOR_EACH (attempt, party->attempts)
-        if (party->group_id && attempt->agent_id == site->agent_id && attempt_is_in_line(attempt))
+    FOR_EACH (attempt, set->attempts)
+        if (set->group_id && attempt->agent_id == site->agent_id && attempt_is_pooled(attempt))
             return most - most / 5;
     return most;
 }
@@ -354,16 +357,16 @@ static bool must_wait(const struct question *q, struct choice *choice)
 {
     const struct site *site = choice->site;
     int count;
-    const struct attempt *returned = earlier(q->party, choice, OUTCOME_RETURNED, &count);
+    const struct attempt *returned = earlier(q->set, choice, OUTCOME_RETURNED, &count);
 
     if (!site->online)
-        return answer(q, choice, STANDING_WAIT, "its agent is offline");
+        return answer(q, choice, AVAILABILITY_WAIT, "its agent is offline");
     if (returned
         && q->lab->now < returned->ended_at + (FIRST_RETRY_MS << MIN(count - 1, MOST_DOUBLINGS)))
-        return answer(q, choice, STANDING_WAIT, "will be tried again: %s",
+        return answer(q, choice, AVAILABILITY_WAIT, "will be tried again: %s",
                       text_or(returned->reason, "?"));
-    return site->pending >= room_for(q->party, site)
-           && answer(q, choice, STANDING_WAIT, "its agent already has %s queued (max_queued)",
+    return site->pending >= room_for(q->set, site)
+           && answer(q, choice, AVAILABILITY_WAIT, "its agent already has %s queued (max_queued)",
                      text_counted(q->arena, site->pending, "job"));
 }
 
@@ -380,15 +383,15 @@ static bool must_queue(const struct question *q, struct choice *choice, const ch
     const struct shape *shape = &choice->view.shape;
 
     if (!site_is_fresh(choice->site, q->lab->now))
-        return answer(q, choice, STANDING_QUEUE, "its scheduler has not answered lately");
+        return answer(q, choice, AVAILABILITY_QUEUE, "its scheduler has not answered lately");
     if (offer->is_stopped)
-        return answer(q, choice, STANDING_QUEUE, "the site starts no jobs there now");
+        return answer(q, choice, AVAILABILITY_QUEUE, "the site starts no jobs there now");
     if (is_at_users_limit(&choice->view))
-        return answer(q, choice, STANDING_QUEUE,
+        return answer(q, choice, AVAILABILITY_QUEUE,
                       "%" PRId64 " of the %s allowed per user are in use", offer->gpus_used,
                       text_counted(q->arena, offer->max_gpus, "GPU"));
     if (offer->queued > 0)
-        return answer(q, choice, STANDING_QUEUE, "%s, %s%s queued", free,
+        return answer(q, choice, AVAILABILITY_QUEUE, "%s, %s%s queued", free,
                       offer->hides_queue ? "at least " : "",
                       text_counted(q->arena, offer->queued, "job"));
     struct shape brief = *shape;
@@ -396,12 +399,13 @@ static bool must_queue(const struct question *q, struct choice *choice, const ch
     brief.time_s = 1;
     choice->has_room = fit_now(choice->site->survey.nodes, offer, shape);
     if (!choice->has_room && fit_now(choice->site->survey.nodes, offer, &brief))
-        return answer(q, choice, STANDING_QUEUE, "%s, but a reservation begins in less than %s",
+        return answer(q, choice, AVAILABILITY_QUEUE, "%s, but a reservation begins in less than %s",
                       free, format_duration(q->arena, shape->time_s));
     if (!choice->has_room)
-        return answer(q, choice, STANDING_QUEUE, "%s, no room for it now", free);
+        return answer(q, choice, AVAILABILITY_QUEUE, "%s, no room for it now", free);
     return offer->hides_queue
-           && answer(q, choice, STANDING_QUEUE, "%s, but the site does not show its queue", free);
+           && answer(q, choice, AVAILABILITY_QUEUE, "%s, but the site does not show its queue",
+                     free);
 }
 
 /* Step 3: which is best? */
@@ -429,21 +433,21 @@ static double wait_of(const struct choice *choice, int64_t size)
 /* A transfer of under a minute only breaks a tie. */
 static void set_keys(const struct question *q, struct choice *choice)
 {
-    int64_t missing = inputs_missing(q->party, choice->site),
+    int64_t missing = inputs_missing(q->set, choice->site),
             transfer_minutes = transfer_seconds(missing) / 60;
     const struct choice_view *view = &choice->view;
     bool wastes_gpus = view->offer.gpu && view->shape.gpus == 0;
-    bool queues = view->standing == STANDING_QUEUE,
+    bool queues = view->availability == AVAILABILITY_QUEUE,
          is_stale = !site_is_fresh(choice->site, q->lab->now);
-    bool by_credits = text_equal(q->party->policy.prefer, "credits");
+    bool by_credits = text_equal(q->set->policy.prefer, "credits");
     double speed = view->shape.gpus ? -gpu_speed(view->offer.gpu) : 0;
     double credits = choice->allocation ? -allocation_lag(choice->allocation, q->lab->now) : 0;
     double *key = choice->keys;
 
     /* A job without GPUs would rather queue for CPUs than keep others from their GPUs. */
-    *key++ = view->standing <= STANDING_QUEUE ? wastes_gpus : view->standing;
-    *key++ =
-        view->standing + is_stale + (queues && (is_at_users_limit(view) || view->offer.is_stopped));
+    *key++ = view->availability <= AVAILABILITY_QUEUE ? wastes_gpus : view->availability;
+    *key++ = view->availability + is_stale
+             + (queues && (is_at_users_limit(view) || view->offer.is_stopped));
     *key++ = (double)failed_nodes(q, view->cluster).count;
     *key++ = choice->wait_s + 60 * (double)transfer_minutes;
     *key++ = MAX(markup_of(&view->shape), choice->dearness);
@@ -464,7 +468,7 @@ static struct choice consider(const struct question *q, const struct site *site,
     };
     bool is_ruled_out = does_not_fit(q, &choice);
     struct nodes totals = fit_totals(site->survey.nodes, &choice.view.offer);
-    bool gpus = q->party->resources.gpus > 0;
+    bool gpus = q->set->resources.gpus > 0;
     int64_t size = gpus ? totals.gpus : totals.cpus;
     const char *free =
         text_format(q->arena, "%" PRId64 " of %s free", gpus ? totals.gpus_free : totals.cpus_free,
@@ -472,10 +476,10 @@ static struct choice consider(const struct question *q, const struct site *site,
 
     if (!is_ruled_out && !is_lacking(q, &choice) && !has_declined(q, &choice)
         && !cannot_pay(q, &choice) && !must_wait(q, &choice) && !must_queue(q, &choice, free))
-        answer(q, &choice, STANDING_NOW, "%s", free);
-    if (choice.view.standing != STANDING_NEVER)
+        answer(q, &choice, AVAILABILITY_NOW, "%s", free);
+    if (choice.view.availability != AVAILABILITY_NEVER)
         avoid_failed_nodes(q, &choice);
-    if (choice.view.standing == STANDING_QUEUE)
+    if (choice.view.availability == AVAILABILITY_QUEUE)
         choice.wait_s = wait_of(&choice, size);
     return choice;
 }
@@ -494,7 +498,7 @@ static double dearness_of(const struct choice *choice, struct choices own)
     double most = 1;
 
     FOR_EACH (other, own) {
-        if (other->view.standing > STANDING_QUEUE
+        if (other->view.availability > AVAILABILITY_QUEUE
             || !text_equal(other->view.offer.gpu, choice->view.offer.gpu))
             continue;
         if (choice->allocation && choice->allocation == other->allocation)
@@ -510,19 +514,19 @@ static double dearness_of(const struct choice *choice, struct choices own)
 static void consider_site(const struct question *q, const struct site *site,
                           struct choices *choices)
 {
-    const struct site_lines *lines = &q->party->needs.site;
+    const struct site_lines *lines = &q->set->needs.site;
     struct choices own = { 0 };
     bool has_named = false;
 
     FOR_EACH (offer, site->survey.offers) {
         LIST_ADD(q->arena, own, consider(q, site, offer));
-        has_named |= LIST_LAST(own)->view.standing != STANDING_NEVER
-                     && terms_name_queue(q->arena, offer, lines);
+        has_named |= LIST_LAST(own)->view.availability != AVAILABILITY_NEVER
+                     && site_options_name_queue(q->arena, offer, lines);
     }
     FOR_EACH (choice, own) {
-        if (has_named && choice->view.standing != STANDING_NEVER
-            && !terms_name_queue(q->arena, &choice->view.offer, lines)) {
-            answer(q, choice, STANDING_NEVER, "the script asks for %s there", lines->queue);
+        if (has_named && choice->view.availability != AVAILABILITY_NEVER
+            && !site_options_name_queue(q->arena, &choice->view.offer, lines)) {
+            answer(q, choice, AVAILABILITY_NEVER, "the script asks for %s there", lines->queue);
             choice->has_room = false;
         }
         choice->dearness = dearness_of(choice, own);
@@ -533,12 +537,12 @@ static void consider_site(const struct question *q, const struct site *site,
 
 static void consider_cluster(const struct question *q, const char *cluster, struct choices *choices)
 {
-    struct choice none = { .view = { cluster, .price = NONE }, .keys = { STANDING_NEVER } };
+    struct choice none = { .view = { cluster, .price = NONE }, .keys = { AVAILABILITY_NEVER } };
     size_t before = choices->count;
     bool serves = false;
 
     FOR_EACH (site, q->lab->sites) {
-        if (!text_equal(site->cluster, cluster) || !site_serves(site, q->party->user))
+        if (!text_equal(site->cluster, cluster) || !site_serves(site, q->set->user))
             continue;
         serves = true;
         consider_site(q, site, choices);
@@ -546,15 +550,15 @@ static void consider_cluster(const struct question *q, const char *cluster, stru
     if (choices->count > before)
         return;
     if (!texts_have(q->lab->clusters, cluster))
-        answer(q, &none, STANDING_NEVER, "the lab has no such cluster; see `berth clusters`");
+        answer(q, &none, AVAILABILITY_NEVER, "the lab has no such cluster; see `berth clusters`");
     else if (texts_have(q->lab->unjoined, cluster))
-        answer(q, &none, STANDING_NEVER, "no agent has joined from there yet");
+        answer(q, &none, AVAILABILITY_NEVER, "no agent has joined from there yet");
     else if (!serves)
-        answer(q, &none, STANDING_NEVER,
-               "no agent there serves %s; add one with `berth agent add %s`", q->party->user,
+        answer(q, &none, AVAILABILITY_NEVER,
+               "no agent there serves %s; add one with `berth agent add %s`", q->set->user,
                cluster);
     else
-        answer(q, &none, STANDING_NEVER, "the profile of its agent has no offers");
+        answer(q, &none, AVAILABILITY_NEVER, "the profile of its agent has no offers");
     LIST_ADD(q->arena, *choices, none);
 }
 
@@ -583,15 +587,15 @@ static void sort(struct choices choices)
 static void weigh_transfers(const struct question *q, struct choices choices)
 {
     FOR_EACH (far, choices) {
-        int64_t missing = far->has_room ? inputs_missing(q->party, far->site) : 0;
+        int64_t missing = far->has_room ? inputs_missing(q->set, far->site) : 0;
 
         FOR_EACH (near, choices) {
-            if (!far->has_room || near->has_room || near->view.standing != STANDING_QUEUE
+            if (!far->has_room || near->has_room || near->view.availability != AVAILABILITY_QUEUE
                 || missing <= RACING_BYTES
-                || (double)transfer_seconds(missing - inputs_missing(q->party, near->site))
+                || (double)transfer_seconds(missing - inputs_missing(q->set, near->site))
                        <= near->wait_s)
                 continue;
-            answer(q, far, STANDING_QUEUE,
+            answer(q, far, AVAILABILITY_QUEUE,
                    "%s, but %s of its inputs would take longer to come than a turn on %s",
                    far->view.reason, format_bytes(q->arena, missing), near->view.cluster);
             far->has_room = false;
@@ -602,12 +606,12 @@ static void weigh_transfers(const struct question *q, struct choices choices)
 
 static struct choices rank(const struct question *q)
 {
-    struct texts clusters = q->party->clusters.count > 0 ? q->party->clusters : q->lab->clusters;
+    struct texts clusters = q->set->clusters.count > 0 ? q->set->clusters : q->lab->clusters;
     struct choices choices = { 0 };
 
     FOR_EACH (cluster, clusters)
         consider_cluster(q, *cluster, &choices);
-    if (q->party->inputs.bytes > RACING_BYTES)
+    if (q->set->inputs.bytes > RACING_BYTES)
         weigh_transfers(q, choices);
     sort(choices);
     return choices;
@@ -615,20 +619,20 @@ static struct choices rank(const struct question *q)
 
 static bool is_hopeless(struct choices choices)
 {
-    return choices.count > 0 && choices.items[0].view.standing == STANDING_NEVER;
+    return choices.count > 0 && choices.items[0].view.availability == AVAILABILITY_NEVER;
 }
 
 static bool can_reach_an_agent(struct choices choices)
 {
     FOR_EACH (choice, choices)
-        if (choice->view.standing != STANDING_NEVER && choice->site->online)
+        if (choice->view.availability != AVAILABILITY_NEVER && choice->site->online)
             return true;
     return false;
 }
 
-static bool has_met_a_lack(const struct party *party)
+static bool has_met_a_lack(const struct job_set *set)
 {
-    FOR_EACH (attempt, party->attempts)
+    FOR_EACH (attempt, set->attempts)
         if (text_equal(attempt->cause, DECLINED_AS_LACKING))
             return true;
     return false;
@@ -637,10 +641,10 @@ static bool has_met_a_lack(const struct party *party)
 /* A job with large inputs stays with them, one that ran out of GPU memory is kept to larger GPUs,
  * and one that would miss a module is kept from that cluster; but none of these if it then could
  * not run at all. */
-struct choices placement_rank(struct arena *arena, const struct lab *lab, const struct party *party)
+struct choices placement_rank(struct arena *arena, const struct lab *lab, const struct job_set *set)
 {
-    struct question q = { arena, lab, party, party->outgrown_gb,
-                          party->inputs.bytes > STAYING_BYTES && !party->policy.move };
+    struct question q = { arena, lab, set, set->outgrown_gb,
+                          set->inputs.bytes > STAYING_BYTES && !set->policy.move };
     struct choices choices = rank(&q);
 
     if (q.stays && is_hopeless(choices)) {
@@ -651,7 +655,7 @@ struct choices placement_rank(struct arena *arena, const struct lab *lab, const 
         q.outgrown_gb = 0;
         choices = rank(&q);
     }
-    if (has_met_a_lack(party) && !can_reach_an_agent(choices)) {
+    if (has_met_a_lack(set) && !can_reach_an_agent(choices)) {
         q.runs_anyway = true;
         choices = rank(&q);
     }
@@ -682,9 +686,9 @@ struct texts placement_reasons(struct arena *arena, struct choices choices)
 
         FOR_EACH (other, choices)
             if (text_equal(other->view.cluster, view->cluster)
-                && other->view.standing == view->standing)
+                && other->view.availability == view->availability)
                 for_cluster &= text_equal(other->view.reason, view->reason);
-        if (view->standing == choices.items[0].view.standing)
+        if (view->availability == choices.items[0].view.availability)
             texts_add_once(arena, &reasons,
                            text_format(arena, "%s%s%s: %s", view->cluster, for_cluster ? "" : "/",
                                        for_cluster ? "" : view->offer.name, view->reason));
@@ -699,7 +703,7 @@ int placement_check(struct arena *arena, struct choices choices, struct error *e
     if (choices.count == 0)
         return fail(err, ERROR_REFUSED,
                     "the lab has no cluster yet; add one with `berth agent add CLUSTER`");
-    if (choices.items[0].view.standing == STANDING_NEVER)
+    if (choices.items[0].view.availability == AVAILABILITY_NEVER)
         return fail(err, ERROR_REFUSED, "no cluster can run this job:\n  %s",
                     texts_join(arena, placement_reasons(arena, choices), "\n  "));
     return 0;

@@ -30,7 +30,7 @@ bool choice_has(const struct choice *choice, const struct attempt *attempt);
 
 /* The best first. Every cluster that the party allows has at least one entry. */
 struct choices placement_rank(struct arena *arena, const struct lab *lab,
-                              const struct party *party);
+                              const struct job_set *set);
 
 /* The reasons of the choices that stand as well as the best, grouped by cluster. */
 struct texts placement_reasons(struct arena *arena, struct choices choices);
@@ -41,7 +41,7 @@ int placement_check(struct arena *arena, struct choices choices, struct error *e
 /* What should happen next to a party with jobs that have not started, if anything: apply the event
  * and ask again. TOKEN is for the attempt that it may make. A placement is taken off the lab's free
  * GPUs and credit. */
-bool placement_decide(struct arena *arena, struct lab *lab, const struct party *party,
-                      const char *token, struct event *event);
+bool placement_decide(struct arena *arena, struct lab *lab, const struct job_set *set,
+                      const char *attempt_id, struct event *event);
 
 #endif

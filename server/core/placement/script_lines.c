@@ -91,7 +91,7 @@ static bool narrow_clause(const struct line_check *check, const char *clause, st
 }
 
 static const char *apply_constraint(const struct line_check *check, const char *constraint,
-                                    struct terms *terms)
+                                    struct site_options *site_options)
 {
     struct arena *arena = check->arena;
     struct texts clauses = clauses_of(arena, constraint), kept = { 0 };
@@ -100,9 +100,9 @@ static const char *apply_constraint(const struct line_check *check, const char *
         if (!narrow_clause(check, *clause, &kept))
             return text_format(arena, "has no nodes with %s, which the script's --constraint names",
                                *clause);
-    terms->constraint = kept.count == 0              ? NULL
-                        : texts_equal(kept, clauses) ? constraint
-                                                     : texts_join(arena, kept, "&");
+    site_options->constraint = kept.count == 0              ? NULL
+                               : texts_equal(kept, clauses) ? constraint
+                                                            : texts_join(arena, kept, "&");
     return NULL;
 }
 
@@ -127,7 +127,8 @@ static const char *check_nodelist(const struct line_check *check, const char *li
     return NULL;
 }
 
-static void apply_exclude(const struct line_check *check, const char *list, struct terms *terms)
+static void apply_exclude(const struct line_check *check, const char *list,
+                          struct site_options *site_options)
 {
     struct arena *arena = check->arena;
     struct texts hosts, here = { 0 }, elsewhere = { 0 };
@@ -136,10 +137,10 @@ static void apply_exclude(const struct line_check *check, const char *list, stru
     FOR_EACH (host, hosts)
         host_ranges_add(arena, has_host(check, *host, false) ? &here : &elsewhere, *host);
     if (here.count > 0)
-        terms->exclude =
+        site_options->exclude =
             elsewhere.count > 0 || strchr(list, ' ') ? texts_join(arena, here, ",") : list;
     if (elsewhere.count > 0)
-        LIST_ADD(arena, terms->dropped,
+        LIST_ADD(arena, site_options->dropped,
                  text_format(arena, "--exclude=%.200s", texts_join(arena, elsewhere, ",")));
 }
 
@@ -155,13 +156,14 @@ static bool has_gres(const struct line_check *check, const char *name)
 
 /* Whether the script asks for its GPUs in words that only its own site is known to have. A share of
  * a GPU becomes a whole one elsewhere. */
-static bool gpus_need_translating(const struct line_check *check, const struct terms *terms)
+static bool gpus_need_translating(const struct line_check *check,
+                                  const struct site_options *site_options)
 {
     const struct header_lines *lines = &check->needs->lines;
-    bool at_home = check->needs->site.queue && !terms->away;
+    bool at_home = check->needs->site.queue && !site_options->away;
 
     if (lines->gpus_unsaid)
-        return !at_home && !terms->constraint;
+        return !at_home && !site_options->constraint;
     if (scheduler_is_pbs(lines->scheduler))
         return !at_home && (lines->stated.gpu_models.count > 0 || lines->stated.gpu_mem_gb);
     FOR_EACH (line, lines->list)
@@ -172,7 +174,7 @@ static bool gpus_need_translating(const struct line_check *check, const struct t
 }
 
 static const char *apply_line(const struct line_check *check, const struct header_line *line,
-                              struct terms *terms)
+                              struct site_options *site_options)
 {
     struct arena *arena = check->arena;
     const struct header_lines *lines = &check->needs->lines;
@@ -190,32 +192,32 @@ static const char *apply_line(const struct line_check *check, const struct heade
                                  check->survey->scheduler,
                                  line_text(arena, line) + line_is_in_chunk(line));
     case LINE_HOME:
-        if (!is_taken || terms->away)
-            LIST_ADD(arena, terms->dropped, line_text(arena, line) + line_is_in_chunk(line));
+        if (!is_taken || site_options->away)
+            LIST_ADD(arena, site_options->dropped, line_text(arena, line) + line_is_in_chunk(line));
         return NULL;
     case LINE_NODELIST:
         return check_nodelist(check, line->value);
     case LINE_EXCLUDE:
-        apply_exclude(check, line->value, terms);
+        apply_exclude(check, line->value, site_options);
         return NULL;
     case LINE_CONSTRAINT:
-        return apply_constraint(check, line->value, terms);
+        return apply_constraint(check, line->value, site_options);
     default:
         return NULL;
     }
 }
 
-const char *script_lines_apply(const struct line_check *check, struct terms *terms)
+const char *script_lines_apply(const struct line_check *check, struct site_options *site_options)
 {
     FOR_EACH (line, check->needs->lines.list) {
-        const char *problem = apply_line(check, line, terms);
+        const char *problem = apply_line(check, line, site_options);
 
         if (problem)
             return problem;
     }
     if (check->resources->gpus > 0 && is_own_scheduler(check)
-        && gpus_need_translating(check, terms))
-        terms->gpu_form = GPUS_BY_GRES;
+        && gpus_need_translating(check, site_options))
+        site_options->gpu_form = GPUS_BY_GRES;
     return NULL;
 }
 
@@ -231,7 +233,7 @@ static struct texts options_but_constraint(struct arena *arena, const struct off
     return options;
 }
 
-static bool is_on_same_terms(const struct line_check *check, const struct offer *other)
+static bool is_on_same_site_options(const struct line_check *check, const struct offer *other)
 {
     const struct offer *offer = check->offer;
 
@@ -255,7 +257,7 @@ static const char *offer_for_kind(const struct line_check *check, const struct n
     if (texts_have(kind->offers, check->offer->name))
         return check->offer->name;
     FOR_EACH (other, check->survey->offers)
-        if (texts_have(kind->offers, other->name) && is_on_same_terms(check, other))
+        if (texts_have(kind->offers, other->name) && is_on_same_site_options(check, other))
             return other->name;
     return NULL;
 }
@@ -264,13 +266,13 @@ struct texts script_lines_kindred(const struct line_check *check)
 {
     const struct header_line *constraint = lines_find(&check->needs->lines, "--constraint");
     struct texts kindred = { 0 };
-    struct terms terms = { 0 };
+    struct site_options site_options = { 0 };
 
     if (constraint && constraint->value)
-        apply_constraint(check, constraint->value, &terms);
+        apply_constraint(check, constraint->value, &site_options);
     FOR_EACH (kind, check->survey->kinds) {
         if (!text_equal(kind->partition, check->offer->partition)
-            || !satisfies(check->arena, kind, terms.constraint)
+            || !satisfies(check->arena, kind, site_options.constraint)
             || (check->resources->gpus > 0 && !check->needs->lines.gpus_unsaid
                 && !texts_have(kind->gres, "gpu")))
             continue;

@@ -13,8 +13,9 @@ struct line_check {
     const struct needs *needs;
 };
 
-/* Adds to TERMS, which terms_choose() has filled. Returns NULL, or the line that rules it out. */
-const char *script_lines_apply(const struct line_check *check, struct terms *terms);
+/* Adds to TERMS, which site_options_choose() has filled. Returns NULL, or the line that rules it
+ * out. */
+const char *script_lines_apply(const struct line_check *check, struct site_options *site_options);
 
 /* The offers whose nodes the job could get if it were not kept to this one's kind of node. There
  * are none if it could then get a node that no offer would give it on the same terms. */

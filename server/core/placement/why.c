@@ -50,48 +50,48 @@ static bool is_waiting(const struct attempt *attempt)
     return attempt->stage <= STAGE_QUEUED && attempt->want == WANT_RUN;
 }
 
-static const char *why_not_there(struct arena *arena, const struct party *party,
+static const char *why_not_there(struct arena *arena, const struct job_set *set,
                                  const struct choice *choice)
 {
     const struct choice_view *view = &choice->view;
     const char *more = "it has enough places elsewhere (see --race)";
 
-    if (view->standing > STANDING_QUEUE || party->blocked || !choice->site)
+    if (view->availability > AVAILABILITY_QUEUE || set->blocked || !choice->site)
         return view->reason;
-    FOR_EACH (attempt, party->attempts)
-        if (attempt_is_in_line(attempt) && attempt->exclusive && party->policy.race != 1)
+    FOR_EACH (attempt, set->attempts)
+        if (attempt_is_pooled(attempt) && attempt->exclusive && set->policy.race != 1)
             more = text_format(arena, "%s does not allow racing", attempt->cluster);
-    if (party->code_bytes + inputs_missing(party, choice->site) > RACING_BYTES)
+    if (set->code_bytes + inputs_missing(set, choice->site) > RACING_BYTES)
         more = "too much of its files would have to be sent";
     if (!choice->site->survey.races)
         more = "this site does not allow racing";
-    if (party->at_once && party_free(party) == 0)
+    if (set->at_once && job_set_free(set) == 0)
         more = "the group runs as many at once as it may";
     return text_format(arena, "%s; not queued here: %s", view->reason, more);
 }
 
 /* The party's first place on the cluster of BEST, or else that choice's own answer. */
-static struct wait_view wait_on(struct arena *arena, const struct party *party,
+static struct wait_view wait_on(struct arena *arena, const struct job_set *set,
                                 struct choices choices, const struct choice *best)
 {
-    struct wait_view wait = { best->view.cluster, best->view.offer.name, best->view.standing,
-                              .reason = why_not_there(arena, party, best) };
+    struct wait_view wait = { best->view.cluster, best->view.offer.name, best->view.availability,
+                              .reason = why_not_there(arena, set, best) };
     const struct attempt *first = NULL;
     int64_t places = 0;
 
-    FOR_EACH (attempt, party->attempts)
+    FOR_EACH (attempt, set->attempts)
         if (is_waiting(attempt) && text_equal(attempt->cluster, wait.cluster) && places++ == 0)
             first = attempt;
     if (!first)
         return wait;
     wait = (struct wait_view){
         first->cluster,     first->offer.name,
-        STANDING_QUEUE,     true,
+        AVAILABILITY_QUEUE, true,
         meaning_of(first),  first->stage == STAGE_ASSIGNED ? NULL : first->reason,
         first->scheduler_id
     };
     FOR_EACH (choice, choices)
-        if (choice_has(choice, first) && choice->view.standing == STANDING_QUEUE)
+        if (choice_has(choice, first) && choice->view.availability == AVAILABILITY_QUEUE)
             wait.reason = text_format(arena, "%s (%s)", wait.reason, choice->view.reason);
     if (places > 1)
         wait.reason = text_format(arena, "%" PRId64 " places; the first: %s", places, wait.reason);
@@ -108,22 +108,22 @@ struct adviser {
 };
 
 /* Whether the change would let it start now, or queue on a cluster where it cannot. */
-static bool suggest(struct adviser *self, const struct party *changed, const char *change)
+static bool suggest(struct adviser *self, const struct job_set *changed, const char *change)
 {
     struct choices choices = placement_rank(self->arena, self->lab, changed);
 
     FOR_EACH (choice, choices) {
         const struct choice_view *view = &choice->view;
-        bool is_news = view->standing <= STANDING_QUEUE;
+        bool is_news = view->availability <= AVAILABILITY_QUEUE;
 
         FOR_EACH (old, self->as_asked)
             is_news &= !text_equal(old->view.cluster, view->cluster)
-                       || old->view.standing > view->standing;
+                       || old->view.availability > view->availability;
         if (!is_news)
             continue;
         LIST_ADD(self->arena, self->advice,
                  text_format(self->arena, "%s, it could %s on %s%s.", change,
-                             view->standing == STANDING_NOW ? "start now" : "also queue",
+                             view->availability == AVAILABILITY_NOW ? "start now" : "also queue",
                              view->cluster,
                              view->offer.gpu && view->shape.gpus
                                  ? text_format(self->arena, " (%s)", view->offer.gpu)
@@ -138,24 +138,24 @@ static const char *format_mib(struct arena *arena, int64_t mib)
     return format_bytes(arena, mib * MIB);
 }
 
-static void suggest_less(struct adviser *self, const struct party *party)
+static void suggest_less(struct adviser *self, const struct job_set *set)
 {
-    struct party changed;
+    struct job_set changed;
     const struct {
         const char *option;
         int64_t *figure, least;
         const char *(*format)(struct arena *, int64_t);
         int64_t factor;
     } figures[] = {
-        { "--gpus", &changed.resources.gpus, MAX(1, party->resources.nodes), format_integer },
+        { "--gpus", &changed.resources.gpus, MAX(1, set->resources.nodes), format_integer },
         { "--cpus", &changed.resources.cpus, 1, format_integer },
         { "--mem", &changed.resources.mem_mib, KIB, format_mib,
-          lines_memory_factor(&party->needs.lines, &party->resources) },
+          lines_memory_factor(&set->needs.lines, &set->resources) },
         { "--time", &changed.resources.time_s, 600, format_duration },
     };
 
     for (size_t i = 0; i < COUNT(figures); i++) {
-        changed = *party;
+        changed = *set;
         while ((*figures[i].figure /= 2) >= figures[i].least)
             if (suggest(
                     self, &changed,
@@ -166,11 +166,11 @@ static void suggest_less(struct adviser *self, const struct party *party)
     }
 }
 
-static struct texts advise(struct arena *arena, const struct lab *lab, const struct party *party,
+static struct texts advise(struct arena *arena, const struct lab *lab, const struct job_set *set,
                            struct choices as_asked)
 {
     struct adviser self = { arena, lab, as_asked };
-    struct party any_model = *party, any_memory = *party, anywhere = *party, moved = *party;
+    struct job_set any_model = *set, any_memory = *set, anywhere = *set, moved = *set;
 
     any_model.resources.gpu_models = (struct texts){ 0 };
     any_memory.resources.gpu_mem_gb = 0;
@@ -179,30 +179,31 @@ static struct texts advise(struct arena *arena, const struct lab *lab, const str
     suggest(&self, &any_model, "With --gpu any");
     suggest(&self, &any_memory, "With less --gpu-mem");
     suggest(&self, &anywhere,
-            party->needs.offer ? "With --cluster any --offer any" : "With --cluster any");
+            set->needs.offer ? "With --cluster any --offer any" : "With --cluster any");
     moved.policy.move = true;
     suggest(&self, &moved, "With --move");
-    suggest_less(&self, party);
+    suggest_less(&self, set);
 
     FOR_EACH (site, lab->sites)
         FOR_EACH (choice, as_asked)
-            if (choice->site == site && !site->online && choice->view.standing == STANDING_WAIT)
+            if (choice->site == site && !site->online
+                && choice->view.availability == AVAILABILITY_WAIT)
                 texts_add_once(arena, &self.advice,
                                text_format(arena, "Start the agent on %s with `berth-agent start`.",
                                            site->cluster));
     if (self.advice.count == 0 && as_asked.count > 0
-        && as_asked.items[0].view.standing == STANDING_QUEUE)
+        && as_asked.items[0].view.availability == AVAILABILITY_QUEUE)
         LIST_ADD(arena, self.advice,
                  "No smaller request has room now. A shorter --time lets a scheduler fit it into "
                  "a gap.");
     return self.advice;
 }
 
-struct why_view why_explain(struct arena *arena, const struct lab *lab, const struct party *party,
+struct why_view why_explain(struct arena *arena, const struct lab *lab, const struct job_set *set,
                             const struct job *job)
 {
-    const char *reason = text_or(job->reason, job->in_line && !job->permit ? party->reason : NULL);
-    struct choices choices = placement_rank(arena, lab, party);
+    const char *reason = text_or(job->reason, job->pooled && !job->permit ? set->reason : NULL);
+    struct choices choices = placement_rank(arena, lab, set);
     struct texts seen = { 0 }, queues = { 0 };
     struct why_view why = { 0 };
 
@@ -210,7 +211,7 @@ struct why_view why_explain(struct arena *arena, const struct lab *lab, const st
         if (job->state >= JOB_RUNNING || texts_have(seen, choice->view.cluster))
             continue;
         LIST_ADD(arena, seen, choice->view.cluster);
-        LIST_ADD(arena, why.clusters, wait_on(arena, party, choices, choice));
+        LIST_ADD(arena, why.clusters, wait_on(arena, set, choices, choice));
         if (LIST_LAST(why.clusters)->queued)
             LIST_ADD(arena, queues, choice->view.cluster);
     }
@@ -225,7 +226,7 @@ struct why_view why_explain(struct arena *arena, const struct lab *lab, const st
     else
         why.summary =
             text_format(arena, "It waits at the server: %s.", text_or(reason, "its turn"));
-    if (job->state < JOB_RUNNING && !party->blocked)
-        why.advice = advise(arena, lab, party, choices);
+    if (job->state < JOB_RUNNING && !set->blocked)
+        why.advice = advise(arena, lab, set, choices);
     return why;
 }

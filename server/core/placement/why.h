@@ -6,7 +6,7 @@
 #include "core/state/machine.h"
 
 /* JOB is the one that was asked about. */
-struct why_view why_explain(struct arena *arena, const struct lab *lab, const struct party *party,
+struct why_view why_explain(struct arena *arena, const struct lab *lab, const struct job_set *set,
                             const struct job *job);
 
 #endif

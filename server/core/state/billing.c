@@ -8,8 +8,8 @@
 static void book(struct step *step, const struct attempt *attempt, struct entry entry)
 {
     entry.allocation_id = attempt->allocation_id;
-    entry.user_id = step->party->user_id;
-    entry.attempt = attempt->token;
+    entry.user_id = step->set->user_id;
+    entry.attempt = attempt->attempt_id;
     if (attempt->allocation_id && entry.amount != 0)
         LIST_ADD(step->arena, step->changes->entries, entry);
 }
@@ -20,7 +20,7 @@ static void set_hold(struct step *step, struct attempt *attempt, int64_t held, c
 
     book(step, attempt,
          (struct entry){ more > 0 ? ENTRY_HOLD : ENTRY_RELEASE, .amount = MAX(more, -more),
-                         .job_id = step->party->job_id, .note = note });
+                         .job_id = step->set->job_id, .note = note });
     attempt->held = held;
 }
 
@@ -91,7 +91,7 @@ static void charge(struct step *step, const struct attempt *attempt, int64_t job
          (struct entry){ ENTRY_CHARGE, .amount = amount, .job_id = job_id, .note = bill->note,
                          .when = bill->when });
     LIST_ADD(step->arena, step->changes->uses,
-             { job_id, attempt->token, attempt->cluster,
+             { job_id, attempt->attempt_id, attempt->cluster,
                attempt->shape.gpus || gpu_ms ? attempt->offer.gpu : NULL, gpu_ms,
                attempt->allocation_id, amount, bill->when });
 }
@@ -106,7 +106,7 @@ static void settle(struct step *step, struct attempt *attempt, struct consumptio
     attempt->charged_gpu_ms = due.gpu_ms;
     attempt->charged = due.amount;
     if (attempt->seats.count == 0)
-        charge(step, attempt, step->party->job_id, &left);
+        charge(step, attempt, step->set->job_id, &left);
     FOR_EACH (seat, attempt->seats)
         weights += weight(attempt, seat);
     FOR_EACH (seat, attempt->seats) {

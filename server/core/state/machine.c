@@ -29,7 +29,7 @@ static void end_attempt(struct step *step, struct attempt *attempt, const struct
     bill_release(step, attempt);
     FOR_EACH (seat, attempt->seats) {
         /* A pack succeeds without a task that was stopped, which an agent with old orders omits. */
-        if (seat->stop && step->party->pack > 1 && ending.outcome == OUTCOME_SUCCEEDED)
+        if (seat->stop && step->set->pack > 1 && ending.outcome == OUTCOME_SUCCEEDED)
             leave_seat(step, attempt, seat,
                        (struct ending){ OUTCOME_CANCELLED, .exit_code = NONE, ending.at });
         else
@@ -37,7 +37,8 @@ static void end_attempt(struct step *step, struct attempt *attempt, const struct
     }
 }
 
-void call_back(struct step *step, struct attempt *attempt, enum want want, const char *reason)
+void withdraw_attempt(struct step *step, struct attempt *attempt, enum want want,
+                      const char *reason)
 {
     if (attempt->want == WANT_RUN && reason)
         attempt->reason = reason;
@@ -52,13 +53,13 @@ void call_back(struct step *step, struct attempt *attempt, enum want want, const
 
 static void place(struct step *step, const struct attempt *chosen)
 {
-    struct party *party = step->party;
+    struct job_set *set = step->set;
 
-    if (party_attempt(party, chosen->token)
-        || (chosen->rival ? party_demand(party) : party_free(party)) == 0)
+    if (job_set_attempt(set, chosen->attempt_id)
+        || (chosen->rival ? job_set_demand(set) : job_set_free(set)) == 0)
         return;
-    LIST_ADD(step->arena, party->attempts, *chosen);
-    struct attempt *attempt = LIST_LAST(party->attempts);
+    LIST_ADD(step->arena, set->attempts, *chosen);
+    struct attempt *attempt = LIST_LAST(set->attempts);
 
     attempt->created_at = step->event->now;
     bill_hold(step, attempt);
@@ -68,34 +69,34 @@ static void place(struct step *step, const struct attempt *chosen)
 
 static void hold_back(struct step *step)
 {
-    if (step->party->group_id)
-        step->party->reason = step->event->reason;
-    FOR_EACH (job, step->party->jobs)
-        if (!step->party->group_id && !job->permit && !job_state_is_final(job->state))
+    if (step->set->group_id)
+        step->set->reason = step->event->reason;
+    FOR_EACH (job, step->set->jobs)
+        if (!step->set->group_id && !job->permit && !job_state_is_final(job->state))
             job->reason = step->event->reason;
 }
 
 /* Ends the tasks that were not loaded. */
 static void end_rest(struct step *step, enum job_state state)
 {
-    if (!step->party->has_more)
+    if (!step->set->has_more)
         return;
     step->changes->rest.cancelled_by = step->event->user;
     end_job(step, &step->changes->rest, state, step->event->reason);
-    step->party->has_more = false;
+    step->set->has_more = false;
 }
 
 static void give_up(struct step *step)
 {
-    FOR_EACH (job, step->party->jobs)
-        if (job_is_free(step->party, job))
+    FOR_EACH (job, step->set->jobs)
+        if (job_is_free(step->set, job))
             end_job(step, job, JOB_FAILED, step->event->reason);
     end_rest(step, JOB_FAILED);
 }
 
 static void forfeit(struct step *step)
 {
-    FOR_EACH (job, step->party->jobs)
+    FOR_EACH (job, step->set->jobs)
         if (!job->permit && !job_state_is_final(job->state))
             end_job(step, job, JOB_LOST, step->event->reason);
     end_rest(step, JOB_LOST);
@@ -111,15 +112,15 @@ static void stop_seat(struct step *step, struct attempt *holder, int64_t job_id)
         any_left |= !seat->stop && seat->outcome == OUTCOME_NONE;
     }
     if (!any_left)
-        call_back(step, holder, WANT_STOP, NULL);
+        withdraw_attempt(step, holder, WANT_STOP, NULL);
     else if (holder->runs.count == 0)
-        call_back(step, holder, WANT_WITHDRAW, "one of its tasks was cancelled");
+        withdraw_attempt(step, holder, WANT_WITHDRAW, "one of its tasks was cancelled");
 }
 
 static void cancel(struct step *step, struct job *job)
 {
     const struct event *event = step->event;
-    struct attempt *holder = party_attempt(step->party, job->permit);
+    struct attempt *holder = job_set_attempt(step->set, job->permit);
 
     job->cancelled_by = text_or(job->cancelled_by, event->user);
     if (!holder) {
@@ -143,9 +144,9 @@ static void cancel_jobs(struct step *step)
 {
     int64_t only = step->event->job_id;
 
-    FOR_EACH (job, step->party->jobs)
+    FOR_EACH (job, step->set->jobs)
         if ((!only || job->id == only) && !job_state_is_final(job->state)
-            && (!step->party->group_id || job->in_line)
+            && (!step->set->group_id || job->pooled)
             && !(step->event->spares_started && job->started_at))
             cancel(step, job);
     if (!only)
@@ -207,22 +208,22 @@ static void merge_seats(struct step *step, struct attempt *attempt, const struct
 static void stop_children_for_next_try(struct step *step, struct attempt *attempt,
                                        const struct report *report)
 {
-    const struct policy *policy = &step->party->policy;
+    const struct policy *policy = &step->set->policy;
 
     if (report->stage != STAGE_RUNNING || report->children.count == 0 || attempt->seats.count != 1
         || (report->exit_code <= 0 && !report->cause))
         return;
-    const struct job *job = party_job(step->party, attempt->seats.items[0].job_id);
+    const struct job *job = job_set_job(step->set, attempt->seats.items[0].job_id);
 
     if (job
         && (text_equal(report->cause, CAUSE_TIME_LIMIT) ? job->resumes < policy->resume
                                                         : job->retries < policy->retry))
-        call_back(step, attempt, WANT_STOP, NULL);
+        withdraw_attempt(step, attempt, WANT_STOP, NULL);
 }
 
 static void observe(struct step *step, const struct report *report)
 {
-    struct attempt *attempt = party_attempt(step->party, report->token);
+    struct attempt *attempt = job_set_attempt(step->set, report->attempt_id);
     bool ended = report->stage == STAGE_ENDED;
 
     if (!attempt || !attempt->handed_over || attempt->stage == STAGE_ENDED
@@ -233,7 +234,7 @@ static void observe(struct step *step, const struct report *report)
     attempt->cause = report->cause;
     attempt->children = report->children;
     attempt->arrived |= report->arrived;
-    if (report->offer && texts_have(attempt->shape.terms.any_of, report->offer)) {
+    if (report->offer && texts_have(attempt->shape.site_options.any_of, report->offer)) {
         attempt->offer.name = report->offer;
         attempt->offer.gpu = report->gpu;
         attempt->offer.gpu_mem_gb = report->gpu_mem_gb;
@@ -260,9 +261,9 @@ static void observe(struct step *step, const struct report *report)
     ((list).capacity = (list).count,                                                               \
      (list).items = arena_copy(arena, (list).items, (list).count * sizeof *(list).items))
 
-static struct party copy_of(struct arena *arena, const struct party *party)
+static struct job_set copy_of(struct arena *arena, const struct job_set *set)
 {
-    struct party copy = *party;
+    struct job_set copy = *set;
 
     COPY_ITEMS(arena, copy.jobs);
     COPY_ITEMS(arena, copy.attempts);
@@ -274,12 +275,12 @@ static struct party copy_of(struct arena *arena, const struct party *party)
     return copy;
 }
 
-struct changes machine_step(struct arena *arena, const struct party *party,
+struct changes machine_step(struct arena *arena, const struct job_set *set,
                             const struct event *event)
 {
-    struct changes changes = { .party = copy_of(arena, party) };
-    struct step step = { arena, event, &changes.party, &changes };
-    struct attempt *named = party_attempt(step.party, event->token);
+    struct changes changes = { .set = copy_of(arena, set) };
+    struct step step = { arena, event, &changes.set, &changes };
+    struct attempt *named = job_set_attempt(step.set, event->attempt_id);
 
     switch (event->kind) {
     case EVENT_PLACE:
@@ -296,8 +297,8 @@ struct changes machine_step(struct arena *arena, const struct party *party,
             named->handed_over = true;
         break;
     case EVENT_WITHDRAW:
-        if (named && attempt_is_in_line(named))
-            call_back(&step, named, WANT_WITHDRAW, event->reason);
+        if (named && attempt_is_pooled(named))
+            withdraw_attempt(&step, named, WANT_WITHDRAW, event->reason);
         break;
     case EVENT_REPORT:
         observe(&step, event->report);

@@ -34,14 +34,14 @@ struct event {
     const struct report *report;
     const struct direct_run *record; /* with its start and end by our clock */
     int64_t skew_ms;                 /* from the report's clock to ours */
-    const char *token, *reason, *user;
+    const char *attempt_id, *reason, *user;
     int64_t job_id;
     const struct order *order;
     bool spares_started; /* a cancel is only for the jobs that have not started */
 };
 
 struct changes {
-    struct party party; /* afterwards; jobs and attempts keep their places, and a new one is last */
+    struct job_set set; /* afterwards; jobs and attempts keep their places, and a new one is last */
     struct entries entries;
     struct {
         LIST_OF(struct use);
@@ -50,7 +50,7 @@ struct changes {
 };
 
 /* An event that does not fit the party's state changes nothing: it is late or repeated. */
-struct changes machine_step(struct arena *arena, const struct party *party,
+struct changes machine_step(struct arena *arena, const struct job_set *set,
                             const struct event *event);
 
 #endif

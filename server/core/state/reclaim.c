@@ -9,17 +9,17 @@ static int64_t tries_of(const struct job *job)
 }
 
 /* An order has only their sum, but says if it is a resumption; an older one by naming a folder. */
-static void count_tries(const struct party *party, struct job *job, const struct attempt *attempt,
+static void count_tries(const struct job_set *set, struct job *job, const struct attempt *attempt,
                         const struct order *order)
 {
     int64_t more = order->tries - tries_of(job);
     int64_t resumes =
-        order->home || order->resumed ? MIN(more, MAX(0, party->policy.resume - job->resumes)) : 0;
+        order->home || order->resumed ? MIN(more, MAX(0, set->policy.resume - job->resumes)) : 0;
 
     job->resumes += resumes;
     job->retries += more - resumes;
     job->blocked |= resumes > 0;
-    if (order->home && party->in_place) {
+    if (order->home && set->in_place) {
         job->home_cluster = attempt->cluster;
         job->home = order->home;
     }
@@ -30,7 +30,7 @@ static void count_tries(const struct party *party, struct job *job, const struct
 static bool make_room(struct step *step, struct job *job, const struct attempt *attempt,
                       int64_t tries)
 {
-    struct attempt *holder = party_attempt(step->party, job->permit);
+    struct attempt *holder = job_set_attempt(step->set, job->permit);
 
     if (job_state_is_final(job->state) || tries < tries_of(job))
         return false;
@@ -38,8 +38,8 @@ static bool make_room(struct step *step, struct job *job, const struct attempt *
         return true;
     if (!holder || holder == attempt || holder->runs.count > 0)
         return false;
-    call_back(step, holder, WANT_WITHDRAW,
-              text_format(step->arena, "the job had gone to %s", attempt->cluster));
+    withdraw_attempt(step, holder, WANT_WITHDRAW,
+                     text_format(step->arena, "the job had gone to %s", attempt->cluster));
     return !job_state_is_final(job->state);
 }
 
@@ -48,15 +48,15 @@ void reclaim(struct step *step, struct attempt *attempt, const struct order *ord
     bool is_wanted = false;
 
     FOR_EACH (seat, attempt->seats) {
-        struct job *job = party_job(step->party, seat->job_id);
+        struct job *job = job_set_job(step->set, seat->job_id);
 
         seat->stop |= job && job->cancelled_by;
         is_wanted |= !seat->stop;
         if (!job || !make_room(step, job, attempt, order->tries))
             continue;
-        count_tries(step->party, job, attempt, order);
-        job->permit = attempt->token;
-        job->in_line = step->party->group_id != 0;
+        count_tries(step->set, job, attempt, order);
+        job->permit = attempt->attempt_id;
+        job->pooled = step->set->group_id != 0;
     }
     if (!is_wanted)
         attempt->want = WANT_STOP;

@@ -72,7 +72,7 @@ static struct direct_run figures_of(const struct direct_run *run)
 {
     struct direct_run figures = *run;
 
-    figures.token = figures.name = figures.account = figures.partition = figures.folder = NULL;
+    figures.attempt_id = figures.name = figures.account = figures.partition = figures.folder = NULL;
     figures.member = figures.nodes = figures.gpu_model = figures.reason = NULL;
     return figures;
 }

@@ -14,10 +14,11 @@ void end_job(struct step *step, struct job *job, enum job_state state, const cha
 static struct job *occupant(const struct step *step, const struct attempt *attempt,
                             const struct seat *seat)
 {
-    struct job *job = party_job(step->party, seat->job_id);
+    struct job *job = job_set_job(step->set, seat->job_id);
 
-    return job && text_equal(job->permit, attempt->token) && !job_state_is_final(job->state) ? job
-                                                                                             : NULL;
+    return job && text_equal(job->permit, attempt->attempt_id) && !job_state_is_final(job->state)
+               ? job
+               : NULL;
 }
 
 void follow_attempt(struct step *step, const struct attempt *attempt)
@@ -45,12 +46,12 @@ void follow_attempt(struct step *step, const struct attempt *attempt)
 
 void seat_jobs(struct step *step, struct attempt *attempt)
 {
-    int64_t seats = MIN(party_free(step->party), MAX(1, step->party->pack));
+    int64_t seats = MIN(job_set_free(step->set), MAX(1, step->set->pack));
 
-    FOR_EACH (job, step->party->jobs) {
-        if ((int64_t)attempt->seats.count < seats && job_is_free(step->party, job)) {
+    FOR_EACH (job, step->set->jobs) {
+        if ((int64_t)attempt->seats.count < seats && job_is_free(step->set, job)) {
             LIST_ADD(step->arena, attempt->seats, { job->id });
-            job->permit = attempt->token;
+            job->permit = attempt->attempt_id;
         }
     }
     follow_attempt(step, attempt);
@@ -72,7 +73,7 @@ static void set_free(struct job *job, const char *reason)
 static bool try_again(struct step *step, struct job *job, const struct attempt *attempt,
                       const struct seat *seat, const struct ending *ending)
 {
-    const struct policy *policy = &step->party->policy;
+    const struct policy *policy = &step->set->policy;
     const char *folder = text_or(seat->folder, attempt->folder);
     bool failed = ending->outcome == OUTCOME_FAILED || ending->outcome == OUTCOME_LOST;
 
@@ -94,18 +95,18 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
         job->retries++;
     if (text_equal(ending->cause, CAUSE_GPU_OOM) && attempt->shape.gpus > 0)
         job->outgrown_gb = MAX(job->outgrown_gb, attempt->offer.gpu_mem_gb);
-    if (resumes && step->party->in_place) {
+    if (resumes && step->set->in_place) {
         job->home_cluster = attempt->cluster;
         job->home = folder;
     }
     job->blocked |= job->resumes > 0;
-    step->party->blocked |= job->blocked && !step->party->group_id;
+    step->set->blocked |= job->blocked && !step->set->group_id;
     /* A short try can still have rivals, which know nothing of what the next one needs. */
-    FOR_EACH (rival, step->party->attempts)
-        if (!step->party->group_id && attempt_is_in_line(rival))
-            call_back(step, rival, WANT_WITHDRAW,
-                      text_format(step->arena, "the job started on %s", attempt->cluster));
-    job->in_line = false;
+    FOR_EACH (rival, step->set->attempts)
+        if (!step->set->group_id && attempt_is_pooled(rival))
+            withdraw_attempt(step, rival, WANT_WITHDRAW,
+                             text_format(step->arena, "the job started on %s", attempt->cluster));
+    job->pooled = false;
     set_free(job, text_format(step->arena, "to be %s: %s", resumes ? "resumed" : "tried again",
                               text_or(ending->reason, outcome_names[ending->outcome])));
     return true;
@@ -139,10 +140,10 @@ void leave_seat(struct step *step, const struct attempt *attempt, struct seat *s
         job->ended_at = ending.at;
     } else if (job->cancelled_by) {
         end_job(step, job, JOB_CANCELLED, NULL);
-    } else if (step->party->policy.interactive && job->state == JOB_QUEUED) {
+    } else if (step->set->policy.interactive && job->state == JOB_QUEUED) {
         end_job(step, job, JOB_CANCELLED, "no shell was opened");
     } else {
-        set_free(job, job->in_line ? NULL : ending.reason);
+        set_free(job, job->pooled ? NULL : ending.reason);
     }
 }
 
@@ -150,15 +151,15 @@ void leave_seat(struct step *step, const struct attempt *attempt, struct seat *s
 
 static bool is_rival(const struct attempt *attempt)
 {
-    return attempt_is_in_line(attempt) && attempt->seats.count == 0;
+    return attempt_is_pooled(attempt) && attempt->seats.count == 0;
 }
 
 /* The holder that is furthest back in its queue. One that is at the gate is about to start. */
-static struct attempt *last_to_yield(const struct party *party)
+static struct attempt *last_to_yield(const struct job_set *set)
 {
     struct attempt *last = NULL;
 
-    FOR_EACH (attempt, party->attempts)
+    FOR_EACH (attempt, set->attempts)
         if (attempt_can_yield(attempt) && attempt->want == WANT_RUN && !attempt->arrived)
             last = attempt;
     return last;
@@ -169,29 +170,30 @@ static struct attempt *last_to_yield(const struct party *party)
  */
 static void serve(struct step *step, struct attempt *rival, int64_t *closing)
 {
-    struct party *party = step->party;
-    struct attempt *holder = last_to_yield(party);
+    struct job_set *set = step->set;
+    struct attempt *holder = last_to_yield(set);
 
-    if (party_free(party) == 0 && *closing == 0 && holder) {
-        call_back(step, holder, WANT_WITHDRAW,
-                  text_format(step->arena, "its turn came first on %s", rival->cluster));
+    if (job_set_free(set) == 0 && *closing == 0 && holder) {
+        withdraw_attempt(step, holder, WANT_WITHDRAW,
+                         text_format(step->arena, "its turn came first on %s", rival->cluster));
         *closing += holder->stage != STAGE_ENDED;
     }
-    if (party_free(party) > 0)
+    if (job_set_free(set) > 0)
         seat_jobs(step, rival);
     else if (*closing > 0)
         --*closing;
     else
-        call_back(step, rival, WANT_WITHDRAW, "its turn came, but there was nothing left to run");
+        withdraw_attempt(step, rival, WANT_WITHDRAW,
+                         "its turn came, but there was nothing left to run");
 }
 
 /* How many attempts stand before this one in its queue. */
-static int64_t ahead_of(const struct party *party, const struct attempt *rival)
+static int64_t ahead_of(const struct job_set *set, const struct attempt *rival)
 {
     int64_t count = 0;
 
-    FOR_EACH (other, party->attempts)
-        count += other < rival && attempt_is_in_line(other) && !other->exclusive
+    FOR_EACH (other, set->attempts)
+        count += other < rival && attempt_is_pooled(other) && !other->exclusive
                  && other->agent_id == rival->agent_id
                  && text_equal(other->offer.name, rival->offer.name);
     return count;
@@ -199,8 +201,8 @@ static int64_t ahead_of(const struct party *party, const struct attempt *rival)
 
 static const char *why_useless(struct step *step)
 {
-    FOR_EACH (attempt, step->party->attempts) {
-        if (step->party->group_id || attempt->seats.count == 0 || attempt->stage == STAGE_ENDED)
+    FOR_EACH (attempt, step->set->attempts) {
+        if (step->set->group_id || attempt->seats.count == 0 || attempt->stage == STAGE_ENDED)
             continue;
         if (attempt->runs.count > 0)
             return text_format(step->arena, "the job started on %s", attempt->cluster);
@@ -213,26 +215,26 @@ static const char *why_useless(struct step *step)
 
 void run_race(struct step *step)
 {
-    struct party *party = step->party;
+    struct job_set *set = step->set;
     int64_t closing = 0;
 
-    FOR_EACH (attempt, party->attempts)
+    FOR_EACH (attempt, set->attempts)
         closing += attempt_can_yield(attempt) && attempt->want == WANT_WITHDRAW;
-    FOR_EACH (attempt, party->attempts)
-        if (is_rival(attempt) && attempt->arrived && !party_is_short(party))
+    FOR_EACH (attempt, set->attempts)
+        if (is_rival(attempt) && attempt->arrived && !job_set_is_short(set))
             serve(step, attempt, &closing);
 
     /* A single job's permit always lies with some attempt, which can then start on its own. */
-    FOR_EACH (attempt, party->attempts)
-        if (!party->group_id && is_rival(attempt) && attempt->online && party_free(party) > 0)
+    FOR_EACH (attempt, set->attempts)
+        if (!set->group_id && is_rival(attempt) && attempt->online && job_set_free(set) > 0)
             seat_jobs(step, attempt);
 
-    int64_t demand = party_demand(party);
+    int64_t demand = job_set_demand(set);
 
-    if (party->has_more && !party->at_once)
+    if (set->has_more && !set->at_once)
         return;
-    FOR_EACH (attempt, party->attempts)
-        if (is_rival(attempt) && !attempt->arrived && !party_is_short(party)
-            && ahead_of(party, attempt) >= demand)
-            call_back(step, attempt, WANT_WITHDRAW, why_useless(step));
+    FOR_EACH (attempt, set->attempts)
+        if (is_rival(attempt) && !attempt->arrived && !job_set_is_short(set)
+            && ahead_of(set, attempt) >= demand)
+            withdraw_attempt(step, attempt, WANT_WITHDRAW, why_useless(step));
 }

@@ -8,14 +8,15 @@
 struct step {
     struct arena *arena;
     const struct event *event;
-    struct party *party;
+    struct job_set *set;
     struct changes *changes;
 };
 
 /* machine.c */
 
 /* Asks the agent to end an attempt. If the agent has never heard of it, it ends at once. */
-void call_back(struct step *step, struct attempt *attempt, enum want want, const char *reason);
+void withdraw_attempt(struct step *step, struct attempt *attempt, enum want want,
+                      const char *reason);
 
 /* seating.c */
 
@@ -31,7 +32,7 @@ struct ending {
     const char *reason;
     int64_t exit_code, at;
     const char *cause, *detail;
-    struct summary summary;
+    struct run_summary summary;
 };
 
 /* The seat's job ends, or is free again: because it never ran, or to be tried again. */

@@ -13,31 +13,31 @@ struct failure {
     const struct lab *lab;
     const struct attempt *attempt;
     int64_t job_id;
-    struct party again; /* as `berth rerun` would submit it */
-    const char *rerun;  /* that command */
-    const char *go_on;  /* the one that gives it its files too */
+    struct job_set again; /* as `berth rerun` would submit it */
+    const char *rerun;    /* that command */
+    const char *go_on;    /* the one that gives it its files too */
 };
 
-static struct choices open_to(const struct failure *failure, const struct party *party)
+static struct choices open_to(const struct failure *failure, const struct job_set *set)
 {
-    struct choices all = placement_rank(failure->arena, failure->lab, party), open = { 0 };
+    struct choices all = placement_rank(failure->arena, failure->lab, set), open = { 0 };
 
     FOR_EACH (choice, all)
-        if (choice->view.standing != STANDING_NEVER)
+        if (choice->view.availability != AVAILABILITY_NEVER)
             LIST_ADD(failure->arena, open, *choice);
     return open;
 }
 
 /* The most UNITs, above HAD and up to twice that, that some offer takes as the FIGURE of PARTY's
  * resources; or 0. */
-static int64_t most_on_offer(const struct failure *failure, const struct party *party,
+static int64_t most_on_offer(const struct failure *failure, const struct job_set *set,
                              int64_t *figure, int64_t unit, int64_t had)
 {
     int64_t taken = had, refused = 2 * had + 1;
 
     for (int64_t next = 2 * had; next > taken; next = (taken + refused) / 2) {
         *figure = next * unit;
-        *(open_to(failure, party).count > 0 ? &taken : &refused) = next;
+        *(open_to(failure, set).count > 0 ? &taken : &refused) = next;
     }
     return taken > had ? taken : 0;
 }
@@ -45,17 +45,17 @@ static int64_t most_on_offer(const struct failure *failure, const struct party *
 /* As options: the next size of GPU, or the largest if the size that it had is unknown; or NULL. */
 static const char *larger_gpu(const struct failure *failure)
 {
-    struct party party = failure->again;
+    struct job_set set = failure->again;
     int64_t had_gb = failure->attempt->offer.gpu_mem_gb;
     const struct offer *best = NULL;
 
-    party.resources.gpu_mem_gb = had_gb + 1;
-    struct choices choices = open_to(failure, &party);
+    set.resources.gpu_mem_gb = had_gb + 1;
+    struct choices choices = open_to(failure, &set);
     bool needs_other_model = choices.count == 0;
 
-    party.resources.gpu_models = (struct texts){ 0 };
+    set.resources.gpu_models = (struct texts){ 0 };
     if (needs_other_model)
-        choices = open_to(failure, &party);
+        choices = open_to(failure, &set);
     FOR_EACH (choice, choices)
         if (!best || (choice->view.offer.gpu_mem_gb < best->gpu_mem_gb) == (had_gb > 0))
             best = &choice->view.offer;
@@ -88,22 +88,22 @@ static const char *for_gpu_oom(const struct failure *failure)
 static const char *for_host_oom(const struct failure *failure)
 {
     const struct attempt *attempt = failure->attempt;
-    struct party party = failure->again;
+    struct job_set set = failure->again;
     int64_t had_mib =
-        MAX(party.resources.mem_mib, shape_cpus(&attempt->shape) * attempt->offer.mem_per_cpu_mib);
+        MAX(set.resources.mem_mib, shape_cpus(&attempt->shape) * attempt->offer.mem_per_cpu_mib);
     int64_t had_gb = had_mib ? DIVIDE_UP(had_mib, KIB) : USUAL_MEM_GB;
-    int64_t gb = most_on_offer(failure, &party, &party.resources.mem_mib, KIB, had_gb);
+    int64_t gb = most_on_offer(failure, &set, &set.resources.mem_mib, KIB, had_gb);
 
     if (!gb)
         return "No node with much more memory can take this job. Load less at once, or use fewer "
                "workers, and submit it again.";
     return text_format(failure->arena, "Ask for more memory: %s --mem %" PRId64 "G", failure->rerun,
-                       gb / lines_memory_factor(&party.needs.lines, &party.resources));
+                       gb / lines_memory_factor(&set.needs.lines, &set.resources));
 }
 
 static const char *for_time_limit(const struct failure *failure)
 {
-    struct party party = failure->again;
+    struct job_set set = failure->again;
     int64_t had_s = attempt_time_s(failure->attempt);
 
     /* To ask for more again would not help. */
@@ -112,15 +112,14 @@ static const char *for_time_limit(const struct failure *failure)
                            "The site cut its time limit to %s. If it can go on from a checkpoint: "
                            "%s --resume %" PRId64,
                            format_duration(failure->arena, had_s), failure->go_on,
-                           party.policy.resume + 3);
-    int64_t minutes =
-        most_on_offer(failure, &party, &party.resources.time_s, 60, DIVIDE_UP(had_s, 60));
+                           set.policy.resume + 3);
+    int64_t minutes = most_on_offer(failure, &set, &set.resources.time_s, 60, DIVIDE_UP(had_s, 60));
 
     if (!minutes)
         return text_format(
             failure->arena,
             "No offer gives it more time. If it can go on from a checkpoint: %s --resume %" PRId64,
-            failure->go_on, party.policy.resume + 3);
+            failure->go_on, set.policy.resume + 3);
     return text_format(failure->arena,
                        "Go on from the files that it wrote, with more time: %s --time %s",
                        failure->go_on, format_duration(failure->arena, minutes * 60));
@@ -128,9 +127,9 @@ static const char *for_time_limit(const struct failure *failure)
 
 static const char *for_cpu_limit(const struct failure *failure)
 {
-    struct party party = failure->again;
+    struct job_set set = failure->again;
     int64_t had = shape_cpus(&failure->attempt->shape);
-    int64_t cpus = most_on_offer(failure, &party, &party.resources.cpus, 1, had);
+    int64_t cpus = most_on_offer(failure, &set, &set.resources.cpus, 1, had);
 
     if (!cpus)
         return text_format(failure->arena, "Use fewer threads: %s --set OMP_NUM_THREADS=1",
@@ -141,11 +140,11 @@ static const char *for_cpu_limit(const struct failure *failure)
 
 static const char *for_unsupported_gpu(const struct failure *failure)
 {
-    struct party party = failure->again;
+    struct job_set set = failure->again;
     struct texts models = { 0 };
 
-    party.resources.gpu_models = models;
-    struct choices choices = open_to(failure, &party);
+    set.resources.gpu_models = models;
+    struct choices choices = open_to(failure, &set);
 
     FOR_EACH (choice, choices)
         if (choice->view.offer.gpu
@@ -212,20 +211,20 @@ static const char *fill_in(const struct failure *failure, const char *sentence)
     return texts_join(arena, text_split(arena, sentence, '#'), failure->rerun);
 }
 
-const char *advice_for(struct arena *arena, const struct lab *lab, const struct party *party,
+const char *advice_for(struct arena *arena, const struct lab *lab, const struct job_set *set,
                        const struct job *job, const struct attempt *attempt)
 {
     struct failure failure = { arena,
                                lab,
                                attempt,
                                job->id,
-                               *party,
+                               *set,
                                text_format(arena, "berth rerun %" PRId64, job->id),
                                text_format(arena, "berth continue %" PRId64, job->id) };
 
-    if (party->policy.interactive) /* a shell cannot be rerun */
+    if (set->policy.interactive) /* a shell cannot be rerun */
         return NULL;
-    if (!party->in_place)
+    if (!set->in_place)
         failure.again.home_cluster = NULL;
     failure.again.attempts.count = 0;
     failure.again.outgrown_gb = 0;

@@ -18,7 +18,7 @@ static void add_fact(struct buf *body, const char *label, const char *value)
 {
     if (value)
         buf_printf(body, "%s%-9s %s", body->size > 0 ? "\n" : "", label,
-                   utf8_cut(body->arena, utf8_inert(body->arena, value), LONGEST_FACT));
+                   utf8_cut(body->arena, utf8_printable(body->arena, value), LONGEST_FACT));
 }
 
 /* As exact as a reader cares for: "45s", "2h5m", "3d4h". */

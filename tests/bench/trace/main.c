@@ -34,8 +34,8 @@ static void print_row(const char *title, const struct comparison *row)
            100 * ratio(berth->gate_gpu_seconds, berth->gpu_seconds));
 }
 
-static void compare(const struct settings *settings, const struct trace *trace, int64_t percent,
-                    bool sweeps)
+static void compare(const struct settings *settings, const struct journal_entry *trace,
+                    int64_t percent, bool sweeps)
 {
     struct comparison pooled = { 0 };
     struct arena arena = { 0 };
@@ -66,7 +66,7 @@ static int run(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
     const int64_t percents[] = { settings->percent ? settings->percent : 85, 95 };
-    struct trace trace;
+    struct journal_entry trace;
 
     if (trace_read(call->arena, call->args.items[0], &trace, err) < 0)
         return -1;

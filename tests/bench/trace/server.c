@@ -23,7 +23,7 @@ struct record {
     struct errand errand; /* first, so that a report finds its record */
     struct server *server;
     struct arena arena; /* of the party; freed when it is over */
-    struct party party;
+    struct job_set set;
     struct {
         LIST_OF(struct link);
     } links;         /* one for each of its attempts */
@@ -47,7 +47,7 @@ static void step(struct record *record, struct event event)
     event.now = MOMENT(record->server->world->now);
     record->settled = 0;
     event.reason = text_copy(&record->arena, event.reason);
-    record->party = machine_step(&record->arena, &record->party, &event).party;
+    record->set = machine_step(&record->arena, &record->set, &event).set;
 }
 
 /* An agent is always polling, so it hears of each change at once. */
@@ -55,18 +55,18 @@ static void send_orders(struct record *record)
 {
     struct world *world = record->server->world;
 
-    for (size_t i = 0; i < record->party.attempts.count; i++) {
-        struct attempt attempt = record->party.attempts.items[i];
+    for (size_t i = 0; i < record->set.attempts.count; i++) {
+        struct attempt attempt = record->set.attempts.items[i];
         struct link order = { NULL, attempt.want, attempt.seats.count > 0 };
         bool is_new = i == record->links.count;
 
         if (is_new) {
             struct place place = { &record->errand, &world->clusters[attempt.agent_id - 1],
-                                   .report.token = attempt.token };
+                                   .report.attempt_id = attempt.attempt_id };
 
             LIST_ADD(&record->arena, record->links,
                      { arena_copy(world->arena, &place, sizeof place) });
-            step(record, (struct event){ EVENT_HAND_OVER, .token = attempt.token });
+            step(record, (struct event){ EVENT_HAND_OVER, .attempt_id = attempt.attempt_id });
         }
         struct link *link = &record->links.items[i];
 
@@ -120,10 +120,10 @@ static struct lab load_lab(struct arena *arena, const struct server *server)
     for (int i = 0; i < CLUSTERS; i++)
         LIST_ADD(arena, lab.sites, site_of(arena, server, i));
     FOR_EACH (record, server->live)
-        FOR_EACH (attempt, (*record)->party.attempts)
-            if (attempt_is_in_line(attempt) && attempt->stage == STAGE_QUEUED && attempt->reason)
+        FOR_EACH (attempt, (*record)->set.attempts)
+            if (attempt_is_pooled(attempt) && attempt->stage == STAGE_QUEUED && attempt->reason)
                 lab_site(&lab, attempt->agent_id)->pending++;
-            else if (attempt_is_in_line(attempt) || attempt->stage == STAGE_RUNNING)
+            else if (attempt_is_pooled(attempt) || attempt->stage == STAGE_RUNNING)
                 lab_deduct(arena, &lab,
                            &(struct sent){
                                attempt->agent_id, attempt->cluster, attempt->offer.name,
@@ -138,12 +138,12 @@ static bool place(struct arena *arena, struct lab *lab, struct record *record)
     bool decided = false;
     struct event event;
 
-    while (placement_decide(arena, lab, &record->party,
-                            format_integer(arena, (int64_t)record->party.attempts.count), &event)) {
+    while (placement_decide(arena, lab, &record->set,
+                            format_integer(arena, (int64_t)record->set.attempts.count), &event)) {
         if (event.kind == EVENT_PLACE) { /* its token must outlive ARENA */
             struct attempt *attempt = arena_copy(arena, event.attempt, sizeof *attempt);
 
-            attempt->token = text_copy(&record->arena, attempt->token);
+            attempt->attempt_id = text_copy(&record->arena, attempt->attempt_id);
             event.attempt = attempt;
         }
         step(record, event);
@@ -153,27 +153,27 @@ static bool place(struct arena *arena, struct lab *lab, struct record *record)
     return decided;
 }
 
-static bool has_unstarted(const struct party *party)
+static bool has_unstarted(const struct job_set *set)
 {
-    FOR_EACH (job, party->jobs)
+    FOR_EACH (job, set->jobs)
         if (job->state < JOB_RUNNING)
             return true;
     return false;
 }
 
-static bool is_over(const struct party *party)
+static bool is_over(const struct job_set *set)
 {
-    FOR_EACH (attempt, party->attempts)
+    FOR_EACH (attempt, set->attempts)
         if (attempt->stage != STAGE_ENDED)
             return false;
-    return !has_unstarted(party);
+    return !has_unstarted(set);
 }
 
 /* Only then can the passing of time alone change a decision, so other ticks are left out. */
-static bool expects_a_start(const struct party *party)
+static bool expects_a_start(const struct job_set *set)
 {
-    FOR_EACH (attempt, party->attempts)
-        if (attempt_is_in_line(attempt) && attempt->prompt && !attempt->reason)
+    FOR_EACH (attempt, set->attempts)
+        if (attempt_is_pooled(attempt) && attempt->prompt && !attempt->reason)
             return true;
     return false;
 }
@@ -185,16 +185,16 @@ struct round {
 };
 
 /* Each cluster's standing for a job of this size, as one number. */
-static int64_t outlook_for(struct round *round, const struct party *party)
+static int64_t outlook_for(struct round *round, const struct job_set *set)
 {
-    int64_t *outlook = &round->outlooks[party->resources.gpus];
+    int64_t *outlook = &round->outlooks[set->resources.gpus];
 
     if (!*outlook) {
-        struct choices choices = placement_rank(&round->arena, &round->lab, party);
+        struct choices choices = placement_rank(&round->arena, &round->lab, set);
 
         *outlook = 1;
         FOR_EACH (choice, choices)
-            *outlook |= (int64_t)choice->view.standing << (4 * choice->site->agent_id);
+            *outlook |= (int64_t)choice->view.availability << (4 * choice->site->agent_id);
     }
     return *outlook;
 }
@@ -203,9 +203,9 @@ static int64_t outlook_for(struct round *round, const struct party *party)
  * outlook has changed. The tests check that this changes no result. */
 static void review(struct round *round, struct record *record)
 {
-    const struct party *party = &record->party;
-    bool may_skip = !record->server->setup->asks_always && !party->group_id;
-    int64_t outlook = may_skip && !expects_a_start(party) ? outlook_for(round, party) : 0;
+    const struct job_set *set = &record->set;
+    bool may_skip = !record->server->setup->asks_always && !set->group_id;
+    int64_t outlook = may_skip && !expects_a_start(set) ? outlook_for(round, set) : 0;
 
     if (outlook && outlook == record->settled)
         return;
@@ -231,12 +231,12 @@ static void place_all(void *object)
 
     server->due = false;
     FOR_EACH (record, server->live) {
-        if (!has_unstarted(&(*record)->party))
+        if (!has_unstarted(&(*record)->set))
             continue;
         if (!round.lab.now)
             round.lab = load_lab(&round.arena, server);
         review(&round, *record);
-        needs_tick |= expects_a_start(&(*record)->party);
+        needs_tick |= expects_a_start(&(*record)->set);
     }
     if (needs_tick && !server->tick_is_set) {
         server->tick_is_set = true;
@@ -244,7 +244,7 @@ static void place_all(void *object)
     }
     arena_free(&round.arena);
     FOR_EACH (record, server->live) {
-        if (is_over(&(*record)->party))
+        if (is_over(&(*record)->set))
             arena_free(&(*record)->arena);
         else
             server->live.items[kept++] = *record;
@@ -286,7 +286,7 @@ static void submit(void *object)
     bool is_group = work->tasks > 1;
     struct arena arena = { 0 };
 
-    record->party = (struct party){
+    record->set = (struct job_set){
         .job_id = server->last_id + 1,
         .group_id = is_group ? server->last_id + 1 : 0,
         .user = USER,
@@ -298,8 +298,8 @@ static void submit(void *object)
     };
     for (int64_t task = 0; task < work->tasks; task++)
         LIST_ADD(
-            &record->arena, record->party.jobs,
-            { ++server->last_id, record->party.group_id, .exit_code = NONE, .in_line = is_group });
+            &record->arena, record->set.jobs,
+            { ++server->last_id, record->set.group_id, .exit_code = NONE, .pooled = is_group });
     LIST_ADD(server->world->arena, server->live, record);
     struct lab lab = load_lab(&arena, server);
 

@@ -22,7 +22,7 @@ struct works {
 };
 
 /* The jobs of each of the trace's clusters, by its number. */
-struct trace {
+struct journal_entry {
     struct works jobs[11];
 };
 
@@ -35,11 +35,12 @@ struct workload {
 };
 
 /* Lines of "cluster,submit_s,gpus,run_s", after one that says so. */
-int trace_read(struct arena *arena, const char *path, struct trace *trace, struct error *err);
+int trace_read(struct arena *arena, const char *path, struct journal_entry *trace,
+               struct error *err);
 
 /* The clusters get as many nodes as others' jobs fill to PERCENT. The lab's work is its jobs of the
  * trace, or with SWEEPS one sweep a day. */
-struct workload workload_make(struct arena *arena, const struct trace *trace, int64_t percent,
-                              bool sweeps, uint64_t seed);
+struct workload workload_make(struct arena *arena, const struct journal_entry *trace,
+                              int64_t percent, bool sweeps, uint64_t seed);
 
 #endif

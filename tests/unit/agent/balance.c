@@ -19,7 +19,7 @@ static const char *figures_in(const char *lines, const char *output)
 {
     struct texts shown = { 0 };
     struct profile profile;
-    struct figures figures;
+    struct site_balances figures;
 
     if (read_profile(lines, &profile) < 0
         || balance_read(arena, &profile, output, &figures, err) < 0)
@@ -126,7 +126,7 @@ static void test_output_that_is_cut_anywhere_names_nobody(void **state)
 
 static void test_holds_and_the_credit_limit_go_with_the_figure(void **state)
 {
-    struct figures figures;
+    struct site_balances figures;
 
     assert_ok(balance_read(arena, &(struct profile){ 0 }, sample("mam-balance"), &figures, err));
     assert_int_equal(figures.items[0].reserved, 15940000);
@@ -186,7 +186,7 @@ static void test_a_pattern_reads_whole_numbers_or_says_why_not(void **state)
 
 static void test_a_failing_commands_words_stay_on_the_login_node(void **state)
 {
-    struct statement statement;
+    struct balance_report statement;
     struct profile profile;
 
     assert_ok(read_profile("balance: echo Ada Lovelace >&2; exit 3", &profile));

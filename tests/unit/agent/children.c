@@ -145,23 +145,24 @@ static void test_a_spoilt_file_gives_no_children(void **state)
 }
 
 /* Of a job named "run.sh" whose script has exited with 0. */
-static struct evidence evidence_of(enum sent_jobs sent, enum sighting_state sighted, enum want want)
+static struct evidence evidence_of(enum sent_jobs sent, enum scheduler_job_state state,
+                                   enum want want)
 {
-    struct order order = { "0123456789abcdef", .want = want, .dossier.name = "run.sh" };
-    struct sighting sighting = {
-        .id = "42", .state = sighted, .elapsed_s = NONE, .exit_code = NONE
+    struct order order = { "0123456789abcdef", .want = want, .job_summary.name = "run.sh" };
+    struct scheduler_job listed = {
+        .id = "42", .state = state, .elapsed_s = NONE, .exit_code = NONE
     };
     struct evidence evidence = {
         .order = arena_copy(arena, &order, sizeof order),
         .submission = { PHASE_ACCEPTED, .folder = "/w", .gate = "/g" },
-        .sighting = arena_copy(arena, &sighting, sizeof sighting),
+        .listed = arena_copy(arena, &listed, sizeof listed),
         .may_have_children = true,
         .has_listing = true,
     };
 
-    LIST_ADD(arena, evidence.gate.passages,
+    LIST_ADD(arena, evidence.gate.runs,
              { "42", .started_ms = T0, .alive_ms = AT(60), .sent = sent,
-               .end = sighted == SIGHTED_TIMEOUT ? END_SIGNALLED : END_BY_ITSELF });
+               .end = state == LISTED_TIMEOUT ? END_SIGNALLED : END_BY_ITSELF });
     return evidence;
 }
 
@@ -170,16 +171,16 @@ static void test_a_job_ends_only_once_no_child_can_be_unknown(void **state)
     const struct {
         bool ends;
         enum sent_jobs sent;
-        enum sighting_state sighted;
+        enum scheduler_job_state listed;
         bool listed_since_end, missing;
         int misses, silences;
     } cases[] = {
-        { true, SENT_NONE, SIGHTED_ACTIVE },
+        { true, SENT_NONE, LISTED_ACTIVE },
         { true, SENT_NONE, .missing = true },
-        { false, SENT_SOME, SIGHTED_ACTIVE },
-        { false, SENT_UNKNOWN, SIGHTED_ACTIVE },
-        { true, SENT_UNKNOWN, SIGHTED_ACTIVE, .listed_since_end = true },
-        { true, SENT_UNKNOWN, SIGHTED_EXITED },
+        { false, SENT_SOME, LISTED_ACTIVE },
+        { false, SENT_UNKNOWN, LISTED_ACTIVE },
+        { true, SENT_UNKNOWN, LISTED_ACTIVE, .listed_since_end = true },
+        { true, SENT_UNKNOWN, LISTED_EXITED },
         { false, SENT_UNKNOWN, .listed_since_end = true, .missing = true, .misses = 2,
           .silences = 1 },
         { false, SENT_UNKNOWN, .missing = true, .misses = 3 },
@@ -187,9 +188,9 @@ static void test_a_job_ends_only_once_no_child_can_be_unknown(void **state)
     };
 
     for (EACH_CASE(c, cases)) {
-        struct evidence evidence = evidence_of(c->sent, c->sighted, WANT_RUN);
+        struct evidence evidence = evidence_of(c->sent, c->listed, WANT_RUN);
 
-        evidence.sighting = c->missing ? NULL : evidence.sighting;
+        evidence.listed = c->missing ? NULL : evidence.listed;
         evidence.listed_since_end = c->listed_since_end;
         evidence.misses = c->misses;
         evidence.silences = c->silences;
@@ -251,7 +252,7 @@ static void test_the_children_decide_how_a_job_ends(void **state)
 
     for (EACH_CASE(c, cases)) {
         struct evidence evidence =
-            evidence_of(SENT_SOME, c->timed_out ? SIGHTED_TIMEOUT : SIGHTED_EXITED,
+            evidence_of(SENT_SOME, c->timed_out ? LISTED_TIMEOUT : LISTED_EXITED,
                         c->cancelled ? WANT_STOP : WANT_RUN);
 
         see(&evidence.children, c->jobs);
@@ -266,11 +267,11 @@ static void test_the_children_decide_how_a_job_ends(void **state)
 
 static void test_its_own_end_outlasts_the_schedulers_memory(void **state)
 {
-    struct evidence evidence = evidence_of(SENT_SOME, SIGHTED_TIMEOUT, WANT_RUN);
+    struct evidence evidence = evidence_of(SENT_SOME, LISTED_TIMEOUT, WANT_RUN);
 
     SEE(&evidence.children, WAITS("43"));
     evidence.children.own_end = judge(arena, &evidence).own_end;
-    evidence.sighting = NULL;
+    evidence.listed = NULL;
     evidence.misses = evidence.silences = 9;
     SEE(&evidence.children, RAN("43", "a", SUCCEEDED, 1, 2));
     assert_int_equal(judge(arena, &evidence).report.outcome, OUTCOME_TIMEOUT);

@@ -103,12 +103,14 @@ static void test_berths_own_run_is_reported_once_it_has_its_final_record(void **
     for (EACH_CASE(c, cases)) {
         struct bytes output = bytes_of(replay(c->flavour, c->name, c->command).out);
 
-        assert_true(bytes_replace(arena, &output, "Job_Name = ", "Job_Name = x.berth-" TOKEN "-"));
+        assert_true(
+            bytes_replace(arena, &output, "Job_Name = ", "Job_Name = x.berth-" ATTEMPT_ID "-"));
         struct direct_runs runs = read_runs(c->flavour, output.data, c->id);
 
         assert_text(summary(runs), c->runs);
         FOR_EACH (run, runs)
-            assert_true(text_equal(run->token, TOKEN) && run->is_recorded && run->counts_gpus);
+            assert_true(text_equal(run->attempt_id, ATTEMPT_ID) && run->is_recorded
+                        && run->counts_gpus);
     }
     assert_false(read_runs(PRO, replay(PRO, "qstat-f-R", "qstat -f").out, "1").items->is_recorded);
 }

@@ -107,7 +107,7 @@ static void test_a_run_of_berths_own_has_its_token_and_slurms_bill(void **state)
                                             "/w|lab_berth-0123456789abcdef-train");
 
     assert_int_equal(runs.jobs.count, 0);
-    assert_text(runs.items->token, "0123456789abcdef");
+    assert_text(runs.items->attempt_id, "0123456789abcdef");
     assert_text(runs.items->qos, "high");
     assert_int_equal(runs.items->billing, 64);
     assert_true(runs.items->is_recorded && runs.items->counts_gpus && runs.items->has_billing);

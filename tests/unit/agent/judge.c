@@ -17,7 +17,7 @@ struct trial {
     enum phase phase; /* PHASE_ACCEPTED unless given */
     enum record record;
     int64_t status; /* in the exit record */
-    const struct sighting *sighting;
+    const struct scheduler_job *listed;
     int misses, silences;
     bool closed, purged, waited_since_purge;
 };
@@ -28,21 +28,25 @@ struct ruling {
     const char *reason;   /* a part of it; NULL if it does not matter */
 };
 
-#define SEEN(sighted)                                                                              \
-    (&(struct sighting){ .id = "42",                                                               \
-                         .state = SIGHTED_##sighted,                                               \
-                         .detail = "its words",                                                    \
-                         .elapsed_s = NONE,                                                        \
-                         .exit_code = NONE })
+#define SEEN(listed)                                                                               \
+    (&(struct scheduler_job){ .id = "42",                                                          \
+                              .state = LISTED_##listed,                                            \
+                              .detail = "its words",                                               \
+                              .elapsed_s = NONE,                                                   \
+                              .exit_code = NONE })
 #define REQUEUED                                                                                   \
-    (&(struct sighting){ .id = "42", .state = SIGHTED_PENDING, .restarts = 1, .exit_code = NONE })
+    (&(struct scheduler_job){                                                                      \
+        .id = "42", .state = LISTED_PENDING, .restarts = 1, .exit_code = NONE })
 #define STRANDED                                                                                   \
-    (&(struct sighting){ .id = "42", .state = SIGHTED_PENDING, .restarts = 1, .stranded = true })
+    (&(struct scheduler_job){                                                                      \
+        .id = "42", .state = LISTED_PENDING, .restarts = 1, .stranded = true })
 
 /* A run starts at T0, and its last sign of life is a minute later. */
 static struct evidence evidence_of(struct trial trial)
 {
-    struct order order = { .token = "0123456789abcdef", .want = trial.want, .shape.time_s = 3600 };
+    struct order order = { .attempt_id = "0123456789abcdef",
+                           .want = trial.want,
+                           .shape.time_s = 3600 };
     struct evidence evidence = {
         .order = arena_copy(arena, &order, sizeof order),
         .submission = { .phase = trial.phase ? trial.phase : PHASE_ACCEPTED,
@@ -50,14 +54,14 @@ static struct evidence evidence_of(struct trial trial)
                         .folder = "/w/jobs/7",
                         .gate = "/w/gates/7" },
         .gate = { .closed = trial.closed, .purged = trial.purged },
-        .sighting = trial.sighting,
+        .listed = trial.listed,
         .misses = trial.misses,
         .silences = trial.silences,
         .waited_since_purge = trial.waited_since_purge,
     };
 
     if (trial.record != UNSTARTED)
-        LIST_ADD(arena, evidence.gate.passages,
+        LIST_ADD(arena, evidence.gate.runs,
                  { .scheduler_id = "42",
                    .node = "gpu1",
                    .started_ms = T0,
@@ -90,18 +94,18 @@ static void test_a_job_that_has_not_started_is_judged_by_the_scheduler(void **st
 {
     const struct ruling cases[] = {
         { { 0 }, "queued" },
-        { { .sighting = SEEN(PENDING) }, "queued", "its words" },
-        { { .sighting = SEEN(ACTIVE) }, "queued" },
+        { { .listed = SEEN(PENDING) }, "queued", "its words" },
+        { { .listed = SEEN(ACTIVE) }, "queued" },
         { { .phase = PHASE_REFUSED }, "declined", "sbatch said so" },
-        { { .sighting = SEEN(HOPELESS) }, "declined", "its words" },
-        { { .sighting = SEEN(EXITED) }, "declined", "work_dir" },
-        { { .sighting = SEEN(TIMEOUT) }, "declined", "time limit of 1h ran out before the script" },
-        { { .sighting = SEEN(OUT_OF_MEMORY) }, "declined", "--mem" },
-        { { .sighting = SEEN(CANCELLED) }, "cancelled", "on the cluster" },
-        { { .sighting = SEEN(EVICTED) }, "returned" },
-        { { .sighting = STRANDED }, "returned", "could not start it" },
-        { { .sighting = SEEN(CANCELLED), .closed = true }, "returned" },
-        { { .want = WANT_WITHDRAW, .sighting = SEEN(PENDING) }, "withdrawn" },
+        { { .listed = SEEN(HOPELESS) }, "declined", "its words" },
+        { { .listed = SEEN(EXITED) }, "declined", "work_dir" },
+        { { .listed = SEEN(TIMEOUT) }, "declined", "time limit of 1h ran out before the script" },
+        { { .listed = SEEN(OUT_OF_MEMORY) }, "declined", "--mem" },
+        { { .listed = SEEN(CANCELLED) }, "cancelled", "on the cluster" },
+        { { .listed = SEEN(EVICTED) }, "returned" },
+        { { .listed = STRANDED }, "returned", "could not start it" },
+        { { .listed = SEEN(CANCELLED), .closed = true }, "returned" },
+        { { .want = WANT_WITHDRAW, .listed = SEEN(PENDING) }, "withdrawn" },
         { { .want = WANT_STOP }, "withdrawn" },
         { { .misses = 1 }, "queued" },
         { { .misses = 10 }, "returned", "vanished" },
@@ -116,7 +120,7 @@ static void test_a_timed_out_sbatch_may_have_made_a_job(void **state)
     const struct ruling cases[] = {
         { { .phase = PHASE_UNSURE }, "assigned", "sbatch said so" },
         { { .phase = PHASE_UNSURE, .misses = 1 }, "assigned" },
-        { { .phase = PHASE_UNSURE, .sighting = SEEN(PENDING) }, "queued" },
+        { { .phase = PHASE_UNSURE, .listed = SEEN(PENDING) }, "queued" },
         { { .phase = PHASE_UNSURE, .misses = 10 }, "returned", "sbatch said so" },
         { { .phase = PHASE_UNSURE, .misses = 10, .record = STARTED }, "running" },
         { { .phase = PHASE_REFUSED, .record = EXITED }, "succeeded" },
@@ -129,8 +133,8 @@ static void test_a_timed_out_sbatch_may_have_made_a_job(void **state)
 static void test_an_exit_record_without_a_signal_ends_the_job_at_once(void **state)
 {
     const struct ruling cases[] = {
-        { { .record = EXITED, .sighting = SEEN(ACTIVE) }, "succeeded" },
-        { { .record = EXITED, .sighting = SEEN(TIMEOUT) }, "succeeded" },
+        { { .record = EXITED, .listed = SEEN(ACTIVE) }, "succeeded" },
+        { { .record = EXITED, .listed = SEEN(TIMEOUT) }, "succeeded" },
         { { .record = EXITED, .want = WANT_STOP }, "succeeded" },
         { { .record = EXITED, .status = 3 }, "failed", "exit status 3" },
         { { .record = EXITED, .status = 139 }, "failed", "Segmentation fault" },
@@ -146,16 +150,16 @@ static void test_after_a_signal_the_scheduler_says_what_it_was(void **state)
 {
     const struct ruling cases[] = {
         { { .record = SIGNALLED, .status = 143 }, "running" },
-        { { .record = SIGNALLED, .status = 143, .sighting = SEEN(ACTIVE) }, "running" },
-        { { .record = SIGNALLED, .status = 143, .sighting = REQUEUED }, "queued", "requeued" },
-        { { .record = SIGNALLED, .status = 143, .sighting = SEEN(CANCELLED) }, "cancelled" },
+        { { .record = SIGNALLED, .status = 143, .listed = SEEN(ACTIVE) }, "running" },
+        { { .record = SIGNALLED, .status = 143, .listed = REQUEUED }, "queued", "requeued" },
+        { { .record = SIGNALLED, .status = 143, .listed = SEEN(CANCELLED) }, "cancelled" },
         { { .record = SIGNALLED, .status = 143, .want = WANT_STOP }, "cancelled" },
         { { .record = SIGNALLED, .status = 143, .misses = 10 }, "failed", "143" },
-        { { .record = SIGNALLED, .status = 137, .sighting = SEEN(OUT_OF_MEMORY) },
+        { { .record = SIGNALLED, .status = 137, .listed = SEEN(OUT_OF_MEMORY) },
           "failed",
           "out of memory" },
-        { { .record = SIGNALLED, .sighting = SEEN(TIMEOUT) }, "timeout", "1h" },
-        { { .record = SIGNALLED, .sighting = SEEN(EXITED) }, "succeeded" },
+        { { .record = SIGNALLED, .listed = SEEN(TIMEOUT) }, "timeout", "1h" },
+        { { .record = SIGNALLED, .listed = SEEN(EXITED) }, "succeeded" },
         { { .record = SIGNALLED, .misses = 10 }, "lost" }, /* 0 may mean a saved checkpoint */
     };
 
@@ -166,31 +170,31 @@ static void test_after_a_signal_the_scheduler_says_what_it_was(void **state)
 static void test_a_start_without_an_exit_record_is_lost_only_once_surely_dead(void **state)
 {
     const struct ruling cases[] = {
-        { { .record = STARTED, .sighting = SEEN(PENDING) }, "running" },
+        { { .record = STARTED, .listed = SEEN(PENDING) }, "running" },
         { { .record = STARTED, .want = WANT_WITHDRAW }, "running" },
         { { .record = STARTED, .want = WANT_STOP }, "running" },
         { { .record = STARTED, .misses = 10 }, "running" },
         { { .record = STARTED, .misses = 1, .silences = 10 }, "running" },
-        { { .record = STARTED, .sighting = SEEN(ACTIVE), .silences = 10 }, "running" },
+        { { .record = STARTED, .listed = SEEN(ACTIVE), .silences = 10 }, "running" },
         { { .record = STARTED, .misses = 10, .silences = 10 }, "lost" },
-        { { .record = STARTED, .sighting = SEEN(EXITED) }, "lost" },
-        { { .record = STARTED, .sighting = SEEN(EVICTED) }, "failed", "lost its node" },
-        { { .record = STARTED, .sighting = SEEN(TIMEOUT) }, "timeout" },
-        { { .record = STARTED, .sighting = REQUEUED }, "queued" },
-        { { .record = STARTED, .sighting = &(struct sighting){ .state = SIGHTED_EXITED } },
+        { { .record = STARTED, .listed = SEEN(EXITED) }, "lost" },
+        { { .record = STARTED, .listed = SEEN(EVICTED) }, "failed", "lost its node" },
+        { { .record = STARTED, .listed = SEEN(TIMEOUT) }, "timeout" },
+        { { .record = STARTED, .listed = REQUEUED }, "queued" },
+        { { .record = STARTED, .listed = &(struct scheduler_job){ .state = LISTED_EXITED } },
           "running" },
         { { .record = STARTED,
-            .sighting = &(struct sighting){ .state = SIGHTED_EXITED },
+            .listed = &(struct scheduler_job){ .state = LISTED_EXITED },
             .silences = 10 },
           "lost",
           "no exit status" },
-        { { .record = STARTED, .sighting = STRANDED }, "queued" },
-        { { .record = STARTED, .sighting = STRANDED, .silences = 10 }, "lost" },
+        { { .record = STARTED, .listed = STRANDED }, "queued" },
+        { { .record = STARTED, .listed = STRANDED, .silences = 10 }, "lost" },
         { { .record = STARTED,
-            .sighting = &(struct sighting){ .state = SIGHTED_EXITED, .restarts = 1 } },
+            .listed = &(struct scheduler_job){ .state = LISTED_EXITED, .restarts = 1 } },
           "lost",
           "did not start again" },
-        { { .record = STARTED, .sighting = REQUEUED, .want = WANT_STOP }, "cancelled" },
+        { { .record = STARTED, .listed = REQUEUED, .want = WANT_STOP }, "cancelled" },
     };
 
     for (EACH_CASE(c, cases))
@@ -200,20 +204,20 @@ static void test_a_start_without_an_exit_record_is_lost_only_once_surely_dead(vo
 static void test_the_schedulers_verdict_is_a_cause(void **state)
 {
     const struct {
-        const struct sighting *sighting;
+        const struct scheduler_job *listed;
         const char *cause;
     } cases[] = {
         { SEEN(TIMEOUT), "time_limit" },
         { SEEN(OUT_OF_MEMORY), "host_oom" },
         { SEEN(EVICTED), "node_failure" },
-        { &(struct sighting){ .state = SIGHTED_EVICTED, .detail = "PREEMPTED" }, "preempted" },
+        { &(struct scheduler_job){ .state = LISTED_EVICTED, .detail = "PREEMPTED" }, "preempted" },
         { SEEN(CANCELLED), NULL },
         { SEEN(EXITED), NULL },
     };
 
     for (EACH_CASE(c, cases)) {
-        struct evidence evidence = evidence_of(
-            (struct trial){ .record = SIGNALLED, .status = 137, .sighting = c->sighting });
+        struct evidence evidence =
+            evidence_of((struct trial){ .record = SIGNALLED, .status = 137, .listed = c->listed });
 
         assert_text(judge(arena, &evidence).report.cause, c->cause);
     }
@@ -222,15 +226,15 @@ static void test_the_schedulers_verdict_is_a_cause(void **state)
 static void test_without_its_gate_only_a_job_still_pending_never_ran(void **state)
 {
     const struct ruling cases[] = {
-        { { .purged = true, .waited_since_purge = true, .sighting = SEEN(PENDING) }, "assigned" },
-        { { .purged = true, .waited_since_purge = true, .sighting = SEEN(CANCELLED) }, "returned" },
-        { { .purged = true, .waited_since_purge = true, .sighting = SEEN(EXITED) }, "lost" },
-        { { .purged = true, .sighting = SEEN(CANCELLED) }, "lost" },
-        { { .purged = true, .sighting = SEEN(PENDING) }, "assigned" },
-        { { .purged = true, .waited_since_purge = true, .sighting = REQUEUED }, "assigned" },
-        { { .purged = true, .waited_since_purge = true, .sighting = SEEN(ACTIVE) }, "assigned" },
+        { { .purged = true, .waited_since_purge = true, .listed = SEEN(PENDING) }, "assigned" },
+        { { .purged = true, .waited_since_purge = true, .listed = SEEN(CANCELLED) }, "returned" },
+        { { .purged = true, .waited_since_purge = true, .listed = SEEN(EXITED) }, "lost" },
+        { { .purged = true, .listed = SEEN(CANCELLED) }, "lost" },
+        { { .purged = true, .listed = SEEN(PENDING) }, "assigned" },
+        { { .purged = true, .waited_since_purge = true, .listed = REQUEUED }, "assigned" },
+        { { .purged = true, .waited_since_purge = true, .listed = SEEN(ACTIVE) }, "assigned" },
         { { .purged = true, .want = WANT_WITHDRAW }, "assigned" },
-        { { .purged = true, .sighting = SEEN(EXITED) }, "lost", "/w/gates/7 was removed" },
+        { { .purged = true, .listed = SEEN(EXITED) }, "lost", "/w/gates/7 was removed" },
         { { .purged = true, .misses = 10 }, "lost" },
         { { .purged = true, .misses = 10, .want = WANT_STOP }, "cancelled" },
     };
@@ -265,14 +269,14 @@ static void test_an_unsent_attempt_ends_as_it_was_recorded(void **state)
 
 static void test_a_run_lasts_as_its_record_or_else_the_scheduler_says(void **state)
 {
-    struct sighting killed = { .state = SIGHTED_TIMEOUT, .elapsed_s = 82, .exit_code = 0 };
+    struct scheduler_job killed = { .state = LISTED_TIMEOUT, .elapsed_s = 82, .exit_code = 0 };
     const struct {
         struct trial trial;
         int64_t ended_ms;
     } cases[] = {
         { { .record = STARTED }, 0 },
-        { { .record = SIGNALLED, .sighting = &killed }, T0 + 60 * SECOND_MS },
-        { { .record = STARTED, .sighting = &killed }, T0 + 82 * SECOND_MS },
+        { { .record = SIGNALLED, .listed = &killed }, T0 + 60 * SECOND_MS },
+        { { .record = STARTED, .listed = &killed }, T0 + 82 * SECOND_MS },
         { { .record = STARTED, .misses = 10, .silences = 10 }, T0 + 60 * SECOND_MS },
     };
 
@@ -287,11 +291,11 @@ static void test_a_run_lasts_as_its_record_or_else_the_scheduler_says(void **sta
 
 static void test_a_requeue_makes_a_second_run(void **state)
 {
-    struct sighting again = { .id = "42", .state = SIGHTED_ACTIVE, .restarts = 1 };
-    struct evidence evidence = evidence_of((struct trial){ .record = STARTED, .sighting = &again });
+    struct scheduler_job again = { .id = "42", .state = LISTED_ACTIVE, .restarts = 1 };
+    struct evidence evidence = evidence_of((struct trial){ .record = STARTED, .listed = &again });
 
     LIST_ADD(
-        arena, evidence.gate.passages,
+        arena, evidence.gate.runs,
         { .restarts = 1, .started_ms = T0 + HOUR_MS, .alive_ms = T0 + HOUR_MS, .exit_code = NONE });
     struct report report = judge(arena, &evidence).report;
 
@@ -304,10 +308,10 @@ static void test_a_requeue_makes_a_second_run(void **state)
 
 static void test_a_garbled_time_makes_no_report_that_the_server_would_refuse(void **state)
 {
-    struct sighting *sighting = SEEN(TIMEOUT);
+    struct scheduler_job *listed = SEEN(TIMEOUT);
 
-    sighting->elapsed_s = INT64_C(999999999999);
-    struct report report = try((struct trial){ .record = STARTED, .sighting = sighting }).report;
+    listed->elapsed_s = INT64_C(999999999999);
+    struct report report = try((struct trial){ .record = STARTED, .listed = listed }).report;
 
     assert_ok(report_check(&report, err));
 }

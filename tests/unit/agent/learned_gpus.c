@@ -108,7 +108,7 @@ static void test_a_job_teaches_only_the_one_offer_that_has_its_node(void **state
 {
     set_up();
     job_finds("n4", "0:3B," A100_80, 0);
-    order.shape.terms.any_of = words("old new");
+    order.shape.site_options.any_of = words("old new");
     job_finds("n3", "0:3B," A100_80, 0);
     assert_text(offered(), "tesla 0, a100 40");
     job_finds("n4", "0:3B," A100_80, 0);
@@ -117,7 +117,7 @@ static void test_a_job_teaches_only_the_one_offer_that_has_its_node(void **state
     survey.kinds.count = 0;
     job_finds("n1", "0:3B,15360,Tesla T4", 0);
     assert_text(offered(), "tesla 0, a100 80");
-    order.shape.terms.any_of.count = 0;
+    order.shape.site_options.any_of.count = 0;
     job_finds("n1", "0:3B,15360,Tesla T4", 0);
     assert_text(offered(), "t4 16, a100 80");
 }

@@ -50,8 +50,8 @@ static const char *calls(void)
 
 static const char *job(const char *id, const char *state)
 {
-    return printing(text_format(arena, "Job Id: %s\n Job_Name = berth-" TOKEN "\n job_state = %s\n",
-                                id, state));
+    return printing(text_format(
+        arena, "Job Id: %s\n Job_Name = berth-" ATTEMPT_ID "\n job_state = %s\n", id, state));
 }
 
 static int list(const struct agent *agent, struct listing *listing)
@@ -59,7 +59,7 @@ static int list(const struct agent *agent, struct listing *listing)
     struct followed_list followed = { 0 };
 
     *listing = (struct listing){ 0 };
-    LIST_ADD(arena, followed, { .token = TOKEN, .submitted_at = clock_now() });
+    LIST_ADD(arena, followed, { .attempt_id = ATTEMPT_ID, .submitted_at = clock_now() });
     return agent->scheduler->list(arena, agent, followed, listing, err);
 }
 
@@ -109,7 +109,7 @@ static void test_every_server_is_listed_once_and_history_only_for_a_missing_job(
     fake("qselect", "case $* in *@n060*) printf '58.n060\\n59.n060\\n60[].n060\\n';; esac");
     fake("qstat", job("58.n060", "R"));
     assert_ok(list(&agent, &listing));
-    assert_string_equal(listing_find(&listing, TOKEN, NULL)->id, "58.n060");
+    assert_string_equal(listing_find(&listing, ATTEMPT_ID, NULL)->id, "58.n060");
     assert_string_equal(calls(), "qselect; qselect -q @n060; qstat -f -t @n060");
 
     fake("qselect", "case $* in -H*@n060*) printf '57.n060\\n58.n060\\n';; esac");
@@ -119,7 +119,7 @@ static void test_every_server_is_listed_once_and_history_only_for_a_missing_job(
                               "58.n0*  ada dljun berth-012345678* 4834 1 1 -- -- F 00:00\n"),
                      job("58.n060", "F")));
     assert_ok(list(&agent, &listing));
-    assert_true(sighting_has_ended(listing_find(&listing, TOKEN, NULL)));
+    assert_true(scheduler_job_has_ended(listing_find(&listing, ATTEMPT_ID, NULL)));
     assert_string_equal(calls(), "qselect; qselect -q @n060; qselect -H; qselect -H -q @n060; "
                                  "qstat -H -w @n060; qstat -E -x -f 58.n060@n060");
 }
@@ -154,7 +154,7 @@ static void test_history_has_a_job_whose_token_the_table_cuts_off(void **state)
 
     for (EACH_CASE(c, cases)) {
         struct agent agent = agent_for(&pbspro_scheduler, "workq");
-        struct followed attempt = { TOKEN, 1798174504 * SECOND_MS, .id = c->id };
+        struct followed attempt = { ATTEMPT_ID, 1798174504 * SECOND_MS, .id = c->id };
         struct listing listing = { 0 };
 
         fake("qselect", "case $1 in -H) printf '57.n060\\n58.n060\\n';; esac");
@@ -162,10 +162,10 @@ static void test_history_has_a_job_whose_token_the_table_cuts_off(void **state)
              text_format(arena, "case $1 in -H) %s;; *) %s;; esac",
                          printing("58.n060 ada workq physics-depart* 4834 1 1 -- -- F 00:00\n"),
                          printing("Job Id: 58.n060\n job_state = F\n"
-                                  " Job_Name = physics-department.berth-" TOKEN "\n")));
+                                  " Job_Name = physics-department.berth-" ATTEMPT_ID "\n")));
         assert_ok(agent.scheduler->list(arena, &agent, (struct followed_list){ &attempt, 1 },
                                         &listing, err));
-        assert_true(sighting_has_ended(listing_find(&listing, TOKEN, NULL)));
+        assert_true(scheduler_job_has_ended(listing_find(&listing, ATTEMPT_ID, NULL)));
         assert_string_equal(calls(), c->calls);
     }
 }
@@ -253,8 +253,8 @@ static void test_a_cancel_goes_on_to_the_next_server_after_a_failure(void **stat
 
     fake("qselect", "case $* in *@n060*) echo 58.n060;; *) exit 162;; esac");
     fake("qdel", "");
-    assert_fails(agent.scheduler->cancel(arena, &agent, TOKEN, err), ERROR_UNAVAILABLE);
-    assert_string_equal(calls(), "qselect -N berth-" TOKEN "; qselect -N berth-" TOKEN
+    assert_fails(agent.scheduler->cancel(arena, &agent, ATTEMPT_ID, err), ERROR_UNAVAILABLE);
+    assert_string_equal(calls(), "qselect -N berth-" ATTEMPT_ID "; qselect -N berth-" ATTEMPT_ID
                                  " -q @n060; qdel 58.n060@n060");
 }
 
@@ -328,7 +328,7 @@ static void test_moab_says_why_a_job_waits(void **state)
         fake("showstart",
              text_format(arena, "echo 'Estimated Rsv based start in    %s'", c->estimate));
         assert_ok(list(&agent, &listing));
-        assert_text(listing_find(&listing, TOKEN, NULL)->detail, c->detail);
+        assert_text(listing_find(&listing, ATTEMPT_ID, NULL)->detail, c->detail);
     }
 }
 

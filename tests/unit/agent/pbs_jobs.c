@@ -6,21 +6,21 @@
 static void read_qstat(const struct flavour *flavour, const char *output, struct texts ids,
                        struct listing *listing)
 {
-    pbs_read_sightings(arena, flavour, stanzas_of(arena, output, "Job Id: "), ids, listing);
+    pbs_read_scheduler_jobs(arena, flavour, stanzas_of(arena, output, "Job Id: "), ids, listing);
 }
 
 /* The first job in OUTPUT, had it been Berth's. */
-static struct sighting sight(const struct flavour *flavour, const char *output)
+static struct scheduler_job sight(const struct flavour *flavour, const char *output)
 {
     struct listing listing = { 0 };
 
     read_qstat(flavour,
-               text_format(arena, "%sJob_Name = berth-" TOKEN "\n%s",
+               text_format(arena, "%sJob_Name = berth-" ATTEMPT_ID "\n%s",
                            before_mark(output, "Job_Name"), past(past(output, "Job_Name"), "\n")),
                words(text_until(arena, past(output, "Job Id: "), "\r\n")), &listing);
-    assert_int_equal(listing.sightings.count, 1);
-    assert_string_equal(listing.sightings.items[0].token, TOKEN);
-    return listing.sightings.items[0];
+    assert_int_equal(listing.jobs.count, 1);
+    assert_string_equal(listing.jobs.items[0].attempt_id, ATTEMPT_ID);
+    return listing.jobs.items[0];
 }
 
 static void test_a_job_that_has_not_finished_says_why_it_waits(void **state)
@@ -28,29 +28,30 @@ static void test_a_job_that_has_not_finished_says_why_it_waits(void **state)
     const struct {
         const struct flavour *flavour;
         const char *recording;
-        enum sighting_state state;
+        enum scheduler_job_state state;
         const char *detail;
     } cases[] = {
-        { PRO, "qstat-f-Q", SIGHTED_PENDING,
+        { PRO, "qstat-f-Q", LISTED_PENDING,
           "Not Running: Insufficient amount of resource: ngpus (R: 3 A: 1 T: 6)" },
-        { PRO, "qstat-f-Q-estimated", SIGHTED_PENDING, "; may start Fri Dec 25 05:51:05 2026" },
-        { PRO, "qstat-f-Q-node-offline", SIGHTED_PENDING, "Not enough free nodes" },
-        { PRO, "qstat-f-Q-can-never-run", SIGHTED_HOPELESS, "Can Never Run" },
-        { PRO, "qstat-f-H", SIGHTED_PENDING, "held" },
-        { PRO, "qstat-f-W", SIGHTED_PENDING, "start time" },
-        { PRO, "qstat-f-R", SIGHTED_ACTIVE, "state R" },
-        { PRO, "qstat-f-S", SIGHTED_ACTIVE, "state S" },
-        { PRO, "qstat-f-E", SIGHTED_ACTIVE, "state E" },
-        { PRO, "odd-env-newline", SIGHTED_PENDING, "held" }, /* a variable has "job_state = F" */
-        { TORQUE, "qstat-Q", SIGHTED_PENDING, "Not enough of the right type of nodes" },
-        { TORQUE, "qstat-H", SIGHTED_PENDING, "held" },
-        { TORQUE, "qstat-W", SIGHTED_PENDING, "start time" },
-        { TORQUE, "qstat-R", SIGHTED_ACTIVE, "state R" },
-        { TORQUE, "qstat-E", SIGHTED_ACTIVE, "state E" },
+        { PRO, "qstat-f-Q-estimated", LISTED_PENDING, "; may start Fri Dec 25 05:51:05 2026" },
+        { PRO, "qstat-f-Q-node-offline", LISTED_PENDING, "Not enough free nodes" },
+        { PRO, "qstat-f-Q-can-never-run", LISTED_HOPELESS, "Can Never Run" },
+        { PRO, "qstat-f-H", LISTED_PENDING, "held" },
+        { PRO, "qstat-f-W", LISTED_PENDING, "start time" },
+        { PRO, "qstat-f-R", LISTED_ACTIVE, "state R" },
+        { PRO, "qstat-f-S", LISTED_ACTIVE, "state S" },
+        { PRO, "qstat-f-E", LISTED_ACTIVE, "state E" },
+        { PRO, "odd-env-newline", LISTED_PENDING, "held" }, /* a variable has "job_state = F" */
+        { TORQUE, "qstat-Q", LISTED_PENDING, "Not enough of the right type of nodes" },
+        { TORQUE, "qstat-H", LISTED_PENDING, "held" },
+        { TORQUE, "qstat-W", LISTED_PENDING, "start time" },
+        { TORQUE, "qstat-R", LISTED_ACTIVE, "state R" },
+        { TORQUE, "qstat-E", LISTED_ACTIVE, "state E" },
     };
 
     for (EACH_CASE(c, cases)) {
-        struct sighting seen = sight(c->flavour, replay(c->flavour, c->recording, "qstat -f").out);
+        struct scheduler_job seen =
+            sight(c->flavour, replay(c->flavour, c->recording, "qstat -f").out);
 
         assert_int_equal(seen.state, c->state);
         assert_contains(seen.detail, c->detail);
@@ -62,34 +63,35 @@ static void test_a_finished_job_says_how_it_ended(void **state)
     const struct {
         const struct flavour *flavour;
         const char *recording;
-        enum sighting_state state;
+        enum scheduler_job_state state;
         int64_t exit_code;
     } cases[] = {
-        { PRO, "qstat-f-F-ok", SIGHTED_EXITED, 0 },
-        { PRO, "qstat-f-F-exit-3", SIGHTED_EXITED, 3 },
-        { PRO, "qstat-f-F-signal-script", SIGHTED_EXITED, 137 },
-        { PRO, "qstat-f-F-signal-session", SIGHTED_EXITED, 137 },
-        { PRO, "qstat-f-F-output-undeliverable", SIGHTED_EXITED, 0 },
-        { PRO, "qstat-f-F-walltime", SIGHTED_TIMEOUT, NONE },
-        { PRO, "qstat-f-F-deleted-queued", SIGHTED_CANCELLED, NONE },
-        { PRO, "qstat-f-F-deleted-running", SIGHTED_CANCELLED, NONE },
-        { PRO, "qstat-f-F-dependency-failed", SIGHTED_CANCELLED, NONE },
-        { TORQUE, "qstat-C-ok", SIGHTED_EXITED, 0 },
-        { TORQUE, "qstat-C-exit3", SIGHTED_EXITED, 3 },
-        { TORQUE, "qstat-C-signal-9", SIGHTED_EXITED, 137 },
-        { TORQUE, "qstat-C-signal-11", SIGHTED_EXITED, 139 },
-        { TORQUE, "qstat-C-memory-one-node", SIGHTED_EXITED, 0 },
-        { TORQUE, "qstat-C-memory-two-nodes", SIGHTED_OUT_OF_MEMORY, NONE },
-        { TORQUE, "qstat-C-walltime", SIGHTED_TIMEOUT, NONE },
-        { TORQUE, "qstat-C-deleted-queued", SIGHTED_CANCELLED, NONE },
-        { TORQUE, "qstat-C-deleted-running", SIGHTED_CANCELLED, NONE },
-        { TORQUE, "qstat-C-deleted-traps-term", SIGHTED_CANCELLED, NONE },
-        { TORQUE, "qstat-C-deleted-ignores-term", SIGHTED_CANCELLED, NONE },
+        { PRO, "qstat-f-F-ok", LISTED_EXITED, 0 },
+        { PRO, "qstat-f-F-exit-3", LISTED_EXITED, 3 },
+        { PRO, "qstat-f-F-signal-script", LISTED_EXITED, 137 },
+        { PRO, "qstat-f-F-signal-session", LISTED_EXITED, 137 },
+        { PRO, "qstat-f-F-output-undeliverable", LISTED_EXITED, 0 },
+        { PRO, "qstat-f-F-walltime", LISTED_TIMEOUT, NONE },
+        { PRO, "qstat-f-F-deleted-queued", LISTED_CANCELLED, NONE },
+        { PRO, "qstat-f-F-deleted-running", LISTED_CANCELLED, NONE },
+        { PRO, "qstat-f-F-dependency-failed", LISTED_CANCELLED, NONE },
+        { TORQUE, "qstat-C-ok", LISTED_EXITED, 0 },
+        { TORQUE, "qstat-C-exit3", LISTED_EXITED, 3 },
+        { TORQUE, "qstat-C-signal-9", LISTED_EXITED, 137 },
+        { TORQUE, "qstat-C-signal-11", LISTED_EXITED, 139 },
+        { TORQUE, "qstat-C-memory-one-node", LISTED_EXITED, 0 },
+        { TORQUE, "qstat-C-memory-two-nodes", LISTED_OUT_OF_MEMORY, NONE },
+        { TORQUE, "qstat-C-walltime", LISTED_TIMEOUT, NONE },
+        { TORQUE, "qstat-C-deleted-queued", LISTED_CANCELLED, NONE },
+        { TORQUE, "qstat-C-deleted-running", LISTED_CANCELLED, NONE },
+        { TORQUE, "qstat-C-deleted-traps-term", LISTED_CANCELLED, NONE },
+        { TORQUE, "qstat-C-deleted-ignores-term", LISTED_CANCELLED, NONE },
     };
 
     for (EACH_CASE(c, cases)) {
         const char *command = c->flavour == PRO ? "qstat -x -f" : "qstat -f";
-        struct sighting seen = sight(c->flavour, replay(c->flavour, c->recording, command).out);
+        struct scheduler_job seen =
+            sight(c->flavour, replay(c->flavour, c->recording, command).out);
 
         assert_int_equal(seen.state, c->state);
         assert_int_equal(seen.exit_code, c->exit_code);
@@ -101,24 +103,25 @@ static void test_endings_that_were_not_recorded_are_read_too(void **state)
     const struct {
         const struct flavour *flavour;
         const char *attributes;
-        enum sighting_state state;
+        enum scheduler_job_state state;
     } cases[] = {
-        { PRO, "F\n Exit_status = -11", SIGHTED_EVICTED },
-        { PRO, "F\n Exit_status = -27", SIGHTED_OUT_OF_MEMORY },
-        { PRO, "F\n Exit_status = -99", SIGHTED_EXITED },
-        { PRO, "F\n Exit_status = 0\n substate = 91", SIGHTED_CANCELLED },
-        { PRO, "H\n comment = job held, too many failed attempts to run", SIGHTED_HOPELESS },
-        { PRO, "Z", SIGHTED_ACTIVE },
-        { TORQUE, "C\n exit_status = -10", SIGHTED_OUT_OF_MEMORY },
+        { PRO, "F\n Exit_status = -11", LISTED_EVICTED },
+        { PRO, "F\n Exit_status = -27", LISTED_OUT_OF_MEMORY },
+        { PRO, "F\n Exit_status = -99", LISTED_EXITED },
+        { PRO, "F\n Exit_status = 0\n substate = 91", LISTED_CANCELLED },
+        { PRO, "H\n comment = job held, too many failed attempts to run", LISTED_HOPELESS },
+        { PRO, "Z", LISTED_ACTIVE },
+        { TORQUE, "C\n exit_status = -10", LISTED_OUT_OF_MEMORY },
         { TORQUE,
           "C\n exit_status = 271\n Resource_List.walltime = 01:00:00\n"
           " resources_used.walltime = 01:00:20",
-          SIGHTED_TIMEOUT },
+          LISTED_TIMEOUT },
     };
 
     for (EACH_CASE(c, cases)) {
         const char *job = "Job Id: 7.host:15001\r\n Job_Name = x\n job_state = ";
-        struct sighting seen = sight(c->flavour, text_format(arena, "%s%s", job, c->attributes));
+        struct scheduler_job seen =
+            sight(c->flavour, text_format(arena, "%s%s", job, c->attributes));
 
         assert_int_equal(seen.state, c->state);
         assert_string_equal(seen.id, "7.host");
@@ -127,7 +130,7 @@ static void test_endings_that_were_not_recorded_are_read_too(void **state)
 
 static void test_a_listing_that_is_cut_short_ends_no_running_job(void **state)
 {
-    const char *whole = "Welcome!\n\nJob Id: 7.n060\n    Job_Name = berth-" TOKEN "\n"
+    const char *whole = "Welcome!\n\nJob Id: 7.n060\n    Job_Name = berth-" ATTEMPT_ID "\n"
                         "    resources_used.walltime = 00:01:07\n    job_state = R\n\n"
                         "Job Id: 8.n060\n    Job_Name = mine\n    job_state = F\n";
 
@@ -135,24 +138,24 @@ static void test_a_listing_that_is_cut_short_ends_no_running_job(void **state)
         struct listing listing = { 0 };
 
         read_qstat(PRO, arena_copy(arena, whole, size), words("7.n060 8.n060"), &listing);
-        FOR_EACH (sighting, listing.sightings)
-            assert_int_equal(sighting->state, SIGHTED_ACTIVE);
+        FOR_EACH (listed, listing.jobs)
+            assert_int_equal(listed->state, LISTED_ACTIVE);
     }
     assert_int_equal(sight(PRO, whole).elapsed_s, 67);
 }
 
 static void test_another_users_job_cannot_end_ours(void **state)
 {
-    const char *output = "Job Id: 6.n060\n Job_Name = berth-" TOKEN "\n job_state = F\n"
+    const char *output = "Job Id: 6.n060\n Job_Name = berth-" ATTEMPT_ID "\n job_state = F\n"
                          " Variable_List = A=\n"
-                         "Job Id: 7.x\n Job_Name = berth-" TOKEN "\n job_state = F\n\n"
-                         "Job Id: 7.n060\n Job_Name = berth-" TOKEN "\n job_state = R\n";
+                         "Job Id: 7.x\n Job_Name = berth-" ATTEMPT_ID "\n job_state = F\n\n"
+                         "Job Id: 7.n060\n Job_Name = berth-" ATTEMPT_ID "\n job_state = R\n";
     struct listing listing = { 0 };
 
     read_qstat(PRO, output, words("7.n060"), &listing);
-    assert_int_equal(listing.sightings.count, 2);
-    FOR_EACH (sighting, listing.sightings)
-        assert_int_equal(sighting->state, SIGHTED_ACTIVE);
+    assert_int_equal(listing.jobs.count, 2);
+    FOR_EACH (listed, listing.jobs)
+        assert_int_equal(listed->state, LISTED_ACTIVE);
 }
 
 static void test_qsub_gives_an_id_a_refusal_or_no_answer(void **state)
@@ -238,10 +241,10 @@ static void test_a_job_is_known_by_its_token_whatever_a_hook_adds_to_its_name(vo
         const char *name, *tag;
         bool is_renamed;
     } cases[] = {
-        { "berth-" TOKEN "-train", TOKEN "-train", false },
-        { "berth-" TOKEN "-train.phys", TOKEN "-train.phys", false },
-        { "phys.berth-" TOKEN "-train", TOKEN "-train", true },
-        { "berth-" TOKEN " (phys)", NULL, true },
+        { "berth-" ATTEMPT_ID "-train", ATTEMPT_ID "-train", false },
+        { "berth-" ATTEMPT_ID "-train.phys", ATTEMPT_ID "-train.phys", false },
+        { "phys.berth-" ATTEMPT_ID "-train", ATTEMPT_ID "-train", true },
+        { "berth-" ATTEMPT_ID " (phys)", NULL, true },
     };
 
     for (EACH_CASE(c, cases)) {
@@ -252,7 +255,7 @@ static void test_a_job_is_known_by_its_token_whatever_a_hook_adds_to_its_name(vo
         struct listing listing = { 0 }, doubled = { 0 };
 
         read_qstat(PRO, job, words("7.s"), &listing);
-        const struct sighting *seen = listing_find(&listing, TOKEN, NULL);
+        const struct scheduler_job *seen = listing_find(&listing, ATTEMPT_ID, NULL);
 
         assert_text(seen->tag, c->tag);
         assert_int_equal(seen->is_renamed, c->is_renamed);
@@ -261,7 +264,7 @@ static void test_a_job_is_known_by_its_token_whatever_a_hook_adds_to_its_name(vo
         /* Or another user could have any of the account's jobs deleted by its id. */
         read_qstat(PRO, text_format(arena, "%sJob Id: 7.s\n Job_Name = mine\n", job), words("7.s"),
                    &doubled);
-        assert_false(listing_find(&doubled, TOKEN, NULL)->is_renamed);
+        assert_false(listing_find(&doubled, ATTEMPT_ID, NULL)->is_renamed);
     }
 }
 

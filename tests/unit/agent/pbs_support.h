@@ -7,7 +7,7 @@
 
 #define PRO (&pbspro_flavour)
 #define TORQUE (&torque_flavour)
-#define TOKEN "0123456789abcdef"
+#define ATTEMPT_ID "0123456789abcdef"
 
 /* "--- stdout (12 bytes)" and then as many. */
 static inline const char *counted_stream(const char *record, const char *name)

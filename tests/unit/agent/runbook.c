@@ -6,7 +6,7 @@
 static void test_a_run_that_is_counted_again_adds_nothing(void **state)
 {
     struct agent agent = { .dir = temporary_folder() };
-    struct warrant first = { "aaaa", .nonce = "nonce", .runs = 1 }, second = first;
+    struct verified_order first = { "aaaa", .nonce = "nonce", .runs = 1 }, second = first;
     struct indices tasks = { (int64_t[]){ 3, 4 }, 2 };
 
     second.id = "bbbb";

@@ -3,8 +3,8 @@
 #include "scheduler/slurm/sbatch.h"
 #include "support.h"
 
-#define TOKEN "0123456789abcdef"
-#define NAME "berth-" TOKEN
+#define ATTEMPT_ID "0123456789abcdef"
+#define NAME "berth-" ATTEMPT_ID
 
 static struct listing squeue(const char *output)
 {
@@ -14,28 +14,28 @@ static struct listing squeue(const char *output)
     return listing;
 }
 
-static struct sighting sight(const char *job_state, const char *exit_code, const char *reason)
+static struct scheduler_job sight(const char *job_state, const char *exit_code, const char *reason)
 {
     struct listing listing = squeue(text_format(
         arena, "42|%s|1-02:03:04|2|%s|gpu|cpu=1|" NAME "|%s\n", job_state, exit_code, reason));
 
-    assert_int_equal(listing.sightings.count, 1);
-    return listing.sightings.items[0];
+    assert_int_equal(listing.jobs.count, 1);
+    return listing.jobs.items[0];
 }
 
 static void test_a_state_is_finished_only_if_it_is_known_to_be(void **state)
 {
     const struct {
         const char *names;
-        enum sighting_state state;
+        enum scheduler_job_state state;
     } cases[] = {
-        { "PENDING REQUEUED REQUEUE_HOLD", SIGHTED_PENDING },
-        { "RUNNING SUSPENDED COMPLETING CONFIGURING STAGE_OUT EXPEDITING NOVEL", SIGHTED_ACTIVE },
-        { "COMPLETED FAILED", SIGHTED_EXITED },
-        { "TIMEOUT DEADLINE", SIGHTED_TIMEOUT },
-        { "CANCELLED CANCELLED+", SIGHTED_CANCELLED },
-        { "OUT_OF_MEMORY", SIGHTED_OUT_OF_MEMORY },
-        { "NODE_FAIL BOOT_FAIL PREEMPTED", SIGHTED_EVICTED },
+        { "PENDING REQUEUED REQUEUE_HOLD", LISTED_PENDING },
+        { "RUNNING SUSPENDED COMPLETING CONFIGURING STAGE_OUT EXPEDITING NOVEL", LISTED_ACTIVE },
+        { "COMPLETED FAILED", LISTED_EXITED },
+        { "TIMEOUT DEADLINE", LISTED_TIMEOUT },
+        { "CANCELLED CANCELLED+", LISTED_CANCELLED },
+        { "OUT_OF_MEMORY", LISTED_OUT_OF_MEMORY },
+        { "NODE_FAIL BOOT_FAIL PREEMPTED", LISTED_EVICTED },
     };
 
     for (EACH_CASE(c, cases)) {
@@ -51,15 +51,15 @@ static void test_a_pending_job_is_hopeless_only_for_a_lasting_reason(void **stat
 {
     const struct {
         const char *reason;
-        enum sighting_state state;
+        enum scheduler_job_state state;
     } cases[] = {
-        { "Resources", SIGHTED_PENDING },
-        { "QOSMaxGRESPerUser", SIGHTED_PENDING },
-        { "JobHeldAdmin", SIGHTED_PENDING },
-        { "ReqNodeNotAvail, UnavailableNodes:gpu[026-027]", SIGHTED_PENDING },
-        { "PartitionTimeLimit", SIGHTED_HOPELESS },
-        { "QOSMaxWallDurationPerJobLimit", SIGHTED_HOPELESS },
-        { "InvalidAccount", SIGHTED_HOPELESS },
+        { "Resources", LISTED_PENDING },
+        { "QOSMaxGRESPerUser", LISTED_PENDING },
+        { "JobHeldAdmin", LISTED_PENDING },
+        { "ReqNodeNotAvail, UnavailableNodes:gpu[026-027]", LISTED_PENDING },
+        { "PartitionTimeLimit", LISTED_HOPELESS },
+        { "QOSMaxWallDurationPerJobLimit", LISTED_HOPELESS },
+        { "InvalidAccount", LISTED_HOPELESS },
     };
 
     for (EACH_CASE(c, cases)) {
@@ -91,13 +91,13 @@ static void test_banners_cut_lines_and_foreign_jobs_are_passed_over(void **state
                                     "42|RUNNING|1-02:03:04|2|0|gpu|gres/gpu=1|" NAME "|None\r\n"
                                     "43|COMPLETED|0:05|0|0|gpu|cpu=1|" NAME);
 
-    assert_int_equal(listing.sightings.count, 1);
-    assert_text(listing.sightings.items[0].token, TOKEN);
-    assert_text(listing.sightings.items[0].id, "42");
-    assert_int_equal(listing.sightings.items[0].elapsed_s, 93784);
-    assert_int_equal(listing.sightings.items[0].restarts, 2);
-    assert_int_equal(listing.holdings.count, 3);
-    assert_int_equal(listing.holdings.items[0].gpus, 2);
+    assert_int_equal(listing.jobs.count, 1);
+    assert_text(listing.jobs.items[0].attempt_id, ATTEMPT_ID);
+    assert_text(listing.jobs.items[0].id, "42");
+    assert_int_equal(listing.jobs.items[0].elapsed_s, 93784);
+    assert_int_equal(listing.jobs.items[0].restarts, 2);
+    assert_int_equal(listing.gpus_in_use.count, 3);
+    assert_int_equal(listing.gpus_in_use.items[0].gpus, 2);
 }
 
 static void test_only_running_jobs_hold_gpus(void **state)
@@ -105,9 +105,9 @@ static void test_only_running_jobs_hold_gpus(void **state)
     const char *rows = recorded("squeue-format-long.txt", "squeue -h").out;
     struct listing listing = squeue(recast(rows, "$0|$1|0:04|$6|$7|gpu_p13|$3|" NAME "|$2"));
 
-    assert_int_equal(listing.sightings.count, 2);
-    assert_int_equal(listing.holdings.count, 1);
-    assert_int_equal(listing.holdings.items[0].gpus, 1);
+    assert_int_equal(listing.jobs.count, 2);
+    assert_int_equal(listing.gpus_in_use.count, 1);
+    assert_int_equal(listing.gpus_in_use.items[0].gpus, 1);
 }
 
 static void test_a_token_listed_twice_means_the_known_id_or_the_live_job(void **state)
@@ -116,10 +116,11 @@ static void test_a_token_listed_twice_means_the_known_id_or_the_live_job(void **
                                     "2|RUNNING|0:01|0|0|gpu||" NAME "|None\n"
                                     "3|COMPLETED|0:01|0|0|gpu||" NAME "|None\n");
 
-    assert_text(listing_find(&listing, TOKEN, "3")->id, "3");
-    assert_text(listing_find(&listing, TOKEN, NULL)->id, "2");
-    assert_text(listing_find(&listing, TOKEN, "1.server")->id, "1");
-    assert_null(listing_find(&listing, TOKEN, "22")); /* the others were turned away at its gate */
+    assert_text(listing_find(&listing, ATTEMPT_ID, "3")->id, "3");
+    assert_text(listing_find(&listing, ATTEMPT_ID, NULL)->id, "2");
+    assert_text(listing_find(&listing, ATTEMPT_ID, "1.server")->id, "1");
+    assert_null(
+        listing_find(&listing, ATTEMPT_ID, "22")); /* the others were turned away at its gate */
     assert_null(listing_find(&listing, "fedcba9876543210", "2"));
 }
 
@@ -127,13 +128,13 @@ static void test_accounting_tells_how_a_job_ended(void **state)
 {
     const struct {
         const char *file;
-        enum sighting_state state;
+        enum scheduler_job_state state;
         int64_t elapsed_s, exit_code;
     } cases[] = {
-        { "sacct-failed.txt", SIGHTED_EXITED, 0, 3 },
-        { "sacct-signal.txt", SIGHTED_EXITED, 0, 137 },
-        { "sacct-timeout.txt", SIGHTED_TIMEOUT, 82, 0 },
-        { "sacct-cancelled.txt", SIGHTED_CANCELLED, 61, 0 },
+        { "sacct-failed.txt", LISTED_EXITED, 0, 3 },
+        { "sacct-signal.txt", LISTED_EXITED, 0, 137 },
+        { "sacct-timeout.txt", LISTED_TIMEOUT, 82, 0 },
+        { "sacct-cancelled.txt", LISTED_CANCELLED, 61, 0 },
     };
 
     for (EACH_CASE(c, cases)) {
@@ -142,10 +143,10 @@ static void test_accounting_tells_how_a_job_ended(void **state)
         slurm_read_sacct(arena,
                          recast(recorded(c->file, "sacct -P -X").out, "$0|$1|$7|$2|1:00|" NAME),
                          (struct followed_list){ 0 }, &listing);
-        assert_true(listing.sightings.count > 0);
-        assert_int_equal(listing.sightings.items[0].state, c->state);
-        assert_int_equal(listing.sightings.items[0].elapsed_s, c->elapsed_s);
-        assert_int_equal(listing.sightings.items[0].exit_code, c->exit_code);
+        assert_true(listing.jobs.count > 0);
+        assert_int_equal(listing.jobs.items[0].state, c->state);
+        assert_int_equal(listing.jobs.items[0].elapsed_s, c->elapsed_s);
+        assert_int_equal(listing.jobs.items[0].exit_code, c->exit_code);
     }
 }
 
@@ -155,7 +156,7 @@ static void test_accounting_is_not_believed_about_unfinished_jobs(void **state)
 
     slurm_read_sacct(arena, "2|PENDING|0|0:0||" NAME "\n3|RUNNING|9|0:0||" NAME "\n",
                      (struct followed_list){ 0 }, &listing);
-    assert_int_equal(listing.sightings.count, 0);
+    assert_int_equal(listing.jobs.count, 0);
 }
 
 static void test_a_typed_tres_item_repeats_the_same_gpus(void **state)

@@ -76,10 +76,10 @@ static void test_the_queue_and_the_nodes_are_read(void **state)
     struct listing listing = { 0 };
 
     assert_ok(slurm_scheduler.list(arena, &agent, (struct followed_list){ 0 }, &listing, err));
-    const struct sighting *own = listing_find(&listing, "0123456789abcdef", NULL);
+    const struct scheduler_job *own = listing_find(&listing, "0123456789abcdef", NULL);
 
     assert_text(own->id, "7");
-    assert_int_equal(own->state, SIGHTED_ACTIVE);
+    assert_int_equal(own->state, LISTED_ACTIVE);
     assert_int_equal(own->time_s, 20 * 60);
 
     assert_ok(slurm_scheduler.survey(arena, &agent, &listing, &survey, err));

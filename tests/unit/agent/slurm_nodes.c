@@ -23,7 +23,7 @@ static struct survey survey_of(struct slurm_nodes nodes, const char *pending, st
     struct survey survey = { .scheduler = "slurm", .work_dir = "/w" };
     struct listing listing = { 0 };
 
-    LIST_ADD(arena, listing.holdings, { .partition = "gpuk80", .gpus = 1 });
+    LIST_ADD(arena, listing.gpus_in_use, { .partition = "gpuk80", .gpus = 1 });
     LIST_ADD(arena, survey.offers, first);
     LIST_ADD(arena, survey.offers, second);
     struct slurm_state slurm = { nodes, slurm_queue_make(arena), pending };

@@ -29,8 +29,8 @@ static enum sent_jobs wrapper_says(const char *variable, const char *id, const c
     assert_int_equal(chmod(path_join(arena, folder, command), 0700), 0);
     assert_ok(process_run(arena, &process, 60 * SECOND_MS, &result, err));
     assert_ok(gate_read(arena, path, folder, &gate, err));
-    assert_int_equal(gate.passages.items[0].exit_code, 0);
-    return gate.passages.items[0].sent;
+    assert_int_equal(gate.runs.items[0].exit_code, 0);
+    return gate.runs.items[0].sent;
 }
 
 #define OWN "echo \"42|R|$WORK/|renamed\"; "
@@ -42,7 +42,7 @@ static void test_slurm_must_show_the_job_itself_and_no_other_from_its_folder(voi
         const char *squeue;
     } cases[] = {
         { SENT_NONE, "echo 'Welcome | to Yen'; " OWN "echo \"43|R|${WORK}2/|a\"" },
-        { SENT_NONE, OWN "echo \"43|PD|$WORK/|berth-" TOKEN "\"" },
+        { SENT_NONE, OWN "echo \"43|PD|$WORK/|berth-" ATTEMPT_ID "\"" },
         { SENT_SOME, OWN "echo \"43|CD|$WORK/a|b/|c|d\"" },
         { SENT_UNKNOWN, "true" },
         { SENT_UNKNOWN, OWN "exit 1" },
@@ -89,7 +89,7 @@ static void test_the_record_of_an_older_wrapper_does_not_say(void **state)
     const char *folder = temporary_folder();
 
     put_file(folder, "end", "5000 0 2\n");
-    struct passage end = gate_read_seat(arena, folder);
+    struct gate_run end = gate_read_seat(arena, folder);
 
     assert_true(end.exit_code == 0 && end.end == END_WARNED);
     assert_int_equal(end.sent, SENT_UNKNOWN);

@@ -33,7 +33,7 @@ static void test_the_lines_tell_the_dialect(void **state)
     };
 
     for (EACH_CASE(c, cases))
-        assert_text(header_of(c->script).manner.dialect, c->dialect);
+        assert_text(header_of(c->script).script_options.dialect, c->dialect);
 }
 
 static void test_a_header_asks_for_what_its_scheduler_would_give(void **state)
@@ -113,7 +113,7 @@ static void test_the_lines_of_a_site_are_kept(void **state)
     assert_text(pbs.site.queue, "a@n060");
     assert_text(pbs.site.account, "lab");
     assert_text(pbs.site.group_list, "g");
-    assert_text(pbs.manner.shell, "/bin/zsh");
+    assert_text(pbs.script_options.shell, "/bin/zsh");
     assert_text(texts_join(arena, pbs.variables, " "), "A=x,y B=2");
     assert_text(line_text(arena, lines_find(&pbs.lines, "-W umask")), "-W umask=22");
 }
@@ -136,8 +136,8 @@ static void test_output_files_become_patterns_of_sbatch(void **state)
     };
 
     for (EACH_CASE(c, cases)) {
-        assert_text(header_of(c->script).manner.output, c->output);
-        assert_text(header_of(c->script).manner.error, c->error);
+        assert_text(header_of(c->script).script_options.output, c->output);
+        assert_text(header_of(c->script).script_options.error, c->error);
     }
 }
 

@@ -73,7 +73,7 @@ static struct header read_back(const char *scheduler, const struct shape *shape,
                                  .cluster = "jz",
                                  .work_dir = "/w",
                                  .job_id = "7",
-                                 .token = "0123456789abcdef",
+                                 .attempt_id = "0123456789abcdef",
                                  .nonce = "beef",
                                  .spec = &spec,
                                  .offer = offer,
@@ -93,7 +93,7 @@ static void check_one(const struct scheduler *scheduler)
     struct header header = read_back(scheduler->name, &shape, &offer);
     const struct resources *read = &header.resources;
 
-    assert_text(header.manner.dialect, scheduler->name);
+    assert_text(header.script_options.dialect, scheduler->name);
     assert_text(texts_join(arena, header.warnings, "\n"), "");
     assert_int_equal(read->nodes, shape.nodes);
     assert_int_equal(MAX(read->cpus, read->nodes), shape_cpus(&shape)); /* unstated: one a node */

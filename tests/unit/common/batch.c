@@ -16,7 +16,7 @@ static const char *render(struct batch batch)
     batch.offer = batch.offer ? batch.offer : &offer;
     batch.cluster = "jz";
     batch.job_id = "7";
-    batch.token = "0123456789abcdef";
+    batch.attempt_id = "0123456789abcdef";
     batch.nonce = "beef";
     batch.heartbeat_s = 30;
     assert_ok(batch_render(arena, &batch, &script, err));

@@ -9,7 +9,7 @@ static const char *render(const char *scheduler, struct offer offer, struct shap
                                  .cluster = "site",
                                  .work_dir = "/w",
                                  .job_id = "7",
-                                 .token = "0123456789abcdef",
+                                 .attempt_id = "0123456789abcdef",
                                  .nonce = "beef",
                                  .heartbeat_s = 30,
                                  .spec = &spec,

@@ -171,15 +171,15 @@ static void test_a_date_is_read_as_it_was_meant_or_refused(void **state)
 
     set_time_zone("CET-1CEST,M3.5.0,M10.5.0/3");
     for (EACH_CASE(c, cases)) {
-        assert_ok(parse_moment(arena, c->text, &moment, err));
+        assert_ok(parse_date_time(arena, c->text, &moment, err));
         assert_text(clock_format(arena, moment), c->first);
         assert_ok(parse_expiry(arena, c->text, &moment, err));
         assert_text(clock_format(arena, moment), c->last);
     }
     for (EACH_CASE(c, refused))
-        assert_reads(parse_moment, &(struct reading){ *c, REFUSED });
+        assert_reads(parse_date_time, &(struct reading){ *c, REFUSED });
     assert_reads(parse_expiry, &(struct reading){ "7d", REFUSED });
-    assert_fails(parse_moment(arena, "01/02/2026", &moment, err), ERROR_INVALID);
+    assert_fails(parse_date_time(arena, "01/02/2026", &moment, err), ERROR_INVALID);
     assert_contains(err->text, "could be 2026-02-01 or 2026-01-02");
 }
 
@@ -188,7 +188,7 @@ static void test_yesterday_is_a_whole_day(void **state)
     int64_t before = clock_now() / DAY_MS, first, last;
 
     set_time_zone("UTC0");
-    assert_ok(parse_moment(arena, "Yesterday", &first, err));
+    assert_ok(parse_date_time(arena, "Yesterday", &first, err));
     assert_ok(parse_last_day(arena, "yesterday", &last, err));
     assert_true(first % DAY_MS == 0 && (last + 1) % DAY_MS == 0);
     assert_in_range(first / DAY_MS + 1, before, clock_now() / DAY_MS);
@@ -210,7 +210,7 @@ static void test_a_week_or_a_weekday_is_named_as_people_do(void **state)
 
     set_time_zone("UTC0");
     for (EACH_CASE(c, cases)) {
-        assert_ok(parse_moment(arena, c->text, &first, err));
+        assert_ok(parse_date_time(arena, c->text, &first, err));
         assert_ok(parse_last_day(arena, c->text, &last, err));
         assert_int_equal(first % week, c->start);
         assert_int_equal((last + 1 - first) % week, c->length % week);
@@ -219,7 +219,7 @@ static void test_a_week_or_a_weekday_is_named_as_people_do(void **state)
     assert_ok(parse_last_day(arena, "last month", &last, err));
     assert_contains(clock_format(arena, last + 1), "-01T00:00:00Z");
     assert_in_range(last, before - 32 * DAY_MS, clock_now());
-    assert_ok(parse_moment(arena, "last year", &first, err));
+    assert_ok(parse_date_time(arena, "last year", &first, err));
     assert_ok(parse_last_day(arena, "last year", &last, err));
     assert_contains(clock_format(arena, first), "-01-01T00:00:00Z");
     assert_in_range((last + 1 - first) / DAY_MS, 365, 366);
@@ -230,7 +230,7 @@ static void test_a_week_or_a_weekday_is_named_as_people_do(void **state)
 static void test_a_last_day_lasts_to_its_end(void **state)
 {
     set_time_zone("UTC0");
-    assert_reads(parse_moment, &(struct reading){ "2000-01-01", INT64_C(946684800000) });
+    assert_reads(parse_date_time, &(struct reading){ "2000-01-01", INT64_C(946684800000) });
     assert_reads(parse_last_day, &(struct reading){ "1999-12-31", INT64_C(946684799999) });
     assert_reads(parse_last_day, &(struct reading){ "2000-01-01T00:00Z", INT64_C(946684800000) });
 }
@@ -241,10 +241,10 @@ static void test_a_duration_as_a_moment_means_that_long_ago(void **state)
     const char *weeks[] = { "7d", "1w", "7 days", "1 Week ago", "168 hours" };
 
     for (EACH_CASE(c, weeks)) {
-        assert_ok(parse_moment(arena, *c, &moment, err));
+        assert_ok(parse_date_time(arena, *c, &moment, err));
         assert_in_range(moment + 7 * DAY_MS, before, clock_now());
     }
-    assert_ok(parse_moment(arena, "3mo", &moment, err));
+    assert_ok(parse_date_time(arena, "3mo", &moment, err));
     assert_in_range((before - moment) / DAY_MS, 88, 93);
 }
 

@@ -25,7 +25,7 @@ static void test_only_the_forms_of_rfc_3629_are_valid(void **state)
 static void test_inert_text_has_nothing_for_a_terminal_to_act_on(void **state)
 {
     const struct {
-        const char *text, *inert;
+        const char *text, *printable;
     } cases[] = {
         { "é€😀", "é€😀" },
         { "a\tb\r\nc", "a b  c" },
@@ -36,10 +36,10 @@ static void test_inert_text_has_nothing_for_a_terminal_to_act_on(void **state)
     };
 
     for (EACH_CASE(c, cases)) {
-        assert_string_equal(utf8_inert(arena, c->text), c->inert);
-        assert_int_equal(utf8_is_plain(c->text), text_equal(c->text, c->inert));
+        assert_string_equal(utf8_printable(arena, c->text), c->printable);
+        assert_int_equal(utf8_is_plain(c->text), text_equal(c->text, c->printable));
     }
-    assert_string_equal(utf8_inert_lines(arena, "a\x1b\nb\n"), "a?\nb\n");
+    assert_string_equal(utf8_printable_lines(arena, "a\x1b\nb\n"), "a?\nb\n");
 }
 
 static void test_a_cut_keeps_whole_characters(void **state)

@@ -4,7 +4,7 @@
 #include "sites.h"
 
 static struct lab lab;
-static struct party party;
+static struct job_set set;
 static struct attempt attempt;
 
 static struct offer *add_gpus(const char *cluster, const char *model, int64_t gb, int64_t free)
@@ -21,7 +21,7 @@ static struct offer *begin(void)
     lab = (struct lab){ 0 };
     struct offer *offer = add_gpus("yen", "a30", 24, 4);
 
-    party = (struct party){ .user = "ada", .resources = { .gpus = 1, .time_s = 3600 } };
+    set = (struct job_set){ .user = "ada", .resources = { .gpus = 1, .time_s = 3600 } };
     attempt = (struct attempt){ "a", 1, "yen", .offer = *offer,
                                 .shape = { .nodes = 1, .gpus = 1, .time_s = 3600 } };
     return offer;
@@ -29,7 +29,7 @@ static struct offer *begin(void)
 
 static const char *advice(const char *cause)
 {
-    return advice_for(arena, &lab, &party, &(struct job){ 12, .reason = cause }, &attempt);
+    return advice_for(arena, &lab, &set, &(struct job){ 12, .reason = cause }, &attempt);
 }
 
 static const char *command(const char *cause)
@@ -52,16 +52,16 @@ static void test_it_names_the_next_larger_gpu_that_the_job_may_use(void **state)
     attempt.offer.gpu_mem_gb = 0; /* unknown */
     assert_text(command("gpu_oom"), " --gpu-mem 80G");
     attempt.offer.gpu_mem_gb = 24;
-    party.home_cluster = "yen"; /* by a resumption, which a rerun forgets */
+    set.home_cluster = "yen"; /* by a resumption, which a rerun forgets */
     assert_text(command("gpu_oom"), " --gpu-mem 48G");
-    party.in_place = true;
+    set.in_place = true;
     assert_contains(advice("gpu_oom"), "No larger GPU");
-    party.in_place = false;
+    set.in_place = false;
     LIST_LAST(lab.sites)->survey.serves = words("bob");
     assert_text(command("gpu_oom"), " --gpu-mem 80G");
-    party.resources.gpu_models = words("a30");
+    set.resources.gpu_models = words("a30");
     assert_text(command("gpu_oom"), " --gpu h100 --gpu-mem 80G");
-    party.clusters = words("yen");
+    set.clusters = words("yen");
     assert_contains(advice("gpu_oom"), "No larger GPU");
     LIST_ADD(arena, attempt.seats, { 12 });
     LIST_ADD(arena, attempt.seats, { 13 });
@@ -84,9 +84,9 @@ static void test_it_asks_for_twice_as_much_or_the_most_on_offer(void **state)
 
     assert_contains(advice("host_oom"), "No node");
     lab.sites.items->survey.nodes.items->mem_mib = 100 * KIB;
-    party.resources.mem_mib = 40 * KIB;
+    set.resources.mem_mib = 40 * KIB;
     assert_text(command("host_oom"), " --mem 80G");
-    party.resources.mem_mib = 80 * KIB;
+    set.resources.mem_mib = 80 * KIB;
     assert_text(command("host_oom"), " --mem 100G");
     assert_text(command("cpu_limit"), " --cpus 2");
 }
@@ -99,27 +99,27 @@ static void test_other_causes_name_the_job_or_its_cluster(void **state)
     assert_text(going_on("preempted"), " --resume 2");
     assert_contains(advice("missing_module"), "berth run --cluster yen -- bash -lc 'module avail'");
     assert_contains(advice("no_network"), "berth prepare --cluster yen");
-    party.needs.prepare = true;
+    set.needs.prepare = true;
     assert_text(command("no_network"), " --set https_proxy=URL");
     assert_null(advice("exit status 1"));
-    party.policy.interactive = true;
+    set.policy.interactive = true;
     assert_null(advice("time_limit"));
 }
 
 static void test_a_retry_is_kept_to_larger_gpus_only_if_one_could_take_it(void **state)
 {
     begin();
-    party.outgrown_gb = 24;
-    assert_int_equal(placement_rank(arena, &lab, &party).items->view.standing, STANDING_NOW);
+    set.outgrown_gb = 24;
+    assert_int_equal(placement_rank(arena, &lab, &set).items->view.availability, AVAILABILITY_NOW);
 
     struct offer *larger = add_gpus("rtu", "a40", 48, 0);
-    struct choices choices = placement_rank(arena, &lab, &party);
+    struct choices choices = placement_rank(arena, &lab, &set);
 
     assert_text(choices.items[0].view.cluster, "rtu");
-    assert_int_equal(choices.items[0].view.standing, STANDING_QUEUE);
+    assert_int_equal(choices.items[0].view.availability, AVAILABILITY_QUEUE);
     assert_text(choices.items[1].view.reason, "it ran out of memory on a GPU of 24G");
     larger->max_time_s = 60;
-    assert_text(placement_rank(arena, &lab, &party).items->view.cluster, "yen");
+    assert_text(placement_rank(arena, &lab, &set).items->view.cluster, "yen");
 }
 
 static void test_a_job_that_fails_at_once_is_not_given_to_a_rival_as_small(void **state)
@@ -127,16 +127,16 @@ static void test_a_job_that_fails_at_once_is_not_given_to_a_rival_as_small(void 
     struct report report = { "a", STAGE_ENDED, OUTCOME_FAILED, .exit_code = 1, .cause = "gpu_oom" };
 
     begin();
-    party.policy.retry = 1;
+    set.policy.retry = 1;
     attempt.handed_over = attempt.online = true;
-    LIST_ADD(arena, party.jobs, { 12, .permit = "a" });
-    LIST_ADD(arena, party.attempts, attempt);
-    LIST_ADD(arena, party.attempts.items->seats, { 12 });
-    attempt.token = "b";
-    LIST_ADD(arena, party.attempts, attempt);
+    LIST_ADD(arena, set.jobs, { 12, .permit = "a" });
+    LIST_ADD(arena, set.attempts, attempt);
+    LIST_ADD(arena, set.attempts.items->seats, { 12 });
+    attempt.attempt_id = "b";
+    LIST_ADD(arena, set.attempts, attempt);
     LIST_ADD(arena, report.runs, { 0, "node", NOW, NOW + 100 });
-    struct party after =
-        machine_step(arena, &party, &(struct event){ EVENT_REPORT, NOW, .report = &report }).party;
+    struct job_set after =
+        machine_step(arena, &set, &(struct event){ EVENT_REPORT, NOW, .report = &report }).set;
 
     assert_int_equal(after.jobs.items->outgrown_gb, 24);
     assert_null(after.jobs.items->permit);

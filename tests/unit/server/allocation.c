@@ -17,11 +17,11 @@ static struct allocation granted(int64_t amount, int64_t spent)
 }
 
 static void assert_obstacle(const struct allocation *allocation, int64_t price,
-                            enum standing standing, const char *reason)
+                            enum availability availability, const char *reason)
 {
     struct obstacle obstacle = allocation_obstacle(arena, allocation, CREDITS(price), 3600, NOW);
 
-    assert_int_equal(obstacle.standing, standing);
+    assert_int_equal(obstacle.availability, availability);
     assert_contains(text_or(obstacle.reason, "none"), reason);
 }
 
@@ -49,10 +49,10 @@ static void test_an_overdraft_can_be_spent_and_a_later_start_is_waited_for(void 
     struct allocation allocation = granted(100, 110);
 
     allocation.overdraft = CREDITS(25);
-    assert_obstacle(&allocation, 15, STANDING_NOW, "none");
-    assert_obstacle(&allocation, 16, STANDING_NEVER, "15 are left with the overdraft");
+    assert_obstacle(&allocation, 15, AVAILABILITY_NOW, "none");
+    assert_obstacle(&allocation, 16, AVAILABILITY_NEVER, "15 are left with the overdraft");
     allocation.starts = NOW + DAY_MS;
-    assert_obstacle(&allocation, 15, STANDING_WAIT, "starts at 2027-01-16");
+    assert_obstacle(&allocation, 15, AVAILABILITY_WAIT, "starts at 2027-01-16");
 }
 
 static void test_the_lower_of_the_two_balances_decides(void **state)
@@ -60,14 +60,14 @@ static void test_the_lower_of_the_two_balances_decides(void **state)
     struct allocation allocation = granted(100, 40);
 
     allocation.site_is_fresh = true;
-    allocation.site = (struct figure){ NULL, NULL, CREDITS(500), NONE, NONE };
-    assert_obstacle(&allocation, 61, STANDING_NEVER, "60 are left;");
+    allocation.site = (struct site_balance){ NULL, NULL, CREDITS(500), NONE, NONE };
+    assert_obstacle(&allocation, 61, AVAILABILITY_NEVER, "60 are left;");
     assert_int_equal(allocation_difference(&allocation), CREDITS(440));
 
     allocation.site.available = CREDITS(30);
     allocation.site_outdated = CREDITS(5);
-    assert_obstacle(&allocation, 25, STANDING_NOW, "none");
-    assert_obstacle(&allocation, 26, STANDING_NEVER, "25 are left by the site's own balance");
+    assert_obstacle(&allocation, 25, AVAILABILITY_NOW, "none");
+    assert_obstacle(&allocation, 26, AVAILABILITY_NEVER, "25 are left by the site's own balance");
     assert_int_equal(allocation_difference(&allocation), CREDITS(-35));
 }
 
@@ -78,10 +78,10 @@ static void test_the_sites_holds_and_credit_limit_are_no_difference(void **state
     allocation.held = CREDITS(20);
     allocation.overdraft = CREDITS(10);
     allocation.site_is_fresh = true;
-    allocation.site = (struct figure){ NULL, NULL, CREDITS(50), CREDITS(20), CREDITS(10) };
+    allocation.site = (struct site_balance){ NULL, NULL, CREDITS(50), CREDITS(20), CREDITS(10) };
     assert_int_equal(allocation_difference(&allocation), 0);
-    assert_obstacle(&allocation, 50, STANDING_NOW, "none");
-    assert_obstacle(&allocation, 51, STANDING_WAIT, "other jobs hold");
+    assert_obstacle(&allocation, 50, AVAILABILITY_NOW, "none");
+    assert_obstacle(&allocation, 51, AVAILABILITY_WAIT, "other jobs hold");
 }
 
 static void add_reading(struct readings *readings, int64_t hours_ago, const char *account,
@@ -157,7 +157,7 @@ static void test_a_grant_that_has_not_started_is_not_compared_with_the_site(void
     next.starts = NOW + DAY_MS;
     add_reading(&readings, 1, NULL, NULL, 0);
     readings_apply(arena, readings, (struct allocations){ .items = &next, .count = 1 }, NOW);
-    assert_obstacle(&next, 1, STANDING_WAIT, "starts at");
+    assert_obstacle(&next, 1, AVAILABILITY_WAIT, "starts at");
     assert_true(allocation_difference(&next) == NONE);
 }
 

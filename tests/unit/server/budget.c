@@ -23,23 +23,24 @@ static void test_a_job_is_refused_or_waits_and_is_told_by_which_budget(void **st
     const struct {
         const char *user, *project;
         int64_t need;
-        enum standing standing;
+        enum availability availability;
         const char *reason;
     } cases[] = {
-        { "ada", NULL, 10, STANDING_NOW, "none" },
-        { "ada", NULL, 11, STANDING_WAIT, "ada's budget of 100 GPU-hours a month, which other" },
-        { "ada", NULL, 41, STANDING_NEVER, "it can take 41, and 40 are left" },
-        { "bob", NULL, 999, STANDING_NOW, "none" },
-        { "bob", "speech", 21, STANDING_NEVER, "project Speech's budget of 20 GPU-hours:" },
-        { "ada", "speech", 21, STANDING_NEVER, "project Speech's" },
+        { "ada", NULL, 10, AVAILABILITY_NOW, "none" },
+        { "ada", NULL, 11, AVAILABILITY_WAIT,
+          "ada's budget of 100 GPU-hours a month, which other" },
+        { "ada", NULL, 41, AVAILABILITY_NEVER, "it can take 41, and 40 are left" },
+        { "bob", NULL, 999, AVAILABILITY_NOW, "none" },
+        { "bob", "speech", 21, AVAILABILITY_NEVER, "project Speech's budget of 20 GPU-hours:" },
+        { "ada", "speech", 21, AVAILABILITY_NEVER, "project Speech's" },
     };
 
     begin();
     for (EACH_CASE(c, cases)) {
-        struct party party = { .user = c->user, .project = c->project };
-        struct obstacle obstacle = budget_obstacle(arena, budgets, &party, shape_of(c->need));
+        struct job_set jobs = { .user = c->user, .project = c->project };
+        struct obstacle obstacle = budget_obstacle(arena, budgets, &jobs, shape_of(c->need));
 
-        assert_int_equal(obstacle.standing, c->standing);
+        assert_int_equal(obstacle.availability, c->availability);
         assert_contains(text_or(obstacle.reason, "none"), c->reason);
     }
 }
@@ -49,39 +50,40 @@ static void test_a_job_without_gpus_is_never_over_budget(void **state)
     begin();
     set[0].used = 500 * MILLION;
     assert_null(
-        budget_obstacle(arena, budgets, &(struct party){ .user = "ada" }, shape_of(0)).reason);
+        budget_obstacle(arena, budgets, &(struct job_set){ .user = "ada" }, shape_of(0)).reason);
 }
 
-static void queue(struct party *party, int64_t gpu_hours)
+static void queue(struct job_set *jobs, int64_t gpu_hours)
 {
-    budget_take(budgets, party, shape_of(gpu_hours));
-    LIST_ADD(arena, party->attempts, { .shape = *shape_of(gpu_hours) });
+    budget_take(budgets, jobs, shape_of(gpu_hours));
+    LIST_ADD(arena, jobs->attempts, { .shape = *shape_of(gpu_hours) });
 }
 
 static void test_a_race_counts_once_as_its_largest_attempt(void **state)
 {
-    struct party party = { .user = "ada", .project = "speech" };
+    struct job_set jobs = { .user = "ada", .project = "speech" };
 
     begin();
-    LIST_ADD(arena, party.jobs, { .id = 1 });
-    queue(&party, 8);
-    queue(&party, 10);
-    assert_null(budget_obstacle(arena, budgets, &party, shape_of(10)).reason);
-    queue(&party, 10);
+    LIST_ADD(arena, jobs.jobs, { .id = 1 });
+    queue(&jobs, 8);
+    queue(&jobs, 10);
+    assert_null(budget_obstacle(arena, budgets, &jobs, shape_of(10)).reason);
+    queue(&jobs, 10);
     assert_int_equal(set[0].held, 40 * MILLION);
     assert_int_equal(set[1].held, 10 * MILLION);
-    assert_int_equal(budget_obstacle(arena, budgets, &party, shape_of(11)).standing, STANDING_WAIT);
+    assert_int_equal(budget_obstacle(arena, budgets, &jobs, shape_of(11)).availability,
+                     AVAILABILITY_WAIT);
 }
 
 static void test_a_group_holds_for_no_more_places_than_its_tasks_fill(void **state)
 {
-    struct party party = { .group_id = 1, .user = "bob", .project = "speech", .pack = 2 };
+    struct job_set jobs = { .group_id = 1, .user = "bob", .project = "speech", .pack = 2 };
 
     begin();
     for (int id = 1; id <= 5; id++)
-        LIST_ADD(arena, party.jobs, { id, 1, .in_line = true });
+        LIST_ADD(arena, jobs.jobs, { id, 1, .pooled = true });
     for (int places = 1; places <= 6; places++) {
-        queue(&party, 1);
+        queue(&jobs, 1);
         assert_int_equal(set[1].held, MIN(places, 3) * MILLION);
     }
 }
@@ -92,7 +94,7 @@ static void test_a_job_holds_the_gpus_that_it_is_expected_to_get(void **state)
 
     begin();
     shape->expected = (struct allotment){ .gpus = 4, .cpus = 64 };
-    budget_take(budgets, &(struct party){ .user = "ada" }, shape);
+    budget_take(budgets, &(struct job_set){ .user = "ada" }, shape);
     assert_int_equal(set[0].held, 34 * MILLION);
 }
 

@@ -9,7 +9,7 @@
 #define CREDITS(count) (MILLION * (count))
 #define FULL_PRICE CREDITS(120)
 
-static struct party party;
+static struct job_set set;
 static struct job job; /* its only one */
 static int64_t now;
 static int64_t booked[ENTRY_CHARGE + 1]; /* the ledger's sum of each kind */
@@ -17,16 +17,16 @@ static int64_t booked[ENTRY_CHARGE + 1]; /* the ledger's sum of each kind */
 static struct changes apply(struct event event)
 {
     event.now = now;
-    struct changes changes = machine_step(arena, &party, &event);
+    struct changes changes = machine_step(arena, &set, &event);
 
-    party = changes.party;
-    job = party.jobs.items[0];
+    set = changes.set;
+    job = set.jobs.items[0];
     FOR_EACH (entry, changes.entries)
         booked[entry->kind] += entry->amount;
     return changes;
 }
 
-static const char *dump(const struct party *some)
+static const char *dump(const struct job_set *some)
 {
     return text_format(arena, "%s %s", record_write(arena, &job_schema, some->jobs.items),
                        json_write(arena, list_to_json(arena, &attempt_schema, &some->attempts), 0));
@@ -34,10 +34,10 @@ static const char *dump(const struct party *some)
 
 static void assert_ignored(struct event event)
 {
-    const char *before = dump(&party);
+    const char *before = dump(&set);
 
     assert_int_equal(apply(event).entries.count, 0);
-    assert_string_equal(dump(&party), before);
+    assert_string_equal(dump(&set), before);
 }
 
 static void assert_ledger(int64_t held, int64_t charged)
@@ -46,9 +46,9 @@ static void assert_ledger(int64_t held, int64_t charged)
     assert_int_equal(booked[ENTRY_CHARGE], charged);
 }
 
-static struct event placing(const char *token, int64_t allocation_id)
+static struct event placing(const char *attempt_id, int64_t allocation_id)
 {
-    struct attempt attempt = { .token = token,
+    struct attempt attempt = { .attempt_id = attempt_id,
                                .agent_id = 1,
                                .cluster = "yen",
                                .exclusive = true,
@@ -62,7 +62,7 @@ static struct event placing(const char *token, int64_t allocation_id)
 
 static struct event reporting(struct report report)
 {
-    report.token = text_or(report.token, "a");
+    report.attempt_id = text_or(report.attempt_id, "a");
     return (struct event){ .kind = EVENT_REPORT,
                            .report = arena_copy(arena, &report, sizeof report) };
 }
@@ -97,10 +97,12 @@ static struct event ended(enum outcome outcome, struct runs runs)
         .stage = STAGE_ENDED, .outcome = outcome, .exit_code = NONE, .runs = runs });
 }
 
-static const struct event hand_over = { .kind = EVENT_HAND_OVER, .token = "a" };
+static const struct event hand_over = { .kind = EVENT_HAND_OVER, .attempt_id = "a" };
 static const struct event cancel = { .kind = EVENT_CANCEL, .user = "ada" };
 static const struct event abandon = { .kind = EVENT_ABANDON, .user = "ada" };
-static const struct event withdraw = { .kind = EVENT_WITHDRAW, .token = "a", .reason = "moved" };
+static const struct event withdraw = { .kind = EVENT_WITHDRAW,
+                                       .attempt_id = "a",
+                                       .reason = "moved" };
 static const struct event hold_back = { .kind = EVENT_HOLD_BACK, .reason = "no agent" };
 static const struct event give_up = { .kind = EVENT_GIVE_UP, .reason = "all declined" };
 
@@ -116,8 +118,8 @@ enum progress {
 static void begin(enum progress progress)
 {
     job = (struct job){ .id = 7, .exit_code = NONE };
-    party = (struct party){ .job_id = 7, .user_id = 3, .user = "ada" };
-    LIST_ADD(arena, party.jobs, job);
+    set = (struct job_set){ .job_id = 7, .user_id = 3, .user = "ada" };
+    LIST_ADD(arena, set.jobs, job);
     now = T0;
     memset(booked, 0, sizeof booked);
     if (progress >= PLACED)
@@ -195,7 +197,7 @@ static void test_a_job_follows_its_holder_to_success(void **state)
     assert_int_equal(job.state, JOB_SUCCEEDED);
     assert_int_equal(job.exit_code, 0);
     assert_int_equal(job.ended_at, AT(40));
-    assert_text(party.attempts.items[0].scheduler_id, "42");
+    assert_text(set.attempts.items[0].scheduler_id, "42");
     assert_ledger(0, CREDITS(30));
 }
 
@@ -281,7 +283,7 @@ static void test_an_unmetered_attempt_books_nothing_but_counts_its_time(void **s
     assert_int_equal(apply(placing("a", 0)).entries.count, 0);
     apply(hand_over);
     assert_int_equal(apply(ended(OUTCOME_SUCCEEDED, ran(10, 70))).entries.count, 0);
-    assert_int_equal(party.attempts.items[0].used_ms, HOUR_MS);
+    assert_int_equal(set.attempts.items[0].used_ms, HOUR_MS);
 }
 
 static void test_late_and_repeated_reports_change_nothing(void **state)
@@ -300,7 +302,7 @@ static void test_a_report_on_what_no_agent_was_given_is_ignored(void **state)
     assert_ignored(ended(OUTCOME_SUCCEEDED, ran(10, 20)));
     begin(RUNNING);
     assert_ignored(reporting(
-        (struct report){ .token = "z", .stage = STAGE_ENDED, .outcome = OUTCOME_FAILED }));
+        (struct report){ .attempt_id = "z", .stage = STAGE_ENDED, .outcome = OUTCOME_FAILED }));
 }
 
 static void test_a_requeue_is_charged_once(void **state)
@@ -371,7 +373,7 @@ static void test_a_cancel_waits_for_the_agents_word(void **state)
         begin(c->progress);
         apply(cancel);
         assert_false(job_state_is_final(job.state));
-        assert_int_equal(party.attempts.items[0].want, WANT_STOP);
+        assert_int_equal(set.attempts.items[0].want, WANT_STOP);
         assert_ledger(FULL_PRICE, 0);
         assert_ignored((struct event){ .kind = EVENT_CANCEL, .user = "bob" });
         assert_ignored(withdraw);
@@ -387,7 +389,7 @@ static void test_an_abandoned_job_stays_lost_but_pays_for_its_real_time(void **s
     begin(RUNNING);
     apply(abandon);
     assert_int_equal(job.state, JOB_LOST);
-    assert_int_equal(party.attempts.items[0].want, WANT_STOP);
+    assert_int_equal(set.attempts.items[0].want, WANT_STOP);
     assert_ledger(0, 0);
     const char *given_up = record_write(arena, &job_schema, &job);
 
@@ -402,7 +404,7 @@ static void test_an_attempt_that_was_not_handed_over_is_withdrawn_at_once(void *
     begin(PLACED);
     apply(withdraw);
     assert_null(job.permit);
-    assert_int_equal(party.attempts.items[0].outcome, OUTCOME_WITHDRAWN);
+    assert_int_equal(set.attempts.items[0].outcome, OUTCOME_WITHDRAWN);
     assert_ledger(0, 0);
 }
 
@@ -410,12 +412,12 @@ static void test_a_withdrawn_attempt_keeps_the_permit_until_its_gate_is_closed(v
 {
     begin(QUEUED);
     apply(withdraw);
-    assert_int_equal(party.attempts.items[0].want, WANT_WITHDRAW);
+    assert_int_equal(set.attempts.items[0].want, WANT_WITHDRAW);
     assert_ignored(placing("b", 5));
 
     apply(ended(OUTCOME_WITHDRAWN, no_runs));
     assert_null(job.permit);
-    assert_text(party.attempts.items[0].reason, "moved");
+    assert_text(set.attempts.items[0].reason, "moved");
     assert_ledger(0, 0);
 }
 
@@ -432,25 +434,25 @@ static void test_a_start_beats_a_withdrawal(void **state)
 static void test_a_failure_is_retried_and_a_timeout_resumed_as_often_as_asked(void **state)
 {
     begin(RUNNING);
-    party.policy = (struct policy){ .retry = 1, .resume = 1 };
+    set.policy = (struct policy){ .retry = 1, .resume = 1 };
     apply(ended(OUTCOME_FAILED, ran(10, 20)));
     assert_int_equal(job.state, JOB_WAITING);
     assert_null(job.home);
 
     const struct {
-        const char *token;
+        const char *attempt_id;
         enum job_state state;
     } cases[] = { { "b", JOB_WAITING }, { "c", JOB_TIMEOUT } };
 
     for (EACH_CASE(c, cases)) {
-        apply(placing(c->token, 5));
-        apply((struct event){ .kind = EVENT_HAND_OVER, .token = c->token });
-        apply(reporting((struct report){ c->token, STAGE_ENDED, OUTCOME_TIMEOUT, .folder = "/work",
-                                         .runs = ran(30, 40) }));
+        apply(placing(c->attempt_id, 5));
+        apply((struct event){ .kind = EVENT_HAND_OVER, .attempt_id = c->attempt_id });
+        apply(reporting((struct report){ c->attempt_id, STAGE_ENDED, OUTCOME_TIMEOUT,
+                                         .folder = "/work", .runs = ran(30, 40) }));
         assert_int_equal(job.state, c->state);
         assert_null(job.home);    /* it may go on anywhere, */
         assert_true(job.blocked); /* once its files are listed */
-        job.blocked = party.blocked = false;
+        job.blocked = set.blocked = false;
     }
     assert_int_equal(job.started_at, AT(10));
     assert_ledger(0, CREDITS(30));
@@ -475,8 +477,8 @@ test_a_job_that_was_cut_short_resumes_and_stays_only_in_a_folder_of_the_users(vo
         struct report report = *end.report;
 
         begin(RUNNING);
-        party.policy.resume = 1;
-        party.in_place = c->in_place;
+        set.policy.resume = 1;
+        set.in_place = c->in_place;
         report.cause = c->cause;
         report.folder = "/work";
         apply(reporting(report));
@@ -489,7 +491,7 @@ test_a_job_that_was_cut_short_resumes_and_stays_only_in_a_folder_of_the_users(vo
 static void test_a_job_that_is_being_cancelled_is_not_retried(void **state)
 {
     begin(RUNNING);
-    party.policy.retry = 1;
+    set.policy.retry = 1;
     apply(cancel);
     apply(ended(OUTCOME_FAILED, ran(10, 20)));
     assert_int_equal(job.state, JOB_FAILED);
@@ -506,7 +508,7 @@ static int roll(int sides)
 }
 
 /* Any moment of one history: a run from minute 10 to 20, a requeue, and a run from 30 to 55. */
-static struct event random_report(const char *token)
+static struct event random_report(const char *attempt_id)
 {
     const struct runs histories[] = { no_runs,
                                       no_runs,
@@ -515,7 +517,7 @@ static struct event random_report(const char *token)
                                       ran(10, 20),
                                       and_run(ran(10, 20), 30, 0),
                                       and_run(ran(10, 20), 30, 55) };
-    struct report report = { .token = token, .exit_code = NONE };
+    struct report report = { .attempt_id = attempt_id, .exit_code = NONE };
 
     report.runs = histories[roll(COUNT(histories))];
     if (report.runs.count == 0)
@@ -533,33 +535,34 @@ static struct event random_report(const char *token)
 static struct event random_event(void)
 {
     const struct event rare[] = { cancel, abandon, give_up, hold_back };
-    const char *any = format_integer(arena, roll((int)party.attempts.count + 1));
-    const char *token = job.permit && roll(4) ? job.permit : any;
+    const char *any = format_integer(arena, roll((int)set.attempts.count + 1));
+    const char *attempt_id = job.permit && roll(4) ? job.permit : any;
     int kind = roll(20);
 
     if (kind == 0)
         return rare[roll(COUNT(rare))];
     if (kind < 3)
-        return (struct event){ .kind = EVENT_WITHDRAW, .token = token, .reason = "moved" };
+        return (
+            struct event){ .kind = EVENT_WITHDRAW, .attempt_id = attempt_id, .reason = "moved" };
     if (kind < 7)
-        return placing(format_integer(arena, (int64_t)party.attempts.count), 5);
+        return placing(format_integer(arena, (int64_t)set.attempts.count), 5);
     if (kind < 11)
-        return (struct event){ .kind = EVENT_HAND_OVER, .token = token };
-    return random_report(token);
+        return (struct event){ .kind = EVENT_HAND_OVER, .attempt_id = attempt_id };
+    return random_report(attempt_id);
 }
 
 static void assert_invariants(const struct job *before)
 {
-    const struct attempt *former = party_attempt(&party, before->permit);
+    const struct attempt *former = job_set_attempt(&set, before->permit);
     int64_t held = 0, used_ms = 0;
 
     if (job_state_is_final(before->state))
         assert_string_equal(record_write(arena, &job_schema, &job),
                             record_write(arena, &job_schema, before));
-    if (former && !text_equal(job.permit, former->token))
+    if (former && !text_equal(job.permit, former->attempt_id))
         assert_true(outcome_never_ran(former->outcome));
-    FOR_EACH (attempt, party.attempts) {
-        if (!text_equal(attempt->token, job.permit)) {
+    FOR_EACH (attempt, set.attempts) {
+        if (!text_equal(attempt->attempt_id, job.permit)) {
             assert_int_equal(attempt->stage, STAGE_ENDED);
             assert_int_equal(attempt->runs.count, 0);
         }
@@ -578,7 +581,7 @@ static void test_the_invariants_hold_in_any_order_of_events(void **state)
         seed = walk;
         begin(NEW);
         for (int step = 0; step < 30; step++) {
-            struct party before = party;
+            struct job_set before = set;
             const char *untouched = dump(&before);
             struct event event = random_event();
             struct changes changes = apply(event);

@@ -3,13 +3,13 @@
 #include "sites.h"
 
 static struct lab lab;
-static struct party job; /* a party of one */
+static struct job_set job; /* a party of one */
 
 /* An empty lab, and a job of 2 GPUs for an hour, which costs 2 credits. */
 static void begin(void)
 {
     lab = (struct lab){ .now = NOW };
-    job = (struct party){ .user = "ada", .resources = { .gpus = 2, .time_s = 3600 } };
+    job = (struct job_set){ .user = "ada", .resources = { .gpus = 2, .time_s = 3600 } };
     LIST_ADD(arena, job.jobs, { .id = 1 });
 }
 
@@ -36,7 +36,7 @@ static struct allocation *grant(const char *cluster, int64_t granted, int64_t sp
 static void add_ended(int64_t agent_id, enum outcome outcome)
 {
     LIST_ADD(arena, job.attempts,
-             { .token = "old",
+             { .attempt_id = "old",
                .agent_id = agent_id,
                .offer.name = "main",
                .stage = STAGE_ENDED,
@@ -49,7 +49,7 @@ static void add_ended(int64_t agent_id, enum outcome outcome)
 static struct attempt *add_holder(void)
 {
     LIST_ADD(arena, job.attempts,
-             { .token = "a",
+             { .attempt_id = "a",
                .agent_id = 1,
                .offer.name = "main",
                .stage = STAGE_QUEUED,
@@ -74,7 +74,7 @@ static struct choice_view best(void)
 #define assert_best(expected, part)                                                                \
     do {                                                                                           \
         assert_contains(best().reason, part);                                                      \
-        assert_int_equal(best().standing, expected);                                               \
+        assert_int_equal(best().availability, expected);                                           \
     } while (0)
 
 static const char *ranking(void)
@@ -104,27 +104,27 @@ static void test_a_cluster_without_a_usable_agent_says_what_is_missing(void **st
 {
     begin_with_yen(4);
     job.clusters = words("rtu");
-    assert_best(STANDING_NEVER, "no such cluster");
+    assert_best(AVAILABILITY_NEVER, "no such cluster");
     LIST_ADD(arena, lab.clusters, "rtu");
     LIST_ADD(arena, lab.unjoined, "rtu");
-    assert_best(STANDING_NEVER, "no agent has joined");
+    assert_best(AVAILABILITY_NEVER, "no agent has joined");
     lab.unjoined.count = 0;
     add_site(&lab, "rtu", "a40", 4)->owner = "bob";
-    assert_best(STANDING_NEVER, "berth agent add rtu");
+    assert_best(AVAILABILITY_NEVER, "berth agent add rtu");
     add_site(&lab, "rtu", "a40", 4)->survey.offers.count = 0;
-    assert_best(STANDING_NEVER, "no offers");
+    assert_best(AVAILABILITY_NEVER, "no offers");
 }
 
 static void test_a_job_starts_now_only_with_room_and_nobody_ahead(void **state)
 {
     begin_with_yen(2);
-    assert_best(STANDING_NOW, "2 of 4 GPUs free");
+    assert_best(AVAILABILITY_NOW, "2 of 4 GPUs free");
     begin_with_yen(1);
-    assert_best(STANDING_QUEUE, "no room");
+    assert_best(AVAILABILITY_QUEUE, "no room");
     main_offer(begin_with_yen(4))->queued = 3;
-    assert_best(STANDING_QUEUE, "3 jobs queued");
+    assert_best(AVAILABILITY_QUEUE, "3 jobs queued");
     begin_with_yen(4)->surveyed_at = NOW - HOUR_MS;
-    assert_best(STANDING_QUEUE, "not answered");
+    assert_best(AVAILABILITY_QUEUE, "not answered");
 }
 
 static void test_a_job_queues_behind_the_users_own_gpu_limit(void **state)
@@ -133,41 +133,41 @@ static void test_a_job_queues_behind_the_users_own_gpu_limit(void **state)
 
     offer->max_gpus = 4;
     offer->gpus_used = 2;
-    assert_best(STANDING_NOW, "free");
+    assert_best(AVAILABILITY_NOW, "free");
     offer->gpus_used = 3;
-    assert_best(STANDING_QUEUE, "3 of the 4 GPUs allowed");
+    assert_best(AVAILABILITY_QUEUE, "3 of the 4 GPUs allowed");
 }
 
 static void test_a_job_waits_at_the_server_for_an_agent_that_is_away_or_full(void **state)
 {
     begin_with_yen(4)->online = false;
-    assert_best(STANDING_WAIT, "offline");
+    assert_best(AVAILABILITY_WAIT, "offline");
     assert_ok(placement_check(arena, placement_rank(arena, &lab, &job), err));
     assert_int_equal(decide().kind, EVENT_HOLD_BACK);
 
     begin_with_yen(4)->pending = 49;
     assert_int_equal(decide().kind, EVENT_PLACE);
-    assert_best(STANDING_WAIT, "max_queued");
+    assert_best(AVAILABILITY_WAIT, "max_queued");
 }
 
 static void test_credit_must_cover_the_full_time_limit(void **state)
 {
     const struct {
         int64_t spent, held;
-        enum standing standing;
+        enum availability availability;
         const char *reason;
     } cases[] = {
-        { 8, 0, STANDING_NOW, "free" },
-        { 4, 4, STANDING_NOW, "free" },
-        { 4, 5, STANDING_WAIT, "other jobs hold" },
-        { 9, 0, STANDING_NEVER, "not enough credit" },
-        { 12, 0, STANDING_NEVER, "-2 are left" },
+        { 8, 0, AVAILABILITY_NOW, "free" },
+        { 4, 4, AVAILABILITY_NOW, "free" },
+        { 4, 5, AVAILABILITY_WAIT, "other jobs hold" },
+        { 9, 0, AVAILABILITY_NEVER, "not enough credit" },
+        { 12, 0, AVAILABILITY_NEVER, "-2 are left" },
     };
 
     for (EACH_CASE(c, cases)) {
         begin_with_yen(4);
         grant("yen", 10, c->spent)->held = c->held * MILLION;
-        assert_best(c->standing, c->reason);
+        assert_best(c->availability, c->reason);
         assert_int_equal(best().price, 2 * MILLION);
     }
 }
@@ -176,11 +176,11 @@ static void test_an_expired_or_foreign_allocation_pays_for_nothing(void **state)
 {
     begin_with_yen(4);
     grant("yen", 10, 0)->expires = NOW;
-    assert_best(STANDING_NEVER, "expired at 2027-01-15T08:00:00Z");
+    assert_best(AVAILABILITY_NEVER, "expired at 2027-01-15T08:00:00Z");
 
     main_offer(begin_with_yen(4))->account = "abc";
     grant("yen", 10, 0)->account = "xyz";
-    assert_best(STANDING_NEVER, "covers the account abc");
+    assert_best(AVAILABILITY_NEVER, "covers the account abc");
 }
 
 static void test_a_cluster_without_an_allocation_is_unmetered(void **state)
@@ -196,7 +196,7 @@ static void test_a_job_that_costs_nothing_runs_on_an_overdrawn_allocation(void *
     begin_with_yen(4);
     grant("yen", 10, 12);
     job.resources.gpus = 0;
-    assert_best(STANDING_NOW, "CPUs free");
+    assert_best(AVAILABILITY_NOW, "CPUs free");
 }
 
 static void test_starting_now_ranks_first_and_then_speed(void **state)
@@ -249,9 +249,9 @@ static void test_a_retry_keeps_off_the_node_that_failed_under_it(void **state)
     assert_string_equal(ranking(), "slow yen");
 
     job.clusters = words("yen");
-    assert_text(best().shape.terms.avoid, NULL); /* it is the only node there */
+    assert_text(best().shape.site_options.avoid, NULL); /* it is the only node there */
     lab_site(&lab, yen->agent_id)->survey.nodes.items->count = 2;
-    assert_text(best().shape.terms.avoid, "gpu7");
+    assert_text(best().shape.site_options.avoid, "gpu7");
 }
 
 static void test_queues_rank_by_their_length_for_their_size(void **state)
@@ -321,7 +321,7 @@ static void test_a_burst_of_jobs_cannot_hold_the_same_credit_twice(void **state)
     grant("yen", 3, 0);
     const struct attempt *first = decide().attempt;
 
-    assert_text(first->token, "new");
+    assert_text(first->attempt_id, "new");
     assert_int_equal(first->allocation_id, 1);
     assert_int_equal(first->hourly_price, 2 * MILLION);
     assert_int_equal(decide().kind, EVENT_HOLD_BACK);
@@ -360,14 +360,14 @@ static void test_a_passing_fault_is_tried_again_after_a_growing_but_bounded_paus
     struct site *site = begin_with_yen(4);
 
     add_ended(1, OUTCOME_RETURNED);
-    assert_best(STANDING_WAIT, "tried again");
+    assert_best(AVAILABILITY_WAIT, "tried again");
     lab.now = NOW + 10 * SECOND_MS;
-    assert_best(STANDING_NOW, "free");
+    assert_best(AVAILABILITY_NOW, "free");
     for (int i = 0; i < 100; i++)
         add_ended(1, OUTCOME_RETURNED);
-    assert_best(STANDING_WAIT, "tried again");
+    assert_best(AVAILABILITY_WAIT, "tried again");
     lab.now = site->surveyed_at = NOW + HOUR_MS;
-    assert_best(STANDING_NOW, "free");
+    assert_best(AVAILABILITY_NOW, "free");
 }
 
 static struct attempt *begin_queued_beside_room(void)
@@ -472,7 +472,7 @@ static void test_a_hidden_queue_ranks_after_an_empty_one_and_before_a_full_site(
 {
     begin_with_yen(0);
     add_site(&lab, "hidden", "h100", 4)->survey.offers.items->hides_queue = true;
-    assert_best(STANDING_QUEUE, "does not show its queue");
+    assert_best(AVAILABILITY_QUEUE, "does not show its queue");
     assert_true(decide().attempt->prompt);
     add_site(&lab, "open", "k80", 4);
     assert_string_equal(ranking(), "open hidden yen");
@@ -497,14 +497,14 @@ static void test_a_preemptible_qos_is_used_only_when_it_is_asked_for(void **stat
 
     LIST_ADD(arena, offer->qos, { "low", .preemptible = true, .surcharge = -MILLION });
     LIST_ADD(arena, offer->qos, { "normal", 3600 });
-    assert_text(best().shape.terms.qos, "normal");
+    assert_text(best().shape.site_options.qos, "normal");
     job.resources.time_s = 7200;
-    assert_best(STANDING_NEVER, "allows 2h, unless you give --preemptible");
+    assert_best(AVAILABILITY_NEVER, "allows 2h, unless you give --preemptible");
     job.needs.site.qos = "low";
-    assert_text(best().shape.terms.qos, "low");
+    assert_text(best().shape.site_options.qos, "low");
     job.needs = (struct needs){ .preemptible = true };
     job.resources.time_s = 60;
-    assert_text(best().shape.terms.qos, "low");
+    assert_text(best().shape.site_options.qos, "low");
 }
 
 static void test_the_billing_follows_slurms_ways_to_combine_its_weights(void **state)
@@ -535,7 +535,7 @@ static void test_a_site_that_refuses_for_now_is_never_given_up(void **state)
         add_ended(1, OUTCOME_RETURNED);
         LIST_LAST(job.attempts)->cause = RETURNED_FOR_NOW;
     }
-    assert_best(STANDING_WAIT, "will be tried again");
+    assert_best(AVAILABILITY_WAIT, "will be tried again");
     assert_int_equal(decide().kind, EVENT_HOLD_BACK);
 }
 

@@ -14,7 +14,7 @@
 static const char *header_at(const char *name, struct resources resources, struct needs needs)
 {
     struct site site = { .agent_id = 1, .cluster = name, .owner = "ada", .online = true };
-    struct party job = { .user = "ada", .resources = resources, .needs = needs };
+    struct job_set job = { .user = "ada", .resources = resources, .needs = needs };
     struct lab lab = { .clusters = words(name) };
     struct texts kept = { 0 };
     struct profile profile;
@@ -39,7 +39,7 @@ static const char *header_at(const char *name, struct resources resources, struc
         .cluster = name,
         .work_dir = "/w",
         .job_id = "1",
-        .token = "t",
+        .attempt_id = "t",
         .nonce = "n",
         .spec = &(struct spec){ .name = "job" },
         .offer = &choices.items[0].view.offer,

@@ -7,15 +7,15 @@
 #define MOST_ATTEMPTS 2000
 
 static struct lab lab;
-static struct party party;
+static struct job_set set;
 static int64_t booked[ENTRY_CHARGE + 1], gpu_ms[MOST_TASKS + 1];
 
 static void apply(struct event event)
 {
     event.now = lab.now;
-    struct changes changes = machine_step(arena, &party, &event);
+    struct changes changes = machine_step(arena, &set, &event);
 
-    party = changes.party;
+    set = changes.set;
     FOR_EACH (entry, changes.entries)
         booked[entry->kind] += entry->amount;
     FOR_EACH (use, changes.uses)
@@ -31,11 +31,12 @@ static void settle(void)
     do {
         assert_true(events++ < 200);
         apply(event);
-    } while (placement_decide(arena, &lab, &party,
-                              format_integer(arena, (int64_t)party.attempts.count), &event));
-    for (size_t i = 0; i < party.attempts.count; i++)
-        if (!party.attempts.items[i].handed_over && party.attempts.items[i].stage != STAGE_ENDED)
-            apply((struct event){ EVENT_HAND_OVER, .token = party.attempts.items[i].token });
+    } while (placement_decide(arena, &lab, &set, format_integer(arena, (int64_t)set.attempts.count),
+                              &event));
+    for (size_t i = 0; i < set.attempts.count; i++)
+        if (!set.attempts.items[i].handed_over && set.attempts.items[i].stage != STAGE_ENDED)
+            apply(
+                (struct event){ EVENT_HAND_OVER, .attempt_id = set.attempts.items[i].attempt_id });
 }
 
 /* Full clusters "a", "b" and so on, each with a longer queue than the last. TASKS is 0 for a job.
@@ -43,8 +44,8 @@ static void settle(void)
 static void begin(int clusters, int tasks)
 {
     lab = (struct lab){ 0 };
-    party =
-        (struct party){ 1, tasks > 0, .user = "ada", .resources = { .gpus = 1, .time_s = 3600 } };
+    set =
+        (struct job_set){ 1, tasks > 0, .user = "ada", .resources = { .gpus = 1, .time_s = 3600 } };
     memset(booked, 0, sizeof booked);
     memset(gpu_ms, 0, sizeof gpu_ms);
     for (int i = 0; i < clusters; i++) {
@@ -56,18 +57,18 @@ static void begin(int clusters, int tasks)
                  { i + 1, site->cluster, .unit = "h", .granted = 100000 * MILLION });
     }
     for (int id = 1; id <= MAX(1, tasks); id++)
-        LIST_ADD(arena, party.jobs, { .id = id, .in_line = tasks > 0, .exit_code = NONE });
+        LIST_ADD(arena, set.jobs, { .id = id, .pooled = tasks > 0, .exit_code = NONE });
 }
 
 static void report(size_t attempt, struct report news)
 {
-    news.token = party.attempts.items[attempt].token;
+    news.attempt_id = set.attempts.items[attempt].attempt_id;
     apply((struct event){ EVENT_REPORT, .report = &news });
 }
 
 static void keep_waiting(void)
 {
-    for (size_t i = 0; i < party.attempts.count; i++)
+    for (size_t i = 0; i < set.attempts.count; i++)
         report(i, (struct report){ .stage = STAGE_QUEUED, .reason = "Priority" });
 }
 
@@ -94,8 +95,8 @@ static const char *places(void)
 {
     struct buf text = { .arena = arena };
 
-    FOR_EACH (attempt, party.attempts)
-        if (attempt_is_in_line(attempt))
+    FOR_EACH (attempt, set.attempts)
+        if (attempt_is_pooled(attempt))
             buf_printf(&text, "%c", *attempt->cluster - (attempt->seats.count > 0 ? 'a' - 'A' : 0));
     return buf_text(&text);
 }
@@ -109,7 +110,7 @@ static void make_room(size_t site)
 static void set_online(size_t site, bool online)
 {
     lab.sites.items[site].online = online;
-    FOR_EACH (attempt, party.attempts)
+    FOR_EACH (attempt, set.attempts)
         if (attempt->agent_id == lab.sites.items[site].agent_id)
             attempt->online = online;
 }
@@ -123,7 +124,7 @@ static void test_a_job_races_on_the_three_shortest_queues_or_as_many_as_asked(vo
 
     for (EACH_CASE(c, cases)) {
         begin(4, 0);
-        party.policy.race = c->race;
+        set.policy.race = c->race;
         settle();
         assert_string_equal(places(), c->places);
     }
@@ -176,12 +177,12 @@ static void test_a_rival_gets_the_permit_only_once_the_holder_is_closed(void **s
     begin(3, 0);
     settle();
     arrive(1);
-    assert_int_equal(party.attempts.items[0].want, WANT_WITHDRAW);
-    assert_text(party.jobs.items->permit, "0");
+    assert_int_equal(set.attempts.items[0].want, WANT_WITHDRAW);
+    assert_text(set.jobs.items->permit, "0");
     arrive(2); /* one holder is closed for one rival */
-    assert_int_equal(party.attempts.items[2].want, WANT_WITHDRAW);
+    assert_int_equal(set.attempts.items[2].want, WANT_WITHDRAW);
     close_gate(0, 0);
-    assert_text(party.jobs.items->permit, "1");
+    assert_text(set.jobs.items->permit, "1");
 }
 
 static void test_a_rival_that_loses_pays_for_its_time_at_the_gate(void **state)
@@ -227,25 +228,25 @@ static void test_a_job_that_moves_tries_each_offer_with_false_room_once(void **s
                 site->survey.races = false;
                 make_room(site - lab.sites.items);
             }
-            for (size_t i = 0; i < party.attempts.count; i++)
-                if (party.attempts.items[i].want != WANT_RUN)
+            for (size_t i = 0; i < set.attempts.count; i++)
+                if (set.attempts.items[i].want != WANT_RUN)
                     close_gate(i, 0);
             keep_waiting();
             settle();
         }
         assert_string_equal(places(), "B");
-        assert_int_equal(party.attempts.count, 2);
+        assert_int_equal(set.attempts.count, 2);
     }
 }
 
 static void test_a_resumed_job_goes_to_no_rival_of_its_first_try(void **state)
 {
     begin(2, 0);
-    party.policy.resume = 1;
+    set.policy.resume = 1;
     settle();
     report(0, (struct report){
                   .stage = STAGE_ENDED, OUTCOME_TIMEOUT, .folder = "/work", .runs = run_of(9) });
-    assert_null(party.jobs.items->permit);
+    assert_null(set.jobs.items->permit);
     assert_string_equal(places(), "");
 }
 
@@ -254,20 +255,20 @@ static void test_a_limited_group_waits_until_a_whole_pack_may_run(void **state)
     struct report news = { .stage = STAGE_RUNNING, .runs = run_of(0) };
 
     begin(1, 8);
-    party.pack = party.at_once = 4;
+    set.pack = set.at_once = 4;
     make_room(0);
     settle();
     for (int ended = 1; ended <= 4; ended++) {
         LIST_ADD(arena, news.seats, { .outcome = OUTCOME_SUCCEEDED, .ended_ms = NOW });
         report(0, news);
-        assert_int_equal(party_free(&party), ended == 4 ? 4 : 0);
+        assert_int_equal(job_set_free(&set), ended == 4 ? 4 : 0);
     }
 }
 
 static void test_a_group_gives_up_an_offer_only_when_its_places_keep_being_removed(void **state)
 {
     begin(1, 2);
-    party.at_once = 1;
+    set.at_once = 1;
     for (size_t strike = 0; strike < 3; strike++) {
         settle();
         assert_string_equal(places(), "a");
@@ -275,7 +276,7 @@ static void test_a_group_gives_up_an_offer_only_when_its_places_keep_being_remov
                (struct report){ .stage = STAGE_ENDED, OUTCOME_CANCELLED, .scheduler_id = "7" });
     }
     settle();
-    assert_int_equal(party.jobs.items[1].state, JOB_FAILED);
+    assert_int_equal(set.jobs.items[1].state, JOB_FAILED);
 }
 
 static void test_a_groups_places_have_no_tasks_until_their_turn(void **state)
@@ -284,7 +285,7 @@ static void test_a_groups_places_have_no_tasks_until_their_turn(void **state)
     settle();
     assert_string_equal(places(), "aaabbb");
     arrive(3);
-    assert_text(party.jobs.items[0].permit, "3");
+    assert_text(set.jobs.items[0].permit, "3");
     report(3, (struct report){ .stage = STAGE_RUNNING, .runs = run_of(0) });
     assert_string_equal(places(), "aabb");
 }
@@ -294,15 +295,15 @@ static void test_a_pack_shares_its_cost_by_how_long_each_task_ran(void **state)
     struct report end = { .stage = STAGE_ENDED, OUTCOME_SUCCEEDED, .runs = run_of(3000) };
 
     begin(1, 2);
-    party.pack = 2;
+    set.pack = 2;
     make_room(0);
     settle();
     LIST_ADD(arena, end.seats,
              { .outcome = OUTCOME_FAILED, .exit_code = 3, .ended_ms = NOW + 1500 });
     LIST_ADD(arena, end.seats, { .outcome = OUTCOME_SUCCEEDED, .ended_ms = NOW + 3000 });
     report(0, end);
-    assert_int_equal(party.jobs.items[0].state, JOB_FAILED);
-    assert_int_equal(party.jobs.items[1].state, JOB_SUCCEEDED);
+    assert_int_equal(set.jobs.items[0].state, JOB_FAILED);
+    assert_int_equal(set.jobs.items[1].state, JOB_SUCCEEDED);
     assert_int_equal(gpu_ms[1], 1000);
     assert_int_equal(gpu_ms[2], 2000);
 }
@@ -329,7 +330,7 @@ static void move_gate(size_t index, bool calm)
     struct report news = { .stage = STAGE_QUEUED, .exit_code = NONE };
 
     if (calm || roll(2))
-        gate->heard = party.attempts.items[index];
+        gate->heard = set.attempts.items[index];
     if (gate->started) {
         gate->over |= roll(2);
     } else if (!gate->closed && gate->arrived && gate->heard.seats.count > 0 && roll(2)) {
@@ -348,7 +349,7 @@ static void move_gate(size_t index, bool calm)
                  : gate->started            ? STAGE_RUNNING
                                             : news.stage;
     news.outcome = gate->over ? OUTCOME_SUCCEEDED : gate->closed ? OUTCOME_WITHDRAWN : OUTCOME_NONE;
-    if (party.attempts.items[index].online && (calm || roll(3)))
+    if (set.attempts.items[index].online && (calm || roll(3)))
         report(index, news);
 }
 
@@ -356,17 +357,17 @@ static bool assert_invariants(void)
 {
     int64_t held = 0, running = 0, unfinished = 0;
 
-    assert_true(party.attempts.count < MOST_ATTEMPTS);
-    for (size_t i = 0; i < party.attempts.count; i++) {
-        held += party.attempts.items[i].held;
-        unfinished += party.attempts.items[i].stage != STAGE_ENDED;
+    assert_true(set.attempts.count < MOST_ATTEMPTS);
+    for (size_t i = 0; i < set.attempts.count; i++) {
+        held += set.attempts.items[i].held;
+        unfinished += set.attempts.items[i].stage != STAGE_ENDED;
         running += gates[i].started && !gates[i].over ? (int64_t)gates[i].heard.seats.count : 0;
     }
-    FOR_EACH (job, party.jobs) {
+    FOR_EACH (job, set.jobs) {
         assert_in_range(starts[job->id], job->state == JOB_SUCCEEDED, 1);
         unfinished += !job_state_is_final(job->state);
     }
-    assert_true(!party.at_once || running <= party.at_once);
+    assert_true(!set.at_once || running <= set.at_once);
     assert_int_equal(booked[ENTRY_HOLD] - booked[ENTRY_RELEASE], held);
     assert_true(unfinished > 0 || held == 0);
     return unfinished > 0;
@@ -377,21 +378,20 @@ static void test_in_any_race_each_job_starts_once_and_all_settles(void **state)
     for (size_t race = 0; enter_case(race, 150); race++) {
         seed = race;
         begin(2 + roll(3), roll(2) ? 0 : 1 + roll(MOST_TASKS));
-        party.pack = party.group_id ? 1 + roll(3) : 0;
-        party.at_once = party.group_id ? roll(4) : 0;
+        set.pack = set.group_id ? 1 + roll(3) : 0;
+        set.at_once = set.group_id ? roll(4) : 0;
         lab.sites.items[roll(2)].survey.races = roll(3);
         memset(starts, 0, sizeof starts);
         memset(gates, 0, sizeof gates);
         settle();
         for (int step = 0; assert_invariants(); step++) {
             bool calm = step > 60;
-            size_t site = roll((int)lab.sites.count), index = roll((int)party.attempts.count);
+            size_t site = roll((int)lab.sites.count), index = roll((int)set.attempts.count);
 
             assert_true(step < 5000);
-            while (party.attempts.items[index].stage == STAGE_ENDED
-                   && index + 1 < party.attempts.count)
+            while (set.attempts.items[index].stage == STAGE_ENDED && index + 1 < set.attempts.count)
                 index++;
-            if (party.attempts.items[index].stage != STAGE_ENDED)
+            if (set.attempts.items[index].stage != STAGE_ENDED)
                 move_gate(index, calm);
             if (calm || roll(6) == 0)
                 set_online(site, calm || roll(2));
@@ -418,13 +418,13 @@ static void test_a_job_races_only_where_little_of_its_files_is_missing(void **st
 
     for (EACH_CASE(c, cases)) {
         begin(3, 0);
-        party.inputs.bytes = c->gib * GIB;
-        LIST_ADD(arena, party.inputs.sources, { 1, "a", c->gib * GIB });
+        set.inputs.bytes = c->gib * GIB;
+        LIST_ADD(arena, set.inputs.sources, { 1, "a", c->gib * GIB });
         settle();
         keep_waiting();
         settle();
-        assert_int_equal(party.attempts.count, c->places);
-        assert_text(party.attempts.items->cluster, "a");
+        assert_int_equal(set.attempts.count, c->places);
+        assert_text(set.attempts.items->cluster, "a");
     }
 }
 

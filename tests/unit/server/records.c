@@ -14,16 +14,16 @@ static const struct rates rates = { .items = &rate, .count = 1 };
 static struct allocation payer = { 5, "yen", .unit = "EUR" };
 static const struct allocations allocations = { .items = &payer, .count = 1 };
 
-static struct party party;
+static struct job_set set;
 static int64_t booked[ENTRY_CHARGE + 1];
 static int64_t gpu_ms_of[3], cost_of[3]; /* by job */
 
 static struct changes apply(struct event event)
 {
     event.now = AT(1000);
-    struct changes changes = machine_step(arena, &party, &event);
+    struct changes changes = machine_step(arena, &set, &event);
 
-    party = changes.party;
+    set = changes.set;
     FOR_EACH (entry, changes.entries)
         booked[entry->kind] += entry->amount;
     FOR_EACH (use, changes.uses) {
@@ -37,7 +37,7 @@ static struct changes apply(struct event event)
 static struct attempt usual_attempt(void)
 {
     struct attempt attempt = {
-        .token = "a",
+        .attempt_id = "a",
         .cluster = "yen",
         .online = true,
         .shape = { .nodes = 1, .gpus = 1, .time_s = 7200, .expected = { .gpus = 2, .cpus = 8 } },
@@ -51,19 +51,19 @@ static struct attempt usual_attempt(void)
 
 static void begin(struct attempt attempt, int64_t tasks)
 {
-    party = (struct party){ .job_id = 1, .group_id = tasks > 0, .pack = tasks, .user = "ada" };
+    set = (struct job_set){ .job_id = 1, .group_id = tasks > 0, .pack = tasks, .user = "ada" };
     for (int64_t id = 1; id <= MAX(1, tasks); id++)
-        LIST_ADD(arena, party.jobs, { .id = id, .exit_code = NONE, .in_line = tasks > 0 });
+        LIST_ADD(arena, set.jobs, { .id = id, .exit_code = NONE, .pooled = tasks > 0 });
     memset(booked, 0, sizeof booked);
     memset(gpu_ms_of, 0, sizeof gpu_ms_of);
     memset(cost_of, 0, sizeof cost_of);
     apply((struct event){ EVENT_PLACE, .attempt = &attempt });
-    apply((struct event){ EVENT_HAND_OVER, .token = "a" });
+    apply((struct event){ EVENT_HAND_OVER, .attempt_id = "a" });
 }
 
 static struct changes report(struct report news)
 {
-    news.token = "a";
+    news.attempt_id = "a";
     news.exit_code = NONE;
     return apply((struct event){ EVENT_REPORT, .report = &news });
 }
@@ -106,7 +106,7 @@ static struct direct_run accounted(int from, int64_t minutes, int64_t gpus)
 
 static struct changes record(struct direct_run run)
 {
-    return apply((struct event){ EVENT_RECORD, .token = "a", .record = &run });
+    return apply((struct event){ EVENT_RECORD, .attempt_id = "a", .record = &run });
 }
 
 static void assert_used(int64_t job_id, int64_t gpu_minutes, int64_t credits)

@@ -1,7 +1,7 @@
-#include "commands/habits.h"
+#include "commands/foreign_aliases.h"
 
 // clang-format off
-const struct habit habits[] = {
+const struct foreign_alias foreign_aliases[] = {
     { "qhold", "hold" },      { "qrls", "release" },    { "qalter", "update" },
     { "srun", "run" },        { "salloc", "shell" },
     { "squeue", "ls" },       { "qstat", "ls" },

@@ -1,4 +1,4 @@
-#include "core/placement/terms.h"
+#include "core/placement/site_options.h"
 
 #include <string.h>
 #include <strings.h>
@@ -38,11 +38,11 @@ static bool accepts_preemption(struct arena *arena, const struct offer *offer,
 
     return needs->preemptible || (named && named->preemptible)
            || (offer->preemptible
-               && (needs->offer || terms_name_queue(arena, offer, &needs->site)));
+               && (needs->offer || site_options_name_queue(arena, offer, &needs->site)));
 }
 
-const char *terms_why_not(struct arena *arena, const struct survey *survey,
-                          const struct offer *offer, const struct needs *needs)
+const char *site_options_why_not(struct arena *arena, const struct survey *survey,
+                                 const struct offer *offer, const struct needs *needs)
 {
     if (needs->offer && !text_equal(needs->offer, offer->name))
         return text_format(arena, "is not the offer %s", needs->offer);
@@ -51,14 +51,14 @@ const char *terms_why_not(struct arena *arena, const struct survey *survey,
     if (!needs->prepare
         && (offer->prepare == PREPARES_ON_LOGIN
             || (offer->prepare == PREPARES_ONLY && !needs->offer
-                && !terms_name_queue(arena, offer, &needs->site))))
+                && !site_options_name_queue(arena, offer, &needs->site))))
         return "is only for `berth prepare`";
     if (offer->preemptible && !accepts_preemption(arena, offer, needs))
         return "the site may end its jobs to make room for others; --preemptible accepts that";
     if (offer->rules.is_root_only)
         return "only root may submit to it";
     if (offer->rules.needs_reservation && !needs->offer
-        && !terms_name_queue(arena, offer, &needs->site))
+        && !site_options_name_queue(arena, offer, &needs->site))
         return "is only for reservations";
     if (needs->account && !known_account(arena, offer, needs->account))
         return text_format(arena, "does not take the account %s", needs->account);
@@ -80,8 +80,8 @@ static bool same_queue(struct arena *arena, const char *a, const char *b)
     return text_equal(text_until(arena, a, "@"), text_until(arena, b, "@"));
 }
 
-bool terms_name_queue(struct arena *arena, const struct offer *offer,
-                      const struct site_lines *lines)
+bool site_options_name_queue(struct arena *arena, const struct offer *offer,
+                             const struct site_lines *lines)
 {
     struct texts named = text_words(arena, text_or(lines->queue, ""), ",");
 
@@ -100,8 +100,8 @@ static const char *option_value(const struct offer *offer, const char *label)
     return NULL;
 }
 
-struct qos_list terms_qos(struct arena *arena, const struct offer *offer, const struct needs *needs,
-                          const char *account)
+struct qos_list site_options_qos(struct arena *arena, const struct offer *offer,
+                                 const struct needs *needs, const char *account)
 {
     struct qos_list usable = { 0 };
 
@@ -143,7 +143,7 @@ static const char *why_no_qos(struct arena *arena, const struct offer *offer,
                               const struct needs *needs, const struct shape *shape)
 {
     struct needs willing = *needs;
-    struct qos_list usable = terms_qos(arena, offer, needs, shape->terms.account);
+    struct qos_list usable = site_options_qos(arena, offer, needs, shape->site_options.account);
     bool has_time = false;
 
     willing.preemptible = true;
@@ -155,37 +155,39 @@ static const char *why_no_qos(struct arena *arena, const struct offer *offer,
             arena, &(struct resources){ shape->nodes, 0, shape_cpus(shape), shape->gpus,
                                         shape->nodes * shape->mem_per_node_mib, shape->time_s })
                  : format_duration(arena, shape->time_s),
-        choose_qos(terms_qos(arena, offer, &willing, shape->terms.account), NULL, shape)
+        choose_qos(site_options_qos(arena, offer, &willing, shape->site_options.account), NULL,
+                   shape)
             ? ", unless you give --preemptible"
             : "");
 }
 
-static void note_dropped(struct arena *arena, struct terms *terms, const char *what,
+static void note_dropped(struct arena *arena, struct site_options *site_options, const char *what,
                          const char *named, const char *used)
 {
     if (named && !text_equal(named, used))
-        LIST_ADD(arena, terms->dropped, text_format(arena, "%s %s", what, named));
+        LIST_ADD(arena, site_options->dropped, text_format(arena, "%s %s", what, named));
 }
 
 /* Sets the account that is named to the scheduler. Returns NULL, or why none can be chosen. */
 static const char *choose_account(struct arena *arena, const struct survey *survey,
                                   const struct offer *offer, const struct needs *needs,
-                                  struct terms *terms)
+                                  struct site_options *site_options)
 {
     const char *named = needs->site.account;
     struct texts own = accounts_of(arena, offer);
 
-    terms->account = text_or(needs->account, offer->account);
-    if (!terms->account && !named && offer->needs_account) {
-        terms->account = offer->default_account;
-        return terms->account ? NULL
-                              : text_format(arena, "takes only the account %s; give --account",
-                                            texts_join(arena, own, " or "));
+    site_options->account = text_or(needs->account, offer->account);
+    if (!site_options->account && !named && offer->needs_account) {
+        site_options->account = offer->default_account;
+        return site_options->account
+                   ? NULL
+                   : text_format(arena, "takes only the account %s; give --account",
+                                 texts_join(arena, own, " or "));
     }
     if (needs->account || !named)
         return NULL;
     if (known_account(arena, offer, named)) {
-        terms->account = known_account(arena, offer, named);
+        site_options->account = known_account(arena, offer, named);
         return NULL;
     }
     FOR_EACH (other, survey->offers)
@@ -198,41 +200,42 @@ static const char *choose_account(struct arena *arena, const struct survey *surv
                            "with `account` in the agent's profile",
                            named, texts_join(arena, own, ", "));
     if (own.count > 0)
-        terms->account = own.items[0];
-    else if (terms_name_queue(arena, offer, &needs->site) && is_site_word(named))
-        terms->account = named;
+        site_options->account = own.items[0];
+    else if (site_options_name_queue(arena, offer, &needs->site) && is_site_word(named))
+        site_options->account = named;
     return NULL;
 }
 
-const char *terms_choose(struct arena *arena, const struct survey *survey,
-                         const struct offer *offer, const struct needs *needs, bool plain_qos,
-                         struct shape *shape)
+const char *site_options_choose(struct arena *arena, const struct survey *survey,
+                                const struct offer *offer, const struct needs *needs,
+                                bool plain_qos, struct shape *shape)
 {
     const struct site_lines *lines = &needs->site;
     const char *own_group = option_value(offer, "group_list=");
-    bool at_home = terms_name_queue(arena, offer, lines);
-    struct terms *terms = &shape->terms;
-    const char *problem = choose_account(arena, survey, offer, needs, terms);
+    bool at_home = site_options_name_queue(arena, offer, lines);
+    struct site_options *site_options = &shape->site_options;
+    const char *problem = choose_account(arena, survey, offer, needs, site_options);
     const struct qos *qos =
-        choose_qos(terms_qos(arena, offer, needs, terms->account),
+        choose_qos(site_options_qos(arena, offer, needs, site_options->account),
                    text_or(lines->qos, plain_qos ? offer->rules.qos : NULL), shape);
     bool keeps_qos = at_home && offer->qos.count == 0 && !option_value(offer, "qos=")
                      && batch_takes_qos(survey->scheduler) && is_site_word(lines->qos);
 
-    terms->qos = qos ? qos->name : keeps_qos ? lines->qos : NULL;
-    terms->away = lines->queue && !at_home;
-    terms->group_list = at_home && !own_group && batch_takes_group(survey->scheduler)
-                                && is_site_word(lines->group_list)
-                            ? lines->group_list
-                            : NULL;
+    site_options->qos = qos ? qos->name : keeps_qos ? lines->qos : NULL;
+    site_options->away = lines->queue && !at_home;
+    site_options->group_list = at_home && !own_group && batch_takes_group(survey->scheduler)
+                                       && is_site_word(lines->group_list)
+                                   ? lines->group_list
+                                   : NULL;
 
-    note_dropped(arena, terms, "queue", at_home ? NULL : lines->queue, NULL);
-    note_dropped(arena, terms, "QoS", lines->qos, text_or(terms->qos, option_value(offer, "qos=")));
+    note_dropped(arena, site_options, "queue", at_home ? NULL : lines->queue, NULL);
+    note_dropped(arena, site_options, "QoS", lines->qos,
+                 text_or(site_options->qos, option_value(offer, "qos=")));
     if (lines->account && !needs->account
-        && strcasecmp(lines->account, text_or(terms->account, "")) != 0)
-        note_dropped(arena, terms, "account", lines->account, NULL);
-    note_dropped(arena, terms, "group_list", lines->group_list,
-                 text_or(terms->group_list, own_group));
+        && strcasecmp(lines->account, text_or(site_options->account, "")) != 0)
+        note_dropped(arena, site_options, "account", lines->account, NULL);
+    note_dropped(arena, site_options, "group_list", lines->group_list,
+                 text_or(site_options->group_list, own_group));
     return problem || qos || offer->qos.count == 0 ? problem
                                                    : why_no_qos(arena, offer, needs, shape);
 }
