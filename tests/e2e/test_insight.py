@@ -103,7 +103,7 @@ def test_a_hanging_nvidia_smi_ends_with_its_job_and_a_long_idleness_is_marked(la
     hung = Path("/proc", until(lambda: calls.exists() and calls.read_text().split())[0], "cwd")
 
     attempt_id = lab.server.sql("SELECT attempt_id FROM attempts").stdout.strip()
-    secret = json.loads((station.dir / "identity.json").read_text())["server"]["attempt_id"]
+    secret = json.loads((station.dir / "identity.json").read_text())["server"]["token"]
     record = {"gpus": 1, "gpus_used": 1, "measured_s": 3600, "idle_gpu_s": 2400,
               "samples": [{"at_s": 1200}, {"at_s": 3600}]}
 
