@@ -49,10 +49,10 @@ static int print_view(struct arena *arena, const struct recovery_view *view)
         if (is_unheard(agent))
             log_line("Agent %" PRId64 ": %s.", agent->id,
                      text_or(agent->problem, "it has not called yet"));
-        if (agent->strays.count > 0)
+        if (agent->unmatched.count > 0)
             log_line("Agent %" PRId64 " has jobs that could not be taken back, and are left alone "
                      "in its work_dir/jobs: %s",
-                     agent->id, texts_join(arena, agent->strays, " "));
+                     agent->id, texts_join(arena, agent->unmatched, " "));
     }
     if (waits)
         log_line("To go on without an agent: `berth recovery release AGENT`, or `give-up AGENT`.");

@@ -25,7 +25,7 @@ const struct schema replay_reply_schema = SCHEMA(FIELD(attempt_ids));
 #define RECORD struct recovering_agent_view
 const struct schema recovering_agent_view_schema =
     SCHEMA(FIELD(id), FIELD(cluster), FIELD(owner), FIELD(state), FIELD(problem), FIELD(held),
-           FIELD(taken_back), FIELD(strays));
+           FIELD(taken_back), FIELD(unmatched, .key = "strays"));
 #undef RECORD
 
 #define RECORD struct recovery_view

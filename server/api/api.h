@@ -165,8 +165,8 @@ int read_cancellation(struct request *req, const struct job_set *set, struct eve
                       struct error *err);
 
 /* The job or group of the path, if the caller may VERB it and it has not ended. */
-int read_standing(struct request *req, const char *verb, struct reference *id,
-                  struct job_standing *availability, struct error *err);
+int read_changeable_job(struct request *req, const char *verb, struct reference *id,
+                        struct job_status *status, struct error *err);
 
 /* Replies with a job and its attempts. */
 int reply_job(struct request *req, int64_t id, struct error *err);

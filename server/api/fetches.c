@@ -277,10 +277,10 @@ int api_fetch_answer(struct request *req, struct error *err)
         || require_files(req, &fetch, &fetched, &tree_id, err) < 0
         || store_fetch_answer(req->tx, &fetch, &fetched, tree_id, err) < 0
         || note_folder(req, &fetch, &fetched, err) < 0
-        || news_publish(req->tx,
-                        fetch.kind == FETCH_OUTPUTS ? TOPIC_PLACEMENT
-                                                    : topic_of_fetch(req->arena, fetch.id),
-                        err)
+        || pubsub_publish(req->tx,
+                          fetch.kind == FETCH_OUTPUTS ? TOPIC_PLACEMENT
+                                                      : topic_of_fetch(req->arena, fetch.id),
+                          err)
                < 0)
         return -1;
 

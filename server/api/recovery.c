@@ -86,7 +86,7 @@ int api_journal_replay(struct request *req, struct error *err)
     if (replay.epoch <= 0)
         return fail(err, ERROR_INVALID, "a testimony needs the epoch that a poll has named");
     if (require_epoch(req, replay.epoch, err) < 0
-        || recovery_hear(req->tx, &req->caller, &replay, err) < 0
+        || recovery_replay(req->tx, &req->caller, &replay, err) < 0
         || (replay.last
             && store_attempts_live(req->tx, req->caller.agent_id, &replay_reply.attempt_ids, err)
                    < 0))

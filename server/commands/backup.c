@@ -17,7 +17,7 @@
 #include "store/objects.h"
 
 struct backup {
-    const struct premises *premises;
+    const struct server_location *location;
     struct bundle bundle;
     struct object_store store;
     int fd;
@@ -25,28 +25,30 @@ struct backup {
     int64_t lost; /* objects that the store should have had */
 };
 
-static int require_lab(struct arena *arena, const struct premises *premises, struct error *err)
+static int require_lab(struct arena *arena, const struct server_location *location,
+                       struct error *err)
 {
-    if (!file_exists(path_join(arena, premises->dir, "lock")))
+    if (!file_exists(path_join(arena, location->dir, "lock")))
         return fail(err, ERROR_NOT_FOUND, "%s is not a server's folder, or not yours to read",
-                    premises->dir);
-    if (!premises->database && !file_exists(path_join(arena, premises->dir, "postgres")))
+                    location->dir);
+    if (!location->database && !file_exists(path_join(arena, location->dir, "postgres")))
         return fail(err, ERROR_NOT_FOUND,
                     "%s has no private database; give --database, as its server does",
-                    premises->dir);
+                    location->dir);
     return 0;
 }
 
 /* If no server runs, the private database runs for as long as the arena lasts. */
-static int wake_database(struct arena *arena, const struct premises *premises, struct error *err)
+static int wake_database(struct arena *arena, const struct server_location *location,
+                         struct error *err)
 {
     struct postgres *postgres;
 
-    if (premises->database)
+    if (location->database)
         return 0;
-    if (server_lock(arena, premises->dir, err) < 0)
+    if (server_lock(arena, location->dir, err) < 0)
         return err->kind == ERROR_CONFLICT ? 0 : -1;
-    return postgres_open(arena, premises->dir, &postgres, err) < 0 ? -1
+    return postgres_open(arena, location->dir, &postgres, err) < 0 ? -1
                                                                    : postgres_ensure(postgres, err);
 }
 
@@ -111,11 +113,11 @@ static int open_draft(struct arena *arena, const char *draft, struct error *err)
 
 static int write_dump(struct arena *arena, struct backup *backup, struct error *err)
 {
-    const struct premises *premises = backup->premises;
+    const struct server_location *location = backup->location;
     struct error ignored; /* it only lost its reader */
     struct tool dump;
 
-    if (tool_start_dump(arena, premises->dir, premises->database, &dump, err) < 0)
+    if (tool_start_dump(arena, location->dir, location->database, &dump, err) < 0)
         return -1;
     if (bundle_begin(arena, backup->fd, &backup->bundle, dump.pipe, &backup->writer, err) < 0) {
         tool_finish(&dump, &ignored);
@@ -217,18 +219,18 @@ static int write_whole(struct arena *arena, struct db *db, struct backup *backup
 
 static int backup(struct invocation *call, struct error *err)
 {
-    const struct premises *premises = call->settings;
+    const struct server_location *location = call->settings;
     const char *path = call->args.items[0];
     struct arena *arena = call->arena;
-    struct backup backup = { premises, { BERTH_VERSION, clock_now() } };
+    struct backup backup = { location, { BERTH_VERSION, clock_now() } };
     struct db *db;
 
-    if (require_dir(premises->dir, err) < 0 || require_lab(arena, premises, err) < 0
-        || objects_open(arena, premises->store, premises->dir, &backup.store, err) < 0
-        || check_target(arena, path, err) < 0 || wake_database(arena, premises, err) < 0
-        || premises_open(arena, premises, &db, err) < 0
+    if (require_dir(location->dir, err) < 0 || require_lab(arena, location, err) < 0
+        || objects_open(arena, location->store, location->dir, &backup.store, err) < 0
+        || check_target(arena, path, err) < 0 || wake_database(arena, location, err) < 0
+        || location_open(arena, location, &db, err) < 0
         || db_transaction(db, arena, read_versions, &backup.bundle, err) < 0
-        || read_keys(arena, premises->dir, &backup.bundle, err) < 0)
+        || read_keys(arena, location->dir, &backup.bundle, err) < 0)
         return -1;
     return write_whole(arena, db, &backup, path, err);
 }
@@ -241,7 +243,7 @@ const struct command backup_command = {
     .example = "berth-server backup /backups/berth.tar.zst --dir /var/lib/berth",
     .min_args = 1,
     .max_args = 1,
-    .flags = premises_and_store_flags,
-    .settings_size = sizeof(struct premises),
+    .flags = location_and_store_flags,
+    .settings_size = sizeof(struct server_location),
     .run = backup,
 };

@@ -21,7 +21,7 @@ static int invite(struct invocation *call, struct error *err)
     const char *text = call->args.items[0];
     struct db *db;
 
-    if (premises_open(call->arena, call->settings, &db, err) < 0)
+    if (location_open(call->arena, call->settings, &db, err) < 0)
         return -1;
     if (db_transaction(db, call->arena, make_invite, &text, err) < 0)
         return err->kind == ERROR_UNAVAILABLE ? fail_within(err, "start berth-server first") : -1;
@@ -36,7 +36,7 @@ const struct command invite_command = {
     .example = "berth-server invite admin --dir /var/lib/berth",
     .min_args = 1,
     .max_args = 1,
-    .flags = premises_flags,
-    .settings_size = sizeof(struct premises),
+    .flags = location_flags,
+    .settings_size = sizeof(struct server_location),
     .run = invite,
 };

@@ -23,7 +23,7 @@
 #include "store/recovery.h"
 
 struct restore {
-    const struct premises *premises;
+    const struct server_location *location;
     int fd;
     struct bundle bundle;
     struct object_store store;
@@ -53,7 +53,7 @@ static bool is_backed_up(struct arena *arena, const struct restore *restore, con
 
     FOR_EACH (key, restore->bundle.keys)
         if (text_equal(key->name, name))
-            return file_read(arena, path_join(arena, restore->premises->dir, name), MIB, &there,
+            return file_read(arena, path_join(arena, restore->location->dir, name), MIB, &there,
                              &ignored)
                        == 0
                    && there.size == key->contents.size
@@ -69,7 +69,7 @@ static bool is_made_at_each_start(const char *name)
 /* The backup's own keys may be there: the database alone was lost, or a restore was cut off. */
 static int require_no_lab(struct arena *arena, const struct restore *restore, struct error *err)
 {
-    const char *dir = restore->premises->dir;
+    const char *dir = restore->location->dir;
     struct texts names;
 
     if (folder_list(arena, dir, &names, err) < 0)
@@ -99,9 +99,9 @@ static int require_owner_of(const char *dir, struct error *err)
 /* Under a new ID, so that nothing which the old server erases or sweeps is this lab's. */
 static int open_store(struct arena *arena, struct restore *restore, struct error *err)
 {
-    const struct premises *premises = restore->premises;
+    const struct server_location *location = restore->location;
 
-    if (objects_open(arena, premises->store, premises->dir, &restore->store, err) < 0)
+    if (objects_open(arena, location->store, location->dir, &restore->store, err) < 0)
         return -1;
     restore->store.id = random_hex(arena, STORE_ID_LENGTH);
     return objects_other_ids(&restore->store, arena, &restore->other_ids, err);
@@ -116,7 +116,7 @@ static int begin_store(struct arena *arena, struct restore *restore, struct erro
 static int put_keys(struct arena *arena, const struct restore *restore, struct error *err)
 {
     FOR_EACH (key, restore->bundle.keys)
-        if (file_replace(arena, path_join(arena, restore->premises->dir, key->name), key->contents,
+        if (file_replace(arena, path_join(arena, restore->location->dir, key->name), key->contents,
                          0600, err)
             < 0)
             return -1;
@@ -128,8 +128,8 @@ static int begin(struct tx *tx, void *unused, struct error *err)
     return store_restoring_begin(tx, err);
 }
 
-static int load(struct arena *arena, const struct restore *restore, const struct premises *into,
-                struct error *err)
+static int load(struct arena *arena, const struct restore *restore,
+                const struct server_location *into, struct error *err)
 {
     struct error ignored; /* it only lost its input */
     struct tool tool;
@@ -163,12 +163,12 @@ static int finish(struct tx *tx, void *context, struct error *err)
 }
 
 /* The keys come first, or a server that is started too early would make its own. */
-static int restore_into(struct arena *arena, struct restore *restore, const struct premises *into,
-                        struct error *err)
+static int restore_into(struct arena *arena, struct restore *restore,
+                        const struct server_location *into, struct error *err)
 {
     struct db *db;
 
-    if (premises_open(arena, into, &db, err) < 0 || db_transaction(db, arena, begin, NULL, err) < 0
+    if (location_open(arena, into, &db, err) < 0 || db_transaction(db, arena, begin, NULL, err) < 0
         || put_keys(arena, restore, err) < 0 || begin_store(arena, restore, err) < 0
         || load(arena, restore, into, err) < 0)
         return -1;
@@ -185,7 +185,7 @@ static int make_private(struct arena *arena, struct restore *restore, const char
     bool failed = folder_make(arena, draft, 0700, err) < 0
                   || postgres_open(&running, draft, &postgres, err) < 0
                   || postgres_ensure(postgres, err) < 0
-                  || restore_into(&running, restore, &(struct premises){ draft }, err) < 0;
+                  || restore_into(&running, restore, &(struct server_location){ draft }, err) < 0;
 
     restore->address = text_copy(arena, restore->address);
     arena_free(&running);
@@ -206,7 +206,7 @@ static int discard(struct arena *arena, const char *draft, struct error *err)
 
 static int restore_privately(struct arena *arena, struct restore *restore, struct error *err)
 {
-    const char *dir = restore->premises->dir, *draft = path_join(arena, dir, POSTGRES_DRAFT);
+    const char *dir = restore->location->dir, *draft = path_join(arena, dir, POSTGRES_DRAFT);
     struct error ignored;
     int result = discard(arena, draft, err) < 0 ? -1 : make_private(arena, restore, draft, err);
 
@@ -248,15 +248,15 @@ static int give_up(struct arena *arena, const struct restore *restore, struct er
 
 static int restore(struct invocation *call, struct error *err)
 {
-    const struct premises *premises = call->settings;
-    struct restore restore = { premises };
+    const struct server_location *location = call->settings;
+    struct restore restore = { location };
     struct arena *arena = call->arena;
 
-    if (require_dir(premises->dir, err) < 0 || verify(arena, call->args.items[0], &restore, err) < 0
-        || require_owner_of(premises->dir, err) < 0 || open_store(arena, &restore, err) < 0
-        || server_lock(arena, premises->dir, err) < 0 || require_no_lab(arena, &restore, err) < 0)
+    if (require_dir(location->dir, err) < 0 || verify(arena, call->args.items[0], &restore, err) < 0
+        || require_owner_of(location->dir, err) < 0 || open_store(arena, &restore, err) < 0
+        || server_lock(arena, location->dir, err) < 0 || require_no_lab(arena, &restore, err) < 0)
         return -1;
-    if ((premises->database ? restore_into(arena, &restore, premises, err)
+    if ((location->database ? restore_into(arena, &restore, location, err)
                             : restore_privately(arena, &restore, err))
         < 0)
         return give_up(arena, &restore, err);
@@ -272,7 +272,7 @@ const struct command restore_command = {
     .example = "berth-server restore /backups/berth.tar.zst --dir /var/lib/berth",
     .min_args = 1,
     .max_args = 1,
-    .flags = premises_and_store_flags,
-    .settings_size = sizeof(struct premises),
+    .flags = location_and_store_flags,
+    .settings_size = sizeof(struct server_location),
     .run = restore,
 };

@@ -126,7 +126,7 @@ static int open_database(struct arena *arena, struct server *server, struct erro
  */
 static int put_trust(struct tx *tx, const char *trust, struct error *err)
 {
-    int others = news_has_listeners(tx, err);
+    int others = pubsub_has_listeners(tx, err);
     const char *theirs = trust;
 
     if (others < 0 || (others && store_setting_get(tx, SETTING_TRUST, &theirs, err) < 0))
@@ -234,7 +234,7 @@ static int retry_fetches(struct tx *tx, void *unused, struct error *err)
 
 static int fold_tallies(struct tx *tx, void *unused, struct error *err)
 {
-    return store_tallies_fold(tx, err);
+    return store_job_counts_fold(tx, err);
 }
 
 struct chore {
@@ -284,11 +284,11 @@ static void start_threads(struct arena *arena, struct server *server)
     server->mailer = server->settings->mailer;
     server->mailer.host = server->host_name;
     webhook_prepare(arena);
-    service->news = news_start(arena, service->db);
-    placer_start(arena, service->db, service->news);
-    upkeep_start(arena, service->db, service->news);
-    herald_start(arena, service->db, service->news, server->settings->silence_s);
-    postman_start(arena, service->db, service->news, &server->mailer);
+    service->pubsub = pubsub_start(arena, service->db);
+    placer_start(arena, service->db, service->pubsub);
+    upkeep_start(arena, service->db, service->pubsub);
+    herald_start(arena, service->db, service->pubsub, server->settings->silence_s);
+    postman_start(arena, service->db, service->pubsub, &server->mailer);
 }
 
 /* The arena takes it all down again, in the reverse order. */

@@ -2,15 +2,15 @@
 #include "db/postgres.h"
 
 // clang-format off
-#define AT(member) offsetof(struct premises, member)
+#define AT(member) offsetof(struct server_location, member)
 #define DIR_FLAG      { "--dir", "DIR", parse_text, AT(dir), "the server's folder" }
 #define DATABASE_FLAG { "--database", "URL", parse_text, AT(database), \
                         "its database, if that is not private" }
 // clang-format on
 
-const struct flag premises_flags[] = { DIR_FLAG, DATABASE_FLAG, { 0 } };
+const struct flag location_flags[] = { DIR_FLAG, DATABASE_FLAG, { 0 } };
 
-const struct flag premises_and_store_flags[] = {
+const struct flag location_and_store_flags[] = {
     DIR_FLAG,
     DATABASE_FLAG,
     { "--store", "DIR|URL", parse_text, AT(store), "its store, if that is not DIR/store" },
@@ -22,14 +22,14 @@ int require_dir(const char *dir, struct error *err)
     return dir ? 0 : fail(err, ERROR_USAGE, "it needs --dir DIR, the folder for its data");
 }
 
-int premises_open(struct arena *arena, const struct premises *premises, struct db **db,
+int location_open(struct arena *arena, const struct server_location *location, struct db **db,
                   struct error *err)
 {
-    const char *url = premises->database;
+    const char *url = location->database;
 
     if (!url
-        && (require_dir(premises->dir, err) < 0
-            || postgres_url(arena, premises->dir, &url, err) < 0))
+        && (require_dir(location->dir, err) < 0
+            || postgres_url(arena, location->dir, &url, err) < 0))
         return -1;
     *db = db_open(arena, url);
     return 0;

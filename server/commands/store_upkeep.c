@@ -31,7 +31,7 @@ static int transact(struct db *db, int (*run)(struct tx *, struct error *), stru
 
 static int ask_others(struct tx *tx, struct error *err)
 {
-    int others = news_has_listeners(tx, err);
+    int others = pubsub_has_listeners(tx, err);
 
     return others <= 0 ? others : store_mark_ask(tx, err) < 0 ? -1 : 1;
 }
@@ -71,7 +71,7 @@ static const struct {
 
 struct upkeep {
     struct db *db;
-    struct news *news;
+    struct pubsub *pubsub;
     struct subscription *subscription;
     struct {
         int64_t due_at;
@@ -99,11 +99,11 @@ static void *run(void *object)
     enum awaited awaited;
 
     for (int64_t next = 0;
-         (awaited = news_await(upkeep->subscription, -1, MAX(0, next - clock_steady())))
+         (awaited = pubsub_await(upkeep->subscription, -1, MAX(0, next - clock_steady())))
          != AWAITED_CLOSE;) {
         next = clock_steady() + EVERY_MS;
-        for (size_t i = 0; i < COUNT(chores) && !news_is_closed(upkeep->news); i++) {
-            int64_t due_at = do_if_due(upkeep, i, awaited == AWAITED_NEWS);
+        for (size_t i = 0; i < COUNT(chores) && !pubsub_is_closed(upkeep->pubsub); i++) {
+            int64_t due_at = do_if_due(upkeep, i, awaited == AWAITED_MESSAGE);
 
             next = MIN(next, due_at);
         }
@@ -111,12 +111,12 @@ static void *run(void *object)
     return NULL;
 }
 
-void upkeep_start(struct arena *arena, struct db *db, struct news *news)
+void upkeep_start(struct arena *arena, struct db *db, struct pubsub *pubsub)
 {
     struct upkeep *upkeep = arena_alloc(arena, sizeof *upkeep);
 
     upkeep->db = db;
-    upkeep->news = news;
-    upkeep->subscription = news_subscribe(news, arena, TOPIC_STORE);
-    news_start_thread(news, arena, run, upkeep);
+    upkeep->pubsub = pubsub;
+    upkeep->subscription = pubsub_subscribe(pubsub, arena, TOPIC_STORE);
+    pubsub_start_thread(pubsub, arena, run, upkeep);
 }

@@ -10,6 +10,6 @@
 int upkeep_join(struct db *db, bool is_new, struct error *err);
 
 /* The thread raises the mark, erases dropped objects, moves finished blobs, and sweeps. */
-void upkeep_start(struct arena *arena, struct db *db, struct news *news);
+void upkeep_start(struct arena *arena, struct db *db, struct pubsub *pubsub);
 
 #endif

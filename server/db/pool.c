@@ -96,7 +96,7 @@ PGconn *db_connect(const struct db *db, struct error *err)
     return NULL;
 }
 
-enum db_pulse db_ping(const char *url)
+enum ping_result db_ping(const char *url)
 {
     PGPing ping = PQping(url);
 

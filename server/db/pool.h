@@ -38,13 +38,13 @@ int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, voi
  * transaction ends. Take it before any row is locked. */
 int db_lock(struct tx *tx, struct error *err);
 
-enum db_pulse {
+enum ping_result {
     DB_SILENT, /* nothing listens there */
     DB_BUSY,   /* it is starting, stopping or recovering */
     DB_READY,
 };
 
-enum db_pulse db_ping(const char *url);
+enum ping_result db_ping(const char *url);
 
 /* A connection of its own to the same database, for LISTEN. NULL on failure. */
 struct pg_conn *db_connect(const struct db *db, struct error *err);
@@ -93,7 +93,8 @@ int db_keep_alive(struct tx *tx, struct error *err);
 /* Several statements without parameters. */
 int db_script(struct tx *tx, const char *sql, struct error *err);
 
-/* A column fills the field of the same name; JSON columns fill records and lists. */
+/* A column fills the field of the same name, and JSON columns fill records and lists. A field that
+ * has no column is an error: for one that the caller fills in, select NULL. */
 int db_rows(struct tx *tx, struct query query, const struct schema *schema, void *list,
             struct error *err);
 

@@ -242,7 +242,7 @@ int postgres_ensure(struct postgres *postgres, struct error *err)
 
     log_rotate(postgres->process.log);
 
-    for (enum db_pulse ping; (ping = db_ping(postgres->url)) != DB_READY; clock_sleep(LOOK_MS)) {
+    for (enum ping_result ping; (ping = db_ping(postgres->url)) != DB_READY; clock_sleep(LOOK_MS)) {
         reap(postgres);
         bool is_down = ping == DB_SILENT && !postgres->child;
 

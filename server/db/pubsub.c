@@ -16,14 +16,14 @@
 #define TOPIC_SIZE 32 /* a word and an id */
 
 struct subscription {
-    struct news *news;
+    struct pubsub *pubsub;
     const char *topic;
     char second_topic[TOPIC_SIZE]; /* here, since it must last until the subscription has ended */
-    int bell;                      /* an eventfd */
+    int wakeup;                    /* an eventfd */
     struct subscription *next;
 };
 
-struct news {
+struct pubsub {
     struct db *db;
     int closed; /* an eventfd that is never read, so that it wakes everyone */
     pthread_mutex_t mutex;
@@ -51,12 +51,12 @@ const char *topic_of_user(struct arena *arena, int64_t user_id)
     return text_format(arena, "user/%" PRId64, user_id);
 }
 
-int news_publish(struct tx *tx, const char *topic, struct error *err)
+int pubsub_publish(struct tx *tx, const char *topic, struct error *err)
 {
     return db_queue(tx, QUERY("SELECT pg_notify('berth', $1)", TEXT(topic)), err);
 }
 
-int news_has_listeners(struct tx *tx, struct error *err)
+int pubsub_has_listeners(struct tx *tx, struct error *err)
 {
     return db_exec(tx,
                    QUERY("SELECT FROM pg_stat_activity WHERE datname = current_database()"
@@ -65,19 +65,19 @@ int news_has_listeners(struct tx *tx, struct error *err)
 }
 
 /* A NULL topic is for everyone. */
-static void ring(struct news *news, const char *topic)
+static void wake(struct pubsub *pubsub, const char *topic)
 {
-    pthread_mutex_lock(&news->mutex);
-    for (struct subscription *each = news->subscriptions; each; each = each->next)
+    pthread_mutex_lock(&pubsub->mutex);
+    for (struct subscription *each = pubsub->subscriptions; each; each = each->next)
         if (!topic || text_equal(each->topic, topic) || text_equal(each->second_topic, topic))
-            eventfd_write(each->bell, 1);
-    pthread_mutex_unlock(&news->mutex);
+            eventfd_write(each->wakeup, 1);
+    pthread_mutex_unlock(&pubsub->mutex);
 }
 
 /* Returns when the connection breaks or cannot listen, or the news is closed. */
-static void relay(struct news *news, PGconn *pg)
+static void relay(struct pubsub *pubsub, PGconn *pg)
 {
-    struct pollfd fds[] = { { PQsocket(pg), POLLIN, 0 }, { news->closed, POLLIN, 0 } };
+    struct pollfd fds[] = { { PQsocket(pg), POLLIN, 0 }, { pubsub->closed, POLLIN, 0 } };
 
     PGresult *answer = PQexec(pg, LISTEN);
     bool listens = PQresultStatus(answer) == PGRES_COMMAND_OK;
@@ -86,42 +86,42 @@ static void relay(struct news *news, PGconn *pg)
     PQclear(answer);
     error_set(&err, ERROR_UNAVAILABLE, "PostgreSQL refuses LISTEN, so it is polled: %s",
               PQerrorMessage(pg));
-    log_change("listening", &news->last_trouble, listens ? NULL : &err);
-    ring(news, NULL); /* for what happened while nobody listened */
+    log_change("listening", &pubsub->last_trouble, listens ? NULL : &err);
+    wake(pubsub, NULL); /* for what happened while nobody listened */
     while (listens && !fds[1].revents && PQconsumeInput(pg)) {
-        for (PGnotify *notice; (notice = PQnotifies(pg)); PQfreemem(notice))
-            ring(news, notice->extra);
+        for (PGnotify *message; (message = PQnotifies(pg)); PQfreemem(message))
+            wake(pubsub, message->extra);
         poll(fds, COUNT(fds), -1);
     }
 }
 
 static void *listen_until_closed(void *object)
 {
-    struct news *news = object;
+    struct pubsub *pubsub = object;
     struct error ignored; /* requests report a database that is down */
 
     do {
-        PGconn *pg = db_connect(news->db, &ignored);
+        PGconn *pg = db_connect(pubsub->db, &ignored);
 
         if (pg)
-            relay(news, pg);
+            relay(pubsub, pg);
         PQfinish(pg);
-    } while (poll(&(struct pollfd){ news->closed, POLLIN, 0 }, 1, RECONNECT_MS) <= 0);
+    } while (poll(&(struct pollfd){ pubsub->closed, POLLIN, 0 }, 1, RECONNECT_MS) <= 0);
     return NULL;
 }
 
-void news_close(struct news *news)
+void pubsub_close(struct pubsub *pubsub)
 {
-    eventfd_write(news->closed, 1);
+    eventfd_write(pubsub->closed, 1);
 }
 
-bool news_is_closed(const struct news *news)
+bool pubsub_is_closed(const struct pubsub *pubsub)
 {
-    return poll(&(struct pollfd){ news->closed, POLLIN, 0 }, 1, 0) > 0;
+    return poll(&(struct pollfd){ pubsub->closed, POLLIN, 0 }, 1, 0) > 0;
 }
 
 struct reader {
-    struct news *news;
+    struct pubsub *pubsub;
     pthread_t thread;
 };
 
@@ -129,15 +129,16 @@ static void stop_reader(void *object)
 {
     struct reader *reader = object;
 
-    news_close(reader->news);
+    pubsub_close(reader->pubsub);
     pthread_join(reader->thread, NULL);
 }
 
-void news_start_thread(struct news *news, struct arena *arena, void *(*run)(void *), void *object)
+void pubsub_start_thread(struct pubsub *pubsub, struct arena *arena, void *(*run)(void *),
+                         void *object)
 {
     struct reader *reader = arena_alloc(arena, sizeof *reader);
 
-    reader->news = news;
+    reader->pubsub = pubsub;
     if (pthread_create(&reader->thread, NULL, run, object) != 0) {
         log_event(LOG_ERROR, NO_FIELDS, "cannot start a thread; is this account at its limit?");
         _exit(EXIT_FAILURE);
@@ -147,64 +148,64 @@ void news_start_thread(struct news *news, struct arena *arena, void *(*run)(void
 
 static void release(void *object)
 {
-    close(((struct news *)object)->closed);
+    close(((struct pubsub *)object)->closed);
 }
 
-struct news *news_start(struct arena *arena, struct db *db)
+struct pubsub *pubsub_start(struct arena *arena, struct db *db)
 {
-    struct news *news = arena_alloc(arena, sizeof *news);
+    struct pubsub *pubsub = arena_alloc(arena, sizeof *pubsub);
 
-    news->db = db;
-    news->closed = eventfd(0, EFD_CLOEXEC);
-    pthread_mutex_init(&news->mutex, NULL);
-    arena_defer(arena, release, news);
-    news_start_thread(news, arena, listen_until_closed, news);
-    return news;
+    pubsub->db = db;
+    pubsub->closed = eventfd(0, EFD_CLOEXEC);
+    pthread_mutex_init(&pubsub->mutex, NULL);
+    arena_defer(arena, release, pubsub);
+    pubsub_start_thread(pubsub, arena, listen_until_closed, pubsub);
+    return pubsub;
 }
 
 static void unsubscribe(void *object)
 {
     struct subscription *subscription = object;
-    struct subscription **link = &subscription->news->subscriptions;
+    struct subscription **link = &subscription->pubsub->subscriptions;
 
-    pthread_mutex_lock(&subscription->news->mutex);
+    pthread_mutex_lock(&subscription->pubsub->mutex);
     while (*link != subscription)
         link = &(*link)->next;
     *link = subscription->next;
-    pthread_mutex_unlock(&subscription->news->mutex);
-    close(subscription->bell);
+    pthread_mutex_unlock(&subscription->pubsub->mutex);
+    close(subscription->wakeup);
 }
 
-struct subscription *news_subscribe(struct news *news, struct arena *arena, const char *topic)
+struct subscription *pubsub_subscribe(struct pubsub *pubsub, struct arena *arena, const char *topic)
 {
     struct subscription *subscription = arena_alloc(arena, sizeof *subscription);
 
-    subscription->news = news;
+    subscription->pubsub = pubsub;
     subscription->topic = text_copy(arena, topic);
-    subscription->bell = eventfd(0, EFD_CLOEXEC); /* without one, a wait just times out */
-    pthread_mutex_lock(&news->mutex);
-    subscription->next = news->subscriptions;
-    news->subscriptions = subscription;
-    pthread_mutex_unlock(&news->mutex);
+    subscription->wakeup = eventfd(0, EFD_CLOEXEC); /* without one, a wait just times out */
+    pthread_mutex_lock(&pubsub->mutex);
+    subscription->next = pubsub->subscriptions;
+    pubsub->subscriptions = subscription;
+    pthread_mutex_unlock(&pubsub->mutex);
     arena_defer(arena, unsubscribe, subscription);
     return subscription;
 }
 
-void news_subscribe_also(struct subscription *subscription, const char *topic)
+void pubsub_subscribe_also(struct subscription *subscription, const char *topic)
 {
-    pthread_mutex_lock(&subscription->news->mutex);
+    pthread_mutex_lock(&subscription->pubsub->mutex);
     snprintf(subscription->second_topic, sizeof subscription->second_topic, "%s", topic);
-    pthread_mutex_unlock(&subscription->news->mutex);
+    pthread_mutex_unlock(&subscription->pubsub->mutex);
 }
 
-enum awaited news_await(struct subscription *subscription, int socket, int64_t timeout_ms)
+enum awaited pubsub_await(struct subscription *subscription, int socket, int64_t timeout_ms)
 {
     struct pollfd fds[] = {
-        { subscription->news->closed, POLLIN, 0 },
+        { subscription->pubsub->closed, POLLIN, 0 },
         { socket, POLLRDHUP, 0 },
-        { subscription->bell, POLLIN, 0 },
+        { subscription->wakeup, POLLIN, 0 },
     };
-    eventfd_t rings;
+    eventfd_t wakeups;
 
     if (poll(fds, COUNT(fds), (int)MAX(0, timeout_ms)) <= 0)
         return AWAITED_TIMEOUT;
@@ -212,6 +213,6 @@ enum awaited news_await(struct subscription *subscription, int socket, int64_t t
         return AWAITED_CLOSE;
     if (fds[1].revents)
         return AWAITED_HANGUP;
-    eventfd_read(subscription->bell, &rings);
-    return AWAITED_NEWS;
+    eventfd_read(subscription->wakeup, &wakeups);
+    return AWAITED_MESSAGE;
 }

@@ -13,36 +13,38 @@ const char *topic_of_agent(struct arena *arena, int64_t agent_id);
 const char *topic_of_user(struct arena *arena, int64_t user_id); /* triggers tell of revocations */
 
 /* Goes out when the transaction commits. */
-int news_publish(struct tx *tx, const char *topic, struct error *err);
+int pubsub_publish(struct tx *tx, const char *topic, struct error *err);
 
 /* Whether any server is running on this database. */
-int news_has_listeners(struct tx *tx, struct error *err);
+int pubsub_has_listeners(struct tx *tx, struct error *err);
 
 /* Starts the thread that listens. The arena stops it. */
-struct news *news_start(struct arena *arena, struct db *db);
+struct pubsub *pubsub_start(struct arena *arena, struct db *db);
 
 /* For a thread that runs until the news is closed, which the arena does before it joins it. A
  * server is of no use without one of these, so it exits if there is no room for it. */
-void news_start_thread(struct news *news, struct arena *arena, void *(*run)(void *), void *object);
+void pubsub_start_thread(struct pubsub *pubsub, struct arena *arena, void *(*run)(void *),
+                         void *object);
 
 /* Ends every wait, now and from now on. */
-void news_close(struct news *news);
-bool news_is_closed(const struct news *news);
+void pubsub_close(struct pubsub *pubsub);
+bool pubsub_is_closed(const struct pubsub *pubsub);
 
 /* Subscribe before reading, or news can slip in between. The arena ends the subscription. */
-struct subscription *news_subscribe(struct news *news, struct arena *arena, const char *topic);
+struct subscription *pubsub_subscribe(struct pubsub *pubsub, struct arena *arena,
+                                      const char *topic);
 
 /* Adds a second topic. */
-void news_subscribe_also(struct subscription *subscription, const char *topic);
+void pubsub_subscribe_also(struct subscription *subscription, const char *topic);
 
 enum awaited {
-    AWAITED_NEWS,
+    AWAITED_MESSAGE,
     AWAITED_TIMEOUT,
     AWAITED_HANGUP, /* the peer of SOCKET has left */
     AWAITED_CLOSE,
 };
 
 /* SOCKET may be -1. */
-enum awaited news_await(struct subscription *subscription, int socket, int64_t timeout_ms);
+enum awaited pubsub_await(struct subscription *subscription, int socket, int64_t timeout_ms);
 
 #endif

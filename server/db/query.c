@@ -76,12 +76,12 @@ int db_script(struct tx *tx, const char *sql, struct error *err)
 static int prepare(struct tx *tx, const char *sql, const char **name, struct error *err)
 {
     struct connection *connection = tx->connection;
-    size_t place = 0;
+    size_t number = 0;
 
-    while (place < connection->prepared.count && connection->prepared.items[place] != sql)
-        place++;
-    *name = text_format(tx->arena, "q%zu", place);
-    if (place < connection->prepared.count)
+    while (number < connection->prepared.count && connection->prepared.items[number] != sql)
+        number++;
+    *name = text_format(tx->arena, "q%zu", number);
+    if (number < connection->prepared.count)
         return 0;
     if (connection_flush(tx, NULL, err) < 0
         || take(tx, PQprepare(connection->pg, *name, sql, 0, NULL), err) < 0)
@@ -195,20 +195,38 @@ static int read_field(struct arena *arena, const struct field *field, const char
     return field_from_json(arena, field, json, record, err);
 }
 
-static const char *cell(const PGresult *result, int row, const char *key)
+/* Checked even if there are no rows, so that any test that runs a query finds its fault. */
+static int find_columns(struct arena *arena, const PGresult *result, const struct schema *schema,
+                        int **columns, struct error *err)
 {
-    for (int column = 0; column < PQnfields(result); column++)
-        if (text_equal(PQfname(result, column), key))
-            return PQgetisnull(result, row, column) ? NULL : PQgetvalue(result, row, column);
-    return NULL;
+    size_t count = 0;
+
+    while (schema->fields[count].name)
+        count++;
+    *columns = arena_alloc(arena, count * sizeof **columns);
+    for (size_t i = 0; i < count; i++) {
+        int *column = &(*columns)[i];
+
+        while (*column < PQnfields(result)
+               && !text_equal(PQfname(result, *column), schema->fields[i].name))
+            ++*column;
+        if (*column == PQnfields(result))
+            return fail(err, ERROR_INTERNAL, "a query of the server lacks the column %s",
+                        schema->fields[i].name);
+    }
+    return 0;
 }
 
-static int read_row(struct arena *arena, const PGresult *result, int row,
+static int read_row(struct arena *arena, const PGresult *result, int row, const int *columns,
                     const struct schema *schema, void *record, struct error *err)
 {
-    for (const struct field *field = schema->fields; field->name; field++)
-        if (read_field(arena, field, cell(result, row, field->name), record, err) < 0)
+    for (size_t i = 0; schema->fields[i].name; i++) {
+        const char *text =
+            PQgetisnull(result, row, columns[i]) ? NULL : PQgetvalue(result, row, columns[i]);
+
+        if (read_field(arena, &schema->fields[i], text, record, err) < 0)
             return fail(err, ERROR_INTERNAL, "the server cannot read its database: %s", err->text);
+    }
     return 0;
 }
 
@@ -216,14 +234,16 @@ int db_rows(struct tx *tx, struct query query, const struct schema *schema, void
             struct error *err)
 {
     PGresult *result;
+    int *columns;
 
     memset(list, 0, sizeof(struct any_list));
-    if (run(tx, query, AS_TEXT, &result, err) < 0)
+    if (run(tx, query, AS_TEXT, &result, err) < 0
+        || find_columns(tx->arena, result, schema, &columns, err) < 0)
         return -1;
     for (int row = 0; row < PQntuples(result); row++) {
         void *record = list_append(tx->arena, list, NULL, schema->size);
 
-        if (read_row(tx->arena, result, row, schema, record, err) < 0)
+        if (read_row(tx->arena, result, row, columns, schema, record, err) < 0)
             return -1;
     }
     return 0;
@@ -233,10 +253,13 @@ int db_row(struct tx *tx, struct query query, const struct schema *schema, void 
            struct error *err)
 {
     PGresult *result;
+    int *columns;
 
     memset(record, 0, schema->size);
     if (run(tx, query, AS_TEXT, &result, err) < 0
-        || (PQntuples(result) > 0 && read_row(tx->arena, result, 0, schema, record, err) < 0))
+        || find_columns(tx->arena, result, schema, &columns, err) < 0
+        || (PQntuples(result) > 0
+            && read_row(tx->arena, result, 0, columns, schema, record, err) < 0))
         return -1;
     return PQntuples(result) > 0;
 }

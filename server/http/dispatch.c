@@ -166,11 +166,11 @@ static int run_passes(struct request *req, struct error *err)
         arena_free(req->arena);
         req->caller.user = NULL; /* it was in that arena, and is logged */
         enum awaited awaited =
-            news_await(req->subscription, req->socket, req->deadline - clock_steady());
+            pubsub_await(req->subscription, req->socket, req->deadline - clock_steady());
 
         if (awaited == AWAITED_HANGUP)
             pass = handle_hangup;
-        else if (awaited != AWAITED_NEWS)
+        else if (awaited != AWAITED_MESSAGE)
             req->deadline = 0;
     }
     return -1;

@@ -85,8 +85,8 @@ int request_prepare_wait(struct request *req, struct error *err)
     if (request_query(req, "wait", parse_natural, &wait_s, err) < 0)
         return -1;
     if (wait_s > 0) {
-        req->subscription = news_subscribe(req->service->news, req->lasting,
-                                           topic_of_user(req->arena, req->share->user_id));
+        req->subscription = pubsub_subscribe(req->service->pubsub, req->lasting,
+                                             topic_of_user(req->arena, req->share->user_id));
         req->deadline = clock_steady() + MIN(wait_s, LIMIT_WAIT_S) * SECOND_MS;
     }
     return 0;
@@ -95,7 +95,7 @@ int request_prepare_wait(struct request *req, struct error *err)
 void request_watch(struct request *req, const char *topic)
 {
     if (req->subscription && !req->is_long_poll) {
-        news_subscribe_also(req->subscription, topic);
+        pubsub_subscribe_also(req->subscription, topic);
         req->is_long_poll = true;
     }
 }

@@ -20,7 +20,7 @@ typedef int handler_fn(struct request *req, struct error *err);
 /* What all requests share. */
 struct service {
     struct db *db;
-    struct news *news;
+    struct pubsub *pubsub;
     const char *authority; /* in PEM; NULL if clients use the system's */
     struct shares *shares;
     int64_t quota;                     /* bytes of archives for each member */

@@ -37,9 +37,9 @@ static void stop_daemon(void *daemon)
     MHD_stop_daemon(daemon);
 }
 
-static void end_long_polls(void *news)
+static void end_long_polls(void *pubsub)
 {
-    news_close(news);
+    pubsub_close(pubsub);
 }
 
 static void release_key(void *key)
@@ -109,6 +109,6 @@ int transport_start(struct arena *arena, const struct listener *listener,
     if (!daemon)
         return fail(err, ERROR_INTERNAL, "cannot start libmicrohttpd with TLS");
     arena_defer(arena, stop_daemon, daemon);
-    arena_defer(arena, end_long_polls, service->news);
+    arena_defer(arena, end_long_polls, service->pubsub);
     return 0;
 }

@@ -45,26 +45,26 @@ static int write_attempt(struct tx *tx, const struct job_set *set, const struct 
     for (size_t i = 0; i < after->seats.count; i++) {
         const struct seat *old =
             i < before->seats.count ? &before->seats.items[i] : &(struct seat){ 0 };
-        int is_news = record_equal(&seat_schema, old, &after->seats.items[i])
-                          ? 0
-                          : write_seat(tx, set, after, old, &after->seats.items[i], err);
+        int is_new = record_equal(&seat_schema, old, &after->seats.items[i])
+                         ? 0
+                         : write_seat(tx, set, after, old, &after->seats.items[i], err);
 
-        if (is_news < 0)
+        if (is_new < 0)
             return -1;
-        new_orders |= is_news;
+        new_orders |= is_new;
     }
     if (new_orders && store_orders_changed(tx, after->agent_id, err) < 0)
         return -1;
-    return affects_placement ? news_publish(tx, TOPIC_PLACEMENT, err) : 0;
+    return affects_placement ? pubsub_publish(tx, TOPIC_PLACEMENT, err) : 0;
 }
 
 /* Others may have waited for it: in a chain, or for their turn in its group. */
 static int after_the_end(struct tx *tx, int64_t job_id, int64_t group_id, struct error *err)
 {
     if (store_secrets_erase(tx, job_id, err) < 0
-        || (group_id && news_publish(tx, topic_of_group(tx->arena, group_id), err) < 0))
+        || (group_id && pubsub_publish(tx, topic_of_group(tx->arena, group_id), err) < 0))
         return -1;
-    return news_publish(tx, TOPIC_PLACEMENT, err);
+    return pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
 
 /* Advice depends on what the lab offers, which the state machine does not know. */
@@ -96,10 +96,10 @@ static int write_jobs(struct tx *tx, const struct job_set *before, const struct 
         if (record_equal(&job_schema, old, job))
             continue;
         if (store_job_save(tx, job, err) < 0
-            || news_publish(tx, topic_of_job(tx->arena, job->id), err) < 0
+            || pubsub_publish(tx, topic_of_job(tx->arena, job->id), err) < 0
             || (job->ended_at && !old->ended_at && store_job_files_touch(tx, job->id, err) < 0)
             || ((old->pooled != job->pooled || old->blocked != job->blocked)
-                && news_publish(tx, TOPIC_PLACEMENT, err) < 0))
+                && pubsub_publish(tx, TOPIC_PLACEMENT, err) < 0))
             return -1;
         ended = job->ended_at ? job : ended;
     }
@@ -113,7 +113,7 @@ static int write_jobs(struct tx *tx, const struct job_set *before, const struct 
     return ended ? after_the_end(tx, ended->id, ended->group_id, err) : 0;
 }
 
-int job_set_apply(struct tx *tx, struct job_set *set, struct event event, struct error *err)
+int apply_event(struct tx *tx, struct job_set *set, struct event event, struct error *err)
 {
     event.now = clock_now();
     struct changes changes = machine_step(tx->arena, set, &event);
@@ -132,7 +132,7 @@ int job_set_apply(struct tx *tx, struct job_set *set, struct event event, struct
             return -1;
     FOR_EACH (use, changes.uses)
         if (store_use_add(tx, use, err) < 0
-            || news_publish(tx, topic_of_job(tx->arena, use->job_id), err) < 0)
+            || pubsub_publish(tx, topic_of_job(tx->arena, use->job_id), err) < 0)
             return -1;
     if ((event.kind != EVENT_RECORD && advise(tx, &changes.set, err) < 0)
         || write_jobs(tx, set, &changes, err) < 0)
@@ -150,9 +150,9 @@ int apply_cancel(struct tx *tx, struct reference what, struct event event, struc
     if (what.job)
         return store_job_set_of_job(tx, what.job, &set, err) < 0
                    ? -1
-                   : job_set_apply(tx, &set, event, err);
+                   : apply_event(tx, &set, event, err);
     if (store_job_set_of_group(tx, what.group, true, &set, err) < 0
-        || job_set_apply(tx, &set, event, err) < 0
+        || apply_event(tx, &set, event, err) < 0
         || store_job_sets_unpooled(tx, what.group, &others, err) < 0)
         return -1;
     FOR_EACH (other, others)
@@ -175,7 +175,7 @@ int apply_withdrawal(struct tx *tx, struct reference what, const char *reason, s
         struct event event = { EVENT_WITHDRAW, .attempt_id = set.attempts.items[i].attempt_id,
                                .reason = reason };
 
-        if (attempt_is_pooled(&set.attempts.items[i]) && job_set_apply(tx, &set, event, err) < 0)
+        if (attempt_is_pending(&set.attempts.items[i]) && apply_event(tx, &set, event, err) < 0)
             return -1;
     }
     FOR_EACH (other, others)

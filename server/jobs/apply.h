@@ -6,7 +6,7 @@
 
 /* Steps the state machine, writes what changed with its ledger entries, and tells those who wait.
  * PARTY must have been loaded in this transaction; it is updated. */
-int job_set_apply(struct tx *tx, struct job_set *set, struct event event, struct error *err);
+int apply_event(struct tx *tx, struct job_set *set, struct event event, struct error *err);
 
 /* Applies a cancel, or an abandonment, to a job or to all of a group's tasks. */
 int apply_cancel(struct tx *tx, struct reference what, struct event event, struct error *err);

@@ -12,7 +12,7 @@
 
 static int hold_back(struct tx *tx, struct job_set *set, const char *reason, struct error *err)
 {
-    return job_set_apply(tx, set, (struct event){ EVENT_HOLD_BACK, .reason = reason }, err);
+    return apply_event(tx, set, (struct event){ EVENT_WAIT, .reason = reason }, err);
 }
 
 static int cancel(struct tx *tx, struct job_set *set, struct reference id, struct progress progress,
@@ -30,7 +30,7 @@ static int cancel(struct tx *tx, struct job_set *set, struct reference id, struc
             : text_format(tx->arena, "its dependency, job %" PRId64 "%s, %s", progress.id, group,
                           endings[progress.state]);
 
-    return job_set_apply(tx, set, (struct event){ EVENT_CANCEL, .reason = reason }, err);
+    return apply_event(tx, set, (struct event){ EVENT_CANCEL, .reason = reason }, err);
 }
 
 /* Returns 1 if all that it comes after have ended as they must. */

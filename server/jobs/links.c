@@ -214,7 +214,7 @@ static int link_task(struct tx *tx, const struct link_plan *plan, int64_t id, si
             add_all(arena, &predecessors, task ? (struct predecessors){ task, 1 } : other->whole);
         awaits = awaits || !task ? awaits : task->task_id;
     }
-    return store_task_unline(tx, id, &own, awaits, err) < 0
+    return store_task_unpool(tx, id, &own, awaits, err) < 0
                ? -1
                : store_follows_add(tx, id, predecessors, err);
 }

@@ -18,12 +18,12 @@
 
 struct placer {
     struct db *db;
-    struct news *news;
+    struct pubsub *pubsub;
     struct subscription *subscription;
 };
 
 struct round {
-    struct turns turns; /* that are left */
+    struct placement_queue turns; /* that are left */
     int at_a_time;
 };
 
@@ -52,8 +52,8 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
     if (set.group_id && set.jobs.count == 0 && set.attempts.count == 0) /* no task is in line */
         return 0;
     if (set.held || set.too_early)
-        return job_set_apply(
-            tx, &set, (struct event){ EVENT_HOLD_BACK, .reason = why_held(tx->arena, &set) }, err);
+        return apply_event(tx, &set,
+                           (struct event){ EVENT_WAIT, .reason = why_held(tx->arena, &set) }, err);
     const char *problem = NULL;
     int unblocked = set.blocked ? chain_advance(tx, &set, &problem, err) : 0;
 
@@ -67,13 +67,13 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
     if (problem)
         event = (struct event){ EVENT_GIVE_UP, .reason = utf8_printable(tx->arena, problem) };
     for (int turn = 0; turn < EVENTS_PER_TURN; turn++) {
-        if (job_set_apply(tx, &set, event, err) < 0)
+        if (apply_event(tx, &set, event, err) < 0)
             return -1;
         if (!placement_decide(tx->arena, lab, &set, random_hex(tx->arena, ATTEMPT_ID_LENGTH),
                               &event))
-            return job_set_is_short(&set) ? news_publish(tx, TOPIC_PLACEMENT, err) : 0;
+            return job_set_is_short(&set) ? pubsub_publish(tx, TOPIC_PLACEMENT, err) : 0;
     }
-    return news_publish(tx, TOPIC_PLACEMENT, err);
+    return pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
 
 int placer_place_now(struct tx *tx, int64_t user_id, struct reference what, struct error *err)
@@ -82,27 +82,27 @@ int placer_place_now(struct tx *tx, int64_t user_id, struct reference what, stru
 
     if (store_lab_load(tx, user_id, &lab, err) < 0 || placer_place(tx, &lab, what, err) < 0)
         return -1;
-    return news_publish(tx, TOPIC_PLACEMENT, err);
+    return pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
 
 static int list_turns(struct tx *tx, void *turns, struct error *err)
 {
-    return store_turns(tx, turns, err);
+    return store_placement_queue(tx, turns, err);
 }
 
-static void drop_first(struct turns *turns)
+static void drop_first(struct placement_queue *turns)
 {
     turns->items += turns->count > 0;
     turns->count -= turns->count > 0;
 }
 
 /* If the first has been placed, the next of its kind takes its turn in order of age. */
-static int end_turn(struct tx *tx, struct turns *turns, struct error *err)
+static int end_turn(struct tx *tx, struct placement_queue *turns, struct error *err)
 {
-    struct turn next = turns->items[0];
+    struct placement_item next = turns->items[0];
     size_t place = 0;
 
-    if (next.kind && store_oldest_of_kind(tx, next.kind, &next.job, err) < 0)
+    if (next.request_class && store_oldest_of_class(tx, next.request_class, &next.job, err) < 0)
         return -1;
     if (next.job <= turns->items[0].job) {
         drop_first(turns);
@@ -118,7 +118,7 @@ static int end_turn(struct tx *tx, struct turns *turns, struct error *err)
 static int place_some(struct tx *tx, void *context, struct error *err)
 {
     struct round *round = context;
-    struct turns *turns = &round->turns;
+    struct placement_queue *turns = &round->turns;
     int64_t user_id = turns->items[0].user_id;
     struct lab lab;
 
@@ -127,7 +127,7 @@ static int place_some(struct tx *tx, void *context, struct error *err)
     for (int count = 0;
          count < round->at_a_time && turns->count > 0 && turns->items[0].user_id == user_id;
          count++) {
-        const struct turn *turn = turns->items;
+        const struct placement_item *turn = turns->items;
         struct reference what = { turn->group ? 0 : turn->job, turn->group };
 
         if (placer_place(tx, &lab, what, err) < 0 || end_turn(tx, turns, err) < 0)
@@ -141,11 +141,11 @@ static int place_all(struct placer *placer, int at_a_time, struct error *err)
 {
     struct arena lasting = { 0 }, arena = { 0 };
     struct round round = { .at_a_time = at_a_time };
-    struct turns *turns = &round.turns;
+    struct placement_queue *turns = &round.turns;
     int result = db_transaction(placer->db, &lasting, list_turns, turns, err);
     bool can_go_on = result >= 0;
 
-    while (can_go_on && turns->count > 0 && !news_is_closed(placer->news)) {
+    while (can_go_on && turns->count > 0 && !pubsub_is_closed(placer->pubsub)) {
         int64_t began = clock_steady(), first = turns->items[0].job;
         struct error failure;
 
@@ -173,7 +173,7 @@ static void *run(void *object)
     struct error last = { 0 }, err;
     bool failed = false;
 
-    while (news_await(placer->subscription, -1, TICK_MS) != AWAITED_CLOSE) {
+    while (pubsub_await(placer->subscription, -1, TICK_MS) != AWAITED_CLOSE) {
         failed = place_all(placer, failed ? 1 : TURNS_AT_A_TIME, &err) < 0;
         log_change("placement", &last, failed ? &err : NULL);
         clock_sleep(PAUSE_MS);
@@ -181,12 +181,12 @@ static void *run(void *object)
     return NULL;
 }
 
-void placer_start(struct arena *arena, struct db *db, struct news *news)
+void placer_start(struct arena *arena, struct db *db, struct pubsub *pubsub)
 {
     struct placer *placer = arena_alloc(arena, sizeof *placer);
 
     placer->db = db;
-    placer->news = news;
-    placer->subscription = news_subscribe(news, arena, TOPIC_PLACEMENT);
-    news_start_thread(news, arena, run, placer);
+    placer->pubsub = pubsub;
+    placer->subscription = pubsub_subscribe(pubsub, arena, TOPIC_PLACEMENT);
+    pubsub_start_thread(pubsub, arena, run, placer);
 }

@@ -14,6 +14,6 @@ int placer_place_now(struct tx *tx, int64_t user_id, struct reference what, stru
 
 /* Starts the thread that goes through them, oldest first, whenever something may have changed.
  * It ends when the news is closed, and the arena waits for it. */
-void placer_start(struct arena *arena, struct db *db, struct news *news);
+void placer_start(struct arena *arena, struct db *db, struct pubsub *pubsub);
 
 #endif

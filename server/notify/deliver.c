@@ -128,7 +128,7 @@ static void *run(void *object)
     struct error last = { 0 }, err;
 
     for (int started = 1;
-         news_await(postman->subscription, -1, started > 0 ? 0 : TICK_MS) != AWAITED_CLOSE;) {
+         pubsub_await(postman->subscription, -1, started > 0 ? 0 : TICK_MS) != AWAITED_CLOSE;) {
         collect_rounds(postman, false);
         started = start_round(postman, &err);
         log_change("outbox", &last, started < 0 ? &err : NULL);
@@ -137,11 +137,11 @@ static void *run(void *object)
     return NULL;
 }
 
-void postman_start(struct arena *arena, struct db *db, struct news *news,
+void postman_start(struct arena *arena, struct db *db, struct pubsub *pubsub,
                    const struct mailer *mailer)
 {
     struct postman *postman = arena_alloc(arena, sizeof *postman);
 
-    *postman = (struct postman){ db, mailer, news_subscribe(news, arena, TOPIC_OUTBOX) };
-    news_start_thread(news, arena, run, postman);
+    *postman = (struct postman){ db, mailer, pubsub_subscribe(pubsub, arena, TOPIC_OUTBOX) };
+    pubsub_start_thread(pubsub, arena, run, postman);
 }

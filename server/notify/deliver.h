@@ -7,7 +7,7 @@
 #include "notify/mail.h"
 
 /* The arena stops it, once the messages that are under way have been settled. */
-void postman_start(struct arena *arena, struct db *db, struct news *news,
+void postman_start(struct arena *arena, struct db *db, struct pubsub *pubsub,
                    const struct mailer *mailer);
 
 #endif

@@ -21,14 +21,14 @@ struct herald {
 static int tell_notice(struct tx *tx, void *unused, struct error *err)
 {
     struct texts receivers;
-    struct notice notice;
-    int found = store_notice_take(tx, &notice, err);
+    struct job_event event;
+    int found = store_job_event_take(tx, &event, err);
 
-    if (found <= 0 || !notice_is_wanted(&notice))
+    if (found <= 0 || !job_event_is_wanted(&event))
         return found;
-    struct audience audience = { notice.moment == MOMENT_IDLE ? ABOUT_IDLE : ABOUT_JOBS,
-                                 notice.user_id };
-    struct message message = wording_notice(tx->arena, &notice, clock_now());
+    struct audience audience = { event.kind == JOB_EVENT_IDLE ? ABOUT_IDLE : ABOUT_JOBS,
+                                 event.user_id };
+    struct message message = notify_text_job_event(tx->arena, &event, clock_now());
 
     if (store_receivers_of(tx, audience, &receivers, err) < 0
         || store_outbox_add(tx, receivers, &message, err) < 0)
@@ -60,7 +60,7 @@ static int look_at_agents(struct tx *tx, void *context, struct error *err)
         return -1;
     FOR_EACH (agent, agents)
         if (tell_alert(tx, (struct audience){ ABOUT_AGENTS, agent->owner_id, agent->shared },
-                       wording_silence(tx->arena, agent, clock_now()), err)
+                       notify_text_silent_agent(tx->arena, agent, clock_now()), err)
             < 0)
             return -1;
     return 0;
@@ -74,7 +74,7 @@ static int look_at_credits(struct tx *tx, void *unused, struct error *err)
     if (store_allocation_list(tx, &allocations, err) < 0)
         return -1;
     FOR_EACH (allocation, allocations)
-        if (wording_credits(tx->arena, allocation, clock_now(), &alert)
+        if (notify_text_credits(tx->arena, allocation, clock_now(), &alert)
             && tell_alert(tx, (struct audience){ ABOUT_CREDITS, .admins = true }, alert, err) < 0)
             return -1;
     return 0;
@@ -100,7 +100,7 @@ static void *run(void *object)
     int64_t next_look = 0;
     struct error last = { 0 }, err;
 
-    while (news_await(herald->subscription, -1, next_look - clock_steady()) != AWAITED_CLOSE) {
+    while (pubsub_await(herald->subscription, -1, next_look - clock_steady()) != AWAITED_CLOSE) {
         bool looks = clock_steady() >= next_look;
         bool failed = repeat(herald, tell_notice, &err) < 0
                       || (looks && repeat(herald, look_at_agents, &err) < 0)
@@ -116,11 +116,11 @@ static void *run(void *object)
     return NULL;
 }
 
-void herald_start(struct arena *arena, struct db *db, struct news *news, int64_t silence_s)
+void herald_start(struct arena *arena, struct db *db, struct pubsub *pubsub, int64_t silence_s)
 {
     struct herald *herald = arena_alloc(arena, sizeof *herald);
 
-    *herald = (struct herald){ db, news_subscribe(news, arena, TOPIC_NOTICES), silence_s,
+    *herald = (struct herald){ db, pubsub_subscribe(pubsub, arena, TOPIC_JOB_EVENTS), silence_s,
                                clock_steady() };
-    news_start_thread(news, arena, run, herald);
+    pubsub_start_thread(pubsub, arena, run, herald);
 }

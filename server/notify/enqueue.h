@@ -6,6 +6,6 @@
 #include "db/pubsub.h"
 
 /* An agent that has been offline for SILENCE_S is silent. The arena stops the thread. */
-void herald_start(struct arena *arena, struct db *db, struct news *news, int64_t silence_s);
+void herald_start(struct arena *arena, struct db *db, struct pubsub *pubsub, int64_t silence_s);
 
 #endif

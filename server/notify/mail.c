@@ -72,12 +72,12 @@ static void add_line(struct buf *mail, const char *line)
     buf_printf(mail, "\n");
 }
 
-static const char *format_date(struct arena *arena, int64_t moment)
+static const char *format_date(struct arena *arena, int64_t kind)
 {
     char text[sizeof "Thu, 01 Jan 1970 00:00:00 +0000"];
     struct tm parts;
 
-    gmtime_r(&(time_t){ moment / SECOND_MS }, &parts);
+    gmtime_r(&(time_t){ kind / SECOND_MS }, &parts);
     return arena_copy(arena, text,
                       strftime(text, sizeof text, "%a, %d %b %Y %H:%M:%S +0000", &parts));
 }

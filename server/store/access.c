@@ -12,7 +12,7 @@
 #define SESSION_LIFETIME "30 days"
 
 /* What the token "t" of the user "u" may do. */
-#define STANDING " u.admin AND unconfirmed(t, u) IS NULL AS admin, unconfirmed(t, u), t.lineage"
+#define RIGHTS " u.admin AND unconfirmed(t, u) IS NULL AS admin, unconfirmed(t, u), t.lineage"
 
 #define RECORD struct caller
 static const struct schema caller_schema =
@@ -43,7 +43,8 @@ static const char *hashed(struct tx *tx, const char *secret)
 int store_caller(struct tx *tx, const char *token, struct caller *caller, struct error *err)
 {
     struct query query = QUERY(
-        "SELECT t.user_id, u.name AS user, t.agent_id, a.cluster, a.shared," STANDING
+        "SELECT t.user_id, u.name AS user, t.agent_id, a.cluster, a.shared,"
+        " false AS read_only," RIGHTS
         " FROM tokens t JOIN users u ON u.id = t.user_id LEFT JOIN agents a ON a.id = t.agent_id"
         " WHERE t.digest = $1 AND NOT u.disabled AND a.revoked IS NOT TRUE",
         TEXT(hashed(tx, token)));
@@ -161,7 +162,9 @@ int store_confirming_agent(struct tx *tx, const char *token, struct caller *agen
                            struct error *err)
 {
     struct query query = QUERY(
-        "SELECT user_id, name AS user, agent_id FROM tokens t JOIN users u ON u.id = user_id"
+        "SELECT user_id, name AS user, agent_id, false AS admin, NULL AS cluster, false AS shared,"
+        " false AS read_only, NULL AS lineage, NULL AS unconfirmed"
+        " FROM tokens t JOIN users u ON u.id = user_id"
         " WHERE digest = $1 AND agent_id IS NOT NULL AND t.lineage = u.lineage AND NOT disabled",
         TEXT(hashed(tx, text_or(token, ""))));
     int found = db_row(tx, query, &caller_schema, agent, err);
@@ -221,7 +224,8 @@ int store_session_caller(struct tx *tx, const char *session, struct caller *call
                          struct error *err)
 {
     struct query query =
-        QUERY("SELECT user_id, name AS user, read_only," STANDING " FROM sessions s"
+        QUERY("SELECT user_id, name AS user, read_only, 0 AS agent_id, NULL AS cluster,"
+              " false AS shared," RIGHTS " FROM sessions s"
               " JOIN tokens t ON t.digest = s.token JOIN users u ON u.id = user_id"
               " WHERE s.digest = $1 AND signed_in AND expires_at > now() AND NOT disabled",
               TEXT(hashed(tx, session)));

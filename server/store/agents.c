@@ -90,7 +90,7 @@ int store_agent_revoke(struct tx *tx, int64_t id, struct error *err)
     if (db_lock(tx, err) < 0 || db_exec(tx, revoke, err) < 0
         || store_orders_changed(tx, id, err) < 0)
         return -1;
-    return news_publish(tx, TOPIC_PLACEMENT, err);
+    return pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
 
 static int is_online(struct tx *tx, int64_t id, struct error *err)
@@ -128,7 +128,7 @@ static int come_online(struct tx *tx, int64_t id, const struct agent_instance *s
 
     if (adopted < 0 || (adopted > 0 && store_orders_changed(tx, id, err) < 0))
         return -1;
-    return news_publish(tx, TOPIC_PLACEMENT, err);
+    return pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
 
 int store_lease_renew(struct tx *tx, int64_t id, const struct agent_instance *sender,
@@ -155,7 +155,7 @@ int store_agent_hung_up(struct tx *tx, int64_t id, struct error *err)
     if (db_lock(tx, err) < 0
         || db_exec(tx, QUERY("UPDATE agents SET hung_up = true WHERE id = $1", INT(id)), err) < 0)
         return -1;
-    return news_publish(tx, topic_of_agent(tx->arena, id), err);
+    return pubsub_publish(tx, topic_of_agent(tx->arena, id), err);
 }
 
 int store_survey_put(struct tx *tx, int64_t id, const struct survey *survey, struct error *err)
@@ -164,7 +164,7 @@ int store_survey_put(struct tx *tx, int64_t id, const struct survey *survey, str
                                 INT(id), TEXT(record_write(tx->arena, &survey_schema, survey)),
                                 TIME(clock_now() - survey->age_ms));
 
-    return db_exec(tx, update, err) < 0 ? -1 : news_publish(tx, TOPIC_PLACEMENT, err);
+    return db_exec(tx, update, err) < 0 ? -1 : pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
 
 int store_orders_changed(struct tx *tx, int64_t id, struct error *err)
@@ -172,7 +172,7 @@ int store_orders_changed(struct tx *tx, int64_t id, struct error *err)
     if (db_queue(tx, QUERY("UPDATE agents SET version = version + 1 WHERE id = $1", INT(id)), err)
         < 0)
         return -1;
-    return news_publish(tx, topic_of_agent(tx->arena, id), err);
+    return pubsub_publish(tx, topic_of_agent(tx->arena, id), err);
 }
 
 int store_orders_changed_for(struct tx *tx, struct texts ids, struct error *err)

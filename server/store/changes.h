@@ -5,7 +5,7 @@
 #include "berth/model/tasks.h"
 #include "db/pool.h"
 
-struct job_standing {
+struct job_status {
     int64_t lead_id, user_id;
     int64_t group_id; /* also where one task was named */
     const char *user;
@@ -16,14 +16,14 @@ struct job_standing {
 };
 
 /* It takes the lock. */
-int store_standing(struct tx *tx, struct reference id, struct job_standing *availability,
-                   struct error *err);
+int store_job_status(struct tx *tx, struct reference id, struct job_status *status,
+                     struct error *err);
 
 int store_hold(struct tx *tx, struct reference id, bool held, struct error *err);
 
 /* Replaces all that comes from the spec but its files and links, and drops its sealed spec, secrets
  * and signature. SERIES is of the lab's copy, and SENT its bytes. */
-int store_spec_replace(struct tx *tx, const struct job_standing *availability,
-                       const struct series *series, struct bytes sent, struct error *err);
+int store_spec_replace(struct tx *tx, const struct job_status *status, const struct series *series,
+                       struct bytes sent, struct error *err);
 
 #endif

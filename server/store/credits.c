@@ -64,17 +64,17 @@ static int renew(struct tx *tx, const struct allocation *allocation, struct erro
     return db_exec(tx, advance, err);
 }
 
-static int add_site_figures(struct tx *tx, struct allocations allocations, struct error *err)
+static int add_site_balances(struct tx *tx, struct allocations allocations, struct error *err)
 {
     struct query query =
-        QUERY("SELECT cluster, u.name AS owner, figures, read_at, problem FROM readings"
+        QUERY("SELECT cluster, u.name AS owner, balances, read_at, problem FROM balance_reports"
               " JOIN agents a ON a.id = agent_id JOIN users u ON u.id = owner_id"
-              " WHERE NOT revoked AND NOT disabled AND (figures <> '[]' OR problem IS NOT NULL)");
-    struct readings readings;
+              " WHERE NOT revoked AND NOT disabled AND (balances <> '[]' OR problem IS NOT NULL)");
+    struct agent_balances_list reports;
 
-    if (db_rows(tx, query, &reading_schema, &readings, err) < 0)
+    if (db_rows(tx, query, &agent_balances_schema, &reports, err) < 0)
         return -1;
-    readings_apply(tx->arena, readings, allocations, clock_now());
+    site_balances_apply(tx->arena, reports, allocations, clock_now());
     FOR_EACH (allocation, allocations) {
         struct query since =
             QUERY("SELECT sum(amount) FROM uses WHERE at > $1 AND allocation_id = $2",
@@ -94,7 +94,7 @@ int store_allocation_list(struct tx *tx, struct allocations *allocations, struct
         const struct allocation *due = first_due(*allocations);
 
         if (!due)
-            return allocations->count > 0 ? add_site_figures(tx, *allocations, err) : 0;
+            return allocations->count > 0 ? add_site_balances(tx, *allocations, err) : 0;
 
         /* Another may renew it while we wait for the lock, so look again once we have it. */
         if ((tx->locked ? renew(tx, due, err) : db_lock(tx, err)) < 0)
@@ -152,18 +152,19 @@ int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, str
     return db_rows(tx, query, &day_view_schema, days, err);
 }
 
-int store_balance_report_put(struct tx *tx, int64_t agent_id,
-                             const struct balance_report *statement, struct error *err)
+int store_balance_report_put(struct tx *tx, int64_t agent_id, const struct balance_report *report,
+                             struct error *err)
 {
-    const json_t *figures = list_to_json(tx->arena, &site_balance_schema, &statement->figures);
-    struct query read = QUERY("INSERT INTO readings VALUES ($1, $2, now()) ON CONFLICT (agent_id)"
-                              " DO UPDATE SET figures = $2, read_at = now(), problem = NULL",
-                              INT(agent_id), TEXT(json_write(tx->arena, figures, JSON_COMPACT)));
-    struct query failed = QUERY("INSERT INTO readings VALUES ($1, '[]', NULL, $2)"
+    const json_t *figures = list_to_json(tx->arena, &site_balance_schema, &report->figures);
+    struct query read =
+        QUERY("INSERT INTO balance_reports VALUES ($1, $2, now()) ON CONFLICT (agent_id)"
+              " DO UPDATE SET balances = $2, read_at = now(), problem = NULL",
+              INT(agent_id), TEXT(json_write(tx->arena, figures, JSON_COMPACT)));
+    struct query failed = QUERY("INSERT INTO balance_reports VALUES ($1, '[]', NULL, $2)"
                                 " ON CONFLICT (agent_id) DO UPDATE SET problem = $2",
-                                INT(agent_id), TEXT(statement->problem));
+                                INT(agent_id), TEXT(report->problem));
 
-    return db_exec(tx, statement->problem ? failed : read, err);
+    return db_exec(tx, report->problem ? failed : read, err);
 }
 
 #define RATE                                                                                       \

@@ -17,8 +17,8 @@ int store_allocation_put(struct tx *tx, const struct grant *grant, int64_t user_
 /* From its start until today, or the last LIMIT_PAGE of those. */
 int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, struct error *err);
 
-int store_balance_report_put(struct tx *tx, int64_t agent_id,
-                             const struct balance_report *statement, struct error *err);
+int store_balance_report_put(struct tx *tx, int64_t agent_id, const struct balance_report *report,
+                             struct error *err);
 
 /* The admins', then those that were kept, then those of the profiles that differ from them. */
 int store_rate_list(struct tx *tx, struct rates *rates, struct error *err);

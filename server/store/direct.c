@@ -17,20 +17,22 @@ int store_direct_find(struct tx *tx, const char *cluster, const struct direct_ru
         QUERY(RECORDS " WHERE (r.cluster, r.scheduler_id, r.submitted_at, number)"
                       " = ($1, $2, $3, $4)",
               TEXT(cluster), TEXT(run->id), TIME(run->submitted_at), INT(run->number));
-    struct query kin =
-        QUERY("SELECT job_id, user_id FROM direct_runs r JOIN jobs j ON j.id = job_id"
-              " WHERE r.cluster = $1 AND r.scheduler_id = $2 AND run->>'name' = $5"
-              " AND CASE WHEN (r.submitted_at, number) < ($3, $4) THEN $6 OR "
-              "(run->'interrupted')::boolean"
-              "          ELSE $7 OR (run->'restarted')::boolean END"
-              " ORDER BY abs(extract(epoch FROM r.submitted_at - $3)) LIMIT 1",
+    struct query other_run =
+        QUERY(RECORDS " WHERE r.cluster = $1 AND r.scheduler_id = $2 AND run->>'name' = $5"
+                      " AND CASE WHEN (r.submitted_at, number) < ($3, $4) THEN $6 OR "
+                      "(run->'interrupted')::boolean"
+                      "          ELSE $7 OR (run->'restarted')::boolean END"
+                      " ORDER BY abs(extract(epoch FROM r.submitted_at - $3)) LIMIT 1",
               TEXT(cluster), TEXT(run->id), TIME(run->submitted_at), INT(run->number),
               TEXT(run->name), BOOL(run->restarted), BOOL(run->interrupted));
     int found = db_row(tx, same, &direct_record_schema, record, err);
 
     if (found != 0)
         return found;
-    return db_row(tx, kin, &direct_record_schema, record, err) < 0 ? -1 : 0;
+    if (db_row(tx, other_run, &direct_record_schema, record, err) < 0)
+        return -1;
+    *record = (struct direct_record){ .job_id = record->job_id, .user_id = record->user_id };
+    return 0;
 }
 
 #define RECORD struct run_owner

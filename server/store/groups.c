@@ -6,6 +6,7 @@ int store_group_view(struct tx *tx, int64_t id, struct group_view *group, struct
 {
     struct query query = QUERY(
         "SELECT 'g' || g.id AS id, g.name, u.name AS user, task_counts(g.id) AS tasks, t.*,"
+        " NULL AS state,"
         " CASE WHEN pooled THEN g.reason END AS reason,"
         " (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses JOIN jobs j ON j.id = job_id"
         "  WHERE group_id = $1) AS gpu_hours,"

@@ -15,7 +15,7 @@
     " log_deleted_at AS log_kept_until, j.held AND j.ended_at IS NULL AS held,"                    \
     " coalesce((SELECT time_s FROM attempts WHERE attempt_id = permit),"                           \
     "  (resources->>'time_s')::bigint) AS time_limit_s, peak_mem_mib, cpu_efficiency,"             \
-    " coalesce(j.policy->'files_of', '[]') AS files_of,"                                           \
+    " coalesce(j.policy->'files_of', '[]') AS files_of, NULL AS tasks, NULL AS files_kept_until,"  \
     " coalesce(" JOB_REASON ","                                                                    \
     "  CASE WHEN pooled AND state = 'waiting' THEN g.reason END) AS reason,"                       \
     " (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = j.id) AS gpu_hours,"  \
@@ -107,7 +107,9 @@ int store_direct_views(struct tx *tx, int64_t job_id, struct attempt_views *atte
 {
     struct query query = QUERY(
         "SELECT cluster, scheduler_id, submitted_at AS created_at, ended_at,"
-        " run->>'folder' AS folder,"
+        " run->>'folder' AS folder, NULL AS reason, NULL AS cause, NULL AS dropped, NULL AS rival,"
+        " NULL AS cost, NULL AS cost_unit, NULL AS folder_state, NULL AS folder_gone_at,"
+        " NULL AS folder_kept_until, NULL AS children,"
         " coalesce(run->>'partition', '?') AS offer, run->>'account' AS account, state,"
         " 0 AS gate_s, (SELECT coalesce(round(sum(gpu_ms) / 3.6), 0) FROM uses WHERE job_id = $1)"
         "  AS gpu_hours, (SELECT json_agg(r) FROM (SELECT rank() OVER earlier - 1 AS number,"

@@ -100,7 +100,7 @@ int store_namesakes_of(struct tx *tx, const struct job_set *set, struct referenc
     return store_namesakes(tx, set->user_id, name, lead, 0, found, err);
 }
 
-int store_task_unline(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
+int store_task_unpool(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
                       struct error *err)
 {
     struct query unline =
@@ -250,6 +250,7 @@ int store_inputs_of_attempt(struct tx *tx, const char *attempt_id, struct inputs
 {
     struct query own =
         QUERY("SELECT link_id(j.id) AS lead, substr(snapshot, 9) AS snapshot,"
+              " NULL AS jobs, NULL AS links,"
               " (SELECT digest FROM trees WHERE id = tree_id) AS files"
               " FROM attempts t JOIN jobs j ON j.id = job_id"
               " WHERE attempt_id = $1 AND NOT (blocked AND (t.group_id IS NULL OR pooled))",

@@ -36,7 +36,7 @@ int store_namesakes_of(struct tx *tx, const struct job_set *set, struct referenc
 
 /* Takes a new task out of its group's line, to wait for what OWN names; AWAITS is one job of those,
  * or 0. */
-int store_task_unline(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
+int store_task_unpool(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
                       struct error *err);
 
 /* For such a task: returns 1, and its group's limit, if no more of the group may run now. */

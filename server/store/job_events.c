@@ -2,17 +2,25 @@
 
 #include "store/access.h"
 
-static const char *const moment_names[] = { "start", "idle", "end", NULL };
+static const char *const job_event_names[] = { "start", "idle", "end", NULL };
 
-#define RECORD struct portion
-static const struct schema share_schema = SCHEMA(ENUM_FIELD(state, job_state_names), FIELD(count));
+#define RECORD struct state_count
+static const struct schema state_count_schema =
+    SCHEMA(ENUM_FIELD(state, job_state_names), FIELD(count));
 #undef RECORD
 
-#define RECORD struct notice
-static const struct schema notice_schema =
-    SCHEMA(FIELD(job_id), FIELD(user_id), FIELD(group_id), ENUM_FIELD(moment, moment_names),
+#define RECORD struct job_event
+static const struct schema job_event_schema =
+    SCHEMA(FIELD(job_id), FIELD(user_id), FIELD(group_id), ENUM_FIELD(kind, job_event_names),
            FIELD(wanted), FIELD(private), TIME_FIELD(idle_since), FIELD(server), FIELD(task),
-           LIST_FIELD(shares, share_schema));
+           LIST_FIELD(counts, state_count_schema));
+#undef RECORD
+
+#define RECORD struct job_view
+static const struct schema job_outline_schema =
+    SCHEMA(FIELD(id), FIELD(name), FIELD(user), ENUM_FIELD(state, job_state_names), FIELD(cluster),
+           FIELD(gpu_model), FIELD(gpus), MAYBE_FIELD(exit_code), FIELD(reason), FIELD(detail),
+           FIELD(advice), TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours));
 #undef RECORD
 
 #define RECORD struct silent_agent
@@ -26,11 +34,12 @@ static const struct schema silent_agent_schema =
     "(SELECT id, state FROM jobs WHERE group_id = n.group_id"                                      \
     " UNION ALL SELECT id, state FROM jobs WHERE id = n.job_id AND n.group_id IS NULL)"
 
-int store_notice_take(struct tx *tx, struct notice *notice, struct error *err)
+int store_job_event_take(struct tx *tx, struct job_event *event, struct error *err)
 {
     struct query take =
-        QUERY("UPDATE notices SET told = true WHERE id = (SELECT id FROM notices n WHERE NOT told"
-              " AND (moment <> 'end' OR (SELECT true FROM jobs WHERE group_id = n.group_id"
+        QUERY("UPDATE job_events SET enqueued = true WHERE id = (SELECT id FROM job_events n WHERE "
+              "NOT enqueued"
+              " AND (kind <> 'end' OR (SELECT true FROM jobs WHERE group_id = n.group_id"
               "  AND state IN ('waiting', 'queued', 'running') LIMIT 1) IS NULL)"
               " ORDER BY id LIMIT 1 FOR UPDATE) RETURNING id");
     int64_t id;
@@ -38,29 +47,29 @@ int store_notice_take(struct tx *tx, struct notice *notice, struct error *err)
 
     /* A task that failed says more than one that was cancelled. */
     struct query about = QUERY(
-        "SELECT j.id AS job_id, user_id, n.group_id, moment, policy->'notify' AS wanted,"
+        "SELECT j.id AS job_id, user_id, n.group_id, kind, policy->'notify' AS wanted,"
         " (SELECT split_part(value, ',', 1) FROM settings WHERE name = '" SETTING_ADDRESS
         "') AS server,"
         " private, idle_since, label AS task,"
         " (SELECT json_agg(s ORDER BY count DESC, state) FROM"
-        "  (SELECT state, count(*) FROM " MEMBERS " m GROUP BY state) s) AS shares"
-        " FROM notices n JOIN jobs j ON j.id = CASE WHEN moment <> 'end' THEN n.job_id ELSE"
+        "  (SELECT state, count(*) FROM " MEMBERS " m GROUP BY state) s) AS counts"
+        " FROM job_events n JOIN jobs j ON j.id = CASE WHEN kind <> 'end' THEN n.job_id ELSE"
         "  (SELECT id FROM " MEMBERS " m ORDER BY state = 'succeeded', state = 'cancelled', id"
         "   LIMIT 1) END WHERE n.id = $1",
         INT(id));
 
-    if (found <= 0 || db_row(tx, about, &notice_schema, notice, err) < 0)
+    if (found <= 0 || db_row(tx, about, &job_event_schema, event, err) < 0)
         return found == 0 ? 0 : -1;
 
     struct query job = QUERY(
         "SELECT j.id, coalesce(g.name, j.name) AS name, u.name AS user, state, cluster, gpu_model,"
         " resources->>'gpus' AS gpus, exit_code, j.reason, detail, advice, started_at, ended_at,"
         " (SELECT round(sum(gpu_ms) / 3.6) FROM uses JOIN " MEMBERS " m ON m.id = uses.job_id)"
-        " AS gpu_hours FROM notices n, jobs j JOIN users u ON u.id = user_id"
+        " AS gpu_hours FROM job_events n, jobs j JOIN users u ON u.id = user_id"
         " LEFT JOIN groups g ON g.id = j.group_id WHERE n.id = $1 AND j.id = $2",
-        INT(id), INT(notice->job_id));
+        INT(id), INT(event->job_id));
 
-    return db_row(tx, job, &job_view_schema, &notice->job, err) < 0 ? -1 : 1;
+    return db_row(tx, job, &job_outline_schema, &event->job, err) < 0 ? -1 : 1;
 }
 
 int store_alert_raise(struct tx *tx, const struct alert *alert, struct error *err)

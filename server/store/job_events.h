@@ -5,11 +5,11 @@
 #include "core/text/notify_text.h"
 #include "db/pool.h"
 
-#define TOPIC_NOTICES "notices" /* published by the trigger that adds one */
+#define TOPIC_JOB_EVENTS "job_events" /* published by the trigger that adds one */
 
 /* Gives the oldest notice that is ready, and marks it as told. Returns 0 if there is none.
  * The end of a group is ready once all of its tasks have ended. */
-int store_notice_take(struct tx *tx, struct notice *notice, struct error *err);
+int store_job_event_take(struct tx *tx, struct job_event *event, struct error *err);
 
 /* Returns 1, and remembers it, if the alert is to be told now. So that a thing that comes and goes
  * is not told in a loop, a new episode waits until the last alert is a day old. */

@@ -35,10 +35,11 @@ static const struct schema reference_schema = SCHEMA(FIELD(job), FIELD(group));
 /* A task that has left the line keeps the memory of its attempts there. */
 static int load_single(struct tx *tx, int64_t id, struct job_set *set, struct error *err)
 {
-    struct query request = QUERY("SELECT j.id AS job_id, outgrown_gb, " REQUEST
-                                 " FROM jobs j JOIN users u ON u.id = user_id"
-                                 " JOIN holds h ON h.job_id = j.id WHERE j.id = $1",
-                                 INT(id));
+    struct query request =
+        QUERY("SELECT j.id AS job_id, 0 AS group_id, 0 AS pack, 0 AS at_once,"
+              " NULL AS reason, outgrown_gb, " REQUEST " FROM jobs j JOIN users u ON u.id = user_id"
+              " JOIN holds h ON h.job_id = j.id WHERE j.id = $1",
+              INT(id));
     struct query attempts =
         QUERY(ATTEMPTS " WHERE attempt_id IN (SELECT attempt_id FROM attempts WHERE job_id = $1"
                        "  AND group_id IS NULL UNION SELECT attempt FROM seats WHERE job_id = $1)"
@@ -105,7 +106,8 @@ static int load_group(struct tx *tx, int64_t id, int64_t job_id, const char *att
 {
     /* The tasks in line are alike in all of this. */
     struct query request =
-        QUERY("SELECT lead_id AS job_id, g.id AS group_id, pack, at_once, g.reason, " REQUEST
+        QUERY("SELECT lead_id AS job_id, g.id AS group_id, pack, at_once, g.reason,"
+              " 0 AS outgrown_gb, " REQUEST
               " FROM groups g JOIN users u ON u.id = g.user_id JOIN jobs j ON j.id = coalesce("
               "  (SELECT id FROM jobs WHERE group_id = $1 AND pooled"
               "   AND state IN ('waiting', 'queued') ORDER BY id LIMIT 1), lead_id)"
@@ -168,8 +170,8 @@ int store_job_sets_unstarted(struct tx *tx, int64_t user_id, struct references *
 int store_job_sets_unpooled(struct tx *tx, int64_t group_id, struct references *sets,
                             struct error *err)
 {
-    struct query query = QUERY("SELECT id AS job FROM jobs WHERE group_id = $1 AND NOT pooled"
-                               " AND state IN ('waiting', 'queued', 'running')",
+    struct query query = QUERY("SELECT id AS job, 0 AS group FROM jobs WHERE group_id = $1"
+                               " AND NOT pooled AND state IN ('waiting', 'queued', 'running')",
                                INT(group_id));
 
     return db_rows(tx, query, &reference_schema, sets, err);
@@ -204,7 +206,7 @@ int store_job_save(struct tx *tx, const struct job *job, struct error *err)
         " home_cluster = $12, home = $13, cluster = $14, scheduler_id = $15, gpu_model = $16,"
         " allocation_id = $17, detail = $18, advice = $19, outgrown_gb = $20, blocked = $21,"
         " peak_mem_mib = $22, cpu_efficiency = $23,"
-        " kind = CASE WHEN $2 = 'waiting' AND $5::text IS NULL THEN kind END,"
+        " request_class = CASE WHEN $2 = 'waiting' AND $5::text IS NULL THEN request_class END,"
         " idle_since = CASE $2 WHEN 'running' THEN idle_since END WHERE id = $1",
         INT(job->id), TEXT(job_state_names[job->state]), TEXT(job->reason), INT(job->exit_code),
         TEXT(job->permit), TEXT(job->cancelled_by), TIME(job->started_at), TIME(job->ended_at),

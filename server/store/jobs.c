@@ -33,7 +33,7 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
     struct query insert = QUERY(
         "INSERT INTO jobs (user_id, group_id, pooled, task, label, name, spec, project, tags,"
         " resources, clusters, snapshot, needs, patterns, policy, blocked,"
-        " private, command, kind, chdir, lineage, leads, start, in_place, tree_id,"
+        " private, command, request_class, chdir, lineage, leads, start, in_place, tree_id,"
         " code_bytes, code_files, code_time_ns, held)"
         " SELECT $1, $2::bigint, $2 IS NOT NULL, task, label, name, $4, $5, $6, $7, $8, $9, $10,"
         " $11, $12, $13, $14, $15, $16, $17, $18, coalesce(task = min(task) OVER (), false),"
@@ -49,7 +49,7 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
         TEXT(record_write(arena, &needs_schema, &needs)), TEXT(texts_write(arena, spec->fetch)),
         TEXT(record_write(arena, &policy_schema, &spec->policy)), BOOL(policy_waits(&spec->policy)),
         BOOL(spec->private), TEXT(spec_command(arena, spec)),
-        TEXT(made->group_id ? NULL : with.kind), TEXT(spec->chdir), TEXT(sender->lineage),
+        TEXT(made->group_id ? NULL : with.request_class), TEXT(spec->chdir), TEXT(sender->lineage),
         TEXT(spec->start), ID(with.tree_id), BOOL(spec->policy.hold));
     struct texts ids;
 

@@ -9,13 +9,14 @@
 
 /* In SQL, why the job "j" is as it is. It waits for the reason of the oldest of its kind. */
 #define JOB_REASON                                                                                 \
-    "CASE WHEN j.kind IS NULL THEN j.reason ELSE (SELECT reason FROM oldest_of_kind(j.kind)) END"
+    "CASE WHEN j.request_class IS NULL THEN j.reason ELSE (SELECT reason FROM "                    \
+    "oldest_of_class(j.request_class)) END"
 
 /* What a submission comes with, beside its spec. */
 struct submitted {
-    struct bytes sent; /* the lab's copy of the spec */
-    const char *kind;  /* job_set_kind()'s */
-    int64_t tree_id;   /* of its files, or 0 */
+    struct bytes sent;         /* the lab's copy of the spec */
+    const char *request_class; /* job_set_request_class()'s */
+    int64_t tree_id;           /* of its files, or 0 */
 };
 
 struct creation {

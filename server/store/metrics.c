@@ -18,7 +18,7 @@ static const struct schema sample_schema = SCHEMA(FIELD(labels), FIELD(value));
     SAMPLE("coalesce(sum(jobs), 0)", "'cluster', c.name, 'state', s")                              \
     " FROM (SELECT name FROM clusters UNION SELECT '') c CROSS JOIN unnest('{" states              \
     "}'::text[]) s"                                                                                \
-    " LEFT JOIN tallies t ON coalesce(t.cluster, '') = c.name AND t.state = s"                     \
+    " LEFT JOIN job_counts t ON coalesce(t.cluster, '') = c.name AND t.state = s"                  \
     " GROUP BY c.name, s ORDER BY c.name, s"
 
 #define AGENTS(value)                                                                              \
@@ -66,12 +66,12 @@ int store_metrics(struct tx *tx, struct metrics *metrics, struct error *err)
     return 0;
 }
 
-int store_tallies_fold(struct tx *tx, struct error *err)
+int store_job_counts_fold(struct tx *tx, struct error *err)
 {
     struct query fold =
-        QUERY("WITH old AS (DELETE FROM tallies WHERE (SELECT count(*) >"
-              "  count(DISTINCT (cluster, state)) FROM tallies) RETURNING *)"
-              " INSERT INTO tallies SELECT cluster, state, sum(jobs) FROM old GROUP BY 1, 2");
+        QUERY("WITH old AS (DELETE FROM job_counts WHERE (SELECT count(*) >"
+              "  count(DISTINCT (cluster, state)) FROM job_counts) RETURNING *)"
+              " INSERT INTO job_counts SELECT cluster, state, sum(jobs) FROM old GROUP BY 1, 2");
 
     return db_exec(tx, fold, err);
 }

@@ -23,7 +23,7 @@ struct metrics {
 int store_metrics(struct tx *tx, struct metrics *metrics, struct error *err);
 
 /* Sums up the changes to the counts of jobs, which keeps them quick to read. */
-int store_tallies_fold(struct tx *tx, struct error *err);
+int store_job_counts_fold(struct tx *tx, struct error *err);
 
 /* There is one token at a time, so this ends the last. NULL leaves none. */
 int store_scraper_put(struct tx *tx, const char *token, struct error *err);

@@ -73,7 +73,7 @@ int store_mark_ask(struct tx *tx, struct error *err)
 {
     return db_exec(tx, QUERY("UPDATE object_store SET marked_at = NULL"), err) < 0
                ? -1
-               : news_publish(tx, TOPIC_STORE, err);
+               : pubsub_publish(tx, TOPIC_STORE, err);
 }
 
 int store_mark_is_asked(struct tx *tx, struct error *err)

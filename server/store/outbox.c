@@ -21,7 +21,7 @@ int store_outbox_add(struct tx *tx, struct texts receivers, const struct message
                              TEXT(texts_join(tx->arena, receivers, ",")), TEXT(message->headline),
                              TEXT(message->name), TEXT(message->body));
 
-    return db_exec(tx, add, err) < 0 ? -1 : news_publish(tx, TOPIC_OUTBOX, err);
+    return db_exec(tx, add, err) < 0 ? -1 : pubsub_publish(tx, TOPIC_OUTBOX, err);
 }
 
 int store_delivery_claim(struct tx *tx, int64_t lease_s, struct delivery *delivery,
@@ -65,7 +65,7 @@ int store_delivery_done(struct tx *tx, const struct delivery *delivery, int64_t 
     if (db_exec(tx, release, err) < 0
         || db_exec(tx, QUERY("DELETE FROM outbox WHERE id = $1", INT(delivery->id)), err) < 0)
         return -1;
-    return news_publish(tx, TOPIC_OUTBOX, err);
+    return pubsub_publish(tx, TOPIC_OUTBOX, err);
 }
 
 int store_delivery_failed(struct tx *tx, const struct delivery *delivery,
@@ -84,5 +84,5 @@ int store_delivery_failed(struct tx *tx, const struct delivery *delivery,
     if (db_exec(tx, put_off, err) < 0 || db_exec(tx, release, err) < 0
         || (problem->kind == ERROR_REFUSED && db_exec(tx, step_back, err) < 0))
         return -1;
-    return news_publish(tx, TOPIC_OUTBOX, err);
+    return pubsub_publish(tx, TOPIC_OUTBOX, err);
 }

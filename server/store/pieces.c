@@ -150,9 +150,9 @@ int store_pieces_read(struct tx *tx, const struct piece_grant *grant, struct tex
     struct query query = QUERY(
         "WITH tree AS MATERIALIZED (SELECT pieces || '{}'::bigint[] AS ids FROM trees"
         "  WHERE id = $2)"
-        " SELECT id, size, object FROM unnest(string_to_array($3, ',')) WITH ORDINALITY"
-        "  AS asked (digest, place) LEFT JOIN pieces p ON scope = $1 AND p.digest = asked.digest"
-        "  AND ($2 IS NULL OR id = ANY ((SELECT ids FROM tree)::bigint[])) ORDER BY place",
+        " SELECT id, size, object, damaged FROM unnest(string_to_array($3, ',')) WITH ORDINALITY"
+        "  AS asked (digest, position) LEFT JOIN pieces p ON scope = $1 AND p.digest = asked.digest"
+        "  AND ($2 IS NULL OR id = ANY ((SELECT ids FROM tree)::bigint[])) ORDER BY position",
         INT(scope_key(grant->scope)), ID(grant->tree_id),
         TEXT(texts_join(tx->arena, digests, ",")));
     struct {

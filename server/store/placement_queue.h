@@ -5,30 +5,31 @@
 #include "berth/model/resources.h"
 #include "db/pool.h"
 
-struct turn {
+struct placement_item {
     int64_t job;   /* the single job, or the group's first task */
     int64_t group; /* or 0 */
     int64_t user_id;
-    const char *kind; /* or NULL */
+    const char *request_class; /* or NULL */
 };
 
-struct turns {
-    LIST_OF(struct turn);
+struct placement_queue {
+    LIST_OF(struct placement_item);
 };
 
 /* For the parties with jobs that have not started, the oldest first. */
-int store_turns(struct tx *tx, struct turns *turns, struct error *err);
+int store_placement_queue(struct tx *tx, struct placement_queue *queue, struct error *err);
 
-struct newest_of_kind {
+struct newest_of_class {
     int64_t submitted_at;
     struct resources resources; /* with its defaults settled */
 };
 
 /* Of those that wait. Returns 0 if none does. */
-int store_newest_of_kind(struct tx *tx, const char *kind, struct newest_of_kind *newest,
-                         struct error *err);
+int store_newest_of_class(struct tx *tx, const char *request_class, struct newest_of_class *newest,
+                          struct error *err);
 
 /* Returns 0 if no job of that kind waits. */
-int store_oldest_of_kind(struct tx *tx, const char *kind, int64_t *job_id, struct error *err);
+int store_oldest_of_class(struct tx *tx, const char *request_class, int64_t *job_id,
+                          struct error *err);
 
 #endif

@@ -31,7 +31,7 @@ int store_receiver_retry(struct tx *tx, int64_t id, struct error *err)
     struct query retry = QUERY(
         "UPDATE receivers SET due_at = now(), failures = 0, problem = NULL WHERE id = $1", INT(id));
 
-    return db_exec(tx, retry, err) < 0 ? -1 : news_publish(tx, TOPIC_OUTBOX, err);
+    return db_exec(tx, retry, err) < 0 ? -1 : pubsub_publish(tx, TOPIC_OUTBOX, err);
 }
 
 int store_receiver_remove(struct tx *tx, int64_t id, struct error *err)

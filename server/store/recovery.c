@@ -16,11 +16,11 @@
 #define UNHEARD "state IN ('awaited', 'unable')"
 #define SAME_AGENT " WHERE agent_id IN ($1, $2) AND cluster = $3 AND owner = $4"
 #define UNPERMITTED                                                                                \
-    " FROM doubts d JOIN jobs j ON j.id = job_id WHERE d.state <> 'given_up'"                      \
+    " FROM unconfirmed_jobs d JOIN jobs j ON j.id = job_id WHERE d.state <> 'given_up'"            \
     " AND j.state = 'waiting' AND permit IS NULL AND origin = 'berth'"
 
-#define RECORD struct acquaintance
-static const struct schema acquaintance_schema =
+#define RECORD struct known_attempt
+static const struct schema known_attempt_schema =
     SCHEMA(FIELD(agent_id), FIELD(handed_over), FIELD(seated), FIELD(ended));
 #undef RECORD
 
@@ -50,24 +50,25 @@ int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err)
     int64_t now = clock_now();
     struct query epoch =
         QUERY("INSERT INTO epochs SELECT greatest($1, max(restored_at) + '1 s'),"
-              " least($2, (SELECT since FROM epochs WHERE EXISTS (TABLE witnesses)"
+              " least($2, (SELECT since FROM epochs WHERE EXISTS (TABLE recovering_agents)"
               "  ORDER BY restored_at DESC LIMIT 1)), currval(pg_get_serial_sequence('jobs', 'id'))"
               " FROM epochs",
               TIME(now), TIME(backup_ms));
     struct query witnesses =
-        QUERY("INSERT INTO witnesses (agent_id, cluster, owner, shared, must_reach)"
+        QUERY("INSERT INTO recovering_agents (agent_id, cluster, owner, shared, must_reach)"
               " SELECT a.id, cluster, u.name, shared, CASE WHEN seen_at IS NOT NULL"
               "  THEN greatest($1, seen_at) END FROM agents a JOIN users u ON u.id = owner_id"
               " WHERE joined AND NOT revoked AND NOT disabled"
               " ON CONFLICT (agent_id) DO UPDATE SET state = 'awaited', problem = NULL",
               TIME(backup_ms));
     struct query kinds = /* a new job must not stand in line behind one that is held */
-        QUERY("UPDATE jobs SET kind = md5($1 || kind) WHERE kind IS NOT NULL",
+        QUERY("UPDATE jobs SET request_class = md5($1 || request_class) WHERE request_class IS NOT "
+              "NULL",
               TEXT(format_integer(tx->arena, now)));
 
     if (db_lock(tx, err) < 0 || db_exec(tx, kinds, err) < 0
         || skip_ids(tx, GAP + MAX(0, now - backup_ms) * GAP_PER_S / SECOND_MS, err) < 0
-        || db_exec(tx, QUERY("DELETE FROM witnesses WHERE NOT " UNHEARD), err) < 0
+        || db_exec(tx, QUERY("DELETE FROM recovering_agents WHERE NOT " UNHEARD), err) < 0
         || db_exec(tx, epoch, err) < 0)
         return -1;
     return db_exec(tx, witnesses, err);
@@ -98,15 +99,15 @@ int store_epoch_info(struct tx *tx, int64_t agent_id, struct epoch_info *epoch_i
         " (SELECT json_agg(r) FROM (SELECT a.id, cluster, name AS owner, shared"
         "   FROM agents a JOIN users u ON u.id = owner_id"
         "   WHERE joined AND (owner_id = me.owner_id OR shared OR me.shared)"
-        "  UNION SELECT agent_id, cluster, owner, shared FROM witnesses WHERE " UNHEARD
-        "  ORDER BY id DESC LIMIT 1000) r) AS roster"
+        "  UNION SELECT agent_id, cluster, owner, shared FROM recovering_agents WHERE " UNHEARD
+        "  ORDER BY id DESC LIMIT 1000) r) AS peers"
         " FROM agents me WHERE id = $1",
         INT(agent_id), INT(clock_now()));
 
     return db_row(tx, query, &epoch_info_schema, epoch_info, err);
 }
 
-int store_attempts_in_suspense(struct tx *tx, struct texts *attempt_ids, struct error *err)
+int store_attempts_awaiting_server(struct tx *tx, struct texts *attempt_ids, struct error *err)
 {
     return db_texts(
         tx,
@@ -125,15 +126,15 @@ int store_attempts_live(struct tx *tx, int64_t agent_id, struct texts *attempt_i
         attempt_ids, err);
 }
 
-int store_acquaintance(struct tx *tx, const char *attempt_id, struct acquaintance *known,
-                       struct error *err)
+int store_known_attempt(struct tx *tx, const char *attempt_id, struct known_attempt *known,
+                        struct error *err)
 {
     struct query query = QUERY("SELECT agent_id, handed_over, stage = 'ended' AS ended,"
                                " EXISTS (SELECT FROM seats WHERE attempt = attempt_id) AS seated"
                                " FROM attempts WHERE attempt_id = $1",
                                TEXT(attempt_id));
 
-    return db_row(tx, query, &acquaintance_schema, known, err);
+    return db_row(tx, query, &known_attempt_schema, known, err);
 }
 
 int store_attempt_submitted(struct tx *tx, const char *attempt_id, struct error *err)
@@ -260,20 +261,22 @@ int store_job_is_recovered(struct tx *tx, int64_t id, struct error *err)
 
 int store_replay_is_awaited(struct tx *tx, int64_t agent_id, struct error *err)
 {
-    return db_exec(
-        tx, QUERY("SELECT FROM witnesses WHERE agent_id = $1 AND state = 'awaited'", INT(agent_id)),
-        err);
+    return db_exec(tx,
+                   QUERY("SELECT FROM recovering_agents WHERE agent_id = $1 AND state = 'awaited'",
+                         INT(agent_id)),
+                   err);
 }
 
 int store_replay_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,
-                       const char *stray, struct error *err)
+                       const char *unmatched, struct error *err)
 {
-    struct query count = QUERY(
-        "UPDATE witnesses SET taken_back = taken_back + $5, strays = CASE WHEN NOT strays ? $6"
-        " AND jsonb_array_length(strays) < 100 THEN strays || to_jsonb($6::text) ELSE strays "
-        "END" SAME_AGENT,
-        INT(agent->agent_id), INT(was), TEXT(agent->cluster), TEXT(agent->user), INT(taken_back),
-        TEXT(stray));
+    struct query count = QUERY("UPDATE recovering_agents SET taken_back = taken_back + $5, "
+                               "unmatched = CASE WHEN NOT unmatched ? $6"
+                               " AND jsonb_array_length(unmatched) < 100 THEN unmatched || "
+                               "to_jsonb($6::text) ELSE unmatched "
+                               "END" SAME_AGENT,
+                               INT(agent->agent_id), INT(was), TEXT(agent->cluster),
+                               TEXT(agent->user), INT(taken_back), TEXT(unmatched));
 
     return db_exec(tx, count, err);
 }
@@ -283,7 +286,7 @@ int store_replay_finish(struct tx *tx, const struct caller *agent,
                         const struct journal_replay *last, struct error *err)
 {
     struct query heard = QUERY(
-        "UPDATE witnesses SET (state, problem) = (SELECT"
+        "UPDATE recovering_agents SET (state, problem) = (SELECT"
         "  CASE WHEN whole THEN 'answered' WHEN " UNHEARD " THEN 'unable' ELSE state END,"
         "  CASE WHEN NOT whole THEN 'its journal does not go back to the backup' END"
         "  FROM (SELECT must_reach IS NULL OR $5::bigint BETWEEN 1 AND milliseconds(must_reach)) j "
@@ -291,14 +294,14 @@ int store_replay_finish(struct tx *tx, const struct caller *agent,
         INT(agent->agent_id), INT(last->agent_id), TEXT(agent->cluster), TEXT(agent->user),
         INT(last->since));
 
-    return db_exec(tx, heard, err) < 0 ? -1 : news_publish(tx, TOPIC_PLACEMENT, err);
+    return db_exec(tx, heard, err) < 0 ? -1 : pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
 
 int store_recovering_agents_add(struct tx *tx, struct peer_agents peers, struct error *err)
 {
     const json_t *list = list_to_json(tx->arena, &peer_agent_schema, &peers);
     struct query add = QUERY(
-        "INSERT INTO witnesses (agent_id, cluster, owner, shared, problem)"
+        "INSERT INTO recovering_agents (agent_id, cluster, owner, shared, problem)"
         " SELECT r.*, 'it joined after the backup, and must join again in the same folder'"
         " FROM json_to_recordset($1) AS r (id bigint, cluster text, owner text, shared boolean)"
         " WHERE NOT EXISTS (SELECT FROM agents WHERE id = r.id AND joined) ON CONFLICT DO NOTHING",
@@ -312,7 +315,7 @@ int store_recovery_override(struct tx *tx, int64_t agent_id,
                             struct error *err)
 {
     struct query update =
-        QUERY("UPDATE witnesses SET state = $2, settled_by = $3"
+        QUERY("UPDATE recovering_agents SET state = $2, settled_by = $3"
               " WHERE agent_id = $1 AND state <> 'answered'",
               INT(agent_id), TEXT(override->give_up ? "given_up" : "released"), TEXT(admin));
     int found = db_lock(tx, err) < 0 ? -1 : db_exec(tx, update, err);
@@ -320,17 +323,17 @@ int store_recovery_override(struct tx *tx, int64_t agent_id,
     if (found == 0)
         return fail(err, ERROR_NOT_FOUND,
                     "no restore waits for agent %" PRId64 "; see `berth recovery`", agent_id);
-    return found < 0 ? -1 : news_publish(tx, TOPIC_PLACEMENT, err);
+    return found < 0 ? -1 : pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
 
 int store_recovery_view(struct tx *tx, struct recovery_view *view, struct error *err)
 {
-    struct query epoch = QUERY("SELECT restored_at, since AS backup_at,"
+    struct query epoch = QUERY("SELECT restored_at, since AS backup_at, NULL AS agents,"
                                " (SELECT count(DISTINCT job_id)" UNPERMITTED ") AS held"
                                " FROM epochs ORDER BY restored_at DESC LIMIT 1");
     struct query agents = QUERY("SELECT agent_id AS id, w.*, (SELECT count(*)" UNPERMITTED
                                 " AND d.agent_id = w.agent_id) AS held"
-                                " FROM witnesses w ORDER BY cluster, agent_id");
+                                " FROM recovering_agents w ORDER BY cluster, agent_id");
 
     if (db_row(tx, epoch, &recovery_view_schema, view, err) < 0)
         return -1;

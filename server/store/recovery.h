@@ -21,18 +21,18 @@ struct last_poll {
 int store_last_poll(struct tx *tx, int64_t agent_id, struct last_poll *last, struct error *err);
 
 /* The attempts that were waiting for something from the old server: a permit, or to be sent. */
-int store_attempts_in_suspense(struct tx *tx, struct texts *attempt_ids, struct error *err);
+int store_attempts_awaiting_server(struct tx *tx, struct texts *attempt_ids, struct error *err);
 int store_attempts_live(struct tx *tx, int64_t agent_id, struct texts *attempt_ids,
                         struct error *err);
 
 /* What the database has of an attempt; zeros if it has none. */
-struct acquaintance {
+struct known_attempt {
     int64_t agent_id;
     bool handed_over, seated, ended;
 };
 
-int store_acquaintance(struct tx *tx, const char *attempt_id, struct acquaintance *known,
-                       struct error *err);
+int store_known_attempt(struct tx *tx, const char *attempt_id, struct known_attempt *known,
+                        struct error *err);
 
 /* So that its agent looks for it, and never submits it anew. */
 int store_attempt_submitted(struct tx *tx, const char *attempt_id, struct error *err);
@@ -55,7 +55,7 @@ int store_replay_is_awaited(struct tx *tx, int64_t agent_id, struct error *err);
 /* These are about the witnesses that AGENT is: itself, and the one that it was before it joined
  * anew. STRAY may be NULL. */
 int store_replay_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,
-                       const char *stray, struct error *err);
+                       const char *unmatched, struct error *err);
 int store_replay_finish(struct tx *tx, const struct caller *agent,
                         const struct journal_replay *last, struct error *err);
 

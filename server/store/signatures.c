@@ -22,7 +22,8 @@ int store_signature(struct tx *tx, struct reference of, struct job_signature *si
                     struct error *err)
 {
     struct query query =
-        QUERY("SELECT signature FROM signatures WHERE job_id = coalesce((SELECT lead_id FROM groups"
+        QUERY("SELECT NULL AS spec, signature FROM signatures"
+              " WHERE job_id = coalesce((SELECT lead_id FROM groups"
               " WHERE id = coalesce($2, (SELECT group_id FROM jobs WHERE id = $1))), $1)",
               ID(of.job), ID(of.group));
 

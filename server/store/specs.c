@@ -84,8 +84,8 @@ static int seal_older(struct tx *tx, const struct spec_row *row, struct error *e
 static int seal_some_older(struct tx *tx, int64_t *after, struct error *err)
 {
     struct query next = QUERY(
-        "SELECT j.id AS lead_id, group_id, coalesce(j.spec, g.spec) AS spec FROM jobs j"
-        " LEFT JOIN groups g ON g.id = group_id"
+        "SELECT j.id AS lead_id, group_id, coalesce(j.spec, g.spec) AS spec, NULL AS sealed"
+        " FROM jobs j LEFT JOIN groups g ON g.id = group_id"
         " WHERE j.id > $1 AND (j.spec IS NOT NULL OR j.id = g.lead_id) ORDER BY j.id LIMIT 50",
         INT(*after));
     struct {
@@ -131,7 +131,8 @@ static int mark_masked(struct arena *arena, struct stored_spec *spec, struct err
 int store_spec(struct tx *tx, struct reference of, struct stored_spec *spec, struct error *err)
 {
     struct query query =
-        QUERY("SELECT s.job_id AS lead_id, coalesce(j.spec, g.spec) AS spec, data AS sealed"
+        QUERY("SELECT s.job_id AS lead_id, coalesce(j.spec, g.spec) AS spec, data AS sealed,"
+              " group_id"
               " FROM jobs j LEFT JOIN groups g ON g.id = group_id"
               " LEFT JOIN sealed_specs s ON s.job_id = coalesce(g.lead_id, j.id)"
               " WHERE j.id = coalesce($1, (SELECT lead_id FROM groups WHERE id = $2))",

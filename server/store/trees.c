@@ -83,10 +83,10 @@ int store_tree_complete(struct tx *tx, struct scope scope, const char *digest,
     const char *digests = text_format(tx->arena, "%s%s", texts_join(tx->arena, reading.own, ","),
                                       buf_text(&tally.digests));
     struct query lacking = QUERY("SELECT digest FROM unnest(string_to_array($2, ','))"
-                                 " WITH ORDINALITY AS named (digest, place)"
+                                 " WITH ORDINALITY AS named (digest, position)"
                                  " WHERE NOT EXISTS (SELECT FROM pieces p WHERE scope = $1"
                                  "  AND p.digest = named.digest AND NOT damaged)"
-                                 " GROUP BY digest ORDER BY min(place) LIMIT $3",
+                                 " GROUP BY digest ORDER BY min(position) LIMIT $3",
                                  INT(scope_key(scope)), TEXT(digests), INT(MOST_MISSING));
 
     if (db_texts(tx, lacking, missing, err) < 0)

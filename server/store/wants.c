@@ -15,16 +15,17 @@ int store_wants_set(struct tx *tx, int64_t agent_id, const char *attempt_id,
         "DELETE FROM wants WHERE agent_id = $2 AND fetch_id IN (SELECT id FROM " INPUTS_OF_ATTEMPT
         " f)",
         TEXT(attempt_id), INT(agent_id));
-    struct query add = QUERY(
-        "WITH added AS (INSERT INTO wants SELECT id, piece->>'digest', $2, place"
-        "  FROM jsonb_array_elements($3::jsonb->'pieces') WITH ORDINALITY AS asked (piece, place)"
-        "  JOIN " INPUTS_OF_ATTEMPT
-        " f ON id = (piece->>'fetch')::bigint AND result->>'problem' IS NULL"
-        "  ON CONFLICT DO NOTHING RETURNING *)"
-        " SELECT DISTINCT t.agent_id FROM added w JOIN fetches f ON f.id = fetch_id"
-        " JOIN attempts t ON attempt_id = attempt WHERE " IS_OPEN,
-        TEXT(attempt_id), INT(agent_id),
-        TEXT(record_write(tx->arena, &wanted_pieces_schema, wanted)));
+    struct query add =
+        QUERY("WITH added AS (INSERT INTO wants SELECT id, piece->>'digest', $2, position"
+              "  FROM jsonb_array_elements($3::jsonb->'pieces') WITH ORDINALITY AS asked (piece, "
+              "position)"
+              "  JOIN " INPUTS_OF_ATTEMPT
+              " f ON id = (piece->>'fetch')::bigint AND result->>'problem' IS NULL"
+              "  ON CONFLICT DO NOTHING RETURNING *)"
+              " SELECT DISTINCT t.agent_id FROM added w JOIN fetches f ON f.id = fetch_id"
+              " JOIN attempts t ON attempt_id = attempt WHERE " IS_OPEN,
+              TEXT(attempt_id), INT(agent_id),
+              TEXT(record_write(tx->arena, &wanted_pieces_schema, wanted)));
     struct texts agents;
 
     if (db_lock(tx, err) < 0 || db_exec(tx, forget, err) < 0 || db_texts(tx, add, &agents, err) < 0)
@@ -86,7 +87,7 @@ int store_wants_open(struct tx *tx, int64_t fetch_id, struct texts *digests, str
 {
     return db_texts(tx,
                     QUERY("SELECT digest FROM wants w WHERE fetch_id = $1 AND " IS_OPEN
-                          " GROUP BY digest ORDER BY min(place) LIMIT $2",
+                          " GROUP BY digest ORDER BY min(position) LIMIT $2",
                           INT(fetch_id), INT(LIMIT_PIECES_WANTED)),
                     digests, err);
 }

@@ -95,5 +95,5 @@ if [ -e broken ]; then echo 'the queue is full' >&2; exit 75; fi
 
 def all_delivered(server):
     """Waits until everything that has happened so far has been told."""
-    query = "SELECT FROM notices WHERE NOT told UNION SELECT FROM outbox"
+    query = "SELECT FROM job_events WHERE NOT enqueued UNION SELECT FROM outbox"
     until(lambda: server.sql(f"SELECT NOT EXISTS ({query})").stdout == "t\n", "the outbox to empty")

@@ -82,8 +82,8 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
             del row[column]
     assert restored.pop("object_store")[0]["id"] != stored.pop("object_store")[0]["id"]
     assert restored["audit"].pop([deed["action"] for deed in restored["audit"]].index("restore"))
-    assert [len(restored.pop(table)) for table in ("epochs", "witnesses")] == [1, 1]
-    assert restored == {table: stored[table] for table in stored.keys() - {"epochs", "witnesses"}}
+    assert [len(restored.pop(table)) for table in ("epochs", "recovering_agents")] == [1, 1]
+    assert restored == {table: stored[table] for table in stored.keys() - {"epochs", "recovering_agents"}}
     assert len(stored["pieces"]) > 3 and stored["chunks"] and stored["ledger"] and stored["secrets"]
     server_command(lab, "backup", lab.dir / "theirs.tar.zst", *theirs)
     assert entries_of(lab.dir / "theirs.tar.zst").keys() == entries_of(backup).keys()

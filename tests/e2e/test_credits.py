@@ -202,7 +202,7 @@ def test_the_sites_balance_is_shown_used_and_accepted(lab, ada, metered):
         assert "The site's balance for lab: 3" in agent.command("check").stderr
         agent.start()
     lab.admin.berth("credits", "grant", "desk", 10)
-    until(lambda: lab.server.sql("SELECT count(*) FROM readings").stdout == "2\n")
+    until(lambda: lab.server.sql("SELECT count(*) FROM balance_reports").stdout == "2\n")
     assert [ada.balance("desk")[key] for key in ("available", "site_balance", "difference")] == [
         10, 3, -7]
     assert re.search(r"3 +\d+s ago +7 less than the ledger", ada.berth("credits").stdout)
@@ -211,7 +211,7 @@ def test_the_sites_balance_is_shown_used_and_accepted(lab, ada, metered):
     site_says("Ada Lovelace: the database is down\n")
     until(lambda: "cannot read the site's balance" in ada.berth("credits").stderr)
     assert ada.balance("desk")["site_balance"] == 3
-    assert "Lovelace" not in lab.server.sql("TABLE readings").stdout
+    assert "Lovelace" not in lab.server.sql("TABLE balance_reports").stdout
 
     assert "admin" in ada.refused("credits", "accept", "desk")
     for _ in range(2):

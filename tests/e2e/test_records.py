@@ -114,11 +114,11 @@ def test_a_job_that_the_site_renamed_is_charged_by_its_record(lab, ada, far, beg
 def test_after_a_restore_records_wait_for_the_agents_replay(lab, ada, far, began):
     job, attempt_id = place(ada, far)
     end(far, attempt_id, began, HOUR)
-    lab.server.sql("INSERT INTO witnesses (agent_id, cluster, owner, shared)"
+    lab.server.sql("INSERT INTO recovering_agents (agent_id, cluster, owner, shared)"
                    " SELECT id, cluster, 'ada', false FROM agents")
     with pytest.raises(AssertionError, match="restored"):
         far.imports(record(began, 2 * HOUR, attempt_id=attempt_id))
-    lab.server.sql("UPDATE witnesses SET state = 'answered'")
+    lab.server.sql("UPDATE recovering_agents SET state = 'answered'")
     far.imports(record(began, 2 * HOUR, attempt_id=attempt_id))
     assert used(ada, job) == (2, None)
 

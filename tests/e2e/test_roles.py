@@ -197,7 +197,7 @@ class World:
                              "wall": sign_in(self.server, ada, "--read-only"),
                              "admin's browser": sign_in(self.server, admin)})
         self.server.sql("INSERT INTO epochs VALUES (to_timestamp(1e9), to_timestamp(1e9), 0);"
-                        "INSERT INTO witnesses VALUES (99, 'gone', 'ada', false)")
+                        "INSERT INTO recovering_agents VALUES (99, 'gone', 'ada', false)")
         self.server.sql("UPDATE agents SET instance = 'test';" + "".join(
             f"CREATE TABLE kept_{table} AS TABLE {table};" for table in KEPT))
 

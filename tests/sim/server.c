@@ -165,7 +165,7 @@ static struct lab load_lab(void)
         LIST_ADD(arena, lab.sites, site);
     }
     FOR_EACH (row, world.rows)
-        if (attempt_is_pooled(&row->attempt))
+        if (attempt_is_pending(&row->attempt))
             lab_deduct(arena, &lab,
                        &(struct sent){ row->attempt.agent_id, row->attempt.cluster, offers[0],
                                        row->attempt.shape });

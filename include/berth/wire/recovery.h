@@ -38,9 +38,10 @@ struct recovering_agent_view {
     const char *cluster, *owner;
     const char *state; /* awaited, unable, answered, released or given_up */
     const char *problem;
-    int64_t held;        /* jobs that wait for it */
-    int64_t taken_back;  /* attempts that the backup did not have */
-    struct texts strays; /* the first few that could not be taken back, as their folders' names */
+    int64_t held;       /* jobs that wait for it */
+    int64_t taken_back; /* attempts that the backup did not have */
+    struct texts
+        unmatched; /* the first few that could not be taken back, as their folders' names */
 };
 
 struct recovery_view {

@@ -55,7 +55,7 @@ int api_attempt_log(struct request *req, struct error *err)
     if (store_blob_append(req->tx, blob_of_log(req->arena, req->parameter, seat), 0, offset,
                           req->body, &blob, err)
             < 0
-        || news_publish(req->tx, topic_of_job(req->arena, job_id), err) < 0)
+        || pubsub_publish(req->tx, topic_of_job(req->arena, job_id), err) < 0)
         return -1;
     return reply_record(req, 200, &stored_size_schema, &(struct stored_size){ blob.size });
 }

@@ -54,7 +54,7 @@ static int apply_to_attempt(struct request *req, struct job_set *set, const char
     if ((!job_set_attempt(set, attempt_id) || job_set_is_short(set))
         && store_job_set_of_attempt(req->tx, attempt_id, set, err) < 0)
         return -1;
-    if (job_set_apply(req->tx, set, event, err) < 0)
+    if (apply_event(req->tx, set, event, err) < 0)
         return -1;
     return event.report ? cancel_siblings(req, set, event.report, err) : 0;
 }

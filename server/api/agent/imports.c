@@ -85,7 +85,7 @@ static int settle(struct intake *intake, struct direct_record *record, struct di
     if (store_direct_job_update(tx, record->job_id, record->allocation_id, intake->skew_ms, err)
         < 0)
         return -1;
-    return news_publish(tx, topic_of_job(tx->arena, record->job_id), err);
+    return pubsub_publish(tx, topic_of_job(tx->arena, record->job_id), err);
 }
 
 /* It would stay at the top of the history, and count against every site's figure until then. */
@@ -110,7 +110,7 @@ static int take_record(struct tx *tx, struct run_owner *owner, const struct dire
         return 0;
     if (store_job_set_of_attempt(tx, owner->attempt_id, &set, err) < 0)
         return -1;
-    return job_set_apply(tx, &set, event, err);
+    return apply_event(tx, &set, event, err);
 }
 
 static int take_run(struct intake *intake, struct direct_run run, struct error *err)
@@ -136,10 +136,10 @@ static int take_run(struct intake *intake, struct direct_run run, struct error *
     record.listings = 0;
     if (known)
         run = records_merge(&record.run, &run);
-    bool is_old_news =
+    bool is_repeat =
         job_state_is_final(run.state) && record_equal(&direct_run_schema, &run, &record.run);
 
-    return is_old_news ? 0 : settle(intake, &record, run, err);
+    return is_repeat ? 0 : settle(intake, &record, run, err);
 }
 
 static int give_up_missing(struct intake *intake, struct error *err)

@@ -70,7 +70,7 @@ static int find_supply(struct request *req, int64_t *fetch, struct error *err)
     if (request_id(req, fetch, err) < 0
         || store_supply_check(req->tx, req->caller.agent_id, *fetch, err) < 0)
         return -1;
-    return news_publish(req->tx, topic_of_fetch(req->arena, *fetch), err);
+    return pubsub_publish(req->tx, topic_of_fetch(req->arena, *fetch), err);
 }
 
 /* PUT /v1/agent/supplies/{id} */

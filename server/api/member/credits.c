@@ -38,7 +38,7 @@ static int reply_balance(struct request *req, int64_t id, struct error *err)
 {
     struct balances balances;
 
-    if (news_publish(req->tx, TOPIC_PLACEMENT, err) < 0
+    if (pubsub_publish(req->tx, TOPIC_PLACEMENT, err) < 0
         || read_balances(req, id, &balances, err) < 0)
         return -1;
     return reply_record(req, 201, &balance_schema, balances.items);
@@ -261,12 +261,12 @@ int api_ledger(struct request *req, struct error *err)
 /* POST /v1/agent/balances */
 int api_balance_report(struct request *req, struct error *err)
 {
-    struct balance_report statement;
+    struct balance_report report;
 
-    if (request_body(req, &balance_report_schema, &statement, err) < 0
-        || balance_report_check(&statement, err) < 0
-        || store_balance_report_put(req->tx, req->caller.agent_id, &statement, err) < 0
-        || news_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
+    if (request_body(req, &balance_report_schema, &report, err) < 0
+        || balance_report_check(&report, err) < 0
+        || store_balance_report_put(req->tx, req->caller.agent_id, &report, err) < 0
+        || pubsub_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
         return -1;
     return reply_nothing(req);
 }

@@ -35,7 +35,7 @@ int api_job_cancel(struct request *req, struct error *err)
         || read_cancellation(req, &set, &event, err) < 0)
         return -1;
     event.job_id = id;
-    return job_set_apply(req->tx, &set, event, err) < 0 ? -1 : reply_job(req, id, err);
+    return apply_event(req->tx, &set, event, err) < 0 ? -1 : reply_job(req, id, err);
 }
 
 /* GET /v1/jobs/{id}/why */
@@ -68,7 +68,7 @@ int api_job_shell_access(struct request *req, struct error *err)
     if (!seat.attempt_id || seat.has_left)
         return fail(err, ERROR_CONFLICT, "that job is not running; see `berth show`");
 
-    struct shell_access door = {
+    struct shell_access access = {
         seat.cluster,
         seat.survey.scheduler,
         seat.survey.login,
@@ -79,7 +79,7 @@ int api_job_shell_access(struct request *req, struct error *err)
         seat.node,
     };
 
-    return reply_record(req, 200, &shell_access_schema, &door);
+    return reply_record(req, 200, &shell_access_schema, &access);
 }
 
 static int read_reference(struct request *req, struct reference *id, struct error *err)
@@ -90,35 +90,34 @@ static int read_reference(struct request *req, struct reference *id, struct erro
                : request_id(req, &id->job, err);
 }
 
-int read_standing(struct request *req, const char *verb, struct reference *id,
-                  struct job_standing *availability, struct error *err)
+int read_changeable_job(struct request *req, const char *verb, struct reference *id,
+                        struct job_status *status, struct error *err)
 {
-    if (read_reference(req, id, err) < 0 || store_standing(req->tx, *id, availability, err) < 0
-        || require_owner(req, availability->user_id,
-                         text_format(req->arena, "that job is %s's; only they can %s it",
-                                     availability->user, verb),
-                         err)
+    if (read_reference(req, id, err) < 0 || store_job_status(req->tx, *id, status, err) < 0
+        || require_owner(
+               req, status->user_id,
+               text_format(req->arena, "that job is %s's; only they can %s it", status->user, verb),
+               err)
                < 0)
         return -1;
-    if (availability->has_ended)
+    if (status->has_ended)
         return fail(err, ERROR_CONFLICT, "it has ended; `berth rerun` submits it again");
-    if (availability->is_interactive)
+    if (status->is_interactive)
         return fail(err, ERROR_CONFLICT, "it is interactive; cancel it, and open another shell");
-    if (id->job && availability->group_id)
-        return fail(
-            err, ERROR_CONFLICT,
-            "it is a task, and shares its request with its group; %s %s as a whole", verb,
-            reference_text(req->arena, (struct reference){ .group = availability->group_id }));
+    if (id->job && status->group_id)
+        return fail(err, ERROR_CONFLICT,
+                    "it is a task, and shares its request with its group; %s %s as a whole", verb,
+                    reference_text(req->arena, (struct reference){ .group = status->group_id }));
     return 0;
 }
 
 static int set_hold(struct request *req, bool held, struct error *err)
 {
-    struct job_standing before, after;
+    struct job_status before, after;
     struct reference id;
     struct progress progress;
 
-    if (read_standing(req, held ? "hold" : "release", &id, &before, err) < 0
+    if (read_changeable_job(req, held ? "hold" : "release", &id, &before, err) < 0
         || store_progress(req->tx, id, &progress, err) < 0)
         return -1;
     if (held && id.job && progress.state == JOB_RUNNING)
@@ -126,7 +125,7 @@ static int set_hold(struct request *req, bool held, struct error *err)
     if (store_hold(req->tx, id, held, err) < 0
         || (held && apply_withdrawal(req->tx, id, "its job was held", err) < 0)
         || placer_place_now(req->tx, before.user_id, id, err) < 0
-        || store_standing(req->tx, id, &after, err) < 0)
+        || store_job_status(req->tx, id, &after, err) < 0)
         return -1;
     return reply_record(req, 200, &hold_view_schema,
                         &(struct hold_view){ before.is_held, held && after.is_seated });

@@ -45,7 +45,7 @@ int api_rate_set(struct request *req, struct error *err)
     if (request_body(req, &rate_schema, &rate, err) < 0 || rate_check(&rate, err) < 0
         || find_subject(req, &rate.cluster, &rate.gpu, err) < 0
         || store_rate_put(req->tx, &rate, err) < 0
-        || news_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
+        || pubsub_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
         return -1;
     return reply_record(req, 200, &rate_schema, &rate);
 }
@@ -58,7 +58,7 @@ int api_rate_reset(struct request *req, struct error *err)
     if (request_body(req, &rate_key_schema, &key, err) < 0
         || find_subject(req, &key.cluster, &key.gpu, err) < 0
         || store_rate_reset(req->tx, &key, err) < 0
-        || news_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
+        || pubsub_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
         return -1;
     return reply_nothing(req);
 }

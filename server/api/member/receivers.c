@@ -21,7 +21,7 @@ static int reply_receiver(struct request *req, int status, int64_t id, struct er
  */
 static int test_receiver(struct request *req, int64_t id, struct error *err)
 {
-    struct message test = wording_test(req->arena, req->caller.user);
+    struct message test = notify_text_test(req->arena, req->caller.user);
     bool is_first = !req->is_long_poll;
     struct receiver_view view;
 

@@ -132,7 +132,8 @@ static int read_submission(struct request *req, struct submission *new, struct e
 }
 
 /* Settles its defaults, and refuses it if no cluster could run it. */
-static int judge(struct request *req, struct submission *new, struct lab *lab, struct error *err)
+static int check_placeable(struct request *req, struct submission *new, struct lab *lab,
+                           struct error *err)
 {
     if (store_lab_load(req->tx, req->caller.user_id, lab, err) < 0
         || defaults_settle(req->arena, lab, &new->set, err) < 0)
@@ -230,11 +231,11 @@ static int store_guarded(struct request *req, const struct submission *new, bool
                                                       : 0;
 }
 
-static int store(struct request *req, const struct submission *new, const char *kind,
+static int store(struct request *req, const struct submission *new, const char *request_class,
                  struct creation *made, struct error *err)
 {
     const struct spec *spec = &new->spec;
-    struct submitted with = { .kind = kind };
+    struct submitted with = { .request_class = request_class };
     struct spec shared;
     bool sealed = make_shared(req, new, &shared, &with);
 
@@ -250,14 +251,14 @@ static int store(struct request *req, const struct submission *new, const char *
 /* A single job that is of the same kind as one that waits only joins the line, which needs no lock.
  * Of a burst of these, the first is judged for all, unless its header may call for notes. Anything
  * else is placed at once. */
-static int admit(struct request *req, struct submission *new, struct creation *made,
-                 struct error *err)
+static int create_job(struct request *req, struct submission *new, struct creation *made,
+                      struct error *err)
 {
     struct tx *tx = req->tx;
-    const char *kind =
-        tasks_make_group(&new->spec.tasks) ? NULL : job_set_kind(req->arena, &new->set);
-    struct newest_of_kind newest = { 0 };
-    int is_behind = kind ? store_newest_of_kind(tx, kind, &newest, err) : 0;
+    const char *request_class =
+        tasks_make_group(&new->spec.tasks) ? NULL : job_set_request_class(req->arena, &new->set);
+    struct newest_of_class newest = { 0 };
+    int is_behind = request_class ? store_newest_of_class(tx, request_class, &newest, err) : 0;
     struct lab lab;
 
     if (is_behind < 0 || (!is_behind && db_lock(tx, err) < 0))
@@ -265,10 +266,10 @@ static int admit(struct request *req, struct submission *new, struct creation *m
     if (newest.submitted_at / BURST_MS == clock_now() / BURST_MS
         && !new->spec.needs.lines.scheduler)
         new->set.resources = newest.resources;
-    else if (judge(req, new, &lab, err) < 0)
+    else if (check_placeable(req, new, &lab, err) < 0)
         return -1;
-    if (store(req, new, kind, made, err) < 0
-        || (new->links.counterparts.count > 0 && news_publish(tx, TOPIC_PLACEMENT, err) < 0))
+    if (store(req, new, request_class, made, err) < 0
+        || (new->links.counterparts.count > 0 && pubsub_publish(tx, TOPIC_PLACEMENT, err) < 0))
         return -1;
     return is_behind ? 0 : placer_place(tx, &lab, (struct reference){ made->ids.items[0] }, err);
 }
@@ -281,7 +282,7 @@ int api_job_submit(struct request *req, struct error *err)
 
     if (read_submission(req, &new, err) < 0
         || links_plan(req->tx, req->caller.user_id, 0, &new.spec, &new.links, err) < 0
-        || check_snapshot(req, new.spec.snapshot, err) < 0 || admit(req, &new, &made, err) < 0)
+        || check_snapshot(req, new.spec.snapshot, err) < 0 || create_job(req, &new, &made, err) < 0)
         return -1;
     return reply_creation(req, 201, &new, &made);
 }
@@ -316,17 +317,16 @@ static struct policy links_of(const struct policy *policy)
 }
 
 /* Returns 1 if the NEW spec comes after other jobs than the old. */
-static int check_change(struct request *req, struct reference id,
-                        const struct job_standing *availability, const struct spec *new,
-                        struct error *err)
+static int check_change(struct request *req, struct reference id, const struct job_status *status,
+                        const struct spec *new, struct error *err)
 {
     struct stored_spec stored;
     struct spec old;
 
-    if (availability->user_id != req->caller.user_id)
+    if (status->user_id != req->caller.user_id)
         return fail(err, ERROR_FORBIDDEN, "that job is %s's; only they can update it",
-                    availability->user);
-    if (availability->has_started)
+                    status->user);
+    if (status->has_started)
         return fail(err, ERROR_CONFLICT,
                     "it has started; cancel it, and `berth rerun` it with the change");
     if (store_spec(req->tx, id, &stored, err) < 0
@@ -336,54 +336,51 @@ static int check_change(struct request *req, struct reference id,
     struct policy old_links = links_of(&old.policy), new_links = links_of(&new->policy);
     bool has_other_links = !record_equal(&policy_schema, &old_links, &new_links);
 
-    if (!record_equal(&spec_schema, &before, &after)
-        || (has_other_links && availability->has_task_links))
+    if (!record_equal(&spec_schema, &before, &after) || (has_other_links && status->has_task_links))
         return fail(err, ERROR_REFUSED,
                     "a job keeps its files, its folder and its tasks, and tasks keep the tasks "
                     "that they wait for; use `berth rerun`");
 
-    return has_other_links || (new->policy.singleton && !availability->has_task_links);
+    return has_other_links || (new->policy.singleton && !status->has_task_links);
 }
 
 /* POST /v1/jobs/{id}/update, and /v1/groups/{id}/update */
 int api_update(struct request *req, struct error *err)
 {
     struct tx *tx = req->tx;
-    struct job_standing availability;
+    struct job_status status;
     struct submission new;
     struct submitted with;
     struct reference id;
     struct series series;
     struct spec shared;
     struct lab lab;
-    int relinks = read_standing(req, "update", &id, &availability, err) < 0
+    int relinks = read_changeable_job(req, "update", &id, &status, err) < 0
                           || read_submission(req, &new, err) < 0
                       ? -1
-                      : check_change(req, id, &availability, &new.spec, err);
+                      : check_change(req, id, &status, &new.spec, err);
 
     if (relinks < 0
         || (relinks
-            && links_plan(tx, availability.user_id, availability.lead_id, &new.spec, &new.links,
-                          err)
-                   < 0)
-        || judge(req, &new, &lab, err) < 0)
+            && links_plan(tx, status.user_id, status.lead_id, &new.spec, &new.links, err) < 0)
+        || check_placeable(req, &new, &lab, err) < 0)
         return -1;
-    if (availability.is_seated)
+    if (status.is_seated)
         return fail(err, ERROR_CONFLICT,
                     "a scheduler has it; hold it first, until it has left that queue");
-    struct creation made = { { &availability.lead_id, 1 }, availability.group_id };
+    struct creation made = { { &status.lead_id, 1 }, status.group_id };
     bool sealed = make_shared(req, &new, &shared, &with);
 
     if (apply_withdrawal(tx, id, "its job was updated", err) < 0
         || series_read(req->arena, &shared, &series, err) < 0
-        || store_spec_replace(tx, &availability, &series, with.sent, err) < 0
+        || store_spec_replace(tx, &status, &series, with.sent, err) < 0
         || store_guarded(req, &new, sealed, &made, err) < 0
         || (relinks
-            && (store_follows_clear(tx, availability.lead_id, availability.group_id,
+            && (store_follows_clear(tx, status.lead_id, status.group_id,
                                     policy_waits(&new.spec.policy), err)
                     < 0
                 || links_store(tx, &new.spec, &new.links, &made, err) < 0))
-        || placer_place_now(tx, availability.user_id, id, err) < 0)
+        || placer_place_now(tx, status.user_id, id, err) < 0)
         return -1;
     return reply_creation(req, 200, &new, &made);
 }

@@ -63,7 +63,7 @@ int api_budget_set(struct request *req, struct error *err)
         return fail(err, ERROR_NOT_FOUND, "%s has no budget %s; see `berth credits budget`",
                     text_or(budget.user, budget.project),
                     budget.per == PER_MONTH ? "per month" : "in total");
-    if (changed < 0 || news_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
+    if (changed < 0 || pubsub_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
         return -1;
     return api_budget_list(req, err);
 }

@@ -5,7 +5,7 @@
 #include "berth/wire/views.h"
 
 /* A site's figure that is older is still shown, and no longer acted on. */
-#define READING_LIFE_DAYS 7
+#define SITE_BALANCE_LIFE_DAYS 7
 
 struct allocation {
     int64_t id;

@@ -7,13 +7,13 @@ const struct schema closed_period_schema =
     SCHEMA(FIELD(id), TIME_FIELD(ends), FIELD(closed_by), FIELD(unused));
 #undef RECORD
 
-static int64_t amount_until(const struct entry *charge, int64_t moment)
+static int64_t amount_until(const struct entry *charge, int64_t time_ms)
 {
-    struct stretch when = charge->when;
+    struct time_span when = charge->when;
 
-    if (moment >= when.to)
+    if (time_ms >= when.to)
         return charge->amount;
-    return amount_share(charge->amount, MAX(0, moment - when.from), when.to - when.from);
+    return amount_share(charge->amount, MAX(0, time_ms - when.from), when.to - when.from);
 }
 
 static void add_part(struct arena *arena, struct entries *entries, const struct entry *charge,

@@ -16,17 +16,17 @@ enum entry_kind {
 };
 
 /* The time over which a use is spread evenly. */
-struct stretch {
+struct time_span {
     int64_t from, to;
 };
 
 struct entry {
     enum entry_kind kind;
     int64_t allocation_id, amount, user_id;
-    int64_t job_id;      /* or 0 */
-    const char *attempt; /* or NULL */
-    const char *note;    /* or NULL */
-    struct stretch when; /* it is dated at the end of this; zeros for now */
+    int64_t job_id;        /* or 0 */
+    const char *attempt;   /* or NULL */
+    const char *note;      /* or NULL */
+    struct time_span when; /* it is dated at the end of this; zeros for now */
 };
 
 struct entries {
@@ -39,7 +39,7 @@ struct use {
     const char *attempt, *cluster, *gpu_model;
     int64_t gpu_ms;
     int64_t allocation_id, amount; /* 0 if unmetered */
-    struct stretch when;
+    struct time_span when;
 };
 
 /* An earlier period of an allocation. The first pays for all that came before it, too. */

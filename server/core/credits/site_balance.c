@@ -2,9 +2,9 @@
 
 #include "berth/base/clock.h"
 
-#define RECORD struct reading
-const struct schema reading_schema =
-    SCHEMA(FIELD(cluster), FIELD(owner), LIST_FIELD(figures, site_balance_schema),
+#define RECORD struct agent_balances
+const struct schema agent_balances_schema =
+    SCHEMA(FIELD(cluster), FIELD(owner), LIST_FIELD(balances, site_balance_schema),
            TIME_FIELD(read_at), FIELD(problem));
 #undef RECORD
 
@@ -14,41 +14,41 @@ static void warn(struct arena *arena, struct allocation *allocation, const char 
 }
 
 /* Of one reading's figures, a named unit goes with a named one, and a vague with a vague. */
-static void consider(struct allocation *allocation, const struct reading *reading,
-                     const struct site_balance *figure)
+static void consider(struct allocation *allocation, const struct agent_balances *report,
+                     const struct site_balance *balance)
 {
-    if (reading->read_at > allocation->site_at
-        || (reading->read_at == allocation->site_at
-            && unit_is_vague(figure->unit) == unit_is_vague(allocation->unit))) {
-        allocation->site = *figure;
-        allocation->site_at = reading->read_at;
+    if (report->read_at > allocation->site_at
+        || (report->read_at == allocation->site_at
+            && unit_is_vague(balance->unit) == unit_is_vague(allocation->unit))) {
+        allocation->site = *balance;
+        allocation->site_at = report->read_at;
     }
 }
 
-static void find_figure(struct arena *arena, struct readings readings,
-                        struct allocations allocations, struct allocation *allocation)
+static void find_balance(struct arena *arena, struct agent_balances_list reports,
+                         struct allocations allocations, struct allocation *allocation)
 {
     struct texts accounts = { 0 };
     const char *other_unit = NULL;
 
-    FOR_EACH (reading, readings) {
-        if (!text_equal(reading->cluster, allocation->cluster))
+    FOR_EACH (report, reports) {
+        if (!text_equal(report->cluster, allocation->cluster))
             continue;
-        if (reading->problem)
+        if (report->problem)
             warn(arena, allocation,
-                 text_format(arena, "%s's agent cannot read the site's balance: %s", reading->owner,
-                             reading->problem));
-        FOR_EACH (figure, reading->figures) {
-            if (allocation_for(allocations, reading->cluster, figure->account) != allocation
-                || reading->read_at < allocation->renewed_at)
+                 text_format(arena, "%s's agent cannot read the site's balance: %s", report->owner,
+                             report->problem));
+        FOR_EACH (balance, report->balances) {
+            if (allocation_for(allocations, report->cluster, balance->account) != allocation
+                || report->read_at < allocation->renewed_at)
                 continue;
-            if (!units_agree(figure->unit, allocation->unit)) {
-                other_unit = figure->unit;
+            if (!units_agree(balance->unit, allocation->unit)) {
+                other_unit = balance->unit;
                 continue;
             }
-            if (figure->account)
-                texts_add_once(arena, &accounts, text_lower(arena, figure->account));
-            consider(allocation, reading, figure);
+            if (balance->account)
+                texts_add_once(arena, &accounts, text_lower(arena, balance->account));
+            consider(allocation, report, balance);
         }
     }
     if (other_unit && !allocation->site_at)
@@ -64,18 +64,18 @@ static void find_figure(struct arena *arena, struct readings readings,
     }
 }
 
-void readings_apply(struct arena *arena, struct readings readings, struct allocations allocations,
-                    int64_t now)
+void site_balances_apply(struct arena *arena, struct agent_balances_list reports,
+                         struct allocations allocations, int64_t now)
 {
     FOR_EACH (allocation, allocations) {
         if (allocation->starts <= now) /* until then, the site's figure is of another period */
-            find_figure(arena, readings, allocations, allocation);
+            find_balance(arena, reports, allocations, allocation);
         if (!allocation->site_at)
             continue;
-        allocation->site_is_fresh = now - allocation->site_at <= READING_LIFE_DAYS * DAY_MS;
+        allocation->site_is_fresh = now - allocation->site_at <= SITE_BALANCE_LIFE_DAYS * DAY_MS;
         if (!allocation->site_is_fresh)
             warn(arena, allocation,
                  text_format(arena, "the site's balance is over %d days old, so it is not used",
-                             READING_LIFE_DAYS));
+                             SITE_BALANCE_LIFE_DAYS));
     }
 }

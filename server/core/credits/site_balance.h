@@ -5,22 +5,22 @@
 #include "core/credits/allocation.h"
 
 /* What one agent last read. */
-struct reading {
+struct agent_balances {
     const char *cluster, *owner;
-    struct site_balances figures;
+    struct site_balances balances;
     int64_t read_at;
     const char *problem; /* of a later try */
 };
 
-struct readings {
-    LIST_OF(struct reading);
+struct agent_balances_list {
+    LIST_OF(struct agent_balances);
 };
 
-extern const struct schema reading_schema;
+extern const struct schema agent_balances_schema;
 
 /* Gives each allocation the latest figure of its account, or a warning. Several members read the
  * same account, so figures are never added up. */
-void readings_apply(struct arena *arena, struct readings readings, struct allocations allocations,
-                    int64_t now);
+void site_balances_apply(struct arena *arena, struct agent_balances_list reports,
+                         struct allocations allocations, int64_t now);
 
 #endif

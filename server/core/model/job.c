@@ -53,7 +53,7 @@ const struct schema job_set_schema =
            TIME_FIELD(updated_at), FIELD(held), FIELD(too_early));
 #undef RECORD
 
-const char *job_set_kind(struct arena *arena, const struct job_set *set)
+const char *job_set_request_class(struct arena *arena, const struct job_set *set)
 {
     if (policy_waits(&set->policy) || set->policy.hold || set->policy.begin_at)
         return NULL;
@@ -82,7 +82,7 @@ int64_t attempt_time_s(const struct attempt *attempt)
     return attempt->time_s ? attempt->time_s : attempt->shape.time_s;
 }
 
-bool attempt_is_pooled(const struct attempt *attempt)
+bool attempt_is_pending(const struct attempt *attempt)
 {
     return attempt->stage != STAGE_ENDED && attempt->runs.count == 0 && attempt->want == WANT_RUN;
 }

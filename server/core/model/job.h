@@ -132,7 +132,7 @@ extern const struct schema seat_schema, attempt_schema, job_schema, input_sizes_
 
 /* The same for all new single jobs that placement cannot tell apart. NULL for one that waits for
  * anything else. */
-const char *job_set_kind(struct arena *arena, const struct job_set *set);
+const char *job_set_request_class(struct arena *arena, const struct job_set *set);
 
 /* These are NULL if the party has none such. */
 struct attempt *job_set_attempt(const struct job_set *set, const char *attempt_id);
@@ -142,7 +142,7 @@ struct job *job_set_job(const struct job_set *set, int64_t id);
 int64_t attempt_time_s(const struct attempt *attempt);
 
 /* Whether it has a place in a queue, or is on its way there, and has not been called back. */
-bool attempt_is_pooled(const struct attempt *attempt);
+bool attempt_is_pending(const struct attempt *attempt);
 
 /* Whether a rival could still get its jobs' permits. */
 bool attempt_can_yield(const struct attempt *attempt);

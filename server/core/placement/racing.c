@@ -36,7 +36,7 @@ static void take_stock(struct decision *d)
     d->free = job_set_free(d->set);
     d->wanted = job_set_demand(d->set);
     FOR_EACH (attempt, d->set->attempts) {
-        if (!attempt_is_pooled(attempt)) { /* what it yields is spoken for, or placed anew */
+        if (!attempt_is_pending(attempt)) { /* what it yields is spoken for, or placed anew */
             d->wanted -= attempt_can_yield(attempt);
         } else if (attempt->online) {
             texts_add_once(d->arena, &d->clusters, attempt->cluster);
@@ -109,7 +109,7 @@ static struct standing_there look_at(const struct decision *d, const struct choi
     struct standing_there there = { 0 };
 
     FOR_EACH (attempt, d->set->attempts) {
-        bool waits = attempt_is_pooled(attempt) && !is_about_to_start(d, attempt);
+        bool waits = attempt_is_pending(attempt) && !is_about_to_start(d, attempt);
 
         there.places += waits && text_equal(attempt->cluster, choice->view.cluster);
         if (choice_has(choice, attempt)) {
@@ -141,7 +141,7 @@ static bool make_way(const struct decision *d, const struct choice *choice)
         if (attempt->want == WANT_WITHDRAW && attempt->stage != STAGE_ENDED && attempt->online
             && attempt->seats.count > 0)
             return false; /* one at a time */
-        if (attempt_is_pooled(attempt) && attempt->online && attempt->reason && !attempt->arrived
+        if (attempt_is_pending(attempt) && attempt->online && attempt->reason && !attempt->arrived
             && (!d->set->group_id || attempt->exclusive))
             last = attempt;
     }
@@ -156,7 +156,7 @@ static bool make_way(const struct decision *d, const struct choice *choice)
 static bool has_exclusive(const struct job_set *set)
 {
     FOR_EACH (attempt, set->attempts)
-        if (attempt_is_pooled(attempt) && attempt->exclusive)
+        if (attempt_is_pending(attempt) && attempt->exclusive)
             return true;
     return false;
 }
@@ -190,7 +190,7 @@ static bool add_or_move(const struct decision *d, struct choices choices)
     bool has_cpu_place = false;
 
     FOR_EACH (attempt, d->set->attempts)
-        has_cpu_place |= attempt_is_pooled(attempt) && !attempt->offer.gpu;
+        has_cpu_place |= attempt_is_pending(attempt) && !attempt->offer.gpu;
     FOR_EACH (choice, choices) {
         bool wastes_gpus = choice->view.offer.gpu && choice->view.shape.gpus == 0;
 
@@ -240,7 +240,7 @@ static bool hold_back(struct decision *d, struct choices choices)
     bool gives_up = d->free > 0 && d->clusters.count == 0 && set->others == 0 && hopeless
                     && has_been_declined(set);
 
-    d->event->kind = gives_up ? EVENT_GIVE_UP : EVENT_HOLD_BACK;
+    d->event->kind = gives_up ? EVENT_GIVE_UP : EVENT_WAIT;
     d->event->reason = reason;
     if (set->group_id)
         return gives_up || !text_equal(reason, set->reason);
@@ -254,7 +254,7 @@ bool placement_decide(struct arena *arena, struct lab *lab, const struct job_set
 
     *event = (struct event){ .now = lab->now };
     FOR_EACH (attempt, set->attempts)
-        if (attempt_is_pooled(attempt) && !attempt->online && !attempt->handed_over)
+        if (attempt_is_pending(attempt) && !attempt->online && !attempt->handed_over)
             return withdraw(&d, attempt, "its agent went offline before it got the job");
     if (set->blocked || job_set_is_short(set))
         return false;

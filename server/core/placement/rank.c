@@ -348,7 +348,7 @@ static int64_t room_for(const struct job_set *set, const struct site *site)
     int64_t most = site->survey.max_queued;
 
     FOR_EACH (attempt, set->attempts)
-        if (set->group_id && attempt->agent_id == site->agent_id && attempt_is_pooled(attempt))
+        if (set->group_id && attempt->agent_id == site->agent_id && attempt_is_pending(attempt))
             return most - most / 5;
     return most;
 }

@@ -59,7 +59,7 @@ static const char *why_not_there(struct arena *arena, const struct job_set *set,
     if (view->availability > AVAILABILITY_QUEUE || set->blocked || !choice->site)
         return view->reason;
     FOR_EACH (attempt, set->attempts)
-        if (attempt_is_pooled(attempt) && attempt->exclusive && set->policy.race != 1)
+        if (attempt_is_pending(attempt) && attempt->exclusive && set->policy.race != 1)
             more = text_format(arena, "%s does not allow racing", attempt->cluster);
     if (set->code_bytes + inputs_missing(set, choice->site) > RACING_BYTES)
         more = "too much of its files would have to be sent";
@@ -114,12 +114,12 @@ static bool suggest(struct adviser *self, const struct job_set *changed, const c
 
     FOR_EACH (choice, choices) {
         const struct choice_view *view = &choice->view;
-        bool is_news = view->availability <= AVAILABILITY_QUEUE;
+        bool is_new = view->availability <= AVAILABILITY_QUEUE;
 
         FOR_EACH (old, self->as_asked)
-            is_news &= !text_equal(old->view.cluster, view->cluster)
-                       || old->view.availability > view->availability;
-        if (!is_news)
+            is_new &= !text_equal(old->view.cluster, view->cluster)
+                      || old->view.availability > view->availability;
+        if (!is_new)
             continue;
         LIST_ADD(self->arena, self->advice,
                  text_format(self->arena, "%s, it could %s on %s%s.", change,

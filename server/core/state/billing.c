@@ -75,7 +75,7 @@ static struct consumption take_share(struct consumption *left, int64_t own, int6
 /* What an attempt has been charged, and what it is to have been. */
 struct bill {
     struct consumption before, after;
-    struct stretch when;
+    struct time_span when;
     const char *note; /* of a correction */
 };
 
@@ -98,7 +98,7 @@ static void charge(struct step *step, const struct attempt *attempt, int64_t job
 
 /* Brings what the attempt has been charged to DUE. */
 static void settle(struct step *step, struct attempt *attempt, struct consumption due,
-                   struct stretch when, const char *note)
+                   struct time_span when, const char *note)
 {
     struct bill left = { { attempt->charged_gpu_ms, attempt->charged }, due, when, note };
     int64_t weights = 0;
@@ -119,9 +119,9 @@ static void settle(struct step *step, struct attempt *attempt, struct consumptio
     }
 }
 
-static struct stretch stretch_of(const struct direct_run *record)
+static struct time_span span_of(const struct direct_run *record)
 {
-    return (struct stretch){ record->started_at, MAX(record->started_at, record->ended_at) };
+    return (struct time_span){ record->started_at, MAX(record->started_at, record->ended_at) };
 }
 
 void bill_time(struct step *step, struct attempt *attempt)
@@ -129,7 +129,7 @@ void bill_time(struct step *step, struct attempt *attempt)
     struct pairing pairing = records_pair(step->arena, attempt);
     struct consumption due = records_consumption(attempt, pairing);
     int64_t now = step->event->now, used_ms = attempt->gate_ms;
-    struct stretch when = { 0 }; /* of the runs' time that is new */
+    struct time_span when = { 0 }; /* of the runs' time that is new */
 
     FOR_EACH (run, attempt->runs) {
         int64_t ran_ms = run->ended_ms ? run->ended_ms - run->started_ms : 0;
@@ -139,19 +139,19 @@ void bill_time(struct step *step, struct attempt *attempt)
             continue;
         const struct direct_run *record = pairing.record_of[run - attempt->runs.items];
         int64_t new_ms = MIN(ran_ms, used_ms - attempt->used_ms);
-        struct stretch own =
-            record ? stretch_of(record) : (struct stretch){ run->ended_ms - new_ms, run->ended_ms };
+        struct time_span own =
+            record ? span_of(record) : (struct time_span){ run->ended_ms - new_ms, run->ended_ms };
 
-        when =
-            (struct stretch){ when.to ? MIN(when.from, own.from) : own.from, MAX(when.to, own.to) };
+        when = (struct time_span){ when.to ? MIN(when.from, own.from) : own.from,
+                                   MAX(when.to, own.to) };
     }
     bool has_new_time = used_ms != attempt->used_ms;
 
     if (!has_new_time && due.gpu_ms == attempt->charged_gpu_ms && due.amount == attempt->charged)
         return;
     if (!when.to) /* it is for the time at the gate, or for a record that has waited */
-        when = attempt->records.count > 0 ? stretch_of(LIST_LAST(attempt->records))
-                                          : (struct stretch){ now, now };
+        when = attempt->records.count > 0 ? span_of(LIST_LAST(attempt->records))
+                                          : (struct time_span){ now, now };
     attempt->used_ms = used_ms;
     settle(step, attempt, due, when, has_new_time ? NULL : NOTE_CORRECTED);
 }
@@ -160,12 +160,12 @@ void bill_time(struct step *step, struct attempt *attempt)
 void bill_record(struct step *step, struct attempt *attempt, const struct direct_run *record)
 {
     struct consumption due = records_consumption(attempt, records_pair(step->arena, attempt));
-    struct stretch when = stretch_of(record);
+    struct time_span when = span_of(record);
     const struct run *last = attempt->runs.count > 0 ? LIST_LAST(attempt->runs) : NULL;
 
     if (last && due.gpu_ms <= attempt->charged_gpu_ms && due.amount <= attempt->charged
         && last->started_ms <= when.to + CLOCKS_APART_MS
         && last->ended_ms > when.to + CLOCKS_APART_MS)
-        when = (struct stretch){ when.to, last->ended_ms };
+        when = (struct time_span){ when.to, last->ended_ms };
     settle(step, attempt, due, when, NOTE_CORRECTED);
 }

@@ -170,17 +170,17 @@ static bool is_outdated(const struct attempt *attempt, const struct report *repo
 static void merge_runs(struct step *step, struct attempt *attempt, struct runs reported)
 {
     for (size_t i = 0; i < reported.count; i++) {
-        const struct run *news = &reported.items[i];
+        const struct run *seen = &reported.items[i];
 
         if (i == attempt->runs.count)
             LIST_ADD(
                 step->arena, attempt->runs,
-                { news->number, news->node, MAX(1, news->started_ms + step->event->skew_ms), 0 });
+                { seen->number, seen->node, MAX(1, seen->started_ms + step->event->skew_ms), 0 });
         struct run *run = &attempt->runs.items[i];
 
-        run->node = text_or(run->node, news->node);
-        if (news->ended_ms)
-            run->ended_ms = MAX(run->ended_ms, run->started_ms + news->ended_ms - news->started_ms);
+        run->node = text_or(run->node, seen->node);
+        if (seen->ended_ms)
+            run->ended_ms = MAX(run->ended_ms, run->started_ms + seen->ended_ms - seen->started_ms);
     }
 }
 
@@ -188,18 +188,18 @@ static void merge_runs(struct step *step, struct attempt *attempt, struct runs r
 static void merge_seats(struct step *step, struct attempt *attempt, const struct report *report)
 {
     for (size_t i = 0; i < MIN(report->seats.count, attempt->seats.count); i++) {
-        const struct seat_report *news = &report->seats.items[i];
+        const struct seat_report *seen = &report->seats.items[i];
         struct seat *seat = &attempt->seats.items[i];
 
-        seat->folder = text_or(news->folder, seat->folder);
-        if (news->outcome == OUTCOME_NONE || report->runs.count == 0)
+        seat->folder = text_or(seen->folder, seat->folder);
+        if (seen->outcome == OUTCOME_NONE || report->runs.count == 0)
             continue;
-        int64_t ran_ms = MAX(0, news->ended_ms - report->runs.items[0].started_ms);
+        int64_t ran_ms = MAX(0, seen->ended_ms - report->runs.items[0].started_ms);
 
         leave_seat(step, attempt, seat,
-                   (struct ending){ news->outcome, news->reason, news->exit_code,
-                                    attempt->runs.items[0].started_ms + ran_ms, news->cause,
-                                    news->detail, news->summary });
+                   (struct ending){ seen->outcome, seen->reason, seen->exit_code,
+                                    attempt->runs.items[0].started_ms + ran_ms, seen->cause,
+                                    seen->detail, seen->summary });
     }
 }
 
@@ -286,7 +286,7 @@ struct changes machine_step(struct arena *arena, const struct job_set *set,
     case EVENT_PLACE:
         place(&step, event->attempt);
         break;
-    case EVENT_HOLD_BACK:
+    case EVENT_WAIT:
         hold_back(&step);
         break;
     case EVENT_GIVE_UP:
@@ -297,7 +297,7 @@ struct changes machine_step(struct arena *arena, const struct job_set *set,
             named->handed_over = true;
         break;
     case EVENT_WITHDRAW:
-        if (named && attempt_is_pooled(named))
+        if (named && attempt_is_pending(named))
             withdraw_attempt(&step, named, WANT_WITHDRAW, event->reason);
         break;
     case EVENT_REPORT:

@@ -14,7 +14,7 @@
 
 enum event_kind {
     EVENT_PLACE,     /* attempt: placement chose an offer */
-    EVENT_HOLD_BACK, /* reason: why its free jobs wait */
+    EVENT_WAIT,      /* reason: why its free jobs wait */
     EVENT_GIVE_UP,   /* reason: every offer that could take them has declined */
     EVENT_HAND_OVER, /* token: its agent is about to be told */
     EVENT_WITHDRAW,  /* token, reason: it would start sooner elsewhere */

@@ -93,10 +93,10 @@ bool records_add(struct arena *arena, struct direct_runs *records, const struct 
         if (!is_same_run(known, seen))
             continue;
         struct direct_run merged = records_merge(known, &figures);
-        bool is_news = !record_equal(&direct_run_schema, known, &merged);
+        bool is_changed = !record_equal(&direct_run_schema, known, &merged);
 
         *known = merged;
-        return is_news;
+        return is_changed;
     }
     if (records->count == MOST_RECORDS)
         return false;

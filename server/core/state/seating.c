@@ -103,7 +103,7 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
     step->set->blocked |= job->blocked && !step->set->group_id;
     /* A short try can still have rivals, which know nothing of what the next one needs. */
     FOR_EACH (rival, step->set->attempts)
-        if (!step->set->group_id && attempt_is_pooled(rival))
+        if (!step->set->group_id && attempt_is_pending(rival))
             withdraw_attempt(step, rival, WANT_WITHDRAW,
                              text_format(step->arena, "the job started on %s", attempt->cluster));
     job->pooled = false;
@@ -151,7 +151,7 @@ void leave_seat(struct step *step, const struct attempt *attempt, struct seat *s
 
 static bool is_rival(const struct attempt *attempt)
 {
-    return attempt_is_pooled(attempt) && attempt->seats.count == 0;
+    return attempt_is_pending(attempt) && attempt->seats.count == 0;
 }
 
 /* The holder that is furthest back in its queue. One that is at the gate is about to start. */
@@ -193,7 +193,7 @@ static int64_t ahead_of(const struct job_set *set, const struct attempt *rival)
     int64_t count = 0;
 
     FOR_EACH (other, set->attempts)
-        count += other < rival && attempt_is_pooled(other) && !other->exclusive
+        count += other < rival && attempt_is_pending(other) && !other->exclusive
                  && other->agent_id == rival->agent_id
                  && text_equal(other->offer.name, rival->offer.name);
     return count;

@@ -33,36 +33,36 @@ static const char *span(struct arena *arena, int64_t from, int64_t to)
                                                                 : 1));
 }
 
-static const char *date_of(struct arena *arena, int64_t moment)
+static const char *date_of(struct arena *arena, int64_t kind)
 {
-    return text_until(arena, clock_format(arena, moment), "T");
+    return text_until(arena, clock_format(arena, kind), "T");
 }
 
 /* Jobs and groups. */
 
-static int64_t count_in(const struct notice *notice, enum job_state state)
+static int64_t count_in(const struct job_event *event, enum job_state state)
 {
-    FOR_EACH (share, notice->shares)
+    FOR_EACH (share, event->counts)
         if (share->state == state)
             return share->count;
     return 0;
 }
 
-static int64_t count_all(const struct notice *notice)
+static int64_t count_all(const struct job_event *event)
 {
     int64_t count = 0;
 
-    FOR_EACH (share, notice->shares)
+    FOR_EACH (share, event->counts)
         count += share->count;
     return count;
 }
 
-bool notice_is_wanted(const struct notice *notice)
+bool job_event_is_wanted(const struct job_event *event)
 {
-    return notice->moment != MOMENT_END || texts_have(notice->wanted, NOTIFY_END)
-           || (texts_have(notice->wanted, NOTIFY_FAIL)
-               && count_in(notice, JOB_SUCCEEDED) < count_all(notice))
-           || (texts_have(notice->wanted, NOTIFY_TIMEOUT) && count_in(notice, JOB_TIMEOUT) > 0);
+    return event->kind != JOB_EVENT_END || texts_have(event->wanted, NOTIFY_END)
+           || (texts_have(event->wanted, NOTIFY_FAIL)
+               && count_in(event, JOB_SUCCEEDED) < count_all(event))
+           || (texts_have(event->wanted, NOTIFY_TIMEOUT) && count_in(event, JOB_TIMEOUT) > 0);
 }
 
 static const char *verb_of(enum job_state state)
@@ -73,52 +73,52 @@ static const char *verb_of(enum job_state state)
                                     : job_state_names[state];
 }
 
-static const char *what_happened(struct arena *arena, const struct notice *notice)
+static const char *what_happened(struct arena *arena, const struct job_event *event)
 {
-    if (notice->moment == MOMENT_START)
+    if (event->kind == JOB_EVENT_START)
         return "started";
-    if (notice->moment == MOMENT_IDLE)
+    if (event->kind == JOB_EVENT_IDLE)
         return "is leaving GPUs idle";
-    if (notice->shares.count == 1)
-        return verb_of(notice->shares.items[0].state);
+    if (event->counts.count == 1)
+        return verb_of(event->counts.items[0].state);
     return text_format(arena, "ended, and %" PRId64 " of %" PRId64 " tasks succeeded",
-                       count_in(notice, JOB_SUCCEEDED), count_all(notice));
+                       count_in(event, JOB_SUCCEEDED), count_all(event));
 }
 
-static void add_tasks(struct buf *body, const struct notice *notice)
+static void add_tasks(struct buf *body, const struct job_event *event)
 {
     struct arena *arena = body->arena;
-    struct texts shares = { 0 };
+    struct texts counts = { 0 };
 
-    FOR_EACH (share, notice->shares)
-        LIST_ADD(arena, shares,
+    FOR_EACH (share, event->counts)
+        LIST_ADD(arena, counts,
                  text_format(arena, "%" PRId64 " %s", share->count, job_state_names[share->state]));
-    add_fact(body, "tasks", texts_join(arena, shares, ", "));
+    add_fact(body, "tasks", texts_join(arena, counts, ", "));
 }
 
-static void add_job(struct buf *body, const struct notice *notice)
+static void add_job(struct buf *body, const struct job_event *event)
 {
-    const struct job_view *job = &notice->job;
+    const struct job_view *job = &event->job;
     struct arena *arena = body->arena;
 
-    if (notice->group_id)
+    if (event->group_id)
         add_fact(body, "such as",
                  text_format(arena, "job %" PRId64 "%s", job->id,
-                             notice->task && !notice->private
-                                 ? text_format(arena, " (task %s)", notice->task)
+                             event->task && !event->private
+                                 ? text_format(arena, " (task %s)", event->task)
                                  : ""));
     add_fact(body, "cluster", job->cluster);
     if (job->gpus > 0)
         add_fact(body, "GPUs",
                  text_trim(arena, text_format(arena, "%" PRId64 " %s", job->gpus,
                                               text_or(job->gpu_model, ""))));
-    if (notice->moment != MOMENT_END)
+    if (event->kind != JOB_EVENT_END)
         return;
     if (job->started_at)
         add_fact(body, "ran for", span(arena, job->started_at, job->ended_at));
     if (job->exit_code > 0)
         add_fact(body, "exit", format_integer(arena, job->exit_code));
-    if (!notice->private) {
+    if (!event->private) {
         const char *cause = job->reason ? cause_in_words(job->reason) : NULL;
 
         add_fact(body, "reason",
@@ -128,41 +128,43 @@ static void add_job(struct buf *body, const struct notice *notice)
     }
 }
 
-struct message wording_notice(struct arena *arena, const struct notice *notice, int64_t now)
+struct message notify_text_job_event(struct arena *arena, const struct job_event *event,
+                                     int64_t now)
 {
-    const struct job_view *job = &notice->job;
-    bool all_well = notice->moment == MOMENT_END && job->state == JOB_SUCCEEDED;
+    const struct job_view *job = &event->job;
+    bool all_well = event->kind == JOB_EVENT_END && job->state == JOB_SUCCEEDED;
     const char *own_id = format_integer(arena, job->id);
-    const char *id = notice->group_id ? text_format(arena, "g%" PRId64, notice->group_id) : own_id;
+    const char *id = event->group_id ? text_format(arena, "g%" PRId64, event->group_id) : own_id;
     struct buf body = { .arena = arena };
 
     add_fact(&body, "user", job->user);
-    if (notice->group_id)
-        add_tasks(&body, notice);
-    if (!notice->group_id || !all_well)
-        add_job(&body, notice);
-    if (notice->moment == MOMENT_END && job->gpu_hours > 0)
+    if (event->group_id)
+        add_tasks(&body, event);
+    if (!event->group_id || !all_well)
+        add_job(&body, event);
+    if (event->kind == JOB_EVENT_END && job->gpu_hours > 0)
         add_fact(&body, "GPU-hours", format_rounded(arena, job->gpu_hours));
-    if (notice->moment == MOMENT_IDLE && notice->idle_since)
-        add_fact(&body, "idle for", span(arena, notice->idle_since, now));
+    if (event->kind == JOB_EVENT_IDLE && event->idle_since)
+        add_fact(&body, "idle for", span(arena, event->idle_since, now));
     add_fact(&body, "next",
              all_well                         ? text_format(arena, "berth get %s", id)
-             : notice->moment == MOMENT_START ? text_format(arena, "berth logs -f %s", own_id)
+             : event->kind == JOB_EVENT_START ? text_format(arena, "berth logs -f %s", own_id)
                                               : text_format(arena, "berth show %s", own_id));
     add_fact(&body, "page",
-             text_format(arena, "https://%s/#/%s/%s", notice->server,
-                         notice->group_id ? "groups" : "jobs", id));
+             text_format(arena, "https://%s/#/%s/%s", event->server,
+                         event->group_id ? "groups" : "jobs", id));
     return (struct message){
-        text_format(arena, "%s %s %s", notice->group_id ? "Group" : "Job", id,
-                    what_happened(arena, notice)),
-        notice->private ? NULL : job->name,
+        text_format(arena, "%s %s %s", event->group_id ? "Group" : "Job", id,
+                    what_happened(arena, event)),
+        event->private ? NULL : job->name,
         buf_text(&body),
     };
 }
 
 /* Agents. */
 
-struct alert wording_silence(struct arena *arena, const struct silent_agent *agent, int64_t now)
+struct alert notify_text_silent_agent(struct arena *arena, const struct silent_agent *agent,
+                                      int64_t now)
 {
     struct buf body = { .arena = arena };
 
@@ -182,9 +184,9 @@ struct alert wording_silence(struct arena *arena, const struct silent_agent *age
 
 /* Credits. What is on hold counts as left: it comes and goes with every job. */
 
-static bool is_within(int64_t moment, int days, int64_t now)
+static bool is_within(int64_t kind, int days, int64_t now)
 {
-    return moment && moment <= now + days * DAY_MS;
+    return kind && kind <= now + days * DAY_MS;
 }
 
 static const char *describe_credits(struct arena *arena, const struct allocation *allocation,
@@ -210,8 +212,8 @@ static const char *describe_credits(struct arena *arena, const struct allocation
     return buf_text(&body);
 }
 
-bool wording_credits(struct arena *arena, const struct allocation *allocation, int64_t now,
-                     struct alert *alert)
+bool notify_text_credits(struct arena *arena, const struct allocation *allocation, int64_t now,
+                         struct alert *alert)
 {
     struct forecast forecast = forecast_of(allocation, now);
     int64_t left = allocation_left(allocation), expires = allocation->expires;
@@ -248,7 +250,7 @@ bool wording_credits(struct arena *arena, const struct allocation *allocation, i
     return true;
 }
 
-struct message wording_test(struct arena *arena, const char *user)
+struct message notify_text_test(struct arena *arena, const char *user)
 {
     return (struct message){ "A test from Berth", NULL,
                              text_format(arena, "%s asked for it. Notifications will arrive here.",

@@ -5,22 +5,22 @@
 #include "core/credits/allocation.h"
 #include "core/text/message.h"
 
-enum moment {
-    MOMENT_START,
-    MOMENT_IDLE,
-    MOMENT_END
+enum job_event_kind {
+    JOB_EVENT_START,
+    JOB_EVENT_IDLE,
+    JOB_EVENT_END
 };
 
 /* The tasks of a group that are in one state. A job on its own is the only one. */
-struct portion {
+struct state_count {
     enum job_state state;
     int64_t count;
 };
 
 /* Something that has happened to a job, or to a group. */
-struct notice {
+struct job_event {
     int64_t job_id, user_id, group_id;
-    enum moment moment;
+    enum job_event_kind kind;
     struct texts wanted; /* the moments that its spec asks for */
     bool private;
     int64_t idle_since;
@@ -31,14 +31,15 @@ struct notice {
     struct job_view job;
     const char *task;
     struct {
-        LIST_OF(struct portion);
-    } shares;
+        LIST_OF(struct state_count);
+    } counts;
 };
 
-bool notice_is_wanted(const struct notice *notice);
+bool job_event_is_wanted(const struct job_event *event);
 
 /* Of a private job it gives no name, and nothing that came from its script or log. */
-struct message wording_notice(struct arena *arena, const struct notice *notice, int64_t now);
+struct message notify_text_job_event(struct arena *arena, const struct job_event *event,
+                                     int64_t now);
 
 /* A state of affairs that lasts. It is told once for each episode. */
 struct alert {
@@ -58,12 +59,13 @@ struct silent_agents {
     LIST_OF(struct silent_agent);
 };
 
-struct alert wording_silence(struct arena *arena, const struct silent_agent *agent, int64_t now);
+struct alert notify_text_silent_agent(struct arena *arena, const struct silent_agent *agent,
+                                      int64_t now);
 
 /* Returns false if all is well with the allocation. */
-bool wording_credits(struct arena *arena, const struct allocation *allocation, int64_t now,
-                     struct alert *alert);
+bool notify_text_credits(struct arena *arena, const struct allocation *allocation, int64_t now,
+                         struct alert *alert);
 
-struct message wording_test(struct arena *arena, const char *user);
+struct message notify_text_test(struct arena *arena, const char *user);
 
 #endif

@@ -121,9 +121,9 @@ static struct lab load_lab(struct arena *arena, const struct server *server)
         LIST_ADD(arena, lab.sites, site_of(arena, server, i));
     FOR_EACH (record, server->live)
         FOR_EACH (attempt, (*record)->set.attempts)
-            if (attempt_is_pooled(attempt) && attempt->stage == STAGE_QUEUED && attempt->reason)
+            if (attempt_is_pending(attempt) && attempt->stage == STAGE_QUEUED && attempt->reason)
                 lab_site(&lab, attempt->agent_id)->pending++;
-            else if (attempt_is_pooled(attempt) || attempt->stage == STAGE_RUNNING)
+            else if (attempt_is_pending(attempt) || attempt->stage == STAGE_RUNNING)
                 lab_deduct(arena, &lab,
                            &(struct sent){
                                attempt->agent_id, attempt->cluster, attempt->offer.name,
@@ -173,7 +173,7 @@ static bool is_over(const struct job_set *set)
 static bool expects_a_start(const struct job_set *set)
 {
     FOR_EACH (attempt, set->attempts)
-        if (attempt_is_pooled(attempt) && attempt->prompt && !attempt->reason)
+        if (attempt_is_pending(attempt) && attempt->prompt && !attempt->reason)
             return true;
     return false;
 }

@@ -84,22 +84,24 @@ static void test_the_sites_holds_and_credit_limit_are_no_difference(void **state
     assert_obstacle(&allocation, 51, AVAILABILITY_WAIT, "other jobs hold");
 }
 
-static void add_reading(struct readings *readings, int64_t hours_ago, const char *account,
+static void add_reading(struct agent_balances_list *reports, int64_t hours_ago, const char *account,
                         const char *unit, int64_t available)
 {
-    LIST_ADD(arena, *readings, { "yen", "ada", .read_at = NOW - hours_ago * HOUR_MS });
-    LIST_ADD(arena, LIST_LAST(*readings)->figures,
+    LIST_ADD(arena, *reports, { "yen", "ada", .read_at = NOW - hours_ago * HOUR_MS });
+    LIST_ADD(arena, LIST_LAST(*reports)->balances,
              { account, unit, CREDITS(available), NONE, NONE });
 }
 
-static struct balance balance_with(struct readings readings, const char *account, const char *unit)
+static struct balance balance_with(struct agent_balances_list reports, const char *account,
+                                   const char *unit)
 {
     struct allocation allocation = granted(100, 0);
 
     allocation.account = account;
     allocation.unit = unit;
     allocation.renewed_at = NOW - 10 * DAY_MS;
-    readings_apply(arena, readings, (struct allocations){ .items = &allocation, .count = 1 }, NOW);
+    site_balances_apply(arena, reports, (struct allocations){ .items = &allocation, .count = 1 },
+                        NOW);
     return allocation_balance(&allocation, NOW);
 }
 
@@ -110,36 +112,36 @@ static const char *warnings_of(struct balance balance)
 
 static void test_of_several_members_reports_the_latest_holds(void **state)
 {
-    struct readings readings = { 0 };
+    struct agent_balances_list reports = { 0 };
 
-    add_reading(&readings, 3, "lab", NULL, 90);
-    add_reading(&readings, 1, "LAB", NULL, 80);
-    add_reading(&readings, 2, "lab", NULL, 85);
-    assert_int_equal(balance_with(readings, "lab", "EUR").site_balance, CREDITS(80));
-    assert_int_equal(balance_with(readings, NULL, "EUR").site_balance, CREDITS(80));
-    assert_true(balance_with(readings, "other", "EUR").site_balance == NONE);
+    add_reading(&reports, 3, "lab", NULL, 90);
+    add_reading(&reports, 1, "LAB", NULL, 80);
+    add_reading(&reports, 2, "lab", NULL, 85);
+    assert_int_equal(balance_with(reports, "lab", "EUR").site_balance, CREDITS(80));
+    assert_int_equal(balance_with(reports, NULL, "EUR").site_balance, CREDITS(80));
+    assert_true(balance_with(reports, "other", "EUR").site_balance == NONE);
 
-    add_reading(&readings, 0, "other", NULL, 7);
-    assert_true(balance_with(readings, NULL, "EUR").site_balance == NONE);
-    assert_contains(warnings_of(balance_with(readings, NULL, "EUR")), "each of lab, other");
+    add_reading(&reports, 0, "other", NULL, 7);
+    assert_true(balance_with(reports, NULL, "EUR").site_balance == NONE);
+    assert_contains(warnings_of(balance_with(reports, NULL, "EUR")), "each of lab, other");
 }
 
 static void test_a_figure_is_compared_only_in_its_own_unit(void **state)
 {
-    struct readings readings = { 0 };
+    struct agent_balances_list reports = { 0 };
 
-    add_reading(&readings, 1, "lab", "gpu-hours", 50);
-    assert_true(balance_with(readings, "lab", "EUR").site_balance == NONE);
-    assert_contains(warnings_of(balance_with(readings, "lab", "EUR")), "in gpu-hours, not in EUR");
+    add_reading(&reports, 1, "lab", "gpu-hours", 50);
+    assert_true(balance_with(reports, "lab", "EUR").site_balance == NONE);
+    assert_contains(warnings_of(balance_with(reports, "lab", "EUR")), "in gpu-hours, not in EUR");
 
-    add_reading(&readings, 1, "lab", NULL, 900);
-    assert_int_equal(balance_with(readings, "lab", "V100-hours").site_balance, CREDITS(50));
-    assert_int_equal(balance_with(readings, "lab", "SU").site_balance, CREDITS(900));
+    add_reading(&reports, 1, "lab", NULL, 900);
+    assert_int_equal(balance_with(reports, "lab", "V100-hours").site_balance, CREDITS(50));
+    assert_int_equal(balance_with(reports, "lab", "SU").site_balance, CREDITS(900));
 }
 
 static void test_an_old_figure_is_not_acted_on(void **state)
 {
-    struct readings old = { 0 }, of_last_period = { 0 };
+    struct agent_balances_list old = { 0 }, of_last_period = { 0 };
 
     add_reading(&old, 8 * 24, NULL, NULL, 1);
     assert_int_equal(balance_with(old, NULL, "EUR").site_balance, CREDITS(1));
@@ -152,11 +154,11 @@ static void test_an_old_figure_is_not_acted_on(void **state)
 static void test_a_grant_that_has_not_started_is_not_compared_with_the_site(void **state)
 {
     struct allocation next = granted(100, 0);
-    struct readings readings = { 0 };
+    struct agent_balances_list reports = { 0 };
 
     next.starts = NOW + DAY_MS;
-    add_reading(&readings, 1, NULL, NULL, 0);
-    readings_apply(arena, readings, (struct allocations){ .items = &next, .count = 1 }, NOW);
+    add_reading(&reports, 1, NULL, NULL, 0);
+    site_balances_apply(arena, reports, (struct allocations){ .items = &next, .count = 1 }, NOW);
     assert_obstacle(&next, 1, AVAILABILITY_WAIT, "starts at");
     assert_true(allocation_difference(&next) == NONE);
 }

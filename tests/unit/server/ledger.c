@@ -4,7 +4,7 @@
 
 /* Books a charge against two periods that end at 100 and 200. Returns its entries, and then what
  * each period has left unused. */
-static const char *split(int64_t amount, struct stretch when, int64_t first, int64_t second)
+static const char *split(int64_t amount, struct time_span when, int64_t first, int64_t second)
 {
     struct closed_period periods[] = { { 1, 100, .unused = first }, { 2, 200, .unused = second } };
     struct entry charge = { ENTRY_CHARGE, .amount = amount, .job_id = 7, .when = when };
@@ -21,28 +21,29 @@ static const char *split(int64_t amount, struct stretch when, int64_t first, int
 
 static void test_a_late_charge_takes_back_its_periods_write_off(void **state)
 {
-    assert_text(split(30, (struct stretch){ 10, 40 }, 50, 50),
+    assert_text(split(30, (struct time_span){ 10, 40 }, 50, 50),
                 "charge 30 at 40, grant 30 at 100, unused 20 50");
-    assert_text(split(30, (struct stretch){ 210, 240 }, 50, 50), "charge 30 at 240, unused 50 50");
-    assert_text(split(30, (struct stretch){ 200, 200 }, 50, 50),
+    assert_text(split(30, (struct time_span){ 210, 240 }, 50, 50),
+                "charge 30 at 240, unused 50 50");
+    assert_text(split(30, (struct time_span){ 200, 200 }, 50, 50),
                 "charge 30 at 200, grant 30 at 200, unused 50 20");
 }
 
 static void test_what_a_period_cannot_pay_is_carried_over(void **state)
 {
-    assert_text(split(30, (struct stretch){ 10, 40 }, 10, 5),
+    assert_text(split(30, (struct time_span){ 10, 40 }, 10, 5),
                 "charge 30 at 40, grant 10 at 100, grant 5 at 200, unused -20 -15");
 }
 
 static void test_a_refund_first_clears_a_debt_and_then_expires(void **state)
 {
-    assert_text(split(-30, (struct stretch){ 10, 40 }, -20, -15),
+    assert_text(split(-30, (struct time_span){ 10, 40 }, -20, -15),
                 "charge -30 at 40, grant -10 at 100, grant -5 at 200, unused 10 5");
 }
 
 static void test_a_run_that_spans_renewals_is_split_without_loss(void **state)
 {
-    assert_text(split(100, (struct stretch){ 80, 230 }, 50, 99),
+    assert_text(split(100, (struct time_span){ 80, 230 }, 50, 99),
                 "charge 13 at 100, grant 13 at 100, charge 67 at 200, grant 67 at 200, "
                 "charge 20 at 230, unused 37 32");
 }

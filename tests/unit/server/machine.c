@@ -103,7 +103,7 @@ static const struct event abandon = { .kind = EVENT_ABANDON, .user = "ada" };
 static const struct event withdraw = { .kind = EVENT_WITHDRAW,
                                        .attempt_id = "a",
                                        .reason = "moved" };
-static const struct event hold_back = { .kind = EVENT_HOLD_BACK, .reason = "no agent" };
+static const struct event hold_back = { .kind = EVENT_WAIT, .reason = "no agent" };
 static const struct event give_up = { .kind = EVENT_GIVE_UP, .reason = "all declined" };
 
 enum progress {

@@ -143,7 +143,7 @@ static void test_a_job_waits_at_the_server_for_an_agent_that_is_away_or_full(voi
     begin_with_yen(4)->online = false;
     assert_best(AVAILABILITY_WAIT, "offline");
     assert_ok(placement_check(arena, placement_rank(arena, &lab, &job), err));
-    assert_int_equal(decide().kind, EVENT_HOLD_BACK);
+    assert_int_equal(decide().kind, EVENT_WAIT);
 
     begin_with_yen(4)->pending = 49;
     assert_int_equal(decide().kind, EVENT_PLACE);
@@ -324,7 +324,7 @@ static void test_a_burst_of_jobs_cannot_hold_the_same_credit_twice(void **state)
     assert_text(first->attempt_id, "new");
     assert_int_equal(first->allocation_id, 1);
     assert_int_equal(first->hourly_price, 2 * MILLION);
-    assert_int_equal(decide().kind, EVENT_HOLD_BACK);
+    assert_int_equal(decide().kind, EVENT_WAIT);
 }
 
 static void test_a_declined_job_goes_to_the_next_offer_and_fails_after_the_last(void **state)
@@ -352,7 +352,7 @@ static void test_an_accepted_job_outlasts_the_credit_that_it_counted_on(void **s
 {
     begin_with_yen(4);
     grant("yen", 10, 10);
-    assert_int_equal(decide().kind, EVENT_HOLD_BACK);
+    assert_int_equal(decide().kind, EVENT_WAIT);
 }
 
 static void test_a_passing_fault_is_tried_again_after_a_growing_but_bounded_pause(void **state)
@@ -536,7 +536,7 @@ static void test_a_site_that_refuses_for_now_is_never_given_up(void **state)
         LIST_LAST(job.attempts)->cause = RETURNED_FOR_NOW;
     }
     assert_best(AVAILABILITY_WAIT, "will be tried again");
-    assert_int_equal(decide().kind, EVENT_HOLD_BACK);
+    assert_int_equal(decide().kind, EVENT_WAIT);
 }
 
 static void test_a_rate_for_the_sites_word_outlasts_the_learning_of_the_model(void **state)

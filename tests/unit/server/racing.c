@@ -60,10 +60,10 @@ static void begin(int clusters, int tasks)
         LIST_ADD(arena, set.jobs, { .id = id, .pooled = tasks > 0, .exit_code = NONE });
 }
 
-static void report(size_t attempt, struct report news)
+static void report(size_t attempt, struct report pubsub)
 {
-    news.attempt_id = set.attempts.items[attempt].attempt_id;
-    apply((struct event){ EVENT_REPORT, .report = &news });
+    pubsub.attempt_id = set.attempts.items[attempt].attempt_id;
+    apply((struct event){ EVENT_REPORT, .report = &pubsub });
 }
 
 static void keep_waiting(void)
@@ -96,7 +96,7 @@ static const char *places(void)
     struct buf text = { .arena = arena };
 
     FOR_EACH (attempt, set.attempts)
-        if (attempt_is_pooled(attempt))
+        if (attempt_is_pending(attempt))
             buf_printf(&text, "%c", *attempt->cluster - (attempt->seats.count > 0 ? 'a' - 'A' : 0));
     return buf_text(&text);
 }
@@ -252,15 +252,15 @@ static void test_a_resumed_job_goes_to_no_rival_of_its_first_try(void **state)
 
 static void test_a_limited_group_waits_until_a_whole_pack_may_run(void **state)
 {
-    struct report news = { .stage = STAGE_RUNNING, .runs = run_of(0) };
+    struct report pubsub = { .stage = STAGE_RUNNING, .runs = run_of(0) };
 
     begin(1, 8);
     set.pack = set.at_once = 4;
     make_room(0);
     settle();
     for (int ended = 1; ended <= 4; ended++) {
-        LIST_ADD(arena, news.seats, { .outcome = OUTCOME_SUCCEEDED, .ended_ms = NOW });
-        report(0, news);
+        LIST_ADD(arena, pubsub.seats, { .outcome = OUTCOME_SUCCEEDED, .ended_ms = NOW });
+        report(0, pubsub);
         assert_int_equal(job_set_free(&set), ended == 4 ? 4 : 0);
     }
 }
@@ -327,7 +327,7 @@ static int roll(int sides)
 static void move_gate(size_t index, bool calm)
 {
     struct gate *gate = &gates[index];
-    struct report news = { .stage = STAGE_QUEUED, .exit_code = NONE };
+    struct report pubsub = { .stage = STAGE_QUEUED, .exit_code = NONE };
 
     if (calm || roll(2))
         gate->heard = set.attempts.items[index];
@@ -341,16 +341,18 @@ static void move_gate(size_t index, bool calm)
         gate->closed |= gate->heard.want != WANT_RUN || (!calm && roll(20) == 0);
         gate->arrived |= !gate->closed && roll(2);
     }
-    news.arrived = gate->arrived;
-    news.reason = gate->arrived ? NULL : "Priority";
-    news.gate_ms = gate->arrived && (gate->started || gate->closed) ? 300 : 0;
-    news.runs = gate->started ? run_of(gate->over ? 5000 : 0) : news.runs;
-    news.stage = gate->over || gate->closed ? STAGE_ENDED
-                 : gate->started            ? STAGE_RUNNING
-                                            : news.stage;
-    news.outcome = gate->over ? OUTCOME_SUCCEEDED : gate->closed ? OUTCOME_WITHDRAWN : OUTCOME_NONE;
+    pubsub.arrived = gate->arrived;
+    pubsub.reason = gate->arrived ? NULL : "Priority";
+    pubsub.gate_ms = gate->arrived && (gate->started || gate->closed) ? 300 : 0;
+    pubsub.runs = gate->started ? run_of(gate->over ? 5000 : 0) : pubsub.runs;
+    pubsub.stage = gate->over || gate->closed ? STAGE_ENDED
+                   : gate->started            ? STAGE_RUNNING
+                                              : pubsub.stage;
+    pubsub.outcome = gate->over     ? OUTCOME_SUCCEEDED
+                     : gate->closed ? OUTCOME_WITHDRAWN
+                                    : OUTCOME_NONE;
     if (set.attempts.items[index].online && (calm || roll(3)))
-        report(index, news);
+        report(index, pubsub);
 }
 
 static bool assert_invariants(void)

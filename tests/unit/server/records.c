@@ -61,11 +61,11 @@ static void begin(struct attempt attempt, int64_t tasks)
     apply((struct event){ EVENT_HAND_OVER, .attempt_id = "a" });
 }
 
-static struct changes report(struct report news)
+static struct changes report(struct report pubsub)
 {
-    news.attempt_id = "a";
-    news.exit_code = NONE;
-    return apply((struct event){ EVENT_REPORT, .report = &news });
+    pubsub.attempt_id = "a";
+    pubsub.exit_code = NONE;
+    return apply((struct event){ EVENT_REPORT, .report = &pubsub });
 }
 
 static struct runs and_run(struct runs runs, int from, int to)

@@ -4,10 +4,10 @@
 
 #define NOW (20000 * DAY_MS) /* 2024-10-04 */
 
-static struct notice ended(enum job_state state, const char *wanted)
+static struct job_event ended(enum job_state state, const char *wanted)
 {
-    struct notice notice = {
-        .moment = MOMENT_END,
+    struct job_event event = {
+        .kind = JOB_EVENT_END,
         .wanted = words(wanted),
         .server = "lab",
         .job = { .id = 12,
@@ -26,8 +26,8 @@ static struct notice ended(enum job_state state, const char *wanted)
                  .gpu_hours = 2 * MILLION },
     };
 
-    LIST_ADD(arena, notice.shares, { state, 1 });
-    return notice;
+    LIST_ADD(arena, event.counts, { state, 1 });
+    return event;
 }
 
 static void test_an_end_is_told_if_it_is_one_that_was_asked_for(void **state)
@@ -43,16 +43,16 @@ static void test_an_end_is_told_if_it_is_one_that_was_asked_for(void **state)
     };
 
     for (EACH_CASE(c, cases)) {
-        struct notice notice = ended(c->state, c->wanted);
+        struct job_event event = ended(c->state, c->wanted);
 
-        assert_int_equal(notice_is_wanted(&notice), c->told);
+        assert_int_equal(job_event_is_wanted(&event), c->told);
     }
 }
 
 static void test_a_failure_says_why_and_what_to_do(void **state)
 {
-    struct notice notice = ended(JOB_FAILED, "end");
-    struct message message = wording_notice(arena, &notice, NOW);
+    struct job_event event = ended(JOB_FAILED, "end");
+    struct message message = notify_text_job_event(arena, &event, NOW);
 
     assert_text(message.headline, "Job 12 failed");
     assert_text(message.name, "train");
@@ -71,19 +71,19 @@ static void test_a_failure_says_why_and_what_to_do(void **state)
 
 static void test_of_a_private_group_nothing_that_its_owner_wrote_is_told(void **state)
 {
-    struct notice notice = ended(JOB_FAILED, "end");
+    struct job_event event = ended(JOB_FAILED, "end");
 
-    notice.private = true;
-    notice.group_id = 3;
-    notice.task = notice.job.reason = notice.job.detail = notice.job.advice = "hush";
-    LIST_ADD(arena, notice.shares, { JOB_SUCCEEDED, 9 });
-    struct message message = wording_notice(arena, &notice, NOW);
+    event.private = true;
+    event.group_id = 3;
+    event.task = event.job.reason = event.job.detail = event.job.advice = "hush";
+    LIST_ADD(arena, event.counts, { JOB_SUCCEEDED, 9 });
+    struct message message = notify_text_job_event(arena, &event, NOW);
 
     assert_text(message.headline, "Group g3 ended, and 9 of 10 tasks succeeded");
     assert_null(message.name);
     assert_null(strstr(message.body, "hush"));
-    notice.private = false;
-    assert_contains(wording_notice(arena, &notice, NOW).body, " (task hush)\n");
+    event.private = false;
+    assert_contains(notify_text_job_event(arena, &event, NOW).body, " (task hush)\n");
 }
 
 /* Of 1,000 credits. */
@@ -122,8 +122,8 @@ static void test_credits_are_told_when_low_spent_or_about_to_expire_unused(void 
         struct allocation allocation = allocation_with(c->spent, c->per_day, c->days_left);
         struct alert alert;
 
-        assert_text(wording_credits(arena, &allocation, NOW, &alert) ? alert.message.headline
-                                                                     : NULL,
+        assert_text(notify_text_credits(arena, &allocation, NOW, &alert) ? alert.message.headline
+                                                                         : NULL,
                     c->headline);
     }
 }
@@ -133,13 +133,13 @@ static void test_only_a_grant_starts_a_new_episode_of_low_credits(void **state)
     struct allocation allocation = allocation_with(950, 10, 0);
     struct alert first, later;
 
-    assert_true(wording_credits(arena, &allocation, NOW, &first));
+    assert_true(notify_text_credits(arena, &allocation, NOW, &first));
     assert_contains(first.message.body, "runs out  2024-10-09");
     allocation.spent += MILLION;
-    assert_true(wording_credits(arena, &allocation, NOW + DAY_MS, &later));
+    assert_true(notify_text_credits(arena, &allocation, NOW + DAY_MS, &later));
     assert_text(later.episode, first.episode);
     allocation.granted += MILLION;
-    assert_true(wording_credits(arena, &allocation, NOW, &later));
+    assert_true(notify_text_credits(arena, &allocation, NOW, &later));
     assert_string_not_equal(later.episode, first.episode);
 }
 
@@ -148,7 +148,7 @@ static void test_an_expiry_is_told_as_a_moment_which_is_right_in_any_time_zone(v
     struct allocation allocation = allocation_with(300, 0, 14);
     struct alert alert;
 
-    assert_true(wording_credits(arena, &allocation, NOW, &alert));
+    assert_true(notify_text_credits(arena, &allocation, NOW, &alert));
     assert_contains(alert.message.body, clock_format(arena, allocation.expires));
 }
 
