@@ -84,6 +84,17 @@ static int64_t seconds_since_1970(const struct tm *utc)
     return ((days * 24 + utc->tm_hour) * 60 + utc->tm_min) * 60 + utc->tm_sec;
 }
 
+int64_t clock_add_months(int64_t time_ms, int months)
+{
+    struct tm utc;
+
+    gmtime_r(&(time_t){ time_ms / SECOND_MS }, &utc);
+    utc.tm_year += (utc.tm_mon + months) / 12;
+    utc.tm_mon = (utc.tm_mon + months) % 12;
+    utc.tm_mday = MIN(utc.tm_mday, days_in_month(utc.tm_year + 1900, utc.tm_mon));
+    return seconds_since_1970(&utc) * SECOND_MS + time_ms % SECOND_MS;
+}
+
 /* Takes what FORMAT describes off TEXT, if it is there. */
 static bool take(const char **text, const char *format, struct tm *into)
 {

@@ -24,13 +24,12 @@
 #include "notify/deliver.h"
 #include "notify/enqueue.h"
 #include "notify/webhook.h"
-#include "store/credits.h"
 #include "store/fetches.h"
 #include "store/metrics.h"
 #include "store/object_mark.h"
 #include "store/receivers.h"
 #include "store/retention.h"
-#include "store/specs.h"
+#include "store/upgrade.h"
 #include "store/users.h"
 #include "store/vault.h"
 
@@ -177,8 +176,7 @@ static int prepare_database(struct tx *tx, void *context, struct error *err)
         text_or(server->certificate.identity.authority.fingerprint, INVITE_SYSTEM_TRUST);
     const char *domains = texts_join(tx->arena, server->settings->mailer.domains, ",");
 
-    if (store_migrate(tx, err) < 0 || open_vault(tx, server, err) < 0
-        || store_specs_seal_older(tx, err) < 0 || store_rates_respell(tx, err) < 0
+    if (store_migrate(tx, err) < 0 || open_vault(tx, server, err) < 0 || store_upgrade(tx, err) < 0
         || store_setting_put(tx, SETTING_ADDRESS, texts_join(tx->arena, server->addresses, ","),
                              err)
                < 0

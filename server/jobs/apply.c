@@ -3,10 +3,10 @@
 #include "berth/base/clock.h"
 #include "core/text/advice.h"
 #include "db/pubsub.h"
+#include "jobs/lab.h"
 #include "store/agents.h"
 #include "store/fetches.h"
 #include "store/jobs.h"
-#include "store/lab.h"
 #include "store/ledger.h"
 #include "store/retention.h"
 
@@ -77,7 +77,7 @@ static int advise(struct tx *tx, struct job_set *set, struct error *err)
 
         if (!attempt || job->advice || !cause_in_words(job->reason))
             continue;
-        if (!lab.now && store_lab_load(tx, set->user_id, &lab, err) < 0)
+        if (!lab.now && lab_load(tx, set->user_id, &lab, err) < 0)
             return -1;
         job->advice = advice_for(tx->arena, &lab, set, job, attempt);
     }

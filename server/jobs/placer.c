@@ -7,8 +7,8 @@
 #include "core/placement/rank.h"
 #include "jobs/apply.h"
 #include "jobs/chain.h"
+#include "jobs/lab.h"
 #include "jobs/recovery.h"
-#include "store/lab.h"
 #include "store/placement_queue.h"
 
 #define TICK_MS 2000        /* leases and retry delays run out without any news */
@@ -80,7 +80,7 @@ int placer_place_now(struct tx *tx, int64_t user_id, struct reference what, stru
 {
     struct lab lab;
 
-    if (store_lab_load(tx, user_id, &lab, err) < 0 || placer_place(tx, &lab, what, err) < 0)
+    if (lab_load(tx, user_id, &lab, err) < 0 || placer_place(tx, &lab, what, err) < 0)
         return -1;
     return pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
@@ -122,7 +122,7 @@ static int place_some(struct tx *tx, void *context, struct error *err)
     int64_t user_id = turns->items[0].user_id;
     struct lab lab;
 
-    if (db_lock(tx, err) < 0 || store_lab_load(tx, user_id, &lab, err) < 0)
+    if (db_lock(tx, err) < 0 || lab_load(tx, user_id, &lab, err) < 0)
         return -1;
     for (int count = 0;
          count < round->at_a_time && turns->count > 0 && turns->items[0].user_id == user_id;

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "jobs/apply.h"
+#include "jobs/lab.h"
 #include "store/agents.h"
 #include "store/job_sets.h"
-#include "store/lab.h"
 #include "store/recovery.h"
 
 int recovery_hold(struct tx *tx, struct job_set *set, struct error *err)
@@ -155,7 +155,7 @@ int recovery_replay(struct tx *tx, const struct caller *agent, const struct jour
 {
     struct replay_context context = { tx, agent };
 
-    if (db_lock(tx, err) < 0 || store_lab_load(tx, agent->user_id, &context.lab, err) < 0
+    if (db_lock(tx, err) < 0 || lab_load(tx, agent->user_id, &context.lab, err) < 0
         || store_recovering_agents_add(tx, replay->peers, err) < 0)
         return -1;
     FOR_EACH (entry, replay->entries) {

@@ -2,7 +2,7 @@
 
 #include "berth/base/clock.h"
 #include "berth/os/log.h"
-#include "store/credits.h"
+#include "jobs/allocations.h"
 #include "store/job_events.h"
 #include "store/outbox.h"
 #include "store/receivers.h"
@@ -71,7 +71,7 @@ static int look_at_credits(struct tx *tx, void *unused, struct error *err)
     struct allocations allocations;
     struct alert alert;
 
-    if (store_allocation_list(tx, &allocations, err) < 0)
+    if (allocations_load(tx, &allocations, err) < 0)
         return -1;
     FOR_EACH (allocation, allocations)
         if (notify_text_credits(tx->arena, allocation, clock_now(), &alert)

@@ -1,36 +1,31 @@
-/* Allocations and rates. */
+/* Allocations, and the balances that the sites themselves report. */
 #ifndef SERVER_STORE_CREDITS_H
 #define SERVER_STORE_CREDITS_H
 
-#include "core/credits/pricing.h"
+#include "core/credits/forecast.h"
+#include "core/credits/site_balance.h"
 #include "db/pool.h"
 
-/* Each with its recent use and the site's figure. If one is due to renew itself, this takes the
- * lock and renews it first. */
+/* The allocations as they are stored. Most callers want allocations_load() of jobs/allocations.h,
+ * which also renews them. */
 int store_allocation_list(struct tx *tx, struct allocations *allocations, struct error *err);
 
-/* Makes the allocation that a grant names, or gives it the terms that the grant has. It does not
- * add the amount. Takes the lock. */
-int store_allocation_put(struct tx *tx, const struct grant *grant, int64_t user_id, int64_t *id,
-                         struct error *err);
+/* Adds the allocation, or saves its unit, dates, overdraft and renewal; and fills in its id. Its
+ * sums change only through the ledger. */
+int store_allocation_save(struct tx *tx, struct allocation *allocation, struct error *err);
 
-/* From its start until today, or the last LIMIT_PAGE of those. */
+/* What jobs have been charged to the allocation for the time after SINCE. */
+int store_spent_since(struct tx *tx, int64_t allocation_id, int64_t since, int64_t *amount,
+                      struct error *err);
+
+/* The allocation's totals for each day from its start until today; at most the last LIMIT_PAGE. */
 int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, struct error *err);
 
+/* A report with a problem leaves the agent's earlier balances as they were. */
 int store_balance_report_put(struct tx *tx, int64_t agent_id, const struct balance_report *report,
                              struct error *err);
 
-/* The admins', then those that were kept, then those of the profiles that differ from them. */
-int store_rate_list(struct tx *tx, struct rates *rates, struct error *err);
-
-/* What is not set keeps its old value. */
-int store_rate_put(struct tx *tx, struct rate *rate, struct error *err);
-
-/* Without a model, the rates that were kept go too. */
-int store_rate_reset(struct tx *tx, const struct rate_key *key, struct error *err);
-
-/* Gives a rate that was set before the catalogue had its model that model's name, unless the model
- * has a rate already. */
-int store_rates_respell(struct tx *tx, struct error *err);
+/* The latest report of each agent that is in use. */
+int store_balance_reports(struct tx *tx, struct agent_balances_list *reports, struct error *err);
 
 #endif

@@ -1,9 +1,5 @@
 #include "store/lab.h"
 
-#include "berth/base/clock.h"
-#include "store/credits.h"
-#include "store/usage.h"
-
 #define HAS_JOINED "survey IS NOT NULL AND NOT revoked AND NOT disabled"
 #define SITES                                                                                      \
     "SELECT a.id AS agent_id, cluster, u.name AS owner, shared, online(a), survey, surveyed_at,"   \
@@ -40,14 +36,22 @@ static int load_clusters(struct tx *tx, struct lab *lab, struct error *err)
     return 0;
 }
 
-/* Whoever's agent it went through, it takes the same nodes. */
-static int deduct_unseen(struct tx *tx, struct lab *lab, struct error *err)
+int store_sites(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err)
+{
+    struct query sites =
+        user_id ? QUERY(SITES " AND (owner_id = $1 OR shared) ORDER BY a.id", INT(user_id))
+                : QUERY(SITES " ORDER BY a.id");
+
+    return load_clusters(tx, lab, err) < 0 ? -1
+                                           : db_rows(tx, sites, &site_schema, &lab->sites, err);
+}
+
+/* The attempts of all agents on those clusters count, since they all take the same nodes. */
+int store_unseen_attempts(struct tx *tx, const struct lab *lab, struct sent_attempts *sent,
+                          struct error *err)
 {
     struct texts clusters = { 0 };
     int64_t oldest_survey = lab->now;
-    struct {
-        LIST_OF(struct sent);
-    } sent;
 
     FOR_EACH (site, lab->sites) {
         texts_add_once(tx->arena, &clusters, site->cluster);
@@ -58,28 +62,10 @@ static int deduct_unseen(struct tx *tx, struct lab *lab, struct error *err)
         " (SELECT job_id, agent_id, offer, shape, NULL AS started_at FROM attempts"
         "  WHERE (stage = 'assigned' OR stage = 'queued' AND reason IS NULL) AND want = 'run'"
         "  UNION ALL SELECT t.job_id, agent_id, offer, shape, started_at FROM runs r"
-        "  JOIN attempts t ON attempt_id = attempt WHERE r.ended_at IS NULL AND started_at >= $2) "
-        "unseen"
+        "  JOIN attempts t ON attempt_id = attempt"
+        "  WHERE r.ended_at IS NULL AND started_at >= $2) unseen"
         " JOIN agents a ON a.id = agent_id WHERE online(a) AND $1::jsonb ? cluster ORDER BY job_id",
         TEXT(texts_write(tx->arena, clusters)), TIME(oldest_survey));
 
-    if (db_rows(tx, query, &sent_schema, &sent, err) < 0)
-        return -1;
-    FOR_EACH (attempt, sent)
-        lab_deduct(tx->arena, lab, attempt);
-    return 0;
-}
-
-int store_lab_load(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err)
-{
-    struct query sites =
-        user_id ? QUERY(SITES " AND (owner_id = $1 OR shared) ORDER BY a.id", INT(user_id))
-                : QUERY(SITES " ORDER BY a.id");
-
-    *lab = (struct lab){ clock_now() };
-    if (load_clusters(tx, lab, err) < 0 || db_rows(tx, sites, &site_schema, &lab->sites, err) < 0
-        || deduct_unseen(tx, lab, err) < 0 || store_allocation_list(tx, &lab->allocations, err) < 0
-        || store_rate_list(tx, &lab->rates, err) < 0)
-        return -1;
-    return store_budget_list(tx, &lab->budgets, err);
+    return db_rows(tx, query, &sent_schema, sent, err);
 }

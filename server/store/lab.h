@@ -1,12 +1,16 @@
-/* What placement knows of the lab. */
+/* The clusters and agents of a struct lab. lab_load() of jobs/lab.h puts the whole together. */
 #ifndef SERVER_STORE_LAB_H
 #define SERVER_STORE_LAB_H
 
-#include "core/model/lab.h"
+#include "core/placement/unseen.h"
 #include "db/pool.h"
 
-/* With the agents that could serve USER_ID, or with all if that is 0. What Berth has sent since
- * each survey is already taken off. */
-int store_lab_load(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err);
+/* Fills in the lab's clusters, and its sites: the agents that could serve USER_ID, or all agents if
+ * that is 0. */
+int store_sites(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err);
+
+/* The attempts on the clusters of the lab's sites that one of their surveys may have missed. */
+int store_unseen_attempts(struct tx *tx, const struct lab *lab, struct sent_attempts *sent,
+                          struct error *err);
 
 #endif

@@ -65,24 +65,24 @@ int store_use_add(struct tx *tx, const struct use *use, struct error *err)
 
 /* What has been charged for the time since the end is the new period's, however late that is
  * granted. Holds go on, against the new grant. */
-int store_period_close(struct tx *tx, const struct allocation *allocation, int64_t next_starts,
-                       int64_t user_id, struct error *err)
+int store_period_close(struct tx *tx, int64_t allocation_id, int64_t ends, int64_t user_id,
+                       struct error *err)
 {
-    int64_t ends = MAX(allocation->expires, next_starts), unused;
+    int64_t unused;
     struct query close = QUERY(
         "INSERT INTO periods (allocation_id, starts, ends, closed_by, unused)"
         " SELECT id, starts, $2, $3, granted - spent + (SELECT coalesce(sum(amount - trunc(amount"
         "  * greatest(0, span_ms - extract(epoch FROM at - $2)::numeric * 1000)"
         "  / greatest(1, span_ms))), 0) FROM uses WHERE at > $2 AND allocation_id = $1)"
         " FROM allocations WHERE id = $1 RETURNING unused",
-        INT(allocation->id), TIME(ends), INT(user_id));
+        INT(allocation_id), TIME(ends), INT(user_id));
     struct query settle =
         QUERY("UPDATE allocations SET renewed_at = expires, settled = granted WHERE id = $1",
-              INT(allocation->id));
+              INT(allocation_id));
 
     if (db_int(tx, close, &unused, err) < 0)
         return -1;
-    struct entry write_off = { ENTRY_GRANT, allocation->id,       -unused,
+    struct entry write_off = { ENTRY_GRANT, allocation_id,        -unused,
                                user_id,     .note = NOTE_EXPIRED, .when = { ends, ends } };
 
     return unused > 0 && insert_entry(tx, &write_off, err) < 0 ? -1 : db_queue(tx, settle, err);

@@ -11,9 +11,9 @@ int store_entry_add(struct tx *tx, const struct entry *entry, struct error *err)
 
 int store_use_add(struct tx *tx, const struct use *use, struct error *err);
 
-/* Ends an expired allocation's period: what was unused at NEXT_STARTS is written off. */
-int store_period_close(struct tx *tx, const struct allocation *allocation, int64_t next_starts,
-                       int64_t user_id, struct error *err);
+/* Ends an expired allocation's period: what was unused when it ENDS is written off. */
+int store_period_close(struct tx *tx, int64_t allocation_id, int64_t ends, int64_t user_id,
+                       struct error *err);
 
 /* The last written first, below the id BEFORE unless that is 0. CLUSTER may be NULL. */
 int store_entry_list(struct tx *tx, const char *cluster, int64_t before, int64_t limit,

@@ -2,20 +2,18 @@
 
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
-#include "berth/model/shared_spec.h"
 #include "store/blobs.h"
 #include "store/jobs.h"
 #include "store/vault.h"
 
 struct spec_row {
-    int64_t lead_id, group_id;
+    int64_t lead_id;
     struct bytes spec;
     const char *sealed;
 };
 
 #define RECORD struct spec_row
-static const struct schema row_schema =
-    SCHEMA(FIELD(lead_id), FIELD(group_id), FIELD(spec), FIELD(sealed));
+static const struct schema row_schema = SCHEMA(FIELD(lead_id), FIELD(spec), FIELD(sealed));
 #undef RECORD
 
 const char *spec_rows(struct arena *arena, const struct series *series)
@@ -56,66 +54,6 @@ int store_spec_seal(struct tx *tx, int64_t lead_id, struct bytes sent, const cha
         err);
 }
 
-static int seal_older(struct tx *tx, const struct spec_row *row, struct error *err)
-{
-    struct arena *arena = tx->arena;
-    struct series series;
-    struct spec spec;
-
-    if (record_read(arena, &spec_schema, row->spec, &spec, err) < 0
-        || !spec_make_shared(arena, &spec, (struct texts){ 0 })
-        || series_read(arena, &spec, &series, err) < 0)
-        return 0;
-    struct query replace =
-        QUERY("WITH g AS (UPDATE groups SET spec = $3, name = $6 WHERE id = $2)"
-              " UPDATE jobs j SET spec = CASE WHEN $2 IS NULL THEN $3::bytea END, command = $4,"
-              " name = t.name, label = t.label"
-              " FROM json_to_recordset($5) AS t (task bigint, label text, name text)"
-              " WHERE (id = $1 OR group_id = $2) AND coalesce(t.task, 0) = coalesce(j.task, 0)",
-              INT(row->lead_id), ID(row->group_id),
-              BYTES(bytes_of(record_write(arena, &spec_schema, &spec))),
-              TEXT(spec_command(arena, &spec)), TEXT(spec_rows(arena, &series)), TEXT(spec.name));
-
-    return db_exec(tx, replace, err) < 0 ? -1
-                                         : store_spec_seal(tx, row->lead_id, row->spec, NULL, err);
-}
-
-/* Returns 1, and moves AFTER on, if there may be more. */
-static int seal_some_older(struct tx *tx, int64_t *after, struct error *err)
-{
-    struct query next = QUERY(
-        "SELECT j.id AS lead_id, group_id, coalesce(j.spec, g.spec) AS spec, NULL AS sealed"
-        " FROM jobs j LEFT JOIN groups g ON g.id = group_id"
-        " WHERE j.id > $1 AND (j.spec IS NOT NULL OR j.id = g.lead_id) ORDER BY j.id LIMIT 50",
-        INT(*after));
-    struct {
-        LIST_OF(struct spec_row);
-    } rows;
-
-    if (db_rows(tx, next, &row_schema, &rows, err) < 0)
-        return -1;
-    FOR_EACH (row, rows) {
-        if (seal_older(tx, row, err) < 0)
-            return -1;
-        *after = row->lead_id;
-    }
-    return rows.count > 0;
-}
-
-int store_specs_seal_older(struct tx *tx, struct error *err)
-{
-    int more = db_exec(tx, QUERY("DELETE FROM settings WHERE name = 'specs_to_seal'"), err);
-
-    for (int64_t after = 0; more > 0;) {
-        struct arena scratch = { 0 };
-        struct tx part = tx_in_arena(tx, &scratch);
-
-        more = seal_some_older(&part, &after, err);
-        arena_free(&scratch);
-    }
-    return more;
-}
-
 /* No agent then runs it without its credentials. */
 static int mark_masked(struct arena *arena, struct stored_spec *spec, struct error *err)
 {
@@ -131,8 +69,7 @@ static int mark_masked(struct arena *arena, struct stored_spec *spec, struct err
 int store_spec(struct tx *tx, struct reference of, struct stored_spec *spec, struct error *err)
 {
     struct query query =
-        QUERY("SELECT s.job_id AS lead_id, coalesce(j.spec, g.spec) AS spec, data AS sealed,"
-              " group_id"
+        QUERY("SELECT s.job_id AS lead_id, coalesce(j.spec, g.spec) AS spec, data AS sealed"
               " FROM jobs j LEFT JOIN groups g ON g.id = group_id"
               " LEFT JOIN sealed_specs s ON s.job_id = coalesce(g.lead_id, j.id)"
               " WHERE j.id = coalesce($1, (SELECT lead_id FROM groups WHERE id = $2))",

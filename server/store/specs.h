@@ -20,9 +20,6 @@ const char *spec_command(struct arena *arena, const struct spec *spec);
 int store_spec_seal(struct tx *tx, int64_t lead_id, struct bytes sent, const char *archive,
                     struct error *err);
 
-/* Seals the specs that were stored before that was done. It needs the vault's key. */
-int store_specs_seal_older(struct tx *tx, struct error *err);
-
 struct stored_spec {
     struct bytes shared; /* the exact bytes too, unless it is sealed */
     struct bytes exact;  /* marked as `masked` if their key is lost */

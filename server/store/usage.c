@@ -1,7 +1,5 @@
 #include "store/usage.h"
 
-#include "core/credits/budget.h"
-
 /* A millionth of an hour is 3.6 ms. */
 #define HOURS(milliseconds) "coalesce(round(sum(" milliseconds ") / 3.6), 0)"
 
@@ -39,48 +37,21 @@ int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages 
     return db_rows(tx, query, &usage_schema, usages, err);
 }
 
-/* What one user's jobs of one project hold. */
-struct hold {
-    const char *user, *project;
-    int64_t gpu_hours;
-};
-
-#define RECORD struct hold
-static const struct schema hold_schema = SCHEMA(FIELD(user), FIELD(project), FIELD(gpu_hours));
-#undef RECORD
-
-/* Of a party's attempts the largest count: one for each that has its jobs, and as many more as its
- * free tasks would fill. */
-static int add_holds(struct tx *tx, struct budgets budgets, struct error *err)
+int store_live_sets(struct tx *tx, struct live_sets *sets, struct error *err)
 {
-    // clang-format off
     struct query query = QUERY(
-        "WITH parties AS (SELECT job_id, group_id, array_agg(gpu_ms ORDER BY gpu_ms DESC) AS places,"
-        "  count(*) FILTER (WHERE EXISTS (SELECT FROM seats s JOIN jobs j ON j.id = s.job_id"
-        "   WHERE attempt = attempt_id AND j.ended_at IS NULL)) AS seated"
-        "  FROM attempts, LATERAL (SELECT (CASE WHEN shape->'expected'->'cpus' > '0'"
-        "    THEN shape->'expected' ELSE shape END->>'gpus')::numeric"
-        "   * greatest(0, coalesce(time_s, (shape->>'time_s')::bigint) * 1000 - used_ms) AS gpu_ms) rest"
-        "  WHERE stage <> 'ended' GROUP BY 1, 2)"
-        " SELECT u.name AS user, project, " HOURS("gpu_ms") " AS gpu_hours"
-        " FROM parties p JOIN jobs j ON j.id = job_id JOIN users u ON u.id = j.user_id"
-        " LEFT JOIN groups g ON g.id = p.group_id,"
-        " LATERAL (SELECT ceil(count(*)::numeric / pack) AS filled FROM (SELECT FROM jobs"
-        "  WHERE group_id = g.id AND pooled AND state = 'waiting' AND permit IS NULL"
-        "  LIMIT cardinality(places) * pack) tasks) free,"
-        " unnest(places) WITH ORDINALITY place (gpu_ms, rank)"
-        " WHERE CASE WHEN g.id IS NULL THEN rank = 1 AND j.ended_at IS NULL"
-        "  ELSE rank <= seated + filled END GROUP BY 1, 2");
-    // clang-format on
-    struct {
-        LIST_OF(struct hold);
-    } holds;
+        "WITH live AS (SELECT job_id, group_id, count(*), json_agg(json_build_object("
+        "  'shape', shape, 'time_s', time_s, 'used_ms', used_ms, 'has_jobs', EXISTS"
+        "   (SELECT FROM seats s JOIN jobs j ON j.id = s.job_id"
+        "    WHERE attempt = attempt_id AND j.ended_at IS NULL))) AS attempts"
+        "  FROM attempts WHERE stage <> 'ended' GROUP BY 1, 2)"
+        " SELECT u.name AS user, project, j.ended_at IS NOT NULL AS has_ended, pack, attempts,"
+        " (SELECT count(*) FROM (SELECT FROM jobs WHERE group_id = g.id AND pooled"
+        "  AND state = 'waiting' AND permit IS NULL LIMIT live.count * pack) tasks) AS free_tasks"
+        " FROM live JOIN jobs j ON j.id = job_id JOIN users u ON u.id = j.user_id"
+        " LEFT JOIN groups g ON g.id = live.group_id");
 
-    if (db_rows(tx, query, &hold_schema, &holds, err) < 0)
-        return -1;
-    FOR_EACH (hold, holds)
-        budget_hold(budgets, (struct spender){ hold->user, hold->project }, hold->gpu_hours);
-    return 0;
+    return db_rows(tx, query, &live_set_schema, sets, err);
 }
 
 int store_budget_list(struct tx *tx, struct budgets *budgets, struct error *err)
@@ -95,9 +66,7 @@ int store_budget_list(struct tx *tx, struct budgets *budgets, struct error *err)
         " ORDER BY u.name, project, per");
     // clang-format on
 
-    if (db_rows(tx, query, &budget_schema, budgets, err) < 0)
-        return -1;
-    return budgets->count > 0 ? add_holds(tx, *budgets, err) : 0;
+    return db_rows(tx, query, &budget_schema, budgets, err);
 }
 
 int store_budget_remove(struct tx *tx, int64_t user_id, const struct budget *budget,

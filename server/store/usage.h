@@ -2,7 +2,7 @@
 #ifndef SERVER_STORE_USAGE_H
 #define SERVER_STORE_USAGE_H
 
-#include "berth/model/credits.h"
+#include "core/placement/budget.h"
 #include "db/pool.h"
 
 /* 0 and NULL do not filter. */
@@ -17,8 +17,9 @@ struct usage_filter {
 int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages *usages,
                 struct error *err);
 
-/* Each with what is used of it, and what live attempts hold. */
+/* The budgets with what is used of each, but without holds; budgets_load() adds those. */
 int store_budget_list(struct tx *tx, struct budgets *budgets, struct error *err);
+int store_live_sets(struct tx *tx, struct live_sets *sets, struct error *err);
 
 /* USER_ID is 0 for a project's. Both take the lock. The second returns 0 if there was none. */
 int store_budget_put(struct tx *tx, int64_t user_id, const struct budget *budget,

@@ -1,6 +1,7 @@
 /* In place of the store and the exchange. Each function is one transaction. */
 #include <inttypes.h>
 
+#include "core/placement/unseen.h"
 #include "world.h"
 
 #define TASKS_AHEAD 2 /* attempts' worth; few, so that a group is often not loaded whole */

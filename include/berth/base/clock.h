@@ -23,6 +23,9 @@ int64_t clock_steady(void);
 
 void clock_sleep(int64_t milliseconds);
 
+/* The same day and time in UTC, MONTHS later; or the last day of that month, if it is shorter. */
+int64_t clock_add_months(int64_t time_ms, int months);
+
 /* RFC 3339 in UTC, to the second; and to the millisecond. */
 const char *clock_format(struct arena *arena, int64_t time_ms);
 const char *clock_format_exact(struct arena *arena, int64_t time_ms);

@@ -9,6 +9,7 @@
 #include "store/agents.h"
 #include "store/fetches.h"
 #include "store/jobs.h"
+#include "store/rates.h"
 #include "store/wants.h"
 
 #define LONGEST_INSTANCE 512
@@ -104,7 +105,7 @@ int api_poll(struct request *req, struct error *err)
     if (orders.version == poll.version && request_can_wait(req))
         return 0;
 
-    /* One that is in a hurry makes a single round, and will not be back for more. */
+    /* An agent that runs with --once polls only once, so it gets all its fetches now. */
     int64_t fetches = wait_s < LIMIT_WAIT_S ? LIMIT_PAGE : FETCHES_PER_ORDERS;
 
     if (hand_over(req, err) < 0 || store_orders_load(req->tx, agent_id, &orders, err) < 0
@@ -118,11 +119,14 @@ int api_poll(struct request *req, struct error *err)
 int api_survey(struct request *req, struct error *err)
 {
     struct survey_message message;
+    struct stated_rates rates;
 
     if (request_body(req, &survey_message_schema, &message, err) < 0
         || check_sender(&message.sender, err) < 0 || survey_check(&message.survey, err) < 0
         || store_lease_check(req->tx, req->caller.agent_id, &message.sender, err) < 0
-        || store_survey_put(req->tx, req->caller.agent_id, &message.survey, err) < 0)
+        || store_survey_put(req->tx, req->caller.agent_id, &message.survey, err) < 0
+        || (stated_rates_to_keep(&message.survey, req->caller.cluster, req->caller.user, &rates)
+            && store_rates_keep(req->tx, &rates, err) < 0))
         return -1;
     return reply_nothing(req);
 }

@@ -5,9 +5,10 @@
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "core/state/records.h"
+#include "jobs/allocations.h"
 #include "jobs/apply.h"
-#include "store/credits.h"
 #include "store/direct.h"
+#include "store/rates.h"
 #include "store/recovery.h"
 #include "store/users.h"
 
@@ -207,7 +208,7 @@ int api_import(struct request *req, struct error *err)
 
     if (request_body(req, &import_schema, &import, err) < 0 || check_import(&import, now, err) < 0
         || db_lock(req->tx, err) < 0 || require_replay(req, err) < 0
-        || store_allocation_list(req->tx, &intake.allocations, err) < 0
+        || allocations_load(req->tx, &intake.allocations, err) < 0
         || store_rate_list(req->tx, &intake.rates, err) < 0)
         return -1;
 

@@ -1,7 +1,7 @@
 /* Clusters and agents, as members see and manage them. */
 #include "store/agents.h"
 #include "api/api.h"
-#include "store/lab.h"
+#include "jobs/lab.h"
 
 int read_cluster(struct request *req, const char **cluster, struct error *err)
 {
@@ -16,7 +16,7 @@ int api_cluster_list(struct request *req, struct error *err)
 {
     struct lab lab;
 
-    if (store_lab_load(req->tx, 0, &lab, err) < 0)
+    if (lab_load(req->tx, 0, &lab, err) < 0)
         return -1;
     struct cluster_views clusters = lab_clusters(req->arena, &lab, req->caller.user);
 

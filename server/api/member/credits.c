@@ -3,9 +3,11 @@
 #include "api/api.h"
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
+#include "jobs/allocations.h"
+#include "jobs/lab.h"
 #include "store/agents.h"
-#include "store/lab.h"
 #include "store/ledger.h"
+#include "store/rates.h"
 
 /* Those of all allocations, or else of the one with this ID. */
 static int read_balances(struct request *req, int64_t id, struct balances *balances,
@@ -15,7 +17,7 @@ static int read_balances(struct request *req, int64_t id, struct balances *balan
     struct rates rates;
 
     *balances = (struct balances){ 0 };
-    if (store_allocation_list(req->tx, &allocations, err) < 0
+    if (allocations_load(req->tx, &allocations, err) < 0
         || store_rate_list(req->tx, &rates, err) < 0)
         return -1;
     FOR_EACH (allocation, allocations) {
@@ -71,14 +73,6 @@ static int read_grant(struct request *req, struct grant *grant, struct error *er
     return store_cluster_find(req->tx, &grant->cluster, err);
 }
 
-/* From here on, OLD is all zeros for a new allocation. */
-
-/* Then its unit can still change. */
-static bool is_empty(const struct allocation *old)
-{
-    return !old->granted && !old->spent && !old->held && !old->renewed_at;
-}
-
 /* The unit in which the profiles price the offers that a grant covers, if they agree on one. */
 static const char *sites_unit(struct arena *arena, const struct lab *lab, const struct grant *grant,
                               const struct allocation *old)
@@ -99,73 +93,29 @@ static const char *sites_unit(struct arena *arena, const struct lab *lab, const 
     return units.count == 1 ? units.items[0] : text_or(old->unit, DEFAULT_UNIT);
 }
 
-static int check_amount(struct arena *arena, const struct grant *grant,
-                        const struct allocation *old, struct error *err)
-{
-    int64_t total = old->granted + grant->amount;
-
-    if (!is_empty(old) && !text_equal(grant->unit, old->unit))
-        return fail(err, ERROR_CONFLICT, "that allocation is counted in %s, not in %s", old->unit,
-                    grant->unit);
-    if (total < 0)
-        return fail(err, ERROR_REFUSED, "that would take back more than the %s %s granted",
-                    format_amount(arena, old->granted), grant->unit);
-    if (total > LIMIT_AMOUNT * MILLION)
-        return fail(err, ERROR_TOO_LARGE, "an allocation can have at most %s credits",
-                    format_integer(arena, LIMIT_AMOUNT));
-    return 0;
-}
-
-static int check_dates(const struct grant *grant, const struct allocation *old, struct error *err)
-{
-    int64_t now = clock_now(), expires = grant->expires ? grant->expires : old->expires;
-    bool has_expired = allocation_has_expired(old, now);
-    bool renews = grant->renew && !text_equal(grant->renew, "never");
-    bool is_in_use =
-        old->spent > 0 || old->held || (grant->amount > 0 && allocation_unused(old) > 0);
-
-    if (has_expired && !grant->expires)
-        return fail(err, ERROR_CONFLICT,
-                    "that allocation has expired; to renew it, give the new grant --expires");
-    if (expires && (grant->starts ? grant->starts : old->starts) >= expires)
-        return fail(err, ERROR_INVALID, "it would expire before it starts; check the dates");
-    if (grant->starts > MAX(now, old->starts) && is_in_use && !has_expired)
-        return fail(err, ERROR_CONFLICT,
-                    "that allocation is in use, and a later start would stop its jobs; grant the "
-                    "next period once this one has expired");
-    if (renews && (!expires || grant->amount <= 0))
-        return fail(err, ERROR_INVALID,
-                    "to renew itself it needs the amount of each period, and --expires for the end "
-                    "of this one");
-    return 0;
-}
-
-/* POST /v1/credits/grants. New credit after the expiry starts a new period. */
+/* POST /v1/credits/grants */
 int api_grant(struct request *req, struct error *err)
 {
     struct grant grant;
     struct lab lab;
 
     if (read_grant(req, &grant, err) < 0 || db_lock(req->tx, err) < 0
-        || store_lab_load(req->tx, 0, &lab, err) < 0)
+        || lab_load(req->tx, 0, &lab, err) < 0)
         return -1;
     const struct allocation *found =
         allocation_named(lab.allocations, grant.cluster, grant.account);
     struct allocation old = found ? *found : (struct allocation){ 0 };
-    struct entry entry = { ENTRY_GRANT, 0, grant.amount, req->caller.user_id };
 
     grant.account = text_or(old.account, grant.account);
     if (!grant.unit)
-        grant.unit = is_empty(&old) ? sites_unit(req->arena, &lab, &grant, &old) : old.unit;
-    if (check_dates(&grant, &old, err) < 0 || check_amount(req->arena, &grant, &old, err) < 0
-        || (allocation_has_expired(&old, lab.now) && grant.amount > 0
-            && store_period_close(req->tx, &old, grant.starts ? grant.starts : lab.now,
-                                  entry.user_id, err)
-                   < 0)
-        || store_allocation_put(req->tx, &grant, entry.user_id, &entry.allocation_id, err) < 0
-        || store_entry_add(req->tx, &entry, err) < 0)
+        grant.unit =
+            allocation_is_empty(&old) ? sites_unit(req->arena, &lab, &grant, &old) : old.unit;
+    struct grant_changes changes = grant_plan(&grant, &old, req->caller.user_id, lab.now);
+
+    if (grant_check(req->arena, &grant, &old, lab.now, err) < 0
+        || allocation_change(req->tx, &changes, err) < 0)
         return -1;
-    return reply_balance(req, entry.allocation_id, err);
+    return reply_balance(req, changes.allocation.id, err);
 }
 
 /* The account can be left out where the cluster has only one allocation. */
@@ -177,7 +127,7 @@ static int find_allocation(struct request *req, struct allocation_key key,
 
     if (check_name("a cluster's name", key.cluster, err) < 0
         || store_cluster_find(req->tx, &key.cluster, err) < 0
-        || store_allocation_list(req->tx, &allocations, err) < 0)
+        || allocations_load(req->tx, &allocations, err) < 0)
         return -1;
     FOR_EACH (allocation, allocations)
         if (text_equal(allocation->cluster, key.cluster) && allocation->account)

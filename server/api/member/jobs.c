@@ -6,9 +6,9 @@
 #include "core/placement/why.h"
 #include "http/routes.h"
 #include "jobs/apply.h"
+#include "jobs/lab.h"
 #include "jobs/placer.h"
 #include "store/changes.h"
-#include "store/lab.h"
 
 int read_cancellation(struct request *req, const struct job_set *set, struct event *event,
                       struct error *err)
@@ -49,7 +49,7 @@ int api_job_why(struct request *req, struct error *err)
     if (direct != 0)
         return MIN(direct, 0);
     if (store_job_set_of_job(req->tx, id, &set, err) < 0
-        || store_lab_load(req->tx, set.user_id, &lab, err) < 0)
+        || lab_load(req->tx, set.user_id, &lab, err) < 0)
         return -1;
     struct why_view why = why_explain(req->arena, &lab, &set, job_set_job(&set, id));
 

@@ -6,8 +6,8 @@
 #include "core/credits/forecast.h"
 #include "http/prometheus.h"
 #include "http/request_metrics.h"
+#include "jobs/lab.h"
 #include "store/agents.h"
-#include "store/lab.h"
 
 #define TOKEN_DIGITS 64
 
@@ -85,7 +85,7 @@ int api_metrics(struct request *req, struct error *err)
     struct metrics metrics;
     struct lab lab;
 
-    if (store_metrics(req->tx, &metrics, err) < 0 || store_lab_load(req->tx, 0, &lab, err) < 0)
+    if (store_metrics(req->tx, &metrics, err) < 0 || lab_load(req->tx, 0, &lab, err) < 0)
         return -1;
     expose_metric(&page, "berth_build_info", "This server's version.");
     expose_sample(&page, "berth_build_info", TEXTS("version", BERTH_VERSION), "1");

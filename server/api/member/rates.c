@@ -1,7 +1,7 @@
+#include "store/rates.h"
 #include "api/api.h"
 #include "berth/model/gpu.h"
 #include "store/agents.h"
-#include "store/credits.h"
 
 /* GET /v1/credits/rates. The first clients refuse a key that they do not know, so all but an
  * admin's two prices must be asked for. */

@@ -6,12 +6,12 @@
 #include "berth/model/shared_spec.h"
 #include "core/placement/defaults.h"
 #include "jobs/apply.h"
+#include "jobs/lab.h"
 #include "jobs/links.h"
 #include "jobs/placer.h"
 #include "store/agents.h"
 #include "store/blobs.h"
 #include "store/changes.h"
-#include "store/lab.h"
 #include "store/placement_queue.h"
 #include "store/signatures.h"
 #include "store/specs.h"
@@ -78,7 +78,7 @@ int api_job_try(struct request *req, struct error *err)
     if (read_spec(req, &spec, err) < 0
         || links_plan(req->tx, req->caller.user_id, 0, &spec, &(struct link_plan){ 0 }, err) < 0
         || request_query(req, "signer", parse_signing_key, &signer, err) < 0
-        || store_lab_load(req->tx, req->caller.user_id, &lab, err) < 0)
+        || lab_load(req->tx, req->caller.user_id, &lab, err) < 0)
         return -1;
     struct job_set set = job_set_for(req, &spec, signer);
 
@@ -135,7 +135,7 @@ static int read_submission(struct request *req, struct submission *new, struct e
 static int check_placeable(struct request *req, struct submission *new, struct lab *lab,
                            struct error *err)
 {
-    if (store_lab_load(req->tx, req->caller.user_id, lab, err) < 0
+    if (lab_load(req->tx, req->caller.user_id, lab, err) < 0
         || defaults_settle(req->arena, lab, &new->set, err) < 0)
         return -1;
     struct choices choices = placement_rank(req->arena, lab, &new->set);

@@ -1,6 +1,7 @@
 /* Who has used what, and how much they may. */
 #include "store/usage.h"
 #include "api/api.h"
+#include "jobs/lab.h"
 #include "store/users.h"
 
 /* GET /v1/usage */
@@ -30,7 +31,7 @@ int api_budget_list(struct request *req, struct error *err)
 {
     struct budgets budgets;
 
-    if (store_budget_list(req->tx, &budgets, err) < 0)
+    if (budgets_load(req->tx, &budgets, err) < 0)
         return -1;
     return reply_list(req, &budget_schema, &budgets);
 }

@@ -14,14 +14,6 @@ struct site {
     int64_t pending; /* its attempts that have not started */
 };
 
-/* An attempt that a survey may have missed: it runs, or its scheduler has not said why it waits. */
-struct sent {
-    int64_t agent_id;
-    const char *cluster, *offer;
-    struct shape shape;
-    int64_t started_at;
-};
-
 struct lab {
     int64_t now;
     struct texts clusters;
@@ -34,7 +26,7 @@ struct lab {
     struct texts unjoined; /* the clusters that nobody has an agent on */
 };
 
-extern const struct schema site_schema, sent_schema;
+extern const struct schema site_schema;
 
 /* An agent serves its owner, and others only if an admin agreed; and only those whom its profile
  * lists. */
@@ -44,9 +36,6 @@ bool site_serves(const struct site *site, const char *user);
 bool site_is_fresh(const struct site *site, int64_t now);
 
 struct site *lab_site(const struct lab *lab, int64_t agent_id);
-
-/* Takes an attempt off what is free, in each survey of its cluster that has not seen it. */
-void lab_deduct(struct arena *arena, struct lab *lab, const struct sent *sent);
 
 /* The clusters as `berth clusters` shows them to USER. */
 struct cluster_views lab_clusters(struct arena *arena, const struct lab *lab, const char *user);

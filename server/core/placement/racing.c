@@ -3,9 +3,10 @@
 #include <inttypes.h>
 
 #include "berth/base/clock.h"
-#include "core/credits/budget.h"
+#include "core/placement/budget.h"
 #include "core/placement/inputs.h"
 #include "core/placement/rank.h"
+#include "core/placement/unseen.h"
 
 #define USUAL_RACE 3   /* clusters, for a single job; a group queues on all */
 #define MOST_PLACES 32 /* of a group in one cluster's queue; one that starts is replaced */

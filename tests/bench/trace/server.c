@@ -3,6 +3,7 @@
 
 #include "berth/base/units.h"
 #include "core/placement/rank.h"
+#include "core/placement/unseen.h"
 #include "simulation.h"
 
 #define TICK 2 /* the placer's, when there is no news */

@@ -1,4 +1,4 @@
-#include "core/credits/budget.h"
+#include "core/placement/budget.h"
 
 #include "support.h"
 

@@ -1,4 +1,5 @@
 #include "core/placement/fit.h"
+#include "core/placement/unseen.h"
 #include "sites.h"
 
 static int64_t gpus_free(const struct site *site)

@@ -1,0 +1,46 @@
+/* The lab's own caps on a person or a project. GPU-hours are amounts. */
+#ifndef SERVER_CORE_PLACEMENT_BUDGET_H
+#define SERVER_CORE_PLACEMENT_BUDGET_H
+
+#include "core/credits/allocation.h"
+#include "core/model/job.h"
+
+/* A budget holds, for each attempt that has not ended, the GPUs that the attempt is expected to get
+ * for the rest of its time limit. A job runs once however many attempts race for it, so a job set
+ * holds only for as many attempts as it has jobs to run: the largest of them. */
+
+struct live_attempt {
+    struct shape shape;
+    int64_t time_s, used_ms; /* as in a struct attempt */
+    bool has_jobs;           /* a job in one of its seats has not ended */
+};
+
+/* A job set with its attempts that have not ended. */
+struct live_set {
+    const char *user, *project;
+    bool has_ended;     /* only of a single job */
+    int64_t pack;       /* 0 for a single job */
+    int64_t free_tasks; /* counted only as far as these attempts have seats for them */
+    struct {
+        LIST_OF(struct live_attempt);
+    } attempts;
+};
+
+struct live_sets {
+    LIST_OF(struct live_set);
+};
+
+extern const struct schema live_set_schema;
+
+/* Adds what the sets' attempts hold to the budgets of their owners and projects. */
+void budget_hold_live(struct arena *arena, struct budgets budgets, struct live_sets sets);
+
+/* Why the budgets do not allow the set one more attempt of that shape. "Never" comes before "not
+ * while other jobs hold so much". */
+struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
+                                const struct job_set *set, const struct shape *shape);
+
+/* Adds the hold of that attempt, once it is placed. */
+void budget_take(struct budgets budgets, const struct job_set *set, const struct shape *shape);
+
+#endif
