@@ -4,7 +4,7 @@
 
 #include "core/state/machine.h"
 #include "http/request.h"
-#include "store/changes.h"
+#include "store/job_status.h"
 #include "store/trees.h"
 
 /* entry.c */

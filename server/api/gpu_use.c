@@ -1,6 +1,7 @@
 /* What jobs do with their GPUs: records from agents, and a job's `gpu_use` for members. */
 #include "api/api.h"
 #include "core/text/gpu_verdict.h"
+#include "jobs/apply.h"
 #include "store/gpu_records.h"
 #include "store/jobs.h"
 
@@ -19,7 +20,7 @@ int api_attempt_gpus(struct request *req, struct error *err)
         || request_body(req, &gpu_record_schema, &record, err) < 0
         || gpu_record_check(&record, err) < 0
         || store_gpu_record_put(req->tx, key, &record, err) < 0
-        || store_idleness_put(req->tx, key, gpu_long_idle_s(&record), err) < 0)
+        || apply_idleness(req->tx, key, gpu_long_idle_s(&record), err) < 0)
         return -1;
     return reply_nothing(req);
 }

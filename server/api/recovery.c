@@ -5,6 +5,7 @@
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/os/log.h"
+#include "jobs/apply.h"
 #include "store/audit.h"
 #include "store/recovery.h"
 #include "store/vault.h"
@@ -57,7 +58,7 @@ int check_stamp(struct request *req, const char *stamp, struct error *err)
               "from a copy; recovering as after a restore, see `berth recovery`. Members and "
               "agents that were shut out since then can get in again: shut them out anew",
               since);
-    return recovery_begin(req->tx, last.at, err) < 0 ? -1 : store_audit_add(req->tx, &entry, err);
+    return apply_restore(req->tx, last.at, err) < 0 ? -1 : store_audit_add(req->tx, &entry, err);
 }
 
 int require_epoch(struct request *req, int64_t its_epoch, struct error *err)

@@ -15,7 +15,7 @@
 #include "commands/server.h"
 #include "db/migrate.h"
 #include "db/postgres.h"
-#include "jobs/recovery.h"
+#include "jobs/apply.h"
 #include "store/access.h"
 #include "store/audit.h"
 #include "store/object_mark.h"
@@ -153,7 +153,7 @@ static int finish(struct tx *tx, void *context, struct error *err)
 
     if (store_restoring_end(tx, err) < 0 || store_migrate(tx, err) < 0
         || store_mark_restart(tx, err) < 0 || store_objects_forget_passing(tx, err) < 0
-        || store_analyze(tx, err) < 0 || recovery_begin(tx, restore->bundle.made_ms, err) < 0
+        || store_analyze(tx, err) < 0 || apply_restore(tx, restore->bundle.made_ms, err) < 0
         || store_setting_get(tx, SETTING_ADDRESS, &restore->address, err) < 0
         || store_audit_add(tx, &entry, err) < 0 || store_recovery_view(tx, &view, err) < 0)
         return -1;

@@ -20,6 +20,7 @@
 #include "db/postgres.h"
 #include "http/certificate.h"
 #include "http/transport.h"
+#include "jobs/apply.h"
 #include "jobs/placer.h"
 #include "notify/deliver.h"
 #include "notify/enqueue.h"
@@ -28,7 +29,6 @@
 #include "store/metrics.h"
 #include "store/object_mark.h"
 #include "store/receivers.h"
-#include "store/retention.h"
 #include "store/upgrade.h"
 #include "store/users.h"
 #include "store/vault.h"
@@ -222,7 +222,7 @@ static int expire_some(struct tx *tx, void *context, struct error *err)
 {
     const struct server_settings *settings = ((const struct server *)context)->settings;
 
-    return store_expire(tx, settings->keep_files_s, settings->keep_logs_s, err);
+    return apply_expiry(tx, settings->keep_files_s, settings->keep_logs_s, err);
 }
 
 static int retry_fetches(struct tx *tx, void *unused, struct error *err)

@@ -1,14 +1,20 @@
 #include "jobs/apply.h"
 
+#include <inttypes.h>
+
 #include "berth/base/clock.h"
 #include "core/text/advice.h"
 #include "db/pubsub.h"
 #include "jobs/lab.h"
 #include "store/agents.h"
+#include "store/direct.h"
 #include "store/fetches.h"
-#include "store/jobs.h"
+#include "store/inputs.h"
+#include "store/job_writes.h"
 #include "store/ledger.h"
+#include "store/recovery_writes.h"
 #include "store/retention.h"
+#include "store/spec_writes.h"
 
 /* Its files come back once the job in a seat has ended for good. */
 static int write_seat(struct tx *tx, const struct job_set *set, const struct attempt *attempt,
@@ -161,7 +167,8 @@ int apply_cancel(struct tx *tx, struct reference what, struct event event, struc
     return 0;
 }
 
-int apply_withdrawal(struct tx *tx, struct reference what, const char *reason, struct error *err)
+/* Takes all of a job's or group's attempts that have not started out of their queues. */
+static int withdraw_all(struct tx *tx, struct reference what, const char *reason, struct error *err)
 {
     struct references others = { 0 };
     struct job_set set;
@@ -179,7 +186,193 @@ int apply_withdrawal(struct tx *tx, struct reference what, const char *reason, s
             return -1;
     }
     FOR_EACH (other, others)
-        if (apply_withdrawal(tx, *other, reason, err) < 0)
+        if (withdraw_all(tx, *other, reason, err) < 0)
             return -1;
     return 0;
+}
+
+int apply_hold(struct tx *tx, struct reference what, bool held, struct error *err)
+{
+    if (store_hold(tx, what, held, err) < 0)
+        return -1;
+    return held ? withdraw_all(tx, what, "its job was held", err) : 0;
+}
+
+int apply_idleness(struct tx *tx, struct run_key key, int64_t idle_s, struct error *err)
+{
+    return store_idleness_put(tx, key, idle_s, err);
+}
+
+/* Jobs that come after other jobs. */
+
+int apply_task_links(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
+                     struct error *err)
+{
+    const char *reason = awaits ? text_format(tx->arena, "comes after job %" PRId64, awaits) : NULL;
+
+    return store_task_unpool(tx, job_id, own, awaits, reason, err);
+}
+
+int apply_input_listing(struct tx *tx, const struct job_set *set, bool in_place, struct error *err)
+{
+    int is_due = store_input_listing_begin(tx, set, err);
+
+    return is_due > 0 ? store_inputs_ask(tx, set, in_place, err) : is_due;
+}
+
+int apply_unblock(struct tx *tx, const struct job_set *set, const char *cluster, const char *home,
+                  bool in_place, struct error *err)
+{
+    int has_code =
+        set->policy.from && !in_place ? store_snapshot_inherit(tx, set, set->policy.from, err) : 1;
+
+    if (has_code < 0 || store_job_set_unblock(tx, set, cluster, home, in_place, err) < 0)
+        return -1;
+    return has_code > 0;
+}
+
+/* Direct jobs. */
+
+int apply_direct_run(struct tx *tx, const char *cluster, const struct direct_record *before,
+                     struct direct_record *record, struct direct_charges due, int64_t skew_ms,
+                     struct error *err)
+{
+    struct direct_records runs;
+
+    if ((!record->job_id && store_direct_job_add(tx, cluster, record, err) < 0)
+        || store_direct_save(tx, cluster, record, err) < 0)
+        return -1;
+    FOR_EACH (charge, due)
+        if (store_direct_charge(tx, cluster, record, charge, err) < 0)
+            return -1;
+    if (due.count == 0 && !direct_job_changes(before, record))
+        return 0;
+    if (store_direct_runs(tx, record->job_id, &runs, err) < 0)
+        return -1;
+    struct direct_job_state job = direct_job_state(runs, skew_ms);
+
+    if (store_direct_job_save(tx, record->job_id, &job, record->allocation_id, err) < 0)
+        return -1;
+    return pubsub_publish(tx, topic_of_job(tx->arena, record->job_id), err);
+}
+
+int apply_direct_owner(struct tx *tx, int64_t job_id, int64_t user_id, struct error *err)
+{
+    return store_direct_job_give(tx, job_id, user_id, err);
+}
+
+/* A job's spec and files. */
+
+int apply_new_spec(struct tx *tx, const struct job_status *status, const struct series *series,
+                   struct submitted with, bool relinks, struct error *err)
+{
+    struct reference what = { status->group_id ? 0 : status->lead_id, status->group_id };
+    const struct spec *spec = series->spec;
+
+    if (withdraw_all(tx, what, "its job was updated", err) < 0
+        || store_spec_replace(tx, status, series, with, err) < 0
+        || (spec->private && store_followers_hide(tx, status, err) < 0))
+        return -1;
+    return relinks ? store_follows_clear(tx, status->lead_id, status->group_id,
+                                         policy_waits(&spec->policy), err)
+                   : 0;
+}
+
+int apply_purge(struct tx *tx, struct reference what, struct error *err)
+{
+    struct chosen_jobs jobs = { text_format(tx->arena, "{%" PRId64 "}", what.job), what.group };
+    struct stored_files files;
+
+    if (store_files_lock(tx, jobs, true, &files, err) < 0 || store_files_forget(tx, jobs, err) < 0
+        || store_jobs_erase(tx, jobs, err) < 0)
+        return -1;
+    return store_files_delete_unused(tx, &files, err);
+}
+
+int apply_files_delete(struct tx *tx, struct texts job_ids, struct error *err)
+{
+    struct chosen_jobs jobs = { text_format(tx->arena, "{%s}",
+                                            texts_join(tx->arena, job_ids, ",")) };
+    struct stored_files files;
+
+    if (store_files_lock(tx, jobs, false, &files, err) < 0 || store_files_forget(tx, jobs, err) < 0)
+        return -1;
+    return store_files_delete_unused(tx, &files, err);
+}
+
+int apply_expiry(struct tx *tx, int64_t files_s, int64_t logs_s, struct error *err)
+{
+    struct texts blobs;
+
+    if (store_blobs_expire(tx, files_s, logs_s, &blobs, err) < 0
+        || store_logs_mark_deleted(tx, blobs, err) < 0)
+        return -1;
+    int others = store_expire(tx, files_s, err);
+
+    return others < 0 ? -1 : others + (int)blobs.count;
+}
+
+/* After a restore. */
+
+/* An attempt that has its permit may go on, since it loses a permit only once its gate is closed.
+ */
+int apply_restore(struct tx *tx, int64_t backup_ms, struct error *err)
+{
+    struct texts attempt_ids;
+
+    if (store_epoch_begin(tx, backup_ms, err) < 0 || store_request_classes_renew(tx, err) < 0
+        || store_attempts_awaiting_server(tx, &attempt_ids, err) < 0)
+        return -1;
+    FOR_EACH (attempt_id, attempt_ids) {
+        struct event event = { EVENT_WITHDRAW, .attempt_id = *attempt_id,
+                               .reason = "the server was restored" };
+        struct job_set set;
+
+        if (store_job_set_of_attempt(tx, *attempt_id, &set, err) < 0
+            || apply_event(tx, &set, event, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int apply_recovered_jobs(struct tx *tx, const struct caller *agent, const struct order *order,
+                         struct error *err)
+{
+    return store_jobs_recover(tx, agent, order, err);
+}
+
+static int add_seats(struct tx *tx, const struct order *order, struct error *err)
+{
+    struct attempt attempt = { order->attempt_id };
+
+    FOR_EACH (seat, order->seats) {
+        LIST_ADD(tx->arena, attempt.seats, { seat->job_id });
+        if (store_seat_save(tx, &attempt, LIST_LAST(attempt.seats), err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* The attempt of a job whose script is lost counts as submitted: its agent can follow it, but could
+ * not stage it. */
+int apply_recovered_attempt(struct tx *tx, const struct order *order, const char *cluster,
+                            const struct attempt *new_row, struct error *err)
+{
+    struct event event = { EVENT_RECLAIM, .attempt_id = order->attempt_id, .order = order };
+    struct job_set set = { .job_id = order->job_id, .group_id = order->pack ? order->group : 0 };
+    int has_no_script = store_job_is_recovered(tx, order->job_id, err);
+
+    if (has_no_script < 0 || (new_row && store_attempt_save(tx, &set, new_row, err) < 0)
+        || add_seats(tx, order, err) < 0
+        || ((has_no_script || order->submitted)
+            && store_attempt_submitted(tx, order->attempt_id, err) < 0)
+        || store_jobs_unblock(tx, order, cluster, err) < 0
+        || store_job_set_of_attempt(tx, order->attempt_id, &set, err) < 0)
+        return -1;
+    return apply_event(tx, &set, event, err);
+}
+
+int apply_recovered_submission(struct tx *tx, const char *attempt_id, struct error *err)
+{
+    return store_attempt_submitted(tx, attempt_id, err);
 }

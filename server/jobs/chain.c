@@ -10,7 +10,7 @@
 
 #define MOST_NAMED 10 /* in the reason why a party waits */
 
-static int hold_back(struct tx *tx, struct job_set *set, const char *reason, struct error *err)
+static int wait_for(struct tx *tx, struct job_set *set, const char *reason, struct error *err)
 {
     return apply_event(tx, set, (struct event){ EVENT_WAIT, .reason = reason }, err);
 }
@@ -67,9 +67,9 @@ static int await_jobs(struct tx *tx, struct job_set *set, struct error *err)
     }
     if (awaited.count == 0)
         return 1;
-    return hold_back(tx, set,
-                     text_format(tx->arena, "comes after %s", texts_join(tx->arena, awaited, ", ")),
-                     err);
+    return wait_for(tx, set,
+                    text_format(tx->arena, "comes after %s", texts_join(tx->arena, awaited, ", ")),
+                    err);
 }
 
 /* Returns 1 unless it is a task with links of its own, and enough of its group are under way. */
@@ -82,8 +82,8 @@ static int await_room(struct tx *tx, struct job_set *set, struct error *err)
 
     if (must_wait <= 0)
         return must_wait < 0 ? -1 : 1;
-    return hold_back(tx, set,
-                     text_format(tx->arena, "at most %" PRId64 " may run at once", at_once), err);
+    return wait_for(tx, set, text_format(tx->arena, "at most %" PRId64 " may run at once", at_once),
+                    err);
 }
 
 /* A job that ran in a user's folder keeps its successors there, unless they name their own. */
@@ -99,94 +99,20 @@ static int find_home(struct tx *tx, const struct job_set *set, struct last_seat 
     return host ? store_last_seat(tx, host, seat, err) : 0;
 }
 
-static struct input_source *source_for(struct arena *arena, struct input_sizes *sizes,
-                                       const struct listed_input *input)
-{
-    FOR_EACH (source, sizes->sources)
-        if (source->agent_id == input->agent_id)
-            return source;
-    LIST_ADD(arena, sizes->sources, { input->agent_id, input->cluster });
-    return LIST_LAST(sizes->sources);
-}
-
-/* What the jobs that it names have written adds up. What they took themselves is mostly the same,
- * and is on each of their clusters, so the largest counts. */
-static struct input_sizes add_up(struct arena *arena, struct listed_inputs listed)
-{
-    struct input_sizes sizes = { 0 };
-    int64_t most_inherited = 0;
-
-    FOR_EACH (input, listed) {
-        int64_t bytes = input->is_direct ? input->bytes : 0;
-
-        if (input->has_files || input->inherited_bytes > 0)
-            source_for(arena, &sizes, input)->bytes += bytes;
-        sizes.bytes += bytes;
-    }
-    FOR_EACH (source, sizes.sources) {
-        int64_t inherited = 0;
-
-        FOR_EACH (input, listed)
-            if (input->is_direct && input->agent_id == source->agent_id)
-                inherited = MAX(inherited, input->inherited_bytes);
-        source->bytes += inherited;
-        most_inherited = MAX(most_inherited, inherited);
-    }
-    sizes.bytes += most_inherited;
-    return sizes;
-}
-
 /* Returns 1 once every list is there, or cannot be had. */
 static int await_lists(struct tx *tx, struct job_set *set, bool in_place,
                        struct listed_inputs *listed, struct error *err)
 {
-    if (store_inputs_ask(tx, set, in_place, err) < 0
+    if (apply_input_listing(tx, set, in_place, err) < 0
         || store_inputs_listed(tx, set, true, listed, err) < 0)
         return -1;
     if (listed->count == 0)
         return store_inputs_listed(tx, set, false, listed, err) < 0 ? -1 : 1;
-    return hold_back(tx, set,
-                     text_format(tx->arena,
-                                 "waits for the agent on %s to list the files of job %" PRId64,
-                                 listed->items->cluster, listed->items->job),
-                     err);
-}
-
-/* Why the party cannot have those files, or NULL. With a JOB, only that one's count. */
-static const char *find_problem(struct arena *arena, struct listed_inputs listed, int64_t job)
-{
-    if (listed.count > LIMIT_INPUTS)
-        return text_format(
-            arena,
-            "it would take the files of more than %d jobs; leave some out with --take ID:none",
-            LIMIT_INPUTS);
-    FOR_EACH (input, listed) {
-        const char *why = input->done ? input->problem : "its agent is revoked";
-
-        if (why && (!job || input->job == job))
-            return text_format(
-                arena,
-                "the files of job %" PRId64
-                " on %s cannot be had: %s. Run that job again, or do without them: --take %" PRId64
-                ":none",
-                input->job, input->cluster, why, input->job);
-    }
-    return NULL;
-}
-
-/* Berth writes nothing into a user's folder, and the job has not asked to run in one. */
-static const char *find_stranded(struct arena *arena, struct listed_inputs listed,
-                                 const char *folder)
-{
-    FOR_EACH (input, listed)
-        if (input->has_files)
-            return text_format(arena,
-                               "a job before it ran in place, so it would run in %s, without the "
-                               "files of job %" PRId64
-                               "; leave one of the two out with --take ID:none, or name that "
-                               "folder with --chdir and read $BERTH_INPUTS",
-                               folder, input->job);
-    return NULL;
+    return wait_for(tx, set,
+                    text_format(tx->arena,
+                                "waits for the agent on %s to list the files of job %" PRId64,
+                                listed->items->cluster, listed->items->job),
+                    err);
 }
 
 int chain_advance(struct tx *tx, struct job_set *set, const char **problem, struct error *err)
@@ -207,27 +133,22 @@ int chain_advance(struct tx *tx, struct job_set *set, const char **problem, stru
         ready = await_lists(tx, set, in_place, &listed, err);
     if (ready <= 0)
         return ready;
-    set->inputs = add_up(tx->arena, listed);
-    *problem = find_problem(tx->arena, listed, 0);
+    set->inputs = input_lists_sizes(tx->arena, listed);
+    *problem = input_lists_problem(tx->arena, listed, 0);
     if (!*problem && home.folder && !set->in_place)
-        *problem = find_stranded(tx->arena, listed, home.folder);
+        *problem = input_lists_conflict(tx->arena, listed, home.folder);
 
     /* A job that resumes has those files in its own folder, and so can still go on there. */
     if (*problem && !set->group_id && set->jobs.items->resumes > 0
-        && !find_problem(tx->arena, listed, set->job_id)) {
+        && !input_lists_problem(tx->arena, listed, set->job_id)) {
         *problem = NULL;
         set->inputs = (struct input_sizes){ 0 };
         if (store_last_seat(tx, set->job_id, &home, err) < 0)
             return -1;
     }
-
-    int has_code =
-        set->policy.from && !in_place ? store_snapshot_inherit(tx, set, set->policy.from, err) : 1;
+    int has_code = apply_unblock(tx, set, home.cluster, home.folder, in_place, err);
 
     if (has_code == 0)
         *problem = "the server no longer has the files of the job that it runs from";
-    return has_code < 0
-                   || store_job_set_unblock(tx, set, home.cluster, home.folder, in_place, err) < 0
-               ? -1
-               : 1;
+    return has_code < 0 ? -1 : 1;
 }

@@ -4,6 +4,7 @@
 
 #include "berth/base/clock.h"
 #include "berth/base/patterns.h"
+#include "jobs/apply.h"
 
 /* Singletons that are sent in a loop go on from each other, even if one is over before the next. */
 #define JUST_ENDED_MS (60 * SECOND_MS)
@@ -214,7 +215,7 @@ static int link_task(struct tx *tx, const struct link_plan *plan, int64_t id, si
             add_all(arena, &predecessors, task ? (struct predecessors){ task, 1 } : other->whole);
         awaits = awaits || !task ? awaits : task->task_id;
     }
-    return store_task_unpool(tx, id, &own, awaits, err) < 0
+    return apply_task_links(tx, id, &own, awaits, err) < 0
                ? -1
                : store_follows_add(tx, id, predecessors, err);
 }

@@ -5,10 +5,10 @@
 #include "berth/base/utf8.h"
 #include "berth/os/log.h"
 #include "core/placement/rank.h"
+#include "core/state/blocked.h"
 #include "jobs/apply.h"
 #include "jobs/chain.h"
 #include "jobs/lab.h"
-#include "jobs/recovery.h"
 #include "store/placement_queue.h"
 
 #define TICK_MS 2000        /* leases and retry delays run out without any news */
@@ -33,13 +33,6 @@ static int load(struct tx *tx, struct reference what, struct job_set *set, struc
                       : store_job_set_of_job(tx, what.job, set, err);
 }
 
-static const char *why_held(struct arena *arena, const struct job_set *set)
-{
-    return set->held
-               ? "held, until `berth release`"
-               : text_format(arena, "it begins at %s", clock_format(arena, set->policy.begin_at));
-}
-
 int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct error *err)
 {
     struct event event = { EVENT_REVIEW };
@@ -47,13 +40,12 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
 
     if (load(tx, what, &set, err) < 0)
         return -1;
-    if (set.hold || set.loss)
-        return recovery_hold(tx, &set, err);
-    if (set.group_id && set.jobs.count == 0 && set.attempts.count == 0) /* no task is in line */
+    bool has_no_pooled_task = set.group_id && set.jobs.count == 0 && set.attempts.count == 0;
+
+    if (has_no_pooled_task && !job_set_is_blocked_by_restore(&set))
         return 0;
-    if (set.held || set.too_early)
-        return apply_event(tx, &set,
-                           (struct event){ EVENT_WAIT, .reason = why_held(tx->arena, &set) }, err);
+    if (blocked_event(tx->arena, &set, &event))
+        return apply_event(tx, &set, event, err);
     const char *problem = NULL;
     int unblocked = set.blocked ? chain_advance(tx, &set, &problem, err) : 0;
 

@@ -4,7 +4,12 @@
 #include <strings.h>
 
 #include "berth/base/clock.h"
+#include "berth/base/limits.h"
 #include "db/pubsub.h"
+
+/* A job with more files, or more bytes, is staged apart, so that it holds up no other job. */
+#define LARGE_JOB_FILES 2000
+#define LARGE_JOB_BYTES (16 * MIB)
 
 #define RECORD struct lease
 static const struct schema lease_schema = SCHEMA(FIELD(version), FIELD(lease_s), FIELD(polls));
@@ -214,7 +219,7 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
         "  WHEN in_place THEN (SELECT home FROM jobs WHERE group_id = g.id AND pooled LIMIT 1)"
         "  END AS home, in_place,"
         " g.id IS NULL AND resumes > 0 AS resumed, has_inputs,"
-        " has_inputs OR code_files > 2000 OR code_bytes > 16 << 20 AS is_large"
+        " has_inputs OR code_files > $2 OR code_bytes > $3 AS is_large"
         " FROM attempts t JOIN jobs j ON j.id = job_id LEFT JOIN groups g ON g.id = t.group_id,"
         " LATERAL (SELECT json_agg(json_build_object('job_id', s.job_id, 'task', k.task,"
         "  'stop', stop) ORDER BY number) AS seats FROM seats s JOIN jobs k ON k.id = s.job_id"
@@ -224,7 +229,7 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
         "  AS has_inputs) chain"
         " WHERE agent_id = $1 AND stage <> 'ended' AND handed_over"
         " ORDER BY job_id, t.created_at, attempt_id",
-        INT(id));
+        INT(id), INT(LARGE_JOB_FILES), INT(LARGE_JOB_BYTES));
 
     return db_rows(tx, query, &order_schema, &orders->orders, err);
 }

@@ -74,12 +74,6 @@ int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_recor
     return db_int(tx, insert, &record->job_id, err);
 }
 
-int store_direct_job_give(struct tx *tx, int64_t job_id, int64_t user_id, struct error *err)
-{
-    return db_exec(
-        tx, QUERY("UPDATE jobs SET user_id = $2 WHERE id = $1", INT(job_id), INT(user_id)), err);
-}
-
 int store_direct_save(struct tx *tx, const char *cluster, const struct direct_record *record,
                       struct error *err)
 {
@@ -99,24 +93,13 @@ int store_direct_save(struct tx *tx, const char *cluster, const struct direct_re
     return db_exec(tx, save, err);
 }
 
-int store_direct_job_update(struct tx *tx, int64_t job_id, int64_t allocation_id, int64_t skew_ms,
-                            struct error *err)
+int store_direct_runs(struct tx *tx, int64_t job_id, struct direct_records *records,
+                      struct error *err)
 {
-    struct query update = QUERY(
-        "UPDATE jobs j SET state = run->>'state', reason = run->>'reason',"
-        " exit_code = (run->>'exit_code')::bigint, resources = run->'resources',"
-        " gpu_model = coalesce(run->>'gpu_model', gpu_model),"
-        " allocation_id = coalesce($2, allocation_id),"
-        " submitted_at = submitted + $3::bigint * interval '1 millisecond', started_at = started,"
-        " ended_at = CASE WHEN listings IS NULL THEN (run->>'ended_at')::timestamptz END"
-        " FROM (SELECT run, listings, min(submitted_at) OVER () AS submitted,"
-        "       min((run->>'started_at')::timestamptz) OVER () AS started"
-        "       FROM direct_runs WHERE job_id = $1 ORDER BY submitted_at DESC, number DESC LIMIT "
-        "1) r"
-        " WHERE j.id = $1",
-        INT(job_id), ID(allocation_id), INT(skew_ms));
+    struct query query =
+        QUERY(RECORDS " WHERE job_id = $1 ORDER BY r.submitted_at, number", INT(job_id));
 
-    return db_exec(tx, update, err);
+    return db_rows(tx, query, &direct_record_schema, records, err);
 }
 
 int store_direct_charge(struct tx *tx, const char *cluster, const struct direct_record *record,

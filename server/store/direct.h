@@ -27,14 +27,12 @@ int store_run_owner(struct tx *tx, const char *cluster, int64_t user_id,
 int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_record *record,
                          struct error *err);
 
-int store_direct_job_give(struct tx *tx, int64_t job_id, int64_t user_id, struct error *err);
-
 int store_direct_save(struct tx *tx, const char *cluster, const struct direct_record *record,
                       struct error *err);
 
-/* Gives a job the state of its latest run. SKEW_MS is what the cluster's clock is behind. */
-int store_direct_job_update(struct tx *tx, int64_t job_id, int64_t allocation_id, int64_t skew_ms,
-                            struct error *err);
+/* The runs of one direct job, the oldest first. */
+int store_direct_runs(struct tx *tx, int64_t job_id, struct direct_records *records,
+                      struct error *err);
 
 int store_direct_charge(struct tx *tx, const char *cluster, const struct direct_record *record,
                         const struct direct_charge *charge, struct error *err);

@@ -11,17 +11,6 @@ int store_gpu_record_put(struct tx *tx, struct run_key key, const struct gpu_rec
     return db_exec(tx, put, err);
 }
 
-int store_idleness_put(struct tx *tx, struct run_key key, int64_t idle_s, struct error *err)
-{
-    struct query put = QUERY(
-        "UPDATE jobs SET idle_since = now() - $4 * interval '1 second' WHERE id = $1"
-        " AND permit = $2 AND state = 'running' AND (idle_since IS NULL) <> ($4::bigint IS NULL)"
-        " AND EXISTS (SELECT FROM runs WHERE attempt = $2 AND number = $3 AND ended_at IS NULL)",
-        INT(key.job_id), TEXT(key.attempt_id), INT(key.run), INT(idle_s > 0 ? idle_s : NONE));
-
-    return db_exec(tx, put, err);
-}
-
 int store_gpu_record_of_job(struct tx *tx, int64_t job_id, struct gpu_record *record,
                             struct error *err)
 {

@@ -15,9 +15,6 @@ struct run_key {
 int store_gpu_record_put(struct tx *tx, struct run_key key, const struct gpu_record *record,
                          struct error *err);
 
-/* If that run is under way, marks its job as idle for the last IDLE_S, or for 0 as busy. */
-int store_idleness_put(struct tx *tx, struct run_key key, int64_t idle_s, struct error *err);
-
 /* The latest of the job's last attempt that ran. Returns 0 if there is none. */
 int store_gpu_record_of_job(struct tx *tx, int64_t job_id, struct gpu_record *record,
                             struct error *err);

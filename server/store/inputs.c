@@ -29,12 +29,6 @@ static const struct schema predecessor_schema = SCHEMA(
     FIELD(lead_id), FIELD(task_id), FIELD(user_id), FIELD(user), FIELD(private), FIELD(label));
 #undef RECORD
 
-#define RECORD struct listed_input
-static const struct schema listed_schema = SCHEMA(
-    FIELD(job), FIELD(agent_id), FIELD(cluster), FIELD(done), FIELD(revoked), FIELD(is_direct),
-    FIELD(has_files), FIELD(problem), FIELD(bytes), FIELD(inherited_bytes));
-#undef RECORD
-
 #define PREDECESSORS                                                                               \
     " link_id(j.id) AS lead_id, j.user_id, u.name AS user, private, label"                         \
     " FROM jobs j JOIN users u ON u.id = j.user_id"
@@ -100,17 +94,6 @@ int store_namesakes_of(struct tx *tx, const struct job_set *set, struct referenc
     return store_namesakes(tx, set->user_id, name, lead, 0, found, err);
 }
 
-int store_task_unpool(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
-                      struct error *err)
-{
-    struct query unline =
-        QUERY("UPDATE jobs SET pooled = false, blocked = true, task_policy = $2, awaits = $3,"
-              " reason = 'comes after job ' || $3::bigint WHERE id = $1",
-              INT(job_id), TEXT(record_write(tx->arena, &policy_schema, own)), ID(awaits));
-
-    return db_queue(tx, unline, err);
-}
-
 /* In a chain, an earlier task counts even while it waits. */
 int store_task_must_wait(struct tx *tx, const struct job_set *set, int64_t *at_once,
                          struct error *err)
@@ -123,19 +106,6 @@ int store_task_must_wait(struct tx *tx, const struct job_set *set, int64_t *at_o
         INT(set->job_id), BOOL(set->task_policy.continues != 0));
 
     return db_int(tx, query, at_once, err);
-}
-
-int store_follows_clear(struct tx *tx, int64_t lead_id, int64_t group_id, bool blocked,
-                        struct error *err)
-{
-    struct query clear =
-        QUERY("WITH links AS (DELETE FROM follows WHERE job_id = $1),"
-              " lists AS (DELETE FROM fetches WHERE for_job = $1 OR for_group = $2)"
-              " UPDATE jobs SET blocked = $3, listed_try = NULL, inputs = NULL, home = NULL,"
-              " home_cluster = NULL, in_place = chdir IS NOT NULL WHERE id = $1 OR group_id = $2",
-              INT(lead_id), ID(group_id), BOOL(blocked));
-
-    return db_exec(tx, clear, err);
 }
 
 int store_follows_add(struct tx *tx, int64_t lead_id, struct predecessors predecessors,
@@ -163,25 +133,9 @@ int store_predecessor_in_place(struct tx *tx, const struct job_set *set, int64_t
     return db_int(tx, query, job_id, err);
 }
 
-int store_snapshot_inherit(struct tx *tx, const struct job_set *set, int64_t from,
-                           struct error *err)
-{
-    struct query inherit = QUERY(
-        "UPDATE jobs j SET tree_id = f.tree_id, snapshot = f.snapshot, code_bytes = f.code_bytes,"
-        " code_files = f.code_files, code_time_ns = f.code_time_ns FROM jobs f"
-        " WHERE f.id = $3 AND (j.id = $1 OR j.group_id = $2) AND f.purged_at IS NULL"
-        " AND (f.code_files = 0 OR f.tree_id IS NOT NULL)",
-        INT(set->job_id), ID(set->group_id), INT(from));
-
-    return db_exec(tx, inherit, err);
-}
-
 /* A job that has continued another returns that one's files too, so the other is not needed. */
 int store_inputs_ask(struct tx *tx, const struct job_set *set, bool in_place, struct error *err)
 {
-    struct query is_due = QUERY("UPDATE jobs SET listed_try = retries + resumes WHERE id = $1"
-                                " AND listed_try IS DISTINCT FROM retries + resumes",
-                                INT(set->job_id));
     struct query ask = QUERY(
         CHAIN
         ", earlier AS (SELECT j.id, bool_or(direct) AS direct,"
@@ -204,10 +158,7 @@ int store_inputs_ask(struct tx *tx, const struct job_set *set, bool in_place, st
         " SELECT DISTINCT agent_id FROM asked JOIN attempts ON attempt_id = attempt",
         INT(set->job_id), BOOL(in_place), ID(set->group_id));
     struct texts agents;
-    int due = db_exec(tx, is_due, err);
 
-    if (due <= 0)
-        return due;
     if (db_exec(tx, QUERY("DELETE FROM fetches WHERE for_job = $1", INT(set->job_id)), err) < 0
         || db_texts(tx, ask, &agents, err) < 0)
         return -1;
@@ -219,8 +170,8 @@ int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awa
 {
     struct query query = QUERY(
         "SELECT j.id AS job, agent_id, a.cluster, revoked, result IS NOT NULL AS done, is_direct,"
-        " CASE WHEN recovered AND inputs IS NOT NULL THEN 'a restore lost what it came after'"
-        " ELSE result->>'problem' END AS problem, result->>'tree' IS NOT NULL AS has_files,"
+        " recovered AND inputs IS NOT NULL AS has_lost_links,"
+        " result->>'problem' AS problem, result->>'tree' IS NOT NULL AS has_files,"
         " result->>'bytes' AS bytes,"
         " CASE WHEN f.patterns = '[]' THEN inherited_bytes END AS inherited_bytes FROM fetches f"
         " JOIN seats s ON (s.attempt, number) = (f.attempt, seat) JOIN jobs j ON j.id = s.job_id"
@@ -229,7 +180,7 @@ int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awa
         " ORDER BY f.id LIMIT CASE WHEN $3 THEN 1 END",
         ID(set->group_id ? 0 : set->job_id), ID(set->group_id), BOOL(first_awaited));
 
-    return db_rows(tx, query, &listed_schema, listed, err);
+    return db_rows(tx, query, &listed_input_schema, listed, err);
 }
 
 /* An agent has those of its own jobs. */

@@ -4,7 +4,7 @@
 #define SERVER_STORE_INPUTS_H
 
 #include "berth/wire/files.h"
-#include "core/model/job.h"
+#include "core/placement/input_lists.h"
 #include "db/pool.h"
 
 /* A job or group that is named as coming before another. */
@@ -34,18 +34,11 @@ int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t be
 int store_namesakes_of(struct tx *tx, const struct job_set *set, struct references *found,
                        struct error *err);
 
-/* Takes a new task out of its group's line, to wait for what OWN names; AWAITS is one job of those,
- * or 0. */
-int store_task_unpool(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
-                      struct error *err);
-
-/* For such a task: returns 1, and its group's limit, if no more of the group may run now. */
+/* For a task with links of its own: returns 1, and its group's limit, if no more of the group may
+ * run now. */
 int store_task_must_wait(struct tx *tx, const struct job_set *set, int64_t *at_once,
                          struct error *err);
 
-/* Makes a job or group that has not started forget what it came after. */
-int store_follows_clear(struct tx *tx, int64_t lead_id, int64_t group_id, bool blocked,
-                        struct error *err);
 int store_follows_add(struct tx *tx, int64_t lead_id, struct predecessors predecessors,
                       struct error *err);
 
@@ -53,26 +46,9 @@ int store_follows_add(struct tx *tx, int64_t lead_id, struct predecessors predec
 int store_predecessor_in_place(struct tx *tx, const struct job_set *set, int64_t *job_id,
                                struct error *err);
 
-/* Gives the party the snapshot of that job. Returns 0 if the server no longer has it. */
-int store_snapshot_inherit(struct tx *tx, const struct job_set *set, int64_t from,
-                           struct error *err);
-
-/* Asks the agents for the lists that the party's next try needs, unless that has been done. A party
+/* Asks the agents for the lists that the party's next try needs. A party
  * that runs IN_PLACE needs only those that it names itself. */
 int store_inputs_ask(struct tx *tx, const struct job_set *set, bool in_place, struct error *err);
-
-/* One of those lists. */
-struct listed_input {
-    int64_t job, agent_id;
-    const char *cluster;
-    bool done, revoked, is_direct, has_files;
-    const char *problem;
-    int64_t bytes, inherited_bytes;
-};
-
-struct listed_inputs {
-    LIST_OF(struct listed_input);
-};
 
 /* All of them, or only the FIRST_AWAITED. */
 int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awaited,

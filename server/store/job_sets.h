@@ -5,6 +5,9 @@
 #include "core/state/machine.h"
 #include "db/pool.h"
 
+/* In SQL, the tasks in the pool of the group $1 that no attempt has the permit of. */
+#define FREE_TASKS " WHERE group_id = $1 AND pooled AND state = 'waiting' AND permit IS NULL"
+
 /* The party that a job is in now, with that job and its attempt. */
 int store_job_set_of_job(struct tx *tx, int64_t job_id, struct job_set *set, struct error *err);
 int store_job_set_of_attempt(struct tx *tx, const char *attempt_id, struct job_set *set,
@@ -21,22 +24,5 @@ int store_job_sets_unstarted(struct tx *tx, int64_t user_id, struct references *
 /* The unfinished tasks of a group that are parties of their own. */
 int store_job_sets_unpooled(struct tx *tx, int64_t group_id, struct references *sets,
                             struct error *err);
-
-/* Saves its inputs, and lets it be placed; if HOME is not NULL, only in that folder of that
- * cluster. */
-int store_job_set_unblock(struct tx *tx, const struct job_set *set, const char *cluster,
-                          const char *home, bool in_place, struct error *err);
-
-int store_group_reason_save(struct tx *tx, const struct job_set *set, struct error *err);
-int store_job_save(struct tx *tx, const struct job *job, struct error *err);
-
-/* Ends all of the group's free tasks as LIKE has ended, and tells those who wait for one. */
-int store_free_tasks_end(struct tx *tx, int64_t group_id, const struct job *like,
-                         struct error *err);
-
-int store_attempt_save(struct tx *tx, const struct job_set *set, const struct attempt *attempt,
-                       struct error *err);
-int store_seat_save(struct tx *tx, const struct attempt *attempt, const struct seat *seat,
-                    struct error *err);
 
 #endif

@@ -34,11 +34,11 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
         "INSERT INTO jobs (user_id, group_id, pooled, task, label, name, spec, project, tags,"
         " resources, clusters, snapshot, needs, patterns, policy, blocked,"
         " private, command, request_class, chdir, lineage, leads, start, in_place, tree_id,"
-        " code_bytes, code_files, code_time_ns, held)"
+        " code_bytes, code_files, code_time_ns, held, signer)"
         " SELECT $1, $2::bigint, $2 IS NOT NULL, task, label, name, $4, $5, $6, $7, $8, $9, $10,"
         " $11, $12, $13, $14, $15, $16, $17, $18, coalesce(task = min(task) OVER (), false),"
         " $19, $17::text IS NOT NULL, $20, coalesce(bytes, 0), coalesce(files, 0),"
-        " coalesce(newest_ns, 0), $21"
+        " coalesce(newest_ns, 0), $21, $22"
         " FROM json_to_recordset($3) AS t (task bigint, label text, name text)"
         " LEFT JOIN trees ON trees.id = $20 ORDER BY task RETURNING id",
         INT(sender->user_id), ID(made->group_id), TEXT(spec_rows(arena, series)),
@@ -50,7 +50,7 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
         TEXT(record_write(arena, &policy_schema, &spec->policy)), BOOL(policy_waits(&spec->policy)),
         BOOL(spec->private), TEXT(spec_command(arena, spec)),
         TEXT(made->group_id ? NULL : with.request_class), TEXT(spec->chdir), TEXT(sender->lineage),
-        TEXT(spec->start), ID(with.tree_id), BOOL(spec->policy.hold));
+        TEXT(spec->start), ID(with.tree_id), BOOL(spec->policy.hold), TEXT(with.signer));
     struct texts ids;
 
     if (db_texts(tx, insert, &ids, err) < 0)

@@ -16,6 +16,7 @@
 struct submitted {
     struct bytes sent;         /* the lab's copy of the spec */
     const char *request_class; /* job_set_request_class()'s */
+    const char *signer;        /* the key that signed it, or NULL */
     int64_t tree_id;           /* of its files, or 0 */
 };
 

@@ -1,10 +1,10 @@
 #include "store/recovery.h"
-#include "store/specs.h"
 
 #include <inttypes.h>
 
 #include "berth/base/clock.h"
 #include "berth/model/spec.h"
+#include "core/state/blocked.h"
 #include "db/pubsub.h"
 
 /* Nobody knows how many ids the old server went on to use. The gap also grows with the backup's
@@ -54,24 +54,20 @@ int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err)
               "  ORDER BY restored_at DESC LIMIT 1)), currval(pg_get_serial_sequence('jobs', 'id'))"
               " FROM epochs",
               TIME(now), TIME(backup_ms));
-    struct query witnesses =
+    struct query agents =
         QUERY("INSERT INTO recovering_agents (agent_id, cluster, owner, shared, must_reach)"
               " SELECT a.id, cluster, u.name, shared, CASE WHEN seen_at IS NOT NULL"
               "  THEN greatest($1, seen_at) END FROM agents a JOIN users u ON u.id = owner_id"
               " WHERE joined AND NOT revoked AND NOT disabled"
               " ON CONFLICT (agent_id) DO UPDATE SET state = 'awaited', problem = NULL",
               TIME(backup_ms));
-    struct query kinds = /* a new job must not stand in line behind one that is held */
-        QUERY("UPDATE jobs SET request_class = md5($1 || request_class) WHERE request_class IS NOT "
-              "NULL",
-              TEXT(format_integer(tx->arena, now)));
 
-    if (db_lock(tx, err) < 0 || db_exec(tx, kinds, err) < 0
+    if (db_lock(tx, err) < 0
         || skip_ids(tx, GAP + MAX(0, now - backup_ms) * GAP_PER_S / SECOND_MS, err) < 0
         || db_exec(tx, QUERY("DELETE FROM recovering_agents WHERE NOT " UNHEARD), err) < 0
         || db_exec(tx, epoch, err) < 0)
         return -1;
-    return db_exec(tx, witnesses, err);
+    return db_exec(tx, agents, err);
 }
 
 int store_epoch(struct tx *tx, int64_t *epoch, struct error *err)
@@ -137,27 +133,13 @@ int store_known_attempt(struct tx *tx, const char *attempt_id, struct known_atte
     return db_row(tx, query, &known_attempt_schema, known, err);
 }
 
-int store_attempt_submitted(struct tx *tx, const char *attempt_id, struct error *err)
-{
-    return db_exec(
-        tx,
-        QUERY("UPDATE attempts SET stage = 'queued' WHERE attempt_id = $1 AND stage = 'assigned'",
-              TEXT(attempt_id)),
-        err);
-}
-
-/* The order's jobs: its seats', and the one that its folder is named for. */
-#define NAMED                                                                                      \
-    "named AS (SELECT job_id AS id, max(task) AS task FROM (SELECT * FROM"                         \
-    " json_to_recordset($1::json->'seats') AS s (job_id bigint, task bigint)"                      \
-    " UNION SELECT ($1::json->>'job_id')::bigint, NULL) s GROUP BY job_id)"
-
 /* A job is the order's if it was submitted at the same instant. The tasks of a group all were. */
-static int may_claim(struct tx *tx, const struct caller *agent, const struct order *order,
-                     const char *json, struct error *err)
+int store_order_is_plausible(struct tx *tx, const struct caller *agent, const struct order *order,
+                             struct error *err)
 {
+    const char *json = record_write(tx->arena, &order_schema, order);
     struct query query = QUERY(
-        "WITH " NAMED ", bound AS (SELECT max(first_job) + $6 AS id FROM epochs)"
+        "WITH " ORDER_JOBS ", bound AS (SELECT max(first_job) + $6 AS id FROM epochs)"
         " SELECT FROM named LEFT JOIN jobs j USING (id) LEFT JOIN groups g ON g.id = $2, bound"
         " HAVING bool_and(CASE WHEN j.id IS NULL"
         "  THEN greatest(named.id, $2) < bound.id"
@@ -168,90 +150,6 @@ static int may_claim(struct tx *tx, const struct caller *agent, const struct ord
         BOOL(agent->shared), INT(GAP));
 
     return db_exec(tx, query, err);
-}
-
-/* A job of a member whom the backup does not know becomes a private one of the agent's owner. */
-#define OWNER                                                                                      \
-    "owner AS (SELECT coalesce(max(id), $3) AS id, max(id) IS NULL AS stands_in FROM users"        \
-    " WHERE name = $1::json->'job_summary'->>'user' AND (id = $3 OR $4))"
-
-static int add_missing(struct tx *tx, const struct caller *agent, const struct order *order,
-                       const char *json, struct error *err)
-{
-    const struct job_summary *job_summary = &order->job_summary;
-    const struct shape *shape = &order->shape;
-    struct resources asked = { .nodes = shape->nodes,
-                               .gpus = shape->gpus,
-                               .time_s = shape->time_s };
-    struct query add = QUERY(
-        "WITH " NAMED ", " OWNER ", grouped AS (INSERT INTO groups (id, user_id, name, spec, pack,"
-        "  at_once) OVERRIDING SYSTEM VALUE SELECT $2::bigint, id, $5, '', 1, 0 FROM owner"
-        "  WHERE $2 IS NOT NULL ON CONFLICT DO NOTHING)"
-        " INSERT INTO jobs (id, group_id, pooled, task, label, user_id, name, project, private,"
-        "  submitted_at, resources, tags, clusters, recovered, in_place, inputs)"
-        " OVERRIDING SYSTEM VALUE"
-        " SELECT named.id, $2, $2 IS NOT NULL, task, task, owner.id, $5, $6, $7 OR stands_in, $8,"
-        "  $9, '[\"recovered\"]', '[]', true, $10, CASE WHEN $11 THEN '{}'::jsonb END"
-        " FROM named, owner"
-        " ON CONFLICT (id) DO UPDATE SET task = excluded.task, label = excluded.label"
-        "  WHERE jobs.recovered AND jobs.task IS NULL",
-        TEXT(json), ID(order->group), INT(agent->user_id), BOOL(agent->shared),
-        TEXT(job_summary->name), TEXT(job_summary->project), BOOL(job_summary->private),
-        TIME(job_summary->submitted_ms), TEXT(record_write(tx->arena, &resources_schema, &asked)),
-        BOOL(order->in_place), BOOL(order->has_inputs));
-
-    return db_exec(tx, add, err);
-}
-
-/* Its first task is whichever has the lowest id so far. */
-static int complete_group(struct tx *tx, const struct order *order, struct error *err)
-{
-    struct query update =
-        QUERY("WITH g AS (UPDATE groups SET pack = greatest(pack, $3), lead_id = least(lead_id, $2)"
-              "  WHERE id = $1 AND spec = '' RETURNING id, lead_id)"
-              " UPDATE jobs j SET leads = j.id = lead_id FROM g"
-              " WHERE group_id = g.id AND (leads OR j.id = lead_id)",
-              ID(order->group), INT(order->job_id), INT(order->pack));
-
-    return db_exec(tx, update, err);
-}
-
-/* The gap makes this needless, unless the same backup is restored twice in quick succession. */
-static int pass_ids(struct tx *tx, struct error *err)
-{
-    struct query pass =
-        QUERY("SELECT setval(name, id) FROM (VALUES"
-              "  (pg_get_serial_sequence('jobs', 'id')::regclass, (SELECT max(id) FROM jobs)),"
-              "  (pg_get_serial_sequence('groups', 'id')::regclass, (SELECT max(id) FROM groups)))"
-              " AS used (name, id) WHERE id > pg_sequence_last_value(name)");
-
-    return db_exec(tx, pass, err);
-}
-
-int store_jobs_recover(struct tx *tx, const struct caller *agent, const struct order *order,
-                       struct error *err)
-{
-    const char *json = record_write(tx->arena, &order_schema, order);
-    int may = may_claim(tx, agent, order, json, err);
-    int added = may > 0 ? add_missing(tx, agent, order, json, err) : may;
-
-    if (added < 0 || (may && complete_group(tx, order, err) < 0)
-        || (added && pass_ids(tx, err) < 0))
-        return -1;
-    return may;
-}
-
-/* One that takes files stays blocked until those have been listed again. */
-int store_jobs_unblock(struct tx *tx, const struct order *order, const char *cluster,
-                       struct error *err)
-{
-    struct query unblock = QUERY("UPDATE jobs SET blocked = false, home_cluster = $3, home = $4"
-                                 " WHERE blocked AND (id = $1 OR group_id = $2) AND NOT EXISTS "
-                                 "(SELECT FROM follows WHERE job_id = " LEAD_OF_JOB ")",
-                                 INT(order->job_id), ID(order->pack ? order->group : 0),
-                                 TEXT(order->home ? cluster : NULL), TEXT(order->home));
-
-    return db_exec(tx, unblock, err);
 }
 
 int store_job_is_recovered(struct tx *tx, int64_t id, struct error *err)
@@ -288,11 +186,11 @@ int store_replay_finish(struct tx *tx, const struct caller *agent,
     struct query heard = QUERY(
         "UPDATE recovering_agents SET (state, problem) = (SELECT"
         "  CASE WHEN whole THEN 'answered' WHEN " UNHEARD " THEN 'unable' ELSE state END,"
-        "  CASE WHEN NOT whole THEN 'its journal does not go back to the backup' END"
+        "  CASE WHEN NOT whole THEN $6 END"
         "  FROM (SELECT must_reach IS NULL OR $5::bigint BETWEEN 1 AND milliseconds(must_reach)) j "
         "(whole))" SAME_AGENT " AND state <> 'answered'",
         INT(agent->agent_id), INT(last->agent_id), TEXT(agent->cluster), TEXT(agent->user),
-        INT(last->since));
+        INT(last->since), TEXT(PROBLEM_SHORT_JOURNAL));
 
     return db_exec(tx, heard, err) < 0 ? -1 : pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
@@ -302,10 +200,10 @@ int store_recovering_agents_add(struct tx *tx, struct peer_agents peers, struct 
     const json_t *list = list_to_json(tx->arena, &peer_agent_schema, &peers);
     struct query add = QUERY(
         "INSERT INTO recovering_agents (agent_id, cluster, owner, shared, problem)"
-        " SELECT r.*, 'it joined after the backup, and must join again in the same folder'"
+        " SELECT r.*, $2"
         " FROM json_to_recordset($1) AS r (id bigint, cluster text, owner text, shared boolean)"
         " WHERE NOT EXISTS (SELECT FROM agents WHERE id = r.id AND joined) ON CONFLICT DO NOTHING",
-        TEXT(json_write(tx->arena, list, JSON_COMPACT)));
+        TEXT(json_write(tx->arena, list, JSON_COMPACT)), TEXT(PROBLEM_JOINED_LATER));
 
     return db_exec(tx, add, err);
 }

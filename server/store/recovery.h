@@ -34,17 +34,17 @@ struct known_attempt {
 int store_known_attempt(struct tx *tx, const char *attempt_id, struct known_attempt *known,
                         struct error *err);
 
-/* So that its agent looks for it, and never submits it anew. */
-int store_attempt_submitted(struct tx *tx, const char *attempt_id, struct error *err);
+/* Returns 0 if one of the order's ids is another job's, or is one that this agent could not have
+ * been given. */
+int store_order_is_plausible(struct tx *tx, const struct caller *agent, const struct order *order,
+                             struct error *err);
 
-/* Adds those of an order's jobs that came after the backup. Returns 0, having changed nothing, if
- * one of its ids is another job's, or one that this agent could not have been given. */
-int store_jobs_recover(struct tx *tx, const struct caller *agent, const struct order *order,
-                       struct error *err);
-
-/* They were sent to CLUSTER, so what they come after had succeeded. */
-int store_jobs_unblock(struct tx *tx, const struct order *order, const char *cluster,
-                       struct error *err);
+/* In SQL, "named": the jobs of the order whose JSON is $1. They are those in its seats, and the one
+ * that its folder is named for. */
+#define ORDER_JOBS                                                                                 \
+    "named AS (SELECT job_id AS id, max(task) AS task FROM (SELECT * FROM"                         \
+    " json_to_recordset($1::json->'seats') AS s (job_id bigint, task bigint)"                      \
+    " UNION SELECT ($1::json->>'job_id')::bigint, NULL) s GROUP BY job_id)"
 
 /* Whether the job's script is lost. */
 int store_job_is_recovered(struct tx *tx, int64_t id, struct error *err);

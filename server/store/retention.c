@@ -7,10 +7,8 @@
 #define PASSING_LIFETIME "1 day"
 #define RECEIPT_LIFETIME "30 days"
 
-/* The ids of the jobs $1, and of the tasks of the group $2. */
-#define CHOSEN "(SELECT id FROM jobs WHERE id = ANY ($1) OR group_id = $2)"
-
-static int expire_lasting(struct tx *tx, int64_t files_s, int64_t logs_s, struct error *err)
+int store_blobs_expire(struct tx *tx, int64_t files_s, int64_t logs_s, struct texts *keys,
+                       struct error *err)
 {
     struct query expire = QUERY(
         "WITH unfinished AS MATERIALIZED"
@@ -18,22 +16,20 @@ static int expire_lasting(struct tx *tx, int64_t files_s, int64_t logs_s, struct
         " in_use AS MATERIALIZED (SELECT snapshot AS key FROM unfinished"
         "  UNION SELECT archive FROM unfinished j LEFT JOIN groups g ON g.id = group_id"
         "   JOIN sealed_specs ON job_id = coalesce(lead_id, j.id)"
-        "  UNION SELECT " SEAT_LOG " FROM seats s JOIN unfinished ON id = job_id),"
-        " gone AS (DELETE FROM blobs WHERE key IN (SELECT key FROM blobs b WHERE lasting"
+        "  UNION SELECT " SEAT_LOG " FROM seats s JOIN unfinished ON id = job_id)"
+        " DELETE FROM blobs WHERE key IN (SELECT key FROM blobs b WHERE lasting"
         "  AND used_at < now()"
         "   - interval '1 second' * CASE WHEN key LIKE 'log/%' THEN $2::bigint ELSE $1::bigint END"
         "  AND NOT EXISTS (SELECT FROM in_use WHERE key = b.key) AND NOT EXISTS"
         "   (SELECT FROM attempts WHERE attempt_id = substr(key, 5, 16) AND stage <> 'ended')"
-        "  LIMIT 20 FOR UPDATE OF b SKIP LOCKED) RETURNING key),"
-        " noted AS (UPDATE jobs SET log_deleted_at = now() FROM gone JOIN seats s"
-        "  ON s.attempt = substr(key, 5, 16) AND key = " SEAT_LOG " WHERE id = s.job_id)"
-        " TABLE gone",
+        "  LIMIT 20 FOR UPDATE OF b SKIP LOCKED) RETURNING key",
         ID(files_s), ID(logs_s));
 
-    return files_s || logs_s ? db_exec(tx, expire, err) : 0;
+    *keys = (struct texts){ 0 };
+    return files_s || logs_s ? db_texts(tx, expire, keys, err) : 0;
 }
 
-int store_expire(struct tx *tx, int64_t files_s, int64_t logs_s, struct error *err)
+int store_expire(struct tx *tx, int64_t files_s, struct error *err)
 {
     const struct query due[] = {
         QUERY("DELETE FROM trees WHERE id IN (SELECT id FROM trees t WHERE (NOT lasting"
@@ -63,7 +59,7 @@ int store_expire(struct tx *tx, int64_t files_s, int64_t logs_s, struct error *e
               " WHERE created_at < now() - interval '" RECEIPT_LIFETIME
               "' LIMIT 10000 FOR UPDATE SKIP LOCKED))"),
     };
-    int total = expire_lasting(tx, files_s, logs_s, err);
+    int total = 0;
 
     for (size_t i = 0; i < COUNT(due) && total >= 0; i++) {
         int deleted = db_exec(tx, due[i], err);
@@ -90,20 +86,8 @@ int store_job_files_touch(struct tx *tx, int64_t job_id, struct error *err)
     return db_queue(tx, touch, err);
 }
 
-/* Jobs by an array of ids, and the tasks of a group. */
-struct chosen {
-    const char *ids;
-    int64_t group;
-};
-
-/* What they have stored. It is locked, so that later statements see any job that is being submitted
- * with some of it. */
-struct stored_files {
-    struct texts blobs, trees;
-};
-
-static int list_files(struct tx *tx, struct chosen jobs, bool with_logs, struct stored_files *files,
-                      struct error *err)
+int store_files_lock(struct tx *tx, struct chosen_jobs jobs, bool with_logs,
+                     struct stored_files *files, struct error *err)
 {
     struct query blobs =
         QUERY("WITH seated AS (SELECT * FROM seats WHERE job_id IN " CHOSEN ")"
@@ -127,20 +111,7 @@ static int list_files(struct tx *tx, struct chosen jobs, bool with_logs, struct 
                : db_texts(tx, trees, &files->trees, err);
 }
 
-/* The lists of outputs that later jobs still use are not the jobs' own. */
-static int forget_files(struct tx *tx, struct chosen jobs, struct error *err)
-{
-    struct query forget =
-        QUERY("WITH f AS (DELETE FROM fetches f USING seats s"
-              "  WHERE (f.attempt, f.seat) = (s.attempt, s.number)"
-              "  AND job_id IN " CHOSEN " AND kind IN ('results', 'named'))"
-              " UPDATE jobs SET snapshot = NULL, tree_id = NULL WHERE id IN " CHOSEN,
-              TEXT(jobs.ids), ID(jobs.group));
-
-    return db_exec(tx, forget, err);
-}
-
-static int delete_unused(struct tx *tx, const struct stored_files *files, struct error *err)
+int store_files_delete_unused(struct tx *tx, const struct stored_files *files, struct error *err)
 {
     struct query blobs =
         QUERY("DELETE FROM blobs WHERE key = ANY (string_to_array($1, ' '))"
@@ -159,44 +130,4 @@ static int delete_unused(struct tx *tx, const struct stored_files *files, struct
     while (swept > 0)
         swept = store_pieces_sweep(tx, err);
     return swept;
-}
-
-/* A sentence may quote the script or the log, so only a cause's code or an exit status stays. */
-static int erase_rows(struct tx *tx, struct chosen jobs, struct error *err)
-{
-    struct query erase = QUERY(
-        "WITH f AS (DELETE FROM fetches WHERE for_job IN " CHOSEN " OR for_group = $2),"
-        " t AS (UPDATE attempts SET reason = NULL, children = '[]' WHERE job_id IN " CHOSEN "),"
-        " s AS (DELETE FROM sealed_specs WHERE job_id IN " CHOSEN "),"
-        " n AS (UPDATE signatures SET signature = '{}' WHERE job_id IN " CHOSEN "),"
-        " g AS (UPDATE groups SET spec = NULL, reason = NULL WHERE id = $2)"
-        " UPDATE jobs SET purged_at = coalesce(purged_at, now()), spec = NULL,"
-        " command = NULL, label = NULL, chdir = NULL, patterns = '[]', detail = NULL,"
-        " advice = NULL,"
-        " reason = substring(reason FROM '^[a-z_]+$|^exit status [0-9]+$') WHERE id IN " CHOSEN,
-        TEXT(jobs.ids), ID(jobs.group));
-
-    return db_exec(tx, erase, err);
-}
-
-int store_purge(struct tx *tx, struct reference what, struct error *err)
-{
-    struct chosen jobs = { text_format(tx->arena, "{%s}", format_integer(tx->arena, what.job)),
-                           what.group };
-    struct stored_files files;
-
-    if (list_files(tx, jobs, true, &files, err) < 0 || forget_files(tx, jobs, err) < 0
-        || erase_rows(tx, jobs, err) < 0)
-        return -1;
-    return delete_unused(tx, &files, err);
-}
-
-int store_files_delete(struct tx *tx, struct texts job_ids, struct error *err)
-{
-    struct chosen jobs = { text_format(tx->arena, "{%s}", texts_join(tx->arena, job_ids, ",")) };
-    struct stored_files files;
-
-    if (list_files(tx, jobs, false, &files, err) < 0 || forget_files(tx, jobs, err) < 0)
-        return -1;
-    return delete_unused(tx, &files, err);
 }

@@ -1,5 +1,7 @@
 #include "store/wants.h"
 
+#include <inttypes.h>
+
 #include "store/agents.h"
 #include "store/fetches.h"
 #include "store/inputs.h"
@@ -33,22 +35,36 @@ int store_wants_set(struct tx *tx, int64_t agent_id, const char *attempt_id,
     return store_orders_changed_for(tx, agents, err);
 }
 
+/* The agent that has the files of an earlier job. */
+struct source {
+    int64_t job_id;
+    const char *cluster, *problem;
+    bool revoked;
+};
+
+#define RECORD struct source
+static const struct schema source_schema =
+    SCHEMA(FIELD(job_id), FIELD(cluster), FIELD(problem), FIELD(revoked));
+#undef RECORD
+
 int store_wants_check(struct tx *tx, const char *attempt_id, int64_t fetch_id, struct error *err)
 {
     struct query query = QUERY(
-        "SELECT coalesce('it needs the files of job ' || s.job_id"
-        " || ', which the agent on ' || cluster || ' cannot send: '"
-        " || CASE WHEN revoked THEN 'it is revoked' ELSE result->>'problem' END, '')"
+        "SELECT s.job_id, cluster, revoked, result->>'problem' AS problem"
         " FROM " INPUTS_OF_ATTEMPT " f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
-        " JOIN attempts p ON p.attempt_id = f.attempt JOIN agents a ON a.id = agent_id WHERE f.id "
-        "= $2",
+        " JOIN attempts p ON p.attempt_id = f.attempt JOIN agents a ON a.id = agent_id"
+        " WHERE f.id = $2",
         TEXT(attempt_id), INT(fetch_id));
-    const char *problem;
-    int found = db_text(tx, query, &problem, err);
+    struct source source;
+    int found = db_row(tx, query, &source_schema, &source, err);
 
     if (found == 0)
         return fail(err, ERROR_NOT_FOUND, "this attempt takes no such files");
-    return found > 0 && *problem ? fail(err, ERROR_REFUSED, "%s", problem) : MIN(found, 0);
+    if (found < 0 || (!source.revoked && !source.problem))
+        return MIN(found, 0);
+    return fail(err, ERROR_REFUSED,
+                "it needs the files of job %" PRId64 ", which the agent on %s cannot send: %s",
+                source.job_id, source.cluster, source.revoked ? "it is revoked" : source.problem);
 }
 
 int store_wants_delivered(struct tx *tx, int64_t agent_id, int64_t fetch_id, struct texts digests,

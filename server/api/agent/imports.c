@@ -51,18 +51,7 @@ static int attribute(struct intake *intake, struct direct_record *record, const 
         return 0;
     }
     record->user_id = named;
-    return before && before != named ? store_direct_job_give(tx, record->job_id, named, err) : 0;
-}
-
-/* Whether the job's row would show something else. */
-static bool has_moved(const struct direct_record *before, const struct direct_record *after)
-{
-    const struct direct_run *old = &before->run, *run = &after->run;
-
-    return old->state != run->state || old->started_at != run->started_at
-           || old->ended_at != run->ended_at || old->exit_code != run->exit_code
-           || !record_equal(&resources_schema, &old->resources, &run->resources)
-           || before->allocation_id != after->allocation_id;
+    return before && before != named ? apply_direct_owner(tx, record->job_id, named, err) : 0;
 }
 
 /* Makes RUN what the record says, and charges what is then due. */
@@ -75,18 +64,7 @@ static int settle(struct intake *intake, struct direct_record *record, struct di
     struct direct_charges due =
         direct_settle(tx->arena, record, run, caller->cluster, intake->allocations, intake->rates);
 
-    if ((!record->job_id && store_direct_job_add(tx, caller->cluster, record, err) < 0)
-        || store_direct_save(tx, caller->cluster, record, err) < 0)
-        return -1;
-    FOR_EACH (charge, due)
-        if (store_direct_charge(tx, caller->cluster, record, charge, err) < 0)
-            return -1;
-    if (due.count == 0 && !has_moved(&before, record))
-        return 0;
-    if (store_direct_job_update(tx, record->job_id, record->allocation_id, intake->skew_ms, err)
-        < 0)
-        return -1;
-    return pubsub_publish(tx, topic_of_job(tx->arena, record->job_id), err);
+    return apply_direct_run(tx, caller->cluster, &before, record, due, intake->skew_ms, err);
 }
 
 /* It would stay at the top of the history, and count against every site's figure until then. */

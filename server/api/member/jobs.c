@@ -8,7 +8,7 @@
 #include "jobs/apply.h"
 #include "jobs/lab.h"
 #include "jobs/placer.h"
-#include "store/changes.h"
+#include "store/job_status.h"
 
 int read_cancellation(struct request *req, const struct job_set *set, struct event *event,
                       struct error *err)
@@ -122,8 +122,7 @@ static int set_hold(struct request *req, bool held, struct error *err)
         return -1;
     if (held && id.job && progress.state == JOB_RUNNING)
         return fail(err, ERROR_CONFLICT, "it is running; `berth cancel` stops it");
-    if (store_hold(req->tx, id, held, err) < 0
-        || (held && apply_withdrawal(req->tx, id, "its job was held", err) < 0)
+    if (apply_hold(req->tx, id, held, err) < 0
         || placer_place_now(req->tx, before.user_id, id, err) < 0
         || store_job_status(req->tx, id, &after, err) < 0)
         return -1;

@@ -1,8 +1,8 @@
 /* Erasing what the server has of a job, but for its row in the history and its charge. */
 #include "api/api.h"
+#include "jobs/apply.h"
 #include "store/groups.h"
 #include "store/history.h"
-#include "store/retention.h"
 #include "store/users.h"
 
 static int purge(struct request *req, struct reference what, const char *owner,
@@ -15,7 +15,7 @@ static int purge(struct request *req, struct reference what, const char *owner,
         return -1;
     if (!job_state_is_final(state))
         return fail(err, ERROR_CONFLICT, "it has not ended; `berth cancel` it first");
-    return store_purge(req->tx, what, err) < 0 ? -1 : reply_nothing(req);
+    return apply_purge(req->tx, what, err) < 0 ? -1 : reply_nothing(req);
 }
 
 /* POST /v1/jobs/{id}/purge */

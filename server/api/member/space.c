@@ -1,8 +1,8 @@
 /* What a member's jobs take on the clusters and at the server, and freeing it. */
 #include "store/space.h"
 #include "api/api.h"
+#include "jobs/apply.h"
 #include "store/agents.h"
-#include "store/retention.h"
 
 /* With ONLY, of just those jobs. */
 static int reply_space(struct request *req, const struct texts *only, struct error *err)
@@ -71,7 +71,7 @@ int api_space_clean(struct request *req, struct error *err)
     if (cleaning.dry_run)
         return 0;
     if (cleaning.server)
-        return store_files_delete(req->tx, job_ids, err);
+        return apply_files_delete(req->tx, job_ids, err);
     if (store_folders_clean(req->tx, job_ids, err) < 0)
         return -1;
     return cleaning.ids.count > 0 ? 0

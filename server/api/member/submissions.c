@@ -11,7 +11,7 @@
 #include "jobs/placer.h"
 #include "store/agents.h"
 #include "store/blobs.h"
-#include "store/changes.h"
+#include "store/job_status.h"
 #include "store/placement_queue.h"
 #include "store/signatures.h"
 #include "store/specs.h"
@@ -206,6 +206,7 @@ static bool make_shared(struct request *req, const struct submission *new, struc
     bool sealed = spec_make_shared(req->arena, shared, new->secrets.values);
 
     with->sent = sealed ? bytes_of(record_write(req->arena, &spec_schema, shared)) : req->body;
+    with->signer = new->signature.key;
     shared->resources = new->set.resources;
     shared->policy.files_of = (struct texts){ 0 };
     texts_add_all(req->arena, &shared->policy.files_of, new->spec.policy.files_of);
@@ -225,7 +226,7 @@ static int store_guarded(struct request *req, const struct submission *new, bool
          && store_spec_seal(tx, made->ids.items[0], req->body, new->spec.credentials.archive, err)
                 < 0)
         || (has_secrets && store_secrets_add(tx, made->ids.items[0], &new->secrets, err) < 0)
-        || store_signature_add(tx, made, &new->signature, err) < 0)
+        || store_signature_add(tx, made->ids.items[0], &new->signature, err) < 0)
         return -1;
     return sealed || has_secrets || new->spec.private ? store_lineage_claim(tx, &req->caller, err)
                                                       : 0;
@@ -350,7 +351,7 @@ int api_update(struct request *req, struct error *err)
     struct tx *tx = req->tx;
     struct job_status status;
     struct submission new;
-    struct submitted with;
+    struct submitted with = { 0 };
     struct reference id;
     struct series series;
     struct spec shared;
@@ -371,15 +372,10 @@ int api_update(struct request *req, struct error *err)
     struct creation made = { { &status.lead_id, 1 }, status.group_id };
     bool sealed = make_shared(req, &new, &shared, &with);
 
-    if (apply_withdrawal(tx, id, "its job was updated", err) < 0
-        || series_read(req->arena, &shared, &series, err) < 0
-        || store_spec_replace(tx, &status, &series, with.sent, err) < 0
+    if (series_read(req->arena, &shared, &series, err) < 0
+        || apply_new_spec(tx, &status, &series, with, relinks, err) < 0
         || store_guarded(req, &new, sealed, &made, err) < 0
-        || (relinks
-            && (store_follows_clear(tx, status.lead_id, status.group_id,
-                                    policy_waits(&new.spec.policy), err)
-                    < 0
-                || links_store(tx, &new.spec, &new.links, &made, err) < 0))
+        || (relinks && links_store(tx, &new.spec, &new.links, &made, err) < 0)
         || placer_place_now(tx, status.user_id, id, err) < 0)
         return -1;
     return reply_creation(req, 200, &new, &made);

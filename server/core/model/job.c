@@ -42,15 +42,20 @@ const struct schema input_sizes_schema =
     SCHEMA(FIELD(bytes), LIST_FIELD(sources, input_source_schema));
 #undef RECORD
 
+#define RECORD struct restore_block
+static const struct schema restore_block_schema = SCHEMA(
+    FIELD(awaited_clusters), FIELD(given_up_by), FIELD(given_up_cluster), FIELD(spec_is_lost));
+#undef RECORD
+
 #define RECORD struct job_set
-const struct schema job_set_schema =
-    SCHEMA(FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
-           RECORD_FIELD(resources, resources_schema), FIELD(clusters),
-           RECORD_FIELD(needs, needs_schema), RECORD_FIELD(policy, policy_schema), FIELD(signer),
-           FIELD(blocked), FIELD(home_cluster), FIELD(outgrown_gb), FIELD(pack), FIELD(at_once),
-           FIELD(reason), FIELD(hold), FIELD(loss), FIELD(in_place), FIELD(code_bytes),
-           RECORD_FIELD(inputs, input_sizes_schema), RECORD_FIELD(task_policy, policy_schema),
-           TIME_FIELD(updated_at), FIELD(held), FIELD(too_early));
+const struct schema job_set_schema = SCHEMA(
+    FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
+    RECORD_FIELD(resources, resources_schema), FIELD(clusters), RECORD_FIELD(needs, needs_schema),
+    RECORD_FIELD(policy, policy_schema), FIELD(signer), FIELD(blocked), FIELD(home_cluster),
+    FIELD(outgrown_gb), FIELD(pack), FIELD(at_once), FIELD(reason),
+    RECORD_FIELD(restore, restore_block_schema), FIELD(in_place), FIELD(code_bytes),
+    RECORD_FIELD(inputs, input_sizes_schema), RECORD_FIELD(task_policy, policy_schema),
+    TIME_FIELD(updated_at), FIELD(held), FIELD(too_early));
 #undef RECORD
 
 const char *job_set_request_class(struct arena *arena, const struct job_set *set)
@@ -59,6 +64,13 @@ const char *job_set_request_class(struct arena *arena, const struct job_set *set
         return NULL;
     return text_format(arena, "%.32s",
                        digest_of(arena, bytes_of(record_write(arena, &job_set_schema, set))));
+}
+
+bool job_set_is_blocked_by_restore(const struct job_set *set)
+{
+    const struct restore_block *block = &set->restore;
+
+    return block->awaited_clusters.count > 0 || block->given_up_by || block->spec_is_lost;
 }
 
 struct attempt *job_set_attempt(const struct job_set *set, const char *attempt_id)

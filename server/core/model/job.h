@@ -91,6 +91,14 @@ struct input_sizes {
     } sources;
 };
 
+/* Why a restore keeps a job set's free jobs from getting a permit. All zeros if it does not. */
+struct restore_block {
+    struct texts awaited_clusters; /* whose agents may have run the jobs, and have not yet said */
+    const char *given_up_by;       /* an admin who gave up on the answer of such an agent, */
+    const char *given_up_cluster;  /* and that agent's cluster */
+    bool spec_is_lost;             /* the jobs are known only from an agent's journal */
+};
+
 struct job_set {
     int64_t job_id;   /* the single job's, or the group's first */
     int64_t group_id; /* 0 for a single job */
@@ -103,10 +111,11 @@ struct job_set {
     struct policy policy;
     struct policy task_policy; /* what a task waits for beyond that */
     int64_t updated_at;
-    const char *signer;       /* the key that signed it, or NULL */
-    bool blocked;             /* by what it comes after, or by one of these four: */
-    bool held, too_early;     /* by its owner; for its policy's begin_at */
-    const char *hold, *loss;  /* after a restore, why its free jobs must wait; or else be lost */
+    const char *signer; /* the key that signed it, or NULL */
+    bool blocked;       /* by the jobs that it comes after, or by one of the next three */
+    bool held;          /* by `berth hold` */
+    bool too_early;     /* policy.begin_at has not come */
+    struct restore_block restore;
     const char *home_cluster; /* or NULL */
     int64_t outgrown_gb;      /* a single job's */
     bool in_place;            /* it runs in a folder of the user's own */
@@ -133,6 +142,8 @@ extern const struct schema seat_schema, attempt_schema, job_schema, input_sizes_
 /* The same for all new single jobs that placement cannot tell apart. NULL for one that waits for
  * anything else. */
 const char *job_set_request_class(struct arena *arena, const struct job_set *set);
+
+bool job_set_is_blocked_by_restore(const struct job_set *set);
 
 /* These are NULL if the party has none such. */
 struct attempt *job_set_attempt(const struct job_set *set, const char *attempt_id);

@@ -130,3 +130,32 @@ struct direct_charges direct_settle(struct arena *arena, struct direct_record *r
                    old.run.ended_at ? NOTE_CORRECTED : NULL });
     return charges;
 }
+
+bool direct_job_changes(const struct direct_record *before, const struct direct_record *after)
+{
+    const struct direct_run *old = &before->run, *run = &after->run;
+
+    return old->state != run->state || old->started_at != run->started_at
+           || old->ended_at != run->ended_at || old->exit_code != run->exit_code
+           || !record_equal(&resources_schema, &old->resources, &run->resources)
+           || before->allocation_id != after->allocation_id;
+}
+
+struct direct_job_state direct_job_state(struct direct_records runs, int64_t skew_ms)
+{
+    const struct direct_run *last = &LIST_LAST(runs)->run;
+    struct direct_job_state job = {
+        .state = last->state,
+        .reason = last->reason,
+        .exit_code = last->exit_code,
+        .resources = last->resources,
+        .gpu_model = last->gpu_model,
+        .submitted_at = runs.items[0].run.submitted_at + skew_ms,
+        .ended_at = job_state_is_final(last->state) ? last->ended_at : 0,
+    };
+
+    FOR_EACH (record, runs)
+        if (record->run.started_at && (!job.started_at || record->run.started_at < job.started_at))
+            job.started_at = record->run.started_at;
+    return job;
+}

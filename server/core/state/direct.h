@@ -44,4 +44,21 @@ struct direct_charges direct_settle(struct arena *arena, struct direct_record *r
                                     struct direct_run run, const char *cluster,
                                     struct allocations allocations, struct rates rates);
 
+/* Whether the job's row in the history would show something else after that change to a run. */
+bool direct_job_changes(const struct direct_record *before, const struct direct_record *after);
+
+/* A direct job as the history shows it. */
+struct direct_job_state {
+    enum job_state state;
+    const char *reason;
+    int64_t exit_code; /* or NONE */
+    struct resources resources;
+    const char *gpu_model; /* NULL if the latest run does not say */
+    int64_t submitted_at, started_at, ended_at;
+};
+
+/* The job begins with the first of its RUNS, and is otherwise as the last. RUNS has at least one,
+ * the oldest first. SKEW_MS is how far the cluster's clock is behind the server's. */
+struct direct_job_state direct_job_state(struct direct_records runs, int64_t skew_ms);
+
 #endif

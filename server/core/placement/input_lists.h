@@ -1,0 +1,38 @@
+/* Before a job that takes the files of earlier jobs is placed, the agents of those jobs list their
+ * outputs. These functions say what follows from the lists. */
+#ifndef SERVER_CORE_PLACEMENT_INPUT_LISTS_H
+#define SERVER_CORE_PLACEMENT_INPUT_LISTS_H
+
+#include "core/model/job.h"
+
+/* The list of one earlier job's outputs. */
+struct listed_input {
+    int64_t job, agent_id;
+    const char *cluster;
+    bool done;           /* the agent has answered */
+    bool revoked;        /* the agent is, and so will never answer */
+    bool is_direct;      /* the later job names this job itself, and not only through a chain */
+    bool has_lost_links; /* this job took files too, but a restore lost whose */
+    bool has_files;
+    const char *problem; /* that the agent reported, or NULL */
+    int64_t bytes, inherited_bytes;
+};
+
+struct listed_inputs {
+    LIST_OF(struct listed_input);
+};
+
+extern const struct schema listed_input_schema;
+
+/* How much the later job takes, and from where. */
+struct input_sizes input_lists_sizes(struct arena *arena, struct listed_inputs listed);
+
+/* Why the later job cannot have those files, or NULL. Unless JOB is 0, only its list counts. */
+const char *input_lists_problem(struct arena *arena, struct listed_inputs listed, int64_t job);
+
+/* For a job that must run in FOLDER, a user's own, because an earlier job ran there: why it cannot,
+ * or NULL. Berth writes nothing into such a folder, so other jobs' files could not follow. */
+const char *input_lists_conflict(struct arena *arena, struct listed_inputs listed,
+                                 const char *folder);
+
+#endif

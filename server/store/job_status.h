@@ -1,0 +1,25 @@
+/* What decides whether a job, or a whole group, can be held, released or updated. */
+#ifndef SERVER_STORE_JOB_STATUS_H
+#define SERVER_STORE_JOB_STATUS_H
+
+#include "berth/model/spec.h"
+#include "db/pool.h"
+
+struct job_status {
+    int64_t lead_id; /* the job, or the group's first task */
+    int64_t user_id;
+    int64_t group_id; /* also if one task was named */
+    const char *user;
+    bool has_started; /* any of the jobs */
+    bool has_ended;   /* all of them */
+    bool is_held;
+    bool is_seated;      /* an attempt has the permit of one that has not started */
+    bool has_task_links; /* its tasks wait for other jobs than the group as a whole does */
+    bool is_interactive;
+};
+
+/* Takes the lock. */
+int store_job_status(struct tx *tx, struct reference id, struct job_status *status,
+                     struct error *err);
+
+#endif
