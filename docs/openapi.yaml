@@ -31,6 +31,16 @@ paths:
           description: OK
           content: {application/x-pem-file: {}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/causes:
+    get:
+      summary: The words for each cause of failure, by the code that a job's reason has
+      x-role: anyone
+      security: []
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: object, additionalProperties: {type: string}}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/invites/redeem:
     post:
       summary: Trade an invite's code for a token, once

@@ -2,9 +2,7 @@
 
 #include "berth/base/text.h"
 
-static const struct {
-    const char *code, *words;
-} causes[] = {
+const struct cause causes[] = {
     { CAUSE_GPU_OOM, "it ran out of GPU memory" },
     { CAUSE_HOST_OOM, "it ran out of main memory" },
     { CAUSE_TIME_LIMIT, "it ran out of time" },
@@ -20,12 +18,13 @@ static const struct {
     { CAUSE_SHELL_SETUP, "its shell was not set up for conda or modules" },
     { CAUSE_OLD_LIBRARY, "the system's libstdc++ is too old for it" },
     { CAUSE_REQUEUED, "it requeued itself more often than is allowed" },
+    { 0 },
 };
 
 const char *cause_in_words(const char *cause)
 {
-    for (size_t i = 0; i < COUNT(causes); i++)
-        if (text_equal(causes[i].code, cause))
-            return causes[i].words;
+    for (const struct cause *each = causes; each->code; each++)
+        if (text_equal(each->code, cause))
+            return each->words;
     return NULL;
 }

@@ -11,7 +11,7 @@
 handler_fn api_health, api_authority, api_redeem;
 
 /* web.c */
-handler_fn api_web_file;
+handler_fn api_web_file, api_cause_list;
 
 /* sessions.c */
 handler_fn api_link_add, api_session_start, api_session_show, api_session_end;

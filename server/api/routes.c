@@ -14,6 +14,7 @@ static const struct route routes[] = {
 
     { "GET",  "/",                                   ROLE_ANYONE, 0,           api_web_file },
     { "GET",  "/web/{file}",                         ROLE_ANYONE, 0,           api_web_file },
+    { "GET",  "/v1/causes",                          ROLE_ANYONE, 0,           api_cause_list },
     { "POST", "/v1/session/links",                   ROLE_MEMBER, SMALL,       api_link_add },
     { "POST", "/v1/session",                         ROLE_ANYONE, SMALL,       api_session_start, .audit = "browser login" },
     { "GET",  "/v1/session",                         ROLE_MEMBER, 0,           api_session_show },
@@ -49,7 +50,7 @@ static const struct route routes[] = {
 
     { "GET",  "/v1/recovery",                        ROLE_MEMBER, 0,           api_recovery_show },
     { "POST", "/v1/recovery/agents/{id}",            ROLE_ADMIN,  SMALL,       api_recovery_override, .audit = "recovery" },
-    { "POST", "/v1/agent/replay",                 ROLE_AGENT,  LIMIT_BODY,  api_journal_replay },
+    { "POST", "/v1/agent/replay",                    ROLE_AGENT,  LIMIT_BODY,  api_journal_replay },
 
     { "PUT",  "/v1/snapshots/{digest}",              ROLE_MEMBER, LIMIT_CHUNK, api_snapshot_put },
     { "PUT",  "/v1/trees/{digest}",                  ROLE_MEMBER, LIMIT_PIECES_BODY, api_tree_put },

@@ -14,19 +14,14 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/os/private.h"
-#include "commands/store_upkeep.h"
+#include "commands/store_check.h"
 #include "commands/systemd.h"
 #include "db/migrate.h"
 #include "db/postgres.h"
 #include "http/certificate.h"
 #include "http/transport.h"
-#include "jobs/apply.h"
-#include "jobs/placer.h"
-#include "notify/deliver.h"
-#include "notify/enqueue.h"
+#include "loops/table.h"
 #include "notify/webhook.h"
-#include "store/fetches.h"
-#include "store/metrics.h"
 #include "store/object_mark.h"
 #include "store/receivers.h"
 #include "store/upgrade.h"
@@ -34,9 +29,6 @@
 #include "store/vault.h"
 
 #define TICK_S 2
-#define EXPIRE_EVERY_S 600
-#define RETRY_EVERY_S 60
-#define FOLD_EVERY_S 30
 #define OWN_FILES 200 /* the database's connections, webhooks, and sockets that are closing */
 
 struct server {
@@ -51,6 +43,7 @@ struct server {
     bool is_store_new;
     struct service service;
     struct mailer mailer;
+    struct loop_context loops;
     const char *first_invite;
 };
 
@@ -200,7 +193,7 @@ static int write_first_invite(struct arena *arena, const struct server *server, 
     return 0;
 }
 
-/* Each long poll has a socket and a bell. */
+/* Each long poll has a socket and an eventfd. */
 static int64_t connections_possible(int64_t wanted)
 {
     struct rlimit limit;
@@ -218,51 +211,9 @@ static int64_t connections_possible(int64_t wanted)
     return possible;
 }
 
-static int expire_some(struct tx *tx, void *context, struct error *err)
+/* The main thread keeps the private PostgreSQL running, and the certificate valid. */
+static void supervise_until(const sigset_t *signals, struct server *server)
 {
-    const struct server_settings *settings = ((const struct server *)context)->settings;
-
-    return apply_expiry(tx, settings->keep_files_s, settings->keep_logs_s, err);
-}
-
-static int retry_fetches(struct tx *tx, void *unused, struct error *err)
-{
-    return store_fetches_retry(tx, err);
-}
-
-static int fold_tallies(struct tx *tx, void *unused, struct error *err)
-{
-    return store_job_counts_fold(tx, err);
-}
-
-struct chore {
-    transaction_fn *run;
-    int every_s;
-    bool in_parts; /* it runs again at once for as long as it finds work */
-    int due_in_s;
-};
-
-static void do_if_due(struct server *server, struct chore *chore)
-{
-    struct arena arena = { 0 };
-    struct error ignored; /* requests report a database that is down */
-
-    if (chore->due_in_s > 0) {
-        chore->due_in_s -= TICK_S;
-        return;
-    }
-    int done = db_transaction(server->service.db, &arena, chore->run, server, &ignored);
-
-    arena_free(&arena);
-    chore->due_in_s = chore->in_parts && done > 0 ? 0 : chore->every_s;
-}
-
-/* The main thread's own chores. */
-static void tend_until(const sigset_t *signals, struct server *server)
-{
-    struct chore chores[] = { { expire_some, EXPIRE_EVERY_S, .in_parts = true },
-                              { retry_fetches, RETRY_EVERY_S },
-                              { fold_tallies, FOLD_EVERY_S } };
     struct error last = { 0 }, err;
 
     while (sigtimedwait(signals, NULL, &(struct timespec){ .tv_sec = TICK_S }) < 0) {
@@ -270,23 +221,27 @@ static void tend_until(const sigset_t *signals, struct server *server)
             log_change("database", &last,
                        postgres_ensure(server->postgres, &err) < 0 ? &err : NULL);
         certificate_tend(&server->certificate, server->transport);
-        for (size_t i = 0; i < COUNT(chores); i++)
-            do_if_due(server, &chores[i]);
     }
 }
 
 static void start_threads(struct arena *arena, struct server *server)
 {
+    const struct server_settings *settings = server->settings;
     struct service *service = &server->service;
 
-    server->mailer = server->settings->mailer;
+    server->mailer = settings->mailer;
     server->mailer.host = server->host_name;
     webhook_prepare(arena);
     service->pubsub = pubsub_start(arena, service->db);
-    placer_start(arena, service->db, service->pubsub);
-    upkeep_start(arena, service->db, service->pubsub);
-    herald_start(arena, service->db, service->pubsub, server->settings->silence_s);
-    postman_start(arena, service->db, service->pubsub, &server->mailer);
+    server->loops = (struct loop_context){
+        .db = service->db,
+        .pubsub = service->pubsub,
+        .deliveries = deliveries_open(arena, service->db, &server->mailer),
+        .keep_files_s = settings->keep_files_s,
+        .keep_logs_s = settings->keep_logs_s,
+        .silence_s = settings->silence_s,
+    };
+    loops_start(arena, &server->loops);
 }
 
 /* The arena takes it all down again, in the reverse order. */
@@ -314,7 +269,7 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     server->listener.most_connections = connections_possible(settings->connections);
     if (open_database(arena, server, err) < 0
         || db_transaction(service->db, arena, prepare_database, server, err) < 0
-        || upkeep_join(service->db, server->is_store_new, err) < 0)
+        || store_check(service->db, server->is_store_new, err) < 0)
         return -1;
     service->authority = server->certificate.identity.authority.pem;
     service->shares = shares_new(arena, service->db, server->listener.most_connections);
@@ -332,7 +287,7 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
               texts_join(arena, server->addresses, ", https://"));
     note_other_port(arena, server);
     systemd_say_ready();
-    tend_until(&signals, server);
+    supervise_until(&signals, server);
     log_line("stopping");
     return 0;
 }

@@ -27,7 +27,7 @@ _Static_assert(PROCESS_KEPT_FD == 3, "DATA names the kept descriptor");
 #define ACCOUNT " port=" PORT " user=berth dbname=postgres"
 #define ANY_VERSION "[1-9][0-9]" /* of which the newest is taken */
 #define PATIENCE_MS (120 * SECOND_MS)
-#define LOOK_MS 10
+#define POLL_MS 10
 
 struct postgres {
     const char *data, *url;
@@ -155,7 +155,7 @@ static void stop(void *object)
         && read_integer(text_until(&arena, lines.data, "\n"), &pid) && pid > 1
         && kill((pid_t)pid, SIGINT) == 0)
         while (file_exists(path) && clock_steady() < deadline)
-            clock_sleep(LOOK_MS);
+            clock_sleep(POLL_MS);
     arena_free(&arena);
 }
 
@@ -242,7 +242,7 @@ int postgres_ensure(struct postgres *postgres, struct error *err)
 
     log_rotate(postgres->process.log);
 
-    for (enum ping_result ping; (ping = db_ping(postgres->url)) != DB_READY; clock_sleep(LOOK_MS)) {
+    for (enum ping_result ping; (ping = db_ping(postgres->url)) != DB_READY; clock_sleep(POLL_MS)) {
         reap(postgres);
         bool is_down = ping == DB_SILENT && !postgres->child;
 

@@ -7,33 +7,31 @@
 #include "notify/webhook.h"
 #include "store/outbox.h"
 
-#define TICK_MS 500 /* pauses and leases run out without any news */
 #define SEND_TIMEOUT_S 20
 #define LEASE_S (3 * SEND_TIMEOUT_S)
 #define LONGEST_PAUSE_S 600
 
-struct postman {
+struct deliveries {
     struct db *db;
     const struct mailer *mailer;
-    struct subscription *subscription;
-    struct round *rounds;
+    struct sending *under_way;
 };
 
 /* One try at one delivery. */
-struct round {
-    struct arena arena; /* which holds the round itself */
-    const struct postman *postman;
+struct sending {
+    struct arena arena; /* which holds this struct too */
+    const struct deliveries *deliveries;
     struct delivery delivery;
     bool failed;
     struct error problem;
     int64_t pause_s; /* that the receiver wants before the next message */
     pthread_t thread;
-    struct round *next;
+    struct sending *next;
 };
 
 static int claim(struct tx *tx, void *context, struct error *err)
 {
-    return store_delivery_claim(tx, LEASE_S, &((struct round *)context)->delivery, err);
+    return store_delivery_claim(tx, LEASE_S, &((struct sending *)context)->delivery, err);
 }
 
 /* 1 s, 2 s, 4 s and so on. */
@@ -44,104 +42,96 @@ static int64_t pause_s(int64_t earlier_failures)
 
 static int settle(struct tx *tx, void *context, struct error *err)
 {
-    const struct round *round = context;
+    const struct sending *sending = context;
 
-    if (!round->failed)
-        return store_delivery_done(tx, &round->delivery, round->pause_s, err);
-    return store_delivery_failed(tx, &round->delivery, &round->problem,
-                                 MAX(round->pause_s, pause_s(round->delivery.failures)), err);
+    if (!sending->failed)
+        return store_delivery_done(tx, &sending->delivery, sending->pause_s, err);
+    return store_delivery_failed(tx, &sending->delivery, &sending->problem,
+                                 MAX(sending->pause_s, pause_s(sending->delivery.failures)), err);
 }
 
-static int send_off(struct round *round, struct error *err)
+static int send_message(struct sending *sending, struct error *err)
 {
     int64_t timeout_ms = SEND_TIMEOUT_S * SECOND_MS;
 
-    if (!round->delivery.address)
+    if (!sending->delivery.address)
         return fail(
             err, ERROR_INTERNAL,
             "its address was lost with secrets.key; give it again with `berth webhook set`");
-    if (round->delivery.webhook)
-        return webhook_send(&round->arena, &round->delivery, timeout_ms, &round->pause_s, err);
-    return mail_send(&round->arena, round->postman->mailer, &round->delivery, timeout_ms, err);
+    if (sending->delivery.webhook)
+        return webhook_send(&sending->arena, &sending->delivery, timeout_ms, &sending->pause_s,
+                            err);
+    return mail_send(&sending->arena, sending->deliveries->mailer, &sending->delivery, timeout_ms,
+                     err);
 }
 
 static void *deliver(void *object)
 {
-    struct round *round = object;
-    const struct delivery *delivery = &round->delivery;
-    struct texts fields = TEXTS("notification", format_integer(&round->arena, delivery->id),
+    struct sending *sending = object;
+    const struct delivery *delivery = &sending->delivery;
+    struct texts fields = TEXTS("notification", format_integer(&sending->arena, delivery->id),
                                 "webhook", delivery->webhook, "user", delivery->user);
     struct error err;
 
-    round->failed = send_off(round, &round->problem) < 0;
-    if (round->failed)
-        log_event(LOG_WARNING, fields, "not delivered yet: %s", round->problem.text);
+    sending->failed = send_message(sending, &sending->problem) < 0;
+    if (sending->failed)
+        log_event(LOG_WARNING, fields, "not delivered yet: %s", sending->problem.text);
     else
         log_event(LOG_INFO, fields, "delivered: %s", delivery->message.headline);
 
     /* If this fails the lease runs out, and the message is sent again. */
-    if (db_transaction(round->postman->db, &round->arena, settle, round, &err) < 0)
+    if (db_transaction(sending->deliveries->db, &sending->arena, settle, sending, &err) < 0)
         log_event(LOG_ERROR, fields, "%s", err.text);
     return NULL;
 }
 
-static void round_free(struct round *round)
+static void sending_free(struct sending *sending)
 {
-    struct arena arena = round->arena;
+    struct arena arena = sending->arena;
 
     arena_free(&arena);
 }
 
-/* Returns 0 if nothing is due. */
-static int start_round(struct postman *postman, struct error *err)
+static void join_threads(struct deliveries *deliveries, bool waits)
+{
+    for (struct sending **link = &deliveries->under_way, *sending; (sending = *link);) {
+        if ((waits ? pthread_join : pthread_tryjoin_np)(sending->thread, NULL) != 0) {
+            link = &sending->next;
+            continue;
+        }
+        *link = sending->next;
+        sending_free(sending);
+    }
+}
+
+int deliveries_start_next(struct deliveries *deliveries, struct error *err)
 {
     struct arena arena = { 0 };
-    struct round *round = arena_alloc(&arena, sizeof *round);
+    struct sending *sending = arena_alloc(&arena, sizeof *sending);
 
-    *round = (struct round){ arena, postman, .next = postman->rounds };
-    int claimed = db_transaction(postman->db, &round->arena, claim, round, err);
+    join_threads(deliveries, false);
+    *sending = (struct sending){ arena, deliveries, .next = deliveries->under_way };
+    int claimed = db_transaction(deliveries->db, &sending->arena, claim, sending, err);
 
-    if (claimed > 0 && pthread_create(&round->thread, NULL, deliver, round) != 0)
+    if (claimed > 0 && pthread_create(&sending->thread, NULL, deliver, sending) != 0)
         claimed = fail(err, ERROR_INTERNAL, "cannot start a thread");
     if (claimed > 0)
-        postman->rounds = round;
+        deliveries->under_way = sending;
     else
-        round_free(round);
+        sending_free(sending);
     return claimed;
 }
 
-static void collect_rounds(struct postman *postman, bool patient)
+static void finish(void *deliveries)
 {
-    for (struct round **link = &postman->rounds, *round; (round = *link);) {
-        if ((patient ? pthread_join : pthread_tryjoin_np)(round->thread, NULL) != 0) {
-            link = &round->next;
-            continue;
-        }
-        *link = round->next;
-        round_free(round);
-    }
+    join_threads(deliveries, true);
 }
 
-static void *run(void *object)
+struct deliveries *deliveries_open(struct arena *arena, struct db *db, const struct mailer *mailer)
 {
-    struct postman *postman = object;
-    struct error last = { 0 }, err;
+    struct deliveries *deliveries = arena_alloc(arena, sizeof *deliveries);
 
-    for (int started = 1;
-         pubsub_await(postman->subscription, -1, started > 0 ? 0 : TICK_MS) != AWAITED_CLOSE;) {
-        collect_rounds(postman, false);
-        started = start_round(postman, &err);
-        log_change("outbox", &last, started < 0 ? &err : NULL);
-    }
-    collect_rounds(postman, true);
-    return NULL;
-}
-
-void postman_start(struct arena *arena, struct db *db, struct pubsub *pubsub,
-                   const struct mailer *mailer)
-{
-    struct postman *postman = arena_alloc(arena, sizeof *postman);
-
-    *postman = (struct postman){ db, mailer, pubsub_subscribe(pubsub, arena, TOPIC_OUTBOX) };
-    pubsub_start_thread(pubsub, arena, run, postman);
+    *deliveries = (struct deliveries){ db, mailer };
+    arena_defer(arena, finish, deliveries);
+    return deliveries;
 }

@@ -3,11 +3,14 @@
 #ifndef SERVER_NOTIFY_DELIVER_H
 #define SERVER_NOTIFY_DELIVER_H
 
-#include "db/pubsub.h"
+#include "db/pool.h"
 #include "notify/mail.h"
 
-/* The arena stops it, once the messages that are under way have been settled. */
-void postman_start(struct arena *arena, struct db *db, struct pubsub *pubsub,
-                   const struct mailer *mailer);
+/* The arena waits for the messages that are under way. */
+struct deliveries *deliveries_open(struct arena *arena, struct db *db, const struct mailer *mailer);
+
+/* Leases the next receiver that has a message due, and starts a thread that sends the message
+ * outside any transaction. Returns 0 if none is due. Only one thread may call this. */
+int deliveries_start_next(struct deliveries *deliveries, struct error *err);
 
 #endif

@@ -1,24 +1,12 @@
 #include "notify/enqueue.h"
 
 #include "berth/base/clock.h"
-#include "berth/os/log.h"
 #include "jobs/allocations.h"
 #include "store/job_events.h"
 #include "store/outbox.h"
 #include "store/receivers.h"
 
-#define LOOK_EVERY_S 10
-#define PAUSE_MS 50 /* lets the ends of a group's tasks gather into one round */
-
-struct herald {
-    struct db *db;
-    struct subscription *subscription;
-    int64_t silence_s;
-    int64_t listening_since; /* by clock_steady(): since then an agent could have been heard */
-};
-
-/* Returns 0 when there is none left. */
-static int tell_notice(struct tx *tx, void *unused, struct error *err)
+int enqueue_job_event(struct tx *tx, struct error *err)
 {
     struct texts receivers;
     struct job_event event;
@@ -36,9 +24,9 @@ static int tell_notice(struct tx *tx, void *unused, struct error *err)
     return 1;
 }
 
-/* While nobody would hear it, it does not count as told. */
-static int tell_alert(struct tx *tx, struct audience audience, struct alert alert,
-                      struct error *err)
+/* An alert that has no receiver is not remembered, so it goes out once it has one. */
+static int enqueue_alert(struct tx *tx, struct audience audience, struct alert alert,
+                         struct error *err)
 {
     struct texts receivers;
 
@@ -49,24 +37,21 @@ static int tell_alert(struct tx *tx, struct audience audience, struct alert aler
     return is_new <= 0 ? is_new : store_outbox_add(tx, receivers, &alert.message, err);
 }
 
-static int look_at_agents(struct tx *tx, void *context, struct error *err)
+int enqueue_silent_agents(struct tx *tx, int64_t silence_s, struct error *err)
 {
-    const struct herald *herald = context;
     struct silent_agents agents;
 
-    if (clock_steady() - herald->listening_since < herald->silence_s * SECOND_MS)
-        return 0; /* it may be the server that was away */
-    if (store_silent_agents(tx, herald->silence_s, &agents, err) < 0)
+    if (store_silent_agents(tx, silence_s, &agents, err) < 0)
         return -1;
     FOR_EACH (agent, agents)
-        if (tell_alert(tx, (struct audience){ ABOUT_AGENTS, agent->owner_id, agent->shared },
-                       notify_text_silent_agent(tx->arena, agent, clock_now()), err)
+        if (enqueue_alert(tx, (struct audience){ ABOUT_AGENTS, agent->owner_id, agent->shared },
+                          notify_text_silent_agent(tx->arena, agent, clock_now()), err)
             < 0)
             return -1;
     return 0;
 }
 
-static int look_at_credits(struct tx *tx, void *unused, struct error *err)
+int enqueue_credit_alerts(struct tx *tx, struct error *err)
 {
     struct allocations allocations;
     struct alert alert;
@@ -75,52 +60,8 @@ static int look_at_credits(struct tx *tx, void *unused, struct error *err)
         return -1;
     FOR_EACH (allocation, allocations)
         if (notify_text_credits(tx->arena, allocation, clock_now(), &alert)
-            && tell_alert(tx, (struct audience){ ABOUT_CREDITS, .admins = true }, alert, err) < 0)
+            && enqueue_alert(tx, (struct audience){ ABOUT_CREDITS, .admins = true }, alert, err)
+                   < 0)
             return -1;
     return 0;
-}
-
-/* Runs BODY for as long as it says that there is more. */
-static int repeat(struct herald *herald, transaction_fn *body, struct error *err)
-{
-    struct arena arena = { 0 };
-    int more;
-
-    do {
-        more = db_transaction(herald->db, &arena, body, herald, err);
-        arena_free(&arena);
-    } while (more > 0);
-    return more;
-}
-
-static void *run(void *object)
-{
-    struct herald *herald = object;
-    int64_t period_ms = MIN(LOOK_EVERY_S * SECOND_MS, herald->silence_s * SECOND_MS / 2);
-    int64_t next_look = 0;
-    struct error last = { 0 }, err;
-
-    while (pubsub_await(herald->subscription, -1, next_look - clock_steady()) != AWAITED_CLOSE) {
-        bool looks = clock_steady() >= next_look;
-        bool failed = repeat(herald, tell_notice, &err) < 0
-                      || (looks && repeat(herald, look_at_agents, &err) < 0)
-                      || (looks && repeat(herald, look_at_credits, &err) < 0);
-
-        log_change("notifications", &last, failed ? &err : NULL);
-        if (failed)
-            herald->listening_since = clock_steady();
-        if (looks)
-            next_look = clock_steady() + period_ms;
-        clock_sleep(PAUSE_MS);
-    }
-    return NULL;
-}
-
-void herald_start(struct arena *arena, struct db *db, struct pubsub *pubsub, int64_t silence_s)
-{
-    struct herald *herald = arena_alloc(arena, sizeof *herald);
-
-    *herald = (struct herald){ db, pubsub_subscribe(pubsub, arena, TOPIC_JOB_EVENTS), silence_s,
-                               clock_steady() };
-    pubsub_start_thread(pubsub, arena, run, herald);
 }

@@ -1,11 +1,15 @@
-/* Fills the outbox: with the notices of jobs as they come, and with the alerts that it looks for.
- */
+/* Puts messages into the outbox, for each of their receivers. deliver.h sends them. */
 #ifndef SERVER_NOTIFY_ENQUEUE_H
 #define SERVER_NOTIFY_ENQUEUE_H
 
-#include "db/pubsub.h"
+#include "db/pool.h"
 
-/* An agent that has been offline for SILENCE_S is silent. The arena stops the thread. */
-void herald_start(struct arena *arena, struct db *db, struct pubsub *pubsub, int64_t silence_s);
+/* Takes the oldest of the events that triggers have noted: a job has started, is idle or has ended.
+ * Returns 0 if there is none. */
+int enqueue_job_event(struct tx *tx, struct error *err);
+
+/* These look for what is amiss now. A state that lasts causes one message. */
+int enqueue_silent_agents(struct tx *tx, int64_t silence_s, struct error *err);
+int enqueue_credit_alerts(struct tx *tx, struct error *err);
 
 #endif

@@ -73,7 +73,7 @@ int store_job_counts_fold(struct tx *tx, struct error *err)
               "  count(DISTINCT (cluster, state)) FROM job_counts) RETURNING *)"
               " INSERT INTO job_counts SELECT cluster, state, sum(jobs) FROM old GROUP BY 1, 2");
 
-    return db_exec(tx, fold, err);
+    return db_queue(tx, fold, err);
 }
 
 static const char *hashed(struct tx *tx, const char *token)

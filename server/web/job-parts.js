@@ -20,29 +20,15 @@ const STATES = /** @type {State[]} */ (Object.keys(TONES));
 export const UNFINISHED = ['waiting', 'queued', 'running'];
 export const FINISHED = STATES.filter(state => !UNFINISHED.includes(state));
 
-/** @type {Record<string, string>} */
-const CAUSES = {
-  gpu_oom: 'out of GPU memory',
-  host_oom: 'out of main memory',
-  time_limit: 'out of time',
-  cpu_limit: 'used more CPUs than it asked for',
-  node_failure: 'lost its node',
-  unsupported_gpu: 'not built for that GPU',
-  disk_full: 'a disk or a quota is full',
-  no_network: 'could not reach the network',
-  missing_module: 'a module could not be loaded',
-  missing_env: 'a conda environment is missing',
-  missing_package: 'a Python package is missing',
-  shell_setup: 'its shell was not set up for conda or modules',
-  old_library: 'libstdc++ is too old for it',
-};
+/** @type {Record<string, string>} The server's words for each cause of failure, by its code. */
+export const causes = {};
 
 /**
- * A reason is a sentence, or the name of a diagnosis.
+ * A reason is a sentence, or the code of a cause.
  * @param {string} reason
  */
 export const reasonInWords = reason =>
-  CAUSES[reason] ?? (/^\w+$/.test(reason) ? reason.replaceAll('_', ' ') : reason);
+  causes[reason] ?? (/^\w+$/.test(reason) ? reason.replaceAll('_', ' ') : reason);
 
 /** @param {string} state of a job or an attempt */
 export const toneOf = state => TONES[/** @type {State} */ (state)] ?? 'quiet';

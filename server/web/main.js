@@ -2,6 +2,7 @@
 import { Refusal, connection, get, post } from './api.js';
 import { h, show } from './dom.js';
 import { MINUTE, moment, now } from './format.js';
+import { causes } from './job-parts.js';
 import { keepFresh } from './live.js';
 import { creditsPage } from './page-credits.js';
 import { jobPage } from './page-job.js';
@@ -110,6 +111,7 @@ async function checkSession() {
     if (badLink || !main.querySelector('.sign-in')) drawSignIn(badLink);
     return RENEW_EVERY;
   }
+  if (!known) Object.assign(causes, await get('causes'));
   session = answer;
   document.documentElement.classList.toggle('wall', answer.read_only);
   if (known && known.version !== answer.version) location.reload();

@@ -1,13 +1,21 @@
+import os
 import zlib
 
 import pytest
 
 pytest.register_assert_rewrite("lab")
 from campus import campus_of  # noqa: E402
-from lab import BIN, FIRST_PORT, SANITIZED_BIN, Lab, scratch_folder, slurm_lab  # noqa: E402
+from lab import (BIN, FIRST_PORT, ROOT, SANITIZED_BIN, Lab, run,  # noqa: E402
+                 scratch_folder, slurm_lab)
 from proxy import Proxy  # noqa: E402
 
-SANITIZE_ONE_IN = 10  # tests, always the same ones; with all, CI would take over 25 minutes
+# One test in ten runs the programs that were built with sanitizers; with all, CI would take over 25
+# minutes. Which tests depends on the commit, so all take part in time, and a rerun of one
+# commit is the same run.
+SANITIZE_ONE_IN = 10
+COMMIT = run(["git", "-C", ROOT, "rev-parse", "HEAD"], None).stdout
+SANITIZED_SHARE = int(os.environ.get("BERTH_TEST_SHARE",
+                                     zlib.crc32(COMMIT.encode()) % SANITIZE_ONE_IN))
 
 # Tests kill processes, never the machine, so nothing has to reach the disk.
 LIGHT_DATABASE = """
@@ -17,6 +25,10 @@ shared_buffers = 16MB
 autovacuum = off
 max_logical_replication_workers = 0
 """
+
+
+def pytest_report_header():
+    return f"sanitized share: BERTH_TEST_SHARE={SANITIZED_SHARE}"
 
 
 @pytest.fixture(scope="session")
@@ -36,7 +48,7 @@ def empty_database():
 def bare_lab(request, empty_database):
     """A lab whose server has not been started."""
     is_sanitized = (request.node.get_closest_marker("sanitized")
-                    or zlib.crc32(request.node.name.encode()) % SANITIZE_ONE_IN == 0)
+                    or zlib.crc32(request.node.name.encode()) % SANITIZE_ONE_IN == SANITIZED_SHARE)
     with scratch_folder() as folder:
         lab = Lab(folder, empty_database, SANITIZED_BIN if is_sanitized else BIN)
         yield lab

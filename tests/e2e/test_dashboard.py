@@ -146,7 +146,7 @@ def test_a_long_log_shows_its_end_and_a_failure_its_cause(ada, desk, browser):
     lines = browser.sees("CUDA", ".log").splitlines()
     assert lines[:-1] == [str(number) for number in range(395003, 400001)]
     browser.sees("the end of a long log")
-    assert "CUDA out of memory" in browser.sees("Out of GPU memory", ".notice")
+    assert "CUDA out of memory" in browser.sees("It ran out of GPU memory", ".notice")
 
 
 def test_a_waiting_job_says_why_and_is_cancelled_and_rerun_by_keyboard(lab, ada, desk, browser):

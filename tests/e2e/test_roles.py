@@ -34,6 +34,7 @@ HOOK = "https://127.0.0.1:<port>/hook-secret"
 EXPECTED = {
     "GET /healthz": (ANYONE,),
     "GET /v1/authority": (ANYONE,),
+    "GET /v1/causes": (ANYONE,),
     "POST /v1/invites/redeem": (ANYONE, "", {"code": "<invite>"}),
     "GET /": (ANYONE,),
     "GET /web/{file}": (ANYONE, "main.js"),

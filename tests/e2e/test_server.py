@@ -120,10 +120,12 @@ def test_an_oversized_body_is_refused_before_it_is_sent(lab, ada):
 
 
 def test_plain_http_gets_no_answer(lab):
-    with pytest.raises((OSError, http.client.HTTPException)):
-        connection = http.client.HTTPConnection("127.0.0.1", lab.server.port)
+    connection = http.client.HTTPConnection("127.0.0.1", lab.server.port)
+    connection.connect()
+    with pytest.raises((ConnectionError, http.client.HTTPException)):
         connection.request("GET", "/healthz")
         connection.getresponse()
+    assert lab.server.request("GET", "/healthz")[0] == 200
 
 
 def test_data_of_a_postgresql_that_is_not_installed_is_named_with_the_way_out(lab):

@@ -46,15 +46,16 @@ LAYERS = {
         commands
     """,
     "server": """
-        core/model
         core/credits
+        core/model
         core/state
         core/placement
         core/text
         db objects
         store backup
-        jobs notify http
-        api
+        jobs http
+        notify
+        api loops
         api/agent api/member
         commands
     """,
@@ -67,6 +68,7 @@ OWNERS = {
     "libpq": (r"PQ\w+", "server/db/*"),
     "SQL": (r"db_(exec|queue|script|rows?|int|texts?|bytes)", "server/db/* server/store/*"),
     "libmicrohttpd": (r"(MHD|gnutls)_\w+", "server/http/*"),
+    "starting a program": (r"exec[lv]\w*|posix_spawn\w*|popen|system", "common/os/process.c"),
     "sockets": (r"socket|bind|listen|accept4?|connect|getaddrinfo",
                 "server/http/* server/commands/systemd.c"),
     "libcurl": (r"curl_\w+",
@@ -158,6 +160,18 @@ def test_a_library_is_used_only_by_its_owner(symbols, what):
     assert users, "the pattern is out of date"
     assert [source for source in sorted(users)
             if not any(fnmatchcase(source, owner) for owner in owners.split())] == []
+
+
+def test_only_apply_changes_jobs(symbols):
+    """store/upgrade.c is part of the migrations."""
+    changes_jobs = re.compile(r"(UPDATE|DELETE FROM) jobs\b|INSERT INTO jobs\b[^;]*DO UPDATE")
+    writers = {source for source in sources("*.[ch]")
+               if changes_jobs.search(re.sub(r'"[\s\\]*"', "", code_of(source)))}
+    writers.remove("server/store/upgrade.c")
+    assert writers == set(sources("*_writes.c"))
+    statements = set().union(*(symbols[source].defined for source in writers))
+    assert [source for source in symbols if symbols[source].used & statements] == [
+        "server/jobs/apply.c"]
 
 
 @pytest.mark.parametrize("folder", PURE)

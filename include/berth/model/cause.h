@@ -25,6 +25,12 @@
 /* Of an attempt that was returned: the scheduler takes no jobs just now, or no more of them. */
 #define RETURNED_FOR_NOW "for_now"
 
+struct cause {
+    const char *code, *words;
+};
+
+extern const struct cause causes[]; /* the last is zeros */
+
 /* "it ran out of GPU memory"; NULL for text that is no known code. */
 const char *cause_in_words(const char *cause);
 

@@ -1,8 +1,10 @@
-/* The dashboard's files. They hold nothing of the lab's, so anyone may read them. */
+/* The dashboard's files, and the words that it shares with the CLI. They hold nothing of the lab's,
+ * so anyone may read them. */
 #include <string.h>
 
 #include "api/api.h"
 #include "berth/base/embedded.h"
+#include "berth/model/cause.h"
 
 extern const struct embedded_file web_files[];
 
@@ -30,4 +32,14 @@ int api_web_file(struct request *req, struct error *err)
         if (text_equal(file->name, name))
             return reply_bytes(req, content_type(name), bytes_of(file->text));
     return fail(err, ERROR_NOT_FOUND, "the dashboard has no file %.80s", name);
+}
+
+/* GET /v1/causes */
+int api_cause_list(struct request *req, struct error *err)
+{
+    json_t *words = json_keep(req->arena, json_object());
+
+    for (const struct cause *cause = causes; cause->code; cause++)
+        json_object_set_new(words, cause->code, json_string(cause->words));
+    return reply_json(req, 200, words);
 }

@@ -1,0 +1,60 @@
+/* The server's background work is a table of loops, in table.c. A loop is a function that does a
+ * part of some work. It runs again at once while it finds work, and else after its period, or when
+ * its topic is published.
+ *
+ * Loops that can hang in different ways have different threads: a store that does not answer must
+ * not hold up placement. The loops of one thread run in turn. All state is in the database, so
+ * every server of a lab runs every loop. */
+#ifndef SERVER_LOOPS_LOOP_H
+#define SERVER_LOOPS_LOOP_H
+
+#include "db/pubsub.h"
+#include "notify/deliver.h"
+
+/* What the loops share. None of it changes once they run. */
+struct loop_context {
+    struct db *db;
+    struct pubsub *pubsub;
+    struct deliveries *deliveries; /* only the outbox's loop uses it */
+    int64_t keep_files_s, keep_logs_s;
+    int64_t silence_s; /* an agent that has been offline this long is reported */
+};
+
+/* One loop as it runs. */
+struct worker {
+    const struct loop_context *context;
+    void *memory;     /* between passes; zeroed at first */
+    int64_t every_ms; /* the loop's period, which a pass may change */
+    bool has_failed;  /* the last pass did */
+};
+
+enum loop_thread {
+    THREAD_PLACEMENT,
+    THREAD_NOTIFICATIONS,
+    THREAD_OUTBOX,
+    THREAD_STORE,
+    THREAD_HOUSEKEEPING,
+    THREAD_COUNT,
+};
+
+/* A loop has one of TRANSACTION and PASS. Either returns more than 0 if there may be more to do. */
+struct loop {
+    const char *name; /* in the log */
+    enum loop_thread thread;
+    int64_t every_ms;
+    const char *topic; /* or NULL; a thread's loops have at most one between them */
+    int (*transaction)(struct tx *tx, struct error *err);
+    int (*pass)(struct worker *worker, struct error *err); /* it makes its own transactions */
+    size_t memory_size;
+    int64_t gather_ms; /* a pause once it is done, so that a burst of messages causes one pass */
+};
+
+/* Starts the threads of these LOOPS. The arena stops them. */
+void loops_run(struct arena *arena, const struct loop_context *context, const struct loop *loops,
+               size_t count);
+
+/* Runs one transaction in an arena of its own. */
+int worker_transaction(const struct worker *worker, transaction_fn *body, void *argument,
+                       struct error *err);
+
+#endif
