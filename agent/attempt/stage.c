@@ -16,6 +16,7 @@
 #include "berth/os/file.h"
 #include "preflight/aliases.h"
 #include "preflight/job_env.h"
+#include "scheduler/command.h"
 
 #define FEW_FILES 100
 #define QUICK_FILES 10000

@@ -7,7 +7,7 @@
 #include "balance/pattern.h"
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
-#include "scheduler/scheduler.h"
+#include "scheduler/command.h"
 
 #define SSHARE                                                                                     \
     "sshare -P -o Account,User,GrpTRESMins,GrpTRESRaw ${SLURM_CLUSTERS:+-M $SLURM_CLUSTERS}"

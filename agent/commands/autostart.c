@@ -7,8 +7,9 @@
 #include "berth/os/log.h"
 #include "berth/os/registry.h"
 #include "commands/commands.h"
+#include "daemon/autostart.h"
 #include "daemon/saved_env.h"
-#include "daemon/starter.h"
+#include "profile/load.h"
 #include "scheduler/scheduler.h"
 
 struct settings {

@@ -7,9 +7,10 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "commands/commands.h"
-#include "config/discovery.h"
 #include "daemon/saved_env.h"
 #include "loops/loop.h"
+#include "profile/discovery.h"
+#include "profile/load.h"
 
 int check_work_dir(struct arena *arena, const struct agent *agent, struct error *err)
 {

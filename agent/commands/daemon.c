@@ -8,7 +8,7 @@
 #include "berth/os/registry.h"
 #include "commands/commands.h"
 #include "daemon/daemon.h"
-#include "daemon/job.h"
+#include "daemon/service_job.h"
 
 #define STATUS_INDENT 10
 

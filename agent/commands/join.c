@@ -5,10 +5,14 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "commands/commands.h"
-#include "config/discovery.h"
-#include "config/presets.h"
 #include "daemon/saved_env.h"
-#include "scheduler/scheduler.h"
+#include "profile/discovery.h"
+#include "profile/load.h"
+#include "profile/presets.h"
+#include "profile/read.h"
+#include "profile/write.h"
+#include "scheduler/backends/backends.h"
+#include "scheduler/command.h"
 
 struct settings {
     const char *dir, *scheduler, *work_dir, *preset, *account;

@@ -2,7 +2,9 @@
 
 #include "berth/os/log.h"
 #include "commands/commands.h"
-#include "config/discovery.h"
+#include "profile/discovery.h"
+#include "profile/load.h"
+#include "profile/write.h"
 
 static int offers(struct invocation *call, struct error *err)
 {

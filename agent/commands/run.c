@@ -10,10 +10,13 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "commands/commands.h"
-#include "daemon/job.h"
+#include "daemon/daemon.h"
 #include "daemon/saved_env.h"
+#include "daemon/service_job.h"
 #include "daemon/watchdog.h"
 #include "loops/loop.h"
+#include "profile/load.h"
+#include "scheduler/command.h"
 
 #define FIRST_BACKOFF_MS 200
 #define LONGEST_BACKOFF_MS (5 * SECOND_MS)

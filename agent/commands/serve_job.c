@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "daemon/job.h"
+#include "daemon/service_job.h"
 
 static int serve_job(struct invocation *call, struct error *err)
 {

@@ -11,9 +11,6 @@
 #include "berth/os/file.h"
 #include "berth/os/private.h"
 #include "berth/os/registry.h"
-#include "config/discovery.h"
-#include "config/learned_gpus.h"
-#include "scheduler/login.h"
 
 #define RECORD struct identity
 static const struct schema identity_schema =
@@ -116,18 +113,6 @@ int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct 
     return 0;
 }
 
-/* If the file cannot be changed, it is migrated again each time that it is read. */
-static const char *migrate_profile(struct arena *arena, const char *path, const char *yaml)
-{
-    const char *migrated = profile_migrate(arena, yaml);
-    struct error ignored;
-
-    if (migrated != yaml)
-        file_replace(arena, text_or(path_real(arena, path), path), bytes_of(migrated), 0600,
-                     &ignored);
-    return migrated;
-}
-
 const char *agent_profile_version(struct arena *arena, const struct agent *agent)
 {
     struct texts names = TEXTS(AGENT_PROFILE, DISCOVERY_FILE, LEARNED_GPUS_FILE);
@@ -141,37 +126,6 @@ const char *agent_profile_version(struct arena *arena, const struct agent *agent
                    (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
     }
     return digest_of(arena, buf_bytes(&text));
-}
-
-int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err)
-{
-    const char *path = agent_path(arena, agent, AGENT_PROFILE), *yaml;
-    struct profile *profile = &agent->profile;
-
-    private_repair_writers(path);
-    agent->profile_version = agent_profile_version(arena, agent);
-    if (agent_claim_dir(arena, agent, err) < 0
-        || file_read_text(arena, path, 256 * KIB, &yaml, err) < 0)
-        return -1;
-    yaml = migrate_profile(arena, path, yaml);
-    if (profile_read(arena, yaml, profile, err) < 0 || discovery_apply(arena, agent, yaml, err) < 0)
-        return fail_within(err, "%s", path);
-
-    if (profile->serves.count == 0 && agent->identity.owner)
-        LIST_ADD(arena, profile->serves, agent->identity.owner);
-    if (scheduler_named(arena, profile->scheduler, &agent->scheduler, err) < 0)
-        return -1;
-    FOR_EACH (offer, profile->offers)
-        if (offer->prepare == PREPARES_ON_LOGIN && agent->scheduler != &local_scheduler)
-            agent->scheduler = &scheduler_with_login;
-    return 0;
-}
-
-int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct error *err)
-{
-    if (agent_locate(arena, dir, agent, err) < 0 || agent_load_identity(arena, agent, err) < 0)
-        return -1;
-    return agent_load_profile(arena, agent, err);
 }
 
 /* One for each host: locks are not to be trusted across NFS. The server's lease covers the rest. */

@@ -23,6 +23,8 @@
 #define AGENT_ATTEMPTS "attempts"
 #define AGENT_PROFILE "agent.yaml"
 #define AGENT_LOG "agent.log"
+#define DISCOVERY_FILE "discovered.json"
+#define LEARNED_GPUS_FILE "gpus.json"
 
 struct identity {
     struct credentials server;
@@ -50,7 +52,6 @@ bool agent_has_attempt(struct arena *arena, const struct agent *agent, const cha
 
 int agent_load_identity(struct arena *arena, struct agent *agent, struct error *err);
 int agent_save_identity(struct arena *arena, const struct agent *agent, struct error *err);
-int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err);
 
 /* A digest that changes with any of the files that the profile is made of. */
 const char *agent_profile_version(struct arena *arena, const struct agent *agent);
@@ -59,9 +60,6 @@ const char *agent_profile_version(struct arena *arena, const struct agent *agent
  * if another account could still change that. Loading the profile calls the first. */
 int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error *err);
 int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err);
-
-/* Locates it, and loads both. */
-int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct error *err);
 
 /* The working process locks this byte once its first poll is over, unless that ends the agent. */
 #define LOCK_SETTLED 1

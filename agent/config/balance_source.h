@@ -17,9 +17,4 @@ struct balance_source {
     int64_t every_s;
 };
 
-/* Into a const char *. */
-parse_fn parse_balance_command, parse_balance_pattern, parse_decimal_mark;
-
-int balance_source_check(const struct balance_source *source, struct error *err);
-
 #endif

@@ -5,8 +5,6 @@
 
 #include "config/agent.h"
 
-#define LEARNED_GPUS_FILE "gpus.json" /* in the agent's folder */
-
 struct learned_gpu {
     const char *offer, *gres, *node;
     const char *slot; /* a card's PCI address, or a slice's UUID */

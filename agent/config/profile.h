@@ -56,24 +56,7 @@ struct profile {
 /* NULL if there is none of that name. */
 const char *setting_value(struct setting_list settings, const char *name);
 
-parse_fn parse_scheduler, parse_work_dir, parse_poll;
-
-/* An error starts with the line. The second applies `adjust` to the DISCOVERED offers. */
-int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err);
-int profile_read_with(struct arena *arena, const char *yaml, struct offers discovered,
-                      struct profile *profile, struct error *err);
-
-/* What `join` was told, with a comment on every key. Unless PRESET is NULL, the scheduler and the
- * offers are in its words. */
-const char *profile_write(struct arena *arena, const struct profile *profile, const char *preset);
-
-/* As the key `offers`. */
-const char *profile_write_offers(struct arena *arena, struct offers offers);
-
 /* Whether it has no offers yet, since they are to be discovered. */
 bool profile_awaits_offers(const struct profile *profile);
-
-/* A profile as today's `join` would have written it. It is YAML itself if nothing has to change. */
-const char *profile_migrate(struct arena *arena, const char *yaml);
 
 #endif

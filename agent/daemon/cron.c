@@ -3,9 +3,8 @@
 #include <unistd.h>
 
 #include "berth/os/file.h"
+#include "daemon/autostart.h"
 #include "daemon/daemon.h"
-#include "daemon/saved_env.h"
-#include "daemon/starter.h"
 
 static int render(struct arena *arena, const struct autostart *autostart, const char **text,
                   struct error *err)

@@ -1,6 +1,9 @@
 #include "daemon/daemon.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "berth/base/clock.h"
 #include "berth/os/file.h"
@@ -8,6 +11,7 @@
 #include "berth/os/process.h"
 #include "berth/os/registry.h"
 #include "daemon/saved_env.h"
+#include "profile/load.h"
 
 #define PATIENCE_MS (10 * SECOND_MS)
 #define SETTLE_MS 300 /* after its first poll, for the next to be open */
@@ -18,6 +22,21 @@ int daemon_open(struct arena *arena, const char *dir, struct agent *agent, struc
     if (agent_locate(arena, dir, agent, err) < 0 || agent_load_identity(arena, agent, err) < 0)
         return -1;
     return agent_open_lock(arena, agent, err);
+}
+
+bool revival_is_wanted(struct arena *arena, const struct agent *agent)
+{
+    return file_exists(registry_file(arena, agent->dir, REGISTRY_STARTED));
+}
+
+int revival_set_wanted(struct arena *arena, const struct agent *agent, bool wanted,
+                       struct error *err)
+{
+    const char *path = registry_file(arena, agent->dir, REGISTRY_STARTED);
+
+    if (wanted)
+        return MIN(file_open(arena, path, O_WRONLY | O_CREAT, 0600, err), 0);
+    return unlink(path) < 0 && errno != ENOENT ? fail_errno(err, "cannot remove %s", path) : 0;
 }
 
 const char *daemon_last_words(struct arena *arena, const struct agent *agent)

@@ -17,6 +17,11 @@ int daemon_revive(struct arena *arena, const char *dir, struct error *err);
 /* Stops it, so that nothing revives it. Returns 0 if none ran, and else 1. */
 int daemon_end(struct arena *arena, const struct agent *agent, struct error *err);
 
+/* Whether it should be running on this host. */
+bool revival_is_wanted(struct arena *arena, const struct agent *agent);
+int revival_set_wanted(struct arena *arena, const struct agent *agent, bool wanted,
+                       struct error *err);
+
 /* The last message in its log, or NULL. */
 const char *daemon_last_words(struct arena *arena, const struct agent *agent);
 

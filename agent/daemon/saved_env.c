@@ -1,16 +1,13 @@
 #include "daemon/saved_env.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/os/registry.h"
-#include "scheduler/scheduler.h"
+#include "scheduler/command.h"
 
 #define SAVED "environment.json"
 
@@ -80,19 +77,4 @@ void revival_restore_proxy(struct arena *arena, const struct agent *agent)
     set_variables(arena, saved.variables, TEXTS("SSL_CERT_FILE"));
     if (process_variables(arena, TEXTS(PROXY_VARIABLES)).count == 0)
         set_variables(arena, saved.variables, TEXTS(PROXY_VARIABLES, "no_proxy", "NO_PROXY"));
-}
-
-bool revival_is_wanted(struct arena *arena, const struct agent *agent)
-{
-    return file_exists(registry_file(arena, agent->dir, REGISTRY_STARTED));
-}
-
-int revival_set_wanted(struct arena *arena, const struct agent *agent, bool wanted,
-                       struct error *err)
-{
-    const char *path = registry_file(arena, agent->dir, REGISTRY_STARTED);
-
-    if (wanted)
-        return MIN(file_open(arena, path, O_WRONLY | O_CREAT, 0600, err), 0);
-    return unlink(path) < 0 && errno != ENOENT ? fail_errno(err, "cannot remove %s", path) : 0;
 }

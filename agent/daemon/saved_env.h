@@ -15,9 +15,4 @@ int revival_restore(struct arena *arena, const struct agent *agent, struct error
 /* Takes only the way to the server from it, and only if this process has been given none. */
 void revival_restore_proxy(struct arena *arena, const struct agent *agent);
 
-/* Whether it should be running on this host. */
-bool revival_is_wanted(struct arena *arena, const struct agent *agent);
-int revival_set_wanted(struct arena *arena, const struct agent *agent, bool wanted,
-                       struct error *err);
-
 #endif

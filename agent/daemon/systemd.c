@@ -4,8 +4,8 @@
 
 #include "berth/os/file.h"
 #include "berth/os/log.h"
+#include "daemon/autostart.h"
 #include "daemon/daemon.h"
-#include "daemon/starter.h"
 
 /* Login nodes share a home folder, and with it their units. Local jobs must outlive the agent, so
  * only the keeper is signalled. The proxy's password stays out of the unit. */

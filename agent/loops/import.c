@@ -7,8 +7,8 @@
 
 #include "berth/base/crypto.h"
 #include "berth/os/log.h"
-#include "config/discovery.h"
 #include "loops/loop.h"
+#include "profile/discovery.h"
 #include "scheduler/direct.h"
 
 #define PAST_MS (90 * DAY_MS)

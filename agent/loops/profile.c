@@ -5,9 +5,10 @@
 
 #include "berth/base/crypto.h"
 #include "berth/os/log.h"
-#include "config/discovery.h"
 #include "daemon/watchdog.h"
 #include "loops/loop.h"
+#include "profile/discovery.h"
+#include "profile/load.h"
 
 #define LOOK_MS (2 * SECOND_MS)
 #define POLLS_BETWEEN_TRIES 4

@@ -7,7 +7,7 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "preflight/probe.h"
-#include "scheduler/scheduler.h"
+#include "scheduler/command.h"
 
 static const char *data_variable(struct arena *arena, const char *name)
 {

@@ -124,57 +124,14 @@ struct scheduler {
     /* Whether the telltale is this scheduler's, where others have one of that name; or NULL. */
     bool (*recognise)(struct arena *arena, const struct agent *agent);
 
+    /* The environment variables that tell its commands where their server is, up to a NULL. NULL
+     * for a back end that has no server. */
+    const char *const *server_variables;
+
     const void *variant; /* for functions that serve more than one back end */
 };
 
 extern const struct scheduler slurm_scheduler, torque_scheduler, pbspro_scheduler, local_scheduler;
-
-/* These say where the commands of TORQUE, Moab and PBS Pro find their server. */
-#define PBS_VARIABLES "PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER", "MOABHOMEDIR"
-
-int scheduler_named(struct arena *arena, const char *name, const struct scheduler **scheduler,
-                    struct error *err);
-
-/* The one that this machine has; `local` if there is none. Of several, it is the first on the PATH
- * that answers. */
-const struct scheduler *scheduler_detect(struct arena *arena);
-
-/* Those of this process's variables that say where the scheduler's server is. `join` keeps them in
- * the profile, since cron or a reboot starts the agent without them. */
-struct texts scheduler_variables(struct arena *arena, const struct scheduler *scheduler);
-
-/* The names of the Unix groups that this account is in now; the first is its primary one. */
-struct texts scheduler_groups(struct arena *arena);
-
-/* A job inherits this, so it is only what a fresh login would start from, and the profile's
- * scheduler_env. Variables such as SBATCH_* and SQUEUE_* would change what the commands do. */
-struct texts scheduler_environment(struct arena *arena, const struct profile *profile);
-
-/* The profile for commands whose times are read: a local time is ambiguous once a year. */
-const struct profile *profile_in_utc(struct arena *arena, const struct profile *profile);
-
-/* Runs one of the scheduler's commands. */
-int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,
-                  struct process_result *result, struct error *err);
-
-/* The same, for output that grows with the site: READER gets it line by line. */
-int scheduler_stream(struct arena *arena, const struct profile *profile, struct texts argv,
-                     struct line_reader reader, struct process_result *result, struct error *err);
-
-/* How often the calling thread has done so. */
-int64_t scheduler_commands_run(void);
-
-/* The same as scheduler_run(), but an exit status other than 0 is ERROR_UNAVAILABLE. */
-int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,
-                  const char **out, struct error *err);
-
-/* The same, with the output going to READER line by line. */
-int scheduler_ask_lines(struct arena *arena, const struct profile *profile, struct texts argv,
-                        struct line_reader reader, struct error *err);
-
-/* What a command said went wrong, on one line. */
-const char *scheduler_complaint(struct arena *arena, const char *command,
-                                const struct process_result *result);
 
 bool scheduler_job_has_ended(const struct scheduler_job *listed);
 
@@ -182,7 +139,5 @@ bool scheduler_job_has_ended(const struct scheduler_job *listed);
  * which no duplicate can speak. Without one, a job that is not finished comes first. */
 const struct scheduler_job *listing_find(const struct listing *listing, const char *attempt_id,
                                          const char *id);
-
-#define SCHEDULER_TIMEOUT_MS 60000
 
 #endif

@@ -38,7 +38,10 @@ LAYERS = {
         scheduler
         scheduler/pbs
         scheduler/slurm scheduler/pbspro scheduler/torque scheduler/local
-        balance preflight signed daemon
+        scheduler/backends
+        balance preflight signed
+        profile
+        daemon
         files
         attempt
         journal
@@ -71,7 +74,7 @@ OWNERS = {
                 "server/http/* server/commands/systemd.c"),
     "libcurl": (r"curl_\w+",
                 "common/net/client.c server/notify/webhook.c server/objects/s3_client.c"),
-    "libyaml": (r"yaml_\w+", "agent/config/yaml_document.c"),
+    "libyaml": (r"yaml_\w+", "agent/profile/yaml_document.c"),
 }
 
 # These folders compute. All that they use, but for each other's files, is in this list.

@@ -5,7 +5,8 @@
 
 #include "berth/base/crypto.h"
 #include "berth/os/file.h"
-#include "scheduler/local/machine.h"
+#include "scheduler/command.h"
+#include "scheduler/local/hardware.h"
 #include "scheduler/local/supervisor.h"
 
 static int discover(struct arena *arena, struct agent *agent, struct error *err)
@@ -148,4 +149,11 @@ static int cancel(struct arena *arena, const struct agent *agent, const char *ta
     return MIN(slots, 0);
 }
 
-const struct scheduler local_scheduler = { "local", NULL, discover, list, survey, submit, cancel };
+const struct scheduler local_scheduler = {
+    .name = "local",
+    .discover = discover,
+    .list = list,
+    .survey = survey,
+    .submit = submit,
+    .cancel = cancel,
+};

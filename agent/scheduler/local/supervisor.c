@@ -10,7 +10,7 @@
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/os/file.h"
-#include "scheduler/local/machine.h"
+#include "scheduler/local/hardware.h"
 
 #define LOOK_MS 100
 #define GRACE_MS (10 * SECOND_MS) /* from SIGTERM to SIGKILL */

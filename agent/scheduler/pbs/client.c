@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "scheduler/command.h"
 #include "scheduler/pbs/jobs.h"
 
 struct pbs_client pbs_client_for(struct arena *arena, const struct agent *agent,

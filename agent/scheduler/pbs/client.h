@@ -3,7 +3,7 @@
 #ifndef AGENT_SCHEDULER_PBS_CLIENT_H
 #define AGENT_SCHEDULER_PBS_CLIENT_H
 
-#include "scheduler/pbs/flavour.h"
+#include "scheduler/pbs/variant.h"
 
 struct pbs_client {
     struct arena *arena;

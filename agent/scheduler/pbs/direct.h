@@ -2,7 +2,7 @@
 #ifndef AGENT_SCHEDULER_PBS_DIRECT_H
 #define AGENT_SCHEDULER_PBS_DIRECT_H
 
-#include "scheduler/pbs/flavour.h"
+#include "scheduler/pbs/variant.h"
 
 /* Whether one of the JOBS has had nodes to itself. */
 bool pbs_any_exclusive(struct arena *arena, const struct flavour *flavour, struct stanzas jobs);

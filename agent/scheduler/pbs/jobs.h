@@ -3,7 +3,7 @@
 #ifndef AGENT_SCHEDULER_PBS_JOBS_H
 #define AGENT_SCHEDULER_PBS_JOBS_H
 
-#include "scheduler/pbs/flavour.h"
+#include "scheduler/pbs/variant.h"
 
 /* Such as "58.n060"; "33[].n060" for an array, or "33[2].n060" for one of its tasks. */
 bool pbs_is_id(const char *text);

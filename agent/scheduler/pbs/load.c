@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "scheduler/pbs/flavour.h"
+#include "scheduler/pbs/variant.h"
 
 /* Past either of these, a job counts as waiting for any node of its queue. */
 #define MOST_DEMANDS 5000

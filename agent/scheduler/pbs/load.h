@@ -3,7 +3,7 @@
 #ifndef AGENT_SCHEDULER_PBS_LOAD_H
 #define AGENT_SCHEDULER_PBS_LOAD_H
 
-#include "scheduler/index.h"
+#include "scheduler/name_map.h"
 #include "scheduler/pbs/stanza.h"
 
 struct flavour;

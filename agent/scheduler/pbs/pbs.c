@@ -7,6 +7,7 @@
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
 #include "berth/os/process.h"
+#include "scheduler/command.h"
 #include "scheduler/pbs/client.h"
 #include "scheduler/pbs/direct.h"
 #include "scheduler/pbs/offers.h"

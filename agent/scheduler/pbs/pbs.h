@@ -2,7 +2,7 @@
 #ifndef AGENT_SCHEDULER_PBS_PBS_H
 #define AGENT_SCHEDULER_PBS_PBS_H
 
-#include "scheduler/pbs/flavour.h"
+#include "scheduler/pbs/variant.h"
 
 /* What a listing leaves for the survey: the load of each server whose jobs it has all read. */
 struct pbs_loads {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "scheduler/command.h"
 #include "scheduler/pbs/jobs.h"
 
 /* The server's own refusals that pass by themselves. Nothing was queued. */

@@ -2,7 +2,7 @@
 #ifndef AGENT_SCHEDULER_PBS_QSUB_H
 #define AGENT_SCHEDULER_PBS_QSUB_H
 
-#include "scheduler/pbs/flavour.h"
+#include "scheduler/pbs/variant.h"
 
 /* The new job's id, or an error as scheduler.submit describes. */
 int pbs_read_qsub(struct arena *arena, const struct flavour *flavour,

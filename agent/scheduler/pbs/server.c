@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "berth/base/limits.h"
-#include "scheduler/pbs/flavour.h"
+#include "scheduler/pbs/variant.h"
 
 struct pbs_server pbs_server_make(struct arena *arena, const struct flavour *flavour)
 {

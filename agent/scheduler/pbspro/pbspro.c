@@ -1,6 +1,7 @@
 /* The back end for PBS Professional and OpenPBS: what they do not share with TORQUE. */
 #include <string.h>
 
+#include "scheduler/command.h"
 #include "scheduler/pbs/pbs.h"
 
 #define SUBSTATE_TERMINATED 91
@@ -160,5 +161,6 @@ const struct scheduler pbspro_scheduler = {
     .recall = pbs_recall,
     .cancel_direct = pbs_cancel_direct,
     .recognise = pbs_recognise,
+    .server_variables = (const char *const[]){ PBS_VARIABLES, NULL },
     .variant = &pbspro_flavour,
 };

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "berth/model/gpu.h"
-#include "scheduler/index.h"
+#include "scheduler/name_map.h"
 #include "scheduler/naming.h"
 #include "scheduler/slurm/settings.h"
 

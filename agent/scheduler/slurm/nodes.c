@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "berth/base/limits.h"
-#include "scheduler/index.h"
+#include "scheduler/name_map.h"
 #include "scheduler/slurm/jobs.h"
 
 /* One item of Gres or GresUsed: "name[:type]:count[(detail)]". */

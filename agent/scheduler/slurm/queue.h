@@ -3,7 +3,7 @@
 #ifndef AGENT_SCHEDULER_SLURM_QUEUE_H
 #define AGENT_SCHEDULER_SLURM_QUEUE_H
 
-#include "scheduler/index.h"
+#include "scheduler/name_map.h"
 
 /* The constraint comes last: it can hold a '|'. */
 #define PENDING_FORMAT "Partition:|,Reason:|,tres-alloc:|,ArrayTaskID:|,Feature:"

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#include "scheduler/command.h"
+
 #define LAST_LINE "Batch job submission failed: "
 
 /* With these the job may have been accepted all the same. */

@@ -7,6 +7,7 @@
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
 #include "berth/os/process.h"
+#include "scheduler/command.h"
 #include "scheduler/slurm/direct.h"
 #include "scheduler/slurm/discover.h"
 #include "scheduler/slurm/jobs.h"
@@ -308,5 +309,17 @@ static int recall(struct arena *arena, const struct agent *agent, struct period 
     return 0;
 }
 
-const struct scheduler slurm_scheduler = { "slurm", "sbatch", discover, list,   survey,
-                                           submit,  cancel,   hosts,    recall, cancel_direct };
+const struct scheduler slurm_scheduler = {
+    .name = "slurm",
+    .probe_program = "sbatch",
+    .discover = discover,
+    .list = list,
+    .survey = survey,
+    .submit = submit,
+    .cancel = cancel,
+    .hosts = hosts,
+    .recall = recall,
+    .cancel_direct = cancel_direct,
+    .server_variables =
+        (const char *const[]){ "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", NULL },
+};

@@ -3,7 +3,7 @@
 #ifndef AGENT_SCHEDULER_TORQUE_MOAB_H
 #define AGENT_SCHEDULER_TORQUE_MOAB_H
 
-#include "scheduler/index.h"
+#include "scheduler/name_map.h"
 #include "scheduler/scheduler.h"
 
 /* Jobs by number: "7" for TORQUE's "7.rudens". */

@@ -2,7 +2,7 @@
 #ifndef AGENT_SCHEDULER_TORQUE_NODES_H
 #define AGENT_SCHEDULER_TORQUE_NODES_H
 
-#include "scheduler/pbs/flavour.h"
+#include "scheduler/pbs/variant.h"
 
 void torque_read_request(struct arena *arena, const struct stanza *job,
                          struct pbs_request *request);

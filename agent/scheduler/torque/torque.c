@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "berth/os/file.h"
+#include "scheduler/command.h"
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/pbs.h"
 #include "scheduler/torque/moab.h"
@@ -121,5 +122,6 @@ const struct scheduler torque_scheduler = {
     .hosts = pbs_hosts,
     .cancel_direct = pbs_cancel_direct,
     .recognise = pbs_recognise,
+    .server_variables = (const char *const[]){ PBS_VARIABLES, NULL },
     .variant = &torque_flavour,
 };

@@ -1,6 +1,7 @@
 #include "balance/balance.h"
 
 #include "balance/pattern.h"
+#include "profile/read.h"
 #include "support.h"
 
 #define NO_LAYOUT "no balance in a layout that Berth knows"

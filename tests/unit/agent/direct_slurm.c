@@ -1,3 +1,4 @@
+#include "profile/read.h"
 #include "scheduler/direct.h"
 #include "scheduler/slurm/direct.h"
 #include "support.h"

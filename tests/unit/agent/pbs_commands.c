@@ -1,5 +1,6 @@
 /* The two back ends as a whole, with scripts in place of the commands. */
 #include "pbs_support.h"
+#include "scheduler/backends/backends.h"
 
 static const char *folder;
 

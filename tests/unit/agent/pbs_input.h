@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_AGENT_PBS_INPUT_H
 #define TESTS_UNIT_AGENT_PBS_INPUT_H
 
-#include "scheduler/pbs/flavour.h"
+#include "scheduler/pbs/variant.h"
 
 /* What `qstat -Qf`, pbsnodes and `qstat -f` printed. */
 struct pbs_answers {

@@ -1,6 +1,8 @@
 #include "config/profile.h"
 
 #include "berth/base/embedded.h"
+#include "profile/read.h"
+#include "profile/write.h"
 #include "support.h"
 
 extern const struct embedded_file site_presets[];

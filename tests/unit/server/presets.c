@@ -1,10 +1,11 @@
 /* Each preset gives the header that its site's own guide shows. */
-#include "config/presets.h"
+#include "profile/presets.h"
 #include "berth/base/limits.h"
 #include "berth/batch/render.h"
 #include "config/profile.h"
 #include "core/placement/rank.h"
 
+#include "profile/read.h"
 #include "support.h"
 
 #define HOURS(count) (INT64_C(3600) * (count))

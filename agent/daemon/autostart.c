@@ -1,6 +1,6 @@
-#include "daemon/starter.h"
+#include "daemon/autostart.h"
 
-#include "scheduler/scheduler.h"
+#include "scheduler/command.h"
 
 int starter_call(struct arena *arena, struct texts argv, const char **out, struct error *err)
 {

@@ -1,9 +1,9 @@
 /* The keys `offers` and `adjust` of a profile, and what their readers share with the others'. */
-#ifndef AGENT_CONFIG_PROFILE_OFFERS_H
-#define AGENT_CONFIG_PROFILE_OFFERS_H
+#ifndef AGENT_PROFILE_READ_OFFERS_H
+#define AGENT_PROFILE_READ_OFFERS_H
 
 #include "config/profile.h"
-#include "config/yaml_document.h"
+#include "profile/yaml_document.h"
 
 /* Each reads into the whole profile. */
 int read_offers(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);

@@ -1,12 +1,14 @@
+#include "profile/read.h"
+
 #include <string.h>
 
 #include "berth/base/utf8.h"
 #include "berth/model/gpu.h"
 #include "berth/model/signing.h"
 #include "berth/os/file.h"
-#include "config/profile.h"
-#include "config/profile_offers.h"
-#include "scheduler/scheduler.h"
+#include "profile/read_balance.h"
+#include "profile/read_offers.h"
+#include "scheduler/backends/backends.h"
 
 #define LONGEST_POLL_S 3600
 
@@ -92,14 +94,6 @@ static int parse_off(struct arena *arena, const char *text, void *out, struct er
         return fail(err, ERROR_INVALID, "'%.80s' must be yes or no, or on or off", text);
     *(bool *)out = !*(bool *)out;
     return 0;
-}
-
-const char *setting_value(struct setting_list settings, const char *name)
-{
-    FOR_EACH (setting, settings)
-        if (text_equal(setting->name, name))
-            return setting->value;
-    return NULL;
 }
 
 int read_settings(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
@@ -216,28 +210,6 @@ static int read_rates(struct reader *reader, const yaml_node_t *node, void *out,
     return rates_check(*rates, err) < 0 ? at_line(node, err) : 0;
 }
 
-/* A single value is the command. */
-static int read_balance(struct reader *reader, const yaml_node_t *node, void *out,
-                        struct error *err)
-{
-    static const struct key keys[] = {
-        { "command", parse_balance_command, offsetof(struct balance_source, command) },
-        { "pattern", parse_balance_pattern, offsetof(struct balance_source, pattern) },
-        { "account", parse_text, offsetof(struct balance_source, account) },
-        { "unit", parse_name, offsetof(struct balance_source, unit) },
-        { "decimal", parse_decimal_mark, offsetof(struct balance_source, decimal) },
-        { "divide_by", parse_positive, offsetof(struct balance_source, divide_by) },
-        { "every", parse_interval, offsetof(struct balance_source, every_s) },
-        { 0 },
-    };
-
-    if (read_scalar(reader, node))
-        return read_value(reader, keys, node, out, err);
-    if (read_mapping(reader, keys, node, out, err) < 0)
-        return -1;
-    return balance_source_check(out, err) < 0 ? at_line(node, err) : 0;
-}
-
 /* Removing the last key must not open the agent to every job. */
 static int read_signers(struct reader *reader, const yaml_node_t *node, void *out,
                         struct error *err)
@@ -315,9 +287,4 @@ int profile_read_with(struct arena *arena, const char *yaml, struct offers disco
 int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err)
 {
     return profile_read_with(arena, yaml, (struct offers){ 0 }, profile, err);
-}
-
-bool profile_awaits_offers(const struct profile *profile)
-{
-    return !profile->lists_offers && !profile->discovered_at;
 }

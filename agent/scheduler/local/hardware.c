@@ -1,4 +1,4 @@
-#include "scheduler/local/machine.h"
+#include "scheduler/local/hardware.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include "berth/base/limits.h"
 #include "berth/model/gpu.h"
 #include "berth/os/file.h"
-#include "scheduler/scheduler.h"
+#include "scheduler/command.h"
 
 #define MOST_CARDS 1024
 

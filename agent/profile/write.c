@@ -1,7 +1,7 @@
+#include "profile/write.h"
+
 #include <inttypes.h>
 #include <string.h>
-
-#include "config/profile.h"
 
 #define COMMENT_COLUMN 26
 #define PAGE_WIDTH 80

@@ -1,6 +1,6 @@
 /* The things that can keep an agent running, for `berth-agent autostart`. */
-#ifndef AGENT_DAEMON_STARTER_H
-#define AGENT_DAEMON_STARTER_H
+#ifndef AGENT_DAEMON_AUTOSTART_H
+#define AGENT_DAEMON_AUTOSTART_H
 
 #include "config/agent.h"
 

@@ -1,4 +1,4 @@
-#include "config/profile_offers.h"
+#include "profile/read_offers.h"
 
 #include <strings.h>
 

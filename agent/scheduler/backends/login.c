@@ -1,4 +1,6 @@
-#include "scheduler/login.h"
+#include "scheduler/backends/login.h"
+
+#include "scheduler/backends/backends.h"
 
 /* The agent as the site's own back end expects to find it. */
 static const struct agent *at_site(struct arena *arena, const struct agent *agent)

@@ -1,7 +1,7 @@
 /* Reads YAML that a person wrote into a struct, by a table of its keys. Errors start with the line.
  */
-#ifndef AGENT_CONFIG_YAML_DOCUMENT_H
-#define AGENT_CONFIG_YAML_DOCUMENT_H
+#ifndef AGENT_PROFILE_YAML_DOCUMENT_H
+#define AGENT_PROFILE_YAML_DOCUMENT_H
 
 #include <yaml.h>
 

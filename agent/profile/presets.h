@@ -1,6 +1,6 @@
 /* The profiles of known sites, from deploy/sites/. */
-#ifndef AGENT_CONFIG_PRESETS_H
-#define AGENT_CONFIG_PRESETS_H
+#ifndef AGENT_PROFILE_PRESETS_H
+#define AGENT_PROFILE_PRESETS_H
 
 #include "berth/base/units.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/job.h"
+#include "daemon/service_job.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -12,9 +12,10 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/os/registry.h"
+#include "daemon/autostart.h"
 #include "daemon/daemon.h"
 #include "daemon/saved_env.h"
-#include "daemon/starter.h"
+#include "profile/load.h"
 #include "scheduler/scheduler.h"
 
 #define TICKET_LENGTH 16

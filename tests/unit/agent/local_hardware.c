@@ -1,4 +1,4 @@
-#include "scheduler/local/machine.h"
+#include "scheduler/local/hardware.h"
 #include "support.h"
 
 static void test_a_card_has_its_model_and_the_size_on_its_box(void **state)

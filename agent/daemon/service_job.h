@@ -3,8 +3,8 @@
  * Each job first queues the next, to start when it ends, however it ends. A job has a random
  * ticket, and only the one whose ticket is in service/job.json does anything. So a submission
  * that is repeated, or a job that is requeued, cannot make two chains of one. */
-#ifndef AGENT_DAEMON_JOB_H
-#define AGENT_DAEMON_JOB_H
+#ifndef AGENT_DAEMON_SERVICE_JOB_H
+#define AGENT_DAEMON_SERVICE_JOB_H
 
 #include "config/agent.h"
 

@@ -1,4 +1,4 @@
-#include "config/yaml_document.h"
+#include "profile/yaml_document.h"
 
 #include <string.h>
 

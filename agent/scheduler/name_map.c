@@ -1,4 +1,4 @@
-#include "scheduler/index.h"
+#include "scheduler/name_map.h"
 
 struct index index_make(struct arena *arena)
 {

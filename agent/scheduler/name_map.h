@@ -1,6 +1,6 @@
 /* Numbers by name, for the thousands of nodes and jobs that a large site lists. */
-#ifndef AGENT_SCHEDULER_INDEX_H
-#define AGENT_SCHEDULER_INDEX_H
+#ifndef AGENT_SCHEDULER_NAME_MAP_H
+#define AGENT_SCHEDULER_NAME_MAP_H
 
 #include "berth/base/record.h"
 

@@ -1,4 +1,4 @@
-#include "config/discovery.h"
+#include "profile/discovery.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,8 @@
 
 #include "berth/os/file.h"
 #include "config/learned_gpus.h"
-#include "scheduler/scheduler.h"
+#include "profile/read.h"
+#include "scheduler/backends/backends.h"
 
 #define DISCOVERY_LIFE_MS HOUR_MS
 #define WHOLE_ANSWER_LIFE_MS DAY_MS /* for which it is preferred to a newer one that is partial */

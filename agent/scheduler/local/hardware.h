@@ -1,6 +1,6 @@
 /* What this machine has. */
-#ifndef AGENT_SCHEDULER_LOCAL_MACHINE_H
-#define AGENT_SCHEDULER_LOCAL_MACHINE_H
+#ifndef AGENT_SCHEDULER_LOCAL_HARDWARE_H
+#define AGENT_SCHEDULER_LOCAL_HARDWARE_H
 
 #include "config/profile.h"
 

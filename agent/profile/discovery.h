@@ -1,11 +1,9 @@
 /* DIR/discovered.json: what the scheduler last said that this account may use. It is kept so that
  * an agent starts at once, and with its offers, even while the scheduler is down. */
-#ifndef AGENT_CONFIG_DISCOVERY_H
-#define AGENT_CONFIG_DISCOVERY_H
+#ifndef AGENT_PROFILE_DISCOVERY_H
+#define AGENT_PROFILE_DISCOVERY_H
 
 #include "config/agent.h"
-
-#define DISCOVERY_FILE "discovered.json"
 
 /* Asks the scheduler of the agent's profile, and saves its answer for the next loading of the
  * profile. Returns 1, with the cause in ERR, if it had to do without a part of it. */

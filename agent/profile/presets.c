@@ -1,4 +1,4 @@
-#include "config/presets.h"
+#include "profile/presets.h"
 
 #include <string.h>
 

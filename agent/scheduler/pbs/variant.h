@@ -1,6 +1,6 @@
 /* What differs between TORQUE and PBS Pro, which have one ancestor and the same commands. */
-#ifndef AGENT_SCHEDULER_PBS_FLAVOUR_H
-#define AGENT_SCHEDULER_PBS_FLAVOUR_H
+#ifndef AGENT_SCHEDULER_PBS_VARIANT_H
+#define AGENT_SCHEDULER_PBS_VARIANT_H
 
 #include "scheduler/pbs/server.h"
 

@@ -1,0 +1,14 @@
+/* The table of all back ends, and the choice among them. */
+#ifndef AGENT_SCHEDULER_BACKENDS_BACKENDS_H
+#define AGENT_SCHEDULER_BACKENDS_BACKENDS_H
+
+#include "scheduler/scheduler.h"
+
+int scheduler_named(struct arena *arena, const char *name, const struct scheduler **scheduler,
+                    struct error *err);
+
+/* The one that this machine has; `local` if there is none. Of several, it is the first on the PATH
+ * that answers. */
+const struct scheduler *scheduler_detect(struct arena *arena);
+
+#endif
