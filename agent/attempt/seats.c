@@ -85,11 +85,11 @@ static bool may_come_later(const struct seating *self, const char *phrase)
 }
 
 /* The check looks only for the files that the script names, so only those are built for it. */
-static int find_missing(const struct seating *self, const char *work, struct lacks *missing,
+static int find_missing(const struct seating *self, const char *work, struct missing_items *missing,
                         struct error *err)
 {
     struct arena *arena = self->arena;
-    const char *probe = surroundings_probe(arena, self->agent, self->spec, self->script);
+    const char *probe = job_env_probe(arena, self->agent, self->spec, self->script);
     bool needs_files = *probe && !has_folder(self);
 
     if (needs_files
@@ -97,10 +97,10 @@ static int find_missing(const struct seating *self, const char *work, struct lac
             || folder_make(arena, start_of(self, work), 0777, err) < 0))
         return -1;
 
-    struct lacks lacking =
-        surroundings_missing(arena, self->agent, self->spec, self->script, start_of(self, work));
+    struct missing_items lacking =
+        job_env_missing(arena, self->agent, self->spec, self->script, start_of(self, work));
 
-    *missing = (struct lacks){ 0 };
+    *missing = (struct missing_items){ 0 };
     FOR_EACH (lack, lacking)
         if (!needs_files || !may_come_later(self, lack->phrase))
             LIST_ADD(arena, *missing, *lack);
@@ -113,12 +113,12 @@ static int check_surroundings(struct seating *self, const char *work, struct buf
                               struct error *err)
 {
     struct arena *arena = self->arena;
-    struct texts unset = surroundings_unset(arena, self->agent, self->script), missing = { 0 };
-    struct lacks lacks;
+    struct texts unset = job_env_unset_variables(arena, self->agent, self->script), missing = { 0 };
+    struct missing_items lacks;
     bool is_fatal = false;
     const char *lines;
 
-    if (surroundings_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
+    if (job_env_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
         || find_missing(self, work, &lacks, err) < 0)
         return -1;
     FOR_EACH (lack, lacks) {
@@ -236,7 +236,7 @@ static int write_surroundings(const struct seating *self, const char *seat, stru
     const char *lines;
 
     if (load_earlier_masks(self, &earlier, err) < 0
-        || surroundings_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
+        || job_env_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
         || (*lines && file_write(path_join(arena, seat, "env.sh"), bytes_of(lines), 0600, err) < 0))
         return -1;
     return secrets_stage(arena, seat, self->sent, self->secrets, &earlier, err);

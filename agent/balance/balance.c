@@ -60,14 +60,14 @@ static const char *among(struct texts accounts, const char *account)
 }
 
 int balance_read(struct arena *arena, const struct profile *profile, const char *output,
-                 struct site_balances *figures, struct error *err)
+                 struct site_balances *balances, struct error *err)
 {
     const struct balance_source *source = &profile->balance;
     struct texts accounts = accounts_of(arena, profile);
     const char *only = text_or(source->account, accounts.count == 1 ? accounts.items[0] : NULL);
     struct site_balances all;
 
-    *figures = (struct site_balances){ 0 };
+    *balances = (struct site_balances){ 0 };
     if (strlen(output) > LIMIT_CHUNK)
         return fail(err, ERROR_TOO_LARGE, "the output is over %s",
                     format_bytes(arena, LIMIT_CHUNK));
@@ -75,80 +75,80 @@ int balance_read(struct arena *arena, const struct profile *profile, const char 
                          : layouts_read(arena, output, &all, err))
         < 0)
         return -1;
-    FOR_EACH (figure, all) {
-        int64_t *amounts[] = { &figure->available, &figure->reserved, &figure->credit_limit };
-        const char *account = text_or(figure->account, only);
+    FOR_EACH (balance, all) {
+        int64_t *amounts[] = { &balance->available, &balance->reserved, &balance->credit_limit };
+        const char *account = text_or(balance->account, only);
 
         /* A member's other projects are not the lab's business. */
         if (account && (accounts.count > 0 ? !among(accounts, account) : !is_site_word(account)))
             continue;
-        figure->account = account ? text_or(among(accounts, account), account) : NULL;
-        figure->unit = text_or(figure->unit, source->unit);
+        balance->account = account ? text_or(among(accounts, account), account) : NULL;
+        balance->unit = text_or(balance->unit, source->unit);
         for (size_t i = 0; i < COUNT(amounts); i++)
             *amounts[i] /= *amounts[i] == NONE ? 1 : MAX(1, source->divide_by);
-        LIST_ADD(arena, *figures, *figure);
+        LIST_ADD(arena, *balances, *balance);
     }
-    if (figures->count > 0)
+    if (balances->count > 0)
         return 0;
     return fail(err, ERROR_NOT_FOUND, "the output has no limit or balance%s%.500s",
                 accounts.count > 0 ? " for " : "", texts_join(arena, accounts, ", "));
 }
 
 static int ask(struct arena *arena, const struct profile *profile, const char *command,
-               struct balance_report *statement, struct error *err)
+               struct balance_report *report, struct error *err)
 {
     struct process_result result;
 
     if (scheduler_run(arena, profile, TEXTS("/bin/sh", "-c", command), &result, err) < 0) {
-        statement->problem = "the command did not answer";
+        report->problem = "the command did not answer";
         return -1;
     }
     if (result.status != 0) {
-        statement->problem = text_format(
+        report->problem = text_format(
             arena, "the command failed with exit status %d; `berth-agent check` there says more",
             result.status);
-        return fail(err, ERROR_UNAVAILABLE, "%s", scheduler_complaint(arena, "it", &result));
+        return fail(err, ERROR_UNAVAILABLE, "%s", scheduler_error_text(arena, "it", &result));
     }
-    if (balance_read(arena, profile, result.out, &statement->figures, err) < 0) {
-        statement->problem = text_copy(arena, err->text);
+    if (balance_read(arena, profile, result.out, &report->figures, err) < 0) {
+        report->problem = text_copy(arena, err->text);
         return -1;
     }
     return 1;
 }
 
-int balance_ask(struct arena *arena, const struct profile *profile,
-                struct balance_report *statement, struct error *err)
+int balance_ask(struct arena *arena, const struct profile *profile, struct balance_report *report,
+                struct error *err)
 {
     const char *command = command_of(arena, profile);
 
-    *statement = (struct balance_report){ 0 };
-    if (!command || ask(arena, profile, command, statement, err) > 0)
+    *report = (struct balance_report){ 0 };
+    if (!command || ask(arena, profile, command, report, err) > 0)
         return 1;
     if (profile->balance.command || !text_equal(command, SSHARE))
         return fail_within(err, "`%s`", command);
 
     /* Nobody asked for sshare, and most sites keep no limit there, or no accounts at all. */
-    statement->problem = NULL;
+    report->problem = NULL;
     return err->kind == ERROR_NOT_FOUND;
 }
 
 void balance_check(struct arena *arena, const struct profile *profile,
                    struct check_results *results)
 {
-    struct balance_report statement;
+    struct balance_report report;
     struct error err;
 
-    if (balance_ask(arena, profile, &statement, &err) < 0)
+    if (balance_ask(arena, profile, &report, &err) < 0)
         check_results_add(
             arena, results,
             (struct finding){ "balance", FINDING_WARNING,
                               text_format(arena, "cannot read the site's balance: %s", err.text),
                               "correct `balance` in the profile, or set it to " BALANCE_OFF });
-    FOR_EACH (figure, statement.figures) {
+    FOR_EACH (balance, report.figures) {
         const char *detail =
-            text_format(arena, "The site's balance%s%s: %s%s%s", figure->account ? " for " : "",
-                        text_or(figure->account, ""), format_amount(arena, figure->available),
-                        figure->unit ? " " : "", text_or(figure->unit, ""));
+            text_format(arena, "The site's balance%s%s: %s%s%s", balance->account ? " for " : "",
+                        text_or(balance->account, ""), format_amount(arena, balance->available),
+                        balance->unit ? " " : "", text_or(balance->unit, ""));
 
         check_results_add(arena, results, (struct finding){ "balance", FINDING_OK, detail });
     }

@@ -7,7 +7,7 @@
 
 /* Tells the layout from the output, since sites rename and wrap these commands. FIGURES is empty if
  * the output is understood, and sets no limit. An error never quotes it: it may name people. */
-int layouts_read(struct arena *arena, const char *output, struct site_balances *figures,
+int layouts_read(struct arena *arena, const char *output, struct site_balances *balances,
                  struct error *err);
 
 #endif

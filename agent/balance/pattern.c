@@ -208,45 +208,45 @@ static const char *read_account(const struct match *match)
     return arena_copy(match->arena, output + group.rm_so, group.rm_eo - group.rm_so);
 }
 
-static int add_match(const struct match *match, struct site_balances *figures, struct error *err)
+static int add_match(const struct match *match, struct site_balances *balances, struct error *err)
 {
-    struct site_balance figure = { read_account(match), NULL, 0, NONE, NONE };
+    struct site_balance balance = { read_account(match), NULL, 0, NONE, NONE };
     bool is_direct = match->pattern->groups[AVAILABLE];
     int64_t used = 0;
 
-    if (read_number(match, is_direct ? AVAILABLE : GRANTED, &figure.available, err) < 0
+    if (read_number(match, is_direct ? AVAILABLE : GRANTED, &balance.available, err) < 0
         || (!is_direct && read_number(match, USED, &used, err) < 0))
         return -1;
-    figure.available -= used;
-    FOR_EACH (earlier, *figures)
-        if (text_equal(earlier->account, figure.account))
-            return earlier->available == figure.available
+    balance.available -= used;
+    FOR_EACH (earlier, *balances)
+        if (text_equal(earlier->account, balance.account))
+            return earlier->available == balance.available
                        ? 0
                        : fail(err, ERROR_INVALID,
                               "the pattern matches several different figures; narrow it, or give "
                               "it an {account}");
-    if (figures->count == LIMIT_OFFERS)
+    if (balances->count == LIMIT_OFFERS)
         return fail(err, ERROR_TOO_LARGE, "the output has over %d balances", LIMIT_OFFERS);
-    LIST_ADD(match->arena, *figures, figure);
+    LIST_ADD(match->arena, *balances, balance);
     return 0;
 }
 
 int pattern_read(struct arena *arena, const struct balance_source *source, const char *output,
-                 struct site_balances *figures, struct error *err)
+                 struct site_balances *balances, struct error *err)
 {
     struct pattern *pattern = arena_alloc(arena, sizeof *pattern);
     struct match match = { arena, pattern, texts_join(arena, text_split(arena, output, '\r'), ""),
                            source->decimal };
 
-    *figures = (struct site_balances){ 0 };
+    *balances = (struct site_balances){ 0 };
     if (prepare(arena, source->pattern, source->decimal, pattern, err) < 0)
         return -1;
 
     for (regoff_t from = 0; search(&pattern->regex, match.output, from, MOST_GROUPS, match.groups);
          from = match.groups[0].rm_eo)
-        if (add_match(&match, figures, err) < 0)
+        if (add_match(&match, balances, err) < 0)
             return -1;
-    return figures->count > 0
+    return balances->count > 0
                ? 0
                : fail(err, ERROR_INVALID, "the pattern matches nothing in the output");
 }

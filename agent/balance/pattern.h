@@ -12,6 +12,6 @@ int pattern_check(struct arena *arena, const char *pattern, struct error *err);
 
 /* A figure for each account that it matches. An error never quotes the output. */
 int pattern_read(struct arena *arena, const struct balance_source *source, const char *output,
-                 struct site_balances *figures, struct error *err);
+                 struct site_balances *balances, struct error *err);
 
 #endif

@@ -18,14 +18,14 @@ struct settings {
     struct autostart autostart;
 };
 
-static int parse_starter(struct arena *arena, const char *text, void *out, struct error *err)
+static int parse_method(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    static const struct starter *const starters[] = { &systemd_starter, &cron_starter,
-                                                      &job_starter };
+    static const struct autostart_method *const methods[] = { &systemd_autostart, &cron_autostart,
+                                                              &job_autostart };
 
-    for (size_t i = 0; i < COUNT(starters); i++) {
-        *(const struct starter **)out = starters[i];
-        if (text_equal(starters[i]->name, text_lower(arena, text)))
+    for (size_t i = 0; i < COUNT(methods); i++) {
+        *(const struct autostart_method **)out = methods[i];
+        if (text_equal(methods[i]->name, text_lower(arena, text)))
             return 0;
     }
     return fail(err, ERROR_INVALID, "'%.80s' is not systemd, cron or job", text);
@@ -39,10 +39,10 @@ static int check_path(const char *path, struct error *err)
     return 0;
 }
 
-static int remove_autostart(struct arena *arena, const struct starter *starter,
+static int remove_autostart(struct arena *arena, const struct autostart_method *method,
                             const struct autostart *autostart, struct error *err)
 {
-    int found = starter->remove(arena, autostart, err);
+    int found = method->remove(arena, autostart, err);
 
     if (found > 0)
         log_line("Removed %s.", autostart->name);
@@ -52,20 +52,20 @@ static int remove_autostart(struct arena *arena, const struct starter *starter,
 }
 
 /* A copy that was started by hand is left alone until the starter has shown that it works. */
-static int add_autostart(struct invocation *call, const struct starter *starter,
+static int add_autostart(struct invocation *call, const struct autostart_method *method,
                          const struct autostart *autostart, const char *text, struct error *err)
 {
     struct arena *arena = call->arena;
     const struct agent *agent = autostart->agent;
 
-    revival_restore_proxy(arena, agent);
-    revival_prepare(arena, agent);
-    if (starter->add(arena, autostart, text, err) < 0)
-        return fail_within(err, "cannot set up %s here", starter->name);
-    if (starter->begin && starter->begin(arena, autostart, err) < 0)
+    saved_env_restore_proxy(arena, agent);
+    saved_env_save(arena, agent);
+    if (method->add(arena, autostart, text, err) < 0)
+        return fail_within(err, "cannot set up %s here", method->name);
+    if (method->begin && method->begin(arena, autostart, err) < 0)
         return -1;
     log_line("Set up as %s. `%s` undoes that.", autostart->name,
-             command_hint(call, text_format(arena, "autostart %s --remove", starter->name)));
+             command_hint(call, text_format(arena, "autostart %s --remove", method->name)));
     return 0;
 }
 
@@ -74,15 +74,15 @@ static int run_autostart(struct invocation *call, struct error *err)
     const struct settings *settings = call->settings;
     struct autostart autostart = settings->autostart;
     struct arena *arena = call->arena;
-    const struct starter *starter;
+    const struct autostart_method *method;
     struct agent agent;
     const char *text;
 
-    if (command_arg(call, 0, parse_starter, &starter, err) < 0)
+    if (command_arg(call, 0, parse_method, &method, err) < 0)
         return -1;
     if (settings->remove && settings->print)
         return fail(err, ERROR_USAGE, "give only one of --print and --remove");
-    if (starter != &job_starter
+    if (method != &job_autostart
         && (autostart.partition || autostart.time_s || autostart.options.count > 0))
         return fail(err, ERROR_USAGE, "--partition, --time and --option are for a job");
     if (agent_load(arena, settings->dir, &agent, err) < 0)
@@ -91,12 +91,12 @@ static int run_autostart(struct invocation *call, struct error *err)
     autostart.name = text_format(arena, BATCH_NAME_PREFIX "%s", registry_name(arena, agent.dir));
     autostart.program = process_self(arena);
     if (settings->remove)
-        return remove_autostart(arena, starter, &autostart, err);
+        return remove_autostart(arena, method, &autostart, err);
     if (check_path(agent.dir, err) < 0 || check_path(autostart.program, err) < 0
-        || starter->render(arena, &autostart, &text, err) < 0)
+        || method->render(arena, &autostart, &text, err) < 0)
         return -1;
     if (!settings->print)
-        return add_autostart(call, starter, &autostart, text, err);
+        return add_autostart(call, method, &autostart, text, err);
     fputs(text, stdout);
     return 0;
 }

@@ -83,8 +83,8 @@ static struct finding examine_offer(struct arena *arena, const struct survey *su
     };
 }
 
-static int silent_scheduler(struct arena *arena, const struct agent *agent,
-                            struct check_results *results, struct error *err)
+static int scheduler_problem(struct arena *arena, const struct agent *agent,
+                             struct check_results *results, struct error *err)
 {
     error_prefix(err, "%s does not answer", agent->profile.scheduler);
     return problem(arena, results, "scheduler",
@@ -99,9 +99,9 @@ static int examine_cluster(struct arena *arena, const struct agent *agent,
     struct listing listing = { 0 };
     struct survey survey;
 
-    if (agent->scheduler->list(arena, agent, (struct followed_list){ 0 }, &listing, err) < 0
+    if (agent->scheduler->list(arena, agent, (struct tracked_attempts){ 0 }, &listing, err) < 0
         || survey_take(arena, agent, &listing, &survey, err) < 0)
-        return silent_scheduler(arena, agent, results, err);
+        return scheduler_problem(arena, agent, results, err);
     if (survey.signers.count > 0)
         check_results_add(
             arena, results,
@@ -157,20 +157,21 @@ int check_cluster(struct arena *arena, const struct agent *agent, struct error *
 static int examine(struct arena *arena, const char *dir, struct check_results *results,
                    struct error *err)
 {
-    struct error trouble;
+    struct error discovery_err;
     struct agent agent;
 
     if (agent_locate(arena, dir, &agent, err) < 0 || agent_load_identity(arena, &agent, err) < 0)
         return problem(arena, results, "identity",
                        "join there with an invite from `berth agent add CLUSTER`", err);
-    int discovered =
-        agent_load_profile(arena, &agent, err) < 0 ? 0 : discovery_renew(arena, &agent, &trouble);
+    int discovered = agent_load_profile(arena, &agent, err) < 0
+                         ? 0
+                         : discovery_renew(arena, &agent, &discovery_err);
 
     if (agent_load_profile(arena, &agent, err) < 0)
         return problem(arena, results, "profile", "correct agent.yaml", err);
     if (discovered < 0 && profile_awaits_offers(&agent.profile)) {
-        *err = trouble;
-        return silent_scheduler(arena, &agent, results, err);
+        *err = discovery_err;
+        return scheduler_problem(arena, &agent, results, err);
     }
     if (check_offers(arena, &agent.profile, err) < 0)
         return problem(arena, results, "profile",
@@ -181,14 +182,14 @@ static int examine(struct arena *arena, const char *dir, struct check_results *r
                        "make room there, or set `work_dir` in the profile to a folder that you "
                        "can write and that compute nodes see",
                        err);
-    revival_restore_proxy(arena, &agent);
+    saved_env_restore_proxy(arena, &agent);
     if (examine_cluster(arena, &agent, results, err) < 0)
         return -1;
     if (discovered != 0)
         check_results_add(
             arena, results,
             (struct finding){ "offer", FINDING_WARNING,
-                              text_format(arena, "discovery: %s", trouble.text),
+                              text_format(arena, "discovery: %s", discovery_err.text),
                               "its offers may be incomplete or old until that works" });
     balance_check(arena, &agent.profile, results);
     return 0;

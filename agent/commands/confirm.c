@@ -15,7 +15,7 @@ static int confirm(struct invocation *call, struct error *err)
     if (agent_locate(arena, settings->dir, &agent, err) < 0
         || agent_load_identity(arena, &agent, err) < 0)
         return -1;
-    revival_restore_proxy(arena, &agent);
+    saved_env_restore_proxy(arena, &agent);
     if (client_call(client_open(arena, agent.identity.server), arena, &post, err) < 0)
         return -1;
     log_line("Confirmed. That login can now do all that %s can.", agent.identity.owner);

@@ -97,7 +97,7 @@ static int show_status(struct invocation *call, struct error *err)
         agent.sender.host,
         agent.identity.cluster,
         agent.identity.server.url,
-        daemon_last_words(arena, &agent),
+        daemon_last_log_message(arena, &agent),
         (int64_t)attempt_ids.count,
         registry_hosts(arena, agent.dir),
         service_job_exists(arena, &agent),

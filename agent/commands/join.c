@@ -119,18 +119,17 @@ static int keep_profile(struct arena *arena, const struct settings *settings, st
 }
 
 static void advise(const struct invocation *call, const struct agent *agent,
-                   const struct login_result *welcome)
+                   const struct login_result *login)
 {
     struct texts serves = agent->profile.serves;
-    bool lists_others = serves.count > 1 || !texts_have(serves, welcome->user);
+    bool lists_others = serves.count > 1 || !texts_have(serves, login->user);
 
-    if (lists_others && !welcome->shared)
+    if (lists_others && !login->shared)
         log_line("warning: it will serve only %s. To serve others it needs an admin's "
                  "`berth agent add %s --shared`.",
-                 welcome->user, welcome->cluster);
-    if (!lists_others && welcome->shared)
-        log_line("It serves only %s, until you list others, or all, under `serves`.",
-                 welcome->user);
+                 login->user, login->cluster);
+    if (!lists_others && login->shared)
+        log_line("It serves only %s, until you list others, or all, under `serves`.", login->user);
     log_line("Joined. Its profile is %s. Now run: %s",
              agent_path(call->arena, agent, AGENT_PROFILE), command_hint(call, "start"));
 }
@@ -154,7 +153,7 @@ static int join(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
     struct arena *arena = call->arena;
-    struct login_result welcome;
+    struct login_result login;
     struct invite invite;
     struct agent agent;
 
@@ -165,18 +164,18 @@ static int join(struct invocation *call, struct error *err)
         || folder_make(arena, agent.dir, 0700, err) < 0 || agent_claim_dir(arena, &agent, err) < 0
         || refuse_second_join(arena, &agent, err) < 0)
         return -1;
-    revival_restore_proxy(arena, &agent);
+    saved_env_restore_proxy(arena, &agent);
     const char *path = agent_path(arena, &agent, AGENT_PROFILE);
     bool has_profile = file_check(path, err) != 0;
 
     if ((has_profile ? keep_profile : discover_profile)(arena, settings, &agent, err) < 0
         || check_work_dir(arena, &agent, err) < 0 || agent_open_lock(arena, &agent, err) < 0
-        || invite_redeem(arena, &invite, true, &agent.identity.server, &welcome, err) < 0)
+        || invite_redeem(arena, &invite, true, &agent.identity.server, &login, err) < 0)
         return -1;
-    agent.identity.cluster = welcome.cluster;
-    agent.identity.owner = welcome.user;
+    agent.identity.cluster = login.cluster;
+    agent.identity.owner = login.user;
     if (agent.profile.serves.count == 0)
-        LIST_ADD(arena, agent.profile.serves, welcome.user);
+        LIST_ADD(arena, agent.profile.serves, login.user);
     if (agent_save_identity(arena, &agent, err) < 0
         || (!has_profile
             && file_replace(
@@ -186,11 +185,11 @@ static int join(struct invocation *call, struct error *err)
                    0600, err)
                    < 0))
         return -1;
-    revival_prepare(arena, &agent);
+    saved_env_save(arena, &agent);
     if (agent_load_profile(arena, &agent, err) < 0 /* with its defaults, as `run` will see it */
         || check_cluster(arena, &agent, err) < 0)
         log_line("warning: %s", err->text);
-    advise(call, &agent, &welcome);
+    advise(call, &agent, &login);
     return 0;
 }
 

@@ -29,16 +29,16 @@ struct settings {
 };
 
 enum {
-    POLLER,
+    POLL,
     PROFILE,
-    SURVEYOR,
-    LAUNCHER,
-    LARGE_LAUNCHER,
-    WATCHER,
-    COURIER,
-    SUPPLIER,
-    IMPORTER,
-    TELLER,
+    SURVEY,
+    LAUNCH,
+    LARGE_LAUNCH,
+    WATCH,
+    OUTPUT,
+    SUPPLY,
+    IMPORT,
+    BALANCE,
     FOLDERS,
     WORKERS
 };
@@ -52,7 +52,7 @@ static void release_kept(void *worker)
     arena_free(&((struct worker *)worker)->kept);
 }
 
-static struct worker *hire(struct arena *arena, const struct agent *agent, bool once)
+static struct worker *workers_create(struct arena *arena, const struct agent *agent, bool once)
 {
     static const struct loop *const loops[] = { &poll_loop,    &profile_loop,      &survey_loop,
                                                 &launch_loop,  &large_launch_loop, &watch_loop,
@@ -87,20 +87,19 @@ static int64_t do_pass(struct worker *worker, struct error *err)
     return delay;
 }
 
-static int take_turns(struct worker *workers, struct error *err)
+static int run_in_sequence(struct worker *workers, struct error *err)
 {
     /* The first poll makes the agent count as online, and the second collects what that and the
      * survey brought. The launcher's last turn is for the cancels that the watcher asks for. */
-    static const int turns[] = { POLLER,   PROFILE,        SURVEYOR, WATCHER,  POLLER,
-                                 LAUNCHER, LARGE_LAUNCHER, WATCHER,  LAUNCHER, COURIER,
-                                 SUPPLIER, IMPORTER,       TELLER,   FOLDERS };
+    static const int sequence[] = { POLL,  PROFILE, SURVEY, WATCH,  POLL,   LAUNCH,  LARGE_LAUNCH,
+                                    WATCH, LAUNCH,  OUTPUT, SUPPLY, IMPORT, BALANCE, FOLDERS };
 
-    for (size_t i = 0; i < COUNT(turns); i++) {
+    for (size_t i = 0; i < COUNT(sequence); i++) {
         int64_t delay;
 
         do
-            delay = do_pass(&workers[turns[i]], err);
-        while (delay == 0 && turns[i] >= LAUNCHER);
+            delay = do_pass(&workers[sequence[i]], err);
+        while (delay == 0 && sequence[i] >= LAUNCH);
         if (delay < 0)
             return -1;
     }
@@ -116,37 +115,37 @@ static void start_thread(pthread_t *thread, void *(*function)(void *), void *obj
     }
 }
 
-struct renewer {
-    struct worker *poller; /* whose mailbox nobody reads */
+struct lease_renewal {
+    struct worker *poll_worker; /* whose mailbox nobody reads */
     sem_t done;
 };
 
 static void *renew_lease(void *object)
 {
-    struct renewer *renewer = object;
+    struct lease_renewal *renewal = object;
     struct error ignored; /* the round meets the same */
 
     for (;;) {
         struct timespec due = { clock_now() / SECOND_MS + RENEWAL_S };
 
-        if (sem_timedwait(&renewer->done, &due) == 0)
+        if (sem_timedwait(&renewal->done, &due) == 0)
             return NULL;
-        do_pass(renewer->poller, &ignored);
+        do_pass(renewal->poll_worker, &ignored);
     }
 }
 
 /* A large transfer or a slow scheduler can make one round longer than a lease. */
 static int run_once(struct arena *arena, const struct agent *agent, struct error *err)
 {
-    struct worker *workers = hire(arena, agent, true);
-    struct renewer renewer = { &hire(arena, agent, true)[POLLER] };
+    struct worker *workers = workers_create(arena, agent, true);
+    struct lease_renewal renewal = { &workers_create(arena, agent, true)[POLL] };
     pthread_t thread;
 
-    sem_init(&renewer.done, 0, 0);
-    start_thread(&thread, renew_lease, &renewer);
-    int result = take_turns(workers, err);
+    sem_init(&renewal.done, 0, 0);
+    start_thread(&thread, renew_lease, &renewal);
+    int result = run_in_sequence(workers, err);
 
-    sem_post(&renewer.done);
+    sem_post(&renewal.done);
     pthread_join(thread, NULL);
     return result;
 }
@@ -165,36 +164,36 @@ static _Noreturn void give_up(struct shared_state *shared, const struct error *e
     struct error ignored;
 
     if (err->kind == ERROR_UNAUTHORIZED) {
-        revival_set_wanted(&arena, agent, false, &ignored);
+        daemon_set_wanted(&arena, agent, false, &ignored);
         service_job_end(&arena, agent, &ignored);
     }
     _exit(EXIT_FAILURE);
 }
 
-static void *work(void *object)
+static void *run_loop(void *object)
 {
     struct worker *worker = object;
-    bool is_poller = worker->loop == &poll_loop, has_worked = is_successor, has_settled = false;
+    bool is_poll_loop = worker->loop == &poll_loop, has_worked = is_successor, has_settled = false;
     struct backoff backoff = { FIRST_BACKOFF_MS,
-                               is_poller ? LONGEST_POLL_BACKOFF_MS : LONGEST_BACKOFF_MS };
+                               is_poll_loop ? LONGEST_POLL_BACKOFF_MS : LONGEST_BACKOFF_MS };
     struct error last = { 0 }, err;
 
-    for (uint64_t heard = 0; is_poller || !retiring;) {
+    for (uint64_t last_wakeup = 0; is_poll_loop || !retiring;) {
         int64_t delay = do_pass(worker, &err);
 
         /* The surveyor waits by succeeding, which says nothing about its last error. */
         if (delay <= 0 || worker->loop != &survey_loop)
             log_change(worker->loop->name, &last, delay < 0 ? &err : NULL);
-        if (delay < 0 && is_poller && is_fatal(&err, has_worked))
+        if (delay < 0 && is_poll_loop && is_fatal(&err, has_worked))
             give_up(worker->shared, &err);
-        if (is_poller && !has_settled) {
+        if (is_poll_loop && !has_settled) {
             has_settled = true;
             file_try_lock(lock_file, LOCK_SETTLED);
         }
         if (delay >= 0) {
             has_worked = true;
             backoff.last_ms = 0;
-            shared_state_wait(worker->shared, &heard, delay);
+            shared_state_wait(worker->shared, &last_wakeup, delay);
         } else {
             clock_sleep(backoff_next(&backoff));
         }
@@ -228,7 +227,7 @@ static _Noreturn void run_threads(struct worker *workers)
     for (int i = 0; i < WORKERS; i++) {
         pthread_t thread;
 
-        start_thread(&thread, work, &workers[i]);
+        start_thread(&thread, run_loop, &workers[i]);
         pthread_detach(thread);
     }
     sigwait(&signals, &received);
@@ -244,9 +243,9 @@ static int load(struct arena *arena, const struct settings *settings, struct age
 {
     if (agent_locate(arena, settings->dir, agent, err) < 0
         || agent_load_identity(arena, agent, err) < 0
-        || (settings->saved_env && revival_restore(arena, agent, err) < 0))
+        || (settings->saved_env && saved_env_restore(arena, agent, err) < 0))
         return -1;
-    revival_restore_proxy(arena, agent);
+    saved_env_restore_proxy(arena, agent);
     return agent_load_profile(arena, agent, err);
 }
 
@@ -284,7 +283,7 @@ static int run(struct invocation *call, struct error *err)
         return fail(err, ERROR_CONFLICT, "this agent is already running (pid %d)",
                     (int)file_lock_holder(lock, 0));
     /* `stop` does these two in the other order, so one of us sees what the other did. */
-    if (settings->if_started && !revival_is_wanted(call->arena, &agent))
+    if (settings->if_started && !daemon_is_wanted(call->arena, &agent))
         return 0;
     signal(SIGPIPE, SIG_IGN);
     log_as_records();
@@ -301,7 +300,7 @@ static int run(struct invocation *call, struct error *err)
         await_profile(call->arena, &agent);
     if (settings->once)
         return run_once(call->arena, &agent, err);
-    run_threads(hire(call->arena, &agent, false));
+    run_threads(workers_create(call->arena, &agent, false));
 }
 
 #define AT(member) offsetof(struct settings, member)

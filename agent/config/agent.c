@@ -28,11 +28,11 @@ int agent_locate(struct arena *arena, const char *dir, struct agent *agent, stru
         return -1;
 
     /* The same folder on the same host is the same instance, and takes its lease back at once. */
-    const char *place =
+    const char *location =
         text_format(arena, "%s:%s", host, text_or(path_real(arena, agent->dir), agent->dir));
 
     agent->sender =
-        (struct agent_instance){ PROTOCOL_VERSION, digest_of(arena, bytes_of(place)), host };
+        (struct agent_instance){ PROTOCOL_VERSION, digest_of(arena, bytes_of(location)), host };
     return 0;
 }
 

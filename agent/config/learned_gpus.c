@@ -61,20 +61,20 @@ int learned_gpus_add(struct arena *arena, const struct agent *agent, struct lear
                      struct error *err)
 {
     struct learned_file file;
-    bool has_news = false;
+    bool has_changed = false;
 
     if (load(arena, agent, &file.gpus, err) < 0)
         return -1;
     FOR_EACH (gpu, seen) {
         struct learned_gpu *entry = entry_for(arena, &file.gpus, gpu);
 
-        has_news |= !text_equal(entry->model, gpu->model) || entry->memory_gb != gpu->memory_gb
-                    || gpu->seen_at - entry->seen_at > CONFIRM_AFTER_MS;
+        has_changed |= !text_equal(entry->model, gpu->model) || entry->memory_gb != gpu->memory_gb
+                       || gpu->seen_at - entry->seen_at > CONFIRM_AFTER_MS;
         *entry = *gpu;
     }
-    return has_news ? file_save(arena, agent_path(arena, agent, LEARNED_GPUS_FILE), &file_schema,
-                                &file, err)
-                    : 0;
+    return has_changed ? file_save(arena, agent_path(arena, agent, LEARNED_GPUS_FILE), &file_schema,
+                                   &file, err)
+                       : 0;
 }
 
 static void correct_offer(struct arena *arena, struct learned_gpus known, struct offer *offer)

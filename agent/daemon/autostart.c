@@ -2,7 +2,7 @@
 
 #include "scheduler/command.h"
 
-int starter_call(struct arena *arena, struct texts argv, const char **out, struct error *err)
+int autostart_run(struct arena *arena, struct texts argv, const char **out, struct error *err)
 {
     struct process process = { argv };
     struct texts environment = process_environment(arena);
@@ -15,7 +15,7 @@ int starter_call(struct arena *arena, struct texts argv, const char **out, struc
     if (process_run(arena, &process, SCHEDULER_TIMEOUT_MS, &result, err) < 0)
         return -1;
     if (result.status != 0)
-        return fail(err, ERROR_REFUSED, "%s", scheduler_complaint(arena, argv.items[0], &result));
+        return fail(err, ERROR_REFUSED, "%s", scheduler_error_text(arena, argv.items[0], &result));
     if (out)
         *out = result.out;
     return 0;

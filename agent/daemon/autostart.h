@@ -15,7 +15,7 @@ struct autostart {
     struct texts options;
 };
 
-struct starter {
+struct autostart_method {
     const char *name;
 
     /* The unit, the line or the script. */
@@ -33,13 +33,13 @@ struct starter {
     int (*begin)(struct arena *arena, const struct autostart *autostart, struct error *err);
 };
 
-extern const struct starter systemd_starter, cron_starter, job_starter;
+extern const struct autostart_method systemd_autostart, cron_autostart, job_autostart;
 
 /* Adds to OTHERS the lines of a crontab but those of the agent NAME, and says if it had any. */
 bool cron_leave_out(const char *table, const char *name, struct buf *others);
 
 /* Runs a program in the user's own environment. A status other than 0 is ERROR_REFUSED.
  * OUT may be NULL. */
-int starter_call(struct arena *arena, struct texts argv, const char **out, struct error *err);
+int autostart_run(struct arena *arena, struct texts argv, const char **out, struct error *err);
 
 #endif

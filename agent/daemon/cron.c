@@ -35,7 +35,7 @@ static int read_others(const struct autostart *autostart, struct buf *others, st
 {
     const char *table = "";
 
-    if (starter_call(others->arena, TEXTS("crontab", "-l"), &table, err) < 0
+    if (autostart_run(others->arena, TEXTS("crontab", "-l"), &table, err) < 0
         && !strstr(err->text, "no crontab"))
         return -1;
     return cron_leave_out(table, autostart->name, others);
@@ -47,7 +47,7 @@ static int install(const struct autostart *autostart, const struct buf *table, s
 
     if (file_write(path, buf_bytes(table), 0600, err) < 0)
         return -1;
-    int result = starter_call(table->arena, TEXTS("crontab", path), NULL, err);
+    int result = autostart_run(table->arena, TEXTS("crontab", path), NULL, err);
 
     unlink(path);
     return result;
@@ -76,7 +76,7 @@ static int begin(struct arena *arena, const struct autostart *autostart, struct 
 {
     if (daemon_start(arena, autostart->agent->dir, err) < 0)
         return -1;
-    return revival_set_wanted(arena, autostart->agent, true, err); /* if it ran already */
+    return daemon_set_wanted(arena, autostart->agent, true, err); /* if it ran already */
 }
 
-const struct starter cron_starter = { "cron", render, add, remove_line, begin };
+const struct autostart_method cron_autostart = { "cron", render, add, remove_line, begin };

@@ -13,9 +13,9 @@
 #include "daemon/saved_env.h"
 #include "profile/load.h"
 
-#define PATIENCE_MS (10 * SECOND_MS)
+#define START_STOP_TIMEOUT_MS (10 * SECOND_MS)
 #define SETTLE_MS 300 /* after its first poll, for the next to be open */
-#define LOOK_MS 10
+#define CHECK_EVERY_MS 10
 
 int daemon_open(struct arena *arena, const char *dir, struct agent *agent, struct error *err)
 {
@@ -24,13 +24,13 @@ int daemon_open(struct arena *arena, const char *dir, struct agent *agent, struc
     return agent_open_lock(arena, agent, err);
 }
 
-bool revival_is_wanted(struct arena *arena, const struct agent *agent)
+bool daemon_is_wanted(struct arena *arena, const struct agent *agent)
 {
     return file_exists(registry_file(arena, agent->dir, REGISTRY_STARTED));
 }
 
-int revival_set_wanted(struct arena *arena, const struct agent *agent, bool wanted,
-                       struct error *err)
+int daemon_set_wanted(struct arena *arena, const struct agent *agent, bool wanted,
+                      struct error *err)
 {
     const char *path = registry_file(arena, agent->dir, REGISTRY_STARTED);
 
@@ -39,7 +39,7 @@ int revival_set_wanted(struct arena *arena, const struct agent *agent, bool want
     return unlink(path) < 0 && errno != ENOENT ? fail_errno(err, "cannot remove %s", path) : 0;
 }
 
-const char *daemon_last_words(struct arena *arena, const struct agent *agent)
+const char *daemon_last_log_message(struct arena *arena, const struct agent *agent)
 {
     struct error ignored;
     const char *text = "";
@@ -62,11 +62,11 @@ static pid_t launch(struct arena *arena, const struct agent *agent, int lock, st
     texts_add_all(arena, &process.argv, flags);
     pid_t pid = process_start(arena, &process, err);
 
-    for (int64_t deadline = clock_steady() + PATIENCE_MS; pid > 0 && clock_steady() < deadline;
-         clock_sleep(LOOK_MS)) {
+    for (int64_t deadline = clock_steady() + START_STOP_TIMEOUT_MS;
+         pid > 0 && clock_steady() < deadline; clock_sleep(CHECK_EVERY_MS)) {
         if (process_ended(pid, &status))
             return fail(err, ERROR_REFUSED, "the agent stopped at once: %s",
-                        text_or(daemon_last_words(arena, agent), "it gave no reason"));
+                        text_or(daemon_last_log_message(arena, agent), "it gave no reason"));
         if (file_lock_holder(lock, 0) == pid && file_lock_holder(lock, LOCK_SETTLED))
             deadline = MIN(deadline, clock_steady() + SETTLE_MS);
     }
@@ -84,14 +84,14 @@ int daemon_start(struct arena *arena, const char *dir, struct error *err)
         log_line("The agent is already running (pid %d).", (int)file_lock_holder(lock, 0));
         return 0;
     }
-    revival_restore_proxy(arena, &agent);
+    saved_env_restore_proxy(arena, &agent);
     pid_t pid = launch(arena, &agent, lock, (struct texts){ 0 }, err);
 
     if (pid < 0)
         return -1;
     if (!is_within_job()) { /* whose node and environment are only lent */
-        revival_prepare(arena, &agent);
-        if (revival_set_wanted(arena, &agent, true, err) < 0)
+        saved_env_save(arena, &agent);
+        if (daemon_set_wanted(arena, &agent, true, err) < 0)
             log_line("warning: `berth` will not revive this agent: %s", err->text);
     }
     log_line("The agent for %s is running (pid %d). Its log is %s.", agent.identity.cluster,
@@ -106,7 +106,7 @@ int daemon_revive(struct arena *arena, const char *dir, struct error *err)
 
     if (lock < 0 || !registry_has_died(arena, agent.dir))
         return MIN(lock, 0);
-    if (revival_restore(arena, &agent, err) < 0)
+    if (saved_env_restore(arena, &agent, err) < 0)
         return -1;
     return MIN(launch(arena, &agent, lock, TEXTS("--if-started"), err), 0);
 }
@@ -115,7 +115,7 @@ int daemon_end(struct arena *arena, const struct agent *agent, struct error *err
 {
     int lock = agent_open_lock(arena, agent, err);
 
-    if (lock < 0 || revival_set_wanted(arena, agent, false, err) < 0)
+    if (lock < 0 || daemon_set_wanted(arena, agent, false, err) < 0)
         return -1;
     pid_t pid = file_lock_holder(lock, 0);
 
@@ -123,8 +123,8 @@ int daemon_end(struct arena *arena, const struct agent *agent, struct error *err
         return 0;
     kill(pid, SIGTERM);
     kill(pid, SIGCONT);
-    for (int64_t deadline = clock_steady() + PATIENCE_MS; file_lock_holder(lock, 0) == pid;
-         clock_sleep(LOOK_MS))
+    for (int64_t deadline = clock_steady() + START_STOP_TIMEOUT_MS;
+         file_lock_holder(lock, 0) == pid; clock_sleep(CHECK_EVERY_MS))
         if (clock_steady() > deadline)
             return fail(err, ERROR_UNAVAILABLE,
                         "the agent (pid %d) does not stop; `kill -9` is safe", (int)pid);

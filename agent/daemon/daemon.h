@@ -18,11 +18,11 @@ int daemon_revive(struct arena *arena, const char *dir, struct error *err);
 int daemon_end(struct arena *arena, const struct agent *agent, struct error *err);
 
 /* Whether it should be running on this host. */
-bool revival_is_wanted(struct arena *arena, const struct agent *agent);
-int revival_set_wanted(struct arena *arena, const struct agent *agent, bool wanted,
-                       struct error *err);
+bool daemon_is_wanted(struct arena *arena, const struct agent *agent);
+int daemon_set_wanted(struct arena *arena, const struct agent *agent, bool wanted,
+                      struct error *err);
 
 /* The last message in its log, or NULL. */
-const char *daemon_last_words(struct arena *arena, const struct agent *agent);
+const char *daemon_last_log_message(struct arena *arena, const struct agent *agent);
 
 #endif

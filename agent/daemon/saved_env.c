@@ -26,7 +26,7 @@ static int load(struct arena *arena, const struct agent *agent, struct saved *sa
     return file_load(arena, agent_path(arena, agent, SAVED), &saved_schema, saved, err);
 }
 
-void revival_prepare(struct arena *arena, const struct agent *agent)
+void saved_env_save(struct arena *arena, const struct agent *agent)
 {
     struct saved saved = { scheduler_environment(arena, &(struct profile){ 0 }), umask(077) };
     struct error err;
@@ -52,7 +52,7 @@ static void set_variables(struct arena *arena, struct texts variables, struct te
     }
 }
 
-int revival_restore(struct arena *arena, const struct agent *agent, struct error *err)
+int saved_env_restore(struct arena *arena, const struct agent *agent, struct error *err)
 {
     struct saved saved;
 
@@ -67,7 +67,7 @@ int revival_restore(struct arena *arena, const struct agent *agent, struct error
     return 0;
 }
 
-void revival_restore_proxy(struct arena *arena, const struct agent *agent)
+void saved_env_restore_proxy(struct arena *arena, const struct agent *agent)
 {
     struct error ignored; /* then there is none */
     struct saved saved;

@@ -7,12 +7,12 @@
 
 /* Saves the umask and those variables that the agent uses, and no others, and puts the agent on
  * the account's roster. It can run without that, so a failure is only a warning. */
-void revival_prepare(struct arena *arena, const struct agent *agent);
+void saved_env_save(struct arena *arena, const struct agent *agent);
 
 /* Makes what was saved this process's whole environment. */
-int revival_restore(struct arena *arena, const struct agent *agent, struct error *err);
+int saved_env_restore(struct arena *arena, const struct agent *agent, struct error *err);
 
 /* Takes only the way to the server from it, and only if this process has been given none. */
-void revival_restore_proxy(struct arena *arena, const struct agent *agent);
+void saved_env_restore_proxy(struct arena *arena, const struct agent *agent);
 
 #endif

@@ -22,32 +22,32 @@
 #define SHORT_LIFE_MS (600 * SECOND_MS)
 #define MOST_SHORT_LIVES 5 /* in a row; then something is wrong that a new job does not cure */
 
-struct chain {
+struct service_job {
     const char *ticket, *program;
     struct offer offer;
     int64_t time_s;
     int64_t started_at, short_lives; /* of the jobs so far */
 };
 
-#define RECORD struct chain
-static const struct schema chain_schema =
+#define RECORD struct service_job
+static const struct schema service_job_schema =
     SCHEMA(FIELD(ticket), FIELD(program), RECORD_FIELD(offer, offer_schema), FIELD(time_s),
            FIELD(started_at), FIELD(short_lives));
 #undef RECORD
 
-static const char *chain_path(struct arena *arena, const struct agent *agent)
+static const char *job_path(struct arena *arena, const struct agent *agent)
 {
     return agent_path(arena, agent, "service/job.json");
 }
 
 bool service_job_exists(struct arena *arena, const struct agent *agent)
 {
-    return file_exists(chain_path(arena, agent));
+    return file_exists(job_path(arena, agent));
 }
 
 /* An offer without GPUs is best, and of those one that has network. One where the job would not
  * last or not start is taken only if its partition is named. */
-static int merit_of(const struct offer *offer, const char *partition)
+static int score_of(const struct offer *offer, const char *partition)
 {
     bool is_unfit = offer->gpu || offer->preemptible || offer->rules.is_root_only
                     || offer->rules.needs_reservation
@@ -64,19 +64,18 @@ static struct offer choose_offer(struct arena *arena, const struct profile *prof
                                  const char *partition)
 {
     struct offer chosen = { "service", partition, .account = profile->account };
+    const struct shape one_core = { .nodes = 1, .tasks = 1 };
     struct qos_list usable = { 0 };
     int best = 0;
 
     FOR_EACH (offer, profile->offers) {
-        chosen = merit_of(offer, partition) > best ? *offer : chosen;
-        best = MAX(best, merit_of(offer, partition));
+        chosen = score_of(offer, partition) > best ? *offer : chosen;
+        best = MAX(best, score_of(offer, partition));
     }
     const char *payer = text_or(chosen.account, chosen.default_account);
 
     FOR_EACH (qos, chosen.qos)
-        if ((qos->accounts.count == 0 || texts_have(qos->accounts, payer))
-            && (!qos->preemptible || chosen.preemptible) && !qos->needs_reservation
-            && !qos->min_gpus && qos->min_cpus <= 1 && qos->min_nodes <= 1)
+        if (qos_is_allowed(qos, payer, false, chosen.preemptible) && qos_fits(qos, &one_core))
             LIST_ADD(arena, usable, *qos);
     chosen.qos = usable;
     chosen.account = chosen.needs_account ? payer : chosen.account;
@@ -84,7 +83,7 @@ static struct offer choose_offer(struct arena *arena, const struct profile *prof
     return chosen;
 }
 
-static int plan(struct arena *arena, const struct autostart *autostart, struct chain *chain,
+static int plan(struct arena *arena, const struct autostart *autostart, struct service_job *job,
                 struct error *err)
 {
     struct offer offer = choose_offer(arena, &autostart->agent->profile, autostart->partition);
@@ -92,50 +91,51 @@ static int plan(struct arena *arena, const struct autostart *autostart, struct c
 
     if (offer.qos.count > 0 && offer.qos.items[0].max_time_s)
         time_s = MIN(time_s, offer.qos.items[0].max_time_s);
-    *chain = (struct chain){ random_hex(arena, TICKET_LENGTH), autostart->program, offer,
-                             autostart->time_s ? autostart->time_s : time_s };
-    chain->offer.options = (struct texts){ 0 };
-    texts_add_all(arena, &chain->offer.options, offer.options);
-    texts_add_all(arena, &chain->offer.options, autostart->options);
-    return offer_check(&chain->offer, err);
+    *job = (struct service_job){ random_hex(arena, TICKET_LENGTH), autostart->program, offer,
+                                 autostart->time_s ? autostart->time_s : time_s };
+    job->offer.options = (struct texts){ 0 };
+    texts_add_all(arena, &job->offer.options, offer.options);
+    texts_add_all(arena, &job->offer.options, autostart->options);
+    return offer_check(&job->offer, err);
 }
 
-static int write_script(struct arena *arena, const struct agent *agent, const struct chain *chain,
-                        const char *after, const char **script, struct error *err)
+static int write_script(struct arena *arena, const struct agent *agent,
+                        const struct service_job *job, const char *after, const char **script,
+                        struct error *err)
 {
-    struct shape shape = { .nodes = 1, .tasks = 1, .time_s = chain->time_s };
+    struct shape shape = { .nodes = 1, .tasks = 1, .time_s = job->time_s };
     struct batch batch = { agent->profile.scheduler, .attempt_id = registry_name(arena, agent->dir),
-                           .spec = &(struct spec){ 0 }, .offer = &chain->offer, .shape = &shape };
+                           .spec = &(struct spec){ 0 }, .offer = &job->offer, .shape = &shape };
 
-    FOR_EACH (qos, chain->offer.qos)
-        if (!shape.site_options.qos && (!qos->max_time_s || qos->max_time_s >= chain->time_s))
+    FOR_EACH (qos, job->offer.qos)
+        if (!shape.site_options.qos && qos_fits(qos, &shape))
             shape.site_options.qos = qos->name;
-    return batch_render_service(
-        arena, &batch, after, agent_path(arena, agent, AGENT_LOG),
-        TEXTS(chain->program, "serve-job", "--dir", agent->dir, chain->ticket), script, err);
+    return batch_render_service(arena, &batch, after, agent_path(arena, agent, AGENT_LOG),
+                                TEXTS(job->program, "serve-job", "--dir", agent->dir, job->ticket),
+                                script, err);
 }
 
 /* Whatever was queued before loses its ticket. */
-static int submit(struct arena *arena, const struct agent *agent, struct chain *chain,
+static int submit(struct arena *arena, const struct agent *agent, struct service_job *job,
                   const char *after, struct error *err)
 {
     struct launch launch = { .folder = agent_path(arena, agent, "service"),
                              .batch_path = agent_path(arena, agent, "service/batch"),
-                             .offer = &chain->offer };
-    struct chain next = *chain;
+                             .offer = &job->offer };
+    struct service_job next = *job;
     const char *script, *id;
 
     next.ticket = random_hex(arena, TICKET_LENGTH);
     if (write_script(arena, agent, &next, after, &script, err) < 0
         || folder_make(arena, path_join(arena, launch.folder, "work"), 0700, err) < 0
         || file_write(launch.batch_path, bytes_of(script), 0700, err) < 0
-        || file_save(arena, chain_path(arena, agent), &chain_schema, &next, err) < 0)
+        || file_save(arena, job_path(arena, agent), &service_job_schema, &next, err) < 0)
         return -1;
-    *chain = next;
+    *job = next;
     if (agent->scheduler->submit(arena, agent, &launch, &id, err) < 0)
         return -1;
     log_line("The agent's %sjob is %s, for %s.", after ? "next " : "", id,
-             format_duration(arena, chain->time_s));
+             format_duration(arena, job->time_s));
     return 0;
 }
 
@@ -145,8 +145,8 @@ int service_job_end(struct arena *arena, const struct agent *agent, struct error
 
     if (!service_job_exists(arena, agent))
         return 0;
-    if (unlink(chain_path(arena, agent)) < 0)
-        return fail_errno(err, "cannot remove %s", chain_path(arena, agent));
+    if (unlink(job_path(arena, agent)) < 0)
+        return fail_errno(err, "cannot remove %s", job_path(arena, agent));
     if (agent->scheduler->cancel(arena, agent, name, err) < 0)
         return fail_within(
             err,
@@ -159,24 +159,24 @@ int service_job_end(struct arena *arena, const struct agent *agent, struct error
 static int render(struct arena *arena, const struct autostart *autostart, const char **text,
                   struct error *err)
 {
-    struct chain chain;
+    struct service_job job;
 
-    if (plan(arena, autostart, &chain, err) < 0)
+    if (plan(arena, autostart, &job, err) < 0)
         return -1;
-    return write_script(arena, autostart->agent, &chain, NULL, text, err);
+    return write_script(arena, autostart->agent, &job, NULL, text, err);
 }
 
 static int add(struct arena *arena, const struct autostart *autostart, const char *text,
                struct error *err)
 {
     const struct agent *agent = autostart->agent;
-    struct chain chain;
+    struct service_job job;
 
-    if (plan(arena, autostart, &chain, err) < 0 || service_job_end(arena, agent, err) < 0)
+    if (plan(arena, autostart, &job, err) < 0 || service_job_end(arena, agent, err) < 0)
         return -1;
-    if (submit(arena, agent, &chain, NULL, err) == 0)
+    if (submit(arena, agent, &job, NULL, err) == 0)
         return 0;
-    unlink(chain_path(arena, agent));
+    unlink(job_path(arena, agent));
     return -1;
 }
 
@@ -185,53 +185,53 @@ static int remove_jobs(struct arena *arena, const struct autostart *autostart, s
     return service_job_end(arena, autostart->agent, err);
 }
 
-const struct starter job_starter = { "job", render, add, remove_jobs };
+const struct autostart_method job_autostart = { "job", render, add, remove_jobs };
 
 /* Returns 1 if the chain is in the hands of that ticket. */
-static int load_chain(struct arena *arena, const struct agent *agent, const char *ticket,
-                      struct chain *chain, struct error *err)
+static int load_job(struct arena *arena, const struct agent *agent, const char *ticket,
+                    struct service_job *job, struct error *err)
 {
     /* Opening its folder makes an NFS client forget the file that was there before. */
     if (file_open(arena, agent_path(arena, agent, "service"), O_RDONLY, 0, err) < 0
-        || file_load(arena, chain_path(arena, agent), &chain_schema, chain, err) < 0)
+        || file_load(arena, job_path(arena, agent), &service_job_schema, job, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;
-    return chain->program && text_equal(chain->ticket, ticket);
+    return job->program && text_equal(job->ticket, ticket);
 }
 
 /* In a process of its own, beside the agent, for as long as this job lasts. */
-static _Noreturn void keep_trying(const struct agent *agent, struct chain chain, const char *id,
+static _Noreturn void keep_trying(const struct agent *agent, struct service_job job, const char *id,
                                   struct arena *arena, struct error *err)
 {
     struct backoff backoff = { 2 * SECOND_MS, HOUR_MS / 2 };
     struct error last = { 0 };
-    struct chain saved;
+    struct service_job saved;
 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     do {
         log_change("queueing the agent's next job", &last, err);
         clock_sleep(backoff_next(&backoff));
-    } while (load_chain(arena, agent, chain.ticket, &saved, err) != 0
-             && submit(arena, agent, &chain, id, err) < 0);
+    } while (load_job(arena, agent, job.ticket, &saved, err) != 0
+             && submit(arena, agent, &job, id, err) < 0);
     _exit(EXIT_SUCCESS);
 }
 
-static void renew(struct arena *arena, const struct agent *agent, struct chain chain,
+static void renew(struct arena *arena, const struct agent *agent, struct service_job job,
                   const char *id)
 {
-    int64_t life_ms = clock_now() - chain.started_at;
+    int64_t life_ms = clock_now() - job.started_at;
     struct error err;
 
-    chain.short_lives =
-        life_ms < MIN(SHORT_LIFE_MS, chain.time_s * SECOND_MS / 2) ? chain.short_lives + 1 : 0;
-    chain.started_at = clock_now();
-    if (chain.short_lives >= MOST_SHORT_LIVES) {
+    job.short_lives =
+        life_ms < MIN(SHORT_LIFE_MS, job.time_s * SECOND_MS / 2) ? job.short_lives + 1 : 0;
+    job.started_at = clock_now();
+    if (job.short_lives >= MOST_SHORT_LIVES) {
         log_event(LOG_ERROR, NO_FIELDS,
                   "the agent's last %d jobs ended at once, so this is the last; mend the cause "
                   "above, and run `berth-agent autostart job` again",
                   MOST_SHORT_LIVES);
-        unlink(chain_path(arena, agent));
-    } else if (submit(arena, agent, &chain, id, &err) < 0 && fork() == 0) {
-        keep_trying(agent, chain, id, arena, &err);
+        unlink(job_path(arena, agent));
+    } else if (submit(arena, agent, &job, id, &err) < 0 && fork() == 0) {
+        keep_trying(agent, job, id, arena, &err);
     }
 }
 
@@ -239,21 +239,21 @@ int service_job_run(struct arena *arena, const char *dir, const char *ticket, co
                     struct error *err)
 {
     struct agent agent;
-    struct chain chain;
+    struct service_job job;
 
     log_as_records();
     if (!is_site_word(id))
         return fail(err, ERROR_USAGE, "this command is for the agent's own job");
-    if (daemon_open(arena, dir, &agent, err) < 0 || revival_restore(arena, &agent, err) < 0
+    if (daemon_open(arena, dir, &agent, err) < 0 || saved_env_restore(arena, &agent, err) < 0
         || agent_load_profile(arena, &agent, err) < 0)
         return -1;
-    int is_mine = load_chain(arena, &agent, ticket, &chain, err);
+    int is_mine = load_job(arena, &agent, ticket, &job, err);
 
     if (is_mine == 0)
         log_line("the agent's job %s is no longer wanted", id);
     if (is_mine <= 0)
         return is_mine;
-    renew(arena, &agent, chain, id);
-    execl(process_self(arena), chain.program, "run", "--dir", agent.dir, (char *)NULL);
-    return fail_errno(err, "cannot run %s", chain.program);
+    renew(arena, &agent, job, id);
+    execl(process_self(arena), job.program, "run", "--dir", agent.dir, (char *)NULL);
+    return fail_errno(err, "cannot run %s", job.program);
 }

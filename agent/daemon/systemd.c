@@ -50,7 +50,7 @@ static int systemctl(struct arena *arena, struct texts words, struct error *err)
 
     texts_add_all(arena, &argv, TEXTS("systemctl", "--user"));
     texts_add_all(arena, &argv, words);
-    return starter_call(arena, argv, NULL, err);
+    return autostart_run(arena, argv, NULL, err);
 }
 
 static void advise_lingering(struct arena *arena)
@@ -105,4 +105,4 @@ static int remove_unit(struct arena *arena, const struct autostart *autostart, s
     return systemctl(arena, TEXTS("daemon-reload"), err) < 0 ? -1 : 1;
 }
 
-const struct starter systemd_starter = { "systemd", render, add, remove_unit, begin };
+const struct autostart_method systemd_autostart = { "systemd", render, add, remove_unit, begin };

@@ -18,7 +18,7 @@
 #define FIRST_PAUSE_MS 100
 #define LONGEST_PAUSE_MS (30 * SECOND_MS)
 
-static timer_t executioner;
+static timer_t lease_timer;
 
 static struct timespec timespec_of(int64_t milliseconds)
 {
@@ -27,10 +27,10 @@ static struct timespec timespec_of(int64_t milliseconds)
 
 static int become_child(pid_t watchdog, const sigset_t *mask, struct error *err)
 {
-    struct sigevent death = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
+    struct sigevent kill_event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
 
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0
-        || timer_create(CLOCK_BOOTTIME, &death, &executioner) < 0)
+        || timer_create(CLOCK_BOOTTIME, &kill_event, &lease_timer) < 0)
         return fail_errno(err, "cannot set the timer that guards the lease");
     if (getppid() != watchdog)
         _exit(EXIT_FAILURE);
@@ -38,7 +38,7 @@ static int become_child(pid_t watchdog, const sigset_t *mask, struct error *err)
 }
 
 /* Returns the child's exit status, if it is to have a successor. */
-static int outlive(pid_t child, const sigset_t *signals)
+static int wait_for_child(pid_t child, const sigset_t *signals)
 {
     bool stopping = false;
     int status, received;
@@ -81,20 +81,20 @@ int watchdog_start(struct error *err)
     sigaddset(&signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &signals, &mask);
     for (bool is_successor = false;; is_successor = true) {
-        int64_t born = clock_steady();
+        int64_t started_at = clock_steady();
         pid_t child = fork();
 
         if (child == 0)
             return become_child(watchdog, &mask, err) < 0 ? -1 : is_successor;
         if (child < 0 && !is_successor)
             return fail_errno(err, "cannot start a process");
-        if (child > 0 && outlive(child, &signals) == EXIT_REPLACE_ME)
+        if (child > 0 && wait_for_child(child, &signals) == EXIT_REPLACE_ME)
             continue;
         log_event(LOG_WARNING, NO_FIELDS, "%s",
                   child < 0 ? "cannot start a process; is this account at its limit?"
                             : "the working process was killed, because its lease was running out "
                               "or by the system; starting another");
-        pause_after_trouble(&backoff, clock_steady() - born, signals);
+        pause_after_trouble(&backoff, clock_steady() - started_at, signals);
     }
 }
 
@@ -127,6 +127,6 @@ void watchdog_kill_me_at(int64_t time_ms)
 {
     struct itimerspec once = { .it_value = timespec_of(time_ms) };
 
-    if (timer_settime(executioner, TIMER_ABSTIME, &once, NULL) < 0 || time_ms <= watchdog_clock())
+    if (timer_settime(lease_timer, TIMER_ABSTIME, &once, NULL) < 0 || time_ms <= watchdog_clock())
         raise(SIGKILL);
 }

@@ -12,13 +12,13 @@
 #define LEAD_IN 120 /* bytes of a long line that are kept before its signature */
 
 /* What has been read so far. */
-struct clues {
+struct log_scan {
     struct arena *arena;
-    const char *verdict;
-    struct diagnosis kill, fatal;    /* the last */
-    struct diagnosis lack, old_lack; /* the first of the recent lines, and of the others */
+    const char *scheduler_cause;
+    struct diagnosis kill, fatal;          /* the last */
+    struct diagnosis missing, old_missing; /* the first of the recent lines, and of the others */
     struct diagnosis symptom, warning;
-    bool has_symptom, in_aftershock;
+    bool has_symptom, is_chained;
 };
 
 /* Without colours, which can split a signature, and without NULs. */
@@ -65,99 +65,99 @@ static void keep_first(struct diagnosis *kept, struct diagnosis found)
 }
 
 /* Whether PART gives SIGNATURE as a warning. The mere word may be the name of a folder. */
-static bool only_warns(const char *part, const struct signature *signature)
+static bool only_warns(const char *part, const struct failure_pattern *pattern)
 {
     static const char *const marks[] = { "WARN", "Warning", "warning:", "[warning" };
 
     for (size_t i = 0, at; i < COUNT(marks); i++) {
         const char *mark = strstr(part, marks[i]);
 
-        if (mark && signature_find(mark, &at) == signature)
+        if (mark && failure_pattern_find(mark, &at) == pattern)
             return true;
     }
     return false;
 }
 
-static void weigh_recent(struct clues *clues, enum sign sign, struct diagnosis found)
+static void note_recent(struct log_scan *scan, enum pattern_kind kind, struct diagnosis found)
 {
-    switch (sign) {
-    case SIGN_KILL:
-        if (!clues->verdict || text_equal(clues->verdict, found.cause))
-            clues->kill = found;
+    switch (kind) {
+    case PATTERN_KILL:
+        if (!scan->scheduler_cause || text_equal(scan->scheduler_cause, found.cause))
+            scan->kill = found;
         break;
-    case SIGN_FATAL:
-        clues->fatal = found;
+    case PATTERN_FATAL:
+        scan->fatal = found;
         break;
-    case SIGN_LACK:
-        keep_first(&clues->lack, found);
+    case PATTERN_MISSING:
+        keep_first(&scan->missing, found);
         break;
-    case SIGN_SYMPTOM:
-        if (found.cause && !(clues->in_aftershock && clues->symptom.cause))
-            clues->symptom = found; /* an earlier import may have been optional */
-        clues->has_symptom = true;
+    case PATTERN_SYMPTOM:
+        if (found.cause && !(scan->is_chained && scan->symptom.cause))
+            scan->symptom = found; /* an earlier import may have been optional */
+        scan->has_symptom = true;
         break;
-    case SIGN_GIVING_UP:
-        keep_first(&clues->lack, clues->warning);
+    case PATTERN_GAVE_UP:
+        keep_first(&scan->missing, scan->warning);
         break;
-    case SIGN_OWN_ERROR:
-        if (clues->in_aftershock)
+    case PATTERN_BUG:
+        if (scan->is_chained)
             break;
-        clues->fatal = clues->symptom = (struct diagnosis){ 0 };
-        clues->has_symptom = false;
-        if (text_equal(clues->lack.cause, CAUSE_NO_NETWORK)) /* a wrong module can explain one */
-            clues->lack = (struct diagnosis){ 0 };
+        scan->fatal = scan->symptom = (struct diagnosis){ 0 };
+        scan->has_symptom = false;
+        if (text_equal(scan->missing.cause, CAUSE_NO_NETWORK)) /* a wrong module can explain one */
+            scan->missing = (struct diagnosis){ 0 };
         break;
-    case SIGN_AFTERSHOCK:
-        clues->in_aftershock = true;
+    case PATTERN_CHAINED:
+        scan->is_chained = true;
         break;
-    case SIGN_HARMLESS:
+    case PATTERN_HARMLESS:
         break;
     }
     if (found.cause)
-        clues->in_aftershock = false;
+        scan->is_chained = false;
 }
 
 /* The last RECENT lines of LOG are those that the run ended with. */
-static void read_log(struct clues *clues, struct bytes log, size_t recent)
+static void read_log(struct log_scan *scan, struct bytes log, size_t recent)
 {
-    struct texts lines = plain_lines(clues->arena, log);
+    struct texts lines = plain_lines(scan->arena, log);
 
     for (size_t i = 0, at; i < lines.count; i++) {
-        const struct signature *signature = signature_find(lines.items[i], &at);
+        const struct failure_pattern *pattern = failure_pattern_find(lines.items[i], &at);
 
-        if (!signature)
+        if (!pattern)
             continue;
-        const char *part = around(clues->arena, lines.items[i], at);
+        const char *part = around(scan->arena, lines.items[i], at);
         const char *next = i + 1 < lines.count ? lines.items[i + 1] : "";
-        struct diagnosis found = { signature->cause,
-                                   detail_of(clues->arena, part, signature->cause, next) };
+        struct diagnosis found = { pattern->cause,
+                                   detail_of(scan->arena, part, pattern->cause, next) };
 
-        if (only_warns(part, signature))
-            clues->warning = signature->sign == SIGN_LACK ? found : clues->warning;
+        if (only_warns(part, pattern))
+            scan->warning = pattern->kind == PATTERN_MISSING ? found : scan->warning;
         else if (lines.count - i <= recent)
-            weigh_recent(clues, signature->sign, found);
-        else if (signature->sign == SIGN_LACK)
-            keep_first(&clues->old_lack, found);
+            note_recent(scan, pattern->kind, found);
+        else if (pattern->kind == PATTERN_MISSING)
+            keep_first(&scan->old_missing, found);
     }
 }
 
 struct diagnosis diagnose(struct arena *arena, struct excerpt log)
 {
-    struct clues clues = { arena };
+    struct log_scan scan = { arena };
 
-    read_log(&clues, log.head, 0);
-    read_log(&clues, log.tail, RECENT_LINES);
-    if (clues.kill.cause || clues.fatal.cause)
-        return clues.kill.cause ? clues.kill : clues.fatal;
-    if (clues.has_symptom && clues.old_lack.cause)
-        return clues.old_lack;
-    return clues.lack.cause || !clues.symptom.cause ? clues.lack : clues.symptom;
+    read_log(&scan, log.head, 0);
+    read_log(&scan, log.tail, RECENT_LINES);
+    if (scan.kill.cause || scan.fatal.cause)
+        return scan.kill.cause ? scan.kill : scan.fatal;
+    if (scan.has_symptom && scan.old_missing.cause)
+        return scan.old_missing;
+    return scan.missing.cause || !scan.symptom.cause ? scan.missing : scan.symptom;
 }
 
-struct diagnosis diagnose_kill(struct arena *arena, const char *verdict, struct excerpt log)
+struct diagnosis diagnose_kill(struct arena *arena, const char *scheduler_cause, struct excerpt log)
 {
-    struct clues clues = { arena, verdict, .kill.cause = verdict };
+    struct log_scan scan = { arena, scheduler_cause, .kill.cause = scheduler_cause };
 
-    read_log(&clues, log.tail, RECENT_LINES);
-    return clues.kill;
+    read_log(&scan, log.tail, RECENT_LINES);
+    return scan.kill;
 }

@@ -20,6 +20,7 @@ struct diagnosis {
 struct diagnosis diagnose(struct arena *arena, struct excerpt log);
 
 /* Heeds only the scheduler's lines. VERDICT is the cause that it has given, which wins; or NULL. */
-struct diagnosis diagnose_kill(struct arena *arena, const char *verdict, struct excerpt log);
+struct diagnosis diagnose_kill(struct arena *arena, const char *scheduler_cause,
+                               struct excerpt log);
 
 #endif

@@ -45,8 +45,8 @@ static struct excerpt read_excerpt(struct arena *arena, const char *folder)
 
 /* Without an exit status nothing says that a job's own errors ended it, and those in the log of a
  * pack are its first task's. Many signatures are also in the logs of jobs that succeed. */
-static void examine(struct arena *arena, const char *folder, enum outcome outcome, bool own_log,
-                    const char **cause, const char **detail)
+static void diagnose_run(struct arena *arena, const char *folder, enum outcome outcome,
+                         bool own_log, const char **cause, const char **detail)
 {
     if (outcome != OUTCOME_FAILED && outcome != OUTCOME_TIMEOUT && outcome != OUTCOME_LOST)
         return;
@@ -66,12 +66,12 @@ void postmortem_of_attempt(struct arena *arena, const char *folder, struct repor
     bool through_child = report->children.count > 0 && report->exit_code == NONE && !report->cause;
 
     if (report->runs.count > 0 && !through_child)
-        examine(arena, folder, report->outcome, report->seats.count == 0, &report->cause,
-                &report->detail);
+        diagnose_run(arena, folder, report->outcome, report->seats.count == 0, &report->cause,
+                     &report->detail);
 }
 
 void postmortem_of_seat(struct arena *arena, const char *seat_folder, struct seat_report *seat)
 {
     if (seat->exit_code != NONE)
-        examine(arena, seat_folder, seat->outcome, true, &seat->cause, &seat->detail);
+        diagnose_run(arena, seat_folder, seat->outcome, true, &seat->cause, &seat->detail);
 }

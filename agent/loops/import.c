@@ -29,7 +29,7 @@ struct importer {
     enum direction turn;
     int64_t widths[DIRECTIONS]; /* of the next windows; 0 for the widest */
     struct period read;
-    struct hosts hosts;
+    struct node_infos hosts;
     int64_t hosts_due;                      /* by clock_steady() */
     struct error failure, trouble, warning; /* as last logged */
 
@@ -46,8 +46,10 @@ static int learn_hosts(struct worker *worker, struct error *err)
     if (clock_steady() < importer->hosts_due)
         return 0;
     arena_free(&worker->kept);
-    importer->hosts = (struct hosts){ 0 };
-    if (worker->agent->scheduler->hosts(&worker->kept, worker->agent, &importer->hosts, err) < 0)
+    importer->hosts = (struct node_infos){ 0 };
+    if (worker->agent->scheduler->describe_nodes(&worker->kept, worker->agent, &importer->hosts,
+                                                 err)
+        < 0)
         return -1;
     importer->hosts_due = clock_steady() + HOSTS_KEPT_MS;
     return 0;
@@ -204,7 +206,7 @@ static int read_records(struct worker *worker, struct arena *arena, struct error
     if (window.until <= window.since || (direction == BACKWARD && agent->profile.no_import))
         return 0;
     window.since = direction == BACKWARD ? MAX(window.since, now - PAST_MS) : window.since;
-    if (agent->scheduler->recall(arena, agent, window, &import.runs, err) < 0) {
+    if (agent->scheduler->read_history(arena, agent, window, &import.runs, err) < 0) {
         bool is_too_wide = err->kind == ERROR_TOO_LARGE;
 
         if (is_too_wide)
@@ -232,7 +234,7 @@ static int import(struct worker *worker, struct arena *arena, const struct listi
     if (send_all(worker, arena, &queue, err) < 0)
         return -1;
     for (int turns = worker->once ? DIRECTIONS : 1; turns > 0; turns--)
-        if (agent->scheduler->recall && read_records(worker, arena, err) < 0)
+        if (agent->scheduler->read_history && read_records(worker, arena, err) < 0)
             return -1;
     return 0;
 }
@@ -244,7 +246,8 @@ static int64_t import_when_due(struct worker *worker, struct arena *arena, struc
     int64_t gap_ms = worker->agent->profile.poll_s * SECOND_MS * 9 / 10;
     struct importer *importer = worker->memory;
 
-    if (!worker->agent->scheduler->hosts || !listing || !worker->agent->profile.discovered_at
+    if (!worker->agent->scheduler->describe_nodes || !listing
+        || !worker->agent->profile.discovered_at
         || llabs(listing->began_at - importer->listed_at) < gap_ms)
         return UNTIL_WOKEN;
     importer->listed_at = listing->began_at;

@@ -80,10 +80,10 @@ int survey_send(struct arena *arena, const struct agent *agent, struct client *c
     return client_call(client, arena, &call, err);
 }
 
-static struct followed_list list_followed(const struct worker *worker, struct arena *arena,
-                                          const struct orders *orders)
+static struct tracked_attempts list_followed(const struct worker *worker, struct arena *arena,
+                                             const struct orders *orders)
 {
-    struct followed_list followed = { 0 };
+    struct tracked_attempts followed = { 0 };
     struct submission submission;
     struct error ignored; /* the watcher reports it */
 

@@ -108,7 +108,7 @@ static void add_recorded(struct arena *arena, struct listing *listing, json_t *p
 void recall_children(struct arena *arena, const struct agent *agent, const struct orders *orders,
                      struct listing *listing)
 {
-    if (!agent->scheduler->recall)
+    if (!agent->scheduler->read_history)
         return;
     struct arena scratch = { 0 };
     json_t *places = places_of(&scratch, listing->direct.jobs);
@@ -130,7 +130,7 @@ void recall_children(struct arena *arena, const struct agent *agent, const struc
     }
     struct period window = { MAX(0, since - SLACK_MS), clock_now() + SLACK_MS };
 
-    if (since && agent->scheduler->recall(&scratch, agent, window, &runs, &err) == 0) {
+    if (since && agent->scheduler->read_history(&scratch, agent, window, &runs, &err) == 0) {
         add_recorded(arena, listing, places, runs.jobs);
     } else if (since && err.kind != ERROR_REFUSED) { /* as where accounting is off */
         log_event(LOG_WARNING, NO_FIELDS, "cannot look up the jobs that a job sent: %s", err.text);

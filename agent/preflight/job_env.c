@@ -18,8 +18,8 @@ static const char *data_variable(struct arena *arena, const char *name)
     return variable;
 }
 
-int surroundings_lines(struct arena *arena, const struct profile *profile,
-                       const struct needs *needs, const char **lines, struct error *err)
+int job_env_lines(struct arena *arena, const struct profile *profile, const struct needs *needs,
+                  const char **lines, struct error *err)
 {
     const char *env = needs->env ? setting_value(profile->envs, needs->env) : "";
     struct buf text = { .arena = arena };
@@ -52,7 +52,7 @@ bool is_for_a_shell(struct arena *arena, const struct spec *spec)
 
 /* As the job would be: in a login shell, in its folder. */
 static void run_probe(struct arena *arena, const struct agent *agent, const char *probe,
-                      const char *work, struct lacks *missing)
+                      const char *work, struct missing_items *missing)
 {
     const char *script =
         text_format(arena, "work=%s; cd \"$work\"\n%s", text_quote(arena, work), probe);
@@ -100,17 +100,17 @@ static const char *probe_for(struct arena *arena, const struct profile *profile,
     return *probe ? text_format(arena, "%s\n%s", enter, probe) : "";
 }
 
-const char *surroundings_probe(struct arena *arena, const struct agent *agent,
-                               const struct spec *spec, const char *script)
+const char *job_env_probe(struct arena *arena, const struct agent *agent, const struct spec *spec,
+                          const char *script)
 {
     return probe_for(arena, &agent->profile, spec, script, &(bool){ false });
 }
 
-struct lacks surroundings_missing(struct arena *arena, const struct agent *agent,
-                                  const struct spec *spec, const char *script, const char *work)
+struct missing_items job_env_missing(struct arena *arena, const struct agent *agent,
+                                     const struct spec *spec, const char *script, const char *work)
 {
     const struct profile *profile = &agent->profile;
-    struct lacks missing = { 0 };
+    struct missing_items missing = { 0 };
     bool uses_srun;
     const char *probe = probe_for(arena, profile, spec, script, &uses_srun);
 
@@ -125,7 +125,8 @@ struct lacks surroundings_missing(struct arena *arena, const struct agent *agent
     return missing;
 }
 
-struct texts surroundings_unset(struct arena *arena, const struct agent *agent, const char *script)
+struct texts job_env_unset_variables(struct arena *arena, const struct agent *agent,
+                                     const char *script)
 {
     struct texts names = TEXTS("SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NTASKS_PER_NODE",
                                "SLURM_NNODES", "SLURM_JOB_NUM_NODES", "SLURM_NODELIST",

@@ -7,29 +7,30 @@
 #include "config/agent.h"
 
 /* Shell lines for the job's --env and --data. Refuses a name that the profile lacks. */
-int surroundings_lines(struct arena *arena, const struct profile *profile,
-                       const struct needs *needs, const char **lines, struct error *err);
+int job_env_lines(struct arena *arena, const struct profile *profile, const struct needs *needs,
+                  const char **lines, struct error *err);
 
-struct lack {
+struct missing_item {
     const char *phrase; /* "the module cuda/12" */
     bool is_fatal;      /* or else the script would go on without it */
 };
 
-struct lacks {
-    LIST_OF(struct lack);
+struct missing_items {
+    LIST_OF(struct missing_item);
 };
 
 /* What the job would miss here. SCRIPT has had the aliases
  * applied, and WORK is the job's folder. If the check itself fails, nothing counts as missing. */
-struct lacks surroundings_missing(struct arena *arena, const struct agent *agent,
-                                  const struct spec *spec, const char *script, const char *work);
+struct missing_items job_env_missing(struct arena *arena, const struct agent *agent,
+                                     const struct spec *spec, const char *script, const char *work);
 
 /* The script that it runs there, which names the files that it looks for; or "". */
-const char *surroundings_probe(struct arena *arena, const struct agent *agent,
-                               const struct spec *spec, const char *script);
+const char *job_env_probe(struct arena *arena, const struct agent *agent, const struct spec *spec,
+                          const char *script);
 
 /* The variables that the script counts on, and that only Slurm can truly set. */
-struct texts surroundings_unset(struct arena *arena, const struct agent *agent, const char *script);
+struct texts job_env_unset_variables(struct arena *arena, const struct agent *agent,
+                                     const char *script);
 
 bool is_for_a_shell(struct arena *arena, const struct spec *spec);
 

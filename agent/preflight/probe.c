@@ -5,7 +5,7 @@
 #include "berth/os/file.h"
 #include "preflight/shell_lines.h"
 
-struct prober {
+struct probe_state {
     struct arena *arena;
     struct buf probe;
     struct buf others; /* the commands so far that might have made something */
@@ -47,25 +47,25 @@ static const char *literal(struct arena *arena, const char *word)
     return in_home ? text_format(arena, "~/%s", in_home) : text;
 }
 
-static bool may_be_made(const struct prober *prober, const char *path)
+static bool may_be_made(const struct probe_state *state, const char *path)
 {
-    struct texts parts = text_words(prober->arena, path, "/");
+    struct texts parts = text_words(state->arena, path, "/");
     struct texts on_the_node = TEXTS("tmp", "dev", "local", "lscratch", "localscratch", "var");
     bool is_relative = !strchr("/~", *path);
 
     if (parts.count == 0
-        || (is_relative ? prober->lost_folder || prober->ran_program
+        || (is_relative ? state->lost_folder || state->ran_program
                         : texts_have(on_the_node, parts.items[0])))
         return true;
     for (size_t i = *path == '/' ? MIN(2, parts.count - 1) : 0; i < parts.count;
          i++) /* not "/home/ada" */
         if (!texts_have(TEXTS("~", ".", "..", "bin"), parts.items[i])
-            && strstr(buf_text(&prober->others), parts.items[i]))
+            && strstr(buf_text(&state->others), parts.items[i]))
             return true;
     return false;
 }
 
-static void check_modules(struct prober *prober, struct texts words)
+static void check_modules(struct probe_state *state, struct texts words)
 {
     bool is_short = text_equal(words.items[0], "ml");
     struct texts verbs =
@@ -78,11 +78,11 @@ static void check_modules(struct prober *prober, struct texts words)
     bool loads = texts_have(TEXTS("load", "add"), verb), changes = texts_have(verbs, verb);
 
     FOR_EACH (word, words)
-        prober->lost_modules |= !literal(prober->arena, *word);
-    if (prober->lost_modules)
+        state->lost_modules |= !literal(state->arena, *word);
+    if (state->lost_modules)
         return;
     if (changes) /* it decides what the later lines can find */
-        buf_printf(&prober->probe, "%s >/dev/null 2>&1\n", texts_join(prober->arena, words, " "));
+        buf_printf(&state->probe, "%s >/dev/null 2>&1\n", texts_join(state->arena, words, " "));
     if (!loads
         && (!is_short || changes
             || texts_have(TEXTS("list", "av", "avail", "spider", "show", "save", "whatis", "help",
@@ -90,46 +90,46 @@ static void check_modules(struct prober *prober, struct texts words)
                           verb)))
         return;
     for (at += loads; at < words.count; at++) {
-        const char *name = literal(prober->arena, words.items[at]);
+        const char *name = literal(state->arena, words.items[at]);
 
         if (*name != '-')
-            probe_require(&prober->probe, text_format(prober->arena, "module load %s", name),
-                          prober->must_succeed, text_format(prober->arena, "the module %s", name));
+            probe_require(&state->probe, text_format(state->arena, "module load %s", name),
+                          state->must_succeed, text_format(state->arena, "the module %s", name));
     }
 }
 
-static void check_conda(struct prober *prober, const char *word)
+static void check_conda(struct probe_state *state, const char *word)
 {
-    const char *name = literal(prober->arena, word);
+    const char *name = literal(state->arena, word);
 
-    if (!name || *name == '-' || prober->lost_modules || prober->lost_conda
-        || strstr(buf_text(&prober->others), path_base(name)))
+    if (!name || *name == '-' || state->lost_modules || state->lost_conda
+        || strstr(buf_text(&state->others), path_base(name)))
         return;
     const char *test = strchr(name, '/')
-                           ? text_format(prober->arena, "[ -d %s ]", name)
-                           : text_format(prober->arena,
+                           ? text_format(state->arena, "[ -d %s ]", name)
+                           : text_format(state->arena,
                                          "[ -d ~/.conda/envs/%s ] || { conda env list; mamba env "
                                          "list; micromamba env list; }"
                                          " | awk '{ print $1 }' | grep -qxF %s",
                                          name, name);
 
-    probe_require(&prober->probe, test, prober->must_succeed,
-                  text_format(prober->arena, "the conda environment %s", name));
+    probe_require(&state->probe, test, state->must_succeed,
+                  text_format(state->arena, "the conda environment %s", name));
 }
 
-static void check_folder(struct prober *prober, const char *word)
+static void check_folder(struct probe_state *state, const char *word)
 {
-    const char *path = literal(prober->arena, word);
+    const char *path = literal(state->arena, word);
 
     if (strstr(word, "PBS_O_WORKDIR") || strstr(word, "SLURM_SUBMIT_DIR")) {
-        prober->lost_folder = strchr(word, '/') != NULL;
-        buf_printf(&prober->probe, "cd \"$work\"\n");
-    } else if (!path || *path == '-' || may_be_made(prober, path)) {
-        prober->lost_folder = true;
+        state->lost_folder = strchr(word, '/') != NULL;
+        buf_printf(&state->probe, "cd \"$work\"\n");
+    } else if (!path || *path == '-' || may_be_made(state, path)) {
+        state->lost_folder = true;
     } else {
-        prober->lost_folder = false;
-        probe_require(&prober->probe, text_format(prober->arena, "cd %s", path), true,
-                      text_format(prober->arena, "the folder %s", path));
+        state->lost_folder = false;
+        probe_require(&state->probe, text_format(state->arena, "cd %s", path), true,
+                      text_format(state->arena, "the folder %s", path));
     }
 }
 
@@ -145,51 +145,51 @@ static bool sets_up_tools(const char *path)
     return is_known && strchr("/~", *path);
 }
 
-static void check_source(struct prober *prober, struct texts words)
+static void check_source(struct probe_state *state, struct texts words)
 {
-    struct arena *arena = prober->arena;
+    struct arena *arena = state->arena;
     const char *path = literal(arena, words.items[1]);
     bool is_login_file =
         texts_have(TEXTS("/etc/profile", "~/.bashrc", "~/.bash_profile", "~/.profile"), path);
     bool activates = path && text_equal(path_base(path), "activate"),
          sets_up = path && sets_up_tools(path);
 
-    if (path && !text_equal(path, "activate") && !is_login_file && !may_be_made(prober, path))
-        probe_require(&prober->probe, text_format(arena, "[ -r %s ] || command -v %s", path, path),
-                      prober->must_succeed, text_format(arena, "the file %s", path));
+    if (path && !text_equal(path, "activate") && !is_login_file && !may_be_made(state, path))
+        probe_require(&state->probe, text_format(arena, "[ -r %s ] || command -v %s", path, path),
+                      state->must_succeed, text_format(arena, "the file %s", path));
     if (sets_up || is_login_file)
-        buf_printf(&prober->probe, ". %s >/dev/null 2>&1\n", path);
+        buf_printf(&state->probe, ". %s >/dev/null 2>&1\n", path);
     if (text_equal(path, "activate") && words.count > 2)
-        check_conda(prober, words.items[2]);
-    prober->lost_modules |= !activates && !sets_up && !is_login_file; /* it may bring its own */
+        check_conda(state, words.items[2]);
+    state->lost_modules |= !activates && !sets_up && !is_login_file; /* it may bring its own */
 }
 
-static void read_settings(struct prober *prober, struct texts words)
+static void read_settings(struct probe_state *state, struct texts words)
 {
     FOR_EACH (word, words) {
         if (strchr("-+", **word) && text_made_of(*word + 1, LETTERS) && strchr(*word, 'e'))
-            prober->stops_on_errors = **word == '-';
+            state->stops_on_errors = **word == '-';
         else if (text_equal(*word, "errexit"))
-            prober->stops_on_errors = *word[-1] == '-';
+            state->stops_on_errors = *word[-1] == '-';
     }
 }
 
-static void note_other(struct prober *prober, struct texts words, const char *name)
+static void note_other(struct probe_state *state, struct texts words, const char *name)
 {
     struct texts harmless = TEXTS("", "export", "unset", "set", "echo", "printf", "date",
                                   "hostname", "pwd", "ulimit", "umask", "mkdir", "nvidia-smi");
-    const char *line = texts_join(prober->arena, words, " ");
+    const char *line = texts_join(state->arena, words, " ");
 
     if (text_equal(name, "set"))
-        read_settings(prober, words);
-    prober->uses_srun |= text_equal(name, "srun");
-    prober->ran_program |= !texts_have(harmless, name);
-    prober->lost_modules |= strstr(line, "MODULEPATH") != NULL;
-    prober->lost_conda |= strstr(line, "CONDA_") || strstr(line, "MAMBA_")
-                          || (strstr(line, "PATH=") && strstr(line, "/bin"))
-                          || (text_equal(name, "eval") && strchr(line, '/'));
+        read_settings(state, words);
+    state->uses_srun |= text_equal(name, "srun");
+    state->ran_program |= !texts_have(harmless, name);
+    state->lost_modules |= strstr(line, "MODULEPATH") != NULL;
+    state->lost_conda |= strstr(line, "CONDA_") || strstr(line, "MAMBA_")
+                         || (strstr(line, "PATH=") && strstr(line, "/bin"))
+                         || (text_equal(name, "eval") && strchr(line, '/'));
     if (!text_equal(name, "echo") || strchr(line, '>'))
-        buf_printf(&prober->others, "%s\n", line);
+        buf_printf(&state->others, "%s\n", line);
 }
 
 /* Without what comes before its name, or from its first redirection or pipe on. */
@@ -206,31 +206,31 @@ static struct texts bare_command(struct texts words)
     return words;
 }
 
-static void check_command(struct prober *prober, struct texts whole)
+static void check_command(struct probe_state *state, struct texts whole)
 {
     struct texts words = bare_command(whole);
     const char *name = words.count > 0 ? words.items[0] : "";
 
     if (words.count > 0 && texts_have(TEXTS("module", "ml"), name))
-        check_modules(prober, words);
+        check_modules(state, words);
     else if (words.count > 2 && texts_have(TEXTS("conda", "mamba", "micromamba"), name)
              && text_equal(words.items[1], "activate"))
-        check_conda(prober, words.items[2]);
+        check_conda(state, words.items[2]);
     else if (text_equal(name, "cd"))
-        check_folder(prober, words.count > 1 ? words.items[1] : "$HOME");
+        check_folder(state, words.count > 1 ? words.items[1] : "$HOME");
     else if (words.count > 1 && texts_have(TEXTS("source", "."), name))
-        check_source(prober, words);
+        check_source(state, words);
     else
-        note_other(prober, whole, name);
+        note_other(state, whole, name);
 }
 
 /* What is not sure to run is not checked, but may still change what later lines find. */
-static void pass_over(struct prober *prober, struct texts words)
+static void pass_over(struct probe_state *state, struct texts words)
 {
-    prober->ran_program = true;
-    prober->lost_modules |= texts_have(words, "module") || texts_have(words, "ml")
-                            || texts_have(words, "source") || texts_have(words, ".");
-    buf_printf(&prober->others, "%s\n", texts_join(prober->arena, words, " "));
+    state->ran_program = true;
+    state->lost_modules |= texts_have(words, "module") || texts_have(words, "ml")
+                           || texts_have(words, "source") || texts_have(words, ".");
+    buf_printf(&state->others, "%s\n", texts_join(state->arena, words, " "));
 }
 
 static bool stops_on_failure(struct texts words, size_t at)
@@ -239,7 +239,7 @@ static bool stops_on_failure(struct texts words, size_t at)
 }
 
 /* "a && b" needs both, unless a is a test. "a || exit" needs a; any other fallback, nothing. */
-static void check_chain(struct prober *prober, struct texts words, bool is_sure)
+static void check_statement(struct probe_state *state, struct texts words, bool is_sure)
 {
     size_t start = 0;
 
@@ -256,22 +256,22 @@ static void check_chain(struct prober *prober, struct texts words, bool is_sure)
         is_sure &=
             !texts_have(TEXTS("[", "[[", "test", "command", "which", "type"), command.items[0])
             && *command.items[0] != '(';
-        prober->must_succeed =
-            texts_have(words, "||") || (prober->stops_on_errors && at == words.count);
-        (is_sure ? check_command : pass_over)(prober, command);
+        state->must_succeed =
+            texts_have(words, "||") || (state->stops_on_errors && at == words.count);
+        (is_sure ? check_command : pass_over)(state, command);
     }
 }
 
 const char *probe_write(struct arena *arena, const char *script, bool *uses_srun)
 {
-    struct prober prober = { arena, { .arena = arena }, { .arena = arena } };
-    struct chains chains = shell_chains(arena, script);
+    struct probe_state state = { arena, { .arena = arena }, { .arena = arena } };
+    struct statements statements = shell_statements(arena, script);
 
-    FOR_EACH (chain, chains) {
-        if (!chain->is_nested && text_equal(chain->words.items[0], "exit"))
+    FOR_EACH (statement, statements) {
+        if (!statement->is_nested && text_equal(statement->words.items[0], "exit"))
             break;
-        check_chain(&prober, chain->words, !chain->is_nested);
+        check_statement(&state, statement->words, !statement->is_nested);
     }
-    *uses_srun = prober.uses_srun;
-    return strstr(buf_text(&prober.probe), PROBE_MARK) ? buf_text(&prober.probe) : "";
+    *uses_srun = state.uses_srun;
+    return strstr(buf_text(&state.probe), PROBE_MARK) ? buf_text(&state.probe) : "";
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define MOST_CHAINS 500
+#define MOST_STATEMENTS 500
 
 /* AT is on "<<". Returns the word that ends the document, or NULL for "<<<". */
 static const char *document_end(struct arena *arena, const char *at)
@@ -70,19 +70,19 @@ static int nesting_of(struct texts words)
     return change;
 }
 
-struct chains shell_chains(struct arena *arena, const char *script)
+struct statements shell_statements(struct arena *arena, const char *script)
 {
     struct texts lines = text_words(arena, flatten(arena, script), "\n");
-    struct chains chains = { 0 };
+    struct statements statements = { 0 };
     int depth = 0;
 
-    for (size_t i = 0; i < lines.count && chains.count < MOST_CHAINS; i++) {
+    for (size_t i = 0; i < lines.count && statements.count < MOST_STATEMENTS; i++) {
         struct texts words = text_words(arena, lines.items[i], BLANKS);
         int change = nesting_of(words);
 
         if (words.count > 0)
-            LIST_ADD(arena, chains, { words, depth > 0 || change != 0 });
+            LIST_ADD(arena, statements, { words, depth > 0 || change != 0 });
         depth = MAX(0, depth + change);
     }
-    return chains;
+    return statements;
 }

@@ -5,17 +5,17 @@
 #include "berth/base/text.h"
 
 /* What stands between two of ';' and a line's end. "&&" and "||" are words of it. */
-struct chain {
+struct statement {
     struct texts words;
     bool is_nested; /* in an if, a loop, a case or braces */
 };
 
-struct chains {
-    LIST_OF(struct chain);
+struct statements {
+    LIST_OF(struct statement);
 };
 
 /* The first few hundred. Comments and here-documents are gone, continued lines are joined, and a
  * quoted string is part of one word, with '$' for each blank or operator in it. */
-struct chains shell_chains(struct arena *arena, const char *script);
+struct statements shell_statements(struct arena *arena, const char *script);
 
 #endif

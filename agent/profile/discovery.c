@@ -49,14 +49,14 @@ static struct discovery load(struct arena *arena, const struct agent *agent)
 
 int discovery_renew(struct arena *arena, const struct agent *agent, struct error *err)
 {
-    struct agent asker = *agent;
+    struct agent probe_agent = *agent;
     struct error ignored;
 
-    asker.profile.offers = (struct offers){ 0 };
-    asker.profile.qos = (struct qos_list){ 0 };
-    if (scheduler_named(arena, agent->profile.scheduler, &asker.scheduler, err) < 0)
+    probe_agent.profile.offers = (struct offers){ 0 };
+    probe_agent.profile.qos = (struct qos_list){ 0 };
+    if (scheduler_named(arena, agent->profile.scheduler, &probe_agent.scheduler, err) < 0)
         return -1;
-    int is_partial = asker.scheduler->discover(arena, &asker, err);
+    int is_partial = probe_agent.scheduler->discover(arena, &probe_agent, err);
 
     if (is_partial < 0 && !agent->profile.lists_offers) /* listed offers can do without it all */
         return -1;
@@ -69,10 +69,10 @@ int discovery_renew(struct arena *arena, const struct agent *agent, struct error
             .scheduler_env = agent->profile.scheduler_env,
             .whole_at = is_partial ? 0 : now,
             .partial_since = found.partial_since || !is_partial ? found.partial_since : now,
-            .qos = asker.profile.qos,
-            .counts_gpus = asker.profile.counts_gpus,
+            .qos = probe_agent.profile.qos,
+            .counts_gpus = probe_agent.profile.counts_gpus,
         };
-        FOR_EACH (offer, asker.profile.offers) /* one odd name must not cost all the others */
+        FOR_EACH (offer, probe_agent.profile.offers) /* one odd name must not cost all the others */
             if (offer_check(offer, &ignored) == 0 && found.offers.count < LIMIT_OFFERS)
                 LIST_ADD(arena, found.offers, *offer);
     }

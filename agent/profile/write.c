@@ -39,9 +39,9 @@ static void entry(struct buf *yaml, const char *key, const char *value, const ch
         buf_printf(yaml, "%s\n", both);
 }
 
-static const char *if_set(int64_t figure, const char *text)
+static const char *if_set(int64_t number, const char *text)
 {
-    return figure ? text : NULL;
+    return number ? text : NULL;
 }
 
 static const char *span(struct arena *arena, int64_t seconds)

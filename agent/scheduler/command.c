@@ -9,7 +9,7 @@
 
 #define MOST_GROUPS 1024
 #define GROUP_SPACE MIB /* for the names of one group's members */
-#define LONGEST_COMPLAINT (LIMIT_REASON * 9 / 10)
+#define LONGEST_ERROR_TEXT (LIMIT_REASON * 9 / 10)
 
 struct texts scheduler_groups(struct arena *arena)
 {
@@ -59,7 +59,7 @@ const struct profile *profile_in_utc(struct arena *arena, const struct profile *
 }
 
 /* Without frames and empty lines, and with the command's name only once. */
-static struct texts telling_lines(struct arena *arena, const char *errors, const char *label)
+static struct texts informative_lines(struct arena *arena, const char *errors, const char *label)
 {
     struct texts lines = text_words(arena, errors, "\r\n"), kept = { 0 };
     bool is_named = false;
@@ -77,24 +77,24 @@ static struct texts telling_lines(struct arena *arena, const char *errors, const
 
 /* A site's banner comes first and the verdict last, and a plugin's reason stands anywhere between.
  * So of too long a text, the banner goes first, and then the end of the reason. */
-const char *scheduler_complaint(struct arena *arena, const char *command,
-                                const struct process_result *result)
+const char *scheduler_error_text(struct arena *arena, const char *command,
+                                 const struct process_result *result)
 {
     const char *label = text_format(arena, "%s: error: ", command), *errors = result->errors;
 
-    if (strlen(errors) > LONGEST_COMPLAINT)
-        errors = text_or(strstr(errors, label), errors + strlen(errors) - LONGEST_COMPLAINT);
-    struct texts lines = telling_lines(arena, text_format(arena, "%.20000s", errors), label);
+    if (strlen(errors) > LONGEST_ERROR_TEXT)
+        errors = text_or(strstr(errors, label), errors + strlen(errors) - LONGEST_ERROR_TEXT);
+    struct texts lines = informative_lines(arena, text_format(arena, "%.20000s", errors), label);
 
     if (lines.count == 0)
         return text_format(arena, "%s failed with exit status %d", command, result->status);
     const char *all = utf8_printable(arena, texts_join(arena, lines, "; "));
 
-    if (strlen(all) <= LONGEST_COMPLAINT)
+    if (strlen(all) <= LONGEST_ERROR_TEXT)
         return all;
     return text_format(
-        arena, "%s ... %s", utf8_cut(arena, all, LONGEST_COMPLAINT * 3 / 4),
-        utf8_cut(arena, utf8_printable(arena, *LIST_LAST(lines)), LONGEST_COMPLAINT / 5));
+        arena, "%s ... %s", utf8_cut(arena, all, LONGEST_ERROR_TEXT * 3 / 4),
+        utf8_cut(arena, utf8_printable(arena, *LIST_LAST(lines)), LONGEST_ERROR_TEXT / 5));
 }
 
 static _Thread_local int64_t commands_run;
@@ -130,7 +130,7 @@ static int ask(struct arena *arena, const struct profile *profile, struct texts 
         return -1;
     if (result.status != 0)
         return fail(err, ERROR_UNAVAILABLE, "%s",
-                    scheduler_complaint(arena, argv.items[0], &result));
+                    scheduler_error_text(arena, argv.items[0], &result));
     *out = result.out;
     return 0;
 }

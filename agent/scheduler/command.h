@@ -45,7 +45,7 @@ int scheduler_ask_lines(struct arena *arena, const struct profile *profile, stru
                         struct line_reader reader, struct error *err);
 
 /* What a command said went wrong, on one line. */
-const char *scheduler_complaint(struct arena *arena, const char *command,
-                                const struct process_result *result);
+const char *scheduler_error_text(struct arena *arena, const char *command,
+                                 const struct process_result *result);
 
 #endif

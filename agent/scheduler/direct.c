@@ -18,7 +18,7 @@ static bool is_berths_name(const char *name)
 }
 
 /* NULL for none. */
-static const char *plain(struct arena *arena, const char *text, size_t limit)
+static const char *printable_or_null(struct arena *arena, const char *text, size_t limit)
 {
     struct arena scratch = { 0 };
     const char *kept =
@@ -29,13 +29,13 @@ static const char *plain(struct arena *arena, const char *text, size_t limit)
     return kept;
 }
 
-static void conclude(struct arena *arena, struct direct_run *run,
-                     const struct scheduler_job *listed)
+static void set_outcome(struct arena *arena, struct direct_run *run,
+                        const struct scheduler_job *listed)
 {
     static const struct {
         enum job_state state;
         const char *meaning;
-    } verdicts[] = {
+    } outcomes[] = {
         [LISTED_PENDING] = { JOB_QUEUED, "requeued" },
         [LISTED_HOPELESS] = { JOB_QUEUED, "requeued" },
         [LISTED_ACTIVE] = { JOB_RUNNING },
@@ -46,8 +46,8 @@ static void conclude(struct arena *arena, struct direct_run *run,
         [LISTED_EVICTED] = { JOB_FAILED, "it lost its node" },
     };
 
-    run->state = verdicts[listed->state].state;
-    run->reason = verdicts[listed->state].meaning;
+    run->state = outcomes[listed->state].state;
+    run->reason = outcomes[listed->state].meaning;
     run->interrupted |= listed->state == LISTED_EVICTED;
     run->exit_code = listed->state == LISTED_EXITED ? listed->exit_code : NONE;
     if (run->exit_code == 0)
@@ -55,7 +55,7 @@ static void conclude(struct arena *arena, struct direct_run *run,
     else if (run->exit_code != NONE)
         run->reason = text_format(arena, "exit status %" PRId64, run->exit_code);
     else if (listed->state == LISTED_EXITED)
-        run->reason = plain(arena, listed->detail, LIMIT_REASON);
+        run->reason = printable_or_null(arena, listed->detail, LIMIT_REASON);
 }
 
 void direct_note_job(struct arena *arena, struct direct_runs *runs, struct direct_job job,
@@ -67,9 +67,9 @@ void direct_note_job(struct arena *arena, struct direct_runs *runs, struct direc
 
     if (is_berths_name(job.name) || strlen(job.id) > LIMIT_JOB_NAME)
         return;
-    conclude(arena, &run, listed);
+    set_outcome(arena, &run, listed);
     job.id = text_copy(arena, job.id);
-    job.name = plain(arena, job.name, LIMIT_JOB_NAME);
+    job.name = printable_or_null(arena, job.name, LIMIT_JOB_NAME);
     job.folder = text_equal(previous, job.folder) ? previous : text_copy(arena, job.folder);
     job.state = run.state;
     job.exit_code = run.exit_code;
@@ -88,17 +88,17 @@ void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run
         run.attempt_id ? text_copy(arena, run.attempt_id) : batch_attempt_id(arena, run.name);
     if (run.attempt_id && !(run.started_at && run.ended_at))
         return;
-    conclude(arena, &run, listed);
+    set_outcome(arena, &run, listed);
     if (run.state == JOB_QUEUED && !run.restarted && !run.interrupted)
         return;
     run.id = text_copy(arena, run.id);
-    run.name = text_or(plain(arena, run.name, LIMIT_JOB_NAME), run.id);
-    run.account = plain(arena, run.account, LIMIT_JOB_NAME);
-    run.partition = plain(arena, run.partition, LIMIT_JOB_NAME);
-    run.qos = plain(arena, run.qos, LIMIT_JOB_NAME);
-    run.folder = plain(arena, run.folder, LIMIT_LINE);
-    run.nodes = plain(arena, run.nodes, LIMIT_LINE);
-    run.gpu_model = plain(arena, run.gpu_model, LIMIT_NAME);
+    run.name = text_or(printable_or_null(arena, run.name, LIMIT_JOB_NAME), run.id);
+    run.account = printable_or_null(arena, run.account, LIMIT_JOB_NAME);
+    run.partition = printable_or_null(arena, run.partition, LIMIT_JOB_NAME);
+    run.qos = printable_or_null(arena, run.qos, LIMIT_JOB_NAME);
+    run.folder = printable_or_null(arena, run.folder, LIMIT_LINE);
+    run.nodes = printable_or_null(arena, run.nodes, LIMIT_LINE);
+    run.gpu_model = printable_or_null(arena, run.gpu_model, LIMIT_NAME);
     run.elapsed_s = run.started_at ? run.elapsed_s : 0;
     if (direct_run_check(&run, &ignored) == 0) /* or the server would refuse all with it */
         LIST_ADD(arena, *runs, run);
@@ -120,7 +120,7 @@ static const char *member_at(struct setting_list folders, const char *folder)
 }
 
 /* The first of "r7i[3-5]n[1,4],gpu2" is "r7i3n1". */
-static const char *first_host(struct arena *arena, const char *nodes)
+static const char *first_node(struct arena *arena, const char *nodes)
 {
     struct buf name = { .arena = arena };
 
@@ -174,15 +174,15 @@ static bool has_uncounted_gpus(struct arena *arena, struct offers offers,
     return false;
 }
 
-void direct_complete(struct arena *arena, const struct profile *profile, struct hosts hosts,
+void direct_complete(struct arena *arena, const struct profile *profile, struct node_infos nodes,
                      struct direct_run *run)
 {
-    const char *first = first_host(arena, run->nodes);
-    struct host found = { 0 };
+    const char *first = first_node(arena, run->nodes);
+    struct node_info found = { 0 };
 
-    FOR_EACH (host, hosts)
-        if (text_equal(host->name, first) && !found.gpu_model)
-            found = *host;
+    FOR_EACH (node, nodes)
+        if (text_equal(node->name, first) && !found.gpu_model)
+            found = *node;
     const struct qos *qos = qos_named(profile->qos, run->qos);
 
     run->surcharge = qos ? qos->surcharge : 0;

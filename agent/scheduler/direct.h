@@ -17,7 +17,7 @@ void direct_note_job(struct arena *arena, struct direct_runs *runs, struct direc
 
 /* Adds what the scheduler's record of a job lacks: its member, its surcharge and the model of its
  * GPUs. Its CPUs are then counted as those of Berth's own jobs there are. */
-void direct_complete(struct arena *arena, const struct profile *profile, struct hosts hosts,
+void direct_complete(struct arena *arena, const struct profile *profile, struct node_infos nodes,
                      struct direct_run *run);
 
 #endif

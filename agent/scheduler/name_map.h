@@ -4,15 +4,19 @@
 
 #include "berth/base/record.h"
 
-struct index {
+struct name_map {
     json_t *numbers;
 };
 
 /* It lives as long as the arena, and copies the names. */
-struct index index_make(struct arena *arena);
+struct name_map name_map_make(struct arena *arena);
 
 /* NONE if NAME has none. */
-int64_t index_get(struct index index, const char *name);
-void index_set(struct index index, const char *name, int64_t number);
+int64_t name_map_get(struct name_map map, const char *name);
+void name_map_set(struct name_map map, const char *name, int64_t number);
+
+/* Returns NAME's number, after setting it to NUMBER if NAME had none. With a list's count as
+ * NUMBER, this finds NAME's entry in that list, or the index at which to append one. */
+size_t name_map_get_or_set(struct name_map map, const char *name, size_t number);
 
 #endif

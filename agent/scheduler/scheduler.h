@@ -52,25 +52,25 @@ struct listing {
 };
 
 /* What the record of a direct job may not say about its node. */
-struct host {
+struct node_info {
     const char *name, *gpu_model; /* the second may be NULL */
     int64_t threads;              /* of each core; 0 if not known */
 };
 
-struct hosts {
-    LIST_OF(struct host);
+struct node_infos {
+    LIST_OF(struct node_info);
 };
 
 /* An attempt that the agent is following. */
-struct followed {
+struct tracked_attempt {
     const char *attempt_id;
     int64_t submitted_at;
     const char *tag;
     const char *id; /* NULL if its submission gave none */
 };
 
-struct followed_list {
-    LIST_OF(struct followed);
+struct tracked_attempts {
+    LIST_OF(struct tracked_attempt);
 };
 
 struct launch {
@@ -90,7 +90,7 @@ struct scheduler {
     int (*discover)(struct arena *arena, struct agent *agent, struct error *err);
 
     /* A failure means "unknown". So may a job's absence: the answer can be late or cut short. */
-    int (*list)(struct arena *arena, const struct agent *agent, struct followed_list followed,
+    int (*list)(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
                 struct listing *listing, struct error *err);
 
     /* Fills in the survey's nodes, and the figures of its offers, which are a copy. */
@@ -108,13 +108,13 @@ struct scheduler {
                   struct error *err);
 
     /* Adds to HOSTS. NULL for a back end that has no direct jobs. */
-    int (*hosts)(struct arena *arena, const struct agent *agent, struct hosts *hosts,
-                 struct error *err);
+    int (*describe_nodes)(struct arena *arena, const struct agent *agent, struct node_infos *nodes,
+                          struct error *err);
 
     /* Adds the direct runs that ended in the window, and perhaps others. ERROR_TOO_LARGE asks for a
      * narrower one. NULL for a scheduler that keeps no records beside its queue. */
-    int (*recall)(struct arena *arena, const struct agent *agent, struct period window,
-                  struct direct_runs *runs, struct error *err);
+    int (*read_history)(struct arena *arena, const struct agent *agent, struct period window,
+                        struct direct_runs *runs, struct error *err);
 
     /* JOBS must come from a listing that was just taken, since ids are reused. Of very many it may
      * cancel only the first. NULL for a back end that has no direct jobs. */

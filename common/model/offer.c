@@ -221,6 +221,31 @@ const struct qos *qos_named(struct qos_list list, const char *name)
     return NULL;
 }
 
+bool qos_is_allowed(const struct qos *qos, const char *account, bool has_reservation,
+                    bool accepts_preemption)
+{
+    return (qos->accounts.count == 0 || texts_have(qos->accounts, account))
+           && (!qos->needs_reservation || has_reservation)
+           && (!qos->preemptible || accepts_preemption);
+}
+
+static bool is_within_limit(int64_t value, int64_t limit)
+{
+    return !limit || value <= limit;
+}
+
+bool qos_fits(const struct qos *qos, const struct shape *shape)
+{
+    int64_t cpus = shape_cpus(shape);
+
+    return is_within_limit(shape->time_s, qos->max_time_s)
+           && is_within_limit(shape->gpus, qos->max_gpus) && is_within_limit(cpus, qos->max_cpus)
+           && is_within_limit(shape->nodes, qos->max_nodes)
+           && is_within_limit(shape->nodes * shape->mem_per_node_mib, qos->max_mem_mib)
+           && shape->gpus >= qos->min_gpus && cpus >= qos->min_cpus
+           && shape->nodes >= qos->min_nodes;
+}
+
 struct offer *offer_named(struct offers offers, const char *name)
 {
     FOR_EACH (offer, offers)

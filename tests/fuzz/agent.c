@@ -35,7 +35,7 @@
 
 #define ATTEMPT_ID HEX
 
-static const struct flavour *const flavours[] = { &torque_flavour, &pbspro_flavour };
+static const struct pbs_variant *const flavours[] = { &torque_variant, &pbspro_variant };
 
 /* What the server would refuse, the agent would send for ever. */
 static void require_sendable(struct input in, const struct evidence *evidence)
@@ -87,7 +87,7 @@ static void use_listing(struct input in, const struct listing *listing)
     }
 }
 
-static void use_runs(struct input in, struct direct_runs runs, struct hosts hosts)
+static void use_runs(struct input in, struct direct_runs runs, struct node_infos hosts)
 {
     use_children(in, (struct known_children){ 0 }, runs.jobs);
     FOR_EACH (run, runs) {
@@ -111,7 +111,7 @@ static void feed_slurm_jobs(struct input in)
     const char *id;
 
     slurm_read_squeue(in.arena, in.text, &listing);
-    slurm_read_sacct(in.arena, in.text, (struct followed_list){ 0 }, &listing);
+    slurm_read_sacct(in.arena, in.text, (struct tracked_attempts){ 0 }, &listing);
     use_listing(in, &listing);
     if (slurm_read_sbatch(in.arena, &result, &id, in.err) == 0)
         require(text_made_of(id, DIGITS));
@@ -141,7 +141,7 @@ static void feed_slurm_direct(struct input in)
 
     slurm_read_queued_runs(in.arena, part(in, 0), &runs);
     slurm_read_recorded_runs(in.arena, part(in, 0), &runs);
-    use_runs(in, runs, slurm_read_hosts(in.arena, part(in, 1)));
+    use_runs(in, runs, slurm_read_node_infos(in.arena, part(in, 1)));
 }
 
 static void feed_pbs_jobs(struct input in)
@@ -155,11 +155,11 @@ static void feed_pbs_jobs(struct input in)
         if (pbs_is_id(job->name))
             LIST_ADD(in.arena, ids, job->name);
     pbs_narrow_ids(in.arena, ids, in.text,
-                   (struct followed_list){ &(struct followed){ ATTEMPT_ID }, 1 });
+                   (struct tracked_attempts){ &(struct tracked_attempt){ ATTEMPT_ID }, 1 });
     for (size_t i = 0; i < COUNT(flavours); i++) {
         struct listing listing = { 0 };
         struct direct_runs runs = { 0 };
-        struct hosts hosts = { 0 };
+        struct node_infos hosts = { 0 };
         struct pbs_server server =
             server_from(in.arena, flavours[i], (struct pbs_answers){ .nodes = part(in, 1) });
 
@@ -168,7 +168,7 @@ static void feed_pbs_jobs(struct input in)
         pbs_read_scheduler_jobs(in.arena, flavours[i], jobs, ids, &listing);
         use_listing(in, &listing);
         pbs_read_direct(in.arena, &server, jobs, ids, &runs);
-        pbs_read_hosts(in.arena, &server, &hosts);
+        pbs_read_node_infos(in.arena, &server, &hosts);
         use_runs(in, runs, hosts);
     }
 }
@@ -213,7 +213,7 @@ static void feed_moab(struct input in)
 
 static void feed_cards(struct input in)
 {
-    struct cards cards = machine_read_cards(in.arena, in.text);
+    struct cards cards = hardware_read_cards(in.arena, in.text);
 
     FOR_EACH (card, cards)
         require(card->index >= 0 && card->memory_gb >= 0 && card->model);
@@ -354,7 +354,7 @@ static void feed_shell(struct input in)
     LIST_ADD(in.arena, aliases->conda, { "base", "lab" });
     LIST_ADD(in.arena, aliases->paths, { "/scratch", "/work" });
     probe_write(in.arena, aliases_apply(in.arena, aliases, in.text), &uses_srun);
-    surroundings_unset(in.arena, &agent, in.text);
+    job_env_unset_variables(in.arena, &agent, in.text);
     is_for_a_shell(in.arena, &(struct spec){ .script = in.bytes });
 }
 

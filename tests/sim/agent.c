@@ -89,7 +89,7 @@ void agent_list(struct copy *copy)
 
     world.caller = copy;
     listing->began_at = cluster_time(copy->cluster);
-    simulated_scheduler.list(&world.arena, &copy->agent, (struct followed_list){ 0 }, listing,
+    simulated_scheduler.list(&world.arena, &copy->agent, (struct tracked_attempts){ 0 }, listing,
                              &ignored);
     FOR_EACH (listed, listing->jobs)
         if (!scheduler_job_has_ended(listed)

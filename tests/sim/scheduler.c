@@ -45,7 +45,7 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
     return 0;
 }
 
-static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+static int list(struct arena *arena, const struct agent *agent, struct tracked_attempts followed,
                 struct listing *listing, struct error *err)
 {
     FOR_EACH (each, world.caller->cluster->queue) {

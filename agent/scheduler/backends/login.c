@@ -3,7 +3,7 @@
 #include "scheduler/backends/backends.h"
 
 /* The agent as the site's own back end expects to find it. */
-static const struct agent *at_site(struct arena *arena, const struct agent *agent)
+static const struct agent *with_site_scheduler(struct arena *arena, const struct agent *agent)
 {
     struct agent *copy = arena_copy(arena, agent, sizeof *agent);
     struct error ignored; /* the profile has been read */
@@ -12,20 +12,20 @@ static const struct agent *at_site(struct arena *arena, const struct agent *agen
     return copy;
 }
 
-static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+static int list(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
                 struct listing *listing, struct error *err)
 {
-    const struct agent *site = at_site(arena, agent);
+    const struct agent *site = with_site_scheduler(arena, agent);
 
-    if (local_scheduler.list(arena, agent, followed, listing, err) < 0)
+    if (local_scheduler.list(arena, agent, tracked, listing, err) < 0)
         return -1;
-    return site->scheduler->list(arena, site, followed, listing, err);
+    return site->scheduler->list(arena, site, tracked, listing, err);
 }
 
 static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
                   struct survey *survey, struct error *err)
 {
-    const struct agent *site = at_site(arena, agent);
+    const struct agent *site = with_site_scheduler(arena, agent);
     struct offers all = survey->offers;
     struct survey login = { 0 };
     struct agent without_gpus = *agent;
@@ -48,7 +48,7 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
 static int submit(struct arena *arena, const struct agent *agent, const struct launch *launch,
                   const char **id, struct error *err)
 {
-    const struct agent *site = at_site(arena, agent);
+    const struct agent *site = with_site_scheduler(arena, agent);
     bool on_login = launch->offer->prepare == PREPARES_ON_LOGIN;
 
     return (on_login ? &local_scheduler : site->scheduler)->submit(arena, site, launch, id, err);
@@ -57,33 +57,35 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
 static int cancel(struct arena *arena, const struct agent *agent, const char *tag,
                   struct error *err)
 {
-    const struct agent *site = at_site(arena, agent);
+    const struct agent *site = with_site_scheduler(arena, agent);
 
     if (local_scheduler.cancel(arena, agent, tag, err) < 0)
         return -1;
     return site->scheduler->cancel(arena, site, tag, err);
 }
 
-static int hosts(struct arena *arena, const struct agent *agent, struct hosts *found,
-                 struct error *err)
+static int describe_nodes(struct arena *arena, const struct agent *agent, struct node_infos *found,
+                          struct error *err)
 {
-    const struct agent *site = at_site(arena, agent);
+    const struct agent *site = with_site_scheduler(arena, agent);
 
-    return site->scheduler->hosts(arena, site, found, err);
+    return site->scheduler->describe_nodes(arena, site, found, err);
 }
 
-static int recall(struct arena *arena, const struct agent *agent, struct period window,
-                  struct direct_runs *runs, struct error *err)
+static int read_history(struct arena *arena, const struct agent *agent, struct period window,
+                        struct direct_runs *runs, struct error *err)
 {
-    const struct agent *site = at_site(arena, agent);
+    const struct agent *site = with_site_scheduler(arena, agent);
 
-    return site->scheduler->recall ? site->scheduler->recall(arena, site, window, runs, err) : 0;
+    return site->scheduler->read_history
+               ? site->scheduler->read_history(arena, site, window, runs, err)
+               : 0;
 }
 
 static int cancel_direct(struct arena *arena, const struct agent *agent, struct direct_jobs jobs,
                          struct error *err)
 {
-    const struct agent *site = at_site(arena, agent);
+    const struct agent *site = with_site_scheduler(arena, agent);
 
     return site->scheduler->cancel_direct(arena, site, jobs, err);
 }
@@ -93,7 +95,7 @@ const struct scheduler scheduler_with_login = {
     .survey = survey,
     .submit = submit,
     .cancel = cancel,
-    .hosts = hosts,
-    .recall = recall,
+    .describe_nodes = describe_nodes,
+    .read_history = read_history,
     .cancel_direct = cancel_direct,
 };

@@ -10,7 +10,7 @@
 
 #define MOST_CARDS 1024
 
-int64_t machine_cpus(void)
+int64_t hardware_cpus(void)
 {
     cpu_set_t allowed;
 
@@ -18,12 +18,12 @@ int64_t machine_cpus(void)
                                                                : sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-int64_t machine_memory_mib(void)
+int64_t hardware_memory_mib(void)
 {
     return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / MIB;
 }
 
-struct cards machine_read_cards(struct arena *arena, const char *output)
+struct cards hardware_read_cards(struct arena *arena, const char *output)
 {
     enum {
         INDEX,
@@ -48,8 +48,8 @@ struct cards machine_read_cards(struct arena *arena, const char *output)
     return cards;
 }
 
-int machine_cards(struct arena *arena, const struct profile *profile, struct cards *cards,
-                  struct error *err)
+int hardware_cards(struct arena *arena, const struct profile *profile, struct cards *cards,
+                   struct error *err)
 {
     struct texts query =
         TEXTS("nvidia-smi", "--query-gpu=index,name,memory.total", "--format=csv,noheader,nounits");
@@ -58,7 +58,7 @@ int machine_cards(struct arena *arena, const struct profile *profile, struct car
     if (file_find_program(arena, "nvidia-smi")
         && scheduler_ask(arena, profile, query, &output, err) < 0)
         return -1;
-    *cards = machine_read_cards(arena, output);
+    *cards = hardware_read_cards(arena, output);
     return 0;
 }
 

@@ -14,15 +14,15 @@ struct cards {
     LIST_OF(struct card);
 };
 
-int64_t machine_cpus(void);
-int64_t machine_memory_mib(void);
+int64_t hardware_cpus(void);
+int64_t hardware_memory_mib(void);
 
 /* None if there is no nvidia-smi; an error if it fails. */
-int machine_cards(struct arena *arena, const struct profile *profile, struct cards *cards,
-                  struct error *err);
+int hardware_cards(struct arena *arena, const struct profile *profile, struct cards *cards,
+                   struct error *err);
 
 /* Reads lines of "index, name, MiB". Pure. */
-struct cards machine_read_cards(struct arena *arena, const char *output);
+struct cards hardware_read_cards(struct arena *arena, const char *output);
 
 bool card_is_offered(const struct card *card, const struct offer *offer);
 

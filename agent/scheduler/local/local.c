@@ -13,7 +13,7 @@ static int discover(struct arena *arena, struct agent *agent, struct error *err)
 {
     struct offers *offers = &agent->profile.offers;
     struct cards cards = { 0 };
-    bool is_partial = machine_cards(arena, &agent->profile, &cards, err) < 0;
+    bool is_partial = hardware_cards(arena, &agent->profile, &cards, err) < 0;
 
     if (is_partial)
         error_prefix(err, "cannot list the GPUs");
@@ -27,7 +27,7 @@ static int discover(struct arena *arena, struct agent *agent, struct error *err)
     return is_partial;
 }
 
-static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+static int list(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
                 struct listing *listing, struct error *err)
 {
     const char *folder = local_jobs_folder(arena, agent->dir);
@@ -60,14 +60,14 @@ static int cards_on_offer(struct arena *arena, const struct agent *agent, struct
     *cards = (struct cards){ 0 };
     FOR_EACH (offer, agent->profile.offers)
         if (offer->gpu)
-            return machine_cards(arena, &agent->profile, cards, err);
+            return hardware_cards(arena, &agent->profile, cards, err);
     return 0;
 }
 
 /* The machine as one offer sees it. */
 static struct nodes node_for(const struct offer *offer, struct cards cards, int slots)
 {
-    struct nodes node = { .count = 1, .cpus = machine_cpus(), .mem_mib = machine_memory_mib() };
+    struct nodes node = { .count = 1, .cpus = hardware_cpus(), .mem_mib = hardware_memory_mib() };
 
     node.mem_free_mib = node.mem_mib; /* memory is not shared out */
     for (int64_t cpu = 0; cpu < node.cpus; cpu++)
@@ -108,14 +108,14 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
         .attempt_id = launch->attempt_id,
         .batch_path = launch->batch_path,
         .log = path_join(arena, launch->folder, "log"),
-        .cpus = shape->whole_nodes ? machine_cpus() : shape_cpus(shape),
+        .cpus = shape->whole_nodes ? hardware_cpus() : shape_cpus(shape),
         .gpus = shape->gpus,
         .time_s = shape->time_s,
     };
     struct cards cards = { 0 };
     struct process_result result;
 
-    if (shape->gpus > 0 && machine_cards(arena, &agent->profile, &cards, err) < 0)
+    if (shape->gpus > 0 && hardware_cards(arena, &agent->profile, &cards, err) < 0)
         return -1;
     FOR_EACH (card, cards)
         if (card_is_offered(card, launch->offer))
@@ -133,7 +133,7 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
     *id = text_trim(arena, result.out);
     if (!text_made_of(*id, DIGITS))
         return fail(err, ERROR_UNAVAILABLE, "%s",
-                    scheduler_complaint(arena, "the supervisor", &result));
+                    scheduler_error_text(arena, "the supervisor", &result));
     return 0;
 }
 

@@ -12,7 +12,7 @@
 #include "berth/os/file.h"
 #include "scheduler/local/hardware.h"
 
-#define LOOK_MS 100
+#define CHECK_EVERY_MS 100
 #define GRACE_MS (10 * SECOND_MS) /* from SIGTERM to SIGKILL */
 
 #define RECORD struct local_job
@@ -68,9 +68,9 @@ static int publish(struct supervisor *self, enum scheduler_job_state state, cons
 }
 
 /* Sleeps for a moment, or until a child ends. Returns true if the job was cancelled. */
-static bool nap(const struct supervisor *self)
+static bool wait_for_signal(const struct supervisor *self)
 {
-    return sigtimedwait(&self->signals, NULL, &(struct timespec){ 0, LOOK_MS * 1000000L })
+    return sigtimedwait(&self->signals, NULL, &(struct timespec){ 0, CHECK_EVERY_MS * 1000000L })
            == SIGTERM;
 }
 
@@ -87,14 +87,14 @@ static void set_queue_lock(const struct supervisor *self, short type)
 static int take_slots(struct supervisor *self, struct texts *cards, struct error *err)
 {
     const struct local_job *job = &self->job;
-    int64_t cpus = 0, machine = machine_cpus();
-    bool *mine = arena_alloc(self->arena, machine * sizeof *mine);
+    int64_t cpus = 0, all_cpus = hardware_cpus();
+    bool *mine = arena_alloc(self->arena, all_cpus * sizeof *mine);
 
-    if (job->cpus > machine || job->gpus > (int64_t)job->cards.count)
+    if (job->cpus > all_cpus || job->gpus > (int64_t)job->cards.count)
         return fail(err, ERROR_REFUSED, "this machine no longer has that many CPUs or GPUs");
     set_queue_lock(self, F_WRLCK);
-    for (;; clock_sleep(LOOK_MS)) {
-        for (int64_t cpu = 0; cpu < machine && cpus < job->cpus; cpu++)
+    for (;; clock_sleep(CHECK_EVERY_MS)) {
+        for (int64_t cpu = 0; cpu < all_cpus && cpus < job->cpus; cpu++)
             if (!mine[cpu] && (mine[cpu] = file_try_lock(self->slots, CPU_SLOT(cpu))))
                 cpus++;
         FOR_EACH (card, job->cards)
@@ -133,7 +133,7 @@ static enum scheduler_job_state watch_job(struct supervisor *self, pid_t pid)
     int status;
 
     while (!process_ended(pid, &status)) {
-        bool cancelled = nap(self), overdue = clock_steady() >= deadline;
+        bool cancelled = wait_for_signal(self), overdue = clock_steady() >= deadline;
 
         if (end == LISTED_EXITED && (cancelled || overdue)) {
             end = cancelled ? LISTED_CANCELLED : LISTED_TIMEOUT;

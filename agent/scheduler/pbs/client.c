@@ -41,7 +41,7 @@ int pbs_ask(const struct pbs_client *client, const char *command, const char *pr
 }
 
 static int run(const struct pbs_client *client, struct texts argv, struct stanza_reader reader,
-               bool excuses_ended_jobs, struct error *err)
+               bool ignores_ended_jobs, struct error *err)
 {
     struct line_reader lines = { reader.take ? stanza_reader_add : NULL, &reader };
     struct process_result result;
@@ -50,9 +50,9 @@ static int run(const struct pbs_client *client, struct texts argv, struct stanza
     stanza_reader_end(&reader);
     if (outcome < 0)
         return -1;
-    if (result.status != 0 && !(excuses_ended_jobs && pbs_only_too_late(result.status)))
+    if (result.status != 0 && !(ignores_ended_jobs && pbs_jobs_had_ended(result.status)))
         return fail(err, ERROR_UNAVAILABLE, "%s",
-                    scheduler_complaint(client->arena, argv.items[0], &result));
+                    scheduler_error_text(client->arena, argv.items[0], &result));
     return 0;
 }
 
@@ -76,7 +76,7 @@ int pbs_ask_ids(const struct pbs_client *client, const char *select, struct text
 
 int pbs_ask_nodes(const struct pbs_client *client, struct pbs_server *server, struct error *err)
 {
-    return pbs_ask_stanzas(client, client->flavour->show_nodes, "-s ",
+    return pbs_ask_stanzas(client, client->variant->show_nodes, "-s ",
                            (struct stanza_reader){ "", pbs_add_node, server }, err);
 }
 

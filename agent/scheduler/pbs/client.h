@@ -8,7 +8,7 @@
 struct pbs_client {
     struct arena *arena;
     const struct profile *profile;
-    const struct flavour *flavour;
+    const struct pbs_variant *variant;
     const char *user;
     const char *address; /* "" for the default server */
 };

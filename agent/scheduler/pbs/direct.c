@@ -9,7 +9,7 @@
 #include "scheduler/pbs/reach.h"
 
 /* From "Fri Dec 25 04:51:49 2026". 0 if the job has no such attribute. */
-static int64_t moment_of(struct arena *arena, const struct stanza *job, const char *key)
+static int64_t time_of(struct arena *arena, const struct stanza *job, const char *key)
 {
     struct tm utc = { 0 };
 
@@ -31,10 +31,10 @@ static const char *folder_of(struct arena *arena, const struct stanza *job)
     return buf_text(&folder);
 }
 
-bool pbs_any_exclusive(struct arena *arena, const struct flavour *flavour, struct stanzas jobs)
+bool pbs_any_exclusive(struct arena *arena, const struct pbs_variant *variant, struct stanzas jobs)
 {
     FOR_EACH (job, jobs) {
-        struct pbs_grant grant = flavour->read_grant(arena, job);
+        struct pbs_grant grant = variant->read_grant(arena, job);
 
         if (grant.extent != GRANT_SHARED && grant.nodes.count > 0)
             return true;
@@ -46,19 +46,19 @@ bool pbs_any_exclusive(struct arena *arena, const struct flavour *flavour, struc
 static struct nodes exclusive_size(struct arena *arena, const struct pbs_server *server,
                                    const struct pbs_grant *grant)
 {
-    struct node_set held = node_set_empty(arena, server);
+    struct node_set granted = node_set_empty(arena, server);
     bool by_host = grant->extent == GRANT_WHOLE_HOSTS;
     const struct pbs_node *all = server->nodes.items;
     struct nodes size = { 0 };
 
     FOR_EACH (name, grant->nodes) {
-        int64_t index = index_get(server->node_by_name, *name);
+        int64_t index = name_map_get(server->node_by_name, *name);
 
         if (index != NONE)
-            node_set_add(held, by_host ? all[index].first_of_host : (size_t)index);
+            node_set_add(granted, by_host ? all[index].first_of_host : (size_t)index);
     }
     for (size_t i = 0; i < server->nodes.count; i++)
-        if (node_set_has(held, by_host ? all[i].first_of_host : i))
+        if (node_set_has(granted, by_host ? all[i].first_of_host : i))
             pbs_add_size(&size, &all[i].size);
     return size;
 }
@@ -68,13 +68,13 @@ static struct resources resources_of(struct arena *arena, const struct pbs_serve
                                      const struct stanza *job, struct texts hosts)
 {
     struct arena scratch = { 0 };
-    struct pbs_grant grant = server->flavour->read_grant(&scratch, job);
+    struct pbs_grant grant = server->variant->read_grant(&scratch, job);
     struct nodes whole = grant.extent == GRANT_SHARED ? (struct nodes){ 0 }
                                                       : exclusive_size(&scratch, server, &grant);
     int64_t asked_mib = stanza_mib(arena, job, "Resource_List.mem");
     struct pbs_request request = { 0 };
 
-    server->flavour->read_request(&scratch, job, &request);
+    server->variant->read_request(&scratch, job, &request);
     arena_free(&scratch);
     return (struct resources){
         .nodes = (int64_t)hosts.count,
@@ -86,22 +86,22 @@ static struct resources resources_of(struct arena *arena, const struct pbs_serve
 }
 
 /* PBS Pro ends a job whose dependency has failed, but not as one that somebody deleted. */
-static enum start_obstacle obstacle_of(struct arena *arena, const struct flavour *flavour,
+static enum start_obstacle obstacle_of(struct arena *arena, const struct pbs_variant *variant,
                                        const struct stanza *job, const struct scheduler_job *listed)
 {
     if (listed->state == LISTED_HOPELESS)
         return OBSTACLE_REQUEST;
-    return flavour->has_history && listed->state == LISTED_CANCELLED
+    return variant->has_history && listed->state == LISTED_CANCELLED
                    && *stanza_text(arena, job, "depend") && !*stanza_text(arena, job, "exec_host")
-                   && !flavour->was_deleted(arena, job, 0)
+                   && !variant->was_deleted(arena, job, 0)
                ? OBSTACLE_DEPENDENCY
                : OBSTACLE_NONE;
 }
 
 /* TORQUE removes a job whose dependency has failed at once. */
-static void note_job(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
-                     const struct direct_run *run, const struct scheduler_job *listed,
-                     struct direct_runs *runs)
+static void note_job(struct arena *arena, const struct pbs_variant *variant,
+                     const struct stanza *job, const struct direct_run *run,
+                     const struct scheduler_job *listed, struct direct_runs *runs)
 {
     direct_note_job(arena, runs,
                     (struct direct_job){
@@ -109,8 +109,8 @@ static void note_job(struct arena *arena, const struct flavour *flavour, const s
                         .name = run->name,
                         .folder = run->folder,
                         .is_range = strstr(run->id, "[]"),
-                        .obstacle = obstacle_of(arena, flavour, job, listed),
-                        .may_be_dropped = !flavour->has_history && listed->state == LISTED_PENDING
+                        .obstacle = obstacle_of(arena, variant, job, listed),
+                        .may_be_dropped = !variant->has_history && listed->state == LISTED_PENDING
                                           && strstr(stanza_text(arena, job, "depend"), "after"),
                         .submitted_at = run->submitted_at,
                         .started_at = run->started_at,
@@ -134,13 +134,13 @@ static bool has_tasks(struct stanzas jobs, const struct stanza *job)
 static void add_run(struct arena *arena, const struct pbs_server *server, struct stanzas jobs,
                     const struct stanza *job, struct direct_runs *runs)
 {
-    const struct flavour *flavour = server->flavour;
+    const struct pbs_variant *variant = server->variant;
     struct scheduler_job listed = { .state = LISTED_ACTIVE, .exit_code = NONE };
-    int64_t starts = stanza_count(arena, job, flavour->start_count);
+    int64_t starts = stanza_count(arena, job, variant->start_count);
     struct texts hosts = pbs_hosts_of(arena, job);
     struct direct_run run = {
         .id = text_until(arena, job->name, ":@"),
-        .submitted_at = moment_of(arena, job, "ctime"),
+        .submitted_at = time_of(arena, job, "ctime"),
         .number = MAX(starts, 1) - 1,
         .restarted = starts > 1,
         .name = stanza_text(arena, job, "Job_Name"),
@@ -150,13 +150,13 @@ static void add_run(struct arena *arena, const struct pbs_server *server, struct
         .nodes = texts_join(arena, hosts, ","),
         .resources = resources_of(arena, server, job, hosts),
         .counts_gpus = true,
-        .started_at = hosts.count > 0 ? moment_of(arena, job, flavour->start_time) : 0,
+        .started_at = hosts.count > 0 ? time_of(arena, job, variant->start_time) : 0,
         .elapsed_s = stanza_seconds(arena, job, "resources_used.walltime"),
     };
 
-    pbs_read_state(arena, flavour, job, &listed);
+    pbs_read_state(arena, variant, job, &listed);
     if (!has_tasks(jobs, job))
-        note_job(arena, flavour, job, &run, &listed, runs);
+        note_job(arena, variant, job, &run, &listed, runs);
 
     /* An array as a whole holds no nodes, and a task without any shows the array's attributes. */
     if (strchr(run.id, '[') && hosts.count == 0)
@@ -164,8 +164,8 @@ static void add_run(struct arena *arena, const struct pbs_server *server, struct
     run.interrupted = starts > 0 && listed.state < LISTED_ACTIVE; /* it waits to be rerun */
     if (scheduler_job_has_ended(&listed)) {
         run.is_recorded = true;
-        run.ended_at = moment_of(arena, job, flavour->end_time);
-        run.ended_at = run.ended_at ? run.ended_at : moment_of(arena, job, "mtime");
+        run.ended_at = time_of(arena, job, variant->end_time);
+        run.ended_at = run.ended_at ? run.ended_at : time_of(arena, job, "mtime");
     }
     direct_add(arena, runs, run, &listed);
 }
@@ -182,7 +182,7 @@ static int compare_jobs(const void *a, const void *b)
 void pbs_read_direct(struct arena *arena, const struct pbs_server *server, struct stanzas jobs,
                      struct texts ids, struct direct_runs *runs)
 {
-    struct index numbers = pbs_numbers(arena, ids);
+    struct name_map numbers = pbs_numbers(arena, ids);
     struct stanzas own = { 0 };
 
     FOR_EACH (job, jobs)
@@ -198,9 +198,10 @@ void pbs_read_direct(struct arena *arena, const struct pbs_server *server, struc
             add_run(arena, server, own, job, runs);
 }
 
-void pbs_read_hosts(struct arena *arena, const struct pbs_server *server, struct hosts *hosts)
+void pbs_read_node_infos(struct arena *arena, const struct pbs_server *server,
+                         struct node_infos *nodes)
 {
     FOR_EACH (node, server->nodes)
-        LIST_ADD(arena, *hosts,
+        LIST_ADD(arena, *nodes,
                  { text_copy(arena, node->host), text_copy(arena, node->gpu.model) });
 }

@@ -5,7 +5,7 @@
 #include "scheduler/pbs/variant.h"
 
 /* Whether one of the JOBS has had nodes to itself. */
-bool pbs_any_exclusive(struct arena *arena, const struct flavour *flavour, struct stanzas jobs);
+bool pbs_any_exclusive(struct arena *arena, const struct pbs_variant *variant, struct stanzas jobs);
 
 /* Adds those of the JOBS, as `qstat -f -t` lists them, that are among the IDS, or are tasks of an
  * array that is. SERVER needs its nodes only if one of them has had nodes to itself. */
@@ -13,6 +13,7 @@ void pbs_read_direct(struct arena *arena, const struct pbs_server *server, struc
                      struct texts ids, struct direct_runs *runs);
 
 /* Adds the server's hosts. */
-void pbs_read_hosts(struct arena *arena, const struct pbs_server *server, struct hosts *hosts);
+void pbs_read_node_infos(struct arena *arena, const struct pbs_server *server,
+                         struct node_infos *nodes);
 
 #endif

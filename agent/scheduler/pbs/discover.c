@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "scheduler/naming.h"
+#include "scheduler/numbers.h"
 #include "scheduler/pbs/offers.h"
 #include "scheduler/pbs/reach.h"
 
@@ -52,8 +53,8 @@ static int64_t gpus_per_user(struct arena *arena, const struct stanza *stanza, c
     FOR_EACH (line, lines) {
         const char *limits = text_or(text_after(*line, "max_run_res.ngpus = "), "");
 
-        own = MAX(own, pbs_count(pbs_past(limits, text_format(arena, "u:%s=", user))));
-        anyones = MAX(anyones, pbs_count(pbs_past(limits, "u:PBS_GENERIC=")));
+        own = MAX(own, leading_count(pbs_past(limits, text_format(arena, "u:%s=", user))));
+        anyones = MAX(anyones, leading_count(pbs_past(limits, "u:PBS_GENERIC=")));
     }
     return own ? own : anyones;
 }

@@ -46,21 +46,21 @@ struct texts pbs_read_ids(struct arena *arena, const char *output)
     return ids;
 }
 
-struct index pbs_numbers(struct arena *arena, struct texts ids)
+struct name_map pbs_numbers(struct arena *arena, struct texts ids)
 {
-    struct index numbers = index_make(arena);
+    struct name_map numbers = name_map_make(arena);
 
     FOR_EACH (id, ids)
-        index_set(numbers, text_until(arena, *id, ".["), 0);
+        name_map_set(numbers, text_until(arena, *id, ".["), 0);
     return numbers;
 }
 
-bool pbs_has_number(struct arena *arena, struct index numbers, const char *id)
+bool pbs_has_number(struct arena *arena, struct name_map numbers, const char *id)
 {
-    return index_get(numbers, text_until(arena, id, ".[")) != NONE;
+    return name_map_get(numbers, text_until(arena, id, ".[")) != NONE;
 }
 
-static bool starts_any(struct followed_list attempts, const char *start)
+static bool starts_any(struct tracked_attempts attempts, const char *start)
 {
     FOR_EACH (attempt, attempts)
         if (text_after(attempt->attempt_id, start))
@@ -70,7 +70,7 @@ static bool starts_any(struct followed_list attempts, const char *start)
 
 /* The table cuts long ids and names short, and may then end them with a star. */
 struct pbs_candidates pbs_narrow_ids(struct arena *arena, struct texts ids, const char *table,
-                                     struct followed_list attempts)
+                                     struct tracked_attempts attempts)
 {
     enum {
         ID,
@@ -97,7 +97,7 @@ struct pbs_candidates pbs_narrow_ids(struct arena *arena, struct texts ids, cons
     FOR_EACH (attempt, attempts)
         if (attempt->id)
             LIST_ADD(arena, shown, attempt->id);
-    struct index numbers = pbs_numbers(arena, shown);
+    struct name_map numbers = pbs_numbers(arena, shown);
 
     FOR_EACH (id, ids)
         if (pbs_has_number(arena, numbers, *id))
@@ -136,12 +136,15 @@ static void read_wait(struct arena *arena, const struct stanza *job, const char 
                         : LISTED_PENDING;
 }
 
-static struct ending own_ending(struct arena *arena, const struct flavour *flavour, int64_t status)
+static struct pbs_negative_status
+find_negative_status(struct arena *arena, const struct pbs_variant *variant, int64_t status)
 {
-    for (const struct ending *ending = flavour->endings; ending->status; ending++)
-        if (ending->status == status)
-            return *ending;
-    return (struct ending){ .state = LISTED_EXITED, .meaning = "the node could not start it" };
+    for (const struct pbs_negative_status *negative = variant->negative_statuses; negative->status;
+         negative++)
+        if (negative->status == status)
+            return *negative;
+    return (struct pbs_negative_status){ .state = LISTED_EXITED,
+                                         .meaning = "the node could not start it" };
 }
 
 /* Moab enforces the time limit by deleting the job, and so does TORQUE for memory on several
@@ -159,19 +162,19 @@ static enum scheduler_job_state why_deleted(struct arena *arena, const struct st
     return LISTED_CANCELLED;
 }
 
-static void read_end(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
-                     struct scheduler_job *listed)
+static void read_end(struct arena *arena, const struct pbs_variant *variant,
+                     const struct stanza *job, struct scheduler_job *listed)
 {
-    const char *text = stanza_text(arena, job, flavour->exit_status);
+    const char *text = stanza_text(arena, job, variant->exit_status);
     const char *by = pbs_past(stanza_text(arena, job, "comment"), "terminated by ");
     int64_t status = strtoll(text, NULL, 10);
 
     if (status < 0) {
-        struct ending ending = own_ending(arena, flavour, status);
+        struct pbs_negative_status negative = find_negative_status(arena, variant, status);
 
-        listed->state = ending.state;
-        listed->detail = text_format(arena, "%s, status %" PRId64, ending.meaning, status);
-    } else if (!*text || flavour->was_deleted(arena, job, status)) { /* no status: it never ran */
+        listed->state = negative.state;
+        listed->detail = text_format(arena, "%s, status %" PRId64, negative.meaning, status);
+    } else if (!*text || variant->was_deleted(arena, job, status)) { /* no status: it never ran */
         listed->state = why_deleted(arena, job);
         listed->detail = *by ? text_format(arena, "deleted by %s", by) : "deleted";
     } else {
@@ -181,8 +184,8 @@ static void read_end(struct arena *arena, const struct flavour *flavour, const s
     }
 }
 
-void pbs_read_state(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
-                    struct scheduler_job *listed)
+void pbs_read_state(struct arena *arena, const struct pbs_variant *variant,
+                    const struct stanza *job, struct scheduler_job *listed)
 {
     const char *letter = stanza_text(arena, job, "job_state");
 
@@ -191,7 +194,7 @@ void pbs_read_state(struct arena *arena, const struct flavour *flavour, const st
         if (text_equal(waiting_states[i].letter, letter))
             read_wait(arena, job, waiting_states[i].meaning, listed);
     if (texts_have(TEXTS("F", "C", "X"), letter)) /* the last is for an array's task */
-        read_end(arena, flavour, job, listed);
+        read_end(arena, variant, job, listed);
 }
 
 /* Another user's variables are printed as they are, so with newlines they can pose as a job. */
@@ -206,10 +209,10 @@ static bool is_listed_twice(struct stanzas jobs, const struct stanza *job)
     return false;
 }
 
-void pbs_read_scheduler_jobs(struct arena *arena, const struct flavour *flavour,
+void pbs_read_scheduler_jobs(struct arena *arena, const struct pbs_variant *variant,
                              struct stanzas jobs, struct texts ids, struct listing *listing)
 {
-    struct index numbers = pbs_numbers(arena, ids);
+    struct name_map numbers = pbs_numbers(arena, ids);
 
     FOR_EACH (job, jobs) {
         const char *name = stanza_text(arena, job, "Job_Name"),
@@ -231,7 +234,7 @@ void pbs_read_scheduler_jobs(struct arena *arena, const struct flavour *flavour,
         };
 
         if (!is_listed_twice(jobs, job)) {
-            pbs_read_state(arena, flavour, job, &listed);
+            pbs_read_state(arena, variant, job, &listed);
             listed.time_s = stanza_seconds(arena, job, "Resource_List.walltime");
             listed.is_renamed = own_part != name || !is_plain;
         }
@@ -241,7 +244,7 @@ void pbs_read_scheduler_jobs(struct arena *arena, const struct flavour *flavour,
     }
 }
 
-bool pbs_only_too_late(int status)
+bool pbs_jobs_had_ended(int status)
 {
     enum {
         FINISHED = 35,

@@ -16,8 +16,8 @@ const char *pbs_plain_id(struct arena *arena, const char *id);
 
 /* The IDS by their numbers alone: the commands need not spell the server alike, and an array's
  * tasks have its number. */
-struct index pbs_numbers(struct arena *arena, struct texts ids);
-bool pbs_has_number(struct arena *arena, struct index numbers, const char *id);
+struct name_map pbs_numbers(struct arena *arena, struct texts ids);
+bool pbs_has_number(struct arena *arena, struct name_map numbers, const char *id);
 
 struct pbs_candidates {
     struct texts ids;
@@ -27,20 +27,20 @@ struct pbs_candidates {
 /* Those of the IDS that may be one of the ATTEMPTS: by its id, or by the name in the table of
  * `qstat -w -u`. */
 struct pbs_candidates pbs_narrow_ids(struct arena *arena, struct texts ids, const char *table,
-                                     struct followed_list attempts);
+                                     struct tracked_attempts attempts);
 
 /* The hosts that the job runs on or ran on, each once. */
 struct texts pbs_hosts_of(struct arena *arena, const struct stanza *job);
 
 /* Fills in the state, the detail and the exit code. */
-void pbs_read_state(struct arena *arena, const struct flavour *flavour, const struct stanza *job,
-                    struct scheduler_job *listed);
+void pbs_read_state(struct arena *arena, const struct pbs_variant *variant,
+                    const struct stanza *job, struct scheduler_job *listed);
 
 /* Adds to the listing those of the JOBS that are Berth's and among the IDS. */
-void pbs_read_scheduler_jobs(struct arena *arena, const struct flavour *flavour,
+void pbs_read_scheduler_jobs(struct arena *arena, const struct pbs_variant *variant,
                              struct stanzas jobs, struct texts ids, struct listing *listing);
 
 /* Whether qstat or qdel failed only because some of the jobs that it was given have ended. */
-bool pbs_only_too_late(int status);
+bool pbs_jobs_had_ended(int status);
 
 #endif

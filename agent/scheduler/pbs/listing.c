@@ -8,14 +8,14 @@
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/pbs.h"
 
-#define MOST_RECALLED 1000               /* jobs in one window, unless it cannot be narrower */
+#define MOST_HISTORY_JOBS 1000           /* jobs in one window, unless it cannot be narrower */
 #define CLOCK_SLACK_MS (600 * SECOND_MS) /* between this host and the server */
 
 /* Keeps the account's own jobs out of all that qstat prints. */
 struct job_filter {
     const struct pbs_client *client;
-    struct index numbers;  /* of the jobs that qselect has named */
-    struct pbs_load *load; /* gets every job, or is NULL */
+    struct name_map numbers; /* of the jobs that qselect has named */
+    struct pbs_load *load;   /* gets every job, or is NULL */
     struct stanzas kept;
     bool has_newer; /* one of those is not Berth's, and qselect has not named it */
 };
@@ -46,8 +46,8 @@ static int read_runs(const struct pbs_client *client, struct stanzas jobs, struc
                      struct direct_runs *runs, struct error *err)
 {
     struct arena scratch = { 0 };
-    struct pbs_server server = pbs_server_make(&scratch, client->flavour);
-    int result = pbs_any_exclusive(&scratch, client->flavour, jobs)
+    struct pbs_server server = pbs_server_make(&scratch, client->variant);
+    int result = pbs_any_exclusive(&scratch, client->variant, jobs)
                      ? pbs_ask_nodes(client, &server, err)
                      : 0;
 
@@ -66,7 +66,7 @@ static int add_jobs(const struct pbs_client *client, struct stanzas jobs, struct
         return -1;
     for (size_t i = known; i < listing->direct.jobs.count; i++)
         listing->direct.jobs.items[i].server = client->address;
-    pbs_read_scheduler_jobs(client->arena, client->flavour, jobs, ids, listing);
+    pbs_read_scheduler_jobs(client->arena, client->variant, jobs, ids, listing);
     return 0;
 }
 
@@ -85,7 +85,7 @@ static int list_queue(const struct pbs_client *client, struct listing *listing,
                       struct pbs_loads *loads, struct error *err)
 {
     struct arena *arena = client->arena;
-    struct pbs_load load = pbs_load_make(arena, client->flavour, client->user);
+    struct pbs_load load = pbs_load_make(arena, client->variant, client->user);
     struct texts ids, later;
 
     if (pbs_ask_ids(client, "qselect", &ids, err) < 0)
@@ -94,7 +94,7 @@ static int list_queue(const struct pbs_client *client, struct listing *listing,
         return 0;
     const char *show = has_array(ids) ? "qstat -f -t" : "qstat -f";
     struct job_filter filter = { client, pbs_numbers(arena, ids),
-                                 text_equal(show, client->flavour->show_all) ? &load : NULL };
+                                 text_equal(show, client->variant->show_all) ? &load : NULL };
 
     if (pbs_ask_stanzas(client, show, "@", reader_of(&filter), err) < 0)
         return -1;
@@ -109,21 +109,21 @@ static int list_queue(const struct pbs_client *client, struct listing *listing,
     return add_jobs(client, filter.kept, ids, listing, err);
 }
 
-static struct followed_list missing_from(struct arena *arena, const struct listing *listing,
-                                         struct followed_list followed)
+static struct tracked_attempts missing_from(struct arena *arena, const struct listing *listing,
+                                            struct tracked_attempts tracked)
 {
-    struct followed_list missing = { 0 };
+    struct tracked_attempts missing = { 0 };
 
-    FOR_EACH (attempt, followed)
+    FOR_EACH (attempt, tracked)
         if (!listing_find(listing, attempt->attempt_id, NULL))
             LIST_ADD(arena, missing, *attempt);
     return missing;
 }
 
-static const char *qselect_time(struct arena *arena, int64_t moment)
+static const char *qselect_time(struct arena *arena, int64_t time_ms)
 {
     const char *digits =
-        texts_join(arena, text_words(arena, clock_format(arena, moment), "-T:Z"), "");
+        texts_join(arena, text_words(arena, clock_format(arena, time_ms), "-T:Z"), "");
 
     return text_format(arena, "%.12s.%s", digits, digits + 12);
 }
@@ -138,7 +138,7 @@ static const char *select_finished(struct arena *arena, char time, struct period
 /* Keeps the jobs of some attempts. */
 struct attempt_filter {
     struct arena *arena;
-    struct followed_list attempts;
+    struct tracked_attempts attempts;
     struct stanzas kept;
 };
 
@@ -154,7 +154,7 @@ static void filter_attempt(void *context, struct arena *scratch, const struct st
 
 /* Adds those of the finished jobs IDS that are MISSING. */
 static int add_finished(const struct pbs_client *client, struct texts ids,
-                        struct followed_list missing, struct listing *listing, struct error *err)
+                        struct tracked_attempts missing, struct listing *listing, struct error *err)
 {
     struct attempt_filter filter = { client->arena, missing };
 
@@ -167,7 +167,7 @@ static int add_finished(const struct pbs_client *client, struct texts ids,
 
 /* For an attempt whose qsub gave no id, at a site whose hook puts so much before a job's name that
  * the table shows none of its token. */
-static int search_by_time(const struct pbs_client *client, struct followed_list missing,
+static int search_by_time(const struct pbs_client *client, struct tracked_attempts missing,
                           struct listing *listing, struct error *err)
 {
     struct period window = { INT64_MAX, 0 };
@@ -188,7 +188,7 @@ static int search_by_time(const struct pbs_client *client, struct followed_list 
 
 /* Weeks of history are too much for the long form, so a table of it narrows the search. Where
  * history is off, qselect says so and exits with 0. */
-static int list_history(const struct pbs_client *client, struct followed_list missing,
+static int list_history(const struct pbs_client *client, struct tracked_attempts missing,
                         struct listing *listing, struct error *err)
 {
     struct arena *arena = client->arena;
@@ -210,7 +210,7 @@ static int list_history(const struct pbs_client *client, struct followed_list mi
 }
 
 /* A server that is down spoils the listing only if an attempt might be there. */
-int pbs_list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+int pbs_list(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
              struct listing *listing, struct error *err)
 {
     struct pbs_clients clients = pbs_clients_of(arena, agent), answering = { 0 };
@@ -221,18 +221,18 @@ int pbs_list(struct arena *arena, const struct agent *agent, struct followed_lis
         if (list_queue(client, listing, loads, err) == 0)
             LIST_ADD(arena, answering, *client);
     FOR_EACH (client, answering)
-        if (client->flavour->has_history
-            && list_history(client, missing_from(arena, listing, followed), listing, err) < 0)
+        if (client->variant->has_history
+            && list_history(client, missing_from(arena, listing, tracked), listing, err) < 0)
             return -1;
     if (answering.count == clients.count)
         return 0;
     listing->is_partial = true;
-    return answering.count == 0 || missing_from(arena, listing, followed).count > 0 ? -1 : 0;
+    return answering.count == 0 || missing_from(arena, listing, tracked).count > 0 ? -1 : 0;
 }
 
 /* A finished job was last modified when it ended. */
-int pbs_recall(struct arena *arena, const struct agent *agent, struct period window,
-               struct direct_runs *runs, struct error *err)
+int pbs_read_history(struct arena *arena, const struct agent *agent, struct period window,
+                     struct direct_runs *runs, struct error *err)
 {
     struct pbs_clients clients = pbs_clients_of(arena, agent);
 
@@ -241,9 +241,10 @@ int pbs_recall(struct arena *arena, const struct agent *agent, struct period win
 
         if (pbs_ask_ids(client, select_finished(arena, 'm', window), &ids, err) < 0)
             return -1;
-        if (ids.count > MOST_RECALLED && window.until - window.since > SECOND_MS)
+        if (ids.count > MOST_HISTORY_JOBS && window.until - window.since > SECOND_MS)
             return fail(err, ERROR_TOO_LARGE,
-                        "it has over %d jobs in one window, so that is narrowed", MOST_RECALLED);
+                        "it has over %d jobs in one window, so that is narrowed",
+                        MOST_HISTORY_JOBS);
         struct job_filter filter = { client, pbs_numbers(arena, ids) };
 
         if (pbs_act_on(client, "qstat -E -x -f -t", ids, reader_of(&filter), err) < 0

@@ -24,10 +24,11 @@ struct texts pbs_wants(struct arena *arena, const char *request)
     return wants;
 }
 
-struct pbs_load pbs_load_make(struct arena *arena, const struct flavour *flavour, const char *user)
+struct pbs_load pbs_load_make(struct arena *arena, const struct pbs_variant *variant,
+                              const char *user)
 {
-    return (struct pbs_load){ arena, flavour, user, .demand_by_request = index_make(arena),
-                              .use_by_number = index_make(arena) };
+    return (struct pbs_load){ arena, variant, user, .demand_by_request = name_map_make(arena),
+                              .use_by_number = name_map_make(arena) };
 }
 
 static const char *demand_key(struct arena *arena, const char *queue, bool needs_gpus,
@@ -42,19 +43,19 @@ static struct pbs_demand *demand_for(struct pbs_load *load, struct arena *scratc
     const char *wants = texts_join(scratch, request->wants, ":");
     bool needs_gpus = request->gpus > 0;
     const char *key = demand_key(scratch, queue, needs_gpus, wants);
-    int64_t index = index_get(load->demand_by_request, key);
 
-    if (index == NONE && (load->demands.count >= MOST_DEMANDS || strlen(wants) > LONGEST_WANTS)) {
+    if (name_map_get(load->demand_by_request, key) == NONE
+        && (load->demands.count >= MOST_DEMANDS || strlen(wants) > LONGEST_WANTS)) {
         wants = "";
         key = demand_key(scratch, queue, needs_gpus, wants);
-        index = index_get(load->demand_by_request, key);
     }
-    if (index != NONE)
-        return &load->demands.items[index];
-    index_set(load->demand_by_request, key, (int64_t)load->demands.count);
-    LIST_ADD(load->arena, load->demands,
-             { text_copy(load->arena, queue), text_words(load->arena, wants, ":"), needs_gpus });
-    return LIST_LAST(load->demands);
+    size_t index = name_map_get_or_set(load->demand_by_request, key, load->demands.count);
+
+    if (index == load->demands.count)
+        LIST_ADD(
+            load->arena, load->demands,
+            { text_copy(load->arena, queue), text_words(load->arena, wants, ":"), needs_gpus });
+    return &load->demands.items[index];
 }
 
 static void add_use(struct pbs_load *load, struct arena *scratch, const struct stanza *job,
@@ -62,7 +63,7 @@ static void add_use(struct pbs_load *load, struct arena *scratch, const struct s
 {
     int64_t nodes = MAX(1, stanza_count(scratch, job, "Resource_List.nodect"));
 
-    index_set(load->use_by_number, number, (int64_t)load->uses.count);
+    name_map_set(load->use_by_number, number, (int64_t)load->uses.count);
     LIST_ADD(load->arena, load->uses,
              { stanza_text(load->arena, job, "exec_gpus"),
                stanza_mib(scratch, job, "Resource_List.mem") / nodes });
@@ -82,11 +83,11 @@ void pbs_add_job(void *context, struct arena *scratch, const struct stanza *job)
     load->shows_others |= !is_own;
     if (texts_have(TEXTS("C", "F"), state))
         return;
-    load->flavour->read_request(scratch, job, &request);
-    if (load->flavour->nodes_list_only_jobs && (request.running || text_equal(state, "S")))
+    load->variant->read_request(scratch, job, &request);
+    if (load->variant->nodes_list_only_jobs && (request.running || text_equal(state, "S")))
         add_use(load, scratch, job, number);
     if (strstr(comment, "Can Never Run") || strstr(comment, "limit")
-        || index_get(load->blocked, number) != NONE)
+        || name_map_get(load->blocked, number) != NONE)
         request.queued = 0;
     int64_t own_gpus = is_own ? request.running * request.gpus : 0;
 
@@ -101,7 +102,7 @@ void pbs_add_job(void *context, struct arena *scratch, const struct stanza *job)
 
 const struct pbs_use *pbs_find_use(struct arena *arena, const struct pbs_load *load, const char *id)
 {
-    int64_t index = index_get(load->use_by_number, text_until(arena, id, "."));
+    int64_t index = name_map_get(load->use_by_number, text_until(arena, id, "."));
 
     return index == NONE ? NULL : &load->uses.items[index];
 }

@@ -6,7 +6,7 @@
 #include "scheduler/name_map.h"
 #include "scheduler/pbs/stanza.h"
 
-struct flavour;
+struct pbs_variant;
 
 /* What one job asks for. */
 struct pbs_request {
@@ -32,9 +32,9 @@ struct pbs_use {
 
 struct pbs_load {
     struct arena *arena;
-    const struct flavour *flavour;
+    const struct pbs_variant *variant;
     const char *user;
-    struct index blocked; /* the numbers of jobs that are queued, yet in nobody's way */
+    struct name_map blocked; /* the numbers of jobs that are queued, yet in nobody's way */
 
     bool shows_others; /* the server listed a job of another user */
     struct {
@@ -43,10 +43,11 @@ struct pbs_load {
     struct {
         LIST_OF(struct pbs_use);
     } uses;
-    struct index demand_by_request, use_by_number;
+    struct name_map demand_by_request, use_by_number;
 };
 
-struct pbs_load pbs_load_make(struct arena *arena, const struct flavour *flavour, const char *user);
+struct pbs_load pbs_load_make(struct arena *arena, const struct pbs_variant *variant,
+                              const char *user);
 
 /* Adds a job of `qstat -f` to a struct pbs_load; for a stanza_reader. */
 void pbs_add_job(void *load, struct arena *scratch, const struct stanza *job);

@@ -21,14 +21,14 @@ struct pbs_servers {
 
 bool pbs_recognise(struct arena *arena, const struct agent *agent)
 {
-    const struct flavour *flavour = agent->scheduler->variant;
+    const struct pbs_variant *variant = agent->scheduler->variant;
     struct process_result result;
     struct error ignored;
 
     return scheduler_run(arena, &agent->profile, TEXTS("qstat", "--version"), &result, &ignored)
                == 0
            && strstr(text_format(arena, "\n%s\n%s", result.out, result.errors),
-                     flavour->version_mark);
+                     variant->version_mark);
 }
 
 static void keep_settings(void *context, struct arena *scratch, const struct stanza *stanza)
@@ -67,7 +67,7 @@ int pbs_discover(struct arena *arena, struct agent *agent, struct error *err)
 {
     struct pbs_client client = pbs_client_for(arena, agent, "");
     struct pbs_user user = { client.user, scheduler_groups(arena) };
-    struct pbs_server server = pbs_server_make(arena, client.flavour);
+    struct pbs_server server = pbs_server_make(arena, client.variant);
 
     if (ask_settings(&client, &server, err) < 0 || ask_queues_and_nodes(&client, &server, err) < 0)
         return -1;
@@ -75,20 +75,20 @@ int pbs_discover(struct arena *arena, struct agent *agent, struct error *err)
     return 0;
 }
 
-int pbs_hosts(struct arena *arena, const struct agent *agent, struct hosts *hosts,
-              struct error *err)
+int pbs_describe_nodes(struct arena *arena, const struct agent *agent, struct node_infos *nodes,
+                       struct error *err)
 {
     struct arena scratch = { 0 };
     struct pbs_clients clients = pbs_clients_of(&scratch, agent);
     int result = 0;
 
     FOR_EACH (client, clients) {
-        struct pbs_server server = pbs_server_make(&scratch, client->flavour);
+        struct pbs_server server = pbs_server_make(&scratch, client->variant);
 
         result = pbs_ask_nodes(client, &server, err);
         if (result < 0)
             break;
-        pbs_read_hosts(arena, &server, hosts);
+        pbs_read_node_infos(arena, &server, nodes);
     }
     arena_free(&scratch);
     return result;
@@ -106,7 +106,7 @@ static bool needs_settings(struct arena *arena, struct offers offers, struct pbs
 
 /* The listing's load will do, unless it should have left out the BLOCKED jobs. */
 static int ask_load(const struct pbs_client *client, const struct pbs_loads *listed,
-                    struct index blocked, struct pbs_server *server, struct error *err)
+                    struct name_map blocked, struct pbs_server *server, struct error *err)
 {
     if (listed && json_object_size(blocked.numbers) == 0) {
         FOR_EACH (known, *listed) {
@@ -118,19 +118,19 @@ static int ask_load(const struct pbs_client *client, const struct pbs_loads *lis
     }
     struct pbs_load *load = arena_alloc(client->arena, sizeof *load);
 
-    *load = pbs_load_make(client->arena, client->flavour, client->user);
+    *load = pbs_load_make(client->arena, client->variant, client->user);
     load->blocked = blocked;
     server->load = load;
-    return pbs_ask_stanzas(client, client->flavour->show_all, "@",
+    return pbs_ask_stanzas(client, client->variant->show_all, "@",
                            (struct stanza_reader){ "Job Id: ", pbs_add_job, load }, err);
 }
 
 /* Offers can name one server in two ways, and its nodes must count once. */
 static int add_server(const struct pbs_client *client, bool with_settings,
-                      const struct listing *listing, struct index blocked,
+                      const struct listing *listing, struct name_map blocked,
                       struct pbs_servers *servers, struct error *err)
 {
-    struct pbs_server server = pbs_server_make(client->arena, client->flavour);
+    struct pbs_server server = pbs_server_make(client->arena, client->variant);
 
     if (with_settings && ask_settings(client, &server, err) < 0)
         return -1;
@@ -141,7 +141,7 @@ static int add_server(const struct pbs_client *client, bool with_settings,
             return 0;
         }
     }
-    if (ask_load(client, listing->for_survey, *client->address ? (struct index){ 0 } : blocked,
+    if (ask_load(client, listing->for_survey, *client->address ? (struct name_map){ 0 } : blocked,
                  &server, err)
             < 0
         || ask_queues_and_nodes(client, &server, err) < 0
@@ -152,7 +152,7 @@ static int add_server(const struct pbs_client *client, bool with_settings,
 }
 
 int pbs_survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
-               struct index blocked, struct survey *survey, struct error *err)
+               struct name_map blocked, struct survey *survey, struct error *err)
 {
     struct arena scratch = { 0 };
     struct pbs_clients clients = pbs_clients_of(&scratch, agent);
@@ -171,9 +171,9 @@ int pbs_survey(struct arena *arena, const struct agent *agent, const struct list
 int pbs_submit(struct arena *arena, const struct agent *agent, const struct launch *launch,
                const char **id, struct error *err)
 {
-    const struct flavour *flavour = agent->scheduler->variant;
+    const struct pbs_variant *variant = agent->scheduler->variant;
     struct process qsub = {
-        .argv = text_words(arena, flavour->submit, " "),
+        .argv = text_words(arena, variant->submit, " "),
         .environment = scheduler_environment(arena, &agent->profile),
         .folder = path_join(arena, launch->folder, "work"), /* becomes $PBS_O_WORKDIR */
     };
@@ -182,7 +182,7 @@ int pbs_submit(struct arena *arena, const struct agent *agent, const struct laun
     LIST_ADD(arena, qsub.argv, launch->batch_path);
     if (process_run(arena, &qsub, SCHEDULER_TIMEOUT_MS, &result, err) < 0)
         return -1;
-    return pbs_read_qsub(arena, flavour, &result, id, err);
+    return pbs_read_qsub(arena, variant, &result, id, err);
 }
 
 static int delete_jobs(const struct pbs_client *client, struct texts ids, struct error *err)
@@ -197,7 +197,7 @@ int pbs_cancel(struct arena *arena, const struct agent *agent, const char *tag, 
 
     FOR_EACH (client, clients) {
         const char *select =
-            text_format(arena, "%s -N " BATCH_NAME_PREFIX "%s", client->flavour->select_live, tag);
+            text_format(arena, "%s -N " BATCH_NAME_PREFIX "%s", client->variant->select_live, tag);
         struct texts ids;
 
         if (pbs_ask_ids(client, select, &ids, err) < 0 || delete_jobs(client, ids, err) < 0)

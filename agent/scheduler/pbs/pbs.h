@@ -14,7 +14,7 @@ struct pbs_loads {
 
 bool pbs_recognise(struct arena *arena, const struct agent *agent);
 int pbs_discover(struct arena *arena, struct agent *agent, struct error *err);
-int pbs_list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+int pbs_list(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
              struct listing *listing, struct error *err);
 int pbs_submit(struct arena *arena, const struct agent *agent, const struct launch *launch,
                const char **id, struct error *err);
@@ -22,15 +22,15 @@ int pbs_cancel(struct arena *arena, const struct agent *agent, const char *tag, 
 int pbs_cancel_direct(struct arena *arena, const struct agent *agent, struct direct_jobs jobs,
                       struct error *err);
 
-int pbs_hosts(struct arena *arena, const struct agent *agent, struct hosts *hosts,
-              struct error *err);
+int pbs_describe_nodes(struct arena *arena, const struct agent *agent, struct node_infos *nodes,
+                       struct error *err);
 
 /* Only for a flavour that has a history. */
-int pbs_recall(struct arena *arena, const struct agent *agent, struct period window,
-               struct direct_runs *runs, struct error *err);
+int pbs_read_history(struct arena *arena, const struct agent *agent, struct period window,
+                     struct direct_runs *runs, struct error *err);
 
 /* BLOCKED has the numbers of the default server's jobs that are queued, yet in nobody's way. */
 int pbs_survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
-               struct index blocked, struct survey *survey, struct error *err);
+               struct name_map blocked, struct survey *survey, struct error *err);
 
 #endif

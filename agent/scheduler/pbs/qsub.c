@@ -6,15 +6,15 @@
 #include "scheduler/pbs/jobs.h"
 
 /* The server's own refusals that pass by themselves. Nothing was queued. */
-static const char *const passing_refusals[] = {
+static const char *const temporary_refusals[] = {
     "qsub: would exceed", "qsub: maximum number of jobs", "qsub: queue is not enabled",
     "qsub: submit error (maximum number of jobs", "qsub: submit error (queue is not enabled"
 };
 
 /* A site's hook or filter chooses its own words, and only these mean "not now". The last is PBS
  * Pro's, for a hook that took too long. */
-static const char *const passing_site_refusals[] = { "try again later", "temporarily",
-                                                     "alarm call while running" };
+static const char *const temporary_site_refusals[] = { "try again later", "temporarily",
+                                                       "alarm call while running" };
 
 /* With these qsub fails although the request may be sound, or may even have been accepted. */
 static const char *const faults[] = {
@@ -23,22 +23,23 @@ static const char *const faults[] = {
     "try again", "temporar",   "shutting down", "no space",   ") submitting job",
 };
 
-static enum error_kind kind_of_failure(const struct flavour *flavour, int status, const char *said)
+static enum error_kind kind_of_failure(const struct pbs_variant *variant, int status,
+                                       const char *errors)
 {
-    const char *cause = pbs_past(said, "qsub:");
+    const char *cause = pbs_past(errors, "qsub:");
 
-    if (flavour->site_refused(status, said))
-        return text_has_any(said, passing_site_refusals, COUNT(passing_site_refusals))
+    if (variant->site_refused(status, errors))
+        return text_has_any(errors, temporary_site_refusals, COUNT(temporary_site_refusals))
                    ? ERROR_BUSY
                    : ERROR_REFUSED;
-    if (text_has_any(said, passing_refusals, COUNT(passing_refusals)))
+    if (text_has_any(errors, temporary_refusals, COUNT(temporary_refusals)))
         return ERROR_BUSY;
     return *cause && !text_has_any(cause, faults, COUNT(faults)) ? ERROR_REFUSED
                                                                  : ERROR_UNAVAILABLE;
 }
 
-static int read_complaint(struct arena *arena, const struct flavour *flavour,
-                          struct process_result result, struct error *err)
+static int read_error(struct arena *arena, const struct pbs_variant *variant,
+                      struct process_result result, struct error *err)
 {
     const char *usage = strstr(result.errors, "usage: qsub"); /* it would hide the cause */
 
@@ -46,17 +47,17 @@ static int read_complaint(struct arena *arena, const struct flavour *flavour,
         result.errors = arena_copy(arena, result.errors, usage - result.errors);
     return fail(err,
                 usage ? ERROR_REFUSED
-                      : kind_of_failure(flavour, result.status, text_lower(arena, result.errors)),
-                "%s", scheduler_complaint(arena, "qsub", &result));
+                      : kind_of_failure(variant, result.status, text_lower(arena, result.errors)),
+                "%s", scheduler_error_text(arena, "qsub", &result));
 }
 
-int pbs_read_qsub(struct arena *arena, const struct flavour *flavour,
+int pbs_read_qsub(struct arena *arena, const struct pbs_variant *variant,
                   const struct process_result *result, const char **id, struct error *err)
 {
     struct texts ids = pbs_read_ids(arena, result->out);
 
     if (result->status != 0)
-        return read_complaint(arena, flavour, *result, err);
+        return read_error(arena, variant, *result, err);
     if (ids.count == 0)
         return fail(err, ERROR_UNAVAILABLE, "qsub printed no job id");
     *id = pbs_plain_id(arena, *LIST_LAST(ids));

@@ -40,7 +40,7 @@ static struct node_set nodes_with(struct arena *arena, const struct pbs_server *
                                   const char *trait)
 {
     struct node_set nodes = node_set_empty(arena, server);
-    int64_t index = index_get(server->trait_by_name, trait);
+    int64_t index = name_map_get(server->trait_by_name, trait);
 
     if (index != NONE)
         FOR_EACH (node, server->traits.items[index])
@@ -75,7 +75,7 @@ struct node_set pbs_matching_nodes(struct arena *arena, const struct pbs_server 
 
     FOR_EACH (want, wants)
         if (!strchr(*want, '=')
-            || index_get(server->resources, text_until(&scratch, *want, "=")) != NONE)
+            || name_map_get(server->resources, text_until(&scratch, *want, "=")) != NONE)
             node_set_keep(nodes, nodes_meeting(&scratch, server, *want));
     arena_free(&scratch);
     return nodes;

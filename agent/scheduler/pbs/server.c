@@ -5,18 +5,18 @@
 #include "berth/base/limits.h"
 #include "scheduler/pbs/variant.h"
 
-struct pbs_server pbs_server_make(struct arena *arena, const struct flavour *flavour)
+struct pbs_server pbs_server_make(struct arena *arena, const struct pbs_variant *variant)
 {
     static const struct pbs_load no_jobs;
 
     return (struct pbs_server){ arena,
-                                flavour,
+                                variant,
                                 &no_jobs,
                                 .stanza.body = "",
-                                .trait_by_name = index_make(arena),
-                                .resources = index_make(arena),
-                                .node_by_name = index_make(arena),
-                                .node_by_host = index_make(arena) };
+                                .trait_by_name = name_map_make(arena),
+                                .resources = name_map_make(arena),
+                                .node_by_name = name_map_make(arena),
+                                .node_by_host = name_map_make(arena) };
 }
 
 bool pbs_learn_gpu(struct arena *arena, struct pbs_node *node, const char *text)
@@ -50,14 +50,12 @@ static void add_trait(struct pbs_server *server, struct arena *scratch, const ch
                       size_t node)
 {
     struct arena *arena = server->arena;
-    int64_t index = index_get(server->trait_by_name, trait);
+    size_t index = name_map_get_or_set(server->trait_by_name, trait, server->traits.count);
 
-    if (index == NONE) {
-        index = (int64_t)server->traits.count;
-        index_set(server->trait_by_name, trait, index);
+    if (index == server->traits.count) {
         LIST_ADD(arena, server->traits, { 0 });
         if (strchr(trait, '='))
-            index_set(server->resources, text_until(scratch, trait, "="), 0);
+            name_map_set(server->resources, text_until(scratch, trait, "="), 0);
     }
     LIST_ADD(arena, server->traits.items[index], node);
 }
@@ -69,7 +67,7 @@ void pbs_add_node(void *context, struct arena *scratch, const struct stanza *sta
     const char *host = stanza_text(scratch, stanza, "resources_available.host");
     size_t index = server->nodes.count;
     struct pbs_node node = { 0 };
-    struct texts traits = server->flavour->read_node(scratch, stanza, server->load, &node);
+    struct texts traits = server->variant->read_node(scratch, stanza, server->load, &node);
 
     if (!node.size.cpus && !node.size.gpus && !node.size.mem_mib) /* as most natural vnodes */
         return;
@@ -78,10 +76,8 @@ void pbs_add_node(void *context, struct arena *scratch, const struct stanza *sta
     node.queue = text_copy(arena, node.queue);
     node.gpu.model = text_copy(arena, node.gpu.model);
     node.gres = text_copy(arena, node.gres);
-    if (index_get(server->node_by_host, node.host) == NONE)
-        index_set(server->node_by_host, node.host, (int64_t)index);
-    node.first_of_host = index_get(server->node_by_host, node.host);
-    index_set(server->node_by_name, node.name, (int64_t)index);
+    node.first_of_host = name_map_get_or_set(server->node_by_host, node.host, index);
+    name_map_set(server->node_by_name, node.name, (int64_t)index);
     FOR_EACH (trait, traits)
         add_trait(server, scratch, *trait, index);
     LIST_ADD(arena, server->nodes, node);

@@ -31,7 +31,7 @@ struct pbs_queue {
 
 struct pbs_server {
     struct arena *arena;
-    const struct flavour *flavour;
+    const struct pbs_variant *variant;
     const struct pbs_load *load; /* it must be complete before a node is added */
 
     struct stanza stanza;
@@ -45,13 +45,14 @@ struct pbs_server {
     struct {
         LIST_OF(struct pbs_trait);
     } traits;
-    struct index trait_by_name; /* in lower case: "v100" on TORQUE, "gpu_model=v100" on PBS Pro */
-    struct index resources;     /* the names in those, such as "gpu_model" */
-    struct index node_by_name, node_by_host;
+    struct name_map
+        trait_by_name;         /* in lower case: "v100" on TORQUE, "gpu_model=v100" on PBS Pro */
+    struct name_map resources; /* the names in those, such as "gpu_model" */
+    struct name_map node_by_name, node_by_host;
 };
 
 /* It has no name, no settings and no jobs yet. */
-struct pbs_server pbs_server_make(struct arena *arena, const struct flavour *flavour);
+struct pbs_server pbs_server_make(struct arena *arena, const struct pbs_variant *variant);
 
 /* These add to a struct pbs_server, from `qstat -Qf` and from pbsnodes; for a stanza_reader. */
 void pbs_add_queue(void *server, struct arena *scratch, const struct stanza *stanza);

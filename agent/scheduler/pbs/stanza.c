@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "berth/base/limits.h"
+#include "scheduler/numbers.h"
 
 #define LONGEST_BODY (8 * MIB) /* more than any job has; the rest is passed over */
 
@@ -71,7 +72,7 @@ bool stanza_flag(struct arena *arena, const struct stanza *stanza, const char *k
 
 int64_t stanza_count(struct arena *arena, const struct stanza *stanza, const char *key)
 {
-    return pbs_count(stanza_text(arena, stanza, key));
+    return leading_count(stanza_text(arena, stanza, key));
 }
 
 int64_t stanza_seconds(struct arena *arena, const struct stanza *stanza, const char *key)
@@ -80,20 +81,13 @@ int64_t stanza_seconds(struct arena *arena, const struct stanza *stanza, const c
     int64_t seconds = 0;
 
     FOR_EACH (part, parts)
-        seconds = MIN(seconds * 60 + pbs_count(*part), LIMIT_TIME_S);
+        seconds = MIN(seconds * 60 + leading_count(*part), LIMIT_TIME_S);
     return seconds;
 }
 
 int64_t stanza_mib(struct arena *arena, const struct stanza *stanza, const char *key)
 {
     return pbs_mib(stanza_text(arena, stanza, key));
-}
-
-int64_t pbs_count(const char *text)
-{
-    int64_t number = strtoll(text, NULL, 10);
-
-    return MIN(MAX(number, 0), LIMIT_COUNT);
 }
 
 int64_t pbs_mib(const char *text)

@@ -48,8 +48,7 @@ int64_t stanza_count(struct arena *arena, const struct stanza *stanza, const cha
 int64_t stanza_seconds(struct arena *arena, const struct stanza *stanza, const char *key);
 int64_t stanza_mib(struct arena *arena, const struct stanza *stanza, const char *key);
 
-/* The number that TEXT starts with, or 0; and the size, such as "50331648kb". */
-int64_t pbs_count(const char *text);
+/* The size that TEXT starts with, such as "50331648kb", in MiB; or 0. */
 int64_t pbs_mib(const char *text);
 
 /* Whether TEXT is a count or a size, and nothing more. */

@@ -7,7 +7,7 @@
 #define KILLED_BY 256 /* plus the signal, as an exit status */
 
 /* An exit status below 0 is the scheduler's own, and the two number them differently. */
-struct ending {
+struct pbs_negative_status {
     int status;
     enum scheduler_job_state state;
     const char *meaning;
@@ -24,7 +24,7 @@ struct pbs_grant {
     } extent;
 };
 
-struct flavour {
+struct pbs_variant {
     const char *version_mark; /* in what `qstat --version` prints, on either stream */
 
     /* Command lines, in words parted by spaces. */
@@ -32,11 +32,11 @@ struct flavour {
 
     bool has_history; /* finished jobs move there; else they stay in the queue for some minutes */
     const char *exit_status, *start_time, *end_time, *start_count; /* the attributes' names */
-    const struct ending *endings;                                  /* up to one with status 0 */
+    const struct pbs_negative_status *negative_statuses;           /* up to one with status 0 */
     bool (*was_deleted)(struct arena *arena, const struct stanza *job, int64_t status);
 
     /* Whether qsub failed because a hook or a filter said no. SAID is in lower case. */
-    bool (*site_refused)(int status, const char *said);
+    bool (*site_refused)(int status, const char *errors);
 
     void (*read_request)(struct arena *arena, const struct stanza *job,
                          struct pbs_request *request);
@@ -48,6 +48,6 @@ struct flavour {
     bool nodes_list_only_jobs; /* and not what those hold, which must be read from the jobs */
 };
 
-extern const struct flavour torque_flavour, pbspro_flavour;
+extern const struct pbs_variant torque_variant, pbspro_variant;
 
 #endif

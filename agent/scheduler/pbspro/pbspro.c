@@ -2,12 +2,13 @@
 #include <string.h>
 
 #include "scheduler/command.h"
+#include "scheduler/numbers.h"
 #include "scheduler/pbs/pbs.h"
 
 #define SUBSTATE_TERMINATED 91
 #define HOOK_ERROR 15136 /* PBSE_HOOKERROR; the low byte is qsub's exit status */
 
-static const struct ending endings[] = {
+static const struct pbs_negative_status negative_statuses[] = {
     { -3, LISTED_EVICTED, "the node could not start it just then" },
     { -4, LISTED_EVICTED, "the node restarted" },
     { -11, LISTED_EVICTED, "it was to be rerun" },
@@ -34,10 +35,10 @@ static bool was_deleted(struct arena *arena, const struct stanza *job, int64_t s
 }
 
 /* A broken pipe has the same number. */
-static bool site_refused(int status, const char *said)
+static bool site_refused(int status, const char *errors)
 {
-    return status == (HOOK_ERROR & 0xff) && strstr(said, "qsub: ")
-           && !strstr(said, "qsub: cannot connect to server") && !strstr(said, "broken pipe");
+    return status == (HOOK_ERROR & 0xff) && strstr(errors, "qsub: ")
+           && !strstr(errors, "qsub: cannot connect to server") && !strstr(errors, "broken pipe");
 }
 
 static void read_request(struct arena *arena, const struct stanza *job, struct pbs_request *request)
@@ -47,11 +48,11 @@ static void read_request(struct arena *arena, const struct stanza *job, struct p
     request->wants = pbs_wants(arena, stanza_text(arena, job, "Resource_List.select"));
     request->gpus = stanza_count(arena, job, "Resource_List.ngpus");
     request->cpus = stanza_count(arena, job, "Resource_List.ncpus");
-    request->running += pbs_count(pbs_past(tasks, "Running:"));
+    request->running += leading_count(pbs_past(tasks, "Running:"));
 
     /* An array is in state B once it has begun. */
     if (*tasks && texts_have(TEXTS("Q", "B"), stanza_text(arena, job, "job_state")))
-        request->queued = pbs_count(pbs_past(tasks, "Queued:"));
+        request->queued = leading_count(pbs_past(tasks, "Queued:"));
 }
 
 /* From "(n1[0]:ncpus=4:ngpus=2+n1[1]:ngpus=1)+(n2:mem=1024kb)". `excl` is about those vnodes, and
@@ -66,9 +67,10 @@ static struct pbs_grant read_grant(struct arena *arena, const struct stanza *job
 
     FOR_EACH (part, parts) {
         LIST_ADD(arena, grant.nodes, text_until(arena, *part, ":"));
-        pbs_add_size(&grant.size, &(struct nodes){ .gpus = pbs_count(pbs_past(*part, ":ngpus=")),
-                                                   .cpus = pbs_count(pbs_past(*part, ":ncpus=")),
-                                                   .mem_mib = pbs_mib(pbs_past(*part, ":mem=")) });
+        pbs_add_size(&grant.size,
+                     &(struct nodes){ .gpus = leading_count(pbs_past(*part, ":ngpus=")),
+                                      .cpus = leading_count(pbs_past(*part, ":ncpus=")),
+                                      .mem_mib = pbs_mib(pbs_past(*part, ":mem=")) });
     }
     return grant;
 }
@@ -124,7 +126,7 @@ static struct texts read_node(struct arena *arena, const struct stanza *stanza,
     return traits;
 }
 
-const struct flavour pbspro_flavour = {
+const struct pbs_variant pbspro_variant = {
     .version_mark = "\npbs_version",
     .submit = "qsub -f", /* else it leaves a process behind, which can submit after we gave up */
     .select_live = "qselect",
@@ -135,7 +137,7 @@ const struct flavour pbspro_flavour = {
     .start_time = "stime",
     .end_time = "obittime",
     .start_count = "run_count",
-    .endings = endings,
+    .negative_statuses = negative_statuses,
     .was_deleted = was_deleted,
     .site_refused = site_refused,
     .read_request = read_request,
@@ -146,7 +148,7 @@ const struct flavour pbspro_flavour = {
 static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
                   struct survey *survey, struct error *err)
 {
-    return pbs_survey(arena, agent, listing, (struct index){ 0 }, survey, err);
+    return pbs_survey(arena, agent, listing, (struct name_map){ 0 }, survey, err);
 }
 
 const struct scheduler pbspro_scheduler = {
@@ -157,10 +159,10 @@ const struct scheduler pbspro_scheduler = {
     .survey = survey,
     .submit = pbs_submit,
     .cancel = pbs_cancel,
-    .hosts = pbs_hosts,
-    .recall = pbs_recall,
+    .describe_nodes = pbs_describe_nodes,
+    .read_history = pbs_read_history,
     .cancel_direct = pbs_cancel_direct,
     .recognise = pbs_recognise,
     .server_variables = (const char *const[]){ PBS_VARIABLES, NULL },
-    .variant = &pbspro_flavour,
+    .variant = &pbspro_variant,
 };

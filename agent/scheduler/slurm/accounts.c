@@ -131,15 +131,15 @@ struct access {
 
 /* The figure of ITEM in a list of TRES, or with no ITEM the figure that TEXT is; or NONE. Memory is
  * in MiB. */
-static int64_t figure_in(const char *text, const char *item)
+static int64_t number_in(const char *text, const char *item)
 {
     for (const char *at = text; *at; at += strcspn(at, ","), at += *at == ',') {
-        const char *figure = item ? text_after(at, item) : at;
+        const char *digits = item ? text_after(at, item) : at;
         char *unit;
 
-        if (!figure || *figure < '0' || *figure > '9')
+        if (!digits || *digits < '0' || *digits > '9')
             continue;
-        double number = strtod(figure, &unit);
+        double number = strtod(digits, &unit);
         double times = *unit == 'G' || *unit == 'K' ? KIB : *unit == 'T' ? MIB : 1;
 
         return (int64_t)MIN(number * times, (double)LIMIT_MEM_MIB);
@@ -157,7 +157,7 @@ static int64_t read_limit(const struct access *access, const char *const *limits
 {
     if (kind == LIMIT_OF_TIME)
         return *limits[kind] ? slurm_seconds(access->arena, limits[kind]) : NONE;
-    return figure_in(limits[kind], item);
+    return number_in(limits[kind], item);
 }
 
 static int64_t limit_of(const struct access *access, enum slurm_limit kind, const char *item)
@@ -213,16 +213,16 @@ static bool is_preemptible(const struct access *access, const struct slurm_qos *
     bool has_own_mode = !texts_have(TEXTS("", "cluster", "within"), qos->preempt_mode);
     const char *mode =
         has_own_mode ? qos->preempt_mode : slurm_config(arena, access->config, "PreemptMode");
-    bool has_rival = is_within;
+    bool can_be_preempted = is_within;
 
     FOR_EACH (other, access->accounts->qos)
-        has_rival |= texts_have(other->preempts, qos->name);
-    return has_rival && slurm_mode_ends_jobs(arena, mode)
+        can_be_preempted |= texts_have(other->preempts, qos->name);
+    return can_be_preempted && slurm_mode_ends_jobs(arena, mode)
            && text_equal(slurm_config(arena, access->config, "PreemptType"), "preempt/qos");
 }
 
 /* A site shuts an account or a QoS by allowing it no jobs. */
-static bool is_shut(const struct access *access)
+static bool is_disabled(const struct access *access)
 {
     for (int kind = LIMIT_OF_USERS_JOBS; kind <= LIMIT_OF_GROUPS_RUNS; kind++)
         if (limit_of(access, kind, NULL) == 0)
@@ -232,14 +232,15 @@ static bool is_shut(const struct access *access)
 
 /* Returns false if no job can run with the QoS NAME. HELD gets the GPUs that the user may then
  * hold, or NONE. */
-static bool describe_qos(struct access access, const char *name, struct qos *qos, int64_t *held)
+static bool describe_qos(struct access access, const char *name, struct qos *qos,
+                         int64_t *user_gpus)
 {
     struct arena *arena = access.arena;
     const struct slurm_qos *own = find_qos(access.accounts, name);
     struct texts flags = own ? own->flags : (struct texts){ 0 };
     bool goes_first = texts_have(flags, "OverPartQOS");
     int64_t time_s = access.offer->max_time_s;
-    int64_t nodes = figure_in(slurm_field(arena, access.partition, "MaxNodes"), NULL);
+    int64_t nodes = number_in(slurm_field(arena, access.partition, "MaxNodes"), NULL);
 
     access.qos[!goes_first] = own;
     access.qos[goes_first] = find_qos(access.accounts, slurm_field(arena, access.partition, "QoS"));
@@ -252,12 +253,12 @@ static bool describe_qos(struct access access, const char *name, struct qos *qos
 
     int64_t least_nodes = texts_have(flags, "PartitionMinNodes")
                               ? NONE
-                              : figure_in(slurm_field(arena, access.partition, "MinNodes"), NULL);
+                              : number_in(slurm_field(arena, access.partition, "MinNodes"), NULL);
     int64_t least_cpus = limit_of(&access, LEAST_OF_JOB, "cpu=");
     int64_t qos_nodes = limit_of(&access, LEAST_OF_JOB, "node=");
     int64_t memory = most_of(&access, "mem=", true);
 
-    *held = most_gpus(&access, false);
+    *user_gpus = most_gpus(&access, false);
     *qos = (struct qos){
         .name = name,
         .max_time_s = MAX(0, time_s),
@@ -273,7 +274,7 @@ static bool describe_qos(struct access access, const char *name, struct qos *qos
         .surcharge = own ? own->surcharge : 0,
     };
     return (access.offer->gpu ? gpus != 0 : least_gpus <= 0) && cpus != 0 && nodes != 0
-           && !is_shut(&access);
+           && !is_disabled(&access);
 }
 
 /* As Slurm chooses it. */
@@ -317,14 +318,14 @@ static struct qos_list usable_qos(const struct access *access, struct offer *off
         texts_add_once(arena, &names, *name);
     FOR_EACH (name, names) {
         struct qos qos;
-        int64_t held;
+        int64_t user_gpus;
 
         if (!is_site_word(*name)
             || !slurm_partition_admits(arena, access->partition, "Qos", TEXTS(*name))) {
             texts_add_once(arena, &offer->rules.barred_qos, *name);
-        } else if (describe_qos(*access, *name, &qos, &held)) {
+        } else if (describe_qos(*access, *name, &qos, &user_gpus)) {
             insert_qos(arena, &usable, qos, usual);
-            offer->max_gpus = MAX(offer->max_gpus, held == NONE ? INT64_MAX : held);
+            offer->max_gpus = MAX(offer->max_gpus, user_gpus == NONE ? INT64_MAX : user_gpus);
         }
     }
     return usable;

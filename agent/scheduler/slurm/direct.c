@@ -6,6 +6,7 @@
 #include "berth/base/limits.h"
 #include "berth/model/gpu.h"
 #include "scheduler/direct.h"
+#include "scheduler/numbers.h"
 #include "scheduler/slurm/jobs.h"
 
 /* A newline in the folder or the name cuts a row short, which must not lose its charge. */
@@ -39,19 +40,12 @@ enum {
     QUEUE_FIELDS
 };
 
-static int64_t count_at(const char *text)
-{
-    int64_t count = strtoll(text, NULL, 10);
-
-    return MIN(MAX(count, 0), LIMIT_COUNT);
-}
-
 /* 0 for "Unknown" and the like. */
-static int64_t moment_at(struct arena *arena, const char *text)
+static int64_t time_at(struct arena *arena, const char *text)
 {
-    int64_t moment;
+    int64_t time_ms;
 
-    return clock_parse(text_format(arena, "%sZ", text), &moment) ? moment : 0;
+    return clock_parse(text_format(arena, "%sZ", text), &time_ms) ? time_ms : 0;
 }
 
 static const char *tres_item(struct arena *arena, const char *tres, const char *prefix)
@@ -66,18 +60,18 @@ static const char *tres_item(struct arena *arena, const char *tres, const char *
 
 static void read_tres(struct arena *arena, const char *tres, struct direct_run *run)
 {
-    struct resources *held = &run->resources;
+    struct resources *allocated = &run->resources;
     struct error ignored; /* it stays 0 */
     const char *type;
 
-    held->nodes = count_at(tres_item(arena, tres, "node="));
-    held->cpus = count_at(tres_item(arena, tres, "cpu="));
-    held->gpus = slurm_tres_gpus(arena, tres, &type);
+    allocated->nodes = leading_count(tres_item(arena, tres, "node="));
+    allocated->cpus = leading_count(tres_item(arena, tres, "cpu="));
+    allocated->gpus = slurm_tres_gpus(arena, tres, &type);
     run->counts_gpus =
         strstr(tres, "gres/gpu") || strstr(tres, "gres/shard") || strstr(tres, "gres/mps");
-    run->has_billing = held->cpus > 0; /* Slurm leaves out a billing of 0 */
+    run->has_billing = allocated->cpus > 0; /* Slurm leaves out a billing of 0 */
     run->billing = strtoll(tres_item(arena, tres, "billing="), NULL, 10);
-    parse_mib(arena, tres_item(arena, tres, "mem="), &held->mem_mib, &ignored);
+    parse_mib(arena, tres_item(arena, tres, "mem="), &allocated->mem_mib, &ignored);
     run->gpu_model = type ? gpu_model_name(arena, type) : NULL;
 }
 
@@ -102,7 +96,7 @@ static bool read_run(struct arena *arena, struct texts fields, struct direct_run
 
     *run = (struct direct_run){
         .id = field[ID],
-        .submitted_at = moment_at(arena, field[SUBMIT]),
+        .submitted_at = time_at(arena, field[SUBMIT]),
         .interrupted = texts_have(TEXTS("REQUEUED", "RESIZING"), state),
         .name = fields.count > NAME ? field[NAME] : "",
         .account = text_equal(field[ACCOUNT], "(null)") ? NULL : field[ACCOUNT],
@@ -111,8 +105,8 @@ static bool read_run(struct arena *arena, struct texts fields, struct direct_run
         .folder = field[FOLDER],
         .nodes = has_nodes ? field[NODES] : NULL,
         .resources.time_s = slurm_seconds(arena, field[TIME_LIMIT]),
-        .started_at = has_nodes ? moment_at(arena, field[START]) : 0,
-        .ended_at = moment_at(arena, field[END]),
+        .started_at = has_nodes ? time_at(arena, field[START]) : 0,
+        .ended_at = time_at(arena, field[END]),
         .elapsed_s = slurm_seconds(arena, field[ELAPSED]),
     };
     *listed = (struct scheduler_job){ .state = slurm_state(state),
@@ -157,7 +151,7 @@ static int64_t gpus_asked(struct arena *arena, const char *request)
         struct texts parts = text_words(arena, *item, ":/=");
 
         if (texts_have(parts, "gpu"))
-            gpus += text_made_of(*LIST_LAST(parts), DIGITS) ? count_at(*LIST_LAST(parts)) : 1;
+            gpus += text_made_of(*LIST_LAST(parts), DIGITS) ? leading_count(*LIST_LAST(parts)) : 1;
     }
     return MIN(gpus, LIMIT_COUNT);
 }
@@ -166,7 +160,7 @@ static int64_t gpus_asked(struct arena *arena, const char *request)
 static int64_t gpus_of_request(struct arena *arena, const char **field, int64_t nodes)
 {
     int64_t by_nodes = gpus_asked(arena, field[TRES_PER_NODE]) * nodes;
-    int64_t by_tasks = gpus_asked(arena, field[TRES_PER_TASK]) * count_at(field[TASKS]);
+    int64_t by_tasks = gpus_asked(arena, field[TRES_PER_TASK]) * leading_count(field[TASKS]);
     int64_t by_job = gpus_asked(arena, field[TRES_PER_JOB]);
 
     return MIN(by_job ? by_job : by_nodes ? by_nodes : by_tasks, LIMIT_COUNT);
@@ -174,7 +168,7 @@ static int64_t gpus_of_request(struct arena *arena, const char **field, int64_t 
 
 struct slurm_extras slurm_read_extras(struct arena *arena, const char *line)
 {
-    struct texts fields = text_split(arena, line, *PARTING);
+    struct texts fields = text_split(arena, line, *SEPARATOR);
 
     if (fields.count <= QUEUE_FIELDS + NAME)
         return (struct slurm_extras){ .command = "" };
@@ -192,7 +186,7 @@ void slurm_read_queued_runs(struct arena *arena, const char *output, struct dire
 
     for (const char *line; (line = text_take_word(&scratch, &output, "\r\n"));
          arena_free(&scratch)) {
-        struct texts fields = text_split(&scratch, line, *PARTING);
+        struct texts fields = text_split(&scratch, line, *SEPARATOR);
         struct scheduler_job listed;
         struct direct_run run;
 
@@ -205,7 +199,7 @@ void slurm_read_queued_runs(struct arena *arena, const char *output, struct dire
                  text_or(strrchr(fields.items[OWN_FORMAT], '|'), "")); /* the reason comes last */
         if (is_range(run.id)) /* none of those tasks has run */
             continue;
-        run.restarted = count_at(fields.items[RESTARTS]) > 0;
+        run.restarted = leading_count(fields.items[RESTARTS]) > 0;
         if (!run.counts_gpus)
             run.resources.gpus = gpus_of_request(&scratch, fields.items, run.resources.nodes);
         if (!scheduler_job_has_ended(&listed))
@@ -223,7 +217,7 @@ void slurm_read_recorded_runs(struct arena *arena, const char *output, struct di
         struct scheduler_job listed;
         struct direct_run run;
 
-        if (!read_run(&scratch, text_split(&scratch, line, *PARTING), &run, &listed)
+        if (!read_run(&scratch, text_split(&scratch, line, *SEPARATOR), &run, &listed)
             || !run.ended_at)
             continue;
         run.is_recorded = true;
@@ -234,16 +228,16 @@ void slurm_read_recorded_runs(struct arena *arena, const char *output, struct di
 }
 
 /* The model can be a gres type, a feature, or only the partition's name. */
-struct hosts slurm_read_hosts(struct arena *arena, const char *output)
+struct node_infos slurm_read_node_infos(struct arena *arena, const char *output)
 {
     enum {
-        HOST,
+        NODE,
         THREADS,
         TRAITS,
         FIELDS
     };
     struct texts lines = text_words(arena, output, "\r\n");
-    struct hosts hosts = { 0 };
+    struct node_infos nodes = { 0 };
 
     FOR_EACH (line, lines) {
         struct texts fields = text_split(arena, *line, '|');
@@ -251,11 +245,12 @@ struct hosts slurm_read_hosts(struct arena *arena, const char *output)
         if (fields.count < FIELDS)
             continue;
         struct texts traits = text_words(arena, fields.items[TRAITS], ",");
-        struct host host = { fields.items[HOST], .threads = count_at(fields.items[THREADS]) };
+        struct node_info node = { fields.items[NODE],
+                                  .threads = leading_count(fields.items[THREADS]) };
 
         FOR_EACH (trait, traits)
-            host.gpu_model = text_or(host.gpu_model, gpu_identify(arena, *trait).model);
-        LIST_ADD(arena, hosts, host);
+            node.gpu_model = text_or(node.gpu_model, gpu_identify(arena, *trait).model);
+        LIST_ADD(arena, nodes, node);
     }
-    return hosts;
+    return nodes;
 }

@@ -5,8 +5,8 @@
 #include "scheduler/scheduler.h"
 
 /* Both a folder and a name can hold a '|', so ASCII's unit separator parts these fields. */
-#define PARTING "\037"
-#define AND ":" PARTING ","
+#define SEPARATOR "\037"
+#define AND ":" SEPARATOR ","
 
 #define SACCT_DIRECT_FORMAT                                                                        \
     "JobID,State,ExitCode,Submit,Start,End,Elapsed,Timelimit,Account,Partition,NodeList,"          \
@@ -14,13 +14,13 @@
 
 /* It goes on from SQUEUE_FORMAT, which saves a call, and ends in the same columns as sacct's. */
 #define SQUEUE_DIRECT_FORMAT                                                                       \
-    PARTING ",RestartCnt" AND "tres-per-node" AND "tres-per-job" AND "tres-per-task" AND           \
-            "NumTasks" AND "JobArrayID" AND "State" AND "exit_code" AND "SubmitTime" AND           \
-            "StartTime" AND "EndTime" AND "TimeUsed" AND "TimeLimit" AND "Account" AND             \
-            "Partition" AND "NodeList" AND "tres-alloc" AND "QOS" AND "WorkDir" AND "Name" AND     \
-            "Command:"
+    SEPARATOR ",RestartCnt" AND "tres-per-node" AND "tres-per-job" AND "tres-per-task" AND         \
+              "NumTasks" AND "JobArrayID" AND "State" AND "exit_code" AND "SubmitTime" AND         \
+              "StartTime" AND "EndTime" AND "TimeUsed" AND "TimeLimit" AND "Account" AND           \
+              "Partition" AND "NodeList" AND "tres-alloc" AND "QOS" AND "WorkDir" AND "Name" AND   \
+              "Command:"
 
-#define SINFO_HOSTS_FORMAT "%N|%Z|%G,%f,%R"
+#define SINFO_NODE_INFO_FORMAT "%N|%Z|%G,%f,%R"
 
 /* What a line of squeue says in those columns, for a sighting. */
 struct slurm_extras {
@@ -36,6 +36,6 @@ void slurm_read_queued_runs(struct arena *arena, const char *output, struct dire
 /* Only those that have ended: sacct may say "running" for ever of a job that Slurm has lost. */
 void slurm_read_recorded_runs(struct arena *arena, const char *output, struct direct_runs *runs);
 
-struct hosts slurm_read_hosts(struct arena *arena, const char *output);
+struct node_infos slurm_read_node_infos(struct arena *arena, const char *output);
 
 #endif

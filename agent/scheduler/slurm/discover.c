@@ -8,7 +8,7 @@
 #include "scheduler/naming.h"
 #include "scheduler/slurm/settings.h"
 
-static void learn(struct offer *offer, struct gpu gpu)
+static void fill_gpu(struct offer *offer, struct gpu gpu)
 {
     offer->gpu = text_or(offer->gpu, gpu.model);
     offer->gpu_mem_gb = offer->gpu_mem_gb ? offer->gpu_mem_gb : gpu.memory_gb;
@@ -18,27 +18,27 @@ static void learn(struct offer *offer, struct gpu gpu)
  * GPUs apart become the offer's constraint. */
 static void describe_gpus(struct arena *arena, const struct slurm_node *node, struct offer *offer)
 {
-    struct texts telling = { 0 };
+    struct texts gpu_features = { 0 };
 
     offer->gres = node->gres;
-    learn(offer, gpu_identify(arena, text_or(node->gres, "")));
+    fill_gpu(offer, gpu_identify(arena, text_or(node->gres, "")));
     FOR_EACH (feature, node->features) {
         struct gpu gpu = gpu_of_feature(arena, *feature);
 
         if ((gpu.model && !offer->gpu) || (gpu.memory_gb && !offer->gpu_mem_gb)) {
-            learn(offer, gpu);
-            LIST_ADD(arena, telling, *feature);
+            fill_gpu(offer, gpu);
+            LIST_ADD(arena, gpu_features, *feature);
         }
     }
     struct gpu named = gpu_of_feature(arena, node->partition);
 
     if (!offer->gpu || !named.model || text_equal(named.model, offer->gpu))
-        learn(offer, named);
+        fill_gpu(offer, named);
     offer->gpu =
         text_or(offer->gpu, as_name(arena, text_lower(arena, text_or(node->gres, "unknown"))));
-    if (telling.count > 0)
+    if (gpu_features.count > 0)
         LIST_ADD(arena, offer->options,
-                 text_format(arena, "--constraint=%s", texts_join(arena, telling, "&")));
+                 text_format(arena, "--constraint=%s", texts_join(arena, gpu_features, "&")));
 }
 
 static bool same_kind(const struct offer *a, const struct offer *b)
@@ -74,18 +74,19 @@ static bool *find_outranked(struct arena *arena, struct slurm_nodes nodes,
 {
     bool *outranked = arena_alloc(arena, (nodes.count + 1) * sizeof *outranked);
     int64_t *tiers = arena_alloc(arena, (nodes.count + 1) * sizeof *tiers);
-    struct index highest = index_make(arena);
+    struct name_map highest = name_map_make(arena);
 
     if (!text_equal(slurm_config(arena, site->config, "PreemptType"), "preempt/partition_prio"))
         return outranked;
     FOR_EACH (node, nodes) {
         if (node == &nodes.items[node->first_alike])
             tiers[node->first_alike] = tier_of(arena, site, node->partition);
-        index_set(highest, node->name,
-                  MAX(index_get(highest, node->name), tiers[node->first_alike]));
+        name_map_set(highest, node->name,
+                     MAX(name_map_get(highest, node->name), tiers[node->first_alike]));
     }
     FOR_EACH (node, nodes)
-        outranked[node->first_alike] |= index_get(highest, node->name) > tiers[node->first_alike];
+        outranked[node->first_alike] |=
+            name_map_get(highest, node->name) > tiers[node->first_alike];
     return outranked;
 }
 

@@ -165,7 +165,7 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
     for (const char *line; (line = text_take_word(&scratch, &output, "\r\n"));
          arena_free(&scratch)) {
         struct texts fields =
-            text_split(&scratch, text_trim(&scratch, text_until(&scratch, line, PARTING)), '|');
+            text_split(&scratch, text_trim(&scratch, text_until(&scratch, line, SEPARATOR)), '|');
         const char **field = fields.items;
 
         if (fields.count < FIELDS)
@@ -198,16 +198,16 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
 }
 
 /* An id alone could have been reused. */
-static const char *attempt_id_of_record(struct arena *arena, struct followed_list followed,
+static const char *attempt_id_of_record(struct arena *arena, struct tracked_attempts tracked,
                                         const char *id, const char *name_and_folder)
 {
-    FOR_EACH (attempt, followed)
+    FOR_EACH (attempt, tracked)
         if (text_equal(attempt->id, id) && strstr(name_and_folder, attempt->attempt_id))
             return attempt->attempt_id;
     return batch_attempt_id(arena, name_and_folder);
 }
 
-void slurm_read_sacct(struct arena *arena, const char *output, struct followed_list followed,
+void slurm_read_sacct(struct arena *arena, const char *output, struct tracked_attempts tracked,
                       struct listing *listing)
 {
     enum {
@@ -231,7 +231,7 @@ void slurm_read_sacct(struct arena *arena, const char *output, struct followed_l
             continue;
         struct texts rest = { field + NAME, fields.count - NAME };
         const char *attempt_id =
-            attempt_id_of_record(arena, followed, field[ID], texts_join(arena, rest, "|"));
+            attempt_id_of_record(arena, tracked, field[ID], texts_join(arena, rest, "|"));
         struct scheduler_job *listed =
             add_scheduler_job(arena, listing, attempt_id, field[ID], field[NAME], field[STATE]);
 

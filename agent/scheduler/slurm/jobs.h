@@ -12,7 +12,7 @@
 
 /* Both add to the listing. The first keeps no pointer into OUTPUT. */
 void slurm_read_squeue(struct arena *arena, const char *output, struct listing *listing);
-void slurm_read_sacct(struct arena *arena, const char *output, struct followed_list followed,
+void slurm_read_sacct(struct arena *arena, const char *output, struct tracked_attempts tracked,
                       struct listing *listing);
 
 /* The token of a job with that NAME and script, or NULL if it is none of Berth's. */

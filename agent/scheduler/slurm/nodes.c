@@ -1,10 +1,10 @@
 #include "scheduler/slurm/nodes.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "berth/base/limits.h"
 #include "scheduler/name_map.h"
+#include "scheduler/numbers.h"
 #include "scheduler/slurm/jobs.h"
 
 /* One item of Gres or GresUsed: "name[:type]:count[(detail)]". */
@@ -16,13 +16,6 @@ struct gres {
 struct gres_list {
     LIST_OF(struct gres);
 };
-
-static int64_t number_at(const char *text, int64_t limit)
-{
-    int64_t number = strtoll(text, NULL, 10);
-
-    return MIN(MAX(number, 0), limit);
-}
 
 static struct gres read_gres_item(struct arena *arena, const char *item)
 {
@@ -36,7 +29,7 @@ static struct gres read_gres_item(struct arena *arena, const char *item)
         .name = parts.items[0],
         .type = texts_have(TEXTS("(null)", "no_consume"), type) ? NULL : type,
         .detail = has_detail ? open + 1 : "",
-        .count = number_at(*LIST_LAST(parts), LIMIT_COUNT),
+        .count = leading_count(*LIST_LAST(parts)),
     };
 }
 
@@ -65,7 +58,7 @@ static int64_t gpus_shared(struct arena *arena, const struct gres *shards)
     int64_t shared = 0;
 
     FOR_EACH (pair, pairs)
-        shared += number_at(*pair, 1);
+        shared += leading_number(*pair, 1);
     return MAX(shared, shards->count > 0);
 }
 
@@ -121,17 +114,18 @@ static struct slurm_nodes read_rows(struct arena *arena, const char **field, str
         .default_time_s = slurm_seconds(arena, field[DEFAULT_TIME]),
         .features =
             text_words(arena, text_equal(field[FEATURES], "(null)") ? "" : field[FEATURES], ","),
-        .sockets = layout.count > 1 ? number_at(layout.items[0], KIB) : 0,
+        .sockets = layout.count > 1 ? leading_number(layout.items[0], KIB) : 0,
     };
     bool usable = node.is_up && takes_jobs(arena, field[STATE]);
     struct nodes *size = &node.size;
     struct slurm_nodes rows = { 0 };
 
-    node.cores = layout.count > 1 ? node.sockets * number_at(layout.items[1], KIB) : 0;
-    size->cpus = number_at(cpus.items[3], LIMIT_COUNT); /* allocated/idle/other/total */
-    size->cpus_free = usable ? number_at(cpus.items[1], size->cpus) : 0;
-    size->mem_mib = number_at(field[MEMORY], LIMIT_MEM_MIB);
-    size->mem_free_mib = usable ? size->mem_mib - number_at(field[ALLOCATED], size->mem_mib) : 0;
+    node.cores = layout.count > 1 ? node.sockets * leading_number(layout.items[1], KIB) : 0;
+    size->cpus = leading_count(cpus.items[3]); /* allocated/idle/other/total */
+    size->cpus_free = usable ? leading_number(cpus.items[1], size->cpus) : 0;
+    size->mem_mib = leading_number(field[MEMORY], LIMIT_MEM_MIB);
+    size->mem_free_mib =
+        usable ? size->mem_mib - leading_number(field[ALLOCATED], size->mem_mib) : 0;
     FOR_EACH (gres, has)
         if (gres->count > 0)
             texts_add_once(arena, &node.gres_names, gres->name);
@@ -161,25 +155,23 @@ static struct texts copy_of(struct arena *arena, struct texts texts)
 
 /* Rows that are alike, which is when they have the same KEY, share their texts. */
 static void keep_row(struct arena *arena, struct slurm_node row, const char *key,
-                     struct index firsts, struct slurm_nodes *nodes)
+                     struct name_map firsts, struct slurm_nodes *nodes)
 {
-    int64_t place = index_get(firsts, key);
-    const struct slurm_node *first = place == NONE ? NULL : &nodes->items[place];
+    size_t index = name_map_get_or_set(firsts, key, nodes->count);
+    const struct slurm_node *first = index < nodes->count ? &nodes->items[index] : NULL;
 
     row.name = text_copy(arena, row.name);
     row.partition = first ? first->partition : text_copy(arena, row.partition);
     row.gres = first ? first->gres : text_copy(arena, row.gres);
     row.features = first ? first->features : copy_of(arena, row.features);
     row.gres_names = first ? first->gres_names : copy_of(arena, row.gres_names);
-    row.first_alike = first ? (size_t)place : nodes->count;
-    if (!first)
-        index_set(firsts, key, (int64_t)nodes->count);
+    row.first_alike = index;
     LIST_ADD(arena, *nodes, row);
 }
 
 struct slurm_nodes slurm_read_sinfo(struct arena *arena, const char *output)
 {
-    struct index firsts = index_make(arena);
+    struct name_map firsts = name_map_make(arena);
     struct slurm_nodes nodes = { 0 };
     struct arena scratch = { 0 };
 

@@ -1,14 +1,14 @@
 #include "scheduler/slurm/queue.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "berth/base/limits.h"
+#include "scheduler/numbers.h"
 #include "scheduler/slurm/jobs.h"
 
 struct slurm_queue slurm_queue_make(struct arena *arena)
 {
-    return (struct slurm_queue){ .arena = arena, .places = index_make(arena) };
+    return (struct slurm_queue){ .arena = arena, .demand_by_request = name_map_make(arena) };
 }
 
 /* Jobs that are held, or that wait for a dependency or a limit, are in nobody's way. In place of
@@ -22,12 +22,11 @@ static bool waits_for_nodes(const char *reason)
            || text_has_any(reason, sentences, COUNT(sentences));
 }
 
-static int64_t figure_after(const char *text, char mark, int64_t fallback)
+static int64_t number_after(const char *text, char mark, int64_t fallback)
 {
     const char *found = strchr(text, mark);
-    int64_t figure = found ? strtoll(found + 1, NULL, 10) : fallback;
 
-    return MIN(MAX(figure, 0), LIMIT_COUNT);
+    return found ? leading_count(found + 1) : fallback;
 }
 
 /* Of "1-100:3,500%5", as many as may run at once; 1 for a job that is no array. */
@@ -37,12 +36,12 @@ static int64_t count_tasks(struct arena *arena, const char *tasks)
     int64_t count = 0;
 
     FOR_EACH (range, ranges) {
-        int64_t first = MIN(MAX(strtoll(*range, NULL, 10), 0), LIMIT_COUNT);
-        int64_t last = figure_after(*range, '-', first), step = figure_after(*range, ':', 1);
+        int64_t first = leading_count(*range);
+        int64_t last = number_after(*range, '-', first), step = number_after(*range, ':', 1);
 
         count += MAX(0, last - first) / MAX(1, step) + 1;
     }
-    return MAX(1, MIN(count, figure_after(tasks, '%', LIMIT_COUNT)));
+    return MAX(1, MIN(count, number_after(tasks, '%', LIMIT_COUNT)));
 }
 
 static void add_line(struct slurm_queue *queue, struct arena *scratch, const char *line)
@@ -65,16 +64,13 @@ static void add_line(struct slurm_queue *queue, struct arena *scratch, const cha
         texts_join(scratch, (struct texts){ field + WANTS, fields.count - WANTS }, "|");
     const char *key = text_format(scratch, "%s|%d|%s|%s", field[PARTITIONS], needs_gpus,
                                   text_or(gres, ""), constraint);
-    int64_t place = index_get(queue->places, key);
+    size_t index = name_map_get_or_set(queue->demand_by_request, key, queue->count);
 
-    if (place == NONE) {
-        place = (int64_t)queue->count;
-        index_set(queue->places, key, place);
+    if (index == queue->count)
         LIST_ADD(queue->arena, *queue,
                  { text_split(queue->arena, field[PARTITIONS], ','), needs_gpus,
                    text_copy(queue->arena, gres), text_copy(queue->arena, constraint) });
-    }
-    queue->items[place].jobs += count_tasks(scratch, field[TASKS]);
+    queue->items[index].jobs += count_tasks(scratch, field[TASKS]);
 }
 
 void slurm_queue_add(void *queue, const char *line)

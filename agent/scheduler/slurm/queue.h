@@ -19,7 +19,7 @@ struct slurm_demand {
 struct slurm_queue {
     LIST_OF(struct slurm_demand);
     struct arena *arena;
-    struct index places;
+    struct name_map demand_by_request;
 };
 
 struct slurm_queue slurm_queue_make(struct arena *arena);

@@ -18,7 +18,7 @@ static const char *const unsure_errors[] = {
 };
 
 /* With these Slurm refuses the job now, and may take it later. */
-static const char *const passing_errors[] = {
+static const char *const temporary_errors[] = {
     "inactive or drain",       "down, drained or reserved",
     "in DOWN state",           "not available now",
     "submissions disabled",    "try again",
@@ -59,7 +59,7 @@ static enum error_kind kind_of_failure(struct arena *arena, const char *errors)
         return is_misuse ? ERROR_REFUSED : ERROR_UNAVAILABLE;
     if (text_has_any(error, unsure_errors, COUNT(unsure_errors)))
         return ERROR_UNAVAILABLE;
-    return text_has_any(error, passing_errors, COUNT(passing_errors))
+    return text_has_any(error, temporary_errors, COUNT(temporary_errors))
                    || is_at_submit_limit(error, errors)
                ? ERROR_BUSY
                : ERROR_REFUSED;
@@ -72,7 +72,7 @@ int slurm_read_sbatch(struct arena *arena, const struct process_result *result, 
 
     if (result->status != 0)
         return fail(err, kind_of_failure(arena, result->errors), "%s",
-                    scheduler_complaint(arena, "sbatch", result));
+                    scheduler_error_text(arena, "sbatch", result));
     *id = NULL;
     FOR_EACH (line, lines) {
         const char *text =

@@ -66,21 +66,21 @@ static double item_of(struct arena *arena, const char *list, const char *name, c
     const char *label = text_lower(arena, text_format(arena, ",%s=", name));
     const char *found = strstr(text_lower(arena, text_format(arena, ",%s", list)), label);
     char *end;
-    double figure = strtod(found ? found + strlen(label) : "", &end);
+    double number = strtod(found ? found + strlen(label) : "", &end);
 
     if (unit)
         *unit = *end;
-    return figure > 0 ? figure : 0;
+    return number > 0 ? number : 0;
 }
 
-static int64_t whole(double figure, int64_t limit)
+static int64_t whole(double number, int64_t limit)
 {
-    return (int64_t)MIN(figure + 0.5, (double)limit);
+    return (int64_t)MIN(number + 0.5, (double)limit);
 }
 
-static int64_t as_weight(double figure)
+static int64_t as_weight(double number)
 {
-    return whole(figure * MILLION, LIMIT_RATE * MILLION);
+    return whole(number * MILLION, LIMIT_RATE * MILLION);
 }
 
 /* Without weights Slurm bills the CPUs. A weight of memory without a unit is that of a MiB. */

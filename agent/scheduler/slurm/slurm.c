@@ -47,7 +47,7 @@ static const char *ask_or_nothing(struct arena *arena, const struct profile *pro
 
 /* A discovery goes on without an answer of sacctmgr, which a site may keep from its users, and is
  * then partial. */
-struct inquiry {
+struct sacctmgr_session {
     struct arena *arena;
     const struct agent *agent;
     struct error *err;
@@ -55,36 +55,36 @@ struct inquiry {
 };
 
 /* One slurmdbd can serve several clusters, on each of which the user has other accounts. */
-static const char *ask_sacctmgr(struct inquiry *inquiry, const char *cluster, const char *entity,
-                                struct texts words)
+static const char *ask_sacctmgr(struct sacctmgr_session *sacctmgr, const char *cluster,
+                                const char *entity, struct texts words)
 {
     struct texts argv = { 0 };
     const char *output = "";
 
-    texts_add_all(inquiry->arena, &argv, TEXTS("sacctmgr", "-nP", "show", entity));
-    texts_add_all(inquiry->arena, &argv, words);
+    texts_add_all(sacctmgr->arena, &argv, TEXTS("sacctmgr", "-nP", "show", entity));
+    texts_add_all(sacctmgr->arena, &argv, words);
     if (*cluster)
-        LIST_ADD(inquiry->arena, argv, text_format(inquiry->arena, "cluster=%s", cluster));
-    inquiry->is_partial |=
-        scheduler_ask(inquiry->arena, &inquiry->agent->profile, argv, &output, inquiry->err) < 0;
+        LIST_ADD(sacctmgr->arena, argv, text_format(sacctmgr->arena, "cluster=%s", cluster));
+    sacctmgr->is_partial |=
+        scheduler_ask(sacctmgr->arena, &sacctmgr->agent->profile, argv, &output, sacctmgr->err) < 0;
     return output;
 }
 
-static void ask_accounts(struct inquiry *inquiry, const char *cluster,
+static void ask_accounts(struct sacctmgr_session *sacctmgr, const char *cluster,
                          struct slurm_accounts *accounts)
 {
-    struct arena *arena = inquiry->arena;
+    struct arena *arena = sacctmgr->arena;
     const char *user = text_format(arena, "user=%s", text_or(process_account(arena), "?"));
     const char *format = ASSOCIATION_FORMAT, *qos_format = QOS_FORMAT;
 
-    slurm_read_associations(arena, ask_sacctmgr(inquiry, cluster, "assoc", TEXTS(user, format)),
+    slurm_read_associations(arena, ask_sacctmgr(sacctmgr, cluster, "assoc", TEXTS(user, format)),
                             true, accounts);
     if (accounts->associations.count == 0)
         return;
     slurm_read_user(arena,
-                    ask_sacctmgr(inquiry, cluster, "user", TEXTS(user, "format=DefaultAccount")),
+                    ask_sacctmgr(sacctmgr, cluster, "user", TEXTS(user, "format=DefaultAccount")),
                     accounts);
-    slurm_read_qos(arena, ask_sacctmgr(inquiry, "", "qos", TEXTS(qos_format)), accounts);
+    slurm_read_qos(arena, ask_sacctmgr(sacctmgr, "", "qos", TEXTS(qos_format)), accounts);
     for (size_t known = 0; known < accounts->associations.count;) { /* a level of parents each */
         struct texts names = slurm_unread_accounts(arena, accounts);
         const char *which = text_format(arena, "account=%s", texts_join(arena, names, ","));
@@ -92,7 +92,7 @@ static void ask_accounts(struct inquiry *inquiry, const char *cluster,
         known = accounts->associations.count;
         if (names.count > 0)
             slurm_read_associations(
-                arena, ask_sacctmgr(inquiry, cluster, "assoc", TEXTS(which, "user=", format)),
+                arena, ask_sacctmgr(sacctmgr, cluster, "assoc", TEXTS(which, "user=", format)),
                 false, accounts);
     }
 }
@@ -108,7 +108,7 @@ static const char *chosen_cluster(const struct profile *profile)
 static int discover(struct arena *arena, struct agent *agent, struct error *err)
 {
     const char *chosen = chosen_cluster(&agent->profile);
-    struct inquiry inquiry = { arena, agent, err };
+    struct sacctmgr_session sacctmgr = { arena, agent, err };
     struct slurm_site site = { .groups = scheduler_groups(arena), .is_root = getuid() == 0 };
     struct slurm_nodes nodes;
 
@@ -131,11 +131,11 @@ static int discover(struct arena *arena, struct agent *agent, struct error *err)
         text_words(arena, slurm_config(arena, site.config, "AccountingStorageTRES"), ","),
         "gres/gpu");
     if (strstr(slurm_config(arena, site.config, "AccountingStorageType"), "slurmdbd"))
-        ask_accounts(&inquiry, slurm_config(arena, site.config, "ClusterName"), &site.accounts);
+        ask_accounts(&sacctmgr, slurm_config(arena, site.config, "ClusterName"), &site.accounts);
     agent->profile.offers = slurm_discover_offers(arena, nodes, &site);
     FOR_EACH (qos, site.accounts.qos)
         LIST_ADD(arena, agent->profile.qos, { qos->name, .surcharge = qos->surcharge });
-    return inquiry.is_partial;
+    return sacctmgr.is_partial;
 }
 
 /* Unlike the other commands, sacct does not heed $SLURM_CLUSTERS. */
@@ -154,12 +154,12 @@ static struct texts sacct_command(struct arena *arena, const struct agent *agent
 /* A finished job leaves the queue after minutes. Accounting, where it is on, remembers it. A job is
  * looked for by its name only if its id is not known, since a site may change names. */
 static void ask_accounting(struct arena *arena, const struct agent *agent,
-                           struct followed_list followed, bool by_id, struct listing *listing)
+                           struct tracked_attempts tracked, bool by_id, struct listing *listing)
 {
     struct texts wanted = { 0 };
     int64_t now = clock_now(), earliest = now;
 
-    FOR_EACH (attempt, followed) {
+    FOR_EACH (attempt, tracked) {
         if (by_id != (attempt->id != NULL) || wanted.count == MOST_NAMES_PER_QUERY
             || listing_find(listing, attempt->attempt_id, NULL))
             continue;
@@ -176,10 +176,10 @@ static void ask_accounting(struct arena *arena, const struct agent *agent,
                                        TEXTS("-nPX", "-S", since, by_id ? "--jobs" : "--name",
                                              texts_join(arena, wanted, ","), "-o", SACCT_FORMAT));
 
-    slurm_read_sacct(arena, ask_or_nothing(arena, &agent->profile, sacct), followed, listing);
+    slurm_read_sacct(arena, ask_or_nothing(arena, &agent->profile, sacct), tracked, listing);
 }
 
-static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+static int list(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
                 struct listing *listing, struct error *err)
 {
     const char *format = SQUEUE_FORMAT SQUEUE_DIRECT_FORMAT, *output;
@@ -192,8 +192,8 @@ static int list(struct arena *arena, const struct agent *agent, struct followed_
     if (result == 0) {
         slurm_read_squeue(arena, output, listing);
         slurm_read_queued_runs(arena, output, &listing->direct);
-        ask_accounting(arena, agent, followed, true, listing);
-        ask_accounting(arena, agent, followed, false, listing);
+        ask_accounting(arena, agent, tracked, true, listing);
+        ask_accounting(arena, agent, tracked, false, listing);
     }
     arena_free(&scratch);
     return result;
@@ -264,33 +264,34 @@ static int cancel_direct(struct arena *arena, const struct agent *agent, struct 
     return scheduler_ask(arena, &agent->profile, scancel, &output, err);
 }
 
-static int hosts(struct arena *arena, const struct agent *agent, struct hosts *found,
-                 struct error *err)
+static int describe_nodes(struct arena *arena, const struct agent *agent, struct node_infos *found,
+                          struct error *err)
 {
     const char *output;
 
     if (scheduler_ask(arena, &agent->profile,
-                      TEXTS("sinfo", "-h", "--all", "-N", "-o", SINFO_HOSTS_FORMAT), &output, err)
+                      TEXTS("sinfo", "-h", "--all", "-N", "-o", SINFO_NODE_INFO_FORMAT), &output,
+                      err)
         < 0)
         return -1;
-    *found = slurm_read_hosts(arena, output);
+    *found = slurm_read_node_infos(arena, output);
     return 0;
 }
 
-static const char *sacct_time(struct arena *arena, int64_t moment)
+static const char *sacct_time(struct arena *arena, int64_t time_ms)
 {
-    return text_until(arena, clock_format(arena, moment), "Z");
+    return text_until(arena, clock_format(arena, time_ms), "Z");
 }
 
 /* Without -D it would show only the last run of a job that was requeued. */
-static int recall(struct arena *arena, const struct agent *agent, struct period window,
-                  struct direct_runs *runs, struct error *err)
+static int read_history(struct arena *arena, const struct agent *agent, struct period window,
+                        struct direct_runs *runs, struct error *err)
 {
     const char *format = SACCT_DIRECT_FORMAT;
-    struct texts sacct =
-        sacct_command(arena, agent,
-                      TEXTS("-nPXD", "--delimiter", PARTING, "-S", sacct_time(arena, window.since),
-                            "-E", sacct_time(arena, window.until + SECOND_MS), "-o", format));
+    struct texts sacct = sacct_command(
+        arena, agent,
+        TEXTS("-nPXD", "--delimiter", SEPARATOR, "-S", sacct_time(arena, window.since), "-E",
+              sacct_time(arena, window.until + SECOND_MS), "-o", format));
     struct process_result result;
 
     if (scheduler_run(arena, profile_in_utc(arena, &agent->profile), sacct, &result, err) < 0)
@@ -304,7 +305,7 @@ static int recall(struct arena *arena, const struct agent *agent, struct period 
                     strstr(result.errors, "Too wide") || strstr(result.errors, "too large")
                         ? ERROR_TOO_LARGE
                         : ERROR_UNAVAILABLE,
-                    "%s", scheduler_complaint(arena, "sacct", &result));
+                    "%s", scheduler_error_text(arena, "sacct", &result));
     slurm_read_recorded_runs(arena, result.out, runs);
     return 0;
 }
@@ -317,8 +318,8 @@ const struct scheduler slurm_scheduler = {
     .survey = survey,
     .submit = submit,
     .cancel = cancel,
-    .hosts = hosts,
-    .recall = recall,
+    .describe_nodes = describe_nodes,
+    .read_history = read_history,
     .cancel_direct = cancel_direct,
     .server_variables =
         (const char *const[]){ "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", NULL },

@@ -74,18 +74,19 @@ static void find_selector(struct arena *arena, struct offer *offer, struct slurm
     FOR_EACH (node, samples) {
         if (offer->gres || !offer->gpu || !reaches(arena, offer, node))
             continue;
-        const char *telling = NULL;
+        const char *model_feature = NULL;
         bool names_any = node->gres && gpu_identify(arena, node->gres).model;
 
         FOR_EACH (feature, node->features) {
             names_any |= gpu_identify(arena, *feature).model != NULL;
-            telling =
-                is_site_word(*feature) && names_model(arena, *feature, offer) ? *feature : telling;
+            model_feature = is_site_word(*feature) && names_model(arena, *feature, offer)
+                                ? *feature
+                                : model_feature;
         }
         if (node->gres && names_model(arena, node->gres, offer))
             offer->gres = node->gres;
-        else if (telling)
-            texts_add_once(arena, &features, telling);
+        else if (model_feature)
+            texts_add_once(arena, &features, model_feature);
         else
             has_others |= names_any;
     }
@@ -96,7 +97,7 @@ static void find_selector(struct arena *arena, struct offer *offer, struct slurm
 }
 
 /* What the offers make of one sort of row. */
-struct sort {
+struct row_class {
     struct texts offers;     /* that reach it */
     int64_t gpus;            /* that they know of, where Slurm does not */
     struct texts partitions; /* that have any of its nodes */
@@ -119,9 +120,9 @@ static int compare_nodes(const void *a, const void *b)
 
 /* By node: the seconds until a reservation takes it, or 0 while one has it. A reservation of some
  * cores leaves the node to others. */
-static struct index read_reservations(struct arena *arena, const struct slurm_state *state)
+static struct name_map read_reservations(struct arena *arena, const struct slurm_state *state)
 {
-    struct index starts = index_make(arena);
+    struct name_map starts = name_map_make(arena);
     const char *rest = text_or(state->reservations, "");
     struct arena scratch = { 0 };
 
@@ -143,41 +144,43 @@ static struct index read_reservations(struct arena *arena, const struct slurm_st
         int64_t seconds = MAX(0, start - state->now) / SECOND_MS;
 
         FOR_EACH (host, hosts)
-            if (index_get(starts, *host) == NONE || seconds < index_get(starts, *host))
-                index_set(starts, *host, seconds);
+            if (name_map_get(starts, *host) == NONE || seconds < name_map_get(starts, *host))
+                name_map_set(starts, *host, seconds);
     }
     return starts;
 }
 
 /* A site whose nodes all differ in their features gets no kinds, and Slurm then judges a script's
  * lines by itself. Returns false once there are too many. */
-static bool add_to_kind(struct arena *arena, const struct slurm_node *row, struct sort *sort,
-                        struct node_kinds *kinds)
+static bool add_to_kind(struct arena *arena, const struct slurm_node *row,
+                        struct row_class *row_class, struct node_kinds *kinds)
 {
-    for (size_t i = 0; i < kinds->count && !sort->kind; i++) {
+    for (size_t i = 0; i < kinds->count && !row_class->kind; i++) {
         const struct node_kind *kind = &kinds->items[i];
 
-        if (text_equal(kind->partition, row->partition) && texts_equal(kind->offers, sort->offers)
+        if (text_equal(kind->partition, row->partition)
+            && texts_equal(kind->offers, row_class->offers)
             && texts_equal(kind->features, row->features)
             && texts_equal(kind->gres, row->gres_names))
-            sort->kind = i + 1;
+            row_class->kind = i + 1;
     }
-    if (!sort->kind) {
-        LIST_ADD(arena, *kinds, { row->partition, sort->offers, row->features, row->gres_names });
-        sort->kind = kinds->count;
+    if (!row_class->kind) {
+        LIST_ADD(arena, *kinds,
+                 { row->partition, row_class->offers, row->features, row->gres_names });
+        row_class->kind = kinds->count;
     }
-    host_ranges_add(arena, &kinds->items[sort->kind - 1].hosts, row->name);
+    host_ranges_add(arena, &kinds->items[row_class->kind - 1].hosts, row->name);
     return kinds->count <= MOST_KINDS;
 }
 
 /* Adds one of a node's rows to what is known of it. Its freest partition speaks for it. */
-static void add_row(struct arena *arena, const struct slurm_node *row, const struct sort *sort,
-                    struct nodes *node)
+static void add_row(struct arena *arena, const struct slurm_node *row,
+                    const struct row_class *row_class, struct nodes *node)
 {
     struct texts offers = node->offers;
-    int64_t gpus = MAX(node->gpus, sort->gpus);
+    int64_t gpus = MAX(node->gpus, row_class->gpus);
 
-    if (sort->offers.count == 0)
+    if (row_class->offers.count == 0)
         return;
     if (offers.count == 0 || row->size.cpus_free > node->cpus_free)
         *node = row->size;
@@ -185,26 +188,27 @@ static void add_row(struct arena *arena, const struct slurm_node *row, const str
         node->gpus = gpus;
         node->gpus_free = node->cpus_free == node->cpus ? gpus : 0;
     }
-    FOR_EACH (offer, sort->offers)
+    FOR_EACH (offer, row_class->offers)
         texts_add_once(arena, &offers, *offer);
     node->offers = offers;
 }
 
 /* A node that is in two partitions is listed twice, and must count once. */
 static void count_nodes(struct arena *arena, const struct slurm_state *state,
-                        struct slurm_nodes rows, struct sort *sorts, struct survey *survey)
+                        struct slurm_nodes rows, struct row_class *classes, struct survey *survey)
 {
-    struct index reserved = read_reservations(arena, state);
+    struct name_map reserved = read_reservations(arena, state);
     struct nodes node = { 0 };
     bool has_kinds = true;
 
     FOR_EACH (row, rows) {
-        add_row(arena, row, &sorts[row->first_alike], &node);
-        has_kinds = has_kinds && add_to_kind(arena, row, &sorts[row->first_alike], &survey->kinds);
+        add_row(arena, row, &classes[row->first_alike], &node);
+        has_kinds =
+            has_kinds && add_to_kind(arena, row, &classes[row->first_alike], &survey->kinds);
         if (row != LIST_LAST(rows) && same_hardware(row, row + 1))
             continue;
-        node.free_for_s = MAX(0, index_get(reserved, row->name));
-        if (index_get(reserved, row->name) == 0)
+        node.free_for_s = MAX(0, name_map_get(reserved, row->name));
+        if (name_map_get(reserved, row->name) == 0)
             node.gpus_free = node.cpus_free = node.mem_free_mib = 0;
         if (node.offers.count > 0)
             nodes_add(arena, &survey->nodes, node);
@@ -214,15 +218,15 @@ static void count_nodes(struct arena *arena, const struct slurm_state *state,
 }
 
 /* Tells each sort the partitions through which its nodes can be asked for. ROWS are sorted. */
-static void note_partitions(struct arena *arena, struct slurm_nodes rows, struct sort *sorts)
+static void note_partitions(struct arena *arena, struct slurm_nodes rows, struct row_class *classes)
 {
     const struct slurm_node *first = rows.items; /* of this node's rows */
 
     FOR_EACH (row, rows) {
         first = same_hardware(first, row) ? first : row;
         for (const struct slurm_node *other = first; other <= row; other++) {
-            texts_add_once(arena, &sorts[row->first_alike].partitions, other->partition);
-            texts_add_once(arena, &sorts[other->first_alike].partitions, row->partition);
+            texts_add_once(arena, &classes[row->first_alike].partitions, other->partition);
+            texts_add_once(arena, &classes[other->first_alike].partitions, row->partition);
         }
     }
 }
@@ -249,37 +253,37 @@ static bool *demands_on(struct arena *arena, const struct slurm_queue *queue,
 }
 
 /* The state, sorted for a survey. */
-struct layout {
+struct grouped_rows {
     struct slurm_nodes rows;    /* by name */
     struct slurm_nodes samples; /* the first of each sort */
-    struct sort *sorts;         /* by the place of that sample in the state */
+    struct row_class *classes;  /* by the place of that sample in the state */
     const struct slurm_queue *queue;
 };
 
 /* Notes the offer in the sorts that it reaches, and counts the jobs that wait for any of them.
  * Returns the first of their samples, or NULL. */
 static const struct slurm_node *find_reach(struct arena *arena, struct offer *offer,
-                                           const struct layout *layout)
+                                           const struct grouped_rows *grouped)
 {
-    const struct slurm_queue *queue = layout->queue;
+    const struct slurm_queue *queue = grouped->queue;
     const struct slurm_node *first = NULL;
     struct arena scratch = { 0 };
     bool *is_counted = arena_alloc(&scratch, (queue->count + 1) * sizeof *is_counted);
     bool is_up = false;
 
-    FOR_EACH (sample, layout->samples) {
-        struct sort *sort = &layout->sorts[sample->first_alike];
+    FOR_EACH (sample, grouped->samples) {
+        struct row_class *row_class = &grouped->classes[sample->first_alike];
 
         if (!reaches(&scratch, offer, sample))
             continue;
-        LIST_ADD(arena, sort->offers, offer->name);
-        sort->gpus = MAX(sort->gpus, offer->gpu ? offer->gpus_per_node : 0);
-        if (!sort->is_wanted)
-            sort->is_wanted = demands_on(arena, queue, sort->partitions, sample);
+        LIST_ADD(arena, row_class->offers, offer->name);
+        row_class->gpus = MAX(row_class->gpus, offer->gpu ? offer->gpus_per_node : 0);
+        if (!row_class->is_wanted)
+            row_class->is_wanted = demands_on(arena, queue, row_class->partitions, sample);
         for (size_t i = 0; i < queue->count; i++) {
-            if (sort->is_wanted[i] && !is_counted[i])
+            if (row_class->is_wanted[i] && !is_counted[i])
                 offer->queued = MIN(offer->queued + queue->items[i].jobs, INT32_MAX);
-            is_counted[i] |= sort->is_wanted[i];
+            is_counted[i] |= row_class->is_wanted[i];
         }
         first = first ? first : sample;
         is_up |= sample->is_up;
@@ -293,28 +297,28 @@ void slurm_fill_survey(struct arena *arena, const struct slurm_state *state,
                        const struct listing *listing, struct survey *survey)
 {
     struct slurm_nodes nodes = state->nodes;
-    struct layout layout = { nodes,
-                             .sorts = arena_alloc(arena, (nodes.count + 1) * sizeof(struct sort)),
-                             &state->queue };
+    struct grouped_rows grouped = {
+        nodes, .classes = arena_alloc(arena, (nodes.count + 1) * sizeof(struct row_class)),
+        &state->queue
+    };
 
     for (size_t i = 0; i < nodes.count; i++)
         if (nodes.items[i].first_alike == i)
-            LIST_ADD(arena, layout.samples, nodes.items[i]);
+            LIST_ADD(arena, grouped.samples, nodes.items[i]);
     if (nodes.count > 1) {
-        layout.rows.items = arena_copy(arena, nodes.items, nodes.count * sizeof *nodes.items);
-        qsort(layout.rows.items, nodes.count, sizeof *nodes.items, compare_nodes);
+        grouped.rows.items = arena_copy(arena, nodes.items, nodes.count * sizeof *nodes.items);
+        qsort(grouped.rows.items, nodes.count, sizeof *nodes.items, compare_nodes);
     }
-    note_partitions(arena, layout.rows, layout.sorts);
+    note_partitions(arena, grouped.rows, grouped.classes);
     FOR_EACH (offer, survey->offers) {
-        find_selector(arena, offer, layout.samples);
-        const struct slurm_node *sample = find_reach(arena, offer, &layout);
+        find_selector(arena, offer, grouped.samples);
+        const struct slurm_node *sample = find_reach(arena, offer, &grouped);
 
         if (!sample)
             continue;
         offer->ignores_memory = sample->size.mem_mib <= 1; /* Slurm's default for RealMemory */
-        FOR_EACH (holding, listing->gpus_in_use)
-            offer->gpus_used +=
-                in_partitions(arena, sample, holding->partition) ? holding->gpus : 0;
+        FOR_EACH (in_use, listing->gpus_in_use)
+            offer->gpus_used += in_partitions(arena, sample, in_use->partition) ? in_use->gpus : 0;
     }
-    count_nodes(arena, state, layout.rows, layout.sorts, survey);
+    count_nodes(arena, state, grouped.rows, grouped.classes, survey);
 }

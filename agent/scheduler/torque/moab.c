@@ -7,9 +7,9 @@
 #include "berth/base/utf8.h"
 #include "scheduler/pbs/stanza.h"
 
-struct moab_queue moab_queue_make(struct arena *arena, struct index wanted)
+struct moab_queue moab_queue_make(struct arena *arena, struct name_map wanted)
 {
-    return (struct moab_queue){ arena, wanted, index_make(arena), index_make(arena) };
+    return (struct moab_queue){ arena, wanted, name_map_make(arena), name_map_make(arena) };
 }
 
 static void add_blocked(struct moab_queue *queue, const char *number, const char *state)
@@ -20,7 +20,7 @@ static void add_blocked(struct moab_queue *queue, const char *number, const char
         index++;
     if (index == queue->states.count)
         LIST_ADD(queue->arena, queue->states, text_copy(queue->arena, state));
-    index_set(queue->blocked, number, (int64_t)index);
+    name_map_set(queue->blocked, number, (int64_t)index);
 }
 
 static void read_line(struct moab_queue *queue, struct arena *scratch, const char *line)
@@ -51,8 +51,8 @@ static void read_line(struct moab_queue *queue, struct arena *scratch, const cha
 
     if (queue->section == MOAB_BLOCKED)
         add_blocked(queue, number, field[STATE]);
-    if (queue->section == MOAB_ELIGIBLE && index_get(queue->wanted, number) != NONE)
-        index_set(queue->eligible, number, queue->eligible_count);
+    if (queue->section == MOAB_ELIGIBLE && name_map_get(queue->wanted, number) != NONE)
+        name_map_set(queue->eligible, number, queue->eligible_count);
     queue->eligible_count += queue->section == MOAB_ELIGIBLE;
 }
 
@@ -72,18 +72,18 @@ struct scheduler_job *moab_explain(struct arena *arena, const struct moab_queue 
 
     FOR_EACH (listed, listing->jobs) {
         const char *number = text_until(arena, listed->id, ".");
-        int64_t place = index_get(queue->eligible, number);
-        int64_t state = index_get(queue->blocked, number);
+        int64_t position = name_map_get(queue->eligible, number);
+        int64_t state = name_map_get(queue->blocked, number);
 
         if (listed->state != LISTED_PENDING)
             continue;
-        if (place != NONE)
-            listed->detail = text_format(arena, "number %" PRId64 " in Moab's queue", place + 1);
+        if (position != NONE)
+            listed->detail = text_format(arena, "number %" PRId64 " in Moab's queue", position + 1);
         else if (state != NONE)
             listed->detail = text_format(arena, "blocked by Moab (%.20s); `checkjob %s` says why",
                                          queue->states.items[state], number);
-        if (place != NONE && place < best) {
-            best = place;
+        if (position != NONE && position < best) {
+            best = position;
             next = listed;
         }
     }
@@ -96,11 +96,11 @@ void moab_read_showstart(struct arena *arena, const char *output, struct schedul
 {
     const char *estimate =
         text_trim(arena, text_until(arena, pbs_past(output, " start in "), "\n"));
-    const char *moment = pbs_past(estimate, " on "), *seconds = strrchr(moment, ':');
+    const char *start = pbs_past(estimate, " on "), *seconds = strrchr(start, ':');
 
     if (seconds && strspn(estimate, DIGITS) > 0) /* else it is INFINITY, or in the past */
         listed->detail = text_format(
             arena, "%s; may start %s", listed->detail,
-            utf8_cut(arena, utf8_printable(arena, arena_copy(arena, moment, seconds - moment)),
+            utf8_cut(arena, utf8_printable(arena, arena_copy(arena, start, seconds - start)),
                      LIMIT_NAME));
 }

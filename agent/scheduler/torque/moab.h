@@ -9,11 +9,11 @@
 /* Jobs by number: "7" for TORQUE's "7.rudens". */
 struct moab_queue {
     struct arena *arena;
-    struct index wanted; /* of the eligible jobs, only these are kept */
+    struct name_map wanted; /* of the eligible jobs, only these are kept */
 
-    struct index eligible; /* gives the place, from 0 */
-    struct index blocked;  /* gives one of the states */
-    struct texts states;   /* "Idle", "Deferred", "BatchHold" */
+    struct name_map eligible; /* gives the place, from 0 */
+    struct name_map blocked;  /* gives one of the states */
+    struct texts states;      /* "Idle", "Deferred", "BatchHold" */
     int64_t eligible_count;
     enum {
         MOAB_OTHER,
@@ -22,7 +22,7 @@ struct moab_queue {
     } section;
 };
 
-struct moab_queue moab_queue_make(struct arena *arena, struct index wanted);
+struct moab_queue moab_queue_make(struct arena *arena, struct name_map wanted);
 
 /* Adds a line of showq to a struct moab_queue; for a line_reader. */
 void moab_read_showq(void *queue, const char *line);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "berth/base/limits.h"
+#include "scheduler/numbers.h"
 #include "scheduler/pbs/jobs.h"
 
 #define MOST_GPUS 64 /* of one node: they are the bits of a set */
@@ -16,11 +17,11 @@ void torque_read_request(struct arena *arena, const struct stanza *job, struct p
     request->wants =
         pbs_wants(arena, text_format(arena, "%s:%s", text_until(arena, nodes, "+"), feature));
     FOR_EACH (chunk, chunks) {
-        int64_t count = MAX(1, pbs_count(*chunk)); /* or it starts with one node's name */
-        int64_t cpus = MAX(1, pbs_count(pbs_past(*chunk, "ppn=")));
+        int64_t count = MAX(1, leading_count(*chunk)); /* or it starts with one node's name */
+        int64_t cpus = MAX(1, leading_count(pbs_past(*chunk, "ppn=")));
 
         request->gpus =
-            MIN(request->gpus + count * pbs_count(pbs_past(*chunk, "gpus=")), LIMIT_COUNT);
+            MIN(request->gpus + count * leading_count(pbs_past(*chunk, "gpus=")), LIMIT_COUNT);
         request->cpus = MIN(request->cpus + count * cpus, LIMIT_COUNT);
     }
     request->cpus = MAX(request->cpus, stanza_count(arena, job, "Resource_List.procs"));
@@ -33,7 +34,8 @@ struct range {
 
 static struct range range_at(struct arena *arena, const char *text)
 {
-    int64_t first = pbs_count(text), last = pbs_count(pbs_past(text_until(arena, text, "/"), "-"));
+    int64_t first = leading_count(text),
+            last = leading_count(pbs_past(text_until(arena, text, "/"), "-"));
 
     return (struct range){ first, MAX(first, last) };
 }
@@ -72,11 +74,11 @@ struct pbs_grant torque_read_grant(struct arena *arena, const struct stanza *job
 }
 
 /* From "wn59-gpu/1+wn60-gpu/0". Jobs in `shared` mode name the same ones. */
-static uint64_t gpus_held(struct arena *arena, const struct pbs_use *use, const char *node)
+static uint64_t gpus_in_use(struct arena *arena, const struct pbs_use *use, const char *node)
 {
     struct texts grants = text_words(arena, use->gpus, "+");
     const char *prefix = text_format(arena, "%s-gpu/", node);
-    uint64_t held = 0;
+    uint64_t in_use = 0;
 
     FOR_EACH (grant, grants) {
         struct texts ranges = text_words(arena, text_or(text_after(*grant, prefix), ""), ",");
@@ -84,9 +86,9 @@ static uint64_t gpus_held(struct arena *arena, const struct pbs_use *use, const 
         FOR_EACH (text, ranges)
             for (struct range at = range_at(arena, *text); at.first <= MIN(at.last, MOST_GPUS - 1);
                  at.first++)
-                held |= UINT64_C(1) << at.first;
+                in_use |= UINT64_C(1) << at.first;
     }
-    return held;
+    return in_use;
 }
 
 /* Only a node whose daemon was built with NVIDIA's library describes its cards. */
@@ -106,7 +108,7 @@ static uint64_t gpus_allocated(struct texts cards)
     uint64_t allocated = 0;
 
     FOR_EACH (card, cards) {
-        int64_t index = pbs_count(pbs_past(*card, "gpu["));
+        int64_t index = leading_count(pbs_past(*card, "gpu["));
 
         if (index < MOST_GPUS && !strstr(*card, "gpu_state=Unallocated"))
             allocated |= UINT64_C(1) << index;
@@ -133,7 +135,7 @@ static void count_free(struct arena *arena, const struct stanza *stanza,
     FOR_EACH (id, ids) {
         const struct pbs_use *use = pbs_find_use(arena, load, *id);
 
-        gpus |= use ? gpus_held(arena, use, stanza->name) : 0;
+        gpus |= use ? gpus_in_use(arena, use, stanza->name) : 0;
         mem_mib += use ? use->mem_mib : 0;
         guessed += !use && cards.count == 0;
     }

@@ -9,7 +9,7 @@
 #include "scheduler/torque/moab.h"
 #include "scheduler/torque/nodes.h"
 
-static const struct ending endings[] = {
+static const struct pbs_negative_status negative_statuses[] = {
     { -3, LISTED_EVICTED, "the node could not start it just then" },
     { -4, LISTED_EVICTED, "the node restarted" },
     { -5, LISTED_EVICTED, "the node restarted" },
@@ -28,13 +28,13 @@ static bool was_deleted(struct arena *arena, const struct stanza *job, int64_t s
 
 /* qsub says the first if the site's submit filter exits with 255, and the second for other codes.
  */
-static bool site_refused(int status, const char *said)
+static bool site_refused(int status, const char *errors)
 {
-    return strstr(said, "qsub: your job has been administratively rejected")
-           || strstr(said, "qsub: submit filter returned an error code");
+    return strstr(errors, "qsub: your job has been administratively rejected")
+           || strstr(errors, "qsub: submit filter returned an error code");
 }
 
-const struct flavour torque_flavour = {
+const struct pbs_variant torque_variant = {
     .version_mark = "ersion: ",
     .submit = "qsub",
     .select_live = "qselect -s EHQRTW",
@@ -44,7 +44,7 @@ const struct flavour torque_flavour = {
     .start_time = "start_time",
     .end_time = "comp_time",
     .start_count = "start_count",
-    .endings = endings,
+    .negative_statuses = negative_statuses,
     .was_deleted = was_deleted,
     .site_refused = site_refused,
     .read_request = torque_read_request,
@@ -91,10 +91,10 @@ static void explain_waits(struct arena *arena, const struct agent *agent, struct
         moab_read_showstart(arena, output, next);
 }
 
-static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+static int list(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
                 struct listing *listing, struct error *err)
 {
-    if (pbs_list(arena, agent, followed, listing, err) < 0)
+    if (pbs_list(arena, agent, tracked, listing, err) < 0)
         return -1;
     explain_waits(arena, agent, listing);
     return 0;
@@ -119,9 +119,9 @@ const struct scheduler torque_scheduler = {
     .survey = survey,
     .submit = pbs_submit,
     .cancel = pbs_cancel,
-    .hosts = pbs_hosts,
+    .describe_nodes = pbs_describe_nodes,
     .cancel_direct = pbs_cancel_direct,
     .recognise = pbs_recognise,
     .server_variables = (const char *const[]){ PBS_VARIABLES, NULL },
-    .variant = &torque_flavour,
+    .variant = &torque_variant,
 };

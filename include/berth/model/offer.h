@@ -206,6 +206,13 @@ const char *option_constraint(const char *option);
 /* NULL if there is none of that name. */
 const struct qos *qos_named(struct qos_list list, const char *name);
 
+/* Whether a job that ACCOUNT pays for may have this QoS at all. ACCOUNT may be NULL. */
+bool qos_is_allowed(const struct qos *qos, const char *account, bool has_reservation,
+                    bool accepts_preemption);
+
+/* Whether the shape's time and size are within the limits of this QoS. */
+bool qos_fits(const struct qos *qos, const struct shape *shape);
+
 struct offer *offer_named(struct offers offers, const char *name);
 
 /* Adds one node, to a group of its like if there is one. Its GPUs are not free if all of its CPUs

@@ -20,16 +20,16 @@ static const char *figures_in(const char *lines, const char *output)
 {
     struct texts shown = { 0 };
     struct profile profile;
-    struct site_balances figures;
+    struct site_balances balances;
 
     if (read_profile(lines, &profile) < 0
-        || balance_read(arena, &profile, output, &figures, err) < 0)
+        || balance_read(arena, &profile, output, &balances, err) < 0)
         return err->text;
-    FOR_EACH (figure, figures)
+    FOR_EACH (balance, balances)
         LIST_ADD(arena, shown,
-                 text_trim(arena, text_format(arena, "%s=%s %s", text_or(figure->account, ""),
-                                              format_amount(arena, figure->available),
-                                              text_or(figure->unit, ""))));
+                 text_trim(arena, text_format(arena, "%s=%s %s", text_or(balance->account, ""),
+                                              format_amount(arena, balance->available),
+                                              text_or(balance->unit, ""))));
     return texts_join(arena, shown, "; ");
 }
 
@@ -39,7 +39,7 @@ static const char *sample(const char *name)
 }
 
 static const struct {
-    const char *name, *figures;
+    const char *name, *balances;
 } samples[] = {
     { "gbalance", "speech=17280000; vision=41000000" },
     { "mam-balance", "speech=1234.46; vision=79.9" },
@@ -57,16 +57,16 @@ static void test_each_layout_is_read_also_with_banners_and_crlf(void **state)
     for (EACH_CASE(c, samples)) {
         const char *crlf = texts_join(arena, text_split(arena, sample(c->name), '\n'), "\r\n");
 
-        assert_text(figures_in("", sample(c->name)), c->figures);
+        assert_text(figures_in("", sample(c->name)), c->balances);
         assert_text(figures_in("", text_format(arena, "Welcome!\n\n%s\nDown on May 12\n", crlf)),
-                    c->figures);
+                    c->balances);
     }
 }
 
 static void test_the_variants_of_each_command_are_read(void **state)
 {
     const struct {
-        const char *output, *figures;
+        const char *output, *balances;
     } cases[] = {
         { "Balance\n-------\n1000.00\nThe account balance is 1000.00 credits\n", "=1000" },
         { "Id|Name|Balance|Available\n4|vision on a|9|7\n5||3|2\n", "vision=7; =2" },
@@ -89,10 +89,10 @@ static void test_the_variants_of_each_command_are_read(void **state)
     };
 
     for (EACH_CASE(c, cases))
-        assert_text(figures_in("", c->output), c->figures);
+        assert_text(figures_in("", c->output), c->balances);
 }
 
-static void test_what_cannot_be_read_is_an_error_and_never_a_figure(void **state)
+static void test_what_cannot_be_read_is_an_error_and_never_a_balance(void **state)
 {
     const struct {
         const char *output, *error;
@@ -125,13 +125,13 @@ static void test_output_that_is_cut_anywhere_names_nobody(void **state)
     }
 }
 
-static void test_holds_and_the_credit_limit_go_with_the_figure(void **state)
+static void test_the_reserved_amount_and_the_credit_limit_go_with_the_balance(void **state)
 {
-    struct site_balances figures;
+    struct site_balances balances;
 
-    assert_ok(balance_read(arena, &(struct profile){ 0 }, sample("mam-balance"), &figures, err));
-    assert_int_equal(figures.items[0].reserved, 15940000);
-    assert_int_equal(figures.items[1].credit_limit, 100 * MILLION);
+    assert_ok(balance_read(arena, &(struct profile){ 0 }, sample("mam-balance"), &balances, err));
+    assert_int_equal(balances.items[0].reserved, 15940000);
+    assert_int_equal(balances.items[1].credit_limit, 100 * MILLION);
 }
 
 static void test_only_the_accounts_of_the_offers_are_reported(void **state)
@@ -187,18 +187,18 @@ static void test_a_pattern_reads_whole_numbers_or_says_why_not(void **state)
 
 static void test_a_failing_commands_words_stay_on_the_login_node(void **state)
 {
-    struct balance_report statement;
+    struct balance_report report;
     struct profile profile;
 
     assert_ok(read_profile("balance: echo Ada Lovelace >&2; exit 3", &profile));
-    assert_fails(balance_ask(arena, &profile, &statement, err), ERROR_UNAVAILABLE);
+    assert_fails(balance_ask(arena, &profile, &report, err), ERROR_UNAVAILABLE);
     assert_contains(err->text, ": Ada Lovelace");
-    assert_contains(statement.problem, "exit status 3");
-    assert_null(strstr(statement.problem, "Ada"));
+    assert_contains(report.problem, "exit status 3");
+    assert_null(strstr(report.problem, "Ada"));
 
     assert_ok(read_profile("balance: Off", &profile));
-    assert_int_equal(balance_ask(arena, &profile, &statement, err), 1);
-    assert_true(statement.figures.count == 0 && !statement.problem);
+    assert_int_equal(balance_ask(arena, &profile, &report, err), 1);
+    assert_true(report.figures.count == 0 && !report.problem);
 }
 
 static void test_a_bad_rate_in_a_profile_names_its_line(void **state)
@@ -234,9 +234,9 @@ int main(void)
         TEST(test_a_pattern_that_would_take_all_memory_is_refused),
         TEST(test_each_layout_is_read_also_with_banners_and_crlf),
         TEST(test_the_variants_of_each_command_are_read),
-        TEST(test_what_cannot_be_read_is_an_error_and_never_a_figure),
+        TEST(test_what_cannot_be_read_is_an_error_and_never_a_balance),
         TEST(test_output_that_is_cut_anywhere_names_nobody),
-        TEST(test_holds_and_the_credit_limit_go_with_the_figure),
+        TEST(test_the_reserved_amount_and_the_credit_limit_go_with_the_balance),
         TEST(test_only_the_accounts_of_the_offers_are_reported),
         TEST(test_a_pattern_reads_whole_numbers_or_says_why_not),
         TEST(test_a_failing_commands_words_stay_on_the_login_node),

@@ -28,7 +28,7 @@ static const char *training(int lines)
     return buf_text(&log);
 }
 
-static void test_each_signature_gives_its_cause_and_its_line(void **state)
+static void test_each_pattern_gives_its_cause_and_its_line(void **state)
 {
     static const struct example examples[] = {
         { "gpu_oom", "RuntimeError: CUDA out of memory. Tried to allocate 12.50 MiB (GPU 0; 10.92 "
@@ -174,7 +174,7 @@ static void test_look_alikes_are_taken_for_what_they_are(void **state)
         assert_text(of_failure(example->log).cause, example->cause);
 }
 
-static void test_of_several_signatures_the_one_that_ended_the_job_decides(void **state)
+static void test_of_several_patterns_the_one_that_ended_the_job_decides(void **state)
 {
     static const struct example examples[] = {
         { "missing_module", NO_MODULE "\n" NO_PACKAGE },
@@ -234,7 +234,7 @@ static void test_the_schedulers_verdict_wins_and_the_log_gives_its_line(void **s
     assert_text(diagnose_kill(arena, CAUSE_HOST_OOM, log).detail, OOM_KILL);
 }
 
-static void test_the_deciding_line_is_short_and_inert_whatever_the_log_holds(void **state)
+static void test_the_deciding_line_is_short_and_printable_whatever_the_log_holds(void **state)
 {
     static const char binary[] = "\0\xff\n\033[J" OOM " \033]0;title\a\xff\0!\n\033[";
     const char *wide = text_format(arena, "é%s" OOM "%s", repeated('x', MIB), repeated('y', MIB));
@@ -255,12 +255,12 @@ static void test_the_deciding_line_is_short_and_inert_whatever_the_log_holds(voi
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(test_each_signature_gives_its_cause_and_its_line),
+        TEST(test_each_pattern_gives_its_cause_and_its_line),
         TEST(test_look_alikes_are_taken_for_what_they_are),
-        TEST(test_of_several_signatures_the_one_that_ended_the_job_decides),
+        TEST(test_of_several_patterns_the_one_that_ended_the_job_decides),
         TEST(test_what_a_job_long_outlived_counts_only_if_it_explains_the_end),
         TEST(test_the_schedulers_verdict_wins_and_the_log_gives_its_line),
-        TEST(test_the_deciding_line_is_short_and_inert_whatever_the_log_holds),
+        TEST(test_the_deciding_line_is_short_and_printable_whatever_the_log_holds),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,20 +1,20 @@
 #include "pbs_support.h"
 #include "scheduler/pbs/direct.h"
 
-static struct direct_runs read_runs_on(const struct flavour *flavour, const char *nodes,
+static struct direct_runs read_runs_on(const struct pbs_variant *variant, const char *nodes,
                                        const char *output, const char *ids)
 {
-    struct pbs_server server = server_from(arena, flavour, (struct pbs_answers){ .nodes = nodes });
+    struct pbs_server server = server_from(arena, variant, (struct pbs_answers){ .nodes = nodes });
     struct direct_runs runs = { 0 };
 
     pbs_read_direct(arena, &server, stanzas_of(arena, output, "Job Id: "), words(ids), &runs);
     return runs;
 }
 
-static struct direct_runs read_runs(const struct flavour *flavour, const char *output,
+static struct direct_runs read_runs(const struct pbs_variant *variant, const char *output,
                                     const char *ids)
 {
-    return read_runs_on(flavour, NULL, output, ids);
+    return read_runs_on(variant, NULL, output, ids);
 }
 
 /* Each as "ID STATE EXIT GPUS CPUS SECONDS NODES". */
@@ -34,7 +34,7 @@ static const char *summary(struct direct_runs runs)
 static void test_the_recordings_give_each_job_and_task_that_has_run(void **state)
 {
     const struct {
-        const struct flavour *flavour;
+        const struct pbs_variant *variant;
         const char *name, *command, *ids, *runs;
     } cases[] = {
         { PRO, "qstat-f-R", "qstat -f", "1.n060", "1.n060 running - 1 1 3 n060" },
@@ -50,7 +50,7 @@ static void test_the_recordings_give_each_job_and_task_that_has_run(void **state
 
     for (EACH_CASE(c, cases))
         assert_text(
-            summary(read_runs(c->flavour, replay(c->flavour, c->name, c->command).out, c->ids)),
+            summary(read_runs(c->variant, replay(c->variant, c->name, c->command).out, c->ids)),
             c->runs);
     assert_int_equal(
         read_runs(TORQUE, replay(TORQUE, "qstat-array-finished", "qstat -t -f").out, "1[0].rudens")
@@ -91,7 +91,7 @@ static void test_a_rerun_is_another_run_of_the_same_job(void **state)
 static void test_berths_own_run_is_reported_once_it_has_its_final_record(void **state)
 {
     const struct {
-        const struct flavour *flavour;
+        const struct pbs_variant *variant;
         const char *name, *command, *id, *runs;
     } cases[] = {
         { PRO, "qstat-f-R", "qstat -f", "1", "" },
@@ -101,11 +101,11 @@ static void test_berths_own_run_is_reported_once_it_has_its_final_record(void **
     };
 
     for (EACH_CASE(c, cases)) {
-        struct bytes output = bytes_of(replay(c->flavour, c->name, c->command).out);
+        struct bytes output = bytes_of(replay(c->variant, c->name, c->command).out);
 
         assert_true(
             bytes_replace(arena, &output, "Job_Name = ", "Job_Name = x.berth-" ATTEMPT_ID "-"));
-        struct direct_runs runs = read_runs(c->flavour, output.data, c->id);
+        struct direct_runs runs = read_runs(c->variant, output.data, c->id);
 
         assert_text(summary(runs), c->runs);
         FOR_EACH (run, runs)
@@ -123,7 +123,7 @@ static void test_berths_own_run_is_reported_once_it_has_its_final_record(void **
 static void test_a_run_holds_what_it_was_given_and_not_what_it_asked_for(void **state)
 {
     const struct {
-        const struct flavour *flavour;
+        const struct pbs_variant *variant;
         const char *record;
         int64_t gpus, cpus, mem_mib;
     } cases[] = {
@@ -142,7 +142,7 @@ static void test_a_run_holds_what_it_was_given_and_not_what_it_asked_for(void **
 
     for (EACH_CASE(c, cases)) {
         const char *job = text_format(arena, JOB(" job_state = R\n%s\n"), c->record);
-        struct resources held = read_runs_on(c->flavour, nodes, job, "7").items->resources;
+        struct resources held = read_runs_on(c->variant, nodes, job, "7").items->resources;
 
         assert_int_equal(held.nodes, 1);
         assert_int_equal(held.gpus, c->gpus);
@@ -168,9 +168,9 @@ static void test_nodes_tell_their_models(void **state)
 {
     const char *nodes = replay(TORQUE, "pbsnodes-partly-used", "pbsnodes").out;
     struct pbs_server server = server_from(arena, TORQUE, (struct pbs_answers){ .nodes = nodes });
-    struct hosts hosts = { 0 };
+    struct node_infos hosts = { 0 };
 
-    pbs_read_hosts(arena, &server, &hosts);
+    pbs_read_node_infos(arena, &server, &hosts);
     assert_int_equal(hosts.count, 4);
     FOR_EACH (host, hosts)
         assert_text(host->gpu_model, text_equal(host->name, "wn01")   ? "k40"
@@ -181,7 +181,7 @@ static void test_nodes_tell_their_models(void **state)
 static void test_the_recordings_give_each_job_that_could_be_a_child(void **state)
 {
     const struct {
-        const struct flavour *flavour;
+        const struct pbs_variant *variant;
         const char *name, *command, *ids, *jobs;
     } cases[] = {
         { PRO, "qstat-f-H-depend", "qstat -f", "8", "8.n060 queued" },
@@ -197,12 +197,12 @@ static void test_the_recordings_give_each_job_that_could_be_a_child(void **state
 
     for (EACH_CASE(c, cases)) {
         struct direct_jobs jobs =
-            read_runs(c->flavour, replay(c->flavour, c->name, c->command).out, c->ids).jobs;
+            read_runs(c->variant, replay(c->variant, c->name, c->command).out, c->ids).jobs;
         struct texts lines = { 0 };
 
         FOR_EACH (job, jobs) {
             assert_text(job->folder,
-                        c->flavour == PRO ? "/home/pbsuser/jobs" : "/home/tqueuser/jobs");
+                        c->variant == PRO ? "/home/pbsuser/jobs" : "/home/tqueuser/jobs");
             LIST_ADD(arena, lines,
                      text_format(arena, "%s %s%s%s", job->id, job_state_names[job->state],
                                  job->is_range ? " range" : "",

@@ -9,7 +9,7 @@
 /* The tests write '|' for the separator, and '!' for a '|' within a field. */
 static const char *parted(const char *rows)
 {
-    const char *text = texts_join(arena, text_split(arena, rows, '|'), PARTING);
+    const char *text = texts_join(arena, text_split(arena, rows, '|'), SEPARATOR);
 
     return texts_join(arena, text_split(arena, text, '!'), "|");
 }
@@ -101,7 +101,7 @@ static void test_what_is_not_a_direct_run_that_has_ended_is_left_out(void **stat
         recorded_runs("9|FAILED|0:0|" TIMES "1:00|2:00|lab|p|n|cpu=1||/w\nx|berth-notes").count, 1);
 }
 
-static void test_a_run_of_berths_own_has_its_token_and_slurms_bill(void **state)
+static void test_a_run_of_berths_own_has_its_attempt_id_and_slurms_bill(void **state)
 {
     struct direct_runs runs = recorded_runs("9|COMPLETED|0:0|" TIMES
                                             "0:14|2:00|lab|p|n|billing=64,cpu=24,gres/gpu=4|high|"
@@ -157,12 +157,12 @@ static struct direct_run completed(const char *partition, const char *nodes, con
         "offers:\n a: {partition: mixed, gpu: a100}\n b: {partition: mixed, gpu: k80}\n"
         " c: {partition: plain, gpu: h100, options: [--hint=nomultithread]}\n",
         &profile, err));
-    direct_complete(
-        arena, &profile,
-        slurm_read_hosts(arena,
-                         "r7i3n1|2|gpu:4,prof,v100-32g,mixed\ng01|2|gpu:a40:4(S:0-1),(null),mixed\n"
-                         "g02|1|gpu:2,(null),gpuk80\ng03|2|gpu:2,(null),plain\n"),
-        &run);
+    direct_complete(arena, &profile,
+                    slurm_read_node_infos(
+                        arena,
+                        "r7i3n1|2|gpu:4,prof,v100-32g,mixed\ng01|2|gpu:a40:4(S:0-1),(null),mixed\n"
+                        "g02|1|gpu:2,(null),gpuk80\ng03|2|gpu:2,(null),plain\n"),
+                    &run);
     return run;
 }
 
@@ -241,7 +241,7 @@ int main(void)
         TEST(test_each_run_of_a_requeued_job_has_its_own_record),
         TEST(test_a_job_that_was_cancelled_in_the_queue_never_started),
         TEST(test_what_is_not_a_direct_run_that_has_ended_is_left_out),
-        TEST(test_a_run_of_berths_own_has_its_token_and_slurms_bill),
+        TEST(test_a_run_of_berths_own_has_its_attempt_id_and_slurms_bill),
         TEST(test_without_accounting_the_gpus_are_those_asked_for),
         TEST(test_a_job_that_waits_is_reported_only_after_a_requeue),
         TEST(test_the_model_is_the_nodes_or_else_the_partitions_only_one),

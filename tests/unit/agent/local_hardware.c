@@ -22,7 +22,7 @@ static void test_a_card_has_its_model_and_the_size_on_its_box(void **state)
     };
 
     for (EACH_CASE(c, cases)) {
-        struct cards cards = machine_read_cards(arena, c->line);
+        struct cards cards = hardware_read_cards(arena, c->line);
 
         assert_int_equal(cards.count, 1);
         assert_int_equal(cards.items->index, 3);
@@ -37,8 +37,8 @@ static void test_messages_from_the_driver_are_not_cards(void **state)
                          "0, Tesla T4, 15360\r\nWARNING: infoROM is corrupted at gpu "
                          "0000:3B:00.0\n1, Tesla T4, 15360\n";
 
-    assert_int_equal(machine_read_cards(arena, output).count, 2);
-    assert_int_equal(machine_read_cards(arena, "").count, 0);
+    assert_int_equal(hardware_read_cards(arena, output).count, 2);
+    assert_int_equal(hardware_read_cards(arena, "").count, 0);
 }
 
 static void test_an_offer_takes_cards_of_its_model_that_are_large_enough(void **state)

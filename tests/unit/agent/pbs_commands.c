@@ -57,11 +57,11 @@ static const char *job(const char *id, const char *state)
 
 static int list(const struct agent *agent, struct listing *listing)
 {
-    struct followed_list followed = { 0 };
+    struct tracked_attempts tracked = { 0 };
 
     *listing = (struct listing){ 0 };
-    LIST_ADD(arena, followed, { .attempt_id = ATTEMPT_ID, .submitted_at = clock_now() });
-    return agent->scheduler->list(arena, agent, followed, listing, err);
+    LIST_ADD(arena, tracked, { .attempt_id = ATTEMPT_ID, .submitted_at = clock_now() });
+    return agent->scheduler->list(arena, agent, tracked, listing, err);
 }
 
 static void test_the_two_are_told_apart_and_from_others_with_a_qsub(void **state)
@@ -133,16 +133,16 @@ static void test_the_history_of_a_window_takes_two_calls_however_many_jobs_ended
 
     fake("qselect", "printf '2.n060\\n33[].n060\\n'");
     fake("qstat", printing(replay(PRO, "qstat-f-t-array-finished", "qstat").out));
-    assert_ok(agent.scheduler->recall(arena, &agent, window, &runs, err));
+    assert_ok(agent.scheduler->read_history(arena, &agent, window, &runs, err));
     assert_int_equal(runs.count, 2);
     assert_string_equal(calls(), "qselect -H -tm.ge.202612250455.04 -tm.le.202612250555.04; "
                                  "qstat -E -x -f -t 2.n060 33[].n060");
 
     fake("qselect", "i=0; while [ $i -le 1000 ]; do echo $((i += 1)).n060; done");
-    assert_fails(agent.scheduler->recall(arena, &agent, window, &runs, err), ERROR_TOO_LARGE);
+    assert_fails(agent.scheduler->read_history(arena, &agent, window, &runs, err), ERROR_TOO_LARGE);
 }
 
-static void test_history_has_a_job_whose_token_the_table_cuts_off(void **state)
+static void test_history_has_a_job_whose_attempt_id_the_table_cuts_off(void **state)
 {
     const struct {
         const char *id, *calls;
@@ -155,7 +155,7 @@ static void test_history_has_a_job_whose_token_the_table_cuts_off(void **state)
 
     for (EACH_CASE(c, cases)) {
         struct agent agent = agent_for(&pbspro_scheduler, "workq");
-        struct followed attempt = { ATTEMPT_ID, 1798174504 * SECOND_MS, .id = c->id };
+        struct tracked_attempt attempt = { ATTEMPT_ID, 1798174504 * SECOND_MS, .id = c->id };
         struct listing listing = { 0 };
 
         fake("qselect", "case $1 in -H) printf '57.n060\\n58.n060\\n';; esac");
@@ -164,7 +164,7 @@ static void test_history_has_a_job_whose_token_the_table_cuts_off(void **state)
                          printing("58.n060 ada workq physics-depart* 4834 1 1 -- -- F 00:00\n"),
                          printing("Job Id: 58.n060\n job_state = F\n"
                                   " Job_Name = physics-department.berth-" ATTEMPT_ID "\n")));
-        assert_ok(agent.scheduler->list(arena, &agent, (struct followed_list){ &attempt, 1 },
+        assert_ok(agent.scheduler->list(arena, &agent, (struct tracked_attempts){ &attempt, 1 },
                                         &listing, err));
         assert_true(scheduler_job_has_ended(listing_find(&listing, ATTEMPT_ID, NULL)));
         assert_string_equal(calls(), c->calls);
@@ -197,12 +197,14 @@ static void test_the_record_of_an_exclusive_job_is_completed_from_its_nodes(void
     fake("qselect", "echo 1.n060");
     fake("qstat", printing(record.data));
     fake("pbsnodes", printing(replay(PRO, "pbsnodes-av-free", "pbsnodes").out));
-    assert_ok(agent.scheduler->recall(arena, &agent, (struct period){ 0, HOUR_MS }, &runs, err));
+    assert_ok(
+        agent.scheduler->read_history(arena, &agent, (struct period){ 0, HOUR_MS }, &runs, err));
     assert_int_equal(runs.items->resources.gpus, 6);
 
     fake("pbsnodes", "exit 1");
-    assert_fails(agent.scheduler->recall(arena, &agent, (struct period){ 0, HOUR_MS }, &runs, err),
-                 ERROR_UNAVAILABLE);
+    assert_fails(
+        agent.scheduler->read_history(arena, &agent, (struct period){ 0, HOUR_MS }, &runs, err),
+        ERROR_UNAVAILABLE);
 }
 
 static void test_the_server_is_asked_if_it_hides_jobs_only_when_none_of_others_shows(void **state)
@@ -355,7 +357,7 @@ int main(void)
         TEST(test_of_two_schedulers_the_first_that_answers_is_taken),
         TEST(test_every_server_is_listed_once_and_history_only_for_a_missing_job),
         TEST(test_the_history_of_a_window_takes_two_calls_however_many_jobs_ended),
-        TEST(test_history_has_a_job_whose_token_the_table_cuts_off),
+        TEST(test_history_has_a_job_whose_attempt_id_the_table_cuts_off),
         TEST(test_a_renamed_job_is_deleted_by_its_id_alone),
         TEST(test_the_record_of_an_exclusive_job_is_completed_from_its_nodes),
         TEST(test_the_server_is_asked_if_it_hides_jobs_only_when_none_of_others_shows),

@@ -45,13 +45,13 @@ static inline struct stanzas stanzas_of(struct arena *memory, const char *output
 }
 
 /* As the user ada sees it. */
-static inline struct pbs_server server_from(struct arena *memory, const struct flavour *flavour,
+static inline struct pbs_server server_from(struct arena *memory, const struct pbs_variant *variant,
                                             struct pbs_answers answers)
 {
     struct pbs_load *load = arena_alloc(memory, sizeof *load);
-    struct pbs_server server = pbs_server_make(memory, flavour);
+    struct pbs_server server = pbs_server_make(memory, variant);
 
-    *load = pbs_load_make(memory, flavour, "ada");
+    *load = pbs_load_make(memory, variant, "ada");
     server.load = load;
     LIST_ADD(memory, server.addresses, "");
     feed_stanzas(memory, answers.jobs, (struct stanza_reader){ "Job Id: ", pbs_add_job, load });

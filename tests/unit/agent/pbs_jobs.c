@@ -3,18 +3,18 @@
 #include "pbs_support.h"
 #include "scheduler/pbs/qsub.h"
 
-static void read_qstat(const struct flavour *flavour, const char *output, struct texts ids,
+static void read_qstat(const struct pbs_variant *variant, const char *output, struct texts ids,
                        struct listing *listing)
 {
-    pbs_read_scheduler_jobs(arena, flavour, stanzas_of(arena, output, "Job Id: "), ids, listing);
+    pbs_read_scheduler_jobs(arena, variant, stanzas_of(arena, output, "Job Id: "), ids, listing);
 }
 
 /* The first job in OUTPUT, had it been Berth's. */
-static struct scheduler_job sight(const struct flavour *flavour, const char *output)
+static struct scheduler_job sight(const struct pbs_variant *variant, const char *output)
 {
     struct listing listing = { 0 };
 
-    read_qstat(flavour,
+    read_qstat(variant,
                text_format(arena, "%sJob_Name = berth-" ATTEMPT_ID "\n%s",
                            before_mark(output, "Job_Name"), past(past(output, "Job_Name"), "\n")),
                words(text_until(arena, past(output, "Job Id: "), "\r\n")), &listing);
@@ -26,7 +26,7 @@ static struct scheduler_job sight(const struct flavour *flavour, const char *out
 static void test_a_job_that_has_not_finished_says_why_it_waits(void **state)
 {
     const struct {
-        const struct flavour *flavour;
+        const struct pbs_variant *variant;
         const char *recording;
         enum scheduler_job_state state;
         const char *detail;
@@ -51,7 +51,7 @@ static void test_a_job_that_has_not_finished_says_why_it_waits(void **state)
 
     for (EACH_CASE(c, cases)) {
         struct scheduler_job seen =
-            sight(c->flavour, replay(c->flavour, c->recording, "qstat -f").out);
+            sight(c->variant, replay(c->variant, c->recording, "qstat -f").out);
 
         assert_int_equal(seen.state, c->state);
         assert_contains(seen.detail, c->detail);
@@ -61,7 +61,7 @@ static void test_a_job_that_has_not_finished_says_why_it_waits(void **state)
 static void test_a_finished_job_says_how_it_ended(void **state)
 {
     const struct {
-        const struct flavour *flavour;
+        const struct pbs_variant *variant;
         const char *recording;
         enum scheduler_job_state state;
         int64_t exit_code;
@@ -89,19 +89,19 @@ static void test_a_finished_job_says_how_it_ended(void **state)
     };
 
     for (EACH_CASE(c, cases)) {
-        const char *command = c->flavour == PRO ? "qstat -x -f" : "qstat -f";
+        const char *command = c->variant == PRO ? "qstat -x -f" : "qstat -f";
         struct scheduler_job seen =
-            sight(c->flavour, replay(c->flavour, c->recording, command).out);
+            sight(c->variant, replay(c->variant, c->recording, command).out);
 
         assert_int_equal(seen.state, c->state);
         assert_int_equal(seen.exit_code, c->exit_code);
     }
 }
 
-static void test_endings_that_were_not_recorded_are_read_too(void **state)
+static void test_exit_statuses_that_were_not_recorded_are_read_too(void **state)
 {
     const struct {
-        const struct flavour *flavour;
+        const struct pbs_variant *variant;
         const char *attributes;
         enum scheduler_job_state state;
     } cases[] = {
@@ -121,7 +121,7 @@ static void test_endings_that_were_not_recorded_are_read_too(void **state)
     for (EACH_CASE(c, cases)) {
         const char *job = "Job Id: 7.host:15001\r\n Job_Name = x\n job_state = ";
         struct scheduler_job seen =
-            sight(c->flavour, text_format(arena, "%s%s", job, c->attributes));
+            sight(c->variant, text_format(arena, "%s%s", job, c->attributes));
 
         assert_int_equal(seen.state, c->state);
         assert_string_equal(seen.id, "7.host");
@@ -161,7 +161,7 @@ static void test_another_users_job_cannot_end_ours(void **state)
 static void test_qsub_gives_an_id_a_refusal_or_no_answer(void **state)
 {
     const struct {
-        const struct flavour *flavour;
+        const struct pbs_variant *variant;
         const char *recording, *command;
         enum error_kind kind;
         const char *cause;
@@ -196,8 +196,8 @@ static void test_qsub_gives_an_id_a_refusal_or_no_answer(void **state)
     assert_fails(pbs_read_qsub(arena, PRO, &result, &id, err), ERROR_UNAVAILABLE);
 
     for (EACH_CASE(c, cases)) {
-        result = replay(c->flavour, c->recording, c->command);
-        assert_fails(pbs_read_qsub(arena, c->flavour, &result, &id, err), c->kind);
+        result = replay(c->variant, c->recording, c->command);
+        assert_fails(pbs_read_qsub(arena, c->variant, &result, &id, err), c->kind);
         assert_contains(err->text, c->cause);
     }
 }
@@ -205,7 +205,7 @@ static void test_qsub_gives_an_id_a_refusal_or_no_answer(void **state)
 static void test_a_sites_own_words_do_not_make_its_refusal_a_fault(void **state)
 {
     const struct {
-        const struct flavour *flavour;
+        const struct pbs_variant *variant;
         int status;
         enum error_kind kind;
         const char *errors;
@@ -230,12 +230,12 @@ static void test_a_sites_own_words_do_not_make_its_refusal_a_fault(void **state)
     const char *id;
 
     for (EACH_CASE(c, cases))
-        assert_fails(pbs_read_qsub(arena, c->flavour,
+        assert_fails(pbs_read_qsub(arena, c->variant,
                                    &(struct process_result){ c->status, "", c->errors }, &id, err),
                      c->kind);
 }
 
-static void test_a_job_is_known_by_its_token_whatever_a_hook_adds_to_its_name(void **state)
+static void test_a_job_is_known_by_its_attempt_id_whatever_a_hook_adds_to_its_name(void **state)
 {
     const struct {
         const char *name, *tag;
@@ -270,11 +270,11 @@ static void test_a_job_is_known_by_its_token_whatever_a_hook_adds_to_its_name(vo
 
 static void test_a_job_that_has_just_ended_is_no_fault_but_an_outage_is(void **state)
 {
-    assert_true(pbs_only_too_late(replay(PRO, "qstat-f-several-one-unknown", "qstat").status));
-    assert_true(pbs_only_too_late(replay(PRO, "qdel-finished", "qdel").status));
-    assert_true(pbs_only_too_late(replay(TORQUE, "qdel-unknown", "qdel").status));
-    assert_false(pbs_only_too_late(replay(PRO, "server-down-qstat", "qstat").status));
-    assert_false(pbs_only_too_late(replay(TORQUE, "server-down", "qstat").status));
+    assert_true(pbs_jobs_had_ended(replay(PRO, "qstat-f-several-one-unknown", "qstat").status));
+    assert_true(pbs_jobs_had_ended(replay(PRO, "qdel-finished", "qdel").status));
+    assert_true(pbs_jobs_had_ended(replay(TORQUE, "qdel-unknown", "qdel").status));
+    assert_false(pbs_jobs_had_ended(replay(PRO, "server-down-qstat", "qstat").status));
+    assert_false(pbs_jobs_had_ended(replay(TORQUE, "server-down", "qstat").status));
 }
 
 int main(void)
@@ -282,12 +282,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(test_a_job_that_has_not_finished_says_why_it_waits),
         TEST(test_a_finished_job_says_how_it_ended),
-        TEST(test_endings_that_were_not_recorded_are_read_too),
+        TEST(test_exit_statuses_that_were_not_recorded_are_read_too),
         TEST(test_a_listing_that_is_cut_short_ends_no_running_job),
         TEST(test_another_users_job_cannot_end_ours),
         TEST(test_qsub_gives_an_id_a_refusal_or_no_answer),
         TEST(test_a_sites_own_words_do_not_make_its_refusal_a_fault),
-        TEST(test_a_job_is_known_by_its_token_whatever_a_hook_adds_to_its_name),
+        TEST(test_a_job_is_known_by_its_attempt_id_whatever_a_hook_adds_to_its_name),
         TEST(test_a_job_that_has_just_ended_is_no_fault_but_an_outage_is),
     };
 

@@ -8,12 +8,12 @@
 #define OPEN "\n enabled = True\n started = True\n"
 
 /* Whatever is left out is as it was recorded. */
-static struct pbs_server server_of(const struct flavour *flavour, struct pbs_answers answers)
+static struct pbs_server server_of(const struct pbs_variant *variant, struct pbs_answers answers)
 {
-    const char *description = replay(flavour, "qstat-Bf", "qstat -Bf").out;
+    const char *description = replay(variant, "qstat-Bf", "qstat -Bf").out;
 
-    answers.queues = text_or(answers.queues, replay(flavour, "qstat-Qf", "qstat -Qf").out);
-    struct pbs_server server = server_from(arena, flavour, answers);
+    answers.queues = text_or(answers.queues, replay(variant, "qstat-Qf", "qstat -Qf").out);
+    struct pbs_server server = server_from(arena, variant, answers);
 
     server.stanza = stanzas_of(arena, description, "Server: ").items[0];
     LIST_ADD(arena, server.addresses, server.stanza.name);

@@ -5,8 +5,8 @@
 #include "pbs_input.h"
 #include "support.h"
 
-#define PRO (&pbspro_flavour)
-#define TORQUE (&torque_flavour)
+#define PRO (&pbspro_variant)
+#define TORQUE (&torque_variant)
 #define ATTEMPT_ID "0123456789abcdef"
 
 /* "--- stdout (12 bytes)" and then as many. */
@@ -18,10 +18,10 @@ static inline const char *counted_stream(const char *record, const char *name)
 }
 
 /* What happened for the first command in a recording that starts with COMMAND. */
-static inline struct process_result replay(const struct flavour *flavour, const char *name,
+static inline struct process_result replay(const struct pbs_variant *variant, const char *name,
                                            const char *command)
 {
-    const char *folder = flavour == PRO ? TEST_DATA "/transcripts/openpbs-23.06.06"
+    const char *folder = variant == PRO ? TEST_DATA "/transcripts/openpbs-23.06.06"
                                         : TEST_DATA "/transcripts/torque-4.2.10";
     const char *file = get_file(folder, text_format(arena, "%s.txt", name));
     const char *record =

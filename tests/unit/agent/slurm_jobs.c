@@ -110,7 +110,7 @@ static void test_only_running_jobs_hold_gpus(void **state)
     assert_int_equal(listing.gpus_in_use.items[0].gpus, 1);
 }
 
-static void test_a_token_listed_twice_means_the_known_id_or_the_live_job(void **state)
+static void test_an_attempt_id_listed_twice_means_the_known_id_or_the_live_job(void **state)
 {
     struct listing listing = squeue("1|COMPLETED|0:01|0|0|gpu||" NAME "|None\n"
                                     "2|RUNNING|0:01|0|0|gpu||" NAME "|None\n"
@@ -142,7 +142,7 @@ static void test_accounting_tells_how_a_job_ended(void **state)
 
         slurm_read_sacct(arena,
                          recast(recorded(c->file, "sacct -P -X").out, "$0|$1|$7|$2|1:00|" NAME),
-                         (struct followed_list){ 0 }, &listing);
+                         (struct tracked_attempts){ 0 }, &listing);
         assert_true(listing.jobs.count > 0);
         assert_int_equal(listing.jobs.items[0].state, c->state);
         assert_int_equal(listing.jobs.items[0].elapsed_s, c->elapsed_s);
@@ -155,7 +155,7 @@ static void test_accounting_is_not_believed_about_unfinished_jobs(void **state)
     struct listing listing = { 0 };
 
     slurm_read_sacct(arena, "2|PENDING|0|0:0||" NAME "\n3|RUNNING|9|0:0||" NAME "\n",
-                     (struct followed_list){ 0 }, &listing);
+                     (struct tracked_attempts){ 0 }, &listing);
     assert_int_equal(listing.jobs.count, 0);
 }
 
@@ -314,7 +314,7 @@ int main(void)
         TEST(test_exit_codes_are_read_in_the_old_form_and_the_new),
         TEST(test_banners_cut_lines_and_foreign_jobs_are_passed_over),
         TEST(test_only_running_jobs_hold_gpus),
-        TEST(test_a_token_listed_twice_means_the_known_id_or_the_live_job),
+        TEST(test_an_attempt_id_listed_twice_means_the_known_id_or_the_live_job),
         TEST(test_accounting_tells_how_a_job_ended),
         TEST(test_accounting_is_not_believed_about_unfinished_jobs),
         TEST(test_a_typed_tres_item_repeats_the_same_gpus),

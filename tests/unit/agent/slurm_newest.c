@@ -75,7 +75,7 @@ static void test_the_queue_and_the_nodes_are_read(void **state)
     struct survey survey = { .offers = agent.profile.offers };
     struct listing listing = { 0 };
 
-    assert_ok(slurm_scheduler.list(arena, &agent, (struct followed_list){ 0 }, &listing, err));
+    assert_ok(slurm_scheduler.list(arena, &agent, (struct tracked_attempts){ 0 }, &listing, err));
     const struct scheduler_job *own = listing_find(&listing, "0123456789abcdef", NULL);
 
     assert_text(own->id, "7");
@@ -98,7 +98,7 @@ static void test_the_records_say_what_was_allocated(void **state)
     struct direct_runs runs = { 0 };
     struct texts found = { 0 };
 
-    assert_ok(slurm_scheduler.recall(arena, &agent, (struct period){ 1, 2 }, &runs, err));
+    assert_ok(slurm_scheduler.read_history(arena, &agent, (struct period){ 1, 2 }, &runs, err));
     FOR_EACH (run, runs)
         LIST_ADD(arena, found,
                  text_format(arena, "%s: %d s, %d GPUs, billing %d, %s, exit %d", run->id,
