@@ -1,3 +1,4 @@
+/* berth-agent: its table of commands. The long-running agent itself is commands/run.c. */
 #include "commands/commands.h"
 #include "scheduler/local/supervisor.h"
 

@@ -12,13 +12,15 @@
 #define SSHARE                                                                                     \
     "sshare -P -o Account,User,GrpTRESMins,GrpTRESRaw ${SLURM_CLUSTERS:+-M $SLURM_CLUSTERS}"
 
-/* What a bare name stands for, in the order in which they are looked for. */
+/* The known balance commands, in the order in which the PATH is searched for them. A profile that
+ * gives only a command's name gets the arguments here. */
 static const char *const usual_commands[] = {
     "mam-balance", "gbalance",    "sbalance", "sbank balance statement",
     "mybalance",   "nci_account", "saldo -b", SSHARE,
 };
 
-/* NULL for none. Every Slurm has sshare, so it is only tried where that is the scheduler. */
+/* The command line to run, or NULL for none. sshare is tried by default only where the scheduler is
+ * Slurm. */
 static const char *command_of(struct arena *arena, const struct profile *profile)
 {
     const char *given = profile->balance.command;
@@ -50,7 +52,7 @@ static struct texts accounts_of(struct arena *arena, const struct profile *profi
     return accounts;
 }
 
-/* As the profile spells it; NULL if it is not there. */
+/* ACCOUNT as it is spelled in ACCOUNTS, ignoring case; NULL if it is not there. */
 static const char *among(struct texts accounts, const char *account)
 {
     FOR_EACH (known, accounts)
@@ -127,7 +129,8 @@ int balance_ask(struct arena *arena, const struct profile *profile, struct balan
     if (profile->balance.command || !text_equal(command, SSHARE))
         return fail_within(err, "`%s`", command);
 
-    /* Nobody asked for sshare, and most sites keep no limit there, or no accounts at all. */
+    /* sshare was only tried by default, so its failure is not reported: most sites keep no limit
+     * there, or have no accounts at all. */
     report->problem = NULL;
     return err->kind == ERROR_NOT_FOUND;
 }

@@ -1,3 +1,6 @@
+/* Each layout has a reader, listed in layouts_read(). Every reader is tried on each line of the
+ * output in turn. It returns 0 if its layout does not start at that line. Otherwise it reads on
+ * from there, and returns 1, or -1 on an error. */
 #include "balance/layouts.h"
 
 #include <string.h>
@@ -6,8 +9,7 @@
 
 #define CORE_HOURS "core-hours"
 
-/* A reader is called with each line in turn. It returns 0 if that is not where its layout starts,
- * and else reads on from there and returns 1. */
+/* The current line of the output, and the balances that have been read so far. */
 struct cursor {
     struct arena *arena;
     struct texts lines;
@@ -25,7 +27,7 @@ static bool next_line(struct cursor *cursor)
     return ++cursor->at < cursor->lines.count;
 }
 
-/* Boxes and the star that marks one's own row are left out. */
+/* The words of the current line, without a table's bars and the star that marks one's own row. */
 static struct texts words_of(const struct cursor *cursor)
 {
     return text_words(cursor->arena, this_line(cursor), BLANKS "|*");
@@ -49,13 +51,13 @@ static int index_of(struct texts texts, const char *text)
     return -1;
 }
 
-/* "" where there is none. */
+/* The item at INDEX, or "" if INDEX is out of range. */
 static const char *item(struct texts texts, int index)
 {
     return index >= 0 && (size_t)index < texts.count ? texts.items[index] : "";
 }
 
-/* NONE if it is not one. */
+/* TEXT as an amount, or NONE. */
 static int64_t number(const struct cursor *cursor, const char *text)
 {
     int64_t amount;
@@ -153,7 +155,8 @@ static int read_funds(struct cursor *cursor, struct error *err)
             .credit_limit = fund_cell(cursor, titles, row, "CreditLimit"),
         };
 
-        /* A row that was cut short looks like one without a name, but for that name. */
+        /* A row that was cut short has as few words as a row without a name. Its name, which is no
+         * number, tells them apart. */
         if (!has_name && (row.count + 1 < titles.count || number(cursor, item(row, name)) == NONE))
             fund.available = is_raw && row.count == titles.count ? fund.available : NONE;
         if (is_fund && add_fund(cursor, fund, err) < 0)
@@ -205,7 +208,8 @@ static const char *resource(const struct cursor *cursor, const char *list, const
     return NULL;
 }
 
-/* A limit on one model stands for the GPUs' only where it is the only one. */
+/* The TRES that limits GPUs: "gres/gpu", or a typed one such as "gres/gpu:a100" if that is the only
+ * GPU limit. */
 static const char *gpu_resource(const struct cursor *cursor, const char *limits)
 {
     const char *first = strstr(limits, "gres/gpu:");
@@ -304,7 +308,8 @@ static int read_sbalance_table(struct cursor *cursor, struct error *err)
     return cursor->balances->count > 0 ? 1 : unreadable(cursor, err);
 }
 
-/* A row ends in its account, figures, and at some sites a date. The totals repeat for each user. */
+/* A row ends in its account, two or three numbers, and at some sites a date. An account's totals
+ * are repeated for each of its users. */
 static int read_sbank(struct cursor *cursor, struct error *err)
 {
     struct texts titles = words_of(cursor);

@@ -5,8 +5,9 @@
 
 #include "berth/model/credits.h"
 
-/* Tells the layout from the output, since sites rename and wrap these commands. FIGURES is empty if
- * the output is understood, and sets no limit. An error never quotes it: it may name people. */
+/* Recognises the layout from the output itself, since sites rename and wrap these commands.
+ * BALANCES is empty if the output is understood but sets no limit. An error never quotes the
+ * output, which may name people. */
 int layouts_read(struct arena *arena, const char *output, struct site_balances *balances,
                  struct error *err);
 

@@ -9,21 +9,21 @@
 #define MOST_GROUPS 64
 #define MOST_NESTED_REPEATS 10 /* regcomp() can double the expression for each */
 
-/* Sets off thousands: an apostrophe, or a no-break space of either width. */
+/* Thousands separators: an apostrophe, or a no-break space of either width. */
 #define FIXED_SPACE "'|\xc2\xa0|\xe2\x80\xaf"
 #define NUMBER(separators) "(-?[0-9]+(([.,]|" separators ")[0-9]+)*)"
 
-enum slot {
+enum placeholder {
     ACCOUNT,
     AVAILABLE,
     GRANTED,
     USED,
-    SLOTS
+    PLACEHOLDERS
 };
 
 struct pattern {
     regex_t regex, number;
-    size_t groups[SLOTS]; /* 0 for a slot that it does not have */
+    size_t groups[PLACEHOLDERS]; /* the group number of each; 0 if the pattern lacks it */
 };
 
 static void release_regex(void *regex)
@@ -74,7 +74,8 @@ static const char *copy_brackets(struct buf *regex, const char *at)
     return at;
 }
 
-/* Where the decimal mark is a comma, a plain space sets off thousands too. */
+/* Translates a profile's pattern into a POSIX expression, and compiles it. Where the decimal mark
+ * is a comma, a plain space separates thousands too. */
 static int prepare(struct arena *arena, const char *text, const char *decimal,
                    struct pattern *pattern, struct error *err)
 {
@@ -84,11 +85,11 @@ static int prepare(struct arena *arena, const char *text, const char *decimal,
     size_t *groups = pattern->groups, count = 0, nested = 0;
 
     for (const char *at = text; *at;) {
-        size_t slot = 0;
+        size_t placeholder = 0;
 
-        while (slot < SLOTS && !text_after(at, names[slot]))
-            slot++;
-        if (slot == SLOTS) {
+        while (placeholder < PLACEHOLDERS && !text_after(at, names[placeholder]))
+            placeholder++;
+        if (placeholder == PLACEHOLDERS) {
             if (*at == '{' && isalpha((unsigned char)at[1]))
                 return fail(err, ERROR_INVALID,
                             "it knows only {account}, {available}, {granted} and {used}");
@@ -97,10 +98,11 @@ static int prepare(struct arena *arena, const char *text, const char *decimal,
             at = *at == '[' ? copy_brackets(&regex, at) : copy_one(&regex, at, false);
             continue;
         }
-        groups[slot] = count + 1;
-        count += slot == ACCOUNT ? 1 : 3;
-        buf_printf(&regex, "%s", slot == ACCOUNT ? "([[:alnum:]][[:alnum:]._@+-]*)" : number);
-        at += strlen(names[slot]);
+        groups[placeholder] = count + 1;
+        count += placeholder == ACCOUNT ? 1 : 3;
+        buf_printf(&regex, "%s",
+                   placeholder == ACCOUNT ? "([[:alnum:]][[:alnum:]._@+-]*)" : number);
+        at += strlen(names[placeholder]);
     }
     if (!groups[AVAILABLE] && count == 1 && !groups[ACCOUNT])
         groups[AVAILABLE] = 1;
@@ -122,7 +124,7 @@ int pattern_check(struct arena *arena, const char *pattern, struct error *err)
     return prepare(arena, pattern, NULL, arena_alloc(arena, sizeof(struct pattern)), err);
 }
 
-/* One match. Its groups count from the start of the output. */
+/* One match. The offsets of its groups count from the start of the output. */
 struct match {
     struct arena *arena;
     const struct pattern *pattern;
@@ -165,12 +167,12 @@ static bool may_set_off_thousands(const char *output, regoff_t at)
            && strspn(output + at + 1, DIGITS) == 3;
 }
 
-static int read_number(const struct match *match, enum slot slot, int64_t *amount,
+static int read_number(const struct match *match, enum placeholder placeholder, int64_t *amount,
                        struct error *err)
 {
     regmatch_t number;
 
-    if (!find_number(match, match->groups[match->pattern->groups[slot]], &number))
+    if (!find_number(match, match->groups[match->pattern->groups[placeholder]], &number))
         return fail(err, ERROR_INVALID, "the pattern matches where the output has no number");
     const char *text =
         arena_copy(match->arena, match->output + number.rm_so, number.rm_eo - number.rm_so);
@@ -181,7 +183,8 @@ static int read_number(const struct match *match, enum slot slot, int64_t *amoun
                    ? 0
                    : fail(err, ERROR_INVALID, "a number of the output does not fit `decimal`");
 
-    /* Unlike a person, a program does write "12.000" for twelve, and "12,000" too. */
+    /* Without `decimal`, a number is accepted only if it has one possible reading: a program may
+     * write "12.000" or "12,000" for twelve. */
     bool is_point = read_amount(match->arena, text, '.', amount);
     bool is_comma = read_amount(match->arena, text, ',', &other);
 
@@ -195,7 +198,7 @@ static int read_number(const struct match *match, enum slot slot, int64_t *amoun
     return 0;
 }
 
-/* As with a number, the whole word is taken. */
+/* The whole word around the {account} group, since a greedy ".*" may have taken its start. */
 static const char *read_account(const struct match *match)
 {
     regmatch_t group = match->groups[match->pattern->groups[ACCOUNT]];

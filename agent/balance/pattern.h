@@ -10,7 +10,7 @@
 
 int pattern_check(struct arena *arena, const char *pattern, struct error *err);
 
-/* A figure for each account that it matches. An error never quotes the output. */
+/* Gives a balance for each account that the pattern matches. An error never quotes the output. */
 int pattern_read(struct arena *arena, const struct balance_source *source, const char *output,
                  struct site_balances *balances, struct error *err);
 

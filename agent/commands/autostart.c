@@ -1,3 +1,4 @@
+/* `berth-agent autostart`: has systemd, cron or the scheduler keep the agent running. */
 #include <stdio.h>
 #include <string.h>
 
@@ -31,7 +32,8 @@ static int parse_method(struct arena *arena, const char *text, void *out, struct
     return fail(err, ERROR_INVALID, "'%.80s' is not systemd, cron or job", text);
 }
 
-/* Units, crontabs and directives each give these a meaning, and not all can escape them. */
+/* These characters have a meaning in systemd units, crontabs and batch directives, and not all of
+ * those can escape them. */
 static int check_path(const char *path, struct error *err)
 {
     if (strpbrk(path, "%\\\"$") || !utf8_is_plain(path))
@@ -51,7 +53,7 @@ static int remove_autostart(struct arena *arena, const struct autostart_method *
     return MIN(found, 0);
 }
 
-/* A copy that was started by hand is left alone until the starter has shown that it works. */
+/* An agent that was started by hand is left running until add() has succeeded. */
 static int add_autostart(struct invocation *call, const struct autostart_method *method,
                          const struct autostart *autostart, const char *text, struct error *err)
 {

@@ -1,3 +1,5 @@
+/* `berth-agent check`: tries the identity, the profile, work_dir, the scheduler and the server, in
+ * that order. `join` uses some of the same checks. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -119,8 +121,8 @@ static int examine_cluster(struct arena *arena, const struct agent *agent,
                 text_format(arena, "adjust: no offer or partition is called %s", *name),
                 "take a name from `berth-agent offers`, or give it a `partition`" });
 
-    /* A copy that runs on another host is no fault, and the refusal shows that our token is good.
-     */
+    /* ERROR_CONFLICT means that a copy of the agent on another host has the lease. That is no
+     * fault, and it shows that the server accepts our token. */
     if (survey_send(arena, agent, client_open(arena, agent->identity.server), &survey, err) == 0
         || err->kind == ERROR_CONFLICT)
         return 0;
@@ -133,7 +135,7 @@ static int examine_cluster(struct arena *arena, const struct agent *agent,
                    err);
 }
 
-/* A problem is the caller's to tell. */
+/* Prints all findings but a problem, which the caller reports as its error. */
 static void print_findings(const struct check_results *results)
 {
     FOR_EACH (finding, results->findings) {
@@ -153,7 +155,7 @@ int check_cluster(struct arena *arena, const struct agent *agent, struct error *
     return result;
 }
 
-/* It stops at the first problem, which is in ERR too. */
+/* Runs the checks up to the first problem, which is put into ERR too. */
 static int examine(struct arena *arena, const char *dir, struct check_results *results,
                    struct error *err)
 {

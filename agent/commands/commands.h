@@ -1,3 +1,4 @@
+/* The commands of berth-agent, and the helpers that they share. */
 #ifndef AGENT_COMMANDS_COMMANDS_H
 #define AGENT_COMMANDS_COMMANDS_H
 
@@ -20,13 +21,14 @@ struct dir_settings {
 /* "berth-agent COMMAND", with --dir if the user gave one. */
 const char *command_hint(const struct invocation *call, const char *command);
 
-/* Asks the scheduler what is free, tells the server, and prints it. */
+/* Takes a survey, sends it to the server, and prints what is free on each offer. */
 int check_cluster(struct arena *arena, const struct agent *agent, struct error *err);
 
-/* Fails unless the profile has an offer, and one that its account can pay for. */
+/* Fails unless the profile has an offer. If the profile names an account, some offer must accept
+ * it. */
 int check_offers(struct arena *arena, const struct profile *profile, struct error *err);
 
-/* Makes work_dir, and tries in it what the gate needs. */
+/* Makes work_dir private, and tests that symbolic links can be made in it, as the gate needs. */
 int check_work_dir(struct arena *arena, const struct agent *agent, struct error *err);
 
 #endif

@@ -1,3 +1,4 @@
+/* `berth-agent confirm`: the agent's owner vouches for a new login of theirs. */
 #include "berth/os/log.h"
 #include "berth/wire/views.h"
 #include "commands/commands.h"

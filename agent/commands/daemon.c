@@ -1,4 +1,4 @@
-/* start, revive, stop and status. */
+/* `berth-agent start`, `revive`, `stop` and `status`. */
 #include <stdio.h>
 
 #include "attempt/submission.h"
@@ -35,7 +35,8 @@ static int revive(struct invocation *call, struct error *err)
     return daemon_revive(call->arena, dir_of(call), err);
 }
 
-/* One name often leads to several login nodes. */
+/* A site's login address often leads to several login nodes, so the agent may be running on another
+ * one than the user is on. */
 static void mention_other_copies(const struct invocation *call, const struct agent *agent)
 {
     struct texts hosts = registry_hosts(call->arena, agent->dir);

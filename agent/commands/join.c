@@ -1,3 +1,5 @@
+/* `berth-agent join`: discovers the cluster, redeems an invite for the agent's token, and writes
+ * identity.json and a first profile. */
 #include <stdlib.h>
 
 #include "berth/model/signing.h"
@@ -86,7 +88,7 @@ static int discover_profile(struct arena *arena, const struct settings *settings
     profile->account = settings->preset ? NULL : settings->account;
     int result = discovery_renew(arena, agent, err);
 
-    if (settings->preset) /* it has its own offers, and can do without the site's rules for now */
+    if (settings->preset) /* a preset lists its offers, so discovery may fail for now */
         return 0;
     if (result < 0)
         return fail_within(err, "cannot ask %s what it offers (--scheduler chooses another)",
@@ -148,7 +150,7 @@ static int follow_server(struct invocation *call, const char *dir, struct error 
     return 0;
 }
 
-/* All that can be tried without the invite is tried first, since an invite works only once. */
+/* An invite works only once, so every check that does not need it runs before it is redeemed. */
 static int join(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;

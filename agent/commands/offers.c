@@ -1,3 +1,4 @@
+/* `berth-agent offers`: repeats the discovery, and prints the offers. */
 #include <stdio.h>
 
 #include "berth/os/log.h"

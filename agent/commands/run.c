@@ -1,3 +1,8 @@
+/* `berth-agent run`: the agent itself.
+ *
+ * It takes this host's lock and forks a working process under a watchdog (daemon/watchdog.h). The
+ * working process runs each loop of loops/loop.h in a thread of its own, and retries a failed pass
+ * with a growing delay. With --once it runs the loops one after another instead. */
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -20,7 +25,7 @@
 
 #define FIRST_BACKOFF_MS 200
 #define LONGEST_BACKOFF_MS (5 * SECOND_MS)
-#define LONGEST_POLL_BACKOFF_MS (15 * SECOND_MS) /* a second copy fails all day */
+#define LONGEST_POLL_BACKOFF_MS (15 * SECOND_MS) /* a copy without the lease fails all day */
 #define RENEWAL_S 3
 
 struct settings {
@@ -43,9 +48,9 @@ enum {
     WORKERS
 };
 
-static bool is_successor; /* of an earlier process; see watchdog.h */
+static bool is_successor; /* this working process replaces an earlier one; see watchdog.h */
 static int lock_file;
-static atomic_bool retiring; /* it is to be replaced once no submission is under way */
+static atomic_bool retiring; /* this process is to be replaced once no submission is under way */
 
 static void release_kept(void *worker)
 {
@@ -89,8 +94,9 @@ static int64_t do_pass(struct worker *worker, struct error *err)
 
 static int run_in_sequence(struct worker *workers, struct error *err)
 {
-    /* The first poll makes the agent count as online, and the second collects what that and the
-     * survey brought. The launcher's last turn is for the cancels that the watcher asks for. */
+    /* The first poll makes the agent count as online. The second collects the orders that this and
+     * the survey have brought. The last pass of the launch loop is for the cancels that the watch
+     * loop asks for. */
     static const int sequence[] = { POLL,  PROFILE, SURVEY, WATCH,  POLL,   LAUNCH,  LARGE_LAUNCH,
                                     WATCH, LAUNCH,  OUTPUT, SUPPLY, IMPORT, BALANCE, FOLDERS };
 
@@ -116,14 +122,14 @@ static void start_thread(pthread_t *thread, void *(*function)(void *), void *obj
 }
 
 struct lease_renewal {
-    struct worker *poll_worker; /* whose mailbox nobody reads */
+    struct worker *poll_worker; /* with a shared state of its own, which no other loop reads */
     sem_t done;
 };
 
 static void *renew_lease(void *object)
 {
     struct lease_renewal *renewal = object;
-    struct error ignored; /* the round meets the same */
+    struct error ignored; /* the round's own polls report the same error */
 
     for (;;) {
         struct timespec due = { clock_now() / SECOND_MS + RENEWAL_S };
@@ -134,7 +140,8 @@ static void *renew_lease(void *object)
     }
 }
 
-/* A large transfer or a slow scheduler can make one round longer than a lease. */
+/* Runs one round. A large transfer or a slow scheduler can make it longer than a lease, so a second
+ * thread keeps polling to renew the lease. */
 static int run_once(struct arena *arena, const struct agent *agent, struct error *err)
 {
     struct worker *workers = workers_create(arena, agent, true);
@@ -150,13 +157,14 @@ static int run_once(struct arena *arena, const struct agent *agent, struct error
     return result;
 }
 
-/* A wrong certificate may be a proxy's passing whim, unless it is the first thing that we see. */
+/* Whether a failed poll ends the agent. An untrusted certificate does so only before the first
+ * successful poll: later it may be a proxy's temporary fault. */
 static bool is_fatal(const struct error *err, bool has_worked)
 {
     return err->kind == ERROR_UNAUTHORIZED || (err->kind == ERROR_UNTRUSTED && !has_worked);
 }
 
-/* A token that is refused stays so, and nothing should start this agent again. */
+/* Exits. A refused token stays refused, so in that case nothing may restart this agent either. */
 static _Noreturn void give_up(struct shared_state *shared, const struct error *err)
 {
     struct arena arena = { 0 };
@@ -181,7 +189,8 @@ static void *run_loop(void *object)
     for (uint64_t last_wakeup = 0; is_poll_loop || !retiring;) {
         int64_t delay = do_pass(worker, &err);
 
-        /* The surveyor waits by succeeding, which says nothing about its last error. */
+        /* The survey loop also returns a delay when it has only waited, which does not mean that
+         * its last error is over. */
         if (delay <= 0 || worker->loop != &survey_loop)
             log_change(worker->loop->name, &last, delay < 0 ? &err : NULL);
         if (delay < 0 && is_poll_loop && is_fatal(&err, has_worked))
@@ -203,7 +212,9 @@ static void *run_loop(void *object)
     return NULL;
 }
 
-/* To end in the middle of a submission is safe, but leaves its job in doubt for some polls. */
+/* Replaces this process before it reaches its CPU time limit. The launch loop gets time to finish
+ * its pass, and then exits the process itself. Exiting in the middle of a submission is safe, but
+ * leaves that job's state unknown for some polls. */
 static void retire(struct shared_state *shared, const sigset_t *signals)
 {
     log_line("this process has used half of the CPU time that one may; a new one takes over");
@@ -237,7 +248,8 @@ static _Noreturn void run_threads(struct worker *workers)
     _exit(EXIT_SUCCESS); /* there is nothing to save */
 }
 
-/* The environment comes before the profile, where "~/" depends on it. */
+/* Restores the environment before it loads the profile, since "~/" in the profile depends on
+ * $HOME. */
 static int load(struct arena *arena, const struct settings *settings, struct agent *agent,
                 struct error *err)
 {
@@ -249,8 +261,9 @@ static int load(struct arena *arena, const struct settings *settings, struct age
     return agent_load_profile(arena, agent, err);
 }
 
-/* The parent's copy of the profile may be from before an edit that added `signers`, so a new
- * process does nothing until it has read the present one. */
+/* A new working process inherits the profile that the watchdog loaded at its start, which may be
+ * from before an edit that added `signers`. So it does nothing until it has loaded the current
+ * profile. */
 static void await_profile(struct arena *arena, struct agent *agent)
 {
     struct error last = { 0 }, err;
@@ -282,7 +295,8 @@ static int run(struct invocation *call, struct error *err)
     if (!file_try_lock(lock, 0) && file_lock_holder(lock, 0)) /* a file system may have no locks */
         return fail(err, ERROR_CONFLICT, "this agent is already running (pid %d)",
                     (int)file_lock_holder(lock, 0));
-    /* `stop` does these two in the other order, so one of us sees what the other did. */
+    /* We take the lock and then look for started.HOST. `stop` removes started.HOST and then looks
+     * at the lock. So in a race, one of us sees what the other did. */
     if (settings->if_started && !daemon_is_wanted(call->arena, &agent))
         return 0;
     signal(SIGPIPE, SIG_IGN);

@@ -1,3 +1,4 @@
+/* `berth-agent serve-job`: what the agent's own scheduler job runs; see daemon/service_job.h. */
 #include "commands/commands.h"
 #include "daemon/service_job.h"
 

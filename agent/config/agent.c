@@ -43,7 +43,7 @@ const char *agent_path(struct arena *arena, const struct agent *agent, const cha
 
 bool agent_has_attempt(struct arena *arena, const struct agent *agent, const char *attempt_id)
 {
-    struct error ignored; /* it may have */
+    struct error ignored; /* a failed check counts as "yes" */
 
     return file_check(path_join(arena, agent_path(arena, agent, AGENT_ATTEMPTS), attempt_id),
                       &ignored)
@@ -88,19 +88,20 @@ int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error
 
     if (claim_folder(arena, agent->dir, err) < 0 || folder_list(arena, agent->dir, &names, err) < 0)
         return -1;
-    FOR_EACH (name, names) /* it may have been put there while the folder was open */
+    FOR_EACH (name, names) /* planted, perhaps, while others could write here */
         if (!text_after(*name, AGENT_LOG)
             && private_require_owner(agent_path(arena, agent, *name), err) < 0)
             return -1;
     return 0;
 }
 
-/* A work_dir that holds other things too may be shared on purpose, so it is not changed. */
+/* A work_dir that has more in it than Berth's own folders may be shared on purpose, so its mode is
+ * left alone. */
 int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err)
 {
     const char *work_dir = agent->profile.work_dir;
     struct texts ours = TEXTS("gates", "jobs", "cache", "shelf"), names;
-    struct error ignored; /* if it stays open, the check of parents says so */
+    struct error ignored; /* claim_folder() below fails if work_dir stays open to others */
     bool is_ours = folder_list(arena, work_dir, &names, &ignored) == 0;
 
     FOR_EACH (name, names)
@@ -128,7 +129,8 @@ const char *agent_profile_version(struct arena *arena, const struct agent *agent
     return digest_of(arena, buf_bytes(&text));
 }
 
-/* One for each host: locks are not to be trusted across NFS. The server's lease covers the rest. */
+/* Each host has its own lock file, since locks are not reliable across NFS. The server's lease
+ * keeps copies on different hosts apart. */
 int agent_open_lock(struct arena *arena, const struct agent *agent, struct error *err)
 {
     return file_open(arena, registry_file(arena, agent->dir, REGISTRY_LOCK), O_RDWR | O_CREAT, 0600,

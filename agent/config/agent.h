@@ -1,17 +1,19 @@
-/* An agent, as its folder describes it:
+/* An agent, and the folder that holds its state:
  *
- *     identity.json   its server and token
- *     agent.yaml      its profile
- *     discovered.json, gpus.json  what its scheduler offers, and the GPUs that its jobs have seen
- *     attempts/       what it has submitted and not yet finished reporting
- *     journal/        what it could tell a server that was restored from a backup
- *     signed/         how often each signed job has run
- *     agent.log       the output of `berth-agent start`
- *     lock.HOST       held by the copy that runs on that host
- *     started.HOST    it should be running on that host
- *     environment.json  what it is revived with
- *     service/        the job that runs it, if one does
- */
+ *     identity.json     its server and its bearer token
+ *     agent.yaml        its profile
+ *     discovered.json   what its scheduler offers
+ *     gpus.json         the GPUs that its jobs have seen
+ *     attempts/         the attempts that it has submitted and not yet finished reporting
+ *     journal/          its permits, to replay to a server that was restored from a backup
+ *     signed/           how often each signed job has run
+ *     agent.log         the output of `berth-agent start`
+ *     lock.HOST         locked by the copy of the agent that runs on that host
+ *     started.HOST      exists while the agent should be running on that host
+ *     environment.json  the variables and the umask with which it is restarted
+ *     service/          the scheduler job that runs the agent, if there is one
+ *
+ * profile/load.h fills in the profile and the back end. */
 #ifndef AGENT_CONFIG_AGENT_H
 #define AGENT_CONFIG_AGENT_H
 
@@ -31,23 +33,23 @@ struct identity {
     const char *cluster, *owner;
 };
 
-/* Nothing changes it once it is loaded, so all threads share it. A change of its files makes a
- * new one; see loops/profile.c. */
+/* A loaded agent is never changed, so all threads share it. When one of the profile's files
+ * changes, loops/profile.c loads a new struct agent. */
 struct agent {
     const char *dir;
     struct identity identity;
     struct profile profile;
-    const char *profile_version; /* as it was loaded */
+    const char *profile_version; /* agent_profile_version() at the time of loading */
     const struct scheduler *scheduler;
     struct agent_instance sender;
 };
 
-/* Sets the folder, which is ~/.berth-agent if DIR is NULL, and the sender. */
+/* Sets agent->dir, which is ~/.berth-agent if DIR is NULL, and agent->sender. */
 int agent_locate(struct arena *arena, const char *dir, struct agent *agent, struct error *err);
 
 const char *agent_path(struct arena *arena, const struct agent *agent, const char *name);
 
-/* Whether attempts/ has a record of that token. */
+/* Whether attempts/ has a record of that attempt. True also if the disk gives no answer. */
 bool agent_has_attempt(struct arena *arena, const struct agent *agent, const char *attempt_id);
 
 int agent_load_identity(struct arena *arena, struct agent *agent, struct error *err);
@@ -56,15 +58,17 @@ int agent_save_identity(struct arena *arena, const struct agent *agent, struct e
 /* A digest that changes with any of the files that the profile is made of. */
 const char *agent_profile_version(struct arena *arena, const struct agent *agent);
 
-/* The agent runs what is in its own folder and in its work folder. These make them private, or fail
- * if another account could still change that. Loading the profile calls the first. */
+/* The agent runs files from its own folder and from its work folder. These two functions make those
+ * folders private, or fail if another account could still change their contents.
+ * agent_load_profile() calls agent_claim_dir(). */
 int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error *err);
 int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err);
 
-/* The working process locks this byte once its first poll is over, unless that ends the agent. */
+/* A byte of the lock file. The working process locks it after its first poll, unless that poll
+ * ended the agent. `berth-agent start` waits for this lock. */
 #define LOCK_SETTLED 1
 
-/* Opens the file whose first byte the running copy locks, and returns its descriptor. */
+/* Opens this host's lock file, and returns its descriptor. A running agent locks byte 0. */
 int agent_open_lock(struct arena *arena, const struct agent *agent, struct error *err);
 
 #endif

@@ -4,7 +4,7 @@
 #include "berth/model/resources.h"
 #include "berth/os/file.h"
 
-#define MOST_GPUS 1500 /* so that file_load() takes the file, however long the names are */
+#define MOST_GPUS 1500 /* keeps the file within file_load()'s limit, even with long names */
 #define CONFIRM_AFTER_MS (7 * DAY_MS)
 #define FORGET_AFTER_MS (30 * DAY_MS)
 
@@ -21,7 +21,8 @@ static const struct schema gpu_schema = SCHEMA(FIELD(offer), FIELD(gres), FIELD(
 static const struct schema file_schema = SCHEMA(LIST_FIELD(gpus, gpu_schema));
 #undef RECORD
 
-/* What is missing or damaged is learned again. Any other failure must not cost what is known. */
+/* A missing or damaged file reads as empty, and its GPUs are learned again. Any other failure is an
+ * error, so that the caller does not overwrite a good file. */
 static int load(struct arena *arena, const struct agent *agent, struct learned_gpus *gpus,
                 struct error *err)
 {
@@ -38,8 +39,8 @@ static int load(struct arena *arena, const struct agent *agent, struct learned_g
     return 0;
 }
 
-/* The entry for that slot; or a new one, which takes the place of the oldest if there is no room.
- */
+/* The entry for SEEN's slot, or else a new entry. If the list is full, the oldest entry is
+ * reused. */
 static struct learned_gpu *entry_for(struct arena *arena, struct learned_gpus *known,
                                      const struct learned_gpu *seen)
 {

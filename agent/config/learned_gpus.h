@@ -1,5 +1,6 @@
-/* What jobs have seen of the site's GPUs. A scheduler knows only what its administrator has called
- * them, which may give no model, no size, or a wrong one. */
+/* The GPU models and sizes that jobs have found on their nodes, kept in gpus.json. The scheduler
+ * knows only the administrator's name for a GPU, which may lack the model or the size, or be
+ * wrong. */
 #ifndef AGENT_CONFIG_LEARNED_GPUS_H
 #define AGENT_CONFIG_LEARNED_GPUS_H
 
@@ -17,13 +18,13 @@ struct learned_gpus {
     LIST_OF(struct learned_gpu);
 };
 
-/* Each of SEEN replaces what was known of its slot. The file is written only if that is news, or if
- * the slot was last confirmed a week ago. Only one thread may call this. */
+/* Each GPU in SEEN replaces the entry for its slot. The file is written only if a model or a size
+ * has changed, or if a slot was last confirmed over a week ago. Only one thread may call this. */
 int learned_gpus_add(struct arena *arena, const struct agent *agent, struct learned_gpus seen,
                      struct error *err);
 
-/* Gives each offer the least memory that was seen on it, and the model if all of its GPUs agree.
- * A GPU no longer counts once the offer's others have been seen for 30 days without it. */
+/* Gives each offer the least GPU memory that its jobs have seen, and the model if all of its GPUs
+ * agree. An entry is ignored once it is 30 days older than the offer's newest entry. */
 void learned_gpus_apply(struct arena *arena, const struct agent *agent, struct offers offers);
 
 #endif

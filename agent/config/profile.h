@@ -1,5 +1,6 @@
-/* DIR/agent.yaml: what the agent's owner has chosen. `join` writes it, and people edit it. What the
- * site offers is discovered (discovery.h), unless the profile lists its offers itself. */
+/* The profile: what the agent's owner has chosen in DIR/agent.yaml. `join` writes that file, and
+ * people edit it. The site's offers are discovered, unless the profile lists them itself. The code
+ * that reads, writes and completes a profile is in profile/. */
 #ifndef AGENT_CONFIG_PROFILE_H
 #define AGENT_CONFIG_PROFILE_H
 
@@ -18,7 +19,7 @@ struct setting_list {
     LIST_OF(struct setting);
 };
 
-/* What another site's scripts call things, and what they are called here. */
+/* Maps the modules, conda environments and paths in another site's scripts to this site's. */
 struct aliases {
     struct setting_list modules, conda, paths;
 };
@@ -30,33 +31,33 @@ struct profile {
     struct texts serves;
     struct texts signers; /* if there are any, only what these keys have signed may run */
     int64_t poll_s, max_queued;
-    int64_t cpu_limit_s;  /* of one process, where no resource limit shows it; or 0 */
-    const char *account;  /* that pays wherever it can */
-    struct offers offers; /* those that it lists, or the discovered ones with its adjustments */
+    int64_t cpu_limit_s;  /* the site's CPU time limit for a process, if no rlimit shows it; or 0 */
+    const char *account;  /* pays on every offer that accepts it */
+    struct offers offers; /* listed under `offers`, or discovered and then changed by `adjust` */
     bool lists_offers, adjusts_offers;
     struct texts unmatched;   /* names under `adjust` that no offer or partition has */
     struct qos_list qos;      /* all of the site's, with their surcharges */
-    bool counts_gpus;         /* the site's records have the GPUs of its jobs */
+    bool counts_gpus;         /* the scheduler's accounting records the GPUs of each job */
     int64_t discovered_at;    /* 0 before the first discovery */
-    int64_t partial_since;    /* the discovery has lacked a part from then on; or 0 */
-    int64_t keep_s;           /* an ended job's folder; 0 for ever */
+    int64_t partial_since;    /* since when each discovery has been incomplete; or 0 */
+    int64_t keep_s;           /* how long an ended job's folder is kept; 0 for ever */
     struct setting_list envs; /* shell lines */
     struct setting_list data; /* paths */
     struct aliases aliases;
     bool no_import;
     bool keeps_outputs;          /* what jobs write may not leave the site */
-    struct setting_list folders; /* whose direct jobs are sent from where */
+    struct setting_list folders; /* folder -> the member who owns direct jobs sent from it */
     bool races;                  /* a job may queue here and on other clusters at once */
     bool forwards;               /* the site lets ssh forward ports */
-    const char *ssh; /* how people reach this account, if not by its name and this host's */
+    const char *ssh;             /* the ssh destination of this account; NULL for ACCOUNT@HOST */
     struct rates rates;
     struct balance_source balance;
 };
 
-/* NULL if there is none of that name. */
+/* The value of the setting NAME, or NULL. */
 const char *setting_value(struct setting_list settings, const char *name);
 
-/* Whether it has no offers yet, since they are to be discovered. */
+/* Whether the profile has no offers yet, because it lists none and no discovery has been saved. */
 bool profile_awaits_offers(const struct profile *profile);
 
 #endif

@@ -1,4 +1,5 @@
-/* One line in the user's crontab, known by the comment at its end. The others stay as they are. */
+/* Autostart by cron: one line in the user's crontab, recognised by the comment at its end. The
+ * other lines stay as they are. */
 #include <string.h>
 #include <unistd.h>
 
@@ -30,7 +31,8 @@ bool cron_leave_out(const char *table, const char *name, struct buf *others)
     return found;
 }
 
-/* Returns 1 if ours was among them. A crontab that cannot be read must not be taken for empty. */
+/* Reads the crontab without the agent's line, and returns 1 if that line was there. A crontab that
+ * cannot be read is an error, or its other lines would be lost. */
 static int read_others(const struct autostart *autostart, struct buf *others, struct error *err)
 {
     const char *table = "";
@@ -76,7 +78,7 @@ static int begin(struct arena *arena, const struct autostart *autostart, struct 
 {
     if (daemon_start(arena, autostart->agent->dir, err) < 0)
         return -1;
-    return daemon_set_wanted(arena, autostart->agent, true, err); /* if it ran already */
+    return daemon_set_wanted(arena, autostart->agent, true, err); /* daemon_start() may not have */
 }
 
 const struct autostart_method cron_autostart = { "cron", render, add, remove_line, begin };

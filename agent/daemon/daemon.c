@@ -14,7 +14,7 @@
 #include "profile/load.h"
 
 #define START_STOP_TIMEOUT_MS (10 * SECOND_MS)
-#define SETTLE_MS 300 /* after its first poll, for the next to be open */
+#define SETTLE_MS 300 /* after the agent's first poll, for its second to reach the server */
 #define CHECK_EVERY_MS 10
 
 int daemon_open(struct arena *arena, const char *dir, struct agent *agent, struct error *err)
@@ -50,7 +50,8 @@ const char *daemon_last_log_message(struct arena *arena, const struct agent *age
     return lines.count > 0 ? log_message_of(arena, *LIST_LAST(lines)) : NULL;
 }
 
-/* Returns its pid once the server has had its chance to reject it. */
+/* Starts `berth-agent run`, and waits for its first poll, so that a refusal by the server is
+ * reported to the user. Returns the pid. */
 static pid_t launch(struct arena *arena, const struct agent *agent, int lock, struct texts flags,
                     struct error *err)
 {
@@ -89,7 +90,7 @@ int daemon_start(struct arena *arena, const char *dir, struct error *err)
 
     if (pid < 0)
         return -1;
-    if (!is_within_job()) { /* whose node and environment are only lent */
+    if (!is_within_job()) { /* a job's node and environment do not last */
         saved_env_save(arena, &agent);
         if (daemon_set_wanted(arena, &agent, true, err) < 0)
             log_line("warning: `berth` will not revive this agent: %s", err->text);

@@ -41,7 +41,7 @@ void saved_env_save(struct arena *arena, const struct agent *agent)
         log_line("warning: `berth` will not be able to revive this agent: %s", err.text);
 }
 
-/* Sets those that are not set, and that are among NAMES if there are any. */
+/* Sets each of the VARIABLES that is not set yet. If NAMES is not empty, only those named. */
 static void set_variables(struct arena *arena, struct texts variables, struct texts names)
 {
     FOR_EACH (variable, variables) {
@@ -61,7 +61,7 @@ int saved_env_restore(struct arena *arena, const struct agent *agent, struct err
                     err->text);
     clearenv();
     set_variables(arena, saved.variables, (struct texts){ 0 });
-    if (getenv("TMPDIR") && !file_exists(getenv("TMPDIR"))) /* it was a session's, or a host's */
+    if (getenv("TMPDIR") && !file_exists(getenv("TMPDIR"))) /* it was another login's or host's */
         unsetenv("TMPDIR");
     umask((mode_t)saved.umask);
     return 0;
@@ -69,7 +69,7 @@ int saved_env_restore(struct arena *arena, const struct agent *agent, struct err
 
 void saved_env_restore_proxy(struct arena *arena, const struct agent *agent)
 {
-    struct error ignored; /* then there is none */
+    struct error ignored; /* then there is no saved proxy */
     struct saved saved;
 
     if (load(arena, agent, &saved, &ignored) < 0)

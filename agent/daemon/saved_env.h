@@ -1,18 +1,19 @@
-/* What lets an agent be started again when its owner is not there: by `berth`, cron, systemd or a
- * scheduler. None of those has the environment of the login that it was first started from. */
+/* The environment of the login from which the agent was first started, saved in environment.json.
+ * `berth`, cron, systemd and a scheduler job restart the agent without that login. */
 #ifndef AGENT_DAEMON_SAVED_ENV_H
 #define AGENT_DAEMON_SAVED_ENV_H
 
 #include "config/agent.h"
 
-/* Saves the umask and those variables that the agent uses, and no others, and puts the agent on
- * the account's roster. It can run without that, so a failure is only a warning. */
+/* Saves the umask and only those variables that the agent uses, and adds the agent to the account's
+ * registry. The agent can run without either, so a failure is only a warning. */
 void saved_env_save(struct arena *arena, const struct agent *agent);
 
-/* Makes what was saved this process's whole environment. */
+/* Replaces this process's whole environment, and its umask, with the saved ones. */
 int saved_env_restore(struct arena *arena, const struct agent *agent, struct error *err);
 
-/* Takes only the way to the server from it, and only if this process has been given none. */
+/* Restores only what is needed to reach the server: SSL_CERT_FILE if it is not set, and the proxy
+ * variables if none is set. */
 void saved_env_restore_proxy(struct arena *arena, const struct agent *agent);
 
 #endif

@@ -20,13 +20,14 @@
 
 #define TICKET_LENGTH 16
 #define SHORT_LIFE_MS (600 * SECOND_MS)
-#define MOST_SHORT_LIVES 5 /* in a row; then something is wrong that a new job does not cure */
+#define MOST_SHORT_LIVES 5 /* in a row; a fault that a new job does not cure */
 
+/* The contents of service/job.json. */
 struct service_job {
     const char *ticket, *program;
     struct offer offer;
     int64_t time_s;
-    int64_t started_at, short_lives; /* of the jobs so far */
+    int64_t started_at, short_lives; /* the last job's start; short-lived jobs in a row */
 };
 
 #define RECORD struct service_job
@@ -45,8 +46,9 @@ bool service_job_exists(struct arena *arena, const struct agent *agent)
     return file_exists(job_path(arena, agent));
 }
 
-/* An offer without GPUs is best, and of those one that has network. One where the job would not
- * last or not start is taken only if its partition is named. */
+/* How well an offer suits the service job; 0 if it cannot be used. An offer without GPUs is best,
+ * and among those one with network. An offer where the job would be pre-empted or would not start
+ * is taken only if the user named its PARTITION. */
 static int score_of(const struct offer *offer, const char *partition)
 {
     bool is_unfit = offer->gpu || offer->preemptible || offer->rules.is_root_only
@@ -59,7 +61,7 @@ static int score_of(const struct offer *offer, const char *partition)
     return is_unfit ? 1 : offer->prepare ? 3 : 2;
 }
 
-/* The terms of the best offer, for a job of one core. */
+/* The best offer, with only the account and the QoS that a job of one core can use. */
 static struct offer choose_offer(struct arena *arena, const struct profile *profile,
                                  const char *partition)
 {
@@ -115,7 +117,8 @@ static int write_script(struct arena *arena, const struct agent *agent,
                                 script, err);
 }
 
-/* Whatever was queued before loses its ticket. */
+/* Submits a job with a new ticket, which makes any job that was queued before do nothing. AFTER is
+ * the id of the job that it waits for, or NULL. */
 static int submit(struct arena *arena, const struct agent *agent, struct service_job *job,
                   const char *after, struct error *err)
 {
@@ -187,18 +190,19 @@ static int remove_jobs(struct arena *arena, const struct autostart *autostart, s
 
 const struct autostart_method job_autostart = { "job", render, add, remove_jobs };
 
-/* Returns 1 if the chain is in the hands of that ticket. */
+/* Loads service/job.json. Returns 1 if TICKET is the current one, and 0 if it is not. */
 static int load_job(struct arena *arena, const struct agent *agent, const char *ticket,
                     struct service_job *job, struct error *err)
 {
-    /* Opening its folder makes an NFS client forget the file that was there before. */
+    /* Opening the folder makes an NFS client drop its cached copy of the old file. */
     if (file_open(arena, agent_path(arena, agent, "service"), O_RDONLY, 0, err) < 0
         || file_load(arena, job_path(arena, agent), &service_job_schema, job, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;
     return job->program && text_equal(job->ticket, ticket);
 }
 
-/* In a process of its own, beside the agent, for as long as this job lasts. */
+/* Retries the submission of the next job for as long as this job lasts. It runs in a forked child,
+ * since the parent is about to become the agent, and the child goes on in this program. */
 static _Noreturn void keep_trying(const struct agent *agent, struct service_job job, const char *id,
                                   struct arena *arena, struct error *err)
 {
@@ -254,6 +258,8 @@ int service_job_run(struct arena *arena, const char *dir, const char *ticket, co
     if (is_mine <= 0)
         return is_mine;
     renew(arena, &agent, job, id);
+    /* An exec, not process_start(): the agent must be this very process, so that it gets the
+     * scheduler's signals and the job lasts as long as the agent does. */
     execl(process_self(arena), job.program, "run", "--dir", agent.dir, (char *)NULL);
     return fail_errno(err, "cannot run %s", job.program);
 }

@@ -1,4 +1,4 @@
-/* A unit of the user's own service manager. */
+/* Autostart by systemd: a unit of the user's own service manager. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -7,8 +7,9 @@
 #include "daemon/autostart.h"
 #include "daemon/daemon.h"
 
-/* Login nodes share a home folder, and with it their units. Local jobs must outlive the agent, so
- * only the keeper is signalled. The proxy's password stays out of the unit. */
+/* ConditionHost is there because login nodes share a home folder, and with it their units.
+ * KillMode=process signals only the watchdog, since local jobs must outlive the agent. --saved-env
+ * keeps a proxy's password out of the unit. */
 static int render(struct arena *arena, const struct autostart *autostart, const char **text,
                   struct error *err)
 {
@@ -80,7 +81,8 @@ static int add(struct arena *arena, const struct autostart *autostart, const cha
     return 0;
 }
 
-/* A copy that was started by hand would be in its way, and `berth` would revive it. */
+/* First stops any agent that was started by hand. It would keep the lock from the unit's agent, and
+ * `berth` would revive it. */
 static int begin(struct arena *arena, const struct autostart *autostart, struct error *err)
 {
     const char *unit = text_format(arena, "%s.service", autostart->name);

@@ -37,7 +37,8 @@ static int become_child(pid_t watchdog, const sigset_t *mask, struct error *err)
     return sigprocmask(SIG_SETMASK, mask, NULL);
 }
 
-/* Returns the child's exit status, if it is to have a successor. */
+/* Waits for the child, and passes signals on to it. Returns the child's exit status if it is to be
+ * replaced; otherwise the watchdog exits too. */
 static int wait_for_child(pid_t child, const sigset_t *signals)
 {
     bool stopping = false;
@@ -57,7 +58,8 @@ static int wait_for_child(pid_t child, const sigset_t *signals)
     return status;
 }
 
-/* A machine that kills every child, or has no room for one, must not be pressed. */
+/* Waits longer each time, so as not to flood a machine that kills every child or has no room for
+ * one. */
 static void pause_after_trouble(struct backoff *backoff, int64_t lifetime_ms, sigset_t signals)
 {
     if (lifetime_ms > LONGEST_PAUSE_MS)
@@ -82,6 +84,7 @@ int watchdog_start(struct error *err)
     sigprocmask(SIG_BLOCK, &signals, &mask);
     for (bool is_successor = false;; is_successor = true) {
         int64_t started_at = clock_steady();
+        /* A plain fork, since the child goes on in this program with the agent already loaded. */
         pid_t child = fork();
 
         if (child == 0)

@@ -1,3 +1,6 @@
+/* Matches each line of a log against failure_patterns.c, and picks the match that ended the job. In
+ * order of precedence: a kill by the scheduler; the last fatal error; the first missing module,
+ * environment or network; and last a mere symptom, such as a failed import. */
 #include "diagnose/diagnosis.h"
 
 #include <string.h>
@@ -6,22 +9,23 @@
 #include "berth/model/cause.h"
 #include "diagnose/failure_patterns.h"
 
-/* What a job went on from for longer did not end it. The tracebacks of eight ranks fit. */
+/* An error that is followed by more lines than this did not end the job. The tracebacks of eight
+ * ranks fit. */
 #define RECENT_LINES 500
 
-#define LEAD_IN 120 /* bytes of a long line that are kept before its signature */
+#define LEAD_IN 120 /* bytes of a long line that are kept before its match */
 
-/* What has been read so far. */
+/* The matches in the lines that have been read so far. */
 struct log_scan {
     struct arena *arena;
     const char *scheduler_cause;
-    struct diagnosis kill, fatal;          /* the last */
-    struct diagnosis missing, old_missing; /* the first of the recent lines, and of the others */
+    struct diagnosis kill, fatal;          /* the last match of each kind */
+    struct diagnosis missing, old_missing; /* the first in the recent lines, and before them */
     struct diagnosis symptom, warning;
     bool has_symptom, is_chained;
 };
 
-/* Without colours, which can split a signature, and without NULs. */
+/* The log's lines without NULs and without colour codes, which can split a pattern. */
 static struct texts plain_lines(struct arena *arena, struct bytes log)
 {
     struct buf text = { .arena = arena };
@@ -36,7 +40,7 @@ static struct texts plain_lines(struct arena *arena, struct bytes log)
     return text_words(arena, buf_text(&text), "\n");
 }
 
-/* The part of a line that has the signature at AT, less what a progress bar drew before it. */
+/* The part of a line around the match at offset AT, without what a progress bar drew before it. */
 static const char *around(struct arena *arena, const char *line, size_t at)
 {
     size_t start = at;
@@ -64,7 +68,7 @@ static void keep_first(struct diagnosis *kept, struct diagnosis found)
         *kept = found;
 }
 
-/* Whether PART gives SIGNATURE as a warning. The mere word may be the name of a folder. */
+/* Whether PATTERN follows a warning mark in PART. A mark elsewhere may be a folder's name. */
 static bool only_warns(const char *part, const struct failure_pattern *pattern)
 {
     static const char *const marks[] = { "WARN", "Warning", "warning:", "[warning" };
@@ -78,46 +82,48 @@ static bool only_warns(const char *part, const struct failure_pattern *pattern)
     return false;
 }
 
-static void note_recent(struct log_scan *scan, enum pattern_kind kind, struct diagnosis found)
+static void note_recent(struct log_scan *scan, enum line_kind kind, struct diagnosis found)
 {
     switch (kind) {
-    case PATTERN_KILL:
+    case LINE_KILL:
         if (!scan->scheduler_cause || text_equal(scan->scheduler_cause, found.cause))
             scan->kill = found;
         break;
-    case PATTERN_FATAL:
+    case LINE_FATAL:
         scan->fatal = found;
         break;
-    case PATTERN_MISSING:
+    case LINE_MISSING:
         keep_first(&scan->missing, found);
         break;
-    case PATTERN_SYMPTOM:
+    case LINE_SYMPTOM:
         if (found.cause && !(scan->is_chained && scan->symptom.cause))
             scan->symptom = found; /* an earlier import may have been optional */
         scan->has_symptom = true;
         break;
-    case PATTERN_GAVE_UP:
+    case LINE_GAVE_UP:
         keep_first(&scan->missing, scan->warning);
         break;
-    case PATTERN_BUG:
+    case LINE_BUG:
         if (scan->is_chained)
             break;
         scan->fatal = scan->symptom = (struct diagnosis){ 0 };
         scan->has_symptom = false;
-        if (text_equal(scan->missing.cause, CAUSE_NO_NETWORK)) /* a wrong module can explain one */
+        /* A missing module can explain a bug. */
+        if (text_equal(scan->missing.cause, CAUSE_NO_NETWORK))
             scan->missing = (struct diagnosis){ 0 };
         break;
-    case PATTERN_CHAINED:
+    case LINE_CHAINED:
         scan->is_chained = true;
         break;
-    case PATTERN_HARMLESS:
+    case LINE_HARMLESS:
         break;
     }
     if (found.cause)
         scan->is_chained = false;
 }
 
-/* The last RECENT lines of LOG are those that the run ended with. */
+/* Only the last RECENT lines of LOG can have ended the run. In earlier lines only LINE_MISSING
+ * counts. */
 static void read_log(struct log_scan *scan, struct bytes log, size_t recent)
 {
     struct texts lines = plain_lines(scan->arena, log);
@@ -133,10 +139,10 @@ static void read_log(struct log_scan *scan, struct bytes log, size_t recent)
                                    detail_of(scan->arena, part, pattern->cause, next) };
 
         if (only_warns(part, pattern))
-            scan->warning = pattern->kind == PATTERN_MISSING ? found : scan->warning;
+            scan->warning = pattern->kind == LINE_MISSING ? found : scan->warning;
         else if (lines.count - i <= recent)
             note_recent(scan, pattern->kind, found);
-        else if (pattern->kind == PATTERN_MISSING)
+        else if (pattern->kind == LINE_MISSING)
             keep_first(&scan->old_missing, found);
     }
 }

@@ -1,4 +1,4 @@
-/* From the scheduler's verdict and the log of a run that failed to its cause. Pure. */
+/* Finds why a run failed, from its log and from the cause that the scheduler gave. Pure. */
 #ifndef AGENT_DIAGNOSE_DIAGNOSIS_H
 #define AGENT_DIAGNOSE_DIAGNOSIS_H
 
@@ -13,13 +13,15 @@ struct excerpt {
 
 struct diagnosis {
     const char *cause;  /* a code of berth/model/cause.h, or NULL */
-    const char *detail; /* the line that shows it, inert; NULL if the log has none */
+    const char *detail; /* the log's line that shows it, made printable; or NULL */
 };
 
-/* Of a job that exited with an error. */
+/* Diagnoses a job that exited with an error. */
 struct diagnosis diagnose(struct arena *arena, struct excerpt log);
 
-/* Heeds only the scheduler's lines. VERDICT is the cause that it has given, which wins; or NULL. */
+/* Looks only for the lines with which a scheduler kills a job. SCHEDULER_CAUSE is the cause that
+ * the scheduler has already given, or NULL. It wins over the log, which then only supplies the
+ * detail. */
 struct diagnosis diagnose_kill(struct arena *arena, const char *scheduler_cause,
                                struct excerpt log);
 

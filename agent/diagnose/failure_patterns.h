@@ -4,24 +4,24 @@
 
 #include "berth/base/text.h"
 
-enum pattern_kind {
-    PATTERN_KILL,     /* the scheduler ended the job */
-    PATTERN_FATAL,    /* it ends a program, unless that catches it */
-    PATTERN_MISSING,  /* a script goes on after it, and fails later */
-    PATTERN_SYMPTOM,  /* it is what follows from a lack; its cause holds only if none was seen */
-    PATTERN_GAVE_UP,  /* a program has run out of the tries that it only warned of */
-    PATTERN_BUG,      /* a mistake in the program, which therefore outlived what came before, */
-    PATTERN_CHAINED,  /* unless this says that the one led to the other */
-    PATTERN_HARMLESS, /* it only looks like another */
+enum line_kind {
+    LINE_KILL,     /* the scheduler ended the job */
+    LINE_FATAL,    /* an error that ends a program, unless the program catches it */
+    LINE_MISSING,  /* something is missing; a script goes on, and fails later */
+    LINE_SYMPTOM,  /* a result of something missing; the cause only if none was seen */
+    LINE_GAVE_UP,  /* a program ran out of retries, so its last warning counts */
+    LINE_BUG,      /* a bug; the program survived the errors before it */
+    LINE_CHAINED,  /* the next error follows from the one before, and does not replace it */
+    LINE_HARMLESS, /* it only looks like one of the other patterns */
 };
 
 struct failure_pattern {
-    enum pattern_kind kind;
+    enum line_kind kind;
     const char *cause; /* or NULL */
     const char *text;  /* anywhere in a line; * stands for any text */
 };
 
-/* The first that LINE has, or NULL. AT is where in LINE it starts. */
+/* The first pattern in the table that LINE matches, or NULL. AT gets the offset of the match. */
 const struct failure_pattern *failure_pattern_find(const char *line, size_t *at);
 
 #endif

@@ -43,8 +43,9 @@ static struct excerpt read_excerpt(struct arena *arena, const char *folder)
     return log;
 }
 
-/* Without an exit status nothing says that a job's own errors ended it, and those in the log of a
- * pack are its first task's. Many signatures are also in the logs of jobs that succeed. */
+/* A job's own errors count only if it exited with a failure and OWN_LOG is set. Without an exit
+ * status nothing says that those errors ended it, and the errors in a pack's log are its first
+ * task's. A job that succeeded is not diagnosed, since many patterns appear in such logs too. */
 static void diagnose_run(struct arena *arena, const char *folder, enum outcome outcome,
                          bool own_log, const char **cause, const char **detail)
 {

@@ -4,7 +4,7 @@
 
 #include "berth/wire/protocol.h"
 
-/* The cause that the judge has given stands. A log that cannot be read is taken as empty. */
+/* A cause that the report already has is kept. A log that cannot be read is taken as empty. */
 void postmortem_of_attempt(struct arena *arena, const char *folder, struct report *report);
 void postmortem_of_seat(struct arena *arena, const char *seat_folder, struct seat_report *seat);
 

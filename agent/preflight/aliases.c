@@ -5,7 +5,7 @@
 #define NAME_CHARACTERS LETTERS DIGITS "_-.+@/"
 #define BEFORE_WORDS " \t\n=(<>"
 
-/* The longest alias that WORD is, or that it goes on from with a '/'. */
+/* The longest alias whose name is WORD, or is the start of WORD up to a '/'. */
 static const struct setting *alias_for(struct setting_list aliases, const char *word)
 {
     const struct setting *best = NULL;
@@ -19,7 +19,7 @@ static const struct setting *alias_for(struct setting_list aliases, const char *
     return best;
 }
 
-/* Not the end of "$HOME"/data, nor the inside of a container in /x:/data. */
+/* Whether AT starts a path. "/data" does not in "$HOME"/data, nor in a container's /x:/data. */
 static bool starts_path(const char *script, const char *at)
 {
     if (at > script && strchr("\"'", at[-1]))

@@ -50,7 +50,7 @@ bool is_for_a_shell(struct arena *arena, const struct spec *spec)
     return false;
 }
 
-/* As the job would be: in a login shell, in its folder. */
+/* Runs the probe as the job would be run: in a login shell, in the job's folder. */
 static void run_probe(struct arena *arena, const struct agent *agent, const char *probe,
                       const char *work, struct missing_items *missing)
 {

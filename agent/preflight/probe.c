@@ -8,17 +8,18 @@
 struct probe_state {
     struct arena *arena;
     struct buf probe;
-    struct buf others; /* the commands so far that might have made something */
-    bool ran_program;  /* which may make files that it does not name */
+    struct buf others; /* the commands so far that might have made a file or folder */
+    bool ran_program;  /* a program has run, and may have made files that it does not name */
     bool uses_srun;
     bool stops_on_errors; /* after `set -e` */
     bool must_succeed;    /* the script ends if the command that is being read fails */
 
-    /* What we can no longer be sure of. */
+    /* Set once the script has changed its folder, its modules or its conda in a way that we cannot
+     * follow. The checks that depend on that are then skipped. */
     bool lost_folder, lost_modules, lost_conda;
 };
 
-/* A line of such a script. TEST is a shell command. */
+/* Adds a line to the probe that reports PHRASE as missing if the shell command TEST fails. */
 static void probe_require(struct buf *probe, const char *test, bool is_fatal, const char *phrase)
 {
     buf_printf(probe, "{ %s; } >/dev/null 2>&1 || echo %s\n", test,
@@ -35,7 +36,7 @@ static const char *unquoted(struct arena *arena, const char *word)
                : word;
 }
 
-/* WORD for the probe, or NULL if only the job could tell what it is. */
+/* WORD as a literal for the probe, or NULL if its value is known only when the job runs. */
 static const char *literal(struct arena *arena, const char *word)
 {
     const char *text = unquoted(arena, word);
@@ -58,7 +59,7 @@ static bool may_be_made(const struct probe_state *state, const char *path)
                         : texts_have(on_the_node, parts.items[0])))
         return true;
     for (size_t i = *path == '/' ? MIN(2, parts.count - 1) : 0; i < parts.count;
-         i++) /* not "/home/ada" */
+         i++) /* skips "/home/ada" */
         if (!texts_have(TEXTS("~", ".", "..", "bin"), parts.items[i])
             && strstr(buf_text(&state->others), parts.items[i]))
             return true;
@@ -81,7 +82,7 @@ static void check_modules(struct probe_state *state, struct texts words)
         state->lost_modules |= !literal(state->arena, *word);
     if (state->lost_modules)
         return;
-    if (changes) /* it decides what the later lines can find */
+    if (changes) /* the probe repeats it, since it changes what later lines find */
         buf_printf(&state->probe, "%s >/dev/null 2>&1\n", texts_join(state->arena, words, " "));
     if (!loads
         && (!is_short || changes
@@ -133,7 +134,8 @@ static void check_folder(struct probe_state *state, const char *word)
     }
 }
 
-/* The files that define `module` and `conda`. None from the job's own folder is ever run here. */
+/* Whether PATH is a file that defines `module` or `conda`. A relative path never is: nothing from
+ * the job's own folder may run on the login node. */
 static bool sets_up_tools(const char *path)
 {
     const char *name = path_base(path);
@@ -161,7 +163,7 @@ static void check_source(struct probe_state *state, struct texts words)
         buf_printf(&state->probe, ". %s >/dev/null 2>&1\n", path);
     if (text_equal(path, "activate") && words.count > 2)
         check_conda(state, words.items[2]);
-    state->lost_modules |= !activates && !sets_up && !is_login_file; /* it may bring its own */
+    state->lost_modules |= !activates && !sets_up && !is_login_file; /* it may set MODULEPATH */
 }
 
 static void read_settings(struct probe_state *state, struct texts words)
@@ -192,7 +194,8 @@ static void note_other(struct probe_state *state, struct texts words, const char
         buf_printf(&state->others, "%s\n", line);
 }
 
-/* Without what comes before its name, or from its first redirection or pipe on. */
+/* The command without assignments, `time` or `exec` before its name, and up to its first
+ * redirection or pipe. */
 static struct texts bare_command(struct texts words)
 {
     while (words.count > 0
@@ -224,7 +227,7 @@ static void check_command(struct probe_state *state, struct texts whole)
         note_other(state, whole, name);
 }
 
-/* What is not sure to run is not checked, but may still change what later lines find. */
+/* A command that may not run is not checked, but may still change what later lines find. */
 static void pass_over(struct probe_state *state, struct texts words)
 {
     state->ran_program = true;
@@ -238,7 +241,8 @@ static bool stops_on_failure(struct texts words, size_t at)
     return words.count > at + 1 && text_equal(words.items[at + 1], "exit");
 }
 
-/* "a && b" needs both, unless a is a test. "a || exit" needs a; any other fallback, nothing. */
+/* In "a && b" both commands are checked, unless a is a test. In "a || exit", a is checked. With any
+ * other fallback after "||", nothing is. */
 static void check_statement(struct probe_state *state, struct texts words, bool is_sure)
 {
     size_t start = 0;

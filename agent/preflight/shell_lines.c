@@ -21,7 +21,7 @@ static const char *past_document(struct arena *arena, const char *at, const char
     return at;
 }
 
-/* Leaves a line for each chain. */
+/* Rewrites the script with one statement on each line. */
 static const char *flatten(struct arena *arena, const char *script)
 {
     struct buf flat = { .arena = arena };

@@ -4,7 +4,7 @@
 
 #include "berth/base/text.h"
 
-/* What stands between two of ';' and a line's end. "&&" and "||" are words of it. */
+/* The words up to the next ';' or end of line. "&&" and "||" are words of the statement. */
 struct statement {
     struct texts words;
     bool is_nested; /* in an if, a loop, a case or braces */
@@ -14,8 +14,8 @@ struct statements {
     LIST_OF(struct statement);
 };
 
-/* The first few hundred. Comments and here-documents are gone, continued lines are joined, and a
- * quoted string is part of one word, with '$' for each blank or operator in it. */
+/* The first few hundred statements. Comments and here-documents are removed, continued lines are
+ * joined, and a quoted string is part of one word, with '$' for each blank or operator in it. */
 struct statements shell_statements(struct arena *arena, const char *script);
 
 #endif

@@ -10,13 +10,13 @@
 #include "scheduler/backends/backends.h"
 
 #define DISCOVERY_LIFE_MS HOUR_MS
-#define WHOLE_ANSWER_LIFE_MS DAY_MS /* for which it is preferred to a newer one that is partial */
+#define WHOLE_ANSWER_LIFE_MS DAY_MS /* a complete answer beats newer partial ones this long */
 
 struct discovery {
-    const char *scheduler; /* these two say whom it asked */
+    const char *scheduler; /* with scheduler_env, says which scheduler was asked */
     struct texts scheduler_env;
     int64_t asked_at;
-    int64_t whole_at; /* when the answer was given, if it is whole; else 0 */
+    int64_t whole_at; /* when the answer was given, if it is complete; else 0 */
     int64_t partial_since;
     struct offers offers;
     struct qos_list qos;
@@ -29,7 +29,8 @@ static const struct schema discovery_schema = SCHEMA(
     FIELD(counts_gpus), LIST_FIELD(offers, offer_schema), LIST_FIELD(qos, qos_schema));
 #undef RECORD
 
-/* Zeros if there is none, or if it is damaged or of another scheduler: then it is due. */
+/* The saved discovery. All zeros, which makes a new discovery due, if the file is missing, damaged,
+ * or from another scheduler. */
 static struct discovery load(struct arena *arena, const struct agent *agent)
 {
     struct discovery found;
@@ -49,16 +50,16 @@ static struct discovery load(struct arena *arena, const struct agent *agent)
 
 int discovery_renew(struct arena *arena, const struct agent *agent, struct error *err)
 {
-    struct agent probe_agent = *agent;
+    struct agent copy = *agent;
     struct error ignored;
 
-    probe_agent.profile.offers = (struct offers){ 0 };
-    probe_agent.profile.qos = (struct qos_list){ 0 };
-    if (scheduler_named(arena, agent->profile.scheduler, &probe_agent.scheduler, err) < 0)
+    copy.profile.offers = (struct offers){ 0 };
+    copy.profile.qos = (struct qos_list){ 0 };
+    if (scheduler_named(arena, agent->profile.scheduler, &copy.scheduler, err) < 0)
         return -1;
-    int is_partial = probe_agent.scheduler->discover(arena, &probe_agent, err);
+    int is_partial = copy.scheduler->discover(arena, &copy, err);
 
-    if (is_partial < 0 && !agent->profile.lists_offers) /* listed offers can do without it all */
+    if (is_partial < 0 && !agent->profile.lists_offers) /* listed offers work without any */
         return -1;
     int64_t now = clock_now();
     struct discovery found = is_partial ? load(arena, agent) : (struct discovery){ 0 };
@@ -69,10 +70,10 @@ int discovery_renew(struct arena *arena, const struct agent *agent, struct error
             .scheduler_env = agent->profile.scheduler_env,
             .whole_at = is_partial ? 0 : now,
             .partial_since = found.partial_since || !is_partial ? found.partial_since : now,
-            .qos = probe_agent.profile.qos,
-            .counts_gpus = probe_agent.profile.counts_gpus,
+            .qos = copy.profile.qos,
+            .counts_gpus = copy.profile.counts_gpus,
         };
-        FOR_EACH (offer, probe_agent.profile.offers) /* one odd name must not cost all the others */
+        FOR_EACH (offer, copy.profile.offers) /* skip an invalid offer, and keep the rest */
             if (offer_check(offer, &ignored) == 0 && found.offers.count < LIMIT_OFFERS)
                 LIST_ADD(arena, found.offers, *offer);
     }
@@ -84,7 +85,8 @@ int discovery_renew(struct arena *arena, const struct agent *agent, struct error
                : is_partial != 0;
 }
 
-/* After a partial one, each pause is as long as the trouble has lasted. */
+/* After a partial discovery the next one waits as long as discovery has been partial so far, and at
+ * most an hour. */
 bool discovery_is_due(const struct agent *agent)
 {
     const struct profile *profile = &agent->profile;
@@ -101,7 +103,8 @@ bool discovery_may_complete(const struct profile *profile)
            && llabs(clock_now() - profile->partial_since) < DISCOVERY_LIFE_MS;
 }
 
-/* Where the owner's ACCOUNT is not admitted, another pays only for a job that names it. */
+/* Makes the profile's ACCOUNT pay on each offer that accepts it. On any other offer, a job must
+ * name one of the accepted accounts itself. */
 static void give_account(struct arena *arena, struct offers offers, const char *account)
 {
     FOR_EACH (offer, offers) {
@@ -124,8 +127,8 @@ static void give_account(struct arena *arena, struct offers offers, const char *
     }
 }
 
-/* The discovered offer that is nearest to one that a person wrote, or NULL. Discovery lists those
- * of the default partition first. */
+/* The discovered offer of the same partition that is most like a hand-written OFFER, or NULL. An
+ * OFFER without a partition means the default one, whose offers discovery lists first. */
 static const struct offer *nearest(struct offers discovered, const struct offer *offer)
 {
     const struct offer *best = NULL;
@@ -155,8 +158,8 @@ static bool names_qos(struct arena *arena, const struct offer *offer)
     return false;
 }
 
-/* An offer that `adjust` adds has the accounts and limits of its partition, unless it has its own.
- */
+/* An offer that `adjust` adds inherits the accounts, QoS and time limits of its partition, unless
+ * it sets its own. */
 static void give_site_options(struct arena *arena, struct offers discovered, const char *account,
                               struct offer *offer)
 {
@@ -175,7 +178,8 @@ static void give_site_options(struct arena *arena, struct offers discovered, con
     offer->default_time_s = offer->default_time_s ? offer->default_time_s : found->default_time_s;
 }
 
-/* No job could start with a QoS that the partition bars, so that is nobody's choice. */
+/* Removes the QoS that the partition bars, since no job could start with them. An offer that names
+ * no QoS gets the discovered ones if the partition bars the default QoS. */
 static void drop_barred_qos(struct arena *arena, const struct offer *found, struct offer *offer)
 {
     struct qos_list usable = { 0 };
@@ -190,7 +194,7 @@ static void drop_barred_qos(struct arena *arena, const struct offer *found, stru
         offer->qos = found->qos;
 }
 
-/* The site's rules hold for an offer whoever wrote it. */
+/* The site's rules apply to hand-written offers too. */
 static void give_rules(struct arena *arena, const struct discovery *discovery, struct offer *offer)
 {
     const struct offer *found = nearest(discovery->offers, offer);

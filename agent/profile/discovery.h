@@ -1,21 +1,24 @@
-/* DIR/discovered.json: what the scheduler last said that this account may use. It is kept so that
- * an agent starts at once, and with its offers, even while the scheduler is down. */
+/* Discovery: asking the scheduler what this account may use. The answer is saved in
+ * DIR/discovered.json, so that an agent starts at once and has its offers even while the scheduler
+ * is down. Loading a profile merges the saved answer with the owner's settings. */
 #ifndef AGENT_PROFILE_DISCOVERY_H
 #define AGENT_PROFILE_DISCOVERY_H
 
 #include "config/agent.h"
 
-/* Asks the scheduler of the agent's profile, and saves its answer for the next loading of the
- * profile. Returns 1, with the cause in ERR, if it had to do without a part of it. */
+/* Asks the scheduler, and saves its answer for the next time that the profile is loaded. Returns 1,
+ * with the cause in ERR, if the answer is partial. */
 int discovery_renew(struct arena *arena, const struct agent *agent, struct error *err);
 
-/* Whether the agent's profile goes by no discovery, or by an old one. */
+/* Whether the loaded profile has no discovery, or one that is old enough to be repeated. */
 bool discovery_is_due(const struct agent *agent);
 
-/* Whether the profile goes by a partial discovery, whose trouble is new and may well pass. */
+/* Whether discovery has been partial for less than an hour, so that the next may well be
+ * complete. */
 bool discovery_may_complete(const struct profile *profile);
 
-/* Completes the agent's profile, which was read from YAML, by the saved discovery. */
+/* Completes the agent's profile with the saved discovery. YAML is the text that the profile was
+ * read from; it is read again to apply `adjust` to the discovered offers. */
 int discovery_apply(struct arena *arena, struct agent *agent, const char *yaml, struct error *err);
 
 #endif

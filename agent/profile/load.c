@@ -8,7 +8,8 @@
 #include "scheduler/backends/backends.h"
 #include "scheduler/backends/login.h"
 
-/* If the file cannot be changed, it is migrated again each time that it is read. */
+/* Rewrites a profile that release 0.1.0 wrote. A file that cannot be replaced is migrated in memory
+ * each time that it is read. */
 static const char *migrate_profile(struct arena *arena, const char *path, const char *yaml)
 {
     const char *migrated = profile_migrate(arena, yaml);

@@ -4,11 +4,11 @@
 
 #include "berth/base/units.h"
 
-/* Into a const char *: the preset's text. */
+/* Looks up a preset by its name. OUT is a const char *, and gets the preset's YAML. */
 parse_fn parse_preset;
 
-/* A preset writes {account} where the user's own account or project goes. Without one, those lines
- * become comments. */
+/* A preset has {account} where the user's own account or project goes. If ACCOUNT is NULL,
+ * preset_fill() turns those lines into comments. */
 bool preset_wants_account(const char *preset);
 const char *preset_fill(struct arena *arena, const char *preset, const char *account);
 

@@ -1,3 +1,5 @@
+/* Reads agent.yaml. Each key is a row of profile_keys[], with a parser for a plain value or a
+ * reader for a nested one. `offers`, `adjust` and `balance` have files of their own. */
 #include "profile/read.h"
 
 #include <string.h>
@@ -87,7 +89,7 @@ static int parse_destination(struct arena *arena, const char *text, void *out, s
     return parse_text(arena, text, out, err);
 }
 
-/* Into a bool that says the opposite. */
+/* OUT is a bool that gets the opposite value: `import: off` sets no_import. */
 static int parse_off(struct arena *arena, const char *text, void *out, struct error *err)
 {
     if (parse_yes_or_no(arena, text, out, err) < 0)
@@ -115,7 +117,7 @@ int read_settings(struct reader *reader, const yaml_node_t *node, void *out, str
     return 0;
 }
 
-/* For what a job asks for by name. */
+/* Reads `envs` or `data`. Jobs ask for these by name, so each key must be a valid name. */
 static int read_named(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
 {
     if (read_settings(reader, node, out, err) < 0)
@@ -210,7 +212,7 @@ static int read_rates(struct reader *reader, const yaml_node_t *node, void *out,
     return rates_check(*rates, err) < 0 ? at_line(node, err) : 0;
 }
 
-/* Removing the last key must not open the agent to every job. */
+/* An empty list is an error: deleting the last signer must not silently allow unsigned jobs. */
 static int read_signers(struct reader *reader, const yaml_node_t *node, void *out,
                         struct error *err)
 {

@@ -47,7 +47,7 @@ static int balance_source_check(const struct balance_source *source, struct erro
     return 0;
 }
 
-/* A single value is the command. */
+/* `balance: COMMAND` is short for `balance: {command: COMMAND}`. */
 int read_balance(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
 {
     static const struct key keys[] = {

@@ -4,7 +4,7 @@
 
 #include "berth/model/gpu.h"
 
-/* Into the whole offer: "v100-32g" says its memory too. */
+/* OUT is the whole offer, since a model such as "v100-32g" gives the GPU's memory too. */
 static int parse_model(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct offer *offer = out;
@@ -87,16 +87,17 @@ int read_offers(struct reader *reader, const yaml_node_t *node, void *out, struc
     return 0;
 }
 
-/* An offer's name changes when its partition gets another kind of node, so a partition's name
- * stands for all of its offers. */
+/* Whether NAME, a key under `adjust`, means this offer. A partition's name means all of its offers,
+ * since their own names change when the partition gets another kind of node. */
 static bool is_meant(const struct offer *offer, const char *name)
 {
     return strcasecmp(offer->name, name) == 0
            || (offer->partition && strcasecmp(offer->partition, name) == 0);
 }
 
-/* GIVEN is the pair read by itself. Its options are added to the offer's, and any other key
- * replaces what was discovered. */
+/* Applies one entry of `adjust` to OFFER. GIVEN is that entry read into an empty offer, which shows
+ * the keys that it has. `options` adds to the offer's; any other key replaces the discovered
+ * value. */
 static int adjust_offer(struct reader *reader, const struct pair *pair, const struct offer *given,
                         struct offer *offer, struct error *err)
 {

@@ -1,15 +1,16 @@
-/* The keys `offers` and `adjust` of a profile, and what their readers share with the others'. */
+/* Reads the keys `offers` and `adjust` of a profile. Also declares the parsers in read.c that those
+ * keys use. */
 #ifndef AGENT_PROFILE_READ_OFFERS_H
 #define AGENT_PROFILE_READ_OFFERS_H
 
 #include "config/profile.h"
 #include "profile/yaml_document.h"
 
-/* Each reads into the whole profile. */
+/* OUT is the whole struct profile. */
 int read_offers(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);
 int read_adjustments(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);
 
-/* Into a struct setting_list. */
+/* OUT is a struct setting_list. */
 int read_settings(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);
 
 parse_fn parse_span;      /* a length of time, or 0 for "unlimited" */

@@ -7,7 +7,7 @@
 #define PAGE_WIDTH 80
 #define KEEP_COMMENT "or 90d, to delete folders with all their results"
 
-/* In quotes, unless YAML would read it as it is, in a list too. */
+/* TEXT as a YAML scalar: quoted, unless it is safe unquoted both alone and inside a list. */
 static const char *yaml_text(struct arena *arena, const char *text)
 {
     if (!text || (text_made_of(text, LETTERS DIGITS "_-./=@+") && *text != '@'))
@@ -49,7 +49,8 @@ static const char *span(struct arena *arena, int64_t seconds)
     return seconds ? format_duration(arena, seconds) : "unlimited";
 }
 
-/* A QoS that a profile lists is used unasked, so one that can be pre-empted is left out. */
+/* Jobs get a QoS that a profile lists without asking for it. So a preemptible QoS is left out,
+ * unless the whole offer is preemptible. */
 static const char *qos_table(struct arena *arena, const struct offer *offer)
 {
     struct texts items = { 0 };
@@ -183,15 +184,15 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
     struct texts lines = text_words(arena, text_or(preset, ""), "\n");
 
     FOR_EACH (line, lines)
-        if (!text_after(*line, "poll:")) /* it stands above, where --poll may have changed it */
+        if (!text_after(*line, "poll:")) /* written above, perhaps as --poll gave it */
             buf_printf(&yaml, "%s\n", *line);
     buf_printf(&yaml, "%s", closing_guide);
     return buf_text(&yaml);
 }
 
-/* `join` of release 0.1.0 wrote "keep: 30d" unasked, and this comment shows that. Another value
- * there was the owner's choice, and stays. The comment goes either way, so that a later 30d stays
- * too. */
+/* `join` of release 0.1.0 wrote "keep: 30d" by default, followed by the comment that is searched
+ * for here. That 30d becomes "unlimited". Any other value was the owner's choice, and stays. The
+ * old comment is replaced in both cases, so that a 30d which the owner writes later stays too. */
 const char *profile_migrate(struct arena *arena, const char *yaml)
 {
     const char *comment = strstr(yaml, "# then an ended job's folder is deleted; or unlimited");

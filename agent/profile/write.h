@@ -4,14 +4,15 @@
 
 #include "config/profile.h"
 
-/* What `join` was told, with a comment on every key. Unless PRESET is NULL, the scheduler and the
- * offers are in its words. */
+/* A new profile with the settings given to `join`, and a comment on every key. Unless PRESET is
+ * NULL, the scheduler and the offers are copied from that preset's text. */
 const char *profile_write(struct arena *arena, const struct profile *profile, const char *preset);
 
-/* As the key `offers`. */
+/* The offers in YAML, as the key `offers` of a profile. */
 const char *profile_write_offers(struct arena *arena, struct offers offers);
 
-/* A profile as today's `join` would have written it. It is YAML itself if nothing has to change. */
+/* Updates a profile that an older `join` wrote. Returns the pointer YAML if nothing has to
+ * change. */
 const char *profile_migrate(struct arena *arena, const char *yaml);
 
 #endif

@@ -125,7 +125,7 @@ static int syntax_error(struct arena *arena, const yaml_parser_t *parser, const 
     struct texts lines = text_split(arena, yaml, '\n');
     size_t number = parser->problem_mark.line;
 
-    if (parser->error == YAML_READER_ERROR) /* it gives an offset in place of a line */
+    if (parser->error == YAML_READER_ERROR) /* libyaml then gives a byte offset, not a line */
         number = text_split(arena, utf8_cut(arena, yaml, parser->problem_offset), '\n').count - 1;
     const char *line = number < lines.count ? lines.items[number] : "";
     bool has_tab = strspn(line, " \t") > strspn(line, " ");

@@ -1,5 +1,5 @@
-/* Reads YAML that a person wrote into a struct, by a table of its keys. Errors start with the line.
- */
+/* Reads hand-written YAML into a struct, guided by a table of its keys. Each error starts with the
+ * number of its line. */
 #ifndef AGENT_PROFILE_YAML_DOCUMENT_H
 #define AGENT_PROFILE_YAML_DOCUMENT_H
 
@@ -13,7 +13,7 @@ struct reader {
     yaml_document_t document;
 };
 
-/* A table of them ends with one that has no name. */
+/* One key of a mapping. A table of keys ends with a row that has no name. */
 struct key {
     const char *name;
     parse_fn *parse; /* NULL for a key that has a reader of its own */
@@ -25,7 +25,7 @@ struct key {
 int document_read(struct arena *arena, const char *yaml, const struct key *keys, void *record,
                   struct error *err);
 
-/* The rest is for a key that has a reader of its own. */
+/* The rest of this file is for keys that have a `read` function of their own. */
 
 struct pair {
     const char *name;
@@ -43,17 +43,18 @@ struct items {
 /* Puts the node's line before the error, and returns -1. */
 int at_line(const yaml_node_t *node, struct error *err);
 
-/* NULL unless it is a single value. */
+/* The node's text, or NULL if the node is a list or a mapping. */
 const char *read_scalar(struct reader *reader, const yaml_node_t *node);
 
-/* What is not a list is a list of one. */
+/* The items of a list. Any other node counts as a list of one item. */
 struct items read_items(struct reader *reader, const yaml_node_t *node);
 
 /* A key with nothing after it is an empty mapping. */
 int read_pairs(struct reader *reader, const yaml_node_t *node, struct pairs *pairs,
                struct error *err);
 
-/* One value for KEY's parser; whatever KEY takes; and a mapping of KEYS. */
+/* read_value() gives one scalar to KEY's parser. read_key() reads whatever KEY takes: a scalar, a
+ * list, or a node for its own reader. read_mapping() reads a mapping by the table KEYS. */
 int read_value(struct reader *reader, const struct key *key, const yaml_node_t *node, void *record,
                struct error *err);
 int read_key(struct reader *reader, const struct key *key, const yaml_node_t *node, void *record,

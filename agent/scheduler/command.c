@@ -58,7 +58,8 @@ const struct profile *profile_in_utc(struct arena *arena, const struct profile *
     return copy;
 }
 
-/* Without frames and empty lines, and with the command's name only once. */
+/* The lines of ERRORS without blank lines, lines of dashes or stars, and repeats. LABEL, such as
+ * "sbatch: error: ", is kept only on the first line that has it. */
 static struct texts informative_lines(struct arena *arena, const char *errors, const char *label)
 {
     struct texts lines = text_words(arena, errors, "\r\n"), kept = { 0 };
@@ -75,8 +76,8 @@ static struct texts informative_lines(struct arena *arena, const char *errors, c
     return kept;
 }
 
-/* A site's banner comes first and the verdict last, and a plugin's reason stands anywhere between.
- * So of too long a text, the banner goes first, and then the end of the reason. */
+/* A site's banner comes first, the scheduler's own error last, and a plugin's reason anywhere
+ * between. So a text that is too long loses the banner first, and then the end of the reason. */
 const char *scheduler_error_text(struct arena *arena, const char *command,
                                  const struct process_result *result)
 {

@@ -11,18 +11,20 @@
 /* These say where the commands of TORQUE, Moab and PBS Pro find their server. */
 #define PBS_VARIABLES "PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER", "MOABHOMEDIR"
 
-/* Those of this process's variables that say where the scheduler's server is. `join` keeps them in
- * the profile, since cron or a reboot starts the agent without them. */
+/* The scheduler's server_variables that this process has, as NAME=VALUE. `join` saves them in the
+ * profile, since cron or a reboot starts the agent without them. */
 struct texts scheduler_variables(struct arena *arena, const struct scheduler *scheduler);
 
 /* The names of the Unix groups that this account is in now; the first is its primary one. */
 struct texts scheduler_groups(struct arena *arena);
 
-/* A job inherits this, so it is only what a fresh login would start from, and the profile's
- * scheduler_env. Variables such as SBATCH_* and SQUEUE_* would change what the commands do. */
+/* The environment of the scheduler's commands. Jobs inherit it, so it has only what a fresh login
+ * would start from, and the profile's scheduler_env. Stray variables such as SBATCH_* and SQUEUE_*
+ * would change what the commands do. */
 struct texts scheduler_environment(struct arena *arena, const struct profile *profile);
 
-/* The profile for commands whose times are read: a local time is ambiguous once a year. */
+/* A copy of the profile under which commands print times in UTC. A local time is ambiguous when the
+ * clocks go back. */
 const struct profile *profile_in_utc(struct arena *arena, const struct profile *profile);
 
 /* Runs one of the scheduler's commands. */
@@ -33,7 +35,7 @@ int scheduler_run(struct arena *arena, const struct profile *profile, struct tex
 int scheduler_stream(struct arena *arena, const struct profile *profile, struct texts argv,
                      struct line_reader reader, struct process_result *result, struct error *err);
 
-/* How often the calling thread has done so. */
+/* How many scheduler commands the calling thread has run. */
 int64_t scheduler_commands_run(void);
 
 /* The same as scheduler_run(), but an exit status other than 0 is ERROR_UNAVAILABLE. */
@@ -44,7 +46,7 @@ int scheduler_ask(struct arena *arena, const struct profile *profile, struct tex
 int scheduler_ask_lines(struct arena *arena, const struct profile *profile, struct texts argv,
                         struct line_reader reader, struct error *err);
 
-/* What a command said went wrong, on one line. */
+/* A failed command's standard error, as one printable line that fits a job's reason. */
 const char *scheduler_error_text(struct arena *arena, const char *command,
                                  const struct process_result *result);
 

@@ -17,7 +17,7 @@ static bool is_berths_name(const char *name)
     return has_attempt_id;
 }
 
-/* NULL for none. */
+/* A printable copy of at most LIMIT bytes; NULL if TEXT is NULL or empty. */
 static const char *printable_or_null(struct arena *arena, const char *text, size_t limit)
 {
     struct arena scratch = { 0 };
@@ -100,11 +100,12 @@ void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run
     run.nodes = printable_or_null(arena, run.nodes, LIMIT_LINE);
     run.gpu_model = printable_or_null(arena, run.gpu_model, LIMIT_NAME);
     run.elapsed_s = run.started_at ? run.elapsed_s : 0;
-    if (direct_run_check(&run, &ignored) == 0) /* or the server would refuse all with it */
+    if (direct_run_check(&run, &ignored) == 0) /* a bad run would fail the whole import */
         LIST_ADD(arena, *runs, run);
 }
 
-/* The deepest of the profile's folders that holds this one decides. */
+/* The member who owns jobs sent from FOLDER: that of the deepest entry of the profile's `folders`
+ * that contains it; or NULL. */
 static const char *member_at(struct setting_list folders, const char *folder)
 {
     const struct setting *deepest = NULL;
@@ -143,7 +144,8 @@ static bool is_in_partition(struct arena *arena, const struct offer *offer,
            || texts_have(text_words(arena, offer->partition, ",@"), text_or(run->partition, ""));
 }
 
-/* Where a site does not say what its GPUs are, the profile may. */
+/* The GPU model of the run's partition, if all of the partition's offers agree on one. This is for
+ * sites whose nodes do not say what their GPUs are. */
 static const char *only_model(struct arena *arena, struct offers offers,
                               const struct direct_run *run)
 {

@@ -1,4 +1,5 @@
-/* Numbers by name, for the thousands of nodes and jobs that a large site lists. */
+/* A hash table from names to numbers, for the thousands of nodes and jobs that a large site
+ * lists. */
 #ifndef AGENT_SCHEDULER_NAME_MAP_H
 #define AGENT_SCHEDULER_NAME_MAP_H
 
@@ -8,10 +9,10 @@ struct name_map {
     json_t *numbers;
 };
 
-/* It lives as long as the arena, and copies the names. */
+/* The map lives as long as the arena, and keeps its own copies of the names. */
 struct name_map name_map_make(struct arena *arena);
 
-/* NONE if NAME has none. */
+/* NAME's number, or NONE. */
 int64_t name_map_get(struct name_map map, const char *name);
 void name_map_set(struct name_map map, const char *name, int64_t number);
 

@@ -4,10 +4,10 @@
 
 #include "berth/model/offer.h"
 
-/* TEXT with only what a name may hold. */
+/* TEXT as a valid name: shortened, and with '-' for each character that a name may not have. */
 const char *as_name(struct arena *arena, const char *text);
 
-/* Names them, and gives those with no GPU memory the least of their model. */
+/* Names the offers. An offer whose GPU memory is unknown gets the smallest size of its model. */
 void offers_finish(struct arena *arena, struct offers offers);
 
 #endif

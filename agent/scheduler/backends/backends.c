@@ -4,7 +4,7 @@
 
 #include "berth/os/file.h"
 
-/* In the order in which they are looked for. */
+/* A new back end gets a row here. Detection tries them in this order. */
 static const struct scheduler *const schedulers[] = { &slurm_scheduler, &torque_scheduler,
                                                       &pbspro_scheduler, &local_scheduler };
 
@@ -28,7 +28,7 @@ struct candidates {
     LIST_OF(struct agent);
 };
 
-/* Adds the schedulers whose telltale the PATH finds in this folder. */
+/* Adds the back ends whose probe_program the PATH finds in FOLDER. */
 static void add_candidates(struct arena *arena, const char *folder, struct candidates *candidates)
 {
     for (size_t i = 0; i < COUNT(schedulers); i++) {

@@ -7,8 +7,8 @@
 int scheduler_named(struct arena *arena, const char *name, const struct scheduler **scheduler,
                     struct error *err);
 
-/* The one that this machine has; `local` if there is none. Of several, it is the first on the PATH
- * that answers. */
+/* The back end for this machine's scheduler; `local` if it has none. If it has the commands of
+ * several, the first on the PATH that answers is taken. */
 const struct scheduler *scheduler_detect(struct arena *arena);
 
 #endif

@@ -2,11 +2,11 @@
 
 #include "scheduler/backends/backends.h"
 
-/* The agent as the site's own back end expects to find it. */
+/* A copy of the agent whose scheduler is the site's own back end, as that back end expects. */
 static const struct agent *with_site_scheduler(struct arena *arena, const struct agent *agent)
 {
     struct agent *copy = arena_copy(arena, agent, sizeof *agent);
-    struct error ignored; /* the profile has been read */
+    struct error ignored; /* the name was checked when the profile was read */
 
     scheduler_named(arena, agent->profile.scheduler, &copy->scheduler, &ignored);
     return copy;

@@ -1,5 +1,5 @@
-/* For a profile that lets `berth prepare` run on the login node: the site's scheduler for its own
- * offers, and `local` for that one. */
+/* A back end for a profile that lets `berth prepare` run on the login node. It passes the offer
+ * with `prepare: login` to the `local` back end, and all other offers to the site's scheduler. */
 #ifndef AGENT_SCHEDULER_BACKENDS_LOGIN_H
 #define AGENT_SCHEDULER_BACKENDS_LOGIN_H
 

@@ -1,4 +1,4 @@
-/* What this machine has. */
+/* The CPUs, memory and GPU cards of this machine. */
 #ifndef AGENT_SCHEDULER_LOCAL_HARDWARE_H
 #define AGENT_SCHEDULER_LOCAL_HARDWARE_H
 
@@ -17,7 +17,7 @@ struct cards {
 int64_t hardware_cpus(void);
 int64_t hardware_memory_mib(void);
 
-/* None if there is no nvidia-smi; an error if it fails. */
+/* Gives no cards if nvidia-smi is not installed, and an error if nvidia-smi fails. */
 int hardware_cards(struct arena *arena, const struct profile *profile, struct cards *cards,
                    struct error *err);
 

@@ -39,7 +39,8 @@ static int list(struct arena *arena, const struct agent *agent, struct tracked_a
     FOR_EACH (attempt_id, attempt_ids) {
         const char *path = path_join(arena, folder, *attempt_id);
         bool alive =
-            file_lock_holder(slots, local_job_slot(*attempt_id)) != 0; /* before the file is read */
+            /* Test before reading the file. */
+            file_lock_holder(slots, local_job_slot(*attempt_id)) != 0;
         struct scheduler_job listed;
 
         if (!is_hex(*attempt_id, ATTEMPT_ID_LENGTH)
@@ -64,12 +65,12 @@ static int cards_on_offer(struct arena *arena, const struct agent *agent, struct
     return 0;
 }
 
-/* The machine as one offer sees it. */
+/* This machine as a node, counting only the GPUs that OFFER may use. */
 static struct nodes node_for(const struct offer *offer, struct cards cards, int slots)
 {
     struct nodes node = { .count = 1, .cpus = hardware_cpus(), .mem_mib = hardware_memory_mib() };
 
-    node.mem_free_mib = node.mem_mib; /* memory is not shared out */
+    node.mem_free_mib = node.mem_mib; /* jobs do not reserve memory */
     for (int64_t cpu = 0; cpu < node.cpus; cpu++)
         node.cpus_free += !file_lock_holder(slots, CPU_SLOT(cpu));
     FOR_EACH (card, cards) {

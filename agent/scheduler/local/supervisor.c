@@ -67,7 +67,7 @@ static int publish(struct supervisor *self, enum scheduler_job_state state, cons
     return file_save(self->arena, path, &local_scheduler_job_schema, &self->listed, err);
 }
 
-/* Sleeps for a moment, or until a child ends. Returns true if the job was cancelled. */
+/* Sleeps for CHECK_EVERY_MS, or until a child ends. Returns true if SIGTERM cancelled the job. */
 static bool wait_for_signal(const struct supervisor *self)
 {
     return sigtimedwait(&self->signals, NULL, &(struct timespec){ 0, CHECK_EVERY_MS * 1000000L })
@@ -82,8 +82,9 @@ static void set_queue_lock(const struct supervisor *self, short type)
         continue;
 }
 
-/* Only the head of the queue takes slots, and it keeps what it gets, so a large job cannot starve.
- * Until this returns, SIGTERM simply ends the process. */
+/* Waits for the job's CPUs and GPUs. Only the supervisor at the head of the queue takes slots, and
+ * it keeps those that it gets while it waits for more, so a large job cannot starve. Until this
+ * returns, SIGTERM simply ends the process. */
 static int take_slots(struct supervisor *self, struct texts *cards, struct error *err)
 {
     const struct local_job *job = &self->job;
@@ -143,7 +144,7 @@ static enum scheduler_job_state watch_job(struct supervisor *self, pid_t pid)
             kill(-pid, SIGKILL);
         }
     }
-    kill(-pid, SIGKILL); /* whatever it left behind */
+    kill(-pid, SIGKILL); /* any processes that the job left behind */
     self->listed.exit_code = status;
     self->listed.elapsed_s = (clock_steady() - started) / SECOND_MS;
     return end;
@@ -152,7 +153,7 @@ static enum scheduler_job_state watch_job(struct supervisor *self, pid_t pid)
 static int supervise(struct supervisor *self, struct error *err)
 {
     struct texts cards = { 0 };
-    struct error ignored; /* the job matters more than its listing */
+    struct error ignored; /* run the job even if its state cannot be saved */
 
     if (take_slots(self, &cards, err) < 0)
         return publish(self, LISTED_EXITED, err->text, &ignored);
@@ -169,7 +170,8 @@ static int supervise(struct supervisor *self, struct error *err)
     return publish(self, watch_job(self, pid), NULL, err);
 }
 
-/* In the child, once it is listed: lets go of the agent, which ends the parent's wait. */
+/* Called in the child once the job is listed. Closing the standard streams lets the agent's
+ * process_run() return, and closing READY lets the parent exit. */
 static void detach(int ready)
 {
     int nothing = open("/dev/null", O_RDWR);
@@ -192,6 +194,8 @@ static int run_supervise(struct invocation *call, struct error *err)
         return -1;
     if (!self.job.dir || !self.job.batch_path || !is_hex(self.job.attempt_id, ATTEMPT_ID_LENGTH))
         return fail(err, ERROR_USAGE, "this command is for the agent's own use");
+    /* A plain fork, since the child goes on in this program. The parent exits, so the supervisor is
+     * no child of the agent's and needs no reaping. */
     pid_t child = pipe2(ready, O_CLOEXEC) < 0 ? -1 : fork();
 
     if (child < 0)

@@ -1,8 +1,8 @@
 /* The `local` scheduler has no daemon. Each job has a supervisor process, which outlives the agent.
  *
- * Supervisors share out the machine by locking bytes of DIR/local/slots: one for each CPU and GPU,
- * one for the head of the queue, and one for each job to show that it lives. The kernel frees a
- * lock when its holder dies, so nothing is ever left taken. */
+ * Supervisors share out the machine by locking bytes ("slots") of DIR/local/slots: one for each CPU
+ * and GPU, one for the head of the queue, and one for each job to show that its supervisor is
+ * alive. The kernel frees a lock when its process dies, so nothing is ever left taken. */
 #ifndef AGENT_SCHEDULER_LOCAL_SUPERVISOR_H
 #define AGENT_SCHEDULER_LOCAL_SUPERVISOR_H
 
@@ -18,19 +18,20 @@ off_t local_job_slot(const char *attempt_id);
 /* Returns the descriptor. Closing any descriptor of this file drops all of a process's locks. */
 int local_open_slots(struct arena *arena, const char *dir, struct error *err);
 
-/* What a supervisor is told, as its one argument. */
+/* The job that a supervisor runs. It gets this as JSON, in its one argument. */
 struct local_job {
     const char *dir, *attempt_id, *batch_path, *log;
     int64_t cpus, gpus, time_s;
-    struct texts cards; /* the indexes that it may choose from */
+    struct texts cards; /* the indexes of the GPUs that the job may be given */
 };
 
-/* A supervisor keeps DIR/local/jobs/TOKEN up to date as a struct sighting. */
+/* A supervisor keeps its job's state in DIR/local/jobs/ATTEMPT_ID, as a struct scheduler_job. */
 const char *local_jobs_folder(struct arena *arena, const char *dir);
 
 extern const struct schema local_job_schema, local_scheduler_job_schema;
 
-/* `berth-agent supervise JSON` prints the job's id once it is listed, and leaves it running. */
+/* `berth-agent supervise JSON` leaves a supervisor running in the background. It prints the job's
+ * id, and exits, once a listing would show the job. */
 extern const struct command supervise_command;
 
 #endif

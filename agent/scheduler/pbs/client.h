@@ -20,11 +20,12 @@ struct pbs_clients {
 struct pbs_client pbs_client_for(struct arena *arena, const struct agent *agent,
                                  const char *address);
 
-/* One for each address that the profile's offers have. */
+/* A client for each server that the profile's offers name. */
 struct pbs_clients pbs_clients_of(struct arena *arena, const struct agent *agent);
 
-/* COMMAND is words parted by spaces. Each has its own way to name a server: PREFIX and then the
- * address. Any exit status but 0 is ERROR_UNAVAILABLE. */
+/* Runs COMMAND, whose words are separated by spaces. Each PBS command names a server in its own
+ * way, so the server's address is appended after PREFIX, such as "@" or "-s ". Any exit status but
+ * 0 is ERROR_UNAVAILABLE. */
 int pbs_ask(const struct pbs_client *client, const char *command, const char *prefix,
             const char **output, struct error *err);
 
@@ -32,16 +33,16 @@ int pbs_ask(const struct pbs_client *client, const char *command, const char *pr
 int pbs_ask_stanzas(const struct pbs_client *client, const char *command, const char *prefix,
                     struct stanza_reader reader, struct error *err);
 
-/* Those of this account's jobs that SELECT picks. */
+/* The ids of this account's jobs that SELECT, a qselect command, prints. */
 int pbs_ask_ids(const struct pbs_client *client, const char *select, struct texts *ids,
                 struct error *err);
 
 /* Adds the nodes to SERVER. */
 int pbs_ask_nodes(const struct pbs_client *client, struct pbs_server *server, struct error *err);
 
-/* Runs COMMAND on the IDS, if there are any; jobs that have just ended are no failure. READER may
- * be zeroed. Only for a few, but with `qstat -E`: the commands connect anew for each id, and each
- * connection takes one of the host's 512 reserved ports for a minute. */
+/* Runs COMMAND on the IDS, if there are any. Jobs that have just ended do not make it fail. READER
+ * may be zeroed. Give only a few IDS, except to `qstat -E`: the other commands connect anew for
+ * each id, and each connection takes one of the host's 512 reserved ports for a minute. */
 int pbs_act_on(const struct pbs_client *client, const char *command, struct texts ids,
                struct stanza_reader reader, struct error *err);
 

@@ -18,7 +18,8 @@ static int64_t time_of(struct arena *arena, const struct stanza *job, const char
     return timegm(&utc) * SECOND_MS;
 }
 
-/* A comma parts the variables, unless a backslash comes before it. */
+/* The job's PBS_O_WORKDIR. In Variable_List a comma separates variables, unless it follows a
+ * backslash. */
 static const char *folder_of(struct arena *arena, const struct stanza *job)
 {
     const char *variables = text_format(arena, ",%s", stanza_text(arena, job, "Variable_List"));
@@ -42,7 +43,7 @@ bool pbs_any_exclusive(struct arena *arena, const struct pbs_variant *variant, s
     return false;
 }
 
-/* All that the nodes have which a job had to itself. */
+/* The total size of the nodes that a job had exclusively. */
 static struct nodes exclusive_size(struct arena *arena, const struct pbs_server *server,
                                    const struct pbs_grant *grant)
 {
@@ -63,7 +64,8 @@ static struct nodes exclusive_size(struct arena *arena, const struct pbs_server 
     return size;
 }
 
-/* The grant leaves out what the scheduler does not share out, and a node may be gone by now. */
+/* Each resource is the largest of the request, the grant and the exclusive nodes' size. The grant
+ * omits resources that the scheduler does not allocate, and a node may have been removed since. */
 static struct resources resources_of(struct arena *arena, const struct pbs_server *server,
                                      const struct stanza *job, struct texts hosts)
 {
@@ -85,7 +87,8 @@ static struct resources resources_of(struct arena *arena, const struct pbs_serve
     };
 }
 
-/* PBS Pro ends a job whose dependency has failed, but not as one that somebody deleted. */
+/* PBS Pro ends a job whose dependency has failed. Its record looks cancelled, but without the
+ * substate of a qdel. */
 static enum start_obstacle obstacle_of(struct arena *arena, const struct pbs_variant *variant,
                                        const struct stanza *job, const struct scheduler_job *listed)
 {
@@ -98,7 +101,7 @@ static enum start_obstacle obstacle_of(struct arena *arena, const struct pbs_var
                : OBSTACLE_NONE;
 }
 
-/* TORQUE removes a job whose dependency has failed at once. */
+/* Sets may_be_dropped on TORQUE, which removes a job without a record when its dependency fails. */
 static void note_job(struct arena *arena, const struct pbs_variant *variant,
                      const struct stanza *job, const struct direct_run *run,
                      const struct scheduler_job *listed, struct direct_runs *runs)
@@ -158,7 +161,8 @@ static void add_run(struct arena *arena, const struct pbs_server *server, struct
     if (!has_tasks(jobs, job))
         note_job(arena, variant, job, &run, &listed, runs);
 
-    /* An array as a whole holds no nodes, and a task without any shows the array's attributes. */
+    /* An array as a whole has no nodes, and a task without nodes only shows the array's
+     * attributes. */
     if (strchr(run.id, '[') && hosts.count == 0)
         return;
     run.interrupted = starts > 0 && listed.state < LISTED_ACTIVE; /* it waits to be rerun */
@@ -170,7 +174,8 @@ static void add_run(struct arena *arena, const struct pbs_server *server, struct
     direct_add(arena, runs, run, &listed);
 }
 
-/* By "33[2]": a job can be listed with and without its server. */
+/* Compares only the part of the ids before the server, such as "33[2]": one job can be listed with
+ * and without its server. */
 static int compare_jobs(const void *a, const void *b)
 {
     const char *x = ((const struct stanza *)a)->name, *y = ((const struct stanza *)b)->name;
@@ -191,7 +196,8 @@ void pbs_read_direct(struct arena *arena, const struct pbs_server *server, struc
     if (own.count > 1)
         qsort(own.items, own.count, sizeof *own.items, compare_jobs);
 
-    /* Another user's variables can pose as a job, so one that is listed twice is not believed. */
+    /* Another user can forge a job's record through a variable with newlines in it. So a job that
+     * is listed twice is ignored. */
     FOR_EACH (job, own)
         if ((job == own.items || compare_jobs(job - 1, job) != 0)
             && (job == LIST_LAST(own) || compare_jobs(job, job + 1) != 0))

@@ -19,7 +19,8 @@ static bool lists(struct arena *arena, const char *list, const char *name)
     return false;
 }
 
-/* A job runs under the primary group unless it names another, and the offer then does. */
+/* Whether the queue admits one of the user's groups. A job runs under the primary group by default,
+ * so for any other group the offer gets a group_list option. */
 static bool admits_group(struct arena *arena, const struct stanza *queue,
                          const struct pbs_user *user, struct offer *offer)
 {
@@ -44,7 +45,8 @@ static bool admits(struct arena *arena, const struct stanza *queue, const struct
            && admits_group(arena, queue, user, offer);
 }
 
-/* From "[u:PBS_GENERIC=4],[u:ada=8]", which can also be an attribute for each entry. */
+/* The user's limit of GPUs, from "[u:PBS_GENERIC=4],[u:ada=8]". Each entry can also be on a line of
+ * its own. */
 static int64_t gpus_per_user(struct arena *arena, const struct stanza *stanza, const char *user)
 {
     struct texts lines = text_words(arena, stanza->body, "\n");
@@ -59,7 +61,8 @@ static int64_t gpus_per_user(struct arena *arena, const struct stanza *stanza, c
     return own ? own : anyones;
 }
 
-/* The server's limits hold where the queue has none. */
+/* Sets the limits that the offer does not have yet. It is called for the queue and then for the
+ * server, so the server's limits apply where the queue has none. */
 static void take_limits(struct arena *arena, const struct stanza *stanza, const char *user,
                         struct offer *offer)
 {
@@ -81,7 +84,8 @@ static void describe_gpus(struct arena *arena, struct pbs_node node, struct offe
     offer->gres = node.gres;
 }
 
-/* Nodes that cannot be asked for apart make one offer, which promises the least memory. */
+/* Nodes that a request cannot tell apart share one offer, which promises the least GPU memory among
+ * them. */
 static void add_offer(struct arena *arena, const struct pbs_node *node, struct offer offer,
                       struct offers *offers)
 {
@@ -114,7 +118,7 @@ static void add_offers(struct arena *arena, const struct pbs_server *server,
     FOR_EACH (node, server->nodes) {
         size_t index = node - server->nodes.items;
 
-        /* A vnode without GPUs on a host that has some is no kind of node of its own. */
+        /* A vnode without GPUs gives no CPU offer if its host has GPUs. */
         if (node_set_has(nodes, index)
             && (node->size.gpus > 0 || (node->size.cpus > 0 && !node_set_has(for_gpus, index))))
             add_offer(arena, node, offer, offers);

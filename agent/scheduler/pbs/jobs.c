@@ -116,7 +116,8 @@ struct texts pbs_hosts_of(struct arena *arena, const struct stanza *job)
     return hosts;
 }
 
-/* A held job keeps the comment from when it was last looked at. */
+/* A held job still has the comment from when the scheduler last considered it, so MEANING, such as
+ * "held", comes first. */
 static void read_wait(struct arena *arena, const struct stanza *job, const char *meaning,
                       struct scheduler_job *listed)
 {
@@ -147,8 +148,8 @@ find_negative_status(struct arena *arena, const struct pbs_variant *variant, int
                                          .meaning = "the node could not start it" };
 }
 
-/* Moab enforces the time limit by deleting the job, and so does TORQUE for memory on several
- * nodes. Only what the job had used tells these from a qdel. */
+/* Moab enforces the time limit by deleting the job, and TORQUE does so for the memory limit of a
+ * job on several nodes. Only the job's used time and memory tell these cases from a user's qdel. */
 static enum scheduler_job_state why_deleted(struct arena *arena, const struct stanza *job)
 {
     int64_t time_s = stanza_seconds(arena, job, "Resource_List.walltime");
@@ -193,11 +194,12 @@ void pbs_read_state(struct arena *arena, const struct pbs_variant *variant,
     for (size_t i = 0; i < COUNT(waiting_states); i++)
         if (text_equal(waiting_states[i].letter, letter))
             read_wait(arena, job, waiting_states[i].meaning, listed);
-    if (texts_have(TEXTS("F", "C", "X"), letter)) /* the last is for an array's task */
+    if (texts_have(TEXTS("F", "C", "X"), letter)) /* X is a finished task of an array */
         read_end(arena, variant, job, listed);
 }
 
-/* Another user's variables are printed as they are, so with newlines they can pose as a job. */
+/* qstat prints variables unescaped, so another user can forge a job's record through a variable
+ * with newlines in it. The real job then appears twice. */
 static bool is_listed_twice(struct stanzas jobs, const struct stanza *job)
 {
     size_t length = strspn(job->name, DIGITS);

@@ -8,24 +8,24 @@
 /* Such as "58.n060"; "33[].n060" for an array, or "33[2].n060" for one of its tasks. */
 bool pbs_is_id(const char *text);
 
-/* The lines that are an id. */
+/* The lines of OUTPUT that are a job id. */
 struct texts pbs_read_ids(struct arena *arena, const char *output);
 
-/* As the batch script gives it: without the server's port. */
+/* The id as a running job sees its own: without the server's port. */
 const char *pbs_plain_id(struct arena *arena, const char *id);
 
-/* The IDS by their numbers alone: the commands need not spell the server alike, and an array's
- * tasks have its number. */
+/* A set of the IDS' numbers, such as "58". Ids are compared by number because the commands need not
+ * spell the server alike, and because an array's tasks share the array's number. */
 struct name_map pbs_numbers(struct arena *arena, struct texts ids);
 bool pbs_has_number(struct arena *arena, struct name_map numbers, const char *id);
 
 struct pbs_candidates {
     struct texts ids;
-    bool may_be_more; /* a name was cut short before any token in it could be seen */
+    bool may_be_more; /* the table cut a job's name before any attempt id in it */
 };
 
-/* Those of the IDS that may be one of the ATTEMPTS: by its id, or by the name in the table of
- * `qstat -w -u`. */
+/* Those of the IDS that may belong to one of the ATTEMPTS, judged by the job id or by the job's
+ * name in TABLE, the output of `qstat -w -u`. */
 struct pbs_candidates pbs_narrow_ids(struct arena *arena, struct texts ids, const char *table,
                                      struct tracked_attempts attempts);
 

@@ -8,16 +8,16 @@
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/pbs.h"
 
-#define MOST_HISTORY_JOBS 1000           /* jobs in one window, unless it cannot be narrower */
+#define MOST_HISTORY_JOBS 1000           /* in one window of over a second */
 #define CLOCK_SLACK_MS (600 * SECOND_MS) /* between this host and the server */
 
 /* Keeps the account's own jobs out of all that qstat prints. */
 struct job_filter {
     const struct pbs_client *client;
     struct name_map numbers; /* of the jobs that qselect has named */
-    struct pbs_load *load;   /* gets every job, or is NULL */
+    struct pbs_load *load;   /* if not NULL, sums every user's jobs for the survey */
     struct stanzas kept;
-    bool has_newer; /* one of those is not Berth's, and qselect has not named it */
+    bool has_newer; /* a kept direct job was submitted after qselect ran */
 };
 
 static void filter_job(void *context, struct arena *scratch, const struct stanza *job)
@@ -40,8 +40,8 @@ static struct stanza_reader reader_of(struct job_filter *filter)
     return (struct stanza_reader){ "Job Id: ", filter_job, filter };
 }
 
-/* A job's record does not say how large the nodes are that it had to itself, so pbsnodes is asked
- * if there is such a job. */
+/* A job's record does not give the size of the nodes that it had exclusively, so pbsnodes is run if
+ * there is such a job. */
 static int read_runs(const struct pbs_client *client, struct stanzas jobs, struct texts ids,
                      struct direct_runs *runs, struct error *err)
 {
@@ -78,9 +78,10 @@ static bool has_array(struct texts ids)
     return false;
 }
 
-/* qstat has no long form for one user's jobs, so qselect says which are ours. It lists the tasks of
- * everyone's arrays or of none, which is far less. If the survey would ask the same, the others'
- * jobs are summed up for it on the way. */
+/* qstat has no long form for one user's jobs, so it lists everyone's, and qselect says which are
+ * ours. `qstat -t` expands everyone's arrays into tasks, which is far more output, so it is used
+ * only if we have an array. If the survey would run the same qstat, all jobs are summed for the
+ * survey on the way. */
 static int list_queue(const struct pbs_client *client, struct listing *listing,
                       struct pbs_loads *loads, struct error *err)
 {
@@ -98,7 +99,8 @@ static int list_queue(const struct pbs_client *client, struct listing *listing,
 
     if (pbs_ask_stanzas(client, show, "@", reader_of(&filter), err) < 0)
         return -1;
-    /* Between the two commands a job can send another and end, and both would seem to be over. */
+    /* Between qselect and qstat a job can submit a child and end. Without a second qselect the
+     * listing would show neither of them as live. */
     if (filter.has_newer) {
         if (pbs_ask_ids(client, "qselect", &later, err) < 0)
             return -1;
@@ -135,7 +137,7 @@ static const char *select_finished(struct arena *arena, char time, struct period
                        qselect_time(arena, window.since), time, qselect_time(arena, window.until));
 }
 
-/* Keeps the jobs of some attempts. */
+/* Keeps only the jobs of the given attempts out of what qstat prints. */
 struct attempt_filter {
     struct arena *arena;
     struct tracked_attempts attempts;
@@ -152,7 +154,7 @@ static void filter_attempt(void *context, struct arena *scratch, const struct st
             LIST_ADD(filter->arena, filter->kept, stanza_copy(filter->arena, job));
 }
 
-/* Adds those of the finished jobs IDS that are MISSING. */
+/* Adds those of the finished jobs IDS that belong to one of the MISSING attempts. */
 static int add_finished(const struct pbs_client *client, struct texts ids,
                         struct tracked_attempts missing, struct listing *listing, struct error *err)
 {
@@ -165,8 +167,8 @@ static int add_finished(const struct pbs_client *client, struct texts ids,
     return add_jobs(client, filter.kept, ids, listing, err);
 }
 
-/* For an attempt whose qsub gave no id, at a site whose hook puts so much before a job's name that
- * the table shows none of its token. */
+/* Searches the history by time of submission. This is for an attempt whose qsub gave no job id, at
+ * a site whose hook puts so much before a job's name that qstat's table cuts off the attempt id. */
 static int search_by_time(const struct pbs_client *client, struct tracked_attempts missing,
                           struct listing *listing, struct error *err)
 {
@@ -186,8 +188,8 @@ static int search_by_time(const struct pbs_client *client, struct tracked_attemp
     return add_finished(client, ids, missing, listing, err);
 }
 
-/* Weeks of history are too much for the long form, so a table of it narrows the search. Where
- * history is off, qselect says so and exits with 0. */
+/* Weeks of history are too much for `qstat -f`, so qstat's short table narrows the search first.
+ * Where history is off, qselect says so and exits with 0. */
 static int list_history(const struct pbs_client *client, struct tracked_attempts missing,
                         struct listing *listing, struct error *err)
 {
@@ -209,7 +211,8 @@ static int list_history(const struct pbs_client *client, struct tracked_attempts
                : 0;
 }
 
-/* A server that is down spoils the listing only if an attempt might be there. */
+/* If one of several servers is down, the listing fails only if a tracked attempt was not found on
+ * the others. */
 int pbs_list(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
              struct listing *listing, struct error *err)
 {

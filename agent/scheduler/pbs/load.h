@@ -1,5 +1,6 @@
-/* Everyone's jobs on one server, as sums by kind of request. A queue can hold far more jobs than
- * the agent has memory for, so each is added as it is read, and then forgotten. Pure. */
+/* All users' jobs on one server, summed by what they request. A queue can have far more jobs than
+ * the agent has memory for, so each job is added to its sum as it is read, and then dropped.
+ * Pure. */
 #ifndef AGENT_SCHEDULER_PBS_LOAD_H
 #define AGENT_SCHEDULER_PBS_LOAD_H
 
@@ -20,11 +21,11 @@ struct pbs_demand {
     const char *queue;
     struct texts wants;
     bool needs_gpus;
-    int64_t waiting;  /* for nodes: not for a hold, a dependency or a limit */
-    int64_t own_gpus; /* that the user's running jobs hold */
+    int64_t waiting;  /* jobs that wait for nodes, not for a hold, a dependency or a limit */
+    int64_t own_gpus; /* GPUs in use by the agent's own account */
 };
 
-/* What a running job holds, where nodes do not say it themselves. */
+/* What a running job uses. Only for TORQUE, whose nodes list their jobs but not this. */
 struct pbs_use {
     const char *gpus; /* as in exec_gpus */
     int64_t mem_mib;  /* on each of its nodes */
@@ -34,7 +35,7 @@ struct pbs_load {
     struct arena *arena;
     const struct pbs_variant *variant;
     const char *user;
-    struct name_map blocked; /* the numbers of jobs that are queued, yet in nobody's way */
+    struct name_map blocked; /* the numbers of queued jobs that Moab has blocked */
 
     bool shows_others; /* the server listed a job of another user */
     struct {
@@ -52,7 +53,7 @@ struct pbs_load pbs_load_make(struct arena *arena, const struct pbs_variant *var
 /* Adds a job of `qstat -f` to a struct pbs_load; for a stanza_reader. */
 void pbs_add_job(void *load, struct arena *scratch, const struct stanza *job);
 
-/* NULL if no such job was listed as running. */
+/* What the job ID uses, or NULL if it was not listed as running. */
 const struct pbs_use *pbs_find_use(struct arena *arena, const struct pbs_load *load,
                                    const char *id);
 

@@ -14,10 +14,12 @@ struct pbs_user {
 struct offers pbs_discover_offers(struct arena *arena, const struct pbs_server *server,
                                   const struct pbs_user *user);
 
-/* Whether only the server's own stanza can tell if it shows other users' jobs. */
+/* True if the server listed no job of another user. Only its query_other_jobs setting then tells
+ * whether it hides them. */
 bool pbs_may_hide_jobs(const struct pbs_server *server);
 
-/* Adds the server's nodes to the survey, and fills in the figures of the offers that name it. */
+/* Adds the server's nodes to the survey, and fills in the queue lengths and usage of the offers
+ * that submit to this server. */
 void pbs_fill_survey(struct arena *arena, const struct pbs_server *server, struct survey *survey);
 
 #endif

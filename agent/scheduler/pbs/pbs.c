@@ -1,5 +1,5 @@
-/* Which commands are run to discover, survey, submit and cancel, for TORQUE and PBS Pro alike.
- * listing.c does so for the account's jobs, and the other files here read what is printed. */
+/* Runs the commands that discover, survey, submit and cancel, for TORQUE and PBS Pro alike.
+ * listing.c runs those that list the account's jobs, and the other files here parse the output. */
 #include "scheduler/pbs/pbs.h"
 
 #include <string.h>
@@ -94,8 +94,8 @@ int pbs_describe_nodes(struct arena *arena, const struct agent *agent, struct no
     return result;
 }
 
-/* Whether a survey needs what servers say of themselves in any case: to tell two apart, or for
- * a default queue. */
+/* Whether a survey must always run `qstat -Bf`: to tell two servers apart by name, or to learn the
+ * default queue. */
 static bool needs_settings(struct arena *arena, struct offers offers, struct pbs_clients clients)
 {
     FOR_EACH (offer, offers)
@@ -104,7 +104,8 @@ static bool needs_settings(struct arena *arena, struct offers offers, struct pbs
     return clients.count > 1;
 }
 
-/* The listing's load will do, unless it should have left out the BLOCKED jobs. */
+/* Reuses the load that the listing has summed, unless there are BLOCKED jobs, which that sum did
+ * not leave out. */
 static int ask_load(const struct pbs_client *client, const struct pbs_loads *listed,
                     struct name_map blocked, struct pbs_server *server, struct error *err)
 {
@@ -206,7 +207,8 @@ int pbs_cancel(struct arena *arena, const struct agent *agent, const char *tag, 
     return result;
 }
 
-/* For a task that is its whole array, which takes one connection however many tasks it has. */
+/* For a task of an array, the id of the whole array. Deleting that takes one connection, however
+ * many tasks it has. */
 static const char *id_to_delete(struct arena *arena, const char *id)
 {
     const char *end = strchr(id, ']');
@@ -214,7 +216,8 @@ static const char *id_to_delete(struct arena *arena, const char *id)
     return end ? text_format(arena, "%s[%s", text_until(arena, id, "["), end) : id;
 }
 
-/* A job that comes without its server is on the only one, or else on the one that its id names. */
+/* The address of the job's server. A job that has none is on the only server, or else on the server
+ * that its id names. */
 static const char *address_of(const struct direct_job *job, struct pbs_clients clients)
 {
     return text_or(job->server, clients.count == 1 ? clients.items[0].address : "");

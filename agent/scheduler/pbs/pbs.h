@@ -1,10 +1,12 @@
-/* The functions of a back end whose `variant` is a struct flavour. */
+/* The functions of struct scheduler that TORQUE and PBS Pro share. The back end's `variant` must be
+ * a struct pbs_variant. */
 #ifndef AGENT_SCHEDULER_PBS_PBS_H
 #define AGENT_SCHEDULER_PBS_PBS_H
 
 #include "scheduler/pbs/variant.h"
 
-/* What a listing leaves for the survey: the load of each server whose jobs it has all read. */
+/* A listing's for_survey: the load of each server from which the listing has read all users'
+ * jobs. */
 struct pbs_loads {
     LIST_OF(struct {
         const char *address;
@@ -25,11 +27,12 @@ int pbs_cancel_direct(struct arena *arena, const struct agent *agent, struct dir
 int pbs_describe_nodes(struct arena *arena, const struct agent *agent, struct node_infos *nodes,
                        struct error *err);
 
-/* Only for a flavour that has a history. */
+/* Only for a variant with has_history. */
 int pbs_read_history(struct arena *arena, const struct agent *agent, struct period window,
                      struct direct_runs *runs, struct error *err);
 
-/* BLOCKED has the numbers of the default server's jobs that are queued, yet in nobody's way. */
+/* BLOCKED has the numbers of the default server's queued jobs that Moab has blocked. They do not
+ * count as waiting for nodes. */
 int pbs_survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
                struct name_map blocked, struct survey *survey, struct error *err);
 

@@ -5,7 +5,7 @@
 #include "scheduler/command.h"
 #include "scheduler/pbs/jobs.h"
 
-/* The server's own refusals that pass by themselves. Nothing was queued. */
+/* The server's own refusals that end with time, as when a limit frees up. Nothing was queued. */
 static const char *const temporary_refusals[] = {
     "qsub: would exceed", "qsub: maximum number of jobs", "qsub: queue is not enabled",
     "qsub: submit error (maximum number of jobs", "qsub: submit error (queue is not enabled"

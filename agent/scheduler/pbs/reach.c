@@ -65,7 +65,7 @@ static struct node_set nodes_meeting(struct arena *arena, const struct pbs_serve
     return met;
 }
 
-/* A resource that no node has as a trait, such as "place=scatter", chooses no nodes. */
+/* A resource that no node has as a trait, such as "place=scatter", does not narrow the choice. */
 struct node_set pbs_matching_nodes(struct arena *arena, const struct pbs_server *server,
                                    struct node_set among, struct texts wants)
 {

@@ -1,5 +1,5 @@
 /* Which of a server's nodes a request can be given. Pure. The answers are sets of bits, so that a
- * survey can hold every kind of waiting job against every offer at little cost. */
+ * survey can cheaply compare every kind of waiting job with every offer. */
 #ifndef AGENT_SCHEDULER_PBS_REACH_H
 #define AGENT_SCHEDULER_PBS_REACH_H
 
@@ -22,8 +22,8 @@ void node_set_keep(struct node_set set, struct node_set other);
 /* Where the jobs of one queue go, through any routing queues. */
 struct pbs_reach {
     struct node_set nodes;
-    bool is_started; /* its jobs are started, */
-    bool is_open;    /* and so would a new one be */
+    bool is_started; /* the jobs that are already in the queue get started */
+    bool is_open;    /* the queue also accepts new jobs */
 };
 
 /* One for each of the server's queues, in their order. */

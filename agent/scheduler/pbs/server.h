@@ -1,5 +1,9 @@
 /* One PBS server's queues and nodes. Pure.
  *
+ * A "trait" is something of a node that a job can ask for by name: a TORQUE property such as
+ * "v100", or a PBS Pro resource such as "gpu_model=v100". A job's "wants" are the traits that it
+ * asks for.
+ *
  * PBS Pro can show one host as several nodes, its "vnodes": one for each NUMA domain, and a
  * "natural" one that has only what they share. A job's chunk can span the vnodes of a host. */
 #ifndef AGENT_SCHEDULER_PBS_SERVER_H
@@ -12,7 +16,7 @@
 struct pbs_node {
     const char *name, *host;
     size_t first_of_host; /* the index of the host's first node */
-    const char *queue;    /* that it is set aside for, or NULL */
+    const char *queue;    /* the queue that the node is reserved for, or NULL */
     struct gpu gpu;
     const char *gres; /* the trait that names its GPUs, as the site spells it; or NULL */
     struct nodes size;
@@ -25,7 +29,7 @@ struct pbs_trait {
 
 struct pbs_queue {
     struct stanza stanza;
-    struct texts wants;  /* which it adds to each job's */
+    struct texts wants;  /* the traits that the queue adds to each job's request */
     struct texts routes; /* the queues that it passes its jobs on to */
 };
 
@@ -47,11 +51,11 @@ struct pbs_server {
     } traits;
     struct name_map
         trait_by_name;         /* in lower case: "v100" on TORQUE, "gpu_model=v100" on PBS Pro */
-    struct name_map resources; /* the names in those, such as "gpu_model" */
+    struct name_map resources; /* the set of resource names in traits, such as "gpu_model" */
     struct name_map node_by_name, node_by_host;
 };
 
-/* It has no name, no settings and no jobs yet. */
+/* An empty server, without a name, settings or jobs. */
 struct pbs_server pbs_server_make(struct arena *arena, const struct pbs_variant *variant);
 
 /* These add to a struct pbs_server, from `qstat -Qf` and from pbsnodes; for a stanza_reader. */
@@ -66,13 +70,14 @@ const struct pbs_queue *pbs_find_queue(struct arena *arena, const struct pbs_ser
 const char *pbs_queue_of(struct arena *arena, const struct offer *offer);
 const char *pbs_address_of(const struct offer *offer);
 
-/* Takes what the node does not know yet about its GPUs from TEXT. Says if there was anything. */
+/* Sets the node's GPU model and size from TEXT, if TEXT tells more than the node has so far.
+ * Returns whether it did. */
 bool pbs_learn_gpu(struct arena *arena, struct pbs_node *node, const char *text);
 
 /* Sets what is free, given what is in use. A node can be oversubscribed. */
 void pbs_leave_free(struct nodes *size, int64_t gpus, int64_t cpus, int64_t mem_mib);
 
-/* Adds what one more vnode has, and has free. */
+/* Adds one more vnode's total and free resources to SUM. */
 void pbs_add_size(struct nodes *sum, const struct nodes *size);
 
 #endif

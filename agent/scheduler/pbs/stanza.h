@@ -19,8 +19,9 @@ struct stanzas {
     LIST_OF(struct stanza);
 };
 
-/* Passes on each stanza as soon as it is complete: one that starts with LABEL and one word, and has
- * attributes. A site's banner does not. The stanza and SCRATCH are gone when TAKE returns. */
+/* Calls TAKE with each stanza as soon as it is complete. A stanza starts with LABEL and one word,
+ * and has at least one attribute, so a site's banner is skipped. The stanza and SCRATCH are freed
+ * when TAKE returns. */
 struct stanza_reader {
     const char *label;
     void (*take)(void *context, struct arena *scratch, const struct stanza *stanza);

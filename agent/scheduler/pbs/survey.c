@@ -1,4 +1,5 @@
-/* Each offer and each kind of waiting job becomes a set of nodes, once. */
+/* Fills in a survey from one PBS server. Each offer and each sum of waiting jobs (load.h) becomes a
+ * set of nodes (reach.h). A job counts as queued for an offer if their two sets overlap. */
 #include <string.h>
 
 #include "scheduler/pbs/offers.h"
@@ -34,7 +35,8 @@ static struct node_set nodes_of(struct arena *arena, const struct pbs_server *se
                       : nodes;
 }
 
-/* Someone who writes `gpu: v100` should not have to know what the site calls it. */
+/* The site's own trait for the offer's GPU model, so that someone who writes `gpu: v100` need not
+ * know it. */
 static const char *gres_for(const struct pbs_server *server, struct node_set nodes,
                             const struct offer *offer)
 {
@@ -73,7 +75,8 @@ static struct targets find_targets(struct arena *arena, struct arena *scratch,
     return targets;
 }
 
-/* A job in a queue that is not started is in nobody's way. */
+/* Fills in each offer's `queued` and `gpus_used`. Jobs in a queue that is not started delay nobody,
+ * and do not count as queued. */
 static void count_jobs(struct arena *arena, const struct pbs_server *server,
                        const struct pbs_reach *reaches, struct targets targets)
 {
@@ -105,7 +108,7 @@ static void count_jobs(struct arena *arena, const struct pbs_server *server,
     }
 }
 
-/* Thousands of nodes have the same few lists, so equal lists are one list. */
+/* Thousands of nodes have the same few lists of offers, so equal lists share one copy. */
 static struct texts shared_list(struct arena *arena, struct offer_lists *lists, struct texts names)
 {
     size_t size = names.count * sizeof *names.items;
@@ -129,7 +132,7 @@ static void add_vnode(struct arena *arena, struct node_list *host, struct nodes 
     LIST_ADD(arena, *host, vnode);
 }
 
-/* Every job needs a CPU and some memory. */
+/* Every job needs a CPU and some memory, so a node without either has nothing free. */
 static void add_host(struct arena *arena, struct node_list host, struct survey *survey)
 {
     FOR_EACH (part, host) {
@@ -140,7 +143,7 @@ static void add_host(struct arena *arena, struct node_list host, struct survey *
     }
 }
 
-/* Nothing is free through stopped queues alone. */
+/* A node that only stopped queues reach has nothing free. */
 static void count_nodes(struct arena *arena, struct arena *scratch, const struct pbs_server *server,
                         struct targets targets, struct survey *survey)
 {

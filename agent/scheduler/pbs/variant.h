@@ -1,4 +1,5 @@
-/* What differs between TORQUE and PBS Pro, which have one ancestor and the same commands. */
+/* A table of what differs between TORQUE and PBS Pro. They have one ancestor and the same commands,
+ * so all other code in this folder serves both. */
 #ifndef AGENT_SCHEDULER_PBS_VARIANT_H
 #define AGENT_SCHEDULER_PBS_VARIANT_H
 
@@ -6,7 +7,8 @@
 
 #define KILLED_BY 256 /* plus the signal, as an exit status */
 
-/* An exit status below 0 is the scheduler's own, and the two number them differently. */
+/* A negative exit status comes from the scheduler, not from the script. TORQUE and PBS Pro number
+ * these differently. */
 struct pbs_negative_status {
     int status;
     enum scheduler_job_state state;
@@ -27,25 +29,26 @@ struct pbs_grant {
 struct pbs_variant {
     const char *version_mark; /* in what `qstat --version` prints, on either stream */
 
-    /* Command lines, in words parted by spaces. */
+    /* Command lines, with spaces between their words. */
     const char *submit, *select_live, *show_all, *show_nodes;
 
-    bool has_history; /* finished jobs move there; else they stay in the queue for some minutes */
+    bool has_history; /* if false, finished jobs stay in the queue for some minutes */
     const char *exit_status, *start_time, *end_time, *start_count; /* the attributes' names */
-    const struct pbs_negative_status *negative_statuses;           /* up to one with status 0 */
+    const struct pbs_negative_status *negative_statuses;           /* ends with a status of 0 */
     bool (*was_deleted)(struct arena *arena, const struct stanza *job, int64_t status);
 
-    /* Whether qsub failed because a hook or a filter said no. SAID is in lower case. */
+    /* Whether qsub failed because the site's hook or filter refused the job. ERRORS is qsub's
+     * standard error, in lower case. */
     bool (*site_refused)(int status, const char *errors);
 
     void (*read_request)(struct arena *arena, const struct stanza *job,
                          struct pbs_request *request);
     struct pbs_grant (*read_grant)(struct arena *arena, const struct stanza *job);
 
-    /* Fills in all but the names, and returns the node's traits. */
+    /* Fills in NODE except for its name and host, and returns the node's traits (see server.h). */
     struct texts (*read_node)(struct arena *arena, const struct stanza *stanza,
                               const struct pbs_load *load, struct pbs_node *node);
-    bool nodes_list_only_jobs; /* and not what those hold, which must be read from the jobs */
+    bool nodes_list_only_jobs; /* true if what those jobs use must be read from qstat */
 };
 
 extern const struct pbs_variant torque_variant, pbspro_variant;

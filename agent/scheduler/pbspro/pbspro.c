@@ -28,13 +28,13 @@ static const struct pbs_negative_status negative_statuses[] = {
     { 0 },
 };
 
-/* The exit status is the script's own if it caught the signal. */
+/* Goes by the substate: the exit status is the script's own if the script caught qdel's signal. */
 static bool was_deleted(struct arena *arena, const struct stanza *job, int64_t status)
 {
     return stanza_count(arena, job, "substate") == SUBSTATE_TERMINATED;
 }
 
-/* A broken pipe has the same number. */
+/* EPIPE gives qsub the same exit status as a hook's refusal. */
 static bool site_refused(int status, const char *errors)
 {
     return status == (HOOK_ERROR & 0xff) && strstr(errors, "qsub: ")
@@ -75,7 +75,8 @@ static struct pbs_grant read_grant(struct arena *arena, const struct stanza *job
     return grant;
 }
 
-/* Each site has its own resource for the model: gpu_model, gpu_type, accelerator_model. */
+/* Adds a node's resource to its traits. The GPU model has a different resource at each site:
+ * gpu_model, gpu_type, accelerator_model. */
 static void read_resource(struct arena *arena, const char *setting, struct pbs_node *node,
                           struct texts *traits)
 {
@@ -95,8 +96,8 @@ static void read_resource(struct arena *arena, const char *setting, struct pbs_n
     }
 }
 
-/* A node is "free" even when all its GPUs are taken. When all its CPUs are, it is "job-busy", and
- * its GPUs cannot be had. One that sleeps to save energy is woken for a job. */
+/* A node's state is "free" even when all its GPUs are taken. When all its CPUs are taken it is
+ * "job-busy", and no job can get its GPUs. A node that sleeps to save energy is woken for a job. */
 static bool takes_jobs(struct arena *arena, const struct stanza *stanza)
 {
     return texts_have(TEXTS("free", "sleep"), stanza_text(arena, stanza, "state"));

@@ -1,7 +1,7 @@
-/* A job runs under one association and one QoS, and its partition may have a QoS too. Of a limit
- * that several of these set, Slurm heeds the first: the partition's QoS, the job's (in the other
- * order with OverPartQOS), and then the association. A group's limit holds for each account above
- * it as well. */
+/* A job runs under one association and one QoS, and its partition may have a QoS too. If several of
+ * these set the same limit, Slurm takes the first of: the partition's QoS, the job's QoS (these two
+ * swap with OverPartQOS), and the association. The Grp limits of all parent accounts apply as
+ * well. */
 #include "scheduler/slurm/accounts.h"
 
 #include <stdlib.h>
@@ -15,7 +15,8 @@
 
 /* Reading. */
 
-/* The last line that is a single word: a wrapper's banner is not. */
+/* The default account is the last line that is a single word. That skips a site wrapper's
+ * banner. */
 void slurm_read_user(struct arena *arena, const char *output, struct slurm_accounts *accounts)
 {
     struct texts lines = text_words(arena, output, "\r\n");
@@ -118,7 +119,7 @@ struct texts slurm_unread_accounts(struct arena *arena, const struct slurm_accou
 
 /* Limits. */
 
-/* The user's way into one partition. */
+/* One way for the user to submit to one partition: under one association and its QoS. */
 struct access {
     struct arena *arena;
     const struct slurm_accounts *accounts;
@@ -129,7 +130,7 @@ struct access {
     const struct slurm_qos *qos[2]; /* in the order in which they count; either can be NULL */
 };
 
-/* The figure of ITEM in a list of TRES, or with no ITEM the figure that TEXT is; or NONE. Memory is
+/* The number after ITEM in a list of TRES, or TEXT as a number if ITEM is NULL; or NONE. Memory is
  * in MiB. */
 static int64_t number_in(const char *text, const char *item)
 {
@@ -178,7 +179,7 @@ static int64_t limit_of(const struct access *access, enum slurm_limit kind, cons
     return limit;
 }
 
-/* The most of ITEM that all of the user's jobs may hold at once; or with ONE_JOB, a single one. */
+/* The most of ITEM that all of the user's jobs may use at once; or with ONE_JOB, a single job. */
 static int64_t most_of(const struct access *access, const char *item, bool one_job)
 {
     int64_t most = NONE;
@@ -221,7 +222,7 @@ static bool is_preemptible(const struct access *access, const struct slurm_qos *
            && text_equal(slurm_config(arena, access->config, "PreemptType"), "preempt/qos");
 }
 
-/* A site shuts an account or a QoS by allowing it no jobs. */
+/* A site disables an account or a QoS by allowing it 0 jobs. */
 static bool is_disabled(const struct access *access)
 {
     for (int kind = LIMIT_OF_USERS_JOBS; kind <= LIMIT_OF_GROUPS_RUNS; kind++)
@@ -230,8 +231,8 @@ static bool is_disabled(const struct access *access)
     return false;
 }
 
-/* Returns false if no job can run with the QoS NAME. HELD gets the GPUs that the user may then
- * hold, or NONE. */
+/* Fills in QOS with the limits of a job that has the QoS NAME, and returns false if no job can run
+ * with it. USER_GPUS gets the most GPUs that the user may use at once under it, or NONE. */
 static bool describe_qos(struct access access, const char *name, struct qos *qos,
                          int64_t *user_gpus)
 {
@@ -277,7 +278,7 @@ static bool describe_qos(struct access access, const char *name, struct qos *qos
            && !is_disabled(&access);
 }
 
-/* As Slurm chooses it. */
+/* The association's default QoS, as Slurm chooses it. */
 static const char *default_qos(const struct slurm_association *association)
 {
     if (*association->default_qos)
@@ -285,8 +286,9 @@ static const char *default_qos(const struct slurm_association *association)
     return association->qos.count == 1 ? association->qos.items[0] : "normal";
 }
 
-/* The cheapest come first. Of those that cost the same the default leads, and then the QoS for the
- * shortest jobs, since a site gives less to longer ones. */
+/* Keeps LIST in order of preference. The cheapest QoS comes first. At equal cost the default QoS
+ * (USUAL) leads, and then the QoS with the shortest time limit, since sites give fewer resources to
+ * long jobs. */
 static void insert_qos(struct arena *arena, struct qos_list *list, struct qos qos,
                        const char *usual)
 {
@@ -304,7 +306,8 @@ static void insert_qos(struct arena *arena, struct qos_list *list, struct qos qo
     }
 }
 
-/* Raises the offer's max_gpus to what these QoS allow, with INT64_MAX for no limit. */
+/* The QoS that the association may use in the partition. Also notes those that the partition bars,
+ * and raises the offer's max_gpus to what the usable QoS allow, with INT64_MAX for no limit. */
 static struct qos_list usable_qos(const struct access *access, struct offer *offer)
 {
     struct arena *arena = access->arena;
@@ -348,7 +351,8 @@ static bool admits_account(const struct access *access)
     return slurm_partition_admits(access->arena, access->partition, "Accounts", names);
 }
 
-/* One for this very partition takes the place of the account's general one. */
+/* Whether the association is the user's for this partition. An association that names the partition
+ * overrides the same account's general association. */
 static bool applies(const struct access *access)
 {
     const struct slurm_association *association = access->association;
@@ -364,7 +368,7 @@ static bool applies(const struct access *access)
     return true;
 }
 
-/* Accounts with the same QoS on the same terms share their entries. */
+/* Accounts whose QoS and limits are all equal share their entries in the offer. */
 struct qos_group {
     struct qos_list qos;
     struct texts accounts;
@@ -410,7 +414,8 @@ static void take_qos(struct arena *arena, struct qos_groups groups, struct offer
     offer->preemptible |= !is_safe;
 }
 
-/* Among several accounts, only the site's default and the partition's own rule can choose. */
+/* Chooses the account that pays: the user's default if the partition admits it, or else the only
+ * admitted account. Otherwise each job must name one of those in offer->accounts. */
 static void take_accounts(struct arena *arena, const struct slurm_accounts *accounts,
                           struct texts admitted, struct offer *offer)
 {
@@ -429,8 +434,8 @@ static void take_accounts(struct arena *arena, const struct slurm_accounts *acco
             LIST_ADD(arena, offer->accounts, *account);
 }
 
-/* The user's QoS are not known, but a partition that bars the usual one names those that it takes.
- */
+/* Without sacctmgr the user's QoS are unknown. If the partition bars "normal", the offer gets the
+ * QoS in the partition's AllowQos. */
 static void guess_qos(struct arena *arena, const char *partition, struct offer *offer)
 {
     struct texts allowed = text_words(arena, slurm_field(arena, partition, "AllowQos"), ",");

@@ -29,7 +29,7 @@ enum slurm_limit {
 
 struct slurm_association {
     const char *account, *parent, *partition, *default_qos;
-    bool is_users; /* else it is the account's own */
+    bool is_users; /* a user's association; else an account's own */
     struct texts qos;
     const char *limits[SLURM_LIMITS];
 };
@@ -41,7 +41,8 @@ struct slurm_qos {
     const char *limits[SLURM_LIMITS];
 };
 
-/* It is empty where the site has no accounting, or does not let users ask. */
+/* The user's associations and the site's QoS. Empty where the site has no accounting, or does not
+ * let users run sacctmgr. */
 struct slurm_accounts {
     const char *usual; /* the user's default account on this cluster, or NULL */
     struct {
@@ -58,7 +59,7 @@ void slurm_read_associations(struct arena *arena, const char *output, bool of_us
                              struct slurm_accounts *accounts);
 void slurm_read_qos(struct arena *arena, const char *output, struct slurm_accounts *accounts);
 
-/* The accounts above the user's associations whose own have not been read. */
+/* The parent accounts whose own associations have not been read yet. */
 struct texts slurm_unread_accounts(struct arena *arena, const struct slurm_accounts *accounts);
 
 /* Fills in the offer's accounts, QoS and limits. Returns false if the user may not use it. CONFIG

@@ -9,7 +9,8 @@
 #include "scheduler/numbers.h"
 #include "scheduler/slurm/jobs.h"
 
-/* A newline in the folder or the name cuts a row short, which must not lose its charge. */
+/* The columns of a run. A newline in the folder or the name cuts a row short, so those two come
+ * last, and a short row is still charged. */
 enum {
     ID,
     STATE,
@@ -29,7 +30,7 @@ enum {
     COMMAND, /* only squeue has it */
 };
 
-/* What squeue prints before those. */
+/* The columns that squeue prints before those above. */
 enum {
     OWN_FORMAT,
     RESTARTS,
@@ -61,7 +62,7 @@ static const char *tres_item(struct arena *arena, const char *tres, const char *
 static void read_tres(struct arena *arena, const char *tres, struct direct_run *run)
 {
     struct resources *allocated = &run->resources;
-    struct error ignored; /* it stays 0 */
+    struct error ignored; /* mem_mib then stays 0 */
     const char *type;
 
     allocated->nodes = leading_count(tres_item(arena, tres, "node="));
@@ -83,7 +84,7 @@ static bool is_range(const char *id)
     return digits > 0 && text_made_of(text_or(text_after(id + digits, "_["), ""), DIGITS ",-:%.]");
 }
 
-/* False for a banner. */
+/* Returns false for a line that is no job's row, such as a site's banner. */
 static bool read_run(struct arena *arena, struct texts fields, struct direct_run *run,
                      struct scheduler_job *listed)
 {
@@ -203,7 +204,7 @@ void slurm_read_queued_runs(struct arena *arena, const char *output, struct dire
         if (!run.counts_gpus)
             run.resources.gpus = gpus_of_request(&scratch, fields.items, run.resources.nodes);
         if (!scheduler_job_has_ended(&listed))
-            run.ended_at = 0; /* that is when its time will be up */
+            run.ended_at = 0; /* squeue's EndTime of a running job is its deadline */
         direct_add(arena, runs, run, &listed);
     }
 }

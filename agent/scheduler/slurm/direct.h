@@ -4,7 +4,8 @@
 
 #include "scheduler/scheduler.h"
 
-/* Both a folder and a name can hold a '|', so ASCII's unit separator parts these fields. */
+/* Both a folder and a job's name can contain '|', so ASCII's unit separator divides these
+ * fields. */
 #define SEPARATOR "\037"
 #define AND ":" SEPARATOR ","
 
@@ -12,7 +13,8 @@
     "JobID,State,ExitCode,Submit,Start,End,Elapsed,Timelimit,Account,Partition,NodeList,"          \
     "AllocTRES,QOS,WorkDir,JobName"
 
-/* It goes on from SQUEUE_FORMAT, which saves a call, and ends in the same columns as sacct's. */
+/* Appended to SQUEUE_FORMAT, so that one squeue serves both. It ends in the same columns as
+ * SACCT_DIRECT_FORMAT, and the command. */
 #define SQUEUE_DIRECT_FORMAT                                                                       \
     SEPARATOR ",RestartCnt" AND "tres-per-node" AND "tres-per-job" AND "tres-per-task" AND         \
               "NumTasks" AND "JobArrayID" AND "State" AND "exit_code" AND "SubmitTime" AND         \
@@ -22,7 +24,7 @@
 
 #define SINFO_NODE_INFO_FORMAT "%N|%Z|%G,%f,%R"
 
-/* What a line of squeue says in those columns, for a sighting. */
+/* The columns of SQUEUE_DIRECT_FORMAT that a struct scheduler_job needs too. */
 struct slurm_extras {
     const char *name;    /* NULL if the line is cut short */
     const char *command; /* the path of its script, or "" */
@@ -33,7 +35,7 @@ struct slurm_extras slurm_read_extras(struct arena *arena, const char *line);
 
 void slurm_read_queued_runs(struct arena *arena, const char *output, struct direct_runs *runs);
 
-/* Only those that have ended: sacct may say "running" for ever of a job that Slurm has lost. */
+/* Adds only runs that have ended: sacct may say "running" for ever of a job that Slurm has lost. */
 void slurm_read_recorded_runs(struct arena *arena, const char *output, struct direct_runs *runs);
 
 struct node_infos slurm_read_node_infos(struct arena *arena, const char *output);

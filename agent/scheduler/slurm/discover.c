@@ -47,8 +47,9 @@ static bool same_kind(const struct offer *a, const struct offer *b)
            && text_equal(a->gres, b->gres) && texts_equal(a->options, b->options);
 }
 
-/* Some sites give GPU nodes out whole, and have no gres. A feature that looks like a model is too
- * little to go by, for it may be a rack's name. */
+/* Some sites give out GPU nodes whole, and have no gres for GPUs. Those nodes are recognised by the
+ * feature "gpu" or by the partition's name. A feature that merely looks like a GPU model is not
+ * enough, since it may be a rack's name. */
 static bool has_uncounted_gpus(struct arena *arena, struct slurm_nodes nodes,
                                const struct slurm_node *node)
 {
@@ -67,8 +68,9 @@ static int64_t tier_of(struct arena *arena, const struct slurm_site *site, const
     return strtol(slurm_field(arena, line, "PriorityTier"), NULL, 10);
 }
 
-/* For the first of each set of like rows: whether a partition of a higher tier has any of their
- * nodes too. Only its jobs can pre-empt there. */
+/* One flag for each row, set at its first_alike: whether a partition of a higher PriorityTier
+ * shares any of those rows' nodes. Under preempt/partition_prio only such a partition's jobs can
+ * pre-empt. */
 static bool *find_outranked(struct arena *arena, struct slurm_nodes nodes,
                             const struct slurm_site *site)
 {

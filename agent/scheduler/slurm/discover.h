@@ -5,7 +5,7 @@
 #include "scheduler/slurm/accounts.h"
 #include "scheduler/slurm/nodes.h"
 
-/* What a site does not tell is empty. */
+/* What discovery has read from Slurm. Anything that the site does not reveal is empty. */
 struct slurm_site {
     const char *config;     /* scontrol show config */
     const char *partitions; /* scontrol -a -o show partition */

@@ -27,9 +27,9 @@ static const struct {
     { "PREEMPTED", LISTED_EVICTED },
 };
 
-/* Parts of the reasons with which Slurm accepts a job that it will never start. Limits "PerUser"
- * are not here: they pass when the user's other jobs end. Nor is PartitionNodeLimit, which drained
- * nodes also cause. */
+/* Parts of the pending reasons of a job that Slurm has accepted and will never start. "PerUser"
+ * limits are not here, since they lift when the user's other jobs end. Nor is PartitionNodeLimit,
+ * which drained nodes also cause. */
 static const char *const hopeless_reasons[] = {
     "PartitionTimeLimit",
     "PartitionConfig",
@@ -127,7 +127,7 @@ const char *slurm_attempt_id(struct arena *arena, const char *name, const char *
     return batch_attempt_id(arena, name);
 }
 
-/* NULL unless the job is one of Berth's, which has a TOKEN. */
+/* Adds the job and returns it; or returns NULL if it has no ATTEMPT_ID, and so is not Berth's. */
 static struct scheduler_job *add_scheduler_job(struct arena *arena, struct listing *listing,
                                                const char *attempt_id, const char *id,
                                                const char *name, const char *state_text)
@@ -197,7 +197,8 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
     }
 }
 
-/* An id alone could have been reused. */
+/* Slurm can reuse a job id, so a record matches a tracked attempt only if the attempt id is in its
+ * name or folder too. */
 static const char *attempt_id_of_record(struct arena *arena, struct tracked_attempts tracked,
                                         const char *id, const char *name_and_folder)
 {
@@ -225,7 +226,7 @@ void slurm_read_sacct(struct arena *arena, const char *output, struct tracked_at
         struct texts fields = text_split(arena, *line, '|');
         const char **field = fields.items;
 
-        /* Its rows lag, and may say "running" for ever about a job that the controller lost. */
+        /* sacct's rows lag, and may say "running" for ever about a job that slurmctld lost. */
         if (fields.count < FIELDS
             || slurm_state(text_until(arena, field[STATE], " +")) < LISTED_EXITED)
             continue;

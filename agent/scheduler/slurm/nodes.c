@@ -33,7 +33,7 @@ static struct gres read_gres_item(struct arena *arena, const char *item)
     };
 }
 
-/* Commas part the items, but also occur inside their parentheses. */
+/* Commas separate the items, but also occur inside their parentheses. */
 static struct gres_list read_gres(struct arena *arena, const char *text)
 {
     struct gres_list list = { 0 };
@@ -50,8 +50,8 @@ static struct gres_list read_gres(struct arena *arena, const char *text)
     return list;
 }
 
-/* A GPU whose shards are in use counts 0 under "gpu", but is not free. Since 23.11 the detail has
- * "used/total" for each GPU; before, all we know is that there is at least one. */
+/* A GPU whose shards are in use counts 0 under "gpu", but is not free. Since Slurm 23.11 the detail
+ * has "used/total" for each GPU. With older versions, any shard in use counts as one GPU. */
 static int64_t gpus_shared(struct arena *arena, const struct gres *shards)
 {
     struct texts pairs = text_words(arena, shards->detail, ",)");
@@ -153,7 +153,8 @@ static struct texts copy_of(struct arena *arena, struct texts texts)
     return copy;
 }
 
-/* Rows that are alike, which is when they have the same KEY, share their texts. */
+/* Adds ROW to NODES. Rows with the same KEY are alike, and share the strings of the first of
+ * them. */
 static void keep_row(struct arena *arena, struct slurm_node row, const char *key,
                      struct name_map firsts, struct slurm_nodes *nodes)
 {

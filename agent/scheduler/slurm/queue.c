@@ -11,8 +11,8 @@ struct slurm_queue slurm_queue_make(struct arena *arena)
     return (struct slurm_queue){ .arena = arena, .demand_by_request = name_map_make(arena) };
 }
 
-/* Jobs that are held, or that wait for a dependency or a limit, are in nobody's way. In place of
- * "Resources" Slurm may give a sentence about the nodes or their topology. */
+/* Jobs that are held, or that wait for a dependency or a limit, do not compete for nodes. In place
+ * of "Resources" Slurm may give a sentence about the nodes or their topology. */
 static bool waits_for_nodes(const char *reason)
 {
     static const char *const sentences[] = { "Nodes required", "Nodes_required", "Required nodes",
@@ -29,7 +29,7 @@ static int64_t number_after(const char *text, char mark, int64_t fallback)
     return found ? leading_count(found + 1) : fallback;
 }
 
-/* Of "1-100:3,500%5", as many as may run at once; 1 for a job that is no array. */
+/* How many tasks of an array such as "1-100:3,500%5" may run at once; 1 for a plain job. */
 static int64_t count_tasks(struct arena *arena, const char *tasks)
 {
     struct texts ranges = text_words(arena, text_until(arena, tasks, "%"), ",");

@@ -5,14 +5,14 @@
 
 #include "scheduler/name_map.h"
 
-/* The constraint comes last: it can hold a '|'. */
+/* The constraint comes last: it can contain a '|'. */
 #define PENDING_FORMAT "Partition:|,Reason:|,tres-alloc:|,ArrayTaskID:|,Feature:"
 
 /* Jobs that wait for the same nodes. */
 struct slurm_demand {
     struct texts partitions;
     bool needs_gpus;
-    const char *gres, *constraint; /* the first may be NULL */
+    const char *gres, *constraint; /* gres may be NULL */
     int64_t jobs;
 };
 

@@ -9,7 +9,7 @@
 
 #define LAST_LINE "Batch job submission failed: "
 
-/* With these the job may have been accepted all the same. */
+/* After these errors the job may have been accepted all the same. */
 static const char *const unsure_errors[] = {
     "timed out",          "Unable to contact", "temporarily",    "Zero Bytes",
     "Transport endpoint", "onnection",         "uthentication",  "standby mode",
@@ -17,7 +17,7 @@ static const char *const unsure_errors[] = {
     "receive failure",    "Communication",     "Insane message",
 };
 
-/* With these Slurm refuses the job now, and may take it later. */
+/* With these errors Slurm refuses the job now, and may take it later. */
 static const char *const temporary_errors[] = {
     "inactive or drain",       "down, drained or reserved",
     "in DOWN state",           "not available now",
@@ -25,7 +25,7 @@ static const char *const temporary_errors[] = {
     "maintenance reservation", "not usable now",
 };
 
-/* Of sbatch itself or its plugins, which then has asked nobody. */
+/* Errors of sbatch itself or of its plugins. The job never reached slurmctld. */
 static const char *const usage_errors[] = {
     "unrecognized option",
     "invalid option",
@@ -36,7 +36,7 @@ static const char *const usage_errors[] = {
     "cli_filter plugin terminated",
 };
 
-/* One error stands for all limits, and the line before it names the limit:
+/* Slurm has one error for all accounting limits, and the line before it names the limit:
  * "AssocGrpSubmitJobsLimit" or "QOSMaxSubmitJobPerUserLimit". */
 static bool is_at_submit_limit(const char *error, const char *all)
 {

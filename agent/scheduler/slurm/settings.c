@@ -42,7 +42,7 @@ static bool lists_any(struct arena *arena, const char *list, struct texts names)
     return false;
 }
 
-/* Where a partition has both lists, Slurm heeds only the first. */
+/* Where a partition has both an Allow list and a Deny list, Slurm ignores the Deny list. */
 bool slurm_partition_admits(struct arena *arena, const char *partition, const char *kind,
                             struct texts names)
 {
@@ -59,8 +59,8 @@ bool slurm_mode_ends_jobs(struct arena *arena, const char *mode)
     return lists_any(arena, mode, TEXTS("cancel", "requeue"));
 }
 
-/* The figure of NAME in a list such as "CPU=1,GRES/gpu=10", in any case; or 0. UNIT, unless it is
- * NULL, gets the letter after the figure. */
+/* The number of NAME in a list such as "CPU=1,GRES/gpu=10", ignoring case; or 0. UNIT, unless it is
+ * NULL, gets the letter after the number. */
 static double item_of(struct arena *arena, const char *list, const char *name, char *unit)
 {
     const char *label = text_lower(arena, text_format(arena, ",%s=", name));
@@ -104,7 +104,8 @@ static struct weights read_weights(struct arena *arena, const char *text, const 
                              as_weight(item_of(arena, text, "node", NULL)), combine };
 }
 
-/* Memory is set for each CPU or for each node. The cluster's holds if the partition has neither. */
+/* Reads a setting such as DefMemPerCPU, given as STEM and BASIS. The cluster's setting applies only
+ * if the partition has neither the CPU form nor the Node form. */
 static int64_t memory_rule(struct arena *arena, const char *config, const char *partition,
                            const char *stem, const char *basis)
 {

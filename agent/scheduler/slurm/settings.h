@@ -21,7 +21,7 @@ bool slurm_partition_admits(struct arena *arena, const char *partition, const ch
 /* Whether a PreemptMode ends a job, and does not merely suspend it. */
 bool slurm_mode_ends_jobs(struct arena *arena, const char *mode);
 
-/* The rules for NODE in its PARTITION, but for its QoS. */
+/* The site's rules for NODE in its PARTITION, except those about QoS. */
 struct site_rules slurm_rules(struct arena *arena, const char *config, const char *partition,
                               const struct slurm_node *node);
 

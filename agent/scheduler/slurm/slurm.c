@@ -1,4 +1,4 @@
-/* The Slurm back end: which commands are run. The other files here read what they print. */
+/* The Slurm back end. This file runs the commands, and the other files here parse their output. */
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,7 +35,7 @@ static int read_nodes(struct arena *arena, const struct agent *agent, struct slu
     return nodes->count > 0 ? 0 : fail(err, ERROR_UNAVAILABLE, "sinfo lists no nodes");
 }
 
-/* For what a site may not have, or may not tell. */
+/* The command's output, or "" if it fails. For queries that a site may not support or allow. */
 static const char *ask_or_nothing(struct arena *arena, const struct profile *profile,
                                   struct texts argv)
 {
@@ -45,8 +45,8 @@ static const char *ask_or_nothing(struct arena *arena, const struct profile *pro
     return scheduler_ask(arena, profile, argv, &output, &ignored) < 0 ? "" : output;
 }
 
-/* A discovery goes on without an answer of sacctmgr, which a site may keep from its users, and is
- * then partial. */
+/* The sacctmgr queries of one discovery. A site may deny them to its users, so a failure only makes
+ * the discovery partial. */
 struct sacctmgr_session {
     struct arena *arena;
     const struct agent *agent;
@@ -85,7 +85,8 @@ static void ask_accounts(struct sacctmgr_session *sacctmgr, const char *cluster,
                     ask_sacctmgr(sacctmgr, cluster, "user", TEXTS(user, "format=DefaultAccount")),
                     accounts);
     slurm_read_qos(arena, ask_sacctmgr(sacctmgr, "", "qos", TEXTS(qos_format)), accounts);
-    for (size_t known = 0; known < accounts->associations.count;) { /* a level of parents each */
+    /* A level of parents per pass. */
+    for (size_t known = 0; known < accounts->associations.count;) {
         struct texts names = slurm_unread_accounts(arena, accounts);
         const char *which = text_format(arena, "account=%s", texts_join(arena, names, ","));
 
@@ -151,8 +152,9 @@ static struct texts sacct_command(struct arena *arena, const struct agent *agent
     return argv;
 }
 
-/* A finished job leaves the queue after minutes. Accounting, where it is on, remembers it. A job is
- * looked for by its name only if its id is not known, since a site may change names. */
+/* Looks in sacct for the tracked attempts that squeue did not list: a finished job leaves the queue
+ * after minutes. A job is looked for by name only if its id is unknown, since a site may change
+ * names. */
 static void ask_accounting(struct arena *arena, const struct agent *agent,
                            struct tracked_attempts tracked, bool by_id, struct listing *listing)
 {
@@ -185,7 +187,7 @@ static int list(struct arena *arena, const struct agent *agent, struct tracked_a
     const char *format = SQUEUE_FORMAT SQUEUE_DIRECT_FORMAT, *output;
     struct texts squeue =
         TEXTS("squeue", "-h", "--all", user_option(arena), "-t", "all", "-O", format);
-    struct arena scratch = { 0 }; /* a listing is kept until the next, and need not keep all this */
+    struct arena scratch = { 0 }; /* the listing lives long, and need not keep the output */
     int result =
         scheduler_ask(&scratch, profile_in_utc(arena, &agent->profile), squeue, &output, err);
 
@@ -242,7 +244,8 @@ static int cancel(struct arena *arena, const struct agent *agent, const char *ta
                          &output, err);
 }
 
-/* scancel takes a range without its "%2". Of one that was cut short, the whole array must go. */
+/* scancel takes a range of tasks only without its "%2". If squeue cut the range short, or it has a
+ * step, the whole array is cancelled. */
 static const char *id_to_cancel(struct arena *arena, const struct direct_job *job)
 {
     if (!job->is_range)
@@ -283,7 +286,7 @@ static const char *sacct_time(struct arena *arena, int64_t time_ms)
     return text_until(arena, clock_format(arena, time_ms), "Z");
 }
 
-/* Without -D it would show only the last run of a job that was requeued. */
+/* Without -D sacct would show only the last run of a job that was requeued. */
 static int read_history(struct arena *arena, const struct agent *agent, struct period window,
                         struct direct_runs *runs, struct error *err)
 {

@@ -1,5 +1,8 @@
-/* A large site has thousands of nodes, but few sorts of them. So offers are held against one sample
- * of each sort of row, and against the sums of the queue; never against each node or job. */
+/* Fills in a survey from Slurm's nodes, queue and reservations.
+ *
+ * A large site has thousands of rows (nodes.h), but they fall into few classes of rows that are
+ * alike. So each offer is matched against one sample row of each class, and against the sums of the
+ * queue (queue.h), never against each node or job. */
 #include "scheduler/slurm/survey.h"
 
 #include <stdlib.h>
@@ -65,7 +68,8 @@ static bool names_model(struct arena *arena, const char *word, const struct offe
            && (!gpu.memory_gb || gpu.memory_gb >= offer->gpu_mem_gb);
 }
 
-/* Someone who writes `gpu: a40` should not have to know what the site calls it. */
+/* Finds the gres type or the feature that selects the offer's GPU model, so that someone who writes
+ * `gpu: a40` need not know the site's name for it. */
 static void find_selector(struct arena *arena, struct offer *offer, struct slurm_nodes samples)
 {
     struct texts features = { 0 };
@@ -90,19 +94,20 @@ static void find_selector(struct arena *arena, struct offer *offer, struct slurm
         else
             has_others |= names_any;
     }
-    /* If only other models are there, as when a preset is out of date, this matches no node. */
+    /* If the nodes have only other models, as when a preset is out of date, the feature that is set
+     * here matches no node. */
     if (!offer->gres && !*constraint_of(offer) && has_others
         && (features.count > 0 || gpu_speed(offer->gpu)))
         offer->feature = features.count > 0 ? texts_join(arena, features, "|") : offer->gpu;
 }
 
-/* What the offers make of one sort of row. */
+/* What the survey has worked out about one class of rows. */
 struct row_class {
-    struct texts offers;     /* that reach it */
-    int64_t gpus;            /* that they know of, where Slurm does not */
-    struct texts partitions; /* that have any of its nodes */
-    bool *is_wanted;         /* by each demand of the queue; NULL until an offer reaches it */
-    size_t kind;             /* its place among the survey's kinds, plus 1; 0 until it has one */
+    struct texts offers;     /* the offers that reach these rows */
+    int64_t gpus;            /* a node's GPUs by those offers, where Slurm counts none */
+    struct texts partitions; /* all partitions that have any of these nodes */
+    bool *is_wanted;         /* a flag for each demand; NULL until an offer reaches the class */
+    size_t kind;             /* its index in the survey's kinds, plus 1; 0 until it has one */
 };
 
 static bool same_hardware(const struct slurm_node *a, const struct slurm_node *b)
@@ -118,8 +123,8 @@ static int compare_nodes(const void *a, const void *b)
     return order ? order : strcmp(text_or(x->gres, ""), text_or(y->gres, ""));
 }
 
-/* By node: the seconds until a reservation takes it, or 0 while one has it. A reservation of some
- * cores leaves the node to others. */
+/* Maps a node's name to the seconds until a reservation takes the node, or to 0 while it is
+ * reserved. A reservation of only some cores is ignored. */
 static struct name_map read_reservations(struct arena *arena, const struct slurm_state *state)
 {
     struct name_map starts = name_map_make(arena);
@@ -150,8 +155,9 @@ static struct name_map read_reservations(struct arena *arena, const struct slurm
     return starts;
 }
 
-/* A site whose nodes all differ in their features gets no kinds, and Slurm then judges a script's
- * lines by itself. Returns false once there are too many. */
+/* Adds the row's node to its struct node_kind. Returns false once there are over MOST_KINDS, as
+ * where all nodes differ in their features. The survey then has no kinds, and Slurm alone judges a
+ * script's node constraints. */
 static bool add_to_kind(struct arena *arena, const struct slurm_node *row,
                         struct row_class *row_class, struct node_kinds *kinds)
 {
@@ -173,7 +179,7 @@ static bool add_to_kind(struct arena *arena, const struct slurm_node *row,
     return kinds->count <= MOST_KINDS;
 }
 
-/* Adds one of a node's rows to what is known of it. Its freest partition speaks for it. */
+/* Merges one of a node's rows into NODE. The row with the most free CPUs gives the node's size. */
 static void add_row(struct arena *arena, const struct slurm_node *row,
                     const struct row_class *row_class, struct nodes *node)
 {
@@ -217,7 +223,8 @@ static void count_nodes(struct arena *arena, const struct slurm_state *state,
     survey->kinds.count = has_kinds ? survey->kinds.count : 0;
 }
 
-/* Tells each sort the partitions through which its nodes can be asked for. ROWS are sorted. */
+/* Notes in each class all partitions through which its nodes can be asked for. ROWS must be sorted
+ * by name. */
 static void note_partitions(struct arena *arena, struct slurm_nodes rows, struct row_class *classes)
 {
     const struct slurm_node *first = rows.items; /* of this node's rows */
@@ -252,16 +259,16 @@ static bool *demands_on(struct arena *arena, const struct slurm_queue *queue,
     return is_wanted;
 }
 
-/* The state, sorted for a survey. */
+/* The rows of a struct slurm_state, arranged for a survey. */
 struct grouped_rows {
-    struct slurm_nodes rows;    /* by name */
-    struct slurm_nodes samples; /* the first of each sort */
-    struct row_class *classes;  /* by the place of that sample in the state */
+    struct slurm_nodes rows;    /* sorted by name */
+    struct slurm_nodes samples; /* the first row of each class */
+    struct row_class *classes;  /* indexed by a row's first_alike */
     const struct slurm_queue *queue;
 };
 
-/* Notes the offer in the sorts that it reaches, and counts the jobs that wait for any of them.
- * Returns the first of their samples, or NULL. */
+/* Notes the offer in the classes that it reaches, and counts the jobs that wait for any of their
+ * nodes. Returns the sample of the first such class, or NULL. */
 static const struct slurm_node *find_reach(struct arena *arena, struct offer *offer,
                                            const struct grouped_rows *grouped)
 {

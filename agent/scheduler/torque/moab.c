@@ -90,8 +90,8 @@ struct scheduler_job *moab_explain(struct arena *arena, const struct moab_queue 
     return next;
 }
 
-/* "Estimated Rsv based start in   1:04:55 on Fri Jul 15 12:53:40". The seconds would make it a
- * new reason at every poll. */
+/* From "Estimated Rsv based start in 1:04:55 on Fri Jul 15 12:53:40". The seconds are dropped, or
+ * the job's reason would change at every poll. */
 void moab_read_showstart(struct arena *arena, const char *output, struct scheduler_job *listed)
 {
     const char *estimate =

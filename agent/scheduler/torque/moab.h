@@ -1,18 +1,18 @@
-/* Reads what Moab, or its ancestor Maui, prints. Where it schedules for TORQUE, only it knows why
- * a job waits. Pure. */
+/* Reads what Moab, or its ancestor Maui, prints. Where Moab schedules for TORQUE, only Moab knows
+ * why a job waits. Pure. */
 #ifndef AGENT_SCHEDULER_TORQUE_MOAB_H
 #define AGENT_SCHEDULER_TORQUE_MOAB_H
 
 #include "scheduler/name_map.h"
 #include "scheduler/scheduler.h"
 
-/* Jobs by number: "7" for TORQUE's "7.rudens". */
+/* The output of showq. The maps are keyed by a job's number: "7" for TORQUE's "7.rudens". */
 struct moab_queue {
     struct arena *arena;
     struct name_map wanted; /* of the eligible jobs, only these are kept */
 
-    struct name_map eligible; /* gives the place, from 0 */
-    struct name_map blocked;  /* gives one of the states */
+    struct name_map eligible; /* the job's position in the queue, from 0 */
+    struct name_map blocked;  /* an index into states */
     struct texts states;      /* "Idle", "Deferred", "BatchHold" */
     int64_t eligible_count;
     enum {
@@ -27,7 +27,8 @@ struct moab_queue moab_queue_make(struct arena *arena, struct name_map wanted);
 /* Adds a line of showq to a struct moab_queue; for a line_reader. */
 void moab_read_showq(void *queue, const char *line);
 
-/* Says where each waiting job stands. Returns the one that is next in line, or NULL. */
+/* Sets the detail of each pending job to its position in Moab's queue, or to why it is blocked.
+ * Returns the job that is nearest to the front, or NULL. */
 struct scheduler_job *moab_explain(struct arena *arena, const struct moab_queue *queue,
                                    struct listing *listing);
 

@@ -73,7 +73,8 @@ struct pbs_grant torque_read_grant(struct arena *arena, const struct stanza *job
     };
 }
 
-/* From "wn59-gpu/1+wn60-gpu/0". Jobs in `shared` mode name the same ones. */
+/* The set of GPUs that a job uses on NODE, from "wn59-gpu/1+wn60-gpu/0". It is a set because jobs
+ * in `shared` mode name the same GPUs. */
 static uint64_t gpus_in_use(struct arena *arena, const struct pbs_use *use, const char *node)
 {
     struct texts grants = text_words(arena, use->gpus, "+");
@@ -117,7 +118,7 @@ static uint64_t gpus_allocated(struct texts cards)
 }
 
 /* A node lists its jobs by core, as "0-1,4/7.rudens,2/8.rudens". Where the site hides other users'
- * jobs and the node does not describe its cards, each such job is taken to hold one GPU. */
+ * jobs and the node does not describe its cards, each hidden job is assumed to use one GPU. */
 static void count_free(struct arena *arena, const struct stanza *stanza,
                        const struct pbs_load *load, struct texts cards, struct nodes *size)
 {

@@ -20,14 +20,15 @@ static const struct pbs_negative_status negative_statuses[] = {
     { 0 },
 };
 
-/* The signal also reaches the login shell around the script, and the status is that shell's. */
+/* qdel's signal also reaches the login shell around the script, and the job's status is that
+ * shell's. So a script that catches the signal cannot hide it. */
 static bool was_deleted(struct arena *arena, const struct stanza *job, int64_t status)
 {
     return status == KILLED_BY + SIGTERM || status == KILLED_BY + SIGKILL;
 }
 
-/* qsub says the first if the site's submit filter exits with 255, and the second for other codes.
- */
+/* qsub prints the first message if the site's submit filter exits with 255, and the second for
+ * other exit codes. */
 static bool site_refused(int status, const char *errors)
 {
     return strstr(errors, "qsub: your job has been administratively rejected")
@@ -38,7 +39,7 @@ const struct pbs_variant torque_variant = {
     .version_mark = "ersion: ",
     .submit = "qsub",
     .select_live = "qselect -s EHQRTW",
-    .show_all = "qstat -f -t", /* only an array's tasks say which GPUs they hold */
+    .show_all = "qstat -f -t", /* only an array's tasks say which GPUs they use */
     .show_nodes = "pbsnodes -a",
     .exit_status = "exit_status",
     .start_time = "start_time",
@@ -53,7 +54,7 @@ const struct pbs_variant torque_variant = {
     .nodes_list_only_jobs = true,
 };
 
-/* Moab only adds to what TORQUE says, so all goes on without it. */
+/* Moab only adds detail to what TORQUE says, so a missing or failing showq gives an empty queue. */
 static struct moab_queue ask_showq(struct arena *arena, const struct agent *agent,
                                    struct texts wanted_ids)
 {
@@ -67,7 +68,7 @@ static struct moab_queue ask_showq(struct arena *arena, const struct agent *agen
     return queue;
 }
 
-/* showstart takes one job and is costly, so it is asked only about the next in line. */
+/* showstart takes one job and is costly, so it is run only for our job nearest to the front. */
 static void explain_waits(struct arena *arena, const struct agent *agent, struct listing *listing)
 {
     struct texts waiting = { 0 };

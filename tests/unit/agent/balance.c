@@ -15,7 +15,7 @@ static int read_profile(const char *lines, struct profile *profile)
                         profile, err);
 }
 
-/* "ACCOUNT=AVAILABLE UNIT" for each figure that a profile with these LINES reads; or the error. */
+/* "ACCOUNT=AVAILABLE UNIT" for each balance that a profile with these LINES reads; or the error. */
 static const char *figures_in(const char *lines, const char *output)
 {
     struct texts shown = { 0 };

@@ -18,7 +18,7 @@ static void test_a_card_has_its_model_and_the_size_on_its_box(void **state)
         { "3, NVIDIA GeForce RTX 3080, 10240", "rtx3080", 10 },
         { "3, NVIDIA GeForce RTX 4090 Laptop GPU, 16376", "rtx4090", 16 },
         { "3, NVIDIA A40, [N/A]", "a40", 48 },
-        { "3, NVIDIA GH200 480GB, 97871", "gh200", 96 }, /* the 480 are its CPU's */
+        { "3, NVIDIA GH200 480GB, 97871", "gh200", 96 }, /* the 480 GB are its CPU's memory */
     };
 
     for (EACH_CASE(c, cases)) {

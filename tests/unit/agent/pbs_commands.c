@@ -36,7 +36,7 @@ static struct agent agent_for(const struct scheduler *scheduler, const char *par
     return agent;
 }
 
-/* Since it was last asked, and without the user's name. */
+/* The commands that were run since the last call of this function, without the user's name. */
 static const char *calls(void)
 {
     struct texts lines = text_words(arena, get_file(folder, "calls"), "\n");

@@ -261,7 +261,7 @@ static void test_a_job_is_known_by_its_attempt_id_whatever_a_hook_adds_to_its_na
         assert_int_equal(seen->is_renamed, c->is_renamed);
         assert_int_equal(seen->time_s, 5400);
 
-        /* Or another user could have any of the account's jobs deleted by its id. */
+        /* Otherwise another user could have any of the account's jobs deleted by its id. */
         read_qstat(PRO, text_format(arena, "%sJob Id: 7.s\n Job_Name = mine\n", job), words("7.s"),
                    &doubled);
         assert_false(listing_find(&doubled, ATTEMPT_ID, NULL)->is_renamed);

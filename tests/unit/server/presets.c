@@ -4,8 +4,8 @@
 #include "berth/batch/render.h"
 #include "config/profile.h"
 #include "core/placement/rank.h"
-
 #include "profile/read.h"
+
 #include "support.h"
 
 #define HOURS(count) (INT64_C(3600) * (count))

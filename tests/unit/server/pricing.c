@@ -1,8 +1,8 @@
 #include "core/credits/pricing.h"
 #include "config/profile.h"
 #include "profile/presets.h"
-
 #include "profile/read.h"
+
 #include "support.h"
 
 #define EXCLUSIVE true
