@@ -9,21 +9,21 @@
 #define MOST_GROUPS 64
 #define MOST_NESTED_REPEATS 10 /* regcomp() can double the expression for each */
 
-/* Sets off thousands: an apostrophe, or a no-break space of either width. */
+/* Thousands separators: an apostrophe, or a no-break space of either width. */
 #define FIXED_SPACE "'|\xc2\xa0|\xe2\x80\xaf"
 #define NUMBER(separators) "(-?[0-9]+(([.,]|" separators ")[0-9]+)*)"
 
-enum slot {
+enum placeholder {
     ACCOUNT,
     AVAILABLE,
     GRANTED,
     USED,
-    SLOTS
+    PLACEHOLDERS
 };
 
 struct pattern {
     regex_t regex, number;
-    size_t groups[SLOTS]; /* 0 for a slot that it does not have */
+    size_t groups[PLACEHOLDERS]; /* the group number of each; 0 if the pattern lacks it */
 };
 
 static void release_regex(void *regex)
@@ -74,7 +74,8 @@ static const char *copy_brackets(struct buf *regex, const char *at)
     return at;
 }
 
-/* Where the decimal mark is a comma, a plain space sets off thousands too. */
+/* Translates a profile's pattern into a POSIX expression, and compiles it. Where the decimal mark
+ * is a comma, a plain space separates thousands too. */
 static int prepare(struct arena *arena, const char *text, const char *decimal,
                    struct pattern *pattern, struct error *err)
 {
@@ -84,11 +85,11 @@ static int prepare(struct arena *arena, const char *text, const char *decimal,
     size_t *groups = pattern->groups, count = 0, nested = 0;
 
     for (const char *at = text; *at;) {
-        size_t slot = 0;
+        size_t placeholder = 0;
 
-        while (slot < SLOTS && !text_after(at, names[slot]))
-            slot++;
-        if (slot == SLOTS) {
+        while (placeholder < PLACEHOLDERS && !text_after(at, names[placeholder]))
+            placeholder++;
+        if (placeholder == PLACEHOLDERS) {
             if (*at == '{' && isalpha((unsigned char)at[1]))
                 return fail(err, ERROR_INVALID,
                             "it knows only {account}, {available}, {granted} and {used}");
@@ -97,10 +98,11 @@ static int prepare(struct arena *arena, const char *text, const char *decimal,
             at = *at == '[' ? copy_brackets(&regex, at) : copy_one(&regex, at, false);
             continue;
         }
-        groups[slot] = count + 1;
-        count += slot == ACCOUNT ? 1 : 3;
-        buf_printf(&regex, "%s", slot == ACCOUNT ? "([[:alnum:]][[:alnum:]._@+-]*)" : number);
-        at += strlen(names[slot]);
+        groups[placeholder] = count + 1;
+        count += placeholder == ACCOUNT ? 1 : 3;
+        buf_printf(&regex, "%s",
+                   placeholder == ACCOUNT ? "([[:alnum:]][[:alnum:]._@+-]*)" : number);
+        at += strlen(names[placeholder]);
     }
     if (!groups[AVAILABLE] && count == 1 && !groups[ACCOUNT])
         groups[AVAILABLE] = 1;
@@ -122,7 +124,7 @@ int pattern_check(struct arena *arena, const char *pattern, struct error *err)
     return prepare(arena, pattern, NULL, arena_alloc(arena, sizeof(struct pattern)), err);
 }
 
-/* One match. Its groups count from the start of the output. */
+/* One match. The offsets of its groups count from the start of the output. */
 struct match {
     struct arena *arena;
     const struct pattern *pattern;
@@ -165,12 +167,12 @@ static bool may_set_off_thousands(const char *output, regoff_t at)
            && strspn(output + at + 1, DIGITS) == 3;
 }
 
-static int read_number(const struct match *match, enum slot slot, int64_t *amount,
+static int read_number(const struct match *match, enum placeholder placeholder, int64_t *amount,
                        struct error *err)
 {
     regmatch_t number;
 
-    if (!find_number(match, match->groups[match->pattern->groups[slot]], &number))
+    if (!find_number(match, match->groups[match->pattern->groups[placeholder]], &number))
         return fail(err, ERROR_INVALID, "the pattern matches where the output has no number");
     const char *text =
         arena_copy(match->arena, match->output + number.rm_so, number.rm_eo - number.rm_so);
@@ -181,7 +183,8 @@ static int read_number(const struct match *match, enum slot slot, int64_t *amoun
                    ? 0
                    : fail(err, ERROR_INVALID, "a number of the output does not fit `decimal`");
 
-    /* Unlike a person, a program does write "12.000" for twelve, and "12,000" too. */
+    /* Without `decimal`, a number is accepted only if it has one possible reading: a program may
+     * write "12.000" or "12,000" for twelve. */
     bool is_point = read_amount(match->arena, text, '.', amount);
     bool is_comma = read_amount(match->arena, text, ',', &other);
 
@@ -195,7 +198,7 @@ static int read_number(const struct match *match, enum slot slot, int64_t *amoun
     return 0;
 }
 
-/* As with a number, the whole word is taken. */
+/* The whole word around the {account} group, since a greedy ".*" may have taken its start. */
 static const char *read_account(const struct match *match)
 {
     regmatch_t group = match->groups[match->pattern->groups[ACCOUNT]];
@@ -208,45 +211,45 @@ static const char *read_account(const struct match *match)
     return arena_copy(match->arena, output + group.rm_so, group.rm_eo - group.rm_so);
 }
 
-static int add_match(const struct match *match, struct site_balances *figures, struct error *err)
+static int add_match(const struct match *match, struct site_balances *balances, struct error *err)
 {
-    struct site_balance figure = { read_account(match), NULL, 0, NONE, NONE };
+    struct site_balance balance = { read_account(match), NULL, 0, NONE, NONE };
     bool is_direct = match->pattern->groups[AVAILABLE];
     int64_t used = 0;
 
-    if (read_number(match, is_direct ? AVAILABLE : GRANTED, &figure.available, err) < 0
+    if (read_number(match, is_direct ? AVAILABLE : GRANTED, &balance.available, err) < 0
         || (!is_direct && read_number(match, USED, &used, err) < 0))
         return -1;
-    figure.available -= used;
-    FOR_EACH (earlier, *figures)
-        if (text_equal(earlier->account, figure.account))
-            return earlier->available == figure.available
+    balance.available -= used;
+    FOR_EACH (earlier, *balances)
+        if (text_equal(earlier->account, balance.account))
+            return earlier->available == balance.available
                        ? 0
                        : fail(err, ERROR_INVALID,
                               "the pattern matches several different figures; narrow it, or give "
                               "it an {account}");
-    if (figures->count == LIMIT_OFFERS)
+    if (balances->count == LIMIT_OFFERS)
         return fail(err, ERROR_TOO_LARGE, "the output has over %d balances", LIMIT_OFFERS);
-    LIST_ADD(match->arena, *figures, figure);
+    LIST_ADD(match->arena, *balances, balance);
     return 0;
 }
 
 int pattern_read(struct arena *arena, const struct balance_source *source, const char *output,
-                 struct site_balances *figures, struct error *err)
+                 struct site_balances *balances, struct error *err)
 {
     struct pattern *pattern = arena_alloc(arena, sizeof *pattern);
     struct match match = { arena, pattern, texts_join(arena, text_split(arena, output, '\r'), ""),
                            source->decimal };
 
-    *figures = (struct site_balances){ 0 };
+    *balances = (struct site_balances){ 0 };
     if (prepare(arena, source->pattern, source->decimal, pattern, err) < 0)
         return -1;
 
     for (regoff_t from = 0; search(&pattern->regex, match.output, from, MOST_GROUPS, match.groups);
          from = match.groups[0].rm_eo)
-        if (add_match(&match, figures, err) < 0)
+        if (add_match(&match, balances, err) < 0)
             return -1;
-    return figures->count > 0
+    return balances->count > 0
                ? 0
                : fail(err, ERROR_INVALID, "the pattern matches nothing in the output");
 }

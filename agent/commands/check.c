@@ -1,3 +1,5 @@
+/* `berth-agent check`: tries the identity, the profile, work_dir, the scheduler and the server, in
+ * that order. `join` uses some of the same checks. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -7,9 +9,10 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "commands/commands.h"
-#include "config/discovery.h"
 #include "daemon/saved_env.h"
 #include "loops/loop.h"
+#include "profile/discovery.h"
+#include "profile/load.h"
 
 int check_work_dir(struct arena *arena, const struct agent *agent, struct error *err)
 {
@@ -82,8 +85,8 @@ static struct finding examine_offer(struct arena *arena, const struct survey *su
     };
 }
 
-static int silent_scheduler(struct arena *arena, const struct agent *agent,
-                            struct check_results *results, struct error *err)
+static int scheduler_problem(struct arena *arena, const struct agent *agent,
+                             struct check_results *results, struct error *err)
 {
     error_prefix(err, "%s does not answer", agent->profile.scheduler);
     return problem(arena, results, "scheduler",
@@ -98,9 +101,9 @@ static int examine_cluster(struct arena *arena, const struct agent *agent,
     struct listing listing = { 0 };
     struct survey survey;
 
-    if (agent->scheduler->list(arena, agent, (struct followed_list){ 0 }, &listing, err) < 0
+    if (agent->scheduler->list(arena, agent, (struct tracked_attempts){ 0 }, &listing, err) < 0
         || survey_take(arena, agent, &listing, &survey, err) < 0)
-        return silent_scheduler(arena, agent, results, err);
+        return scheduler_problem(arena, agent, results, err);
     if (survey.signers.count > 0)
         check_results_add(
             arena, results,
@@ -118,8 +121,8 @@ static int examine_cluster(struct arena *arena, const struct agent *agent,
                 text_format(arena, "adjust: no offer or partition is called %s", *name),
                 "take a name from `berth-agent offers`, or give it a `partition`" });
 
-    /* A copy that runs on another host is no fault, and the refusal shows that our token is good.
-     */
+    /* ERROR_CONFLICT means that a copy of the agent on another host has the lease. That is no
+     * fault, and it shows that the server accepts our token. */
     if (survey_send(arena, agent, client_open(arena, agent->identity.server), &survey, err) == 0
         || err->kind == ERROR_CONFLICT)
         return 0;
@@ -132,7 +135,7 @@ static int examine_cluster(struct arena *arena, const struct agent *agent,
                    err);
 }
 
-/* A problem is the caller's to tell. */
+/* Prints all findings but a problem, which the caller reports as its error. */
 static void print_findings(const struct check_results *results)
 {
     FOR_EACH (finding, results->findings) {
@@ -152,24 +155,25 @@ int check_cluster(struct arena *arena, const struct agent *agent, struct error *
     return result;
 }
 
-/* It stops at the first problem, which is in ERR too. */
+/* Runs the checks up to the first problem, which is put into ERR too. */
 static int examine(struct arena *arena, const char *dir, struct check_results *results,
                    struct error *err)
 {
-    struct error trouble;
+    struct error discovery_err;
     struct agent agent;
 
     if (agent_locate(arena, dir, &agent, err) < 0 || agent_load_identity(arena, &agent, err) < 0)
         return problem(arena, results, "identity",
                        "join there with an invite from `berth agent add CLUSTER`", err);
-    int discovered =
-        agent_load_profile(arena, &agent, err) < 0 ? 0 : discovery_renew(arena, &agent, &trouble);
+    int discovered = agent_load_profile(arena, &agent, err) < 0
+                         ? 0
+                         : discovery_renew(arena, &agent, &discovery_err);
 
     if (agent_load_profile(arena, &agent, err) < 0)
         return problem(arena, results, "profile", "correct agent.yaml", err);
     if (discovered < 0 && profile_awaits_offers(&agent.profile)) {
-        *err = trouble;
-        return silent_scheduler(arena, &agent, results, err);
+        *err = discovery_err;
+        return scheduler_problem(arena, &agent, results, err);
     }
     if (check_offers(arena, &agent.profile, err) < 0)
         return problem(arena, results, "profile",
@@ -180,14 +184,14 @@ static int examine(struct arena *arena, const char *dir, struct check_results *r
                        "make room there, or set `work_dir` in the profile to a folder that you "
                        "can write and that compute nodes see",
                        err);
-    revival_restore_proxy(arena, &agent);
+    saved_env_restore_proxy(arena, &agent);
     if (examine_cluster(arena, &agent, results, err) < 0)
         return -1;
     if (discovered != 0)
         check_results_add(
             arena, results,
             (struct finding){ "offer", FINDING_WARNING,
-                              text_format(arena, "discovery: %s", trouble.text),
+                              text_format(arena, "discovery: %s", discovery_err.text),
                               "its offers may be incomplete or old until that works" });
     balance_check(arena, &agent.profile, results);
     return 0;

@@ -1,4 +1,4 @@
-/* start, revive, stop and status. */
+/* `berth-agent start`, `revive`, `stop` and `status`. */
 #include <stdio.h>
 
 #include "attempt/submission.h"
@@ -8,7 +8,7 @@
 #include "berth/os/registry.h"
 #include "commands/commands.h"
 #include "daemon/daemon.h"
-#include "daemon/job.h"
+#include "daemon/service_job.h"
 
 #define STATUS_INDENT 10
 
@@ -35,7 +35,8 @@ static int revive(struct invocation *call, struct error *err)
     return daemon_revive(call->arena, dir_of(call), err);
 }
 
-/* One name often leads to several login nodes. */
+/* A site's login address often leads to several login nodes, so the agent may be running on another
+ * one than the user is on. */
 static void mention_other_copies(const struct invocation *call, const struct agent *agent)
 {
     struct texts hosts = registry_hosts(call->arena, agent->dir);
@@ -97,7 +98,7 @@ static int show_status(struct invocation *call, struct error *err)
         agent.sender.host,
         agent.identity.cluster,
         agent.identity.server.url,
-        daemon_last_words(arena, &agent),
+        daemon_last_log_message(arena, &agent),
         (int64_t)attempt_ids.count,
         registry_hosts(arena, agent.dir),
         service_job_exists(arena, &agent),

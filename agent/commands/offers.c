@@ -1,8 +1,11 @@
+/* `berth-agent offers`: repeats the discovery, and prints the offers. */
 #include <stdio.h>
 
 #include "berth/os/log.h"
 #include "commands/commands.h"
-#include "config/discovery.h"
+#include "profile/discovery.h"
+#include "profile/load.h"
+#include "profile/write.h"
 
 static int offers(struct invocation *call, struct error *err)
 {

@@ -1,5 +1,6 @@
+/* `berth-agent serve-job`: what the agent's own scheduler job runs; see daemon/service_job.h. */
 #include "commands/commands.h"
-#include "daemon/job.h"
+#include "daemon/service_job.h"
 
 static int serve_job(struct invocation *call, struct error *err)
 {

@@ -11,9 +11,6 @@
 #include "berth/os/file.h"
 #include "berth/os/private.h"
 #include "berth/os/registry.h"
-#include "config/discovery.h"
-#include "config/learned_gpus.h"
-#include "scheduler/login.h"
 
 #define RECORD struct identity
 static const struct schema identity_schema =
@@ -31,11 +28,11 @@ int agent_locate(struct arena *arena, const char *dir, struct agent *agent, stru
         return -1;
 
     /* The same folder on the same host is the same instance, and takes its lease back at once. */
-    const char *place =
+    const char *location =
         text_format(arena, "%s:%s", host, text_or(path_real(arena, agent->dir), agent->dir));
 
     agent->sender =
-        (struct agent_instance){ PROTOCOL_VERSION, digest_of(arena, bytes_of(place)), host };
+        (struct agent_instance){ PROTOCOL_VERSION, digest_of(arena, bytes_of(location)), host };
     return 0;
 }
 
@@ -46,7 +43,7 @@ const char *agent_path(struct arena *arena, const struct agent *agent, const cha
 
 bool agent_has_attempt(struct arena *arena, const struct agent *agent, const char *attempt_id)
 {
-    struct error ignored; /* it may have */
+    struct error ignored; /* a failed check counts as "yes" */
 
     return file_check(path_join(arena, agent_path(arena, agent, AGENT_ATTEMPTS), attempt_id),
                       &ignored)
@@ -91,19 +88,20 @@ int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error
 
     if (claim_folder(arena, agent->dir, err) < 0 || folder_list(arena, agent->dir, &names, err) < 0)
         return -1;
-    FOR_EACH (name, names) /* it may have been put there while the folder was open */
+    FOR_EACH (name, names) /* planted, perhaps, while others could write here */
         if (!text_after(*name, AGENT_LOG)
             && private_require_owner(agent_path(arena, agent, *name), err) < 0)
             return -1;
     return 0;
 }
 
-/* A work_dir that holds other things too may be shared on purpose, so it is not changed. */
+/* A work_dir that has more in it than Berth's own folders may be shared on purpose, so its mode is
+ * left alone. */
 int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err)
 {
     const char *work_dir = agent->profile.work_dir;
     struct texts ours = TEXTS("gates", "jobs", "cache", "shelf"), names;
-    struct error ignored; /* if it stays open, the check of parents says so */
+    struct error ignored; /* claim_folder() below fails if work_dir stays open to others */
     bool is_ours = folder_list(arena, work_dir, &names, &ignored) == 0;
 
     FOR_EACH (name, names)
@@ -114,18 +112,6 @@ int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct 
         if (claim_folder(arena, path_join(arena, work_dir, *name), err) < 0)
             return fail_within(err, "work_dir");
     return 0;
-}
-
-/* If the file cannot be changed, it is migrated again each time that it is read. */
-static const char *migrate_profile(struct arena *arena, const char *path, const char *yaml)
-{
-    const char *migrated = profile_migrate(arena, yaml);
-    struct error ignored;
-
-    if (migrated != yaml)
-        file_replace(arena, text_or(path_real(arena, path), path), bytes_of(migrated), 0600,
-                     &ignored);
-    return migrated;
 }
 
 const char *agent_profile_version(struct arena *arena, const struct agent *agent)
@@ -143,38 +129,8 @@ const char *agent_profile_version(struct arena *arena, const struct agent *agent
     return digest_of(arena, buf_bytes(&text));
 }
 
-int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err)
-{
-    const char *path = agent_path(arena, agent, AGENT_PROFILE), *yaml;
-    struct profile *profile = &agent->profile;
-
-    private_repair_writers(path);
-    agent->profile_version = agent_profile_version(arena, agent);
-    if (agent_claim_dir(arena, agent, err) < 0
-        || file_read_text(arena, path, 256 * KIB, &yaml, err) < 0)
-        return -1;
-    yaml = migrate_profile(arena, path, yaml);
-    if (profile_read(arena, yaml, profile, err) < 0 || discovery_apply(arena, agent, yaml, err) < 0)
-        return fail_within(err, "%s", path);
-
-    if (profile->serves.count == 0 && agent->identity.owner)
-        LIST_ADD(arena, profile->serves, agent->identity.owner);
-    if (scheduler_named(arena, profile->scheduler, &agent->scheduler, err) < 0)
-        return -1;
-    FOR_EACH (offer, profile->offers)
-        if (offer->prepare == PREPARES_ON_LOGIN && agent->scheduler != &local_scheduler)
-            agent->scheduler = &scheduler_with_login;
-    return 0;
-}
-
-int agent_load(struct arena *arena, const char *dir, struct agent *agent, struct error *err)
-{
-    if (agent_locate(arena, dir, agent, err) < 0 || agent_load_identity(arena, agent, err) < 0)
-        return -1;
-    return agent_load_profile(arena, agent, err);
-}
-
-/* One for each host: locks are not to be trusted across NFS. The server's lease covers the rest. */
+/* Each host has its own lock file, since locks are not reliable across NFS. The server's lease
+ * keeps copies on different hosts apart. */
 int agent_open_lock(struct arena *arena, const struct agent *agent, struct error *err)
 {
     return file_open(arena, registry_file(arena, agent->dir, REGISTRY_LOCK), O_RDWR | O_CREAT, 0600,

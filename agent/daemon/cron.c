@@ -1,11 +1,11 @@
-/* One line in the user's crontab, known by the comment at its end. The others stay as they are. */
+/* Autostart by cron: one line in the user's crontab, recognised by the comment at its end. The
+ * other lines stay as they are. */
 #include <string.h>
 #include <unistd.h>
 
 #include "berth/os/file.h"
+#include "daemon/autostart.h"
 #include "daemon/daemon.h"
-#include "daemon/saved_env.h"
-#include "daemon/starter.h"
 
 static int render(struct arena *arena, const struct autostart *autostart, const char **text,
                   struct error *err)
@@ -31,12 +31,13 @@ bool cron_leave_out(const char *table, const char *name, struct buf *others)
     return found;
 }
 
-/* Returns 1 if ours was among them. A crontab that cannot be read must not be taken for empty. */
+/* Reads the crontab without the agent's line, and returns 1 if that line was there. A crontab that
+ * cannot be read is an error, or its other lines would be lost. */
 static int read_others(const struct autostart *autostart, struct buf *others, struct error *err)
 {
     const char *table = "";
 
-    if (starter_call(others->arena, TEXTS("crontab", "-l"), &table, err) < 0
+    if (autostart_run(others->arena, TEXTS("crontab", "-l"), &table, err) < 0
         && !strstr(err->text, "no crontab"))
         return -1;
     return cron_leave_out(table, autostart->name, others);
@@ -48,7 +49,7 @@ static int install(const struct autostart *autostart, const struct buf *table, s
 
     if (file_write(path, buf_bytes(table), 0600, err) < 0)
         return -1;
-    int result = starter_call(table->arena, TEXTS("crontab", path), NULL, err);
+    int result = autostart_run(table->arena, TEXTS("crontab", path), NULL, err);
 
     unlink(path);
     return result;
@@ -77,7 +78,7 @@ static int begin(struct arena *arena, const struct autostart *autostart, struct 
 {
     if (daemon_start(arena, autostart->agent->dir, err) < 0)
         return -1;
-    return revival_set_wanted(arena, autostart->agent, true, err); /* if it ran already */
+    return daemon_set_wanted(arena, autostart->agent, true, err); /* daemon_start() may not have */
 }
 
-const struct starter cron_starter = { "cron", render, add, remove_line, begin };
+const struct autostart_method cron_autostart = { "cron", render, add, remove_line, begin };

@@ -1,16 +1,13 @@
 #include "daemon/saved_env.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/os/registry.h"
-#include "scheduler/scheduler.h"
+#include "scheduler/command.h"
 
 #define SAVED "environment.json"
 
@@ -29,7 +26,7 @@ static int load(struct arena *arena, const struct agent *agent, struct saved *sa
     return file_load(arena, agent_path(arena, agent, SAVED), &saved_schema, saved, err);
 }
 
-void revival_prepare(struct arena *arena, const struct agent *agent)
+void saved_env_save(struct arena *arena, const struct agent *agent)
 {
     struct saved saved = { scheduler_environment(arena, &(struct profile){ 0 }), umask(077) };
     struct error err;
@@ -44,7 +41,7 @@ void revival_prepare(struct arena *arena, const struct agent *agent)
         log_line("warning: `berth` will not be able to revive this agent: %s", err.text);
 }
 
-/* Sets those that are not set, and that are among NAMES if there are any. */
+/* Sets each of the VARIABLES that is not set yet. If NAMES is not empty, only those named. */
 static void set_variables(struct arena *arena, struct texts variables, struct texts names)
 {
     FOR_EACH (variable, variables) {
@@ -55,7 +52,7 @@ static void set_variables(struct arena *arena, struct texts variables, struct te
     }
 }
 
-int revival_restore(struct arena *arena, const struct agent *agent, struct error *err)
+int saved_env_restore(struct arena *arena, const struct agent *agent, struct error *err)
 {
     struct saved saved;
 
@@ -64,15 +61,15 @@ int revival_restore(struct arena *arena, const struct agent *agent, struct error
                     err->text);
     clearenv();
     set_variables(arena, saved.variables, (struct texts){ 0 });
-    if (getenv("TMPDIR") && !file_exists(getenv("TMPDIR"))) /* it was a session's, or a host's */
+    if (getenv("TMPDIR") && !file_exists(getenv("TMPDIR"))) /* it was another login's or host's */
         unsetenv("TMPDIR");
     umask((mode_t)saved.umask);
     return 0;
 }
 
-void revival_restore_proxy(struct arena *arena, const struct agent *agent)
+void saved_env_restore_proxy(struct arena *arena, const struct agent *agent)
 {
-    struct error ignored; /* then there is none */
+    struct error ignored; /* then there is no saved proxy */
     struct saved saved;
 
     if (load(arena, agent, &saved, &ignored) < 0)
@@ -80,19 +77,4 @@ void revival_restore_proxy(struct arena *arena, const struct agent *agent)
     set_variables(arena, saved.variables, TEXTS("SSL_CERT_FILE"));
     if (process_variables(arena, TEXTS(PROXY_VARIABLES)).count == 0)
         set_variables(arena, saved.variables, TEXTS(PROXY_VARIABLES, "no_proxy", "NO_PROXY"));
-}
-
-bool revival_is_wanted(struct arena *arena, const struct agent *agent)
-{
-    return file_exists(registry_file(arena, agent->dir, REGISTRY_STARTED));
-}
-
-int revival_set_wanted(struct arena *arena, const struct agent *agent, bool wanted,
-                       struct error *err)
-{
-    const char *path = registry_file(arena, agent->dir, REGISTRY_STARTED);
-
-    if (wanted)
-        return MIN(file_open(arena, path, O_WRONLY | O_CREAT, 0600, err), 0);
-    return unlink(path) < 0 && errno != ENOENT ? fail_errno(err, "cannot remove %s", path) : 0;
 }

@@ -1,14 +1,15 @@
-/* A unit of the user's own service manager. */
+/* Autostart by systemd: a unit of the user's own service manager. */
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "berth/os/file.h"
 #include "berth/os/log.h"
+#include "daemon/autostart.h"
 #include "daemon/daemon.h"
-#include "daemon/starter.h"
 
-/* Login nodes share a home folder, and with it their units. Local jobs must outlive the agent, so
- * only the keeper is signalled. The proxy's password stays out of the unit. */
+/* ConditionHost is there because login nodes share a home folder, and with it their units.
+ * KillMode=process signals only the watchdog, since local jobs must outlive the agent. --saved-env
+ * keeps a proxy's password out of the unit. */
 static int render(struct arena *arena, const struct autostart *autostart, const char **text,
                   struct error *err)
 {
@@ -50,7 +51,7 @@ static int systemctl(struct arena *arena, struct texts words, struct error *err)
 
     texts_add_all(arena, &argv, TEXTS("systemctl", "--user"));
     texts_add_all(arena, &argv, words);
-    return starter_call(arena, argv, NULL, err);
+    return autostart_run(arena, argv, NULL, err);
 }
 
 static void advise_lingering(struct arena *arena)
@@ -80,7 +81,8 @@ static int add(struct arena *arena, const struct autostart *autostart, const cha
     return 0;
 }
 
-/* A copy that was started by hand would be in its way, and `berth` would revive it. */
+/* First stops any agent that was started by hand. It would keep the lock from the unit's agent, and
+ * `berth` would revive it. */
 static int begin(struct arena *arena, const struct autostart *autostart, struct error *err)
 {
     const char *unit = text_format(arena, "%s.service", autostart->name);
@@ -105,4 +107,4 @@ static int remove_unit(struct arena *arena, const struct autostart *autostart, s
     return systemctl(arena, TEXTS("daemon-reload"), err) < 0 ? -1 : 1;
 }
 
-const struct starter systemd_starter = { "systemd", render, add, remove_unit, begin };
+const struct autostart_method systemd_autostart = { "systemd", render, add, remove_unit, begin };

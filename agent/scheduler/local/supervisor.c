@@ -10,9 +10,9 @@
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/os/file.h"
-#include "scheduler/local/machine.h"
+#include "scheduler/local/hardware.h"
 
-#define LOOK_MS 100
+#define CHECK_EVERY_MS 100
 #define GRACE_MS (10 * SECOND_MS) /* from SIGTERM to SIGKILL */
 
 #define RECORD struct local_job
@@ -67,10 +67,10 @@ static int publish(struct supervisor *self, enum scheduler_job_state state, cons
     return file_save(self->arena, path, &local_scheduler_job_schema, &self->listed, err);
 }
 
-/* Sleeps for a moment, or until a child ends. Returns true if the job was cancelled. */
-static bool nap(const struct supervisor *self)
+/* Sleeps for CHECK_EVERY_MS, or until a child ends. Returns true if SIGTERM cancelled the job. */
+static bool wait_for_signal(const struct supervisor *self)
 {
-    return sigtimedwait(&self->signals, NULL, &(struct timespec){ 0, LOOK_MS * 1000000L })
+    return sigtimedwait(&self->signals, NULL, &(struct timespec){ 0, CHECK_EVERY_MS * 1000000L })
            == SIGTERM;
 }
 
@@ -82,19 +82,20 @@ static void set_queue_lock(const struct supervisor *self, short type)
         continue;
 }
 
-/* Only the head of the queue takes slots, and it keeps what it gets, so a large job cannot starve.
- * Until this returns, SIGTERM simply ends the process. */
+/* Waits for the job's CPUs and GPUs. Only the supervisor at the head of the queue takes slots, and
+ * it keeps those that it gets while it waits for more, so a large job cannot starve. Until this
+ * returns, SIGTERM simply ends the process. */
 static int take_slots(struct supervisor *self, struct texts *cards, struct error *err)
 {
     const struct local_job *job = &self->job;
-    int64_t cpus = 0, machine = machine_cpus();
-    bool *mine = arena_alloc(self->arena, machine * sizeof *mine);
+    int64_t cpus = 0, all_cpus = hardware_cpus();
+    bool *mine = arena_alloc(self->arena, all_cpus * sizeof *mine);
 
-    if (job->cpus > machine || job->gpus > (int64_t)job->cards.count)
+    if (job->cpus > all_cpus || job->gpus > (int64_t)job->cards.count)
         return fail(err, ERROR_REFUSED, "this machine no longer has that many CPUs or GPUs");
     set_queue_lock(self, F_WRLCK);
-    for (;; clock_sleep(LOOK_MS)) {
-        for (int64_t cpu = 0; cpu < machine && cpus < job->cpus; cpu++)
+    for (;; clock_sleep(CHECK_EVERY_MS)) {
+        for (int64_t cpu = 0; cpu < all_cpus && cpus < job->cpus; cpu++)
             if (!mine[cpu] && (mine[cpu] = file_try_lock(self->slots, CPU_SLOT(cpu))))
                 cpus++;
         FOR_EACH (card, job->cards)
@@ -133,7 +134,7 @@ static enum scheduler_job_state watch_job(struct supervisor *self, pid_t pid)
     int status;
 
     while (!process_ended(pid, &status)) {
-        bool cancelled = nap(self), overdue = clock_steady() >= deadline;
+        bool cancelled = wait_for_signal(self), overdue = clock_steady() >= deadline;
 
         if (end == LISTED_EXITED && (cancelled || overdue)) {
             end = cancelled ? LISTED_CANCELLED : LISTED_TIMEOUT;
@@ -143,7 +144,7 @@ static enum scheduler_job_state watch_job(struct supervisor *self, pid_t pid)
             kill(-pid, SIGKILL);
         }
     }
-    kill(-pid, SIGKILL); /* whatever it left behind */
+    kill(-pid, SIGKILL); /* any processes that the job left behind */
     self->listed.exit_code = status;
     self->listed.elapsed_s = (clock_steady() - started) / SECOND_MS;
     return end;
@@ -152,7 +153,7 @@ static enum scheduler_job_state watch_job(struct supervisor *self, pid_t pid)
 static int supervise(struct supervisor *self, struct error *err)
 {
     struct texts cards = { 0 };
-    struct error ignored; /* the job matters more than its listing */
+    struct error ignored; /* run the job even if its state cannot be saved */
 
     if (take_slots(self, &cards, err) < 0)
         return publish(self, LISTED_EXITED, err->text, &ignored);
@@ -169,7 +170,8 @@ static int supervise(struct supervisor *self, struct error *err)
     return publish(self, watch_job(self, pid), NULL, err);
 }
 
-/* In the child, once it is listed: lets go of the agent, which ends the parent's wait. */
+/* Called in the child once the job is listed. Closing the standard streams lets the agent's
+ * process_run() return, and closing READY lets the parent exit. */
 static void detach(int ready)
 {
     int nothing = open("/dev/null", O_RDWR);
@@ -192,6 +194,8 @@ static int run_supervise(struct invocation *call, struct error *err)
         return -1;
     if (!self.job.dir || !self.job.batch_path || !is_hex(self.job.attempt_id, ATTEMPT_ID_LENGTH))
         return fail(err, ERROR_USAGE, "this command is for the agent's own use");
+    /* A plain fork, since the child goes on in this program. The parent exits, so the supervisor is
+     * no child of the agent's and needs no reaping. */
     pid_t child = pipe2(ready, O_CLOEXEC) < 0 ? -1 : fork();
 
     if (child < 0)

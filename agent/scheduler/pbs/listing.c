@@ -8,16 +8,16 @@
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/pbs.h"
 
-#define MOST_RECALLED 1000               /* jobs in one window, unless it cannot be narrower */
+#define MOST_HISTORY_JOBS 1000           /* in one window of over a second */
 #define CLOCK_SLACK_MS (600 * SECOND_MS) /* between this host and the server */
 
 /* Keeps the account's own jobs out of all that qstat prints. */
 struct job_filter {
     const struct pbs_client *client;
-    struct index numbers;  /* of the jobs that qselect has named */
-    struct pbs_load *load; /* gets every job, or is NULL */
+    struct name_map numbers; /* of the jobs that qselect has named */
+    struct pbs_load *load;   /* if not NULL, sums every user's jobs for the survey */
     struct stanzas kept;
-    bool has_newer; /* one of those is not Berth's, and qselect has not named it */
+    bool has_newer; /* a kept direct job was submitted after qselect ran */
 };
 
 static void filter_job(void *context, struct arena *scratch, const struct stanza *job)
@@ -40,14 +40,14 @@ static struct stanza_reader reader_of(struct job_filter *filter)
     return (struct stanza_reader){ "Job Id: ", filter_job, filter };
 }
 
-/* A job's record does not say how large the nodes are that it had to itself, so pbsnodes is asked
- * if there is such a job. */
+/* A job's record does not give the size of the nodes that it had exclusively, so pbsnodes is run if
+ * there is such a job. */
 static int read_runs(const struct pbs_client *client, struct stanzas jobs, struct texts ids,
                      struct direct_runs *runs, struct error *err)
 {
     struct arena scratch = { 0 };
-    struct pbs_server server = pbs_server_make(&scratch, client->flavour);
-    int result = pbs_any_exclusive(&scratch, client->flavour, jobs)
+    struct pbs_server server = pbs_server_make(&scratch, client->variant);
+    int result = pbs_any_exclusive(&scratch, client->variant, jobs)
                      ? pbs_ask_nodes(client, &server, err)
                      : 0;
 
@@ -66,7 +66,7 @@ static int add_jobs(const struct pbs_client *client, struct stanzas jobs, struct
         return -1;
     for (size_t i = known; i < listing->direct.jobs.count; i++)
         listing->direct.jobs.items[i].server = client->address;
-    pbs_read_scheduler_jobs(client->arena, client->flavour, jobs, ids, listing);
+    pbs_read_scheduler_jobs(client->arena, client->variant, jobs, ids, listing);
     return 0;
 }
 
@@ -78,14 +78,15 @@ static bool has_array(struct texts ids)
     return false;
 }
 
-/* qstat has no long form for one user's jobs, so qselect says which are ours. It lists the tasks of
- * everyone's arrays or of none, which is far less. If the survey would ask the same, the others'
- * jobs are summed up for it on the way. */
+/* qstat has no long form for one user's jobs, so it lists everyone's, and qselect says which are
+ * ours. `qstat -t` expands everyone's arrays into tasks, which is far more output, so it is used
+ * only if we have an array. If the survey would run the same qstat, all jobs are summed for the
+ * survey on the way. */
 static int list_queue(const struct pbs_client *client, struct listing *listing,
                       struct pbs_loads *loads, struct error *err)
 {
     struct arena *arena = client->arena;
-    struct pbs_load load = pbs_load_make(arena, client->flavour, client->user);
+    struct pbs_load load = pbs_load_make(arena, client->variant, client->user);
     struct texts ids, later;
 
     if (pbs_ask_ids(client, "qselect", &ids, err) < 0)
@@ -94,11 +95,12 @@ static int list_queue(const struct pbs_client *client, struct listing *listing,
         return 0;
     const char *show = has_array(ids) ? "qstat -f -t" : "qstat -f";
     struct job_filter filter = { client, pbs_numbers(arena, ids),
-                                 text_equal(show, client->flavour->show_all) ? &load : NULL };
+                                 text_equal(show, client->variant->show_all) ? &load : NULL };
 
     if (pbs_ask_stanzas(client, show, "@", reader_of(&filter), err) < 0)
         return -1;
-    /* Between the two commands a job can send another and end, and both would seem to be over. */
+    /* Between qselect and qstat a job can submit a child and end. Without a second qselect the
+     * listing would show neither of them as live. */
     if (filter.has_newer) {
         if (pbs_ask_ids(client, "qselect", &later, err) < 0)
             return -1;
@@ -109,21 +111,21 @@ static int list_queue(const struct pbs_client *client, struct listing *listing,
     return add_jobs(client, filter.kept, ids, listing, err);
 }
 
-static struct followed_list missing_from(struct arena *arena, const struct listing *listing,
-                                         struct followed_list followed)
+static struct tracked_attempts missing_from(struct arena *arena, const struct listing *listing,
+                                            struct tracked_attempts tracked)
 {
-    struct followed_list missing = { 0 };
+    struct tracked_attempts missing = { 0 };
 
-    FOR_EACH (attempt, followed)
+    FOR_EACH (attempt, tracked)
         if (!listing_find(listing, attempt->attempt_id, NULL))
             LIST_ADD(arena, missing, *attempt);
     return missing;
 }
 
-static const char *qselect_time(struct arena *arena, int64_t moment)
+static const char *qselect_time(struct arena *arena, int64_t time_ms)
 {
     const char *digits =
-        texts_join(arena, text_words(arena, clock_format(arena, moment), "-T:Z"), "");
+        texts_join(arena, text_words(arena, clock_format(arena, time_ms), "-T:Z"), "");
 
     return text_format(arena, "%.12s.%s", digits, digits + 12);
 }
@@ -135,10 +137,10 @@ static const char *select_finished(struct arena *arena, char time, struct period
                        qselect_time(arena, window.since), time, qselect_time(arena, window.until));
 }
 
-/* Keeps the jobs of some attempts. */
+/* Keeps only the jobs of the given attempts out of what qstat prints. */
 struct attempt_filter {
     struct arena *arena;
-    struct followed_list attempts;
+    struct tracked_attempts attempts;
     struct stanzas kept;
 };
 
@@ -152,9 +154,9 @@ static void filter_attempt(void *context, struct arena *scratch, const struct st
             LIST_ADD(filter->arena, filter->kept, stanza_copy(filter->arena, job));
 }
 
-/* Adds those of the finished jobs IDS that are MISSING. */
+/* Adds those of the finished jobs IDS that belong to one of the MISSING attempts. */
 static int add_finished(const struct pbs_client *client, struct texts ids,
-                        struct followed_list missing, struct listing *listing, struct error *err)
+                        struct tracked_attempts missing, struct listing *listing, struct error *err)
 {
     struct attempt_filter filter = { client->arena, missing };
 
@@ -165,9 +167,9 @@ static int add_finished(const struct pbs_client *client, struct texts ids,
     return add_jobs(client, filter.kept, ids, listing, err);
 }
 
-/* For an attempt whose qsub gave no id, at a site whose hook puts so much before a job's name that
- * the table shows none of its token. */
-static int search_by_time(const struct pbs_client *client, struct followed_list missing,
+/* Searches the history by time of submission. This is for an attempt whose qsub gave no job id, at
+ * a site whose hook puts so much before a job's name that qstat's table cuts off the attempt id. */
+static int search_by_time(const struct pbs_client *client, struct tracked_attempts missing,
                           struct listing *listing, struct error *err)
 {
     struct period window = { INT64_MAX, 0 };
@@ -186,9 +188,9 @@ static int search_by_time(const struct pbs_client *client, struct followed_list 
     return add_finished(client, ids, missing, listing, err);
 }
 
-/* Weeks of history are too much for the long form, so a table of it narrows the search. Where
- * history is off, qselect says so and exits with 0. */
-static int list_history(const struct pbs_client *client, struct followed_list missing,
+/* Weeks of history are too much for `qstat -f`, so qstat's short table narrows the search first.
+ * Where history is off, qselect says so and exits with 0. */
+static int list_history(const struct pbs_client *client, struct tracked_attempts missing,
                         struct listing *listing, struct error *err)
 {
     struct arena *arena = client->arena;
@@ -209,8 +211,9 @@ static int list_history(const struct pbs_client *client, struct followed_list mi
                : 0;
 }
 
-/* A server that is down spoils the listing only if an attempt might be there. */
-int pbs_list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+/* If one of several servers is down, the listing fails only if a tracked attempt was not found on
+ * the others. */
+int pbs_list(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
              struct listing *listing, struct error *err)
 {
     struct pbs_clients clients = pbs_clients_of(arena, agent), answering = { 0 };
@@ -221,18 +224,18 @@ int pbs_list(struct arena *arena, const struct agent *agent, struct followed_lis
         if (list_queue(client, listing, loads, err) == 0)
             LIST_ADD(arena, answering, *client);
     FOR_EACH (client, answering)
-        if (client->flavour->has_history
-            && list_history(client, missing_from(arena, listing, followed), listing, err) < 0)
+        if (client->variant->has_history
+            && list_history(client, missing_from(arena, listing, tracked), listing, err) < 0)
             return -1;
     if (answering.count == clients.count)
         return 0;
     listing->is_partial = true;
-    return answering.count == 0 || missing_from(arena, listing, followed).count > 0 ? -1 : 0;
+    return answering.count == 0 || missing_from(arena, listing, tracked).count > 0 ? -1 : 0;
 }
 
 /* A finished job was last modified when it ended. */
-int pbs_recall(struct arena *arena, const struct agent *agent, struct period window,
-               struct direct_runs *runs, struct error *err)
+int pbs_read_history(struct arena *arena, const struct agent *agent, struct period window,
+                     struct direct_runs *runs, struct error *err)
 {
     struct pbs_clients clients = pbs_clients_of(arena, agent);
 
@@ -241,9 +244,10 @@ int pbs_recall(struct arena *arena, const struct agent *agent, struct period win
 
         if (pbs_ask_ids(client, select_finished(arena, 'm', window), &ids, err) < 0)
             return -1;
-        if (ids.count > MOST_RECALLED && window.until - window.since > SECOND_MS)
+        if (ids.count > MOST_HISTORY_JOBS && window.until - window.since > SECOND_MS)
             return fail(err, ERROR_TOO_LARGE,
-                        "it has over %d jobs in one window, so that is narrowed", MOST_RECALLED);
+                        "it has over %d jobs in one window, so that is narrowed",
+                        MOST_HISTORY_JOBS);
         struct job_filter filter = { client, pbs_numbers(arena, ids) };
 
         if (pbs_act_on(client, "qstat -E -x -f -t", ids, reader_of(&filter), err) < 0

@@ -1,5 +1,5 @@
-/* Which commands are run to discover, survey, submit and cancel, for TORQUE and PBS Pro alike.
- * listing.c does so for the account's jobs, and the other files here read what is printed. */
+/* Runs the commands that discover, survey, submit and cancel, for TORQUE and PBS Pro alike.
+ * listing.c runs those that list the account's jobs, and the other files here parse the output. */
 #include "scheduler/pbs/pbs.h"
 
 #include <string.h>
@@ -7,6 +7,7 @@
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
 #include "berth/os/process.h"
+#include "scheduler/command.h"
 #include "scheduler/pbs/client.h"
 #include "scheduler/pbs/direct.h"
 #include "scheduler/pbs/offers.h"
@@ -20,14 +21,14 @@ struct pbs_servers {
 
 bool pbs_recognise(struct arena *arena, const struct agent *agent)
 {
-    const struct flavour *flavour = agent->scheduler->variant;
+    const struct pbs_variant *variant = agent->scheduler->variant;
     struct process_result result;
     struct error ignored;
 
     return scheduler_run(arena, &agent->profile, TEXTS("qstat", "--version"), &result, &ignored)
                == 0
            && strstr(text_format(arena, "\n%s\n%s", result.out, result.errors),
-                     flavour->version_mark);
+                     variant->version_mark);
 }
 
 static void keep_settings(void *context, struct arena *scratch, const struct stanza *stanza)
@@ -66,7 +67,7 @@ int pbs_discover(struct arena *arena, struct agent *agent, struct error *err)
 {
     struct pbs_client client = pbs_client_for(arena, agent, "");
     struct pbs_user user = { client.user, scheduler_groups(arena) };
-    struct pbs_server server = pbs_server_make(arena, client.flavour);
+    struct pbs_server server = pbs_server_make(arena, client.variant);
 
     if (ask_settings(&client, &server, err) < 0 || ask_queues_and_nodes(&client, &server, err) < 0)
         return -1;
@@ -74,27 +75,27 @@ int pbs_discover(struct arena *arena, struct agent *agent, struct error *err)
     return 0;
 }
 
-int pbs_hosts(struct arena *arena, const struct agent *agent, struct hosts *hosts,
-              struct error *err)
+int pbs_describe_nodes(struct arena *arena, const struct agent *agent, struct node_infos *nodes,
+                       struct error *err)
 {
     struct arena scratch = { 0 };
     struct pbs_clients clients = pbs_clients_of(&scratch, agent);
     int result = 0;
 
     FOR_EACH (client, clients) {
-        struct pbs_server server = pbs_server_make(&scratch, client->flavour);
+        struct pbs_server server = pbs_server_make(&scratch, client->variant);
 
         result = pbs_ask_nodes(client, &server, err);
         if (result < 0)
             break;
-        pbs_read_hosts(arena, &server, hosts);
+        pbs_read_node_infos(arena, &server, nodes);
     }
     arena_free(&scratch);
     return result;
 }
 
-/* Whether a survey needs what servers say of themselves in any case: to tell two apart, or for
- * a default queue. */
+/* Whether a survey must always run `qstat -Bf`: to tell two servers apart by name, or to learn the
+ * default queue. */
 static bool needs_settings(struct arena *arena, struct offers offers, struct pbs_clients clients)
 {
     FOR_EACH (offer, offers)
@@ -103,9 +104,10 @@ static bool needs_settings(struct arena *arena, struct offers offers, struct pbs
     return clients.count > 1;
 }
 
-/* The listing's load will do, unless it should have left out the BLOCKED jobs. */
+/* Reuses the load that the listing has summed, unless there are BLOCKED jobs, which that sum did
+ * not leave out. */
 static int ask_load(const struct pbs_client *client, const struct pbs_loads *listed,
-                    struct index blocked, struct pbs_server *server, struct error *err)
+                    struct name_map blocked, struct pbs_server *server, struct error *err)
 {
     if (listed && json_object_size(blocked.numbers) == 0) {
         FOR_EACH (known, *listed) {
@@ -117,19 +119,19 @@ static int ask_load(const struct pbs_client *client, const struct pbs_loads *lis
     }
     struct pbs_load *load = arena_alloc(client->arena, sizeof *load);
 
-    *load = pbs_load_make(client->arena, client->flavour, client->user);
+    *load = pbs_load_make(client->arena, client->variant, client->user);
     load->blocked = blocked;
     server->load = load;
-    return pbs_ask_stanzas(client, client->flavour->show_all, "@",
+    return pbs_ask_stanzas(client, client->variant->show_all, "@",
                            (struct stanza_reader){ "Job Id: ", pbs_add_job, load }, err);
 }
 
 /* Offers can name one server in two ways, and its nodes must count once. */
 static int add_server(const struct pbs_client *client, bool with_settings,
-                      const struct listing *listing, struct index blocked,
+                      const struct listing *listing, struct name_map blocked,
                       struct pbs_servers *servers, struct error *err)
 {
-    struct pbs_server server = pbs_server_make(client->arena, client->flavour);
+    struct pbs_server server = pbs_server_make(client->arena, client->variant);
 
     if (with_settings && ask_settings(client, &server, err) < 0)
         return -1;
@@ -140,7 +142,7 @@ static int add_server(const struct pbs_client *client, bool with_settings,
             return 0;
         }
     }
-    if (ask_load(client, listing->for_survey, *client->address ? (struct index){ 0 } : blocked,
+    if (ask_load(client, listing->for_survey, *client->address ? (struct name_map){ 0 } : blocked,
                  &server, err)
             < 0
         || ask_queues_and_nodes(client, &server, err) < 0
@@ -151,7 +153,7 @@ static int add_server(const struct pbs_client *client, bool with_settings,
 }
 
 int pbs_survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
-               struct index blocked, struct survey *survey, struct error *err)
+               struct name_map blocked, struct survey *survey, struct error *err)
 {
     struct arena scratch = { 0 };
     struct pbs_clients clients = pbs_clients_of(&scratch, agent);
@@ -170,9 +172,9 @@ int pbs_survey(struct arena *arena, const struct agent *agent, const struct list
 int pbs_submit(struct arena *arena, const struct agent *agent, const struct launch *launch,
                const char **id, struct error *err)
 {
-    const struct flavour *flavour = agent->scheduler->variant;
+    const struct pbs_variant *variant = agent->scheduler->variant;
     struct process qsub = {
-        .argv = text_words(arena, flavour->submit, " "),
+        .argv = text_words(arena, variant->submit, " "),
         .environment = scheduler_environment(arena, &agent->profile),
         .folder = path_join(arena, launch->folder, "work"), /* becomes $PBS_O_WORKDIR */
     };
@@ -181,7 +183,7 @@ int pbs_submit(struct arena *arena, const struct agent *agent, const struct laun
     LIST_ADD(arena, qsub.argv, launch->batch_path);
     if (process_run(arena, &qsub, SCHEDULER_TIMEOUT_MS, &result, err) < 0)
         return -1;
-    return pbs_read_qsub(arena, flavour, &result, id, err);
+    return pbs_read_qsub(arena, variant, &result, id, err);
 }
 
 static int delete_jobs(const struct pbs_client *client, struct texts ids, struct error *err)
@@ -196,7 +198,7 @@ int pbs_cancel(struct arena *arena, const struct agent *agent, const char *tag, 
 
     FOR_EACH (client, clients) {
         const char *select =
-            text_format(arena, "%s -N " BATCH_NAME_PREFIX "%s", client->flavour->select_live, tag);
+            text_format(arena, "%s -N " BATCH_NAME_PREFIX "%s", client->variant->select_live, tag);
         struct texts ids;
 
         if (pbs_ask_ids(client, select, &ids, err) < 0 || delete_jobs(client, ids, err) < 0)
@@ -205,7 +207,8 @@ int pbs_cancel(struct arena *arena, const struct agent *agent, const char *tag, 
     return result;
 }
 
-/* For a task that is its whole array, which takes one connection however many tasks it has. */
+/* For a task of an array, the id of the whole array. Deleting that takes one connection, however
+ * many tasks it has. */
 static const char *id_to_delete(struct arena *arena, const char *id)
 {
     const char *end = strchr(id, ']');
@@ -213,7 +216,8 @@ static const char *id_to_delete(struct arena *arena, const char *id)
     return end ? text_format(arena, "%s[%s", text_until(arena, id, "["), end) : id;
 }
 
-/* A job that comes without its server is on the only one, or else on the one that its id names. */
+/* The address of the job's server. A job that has none is on the only server, or else on the server
+ * that its id names. */
 static const char *address_of(const struct direct_job *job, struct pbs_clients clients)
 {
     return text_or(job->server, clients.count == 1 ? clients.items[0].address : "");

@@ -19,8 +19,9 @@ struct stanzas {
     LIST_OF(struct stanza);
 };
 
-/* Passes on each stanza as soon as it is complete: one that starts with LABEL and one word, and has
- * attributes. A site's banner does not. The stanza and SCRATCH are gone when TAKE returns. */
+/* Calls TAKE with each stanza as soon as it is complete. A stanza starts with LABEL and one word,
+ * and has at least one attribute, so a site's banner is skipped. The stanza and SCRATCH are freed
+ * when TAKE returns. */
 struct stanza_reader {
     const char *label;
     void (*take)(void *context, struct arena *scratch, const struct stanza *stanza);
@@ -48,8 +49,7 @@ int64_t stanza_count(struct arena *arena, const struct stanza *stanza, const cha
 int64_t stanza_seconds(struct arena *arena, const struct stanza *stanza, const char *key);
 int64_t stanza_mib(struct arena *arena, const struct stanza *stanza, const char *key);
 
-/* The number that TEXT starts with, or 0; and the size, such as "50331648kb". */
-int64_t pbs_count(const char *text);
+/* The size that TEXT starts with, such as "50331648kb", in MiB; or 0. */
 int64_t pbs_mib(const char *text);
 
 /* Whether TEXT is a count or a size, and nothing more. */

@@ -1,12 +1,14 @@
 /* The back end for PBS Professional and OpenPBS: what they do not share with TORQUE. */
 #include <string.h>
 
+#include "scheduler/command.h"
+#include "scheduler/numbers.h"
 #include "scheduler/pbs/pbs.h"
 
 #define SUBSTATE_TERMINATED 91
 #define HOOK_ERROR 15136 /* PBSE_HOOKERROR; the low byte is qsub's exit status */
 
-static const struct ending endings[] = {
+static const struct pbs_negative_status negative_statuses[] = {
     { -3, LISTED_EVICTED, "the node could not start it just then" },
     { -4, LISTED_EVICTED, "the node restarted" },
     { -11, LISTED_EVICTED, "it was to be rerun" },
@@ -26,17 +28,17 @@ static const struct ending endings[] = {
     { 0 },
 };
 
-/* The exit status is the script's own if it caught the signal. */
+/* Goes by the substate: the exit status is the script's own if the script caught qdel's signal. */
 static bool was_deleted(struct arena *arena, const struct stanza *job, int64_t status)
 {
     return stanza_count(arena, job, "substate") == SUBSTATE_TERMINATED;
 }
 
-/* A broken pipe has the same number. */
-static bool site_refused(int status, const char *said)
+/* EPIPE gives qsub the same exit status as a hook's refusal. */
+static bool site_refused(int status, const char *errors)
 {
-    return status == (HOOK_ERROR & 0xff) && strstr(said, "qsub: ")
-           && !strstr(said, "qsub: cannot connect to server") && !strstr(said, "broken pipe");
+    return status == (HOOK_ERROR & 0xff) && strstr(errors, "qsub: ")
+           && !strstr(errors, "qsub: cannot connect to server") && !strstr(errors, "broken pipe");
 }
 
 static void read_request(struct arena *arena, const struct stanza *job, struct pbs_request *request)
@@ -46,11 +48,11 @@ static void read_request(struct arena *arena, const struct stanza *job, struct p
     request->wants = pbs_wants(arena, stanza_text(arena, job, "Resource_List.select"));
     request->gpus = stanza_count(arena, job, "Resource_List.ngpus");
     request->cpus = stanza_count(arena, job, "Resource_List.ncpus");
-    request->running += pbs_count(pbs_past(tasks, "Running:"));
+    request->running += leading_count(pbs_past(tasks, "Running:"));
 
     /* An array is in state B once it has begun. */
     if (*tasks && texts_have(TEXTS("Q", "B"), stanza_text(arena, job, "job_state")))
-        request->queued = pbs_count(pbs_past(tasks, "Queued:"));
+        request->queued = leading_count(pbs_past(tasks, "Queued:"));
 }
 
 /* From "(n1[0]:ncpus=4:ngpus=2+n1[1]:ngpus=1)+(n2:mem=1024kb)". `excl` is about those vnodes, and
@@ -65,14 +67,16 @@ static struct pbs_grant read_grant(struct arena *arena, const struct stanza *job
 
     FOR_EACH (part, parts) {
         LIST_ADD(arena, grant.nodes, text_until(arena, *part, ":"));
-        pbs_add_size(&grant.size, &(struct nodes){ .gpus = pbs_count(pbs_past(*part, ":ngpus=")),
-                                                   .cpus = pbs_count(pbs_past(*part, ":ncpus=")),
-                                                   .mem_mib = pbs_mib(pbs_past(*part, ":mem=")) });
+        pbs_add_size(&grant.size,
+                     &(struct nodes){ .gpus = leading_count(pbs_past(*part, ":ngpus=")),
+                                      .cpus = leading_count(pbs_past(*part, ":ncpus=")),
+                                      .mem_mib = pbs_mib(pbs_past(*part, ":mem=")) });
     }
     return grant;
 }
 
-/* Each site has its own resource for the model: gpu_model, gpu_type, accelerator_model. */
+/* Adds a node's resource to its traits. The GPU model has a different resource at each site:
+ * gpu_model, gpu_type, accelerator_model. */
 static void read_resource(struct arena *arena, const char *setting, struct pbs_node *node,
                           struct texts *traits)
 {
@@ -92,8 +96,8 @@ static void read_resource(struct arena *arena, const char *setting, struct pbs_n
     }
 }
 
-/* A node is "free" even when all its GPUs are taken. When all its CPUs are, it is "job-busy", and
- * its GPUs cannot be had. One that sleeps to save energy is woken for a job. */
+/* A node's state is "free" even when all its GPUs are taken. When all its CPUs are taken it is
+ * "job-busy", and no job can get its GPUs. A node that sleeps to save energy is woken for a job. */
 static bool takes_jobs(struct arena *arena, const struct stanza *stanza)
 {
     return texts_have(TEXTS("free", "sleep"), stanza_text(arena, stanza, "state"));
@@ -123,7 +127,7 @@ static struct texts read_node(struct arena *arena, const struct stanza *stanza,
     return traits;
 }
 
-const struct flavour pbspro_flavour = {
+const struct pbs_variant pbspro_variant = {
     .version_mark = "\npbs_version",
     .submit = "qsub -f", /* else it leaves a process behind, which can submit after we gave up */
     .select_live = "qselect",
@@ -134,7 +138,7 @@ const struct flavour pbspro_flavour = {
     .start_time = "stime",
     .end_time = "obittime",
     .start_count = "run_count",
-    .endings = endings,
+    .negative_statuses = negative_statuses,
     .was_deleted = was_deleted,
     .site_refused = site_refused,
     .read_request = read_request,
@@ -145,7 +149,7 @@ const struct flavour pbspro_flavour = {
 static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,
                   struct survey *survey, struct error *err)
 {
-    return pbs_survey(arena, agent, listing, (struct index){ 0 }, survey, err);
+    return pbs_survey(arena, agent, listing, (struct name_map){ 0 }, survey, err);
 }
 
 const struct scheduler pbspro_scheduler = {
@@ -156,9 +160,10 @@ const struct scheduler pbspro_scheduler = {
     .survey = survey,
     .submit = pbs_submit,
     .cancel = pbs_cancel,
-    .hosts = pbs_hosts,
-    .recall = pbs_recall,
+    .describe_nodes = pbs_describe_nodes,
+    .read_history = pbs_read_history,
     .cancel_direct = pbs_cancel_direct,
     .recognise = pbs_recognise,
-    .variant = &pbspro_flavour,
+    .server_variables = (const char *const[]){ PBS_VARIABLES, NULL },
+    .variant = &pbspro_variant,
 };

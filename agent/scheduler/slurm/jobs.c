@@ -27,9 +27,9 @@ static const struct {
     { "PREEMPTED", LISTED_EVICTED },
 };
 
-/* Parts of the reasons with which Slurm accepts a job that it will never start. Limits "PerUser"
- * are not here: they pass when the user's other jobs end. Nor is PartitionNodeLimit, which drained
- * nodes also cause. */
+/* Parts of the pending reasons of a job that Slurm has accepted and will never start. "PerUser"
+ * limits are not here, since they lift when the user's other jobs end. Nor is PartitionNodeLimit,
+ * which drained nodes also cause. */
 static const char *const hopeless_reasons[] = {
     "PartitionTimeLimit",
     "PartitionConfig",
@@ -127,7 +127,7 @@ const char *slurm_attempt_id(struct arena *arena, const char *name, const char *
     return batch_attempt_id(arena, name);
 }
 
-/* NULL unless the job is one of Berth's, which has a TOKEN. */
+/* Adds the job and returns it; or returns NULL if it has no ATTEMPT_ID, and so is not Berth's. */
 static struct scheduler_job *add_scheduler_job(struct arena *arena, struct listing *listing,
                                                const char *attempt_id, const char *id,
                                                const char *name, const char *state_text)
@@ -165,7 +165,7 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
     for (const char *line; (line = text_take_word(&scratch, &output, "\r\n"));
          arena_free(&scratch)) {
         struct texts fields =
-            text_split(&scratch, text_trim(&scratch, text_until(&scratch, line, PARTING)), '|');
+            text_split(&scratch, text_trim(&scratch, text_until(&scratch, line, SEPARATOR)), '|');
         const char **field = fields.items;
 
         if (fields.count < FIELDS)
@@ -197,17 +197,18 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
     }
 }
 
-/* An id alone could have been reused. */
-static const char *attempt_id_of_record(struct arena *arena, struct followed_list followed,
+/* Slurm can reuse a job id, so a record matches a tracked attempt only if the attempt id is in its
+ * name or folder too. */
+static const char *attempt_id_of_record(struct arena *arena, struct tracked_attempts tracked,
                                         const char *id, const char *name_and_folder)
 {
-    FOR_EACH (attempt, followed)
+    FOR_EACH (attempt, tracked)
         if (text_equal(attempt->id, id) && strstr(name_and_folder, attempt->attempt_id))
             return attempt->attempt_id;
     return batch_attempt_id(arena, name_and_folder);
 }
 
-void slurm_read_sacct(struct arena *arena, const char *output, struct followed_list followed,
+void slurm_read_sacct(struct arena *arena, const char *output, struct tracked_attempts tracked,
                       struct listing *listing)
 {
     enum {
@@ -225,13 +226,13 @@ void slurm_read_sacct(struct arena *arena, const char *output, struct followed_l
         struct texts fields = text_split(arena, *line, '|');
         const char **field = fields.items;
 
-        /* Its rows lag, and may say "running" for ever about a job that the controller lost. */
+        /* sacct's rows lag, and may say "running" for ever about a job that slurmctld lost. */
         if (fields.count < FIELDS
             || slurm_state(text_until(arena, field[STATE], " +")) < LISTED_EXITED)
             continue;
         struct texts rest = { field + NAME, fields.count - NAME };
         const char *attempt_id =
-            attempt_id_of_record(arena, followed, field[ID], texts_join(arena, rest, "|"));
+            attempt_id_of_record(arena, tracked, field[ID], texts_join(arena, rest, "|"));
         struct scheduler_job *listed =
             add_scheduler_job(arena, listing, attempt_id, field[ID], field[NAME], field[STATE]);
 

@@ -5,9 +5,11 @@
 
 #include <string.h>
 
+#include "scheduler/command.h"
+
 #define LAST_LINE "Batch job submission failed: "
 
-/* With these the job may have been accepted all the same. */
+/* After these errors the job may have been accepted all the same. */
 static const char *const unsure_errors[] = {
     "timed out",          "Unable to contact", "temporarily",    "Zero Bytes",
     "Transport endpoint", "onnection",         "uthentication",  "standby mode",
@@ -15,15 +17,15 @@ static const char *const unsure_errors[] = {
     "receive failure",    "Communication",     "Insane message",
 };
 
-/* With these Slurm refuses the job now, and may take it later. */
-static const char *const passing_errors[] = {
+/* With these errors Slurm refuses the job now, and may take it later. */
+static const char *const temporary_errors[] = {
     "inactive or drain",       "down, drained or reserved",
     "in DOWN state",           "not available now",
     "submissions disabled",    "try again",
     "maintenance reservation", "not usable now",
 };
 
-/* Of sbatch itself or its plugins, which then has asked nobody. */
+/* Errors of sbatch itself or of its plugins. The job never reached slurmctld. */
 static const char *const usage_errors[] = {
     "unrecognized option",
     "invalid option",
@@ -34,7 +36,7 @@ static const char *const usage_errors[] = {
     "cli_filter plugin terminated",
 };
 
-/* One error stands for all limits, and the line before it names the limit:
+/* Slurm has one error for all accounting limits, and the line before it names the limit:
  * "AssocGrpSubmitJobsLimit" or "QOSMaxSubmitJobPerUserLimit". */
 static bool is_at_submit_limit(const char *error, const char *all)
 {
@@ -57,7 +59,7 @@ static enum error_kind kind_of_failure(struct arena *arena, const char *errors)
         return is_misuse ? ERROR_REFUSED : ERROR_UNAVAILABLE;
     if (text_has_any(error, unsure_errors, COUNT(unsure_errors)))
         return ERROR_UNAVAILABLE;
-    return text_has_any(error, passing_errors, COUNT(passing_errors))
+    return text_has_any(error, temporary_errors, COUNT(temporary_errors))
                    || is_at_submit_limit(error, errors)
                ? ERROR_BUSY
                : ERROR_REFUSED;
@@ -70,7 +72,7 @@ int slurm_read_sbatch(struct arena *arena, const struct process_result *result, 
 
     if (result->status != 0)
         return fail(err, kind_of_failure(arena, result->errors), "%s",
-                    scheduler_complaint(arena, "sbatch", result));
+                    scheduler_error_text(arena, "sbatch", result));
     *id = NULL;
     FOR_EACH (line, lines) {
         const char *text =

@@ -1,4 +1,4 @@
-/* The Slurm back end: which commands are run. The other files here read what they print. */
+/* The Slurm back end. This file runs the commands, and the other files here parse their output. */
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,6 +7,7 @@
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
 #include "berth/os/process.h"
+#include "scheduler/command.h"
 #include "scheduler/slurm/direct.h"
 #include "scheduler/slurm/discover.h"
 #include "scheduler/slurm/jobs.h"
@@ -34,7 +35,7 @@ static int read_nodes(struct arena *arena, const struct agent *agent, struct slu
     return nodes->count > 0 ? 0 : fail(err, ERROR_UNAVAILABLE, "sinfo lists no nodes");
 }
 
-/* For what a site may not have, or may not tell. */
+/* The command's output, or "" if it fails. For queries that a site may not support or allow. */
 static const char *ask_or_nothing(struct arena *arena, const struct profile *profile,
                                   struct texts argv)
 {
@@ -44,9 +45,9 @@ static const char *ask_or_nothing(struct arena *arena, const struct profile *pro
     return scheduler_ask(arena, profile, argv, &output, &ignored) < 0 ? "" : output;
 }
 
-/* A discovery goes on without an answer of sacctmgr, which a site may keep from its users, and is
- * then partial. */
-struct inquiry {
+/* The sacctmgr queries of one discovery. A site may deny them to its users, so a failure only makes
+ * the discovery partial. */
+struct sacctmgr_session {
     struct arena *arena;
     const struct agent *agent;
     struct error *err;
@@ -54,44 +55,45 @@ struct inquiry {
 };
 
 /* One slurmdbd can serve several clusters, on each of which the user has other accounts. */
-static const char *ask_sacctmgr(struct inquiry *inquiry, const char *cluster, const char *entity,
-                                struct texts words)
+static const char *ask_sacctmgr(struct sacctmgr_session *sacctmgr, const char *cluster,
+                                const char *entity, struct texts words)
 {
     struct texts argv = { 0 };
     const char *output = "";
 
-    texts_add_all(inquiry->arena, &argv, TEXTS("sacctmgr", "-nP", "show", entity));
-    texts_add_all(inquiry->arena, &argv, words);
+    texts_add_all(sacctmgr->arena, &argv, TEXTS("sacctmgr", "-nP", "show", entity));
+    texts_add_all(sacctmgr->arena, &argv, words);
     if (*cluster)
-        LIST_ADD(inquiry->arena, argv, text_format(inquiry->arena, "cluster=%s", cluster));
-    inquiry->is_partial |=
-        scheduler_ask(inquiry->arena, &inquiry->agent->profile, argv, &output, inquiry->err) < 0;
+        LIST_ADD(sacctmgr->arena, argv, text_format(sacctmgr->arena, "cluster=%s", cluster));
+    sacctmgr->is_partial |=
+        scheduler_ask(sacctmgr->arena, &sacctmgr->agent->profile, argv, &output, sacctmgr->err) < 0;
     return output;
 }
 
-static void ask_accounts(struct inquiry *inquiry, const char *cluster,
+static void ask_accounts(struct sacctmgr_session *sacctmgr, const char *cluster,
                          struct slurm_accounts *accounts)
 {
-    struct arena *arena = inquiry->arena;
+    struct arena *arena = sacctmgr->arena;
     const char *user = text_format(arena, "user=%s", text_or(process_account(arena), "?"));
     const char *format = ASSOCIATION_FORMAT, *qos_format = QOS_FORMAT;
 
-    slurm_read_associations(arena, ask_sacctmgr(inquiry, cluster, "assoc", TEXTS(user, format)),
+    slurm_read_associations(arena, ask_sacctmgr(sacctmgr, cluster, "assoc", TEXTS(user, format)),
                             true, accounts);
     if (accounts->associations.count == 0)
         return;
     slurm_read_user(arena,
-                    ask_sacctmgr(inquiry, cluster, "user", TEXTS(user, "format=DefaultAccount")),
+                    ask_sacctmgr(sacctmgr, cluster, "user", TEXTS(user, "format=DefaultAccount")),
                     accounts);
-    slurm_read_qos(arena, ask_sacctmgr(inquiry, "", "qos", TEXTS(qos_format)), accounts);
-    for (size_t known = 0; known < accounts->associations.count;) { /* a level of parents each */
+    slurm_read_qos(arena, ask_sacctmgr(sacctmgr, "", "qos", TEXTS(qos_format)), accounts);
+    /* A level of parents per pass. */
+    for (size_t known = 0; known < accounts->associations.count;) {
         struct texts names = slurm_unread_accounts(arena, accounts);
         const char *which = text_format(arena, "account=%s", texts_join(arena, names, ","));
 
         known = accounts->associations.count;
         if (names.count > 0)
             slurm_read_associations(
-                arena, ask_sacctmgr(inquiry, cluster, "assoc", TEXTS(which, "user=", format)),
+                arena, ask_sacctmgr(sacctmgr, cluster, "assoc", TEXTS(which, "user=", format)),
                 false, accounts);
     }
 }
@@ -107,7 +109,7 @@ static const char *chosen_cluster(const struct profile *profile)
 static int discover(struct arena *arena, struct agent *agent, struct error *err)
 {
     const char *chosen = chosen_cluster(&agent->profile);
-    struct inquiry inquiry = { arena, agent, err };
+    struct sacctmgr_session sacctmgr = { arena, agent, err };
     struct slurm_site site = { .groups = scheduler_groups(arena), .is_root = getuid() == 0 };
     struct slurm_nodes nodes;
 
@@ -130,11 +132,11 @@ static int discover(struct arena *arena, struct agent *agent, struct error *err)
         text_words(arena, slurm_config(arena, site.config, "AccountingStorageTRES"), ","),
         "gres/gpu");
     if (strstr(slurm_config(arena, site.config, "AccountingStorageType"), "slurmdbd"))
-        ask_accounts(&inquiry, slurm_config(arena, site.config, "ClusterName"), &site.accounts);
+        ask_accounts(&sacctmgr, slurm_config(arena, site.config, "ClusterName"), &site.accounts);
     agent->profile.offers = slurm_discover_offers(arena, nodes, &site);
     FOR_EACH (qos, site.accounts.qos)
         LIST_ADD(arena, agent->profile.qos, { qos->name, .surcharge = qos->surcharge });
-    return inquiry.is_partial;
+    return sacctmgr.is_partial;
 }
 
 /* Unlike the other commands, sacct does not heed $SLURM_CLUSTERS. */
@@ -150,15 +152,16 @@ static struct texts sacct_command(struct arena *arena, const struct agent *agent
     return argv;
 }
 
-/* A finished job leaves the queue after minutes. Accounting, where it is on, remembers it. A job is
- * looked for by its name only if its id is not known, since a site may change names. */
+/* Looks in sacct for the tracked attempts that squeue did not list: a finished job leaves the queue
+ * after minutes. A job is looked for by name only if its id is unknown, since a site may change
+ * names. */
 static void ask_accounting(struct arena *arena, const struct agent *agent,
-                           struct followed_list followed, bool by_id, struct listing *listing)
+                           struct tracked_attempts tracked, bool by_id, struct listing *listing)
 {
     struct texts wanted = { 0 };
     int64_t now = clock_now(), earliest = now;
 
-    FOR_EACH (attempt, followed) {
+    FOR_EACH (attempt, tracked) {
         if (by_id != (attempt->id != NULL) || wanted.count == MOST_NAMES_PER_QUERY
             || listing_find(listing, attempt->attempt_id, NULL))
             continue;
@@ -175,24 +178,24 @@ static void ask_accounting(struct arena *arena, const struct agent *agent,
                                        TEXTS("-nPX", "-S", since, by_id ? "--jobs" : "--name",
                                              texts_join(arena, wanted, ","), "-o", SACCT_FORMAT));
 
-    slurm_read_sacct(arena, ask_or_nothing(arena, &agent->profile, sacct), followed, listing);
+    slurm_read_sacct(arena, ask_or_nothing(arena, &agent->profile, sacct), tracked, listing);
 }
 
-static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+static int list(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
                 struct listing *listing, struct error *err)
 {
     const char *format = SQUEUE_FORMAT SQUEUE_DIRECT_FORMAT, *output;
     struct texts squeue =
         TEXTS("squeue", "-h", "--all", user_option(arena), "-t", "all", "-O", format);
-    struct arena scratch = { 0 }; /* a listing is kept until the next, and need not keep all this */
+    struct arena scratch = { 0 }; /* the listing lives long, and need not keep the output */
     int result =
         scheduler_ask(&scratch, profile_in_utc(arena, &agent->profile), squeue, &output, err);
 
     if (result == 0) {
         slurm_read_squeue(arena, output, listing);
         slurm_read_queued_runs(arena, output, &listing->direct);
-        ask_accounting(arena, agent, followed, true, listing);
-        ask_accounting(arena, agent, followed, false, listing);
+        ask_accounting(arena, agent, tracked, true, listing);
+        ask_accounting(arena, agent, tracked, false, listing);
     }
     arena_free(&scratch);
     return result;
@@ -241,7 +244,8 @@ static int cancel(struct arena *arena, const struct agent *agent, const char *ta
                          &output, err);
 }
 
-/* scancel takes a range without its "%2". Of one that was cut short, the whole array must go. */
+/* scancel takes a range of tasks only without its "%2". If squeue cut the range short, or it has a
+ * step, the whole array is cancelled. */
 static const char *id_to_cancel(struct arena *arena, const struct direct_job *job)
 {
     if (!job->is_range)
@@ -263,33 +267,34 @@ static int cancel_direct(struct arena *arena, const struct agent *agent, struct 
     return scheduler_ask(arena, &agent->profile, scancel, &output, err);
 }
 
-static int hosts(struct arena *arena, const struct agent *agent, struct hosts *found,
-                 struct error *err)
+static int describe_nodes(struct arena *arena, const struct agent *agent, struct node_infos *found,
+                          struct error *err)
 {
     const char *output;
 
     if (scheduler_ask(arena, &agent->profile,
-                      TEXTS("sinfo", "-h", "--all", "-N", "-o", SINFO_HOSTS_FORMAT), &output, err)
+                      TEXTS("sinfo", "-h", "--all", "-N", "-o", SINFO_NODE_INFO_FORMAT), &output,
+                      err)
         < 0)
         return -1;
-    *found = slurm_read_hosts(arena, output);
+    *found = slurm_read_node_infos(arena, output);
     return 0;
 }
 
-static const char *sacct_time(struct arena *arena, int64_t moment)
+static const char *sacct_time(struct arena *arena, int64_t time_ms)
 {
-    return text_until(arena, clock_format(arena, moment), "Z");
+    return text_until(arena, clock_format(arena, time_ms), "Z");
 }
 
-/* Without -D it would show only the last run of a job that was requeued. */
-static int recall(struct arena *arena, const struct agent *agent, struct period window,
-                  struct direct_runs *runs, struct error *err)
+/* Without -D sacct would show only the last run of a job that was requeued. */
+static int read_history(struct arena *arena, const struct agent *agent, struct period window,
+                        struct direct_runs *runs, struct error *err)
 {
     const char *format = SACCT_DIRECT_FORMAT;
-    struct texts sacct =
-        sacct_command(arena, agent,
-                      TEXTS("-nPXD", "--delimiter", PARTING, "-S", sacct_time(arena, window.since),
-                            "-E", sacct_time(arena, window.until + SECOND_MS), "-o", format));
+    struct texts sacct = sacct_command(
+        arena, agent,
+        TEXTS("-nPXD", "--delimiter", SEPARATOR, "-S", sacct_time(arena, window.since), "-E",
+              sacct_time(arena, window.until + SECOND_MS), "-o", format));
     struct process_result result;
 
     if (scheduler_run(arena, profile_in_utc(arena, &agent->profile), sacct, &result, err) < 0)
@@ -303,10 +308,22 @@ static int recall(struct arena *arena, const struct agent *agent, struct period 
                     strstr(result.errors, "Too wide") || strstr(result.errors, "too large")
                         ? ERROR_TOO_LARGE
                         : ERROR_UNAVAILABLE,
-                    "%s", scheduler_complaint(arena, "sacct", &result));
+                    "%s", scheduler_error_text(arena, "sacct", &result));
     slurm_read_recorded_runs(arena, result.out, runs);
     return 0;
 }
 
-const struct scheduler slurm_scheduler = { "slurm", "sbatch", discover, list,   survey,
-                                           submit,  cancel,   hosts,    recall, cancel_direct };
+const struct scheduler slurm_scheduler = {
+    .name = "slurm",
+    .probe_program = "sbatch",
+    .discover = discover,
+    .list = list,
+    .survey = survey,
+    .submit = submit,
+    .cancel = cancel,
+    .describe_nodes = describe_nodes,
+    .read_history = read_history,
+    .cancel_direct = cancel_direct,
+    .server_variables =
+        (const char *const[]){ "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", NULL },
+};

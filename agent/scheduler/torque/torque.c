@@ -3,12 +3,13 @@
 #include <string.h>
 
 #include "berth/os/file.h"
+#include "scheduler/command.h"
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/pbs.h"
 #include "scheduler/torque/moab.h"
 #include "scheduler/torque/nodes.h"
 
-static const struct ending endings[] = {
+static const struct pbs_negative_status negative_statuses[] = {
     { -3, LISTED_EVICTED, "the node could not start it just then" },
     { -4, LISTED_EVICTED, "the node restarted" },
     { -5, LISTED_EVICTED, "the node restarted" },
@@ -19,31 +20,32 @@ static const struct ending endings[] = {
     { 0 },
 };
 
-/* The signal also reaches the login shell around the script, and the status is that shell's. */
+/* qdel's signal also reaches the login shell around the script, and the job's status is that
+ * shell's. So a script that catches the signal cannot hide it. */
 static bool was_deleted(struct arena *arena, const struct stanza *job, int64_t status)
 {
     return status == KILLED_BY + SIGTERM || status == KILLED_BY + SIGKILL;
 }
 
-/* qsub says the first if the site's submit filter exits with 255, and the second for other codes.
- */
-static bool site_refused(int status, const char *said)
+/* qsub prints the first message if the site's submit filter exits with 255, and the second for
+ * other exit codes. */
+static bool site_refused(int status, const char *errors)
 {
-    return strstr(said, "qsub: your job has been administratively rejected")
-           || strstr(said, "qsub: submit filter returned an error code");
+    return strstr(errors, "qsub: your job has been administratively rejected")
+           || strstr(errors, "qsub: submit filter returned an error code");
 }
 
-const struct flavour torque_flavour = {
+const struct pbs_variant torque_variant = {
     .version_mark = "ersion: ",
     .submit = "qsub",
     .select_live = "qselect -s EHQRTW",
-    .show_all = "qstat -f -t", /* only an array's tasks say which GPUs they hold */
+    .show_all = "qstat -f -t", /* only an array's tasks say which GPUs they use */
     .show_nodes = "pbsnodes -a",
     .exit_status = "exit_status",
     .start_time = "start_time",
     .end_time = "comp_time",
     .start_count = "start_count",
-    .endings = endings,
+    .negative_statuses = negative_statuses,
     .was_deleted = was_deleted,
     .site_refused = site_refused,
     .read_request = torque_read_request,
@@ -52,7 +54,7 @@ const struct flavour torque_flavour = {
     .nodes_list_only_jobs = true,
 };
 
-/* Moab only adds to what TORQUE says, so all goes on without it. */
+/* Moab only adds detail to what TORQUE says, so a missing or failing showq gives an empty queue. */
 static struct moab_queue ask_showq(struct arena *arena, const struct agent *agent,
                                    struct texts wanted_ids)
 {
@@ -66,7 +68,7 @@ static struct moab_queue ask_showq(struct arena *arena, const struct agent *agen
     return queue;
 }
 
-/* showstart takes one job and is costly, so it is asked only about the next in line. */
+/* showstart takes one job and is costly, so it is run only for our job nearest to the front. */
 static void explain_waits(struct arena *arena, const struct agent *agent, struct listing *listing)
 {
     struct texts waiting = { 0 };
@@ -90,10 +92,10 @@ static void explain_waits(struct arena *arena, const struct agent *agent, struct
         moab_read_showstart(arena, output, next);
 }
 
-static int list(struct arena *arena, const struct agent *agent, struct followed_list followed,
+static int list(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
                 struct listing *listing, struct error *err)
 {
-    if (pbs_list(arena, agent, followed, listing, err) < 0)
+    if (pbs_list(arena, agent, tracked, listing, err) < 0)
         return -1;
     explain_waits(arena, agent, listing);
     return 0;
@@ -118,8 +120,9 @@ const struct scheduler torque_scheduler = {
     .survey = survey,
     .submit = pbs_submit,
     .cancel = pbs_cancel,
-    .hosts = pbs_hosts,
+    .describe_nodes = pbs_describe_nodes,
     .cancel_direct = pbs_cancel_direct,
     .recognise = pbs_recognise,
-    .variant = &torque_flavour,
+    .server_variables = (const char *const[]){ PBS_VARIABLES, NULL },
+    .variant = &torque_variant,
 };

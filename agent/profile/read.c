@@ -1,12 +1,16 @@
+/* Reads agent.yaml. Each key is a row of profile_keys[], with a parser for a plain value or a
+ * reader for a nested one. `offers`, `adjust` and `balance` have files of their own. */
+#include "profile/read.h"
+
 #include <string.h>
 
 #include "berth/base/utf8.h"
 #include "berth/model/gpu.h"
 #include "berth/model/signing.h"
 #include "berth/os/file.h"
-#include "config/profile.h"
-#include "config/profile_offers.h"
-#include "scheduler/scheduler.h"
+#include "profile/read_balance.h"
+#include "profile/read_offers.h"
+#include "scheduler/backends/backends.h"
 
 #define LONGEST_POLL_S 3600
 
@@ -85,21 +89,13 @@ static int parse_destination(struct arena *arena, const char *text, void *out, s
     return parse_text(arena, text, out, err);
 }
 
-/* Into a bool that says the opposite. */
+/* OUT is a bool that gets the opposite value: `import: off` sets no_import. */
 static int parse_off(struct arena *arena, const char *text, void *out, struct error *err)
 {
     if (parse_yes_or_no(arena, text, out, err) < 0)
         return fail(err, ERROR_INVALID, "'%.80s' must be yes or no, or on or off", text);
     *(bool *)out = !*(bool *)out;
     return 0;
-}
-
-const char *setting_value(struct setting_list settings, const char *name)
-{
-    FOR_EACH (setting, settings)
-        if (text_equal(setting->name, name))
-            return setting->value;
-    return NULL;
 }
 
 int read_settings(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
@@ -121,7 +117,7 @@ int read_settings(struct reader *reader, const yaml_node_t *node, void *out, str
     return 0;
 }
 
-/* For what a job asks for by name. */
+/* Reads `envs` or `data`. Jobs ask for these by name, so each key must be a valid name. */
 static int read_named(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
 {
     if (read_settings(reader, node, out, err) < 0)
@@ -216,29 +212,7 @@ static int read_rates(struct reader *reader, const yaml_node_t *node, void *out,
     return rates_check(*rates, err) < 0 ? at_line(node, err) : 0;
 }
 
-/* A single value is the command. */
-static int read_balance(struct reader *reader, const yaml_node_t *node, void *out,
-                        struct error *err)
-{
-    static const struct key keys[] = {
-        { "command", parse_balance_command, offsetof(struct balance_source, command) },
-        { "pattern", parse_balance_pattern, offsetof(struct balance_source, pattern) },
-        { "account", parse_text, offsetof(struct balance_source, account) },
-        { "unit", parse_name, offsetof(struct balance_source, unit) },
-        { "decimal", parse_decimal_mark, offsetof(struct balance_source, decimal) },
-        { "divide_by", parse_positive, offsetof(struct balance_source, divide_by) },
-        { "every", parse_interval, offsetof(struct balance_source, every_s) },
-        { 0 },
-    };
-
-    if (read_scalar(reader, node))
-        return read_value(reader, keys, node, out, err);
-    if (read_mapping(reader, keys, node, out, err) < 0)
-        return -1;
-    return balance_source_check(out, err) < 0 ? at_line(node, err) : 0;
-}
-
-/* Removing the last key must not open the agent to every job. */
+/* An empty list is an error: deleting the last signer must not silently allow unsigned jobs. */
 static int read_signers(struct reader *reader, const yaml_node_t *node, void *out,
                         struct error *err)
 {
@@ -315,9 +289,4 @@ int profile_read_with(struct arena *arena, const char *yaml, struct offers disco
 int profile_read(struct arena *arena, const char *yaml, struct profile *profile, struct error *err)
 {
     return profile_read_with(arena, yaml, (struct offers){ 0 }, profile, err);
-}
-
-bool profile_awaits_offers(const struct profile *profile)
-{
-    return !profile->lists_offers && !profile->discovered_at;
 }
