@@ -108,16 +108,10 @@ struct qos_list site_options_qos(struct arena *arena, const struct offer *offer,
     account = known_account(arena, offer, text_or(account, ""));
     account = text_or(account, text_or(offer->account, offer->default_account));
     FOR_EACH (qos, offer->qos)
-        if ((qos->accounts.count == 0 || texts_have(qos->accounts, account))
-            && (!qos->needs_reservation || text_equal(qos->name, needs->site.qos))
-            && (!qos->preemptible || accepts_preemption(arena, offer, needs)))
+        if (qos_is_allowed(qos, account, text_equal(qos->name, needs->site.qos),
+                           accepts_preemption(arena, offer, needs)))
             LIST_ADD(arena, usable, *qos);
     return usable;
-}
-
-static bool is_over(int64_t figure, int64_t limit)
-{
-    return limit && figure > limit;
 }
 
 static const struct qos *choose_qos(struct qos_list usable, const char *named,
@@ -126,11 +120,7 @@ static const struct qos *choose_qos(struct qos_list usable, const char *named,
     const struct qos *first = NULL;
 
     FOR_EACH (qos, usable) {
-        if (is_over(shape->time_s, qos->max_time_s) || is_over(shape->gpus, qos->max_gpus)
-            || is_over(shape_cpus(shape), qos->max_cpus) || is_over(shape->nodes, qos->max_nodes)
-            || is_over(shape->nodes * shape->mem_per_node_mib, qos->max_mem_mib)
-            || shape->gpus < qos->min_gpus || shape_cpus(shape) < qos->min_cpus
-            || shape->nodes < qos->min_nodes)
+        if (!qos_fits(qos, shape))
             continue;
         if (text_equal(qos->name, named))
             return qos;
@@ -148,7 +138,7 @@ static const char *why_no_qos(struct arena *arena, const struct offer *offer,
 
     willing.preemptible = true;
     FOR_EACH (qos, usable)
-        has_time |= !is_over(shape->time_s, qos->max_time_s);
+        has_time |= !qos->max_time_s || shape->time_s <= qos->max_time_s;
     return text_format(
         arena, "none of its QoS allows %s%s",
         has_time ? resources_describe(
