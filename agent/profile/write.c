@@ -75,6 +75,14 @@ static void write_offer(struct buf *yaml, const struct offer *offer)
           if_set(offer->gpu_mem_gb, text_format(arena, "%" PRId64 "G", offer->gpu_mem_gb)), NULL);
     entry(yaml, "    cpus_per_gpu",
           if_set(offer->cpus_per_gpu, format_integer(arena, offer->cpus_per_gpu)), NULL);
+    entry(yaml, "    min_cpus_per_gpu",
+          if_set(offer->min_cpus_per_gpu, format_integer(arena, offer->min_cpus_per_gpu)), NULL);
+    entry(yaml, "    max_cpus_per_gpu",
+          if_set(offer->max_cpus_per_gpu, format_integer(arena, offer->max_cpus_per_gpu)), NULL);
+    entry(
+        yaml, "    mem_per_cpu",
+        if_set(offer->mem_per_cpu_mib, text_format(arena, "%" PRId64 "M", offer->mem_per_cpu_mib)),
+        NULL);
     entry(yaml, "    max_time",
           if_set(offer->max_time_s, format_duration(arena, offer->max_time_s)), NULL);
     entry(yaml, "    default_time",
