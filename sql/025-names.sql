@@ -3,6 +3,23 @@
 ALTER TABLE attempts RENAME token TO attempt_id;
 ALTER TABLE wants RENAME place TO position;
 
+DROP FUNCTION idle_part;
+CREATE FUNCTION idle_part(job bigint, of_attempt text, gpu_ms bigint) RETURNS bigint
+LANGUAGE sql STABLE AS $$
+    SELECT (greatest(0, least(charged + $3,
+                              CASE WHEN seen_s IS NULL THEN counted
+                                   ELSE round(idle_s * least(1000, (charged + $3) / seen_s)) END))
+            - counted)::bigint
+    FROM (SELECT coalesce(sum((record->>'idle_gpu_s')::bigint), 0) AS idle_s,
+                 nullif(sum((record->>'gpus')::bigint * (record->>'measured_s')::bigint), 0)
+                     AS seen_s
+          FROM gpu_records g WHERE job_id = job AND attempt = of_attempt AND EXISTS
+           (SELECT FROM runs WHERE attempt = of_attempt AND number = g.run
+            AND ended_at IS NOT NULL)) seen,
+         (SELECT coalesce(sum(u.gpu_ms), 0) AS charged, coalesce(sum(idle_gpu_ms), 0) AS counted
+          FROM uses u WHERE job_id = job AND attempt = of_attempt) earlier
+$$;
+
 ALTER TABLE jobs RENAME in_line TO pooled;
 ALTER TABLE jobs RENAME kind TO request_class;
 ALTER INDEX jobs_in_line RENAME TO jobs_pooled;

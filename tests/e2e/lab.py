@@ -160,8 +160,8 @@ class Server(Daemon):
         is_json = reply.getheader("Content-Type") == "application/json"
         return reply.status, json.loads(answer) if is_json else answer
 
-    def sql(self, statement, status=0):
-        return run([PSQL, "-h", "/proc/self/cwd", "-U", "berth", "-XAtc", statement, "postgres"],
+    def sql(self, statement, status=0, database="postgres"):
+        return run([PSQL, "-h", "/proc/self/cwd", "-U", "berth", "-XAtc", statement, database],
                    status, cwd=self.dir / "postgres", env={"PATH": os.environ["PATH"]})
 
     def postgres_pid(self):

@@ -261,7 +261,7 @@ def test_a_migration_that_fails_changes_nothing_and_other_releases_are_told_apar
     assert "older release" in error("invite", "admin")
 
     # The last migration cannot be recorded, so all others will have been applied when it fails.
-    last = max(ROOT.glob("sql/*.sql")).name
+    last = max(ROOT.glob("sql/[0-9]*.sql")).name
     lab.server.sql(f"ALTER TABLE migrations ADD CONSTRAINT spoilt CHECK (name <> '{last}')")
     lab.server.sql("CREATE DATABASE old TEMPLATE postgres")
     before = rows(lab.server, "old")
