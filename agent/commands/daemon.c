@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "attempt/submission.h"
-#include "berth/cmdline/wrap.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/os/registry.h"
+#include "berth/os/wrap.h"
 #include "commands/commands.h"
 #include "daemon/daemon.h"
 #include "daemon/job.h"

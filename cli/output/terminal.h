@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "berth/base/record.h"
-#include "berth/cmdline/wrap.h"
+#include "berth/os/wrap.h"
 
 bool is_terminal(FILE *stream);
 

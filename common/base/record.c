@@ -273,6 +273,16 @@ int enum_from_name(const char *const *names, const char *name, int *value, struc
     return -1;
 }
 
+int enum_check_names(const char *const *names, struct texts chosen, struct error *err)
+{
+    if (chosen.count > LIMIT_NAMES)
+        return fail(err, ERROR_INVALID, "give at most %d", LIMIT_NAMES);
+    FOR_EACH (name, chosen)
+        if (enum_from_name(names, *name, &(int){ 0 }, err) < 0)
+            return -1;
+    return 0;
+}
+
 static int decode_texts(struct arena *arena, const json_t *json, struct texts *texts,
                         struct error *err)
 {

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "berth/cmdline/wrap.h"
 #include "berth/os/log.h"
+#include "berth/os/wrap.h"
 #include "completion.h"
 #include "guess.h"
 #include "manual.h"

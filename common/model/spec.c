@@ -10,9 +10,9 @@
 #include "berth/base/limits.h"
 #include "berth/base/patterns.h"
 #include "berth/base/utf8.h"
+#include "berth/model/job_events.h"
 #include "berth/model/tasks.h"
 #include "berth/os/file.h"
-#include "berth/wire/notify.h"
 
 #define RECORD struct site_lines
 static const struct schema site_lines_schema =
@@ -401,6 +401,14 @@ int parse_warning(struct arena *arena, const char *text, void *out, struct error
     }
     return fail(err, ERROR_INVALID, "'%.80s' is not a signal and its seconds, such as USR1@120",
                 text);
+}
+
+static int check_job_events(struct texts events, struct error *err)
+{
+    static const char *const known[] = { NOTIFY_START, NOTIFY_END, NOTIFY_FAIL, NOTIFY_TIMEOUT,
+                                         NULL };
+
+    return enum_check_names(known, events, err) < 0 ? fail_within(err, "notify") : 0;
 }
 
 static int check_policy(struct arena *arena, const struct spec *spec, struct error *err)

@@ -10,8 +10,8 @@
 #include "berth/base/limits.h"
 #include "berth/base/units.h"
 #include "berth/base/utf8.h"
-#include "berth/cmdline/wrap.h"
 #include "berth/os/file.h"
+#include "berth/os/wrap.h"
 
 #define TOKEN_PREFIX "berth_"
 #define SHORTEST_TOKEN 32

@@ -30,29 +30,9 @@ const struct schema contact_schema =
     SCHEMA(RECORD_FIELD(mail, receiver_view_schema), FIELD(reachable));
 #undef RECORD
 
-static int check_choices(const char *const *known, struct texts chosen, struct error *err)
-{
-    int unused;
-
-    if (chosen.count > LIMIT_NAMES)
-        return fail(err, ERROR_INVALID, "give at most %d", LIMIT_NAMES);
-    FOR_EACH (name, chosen)
-        if (enum_from_name(known, *name, &unused, err) < 0)
-            return -1;
-    return 0;
-}
-
-int check_job_events(struct texts moments, struct error *err)
-{
-    static const char *const known[] = { NOTIFY_START, NOTIFY_END, NOTIFY_FAIL, NOTIFY_TIMEOUT,
-                                         NULL };
-
-    return check_choices(known, moments, err) < 0 ? fail_within(err, "notify") : 0;
-}
-
 int check_subjects(struct texts subjects, struct error *err)
 {
-    return check_choices(subject_names, subjects, err);
+    return enum_check_names(subject_names, subjects, err);
 }
 
 int parse_subjects(struct arena *arena, const char *text, void *out, struct error *err)

@@ -104,4 +104,7 @@ const char *texts_write(struct arena *arena, struct texts texts);
 /* The value that NAME stands for; fails with the list of names. */
 int enum_from_name(const char *const *names, const char *name, int *value, struct error *err);
 
+/* Fails unless each of CHOSEN is among NAMES, and there are at most LIMIT_NAMES of them. */
+int enum_check_names(const char *const *names, struct texts chosen, struct error *err);
+
 #endif

@@ -3,14 +3,7 @@
 #define BERTH_WIRE_NOTIFY_H
 
 #include "berth/base/record.h"
-
-/* The moments of a job that its spec can ask to be told of. */
-#define NOTIFY_START "start"
-#define NOTIFY_END "end"
-#define NOTIFY_FAIL "fail" /* any end but success */
-#define NOTIFY_TIMEOUT "timeout"
-
-int check_job_events(struct texts moments, struct error *err);
+#include "berth/model/job_events.h"
 
 /* What a receiver can be told about. */
 enum subject {

@@ -1,4 +1,4 @@
-#include "berth/cmdline/wrap.h"
+#include "berth/os/wrap.h"
 #include "support.h"
 
 static void test_a_shell_reads_a_quoted_text_back_as_one_word(void **state)

@@ -1,6 +1,6 @@
 /* Sentences that fit a terminal. */
-#ifndef BERTH_CMDLINE_WRAP_H
-#define BERTH_CMDLINE_WRAP_H
+#ifndef BERTH_OS_WRAP_H
+#define BERTH_OS_WRAP_H
 
 #include <stdio.h>
 

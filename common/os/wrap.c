@@ -1,4 +1,4 @@
-#include "berth/cmdline/wrap.h"
+#include "berth/os/wrap.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
