@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "berth/base/crypto.h"
@@ -67,19 +66,6 @@ struct registry registry_read(struct arena *arena)
             LIST_ADD(arena, registry, agent);
     }
     return registry;
-}
-
-const char *this_host(struct arena *arena)
-{
-    struct utsname machine;
-
-    uname(&machine);
-    return text_copy(arena, machine.nodename);
-}
-
-bool is_within_job(void)
-{
-    return getenv("SLURM_JOB_ID") || getenv("PBS_JOBID") || getenv("BERTH_JOB_ID");
 }
 
 const char *registry_file(struct arena *arena, const char *dir, const char *prefix)

@@ -4,6 +4,7 @@
 
 #include "berth/base/credentials.h"
 #include "berth/model/lines.h"
+#include "berth/model/reference.h"
 
 /* The lines of a header that name things of one site. NULL where it has none. */
 struct site_lines {
@@ -127,25 +128,6 @@ int spec_check(const struct spec *spec, struct error *err);
 
 /* What placement goes by. */
 struct needs spec_needs(struct arena *arena, const struct spec *spec);
-
-/* A job's id, or a group's: one of the two is 0. */
-struct reference {
-    int64_t job, group;
-};
-
-struct references {
-    LIST_OF(struct reference);
-};
-
-/* "12", "g3", or either as `berth sbatch` and `berth qsub` print it; into a struct reference. */
-parse_fn parse_reference;
-const char *reference_text(struct arena *arena, struct reference id); /* "12" or "g3" */
-
-#define QSUB_SUFFIX ".berth"
-
-/* What stands for a group where a scheduler's number of an array would, as in $SLURM_ARRAY_JOB_ID.
- * Slurm gives that number to no job, so a script's scancel cannot hit one. */
-int64_t array_number(int64_t group);
 
 /* The ids of all the jobs and groups that it names as coming before it. */
 struct texts policy_ids(struct arena *arena, const struct policy *policy);

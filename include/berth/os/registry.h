@@ -4,6 +4,7 @@
 #define BERTH_OS_REGISTRY_H
 
 #include "berth/base/record.h"
+#include "berth/os/host.h"
 
 struct registry_entry {
     const char *dir, *program;
@@ -20,11 +21,6 @@ int registry_add(struct arena *arena, const struct registry_entry *agent, struct
 
 /* Leaves out entries that cannot be read, or that are another account's, as under sudo. */
 struct registry registry_read(struct arena *arena);
-
-const char *this_host(struct arena *arena);
-
-/* Whether this process is part of a scheduler's job, or of Berth's. */
-bool is_within_job(void);
 
 /* Two files in an agent's folder, of which each host has its own. The running copy locks the first
  * byte of the one. The other is there from `start` until `stop`. */
