@@ -1,4 +1,4 @@
-#include "http/routes.h"
+#include "api/routes.h"
 
 #include "api/api.h"
 #include "berth/base/limits.h"
@@ -7,7 +7,7 @@
 #define SMALL (4 * KIB)
 
 // clang-format off
-static const struct route routes[] = {
+const struct route api_routes[] = {
     { "GET",  "/healthz",                            ROLE_ANYONE, 0,           api_health },
     { "GET",  "/v1/authority",                       ROLE_ANYONE, 0,           api_authority },
     { "POST", "/v1/invites/redeem",                  ROLE_ANYONE, SMALL,       api_redeem, .audit = "login" },
@@ -128,28 +128,3 @@ static const struct route routes[] = {
     { 0 },
 };
 // clang-format on
-
-static bool matches(struct arena *arena, const char *pattern, struct texts parts,
-                    const char **parameter)
-{
-    struct texts wanted = text_split(arena, pattern, '/');
-
-    for (size_t i = 0; i < MIN(wanted.count, parts.count); i++) {
-        if (*wanted.items[i] == '{')
-            *parameter = parts.items[i];
-        else if (!text_equal(wanted.items[i], parts.items[i]))
-            return false;
-    }
-    return wanted.count == parts.count;
-}
-
-int route_find(struct request *req, const char *method, const char *path, struct error *err)
-{
-    struct texts parts = text_split(req->lasting, path, '/');
-
-    for (req->route = routes; req->route->method; req->route++)
-        if (text_equal(req->route->method, method)
-            && matches(req->lasting, req->route->path, parts, &req->parameter))
-            return 0;
-    return fail(err, ERROR_NOT_FOUND, "this server has no route %.16s %.200s", method, path);
-}

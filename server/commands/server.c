@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "api/routes.h"
+#include "api/visibility.h"
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/net/address.h"
@@ -309,7 +311,10 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
         || postgres_require_whole(arena, settings->dir, err) < 0
         || listener_open(arena, settings->listen, &server->listener, err) < 0
         || choose_address(arena, server, err) < 0
-        || certificate_load(arena, settings, host_names(arena, server), &server->certificate, err)
+        || certificate_load(arena,
+                            (struct certificate_source){ settings->cert, settings->key,
+                                                         settings->dir, host_names(arena, server) },
+                            &server->certificate, err)
                < 0)
         return -1;
     log_as_records();
@@ -318,6 +323,8 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
         || db_transaction(service->db, arena, prepare_database, server, err) < 0
         || upkeep_join(service->db, server->is_store_new, err) < 0)
         return -1;
+    service->routes = api_routes;
+    service->before_handler = guard_route;
     service->authority = server->certificate.identity.authority.pem;
     service->shares = shares_new(arena, service->db, server->listener.most_connections);
     service->quota = settings->quota_mib * MIB;

@@ -10,17 +10,17 @@
 static int make_identity(struct arena *arena, const struct own_certificate *certificate,
                          struct identity *identity, struct error *err)
 {
-    const struct server_settings *settings = certificate->settings;
+    const struct certificate_source *source = &certificate->source;
 
-    if (settings->cert)
-        return tls_from_files(arena, settings->cert, settings->key, identity, err);
-    return tls_from_authority(arena, settings->dir, certificate->hosts, identity, err);
+    if (source->chain_path)
+        return tls_from_files(arena, source->chain_path, source->key_path, identity, err);
+    return tls_from_authority(arena, source->dir, source->hosts, identity, err);
 }
 
-static const char *digest_of_keys(struct arena *arena, const struct server_settings *settings)
+static const char *digest_of_keys(struct arena *arena, const struct certificate_source *source)
 {
-    struct texts paths = settings->cert ? TEXTS(settings->cert, settings->key)
-                                        : TEXTS(path_join(arena, settings->dir, TLS_KEY_FILE));
+    struct texts paths = source->chain_path ? TEXTS(source->chain_path, source->key_path)
+                                            : TEXTS(path_join(arena, source->dir, TLS_KEY_FILE));
     struct digest *digest = digest_begin(arena);
     struct error ignored; /* make_identity() says what is wrong */
     struct bytes pem;
@@ -31,13 +31,13 @@ static const char *digest_of_keys(struct arena *arena, const struct server_setti
     return digest_end(arena, digest);
 }
 
-int certificate_load(struct arena *arena, const struct server_settings *settings,
-                     struct texts hosts, struct own_certificate *certificate, struct error *err)
+int certificate_load(struct arena *arena, struct certificate_source source,
+                     struct own_certificate *certificate, struct error *err)
 {
-    *certificate = (struct own_certificate){ settings, hosts };
+    *certificate = (struct own_certificate){ source };
     if (make_identity(arena, certificate, &certificate->identity, err) < 0)
         return -1;
-    memcpy(certificate->keys_seen, digest_of_keys(arena, settings), sizeof certificate->keys_seen);
+    memcpy(certificate->keys_seen, digest_of_keys(arena, &source), sizeof certificate->keys_seen);
     certificate->renew_at = certificate->identity.renew_at;
     return 0;
 }
@@ -45,7 +45,7 @@ int certificate_load(struct arena *arena, const struct server_settings *settings
 static int refresh(struct arena *arena, struct own_certificate *certificate,
                    struct transport *transport, struct error *err)
 {
-    const char *seen = digest_of_keys(arena, certificate->settings);
+    const char *seen = digest_of_keys(arena, &certificate->source);
     struct identity identity = { .authority = certificate->identity.authority };
 
     if (text_equal(seen, certificate->keys_seen)
@@ -59,8 +59,8 @@ static int refresh(struct arena *arena, struct own_certificate *certificate,
                     "restart the server and invite the lab again");
     if (transport_use(transport, &identity, err) < 0)
         return -1;
-    if (!certificate->settings->cert)
-        seen = digest_of_keys(arena, certificate->settings); /* it may just have been written */
+    if (!certificate->source.chain_path)
+        seen = digest_of_keys(arena, &certificate->source); /* it may just have been written */
     memcpy(certificate->keys_seen, seen, sizeof certificate->keys_seen);
     certificate->renew_at = identity.renew_at;
     log_line("now serving with a new key or certificate");

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "api/visibility.h"
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "http/audit.h"
@@ -141,7 +140,7 @@ static int handle(struct tx *tx, void *context, struct error *err)
     struct request *req = context;
 
     req->tx = tx;
-    if (authenticate(req, err) < 0 || guard_route(req, err) < 0)
+    if (authenticate(req, err) < 0 || req->service->before_handler(req, err) < 0)
         return -1;
     if (req->route->takes_key && req->idempotency_key)
         return handle_once_per_key(req, err);

@@ -19,6 +19,8 @@ typedef int handler_fn(struct request *req, struct error *err);
 
 /* What all requests share. */
 struct service {
+    const struct route *routes; /* the last row is zeros */
+    handler_fn *before_handler; /* runs after authentication, and can refuse the request */
     struct db *db;
     struct news *news;
     const char *authority; /* in PEM; NULL if clients use the system's */

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "api/api.h"
+#include "api/routes.h"
 #include "backup/bundle.h"
 #include "berth/base/clock.h"
 #include "berth/base/utf8.h"
@@ -12,18 +13,18 @@
 #include "fuzz.h"
 #include "http/exchange.h"
 #include "http/prometheus.h"
-#include "http/routes.h"
 #include "notify/mail.h"
 #include "notify/webhook.h"
 #include "objects/s3_client.h"
 #include "store/vault.h"
 
+static const struct service service = { .routes = api_routes };
+
 /* libmicrohttpd has taken the request apart. */
 static void feed_request(struct input in)
 {
     parse_fn *const parsers[] = { parse_natural, parse_page_size, parse_group_id };
-    struct request req = { .arena = in.arena,
-                           .lasting = in.arena,
+    struct request req = { &service, .arena = in.arena, .lasting = in.arena,
                            .query = text_split(in.arena, part(in, 2), '&') };
     int64_t value;
 
@@ -64,11 +65,11 @@ const union MHD_ConnectionInfo *MHD_get_connection_info(struct MHD_Connection *c
 
 static void feed_headers(struct input in)
 {
-    struct request req = { .arena = in.arena, .lasting = in.arena };
+    struct request req = { &service, .arena = in.arena, .lasting = in.arena };
     int64_t length;
 
     if (exchange_read_headers((void *)&in, &req, "POST", "/v1/jobs", &length, in.err) == 0)
-        require(length >= 0 && length <= req.route->body_limit && !(req.attempt_id && req.session));
+        require(length >= 0 && length <= req.route->body_limit && !(req.token && req.session));
 }
 
 static void feed_options(struct input in)
