@@ -151,9 +151,7 @@ static json_t *encode_record(struct arena *arena, const struct schema *schema, c
 
 static json_t *encode_text(struct arena *arena, const char *text)
 {
-    if (!text)
-        return json_null();
-    return json_string(utf8_is_valid(text) ? text : utf8_printable_lines(arena, text));
+    return text ? json_string(utf8_repair(arena, text)) : json_null();
 }
 
 static json_t *encode_amount(int64_t amount)

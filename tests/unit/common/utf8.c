@@ -42,6 +42,13 @@ static void test_inert_text_has_nothing_for_a_terminal_to_act_on(void **state)
     assert_string_equal(utf8_printable_lines(arena, "a\x1b\nb\n"), "a?\nb\n");
 }
 
+static void test_repair_changes_only_text_that_is_not_valid(void **state)
+{
+    assert_null(utf8_repair(arena, NULL));
+    assert_string_equal(utf8_repair(arena, "é\t\x1b\n"), "é\t\x1b\n");
+    assert_string_equal(utf8_repair(arena, "é\xff\t\x1b\n"), "é? ?\n");
+}
+
 static void test_a_cut_keeps_whole_characters(void **state)
 {
     const char *by_size[] = { "", "a", "a", "a", "a€", "a€b", "a€b" };
@@ -78,6 +85,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(test_only_the_forms_of_rfc_3629_are_valid),
         TEST(test_inert_text_has_nothing_for_a_terminal_to_act_on),
+        TEST(test_repair_changes_only_text_that_is_not_valid),
         TEST(test_a_cut_keeps_whole_characters),
         TEST(test_a_file_is_read_as_if_saved_on_unix),
         TEST(test_utf16_and_binary_files_are_refused),
