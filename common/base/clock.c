@@ -1,6 +1,7 @@
 #include "berth/base/clock.h"
 
 #include <ctype.h>
+#include <openssl/crypto.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <time.h>
@@ -59,29 +60,21 @@ const char *clock_format_exact(struct arena *arena, int64_t time_ms)
     return format_utc(arena, time_ms, text_format(arena, ".%03d", (int)(time_ms % SECOND_MS)));
 }
 
-static bool is_leap(int year)
+/* strptime() takes the 31st of any month. Normalising moves such a day into the next month. */
+static bool is_on_calendar(struct tm date)
 {
-    return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-}
+    int day = date.tm_mday;
 
-static int days_in_month(int year, int month)
-{
-    static const int days[] = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
-
-    return days[month] + (month == 1 && is_leap(year));
+    return OPENSSL_gmtime_adj(&date, 0, 0) && date.tm_mday == day;
 }
 
 /* timegm() is not in POSIX. */
 static int64_t seconds_since_1970(const struct tm *utc)
 {
-    int year = utc->tm_year + 1900;
-    int64_t days = utc->tm_mday - 1;
+    int days = 0, seconds = 0;
 
-    for (int past = 1970; past < year; past++)
-        days += 365 + is_leap(past);
-    for (int month = 0; month < utc->tm_mon; month++)
-        days += days_in_month(year, month);
-    return ((days * 24 + utc->tm_hour) * 60 + utc->tm_min) * 60 + utc->tm_sec;
+    OPENSSL_gmtime_diff(&days, &seconds, &(struct tm){ .tm_year = 70, .tm_mday = 1 }, utc);
+    return days * DAY_S + seconds;
 }
 
 /* Takes what FORMAT describes off TEXT, if it is there. */
@@ -109,7 +102,7 @@ bool clock_parse(const char *text, int64_t *time_ms)
     struct tm time = { .tm_isdst = -1 }, zone = { 0 };
 
     if (!take(&text, "%Y-%m-%d", &time) || time.tm_year <= 70 || time.tm_year > 1000
-        || time.tm_mday > days_in_month(time.tm_year + 1900, time.tm_mon))
+        || !is_on_calendar(time))
         return false;
     if (take(&text, "T%H:%M", &time) || (*text == ' ' && take(&text, " %H:%M", &time)))
         take(&text, ":%S", &time);
