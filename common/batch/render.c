@@ -7,7 +7,7 @@
 #include "berth/os/file.h"
 #include "berth/wire/protocol.h"
 #include "dialect.h"
-#include "surroundings.h"
+#include "script_env.h"
 #include "variables.h"
 
 #define NAME_IN_TAG 40 /* bytes */

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "backup/bundle.h"
-#include "backup/tool.h"
+#include "backup/backup_file.h"
+#include "backup/pg_tool.h"
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/os/file.h"

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "backup/bundle.h"
-#include "backup/tool.h"
+#include "backup/backup_file.h"
+#include "backup/pg_tool.h"
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"

@@ -326,7 +326,7 @@ int serve(struct arena *arena, const struct server_settings *settings, struct er
     service->routes = api_routes;
     service->before_handler = guard_route;
     service->authority = server->certificate.identity.authority.pem;
-    service->shares = shares_new(arena, service->db, server->listener.most_connections);
+    service->throttle = throttle_new(arena, service->db, server->listener.most_connections);
     service->quota = settings->quota_mib * MIB;
     service->keep_files_s = settings->keep_files_s;
     service->keep_logs_s = settings->keep_logs_s;

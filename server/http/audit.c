@@ -38,7 +38,7 @@ static const char *details_of(const struct request *req)
                        : NULL;
 }
 
-static const char *means_of(const struct request *req)
+static const char *via_of(const struct request *req)
 {
     if (req->caller.agent_id)
         return text_format(req->arena, "agent %s",
@@ -58,7 +58,7 @@ int audit_request(struct request *req, struct error *err)
     struct audit_entry entry = {
         .user_id = req->caller.user_id,
         .owner_id = req->on_behalf_of,
-        .via = means_of(req),
+        .via = via_of(req),
         .address = req->address,
         .action = action ? action : text_format(req->arena, "%s %s", route->method, route->path),
         .target = req->parameter,

@@ -8,7 +8,7 @@
 #include "berth/os/log.h"
 
 static int make_identity(struct arena *arena, const struct own_certificate *certificate,
-                         struct identity *identity, struct error *err)
+                         struct tls_identity *identity, struct error *err)
 {
     const struct certificate_source *source = &certificate->source;
 
@@ -37,7 +37,8 @@ int certificate_load(struct arena *arena, struct certificate_source source,
     *certificate = (struct own_certificate){ source };
     if (make_identity(arena, certificate, &certificate->identity, err) < 0)
         return -1;
-    memcpy(certificate->keys_seen, digest_of_keys(arena, &source), sizeof certificate->keys_seen);
+    memcpy(certificate->keys_digest, digest_of_keys(arena, &source),
+           sizeof certificate->keys_digest);
     certificate->renew_at = certificate->identity.renew_at;
     return 0;
 }
@@ -46,9 +47,9 @@ static int refresh(struct arena *arena, struct own_certificate *certificate,
                    struct transport *transport, struct error *err)
 {
     const char *seen = digest_of_keys(arena, &certificate->source);
-    struct identity identity = { .authority = certificate->identity.authority };
+    struct tls_identity identity = { .authority = certificate->identity.authority };
 
-    if (text_equal(seen, certificate->keys_seen)
+    if (text_equal(seen, certificate->keys_digest)
         && (!certificate->renew_at || clock_now() < certificate->renew_at))
         return 0;
     if (make_identity(arena, certificate, &identity, err) < 0)
@@ -61,7 +62,7 @@ static int refresh(struct arena *arena, struct own_certificate *certificate,
         return -1;
     if (!certificate->source.chain_path)
         seen = digest_of_keys(arena, &certificate->source); /* it may just have been written */
-    memcpy(certificate->keys_seen, seen, sizeof certificate->keys_seen);
+    memcpy(certificate->keys_digest, seen, sizeof certificate->keys_digest);
     certificate->renew_at = identity.renew_at;
     log_line("now serving with a new key or certificate");
     return 0;
@@ -72,7 +73,7 @@ void certificate_tend(struct own_certificate *certificate, struct transport *tra
     struct arena arena = { 0 };
     struct error err;
 
-    log_change("certificate", &certificate->last_trouble,
+    log_change("certificate", &certificate->last_error,
                refresh(&arena, certificate, transport, &err) < 0 ? &err : NULL);
     arena_free(&arena);
 }

@@ -13,10 +13,10 @@ struct certificate_source {
 
 struct own_certificate {
     struct certificate_source source;
-    struct identity identity;          /* the first; only its authority lasts */
-    char keys_seen[DIGEST_LENGTH + 1]; /* the digest of their files */
+    struct tls_identity identity;        /* the first; only its authority lasts */
+    char keys_digest[DIGEST_LENGTH + 1]; /* the digest of their files */
     int64_t renew_at;
-    struct error last_trouble;
+    struct error last_error;
 };
 
 int certificate_load(struct arena *arena, struct certificate_source source,

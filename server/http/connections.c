@@ -11,13 +11,13 @@
 
 #define SWEEP_EVERY_MS 1000
 
-struct peer {
+struct http_connection {
     struct arena arena; /* which it lives in */
     struct connections *connections;
     int socket;
-    struct share *share; /* NULL once it is closed */
+    struct throttle_bucket *bucket; /* NULL once it is closed */
     int64_t deadline;
-    TAILQ_ENTRY(peer) link;
+    TAILQ_ENTRY(http_connection) link;
 };
 
 struct connections {
@@ -26,28 +26,29 @@ struct connections {
     int stopped; /* an eventfd */
 
     pthread_mutex_t mutex; /* for all below, and for each share's connections */
-    TAILQ_HEAD(, peer) open;
-    int64_t count, strangers;
+    TAILQ_HEAD(, http_connection) open;
+    int64_t count, anonymous;
 };
 
-static void tally(const struct peer *peer, int64_t change)
+static void change_counts(const struct http_connection *connection, int64_t change)
 {
-    peer->share->connections += change;
-    peer->connections->count += change;
-    peer->connections->strangers += peer->share->crowd == CROWD_STRANGERS ? change : 0;
+    connection->bucket->connections += change;
+    connection->connections->count += change;
+    connection->connections->anonymous +=
+        connection->bucket->caller_class == CALLER_ANONYMOUS ? change : 0;
 }
 
-static void close_peer(struct peer *peer)
+static void close_connection(struct http_connection *connection)
 {
-    shutdown(peer->socket, SHUT_RDWR);
-    TAILQ_REMOVE(&peer->connections->open, peer, link);
-    tally(peer, -1);
-    peer->share = NULL;
+    shutdown(connection->socket, SHUT_RDWR);
+    TAILQ_REMOVE(&connection->connections->open, connection, link);
+    change_counts(connection, -1);
+    connection->bucket = NULL;
 }
 
-static bool goes_before(const struct peer *a, const struct peer *b)
+static bool should_close_before(const struct http_connection *a, const struct http_connection *b)
 {
-    int64_t more = a->share->connections - b->share->connections;
+    int64_t more = a->bucket->connections - b->bucket->connections;
 
     return more ? more > 0 : a->deadline < b->deadline;
 }
@@ -55,54 +56,55 @@ static bool goes_before(const struct peer *a, const struct peer *b)
 /* Strangers may come from many addresses, so once they have an eighth it is always one of them. */
 static void make_room(struct connections *connections)
 {
-    bool only_strangers = connections->strangers > connections->most / 8;
-    struct peer *peer, *chosen = NULL;
+    bool only_anonymous = connections->anonymous > connections->most / 8;
+    struct http_connection *connection, *chosen = NULL;
 
-    TAILQ_FOREACH(peer, &connections->open, link)
-    if ((!only_strangers || peer->share->crowd == CROWD_STRANGERS)
-        && (!chosen || goes_before(peer, chosen)))
-        chosen = peer;
+    TAILQ_FOREACH(connection, &connections->open, link)
+    if ((!only_anonymous || connection->bucket->caller_class == CALLER_ANONYMOUS)
+        && (!chosen || should_close_before(connection, chosen)))
+        chosen = connection;
     if (chosen)
-        close_peer(chosen);
+        close_connection(chosen);
 }
 
-struct peer *peer_add(struct connections *connections, int socket, struct share *share,
-                      int64_t deadline)
+struct http_connection *connection_add(struct connections *connections, int socket,
+                                       struct throttle_bucket *bucket, int64_t deadline)
 {
     struct arena arena = { 0 };
-    struct peer *peer = arena_alloc(&arena, sizeof *peer);
+    struct http_connection *connection = arena_alloc(&arena, sizeof *connection);
 
-    *peer = (struct peer){ arena, connections, socket, share, deadline };
+    *connection = (struct http_connection){ arena, connections, socket, bucket, deadline };
     pthread_mutex_lock(&connections->mutex);
     if (connections->count >= connections->most)
         make_room(connections);
-    TAILQ_INSERT_TAIL(&connections->open, peer, link);
-    tally(peer, 1);
+    TAILQ_INSERT_TAIL(&connections->open, connection, link);
+    change_counts(connection, 1);
     pthread_mutex_unlock(&connections->mutex);
-    return peer;
+    return connection;
 }
 
-void peer_remove(struct peer *peer)
+void connection_remove(struct http_connection *connection)
 {
-    struct arena arena = peer->arena;
+    struct arena arena = connection->arena;
 
-    pthread_mutex_lock(&peer->connections->mutex);
-    if (peer->share)
-        close_peer(peer);
-    pthread_mutex_unlock(&peer->connections->mutex);
+    pthread_mutex_lock(&connection->connections->mutex);
+    if (connection->bucket)
+        close_connection(connection);
+    pthread_mutex_unlock(&connection->connections->mutex);
     arena_free(&arena);
 }
 
-void peer_update(struct peer *peer, struct share *share, int64_t deadline)
+void connection_update(struct http_connection *connection, struct throttle_bucket *bucket,
+                       int64_t deadline)
 {
-    pthread_mutex_lock(&peer->connections->mutex);
-    if (peer->share) {
-        tally(peer, -1);
-        peer->share = share;
-        peer->deadline = deadline;
-        tally(peer, 1);
+    pthread_mutex_lock(&connection->connections->mutex);
+    if (connection->bucket) {
+        change_counts(connection, -1);
+        connection->bucket = bucket;
+        connection->deadline = deadline;
+        change_counts(connection, 1);
     }
-    pthread_mutex_unlock(&peer->connections->mutex);
+    pthread_mutex_unlock(&connection->connections->mutex);
 }
 
 static void *sweep(void *object)
@@ -113,10 +115,11 @@ static void *sweep(void *object)
         int64_t now = clock_steady();
 
         pthread_mutex_lock(&connections->mutex);
-        for (struct peer *peer = TAILQ_FIRST(&connections->open), *next; peer; peer = next) {
-            next = TAILQ_NEXT(peer, link);
-            if (now > peer->deadline)
-                close_peer(peer);
+        for (struct http_connection *connection = TAILQ_FIRST(&connections->open), *next;
+             connection; connection = next) {
+            next = TAILQ_NEXT(connection, link);
+            if (now > connection->deadline)
+                close_connection(connection);
         }
         pthread_mutex_unlock(&connections->mutex);
     }

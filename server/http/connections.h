@@ -13,13 +13,14 @@ struct connections;
 int connections_start(struct arena *arena, int64_t most, struct connections **started,
                       struct error *err);
 
-/* Closing is shutdown(), so SOCKET must stay open until peer_remove(). */
-struct peer *peer_add(struct connections *connections, int socket, struct share *share,
-                      int64_t deadline);
-void peer_remove(struct peer *peer);
+/* Closing is shutdown(), so SOCKET must stay open until connection_remove(). */
+struct http_connection *connection_add(struct connections *connections, int socket,
+                                       struct throttle_bucket *bucket, int64_t deadline);
+void connection_remove(struct http_connection *connection);
 
 /* It now counts against SHARE, and is closed at DEADLINE, by clock_steady(). It has none while it
  * is the server's move. */
-void peer_update(struct peer *peer, struct share *share, int64_t deadline);
+void connection_update(struct http_connection *connection, struct throttle_bucket *bucket,
+                       int64_t deadline);
 
 #endif

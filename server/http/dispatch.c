@@ -159,7 +159,7 @@ static int run_passes(struct request *req, struct error *err)
 {
     transaction_fn *pass = handle;
 
-    while (share_transaction(req->share, req->arena, pass, req, err) >= 0) {
+    while (throttle_transaction(req->bucket, req->arena, pass, req, err) >= 0) {
         if (req->reply.status)
             return 0;
         arena_free(req->arena);
@@ -178,13 +178,13 @@ static int run_passes(struct request *req, struct error *err)
 /* Only failures are held against an address, so those who share it with a guesser still get in. */
 static void refuse(struct request *req, struct error *err)
 {
-    bool is_stranger = req->share->crowd == CROWD_STRANGERS;
+    bool is_anonymous = req->bucket->caller_class == CALLER_ANONYMOUS;
     int barred_s = 0;
 
-    if (err->kind == ERROR_UNAUTHORIZED && is_stranger)
-        barred_s = share_count_failure(req->share);
+    if (err->kind == ERROR_UNAUTHORIZED && is_anonymous)
+        barred_s = throttle_count_failed_login(req->bucket);
     else if (err->kind == ERROR_UNAUTHORIZED)
-        share_remember(req->service->shares, secret_of(req), NULL);
+        throttle_cache_put(req->service->throttle, secret_of(req), NULL);
     if (barred_s)
         error_prefix(err, "too many failed logins from this address");
     reply_error(req, err);
@@ -195,9 +195,9 @@ static void refuse(struct request *req, struct error *err)
     traffic_record(req, err);
 }
 
-static int find_share(struct request *req, struct error *err)
+static int find_bucket(struct request *req, struct error *err)
 {
-    struct shares *shares = req->service->shares;
+    struct throttle *throttle = req->service->throttle;
     const char *secret = secret_of(req);
 
     if (req->route->role == ROLE_ANYONE)
@@ -206,35 +206,36 @@ static int find_share(struct request *req, struct error *err)
         return fail(
             err, ERROR_UNAUTHORIZED,
             "this needs the header 'Authorization: Bearer TOKEN'; `berth login` gets a token");
-    struct share *share = share_recall(shares, secret);
+    struct throttle_bucket *bucket = throttle_cache_get(throttle, secret);
 
-    if (!share) {
-        if (share_transaction(req->share, req->arena, identify, req, err) < 0)
+    if (!bucket) {
+        if (throttle_transaction(req->bucket, req->arena, identify, req, err) < 0)
             return -1;
-        share = share_of_caller(shares, &req->caller);
-        share_remember(shares, secret, share);
+        bucket = throttle_bucket_of_caller(throttle, &req->caller);
+        throttle_cache_put(throttle, secret, bucket);
     }
-    req->share = share;
+    req->bucket = bucket;
     return 0;
 }
 
-void admit(struct request *req, int64_t size)
+void dispatch_headers(struct request *req, int64_t size)
 {
     struct error err;
 
     req->started = clock_steady();
-    if (find_share(req, &err) < 0
-        || share_hold(req->share, req->lasting, (struct load){ 1, size }, &err) < 0)
+    if (find_bucket(req, &err) < 0
+        || throttle_reserve(req->bucket, req->lasting, (struct load){ 1, size }, &err) < 0)
         refuse(req, &err);
 }
 
 /* A reply stays in memory until it is read. One that changed nothing can still be refused. */
-static int hold_reply(struct request *req, struct error *err)
+static int reserve_for_reply(struct request *req, struct error *err)
 {
     struct load load = { .bytes = (int64_t)req->reply.body.size };
 
-    return text_equal(req->route->method, "GET") ? share_hold(req->share, req->lasting, load, err)
-                                                 : 0;
+    return text_equal(req->route->method, "GET")
+               ? throttle_reserve(req->bucket, req->lasting, load, err)
+               : 0;
 }
 
 void dispatch(struct request *req)
@@ -243,7 +244,7 @@ void dispatch(struct request *req)
 
     req->started = clock_steady(); /* how slowly the body came is not the server's doing */
     if (request_prepare_wait(req, &err) < 0 || run_passes(req, &err) < 0
-        || hold_reply(req, &err) < 0)
+        || reserve_for_reply(req, &err) < 0)
         refuse(req, &err);
     else
         traffic_record(req, NULL);

@@ -86,7 +86,7 @@ int request_prepare_wait(struct request *req, struct error *err)
         return -1;
     if (wait_s > 0) {
         req->subscription = news_subscribe(req->service->news, req->lasting,
-                                           topic_of_user(req->arena, req->share->user_id));
+                                           topic_of_user(req->arena, req->bucket->user_id));
         req->deadline = clock_steady() + MIN(wait_s, LIMIT_WAIT_S) * SECOND_MS;
     }
     return 0;

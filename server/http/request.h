@@ -24,7 +24,7 @@ struct service {
     struct db *db;
     struct news *news;
     const char *authority; /* in PEM; NULL if clients use the system's */
-    struct shares *shares;
+    struct throttle *throttle;
     int64_t quota;                     /* bytes of archives for each member */
     int64_t keep_files_s, keep_logs_s; /* 0 for ever */
 };
@@ -41,7 +41,7 @@ struct request {
     struct bytes body;
     int socket;
     const char *address; /* the client's */
-    struct share *share;
+    struct throttle_bucket *bucket;
     int64_t started; /* by clock_steady() */
 
     /* A handler runs in a transaction, which commits unless it fails. */

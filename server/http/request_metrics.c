@@ -28,38 +28,38 @@ static struct {
     } series;
     int64_t within[COUNT(bounds_ms)], total_ms;
     int64_t minute, refusals;
-} traffic = { PTHREAD_MUTEX_INITIALIZER };
+} metrics = { PTHREAD_MUTEX_INITIALIZER };
 
 static struct series *series_of(const struct route *route, int status)
 {
-    FOR_EACH (series, traffic.series)
+    FOR_EACH (series, metrics.series)
         if (series->route == route && series->status == status)
             return series;
-    LIST_ADD(&traffic.arena, traffic.series, { route, status });
-    return LIST_LAST(traffic.series);
+    LIST_ADD(&metrics.arena, metrics.series, { route, status });
+    return LIST_LAST(metrics.series);
 }
 
 static void count(const struct request *req, int64_t took_ms)
 {
-    pthread_mutex_lock(&traffic.mutex);
+    pthread_mutex_lock(&metrics.mutex);
     series_of(req->route, req->reply.status)->count++;
     if (!req->is_long_poll) { /* a long poll is slow on purpose */
         for (size_t i = 0; i < COUNT(bounds_ms); i++)
-            traffic.within[i] += took_ms <= bounds_ms[i];
-        traffic.total_ms += took_ms;
+            metrics.within[i] += took_ms <= bounds_ms[i];
+        metrics.total_ms += took_ms;
     }
-    pthread_mutex_unlock(&traffic.mutex);
+    pthread_mutex_unlock(&metrics.mutex);
 }
 
 static bool may_log_refusal(void)
 {
     int64_t minute = clock_steady() / (60 * SECOND_MS);
 
-    pthread_mutex_lock(&traffic.mutex);
-    int64_t refusals = traffic.refusals = minute == traffic.minute ? traffic.refusals + 1 : 1;
+    pthread_mutex_lock(&metrics.mutex);
+    int64_t refusals = metrics.refusals = minute == metrics.minute ? metrics.refusals + 1 : 1;
 
-    traffic.minute = minute;
-    pthread_mutex_unlock(&traffic.mutex);
+    metrics.minute = minute;
+    pthread_mutex_unlock(&metrics.mutex);
     if (refusals == REFUSALS_LOGGED + 1)
         log_event(LOG_WARNING, NO_FIELDS, "this minute's other refusals are only in /metrics");
     return refusals <= REFUSALS_LOGGED;
@@ -77,7 +77,7 @@ static void log_request(const struct request *req, int64_t took_ms, const struct
     const struct route *route = req->route;
     struct arena *arena = req->arena;
     bool has_target = !err && (strstr(route->path, "{id}") || strstr(route->path, "{name}"));
-    bool is_ours = req->reply.status >= 500;
+    bool is_server_fault = req->reply.status >= 500;
     int64_t agent_id = req->caller.agent_id;
 
     // clang-format off
@@ -86,7 +86,7 @@ static void log_request(const struct request *req, int64_t took_ms, const struct
         "route",  route->path,
         "target", has_target ? req->parameter : NULL,
         "status", format_integer(arena, req->reply.status),
-        "user",   text_or(req->caller.user, req->share->user),
+        "user",   text_or(req->caller.user, req->bucket->user),
         "from",   err ? req->address : NULL,
         "agent",  agent_id ? format_integer(arena, agent_id) : NULL,
         "ms",     format_integer(arena, took_ms));
@@ -94,7 +94,7 @@ static void log_request(const struct request *req, int64_t took_ms, const struct
 
     if (!err)
         log_event(LOG_INFO, fields, "done");
-    else if (is_ours)
+    else if (is_server_fault)
         log_event(LOG_ERROR, fields, "%s", err->text);
     else
         log_event(LOG_WARNING, fields, "refused: %s", error_name(err->kind));
@@ -118,9 +118,9 @@ void traffic_expose(struct buf *page)
 {
     struct arena *arena = page->arena;
 
-    pthread_mutex_lock(&traffic.mutex);
+    pthread_mutex_lock(&metrics.mutex);
     expose_metric(page, REQUESTS, "Requests that this server has answered since it started.");
-    FOR_EACH (series, traffic.series)
+    FOR_EACH (series, metrics.series)
         expose_sample(page, REQUESTS,
                       TEXTS("method", series->route->method, "route", series->route->path, "status",
                             format_integer(arena, series->status)),
@@ -128,9 +128,9 @@ void traffic_expose(struct buf *page)
     expose_histogram(page, DURATION, "How long they took, leaving out long polls.");
     for (size_t i = 0; i < COUNT(bounds_ms); i++)
         expose_sample(page, DURATION "_bucket", TEXTS("le", in_seconds(arena, bounds_ms[i])),
-                      format_integer(arena, traffic.within[i]));
-    expose_sample(page, DURATION "_sum", NO_LABELS, in_seconds(arena, traffic.total_ms));
+                      format_integer(arena, metrics.within[i]));
+    expose_sample(page, DURATION "_sum", NO_LABELS, in_seconds(arena, metrics.total_ms));
     expose_sample(page, DURATION "_count", NO_LABELS,
-                  format_integer(arena, traffic.within[COUNT(bounds_ms) - 1]));
-    pthread_mutex_unlock(&traffic.mutex);
+                  format_integer(arena, metrics.within[COUNT(bounds_ms) - 1]));
+    pthread_mutex_unlock(&metrics.mutex);
 }

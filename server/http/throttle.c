@@ -18,59 +18,61 @@
  * agents and to the server's own threads. Strangers are queued and never refused, since a good
  * token is a stranger's until it has been looked up. */
 static const struct {
-    unsigned turns_each, turns_together;
+    unsigned db_slots_each, db_slots_together;
     int eighths; /* of the server's connections: how many requests one share may have open */
-} allowances[CROWDS] = {
-    [CROWD_STRANGERS] = { 2, 3, 0 },
-    [CROWD_MEMBERS] = { 4, 10, 1 },
-    [CROWD_AGENTS] = { 4, DB_POOL_SIZE, 6 },
+} class_limits[CALLER_CLASSES] = {
+    [CALLER_ANONYMOUS] = { 2, 3, 0 },
+    [CALLER_MEMBER] = { 4, 10, 1 },
+    [CALLER_AGENT] = { 4, DB_POOL_SIZE, 6 },
 };
 
-struct known_secret {
+struct cache_entry {
     uint64_t tag;
-    struct share *share;
+    struct throttle_bucket *bucket;
 };
 
-struct shares {
+struct throttle {
     struct db *db;
     int64_t most_connections;
-    sem_t turns[CROWDS];
+    sem_t db_slots[CALLER_CLASSES];
 
     pthread_mutex_t mutex; /* for all below, and for each share's load and failures */
     struct arena arena;
     struct {
-        LIST_OF(struct share *);
+        LIST_OF(struct throttle_bucket *);
     } callers;
-    struct share *addresses[ADDRESSES];
-    struct known_secret secrets[SECRETS];
+    struct throttle_bucket *addresses[ADDRESSES];
+    struct cache_entry secrets[SECRETS];
 };
 
-static void release_shares(void *object)
+static void release_throttle(void *object)
 {
-    arena_free(&((struct shares *)object)->arena);
+    arena_free(&((struct throttle *)object)->arena);
 }
 
-struct shares *shares_new(struct arena *arena, struct db *db, int64_t most_connections)
+struct throttle *throttle_new(struct arena *arena, struct db *db, int64_t most_connections)
 {
-    struct shares *shares = arena_alloc(arena, sizeof *shares);
+    struct throttle *throttle = arena_alloc(arena, sizeof *throttle);
 
-    shares->db = db;
-    shares->most_connections = most_connections;
-    for (int crowd = 0; crowd < CROWDS; crowd++)
-        sem_init(&shares->turns[crowd], 0, allowances[crowd].turns_together);
-    pthread_mutex_init(&shares->mutex, NULL);
-    arena_defer(arena, release_shares, shares);
-    return shares;
+    throttle->db = db;
+    throttle->most_connections = most_connections;
+    for (int caller_class = 0; caller_class < CALLER_CLASSES; caller_class++)
+        sem_init(&throttle->db_slots[caller_class], 0,
+                 class_limits[caller_class].db_slots_together);
+    pthread_mutex_init(&throttle->mutex, NULL);
+    arena_defer(arena, release_throttle, throttle);
+    return throttle;
 }
 
-static struct share *share_new(struct shares *shares, enum crowd crowd, int64_t user_id,
-                               const char *user)
+static struct throttle_bucket *bucket_new(struct throttle *throttle, enum caller_class caller_class,
+                                          int64_t user_id, const char *user)
 {
-    struct share *share = arena_alloc(&shares->arena, sizeof *share);
+    struct throttle_bucket *bucket = arena_alloc(&throttle->arena, sizeof *bucket);
 
-    *share = (struct share){ crowd, user_id, text_copy(&shares->arena, user), .shares = shares };
-    sem_init(&share->turns, 0, allowances[crowd].turns_each);
-    return share;
+    *bucket = (struct throttle_bucket){ caller_class, user_id, text_copy(&throttle->arena, user),
+                                        .throttle = throttle };
+    sem_init(&bucket->db_slots, 0, class_limits[caller_class].db_slots_each);
+    return bucket;
 }
 
 /* The first 64 bits of the digest. */
@@ -83,84 +85,90 @@ static uint64_t hash_of(struct bytes data)
     return hash;
 }
 
-struct share *share_of_address(struct shares *shares, struct bytes address)
+struct throttle_bucket *throttle_bucket_of_address(struct throttle *throttle, struct bytes address)
 {
-    struct share **place = &shares->addresses[hash_of(address) % ADDRESSES];
+    struct throttle_bucket **slot = &throttle->addresses[hash_of(address) % ADDRESSES];
 
-    pthread_mutex_lock(&shares->mutex);
-    struct share *share = *place = *place ? *place : share_new(shares, CROWD_STRANGERS, 0, NULL);
+    pthread_mutex_lock(&throttle->mutex);
+    struct throttle_bucket *bucket = *slot =
+        *slot ? *slot : bucket_new(throttle, CALLER_ANONYMOUS, 0, NULL);
 
-    pthread_mutex_unlock(&shares->mutex);
-    return share;
+    pthread_mutex_unlock(&throttle->mutex);
+    return bucket;
 }
 
-struct share *share_of_caller(struct shares *shares, const struct caller *caller)
+struct throttle_bucket *throttle_bucket_of_caller(struct throttle *throttle,
+                                                  const struct caller *caller)
 {
-    enum crowd crowd = caller->agent_id ? CROWD_AGENTS : CROWD_MEMBERS;
-    struct share *share = NULL;
+    enum caller_class caller_class = caller->agent_id ? CALLER_AGENT : CALLER_MEMBER;
+    struct throttle_bucket *bucket = NULL;
 
-    pthread_mutex_lock(&shares->mutex);
-    FOR_EACH (each, shares->callers)
-        if ((*each)->crowd == crowd && (*each)->user_id == caller->user_id)
-            share = *each;
-    if (!share) {
-        share = share_new(shares, crowd, caller->user_id, caller->user);
-        LIST_ADD(&shares->arena, shares->callers, share);
+    pthread_mutex_lock(&throttle->mutex);
+    FOR_EACH (each, throttle->callers)
+        if ((*each)->caller_class == caller_class && (*each)->user_id == caller->user_id)
+            bucket = *each;
+    if (!bucket) {
+        bucket = bucket_new(throttle, caller_class, caller->user_id, caller->user);
+        LIST_ADD(&throttle->arena, throttle->callers, bucket);
     }
-    pthread_mutex_unlock(&shares->mutex);
-    return share;
+    pthread_mutex_unlock(&throttle->mutex);
+    return bucket;
 }
 
-struct share *share_recall(struct shares *shares, const char *secret)
+struct throttle_bucket *throttle_cache_get(struct throttle *throttle, const char *secret)
 {
     uint64_t tag = hash_of(bytes_of(secret));
 
-    pthread_mutex_lock(&shares->mutex);
-    struct known_secret known = shares->secrets[tag % SECRETS];
+    pthread_mutex_lock(&throttle->mutex);
+    struct cache_entry known = throttle->secrets[tag % SECRETS];
 
-    pthread_mutex_unlock(&shares->mutex);
-    return known.tag == tag ? known.share : NULL;
+    pthread_mutex_unlock(&throttle->mutex);
+    return known.tag == tag ? known.bucket : NULL;
 }
 
-void share_remember(struct shares *shares, const char *secret, struct share *share)
+void throttle_cache_put(struct throttle *throttle, const char *secret,
+                        struct throttle_bucket *bucket)
 {
     uint64_t tag = hash_of(bytes_of(secret));
 
-    pthread_mutex_lock(&shares->mutex);
-    shares->secrets[tag % SECRETS] = (struct known_secret){ tag, share };
-    pthread_mutex_unlock(&shares->mutex);
+    pthread_mutex_lock(&throttle->mutex);
+    throttle->secrets[tag % SECRETS] = (struct cache_entry){ tag, bucket };
+    pthread_mutex_unlock(&throttle->mutex);
 }
 
-struct hold {
-    struct share *share;
+struct reservation {
+    struct throttle_bucket *bucket;
     struct load load;
 };
 
-static void release_hold(void *object)
+static void release_reservation(void *object)
 {
-    const struct hold *hold = object;
-    struct share *share = hold->share;
+    const struct reservation *reservation = object;
+    struct throttle_bucket *bucket = reservation->bucket;
 
-    pthread_mutex_lock(&share->shares->mutex);
-    share->load.requests -= hold->load.requests;
-    share->load.bytes -= hold->load.bytes;
-    pthread_mutex_unlock(&share->shares->mutex);
+    pthread_mutex_lock(&bucket->throttle->mutex);
+    bucket->load.requests -= reservation->load.requests;
+    bucket->load.bytes -= reservation->load.bytes;
+    pthread_mutex_unlock(&bucket->throttle->mutex);
 }
 
-int share_hold(struct share *share, struct arena *arena, struct load load, struct error *err)
+int throttle_reserve(struct throttle_bucket *bucket, struct arena *arena, struct load load,
+                     struct error *err)
 {
-    int64_t most_requests = share->shares->most_connections * allowances[share->crowd].eighths / 8;
+    int64_t most_requests =
+        bucket->throttle->most_connections * class_limits[bucket->caller_class].eighths / 8;
 
     load.bytes = load.bytes > FEW_BYTES ? load.bytes : 0;
-    pthread_mutex_lock(&share->shares->mutex);
-    bool too_many = most_requests && share->load.requests + load.requests > most_requests;
-    bool too_much = load.bytes && share->load.bytes && share->load.bytes + load.bytes > MOST_BYTES;
+    pthread_mutex_lock(&bucket->throttle->mutex);
+    bool too_many = most_requests && bucket->load.requests + load.requests > most_requests;
+    bool too_much =
+        load.bytes && bucket->load.bytes && bucket->load.bytes + load.bytes > MOST_BYTES;
 
     if (!too_many && !too_much) {
-        share->load.requests += load.requests;
-        share->load.bytes += load.bytes;
+        bucket->load.requests += load.requests;
+        bucket->load.bytes += load.bytes;
     }
-    pthread_mutex_unlock(&share->shares->mutex);
+    pthread_mutex_unlock(&bucket->throttle->mutex);
     if (too_many)
         return fail(
             err, ERROR_BUSY,
@@ -170,42 +178,43 @@ int share_hold(struct share *share, struct arena *arena, struct load load, struc
         return fail(err, ERROR_BUSY,
                     "you have %s on the way to or from the server, which is the limit; try again",
                     format_bytes(arena, MOST_BYTES));
-    arena_defer(arena, release_hold,
-                arena_copy(arena, &(struct hold){ share, load }, sizeof(struct hold)));
+    arena_defer(
+        arena, release_reservation,
+        arena_copy(arena, &(struct reservation){ bucket, load }, sizeof(struct reservation)));
     return 0;
 }
 
-static void await_turn(sem_t *turns)
+static void take_slot(sem_t *db_slots)
 {
-    while (sem_wait(turns) < 0) /* a signal */
+    while (sem_wait(db_slots) < 0) /* a signal */
         continue;
 }
 
-int share_transaction(struct share *share, struct arena *arena, transaction_fn *body, void *context,
-                      struct error *err)
+int throttle_transaction(struct throttle_bucket *bucket, struct arena *arena, transaction_fn *body,
+                         void *context, struct error *err)
 {
-    sem_t *of_crowd = &share->shares->turns[share->crowd];
+    sem_t *class_slots = &bucket->throttle->db_slots[bucket->caller_class];
 
-    await_turn(&share->turns);
-    await_turn(of_crowd);
-    int result = db_transaction(share->shares->db, arena, body, context, err);
+    take_slot(&bucket->db_slots);
+    take_slot(class_slots);
+    int result = db_transaction(bucket->throttle->db, arena, body, context, err);
 
-    sem_post(of_crowd);
-    sem_post(&share->turns);
+    sem_post(class_slots);
+    sem_post(&bucket->db_slots);
     return result;
 }
 
-int share_count_failure(struct share *share)
+int throttle_count_failed_login(struct throttle_bucket *bucket)
 {
     int64_t now = clock_steady();
 
-    pthread_mutex_lock(&share->shares->mutex);
-    if (now >= share->forgiven_at) {
-        share->failures = 0;
-        share->forgiven_at = now + FAILURES_LAST_MS;
+    pthread_mutex_lock(&bucket->throttle->mutex);
+    if (now >= bucket->failures_reset_at) {
+        bucket->failures = 0;
+        bucket->failures_reset_at = now + FAILURES_LAST_MS;
     }
-    int64_t left_ms = ++share->failures > MOST_FAILURES ? share->forgiven_at - now : 0;
+    int64_t left_ms = ++bucket->failures > MOST_FAILURES ? bucket->failures_reset_at - now : 0;
 
-    pthread_mutex_unlock(&share->shares->mutex);
+    pthread_mutex_unlock(&bucket->throttle->mutex);
     return (int)DIVIDE_UP(left_ms, SECOND_MS);
 }

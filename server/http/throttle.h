@@ -7,11 +7,11 @@
 
 #include "store/access.h"
 
-enum crowd {
-    CROWD_STRANGERS, /* whoever has not shown a good token */
-    CROWD_MEMBERS,
-    CROWD_AGENTS,
-    CROWDS
+enum caller_class {
+    CALLER_ANONYMOUS, /* whoever has not shown a good token */
+    CALLER_MEMBER,
+    CALLER_AGENT,
+    CALLER_CLASSES
 };
 
 struct load {
@@ -20,37 +20,40 @@ struct load {
 };
 
 /* It lasts as long as the server. */
-struct share {
-    enum crowd crowd;
+struct throttle_bucket {
+    enum caller_class caller_class;
     int64_t user_id;
     const char *user;
     int64_t connections; /* connections.c counts these */
 
     /* The rest is private. */
-    struct shares *shares;
-    sem_t turns;
+    struct throttle *throttle;
+    sem_t db_slots;
     struct load load;
-    int64_t failures, forgiven_at;
+    int64_t failures, failures_reset_at;
 };
 
-struct shares *shares_new(struct arena *arena, struct db *db, int64_t most_connections);
+struct throttle *throttle_new(struct arena *arena, struct db *db, int64_t most_connections);
 
-struct share *share_of_address(struct shares *shares, struct bytes address);
-struct share *share_of_caller(struct shares *shares, const struct caller *caller);
+struct throttle_bucket *throttle_bucket_of_address(struct throttle *throttle, struct bytes address);
+struct throttle_bucket *throttle_bucket_of_caller(struct throttle *throttle,
+                                                  const struct caller *caller);
 
 /* Whose share a token or a session had last time, or NULL. That saves a query, and proves nothing:
  * it may have been revoked since. Remember NULL to forget it. */
-struct share *share_recall(struct shares *shares, const char *secret);
-void share_remember(struct shares *shares, const char *secret, struct share *share);
+struct throttle_bucket *throttle_cache_get(struct throttle *throttle, const char *secret);
+void throttle_cache_put(struct throttle *throttle, const char *secret,
+                        struct throttle_bucket *bucket);
 
 /* Counts LOAD against the share until the arena is freed, or fails at once if it has no room. */
-int share_hold(struct share *share, struct arena *arena, struct load load, struct error *err);
+int throttle_reserve(struct throttle_bucket *bucket, struct arena *arena, struct load load,
+                     struct error *err);
 
 /* db_transaction(), when it is this share's turn. */
-int share_transaction(struct share *share, struct arena *arena, transaction_fn *body, void *context,
-                      struct error *err);
+int throttle_transaction(struct throttle_bucket *bucket, struct arena *arena, transaction_fn *body,
+                         void *context, struct error *err);
 
 /* Counts a failed login. If there were too many, returns how many seconds that lasts; else 0. */
-int share_count_failure(struct share *share);
+int throttle_count_failed_login(struct throttle_bucket *bucket);
 
 #endif

@@ -195,7 +195,7 @@ static int keep_certificate(struct arena *arena, const char *path, const struct 
 }
 
 int tls_from_authority(struct arena *arena, const char *dir, struct texts hosts,
-                       struct identity *identity, struct error *err)
+                       struct tls_identity *identity, struct error *err)
 {
     const struct extension extensions[] = {
         { NID_basic_constraints, "critical,CA:FALSE" },
@@ -222,7 +222,7 @@ int tls_from_authority(struct arena *arena, const char *dir, struct texts hosts,
 }
 
 int tls_from_files(struct arena *arena, const char *chain_path, const char *key_path,
-                   struct identity *identity, struct error *err)
+                   struct tls_identity *identity, struct error *err)
 {
     if (file_read_text(arena, chain_path, MIB, &identity->chain, err) < 0
         || file_read_text(arena, key_path, MIB, &identity->key, err) < 0)

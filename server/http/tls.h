@@ -5,7 +5,7 @@
 #include "berth/base/crypto.h"
 #include "berth/base/text.h"
 
-struct identity {
+struct tls_identity {
     const char *chain, *key;      /* in PEM */
     struct certificate authority; /* what invites pin; empty if clients use the system's */
     int64_t renew_at;             /* a moment; 0 if it is not ours to renew */
@@ -17,10 +17,10 @@ struct identity {
  * already. The server's key changes with the HOSTS that it is valid for, with age, and when its
  * file is removed: clients pin only the authority. */
 int tls_from_authority(struct arena *arena, const char *dir, struct texts hosts,
-                       struct identity *identity, struct error *err);
+                       struct tls_identity *identity, struct error *err);
 
 /* If the chain ends in a self-signed certificate, invites pin that. */
 int tls_from_files(struct arena *arena, const char *chain_path, const char *key_path,
-                   struct identity *identity, struct error *err);
+                   struct tls_identity *identity, struct error *err);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "http/exchange.h"
+#include "http/request_io.h"
 
 struct transport {
     const struct service *service;
@@ -15,21 +15,21 @@ struct transport {
 };
 
 /* Called before the handshake, and before the socket is closed. */
-static void on_connection(void *object, struct MHD_Connection *connection, void **peer,
+static void on_connection(void *object, struct MHD_Connection *connection, void **tracked,
                           enum MHD_ConnectionNotificationCode what)
 {
     struct transport *transport = object;
 
     if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
-        if (*peer)
-            peer_remove(*peer);
+        if (*tracked)
+            connection_remove(*tracked);
         return;
     }
     void *session =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
 
     gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, transport->key);
-    *peer = exchange_await(transport->connections, transport->service, connection);
+    *tracked = request_io_on_connect(transport->connections, transport->service, connection);
 }
 
 static void stop_daemon(void *daemon)
@@ -57,7 +57,8 @@ static gnutls_datum_t datum_of(const char *text)
     return (gnutls_datum_t){ (unsigned char *)text, (unsigned)strlen(text) };
 }
 
-int transport_use(struct transport *transport, const struct identity *identity, struct error *err)
+int transport_use(struct transport *transport, const struct tls_identity *identity,
+                  struct error *err)
 {
     gnutls_datum_t chain = datum_of(identity->chain), secret = datum_of(identity->key);
     gnutls_certificate_credentials_t key;
@@ -76,7 +77,7 @@ int transport_use(struct transport *transport, const struct identity *identity, 
 }
 
 int transport_start(struct arena *arena, const struct listener *listener,
-                    const struct identity *identity, const struct service *service,
+                    const struct tls_identity *identity, const struct service *service,
                     struct transport **started, struct error *err)
 {
     struct transport *transport = *started = arena_alloc(arena, sizeof *transport);
@@ -93,12 +94,12 @@ int transport_start(struct arena *arena, const struct listener *listener,
         MHD_USE_TLS | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
     // clang-format off
     struct MHD_Daemon *daemon = MHD_start_daemon(
-        flags, 0, NULL, NULL, exchange_advance, (void *)service,
+        flags, 0, NULL, NULL, request_io_advance, (void *)service,
         MHD_OPTION_LISTEN_SOCKET, listener->socket,
         MHD_OPTION_HTTPS_MEM_CERT, identity->chain,
         MHD_OPTION_HTTPS_MEM_KEY, identity->key,
         MHD_OPTION_HTTPS_PRIORITIES, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1",
-        MHD_OPTION_NOTIFY_COMPLETED, exchange_end, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, request_io_end, NULL,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, transport,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)(128 * KIB), /* for headers with secrets */
         MHD_OPTION_CONNECTION_LIMIT, 2 * (unsigned)listener->most_connections, /* some are closing */

@@ -10,10 +10,11 @@ struct transport;
 
 /* Serves until the arena is freed. */
 int transport_start(struct arena *arena, const struct listener *listener,
-                    const struct identity *identity, const struct service *service,
+                    const struct tls_identity *identity, const struct service *service,
                     struct transport **started, struct error *err);
 
 /* New connections get this certificate, and open ones go on. It is for one thread. */
-int transport_use(struct transport *transport, const struct identity *identity, struct error *err);
+int transport_use(struct transport *transport, const struct tls_identity *identity,
+                  struct error *err);
 
 #endif

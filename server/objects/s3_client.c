@@ -12,7 +12,7 @@
 #include "objects/object_store.h"
 
 /* For all the tries of a request: the database ends a transaction that is idle for 20 s. */
-#define PATIENCE_MS 15000
+#define TOTAL_TIMEOUT_MS 15000
 #define CONNECT_MS 5000
 #define TRIES 4
 #define MOST_IDLE 24 /* connections */
@@ -39,7 +39,7 @@ static const struct {
     { "RequestTimeTooSkewed", "set the clock of the server's machine" },
 };
 
-static const char *variable(struct arena *arena, const char *name)
+static const char *env_value(struct arena *arena, const char *name)
 {
     const char *value = getenv(name);
 
@@ -53,9 +53,9 @@ static bool is_one_word(const char *text)
 
 static int read_credentials(struct arena *arena, struct s3_client *client, struct error *err)
 {
-    client->key_id = variable(arena, "AWS_ACCESS_KEY_ID");
-    client->secret = variable(arena, "AWS_SECRET_ACCESS_KEY");
-    client->token = variable(arena, "AWS_SESSION_TOKEN");
+    client->key_id = env_value(arena, "AWS_ACCESS_KEY_ID");
+    client->secret = env_value(arena, "AWS_SECRET_ACCESS_KEY");
+    client->token = env_value(arena, "AWS_SESSION_TOKEN");
     unsetenv("AWS_SECRET_ACCESS_KEY");
     unsetenv("AWS_SESSION_TOKEN");
     if (!is_one_word(client->key_id) || !client->secret)
@@ -70,10 +70,10 @@ static int read_credentials(struct arena *arena, struct s3_client *client, struc
 
 static int read_address(struct arena *arena, struct s3_client *client, struct error *err)
 {
-    const char *region = text_or(variable(arena, "AWS_REGION"),
-                                 text_or(variable(arena, "AWS_DEFAULT_REGION"), "us-east-1"));
+    const char *region = text_or(env_value(arena, "AWS_REGION"),
+                                 text_or(env_value(arena, "AWS_DEFAULT_REGION"), "us-east-1"));
     const char *endpoint =
-        text_or(variable(arena, "AWS_ENDPOINT_URL_S3"), variable(arena, "AWS_ENDPOINT_URL"));
+        text_or(env_value(arena, "AWS_ENDPOINT_URL_S3"), env_value(arena, "AWS_ENDPOINT_URL"));
 
     if (strlen(region) > LIMIT_NAME || !text_made_of(region, LETTERS DIGITS "-_"))
         return fail(err, ERROR_USAGE, "AWS_REGION must be a name such as eu-west-1");
@@ -111,14 +111,14 @@ int s3_client_open(struct arena *arena, const char *bucket, struct s3_client **m
 
     client->bucket = bucket;
     client->authorities =
-        text_or(variable(arena, "AWS_CA_BUNDLE"), variable(arena, "SSL_CERT_FILE"));
+        text_or(env_value(arena, "AWS_CA_BUNDLE"), env_value(arena, "SSL_CERT_FILE"));
     pthread_mutex_init(&client->mutex, NULL);
     curl_global_init(CURL_GLOBAL_DEFAULT);
     arena_defer(arena, close_client, client);
     return read_credentials(arena, client, err) < 0 ? -1 : read_address(arena, client, err);
 }
 
-static CURL *borrow(struct s3_client *client)
+static CURL *take_handle(struct s3_client *client)
 {
     pthread_mutex_lock(&client->mutex);
     CURL *curl = client->idle_count > 0 ? client->idle[--client->idle_count] : NULL;
@@ -130,7 +130,7 @@ static CURL *borrow(struct s3_client *client)
     return curl;
 }
 
-static void give_back(struct s3_client *client, CURL *curl)
+static void return_handle(struct s3_client *client, CURL *curl)
 {
     curl_easy_reset(curl); /* which keeps its connection */
     pthread_mutex_lock(&client->mutex);
@@ -233,9 +233,9 @@ static int refusal(const struct s3_client *client, long status, const char *code
 int s3_send(struct s3_client *client, struct arena *arena, struct s3_request request,
             struct bytes *answer, struct error *err)
 {
-    int64_t deadline = clock_steady() + PATIENCE_MS;
+    int64_t deadline = clock_steady() + TOTAL_TIMEOUT_MS;
     struct backoff backoff = { 100, 1000 };
-    CURL *curl = borrow(client);
+    CURL *curl = take_handle(client);
     CURLcode code;
     long status = 0;
 
@@ -253,7 +253,7 @@ int s3_send(struct s3_client *client, struct arena *arena, struct s3_request req
             break;
         clock_sleep(backoff_next(&backoff));
     }
-    give_back(client, curl);
+    return_handle(client, curl);
     if (code != CURLE_OK)
         return fail(err, ERROR_UNAVAILABLE,
                     "the server cannot reach its store at %s: %s; see that the service runs, and "

@@ -2,7 +2,7 @@
 
 #include "api/api.h"
 #include "api/routes.h"
-#include "backup/bundle.h"
+#include "backup/backup_file.h"
 #include "berth/base/clock.h"
 #include "berth/base/utf8.h"
 #include "berth/net/address.h"
@@ -11,8 +11,8 @@
 #include "commands/commands.h"
 #include "db/migrate.h"
 #include "fuzz.h"
-#include "http/exchange.h"
 #include "http/prometheus.h"
+#include "http/request_io.h"
 #include "notify/mail.h"
 #include "notify/webhook.h"
 #include "objects/s3_client.h"
@@ -68,7 +68,7 @@ static void feed_headers(struct input in)
     struct request req = { &service, .arena = in.arena, .lasting = in.arena };
     int64_t length;
 
-    if (exchange_read_headers((void *)&in, &req, "POST", "/v1/jobs", &length, in.err) == 0)
+    if (request_io_read_headers((void *)&in, &req, "POST", "/v1/jobs", &length, in.err) == 0)
         require(length >= 0 && length <= req.route->body_limit && !(req.token && req.session));
 }
 

@@ -1,7 +1,7 @@
 /* What a script's own scheduler would have put around it: its streams, its first folder, a scratch
  * folder, and the commands by which it acts on itself. */
-#ifndef COMMON_BATCH_SURROUNDINGS_H
-#define COMMON_BATCH_SURROUNDINGS_H
+#ifndef COMMON_BATCH_SCRIPT_ENV_H
+#define COMMON_BATCH_SCRIPT_ENV_H
 
 #include "dialect.h"
 

@@ -1,6 +1,6 @@
 /* pg_dump and pg_restore, each at the other end of a pipe. They take as long as they take. */
-#ifndef SERVER_BACKUP_TOOL_H
-#define SERVER_BACKUP_TOOL_H
+#ifndef SERVER_BACKUP_PG_TOOL_H
+#define SERVER_BACKUP_PG_TOOL_H
 
 #include <sys/types.h>
 

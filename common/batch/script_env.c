@@ -1,4 +1,4 @@
-#include "surroundings.h"
+#include "script_env.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

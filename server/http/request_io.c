@@ -1,4 +1,4 @@
-#include "http/exchange.h"
+#include "http/request_io.h"
 
 #include <arpa/inet.h>
 #include <netinet/in.h>
@@ -11,8 +11,9 @@
 #include "http/dispatch.h"
 #include "http/routes.h"
 
-#define PATIENCE_MS (10 * SECOND_MS) /* for a stranger's request, and for a body to get going */
-#define SLOWEST_RATE (8 * KIB)       /* a second, of a body or a reply */
+#define SHORT_TIMEOUT_MS                                                                           \
+    (10 * SECOND_MS)           /* for a stranger's request, and for a body to get going */
+#define SLOWEST_RATE (8 * KIB) /* a second, of a body or a reply */
 
 /* The server ends a session; the browser keeps it for the 400 days that it allows. */
 #define COOKIE_AGE_S (400 * 24 * 3600)
@@ -30,15 +31,15 @@ static const char *const reply_headers[][2] = {
 };
 
 /* One request, from its headers to the end of its reply. */
-struct exchange {
+struct request_io {
     struct arena lasting, pass;
     struct buf body;
     int64_t received, body_due; /* the second is by clock_steady(), and moves as bytes come */
     struct request request;
 };
 
-static const union MHD_ConnectionInfo *about(struct MHD_Connection *connection,
-                                             enum MHD_ConnectionInfoType what)
+static const union MHD_ConnectionInfo *connection_info(struct MHD_Connection *connection,
+                                                       enum MHD_ConnectionInfoType what)
 {
     return MHD_get_connection_info(connection, what);
 }
@@ -46,7 +47,7 @@ static const union MHD_ConnectionInfo *about(struct MHD_Connection *connection,
 /* The client's address in 4 or 16 bytes. */
 static struct bytes address_of(struct MHD_Connection *connection)
 {
-    const void *any = about(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    const void *any = connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
     const struct sockaddr_in *four = any;
     const struct sockaddr_in6 *six = any;
 
@@ -64,33 +65,38 @@ static const char *address_text(struct arena *arena, struct bytes address)
 }
 
 /* In IPv6 one host has a whole /64. */
-static struct share *strangers_share(const struct service *service, struct bytes address)
+static struct throttle_bucket *anonymous_bucket(const struct service *service, struct bytes address)
 {
-    return share_of_address(service->shares, (struct bytes){ address.data, MIN(address.size, 8) });
+    return throttle_bucket_of_address(service->throttle,
+                                      (struct bytes){ address.data, MIN(address.size, 8) });
 }
 
-struct peer *exchange_await(struct connections *connections, const struct service *service,
-                            struct MHD_Connection *connection)
+struct http_connection *request_io_on_connect(struct connections *connections,
+                                              const struct service *service,
+                                              struct MHD_Connection *connection)
 {
-    return peer_add(connections, about(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-                    strangers_share(service, address_of(connection)), clock_steady() + PATIENCE_MS);
+    return connection_add(
+        connections, connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        anonymous_bucket(service, address_of(connection)), clock_steady() + SHORT_TIMEOUT_MS);
 }
 
 static void set_deadline(struct MHD_Connection *connection, const struct request *req,
                          int64_t deadline)
 {
-    peer_update(about(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context, req->share,
-                deadline);
+    connection_update(
+        connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
+        req->bucket, deadline);
 }
 
 /* When the client's next request is due, or it must have begun to read a reply. */
-static int64_t patience_ends(const struct request *req)
+static int64_t idle_deadline(const struct request *req)
 {
     return clock_steady()
-           + (req->share->crowd == CROWD_STRANGERS ? PATIENCE_MS : IDLE_TIMEOUT_S * SECOND_MS);
+           + (req->bucket->caller_class == CALLER_ANONYMOUS ? SHORT_TIMEOUT_MS
+                                                            : IDLE_TIMEOUT_S * SECOND_MS);
 }
 
-static int64_t time_to_carry(int64_t bytes)
+static int64_t transfer_allowance_ms(int64_t bytes)
 {
     return bytes * SECOND_MS / SLOWEST_RATE;
 }
@@ -144,8 +150,9 @@ static int check_protocol(struct MHD_Connection *connection, const char *path, s
                           PROTOCOL_VERSION, err);
 }
 
-int exchange_read_headers(struct MHD_Connection *connection, struct request *req,
-                          const char *method, const char *path, int64_t *length, struct error *err)
+int request_io_read_headers(struct MHD_Connection *connection, struct request *req,
+                            const char *method, const char *path, int64_t *length,
+                            struct error *err)
 {
     static const char scheme[] = "Bearer ";
     const char *authorization = text_or(header(connection, "Authorization"), "");
@@ -168,7 +175,7 @@ int exchange_read_headers(struct MHD_Connection *connection, struct request *req
     req->idempotency_key = header(connection, "Idempotency-Key");
     req->secrets = header(connection, SECRETS_HEADER);
     req->signature = header(connection, SIGNATURE_HEADER);
-    req->socket = about(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    req->socket = connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_to_query, req);
     return 0;
 }
@@ -203,99 +210,100 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, const struc
 
     MHD_destroy_response(response);
     arena_free(req->arena);
-    set_deadline(connection, req, patience_ends(req) + time_to_carry((int64_t)reply.body.size));
+    set_deadline(connection, req,
+                 idle_deadline(req) + transfer_allowance_ms((int64_t)reply.body.size));
     return queued;
 }
 
-static struct exchange *exchange_new(const struct service *service, struct bytes address)
+static struct request_io *request_io_new(const struct service *service, struct bytes address)
 {
     struct arena lasting = { 0 };
-    struct exchange *exchange = arena_alloc(&lasting, sizeof *exchange);
+    struct request_io *io = arena_alloc(&lasting, sizeof *io);
 
-    exchange->lasting = lasting;
-    exchange->request = (struct request){
+    io->lasting = lasting;
+    io->request = (struct request){
         service,
-        .address = address_text(&exchange->lasting, address),
-        .share = strangers_share(service, address),
-        .arena = &exchange->pass,
-        .lasting = &exchange->lasting,
+        .address = address_text(&io->lasting, address),
+        .bucket = anonymous_bucket(service, address),
+        .arena = &io->pass,
+        .lasting = &io->lasting,
     };
-    return exchange;
+    return io;
 }
 
 /* The body of a refused request is read and dropped, or its sender would miss the reply. */
-static enum MHD_Result on_headers(struct MHD_Connection *connection, struct exchange *exchange,
+static enum MHD_Result on_headers(struct MHD_Connection *connection, struct request_io *io,
                                   const char *method, const char *path)
 {
-    struct request *req = &exchange->request;
+    struct request *req = &io->request;
     struct error err;
     int64_t length;
 
-    if (exchange_read_headers(connection, req, method, path, &length, &err) < 0) {
+    if (request_io_read_headers(connection, req, method, path, &length, &err) < 0) {
         reply_error(req, &err);
         return send_reply(connection, req);
     }
     set_deadline(connection, req, NO_DEADLINE);
-    admit(req, length);
+    dispatch_headers(req, length);
     if (req->reply.status && header(connection, "Expect"))
         return send_reply(connection, req);
     if (!req->reply.status)
-        exchange->body = (struct buf){ req->lasting, .data = arena_alloc(req->lasting, length + 1),
-                                       .capacity = length + 1 };
-    exchange->body_due = clock_steady() + PATIENCE_MS;
-    set_deadline(connection, req, exchange->body_due);
+        io->body = (struct buf){ req->lasting, .data = arena_alloc(req->lasting, length + 1),
+                                 .capacity = length + 1 };
+    io->body_due = clock_steady() + SHORT_TIMEOUT_MS;
+    set_deadline(connection, req, io->body_due);
     return MHD_YES;
 }
 
-static enum MHD_Result on_part(struct MHD_Connection *connection, struct exchange *exchange,
-                               struct bytes part)
+static enum MHD_Result on_body_part(struct MHD_Connection *connection, struct request_io *io,
+                                    struct bytes part)
 {
-    const struct request *req = &exchange->request;
+    const struct request *req = &io->request;
 
     /* A chunked body announces no length, and no reply can be sent in the middle of one. */
-    exchange->received += (int64_t)part.size;
-    if (exchange->received > req->route->body_limit)
+    io->received += (int64_t)part.size;
+    if (io->received > req->route->body_limit)
         return MHD_NO;
     if (!req->reply.status)
-        buf_add(&exchange->body, part.data, part.size);
-    set_deadline(connection, req, exchange->body_due + time_to_carry(exchange->received));
+        buf_add(&io->body, part.data, part.size);
+    set_deadline(connection, req, io->body_due + transfer_allowance_ms(io->received));
     return MHD_YES;
 }
 
-enum MHD_Result exchange_advance(void *service, struct MHD_Connection *connection, const char *path,
-                                 const char *method, const char *version, const char *upload,
-                                 size_t *upload_size, void **state)
+enum MHD_Result request_io_advance(void *service, struct MHD_Connection *connection,
+                                   const char *path, const char *method, const char *version,
+                                   const char *upload, size_t *upload_size, void **state)
 {
     struct bytes part = { upload, *upload_size };
-    struct exchange *exchange = *state;
+    struct request_io *io = *state;
 
     *upload_size = 0;
-    if (!exchange) {
-        *state = exchange_new(service, address_of(connection));
+    if (!io) {
+        *state = request_io_new(service, address_of(connection));
         return on_headers(connection, *state, method, path);
     }
     if (part.size > 0)
-        return on_part(connection, exchange, part);
-    struct request *req = &exchange->request;
+        return on_body_part(connection, io, part);
+    struct request *req = &io->request;
 
     if (!req->reply.status) {
-        req->body = buf_bytes(&exchange->body);
+        req->body = buf_bytes(&io->body);
         set_deadline(connection, req, NO_DEADLINE);
         dispatch(req);
     }
     return send_reply(connection, req);
 }
 
-void exchange_end(void *unused, struct MHD_Connection *connection, void **state,
-                  enum MHD_RequestTerminationCode why)
+void request_io_end(void *unused, struct MHD_Connection *connection, void **state,
+                    enum MHD_RequestTerminationCode why)
 {
-    struct exchange *exchange = *state;
+    struct request_io *io = *state;
 
-    if (exchange) {
-        struct arena lasting = exchange->lasting; /* the exchange itself lives there */
+    if (io) {
+        struct arena lasting = io->lasting; /* the exchange itself lives there */
 
-        set_deadline(connection, &exchange->request, patience_ends(&exchange->request));
-        arena_free(&exchange->pass);
+        set_deadline(connection, &io->request, idle_deadline(&io->request));
+        arena_free(&io->pass);
         arena_free(&lasting);
     }
 }

@@ -1,4 +1,4 @@
-#include "backup/tool.h"
+#include "backup/pg_tool.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -57,17 +57,17 @@ int tool_start_restore(struct arena *arena, const char *dir, const char *url, st
 
 int tool_finish(struct tool *tool, struct error *err)
 {
-    struct bytes said = { "" };
+    struct bytes message = { "" };
     int status = -1;
 
     close(tool->pipe);
     waitpid(tool->pid, &status, 0);
     if (status != 0)
-        file_read_at(tool->arena, tool->errors, 0, KIB, &said, err);
+        file_read_at(tool->arena, tool->errors, 0, KIB, &message, err);
     close(tool->errors);
     if (status == 0)
         return 0;
     return fail(err, ERROR_INTERNAL, "%s",
-                said.size > 0 ? text_until(tool->arena, said.data, "\n")
-                              : "PostgreSQL's pg_dump or pg_restore was killed");
+                message.size > 0 ? text_until(tool->arena, message.data, "\n")
+                                 : "PostgreSQL's pg_dump or pg_restore was killed");
 }

@@ -6,8 +6,8 @@
  *     objects/KEY         the lasting objects of the store
  *     sha256              of all the names and contents before it
  */
-#ifndef SERVER_BACKUP_BUNDLE_H
-#define SERVER_BACKUP_BUNDLE_H
+#ifndef SERVER_BACKUP_BACKUP_FILE_H
+#define SERVER_BACKUP_BACKUP_FILE_H
 
 #include "objects/object_store.h"
 

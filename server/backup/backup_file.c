@@ -1,4 +1,4 @@
-#include "backup/bundle.h"
+#include "backup/backup_file.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -17,7 +17,7 @@
 #define KEYS "keys/"
 #define DATABASE "database/"
 #define OBJECTS "objects/"
-#define SEAL "sha256"
+#define CHECKSUM "sha256"
 #define PART_SIZE (4 * MIB)
 #define LARGEST_ENTRY OBJECT_MOST_BYTES
 #define MOST_KEYS 100
@@ -40,10 +40,10 @@ bool bundle_takes(const char *name)
            && texts_have(TEXTS(".key", ".crt", ".pem"), strrchr(name, '.'));
 }
 
-static void add_to_seal(struct digest *seal, const char *name, struct bytes contents)
+static void add_to_checksum(struct digest *checksum, const char *name, struct bytes contents)
 {
-    digest_add(seal, (struct bytes){ name, strlen(name) + 1 });
-    digest_add(seal, contents);
+    digest_add(checksum, (struct bytes){ name, strlen(name) + 1 });
+    digest_add(checksum, contents);
 }
 
 /* Writing. */
@@ -51,7 +51,7 @@ static void add_to_seal(struct digest *seal, const char *name, struct bytes cont
 struct bundle_writer {
     struct arena *arena;
     struct archive *archive;
-    struct digest *seal;
+    struct digest *checksum;
     int64_t made_ms;
 };
 
@@ -81,7 +81,7 @@ static int put(struct bundle_writer *writer, const char *name, struct bytes cont
                    && archive_write_data(writer->archive, contents.data, contents.size) >= 0;
 
     archive_entry_free(entry);
-    add_to_seal(writer->seal, name, contents);
+    add_to_checksum(writer->checksum, name, contents);
     return written ? 0 : cannot_write(writer->archive, err);
 }
 
@@ -138,10 +138,10 @@ int bundle_add_object(struct bundle_writer *writer, const char *key, struct byte
 
 int bundle_finish(struct bundle_writer *writer, struct error *err)
 {
-    const char *seal = digest_end(writer->arena, writer->seal);
+    const char *checksum = digest_end(writer->arena, writer->checksum);
 
-    writer->seal = digest_begin(writer->arena); /* which nothing reads */
-    if (put(writer, SEAL, bytes_of(seal), err) < 0)
+    writer->checksum = digest_begin(writer->arena); /* which nothing reads */
+    if (put(writer, CHECKSUM, bytes_of(checksum), err) < 0)
         return -1;
     return archive_write_close(writer->archive) == ARCHIVE_OK ? 0
                                                               : cannot_write(writer->archive, err);
@@ -228,17 +228,17 @@ static int restore_entry(const struct reader *reader, const struct object_store 
 int bundle_read(struct arena *arena, int fd, struct bundle *bundle,
                 const struct object_store *store, int dump, struct error *err)
 {
-    struct digest *seal = digest_begin(arena);
+    struct digest *checksum = digest_begin(arena);
     struct reader reader;
     bool readable = true;
 
     if (read_manifest(arena, fd, &reader, bundle, err) < 0)
         return -1;
-    for (; readable && !text_equal(reader.name, SEAL); readable = next_entry(&reader)) {
+    for (; readable && !text_equal(reader.name, CHECKSUM); readable = next_entry(&reader)) {
         const char *key = text_after(reader.name, KEYS), *object = text_after(reader.name, OBJECTS);
         struct bytes contents = reader.contents;
 
-        add_to_seal(seal, reader.name, contents);
+        add_to_checksum(checksum, reader.name, contents);
         if ((key && (!bundle_takes(key) || bundle->keys.count == MOST_KEYS))
             || (object && !object_key_time(object)))
             return fail(err, ERROR_INVALID, "it has an entry that no backup has: %.80s",
@@ -250,7 +250,7 @@ int bundle_read(struct arena *arena, int fd, struct bundle *bundle,
         if (store && restore_entry(&reader, store, dump, err) < 0)
             return -1;
     }
-    if (!readable || !text_equal(reader.contents.data, digest_end(arena, seal)))
+    if (!readable || !text_equal(reader.contents.data, digest_end(arena, checksum)))
         return fail(err, ERROR_INVALID, "it is damaged or cut short; use another copy");
     return 0;
 }
