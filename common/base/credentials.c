@@ -126,7 +126,7 @@ static size_t split_name(struct bytes name, struct bytes words[MOST_WORDS])
     return count;
 }
 
-static enum likelihood judge_last_words(const struct bytes *words, size_t count)
+static enum likelihood classify_last_words(const struct bytes *words, size_t count)
 {
     static const char switches[] = " use no has is need require skip enable disable ask show ";
     static const char passwords[] = " password pgpassword passwd passphrase sshpass secret apikey "
@@ -169,17 +169,17 @@ static enum likelihood judge_last_words(const struct bytes *words, size_t count)
     return count > 1 && !is_step && is_one_of(last, " pass pwd pw pat auth ") ? PERHAPS : ORDINARY;
 }
 
-static enum likelihood judge_name(struct bytes name)
+static enum likelihood classify_name(struct bytes name)
 {
     struct bytes words[MOST_WORDS] = { 0 };
     size_t count = split_name(name, words);
-    enum likelihood whole = judge_last_words(words, count);
+    enum likelihood whole = classify_last_words(words, count);
 
     if (whole != ORDINARY || count == 0
         || is_one_of(words[count - 1], " file path dir name id url env var hash "))
         return whole;
     while (--count > 0)
-        if (judge_last_words(words, count) == SURELY)
+        if (classify_last_words(words, count) == SURELY)
             return POSSIBLY;
     return ORDINARY;
 }
@@ -190,16 +190,16 @@ static enum likelihood judge_name(struct bytes name)
 static const struct bytes nothing = { 0 };
 
 /* How often it turns from letters to digits, back, or to a capital. */
-static size_t count_turns(struct bytes word)
+static size_t count_transitions(struct bytes word)
 {
-    size_t turns = 0;
+    size_t transitions = 0;
 
     for (size_t i = 1; i < word.size; i++) {
         unsigned char before = word.data[i - 1], here = word.data[i];
 
-        turns += !isdigit(before) != !isdigit(here) || (islower(before) && isupper(here));
+        transitions += !isdigit(before) != !isdigit(here) || (islower(before) && isupper(here));
     }
-    return turns;
+    return transitions;
 }
 
 /* Some stretch of it is no word, as none of "resnet50_imagenet" is. */
@@ -209,9 +209,11 @@ static bool looks_random(struct bytes value)
         return true;
     for (struct bytes run; value.size > 0; value = skip(value, run.size + 1)) {
         run = take(value, ALNUM "+", true);
-        size_t least_turns = !has_any(run, DIGITS) ? MAX(4, run.size / 5) : run.size >= 20 ? 1 : 4;
+        size_t least_transitions = !has_any(run, DIGITS) ? MAX(4, run.size / 5)
+                                   : run.size >= 20      ? 1
+                                                         : 4;
 
-        if (run.size >= 12 && count_turns(run) >= least_turns)
+        if (run.size >= 12 && count_transitions(run) >= least_transitions)
             return true;
     }
     return false;
@@ -233,7 +235,7 @@ static bool is_words(struct bytes value)
 
     for (struct bytes run; fits && value.size > 0; value = skip(value, run.size + 1)) {
         run = take(value, ALNUM, true);
-        fits = run.size <= 12 && count_turns(run) <= 2;
+        fits = run.size <= 12 && count_transitions(run) <= 2;
     }
     return fits;
 }
@@ -250,7 +252,8 @@ static bool is_placeholder(struct bytes value)
  * is the one around it, or 0. One in 64 of AWS's keys starts as a path does. */
 static bool is_literal(struct bytes value, char quote)
 {
-    bool is_base64 = value.size == 40 && has_only(value, ALNUM "+/") && count_turns(value) >= 8;
+    bool is_base64 =
+        value.size == 40 && has_only(value, ALNUM "+/") && count_transitions(value) >= 8;
 
     if (is_placeholder(value) || (is_in(*value.data, "/~.-") && !is_base64))
         return false;
@@ -363,38 +366,38 @@ static struct bytes option_password(struct bytes word, struct bytes after)
 }
 
 /* How a value is given to a name says how far to trust it. */
-enum giving {
+enum assignment_form {
     AS_SETTING, /* NAME=VALUE or --name=VALUE: only a shell or a .env file has that */
     AS_WORD,    /* --name VALUE, which prose has too */
     IN_QUOTES,  /* name = "VALUE", in a program */
     BARE,       /* name: VALUE, which in a program is an expression */
 };
 
-static bool is_credential_value(struct bytes name, struct bytes value, enum giving giving)
+static bool is_credential_value(struct bytes name, struct bytes value, enum assignment_form form)
 {
-    bool is_name = has_only(value, LETTERS "_-.") && judge_name(value) != ORDINARY;
+    bool is_name = has_only(value, LETTERS "_-.") && classify_name(value) != ORDINARY;
 
     if (value.size == 40 && has_only(value, DIGITS "abcdef")
         && is_one_of(name, " key login relogin "))
         return true; /* wandb's */
     if (is_one_of(name, " bearer "))
-        return giving == AS_WORD && looks_random(value);
-    switch (judge_name(name)) {
+        return form == AS_WORD && looks_random(value);
+    switch (classify_name(name)) {
     case ORDINARY:
         return false;
     case POSSIBLY:
     case PERHAPS:
         return looks_random(value)
-               && (giving <= AS_WORD || (giving == IN_QUOTES && !has_any(name, LOWER_CASE)));
+               && (form <= AS_WORD || (form == IN_QUOTES && !has_any(name, LOWER_CASE)));
     case SURELY:
         break;
     }
-    if (giving == AS_SETTING)
+    if (form == AS_SETTING)
         return value.size >= 6
                && !(is_name && (!has_any(value, LOWER_CASE) || has_any(value, ".")));
-    if (giving == IN_QUOTES)
+    if (form == IN_QUOTES)
         return value.size >= 8 && !is_name && !has_any(value, BLANKS);
-    if (giving == AS_WORD)
+    if (form == AS_WORD)
         return looks_random(value)
                || (value.size >= 6 && has_any(value, DIGITS) && has_any(value, LETTERS));
     if (has_any(value, "_."))
@@ -422,12 +425,12 @@ static struct bytes named_value(struct bytes word, struct bytes after)
     char quote[] = { is_in(first(start), "\"'") ? first(start) : '\0', '\\', '\r', '\n', '\0' };
     struct bytes value =
         *quote ? take(skip(start, 1), quote, false) : take(start, "\"'\\;&|,)}" BLANKS, false);
-    enum giving giving = is_shells && is_tight ? AS_SETTING
-                         : !has_sign           ? AS_WORD
-                         : *quote              ? IN_QUOTES
-                                               : BARE;
+    enum assignment_form form = is_shells && is_tight ? AS_SETTING
+                                : !has_sign           ? AS_WORD
+                                : *quote              ? IN_QUOTES
+                                                      : BARE;
 
-    return is_literal(value, *quote) && is_credential_value(name, value, giving) ? value : nothing;
+    return is_literal(value, *quote) && is_credential_value(name, value, form) ? value : nothing;
 }
 
 /* The next quoted text on the line, as in getenv("API_KEY", "VALUE") or api_key: str = "VALUE". */
@@ -441,7 +444,7 @@ static struct bytes nearby_value(struct bytes word, struct bytes after)
     struct bytes start = skip(near, gap.size);
     struct bytes value = take(skip(start, 1), ALNUM "_-+/=.", true);
 
-    return is_in(first(start), "\"'") && value.size >= 20 && judge_name(word) == SURELY
+    return is_in(first(start), "\"'") && value.size >= 20 && classify_name(word) == SURELY
                    && is_literal(value, 0) && looks_random(value) && !is_words(value)
                ? value
                : nothing;
@@ -514,7 +517,7 @@ bool is_credential_variable(const char *assignment)
 
     if (value.size == 0 || is_one_of(value, " true false none yes no on off 0 1 "))
         return false;
-    enum likelihood likelihood = judge_name(name);
+    enum likelihood likelihood = classify_name(name);
 
     return likelihood >= PERHAPS || (likelihood == POSSIBLY && !is_words(value))
            || credential_next(&text).data;

@@ -6,7 +6,7 @@
 #include "berth/base/units.h"
 
 /* What a date names: a moment, a day or a month. Both ends are part of it. */
-struct stretch {
+struct time_range {
     int64_t first, last;
 };
 
@@ -28,22 +28,22 @@ static int64_t midnight(int64_t year, int64_t month, int64_t day)
     return mktime(&local) * SECOND_MS;
 }
 
-static struct stretch stretch_of(struct date date)
+static struct time_range range_of(struct date date)
 {
-    return (struct stretch){ midnight(date.year, date.month, MAX(1, date.day)),
-                             midnight(date.year, date.month + !date.day, date.day + 1) - 1 };
+    return (struct time_range){ midnight(date.year, date.month, MAX(1, date.day)),
+                                midnight(date.year, date.month + !date.day, date.day + 1) - 1 };
 }
 
-static const char *spelled(struct arena *arena, struct date date)
+static const char *date_text(struct arena *arena, struct date date)
 {
     return text_format(arena, "%04d-%02d-%02d", (int)date.year, (int)date.month,
                        (int)MAX(1, date.day));
 }
 
-static bool exists(struct arena *arena, struct date date)
+static bool date_exists(struct arena *arena, struct date date)
 {
     return date.year > 0 && date.month > 0 && date.day >= 0
-           && clock_parse(spelled(arena, date), &(int64_t){ 0 });
+           && clock_parse(date_text(arena, date), &(int64_t){ 0 });
 }
 
 /* These three give -1 for a word that is no such thing. */
@@ -76,7 +76,7 @@ static int64_t month_in(const char *word)
 }
 
 /* "2026-03-01", "2026/3", "1 March 2026", "March 2026" or "25.12.2026". Returns 0 for none. */
-static int read_calendar(struct arena *arena, const char *text, struct stretch *stretch,
+static int read_calendar(struct arena *arena, const char *text, struct time_range *range,
                          struct error *err)
 {
     struct texts words = text_words(arena, text_lower(arena, text), " -/.,");
@@ -94,12 +94,12 @@ static int read_calendar(struct arena *arena, const char *text, struct stretch *
         date = (struct date){ year_in(word[2]), month_in(word[1]), number_in(word[0]) };
         other = (struct date){ date.year, month_in(word[0]), number_in(word[1]) };
     }
-    if (exists(arena, date) && exists(arena, other) && date.day != other.day)
+    if (date_exists(arena, date) && date_exists(arena, other) && date.day != other.day)
         return fail(err, ERROR_INVALID, "'%s' could be %s or %s; write the one that you mean", text,
-                    spelled(arena, date), spelled(arena, other));
-    if (!exists(arena, date) && !exists(arena, other))
+                    date_text(arena, date), date_text(arena, other));
+    if (!date_exists(arena, date) && !date_exists(arena, other))
         return 0;
-    *stretch = stretch_of(exists(arena, date) ? date : other);
+    *range = range_of(date_exists(arena, date) ? date : other);
     return 1;
 }
 
@@ -113,35 +113,36 @@ static struct tm local_now(void)
 }
 
 /* COUNT days, of which the first is OFFSET days after NOW. */
-static struct stretch days_from(struct tm now, int offset, int count)
+static struct time_range days_from(struct tm now, int offset, int count)
 {
     int64_t year = now.tm_year + 1900, month = now.tm_mon + 1, day = now.tm_mday + offset;
 
-    return (struct stretch){ midnight(year, month, day), midnight(year, month, day + count) - 1 };
+    return (struct time_range){ midnight(year, month, day),
+                                midnight(year, month, day + count) - 1 };
 }
 
 /* A day or month on the calendar, or an exact time. Returns 0 for none. */
-static int read_date(struct arena *arena, const char *text, struct stretch *stretch,
+static int read_date(struct arena *arena, const char *text, struct time_range *range,
                      struct error *err)
 {
     static const char *const days[] = { "yesterday", "today", "tomorrow" };
 
     for (int i = 0; i < (int)COUNT(days); i++) {
         if (text_equal(text_lower(arena, text), days[i])) {
-            *stretch = days_from(local_now(), i - 1, 1);
+            *range = days_from(local_now(), i - 1, 1);
             return 1;
         }
     }
-    int found = read_calendar(arena, text, stretch, err);
+    int found = read_calendar(arena, text, range, err);
 
-    if (found != 0 || !clock_parse(text, &stretch->first))
+    if (found != 0 || !clock_parse(text, &range->first))
         return found;
-    stretch->last = stretch->first;
+    range->last = range->first;
     return 1;
 }
 
 /* "last week", "this month", or the latest "monday". Weeks start on Monday. */
-static bool read_recent(struct arena *arena, const char *text, struct stretch *stretch)
+static bool read_recent(struct arena *arena, const char *text, struct time_range *range)
 {
     static const char *const weekdays[] = { "monday", "tuesday",  "wednesday", "thursday",
                                             "friday", "saturday", "sunday" };
@@ -154,20 +155,20 @@ static bool read_recent(struct arena *arena, const char *text, struct stretch *s
 
     if (name != words && text_equal(name, "year")) {
         year -= last != NULL;
-        *stretch = (struct stretch){ midnight(year, 1, 1), midnight(year + 1, 1, 1) - 1 };
+        *range = (struct time_range){ midnight(year, 1, 1), midnight(year + 1, 1, 1) - 1 };
         return true;
     }
     if (name != words && text_equal(name, "month")) {
-        *stretch = stretch_of((struct date){ year, month - (last != NULL) });
+        *range = range_of((struct date){ year, month - (last != NULL) });
         return true;
     }
     if (name != words && text_equal(name, "week")) {
-        *stretch = days_from(now, -today - (last ? week : 0), week);
+        *range = days_from(now, -today - (last ? week : 0), week);
         return true;
     }
     for (int day = 0; day < week; day++) {
         if (text_equal(name, weekdays[day])) {
-            *stretch =
+            *range =
                 days_from(now, last && day == today ? -week : -((today - day + week) % week), 1);
             return true;
         }
@@ -223,15 +224,15 @@ static bool read_age(struct arena *arena, const char *text, int64_t *time_ms)
     return false;
 }
 
-static int parse_stretch(struct arena *arena, const char *text, bool takes_age, bool last,
-                         int64_t *time_ms, struct error *err)
+static int parse_range_end(struct arena *arena, const char *text, bool takes_age, bool last,
+                           int64_t *time_ms, struct error *err)
 {
-    struct stretch stretch = { 0 };
-    int found = read_date(arena, text_trim(arena, text), &stretch, err);
+    struct time_range range = { 0 };
+    int found = read_date(arena, text_trim(arena, text), &range, err);
 
     if (found == 0 && takes_age)
-        found = read_recent(arena, text, &stretch);
-    *time_ms = last ? stretch.last : stretch.first;
+        found = read_recent(arena, text, &range);
+    *time_ms = last ? range.last : range.first;
     if (found == 0 && !takes_age)
         return fail(err, ERROR_INVALID, "'%.80s' is not a date such as 2027-10-31", text);
     if (found == 0 && !read_age(arena, text, time_ms))
@@ -245,20 +246,20 @@ static int parse_stretch(struct arena *arena, const char *text, bool takes_age, 
 
 int parse_date_time(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    return parse_stretch(arena, text, true, false, out, err);
+    return parse_range_end(arena, text, true, false, out, err);
 }
 
 int parse_last_day(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    return parse_stretch(arena, text, true, true, out, err);
+    return parse_range_end(arena, text, true, true, out, err);
 }
 
 int parse_start(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    return parse_stretch(arena, text, false, false, out, err);
+    return parse_range_end(arena, text, false, false, out, err);
 }
 
 int parse_expiry(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    return parse_stretch(arena, text, false, true, out, err);
+    return parse_range_end(arena, text, false, true, out, err);
 }

@@ -39,7 +39,7 @@ bool slurm_warns_steps(const struct batch *batch, const struct warning *warning)
 bool batch_warning(struct arena *arena, const struct batch *batch, struct warning *warning);
 
 /* Whether the script's lines of that KIND still say what the offer is to be asked for. */
-bool lines_stand(const struct batch *batch, enum line_kind kind);
+bool lines_still_apply(const struct batch *batch, enum line_kind kind);
 
 /* The script's lines that state no figure and that apply here; not those inside chunks. */
 struct line_list lines_passed(struct arena *arena, const struct batch *batch);

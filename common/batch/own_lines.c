@@ -4,7 +4,7 @@
 
 #include "dialect.h"
 
-bool lines_stand(const struct batch *batch, enum line_kind kind)
+bool lines_still_apply(const struct batch *batch, enum line_kind kind)
 {
     const struct header_lines *lines = &batch->spec->needs.lines;
     const struct offer *offer = batch->offer;

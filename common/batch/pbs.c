@@ -6,7 +6,7 @@
 #include "berth/base/limits.h"
 
 /* What the node at INDEX gets of TOTAL. The first ones take the remainder. */
-static int64_t share(int64_t total, int64_t nodes, int64_t index)
+static int64_t node_portion(int64_t total, int64_t nodes, int64_t index)
 {
     return total / nodes + (index < total % nodes);
 }
@@ -19,14 +19,14 @@ struct chunks pbs_chunks(struct arena *arena, const struct shape *shape)
     struct chunks chunks = { 0 };
 
     for (size_t i = 0; i < COUNT(ends); first = ends[i++]) {
-        int64_t tasks = share(shape->tasks, nodes, first);
+        int64_t tasks = node_portion(shape->tasks, nodes, first);
 
         if (ends[i] > first)
             LIST_ADD(arena, chunks,
                      { .count = ends[i] - first,
                        .tasks = tasks,
                        .cpus = MAX(1, tasks) * MAX(1, shape->cpus_per_task),
-                       .gpus = share(shape->gpus, nodes, first) });
+                       .gpus = node_portion(shape->gpus, nodes, first) });
     }
     return chunks;
 }
@@ -68,7 +68,7 @@ bool pbs_write_own_shape(struct buf *script, const struct batch *batch, const ch
         lines_find(lines, text_equal(batch->scheduler, "torque") ? "-l nodes" : "-l select");
 
     for (enum line_kind kind = LINE_NODES; kind <= LINE_MEMORY; kind++)
-        if (!lines_stand(batch, kind))
+        if (!lines_still_apply(batch, kind))
             return false;
     if ((batch->shape->whole_nodes != lines->stated.whole_nodes && !lines->gpus_unsaid)
         || (selector && (!chunks || !strstr(chunks->value, "gpus="))))

@@ -210,7 +210,7 @@ static void write_job(struct buf *script, const struct batch *batch, const struc
                              series_index(batch->series, batch->place)));
     if (spec->start)
         buf_printf(script, "start=%s\n", batch_quote(arena, spec->start));
-    surroundings_write(script, batch);
+    script_env_write(script, batch);
     variables_add(script, batch, dialect, &variables);
     texts_add_all(arena, &variables, quoted(arena, spec->variables));
     buf_printf(script, "variables=(%s)\n", texts_join(arena, variables, " "));

@@ -35,7 +35,8 @@ static const char *placeholder(struct arena *arena, const struct batch *batch, c
                                     : file_id(batch),
                       width);
     case 'a':
-        return padded(arena, text_or(task_index(arena, batch), "0"), batch->series ? width : 0);
+        return padded(arena, text_or(array_index_word(arena, batch), "0"),
+                      batch->series ? width : 0);
     case 'n':
     case 't':
         return "0";
@@ -185,7 +186,7 @@ struct texts batch_stand_ins(struct arena *arena, const struct batch *batch)
     return names;
 }
 
-static void write_self(struct buf *script, const struct batch *batch)
+static void write_stand_in_settings(struct buf *script, const struct batch *batch)
 {
     struct arena *arena = script->arena;
     const struct spec *spec = batch->spec;
@@ -196,10 +197,10 @@ static void write_self(struct buf *script, const struct batch *batch)
                !lines_find(&spec->needs.lines, "--no-requeue"));
     if (batch->series)
         buf_printf(script, "array=%" PRId64 " index=%s\n", array_number(batch->group),
-                   task_index(arena, batch));
+                   array_index_word(arena, batch));
 }
 
-void surroundings_write(struct buf *script, const struct batch *batch)
+void script_env_write(struct buf *script, const struct batch *batch)
 {
     const char *enter = batch_enter(script->arena, batch->spec);
 
@@ -209,5 +210,5 @@ void surroundings_write(struct buf *script, const struct batch *batch)
     if (scheduler_is_pbs(batch->spec->script_options.dialect))
         buf_printf(script, "needs_scratch=1\n");
     if (batch_stand_ins(script->arena, batch).count > 0)
-        write_self(script, batch);
+        write_stand_in_settings(script, batch);
 }

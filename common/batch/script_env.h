@@ -6,6 +6,6 @@
 #include "dialect.h"
 
 /* Writes the wrapper's settings for those. */
-void surroundings_write(struct buf *script, const struct batch *batch);
+void script_env_write(struct buf *script, const struct batch *batch);
 
 #endif

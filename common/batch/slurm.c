@@ -88,7 +88,7 @@ static const char *with_own_type(struct arena *arena, const struct batch *batch,
 /* Returns false, having added none, if the lines of that kind must be translated. */
 static bool add_own(struct options *options, const struct batch *batch, enum line_kind kind)
 {
-    if (!lines_stand(batch, kind))
+    if (!lines_still_apply(batch, kind))
         return false;
     FOR_EACH (line, batch->spec->needs.lines.list)
         if (line->kind == kind && (batch->shape->gpus > 0 || !strstr(line->option, "-per-gpu")))
@@ -137,8 +137,9 @@ static struct shape with_slots(const struct batch *batch)
 static void add_shape(struct options *options, const struct batch *batch)
 {
     struct shape shape = with_slots(batch);
-    bool counts_by_node = !lines_stand(batch, LINE_CPUS) || !lines_stand(batch, LINE_GPUS)
-                          || (!lines_stand(batch, LINE_MEMORY) && shape.mem_per_node_mib);
+    bool counts_by_node = !lines_still_apply(batch, LINE_CPUS)
+                          || !lines_still_apply(batch, LINE_GPUS)
+                          || (!lines_still_apply(batch, LINE_MEMORY) && shape.mem_per_node_mib);
 
     if (counts_by_node || !add_own(options, batch, LINE_NODES))
         add_count(options, "--nodes", shape.nodes);
@@ -160,7 +161,7 @@ static void add_shape(struct options *options, const struct batch *batch)
 
 /* Returns the offer's options that cannot be joined with the script's. Its constraint keeps a job
  * to its kind of node. */
-static struct texts add_offers(struct options *options, const struct batch *batch)
+static struct texts add_offer_options(struct options *options, const struct batch *batch)
 {
     bool is_kept_to_kind = batch->shape->site_options.any_of.count <= 1;
     struct texts others = { 0 };
@@ -216,7 +217,7 @@ static void write_directives(struct buf *script, const struct batch *batch, cons
     if (batch->offer->account)
         add(&options, "--account", batch->offer->account);
     add_shape(&options, batch);
-    struct texts others = add_offers(&options, batch);
+    struct texts others = add_offer_options(&options, batch);
 
     if (site_options->constraint)
         add(&options, "--constraint", site_options->constraint);

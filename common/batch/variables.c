@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-const char *task_index(struct arena *arena, const struct batch *batch)
+const char *array_index_word(struct arena *arena, const struct batch *batch)
 {
     struct texts names = TEXTS("SLURM_ARRAY_TASK_ID=", "PBS_ARRAYID=", "PBS_ARRAY_INDEX=");
     const char *index =
@@ -24,7 +24,7 @@ static bool mentions(const char *text, const char *name)
     return false;
 }
 
-static bool is_of(const char *name, const char *scheduler)
+static bool belongs_to(const char *name, const char *scheduler)
 {
     return text_after(name, "SLURM_") ? text_equal(scheduler, "slurm")
                                       : scheduler_is_pbs(scheduler);
@@ -32,17 +32,18 @@ static bool is_of(const char *name, const char *scheduler)
 
 /* A script that asks whether a variable of another scheduler than its own is set wants the truth:
  * that is how it finds out where it runs. */
-static bool is_a_test(struct arena *arena, const char *text, const char *name, const char *dialect)
+static bool is_tested_for(struct arena *arena, const char *text, const char *name,
+                          const char *dialect)
 {
     struct texts forms = TEXTS("-n \"$", "-z \"$", "-n \"${", "-z \"${", "-n $", "-z $", "-v ");
 
     FOR_EACH (form, forms)
-        if (!is_of(name, dialect) && strstr(text, text_format(arena, "%s%s", *form, name)))
+        if (!belongs_to(name, dialect) && strstr(text, text_format(arena, "%s%s", *form, name)))
             return true;
     return false;
 }
 
-struct supplier {
+struct variable_writer {
     struct buf *script;
     const struct batch *batch;
     const char *text;      /* of the script and the command */
@@ -51,55 +52,55 @@ struct supplier {
     struct texts *words;
 };
 
-enum supply {
+enum set_when {
     /* What the scheduler here would set is wrong, so Berth's value replaces that too. */
-    CORRECTED,
+    SET_OVERRIDING,
     /* For every program of a script whose scheduler has it, unless the one here sets it. */
-    FOR_OWN_KIND,
+    SET_FOR_OWN_DIALECT,
     /* Open MPI takes some as a sign that the scheduler is there, and others are rare. */
-    IF_MENTIONED,
+    SET_IF_MENTIONED,
 };
 
-static bool is_wanted(const struct supplier *self, const char *name, enum supply supply)
+static bool is_wanted(const struct variable_writer *self, const char *name, enum set_when when)
 {
-    return (supply == CORRECTED && is_of(name, self->scheduler))
-           || (supply != IF_MENTIONED && is_of(name, self->dialect))
+    return (when == SET_OVERRIDING && belongs_to(name, self->scheduler))
+           || (when != SET_IF_MENTIONED && belongs_to(name, self->dialect))
            || (mentions(self->text, name)
-               && !is_a_test(self->script->arena, self->text, name, self->dialect));
+               && !is_tested_for(self->script->arena, self->text, name, self->dialect));
 }
 
 /* WORD may be NULL, where there is no true value. */
-static void offer_value(const struct supplier *self, const char *names, enum supply supply,
-                        const char *word)
+static void add_variable(const struct variable_writer *self, const char *names, enum set_when when,
+                         const char *word)
 {
     struct arena *arena = self->script->arena;
     struct texts each = text_words(arena, word ? names : "", " ");
 
     FOR_EACH (name, each) {
         bool may_be_set =
-            supply != CORRECTED && is_of(*name, self->scheduler)
+            when != SET_OVERRIDING && belongs_to(*name, self->scheduler)
             && (!scheduler_is_pbs(self->scheduler) || text_equal(self->dialect, self->scheduler));
 
-        if (is_wanted(self, *name, supply))
+        if (is_wanted(self, *name, when))
             LIST_ADD(arena, *self->words,
                      may_be_set ? text_format(arena, "%s=\"${%s:-%s}\"", *name, *name, word)
                                 : text_format(arena, "%s=%s", *name, word));
     }
 }
 
-static void offer_count(const struct supplier *self, const char *names, enum supply supply,
-                        int64_t count)
+static void add_count_variable(const struct variable_writer *self, const char *names,
+                               enum set_when when, int64_t count)
 {
-    offer_value(self, names, supply, format_integer(self->script->arena, count));
+    add_variable(self, names, when, format_integer(self->script->arena, count));
 }
 
 /* PBS lists a node once for each task; TORQUE, for each core. */
-static void add_node_file(const struct supplier *self, const struct dialect *dialect)
+static void add_node_file(const struct variable_writer *self, const struct dialect *dialect)
 {
     const struct shape *shape = self->batch->shape;
     int64_t lines = text_equal(self->dialect, "torque") ? shape_cpus(shape) : shape->tasks;
 
-    if (!is_wanted(self, "PBS_NODEFILE", FOR_OWN_KIND)
+    if (!is_wanted(self, "PBS_NODEFILE", SET_FOR_OWN_DIALECT)
         || (scheduler_is_pbs(self->dialect) && text_equal(self->dialect, self->scheduler)))
         return;
     buf_printf(self->script, "hosts=$folder/hosts." JOB_NUMBER_WORD "\n");
@@ -108,49 +109,50 @@ static void add_node_file(const struct supplier *self, const struct dialect *dia
     LIST_ADD(self->script->arena, *self->words, "PBS_NODEFILE=\"$hosts\"");
 }
 
-static void add_identity(const struct supplier *self)
+static void add_identity(const struct variable_writer *self)
 {
     struct arena *arena = self->script->arena;
     const struct batch *batch = self->batch;
 
     /* The folder that it starts in may not have been built yet. */
-    offer_value(self, "PBS_O_WORKDIR SLURM_SUBMIT_DIR", CORRECTED,
-                batch->spec->start ? "\"$(cd \"$folder/work\" && pwd -P)/$start\""
-                                   : "\"$(cd \"$folder/work\" && pwd -P)\"");
-    offer_value(self, "PBS_JOBNAME SLURM_JOB_NAME", CORRECTED,
-                batch->spec->name ? batch_quote(arena, batch->spec->name) : NULL);
-    offer_value(self, "PBS_JOBID", FOR_OWN_KIND, "\"" JOB_ID_WORD "\"");
-    offer_value(self, "SLURM_JOB_ID", FOR_OWN_KIND, "\"" JOB_NUMBER_WORD "\"");
-    offer_value(self, "SLURM_JOBID", IF_MENTIONED, "\"" JOB_NUMBER_WORD "\"");
-    offer_value(self, "PBS_O_HOME", FOR_OWN_KIND, "\"$HOME\"");
-    offer_value(self, "PBS_O_LOGNAME", FOR_OWN_KIND, "\"${USER:-$(id -un)}\"");
-    offer_value(self, "PBS_QUEUE PBS_O_QUEUE SLURM_JOB_PARTITION", FOR_OWN_KIND,
-                batch->offer->partition);
+    add_variable(self, "PBS_O_WORKDIR SLURM_SUBMIT_DIR", SET_OVERRIDING,
+                 batch->spec->start ? "\"$(cd \"$folder/work\" && pwd -P)/$start\""
+                                    : "\"$(cd \"$folder/work\" && pwd -P)\"");
+    add_variable(self, "PBS_JOBNAME SLURM_JOB_NAME", SET_OVERRIDING,
+                 batch->spec->name ? batch_quote(arena, batch->spec->name) : NULL);
+    add_variable(self, "PBS_JOBID", SET_FOR_OWN_DIALECT, "\"" JOB_ID_WORD "\"");
+    add_variable(self, "SLURM_JOB_ID", SET_FOR_OWN_DIALECT, "\"" JOB_NUMBER_WORD "\"");
+    add_variable(self, "SLURM_JOBID", SET_IF_MENTIONED, "\"" JOB_NUMBER_WORD "\"");
+    add_variable(self, "PBS_O_HOME", SET_FOR_OWN_DIALECT, "\"$HOME\"");
+    add_variable(self, "PBS_O_LOGNAME", SET_FOR_OWN_DIALECT, "\"${USER:-$(id -un)}\"");
+    add_variable(self, "PBS_QUEUE PBS_O_QUEUE SLURM_JOB_PARTITION", SET_FOR_OWN_DIALECT,
+                 batch->offer->partition);
     if (batch->resumptions > 0)
-        offer_value(self, "SLURM_RESTART_COUNT", CORRECTED,
-                    text_format(arena, "$((restarts + %" PRId64 "))", batch->resumptions));
+        add_variable(self, "SLURM_RESTART_COUNT", SET_OVERRIDING,
+                     text_format(arena, "$((restarts + %" PRId64 "))", batch->resumptions));
 }
 
 /* The tasks of an array share its number, whichever clusters they run on. */
-static void add_array(const struct supplier *self)
+static void add_array(const struct variable_writer *self)
 {
     struct arena *arena = self->script->arena;
     const struct batch *batch = self->batch;
     struct indices array = batch->series ? batch->series->array : (struct indices){ 0 };
-    const char *index = task_index(arena, batch);
+    const char *index = array_index_word(arena, batch);
 
     if (array.count == 0) {
-        offer_value(self, "SLURM_ARRAY_TASK_ID PBS_ARRAYID PBS_ARRAY_INDEX", IF_MENTIONED, index);
+        add_variable(self, "SLURM_ARRAY_TASK_ID PBS_ARRAYID PBS_ARRAY_INDEX", SET_IF_MENTIONED,
+                     index);
         if (index || !text_equal(self->dialect, "slurm"))
-            offer_value(self, "SLURM_ARRAY_JOB_ID PBS_ARRAY_ID", IF_MENTIONED,
-                        batch->series ? format_integer(arena, array_number(batch->group))
-                                      : "\"" JOB_NUMBER_WORD "\"");
+            add_variable(self, "SLURM_ARRAY_JOB_ID PBS_ARRAY_ID", SET_IF_MENTIONED,
+                         batch->series ? format_integer(arena, array_number(batch->group))
+                                       : "\"" JOB_NUMBER_WORD "\"");
         return;
     }
     const struct {
         const char *name;
         int64_t value;
-    } figures[] = {
+    } values[] = {
         { "SLURM_ARRAY_JOB_ID", array_number(batch->group) },
         { "PBS_ARRAY_ID", array_number(batch->group) },
         { "SLURM_ARRAY_TASK_ID", series_index(batch->series, batch->place) },
@@ -162,15 +164,15 @@ static void add_array(const struct supplier *self)
         { "SLURM_ARRAY_TASK_STEP", array.count > 1 ? array.items[1] - array.items[0] : 1 },
     };
 
-    for (size_t i = 0; i < COUNT(figures); i++)
+    for (size_t i = 0; i < COUNT(values); i++)
         LIST_ADD(arena, *self->words,
-                 text_format(arena, "%s=%" PRId64, figures[i].name, figures[i].value));
+                 text_format(arena, "%s=%" PRId64, values[i].name, values[i].value));
 }
 
 /* Slurm sets each of these only for a job that has its option. It puts the type of GPU before a
  * count, so a type that the script has not named must be taken out again. srun would take those of
  * CPUs and memory for options, beside the ones that the job really has. */
-static void add_by_option(const struct supplier *self)
+static void add_by_option(const struct variable_writer *self)
 {
     const struct batch *batch = self->batch;
     const struct shape *shape = batch->shape;
@@ -179,7 +181,7 @@ static void add_by_option(const struct supplier *self)
     const struct {
         const char *option, *name;
         int64_t value;
-    } figures[] = {
+    } values[] = {
         { "--gpus", "SLURM_GPUS", shape->gpus },
         { "--gpus-per-node", "SLURM_GPUS_PER_NODE", DIVIDE_UP(shape->gpus, shape->nodes) },
         { "--gpus-per-task", "SLURM_GPUS_PER_TASK",
@@ -190,41 +192,44 @@ static void add_by_option(const struct supplier *self)
         { "--mem-per-gpu", "SLURM_MEM_PER_GPU", mem_mib / MAX(1, shape->gpus) },
     };
 
-    for (size_t i = 0; i < COUNT(figures); i++) {
-        const struct header_line *line = lines_find(lines, figures[i].option);
+    for (size_t i = 0; i < COUNT(values); i++) {
+        const struct header_line *line = lines_find(lines, values[i].option);
 
-        if (!line || figures[i].value <= 0)
+        if (!line || values[i].value <= 0)
             continue;
-        if (line->kind == LINE_GPUS && lines_stand(batch, LINE_GPUS))
-            offer_value(self, figures[i].name, CORRECTED,
-                        text_made_of(line->value, DIGITS) ? line->value : NULL);
+        if (line->kind == LINE_GPUS && lines_still_apply(batch, LINE_GPUS))
+            add_variable(self, values[i].name, SET_OVERRIDING,
+                         text_made_of(line->value, DIGITS) ? line->value : NULL);
         else if (line->kind == LINE_GPUS || !text_equal(self->scheduler, "slurm"))
-            offer_count(self, figures[i].name, CORRECTED, figures[i].value);
+            add_count_variable(self, values[i].name, SET_OVERRIDING, values[i].value);
     }
     if (lines_find(lines, "--cpus-per-task")
         || lines_are_outdated(lines, LINE_CPUS, &batch->spec->resources)
         || !text_equal(self->dialect, "slurm"))
-        offer_count(self, "SLURM_CPUS_PER_TASK", FOR_OWN_KIND, MAX(1, shape->cpus_per_task));
+        add_count_variable(self, "SLURM_CPUS_PER_TASK", SET_FOR_OWN_DIALECT,
+                           MAX(1, shape->cpus_per_task));
 }
 
-static void add_sizes(const struct supplier *self)
+static void add_sizes(const struct variable_writer *self)
 {
     const struct shape *shape = self->batch->shape;
     int64_t cpus = shape_cpus(shape), node_cpus = cpus / shape->nodes;
 
-    offer_count(self, "PBS_NUM_NODES PBS_NNODES", FOR_OWN_KIND, shape->nodes);
-    offer_count(self, "PBS_NP PBS_NCPUS", FOR_OWN_KIND, cpus);
-    offer_count(self, "PBS_NGPUS", FOR_OWN_KIND, shape->gpus);
-    offer_count(self, "PBS_NUM_PPN NCPUS SLURM_CPUS_ON_NODE", FOR_OWN_KIND, node_cpus);
+    add_count_variable(self, "PBS_NUM_NODES PBS_NNODES", SET_FOR_OWN_DIALECT, shape->nodes);
+    add_count_variable(self, "PBS_NP PBS_NCPUS", SET_FOR_OWN_DIALECT, cpus);
+    add_count_variable(self, "PBS_NGPUS", SET_FOR_OWN_DIALECT, shape->gpus);
+    add_count_variable(self, "PBS_NUM_PPN NCPUS SLURM_CPUS_ON_NODE", SET_FOR_OWN_DIALECT,
+                       node_cpus);
     if (shape->gpus > 0 || !text_equal(self->dialect, "slurm"))
-        offer_count(self, "SLURM_GPUS_ON_NODE", FOR_OWN_KIND, DIVIDE_UP(shape->gpus, shape->nodes));
+        add_count_variable(self, "SLURM_GPUS_ON_NODE", SET_FOR_OWN_DIALECT,
+                           DIVIDE_UP(shape->gpus, shape->nodes));
     if (text_equal(self->dialect, "pbspro")) {
         const struct header_line *threads =
             lines_find(&self->batch->spec->needs.lines, ":ompthreads");
 
-        offer_value(self, "OMP_NUM_THREADS", FOR_OWN_KIND,
-                    threads && threads->value ? batch_quote(self->script->arena, threads->value)
-                                              : format_integer(self->script->arena, node_cpus));
+        add_variable(self, "OMP_NUM_THREADS", SET_FOR_OWN_DIALECT,
+                     threads && threads->value ? batch_quote(self->script->arena, threads->value)
+                                               : format_integer(self->script->arena, node_cpus));
     }
 }
 
@@ -239,8 +244,9 @@ void variables_add(struct buf *script, const struct batch *batch, const struct d
     const char *text = text_format(
         arena, "%s\n%s", (const char *)arena_copy(arena, spec->script.data, spec->script.size),
         texts_join(arena, spec->argv, "\n"));
-    struct supplier self = { script, batch, text, spec->script_options.dialect, dialect->scheduler,
-                             words };
+    struct variable_writer self = {
+        script, batch, text, spec->script_options.dialect, dialect->scheduler, words
+    };
 
     add_identity(&self);
     add_node_file(&self, dialect);

@@ -9,7 +9,7 @@
 #define JOB_NUMBER_WORD "${submission%%[.:]*}"
 
 /* A shell word for the task's index in its array, or NULL. */
-const char *task_index(struct arena *arena, const struct batch *batch);
+const char *array_index_word(struct arena *arena, const struct batch *batch);
 
 /* Adds shell words for the wrapper: NAME=VALUE to set a variable, and NAME to unset it. */
 void variables_add(struct buf *script, const struct batch *batch, const struct dialect *dialect,

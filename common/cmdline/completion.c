@@ -8,7 +8,7 @@
 #include "berth/base/utf8.h"
 #include "tables.h"
 
-#define PATIENCE_S 2
+#define TIMEOUT_S 2
 
 struct completion {
     struct arena *arena;
@@ -25,7 +25,7 @@ struct position {
     bool flags_ended;
 };
 
-static void offer(struct completion *completion, const char *word, const char *description)
+static void add_candidate(struct completion *completion, const char *word, const char *description)
 {
     if (!text_after(word, completion->typed) || !text_made_of(word, LETTERS DIGITS "-_.,=@"))
         return;
@@ -47,7 +47,7 @@ static const char *describe(const struct completion *completion, const char *nam
     return named ? named->summary : texts_join(completion->arena, below, ", ");
 }
 
-static void offer_commands(struct completion *completion, const char *group)
+static void add_commands(struct completion *completion, const char *group)
 {
     struct arena *arena = completion->arena;
 
@@ -57,18 +57,19 @@ static void offer_commands(struct completion *completion, const char *group)
             continue;
         const char *word = text_words(arena, (*command)->name + strlen(group), " ").items[0];
 
-        offer(completion, word,
-              describe(completion, text_trim(arena, text_format(arena, "%s %s", group, word))));
+        add_candidate(
+            completion, word,
+            describe(completion, text_trim(arena, text_format(arena, "%s %s", group, word))));
     }
 }
 
-static void offer_flags(struct completion *completion, const struct command *command)
+static void add_flags(struct completion *completion, const struct command *command)
 {
     struct flags flags = command ? flags_shown(completion->arena, command) : (struct flags){ 0 };
 
     FOR_EACH (flag, flags)
-        offer(completion, flag->name, flag->help);
-    offer(completion, "--help", "say how it is used");
+        add_candidate(completion, flag->name, flag->help);
+    add_candidate(completion, "--help", "say how it is used");
 }
 
 /* A placeholder can spell out its values: "day|month". */
@@ -83,8 +84,7 @@ static struct suggestions choices_in(struct arena *arena, const char *placeholde
 }
 
 /* KEPT is the start of the typed word that is not part of the value: "--cluster=" or "yen,". */
-static void offer_values(struct completion *completion, struct completion_slot slot,
-                         const char *kept)
+static void add_values(struct completion *completion, struct completion_slot slot, const char *kept)
 {
     struct suggestions values = { 0 };
 
@@ -97,19 +97,19 @@ static void offer_values(struct completion *completion, struct completion_slot s
     else if (completion->program->suggest)
         values = completion->program->suggest(completion->arena, &slot);
     FOR_EACH (value, values)
-        offer(completion, text_format(completion->arena, "%s%s", kept, value->word),
-              value->description);
+        add_candidate(completion, text_format(completion->arena, "%s%s", kept, value->word),
+                      value->description);
 }
 
 /* The value begins at START of the typed word. */
-static void offer_flag_values(struct completion *completion, const struct command *command,
-                              const struct flag *flag, size_t start)
+static void add_flag_values(struct completion *completion, const struct command *command,
+                            const struct flag *flag, size_t start)
 {
     struct arena *arena = completion->arena;
     const char *comma = strchr(flag->value, ',') ? strrchr(completion->typed, ',') : NULL;
     size_t kept = comma ? (size_t)(comma + 1 - completion->typed) : start;
 
-    offer_values(
+    add_values(
         completion,
         (struct completion_slot){ command->name, flag->name, text_until(arena, flag->value, "[") },
         text_format(arena, "%.*s", (int)kept, completion->typed));
@@ -158,15 +158,15 @@ static void complete_command(struct completion *completion, const struct command
     const struct flag *flag = flag_named(arena, command, name);
 
     if (at.open_flag) {
-        offer_flag_values(completion, command, at.open_flag, 0);
+        add_flag_values(completion, command, at.open_flag, 0);
     } else if (at.flags_ended || *completion->typed != '-') {
         if (placeholder)
-            offer_values(completion, (struct completion_slot){ command->name, NULL, placeholder },
-                         "");
+            add_values(completion, (struct completion_slot){ command->name, NULL, placeholder },
+                       "");
     } else if (flag && flag->value && completion->typed[strlen(name)]) {
-        offer_flag_values(completion, command, flag, strlen(name) + 1);
+        add_flag_values(completion, command, flag, strlen(name) + 1);
     } else {
-        offer_flags(completion, command);
+        add_flags(completion, command);
     }
 }
 
@@ -181,20 +181,20 @@ void completion_print(struct arena *arena, const struct program *program, struct
     bool help_first = words.count > 0 && text_equal(words.items[0], "help");
 
     signal(SIGALRM, give_up); /* a silent server must not hold up the shell */
-    alarm(PATIENCE_S);
+    alarm(TIMEOUT_S);
     words.items += help_first;
     words.count -= help_first;
     const char *name = command_take_name(arena, program, &words);
     const struct command *command = command_named(program, name);
 
     if (words.count == 0)
-        offer_commands(&completion, name);
+        add_commands(&completion, name);
     if (command && !help_first)
         complete_command(&completion, command, words);
     else if (*completion.typed == '-')
-        offer_flags(&completion, NULL);
+        add_flags(&completion, NULL);
     if (*completion.typed == '-' && !*name && words.count == 0)
-        offer(&completion, "--version", "print the version");
+        add_candidate(&completion, "--version", "print the version");
     puts(completion.kind);
     FOR_EACH (each, completion.found)
         printf("%s\t%s\n", each->word, utf8_printable(arena, text_or(each->description, "")));

@@ -17,8 +17,8 @@
 
 void meter_add(struct meter *meter, int64_t bytes)
 {
-    if (meter && meter->tell)
-        meter->tell(meter->context, meter->done += bytes);
+    if (meter && meter->on_progress)
+        meter->on_progress(meter->context, meter->done += bytes);
 }
 
 static int64_t nanoseconds(struct timespec time)
@@ -42,11 +42,11 @@ struct file_entry file_entry_of(const char *path, const struct stat *status)
     };
 }
 
-static int scan_below(struct arena *arena, const char *root, struct texts fenced, const char *below,
-                      struct manifest *manifest, struct error *err);
+static int scan_below(struct arena *arena, const char *root, struct texts skipped,
+                      const char *below, struct manifest *manifest, struct error *err);
 
 static int scan_one(struct arena *arena, struct arena *scratch, const char *root,
-                    struct texts fenced, const char *relative, struct manifest *manifest,
+                    struct texts skipped, const char *relative, struct manifest *manifest,
                     struct error *err)
 {
     const char *path = path_join(scratch, root, relative);
@@ -63,16 +63,16 @@ static int scan_one(struct arena *arena, struct arena *scratch, const char *root
     LIST_ADD(arena, *manifest, file_entry_of(text_copy(arena, relative), &status));
     if (*target)
         LIST_LAST(*manifest)->target = text_copy(arena, target);
-    if (!S_ISDIR(status.st_mode) || texts_have(fenced, path))
+    if (!S_ISDIR(status.st_mode) || texts_have(skipped, path))
         return 0;
     if (access(path, R_OK | X_OK) == 0 || errno != EACCES)
-        return scan_below(arena, root, fenced, relative, manifest, err);
+        return scan_below(arena, root, skipped, relative, manifest, err);
     LIST_LAST(*manifest)->mode = 0;
     return 0;
 }
 
-static int scan_below(struct arena *arena, const char *root, struct texts fenced, const char *below,
-                      struct manifest *manifest, struct error *err)
+static int scan_below(struct arena *arena, const char *root, struct texts skipped,
+                      const char *below, struct manifest *manifest, struct error *err)
 {
     struct arena listing = { 0 };
     struct texts names;
@@ -84,19 +84,19 @@ static int scan_below(struct arena *arena, const char *root, struct texts fenced
     for (size_t i = 0; result == 0 && i < names.count; i++) {
         struct arena scratch = { 0 };
 
-        result = scan_one(arena, &scratch, root, fenced, path_join(&scratch, below, names.items[i]),
-                          manifest, err);
+        result = scan_one(arena, &scratch, root, skipped,
+                          path_join(&scratch, below, names.items[i]), manifest, err);
         arena_free(&scratch);
     }
     arena_free(&listing);
     return result;
 }
 
-int folder_scan(struct arena *arena, const char *root, struct texts fenced,
+int folder_scan(struct arena *arena, const char *root, struct texts skipped,
                 struct manifest *manifest, struct error *err)
 {
     *manifest = (struct manifest){ 0 };
-    if (scan_below(arena, root, fenced, "", manifest, err) < 0)
+    if (scan_below(arena, root, skipped, "", manifest, err) < 0)
         return -1;
     manifest_sort(manifest);
     return 0;
@@ -137,8 +137,8 @@ static int read_part(struct arena *arena, const char *root, const struct file_en
 
 /* A file of one piece has that piece's digest, and a longer one the digest of its pieces' digests.
  */
-static int fill_alone(struct arena *arena, const char *root, struct file_entry *file,
-                      struct meter *meter, struct error *err)
+static int fill_unbundled(struct arena *arena, const char *root, struct file_entry *file,
+                          struct meter *meter, struct error *err)
 {
     int64_t count = file_piece_count(file);
     char *pieces = arena_alloc(arena, count * DIGEST_LENGTH + 1);
@@ -165,7 +165,7 @@ int file_digest(struct arena *arena, const char *root, const struct file_entry *
                 const char **digest, struct error *err)
 {
     struct file_entry now = *file;
-    int result = fill_alone(arena, root, &now, NULL, err);
+    int result = fill_unbundled(arena, root, &now, NULL, err);
 
     *digest = now.digest;
     return result;
@@ -195,8 +195,8 @@ static struct file_entry *lay_out_bundle(struct manifest files, struct file_entr
 }
 
 /* Only a bundle with these very files will do: another would carry along a file that has gone. */
-static bool recall_bundle(struct manifest files, struct file_entry *first,
-                          const struct file_entry *last, struct manifest earlier)
+static bool reuse_bundle(struct manifest files, struct file_entry *first,
+                         const struct file_entry *last, struct manifest earlier)
 {
     const struct file_entry *before = NULL;
 
@@ -250,7 +250,7 @@ int manifest_fill(struct arena *arena, const char *root, struct manifest files,
             continue;
         if (file_is_bundled(file)) {
             bundled_to = lay_out_bundle(files, file);
-            if (!recall_bundle(files, file, bundled_to, earlier)
+            if (!reuse_bundle(files, file, bundled_to, earlier)
                 && fill_bundle(arena, root, files, file, bundled_to, err) < 0)
                 return -1;
             meter_add(meter, bundled_to->offset + bundled_to->size);
@@ -263,7 +263,7 @@ int manifest_fill(struct arena *arena, const char *root, struct manifest files,
             file->digest = before->digest;
             file->pieces = before->pieces;
             meter_add(meter, file->size);
-        } else if (fill_alone(arena, root, file, meter, err) < 0) {
+        } else if (fill_unbundled(arena, root, file, meter, err) < 0) {
             return -1;
         }
     }
@@ -375,17 +375,17 @@ int piece_index_read(void *context, struct arena *arena, const char *digest, str
 struct texts piece_index_added(struct arena *arena, const struct piece_index *index,
                                const struct piece_index *earlier)
 {
-    struct texts news = { 0 };
+    struct texts added = { 0 };
     int64_t bytes = 0;
 
     FOR_EACH (piece, index->pieces) {
         if (!earlier || !piece_index_find(earlier, piece->digest)) {
-            LIST_ADD(arena, news, piece->digest);
+            LIST_ADD(arena, added, piece->digest);
             bytes += piece->size;
         }
     }
-    if (bytes > 2 * LARGEST_BUNDLE || news.count > LIMIT_PAGE / 2)
-        news = (struct texts){ 0 };
-    texts_add_once(arena, &news, index->tree.digest);
-    return news;
+    if (bytes > 2 * LARGEST_BUNDLE || added.count > LIMIT_PAGE / 2)
+        added = (struct texts){ 0 };
+    texts_add_once(arena, &added, index->tree.digest);
+    return added;
 }

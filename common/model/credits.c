@@ -87,16 +87,17 @@ int parse_grouping(struct arena *arena, const char *text, void *out, struct erro
     return enum_from_name(grouping_names, text_lower(arena, text), out, err);
 }
 
-int balance_report_check(const struct balance_report *statement, struct error *err)
+int balance_report_check(const struct balance_report *report, struct error *err)
 {
-    if (statement->figures.count > LIMIT_OFFERS)
+    if (report->figures.count > LIMIT_OFFERS)
         return fail(err, ERROR_TOO_LARGE, "at most %d balances can be reported", LIMIT_OFFERS);
-    if (statement->problem && strlen(statement->problem) > LIMIT_REASON)
+    if (report->problem && strlen(report->problem) > LIMIT_REASON)
         return fail(err, ERROR_TOO_LARGE, "a problem can have at most %d bytes", LIMIT_REASON);
-    FOR_EACH (figure, statement->figures) {
-        if (figure->available == NONE || (figure->account && !is_site_word(figure->account)))
-            return fail(err, ERROR_INVALID, "a balance needs a figure, and an account of one word");
-        if (figure->unit && check_name("a unit", figure->unit, err) < 0)
+    FOR_EACH (balance, report->figures) {
+        if (balance->available == NONE || (balance->account && !is_site_word(balance->account)))
+            return fail(err, ERROR_INVALID,
+                        "a balance needs an amount, and an account of one word");
+        if (balance->unit && check_name("a unit", balance->unit, err) < 0)
             return -1;
     }
     return 0;

@@ -135,7 +135,7 @@ static const struct mig_parent {
 #define SIZE_UNITS "g", "gb", "gib"
 
 /* What the words of a name say. */
-struct reading {
+struct parsed_name {
     const struct model *model;
     int memory_gb;
     bool says_mig;
@@ -200,20 +200,20 @@ static const char *respell_ada(struct arena *arena, const char *name)
     return is_ada ? text_format(arena, "rtx%.4sada", number) : name;
 }
 
-static bool read_plain_name(struct arena *arena, const char *name, struct reading *reading)
+static bool read_plain_name(struct arena *arena, const char *name, struct parsed_name *parsed)
 {
     for (size_t i = 0; i < COUNT(sized_names); i++) {
         if (text_equal(sized_names[i].name, name)) {
-            reading->memory_gb = sized_names[i].memory_gb;
+            parsed->memory_gb = sized_names[i].memory_gb;
             name = sized_names[i].model;
         }
     }
-    reading->model = model_named(respell_ada(arena, name));
-    return reading->model != NULL;
+    parsed->model = model_named(respell_ada(arena, name));
+    return parsed->model != NULL;
 }
 
 /* Sites dress a model up: "gpuA100x4", "dgxa100", "a100q", "t4v2", "a100mig", "a10080". */
-static bool read_dressed_name(struct arena *arena, const char *word, struct reading *reading)
+static bool read_decorated_name(struct arena *arena, const char *word, struct parsed_name *parsed)
 {
     const char *name = text_or(text_after(word, "gpu"), text_or(text_after(word, "dgx"), word));
 
@@ -221,7 +221,7 @@ static bool read_dressed_name(struct arena *arena, const char *word, struct read
         const char *rest = name + size;
         bool is_count = *rest && strchr("xv", *rest) && text_made_of(rest + 1, DIGITS);
         int gb = *rest == '0' ? 0 : number_before(rest, TEXTS("", SIZE_UNITS));
-        struct reading found = *reading;
+        struct parsed_name found = *parsed;
 
         if (!(is_count || gb
               || texts_have(TEXTS("", "q", "nvl", "sxm", "sxm2", "sxm4", "sxm5", "pcie", "mig"),
@@ -231,7 +231,7 @@ static bool read_dressed_name(struct arena *arena, const char *word, struct read
             continue;
         found.memory_gb = gb ? gb : found.memory_gb;
         found.says_mig |= text_equal(rest, "mig");
-        *reading = found;
+        *parsed = found;
         return true;
     }
     return false;
@@ -240,12 +240,12 @@ static bool read_dressed_name(struct arena *arena, const char *word, struct read
 /* Reads the model whose name starts at words[AT], and returns how many more words that name has.
  * Whole words only, since prefixes collide: a10 and a100, l4 and l40. */
 static size_t read_model(struct arena *arena, struct texts words, size_t at,
-                         struct reading *reading)
+                         struct parsed_name *parsed)
 {
     for (size_t span = MIN(LONGEST_NAME_IN_WORDS, words.count - at); span > 0; span--) {
         struct texts part = { .items = words.items + at, .count = span };
 
-        if (read_dressed_name(arena, texts_join(arena, part, ""), reading))
+        if (read_decorated_name(arena, texts_join(arena, part, ""), parsed))
             return span - 1;
     }
     return 0;
@@ -274,9 +274,9 @@ static struct texts words_of_name(struct arena *arena, const char *text)
     return words;
 }
 
-static struct reading read_words(struct arena *arena, struct texts words)
+static struct parsed_name read_words(struct arena *arena, struct texts words)
 {
-    struct reading reading = { 0 };
+    struct parsed_name parsed = { 0 };
 
     for (size_t at = 0; at < words.count; at++) {
         const char *word = words.items[at], *next = at + 1 < words.count ? words.items[at + 1] : "";
@@ -284,43 +284,44 @@ static struct reading read_words(struct arena *arena, struct texts words)
         int next_size = number_before(next, TEXTS(SIZE_UNITS));
 
         if (texts_have(TEXTS("1g", "2g", "3g", "4g", "7g"), word)
-            && (next_size || reading.says_mig || mig_parent_of(reading.model))) {
-            reading.slices = size;
-            reading.slice_gb = next_size;
+            && (next_size || parsed.says_mig || mig_parent_of(parsed.model))) {
+            parsed.slices = size;
+            parsed.slice_gb = next_size;
             at += next_size > 0;
         } else if (size) {
-            reading.memory_gb = size;
+            parsed.memory_gb = size;
         } else if (text_equal(word, "mig")) {
-            reading.says_mig = at == 0 || !texts_have(TEXTS("no", "non"), words.items[at - 1]);
-        } else if (!reading.model) {
-            at += read_model(arena, words, at, &reading);
-        } else if (size_sold(reading.model, bare) || is_slice_size(reading.model, bare)) {
-            reading.memory_gb = bare; /* "v100-32" */
+            parsed.says_mig = at == 0 || !texts_have(TEXTS("no", "non"), words.items[at - 1]);
+        } else if (!parsed.model) {
+            at += read_model(arena, words, at, &parsed);
+        } else if (size_sold(parsed.model, bare) || is_slice_size(parsed.model, bare)) {
+            parsed.memory_gb = bare; /* "v100-32" */
         }
     }
-    return reading;
+    return parsed;
 }
 
 struct gpu gpu_identify(struct arena *arena, const char *text)
 {
-    struct reading read = read_words(arena, words_of_name(arena, text));
-    const struct model *model = read.model;
+    struct parsed_name parsed = read_words(arena, words_of_name(arena, text));
+    const struct model *model = parsed.model;
 
-    if (read.slices)
-        return (struct gpu){ text_format(arena, "%s-%dg", model ? model->name : "mig", read.slices),
-                             read.slice_gb };
+    if (parsed.slices)
+        return (
+            struct gpu){ text_format(arena, "%s-%dg", model ? model->name : "mig", parsed.slices),
+                         parsed.slice_gb };
     if (!model)
-        return (struct gpu){ NULL, read.memory_gb };
-    bool is_smaller = read.memory_gb > 0 && read.memory_gb < model->sizes_gb[0];
+        return (struct gpu){ NULL, parsed.memory_gb };
+    bool is_smaller = parsed.memory_gb > 0 && parsed.memory_gb < model->sizes_gb[0];
 
     /* Within a tenth, it is what the driver reports of a whole card: "h200-140gb". */
-    if (mig_parent_of(model) && is_smaller && read.memory_gb * 10 < model->sizes_gb[0] * 9)
-        return (struct gpu){ text_format(arena, "%s-%dgb", model->name, read.memory_gb),
-                             read.memory_gb };
-    if (mig_parent_of(model) && read.says_mig) /* any size is the parent's */
+    if (mig_parent_of(model) && is_smaller && parsed.memory_gb * 10 < model->sizes_gb[0] * 9)
+        return (struct gpu){ text_format(arena, "%s-%dgb", model->name, parsed.memory_gb),
+                             parsed.memory_gb };
+    if (mig_parent_of(model) && parsed.says_mig) /* any size is the parent's */
         return (struct gpu){ text_format(arena, "%s-mig", model->name) };
     return (struct gpu){ model->name,
-                         is_smaller ? read.memory_gb : size_sold(model, read.memory_gb) };
+                         is_smaller ? parsed.memory_gb : size_sold(model, parsed.memory_gb) };
 }
 
 struct gpu gpu_of_feature(struct arena *arena, const char *feature)

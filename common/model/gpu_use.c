@@ -25,7 +25,7 @@ static bool up_to(int64_t most, int64_t value)
     return value >= 0 && value <= most;
 }
 
-static bool is_reading(int64_t utilisation, int64_t memory_mib)
+static bool is_valid_sample(int64_t utilisation, int64_t memory_mib)
 {
     return (utilisation == NONE || up_to(100, utilisation))
            && (memory_mib == NONE || up_to(LIMIT_MEM_MIB, memory_mib));
@@ -40,13 +40,13 @@ int gpu_record_check(const struct gpu_record *record, struct error *err)
                     LIMIT_GPU_SAMPLES);
     FOR_EACH (sample, record->samples) {
         if (sample->at_s <= before_s || sample->at_s > LONGEST_RUN_S
-            || !is_reading(sample->utilisation, sample->memory_mib))
+            || !is_valid_sample(sample->utilisation, sample->memory_mib))
             return fail(err, ERROR_INVALID, "a sample of GPU use is out of order or of range");
         before_s = sample->at_s;
     }
     if (record->gpus < 1 || record->gpus > LIMIT_COUNT || !up_to(record->gpus, record->gpus_used)
-        || !is_reading(record->utilisation, record->peak_memory_mib)
-        || !is_reading(NONE, record->memory_mib) || !up_to(before_s, record->measured_s)
+        || !is_valid_sample(record->utilisation, record->peak_memory_mib)
+        || !is_valid_sample(NONE, record->memory_mib) || !up_to(before_s, record->measured_s)
         || !up_to(record->gpus * record->measured_s, record->idle_gpu_s)
         || !up_to(record->measured_s, record->idle_s))
         return fail(err, ERROR_INVALID, "the totals of a record of GPU use are out of range");

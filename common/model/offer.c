@@ -135,12 +135,12 @@ static int check_qos(struct qos_list list, struct error *err)
         if (check_word("qos", text_or(qos->name, ""), err) < 0)
             return -1;
         if (!within(qos->max_time_s, LIMIT_TIME_S) || !is_surcharge(qos->surcharge))
-            return fail(err, ERROR_INVALID, "a figure of QoS %s is out of range", qos->name);
+            return fail(err, ERROR_INVALID, "a number of QoS %s is out of range", qos->name);
     }
     return 0;
 }
 
-static bool rules_are_sound(const struct site_rules *rules)
+static bool rules_are_valid(const struct site_rules *rules)
 {
     const struct weights *weights = &rules->weights;
     int64_t most = LIMIT_RATE * MILLION;
@@ -178,8 +178,8 @@ int offer_check(const struct offer *offer, struct error *err)
         || !within(offer->min_cpus_per_gpu, 4 * KIB) || !within(offer->max_cpus_per_gpu, 4 * KIB)
         || !within(offer->mem_per_cpu_mib, LIMIT_MEM_MIB) || !within(offer->max_gpus, LIMIT_COUNT)
         || !within(offer->queued, INT32_MAX) || !within(offer->gpus_used, INT32_MAX)
-        || !within(offer->gpus_per_node, KIB) || !rules_are_sound(&offer->rules))
-        return fail(err, ERROR_INVALID, "a figure of offer %s is out of range", offer->name);
+        || !within(offer->gpus_per_node, KIB) || !rules_are_valid(&offer->rules))
+        return fail(err, ERROR_INVALID, "a number of offer %s is out of range", offer->name);
     return 0;
 }
 
@@ -202,7 +202,7 @@ int survey_check(const struct survey *survey, struct error *err)
             || !within(nodes->cpus, LIMIT_COUNT) || !within(nodes->mem_mib, LIMIT_MEM_MIB)
             || !within(nodes->gpus_free, nodes->gpus) || !within(nodes->cpus_free, nodes->cpus)
             || !within(nodes->mem_free_mib, nodes->mem_mib))
-            return fail(err, ERROR_INVALID, "a figure of a node is out of range");
+            return fail(err, ERROR_INVALID, "a number of a node is out of range");
     return check_qos(survey->qos, err) < 0 ? -1 : rates_check(survey->rates, err);
 }
 

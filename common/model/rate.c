@@ -23,27 +23,27 @@ const struct schema full_rate_schema =
     SCHEMA(SETTINGS, FIELD(partition), FIELD(unit), FIELD(stated_by), FIELD(kept));
 #undef RECORD
 
-static int place_among(const char *const *names, const char *name)
+static int index_among(const char *const *names, const char *name)
 {
-    for (int place = 0; names[place]; place++)
-        if (text_equal(names[place], name))
-            return place;
+    for (int index = 0; names[index]; index++)
+        if (text_equal(names[index], name))
+            return index;
     return 0;
 }
 
 enum combine rate_combine(const struct rate *rate)
 {
-    return place_among(combine_names, rate->combine);
+    return index_among(combine_names, rate->combine);
 }
 
 enum whole_nodes rate_whole_nodes(const struct rate *rate)
 {
-    return place_among(whole_names, rate->whole_nodes);
+    return index_among(whole_names, rate->whole_nodes);
 }
 
 enum rounding rate_rounding(const struct rate *rate)
 {
-    return place_among(rounding_names, rate->rounding);
+    return index_among(rounding_names, rate->rounding);
 }
 
 static int check_among(const char *const *names, const char *name, struct error *err)

@@ -29,12 +29,12 @@ static int64_t count_of(const struct resources *resources, enum basis basis)
 }
 
 /* The result stops just past every limit, so that spec_check() refuses it. */
-static int64_t follow(int64_t figure, enum basis basis, const struct resources *old,
-                      const struct resources *new)
+static int64_t rescale(int64_t value, enum basis basis, const struct resources *old,
+                       const struct resources *new)
 {
     int64_t before = count_of(old, basis), after = MIN(count_of(new, basis), LIMIT_COUNT + 1);
 
-    return before > 0 ? MIN(DIVIDE_UP(figure * after, before), LIMIT_MEM_MIB + 1) : figure;
+    return before > 0 ? MIN(DIVIDE_UP(value * after, before), LIMIT_MEM_MIB + 1) : value;
 }
 
 struct resources resources_change(const struct resources *old, const struct bases *bases,
@@ -44,11 +44,11 @@ struct resources resources_change(const struct resources *old, const struct base
 
     new.nodes = given->nodes ? given->nodes : old->nodes;
     for (int pass = 0; pass < 2; pass++) { /* these three can be counted by each other */
-        new.gpus = given->gpus != NONE ? given->gpus : follow(old->gpus, bases->gpus, old, &new);
-        new.tasks = follow(old->tasks, bases->tasks, old, &new);
-        new.cpus = given->cpus ? given->cpus : follow(old->cpus, bases->cpus, old, &new);
+        new.gpus = given->gpus != NONE ? given->gpus : rescale(old->gpus, bases->gpus, old, &new);
+        new.tasks = rescale(old->tasks, bases->tasks, old, &new);
+        new.cpus = given->cpus ? given->cpus : rescale(old->cpus, bases->cpus, old, &new);
     }
-    new.mem_mib = given->mem_mib ? given->mem_mib : follow(old->mem_mib, bases->memory, old, &new);
+    new.mem_mib = given->mem_mib ? given->mem_mib : rescale(old->mem_mib, bases->memory, old, &new);
     return new;
 }
 

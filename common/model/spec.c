@@ -85,7 +85,7 @@ static int check_resources(const struct resources *asked, struct error *err)
     const struct {
         const char *key;
         int64_t value, limit;
-    } figures[] = {
+    } values[] = {
         { "nodes", asked->nodes, LIMIT_COUNT },
         { "tasks", asked->tasks, LIMIT_COUNT },
         { "cpus", asked->cpus, LIMIT_COUNT },
@@ -95,10 +95,10 @@ static int check_resources(const struct resources *asked, struct error *err)
         { "gpu_mem_gb", asked->gpu_mem_gb, LIMIT_COUNT },
     };
 
-    for (size_t i = 0; i < COUNT(figures); i++)
-        if (figures[i].value < 0 || figures[i].value > figures[i].limit)
+    for (size_t i = 0; i < COUNT(values); i++)
+        if (values[i].value < 0 || values[i].value > values[i].limit)
             return fail(err, ERROR_INVALID, "%s must be from 0 to %" PRId64 ", not %" PRId64,
-                        figures[i].key, figures[i].limit, figures[i].value);
+                        values[i].key, values[i].limit, values[i].value);
     if (asked->gpus == 0 && (asked->gpu_models.count > 0 || asked->gpu_mem_gb > 0))
         return fail(err, ERROR_INVALID, "it names a kind of GPU but asks for 0 GPUs");
     if (asked->gpus > 0 && asked->gpus < asked->nodes)
@@ -208,7 +208,7 @@ static int check_needs(const struct needs *needs, struct error *err)
     return check_names("a data set", needs->data, err);
 }
 
-static int check_place(const struct spec *spec, struct error *err)
+static int check_paths_and_options(const struct spec *spec, struct error *err)
 {
     if ((spec->snapshot || spec->files)
         && (!is_hex(text_or(spec->snapshot, spec->files), DIGEST_LENGTH)
@@ -428,7 +428,7 @@ int secrets_check(const struct spec *spec, const struct secrets *secrets, struct
     return 0;
 }
 
-static int check_copy(const struct spec *spec, struct error *err)
+static int check_is_submittable(const struct spec *spec, struct error *err)
 {
     if (spec->masked)
         return fail(err, ERROR_REFUSED,
@@ -453,12 +453,12 @@ int spec_check(const struct spec *spec, struct error *err)
                     LIMIT_JOB_NAME);
     if (spec->git.commit && !is_commit(spec->git.commit))
         return fail(err, ERROR_INVALID, "git.commit must be a commit's whole hash");
-    if (check_copy(spec, err) < 0
+    if (check_is_submittable(spec, err) < 0
         || (spec->project && check_name("a project", spec->project, err) < 0)
         || check_names("a tag", spec->tags, err) < 0
         || check_names("a cluster", spec->clusters, err) < 0
         || check_names("a secret", spec->secrets, err) < 0 || check_needs(&spec->needs, err) < 0
-        || check_place(spec, err) < 0 || check_resources(&spec->resources, err) < 0
+        || check_paths_and_options(spec, err) < 0 || check_resources(&spec->resources, err) < 0
         || check_program(spec, err) < 0 || check_words(spec->argv, &command_size, err) < 0
         || check_words(spec->variables, &command_size, err) < 0)
         return -1;

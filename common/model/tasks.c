@@ -144,16 +144,17 @@ static int read_sweep(struct arena *arena, const char *text, struct series *seri
     return 0;
 }
 
-static int choose_places(struct arena *arena, const char *only, struct series *series,
-                         struct error *err)
+static int choose_tasks(struct arena *arena, const char *only, struct series *series,
+                        struct error *err)
 {
-    for (int64_t place = 0; !only && place < series->count; place++)
-        LIST_ADD(arena, series->places, place);
+    for (int64_t task_index = 0; !only && task_index < series->count; task_index++)
+        LIST_ADD(arena, series->places, task_index);
     if (only && indices_read(arena, only, LIMIT_TASKS, &series->places, err) < 0)
         return -1;
-    FOR_EACH (place, series->places)
-        if (*place >= series->count)
-            return fail(err, ERROR_INVALID, "there is no task at the place %" PRId64, *place);
+    FOR_EACH (task_index, series->places)
+        if (*task_index >= series->count)
+            return fail(err, ERROR_INVALID,
+                        "the group has no task number %" PRId64 ", counting from 0", *task_index);
     return 0;
 }
 
@@ -176,40 +177,42 @@ int series_read(struct arena *arena, const struct spec *spec, struct series *ser
     FOR_EACH (sweep, tasks->sweeps)
         if (read_sweep(arena, *sweep, series, err) < 0)
             return fail_within(err, "--sweep");
-    return choose_places(arena, tasks->only, series, err);
+    return choose_tasks(arena, tasks->only, series, err);
 }
 
-static const char *value_at(const struct series *series, const struct sweep *sweep, int64_t place)
+static const char *value_at(const struct series *series, const struct sweep *sweep,
+                            int64_t task_index)
 {
     for (const struct sweep *later = LIST_LAST(series->sweeps); later > sweep; later--)
-        place /= (int64_t)later->values.count;
-    return sweep->values.items[place % sweep->values.count];
+        task_index /= (int64_t)later->values.count;
+    return sweep->values.items[task_index % sweep->values.count];
 }
 
-int64_t series_index(const struct series *series, int64_t place)
+int64_t series_index(const struct series *series, int64_t task_index)
 {
     return series->array.count > 0
-               ? series->array.items[place * (int64_t)series->array.count / series->count]
-               : place;
+               ? series->array.items[task_index * (int64_t)series->array.count / series->count]
+               : task_index;
 }
 
-static struct texts assignments(struct arena *arena, const struct series *series, int64_t place)
+static struct texts assignments(struct arena *arena, const struct series *series,
+                                int64_t task_index)
 {
     struct texts words = { 0 };
 
     FOR_EACH (sweep, series->sweeps)
         LIST_ADD(arena, words,
-                 text_format(arena, "%s=%s", sweep->name, value_at(series, sweep, place)));
+                 text_format(arena, "%s=%s", sweep->name, value_at(series, sweep, task_index)));
     return words;
 }
 
-const char *series_label(struct arena *arena, const struct series *series, int64_t place)
+const char *series_label(struct arena *arena, const struct series *series, int64_t task_index)
 {
     struct texts words = { 0 };
 
     if (series->array.count > 0)
-        LIST_ADD(arena, words, format_integer(arena, series_index(series, place)));
-    texts_add_all(arena, &words, assignments(arena, series, place));
+        LIST_ADD(arena, words, format_integer(arena, series_index(series, task_index)));
+    texts_add_all(arena, &words, assignments(arena, series, task_index));
     return utf8_cut(arena, texts_join(arena, words, " "), LIMIT_JOB_NAME);
 }
 
@@ -222,7 +225,7 @@ static const struct sweep *named_at(const struct series *series, const char *at)
     return NULL;
 }
 
-const char *series_fill(struct arena *arena, const struct series *series, int64_t place,
+const char *series_fill(struct arena *arena, const struct series *series, int64_t task_index,
                         const char *text)
 {
     struct buf filled = { .arena = arena, .limit = LIMIT_COMMAND };
@@ -232,7 +235,7 @@ const char *series_fill(struct arena *arena, const struct series *series, int64_
     for (const char *c = text; *c; c++) {
         const struct sweep *sweep = c > text && c[-1] == '$' ? NULL : named_at(series, c);
         struct bytes part =
-            sweep ? bytes_of(value_at(series, sweep, place)) : (struct bytes){ c, 1 };
+            sweep ? bytes_of(value_at(series, sweep, task_index)) : (struct bytes){ c, 1 };
 
         buf_add(&filled, part.data, part.size);
         c += sweep ? strlen(sweep->name) + 1 : 0;
@@ -240,26 +243,26 @@ const char *series_fill(struct arena *arena, const struct series *series, int64_
     return buf_text(&filled);
 }
 
-static struct texts fill_all(struct arena *arena, const struct series *series, int64_t place,
+static struct texts fill_all(struct arena *arena, const struct series *series, int64_t task_index,
                              struct texts texts)
 {
     struct texts filled = { 0 };
 
     FOR_EACH (text, texts)
-        LIST_ADD(arena, filled, series_fill(arena, series, place, *text));
+        LIST_ADD(arena, filled, series_fill(arena, series, task_index, *text));
     return filled;
 }
 
-struct spec series_spec(struct arena *arena, const struct series *series, int64_t place)
+struct spec series_spec(struct arena *arena, const struct series *series, int64_t task_index)
 {
     struct spec spec = *series->spec;
 
-    spec.name = utf8_cut(arena, series_fill(arena, series, place, spec.name), LIMIT_JOB_NAME);
-    spec.argv = fill_all(arena, series, place, spec.argv);
-    spec.variables = fill_all(arena, series, place, spec.variables);
-    spec.script_options.output = series_fill(arena, series, place, spec.script_options.output);
-    spec.script_options.error = series_fill(arena, series, place, spec.script_options.error);
-    spec.script_options.input = series_fill(arena, series, place, spec.script_options.input);
-    texts_add_all(arena, &spec.variables, assignments(arena, series, place));
+    spec.name = utf8_cut(arena, series_fill(arena, series, task_index, spec.name), LIMIT_JOB_NAME);
+    spec.argv = fill_all(arena, series, task_index, spec.argv);
+    spec.variables = fill_all(arena, series, task_index, spec.variables);
+    spec.script_options.output = series_fill(arena, series, task_index, spec.script_options.output);
+    spec.script_options.error = series_fill(arena, series, task_index, spec.script_options.error);
+    spec.script_options.input = series_fill(arena, series, task_index, spec.script_options.input);
+    texts_add_all(arena, &spec.variables, assignments(arena, series, task_index));
     return spec;
 }

@@ -116,8 +116,8 @@ int file_open(struct arena *arena, const char *path, int flags, mode_t mode, str
 }
 
 /* PATH is for errors. */
-static int open_unlinked(struct arena *arena, int folder, const char *name, bool is_folder,
-                         const char *path, struct error *err)
+static int open_no_follow(struct arena *arena, int folder, const char *name, bool is_folder,
+                          const char *path, struct error *err)
 {
     int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     struct stat status;
@@ -134,7 +134,7 @@ static int open_unlinked(struct arena *arena, int folder, const char *name, bool
 
 int file_open_plain(struct arena *arena, const char *path, struct error *err)
 {
-    return open_unlinked(arena, AT_FDCWD, path, false, path, err);
+    return open_no_follow(arena, AT_FDCWD, path, false, path, err);
 }
 
 int file_open_inside(struct arena *arena, const char *folder, const char *path, struct error *err)
@@ -144,10 +144,10 @@ int file_open_inside(struct arena *arena, const char *folder, const char *path, 
 
     if (!path_stays_inside(path))
         return fail(err, ERROR_INVALID, "%s is not inside %s", path, folder);
-    int fd = open_unlinked(arena, AT_FDCWD, folder, true, whole, err);
+    int fd = open_no_follow(arena, AT_FDCWD, folder, true, whole, err);
 
     for (size_t i = 0; fd >= 0 && i < parts.count; i++)
-        fd = open_unlinked(arena, fd, parts.items[i], i + 1 < parts.count, whole, err);
+        fd = open_no_follow(arena, fd, parts.items[i], i + 1 < parts.count, whole, err);
     return fd;
 }
 

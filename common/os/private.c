@@ -14,7 +14,7 @@
 #define WRITERS (S_IWGRP | S_IWOTH)
 #define RIGHTS (S_IRWXU | OTHERS)
 
-static void take_away(const char *path, mode_t rights, const char *danger)
+static void remove_rights(const char *path, mode_t rights, const char *danger)
 {
     struct stat status;
 
@@ -32,12 +32,12 @@ static void take_away(const char *path, mode_t rights, const char *danger)
 
 void private_repair(const char *path)
 {
-    take_away(path, OTHERS, "open");
+    remove_rights(path, OTHERS, "open");
 }
 
 void private_repair_writers(const char *path)
 {
-    take_away(path, WRITERS, "change");
+    remove_rights(path, WRITERS, "change");
 }
 
 /* A sticky folder, such as /tmp, is meant to be shared, so it is not changed. */

@@ -110,13 +110,14 @@ const char *secret_mask_write(struct arena *arena, const struct secret_mask *mas
 void secret_mask_join(struct arena *arena, struct secret_mask *mask,
                       const struct secret_mask *other)
 {
-    FOR_EACH (print, other->fingerprints) {
+    FOR_EACH (fingerprint, other->fingerprints) {
         bool is_new = true;
 
         FOR_EACH (known, mask->fingerprints)
-            is_new &= known->tag != print->tag || !text_equal(known->digest, print->digest);
+            is_new &=
+                known->tag != fingerprint->tag || !text_equal(known->digest, fingerprint->digest);
         if (is_new && mask->fingerprints.count < MOST_FINGERPRINTS)
-            LIST_ADD(arena, mask->fingerprints, *print);
+            LIST_ADD(arena, mask->fingerprints, *fingerprint);
     }
 }
 
@@ -127,9 +128,9 @@ int secret_mask_parse(struct arena *arena, struct bytes json, struct secret_mask
 
     if (record_read(arena, &mask_schema, json, &saved, err) < 0)
         return -1;
-    FOR_EACH (print, saved.fingerprints)
-        if (print->length < SHORTEST_MASKED || print->length > LONGEST_SECRET || !print->salt
-            || print->tag < 0 || print->tag >> TAG_BITS)
+    FOR_EACH (fingerprint, saved.fingerprints)
+        if (fingerprint->length < SHORTEST_MASKED || fingerprint->length > LONGEST_SECRET
+            || !fingerprint->salt || fingerprint->tag < 0 || fingerprint->tag >> TAG_BITS)
             return fail(err, ERROR_INVALID, "the fingerprints of secrets are damaged");
     secret_mask_join(arena, mask, &saved);
     return 0;
@@ -159,11 +160,12 @@ int secret_mask_load(struct arena *arena, const char *folder, struct secret_mask
     return 0;
 }
 
-static bool is_secret(const struct fingerprint *print, const char *text)
+static bool is_secret(const struct fingerprint *fingerprint, const char *text)
 {
     struct arena arena = { 0 };
-    bool same = text_equal(
-        print->digest, salted_digest(&arena, print->salt, (struct bytes){ text, print->length }));
+    bool same =
+        text_equal(fingerprint->digest, salted_digest(&arena, fingerprint->salt,
+                                                      (struct bytes){ text, fingerprint->length }));
 
     arena_free(&arena);
     return same;
@@ -179,9 +181,9 @@ static size_t mask_all(struct arena *arena, const struct secret_mask *mask, stru
 
     while (last_line > 0 && text.data[last_line - 1] != '\n' && text.data[last_line - 1] != '\r')
         last_line--;
-    FOR_EACH (print, mask->fingerprints) {
-        is_tag[print->tag / 8] |= 1 << print->tag % 8;
-        settled = MIN(settled, MAX(print->spans_lines ? 0 : last_line,
+    FOR_EACH (fingerprint, mask->fingerprints) {
+        is_tag[fingerprint->tag / 8] |= 1 << fingerprint->tag % 8;
+        settled = MIN(settled, MAX(fingerprint->spans_lines ? 0 : last_line,
                                    text.size - MIN(text.size, SHORTEST_MASKED - 1)));
     }
     for (size_t at = 0; at + SHORTEST_MASKED <= text.size; at++) {
@@ -189,12 +191,13 @@ static size_t mask_all(struct arena *arena, const struct secret_mask *mask, stru
 
         if (!(is_tag[tag / 8] >> tag % 8 & 1))
             continue;
-        FOR_EACH (print, mask->fingerprints) {
-            bool is_whole = at + (size_t)print->length <= text.size;
+        FOR_EACH (fingerprint, mask->fingerprints) {
+            bool is_whole = at + (size_t)fingerprint->length <= text.size;
 
-            if (print->tag == tag && is_whole && is_secret(print, text.data + at))
-                memset(copy + at, '*', print->length);
-            if (print->tag == tag && !is_whole && (print->spans_lines || at >= last_line))
+            if (fingerprint->tag == tag && is_whole && is_secret(fingerprint, text.data + at))
+                memset(copy + at, '*', fingerprint->length);
+            if (fingerprint->tag == tag && !is_whole
+                && (fingerprint->spans_lines || at >= last_line))
                 settled = MIN(settled, at);
         }
     }
@@ -233,16 +236,17 @@ static int read_masked(struct arena *arena, const struct secret_mask *mask, bool
     int64_t margin = by_form ? FORM_REACH : 0;
     struct bytes text;
 
-    FOR_EACH (print, mask->fingerprints)
-        margin = MAX(margin, print->length);
+    FOR_EACH (fingerprint, mask->fingerprints)
+        margin = MAX(margin, fingerprint->length);
     size_t lead = MIN(offset, margin);
 
     if (file_read_at(arena, fd, offset - (int64_t)lead, lead + size + margin, &text, err) < 0)
         return -1;
     char *copy = arena_copy(arena, text.data, text.size);
-    size_t by_print = mask->fingerprints.count > 0 ? mask_all(arena, mask, text, copy) : text.size;
+    size_t by_fingerprint =
+        mask->fingerprints.count > 0 ? mask_all(arena, mask, text, copy) : text.size;
     size_t by_rule = by_form ? mask_by_form(arena, text, grows, copy) : text.size;
-    size_t end = MIN(grows ? MIN(by_print, by_rule) : text.size, lead + size);
+    size_t end = MIN(grows ? MIN(by_fingerprint, by_rule) : text.size, lead + size);
 
     lead = MIN(lead, end);
     copy[end] = '\0';

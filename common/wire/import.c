@@ -34,14 +34,14 @@ static bool fits(const char *text, size_t limit)
     return !text || strlen(text) <= limit;
 }
 
-static bool within(int64_t figure, int64_t limit)
+static bool within(int64_t value, int64_t limit)
 {
-    return figure >= 0 && figure <= limit;
+    return value >= 0 && value <= limit;
 }
 
 int direct_run_check(const struct direct_run *run, struct error *err)
 {
-    const struct resources *held = &run->resources;
+    const struct resources *given = &run->resources;
 
     if (!run->id || !run->name || run->submitted_at <= 0)
         return fail(err, ERROR_INVALID, "a direct run needs its id, name and submitted_at");
@@ -52,14 +52,14 @@ int direct_run_check(const struct direct_run *run, struct error *err)
         || !fits(run->reason, LIMIT_REASON) || !fits(run->qos, LIMIT_JOB_NAME)
         || !fits(run->attempt_id, LIMIT_NAME))
         return fail(err, ERROR_TOO_LARGE, "a direct run has a text that is too long");
-    if (!within(run->number, LIMIT_COUNT) || !within(held->nodes, LIMIT_COUNT)
-        || !within(held->cpus, LIMIT_COUNT) || !within(held->gpus, LIMIT_COUNT)
-        || !within(held->mem_mib, LIMIT_MEM_MIB) || !within(held->time_s, LIMIT_TIME_S)
+    if (!within(run->number, LIMIT_COUNT) || !within(given->nodes, LIMIT_COUNT)
+        || !within(given->cpus, LIMIT_COUNT) || !within(given->gpus, LIMIT_COUNT)
+        || !within(given->mem_mib, LIMIT_MEM_MIB) || !within(given->time_s, LIMIT_TIME_S)
         || !within(run->elapsed_s, run->started_at ? LIMIT_TIME_S : 0)
-        || held->gpus * run->elapsed_s > LIMIT_DIRECT_GPU_HOURS * 3600
+        || given->gpus * run->elapsed_s > LIMIT_DIRECT_GPU_HOURS * 3600
         || !within(run->billing, UINT32_MAX) || !is_surcharge(run->surcharge)
         || (run->exit_code != NONE && !within(run->exit_code, 255)))
-        return fail(err, ERROR_INVALID, "a direct run has a figure that is out of range");
+        return fail(err, ERROR_INVALID, "a direct run has a number that is out of range");
     if (run->state == JOB_WAITING || (job_state_is_final(run->state) && !run->ended_at))
         return fail(err, ERROR_INVALID, "a direct run is queued or running, or has its ended_at");
     return 0;

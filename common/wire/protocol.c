@@ -166,12 +166,12 @@ static int check_seats(const struct report *report, struct error *err)
             || !fits(seat->cause, LIMIT_NAME) || !fits(seat->detail, LIMIT_REASON)
             || !is_exit_code(seat->exit_code) || outcome_never_ran(seat->outcome)
             || seat->ended_ms < 0 || seat->ended_ms > LAST_TIME_MS)
-            return fail(err, ERROR_INVALID, "a figure or text of a seat is out of range");
+            return fail(err, ERROR_INVALID, "a number or text of a seat is out of range");
     FOR_EACH (child, report->children)
         if (report->children.count > LIMIT_PAGE || !child->scheduler_id || !child->state
             || !fits(child->scheduler_id, 256) || !fits(child->name, LIMIT_JOB_NAME)
             || !fits(child->state, LIMIT_NAME) || !is_exit_code(child->exit_code))
-            return fail(err, ERROR_INVALID, "a figure or text of a child is out of range");
+            return fail(err, ERROR_INVALID, "a number or text of a child is out of range");
     if (report->gate_ms < 0 || report->gate_ms > DAY_MS || !fits(report->cause, LIMIT_NAME)
         || !fits(report->detail, LIMIT_REASON))
         return fail(err, ERROR_INVALID, "gate_ms, cause or detail is out of range");

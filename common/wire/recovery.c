@@ -48,12 +48,12 @@ static bool is_line(const char *text, size_t limit)
     return text && *text && strlen(text) <= limit && utf8_is_plain(text);
 }
 
-static bool has_sound_figures(const struct journal_entry *entry)
+static bool has_valid_numbers(const struct journal_entry *entry)
 {
     const struct order *order = &entry->order;
     const struct shape *shape = &order->shape;
     int64_t latest = clock_now() + DAY_MS;
-    bool sound =
+    bool valid =
         order->job_id > 0 && order->group >= (order->pack > 0)
         && is_within(order->pack, 0, LIMIT_PACK)
         && is_within((int64_t)order->seats.count, 1, MAX(1, order->pack))
@@ -71,8 +71,8 @@ static bool has_sound_figures(const struct journal_entry *entry)
         && is_surcharge(shape->expected.surcharge);
 
     FOR_EACH (seat, order->seats)
-        sound &= order->pack ? seat->job_id >= order->job_id : seat->job_id == order->job_id;
-    return sound;
+        valid &= order->pack ? seat->job_id >= order->job_id : seat->job_id == order->job_id;
+    return valid;
 }
 
 int journal_entry_check(const struct journal_entry *entry, struct error *err)
@@ -80,10 +80,10 @@ int journal_entry_check(const struct journal_entry *entry, struct error *err)
     const struct order *order = &entry->order;
     const struct job_summary *job_summary = &order->job_summary;
 
-    if (!is_hex(order->attempt_id, ATTEMPT_ID_LENGTH) || !has_sound_figures(entry)
+    if (!is_hex(order->attempt_id, ATTEMPT_ID_LENGTH) || !has_valid_numbers(entry)
         || !is_line(job_summary->name, LIMIT_JOB_NAME) || !is_line(job_summary->user, LIMIT_NAME)
         || (order->home && strlen(order->home) > 4 * KIB))
-        return fail(err, ERROR_INVALID, "a figure or text of a trace is out of range");
+        return fail(err, ERROR_INVALID, "a number or text of a journal entry is out of range");
     if (job_summary->project && check_name("a project", job_summary->project, err) < 0)
         return -1;
     return offer_check(&order->offer, err) < 0
@@ -94,7 +94,7 @@ int journal_entry_check(const struct journal_entry *entry, struct error *err)
 int peer_agents_check(struct peer_agents peers, struct error *err)
 {
     if (peers.count > LIMIT_PAGE)
-        return fail(err, ERROR_TOO_LARGE, "a roster has at most %d agents", LIMIT_PAGE);
+        return fail(err, ERROR_TOO_LARGE, "an agent can list at most %d other agents", LIMIT_PAGE);
     FOR_EACH (agent, peers)
         if (check_name("a cluster's name", agent->cluster, err) < 0
             || check_name("a user's name", agent->owner, err) < 0)

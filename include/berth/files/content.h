@@ -8,7 +8,7 @@
 
 /* Is told how many bytes are done. */
 struct meter {
-    void (*tell)(void *context, int64_t done); /* or NULL */
+    void (*on_progress)(void *context, int64_t done); /* or NULL */
     void *context;
     int64_t done;
 };
@@ -20,7 +20,7 @@ struct file_entry file_entry_of(const char *path, const struct stat *status);
 
 /* Everything in the folder ROOT but sockets, pipes and devices, without reading any file. A folder
  * that may not be read is listed with the mode 0, and those in FENCED are not entered. */
-int folder_scan(struct arena *arena, const char *root, struct texts fenced,
+int folder_scan(struct arena *arena, const char *root, struct texts skipped,
                 struct manifest *manifest, struct error *err);
 
 /* Whether a file is known to be as it was in an earlier manifest of the same folder. */

@@ -86,7 +86,7 @@ struct balance_report {
     const char *problem;
 };
 
-int balance_report_check(const struct balance_report *statement, struct error *err);
+int balance_report_check(const struct balance_report *report, struct error *err);
 
 enum budget_period {
     PER_TOTAL,

@@ -44,16 +44,16 @@ int series_read(struct arena *arena, const struct spec *spec, struct series *ser
                 struct error *err);
 
 /* BERTH_TASK_ID: its index in the array, or without one its place. */
-int64_t series_index(const struct series *series, int64_t place);
+int64_t series_index(const struct series *series, int64_t task_index);
 
 /* "7", or "lr=1e-3 seed=1". */
-const char *series_label(struct arena *arena, const struct series *series, int64_t place);
+const char *series_label(struct arena *arena, const struct series *series, int64_t task_index);
 
 /* TEXT with each "{NAME}" of a sweep replaced. A shell's "${NAME}" is left to the shell. */
-const char *series_fill(struct arena *arena, const struct series *series, int64_t place,
+const char *series_fill(struct arena *arena, const struct series *series, int64_t task_index,
                         const char *text);
 
 /* The spec with that task's values in its variables, arguments, name and output files. */
-struct spec series_spec(struct arena *arena, const struct series *series, int64_t place);
+struct spec series_spec(struct arena *arena, const struct series *series, int64_t task_index);
 
 #endif

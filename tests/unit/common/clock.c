@@ -2,11 +2,11 @@
 
 #define Y2K INT64_C(946684800000)
 
-static void test_a_moment_is_in_its_own_zone_or_else_the_local_one(void **state)
+static void test_a_time_is_in_its_own_zone_or_else_the_local_one(void **state)
 {
     const struct {
         const char *text;
-        int64_t moment;
+        int64_t time_ms;
     } cases[] = {
         { "2000-01-01T00:00:00Z", Y2K },
         { "2000-01-01 00:00Z", Y2K },
@@ -20,16 +20,16 @@ static void test_a_moment_is_in_its_own_zone_or_else_the_local_one(void **state)
         { "2000-01-01", Y2K - HOUR_MS },
         { "2000-07-01T00:00", Y2K + 182 * DAY_MS - 2 * HOUR_MS },
     };
-    int64_t moment;
+    int64_t time_ms;
 
     set_time_zone("CET-1CEST,M3.5.0,M10.5.0/3");
     for (EACH_CASE(c, cases)) {
-        assert_true(clock_parse(c->text, &moment));
-        assert_int_equal(moment, c->moment);
+        assert_true(clock_parse(c->text, &time_ms));
+        assert_int_equal(time_ms, c->time_ms);
     }
 }
 
-static void test_what_is_no_moment_is_refused(void **state)
+static void test_what_is_no_time_is_refused(void **state)
 {
     const char *cases[] = { "",
                             "today",
@@ -43,13 +43,13 @@ static void test_what_is_no_moment_is_refused(void **state)
                             "2026-03-01T12",
                             "2026-03-01T12:00Zx",
                             "2026-03-01T12:00+" };
-    int64_t moment;
+    int64_t time_ms;
 
     for (EACH_CASE(c, cases))
-        assert_false(clock_parse(*c, &moment));
+        assert_false(clock_parse(*c, &time_ms));
 }
 
-static void test_moments_are_printed_in_utc(void **state)
+static void test_times_are_printed_in_utc(void **state)
 {
     set_time_zone("EST5");
     assert_string_equal(clock_format(arena, Y2K + 999), "2000-01-01T00:00:00Z");
@@ -59,9 +59,9 @@ static void test_moments_are_printed_in_utc(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(test_a_moment_is_in_its_own_zone_or_else_the_local_one),
-        TEST(test_what_is_no_moment_is_refused),
-        TEST(test_moments_are_printed_in_utc),
+        TEST(test_a_time_is_in_its_own_zone_or_else_the_local_one),
+        TEST(test_what_is_no_time_is_refused),
+        TEST(test_times_are_printed_in_utc),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,8 +15,8 @@ static const char *labels(void)
 {
     struct texts all = { 0 };
 
-    FOR_EACH (place, series.places)
-        LIST_ADD(arena, all, series_label(arena, &series, *place));
+    FOR_EACH (task_index, series.places)
+        LIST_ADD(arena, all, series_label(arena, &series, *task_index));
     return texts_join(arena, all, "|");
 }
 

@@ -96,10 +96,11 @@ static void test_a_small_change_to_many_files_makes_few_new_pieces(void **state)
 
     put_file(root, "1000.new", "one more");
 
-    size_t news = piece_index_added(arena, index_of(root), before).count;
+    size_t added = piece_index_added(arena, index_of(root), before).count;
 
     assert_in_range(before->pieces.count, 20, 500);
-    assert_in_range(news, 3, 6); /* a bundle, a part of the list and its root; or each cut in two */
+    assert_in_range(added, 3,
+                    6); /* a bundle, a part of the list and its root; or each cut in two */
 }
 
 static void test_a_piece_with_other_bytes_is_refused(void **state)

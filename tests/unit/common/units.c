@@ -167,19 +167,19 @@ static void test_a_date_is_read_as_it_was_meant_or_refused(void **state)
     const char *refused[] = { "",        "2026",      "03/04",      "1/2/26",      "2026-02-30",
                               "2026-13", "2026-03-",  "2026-03-00", "13/13/2026",  "March 1",
                               "7",       "7 monkeys", "ago",        "2026-03-01x", "3M" };
-    int64_t moment;
+    int64_t time_ms;
 
     set_time_zone("CET-1CEST,M3.5.0,M10.5.0/3");
     for (EACH_CASE(c, cases)) {
-        assert_ok(parse_date_time(arena, c->text, &moment, err));
-        assert_text(clock_format(arena, moment), c->first);
-        assert_ok(parse_expiry(arena, c->text, &moment, err));
-        assert_text(clock_format(arena, moment), c->last);
+        assert_ok(parse_date_time(arena, c->text, &time_ms, err));
+        assert_text(clock_format(arena, time_ms), c->first);
+        assert_ok(parse_expiry(arena, c->text, &time_ms, err));
+        assert_text(clock_format(arena, time_ms), c->last);
     }
     for (EACH_CASE(c, refused))
         assert_reads(parse_date_time, &(struct reading){ *c, REFUSED });
     assert_reads(parse_expiry, &(struct reading){ "7d", REFUSED });
-    assert_fails(parse_date_time(arena, "01/02/2026", &moment, err), ERROR_INVALID);
+    assert_fails(parse_date_time(arena, "01/02/2026", &time_ms, err), ERROR_INVALID);
     assert_contains(err->text, "could be 2026-02-01 or 2026-01-02");
 }
 
@@ -235,17 +235,17 @@ static void test_a_last_day_lasts_to_its_end(void **state)
     assert_reads(parse_last_day, &(struct reading){ "2000-01-01T00:00Z", INT64_C(946684800000) });
 }
 
-static void test_a_duration_as_a_moment_means_that_long_ago(void **state)
+static void test_a_duration_as_a_time_means_that_long_ago(void **state)
 {
-    int64_t before = clock_now(), moment;
+    int64_t before = clock_now(), time_ms;
     const char *weeks[] = { "7d", "1w", "7 days", "1 Week ago", "168 hours" };
 
     for (EACH_CASE(c, weeks)) {
-        assert_ok(parse_date_time(arena, *c, &moment, err));
-        assert_in_range(moment + 7 * DAY_MS, before, clock_now());
+        assert_ok(parse_date_time(arena, *c, &time_ms, err));
+        assert_in_range(time_ms + 7 * DAY_MS, before, clock_now());
     }
-    assert_ok(parse_date_time(arena, "3mo", &moment, err));
-    assert_in_range((before - moment) / DAY_MS, 88, 93);
+    assert_ok(parse_date_time(arena, "3mo", &time_ms, err));
+    assert_in_range((before - time_ms) / DAY_MS, 88, 93);
 }
 
 static void test_a_name_is_safe_in_a_path_and_a_shell(void **state)
@@ -260,7 +260,7 @@ static void test_a_name_is_safe_in_a_path_and_a_shell(void **state)
         assert_fails(check_name("a name", *c, err), ERROR_INVALID);
 }
 
-static void test_figures_are_printed_for_people(void **state)
+static void test_numbers_are_printed_for_people(void **state)
 {
     const struct {
         const char *text, *expected;
@@ -294,9 +294,9 @@ int main(void)
         TEST(test_yesterday_is_a_whole_day),
         TEST(test_a_week_or_a_weekday_is_named_as_people_do),
         TEST(test_a_last_day_lasts_to_its_end),
-        TEST(test_a_duration_as_a_moment_means_that_long_ago),
+        TEST(test_a_duration_as_a_time_means_that_long_ago),
         TEST(test_a_name_is_safe_in_a_path_and_a_shell),
-        TEST(test_figures_are_printed_for_people),
+        TEST(test_numbers_are_printed_for_people),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -22,7 +22,7 @@ static void test_only_the_forms_of_rfc_3629_are_valid(void **state)
         assert_false(utf8_is_valid(*c));
 }
 
-static void test_inert_text_has_nothing_for_a_terminal_to_act_on(void **state)
+static void test_printable_text_has_nothing_for_a_terminal_to_act_on(void **state)
 {
     const struct {
         const char *text, *printable;
@@ -84,7 +84,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(test_only_the_forms_of_rfc_3629_are_valid),
-        TEST(test_inert_text_has_nothing_for_a_terminal_to_act_on),
+        TEST(test_printable_text_has_nothing_for_a_terminal_to_act_on),
         TEST(test_repair_changes_only_text_that_is_not_valid),
         TEST(test_a_cut_keeps_whole_characters),
         TEST(test_a_file_is_read_as_if_saved_on_unix),
