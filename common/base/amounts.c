@@ -7,7 +7,7 @@
 #define MOST_DIGITS 12
 #define MOST_DECIMALS 6
 
-/* TEXT with one kind of space for all that only ever set off thousands. */
+/* TEXT with a plain space in place of each character that only ever separates thousands. */
 static const char *plain_spaces(struct arena *arena, const char *text)
 {
     static const char *const spaces[] = {
@@ -57,9 +57,10 @@ bool read_amount(struct arena *arena, const char *text, char decimal_mark, int64
     return true;
 }
 
-/* "1,234" can be read in two ways, and so can "1.234". A point is the decimal mark in Berth, so
- * the second stands. But people rarely end decimals with a zero: "10,000" means thousands, and
- * "2.500" is in doubt. */
+/* Reads a number whose decimal mark is not known. "1,234" can be read in two ways, and so can
+ * "1.234". Berth's own decimal mark is the point, so "1.234" is a decimal, while "1,234" is refused
+ * as ambiguous. People rarely end decimals with a zero, so "10,000" means ten thousand, and "2.500"
+ * is refused. */
 static int read_either(struct arena *arena, const char *number, int64_t *amount, struct error *err)
 {
     int64_t with_point = 0, with_comma = 0;

@@ -64,8 +64,9 @@ void arena_free(struct arena *arena)
     }
 }
 
-/* A heap for each thread would keep the sum of their peaks. And the buffers of a transfer must be
- * used again: to get new pages from the kernel for each piece would halve its speed. */
+/* All threads use one heap, since a heap for each would keep the sum of their peaks. And freed
+ * buffers stay in the heap: getting new pages from the kernel for each piece would halve the speed
+ * of a transfer. */
 void arena_tune_heap(void)
 {
 #ifdef __GLIBC__

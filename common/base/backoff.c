@@ -5,7 +5,7 @@
 #include "berth/base/crypto.h"
 #include "berth/base/list.h"
 
-/* Not from the clock, on which those who failed together agree. */
+/* Not seeded from the clock, which is the same for clients that failed together. */
 static int64_t random_up_to(int64_t most)
 {
     struct arena arena = { 0 };

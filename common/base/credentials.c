@@ -1,3 +1,7 @@
+/* Heuristics in three layers. A name (HF_TOKEN, label_key) is split into words and classified by
+ * how likely it is to name a credential. A value is recognised by its own form, such as an issuer's
+ * prefix or a PEM key, or by its name together with how random it looks. A file is recognised by
+ * its path, or by the values in it. */
 #include "berth/base/credentials.h"
 
 #include <ctype.h>
@@ -11,10 +15,10 @@
 #define ALNUM LETTERS DIGITS
 #define MOST_WORDS 16          /* of a name */
 #define BINARY_PROBE (8 * KIB) /* a file with a NUL in so many bytes is not text */
-#define LONG_CREDENTIAL 20     /* bytes; an example in a text has fewer */
+#define LONG_CREDENTIAL 20     /* bytes; the credentials in examples are shorter */
 #define PEM_MOST 7000          /* bytes of a key: RSA with 8,192 bits has fewer */
 #define NEAR 32       /* bytes between a name and a value that a call or a declaration gives it */
-#define PEM_PROBE 200 /* after a key's first line, so many bytes must have some of the key */
+#define PEM_PROBE 200 /* a key's base64 must begin within so many bytes of its BEGIN line */
 
 #define RECORD struct credential_files
 const struct schema credential_files_schema =
@@ -184,12 +188,13 @@ static enum likelihood classify_name(struct bytes name)
     return ORDINARY;
 }
 
-/* Values. Each of these gets TEXT at the start of a word, and returns the credential that this
- * word begins or announces; or no data. */
+/* Values. A function here that returns struct bytes looks at one word and at what follows it. It
+ * returns the credential that the word begins or announces, or no data. */
 
 static const struct bytes nothing = { 0 };
 
-/* How often it turns from letters to digits, back, or to a capital. */
+/* How often WORD changes from letters to digits, from digits to letters, or from a small letter to
+ * a capital. */
 static size_t count_transitions(struct bytes word)
 {
     size_t transitions = 0;
@@ -202,7 +207,7 @@ static size_t count_transitions(struct bytes word)
     return transitions;
 }
 
-/* Some stretch of it is no word, as none of "resnet50_imagenet" is. */
+/* Whether some part of VALUE looks random. No part of "resnet50_imagenet" does. */
 static bool looks_random(struct bytes value)
 {
     if (value.size >= 20 && has_only(value, DIGITS "abcdef-") && has_any(value, LETTERS))
@@ -228,7 +233,7 @@ static size_t count_digits(struct bytes text)
     return digits;
 }
 
-/* As "val/top1_acc". */
+/* Whether VALUE is made of ordinary words, as "val/top1_acc" is. */
 static bool is_words(struct bytes value)
 {
     bool fits = has_only(value, ALNUM "_-./") && (value.size < 8 || count_digits(value) <= 2);
@@ -248,8 +253,9 @@ static bool is_placeholder(struct bytes value)
                                "not-needed dummy dummy-key token-abc123 ");
 }
 
-/* Not a variable, a path, an expression, a mask, or a word that stands in for a credential. QUOTE
- * is the one around it, or 0. One in 64 of AWS's keys starts as a path does. */
+/* Whether VALUE is written out, and is not a variable, a path, an expression, a mask or a
+ * placeholder. QUOTE is the quotation mark around it, or 0. One in 64 of AWS's keys starts with a
+ * slash, so 40 random characters of base64 are not taken for a path. */
 static bool is_literal(struct bytes value, char quote)
 {
     bool is_base64 =
@@ -305,7 +311,8 @@ static struct bytes issued_token(struct bytes text)
     return nothing;
 }
 
-/* All between its first and last lines. A program that only mentions the first line has no key. */
+/* The body of a PEM private key, between its BEGIN and END lines. A program that only mentions the
+ * BEGIN line has no key. */
 static struct bytes private_key(struct bytes text)
 {
     static const char base64[] = ALNUM "+/=";
@@ -329,7 +336,7 @@ static struct bytes private_key(struct bytes text)
     return has_key && size > 0 ? (struct bytes){ body.data, size } : nothing;
 }
 
-/* AFTER follows the scheme of "https://ada:PASSWORD@host". */
+/* The password in "https://ada:PASSWORD@host". AFTER is the text after the scheme. */
 static struct bytes url_password(struct bytes after)
 {
     static const char stops[] = "@/\"'" BLANKS;
@@ -345,7 +352,8 @@ static struct bytes url_password(struct bytes after)
                : nothing;
 }
 
-/* The options that take one with no name that says so: "sshpass -p PASSWORD", "-u ada:PASSWORD". */
+/* A password after an option whose name does not say so: "sshpass -p PASSWORD", "-u
+ * ada:PASSWORD". */
 static struct bytes option_password(struct bytes word, struct bytes after)
 {
     bool is_sshpass = starts_with(after, " -p") && is_one_of(word, " sshpass ");
@@ -365,7 +373,7 @@ static struct bytes option_password(struct bytes word, struct bytes after)
                : nothing;
 }
 
-/* How a value is given to a name says how far to trust it. */
+/* The syntax that gives a value to a name. The later forms are more often innocent. */
 enum assignment_form {
     AS_SETTING, /* NAME=VALUE or --name=VALUE: only a shell or a .env file has that */
     AS_WORD,    /* --name VALUE, which prose has too */
@@ -379,7 +387,7 @@ static bool is_credential_value(struct bytes name, struct bytes value, enum assi
 
     if (value.size == 40 && has_only(value, DIGITS "abcdef")
         && is_one_of(name, " key login relogin "))
-        return true; /* wandb's */
+        return true; /* the form of wandb's API key */
     if (is_one_of(name, " bearer "))
         return form == AS_WORD && looks_random(value);
     switch (classify_name(name)) {
@@ -493,8 +501,8 @@ struct bytes credentials_mask(struct arena *arena, struct bytes text, size_t lea
     return buf_bytes(&masked);
 }
 
-/* A job's output is its result too, and may be generated text. So it loses only what is long, or
- * what a shell sets. */
+/* A job's output is also its result, and may be generated text. So only a long credential counts
+ * there, or a credential that is assigned to an upper-case variable. */
 struct bytes credential_next_in_output(struct bytes *rest)
 {
     const char *start = rest->data;
@@ -551,7 +559,7 @@ static bool is_credential_path(const char *path)
     return matches_any(name, names) && !matches_any(name, samples);
 }
 
-/* The one word that a file has, as Hugging Face's `token` does; or no data. */
+/* The file's contents if they are a single word, as in Hugging Face's `token`; else no data. */
 static struct bytes only_word(struct bytes contents)
 {
     struct bytes start = skip_all(contents, BLANKS BYTE_ORDER_MARK),

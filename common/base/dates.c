@@ -5,7 +5,7 @@
 #include "berth/base/clock.h"
 #include "berth/base/units.h"
 
-/* What a date names: a moment, a day or a month. Both ends are part of it. */
+/* What a date names: an instant, a day or a month. Both ends are included. */
 struct time_range {
     int64_t first, last;
 };
@@ -46,7 +46,7 @@ static bool date_exists(struct arena *arena, struct date date)
            && clock_parse(date_text(arena, date), &(int64_t){ 0 });
 }
 
-/* These three give -1 for a word that is no such thing. */
+/* These give -1 for a word that is not a year, a month or a small number. */
 
 static int64_t year_in(const char *word)
 {
@@ -176,7 +176,7 @@ static bool read_recent(struct arena *arena, const char *text, struct time_range
     return false;
 }
 
-/* From the 31st, a shorter month gives its last day. */
+/* Midnight on today's date COUNT months ago, or on that month's last day if it is shorter. */
 static int64_t months_ago(int64_t count)
 {
     struct tm now = local_now();
@@ -205,7 +205,7 @@ static bool read_age(struct arena *arena, const char *text, int64_t *time_ms)
     const char *age = texts_join(arena, words, "");
     size_t digits = strspn(age, DIGITS);
 
-    if (text_equal(age + digits, "m") && strchr(text, 'M')) /* it may well mean months */
+    if (text_equal(age + digits, "m") && strchr(text, 'M')) /* "3M" may well mean months */
         return false;
     if (text_equal(age, "now") || read_duration(age, &count)) {
         *time_ms = clock_now() - count * SECOND_MS;

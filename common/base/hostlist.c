@@ -10,7 +10,7 @@
 #define LONGEST_NUMBER 9
 #define LONGEST_HOST 256
 
-/* Adds each name that is START followed by a spelling of REST. */
+/* Adds each host whose name is START followed by an expansion of REST. */
 static bool expand(struct arena *arena, const char *start, const char *rest, struct texts *hosts)
 {
     const char *open = strchr(rest, '['), *close = open ? strchr(open, ']') : NULL;

@@ -40,7 +40,8 @@ void patterns_add(struct arena *arena, struct patterns *rules, size_t depth, con
             add_rule(arena, rules, depth, without_trailing_spaces(arena, *line));
 }
 
-/* On a mismatch only the latest "**" needs to take one more part, so this is never exponential. */
+/* On a mismatch only the latest "**" is retried, with one more part, so matching is never
+ * exponential. */
 static bool matches(const struct pattern *rule, struct texts path)
 {
     size_t part = 0, at = rule->depth, after_wildcard = 0, taken_to = 0;

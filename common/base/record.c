@@ -1,3 +1,4 @@
+/* Compares, copies, writes and reads any struct by walking the fields of its schema. */
 #include "berth/base/record.h"
 
 #include <stdlib.h>
@@ -93,7 +94,7 @@ bool record_equal(const struct schema *schema, const void *a, const void *b)
     return true;
 }
 
-/* Copying. The static functions give what a member points to a place of its own. */
+/* Copying. Each detach function replaces the pointers in a member with pointers to new copies. */
 
 static void detach_record(struct arena *arena, const struct schema *schema, char *record);
 
@@ -251,9 +252,9 @@ const char *texts_write(struct arena *arena, struct texts texts)
 
 /* Reading. */
 
-static int expect(bool holds, const char *what, struct error *err)
+static int expect(bool is_met, const char *what, struct error *err)
 {
-    return holds ? 0 : fail(err, ERROR_INVALID, "must be %s", what);
+    return is_met ? 0 : fail(err, ERROR_INVALID, "must be %s", what);
 }
 
 int enum_from_name(const char *const *names, const char *name, int *value, struct error *err)

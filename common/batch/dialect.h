@@ -13,16 +13,18 @@ struct dialect {
     /* A shell command that prints the job's nodes, one to a line and each once. */
     const char *hosts;
 
-    /* The directives, and any commands that must come first. NULL if there are neither. */
+    /* Writes the directives, and any commands that must come before the wrapper. NULL if there are
+     * neither. */
     void (*write_directives)(struct buf *script, const struct batch *batch, const char *log);
 
     /* What comes before a QoS, and before a Unix group, in an option. NULL if it takes none. */
     const char *qos_option, *group_option;
 
-    const char *after_option; /* and before a job that must end first, however it ends */
+    /* What comes before the id of a job that must end first, in any way. */
+    const char *after_option;
 
-    /* The command for an interactive job, and what follows its options: before a script, and for a
-     * login shell. NULL if it has none. */
+    /* The command for an interactive job, and what follows its options: the words before a script,
+     * or the words for a login shell. NULL if the scheduler has no interactive jobs. */
     const char *interactive, *before_script, *login_shell;
 
     /* The command for a shell beside a running job, with {id}, {node} and {work}. */
@@ -31,17 +33,19 @@ struct dialect {
 
 extern const struct dialect slurm_dialect, torque_dialect, pbspro_dialect;
 
-/* Whether the script's warning goes to the scheduler as it is, which then signals
- * the job's steps. */
+/* Whether the job's warning signal is passed to Slurm unchanged, so that Slurm signals the job's
+ * steps itself. */
 bool slurm_warns_steps(const struct batch *batch, const struct warning *warning);
 
-/* Returns false if the job wants no warning. */
+/* Reads the signal that warns the job of its time limit. Returns false if the job wants none. */
 bool batch_warning(struct arena *arena, const struct batch *batch, struct warning *warning);
 
-/* Whether the script's lines of that KIND still say what the offer is to be asked for. */
+/* Whether the script's own lines of that KIND can be passed on, because they still say what the
+ * offer is to be asked for. If not, Berth writes directives of its own for that quantity. */
 bool lines_still_apply(const struct batch *batch, enum line_kind kind);
 
-/* The script's lines that state no figure and that apply here; not those inside chunks. */
+/* The script's lines that state no quantity and that apply on this offer, except those inside PBS's
+ * chunks. */
 struct line_list lines_passed(struct arena *arena, const struct batch *batch);
 
 /* The options that --option has for this cluster. */

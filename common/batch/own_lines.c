@@ -16,7 +16,7 @@ bool lines_still_apply(const struct batch *batch, enum line_kind kind)
         resources_on(batch->shape->nodes, batch->scheduler, offer, &batch->spec->resources, lines);
     bool has_its_cpus = offer_cpus(offer, &asked) <= MAX(asked.cpus, asked.nodes);
 
-    FOR_EACH (line, lines->list) /* Slurm refuses these where it knows no GPUs */
+    FOR_EACH (line, lines->list) /* Slurm refuses lines about GPUs where it counts none */
         if (offer->gpus_per_node && line->kind == kind
             && (kind == LINE_GPUS || strstr(line->option, "-per-gpu")))
             return false;

@@ -5,7 +5,7 @@
 
 #include "berth/base/limits.h"
 
-/* What the node at INDEX gets of TOTAL. The first ones take the remainder. */
+/* The part of TOTAL that the node at INDEX gets. The first nodes take the remainder. */
 static int64_t node_portion(int64_t total, int64_t nodes, int64_t index)
 {
     return total / nodes + (index < total % nodes);
@@ -118,8 +118,8 @@ void pbs_write_closing(struct buf *script, const struct batch *batch, const char
     FOR_EACH (option, options)
         pbs_directive(script, "%s", *option);
 
-    /* These come last, so that no option of the offer can undo them. A job is not told that it is
-     * a rerun, so the gate would turn it away. */
+    /* These come last, so that no option of the offer can undo them. "-r n" forbids reruns: PBS
+     * does not tell a job that it is a rerun, so the gate would turn the job away. */
     pbs_directive(script, "-N " BATCH_NAME_PREFIX "%s",
                   batch_tag(arena, batch->attempt_id, batch->name));
     pbs_directive(script, "-r n -m n");

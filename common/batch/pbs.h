@@ -4,7 +4,8 @@
 
 #include "dialect.h"
 
-/* A server's name can end in ":port", and a gate's link is parted by colons. */
+/* A PBS job id ends in its server's name, which can end in ":port". That is cut off, since colons
+ * separate the fields of a gate's link. */
 #define PBS_JOB_ID "${PBS_JOBID%%:*}"
 #define PBS_ATTACH "ssh -t {node} \"cd $(printf %q {work}); bash -l\""
 #define PBS_HOSTS "awk '!seen[$0]++' \"$PBS_NODEFILE\""
@@ -18,21 +19,24 @@ struct chunks {
     LIST_OF(struct chunk);
 };
 
-/* Neither takes a total, so tasks or GPUs that do not divide evenly make more than one chunk. */
+/* Neither TORQUE nor PBS Pro takes a total for the job, so tasks or GPUs that do not divide evenly
+ * among the nodes make more than one chunk. */
 struct chunks pbs_chunks(struct arena *arena, const struct shape *shape);
 
 const char *pbs_size(struct arena *arena, int64_t mib); /* "32gb" */
 
 PRINTF_LIKE(2) void pbs_directive(struct buf *script, const char *format, ...);
 
-/* Writes the script's own lines for its figures, if they all stand, with SELECTOR added to each
- * chunk that lacks it. That may be NULL. Returns whether it did. */
+/* Writes the script's own lines for nodes, tasks, CPUs, GPUs and memory, if they all still apply,
+ * and returns whether it did. SELECTOR picks the GPU model, and is added to each chunk with GPUs
+ * that lacks it. It may be NULL. */
 bool pbs_write_own_shape(struct buf *script, const struct batch *batch, const char *selector);
 
-/* The script's items inside a chunk that are no figures, each after its ':'. */
+/* The script's items inside a chunk that are not quantities, each with its leading ':'. */
 const char *pbs_chunk_items(struct arena *arena, const struct batch *batch);
 
-/* What comes before a dialect's own directives, and what comes after. No directive can follow. */
+/* The directives that come before a dialect's own, and those that come after. The closing ends with
+ * a command, so no directive can follow it. */
 void pbs_write_opening(struct buf *script, const struct batch *batch);
 void pbs_write_closing(struct buf *script, const struct batch *batch, const char *log);
 

@@ -45,8 +45,9 @@ static void write_directives(struct buf *script, const struct batch *batch, cons
         write_shape(script, batch);
     pbs_write_closing(script, batch, log);
 
-    /* PBS Pro signals children before their parents, so a job can catch the signal and exit before
-     * the wrapper has had its own. These are the seconds for the wrapper to wait for that. */
+    /* PBS Pro signals children before their parents, so a script can catch the signal and exit
+     * before the wrapper has received its own. The wrapper waits `linger` seconds for that
+     * signal. */
     buf_printf(script, "linger=1\n");
 }
 

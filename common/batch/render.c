@@ -1,3 +1,7 @@
+/* A batch script has four parts: the scheduler's directives, which its dialect writes (dialect.h);
+ * the attempt's settings, as shell variables; the job's settings, with its environment and command;
+ * and a line that sources the wrapper. A pooled attempt has no job's settings, since its tasks are
+ * chosen later: batch_render_task() writes those. */
 #include "berth/batch/render.h"
 
 #include <inttypes.h>
@@ -50,7 +54,7 @@ const char *batch_seat(struct arena *arena, const char *folder, int64_t seat)
 
 const char *batch_script_path(struct arena *arena, const struct spec *spec, const char *folder)
 {
-    /* A folder of the user's own is not ours to write in. */
+    /* A folder that the user named with --chdir is not Berth's to write in. */
     if (spec->chdir)
         return path_join(arena, folder, "script");
     return *batch_enter(arena, spec) ? text_format(arena, "%s/work/%s", folder, spec->script_path)
@@ -73,7 +77,8 @@ struct texts batch_interpreter(struct arena *arena, const struct spec *spec)
     return words;
 }
 
-/* Naming the interpreter works on noexec scratch space too. */
+/* The script is passed to its interpreter, not executed, which also works on a noexec file
+ * system. */
 static struct texts command_of(struct arena *arena, const struct spec *spec, const char *folder)
 {
     struct texts command = { 0 };
@@ -86,8 +91,9 @@ static struct texts command_of(struct arena *arena, const struct spec *spec, con
     return command;
 }
 
-/* In printable ASCII: Slurm refuses a CRLF even inside quotes, TORQUE any other byte, and the
- * PBS family might take a line of a quoted argument for a directive. */
+/* The word is printable ASCII on one line. Slurm refuses a CRLF even inside quotes, TORQUE refuses
+ * any byte that is not printable, and PBS might take a line of a quoted argument for a
+ * directive. */
 const char *batch_quote(struct arena *arena, const char *text)
 {
     struct buf word = { .arena = arena };
@@ -119,7 +125,7 @@ bool batch_takes_group(const char *scheduler)
     return dialect_of(scheduler) && dialect_of(scheduler)->group_option;
 }
 
-/* The offer with this one job's terms. */
+/* A copy of the offer with this job's account, QoS and Unix group in it. */
 static struct offer offer_for_job(struct arena *arena, const struct batch *batch,
                                   const struct dialect *dialect)
 {
@@ -149,8 +155,9 @@ bool batch_warning(struct arena *arena, const struct batch *batch, struct warnin
     return signal && parse_warning(arena, signal, warning, &ignored) == 0;
 }
 
-/* As with sbatch. But a program catches USR1 or USR2 only to be warned, so those
- * reach it anyhow. */
+/* Whether the warning goes only to the job's steps, as sbatch's --signal does without "B:". USR1
+ * and USR2 are exempt: a program catches those only to be warned, so they reach it even outside a
+ * step. */
 static bool is_only_for_steps(const struct spec *spec, const struct warning *warning)
 {
     return spec->script_options.signal_is_own && !warning->to_script && !spec->policy.resume
@@ -191,7 +198,7 @@ static void write_attempt(struct buf *script, const struct batch *batch,
                    DIVIDE_UP(batch->shape->gpus, batch->shape->nodes));
     if (batch->shape->gpus > 0 && batch->offer->gpus_per_node && batch->pack > 1)
         buf_printf(script, "export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-$(seq -s, 0 %d)}\n",
-                   (int)batch->offer->gpus_per_node - 1); /* for the tasks to share out */
+                   (int)batch->offer->gpus_per_node - 1); /* to divide among the tasks */
     write_warning(script, batch);
 }
 
@@ -291,7 +298,8 @@ bool batch_opens_shells(const char *scheduler)
     return dialect_of(scheduler) && dialect_of(scheduler)->interactive;
 }
 
-/* The directives are its options. A job that is not Berth's goes without Berth's name. */
+/* The command's options are the batch script's directives. A plain login shell is not one of
+ * Berth's jobs, so the directive with Berth's job name is left out. */
 const char *batch_shell_command(struct arena *arena, const struct batch *batch, const char *script)
 {
     const struct dialect *dialect = dialect_of(batch->scheduler);

@@ -6,9 +6,9 @@
 
 #include "variables.h"
 
-#define MOST_PATHS 30 /* of a script, to tell its first folder by */
+#define MOST_PATHS 30 /* paths in a script that are tested to choose its first folder */
 
-/* A shell word for the number in the names of its output files. */
+/* A shell word for the job's number in the names of its output files. */
 static const char *file_id(const struct batch *batch)
 {
     return batch->spec->script_options.berth_ids ? batch->job_id : JOB_NUMBER_WORD;
@@ -73,7 +73,8 @@ static void write_pattern(struct buf *script, const char *setting, const struct 
     buf_printf(script, "\n");
 }
 
-/* sbatch counts these files from --chdir, and qsub from where it was run. */
+/* sbatch takes the paths of these files as relative to --chdir, and qsub as relative to where it
+ * was run. */
 static const char *from_start(struct arena *arena, const struct script_options *script_options,
                               const char *pattern)
 {
@@ -112,8 +113,9 @@ static bool is_relative_path(const char *word)
            && !text_made_of(word, "./");
 }
 
-/* What tells a script's first folder: the target of its first `cd`, as far as that is literal. If
- * that is no relative path, the words before it that may be. */
+/* The paths that show which folder a script expects to start in. That is the target of its first
+ * `cd`, up to any variable. If there is no `cd` to a relative path, it is the earlier words that
+ * look like relative paths. */
 static struct texts relative_paths(struct arena *arena, const char *script)
 {
     struct texts lines = text_words(arena, script, "\n"), paths = { 0 };
@@ -144,8 +146,9 @@ static struct texts relative_paths(struct arena *arena, const char *script)
     return paths;
 }
 
-/* PBS starts a script in $HOME. One that counts on that names something which is there, and nothing
- * which is in its own folder. Any other starts in its folder, so that its results come back. */
+/* PBS starts a script in $HOME. A script is taken to count on that if it names a path that exists
+ * in $HOME, and no path that exists in the job's folder. Any other script starts in the job's
+ * folder, so that its results come back. */
 const char *batch_enter(struct arena *arena, const struct spec *spec)
 {
     const char *folder =
@@ -169,7 +172,7 @@ const char *batch_enter(struct arena *arena, const struct spec *spec)
                              texts_join(arena, paths, " ] || [ -e "));
 }
 
-/* A single command has no script and no array, so the scheduler's own commands do for it. */
+/* A single job without a script needs no stand-ins: the scheduler's own commands work for it. */
 struct texts batch_stand_ins(struct arena *arena, const struct batch *batch)
 {
     const struct spec *spec = batch->spec;

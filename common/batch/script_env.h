@@ -1,11 +1,11 @@
-/* What a script's own scheduler would have put around it: its streams, its first folder, a scratch
- * folder, and the commands by which it acts on itself. */
+/* Imitates what a script's own scheduler would have set up for it: the files of its standard
+ * streams, its first folder, a scratch folder, and the commands by which it acts on its own job. */
 #ifndef COMMON_BATCH_SCRIPT_ENV_H
 #define COMMON_BATCH_SCRIPT_ENV_H
 
 #include "dialect.h"
 
-/* Writes the wrapper's settings for those. */
+/* Writes the shell variables from which the wrapper sets all that up. */
 void script_env_write(struct buf *script, const struct batch *batch);
 
 #endif

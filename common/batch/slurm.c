@@ -1,4 +1,5 @@
-/* Slurm's directives. A script for Slurm keeps its own words for each figure that still stands. */
+/* Slurm's directives. A script that was written for Slurm keeps its own lines for each quantity to
+ * which they still apply. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -17,7 +18,8 @@ PRINTF_LIKE(2) static void directive(struct buf *script, const char *format, ...
     buf_printf(script, "\n");
 }
 
-/* The job's options so far. Of some, sbatch keeps only the last, so their values are joined. */
+/* The job's options so far. sbatch keeps only the last of a repeated option, so add() joins the
+ * values of options such as --gres and --constraint. */
 struct options {
     struct arena *arena;
     struct line_list list;
@@ -57,7 +59,8 @@ static void add_count(struct options *options, const char *option, int64_t count
         add(options, option, format_integer(options->arena, count));
 }
 
-/* "a40:" or "". A job that may get any kind of node names none. */
+/* The GPU type to put before a count: "a40:", or "" for a job that may get any kind of node.
+ * IS_NAMED says that the script's own line names a type. */
 static const char *gpu_type(struct arena *arena, const struct batch *batch, bool is_named)
 {
     const struct site_options *site_options = &batch->shape->site_options;
@@ -85,7 +88,8 @@ static const char *with_own_type(struct arena *arena, const struct batch *batch,
                        has_count ? *LIST_LAST(parts) : "1");
 }
 
-/* Returns false, having added none, if the lines of that kind must be translated. */
+/* Adds the script's own lines of that KIND. Returns false, having added nothing, if they must be
+ * translated. */
 static bool add_own(struct options *options, const struct batch *batch, enum line_kind kind)
 {
     if (!lines_still_apply(batch, kind))
@@ -119,7 +123,8 @@ static void add_gpus(struct options *options, const struct batch *batch)
             text_format(arena, "per_task:%" PRId64, shape->gpus / shape->tasks));
 }
 
-/* TORQUE gives mpirun a slot for each core, and Slurm one for each task. */
+/* TORQUE gives mpirun a slot for each core, but Slurm gives it a slot for each task. So a TORQUE
+ * script without srun gets a task for each core. */
 static struct shape with_slots(const struct batch *batch)
 {
     struct shape shape = *batch->shape;
@@ -159,8 +164,9 @@ static void add_shape(struct options *options, const struct batch *batch)
     add(options, "--time", format_clock(options->arena, shape.time_s));
 }
 
-/* Returns the offer's options that cannot be joined with the script's. Its constraint keeps a job
- * to its kind of node. */
+/* Adds the offer's --constraint and --exclude, which are joined with the script's, and returns the
+ * offer's other options. The constraint confines a job to the offer's kind of node, so it is left
+ * out for a job that may get the nodes of several offers. */
 static struct texts add_offer_options(struct options *options, const struct batch *batch)
 {
     bool is_kept_to_kind = batch->shape->site_options.any_of.count <= 1;
@@ -189,8 +195,9 @@ bool slurm_warns_steps(const struct batch *batch, const struct warning *warning)
            && !batch->spec->policy.resume && batch->pack <= 1;
 }
 
-/* Slurm also warns a job that it is about to pre-empt, which no timer of the wrapper could know.
- * Where the wrapper must hear of the warning, it gets SIGURG and passes on the script's signal. */
+/* Slurm sends the warning, because it also warns a job that it is about to pre-empt, which a timer
+ * in the wrapper could not know. Where the wrapper must hear of the warning, Slurm sends it SIGURG,
+ * and the wrapper passes on the signal that the script asked for. */
 static void add_warning(struct options *options, const struct batch *batch)
 {
     struct warning warning;

@@ -10,8 +10,8 @@ static const char show_own_gpus[] =
     "    [[ $own ]] && export CUDA_VISIBLE_DEVICES=${own//$'\\n'/,}\n"
     "fi\n";
 
-/* In a gres such as "shared,feature=k40", a bare word belongs to each node with GPUs, and the rest
- * are resources of the job. */
+/* In a gres such as "shared,feature=k40", a bare word is a property of each node with GPUs, and a
+ * KEY=VALUE is a resource of the whole job. OF_JOB chooses the second kind. */
 static struct texts gres_words(struct arena *arena, const struct batch *batch, bool of_job)
 {
     struct texts words = text_words(arena,
@@ -45,13 +45,14 @@ static void write_shape(struct buf *script, const struct batch *batch)
     FOR_EACH (word, of_job)
         buf_printf(&text, ",%s", *word);
     pbs_directive(script, "-l %s", buf_text(&text));
-    if (shape->mem_per_node_mib) /* here it is the whole job's */
+    if (shape->mem_per_node_mib) /* TORQUE's mem is for the whole job */
         pbs_directive(script, "-l mem=%s", pbs_size(arena, shape->mem_per_node_mib * shape->nodes));
     if (shape->whole_nodes)
         pbs_directive(script, "-n");
 }
 
-/* A resource of the offer's would replace the script's own of that name, which may say more. */
+/* Writes the script's own lines, and those job-wide resources of the offer that the script lacks.
+ * Returns false if the lines no longer apply, or give one of those resources another value. */
 static bool write_own_shape(struct buf *script, const struct batch *batch)
 {
     struct arena *arena = script->arena;

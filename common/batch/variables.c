@@ -30,8 +30,8 @@ static bool belongs_to(const char *name, const char *scheduler)
                                       : scheduler_is_pbs(scheduler);
 }
 
-/* A script that asks whether a variable of another scheduler than its own is set wants the truth:
- * that is how it finds out where it runs. */
+/* Whether the script tests if NAME, a variable of another scheduler than its own, is set. That is
+ * how scripts find out where they run, so Berth must not set NAME. */
 static bool is_tested_for(struct arena *arena, const char *text, const char *name,
                           const char *dialect)
 {
@@ -52,12 +52,16 @@ struct variable_writer {
     struct texts *words;
 };
 
+/* When Berth sets a variable. In every case, it is also set for a script that mentions it. */
 enum set_when {
-    /* What the scheduler here would set is wrong, so Berth's value replaces that too. */
+    /* As SET_FOR_OWN_DIALECT, but the value that the actual scheduler sets is wrong, and is
+     * replaced. */
     SET_OVERRIDING,
-    /* For every program of a script whose scheduler has it, unless the one here sets it. */
+    /* If the variable belongs to the script's own scheduler. A value that the actual scheduler sets
+     * is kept. */
     SET_FOR_OWN_DIALECT,
-    /* Open MPI takes some as a sign that the scheduler is there, and others are rare. */
+    /* Only if mentioned. Open MPI takes some such variables as a sign that the scheduler is there,
+     * and the others are rarely used. */
     SET_IF_MENTIONED,
 };
 
@@ -69,7 +73,8 @@ static bool is_wanted(const struct variable_writer *self, const char *name, enum
                && !is_tested_for(self->script->arena, self->text, name, self->dialect));
 }
 
-/* WORD may be NULL, where there is no true value. */
+/* Sets each of NAMES, which has spaces between, to the shell word WORD. A NULL WORD sets
+ * nothing. */
 static void add_variable(const struct variable_writer *self, const char *names, enum set_when when,
                          const char *word)
 {
@@ -114,7 +119,7 @@ static void add_identity(const struct variable_writer *self)
     struct arena *arena = self->script->arena;
     const struct batch *batch = self->batch;
 
-    /* The folder that it starts in may not have been built yet. */
+    /* The subfolder that the job starts in may not have been built yet. */
     add_variable(self, "PBS_O_WORKDIR SLURM_SUBMIT_DIR", SET_OVERRIDING,
                  batch->spec->start ? "\"$(cd \"$folder/work\" && pwd -P)/$start\""
                                     : "\"$(cd \"$folder/work\" && pwd -P)\"");
@@ -169,9 +174,10 @@ static void add_array(const struct variable_writer *self)
                  text_format(arena, "%s=%" PRId64, values[i].name, values[i].value));
 }
 
-/* Slurm sets each of these only for a job that has its option. It puts the type of GPU before a
- * count, so a type that the script has not named must be taken out again. srun would take those of
- * CPUs and memory for options, beside the ones that the job really has. */
+/* Slurm sets each of these variables only for a job that has the matching option, and so does
+ * Berth. Slurm puts the GPU type before a count, so a type that the script did not name must be
+ * taken out again. On Slurm the variables for CPUs and memory are left alone, since srun would read
+ * them as options, beside those that the job really has. */
 static void add_by_option(const struct variable_writer *self)
 {
     const struct batch *batch = self->batch;
@@ -233,9 +239,9 @@ static void add_sizes(const struct variable_writer *self)
     }
 }
 
-/* SLURM_NTASKS, SLURM_PROCID, SLURM_NODELIST and their kin are never made up: frameworks take them
- * as a promise that srun has started their other processes. A script for PBS has made no such
- * promise, so on Slurm it does without them. */
+/* SLURM_NTASKS, SLURM_PROCID, SLURM_NODELIST and the like are never made up: frameworks take them
+ * as a promise that srun has started their other processes. A script for PBS does not use srun, so
+ * on Slurm its counts of tasks are unset. */
 void variables_add(struct buf *script, const struct batch *batch, const struct dialect *dialect,
                    struct texts *words)
 {

@@ -1,4 +1,5 @@
-/* The variables of a script's own scheduler, with values that are true where it runs. */
+/* Sets the variables of the scheduler that a script was written for, such as SLURM_JOB_ID or
+ * PBS_NODEFILE, to values that are true on the scheduler that runs it. */
 #ifndef COMMON_BATCH_VARIABLES_H
 #define COMMON_BATCH_VARIABLES_H
 

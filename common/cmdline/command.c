@@ -1,3 +1,5 @@
+/* Finds the command that the first words name, reads its flags into its settings, and runs it.
+ * Prints the help, and any error. */
 #include "berth/cmdline/command.h"
 
 #include <signal.h>
@@ -119,7 +121,7 @@ static int read_words(const struct program *program, const struct command *comma
 {
     bool flags_ended = false;
 
-    if (command->reads_own_words) { /* among them, -h may be an option */
+    if (command->reads_own_words) { /* -h may be one of the command's own options */
         call->args = words;
         return words.count > 0 && is_help(words.items[0])
                && (words.count == 1 || words.items[0][1] == '-');
@@ -175,8 +177,7 @@ static int run_group(struct arena *arena, const struct program *program, const c
     return words.count > 0 ? 0 : error_exit_status(ERROR_USAGE);
 }
 
-/* Answers what is asked about the program itself. Returns whether the words were
- * such a question. */
+/* Handles --version, --manual and --complete. Returns whether WORDS were one of those. */
 static bool describe(struct arena *arena, const struct program *program, struct texts words)
 {
     const char *first = words.count > 0 ? words.items[0] : NULL;

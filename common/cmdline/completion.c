@@ -18,9 +18,9 @@ struct completion {
     struct suggestions found;
 };
 
-/* Where the words before the last have left the parser. */
+/* The state of the parser after the words that precede the word being completed. */
 struct position {
-    const struct flag *open_flag; /* it still lacks its value */
+    const struct flag *open_flag; /* a flag that still lacks its value */
     size_t arg_count;
     bool flags_ended;
 };
@@ -35,7 +35,7 @@ static void add_candidate(struct completion *completion, const char *word, const
     LIST_ADD(completion->arena, completion->found, { word, description });
 }
 
-/* A group that is no command itself is described by what is in it: "add, ls, revoke". */
+/* A group that is not itself a command is described by its subcommands: "add, ls, revoke". */
 static const char *describe(const struct completion *completion, const char *name)
 {
     const struct command *named = command_named(completion->program, name);
@@ -115,7 +115,8 @@ static void add_flag_values(struct completion *completion, const struct command 
         text_format(arena, "%.*s", (int)kept, completion->typed));
 }
 
-/* What the help calls an argument. The last name goes on for as many as the command takes. */
+/* What the help calls the argument at INDEX. The last name in the help stands for all further
+ * arguments. */
 static const char *placeholder_of(struct arena *arena, const struct command *command, size_t index)
 {
     struct texts names = text_words(arena, text_or(command->arguments, ""), " [].,-");

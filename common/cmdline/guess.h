@@ -1,4 +1,4 @@
-/* What someone meant by a word that is no command or flag. */
+/* Guesses what a user meant by a word that is no command or flag. */
 #ifndef COMMON_CMDLINE_GUESS_H
 #define COMMON_CMDLINE_GUESS_H
 

@@ -6,7 +6,8 @@
 
 #include "tables.h"
 
-/* TEXT as roff sets it letter for letter, so that what is copied from the page can be typed. */
+/* TEXT escaped so that roff prints it letter for letter, and a command can be copied from the
+ * page. */
 static const char *literal(struct arena *arena, const char *text)
 {
     static const char *const escapes[UCHAR_MAX + 1] = {

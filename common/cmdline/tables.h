@@ -8,7 +8,7 @@ struct flags {
     LIST_OF(struct flag);
 };
 
-/* A command's flags as its help lists them, which is with --json. */
+/* A command's flags as its help lists them, including --json. */
 struct flags flags_shown(struct arena *arena, const struct command *command);
 
 /* By name or alias, among the rows of the command's tables. NULL if there is none. */
@@ -18,7 +18,7 @@ bool word_is_flag(const char *word);
 
 const struct command *command_named(const struct program *program, const char *name);
 
-/* Whether COMMAND is shown, and its name goes on from GROUP: "user add" for "user". */
+/* Whether COMMAND is not hidden, and is a subcommand of GROUP: "user add" for "user". */
 bool command_is_below(const struct command *command, const char *group);
 const struct command *command_first_below(const struct program *program, const char *group);
 

@@ -27,7 +27,8 @@ const char *path_from_start(struct arena *arena, const char *start, const char *
     return below ? below : path_join(arena, OUTSIDE_FOLDER, path);
 }
 
-/* The two files then share their blocks until one is changed. Few file systems can do that. */
+/* Makes FD share the part's blocks with the file that has them, until either file is changed. Few
+ * file systems can do that. */
 static bool reflink(int fd, int64_t offset, const struct file_part *part)
 {
 #ifdef FICLONERANGE
@@ -42,7 +43,7 @@ static bool reflink(int fd, int64_t offset, const struct file_part *part)
 
 static bool has_part(struct arena *arena, int fd, const struct file_entry *file, int64_t index)
 {
-    struct error ignored; /* it is written again */
+    struct error ignored; /* a part that cannot be read is written again */
     struct bytes there;
 
     return lseek(fd, 0, SEEK_END) > index * PIECE_SIZE
@@ -98,7 +99,7 @@ struct folder_builder {
     const struct builder *builder;
     const char *root;
     struct arena arena;
-    const char *last_folder; /* that was made */
+    const char *last_folder; /* the folder that was made last */
 };
 
 static int build_entry(struct folder_builder *self, struct arena *arena,

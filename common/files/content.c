@@ -26,7 +26,8 @@ static int64_t nanoseconds(struct timespec time)
     return time.tv_sec < 0 ? 1 : MIN(time.tv_sec, LAST_SECOND - 1) * SECOND_NS + time.tv_nsec;
 }
 
-/* No program can set the time of a file's last change of status, as it can that of its contents. */
+/* The stamp comes from the ctime and the inode, since a program can set a file's mtime but not
+ * those. */
 struct file_entry file_entry_of(const char *path, const struct stat *status)
 {
     if (!S_ISREG(status->st_mode))
@@ -58,7 +59,7 @@ static int scan_one(struct arena *arena, struct arena *scratch, const char *root
         return errno == ENOENT ? 0 : fail_errno(err, "cannot look at %s", path);
     if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode) && !S_ISLNK(status.st_mode))
         return 0;
-    if (manifest->count == 2 * LIMIT_TREE_FILES) /* those that a job was given, and as many more */
+    if (manifest->count == 2 * LIMIT_TREE_FILES) /* a job's inputs, and as many outputs */
         return fail(err, ERROR_TOO_LARGE, "%s has more than %d files", root, 2 * LIMIT_TREE_FILES);
     LIST_ADD(arena, *manifest, file_entry_of(text_copy(arena, relative), &status));
     if (*target)
@@ -194,7 +195,9 @@ static struct file_entry *lay_out_bundle(struct manifest files, struct file_entr
     return last;
 }
 
-/* Only a bundle with these very files will do: another would carry along a file that has gone. */
+/* Copies the digests of the bundle from FIRST to LAST out of EARLIER, if that has a bundle of
+ * exactly these files, unchanged. A bundle with more files would carry along a file that has been
+ * removed. */
 static bool reuse_bundle(struct manifest files, struct file_entry *first,
                          const struct file_entry *last, struct manifest earlier)
 {

@@ -97,7 +97,7 @@ static bool take_number(char **rest, int64_t most, int64_t *number)
     return *rest > start && errno == 0 && *number >= 0 && *number <= most && *(*rest)++ == ' ';
 }
 
-/* COUNT digests, or "-". */
+/* Takes COUNT concatenated digests, or "-", off *REST. */
 static bool take_digests(char **rest, int64_t count, const char **digests)
 {
     bool is_none = **rest == '-';

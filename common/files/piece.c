@@ -5,7 +5,7 @@
 
 #include "berth/base/crypto.h"
 
-#define LEVEL 1       /* faster than a network */
+#define LEVEL 1       /* zstd's level 1 compresses faster than a network sends */
 #define SIZE_DIGITS 8 /* in a body, each piece follows its digest and its size in hexadecimal */
 #define HEAD_SIZE (DIGEST_LENGTH + SIZE_DIGITS)
 

@@ -8,7 +8,8 @@
 #define ROOT_HEAD "berth tree 1\n" /* the digests of the parts follow, run together */
 #define ENTRIES_PER_PART 256       /* on average */
 
-/* A part ends with an entry, unless it has the full size of a piece. */
+/* Cuts TEXT, which has whole entries, into pieces. So a part ends in the middle of an entry only if
+ * it has the full PIECE_SIZE. */
 static void add_parts(struct arena *arena, struct tree *tree, struct bytes text, struct buf *root)
 {
     for (size_t at = 0; at < text.size; at += PIECE_SIZE) {
@@ -45,12 +46,13 @@ struct walk {
     struct tree_reading *reading;
     tree_visitor *visit;
     void *context;
-    struct manifest *kept; /* in place of a visitor */
+    struct manifest *kept; /* collects the entries, in place of a visitor */
     const char *last_path;
     int64_t files, bytes, text_size;
 };
 
-/* Returns 0, and notes it, if the piece is missing. */
+/* Returns 1 if the piece was read. Returns 0 if it is missing, and adds it to the missing
+ * pieces. */
 static int read_piece(struct walk *walk, struct arena *arena, const char *digest,
                       struct bytes *data, struct error *err)
 {

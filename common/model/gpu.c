@@ -9,7 +9,7 @@
 /* Speeds follow the makers' dense 16-bit TFLOPS, rounded. They only order offers. */
 static const struct model {
     const char *name;
-    int sizes_gb[2]; /* that it is sold with, the least first */
+    int sizes_gb[2]; /* that the model is sold with, the smallest first */
     int speed;
     const char *aliases[2];
 } catalogue[] = {
@@ -102,7 +102,8 @@ static const struct model {
     { "mi355x", { 288 }, 2500 },
 };
 
-/* Names that give a size without its number, or with another: a GH200's 120G are its CPU's. */
+/* Names that imply a memory size without its number, or with a misleading number: a GH200's 120G
+ * are its CPU's. */
 static const struct {
     const char *name, *model;
     int memory_gb;
@@ -212,7 +213,8 @@ static bool read_plain_name(struct arena *arena, const char *name, struct parsed
     return parsed->model != NULL;
 }
 
-/* Sites dress a model up: "gpuA100x4", "dgxa100", "a100q", "t4v2", "a100mig", "a10080". */
+/* Reads a model's name with the prefixes and suffixes that sites add: "gpuA100x4", "dgxa100",
+ * "a100q", "t4v2", "a100mig", "a10080". */
 static bool read_decorated_name(struct arena *arena, const char *word, struct parsed_name *parsed)
 {
     const char *name = text_or(text_after(word, "gpu"), text_or(text_after(word, "dgx"), word));
@@ -251,8 +253,9 @@ static size_t read_model(struct arena *arena, struct texts words, size_t at,
     return 0;
 }
 
-/* Parts a size from a word that it is joined to: "volta32gb", "3g20gb" and "gpu80". Numbers such as
- * 24 and 48 after "gpu" are as often hours. */
+/* Splits a name into words, and separates a size from a word that it is joined to: "volta32gb",
+ * "3g20gb" and "gpu80". Numbers such as 24 and 48 after "gpu" are left alone, since they are as
+ * often hours. */
 static struct texts words_of_name(struct arena *arena, const char *text)
 {
     struct texts given = text_words(arena, text_lower(arena, text), " _-:.+=/"), words = { 0 };
@@ -314,11 +317,12 @@ struct gpu gpu_identify(struct arena *arena, const char *text)
         return (struct gpu){ NULL, parsed.memory_gb };
     bool is_smaller = parsed.memory_gb > 0 && parsed.memory_gb < model->sizes_gb[0];
 
-    /* Within a tenth, it is what the driver reports of a whole card: "h200-140gb". */
+    /* A size well below the model's is a MIG slice. A size within a tenth of it is what the driver
+     * reports of a whole card: "h200-140gb". */
     if (mig_parent_of(model) && is_smaller && parsed.memory_gb * 10 < model->sizes_gb[0] * 9)
         return (struct gpu){ text_format(arena, "%s-%dgb", model->name, parsed.memory_gb),
                              parsed.memory_gb };
-    if (mig_parent_of(model) && parsed.says_mig) /* any size is the parent's */
+    if (mig_parent_of(model) && parsed.says_mig) /* any size in the name is the whole card's */
         return (struct gpu){ text_format(arena, "%s-mig", model->name) };
     return (struct gpu){ model->name,
                          is_smaller ? parsed.memory_gb : size_sold(model, parsed.memory_gb) };

@@ -269,7 +269,8 @@ void nodes_add(struct arena *arena, struct node_list *list, struct nodes node)
     LIST_ADD(arena, *list, node);
 }
 
-/* Only Slurm can be asked for all of a node's memory alone, and only where memory can be had. */
+/* A job that wants all of a node's memory takes whole nodes, unless its own scheduler can be asked
+ * for that directly and the site does not tie memory to CPUs. */
 struct resources resources_on(int64_t nodes, const char *scheduler, const struct offer *offer,
                               const struct resources *asked, const struct header_lines *lines)
 {

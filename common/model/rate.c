@@ -149,7 +149,8 @@ bool unit_is_billing(const char *unit)
     return false;
 }
 
-/* One name for all the spellings of a unit; NULL if it could be any. */
+/* The usual name of a unit, for all of its spellings; NULL for a name too vague to tell the
+ * unit. */
 static const char *usual_name(const char *unit)
 {
     static const struct {

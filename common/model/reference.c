@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Slurm keeps the upper bits of an id for the cluster in a federation, and never counts the lower
- * 26 past 0x3ff0000. These numbers lie above that, in one block for each value of the upper bits.
- */
+/* Slurm uses the upper bits of a job id for the cluster in a federation, and never counts the lower
+ * 26 bits past 0x3ff0000. Array numbers lie above that, in one block for each value of the upper
+ * bits. */
 #define FIRST_ARRAY_NUMBER INT64_C(2147420000)
 #define ARRAYS_PER_BLOCK 60000
 #define ARRAY_BLOCKS 31
@@ -17,7 +17,7 @@ int64_t array_number(int64_t group)
            + group % ARRAYS_PER_BLOCK;
 }
 
-/* 0 if NUMBER is no array's. */
+/* The inverse of array_number(); 0 if NUMBER stands for no group. */
 static int64_t group_of_number(int64_t number)
 {
     int64_t block = FIRST_ARRAY_NUMBER / BLOCK_SIZE - number / BLOCK_SIZE;

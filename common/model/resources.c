@@ -28,7 +28,8 @@ static int64_t count_of(const struct resources *resources, enum basis basis)
     return counts[basis];
 }
 
-/* The result stops just past every limit, so that spec_check() refuses it. */
+/* Scales VALUE, which is stated per BASIS, from the resources OLD to NEW. The result is capped just
+ * past every limit, so that it cannot overflow and spec_check() still refuses it. */
 static int64_t rescale(int64_t value, enum basis basis, const struct resources *old,
                        const struct resources *new)
 {
@@ -43,7 +44,7 @@ struct resources resources_change(const struct resources *old, const struct base
     struct resources new = *old;
 
     new.nodes = given->nodes ? given->nodes : old->nodes;
-    for (int pass = 0; pass < 2; pass++) { /* these three can be counted by each other */
+    for (int pass = 0; pass < 2; pass++) { /* each of these three may be stated per another */
         new.gpus = given->gpus != NONE ? given->gpus : rescale(old->gpus, bases->gpus, old, &new);
         new.tasks = rescale(old->tasks, bases->tasks, old, &new);
         new.cpus = given->cpus ? given->cpus : rescale(old->cpus, bases->cpus, old, &new);

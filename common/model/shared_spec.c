@@ -4,7 +4,7 @@
 
 #include "berth/model/tasks.h"
 
-#define MOST_KNOWN 128 /* each is looked for in all of a spec */
+#define MOST_KNOWN 128 /* known secrets; each costs a search of the whole spec */
 
 static bool names_a_sweep(struct arena *arena, const struct spec *spec, const char *text)
 {
@@ -45,7 +45,7 @@ struct texts spec_hide_variables(struct arena *arena, struct spec *spec)
 struct masker {
     struct arena *arena;
     struct texts found;
-    struct texts known; /* values that are credentials wherever they stand */
+    struct texts known; /* values that are masked wherever they occur */
 };
 
 /* LEAD is as for credentials_mask(). */
@@ -92,7 +92,8 @@ static struct line_list mask_lines(struct masker *masker, struct line_list lines
     return masked;
 }
 
-/* Each value is judged with the name, and the number of tasks stays the same. */
+/* Each value of a sweep is masked on its own, as NAME=VALUE, so the number of tasks stays the
+ * same. */
 static struct texts mask_sweeps(struct masker *masker, const struct spec *spec)
 {
     struct arena *arena = masker->arena;
@@ -114,8 +115,8 @@ static struct texts mask_sweeps(struct masker *masker, const struct spec *spec)
     return masker->found.count > before ? masked : spec->tasks.sweeps;
 }
 
-/* Whether a line that runs differs. A credential in a header is a variable too, and one in a
- * comment is not needed. */
+/* Whether masking changed a line that is not a comment. Masked comments do not keep the script from
+ * running: a credential in a header is also among the spec's variables. */
 static bool changes_a_command(struct arena *arena, struct bytes before, struct bytes after)
 {
     struct texts old = text_split(arena, before.data, '\n'),
@@ -154,7 +155,8 @@ static void mask_literals(struct masker *masker, struct spec *spec)
         replace_script(arena, spec, script);
 }
 
-/* A header may give a variable a value too short or plain to be taken for a literal. */
+/* Masks ASSIGNMENT where the script has it verbatim. A header may give a variable a value that is
+ * too short or plain to be recognised as a credential. */
 static void mask_in_script(struct arena *arena, struct spec *spec, const char *assignment)
 {
     const char *masked =

@@ -64,7 +64,8 @@ int signer_read(struct arena *arena, struct bytes pem, struct signer *signer, st
     return 0;
 }
 
-/* No part can hold a line feed, so no two jobs have the same. */
+/* The bytes that are signed. No part can contain a line feed, so different jobs never give the same
+ * bytes. */
 static struct bytes message_of(struct arena *arena, const struct signed_job *job)
 {
     const struct job_signature *signature = &job->signature;
@@ -116,13 +117,14 @@ int signature_verify(struct arena *arena, const struct signed_job *job, struct e
     EVP_PKEY *public = keep(arena, EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL,
                                                                (const void *)key.data, key.size));
     EVP_MD_CTX *context = EVP_MD_CTX_new();
-    bool holds = public && context && EVP_DigestVerifyInit(context, NULL, NULL, NULL, public) == 1
-                 && EVP_DigestVerify(context, (const void *)value.data, value.size,
-                                     (const void *)message.data, message.size)
-                        == 1;
+    bool is_valid = public && context
+                    && EVP_DigestVerifyInit(context, NULL, NULL, NULL, public) == 1
+                    && EVP_DigestVerify(context, (const void *)value.data, value.size,
+                                        (const void *)message.data, message.size)
+                           == 1;
 
     EVP_MD_CTX_free(context);
-    return holds ? 0 : fail(err, ERROR_INVALID, "it was changed after it was signed");
+    return is_valid ? 0 : fail(err, ERROR_INVALID, "it was changed after it was signed");
 }
 
 int signature_check_age(struct arena *arena, int64_t signed_ms, int64_t now, struct error *err)
@@ -148,7 +150,7 @@ const char *secrets_digest(struct arena *arena, const struct secrets *secrets)
     return secrets->values.count > 0 ? digest_end(arena, digest) : NULL;
 }
 
-/* What was given in error may be the private key, so it is not quoted. */
+/* A wrong value may be the private key, so the error does not quote it. */
 int parse_signing_key(struct arena *arena, const char *text, void *out, struct error *err)
 {
     const char *key = text_trim(arena, text);

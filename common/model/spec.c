@@ -1,3 +1,4 @@
+/* The spec's schemas, and the checks that a spec must pass; spec_check() calls them all. */
 #include "berth/model/spec.h"
 
 #include <ctype.h>
@@ -64,7 +65,7 @@ const struct schema spec_schema = STRICT_SCHEMA(
     RECORD_FIELD(credentials, credential_files_schema), FIELD(masked), FIELD(borrowed_folder));
 #undef RECORD
 
-/* By SHA-1 or SHA-256. */
+/* Whether TEXT is a commit's whole hash, by SHA-1 or SHA-256. */
 bool is_commit(const char *text)
 {
     return is_hex(text, 40) || is_hex(text, 64);
@@ -155,7 +156,7 @@ static int check_program(const struct spec *spec, struct error *err)
     return 0;
 }
 
-/* For what may be absent. */
+/* TEXT may be NULL. */
 static int check_line(const char *what, const char *text, struct error *err)
 {
     if (text && (!*text || strlen(text) > LIMIT_LINE || !utf8_is_plain(text)))
@@ -181,7 +182,7 @@ int check_patterns(struct texts patterns, struct error *err)
     FOR_EACH (pattern, patterns) {
         const char *rest = *pattern;
 
-        while (text_after(rest, "../")) /* how far it may climb depends on the job */
+        while (text_after(rest, "../")) /* check_chain() checks how far it may climb */
             rest += 3;
         if (strstr(rest, "/../") || *rest == '~')
             return fail(err, ERROR_INVALID,

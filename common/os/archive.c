@@ -151,7 +151,8 @@ void archive_backdate(const char *path)
     }
 }
 
-/* A disk that fails to give the archive says nothing about the archive. */
+/* A read error of the disk is ERROR_INTERNAL, since it does not show that the archive is
+ * damaged. */
 static int damaged(struct archive *archive, struct error *err)
 {
     if (archive_errno(archive) == EIO || archive_errno(archive) == ESTALE)
@@ -161,7 +162,8 @@ static int damaged(struct archive *archive, struct error *err)
                 text_or(archive_error_string(archive), "it ends early"));
 }
 
-/* In an empty folder, a name can only be taken by another entry of the archive. */
+/* The folder had none of the archive's files, so a name that is already taken means that two
+ * entries clash, and the archive is invalid. */
 static int creation_failed(struct error *err)
 {
     if (errno == EEXIST || errno == ENOTDIR)

@@ -115,7 +115,7 @@ int file_open(struct arena *arena, const char *path, int flags, mode_t mode, str
     return fd;
 }
 
-/* PATH is for errors. */
+/* Opens NAME in the open FOLDER, without following a link. PATH is used only in errors. */
 static int open_no_follow(struct arena *arena, int folder, const char *name, bool is_folder,
                           const char *path, struct error *err)
 {
@@ -246,7 +246,7 @@ int file_write(const char *path, struct bytes contents, mode_t mode, struct erro
     return file_finish(fd, path, result, err);
 }
 
-/* Some network file systems refuse, and have no need of it. */
+/* Errors are ignored: some network file systems refuse to sync a folder, and do not need it. */
 void folder_sync(const char *path)
 {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -151,7 +151,8 @@ void log_change(const char *what, struct error *last, const struct error *err)
     error_set(last, ERROR_INTERNAL, "%s", text);
 }
 
-/* Only the end is kept, and on a full disk not even that: emptying the log is what frees space. */
+/* Only the log's end is copied, and on a full disk perhaps nothing. The log is emptied anyway,
+ * since that is what frees space. */
 void log_rotate(const char *path)
 {
     struct arena arena = { 0 };

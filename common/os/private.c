@@ -80,7 +80,7 @@ static bool is_own_group(struct arena *arena, gid_t id)
            && !group.gr_mem[0] && text_equal(group.gr_name, process_account(arena));
 }
 
-/* In a sticky folder, others can add names but not take ours away. */
+/* A sticky folder is safe: other accounts can add names to it, but cannot remove ours. */
 static int require_closed_parents(struct arena *arena, const char *path, struct error *err)
 {
     const char *parent = path_parent(arena, path);

@@ -8,7 +8,7 @@
 #include "berth/base/crypto.h"
 #include "berth/os/file.h"
 
-/* Not by $XDG_STATE_HOME, on which cron and a login shell may disagree. */
+/* Not under $XDG_STATE_HOME, which cron and a login shell may set differently. */
 #define FOLDER "~/.local/state/berth/agents"
 
 #define RECORD struct registry_entry
@@ -73,7 +73,7 @@ const char *registry_file(struct arena *arena, const char *dir, const char *pref
     return text_format(arena, "%s/%s%s", dir, prefix, this_host(arena));
 }
 
-/* Where the file system has no locks, nothing shows that it has died. */
+/* On a file system without locks nothing shows that an agent has died, so the answer is false. */
 bool registry_has_died(struct arena *arena, const char *dir)
 {
     struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };

@@ -9,9 +9,9 @@
 
 #define TAG_BITS 20
 #define SALT_LENGTH 16
-#define MOST_FINGERPRINTS 4000 /* which fit the file */
+#define MOST_FINGERPRINTS 4000 /* so many fit in the 1 MiB that is read of a mask's file */
 #define LONGEST_SECRET LIMIT_WORD
-#define FORM_REACH (8 * KIB) /* holds any credential that is known by its form, and its name */
+#define FORM_REACH (8 * KIB) /* bytes that hold any credential known by its form, with its name */
 
 #define RECORD struct fingerprint
 static const struct schema fingerprint_schema =
@@ -52,7 +52,8 @@ static void add_form(struct arena *arena, struct secret_mask *mask, const char *
                    strpbrk(form, "\r\n") != NULL });
 }
 
-/* As bash shows it within $'...', where it has a control character or the locale is C. */
+/* TEXT as bash shows it within $'...', which bash does if TEXT has a control character or the
+ * locale is C. */
 static const char *with_escapes(struct arena *arena, const char *text)
 {
     static const char plain[] = "\n\r\t\\'", letters[] = "nrt\\'";
@@ -67,7 +68,7 @@ static const char *with_escapes(struct arena *arena, const char *text)
     return buf_text(&form);
 }
 
-/* As bash shows the right side of [[ $a == "$b" ]]. */
+/* TEXT as bash shows the right side of [[ $a == "$b" ]]. */
 static const char *with_backslashes(struct arena *arena, const char *text)
 {
     struct buf form = { .arena = arena };
@@ -77,8 +78,9 @@ static const char *with_backslashes(struct arena *arena, const char *text)
     return buf_text(&form);
 }
 
-/* Where its lines are long enough to be masked by themselves, no log waits for a secret's next
- * line. */
+/* A secret of several lines is masked line by line, so that a growing log need not wait for the
+ * secret's next line. The whole secret is added too only if one of its lines is too short to
+ * mask. */
 void secret_mask_add(struct arena *arena, struct secret_mask *mask, const char *secret)
 {
     struct texts pieces = text_words(arena, secret, "\r\n"), forms = { 0 };
@@ -106,7 +108,7 @@ const char *secret_mask_write(struct arena *arena, const struct secret_mask *mas
     return mask->fingerprints.count > 0 ? record_write(arena, &mask_schema, mask) : NULL;
 }
 
-/* A chain hands its fingerprints on, so the same often come by several ways. */
+/* Jobs in a chain pass their fingerprints on, so duplicates are common, and are skipped. */
 void secret_mask_join(struct arena *arena, struct secret_mask *mask,
                       const struct secret_mask *other)
 {
@@ -171,8 +173,8 @@ static bool is_secret(const struct fingerprint *fingerprint, const char *text)
     return same;
 }
 
-/* Masks in COPY the secrets that are whole in TEXT. Returns how much of TEXT is settled: more bytes
- * could make a secret of what follows that. */
+/* Masks in COPY the secrets that lie wholly in TEXT. Returns how many bytes of TEXT are settled:
+ * the bytes after those could be the start of a secret whose rest has not been written yet. */
 static size_t mask_all(struct arena *arena, const struct secret_mask *mask, struct bytes text,
                        char *copy)
 {
@@ -204,8 +206,8 @@ static size_t mask_all(struct arena *arena, const struct secret_mask *mask, stru
     return settled;
 }
 
-/* As mask_all(), for the credentials that are known only by their form. An end is unsettled if it
- * would be one with a random tail. */
+/* As mask_all(), for the credentials that are recognised only by their form. The end of TEXT is
+ * unsettled if appending random characters would make a credential of it. */
 static size_t mask_by_form(struct arena *arena, struct bytes text, bool grows, char *copy)
 {
     static const char tail[] = "A1B2C3D4E5F6G7H8I9J0K1L2M3N4O5P6Q7R8S9T0";
@@ -228,7 +230,8 @@ static size_t mask_by_form(struct arena *arena, struct bytes text, bool grows, c
     return text.size;
 }
 
-/* Reads with a margin on either side, so that a secret is seen whole. */
+/* Reads with a margin on either side, so that a secret on the edge is seen whole. Returns 1 if
+ * anything in PART was masked. */
 static int read_masked(struct arena *arena, const struct secret_mask *mask, bool by_form, int fd,
                        int64_t offset, size_t size, bool grows, struct bytes *part,
                        struct error *err)

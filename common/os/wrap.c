@@ -22,7 +22,7 @@ static int characters_in(const char *text, size_t size)
     int count = 0;
 
     for (size_t at = 0; at < size; at++)
-        count += ((unsigned char)text[at] & 0xc0) != 0x80; /* it does not continue one */
+        count += ((unsigned char)text[at] & 0xc0) != 0x80; /* skip UTF-8's continuation bytes */
     return count;
 }
 
@@ -32,7 +32,7 @@ static bool is_command(const char *text)
            || text_after(text, "berth-server ");
 }
 
-/* How much of REST stays together, if a line has ROOM. */
+/* How many bytes at the start of REST must stay on one line, if a line has ROOM columns. */
 static size_t piece_size(const char *rest, bool starts_clause, int room)
 {
     const char *quote_end = *rest == '`' ? strchr(rest + 1, '`') : NULL;
@@ -44,7 +44,7 @@ static size_t piece_size(const char *rest, bool starts_clause, int room)
     return strcspn(rest, " ");
 }
 
-/* Adds TEXT to LINES, whose last has reached COLUMN. */
+/* Adds TEXT to LINES, whose last line has reached COLUMN. */
 static void add_wrapped(struct buf *lines, int column, const char *text, int indent, int width)
 {
     const char *first = text + strspn(text, " ");

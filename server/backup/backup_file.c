@@ -140,7 +140,8 @@ int bundle_finish(struct bundle_writer *writer, struct error *err)
 {
     const char *checksum = digest_end(writer->arena, writer->checksum);
 
-    writer->checksum = digest_begin(writer->arena); /* which nothing reads */
+    /* put() adds to a checksum, but this one is unused. */
+    writer->checksum = digest_begin(writer->arena);
     if (put(writer, CHECKSUM, bytes_of(checksum), err) < 0)
         return -1;
     return archive_write_close(writer->archive) == ARCHIVE_OK ? 0
@@ -152,7 +153,7 @@ int bundle_finish(struct bundle_writer *writer, struct error *err)
 struct reader {
     struct archive *archive;
     char *space;
-    const char *name; /* these two are the latest entry's, until the next */
+    const char *name; /* name and contents are the latest entry's, until the next is read */
     struct bytes contents;
 };
 
@@ -175,7 +176,7 @@ static bool next_entry(struct reader *reader)
     return reader->name && size >= 0 && size == archive_entry_size(entry);
 }
 
-/* Stops at the manifest. */
+/* Opens FD and reads its first entry, which must be the manifest. */
 static bool open_reader(struct arena *arena, int fd, struct reader *reader)
 {
     *reader = (struct reader){ archive_read_new(), arena_alloc(arena, LARGEST_ENTRY + 1) };

@@ -19,8 +19,8 @@ struct key_file {
 };
 
 struct bundle {
-    const char *version; /* of the berth-server that made it */
-    int64_t made_ms;     /* it has all that was committed before */
+    const char *version; /* of the berth-server that made the backup */
+    int64_t made_ms;     /* the backup has all that was committed before this time */
     struct texts migrations;
     struct {
         LIST_OF(struct key_file);
@@ -30,18 +30,19 @@ struct bundle {
 /* Whether a file of this name in the server's folder belongs in a backup. */
 bool bundle_takes(const char *name);
 
-/* Writes to FD all but the objects and the last entry. DUMP is read to its end. */
+/* Writes to FD the manifest, the keys and the dump. The descriptor DUMP is read to its end. */
 int bundle_begin(struct arena *arena, int fd, const struct bundle *bundle, int dump,
                  struct bundle_writer **writer, struct error *err);
 
 int bundle_add_object(struct bundle_writer *writer, const char *key, struct bytes data,
                       struct error *err);
 
-/* Once the dump is known to be whole, and the objects are in. */
+/* Writes the checksum. Call it once pg_dump has succeeded and all objects have been added. */
 int bundle_finish(struct bundle_writer *writer, struct error *err);
 
-/* Reads FD from its start, and with a STORE, adds the objects to that and writes the dump to DUMP.
- * Only its success says that the file is whole, so read it once before acting on it. */
+/* Reads FD from its start. If STORE is given, adds the objects to it and writes the dump to DUMP.
+ * The checksum is checked only at the end, so read the file once without a STORE before restoring
+ * from it. */
 int bundle_read(struct arena *arena, int fd, struct bundle *bundle,
                 const struct object_store *store, int dump, struct error *err);
 

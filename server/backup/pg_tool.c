@@ -15,7 +15,8 @@ static int start(struct arena *arena, struct process *process, bool we_read, str
 {
     int ends[2];
 
-    /* A tool that ends early, or a limit on files, is then an error like any other. */
+    /* Without these signals, a tool that ends early and a limit on file size give ordinary
+     * errors. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     *tool = (struct tool){ arena, .errors = memfd_create("errors", MFD_CLOEXEC) };

@@ -1,4 +1,4 @@
-/* pg_dump and pg_restore, each at the other end of a pipe. They take as long as they take. */
+/* Runs pg_dump or pg_restore at the other end of a pipe, with no time limit. */
 #ifndef SERVER_BACKUP_PG_TOOL_H
 #define SERVER_BACKUP_PG_TOOL_H
 
@@ -10,18 +10,18 @@ struct tool {
     struct arena *arena;
     pid_t pid;
     int pipe;   /* our end */
-    int errors; /* a file with what it says */
+    int errors; /* an in-memory file with the tool's standard error */
 };
 
-/* For the database at URL, or if that is NULL the private one in DIR. */
+/* Starts pg_dump for the database at URL, or if URL is NULL for the private database in DIR. */
 int tool_start_dump(struct arena *arena, const char *dir, const char *url, struct tool *tool,
                     struct error *err);
 
-/* It restores in one transaction. */
+/* Starts pg_restore, with DIR and URL as for a dump. It restores in one transaction. */
 int tool_start_restore(struct arena *arena, const char *dir, const char *url, struct tool *tool,
                        struct error *err);
 
-/* Closes the pipe, and waits. If the tool failed, the error is its own. */
+/* Closes the pipe, and waits for the tool. If the tool failed, ERR has its first line of errors. */
 int tool_finish(struct tool *tool, struct error *err);
 
 #endif

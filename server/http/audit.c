@@ -4,7 +4,8 @@
 #include "http/routes.h"
 #include "store/audit.h"
 
-/* Text is kept only under the keys that are named here, so a new one cannot leak a secret. */
+/* Strings are recorded only under the keys that are listed here, so a new key cannot leak a
+ * secret. */
 static const char *value_shown(struct arena *arena, const char *key, const json_t *value)
 {
     struct texts harmless =

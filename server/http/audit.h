@@ -1,11 +1,11 @@
-/* Puts requests into the audit log, without their handlers' doing. */
+/* Writes requests to the audit log, so that handlers need not. */
 #ifndef SERVER_HTTP_AUDIT_H
 #define SERVER_HTTP_AUDIT_H
 
 #include "http/request.h"
 
-/* Call it when the handler has succeeded. It records what the route table asks for; and, whatever
- * that says, every change that needs an admin and all that one does on another's behalf. */
+/* Call it when the handler has succeeded. It records the request if its route has an `audit` name,
+ * if it is a change that needs an admin, or if an admin acted on another member's behalf. */
 int audit_request(struct request *req, struct error *err);
 
 #endif

@@ -60,8 +60,8 @@ static int refresh(struct arena *arena, struct own_certificate *certificate,
                     "restart the server and invite the lab again");
     if (transport_use(transport, &identity, err) < 0)
         return -1;
-    if (!certificate->source.chain_path)
-        seen = digest_of_keys(arena, &certificate->source); /* it may just have been written */
+    if (!certificate->source.chain_path) /* make_identity() may have written a key */
+        seen = digest_of_keys(arena, &certificate->source);
     memcpy(certificate->keys_digest, seen, sizeof certificate->keys_digest);
     certificate->renew_at = identity.renew_at;
     log_line("now serving with a new key or certificate");

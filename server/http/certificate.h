@@ -13,16 +13,18 @@ struct certificate_source {
 
 struct own_certificate {
     struct certificate_source source;
-    struct tls_identity identity;        /* the first; only its authority lasts */
-    char keys_digest[DIGEST_LENGTH + 1]; /* the digest of their files */
+    struct tls_identity identity;        /* as first loaded; only its authority stays current */
+    char keys_digest[DIGEST_LENGTH + 1]; /* of the key files in use, to notice when they change */
     int64_t renew_at;
     struct error last_error;
 };
 
+/* Loads the certificate of --cert, or else gets one from the lab's own authority. */
 int certificate_load(struct arena *arena, struct certificate_source source,
                      struct own_certificate *certificate, struct error *err);
 
-/* Takes up a key that was replaced, and replaces one that was removed or has grown old. */
+/* Call it regularly. Switches to a key file that was replaced, and issues a new key in place of one
+ * that was removed or is half-way to its expiry. */
 void certificate_tend(struct own_certificate *certificate, struct transport *transport);
 
 #endif

@@ -12,10 +12,10 @@
 #define SWEEP_EVERY_MS 1000
 
 struct http_connection {
-    struct arena arena; /* which it lives in */
+    struct arena arena; /* owns this struct */
     struct connections *connections;
     int socket;
-    struct throttle_bucket *bucket; /* NULL once it is closed */
+    struct throttle_bucket *bucket; /* NULL once the connection is closed */
     int64_t deadline;
     TAILQ_ENTRY(http_connection) link;
 };
@@ -25,7 +25,7 @@ struct connections {
     pthread_t sweeper;
     int stopped; /* an eventfd */
 
-    pthread_mutex_t mutex; /* for all below, and for each share's connections */
+    pthread_mutex_t mutex; /* guards all below, and each bucket's count of connections */
     TAILQ_HEAD(, http_connection) open;
     int64_t count, anonymous;
 };
@@ -53,7 +53,9 @@ static bool should_close_before(const struct http_connection *a, const struct ht
     return more ? more > 0 : a->deadline < b->deadline;
 }
 
-/* Strangers may come from many addresses, so once they have an eighth it is always one of them. */
+/* Closes one connection of the bucket that has the most. Anonymous callers can spread over many
+ * addresses, and so many buckets. So once they have more than an eighth of all connections, one of
+ * theirs is always chosen. */
 static void make_room(struct connections *connections)
 {
     bool only_anonymous = connections->anonymous > connections->most / 8;

@@ -1,3 +1,12 @@
+/* A request passes through here in two steps.
+ *
+ * When its headers have come, dispatch_headers() finds the caller's throttle bucket and reserves
+ * room for the body. A cache of tokens usually saves a query there, but grants nothing.
+ *
+ * When the body has come, dispatch() runs a pass: one transaction that authenticates the caller,
+ * calls the service's before_handler, runs the route's handler and writes the audit log. A handler
+ * that sets no reply is a long poll. It waits with no database connection, and gets another pass
+ * when its topic is published, its time is up or the client hangs up. */
 #include "http/dispatch.h"
 
 #include <string.h>
@@ -11,7 +20,8 @@
 
 #define LONGEST_KEY 200
 
-/* A browser is often left open, so it can make no invite, link or grant. */
+/* A browser is often left signed in, so its session may change only jobs and groups. It can make no
+ * invite, link or grant. */
 static int check_session(const struct request *req, struct error *err)
 {
     const char *path = req->route->path;
@@ -31,7 +41,8 @@ static int check_session(const struct request *req, struct error *err)
     return 0;
 }
 
-/* Beyond reading, it can end itself, use a browser, and be given the files that the lab shares. */
+/* An unconfirmed login may only read, log out, sign a browser in, and fetch the files that the lab
+ * shares. */
 static int check_unconfirmed(const struct request *req, struct error *err)
 {
     const char *path = req->route->path;
@@ -46,7 +57,7 @@ static const char *secret_of(const struct request *req)
     return req->token ? req->token : req->session;
 }
 
-/* Fills in the caller. Returns 1 for the scraper, who is nobody. */
+/* Fills in req->caller. Returns 1 for the token of the metrics scraper, which has no caller. */
 static int identify(struct tx *tx, void *context, struct error *err)
 {
     struct request *req = context;
@@ -67,7 +78,8 @@ static int authenticate(struct request *req, struct error *err)
     if (role == ROLE_ANYONE)
         return 0;
 
-    /* With the lock, a token cannot make an invite behind the back of its own revocation. */
+    /* Audited routes take the lock first, so that a token cannot make an invite while it is being
+     * revoked. */
     if (req->route->audit && db_lock(req->tx, err) < 0)
         return -1;
     int scrapes = identify(req->tx, req, err);
@@ -85,7 +97,7 @@ static int authenticate(struct request *req, struct error *err)
     return 0;
 }
 
-/* A long poll is audited in its first pass. */
+/* A long poll is audited only in its first pass. */
 static int run_handler(struct request *req, struct error *err)
 {
     bool is_first = !req->is_long_poll;
@@ -163,7 +175,7 @@ static int run_passes(struct request *req, struct error *err)
         if (req->reply.status)
             return 0;
         arena_free(req->arena);
-        req->caller.user = NULL; /* it was in that arena, and is logged */
+        req->caller.user = NULL; /* the name was in that arena, and the log would read it */
         enum awaited awaited =
             news_await(req->subscription, req->socket, req->deadline - clock_steady());
 
@@ -175,7 +187,8 @@ static int run_passes(struct request *req, struct error *err)
     return -1;
 }
 
-/* Only failures are held against an address, so those who share it with a guesser still get in. */
+/* Replies with ERR. An address with too many failed logins gets 429 only for further failures, so
+ * members who share the address with someone who guesses tokens still get in. */
 static void refuse(struct request *req, struct error *err)
 {
     bool is_anonymous = req->bucket->caller_class == CALLER_ANONYMOUS;
@@ -228,7 +241,8 @@ void dispatch_headers(struct request *req, int64_t size)
         refuse(req, &err);
 }
 
-/* A reply stays in memory until it is read. One that changed nothing can still be refused. */
+/* A reply stays in memory until the client has read it, so it counts against the bucket. Only a GET
+ * can still be refused for that, since it changed nothing. */
 static int reserve_for_reply(struct request *req, struct error *err)
 {
     struct load load = { .bytes = (int64_t)req->reply.body.size };

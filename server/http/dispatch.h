@@ -1,14 +1,16 @@
+/* Takes a request from its headers to its reply: throttling, authentication and the handler. */
 #ifndef SERVER_HTTP_DISPATCH_H
 #define SERVER_HTTP_DISPATCH_H
 
 #include "http/request.h"
 
-/* Takes a request that has its route and headers, and a stranger's share. Gives it its caller's,
- * with room there for a body of SIZE; or else gives it a reply, and that body is not to be kept. */
+/* Call it when REQ has its route and headers, and the anonymous bucket of its address. Moves the
+ * request to its caller's bucket, and reserves room there for a body of SIZE. If the request is
+ * refused, it gets a reply, and its body must not be kept. */
 void dispatch_headers(struct request *req, int64_t size);
 
-/* Takes a request that was admitted and has its body to its reply: authenticates it, runs its
- * handler in a transaction, and waits if it is a long poll. */
+/* Call it when a request that dispatch_headers() accepted has its body. Authenticates the caller,
+ * runs the handler in a transaction, and waits if it is a long poll. REQ then has a reply. */
 void dispatch(struct request *req);
 
 #endif

@@ -7,7 +7,7 @@
 struct listener {
     int socket;
     const char *host; /* as given */
-    int port;         /* the real one, if 0 was asked for */
+    int port;         /* as bound, which matters if port 0 was asked for */
     bool everywhere;  /* on all of the machine's addresses */
     int64_t most_connections;
 };

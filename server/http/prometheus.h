@@ -12,7 +12,7 @@
 void expose_metric(struct buf *page, const char *name, const char *help);
 void expose_histogram(struct buf *page, const char *name, const char *help);
 
-/* LABELS are names and values in turn; a NULL value is left out. VALUE is a decimal number. */
+/* LABELS are alternating names and values; a NULL value is left out. VALUE is a decimal number. */
 void expose_sample(struct buf *page, const char *name, struct texts labels, const char *value);
 
 #endif

@@ -44,7 +44,7 @@ int parse_page_size(struct arena *arena, const char *text, void *out, struct err
     return 0;
 }
 
-/* Parsed, two bytes can take hundreds, so the text is measured first. */
+/* Two bytes of JSON, "[]", take hundreds once parsed. So objects and arrays are counted first. */
 static int check_shape(struct bytes json, struct error *err)
 {
     int depth = 0, parts = 0;

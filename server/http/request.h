@@ -9,9 +9,9 @@ struct reply {
     int status;
     const char *content_type;
     struct bytes body;
-    const char *session; /* for the browser to keep; "" to forget the one that it has */
+    const char *session; /* the session cookie to set; "" makes the browser forget its cookie */
     int retry_after_s;
-    bool is_repeat; /* of the answer that its Idempotency-Key had before */
+    bool is_repeat; /* this repeats the first answer to the same Idempotency-Key */
 };
 
 struct request;
@@ -37,7 +37,7 @@ struct request {
     const char *token, *idempotency_key, *secrets; /* from headers */
     const char *signature;                         /* from a header too */
     const char *session;                           /* from a cookie, if there is no token */
-    bool same_origin;                              /* a browser says that our own page sent it */
+    bool same_origin; /* the browser says that the dashboard sent this */
     struct bytes body;
     int socket;
     const char *address; /* the client's */
@@ -55,9 +55,9 @@ struct request {
     /* For long polls. */
     struct arena *lasting;             /* outlives the handler's passes */
     struct subscription *subscription; /* if the query has `wait` */
-    bool is_long_poll;                 /* and the handler has a topic */
+    bool is_long_poll;                 /* the handler has also called request_watch() */
     int64_t deadline;
-    handler_fn *on_hangup; /* run if the client leaves while it waits */
+    handler_fn *on_hangup; /* run if the client hangs up during the wait */
 };
 
 /* The route's parameter as a row's id. */
@@ -74,28 +74,31 @@ parse_fn parse_page_size; /* 1 to LIMIT_PAGE */
 int request_body(const struct request *req, const struct schema *schema, void *record,
                  struct error *err);
 
-/* For a request that may wait: listens for the revocation of its caller. It comes before they are
- * authenticated, or that news could slip in between. */
+/* If the query has `wait`, subscribes to the revocation of the caller's tokens. Call it before
+ * authenticating, or a revocation between the two steps would be missed. */
 int request_prepare_wait(struct request *req, struct error *err);
 
 /* A long poll. The handler calls request_watch() before it reads anything. If it then has nothing
- * to say and request_can_wait(), it returns without a reply, and is run again on news of TOPIC or
- * when the query's `wait` has passed. While it waits it holds no database connection. */
+ * to say and request_can_wait(), it returns without a reply. It is run again when TOPIC is
+ * published, or when the query's `wait` has passed. While it waits, the request has no database
+ * connection. */
 void request_watch(struct request *req, const char *topic);
 bool request_can_wait(const struct request *req);
 
 /* Refuses a login that its member has not confirmed, and says how they can. */
 int require_confirmed(const struct request *req, struct error *err);
 
-/* The caller must be that user, or an admin, which is audited. REFUSAL says so if not. */
+/* The caller must be the member OWNER_ID, or else an admin, whose request is then audited. REFUSAL
+ * is the error for anyone else. */
 int require_owner(struct request *req, int64_t owner_id, const char *refusal, struct error *err);
 
-/* For what a browser changes: it sends its cookie whichever page asks it to. */
+/* For any change that a browser asks for: a browser sends its cookie even if another site's page
+ * makes the request. */
 int require_same_origin(const struct request *req, struct error *err);
 
 json_t *error_to_json(struct arena *arena, const struct error *err);
 
-/* These return 0, to end a handler with. */
+/* These set the reply and return 0, so that a handler can end with `return reply_...()`. */
 int reply_json(struct request *req, int status, const json_t *json);
 int reply_record(struct request *req, int status, const struct schema *schema, const void *record);
 int reply_list(struct request *req, const struct schema *schema, const void *list);

@@ -1,3 +1,7 @@
+/* libmicrohttpd calls in here on each connection's own thread: with the headers, with each part of
+ * the body, and when the body is complete. These calls fill in a struct request, hand it to
+ * dispatch.c and send its reply. Whenever the server waits for the client, the connection has a
+ * deadline, which grows with the bytes to transfer, so a slow client cannot keep it for long. */
 #include "http/request_io.h"
 
 #include <arpa/inet.h>
@@ -11,11 +15,11 @@
 #include "http/dispatch.h"
 #include "http/routes.h"
 
-#define SHORT_TIMEOUT_MS                                                                           \
-    (10 * SECOND_MS)           /* for a stranger's request, and for a body to get going */
-#define SLOWEST_RATE (8 * KIB) /* a second, of a body or a reply */
+/* The time for an anonymous caller's request to come, and for any body to begin. */
+#define SHORT_TIMEOUT_MS (10 * SECOND_MS)
+#define SLOWEST_RATE (8 * KIB) /* bytes a second, of a body or a reply */
 
-/* The server ends a session; the browser keeps it for the 400 days that it allows. */
+/* The server decides when a session ends, so the cookie gets the 400 days that browsers allow. */
 #define COOKIE_AGE_S (400 * 24 * 3600)
 
 static const char *const reply_headers[][2] = {
@@ -34,7 +38,7 @@ static const char *const reply_headers[][2] = {
 struct request_io {
     struct arena lasting, pass;
     struct buf body;
-    int64_t received, body_due; /* the second is by clock_steady(), and moves as bytes come */
+    int64_t received, body_due; /* body_due is by clock_steady(); received bytes add time to it */
     struct request request;
 };
 
@@ -64,7 +68,7 @@ static const char *address_text(struct arena *arena, struct bytes address)
                      arena_alloc(arena, INET6_ADDRSTRLEN), INET6_ADDRSTRLEN);
 }
 
-/* In IPv6 one host has a whole /64. */
+/* The bucket of an anonymous address. In IPv6 one host has a whole /64, so only that counts. */
 static struct throttle_bucket *anonymous_bucket(const struct service *service, struct bytes address)
 {
     return throttle_bucket_of_address(service->throttle,
@@ -88,7 +92,7 @@ static void set_deadline(struct MHD_Connection *connection, const struct request
         req->bucket, deadline);
 }
 
-/* When the client's next request is due, or it must have begun to read a reply. */
+/* The deadline for the client to send its next request, or to begin reading a reply. */
 static int64_t idle_deadline(const struct request *req)
 {
     return clock_steady()
@@ -115,7 +119,8 @@ static enum MHD_Result add_to_query(void *context, enum MHD_ValueKind kind, cons
     return MHD_YES;
 }
 
-/* A host's ports share their cookies, and each may serve another lab. */
+/* The name includes the port, because a host's ports share their cookies and each port may serve
+ * another lab. */
 static const char *cookie_name(struct arena *arena, struct MHD_Connection *connection)
 {
     const char *colon = strrchr(text_or(header(connection, "Host"), ""), ':');
@@ -124,7 +129,8 @@ static const char *cookie_name(struct arena *arena, struct MHD_Connection *conne
                        colon && text_made_of(colon + 1, DIGITS) ? colon + 1 : "443");
 }
 
-/* No page can set either header. The first is right even behind a proxy that changes Host. */
+/* A web page can forge neither Sec-Fetch-Site nor Origin. Sec-Fetch-Site is preferred, since it is
+ * right even behind a proxy that changes Host. */
 static bool is_same_origin(struct MHD_Connection *connection)
 {
     const char *site = header(connection, "Sec-Fetch-Site");
@@ -135,7 +141,8 @@ static bool is_same_origin(struct MHD_Connection *connection)
     return origin && text_equal(origin, header(connection, "Host"));
 }
 
-/* Only Berth's own programs are held to a protocol. Any other goes by docs/openapi.yaml. */
+/* Only Berth's own programs must speak the server's protocol version. Other clients go by
+ * docs/openapi.yaml. */
 static int check_protocol(struct MHD_Connection *connection, const char *path, struct error *err)
 {
     const char *release =
@@ -180,7 +187,7 @@ int request_io_read_headers(struct MHD_Connection *connection, struct request *r
     return 0;
 }
 
-/* The reply is copied, so that a slow reader holds nothing else that the handler made. */
+/* The reply is copied, so that the handler's arena can be freed while a slow client still reads. */
 static enum MHD_Result send_reply(struct MHD_Connection *connection, const struct request *req)
 {
     struct reply reply = req->reply;
@@ -300,7 +307,7 @@ void request_io_end(void *unused, struct MHD_Connection *connection, void **stat
     struct request_io *io = *state;
 
     if (io) {
-        struct arena lasting = io->lasting; /* the exchange itself lives there */
+        struct arena lasting = io->lasting; /* copied out, since it owns IO itself */
 
         set_deadline(connection, &io->request, idle_deadline(&io->request));
         arena_free(&io->pass);

@@ -10,7 +10,7 @@
 
 #define REQUESTS "berth_http_requests_total"
 #define DURATION "berth_http_request_duration_seconds"
-#define REFUSALS_LOGGED 600 /* in a minute, so that a flood cannot fill the disk */
+#define REFUSALS_LOGGED 600 /* at most, in a minute, so that a flood cannot fill the disk */
 
 static const int64_t bounds_ms[] = { 5, 25, 100, 500, 2500, 10000, INT64_MAX };
 
@@ -22,7 +22,7 @@ struct series {
 
 static struct {
     pthread_mutex_t mutex;
-    struct arena arena; /* as long as the process */
+    struct arena arena; /* never freed */
     struct {
         LIST_OF(struct series);
     } series;
@@ -65,7 +65,8 @@ static bool may_log_refusal(void)
     return refusals <= REFUSALS_LOGGED;
 }
 
-/* Reading, the parts of an upload, and an agent's steady exchange. */
+/* Routine requests are logged only if they fail: reads, the parts of uploads, and agents'
+ * requests. */
 static bool is_routine(const struct route *route)
 {
     return !text_equal(route->method, "POST") || route->role == ROLE_AGENT;

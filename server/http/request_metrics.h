@@ -4,10 +4,11 @@
 
 #include "http/request.h"
 
-/* Counts a request that has its reply, and logs it unless it is routine. ERR is why it failed, or
- * NULL. */
+/* Counts a request that has its reply, and logs it unless it is routine. ERR is why the request
+ * failed, or NULL. */
 void traffic_record(const struct request *req, const struct error *err);
 
+/* Appends the counts and durations of requests to the page of /metrics. */
 void traffic_expose(struct buf *page);
 
 #endif

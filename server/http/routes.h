@@ -1,11 +1,13 @@
+/* What a route is, and how a request finds its route. The table itself is in api/routes.c. */
 #ifndef SERVER_HTTP_ROUTES_H
 #define SERVER_HTTP_ROUTES_H
 
 #include "http/request.h"
 
+/* Who may call a route. */
 enum role {
     ROLE_ANYONE,
-    ROLE_SCRAPER, /* or any member */
+    ROLE_SCRAPER, /* the metrics scraper, or any member */
     ROLE_MEMBER,
     ROLE_ADMIN,
     ROLE_AGENT
@@ -19,7 +21,8 @@ struct route {
     handler_fn *handle;
     bool takes_key; /* a repeat with the same Idempotency-Key gets the first answer again */
 
-    /* Its name in the audit log: for every call, or for an admin's on another's behalf. */
+    /* The action's name in the audit log. With `audit`, every call is recorded. With
+     * `audit_for_others`, only an admin's call on another member's behalf is. */
     const char *audit, *audit_for_others;
 };
 

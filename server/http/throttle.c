@@ -8,18 +8,19 @@
 #include "berth/base/limits.h"
 
 #define MOST_BYTES (64 * MIB)
-#define FEW_BYTES (16 * KIB) /* are not counted, so that uploads leave room for a poll */
+#define FEW_BYTES (16 * KIB) /* so few are not counted, so uploads leave room for a poll */
 #define MOST_FAILURES 60
 #define FAILURES_LAST_MS (60 * SECOND_MS)
-#define ADDRESSES 1024 /* those that collide have one share */
-#define SECRETS 65536  /* those that collide are looked up more often */
+#define ADDRESSES 1024 /* buckets for addresses; addresses that collide share one */
+#define SECRETS 65536  /* slots in the token cache; tokens that collide cost a query */
 
-/* A turn is a database connection. What strangers and members cannot take of the pool is left to
- * agents and to the server's own threads. Strangers are queued and never refused, since a good
- * token is a stranger's until it has been looked up. */
+/* A database slot is the right to use one connection of the pool. Anonymous callers and members
+ * together cannot take the whole pool, which leaves the rest to agents and to the server's own
+ * threads. Anonymous requests have no limit on their number and only wait for a slot, since a valid
+ * token is anonymous too until it has been looked up. */
 static const struct {
     unsigned db_slots_each, db_slots_together;
-    int eighths; /* of the server's connections: how many requests one share may have open */
+    int eighths; /* requests that a bucket may have open, in eighths of all connections */
 } class_limits[CALLER_CLASSES] = {
     [CALLER_ANONYMOUS] = { 2, 3, 0 },
     [CALLER_MEMBER] = { 4, 10, 1 },
@@ -36,7 +37,7 @@ struct throttle {
     int64_t most_connections;
     sem_t db_slots[CALLER_CLASSES];
 
-    pthread_mutex_t mutex; /* for all below, and for each share's load and failures */
+    pthread_mutex_t mutex; /* guards all below, and each bucket's load and failures */
     struct arena arena;
     struct {
         LIST_OF(struct throttle_bucket *);
@@ -186,7 +187,7 @@ int throttle_reserve(struct throttle_bucket *bucket, struct arena *arena, struct
 
 static void take_slot(sem_t *db_slots)
 {
-    while (sem_wait(db_slots) < 0) /* a signal */
+    while (sem_wait(db_slots) < 0) /* interrupted by a signal */
         continue;
 }
 

@@ -1,5 +1,6 @@
-/* What keeps one caller from crowding out the rest. Each member has a share of the server, their
- * agents together have another, and so have the strangers at each address. */
+/* Keeps one caller from crowding out the rest. Every request counts against a bucket, which limits
+ * open requests, bytes in memory and database connections. Each member has a bucket, that member's
+ * agents together have another, and so have the anonymous callers at each address. */
 #ifndef SERVER_HTTP_THROTTLE_H
 #define SERVER_HTTP_THROTTLE_H
 
@@ -8,7 +9,7 @@
 #include "store/access.h"
 
 enum caller_class {
-    CALLER_ANONYMOUS, /* whoever has not shown a good token */
+    CALLER_ANONYMOUS, /* whoever has not shown a valid token */
     CALLER_MEMBER,
     CALLER_AGENT,
     CALLER_CLASSES
@@ -19,7 +20,7 @@ struct load {
     int64_t bytes; /* of bodies and replies in memory */
 };
 
-/* It lasts as long as the server. */
+/* What one caller is using of the server. A bucket lasts as long as the server. */
 struct throttle_bucket {
     enum caller_class caller_class;
     int64_t user_id;
@@ -39,21 +40,24 @@ struct throttle_bucket *throttle_bucket_of_address(struct throttle *throttle, st
 struct throttle_bucket *throttle_bucket_of_caller(struct throttle *throttle,
                                                   const struct caller *caller);
 
-/* Whose share a token or a session had last time, or NULL. That saves a query, and proves nothing:
- * it may have been revoked since. Remember NULL to forget it. */
+/* A cache of the bucket that a token or a session had last time; NULL if it is not known. A hit
+ * saves a query but authenticates nobody, since the token may have been revoked since. Put NULL to
+ * forget a token. */
 struct throttle_bucket *throttle_cache_get(struct throttle *throttle, const char *secret);
 void throttle_cache_put(struct throttle *throttle, const char *secret,
                         struct throttle_bucket *bucket);
 
-/* Counts LOAD against the share until the arena is freed, or fails at once if it has no room. */
+/* Counts LOAD against the bucket until the arena is freed. Fails at once with ERROR_BUSY if the
+ * bucket has no room. */
 int throttle_reserve(struct throttle_bucket *bucket, struct arena *arena, struct load load,
                      struct error *err);
 
-/* db_transaction(), when it is this share's turn. */
+/* Waits for a database slot of the bucket and of its class, and then calls db_transaction(). */
 int throttle_transaction(struct throttle_bucket *bucket, struct arena *arena, transaction_fn *body,
                          void *context, struct error *err);
 
-/* Counts a failed login. If there were too many, returns how many seconds that lasts; else 0. */
+/* Counts a failed login. If the bucket has had too many, returns the seconds until its count is
+ * reset; else 0. */
 int throttle_count_failed_login(struct throttle_bucket *bucket);
 
 #endif

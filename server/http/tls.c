@@ -90,7 +90,7 @@ static int issue(struct arena *arena, struct pair *pair, const struct pair *issu
     return made && X509_sign(certificate, issuer->key, EVP_sha256()) ? 0 : openssl_failed(err);
 }
 
-/* Either may be NULL. */
+/* KEY and CERTIFICATE in PEM. Either may be NULL. */
 static const char *to_pem(struct arena *arena, EVP_PKEY *key, X509 *certificate)
 {
     BIO *bio = bio_of(arena, BIO_new(BIO_s_mem()));
@@ -167,7 +167,7 @@ static const ASN1_STRING *names_in(const X509 *certificate)
     return X509_EXTENSION_get_data(X509_get_ext(certificate, index));
 }
 
-/* Half-way through its life. */
+/* When to renew a certificate: half-way through its life. */
 static int64_t renewal_of(const X509 *certificate)
 {
     struct tm end = { 0 };
@@ -176,8 +176,9 @@ static int64_t renewal_of(const X509 *certificate)
     return timegm(&end) * SECOND_MS - SERVER_DAYS / 2 * DAY_MS;
 }
 
-/* A browser that was told to accept one certificate refuses the next. So the one in PATH is kept
- * in place of FRESH, while it has the same authority and names, and most of its time. */
+/* A browser that was told to accept one certificate refuses the next. So the certificate in PATH
+ * replaces *FRESH if it has the same authority and names, and is not due for renewal. Otherwise
+ * *FRESH is saved in PATH. */
 static int keep_certificate(struct arena *arena, const char *path, const struct pair *authority,
                             struct pair **fresh, struct error *err)
 {

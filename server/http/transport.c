@@ -10,7 +10,7 @@
 struct transport {
     const struct service *service;
     struct connections *connections;
-    struct arena keys; /* connections may be using any that it ever had */
+    struct arena keys; /* every key so far, since open connections may still use an old one */
     _Atomic(gnutls_certificate_credentials_t) key;
 };
 

@@ -13,7 +13,8 @@ int transport_start(struct arena *arena, const struct listener *listener,
                     const struct tls_identity *identity, const struct service *service,
                     struct transport **started, struct error *err);
 
-/* New connections get this certificate, and open ones go on. It is for one thread. */
+/* New connections get this certificate, and open connections keep theirs. Only one thread may call
+ * this. */
 int transport_use(struct transport *transport, const struct tls_identity *identity,
                   struct error *err);
 

@@ -9,7 +9,8 @@
 struct store_backend {
     const char *scheme; /* how its locations start */
 
-    /* Checks LOCATION, without reaching it. The arena owns STATE, which the others get. */
+    /* Checks LOCATION, without contacting it. The arena owns STATE, which the other functions are
+     * given. */
     int (*open)(struct arena *arena, const char *location, void **state, struct error *err);
 
     /* Both are durable. ADD is for a new name, and may leave a part behind if it fails. REPLACE
@@ -23,11 +24,11 @@ struct store_backend {
     int (*read)(void *state, struct arena *arena, const char *name, struct bytes *data,
                 struct error *err);
 
-    /* At most OBJECTS_AT_ONCE names, which need not exist. */
+    /* Erases at most OBJECTS_AT_ONCE names, which need not exist. */
     int (*erase)(void *state, struct arena *arena, struct texts names, struct error *err);
 
-    /* Up to OBJECTS_AT_ONCE of the first entries of FOLDER that sort after AFTER, in order and
-     * without the folder's name. FOLDER is "" or ends in a slash, and need not exist. */
+    /* Lists the first OBJECTS_AT_ONCE entries of FOLDER that sort after AFTER, in order and without
+     * the folder's name. FOLDER is "" or ends in a slash, and need not exist. */
     int (*list)(void *state, struct arena *arena, const char *folder, const char *after,
                 struct texts *entries, struct error *err);
 };

@@ -38,7 +38,8 @@ static int create(struct arena *arena, const char *path)
     return open(path, flags, 0600);
 }
 
-/* Its errors name no object, so that the log tells of a full disk only once. */
+/* The errors do not name the object, so that repeats are identical and the log reports a full disk
+ * only once. */
 static int folder_add(void *root, struct arena *arena, const char *name, struct bytes data,
                       struct error *err)
 {
@@ -91,8 +92,8 @@ static int folder_read(void *root, struct arena *arena, const char *name, struct
     const char *path = path_join(arena, root, name);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-    /* NFS caches "no such file" until the folder is opened, and another server may have added it.
-     */
+    /* Another server may just have added the object, and NFS caches "no such file" until the folder
+     * is opened. */
     if (fd < 0 && errno == ENOENT) {
         folder_sync(path_parent(arena, path_parent(arena, path)));
         folder_sync(path_parent(arena, path));
@@ -108,7 +109,8 @@ static int folder_read(void *root, struct arena *arena, const char *name, struct
     return result < 0 ? unavailable(err) : 0;
 }
 
-/* A file that comes back after a power cut has no row, and is swept. */
+/* Erasing is not synced: a file that reappears after a power cut has no row in the database, so a
+ * later sweep removes it. */
 static int folder_erase(void *root, struct arena *arena, struct texts names, struct error *err)
 {
     FOR_EACH (name, names) {

@@ -10,10 +10,11 @@
 #include "berth/os/file.h"
 #include "objects/backend.h"
 
-/* In hexadecimal digits: 2 random ones for its folder, 10 for its time, and 20 random ones. */
+/* A key has this many hexadecimal digits: 2 random digits that name its folder, 10 for the time
+ * when it was made, and 20 more random digits. */
 #define KEY_LENGTH 32
 
-/* The first whose scheme fits is used, and else the last. */
+/* The first back end whose scheme starts the location is used. The last is the default. */
 static const struct store_backend *const backends[] = { &s3_backend, &folder_backend };
 
 int objects_open(struct arena *arena, const char *location, const char *dir,
@@ -69,7 +70,8 @@ int objects_mark_write(const struct object_store *store, struct arena *arena, in
                                    bytes_of(text_format(arena, "%" PRId64 "\n", mark)), err);
 }
 
-/* A disk that is not mounted lacks every object, and has lost none. */
+/* Fails if the store has no mark. A disk that is not mounted lacks every object, which must not be
+ * taken for lost or erased objects. */
 static int require_present(const struct object_store *store, struct arena *arena, struct error *err)
 {
     int64_t mark;

@@ -18,17 +18,17 @@
 
 struct object_store {
     const char *location;
-    const char *id; /* the database has it; the caller sets it after objects_open() */
+    const char *id; /* from the database; the caller sets it after objects_open() */
     const struct store_backend *backend;
     void *state;
 };
 
-/* LOCATION is what --store gave, or NULL for the folder in DIR. It is not reached yet. Call this
- * before any thread starts. The arena closes the store. */
+/* LOCATION is what --store gave, or NULL for the folder "store" in DIR. The store is not contacted
+ * yet. Call this before any thread starts. The arena closes the store. */
 int objects_open(struct arena *arena, const char *location, const char *dir,
                  struct object_store *store, struct error *err);
 
-/* The IDs that the store has besides its own. */
+/* The IDs of other labs at the same location. */
 int objects_other_ids(const struct object_store *store, struct arena *arena, struct texts *ids,
                       struct error *err);
 
@@ -40,7 +40,7 @@ int objects_mark_write(const struct object_store *store, struct arena *arena, in
 
 const char *object_key_new(struct arena *arena);
 
-/* The second in which KEY was made, as a moment; 0 for a text that is not a key. */
+/* The time at which KEY was made, to the second; 0 for a text that is not a key. */
 int64_t object_key_time(const char *key);
 
 int object_add(const struct object_store *store, struct arena *arena, const char *key,
@@ -50,11 +50,12 @@ int object_add(const struct object_store *store, struct arena *arena, const char
 int object_read(const struct object_store *store, struct arena *arena, const char *key,
                 struct bytes *data, struct error *err);
 
-/* At most OBJECTS_AT_ONCE keys, which need not exist. */
+/* Erases at most OBJECTS_AT_ONCE keys, which need not exist. */
 int objects_erase(const struct object_store *store, struct arena *arena, struct texts keys,
                   struct error *err);
 
-/* Some of the names that sort after AFTER in one of the OBJECT_FOLDERS; none at its end. */
+/* A page of the names that sort after AFTER in FOLDER, a number below OBJECT_FOLDERS. The page is
+ * empty at the folder's end. */
 int objects_list(const struct object_store *store, struct arena *arena, int64_t folder,
                  const char *after, struct texts *names, struct error *err);
 

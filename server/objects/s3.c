@@ -64,7 +64,7 @@ static int s3_erase(void *state, struct arena *arena, struct texts names, struct
 
     if (s3_send(bucket->client, arena, post, &answer, err) < 0)
         return -1;
-    struct texts codes = s3_values(arena, answer.data, "<Code>"); /* one for each that failed */
+    struct texts codes = s3_values(arena, answer.data, "<Code>"); /* a code for each failed key */
 
     FOR_EACH (code, codes)
         if (!text_equal(*code, "NoSuchKey"))

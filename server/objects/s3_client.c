@@ -132,7 +132,7 @@ static CURL *take_handle(struct s3_client *client)
 
 static void return_handle(struct s3_client *client, CURL *curl)
 {
-    curl_easy_reset(curl); /* which keeps its connection */
+    curl_easy_reset(curl); /* the handle keeps its connection */
     pthread_mutex_lock(&client->mutex);
     bool is_kept = client->idle_count < MOST_IDLE;
 
@@ -217,7 +217,7 @@ const char *s3_error_code(struct arena *arena, const char *xml)
                : NULL;
 }
 
-/* Only the code is quoted: the rest of an answer may repeat the request's token. */
+/* Only the error's code is quoted, since the rest of the answer may repeat the session token. */
 static int refusal(const struct s3_client *client, long status, const char *code, struct error *err)
 {
     const char *advice = "see that service's own log";

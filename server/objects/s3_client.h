@@ -19,13 +19,13 @@ struct s3_request {
     bool with_md5;
 };
 
-/* Tries again after a passing fault. A key that does not exist is ERROR_NOT_FOUND, and any other
+/* Retries after a temporary fault. A key that does not exist is ERROR_NOT_FOUND, and any other
  * failure ERROR_UNAVAILABLE. ANSWER ends in a NUL. */
 int s3_send(struct s3_client *client, struct arena *arena, struct s3_request request,
             struct bytes *answer, struct error *err);
 
-/* What stands between each OPENING in an XML answer and the next tag. Entities are left as they
- * are: Berth's own names have none. */
+/* The text between each tag OPENING in an XML answer and the next tag. Entities are not decoded,
+ * since Berth's own names have none. */
 struct texts s3_values(struct arena *arena, const char *xml, const char *opening);
 
 /* The name of the first error in an answer, if that is a plain word; else NULL. */

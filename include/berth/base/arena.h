@@ -19,13 +19,13 @@ __attribute__((returns_nonnull)) void *arena_alloc(struct arena *arena, size_t s
 __attribute__((returns_nonnull)) void *arena_copy(struct arena *arena, const void *data,
                                                   size_t size);
 
-/* Has arena_free() call RELEASE(OBJECT). The newest is released first. */
+/* Makes arena_free() call RELEASE(OBJECT). What was deferred last is released first. */
 void arena_defer(struct arena *arena, void (*release)(void *), void *object);
 
 /* Releases everything. The arena can then be used again. */
 void arena_free(struct arena *arena);
 
-/* Sets up the heap that arenas draw on, before any thread starts. */
+/* Tunes malloc() for the way that arenas use it. Call it before any thread starts. */
 void arena_tune_heap(void);
 
 #endif

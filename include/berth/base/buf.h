@@ -28,13 +28,13 @@ PRINTF_LIKE(2) void buf_printf(struct buf *buf, const char *format, ...);
 __attribute__((format(printf, 2, 0))) void buf_vprintf(struct buf *buf, const char *format,
                                                        va_list args);
 
-/* Both end in a NUL. */
+/* The buffer's contents. Both results end in a NUL. */
 __attribute__((returns_nonnull)) const char *buf_text(const struct buf *buf);
 struct bytes buf_bytes(const struct buf *buf);
 
 struct bytes bytes_of(const char *text);
 
-/* Replaces each OLD in TEXT, which ends in a NUL. Returns whether it had any. */
+/* Replaces each OLD in TEXT, which must end in a NUL. Returns whether OLD occurred. */
 bool bytes_replace(struct arena *arena, struct bytes *text, const char *old, const char *new);
 
 #endif

@@ -1,4 +1,4 @@
-/* Moments are milliseconds since 1970, and 0 is "never". */
+/* Clocks, and times as text. A time is milliseconds since 1970, and 0 means "never". */
 #ifndef BERTH_BASE_CLOCK_H
 #define BERTH_BASE_CLOCK_H
 
@@ -14,8 +14,8 @@
 
 int64_t clock_now(void);
 
-/* Another clock showed MOMENT at some time since clock_now() gave ASKED_AT. If this process is more
- * than a second off that, clock_now() goes by the other from here on. */
+/* Corrects clock_now() by another clock, such as the database's. That clock showed TIME_MS at some
+ * point since clock_now() returned ASKED_AT. A difference of up to a second is ignored. */
 void clock_follow(int64_t time_ms, int64_t asked_at);
 
 /* Milliseconds from an arbitrary start, for deadlines: it never jumps. */

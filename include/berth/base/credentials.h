@@ -1,8 +1,10 @@
-/* Tells a credential from ordinary text: by the name of its variable or file, or by its form. Pure.
+/* Tells a credential from ordinary text: by the name of its variable or file, or by its form. No
+ * I/O.
  *
  * All three programs go by these rules, and docs/credentials.md lists them. A miss leaks a key to
- * the lab, while a false alarm only keeps something from colleagues. But that can spoil their
- * rerun, so the words of machine learning (EOS_TOKEN, label_key) are not alarms. */
+ * the lab, while a false alarm only hides something from colleagues. But a false alarm can spoil a
+ * colleague's rerun, so the vocabulary of machine learning (EOS_TOKEN, label_key) does not
+ * count. */
 #ifndef BERTH_BASE_CREDENTIALS_H
 #define BERTH_BASE_CREDENTIALS_H
 
@@ -10,35 +12,40 @@
 #include "berth/base/record.h"
 
 #define CREDENTIAL_MASK "***"
-#define SHORTEST_MASKED 8 /* bytes of a known secret; anything shorter is also in ordinary text */
-#define LIMIT_CREDENTIAL_SCAN (10 * MIB) /* a larger file is judged by its name alone */
-#define LIMIT_CREDENTIAL_PATHS 100       /* that are listed */
 
-/* The next literal credential in *REST, which then starts after it. No data if there is none. */
+/* A secret of fewer bytes is not masked, since it would also match ordinary text. */
+#define SHORTEST_MASKED 8
+#define LIMIT_CREDENTIAL_SCAN (10 * MIB) /* a larger file is judged by its name alone */
+#define LIMIT_CREDENTIAL_PATHS 100       /* paths that a struct credential_files lists */
+
+/* Finds the next credential that is written out in *REST, and moves *REST past it. The result has
+ * no data if there is none. */
 struct bytes credential_next(struct bytes *rest);
 
-/* The same, but stricter, for what a job prints. */
+/* As credential_next(), for a job's output: fewer things count as credentials there. */
 struct bytes credential_next_in_output(struct bytes *rest);
 
-/* TEXT with CREDENTIAL_MASK for each literal credential, which is added to VALUES. Its first LEAD
- * bytes are left out; they may announce one, as "--token " does. */
+/* TEXT with CREDENTIAL_MASK in place of each credential, which is added to VALUES. The first LEAD
+ * bytes of TEXT are left out of the result. They are context that may announce a credential, as
+ * "--token " does. */
 struct bytes credentials_mask(struct arena *arena, struct bytes text, size_t lead,
                               struct texts *values);
 
-/* For NAME=VALUE: whether it is named like a credential, or its value holds one. */
+/* Whether NAME=VALUE has the name of a credential, or has a credential in its value. */
 bool is_credential_variable(const char *assignment);
 
 /* PATH is inside a job's folder. CONTENTS may be empty, for a file that is too large to scan. */
 bool is_credential_file(const char *path, struct bytes contents);
 
-/* Adds to VALUES the secrets that such a file holds. */
+/* Adds to VALUES the secrets that a credential file contains. */
 void credential_file_values(struct arena *arena, const char *path, struct bytes contents,
                             struct texts *values);
 
-/* The credential files of a snapshot or of a job's results, which travel apart from the others. */
+/* The credential files of a snapshot or of a job's results. They are sent and stored apart from the
+ * other files, and only the job's owner is shown `archive` and `key`. */
 struct credential_files {
-    struct texts paths;  /* the first few */
-    const char *archive; /* the digest of their encrypted archive; these two are only the owner's */
+    struct texts paths;  /* the first LIMIT_CREDENTIAL_PATHS of the files */
+    const char *archive; /* the digest of their encrypted archive */
     const char *key;
 };
 

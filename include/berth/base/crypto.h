@@ -1,4 +1,4 @@
-/* Random tokens, digests and certificates' fingerprints, from OpenSSL. */
+/* Random ids, digests, base64 and certificates' fingerprints, from OpenSSL. */
 #ifndef BERTH_BASE_CRYPTO_H
 #define BERTH_BASE_CRYPTO_H
 
@@ -21,8 +21,9 @@ const char *digest_end(struct arena *arena, struct digest *digest);
 const char *base64_encode(struct arena *arena, struct bytes data);
 bool base64_decode(struct arena *arena, const char *text, struct bytes *data);
 
-/* The last certificate in PEM, alone and written anew, and its fingerprint. Trusting only that
- * text means that nothing can ride along beside the certificate whose fingerprint was checked. */
+/* Reads the last certificate in PEM, encodes it again on its own, and computes its fingerprint. A
+ * caller that trusts only the new text cannot be slipped a second certificate beside the one whose
+ * fingerprint it checked. */
 struct certificate {
     const char *pem;
     const char *fingerprint;

@@ -9,15 +9,17 @@ enum error_kind {
     ERROR_USAGE,        /* a wrong command line */
     ERROR_INVALID,      /* malformed input */
     ERROR_UNAUTHORIZED, /* we do not know who is asking */
-    ERROR_FORBIDDEN,    /* we do, and they may not */
+    ERROR_FORBIDDEN,    /* we know who is asking, and they may not do this */
     ERROR_NOT_FOUND,
-    ERROR_CONFLICT,    /* not in the present state */
+    ERROR_CONFLICT,    /* not possible in the present state */
     ERROR_NO_SNAPSHOT, /* upload the job's files, then ask again */
     ERROR_TOO_LARGE,
-    ERROR_REFUSED,     /* well formed, but it cannot be done */
-    ERROR_BUSY,        /* the caller asks too much at once; nothing was done */
-    ERROR_UNAVAILABLE, /* no answer: it may or may not have happened, and may be repeated */
-    ERROR_UNTRUSTED,   /* the server is not the one that the invite named */
+    ERROR_REFUSED, /* well formed, but it cannot be done */
+    ERROR_BUSY,    /* the caller asks too much at once; nothing was done */
+
+    /* No answer: the request may or may not have taken effect, and may be repeated. */
+    ERROR_UNAVAILABLE,
+    ERROR_UNTRUSTED, /* the server is not the one that the invite named */
 };
 
 struct error {
@@ -37,7 +39,7 @@ PRINTF_LIKE(3) void error_set(struct error *err, enum error_kind kind, const cha
  * ERROR_INTERNAL. */
 PRINTF_LIKE(2) void error_set_errno(struct error *err, const char *format, ...);
 
-/* Says where an error happened: "CONTEXT: earlier text". */
+/* Puts context in front of an error's text: "CONTEXT: earlier text". */
 PRINTF_LIKE(2) void error_prefix(struct error *err, const char *format, ...);
 
 const char *error_name(enum error_kind kind);

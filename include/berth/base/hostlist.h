@@ -6,7 +6,8 @@
 
 #define LIMIT_HOSTS 10000 /* in one list */
 
-/* Returns false if TEXT is no such list, or is past the limit. */
+/* Lists each host that TEXT names. Returns false if TEXT is malformed, or names more than
+ * LIMIT_HOSTS. */
 bool hostlist_expand(struct arena *arena, const char *text, struct texts *hosts);
 
 /* Adds HOST to RANGES, each of which is a name or has one range at its end: "gpu[01-04]". Hosts

@@ -14,19 +14,19 @@
 #define LIMIT_REASON 2000       /* bytes kept of a scheduler's message */
 #define LIMIT_NAMES 64          /* tags, clusters or GPU models of one job */
 #define LIMIT_DIRECTIVES 1000   /* options in a script's header */
-#define LIMIT_DIRECTIVE 16384   /* bytes in the value of one, such as a list of nodes */
+#define LIMIT_DIRECTIVE 16384   /* bytes in one option's value, such as a list of nodes */
 #define LIMIT_WORDS 10000       /* arguments, or variables, of one job */
 #define LIMIT_COUNT 1000000     /* nodes, tasks, CPUs or GPUs */
 #define LIMIT_TASKS 10000       /* of one group */
-#define LIMIT_PACK 64           /* tasks side by side */
+#define LIMIT_PACK 64           /* tasks that run side by side in one pack */
 #define LIMIT_TRIES 100         /* retries, and resumptions, of one job */
-#define LIMIT_INDEX 4000000     /* of an array, as in Slurm */
+#define LIMIT_INDEX 4000000     /* the highest index of an array, as in Slurm */
 #define LIMIT_OFFERS 1000       /* of one agent */
 #define LIMIT_WEBHOOKS 100      /* of a lab */
 #define LIMIT_EMAIL 254         /* bytes in an address */
 #define LIMIT_PAGE 1000         /* rows in one reply */
 #define LIMIT_JSON_DEPTH 32     /* of a request's body */
-#define LIMIT_JSON_PARTS 100000 /* objects and arrays in it */
+#define LIMIT_JSON_PARTS 100000 /* objects and arrays in a request's body */
 #define LIMIT_SERVERS 4         /* addresses of one lab */
 #define LIMIT_WAIT_S 25         /* of one long poll */
 #define LIMIT_TIME_S (INT64_C(366) * 24 * 3600)
@@ -36,7 +36,7 @@
 
 #define LIMIT_SCRIPT MIB
 #define LIMIT_COMMAND (512 * KIB) /* arguments and variables together */
-#define LIMIT_WORD (100 * KIB)    /* one of them: Linux refuses 128 KiB */
+#define LIMIT_WORD (100 * KIB)    /* one argument or variable: Linux refuses 128 KiB */
 #define LIMIT_SECRETS (8 * KIB)   /* of one job */
 #define LIMIT_BODY (4 * MIB)      /* of a request */
 #define LIMIT_CHUNK MIB           /* of a log or snapshot, in one request */
@@ -45,7 +45,7 @@
 /* A job's folder, and the files that it writes. */
 #define LIMIT_TREE_BYTES (1024 * GIB)
 #define LIMIT_TREE_FILES 2000000
-#define LIMIT_MANIFEST GIB             /* their list */
+#define LIMIT_MANIFEST GIB             /* bytes in the list of those files */
 #define LIMIT_UNASKED_UPLOAD (2 * GIB) /* of new content, without --large */
 #define LIMIT_PIECES_BODY (9 * MIB)    /* of a request or reply with pieces */
 #define LIMIT_INPUTS 100000            /* earlier jobs whose files one job takes */
@@ -54,7 +54,9 @@
 #define LIMIT_SNAPSHOT (2 * GIB) /* before compression */
 #define LIMIT_SNAPSHOT_FILES 100000
 #define LIMIT_ARCHIVE (LIMIT_SNAPSHOT + 128 * MIB) /* such an archive, if it does not compress */
-#define LIMIT_SMALL_FILE (10 * MIB)                /* comes back unasked, */
-#define LIMIT_SMALL_FILES (100 * MIB)              /* up to this in all */
+
+/* Output files up to the first size come back without --fetch, up to the second size in all. */
+#define LIMIT_SMALL_FILE (10 * MIB)
+#define LIMIT_SMALL_FILES (100 * MIB)
 
 #endif

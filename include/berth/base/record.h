@@ -24,15 +24,15 @@ enum field_type {
     FIELD_INT,    /* int64_t */
     FIELD_MAYBE,  /* int64_t; NONE is null */
     FIELD_AMOUNT, /* int64_t millionths, a decimal number in JSON; NONE is null */
-    FIELD_TIME,   /* int64_t moment, RFC 3339 in JSON; 0 is null */
+    FIELD_TIME,   /* int64_t milliseconds since 1970, RFC 3339 in JSON; 0 is null */
     FIELD_BYTES,  /* struct bytes, base64 in JSON */
     FIELD_ENUM,   /* an enum, by its names */
     FIELD_RECORD, /* a struct with a schema */
-    FIELD_LIST,   /* a list of those */
+    FIELD_LIST,   /* a list of structs with a schema */
 };
 
 struct field {
-    const char *name; /* of the member */
+    const char *name; /* of the struct's member */
     enum field_type type;
     size_t offset;
     const char *const *names; /* of an enum's values; the last is NULL */
@@ -45,9 +45,9 @@ struct schema {
     size_t size;
     const struct field *fields; /* the last has no name */
 
-    /* For what a user asks of the server. An unknown key is an error, since to ignore it would
-     * do something else than was asked. In turn empty members are left out when it is written,
-     * which keeps a stored spec short. */
+    /* Set for the bodies of users' requests. An unknown key is then an error, since ignoring it
+     * would do something other than what was asked. Empty members are left out when a strict record
+     * is written, which keeps a stored spec short. */
     bool strict;
 };
 
@@ -74,8 +74,7 @@ struct schema {
 /* Whether two records agree in every field of the schema. */
 bool record_equal(const struct schema *schema, const void *a, const void *b);
 
-/* A copy that shares nothing with RECORD. It is far smaller than the JSON that one was read from.
- */
+/* A deep copy of RECORD. It takes far less memory than the JSON that RECORD was read from. */
 void *record_copy(struct arena *arena, const struct schema *schema, const void *record);
 
 /* These return JSON that the arena owns. */
@@ -101,7 +100,7 @@ int record_read(struct arena *arena, const struct schema *schema, struct bytes t
 const char *record_write(struct arena *arena, const struct schema *schema, const void *record);
 const char *texts_write(struct arena *arena, struct texts texts);
 
-/* The value that NAME stands for; fails with the list of names. */
+/* The enum value that NAME stands for. The error lists the valid names. */
 int enum_from_name(const char *const *names, const char *name, int *value, struct error *err);
 
 /* Fails unless each of CHOSEN is among NAMES, and there are at most LIMIT_NAMES of them. */

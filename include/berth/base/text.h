@@ -45,7 +45,7 @@ const char *text_or(const char *text, const char *fallback);
 /* What follows PREFIX in TEXT, or NULL if it does not start so. */
 const char *text_after(const char *text, const char *prefix);
 
-/* Whether one of the COUNT PHRASES stands anywhere in TEXT. */
+/* Whether any of the COUNT PHRASES occurs in TEXT. */
 bool text_has_any(const char *text, const char *const *phrases, size_t count);
 
 /* Whether TYPED is NAME with at most one letter missing, extra or wrong, or two swapped. */
@@ -57,10 +57,10 @@ bool text_made_of(const char *text, const char *alphabet);
 /* Every field between the separators, empty ones too. */
 struct texts text_split(struct arena *arena, const char *text, char separator);
 
-/* The runs between any of the SEPARATORS; none is empty. */
+/* The words between any of the SEPARATORS; no word is empty. */
 struct texts text_words(struct arena *arena, const char *text, const char *separators);
 
-/* The first of those, which it takes off *REST; NULL at the end. For a text too long to split. */
+/* Takes the first such word off *REST; NULL at the end. For a text too long to split at once. */
 const char *text_take_word(struct arena *arena, const char **rest, const char *separators);
 
 const char *texts_join(struct arena *arena, struct texts texts, const char *separator);

@@ -10,8 +10,8 @@
 /* The value of an amount, or of another integer that can be 0, when there is none. */
 #define NONE INT64_MIN
 
-/* Reads TEXT into OUT, or says what a right value looks like. Command lines, profiles and
- * query strings all name these in their tables. */
+/* A parser: reads TEXT into OUT, or fails with a message that shows a valid value. The tables of
+ * command lines, profiles and query strings all name such parsers. */
 typedef int parse_fn(struct arena *arena, const char *text, void *out, struct error *err);
 
 /* Into an int64_t. */
@@ -23,8 +23,8 @@ parse_fn parse_slurm_time; /* seconds, from "M", "M:S", "H:M:S", "D-H", "D-H:M" 
 parse_fn parse_time_limit; /* seconds, from "1h30m" or Slurm's forms */
 parse_fn parse_interval;   /* seconds, from "1h30m" or bare seconds */
 parse_fn parse_amount;     /* millionths, from "-12.5", "10,000", "10k" or "1,5" */
-parse_fn parse_start;      /* a moment, from "2026-03-01", "March 2026", "today" or RFC 3339 */
-parse_fn parse_expiry;     /* the same, but a day or a month means its end */
+parse_fn parse_start;      /* a time, from "2026-03-01", "March 2026", "today" or RFC 3339 */
+parse_fn parse_expiry;     /* as parse_start, but a day or a month means its end */
 parse_fn parse_date_time;  /* as parse_start, or "7d" for that long ago */
 parse_fn parse_last_day;   /* as parse_expiry, or "7d" */
 
@@ -36,7 +36,8 @@ parse_fn parse_name;
 parse_fn parse_texts; /* as it is */
 parse_fn parse_names; /* "a,b" */
 
-/* A name is safe in a path, a shell and a URL. WHAT starts the error: "a cluster's name". */
+/* Checks that NAME is safe in a path, a shell and a URL. WHAT says in the error what the name is
+ * for: "a cluster's name". */
 int check_name(const char *what, const char *name, struct error *err);
 
 /* Reads a whole, non-negative decimal number. */
@@ -54,7 +55,8 @@ const char *format_bytes(struct arena *arena, int64_t bytes);      /* "1.5G" */
 const char *format_integer(struct arena *arena, int64_t value);
 const char *format_amount(struct arena *arena, int64_t millionths); /* exact: "12.5" */
 
-/* For reading: two decimals; more where it would else look like nothing, and none from 100,000. */
+/* An amount rounded for people: two decimals, more if it would otherwise show as zero, and none
+ * from 100,000 up. */
 const char *format_rounded(struct arena *arena, int64_t millionths);
 
 #endif

@@ -21,7 +21,7 @@ bool utf8_is_plain(const char *text);
 /* TEXT on one line: tabs and line ends become spaces; other controls and bad bytes, '?'. */
 const char *utf8_printable(struct arena *arena, const char *text);
 
-/* The same, but line feeds stay. */
+/* As utf8_printable(), but line feeds stay. */
 const char *utf8_printable_lines(struct arena *arena, const char *text);
 
 /* TEXT as valid UTF-8, which JSON and SQL need: TEXT itself if it is valid or NULL, and else

@@ -9,12 +9,14 @@
 
 struct flag {
     const char *name;  /* "--time" */
-    const char *value; /* its name in the help; NULL for a switch, which sets a bool */
+    const char *value; /* the value's name in the help; NULL for a switch, which sets a bool */
     parse_fn *parse;
     size_t offset; /* in the command's settings */
     const char *help;
-    const char *alias;           /* "-f", or NULL */
-    const struct flag *included; /* a row with only this stands for all the rows of that table */
+    const char *alias; /* "-f", or NULL */
+
+    /* A row with only this set stands for all the rows of that table. */
+    const struct flag *included;
 };
 
 struct invocation {
@@ -37,15 +39,15 @@ struct command {
     const void *defaults; /* settings to start from; zeros if NULL */
     bool has_json;
     bool passes_rest; /* flags end at the first argument: the rest belongs to the user's program */
-    bool reads_own_words; /* all are its args, unless the first asks for help */
+    bool reads_own_words; /* all words are args, flags too, unless the first asks for help */
     bool hidden;
-    bool everyday; /* if any is, the program without a word lists only those */
+    bool everyday; /* run without a command, the program lists only these, if it has any */
 
     /* Returns the exit status, or -1. */
     int (*run)(struct invocation *call, struct error *err);
 };
 
-/* A value that someone is about to type. */
+/* The value that shell completion is asked to fill in. */
 struct completion_slot {
     const char *command;
     const char *flag;        /* NULL for an argument */
@@ -60,7 +62,8 @@ struct suggestions {
     LIST_OF(struct suggestion);
 };
 
-/* A command or flag of some other program, and this one's for it. */
+/* A command or flag of another program, such as Slurm's, and this program's equivalent. It is
+ * suggested in errors, and never run. */
 struct foreign_alias {
     const char *typed, *meant;
 };
@@ -70,7 +73,7 @@ struct program {
     const char *summary;
     const struct command *const *commands; /* the last is NULL */
 
-    /* What could fill a blank, other than files. May be NULL. */
+    /* Suggests values for a completion slot, other than files. May be NULL. */
     struct suggestions (*suggest)(struct arena *arena, const struct completion_slot *slot);
     const struct foreign_alias *foreign_aliases; /* the last is zeros; may be NULL */
 };
@@ -78,7 +81,7 @@ struct program {
 /* All of main(): runs the command, prints its error, and returns the exit status. */
 int program_main(const struct program *program, int argc, char **argv);
 
-/* Reads a positional argument like a flag's value: a bad one is wrong usage. */
+/* Parses a positional argument as a flag's value is parsed: a bad argument is ERROR_USAGE. */
 int command_arg(struct invocation *call, size_t index, parse_fn *parse, void *out,
                 struct error *err);
 

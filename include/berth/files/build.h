@@ -1,33 +1,35 @@
-/* From a manifest to the files of a folder, with their modes and times. */
+/* Writes the files of a manifest into a folder, with their modes and times. */
 #ifndef BERTH_FILES_BUILD_H
 #define BERTH_FILES_BUILD_H
 
 #include "berth/files/content.h"
 
-/* Where a job's files that lie outside the folder that it started in are put, when they are shown
- * from that folder. */
+/* A job may start in a subfolder of its files. When paths are given relative to that subfolder, the
+ * files outside it are put into a folder of this name. */
 #define OUTSIDE_FOLDER "_repository"
 
 struct builder {
+    /* Gives the part of FILE that its piece number INDEX contains. */
     int (*read)(void *context, struct arena *arena, const struct file_entry *file, int64_t index,
                 struct file_part *part, struct error *err);
-    /* May be NULL. Returns 1 if it has put the file at PATH in its own way. */
+    /* May be NULL. A shortcut that is tried first: returns 1 if it has made the file at PATH
+     * itself, and 0 to have the file written from its parts. */
     int (*make)(void *context, const struct file_entry *file, const char *path, struct error *err);
     void *context;
     const char *start; /* if set, paths are as path_from_start() gives them */
     bool read_only;
-    bool goes_on; /* the folder may have files of an earlier try, whose good parts are kept */
+    bool goes_on; /* resume an earlier try: keep the parts of existing files that are right */
     struct meter *meter; /* or NULL */
 };
 
-/* What follows START, a folder that may be NULL, in PATH; or NULL if it lies elsewhere. */
+/* PATH relative to the folder START, or NULL if PATH lies elsewhere. A NULL START is the top. */
 const char *path_below(const char *start, const char *path);
 
-/* That, or else PATH in OUTSIDE_FOLDER. */
+/* As path_below(), but a PATH that lies elsewhere is put under OUTSIDE_FOLDER. */
 const char *path_from_start(struct arena *arena, const char *start, const char *path);
 
-/* ROOT must have no links, and unless the builder goes on, none of these files. Links are made
- * last, so that nothing is written through one. */
+/* ROOT must contain no links, and none of FILES unless the builder resumes an earlier try. Links
+ * are made last, so that nothing is written through a link. */
 int folder_build(const struct builder *builder, const char *root, struct manifest files,
                  struct error *err);
 int file_build(const struct builder *builder, const struct file_entry *file, const char *path,

@@ -1,4 +1,5 @@
-/* From the files of a folder to their digests and pieces. No link is ever followed. */
+/* Reads a folder: lists its files, computes their digests and cuts them into pieces. No link is
+ * ever followed. */
 #ifndef BERTH_FILES_CONTENT_H
 #define BERTH_FILES_CONTENT_H
 
@@ -6,7 +7,7 @@
 
 #include "berth/files/tree.h"
 
-/* Is told how many bytes are done. */
+/* Counts the bytes that are done, and reports the total to a callback. */
 struct meter {
     void (*on_progress)(void *context, int64_t done); /* or NULL */
     void *context;
@@ -15,50 +16,53 @@ struct meter {
 
 void meter_add(struct meter *meter, int64_t bytes);
 
-/* A file, folder or link, as lstat() shows it; a link still needs its target. */
+/* The entry for a file, folder or link, from its lstat(). The caller sets a link's target. */
 struct file_entry file_entry_of(const char *path, const struct stat *status);
 
-/* Everything in the folder ROOT but sockets, pipes and devices, without reading any file. A folder
- * that may not be read is listed with the mode 0, and those in FENCED are not entered. */
+/* Lists everything in the folder ROOT but sockets, pipes and devices, without reading any file. A
+ * folder that may not be read is listed with the mode 0. The folders in SKIPPED are listed but not
+ * entered. */
 int folder_scan(struct arena *arena, const char *root, struct texts skipped,
                 struct manifest *manifest, struct error *err);
 
 /* Whether a file is known to be as it was in an earlier manifest of the same folder. */
 bool file_is_as_before(const struct file_entry *file, const struct file_entry *before);
 
-/* The digest that one file has now, which need not be the entry's. */
+/* Reads one file and gives its present digest, which may differ from the entry's. */
 int file_digest(struct arena *arena, const char *root, const struct file_entry *file,
                 const char **digest, struct error *err);
 
-/* Gives every file its digest and pieces. Those that are as in EARLIER are not read. A file that
- * has shrunk is ERROR_CONFLICT. */
+/* Fills in the digest and the pieces of every file. A file that is unchanged since the manifest
+ * EARLIER is not read. A file that has shrunk is ERROR_CONFLICT. */
 int manifest_fill(struct arena *arena, const char *root, struct manifest files,
                   struct manifest earlier, struct meter *meter, struct error *err);
 
-/* The bytes of a file that one piece holds. */
+/* A part: the bytes of one file that lie in one piece. */
 struct file_part {
     struct bytes data;
-    int fd; /* if above 0, a file that has them at OFFSET, for a reflink */
+    int fd; /* if above 0, an open file with the same bytes at `offset`, for a reflink */
     int64_t offset;
 };
 
-/* Reads them from the folder that a filled manifest describes. ERROR_CONFLICT if they differ. */
+/* Reads a part from the folder ROOT, which a filled manifest describes. ERROR_CONFLICT if the bytes
+ * no longer match their digest. */
 int file_part_read(struct arena *arena, const char *root, const struct file_entry *file,
                    int64_t index, struct file_part *part, struct error *err);
 
-/* Takes them from the bytes of their piece. */
+/* Cuts a part out of the bytes of its piece. */
 int file_part_cut(const struct file_entry *file, int64_t index, struct bytes piece,
                   struct file_part *part, struct error *err);
 
 struct indexed_piece {
     const char *digest;
     int64_t size;
-    const char *data; /* of one of the tree's own; or else: */
+    const char *data; /* for a piece of the tree's own list; else NULL, and `file` has the bytes */
     const struct file_entry *file;
     int64_t index;
 };
 
-/* All the pieces of a filled manifest and of its tree. They are read from ROOT when asked for. */
+/* An index of all the pieces of a filled manifest and of its tree. A piece is read from the folder
+ * `root` only when it is asked for. */
 struct piece_index {
     const char *root;
     struct manifest files;
@@ -70,14 +74,15 @@ struct piece_index {
 
 struct piece_index *piece_index_of(struct arena *arena, const char *root, struct manifest files);
 
-/* NULL if it has no such piece. */
+/* NULL if the index has no such piece. */
 const struct indexed_piece *piece_index_find(const struct piece_index *index, const char *digest);
 
-/* Its context is the index. A file that has changed is ERROR_CONFLICT. */
+/* A piece_reader whose context is a struct piece_index. A file that has changed is
+ * ERROR_CONFLICT. */
 piece_reader piece_index_read;
 
-/* What to send before asking what the server lacks: the pieces that an EARLIER index, which may be
- * NULL, does not have; but only the root if those are many. */
+/* The digests of the pieces to upload before asking the server what it lacks: the tree's root, and
+ * the pieces that the EARLIER index does not have, unless those are many. EARLIER may be NULL. */
 struct texts piece_index_added(struct arena *arena, const struct piece_index *index,
                                const struct piece_index *earlier);
 

@@ -19,15 +19,15 @@ enum file_kind {
     FILE_PLAIN,
     FILE_FOLDER,
     FILE_LINK,
-    FILE_DELETED, /* by the job whose outputs these are */
+    FILE_DELETED, /* in a job's outputs: the job deleted this path */
     FILE_LOST,    /* the job wrote it, but it has since been removed */
 };
 
 enum file_mark {
     MARK_NONE,
     MARK_FETCHED,   /* in a snapshot: `berth get` wrote it, so it is no change of the user's */
-    MARK_INHERITED, /* in a job's folder: an earlier job wrote it, */
-    MARK_OWN,       /* or an earlier run of this job */
+    MARK_INHERITED, /* in a job's folder: an earlier job wrote it */
+    MARK_OWN,       /* in a job's folder: an earlier run of this same job wrote it */
 };
 
 struct file_entry {
@@ -40,16 +40,16 @@ struct file_entry {
 
     /* NULL until the file has been read. */
     const char *digest;
-    const char *pieces; /* their digests, run together */
+    const char *pieces; /* the digests of the file's pieces, concatenated */
     int64_t offset;     /* in its bundle */
 
     const char *base; /* in outputs: the digest that this path had in the job's snapshot, or NULL */
-    int64_t stamp;    /* differs after any change on this machine; 0 if not known. Never sent */
+    int64_t stamp;    /* from ctime and inode, so any change alters it; 0 if unknown. Never sent */
 
     /* These are never stored. */
-    struct bytes contents;          /* of a file that is made up, and is on no disk */
-    const struct secret_mask *mask; /* to read it through */
-    size_t source;                  /* for whoever builds a folder from several manifests */
+    struct bytes contents;          /* of a generated file, which is on no disk */
+    const struct secret_mask *mask; /* if set, secrets are masked as the file is read */
+    size_t source; /* in a merge of several manifests: which one the entry is from */
 };
 
 /* Sorted by path. */
@@ -59,30 +59,31 @@ struct manifest {
 
 void manifest_sort(struct manifest *manifest);
 
-/* NULL if it has no such path. */
+/* NULL if the manifest has no such path. */
 struct file_entry *manifest_find(struct manifest manifest, const char *path);
 
 int64_t manifest_bytes(struct manifest manifest);
 
 bool file_is_bundled(const struct file_entry *file);
 
-/* How many pieces hold some of the file, and how many of its bytes each does. */
+/* How many pieces the file lies in, how many of its bytes lie in the piece at INDEX, and that
+ * piece's digest. */
 int64_t file_piece_count(const struct file_entry *file);
 int64_t file_part_size(const struct file_entry *file, int64_t index);
 const char *file_piece(struct arena *arena, const struct file_entry *file, int64_t index);
 
-/* A number that depends on the path alone. Manifests and bundles are cut by it, so that a change
- * moves no cut but its own. */
+/* A hash of the path alone. It decides where manifests and bundles are cut, so that a change to one
+ * file moves no cut elsewhere. */
 uint64_t path_hash(const char *path);
 
-/* The stored form of one entry. */
+/* Appends the stored form of one entry to TEXT. */
 void file_entry_write(struct buf *text, const struct file_entry *file, bool with_stamp);
 
-/* Adds the entries of TEXT, which it changes and which they point into. */
+/* Parses TEXT in place, and adds its entries to MANIFEST. The entries point into TEXT. */
 int manifest_read(struct arena *arena, struct bytes text, struct manifest *manifest,
                   struct error *err);
 
-/* A manifest with its stamps, as a file of this machine. */
+/* Load and save a manifest as a local file, stamps included. */
 int manifest_load(struct arena *arena, const char *path, struct manifest *manifest,
                   struct error *err);
 int manifest_save(struct arena *arena, const char *path, struct manifest manifest,

@@ -22,7 +22,8 @@ struct plain_pieces {
     LIST_OF(struct plain_piece);
 };
 
-/* Gives the bytes of a piece, which have that digest. One that is not there is ERROR_NOT_FOUND. */
+/* Gives the uncompressed bytes of the piece with that DIGEST. A missing piece is
+ * ERROR_NOT_FOUND. */
 typedef int piece_reader(void *context, struct arena *arena, const char *digest, struct bytes *data,
                          struct error *err);
 
@@ -32,7 +33,7 @@ struct piece piece_pack(struct arena *arena, const char *digest, struct bytes da
 int piece_unpack(struct arena *arena, const struct piece *piece, struct bytes *data,
                  struct error *err);
 
-/* Adds a piece to a body. Returns whether another is sure to fit. */
+/* Adds a piece to the body of a request or reply. Returns whether another piece is sure to fit. */
 bool pieces_add(struct buf *body, const struct piece *piece);
 int pieces_read(struct arena *arena, struct bytes body, struct pieces *pieces, struct error *err);
 

@@ -1,6 +1,6 @@
-/* A tree is a manifest that is itself stored as pieces, so that a small change to a large folder
- * sends little of its list too. Its root lists those parts, and the root's digest names the tree:
- * it stands for every path, mode, time and byte. */
+/* A tree is a manifest that is itself stored as pieces, so that after a small change to a large
+ * folder little of the list is sent again. The root piece lists the manifest's parts. The root's
+ * digest names the tree, and so stands for every path, mode, time and byte. */
 #ifndef BERTH_FILES_TREE_H
 #define BERTH_FILES_TREE_H
 
@@ -11,18 +11,18 @@ struct tree {
     struct plain_pieces pieces; /* the parts, and then the root */
 };
 
-/* Every file must have been read. */
+/* Every file must have its digest already; see manifest_fill(). */
 struct tree tree_of(struct arena *arena, struct manifest manifest);
 
-/* Is given a tree's entries in order, some at a time. They last only for the call. */
+/* Receives a tree's entries in order, some at a time. The entries last only for the call. */
 typedef int tree_visitor(void *context, struct manifest some, struct error *err);
 
-/* How to read a tree, and what that has found. */
+/* Where a tree's pieces come from. Walking or loading the tree fills in `own` and `missing`. */
 struct tree_reading {
     piece_reader *read;
     void *context;
     struct texts own;     /* the digests of the root and the parts */
-    struct texts missing; /* among those; if there are any, not every entry was seen */
+    struct texts missing; /* those of `own` that were not found; if any, not every entry was seen */
 };
 
 /* A tree that is malformed or past the limits is ERROR_INVALID or ERROR_TOO_LARGE. */

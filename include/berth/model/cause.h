@@ -1,5 +1,5 @@
-/* The causes of failure that Berth can name. Each is a code that users' scripts read, and travels
- * as text, so that an agent may know more of them than its server. */
+/* The causes of failure that Berth can name. Each is a code that users' scripts read. It is sent as
+ * text, so an agent may know codes that its server does not. */
 #ifndef BERTH_MODEL_CAUSE_H
 #define BERTH_MODEL_CAUSE_H
 
@@ -19,10 +19,11 @@
 #define CAUSE_OLD_LIBRARY "old_library"
 #define CAUSE_REQUEUED "requeued"
 
-/* Of an attempt that was declined: its script would miss something there, and go on without. */
+/* The cause of a declined attempt whose script would miss a module or a file on that cluster, but
+ * would carry on without it. */
 #define DECLINED_AS_LACKING "lacking"
 
-/* Of an attempt that was returned: the scheduler takes no jobs just now, or no more of them. */
+/* The cause of a returned attempt when the scheduler takes no jobs just now, or no more jobs. */
 #define RETURNED_FOR_NOW "for_now"
 
 /* "it ran out of GPU memory"; NULL for text that is no known code. */

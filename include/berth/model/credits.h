@@ -1,10 +1,11 @@
-/* Allocations, budgets and usage, as the API has them. Figures of credit and of GPU-hours are
- * amounts. */
+/* Allocations, budgets and usage, as the API has them. Credit and GPU-hours are amounts: whole
+ * numbers of millionths. */
 #ifndef BERTH_MODEL_CREDITS_H
 #define BERTH_MODEL_CREDITS_H
 
 #include "berth/model/rate.h"
 
+/* The state of one allocation, which is the lab's credit in one account on one cluster. */
 struct balance {
     const char *cluster, *account, *unit;
     int64_t granted, spent, held, available, overdraft;
@@ -12,10 +13,10 @@ struct balance {
     const char *renew; /* "month", "quarter", "year" or NULL */
 
     int64_t site_balance, site_balance_at; /* NONE and 0 if the site has given none */
-    int64_t difference;                    /* the site's less the ledger's, or NONE */
+    int64_t difference;                    /* the site's balance less the ledger's, or NONE */
 
     int64_t burn_per_day;
-    int64_t runs_out;       /* or 0, if it lasts */
+    int64_t runs_out;       /* when the credit will be used up; 0 if it lasts */
     int64_t expires_unused; /* or NONE */
     struct texts warnings;
 };
@@ -24,7 +25,8 @@ struct balances {
     LIST_OF(struct balance);
 };
 
-/* What it leaves out stays as it was. */
+/* An admin's grant of credit to an allocation. A setting that the grant leaves out stays as it
+ * was. */
 struct grant {
     const char *cluster, *account, *unit;
     int64_t amount, starts, expires;
@@ -40,11 +42,12 @@ struct allocation_key {
     const char *cluster, *account;
 };
 
-/* Names an admin's rate; without a model, all of a cluster's. */
+/* Names a rate that an admin set; without a GPU model, all the rates of a cluster. */
 struct rate_key {
     const char *cluster, *gpu;
 };
 
+/* One entry of the ledger. */
 struct entry_view {
     int64_t id, at;
     const char *cluster, *account, *kind;
@@ -68,19 +71,20 @@ struct day_views {
     LIST_OF(struct day_view);
 };
 
-/* What a site says of one account. */
+/* The balance of one account, as the site's own command prints it. */
 struct site_balance {
-    const char *account, *unit; /* NULL where it does not say */
+    const char *account, *unit; /* NULL where the site does not say */
     int64_t available;
-    int64_t reserved;     /* for running jobs, and taken off what is available; or NONE */
-    int64_t credit_limit; /* the overdraft that is part of what is available; or NONE */
+    int64_t reserved;     /* for running jobs, and already taken off `available`; or NONE */
+    int64_t credit_limit; /* the overdraft that `available` includes; or NONE */
 };
 
 struct site_balances {
     LIST_OF(struct site_balance);
 };
 
-/* An agent's report of them. With a problem, its earlier figures stand. */
+/* An agent's report of its site's balances. If it reports a problem, the server keeps the balances
+ * of the agent's earlier report. */
 struct balance_report {
     struct site_balances figures;
     const char *problem;
@@ -95,11 +99,11 @@ enum budget_period {
 
 extern const char *const period_names[];
 
-/* For a user or for a project. */
+/* A limit on the GPU-hours of a user or of a project. */
 struct budget {
     const char *user, *project;
     enum budget_period per;
-    int64_t gpu_hours; /* NONE removes it */
+    int64_t gpu_hours; /* NONE removes the budget */
     int64_t used, held, available;
 };
 
@@ -117,7 +121,7 @@ enum grouping {
 
 extern const char *const grouping_names[];
 
-/* Into the enums. */
+/* Into an enum budget_period, and an enum grouping. */
 parse_fn parse_period, parse_grouping;
 
 struct cost {

@@ -9,21 +9,21 @@ struct gpu {
     int64_t memory_gb; /* 0 unless the text names a size */
 };
 
-/* Finds a model and a size in a gres type, a feature, a partition's or a driver's name:
- * "nvidia_a100-sxm4-80gb", "GPU_SKU:V100_SXM2", "gpuk80". A MIG slice is a model of its own,
- * with the slice's memory: "a100-3g" by its profile, else "h100-47gb" by its size, else "a100-mig".
- * A size that the model is not sold with, and that is too large, counts as none. */
+/* Finds a model and a memory size in a gres type, a feature, or the name of a partition or device:
+ * "nvidia_a100-sxm4-80gb", "GPU_SKU:V100_SXM2", "gpuk80". A MIG slice is a model of its own, with
+ * the slice's memory: "a100-3g" by its profile, else "h100-47gb" by its size, else "a100-mig". A
+ * size that the model is not sold with is ignored, unless it is below the smallest. */
 struct gpu gpu_identify(struct arena *arena, const char *text);
 
-/* The same for a node's feature or a partition's name, where a size counts only in a word that is
- * about GPUs: "gpu80" and "volta32gb", but not "mem256gb". */
+/* As gpu_identify(), for a node's feature or a partition's name. There a size counts only in a word
+ * that is about GPUs: "gpu80" and "volta32gb", but not "mem256gb". */
 struct gpu gpu_of_feature(struct arena *arena, const char *feature);
 
-/* Whether a job with GPUs needs nothing more of a feature than what gpu_of_feature() finds. */
+/* Whether FEATURE only describes GPUs, so that gpu_of_feature() captures all that it asks for. */
 bool feature_is_about_gpus(struct arena *arena, const char *feature);
 
-/* A device by the NAME and the MEMORY_MIB that nvidia-smi prints. It always has a model. Its memory
- * is the nominal size, or 0 if neither tells. */
+/* Identifies a device by the NAME and the MEMORY_MIB that nvidia-smi prints. The result always has
+ * a model. Its memory is the nominal size, or 0 if neither argument gives a size. */
 struct gpu gpu_of_device(struct arena *arena, const char *name, const char *memory_mib);
 
 /* The model that TEXT names, or else TEXT in lower case: sites have models that we do not know. */

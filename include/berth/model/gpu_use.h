@@ -1,5 +1,5 @@
-/* What a job did with its GPUs. Utilisation is a percentage, and the mean of the job's GPUs;
- * memory is that of the fullest. Either is NONE where nvidia-smi does not give it. */
+/* What a job did with its GPUs. Utilisation is a percentage, averaged over the job's GPUs. Memory
+ * is that of the fullest GPU. Either is NONE where nvidia-smi does not give it. */
 #ifndef BERTH_MODEL_GPU_USE_H
 #define BERTH_MODEL_GPU_USE_H
 
@@ -11,7 +11,7 @@
 
 /* The mean utilisation and the peak of memory since the sample before. */
 struct gpu_sample {
-    int64_t at_s; /* into the run */
+    int64_t at_s; /* seconds since the run started */
     int64_t utilisation, memory_mib;
 };
 
@@ -21,20 +21,20 @@ struct gpu_samples {
 
 /* What agent/attempt/sampler.sh has seen of one run so far. */
 struct gpu_record {
-    int64_t gpus, gpus_used; /* that it watches; that were ever busy */
+    int64_t gpus, gpus_used; /* how many GPUs are watched, and how many were ever busy */
     int64_t utilisation, peak_memory_mib;
-    int64_t memory_mib; /* that one GPU has */
-    int64_t measured_s; /* for which utilisation is known */
-    int64_t idle_gpu_s; /* summed over the GPUs */
-    int64_t idle_s;     /* for which all have been idle now */
+    int64_t memory_mib; /* the memory that one GPU has */
+    int64_t measured_s; /* seconds for which utilisation is known */
+    int64_t idle_gpu_s; /* idle seconds, summed over the GPUs */
+    int64_t idle_s;     /* seconds for which all the GPUs have now been idle */
     struct gpu_samples samples;
 };
 
 /* What members see of the record of a job's latest run. */
 struct gpu_use {
     int64_t utilisation, peak_memory_mib, memory_mib;
-    bool idle;        /* it left some or all of its GPUs idle */
-    const char *note; /* says so, or that it asked for far too much; or NULL */
+    bool idle;        /* the job left some or all of its GPUs idle */
+    const char *note; /* says that GPUs idled, or that the job asked for far too much; or NULL */
     struct gpu_samples samples;
 };
 

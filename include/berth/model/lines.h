@@ -1,24 +1,24 @@
-/* The lines of a script's header that are meant for a scheduler.
+/* The #SBATCH or #PBS lines of a script's header, kept in their own words.
  *
- * On the script's own kind of scheduler they go through as they were written. On another, a line
- * is translated, or is harmless to drop, or rules the offer out: its kind says which. The tables in
- * cli/script/ give each option its kind. */
+ * On the kind of scheduler that the script was written for, the lines are passed on as written. On
+ * another kind, a line is translated, or dropped as harmless, or rules the offer out: enum
+ * line_kind says which. The tables in cli/script/ give each option its kind. */
 #ifndef BERTH_MODEL_LINES_H
 #define BERTH_MODEL_LINES_H
 
 #include "berth/model/resources.h"
 
 enum line_kind {
-    LINE_OWN, /* no other kind of scheduler has its like */
+    LINE_OWN, /* other schedulers have no equivalent, so the line rules them out */
     LINE_HARMLESS,
-    LINE_HOME, /* it applies where the script's queue is, and is named where it is dropped */
+    LINE_HOME, /* applies only in the script's own queue; elsewhere reported as dropped */
 
     /* These name things of one site. */
     LINE_NODELIST,
     LINE_EXCLUDE,
     LINE_CONSTRAINT,
 
-    /* These state figures, which any scheduler can be asked for. */
+    /* These state quantities, which any scheduler can be asked for. */
     LINE_NODES,
     LINE_TASKS,
     LINE_CPUS,
@@ -26,8 +26,8 @@ enum line_kind {
     LINE_MEMORY,
 };
 
-/* One option. An item inside PBS's select= or nodes= that is no figure is also a line of its own,
- * whose option starts with ':'. */
+/* One option. An item inside PBS's select= or nodes= that is not a quantity is also a line of its
+ * own, whose option starts with ':'. */
 struct header_line {
     enum line_kind kind;
     const char *option; /* "--gres", "-l select", "-p", ":host" */
@@ -39,21 +39,22 @@ struct line_list {
 };
 
 struct header_lines {
-    const char *scheduler; /* that they were written for; NULL without a header */
+    const char *scheduler; /* that the lines were written for; NULL without a header */
     struct line_list list;
 
-    /* What they come to. A figure that differs in the job's resources has been changed since, and
-     * is translated like another scheduler's. */
+    /* The totals that the lines ask for. If the job's resources have another value, the user has
+     * overridden the lines for that value, and Berth writes directives of its own for it. */
     struct resources stated;
     struct bases bases;
-    int64_t most_nodes; /* that it may spread over if it does not fit on fewer; or 0 */
-    bool all_memory;    /* of each node */
+    int64_t most_nodes; /* that the job may spread over if it does not fit on fewer; or 0 */
+    bool all_memory;    /* it asks for all the memory of each node */
 
-    /* It takes whole nodes and names no GPU, so it has as many as its nodes have. */
+    /* The job takes whole nodes and names no GPU, so it gets as many GPUs as its nodes have. */
     bool gpus_unsaid;
-    bool uses_gpus; /* its commands plainly do */
+    bool uses_gpus; /* and the script's commands plainly use GPUs */
 
-    /* Only its queue's name says which GPU it needs. In that queue, any will do. */
+    /* Only the name of the script's queue says which GPU model it needs. Within that queue, any
+     * model will do. */
     bool model_by_queue;
 };
 
@@ -64,25 +65,28 @@ int lines_check(const struct header_lines *lines, struct error *err);
 /* "--gres=gpu:2", "-l mem=4gb", "-p 10" or ":host=n1", without quotes. */
 const char *line_text(struct arena *arena, const struct header_line *line);
 
-const char *line_quoted(struct arena *arena,
-                        const struct header_line *line); /* as a directive has it */
+/* As line_text(), but with the value quoted where a directive needs that. */
+const char *line_quoted(struct arena *arena, const struct header_line *line);
 
 bool line_is_in_chunk(const struct header_line *line);
 
-/* The last of that option, or NULL. */
+/* The last line with that option, or NULL. */
 const struct header_line *lines_find(const struct header_lines *lines, const char *option);
 
-/* Whether the figure that lines of this KIND state is no longer the one that is ASKED. */
+/* Whether the lines of this KIND state another value than the job now asks for in ASKED. */
 bool lines_are_outdated(const struct header_lines *lines, enum line_kind kind,
                         const struct resources *asked);
 
-/* How many times the --mem of `berth rerun` counts: for each node, if the header's memory does. */
+/* What to multiply the --mem of `berth rerun` by: the number of nodes if the header states memory
+ * for each node, and else 1. */
 int64_t lines_memory_factor(const struct header_lines *lines, const struct resources *asked);
 
-/* What raw OPTIONS for a scheduler say about a job's price, as "--exclusive" and "--qos=NAME". */
+/* Those of a scheduler's raw OPTIONS that affect a job's price, spelled as "--exclusive" and
+ * "--qos=NAME". */
 struct texts options_billed(struct arena *arena, struct texts options);
 
-/* TORQUE and PBS Pro take each other's job-wide resources and attributes. */
+/* Whether SCHEDULER is TORQUE or PBS Pro, which take each other's job-wide resources and
+ * attributes. */
 bool scheduler_is_pbs(const char *scheduler);
 
 /* Whether SCHEDULER can be given the line. */

@@ -1,22 +1,29 @@
-/* What an agent can ask its scheduler for, and how much of it is free. */
+/* Offers and surveys: what an agent can ask its scheduler for, and how much of it is free.
+ *
+ * An offer is one way to submit, usually a partition and a GPU model, with the site's limits. A
+ * survey is all of an agent's offers and nodes at one time. A shape is what one job asks of one
+ * offer, and an allotment is what the scheduler then gives the job. */
 #ifndef BERTH_MODEL_OFFER_H
 #define BERTH_MODEL_OFFER_H
 
 #include "berth/model/lines.h"
 #include "berth/model/rate.h"
 
-/* For an offer that has neither a default nor a limit: credit can only be held for a known time. */
+/* The time limit of a job that states none, on an offer with no default: credit can only be held
+ * for a known time. */
 #define FALLBACK_TIME_S (INT64_C(24) * 3600)
 
-/* A limit of 0 is none. */
+/* A QoS and its limits. A limit of 0 means no limit. */
 struct qos {
     const char *name;
     int64_t max_time_s;
-    int64_t min_gpus, max_gpus, min_cpus, max_cpus, min_nodes, max_nodes,
-        max_mem_mib;       /* of a job */
-    struct texts accounts; /* that have it with these limits; none for all of the offer's */
+
+    /* The limits on one job. */
+    int64_t min_gpus, max_gpus, min_cpus, max_cpus, min_nodes, max_nodes, max_mem_mib;
+
+    struct texts accounts; /* the accounts with these limits; empty for all of the offer's */
     bool preemptible, needs_reservation;
-    int64_t surcharge; /* as in an allotment */
+    int64_t surcharge; /* see struct allotment */
 };
 
 struct qos_list {
@@ -34,21 +41,23 @@ struct site_rules {
     bool whole_nodes;
     int64_t threads; /* CPUs that are only given together, as those of a core */
     int64_t max_mem_per_cpu_mib;
-    int64_t cpus_per_gpu, mem_per_gpu_mib, mem_per_cpu_mib, mem_per_node_mib; /* its defaults */
-    const char *qos;                                                          /* likewise */
-    struct texts barred_qos; /* of the user's, which the partition does not take */
+
+    /* The scheduler's defaults, for a job that does not say. */
+    int64_t cpus_per_gpu, mem_per_gpu_mib, mem_per_cpu_mib, mem_per_node_mib;
+    const char *qos;         /* the QoS of a job that names none */
+    struct texts barred_qos; /* the user's QoS that the partition does not accept */
     bool needs_reservation;
     bool is_root_only;
     bool has_weights;
     struct weights weights;
 };
 
-/* Whether `berth prepare` may use an offer, since it has network. */
+/* Whether `berth prepare` may use an offer, which it can only where the nodes have network. */
 enum prepares {
     PREPARES_NOT,
     PREPARES_ALSO,
     PREPARES_ONLY,
-    PREPARES_ON_LOGIN, /* only that, and on the agent's own machine */
+    PREPARES_ON_LOGIN, /* only `berth prepare`, which then runs on the agent's own machine */
 };
 
 extern const char *const prepares_names[];
@@ -62,28 +71,30 @@ struct offer {
     int64_t gpu_mem_gb;
     int64_t cpus_per_gpu; /* given to a job that names no CPUs */
     int64_t max_time_s, default_time_s;
-    int64_t max_gpus; /* that one user may hold at once */
+    int64_t max_gpus; /* that one user may use at once */
     const char *account;
     struct texts options; /* the site's own, for the scheduler */
 
-    const char *default_account; /* that pays where the profile makes no choice */
-    struct texts accounts;       /* others that a job may name */
+    const char *default_account; /* pays where the profile names no account */
+    struct texts accounts;       /* other accounts that a job may name */
     bool needs_account;          /* the scheduler's own default account will not do */
-    struct qos_list qos;         /* a job gets the first that it fits */
+    struct qos_list qos;         /* a job gets the first QoS whose limits it fits */
     int64_t min_cpus_per_gpu, max_cpus_per_gpu; /* the site's rule */
     int64_t mem_per_cpu_mib; /* at a site where memory can only be had with CPUs */
     enum prepares prepare;
-    bool preemptible;      /* the site may end its jobs to make room for others */
-    int64_t gpus_per_node; /* where the scheduler does not count them, and gives whole nodes */
+    bool preemptible;      /* the site may end jobs here to make room for others */
+    int64_t gpus_per_node; /* set where the scheduler counts no GPUs, and gives whole nodes */
     struct site_rules rules;
 
-    /* As of the survey. */
-    const char *feature; /* that picks the model, where the profile names no way to */
+    /* The rest is filled in at each survey. */
+    const char *feature; /* the node feature that selects the GPU model, if the profile has none */
     int64_t queued;      /* anyone's jobs that wait for these nodes; an array counts as its tasks */
     bool hides_queue;    /* the site shows only the account's own jobs, so there may be more */
-    bool is_stopped;   /* its partition or queue starts no jobs now, whatever its nodes have free */
-    int64_t gpus_used; /* by the agent's Unix account, against max_gpus */
-    bool ignores_memory; /* the scheduler does not know its nodes' memory, and refuses a request */
+    bool is_stopped;     /* the partition or queue starts no jobs now, even on free nodes */
+    int64_t gpus_used;   /* GPUs that the agent's Unix account uses; they count against max_gpus */
+
+    /* The scheduler does not know its nodes' memory, and refuses a job that asks for memory. */
+    bool ignores_memory;
 
     struct texts also; /* during one job's placement: other offers whose nodes that job may get */
 };
@@ -92,24 +103,25 @@ struct offers {
     LIST_OF(struct offer);
 };
 
-/* COUNT nodes that are alike, in what they have and in what is free. A node is listed once,
- * however many offers reach it. One that is down or draining has nothing free. */
+/* COUNT nodes that are alike, in what they have and in what is free. A node is listed once, however
+ * many offers reach it. A node that is down or draining has nothing free. */
 struct nodes {
     struct texts offers;
     int64_t count;
-    int64_t gpus, cpus, mem_mib; /* of each */
+    int64_t gpus, cpus, mem_mib; /* of each node */
     int64_t gpus_free, cpus_free, mem_free_mib;
-    int64_t free_for_s; /* until a reservation takes them; 0 if none is to come */
+    int64_t free_for_s; /* until a reservation takes the nodes; 0 if none is planned */
 };
 
 struct node_list {
     LIST_OF(struct nodes);
 };
 
-/* The nodes of one partition that a script's lines cannot tell apart, but by name. */
+/* Nodes of one partition that have the same features and gres, so that a script's lines can tell
+ * them apart only by name. */
 struct node_kind {
     const char *partition;
-    struct texts offers, features, gres; /* the last has names such as "gpu" and "shard" */
+    struct texts offers, features, gres; /* gres has names such as "gpu" and "shard" */
     struct texts hosts;                  /* ranges; see hostlist.h */
 };
 
@@ -117,9 +129,9 @@ struct node_kinds {
     LIST_OF(struct node_kind);
 };
 
-/* How people reach the agent's account. */
+/* How members reach the agent's Unix account with ssh. */
 struct login {
-    const char *host, *account; /* the agent's own */
+    const char *host, *account; /* where the agent itself runs */
     const char *ssh;            /* what to give ssh, if not ACCOUNT@HOST */
     bool forwards;              /* the site lets ssh forward ports */
 };
@@ -130,40 +142,43 @@ struct survey {
     const char *work_dir;
     struct texts serves; /* members' names, or "all" */
     int64_t poll_s, max_queued;
-    int64_t age_ms; /* when it was sent */
+    int64_t age_ms; /* how old the survey was when it was sent */
     struct offers offers;
     struct node_list nodes;
-    struct node_kinds kinds; /* none where the scheduler is left to judge those lines */
-    struct texts envs, data; /* their names */
+
+    /* Empty where the scheduler is left to judge lines that select nodes. */
+    struct node_kinds kinds;
+    struct texts envs, data; /* the names of the profile's environments and data sets */
     bool races;              /* a job may queue here and elsewhere at once */
     struct login login;
     struct rates rates;
-    struct texts signers; /* if there are any, it runs only what these keys have signed */
-    int64_t keep_s;       /* an ended job's folder; 0 for ever */
+    struct texts signers; /* if there are any, the agent runs only jobs that these keys signed */
+    int64_t keep_s;       /* how long an ended job's folder is kept; 0 for ever */
     bool keeps_outputs;   /* what jobs write may not leave the site */
-    struct qos_list qos;  /* those of the site that have a surcharge */
+    struct qos_list qos;  /* the site's QoS that have a surcharge */
 };
 
 /* How a job's GPUs are asked for. A site may forbid one of Slurm's two ways. */
 enum gpu_form {
-    GPUS_AS_WRITTEN, /* or as the next, for a job that has no lines for this scheduler */
+    GPUS_AS_WRITTEN, /* by the script's own lines; by --gres if it has none for this scheduler */
     GPUS_BY_GRES,
     GPUS_BY_COUNT,
 };
 
-/* The site's own names that one job gets. NULL leaves each to the offer. */
+/* The site-specific options that placement chose for one job on one offer. NULL leaves an option to
+ * the offer. */
 struct site_options {
     const char *qos, *account, *group_list;
     struct texts dropped;             /* the script's site-only lines that do not apply here */
-    const char *avoid;                /* nodes that have failed under it, with commas between */
-    const char *exclude, *constraint; /* what applies here of the script's */
-    bool away;                        /* the script names a queue, and this is another */
+    const char *avoid;                /* nodes on which this job has failed, with commas between */
+    const char *exclude, *constraint; /* the parts of the script's lines that apply here */
+    bool away;                        /* the script names a queue, and this offer is in another */
 
-    /* If there are any, the job is not kept to the offer's kind of node: all of the partition's
-     * that it could get are those of these offers. */
+    /* If not empty, the job is not confined to this offer's kind of node, and these are the offers
+     * whose nodes it could get in the partition. */
     struct texts any_of;
     enum gpu_form gpu_form;
-    bool runs_anyway; /* although it would miss a module or a file here */
+    bool runs_anyway; /* run the job although it would miss a module or a file here */
 };
 
 /* What a scheduler gives a job, on all its nodes together. That can be more than it asked for. */
@@ -171,7 +186,7 @@ struct allotment {
     int64_t gpus, cpus, mem_mib;
     bool has_billing;
     int64_t billing;   /* Slurm's own price of an hour, as a whole number */
-    int64_t surcharge; /* an amount: its QoS's UsageFactor less 1, so that 0 is the plain price */
+    int64_t surcharge; /* in millionths: the QoS's UsageFactor less 1, so 0 is the plain price */
     bool whole_nodes;
 };
 
@@ -191,16 +206,16 @@ int offer_check(const struct offer *offer, struct error *err);
 int site_options_check(const struct site_options *site_options, struct error *err);
 int survey_check(const struct survey *survey, struct error *err);
 
-/* For a UsageFactor from 0 to LIMIT_RATE. */
+/* Whether AMOUNT is the surcharge of a UsageFactor from 0 to LIMIT_RATE. */
 bool is_surcharge(int64_t amount);
 
-/* Whether its CPUs are whole cores, although the scheduler counts their threads. */
+/* Whether a CPU of this offer is a whole core, although the scheduler counts threads. */
 bool offer_sells_cores(const struct offer *offer);
 
 /* Whether TEXT can go into a scheduler's directives unquoted. */
 bool is_site_word(const char *text);
 
-/* The value of an offer's option for Slurm, if that is a constraint; else NULL. */
+/* The value of OPTION if it is Slurm's --constraint or -C; else NULL. */
 const char *option_constraint(const char *option);
 
 /* NULL if there is none of that name. */
@@ -208,23 +223,24 @@ const struct qos *qos_named(struct qos_list list, const char *name);
 
 struct offer *offer_named(struct offers offers, const char *name);
 
-/* Adds one node, to a group of its like if there is one. Its GPUs are not free if all of its CPUs
- * or memory are taken. */
+/* Adds one node to LIST, counting it with identical nodes if there are any. Its GPUs do not count
+ * as free if all of its CPUs or memory are taken. */
 void nodes_add(struct arena *arena, struct node_list *list, struct nodes node);
 
 bool offer_reaches(const struct offer *offer, const struct nodes *nodes);
 
-/* The account that a job with these terms is charged to, or NULL if that is not known. */
+/* The account that a job with these site options is charged to, or NULL if that is not known. */
 const char *paying_account(const struct offer *offer, const struct site_options *site_options);
 
-/* What a job comes to on that many NODES of an offer of SCHEDULER. */
+/* A job's resources if it is spread over that many NODES of an offer of SCHEDULER. */
 struct resources resources_on(int64_t nodes, const char *scheduler, const struct offer *offer,
                               const struct resources *asked, const struct header_lines *lines);
 
 /* The CPUs that the offer's rules give a job in all; 0 leaves them to the scheduler. */
 int64_t offer_cpus(const struct offer *offer, const struct resources *asked);
 
-/* What the offer is asked for, if the job is spread over that many NODES. It has no terms yet. */
+/* What the offer is asked for if the job is spread over that many NODES. The site options are still
+ * empty. */
 struct shape shape_on(int64_t nodes, const struct offer *offer, const struct resources *asked);
 
 /* The CPUs that a shape takes in all. */
@@ -233,7 +249,8 @@ int64_t shape_cpus(const struct shape *shape);
 /* What the shape asks for. */
 struct allotment shape_request(const struct shape *shape);
 
-/* What placement expects the scheduler to give it; or its request, if nothing was predicted. */
+/* What placement expects the scheduler to give the job; or shape_request() if it predicted
+ * nothing. */
 struct allotment shape_allotment(const struct shape *shape);
 
 #endif

@@ -19,8 +19,9 @@ const char *reference_text(struct arena *arena, struct reference id); /* "12" or
 
 #define QSUB_SUFFIX ".berth"
 
-/* What stands for a group where a scheduler's number of an array would, as in $SLURM_ARRAY_JOB_ID.
- * Slurm gives that number to no job, so a script's scancel cannot hit one. */
+/* The number that stands for a group where Slurm's id of an array would, as in $SLURM_ARRAY_JOB_ID.
+ * Slurm gives no job such a number, so a script that passes it to scancel cannot cancel an
+ * unrelated job. */
 int64_t array_number(int64_t group);
 
 #endif

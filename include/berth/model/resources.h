@@ -1,18 +1,18 @@
-/* What a job asks for, in figures that hold on every scheduler. */
+/* What a job asks for, as totals that mean the same on every scheduler. */
 #ifndef BERTH_MODEL_RESOURCES_H
 #define BERTH_MODEL_RESOURCES_H
 
 #include "berth/base/record.h"
 
-/* Totals for the whole job. 0 leaves a figure to the cluster; for GPUs it means none. */
+/* Totals for the whole job. 0 leaves a value to the cluster; for GPUs it means none. */
 struct resources {
     int64_t nodes, tasks, cpus, gpus, mem_mib, time_s;
     struct texts gpu_models; /* any of these */
-    int64_t gpu_mem_gb;      /* at least this much on each */
+    int64_t gpu_mem_gb;      /* at least this much on each GPU */
     bool whole_nodes;
 };
 
-/* What a header counts a figure by: `--mem=32G` is for each node. */
+/* What a header states a quantity per: `--mem=32G` is per node. */
 enum basis {
     IN_ALL,
     PER_NODE,
@@ -27,8 +27,9 @@ struct bases {
 
 extern const struct schema resources_schema, bases_schema;
 
-/* OLD with the nodes, GPUs, CPUs and memory that GIVEN states, where GPUs are NONE if unstated. The
- * other figures follow by their bases. */
+/* OLD with the nodes, GPUs, CPUs and memory that GIVEN states. In GIVEN, unstated GPUs are NONE and
+ * other unstated values 0. Those are scaled by their BASES: twice the nodes doubles a memory that
+ * is per node. */
 struct resources resources_change(const struct resources *old, const struct bases *bases,
                                   const struct resources *given);
 

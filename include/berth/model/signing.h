@@ -10,12 +10,13 @@
 
 #define NONCE_LENGTH 32
 #define SIGNATURE_LIFETIME_MS (180 * DAY_MS)
-#define SIGNATURE_SKEW_MS DAY_MS /* that the signer's clock may be ahead */
+#define SIGNATURE_SKEW_MS DAY_MS /* how far the signer's clock may be ahead */
 
-/* VALUE covers the others and the spec's exact bytes, which hold the snapshot's digest. */
+/* `value` signs the members from `nonce` on and the spec's exact bytes, which include the digest of
+ * the job's files. */
 struct job_signature {
     const char *key;   /* "ed25519-" and 32 bytes in base64; NULL if the job is not signed */
-    const char *nonce; /* by which an agent counts its runs */
+    const char *nonce; /* random; an agent counts the runs of this submission by it */
     int64_t signed_ms;
     const char *secrets; /* secrets_digest(); NULL without secrets */
     const char *from;    /* with --from, the nonce of the job in whose folder it runs */
@@ -30,7 +31,7 @@ struct signed_job {
 extern const struct schema job_signature_schema, signed_job_schema;
 
 struct signer {
-    const char *key; /* the public one */
+    const char *key; /* the public key */
     struct evp_pkey_st *pair;
 };
 
@@ -42,16 +43,18 @@ int signer_read(struct arena *arena, struct bytes pem, struct signer *signer, st
 /* Fills in the signature's key and value. */
 void signer_sign(struct arena *arena, const struct signer *signer, struct signed_job *job);
 
-/* Whether the key that it names made it. Whom to trust, and until when, is the caller's to say. */
+/* Checks that the key which the signature names made it. The caller decides whether to trust that
+ * key, and checks the signature's age. */
 int signature_verify(struct arena *arena, const struct signed_job *job, struct error *err);
 
 int signature_check_age(struct arena *arena, int64_t signed_ms, int64_t now, struct error *err);
 
-/* A signature outlives the secrets, and the lab can read it. Their salt, which is erased with them,
- * keeps anyone from trying guesses against this. NULL if there are none. */
+/* The digest of a job's secrets that its signature covers, or NULL if there are no secrets. The lab
+ * can read a signature, even after the secrets are erased. So the digest includes a salt, erased
+ * with the secrets, which keeps anyone from testing guesses against it. */
 const char *secrets_digest(struct arena *arena, const struct secrets *secrets);
 
 parse_fn parse_signing_key;  /* a public key, into a const char * */
-parse_fn parse_signing_keys; /* adds one to a struct texts */
+parse_fn parse_signing_keys; /* adds a public key to a struct texts */
 
 #endif

@@ -1,4 +1,7 @@
-/* The tasks of an array or a sweep: from a group's spec to each task's own. Pure. */
+/* The tasks of an array or a sweep: makes each task's own spec from its group's. No I/O.
+ *
+ * A task index counts all of a group's tasks from 0. It differs from the array index that the
+ * script sees: with --array=5-7, the task with index 0 has the array index 5. */
 #ifndef BERTH_MODEL_TASKS_H
 #define BERTH_MODEL_TASKS_H
 
@@ -8,16 +11,16 @@ struct indices {
     LIST_OF(int64_t);
 };
 
-/* "5", "1-100" or "0-20:5". */
+/* Reads "5", "1-100" or "0-20:5". */
 bool read_range(struct arena *arena, const char *text, int64_t *first, int64_t *last,
                 int64_t *step);
 
-/* Reads ranges with commas between, in rising order and each index once. More than MOST of them is
- * ERROR_TOO_LARGE. */
+/* Reads ranges with commas between. INDICES come out in rising order, each once. More than MOST of
+ * them is ERROR_TOO_LARGE. */
 int indices_read(struct arena *arena, const char *text, int64_t most, struct indices *indices,
                  struct error *err);
 
-/* The shortest such text for rising indices. */
+/* Writes rising INDICES as ranges: "1-3,7". */
 const char *indices_write(struct arena *arena, struct indices indices);
 
 struct sweep {
@@ -25,17 +28,17 @@ struct sweep {
     struct texts values;
 };
 
-/* Every index of the array, with every combination of the sweeps' values. The last sweep varies
- * fastest. */
+/* A group's tasks: every index of the array, with every combination of the sweeps' values. The last
+ * sweep varies fastest. */
 struct series {
     const struct spec *spec;
     struct indices array;
     struct {
         LIST_OF(struct sweep);
     } sweeps;
-    struct indices places; /* of the tasks to run; none if the spec is a single job's */
-    int64_t count;         /* of all places */
-    int64_t at_once;       /* 0 for no limit */
+    struct indices places; /* the task indices to run; empty if the spec is a single job's */
+    int64_t count;         /* of all the tasks, including those that tasks.only leaves out */
+    int64_t at_once;       /* how many tasks may run at once; 0 for no limit */
 };
 
 bool tasks_make_group(const struct tasks *tasks);
@@ -43,10 +46,10 @@ bool tasks_make_group(const struct tasks *tasks);
 int series_read(struct arena *arena, const struct spec *spec, struct series *series,
                 struct error *err);
 
-/* BERTH_TASK_ID: its index in the array, or without one its place. */
+/* A task's BERTH_TASK_ID: its array index, or its task index if the group has no array. */
 int64_t series_index(const struct series *series, int64_t task_index);
 
-/* "7", or "lr=1e-3 seed=1". */
+/* A task's label for people: "7", or "lr=1e-3 seed=1". */
 const char *series_label(struct arena *arena, const struct series *series, int64_t task_index);
 
 /* TEXT with each "{NAME}" of a sweep replaced. A shell's "${NAME}" is left to the shell. */

@@ -1,6 +1,6 @@
-/* Tar archives, compressed with zstd: a job's credential files, and the snapshots of other programs
- * than Berth's. Those that are packed here hold no owners and no times, so that
- * the same files always give the same bytes. */
+/* Tar archives, compressed with zstd: a job's credential files, and the snapshots that programs
+ * other than Berth's upload. An archive that is packed here has no owners and no times, so the same
+ * files always give the same bytes. */
 #ifndef BERTH_OS_ARCHIVE_H
 #define BERTH_OS_ARCHIVE_H
 
@@ -17,24 +17,26 @@ struct member {
     int64_t size;
     bool executable;
     const char *target;             /* of a link */
-    bool private;                   /* it is unpacked for its owner alone */
-    const struct secret_mask *mask; /* to read it through, or NULL */
+    bool private;                   /* unpack the file so that only its owner can read it */
+    const struct secret_mask *mask; /* masks secrets as the file is read; or NULL */
 };
 
 struct members {
     LIST_OF(struct member);
 };
 
-/* Writes the MEMBERS of the folder ROOT to FD, and gives the archive's digest.
- * No link is followed, not even one that has just taken the place of a folder.  */
+/* Packs the MEMBERS of the folder ROOT into FD, and gives the archive's digest. No link is
+ * followed, not even a link that has replaced a folder since the listing. */
 int archive_pack(struct arena *arena, const char *root, struct members members, int fd,
                  const char **digest, struct error *err);
 
-/* Unpacks FD into the folder ROOT, which has no links and none of its files. An archive that would
- * reach outside it, or that passes the limits of a snapshot, is ERROR_INVALID. */
+/* Unpacks FD into the folder ROOT, which must contain no links and none of the archive's files. An
+ * archive that would reach outside ROOT, or that passes the limits of a snapshot, is
+ * ERROR_INVALID. */
 int archive_unpack(struct arena *arena, int fd, const char *root, struct error *err);
 
-/* The same, but a link is ERROR_INVALID; so another archive can follow it into ROOT. */
+/* As archive_unpack(), but a link is ERROR_INVALID. ROOT thus stays free of links, and another
+ * archive can be unpacked into it. */
 int archive_unpack_without_links(struct arena *arena, int fd, const char *root, struct error *err);
 
 /* Dates a file a minute back, as unpacking does, so that what a job writes is newer on any file

@@ -10,7 +10,7 @@ const char *path_join(struct arena *arena, const char *folder, const char *name)
 const char *path_base(const char *path);
 const char *path_parent(struct arena *arena, const char *path);
 
-/* PATH from the root, with "~/" expanded. It need not exist. */
+/* PATH as an absolute path, with "~/" expanded. It need not exist. */
 int path_absolute(struct arena *arena, const char *path, const char **absolute, struct error *err);
 
 /* PATH with no links in it. NULL, with errno set, if it does not exist; NULL stays NULL. */
@@ -19,10 +19,10 @@ const char *path_real(struct arena *arena, const char *path);
 /* Whether PATH is relative and has no ".", ".." or empty part. */
 bool path_stays_inside(const char *path);
 
-/* Whether PATH is seen to be there. */
+/* Whether PATH exists. An error of the file system counts as "no". */
 bool file_exists(const char *path);
 
-/* For where something follows from its absence: 1 if it is there, 0 if it is not, and -1 if the
+/* For a caller that acts on a file's absence: 1 if PATH exists, 0 if it does not, and -1 if the
  * file system cannot say. */
 int file_check(const char *path, struct error *err);
 
@@ -36,7 +36,8 @@ int file_open(struct arena *arena, const char *path, int flags, mode_t mode, str
  * its place. A link is not followed, and a pipe does not block. */
 int file_open_plain(struct arena *arena, const char *path, struct error *err);
 
-/* The same for PATH inside FOLDER, with no link from FOLDER's own name on. */
+/* As file_open_plain(), for PATH inside FOLDER. Neither FOLDER nor any part of PATH may be a
+ * link. */
 int file_open_inside(struct arena *arena, const char *folder, const char *path, struct error *err);
 
 /* A nameless file under $TMPDIR that the arena closes. */
@@ -46,7 +47,7 @@ int file_open_temporary(struct arena *arena, struct error *err);
 int file_read(struct arena *arena, const char *path, size_t limit, struct bytes *contents,
               struct error *err);
 
-/* The same for a file that a person wrote; see utf8_from_file(). */
+/* As file_read(), for a file that a person wrote; see utf8_from_file(). */
 int file_read_text(struct arena *arena, const char *path, size_t limit, const char **text,
                    struct error *err);
 
@@ -56,11 +57,12 @@ int file_read_at(struct arena *arena, int fd, int64_t offset, size_t size, struc
 
 int file_write_all(int fd, struct bytes data, struct error *err);
 
-/* Closes a file that was written, which is when NFS reports a full quota, and shows the file to
- * other hosts. RESULT is that of the writing, and is returned unless the closing fails. */
+/* Closes a file that was written. Only then does NFS report a full quota, and show the file to
+ * other hosts. RESULT is the result of the writing, and is returned unless the closing fails. */
 int file_finish(int fd, const char *path, int result, struct error *err);
 
-/* For a file that is worthless after a crash. What was at PATH, even a link, is removed first. */
+/* Writes a file without syncing it, so a crash may lose it. What was at PATH, even a link, is
+ * removed first. */
 int file_write(const char *path, struct bytes contents, mode_t mode, struct error *err);
 
 /* Replaces PATH in one step, and durably: a crash leaves the old file or the new one. */
@@ -71,7 +73,7 @@ int file_replace(struct arena *arena, const char *path, struct bytes contents, m
 int file_append(struct arena *arena, const char *path, struct bytes data, bool durably,
                 struct error *err);
 
-/* A record as a JSON file that only its owner can read. */
+/* Load and save a record as a JSON file that only its owner can read. */
 int file_load(struct arena *arena, const char *path, const struct schema *schema, void *record,
               struct error *err);
 int file_save(struct arena *arena, const char *path, const struct schema *schema,
@@ -80,7 +82,7 @@ int file_save(struct arena *arena, const char *path, const struct schema *schema
 /* Locks one byte of a file until the process closes the file or ends, however it ends. */
 bool file_try_lock(int fd, off_t byte);
 
-/* The other process that holds that lock, or 0. */
+/* The other process that has locked that byte, or 0. */
 pid_t file_lock_holder(int fd, off_t byte);
 
 /* Makes the folder and its parents. */

@@ -1,5 +1,5 @@
-/* Lines on standard error: sentences for a person, or a daemon's records. Whatever they quote is
- * made inert first, and on a terminal a sentence is wrapped. */
+/* Lines on standard error: sentences for a person, or a daemon's logfmt records. Control characters
+ * in them are replaced, and on a terminal a sentence is wrapped. */
 #ifndef BERTH_OS_LOG_H
 #define BERTH_OS_LOG_H
 
@@ -18,15 +18,16 @@ void log_as_records(void);
 
 PRINTF_LIKE(1) void log_line(const char *format, ...);
 
-/* FIELDS are keys and values in turn, such as TEXTS("user", name); a NULL value is left out.
- * Only a record shows them, and the level. */
+/* FIELDS are alternating keys and values, such as TEXTS("user", name); a NULL value is left out.
+ * The fields and the level are shown only in records. */
 PRINTF_LIKE(3) void log_event(enum log_level level, struct texts fields, const char *format, ...);
 
 /* "job 12: MESSAGE", with the id as a field too. */
 PRINTF_LIKE(3) void log_job(enum log_level level, int64_t id, const char *format, ...);
 
-/* For a loop that may fail the same way for hours: says so once, and once when it is over.
- * LAST is the loop's memory, zeroed at first. ERR is NULL for a pass that went well. */
+/* For a loop that may fail the same way for hours: logs an error only when it differs from the
+ * last, and logs once when the loop works again. LAST keeps the previous error, and is zeroed at
+ * first. ERR is NULL for a pass that went well. */
 void log_change(const char *what, struct error *last, const struct error *err);
 
 /* One line of logfmt: time=... level=info msg="..." key=value. Callers keep secrets out of it, but
@@ -37,8 +38,8 @@ const char *log_record(struct arena *arena, int64_t time_ms, enum log_level leve
 /* The message of a record. Any other line comes back as it is, and so does NULL. */
 const char *log_message_of(struct arena *arena, const char *line);
 
-/* If the file at PATH is over LOG_FILE_SIZE, moves what it has to PATH.old. Processes that append
- * to it can go on. */
+/* If the file at PATH is over LOG_FILE_SIZE, copies its end to PATH.old and empties it. Processes
+ * that append to the file can go on. */
 #define LOG_FILE_SIZE (INT64_C(10) << 20)
 void log_rotate(const char *path);
 

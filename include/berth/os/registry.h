@@ -1,5 +1,6 @@
-/* The agents of this Unix account, wherever their folders are. `berth` finds them here, to revive
- * them and to examine them. An entry only points: the agent's folder says how things stand. */
+/* The registry lists the agents of this Unix account, wherever their folders are. `berth` uses it
+ * to restart and to examine them. An entry has only the paths of the agent's folder and program;
+ * the agent's state is in its folder. */
 #ifndef BERTH_OS_REGISTRY_H
 #define BERTH_OS_REGISTRY_H
 
@@ -14,7 +15,7 @@ struct registry {
     LIST_OF(struct registry_entry);
 };
 
-/* "agent-1f0c9a2e", for the agent in DIR. */
+/* A stable name for the agent in DIR, such as "agent-1f0c9a2e". */
 const char *registry_name(struct arena *arena, const char *dir);
 
 int registry_add(struct arena *arena, const struct registry_entry *agent, struct error *err);
@@ -22,17 +23,18 @@ int registry_add(struct arena *arena, const struct registry_entry *agent, struct
 /* Leaves out entries that cannot be read, or that are another account's, as under sudo. */
 struct registry registry_read(struct arena *arena);
 
-/* Two files in an agent's folder, of which each host has its own. The running copy locks the first
- * byte of the one. The other is there from `start` until `stop`. */
+/* The prefixes of two files in an agent's folder. The host's name follows, so each host has its own
+ * pair. A running agent locks the first byte of its lock file. The started file exists from
+ * `berth-agent start` until `berth-agent stop`. */
 #define REGISTRY_LOCK "lock."
 #define REGISTRY_STARTED "started."
 
 const char *registry_file(struct arena *arena, const char *dir, const char *prefix);
 
-/* Whether it was started on this host, has not been stopped, and does not run. */
+/* Whether the agent in DIR was started on this host, has not been stopped, and does not run. */
 bool registry_has_died(struct arena *arena, const char *dir);
 
-/* The hosts where it was started and not stopped. */
+/* The hosts where the agent in DIR was started and not stopped. */
 struct texts registry_hosts(struct arena *arena, const char *dir);
 
 #endif

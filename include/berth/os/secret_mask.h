@@ -1,9 +1,10 @@
-/* Finds a job's secrets in its output, without holding them: a secret is erased when its job ends,
- * and the log and files are read after that.
+/* Masks a job's secrets in its output without keeping the secrets themselves. They are erased when
+ * the job ends, and its log and files are read after that.
  *
- * A mask has a fingerprint of each secret: its length, a salted digest, and 20 bits of a hash of
- * its first 8 bytes, which say where the digest is worth computing. A secret is replaced by as many
- * asterisks, so offsets stay the same however a file is cut into chunks. */
+ * A mask has a fingerprint of each secret: its length, a salted digest, and a tag. The tag is 20
+ * bits of a hash of the secret's first 8 bytes, and says at which offsets the digest is worth
+ * computing. A secret is replaced by as many asterisks, so offsets stay the same however a file is
+ * cut into chunks. */
 #ifndef BERTH_OS_SECRET_MASK_H
 #define BERTH_OS_SECRET_MASK_H
 
@@ -17,7 +18,7 @@ struct fingerprint {
     bool spans_lines;
 };
 
-/* Zeros are a mask that knows no secret. */
+/* A zeroed mask is empty: it knows no secret. */
 struct secret_mask {
     struct {
         LIST_OF(struct fingerprint);
@@ -27,28 +28,28 @@ struct secret_mask {
 /* Adds a secret, each of its lines, and the forms that `set -x` gives them. */
 void secret_mask_add(struct arena *arena, struct secret_mask *mask, const char *secret);
 
-/* Adds the fingerprints of another. */
+/* Adds the fingerprints of OTHER to MASK. */
 void secret_mask_join(struct arena *arena, struct secret_mask *mask,
                       const struct secret_mask *other);
 
-/* These are for the file in FOLDER. An empty mask has none. Loading adds to MASK. */
+/* Save and load SECRET_MASK_FILE in FOLDER. An empty mask writes no file. Loading adds to MASK. */
 int secret_mask_save(struct arena *arena, const char *folder, const struct secret_mask *mask,
                      struct error *err);
 int secret_mask_load(struct arena *arena, const char *folder, struct secret_mask *mask,
                      struct error *err);
 
-/* The same as JSON, which is NULL for an empty mask. */
+/* A mask to and from JSON text. An empty mask is written as NULL. */
 const char *secret_mask_write(struct arena *arena, const struct secret_mask *mask);
 int secret_mask_parse(struct arena *arena, struct bytes json, struct secret_mask *mask,
                       struct error *err);
 
-/* As file_read_at(), with the secrets masked, also those that lie partly outside; and with them any
- * other credential that its form gives away. Of a file that still GROWS, an end that could be the
- * start of either is left for later. A NULL MASK masks nothing. */
+/* As file_read_at(), but masks the secrets, including those that lie only partly in the range, and
+ * any other credential that is recognised by its form. If the file still GROWS, the part stops
+ * before last bytes that could be the start of a credential. A NULL MASK masks nothing. */
 int secret_mask_read(struct arena *arena, const struct secret_mask *mask, int fd, int64_t offset,
                      size_t size, bool grows, struct bytes *part, struct error *err);
 
-/* Returns 1 if the first SIZE bytes of the file have one of the mask's own secrets. */
+/* Returns 1 if the first SIZE bytes of the file contain a secret that MASK has a fingerprint of. */
 int secret_mask_finds(const struct secret_mask *mask, int fd, int64_t size, struct error *err);
 
 #endif

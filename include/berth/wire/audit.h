@@ -9,7 +9,7 @@ struct audit_view {
     const char *user; /* NULL for a command on the server's machine */
     const char *via;  /* "token", "browser", "agent 3" or "server" */
     const char *address, *action, *target;
-    const char *owner; /* the member on whose behalf it was done, if another */
+    const char *owner; /* the member on whose behalf an admin acted, or NULL */
     const char *details;
 };
 

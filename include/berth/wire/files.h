@@ -1,43 +1,50 @@
-/* What agent and server say about the files that a job takes from earlier jobs. Those stay on their
- * cluster until another needs them. Its agent then says which pieces it wants, and the server asks
- * the first agent for those, and drops each once it is delivered. */
+/* The messages about files that a job takes from earlier jobs, and about disk space.
+ *
+ * A job's outputs stay on its cluster until a job on another cluster needs them. The later job's
+ * agent then says which pieces it wants. The server asks the earlier job's agent for those pieces,
+ * and drops each piece once it is delivered. */
 #ifndef BERTH_WIRE_FILES_H
 #define BERTH_WIRE_FILES_H
 
 #include "berth/base/record.h"
 
 #define LIMIT_PIECES_ASKED 64 /* in one request for pieces */
-#define LIMIT_PIECES_WANTED                                                                        \
-    1000 /* by one agent for one job at a time, which bounds what waits at the server */
+
+/* Pieces that one agent may want for one job at a time. This bounds what waits at the server. */
+#define LIMIT_PIECES_WANTED 1000
 
 /* What one earlier job wrote. */
 struct job_input {
     int64_t job;
-    int64_t lead;  /* the job itself, or the first task of its group */
-    int64_t fetch; /* that listed its files */
+    int64_t lead;  /* the job's own id, or that of the first task of its group */
+    int64_t fetch; /* the id of the fetch that listed the job's outputs */
     const char *tree;
-    const char *folder;   /* where it ran */
+    const char *folder;   /* where the job ran */
     const char *start;    /* the folder that it started in, or NULL */
     int64_t code_time_ns; /* of the newest file in its snapshot */
-    bool is_own;          /* the job that takes it goes on from it, and returns its files too */
-    const char *mask; /* its secret_mask, since its files may hold its secrets; one for a group */
+    bool is_own;          /* the later job continues this job, and returns these files as its own */
 
-    bool is_here; /* on the agent that asks, in this seat: */
+    /* The job's secret_mask, since its files may contain its secrets; a group has one for all
+     * tasks. */
+    const char *mask;
+
+    bool is_here; /* the job ran on the agent that asks, in the attempt and seat below */
     const char *attempt_id;
     int64_t attempt_job, seat;
-    const char *nonce; /* of its signature, or NULL */
+    const char *nonce; /* of the job's signature, or NULL */
 };
 
-/* One job or group takes files from another. Both are named by their lead. */
+/* The job or group `from` takes files of the earlier job or group `to`. Both are named by their
+ * `lead`, as in struct job_input. */
 struct input_link {
     int64_t from, to;
     int64_t task;          /* only from this task; 0 for all */
     struct texts patterns; /* only these files; empty for all */
-    bool continues;        /* it goes on from that job, and so names what that one named */
+    bool continues;        /* `from` continues `to`, and so also takes what `to` took */
 };
 
 struct inputs {
-    int64_t lead; /* of the job that takes them */
+    int64_t lead; /* of the job that takes these inputs */
     struct {
         LIST_OF(struct job_input);
     } jobs; /* by id */
@@ -45,7 +52,8 @@ struct inputs {
         LIST_OF(struct input_link);
     } links; /* the whole chain, ordered by `from` */
 
-    /* For a job that has policy.from and no files of its own: those of that job. */
+    /* For a job that has policy.from, and so no files of its own: the files of the job that
+     * policy.from names. */
     const char *files, *snapshot;
 };
 
@@ -60,31 +68,35 @@ struct wanted_pieces {
     } pieces;
 };
 
-/* The answer to an upload of pieces: the first of those that the server still lacks. */
+/* The answer to an upload of pieces: the first of the digests that the server still lacks. */
 struct missing_pieces {
     struct texts missing;
 };
 
-/* What one member has on one cluster, or at the server. */
+/* The disk space that one member uses on one cluster, or at the server. */
 struct space_view {
     const char *cluster; /* NULL for the server */
-    int64_t jobs, bytes; /* that have ended; what they wrote, or at the server all that counts */
-    int64_t unmeasured;  /* folders among those whose size is not known yet */
+
+    /* Ended jobs, and the bytes that they wrote; at the server, all the bytes that count against
+     * the quota. */
+    int64_t jobs, bytes;
+    int64_t unmeasured;  /* how many of those jobs' folders have no known size yet */
     int64_t cache_bytes; /* or NONE */
     int64_t quota;       /* at the server */
     bool online;
-    int64_t pending; /* requests that its agent has yet to answer */
+    int64_t pending; /* requests that the cluster's agent has yet to answer */
 };
 
 struct space_views {
     LIST_OF(struct space_view);
 };
 
-/* Which of a member's ended jobs to clean up after. What is left out does not narrow it. */
+/* Which of a member's ended jobs `berth clean` applies to. A filter that is left out matches
+ * all. */
 struct cleaning {
     struct texts ids, clusters;
     int64_t ended_before;
-    bool server; /* their files at the server, in place of their folders */
+    bool server; /* remove the jobs' files at the server, not their folders on clusters */
     bool cache_only, dry_run;
 };
 

@@ -14,11 +14,11 @@ struct finding {
     const char *check; /* one word, such as "clock" */
     enum severity status;
     const char *detail;
-    const char *fix; /* NULL only if it is ok */
+    const char *fix; /* what to do about it; NULL only if the status is FINDING_OK */
 };
 
 struct check_results {
-    bool ok; /* none is a problem */
+    bool ok; /* no finding is a FINDING_PROBLEM */
     struct {
         LIST_OF(struct finding);
     } findings;
@@ -29,7 +29,7 @@ struct check_results {
 extern const char *const severity_names[];
 extern const struct schema check_results_schema;
 
-/* It copies the detail, which may be an error's text. */
+/* Copies the finding's detail and fix, so the detail may be the text of a struct error. */
 void check_results_add(struct arena *arena, struct check_results *results, struct finding finding);
 
 #endif

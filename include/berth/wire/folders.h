@@ -7,7 +7,7 @@
 enum folder_state {
     FOLDER_THERE,
     FOLDER_PURGED,  /* by the site or by hand, in whole or in part */
-    FOLDER_EXPIRED, /* the agent removed it, as its `keep` says */
+    FOLDER_EXPIRED, /* the agent removed it, after the profile's `keep` */
     FOLDER_CLEANED, /* its owner had it removed */
 };
 
@@ -21,8 +21,8 @@ struct job_folder {
     int64_t bytes; /* NONE if it has not been measured */
 };
 
-/* From the server, a page of what it believes, in the order of tokens and seats. From the agent,
- * those of them that it found otherwise. */
+/* From the server: a page of the folders as it knows them, ordered by attempt id and seat. From the
+ * agent: those of the folders that it found to be different. */
 struct job_folders {
     struct {
         LIST_OF(struct job_folder);

@@ -9,32 +9,32 @@
 #define LIMIT_DIRECT_RUNS 200                   /* in one message */
 #define LIMIT_DIRECT_GPU_HOURS INT64_C(1000000) /* of one run, so that no sum of them overflows */
 
-/* One stay of a job on its nodes; a requeue makes another. Moments are by the cluster's clock. */
+/* One run of a job on its nodes; a requeue makes another run. Times are by the cluster's clock. */
 struct direct_run {
-    /* These three tell it from every other run on its cluster, even where ids are reused. Slurm
-     * gives a requeued job a new moment of submission; PBS keeps that, and numbers its runs. */
+    /* These three tell the run from every other on its cluster, even where ids are reused. Slurm
+     * gives a requeued job a new submission time; PBS keeps the time, and numbers the runs. */
     const char *id;
     int64_t submitted_at, number;
 
-    const char *attempt_id; /* of its attempt, if the job is one of Berth's; else NULL */
-    bool is_recorded;       /* it is from the scheduler's accounting, which outweighs its queue */
+    const char *attempt_id; /* if the job is one of Berth's; else NULL */
+    bool is_recorded;       /* from the scheduler's accounting, which is trusted over its queue */
 
-    bool restarted;   /* it is known to follow an earlier run, */
-    bool interrupted; /* or it ended in such a way that a later one may follow */
+    bool restarted;   /* the run is known to follow an earlier run */
+    bool interrupted; /* the run ended in such a way that another may follow */
 
     const char *name, *account, *partition, *folder;
-    const char *member; /* whose folder that is, by the profile; or NULL */
+    const char *member; /* who owns that folder, according to the profile; or NULL */
     const char *nodes, *gpu_model;
-    struct resources resources; /* that the scheduler gave it */
-    bool counts_gpus;           /* the record has the job's gres, so no GPUs means none */
+    struct resources resources; /* what the scheduler gave the job */
+    bool counts_gpus;           /* the record lists the job's gres, so 0 GPUs really means none */
     const char *qos;
     bool has_billing;
-    int64_t billing, surcharge; /* as in an allotment */
+    int64_t billing, surcharge; /* see struct allotment */
 
     enum job_state state; /* of its job, if this is the latest run */
     const char *reason;
     int64_t exit_code;            /* or NONE */
-    int64_t started_at, ended_at; /* 0 until then */
+    int64_t started_at, ended_at; /* 0 until that has happened */
     int64_t elapsed_s;            /* less any time that it was suspended */
 };
 
@@ -49,7 +49,7 @@ enum start_obstacle {
 struct direct_job {
     const char *id, *name, *folder;
     const char *server; /* of PBS, as an offer names it; or NULL */
-    bool is_range;      /* it stands for several tasks of an array, and its id can change */
+    bool is_range;      /* the entry stands for several tasks of an array, and its id can change */
     enum job_state state;
     enum start_obstacle obstacle;
     bool may_be_dropped; /* if its dependency fails, the scheduler removes it without a record */
@@ -63,26 +63,28 @@ struct direct_jobs {
 
 struct direct_runs {
     LIST_OF(struct direct_run);
-    struct texts queued_from; /* the folders of all that have not ended; never sent */
+    struct texts queued_from; /* the folders of all the jobs that have not ended; never sent */
     struct direct_jobs jobs;  /* never sent */
 };
 
-/* A stretch of the scheduler's records. */
+/* A period of the scheduler's records. */
 struct period {
     int64_t since, until;
 };
 
 struct import {
     int64_t now_ms;
-    const char *folders; /* a digest of the profile's: if it changes, the past is read again */
+
+    /* A digest of the profile's folders; if it changes, old records are read again. */
+    const char *folders;
     struct direct_runs runs;
-    bool ends_listing;  /* every run that is in the queue has now been sent, */
-    struct period read; /* or every run that ended in this period; zeros for none */
+    bool ends_listing;  /* every run that is in the queue has now been sent */
+    struct period read; /* every run that ended in this period has now been sent; zeros for none */
 };
 
 struct import_receipt {
-    struct period read;  /* by this agent, in all */
-    const char *warning; /* for its log, or NULL */
+    struct period read;  /* the whole period that this agent has imported so far */
+    const char *warning; /* for the agent's log, or NULL */
 };
 
 extern const struct schema direct_run_schema, period_schema, import_schema, import_receipt_schema;

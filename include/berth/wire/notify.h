@@ -24,29 +24,29 @@ parse_fn parse_email; /* into a const char *; "none" or nothing gives "" */
 
 struct new_webhook {
     const char *name, *url;
-    const char *user;   /* only what concerns this member; NULL for the whole lab */
+    const char *user;   /* notify only of what concerns this member; NULL for the whole lab */
     struct texts about; /* empty for everything */
 };
 
-/* In these two, what is NULL or an empty list stays as it is. */
+/* In these two changes, a NULL or an empty list leaves the setting as it is. */
 struct webhook_change {
     const char *url;
     struct texts about;
 };
 
 struct contact_change {
-    const char *email; /* "" removes it */
+    const char *email; /* "" removes the address */
     struct texts about;
 };
 
 /* A webhook, or a member's mailbox. */
 struct receiver_view {
     const char *name, *user;
-    const char *address; /* of a webhook only the host, since the rest is a secret */
+    const char *address; /* for a webhook only the host, since the rest of its URL is a secret */
     struct texts about;
     int64_t waiting, delivered; /* messages */
     int64_t delivered_at;
-    const char *problem; /* with the last try */
+    const char *problem; /* why the last delivery failed, or NULL */
 };
 
 struct receiver_views {
@@ -55,7 +55,7 @@ struct receiver_views {
 
 struct contact {
     struct receiver_view mail; /* has no address until one is set */
-    bool reachable;            /* news of their jobs has somewhere to go */
+    bool reachable;            /* notifications of the member's jobs have somewhere to go */
 };
 
 extern const struct schema new_webhook_schema, webhook_change_schema, contact_change_schema,

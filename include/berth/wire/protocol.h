@@ -10,30 +10,31 @@
 #include "berth/model/offer.h"
 
 /* A server speaks this one protocol, with agents and with `berth`. Raise it with any change to the
- * messages here. The programs name theirs in User-Agent, and a refusal names the server's. */
+ * messages here. A client names its version in User-Agent, and a refusal names the server's. */
 #define PROTOCOL_VERSION 7
 #define USER_AGENT_PROGRAM "berth/"
 #define USER_AGENT_PROTOCOL " protocol/"
-#define ATTEMPT_ID_LENGTH 16 /* of an attempt's token, in hexadecimal digits */
+#define ATTEMPT_ID_LENGTH 16 /* in hexadecimal digits */
 
-/* Who is calling. One instance at a time holds an agent's lease. */
+/* The copy of an agent that sends a message. Only one copy at a time has the agent's lease. */
 struct agent_instance {
     int64_t protocol;
     const char *instance; /* the agent's folder on one host */
     const char *host;
 };
 
+/* What the server wants of an attempt. */
 enum want {
     WANT_RUN,
     WANT_WITHDRAW, /* leave the queue, unless the script has started */
     WANT_STOP,
 };
 
-/* A job whose permit an attempt holds. */
+/* A seat: one job whose permit the attempt has. */
 struct seat_order {
     int64_t job_id;
-    int64_t task; /* its place in its group's series, or NONE */
-    bool stop;    /* this one alone is cancelled */
+    int64_t task; /* the job's task index in its group, or NONE */
+    bool stop;    /* this job is cancelled, though other seats may go on */
 };
 
 /* Enough to put a job back into a database that was restored from before it was submitted. */
@@ -43,28 +44,29 @@ struct job_summary {
     int64_t submitted_ms;
 };
 
+/* The wanted state of one attempt. */
 struct order {
     const char *attempt_id;
     int64_t job_id;
     enum want want;
     bool permit;    /* this attempt may run the job */
     bool submitted; /* the agent has reported it as queued or later */
-    bool rival;     /* it was placed without a permit, so its wait at the gate is charged */
+    bool rival;     /* placed without a permit, so its wait at the gate is charged */
     struct offer offer;
     struct shape shape;
     struct job_summary job_summary;
 
     int64_t group;    /* that the job is a task of, or 0 */
     int64_t task;     /* or NONE */
-    int64_t tries;    /* that the job has had before */
+    int64_t tries;    /* how many tries the job has had before */
     const char *home; /* the folder to run in, whatever the spec says; or NULL */
-    bool in_place;    /* that folder is a user's own, and not the copy of an earlier run */
-    bool resumed;     /* it goes on from an earlier run */
-    bool has_inputs;  /* it takes files from earlier jobs or runs */
-    bool is_large;    /* its files take long to bring, so it must not hold up other jobs */
+    bool in_place;    /* `home` is a user's own folder, not the copy that an earlier run used */
+    bool resumed;     /* the job resumes from an earlier run */
+    bool has_inputs;  /* the job takes files from earlier jobs or runs */
+    bool is_large;    /* the job's files take long to transfer, and must not delay other jobs */
 
-    /* Above 0 it is a place in line with this many seats, for whichever of the group's tasks come
-     * with the permit. Its job_id then only names its folder. */
+    /* Above 0, this is a pooled attempt with this many seats. It runs whichever of the group's
+     * tasks come with the permit, and its job_id only names its folder. */
     int64_t pack;
     struct {
         LIST_OF(struct seat_order);
@@ -74,7 +76,7 @@ struct order {
 enum fetch_kind {
     FETCH_RESULTS, /* what comes back when a job ends: its patterns, and the small new files */
     FETCH_NAMED,   /* only the patterns */
-    FETCH_OUTPUTS, /* only the digest and size of all that it wrote, for a later job */
+    FETCH_OUTPUTS, /* only the digest and size of all that the job wrote, for a later job */
     FETCH_CLEAN,   /* remove the folder */
     FETCH_CACHE_SIZE,
     FETCH_CACHE_CLEAN,
@@ -89,35 +91,39 @@ struct fetch_order {
     struct texts patterns;
     const char *start; /* the folder that the job started in, or NULL */
 
-    const char *folder; /* where it ran; only to say what has become of that */
+    const char *folder; /* where the job ran; used only to report what became of that folder */
     bool job_has_ended, attempt_has_ended;
 };
 
-/* The agent's answer to one. */
+/* The agent's answer to a fetch order. */
 struct fetch_result {
-    const char *tree; /* its digest; NULL for no files */
-    const char
-        *start; /* its paths are from the top of the job's folder, and the job started here */
+    const char *tree;  /* the digest of the fetched files' tree; NULL for no files */
+    const char *start; /* the subfolder that the job started in; paths are from the top */
     int64_t files, bytes;
     struct texts left_out; /* all that stays on the cluster, by folder where there is much */
     struct texts missing;  /* the patterns that have not brought all that they name */
     const char *problem;   /* or NULL */
-    struct credential_files credentials; /* they are not in the tree, but are counted */
+    struct credential_files credentials; /* counted in `files` and `bytes`, but not in the tree */
     bool purged;                         /* files that the agent staged there are gone */
     bool in_place; /* the folder is a user's own, which other jobs may write in too */
-    int64_t written_bytes, inherited_bytes; /* of all that the job wrote, and took; or NONE */
-    const char *mask; /* with a list of outputs: that job's secret_mask, for the later job's */
 
-    /* The same files as a tar archive, for other programs than Berth's. */
+    /* All that the job wrote, and took from others; or NONE. */
+    int64_t written_bytes, inherited_bytes;
+
+    /* For FETCH_OUTPUTS: the job's secret_mask, which the later job adds to its own. */
+    const char *mask;
+
+    /* The same files as a tar archive, for programs other than Berth's. */
     const char *digest;
     int64_t archive_size;
 };
 
+/* An agent's request for its orders. */
 struct poll {
     struct agent_instance sender;
     int64_t version;   /* of the orders last seen */
-    int64_t epoch;     /* the last that it has testified in */
-    const char *stamp; /* of the last answer that it had; or NULL */
+    int64_t epoch;     /* the last epoch in which the agent has replayed its journal */
+    const char *stamp; /* from the last answer that the agent got; or NULL */
 };
 
 struct peer_agent {
@@ -130,10 +136,10 @@ struct peer_agents {
     LIST_OF(struct peer_agent);
 };
 
-/* What an agent's journal needs to know; see recovery.h. The moments are by the server's clock. */
+/* What an agent's journal needs to know; see recovery.h. The times are by the server's clock. */
 struct epoch_info {
-    int64_t lab;   /* when it was founded, which tells it from any other */
-    int64_t epoch; /* when it was last restored, or 0 */
+    int64_t lab;   /* when the lab was founded, which tells it from any other lab */
+    int64_t epoch; /* when the lab was last restored from a backup, or 0 */
     int64_t since; /* when that backup was made */
     int64_t now, agent_id;
     struct peer_agents peers; /* the agents that serve some of the same members */
@@ -141,15 +147,18 @@ struct epoch_info {
 
 struct orders {
     int64_t version;
-    int64_t lease_s;   /* from when the poll was sent */
-    const char *stamp; /* by which the server can tell that its database has gone back in time */
-    struct epoch_info epoch_info; /* if its epoch is not the poll's, there is nothing else */
+    int64_t lease_s; /* how long the lease lasts, from when the poll was sent */
+
+    /* The agent sends this back with its next poll, so that the server can tell if its database has
+     * gone back in time. */
+    const char *stamp;
+    struct epoch_info epoch_info; /* if this epoch is not the poll's, there are no orders */
     struct {
         LIST_OF(struct order);
     } orders;
     struct {
         LIST_OF(struct fetch_order);
-    } fetches, supplies; /* the second are lists of outputs, of which pieces are wanted */
+    } fetches, supplies; /* supplies are earlier fetches of outputs whose pieces are now wanted */
 };
 
 struct survey_message {
@@ -173,15 +182,15 @@ enum outcome {
     OUTCOME_LOST,
 
     /* The gate is closed and the script never ran, so the job can go elsewhere. */
-    OUTCOME_DECLINED,  /* this offer cannot take it */
-    OUTCOME_RETURNED,  /* a passing fault; the offer may be tried again */
+    OUTCOME_DECLINED,  /* this offer cannot take the job */
+    OUTCOME_RETURNED,  /* a temporary fault; the offer may be tried again */
     OUTCOME_WITHDRAWN, /* as the server wanted */
 };
 
-/* One execution of the script. The moments are by the cluster's clock in a report, and by the
+/* One execution of the script. The times are by the cluster's clock in a report, and by the
  * server's once stored. */
 struct run {
-    int64_t number; /* of its gate link */
+    int64_t number; /* N of the link gate.N that admitted the run */
     const char *node;
     int64_t started_ms, ended_ms; /* ended_ms is 0 while it runs */
 };
@@ -199,18 +208,18 @@ enum siblings {
 
 /* What the wrapper says of a run that has ended. */
 struct run_summary {
-    int64_t peak_mem_mib; /* on its first node; 0 if it was too short to measure */
-    int64_t cpu_percent;  /* of the time of its CPUs there */
+    int64_t peak_mem_mib; /* on the first node; 0 if the run was too short to measure */
+    int64_t cpu_percent;  /* how busy the job's CPUs on that node were */
     enum siblings cancels;
 };
 
-/* One of several jobs that run side by side. */
+/* The report on one seat: one of several jobs that an attempt runs side by side. */
 struct seat_report {
     const char *folder;
-    enum outcome outcome; /* none, unless it has ended by itself */
+    enum outcome outcome; /* OUTCOME_NONE, unless the seat's job has ended by itself */
     const char *reason;
     int64_t exit_code, ended_ms;
-    const char *cause, *detail; /* as in a report */
+    const char *cause, *detail; /* see struct report */
     struct run_summary summary;
 };
 
@@ -226,6 +235,7 @@ struct children {
     LIST_OF(struct child);
 };
 
+/* The observed state of one attempt. */
 struct report {
     const char *attempt_id;
     enum stage stage;
@@ -233,19 +243,19 @@ struct report {
     const char *scheduler_id, *folder, *reason;
     int64_t exit_code; /* or NONE */
     struct runs runs;
-    int64_t time_s; /* the limit that the scheduler holds, or 0 if it has not said */
+    int64_t time_s; /* the time limit that the scheduler shows, or 0 if it has not said */
 
-    bool arrived;       /* its wrapper has come to the gate */
-    int64_t gate_ms;    /* how long it stood there; 0 until it has passed or left */
+    bool arrived;       /* the wrapper has started on a node, and reached the gate */
+    int64_t gate_ms;    /* how long the wrapper waited at the gate; 0 until it has passed or left */
     const char *cause;  /* of a failure, as a code; or NULL */
-    const char *detail; /* the line of the log that shows it; or NULL */
+    const char *detail; /* the line of the log that shows the cause; or NULL */
     struct {
         LIST_OF(struct seat_report);
     } seats;                    /* by number; none for a single job */
     struct children children;   /* at most LIMIT_PAGE */
     struct run_summary summary; /* of a single job */
 
-    /* For a job that could get the nodes of several offers: whose it got. */
+    /* For a job that could get the nodes of several offers: the offer whose nodes it got. */
     const char *offer, *gpu;
     int64_t gpu_mem_gb;
 };
@@ -258,7 +268,7 @@ struct reports {
     struct {
         LIST_OF(struct report);
     } reports;
-    int64_t epoch; /* of the orders that they answer */
+    int64_t epoch; /* of the orders that these reports answer */
 };
 
 /* The answer to an upload of part of a log or snapshot: where the next part must start. */

@@ -1,36 +1,39 @@
-/* After a restore. The database has lost what happened since its backup, and the agents have not:
- * each keeps a journal of the permits that it was given. A restore starts a new epoch, in which an
- * agent gets no orders until it has testified from that journal, and a job from before gets no
- * permit until every agent that could have run it has. */
+/* The messages that follow a restore from a backup.
+ *
+ * The database has lost what happened since its backup, but each agent keeps a journal of the
+ * permits that it was given. A restore starts a new epoch. In it an agent gets no orders until it
+ * has replayed its journal to the server, and an older job gets no permit until every agent that
+ * could have run the job has done so. */
 #ifndef BERTH_WIRE_RECOVERY_H
 #define BERTH_WIRE_RECOVERY_H
 
 #include "berth/wire/protocol.h"
 
-#define LIMIT_JOURNAL_ENTRIES 100 /* in one part of a testimony */
+#define LIMIT_JOURNAL_ENTRIES 100 /* in one part of a replay */
 
-/* An order with seats, as the agent got it. Its `submitted` is what the agent knows now. */
+/* An order that had seats, as the agent received it. Only `submitted` is updated, to what the agent
+ * knows now. */
 struct journal_entry {
     struct order order;
     int64_t at_ms;  /* by the server's clock */
-    bool never_ran; /* nor ever will */
+    bool never_ran; /* the attempt never ran, and never will */
 };
 
-/* It comes in parts, with the oldest traces first. Any part can be repeated. */
+/* One part of a replay. The oldest entries come first, and any part can be repeated. */
 struct journal_replay {
     int64_t epoch;
-    int64_t agent_id; /* that it had when it wrote the journal, should it have joined anew */
-    int64_t since;    /* the journal is whole from then on; 0 if there is none */
+    int64_t agent_id; /* the agent's id when it wrote the journal; it may have joined again since */
+    int64_t since;    /* the journal is complete from this time on; 0 if there is no journal */
     struct {
         LIST_OF(struct journal_entry);
     } entries;
-    struct peer_agents peers; /* in the first part */
+    struct peer_agents peers; /* only in the first part */
     bool last;
 };
 
 /* The answer to the last part. */
 struct replay_reply {
-    struct texts attempt_ids; /* of the attempts that the server waits to hear of */
+    struct texts attempt_ids; /* the attempts on which the server expects reports */
 };
 
 struct recovering_agent_view {
@@ -38,22 +41,25 @@ struct recovering_agent_view {
     const char *cluster, *owner;
     const char *state; /* awaited, unable, answered, released or given_up */
     const char *problem;
-    int64_t held;        /* jobs that wait for it */
-    int64_t taken_back;  /* attempts that the backup did not have */
-    struct texts strays; /* the first few that could not be taken back, as their folders' names */
+    int64_t held;       /* jobs that get no permit until this agent has replayed its journal */
+    int64_t taken_back; /* attempts that the backup lacked, and the replay put back */
+
+    /* The folders' names of the first few attempts that could not be put back. */
+    struct texts strays;
 };
 
 struct recovery_view {
     int64_t restored_at, backup_at; /* 0 if the lab was never restored */
-    int64_t held;                   /* jobs */
+    int64_t held;                   /* jobs that wait for some agent's replay */
     struct {
         LIST_OF(struct recovering_agent_view);
     } agents;
 };
 
-/* An admin goes on without an agent's word. */
+/* An admin's decision to go on without an agent's replay. */
 struct recovery_override {
-    bool give_up; /* the jobs that it may have run are lost; else they run, perhaps again */
+    /* Mark the jobs that the agent may have run as lost; else they run, perhaps again. */
+    bool give_up;
 };
 
 extern const struct schema journal_entry_schema, journal_replay_schema, replay_reply_schema,

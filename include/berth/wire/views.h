@@ -33,7 +33,8 @@ struct task_counts {
     int64_t total, waiting, queued, running, succeeded, failed, timeout, cancelled, lost;
 };
 
-/* Running while any task is, and else unfinished while any is; then the worst that any came to. */
+/* A group's state. It is running, queued or waiting if any task is, in that order. Once all tasks
+ * have ended, it is the worst of their states. */
 enum job_state task_counts_state(const struct task_counts *counts);
 
 struct group_view {
@@ -44,9 +45,11 @@ struct group_view {
     struct texts clusters; /* where its tasks are, or ran */
     int64_t submitted_at, started_at, ended_at;
     int64_t gpu_hours; /* an amount */
-    int64_t gate_s;    /* an amount: the time that its places held nodes without a task */
+
+    /* An amount: seconds that the group's pooled attempts occupied nodes without a task. */
+    int64_t gate_s;
     bool private;
-    bool cancelled; /* someone has cancelled all that had not ended */
+    bool cancelled; /* someone has cancelled all the tasks that had not ended */
     int64_t purged_at;
 };
 
@@ -64,24 +67,23 @@ struct job_view {
     int64_t submitted_at, started_at, ended_at;
     int64_t gpu_hours, cost; /* amounts; the cost is NONE if unmetered */
     const char *cost_unit, *origin;
-    bool stale; /* its agent is silent, so this is the last that was known */
+    bool stale; /* the job's agent is silent, so this is the last known state */
     struct resources resources;
-    const char *task;         /* its index, or its values of a sweep */
+    const char *task;         /* the task's array index, or its values of a sweep */
     int64_t task_index;       /* among its group's tasks, from 0; or NONE */
     struct task_counts tasks; /* where the row stands for its whole group; else zeros */
     bool private;
-    const char *command; /* the start of it */
-    bool cancelled;      /* someone has asked for that; it may still be stopping */
+    const char *command; /* only the start of the command */
+    bool cancelled;      /* someone has asked to cancel the job; it may still be stopping */
     int64_t purged_at;   /* when its script, log and files were erased from the server */
     int64_t files_kept_until, log_kept_until; /* at least; 0 for as long as the history */
     bool held;
-    struct texts
-        files_of; /* the jobs and groups that only had to end, such as a singleton's namesakes */
-    int64_t time_limit_s;                 /* or NONE */
+    struct texts files_of; /* ids that only had to end, such as a singleton's earlier jobs */
+    int64_t time_limit_s;  /* or NONE */
     int64_t peak_mem_mib, cpu_efficiency; /* of its last run, the second in percent; or NONE */
 };
 
-/* Whether it was sent to its scheduler without Berth. */
+/* Whether the job was sent to its scheduler without Berth. */
 bool job_is_direct(const struct job_view *job);
 
 struct job_views {
@@ -102,13 +104,13 @@ struct attempt_view {
     struct {
         LIST_OF(struct run_view);
     } runs;
-    struct texts dropped; /* site-only lines of the script */
+    struct texts dropped; /* the script's site-only lines that did not apply here */
     bool rival;
     int64_t gate_s, gpu_hours, cost; /* amounts; the cost is NONE if unmetered */
     const char *cost_unit, *account;
     enum folder_state folder_state;
     int64_t folder_gone_at;
-    int64_t folder_kept_until; /* at least, by the agent's `keep`; or 0 */
+    int64_t folder_kept_until; /* at least, by the `keep` of the agent's profile; or 0 */
     struct children children;
 };
 
@@ -120,10 +122,10 @@ struct cancellation {
     bool force;
 };
 
-/* The answer to holding a job or group. */
+/* The answer to `berth hold`, for a job or a group. */
 struct hold_view {
     bool was_held;
-    bool is_leaving; /* a scheduler still has it, and may yet start it */
+    bool is_leaving; /* a scheduler still has the job, and may yet start it */
 };
 
 struct fetch_request {
@@ -138,8 +140,9 @@ struct fetch_view {
     enum folder_state folder_state;
 };
 
+/* How soon a job could start on an offer. */
 enum availability {
-    AVAILABILITY_NOW,   /* it would start at once */
+    AVAILABILITY_NOW,   /* the job would start at once */
     AVAILABILITY_QUEUE, /* it would wait in the scheduler's queue */
     AVAILABILITY_WAIT,  /* it would wait at the server, for an agent or for credit */
     AVAILABILITY_NEVER,
@@ -156,7 +159,7 @@ struct choice_view {
     struct shape shape;
     int64_t price; /* of the full time limit; NONE if unmetered */
     const char *price_unit;
-    int64_t poll_s; /* of its agent */
+    int64_t poll_s; /* of the cluster's agent */
     struct login login;
 };
 
@@ -168,7 +171,7 @@ struct choice_views {
 struct wait_view {
     const char *cluster, *offer;
     enum availability availability;
-    bool queued; /* it has a place there */
+    bool queued; /* the job has an attempt in that cluster's queue */
     const char *reason, *scheduler_reason, *scheduler_id;
 };
 
@@ -180,11 +183,11 @@ struct why_view {
     struct texts advice;
 };
 
-/* The way to a job's nodes, for its owner. */
+/* What a job's owner needs to open a shell on its nodes. */
 struct shell_access {
     const char *cluster, *scheduler;
     struct login login;
-    const char *folder, *work; /* the attempt's, and where the job runs */
+    const char *folder, *work; /* the attempt's folder, and the folder that the job runs in */
     const char *scheduler_id, *node;
 };
 
@@ -197,7 +200,7 @@ struct gpu_view {
 struct offer_view {
     const char *name, *partition, *gpu;
     int64_t gpu_mem_gb, max_time_s, gpus_free, gpus_total;
-    int64_t queued; /* as above */
+    int64_t queued; /* NONE where the site hides its queue */
     bool preemptible;
 };
 
@@ -254,21 +257,23 @@ struct invitation {
 
 struct redemption {
     const char *code;
-    bool agent; /* who presents it: an invite of the other kind is refused, and not used up */
+
+    /* An agent presents the code; an invite of the wrong kind is refused, not used up. */
+    bool agent;
 };
 
 struct login_result {
     const char *token, *user;
     const char *cluster; /* for an agent */
     bool admin, shared;
-    const char *unconfirmed; /* the code that confirms this login, if it must be; else NULL */
+    const char *unconfirmed; /* if this login must be confirmed, the code for that; else NULL */
 };
 
 struct confirmation {
     const char *code;
 };
 
-/* What to tell someone whose login has that code. */
+/* Tells the user of an unconfirmed login how to confirm it with CODE. */
 const char *confirmation_advice(struct arena *arena, const char *code);
 
 extern const struct schema group_view_schema, hold_view_schema, why_view_schema,

@@ -1,4 +1,4 @@
-/* What the API has for browsers. docs/openapi.yaml describes each. */
+/* The API's records for browsers. docs/openapi.yaml describes each. */
 #ifndef BERTH_WIRE_WEB_H
 #define BERTH_WIRE_WEB_H
 
@@ -6,7 +6,7 @@
 #include "berth/base/record.h"
 
 #define LINK_LIFETIME "10 minutes"
-#define LIMIT_BROWSED_ARCHIVE (128 * MIB) /* whose files the server will list */
+#define LIMIT_BROWSED_ARCHIVE (128 * MIB) /* the largest whose files the server will list */
 
 struct new_link {
     bool read_only;

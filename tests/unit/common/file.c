@@ -2,7 +2,7 @@
 
 #define NOBODY 65534
 
-/* Root could remove it whatever its mode. */
+/* Root could remove the folder whatever its mode. */
 static void test_a_folder_is_removed_with_its_read_only_folders(void **state)
 {
     uid_t account = geteuid();

@@ -171,7 +171,8 @@ static void test_a_model_of_one_size_has_it_however_it_is_spelled(void **state)
         { "geforce_rtx_3080", "rtx3080", 10 },
         { "nvidia_geforce_rtx_5090", "rtx5090", 32 },
         { "h100-47", "h100-47gb", 47 },
-        /* As `join` wrote them for a workstation while the catalogue lacked them. */
+        /* Names that `berth-agent join` wrote for a workstation before the catalogue had these
+         * models. */
         { "rtxa4500", "a4500", 20 },
         { "rtx5000adageneration", "rtx5000ada", 32 },
         { "h800pcie", "h800", 80 },

@@ -2,7 +2,7 @@
 
 #include "support.h"
 
-/* As `scontrol show hostnames` gives them. */
+/* The expected names are those that `scontrol show hostnames` prints. */
 static void test_a_list_is_expanded_as_slurm_does(void **state)
 {
     const struct {

@@ -2,7 +2,7 @@
 
 #include "support.h"
 
-/* With a name and a command, unless it has its own. */
+/* Gives the spec a name and a command, unless it has its own. */
 static int check(struct spec spec)
 {
     spec.name = text_or(spec.name, "train");

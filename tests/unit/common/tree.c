@@ -14,7 +14,7 @@ static struct piece_index *index_of(const char *root)
     return piece_index_of(arena, root, files);
 }
 
-/* As it would arrive: packed, in a body, and unpacked. */
+/* Reads a piece as it would arrive: packed, put in a body, and unpacked. */
 static int read_part(void *index, struct arena *scratch, const struct file_entry *file,
                      int64_t number, struct file_part *part, struct error *error)
 {
