@@ -1,3 +1,7 @@
+/* Heuristics in three layers. A name (HF_TOKEN, label_key) is split into words and classified by
+ * how likely it is to name a credential. A value is recognised by its own form, such as an issuer's
+ * prefix or a PEM key, or by its name together with how random it looks. A file is recognised by
+ * its path, or by the values in it. */
 #include "berth/base/credentials.h"
 
 #include <ctype.h>
@@ -11,10 +15,10 @@
 #define ALNUM LETTERS DIGITS
 #define MOST_WORDS 16          /* of a name */
 #define BINARY_PROBE (8 * KIB) /* a file with a NUL in so many bytes is not text */
-#define LONG_CREDENTIAL 20     /* bytes; an example in a text has fewer */
+#define LONG_CREDENTIAL 20     /* bytes; the credentials in examples are shorter */
 #define PEM_MOST 7000          /* bytes of a key: RSA with 8,192 bits has fewer */
 #define NEAR 32       /* bytes between a name and a value that a call or a declaration gives it */
-#define PEM_PROBE 200 /* after a key's first line, so many bytes must have some of the key */
+#define PEM_PROBE 200 /* a key's base64 must begin within so many bytes of its BEGIN line */
 
 #define RECORD struct credential_files
 const struct schema credential_files_schema =
@@ -126,7 +130,7 @@ static size_t split_name(struct bytes name, struct bytes words[MOST_WORDS])
     return count;
 }
 
-static enum likelihood judge_last_words(const struct bytes *words, size_t count)
+static enum likelihood classify_last_words(const struct bytes *words, size_t count)
 {
     static const char switches[] = " use no has is need require skip enable disable ask show ";
     static const char passwords[] = " password pgpassword passwd passphrase sshpass secret apikey "
@@ -169,49 +173,52 @@ static enum likelihood judge_last_words(const struct bytes *words, size_t count)
     return count > 1 && !is_step && is_one_of(last, " pass pwd pw pat auth ") ? PERHAPS : ORDINARY;
 }
 
-static enum likelihood judge_name(struct bytes name)
+static enum likelihood classify_name(struct bytes name)
 {
     struct bytes words[MOST_WORDS] = { 0 };
     size_t count = split_name(name, words);
-    enum likelihood whole = judge_last_words(words, count);
+    enum likelihood whole = classify_last_words(words, count);
 
     if (whole != ORDINARY || count == 0
         || is_one_of(words[count - 1], " file path dir name id url env var hash "))
         return whole;
     while (--count > 0)
-        if (judge_last_words(words, count) == SURELY)
+        if (classify_last_words(words, count) == SURELY)
             return POSSIBLY;
     return ORDINARY;
 }
 
-/* Values. Each of these gets TEXT at the start of a word, and returns the credential that this
- * word begins or announces; or no data. */
+/* Values. A function here that returns struct bytes looks at one word and at what follows it. It
+ * returns the credential that the word begins or announces, or no data. */
 
 static const struct bytes nothing = { 0 };
 
-/* How often it turns from letters to digits, back, or to a capital. */
-static size_t count_turns(struct bytes word)
+/* How often WORD changes from letters to digits, from digits to letters, or from a small letter to
+ * a capital. */
+static size_t count_transitions(struct bytes word)
 {
-    size_t turns = 0;
+    size_t transitions = 0;
 
     for (size_t i = 1; i < word.size; i++) {
         unsigned char before = word.data[i - 1], here = word.data[i];
 
-        turns += !isdigit(before) != !isdigit(here) || (islower(before) && isupper(here));
+        transitions += !isdigit(before) != !isdigit(here) || (islower(before) && isupper(here));
     }
-    return turns;
+    return transitions;
 }
 
-/* Some stretch of it is no word, as none of "resnet50_imagenet" is. */
+/* Whether some part of VALUE looks random. No part of "resnet50_imagenet" does. */
 static bool looks_random(struct bytes value)
 {
     if (value.size >= 20 && has_only(value, DIGITS "abcdef-") && has_any(value, LETTERS))
         return true;
     for (struct bytes run; value.size > 0; value = skip(value, run.size + 1)) {
         run = take(value, ALNUM "+", true);
-        size_t least_turns = !has_any(run, DIGITS) ? MAX(4, run.size / 5) : run.size >= 20 ? 1 : 4;
+        size_t least_transitions = !has_any(run, DIGITS) ? MAX(4, run.size / 5)
+                                   : run.size >= 20      ? 1
+                                                         : 4;
 
-        if (run.size >= 12 && count_turns(run) >= least_turns)
+        if (run.size >= 12 && count_transitions(run) >= least_transitions)
             return true;
     }
     return false;
@@ -226,14 +233,14 @@ static size_t count_digits(struct bytes text)
     return digits;
 }
 
-/* As "val/top1_acc". */
+/* Whether VALUE is made of ordinary words, as "val/top1_acc" is. */
 static bool is_words(struct bytes value)
 {
     bool fits = has_only(value, ALNUM "_-./") && (value.size < 8 || count_digits(value) <= 2);
 
     for (struct bytes run; fits && value.size > 0; value = skip(value, run.size + 1)) {
         run = take(value, ALNUM, true);
-        fits = run.size <= 12 && count_turns(run) <= 2;
+        fits = run.size <= 12 && count_transitions(run) <= 2;
     }
     return fits;
 }
@@ -246,11 +253,13 @@ static bool is_placeholder(struct bytes value)
                                "not-needed dummy dummy-key token-abc123 ");
 }
 
-/* Not a variable, a path, an expression, a mask, or a word that stands in for a credential. QUOTE
- * is the one around it, or 0. One in 64 of AWS's keys starts as a path does. */
+/* Whether VALUE is written out, and is not a variable, a path, an expression, a mask or a
+ * placeholder. QUOTE is the quotation mark around it, or 0. One in 64 of AWS's keys starts with a
+ * slash, so 40 random characters of base64 are not taken for a path. */
 static bool is_literal(struct bytes value, char quote)
 {
-    bool is_base64 = value.size == 40 && has_only(value, ALNUM "+/") && count_turns(value) >= 8;
+    bool is_base64 =
+        value.size == 40 && has_only(value, ALNUM "+/") && count_transitions(value) >= 8;
 
     if (is_placeholder(value) || (is_in(*value.data, "/~.-") && !is_base64))
         return false;
@@ -302,7 +311,8 @@ static struct bytes issued_token(struct bytes text)
     return nothing;
 }
 
-/* All between its first and last lines. A program that only mentions the first line has no key. */
+/* The body of a PEM private key, between its BEGIN and END lines. A program that only mentions the
+ * BEGIN line has no key. */
 static struct bytes private_key(struct bytes text)
 {
     static const char base64[] = ALNUM "+/=";
@@ -326,7 +336,7 @@ static struct bytes private_key(struct bytes text)
     return has_key && size > 0 ? (struct bytes){ body.data, size } : nothing;
 }
 
-/* AFTER follows the scheme of "https://ada:PASSWORD@host". */
+/* The password in "https://ada:PASSWORD@host". AFTER is the text after the scheme. */
 static struct bytes url_password(struct bytes after)
 {
     static const char stops[] = "@/\"'" BLANKS;
@@ -342,7 +352,8 @@ static struct bytes url_password(struct bytes after)
                : nothing;
 }
 
-/* The options that take one with no name that says so: "sshpass -p PASSWORD", "-u ada:PASSWORD". */
+/* A password after an option whose name does not say so: "sshpass -p PASSWORD", "-u
+ * ada:PASSWORD". */
 static struct bytes option_password(struct bytes word, struct bytes after)
 {
     bool is_sshpass = starts_with(after, " -p") && is_one_of(word, " sshpass ");
@@ -362,39 +373,39 @@ static struct bytes option_password(struct bytes word, struct bytes after)
                : nothing;
 }
 
-/* How a value is given to a name says how far to trust it. */
-enum giving {
+/* The syntax that gives a value to a name. The later forms are more often innocent. */
+enum assignment_form {
     AS_SETTING, /* NAME=VALUE or --name=VALUE: only a shell or a .env file has that */
     AS_WORD,    /* --name VALUE, which prose has too */
     IN_QUOTES,  /* name = "VALUE", in a program */
     BARE,       /* name: VALUE, which in a program is an expression */
 };
 
-static bool is_credential_value(struct bytes name, struct bytes value, enum giving giving)
+static bool is_credential_value(struct bytes name, struct bytes value, enum assignment_form form)
 {
-    bool is_name = has_only(value, LETTERS "_-.") && judge_name(value) != ORDINARY;
+    bool is_name = has_only(value, LETTERS "_-.") && classify_name(value) != ORDINARY;
 
     if (value.size == 40 && has_only(value, DIGITS "abcdef")
         && is_one_of(name, " key login relogin "))
-        return true; /* wandb's */
+        return true; /* the form of wandb's API key */
     if (is_one_of(name, " bearer "))
-        return giving == AS_WORD && looks_random(value);
-    switch (judge_name(name)) {
+        return form == AS_WORD && looks_random(value);
+    switch (classify_name(name)) {
     case ORDINARY:
         return false;
     case POSSIBLY:
     case PERHAPS:
         return looks_random(value)
-               && (giving <= AS_WORD || (giving == IN_QUOTES && !has_any(name, LOWER_CASE)));
+               && (form <= AS_WORD || (form == IN_QUOTES && !has_any(name, LOWER_CASE)));
     case SURELY:
         break;
     }
-    if (giving == AS_SETTING)
+    if (form == AS_SETTING)
         return value.size >= 6
                && !(is_name && (!has_any(value, LOWER_CASE) || has_any(value, ".")));
-    if (giving == IN_QUOTES)
+    if (form == IN_QUOTES)
         return value.size >= 8 && !is_name && !has_any(value, BLANKS);
-    if (giving == AS_WORD)
+    if (form == AS_WORD)
         return looks_random(value)
                || (value.size >= 6 && has_any(value, DIGITS) && has_any(value, LETTERS));
     if (has_any(value, "_."))
@@ -422,12 +433,12 @@ static struct bytes named_value(struct bytes word, struct bytes after)
     char quote[] = { is_in(first(start), "\"'") ? first(start) : '\0', '\\', '\r', '\n', '\0' };
     struct bytes value =
         *quote ? take(skip(start, 1), quote, false) : take(start, "\"'\\;&|,)}" BLANKS, false);
-    enum giving giving = is_shells && is_tight ? AS_SETTING
-                         : !has_sign           ? AS_WORD
-                         : *quote              ? IN_QUOTES
-                                               : BARE;
+    enum assignment_form form = is_shells && is_tight ? AS_SETTING
+                                : !has_sign           ? AS_WORD
+                                : *quote              ? IN_QUOTES
+                                                      : BARE;
 
-    return is_literal(value, *quote) && is_credential_value(name, value, giving) ? value : nothing;
+    return is_literal(value, *quote) && is_credential_value(name, value, form) ? value : nothing;
 }
 
 /* The next quoted text on the line, as in getenv("API_KEY", "VALUE") or api_key: str = "VALUE". */
@@ -441,7 +452,7 @@ static struct bytes nearby_value(struct bytes word, struct bytes after)
     struct bytes start = skip(near, gap.size);
     struct bytes value = take(skip(start, 1), ALNUM "_-+/=.", true);
 
-    return is_in(first(start), "\"'") && value.size >= 20 && judge_name(word) == SURELY
+    return is_in(first(start), "\"'") && value.size >= 20 && classify_name(word) == SURELY
                    && is_literal(value, 0) && looks_random(value) && !is_words(value)
                ? value
                : nothing;
@@ -490,8 +501,8 @@ struct bytes credentials_mask(struct arena *arena, struct bytes text, size_t lea
     return buf_bytes(&masked);
 }
 
-/* A job's output is its result too, and may be generated text. So it loses only what is long, or
- * what a shell sets. */
+/* A job's output is also its result, and may be generated text. So only a long credential counts
+ * there, or a credential that is assigned to an upper-case variable. */
 struct bytes credential_next_in_output(struct bytes *rest)
 {
     const char *start = rest->data;
@@ -514,7 +525,7 @@ bool is_credential_variable(const char *assignment)
 
     if (value.size == 0 || is_one_of(value, " true false none yes no on off 0 1 "))
         return false;
-    enum likelihood likelihood = judge_name(name);
+    enum likelihood likelihood = classify_name(name);
 
     return likelihood >= PERHAPS || (likelihood == POSSIBLY && !is_words(value))
            || credential_next(&text).data;
@@ -548,7 +559,7 @@ static bool is_credential_path(const char *path)
     return matches_any(name, names) && !matches_any(name, samples);
 }
 
-/* The one word that a file has, as Hugging Face's `token` does; or no data. */
+/* The file's contents if they are a single word, as in Hugging Face's `token`; else no data. */
 static struct bytes only_word(struct bytes contents)
 {
     struct bytes start = skip_all(contents, BLANKS BYTE_ORDER_MARK),

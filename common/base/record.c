@@ -1,3 +1,4 @@
+/* Compares, copies, writes and reads any struct by walking the fields of its schema. */
 #include "berth/base/record.h"
 
 #include <stdlib.h>
@@ -93,7 +94,7 @@ bool record_equal(const struct schema *schema, const void *a, const void *b)
     return true;
 }
 
-/* Copying. The static functions give what a member points to a place of its own. */
+/* Copying. Each detach function replaces the pointers in a member with pointers to new copies. */
 
 static void detach_record(struct arena *arena, const struct schema *schema, char *record);
 
@@ -151,9 +152,7 @@ static json_t *encode_record(struct arena *arena, const struct schema *schema, c
 
 static json_t *encode_text(struct arena *arena, const char *text)
 {
-    if (!text)
-        return json_null();
-    return json_string(utf8_is_valid(text) ? text : utf8_printable_lines(arena, text));
+    return text ? json_string(utf8_repair(arena, text)) : json_null();
 }
 
 static json_t *encode_amount(int64_t amount)
@@ -253,9 +252,9 @@ const char *texts_write(struct arena *arena, struct texts texts)
 
 /* Reading. */
 
-static int expect(bool holds, const char *what, struct error *err)
+static int expect(bool is_met, const char *what, struct error *err)
 {
-    return holds ? 0 : fail(err, ERROR_INVALID, "must be %s", what);
+    return is_met ? 0 : fail(err, ERROR_INVALID, "must be %s", what);
 }
 
 int enum_from_name(const char *const *names, const char *name, int *value, struct error *err)
@@ -271,6 +270,16 @@ int enum_from_name(const char *const *names, const char *name, int *value, struc
               texts_join(&arena, known, ", "));
     arena_free(&arena);
     return -1;
+}
+
+int enum_check_names(const char *const *names, struct texts chosen, struct error *err)
+{
+    if (chosen.count > LIMIT_NAMES)
+        return fail(err, ERROR_INVALID, "give at most %d", LIMIT_NAMES);
+    FOR_EACH (name, chosen)
+        if (enum_from_name(names, *name, &(int){ 0 }, err) < 0)
+            return -1;
+    return 0;
 }
 
 static int decode_texts(struct arena *arena, const json_t *json, struct texts *texts,

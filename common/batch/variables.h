@@ -1,4 +1,5 @@
-/* The variables of a script's own scheduler, with values that are true where it runs. */
+/* Sets the variables of the scheduler that a script was written for, such as SLURM_JOB_ID or
+ * PBS_NODEFILE, to values that are true on the scheduler that runs it. */
 #ifndef COMMON_BATCH_VARIABLES_H
 #define COMMON_BATCH_VARIABLES_H
 
@@ -9,7 +10,7 @@
 #define JOB_NUMBER_WORD "${submission%%[.:]*}"
 
 /* A shell word for the task's index in its array, or NULL. */
-const char *task_index(struct arena *arena, const struct batch *batch);
+const char *array_index_word(struct arena *arena, const struct batch *batch);
 
 /* Adds shell words for the wrapper: NAME=VALUE to set a variable, and NAME to unset it. */
 void variables_add(struct buf *script, const struct batch *batch, const struct dialect *dialect,

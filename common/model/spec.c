@@ -1,3 +1,4 @@
+/* The spec's schemas, and the checks that a spec must pass; spec_check() calls them all. */
 #include "berth/model/spec.h"
 
 #include <ctype.h>
@@ -10,9 +11,9 @@
 #include "berth/base/limits.h"
 #include "berth/base/patterns.h"
 #include "berth/base/utf8.h"
+#include "berth/model/job_events.h"
 #include "berth/model/tasks.h"
 #include "berth/os/file.h"
-#include "berth/wire/notify.h"
 
 #define RECORD struct site_lines
 static const struct schema site_lines_schema =
@@ -64,7 +65,7 @@ const struct schema spec_schema = STRICT_SCHEMA(
     RECORD_FIELD(credentials, credential_files_schema), FIELD(masked), FIELD(borrowed_folder));
 #undef RECORD
 
-/* By SHA-1 or SHA-256. */
+/* Whether TEXT is a commit's whole hash, by SHA-1 or SHA-256. */
 bool is_commit(const char *text)
 {
     return is_hex(text, 40) || is_hex(text, 64);
@@ -85,7 +86,7 @@ static int check_resources(const struct resources *asked, struct error *err)
     const struct {
         const char *key;
         int64_t value, limit;
-    } figures[] = {
+    } values[] = {
         { "nodes", asked->nodes, LIMIT_COUNT },
         { "tasks", asked->tasks, LIMIT_COUNT },
         { "cpus", asked->cpus, LIMIT_COUNT },
@@ -95,10 +96,10 @@ static int check_resources(const struct resources *asked, struct error *err)
         { "gpu_mem_gb", asked->gpu_mem_gb, LIMIT_COUNT },
     };
 
-    for (size_t i = 0; i < COUNT(figures); i++)
-        if (figures[i].value < 0 || figures[i].value > figures[i].limit)
+    for (size_t i = 0; i < COUNT(values); i++)
+        if (values[i].value < 0 || values[i].value > values[i].limit)
             return fail(err, ERROR_INVALID, "%s must be from 0 to %" PRId64 ", not %" PRId64,
-                        figures[i].key, figures[i].limit, figures[i].value);
+                        values[i].key, values[i].limit, values[i].value);
     if (asked->gpus == 0 && (asked->gpu_models.count > 0 || asked->gpu_mem_gb > 0))
         return fail(err, ERROR_INVALID, "it names a kind of GPU but asks for 0 GPUs");
     if (asked->gpus > 0 && asked->gpus < asked->nodes)
@@ -155,7 +156,7 @@ static int check_program(const struct spec *spec, struct error *err)
     return 0;
 }
 
-/* For what may be absent. */
+/* TEXT may be NULL. */
 static int check_line(const char *what, const char *text, struct error *err)
 {
     if (text && (!*text || strlen(text) > LIMIT_LINE || !utf8_is_plain(text)))
@@ -181,7 +182,7 @@ int check_patterns(struct texts patterns, struct error *err)
     FOR_EACH (pattern, patterns) {
         const char *rest = *pattern;
 
-        while (text_after(rest, "../")) /* how far it may climb depends on the job */
+        while (text_after(rest, "../")) /* check_chain() checks how far it may climb */
             rest += 3;
         if (strstr(rest, "/../") || *rest == '~')
             return fail(err, ERROR_INVALID,
@@ -208,7 +209,7 @@ static int check_needs(const struct needs *needs, struct error *err)
     return check_names("a data set", needs->data, err);
 }
 
-static int check_place(const struct spec *spec, struct error *err)
+static int check_paths_and_options(const struct spec *spec, struct error *err)
 {
     if ((spec->snapshot || spec->files)
         && (!is_hex(text_or(spec->snapshot, spec->files), DIGEST_LENGTH)
@@ -238,52 +239,6 @@ static int check_place(const struct spec *spec, struct error *err)
         || check_line("the working folder", spec->script_options.folder, err) < 0)
         return -1;
     return check_patterns(spec->fetch, err);
-}
-
-/* Slurm keeps the upper bits of an id for the cluster in a federation, and never counts the lower
- * 26 past 0x3ff0000. These numbers lie above that, in one block for each value of the upper bits.
- */
-#define FIRST_ARRAY_NUMBER INT64_C(2147420000)
-#define ARRAYS_PER_BLOCK 60000
-#define ARRAY_BLOCKS 31
-#define BLOCK_SIZE (INT64_C(1) << 26)
-
-int64_t array_number(int64_t group)
-{
-    return FIRST_ARRAY_NUMBER - group / ARRAYS_PER_BLOCK % ARRAY_BLOCKS * BLOCK_SIZE
-           + group % ARRAYS_PER_BLOCK;
-}
-
-/* 0 if NUMBER is no array's. */
-static int64_t group_of_number(int64_t number)
-{
-    int64_t block = FIRST_ARRAY_NUMBER / BLOCK_SIZE - number / BLOCK_SIZE;
-    int64_t rest = number % BLOCK_SIZE - FIRST_ARRAY_NUMBER % BLOCK_SIZE;
-
-    return block >= 0 && block < ARRAY_BLOCKS && rest >= 0 && rest < ARRAYS_PER_BLOCK
-               ? block * ARRAYS_PER_BLOCK + rest
-               : 0;
-}
-
-int parse_reference(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    struct reference *reference = out;
-    const char *digits = text + (*text == 'g'), *suffix = digits + strspn(digits, DIGITS);
-    int64_t number = 0;
-
-    *reference = (struct reference){ 0 };
-    if (!read_integer(arena_copy(arena, digits, suffix - digits), &number) || number == 0
-        || !texts_have(TEXTS("", QSUB_SUFFIX, "[]", "[]" QSUB_SUFFIX), suffix))
-        return fail(err, ERROR_INVALID,
-                    "'%.80s' is not an id such as 12, or g3 for a group; see `berth ls`", text);
-    reference->group = *text == 'g' ? number : group_of_number(number);
-    reference->job = reference->group ? 0 : number;
-    return 0;
-}
-
-const char *reference_text(struct arena *arena, struct reference id)
-{
-    return text_format(arena, "%s%" PRId64, id.group ? "g" : "", id.group + id.job);
 }
 
 struct texts policy_ids(struct arena *arena, const struct policy *policy)
@@ -403,6 +358,14 @@ int parse_warning(struct arena *arena, const char *text, void *out, struct error
                 text);
 }
 
+static int check_job_events(struct texts events, struct error *err)
+{
+    static const char *const known[] = { NOTIFY_START, NOTIFY_END, NOTIFY_FAIL, NOTIFY_TIMEOUT,
+                                         NULL };
+
+    return enum_check_names(known, events, err) < 0 ? fail_within(err, "notify") : 0;
+}
+
 static int check_policy(struct arena *arena, const struct spec *spec, struct error *err)
 {
     const struct policy *policy = &spec->policy;
@@ -466,7 +429,7 @@ int secrets_check(const struct spec *spec, const struct secrets *secrets, struct
     return 0;
 }
 
-static int check_copy(const struct spec *spec, struct error *err)
+static int check_is_submittable(const struct spec *spec, struct error *err)
 {
     if (spec->masked)
         return fail(err, ERROR_REFUSED,
@@ -491,12 +454,12 @@ int spec_check(const struct spec *spec, struct error *err)
                     LIMIT_JOB_NAME);
     if (spec->git.commit && !is_commit(spec->git.commit))
         return fail(err, ERROR_INVALID, "git.commit must be a commit's whole hash");
-    if (check_copy(spec, err) < 0
+    if (check_is_submittable(spec, err) < 0
         || (spec->project && check_name("a project", spec->project, err) < 0)
         || check_names("a tag", spec->tags, err) < 0
         || check_names("a cluster", spec->clusters, err) < 0
         || check_names("a secret", spec->secrets, err) < 0 || check_needs(&spec->needs, err) < 0
-        || check_place(spec, err) < 0 || check_resources(&spec->resources, err) < 0
+        || check_paths_and_options(spec, err) < 0 || check_resources(&spec->resources, err) < 0
         || check_program(spec, err) < 0 || check_words(spec->argv, &command_size, err) < 0
         || check_words(spec->variables, &command_size, err) < 0)
         return -1;

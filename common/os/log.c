@@ -10,8 +10,8 @@
 #include "berth/base/limits.h"
 #include "berth/base/units.h"
 #include "berth/base/utf8.h"
-#include "berth/cmdline/wrap.h"
 #include "berth/os/file.h"
+#include "berth/os/wrap.h"
 
 #define TOKEN_PREFIX "berth_"
 #define SHORTEST_TOKEN 32
@@ -151,7 +151,8 @@ void log_change(const char *what, struct error *last, const struct error *err)
     error_set(last, ERROR_INTERNAL, "%s", text);
 }
 
-/* Only the end is kept, and on a full disk not even that: emptying the log is what frees space. */
+/* Only the log's end is copied, and on a full disk perhaps nothing. The log is emptied anyway,
+ * since that is what frees space. */
 void log_rotate(const char *path)
 {
     struct arena arena = { 0 };

@@ -14,7 +14,7 @@
 #define WRITERS (S_IWGRP | S_IWOTH)
 #define RIGHTS (S_IRWXU | OTHERS)
 
-static void take_away(const char *path, mode_t rights, const char *danger)
+static void remove_rights(const char *path, mode_t rights, const char *danger)
 {
     struct stat status;
 
@@ -32,12 +32,12 @@ static void take_away(const char *path, mode_t rights, const char *danger)
 
 void private_repair(const char *path)
 {
-    take_away(path, OTHERS, "open");
+    remove_rights(path, OTHERS, "open");
 }
 
 void private_repair_writers(const char *path)
 {
-    take_away(path, WRITERS, "change");
+    remove_rights(path, WRITERS, "change");
 }
 
 /* A sticky folder, such as /tmp, is meant to be shared, so it is not changed. */
@@ -80,7 +80,7 @@ static bool is_own_group(struct arena *arena, gid_t id)
            && !group.gr_mem[0] && text_equal(group.gr_name, process_account(arena));
 }
 
-/* In a sticky folder, others can add names but not take ours away. */
+/* A sticky folder is safe: other accounts can add names to it, but cannot remove ours. */
 static int require_closed_parents(struct arena *arena, const char *path, struct error *err)
 {
     const char *parent = path_parent(arena, path);

@@ -9,9 +9,9 @@
 
 #define TAG_BITS 20
 #define SALT_LENGTH 16
-#define MOST_FINGERPRINTS 4000 /* which fit the file */
+#define MOST_FINGERPRINTS 4000 /* so many fit in the 1 MiB that is read of a mask's file */
 #define LONGEST_SECRET LIMIT_WORD
-#define FORM_REACH (8 * KIB) /* holds any credential that is known by its form, and its name */
+#define FORM_REACH (8 * KIB) /* bytes that hold any credential known by its form, with its name */
 
 #define RECORD struct fingerprint
 static const struct schema fingerprint_schema =
@@ -52,7 +52,8 @@ static void add_form(struct arena *arena, struct secret_mask *mask, const char *
                    strpbrk(form, "\r\n") != NULL });
 }
 
-/* As bash shows it within $'...', where it has a control character or the locale is C. */
+/* TEXT as bash shows it within $'...', which bash does if TEXT has a control character or the
+ * locale is C. */
 static const char *with_escapes(struct arena *arena, const char *text)
 {
     static const char plain[] = "\n\r\t\\'", letters[] = "nrt\\'";
@@ -67,7 +68,7 @@ static const char *with_escapes(struct arena *arena, const char *text)
     return buf_text(&form);
 }
 
-/* As bash shows the right side of [[ $a == "$b" ]]. */
+/* TEXT as bash shows the right side of [[ $a == "$b" ]]. */
 static const char *with_backslashes(struct arena *arena, const char *text)
 {
     struct buf form = { .arena = arena };
@@ -77,8 +78,9 @@ static const char *with_backslashes(struct arena *arena, const char *text)
     return buf_text(&form);
 }
 
-/* Where its lines are long enough to be masked by themselves, no log waits for a secret's next
- * line. */
+/* A secret of several lines is masked line by line, so that a growing log need not wait for the
+ * secret's next line. The whole secret is added too only if one of its lines is too short to
+ * mask. */
 void secret_mask_add(struct arena *arena, struct secret_mask *mask, const char *secret)
 {
     struct texts pieces = text_words(arena, secret, "\r\n"), forms = { 0 };
@@ -106,17 +108,18 @@ const char *secret_mask_write(struct arena *arena, const struct secret_mask *mas
     return mask->fingerprints.count > 0 ? record_write(arena, &mask_schema, mask) : NULL;
 }
 
-/* A chain hands its fingerprints on, so the same often come by several ways. */
+/* Jobs in a chain pass their fingerprints on, so duplicates are common, and are skipped. */
 void secret_mask_join(struct arena *arena, struct secret_mask *mask,
                       const struct secret_mask *other)
 {
-    FOR_EACH (print, other->fingerprints) {
+    FOR_EACH (fingerprint, other->fingerprints) {
         bool is_new = true;
 
         FOR_EACH (known, mask->fingerprints)
-            is_new &= known->tag != print->tag || !text_equal(known->digest, print->digest);
+            is_new &=
+                known->tag != fingerprint->tag || !text_equal(known->digest, fingerprint->digest);
         if (is_new && mask->fingerprints.count < MOST_FINGERPRINTS)
-            LIST_ADD(arena, mask->fingerprints, *print);
+            LIST_ADD(arena, mask->fingerprints, *fingerprint);
     }
 }
 
@@ -127,9 +130,9 @@ int secret_mask_parse(struct arena *arena, struct bytes json, struct secret_mask
 
     if (record_read(arena, &mask_schema, json, &saved, err) < 0)
         return -1;
-    FOR_EACH (print, saved.fingerprints)
-        if (print->length < SHORTEST_MASKED || print->length > LONGEST_SECRET || !print->salt
-            || print->tag < 0 || print->tag >> TAG_BITS)
+    FOR_EACH (fingerprint, saved.fingerprints)
+        if (fingerprint->length < SHORTEST_MASKED || fingerprint->length > LONGEST_SECRET
+            || !fingerprint->salt || fingerprint->tag < 0 || fingerprint->tag >> TAG_BITS)
             return fail(err, ERROR_INVALID, "the fingerprints of secrets are damaged");
     secret_mask_join(arena, mask, &saved);
     return 0;
@@ -159,18 +162,19 @@ int secret_mask_load(struct arena *arena, const char *folder, struct secret_mask
     return 0;
 }
 
-static bool is_secret(const struct fingerprint *print, const char *text)
+static bool is_secret(const struct fingerprint *fingerprint, const char *text)
 {
     struct arena arena = { 0 };
-    bool same = text_equal(
-        print->digest, salted_digest(&arena, print->salt, (struct bytes){ text, print->length }));
+    bool same =
+        text_equal(fingerprint->digest, salted_digest(&arena, fingerprint->salt,
+                                                      (struct bytes){ text, fingerprint->length }));
 
     arena_free(&arena);
     return same;
 }
 
-/* Masks in COPY the secrets that are whole in TEXT. Returns how much of TEXT is settled: more bytes
- * could make a secret of what follows that. */
+/* Masks in COPY the secrets that lie wholly in TEXT. Returns how many bytes of TEXT are settled:
+ * the bytes after those could be the start of a secret whose rest has not been written yet. */
 static size_t mask_all(struct arena *arena, const struct secret_mask *mask, struct bytes text,
                        char *copy)
 {
@@ -179,9 +183,9 @@ static size_t mask_all(struct arena *arena, const struct secret_mask *mask, stru
 
     while (last_line > 0 && text.data[last_line - 1] != '\n' && text.data[last_line - 1] != '\r')
         last_line--;
-    FOR_EACH (print, mask->fingerprints) {
-        is_tag[print->tag / 8] |= 1 << print->tag % 8;
-        settled = MIN(settled, MAX(print->spans_lines ? 0 : last_line,
+    FOR_EACH (fingerprint, mask->fingerprints) {
+        is_tag[fingerprint->tag / 8] |= 1 << fingerprint->tag % 8;
+        settled = MIN(settled, MAX(fingerprint->spans_lines ? 0 : last_line,
                                    text.size - MIN(text.size, SHORTEST_MASKED - 1)));
     }
     for (size_t at = 0; at + SHORTEST_MASKED <= text.size; at++) {
@@ -189,20 +193,21 @@ static size_t mask_all(struct arena *arena, const struct secret_mask *mask, stru
 
         if (!(is_tag[tag / 8] >> tag % 8 & 1))
             continue;
-        FOR_EACH (print, mask->fingerprints) {
-            bool is_whole = at + (size_t)print->length <= text.size;
+        FOR_EACH (fingerprint, mask->fingerprints) {
+            bool is_whole = at + (size_t)fingerprint->length <= text.size;
 
-            if (print->tag == tag && is_whole && is_secret(print, text.data + at))
-                memset(copy + at, '*', print->length);
-            if (print->tag == tag && !is_whole && (print->spans_lines || at >= last_line))
+            if (fingerprint->tag == tag && is_whole && is_secret(fingerprint, text.data + at))
+                memset(copy + at, '*', fingerprint->length);
+            if (fingerprint->tag == tag && !is_whole
+                && (fingerprint->spans_lines || at >= last_line))
                 settled = MIN(settled, at);
         }
     }
     return settled;
 }
 
-/* As mask_all(), for the credentials that are known only by their form. An end is unsettled if it
- * would be one with a random tail. */
+/* As mask_all(), for the credentials that are recognised only by their form. The end of TEXT is
+ * unsettled if appending random characters would make a credential of it. */
 static size_t mask_by_form(struct arena *arena, struct bytes text, bool grows, char *copy)
 {
     static const char tail[] = "A1B2C3D4E5F6G7H8I9J0K1L2M3N4O5P6Q7R8S9T0";
@@ -225,7 +230,8 @@ static size_t mask_by_form(struct arena *arena, struct bytes text, bool grows, c
     return text.size;
 }
 
-/* Reads with a margin on either side, so that a secret is seen whole. */
+/* Reads with a margin on either side, so that a secret on the edge is seen whole. Returns 1 if
+ * anything in PART was masked. */
 static int read_masked(struct arena *arena, const struct secret_mask *mask, bool by_form, int fd,
                        int64_t offset, size_t size, bool grows, struct bytes *part,
                        struct error *err)
@@ -233,16 +239,17 @@ static int read_masked(struct arena *arena, const struct secret_mask *mask, bool
     int64_t margin = by_form ? FORM_REACH : 0;
     struct bytes text;
 
-    FOR_EACH (print, mask->fingerprints)
-        margin = MAX(margin, print->length);
+    FOR_EACH (fingerprint, mask->fingerprints)
+        margin = MAX(margin, fingerprint->length);
     size_t lead = MIN(offset, margin);
 
     if (file_read_at(arena, fd, offset - (int64_t)lead, lead + size + margin, &text, err) < 0)
         return -1;
     char *copy = arena_copy(arena, text.data, text.size);
-    size_t by_print = mask->fingerprints.count > 0 ? mask_all(arena, mask, text, copy) : text.size;
+    size_t by_fingerprint =
+        mask->fingerprints.count > 0 ? mask_all(arena, mask, text, copy) : text.size;
     size_t by_rule = by_form ? mask_by_form(arena, text, grows, copy) : text.size;
-    size_t end = MIN(grows ? MIN(by_print, by_rule) : text.size, lead + size);
+    size_t end = MIN(grows ? MIN(by_fingerprint, by_rule) : text.size, lead + size);
 
     lead = MIN(lead, end);
     copy[end] = '\0';

@@ -4,7 +4,8 @@
 #include "http/routes.h"
 #include "store/audit.h"
 
-/* Text is kept only under the keys that are named here, so a new one cannot leak a secret. */
+/* Strings are recorded only under the keys that are listed here, so a new key cannot leak a
+ * secret. */
 static const char *value_shown(struct arena *arena, const char *key, const json_t *value)
 {
     struct texts harmless =
@@ -38,7 +39,7 @@ static const char *details_of(const struct request *req)
                        : NULL;
 }
 
-static const char *means_of(const struct request *req)
+static const char *via_of(const struct request *req)
 {
     if (req->caller.agent_id)
         return text_format(req->arena, "agent %s",
@@ -58,7 +59,7 @@ int audit_request(struct request *req, struct error *err)
     struct audit_entry entry = {
         .user_id = req->caller.user_id,
         .owner_id = req->on_behalf_of,
-        .via = means_of(req),
+        .via = via_of(req),
         .address = req->address,
         .action = action ? action : text_format(req->arena, "%s %s", route->method, route->path),
         .target = req->parameter,

@@ -3,23 +3,28 @@
 #define SERVER_HTTP_CERTIFICATE_H
 
 #include "berth/base/crypto.h"
-#include "commands/server.h"
 #include "http/transport.h"
 
-struct own_certificate {
-    const struct server_settings *settings;
-    struct texts hosts;
-    struct identity identity;          /* the first; only its authority lasts */
-    char keys_seen[DIGEST_LENGTH + 1]; /* the digest of their files */
-    int64_t renew_at;
-    struct error last_trouble;
+struct certificate_source {
+    const char *chain_path, *key_path; /* --cert and --key; NULL to use the lab's own authority */
+    const char *dir;                   /* the server's folder, which has that authority */
+    struct texts hosts;                /* the names that the lab's authority is to certify */
 };
 
-/* That of --cert, or else one for HOSTS from the lab's own authority. */
-int certificate_load(struct arena *arena, const struct server_settings *settings,
-                     struct texts hosts, struct own_certificate *certificate, struct error *err);
+struct own_certificate {
+    struct certificate_source source;
+    struct tls_identity identity;        /* as first loaded; only its authority stays current */
+    char keys_digest[DIGEST_LENGTH + 1]; /* of the key files in use, to notice when they change */
+    int64_t renew_at;
+    struct error last_error;
+};
 
-/* Takes up a key that was replaced, and replaces one that was removed or has grown old. */
+/* Loads the certificate of --cert, or else gets one from the lab's own authority. */
+int certificate_load(struct arena *arena, struct certificate_source source,
+                     struct own_certificate *certificate, struct error *err);
+
+/* Call it regularly. Switches to a key file that was replaced, and issues a new key in place of one
+ * that was removed or is half-way to its expiry. */
 void certificate_tend(struct own_certificate *certificate, struct transport *transport);
 
 #endif

@@ -1,8 +1,16 @@
+/* A request passes through here in two steps.
+ *
+ * When its headers have come, dispatch_headers() finds the caller's throttle bucket and reserves
+ * room for the body. A cache of tokens usually saves a query there, but grants nothing.
+ *
+ * When the body has come, dispatch() runs a pass: one transaction that authenticates the caller,
+ * calls the service's before_handler, runs the route's handler and writes the audit log. A handler
+ * that sets no reply is a long poll. It waits with no database connection, and gets another pass
+ * when its topic is published, its time is up or the client hangs up. */
 #include "http/dispatch.h"
 
 #include <string.h>
 
-#include "api/visibility.h"
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "http/audit.h"
@@ -12,7 +20,8 @@
 
 #define LONGEST_KEY 200
 
-/* A browser is often left open, so it can make no invite, link or grant. */
+/* A browser is often left signed in, so its session may change only jobs and groups. It can make no
+ * invite, link or grant. */
 static int check_session(const struct request *req, struct error *err)
 {
     const char *path = req->route->path;
@@ -32,7 +41,8 @@ static int check_session(const struct request *req, struct error *err)
     return 0;
 }
 
-/* Beyond reading, it can end itself, use a browser, and be given the files that the lab shares. */
+/* An unconfirmed login may only read, log out, sign a browser in, and fetch the files that the lab
+ * shares. */
 static int check_unconfirmed(const struct request *req, struct error *err)
 {
     const char *path = req->route->path;
@@ -47,7 +57,7 @@ static const char *secret_of(const struct request *req)
     return req->token ? req->token : req->session;
 }
 
-/* Fills in the caller. Returns 1 for the scraper, who is nobody. */
+/* Fills in req->caller. Returns 1 for the token of the metrics scraper, which has no caller. */
 static int identify(struct tx *tx, void *context, struct error *err)
 {
     struct request *req = context;
@@ -68,7 +78,8 @@ static int authenticate(struct request *req, struct error *err)
     if (role == ROLE_ANYONE)
         return 0;
 
-    /* With the lock, a token cannot make an invite behind the back of its own revocation. */
+    /* Audited routes take the lock first, so that a token cannot make an invite while it is being
+     * revoked. */
     if (req->route->audit && db_lock(req->tx, err) < 0)
         return -1;
     int scrapes = identify(req->tx, req, err);
@@ -86,7 +97,7 @@ static int authenticate(struct request *req, struct error *err)
     return 0;
 }
 
-/* A long poll is audited in its first pass. */
+/* A long poll is audited only in its first pass. */
 static int run_handler(struct request *req, struct error *err)
 {
     bool is_first = !req->is_long_poll;
@@ -141,7 +152,7 @@ static int handle(struct tx *tx, void *context, struct error *err)
     struct request *req = context;
 
     req->tx = tx;
-    if (authenticate(req, err) < 0 || guard_route(req, err) < 0)
+    if (authenticate(req, err) < 0 || req->service->before_handler(req, err) < 0)
         return -1;
     if (req->route->takes_key && req->idempotency_key)
         return handle_once_per_key(req, err);
@@ -160,11 +171,11 @@ static int run_passes(struct request *req, struct error *err)
 {
     transaction_fn *pass = handle;
 
-    while (share_transaction(req->share, req->arena, pass, req, err) >= 0) {
+    while (throttle_transaction(req->bucket, req->arena, pass, req, err) >= 0) {
         if (req->reply.status)
             return 0;
         arena_free(req->arena);
-        req->caller.user = NULL; /* it was in that arena, and is logged */
+        req->caller.user = NULL; /* the name was in that arena, and the log would read it */
         enum awaited awaited =
             pubsub_await(req->subscription, req->socket, req->deadline - clock_steady());
 
@@ -176,16 +187,17 @@ static int run_passes(struct request *req, struct error *err)
     return -1;
 }
 
-/* Only failures are held against an address, so those who share it with a guesser still get in. */
+/* Replies with ERR. An address with too many failed logins gets 429 only for further failures, so
+ * members who share the address with someone who guesses tokens still get in. */
 static void refuse(struct request *req, struct error *err)
 {
-    bool is_stranger = req->share->crowd == CROWD_STRANGERS;
+    bool is_anonymous = req->bucket->caller_class == CALLER_ANONYMOUS;
     int barred_s = 0;
 
-    if (err->kind == ERROR_UNAUTHORIZED && is_stranger)
-        barred_s = share_count_failure(req->share);
+    if (err->kind == ERROR_UNAUTHORIZED && is_anonymous)
+        barred_s = throttle_count_failed_login(req->bucket);
     else if (err->kind == ERROR_UNAUTHORIZED)
-        share_remember(req->service->shares, secret_of(req), NULL);
+        throttle_cache_put(req->service->throttle, secret_of(req), NULL);
     if (barred_s)
         error_prefix(err, "too many failed logins from this address");
     reply_error(req, err);
@@ -196,9 +208,9 @@ static void refuse(struct request *req, struct error *err)
     traffic_record(req, err);
 }
 
-static int find_share(struct request *req, struct error *err)
+static int find_bucket(struct request *req, struct error *err)
 {
-    struct shares *shares = req->service->shares;
+    struct throttle *throttle = req->service->throttle;
     const char *secret = secret_of(req);
 
     if (req->route->role == ROLE_ANYONE)
@@ -207,35 +219,37 @@ static int find_share(struct request *req, struct error *err)
         return fail(
             err, ERROR_UNAUTHORIZED,
             "this needs the header 'Authorization: Bearer TOKEN'; `berth login` gets a token");
-    struct share *share = share_recall(shares, secret);
+    struct throttle_bucket *bucket = throttle_cache_get(throttle, secret);
 
-    if (!share) {
-        if (share_transaction(req->share, req->arena, identify, req, err) < 0)
+    if (!bucket) {
+        if (throttle_transaction(req->bucket, req->arena, identify, req, err) < 0)
             return -1;
-        share = share_of_caller(shares, &req->caller);
-        share_remember(shares, secret, share);
+        bucket = throttle_bucket_of_caller(throttle, &req->caller);
+        throttle_cache_put(throttle, secret, bucket);
     }
-    req->share = share;
+    req->bucket = bucket;
     return 0;
 }
 
-void admit(struct request *req, int64_t size)
+void dispatch_headers(struct request *req, int64_t size)
 {
     struct error err;
 
     req->started = clock_steady();
-    if (find_share(req, &err) < 0
-        || share_hold(req->share, req->lasting, (struct load){ 1, size }, &err) < 0)
+    if (find_bucket(req, &err) < 0
+        || throttle_reserve(req->bucket, req->lasting, (struct load){ 1, size }, &err) < 0)
         refuse(req, &err);
 }
 
-/* A reply stays in memory until it is read. One that changed nothing can still be refused. */
-static int hold_reply(struct request *req, struct error *err)
+/* A reply stays in memory until the client has read it, so it counts against the bucket. Only a GET
+ * can still be refused for that, since it changed nothing. */
+static int reserve_for_reply(struct request *req, struct error *err)
 {
     struct load load = { .bytes = (int64_t)req->reply.body.size };
 
-    return text_equal(req->route->method, "GET") ? share_hold(req->share, req->lasting, load, err)
-                                                 : 0;
+    return text_equal(req->route->method, "GET")
+               ? throttle_reserve(req->bucket, req->lasting, load, err)
+               : 0;
 }
 
 void dispatch(struct request *req)
@@ -244,7 +258,7 @@ void dispatch(struct request *req)
 
     req->started = clock_steady(); /* how slowly the body came is not the server's doing */
     if (request_prepare_wait(req, &err) < 0 || run_passes(req, &err) < 0
-        || hold_reply(req, &err) < 0)
+        || reserve_for_reply(req, &err) < 0)
         refuse(req, &err);
     else
         traffic_record(req, NULL);

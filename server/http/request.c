@@ -44,7 +44,7 @@ int parse_page_size(struct arena *arena, const char *text, void *out, struct err
     return 0;
 }
 
-/* Parsed, two bytes can take hundreds, so the text is measured first. */
+/* Two bytes of JSON, "[]", take hundreds once parsed. So objects and arrays are counted first. */
 static int check_shape(struct bytes json, struct error *err)
 {
     int depth = 0, parts = 0;
@@ -86,7 +86,7 @@ int request_prepare_wait(struct request *req, struct error *err)
         return -1;
     if (wait_s > 0) {
         req->subscription = pubsub_subscribe(req->service->pubsub, req->lasting,
-                                             topic_of_user(req->arena, req->share->user_id));
+                                             topic_of_user(req->arena, req->bucket->user_id));
         req->deadline = clock_steady() + MIN(wait_s, LIMIT_WAIT_S) * SECOND_MS;
     }
     return 0;

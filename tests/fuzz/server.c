@@ -1,7 +1,8 @@
 #include <string.h>
 
 #include "api/api.h"
-#include "backup/bundle.h"
+#include "api/routes.h"
+#include "backup/backup_file.h"
 #include "berth/base/clock.h"
 #include "berth/base/utf8.h"
 #include "berth/net/address.h"
@@ -10,20 +11,20 @@
 #include "commands/commands.h"
 #include "db/migrate.h"
 #include "fuzz.h"
-#include "http/exchange.h"
 #include "http/prometheus.h"
-#include "http/routes.h"
+#include "http/request_io.h"
 #include "notify/mail.h"
 #include "notify/webhook.h"
 #include "objects/s3_client.h"
 #include "store/vault.h"
 
+static const struct service service = { .routes = api_routes };
+
 /* libmicrohttpd has taken the request apart. */
 static void feed_request(struct input in)
 {
     parse_fn *const parsers[] = { parse_natural, parse_page_size, parse_group_id };
-    struct request req = { .arena = in.arena,
-                           .lasting = in.arena,
+    struct request req = { &service, .arena = in.arena, .lasting = in.arena,
                            .query = text_split(in.arena, part(in, 2), '&') };
     int64_t value;
 
@@ -64,11 +65,11 @@ const union MHD_ConnectionInfo *MHD_get_connection_info(struct MHD_Connection *c
 
 static void feed_headers(struct input in)
 {
-    struct request req = { .arena = in.arena, .lasting = in.arena };
+    struct request req = { &service, .arena = in.arena, .lasting = in.arena };
     int64_t length;
 
-    if (exchange_read_headers((void *)&in, &req, "POST", "/v1/jobs", &length, in.err) == 0)
-        require(length >= 0 && length <= req.route->body_limit && !(req.attempt_id && req.session));
+    if (request_io_read_headers((void *)&in, &req, "POST", "/v1/jobs", &length, in.err) == 0)
+        require(length >= 0 && length <= req.route->body_limit && !(req.token && req.session));
 }
 
 static void feed_options(struct input in)

@@ -1,4 +1,4 @@
-#include "surroundings.h"
+#include "script_env.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -6,9 +6,9 @@
 
 #include "variables.h"
 
-#define MOST_PATHS 30 /* of a script, to tell its first folder by */
+#define MOST_PATHS 30 /* paths in a script that are tested to choose its first folder */
 
-/* A shell word for the number in the names of its output files. */
+/* A shell word for the job's number in the names of its output files. */
 static const char *file_id(const struct batch *batch)
 {
     return batch->spec->script_options.berth_ids ? batch->job_id : JOB_NUMBER_WORD;
@@ -35,7 +35,8 @@ static const char *placeholder(struct arena *arena, const struct batch *batch, c
                                     : file_id(batch),
                       width);
     case 'a':
-        return padded(arena, text_or(task_index(arena, batch), "0"), batch->series ? width : 0);
+        return padded(arena, text_or(array_index_word(arena, batch), "0"),
+                      batch->series ? width : 0);
     case 'n':
     case 't':
         return "0";
@@ -72,7 +73,8 @@ static void write_pattern(struct buf *script, const char *setting, const struct 
     buf_printf(script, "\n");
 }
 
-/* sbatch counts these files from --chdir, and qsub from where it was run. */
+/* sbatch takes the paths of these files as relative to --chdir, and qsub as relative to where it
+ * was run. */
 static const char *from_start(struct arena *arena, const struct script_options *script_options,
                               const char *pattern)
 {
@@ -111,8 +113,9 @@ static bool is_relative_path(const char *word)
            && !text_made_of(word, "./");
 }
 
-/* What tells a script's first folder: the target of its first `cd`, as far as that is literal. If
- * that is no relative path, the words before it that may be. */
+/* The paths that show which folder a script expects to start in. That is the target of its first
+ * `cd`, up to any variable. If there is no `cd` to a relative path, it is the earlier words that
+ * look like relative paths. */
 static struct texts relative_paths(struct arena *arena, const char *script)
 {
     struct texts lines = text_words(arena, script, "\n"), paths = { 0 };
@@ -143,8 +146,9 @@ static struct texts relative_paths(struct arena *arena, const char *script)
     return paths;
 }
 
-/* PBS starts a script in $HOME. One that counts on that names something which is there, and nothing
- * which is in its own folder. Any other starts in its folder, so that its results come back. */
+/* PBS starts a script in $HOME. A script is taken to count on that if it names a path that exists
+ * in $HOME, and no path that exists in the job's folder. Any other script starts in the job's
+ * folder, so that its results come back. */
 const char *batch_enter(struct arena *arena, const struct spec *spec)
 {
     const char *folder =
@@ -168,7 +172,7 @@ const char *batch_enter(struct arena *arena, const struct spec *spec)
                              texts_join(arena, paths, " ] || [ -e "));
 }
 
-/* A single command has no script and no array, so the scheduler's own commands do for it. */
+/* A single job without a script needs no stand-ins: the scheduler's own commands work for it. */
 struct texts batch_stand_ins(struct arena *arena, const struct batch *batch)
 {
     const struct spec *spec = batch->spec;
@@ -185,7 +189,7 @@ struct texts batch_stand_ins(struct arena *arena, const struct batch *batch)
     return names;
 }
 
-static void write_self(struct buf *script, const struct batch *batch)
+static void write_stand_in_settings(struct buf *script, const struct batch *batch)
 {
     struct arena *arena = script->arena;
     const struct spec *spec = batch->spec;
@@ -196,10 +200,10 @@ static void write_self(struct buf *script, const struct batch *batch)
                !lines_find(&spec->needs.lines, "--no-requeue"));
     if (batch->series)
         buf_printf(script, "array=%" PRId64 " index=%s\n", array_number(batch->group),
-                   task_index(arena, batch));
+                   array_index_word(arena, batch));
 }
 
-void surroundings_write(struct buf *script, const struct batch *batch)
+void script_env_write(struct buf *script, const struct batch *batch)
 {
     const char *enter = batch_enter(script->arena, batch->spec);
 
@@ -209,5 +213,5 @@ void surroundings_write(struct buf *script, const struct batch *batch)
     if (scheduler_is_pbs(batch->spec->script_options.dialect))
         buf_printf(script, "needs_scratch=1\n");
     if (batch_stand_ins(script->arena, batch).count > 0)
-        write_self(script, batch);
+        write_stand_in_settings(script, batch);
 }
