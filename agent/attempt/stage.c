@@ -115,9 +115,17 @@ static struct bytes embedded(const char *name)
     return bytes_of(file->text);
 }
 
-static int write_embedded(const struct stager *stager, const char *name, struct error *err)
+/* wrapper.sh, with the text of each file that it sources at the start of a line in place of that
+ * line. A queued attempt then has one file for the wrapper, and sites limit the number of files. */
+static struct bytes joined_wrapper(struct arena *arena)
 {
-    return file_write(in_folder(stager, name), embedded(name), 0644, err);
+    struct bytes text = embedded("wrapper.sh");
+
+    for (const struct embedded_file *file = wrapper_files; file->name; file++)
+        bytes_replace(arena, &text,
+                      text_format(arena, "\nsource \"${BASH_SOURCE[0]%%/*}/%s\"", file->name),
+                      text_format(arena, "\n%s", file->text));
+    return text;
 }
 
 static int write_stand_ins(const struct stager *stager, struct error *err)
@@ -148,7 +156,7 @@ static int write_batch(struct stager *stager, const struct launch *launch, struc
                           err)
                    < 0)
         || (batch->pack && keep_for_tasks(stager, err) < 0)
-        || write_embedded(stager, "wrapper.sh", err) < 0)
+        || file_write(in_folder(stager, "wrapper.sh"), joined_wrapper(arena), 0644, err) < 0)
         return -1;
     return file_write(launch->batch_path, bytes_of(script), 0755, err);
 }
@@ -231,14 +239,14 @@ static int gather(struct stager *stager, struct error *err)
                         err);
 }
 
-/* The files that wrapper.sh sources once it has its permit. */
+/* The files that the wrapper reads only once it has its permit. */
 static int write_wrapper_parts(const struct stager *stager, struct error *err)
 {
-    struct texts names =
-        TEXTS("gpu_shares.sh", "sampler.sh", "signals.sh", "time_limit.sh", "usage.sh");
+    struct texts names = TEXTS("gpu_shares.sh", "log_writer.pl", "sampler.sh", "signals.sh",
+                               "time_limit.sh", "usage.sh");
 
     FOR_EACH (name, names)
-        if (write_embedded(stager, *name, err) < 0)
+        if (file_write(in_folder(stager, *name), embedded(*name), 0644, err) < 0)
             return -1;
     return 0;
 }

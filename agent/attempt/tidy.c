@@ -276,9 +276,9 @@ int64_t tidy_work_dir(struct arena *arena, const struct agent *agent, struct fol
 static void remove_working_files(struct arena *arena, const char *seat)
 {
     struct texts kinds = TEXTS("arrived", "asked", "attach", "batch", "beat", "bin", "cancels",
-                               "enter", "env", "gpus", "hosts", "inputs", "launched", "logged",
-                               "order", "permit", "prolog", "sampler", "self", "signals", "spec",
-                               "task", "unlaunched", "usage", "used", "warned");
+                               "enter", "env", "gpus", "hosts", "inputs", "launched", "log_writer",
+                               "logged", "order", "permit", "prolog", "sampler", "self", "signals",
+                               "spec", "task", "unlaunched", "usage", "used", "warned");
     struct error ignored; /* they take little space */
     struct texts names;
 

@@ -26,7 +26,7 @@ def variables(text):
 ])
 def test_the_second_of_two_tasks_sees_only_its_share(tmp_path, maker, given, expected):
     shown = run(["bash", "-c", f"""
-        source '{ROOT}/agent/attempt/gpu_shares.sh'
+        source '{ROOT}/agent/wrapper/gpu_shares.sh'
         has_only_amd_driver() {{ [ {maker} = amd ]; }}
         record() {{ echo "$2" >"$folder/$1"; }}
         folder='{tmp_path}' seats=2

@@ -6,7 +6,7 @@ import pytest
 
 from lab import ROOT, run, write
 
-SAMPLER = ROOT / "agent/attempt/sampler.sh"
+SAMPLER = ROOT / "agent/wrapper/sampler.sh"
 
 FOUR = """0, GPU-0a5e1c52-0000-0000-0000-000000000000, 10, 1000, 81920
 1, GPU-1b6f2d63-0000-0000-0000-000000000000, 20, 2000, 81920
@@ -115,7 +115,7 @@ def test_a_gap_between_samples_is_not_counted_as_idle(sampler):
 
 def test_a_hanging_nvidia_smi_is_killed_and_sampling_goes_on(sampler):
     record = sampler(f"[ $HANG ] && exec sleep 600\n{printing(TWO)}", """
-        HANG=1 PATIENCE=0.1 take_sample 2 1 && exit
+        HANG=1 SMI_TIMEOUT=0.1 take_sample 2 1 && exit
         while kill -0 "$hung"; do sleep 0.01; done
         take_sample 2 2 && print_record""")
     assert [sample["at_s"] for sample in record["samples"]] == [2]

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from lab import ROOT
 
 WRAPPER = """
-source "$1/agent/attempt/signals.sh"
+source "$1/agent/wrapper/signals.sh"
 job() { exec sh -c 'trap "exit 7" TERM; sleep 600 & echo >&3; wait' >/dev/null; }
 heed_signals
 sleep 600 >/dev/null &

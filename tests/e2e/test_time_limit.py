@@ -39,7 +39,7 @@ def test_the_warning_goes_by_the_shorter_of_the_two_limits(tmp_path, env, answer
     for command in "squeue", "qstat":
         write(tmp_path / command, f"#!/bin/bash\n{answer}\n", executable=True)
     shown = run(["bash", "-c", f"""
-        source '{ROOT}/agent/attempt/time_limit.sh'
+        source '{ROOT}/agent/wrapper/time_limit.sh'
         record() {{ echo "$2"; }}
         sleep() {{ :; }}
         unset SECONDS  # which stops that clock
@@ -50,7 +50,7 @@ def test_the_warning_goes_by_the_shorter_of_the_two_limits(tmp_path, env, answer
 
 def test_a_scheduler_that_never_answers_does_not_hold_up_the_warning(tmp_path):
     run(["bash", "-c", f"""
-        source '{ROOT}/agent/attempt/time_limit.sh'
+        source '{ROOT}/agent/wrapper/time_limit.sh'
         attempt=. number=0 warn_at=2
         await_warn_at
         ((SECONDS >= warn_at))"""], cwd=tmp_path)

@@ -14,7 +14,7 @@ MOST_SCHEDULES = 200_000
 MACHINE, SEATING = "server/core/state/machine.c", "server/core/state/seating.c"
 LAUNCHER, LOOK = "agent/loops/launch.c", "agent/loops/check_attempt.c"
 GATE, JUDGE = "agent/attempt/gate.c", "agent/attempt/attempt_state.c"
-WRAPPER = "tests/sim/wrapper.c"  # the model of agent/attempt/wrapper.sh
+WRAPPER = "tests/sim/wrapper.c"  # the model of agent/wrapper/wrapper.sh
 
 TWICE, NO_PERMIT, RAN = "started twice", "without its permit", "counts as never run"
 UNSAFE = TWICE, NO_PERMIT, RAN

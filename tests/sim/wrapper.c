@@ -1,4 +1,4 @@
-/* agent/attempt/wrapper.sh, one operation on the file system at a time. Change the two together. */
+/* agent/wrapper/wrapper.sh, one operation on the file system at a time. Change the two together. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

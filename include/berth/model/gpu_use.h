@@ -6,7 +6,7 @@
 #include "berth/base/limits.h"
 #include "berth/base/record.h"
 
-#define LIMIT_GPU_SAMPLES 120 /* as in agent/attempt/sampler.sh */
+#define LIMIT_GPU_SAMPLES 120 /* as in agent/wrapper/sampler.sh */
 #define LIMIT_GPU_RECORD (16 * KIB)
 
 /* The mean utilisation and the peak of memory since the sample before. */
@@ -19,7 +19,7 @@ struct gpu_samples {
     LIST_OF(struct gpu_sample);
 };
 
-/* What agent/attempt/sampler.sh has seen of one run so far. */
+/* What agent/wrapper/sampler.sh has seen of one run so far. */
 struct gpu_record {
     int64_t gpus, gpus_used; /* that it watches; that were ever busy */
     int64_t utilisation, peak_memory_mib;

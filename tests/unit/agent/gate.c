@@ -145,7 +145,7 @@ static bool wrapper_passes(int restarts)
                                      "folder=%s gate=%s submission=42:n restarts=%d heartbeat=1 "
                                      "patience=0 pack=0 interactive=0\n"
                                      "variables=() command=(touch ../ran)\nsource " TEST_DATA
-                                     "/../../agent/attempt/wrapper.sh",
+                                     "/../../agent/wrapper/wrapper.sh",
                                      folder, path, restarts);
     struct process process = { TEXTS("bash", "-c", script),
                                TEXTS("PATH=/usr/bin:/bin", "HOME=/nonexistent") };

@@ -11,7 +11,7 @@ static enum sent_jobs wrapper_says(const char *variable, const char *id, const c
                                     "folder=%s gate=%s submission=%s:n restarts=0 heartbeat=1 "
                                     "patience=0 pack=0 interactive=0\n"
                                     "variables=() command=(true)\nsource " TEST_DATA
-                                    "/../../agent/attempt/wrapper.sh",
+                                    "/../../agent/wrapper/wrapper.sh",
                                     folder, path, id);
     struct process process = { TEXTS("bash", "-c", batch),
                                TEXTS(text_format(arena, "PATH=%s:/usr/bin:/bin", folder),

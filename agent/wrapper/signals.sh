@@ -1,5 +1,5 @@
-# The signals that a job gets, for wrapper.sh: the warning before its time limit, those that someone
-# sends to its batch script, and those that end it alone.
+# The signals that a job gets: the warning before its time limit, the signals that someone sends to
+# its batch script, and those that end one task of a pack without the others.
 #
 # shellcheck shell=bash
 # shellcheck disable=SC2154,SC2034  # it shares its variables with wrapper.sh
@@ -12,21 +12,23 @@ descendants() {
     for child in $(children "$1"); do descendants "$child"; done
 }
 
+# Whether the process $1 has a handler for the signal $2.
 catches() {
     local mask
     mask=$(sed -n 's/^SigCgt:[[:space:]]*/0x/p' "/proc/$1/status")
     ((${mask:-0} >> ($(kill -l "$2") - 1) & 1))
 }
 
-# With a trap on EXIT, bash catches every signal, only to die of it. Then its script must tell.
-heeds_warning() {
+# Whether the process $1 handles the warning signal. A bash with a trap on EXIT catches every signal
+# (even VTALRM), only to die of it. Such a bash counts only if its script names the signal.
+handles_warning() {
     catches "$1" "$warning" || return
     [[ $(readlink "/proc/$1/exe") == */bash ]] && catches "$1" VTALRM || return 0
     grep -aqs "$warning" "/proc/$1/fd/255" "/proc/$1/cmdline"
 }
 
-# The tasks of a step are not srun's children, and srun ends them for most signals. So Slurm is
-# asked, once for all the tasks of a pack.
+# The tasks of a step are not srun's children, and srun kills them if it gets most signals. So the
+# warning goes through scancel, once for all the tasks of a pack.
 warn_steps() {
     local id=${submission%%:*}
 
@@ -37,25 +39,25 @@ warn_steps() {
     return 0
 }
 
-# Gives the warning to srun's tasks, and unless it is only for those, to each topmost process that
-# has a handler for it: it would kill any other.
-offer_warning() {
+# Walks down from the given processes. It warns srun's tasks and, unless $steps_only, each topmost
+# process that handles the signal, which would kill any other. Fails if no process was warned.
+deliver_warning() {
     local pid taken=1
     for pid; do
         # shellcheck disable=SC2046  # a list of numbers
         if [[ ${SLURM_JOB_ID-} && $(readlink "/proc/$pid/exe") == */srun ]]; then
             warn_steps && taken=0
-        elif ((!steps_only)) && heeds_warning "$pid"; then
+        elif ((!steps_only)) && handles_warning "$pid"; then
             true >"$folder/warned.$number"
             kill -s "$warning" "$pid" && taken=0
         else
-            offer_warning $(children "$pid") && taken=0
+            deliver_warning $(children "$pid") && taken=0
         fi
     done
     return $taken
 }
 
-# Once the command $1 has returned, and then until some process takes it.
+# Waits for the command $1 to return, then tries each second until some process has been warned.
 warn() {
     local top
     trap '' USR1 USR2
@@ -64,7 +66,7 @@ warn() {
         top=$(<"$folder/launched.$number")
         ((spares_script)) && top=$(children "$top")
         # shellcheck disable=SC2086  # a list of numbers
-        offer_warning $top && return
+        deliver_warning $top && return
         sleep 1
     done
 }
@@ -78,7 +80,9 @@ is_preempted() {
     [[ $(timeout 2 scontrol show job "${submission%%:*}") =~ \ PreemptTime=[0-9] ]]
 } 2>/dev/null
 
-# Slurm's own warning is up to a minute early, so the timer stands unless the end has come nearer.
+# Handles SIGURG, which is Slurm's own warning. That comes up to a minute early, so our timer
+# stands, unless the job is preempted or the timer has over a minute to go, as after a cut of the
+# time limit.
 hasten_warning() {
     [[ ${warner-} && ! -e $folder/warned.$number ]] || return 0
     read_warn_at
@@ -87,8 +91,9 @@ hasten_warning() {
     start_warner true
 }
 
-# `scancel --batch` signals the wrapper in place of the script. A signal to all of the job's
-# processes has reached the script by itself, and shows in that it has killed the heartbeat.
+# `scancel --batch` signals the wrapper in place of the script, so the wrapper forwards the signal
+# $1. If the heartbeat has died, the signal went to all of the job's processes, and the script has
+# it.
 pass_on() {
     local launched
     sleep 0.1
@@ -110,6 +115,7 @@ stop_job() {
     kill -KILL "${pids[@]}"
 }
 
+# In a pack: stops this task once the agent has written `stop` into its seat.
 await_stop() {
     trap '' USR1 USR2
     until refresh "$folder" && [[ -e $folder/stop && -s $folder/launched.$number ]]; do
@@ -118,7 +124,7 @@ await_stop() {
     stop_job
 }
 
-# The wrapper outlasts every signal but SIGKILL, so the job has its full time to save its work.
+# Sets the traps. The wrapper survives these signals, so the job has its full time to save its work.
 # SIGALRM comes from stand_in.sh. Slurm sends SIGCONT before it ends a job, but also before its
 # warning and after a suspension.
 heed_signals() {
@@ -136,9 +142,9 @@ heed_signals() {
     trap 'stop_job </dev/null >/dev/null 2>&1 &' ALRM
 }
 
-# Runs a command, and returns its status. Bash runs no trap while a command is in the foreground, and
-# its `wait` can lose a signal or the status when two signals come together, as Slurm's CONT and TERM
-# do. So a subshell has the command in its foreground, and this shell waits in `read`.
+# Runs a command, and returns its status. Bash runs no trap while a command is in the foreground,
+# and its `wait` can lose a signal or the status when two signals come together, as Slurm's CONT and
+# TERM do. So a subshell has the command in its foreground, and this shell waits in `read`.
 run_heeding_signals() {
     local code
     read -ru 6 code 6< <(

@@ -1,16 +1,17 @@
 #!/bin/bash
 # Stands in for scontrol, scancel, squeue, sbatch and qdel inside a job, under each of those names.
 #
-# A script knows itself by its own name, its own path, and its place in an array. The scheduler knows
-# it as the wrapper, or as one task of a pack, or is of another kind. So what a script says of itself
-# is translated here, and all else goes to the real command as it is.
+# A script refers to itself by its own job name, path and array index. The scheduler knows only the
+# wrapper, which may run a whole pack, and the scheduler may be PBS where the script expects Slurm.
+# So a command about the job itself is translated here. Any other goes to the real command
+# unchanged.
 #
 # shellcheck disable=SC2154  # the wrapper writes these into `self`:
 #   job_id, job_name, script_path, work_dir, output_path, errors_path, restarts
-#   array, index    the number of its array, and its place in that; empty for a single job
+#   array, index    the number of its array, and its index in that; empty for a single job
 #   requeues        0 after --no-requeue
-#   whole           1 if it is all of a Slurm job, which Slurm can then requeue and cancel
-#   runner          the shell that runs it, which ends it on SIGALRM
+#   whole           1 if the job has its Slurm job to itself, so Slurm can requeue and cancel it
+#   runner          the wrapper's shell that runs the job, and that ends the job on SIGALRM
 #   launched        the file that has the process id of its script
 
 command=${0##*/} real=
@@ -32,8 +33,9 @@ run_real() {
 source "${BERTH_JOB_DIR-}/self" 2>/dev/null || run_real "$@"
 number=${job_id%%.*}
 
-# Sets $words to the arguments with the real id in place of the script's, and $others to the ids of
-# other jobs. $named is `job`, `step` or `array`, if it names one of those.
+# Sets $words to the arguments, with the scheduler's id wherever they name this job, and $others to
+# the ids of other jobs. $named is `job`, `step` or `array` if they name this job, a step of it, or
+# its array.
 translate() {
     local word key id step
     words=() others=() named=
@@ -62,7 +64,8 @@ translate() {
     done
 }
 
-# Slurm ignores a dependency on a job that it does not know, so that job would start at once.
+# Refuses a dependency on this job's array. Slurm does not know that id, and would ignore the
+# dependency and start the new job at once.
 submit() {
     local word
     words=()

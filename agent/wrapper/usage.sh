@@ -1,16 +1,17 @@
-# Measures a job's memory and CPU time on this node, for wrapper.sh.
+# Measures a job's memory and CPU time on this node.
 #
-# Its processes are those that descend from its script, and those of its steps, which Slurm starts
-# elsewhere in the tree and which have its $BERTH_JOB_DIR.
+# The job's processes are the descendants of its script, and the processes of its steps. Slurm
+# starts steps elsewhere in the process tree, so they are found by $BERTH_JOB_DIR in their
+# environment.
 #
 # shellcheck shell=bash
 # shellcheck disable=SC2154,SC2034  # it shares its variables with wrapper.sh
 
-LONGEST_REST=300 # tenths of a second, between two looks
+MAX_INTERVAL=300 # tenths of a second, between two measurements
 
-# Prints the KiB in use, or one process's peak if that is more; then "PID TICKS" for the top of each
-# step. The arguments are the processes that are known to be the job's.
-look_at_processes() {
+# Prints the KiB in use, or one process's peak if that is more; then "PID TICKS" for the top process
+# of each step. $1 is the script's process, and the other arguments are processes of its steps.
+read_processes() {
     # shellcheck disable=SC2016  # for awk
     printf '%s\n' /proc/[0-9]*/stat | LC_ALL=C awk -v script="$1" -v known="$*" '
         (getline line <$0) > 0 {
@@ -41,21 +42,21 @@ look_at_processes() {
         }'
 }
 
-# Keeps "KIB TICKS" in used.N: the peak so far, and the CPU time of the steps. The line is always as
-# long, so that it is never read half written.
+# Keeps "KIB TICKS" in used.N: the peak so far, and the CPU time of the steps. The line has a fixed
+# width and is overwritten in place, so that a reader never finds it empty or cut short.
 measure_usage() {
     local began=$SECONDS rest peak=0 kib pid ticks sum marked line last=
     local -A of_step
 
     trap '' USR1 USR2
     while rest=$(((SECONDS - began) * 10 / 4 + 3)) &&
-        rest=$((rest < LONGEST_REST ? rest : LONGEST_REST)) && sleep "$((rest / 10)).$((rest % 10))"; do
+        rest=$((rest < MAX_INTERVAL ? rest : MAX_INTERVAL)) && sleep "$((rest / 10)).$((rest % 10))"; do
         [[ ${SLURM_JOB_ID-} ]] &&
             marked=$(grep -lsxzF "BERTH_JOB_DIR=$folder" /proc/[0-9]*/environ | cut -d/ -f3)
         {
             read -r kib
             while read -r pid ticks; do of_step[$pid]=$ticks; done
-        } < <(look_at_processes "$(<"$folder/launched.$number")" "${marked//$'\n'/ }")
+        } < <(read_processes "$(<"$folder/launched.$number")" "${marked//$'\n'/ }")
         peak=$((kib > peak ? kib : peak)) sum=0
         for ticks in "${of_step[@]}"; do sum=$((sum + ticks)); done
         printf -v line '%15d %15d' "$peak" "$sum"
@@ -72,7 +73,7 @@ count_ticks() {
 }
 
 # Sets $usage to "MIB PERCENT", for a job that took $1 ms and whose script took $2 ticks. Linux
-# counts 100 of those a second.
+# counts 100 ticks a second.
 sum_usage() {
     local kib=0 ticks=0 cpus=${SLURM_CPUS_ON_NODE:-${node_cpus:-1}}
 

@@ -1,4 +1,4 @@
-# Deals a pack's GPUs out to its tasks, for wrapper.sh.
+# Divides a pack's GPUs among its tasks.
 #
 # ROCm has two layers. ROCR_VISIBLE_DEVICES picks among the node's GPUs. HIP_VISIBLE_DEVICES (or
 # else CUDA_VISIBLE_DEVICES) and GPU_DEVICE_ORDINAL pick among those that are left, counting from 0.
@@ -12,7 +12,7 @@ has_only_amd_driver() { [[ -e /dev/kfd && ! -e /dev/nvidiactl ]]; }
 set_share() { printf -v "$1" %s "$2" && changed+=("$1"); }
 
 # Narrows the list in the variable $1 to the share of task $2, and fails if there is nothing to
-# narrow. With more GPUs than tasks each gets its own; with fewer, they take turns at sharing one.
+# narrow. With more GPUs than tasks each gets its own; with fewer, several tasks share a GPU.
 narrow() {
     local all own=() i
     IFS=, read -ra all <<<"${!1-}"
@@ -30,7 +30,7 @@ narrow_all() {
     else
         narrow CUDA_VISIBLE_DEVICES "$1"
     fi
-    # A list of HIP's own already counts among ROCR's GPUs, which must then stay as they are.
+    # If HIP's list differs from ROCR's, it has indices into ROCR's, which must then stay as it is.
     if [[ ! $for_hip || $for_hip == "${ROCR_VISIBLE_DEVICES-}" ]] &&
         narrow ROCR_VISIBLE_DEVICES "$1"; then
         commas=${ROCR_VISIBLE_DEVICES//[^,]/}

@@ -1,5 +1,5 @@
-# Asks the scheduler when the job must end, for wrapper.sh. A site's plugin or hook may have cut the
-# time limit that was asked for, and the warning must then come sooner.
+# Asks the scheduler when the job must end. A site's plugin or hook may have cut the time limit
+# that was asked for, and the warning must then come sooner.
 #
 # shellcheck shell=bash
 # shellcheck disable=SC2154  # it shares its variables with wrapper.sh
@@ -13,8 +13,8 @@ print_seconds() {
     echo $(((10#0${part[0]} * 24 + 10#0${part[1]}) * 3600 + 10#${part[2]} * 60 + 10#${part[3]}))
 }
 
-# Prints the wrapper's second at which the job ends, or nothing if it has no limit. Fails if the
-# scheduler does not answer.
+# Prints the value of $SECONDS at which the job must end, or nothing if it has no time limit. Fails
+# if the scheduler does not answer.
 print_end() {
     local id=${submission%%:*} pbs_id=${PBS_JOBID-} answer left
 
@@ -32,7 +32,8 @@ print_end() {
     fi
 }
 
-# Records the second of the warning, once for all the tasks of a pack. Run it in the background.
+# Writes to warn_at.N the value of $SECONDS at which to warn. One call, in the background, serves
+# all the tasks of a pack.
 record_warn_at() {
     local end pause
 

@@ -1,4 +1,4 @@
-# The sampler: keeps a record of what a job does with its own GPUs, for wrapper.sh.
+# The sampler: keeps a record of what a job does with its own GPUs.
 #
 # It runs beside the job and nothing waits for it, so nvidia-smi may fail or hang.
 # The record is a struct gpu_record (berth/model/gpu_use.h) in JSON, of a bounded size.
@@ -8,10 +8,11 @@
 
 MOST_SAMPLES=120
 LONGEST_PAUSE=30 # seconds
-PATIENCE=20      # seconds for nvidia-smi, which is slow where it has to wake the driver
+SMI_TIMEOUT=20   # seconds for nvidia-smi, which is slow where it has to wake the driver
 BUSY=5           # percent; a GPU that does less is idle
 
-# Sets $answer. One that hangs in the driver may outlive a kill, and no second shall join it.
+# Sets $answer to nvidia-smi's output. An nvidia-smi that hangs in the driver may survive a kill,
+# and no other is started while it lives.
 ask_nvidia_smi() {
     local status
 
@@ -19,14 +20,14 @@ ask_nvidia_smi() {
     [[ ${hung-} ]] && kill -0 "$hung" && return 1
     exec 9< <(exec nvidia-smi "$@")
     hung=
-    IFS= read -r -d '' -n 1000000 -t "$PATIENCE" -u 9 answer
+    IFS= read -r -d '' -n 1000000 -t "$SMI_TIMEOUT" -u 9 answer
     status=$? # 1 at the end of the output
     exec 9<&-
     ((status == 1)) || { hung=$! && kill -KILL "$hung"; }
     ((status == 1))
 }
 
-# These two fill $rows with "INDEX UUID UTILISATION USED TOTAL" for each device in sight. A figure
+# These two fill $rows with "INDEX UUID UTILISATION USED TOTAL" for each visible device. A figure
 # that is no number, such as [N/A], [Not Supported] or [Insufficient Permissions], is unknown.
 list_gpus() {
     local index uuid utilisation used total
@@ -63,7 +64,7 @@ list_slices() {
 pick_own() {
     local row name names
 
-    if [[ ! ${CUDA_VISIBLE_DEVICES+set} ]]; then # any more in sight, and some are other jobs'
+    if [[ ! ${CUDA_VISIBLE_DEVICES+set} ]]; then # if more are visible, some are other jobs'
         ((${#rows[@]} <= $1)) && own=("${rows[@]}")
         return
     fi
@@ -85,8 +86,8 @@ pick_own() {
     done
 }
 
-# Prints "SLOT,MIB,NAME" for each of the job's devices, of which it was given $1 on this node. A card
-# that is cut into MIG slices is never the job's device, and a slice's name has its size.
+# Prints "SLOT,MIB,NAME" for each of the job's devices, of which it was given $1 on this node. A
+# card that is cut into MIG slices is never the job's device, and a slice's name has its size.
 print_devices() {
     local rows=() own=() answer line card index uuid slot total
     local -A name_of is_cut
@@ -115,7 +116,7 @@ print_devices() {
     done
 }
 
-# Adds to the slot of second $1: $2 seconds that were measured, $3 percent-seconds, $4 MiB.
+# Adds to the series, at second $1: $2 seconds that were measured, $3 percent-seconds, $4 MiB.
 add_to_series() {
     local slot=$((($1 - 1) / slot_s))
 
@@ -143,7 +144,8 @@ start_record() {
     last_at=0 watched=0 ever_busy=() measured_s=0 work=0 idle_gpu_s=0 idle_s=0 peak=-1 capacity=-1
 }
 
-# Counts $own, as of second $1, for the time since the last sample, but not for a long gap.
+# Adds the rows in $own as the sample of second $1. They stand for the time since the last sample,
+# but for no more than two of the longest pauses.
 add_sample() {
     local at=$1 span=$(($1 - last_at)) gpu known=0 sum=0 idle=0 fullest=-1
     local number='^(0|[1-9][0-9]{0,8})$'
@@ -160,7 +162,7 @@ add_sample() {
             ((known++, sum += utilisation))
             ((utilisation < BUSY)) && ((++idle)) && continue
         fi
-        ever_busy[gpu]=1 # for all that we know
+        ever_busy[gpu]=1 # busy, or its utilisation is unknown
     done
     ((known > 0)) || span=0
     sum=$((known > 0 ? sum * span / known : 0))
@@ -205,9 +207,9 @@ take_sample() {
 }
 
 # Keeps the record of $1 GPUs in the file $2, until it is sent SIGTERM or the wrapper is gone.
-# Run it in the background. It samples often at first, so that a short job has a record too, but
-# the $3 tasks of a pack do so together no more often than one job. With a file $4, it first writes
-# there what those GPUs are.
+# Run it in the background. It samples often at first, so that a short job has a record too. In a
+# pack of $3 tasks it starts that many times slower, so that together they sample like one job. With
+# a file $4, it first writes there what those GPUs are.
 sample_gpus() {
     local began=$SECONDS pause hung
 
