@@ -1,4 +1,5 @@
 #include "berth/base/clock.h"
+#include "berth/base/rule.h"
 #include "berth/model/cause.h"
 #include "core/state/records.h"
 #include "core/state/step.h"
@@ -26,7 +27,7 @@ static void end_attempt(struct step *step, struct attempt *attempt, const struct
     attempt->outcome = ending.outcome;
     attempt->ended_at = step->event->now;
     bill_time(step, attempt);
-    bill_release(step, attempt);
+    RULE("hold-is-released", bill_release(step, attempt));
     FOR_EACH (seat, attempt->seats) {
         /* A pack succeeds without a task that was stopped, which an agent with old orders omits. */
         if (seat->stop && step->set->pack > 1 && ending.outcome == OUTCOME_SUCCEEDED)
@@ -46,7 +47,7 @@ void withdraw_attempt(struct step *step, struct attempt *attempt, enum want want
     if (attempt->seats.count
         == 0) /* it will never run, so its credit need not wait for its agent */
         bill_release(step, attempt);
-    if (!attempt->handed_over)
+    if (RULE("only-the-gate-frees", !attempt->handed_over))
         end_attempt(step, attempt,
                     &(struct report){ .outcome = OUTCOME_WITHDRAWN, .exit_code = NONE });
 }

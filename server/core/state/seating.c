@@ -1,4 +1,5 @@
 #include "berth/base/limits.h"
+#include "berth/base/rule.h"
 #include "core/state/step.h"
 
 void end_job(struct step *step, struct job *job, enum job_state state, const char *reason)
@@ -16,7 +17,8 @@ static struct job *occupant(const struct step *step, const struct attempt *attem
 {
     struct job *job = job_set_job(step->set, seat->job_id);
 
-    return job && text_equal(job->permit, attempt->attempt_id) && !job_state_is_final(job->state)
+    return job && text_equal(job->permit, attempt->attempt_id)
+                   && RULE("final-state-stays", !job_state_is_final(job->state))
                ? job
                : NULL;
 }
@@ -92,7 +94,7 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
     if (resumes)
         job->resumes++;
     else
-        job->retries++;
+        RULE("retries-are-counted", job->retries++);
     if (text_equal(ending->cause, CAUSE_GPU_OOM) && attempt->shape.gpus > 0)
         job->outgrown_gb = MAX(job->outgrown_gb, attempt->offer.gpu_mem_gb);
     if (resumes && step->set->in_place) {
