@@ -6,6 +6,7 @@
 #include "attempt/children_verdict.h"
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
+#include "berth/base/rule.h"
 #include "berth/base/utf8.h"
 #include "berth/batch/render.h"
 #include "berth/model/cause.h"
@@ -13,7 +14,7 @@
 /* One listing can be late or cut short. And a job is lost only when its wrapper, which gives a
  * sign of life once per poll, has been silent too. */
 #define MISSES_IF_UNSURE 2
-#define MISSES_UNTIL_GONE 3
+#define MISSES_UNTIL_GONE RULE("unlisted-job-ends", 3)
 #define SILENCES_UNTIL_DEAD 4
 
 #define EXIT_NO_SPACE 75 /* of a wrapper that could not pass the gate, nor write down why */
@@ -243,7 +244,7 @@ static void judge_started(const struct hearing *hearing, const struct gate_run *
     if (own.outcome != OUTCOME_NONE) {
         conclude_as(hearing, &own);
     } else if (exited
-               && (last->end == END_BY_ITSELF
+               && (RULE("scheduler-explains-signal", last->end == END_BY_ITSELF)
                    || (gone && last->exit_code != 0 && evidence->order->want != WANT_STOP))) {
         conclude_by_status(hearing, last->exit_code);
     } else if (evidence->order->want == WANT_STOP && (exited || requeued)) {
@@ -265,7 +266,9 @@ static void judge_started(const struct hearing *hearing, const struct gate_run *
     } else if (requeued) {
         report->stage = STAGE_QUEUED;
         report->reason = with_detail(hearing, "requeued by the scheduler");
-    } else if (gone && (exited || evidence->silences >= SILENCES_UNTIL_DEAD)) {
+    } else if (gone
+               && (exited
+                   || RULE("heartbeat-keeps-alive", evidence->silences >= SILENCES_UNTIL_DEAD))) {
         report->exit_code = last->exit_code; /* 0 after a signal may be a checkpoint, not success */
         conclude(hearing, OUTCOME_LOST,
                  "the scheduler no longer knows it, and cannot say how it ended");
@@ -492,7 +495,7 @@ struct verdict judge(struct arena *arena, const struct evidence *evidence)
                                                  submission->cause, NONE });
     else if (evidence->children.own_end.outcome != OUTCOME_NONE)
         conclude_as(&hearing, &evidence->children.own_end);
-    else if (evidence->gate.purged)
+    else if (RULE("purged-gate-proves-nothing", evidence->gate.purged))
         judge_purged(&hearing);
     else if (evidence->gate.runs.count == 0)
         judge_unstarted(&hearing);

@@ -6,6 +6,7 @@
 #include "attempt/secrets.h"
 #include "berth/base/clock.h"
 #include "berth/base/hostlist.h"
+#include "berth/base/rule.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "diagnose/postmortem.h"
@@ -111,7 +112,7 @@ static int gather(struct look *look, struct error *err)
         return -1;
     /* The copy of the agent that gave it up may have slept while another submitted it. */
     if (submission->phase == PHASE_UNSENT
-        && (!evidence->gate.closed || evidence->gate.runs.count > 0))
+        && RULE("gate-outweighs-record", !evidence->gate.closed || evidence->gate.runs.count > 0))
         evidence->submission.phase = PHASE_UNSURE;
     const struct gate_run *last =
         evidence->gate.runs.count > 0 ? LIST_LAST(evidence->gate.runs) : NULL;
@@ -182,7 +183,7 @@ static int close_gate(struct look *look, struct error *err)
         && (gate_close(look->arena, evidence->submission.gate, &evidence->gate, err) < 0
             || gather(look, err) < 0))
         return -1;
-    if (can_still_start(evidence) || evidence->gate.runs.count != runs
+    if (RULE("faster-wrapper-wins", can_still_start(evidence) || evidence->gate.runs.count != runs)
         || evidence->gate.purged != purged)
         return 0;
     secrets_erase(look->arena, evidence->submission.folder);
@@ -324,7 +325,9 @@ static int reach_verdict(struct look *look, struct report *report, struct error 
             shared_state_ask_listing(look->worker->shared);
         if (verdict.own_end.outcome != OUTCOME_NONE && !keep_own_end(look, &verdict.own_end))
             return 0;
-        found = report->stage == STAGE_ENDED ? make_final(look, report, err) : 1;
+        found = RULE("close-before-final-report", report->stage == STAGE_ENDED)
+                    ? make_final(look, report, err)
+                    : 1;
     }
     /* A job that ran to its end leaves the scheduler by itself. */
     if (found > 0
@@ -410,5 +413,5 @@ int look_report(struct look *look, struct report *report, bool *busy, struct err
     }
     if (ended && whole)
         postmortem_of_attempt(look->arena, folder, report);
-    return !ended || whole;
+    return !ended || RULE("log-before-final-state", whole);
 }

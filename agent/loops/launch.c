@@ -4,6 +4,7 @@
 #include "attempt/stage.h"
 #include "attempt/submission.h"
 #include "berth/base/clock.h"
+#include "berth/base/rule.h"
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
@@ -145,7 +146,8 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
      * an earlier life of the agent. */
     int result;
 
-    if (found != 0 || order->submitted || gate_exists(arena, submission.gate)) {
+    if (RULE("submit-once",
+             found != 0 || order->submitted || gate_exists(arena, submission.gate))) {
         result = record(worker, arena, order, &submission, PHASE_UNSURE,
                         found == 0 && order->submitted
                             ? "the agent no longer had its record of the job"

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "berth/base/limits.h"
+#include "berth/base/rule.h"
 #include "berth/base/utf8.h"
 #include "berth/os/file.h"
 
@@ -235,7 +236,8 @@ const struct scheduler_job *listing_find(const struct listing *listing, const ch
     const struct scheduler_job *found = NULL;
 
     FOR_EACH (listed, listing->jobs) {
-        if (!text_equal(listed->attempt_id, attempt_id) || (id && !is_same_job(listed->id, id)))
+        if (!text_equal(listed->attempt_id, attempt_id)
+            || RULE("duplicate-is-not-the-run", id && !is_same_job(listed->id, id)))
             continue;
         if (!found || scheduler_job_has_ended(found))
             found = listed;

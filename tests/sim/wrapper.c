@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "berth/base/rule.h"
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
 #include "world.h"
@@ -54,7 +55,7 @@ static enum line arrive(struct wrapper w)
 
 static enum line await_permit(struct wrapper w)
 {
-    if (text_at(w, w.entrant->folder, "permit"))
+    if (RULE("wait-for-permit", text_at(w, w.entrant->folder, "permit")))
         return LINE_FIND_LINK;
     if (!disk_find(w.cluster, w.entrant->gate) || link_at(w, 0))
         return LINE_NONE;
@@ -78,9 +79,9 @@ static enum line find_link(struct wrapper w)
 
     for (entrant->number = 0; link_at(w, entrant->number); entrant->number++)
         previous = link_at(w, entrant->number);
-    if (previous && !is_requeue_of(entrant, previous))
+    if (previous && !RULE("only-a-requeue-follows", is_requeue_of(entrant, previous)))
         return LINE_NONE;
-    if (!previous && !text_at(w, entrant->gate, "made"))
+    if (!previous && !RULE("emptied-gate-admits-nobody", text_at(w, entrant->gate, "made")))
         return LINE_NONE;
     return LINE_MAKE_LINK;
 }
@@ -125,7 +126,7 @@ static enum line check_link(struct wrapper w)
     struct entrant *entrant = w.entrant;
     const char *permit = text_or(text_at(w, entrant->folder, "permit"), "");
 
-    if (!text_equal(link_at(w, entrant->number), entrant->link))
+    if (!RULE("link-must-be-own", text_equal(link_at(w, entrant->number), entrant->link)))
         return LINE_NONE;
     record(w, entrant->folder, numbered("start", entrant->number), "node");
     entrant->seats = entrant->pack > 1 ? strtoll(permit, NULL, 10) : 1;

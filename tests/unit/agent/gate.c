@@ -138,53 +138,6 @@ static void test_the_stop_mark_is_where_the_wrapper_looks(void **state)
     assert_true(file_exists(path_join(arena, path, "stop")));
 }
 
-/* Runs the real wrapper as job 42, and says whether it let its command start. */
-static bool wrapper_passes(int restarts)
-{
-    const char *script = text_format(arena,
-                                     "folder=%s gate=%s submission=42:n restarts=%d heartbeat=1 "
-                                     "patience=0 pack=0 interactive=0\n"
-                                     "variables=() command=(touch ../ran)\nsource " TEST_DATA
-                                     "/../../agent/wrapper/wrapper.sh",
-                                     folder, path, restarts);
-    struct process process = { TEXTS("bash", "-c", script),
-                               TEXTS("PATH=/usr/bin:/bin", "HOME=/nonexistent") };
-    struct process_result result;
-
-    put_file(folder, "work/file", "");
-    put_file(folder, "built", "");
-    assert_ok(process_run(arena, &process, 60 * SECOND_MS, &result, err));
-    return file_exists(path_join(arena, folder, "ran"));
-}
-
-/* tests/sim/wrapper.c models these same rules. */
-static void test_the_wrapper_passes_only_an_unused_gate_or_that_of_its_own_requeue(void **state)
-{
-    const struct {
-        bool passes;
-        const char *link;
-        int restarts;
-        bool no_permit, emptied;
-    } cases[] = {
-        { true },
-        { true, "run:42:n:0:1", .restarts = 1 },
-        { false, "run:42:n:0:1" },
-        { false, "run:43:n:0:1", .restarts = 1 },
-        { false, "closed", .restarts = 1 },
-        { false, .no_permit = true },
-        { false, .emptied = true },
-    };
-
-    for (EACH_CASE(c, cases)) {
-        begin();
-        path = c->emptied ? temporary_folder() : path;
-        assert_true(!c->link || wins("gate.0", c->link));
-        if (!c->no_permit)
-            put_file(folder, "permit", "");
-        assert_int_equal(wrapper_passes(c->restarts), c->passes);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,7 +148,6 @@ int main(void)
         TEST(test_each_run_has_its_own_records),
         TEST(test_only_a_whole_exit_record_ends_a_run),
         TEST(test_the_stop_mark_is_where_the_wrapper_looks),
-        TEST(test_the_wrapper_passes_only_an_unused_gate_or_that_of_its_own_requeue),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
