@@ -1,9 +1,14 @@
+/* The state is worked out afresh on each call. attempt_state_of() picks one of three main cases:
+ * the gate is purged, the script has not started, or the script has started. Within a case the
+ * first branch that applies wins. The wrapper's exit record is believed unless the wrapper saw a
+ * signal; then the scheduler says what happened. Last, an attempt whose run has ended is kept
+ * running for as long as it may have unfinished children. */
 #include "attempt/attempt_state.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "attempt/children_verdict.h"
+#include "attempt/children_outcome.h"
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/base/rule.h"
@@ -11,33 +16,33 @@
 #include "berth/batch/render.h"
 #include "berth/model/cause.h"
 
-/* One listing can be late or cut short. And a job is lost only when its wrapper, which gives a
- * sign of life once per poll, has been silent too. */
+/* One listing can be late or cut short, so a job counts as gone only after several in a row lack
+ * it. A started job must also have missed several heartbeats, of which there is one per poll. */
 #define MISSES_IF_UNSURE 2
 #define MISSES_UNTIL_GONE RULE("unlisted-job-ends", 3)
-#define SILENCES_UNTIL_DEAD 4
+#define SILENT_POLLS_UNTIL_DEAD 4
 
-#define EXIT_NO_SPACE 75 /* of a wrapper that could not pass the gate, nor write down why */
+#define EXIT_NO_SPACE 75 /* the wrapper's status if a full disk kept it from the gate */
 
-struct hearing {
+struct context {
     struct arena *arena;
-    const struct evidence *evidence;
+    const struct observed *observed;
     struct report *report;
-    struct verdict *verdict;
+    struct attempt_state *result;
 };
 
-static void conclude(const struct hearing *hearing, enum outcome outcome, const char *reason)
+static void conclude(const struct context *context, enum outcome outcome, const char *reason)
 {
-    hearing->report->stage = STAGE_ENDED;
-    hearing->report->outcome = outcome;
-    hearing->report->reason = reason;
+    context->report->stage = STAGE_ENDED;
+    context->report->outcome = outcome;
+    context->report->reason = reason;
 }
 
-static const char *with_detail(const struct hearing *hearing, const char *sentence)
+static const char *with_detail(const struct context *context, const char *sentence)
 {
-    const char *detail = hearing->evidence->listed->detail;
+    const char *detail = context->observed->listed->detail;
 
-    return detail ? text_format(hearing->arena, "%s (%s)", sentence, detail) : sentence;
+    return detail ? text_format(context->arena, "%s (%s)", sentence, detail) : sentence;
 }
 
 static const char *describe_status(struct arena *arena, int64_t code)
@@ -49,38 +54,39 @@ static const char *describe_status(struct arena *arena, int64_t code)
     return code == 0 ? NULL : reason;
 }
 
-static void conclude_by_status(const struct hearing *hearing, int64_t code)
+static void conclude_by_status(const struct context *context, int64_t code)
 {
-    hearing->report->exit_code = code;
-    conclude(hearing, code == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED,
-             describe_status(hearing->arena, code));
+    context->report->exit_code = code;
+    conclude(context, code == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED,
+             describe_status(context->arena, code));
 }
 
-/* The limit that the scheduler holds, or 0 if it does not say. Slurm rounds up to minutes. */
-static int64_t held_limit(const struct evidence *evidence)
+/* The job's time limit at the scheduler, or 0 if the listing does not say. If Slurm has only
+ * rounded our limit up to minutes, this gives ours. */
+static int64_t scheduler_limit(const struct observed *observed)
 {
-    int64_t held = evidence->listed ? evidence->listed->time_s : 0;
-    int64_t ordered = evidence->order->shape.time_s;
+    int64_t limit = observed->listed ? observed->listed->time_s : 0;
+    int64_t ordered = observed->order->shape.time_s;
 
-    return held == DIVIDE_UP(ordered, 60) * 60 ? ordered : held;
+    return limit == DIVIDE_UP(ordered, 60) * 60 ? ordered : limit;
 }
 
-static const char *limit_of(const struct hearing *hearing)
+static const char *limit_of(const struct context *context)
 {
-    int64_t held = held_limit(hearing->evidence);
+    int64_t limit = scheduler_limit(context->observed);
 
-    return format_duration(hearing->arena, held ? held : hearing->evidence->order->shape.time_s);
+    return format_duration(context->arena, limit ? limit : context->observed->order->shape.time_s);
 }
 
-/* The end of a run that the scheduler has no part in; or no outcome. */
-static struct own_end end_by_wrapper(const struct hearing *hearing, const struct gate_run *run)
+/* For a run that the wrapper itself ended. For any other run the outcome is OUTCOME_NONE. */
+static struct own_end end_by_wrapper(const struct context *context, const struct gate_run *run)
 {
     switch (run->end) {
     case END_WARNED:
         return (struct own_end){ OUTCOME_TIMEOUT,
-                                 text_format(hearing->arena,
+                                 text_format(context->arena,
                                              "stopped on the warning of its time limit of %s",
-                                             limit_of(hearing)),
+                                             limit_of(context)),
                                  CAUSE_TIME_LIMIT, run->exit_code };
     case END_REQUEUED:
         return (struct own_end){ OUTCOME_FAILED, "it requeued itself", CAUSE_REQUEUED,
@@ -92,100 +98,102 @@ static struct own_end end_by_wrapper(const struct hearing *hearing, const struct
     }
 }
 
-static void conclude_as(const struct hearing *hearing, const struct own_end *end)
+static void conclude_as(const struct context *context, const struct own_end *end)
 {
-    conclude(hearing, end->outcome, end->reason);
-    hearing->report->exit_code = end->exit_code;
-    hearing->report->cause = end->cause;
+    conclude(context, end->outcome, end->reason);
+    context->report->exit_code = end->exit_code;
+    context->report->cause = end->cause;
 }
 
 /* The script has not started. */
 
-static void judge_ended_early(const struct hearing *hearing, const struct scheduler_job *listed)
+static void report_ended_early(const struct context *context, const struct scheduler_job *listed)
 {
     if (listed->state == LISTED_CANCELLED)
-        conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
-    else if (hearing->evidence->gate.unstaged)
-        conclude(hearing, OUTCOME_RETURNED, "its files were removed while it waited");
+        conclude(context, OUTCOME_CANCELLED, with_detail(context, "cancelled on the cluster"));
+    else if (context->observed->gate.unstaged)
+        conclude(context, OUTCOME_RETURNED, "its files were removed while it waited");
     else if (listed->exit_code == EXIT_NO_SPACE)
-        conclude(hearing, OUTCOME_RETURNED, "the disk of the agent's work_dir was full");
+        conclude(context, OUTCOME_RETURNED, "the disk of the agent's work_dir was full");
     else if (listed->state == LISTED_EVICTED)
-        conclude(hearing, OUTCOME_RETURNED,
-                 with_detail(hearing, "it lost its node before it started"));
+        conclude(context, OUTCOME_RETURNED,
+                 with_detail(context, "it lost its node before it started"));
     else if (listed->state == LISTED_TIMEOUT)
-        conclude(hearing, OUTCOME_DECLINED,
-                 text_format(hearing->arena,
+        conclude(context, OUTCOME_DECLINED,
+                 text_format(context->arena,
                              "its time limit of %s ran out before the script started; ask for "
                              "more with --time",
-                             limit_of(hearing)));
+                             limit_of(context)));
     else if (listed->state == LISTED_OUT_OF_MEMORY)
-        conclude(hearing, OUTCOME_DECLINED,
+        conclude(context, OUTCOME_DECLINED,
                  "it ran out of memory before the script started; ask for more with --mem");
     else
-        conclude(hearing, OUTCOME_DECLINED,
-                 with_detail(hearing,
+        conclude(context, OUTCOME_DECLINED,
+                 with_detail(context,
                              "it ended before the script started; compute nodes must be able "
                              "to write in the agent's work_dir"));
 }
 
-static void judge_unstarted(const struct hearing *hearing)
+static void report_unstarted(const struct context *context)
 {
-    const struct evidence *evidence = hearing->evidence;
-    const struct submission *submission = &evidence->submission;
-    const struct scheduler_job *listed = evidence->listed;
+    const struct observed *observed = context->observed;
+    const struct submission *submission = &observed->submission;
+    const struct scheduler_job *listed = observed->listed;
     bool unsure = submission->phase == PHASE_UNSURE;
 
-    if (evidence->order->want != WANT_RUN)
-        conclude(hearing, OUTCOME_WITHDRAWN, NULL);
+    if (observed->order->want != WANT_RUN)
+        conclude(context, OUTCOME_WITHDRAWN, NULL);
     else if (submission->phase == PHASE_REFUSED)
-        conclude_as(hearing,
+        conclude_as(context,
                     &(struct own_end){ submission->cause ? OUTCOME_RETURNED : OUTCOME_DECLINED,
                                        submission->reason, submission->cause, NONE });
-    else if (evidence->gate.left_ms)
-        conclude(hearing, OUTCOME_RETURNED, "its turn came, but no permit reached it in time");
+    else if (observed->gate.left_ms)
+        conclude(context, OUTCOME_RETURNED,
+                 "the scheduler started it, but Berth did not confirm in time that it may run");
     else if (listed && listed->state == LISTED_HOPELESS)
-        conclude(hearing, OUTCOME_DECLINED,
-                 with_detail(hearing, "the scheduler would never start it"));
+        conclude(context, OUTCOME_DECLINED,
+                 with_detail(context, "the scheduler would never start it"));
     else if (listed && listed->stranded)
-        conclude(hearing, OUTCOME_RETURNED,
-                 with_detail(hearing, "the scheduler could not start it"));
-    else if (evidence->gate.closed) /* we closed it, and were killed before we wrote down why */
-        conclude(hearing, OUTCOME_RETURNED, submission->reason);
+        conclude(context, OUTCOME_RETURNED,
+                 with_detail(context, "the scheduler could not start it"));
+    else if (observed->gate.closed) /* by an agent that died before it saved its report */
+        conclude(context, OUTCOME_RETURNED, submission->reason);
     else if (listed && scheduler_job_has_ended(listed))
-        judge_ended_early(hearing, listed);
-    else if (evidence->misses >= (unsure ? MISSES_IF_UNSURE : MISSES_UNTIL_GONE))
-        conclude(hearing, OUTCOME_RETURNED,
+        report_ended_early(context, listed);
+    else if (observed->misses >= (unsure ? MISSES_IF_UNSURE : MISSES_UNTIL_GONE))
+        conclude(context, OUTCOME_RETURNED,
                  unsure ? submission->reason : "it vanished from the scheduler's queue");
-    else if (listed || submission->phase == PHASE_ACCEPTED || evidence->order->submitted
-             || evidence->gate.arrived_ms)
-        hearing->report->stage = STAGE_QUEUED;
+    else if (listed || submission->phase == PHASE_ACCEPTED || observed->order->submitted
+             || observed->gate.arrived_ms)
+        context->report->stage = STAGE_QUEUED;
     else
-        hearing->report->reason = submission->reason;
+        context->report->reason = submission->reason;
 
-    if (hearing->report->stage == STAGE_QUEUED && listed && listed->state == LISTED_PENDING)
-        hearing->report->reason = listed->detail;
-    hearing->verdict->needs_listing = unsure && !listed;
+    if (context->report->stage == STAGE_QUEUED && listed && listed->state == LISTED_PENDING)
+        context->report->reason = listed->detail;
+    context->result->needs_listing = unsure && !listed;
 }
 
-/* The gate cannot be closed, and may only be hidden from us, as by an unmount. So the job goes back
- * only if the scheduler itself shows that it waited, and then that it left without starting. */
-static void judge_purged(const struct hearing *hearing)
+/* A missing gate cannot be closed, and may only be hidden from us, as by an unmount. So the job is
+ * returned for another attempt only if the scheduler showed it still waiting, and then showed it
+ * cancelled without a start. */
+static void report_purged(const struct context *context)
 {
-    const struct evidence *evidence = hearing->evidence;
-    const struct scheduler_job *listed = evidence->listed;
-    const char *reason = text_format(hearing->arena, "%s was removed", evidence->submission.gate);
+    const struct observed *observed = context->observed;
+    const struct scheduler_job *listed = observed->listed;
+    const char *reason = text_format(context->arena, "%s was removed", observed->submission.gate);
     bool ended = listed && scheduler_job_has_ended(listed);
 
-    if (ended && evidence->waited_since_purge && listed->state == LISTED_CANCELLED
+    if (ended && observed->waited_since_purge && listed->state == LISTED_CANCELLED
         && listed->elapsed_s <= 0) {
-        conclude(hearing, OUTCOME_RETURNED, reason);
-    } else if (ended || evidence->misses >= MISSES_UNTIL_GONE) {
-        conclude(hearing, evidence->order->want == WANT_STOP ? OUTCOME_CANCELLED : OUTCOME_LOST,
+        conclude(context, OUTCOME_RETURNED, reason);
+    } else if (ended || observed->misses >= MISSES_UNTIL_GONE) {
+        conclude(context, observed->order->want == WANT_STOP ? OUTCOME_CANCELLED : OUTCOME_LOST,
                  reason);
     } else {
-        hearing->verdict->needs_removal =
-            evidence->waited_since_purge && listed && listed->state <= LISTED_HOPELESS;
-        hearing->verdict->needs_listing = true;
+        context->result->needs_removal =
+            observed->waited_since_purge && listed && listed->state <= LISTED_HOPELESS;
+        context->result->needs_listing = true;
     }
 }
 
@@ -205,90 +213,92 @@ static const char *cause_of(const struct scheduler_job *listed)
     }
 }
 
-static void judge_by_scheduler(const struct hearing *hearing, const struct gate_run *last,
-                               const struct scheduler_job *listed)
+static void report_by_scheduler(const struct context *context, const struct gate_run *last,
+                                const struct scheduler_job *listed)
 {
     int64_t code = last->exit_code == NONE ? listed->exit_code : last->exit_code;
 
-    hearing->report->exit_code = last->exit_code;
-    hearing->report->cause = cause_of(listed);
+    context->report->exit_code = last->exit_code;
+    context->report->cause = cause_of(listed);
     if (listed->state == LISTED_TIMEOUT)
-        conclude(hearing, OUTCOME_TIMEOUT,
-                 text_format(hearing->arena, "reached its time limit of %s", limit_of(hearing)));
+        conclude(context, OUTCOME_TIMEOUT,
+                 text_format(context->arena, "reached its time limit of %s", limit_of(context)));
     else if (listed->state == LISTED_CANCELLED)
-        conclude(hearing, OUTCOME_CANCELLED, with_detail(hearing, "cancelled on the cluster"));
+        conclude(context, OUTCOME_CANCELLED, with_detail(context, "cancelled on the cluster"));
     else if (listed->state == LISTED_OUT_OF_MEMORY)
-        conclude(hearing, OUTCOME_FAILED,
-                 with_detail(hearing, "the scheduler says it ran out of memory"));
+        conclude(context, OUTCOME_FAILED,
+                 with_detail(context, "the scheduler says it ran out of memory"));
     else if (listed->state == LISTED_EVICTED)
-        conclude(hearing, OUTCOME_FAILED, with_detail(hearing, "it lost its node"));
-    else if (code == 0 && listed->restarts > last->restarts) /* that of a wrapper turned away */
-        conclude(hearing, OUTCOME_LOST, "it was requeued, and did not start again");
+        conclude(context, OUTCOME_FAILED, with_detail(context, "it lost its node"));
+    else if (code == 0 && listed->restarts > last->restarts) /* the gate refused this launch */
+        conclude(context, OUTCOME_LOST, "it was requeued, and did not start again");
     else if (code == NONE)
-        conclude(hearing, OUTCOME_LOST, "it ended without an exit status");
+        conclude(context, OUTCOME_LOST, "it ended without an exit status");
     else
-        conclude_by_status(hearing, code);
+        conclude_by_status(context, code);
 }
 
-static void judge_started(const struct hearing *hearing, const struct gate_run *last)
+static void report_started(const struct context *context, const struct gate_run *last)
 {
-    const struct evidence *evidence = hearing->evidence;
-    const struct scheduler_job *listed = evidence->listed;
-    struct report *report = hearing->report;
-    bool exited = last->exit_code != NONE, gone = evidence->misses >= MISSES_UNTIL_GONE;
+    const struct observed *observed = context->observed;
+    const struct scheduler_job *listed = observed->listed;
+    struct report *report = context->report;
+    bool exited = last->exit_code != NONE, gone = observed->misses >= MISSES_UNTIL_GONE;
     bool requeued = listed && listed->restarts > last->restarts;
 
-    struct own_end own = end_by_wrapper(hearing, last);
+    struct own_end own = end_by_wrapper(context, last);
 
     report->stage = STAGE_RUNNING;
     if (own.outcome != OUTCOME_NONE) {
-        conclude_as(hearing, &own);
+        conclude_as(context, &own);
     } else if (exited
                && (RULE("scheduler-explains-signal", last->end == END_BY_ITSELF)
-                   || (gone && last->exit_code != 0 && evidence->order->want != WANT_STOP))) {
-        conclude_by_status(hearing, last->exit_code);
-    } else if (evidence->order->want == WANT_STOP && (exited || requeued)) {
+                   || (gone && last->exit_code != 0 && observed->order->want != WANT_STOP))) {
+        conclude_by_status(context, last->exit_code);
+    } else if (observed->order->want == WANT_STOP && (exited || requeued)) {
         report->exit_code = last->exit_code;
-        conclude(hearing, OUTCOME_CANCELLED, NULL);
+        conclude(context, OUTCOME_CANCELLED, NULL);
     } else if (!exited && listed && listed->state == LISTED_EXITED && listed->exit_code == 0
                && !requeued) {
-        /* That may be the status of a second launch, which the gate has turned away. */
-        if (evidence->silences >= SILENCES_UNTIL_DEAD)
-            conclude(hearing, OUTCOME_LOST,
+        /* Status 0 may be that of a second launch that the gate refused, while the first runs
+         * on. */
+        if (observed->silent_polls >= SILENT_POLLS_UNTIL_DEAD)
+            conclude(context, OUTCOME_LOST,
                      "the scheduler calls it done, but it left no exit status");
     } else if (listed && scheduler_job_has_ended(listed)) {
-        judge_by_scheduler(hearing, last, listed);
+        report_by_scheduler(context, last, listed);
     } else if (requeued && listed->stranded
-               && (exited || evidence->silences >= SILENCES_UNTIL_DEAD)) {
+               && (exited || observed->silent_polls >= SILENT_POLLS_UNTIL_DEAD)) {
         report->exit_code = last->exit_code;
-        conclude(hearing, OUTCOME_LOST,
-                 with_detail(hearing, "the scheduler could not start it again"));
+        conclude(context, OUTCOME_LOST,
+                 with_detail(context, "the scheduler could not start it again"));
     } else if (requeued) {
         report->stage = STAGE_QUEUED;
-        report->reason = with_detail(hearing, "requeued by the scheduler");
+        report->reason = with_detail(context, "requeued by the scheduler");
     } else if (gone
                && (exited
-                   || RULE("heartbeat-keeps-alive", evidence->silences >= SILENCES_UNTIL_DEAD))) {
+                   || RULE("heartbeat-keeps-alive",
+                           observed->silent_polls >= SILENT_POLLS_UNTIL_DEAD))) {
         report->exit_code = last->exit_code; /* 0 after a signal may be a checkpoint, not success */
-        conclude(hearing, OUTCOME_LOST,
+        conclude(context, OUTCOME_LOST,
                  "the scheduler no longer knows it, and cannot say how it ended");
     } else {
-        hearing->verdict->needs_listing = exited;
+        context->result->needs_listing = exited;
     }
 }
 
-/* A run that left no exit record lasted as long as the scheduler says, or to its last
- * sign of life. */
-static void list_runs(const struct hearing *hearing)
+/* A run that left no exit record lasted as long as the scheduler says, or until its last heartbeat
+ * if that is later. */
+static void list_runs(const struct context *context)
 {
-    const struct evidence *evidence = hearing->evidence;
-    const struct scheduler_job *listed = evidence->listed;
-    struct report *report = hearing->report;
+    const struct observed *observed = context->observed;
+    const struct scheduler_job *listed = observed->listed;
+    struct report *report = context->report;
 
-    FOR_EACH (gate_run, evidence->gate.runs) {
+    FOR_EACH (gate_run, observed->gate.runs) {
         struct run run = { (int64_t)report->runs.count, gate_run->node, gate_run->started_ms,
                            gate_run->alive_ms };
-        bool unrecorded = gate_run == LIST_LAST(evidence->gate.runs) && gate_run->exit_code == NONE;
+        bool unrecorded = gate_run == LIST_LAST(observed->gate.runs) && gate_run->exit_code == NONE;
 
         if (unrecorded && report->stage == STAGE_RUNNING)
             run.ended_ms = 0;
@@ -297,18 +307,18 @@ static void list_runs(const struct hearing *hearing)
             run.ended_ms = MAX(run.ended_ms,
                                run.started_ms + MIN(listed->elapsed_s, LIMIT_TIME_S) * SECOND_MS);
         report->scheduler_id = text_or(gate_run->scheduler_id, report->scheduler_id);
-        LIST_ADD(hearing->arena, report->runs, run);
+        LIST_ADD(context->arena, report->runs, run);
     }
 }
 
 /* A task that was ended by a signal to the whole pack shares the attempt's outcome. */
-static struct seat_report judge_seat(const struct hearing *hearing, const struct gate_run *end,
-                                     bool stop)
+static struct seat_report seat_report_of(const struct context *context, const struct gate_run *end,
+                                         bool stop)
 {
     struct seat_report seat = { .exit_code = end->exit_code,
                                 .ended_ms = end->alive_ms,
                                 .summary = end->summary };
-    struct own_end own = end_by_wrapper(hearing, end);
+    struct own_end own = end_by_wrapper(context, end);
     bool signalled = end->end == END_SIGNALLED;
 
     if (end->exit_code == NONE || (signalled && !stop))
@@ -321,68 +331,70 @@ static struct seat_report judge_seat(const struct hearing *hearing, const struct
         seat.reason = own.reason;
     } else {
         seat.outcome = end->exit_code == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED;
-        seat.reason = describe_status(hearing->arena, end->exit_code);
+        seat.reason = describe_status(context->arena, end->exit_code);
     }
     return seat;
 }
 
-static void list_seats(const struct hearing *hearing)
+static void list_seats(const struct context *context)
 {
-    const struct evidence *evidence = hearing->evidence;
-    struct arena *arena = hearing->arena;
+    const struct observed *observed = context->observed;
+    struct arena *arena = context->arena;
 
-    for (size_t i = 0; i < evidence->seats.count; i++) {
-        const char *folder = batch_seat(arena, evidence->submission.folder, (int64_t)i);
-        bool stop = i < evidence->order->seats.count && evidence->order->seats.items[i].stop;
+    for (size_t i = 0; i < observed->seats.count; i++) {
+        const char *folder = batch_seat(arena, observed->submission.folder, (int64_t)i);
+        bool stop = i < observed->order->seats.count && observed->order->seats.items[i].stop;
 
-        LIST_ADD(arena, hearing->report->seats,
-                 judge_seat(hearing, &evidence->seats.items[i], stop));
-        LIST_LAST(hearing->report->seats)->folder = text_format(arena, "%s/work", folder);
+        LIST_ADD(arena, context->report->seats,
+                 seat_report_of(context, &observed->seats.items[i], stop));
+        LIST_LAST(context->report->seats)->folder = text_format(arena, "%s/work", folder);
     }
 }
 
-/* Its children. */
+/* The attempt's children. */
 
-/* Whether no child can be unknown to us: the wrapper saw none as it ended, or the listing is from
- * after that. A listing that lacks the job itself may be cut short. END is the exit record of a
- * seat or of a single job, or NULL. */
-static bool knows_all_children(const struct evidence *evidence, const struct gate_run *end)
+/* Whether we are sure to know all children: the wrapper saw none as it ended, or the listing is
+ * from after the run's end. A listing that lacks the job itself may be cut short. END is the exit
+ * record of a seat or of a single job, or NULL. */
+static bool knows_all_children(const struct observed *observed, const struct gate_run *end)
 {
-    const struct scheduler_job *listed = evidence->listed;
+    const struct scheduler_job *listed = observed->listed;
     const struct gate_run *last =
-        evidence->gate.runs.count > 0 ? LIST_LAST(evidence->gate.runs) : NULL;
+        observed->gate.runs.count > 0 ? LIST_LAST(observed->gate.runs) : NULL;
     bool has_record = end && end->exit_code != NONE;
     bool exited = has_record || (last && last->exit_code != NONE);
 
     if (has_record && end->sent == SENT_NONE)
         return true;
     if (!listed)
-        return evidence->has_listing && evidence->misses >= MISSES_UNTIL_GONE
-               && (!exited || evidence->silences > 0);
+        return observed->has_listing && observed->misses >= MISSES_UNTIL_GONE
+               && (!exited || observed->silent_polls > 0);
     return scheduler_job_has_ended(listed) || (last && listed->restarts > last->restarts)
-           || (exited && evidence->listed_since_end);
+           || (exited && observed->listed_since_end);
 }
 
-/* Returns whether the seat's job must still wait. If so it asks for a listing, where one helps. */
-static bool awaits_children(const struct hearing *hearing, const struct parent *parent,
+/* Returns whether the seat's job must still wait for its children. Asks for a listing if one could
+ * end that wait. */
+static bool awaits_children(const struct context *context, const struct parent *parent,
                             const struct gate_run *end)
 {
-    bool knows_all = knows_all_children(hearing->evidence, end);
-    bool any_left = children_unfinished(&hearing->evidence->children, parent->seat) > 0;
+    bool knows_all = knows_all_children(context->observed, end);
+    bool any_left = children_unfinished(&context->observed->children, parent->seat) > 0;
 
-    hearing->verdict->needs_listing |= !knows_all || (any_left && parent->is_cancelled);
+    context->result->needs_listing |= !knows_all || (any_left && parent->is_cancelled);
     return !knows_all || any_left;
 }
 
-/* A task that has no outcome of its own waits with the whole pack. Returns whether any waits. */
-static bool judge_seats_by_children(const struct hearing *hearing)
+/* Returns whether any task of the pack waits for its children. A task without an outcome of its own
+ * is considered only once the whole pack has ended. */
+static bool apply_children_to_seats(const struct context *context)
 {
-    const struct evidence *evidence = hearing->evidence;
-    const struct order *order = evidence->order;
+    const struct observed *observed = context->observed;
+    const struct order *order = observed->order;
     bool any_waits = false;
 
-    for (size_t i = 0; i < evidence->seats.count; i++) {
-        struct seat_report *seat = &hearing->report->seats.items[i];
+    for (size_t i = 0; i < observed->seats.count; i++) {
+        struct seat_report *seat = &context->report->seats.items[i];
         struct parent parent = {
             (int64_t)i,
             order->job_summary.name,
@@ -391,14 +403,14 @@ static bool judge_seats_by_children(const struct hearing *hearing)
             { seat->outcome, seat->reason, seat->cause, seat->exit_code },
         };
 
-        if (seat->outcome == OUTCOME_NONE && hearing->report->stage != STAGE_ENDED)
+        if (seat->outcome == OUTCOME_NONE && context->report->stage != STAGE_ENDED)
             continue;
-        if (awaits_children(hearing, &parent, &evidence->seats.items[i])) {
+        if (awaits_children(context, &parent, &observed->seats.items[i])) {
             *seat = (struct seat_report){ .folder = seat->folder, .exit_code = NONE };
             any_waits = true;
             continue;
         }
-        struct own_end end = children_verdict(hearing->arena, &evidence->children, &parent);
+        struct own_end end = children_outcome(context->arena, &observed->children, &parent);
 
         seat->outcome = end.outcome;
         seat->reason = end.reason;
@@ -408,74 +420,75 @@ static bool judge_seats_by_children(const struct hearing *hearing)
     return any_waits;
 }
 
-/* The run has ended, and the attempt has not. If SHOWS_FAILURE, the exit code and the cause stay,
- * by which the server can tell that it will try the job again. */
-static void keep_running(const struct hearing *hearing, const struct own_end *end,
+/* Reports an attempt as running although its own run has ended. With SHOWS_FAILURE the report keeps
+ * the exit code and the cause, from which the server can tell that it will retry the job. */
+static void keep_running(const struct context *context, const struct own_end *end,
                          bool shows_failure)
 {
-    const struct known_children *children = &hearing->evidence->children;
+    const struct known_children *children = &context->observed->children;
     int64_t count = children_unfinished(children, NONE);
-    struct report *report = hearing->report;
+    struct report *report = context->report;
 
-    hearing->verdict->own_end = *end;
+    context->result->own_end = *end;
     report->stage = STAGE_RUNNING;
     report->outcome = OUTCOME_NONE;
     report->exit_code = shows_failure && end->outcome == OUTCOME_FAILED ? end->exit_code : NONE;
     report->cause = shows_failure ? end->cause : NULL;
     report->reason =
         count == 0 ? "its script has ended; waits for the scheduler to say if it sent other jobs"
-                   : text_format(hearing->arena, "waits for %s%s that it sent",
+                   : text_format(context->arena, "waits for %s%s that it sent",
                                  children->list.count < LIMIT_PAGE ? "" : "at least ",
-                                 text_counted(hearing->arena, count, "job"));
+                                 text_counted(context->arena, count, "job"));
 }
 
-static void judge_by_children(const struct hearing *hearing)
+static void apply_children(const struct context *context)
 {
-    const struct evidence *evidence = hearing->evidence;
-    const struct report *report = hearing->report;
+    const struct observed *observed = context->observed;
+    const struct report *report = context->report;
     const struct gate_run *last =
-        evidence->gate.runs.count > 0 ? LIST_LAST(evidence->gate.runs) : NULL;
+        observed->gate.runs.count > 0 ? LIST_LAST(observed->gate.runs) : NULL;
     bool ended = report->stage == STAGE_ENDED && !outcome_never_ran(report->outcome);
     struct parent parent = {
         0,
-        evidence->order->job_summary.name,
+        observed->order->job_summary.name,
         last ? last->alive_ms : 0,
-        evidence->order->want == WANT_STOP,
+        observed->order->want == WANT_STOP,
         { report->outcome, report->reason, report->cause, report->exit_code },
     };
 
-    if (evidence->order->pack > 1) {
-        bool any_waits = judge_seats_by_children(hearing);
+    if (observed->order->pack > 1) {
+        bool any_waits = apply_children_to_seats(context);
 
-        if (ended && (any_waits || children_unfinished(&evidence->children, NONE) > 0))
-            keep_running(hearing, &parent.end, false);
-    } else if (ended && awaits_children(hearing, &parent, last)) {
-        keep_running(hearing, &parent.end,
-                     knows_all_children(evidence, last)
-                         && !children_continue(&evidence->children, &parent));
+        if (ended && (any_waits || children_unfinished(&observed->children, NONE) > 0))
+            keep_running(context, &parent.end, false);
+    } else if (ended && awaits_children(context, &parent, last)) {
+        keep_running(context, &parent.end,
+                     knows_all_children(observed, last)
+                         && !children_continue(&observed->children, &parent));
     } else if (ended) {
-        struct own_end end = children_verdict(hearing->arena, &evidence->children, &parent);
+        struct own_end end = children_outcome(context->arena, &observed->children, &parent);
 
-        conclude_as(hearing, &end);
+        conclude_as(context, &end);
     }
 }
 
-static void list_children(const struct hearing *hearing)
+static void list_children(const struct context *context)
 {
-    FOR_EACH (child, hearing->evidence->children.list)
-        LIST_ADD(hearing->arena, hearing->report->children,
+    FOR_EACH (child, context->observed->children.list)
+        LIST_ADD(context->arena, context->report->children,
                  { child->seat, child->job.id, child->job.name, job_state_names[child->job.state],
                    child->job.exit_code });
 }
 
-/* A wrapper that was turned away leaves as soon as its gate is closed. */
-static void time_the_gate(const struct hearing *hearing)
+/* Reports how long the wrapper waited at the gate. A wrapper that never gets through leaves as soon
+ * as the gate is closed, so its wait ends with the attempt. */
+static void report_gate_wait(const struct context *context)
 {
-    const struct gate *gate = &hearing->evidence->gate;
-    struct report *report = hearing->report;
+    const struct gate *gate = &context->observed->gate;
+    struct report *report = context->report;
     int64_t until = gate->runs.count > 0           ? gate->runs.items[0].started_ms
                     : gate->left_ms                ? gate->left_ms
-                    : report->stage == STAGE_ENDED ? hearing->evidence->now
+                    : report->stage == STAGE_ENDED ? context->observed->now
                                                    : 0;
 
     report->arrived = gate->arrived_ms > 0;
@@ -483,39 +496,39 @@ static void time_the_gate(const struct hearing *hearing)
         report->gate_ms = MIN(until - gate->arrived_ms, GATE_WAIT_S * SECOND_MS);
 }
 
-struct verdict judge(struct arena *arena, const struct evidence *evidence)
+struct attempt_state attempt_state_of(struct arena *arena, const struct observed *observed)
 {
-    const struct submission *submission = &evidence->submission;
-    struct verdict verdict = { .report = { evidence->order->attempt_id, .exit_code = NONE } };
-    struct hearing hearing = { arena, evidence, &verdict.report, &verdict };
-    struct report *report = &verdict.report;
+    const struct submission *submission = &observed->submission;
+    struct attempt_state result = { .report = { observed->order->attempt_id, .exit_code = NONE } };
+    struct context context = { arena, observed, &result.report, &result };
+    struct report *report = &result.report;
 
     if (submission->phase == PHASE_UNSENT)
-        conclude_as(&hearing, &(struct own_end){ submission->outcome, submission->reason,
+        conclude_as(&context, &(struct own_end){ submission->outcome, submission->reason,
                                                  submission->cause, NONE });
-    else if (evidence->children.own_end.outcome != OUTCOME_NONE)
-        conclude_as(&hearing, &evidence->children.own_end);
-    else if (RULE("purged-gate-proves-nothing", evidence->gate.purged))
-        judge_purged(&hearing);
-    else if (evidence->gate.runs.count == 0)
-        judge_unstarted(&hearing);
+    else if (observed->children.own_end.outcome != OUTCOME_NONE)
+        conclude_as(&context, &observed->children.own_end);
+    else if (RULE("purged-gate-proves-nothing", observed->gate.purged))
+        report_purged(&context);
+    else if (observed->gate.runs.count == 0)
+        report_unstarted(&context);
     else
-        judge_started(&hearing, LIST_LAST(evidence->gate.runs));
+        report_started(&context, LIST_LAST(observed->gate.runs));
 
-    report->scheduler_id = evidence->listed ? evidence->listed->id : submission->scheduler_id;
-    report->time_s = held_limit(evidence);
+    report->scheduler_id = observed->listed ? observed->listed->id : submission->scheduler_id;
+    report->time_s = scheduler_limit(observed);
     report->folder = submission->phase == PHASE_UNSENT
                          ? NULL
                          : text_format(arena, "%s/work", submission->folder);
     if (report->reason)
         report->reason = utf8_cut(arena, utf8_printable(arena, report->reason), LIMIT_REASON);
-    if (evidence->gate.runs.count > 0)
-        report->summary = LIST_LAST(evidence->gate.runs)->summary;
-    list_runs(&hearing);
-    list_seats(&hearing);
-    time_the_gate(&hearing);
-    list_children(&hearing);
-    if (evidence->may_have_children)
-        judge_by_children(&hearing);
-    return verdict;
+    if (observed->gate.runs.count > 0)
+        report->summary = LIST_LAST(observed->gate.runs)->summary;
+    list_runs(&context);
+    list_seats(&context);
+    report_gate_wait(&context);
+    list_children(&context);
+    if (observed->may_have_children)
+        apply_children(&context);
+    return result;
 }

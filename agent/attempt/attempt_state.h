@@ -1,4 +1,4 @@
-/* From what the files and the scheduler say to what has become of an attempt. Pure. */
+/* Works out what has become of an attempt, from its files and the scheduler's listing. Pure. */
 #ifndef AGENT_ATTEMPT_ATTEMPT_STATE_H
 #define AGENT_ATTEMPT_ATTEMPT_STATE_H
 
@@ -6,33 +6,37 @@
 #include "attempt/gate.h"
 #include "attempt/submission.h"
 
-struct evidence {
+/* All that is known of the attempt now. loops/check_attempt.c collects it. */
+struct observed {
     const struct order *order;
     struct submission submission;
     struct gate gate;
     struct {
         LIST_OF(struct gate_run);
-    } seats; /* of a pack that has started */
+    } seats; /* the exit record of each task, once a pack has started */
     int64_t now;
-    const struct scheduler_job *listed; /* in the latest listing, or NULL */
-    int misses;              /* listings in a row, all since the submission, that lacked it */
-    int silences;            /* polls that have passed without a sign from the wrapper */
-    bool waited_since_purge; /* a listing from after the purge had it waiting for its first start */
+    const struct scheduler_job *listed; /* the attempt's job in the latest listing, or NULL */
+    int misses;       /* listings in a row, all since the submission, that lacked the job */
+    int silent_polls; /* polls that have passed without a heartbeat from the wrapper */
+    /* A listing from after the gate was purged showed the job waiting for its first start. */
+    bool waited_since_purge;
 
-    bool may_have_children; /* it has started in a folder of its own, under a scheduler with such */
+    /* The job has started in a folder of Berth's, under a scheduler that jobs can submit to. */
+    bool may_have_children;
     struct known_children children; /* with what the latest listing shows */
     bool has_listing;
-    bool listed_since_end; /* that listing began after we had read all the exit records */
+    bool listed_since_end; /* the listing began after we had read all the exit records */
 };
 
-struct verdict {
-    struct report report; /* if it is final, it stands only once the gate is closed */
-    bool needs_listing;   /* only the scheduler can settle it, so ask soon */
-    bool needs_removal;   /* from the scheduler, before anything can be concluded */
-    struct own_end
-        own_end; /* if only its children keep it from ending; it too needs a closed gate */
+struct attempt_state {
+    struct report report; /* a final report counts only once the gate is closed */
+    bool needs_listing;   /* only the scheduler can say more, so ask for a listing soon */
+    bool needs_removal;   /* the job must be cancelled before anything can be concluded */
+    /* Set if the run has ended and the attempt waits only for its children. Like a final report, it
+     * counts only once the gate is closed. */
+    struct own_end own_end;
 };
 
-struct verdict judge(struct arena *arena, const struct evidence *evidence);
+struct attempt_state attempt_state_of(struct arena *arena, const struct observed *observed);
 
 #endif

@@ -14,7 +14,8 @@
 #define LARGEST_FILE (2 * MIB)
 #define MISSES_UNTIL_LOST 3
 
-/* TORQUE keeps a job that has run for some minutes. One that is gone sooner was dropped. */
+/* TORQUE lists a job that has run for some minutes after its end. A job that vanishes sooner than
+ * this was dropped for a failed dependency. */
 #define SURELY_KEPT_MS (120 * SECOND_MS)
 
 static const char *const obstacle_names[] = { "none", "dependency", "request", NULL };
@@ -62,7 +63,7 @@ struct child_filter children_filter(struct arena *arena, const struct order *ord
         const char *target = text_or(path_real(arena, named), copy);
 
         if (!text_equal(target, copy)) {
-            if (!order->home || order->in_place) /* or else it is the copy of an earlier run */
+            if (!order->home || order->in_place) /* otherwise it is an earlier run's copy */
                 continue;
             filter.since = first ? first->started_ms / SECOND_MS * SECOND_MS : 0;
         }
@@ -103,7 +104,7 @@ const struct known_child *children_find(const struct known_children *children, c
     return NULL;
 }
 
-/* Of "14_[2-5]", or "33[].n060". */
+/* The unfinished range of array tasks, such as "14_[2-5]" or "33[].n060", that ID belongs to. */
 static const struct known_child *find_range(const struct known_children *children, const char *id)
 {
     FOR_EACH (child, children->list)
@@ -113,8 +114,9 @@ static const struct known_child *find_range(const struct known_children *childre
     return NULL;
 }
 
-/* Once its array has ended, PBS Pro shows the array's status for tasks that had ended before. And
- * Slurm does not say for ever why a cancelled job had not started. */
+/* Returns JOB, with what earlier listings knew better. Once an array has ended, PBS Pro shows the
+ * array's status for tasks that had ended before. And Slurm forgets why a cancelled job had not
+ * started. */
 static struct direct_job update(const struct known_child *known, const struct known_child *range,
                                 struct direct_job job)
 {
@@ -140,7 +142,9 @@ static void count_miss(struct known_child *child, const struct known_children *b
         job->state = job->obstacle ? JOB_CANCELLED : JOB_LOST;
 }
 
-/* A verdict needs one child of each kind, and then the unfinished ones, to see how they end. */
+/* Which children to keep if there are too many; lower ranks first. The job's outcome needs one
+ * child of each kind (seat, state, failed dependency), and then the unfinished children, to see how
+ * they end. */
 static int rank_of(const struct known_child *child, bool is_first_of_kind)
 {
     if (is_first_of_kind)
@@ -241,7 +245,7 @@ static bool is_exit_code(int64_t code)
     return code == NONE || (code >= 0 && code <= 255);
 }
 
-static bool is_sound(const struct known_children *children)
+static bool is_valid(const struct known_children *children)
 {
     const struct own_end *end = &children->own_end;
 
@@ -263,7 +267,7 @@ struct known_children children_parse(struct arena *arena, struct bytes text)
     struct error ignored;
 
     return record_read(arena, &known_children_schema, text, &children, &ignored) == 0
-                   && is_sound(&children)
+                   && is_valid(&children)
                ? children
                : (struct known_children){ 0 };
 }

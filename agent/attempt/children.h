@@ -1,6 +1,7 @@
-/* An attempt's children: the direct jobs that were sent from its folder. A scheduler forgets a job
- * minutes after its end, so what the listings have shown is kept in the file `children` in the
- * attempt's folder. Only the watcher saves it, and only once there is a child. */
+/* An attempt's children: the jobs that were submitted from its folder without Berth, as by an
+ * sbatch in its script. A scheduler forgets a job minutes after its end, so what the listings have
+ * shown is kept in the file `children` in the attempt's folder. Only the watch loop saves that
+ * file, and only once there is a child. */
 #ifndef AGENT_ATTEMPT_CHILDREN_H
 #define AGENT_ATTEMPT_CHILDREN_H
 
@@ -10,12 +11,12 @@
 struct known_child {
     struct direct_job job; /* without its folder and server */
     int64_t seat;
-    int64_t misses; /* listings in a row that lacked it while it was unfinished */
+    int64_t misses; /* listings in a row that lacked this child while it was unfinished */
 };
 
 /* How the attempt's own run ended, which the scheduler may forget before the children end. */
 struct own_end {
-    enum outcome outcome; /* OUTCOME_NONE until then */
+    enum outcome outcome; /* OUTCOME_NONE until the run has ended */
     const char *reason, *cause;
     int64_t exit_code;
 };
@@ -24,8 +25,8 @@ struct known_children {
     struct {
         LIST_OF(struct known_child);
     } list;              /* at most LIMIT_PAGE */
-    int64_t listed_at;   /* the last listing that was merged, */
-    int64_t complete_at; /* and the last that lacked none of them */
+    int64_t listed_at;   /* when the last merged listing began */
+    int64_t complete_at; /* the same, for the last listing that had every unfinished child */
     struct own_end own_end;
 };
 
@@ -38,9 +39,9 @@ struct seat_folder {
 struct child_filter {
     struct {
         LIST_OF(struct seat_folder);
-    } folders;          /* none if it runs in a folder that is not its own */
-    const char *own_id; /* its script may have given it another name */
-    int64_t since;      /* a job that was sent before, and has ended, is an earlier try's; or 0 */
+    } folders;          /* none if the job runs in a folder of the user's own */
+    const char *own_id; /* the attempt's own job, which its script may have renamed */
+    int64_t since;      /* ended jobs that were sent before this time are an earlier try's; or 0 */
 };
 
 /* For an attempt that has started in FOLDER. */
@@ -50,14 +51,15 @@ struct child_filter children_filter(struct arena *arena, const struct order *ord
 /* The seat that JOB is a child of, or NONE. */
 int64_t children_seat_of(const struct child_filter *filter, const struct direct_job *job);
 
-/* Adds what a listing shows, once. Returns whether there is something to save. Pure. */
+/* Adds the children that a listing shows. Merging the same listing again changes nothing. Returns
+ * whether there is something to save. Pure. */
 bool children_merge(struct arena *arena, struct known_children *children,
                     const struct child_filter *filter, const struct listing *listing);
 
 /* NULL if the job is not known as a child. */
 const struct known_child *children_find(const struct known_children *children, const char *id);
 
-/* A job can spoil the file. TEXT that is not sound gives no children. */
+/* A job can overwrite the file, so TEXT may be anything. Invalid text gives no children. */
 struct known_children children_parse(struct arena *arena, struct bytes text);
 
 /* Fails only if the disk does. */

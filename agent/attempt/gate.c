@@ -28,10 +28,10 @@ static bool refresh(const char *folder)
     return fd >= 0 && close(fd) == 0;
 }
 
-/* A record is a line of words, the first a moment. Without its line feed it is still being
- * written. Returns no words for one that is missing or incomplete, and sets errno to EIO if the
- * disk cannot say. */
-static struct texts read_record(struct arena *arena, const char *path, int64_t *moment)
+/* A record is a line of words, of which the first is a time. Without its line feed it is still
+ * being written. Returns no words for a missing or incomplete record, and sets errno to EIO if the
+ * disk has failed. */
+static struct texts read_record(struct arena *arena, const char *path, int64_t *time_ms)
 {
     struct texts none = { 0 };
     struct error ignored;
@@ -50,7 +50,7 @@ static struct texts read_record(struct arena *arena, const char *path, int64_t *
 
     if (words.count == 0 || !read_integer(words.items[0], &at) || at == 0 || at > LATEST_MS)
         return none;
-    *moment = at;
+    *time_ms = at;
     return words;
 }
 
@@ -68,15 +68,15 @@ static struct run_summary read_summary(const char **fields)
     return summary;
 }
 
-/* "MOMENT STATUS SENT SIGNALLED". Wrappers of earlier releases leave out SENT. */
+/* An exit record is "TIME STATUS SENT MIB PERCENT SIBLINGS END". The wrapper of an earlier release
+ * writes only "TIME STATUS END". */
 static void read_exit(struct arena *arena, const char *path, struct gate_run *gate_run)
 {
     struct texts exit = read_record(arena, path, &gate_run->alive_ms);
     int64_t code;
 
     gate_run->unreadable = exit.count == 0 && errno == EIO;
-    if ((exit.count == 3 || exit.count == 4 || exit.count == 7)
-        && read_integer(exit.items[1], &code)) {
+    if ((exit.count == 3 || exit.count == 7) && read_integer(exit.items[1], &code)) {
         gate_run->exit_code = code & 0xff;
         gate_run->sent = text_equal(exit.items[2], "none")   ? SENT_NONE
                          : text_equal(exit.items[2], "some") ? SENT_SOME
@@ -121,7 +121,7 @@ static struct gate_run read_link(struct arena *arena, const char *link, const ch
 
     if (parts.count > 3 && read_integer(parts.items[3], &gate_run.restarts))
         gate_run.scheduler_id = utf8_printable(arena, parts.items[1]);
-    /* Stands in until the start record is there, which on a full disk is never. */
+    /* The link's time serves until the start record is there, which on a full disk is never. */
     gate_run.started_ms =
         lstat(link, &status) == 0
             ? MAX(1, status.st_mtim.tv_sec * SECOND_MS + status.st_mtim.tv_nsec / 1000000)
@@ -156,7 +156,7 @@ int gate_make(struct arena *arena, const char *path, struct error *err)
 
 bool gate_exists(struct arena *arena, const char *path)
 {
-    struct error ignored; /* it may exist */
+    struct error ignored; /* a gate that cannot be checked counts as existing */
 
     return file_check(path_join(arena, path, MARK), &ignored) != 0
            || file_check(numbered(arena, path, "gate", 0), &ignored) != 0;
@@ -176,7 +176,7 @@ int gate_read(struct arena *arena, const char *path, const char *folder, struct 
         read_record(arena, path_join(arena, folder, "left"), &gate->left_ms);
     if (read_links(arena, path, folder, gate, err) < 0)
         return -1;
-    /* Last, and even if it is closed: a purge may have taken the first link a moment ago. */
+    /* Check the mark last, and even for a closed gate: a purge may have just removed gate.0. */
     int marked = gate->runs.count > 0 ? 1 : file_check(path_join(arena, path, MARK), err);
 
     gate->purged = marked == 0;

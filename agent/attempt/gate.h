@@ -1,15 +1,19 @@
-/* The agent's side of the gate, and the records that the wrapper leaves. wrapper.sh
- * is the other. */
+/* The agent's side of the gate, and the reading of the records that the wrapper leaves.
+ *
+ * A gate is a folder of symbolic links, gate.0, gate.1 and so on. A wrapper runs the job only if it
+ * makes the first free link; see agent/wrapper/gate.sh. The agent makes that link `closed` to be
+ * sure that no further run can start. */
 #ifndef AGENT_ATTEMPT_GATE_H
 #define AGENT_ATTEMPT_GATE_H
 
 #include "berth/wire/protocol.h"
 
-/* What the wrapper saw in the scheduler, as its job ended, of jobs sent from the job's folder. */
+/* Whether the scheduler showed jobs sent from this job's folder, when the wrapper asked at the
+ * end. */
 enum sent_jobs {
     SENT_NONE,
     SENT_SOME,
-    SENT_UNKNOWN, /* it got no answer, or is of a release that did not ask */
+    SENT_UNKNOWN, /* the wrapper got no answer, or is of a release that did not ask */
 };
 
 /* Why a run ended, in the order of the wrapper's numbers. */
@@ -17,17 +21,17 @@ enum run_end {
     END_BY_ITSELF,
     END_SIGNALLED, /* only the scheduler knows why */
     END_WARNED,    /* on the warning of its time limit, to be resumed */
-    END_REQUEUED,  /* its script asked for that, and the scheduler could not do it */
-    END_CANCELLED, /* the same */
+    END_REQUEUED,  /* by its script, where the scheduler could not do that itself */
+    END_CANCELLED, /* by its script, likewise */
 };
 
-/* A link that a wrapper won. */
+/* One run: a link that a wrapper has made, with that run's records. */
 struct gate_run {
     const char *scheduler_id, *node;
     int64_t restarts;
     int64_t started_ms;
-    int64_t alive_ms;    /* its last sign of life */
-    int64_t exit_code;   /* NONE without an exit record; else alive_ms is when it ended */
+    int64_t alive_ms;    /* the last heartbeat */
+    int64_t exit_code;   /* NONE without an exit record; with one, alive_ms is the run's end */
     enum sent_jobs sent; /* if there is an exit record */
     enum run_end end;
     struct run_summary summary;
@@ -35,16 +39,16 @@ struct gate_run {
 };
 
 struct gate {
-    bool purged;   /* it is gone or emptied, and with it the proof of what did or did not run */
+    bool purged;   /* the gate is gone or emptied, so it no longer shows what has run */
     bool unstaged; /* the attempt's own files are gone */
-    bool closed;   /* the link after the passages is `closed`, so there can be no more */
-    int64_t arrived_ms, left_ms; /* when a wrapper came, and gave up waiting for its permit; or 0 */
+    bool closed;   /* the link after the runs is `closed`, so no further run can start */
+    int64_t arrived_ms, left_ms; /* when a wrapper started, and gave up on its permit; or 0 */
     struct {
         LIST_OF(struct gate_run);
     } runs;
 };
 
-/* A gate has a mark, so that one that a purge has emptied is not taken for one that is unused. */
+/* A new gate gets the file `made`, so that a gate that a purge has emptied does not look unused. */
 int gate_make(struct arena *arena, const char *path, struct error *err);
 bool gate_exists(struct arena *arena, const char *path);
 
@@ -54,14 +58,15 @@ int gate_read(struct arena *arena, const char *path, const char *folder, struct 
 /* How one task of a pack ended. Only the exit record's fields are set. */
 struct gate_run gate_read_seat(struct arena *arena, const char *seat_folder);
 
-/* Tries to close the first link that was free. A wrapper may be faster: read it again. */
+/* Tries to close the first link that was free in GATE. A wrapper may have been faster, so read the
+ * gate again afterwards. */
 int gate_close(struct arena *arena, const char *path, const struct gate *gate, struct error *err);
 
-/* By the file system's clock; 0 unless it is closed. */
+/* When the gate was closed, by the file system's clock; 0 if it is not closed. */
 int64_t gate_closed_at(struct arena *arena, const char *path);
 
-/* Marks an attempt as one that the scheduler should not have. A running wrapper sees
- * the mark too. */
+/* Marks the attempt's job as one to be cancelled. The survey loop cancels a listed job that has the
+ * mark, and a running wrapper that sees the mark ends its job. */
 int gate_mark_stop(struct arena *arena, const char *path, struct error *err);
 bool gate_has_stop(struct arena *arena, const char *path);
 

@@ -12,7 +12,7 @@
 
 #define MOST_DEVICES 64 /* of one job on one node */
 
-/* Returns when it was written, or 0 unless that was after SINCE_MS. */
+/* Reads the file if it was written after SINCE_MS, and returns that time; otherwise returns 0. */
 static int64_t read_if_new(struct arena *arena, const char *path, int64_t since_ms,
                            struct bytes *record)
 {
@@ -53,7 +53,7 @@ static bool is_short_word(const char *text)
     return is_site_word(text) && strlen(text) <= LIMIT_NAME;
 }
 
-/* The job can write there too, so the record may hold anything. */
+/* The job can write to this file too, so the file may contain anything. */
 struct learned_gpus gpu_records_devices(struct arena *arena, const char *folder,
                                         const struct run *run)
 {
@@ -86,7 +86,7 @@ struct learned_gpus gpu_records_devices(struct arena *arena, const char *folder,
     return devices;
 }
 
-/* A survey without kinds of nodes rules out none. */
+/* If the survey has no kinds of nodes, any offer may have the node. */
 static bool may_have_node(const struct survey *survey, const char *offer, const char *node)
 {
     FOR_EACH (kind, survey->kinds)
@@ -95,8 +95,8 @@ static bool may_have_node(const struct survey *survey, const char *offer, const 
     return survey->kinds.count == 0;
 }
 
-/* NULL if two of the job's offers have GPUs on that node, or none has: a job's own options can send
- * it to another partition. */
+/* The offer that the job got on NODE. NULL if two of the job's offers have GPUs on that node, or if
+ * none has: a job's own options can send it to another partition. */
 static const struct offer *offer_on(const struct order *order, const struct survey *survey,
                                     const char *node)
 {

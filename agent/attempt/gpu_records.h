@@ -6,20 +6,20 @@
 #include "berth/net/client.h"
 #include "config/learned_gpus.h"
 
-/* Sends those of a seat's RUNS that were written after SENT_MS, and advances that; start at 0.
- * Fails only if the server is out of reach: one that cannot be read, or is refused, is done
- * without.
- */
+/* Sends the GPU record of each of a seat's RUNS that was written after *SENT_MS, and advances
+ * *SENT_MS; start at 0. Fails only if the server is out of reach. A record that cannot be read, or
+ * that the server refuses, is skipped. */
 int gpu_records_send(struct arena *arena, struct client *client, const char *attempt_id,
                      int64_t seat, const char *folder, size_t runs, int64_t *sent_ms,
                      struct error *err);
 
-/* The devices that RUN has found, without their offer. None if it has not told, or not yet. */
+/* The devices that the sampler of RUN has found, without their offer. None until it has written
+ * them. */
 struct learned_gpus gpu_records_devices(struct arena *arena, const char *folder,
                                         const struct run *run);
 
-/* Keeps DEVICES under the offer that they belong to, of those that ORDER could get. If the SURVEY
- * does not show which that is, nothing is kept. */
+/* Saves DEVICES under their offer, which is one of those that ORDER allows. If the SURVEY does not
+ * show which offer that is, nothing is saved. */
 int gpu_records_learn(struct arena *arena, const struct agent *agent, const struct order *order,
                       const struct survey *survey, struct learned_gpus devices, struct error *err);
 

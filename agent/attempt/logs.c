@@ -45,9 +45,7 @@ int log_send_next(struct arena *arena, struct client *client, const char *attemp
 {
     /* Opened anew each time: only that makes NFS tell the present size. */
     int fd = file_open_plain(arena, path_join(arena, folder, "log"), err);
-    struct stored_size extent = {
-        2 * LIMIT_LOG
-    }; /* stays past any end if the server has closed it */
+    struct stored_size extent = { 2 * LIMIT_LOG }; /* stays past any end if the log is closed */
     struct stat status;
     struct call call = {
         .method = "PUT",

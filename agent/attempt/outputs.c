@@ -1,3 +1,6 @@
+/* Every file that could go back becomes a candidate. The candidates are sorted by priority and
+ * taken until a limit is reached, and the rest are described for the user. The server is not
+ * trusted with paths: it gets files only from the folder that the job was given at staging. */
 #include "attempt/outputs.h"
 
 #include <errno.h>
@@ -25,15 +28,15 @@ struct bounds {
 static const struct schema bounds_schema = SCHEMA(FIELD(link), FIELD(patterns));
 #undef RECORD
 
-int harvest_prepare(struct arena *arena, const char *folder, const char *link,
-                    struct texts patterns, struct error *err)
+int outputs_save_bounds(struct arena *arena, const char *folder, const char *link,
+                        struct texts patterns, struct error *err)
 {
     const char *json = record_write(arena, &bounds_schema, &(struct bounds){ link, patterns });
 
     return file_write(path_join(arena, folder, BOUNDS_FILE), bytes_of(json), 0600, err);
 }
 
-/* Without bounds, they are the narrowest: the attempt's own folder. */
+/* Without bounds.json, only the attempt's own `work` folder may be read. */
 static int check_bounds(struct arena *arena, const struct agent *agent,
                         const struct fetch_order *order, const struct job_files *files,
                         struct error *err)
@@ -57,8 +60,8 @@ static int check_bounds(struct arena *arena, const struct agent *agent,
     return 0;
 }
 
-/* A job that runs in the home folder has these within its own. */
-static struct texts fenced_folders(struct arena *arena, const struct agent *agent)
+/* The folders that never go back. A job that runs in the home folder has them inside its own. */
+static struct texts excluded_folders(struct arena *arena, const struct agent *agent)
 {
     const char *home = text_or(getenv("HOME"), "/"),
                *config = text_or(getenv("XDG_CONFIG_HOME"), "/");
@@ -74,7 +77,8 @@ static struct texts fenced_folders(struct arena *arena, const struct agent *agen
     return real;
 }
 
-/* Without the attempt's own FOLDER, nothing bounds what the server may ask for. */
+/* Once the attempt's own FOLDER is gone, so are the bounds on what the server may ask for. So
+ * nothing is sent, even if the job's files are still there. */
 static int fail_without_folder(const struct fetch_order *order, const char *folder,
                                struct fetch_result *fetched, struct error *err)
 {
@@ -98,7 +102,7 @@ int job_files_open(struct arena *arena, const struct agent *agent, const struct 
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->attempt_id);
     struct written *written = &files->written;
-    struct texts fenced = fenced_folders(arena, agent);
+    struct texts excluded = excluded_folders(arena, agent);
 
     *files = (struct job_files){ folder, batch_seat(arena, folder, order->seat),
                                  .written.inherited_bytes = NONE };
@@ -108,9 +112,9 @@ int job_files_open(struct arena *arena, const struct agent *agent, const struct 
         return -1;
     fetched->in_place = !files->is_copy;
     if (!files->is_copy)
-        return order->patterns.count == 0 || texts_have(fenced, written->root)
+        return order->patterns.count == 0 || texts_have(excluded, written->root)
                    ? 0
-                   : folder_scan(arena, written->root, fenced, &written->all, err);
+                   : folder_scan(arena, written->root, excluded, &written->all, err);
     if (written_find(arena, written->root, written, err) < 0)
         return -1;
     fetched->purged = written->purged;
@@ -122,11 +126,11 @@ struct candidate {
     const char *shown; /* its path from where the job started */
     bool named, hidden;
     const char *obstacle; /* why it cannot be sent, or NULL */
-    size_t crowd;         /* the candidates in its folder */
+    size_t in_folder;     /* how many candidates its folder has */
     bool is_taken;
 };
 
-struct harvester {
+struct collector {
     struct arena *arena;
     const struct fetch_order *order;
     const struct job_files *files;
@@ -137,7 +141,7 @@ struct harvester {
     } candidates;
 };
 
-static const char *obstacle_of(const struct harvester *self, const struct file_entry *file)
+static const char *obstacle_of(const struct collector *self, const struct file_entry *file)
 {
     if (file->kind == FILE_LINK)
         return "a link; name what it leads to";
@@ -148,7 +152,7 @@ static const char *obstacle_of(const struct harvester *self, const struct file_e
     return NULL;
 }
 
-static int read_patterns(const struct harvester *self, struct texts texts,
+static int read_patterns(const struct collector *self, struct texts texts,
                          struct patterns *patterns, struct error *err)
 {
     *patterns = (struct patterns){ 0 };
@@ -163,22 +167,22 @@ static int read_patterns(const struct harvester *self, struct texts texts,
     return 0;
 }
 
-/* Python's caches are nobody's results. */
-static bool is_result(const struct harvester *self, const struct file_entry *file)
+/* Whether the job wrote FILE as a result. Python's caches do not count. */
+static bool is_result(const struct collector *self, const struct file_entry *file)
 {
     return self->order->kind == FETCH_RESULTS
            && manifest_find(self->files->written.files, file->path)
            && !strstr(file->path, "__pycache__/");
 }
 
-static void list_candidates(struct harvester *self, struct patterns patterns)
+static void list_candidates(struct collector *self, struct patterns patterns)
 {
-    json_t *crowds = json_keep(self->arena, json_object());
+    json_t *per_folder = json_keep(self->arena, json_object());
 
     FOR_EACH (file, self->files->written.all) {
         bool named = patterns_cover(patterns, file->path, file->kind == FILE_FOLDER);
 
-        if (text_after(file->path, ".git/") /* which would spoil the user's own */
+        if (text_after(file->path, ".git/") /* it would overwrite the user's own .git */
             || (file->kind == FILE_FOLDER && file->mode != 0) || (!named && !is_result(self, file)))
             continue;
 
@@ -193,22 +197,22 @@ static void list_candidates(struct harvester *self, struct patterns patterns)
             struct arena scratch = { 0 };
             const char *folder = path_parent(&scratch, candidate->shown);
 
-            candidate->crowd = json_integer_value(json_object_get(crowds, folder));
+            candidate->in_folder = json_integer_value(json_object_get(per_folder, folder));
             if (!counted)
-                json_object_set_new_nocheck(crowds, folder,
-                                            json_integer((json_int_t)candidate->crowd + 1));
+                json_object_set_new_nocheck(per_folder, folder,
+                                            json_integer((json_int_t)candidate->in_folder + 1));
             arena_free(&scratch);
         }
     }
 }
 
-/* A folder of a thousand samples, or a tool's hidden cache, must not crowd out the file of metrics.
- */
+/* Named files first, then files in small folders: a folder of a thousand samples, or a tool's
+ * hidden cache, must not use up the limit before the one file of metrics. */
 static int compare_candidates(const void *a, const void *b)
 {
     const struct candidate *x = a, *y = b;
-    size_t first = x->crowd + x->hidden * MOST_SMALL_FILES / 2,
-           second = y->crowd + y->hidden * MOST_SMALL_FILES / 2;
+    size_t first = x->in_folder + x->hidden * MOST_SMALL_FILES / 2,
+           second = y->in_folder + y->hidden * MOST_SMALL_FILES / 2;
 
     if (x->named != y->named)
         return y->named - x->named;
@@ -220,7 +224,7 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(((const struct candidate *)a)->shown, ((const struct candidate *)b)->shown);
 }
 
-static void choose(struct harvester *self, struct fetch_result *fetched)
+static void choose(struct collector *self, struct fetch_result *fetched)
 {
     int64_t small_bytes = 0, small_files = 0;
 
@@ -260,7 +264,7 @@ static int compare_remainders(const void *a, const void *b)
                                   : strcmp(x->name, y->name);
 }
 
-static void name_the_rest(struct harvester *self, struct fetch_result *fetched)
+static void describe_left_out(struct collector *self, struct fetch_result *fetched)
 {
     struct arena *arena = self->arena;
     bool by_folder = (int64_t)self->candidates.count - fetched->files > MOST_SHOWN;
@@ -309,9 +313,10 @@ static void name_the_rest(struct harvester *self, struct fetch_result *fetched)
                              format_bytes(arena, others.bytes)));
 }
 
-/* A link in a folder that was asked for is named, but spoils nothing. */
-static int name_the_missing(const struct harvester *self, struct fetch_result *fetched,
-                            struct error *err)
+/* Lists the patterns that did not bring all that they name. A link inside a named folder is listed
+ * as left out, but does not make the pattern count as missing. */
+static int list_missing(const struct collector *self, struct fetch_result *fetched,
+                        struct error *err)
 {
     FOR_EACH (text, self->order->patterns) {
         bool has_some = **text == '!', lacks_some = false;
@@ -320,10 +325,10 @@ static int name_the_missing(const struct harvester *self, struct fetch_result *f
         if (read_patterns(self, (struct texts){ text, 1 }, &pattern, err) < 0)
             return -1;
         FOR_EACH (candidate, self->candidates) {
-            bool tells = candidate->named
-                         && (candidate->is_taken ? !has_some : candidate->file.kind != FILE_LINK);
+            bool matters = candidate->named
+                           && (candidate->is_taken ? !has_some : candidate->file.kind != FILE_LINK);
 
-            if (tells
+            if (matters
                 && patterns_cover(pattern, candidate->file.path,
                                   candidate->file.kind == FILE_FOLDER))
                 *(candidate->is_taken ? &has_some : &lacks_some) = true;
@@ -334,7 +339,7 @@ static int name_the_missing(const struct harvester *self, struct fetch_result *f
     return 0;
 }
 
-static bool is_copy_of_log(const struct harvester *self, struct arena *arena,
+static bool is_copy_of_log(const struct collector *self, struct arena *arena,
                            const struct file_entry *file)
 {
     struct stat status;
@@ -347,9 +352,9 @@ static bool is_copy_of_log(const struct harvester *self, struct arena *arena,
     return false;
 }
 
-/* A result is never changed, since a mask would spoil a checkpoint. One with a secret of the job,
- * or any credential, goes to its owner alone. */
-static int take(const struct harvester *self, struct file_entry file, struct crop *crop,
+/* Only copies of the log are masked, since masking would corrupt a file such as a checkpoint. Any
+ * other file that has a credential, or a secret of the job, goes to the job's owner alone. */
+static int take(const struct collector *self, struct file_entry file, struct output_files *outputs,
                 struct error *err)
 {
     const char *root = self->files->written.root;
@@ -369,31 +374,31 @@ static int take(const struct harvester *self, struct file_entry file, struct cro
     }
     arena_free(&scratch);
     if (found > 0)
-        LIST_ADD(self->arena, crop->credentials, member);
+        LIST_ADD(self->arena, outputs->credentials, member);
     else
-        LIST_ADD(self->arena, crop->files, file);
+        LIST_ADD(self->arena, outputs->files, file);
     return MIN(found, 0);
 }
 
-static int load_mask(struct harvester *self, struct error *err)
+static int load_mask(struct collector *self, struct error *err)
 {
     static const char *const links[] = { "copy.o", "copy.e" };
 
     self->mask = arena_alloc(self->arena, sizeof *self->mask);
     for (size_t i = 0; i < COUNT(links); i++)
         if (stat(path_join(self->arena, self->files->seat, links[i]), &self->copies[i]) < 0)
-            self->copies[i] = (struct stat){ 0 }; /* it is then judged as any other file */
+            self->copies[i] = (struct stat){ 0 }; /* a copy is then treated like any other file */
     return secret_mask_load(self->arena, self->files->seat, self->mask, err);
 }
 
-int harvest(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
-            const struct job_files *files, struct crop *crop, struct fetch_result *fetched,
-            struct error *err)
+int outputs_collect(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
+                    const struct job_files *files, struct output_files *outputs,
+                    struct fetch_result *fetched, struct error *err)
 {
-    struct harvester self = { arena, order, files };
+    struct collector self = { arena, order, files };
     struct patterns patterns;
 
-    *crop = (struct crop){ 0 };
+    *outputs = (struct output_files){ 0 };
     if (agent->profile.keeps_outputs && order->kind == FETCH_NAMED)
         return fail(err, ERROR_REFUSED, "its profile has `export: no`, so they stay in %s",
                     files->written.root);
@@ -405,9 +410,9 @@ int harvest(struct arena *arena, const struct agent *agent, const struct fetch_o
                                                            : candidate->obstacle;
     choose(&self, fetched);
     FOR_EACH (candidate, self.candidates)
-        if (candidate->is_taken && take(&self, candidate->file, crop, err) < 0)
+        if (candidate->is_taken && take(&self, candidate->file, outputs, err) < 0)
             return -1;
-    manifest_sort(&crop->files);
-    name_the_rest(&self, fetched);
-    return name_the_missing(&self, fetched, err);
+    manifest_sort(&outputs->files);
+    describe_left_out(&self, fetched);
+    return list_missing(&self, fetched, err);
 }

@@ -6,34 +6,37 @@
 #include "config/agent.h"
 #include "files/written.h"
 
-/* At staging, for an attempt whose `work` is a LINK to that real path: notes in its FOLDER what may
- * come back later. The PATTERNS are those of the job's spec. */
-int harvest_prepare(struct arena *arena, const char *folder, const char *link,
-                    struct texts patterns, struct error *err);
+/* For an attempt that runs in a folder that Berth did not make for it; LINK is that folder's real
+ * path. Saves LINK and the --fetch PATTERNS of the job's spec in the attempt's FOLDER, to bound
+ * what the server may ask for later. */
+int outputs_save_bounds(struct arena *arena, const char *folder, const char *link,
+                        struct texts patterns, struct error *err);
 
 /* The folder that a fetch is about. */
 struct job_files {
-    const char *folder, *seat; /* of the attempt */
-    bool is_copy; /* and not a folder of the user's own, of which `written` has no files */
+    const char *folder, *seat; /* the attempt's folder, and the seat's */
+    bool is_copy; /* false for a user's own folder, for which written.files stays empty */
     struct written written;
 };
 
-/* Refuses a folder that leads elsewhere than the job was given. Berth's and ssh's keys are not
- * listed. With `signers`, nothing of a user's own folder is, but what the job itself named. */
+/* Finds and lists the folder that ORDER is about. Refuses if `work` no longer leads to the folder
+ * that the job was given. The folders with Berth's and ssh's keys are not listed. With `signers`, a
+ * user's own folder is opened only for the patterns of the job's own --fetch. */
 int job_files_open(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
                    struct job_files *files, struct fetch_result *fetched, struct error *err);
 
-struct crop {
+struct output_files {
     struct manifest files;
-    struct members credentials; /* and files with a secret of the job, for its owner alone */
+    struct members credentials; /* and files with a secret of the job; only for its owner */
 };
 
-/* Takes what the patterns name, and then for results the small files that the job wrote. Only plain
- * files are taken. Fills in the haul's counts, what is left out, and what is missing.
+/* Chooses the files that the patterns name, and for FETCH_RESULTS also the small files that the job
+ * wrote. Only plain files are chosen. Fills in FETCHED's counts, what is left out, and what is
+ * missing.
  *
  * The copies of the log that a header asks for are masked as the log is. */
-int harvest(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
-            const struct job_files *files, struct crop *crop, struct fetch_result *fetched,
-            struct error *err);
+int outputs_collect(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
+                    const struct job_files *files, struct output_files *outputs,
+                    struct fetch_result *fetched, struct error *err);
 
 #endif

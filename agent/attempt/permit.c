@@ -80,10 +80,11 @@ static int mark_stops(struct arena *arena, const struct order *order, const char
     return 0;
 }
 
-/* Under a warrant, only the seats are taken from an ORDER that is newer than the one it checked. */
-static int recall(struct arena *arena, const char *folder,
-                  const struct verified_order *verified_order, struct order *order,
-                  struct spec *spec, struct error *err)
+/* Loads the spec that staging saved. For a signed job it also replaces ORDER by the order that was
+ * verified then, and keeps only the seats of the newer one. */
+static int load_staged(struct arena *arena, const char *folder,
+                       const struct verified_order *verified_order, struct order *order,
+                       struct spec *spec, struct error *err)
 {
     const struct order newer = *order;
     struct bytes json;
@@ -115,16 +116,16 @@ int permit_deliver(struct arena *arena, const struct agent *agent, const struct 
     if (!verified_order->id && agent->profile.signers.count > 0)
         return fail(err, ERROR_CONFLICT, "%s was staged without a signature, so it gets no permit",
                     folder);
-    if (order->pack && recall(arena, folder, verified_order, &staged, &spec, err) < 0)
+    if (order->pack && load_staged(arena, folder, verified_order, &staged, &spec, err) < 0)
         return -1;
     if (verified_order->id
-        && verified_order_spend(arena, agent, verified_order, order, &spec, folder, err) < 0)
+        && verified_order_count_runs(arena, agent, verified_order, order, &spec, folder, err) < 0)
         return -1;
     if (!order->pack)
         return file_write(path, bytes_of(""), 0644, err);
     if (write_tasks(arena, agent, &staged, &spec, folder, err) < 0)
         return -1;
-    /* It says how many seats are taken, so it must appear whole. */
+    /* A pack's permit says how many seats are taken, so the file must appear whole. */
     return file_replace(arena, path, bytes_of(format_integer(arena, (int64_t)order->seats.count)),
                         0644, err);
 }

@@ -1,27 +1,30 @@
-/* What an attempt may run. Its permit can come long after it was staged, when it wins a race. A
- * group's place then also learns its tasks: each seat gets a task.sh. */
+/* Writes an attempt's permit, the file that its wrapper waits for. The permit can come long after
+ * the attempt was staged, when the attempt wins a race. A pooled attempt learns its tasks only
+ * then, and each of its seats gets a task.sh. */
 #ifndef AGENT_ATTEMPT_PERMIT_H
 #define AGENT_ATTEMPT_PERMIT_H
 
 #include "berth/batch/render.h"
 #include "signed/verify.h"
 
-/* Where staging leaves a place's spec and order for that. */
+/* Staging saves a pooled attempt's spec and order in these files, for writing task.sh later. */
 #define SPEC_FILE "spec.json"
 #define ORDER_FILE "order.json"
 
-/* The batch of an order. SPEC is the job's or the group's as it was sent; TASK is a place in its
- * series, or NONE. The nonce is left to the caller. */
+/* Describes the batch script for an order. SPEC is the job's or the group's as it was sent; TASK is
+ * an index into its series, or NONE. The nonce is left to the caller. */
 int batch_for(struct arena *arena, const struct agent *agent, const struct order *order,
               const struct spec *spec, int64_t task, struct batch *batch, struct error *err);
 
-/* Writes the permit into FOLDER if the order has it and the folder has not; and marks the tasks of
- * a pack that are to stop. ERROR_REFUSED if it never will. */
+/* Writes the permit into FOLDER, if the order grants it and it is not there yet. Also marks the
+ * tasks of a pack that are to stop. ERROR_REFUSED means that the attempt can never have its
+ * permit. */
 int permit_deliver(struct arena *arena, const struct agent *agent, const struct order *order,
                    const struct verified_order *verified_order, const char *folder,
                    struct error *err);
 
-/* How many tasks a pack has started with. Its permit knows, where the order is older than that. */
+/* How many tasks a pack has started with. If ORDER is too old to list them, the count comes from
+ * the permit file. */
 size_t permit_seats(struct arena *arena, const struct order *order, const char *folder);
 
 #endif

@@ -1,3 +1,7 @@
+/* A seat is the folder of one job within an attempt: the attempt's folder itself, and seat.N in it
+ * for each further task of a pack. The job runs in the seat's `work`, which is either a copy that
+ * files/assemble.c builds, or a link to an existing folder. Seats are made in two steps, since the
+ * check of the job's needs must come before sbatch, and the copying can wait for the permit. */
 #include "attempt/seats.h"
 
 #include <errno.h>
@@ -21,18 +25,18 @@
 #include "files/written.h"
 #include "preflight/job_env.h"
 
-static bool has_folder(const struct seating *self)
+static bool has_folder(const struct seat_setup *self)
 {
     return self->order->home || self->spec->chdir;
 }
 
-static const char *start_of(const struct seating *self, const char *work)
+static const char *start_of(const struct seat_setup *self, const char *work)
 {
     return self->spec->start ? path_join(self->arena, work, self->spec->start) : work;
 }
 
-/* With `work` a link to it, all else treats a folder of the user's own like any other. */
-static int link_folder(const struct seating *self, const char *work, const char **link,
+/* Makes `work` a link to the existing folder, so that other code need not tell it from a copy. */
+static int link_folder(const struct seat_setup *self, const char *work, const char **link,
                        struct error *err)
 {
     struct arena *arena = self->arena;
@@ -54,7 +58,8 @@ static int link_folder(const struct seating *self, const char *work, const char 
     return symlink(real, work) < 0 ? fail_errno(err, "cannot make %s", work) : 0;
 }
 
-/* The folder itself stays, since a wrapper that waits at its gate stands in it. */
+/* The folder itself stays, since it is the working directory of a wrapper that waits for its
+ * permit. */
 static int make_empty(struct arena *arena, const char *folder, struct error *err)
 {
     struct texts names;
@@ -67,8 +72,9 @@ static int make_empty(struct arena *arena, const char *folder, struct error *err
     return 0;
 }
 
-/* Credential files are not built for the check, nor is what a link leads to. */
-static bool may_come_later(const struct seating *self, const char *phrase)
+/* Whether a file that the check missed may be there when the job runs. The check's folder has no
+ * credential files, and lacks what links lead to. */
+static bool may_come_later(const struct seat_setup *self, const char *phrase)
 {
     const char *path = text_or(text_after(phrase, "the file "), text_after(phrase, "the folder "));
     struct texts parts = text_words(self->arena, path && !strchr("/~", *path) ? path : "", "/");
@@ -84,8 +90,8 @@ static bool may_come_later(const struct seating *self, const char *phrase)
     return false;
 }
 
-/* The check looks only for the files that the script names, so only those are built for it. */
-static int find_missing(const struct seating *self, const char *work, struct lacks *missing,
+/* The check needs only the files that the script names, so only those are built for it. */
+static int find_missing(const struct seat_setup *self, const char *work, struct lacks *missing,
                         struct error *err)
 {
     struct arena *arena = self->arena;
@@ -107,10 +113,11 @@ static int find_missing(const struct seating *self, const char *work, struct lac
     return needs_files ? make_empty(arena, work, err) : 0;
 }
 
-/* Someone who names one cluster knows it better than our check does. What the script would go on
- * without only sends it to other clusters first. */
-static int check_surroundings(struct seating *self, const char *work, struct buf *notes,
-                              struct error *err)
+/* Refuses a job that needs something which this cluster lacks. A job that names a single cluster
+ * only gets a warning, since its owner knows that cluster better than our check does. If the script
+ * can go on without the thing, the refusal only makes the server try other clusters first. */
+static int check_job_env(struct seat_setup *self, const char *work, struct buf *notes,
+                         struct error *err)
 {
     struct arena *arena = self->arena;
     struct texts unset = surroundings_unset(arena, self->agent, self->script), missing = { 0 };
@@ -152,7 +159,7 @@ static const char *listed(struct arena *arena, const struct some_paths *paths)
     return more ? text_format(arena, "%s and %" PRId64 " more", named, more) : named;
 }
 
-static void note_conflicts(const struct seating *self, struct buf *notes)
+static void note_conflicts(const struct seat_setup *self, struct buf *notes)
 {
     const struct merged *merged = &self->plan.merged;
 
@@ -172,8 +179,9 @@ static void note_conflicts(const struct seating *self, struct buf *notes)
             "berth: it runs in place, so the files of earlier jobs are in $BERTH_INPUTS/ID/\n");
 }
 
-/* A job fails if its log cannot be made when its turn comes, as under a quota of files. */
-int seats_prepare(struct seating *self, const char **link, struct error *err)
+/* The log is made now, since a job fails if its log cannot be made at its start, as under a quota
+ * of files. */
+int seats_prepare(struct seat_setup *self, const char **link, struct error *err)
 {
     const char *work = path_join(self->arena, self->folder, "work");
     struct buf notes = { .arena = self->arena };
@@ -183,13 +191,13 @@ int seats_prepare(struct seating *self, const char **link, struct error *err)
          : folder_remove(work, err) < 0 ? -1
                                         : make_empty(self->arena, work, err))
             < 0
-        || check_surroundings(self, work, &notes, err) < 0)
+        || check_job_env(self, work, &notes, err) < 0)
         return -1;
     note_conflicts(self, &notes);
     return file_write(path_join(self->arena, self->folder, "log"), buf_bytes(&notes), 0666, err);
 }
 
-static int write_script(const struct seating *self, const char *seat, struct error *err)
+static int write_script(const struct seat_setup *self, const char *seat, struct error *err)
 {
     struct arena *arena = self->arena;
     const struct spec *spec = self->spec;
@@ -201,7 +209,7 @@ static int write_script(const struct seating *self, const char *seat, struct err
                                    : text_format(arena, "%s/work/%s", seat, spec->script_path);
     int kept = self->order->home && !spec->chdir ? file_check(path, err) : 0;
 
-    if (kept != 0) /* from before it was resumed */
+    if (kept != 0) /* a resumed job keeps the script of its earlier run */
         return MIN(kept, 0);
     if (folder_make(arena, path_parent(arena, path), 0777, err) < 0
         || file_write(path, bytes_of(self->script), 0755, err) < 0)
@@ -210,8 +218,9 @@ static int write_script(const struct seating *self, const char *seat, struct err
     return 0;
 }
 
-/* The files of earlier jobs may hold their secrets. The tasks of a group all have the same. */
-static int load_earlier_masks(const struct seating *self, struct secret_mask *mask,
+/* The files of earlier jobs may contain those jobs' secrets, so their masks apply here too. The
+ * tasks of a group share one mask. */
+static int load_earlier_masks(const struct seat_setup *self, struct secret_mask *mask,
                               struct error *err)
 {
     int64_t lead = 0;
@@ -229,7 +238,7 @@ static int load_earlier_masks(const struct seating *self, struct secret_mask *ma
     return 0;
 }
 
-static int write_surroundings(const struct seating *self, const char *seat, struct error *err)
+static int write_env_and_secrets(const struct seat_setup *self, const char *seat, struct error *err)
 {
     struct arena *arena = self->arena;
     struct secret_mask earlier = { 0 };
@@ -243,33 +252,36 @@ static int write_surroundings(const struct seating *self, const char *seat, stru
 }
 
 /* What all seats are filled from. */
-struct filler {
-    int credentials; /* their archive, or 0 */
+struct fill_state {
+    int credentials; /* the descriptor of their archive, or 0 */
     struct meter meter;
 
     const char *mark;
     int64_t marked_at;
 };
 
-/* The wrapper waits for as long as this count grows. The file must never be missing meanwhile. */
+/* Writes the progress into `unfinished`; the wrapper keeps waiting while that count grows. The file
+ * is overwritten in place, since the permit would be written if it were missing. */
 static void mark_progress(void *context, int64_t done)
 {
-    struct filler *filler = context;
+    struct fill_state *fill = context;
 
-    if (clock_steady() - filler->marked_at < SECOND_MS)
+    if (clock_steady() - fill->marked_at < SECOND_MS)
         return;
 
-    int fd = open(filler->mark, O_WRONLY | O_CLOEXEC);
+    int fd = open(fill->mark, O_WRONLY | O_CLOEXEC);
 
-    filler->marked_at = clock_steady();
+    fill->marked_at = clock_steady();
     if (fd >= 0) {
         dprintf(fd, "%" PRId64 "\n", done);
         close(fd);
     }
 }
 
-/* Credential files are in no tree, so merging has not seen them. They are in WORK by now. One gives
- * way to an earlier job's change of it, by the same rule. TO_BUILD gets the rest of the plan. */
+/* Credential files are in no tree, so merge_layers() has not seen them; they are already unpacked
+ * in WORK. If an earlier job changed such a file and the user has not, that job's version replaces
+ * it, as for other files. TO_BUILD gets the files that are still to be built, and ALL gets
+ * everything that WORK will have. */
 static int merge_credentials(struct arena *arena, const struct plan *plan, const char *work,
                              struct manifest *to_build, struct manifest *all, struct error *err)
 {
@@ -306,7 +318,7 @@ static int merge_credentials(struct arena *arena, const struct plan *plan, const
     return 0;
 }
 
-static int build_copy(const struct seating *self, struct filler *filler, const char *seat,
+static int build_copy(const struct seat_setup *self, struct fill_state *fill, const char *seat,
                       struct error *err)
 {
     struct arena arena = { 0 };
@@ -315,12 +327,12 @@ static int build_copy(const struct seating *self, struct filler *filler, const c
     struct manifest all = plan.merged.files;
     bool failed =
         make_empty(&arena, work, err) < 0
-        || (filler->credentials
-            && (credential_archive_unpack(&arena, filler->credentials, &self->spec->credentials,
-                                          work, err)
+        || (fill->credentials
+            && (credential_archive_unpack(&arena, fill->credentials, &self->spec->credentials, work,
+                                          err)
                     < 0
                 || merge_credentials(&arena, &self->plan, work, &plan.merged.files, &all, err) < 0))
-        || assemble_folder(&plan, work, self->order->group, &filler->meter, err) < 0
+        || assemble_folder(&plan, work, self->order->group, &fill->meter, err) < 0
         || folder_make(&arena, start_of(self, work), 0777, err) < 0
         || write_script(self, seat, err) < 0 || written_begin(&arena, work, all, err) < 0;
 
@@ -328,7 +340,7 @@ static int build_copy(const struct seating *self, struct filler *filler, const c
     return failed ? -1 : 0;
 }
 
-static int fill_seat(const struct seating *self, struct filler *filler, int64_t number,
+static int fill_seat(const struct seat_setup *self, struct fill_state *fill, int64_t number,
                      struct error *err)
 {
     struct arena *arena = self->arena;
@@ -342,13 +354,12 @@ static int fill_seat(const struct seating *self, struct filler *filler, int64_t 
             || (has_folder(self)
                 && link_folder(self, path_join(arena, seat, "work"), &link, err) < 0)))
         return -1;
-    if ((has_folder(self) ? write_script(self, seat, err) : build_copy(self, filler, seat, err))
-        < 0)
+    if ((has_folder(self) ? write_script(self, seat, err) : build_copy(self, fill, seat, err)) < 0)
         return -1;
-    return write_surroundings(self, seat, err);
+    return write_env_and_secrets(self, seat, err);
 }
 
-static int download_credentials(const struct seating *self, int *fd, struct error *err)
+static int download_credentials(const struct seat_setup *self, int *fd, struct error *err)
 {
     struct transfer transfer = { self->client,
                                  text_format(self->arena, "/v1/agent/attempts/%s/credentials?",
@@ -359,13 +370,13 @@ static int download_credentials(const struct seating *self, int *fd, struct erro
                            : transfer_download(&transfer, self->spec->credentials.archive, err);
 }
 
-/* This comes last, since only a link keeps them in the cache. */
-static int link_inputs(const struct seating *self, struct filler *filler, int64_t seats,
+/* This comes last, since the cache keeps a folder of inputs only while a seat links to it. */
+static int link_inputs(const struct seat_setup *self, struct fill_state *fill, int64_t seats,
                        struct error *err)
 {
     const char *inputs;
 
-    if (assemble_inputs(self->arena, &self->plan, &filler->meter, &inputs, err) < 0)
+    if (assemble_inputs(self->arena, &self->plan, &fill->meter, &inputs, err) < 0)
         return -1;
     for (int64_t seat = 0; inputs && seat < seats; seat++) {
         const char *link =
@@ -378,21 +389,22 @@ static int link_inputs(const struct seating *self, struct filler *filler, int64_
     return 0;
 }
 
-/* A place in a folder that is there is filled before it knows how many tasks it gets. */
-int seats_fill(const struct seating *self, struct error *err)
+/* A pooled attempt that runs in an existing folder is filled before it knows how many tasks it
+ * gets, so all its seats are filled. */
+int seats_fill(const struct seat_setup *self, struct error *err)
 {
     const struct order *order = self->order;
-    struct filler filler = { .meter = { mark_progress, &filler },
-                             path_join(self->arena, self->folder, UNFINISHED_FILE),
-                             clock_steady() };
+    struct fill_state fill = { .meter = { mark_progress, &fill },
+                               path_join(self->arena, self->folder, UNFINISHED_FILE),
+                               clock_steady() };
     int64_t seats =
         MAX(1, has_folder(self) ? order->pack : MIN(order->pack, (int64_t)order->seats.count));
 
     if (self->spec->credentials.archive && !has_folder(self)
-        && download_credentials(self, &filler.credentials, err) < 0)
+        && download_credentials(self, &fill.credentials, err) < 0)
         return -1;
     for (int64_t seat = 0; seat < seats; seat++)
-        if (fill_seat(self, &filler, seat, err) < 0)
+        if (fill_seat(self, &fill, seat, err) < 0)
             return -1;
-    return link_inputs(self, &filler, seats, err);
+    return link_inputs(self, &fill, seats, err);
 }

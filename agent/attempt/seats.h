@@ -5,25 +5,26 @@
 #include "berth/model/spec.h"
 #include "files/gather.h"
 
-struct seating {
+struct seat_setup {
     struct arena *arena;
     const struct agent *agent;
     struct client *client;
     const struct order *order;
     const char *folder;      /* the attempt's */
-    const struct spec *sent; /* as the server has it, */
-    const struct spec *spec; /* and with the values of a task */
+    const struct spec *sent; /* as the server has it */
+    const struct spec *spec; /* the same, with the values of a task */
     const char *script;      /* with the profile's aliases */
     struct texts secrets;    /* NAME=VALUE, of its secrets and its credentials */
     struct plan plan;
-    bool is_only_lacking; /* it was refused for something that the script would go on without */
+    bool is_only_lacking; /* the refusal is only for something that the script can do without */
 };
 
-/* Makes the first seat's `work`: empty, or a link to the folder that the job is to run in, which is
- * then its LINK. Refuses a job that this cluster lacks something for, and starts its log. */
-int seats_prepare(struct seating *seating, const char **link, struct error *err);
+/* Makes the first seat's `work`: an empty folder, or a link to the existing folder that the job is
+ * to run in. *LINK is then that folder's real path, and else NULL. Refuses a job that needs
+ * something which this cluster lacks, and starts the job's log. */
+int seats_prepare(struct seat_setup *seat_setup, const char **link, struct error *err);
 
-/* Fills the seats that the order has, whatever an earlier try left in them. */
-int seats_fill(const struct seating *seating, struct error *err);
+/* Fills each seat with its files, script and secrets, replacing what an interrupted call left. */
+int seats_fill(const struct seat_setup *seat_setup, struct error *err);
 
 #endif

@@ -13,7 +13,7 @@ static const char *secret_lines(struct arena *arena, struct texts values)
 {
     struct buf text = { .arena = arena };
 
-    /* A login script or an environment may have left on `set -x`, which would log them. */
+    /* A login script or an environment may have left `set -x` on, which would log the secrets. */
     buf_printf(&text, "{ berth_flags=$-; set +xv; } 2>/dev/null\n");
     FOR_EACH (value, values)
         buf_printf(&text, "export %s\n", text_quote(arena, *value));
@@ -21,7 +21,7 @@ static const char *secret_lines(struct arena *arena, struct texts values)
     return buf_text(&text);
 }
 
-/* What is not a plain file, as a virtual environment called .env is not, is passed over. */
+/* Skips a path that is not a plain file, such as a virtual environment called .env. */
 static int add_from_files(struct arena *arena, struct texts *secrets, const char *work,
                           struct texts paths, struct error *err)
 {
@@ -49,10 +49,10 @@ static int write_mask(struct arena *arena, const char *seat, const struct spec *
 
     if (!work)
         return fail_errno(err, "cannot find %s/work", seat);
-    const char *first_seat = path_parent(arena, work); /* another, with --resume */
+    const char *first_seat = path_parent(arena, work); /* with --resume, an earlier run's seat */
 
     texts_add_all(arena, &paths, spec->credentials.paths);
-    texts_add_once(arena, &paths, ".env"); /* of a job in place too */
+    texts_add_once(arena, &paths, ".env"); /* also for a job in the user's own folder */
     if (add_from_files(arena, &secrets, work, paths, err) < 0)
         return -1;
     FOR_EACH (value, values)
@@ -78,7 +78,7 @@ int secrets_stage(struct arena *arena, const char *seat, const struct spec *spec
                       0600, err);
 }
 
-/* The first seat's file is written first and erased last, so it stands for all. */
+/* The first seat's file is written first and erased last, so if it is gone, all are. */
 void secrets_erase(struct arena *arena, const char *folder)
 {
     int64_t seats = 1;

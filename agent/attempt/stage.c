@@ -1,3 +1,7 @@
+/* Staging is a chain of steps: fetch the job from the server, check the order against the profile
+ * and any signature, bring the job's files into the cache, and write what the scheduler needs. The
+ * rest, which finish() writes, is needed only when the job starts. For an attempt without a permit,
+ * which may never run, the rest is left to stage_rest(). */
 #include "attempt/stage.h"
 
 #include <errno.h>
@@ -23,7 +27,7 @@
 
 extern const struct embedded_file wrapper_files[];
 
-struct stager {
+struct staging {
     struct arena *arena;
     const struct agent *agent;
     struct client *client;
@@ -31,79 +35,82 @@ struct stager {
     const char *folder;
     struct spec sent, spec; /* as the server has it, and with the values of a task */
     struct secrets secrets;
-    struct texts credentials;     /* the variables that are given to the job as its secrets are */
+    struct texts credentials; /* credentials among its variables, which are passed like secrets */
     struct signed_job signed_job; /* with `signers` */
     struct batch batch;
-    struct seating seating;
+    struct seat_setup seat_setup;
 };
 
-static const char *route(const struct stager *stager, const char *what)
+static const char *route(const struct staging *staging, const char *what)
 {
-    return text_format(stager->arena, "/v1/agent/attempts/%s/%s", stager->order->attempt_id, what);
+    return text_format(staging->arena, "/v1/agent/attempts/%s/%s", staging->order->attempt_id,
+                       what);
 }
 
-static const char *in_folder(const struct stager *stager, const char *name)
+static const char *in_folder(const struct staging *staging, const char *name)
 {
-    return path_join(stager->arena, stager->folder, name);
+    return path_join(staging->arena, staging->folder, name);
 }
 
-static int fetch(const struct stager *stager, const char *what, const struct schema *schema,
+static int fetch(const struct staging *staging, const char *what, const struct schema *schema,
                  void *record, struct error *err)
 {
-    struct call call = { .path = route(stager, what) };
+    struct call call = { .path = route(staging, what) };
 
-    if (client_call(stager->client, stager->arena, &call, err) < 0)
+    if (client_call(staging->client, staging->arena, &call, err) < 0)
         return fail(err, ERROR_UNAVAILABLE, "%s", err->text);
-    if (record_read(stager->arena, schema, call.answer, record, err) < 0)
+    if (record_read(staging->arena, schema, call.answer, record, err) < 0)
         return fail_within(err, "this agent cannot read the job");
     return 0;
 }
 
-/* The offer is the profile's own: the server chooses among them, and cannot make one up. */
-static int choose_offer(const struct stager *stager, struct launch *launch, struct error *err)
+/* The offer is taken from the profile: the server chooses among the offers, but cannot invent
+ * one. */
+static int choose_offer(const struct staging *staging, struct launch *launch, struct error *err)
 {
-    const struct offer *wanted = &stager->order->offer;
-    const struct offer *known = offer_named(stager->agent->profile.offers, wanted->name);
+    const struct offer *wanted = &staging->order->offer;
+    const struct offer *known = offer_named(staging->agent->profile.offers, wanted->name);
 
     if (!known)
         return fail(err, ERROR_REFUSED, "the agent's profile no longer has this offer");
-    if (known->prepare == PREPARES_ON_LOGIN && !stager->spec.needs.prepare)
+    if (known->prepare == PREPARES_ON_LOGIN && !staging->spec.needs.prepare)
         return fail(err, ERROR_REFUSED, "only `berth prepare` may run on the login node");
-    struct offer *offer = arena_copy(stager->arena, known, sizeof *known);
+    struct offer *offer = arena_copy(staging->arena, known, sizeof *known);
 
-    offer->gres = text_or(offer->gres, wanted->gres); /* both as our survey found them */
+    offer->gres = text_or(offer->gres, wanted->gres); /* from our survey, like the next two */
     offer->feature = wanted->feature;
     offer->ignores_memory = wanted->ignores_memory;
     launch->offer = offer;
     return offer_check(offer, err) < 0 ? -1 : site_options_check(&launch->shape->site_options, err);
 }
 
-/* A script for the user's ssh, whose session may lack what the scheduler's commands need. */
-static int write_door(const struct stager *stager, const char *name, const char *command,
-                      struct error *err)
+/* Writes a script that the user runs over ssh. It sets the environment of the scheduler's commands,
+ * which an ssh session may lack. */
+static int write_ssh_script(const struct staging *staging, const char *name, const char *command,
+                            struct error *err)
 {
-    struct arena *arena = stager->arena;
-    struct texts environment = scheduler_environment(arena, &stager->agent->profile);
+    struct arena *arena = staging->arena;
+    struct texts environment = scheduler_environment(arena, &staging->agent->profile);
     struct buf script = { .arena = arena };
 
     buf_printf(&script, "unset \"${!SLURM_@}\" \"${!SRUN_@}\"\n");
     FOR_EACH (variable, environment)
         buf_printf(&script, "export %s\n", text_quote(arena, *variable));
-    buf_printf(&script, "cd %s && %s\n", text_quote(arena, in_folder(stager, "work")), command);
-    return file_write(in_folder(stager, name), buf_bytes(&script), 0600, err);
+    buf_printf(&script, "cd %s && %s\n", text_quote(arena, in_folder(staging, "work")), command);
+    return file_write(in_folder(staging, name), buf_bytes(&script), 0600, err);
 }
 
-static int keep_for_tasks(const struct stager *stager, struct error *err)
+static int save_for_tasks(const struct staging *staging, struct error *err)
 {
-    struct spec keyless = stager->sent;
+    struct spec keyless = staging->sent;
 
     keyless.credentials = (struct credential_files){ 0 };
-    const char *spec = record_write(stager->arena, &spec_schema, &keyless);
-    const char *order = record_write(stager->arena, &order_schema, stager->order);
+    const char *spec = record_write(staging->arena, &spec_schema, &keyless);
+    const char *order = record_write(staging->arena, &order_schema, staging->order);
 
-    if (file_write(in_folder(stager, SPEC_FILE), bytes_of(spec), 0600, err) < 0)
+    if (file_write(in_folder(staging, SPEC_FILE), bytes_of(spec), 0600, err) < 0)
         return -1;
-    return file_write(in_folder(stager, ORDER_FILE), bytes_of(order), 0600, err);
+    return file_write(in_folder(staging, ORDER_FILE), bytes_of(order), 0600, err);
 }
 
 static struct bytes embedded(const char *name)
@@ -115,8 +122,8 @@ static struct bytes embedded(const char *name)
     return bytes_of(file->text);
 }
 
-/* wrapper.sh, with the text of each file that it sources at the start of a line in place of that
- * line. A queued attempt then has one file for the wrapper, and sites limit the number of files. */
+/* wrapper.sh, with each `source` command that starts a line replaced by the text of its file. A
+ * queued attempt then has only one file for the wrapper; sites limit the number of files. */
 static struct bytes joined_wrapper(struct arena *arena)
 {
     struct bytes text = embedded("wrapper.sh");
@@ -128,178 +135,188 @@ static struct bytes joined_wrapper(struct arena *arena)
     return text;
 }
 
-static int write_stand_ins(const struct stager *stager, struct error *err)
+static int write_stand_ins(const struct staging *staging, struct error *err)
 {
-    struct texts names = batch_stand_ins(stager->arena, &stager->batch);
-    const char *bin = in_folder(stager, "bin");
+    struct texts names = batch_stand_ins(staging->arena, &staging->batch);
+    const char *bin = in_folder(staging, "bin");
 
-    if (names.count > 0 && folder_make(stager->arena, bin, 0700, err) < 0)
+    if (names.count > 0 && folder_make(staging->arena, bin, 0700, err) < 0)
         return -1;
     FOR_EACH (name, names)
-        if (file_write(path_join(stager->arena, bin, *name), embedded("stand_in.sh"), 0755, err)
+        if (file_write(path_join(staging->arena, bin, *name), embedded("stand_in.sh"), 0755, err)
             < 0)
             return -1;
     return 0;
 }
 
-static int write_batch(struct stager *stager, const struct launch *launch, struct error *err)
+static int write_batch(struct staging *staging, const struct launch *launch, struct error *err)
 {
-    struct arena *arena = stager->arena;
-    struct batch *batch = &stager->batch;
+    struct arena *arena = staging->arena;
+    struct batch *batch = &staging->batch;
     const char *script;
 
     batch->offer = launch->offer;
     batch->nonce = random_hex(arena, 8);
     if (batch_render(arena, batch, &script, err) < 0
-        || (stager->spec.policy.interactive
-            && write_door(stager, "enter", batch_shell_command(arena, batch, launch->batch_path),
-                          err)
+        || (staging->spec.policy.interactive
+            && write_ssh_script(staging, "enter",
+                                batch_shell_command(arena, batch, launch->batch_path), err)
                    < 0)
-        || (batch->pack && keep_for_tasks(stager, err) < 0)
-        || file_write(in_folder(stager, "wrapper.sh"), joined_wrapper(arena), 0644, err) < 0)
+        || (batch->pack && save_for_tasks(staging, err) < 0)
+        || file_write(in_folder(staging, "wrapper.sh"), joined_wrapper(arena), 0644, err) < 0)
         return -1;
     return file_write(launch->batch_path, bytes_of(script), 0755, err);
 }
 
-static int read_spec(struct stager *stager, struct error *err)
+static int read_spec(struct staging *staging, struct error *err)
 {
-    if (stager->agent->profile.signers.count == 0)
-        return fetch(stager, "spec", &spec_schema, &stager->sent, err);
-    if (fetch(stager, "signature", &signed_job_schema, &stager->signed_job, err) < 0)
+    if (staging->agent->profile.signers.count == 0)
+        return fetch(staging, "spec", &spec_schema, &staging->sent, err);
+    if (fetch(staging, "signature", &signed_job_schema, &staging->signed_job, err) < 0)
         return -1;
-    return verified_order_read(stager->arena, stager->agent, &stager->signed_job, &stager->sent,
-                               err);
+    return verify_spec(staging->arena, staging->agent, &staging->signed_job, &staging->sent, err);
 }
 
-/* A place is checked with the values of its group's first task. */
-static int read_job(struct stager *stager, struct error *err)
+/* A pooled attempt is checked with the values of its group's first task. */
+static int read_job(struct staging *staging, struct error *err)
 {
-    const struct order *order = stager->order;
+    const struct order *order = staging->order;
 
     if (order->shape.nodes < 1 || order->pack < 0 || order->pack > LIMIT_PACK)
-        return fail(err, ERROR_INVALID, "the order has no nodes, or too many seats");
-    if (read_spec(stager, err) < 0)
+        return fail(err, ERROR_INVALID, "the order has no nodes, or too many tasks");
+    if (read_spec(staging, err) < 0)
         return -1;
-    if (stager->sent.masked)
+    if (staging->sent.masked)
         return fail(err, ERROR_REFUSED,
                     "the server no longer has its credentials; submit it again");
-    if (spec_check(&stager->sent, err) < 0)
+    if (spec_check(&staging->sent, err) < 0)
         return -1;
-    stager->credentials = spec_take_credentials(stager->arena, &stager->sent);
-    if (batch_for(stager->arena, stager->agent, order, &stager->sent, order->pack ? 0 : order->task,
-                  &stager->batch, err)
+    staging->credentials = spec_take_credentials(staging->arena, &staging->sent);
+    if (batch_for(staging->arena, staging->agent, order, &staging->sent,
+                  order->pack ? 0 : order->task, &staging->batch, err)
         < 0)
         return -1;
-    stager->spec = *stager->batch.spec;
-    if (stager->spec.policy.interactive && !batch_opens_shells(stager->batch.scheduler))
+    staging->spec = *staging->batch.spec;
+    if (staging->spec.policy.interactive && !batch_opens_shells(staging->batch.scheduler))
         return fail(err, ERROR_REFUSED, "this scheduler has no interactive jobs");
-    if (stager->spec.secrets.count > 0
-        && fetch(stager, "secrets", &secrets_schema, &stager->secrets, err) < 0)
+    if (staging->spec.secrets.count > 0
+        && fetch(staging, "secrets", &secrets_schema, &staging->secrets, err) < 0)
         return -1;
-    if (stager->spec.secrets.count > 0 && stager->secrets.values.count == 0)
+    if (staging->spec.secrets.count > 0 && staging->secrets.values.count == 0)
         return fail(err, ERROR_REFUSED,
                     "the server no longer has its secrets; `berth rerun` sends them again");
-    return secrets_check(&stager->spec, &stager->secrets, err);
+    return secrets_check(&staging->spec, &staging->secrets, err);
 }
 
-static int seek_verified_order(const struct stager *stager, const struct survey *survey,
-                               struct verified_order *verified_order, struct error *err)
+static int verify_if_signed(const struct staging *staging, const struct survey *survey,
+                            struct verified_order *verified_order, struct error *err)
 {
-    struct verify_input verify_input = { stager->order, &stager->sent,
-                                         &stager->signed_job.signature, &stager->secrets, survey };
+    struct verify_input verify_input = { staging->order, &staging->sent,
+                                         &staging->signed_job.signature, &staging->secrets,
+                                         survey };
 
-    if (stager->agent->profile.signers.count == 0)
+    if (staging->agent->profile.signers.count == 0)
         return 0;
-    /* It may hold a permit, should the server repeat a token whose gate has been purged. */
-    if (file_check(in_folder(stager, "work"), err) != 0
-        || file_check(in_folder(stager, "permit"), err) != 0)
+    /* A folder that was staged before may have a permit in it. That happens if the server repeats
+     * an attempt id whose gate has been purged. */
+    if (file_check(in_folder(staging, "work"), err) != 0
+        || file_check(in_folder(staging, "permit"), err) != 0)
         return fail(err, ERROR_CONFLICT, "its folder has been staged before");
-    return verified_order_issue(stager->arena, stager->agent, verify_input, verified_order, err);
+    return verify_order(staging->arena, staging->agent, verify_input, verified_order, err);
 }
 
-static int gather(struct stager *stager, struct error *err)
+static int gather(struct staging *staging, struct error *err)
 {
-    struct arena *arena = stager->arena;
-    const struct spec *spec = &stager->spec;
-    struct seating *seating = &stager->seating;
+    struct arena *arena = staging->arena;
+    const struct spec *spec = &staging->spec;
+    struct seat_setup *seat_setup = &staging->seat_setup;
 
-    *seating =
-        (struct seating){ arena,          stager->agent,
-                          stager->client, stager->order,
-                          stager->folder, &stager->sent,
-                          spec,           arena_copy(arena, spec->script.data, spec->script.size) };
+    *seat_setup = (struct seat_setup){ arena,
+                                       staging->agent,
+                                       staging->client,
+                                       staging->order,
+                                       staging->folder,
+                                       &staging->sent,
+                                       spec,
+                                       arena_copy(arena, spec->script.data, spec->script.size) };
     if (spec->script.data && is_for_a_shell(arena, spec))
-        seating->script = aliases_apply(arena, &stager->agent->profile.aliases, seating->script);
-    texts_add_all(arena, &seating->secrets, stager->secrets.values);
-    texts_add_all(arena, &seating->secrets, stager->credentials);
-    if (folder_make(arena, path_parent(arena, stager->folder), 0700, err) < 0
-        || agent_claim_work_dir(arena, stager->agent, err) < 0)
+        seat_setup->script =
+            aliases_apply(arena, &staging->agent->profile.aliases, seat_setup->script);
+    texts_add_all(arena, &seat_setup->secrets, staging->secrets.values);
+    texts_add_all(arena, &seat_setup->secrets, staging->credentials);
+    if (folder_make(arena, path_parent(arena, staging->folder), 0700, err) < 0
+        || agent_claim_work_dir(arena, staging->agent, err) < 0)
         return -1;
-    return gather_files(arena, stager->agent, stager->client, stager->order, spec, &seating->plan,
-                        err);
+    return gather_files(arena, staging->agent, staging->client, staging->order, spec,
+                        &seat_setup->plan, err);
 }
 
 /* The files that the wrapper reads only once it has its permit. */
-static int write_wrapper_parts(const struct stager *stager, struct error *err)
+static int write_wrapper_parts(const struct staging *staging, struct error *err)
 {
     struct texts names = TEXTS("gpu_shares.sh", "log_writer.pl", "sampler.sh", "signals.sh",
                                "time_limit.sh", "usage.sh");
 
     FOR_EACH (name, names)
-        if (file_write(in_folder(stager, *name), embedded(*name), 0644, err) < 0)
+        if (file_write(in_folder(staging, *name), embedded(*name), 0644, err) < 0)
             return -1;
     return 0;
 }
 
-/* All that a job needs only once it starts. */
-static int finish(const struct stager *stager, struct error *err)
+/* Writes all that a job needs only once it starts, and then removes `unfinished`. */
+static int finish(const struct staging *staging, struct error *err)
 {
-    const char *attach =
-        batch_attach_command(stager->arena, stager->batch.scheduler, "\"$1\"", "\"$2\"", "\"$3\"");
-    const char *mark = in_folder(stager, UNFINISHED_FILE);
+    const char *attach = batch_attach_command(staging->arena, staging->batch.scheduler, "\"$1\"",
+                                              "\"$2\"", "\"$3\"");
+    const char *mark = in_folder(staging, UNFINISHED_FILE);
 
-    if (seats_fill(&stager->seating, err) < 0 || write_door(stager, "attach", attach, err) < 0
-        || write_wrapper_parts(stager, err) < 0 || write_stand_ins(stager, err) < 0)
+    if (seats_fill(&staging->seat_setup, err) < 0
+        || write_ssh_script(staging, "attach", attach, err) < 0
+        || write_wrapper_parts(staging, err) < 0 || write_stand_ins(staging, err) < 0)
         return -1;
     return unlink(mark) < 0 && errno != ENOENT ? fail_errno(err, "cannot remove %s", mark) : 0;
 }
 
-/* An attempt that has its permit gets its folder now, and then needs no agent to start. But many
- * files that are all in the cache are quickly built, and need not delay its place in the queue. */
-static bool finishes_later(const struct stager *stager, const char *link)
+/* Whether the job's folder is built after the submission. It is for an attempt without a permit. An
+ * attempt with a permit gets its folder first, so that it needs no agent to start. The exception is
+ * a folder of many files that are all in the cache: that is built soon after sbatch, so that the
+ * job enters the queue earlier. */
+static bool finishes_later(const struct staging *staging, const char *link)
 {
-    const struct plan *plan = &stager->seating.plan;
+    const struct plan *plan = &staging->seat_setup.plan;
     size_t files = plan->merged.files.count;
 
-    if (link || stager->spec.policy.interactive)
+    if (link || staging->spec.policy.interactive)
         return false;
-    return !stager->order->permit
+    return !staging->order->permit
            || (plan->was_cached && files > FEW_FILES && files <= QUICK_FILES
                && manifest_bytes(plan->merged.files) <= QUICK_BYTES);
 }
 
-/* Or the watcher does: with `signers`, since it counts the run; and once the files are there. */
-static int give_permit(const struct stager *stager, struct error *err)
+/* With `signers` the watch loop writes the permit instead, since only that loop counts signed runs.
+ * It also does so for a folder that is built after the submission. */
+static int give_permit(const struct staging *staging, struct error *err)
 {
-    if (stager->agent->profile.signers.count > 0)
+    if (staging->agent->profile.signers.count > 0)
         return 0;
-    return permit_deliver(stager->arena, stager->agent, stager->order,
-                          &(struct verified_order){ 0 }, stager->folder, err);
+    return permit_deliver(staging->arena, staging->agent, staging->order,
+                          &(struct verified_order){ 0 }, staging->folder, err);
 }
 
-static int stage_folder(struct stager *stager, const struct launch *launch, struct error *err)
+static int stage_folder(struct staging *staging, const struct launch *launch, struct error *err)
 {
     const char *link;
 
-    if (folder_make(stager->arena, stager->folder, 0700, err) < 0
-        || seats_prepare(&stager->seating, &link, err) < 0
+    if (folder_make(staging->arena, staging->folder, 0700, err) < 0
+        || seats_prepare(&staging->seat_setup, &link, err) < 0
         || (link
-            && harvest_prepare(stager->arena, stager->folder, link, stager->spec.fetch, err) < 0)
-        || write_batch(stager, launch, err) < 0)
+            && outputs_save_bounds(staging->arena, staging->folder, link, staging->spec.fetch, err)
+                   < 0)
+        || write_batch(staging, launch, err) < 0)
         return -1;
-    if (finishes_later(stager, link))
-        return file_write(in_folder(stager, UNFINISHED_FILE), bytes_of(""), 0600, err);
-    return finish(stager, err) < 0 ? -1 : give_permit(stager, err);
+    if (finishes_later(staging, link))
+        return file_write(in_folder(staging, UNFINISHED_FILE), bytes_of(""), 0600, err);
+    return finish(staging, err) < 0 ? -1 : give_permit(staging, err);
 }
 
 int stage_attempt(struct arena *arena, const struct agent *agent, struct client *client,
@@ -308,36 +325,37 @@ int stage_attempt(struct arena *arena, const struct agent *agent, struct client 
 {
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->attempt_id);
-    struct stager *stager = arena_alloc(arena, sizeof *stager);
+    struct staging *staging = arena_alloc(arena, sizeof *staging);
 
-    *stager = (struct stager){ arena, agent, client, order, folder };
+    *staging = (struct staging){ arena, agent, client, order, folder };
     *launch = (struct launch){ order->attempt_id, folder, path_join(arena, folder, "batch"),
                                .shape = &order->shape };
-    if (read_job(stager, err) < 0 || choose_offer(stager, launch, err) < 0
-        || seek_verified_order(stager, survey, &submission->verified_order, err) < 0
-        || gather(stager, err) < 0)
+    if (read_job(staging, err) < 0 || choose_offer(staging, launch, err) < 0
+        || verify_if_signed(staging, survey, &submission->verified_order, err) < 0
+        || gather(staging, err) < 0)
         return -1;
-    submission->by_user = stager->spec.policy.interactive;
-    if (stage_folder(stager, launch, err) == 0)
+    submission->by_user = staging->spec.policy.interactive;
+    if (stage_folder(staging, launch, err) == 0)
         return 0;
-    submission->cause = stager->seating.is_only_lacking ? DECLINED_AS_LACKING : NULL;
-    folder_remove(in_folder(stager, "work"), &(struct error){ 0 }); /* it may fill the disk */
+    submission->cause = staging->seat_setup.is_only_lacking ? DECLINED_AS_LACKING : NULL;
+    folder_remove(in_folder(staging, "work"), &(struct error){ 0 }); /* it may fill the disk */
     return -1;
 }
 
-/* The server is asked for the job again, and must give the one that the warrant is for. */
-static int check_same_job(const struct stager *stager, const struct verified_order *verified_order,
-                          struct error *err)
+/* The job is fetched from the server a second time, and must be the one that was verified at
+ * staging. */
+static int check_same_job(const struct staging *staging,
+                          const struct verified_order *verified_order, struct error *err)
 {
-    const struct job_signature *signature = &stager->signed_job.signature;
+    const struct job_signature *signature = &staging->signed_job.signature;
 
-    if (stager->agent->profile.signers.count == 0)
+    if (staging->agent->profile.signers.count == 0)
         return 0;
     if (!verified_order->id)
         return fail(err, ERROR_CONFLICT, "it was staged before this agent had `signers`");
     if (!text_equal(signature->nonce, verified_order->nonce)
         || !text_equal(signature->key, verified_order->key)
-        || !text_equal(secrets_digest(stager->arena, &stager->secrets), signature->secrets))
+        || !text_equal(secrets_digest(staging->arena, &staging->secrets), signature->secrets))
         return fail(err, ERROR_REFUSED,
                     "the server now gives another job than the signed one that was queued");
     return 0;
@@ -347,11 +365,12 @@ int stage_rest(struct arena *arena, const struct agent *agent, struct client *cl
                const struct order *order, const struct submission *submission, struct error *err)
 {
     struct order in_a_copy = *order;
-    struct stager stager = { arena, agent, client, &in_a_copy, submission->folder };
+    struct staging staging = { arena, agent, client, &in_a_copy, submission->folder };
 
     in_a_copy.home = NULL;
-    if (read_job(&stager, err) < 0 || check_same_job(&stager, &submission->verified_order, err) < 0
-        || gather(&stager, err) < 0 || finish(&stager, err) < 0)
+    if (read_job(&staging, err) < 0
+        || check_same_job(&staging, &submission->verified_order, err) < 0
+        || gather(&staging, err) < 0 || finish(&staging, err) < 0)
         return -1;
     if (gate_closed_at(arena, submission->gate)) /* it was withdrawn meanwhile */
         secrets_erase(arena, submission->folder);

@@ -7,7 +7,7 @@
 #include "berth/os/file.h"
 
 #define FINAL ".final"
-#define TALLY ".tally"
+#define MISS_COUNT ".tally"
 
 static const char *const phase_names[] = { "intended", "accepted", "refused",
                                            "unsure",   "unsent",   NULL };
@@ -75,28 +75,29 @@ int final_report_save(struct arena *arena, const struct agent *agent, const stru
                      report, err);
 }
 
-/* Without a tally a verdict only comes later, so neither of these can fail. */
+/* If the count is lost, the job's end is only noticed later. So loading and saving ignore
+ * errors. */
 struct miss_count miss_count_load(struct arena *arena, const struct agent *agent,
                                   const char *attempt_id)
 {
     struct error ignored;
-    struct miss_count tally;
+    struct miss_count miss_count;
 
-    return load(arena, path_of(arena, agent, attempt_id, TALLY), &miss_count_schema, &tally,
-                &ignored)
+    return load(arena, path_of(arena, agent, attempt_id, MISS_COUNT), &miss_count_schema,
+                &miss_count, &ignored)
                    > 0
-               ? tally
+               ? miss_count
                : (struct miss_count){ 0 };
 }
 
 void miss_count_save(struct arena *arena, const struct agent *agent, const char *attempt_id,
-                     const struct miss_count *tally)
+                     const struct miss_count *miss_count)
 {
-    const char *path = path_of(arena, agent, attempt_id, TALLY);
+    const char *path = path_of(arena, agent, attempt_id, MISS_COUNT);
     struct error ignored;
 
-    if (tally->misses > 0 || tally->doubted || tally->purged_at)
-        file_save(arena, path, &miss_count_schema, tally, &ignored);
+    if (miss_count->misses > 0 || miss_count->is_listed_as_stopped || miss_count->purged_at)
+        file_save(arena, path, &miss_count_schema, miss_count, &ignored);
     else
         unlink(path);
 }
@@ -117,7 +118,7 @@ int submission_attempt_ids(struct arena *arena, const struct agent *agent,
 
 void submission_forget(struct arena *arena, const struct agent *agent, const char *attempt_id)
 {
-    unlink(path_of(arena, agent, attempt_id, TALLY));
+    unlink(path_of(arena, agent, attempt_id, MISS_COUNT));
     unlink(path_of(arena, agent, attempt_id, FINAL));
     unlink(path_of(arena, agent, attempt_id, ""));
 }

@@ -18,46 +18,48 @@ struct submission {
     enum phase phase;
     enum outcome outcome; /* for PHASE_UNSENT */
     const char *scheduler_id, *reason;
-    const char *folder, *gate; /* as they were, should the profile's work_dir change */
-    int64_t at_ms;             /* when it came to this phase */
-    bool by_user; /* it is interactive: its owner's ssh calls the scheduler, in their own time */
+    const char *folder, *gate; /* saved, since the profile's work_dir may change */
+    int64_t at_ms;             /* when the submission reached this phase */
+    bool by_user; /* interactive: the owner calls the scheduler over ssh, at some later time */
     struct verified_order verified_order; /* of a signed job */
-    const char *tag;   /* in its name at the scheduler; NULL for its token alone */
+    /* The job's name at the scheduler, without the prefix. NULL if that is just the attempt id. */
+    const char *tag;
     const char *cause; /* for PHASE_UNSENT and PHASE_REFUSED, or NULL */
 };
 
-/* Returns 0 if there is none. */
+/* Returns 1, or 0 if there is no record. */
 int submission_load(struct arena *arena, const struct agent *agent, const char *attempt_id,
                     struct submission *submission, struct error *err);
 
-/* Only the launcher saves it. */
+/* Only the launch loops save a submission. */
 int submission_save(struct arena *arena, const struct agent *agent, const char *attempt_id,
                     struct submission *submission, struct error *err);
 
-/* The final report is kept until the server has it, since acting on it changes the evidence:
- * a job that the agent removed from the queue looks like one that its owner cancelled.
- * Only the watcher saves it. Loading returns 0 if there is none. */
+/* The final report is saved until the server has it, since acting on it changes what can be
+ * observed: a job that the agent removed from the queue looks like one that its owner cancelled.
+ * Only the watch loop saves it. Loading returns 0 if there is none. */
 int final_report_load(struct arena *arena, const struct agent *agent, const char *attempt_id,
                       struct report *report, struct error *err);
 int final_report_save(struct arena *arena, const struct agent *agent, const struct report *report,
                       struct error *err);
 
-/* What a series of listings has shown. It is kept only while the job or its gate is missing, for
- * an agent that never lives to see enough of them. Only the watcher uses it. */
+/* How long an attempt's job has been missing from the listings, and its wrapper silent. While the
+ * job or its gate is missing this is also saved on disk, since an agent may never live to see
+ * enough listings, as with `run --once`. Only the watch loop uses it. */
 struct miss_count {
-    int64_t listing_at;           /* the last that was counted */
-    int64_t misses;               /* in a row */
-    int64_t alive_ms, alive_seen; /* the wrapper's last sign, and when we first saw it */
+    int64_t listing_at;           /* when the last counted listing began */
+    int64_t misses;               /* listings in a row that lacked the job */
+    int64_t alive_ms, alive_seen; /* the last heartbeat, and when we first saw it */
     int64_t purged_at;
     bool waited_since_purge;
-    bool doubted; /* it is listed, but not as running, so its silence counts; this is not saved */
+    bool is_listed_as_stopped; /* a started job is listed, but not as running; this is not saved */
 };
 
-/* Zeros if there is none. */
+/* Zeros if none was saved. */
 struct miss_count miss_count_load(struct arena *arena, const struct agent *agent,
                                   const char *attempt_id);
 void miss_count_save(struct arena *arena, const struct agent *agent, const char *attempt_id,
-                     const struct miss_count *tally);
+                     const struct miss_count *miss_count);
 
 int submission_attempt_ids(struct arena *arena, const struct agent *agent,
                            struct texts *attempt_ids, struct error *err);

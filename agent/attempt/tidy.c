@@ -19,14 +19,14 @@
 #define CACHE_LIFETIME_S (7 * DAY_S)
 #define GATE_LIFETIME_S (366 * DAY_S)
 #define LONGEST_STAGING_S 3600
-#define LONGEST_WAIT_S (30 * DAY_S) /* in a queue, of an attempt that nobody follows */
+#define LONGEST_WAIT_S (30 * DAY_S) /* that a forgotten attempt may wait in a queue */
 
 static bool is_older(const struct stat *status, int64_t seconds)
 {
     return clock_now() / SECOND_MS - status->st_mtime >= seconds;
 }
 
-/* Whatever cannot be read counts as new, here and below. */
+/* A file that cannot be read counts as new, here and below, and so is kept. */
 static bool is_unchanged_for(const char *path, int64_t seconds)
 {
     struct stat status;
@@ -49,7 +49,7 @@ static bool is_all_unchanged_for(const char *path, int64_t seconds)
     return old;
 }
 
-/* PATH is an attempt's folder or its gate, and its name ends in the token. NULL for any other. */
+/* The name of an attempt's folder or gate ends in the attempt id. NULL for any other PATH. */
 static const char *attempt_id_of(const char *path)
 {
     const char *name = path_base(path),
@@ -58,9 +58,10 @@ static const char *attempt_id_of(const char *path)
     return is_hex(attempt_id, ATTEMPT_ID_LENGTH) ? attempt_id : NULL;
 }
 
-/* Reads its gate, unless the agent still follows the attempt. */
-static bool read_left_gate(struct arena *arena, const struct agent *agent, const char *path,
-                           struct gate *gate)
+/* Reads the gate of the attempt at PATH. False if that fails, or if the agent still follows the
+ * attempt. */
+static bool read_unfollowed_gate(struct arena *arena, const struct agent *agent, const char *path,
+                                 struct gate *gate)
 {
     struct error ignored;
 
@@ -74,28 +75,30 @@ static bool is_over(struct arena *arena, const struct agent *agent, const char *
 {
     struct gate gate;
 
-    return read_left_gate(arena, agent, path, &gate) && (gate.closed || gate.purged);
+    return read_unfollowed_gate(arena, agent, path, &gate) && (gate.closed || gate.purged);
 }
 
-/* For an attempt that was dropped from the orders, or whose staging was cut off. One whose gate is
- * open may be another agent's, or may still start, so that is left for longer. */
+/* Erases the secrets of an attempt that was dropped from the orders, or whose staging was cut off.
+ * An attempt with an open gate may be another agent's, or may still start, so its secrets stay
+ * longer. */
 static void sweep_secrets(struct arena *arena, const struct agent *agent, const char *folder)
 {
     struct gate gate;
 
     if (is_unchanged_for(path_join(arena, folder, SECRETS_FILE), LONGEST_STAGING_S)
-        && read_left_gate(arena, agent, folder, &gate)
+        && read_unfollowed_gate(arena, agent, folder, &gate)
         && (gate.closed || gate.purged || is_unchanged_for(folder, LONGEST_WAIT_S)))
         secrets_erase(arena, folder);
 }
 
-/* Only its gate can prove that. The start record spares reading the gates of all that ran. */
+/* Only the gate can prove that an attempt never ran. Testing for the start record first saves
+ * reading the gate of every attempt that did run. */
 static bool never_ran(struct arena *arena, const struct agent *agent, const char *folder)
 {
     struct gate gate;
 
     return !file_exists(path_join(arena, folder, "start.0"))
-           && read_left_gate(arena, agent, folder, &gate) && gate.closed && !gate.purged
+           && read_unfollowed_gate(arena, agent, folder, &gate) && gate.closed && !gate.purged
            && gate.runs.count == 0;
 }
 
@@ -109,7 +112,8 @@ static struct texts seats_of(struct arena *arena, const char *folder)
     return seats;
 }
 
-/* Returns whether the folder itself is due too. */
+/* Removes the job's files from the folder of an attempt that never ran. Returns whether the whole
+ * folder is due for removal. */
 static bool empty_if_unrun(struct arena *arena, const struct agent *agent, const char *folder)
 {
     struct error ignored; /* the folder goes later */
@@ -145,7 +149,7 @@ static const char *real_folder(struct arena *arena, const char *path)
     return path_join(arena, text_or(path_real(arena, path), path), "");
 }
 
-static bool holds_any(struct arena *arena, const char *folder, struct texts real_paths)
+static bool contains_any(struct arena *arena, const char *folder, struct texts real_paths)
 {
     const char *real = real_folder(arena, folder);
 
@@ -180,7 +184,8 @@ static struct texts list_attempts(struct arena *arena, const struct agent *agent
     return paths;
 }
 
-/* A folder that is due still stays while one that is not due, as after --resume, leads into it. */
+/* A folder that is due for removal stays while the `work` of a folder that is not due leads into
+ * it, as after --resume. */
 static void tidy_jobs(struct arena *arena, const struct agent *agent, struct texts folders,
                       struct folder_use use, struct texts *expired)
 {
@@ -206,7 +211,7 @@ static void tidy_jobs(struct arena *arena, const struct agent *agent, struct tex
     FOR_EACH (path, use.paths)
         LIST_ADD(arena, in_use, real_folder(arena, *path));
     FOR_EACH (folder, due)
-        if (!holds_any(arena, *folder, in_use) && remove_or_warn(*folder))
+        if (!contains_any(arena, *folder, in_use) && remove_or_warn(*folder))
             LIST_ADD(arena, *expired, attempt_id_of(*folder));
 }
 
@@ -225,8 +230,8 @@ static void tidy_gates(const struct agent *agent)
     arena_free(&arena);
 }
 
-/* What the attempts that the agent still follows have as their inputs. Returns whether one of them
- * has yet to be built. */
+/* Lists the $BERTH_INPUTS folders of the attempts that the agent still follows. Returns whether one
+ * of those attempts still has its folder to build. */
 static bool list_inputs(struct arena *arena, const struct agent *agent, struct texts folders,
                         struct texts *inputs)
 {
@@ -244,7 +249,7 @@ static bool list_inputs(struct arena *arena, const struct agent *agent, struct t
     return is_needed;
 }
 
-/* The pieces stay while an attempt waits for its start to be built from them. */
+/* Pieces are kept longer while a queued attempt still has to build its folder from them. */
 static void tidy_cache(struct arena *arena, const struct agent *agent, struct texts folders,
                        int64_t unused_s)
 {
@@ -266,7 +271,7 @@ int64_t tidy_work_dir(struct arena *arena, const struct agent *agent, struct fol
 
     tidy_jobs(arena, agent, folders, use, expired);
     tidy_gates(agent);
-    runbook_tidy(agent);
+    signed_runs_tidy(agent);
     tidy_cache(arena, agent, folders, CACHE_LIFETIME_S);
     remove_or_warn(
         path_join(arena, agent->profile.work_dir, "shelf")); /* an earlier release's cache */
@@ -296,14 +301,14 @@ void tidy_ended(struct arena *arena, const struct agent *agent, const struct fet
     bool is_over = order->attempt_has_ended && gate_closed_at(arena, gate);
     struct texts seats = is_over ? seats_of(arena, files->folder) : (struct texts){ 0 };
 
-    /* The server is not taken at its word: the gate, or a task's own record, must show the end. */
+    /* The server's word is not enough: the gate, or a task's own exit record, must show the end. */
     if (files->is_copy && (is_over || file_exists(path_join(arena, files->seat, "end")))
         && written_settle(arena, &files->written, &err) < 0)
         log_job(LOG_WARNING, order->job_id, "its unchanged files stay: %s", err.text);
     FOR_EACH (seat, seats)
         remove_working_files(arena, *seat);
     if (is_over && file_exists(path_join(arena, gate, "gate.1")))
-        unlink(path_join(arena, gate, "made")); /* its first link now shows that it is whole */
+        unlink(path_join(arena, gate, "made")); /* gate.0 now shows that the gate was not purged */
 }
 
 int tidy_remove_seat(struct arena *arena, const struct agent *agent,

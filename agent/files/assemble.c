@@ -18,7 +18,7 @@ struct assembler {
     bool is_task;
     struct builder builder;
 
-    struct arena last; /* holds the piece that was read last, which the next file often needs too */
+    struct arena last; /* has the last piece that was read; the next file often needs it too */
     const char *last_digest;
     struct file_part last_piece;
 };
@@ -52,7 +52,8 @@ static int read_part(void *context, struct arena *arena, const struct file_entry
     return 0;
 }
 
-/* A file system may keep only whole seconds. */
+/* Whether the read-only file at PATH is still as it was built. A file system may keep only whole
+ * seconds of its time. */
 static bool is_as_built(const char *path, const struct file_entry *file)
 {
     struct stat status;
@@ -69,7 +70,8 @@ static bool is_as_built(const char *path, const struct file_entry *file)
                    && there.time_ns / tick == file->time_ns / tick));
 }
 
-/* Returns 0 where there are no hard links, and each task then gets a copy. */
+/* Makes PATH a hard link to one copy in the cache. Returns 0 on a file system without hard links,
+ * and each task then gets its own copy. */
 static int share_file(struct assembler *self, struct arena *arena, const struct file_entry *file,
                       const char *path, struct error *err)
 {
@@ -96,7 +98,8 @@ static int share_file(struct assembler *self, struct arena *arena, const struct 
     return link(shared, path) == 0;
 }
 
-/* The scripts of a virtual environment, and its editable installs, name it by its whole path. */
+/* Whether FILE may contain the absolute path of the earlier job's folder, as the scripts and
+ * editable installs of a Python virtual environment do. */
 static bool names_its_folder(struct arena *arena, struct manifest files,
                              const struct file_entry *file)
 {
@@ -166,7 +169,7 @@ int assemble_folder(const struct plan *plan, const char *root, bool is_task, str
         plan->merged.files, err);
 }
 
-/* The names of module files stand in no script, so with `module use` every small file comes. */
+/* A script does not name its module files, so if it has `module use`, every small file is built. */
 int assemble_named(const struct plan *plan, const char *root, const char *text, struct error *err)
 {
     struct arena arena = { 0 };
@@ -198,7 +201,7 @@ static int64_t count_files(struct manifest files)
     return count;
 }
 
-/* And nothing else. */
+/* Whether FOLDER has exactly the files of the plan's $BERTH_INPUTS, unchanged. */
 static bool has_all(const struct plan *plan, const char *folder)
 {
     struct arena listing = { 0 };
@@ -226,7 +229,7 @@ static bool has_all(const struct plan *plan, const char *folder)
     return has && others == 0;
 }
 
-static int close_folders(struct arena *arena, const char *root, struct error *err)
+static int make_folders_read_only(struct arena *arena, const char *root, struct error *err)
 {
     struct manifest all;
 
@@ -252,10 +255,11 @@ static int assemble_layers(struct arena *arena, const struct plan *plan, const c
                         layer->files, err)
                    < 0)
             return -1;
-    return close_folders(arena, folder, err);
+    return make_folders_read_only(arena, folder, err);
 }
 
-/* A copy that a job has changed is left to the jobs that have it, and another is made. */
+/* If a job has changed the cached folder, that folder is left to the jobs that use it, and a new
+ * one is built. */
 int assemble_inputs(struct arena *arena, const struct plan *plan, struct meter *meter,
                     const char **folder, struct error *err)
 {
@@ -275,9 +279,9 @@ int assemble_inputs(struct arena *arena, const struct plan *plan, struct meter *
     for (int copy = 0; !*folder || file_exists(*folder); copy++) {
         *folder =
             cache_path(arena, plan->agent, text_format(arena, "inputs-%.32s-%d", digest, copy));
+        /* The chmod renews the ctime, by which the cache ages the folder. */
         if (has_all(plan, *folder))
-            return chmod(*folder, 0500) < 0 ? fail_errno(err, "cannot use %s", *folder)
-                                            : 0; /* which dates it */
+            return chmod(*folder, 0500) < 0 ? fail_errno(err, "cannot use %s", *folder) : 0;
     }
 
     int result = cache_draft(arena, plan->agent, &draft, err) < 0

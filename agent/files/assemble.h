@@ -8,18 +8,19 @@
 /* A group's files that are larger than this are shared by its tasks, and read-only. */
 #define LARGEST_UNSHARED (64 * MIB)
 
-/* These fail with ERROR_BUSY if the cache has lost a piece, which gathering brings again; and with
- * ERROR_REFUSED if an earlier job's file has changed. METER may be NULL. */
+/* These functions fail with ERROR_BUSY if the cache has lost a piece, which gather_files() then
+ * fetches again; and with ERROR_REFUSED if an earlier job's file has changed. METER may be NULL. */
 
 /* ROOT must be empty. */
 int assemble_folder(const struct plan *plan, const char *root, bool is_task, struct meter *meter,
                     struct error *err);
 
-/* Only the files and folders whose names stand in TEXT, for a script that looks for them. */
+/* Builds only the files and folders whose names occur in TEXT, for checking a script that needs
+ * them. */
 int assemble_named(const struct plan *plan, const char *root, const char *text, struct error *err);
 
-/* Gives a read-only folder in the cache, which other jobs may have too; or NULL if there is none.
- */
+/* Sets *FOLDER to the job's $BERTH_INPUTS: a read-only folder in the cache, which other jobs may
+ * share. NULL if the job takes no files from earlier jobs. */
 int assemble_inputs(struct arena *arena, const struct plan *plan, struct meter *meter,
                     const char **folder, struct error *err);
 

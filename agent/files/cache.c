@@ -11,7 +11,7 @@
 #include "berth/os/log.h"
 
 #define LONGEST_WRITE_S DAY_S
-#define SETTLING_S 60 /* between the making of something and a job's link to it */
+#define SETTLING_S 60 /* time for a job to link to a new entry */
 
 const char *cache_path(struct arena *arena, const struct agent *agent, const char *name)
 {
@@ -38,7 +38,7 @@ bool cache_has(const struct agent *agent, const char *digest)
     return has;
 }
 
-/* It is checked whenever it is read, so it need not reach the disk first. */
+/* No fsync is needed, since a piece is checked against its digest whenever it is read. */
 int cache_put(const struct agent *agent, const struct plain_piece *piece, struct error *err)
 {
     struct arena arena = { 0 };

@@ -13,16 +13,16 @@
 
 const char *cache_path(struct arena *arena, const struct agent *agent, const char *name);
 
-/* A name in the cache to write under, before a rename. */
+/* Gives a temporary path in the cache, to write under before a rename. */
 int cache_draft(struct arena *arena, const struct agent *agent, const char **path,
                 struct error *err);
 
-/* It then counts as used now. */
+/* A piece that is found counts as used now, which delays its removal. */
 bool cache_has(const struct agent *agent, const char *digest);
 
 int cache_put(const struct agent *agent, const struct plain_piece *piece, struct error *err);
 
-/* Gives the whole piece, checked. One that is damaged is removed, and is ERROR_NOT_FOUND. */
+/* Reads a piece and checks its digest. A damaged piece is removed, and gives ERROR_NOT_FOUND. */
 int cache_read(struct arena *arena, const struct agent *agent, const char *digest,
                struct file_part *piece, struct error *err);
 

@@ -1,3 +1,7 @@
+/* First the manifests are loaded: that of the job's own files, and one for each earlier job (a
+ * layer). merge.c combines them, and the pieces that the cache lacks are downloaded. No state is
+ * kept between calls: a call that runs out of time fails with ERROR_BUSY, and the next call plans
+ * again and finds in the cache what has come so far. */
 #include "files/gather.h"
 
 #include <inttypes.h>
@@ -14,9 +18,9 @@
 #include "files/written.h"
 #include "signed/signed_runs.h"
 
-#define TURN_MS (3 * SECOND_MS) /* of one job's transfer, before the next has its turn */
-#define WAIT_S 2                /* for another cluster's agent to send a piece */
-#define MOST_LOADINGS 5         /* of a tree: its root, its parts, and again for a damaged one */
+#define SLICE_MS (3 * SECOND_MS) /* of one job's transfer, before the next job's is served */
+#define WAIT_S 2                 /* for another cluster's agent to send a piece */
+#define MOST_LOADINGS 5 /* passes to load a tree: its root, its parts, and damaged pieces again */
 
 struct gatherer {
     struct arena *arena;
@@ -36,15 +40,16 @@ static const char *route(const struct gatherer *self, const char *what)
     return text_format(self->arena, "/v1/agent/attempts/%s/%s", self->order->attempt_id, what);
 }
 
-/* Any refusal but one that names the cause is the server's silence, as for a job that has ended. */
-static int unanswered(struct error *err)
+/* Keeps ERROR_REFUSED, which names a cause, and ERROR_INTERNAL. Any other error becomes
+ * ERROR_UNAVAILABLE and is tried again, such as the answer for a job that has ended meanwhile. */
+static int fail_as_unavailable(struct error *err)
 {
     return err->kind == ERROR_REFUSED || err->kind == ERROR_INTERNAL
                ? -1
                : fail(err, ERROR_UNAVAILABLE, "%s", err->text);
 }
 
-/* Bringing pieces. */
+/* Downloading pieces. */
 
 static int not_yet(const struct gatherer *self, bool is_moving, struct error *err)
 {
@@ -71,14 +76,14 @@ static int announce_wants(const struct gatherer *self, size_t from, size_t to, s
     struct call call = { "PUT", route(self, "wants"),
                          record_to_json(&arena, &wanted_pieces_schema, &window) };
     int result = window.pieces.count > 0 && client_call(self->client, &arena, &call, err) < 0
-                     ? unanswered(err)
+                     ? fail_as_unavailable(err)
                      : 0;
 
     arena_free(&arena);
     return result;
 }
 
-/* Returns how many came, of the wanted pieces from FROM on. */
+/* Downloads some of the wanted pieces from index FROM on, and returns how many came. */
 static int receive_some(struct gatherer *self, size_t from, size_t to, struct error *err)
 {
     const struct wanted_piece *wanted = self->wanted.pieces.items;
@@ -93,7 +98,7 @@ static int receive_some(struct gatherer *self, size_t from, size_t to, struct er
     const char *path = text_format(&arena, "%s?fetch=%" PRId64 "&", route(self, "pieces"), fetch);
     int result =
         pieces_download(&arena, self->client, path, digests, fetch ? WAIT_S : 0, &got, err) < 0
-            ? unanswered(err)
+            ? fail_as_unavailable(err)
             : 0;
 
     for (size_t i = 0; result == 0 && i < got.count; i++) {
@@ -104,13 +109,13 @@ static int receive_some(struct gatherer *self, size_t from, size_t to, struct er
     return result < 0 ? -1 : (int)got.count;
 }
 
-/* Planning is repeated at each turn, so a turn lasts several times as long as that took. */
+/* Each call has to plan again, so its slice of time is at least five times as long as that took. */
 static int receive_wanted(struct gatherer *self, struct error *err)
 {
     size_t count = self->wanted.pieces.count;
 
     if (count > 0 && self->plan->was_cached)
-        self->deadline = clock_steady() + MAX(TURN_MS, 5 * (clock_steady() - self->began));
+        self->deadline = clock_steady() + MAX(SLICE_MS, 5 * (clock_steady() - self->began));
     self->plan->was_cached &= count == 0;
     for (size_t next = 0, window_end = 0; next < count;) {
         if (next > 0 && self->order->is_large && clock_steady() > self->deadline)
@@ -175,7 +180,8 @@ static int read_cached(void *context, struct arena *arena, const char *digest, s
     return result;
 }
 
-/* Returns 0, and wants what is missing of it, if the cache does not have the whole tree. */
+/* Returns 1 if the cache has the whole tree. Otherwise adds the missing pieces to the wanted ones,
+ * and returns 0. */
 static int load_tree(struct gatherer *self, const char *digest, int64_t fetch,
                      struct manifest *files, struct error *err)
 {
@@ -193,7 +199,8 @@ static int load_tree(struct gatherer *self, const char *digest, int64_t fetch,
     return reading.missing.count == 0;
 }
 
-/* With `signers`, only what this agent has itself run under a signature is taken. */
+/* Loads the outputs of an earlier job that ran on this agent. With `signers`, that must have been a
+ * signed job. */
 static int load_own_layer(const struct gatherer *self, struct layer *layer, struct error *err)
 {
     struct arena *arena = self->arena;
@@ -212,7 +219,7 @@ static int load_own_layer(const struct gatherer *self, struct layer *layer, stru
                     "it needs the files of job %" PRId64 ": %s", input->job, err->text);
     if (agent->profile.signers.count > 0
         && (!input->nonce || !is_hex(input->nonce, NONCE_LENGTH)
-            || !runbook_ran_in(arena, agent, input->nonce, NULL, layer->root)))
+            || !signed_runs_ran_in(arena, agent, input->nonce, NULL, layer->root)))
         return fail(err, ERROR_REFUSED,
                     "this agent runs only signed jobs, and job %" PRId64
                     ", whose files it takes, was not one",
@@ -220,7 +227,7 @@ static int load_own_layer(const struct gatherer *self, struct layer *layer, stru
     return 1;
 }
 
-/* Returns 1 once all are loaded. */
+/* Returns 1 once all layers are loaded. */
 static int load_layers(struct gatherer *self, struct error *err)
 {
     int all = 1;
@@ -250,7 +257,7 @@ static int load_manifests(struct gatherer *self, const char *tree, struct manife
 {
     int has_code = !tree;
 
-    for (int round = 0; round < MOST_LOADINGS; round++) {
+    for (int pass = 0; pass < MOST_LOADINGS; pass++) {
         has_code = has_code ? has_code : load_tree(self, tree, 0, code, err);
 
         int has_layers = has_code < 0 ? -1 : load_layers(self, err);
@@ -344,7 +351,7 @@ static int ask_inputs(struct gatherer *self, const struct spec *spec, bool has_f
         return fail(err, ERROR_REFUSED,
                     "the server's order gives it files that the job does not ask for");
     if (client_call(self->client, self->arena, &call, err) < 0)
-        return unanswered(err);
+        return fail_as_unavailable(err);
     FOR_EACH (input, plan->inputs.jobs)
         if (!has_folder || inputs_name(&plan->inputs, input))
             LIST_ADD(self->arena, plan->layers, { input });

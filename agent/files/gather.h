@@ -12,12 +12,12 @@ struct plan {
     const struct agent *agent;
     struct inputs inputs;
     struct layers layers;
-    struct merged merged; /* empty for a job that runs in a folder that is there */
-    bool was_cached;      /* nothing had to be brought */
+    struct merged merged; /* empty for a job that runs in an existing folder */
+    bool was_cached;      /* nothing had to be downloaded */
 };
 
-/* A large transfer goes on for a few seconds at a time. Until it is over the error is ERROR_BUSY,
- * and says how far it has got. ERROR_REFUSED is for files that cannot be had. */
+/* A call works on a large transfer for only a few seconds. Until the transfer is complete the error
+ * is ERROR_BUSY, and says how far it has got. ERROR_REFUSED is for files that cannot be had. */
 int gather_files(struct arena *arena, const struct agent *agent, struct client *client,
                  const struct order *order, const struct spec *spec, struct plan *plan,
                  struct error *err);

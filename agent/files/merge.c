@@ -1,3 +1,6 @@
+/* The jobs of a chain form a graph, whose links lead from a job to the older jobs that it takes
+ * files from. merge_layers() first drops the files that the links' patterns exclude. It then sorts
+ * all writes by path, and settles each path by the rule in merge.h. */
 #include "files/merge.h"
 
 #include <inttypes.h>
@@ -16,12 +19,12 @@ struct merger {
     const struct inputs *inputs;
     struct layers layers;
     struct selection *selections; /* of each link */
-    bool **before; /* for each link, once needed: the layers that its `from` comes after */
+    bool **before; /* Computed on demand: for a link, the layers that its `from` comes after. */
     struct merged *merged;
 };
 
-/* Of the jobs that had one snapshot: the times of its newest file, and of the newest that they
- * wrote. */
+/* For the jobs that share one snapshot: the time of the snapshot's newest file, and of the newest
+ * file that those jobs wrote. */
 struct snapshot_times {
     int64_t code_ns, output_ns;
 };
@@ -31,7 +34,8 @@ static bool leads_to(const struct input_link *link, const struct job_input *inpu
     return link->to == input->lead && (!link->task || link->task == input->job);
 }
 
-/* The links are ordered by `from`. Returns their count if FROM has none. */
+/* The index of FROM's first link, or the number of links if FROM has none. The links are ordered by
+ * `from`. */
 static size_t first_link(const struct inputs *inputs, int64_t from)
 {
     size_t low = 0, high = inputs->links.count;
@@ -99,7 +103,8 @@ static bool comes_after(struct merger *self, size_t later, size_t earlier)
     return self->before[link][earlier];
 }
 
-/* The link by which it does so, or NULL. */
+/* The link by which the job names INPUT's job, itself or through a job that it continues; or
+ * NULL. */
 static const struct input_link *naming_link(const struct inputs *inputs,
                                             const struct job_input *input)
 {
@@ -121,7 +126,8 @@ bool inputs_name(const struct inputs *inputs, const struct job_input *input)
     return naming_link(inputs, input);
 }
 
-/* What a job says of one that it names holds, whatever other ways lead there. */
+/* Removes from each layer the files that the job does not take. If the job has patterns for a job
+ * that it names, those decide, even if other links lead to that job too. */
 static void narrow_layers(struct merger *self)
 {
     const struct inputs *inputs = self->inputs;
@@ -149,7 +155,7 @@ static void narrow_layers(struct merger *self)
     }
 }
 
-/* The same for two entries with the same content. NULL for none. */
+/* A key that is equal for two entries with the same content. NULL for a missing or deleted file. */
 static const char *content_of(struct arena *arena, const struct file_entry *file)
 {
     if (!file || file->kind >= FILE_DELETED)
@@ -169,14 +175,15 @@ static int compare_writes(const void *a, const void *b)
     return order ? order : (x->source < y->source) - (x->source > y->source);
 }
 
-/* Moves the WRITES of one path that no other came after to the front, and returns how many. */
+/* WRITES are all of one path. Moves the last writes, which no other came after, to the front, and
+ * returns their number. */
 static size_t find_last_writes(struct merger *self, struct manifest writes)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < writes.count; i++) {
         struct file_entry write = writes.items[i];
-        int64_t asked = 0; /* the tasks of a group all come after the same */
+        int64_t asked = 0; /* ask once for a group: its tasks come after the same jobs */
         bool is_last = true;
 
         for (size_t j = 0; is_last && j < count; j++) {
@@ -196,7 +203,8 @@ static size_t find_last_writes(struct merger *self, struct manifest writes)
     return count;
 }
 
-/* A file that came from one of those jobs, as by `berth get`, is no change of the user's. */
+/* Whether the user has changed CODE since the snapshots of the LAST writers. A file that came from
+ * one of the writers, as by `berth get`, is not the user's change. */
 static bool user_has_changed(struct arena *arena, const struct file_entry *code,
                              struct manifest writes, size_t last)
 {
@@ -254,8 +262,9 @@ static void merge_path(struct merger *self, const struct file_entry *code, struc
     add_file(self, winner, code);
 }
 
-/* One job may have made a file where another, or the user, has a folder with files. Those stay. */
-static void clear_the_way(struct merger *self)
+/* One job may have made a file at a path where another job, or the user, has a folder with files.
+ * The folder wins, and the path is noted as a conflict. */
+static void prefer_folders(struct merger *self)
 {
     struct manifest files = self->merged->files;
     struct arena scratch = { 0 };
@@ -372,7 +381,7 @@ int merge_layers(struct arena *arena, struct manifest code, const struct inputs 
     for (; next < code.count; next++)
         add_file(&self, code.items[next], &code.items[next]);
     if (writes.count > 0) {
-        clear_the_way(&self);
+        prefer_folders(&self);
         date_edits(&self);
     }
     return check_nothing_lost(&self, err);

@@ -1,25 +1,27 @@
-/* A job's folder is its own code, plus what the jobs before it wrote. Pure.
+/* Merges a job's own code with what the jobs before it wrote, into the list of the job's files.
+ * Pure.
  *
- * Of the earlier jobs that wrote or deleted a path, those count that no other such job came after.
- * If they agree, that is what the path becomes; if not, it is absent. Either way the user's own
- * file wins if its content has changed since their snapshots; to delete it changes no content. */
+ * For each path, only the last writers count: the earlier jobs that wrote or deleted the path, and
+ * that no other such job came after. If the last writers agree, the path gets their content. If
+ * not, the path is left out. In both cases the user's own file wins if the user has changed its
+ * content since those jobs' snapshots. Deleting a file does not count as such a change. */
 #ifndef AGENT_FILES_MERGE_H
 #define AGENT_FILES_MERGE_H
 
 #include "berth/files/manifest.h"
 #include "berth/wire/files.h"
 
-/* The base of an output whose job's snapshot is not known. The user never counts as having changed
- * it. */
+/* The `base` of an output whose job's snapshot is not known. The user then never counts as having
+ * changed that file. */
 #define UNKNOWN_BASE "0000000000000000000000000000000000000000000000000000000000000000"
 
 /* What one earlier job wrote. */
 struct layer {
     const struct job_input *input;
-    struct manifest files; /* merging narrows them to those that are taken */
-    const char *root;      /* the folder that has them, if that is on this cluster */
+    struct manifest files; /* merging removes the files that the job does not take */
+    const char *root;      /* the folder that has the files, if that is on this cluster */
     bool is_loaded;
-    bool is_shown; /* in $BERTH_INPUTS; merging sets it */
+    bool is_shown; /* the layer appears in $BERTH_INPUTS; merging sets this */
 };
 
 struct layers {
@@ -32,14 +34,15 @@ struct some_paths {
 };
 
 struct merged {
-    /* A file's source is 0 for the code, and else 1 + its layer's place. Its base is what the code
-     * has at that path, and what the folder lacks of the code is listed as deleted. */
+    /* A file's `source` is 0 for the job's own code, and otherwise its layer's index plus 1. Its
+     * `base` is what the code has at that path. A file of the code that is left out is listed as
+     * deleted. */
     struct manifest files;
     struct some_paths conflicts;
     struct some_paths overruled; /* where the user's change has won */
 };
 
-/* Whether the job names that one itself, or goes on from a job that did. */
+/* Whether the job names INPUT's job directly, or continues a job that did. */
 bool inputs_name(const struct inputs *inputs, const struct job_input *input);
 
 /* ERROR_REFUSED if a file that is taken has been lost. */

@@ -61,7 +61,7 @@ int written_begin(struct arena *arena, const char *root, struct manifest planned
             file->mark = plan->mark;
             file->digest = plan->size == file->size ? plan->digest : NULL;
         }
-        if (!(file->mode & S_IWUSR)) /* it is shared, and each new link to it changes its stamp */
+        if (!(file->mode & S_IWUSR)) /* a shared file, whose stamp changes with each new link */
             file->stamp = 0;
     }
     FOR_EACH (plan, planned)
@@ -71,7 +71,8 @@ int written_begin(struct arena *arena, const char *root, struct manifest planned
     if (manifest_save(arena, beside(arena, root, BUILT), built, err) < 0)
         return -1;
 
-    /* A purge by age takes the record with the first file, so none counts as the job's deletion. */
+    /* The record gets the time of the oldest file. A purge by age then removes the record with the
+     * first file, so purged files are never taken for the job's deletions. */
     const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { oldest_ns / 1000000000 } };
 
     if (oldest_ns < INT64_MAX && utimensat(AT_FDCWD, beside(arena, root, BUILT), times, 0) < 0)
@@ -79,7 +80,8 @@ int written_begin(struct arena *arena, const char *root, struct manifest planned
     return 0;
 }
 
-/* A file whose stamp alone differs may only have been linked to, or backed up. */
+/* If only the stamp differs, the file may just have been linked to or backed up, so its digest
+ * decides. */
 static bool is_unchanged(const char *root, const struct file_entry *file,
                          const struct file_entry *built)
 {
@@ -91,7 +93,7 @@ static bool is_unchanged(const char *root, const struct file_entry *file,
         return true;
 
     struct arena arena = { 0 };
-    struct error ignored; /* it is then kept */
+    struct error ignored; /* the file then counts as changed, and is kept */
     const char *digest;
     bool same = built->digest && file_digest(&arena, root, file, &digest, &ignored) == 0
                 && text_equal(digest, built->digest);
@@ -100,7 +102,7 @@ static bool is_unchanged(const char *root, const struct file_entry *file,
     return same;
 }
 
-/* What lies in a folder that cannot be read is not known to be deleted. */
+/* Whether PATH lies in a folder that cannot be read. Such a path is not known to be deleted. */
 static bool is_hidden(struct arena *arena, struct manifest all, const char *path)
 {
     for (path = path_parent(arena, path); !text_equal(path, "."); path = path_parent(arena, path)) {
@@ -143,8 +145,9 @@ static void compare(struct arena *arena, struct manifest record, bool is_settled
     manifest_sort(&written->files);
 }
 
-/* Staged files were backdated, so the first test holds however coarse the clock is. The second is
- * for `mv` and `cp -p`, which keep an old date. */
+/* For a folder without a `built` record. Staged files were backdated, so the test of mtime works
+ * however coarse the clock is. The test of ctime is for `mv` and `cp -p`, which keep an old
+ * mtime. */
 static void compare_times(struct arena *arena, struct timespec staged, struct written *written)
 {
     FOR_EACH (file, written->all) {
@@ -159,7 +162,8 @@ static void compare_times(struct arena *arena, struct timespec staged, struct wr
     }
 }
 
-/* A purge goes by age, so it takes wrapper.sh before anything that the job wrote. */
+/* Gives the time of staging, from wrapper.sh. If that file is gone the folder counts as purged: a
+ * purge goes by age, so it removes wrapper.sh before anything that the job wrote. */
 static int find_wrapper(struct arena *arena, struct written *written, struct timespec *staged,
                         struct error *err)
 {
@@ -174,7 +178,8 @@ static int find_wrapper(struct arena *arena, struct written *written, struct tim
     return written->purged && errno != ENOENT ? fail_errno(err, "cannot look at %s", path) : 0;
 }
 
-/* In reverse, so that a folder comes after what is in it. One that still has files stays. */
+/* Removes the unchanged files, in reverse so that a folder comes after its contents. A folder that
+ * still has files stays. */
 static int prune(struct arena *arena, const char *root, struct manifest unchanged,
                  struct error *err)
 {
@@ -228,8 +233,9 @@ int written_find(struct arena *arena, const char *root, struct written *written,
     return 0;
 }
 
-/* Each job has its own .git, and Python's caches would only conflict. */
-static bool follows(const char *path)
+/* Whether later jobs take PATH. Each job has its own .git, and Python's caches would only
+ * conflict. */
+static bool is_passed_on(const char *path)
 {
     const char *cache = strstr(path, "__pycache__");
 
@@ -237,7 +243,8 @@ static bool follows(const char *path)
            && !(cache && (cache == path || cache[-1] == '/'));
 }
 
-/* A link into the folder by its whole path must lead into the next job's. */
+/* Makes an absolute link into the job's folder relative, so that it leads into the next job's
+ * folder. */
 static const char *portable_target(struct arena *arena, const char *root,
                                    const struct file_entry *link)
 {
@@ -250,7 +257,7 @@ static const char *portable_target(struct arena *arena, const char *root,
     return inside && target.size > 0 ? buf_text(&target) : link->target;
 }
 
-/* With the digests that EARLIER has for them. */
+/* The files that later jobs take. A file that has not changed since EARLIER keeps its digest. */
 static struct manifest outputs_of(struct arena *arena, const struct written *written,
                                   struct manifest earlier)
 {
@@ -260,7 +267,7 @@ static struct manifest outputs_of(struct arena *arena, const struct written *wri
         const struct file_entry *before = manifest_find(earlier, each->path);
         struct file_entry file = *each;
 
-        if (!follows(file.path))
+        if (!is_passed_on(file.path))
             continue;
         if (file.kind <= FILE_FOLDER && !(file.mode & S_IRUSR)) {
             file = (struct file_entry){ file.path, FILE_LOST, .base = file.base };
@@ -293,7 +300,7 @@ int written_settle(struct arena *arena, const struct written *written, struct er
     return prune(arena, root, written->unchanged, err);
 }
 
-/* Returns 1 if the folder has been settled. */
+/* Loads `outputs` and returns 1 if the folder has been settled. Otherwise loads `listed`. */
 static int load_latest(struct arena *arena, const char *root, struct manifest *outputs,
                        struct error *err)
 {

@@ -1,7 +1,7 @@
-/* What a job has written in its own copy of a folder. Beside work/, its seat has:
+/* Finds what a job has written in its own copy of a folder. Beside work/, its seat has:
  *
  *     built     the manifest of the folder as the job got it
- *     listed    its outputs, if a later job or run has needed them while `built` was still there
+ *     listed    the job's outputs, if a later job or run needed them while `built` was there
  *     outputs   in place of both, once the job has ended and what it left unchanged is removed
  *
  * A folder that an older release staged has none of these. What is newer than its wrapper.sh then
@@ -14,11 +14,11 @@
 
 struct written {
     const char *root;
-    struct manifest all;   /* that is in the folder */
-    struct manifest files; /* those of them that are new or changed, and the deletions */
+    struct manifest all;   /* everything that is in the folder */
+    struct manifest files; /* the new or changed files, and the deletions */
     struct manifest unchanged;
-    int64_t inherited_bytes; /* of those, what earlier jobs wrote; NONE once they are removed */
-    bool purged;             /* the site has removed some of it */
+    int64_t inherited_bytes; /* unchanged bytes from earlier jobs; NONE once they are removed */
+    bool purged;             /* the site has removed some of the folder */
 };
 
 /* The real path of the folder that the job in a seat ran in; and whether that is Berth's own copy.
@@ -39,11 +39,11 @@ int written_settle(struct arena *arena, const struct written *written, struct er
 int written_list(struct arena *arena, const struct written *written, struct manifest *outputs,
                  struct error *err);
 
-/* That manifest again. */
+/* Loads the manifest that written_list() saved. */
 int written_load(struct arena *arena, const char *root, struct manifest *outputs,
                  struct error *err);
 
-/* Removes the folder, and these records. */
+/* Removes a seat's `work`, and the records beside it. */
 int written_remove(struct arena *arena, const char *seat, struct error *err);
 
 #endif

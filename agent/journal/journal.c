@@ -26,9 +26,9 @@ static const char *path_of(const struct journal *journal, const char *name)
     return agent_path(journal->arena, journal->agent, path_join(journal->arena, "journal", name));
 }
 
-static const char *day_of(struct arena *arena, int64_t moment)
+static const char *day_of(struct arena *arena, int64_t time_ms)
 {
-    return text_until(arena, clock_format(arena, moment), "T");
+    return text_until(arena, clock_format(arena, time_ms), "T");
 }
 
 static int list_days(const struct journal *journal, struct texts *days, struct error *err)
@@ -47,7 +47,7 @@ static int list_days(const struct journal *journal, struct texts *days, struct e
 struct journal journal_open(struct arena *arena, const struct agent *agent)
 {
     struct journal journal = { arena, agent };
-    struct error ignored; /* a testimony then says that there is no journal */
+    struct error ignored; /* a replay then says that there is no journal */
 
     if (file_load(arena, path_of(&journal, HEAD), &epoch_info_schema, &journal.head, &ignored) < 0)
         journal.head = (struct epoch_info){ 0 };
@@ -67,13 +67,14 @@ const char *journal_stamp(const struct journal *journal)
 
 void journal_keep_stamp(const struct journal *journal, const char *stamp)
 {
-    struct error ignored; /* the poller remembers it too */
+    struct error ignored; /* the poll loop also has the stamp in memory */
 
     if (folder_make(journal->arena, path_of(journal, ""), 0700, &ignored) == 0)
         file_write(path_of(journal, STAMP), bytes_of(stamp), 0600, &ignored);
 }
 
-/* Each line starts with its line feed, so that one which was cut off spoils no other. */
+/* Each line starts with its line feed, so that a line which was cut off does not damage the
+ * next. */
 static void add_line(struct buf *lines, const char *key, const struct schema *schema,
                      const void *record)
 {
@@ -88,8 +89,8 @@ static int append(const struct journal *journal, struct bytes lines, bool durabl
     return file_append(journal->arena, path, lines, durably, err);
 }
 
-/* Removes the old days; or all, if they were another lab's. The head must first stop claiming
- * them. */
+/* Updates the head, and removes the old days; or all days, if they were another lab's. The head is
+ * saved first, so that it never claims days that are gone. */
 static int keep_head(struct journal *journal, const struct epoch_info *epoch_info,
                      struct error *err)
 {
@@ -116,7 +117,8 @@ static int keep_head(struct journal *journal, const struct epoch_info *epoch_inf
     return 0;
 }
 
-/* Seats are filled once, and after that only a cancel is news. */
+/* An order's line in `noted`. Seats are filled only once, so after that only a stopped seat calls
+ * for a new journal entry. */
 static const char *mark_of(struct arena *arena, const struct order *order)
 {
     size_t stops = 0;
@@ -157,7 +159,7 @@ int journal_note(struct journal *journal, struct orders *orders, struct error *e
 void journal_retire(struct arena *arena, const struct agent *agent, const char *attempt_id)
 {
     struct buf line = { .arena = arena };
-    struct error ignored; /* its gate and folder can say most of it again */
+    struct error ignored; /* the gate and folder can give most of the report again */
     struct report report;
 
     if (final_report_load(arena, agent, attempt_id, &report, &ignored) > 0) {

@@ -1,3 +1,6 @@
+/* A replay reads the journal three times: to learn which attempts have ended, to send the entries
+ * in parts, and at the end to restore the final reports of the attempts that the server asks
+ * for. */
 #include "journal/replay.h"
 
 #include <string.h>
@@ -10,18 +13,18 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 
-#define SITTING_MS (5 * SECOND_MS)
+#define SLICE_MS (5 * SECOND_MS)
 
-struct witness {
+struct replay {
     const struct journal *journal;
     struct client *client;
-    json_t *ended;  /* by token: whether it never ran */
-    json_t *wanted; /* the tokens of the summons */
+    json_t *ended;  /* by attempt id: whether the attempt never ran */
+    json_t *wanted; /* the attempt ids that the server's replies have named */
 
     bool is_foreign; /* the journal is of another lab */
-    struct hearing *hearing;
-    int64_t seen;     /* traces, in this sitting */
-    int64_t rises_at; /* by clock_steady() */
+    struct replay_progress *progress;
+    int64_t seen;     /* entries read in this call */
+    int64_t deadline; /* by clock_steady() */
 
     struct arena part_arena;
     struct journal_replay part;
@@ -29,22 +32,22 @@ struct witness {
 
 static int note_end(void *context, const struct journal_line *line, struct error *err)
 {
-    struct witness *witness = context;
+    struct replay *replay = context;
 
     if (line->report.attempt_id)
-        json_object_set_new(witness->ended, line->report.attempt_id,
+        json_object_set_new(replay->ended, line->report.attempt_id,
                             json_boolean(outcome_never_ran(line->report.outcome)));
     return 0;
 }
 
-/* A gate that cannot be read proves nothing, so that attempt may have run. */
-static void complete(const struct witness *witness, struct arena *arena,
-                     struct journal_entry *entry)
+/* Adds to ENTRY whether its attempt was submitted, and whether it surely never ran. A gate that
+ * cannot be read proves nothing, so such an attempt may have run. */
+static void complete(const struct replay *replay, struct arena *arena, struct journal_entry *entry)
 {
-    const struct agent *agent = witness->journal->agent;
+    const struct agent *agent = replay->journal->agent;
     const char *attempt_id = entry->order.attempt_id;
     const char *path = batch_gate(arena, agent->profile.work_dir, attempt_id);
-    const json_t *never_ran = json_object_get(witness->ended, attempt_id);
+    const json_t *never_ran = json_object_get(replay->ended, attempt_id);
     struct error ignored;
     struct report final;
     struct gate gate;
@@ -59,65 +62,69 @@ static void complete(const struct witness *witness, struct arena *arena,
         entry->never_ran = gate.closed && gate.runs.count == 0;
 }
 
-static int send_part(struct witness *witness, struct error *err)
+static int send_part(struct replay *replay, struct error *err)
 {
-    struct arena *arena = &witness->part_arena;
+    struct arena *arena = &replay->part_arena;
     struct replay_reply replay_reply;
     struct call call = { "POST", "/v1/agent/replay",
-                         record_to_json(arena, &journal_replay_schema, &witness->part),
+                         record_to_json(arena, &journal_replay_schema, &replay->part),
                          .schema = &replay_reply_schema, .record = &replay_reply };
 
-    if (client_call(witness->client, arena, &call, err) < 0)
+    if (client_call(replay->client, arena, &call, err) < 0)
         return -1;
     FOR_EACH (attempt_id, replay_reply.attempt_ids)
-        json_object_set_new(witness->wanted, *attempt_id, json_true());
-    witness->hearing->told += (int64_t)witness->part.entries.count;
+        json_object_set_new(replay->wanted, *attempt_id, json_true());
+    replay->progress->sent += (int64_t)replay->part.entries.count;
     arena_free(arena);
-    memset(&witness->part.entries, 0, sizeof witness->part.entries);
-    witness->part.peers = (struct peer_agents){ 0 };
+    memset(&replay->part.entries, 0, sizeof replay->part.entries);
+    replay->part.peers = (struct peer_agents){ 0 };
     return 0;
 }
 
-/* Returns 1 when the sitting is over. */
-static int tell(void *context, const struct journal_line *line, struct error *err)
+/* Adds an entry to the next part, and sends the part when it is full. Returns 1 when the time is
+ * up. */
+static int add_entry(void *context, const struct journal_line *line, struct error *err)
 {
-    struct witness *witness = context;
-    struct arena *arena = &witness->part_arena;
+    struct replay *replay = context;
+    struct arena *arena = &replay->part_arena;
     struct journal_entry entry;
 
     if (!is_hex(line->entry.order.attempt_id, ATTEMPT_ID_LENGTH)
-        || witness->seen++ < witness->hearing->told)
+        || replay->seen++ < replay->progress->sent)
         return 0;
     if (record_from_json(arena, &journal_entry_schema,
                          record_to_json(arena, &journal_entry_schema, &line->entry), &entry, err)
         < 0)
         return -1;
-    complete(witness, arena, &entry);
-    LIST_ADD(arena, witness->part.entries, entry);
-    if (witness->part.entries.count < LIMIT_JOURNAL_ENTRIES)
+    complete(replay, arena, &entry);
+    LIST_ADD(arena, replay->part.entries, entry);
+    if (replay->part.entries.count < LIMIT_JOURNAL_ENTRIES)
         return 0;
-    return send_part(witness, err) < 0 ? -1 : clock_steady() > witness->rises_at;
+    return send_part(replay, err) < 0 ? -1 : clock_steady() > replay->deadline;
 }
 
-/* The scheduler has long forgotten why a job ended. */
-static int bring_back(void *context, const struct journal_line *line, struct error *err)
+/* Saves a final report again from the journal, since the scheduler has long forgotten why the job
+ * ended. */
+static int restore_final_report(void *context, const struct journal_line *line, struct error *err)
 {
-    const struct witness *witness = context;
+    const struct replay *replay = context;
     struct arena arena = { 0 };
-    struct error ignored; /* its gate and folder can say most of it again */
+    struct error ignored; /* the gate and folder can give most of the report again */
 
     if (is_hex(line->report.attempt_id, ATTEMPT_ID_LENGTH)
-        && json_object_get(witness->wanted, line->report.attempt_id))
-        final_report_save(&arena, witness->journal->agent, &line->report, &ignored);
+        && json_object_get(replay->wanted, line->report.attempt_id))
+        final_report_save(&arena, replay->journal->agent, &line->report, &ignored);
     arena_free(&arena);
     return 0;
 }
 
-/* No permit will reach them, so each would hold its nodes in vain. The surveyor sees the mark. */
-static int dismiss_rivals(const struct witness *witness, struct error *err)
+/* Closes the gates of the rivals that the server no longer knows. No permit will reach them, so
+ * each would occupy its nodes for nothing. The survey loop sees the stop mark, and has them
+ * cancelled. */
+static int stop_unknown_rivals(const struct replay *replay, struct error *err)
 {
-    struct arena *arena = witness->journal->arena;
-    const struct agent *agent = witness->journal->agent;
+    struct arena *arena = replay->journal->arena;
+    const struct agent *agent = replay->journal->agent;
     struct submission rival;
     struct texts attempt_ids;
     struct gate gate;
@@ -125,7 +132,7 @@ static int dismiss_rivals(const struct witness *witness, struct error *err)
     if (submission_attempt_ids(arena, agent, &attempt_ids, err) < 0)
         return -1;
     FOR_EACH (attempt_id, attempt_ids)
-        if (!json_object_get(witness->wanted, *attempt_id)
+        if (!json_object_get(replay->wanted, *attempt_id)
             && submission_load(arena, agent, *attempt_id, &rival, err) > 0
             && file_check(path_join(arena, rival.folder, "permit"), err) == 0
             && gate_close(arena, rival.gate, &(struct gate){ 0 }, err) == 0
@@ -134,54 +141,55 @@ static int dismiss_rivals(const struct witness *witness, struct error *err)
     return 0;
 }
 
-static int read_ours(struct witness *witness, journal_reader *read, struct error *err)
+static int read_ours(struct replay *replay, journal_reader *read, struct error *err)
 {
-    if (witness->is_foreign)
+    if (replay->is_foreign)
         return 0;
-    return journal_read(witness->journal, witness->hearing->from, read, witness, err);
+    return journal_read(replay->journal, replay->progress->from, read, replay, err);
 }
 
-static int sit(struct witness *witness, struct error *err)
+static int replay_slice(struct replay *replay, struct error *err)
 {
-    if (read_ours(witness, note_end, err) < 0)
+    if (read_ours(replay, note_end, err) < 0)
         return -1;
-    witness->rises_at = clock_steady() + SITTING_MS;
-    int risen = read_ours(witness, tell, err);
+    replay->deadline = clock_steady() + SLICE_MS;
+    int timed_out = read_ours(replay, add_entry, err);
 
-    if (risen != 0)
-        return MIN(risen, 0);
-    witness->part.last = true;
-    if (send_part(witness, err) < 0 || read_ours(witness, bring_back, err) < 0
-        || dismiss_rivals(witness, err) < 0)
+    if (timed_out != 0)
+        return MIN(timed_out, 0);
+    replay->part.last = true;
+    if (send_part(replay, err) < 0 || read_ours(replay, restore_final_report, err) < 0
+        || stop_unknown_rivals(replay, err) < 0)
         return -1;
-    witness->hearing->over = true;
+    replay->progress->over = true;
     log_line("the server was restored from a backup, and has been told what has run here");
     return 0;
 }
 
 int send_replay(const struct journal *journal, struct client *client,
-                const struct epoch_info *epoch_info, struct hearing *hearing, struct error *err)
+                const struct epoch_info *epoch_info, struct replay_progress *progress,
+                struct error *err)
 {
     struct arena *arena = journal->arena;
     const struct epoch_info *head = &journal->head;
-    struct witness witness = { journal,
-                               client,
-                               json_keep(arena, json_object()),
-                               json_keep(arena, json_object()),
-                               head->lab && head->lab != epoch_info->lab,
-                               hearing,
-                               .part.epoch = epoch_info->epoch };
+    struct replay replay = { journal,
+                             client,
+                             json_keep(arena, json_object()),
+                             json_keep(arena, json_object()),
+                             head->lab && head->lab != epoch_info->lab,
+                             progress,
+                             .part.epoch = epoch_info->epoch };
 
-    /* A day early, for clocks that have been set since. */
-    if (hearing->epoch != epoch_info->epoch)
-        *hearing =
-            (struct hearing){ epoch_info->epoch,
-                              clock_now() - MAX(0, epoch_info->now - epoch_info->since) - DAY_MS };
-    if (!witness.is_foreign)
-        witness.part = (struct journal_replay){ epoch_info->epoch, head->agent_id, head->since,
-                                                .peers = head->peers };
-    int result = sit(&witness, err);
+    /* Start a day early, in case a clock has been set since. */
+    if (progress->epoch != epoch_info->epoch)
+        *progress = (struct replay_progress){
+            epoch_info->epoch, clock_now() - MAX(0, epoch_info->now - epoch_info->since) - DAY_MS
+        };
+    if (!replay.is_foreign)
+        replay.part = (struct journal_replay){ epoch_info->epoch, head->agent_id, head->since,
+                                               .peers = head->peers };
+    int result = replay_slice(&replay, err);
 
-    arena_free(&witness.part_arena);
+    arena_free(&replay.part_arena);
     return result < 0 ? fail_within(err, "cannot tell the restored server what has run here") : 0;
 }

@@ -1,3 +1,7 @@
+/* A check observes (the gate, the wrapper's records, the latest listing), asks the pure
+ * attempt_state_of() what that means, and acts on the answer. A final state is not trusted at once:
+ * the gate is closed and read again, and if a wrapper got in first, the state is dropped and the
+ * next check starts over. A final report is then saved, and sent only after the whole log. */
 #include "loops/check_attempt.h"
 
 #include "attempt/gpu_records.h"
@@ -12,247 +16,253 @@
 #include "diagnose/postmortem.h"
 #include "signed/signed_runs.h"
 
-#define LOGIN_MS (600 * SECOND_MS) /* for the owner of an interactive job to get through ssh */
-#define DISK_PATIENCE_MS (150 * SECOND_MS) /* for a log that the disk fails to give */
+#define LOGIN_MS (600 * SECOND_MS)     /* for the owner of an interactive job to get through ssh */
+#define LOG_RETRY_MS (150 * SECOND_MS) /* how long to retry a log that the disk cannot read */
 
-/* The host's clock can be set to and fro, which must neither hasten a verdict nor put it off. */
-static void discount_leap(const struct look *look, struct miss_count *tally)
+/* The host's clock can jump either way. That must not make a job count as lost sooner or later, so
+ * the time between two listings counts as at least zero and at most two polls. */
+static void discount_clock_jump(const struct attempt_check *check, struct miss_count *miss_count)
 {
-    int64_t passed = look->listing->began_at - tally->listing_at;
-    int64_t credible = MAX(0, MIN(passed, 2 * look->worker->agent->profile.poll_s * SECOND_MS));
+    int64_t passed = check->listing->began_at - miss_count->listing_at;
+    int64_t credible = MAX(0, MIN(passed, 2 * check->worker->agent->profile.poll_s * SECOND_MS));
 
-    tally->alive_seen += passed - credible;
-    tally->purged_at = MIN(tally->purged_at, clock_now());
+    miss_count->alive_seen += passed - credible;
+    miss_count->purged_at = MIN(miss_count->purged_at, clock_now());
 }
 
-static void count_listing(struct look *look, const struct gate_run *last)
+static void count_listing(struct attempt_check *check, const struct gate_run *last)
 {
-    const struct evidence *evidence = &look->evidence;
-    const struct scheduler_job *listed = evidence->listed;
-    struct miss_count *tally = &look->watch->tally;
-    int64_t at = look->listing->began_at, sent_at = evidence->submission.at_ms;
+    const struct observed *observed = &check->observed;
+    const struct scheduler_job *listed = observed->listed;
+    struct miss_count *miss_count = &check->watch->miss_count;
+    int64_t at = check->listing->began_at, sent_at = observed->submission.at_ms;
 
-    if (at == tally->listing_at || (at <= sent_at && sent_at <= clock_now())
-        || evidence->submission.phase == PHASE_INTENDED
-        || (evidence->submission.by_user && !last && at < sent_at + LOGIN_MS))
+    if (at == miss_count->listing_at || (at <= sent_at && sent_at <= clock_now())
+        || observed->submission.phase == PHASE_INTENDED
+        || (observed->submission.by_user && !last && at < sent_at + LOGIN_MS))
         return;
-    discount_leap(look, tally);
-    tally->listing_at = at;
-    tally->misses = listed ? 0 : tally->misses + 1;
-    if (!last || last->alive_ms != tally->alive_ms)
-        tally->alive_seen = at;
-    tally->alive_ms = last ? last->alive_ms : 0;
-    if (tally->purged_at && at > tally->purged_at && listed && !scheduler_job_has_ended(listed))
-        tally->waited_since_purge = listed->state <= LISTED_HOPELESS && listed->restarts == 0;
-    tally->doubted = last && listed && (listed->stranded || scheduler_job_has_ended(listed));
-    miss_count_save(look->arena, look->worker->agent, look->watch->attempt_id, tally);
+    discount_clock_jump(check, miss_count);
+    miss_count->listing_at = at;
+    miss_count->misses = listed ? 0 : miss_count->misses + 1;
+    if (!last || last->alive_ms != miss_count->alive_ms)
+        miss_count->alive_seen = at;
+    miss_count->alive_ms = last ? last->alive_ms : 0;
+    if (miss_count->purged_at && at > miss_count->purged_at && listed
+        && !scheduler_job_has_ended(listed))
+        miss_count->waited_since_purge = listed->state <= LISTED_HOPELESS && listed->restarts == 0;
+    miss_count->is_listed_as_stopped =
+        last && listed && (listed->stranded || scheduler_job_has_ended(listed));
+    miss_count_save(check->arena, check->worker->agent, check->watch->attempt_id, miss_count);
 }
 
-/* The moments in exit records are by the nodes' clocks, so they say only that a record is new. */
-static void note_ends(struct look *look)
+/* Finds out whether the listing is newer than all exit records. The times in those records are by
+ * the nodes' clocks, so they are used only to notice a new record. */
+static void note_ends(struct attempt_check *check)
 {
-    struct evidence *evidence = &look->evidence;
-    struct watch *watch = look->watch;
+    struct observed *observed = &check->observed;
+    struct watch *watch = check->watch;
     int64_t ends = 0;
 
-    FOR_EACH (gate_run, evidence->gate.runs)
+    FOR_EACH (gate_run, observed->gate.runs)
         ends += gate_run->exit_code == NONE ? 0 : gate_run->alive_ms;
-    FOR_EACH (seat, evidence->seats)
+    FOR_EACH (seat, observed->seats)
         ends += seat->exit_code == NONE ? 0 : seat->alive_ms;
     if (ends != watch->ends)
         watch->ends_seen = clock_steady();
     watch->ends = ends;
-    evidence->has_listing = look->listing != NULL;
-    evidence->listed_since_end = look->listing && look->listing->began_steady > watch->ends_seen;
+    observed->has_listing = check->listing != NULL;
+    observed->listed_since_end = check->listing && check->listing->began_steady > watch->ends_seen;
 }
 
-/* An attempt without children costs the file system something only once for each listing. If the
- * disk is full, each look merges the listing anew. */
-static int gather_children(struct look *look, struct error *err)
+/* For an attempt without children this reads the file system only once for each listing. If the
+ * disk is too full to save the children, each check merges the listing again. */
+static int observe_children(struct attempt_check *check, struct error *err)
 {
-    struct evidence *evidence = &look->evidence;
-    const struct listing *listing = look->listing;
-    const char *folder = evidence->submission.folder;
-    struct watch *watch = look->watch;
+    struct observed *observed = &check->observed;
+    const struct listing *listing = check->listing;
+    const char *folder = observed->submission.folder;
+    struct watch *watch = check->watch;
     struct error problem;
 
-    if (!look->worker->agent->scheduler->cancel_direct
-        || (evidence->gate.runs.count == 0 && !evidence->gate.purged)
+    if (!check->worker->agent->scheduler->cancel_direct
+        || (observed->gate.runs.count == 0 && !observed->gate.purged)
         || (watch->knows_folder && !watch->may_have_children))
         return 0;
-    note_ends(look);
+    note_ends(check);
     if (!watch->knows_folder || watch->has_children
         || (listing && listing->direct.jobs.count > 0 && listing->began_at != watch->searched_at)) {
         struct child_filter filter =
-            children_filter(look->arena, evidence->order, folder, &evidence->gate);
+            children_filter(check->arena, observed->order, folder, &observed->gate);
 
-        if (children_load(look->arena, folder, &evidence->children, err) < 0)
+        if (children_load(check->arena, folder, &observed->children, err) < 0)
             return -1;
-        if (listing && children_merge(look->arena, &evidence->children, &filter, listing)
-            && children_save(look->arena, folder, &evidence->children, &problem) < 0)
-            log_change("children", look->last_trouble, &problem);
+        if (listing && children_merge(check->arena, &observed->children, &filter, listing)
+            && children_save(check->arena, folder, &observed->children, &problem) < 0)
+            log_change("children", check->last_error, &problem);
         watch->knows_folder = true;
-        watch->has_children = evidence->children.list.count > 0;
+        watch->has_children = observed->children.list.count > 0;
         watch->may_have_children = filter.folders.count > 0;
         watch->searched_at = listing ? listing->began_at : 0;
     }
-    evidence->may_have_children = watch->may_have_children;
+    observed->may_have_children = watch->may_have_children;
     return 0;
 }
 
-static int gather(struct look *look, struct error *err)
+static int observe(struct attempt_check *check, struct error *err)
 {
-    struct evidence *evidence = &look->evidence;
-    const struct submission *submission = &evidence->submission;
-    struct miss_count *tally = &look->watch->tally;
+    struct observed *observed = &check->observed;
+    const struct submission *submission = &observed->submission;
+    struct miss_count *miss_count = &check->watch->miss_count;
 
-    if (submission->phase == PHASE_UNSENT && !gate_exists(look->arena, submission->gate))
+    if (submission->phase == PHASE_UNSENT && !gate_exists(check->arena, submission->gate))
         return 0;
-    if (gate_read(look->arena, submission->gate, submission->folder, &evidence->gate, err) < 0)
+    if (gate_read(check->arena, submission->gate, submission->folder, &observed->gate, err) < 0)
         return -1;
-    /* The copy of the agent that gave it up may have slept while another submitted it. */
+    /* Our record says "never submitted", but the gate disagrees. This copy of the agent may have
+     * been frozen while a second copy submitted the attempt. */
     if (submission->phase == PHASE_UNSENT
-        && RULE("gate-outweighs-record", !evidence->gate.closed || evidence->gate.runs.count > 0))
-        evidence->submission.phase = PHASE_UNSURE;
+        && RULE("gate-outweighs-record", !observed->gate.closed || observed->gate.runs.count > 0))
+        observed->submission.phase = PHASE_UNSURE;
     const struct gate_run *last =
-        evidence->gate.runs.count > 0 ? LIST_LAST(evidence->gate.runs) : NULL;
-    size_t seats = last && evidence->order->pack > 1
-                       ? permit_seats(look->arena, evidence->order, submission->folder)
+        observed->gate.runs.count > 0 ? LIST_LAST(observed->gate.runs) : NULL;
+    size_t seats = last && observed->order->pack > 1
+                       ? permit_seats(check->arena, observed->order, submission->folder)
                        : 0;
 
-    evidence->now = clock_now();
-    evidence->seats.count = 0;
+    observed->now = clock_now();
+    observed->seats.count = 0;
     for (size_t i = 0; i < seats; i++)
         LIST_ADD(
-            look->arena, evidence->seats,
-            gate_read_seat(look->arena, batch_seat(look->arena, submission->folder, (int64_t)i)));
+            check->arena, observed->seats,
+            gate_read_seat(check->arena, batch_seat(check->arena, submission->folder, (int64_t)i)));
     bool unreadable = last && last->unreadable;
 
-    FOR_EACH (seat, evidence->seats)
+    FOR_EACH (seat, observed->seats)
         unreadable |= seat->unreadable;
     if (unreadable)
         return fail(err, ERROR_INTERNAL, "cannot read the exit record in %s", submission->folder);
-    if (!evidence->gate.purged || !tally->purged_at)
-        tally->purged_at = evidence->gate.purged ? clock_now() : 0;
-    if (look->listing) {
-        evidence->listed =
-            listing_find(look->listing, look->watch->attempt_id, last ? last->scheduler_id : NULL);
-        count_listing(look, last);
+    if (!observed->gate.purged || !miss_count->purged_at)
+        miss_count->purged_at = observed->gate.purged ? clock_now() : 0;
+    if (check->listing) {
+        observed->listed = listing_find(check->listing, check->watch->attempt_id,
+                                        last ? last->scheduler_id : NULL);
+        count_listing(check, last);
     }
-    evidence->misses = (int)tally->misses;
-    evidence->silences = (int)((tally->listing_at - tally->alive_seen)
-                               / (look->worker->agent->profile.poll_s * SECOND_MS));
-    if (last && last->alive_ms != tally->alive_ms) /* a sign of life since the last listing */
-        evidence->silences = 0;
-    evidence->waited_since_purge = tally->waited_since_purge;
-    return gather_children(look, err);
+    observed->misses = (int)miss_count->misses;
+    observed->silent_polls = (int)((miss_count->listing_at - miss_count->alive_seen)
+                                   / (check->worker->agent->profile.poll_s * SECOND_MS));
+    if (last && last->alive_ms != miss_count->alive_ms) /* a heartbeat since the last listing */
+        observed->silent_polls = 0;
+    observed->waited_since_purge = miss_count->waited_since_purge;
+    return observe_children(check, err);
 }
 
-static void ask_cancel(const struct look *look)
+static void ask_cancel(const struct attempt_check *check)
 {
-    shared_state_ask_cancel(look->worker->shared,
-                            text_or(look->evidence.submission.tag, look->watch->attempt_id));
+    shared_state_ask_cancel(check->worker->shared,
+                            text_or(check->observed.submission.tag, check->watch->attempt_id));
 }
 
-static void remove_from_scheduler(struct look *look)
+static void remove_from_scheduler(struct attempt_check *check)
 {
-    struct error ignored; /* the mark is only a second line of defence */
+    struct error ignored; /* the mark only backs up the cancel */
 
-    if (look->watch->stop_sent || look->evidence.submission.phase == PHASE_UNSENT)
+    if (check->watch->stop_sent || check->observed.submission.phase == PHASE_UNSENT)
         return;
-    gate_mark_stop(look->arena, look->evidence.submission.gate, &ignored);
-    ask_cancel(look);
-    look->watch->stop_sent = true;
+    gate_mark_stop(check->arena, check->observed.submission.gate, &ignored);
+    ask_cancel(check);
+    check->watch->stop_sent = true;
 }
 
-static bool can_still_start(const struct evidence *evidence)
+static bool can_still_start(const struct observed *observed)
 {
-    return evidence->submission.phase != PHASE_UNSENT && !evidence->gate.closed
-           && !evidence->gate.purged;
+    return observed->submission.phase != PHASE_UNSENT && !observed->gate.closed
+           && !observed->gate.purged;
 }
 
-/* Closing the gate races with the wrapper. If the wrapper wins, or a purge comes between, the
- * verdict is void. Returns 1 if it stands. */
-static int close_gate(struct look *look, struct error *err)
+/* Closing the gate races with the wrapper. If the wrapper wins, or a purge comes between, the state
+ * that was worked out is void. Returns 1 if that state still stands. */
+static int close_gate(struct attempt_check *check, struct error *err)
 {
-    struct evidence *evidence = &look->evidence;
-    size_t runs = evidence->gate.runs.count;
-    bool purged = evidence->gate.purged;
+    struct observed *observed = &check->observed;
+    size_t runs = observed->gate.runs.count;
+    bool purged = observed->gate.purged;
 
-    if (can_still_start(evidence)
-        && (gate_close(look->arena, evidence->submission.gate, &evidence->gate, err) < 0
-            || gather(look, err) < 0))
+    if (can_still_start(observed)
+        && (gate_close(check->arena, observed->submission.gate, &observed->gate, err) < 0
+            || observe(check, err) < 0))
         return -1;
-    if (RULE("faster-wrapper-wins", can_still_start(evidence) || evidence->gate.runs.count != runs)
-        || evidence->gate.purged != purged)
+    if (RULE("faster-wrapper-wins", can_still_start(observed) || observed->gate.runs.count != runs)
+        || observed->gate.purged != purged)
         return 0;
-    secrets_erase(look->arena, evidence->submission.folder);
+    secrets_erase(check->arena, observed->submission.folder);
     return 1;
 }
 
-/* The scheduler may forget how the run ended long before the children end. Returns whether the
- * verdict stands. */
-static bool keep_own_end(struct look *look, const struct own_end *end)
+/* Closes the gate and saves how the attempt's own run ended, which the scheduler may forget long
+ * before the children end. Returns whether END still stands. */
+static bool keep_own_end(struct attempt_check *check, const struct own_end *end)
 {
-    struct known_children *children = &look->evidence.children;
+    struct known_children *children = &check->observed.children;
     struct error problem;
 
     if (children->list.count == 0 || children->own_end.outcome != OUTCOME_NONE)
         return true;
-    int stands = close_gate(look, &problem);
+    int stands = close_gate(check, &problem);
 
     if (stands == 0)
         return false;
     children->own_end = *end;
     if (stands < 0
-        || children_save(look->arena, look->evidence.submission.folder, children, &problem) < 0)
-        log_change("children", look->last_trouble, &problem); /* the next look tries again */
+        || children_save(check->arena, check->observed.submission.folder, children, &problem) < 0)
+        log_change("children", check->last_error, &problem); /* the next check tries again */
     return true;
 }
 
-/* Returns 1 if the verdict stands. */
-static int make_final(struct look *look, const struct report *report, struct error *err)
+/* Closes the gate and saves the final report. Returns 1 if the report still stands. */
+static int make_final(struct attempt_check *check, const struct report *report, struct error *err)
 {
-    struct evidence *evidence = &look->evidence;
-    struct error ignored; /* a full disk must not keep the server from hearing of it */
-    int stands = close_gate(look, err);
+    struct observed *observed = &check->observed;
+    struct error ignored; /* a full disk must not keep the server from getting the report */
+    int stands = close_gate(check, err);
 
     if (stands <= 0)
         return stands;
     if (outcome_never_ran(report->outcome)
-        && runbook_void(look->arena, look->worker->agent, &evidence->submission.verified_order,
-                        &ignored)
+        && signed_runs_void(check->arena, check->worker->agent,
+                            &observed->submission.verified_order, &ignored)
                < 0)
-        log_job(LOG_WARNING, evidence->order->job_id, "it counts as run: %s", ignored.text);
-    final_report_save(look->arena, look->worker->agent, report, &ignored);
-    log_job(LOG_INFO, evidence->order->job_id, "%s", outcome_names[report->outcome]);
+        log_job(LOG_WARNING, observed->order->job_id, "it counts as run: %s", ignored.text);
+    final_report_save(check->arena, check->worker->agent, report, &ignored);
+    log_job(LOG_INFO, observed->order->job_id, "%s", outcome_names[report->outcome]);
     return 1;
 }
 
-/* One attempt's trouble holds up nothing else. */
-static void put_up_with(const struct look *look, const char *what, const struct error *trouble)
+/* The error is only logged, so that one attempt does not block the others. */
+static void log_error(const struct attempt_check *check, const char *what,
+                      const struct error *error)
 {
-    log_change(what, look->last_trouble, trouble);
+    log_change(what, check->last_error, error);
 }
 
-/* An attempt that can never have its permit is judged like one that the scheduler refused. */
-static void offer_permit(struct look *look)
+/* An attempt that can never have its permit is treated like one that the scheduler refused. */
+static void deliver_permit(struct attempt_check *check)
 {
-    struct submission *submission = &look->evidence.submission;
+    struct submission *submission = &check->observed.submission;
     struct error problem;
 
-    if (permit_deliver(look->arena, look->worker->agent, look->evidence.order,
+    if (permit_deliver(check->arena, check->worker->agent, check->observed.order,
                        &submission->verified_order, submission->folder, &problem)
         == 0)
         return;
-    put_up_with(look, "permit", &problem);
+    log_error(check, "permit", &problem);
     if (problem.kind == ERROR_REFUSED) {
         submission->phase = PHASE_REFUSED;
-        submission->reason = text_copy(look->arena, problem.text);
+        submission->reason = text_copy(check->arena, problem.text);
     }
 }
 
-/* A job's folder may be a link to one that was there. */
+/* `work` may be a link to an existing folder, and the report has the real path. */
 static void resolve_folders(struct arena *arena, struct report *report)
 {
     report->folder = text_or(path_real(arena, report->folder), report->folder);
@@ -260,14 +270,14 @@ static void resolve_folders(struct arena *arena, struct report *report)
         seat->folder = text_or(path_real(arena, seat->folder), seat->folder);
 }
 
-/* The node shows which of several offers the job has got. */
-static void name_offer(const struct look *look, struct report *report)
+/* If the job was queued for several offers, its node shows which offer it got. */
+static void name_offer(const struct attempt_check *check, struct report *report)
 {
-    struct texts any_of = look->evidence.order->shape.site_options.any_of;
+    struct texts any_of = check->observed.order->shape.site_options.any_of;
     const char *node = report->runs.count > 0 ? LIST_LAST(report->runs)->node : NULL;
     const struct survey *survey =
         node && any_of.count > 1
-            ? shared_state_read(look->worker->shared, SHARED_SURVEY, look->arena)
+            ? shared_state_read(check->worker->shared, SHARED_SURVEY, check->arena)
             : NULL;
 
     if (!survey)
@@ -286,132 +296,138 @@ static void name_offer(const struct look *look, struct report *report)
     }
 }
 
-/* As after a repeated reply. Without its seats, a pack would be judged as if it were one job. */
-static bool orders_are_behind(const struct evidence *evidence)
+/* Whether a pack has started although its order lists no seats, as after a repeated old reply.
+ * Without its seats the pack would be treated as one job. */
+static bool orders_are_behind(const struct observed *observed)
 {
-    const struct order *order = evidence->order;
+    const struct order *order = observed->order;
 
     return order->pack > 1 && order->want == WANT_RUN && order->seats.count == 0
-           && evidence->gate.runs.count > 0;
+           && observed->gate.runs.count > 0;
 }
 
-/* Returns 0 if there is nothing to tell yet. */
-static int reach_verdict(struct look *look, struct report *report, struct error *err)
+/* Fills REPORT, and does what the attempt's state calls for. Returns 0 if there is nothing to
+ * report yet. */
+static int update_state(struct attempt_check *check, struct report *report, struct error *err)
 {
-    const struct agent *agent = look->worker->agent;
-    struct evidence *evidence = &look->evidence;
+    const struct agent *agent = check->worker->agent;
+    struct observed *observed = &check->observed;
     int found =
-        submission_load(look->arena, agent, look->watch->attempt_id, &evidence->submission, err);
+        submission_load(check->arena, agent, check->watch->attempt_id, &observed->submission, err);
 
     if (found <= 0)
         return found;
-    if (final_report_load(look->arena, agent, look->watch->attempt_id, report, err) <= 0) {
-        if (gather(look, err) < 0)
+    if (final_report_load(check->arena, agent, check->watch->attempt_id, report, err) <= 0) {
+        if (observe(check, err) < 0)
             return -1;
-        if (orders_are_behind(evidence))
+        if (orders_are_behind(observed))
             return 0;
-        if (can_still_start(evidence) && !evidence->gate.unstaged)
-            offer_permit(look);
-        struct verdict verdict = judge(look->arena, evidence);
+        if (can_still_start(observed) && !observed->gate.unstaged)
+            deliver_permit(check);
+        struct attempt_state result = attempt_state_of(check->arena, observed);
 
-        *report = verdict.report;
-        resolve_folders(look->arena, report);
-        name_offer(look, report);
-        if (verdict.needs_removal && look->watch->removal_at != look->watch->tally.listing_at) {
-            look->watch->removal_at = look->watch->tally.listing_at; /* once for each listing */
-            ask_cancel(look);
+        *report = result.report;
+        resolve_folders(check->arena, report);
+        name_offer(check, report);
+        if (result.needs_removal
+            && check->watch->removal_at != check->watch->miss_count.listing_at) {
+            /* Ask only once for each listing. */
+            check->watch->removal_at = check->watch->miss_count.listing_at;
+            ask_cancel(check);
         }
-        if (verdict.needs_listing)
-            shared_state_ask_listing(look->worker->shared);
-        if (verdict.own_end.outcome != OUTCOME_NONE && !keep_own_end(look, &verdict.own_end))
+        if (result.needs_listing)
+            shared_state_ask_listing(check->worker->shared);
+        if (result.own_end.outcome != OUTCOME_NONE && !keep_own_end(check, &result.own_end))
             return 0;
         found = RULE("close-before-final-report", report->stage == STAGE_ENDED)
-                    ? make_final(look, report, err)
+                    ? make_final(check, report, err)
                     : 1;
     }
     /* A job that ran to its end leaves the scheduler by itself. */
     if (found > 0
-        && (evidence->order->want == WANT_STOP
+        && (observed->order->want == WANT_STOP
             || (report->stage == STAGE_ENDED && report->runs.count == 0)
             || report->outcome == OUTCOME_LOST))
-        remove_from_scheduler(look);
+        remove_from_scheduler(check);
     return found;
 }
 
 /* Sends what is new in a seat's log. Returns 1 if there may be more. */
-static int send_log(struct look *look, int64_t seat, bool ended, bool *busy, struct error *err)
+static int send_log(struct attempt_check *check, int64_t seat, bool ended, bool *busy,
+                    struct error *err)
 {
-    int64_t *sent = &look->watch->log_sent[seat], before = *sent;
-    int more = log_send_next(look->arena, look->worker->client, look->watch->attempt_id, seat,
-                             batch_seat(look->arena, look->evidence.submission.folder, seat), ended,
-                             sent, err);
+    int64_t *sent = &check->watch->log_sent[seat], before = *sent;
+    int more = log_send_next(check->arena, check->worker->client, check->watch->attempt_id, seat,
+                             batch_seat(check->arena, check->observed.submission.folder, seat),
+                             ended, sent, err);
 
     if (more < 0 && err->kind != ERROR_UNAVAILABLE) {
-        int64_t *since = &look->watch->log_unreadable_since;
+        int64_t *since = &check->watch->log_unreadable_since;
 
-        put_up_with(look, "log", err);
+        log_error(check, "log", err);
         *since = *since && ended ? *since : clock_steady();
-        return err->kind == ERROR_INTERNAL && clock_steady() - *since < DISK_PATIENCE_MS;
+        return err->kind == ERROR_INTERNAL && clock_steady() - *since < LOG_RETRY_MS;
     }
-    look->watch->log_unreadable_since = 0;
+    check->watch->log_unreadable_since = 0;
     *busy |= more > 0 && (ended || *sent - before >= LIMIT_CHUNK);
     return more;
 }
 
-/* Once for each run. */
-static void learn_gpus(struct look *look, struct runs runs)
+/* Saves which GPU models the last run has found, once for each run. */
+static void learn_gpus(struct attempt_check *check, struct runs runs)
 {
     struct learned_gpus devices =
-        gpu_records_devices(look->arena, look->evidence.submission.folder, LIST_LAST(runs));
+        gpu_records_devices(check->arena, check->observed.submission.folder, LIST_LAST(runs));
     const struct survey *survey =
-        devices.count > 0 ? shared_state_read(look->worker->shared, SHARED_SURVEY, look->arena)
+        devices.count > 0 ? shared_state_read(check->worker->shared, SHARED_SURVEY, check->arena)
                           : NULL;
     struct error problem;
 
     if (!survey)
         return;
-    look->watch->gpus_learned = runs.count;
-    if (gpu_records_learn(look->arena, look->worker->agent, look->evidence.order, survey, devices,
-                          &problem)
+    check->watch->gpus_learned = runs.count;
+    if (gpu_records_learn(check->arena, check->worker->agent, check->observed.order, survey,
+                          devices, &problem)
         < 0)
-        put_up_with(look, "GPUs", &problem);
+        log_error(check, "GPUs", &problem);
 }
 
-static int send_gpu_records(struct look *look, int64_t seat, struct runs runs, struct error *err)
+static int send_gpu_records(struct attempt_check *check, int64_t seat, struct runs runs,
+                            struct error *err)
 {
-    if (look->evidence.order->shape.gpus == 0)
+    if (check->observed.order->shape.gpus == 0)
         return 0;
-    if (seat == 0 && look->watch->gpus_learned < runs.count)
-        learn_gpus(look, runs);
-    return gpu_records_send(look->arena, look->worker->client, look->watch->attempt_id, seat,
-                            batch_seat(look->arena, look->evidence.submission.folder, seat),
-                            runs.count, &look->watch->gpus_sent_ms[seat], err);
+    if (seat == 0 && check->watch->gpus_learned < runs.count)
+        learn_gpus(check, runs);
+    return gpu_records_send(check->arena, check->worker->client, check->watch->attempt_id, seat,
+                            batch_seat(check->arena, check->observed.submission.folder, seat),
+                            runs.count, &check->watch->gpus_sent_ms[seat], err);
 }
 
 /* A job is final only when all of its log is stored. */
-int look_report(struct look *look, struct report *report, bool *busy, struct error *err)
+int check_attempt(struct attempt_check *check, struct report *report, bool *busy, struct error *err)
 {
-    int found = reach_verdict(look, report, err);
+    int found = update_state(check, report, err);
 
     if (found <= 0 || (report->stage == STAGE_ASSIGNED && !report->reason))
         return MIN(found, 0);
-    const char *folder = look->evidence.submission.folder;
+    const char *folder = check->observed.submission.folder;
     bool ended = report->stage == STAGE_ENDED, whole = true;
     size_t seats = report->runs.count > 0 ? MAX(1, MIN(report->seats.count, LIMIT_PACK)) : 0;
 
     for (size_t i = 0; i < seats; i++) {
         struct seat_report *seat = i < report->seats.count ? &report->seats.items[i] : NULL;
-        int more = send_log(look, (int64_t)i, ended || (seat && seat->outcome), busy, err);
+        int more = send_log(check, (int64_t)i, ended || (seat && seat->outcome), busy, err);
 
-        if (more < 0 || send_gpu_records(look, (int64_t)i, report->runs, err) < 0)
+        if (more < 0 || send_gpu_records(check, (int64_t)i, report->runs, err) < 0)
             return -1;
         if (more && seat)
             seat->outcome = OUTCOME_NONE;
-        if (seat && !look->watch->end_reported[i])
-            postmortem_of_seat(look->arena, batch_seat(look->arena, folder, (int64_t)i), seat);
+        if (seat && !check->watch->end_reported[i])
+            postmortem_of_seat(check->arena, batch_seat(check->arena, folder, (int64_t)i), seat);
         whole &= !more;
     }
     if (ended && whole)
-        postmortem_of_attempt(look->arena, folder, report);
+        postmortem_of_attempt(check->arena, folder, report);
     return !ended || RULE("log-before-final-state", whole);
 }

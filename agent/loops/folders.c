@@ -1,6 +1,6 @@
-/* Goes through the folders of ended attempts: removes what may go, and tells the server which are
- * gone. It does so once an hour, and sooner if a folder has vanished; but to spare a shared file
- * system, a round is followed by a second of rest for each folder. */
+/* The folders loop: removes the folders of ended attempts that may go, and tells the server which
+ * are gone. It does so once an hour, and sooner if a folder has vanished. To spare a shared file
+ * system, it then rests for one second per folder. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,14 +15,15 @@
 #include "loops/loop.h"
 
 #define EVERY_S 3600
-#define STALE_POLLS 10 /* a listing that is older says nothing of what uses a folder now */
+#define STALE_POLLS 10 /* an older listing does not show which folders are in use */
 
-struct rounds {
-    int64_t look_at, due_at; /* by clock_steady() */
-    nlink_t links;           /* of jobs/, which on most file systems counts its folders */
+struct folders_state {
+    int64_t check_at, due_at; /* by clock_steady() */
+    nlink_t links;            /* of jobs/; on most file systems that counts its folders */
 };
 
-struct bookmark {
+/* The last folder that the server has listed. */
+struct page_cursor {
     char attempt_id[ATTEMPT_ID_LENGTH + 1];
     int64_t seat;
 };
@@ -46,7 +47,8 @@ static enum folder_state find_state(struct arena *arena, const struct job_folder
     return folder->state == FOLDER_THERE ? FOLDER_PURGED : folder->state;
 }
 
-/* For a job whose results never came. A folder that is not the attempt's own counts as empty. */
+/* The size of a folder that the server has no size for, since the job's results never came. A
+ * folder that is not the attempt's own counts as empty. */
 static int64_t measure(const struct job_folder *folder)
 {
     struct arena arena = { 0 };
@@ -60,9 +62,10 @@ static int64_t measure(const struct job_folder *folder)
     return bytes;
 }
 
-/* Returns 1, and moves AFTER on, if there may be another page. */
+/* Checks one page of the server's list of folders, and reports what has changed. Moves AFTER on,
+ * and returns 1 if there may be another page. */
 static int report_page(const struct worker *worker, struct arena *arena, struct texts expired,
-                       struct bookmark *after, struct error *err)
+                       struct page_cursor *after, struct error *err)
 {
     struct job_folders page, changed = { 0 };
     struct call get = { .path = text_format(arena, "/v1/agent/folders?after=%s&seat=%" PRId64,
@@ -96,14 +99,14 @@ static int report_page(const struct worker *worker, struct arena *arena, struct 
 }
 
 /* Returns how many folders there were. */
-static int64_t make_round(const struct worker *worker, struct arena *arena,
-                          struct texts queued_from, struct error *err)
+static int64_t tidy_and_report(const struct worker *worker, struct arena *arena,
+                               struct texts queued_from, struct error *err)
 {
     struct needed_folders needed = { 0 };
     struct call get = { .path = "/v1/agent/folders/needed",
                         .schema = &needed_folders_schema,
                         .record = &needed };
-    struct bookmark after = { "0" };
+    struct page_cursor after = { "0" };
     struct texts expired = { 0 };
     int more = 1;
 
@@ -128,14 +131,14 @@ static nlink_t count_links(struct arena *arena, const struct profile *profile)
     return stat(path_join(arena, profile->work_dir, "jobs"), &status) == 0 ? status.st_nlink : 0;
 }
 
-static int64_t tend_folders(struct worker *worker, struct arena *arena, struct error *err)
+static int64_t tidy_when_due(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct profile *profile = &worker->agent->profile;
-    struct rounds *rounds = worker->memory;
+    struct folders_state *state = worker->memory;
     int64_t now = clock_steady(), poll_ms = profile->poll_s * SECOND_MS;
 
-    if (now < rounds->look_at)
-        return rounds->look_at - now;
+    if (now < state->check_at)
+        return state->check_at - now;
     const struct listing *listing = shared_state_read(worker->shared, SHARED_LISTING, arena);
     bool is_current = listing && clock_now() - listing->began_at < STALE_POLLS * poll_ms;
 
@@ -145,17 +148,17 @@ static int64_t tend_folders(struct worker *worker, struct arena *arena, struct e
     nlink_t links = count_links(arena, profile);
     int64_t rest_s = 0;
 
-    if (now >= rounds->due_at || links < rounds->links) {
-        rest_s = make_round(worker, arena,
-                            listing ? listing->direct.queued_from : (struct texts){ 0 }, err);
+    if (now >= state->due_at || links < state->links) {
+        rest_s = tidy_and_report(worker, arena,
+                                 listing ? listing->direct.queued_from : (struct texts){ 0 }, err);
         if (rest_s < 0)
             return -1;
-        rounds->due_at =
+        state->due_at =
             now + (profile->keep_s ? MIN(profile->keep_s, EVERY_S) : EVERY_S) * SECOND_MS;
     }
-    rounds->links = links;
-    rounds->look_at = clock_steady() + MAX(poll_ms, rest_s * SECOND_MS);
+    state->links = links;
+    state->check_at = clock_steady() + MAX(poll_ms, rest_s * SECOND_MS);
     return poll_ms;
 }
 
-const struct loop folders_loop = { "folders", sizeof(struct rounds), tend_folders };
+const struct loop folders_loop = { "folders", sizeof(struct folders_state), tidy_when_due };

@@ -1,7 +1,8 @@
-/* Reports the account's direct jobs, and the ended runs of Berth's own, which are charged by these
- * reports. Those that are in the queue come with the surveyor's listing, and cost no query. The
- * scheduler's records are read one window at a time, at most once a poll: in turn what is new, and
- * a piece of the past. The server remembers how far that has got. */
+/* The import loop: reports the account's direct jobs (those sent without Berth), and the ended runs
+ * of Berth's own jobs, which are charged by these reports. Jobs that are in the queue come with the
+ * survey loop's listing, and cost no query. The scheduler's accounting is read one window of time
+ * per poll, alternately the newest records and a piece of the past. The server remembers which
+ * period has been read. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,32 +25,33 @@ enum direction {
     DIRECTIONS
 };
 
-struct importer {
+struct import_state {
     int64_t listed_at; /* of the last listing that was sent */
-    enum direction turn;
+    enum direction next_direction;
     int64_t widths[DIRECTIONS]; /* of the next windows; 0 for the widest */
     struct period read;
     struct hosts hosts;
-    int64_t hosts_due;                      /* by clock_steady() */
-    struct error failure, trouble, warning; /* as last logged */
+    int64_t hosts_due;                            /* by clock_steady() */
+    struct error failure, records_error, warning; /* as last logged */
 
-    /* The scheduler shows an ended run for minutes. These are the hashes of those of Berth's own
-     * that the server has taken in this epoch; one that is overwritten is only sent again. */
+    /* The scheduler shows an ended run for minutes. To send each of Berth's own runs only once,
+     * these are the hashes of the runs that the server has taken in this epoch. If a hash is
+     * overwritten, its run is merely sent again. */
     uint64_t taken[REMEMBERED_RUNS];
     int64_t epoch;
 };
 
 static int learn_hosts(struct worker *worker, struct error *err)
 {
-    struct importer *importer = worker->memory;
+    struct import_state *state = worker->memory;
 
-    if (clock_steady() < importer->hosts_due)
+    if (clock_steady() < state->hosts_due)
         return 0;
     arena_free(&worker->kept);
-    importer->hosts = (struct hosts){ 0 };
-    if (worker->agent->scheduler->hosts(&worker->kept, worker->agent, &importer->hosts, err) < 0)
+    state->hosts = (struct hosts){ 0 };
+    if (worker->agent->scheduler->hosts(&worker->kept, worker->agent, &state->hosts, err) < 0)
         return -1;
-    importer->hosts_due = clock_steady() + HOSTS_KEPT_MS;
+    state->hosts_due = clock_steady() + HOSTS_KEPT_MS;
     return 0;
 }
 
@@ -66,7 +68,7 @@ static const char *folders_digest(struct arena *arena, const struct profile *pro
 static int send_part(struct worker *worker, struct arena *arena, struct import *part,
                      struct error *err)
 {
-    struct importer *importer = worker->memory;
+    struct import_state *state = worker->memory;
     struct import_receipt receipt;
 
     part->now_ms = clock_now();
@@ -76,10 +78,10 @@ static int send_part(struct worker *worker, struct arena *arena, struct import *
 
     if (client_call(worker->client, arena, &call, err) < 0)
         return -1;
-    importer->read = receipt.read;
+    state->read = receipt.read;
     if (receipt.warning) {
         error_set(err, ERROR_INVALID, "%s", receipt.warning);
-        log_change("import", &importer->warning, err);
+        log_change("import", &state->warning, err);
     }
     return 0;
 }
@@ -99,34 +101,35 @@ static struct direct_runs runs_to_send(struct worker *worker, struct arena *aren
                                        struct direct_runs runs)
 {
     const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
-    struct importer *importer = worker->memory;
+    struct import_state *state = worker->memory;
     struct direct_runs wanted = { 0 };
 
-    if (orders && orders->epoch_info.epoch != importer->epoch) {
-        memset(importer->taken, 0, sizeof importer->taken);
-        importer->epoch = orders->epoch_info.epoch;
+    if (orders && orders->epoch_info.epoch != state->epoch) {
+        memset(state->taken, 0, sizeof state->taken);
+        state->epoch = orders->epoch_info.epoch;
     }
     FOR_EACH (run, runs) {
         uint64_t hash = run->attempt_id ? hash_of(run) : 0;
 
-        if (run->attempt_id ? importer->taken[hash % REMEMBERED_RUNS] != hash
+        if (run->attempt_id ? state->taken[hash % REMEMBERED_RUNS] != hash
                             : !worker->agent->profile.no_import)
             LIST_ADD(arena, wanted, *run);
     }
     return wanted;
 }
 
-static void remember_taken(struct importer *importer, struct direct_runs runs)
+static void remember_taken(struct import_state *state, struct direct_runs runs)
 {
     FOR_EACH (run, runs) {
         uint64_t hash = run->attempt_id ? hash_of(run) : 0;
 
         if (hash)
-            importer->taken[hash % REMEMBERED_RUNS] = hash;
+            state->taken[hash % REMEMBERED_RUNS] = hash;
     }
 }
 
-/* A run's price depends on its QoS, so one that is newer than the discovery calls for another. */
+/* A run's price depends on its QoS. If a run that is newer than the last discovery has an unknown
+ * QoS, the discovery is repeated first. */
 static int require_known_qos(const struct agent *agent, struct arena *arena,
                              struct direct_runs runs, struct error *err)
 {
@@ -146,11 +149,12 @@ static int require_known_qos(const struct agent *agent, struct arena *arena,
     return 0;
 }
 
-/* Only the last part says what the whole amounts to. */
+/* Sends the runs in parts. Only the last part says which period has been read, or that the listing
+ * is complete. */
 static int send_all(struct worker *worker, struct arena *arena, struct import *whole,
                     struct error *err)
 {
-    struct importer *importer = worker->memory;
+    struct import_state *state = worker->memory;
     size_t sent = 0;
 
     whole->runs = runs_to_send(worker, arena, whole->runs);
@@ -167,18 +171,18 @@ static int send_all(struct worker *worker, struct arena *arena, struct import *w
 
         for (part.runs = (struct direct_runs){ 0 }; sent < end; sent++) {
             LIST_ADD(&scratch, part.runs, whole->runs.items[sent]);
-            direct_complete(&scratch, &worker->agent->profile, importer->hosts,
-                            LIST_LAST(part.runs));
+            direct_complete(&scratch, &worker->agent->profile, state->hosts, LIST_LAST(part.runs));
         }
         result = send_part(worker, &scratch, &part, err);
         arena_free(&scratch);
     }
     if (result == 0)
-        remember_taken(importer, whole->runs);
+        remember_taken(state, whole->runs);
     return result;
 }
 
-/* It adjoins what has been read, and is empty if nothing is left in that direction. */
+/* The window next to the period that has been read. It is empty if nothing is left in that
+ * direction. */
 static struct period next_window(struct period read, enum direction direction, int64_t width,
                                  int64_t now)
 {
@@ -192,14 +196,14 @@ static struct period next_window(struct period read, enum direction direction, i
 static int read_records(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct agent *agent = worker->agent;
-    struct importer *importer = worker->memory;
-    enum direction direction = importer->turn;
-    int64_t now = clock_now(), *width = &importer->widths[direction];
+    struct import_state *state = worker->memory;
+    enum direction direction = state->next_direction;
+    int64_t now = clock_now(), *width = &state->widths[direction];
     struct import import = { 0 };
 
-    importer->turn = direction == FORWARD ? BACKWARD : FORWARD;
+    state->next_direction = direction == FORWARD ? BACKWARD : FORWARD;
     *width = *width ? *width : WIDEST_WINDOW_MS;
-    struct period window = next_window(importer->read, direction, *width, now);
+    struct period window = next_window(state->read, direction, *width, now);
 
     if (window.until <= window.since || (direction == BACKWARD && agent->profile.no_import))
         return 0;
@@ -209,20 +213,20 @@ static int read_records(struct worker *worker, struct arena *arena, struct error
 
         if (is_too_wide)
             *width = MAX((window.until - window.since) / 4, NARROWEST_WINDOW_MS);
-        log_change("import from the scheduler's records", &importer->trouble, err);
+        log_change("import from the scheduler's records", &state->records_error, err);
         if (!is_too_wide || !worker->once || *width < HOUR_MS)
             return 0;
-        importer->turn = direction; /* `run --once` will not remember the width */
+        state->next_direction = direction; /* `run --once` will not remember the width */
         return read_records(worker, arena, err);
     }
-    log_change("import from the scheduler's records", &importer->trouble, NULL);
+    log_change("import from the scheduler's records", &state->records_error, NULL);
     *width = MIN(2 * *width, WIDEST_WINDOW_MS);
     import.read = (struct period){ window.since, MIN(window.until, now - LAG_MS) };
     import.read.since = MIN(import.read.since, import.read.until);
     return send_all(worker, arena, &import, err);
 }
 
-/* With import off the listing is sent too, so that no direct job is shown as running for ever. */
+/* The listing is sent even with import off, so that no direct job is shown as running for ever. */
 static int import(struct worker *worker, struct arena *arena, const struct listing *listing,
                   struct error *err)
 {
@@ -231,25 +235,26 @@ static int import(struct worker *worker, struct arena *arena, const struct listi
 
     if (send_all(worker, arena, &queue, err) < 0)
         return -1;
-    for (int turns = worker->once ? DIRECTIONS : 1; turns > 0; turns--)
+    for (int windows = worker->once ? DIRECTIONS : 1; windows > 0; windows--)
         if (agent->scheduler->recall && read_records(worker, arena, err) < 0)
             return -1;
     return 0;
 }
 
-/* A failure waits for the next listing too: to try again at once would press the scheduler. */
+/* After a failure it also waits for the next listing, so as not to load the scheduler with
+ * retries. */
 static int64_t import_when_due(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct listing *listing = shared_state_read(worker->shared, SHARED_LISTING, arena);
     int64_t gap_ms = worker->agent->profile.poll_s * SECOND_MS * 9 / 10;
-    struct importer *importer = worker->memory;
+    struct import_state *state = worker->memory;
 
     if (!worker->agent->scheduler->hosts || !listing || !worker->agent->profile.discovered_at
-        || llabs(listing->began_at - importer->listed_at) < gap_ms)
+        || llabs(listing->began_at - state->listed_at) < gap_ms)
         return UNTIL_WOKEN;
-    importer->listed_at = listing->began_at;
-    log_change("import", &importer->failure, import(worker, arena, listing, err) < 0 ? err : NULL);
+    state->listed_at = listing->began_at;
+    log_change("import", &state->failure, import(worker, arena, listing, err) < 0 ? err : NULL);
     return UNTIL_WOKEN;
 }
 
-const struct loop import_loop = { "import", sizeof(struct importer), import_when_due };
+const struct loop import_loop = { "import", sizeof(struct import_state), import_when_due };

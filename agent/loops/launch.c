@@ -1,3 +1,9 @@
+/* The launch loops: stage and submit the ordered attempts, one at a time. Attempts with large files
+ * have a loop of their own, so that they do not delay the others. The main loop also cancels jobs.
+ *
+ * The scheduler is called at most once for an attempt. The gate and a record of the intent are
+ * written first. If either is found later without a result, the attempt is marked as unsure and is
+ * not submitted again; the watch loop then finds out whether the job exists. */
 #include <inttypes.h>
 
 #include "attempt/gate.h"
@@ -25,8 +31,9 @@ static int record(const struct worker *worker, struct arena *arena, const struct
     return 0;
 }
 
-/* The gate is closed all the same, against a second copy of the agent that wakes from a long
- * sleep. That may fail, as when the disk is the reason for giving up. */
+/* Gives up an attempt without calling the scheduler. The gate is closed anyway, in case a second
+ * copy of the agent wakes from a freeze and submits the attempt. Closing may fail, as when the disk
+ * is the reason for giving up. */
 static int leave_unsent(const struct worker *worker, struct arena *arena, const struct order *order,
                         struct submission *submission, const char *reason, struct error *err)
 {
@@ -37,25 +44,27 @@ static int leave_unsent(const struct worker *worker, struct arena *arena, const 
     return record(worker, arena, order, submission, PHASE_UNSENT, reason, err);
 }
 
-/* The scheduler may have the job, but that has no files, and so has never had a permit. */
+/* Gives up an attempt whose folder could not be built. The scheduler may have its job, but that job
+ * has never had a permit, so it cannot have run. */
 static int take_back(const struct worker *worker, struct arena *arena, const struct order *order,
                      struct submission *submission, const char *reason, struct error *err)
 {
-    struct error ignored; /* the mark is only a second line of defence */
+    struct error ignored; /* the mark only backs up the cancel */
 
     gate_mark_stop(arena, submission->gate, &ignored);
     shared_state_ask_cancel(worker->shared, text_or(submission->tag, order->attempt_id));
     return leave_unsent(worker, arena, order, submission, reason, err);
 }
 
-/* Says how far its transfer has got, which becomes the job's reason. */
+/* Tells the server how far the transfer of an attempt's files has got. That becomes the job's
+ * reason. */
 static void report_transfer(const struct worker *worker, struct arena *arena,
                             const struct order *order, const char *progress)
 {
     const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
     struct report report = { order->attempt_id, .reason = progress, .exit_code = NONE };
     struct reports message = { clock_now(), { &report, 1 }, orders ? orders->epoch_info.epoch : 0 };
-    struct error ignored; /* the next turn says it again */
+    struct error ignored; /* the next slice of the transfer reports again */
 
     client_call(worker->client, arena,
                 &(struct call){ "POST", "/v1/agent/reports",
@@ -107,9 +116,9 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
     return record(worker, arena, order, submission, PHASE_ACCEPTED, NULL, err);
 }
 
-/* An order is held against the profile as it is now, and if it is signed, against our own survey.
- */
-static bool can_judge_orders(const struct worker *worker, struct arena *arena)
+/* An order is checked against the current profile, and with `signers` against our own survey. This
+ * says whether both are there yet. */
+static bool can_check_orders(const struct worker *worker, struct arena *arena)
 {
     const struct agent *agent = worker->agent;
 
@@ -119,9 +128,10 @@ static bool can_judge_orders(const struct worker *worker, struct arena *arena)
                || shared_state_read(worker->shared, SHARED_SURVEY, arena));
 }
 
-/* Returns 1 if there was something to do. */
-static int attend(const struct worker *worker, struct arena *arena, const struct orders *orders,
-                  const struct order *order, struct error *err)
+/* Submits the attempt, or records why not, unless that has been done. Returns 1 if it did
+ * something. */
+static int submit_if_due(const struct worker *worker, struct arena *arena,
+                         const struct orders *orders, const struct order *order, struct error *err)
 {
     const char *work_dir = worker->agent->profile.work_dir;
     struct submission submission;
@@ -131,7 +141,8 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
         return -1;
     if (found > 0 && submission.phase != PHASE_INTENDED)
         return 0;
-    /* Newer orders may have dropped the attempt, and the watcher its record. */
+    /* Newer orders may have dropped the attempt, and the watch loop may then have removed its
+     * record. */
     if (shared_state_read(worker->shared, SHARED_ORDERS, arena) != orders)
         return 1;
     if (found <= 0)
@@ -142,8 +153,8 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
             .tag = batch_tag(arena, order->attempt_id, order->job_summary.name),
         };
 
-    /* This thread finishes each submission before it looks again, so any trace of one is from
-     * an earlier life of the agent. */
+    /* This thread finishes each submission before it starts the next. So any sign of an unfinished
+     * submission is from an earlier process of the agent. */
     int result;
 
     if (RULE("submit-once",
@@ -156,7 +167,7 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
     } else if (order->want != WANT_RUN) {
         submission.outcome = OUTCOME_WITHDRAWN;
         result = leave_unsent(worker, arena, order, &submission, NULL, err);
-    } else if (!can_judge_orders(worker, arena)) {
+    } else if (!can_check_orders(worker, arena)) {
         return 0;
     } else {
         result = submit(worker, arena, order, &submission, err);
@@ -164,10 +175,11 @@ static int attend(const struct worker *worker, struct arena *arena, const struct
     return result < 0 ? -1 : 1;
 }
 
-/* Builds the folders of an attempt that was queued without them. Returns 1 if it had to. Its job
- * may hold nodes by now, so it goes back rather than wait for a long transfer. */
-static int finish(const struct worker *worker, struct arena *arena, const struct orders *orders,
-                  const struct order *order, struct error *err)
+/* Builds the folders of an attempt that was queued without them. Returns 1 if there were any to
+ * build. The job may have its nodes by now, so the attempt is returned rather than wait for a long
+ * transfer. */
+static int finish_staging(const struct worker *worker, struct arena *arena,
+                          const struct orders *orders, const struct order *order, struct error *err)
 {
     struct submission submission;
 
@@ -186,7 +198,8 @@ static int finish(const struct worker *worker, struct arena *arena, const struct
     return take_back(worker, arena, order, &submission, err->text, err) < 0 ? -1 : 1;
 }
 
-/* A failure is not repeated here: the surveyor asks again for as long as the job is listed. */
+/* A failed cancel is not retried here: the survey loop asks again for as long as the job is
+ * listed. */
 static void cancel_all(const struct worker *worker, struct arena *arena)
 {
     struct texts tags = shared_state_take_cancels(worker->shared, arena);
@@ -198,61 +211,63 @@ static void cancel_all(const struct worker *worker, struct arena *arena)
             listing ? listing_find(listing, text_until(arena, *tag, "-"), NULL) : NULL;
 
         if (listed && listed->is_renamed)
-            shared_state_ask_listing(worker->shared); /* the surveyor then cancels it by its id */
+            shared_state_ask_listing(worker->shared); /* the survey loop cancels it by its id */
         else if (worker->agent->scheduler->cancel(arena, worker->agent, *tag, &err) < 0)
             log_event(LOG_WARNING, NO_FIELDS, "cannot cancel " BATCH_NAME_PREFIX "%s yet: %s", *tag,
                       err.text);
     }
 }
 
-struct launcher {
-    int64_t last_receiver; /* the job whose transfer had the last turn */
+struct launch_state {
+    int64_t last_receiver; /* the job whose transfer had the last slice of time */
 };
 
-enum round {
-    ROUND_FINISH,     /* attempts that may stand at their gates come first */
-    ROUND_UNSENT,     /* of the jobs after the last receiver, */
-    ROUND_UNSENT_TOO, /* and of the others */
-    ROUND_SUBMITTED,  /* these only need their records checked */
-    ROUNDS,
+/* The order in which attempts are handled. Transfers go round robin, by job id. */
+enum priority {
+    PRIORITY_FINISH,      /* queued attempts that may be waiting for their folders */
+    PRIORITY_UNSENT_NEXT, /* to be submitted: jobs after last_receiver */
+    PRIORITY_UNSENT_REST, /* to be submitted: the other jobs */
+    PRIORITY_SUBMITTED,   /* these only need their records checked */
+    PRIORITIES,
 };
 
-static enum round round_of(const struct launcher *launcher, const struct order *order)
+static enum priority priority_of(const struct launch_state *state, const struct order *order)
 {
-    return order->submitted                          ? ROUND_SUBMITTED
-           : order->job_id > launcher->last_receiver ? ROUND_UNSENT
-                                                     : ROUND_UNSENT_TOO;
+    return order->submitted                       ? PRIORITY_SUBMITTED
+           : order->job_id > state->last_receiver ? PRIORITY_UNSENT_NEXT
+                                                  : PRIORITY_UNSENT_REST;
 }
 
-/* After each submission, or turn at a transfer, it starts over, for the orders may have changed. */
+/* Does one submission, or one slice of a transfer. The pass then ends, since the orders may have
+ * changed meanwhile. */
 static int64_t launch_next(struct worker *worker, struct arena *arena, bool large,
                            struct error *err)
 {
     const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
-    struct launcher *launcher = worker->memory;
+    struct launch_state *state = worker->memory;
     size_t count = orders ? orders->orders.count : 0;
     int64_t delay = UNTIL_WOKEN;
     struct error problem;
 
-    for (size_t i = 0; i < ROUNDS * count && delay != 0; i++) {
+    for (size_t i = 0; i < PRIORITIES * count && delay != 0; i++) {
         const struct order *order = &orders->orders.items[i % count];
-        enum round round = (enum round)(i / count);
+        enum priority priority = (enum priority)(i / count);
         struct arena scratch = { 0 };
 
         if (order->is_large != large
-            || (round != ROUND_FINISH && round != round_of(launcher, order)))
+            || (priority != PRIORITY_FINISH && priority != priority_of(state, order)))
             continue;
 
-        int acted =
-            (round == ROUND_FINISH ? finish : attend)(worker, &scratch, orders, order, &problem);
+        int acted = (priority == PRIORITY_FINISH ? finish_staging : submit_if_due)(
+            worker, &scratch, orders, order, &problem);
 
         arena_free(&scratch);
         if (acted < 0 && problem.kind == ERROR_BUSY) {
-            launcher->last_receiver = order->job_id;
+            state->last_receiver = order->job_id;
             return worker->once ? UNTIL_WOKEN : 0;
         }
         if (acted < 0)
-            *err = problem; /* one attempt's trouble must not hold up the others */
+            *err = problem; /* one attempt's error must not block the others */
         delay = acted > 0 ? 0 : acted < 0 ? -1 : delay;
     }
     return delay;
@@ -269,6 +284,6 @@ static int64_t launch_large(struct worker *worker, struct arena *arena, struct e
     return launch_next(worker, arena, true, err);
 }
 
-const struct loop launch_loop = { "launch", sizeof(struct launcher), launch_small };
-const struct loop large_launch_loop = { "launch with large files", sizeof(struct launcher),
+const struct loop launch_loop = { "launch", sizeof(struct launch_state), launch_small };
+const struct loop large_launch_loop = { "launch with large files", sizeof(struct launch_state),
                                         launch_large };

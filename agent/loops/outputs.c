@@ -1,4 +1,5 @@
-/* Answers the server's requests about jobs' folders, one at a time. */
+/* The output loop: answers the server's requests about jobs' folders, one at a time. It sends
+ * results, lists outputs for later jobs, and cleans up. */
 #include <inttypes.h>
 
 #include "attempt/gate.h"
@@ -13,12 +14,13 @@
 #include "files/cache.h"
 #include "loops/loop.h"
 
-#define MOST_TRIES 3 /* with files that a running job changes meanwhile */
+#define MOST_TRIES 3 /* if a running job changes its files meanwhile */
 #define REMEMBERED (2 * LIMIT_PAGE)
-#define LOOK_AGAIN_MS 500
+#define RECHECK_MS 500
 
-/* Orders may come from before an answer, and so still list its fetch. */
-struct courier {
+/* It remembers the fetches that it has answered, since orders from before an answer still list
+ * them. */
+struct output_state {
     int64_t epoch;
     int64_t answered[REMEMBERED];
     size_t count;
@@ -47,7 +49,7 @@ static int send_credentials(const struct worker *worker, struct arena *arena,
                            err);
 }
 
-/* The server says which pieces it lacks, so an upload that was cut off goes on. */
+/* The server says which pieces it lacks, so an upload that was cut off resumes where it stopped. */
 static int send_tree(const struct worker *worker, struct arena *arena,
                      const struct fetch_order *order, const char *root, struct manifest files,
                      struct fetch_result *fetched, struct error *err)
@@ -69,16 +71,17 @@ static int send_files(const struct worker *worker, struct arena *arena,
 {
     const struct agent *agent = worker->agent;
     struct job_files files;
-    struct crop crop;
+    struct output_files outputs;
 
     if (job_files_open(arena, agent, order, &files, fetched, err) < 0
-        || harvest(arena, agent, order, &files, &crop, fetched, err) < 0
-        || (crop.credentials.count > 0
-            && send_credentials(worker, arena, order, files.written.root, crop.credentials, fetched,
-                                err)
+        || outputs_collect(arena, agent, order, &files, &outputs, fetched, err) < 0
+        || (outputs.credentials.count > 0
+            && send_credentials(worker, arena, order, files.written.root, outputs.credentials,
+                                fetched, err)
                    < 0)
-        || (crop.files.count > 0
-            && send_tree(worker, arena, order, files.written.root, crop.files, fetched, err) < 0))
+        || (outputs.files.count > 0
+            && send_tree(worker, arena, order, files.written.root, outputs.files, fetched, err)
+                   < 0))
         return -1;
     if (order->kind != FETCH_RESULTS || !order->job_has_ended)
         return 0;
@@ -88,8 +91,8 @@ static int send_files(const struct worker *worker, struct arena *arena,
     return 0;
 }
 
-/* A job goes on elsewhere only once the scheduler has let go of it: until then, something that it
- * started may still write. */
+/* A job that is to be resumed has its outputs listed only once the scheduler has ended it. Until
+ * then a process that the job started may still write. */
 static bool has_left_the_queue(const struct worker *worker, struct arena *arena,
                                const struct fetch_order *order)
 {
@@ -164,10 +167,10 @@ static int carry_out(const struct worker *worker, struct arena *arena,
     }
 }
 
-/* A later job would fail for want of its list, so a fault of the disk is waited out for that, while
- * the courier IS_PATIENT. */
+/* A later job fails if the list of outputs cannot be made. So while RETRIES_DISK is set, a disk
+ * error in such a request is retried, and not reported. */
 static int answer(const struct worker *worker, struct arena *arena, const struct fetch_order *order,
-                  bool is_patient, struct error *err)
+                  bool retries_disk, struct error *err)
 {
     struct fetch_result fetched;
     int result = -1;
@@ -177,7 +180,7 @@ static int answer(const struct worker *worker, struct arena *arena, const struct
         result = carry_out(worker, arena, order, &fetched, err);
     if (result < 0
         && (err->kind == ERROR_UNAVAILABLE
-            || (err->kind == ERROR_INTERNAL && order->kind == FETCH_OUTPUTS && is_patient)))
+            || (err->kind == ERROR_INTERNAL && order->kind == FETCH_OUTPUTS && retries_disk)))
         return -1;
     if (result < 0)
         fetched = (struct fetch_result){ .problem = text_copy(arena, err->text),
@@ -192,47 +195,47 @@ static int answer(const struct worker *worker, struct arena *arena, const struct
                                                                                               : 0;
 }
 
-static bool is_answered(const struct courier *courier, int64_t id)
+static bool is_answered(const struct output_state *state, int64_t id)
 {
-    for (size_t i = 0; i < MIN(courier->count, REMEMBERED); i++)
-        if (courier->answered[i] == id)
+    for (size_t i = 0; i < MIN(state->count, REMEMBERED); i++)
+        if (state->answered[i] == id)
             return true;
     return false;
 }
 
-static int64_t carry_files(struct worker *worker, struct arena *arena, struct error *err)
+static int64_t answer_fetches(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
-    struct courier *courier = worker->memory;
+    struct output_state *state = worker->memory;
     int64_t delay = UNTIL_WOKEN;
-    bool is_patient =
-        !courier->failing_since || clock_steady() - courier->failing_since < FILES_PATIENCE_MS;
+    bool retries_disk =
+        !state->failing_since || clock_steady() - state->failing_since < FILES_RETRY_MS;
 
     if (!orders)
         return UNTIL_WOKEN;
-    if (orders->epoch_info.epoch != courier->epoch)
-        *courier = (struct courier){ orders->epoch_info.epoch };
+    if (orders->epoch_info.epoch != state->epoch)
+        *state = (struct output_state){ orders->epoch_info.epoch };
     FOR_EACH (order, orders->fetches) {
         struct arena scratch = { 0 };
 
-        if (is_answered(courier, order->id))
+        if (is_answered(state, order->id))
             continue;
 
         bool waits = order->kind == FETCH_OUTPUTS && !has_left_the_queue(worker, &scratch, order);
-        int result = waits ? 0 : answer(worker, &scratch, order, is_patient, err);
+        int result = waits ? 0 : answer(worker, &scratch, order, retries_disk, err);
 
         arena_free(&scratch);
         if (result == 0 && !waits) {
-            courier->answered[courier->count++ % REMEMBERED] = order->id;
+            state->answered[state->count++ % REMEMBERED] = order->id;
             return 0;
         }
         if (result < 0 && err->kind == ERROR_UNAVAILABLE)
             return -1;
-        delay = result < 0 || delay < 0 ? -1 : LOOK_AGAIN_MS;
+        delay = result < 0 || delay < 0 ? -1 : RECHECK_MS;
     }
-    if (delay >= 0 || !courier->failing_since)
-        courier->failing_since = delay < 0 ? clock_steady() : 0;
+    if (delay >= 0 || !state->failing_since)
+        state->failing_since = delay < 0 ? clock_steady() : 0;
     return delay;
 }
 
-const struct loop output_loop = { "files", sizeof(struct courier), carry_files };
+const struct loop output_loop = { "files", sizeof(struct output_state), answer_fetches };

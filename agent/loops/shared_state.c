@@ -1,3 +1,5 @@
+/* A posted value never changes, and is reference-counted: a reader's reference lasts as long as its
+ * arena. So a thread can work with old orders for as long as it needs, without a lock. */
 #include "loops/shared_state.h"
 
 #include <pthread.h>
@@ -6,29 +8,29 @@
 
 #include "berth/base/clock.h"
 
-struct envelope {
-    struct arena arena; /* holds the contents, and the envelope itself */
+struct slot_value {
+    struct arena arena; /* has the contents, and this struct too */
     const void *contents;
-    atomic_int readers; /* the mailbox is one */
+    atomic_int readers; /* the slot itself counts as one */
 };
 
 struct shared_state {
     pthread_mutex_t mutex;
-    pthread_cond_t bell;
-    uint64_t rings;
-    struct envelope *letters[SHARED_SLOTS];
+    pthread_cond_t changed;
+    uint64_t wakeups;
+    struct slot_value *slots[SHARED_SLOTS];
     struct arena cancels_arena;
     struct texts cancels;
     int64_t listing_asked_at;
     _Atomic int64_t queries;
 };
 
-static void let_go(void *object)
+static void release(void *object)
 {
-    struct envelope *envelope = object;
+    struct slot_value *value = object;
 
-    if (envelope && atomic_fetch_sub(&envelope->readers, 1) == 1) {
-        struct arena arena = envelope->arena;
+    if (value && atomic_fetch_sub(&value->readers, 1) == 1) {
+        struct arena arena = value->arena;
 
         arena_free(&arena);
     }
@@ -39,7 +41,7 @@ static void close_shared_state(void *object)
     struct shared_state *shared = object;
 
     for (int kind = 0; kind < SHARED_SLOTS; kind++)
-        let_go(shared->letters[kind]);
+        release(shared->slots[kind]);
     arena_free(&shared->cancels_arena);
 }
 
@@ -51,53 +53,53 @@ struct shared_state *shared_state_open(struct arena *arena)
     pthread_mutex_init(&shared->mutex, NULL);
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&shared->bell, &attributes);
+    pthread_cond_init(&shared->changed, &attributes);
     arena_defer(arena, close_shared_state, shared);
     return shared;
 }
 
-static void ring_and_unlock(struct shared_state *shared)
+static void wake_and_unlock(struct shared_state *shared)
 {
-    shared->rings++;
-    pthread_cond_broadcast(&shared->bell);
+    shared->wakeups++;
+    pthread_cond_broadcast(&shared->changed);
     pthread_mutex_unlock(&shared->mutex);
 }
 
 void shared_state_wake(struct shared_state *shared)
 {
     pthread_mutex_lock(&shared->mutex);
-    ring_and_unlock(shared);
+    wake_and_unlock(shared);
 }
 
 void shared_state_post(struct shared_state *shared, enum shared_slot kind, struct arena *arena,
                        const void *contents)
 {
-    struct envelope *envelope = arena_alloc(arena, sizeof *envelope);
+    struct slot_value *value = arena_alloc(arena, sizeof *value);
 
-    envelope->arena = *arena;
-    envelope->contents = contents;
-    atomic_init(&envelope->readers, 1);
+    value->arena = *arena;
+    value->contents = contents;
+    atomic_init(&value->readers, 1);
     *arena = (struct arena){ 0 };
 
     pthread_mutex_lock(&shared->mutex);
-    struct envelope *old = shared->letters[kind];
+    struct slot_value *old = shared->slots[kind];
 
-    shared->letters[kind] = envelope;
-    ring_and_unlock(shared);
-    let_go(old);
+    shared->slots[kind] = value;
+    wake_and_unlock(shared);
+    release(old);
 }
 
 const void *shared_state_read(struct shared_state *shared, enum shared_slot kind,
                               struct arena *arena)
 {
     pthread_mutex_lock(&shared->mutex);
-    struct envelope *envelope = shared->letters[kind];
+    struct slot_value *value = shared->slots[kind];
 
-    if (envelope)
-        atomic_fetch_add(&envelope->readers, 1);
+    if (value)
+        atomic_fetch_add(&value->readers, 1);
     pthread_mutex_unlock(&shared->mutex);
-    arena_defer(arena, let_go, envelope);
-    return envelope ? envelope->contents : NULL;
+    arena_defer(arena, release, value);
+    return value ? value->contents : NULL;
 }
 
 void shared_state_ask_cancel(struct shared_state *shared, const char *tag)
@@ -105,7 +107,7 @@ void shared_state_ask_cancel(struct shared_state *shared, const char *tag)
     pthread_mutex_lock(&shared->mutex);
     if (!texts_have(shared->cancels, tag))
         LIST_ADD(&shared->cancels_arena, shared->cancels, text_copy(&shared->cancels_arena, tag));
-    ring_and_unlock(shared);
+    wake_and_unlock(shared);
 }
 
 struct texts shared_state_take_cancels(struct shared_state *shared, struct arena *arena)
@@ -129,7 +131,7 @@ void shared_state_ask_listing(struct shared_state *shared)
         return;
     }
     shared->listing_asked_at = clock_steady();
-    ring_and_unlock(shared);
+    wake_and_unlock(shared);
 }
 
 int64_t shared_state_listing_asked(struct shared_state *shared, bool take)
@@ -147,15 +149,15 @@ int64_t shared_state_count_queries(struct shared_state *shared, int64_t more)
     return atomic_fetch_add(&shared->queries, more) + more;
 }
 
-void shared_state_wait(struct shared_state *shared, uint64_t *heard, int64_t timeout_ms)
+void shared_state_wait(struct shared_state *shared, uint64_t *seen, int64_t timeout_ms)
 {
     int64_t deadline = clock_steady() + timeout_ms;
     struct timespec until = { deadline / SECOND_MS, deadline % SECOND_MS * 1000000 };
 
     pthread_mutex_lock(&shared->mutex);
-    while (shared->rings == *heard
-           && pthread_cond_timedwait(&shared->bell, &shared->mutex, &until) == 0)
+    while (shared->wakeups == *seen
+           && pthread_cond_timedwait(&shared->changed, &shared->mutex, &until) == 0)
         continue;
-    *heard = shared->rings;
+    *seen = shared->wakeups;
     pthread_mutex_unlock(&shared->mutex);
 }

@@ -1,4 +1,5 @@
-/* Sends the pieces of jobs' outputs that other clusters want; see berth/wire/files.h. */
+/* The supply loop: sends the pieces of jobs' outputs that other clusters want. See
+ * berth/wire/files.h. */
 #include <inttypes.h>
 
 #include "berth/base/clock.h"
@@ -7,8 +8,8 @@
 #include "files/written.h"
 #include "loops/loop.h"
 
-struct supplier {
-    int64_t epoch, version; /* of the orders that it has been through */
+struct supply_state {
+    int64_t epoch, version; /* of the last orders that were fully served */
     int64_t failing_since;  /* by the steady clock, or 0 */
 };
 
@@ -37,16 +38,17 @@ static int send_wanted(const struct worker *worker, struct arena *arena,
         err);
 }
 
-/* Files that are gone or have changed fail the job that wants them. Any other fault may pass. */
+/* If the files are gone or have changed, the job that wants them is failed. Errors of the server or
+ * the disk may pass, so they are retried. */
 static int supply(const struct worker *worker, struct arena *arena, const struct fetch_order *order,
                   struct error *err)
 {
-    int64_t since = ((const struct supplier *)worker->memory)->failing_since;
+    int64_t since = ((const struct supply_state *)worker->memory)->failing_since;
 
     if (send_wanted(worker, arena, order, err) == 0)
         return 0;
     if (err->kind == ERROR_UNAVAILABLE
-        || (err->kind == ERROR_INTERNAL && (!since || clock_steady() - since < FILES_PATIENCE_MS)))
+        || (err->kind == ERROR_INTERNAL && (!since || clock_steady() - since < FILES_RETRY_MS)))
         return -1;
 
     struct fetch_result fetched = { .problem = text_copy(arena, err->text) };
@@ -58,16 +60,15 @@ static int supply(const struct worker *worker, struct arena *arena, const struct
                                                                                               : 0;
 }
 
-/* Whenever more is wanted the orders change, so one round for each is enough. */
+/* The orders change whenever more pieces are wanted, so each version is served only once. */
 static int64_t supply_all(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
-    struct supplier *supplier = worker->memory;
+    struct supply_state *state = worker->memory;
     struct error problem;
     int result = 0;
 
-    if (!orders
-        || (orders->version == supplier->version && orders->epoch_info.epoch == supplier->epoch))
+    if (!orders || (orders->version == state->version && orders->epoch_info.epoch == state->epoch))
         return UNTIL_WOKEN;
     FOR_EACH (order, orders->supplies) {
         struct arena scratch = { 0 };
@@ -81,10 +82,11 @@ static int64_t supply_all(struct worker *worker, struct arena *arena, struct err
             return -1;
     }
     if (result == 0)
-        *supplier = (struct supplier){ orders->epoch_info.epoch, orders->version };
-    else if (!supplier->failing_since)
-        supplier->failing_since = clock_steady();
+        *state = (struct supply_state){ orders->epoch_info.epoch, orders->version };
+    else if (!state->failing_since)
+        state->failing_since = clock_steady();
     return result;
 }
 
-const struct loop supply_loop = { "files for other clusters", sizeof(struct supplier), supply_all };
+const struct loop supply_loop = { "files for other clusters", sizeof(struct supply_state),
+                                  supply_all };

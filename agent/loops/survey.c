@@ -1,3 +1,7 @@
+/* The survey loop: the agent's regular queries of the scheduler. Once per poll it takes a listing
+ * of the account's jobs, for the other loops, and a survey of what is free, for the server. Between
+ * two polls it takes at most one more listing, if another loop asks. It also cancels listed
+ * jobs that should be gone. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,21 +17,19 @@
 #include "loops/loop.h"
 #include "loops/survey_children.h"
 
-/* The scheduler needs a moment to catch up with what a wrapper has written. */
+/* The scheduler needs some time to catch up with what a wrapper has written. */
 #define EXTRA_DELAY_MS 1000
-#define QUERIES_PER_POLL 5 /* of the usual length, which makes ten a minute */
+#define QUERIES_PER_POLL 5 /* in a poll of the default length, which makes ten a minute */
 #define LONGEST_STRETCH 3  /* polls; the server trusts no older survey */
 
 #define LEAVING_MS (30 * SECOND_MS) /* for a job that has ended to leave the queue by itself */
 
-/* Once per poll it takes a listing and a survey. In between it takes at most one more listing,
- * if the watcher asks. */
-struct surveyor {
+struct survey_state {
     int64_t began_at;       /* of this poll, by clock_steady() */
-    int64_t queries_before; /* it began */
+    int64_t queries_before; /* the count of queries when this poll began */
     bool extra_spent;
     char profile_version[DIGEST_LENGTH + 1]; /* as last seen */
-    char told[DIGEST_LENGTH + 1];            /* a digest of what a survey tells of that profile */
+    char profile_digest[DIGEST_LENGTH + 1];  /* of the profile's part of a survey */
 };
 
 static void fill_from_profile(struct arena *arena, const struct agent *agent, struct survey *survey)
@@ -85,7 +87,7 @@ static struct followed_list list_followed(const struct worker *worker, struct ar
 {
     struct followed_list followed = { 0 };
     struct submission submission;
-    struct error ignored; /* the watcher reports it */
+    struct error ignored; /* the watch loop reports it */
 
     FOR_EACH (order, orders->orders)
         if (submission_load(arena, worker->agent, order->attempt_id, &submission, &ignored) > 0
@@ -103,10 +105,11 @@ static bool is_unwanted(struct arena *arena, const char *gate)
     return gate_has_stop(arena, gate) || (closed_at && llabs(clock_now() - closed_at) > LEAVING_MS);
 }
 
-/* Catches the jobs whose cancel failed, late duplicates of attempts that are long over, and jobs
- * whose end the scheduler forgot in a crash: those would keep their nodes until their time limit.
- */
-static void sweep(const struct worker *worker, struct arena *arena, const struct listing *listing)
+/* Cancels listed jobs that should be gone, and would keep their nodes until their time limit: jobs
+ * whose cancel failed, late duplicates of ended attempts, and jobs whose end the scheduler forgot
+ * in a crash. */
+static void cancel_unwanted(const struct worker *worker, struct arena *arena,
+                            const struct listing *listing)
 {
     const struct agent *agent = worker->agent;
     struct direct_jobs renamed = { 0 };
@@ -130,40 +133,40 @@ static void sweep(const struct worker *worker, struct arena *arena, const struct
 static const struct listing *take_listing(const struct worker *worker, struct arena *arena,
                                           const struct orders *orders, struct error *err)
 {
-    struct arena letter = { 0 };
-    struct listing *listing = arena_alloc(&letter, sizeof *listing);
+    struct arena posted = { 0 };
+    struct listing *listing = arena_alloc(&posted, sizeof *listing);
     const struct agent *agent =
-        shared_state_read(worker->shared, SHARED_AGENT, &letter); /* lives as long */
+        shared_state_read(worker->shared, SHARED_AGENT, &posted); /* lives as long as the listing */
 
     shared_state_listing_asked(worker->shared, true);
     listing->began_at = clock_now();
     listing->began_steady = clock_steady();
-    if (agent->scheduler->list(&letter, agent, list_followed(worker, arena, orders), listing, err)
+    if (agent->scheduler->list(&posted, agent, list_followed(worker, arena, orders), listing, err)
         < 0) {
-        arena_free(&letter);
+        arena_free(&posted);
         return NULL;
     }
-    sweep(worker, arena, listing);
+    cancel_unwanted(worker, arena, listing);
     cancel_children(agent, orders, listing);
-    recall_children(&letter, agent, orders, listing);
-    shared_state_post(worker->shared, SHARED_LISTING, &letter, listing);
+    recall_children(&posted, agent, orders, listing);
+    shared_state_post(worker->shared, SHARED_LISTING, &posted, listing);
     return shared_state_read(worker->shared, SHARED_LISTING, arena);
 }
 
 static int publish(const struct worker *worker, struct arena *arena, const struct listing *listing,
                    struct error *err)
 {
-    struct arena letter = { 0 }, scratch = { 0 };
+    struct arena posted = { 0 }, scratch = { 0 };
     struct survey survey;
 
     if (profile_awaits_offers(&worker->agent->profile))
         return 0;
     int result = survey_take(&scratch, worker->agent, listing, &survey, err);
 
-    survey.races &= !worker->once; /* nobody would be there to bring a rival its permit */
+    survey.races &= !worker->once; /* no agent would be running to give a rival its permit */
     if (result == 0)
-        shared_state_post(worker->shared, SHARED_SURVEY, &letter,
-                          record_copy(&letter, &survey_schema, &survey));
+        shared_state_post(worker->shared, SHARED_SURVEY, &posted,
+                          record_copy(&posted, &survey_schema, &survey));
     arena_free(&scratch);
     if (result < 0)
         return -1;
@@ -172,58 +175,59 @@ static int publish(const struct worker *worker, struct arena *arena, const struc
 }
 
 /* A poll that has taken more than its share of queries lasts longer. */
-static int64_t next_poll_at(const struct worker *worker, const struct surveyor *surveyor)
+static int64_t next_poll_at(const struct worker *worker, const struct survey_state *state)
 {
     int64_t poll_ms = worker->agent->profile.poll_s * SECOND_MS;
-    int64_t queries = shared_state_count_queries(worker->shared, 0) - surveyor->queries_before;
+    int64_t queries = shared_state_count_queries(worker->shared, 0) - state->queries_before;
     int64_t paced_ms = queries * MIN(poll_ms, DEFAULT_POLL_S * SECOND_MS) / QUERIES_PER_POLL;
 
-    return surveyor->began_at + MIN(MAX(poll_ms, paced_ms), LONGEST_STRETCH * poll_ms);
+    return state->began_at + MIN(MAX(poll_ms, paced_ms), LONGEST_STRETCH * poll_ms);
 }
 
-/* Most discoveries find what the last one did, and are no reason for a poll. */
-static bool profile_has_news(struct arena *arena, const struct agent *agent,
-                             struct surveyor *surveyor)
+/* Whether the profile has changed in a way that the server sees, which calls for an early poll.
+ * Most discoveries find what the last one did. */
+static bool profile_has_changed(struct arena *arena, const struct agent *agent,
+                                struct survey_state *state)
 {
     struct survey survey;
 
-    if (text_equal(surveyor->profile_version, agent->profile_version))
+    if (text_equal(state->profile_version, agent->profile_version))
         return false;
     fill_from_profile(arena, agent, &survey);
-    const char *told = digest_of(arena, bytes_of(record_write(arena, &survey_schema, &survey)));
-    bool has_news = !text_equal(surveyor->told, told);
+    const char *profile_digest =
+        digest_of(arena, bytes_of(record_write(arena, &survey_schema, &survey)));
+    bool has_changed = !text_equal(state->profile_digest, profile_digest);
 
-    snprintf(surveyor->profile_version, sizeof surveyor->profile_version, "%s",
-             agent->profile_version);
-    snprintf(surveyor->told, sizeof surveyor->told, "%s", told);
-    return has_news;
+    snprintf(state->profile_version, sizeof state->profile_version, "%s", agent->profile_version);
+    snprintf(state->profile_digest, sizeof state->profile_digest, "%s", profile_digest);
+    return has_changed;
 }
 
 static int64_t survey_when_due(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
-    struct surveyor *surveyor = worker->memory;
+    struct survey_state *state = worker->memory;
     int64_t now = clock_steady(), asked_at = shared_state_listing_asked(worker->shared, false);
 
     if (!orders)
         return UNTIL_WOKEN;
     int64_t due =
-        profile_has_news(arena, worker->agent, surveyor) ? 0 : next_poll_at(worker, surveyor);
-    int64_t extra = asked_at && !surveyor->extra_spent ? asked_at + EXTRA_DELAY_MS : due;
+        profile_has_changed(arena, worker->agent, state) ? 0 : next_poll_at(worker, state);
+    int64_t extra = asked_at && !state->extra_spent ? asked_at + EXTRA_DELAY_MS : due;
 
     if (now < MIN(extra, due))
         return MIN(extra, due) - now;
 
-    surveyor->extra_spent = now < due;
-    if (!surveyor->extra_spent) {
-        surveyor->began_at = now;
-        surveyor->queries_before = shared_state_count_queries(worker->shared, 0);
+    state->extra_spent = now < due;
+    if (!state->extra_spent) {
+        state->began_at = now;
+        state->queries_before = shared_state_count_queries(worker->shared, 0);
     }
     const struct listing *listing = take_listing(worker, arena, orders, err);
 
-    if (!listing || (!surveyor->extra_spent && publish(worker, arena, listing, err) < 0))
+    if (!listing || (!state->extra_spent && publish(worker, arena, listing, err) < 0))
         return -1;
     return 0;
 }
 
-const struct loop survey_loop = { "scheduler", sizeof(struct surveyor), survey_when_due };
+const struct loop survey_loop = { "scheduler", sizeof(struct survey_state), survey_when_due };

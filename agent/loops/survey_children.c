@@ -15,7 +15,8 @@ struct started {
     struct known_children children;
 };
 
-/* False unless the attempt has started. The watcher reports what cannot be read. */
+/* False unless the attempt has started. Errors are ignored here, since the watch loop reports
+ * them. */
 static bool load_started(struct arena *arena, const struct agent *agent, const struct order *order,
                          struct started *attempt)
 {
@@ -34,14 +35,14 @@ static struct child_filter filter_of(struct arena *arena, const struct order *or
     return children_filter(arena, order, attempt->submission.folder, &attempt->gate);
 }
 
-/* The listing's jobs by id. There may be many thousands. */
-static json_t *places_of(struct arena *arena, struct direct_jobs jobs)
+/* Maps each job's id to its index in JOBS, which may have many thousands. */
+static json_t *index_by_id(struct arena *arena, struct direct_jobs jobs)
 {
-    json_t *places = json_keep(arena, json_object());
+    json_t *by_id = json_keep(arena, json_object());
 
     FOR_EACH (job, jobs)
-        json_object_set_new(places, job->id, json_integer(job - jobs.items));
-    return places;
+        json_object_set_new(by_id, job->id, json_integer(job - jobs.items));
+    return by_id;
 }
 
 static bool wrapper_saw_child(struct arena *arena, const struct order *order,
@@ -63,13 +64,13 @@ static bool lists_child(const struct listing *listing, const struct child_filter
     return false;
 }
 
-/* Since when a child may have ended without a listing to show it; or 0. */
+/* The time since which a child may have ended without any listing showing it; or 0. */
 static int64_t missed_since(struct arena *arena, const struct order *order,
                             const struct started *attempt, const struct listing *listing,
-                            const json_t *places)
+                            const json_t *by_id)
 {
     FOR_EACH (child, attempt->children.list)
-        if (!job_state_is_final(child->job.state) && !json_object_get(places, child->job.id))
+        if (!job_state_is_final(child->job.state) && !json_object_get(by_id, child->job.id))
             return MAX(1, attempt->children.complete_at);
     if (attempt->children.list.count > 0 || !wrapper_saw_child(arena, order, attempt))
         return 0;
@@ -79,27 +80,28 @@ static int64_t missed_since(struct arena *arena, const struct order *order,
                                                                       : attempt->submission.at_ms;
 }
 
-/* The queue knows better than the records. Of a requeued job's records, the last counts. */
-static void add_recorded(struct arena *arena, struct listing *listing, json_t *places,
+/* Adds the ended jobs from accounting. If a job is also in the queue, the queue's entry stays. Of a
+ * requeued job's records, the last counts. */
+static void add_recorded(struct arena *arena, struct listing *listing, json_t *by_id,
                          struct direct_jobs recorded)
 {
     struct direct_jobs *jobs = &listing->direct.jobs;
     size_t queued = jobs->count;
 
     FOR_EACH (job, recorded) {
-        const json_t *place = json_object_get(places, job->id);
+        const json_t *index = json_object_get(by_id, job->id);
         struct direct_job copy = *job;
 
         if (!job_state_is_final(job->state)
-            || (place && (size_t)json_integer_value(place) < queued))
+            || (index && (size_t)json_integer_value(index) < queued))
             continue;
         copy.id = text_copy(arena, job->id);
         copy.name = text_copy(arena, job->name);
         copy.folder = text_copy(arena, job->folder);
-        if (place) {
-            jobs->items[json_integer_value(place)] = copy;
+        if (index) {
+            jobs->items[json_integer_value(index)] = copy;
         } else {
-            json_object_set_new(places, job->id, json_integer((json_int_t)jobs->count));
+            json_object_set_new(by_id, job->id, json_integer((json_int_t)jobs->count));
             LIST_ADD(arena, *jobs, copy);
         }
     }
@@ -111,7 +113,7 @@ void recall_children(struct arena *arena, const struct agent *agent, const struc
     if (!agent->scheduler->recall)
         return;
     struct arena scratch = { 0 };
-    json_t *places = places_of(&scratch, listing->direct.jobs);
+    json_t *by_id = index_by_id(&scratch, listing->direct.jobs);
     struct direct_runs runs = { 0 };
     int64_t since = 0;
     struct error err;
@@ -122,7 +124,7 @@ void recall_children(struct arena *arena, const struct agent *agent, const struc
         struct arena own = { 0 };
         struct started attempt;
         int64_t missed = !only_waits && load_started(&own, agent, order, &attempt)
-                             ? missed_since(&own, order, &attempt, listing, places)
+                             ? missed_since(&own, order, &attempt, listing, by_id)
                              : 0;
 
         since = missed && (!since || missed < since) ? missed : since;
@@ -131,7 +133,7 @@ void recall_children(struct arena *arena, const struct agent *agent, const struc
     struct period window = { MAX(0, since - SLACK_MS), clock_now() + SLACK_MS };
 
     if (since && agent->scheduler->recall(&scratch, agent, window, &runs, &err) == 0) {
-        add_recorded(arena, listing, places, runs.jobs);
+        add_recorded(arena, listing, by_id, runs.jobs);
     } else if (since && err.kind != ERROR_REFUSED) { /* as where accounting is off */
         log_event(LOG_WARNING, NO_FIELDS, "cannot look up the jobs that a job sent: %s", err.text);
         listing->is_partial |= err.kind == ERROR_UNAVAILABLE; /* so no child counts as lost */
@@ -154,8 +156,9 @@ static bool has_stop(const struct order *order)
     return stop;
 }
 
-/* While its script runs, a job may still mend such a child. And the watcher must have noted the
- * obstacle, or the child would seem to have been cancelled by somebody else. */
+/* Whether to cancel a child that the scheduler will never start. Not while the parent's script
+ * runs, which may still repair the child. And not before the watch loop has saved the obstacle, or
+ * the child would seem to have been cancelled by somebody else. */
 static bool is_given_up(struct arena *arena, const struct order *order,
                         const struct started *attempt, const struct direct_job *job, int64_t seat)
 {

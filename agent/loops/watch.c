@@ -1,3 +1,5 @@
+/* The watch loop: checks every ordered attempt five times a second (check_attempt.c), and sends the
+ * reports that differ from what the server last took. It keeps one struct watch for each order. */
 #include <stdio.h>
 
 #include "berth/base/clock.h"
@@ -5,29 +7,29 @@
 #include "journal/journal.h"
 #include "loops/check_attempt.h"
 
-#define LOOK_MS 200 /* files are polled: inotify does not cross hosts */
-#define WAITING_PER_LOOK 40
+#define CHECK_MS 200 /* files are polled: inotify does not cross hosts */
+#define WAITING_PER_PASS 40
 #define LONGEST_STRIDE 25
 #define REPORTS_PER_CALL 200
-#define CHILDREN_PER_CALL 3000 /* with one more report, they still fit in a request */
+#define CHILDREN_PER_CALL 3000 /* these and one more report still fit in a request */
 
-struct watcher {
-    int64_t epoch;   /* a new one has lost what was sent, so every watch starts over */
-    int64_t version; /* of the orders that the watches match, place for place */
+struct watch_state {
+    int64_t epoch; /* in a new epoch the server has lost our reports, so every watch starts over */
+    int64_t version; /* of the orders that the watches match, index for index */
     struct {
         LIST_OF(struct watch);
     } watches;
-    struct error last_trouble; /* with a single attempt */
-    size_t looks;
+    struct error last_error; /* of any one attempt */
+    size_t passes;
 };
 
 /* Keeps the watches of attempts that are still ordered, and forgets all about the others. */
 static int follow_orders(struct worker *worker, struct arena *arena, const struct orders *orders,
                          struct error *err)
 {
-    struct watcher *watcher = worker->memory, next = { .epoch = orders->epoch_info.epoch,
-                                                       .version = orders->version,
-                                                       .last_trouble = watcher->last_trouble };
+    struct watch_state *state = worker->memory, next = { .epoch = orders->epoch_info.epoch,
+                                                         .version = orders->version,
+                                                         .last_error = state->last_error };
     struct texts ordered = { 0 }, recorded;
     struct arena kept = { 0 };
 
@@ -36,11 +38,11 @@ static int follow_orders(struct worker *worker, struct arena *arena, const struc
     FOR_EACH (order, orders->orders) {
         struct watch watch = { 0 };
 
-        FOR_EACH (old, watcher->watches)
-            if (text_equal(old->attempt_id, order->attempt_id) && watcher->epoch == next.epoch)
+        FOR_EACH (old, state->watches)
+            if (text_equal(old->attempt_id, order->attempt_id) && state->epoch == next.epoch)
                 watch = *old;
         if (!*watch.attempt_id)
-            watch.tally = miss_count_load(arena, worker->agent, order->attempt_id);
+            watch.miss_count = miss_count_load(arena, worker->agent, order->attempt_id);
         watch.only_waits = false;
         snprintf(watch.attempt_id, sizeof watch.attempt_id, "%s", order->attempt_id);
         LIST_ADD(&kept, next.watches, watch);
@@ -48,9 +50,10 @@ static int follow_orders(struct worker *worker, struct arena *arena, const struc
     }
     arena_free(&worker->kept);
     worker->kept = kept;
-    *watcher = next;
+    *state = next;
 
-    /* A record that is newer than these orders must stay, so look at the latest after listing. */
+    /* A record that is newer than these orders must stay. So list the records first, and remove
+     * none if newer orders have come by then. */
     if (submission_attempt_ids(arena, worker->agent, &recorded, err) < 0)
         return -1;
     if (shared_state_read(worker->shared, SHARED_ORDERS, arena) == orders)
@@ -60,13 +63,13 @@ static int follow_orders(struct worker *worker, struct arena *arena, const struc
     return 0;
 }
 
-static bool matches_orders(const struct watcher *watcher, const struct orders *orders)
+static bool matches_orders(const struct watch_state *state, const struct orders *orders)
 {
-    if (watcher->epoch != orders->epoch_info.epoch || watcher->version != orders->version
-        || watcher->watches.count != orders->orders.count)
+    if (state->epoch != orders->epoch_info.epoch || state->version != orders->version
+        || state->watches.count != orders->orders.count)
         return false;
     for (size_t i = 0; i < orders->orders.count; i++)
-        if (!text_equal(watcher->watches.items[i].attempt_id, orders->orders.items[i].attempt_id))
+        if (!text_equal(state->watches.items[i].attempt_id, orders->orders.items[i].attempt_id))
             return false;
     return true;
 }
@@ -79,17 +82,17 @@ static const char *fingerprint(struct arena *arena, const struct report *report)
 static int send_reports(struct worker *worker, struct arena *arena, struct reports *message,
                         struct error *err)
 {
-    struct watcher *watcher = worker->memory;
+    struct watch_state *state = worker->memory;
 
     message->now_ms = clock_now();
-    message->epoch = watcher->epoch;
+    message->epoch = state->epoch;
     struct call call = { "POST", "/v1/agent/reports",
                          record_to_json(arena, &reports_schema, message) };
 
     if (client_call(worker->client, arena, &call, err) < 0)
         return -1;
     FOR_EACH (report, message->reports) {
-        FOR_EACH (watch, watcher->watches) {
+        FOR_EACH (watch, state->watches) {
             if (text_equal(watch->attempt_id, report->attempt_id)) {
                 snprintf(watch->reported, sizeof watch->reported, "%s", fingerprint(arena, report));
                 watch->over = report->stage == STAGE_ENDED;
@@ -102,34 +105,34 @@ static int send_reports(struct worker *worker, struct arena *arena, struct repor
 }
 
 /* Adds the attempt's report to the message if the server has not had it. */
-static int look_at(struct look look, struct arena *arena, struct reports *message, bool *busy,
-                   struct error *err)
+static int check_and_add_report(struct attempt_check check, struct arena *arena,
+                                struct reports *message, bool *busy, struct error *err)
 {
     struct arena scratch = { 0 };
     struct report report;
 
-    look.arena = &scratch;
-    int result = look_report(&look, &report, busy, err);
+    check.arena = &scratch;
+    int result = check_attempt(&check, &report, busy, err);
 
-    bool is_news = result > 0 && !text_equal(fingerprint(&scratch, &report), look.watch->reported);
+    bool is_new = result > 0 && !text_equal(fingerprint(&scratch, &report), check.watch->reported);
 
-    look.watch->only_waits =
-        result > 0 && !is_news && report.stage == STAGE_QUEUED && !report.arrived;
-    if (is_news)
+    check.watch->only_waits =
+        result > 0 && !is_new && report.stage == STAGE_QUEUED && !report.arrived;
+    if (is_new)
         list_append(arena, &message->reports, record_copy(arena, &report_schema, &report),
                     sizeof report);
     arena_free(&scratch);
     return result;
 }
 
-/* Many waiting attempts take turns, to spare a shared file system. Of the usual 200 each has one
- * within a second, and of any number within five. */
-static bool has_turn(const struct watcher *watcher, size_t place)
+/* To spare a shared file system, an attempt that is only queued is checked less often when there
+ * are many: with 200 attempts once a second, and never less than once in five seconds. */
+static bool is_due(const struct watch_state *state, size_t index)
 {
-    size_t stride = MIN(1 + (watcher->watches.count - 1) / WAITING_PER_LOOK, LONGEST_STRIDE);
-    const struct watch *watch = &watcher->watches.items[place];
+    size_t stride = MIN(1 + (state->watches.count - 1) / WAITING_PER_PASS, LONGEST_STRIDE);
+    const struct watch *watch = &state->watches.items[index];
 
-    return !watch->over && (!watch->only_waits || (place + watcher->looks) % stride == 0);
+    return !watch->over && (!watch->only_waits || (index + state->passes) % stride == 0);
 }
 
 static bool has_room(const struct reports *message)
@@ -144,30 +147,31 @@ static bool has_room(const struct reports *message)
 static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
-    struct watcher *watcher = worker->memory;
-    struct look look = { worker,
-                         .listing = shared_state_read(worker->shared, SHARED_LISTING, arena),
-                         .last_trouble = &watcher->last_trouble };
+    struct watch_state *state = worker->memory;
+    struct attempt_check check = { worker,
+                                   .listing =
+                                       shared_state_read(worker->shared, SHARED_LISTING, arena),
+                                   .last_error = &state->last_error };
     struct reports message = { 0 };
     bool busy = false;
 
     if (!orders)
         return UNTIL_WOKEN;
-    if (!matches_orders(watcher, orders) && follow_orders(worker, arena, orders, err) < 0)
+    if (!matches_orders(state, orders) && follow_orders(worker, arena, orders, err) < 0)
         return -1;
-    for (size_t i = 0; i < watcher->watches.count && has_room(&message); i++) {
-        look.watch = &watcher->watches.items[i];
-        look.evidence.order = &orders->orders.items[i];
-        if (!has_turn(watcher, i) || look_at(look, arena, &message, &busy, err) >= 0)
+    for (size_t i = 0; i < state->watches.count && has_room(&message); i++) {
+        check.watch = &state->watches.items[i];
+        check.observed.order = &orders->orders.items[i];
+        if (!is_due(state, i) || check_and_add_report(check, arena, &message, &busy, err) >= 0)
             continue;
         if (err->kind == ERROR_UNAVAILABLE)
             return -1;
-        log_change("watch", &watcher->last_trouble, err); /* and on to the others */
+        log_change("watch", &state->last_error, err); /* and go on with the other attempts */
     }
-    watcher->looks++;
+    state->passes++;
     if (message.reports.count > 0 && send_reports(worker, arena, &message, err) < 0)
         return -1;
-    return busy ? 0 : orders->orders.count > 0 ? LOOK_MS : UNTIL_WOKEN;
+    return busy ? 0 : orders->orders.count > 0 ? CHECK_MS : UNTIL_WOKEN;
 }
 
-const struct loop watch_loop = { "reports", sizeof(struct watcher), watch_attempts };
+const struct loop watch_loop = { "reports", sizeof(struct watch_state), watch_attempts };

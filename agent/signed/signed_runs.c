@@ -10,29 +10,30 @@
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
 
-#define BOOKS "signed"
-#define LARGEST_BOOK (256 * MIB) /* every task of the largest group, with every try */
+#define FOLDER "signed"
+#define LARGEST_FILE (256 * MIB) /* every task of the largest group, with every try */
 #define KEPT_MS (2 * SIGNATURE_LIFETIME_MS)
 
 static const char *path_of(struct arena *arena, const struct agent *agent, const char *nonce)
 {
-    return agent_path(arena, agent, path_join(arena, BOOKS, nonce));
+    return agent_path(arena, agent, path_join(arena, FOLDER, nonce));
 }
 
-static int read_book(struct arena *arena, const struct agent *agent, const char *nonce,
-                     const char **book, struct error *err)
+static int read_runs(struct arena *arena, const struct agent *agent, const char *nonce,
+                     const char **runs, struct error *err)
 {
     struct bytes contents;
-    int result = file_read(arena, path_of(arena, agent, nonce), LARGEST_BOOK, &contents, err);
+    int result = file_read(arena, path_of(arena, agent, nonce), LARGEST_FILE, &contents, err);
 
-    *book = result == 0 ? contents.data : "";
+    *runs = result == 0 ? contents.data : "";
     for (size_t i = 0; result == 0 && i < contents.size; i++)
         if (!contents.data[i]) /* a crash can leave a hole, which must not hide what follows */
             ((char *)contents.data)[i] = '\n';
     return result < 0 && err->kind != ERROR_NOT_FOUND ? -1 : 0;
 }
 
-/* Each line begins with its line feed, so one that a full disk cut short spoils no other. */
+/* Each line begins with its line feed, so a line that a full disk cut short does not damage the
+ * next. */
 static int append(struct arena *arena, const char *path, const char *lines, struct error *err)
 {
     if (!file_exists(path) && folder_make(arena, path_parent(arena, path), 0700, err) < 0)
@@ -44,10 +45,10 @@ struct entry {
     const char *verified_order, *folder;
 };
 
-/* The next whole line that starts with LEAD, from AT on. */
-static bool next_run(struct arena *arena, const char **at, const char *lead, struct entry *entry)
+/* Finds the next complete line that starts with PREFIX, from *AT on. */
+static bool next_run(struct arena *arena, const char **at, const char *prefix, struct entry *entry)
 {
-    while ((*at = strstr(*at, lead))) {
+    while ((*at = strstr(*at, prefix))) {
         struct texts words = text_words(arena, text_until(arena, ++*at, "\n"), " ");
 
         if (words.count == 4 && is_hex(words.items[3], DIGEST_LENGTH)) {
@@ -58,7 +59,7 @@ static bool next_run(struct arena *arena, const char **at, const char *lead, str
     return false;
 }
 
-static const char *lead_of(struct arena *arena, const int64_t *task)
+static const char *prefix_of(struct arena *arena, const int64_t *task)
 {
     return task ? text_format(arena, "\nrun %" PRId64 " ", *task) : "\nrun ";
 }
@@ -68,19 +69,19 @@ static const char *void_line(struct arena *arena, const char *verified_order)
     return text_format(arena, "\nvoid %s", verified_order);
 }
 
-int runbook_check(struct arena *arena, const struct agent *agent,
-                  const struct verified_order *verified_order, struct indices tasks,
-                  struct error *err)
+int signed_runs_check(struct arena *arena, const struct agent *agent,
+                      const struct verified_order *verified_order, struct indices tasks,
+                      struct error *err)
 {
-    const char *book;
+    const char *runs;
 
-    if (read_book(arena, agent, verified_order->nonce, &book, err) < 0)
+    if (read_runs(arena, agent, verified_order->nonce, &runs, err) < 0)
         return -1;
     FOR_EACH (task, tasks) {
         struct texts others = { 0 };
         struct entry entry;
 
-        for (const char *at = book; next_run(arena, &at, lead_of(arena, task), &entry);)
+        for (const char *at = runs; next_run(arena, &at, prefix_of(arena, task), &entry);)
             if (!text_equal(entry.verified_order, verified_order->id)
                 && !strstr(at, void_line(arena, entry.verified_order)))
                 texts_add_once(arena, &others, entry.verified_order);
@@ -93,66 +94,67 @@ int runbook_check(struct arena *arena, const struct agent *agent,
     return 0;
 }
 
-int runbook_add(struct arena *arena, const struct agent *agent,
-                const struct verified_order *verified_order, struct indices tasks,
-                const char *folder, struct error *err)
+int signed_runs_add(struct arena *arena, const struct agent *agent,
+                    const struct verified_order *verified_order, struct indices tasks,
+                    const char *folder, struct error *err)
 {
     struct buf lines = { .arena = arena };
-    const char *book;
+    const char *runs;
 
-    if (read_book(arena, agent, verified_order->nonce, &book, err) < 0)
+    if (read_runs(arena, agent, verified_order->nonce, &runs, err) < 0)
         return -1;
     FOR_EACH (task, tasks) {
         const char *work = path_join(arena, batch_seat(arena, folder, task - tasks.items), "work");
 
-        buf_printf(&lines, "%s%s %s", lead_of(arena, task), verified_order->id,
+        buf_printf(&lines, "%s%s %s", prefix_of(arena, task), verified_order->id,
                    digest_of(arena, bytes_of(text_or(path_real(arena, work), work))));
     }
-    /* A permit that cannot be written is tried again and again. The book then only needs a sync. */
+    /* If the permit cannot be written, this is called again and again. The lines are then already
+     * there, and the file is only synced. */
     return append(arena, path_of(arena, agent, verified_order->nonce),
-                  strstr(book, buf_text(&lines)) ? "" : buf_text(&lines), err);
+                  strstr(runs, buf_text(&lines)) ? "" : buf_text(&lines), err);
 }
 
-int runbook_void(struct arena *arena, const struct agent *agent,
-                 const struct verified_order *verified_order, struct error *err)
+int signed_runs_void(struct arena *arena, const struct agent *agent,
+                     const struct verified_order *verified_order, struct error *err)
 {
-    const char *book;
+    const char *runs;
 
     if (!verified_order->id)
         return 0;
-    if (read_book(arena, agent, verified_order->nonce, &book, err) < 0)
+    if (read_runs(arena, agent, verified_order->nonce, &runs, err) < 0)
         return -1;
-    if (!strstr(book, verified_order->id))
+    if (!strstr(runs, verified_order->id))
         return 0;
     return append(arena, path_of(arena, agent, verified_order->nonce),
                   void_line(arena, verified_order->id), err);
 }
 
-bool runbook_ran_in(struct arena *arena, const struct agent *agent, const char *nonce,
-                    const int64_t *task, const char *real)
+bool signed_runs_ran_in(struct arena *arena, const struct agent *agent, const char *nonce,
+                        const int64_t *task, const char *real)
 {
     struct error ignored;
     struct entry entry;
     const char *at;
 
-    if (!real || read_book(arena, agent, nonce, &at, &ignored) < 0)
+    if (!real || read_runs(arena, agent, nonce, &at, &ignored) < 0)
         return false;
-    const char *wanted = digest_of(arena, bytes_of(real)), *lead = lead_of(arena, task);
+    const char *wanted = digest_of(arena, bytes_of(real)), *prefix = prefix_of(arena, task);
 
-    while (next_run(arena, &at, lead, &entry))
+    while (next_run(arena, &at, prefix, &entry))
         if (text_equal(entry.folder, wanted))
             return true;
     return false;
 }
 
-void runbook_tidy(const struct agent *agent)
+void signed_runs_tidy(const struct agent *agent)
 {
     struct arena arena = { 0 };
     struct error ignored; /* there may be none */
     struct texts nonces;
     struct stat status;
 
-    folder_list(&arena, agent_path(&arena, agent, BOOKS), &nonces, &ignored);
+    folder_list(&arena, agent_path(&arena, agent, FOLDER), &nonces, &ignored);
     FOR_EACH (nonce, nonces) {
         const char *path = path_of(&arena, agent, *nonce);
 

@@ -26,8 +26,8 @@ static int check_signer(struct arena *arena, const struct agent *agent, const ch
     return signature_check_age(arena, signed_ms, clock_now(), err);
 }
 
-int verified_order_read(struct arena *arena, const struct agent *agent,
-                        const struct signed_job *job, struct spec *spec, struct error *err)
+int verify_spec(struct arena *arena, const struct agent *agent, const struct signed_job *job,
+                struct spec *spec, struct error *err)
 {
     if (check_signer(arena, agent, job->signature.key, job->signature.signed_ms, err) < 0
         || signature_verify(arena, job, err) < 0)
@@ -37,7 +37,8 @@ int verified_order_read(struct arena *arena, const struct agent *agent,
     return 0;
 }
 
-/* Each of these names the part of an order that departs from the job, or gives NULL. */
+/* Each wrong_ function names the part of an order that differs from the signed job, or gives
+ * NULL. */
 
 static const char *wrong_cluster(const struct agent *agent, const struct spec *spec)
 {
@@ -47,25 +48,27 @@ static const char *wrong_cluster(const struct agent *agent, const struct spec *s
     return spec->clusters.count > 0 ? "cluster" : NULL;
 }
 
-/* A job's folder is no less code than its script is. */
+/* The files in a job's folder are code, like its script. So a job may run in another job's folder
+ * only if this agent ran there an earlier run of it, or the job that its signature names. */
 static const char *wrong_folder(struct arena *arena, const struct agent *agent,
-                                struct verify_input asked)
+                                struct verify_input input)
 {
-    const struct job_signature *signature = asked.signature;
-    const struct order *order = asked.order;
-    const char *folder = text_or(order->home, asked.spec->chdir);
+    const struct job_signature *signature = input.signature;
+    const struct order *order = input.order;
+    const char *folder = text_or(order->home, input.spec->chdir);
 
-    if (!order->home && !signature->from && !asked.spec->policy.from)
+    if (!order->home && !signature->from && !input.spec->policy.from)
         return NULL;
     const char *real = folder && *folder == '/' ? path_real(arena, folder) : NULL;
-    bool resumes = order->home && asked.spec->policy.resume && !order->pack
-                   && runbook_ran_in(arena, agent, signature->nonce, &order->task, real);
-    bool follows = signature->from && runbook_ran_in(arena, agent, signature->from, NULL, real);
+    bool resumes = order->home && input.spec->policy.resume && !order->pack
+                   && signed_runs_ran_in(arena, agent, signature->nonce, &order->task, real);
+    bool follows = signature->from && signed_runs_ran_in(arena, agent, signature->from, NULL, real);
 
     return resumes || follows ? NULL : "folder";
 }
 
-/* On PBS these words can hold further options, such as a prologue or files to fetch. */
+/* These values are checked since on PBS they could carry further options, such as a prologue or
+ * files to fetch. */
 static const char *wrong_site_options(const struct offer *offer, const struct needs *needs,
                                       const struct site_options *site_options)
 {
@@ -91,7 +94,8 @@ static const char *wrong_site_options(const struct offer *offer, const struct ne
     return NULL;
 }
 
-/* Where the job names no time limit, or takes whole nodes and names no GPUs, the server says. */
+/* Whether SHAPE is what the job asks for. The server may choose the time limit if the job names
+ * none, and the GPUs if the job takes whole nodes and names none. */
 static bool has_shape(const struct shape *shape, const char *scheduler, const struct offer *offer,
                       const struct spec *spec)
 {
@@ -115,20 +119,20 @@ static bool has_shape(const struct shape *shape, const char *scheduler, const st
     return record_equal(&shape_schema, shape, &due);
 }
 
-/* The profile or the cluster may have changed since the server's copy of our survey, so the job may
- * come back. */
-static int check_offer(struct verify_input asked, struct error *err)
+/* The profile or the cluster may have changed since the survey that the server went by. So a
+ * mismatch is ERROR_CONFLICT, which returns the job to be placed again. */
+static int check_offer(struct verify_input input, struct error *err)
 {
-    const struct order *order = asked.order;
-    const struct offer *offer = offer_named(asked.survey->offers, order->offer.name);
+    const struct order *order = input.order;
+    const struct offer *offer = offer_named(input.survey->offers, order->offer.name);
     const char *wrong =
         !offer || !text_equal(offer->gres, order->offer.gres)
                 || !text_equal(offer->feature, order->offer.feature)
                 || offer->ignores_memory != order->offer.ignores_memory
             ? "offer"
-        : !has_shape(&order->shape, asked.survey->scheduler, offer, asked.spec)
+        : !has_shape(&order->shape, input.survey->scheduler, offer, input.spec)
             ? "size or time limit"
-            : wrong_site_options(offer, &asked.spec->needs, &order->shape.site_options);
+            : wrong_site_options(offer, &input.spec->needs, &order->shape.site_options);
 
     return wrong
                ? fail(err, ERROR_CONFLICT,
@@ -139,18 +143,18 @@ static int check_offer(struct verify_input asked, struct error *err)
 
 static bool has_task(const struct series *series, int64_t task)
 {
-    FOR_EACH (place, series->places)
-        if (*place == task)
+    FOR_EACH (each, series->places)
+        if (*each == task)
             return true;
     return series->places.count == 0 && task == NONE;
 }
 
-static int depart(const char *part, struct error *err)
+static int refuse_mismatch(const char *part, struct error *err)
 {
     return fail(err, ERROR_REFUSED, "the server's order has another %s than the signed job", part);
 }
 
-/* The tasks that the order's permit is for, by seat. Each must have a run left. */
+/* Lists the tasks that the order's permit is for, by seat. Each must have a run left. */
 static int check_runs(struct arena *arena, const struct agent *agent,
                       const struct verified_order *verified_order, const struct order *order,
                       const struct spec *spec, struct indices *tasks, struct error *err)
@@ -160,7 +164,7 @@ static int check_runs(struct arena *arena, const struct agent *agent,
     *tasks = (struct indices){ 0 };
     if (order->pack != verified_order->pack
         || (int64_t)order->seats.count > MAX(1, verified_order->pack))
-        return depart("pack", err);
+        return refuse_mismatch("pack", err);
     if (!verified_order->pack)
         LIST_ADD(arena, *tasks, verified_order->task);
     else if (series_read(arena, spec, &series, err) < 0)
@@ -172,24 +176,24 @@ static int check_runs(struct arena *arena, const struct agent *agent,
         FOR_EACH (other, *tasks)
             twice |= *other == task;
         if (twice || !has_task(&series, task))
-            return depart("task", err);
+            return refuse_mismatch("task", err);
         LIST_ADD(arena, *tasks, task);
     }
-    return runbook_check(arena, agent, verified_order, *tasks, err);
+    return signed_runs_check(arena, agent, verified_order, *tasks, err);
 }
 
-int verified_order_issue(struct arena *arena, const struct agent *agent, struct verify_input asked,
-                         struct verified_order *verified_order, struct error *err)
+int verify_order(struct arena *arena, const struct agent *agent, struct verify_input input,
+                 struct verified_order *verified_order, struct error *err)
 {
-    const struct job_signature *signature = asked.signature;
-    const struct order *order = asked.order;
-    const struct spec *spec = asked.spec;
+    const struct job_signature *signature = input.signature;
+    const struct order *order = input.order;
+    const struct spec *spec = input.spec;
     struct indices tasks;
     struct series series;
 
     if (series_read(arena, spec, &series, err) < 0)
         return -1;
-    const char *wrong = text_or(wrong_cluster(agent, spec), wrong_folder(arena, agent, asked));
+    const char *wrong = text_or(wrong_cluster(agent, spec), wrong_folder(arena, agent, input));
 
     if (order->pack > (series.places.count > 0 ? MAX(1, spec->tasks.pack) : 0))
         wrong = "pack";
@@ -197,10 +201,10 @@ int verified_order_issue(struct arena *arena, const struct agent *agent, struct 
         wrong = "task";
     if (spec->needs.offer && !text_equal(spec->needs.offer, order->offer.name))
         wrong = "offer";
-    if (!text_equal(secrets_digest(arena, asked.secrets), signature->secrets))
+    if (!text_equal(secrets_digest(arena, input.secrets), signature->secrets))
         wrong = "value for a secret";
     if (wrong)
-        return depart(wrong, err);
+        return refuse_mismatch(wrong, err);
     *verified_order = (struct verified_order){
         .id = random_hex(arena, ATTEMPT_ID_LENGTH),
         .key = signature->key,
@@ -210,20 +214,21 @@ int verified_order_issue(struct arena *arena, const struct agent *agent, struct 
         .pack = order->pack,
         .task = order->task,
     };
-    if (check_offer(asked, err) < 0)
+    if (check_offer(input, err) < 0)
         return -1;
-    /* Spares the scheduler what could never have its permit. */
+    /* Checked now too, so that an attempt which could never have its permit is not submitted. */
     return order->permit ? check_runs(arena, agent, verified_order, order, spec, &tasks, err) : 0;
 }
 
-int verified_order_spend(struct arena *arena, const struct agent *agent,
-                         const struct verified_order *verified_order, const struct order *order,
-                         const struct spec *spec, const char *folder, struct error *err)
+int verified_order_count_runs(struct arena *arena, const struct agent *agent,
+                              const struct verified_order *verified_order,
+                              const struct order *order, const struct spec *spec,
+                              const char *folder, struct error *err)
 {
     struct indices tasks;
 
     if (check_signer(arena, agent, verified_order->key, verified_order->signed_ms, err) < 0
         || check_runs(arena, agent, verified_order, order, spec, &tasks, err) < 0)
         return -1;
-    return runbook_add(arena, agent, verified_order, tasks, folder, err);
+    return signed_runs_add(arena, agent, verified_order, tasks, folder, err);
 }

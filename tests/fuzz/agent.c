@@ -36,35 +36,35 @@
 static const struct flavour *const flavours[] = { &torque_flavour, &pbspro_flavour };
 
 /* What the server would refuse, the agent would send for ever. */
-static void require_sendable(struct input in, const struct evidence *evidence)
+static void require_sendable(struct input in, const struct observed *observed)
 {
-    struct report report = judge(in.arena, evidence).report, heard;
+    struct report report = attempt_state_of(in.arena, observed).report, heard;
     const char *json = record_write(in.arena, &report_schema, &report);
 
     require(record_read(in.arena, &report_schema, bytes_of(json), &heard, in.err) == 0);
     require(report_check(&heard, in.err) == 0);
 }
 
-static struct evidence evidence_for(void)
+static struct observed observed_for(void)
 {
     static const struct order order = { ATTEMPT_ID, .shape.time_s = 60 };
 
-    return (struct evidence){ &order, { PHASE_ACCEPTED, .folder = "/f", .gate = "/g" } };
+    return (struct observed){ &order, { PHASE_ACCEPTED, .folder = "/f", .gate = "/g" } };
 }
 
 static void use_children(struct input in, struct known_children children, struct direct_jobs jobs)
 {
-    struct evidence evidence = evidence_for();
+    struct observed observed = observed_for();
     struct listing listing = { .began_at = 1, .direct.jobs = jobs };
     struct child_filter filter = { .own_id = "1" };
 
     LIST_ADD(in.arena, filter.folders, { 0, "" }); /* which holds every folder */
-    LIST_ADD(in.arena, evidence.gate.runs, { .started_ms = 1, .alive_ms = 1 });
-    evidence.may_have_children = true;
-    evidence.children = children;
-    require_sendable(in, &evidence);
-    children_merge(in.arena, &evidence.children, &filter, &listing);
-    require_sendable(in, &evidence);
+    LIST_ADD(in.arena, observed.gate.runs, { .started_ms = 1, .alive_ms = 1 });
+    observed.may_have_children = true;
+    observed.children = children;
+    require_sendable(in, &observed);
+    children_merge(in.arena, &observed.children, &filter, &listing);
+    require_sendable(in, &observed);
 }
 
 static void feed_children(struct input in)
@@ -75,13 +75,13 @@ static void feed_children(struct input in)
 static void use_listing(struct input in, const struct listing *listing)
 {
     FOR_EACH (listed, listing->jobs) {
-        struct evidence evidence = evidence_for();
+        struct observed observed = observed_for();
 
-        evidence.listed = listed;
-        require_sendable(in, &evidence);
-        LIST_ADD(in.arena, evidence.gate.runs,
+        observed.listed = listed;
+        require_sendable(in, &observed);
+        LIST_ADD(in.arena, observed.gate.runs,
                  { .started_ms = 1, .alive_ms = 1, .exit_code = NONE });
-        require_sendable(in, &evidence);
+        require_sendable(in, &observed);
     }
 }
 
@@ -259,7 +259,7 @@ static void feed_profile(struct input in)
 static void feed_gate(struct input in)
 {
     struct texts names = TEXTS("start.0", "beat.0", "exit.0", "arrived", "left", "end");
-    struct evidence evidence = evidence_for();
+    struct observed observed = observed_for();
     const char *folder = scratch_folder(in);
 
     if (symlink(part(in, 0), path_join(in.arena, folder, "gate.0")) < 0)
@@ -267,10 +267,10 @@ static void feed_gate(struct input in)
     FOR_EACH (name, names)
         file_write(path_join(in.arena, folder, *name), bytes_of(part(in, 1 + name - names.items)),
                    0600, in.err);
-    require(gate_read(in.arena, folder, folder, &evidence.gate, in.err) == 0);
-    require(evidence.gate.closed || evidence.gate.runs.count == 1);
-    LIST_ADD(in.arena, evidence.seats, gate_read_seat(in.arena, folder));
-    require_sendable(in, &evidence);
+    require(gate_read(in.arena, folder, folder, &observed.gate, in.err) == 0);
+    require(observed.gate.closed || observed.gate.runs.count == 1);
+    LIST_ADD(in.arena, observed.seats, gate_read_seat(in.arena, folder));
+    require_sendable(in, &observed);
 }
 
 /* An agent with one file in its folder: the input, and then LINE. */
@@ -307,15 +307,15 @@ static void feed_journal(struct input in)
 }
 
 /* No damage gives back a run that was counted after it. */
-static void feed_runbook(struct input in)
+static void feed_signed_runs(struct input in)
 {
     const char *line = text_format(in.arena, "\nrun 3 a %s", digest_of(in.arena, bytes_of("/f")));
     struct agent agent = agent_with(in, "signed/nonce", line);
     struct verified_order other = { "b", .nonce = "nonce", .runs = 1 };
     int64_t task = 3;
 
-    require(runbook_ran_in(in.arena, &agent, "nonce", NULL, "/f"));
-    require(runbook_check(in.arena, &agent, &other, (struct indices){ &task, 1 }, in.err) < 0);
+    require(signed_runs_ran_in(in.arena, &agent, "nonce", NULL, "/f"));
+    require(signed_runs_check(in.arena, &agent, &other, (struct indices){ &task, 1 }, in.err) < 0);
 }
 
 /* The user's own lines stay as they are. */
@@ -443,7 +443,7 @@ const struct target agent_targets[] = {
                "\",\"stage\":\"ended\","
                "\"outcome\":\"failed\"}}\n{\"trace\":{\"at",
                "{\"lab\":1,\"epoch\":2,\"since\":3,\"roster\":[{\"cluster\":\"a\"}]}") },
-    { "runbook", feed_runbook,
+    { "runbook", feed_signed_runs,
       EXAMPLES("\nrun 3 c " HEX HEX HEX HEX "\nvoid c\nrun -1 a " HEX "\nvoid a\nrun 3") },
     { "crontab", feed_crontab, EXAMPLES("MAILTO=\n\n*/5 * * * * a # berth-agent-1\n@daily b") },
     { "diagnosis", feed_diagnosis,

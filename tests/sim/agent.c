@@ -1,4 +1,5 @@
-/* An agent's process: the real launcher and watcher, and what stands around them. */
+/* An agent's process: the real launch and watch loops, with models of the loops and calls around
+ * them. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -19,8 +20,8 @@ static void release_kept(void *worker)
     arena_free(&((struct worker *)worker)->kept);
 }
 
-static void hire(struct copy *copy, struct thread *thread, const struct loop *loop,
-                 struct shared_state *shared)
+static void start_thread(struct copy *copy, struct thread *thread, const struct loop *loop,
+                         struct shared_state *shared)
 {
     thread->worker = (struct worker){ loop, &copy->agent, shared,
                                       .memory = arena_alloc(&world.arena, loop->memory_size) };
@@ -33,7 +34,7 @@ void agent_start(struct cluster *cluster)
     struct copy *copy = cluster->copy = arena_alloc(&world.arena, sizeof *copy);
     struct shared_state *shared = shared_state_open(&world.arena);
 
-    tell("%s: an agent starts", cluster->name);
+    trace("%s: an agent starts", cluster->name);
     copy->cluster = cluster;
     copy->agent = (struct agent){
         .dir = "/agent",
@@ -44,8 +45,8 @@ void agent_start(struct cluster *cluster)
         .scheduler = &simulated_scheduler,
     };
     copy->agent.profile_version = agent_profile_version(&world.arena, &copy->agent);
-    hire(copy, &copy->launcher, &launch_loop, shared);
-    hire(copy, &copy->watcher, &watch_loop, shared);
+    start_thread(copy, &copy->launcher, &launch_loop, shared);
+    start_thread(copy, &copy->watcher, &watch_loop, shared);
 }
 
 static void post(struct copy *copy, enum shared_slot kind, const void *contents)
@@ -54,7 +55,7 @@ static void post(struct copy *copy, enum shared_slot kind, const void *contents)
     copy->cluster->changes++;
 }
 
-static bool is_news(const struct copy *copy, const struct orders *orders)
+static bool is_new(const struct copy *copy, const struct orders *orders)
 {
     if (!copy->orders)
         return true;
@@ -64,23 +65,23 @@ static bool is_news(const struct copy *copy, const struct orders *orders)
     return !record_equal(&orders_schema, &known, orders);
 }
 
-/* A poller waits for each answer, so orders can be lost or late, but not overtaken. */
+/* The poll loop waits for each answer, so orders can be lost or late, but not overtaken. */
 void agent_poll(struct copy *copy)
 {
     const struct orders *orders = copy->coming ? copy->coming : server_orders(copy->cluster);
-    bool late = strikes(FAULT_LATE_MESSAGE, 3);
+    bool late = fault_occurs(FAULT_LATE_MESSAGE, 3);
 
     copy->coming = late ? orders : NULL;
-    if (late || !is_news(copy, orders) || strikes(FAULT_LOST_MESSAGE, 3))
+    if (late || !is_new(copy, orders) || fault_occurs(FAULT_LOST_MESSAGE, 3))
         return;
-    struct orders *letter = arena_copy(&world.arena, orders, sizeof *orders);
+    struct orders *posted = arena_copy(&world.arena, orders, sizeof *orders);
 
-    letter->version = ++world.serial;
-    copy->orders = letter;
-    post(copy, SHARED_ORDERS, letter);
+    posted->version = ++world.serial;
+    copy->orders = posted;
+    post(copy, SHARED_ORDERS, posted);
 }
 
-/* As the surveyor. */
+/* The model of the survey loop. */
 void agent_list(struct copy *copy)
 {
     struct listing *listing = arena_alloc(&world.arena, sizeof *listing);
@@ -139,28 +140,28 @@ STAND_IN(void, log_change)(const char *what, struct error *last, const struct er
 
 static int reach_server(struct error *err)
 {
-    if (!meanwhile() || strikes(FAULT_LOST_MESSAGE, 6))
+    if (!before_io() || fault_occurs(FAULT_LOST_MESSAGE, 6))
         return fail(err, ERROR_UNAVAILABLE, "no answer");
     return 0;
 }
 
-/* The only call that the two threads make themselves is the one with reports. */
+/* The only request that the two loops make themselves is the one with reports. */
 STAND_IN(int, client_call)
 (struct client *client, struct arena *arena, struct call *call, struct error *err)
 {
-    struct parcel parcel = { world.caller->cluster };
+    struct message message = { world.caller->cluster };
     const json_t *json = json_keep(&world.arena, json_incref((json_t *)call->json));
 
     if (reach_server(err) < 0
-        || record_from_json(&world.arena, &reports_schema, json, &parcel.reports, err) < 0)
+        || record_from_json(&world.arena, &reports_schema, json, &message.reports, err) < 0)
         return -1;
-    bool late = strikes(FAULT_LATE_MESSAGE, 3);
+    bool late = fault_occurs(FAULT_LATE_MESSAGE, 3);
 
-    if (late || strikes(FAULT_REPEATED_MESSAGE, 2))
-        LIST_ADD(&world.arena, world.late, parcel);
+    if (late || fault_occurs(FAULT_REPEATED_MESSAGE, 2))
+        LIST_ADD(&world.arena, world.late, message);
     if (late)
         return fail(err, ERROR_UNAVAILABLE, "no answer");
-    server_hear(&parcel);
+    server_receive(&message);
     return reach_server(err);
 }
 
@@ -177,7 +178,7 @@ STAND_IN(int, stage_attempt)
     if (server_row(order->attempt_id)->attempt.stage == STAGE_ENDED)
         return fail(err, ERROR_UNAVAILABLE, "no such attempt");
     maybe_freeze(4);
-    if (strikes(FAULT_REFUSAL, world.caller == world.caller->cluster->copy ? 8 : 2))
+    if (fault_occurs(FAULT_REFUSAL, world.caller == world.caller->cluster->copy ? 8 : 2))
         return fail(err, ERROR_REFUSED, "it needs a module");
     *launch = (struct launch){ order->attempt_id, folder };
     for (int64_t seat = 0; seat < MAX(1, order->pack); seat++)

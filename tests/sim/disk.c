@@ -49,7 +49,7 @@ static struct file *put(struct cluster *cluster, const char *path, const char *t
                  { text_copy(&world.arena, path), hash_of(path, strlen(path)) });
     struct file *file = disk_find(cluster, path);
 
-    tell("%s: %s <- %.*s", cluster->name, path, (int)strcspn(text, "\n"), text);
+    trace("%s: %s <- %.*s", cluster->name, path, (int)strcspn(text, "\n"), text);
     file->text = text_copy(&world.arena, text);
     file->changed_at = cluster_time(cluster);
     cluster->changes++;
@@ -63,7 +63,7 @@ struct file *disk_write(struct cluster *cluster, const char *path, const char *t
 
 void disk_remove_within(struct cluster *cluster, const char *prefix)
 {
-    tell("%s: removes %s", cluster->name, prefix);
+    trace("%s: removes %s", cluster->name, prefix);
     FOR_EACH (file, cluster->files)
         if (text_after(file->path, prefix))
             file->hash = 0;
@@ -72,29 +72,29 @@ void disk_remove_within(struct cluster *cluster, const char *prefix)
 
 /* The agent's calls. */
 
-static struct cluster *reach(void)
+static struct cluster *agent_cluster(void)
 {
-    if (meanwhile())
+    if (before_io())
         return world.caller->cluster;
     errno = EIO;
     return NULL;
 }
 
-static const struct file *look(const char *path)
+static const struct file *agent_find(const char *path)
 {
-    struct cluster *cluster = reach();
+    struct cluster *cluster = agent_cluster();
 
     return cluster ? disk_find(cluster, path) : NULL;
 }
 
 static struct file *store(const char *path, const char *text)
 {
-    struct cluster *cluster = reach();
+    struct cluster *cluster = agent_cluster();
 
     return cluster ? disk_write(cluster, path, text) : NULL;
 }
 
-static int trouble(struct error *err)
+static int fail_disk(struct error *err)
 {
     err->kind = errno == ENOENT ? ERROR_NOT_FOUND : ERROR_INTERNAL;
     memcpy(err->text, "disk", sizeof "disk");
@@ -103,7 +103,7 @@ static int trouble(struct error *err)
 
 STAND_IN(int, open)(const char *path, int flags, ...)
 {
-    return look(path) ? ANY_DESCRIPTOR : -1;
+    return agent_find(path) ? ANY_DESCRIPTOR : -1;
 }
 
 STAND_IN(int, close)(int fd)
@@ -113,7 +113,7 @@ STAND_IN(int, close)(int fd)
 
 STAND_IN(int, lstat)(const char *path, struct stat *status)
 {
-    const struct file *file = look(path);
+    const struct file *file = agent_find(path);
 
     if (!file)
         return -1;
@@ -124,17 +124,17 @@ STAND_IN(int, lstat)(const char *path, struct stat *status)
 
 STAND_IN(ssize_t, readlink)(const char *path, char *target, size_t size)
 {
-    const struct file *file = look(path);
+    const struct file *file = agent_find(path);
 
     return file ? stpncpy(target, file->text, size) - target : -1;
 }
 
 STAND_IN(int, symlink)(const char *target, const char *path)
 {
-    struct cluster *cluster = reach();
+    struct cluster *cluster = agent_cluster();
 
     if (cluster && world.odds && draw(2)) /* the race that the gate is for */
-        scheduler_hurry(cluster);
+        scheduler_start_all(cluster);
     if (cluster && disk_find(cluster, path)) {
         errno = EEXIST;
         return -1;
@@ -144,7 +144,7 @@ STAND_IN(int, symlink)(const char *target, const char *path)
 
 STAND_IN(int, unlink)(const char *path)
 {
-    struct file *file = (struct file *)look(path);
+    struct file *file = (struct file *)agent_find(path);
 
     if (file)
         file->hash = 0;
@@ -158,32 +158,32 @@ STAND_IN(const char *, path_real)(struct arena *arena, const char *path)
 
 STAND_IN(bool, file_exists)(const char *path)
 {
-    return look(path) != NULL;
+    return agent_find(path) != NULL;
 }
 
 STAND_IN(int, file_open)
 (struct arena *arena, const char *path, int flags, mode_t mode, struct error *err)
 {
-    return (flags & O_CREAT ? store(path, "") : look(path)) ? ANY_DESCRIPTOR : trouble(err);
+    return (flags & O_CREAT ? store(path, "") : agent_find(path)) ? ANY_DESCRIPTOR : fail_disk(err);
 }
 
 STAND_IN(int, file_read)
 (struct arena *arena, const char *path, size_t limit, struct bytes *contents, struct error *err)
 {
-    const struct file *file = look(path);
+    const struct file *file = agent_find(path);
 
     if (!file)
-        return trouble(err);
+        return fail_disk(err);
     *contents = bytes_of(file->text);
     return 0;
 }
 
-/* The descriptor is the file's place in the list. */
+/* The descriptor is the file's index in the list. */
 STAND_IN(int, file_open_plain)(struct arena *arena, const char *path, struct error *err)
 {
-    const struct file *file = look(path);
+    const struct file *file = agent_find(path);
 
-    return file ? (int)(file - world.caller->cluster->files.items) : trouble(err);
+    return file ? (int)(file - world.caller->cluster->files.items) : fail_disk(err);
 }
 
 STAND_IN(int, file_read_at)
@@ -195,41 +195,41 @@ STAND_IN(int, file_read_at)
 
 STAND_IN(int, file_write)(const char *path, struct bytes contents, mode_t mode, struct error *err)
 {
-    return store(path, contents.data) ? 0 : trouble(err);
+    return store(path, contents.data) ? 0 : fail_disk(err);
 }
 
 STAND_IN(int, file_replace)
 (struct arena *arena, const char *path, struct bytes contents, mode_t mode, struct error *err)
 {
-    return store(path, contents.data) ? 0 : trouble(err);
+    return store(path, contents.data) ? 0 : fail_disk(err);
 }
 
 STAND_IN(int, file_load)
 (struct arena *arena, const char *path, const struct schema *schema, void *record,
  struct error *err)
 {
-    const struct file *file = look(path);
+    const struct file *file = agent_find(path);
 
-    return file ? record_from_json(arena, schema, file->record, record, err) : trouble(err);
+    return file ? record_from_json(arena, schema, file->record, record, err) : fail_disk(err);
 }
 
 STAND_IN(int, file_save)
 (struct arena *arena, const char *path, const struct schema *schema, const void *record,
  struct error *err)
 {
-    struct file *file = store(path, world.tells ? record_write(arena, schema, record) : "");
+    struct file *file = store(path, world.traces ? record_write(arena, schema, record) : "");
 
     if (!file)
-        return trouble(err);
+        return fail_disk(err);
     file->record = record_to_json(&world.arena, schema, record);
     return 0;
 }
 
 STAND_IN(int, folder_make)(struct arena *arena, const char *path, mode_t mode, struct error *err)
 {
-    struct cluster *cluster = reach();
+    struct cluster *cluster = agent_cluster();
 
-    return cluster && (disk_find(cluster, path) || put(cluster, path, "")) ? 0 : trouble(err);
+    return cluster && (disk_find(cluster, path) || put(cluster, path, "")) ? 0 : fail_disk(err);
 }
 
 STAND_IN(int, folder_list)
@@ -238,8 +238,8 @@ STAND_IN(int, folder_list)
     const char *prefix = path_join(arena, path, "");
 
     *names = (struct texts){ 0 };
-    if (!look(path))
-        return trouble(err);
+    if (!agent_find(path))
+        return fail_disk(err);
     FOR_EACH (file, world.caller->cluster->files)
         if (file->hash && text_after(file->path, prefix))
             LIST_ADD(arena, *names, text_after(file->path, prefix));

@@ -1,4 +1,4 @@
-/* What must hold in every schedule, judged by what really happened on the clusters. */
+/* What must be true in every schedule, checked against what really happened on the clusters. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,9 +8,9 @@
 #include "berth/os/file.h"
 #include "world.h"
 
-static void require(bool holds, const char *violation)
+static void require(bool is_true, const char *violation)
 {
-    if (holds)
+    if (is_true)
         return;
     printf("seed %" PRId64 ": %s\n", world.seed, violation);
     fflush(stdout);
@@ -29,24 +29,25 @@ void check_submit(struct cluster *cluster, const char *attempt_id)
     LIST_ADD(&world.arena, cluster->submitted, text_copy(&world.arena, attempt_id));
 }
 
-/* A lost job is the one whose state admits that it may run. */
-void check_start(const struct entrant *entrant, int64_t job_id)
+/* A job may start only with its permit. The exception is a lost job, since that state admits that
+ * the job may still run. */
+void check_start(const struct batch_job *batch_job, int64_t job_id)
 {
-    const struct attempt *attempt = &server_row(entrant->attempt_id)->attempt;
+    const struct attempt *attempt = &server_row(batch_job->attempt_id)->attempt;
     const struct job *job = &world.jobs[job_id - 1];
     int64_t tries = 1;
     bool is_requeue = false;
 
-    tell("job %" PRId64 " STARTS in %s", job_id, entrant->id);
+    trace("job %" PRId64 " STARTS in %s", job_id, batch_job->id);
     FOR_EACH (start, world.starts) {
-        if (start->job_id == job_id && start->by->attempt_id == entrant->attempt_id) {
-            require(start->by == entrant && start->restarts < entrant->restarts,
+        if (start->job_id == job_id && start->by->attempt_id == batch_job->attempt_id) {
+            require(start->by == batch_job && start->restarts < batch_job->restarts,
                     "a job started twice");
             is_requeue = true;
         }
     }
     FOR_EACH (start, world.starts) {
-        bool is_first = start->job_id == job_id && start->by->attempt_id != entrant->attempt_id;
+        bool is_first = start->job_id == job_id && start->by->attempt_id != batch_job->attempt_id;
 
         for (const struct start *earlier = world.starts.items; earlier < start; earlier++)
             is_first &= earlier->job_id != job_id || earlier->by != start->by;
@@ -57,7 +58,7 @@ void check_start(const struct entrant *entrant, int64_t job_id)
         attempt->outcome == OUTCOME_LOST || job->state == JOB_LOST
             || (text_equal(job->permit, attempt->attempt_id) && !job_state_is_final(job->state)),
         "a job started without its permit");
-    LIST_ADD(&world.arena, world.starts, { job_id, entrant, entrant->restarts });
+    LIST_ADD(&world.arena, world.starts, { job_id, batch_job, batch_job->restarts });
 }
 
 static void check_success(const struct job *job)
@@ -81,7 +82,7 @@ static void check_success(const struct job *job)
     }
 }
 
-void check_job(const struct job *before, const struct job *after)
+void check_job_change(const struct job *before, const struct job *after)
 {
     require(!job_state_is_final(before->state) || after->state == before->state,
             "a final state changed");
@@ -91,7 +92,7 @@ void check_job(const struct job *before, const struct job *after)
         check_success(after);
 }
 
-void check_attempt(const struct attempt *before, const struct attempt *after)
+void check_attempt_change(const struct attempt *before, const struct attempt *after)
 {
     const struct cluster *cluster = cluster_of(after);
 
@@ -102,7 +103,7 @@ void check_attempt(const struct attempt *before, const struct attempt *after)
     FOR_EACH (start, world.starts) {
         if (start->by->attempt_id != after->attempt_id)
             continue;
-        bool runs_on = start->by->line == LINE_RUN && !start->by->signalled;
+        bool runs_on = start->by->position == AT_RUN && !start->by->signalled;
 
         require(!outcome_never_ran(after->outcome), "an attempt that ran counts as never run");
         require(!runs_on || cluster->disk_was_full || cluster->was_purged,
@@ -142,8 +143,8 @@ bool is_settled(void)
         if (row->attempt.stage != STAGE_ENDED)
             return false;
     for (int i = 0; i < world.cluster_count; i++)
-        FOR_EACH (entrant, world.clusters[i].queue)
-            if ((*entrant)->state < LISTED_EXITED)
+        FOR_EACH (batch_job, world.clusters[i].queue)
+            if ((*batch_job)->state < LISTED_EXITED)
                 return false;
     return world.late.count == 0;
 }

@@ -6,11 +6,11 @@
 
 struct settings {
     int64_t count, first;
-    bool tells;
+    bool traces;
 };
 
-/* Fails if a kind of fault never struck or a final state was never reached: it proved too little.
- */
+/* Fails if a kind of fault never occurred or a final state was never reached, since such a run
+ * proves too little. */
 static int print_totals(int64_t count, struct error *err)
 {
     const char *unseen = NULL;
@@ -36,7 +36,7 @@ static int run(struct invocation *call, struct error *err)
     const struct settings *settings = call->settings;
 
     for (int64_t i = 0; i < settings->count; i++)
-        world_run(settings->first + i, settings->tells);
+        world_run(settings->first + i, settings->traces);
     return print_totals(settings->count, err);
 }
 
@@ -52,7 +52,7 @@ int main(int argc, char **argv)
     static const struct flag flags[] = {
         { "--count", "N", parse_number, AT(count), "how many schedules (1)" },
         { "--seed", "N", parse_number, AT(first), "that of the first (0)" },
-        { "--tell", NULL, NULL, AT(tells), "print all that happens" },
+        { "--trace", NULL, NULL, AT(traces), "print all that happens" },
         { 0 },
     };
     static const struct settings defaults = { .count = 1 };

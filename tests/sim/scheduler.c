@@ -1,13 +1,13 @@
-/* A scheduler like Slurm, on a bad day. */
+/* A model of Slurm, with all its faults. */
 #include <inttypes.h>
 
 #include "berth/batch/render.h"
 #include "world.h"
 
-static struct entrant *enqueue(struct cluster *cluster, const struct launch *launch)
+static struct batch_job *enqueue(struct cluster *cluster, const struct launch *launch)
 {
     const struct row *row = server_row(launch->attempt_id);
-    struct entrant entrant = {
+    struct batch_job batch_job = {
         row->attempt.attempt_id,
         format_integer(&world.arena, ++world.serial),
         text_copy(&world.arena, launch->folder),
@@ -17,8 +17,8 @@ static struct entrant *enqueue(struct cluster *cluster, const struct launch *lau
         .exit_code = NONE,
     };
 
-    tell("%s: %s is queued as %s", cluster->name, entrant.attempt_id, entrant.id);
-    LIST_ADD(&world.arena, cluster->queue, arena_copy(&world.arena, &entrant, sizeof entrant));
+    trace("%s: %s is queued as %s", cluster->name, batch_job.attempt_id, batch_job.id);
+    LIST_ADD(&world.arena, cluster->queue, arena_copy(&world.arena, &batch_job, sizeof batch_job));
     return *LIST_LAST(cluster->queue);
 }
 
@@ -27,20 +27,20 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
 {
     struct cluster *cluster = world.caller->cluster;
 
-    if (!meanwhile())
+    if (!before_io())
         return fail(err, ERROR_UNAVAILABLE, "killed");
     check_submit(cluster, launch->attempt_id);
-    if (strikes(FAULT_REFUSAL, 6))
+    if (fault_occurs(FAULT_REFUSAL, 6))
         return fail(err, ERROR_REFUSED, "invalid account");
-    if (strikes(FAULT_UNSURE_SUBMIT, 6))
+    if (fault_occurs(FAULT_UNSURE_SUBMIT, 6))
         return fail(err, ERROR_UNAVAILABLE, "timed out");
-    struct entrant *entrant = enqueue(cluster, launch);
-    bool late = entrant->on_its_way = strikes(FAULT_LATE_SUBMIT, 3);
+    struct batch_job *batch_job = enqueue(cluster, launch);
+    bool late = batch_job->on_its_way = fault_occurs(FAULT_LATE_SUBMIT, 3);
 
-    *id = entrant->id;
-    if (strikes(FAULT_DUPLICATE, 2))
+    *id = batch_job->id;
+    if (fault_occurs(FAULT_DUPLICATE, 2))
         enqueue(cluster, launch)->on_its_way = draw(2);
-    if (!meanwhile() || late || strikes(FAULT_UNSURE_SUBMIT, 2))
+    if (!before_io() || late || fault_occurs(FAULT_UNSURE_SUBMIT, 2))
         return fail(err, ERROR_UNAVAILABLE, "timed out");
     return 0;
 }
@@ -49,15 +49,16 @@ static int list(struct arena *arena, const struct agent *agent, struct followed_
                 struct listing *listing, struct error *err)
 {
     FOR_EACH (each, world.caller->cluster->queue) {
-        struct entrant *entrant = *each;
-        int64_t until = entrant->state == LISTED_ACTIVE ? world.now : entrant->ended_at;
+        struct batch_job *batch_job = *each;
+        int64_t until = batch_job->state == LISTED_ACTIVE ? world.now : batch_job->ended_at;
 
-        entrant->omitted = strikes(FAULT_SHORT_LISTING, entrant->omitted && draw(4) ? 1 : 2);
-        if (!entrant->on_its_way && !entrant->forgotten && !entrant->omitted)
+        batch_job->omitted =
+            fault_occurs(FAULT_SHORT_LISTING, batch_job->omitted && draw(4) ? 1 : 2);
+        if (!batch_job->on_its_way && !batch_job->forgotten && !batch_job->omitted)
             LIST_ADD(arena, listing->jobs,
-                     { entrant->attempt_id, entrant->id, entrant->state,
-                       entrant->state == LISTED_PENDING ? "Priority" : NULL, entrant->restarts,
-                       (until - entrant->started_at) / SECOND_MS, entrant->exit_code });
+                     { batch_job->attempt_id, batch_job->id, batch_job->state,
+                       batch_job->state == LISTED_PENDING ? "Priority" : NULL, batch_job->restarts,
+                       (until - batch_job->started_at) / SECOND_MS, batch_job->exit_code });
     }
     return 0;
 }
@@ -66,15 +67,15 @@ static int cancel(struct arena *arena, const struct agent *agent, const char *at
                   struct error *err)
 {
     struct cluster *cluster = world.caller->cluster;
-    bool fails = !meanwhile() || strikes(FAULT_FAILED_CANCEL, 1);
+    bool fails = !before_io() || fault_occurs(FAULT_FAILED_CANCEL, 1);
 
-    FOR_EACH (entrant, cluster->queue) {
-        if (!text_equal((*entrant)->attempt_id, attempt_id))
+    FOR_EACH (batch_job, cluster->queue) {
+        if (!text_equal((*batch_job)->attempt_id, attempt_id))
             continue;
         if (fails)
-            maybe_purge(cluster, *entrant, 1);
+            maybe_purge(cluster, *batch_job, 1);
         else
-            entrant_signal(cluster, *entrant, LISTED_CANCELLED);
+            batch_job_signal(cluster, *batch_job, LISTED_CANCELLED);
     }
     return fails ? fail(err, ERROR_UNAVAILABLE, "timed out") : 0;
 }
@@ -82,51 +83,53 @@ static int cancel(struct arena *arena, const struct agent *agent, const char *at
 const struct scheduler simulated_scheduler = { "slurm", .list = list, .submit = submit,
                                                .cancel = cancel };
 
-void entrant_leave(struct cluster *cluster, struct entrant *entrant, int64_t exit_code)
+void batch_job_leave(struct cluster *cluster, struct batch_job *batch_job, int64_t exit_code)
 {
-    entrant->line = LINE_NONE;
-    entrant->state = entrant->signalled ? entrant->fate : LISTED_EXITED;
-    entrant->signalled = false;
-    tell("%s: %s %s", cluster->name, entrant->id, entrant->state ? "ends" : "is requeued");
-    if (entrant->state == LISTED_PENDING) {
-        entrant->restarts++;
-        entrant->started_at = 0;
+    batch_job->position = AT_NONE;
+    batch_job->state = batch_job->signalled ? batch_job->next_state : LISTED_EXITED;
+    batch_job->signalled = false;
+    trace("%s: %s %s", cluster->name, batch_job->id, batch_job->state ? "ends" : "is requeued");
+    if (batch_job->state == LISTED_PENDING) {
+        batch_job->restarts++;
+        batch_job->started_at = 0;
     } else {
-        entrant->exit_code = exit_code;
-        entrant->ended_at = entrant->started_at ? world.now : 0;
-        entrant->forgotten = strikes(FAULT_FORGOTTEN_JOB, 2);
+        batch_job->exit_code = exit_code;
+        batch_job->ended_at = batch_job->started_at ? world.now : 0;
+        batch_job->forgotten = fault_occurs(FAULT_FORGOTTEN_JOB, 2);
     }
 }
 
-/* A wrapper heeds signals only behind the gate, and not when its node fails. */
-void entrant_signal(struct cluster *cluster, struct entrant *entrant, enum scheduler_job_state fate)
+/* A wrapper handles signals only once it has passed the gate, and not when its node fails. */
+void batch_job_signal(struct cluster *cluster, struct batch_job *batch_job,
+                      enum scheduler_job_state next_state)
 {
-    if (entrant->on_its_way || entrant->state >= LISTED_EXITED)
+    if (batch_job->on_its_way || batch_job->state >= LISTED_EXITED)
         return;
-    tell("%s: %s is signalled", cluster->name, entrant->id);
-    entrant->signalled = true;
-    entrant->fate = fate;
-    if (entrant->line < LINE_RUN || (fate != LISTED_CANCELLED && draw(3) == 0))
-        entrant_leave(cluster, entrant, NONE);
+    trace("%s: %s is signalled", cluster->name, batch_job->id);
+    batch_job->signalled = true;
+    batch_job->next_state = next_state;
+    if (batch_job->position < AT_RUN || (next_state != LISTED_CANCELLED && draw(3) == 0))
+        batch_job_leave(cluster, batch_job, NONE);
 }
 
-void entrant_step(struct cluster *cluster, struct entrant *entrant)
+void batch_job_step(struct cluster *cluster, struct batch_job *batch_job)
 {
-    if (entrant->state == LISTED_ACTIVE) {
-        wrapper_step(cluster, entrant);
-    } else if (entrant->on_its_way) {
-        entrant->on_its_way = world.faults && draw(6) > 0;
-    } else if (entrant->state == LISTED_PENDING && (!world.faults || draw(world.sloth) == 0)) {
-        tell("%s: %s starts", cluster->name, entrant->id);
-        entrant->state = LISTED_ACTIVE;
-        entrant->started_at = world.now;
-        entrant->line = LINE_ARRIVE;
+    if (batch_job->state == LISTED_ACTIVE) {
+        wrapper_step(cluster, batch_job);
+    } else if (batch_job->on_its_way) {
+        batch_job->on_its_way = world.faults && draw(6) > 0;
+    } else if (batch_job->state == LISTED_PENDING
+               && (!world.faults || draw(world.delay_odds) == 0)) {
+        trace("%s: %s starts", cluster->name, batch_job->id);
+        batch_job->state = LISTED_ACTIVE;
+        batch_job->started_at = world.now;
+        batch_job->position = AT_ARRIVE;
     }
 }
 
-void scheduler_hurry(struct cluster *cluster)
+void scheduler_start_all(struct cluster *cluster)
 {
-    FOR_EACH (entrant, cluster->queue)
-        for (int steps = 0; steps < 2 * LINE_RUN && (*entrant)->line < LINE_RUN; steps++)
-            entrant_step(cluster, *entrant);
+    FOR_EACH (batch_job, cluster->queue)
+        for (int steps = 0; steps < 2 * AT_RUN && (*batch_job)->position < AT_RUN; steps++)
+            batch_job_step(cluster, *batch_job);
 }

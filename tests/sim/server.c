@@ -1,4 +1,5 @@
-/* In place of the store and the exchange. Each function is one transaction. */
+/* A model of the server's store and of its exchange with agents. Each function is one
+ * transaction. */
 #include <inttypes.h>
 
 #include "world.h"
@@ -27,7 +28,7 @@ static void load_attempt(struct job_set *set, const struct row *row)
     LIST_LAST(set->attempts)->online = world.clusters[row->attempt.agent_id - 1].online;
 }
 
-/* These two are as in store/parties.c. */
+/* These two load a job set as server/store/ does. */
 static struct job_set load_single(const struct job *job)
 {
     struct job_set set = world.set;
@@ -90,9 +91,9 @@ static void save_job(const struct job *after)
 
     *job = *after;
     if (before.state != job->state || !text_equal(before.permit, job->permit))
-        tell("server: job %" PRId64 " is %s, permit %s: %s", job->id, job_state_names[job->state],
-             text_or(job->permit, "free"), text_or(job->reason, ""));
-    check_job(&before, job);
+        trace("server: job %" PRId64 " is %s, permit %s: %s", job->id, job_state_names[job->state],
+              text_or(job->permit, "free"), text_or(job->reason, ""));
+    check_job_change(&before, job);
 }
 
 static void save_attempt(const struct job_set *set, const struct attempt *attempt)
@@ -104,10 +105,10 @@ static void save_attempt(const struct job_set *set, const struct attempt *attemp
 
     row->attempt = *attempt;
     if (before.stage != attempt->stage || before.want != attempt->want)
-        tell("server: %s on %s is %s, wanted to %s", attempt->attempt_id, attempt->cluster,
-             attempt->outcome ? outcome_names[attempt->outcome] : stage_names[attempt->stage],
-             want_names[attempt->want]);
-    check_attempt(&before, attempt);
+        trace("server: %s on %s is %s, wanted to %s", attempt->attempt_id, attempt->cluster,
+              attempt->outcome ? outcome_names[attempt->outcome] : stage_names[attempt->stage],
+              want_names[attempt->want]);
+    check_attempt_change(&before, attempt);
 }
 
 static void apply(struct job_set *set, struct event event)
@@ -189,14 +190,14 @@ static void place(struct job_set set)
 
 void server_place(void)
 {
-    bool has_line = false;
+    bool has_pooled = false;
 
     for (const struct job *job = world.jobs; job < world.jobs + world.job_count; job++) {
-        has_line |= job->state < JOB_RUNNING && job->pooled;
+        has_pooled |= job->state < JOB_RUNNING && job->pooled;
         if (job->state < JOB_RUNNING && !job->pooled)
             place(load_single(job));
     }
-    if (has_line)
+    if (has_pooled)
         place(load_group(0, NULL, false));
 }
 
@@ -255,14 +256,15 @@ const struct orders *server_orders(struct cluster *cluster)
     return orders;
 }
 
-/* Unlike the exchange it passes on reports of ended attempts too: the machine must not mind. */
-void server_hear(const struct parcel *parcel)
+/* Unlike the real server, this passes on reports of ended attempts too: the state machine must
+ * ignore them by itself. */
+void server_receive(const struct message *message)
 {
-    FOR_EACH (report, parcel->reports.reports) {
+    FOR_EACH (report, message->reports.reports) {
         struct job_set set = job_set_of_attempt(server_row(report->attempt_id));
 
         check_report(report);
         apply(&set, (struct event){ EVENT_REPORT, .report = report,
-                                    .skew_ms = world.now - parcel->reports.now_ms });
+                                    .skew_ms = world.now - message->reports.now_ms });
     }
 }

@@ -1,12 +1,13 @@
-/* Draws a schedule: a storm of steps in any order, then a calm in which everyone takes turns. */
+/* Draws a schedule. First come steps in any order, with faults. Then, without faults, each part
+ * runs round robin until everything has settled. */
 #include "world.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #define EPOCH_MS INT64_C(1800000000000)
-#define LONGEST_STORM 160
-#define LONGEST_CALM 400 /* rounds; the longest wait between two tries of an offer is 18 */
+#define MOST_FAULT_STEPS 160
+#define MOST_SETTLING_ROUNDS 400 /* the longest wait between two tries of an offer is 18 */
 #define BIT(fault) (UINT32_C(1) << (fault))
 
 struct world world;
@@ -30,16 +31,16 @@ int64_t draw(int64_t below)
     return (int64_t)(((bits ^ bits >> 31) >> 32) * (uint64_t)below >> 32);
 }
 
-bool strikes(enum fault fault, int odds)
+bool fault_occurs(enum fault fault, int odds)
 {
     if (!(world.faults & BIT(fault)) || draw(odds) > 0)
         return false;
     totals.faults[fault]++;
-    tell("fault: %s", fault_names[fault]);
+    trace("fault: %s", fault_names[fault]);
     return true;
 }
 
-void tell_now(const char *format, ...)
+void trace_now(const char *format, ...)
 {
     va_list args;
 
@@ -61,80 +62,81 @@ static void pass_time(int64_t milliseconds)
 
     world.now += milliseconds;
     for (int i = 0; beats && i < world.cluster_count; i++)
-        FOR_EACH (entrant, world.clusters[i].queue)
-            wrapper_beat(&world.clusters[i], *entrant);
+        FOR_EACH (batch_job, world.clusters[i].queue)
+            wrapper_beat(&world.clusters[i], *batch_job);
 }
 
 static void deliver_late(void)
 {
-    struct parcel *chosen = &world.late.items[draw((int64_t)world.late.count)], parcel = *chosen;
+    struct message *chosen = &world.late.items[draw((int64_t)world.late.count)], message = *chosen;
 
     *chosen = world.late.items[--world.late.count];
-    server_hear(&parcel);
+    server_receive(&message);
 }
 
-/* One that has not ended, if there is any. */
-static struct entrant *some_entrant(const struct cluster *cluster)
+/* A random job that has not ended; or else the last job, or NULL. */
+static struct batch_job *some_batch_job(const struct cluster *cluster)
 {
-    struct entrant *chosen = cluster->queue.count > 0 ? *LIST_LAST(cluster->queue) : NULL;
+    struct batch_job *chosen = cluster->queue.count > 0 ? *LIST_LAST(cluster->queue) : NULL;
     int64_t seen = 0;
 
-    FOR_EACH (entrant, cluster->queue)
-        if ((*entrant)->state < LISTED_EXITED && draw(++seen) == 0)
-            chosen = *entrant;
+    FOR_EACH (batch_job, cluster->queue)
+        if ((*batch_job)->state < LISTED_EXITED && draw(++seen) == 0)
+            chosen = *batch_job;
     return chosen;
 }
 
-/* A purge in the instant between a wrapper's look at its gate and its link would fool it. */
+/* No purge is simulated between a wrapper's reading of its gate and its link, since the gate does
+ * not protect against that. */
 static bool is_linking(const struct cluster *cluster)
 {
-    FOR_EACH (entrant, cluster->queue)
-        if ((*entrant)->line == LINE_MAKE_LINK)
+    FOR_EACH (batch_job, cluster->queue)
+        if ((*batch_job)->position == AT_MAKE_LINK)
             return true;
     return false;
 }
 
-void maybe_purge(struct cluster *cluster, const struct entrant *entrant, int odds)
+void maybe_purge(struct cluster *cluster, const struct batch_job *batch_job, int odds)
 {
-    if (is_linking(cluster) || !strikes(FAULT_PURGE, odds))
+    if (is_linking(cluster) || !fault_occurs(FAULT_PURGE, odds))
         return;
     cluster->was_purged = true; /* the gate's folder, or only what is in it */
     disk_remove_within(cluster,
-                       text_format(&world.arena, "%s%s", entrant->gate, draw(2) ? "/" : ""));
+                       text_format(&world.arena, "%s%s", batch_job->gate, draw(2) ? "/" : ""));
     if (draw(2))
-        disk_remove_within(cluster, entrant->folder);
+        disk_remove_within(cluster, batch_job->folder);
 }
 
-static void trouble_entrant(struct cluster *cluster, struct entrant *entrant)
+static void maybe_fault_job(struct cluster *cluster, struct batch_job *batch_job)
 {
-    bool active = entrant->state == LISTED_ACTIVE;
+    bool active = batch_job->state == LISTED_ACTIVE;
 
-    if (active && strikes(FAULT_REQUEUE, 3)) {
-        entrant_signal(cluster, entrant, LISTED_PENDING);
-    } else if (active && strikes(FAULT_EVICTION, 4)) {
-        entrant_signal(cluster, entrant, LISTED_EVICTED);
-    } else if (active && strikes(FAULT_TIME_LIMIT, 2)) {
-        entrant_signal(cluster, entrant, LISTED_TIMEOUT);
-    } else if (strikes(FAULT_CANCEL_THERE, 12)) {
-        entrant_signal(cluster, entrant, LISTED_CANCELLED);
+    if (active && fault_occurs(FAULT_REQUEUE, 3)) {
+        batch_job_signal(cluster, batch_job, LISTED_PENDING);
+    } else if (active && fault_occurs(FAULT_EVICTION, 4)) {
+        batch_job_signal(cluster, batch_job, LISTED_EVICTED);
+    } else if (active && fault_occurs(FAULT_TIME_LIMIT, 2)) {
+        batch_job_signal(cluster, batch_job, LISTED_TIMEOUT);
+    } else if (fault_occurs(FAULT_CANCEL_THERE, 12)) {
+        batch_job_signal(cluster, batch_job, LISTED_CANCELLED);
     } else {
-        maybe_purge(cluster, entrant, 6);
+        maybe_purge(cluster, batch_job, 6);
     }
 }
 
-static void trouble_lab(struct cluster *cluster)
+static void maybe_fault_lab(struct cluster *cluster)
 {
-    if (strikes(FAULT_KILLED_AGENT, 6)) {
+    if (fault_occurs(FAULT_KILLED_AGENT, 6)) {
         cluster->copy->dead = true;
-    } else if (strikes(FAULT_SILENT_AGENT, 6)) {
+    } else if (fault_occurs(FAULT_SILENT_AGENT, 6)) {
         cluster->online = false;
-    } else if (strikes(FAULT_LOST_RECORDS, 8)) {
+    } else if (fault_occurs(FAULT_LOST_RECORDS, 8)) {
         disk_remove_within(cluster, "/agent/attempts/");
-    } else if (cluster->disk_is_full || strikes(FAULT_FULL_DISK, 8)) {
+    } else if (cluster->disk_is_full || fault_occurs(FAULT_FULL_DISK, 8)) {
         cluster->disk_is_full = !cluster->disk_is_full;
         cluster->disk_was_full = true;
         cluster->changes++;
-    } else if (strikes(FAULT_CANCEL, 10)) {
+    } else if (fault_occurs(FAULT_CANCEL, 10)) {
         server_cancel(draw(world.job_count + 1), draw(3) ? EVENT_CANCEL : EVENT_ABANDON);
     }
 }
@@ -158,20 +160,20 @@ static void step_agent(struct cluster *cluster)
 
 static void step(struct cluster *cluster)
 {
-    struct entrant *entrant = some_entrant(cluster);
+    struct batch_job *batch_job = some_batch_job(cluster);
     int64_t what = draw(32);
 
     totals.steps++;
     pass_time(1 + draw(500));
     if (what < 14)
         step_agent(cluster);
-    else if (what < 23 && entrant)
-        for (int64_t lines = draw(3); lines >= 0; lines--)
-            entrant_step(cluster, entrant);
-    else if (what <= 25 && entrant)
-        trouble_entrant(cluster, entrant);
+    else if (what < 23 && batch_job)
+        for (int64_t steps = draw(3); steps >= 0; steps--)
+            batch_job_step(cluster, batch_job);
+    else if (what <= 25 && batch_job)
+        maybe_fault_job(cluster, batch_job);
     else if (what == 26 || what == 27)
-        trouble_lab(cluster);
+        maybe_fault_lab(cluster);
     else if (what == 28 && world.late.count > 0)
         deliver_late();
     else if (what == 29 || what == 30)
@@ -180,13 +182,13 @@ static void step(struct cluster *cluster)
         server_place();
 }
 
-/* The caller is frozen for longer than its lease. It wakes beside a second copy, with old orders,
- * and learns of that only when it next polls. */
+/* Freezes the calling agent for longer than its lease, while a second copy starts. The caller then
+ * goes on with its old orders, and learns of the second copy only when it next polls. */
 void maybe_freeze(int odds)
 {
     struct cluster *cluster = world.caller->cluster;
 
-    if (cluster->had_two_copies || !strikes(FAULT_SECOND_COPY, odds))
+    if (cluster->had_two_copies || !fault_occurs(FAULT_SECOND_COPY, odds))
         return;
     cluster->had_two_copies = true;
     agent_start(cluster);
@@ -194,14 +196,14 @@ void maybe_freeze(int odds)
         step(cluster);
 }
 
-bool meanwhile(void)
+bool before_io(void)
 {
     struct copy *caller = world.caller;
 
     if (caller->dead || !world.odds)
         return !caller->dead;
     maybe_freeze(100);
-    if (strikes(FAULT_KILLED_AGENT, 100))
+    if (fault_occurs(FAULT_KILLED_AGENT, 100))
         caller->dead = true;
     else if (draw(world.odds) == 0)
         for (int64_t steps = draw(8); steps >= 0; steps--)
@@ -234,15 +236,16 @@ static void draw_faults(void)
     for (int fault = 0; fault < FAULTS; fault++)
         world.faults |= draw(2) == 0 ? BIT(fault) : 0;
 
-    /* What no gate survives: a second submission, when the gate is gone or could not be made. */
+    /* Leave out what no gate protects against: a second submission, when the gate is gone or could
+     * not be made. */
     world.faults &= draw(2) ? ~BIT(FAULT_PURGE) : ~(forgetful | BIT(FAULT_DUPLICATE));
     if (world.faults & forgetful)
         world.faults &= ~BIT(FAULT_FULL_DISK);
-    world.sloth = 2 << draw(4);
+    world.delay_odds = 2 << draw(4);
     world.odds = 8 << draw(4);
 }
 
-static void calm_round(void)
+static void settling_round(void)
 {
     while (world.late.count > 0)
         deliver_late();
@@ -255,20 +258,20 @@ static void calm_round(void)
         agent_poll(cluster->copy);
         agent_pass(cluster->copy, &cluster->copy->launcher);
         for (size_t at = 0; at < cluster->queue.count; at++)
-            for (int line = 0; line <= LINE_EXIT + MOST_JOBS; line++)
-                entrant_step(cluster, cluster->queue.items[at]);
+            for (int position = 0; position <= AT_EXIT + MOST_JOBS; position++)
+                batch_job_step(cluster, cluster->queue.items[at]);
         agent_list(cluster->copy);
         agent_pass(cluster->copy, &cluster->copy->watcher);
     }
     pass_time(POLL_MS);
 }
 
-void world_run(int64_t seed, bool tells)
+void world_run(int64_t seed, bool traces)
 {
     static const char *const names[] = { "a", "b", "c" };
 
     world = (struct world){
-        .seed = seed, .random = (uint64_t)seed << 20, .tells = tells, .now = EPOCH_MS
+        .seed = seed, .random = (uint64_t)seed << 20, .traces = traces, .now = EPOCH_MS
     };
     draw_job_set();
     world.cluster_count = 1 + (int)(draw(5) + 1) / 2;
@@ -283,17 +286,17 @@ void world_run(int64_t seed, bool tells)
     }
     server_place();
     draw_faults();
-    for (int64_t steps = draw(LONGEST_STORM); steps > 0 && !is_settled(); steps--)
+    for (int64_t steps = draw(MOST_FAULT_STEPS); steps > 0 && !is_settled(); steps--)
         step(&world.clusters[draw(world.cluster_count)]);
 
-    tell("calm");
+    trace("no more faults");
     world.faults = world.odds = 0;
     for (int i = 0; i < world.cluster_count; i++) {
         world.clusters[i].disk_is_full = false;
         world.clusters[i].changes++;
     }
-    for (int round = 0; round < LONGEST_CALM && !is_settled(); round++)
-        calm_round();
+    for (int round = 0; round < MOST_SETTLING_ROUNDS && !is_settled(); round++)
+        settling_round();
     check_end();
 
     totals.attempts += (int64_t)world.rows.count;

@@ -1,8 +1,9 @@
-/* One schedule: a party, a server and up to three clusters, stepped in an order that a seed draws.
+/* One schedule: a job set, a server and up to three clusters, stepped in an order that a seed
+ * draws.
  *
- * The decisions are the product's: server/core/, and the agent's launcher and watcher with their
- * gate, permit, records and judge. What those call for I/O is replaced when they are linked, and
- * each such call lets the rest of the world move on first, or kills its caller. */
+ * The decisions are the product's: server/core/, and the agent's launch and watch loops with their
+ * gate, permit, records and attempt state. The linker replaces the functions that those call for
+ * I/O. Each such call may first let the rest of the world move on, or kill its caller. */
 #ifndef TESTS_SIM_WORLD_H
 #define TESTS_SIM_WORLD_H
 
@@ -18,7 +19,7 @@
 #define MOST_JOBS 4
 #define POLL_MS (DEFAULT_POLL_S * SECOND_MS)
 
-/* A schedule has some of these, until its calm. */
+/* Each schedule draws some of these, which can occur until its fault phase ends. */
 enum fault {
     FAULT_LOST_MESSAGE,
     FAULT_LATE_MESSAGE,
@@ -53,33 +54,33 @@ struct file {
     int64_t changed_at;
 };
 
-/* Where a wrapper is in wrapper.sh. */
-enum line {
-    LINE_NONE,
-    LINE_ARRIVE,
-    LINE_AWAIT_PERMIT,
-    LINE_FIND_LINK,
-    LINE_MAKE_LINK,
-    LINE_CHECK_LINK,
-    LINE_RUN,
-    LINE_EXIT,
+/* Where a wrapper is in its script. */
+enum wrapper_position {
+    AT_NONE,
+    AT_ARRIVE,
+    AT_AWAIT_PERMIT,
+    AT_FIND_LINK,
+    AT_MAKE_LINK,
+    AT_CHECK_LINK,
+    AT_RUN,
+    AT_EXIT,
 };
 
 /* A job of the scheduler's, and its wrapper. */
-struct entrant {
+struct batch_job {
     const char *attempt_id, *id, *folder, *gate;
     int64_t job_id, pack;
     bool on_its_way, omitted, forgotten;
     enum scheduler_job_state state;
-    enum scheduler_job_state fate; /* once it has been signalled; pending is for a requeue */
+    enum scheduler_job_state next_state; /* after its signal; pending is for a requeue */
     bool signalled;
     int64_t restarts, started_at, ended_at, exit_code;
 
-    enum line line;
+    enum wrapper_position position;
     int64_t number;
     const char *link;
     int64_t seats, running[MOST_JOBS]; /* the job in each seat, or 0 */
-    bool cut_short;                    /* one of them was */
+    bool cut_short;                    /* a signal has ended one of those jobs */
 };
 
 /* One process of an agent. Once it is dead, nothing that it does has any effect. */
@@ -89,7 +90,7 @@ struct copy {
     struct thread {
         struct worker worker;
         bool busy;
-        int64_t seen; /* the cluster's changes, when it last found nothing to do */
+        int64_t seen; /* the cluster's `changes` when this thread last found nothing to do */
     } launcher, watcher;
     const struct orders *orders, *coming;
     bool dead;
@@ -100,34 +101,34 @@ struct cluster {
     const char *name;
     int64_t skew_ms;
     bool races, crowded, online;
-    int64_t changes; /* to anything that its agent could see */
+    int64_t changes; /* counts the changes to anything that its agent could see */
     struct copy *copy;
     bool had_two_copies, disk_is_full, disk_was_full, was_purged;
     struct {
         LIST_OF(struct file);
     } files;
     struct {
-        LIST_OF(struct entrant *);
+        LIST_OF(struct batch_job *);
     } queue;
-    struct texts submitted; /* the tokens of all calls of the scheduler */
+    struct texts submitted; /* the attempt ids of all calls of the scheduler */
 };
 
 /* What the database has of an attempt. */
 struct row {
     struct attempt attempt;
-    int64_t job_id; /* 0 for a place of the group */
+    int64_t job_id; /* 0 for a pooled attempt */
     int64_t logged[MOST_JOBS];
 };
 
 /* What really happened: a script was started. */
 struct start {
     int64_t job_id;
-    const struct entrant *by;
+    const struct batch_job *by;
     int64_t restarts;
     bool succeeded;
 };
 
-struct parcel {
+struct message {
     struct cluster *from;
     struct reports reports;
 };
@@ -136,17 +137,17 @@ extern struct world {
     struct arena arena;
     int64_t seed;
     uint64_t random;
-    bool tells;
+    bool traces;
     int64_t now, serial;
-    uint32_t faults; /* a bit for each kind that may still strike */
-    int odds;        /* against something else happening in the middle of an agent's pass */
-    int sloth;       /* odds against a job's starting or ending when it could */
+    uint32_t faults; /* a bit for each kind that may still occur */
+    int odds;        /* against other steps happening in the middle of an agent's pass */
+    int delay_odds;  /* odds against a job's starting or ending when it could */
     struct copy *caller;
 
     struct cluster clusters[MOST_CLUSTERS];
     int cluster_count;
     struct {
-        LIST_OF(struct parcel);
+        LIST_OF(struct message);
     } late;
 
     struct job_set set; /* without its jobs and attempts */
@@ -169,19 +170,20 @@ extern struct totals {
 
 /* world.c */
 
-void world_run(int64_t seed, bool tells);
+void world_run(int64_t seed, bool traces);
 int64_t draw(int64_t below);
-bool strikes(enum fault fault, int odds);
+bool fault_occurs(enum fault fault, int odds);
 int64_t cluster_time(const struct cluster *cluster);
-#define tell(...) (world.tells ? tell_now(__VA_ARGS__) : (void)0)
-PRINTF_LIKE(1) void tell_now(const char *format, ...);
+#define trace(...) (world.traces ? trace_now(__VA_ARGS__) : (void)0)
+PRINTF_LIKE(1) void trace_now(const char *format, ...);
 
-/* Before each I/O of the agent's. Returns whether the caller is still alive. */
-bool meanwhile(void);
+/* Called before each I/O of the agent's, to let other things happen first. Returns whether the
+ * agent is still alive. */
+bool before_io(void);
 
-/* These can strike at any time. They are also tried where they would do the most harm. */
+/* These faults can occur at any time. They are also tried where they would do the most harm. */
 void maybe_freeze(int odds);
-void maybe_purge(struct cluster *cluster, const struct entrant *entrant, int odds);
+void maybe_purge(struct cluster *cluster, const struct batch_job *batch_job, int odds);
 
 extern const char *const fault_names[];
 
@@ -191,7 +193,7 @@ struct row *server_row(const char *attempt_id);
 void server_place(void);
 void server_cancel(int64_t job_id, enum event_kind kind);
 const struct orders *server_orders(struct cluster *cluster);
-void server_hear(const struct parcel *parcel);
+void server_receive(const struct message *message);
 
 /* agent.c */
 
@@ -209,23 +211,24 @@ void disk_remove_within(struct cluster *cluster, const char *prefix);
 /* scheduler.c */
 
 extern const struct scheduler simulated_scheduler;
-void scheduler_hurry(struct cluster *cluster); /* each job goes as far as the start of its script */
-void entrant_step(struct cluster *cluster, struct entrant *entrant);
-void entrant_signal(struct cluster *cluster, struct entrant *entrant,
-                    enum scheduler_job_state fate);
-void entrant_leave(struct cluster *cluster, struct entrant *entrant, int64_t exit_code);
+void scheduler_start_all(
+    struct cluster *cluster); /* each job goes as far as the start of its script */
+void batch_job_step(struct cluster *cluster, struct batch_job *batch_job);
+void batch_job_signal(struct cluster *cluster, struct batch_job *batch_job,
+                      enum scheduler_job_state next_state);
+void batch_job_leave(struct cluster *cluster, struct batch_job *batch_job, int64_t exit_code);
 
 /* wrapper.c */
 
-void wrapper_step(struct cluster *cluster, struct entrant *entrant);
-void wrapper_beat(struct cluster *cluster, struct entrant *entrant);
+void wrapper_step(struct cluster *cluster, struct batch_job *batch_job);
+void wrapper_beat(struct cluster *cluster, struct batch_job *batch_job);
 
 /* invariants.c: each prints what is violated and the seed, and exits. */
 
 void check_submit(struct cluster *cluster, const char *attempt_id);
-void check_start(const struct entrant *entrant, int64_t job_id);
-void check_job(const struct job *before, const struct job *after);
-void check_attempt(const struct attempt *before, const struct attempt *after);
+void check_start(const struct batch_job *batch_job, int64_t job_id);
+void check_job_change(const struct job *before, const struct job *after);
+void check_attempt_change(const struct attempt *before, const struct attempt *after);
 void check_report(const struct report *report);
 void check_ledger(void);
 bool is_settled(void);

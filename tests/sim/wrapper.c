@@ -1,4 +1,5 @@
-/* agent/wrapper/wrapper.sh, one operation on the file system at a time. Change the two together. */
+/* A model of agent/wrapper/ (wrapper.sh, gate.sh and pack.sh), one operation on the file system at
+ * a time. Change the model and the scripts together. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 
 struct wrapper {
     struct cluster *cluster;
-    struct entrant *entrant;
+    struct batch_job *batch_job;
 };
 
 static const char *text_at(struct wrapper w, const char *folder, const char *name)
@@ -29,7 +30,7 @@ static const char *numbered(const char *name, int64_t number)
 
 static const char *link_at(struct wrapper w, int64_t number)
 {
-    return text_at(w, w.entrant->gate, numbered("gate", number));
+    return text_at(w, w.batch_job->gate, numbered("gate", number));
 }
 
 static void record(struct wrapper w, const char *folder, const char *name, const char *words)
@@ -44,158 +45,158 @@ static void record_end(struct wrapper w, const char *folder, const char *name, i
     record(w, folder, name, text_format(&world.arena, "%" PRId64 " %d", status, signalled));
 }
 
-static enum line arrive(struct wrapper w)
+static enum wrapper_position arrive(struct wrapper w)
 {
-    if (!text_at(w, w.entrant->folder, "wrapper.sh"))
-        return LINE_NONE;
-    if (!text_at(w, w.entrant->folder, "start.0"))
-        record(w, w.entrant->folder, "arrived", "");
-    return LINE_AWAIT_PERMIT;
+    if (!text_at(w, w.batch_job->folder, "wrapper.sh"))
+        return AT_NONE;
+    if (!text_at(w, w.batch_job->folder, "start.0"))
+        record(w, w.batch_job->folder, "arrived", "");
+    return AT_AWAIT_PERMIT;
 }
 
-static enum line await_permit(struct wrapper w)
+static enum wrapper_position await_permit(struct wrapper w)
 {
-    if (RULE("wait-for-permit", text_at(w, w.entrant->folder, "permit")))
-        return LINE_FIND_LINK;
-    if (!disk_find(w.cluster, w.entrant->gate) || link_at(w, 0))
-        return LINE_NONE;
-    if (world.now - w.entrant->started_at < GATE_WAIT_S * SECOND_MS)
-        return LINE_AWAIT_PERMIT;
-    record(w, w.entrant->folder, "left", "");
-    return LINE_NONE;
+    if (RULE("wait-for-permit", text_at(w, w.batch_job->folder, "permit")))
+        return AT_FIND_LINK;
+    if (!disk_find(w.cluster, w.batch_job->gate) || link_at(w, 0))
+        return AT_NONE;
+    if (world.now - w.batch_job->started_at < GATE_WAIT_S * SECOND_MS)
+        return AT_AWAIT_PERMIT;
+    record(w, w.batch_job->folder, "left", "");
+    return AT_NONE;
 }
 
-static bool is_requeue_of(const struct entrant *entrant, const char *link)
+static bool is_requeue_of(const struct batch_job *batch_job, const char *link)
 {
-    const char *rest = text_after(link, text_format(&world.arena, "run:%s:nonce:", entrant->id));
+    const char *rest = text_after(link, text_format(&world.arena, "run:%s:nonce:", batch_job->id));
 
-    return rest && strtoll(rest, NULL, 10) < entrant->restarts;
+    return rest && strtoll(rest, NULL, 10) < batch_job->restarts;
 }
 
-static enum line find_link(struct wrapper w)
+static enum wrapper_position find_link(struct wrapper w)
 {
-    struct entrant *entrant = w.entrant;
+    struct batch_job *batch_job = w.batch_job;
     const char *previous = NULL;
 
-    for (entrant->number = 0; link_at(w, entrant->number); entrant->number++)
-        previous = link_at(w, entrant->number);
-    if (previous && !RULE("only-a-requeue-follows", is_requeue_of(entrant, previous)))
-        return LINE_NONE;
-    if (!previous && !RULE("emptied-gate-admits-nobody", text_at(w, entrant->gate, "made")))
-        return LINE_NONE;
-    return LINE_MAKE_LINK;
+    for (batch_job->number = 0; link_at(w, batch_job->number); batch_job->number++)
+        previous = link_at(w, batch_job->number);
+    if (previous && !RULE("only-a-requeue-follows", is_requeue_of(batch_job, previous)))
+        return AT_NONE;
+    if (!previous && !RULE("emptied-gate-admits-nobody", text_at(w, batch_job->gate, "made")))
+        return AT_NONE;
+    return AT_MAKE_LINK;
 }
 
-static enum line make_link(struct wrapper w)
+static enum wrapper_position make_link(struct wrapper w)
 {
-    struct entrant *entrant = w.entrant;
+    struct batch_job *batch_job = w.batch_job;
 
-    entrant->link = text_format(&world.arena, "run:%s:nonce:%" PRId64 ":%" PRId64, entrant->id,
-                                entrant->restarts, ++world.serial);
-    if (!link_at(w, entrant->number))
+    batch_job->link = text_format(&world.arena, "run:%s:nonce:%" PRId64 ":%" PRId64, batch_job->id,
+                                  batch_job->restarts, ++world.serial);
+    if (!link_at(w, batch_job->number))
         disk_write(w.cluster,
-                   path_join(&world.arena, entrant->gate, numbered("gate", entrant->number)),
-                   entrant->link);
-    return LINE_CHECK_LINK;
+                   path_join(&world.arena, batch_job->gate, numbered("gate", batch_job->number)),
+                   batch_job->link);
+    return AT_CHECK_LINK;
 }
 
-/* After a requeue, a task of a pack that had ended stays so. */
+/* After a requeue, a task of a pack that had ended is not run again. */
 static void start_seat(struct wrapper w, int64_t seat)
 {
-    struct entrant *entrant = w.entrant;
-    const char *folder = batch_seat(&world.arena, entrant->folder, seat);
+    struct batch_job *batch_job = w.batch_job;
+    const char *folder = batch_seat(&world.arena, batch_job->folder, seat);
     const char *task = text_at(w, folder, "task.sh"), *end = text_at(w, folder, "end");
 
-    entrant->running[seat] = 0;
+    batch_job->running[seat] = 0;
     if (end && strstr(end, " 0\n"))
         return;
     if (end)
         disk_remove_within(w.cluster, path_join(&world.arena, folder, "end"));
     if (text_at(w, folder, "stop")) {
         record_end(w, folder, "end", TERMINATED, true);
-    } else if (task || !entrant->pack) {
-        entrant->running[seat] = task ? strtoll(task, NULL, 10) : entrant->job_id;
-        check_start(entrant, entrant->running[seat]);
+    } else if (task || !batch_job->pack) {
+        batch_job->running[seat] = task ? strtoll(task, NULL, 10) : batch_job->job_id;
+        check_start(batch_job, batch_job->running[seat]);
     } else {
-        entrant->exit_code = entrant->cut_short = true;
+        batch_job->exit_code = batch_job->cut_short = true;
     }
 }
 
-static enum line check_link(struct wrapper w)
+static enum wrapper_position check_link(struct wrapper w)
 {
-    struct entrant *entrant = w.entrant;
-    const char *permit = text_or(text_at(w, entrant->folder, "permit"), "");
+    struct batch_job *batch_job = w.batch_job;
+    const char *permit = text_or(text_at(w, batch_job->folder, "permit"), "");
 
-    if (!RULE("link-must-be-own", text_equal(link_at(w, entrant->number), entrant->link)))
-        return LINE_NONE;
-    record(w, entrant->folder, numbered("start", entrant->number), "node");
-    entrant->seats = entrant->pack > 1 ? strtoll(permit, NULL, 10) : 1;
-    entrant->cut_short = false;
-    entrant->exit_code = entrant->pack <= 1 || entrant->seats < 1;
-    for (int64_t seat = 0; seat < entrant->seats; seat++)
+    if (!RULE("link-must-be-own", text_equal(link_at(w, batch_job->number), batch_job->link)))
+        return AT_NONE;
+    record(w, batch_job->folder, numbered("start", batch_job->number), "node");
+    batch_job->seats = batch_job->pack > 1 ? strtoll(permit, NULL, 10) : 1;
+    batch_job->cut_short = false;
+    batch_job->exit_code = batch_job->pack <= 1 || batch_job->seats < 1;
+    for (int64_t seat = 0; seat < batch_job->seats; seat++)
         start_seat(w, seat);
-    return LINE_RUN;
+    return AT_RUN;
 }
 
 /* A script that is signalled may save its work and exit with 0. */
 static void end_seat(struct wrapper w, int64_t seat)
 {
-    struct entrant *entrant = w.entrant;
-    const char *folder = batch_seat(&world.arena, entrant->folder, seat);
-    bool stopped = text_at(w, folder, "stop"), signalled = stopped || entrant->signalled;
-    int64_t status = signalled ? TERMINATED * draw(2) : strikes(FAULT_FAILING_SCRIPT, 2);
+    struct batch_job *batch_job = w.batch_job;
+    const char *folder = batch_seat(&world.arena, batch_job->folder, seat);
+    bool stopped = text_at(w, folder, "stop"), signalled = stopped || batch_job->signalled;
+    int64_t status = signalled ? TERMINATED * draw(2) : fault_occurs(FAULT_FAILING_SCRIPT, 2);
 
     FOR_EACH (start, world.starts)
-        if (start->by == entrant && start->job_id == entrant->running[seat])
+        if (start->by == batch_job && start->job_id == batch_job->running[seat])
             start->succeeded |= !signalled && status == 0;
-    entrant->running[seat] = 0;
-    entrant->cut_short |= signalled && !stopped;
+    batch_job->running[seat] = 0;
+    batch_job->cut_short |= signalled && !stopped;
     disk_write(w.cluster, path_join(&world.arena, folder, "log"), "ab");
-    if (entrant->pack > 1)
+    if (batch_job->pack > 1)
         record_end(w, folder, "end", status, signalled);
-    entrant->cut_short |= entrant->pack > 1 && !stopped && !text_at(w, folder, "end");
-    entrant->exit_code = entrant->pack > 1 ? entrant->cut_short : status;
+    batch_job->cut_short |= batch_job->pack > 1 && !stopped && !text_at(w, folder, "end");
+    batch_job->exit_code = batch_job->pack > 1 ? batch_job->cut_short : status;
 }
 
-static enum line run(struct wrapper w)
+static enum wrapper_position run(struct wrapper w)
 {
-    struct entrant *entrant = w.entrant;
+    struct batch_job *batch_job = w.batch_job;
     int64_t seat = 0;
 
-    while (seat < entrant->seats && !entrant->running[seat])
+    while (seat < batch_job->seats && !batch_job->running[seat])
         seat++;
-    if (seat == entrant->seats) {
-        record_end(w, entrant->folder, numbered("exit", entrant->number), entrant->exit_code,
-                   entrant->cut_short);
-        return LINE_EXIT;
+    if (seat == batch_job->seats) {
+        record_end(w, batch_job->folder, numbered("exit", batch_job->number), batch_job->exit_code,
+                   batch_job->cut_short);
+        return AT_EXIT;
     }
-    if (!world.faults || entrant->signalled || draw(world.sloth) == 0)
+    if (!world.faults || batch_job->signalled || draw(world.delay_odds) == 0)
         end_seat(w, seat);
-    return LINE_RUN;
+    return AT_RUN;
 }
 
-void wrapper_step(struct cluster *cluster, struct entrant *entrant)
+void wrapper_step(struct cluster *cluster, struct batch_job *batch_job)
 {
-    static enum line (*const lines[])(struct wrapper) = {
-        [LINE_ARRIVE] = arrive,         [LINE_AWAIT_PERMIT] = await_permit,
-        [LINE_FIND_LINK] = find_link,   [LINE_MAKE_LINK] = make_link,
-        [LINE_CHECK_LINK] = check_link, [LINE_RUN] = run,
+    static enum wrapper_position (*const steps[])(struct wrapper) = {
+        [AT_ARRIVE] = arrive,       [AT_AWAIT_PERMIT] = await_permit, [AT_FIND_LINK] = find_link,
+        [AT_MAKE_LINK] = make_link, [AT_CHECK_LINK] = check_link,     [AT_RUN] = run,
     };
 
-    if (entrant->line == LINE_EXIT)
-        entrant_leave(cluster, entrant, entrant->exit_code);
-    else if ((entrant->line = lines[entrant->line]((struct wrapper){ cluster, entrant }))
-             == LINE_NONE)
-        entrant_leave(cluster, entrant, 0);
+    if (batch_job->position == AT_EXIT)
+        batch_job_leave(cluster, batch_job, batch_job->exit_code);
+    else if ((batch_job->position =
+                  steps[batch_job->position]((struct wrapper){ cluster, batch_job }))
+             == AT_NONE)
+        batch_job_leave(cluster, batch_job, 0);
 }
 
-void wrapper_beat(struct cluster *cluster, struct entrant *entrant)
+void wrapper_beat(struct cluster *cluster, struct batch_job *batch_job)
 {
-    struct wrapper w = { cluster, entrant };
+    struct wrapper w = { cluster, batch_job };
 
-    if (entrant->line != LINE_RUN)
+    if (batch_job->position != AT_RUN)
         return;
-    record(w, entrant->folder, numbered("beat", entrant->number), "");
-    if (!entrant->signalled && text_at(w, entrant->gate, "stop"))
-        entrant_signal(cluster, entrant, LISTED_CANCELLED);
+    record(w, batch_job->folder, numbered("beat", batch_job->number), "");
+    if (!batch_job->signalled && text_at(w, batch_job->gate, "stop"))
+        batch_job_signal(cluster, batch_job, LISTED_CANCELLED);
 }

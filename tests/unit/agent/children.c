@@ -1,11 +1,12 @@
-/* Which jobs are children, what the listings leave of them, and what the judge makes of that. */
+/* Which jobs are children, what is kept of them from the listings, and how they change the
+ * attempt's state. */
 #include "attempt/attempt_state.h"
 #include "support.h"
 
 #define T0 INT64_C(1800000000000) /* the parent starts, and ends a minute later */
 #define AT(seconds) (T0 + (seconds)*SECOND_MS)
 
-/* Its moments are in seconds after T0. */
+/* SENT is in seconds after T0. */
 #define JOB(number, called, job_state, sent, ...)                                                  \
     {                                                                                              \
         .id = (number), .name = (called), .folder = "/w/work", .state = JOB_##job_state,           \
@@ -144,15 +145,15 @@ static void test_a_spoilt_file_gives_no_children(void **state)
         assert_int_equal(children_parse(arena, bytes_of(cases[i])).list.count, 0);
 }
 
-/* Of a job named "run.sh" whose script has exited with 0. */
-static struct evidence evidence_of(enum sent_jobs sent, enum scheduler_job_state state,
+/* What is observed of a job named "run.sh" whose script has exited with 0. */
+static struct observed observed_of(enum sent_jobs sent, enum scheduler_job_state state,
                                    enum want want)
 {
     struct order order = { "0123456789abcdef", .want = want, .job_summary.name = "run.sh" };
     struct scheduler_job listed = {
         .id = "42", .state = state, .elapsed_s = NONE, .exit_code = NONE
     };
-    struct evidence evidence = {
+    struct observed observed = {
         .order = arena_copy(arena, &order, sizeof order),
         .submission = { PHASE_ACCEPTED, .folder = "/w", .gate = "/g" },
         .listed = arena_copy(arena, &listed, sizeof listed),
@@ -160,10 +161,10 @@ static struct evidence evidence_of(enum sent_jobs sent, enum scheduler_job_state
         .has_listing = true,
     };
 
-    LIST_ADD(arena, evidence.gate.runs,
+    LIST_ADD(arena, observed.gate.runs,
              { "42", .started_ms = T0, .alive_ms = AT(60), .sent = sent,
                .end = state == LISTED_TIMEOUT ? END_SIGNALLED : END_BY_ITSELF });
-    return evidence;
+    return observed;
 }
 
 static void test_a_job_ends_only_once_no_child_can_be_unknown(void **state)
@@ -173,7 +174,7 @@ static void test_a_job_ends_only_once_no_child_can_be_unknown(void **state)
         enum sent_jobs sent;
         enum scheduler_job_state listed;
         bool listed_since_end, missing;
-        int misses, silences;
+        int misses, silent_polls;
     } cases[] = {
         { true, SENT_NONE, LISTED_ACTIVE },
         { true, SENT_NONE, .missing = true },
@@ -182,24 +183,24 @@ static void test_a_job_ends_only_once_no_child_can_be_unknown(void **state)
         { true, SENT_UNKNOWN, LISTED_ACTIVE, .listed_since_end = true },
         { true, SENT_UNKNOWN, LISTED_EXITED },
         { false, SENT_UNKNOWN, .listed_since_end = true, .missing = true, .misses = 2,
-          .silences = 1 },
+          .silent_polls = 1 },
         { false, SENT_UNKNOWN, .missing = true, .misses = 3 },
-        { true, SENT_UNKNOWN, .missing = true, .misses = 3, .silences = 1 },
+        { true, SENT_UNKNOWN, .missing = true, .misses = 3, .silent_polls = 1 },
     };
 
     for (EACH_CASE(c, cases)) {
-        struct evidence evidence = evidence_of(c->sent, c->listed, WANT_RUN);
+        struct observed observed = observed_of(c->sent, c->listed, WANT_RUN);
 
-        evidence.listed = c->missing ? NULL : evidence.listed;
-        evidence.listed_since_end = c->listed_since_end;
-        evidence.misses = c->misses;
-        evidence.silences = c->silences;
-        struct verdict verdict = judge(arena, &evidence);
+        observed.listed = c->missing ? NULL : observed.listed;
+        observed.listed_since_end = c->listed_since_end;
+        observed.misses = c->misses;
+        observed.silent_polls = c->silent_polls;
+        struct attempt_state result = attempt_state_of(arena, &observed);
 
-        assert_int_equal(verdict.report.stage, c->ends ? STAGE_ENDED : STAGE_RUNNING);
-        assert_int_equal(verdict.needs_listing, !c->ends);
-        assert_int_equal(verdict.report.runs.items[0].ended_ms, AT(60));
-        assert_ok(report_check(&verdict.report, err));
+        assert_int_equal(result.report.stage, c->ends ? STAGE_ENDED : STAGE_RUNNING);
+        assert_int_equal(result.needs_listing, !c->ends);
+        assert_int_equal(result.report.runs.items[0].ended_ms, AT(60));
+        assert_ok(report_check(&result.report, err));
     }
 }
 
@@ -251,30 +252,30 @@ static void test_the_children_decide_how_a_job_ends(void **state)
     };
 
     for (EACH_CASE(c, cases)) {
-        struct evidence evidence =
-            evidence_of(SENT_SOME, c->timed_out ? LISTED_TIMEOUT : LISTED_EXITED,
+        struct observed observed =
+            observed_of(SENT_SOME, c->timed_out ? LISTED_TIMEOUT : LISTED_EXITED,
                         c->cancelled ? WANT_STOP : WANT_RUN);
 
-        see(&evidence.children, c->jobs);
-        struct report report = judge(arena, &evidence).report;
+        see(&observed.children, c->jobs);
+        struct report report = attempt_state_of(arena, &observed).report;
 
         assert_text(outcome_names[report.outcome], outcome_names[c->outcome]);
         assert_true(!c->reason || strstr(report.reason, c->reason));
-        assert_int_equal(report.children.count, evidence.children.list.count);
+        assert_int_equal(report.children.count, observed.children.list.count);
         assert_ok(report_check(&report, err));
     }
 }
 
 static void test_its_own_end_outlasts_the_schedulers_memory(void **state)
 {
-    struct evidence evidence = evidence_of(SENT_SOME, LISTED_TIMEOUT, WANT_RUN);
+    struct observed observed = observed_of(SENT_SOME, LISTED_TIMEOUT, WANT_RUN);
 
-    SEE(&evidence.children, WAITS("43"));
-    evidence.children.own_end = judge(arena, &evidence).own_end;
-    evidence.listed = NULL;
-    evidence.misses = evidence.silences = 9;
-    SEE(&evidence.children, RAN("43", "a", SUCCEEDED, 1, 2));
-    assert_int_equal(judge(arena, &evidence).report.outcome, OUTCOME_TIMEOUT);
+    SEE(&observed.children, WAITS("43"));
+    observed.children.own_end = attempt_state_of(arena, &observed).own_end;
+    observed.listed = NULL;
+    observed.misses = observed.silent_polls = 9;
+    SEE(&observed.children, RAN("43", "a", SUCCEEDED, 1, 2));
+    assert_int_equal(attempt_state_of(arena, &observed).report.outcome, OUTCOME_TIMEOUT);
 }
 
 int main(void)

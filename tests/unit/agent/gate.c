@@ -17,7 +17,7 @@ static bool wins(const char *link, const char *target)
     return symlink(target, path_join(arena, path, link)) == 0;
 }
 
-static struct gate look(void)
+static struct gate read_gate(void)
 {
     struct gate gate;
 
@@ -28,43 +28,43 @@ static struct gate look(void)
 static void test_a_closed_gate_lets_no_wrapper_through(void **state)
 {
     begin();
-    struct gate gate = look();
+    struct gate gate = read_gate();
 
     assert_false(gate.closed || gate.purged);
     assert_ok(gate_close(arena, path, &gate, err));
     assert_ok(gate_close(arena, path, &gate, err));
     assert_false(wins("gate.0", "run:42:n:0:1"));
-    assert_true(look().closed);
-    assert_int_equal(look().runs.count, 0);
+    assert_true(read_gate().closed);
+    assert_int_equal(read_gate().runs.count, 0);
 }
 
 static void test_a_wrapper_that_was_faster_keeps_its_link(void **state)
 {
     begin();
-    struct gate gate = look();
+    struct gate gate = read_gate();
 
     assert_true(wins("gate.0", "run:42:n:0:1"));
     assert_ok(gate_close(arena, path, &gate, err));
-    gate = look();
+    gate = read_gate();
     assert_false(gate.closed);
     assert_int_equal(gate.runs.count, 1);
 
     assert_ok(gate_close(arena, path, &gate, err));
     assert_false(wins("gate.1", "run:42:n:1:2"));
-    assert_true(look().closed);
-    assert_int_equal(look().runs.count, 1);
+    assert_true(read_gate().closed);
+    assert_int_equal(read_gate().runs.count, 1);
 }
 
 static void test_a_missing_gate_is_purged_and_not_open(void **state)
 {
     begin();
     path = temporary_folder(); /* as a purge of files leaves it */
-    assert_true(look().purged);
+    assert_true(read_gate().purged);
     assert_ok(gate_close(arena, path, &(struct gate){ 0 }, err));
-    assert_true(look().purged);
+    assert_true(read_gate().purged);
     path = path_join(arena, path, "gone");
-    assert_true(look().purged);
-    assert_false(look().closed);
+    assert_true(read_gate().purged);
+    assert_false(read_gate().closed);
 }
 
 static void test_any_link_counts_as_a_start_even_without_records(void **state)
@@ -75,9 +75,9 @@ static void test_any_link_counts_as_a_start_even_without_records(void **state)
         begin();
         folder = path_join(arena, folder, "gone");
         assert_true(wins("gate.0", *c));
-        assert_int_equal(look().runs.count, 1);
-        assert_true(look().runs.items[0].started_ms > 0);
-        assert_int_equal(look().runs.items[0].exit_code, NONE);
+        assert_int_equal(read_gate().runs.count, 1);
+        assert_true(read_gate().runs.items[0].started_ms > 0);
+        assert_int_equal(read_gate().runs.items[0].exit_code, NONE);
     }
 }
 
@@ -88,9 +88,9 @@ static void test_each_run_has_its_own_records(void **state)
     put_file(folder, "start.0", "1000 gpu1\n");
     put_file(folder, "exit.0", "5000 143 1\n");
     put_file(folder, "start.1", "8000 gpu2\n");
-    const struct gate_run *runs = look().runs.items;
+    const struct gate_run *runs = read_gate().runs.items;
 
-    assert_int_equal(look().runs.count, 2);
+    assert_int_equal(read_gate().runs.count, 2);
     assert_text(runs[0].scheduler_id, "42");
     assert_text(runs[0].node, "gpu1");
     assert_int_equal(runs[0].exit_code, 143);
@@ -120,7 +120,7 @@ static void test_only_a_whole_exit_record_ends_a_run(void **state)
         put_file(folder, "start.0", "1000 gpu1\n");
         put_file(folder, "beat.0", "3000\n");
         put_file(folder, "exit.0", c->record);
-        const struct gate_run *run = look().runs.items;
+        const struct gate_run *run = read_gate().runs.items;
 
         assert_int_equal(run->exit_code, c->exit_code);
         assert_int_equal(run->alive_ms, c->alive_ms);

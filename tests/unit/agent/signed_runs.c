@@ -2,7 +2,7 @@
 
 #include "support.h"
 
-/* The watcher tries five times a second for as long as a full work_dir takes no permit. */
+/* The watch loop tries five times a second for as long as a full work_dir takes no permit. */
 static void test_a_run_that_is_counted_again_adds_nothing(void **state)
 {
     struct agent agent = { .dir = temporary_folder() };
@@ -10,13 +10,13 @@ static void test_a_run_that_is_counted_again_adds_nothing(void **state)
     struct indices tasks = { (int64_t[]){ 3, 4 }, 2 };
 
     second.id = "bbbb";
-    assert_ok(runbook_add(arena, &agent, &first, tasks, "/jobs/1", err));
-    const char *book = get_file(agent.dir, "signed/nonce");
+    assert_ok(signed_runs_add(arena, &agent, &first, tasks, "/jobs/1", err));
+    const char *runs = get_file(agent.dir, "signed/nonce");
 
-    assert_ok(runbook_add(arena, &agent, &first, tasks, "/jobs/1", err));
-    assert_text(get_file(agent.dir, "signed/nonce"), book);
-    assert_ok(runbook_check(arena, &agent, &first, tasks, err));
-    assert_fails(runbook_check(arena, &agent, &second, tasks, err), ERROR_REFUSED);
+    assert_ok(signed_runs_add(arena, &agent, &first, tasks, "/jobs/1", err));
+    assert_text(get_file(agent.dir, "signed/nonce"), runs);
+    assert_ok(signed_runs_check(arena, &agent, &first, tasks, err));
+    assert_fails(signed_runs_check(arena, &agent, &second, tasks, err), ERROR_REFUSED);
 }
 
 int main(void)

@@ -1,7 +1,7 @@
 /* A script that sends itself again is the common way past a time limit, so a run that reached its
  * limit has not failed if it has a successor. The scheduler does not say who sent a job. A
  * successor is known by having the same name, and by when it was sent. */
-#include "attempt/children_verdict.h"
+#include "attempt/children_outcome.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,33 +17,35 @@ int64_t children_unfinished(const struct known_children *children, int64_t seat)
     return count;
 }
 
-/* One whose dependency failed was meant for another course of events. */
+/* A child whose dependency failed is ignored: it was meant for a case that did not occur, as with
+ * afternotok. */
 static bool counts(const struct known_child *child, const struct parent *parent)
 {
     return child->seat == parent->seat && child->job.obstacle != OBSTACLE_DEPENDENCY;
 }
 
-/* The scheduler's moments are whole seconds, so this errs towards true. */
+/* The scheduler gives times in whole seconds, so this errs towards true. */
 static bool was_sent_by(const struct direct_job *job, const struct parent *parent)
 {
     return job->submitted_at <= parent->ended_ms;
 }
 
-/* Several jobs of its own name would be its workers. */
+/* If the parent sent several jobs with its own name, those are workers and not a successor. */
 bool children_continue(const struct known_children *children, const struct parent *parent)
 {
-    int64_t namesakes = 0, sent_by_it = 0;
+    int64_t same_named = 0, sent_by_it = 0;
 
     FOR_EACH (child, children->list) {
         if (counts(child, parent) && parent->name && text_equal(child->job.name, parent->name)) {
-            namesakes++;
+            same_named++;
             sent_by_it += was_sent_by(&child->job, parent);
         }
     }
-    return parent->end.outcome == OUTCOME_TIMEOUT && namesakes > 0 && sent_by_it <= 1;
+    return parent->end.outcome == OUTCOME_TIMEOUT && same_named > 0 && sent_by_it <= 1;
 }
 
-/* Each job can be the successor of only one. */
+/* Finds a successor of JOB among the children, and marks it in TAKEN: a child can continue only one
+ * job. */
 static bool take_successor(const struct known_children *children, const struct parent *parent,
                            const struct direct_job *job, bool *taken)
 {
@@ -61,7 +63,7 @@ static bool take_successor(const struct known_children *children, const struct p
     return false;
 }
 
-/* The earliest that did not succeed; one whose end is not known only if there is no other. */
+/* The earliest child that did not succeed. A lost child is returned only if no other has failed. */
 static const struct direct_job *first_failure(struct arena *arena,
                                               const struct known_children *children,
                                               const struct parent *parent)
@@ -98,7 +100,7 @@ static const char *describe_end(struct arena *arena, const struct direct_job *jo
                : text_format(arena, "failed with exit status %" PRId64, job->exit_code);
 }
 
-struct own_end children_verdict(struct arena *arena, const struct known_children *children,
+struct own_end children_outcome(struct arena *arena, const struct known_children *children,
                                 const struct parent *parent)
 {
     bool continued = children_continue(children, parent);

@@ -12,18 +12,18 @@ enum record {
     SIGNALLED
 };
 
-struct trial {
+struct situation {
     enum want want;
     enum phase phase; /* PHASE_ACCEPTED unless given */
     enum record record;
     int64_t status; /* in the exit record */
     const struct scheduler_job *listed;
-    int misses, silences;
+    int misses, silent_polls;
     bool closed, purged, waited_since_purge;
 };
 
-struct ruling {
-    struct trial trial;
+struct expectation {
+    struct situation situation;
     const char *expected; /* the stage, or the outcome once it has ended */
     const char *reason;   /* a part of it; NULL if it does not matter */
 };
@@ -42,57 +42,57 @@ struct ruling {
         .id = "42", .state = LISTED_PENDING, .restarts = 1, .stranded = true })
 
 /* A run starts at T0, and its last sign of life is a minute later. */
-static struct evidence evidence_of(struct trial trial)
+static struct observed observed_of(struct situation situation)
 {
     struct order order = { .attempt_id = "0123456789abcdef",
-                           .want = trial.want,
+                           .want = situation.want,
                            .shape.time_s = 3600 };
-    struct evidence evidence = {
+    struct observed observed = {
         .order = arena_copy(arena, &order, sizeof order),
-        .submission = { .phase = trial.phase ? trial.phase : PHASE_ACCEPTED,
+        .submission = { .phase = situation.phase ? situation.phase : PHASE_ACCEPTED,
                         .reason = "sbatch said so",
                         .folder = "/w/jobs/7",
                         .gate = "/w/gates/7" },
-        .gate = { .closed = trial.closed, .purged = trial.purged },
-        .listed = trial.listed,
-        .misses = trial.misses,
-        .silences = trial.silences,
-        .waited_since_purge = trial.waited_since_purge,
+        .gate = { .closed = situation.closed, .purged = situation.purged },
+        .listed = situation.listed,
+        .misses = situation.misses,
+        .silent_polls = situation.silent_polls,
+        .waited_since_purge = situation.waited_since_purge,
     };
 
-    if (trial.record != UNSTARTED)
-        LIST_ADD(arena, evidence.gate.runs,
+    if (situation.record != UNSTARTED)
+        LIST_ADD(arena, observed.gate.runs,
                  { .scheduler_id = "42",
                    .node = "gpu1",
                    .started_ms = T0,
                    .alive_ms = T0 + 60 * SECOND_MS,
-                   .exit_code = trial.record == STARTED ? NONE : trial.status,
-                   .end = trial.record == SIGNALLED ? END_SIGNALLED : END_BY_ITSELF });
-    return evidence;
+                   .exit_code = situation.record == STARTED ? NONE : situation.status,
+                   .end = situation.record == SIGNALLED ? END_SIGNALLED : END_BY_ITSELF });
+    return observed;
 }
 
-static struct verdict try(struct trial trial)
+static struct attempt_state state_in(struct situation situation)
 {
-    struct evidence evidence = evidence_of(trial);
+    struct observed observed = observed_of(situation);
 
-    return judge(arena, &evidence);
+    return attempt_state_of(arena, &observed);
 }
 
-static void assert_ruling(const struct ruling *ruling)
+static void assert_state(const struct expectation *expectation)
 {
-    struct report report = try(ruling->trial).report;
+    struct report report = state_in(expectation->situation).report;
 
     assert_ok(report_check(&report, err));
     assert_string_equal(report.stage == STAGE_ENDED ? outcome_names[report.outcome]
                                                     : stage_names[report.stage],
-                        ruling->expected);
-    if (ruling->reason)
-        assert_contains(report.reason, ruling->reason);
+                        expectation->expected);
+    if (expectation->reason)
+        assert_contains(report.reason, expectation->reason);
 }
 
-static void test_a_job_that_has_not_started_is_judged_by_the_scheduler(void **state)
+static void test_the_scheduler_gives_the_state_of_a_job_that_has_not_started(void **state)
 {
-    const struct ruling cases[] = {
+    const struct expectation cases[] = {
         { { 0 }, "queued" },
         { { .listed = SEEN(PENDING) }, "queued", "its words" },
         { { .listed = SEEN(ACTIVE) }, "queued" },
@@ -112,12 +112,12 @@ static void test_a_job_that_has_not_started_is_judged_by_the_scheduler(void **st
     };
 
     for (EACH_CASE(c, cases))
-        assert_ruling(c);
+        assert_state(c);
 }
 
 static void test_a_timed_out_sbatch_may_have_made_a_job(void **state)
 {
-    const struct ruling cases[] = {
+    const struct expectation cases[] = {
         { { .phase = PHASE_UNSURE }, "assigned", "sbatch said so" },
         { { .phase = PHASE_UNSURE, .misses = 1 }, "assigned" },
         { { .phase = PHASE_UNSURE, .listed = SEEN(PENDING) }, "queued" },
@@ -127,12 +127,12 @@ static void test_a_timed_out_sbatch_may_have_made_a_job(void **state)
     };
 
     for (EACH_CASE(c, cases))
-        assert_ruling(c);
+        assert_state(c);
 }
 
 static void test_an_exit_record_without_a_signal_ends_the_job_at_once(void **state)
 {
-    const struct ruling cases[] = {
+    const struct expectation cases[] = {
         { { .record = EXITED, .listed = SEEN(ACTIVE) }, "succeeded" },
         { { .record = EXITED, .listed = SEEN(TIMEOUT) }, "succeeded" },
         { { .record = EXITED, .want = WANT_STOP }, "succeeded" },
@@ -141,14 +141,14 @@ static void test_an_exit_record_without_a_signal_ends_the_job_at_once(void **sta
     };
 
     for (EACH_CASE(c, cases)) {
-        assert_ruling(c);
-        assert_int_equal(try(c->trial).report.exit_code, c->trial.status);
+        assert_state(c);
+        assert_int_equal(state_in(c->situation).report.exit_code, c->situation.status);
     }
 }
 
 static void test_after_a_signal_the_scheduler_says_what_it_was(void **state)
 {
-    const struct ruling cases[] = {
+    const struct expectation cases[] = {
         { { .record = SIGNALLED, .status = 143 }, "running" },
         { { .record = SIGNALLED, .status = 143, .listed = SEEN(ACTIVE) }, "running" },
         { { .record = SIGNALLED, .status = 143, .listed = REQUEUED }, "queued", "requeued" },
@@ -164,19 +164,19 @@ static void test_after_a_signal_the_scheduler_says_what_it_was(void **state)
     };
 
     for (EACH_CASE(c, cases))
-        assert_ruling(c);
+        assert_state(c);
 }
 
 static void test_a_start_without_an_exit_record_is_lost_only_once_surely_dead(void **state)
 {
-    const struct ruling cases[] = {
+    const struct expectation cases[] = {
         { { .record = STARTED, .listed = SEEN(PENDING) }, "running" },
         { { .record = STARTED, .want = WANT_WITHDRAW }, "running" },
         { { .record = STARTED, .want = WANT_STOP }, "running" },
         { { .record = STARTED, .misses = 10 }, "running" },
-        { { .record = STARTED, .misses = 1, .silences = 10 }, "running" },
-        { { .record = STARTED, .listed = SEEN(ACTIVE), .silences = 10 }, "running" },
-        { { .record = STARTED, .misses = 10, .silences = 10 }, "lost" },
+        { { .record = STARTED, .misses = 1, .silent_polls = 10 }, "running" },
+        { { .record = STARTED, .listed = SEEN(ACTIVE), .silent_polls = 10 }, "running" },
+        { { .record = STARTED, .misses = 10, .silent_polls = 10 }, "lost" },
         { { .record = STARTED, .listed = SEEN(EXITED) }, "lost" },
         { { .record = STARTED, .listed = SEEN(EVICTED) }, "failed", "lost its node" },
         { { .record = STARTED, .listed = SEEN(TIMEOUT) }, "timeout" },
@@ -185,11 +185,11 @@ static void test_a_start_without_an_exit_record_is_lost_only_once_surely_dead(vo
           "running" },
         { { .record = STARTED,
             .listed = &(struct scheduler_job){ .state = LISTED_EXITED },
-            .silences = 10 },
+            .silent_polls = 10 },
           "lost",
           "no exit status" },
         { { .record = STARTED, .listed = STRANDED }, "queued" },
-        { { .record = STARTED, .listed = STRANDED, .silences = 10 }, "lost" },
+        { { .record = STARTED, .listed = STRANDED, .silent_polls = 10 }, "lost" },
         { { .record = STARTED,
             .listed = &(struct scheduler_job){ .state = LISTED_EXITED, .restarts = 1 } },
           "lost",
@@ -198,10 +198,10 @@ static void test_a_start_without_an_exit_record_is_lost_only_once_surely_dead(vo
     };
 
     for (EACH_CASE(c, cases))
-        assert_ruling(c);
+        assert_state(c);
 }
 
-static void test_the_schedulers_verdict_is_a_cause(void **state)
+static void test_the_schedulers_final_state_gives_the_cause(void **state)
 {
     const struct {
         const struct scheduler_job *listed;
@@ -216,16 +216,16 @@ static void test_the_schedulers_verdict_is_a_cause(void **state)
     };
 
     for (EACH_CASE(c, cases)) {
-        struct evidence evidence =
-            evidence_of((struct trial){ .record = SIGNALLED, .status = 137, .listed = c->listed });
+        struct observed observed = observed_of(
+            (struct situation){ .record = SIGNALLED, .status = 137, .listed = c->listed });
 
-        assert_text(judge(arena, &evidence).report.cause, c->cause);
+        assert_text(attempt_state_of(arena, &observed).report.cause, c->cause);
     }
 }
 
 static void test_without_its_gate_only_a_job_still_pending_never_ran(void **state)
 {
-    const struct ruling cases[] = {
+    const struct expectation cases[] = {
         { { .purged = true, .waited_since_purge = true, .listed = SEEN(PENDING) }, "assigned" },
         { { .purged = true, .waited_since_purge = true, .listed = SEEN(CANCELLED) }, "returned" },
         { { .purged = true, .waited_since_purge = true, .listed = SEEN(EXITED) }, "lost" },
@@ -240,26 +240,27 @@ static void test_without_its_gate_only_a_job_still_pending_never_ran(void **stat
     };
 
     for (EACH_CASE(c, cases))
-        assert_ruling(c);
+        assert_state(c);
 }
 
-static void test_a_listing_is_hurried_only_when_nothing_else_can_settle_it(void **state)
+static void test_an_early_listing_is_asked_for_only_when_nothing_else_can_tell(void **state)
 {
-    assert_true(try((struct trial){ .phase = PHASE_UNSURE }).needs_listing);
-    assert_true(try((struct trial){ .record = SIGNALLED }).needs_listing);
-    assert_true(try((struct trial){ .purged = true }).needs_listing);
-    assert_false(try((struct trial){ .record = UNSTARTED }).needs_listing);
-    assert_false(try((struct trial){ .record = STARTED }).needs_listing);
-    assert_false(try((struct trial){ .record = EXITED }).needs_listing);
+    assert_true(state_in((struct situation){ .phase = PHASE_UNSURE }).needs_listing);
+    assert_true(state_in((struct situation){ .record = SIGNALLED }).needs_listing);
+    assert_true(state_in((struct situation){ .purged = true }).needs_listing);
+    assert_false(state_in((struct situation){ .record = UNSTARTED }).needs_listing);
+    assert_false(state_in((struct situation){ .record = STARTED }).needs_listing);
+    assert_false(state_in((struct situation){ .record = EXITED }).needs_listing);
 }
 
 static void test_an_unsent_attempt_ends_as_it_was_recorded(void **state)
 {
-    struct evidence evidence = evidence_of((struct trial){ .phase = PHASE_UNSENT, .purged = true });
+    struct observed observed =
+        observed_of((struct situation){ .phase = PHASE_UNSENT, .purged = true });
 
-    evidence.submission.outcome = OUTCOME_DECLINED;
-    evidence.submission.reason = text_format(arena, "\x1b[2J\n\xff%s", repeated('x', 5000));
-    struct report report = judge(arena, &evidence).report;
+    observed.submission.outcome = OUTCOME_DECLINED;
+    observed.submission.reason = text_format(arena, "\x1b[2J\n\xff%s", repeated('x', 5000));
+    struct report report = attempt_state_of(arena, &observed).report;
 
     assert_int_equal(report.outcome, OUTCOME_DECLINED);
     assert_null(report.folder);
@@ -271,17 +272,17 @@ static void test_a_run_lasts_as_its_record_or_else_the_scheduler_says(void **sta
 {
     struct scheduler_job killed = { .state = LISTED_TIMEOUT, .elapsed_s = 82, .exit_code = 0 };
     const struct {
-        struct trial trial;
+        struct situation situation;
         int64_t ended_ms;
     } cases[] = {
         { { .record = STARTED }, 0 },
         { { .record = SIGNALLED, .listed = &killed }, T0 + 60 * SECOND_MS },
         { { .record = STARTED, .listed = &killed }, T0 + 82 * SECOND_MS },
-        { { .record = STARTED, .misses = 10, .silences = 10 }, T0 + 60 * SECOND_MS },
+        { { .record = STARTED, .misses = 10, .silent_polls = 10 }, T0 + 60 * SECOND_MS },
     };
 
     for (EACH_CASE(c, cases)) {
-        struct runs runs = try(c->trial).report.runs;
+        struct runs runs = state_in(c->situation).report.runs;
 
         assert_int_equal(runs.count, 1);
         assert_int_equal(runs.items[0].started_ms, T0);
@@ -292,12 +293,13 @@ static void test_a_run_lasts_as_its_record_or_else_the_scheduler_says(void **sta
 static void test_a_requeue_makes_a_second_run(void **state)
 {
     struct scheduler_job again = { .id = "42", .state = LISTED_ACTIVE, .restarts = 1 };
-    struct evidence evidence = evidence_of((struct trial){ .record = STARTED, .listed = &again });
+    struct observed observed =
+        observed_of((struct situation){ .record = STARTED, .listed = &again });
 
     LIST_ADD(
-        arena, evidence.gate.runs,
+        arena, observed.gate.runs,
         { .restarts = 1, .started_ms = T0 + HOUR_MS, .alive_ms = T0 + HOUR_MS, .exit_code = NONE });
-    struct report report = judge(arena, &evidence).report;
+    struct report report = attempt_state_of(arena, &observed).report;
 
     assert_ok(report_check(&report, err));
     assert_int_equal(report.stage, STAGE_RUNNING);
@@ -311,7 +313,8 @@ static void test_a_garbled_time_makes_no_report_that_the_server_would_refuse(voi
     struct scheduler_job *listed = SEEN(TIMEOUT);
 
     listed->elapsed_s = INT64_C(999999999999);
-    struct report report = try((struct trial){ .record = STARTED, .listed = listed }).report;
+    struct report report =
+        state_in((struct situation){ .record = STARTED, .listed = listed }).report;
 
     assert_ok(report_check(&report, err));
 }
@@ -320,14 +323,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(test_a_garbled_time_makes_no_report_that_the_server_would_refuse),
-        TEST(test_a_job_that_has_not_started_is_judged_by_the_scheduler),
+        TEST(test_the_scheduler_gives_the_state_of_a_job_that_has_not_started),
         TEST(test_a_timed_out_sbatch_may_have_made_a_job),
         TEST(test_an_exit_record_without_a_signal_ends_the_job_at_once),
         TEST(test_after_a_signal_the_scheduler_says_what_it_was),
         TEST(test_a_start_without_an_exit_record_is_lost_only_once_surely_dead),
-        TEST(test_the_schedulers_verdict_is_a_cause),
+        TEST(test_the_schedulers_final_state_gives_the_cause),
         TEST(test_without_its_gate_only_a_job_still_pending_never_ran),
-        TEST(test_a_listing_is_hurried_only_when_nothing_else_can_settle_it),
+        TEST(test_an_early_listing_is_asked_for_only_when_nothing_else_can_tell),
         TEST(test_an_unsent_attempt_ends_as_it_was_recorded),
         TEST(test_a_run_lasts_as_its_record_or_else_the_scheduler_says),
         TEST(test_a_requeue_makes_a_second_run),
