@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "berth/base/rule.h"
+
 bool scheduler_job_has_ended(const struct scheduler_job *listed)
 {
     return listed->state >= LISTED_EXITED;
@@ -21,7 +23,8 @@ const struct scheduler_job *listing_find(const struct listing *listing, const ch
     const struct scheduler_job *found = NULL;
 
     FOR_EACH (listed, listing->jobs) {
-        if (!text_equal(listed->attempt_id, attempt_id) || (id && !is_same_job(listed->id, id)))
+        if (!text_equal(listed->attempt_id, attempt_id)
+            || RULE("duplicate-is-not-the-run", id && !is_same_job(listed->id, id)))
             continue;
         if (!found || scheduler_job_has_ended(found))
             found = listed;

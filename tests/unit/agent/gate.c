@@ -17,7 +17,7 @@ static bool wins(const char *link, const char *target)
     return symlink(target, path_join(arena, path, link)) == 0;
 }
 
-static struct gate look(void)
+static struct gate read_gate(void)
 {
     struct gate gate;
 
@@ -28,43 +28,43 @@ static struct gate look(void)
 static void test_a_closed_gate_lets_no_wrapper_through(void **state)
 {
     begin();
-    struct gate gate = look();
+    struct gate gate = read_gate();
 
     assert_false(gate.closed || gate.purged);
     assert_ok(gate_close(arena, path, &gate, err));
     assert_ok(gate_close(arena, path, &gate, err));
     assert_false(wins("gate.0", "run:42:n:0:1"));
-    assert_true(look().closed);
-    assert_int_equal(look().runs.count, 0);
+    assert_true(read_gate().closed);
+    assert_int_equal(read_gate().runs.count, 0);
 }
 
 static void test_a_wrapper_that_was_faster_keeps_its_link(void **state)
 {
     begin();
-    struct gate gate = look();
+    struct gate gate = read_gate();
 
     assert_true(wins("gate.0", "run:42:n:0:1"));
     assert_ok(gate_close(arena, path, &gate, err));
-    gate = look();
+    gate = read_gate();
     assert_false(gate.closed);
     assert_int_equal(gate.runs.count, 1);
 
     assert_ok(gate_close(arena, path, &gate, err));
     assert_false(wins("gate.1", "run:42:n:1:2"));
-    assert_true(look().closed);
-    assert_int_equal(look().runs.count, 1);
+    assert_true(read_gate().closed);
+    assert_int_equal(read_gate().runs.count, 1);
 }
 
 static void test_a_missing_gate_is_purged_and_not_open(void **state)
 {
     begin();
     path = temporary_folder(); /* as a purge of files leaves it */
-    assert_true(look().purged);
+    assert_true(read_gate().purged);
     assert_ok(gate_close(arena, path, &(struct gate){ 0 }, err));
-    assert_true(look().purged);
+    assert_true(read_gate().purged);
     path = path_join(arena, path, "gone");
-    assert_true(look().purged);
-    assert_false(look().closed);
+    assert_true(read_gate().purged);
+    assert_false(read_gate().closed);
 }
 
 static void test_any_link_counts_as_a_start_even_without_records(void **state)
@@ -75,9 +75,9 @@ static void test_any_link_counts_as_a_start_even_without_records(void **state)
         begin();
         folder = path_join(arena, folder, "gone");
         assert_true(wins("gate.0", *c));
-        assert_int_equal(look().runs.count, 1);
-        assert_true(look().runs.items[0].started_ms > 0);
-        assert_int_equal(look().runs.items[0].exit_code, NONE);
+        assert_int_equal(read_gate().runs.count, 1);
+        assert_true(read_gate().runs.items[0].started_ms > 0);
+        assert_int_equal(read_gate().runs.items[0].exit_code, NONE);
     }
 }
 
@@ -88,9 +88,9 @@ static void test_each_run_has_its_own_records(void **state)
     put_file(folder, "start.0", "1000 gpu1\n");
     put_file(folder, "exit.0", "5000 143 1\n");
     put_file(folder, "start.1", "8000 gpu2\n");
-    const struct gate_run *runs = look().runs.items;
+    const struct gate_run *runs = read_gate().runs.items;
 
-    assert_int_equal(look().runs.count, 2);
+    assert_int_equal(read_gate().runs.count, 2);
     assert_text(runs[0].scheduler_id, "42");
     assert_text(runs[0].node, "gpu1");
     assert_int_equal(runs[0].exit_code, 143);
@@ -120,7 +120,7 @@ static void test_only_a_whole_exit_record_ends_a_run(void **state)
         put_file(folder, "start.0", "1000 gpu1\n");
         put_file(folder, "beat.0", "3000\n");
         put_file(folder, "exit.0", c->record);
-        const struct gate_run *run = look().runs.items;
+        const struct gate_run *run = read_gate().runs.items;
 
         assert_int_equal(run->exit_code, c->exit_code);
         assert_int_equal(run->alive_ms, c->alive_ms);
@@ -138,53 +138,6 @@ static void test_the_stop_mark_is_where_the_wrapper_looks(void **state)
     assert_true(file_exists(path_join(arena, path, "stop")));
 }
 
-/* Runs the real wrapper as job 42, and says whether it let its command start. */
-static bool wrapper_passes(int restarts)
-{
-    const char *script = text_format(arena,
-                                     "folder=%s gate=%s submission=42:n restarts=%d heartbeat=1 "
-                                     "patience=0 pack=0 interactive=0\n"
-                                     "variables=() command=(touch ../ran)\nsource " TEST_DATA
-                                     "/../../agent/attempt/wrapper.sh",
-                                     folder, path, restarts);
-    struct process process = { TEXTS("bash", "-c", script),
-                               TEXTS("PATH=/usr/bin:/bin", "HOME=/nonexistent") };
-    struct process_result result;
-
-    put_file(folder, "work/file", "");
-    put_file(folder, "built", "");
-    assert_ok(process_run(arena, &process, 60 * SECOND_MS, &result, err));
-    return file_exists(path_join(arena, folder, "ran"));
-}
-
-/* tests/sim/wrapper.c models these same rules. */
-static void test_the_wrapper_passes_only_an_unused_gate_or_that_of_its_own_requeue(void **state)
-{
-    const struct {
-        bool passes;
-        const char *link;
-        int restarts;
-        bool no_permit, emptied;
-    } cases[] = {
-        { true },
-        { true, "run:42:n:0:1", .restarts = 1 },
-        { false, "run:42:n:0:1" },
-        { false, "run:43:n:0:1", .restarts = 1 },
-        { false, "closed", .restarts = 1 },
-        { false, .no_permit = true },
-        { false, .emptied = true },
-    };
-
-    for (EACH_CASE(c, cases)) {
-        begin();
-        path = c->emptied ? temporary_folder() : path;
-        assert_true(!c->link || wins("gate.0", c->link));
-        if (!c->no_permit)
-            put_file(folder, "permit", "");
-        assert_int_equal(wrapper_passes(c->restarts), c->passes);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,7 +148,6 @@ int main(void)
         TEST(test_each_run_has_its_own_records),
         TEST(test_only_a_whole_exit_record_ends_a_run),
         TEST(test_the_stop_mark_is_where_the_wrapper_looks),
-        TEST(test_the_wrapper_passes_only_an_unused_gate_or_that_of_its_own_requeue),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
