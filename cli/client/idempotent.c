@@ -6,6 +6,7 @@
 
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
+#include "berth/net/retry.h"
 #include "berth/os/file.h"
 
 #define KEY_LENGTH 32
@@ -78,18 +79,19 @@ static int give_up(struct arena *arena, const struct key *key, struct error *err
 int call_once(struct session *session, struct once *once, struct call *call, struct error *err)
 {
     struct key key = key_for(session, once->identity);
+    struct retry retry = { ERROR_UNAVAILABLE, .deadline = NO_DEADLINE, .most_tries = TRIES,
+                           .pause_ms = PAUSE_MS };
     int result;
 
     if (!call->idempotency_key)
         *once = (struct once){ once->identity, key.is_old, key.was_promised };
 
     call->idempotency_key = text_or(call->idempotency_key, key.text);
-    for (int try = 1;
-         (result = session_call(session, call, err)) < 0 && err->kind == ERROR_UNAVAILABLE; try++) {
-        if (try == TRIES)
-            return give_up(session->arena, &key, err);
-        clock_sleep(PAUSE_MS);
-    }
+    do
+        result = session_call(session, call, err);
+    while (result < 0 && retry_pause(&retry, err));
+    if (result < 0 && err->kind == ERROR_UNAVAILABLE)
+        return give_up(session->arena, &key, err);
     /* A late copy of this request could succeed once the files are there, so the next has its key.
      */
     if (result < 0 && err->kind == ERROR_NO_SNAPSHOT)

@@ -3,11 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/net/invite.h"
+#include "berth/net/retry.h"
 #include "berth/os/file.h"
-#include "berth/os/log.h"
 #include "berth/os/private.h"
 
 #define RECONNECT_MS 500
@@ -73,14 +72,14 @@ int call_server(struct arena *arena, struct call *call, struct error *err)
 int session_persist(struct session *session, struct arena *arena, struct call *call,
                     struct error *err)
 {
-    for (bool told = false; client_call(session->client, arena, call, err) < 0; told = true) {
-        if (err->kind != ERROR_UNAVAILABLE || !session->has_answered
-            || (session->deadline && clock_steady() >= session->deadline))
+    struct retry retry = { ERROR_UNAVAILABLE, .pause_ms = RECONNECT_MS, .program = "berth",
+                           .notice = STILL_TRYING };
+
+    if (session->has_answered)
+        retry.deadline = session->deadline ? session->deadline : NO_DEADLINE;
+    while (client_call(session->client, arena, call, err) < 0)
+        if (!retry_pause(&retry, err))
             return -1;
-        if (!told)
-            log_line("berth: %s; still trying, and the job is not affected", err->text);
-        clock_sleep(RECONNECT_MS);
-    }
     session->has_answered = true;
     return 0;
 }

@@ -4,6 +4,8 @@
 
 #include "berth/net/client.h"
 
+#define STILL_TRYING "still trying, and the job is not affected"
+
 struct session {
     struct arena *arena;
     struct credentials credentials;

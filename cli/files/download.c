@@ -5,6 +5,7 @@
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/files/build.h"
+#include "berth/net/retry.h"
 #include "berth/net/transfer.h"
 #include "output/progress.h"
 
@@ -19,24 +20,27 @@ struct downloader {
     struct plain_pieces got;
 };
 
+static int request_pieces(struct downloader *self, struct error *err)
+{
+    arena_free(&self->arena);
+    self->got = (struct plain_pieces){ 0 };
+
+    const char *path = text_format(&self->arena, "/v1/fetches/%" PRId64 "/pieces?", self->fetch_id);
+
+    return pieces_download(&self->arena, self->session->client, path, self->coming, 0, &self->got,
+                           err);
+}
+
 static int download_more(struct downloader *self, struct error *err)
 {
-    for (int64_t deadline = clock_steady() + PATIENCE_MS;; clock_sleep(PAUSE_MS)) {
-        arena_free(&self->arena);
-        self->got = (struct plain_pieces){ 0 };
+    struct retry retry = { ERROR_UNAVAILABLE, .deadline = clock_steady() + PATIENCE_MS,
+                           .pause_ms = PAUSE_MS };
 
-        const char *path =
-            text_format(&self->arena, "/v1/fetches/%" PRId64 "/pieces?", self->fetch_id);
-
-        if (pieces_download(&self->arena, self->session->client, path, self->coming, 0, &self->got,
-                            err)
-            == 0)
-            return self->got.count > 0
-                       ? 0
-                       : fail(err, ERROR_INTERNAL, "the server sent none of the pieces");
-        if (err->kind != ERROR_UNAVAILABLE || clock_steady() > deadline)
+    while (request_pieces(self, err) < 0)
+        if (!retry_pause(&retry, err))
             return -1;
-    }
+    return self->got.count > 0 ? 0
+                               : fail(err, ERROR_INTERNAL, "the server sent none of the pieces");
 }
 
 /* The bytes last until the next piece is read. */

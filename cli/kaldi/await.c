@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "berth/base/clock.h"
+#include "berth/net/retry.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "client/follow.h"
@@ -55,9 +56,12 @@ static const struct schema progress_schema = SCHEMA(ENUM_FIELD(state, job_state_
 /* A recipe runs for days, so this outlasts the server's absence, and keeps no memory. */
 static int await_end(const struct vigil *vigil, struct error *err)
 {
+    struct retry retry = { ERROR_UNAVAILABLE, .deadline = NO_DEADLINE,
+                           .pause_ms = POLL_S * SECOND_MS, .program = vigil->program,
+                           .notice = STILL_TRYING };
     struct progress progress = { JOB_WAITING };
 
-    for (bool told = false; !caught && !job_state_is_final(progress.state);) {
+    while (!caught && !job_state_is_final(progress.state)) {
         struct arena scratch = { 0 };
         struct call call = { .path =
                                  route(&scratch, vigil, text_format(&scratch, "?wait=%d", POLL_S)),
@@ -66,14 +70,10 @@ static int await_end(const struct vigil *vigil, struct error *err)
         bool failed = client_call(vigil->session->client, &scratch, &call, err) < 0;
 
         arena_free(&scratch);
-        if (failed && err->kind != ERROR_UNAVAILABLE)
+        if (!failed)
+            retry.failures = 0; /* the next outage is announced too */
+        else if (!retry_pause(&retry, err))
             return fail(err, err->kind, "%s; job %s goes on", err->text, vigil->id);
-        if (failed && !told)
-            log_line("%s: %s; still trying, and the job is not affected", vigil->program,
-                     err->text);
-        if (failed)
-            clock_sleep(POLL_S * SECOND_MS);
-        told = failed;
     }
     return 0;
 }

@@ -8,6 +8,7 @@
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
+#include "berth/net/retry.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/os/process.h"
@@ -133,11 +134,12 @@ static int try_to_submit(struct launch *launch, const char **id, struct error *e
 /* A restart of the server should not end a recipe. */
 static int submit(struct launch *launch, const char **id, struct error *err)
 {
-    for (int try = 1; try_to_submit(launch, id, err) < 0; try++) {
-        if (err->kind != ERROR_UNAVAILABLE || try == TRIES || vigil_is_interrupted())
+    struct retry retry = { ERROR_UNAVAILABLE, .deadline = NO_DEADLINE, .most_tries = TRIES,
+                           .pause_ms = SECOND_MS, .pauses_grow = true };
+
+    while (try_to_submit(launch, id, err) < 0)
+        if (vigil_is_interrupted() || !retry_pause(&retry, err))
             return -1;
-        clock_sleep(try * SECOND_MS);
-    }
     return 0;
 }
 

@@ -8,6 +8,7 @@
 
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
+#include "berth/net/retry.h"
 #include "berth/os/file.h"
 #include "berth/wire/protocol.h"
 
@@ -345,14 +346,14 @@ static int64_t pause_asked(const struct client *client)
 
 int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err)
 {
-    int64_t deadline = clock_steady() + BUSY_PATIENCE_MS;
+    int64_t last_try_at = clock_steady() + BUSY_PATIENCE_MS;
+    struct retry retry = { ERROR_BUSY };
 
     while (call_now(client, arena, call, err) < 0) {
-        if (err->kind != ERROR_BUSY)
-            return -1;
-        if (clock_steady() + pause_asked(client) > deadline)
-            return fail(err, ERROR_UNAVAILABLE, "%s", err->text);
-        clock_sleep(pause_asked(client));
+        retry.pause_ms = pause_asked(client);
+        retry.deadline = last_try_at - retry.pause_ms;
+        if (!retry_pause(&retry, err))
+            return err->kind == ERROR_BUSY ? fail(err, ERROR_UNAVAILABLE, "%s", err->text) : -1;
     }
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
+#include "berth/net/retry.h"
 #include "berth/os/file.h"
 #include "berth/wire/files.h"
 #include "berth/wire/protocol.h"
@@ -21,19 +22,18 @@ typedef int step_fn(void *state, struct arena *arena, struct error *err);
 /* A break is waited out only once something has moved: a server that is down is said at once. */
 static int repeat(step_fn *step, void *state, struct error *err)
 {
-    for (int64_t deadline = 0;;) {
-        struct arena scratch = { 0 };
-        int more = step(state, &scratch, err);
+    struct retry retry = { ERROR_UNAVAILABLE, .deadline = 0, .pause_ms = PAUSE_MS };
+    int more;
 
+    do {
+        struct arena scratch = { 0 };
+
+        more = step(state, &scratch, err);
         arena_free(&scratch);
-        if (more == 0
-            || (more < 0 && (err->kind != ERROR_UNAVAILABLE || clock_steady() > deadline)))
-            return more;
-        if (more < 0)
-            clock_sleep(PAUSE_MS);
-        else
-            deadline = clock_steady() + PATIENCE_MS;
-    }
+        if (more > 0)
+            retry.deadline = clock_steady() + PATIENCE_MS;
+    } while (more > 0 || (more < 0 && retry_pause(&retry, err)));
+    return more;
 }
 
 struct piece_sender {
