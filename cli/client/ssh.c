@@ -1,7 +1,5 @@
 #include "client/ssh.h"
 
-#include <errno.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -72,17 +70,12 @@ const char *way_describe(struct arena *arena, const struct way *way, const char 
     return way->destination ? texts_join(arena, words, " ") : command;
 }
 
-/* Not by process_start(), whose new session would take the terminal and its signals from ssh. */
 pid_t way_start(struct arena *arena, const struct way *way, const char *command, struct error *err)
 {
-    struct texts words = words_for(arena, way, command), environment = process_environment(arena);
-    pid_t pid;
+    struct process process = { words_for(arena, way, command), process_environment(arena),
+                               .in_foreground = true };
 
-    LIST_ADD(arena, words, NULL);
-    LIST_ADD(arena, environment, NULL);
-    errno = posix_spawnp(&pid, words.items[0], NULL, NULL, (char **)words.items,
-                         (char **)environment.items);
-    return errno ? fail_errno(err, "cannot run %s", words.items[0]) : pid;
+    return process_start(arena, &process, err);
 }
 
 int way_add_tunnel(struct arena *arena, const struct way *way, const char *tunnel,

@@ -61,25 +61,42 @@ static bool set_user_and_death_signal(const struct process *process)
 #endif
 }
 
-/* Until exec the child has the memory of a threaded program, so only system calls are safe. */
-static bool prepare_child(const struct process *process, int out, int errors)
+/* The signals are all blocked by now. One that the parent ignores stays ignored in a foreground
+ * child, as it would under a shell. */
+static void reset_signals(const struct process *process)
 {
-    int in = process->input_fd > 0 ? process->input_fd : open("/dev/null", O_RDONLY);
     sigset_t none;
 
-    out = process->output_fd > 0 ? process->output_fd : out;
     for (int number = 1; number <= LAST_SIGNAL; number++)
-        signal(number, SIG_DFL);
+        if (signal(number, SIG_DFL) == SIG_IGN && process->in_foreground)
+            signal(number, SIG_IGN);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Gives the child a session of its own, and only the descriptors that are meant for it. */
+static bool detach(const struct process *process, int out, int errors)
+{
+    int in = process->input_fd > 0 ? process->input_fd : open("/dev/null", O_RDONLY);
+
+    out = process->output_fd > 0 ? process->output_fd : out;
     if (setsid() < 0 || dup2(in, STDIN_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0
-        || dup2(errors, STDERR_FILENO) < 0 || (process->folder && chdir(process->folder) < 0))
+        || dup2(errors, STDERR_FILENO) < 0)
         return false;
     if (process->kept_fd > 0
         && (dup2(process->kept_fd, PROCESS_KEPT_FD) < 0 || fcntl(PROCESS_KEPT_FD, F_SETFD, 0) < 0))
         return false;
     close_from(PROCESS_KEPT_FD + (process->kept_fd > 0));
-    return set_user_and_death_signal(process);
+    return true;
+}
+
+/* Until exec the child has the memory of a threaded program, so only system calls are safe. */
+static bool prepare_child(const struct process *process, int out, int errors)
+{
+    reset_signals(process);
+    return (process->in_foreground || detach(process, out, errors))
+           && (!process->folder || chdir(process->folder) == 0)
+           && set_user_and_death_signal(process);
 }
 
 /* Copying its page tables would be an idle agent's largest cost, and glibc 2.17's posix_spawn()

@@ -26,6 +26,10 @@ struct process {
     gid_t gid;
     bool dies_with_parent;     /* only on Linux */
     struct line_reader reader; /* if set, process_run() keeps none of the standard output */
+
+    /* Only for process_start(). The child stays in the caller's session, and shares its terminal,
+     * its descriptors and its Ctrl-C. The log and the three descriptors above are not used. */
+    bool in_foreground;
 };
 
 struct process_result {

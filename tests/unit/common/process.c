@@ -1,4 +1,6 @@
 #include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
 
 #include "support.h"
 
@@ -116,6 +118,27 @@ static void test_a_helper_that_is_left_behind_is_not_waited_for(void **state)
     close(ends[1]); /* which ends the helper */
 }
 
+static void test_a_foreground_child_keeps_the_session_and_the_descriptors(void **state)
+{
+    int ends[2];
+    char byte;
+
+    assert_int_equal(pipe(ends), 0);
+
+    const char *script = text_format(arena, "exec >/dev/fd/%d; echo; exec sleep 120", ends[1]);
+    struct process shell = { TEXTS("sh", "-c", script), process_variables(arena, TEXTS("PATH")),
+                             .in_foreground = true };
+    pid_t pid = process_start(arena, &shell, err);
+
+    assert_true(pid > 0);
+    close(ends[1]);
+    assert_int_equal(read(ends[0], &byte, 1), 1);
+    assert_int_equal(getsid(pid), getsid(0));
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+    close(ends[0]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +151,7 @@ int main(void)
         TEST(test_a_missing_program_is_not_found),
         TEST(test_the_deadline_kills_the_whole_group),
         TEST(test_a_helper_that_is_left_behind_is_not_waited_for),
+        TEST(test_a_foreground_child_keeps_the_session_and_the_descriptors),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
