@@ -36,9 +36,8 @@ static int print_as_json(struct session *session, int64_t id, int64_t size, bool
     arena_defer(arena, free, log);
     for (char *nul = log; (nul = memchr(nul, '\0', length - (nul - log)));)
         *nul = '?';
-    json_t *json =
-        json_pack("{sI ss ss}", "id", (json_int_t)id, "state", job_state_names[job.state], "log",
-                  utf8_is_valid(log) ? log : utf8_printable_lines(arena, log));
+    json_t *json = json_pack("{sI ss ss}", "id", (json_int_t)id, "state",
+                             job_state_names[job.state], "log", utf8_repair(arena, log));
 
     json_keep(arena, json);
     return result < 0 ? -1 : print_json(arena, json);

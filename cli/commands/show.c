@@ -62,13 +62,6 @@ static struct texts nodes_of(struct arena *arena, struct attempt_views attempts)
     return nodes;
 }
 
-static const char *script_of(struct arena *arena, const struct spec *spec)
-{
-    const char *script = spec->script.data;
-
-    return !script || utf8_is_valid(script) ? script : utf8_printable_lines(arena, script);
-}
-
 static int print_as_json(struct arena *arena, json_t *json, const struct job_view *job,
                          const struct spec *spec, struct attempt_views attempts)
 {
@@ -77,11 +70,11 @@ static int print_as_json(struct arena *arena, json_t *json, const struct job_vie
     json_object_update_new(
         json,
         json_pack("{ss? ss? sO ss? so sO so}", "command",
-                  spec->name ? recipe_command(arena, spec) : NULL, "script", script_of(arena, spec),
-                  "options", texts_to_json(arena, recipe_options(arena, spec)), "git_commit",
-                  spec->git.commit, "git_dirty",
-                  spec->git.commit ? json_boolean(spec->git.dirty) : json_null(), "nodes",
-                  texts_to_json(arena, nodes_of(arena, attempts)), "wait_s",
+                  spec->name ? recipe_command(arena, spec) : NULL, "script",
+                  utf8_repair(arena, spec->script.data), "options",
+                  texts_to_json(arena, recipe_options(arena, spec)), "git_commit", spec->git.commit,
+                  "git_dirty", spec->git.commit ? json_boolean(spec->git.dirty) : json_null(),
+                  "nodes", texts_to_json(arena, nodes_of(arena, attempts)), "wait_s",
                   wait_s == NONE ? json_null() : json_integer(wait_s)));
     return print_json(arena, json);
 }

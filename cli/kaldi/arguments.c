@@ -9,12 +9,10 @@
 
 const char *replace_all(struct arena *arena, const char *text, const char *part, const char *by)
 {
-    struct buf result = { .arena = arena };
+    struct bytes replaced = bytes_of(text);
 
-    for (const char *found; (found = strstr(text, part)); text = found + strlen(part))
-        buf_printf(&result, "%.*s%s", (int)(found - text), text, by);
-    buf_printf(&result, "%s", text);
-    return buf_text(&result);
+    bytes_replace(arena, &replaced, part, by);
+    return replaced.data;
 }
 
 struct kaldi_option *kaldi_option_named(struct kaldi_options options, const char *name)

@@ -20,20 +20,6 @@ static const struct {
     { "’", "'", "‘" },       { "‘", "'" },  { "—", "–" },
 };
 
-static const char *replace(struct arena *arena, const char *text, const char *old, const char *new)
-{
-    struct buf replaced = { .arena = arena };
-
-    if (!strstr(text, old))
-        return text;
-    for (const char *at; (at = strstr(text, old)); text = at + strlen(old)) {
-        buf_add(&replaced, text, at - text);
-        buf_add(&replaced, new, strlen(new));
-    }
-    buf_add(&replaced, text, strlen(text));
-    return buf_text(&replaced);
-}
-
 static const char *skip_dashes(const char *text)
 {
     for (const char *rest; (rest = text_or(text_after(text, "–"), text_after(text, "-")));)
@@ -66,10 +52,12 @@ static void add_word(struct buf *line, const char *word, size_t size, bool has_l
 const char *as_typed(struct arena *arena, const char *line, bool has_long_options)
 {
     struct buf typed = { .arena = arena };
+    struct bytes plain = bytes_of(line);
 
     for (size_t i = 0; i < COUNT(look_alikes); i++)
-        if (strstr(line, text_or(look_alikes[i].only_with, "")))
-            line = replace(arena, line, look_alikes[i].pasted, look_alikes[i].typed);
+        if (strstr(plain.data, text_or(look_alikes[i].only_with, "")))
+            bytes_replace(arena, &plain, look_alikes[i].pasted, look_alikes[i].typed);
+    line = plain.data;
     if (!strstr(line, "–"))
         return line;
     for (size_t size; *line; line += size) {

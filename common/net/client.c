@@ -412,10 +412,10 @@ int client_probe(struct arena *arena, const char *url, struct server_probe *prob
 
 const char *url_escape(struct arena *arena, const char *text)
 {
-    struct buf escaped = { .arena = arena };
+    char *escaped = curl_easy_escape(NULL, text, 0);
 
-    for (; *text; text++)
-        buf_printf(&escaped, strchr(LETTERS DIGITS "-_.", *text) ? "%c" : "%%%02X",
-                   (unsigned char)*text);
-    return buf_text(&escaped);
+    if (!escaped)
+        abort(); /* out of memory */
+    arena_defer(arena, curl_free, escaped);
+    return escaped;
 }
