@@ -102,7 +102,7 @@ static void print_as_text(struct arena *arena, const struct header *header, cons
         { "error", header->script_options.error },
         { "sets", texts_join(arena, header->variables, ", ") },
         { "needs", texts_join(arena, lines_that(arena, header, true), ", ") },
-        { "at home", texts_join(arena, lines_that(arena, header, false), ", ") },
+        { "optional", texts_join(arena, lines_that(arena, header, false), ", ") },
         { "unused", texts_join(arena, header->unused, ", ") },
     };
 

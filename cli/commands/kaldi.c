@@ -8,7 +8,7 @@ static int kaldi(struct invocation *call, struct error *err)
 
 /* Only for the help: Kaldi's command line has rules of its own. */
 static const struct flag flags[] = {
-    { "--config", "FILE", .help = "in place of conf/slurm.conf, conf/queue.conf or the defaults" },
+    { "--config", "FILE", .help = "instead of conf/slurm.conf, conf/queue.conf or the defaults" },
     { "--gpu", "N", .help = "GPUs for each task, as the config says" },
     { "--mem", "SIZE", .help = "memory, as the config says; by default for each CPU" },
     { "--num-threads", "N", .help = "CPUs for each task, as the config says" },

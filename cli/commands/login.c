@@ -64,7 +64,7 @@ const struct command login_command = {
     .arguments = "INVITE",
     .summary = "Join a lab with an invite",
     .details = "The login is kept in $XDG_CONFIG_HOME/berth. BERTH_TOKEN overrides its token.\n"
-               "If the server has moved, give its https:// address in place of an invite.",
+               "If the server has moved, give its https:// address instead of an invite.",
     .example = "berth login berth://berth.example.org:8443/...",
     .min_args = 1,
     .max_args = 1,

@@ -79,8 +79,8 @@ const struct command prepare_command = {
     .name = "prepare",
     TAKES_A_JOB,
     .summary = "Run an install or a download on each cluster",
-    .details = "It runs where there is network: on the offer that the agent's profile marks with\n"
-               "`prepare`. It prints each log, and exits with 0 if all succeeded.",
+    .details = "It runs where there is network: in the partition that the agent's profile marks\n"
+               "with `prepare`. It prints each log, and exits with 0 if all succeeded.",
     .example = "berth prepare --cluster jeanzay,yen -- pip install --user -r requirements.txt",
     .run = prepare,
 };

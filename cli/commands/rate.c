@@ -138,8 +138,8 @@ const struct command rate_command = {
     .name = "credits rate",
     .arguments = "[CLUSTER]",
     .summary = "Show what clusters charge, or set it (admins)",
-    .details = "A new rate holds for jobs that are placed from now on. It takes the place of the\n"
-               "rates in the agents' profiles.",
+    .details = "A new rate applies to jobs that are sent to the cluster from now on. It\n"
+               "overrides the rates in the agents' profiles.",
     .example = "berth credits rate jeanzay --gpu a100 --gpu-hour 2",
     .max_args = 1,
     .flags = flags,

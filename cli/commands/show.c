@@ -202,10 +202,11 @@ static void print_attempt(struct arena *arena, const struct attempt_view *attemp
     print_fact(arena, "  cause", attempt->cause);
     print_fact(arena, "  dropped",
                attempt->dropped.count > 0 ? texts_join(arena, attempt->dropped, ", ") : NULL);
-    print_fact(arena, "  at gate",
-               attempt->gate_s > 0 ? text_format(arena, "held its nodes for %s s without a permit",
-                                                 format_rounded(arena, attempt->gate_s))
-                                   : NULL);
+    print_fact(arena, "  idle",
+               attempt->gate_s > 0
+                   ? text_format(arena, "waited %s s on its nodes, as an extra queue entry",
+                                 format_rounded(arena, attempt->gate_s))
+                   : NULL);
     print_fact(arena, "  cost",
                attempt->cost > 0 ? text_format(arena, "%s %s", format_rounded(arena, attempt->cost),
                                                attempt->cost_unit)

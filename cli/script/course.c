@@ -100,6 +100,6 @@ int parse_wrap(struct arena *arena, const char *text, void *out, struct error *e
     struct request *request = out;
 
     if (!directive_is_typed(request->directive))
-        return fail(err, ERROR_INVALID, "it belongs on the command line, in place of a script");
+        return fail(err, ERROR_INVALID, "it belongs on the command line, instead of a script");
     return parse_text(arena, text, &request->course.wrap, err);
 }

@@ -116,7 +116,8 @@ const struct flag request_flags[] = {
     { "--time", "TIME", parse_limit, AT(spec),
       "its limit: 4h, 1h30m, or as in Slurm; 0 for the longest allowed" },
     { "--cluster", "A[,B]", parse_names, AT(spec.clusters), "only these clusters" },
-    { "--offer", "NAME", parse_name, AT(spec.needs.offer), "only this offer" },
+    { "--offer", "NAME", parse_name, AT(spec.needs.offer),
+      "only this offer: a partition with one GPU type, as --dry-run names it" },
     { "--account", "NAME", parse_name, AT(spec.needs.account),
       "only where it can be charged to this account" },
     { "--preemptible", NULL, NULL, AT(spec.needs.preemptible),
@@ -204,7 +205,7 @@ static const char *place_in_folder(struct arena *arena, const struct job_source 
 int draft_read_script(struct arena *arena, const char *path, const char **text, struct error *err)
 {
     if (file_read_text(arena, path, LIMIT_SCRIPT, text, err) < 0)
-        return fail(err, err->kind, "%s. To run a command in place of a script, put -- before it",
+        return fail(err, err->kind, "%s. To run a command instead of a script, put -- before it",
                     err->text);
     if (!*text_trim(arena, *text))
         return fail(err, ERROR_INVALID, "%s is empty", path);
@@ -391,7 +392,7 @@ int draft_source(struct arena *arena, const struct job_settings *settings,
         || fill_spec(arena, &settings->spec, source, &header, spec, err) < 0)
         return fail_within(err, "%s", subject);
     if (names_predecessors(settings) && header.course.dependencies.count > 0) {
-        log_line("note: the jobs that you name take the place of those in its header");
+        log_line("note: the jobs that you name replace those in its header");
         header.course.dependencies.count = 0;
     }
     draft->course = header.course;

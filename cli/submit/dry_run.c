@@ -106,7 +106,7 @@ struct batch batch_of_choice(const struct spec *spec, const struct choice_view *
         .cluster = choice->cluster,
         .work_dir = choice->work_dir,
         .job_id = "ID",
-        .attempt_id = "TOKEN",
+        .attempt_id = "ATTEMPT",
         .nonce = "NONCE",
         .heartbeat_s = choice->poll_s,
         .spec = spec,
@@ -132,8 +132,8 @@ static int render(struct arena *arena, const struct series *series, const struct
     if (batch_render(arena, &batch, script, err) < 0)
         return -1;
     *script = text_format(
-        arena, "%s\n# With its permit come the settings of a task, such as:\n%s", *script,
-        batch_render_task(arena, &batch, batch_folder(arena, best->work_dir, "ID", "TOKEN")));
+        arena, "%s\n# Each task gets its own settings when it starts, such as:\n%s", *script,
+        batch_render_task(arena, &batch, batch_folder(arena, best->work_dir, "ID", "ATTEMPT")));
     return 0;
 }
 

@@ -36,7 +36,8 @@ static int refuse_named_links(struct arena *arena, const struct spec *spec, stru
                 return fail(
                     err, ERROR_REFUSED,
                     "it names %s, a link that leads out of this folder and so cannot travel. "
-                    "Copy that in, name it with --data, or run in place with --here; if the "
+                    "Copy that in, name it with --data, or run in this very folder with --here; if "
+                    "the "
                     "job does not need it, add it to .berthignore",
                     *link);
         }
@@ -230,10 +231,11 @@ static int refuse_read(struct arena *arena, const struct spec *spec, const struc
     if (!self.found)
         return 0;
     if (self.is_outside)
-        return fail(err, ERROR_REFUSED,
-                    "it reads %s, which lies outside the files that travel. Copy that in, or run "
-                    "in place with --here. If the job does not need it, give --without %s",
-                    self.found, text_quote(arena, self.found));
+        return fail(
+            err, ERROR_REFUSED,
+            "it reads %s, which lies outside the files that travel. Copy that in, or run "
+            "in this very folder with --here. If the job does not need it, give --without %s",
+            self.found, text_quote(arena, self.found));
 
     const char *shown = path_below(scan->start, self.found);
     const char *rules = shown ? ".berthignore" : path_join(arena, scan->root, ".berthignore");

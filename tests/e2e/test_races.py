@@ -44,7 +44,7 @@ def test_a_job_runs_on_whichever_full_cluster_is_freed_and_leaves_the_other(lab,
         until(lambda: not other.queue("-t", "PD"), "the other place to be given up")
         [winner] = [each for each in done["attempts"] if each["state"] == "succeeded"]
         assert (winner["gate_s"] > 0) == winner["rival"] == \
-            ("without a permit" in ada.berth("show", job).stdout)
+            ("as an extra queue entry" in ada.berth("show", job).stdout)
         await_records(lab)  # Slurm's time includes the wait at the gate
         ran = freed.run("squeue", "-h", "-t", "all", "-j", done["scheduler_id"], "-o", "%M")
         minutes, seconds = map(int, ran.split(":"))
