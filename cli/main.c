@@ -1,3 +1,4 @@
+/* The CLI. Each command is a row of this table, in the order of `berth --help`. */
 #include "commands/commands.h"
 #include "commands/foreign_aliases.h"
 #include "commands/revive.h"

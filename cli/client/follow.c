@@ -84,7 +84,7 @@ static int job_await_start(struct session *session, int64_t id, struct error *er
     const char *said = NULL;
     struct job_view job;
 
-    /* A job that starts within a second needs no comment. */
+    /* The first poll waits a second, so a job that starts within that time prints no message. */
     for (int wait_s = 1;; wait_s = 5) {
         const char *query = text_format(session->arena, "?while=waiting,queued&wait=%d", wait_s);
 
@@ -127,7 +127,7 @@ int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, i
                                  &scratch, "/v1/jobs/%" PRId64 "/log?offset=%" PRId64 "&wait=%d",
                                  id, *size, follow ? LIMIT_WAIT_S : 0) };
 
-        session->has_answered &= follow; /* only following is worth waiting out a restart */
+        session->has_answered &= follow; /* only --follow waits out a server's restart */
         result = session_persist(session, &scratch, &call, err);
         if (result == 0) {
             struct bytes shown =
@@ -143,7 +143,7 @@ int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, i
     return result;
 }
 
-/* Reads the log from OFFSET to SIZE, and gives where each line after the first starts. */
+/* Reads the log from OFFSET to SIZE, and adds to STARTS the offset of each line but the first. */
 static int find_line_starts(struct session *session, int64_t id, int64_t offset, int64_t size,
                             struct indices *starts, struct error *err)
 {

@@ -1,4 +1,4 @@
-/* Following a job from the terminal. */
+/* Naming jobs on a command line, and following a job from the terminal: its state and its log. */
 #ifndef CLI_CLIENT_FOLLOW_H
 #define CLI_CLIENT_FOLLOW_H
 
@@ -8,35 +8,38 @@
 #include "berth/wire/views.h"
 #include "client/session.h"
 
-/* For command_arg(), into an int64_t. */
+/* Parses a job's id into an int64_t, for command_arg(). */
 parse_fn parse_job_id;
 
-/* All of the arguments, as the ids of jobs and groups. */
+/* Reads all of the command's arguments as ids of jobs and groups. */
 int read_references(struct invocation *call, struct references *ids, struct error *err);
 
 /* "/v1/jobs/12" or "/v1/groups/3", and then REST. */
 const char *reference_path(struct arena *arena, struct reference id, const char *rest);
 
-/* "?wait=N", for one long poll within the session's deadline. NULL once that has passed. */
+/* "?wait=N", for one long poll that ends by the session's deadline. NULL after the deadline. */
 const char *wait_query(const struct session *session);
 
-/* QUERY is "" or starts with '?'. JSON may be NULL. */
+/* Gets a job's view. QUERY is "" or starts with '?'. JSON, unless it is NULL, gets the raw
+ * answer. */
 int job_fetch(struct session *session, int64_t id, const char *query, struct job_view *job,
               json_t **json, struct error *err);
 
-/* Until the job has ended, or the session's deadline has passed. */
+/* Waits until the job has ended, or the session's deadline has passed. */
 int job_await_end(struct session *session, int64_t id, struct job_view *job, json_t **json,
                   struct error *err);
 
-/* Where the last LINES of the log start. */
+/* Finds the OFFSET at which the last LINES lines of the log start. */
 int job_log_tail(struct session *session, int64_t id, int64_t lines, int64_t *offset,
                  struct error *err);
 
-/* Copies the log from the offset SIZE to OUT; with FOLLOW, until the job ends. Moves SIZE on. */
+/* Copies the log to OUT, starting at the offset *SIZE, which it advances. With FOLLOW it keeps
+ * copying until the job ends. */
 int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, int64_t *size,
                   struct error *err);
 
-/* Says where it waits, prints its log from OFFSET as it grows, and says how it ended. */
+/* Says where the job waits, prints its log from OFFSET as the log grows, and says how the job
+ * ended. */
 int job_follow(struct session *session, int64_t id, int64_t offset, struct job_view *job,
                struct error *err);
 

@@ -40,7 +40,7 @@ int group_tasks(struct session *session, int64_t id, const char *states, struct 
 {
     json_t *newest_first, *in_order = json_keep(session->arena, json_array());
     struct buf path = { .arena = session->arena };
-    struct group_view group; /* an unknown one is an error, not an empty list */
+    struct group_view group; /* fetched so that an unknown group is an error, not an empty list */
 
     buf_printf(&path, "/v1/jobs?group=%" PRId64 "&", id);
     query_add(&path, "state", states);

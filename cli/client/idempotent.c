@@ -10,19 +10,20 @@
 #include "berth/os/file.h"
 
 #define KEY_LENGTH 32
-#define PROMISE_MARK "!" /* after the key, once the user has been told that a repeat is safe */
+#define PROMISE_MARK "!" /* follows the key once the user is told that a repeat is safe */
 #define TRIES 3
 #define PAUSE_MS 300
 #define MOST_TWINS 10000
 
 struct key {
     const char *text;
-    const char *path; /* NULL if it could not be kept */
+    const char *path; /* the key's file; NULL if no file could be written */
     bool is_old, was_promised;
 };
 
-/* Each file is locked by the command that uses it, so that identical requests made on purpose and
- * at the same time get keys of their own. Returns -1 for a file that is another's. */
+/* Takes the key from the file at PATH, or writes the new key there. A command locks the file that
+ * it uses, so that identical requests that are made on purpose at the same time get keys of their
+ * own. Returns -1 if another command has the file. */
 static int claim(struct arena *arena, const char *path, struct key *key)
 {
     struct error ignored; /* without the file, only this command's own retries are safe */
@@ -92,8 +93,8 @@ int call_once(struct session *session, struct once *once, struct call *call, str
     while (result < 0 && retry_pause(&retry, err));
     if (result < 0 && err->kind == ERROR_UNAVAILABLE)
         return give_up(session->arena, &key, err);
-    /* A late copy of this request could succeed once the files are there, so the next has its key.
-     */
+    /* The request lacked only its files. A delayed copy of it could succeed once they are uploaded,
+     * so the next try must keep the same key. */
     if (result < 0 && err->kind == ERROR_NO_SNAPSHOT)
         return -1;
     call->idempotency_key = NULL;

@@ -1,20 +1,22 @@
+/* Calls that must not take effect twice, even if the user runs the command again.
+ *
+ * Such a call has an idempotency key, which is kept in a file in $XDG_STATE_HOME/berth until the
+ * server has answered. If the user repeats the request within a day, after "cannot reach" or an
+ * interrupt, the command finds that key and sends it again. */
 #ifndef CLI_CLIENT_IDEMPOTENT_H
 #define CLI_CLIENT_IDEMPOTENT_H
 
 #include "client/session.h"
 
-/* Makes a call that must not take effect twice, even if the user runs the command again.
- *
- * Its idempotency key is kept in $XDG_STATE_HOME/berth until the server has answered. The same
- * request within a day, after "cannot reach" or an interrupt, finds the key and sends it again.
- * If the first got through but the body now differs, that is ERROR_CONFLICT, and the answer has the
- * "first_answer". */
+/* What the caller says about one request, and what call_idempotent() finds out about it. */
 struct once {
-    const char *identity; /* what counts as the same request */
-    bool is_repeat;       /* is set if the key was an earlier command's, */
-    bool was_promised; /* and this if that one said it is safe to repeat, and was not just killed */
+    const char *identity; /* two requests with equal identities are the same request */
+    bool is_repeat;       /* output: the key was left by an earlier command */
+    bool was_promised;    /* output: that command said "safe to run again", and was not killed */
 };
 
+/* If an earlier command's request got through but the body now differs, the error is
+ * ERROR_CONFLICT, and the JSON of the answer has the "first_answer". */
 int call_once(struct session *session, struct once *once, struct call *call, struct error *err);
 
 #endif

@@ -11,10 +11,10 @@ struct session {
     struct credentials credentials;
     struct client *client;
     bool has_answered;
-    int64_t deadline; /* by clock_steady(), for session_persist(); 0 for none */
+    int64_t deadline; /* by clock_steady(): when session_persist() gives up; 0 for never */
 };
 
-/* $VARIABLE/berth, or ~/FALLBACK/berth. NULL if there is no home either. */
+/* $VARIABLE/berth, or else ~/FALLBACK/berth. NULL if neither that variable nor $HOME is set. */
 const char *user_folder(struct arena *arena, const char *variable, const char *fallback);
 
 #define config_folder(arena) user_folder(arena, "XDG_CONFIG_HOME", ".config")
@@ -29,12 +29,13 @@ int call_server(struct arena *arena, struct call *call, struct error *err);
 
 int session_call(struct session *session, struct call *call, struct error *err);
 
-/* For following a job: once the server has answered, this outlasts its restarts. */
+/* A call for following a job. Once the server has answered in this session, the call is repeated
+ * through any outage, until the session's deadline. */
 int session_persist(struct session *session, struct arena *arena, struct call *call,
                     struct error *err);
 
-/* Reads a list that is paged by id, as one JSON array: up to LIMIT items, from the one that follows
- * the id BEFORE, or from the first if that is 0. PATH has a query. */
+/* Reads a list that the server pages by id, as one JSON array of up to LIMIT items. It starts after
+ * the item with the id BEFORE, or at the first item if BEFORE is 0. PATH ends in '?' or '&'. */
 int session_read_pages(struct session *session, const char *path, int64_t before, int64_t limit,
                        json_t **items, struct error *err);
 

@@ -37,7 +37,8 @@ static void remove_folder(void *path)
 
 int way_allow_tunnels(struct arena *arena, struct way *way, struct error *err)
 {
-    char *folder = (char *)text_copy(arena, "/tmp/berth-ssh-XXXXXX"); /* a socket's path is short */
+    /* A socket's path must be short. */
+    char *folder = (char *)text_copy(arena, "/tmp/berth-ssh-XXXXXX");
 
     if (!mkdtemp(folder))
         return fail_errno(err, "cannot make a folder in /tmp");

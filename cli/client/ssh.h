@@ -1,4 +1,5 @@
-/* A terminal on a login node: through the user's own ssh, or directly if this is that node. */
+/* Runs a command with the user's terminal on a cluster's login node: through the user's own ssh, or
+ * directly if this machine is that node. */
 #ifndef CLI_CLIENT_SSH_H
 #define CLI_CLIENT_SSH_H
 
@@ -8,21 +9,21 @@
 
 struct way {
     const char *destination; /* for ssh; NULL on the login node itself */
-    const char *socket;      /* through which ports can be added later; or NULL */
-    const char *tunnel;      /* "PORT:NODE:PORT" from the start; or NULL */
+    const char *socket;      /* ssh's control socket, for adding tunnels later; or NULL */
+    const char *tunnel;      /* "PORT:NODE:PORT", to open as ssh starts; or NULL */
 };
 
-/* CHOSEN is the user's own destination, or NULL. */
+/* Works out how to reach the LOGIN node. CHOSEN is the destination given with --ssh, or NULL. */
 int way_find(struct arena *arena, const struct login *login, const char *chosen, struct way *way,
              struct error *err);
 
-/* Makes a folder for the way's socket, which the arena removes. */
+/* Gives the target a control socket, in a new folder that is removed when the arena is freed. */
 int way_allow_tunnels(struct arena *arena, struct way *way, struct error *err);
 
-/* What to type to run a shell command there. */
+/* The command line that a user would type to run the shell COMMAND on the target. */
 const char *way_describe(struct arena *arena, const struct way *way, const char *command);
 
-/* Runs it on this terminal. The caller must wait for the pid. */
+/* Starts COMMAND on the target, with this terminal. The caller must wait for the pid. */
 pid_t way_start(struct arena *arena, const struct way *way, const char *command, struct error *err);
 
 int way_add_tunnel(struct arena *arena, const struct way *way, const char *tunnel,

@@ -87,7 +87,7 @@ const struct command agent_ls_command = {
     .run = list,
 };
 
-/* A cluster's name will do, if it has just one agent. */
+/* TEXT is an agent's id, or the name of a cluster that has just one agent. */
 static int identify(struct session *session, const char *text, int64_t *id, struct error *err)
 {
     struct agent_views agents;

@@ -93,7 +93,7 @@ static int cancel(struct invocation *call, struct error *err)
         if (err->kind != ERROR_NOT_FOUND && err->kind != ERROR_FORBIDDEN)
             return -1;
         log_line("berth: %s%" PRId64 ": %s", id->group ? "g" : "job ", id->group + id->job,
-                 err->text); /* and on to the others */
+                 err->text); /* and continue with the other ids */
         status = 1;
     }
     if (call->json)

@@ -43,7 +43,8 @@ static void print_ledgers(struct arena *arena, struct balances balances)
                 "`berth credits grant CLUSTER AMOUNT`.");
 }
 
-/* One table would not fit a terminal, so these follow the first, if they have anything to say. */
+/* One table with all columns would not fit a terminal. So further tables follow the first, each
+ * only if it has rows. */
 static void print_section(const struct table *table)
 {
     if (table->cells.count > 0) {
@@ -58,7 +59,7 @@ static struct cell outlook(struct arena *arena, const struct balance *balance)
 
     if (balance->expires && balance->expires <= clock_now())
         return (struct cell){ "expired", RED };
-    if (balance->starts > clock_now() + HOUR_MS) /* sooner may be a clock that is off */
+    if (balance->starts > clock_now() + HOUR_MS) /* less may be only clock skew */
         return (
             struct cell){ text_format(arena, "starts on %s", format_date(arena, balance->starts)) };
     if (balance->runs_out && balance->runs_out <= clock_now())
@@ -164,7 +165,7 @@ const struct command credits_command = {
 
 struct settings {
     struct grant grant;
-    bool in_percent; /* the overdraft is, of the amount */
+    bool in_percent; /* the overdraft is a percentage of the amount */
 };
 
 static int grant(struct invocation *call, struct error *err)
@@ -199,7 +200,7 @@ static int grant(struct invocation *call, struct error *err)
     return print_balances(call, &post, (struct balances){ .items = &balance, .count = 1 });
 }
 
-/* Into the whole settings. */
+/* Parses into a whole struct settings. */
 static int parse_overdraft(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct settings *settings = out;

@@ -1,4 +1,6 @@
-/* Each check goes as far as the ones before it allow. */
+/* `berth doctor` checks the login file, the servers, the token and the agents, in that order, and
+ * skips a check that an earlier problem makes impossible. The profiles of this account's agents are
+ * always checked. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,7 +34,7 @@ struct doctor {
 
 #define SAY(...) text_format(doctor->arena, __VA_ARGS__)
 
-/* Returns whether it is sound. */
+/* Returns false if the finding is a problem. */
 static bool find(struct doctor *doctor, const char *check, enum severity status, const char *detail,
                  const char *fix)
 {
@@ -49,7 +51,7 @@ static const char *span(struct doctor *doctor, int64_t milliseconds)
                             : format_duration(doctor->arena, length / SECOND_MS);
 }
 
-/* An error ends in its own advice, after a semicolon. Here FIX takes its place. */
+/* An error's text ends in its own advice, after a semicolon. The finding has FIX instead. */
 static bool find_bad_login(struct doctor *doctor, const struct error *err, const char *fix)
 {
     const char *advice = strrchr(err->text, ';');
@@ -77,7 +79,8 @@ static void check_clock(struct doctor *doctor, int64_t server_ahead_ms)
              "have the one that is wrong set by NTP, as with `timedatectl set-ntp true`");
 }
 
-/* By the server's clock, so that a wrong one here is not blamed on the certificate. */
+/* The expiry is judged by the server's clock, so that a wrong clock on this machine is not blamed
+ * on the certificate. */
 static bool check_certificate(struct doctor *doctor, const char *url,
                               const struct server_probe *probe)
 {
@@ -107,7 +110,7 @@ static bool check_certificate(struct doctor *doctor, const char *url,
                 SAY("the certificate is trusted, and good for %s", span(doctor, left_ms)), NULL);
 }
 
-/* Of several servers, one that answers is enough to go on with. */
+/* Of several servers, one that answers and is trusted is enough for the later checks. */
 static bool check_servers(struct doctor *doctor)
 {
     struct arena *arena = doctor->arena;
@@ -167,7 +170,8 @@ static void check_version(struct doctor *doctor)
              "upgrade the older one");
 }
 
-/* Someone else's agent is theirs to mend. Returns whether jobs can go to it. */
+/* Returns whether jobs can go to the agent. Another member's offline agent is only a warning, since
+ * that member must fix it. */
 static bool check_agent(struct doctor *doctor, const struct agent_view *agent)
 {
     bool is_mine = text_equal(agent->owner, doctor->me.user);
@@ -225,7 +229,7 @@ static void check_agents(struct doctor *doctor)
                 text_equal(agent->owner, doctor->me.user) && text_equal(agent->state, "offline");
         }
     }
-    if (!any_online && !any_mine) /* or that has been said */
+    if (!any_online && !any_mine) /* the user's own offline agent was reported above */
         find(doctor, "agent", FINDING_PROBLEM, "no agent that runs your jobs is online",
              "add your own with `berth agent add CLUSTER`, or ask to be served by a shared one");
     FOR_EACH (cluster, clusters)
@@ -237,7 +241,7 @@ static void check_agents(struct doctor *doctor)
                  "run `berth-agent check` there, or see whether the site is in maintenance");
 }
 
-/* Only the agent's own program can read its profile. */
+/* Runs `berth-agent check`, since only the agent's own program can read a profile. */
 static void check_profile(struct doctor *doctor, const struct registry_entry *agent)
 {
     struct arena *arena = doctor->arena;

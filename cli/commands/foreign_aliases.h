@@ -1,4 +1,5 @@
-/* Berth's words for those of Slurm and PBS, to answer someone who types theirs. */
+/* Berth's equivalents of the commands and options of Slurm and PBS, to suggest to a user who types
+ * one of those. */
 #ifndef CLI_COMMANDS_FOREIGN_ALIASES_H
 #define CLI_COMMANDS_FOREIGN_ALIASES_H
 

@@ -16,14 +16,15 @@ struct settings {
     bool force;
 };
 
-/* What comes back by itself comes when the job ends. */
+/* Without --fetch, a job's files reach the server only when the job ends, so this waits for the
+ * end. */
 static int await_job(struct session *session, int64_t id, struct error *err)
 {
     struct job_view job;
 
     if (job_fetch(session, id, "", &job, NULL, err) < 0)
         return -1;
-    if (job_is_direct(&job)) /* nothing comes, and the server says why */
+    if (job_is_direct(&job)) /* a direct job has no files, as the server will say */
         return 0;
     if (!job_state_is_final(job.state))
         log_line("%s; waiting for it to end (--fetch asks for files now)",
@@ -57,11 +58,11 @@ static void report(struct invocation *call, const struct fetch_result *fetched,
                  texts_join(arena, fetched->left_out, "\n  "));
 }
 
-/* What has come so far, with paths from the command's DIR. */
+/* What has been downloaded so far. Paths are relative to the command's DIR. */
 struct harvest {
     struct delivery delivery;
     struct fetch_result fetched;
-    json_t *in_place; /* the paths that tasks in one shared folder have brought */
+    json_t *in_place; /* the paths already downloaded for tasks that share one folder */
 };
 
 static void add_below(struct arena *arena, struct texts *all, const char *below, struct texts paths)
@@ -70,8 +71,9 @@ static void add_below(struct arena *arena, struct texts *all, const char *below,
         LIST_ADD(arena, *all, path_join(arena, below, *path));
 }
 
-/* Tasks that ran in one folder cannot be told apart by their files, so those come once, as the
- * last task to end left them. */
+/* Downloads one job's files into the subfolder BELOW. Tasks that ran in one shared folder cannot be
+ * told apart by their files, so those files come once, without a subfolder, as the last task to end
+ * left them. */
 static int get_job(struct invocation *call, struct session *session, int64_t id, const char *below,
                    struct harvest *all, struct error *err)
 {
@@ -114,7 +116,8 @@ static int get_job(struct invocation *call, struct session *session, int64_t id,
     return 0;
 }
 
-/* A task's label, as in "lr=1e-3,seed=1"; with its id if that loses anything. */
+/* The name of a task's subfolder: its label, such as "lr=1e-3,seed=1", or "job-ID" if the label is
+ * not a safe name or is TAKEN. */
 static const char *folder_of(struct arena *arena, const struct job_view *task, struct texts *taken)
 {
     const char *label = texts_join(arena, text_words(arena, text_or(task->task, ""), " "), ",");
@@ -148,7 +151,8 @@ static int get_group(struct invocation *call, struct session *session, int64_t i
         if (err->kind != ERROR_REFUSED && err->kind != ERROR_CONFLICT
             && (err->kind != ERROR_FORBIDDEN || group.private || on_demand))
             return -1;
-        log_line("berth: job %" PRId64 ": %s", task->id, err->text); /* and on to the others */
+        /* Report this task, and continue with the others. */
+        log_line("berth: job %" PRId64 ": %s", task->id, err->text);
         all->fetched.problem = "the files of some tasks did not come";
     }
     return 0;

@@ -30,7 +30,7 @@ static int parse_group(struct arena *arena, const char *text, void *out, struct 
     return parse_reference(arena, text, &id, err) < 0 ? -1 : parse_text(arena, text, out, err);
 }
 
-/* NULL if that is empty. */
+/* The TEXTS joined, or NULL if the result is empty. */
 static const char *joined(struct arena *arena, struct texts texts, const char *separator)
 {
     const char *text = texts_join(arena, texts, separator);

@@ -24,7 +24,8 @@ static int post(struct session *session, struct reference id, const char *action
     return session_call(session, &call, err);
 }
 
-/* Returns once no scheduler can start it. WAS_HELD stays as it is unless the hold was made. */
+/* Holds the job, and returns once no scheduler can start it. *WAS_HELD is set to whether the job
+ * was held before, unless the first request fails. */
 static int hold_one(struct session *session, struct reference id, bool *was_held, struct error *err)
 {
     int64_t deadline = clock_steady() + LEAVING_MS;
@@ -70,9 +71,9 @@ static int hold_or_release(struct invocation *call, bool holds, struct error *er
                                      : "was not held");
             continue;
         }
-        if (holds && !view.was_held && err->kind == ERROR_CONFLICT) /* it has started after all */
+        if (holds && !view.was_held && err->kind == ERROR_CONFLICT) /* the job started after all */
             post(&session, *id, "/release", &view, &(struct error){ 0 });
-        log_line("berth: %s: %s", name, err->text); /* and on to the others */
+        log_line("berth: %s: %s", name, err->text); /* and continue with the other ids */
         status = 1;
     }
     return status;
@@ -88,8 +89,9 @@ static int release(struct invocation *call, struct error *err)
     return hold_or_release(call, false, err);
 }
 
-/* The server judges the change before it objects to a scheduler having the job. So a change that
- * cannot be made costs the job no place in a queue. */
+/* Updates a job, and holds it meanwhile if it is in a scheduler's queue. The update is tried first
+ * without a hold: the server validates the change before it objects that the job is queued, so an
+ * invalid change does not cost the job its position in the queue. */
 static int replace(struct session *session, struct reference id, struct draft *draft,
                    struct receipt *receipt, struct error *err)
 {
@@ -111,8 +113,8 @@ static int replace(struct session *session, struct reference id, struct draft *d
     return result;
 }
 
-/* An option replaces only what it could have said itself, so the job still has
- * what it continues. */
+/* Any of --after, --after-any and --after-fail replaces all three lists, and --from replaces the
+ * earlier --from. No option replaces the job that this job continues. */
 static void replace_predecessors(struct arena *arena, const struct job_settings *given,
                                  struct policy *policy)
 {
@@ -158,7 +160,7 @@ static int update(struct invocation *call, struct error *err)
         || place_resolve(&session, given, &draft.spec, err) < 0)
         return -1;
     draft.spec.tasks.only = only;
-    draft.signing.nonce = draft.signing.old_nonce; /* so that an agent runs only one of the two */
+    draft.signing.nonce = draft.signing.old_nonce; /* so an agent runs only one of the two specs */
     if (spec_check(&draft.spec, err) < 0 || draft_secrets(call->arena, &draft, err) < 0)
         return -1;
     if (given->dry_run)

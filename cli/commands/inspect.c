@@ -33,8 +33,8 @@ static int64_t if_stated(int64_t figure)
     return figure ? figure : NONE;
 }
 
-/* The lines that keep a job where they can be honoured; or those that another scheduler does
- * without. */
+/* With BIND, the header's lines that restrict the job to clusters that can honour them. Without it,
+ * the lines that another cluster may drop. */
 static struct texts lines_that(struct arena *arena, const struct header *header, bool bind)
 {
     struct texts texts = { 0 };

@@ -1,11 +1,13 @@
+/* What the commands that make an invite share. */
 #ifndef CLI_COMMANDS_INVITATION_H
 #define CLI_COMMANDS_INVITATION_H
 
 #include "berth/base/record.h"
 #include "berth/cmdline/command.h"
 
-/* Asks the server for an invite and prints it: alone in a pipe, and on a terminal with the COMMAND
- * that takes it. WHERE starts the sentence about that, on standard error. BODY may be NULL. */
+/* Asks the server for an invite and prints it: alone in a pipe, and on a terminal after the COMMAND
+ * that takes it. WHERE says where to run that command, in a sentence on standard error. BODY may be
+ * NULL. */
 int print_invitation(struct invocation *call, const char *path, const json_t *body,
                      const char *where, const char *command, struct error *err);
 

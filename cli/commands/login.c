@@ -6,7 +6,7 @@
 #include "client/session.h"
 #include "commands/commands.h"
 
-/* An invite works only once, so make sure first that its token can be kept. */
+/* An invite works only once, so this makes sure beforehand that the token can be saved. */
 static int prepare_folder(struct arena *arena, const char *path, struct error *err)
 {
     const char *folder = path_parent(arena, path);

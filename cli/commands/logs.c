@@ -13,7 +13,7 @@ struct settings {
     int64_t tail; /* or NONE */
 };
 
-/* JSON holds only text, so bytes that are none become '?'. */
+/* JSON can hold only text, so NULs and invalid UTF-8 become '?'. */
 static int print_as_json(struct session *session, int64_t id, int64_t size, bool follow,
                          struct error *err)
 {

@@ -29,7 +29,8 @@ static int print_list(struct arena *arena, const struct invocation *call, json_t
                       err);
 }
 
-/* A terminal is redrawn each time. Anything else gets the list again when it has changed. */
+/* A terminal is redrawn each time. A pipe or a file gets the list again only when it has
+ * changed. */
 static int watch(const struct invocation *call, struct session *session, const char *path,
                  struct error *err)
 {

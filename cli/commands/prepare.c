@@ -6,7 +6,7 @@
 #include "submit/dry_run.h"
 #include "submit/send.h"
 
-/* Without --cluster, all that serve the user. */
+/* Without --cluster, chooses all clusters that serve the user. */
 static int choose_clusters(struct session *session, struct texts *names, struct error *err)
 {
     struct cluster_views clusters;
@@ -33,7 +33,8 @@ static int follow(struct session *session, int64_t id, struct error *err)
     return job.state != JOB_SUCCEEDED;
 }
 
-/* All are sent first, so that they run side by side. One that refuses does not stop the others. */
+/* Submits a job for every cluster before following any, so that the jobs run side by side. A
+ * cluster that refuses its job does not stop the others. */
 static int prepare(struct invocation *call, struct error *err)
 {
     const struct job_settings *settings = call->settings;

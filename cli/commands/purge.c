@@ -24,7 +24,7 @@ static int purge(struct invocation *call, struct error *err)
                 name);
         } else if (err->kind == ERROR_NOT_FOUND || err->kind == ERROR_FORBIDDEN
                    || err->kind == ERROR_CONFLICT) {
-            log_line("berth: %s: %s", name, err->text); /* and on to the others */
+            log_line("berth: %s: %s", name, err->text); /* and continue with the other ids */
             status = 1;
         } else {
             return -1;

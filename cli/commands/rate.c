@@ -33,7 +33,7 @@ static const char *rules(struct arena *arena, const struct rate *rate)
     return parts.count > 0 ? texts_join(arena, parts, ", ") : NULL;
 }
 
-/* NULL for an admin's. */
+/* The PROFILE column: whose agent's profile stated the rate. NULL for a rate that an admin set. */
 static const char *source(struct arena *arena, struct rates rates, const struct rate *rate)
 {
     if (!rate->stated_by)

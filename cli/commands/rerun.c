@@ -1,3 +1,4 @@
+/* rerun and continue. Both fetch an earlier job's spec, change it, and submit it as a new job. */
 #include <inttypes.h>
 
 #include "berth/os/file.h"
@@ -14,7 +15,7 @@
 #include "submit/workdir.h"
 
 struct settings {
-    struct job_settings job; /* first, for the job's flags */
+    struct job_settings job; /* first, so that the offsets in job_flags apply */
     bool failed, current;
 };
 
@@ -36,8 +37,9 @@ static int choose_failed(struct session *session, struct reference id, struct sp
     return places.count > 0;
 }
 
-/* It takes the same files as before. It waits for no job whose files it does not take. Of a
- * colleague's job it must ask for them, so that the server refuses. */
+/* Keeps only those of the old job's --after jobs whose files it took, so that the rerun has the
+ * same inputs and waits for nothing else. For another member's job they go into files_of, so that
+ * the server refuses the rerun and does not silently run it without those files. */
 static int keep_inputs(struct session *session, struct reference id, struct policy *policy,
                        struct error *err)
 {
@@ -63,7 +65,8 @@ static int keep_inputs(struct session *session, struct reference id, struct poli
     return 0;
 }
 
-/* A singleton's spec does not name the jobs that it went on from. */
+/* A singleton takes the files of earlier jobs of the same name. Its spec does not name those jobs,
+ * so they are copied from the job's view. */
 static int keep_namesakes(struct session *session, struct reference id, struct policy *policy,
                           struct error *err)
 {
@@ -85,7 +88,9 @@ static void forget_predecessors(struct policy *policy)
     policy->continues = 0;
 }
 
-/* A script that lay outside its folder, or ran in place, is not known to be here, and stays. */
+/* Replaces the spec's script with the version in this folder. The old script stays if it lay
+ * outside the job's folder, or if the job ran in a folder on the cluster and the script is not
+ * here. */
 static int read_current_script(struct arena *arena, struct spec *spec, struct error *err)
 {
     const char *path = spec->script.data ? spec_script_from_start(arena, spec) : NULL, *script;
@@ -131,7 +136,8 @@ static int take_current_files(struct session *session, const struct job_settings
     return left_out_check(session->arena, spec, &draft->scan, settings->without, err);
 }
 
-/* With GOES_ON, the new job continues that one. Returns 1 if nothing of it has failed. */
+/* Submits the job ID again. With CONTINUES, the new job starts from the files that the old one
+ * wrote. Returns 1, and submits nothing, if --failed was given and nothing has failed. */
 static int submit_again(struct invocation *call, struct session *session, struct reference id,
                         bool goes_on, struct error *err)
 {
@@ -201,7 +207,8 @@ static int rerun(struct invocation *call, struct error *err)
                : result;
 }
 
-/* One that ran in a folder of the user's own must go on on that cluster. */
+/* A job that ran in a folder of the user's own must continue on the cluster that has that
+ * folder. */
 static int continue_job(struct invocation *call, struct session *session,
                         const struct job_view *job, struct error *err)
 {
@@ -226,7 +233,8 @@ static int continue_job(struct invocation *call, struct session *session,
     return submit_again(&own, session, (struct reference){ job->id }, true, err);
 }
 
-/* The tasks that were cut short. Of a chain it is the last that ran, which has the files of all. */
+/* Chooses the tasks that ended without success. If the tasks form one chain, it chooses the last
+ * task that ran, which has the files of all before it. */
 static int choose_to_continue(struct session *session, struct reference id, struct job_views *jobs,
                               struct error *err)
 {

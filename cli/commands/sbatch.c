@@ -10,7 +10,8 @@
 #include "submit/dry_run.h"
 #include "submit/send.h"
 
-/* sbatch takes these over a script's lines, and its command line over these. */
+/* As in sbatch, these variables win over the script's lines, and the command line wins over
+ * them. */
 static void add_sbatch_variables(struct arena *arena, struct texts *words)
 {
     static const char *const variables[][2] = {
@@ -49,8 +50,8 @@ static const char *script_of_command(struct arena *arena, const char *shell, con
     return text_format(arena, "#!%s\n%s\n", shell, command);
 }
 
-/* REST follows the options: a script and its arguments; for PBS Pro, "--" and a command; or
- * nothing, for --wrap or the standard input. */
+/* REST is what follows the options: a script and its arguments; "--" and a command, as in PBS Pro;
+ * or nothing, for --wrap or a script on standard input. */
 static int find_source(struct arena *arena, struct texts rest, struct job_source *source,
                        struct error *err)
 {

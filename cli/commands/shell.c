@@ -1,5 +1,6 @@
-/* An interactive job is placed and staged like any other. Only its submission is the user's own:
- * their ssh runs the `enter` script that the agent has left in its folder. */
+/* `berth shell`. An interactive job is placed and staged like any other, but the agent does not
+ * submit it. Instead the user's own ssh runs the `enter` script, which the agent has left in the
+ * attempt's folder, and which calls the scheduler. */
 #include <inttypes.h>
 #include <signal.h>
 
@@ -17,11 +18,11 @@
 
 #define LOOK_MS 100
 #define LAST_PORT 65535
-#define REPORT_MS 5000 /* for the agent to say how it ended */
-#define NODE_MS 20000  /* for it to say where a job runs, which can come after that it does */
+#define REPORT_MS 5000 /* for the agent to report how the job ended */
+#define NODE_MS 20000  /* for the agent to name a job's node, which can lag its start */
 
 struct settings {
-    struct job_settings job; /* first, for the job's flags */
+    struct job_settings job; /* first, so that the offsets in job_flags apply */
     int64_t attach, port;
     const char *ssh;
     bool print;
@@ -43,7 +44,7 @@ static void on_interrupt(int number)
     interrupted = number;
 }
 
-/* We must outlive the shell, to give its job back. */
+/* This process must outlive the shell, so that it can end the job afterwards. */
 static void catch_interrupts(void)
 {
     struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = SA_RESTART };
@@ -69,7 +70,8 @@ static int find_door(struct visit *visit, struct error *err)
     return 0;
 }
 
-/* The server names the folder, so the script must not be one that another account has put there. */
+/* The command that runs the script NAME in the attempt's folder. The server names that folder, so
+ * the command first checks that the user's own account owns the script. */
 static const char *door_script(const struct visit *visit, const char *name)
 {
     const char *check = "[ -O \"$0\" ] && exec bash \"$0\" \"$@\"; "
@@ -86,7 +88,7 @@ static const char *tunnel_to(const struct visit *visit, const char *node)
     return text_format(visit->arena, "%" PRId64 ":%s:%" PRId64, port, node, port);
 }
 
-/* The terminal may be raw, where a line feed alone does not return the carriage. */
+/* ssh may have put the terminal in raw mode, where a line must end in "\r\n". */
 static void announce_tunnel(const struct visit *visit)
 {
     fprintf(stderr, "berth: port %" PRId64 " of %s is at http://%s:%" PRId64 "\r\n",
@@ -94,7 +96,8 @@ static void announce_tunnel(const struct visit *visit)
             visit->way.destination ? "localhost" : visit->door.node, visit->settings->port);
 }
 
-/* Returns 1 once there is nothing more to do about it. */
+/* Opens the tunnel if the job runs by now. Returns 1 if the tunnel is open or the job has ended,
+ * and 0 if the caller should try again. */
 static int tunnel_when_running(struct visit *visit, struct error *err)
 {
     struct job_view job;
@@ -185,7 +188,8 @@ static int attach(struct visit *visit, struct error *err)
                   false, err);
 }
 
-/* Gives the best choice; with --forward, of the clusters that allow it, to which it then keeps. */
+/* Finds the BEST choice for the job. With --forward, only clusters that allow port forwarding
+ * count, and the spec is restricted to those. */
 static int choose(struct visit *visit, struct draft *draft, struct choice_view *best,
                   struct error *err)
 {
@@ -252,7 +256,7 @@ static int enter(struct visit *visit, struct error *err)
     return attend(visit, door_script(visit, "enter"), settings->port != 0, err);
 }
 
-/* Whatever became of the shell, its job must not go on holding nodes or credit. */
+/* However the shell ended, its job must not keep its nodes or its reserved credit. */
 static void leave(struct visit *visit)
 {
     struct call cancel = { "POST", reference_path(visit->arena, (struct reference){ visit->id },

@@ -17,7 +17,7 @@ struct settings {
     bool script;
 };
 
-/* A task's has that task's values filled in. */
+/* The spec of a task has that task's index and sweep values filled in. */
 static int fetch_spec(struct session *session, struct reference id, struct spec *spec,
                       struct error *err)
 {
@@ -35,7 +35,7 @@ static int fetch_spec(struct session *session, struct reference id, struct spec 
     return 0;
 }
 
-/* SPEC is left empty for a direct job, a purged one, and someone else's private one. */
+/* SPEC is left empty for a direct job, a purged job, and another member's private job. */
 static int fetch_spec_if_open(struct session *session, struct reference id, struct spec *spec,
                               struct error *err)
 {
@@ -43,7 +43,8 @@ static int fetch_spec_if_open(struct session *session, struct reference id, stru
     return fetch_spec(session, id, spec, err) < 0 && err->kind != ERROR_FORBIDDEN ? -1 : 0;
 }
 
-/* Until its first start, or until it was given up; NONE while it still waits. */
+/* The seconds from submission to the job's first start, or to its end if it never started. NONE
+ * while the job still waits. */
 static int64_t wait_of(const struct job_view *job)
 {
     int64_t end = job->started_at ? job->started_at : job->ended_at;
@@ -79,7 +80,7 @@ static int print_as_json(struct arena *arena, json_t *json, const struct job_vie
     return print_json(arena, json);
 }
 
-/* What may be copied is not wrapped. */
+/* Prints a line without wrapping it, for a value that the user may copy. */
 static void print_verbatim(struct arena *arena, const char *label, const char *value)
 {
     printf("%-*s%s\n", FACT_INDENT, label, utf8_printable(arena, value));

@@ -32,7 +32,7 @@ static int ask(struct session *session, struct call call, struct space_views *vi
     return 0;
 }
 
-/* Until the agents that are online have answered. */
+/* Polls until every agent that is online has answered, or PATIENCE_MS has passed. */
 static int await_agents(struct session *session, int64_t patience_ms, struct space_views *views,
                         json_t **json, struct error *err)
 {
@@ -89,7 +89,7 @@ static int du(struct invocation *call, struct error *err)
     return table_print(&table, "");
 }
 
-/* "3 jobs on yen (1.5G)", for each place that the cleaning is about. */
+/* "3 jobs on yen (1.5G)", for each cluster that the cleaning is about, or for the server. */
 static struct texts describe(struct arena *arena, const struct cleaning *cleaning,
                              struct space_views views)
 {
@@ -136,7 +136,7 @@ static int send_cleaning(struct session *session, struct cleaning cleaning, bool
     return 0;
 }
 
-/* Only what had ended when the user was asked is deleted. */
+/* Deletes only the files of jobs that had ended by the time that the user was asked. */
 static int clean(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;

@@ -21,7 +21,7 @@ static int submit(struct invocation *call, struct error *err)
 
 static char farewell[160];
 
-/* A job is worth more than a terminal, so an interrupt leaves it running. */
+/* Ctrl-C only stops following. The job may have run for hours, so it is left running. */
 static void on_interrupt(int number)
 {
     _exit(write(STDERR_FILENO, farewell, strlen(farewell)) < 0 ? 1 : 128 + number);

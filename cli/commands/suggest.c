@@ -4,11 +4,12 @@
 
 #define MY_JOBS "/v1/jobs?mine=1&limit=30"
 
-/* The first row that fits a blank is its source. */
+/* Where the suggestions for a completion slot come from. The first row that fits the slot is
+ * used. */
 static const struct source {
-    const char *command; /* how its name starts */
+    const char *command; /* a prefix of the command's name */
     const char *slot;    /* a flag, or the placeholder of an argument */
-    const char *path;    /* NULL for no source */
+    const char *path;    /* the route to ask; NULL for no suggestions */
     const char *word_key, *description_key;
 } sources[] = {
     { "cancel", "ID", MY_JOBS "&state=waiting,queued,running", "id", "name" },

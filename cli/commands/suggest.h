@@ -1,10 +1,10 @@
-/* What only the server knows, for a shell to complete: jobs, clusters, members and webhooks. */
+/* Shell completion of what only the server knows: jobs, clusters, members and webhooks. */
 #ifndef CLI_COMMANDS_SUGGEST_H
 #define CLI_COMMANDS_SUGGEST_H
 
 #include "berth/cmdline/command.h"
 
-/* With no login or no answer there are none. */
+/* Returns no suggestions if the user is not logged in or the server does not answer. */
 struct suggestions suggest(struct arena *arena, const struct completion_slot *slot);
 
 #endif

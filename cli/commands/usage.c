@@ -18,7 +18,7 @@ struct settings {
     bool csv;
 };
 
-/* Any use shows, however small. */
+/* Any use above zero gets a visible bar, however small it is. */
 static const char *bar(struct arena *arena, int64_t part, int64_t whole)
 {
     static const char *const ends[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };

@@ -69,7 +69,7 @@ struct settings {
     bool test;
 };
 
-/* Ends in '?' or '&'. */
+/* The path ends in '?' or '&'. */
 static int contact_path(struct invocation *call, const char *action, const char **path,
                         struct error *err)
 {

@@ -9,7 +9,7 @@ struct settings {
     int64_t timeout_s;
 };
 
-/* Gives the state that it has come to. */
+/* Waits for one job or group, and gives the STATE that it has reached. */
 static int await(struct session *session, struct reference id, json_t *all, enum job_state *state,
                  struct error *err)
 {

@@ -27,9 +27,9 @@ static struct texts browsers(struct arena *arena)
     return programs;
 }
 
-/* Every account on a machine can read a program's arguments, so the browser is given a private page
- * that leads to the link. The page is not in a hidden folder, where a sandboxed browser could not
- * read it; it is removed after a minute. */
+/* Every account on a machine can read a program's arguments, so the browser is not given the link
+ * but a private file that redirects to it. That file is not in a hidden folder, which a sandboxed
+ * browser could not read. It is removed after a minute. */
 static const char *write_page(struct arena *arena, const char *url)
 {
     const char *path = text_format(arena, "%s/berth-sign-in-%s.html",
@@ -55,7 +55,7 @@ static bool open_in_browser(struct arena *arena, const char *url)
         return false;
     FOR_EACH (program, programs) {
         struct process browser = { TEXTS(*program, page), process_environment(arena) };
-        struct error ignored; /* the next may be there */
+        struct error ignored; /* the next program in the list may exist */
 
         /* Not waited for: the program may be the browser itself. */
         if (process_start(arena, &browser, &ignored) > 0)

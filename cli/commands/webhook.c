@@ -8,7 +8,8 @@
 #include "output/table.h"
 #include "submit/notifications.h"
 
-/* "-" keeps the secret out of the shell's history, and out of `ps`. */
+/* The URL is a secret. "-" reads it from standard input, which keeps it out of the shell's history
+ * and out of `ps`. */
 static int read_url(struct arena *arena, const char *word, const char **url, struct error *err)
 {
     size_t room = 2 * LIMIT_LINE; /* the server refuses what is too long */
@@ -28,7 +29,7 @@ static int read_url(struct arena *arena, const char *word, const char **url, str
     return 0;
 }
 
-/* An address in the place of the name is not quoted back. */
+/* If the user gave the secret URL where the name belongs, the error does not quote it. */
 static int read_name(struct invocation *call, const char **name, struct error *err)
 {
     if (text_after(call->args.items[0], "http:") || text_after(call->args.items[0], "https:"))

@@ -6,7 +6,8 @@
 
 #define INDENT 12
 
-/* A group waits as its next task does. If none waits, one that failed stands for it. */
+/* Chooses the task that explains a group: the first that has not started; or else the first that
+ * failed with advice; or else the last. */
 static int choose_task(struct session *session, struct reference *id, struct error *err)
 {
     struct job_views tasks;
@@ -39,7 +40,7 @@ static void print_wait(struct arena *arena, const struct wait_view *wait)
                                   wait->scheduler_reason));
 }
 
-/* Of a job that has ended, the question is why it failed. */
+/* For a job that has ended, prints why it failed. */
 static int print_cause(struct session *session, int64_t id, struct error *err)
 {
     struct job_view job;

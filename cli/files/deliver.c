@@ -1,3 +1,6 @@
+/* Files are first downloaded into a hidden spool folder inside the destination, and then renamed to
+ * their final paths, so the user never sees half a file. A file that the user already has with
+ * other contents is a conflict, and is left alone unless the destination says to overwrite. */
 #include "files/deliver.h"
 
 #include <errno.h>
@@ -21,20 +24,21 @@ struct mover {
     const struct fetch_view *fetch;
     const struct destination *to;
     struct delivery *delivery;
-    const char *folder, *spool; /* the first is real */
-    const char *top;            /* of the work tree, if the folder is where the job started in it */
-    const char *up;             /* the way there, as "../" */
+    const char *folder, *spool; /* `folder` has no symbolic links in its path */
+    const char *top;            /* the git work tree's top, if the job started in `folder` */
+    const char *up;             /* the path from `folder` to `top`, such as "../../" */
     struct fetched_files fetched;
-    bool are_credentials; /* the files that it is moving */
+    bool are_credentials; /* whether the files now being moved are credentials */
 };
 
-/* Where one of the job's files goes. */
+/* Where one of the job's files goes on this machine. */
 struct place {
-    const char *base, *path; /* no link may lie between them */
+    const char *base, *path; /* the file is base/path, and no part of `path` may be a link */
     const char *shown;
 };
 
-/* Files from outside the job's starting folder go back to their own places only in a work tree. */
+/* A job can write above the folder that it started in. Such files go back to the same paths only if
+ * the destination is that starting folder in a git work tree. This finds the top of that tree. */
 static void find_top(struct mover *self)
 {
     struct texts parts = text_words(self->arena, text_or(self->fetch->result.start, ""), "/");
@@ -60,8 +64,9 @@ static struct place place_of(const struct mover *self, const char *path)
     return (struct place){ self->folder, shown, shown };
 }
 
-/* A link in the way is a conflict, like any other file: nothing is written through it. Gives the
- * first part of the path that is not a folder, and returns 1 if that exists. */
+/* Finds the first PART of the path that is not a folder, or else the whole path, and returns 1 if
+ * that exists. A symbolic link on the way is a conflict like any other file: nothing is written
+ * through it. */
 static int find_obstacle(struct arena *arena, struct place place, const char **part,
                          struct stat *status, struct error *err)
 {
@@ -82,7 +87,7 @@ static bool is_same(struct arena *arena, struct place place, const struct stat *
                     const struct file_entry *file)
 {
     struct file_entry there = file_entry_of(place.path, status);
-    struct error ignored; /* one that cannot be read is left alone */
+    struct error ignored; /* a file that cannot be read counts as different */
     const char *digest;
 
     return there.kind == FILE_PLAIN && there.size == file->size
@@ -90,7 +95,7 @@ static bool is_same(struct arena *arena, struct place place, const struct stat *
            && text_equal(digest, file->digest);
 }
 
-/* Returns 1 if the file is to be written. Else it notes why not. */
+/* Returns 1 if the file is to be written. Otherwise lists it as the same, or as a conflict. */
 static int is_wanted(struct mover *self, struct arena *scratch, const struct file_entry *file,
                      struct error *err)
 {
@@ -168,7 +173,8 @@ static int move(struct mover *self, const char *from, struct manifest files, str
     return 0;
 }
 
-/* Tasks that wrote to one path side by side would lose all versions but one. */
+/* Tasks that ran side by side may have written different contents to one path. All versions but the
+ * first that is delivered get a suffix, so that none is lost. */
 static void set_clashes_aside(struct mover *self, struct manifest files)
 {
     FOR_EACH (file, files) {
@@ -183,8 +189,8 @@ static void set_clashes_aside(struct mover *self, struct manifest files)
     }
 }
 
-/* Only what is not here already is downloaded. The user may write meanwhile, so it
- * is chosen twice. */
+/* Downloads only the files that are not here already. The user may write files during the download,
+ * so the choice is made again afterwards. */
 static int bring_tree(struct mover *self, struct error *err)
 {
     const char *folder = path_join(self->arena, self->spool, "files");
@@ -202,7 +208,7 @@ static int bring_tree(struct mover *self, struct error *err)
     return move(self, folder, files, err);
 }
 
-/* PART is "archive" or "credentials", in the route and in the spool. */
+/* PART is "archive" or "credentials". It names both the route and the file in the spool. */
 static int bring_archive(struct mover *self, struct arena *open_files, const char *part,
                          const char *digest, struct error *err)
 {
@@ -229,7 +235,8 @@ static int bring_archive(struct mover *self, struct arena *open_files, const cha
     return move(self, folder, files, err);
 }
 
-/* An older release stored its results as an archive. */
+/* A result has a tree, unless it was stored as a tar archive before trees existed. Credentials
+ * always come in an archive of their own. */
 static int bring(struct mover *self, struct arena *open_files, struct error *err)
 {
     const struct fetch_result *fetched = &self->fetch->result;
@@ -259,8 +266,8 @@ int deliver(struct session *session, const struct fetch_view *fetch, const struc
     const struct fetch_result *fetched = &fetch->result;
     const char *digest =
         text_or(fetched->tree, text_or(fetched->digest, fetched->credentials.archive));
-    struct arena *arena = session->arena,
-                 open_files = { 0 }; /* NFS cannot remove a folder while a file in it is open */
+    struct arena *arena = session->arena;
+    struct arena open_files = { 0 }; /* freed first: NFS cannot remove a folder with open files */
     struct mover self = { arena, session, fetch, to, delivery };
 
     *delivery = (struct delivery){ 0 };

@@ -1,4 +1,4 @@
-/* Brings a fetch's files from the server into a folder. */
+/* Downloads the files of a fetch into one of the user's folders. */
 #ifndef CLI_FILES_DELIVER_H
 #define CLI_FILES_DELIVER_H
 
@@ -7,26 +7,26 @@
 
 #define SPOOL_PREFIX ".berth-get-"
 
-/* Paths are from the folder that they are brought into. */
+/* What happened to each file. Paths are relative to the destination folder. */
 struct delivery {
     struct texts written;
-    struct texts same;      /* were there already, with these very contents */
-    struct texts conflicts; /* were there with others, and are left alone */
-    struct texts set_aside; /* were written with a suffix */
+    struct texts same;      /* were there already, with the same contents */
+    struct texts conflicts; /* were there with other contents, and are left alone */
+    struct texts set_aside; /* were written with a suffix added to their names */
 };
 
 struct destination {
-    const char *folder; /* it stands for the one that the job started in */
+    const char *folder; /* corresponds to the folder that the job started in */
     bool overwrite;
-    json_t *passed; /* paths to pass over, which those of this fetch then join; or NULL */
+    json_t *passed; /* paths that earlier fetches had, to skip; it gains this fetch's; or NULL */
 
-    /* With those: if a file of the same GROUP was passed with other contents, this
-     * one gets SUFFIX. */
+    /* Only with `seen`. If an earlier task of the same `group` had a path with other contents, this
+     * task's file is written with `suffix` added to its name. */
     const char *group, *suffix;
 };
 
-/* A download that was cut off is kept in the folder under a hidden name, and goes on
- * the next time. */
+/* An interrupted download is kept in a hidden folder inside the destination, and resumes next
+ * time. */
 int deliver(struct session *session, const struct fetch_view *fetch, const struct destination *to,
             struct delivery *delivery, struct error *err);
 

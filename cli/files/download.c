@@ -9,14 +9,14 @@
 #include "berth/net/transfer.h"
 #include "output/progress.h"
 
-#define PATIENCE_MS (60 * SECOND_MS) /* with a server that has stopped answering */
+#define PATIENCE_MS (60 * SECOND_MS) /* for a server that has stopped answering */
 #define PAUSE_MS 500
 
 struct downloader {
     struct session *session;
     int64_t fetch_id;
-    struct texts coming; /* the digests that will be read, in order; it moves on as they come */
-    struct arena arena;  /* holds: */
+    struct texts coming; /* the digests still to be read, in order */
+    struct arena arena;  /* holds `got`, and is freed before each request */
     struct plain_pieces got;
 };
 
@@ -43,7 +43,7 @@ static int download_more(struct downloader *self, struct error *err)
                                : fail(err, ERROR_INTERNAL, "the server sent none of the pieces");
 }
 
-/* The bytes last until the next piece is read. */
+/* DATA is valid until the next piece is read. */
 static int read_piece(void *context, struct arena *arena, const char *digest, struct bytes *data,
                       struct error *err)
 {
@@ -65,7 +65,8 @@ static int read_piece(void *context, struct arena *arena, const char *digest, st
     return 0;
 }
 
-/* The first reading has only the root, which names the parts. */
+/* Loads the tree twice. The first load has only the root piece, which names the pieces that the
+ * second load needs. */
 int download_manifest(struct session *session, struct arena *arena, int64_t fetch_id,
                       const char *tree, struct manifest *files, struct error *err)
 {

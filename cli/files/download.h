@@ -8,7 +8,7 @@
 int download_manifest(struct session *session, struct arena *arena, int64_t fetch_id,
                       const char *tree, struct manifest *files, struct error *err);
 
-/* What an earlier try has left in FOLDER is used. */
+/* Files that an interrupted download has left in FOLDER are not downloaded again. */
 int download_files(struct session *session, int64_t fetch_id, struct manifest files,
                    const char *folder, struct error *err);
 

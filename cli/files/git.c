@@ -12,8 +12,8 @@
 #include "berth/os/process.h"
 #include "client/session.h"
 
-#define PATIENCE_MS 3000 /* a large tree on a slow file system must not hold up the job */
-#define LONGEST_LISTING_MS (300 * SECOND_MS) /* of what is ignored, which must be known */
+#define PATIENCE_MS 3000 /* a large tree on a slow file system must not delay a submission */
+#define LONGEST_LISTING_MS (300 * SECOND_MS) /* a job cannot be sent without the listing */
 
 const char *git_top(struct arena *arena, const char *folder)
 {
@@ -26,7 +26,7 @@ const char *git_top(struct arena *arena, const char *folder)
     return NULL;
 }
 
-/* It takes no lock, starts no file monitor or hook, and fetches nothing. */
+/* Git is set up to take no lock, start no file monitor or hook, and fetch nothing. */
 static struct process git_process(struct arena *arena, const char *folder, const char *question)
 {
     const char *line =
@@ -37,7 +37,7 @@ static struct process git_process(struct arena *arena, const char *folder, const
 
     texts_add_all(arena, &git.environment,
                   TEXTS("GIT_OPTIONAL_LOCKS=0", "GIT_ALLOW_PROTOCOL=", "LC_ALL=C"));
-    FOR_EACH (variable, inherited) /* a hook of git sets these for its own repository */
+    FOR_EACH (variable, inherited) /* in a git hook, GIT_* names the hook's repository */
         if (!texts_have(TEXTS("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OPTIONAL_LOCKS",
                               "GIT_ALLOW_PROTOCOL", "LC_ALL"),
                         text_until(arena, *variable, "=")))
@@ -45,7 +45,7 @@ static struct process git_process(struct arena *arena, const char *folder, const
     return git;
 }
 
-/* What it prints, or nothing if it takes too long. */
+/* Returns what git prints, or "" if git cannot be run or takes too long. */
 static const char *ask_git(struct arena *arena, const char *question)
 {
     struct process_result result;
@@ -55,8 +55,10 @@ static const char *ask_git(struct arena *arena, const char *question)
     return process_run(arena, &git, PATIENCE_MS, &result, &ignored) < 0 ? "" : result.out;
 }
 
-/* The repository is named, since git will not find one that a colleague owns; these questions run
- * nothing of its configuration. Returns 0 if there is no git or no repository. */
+/* Runs `git ls-files`. --git-dir is given because git refuses to discover a repository that another
+ * user owns; that is safe, since ls-files here runs no program that the repository's configuration
+ * names. Returns 0 if there is no git or no repository. Git exits with 128 for every fatal error,
+ * so only its message, in the C locale, tells that there is no repository. */
 static int list_paths(struct arena *arena, const char *top, const char *which,
                       struct process_result *result, struct error *err)
 {
@@ -73,7 +75,8 @@ static int list_paths(struct arena *arena, const char *top, const char *which,
     return result->status == 0;
 }
 
-/* A folder is listed alone if it is ignored, and with its contents if only all of those are. */
+/* Git lists an ignored folder alone. It lists a folder together with its contents if the folder is
+ * not ignored but all of its contents are; such a folder is not added. */
 static void add_ignored(struct arena *arena, const char *top, const struct process_result *listing,
                         json_t *ignored)
 {
@@ -108,11 +111,11 @@ int git_add_paths(struct arena *arena, const char *top, struct git_paths *paths,
     return 1;
 }
 
-/* What git makes for a job's repository, in the order of the steps that make it. */
+/* The files that git makes for a job's repository, in the order in which they are made. */
 static const char *const made_files[] = { "index", "objects/pack/pack-berth.pack",
                                           "objects/pack/pack-berth.idx" };
 
-/* OUTPUT, unless it is NULL, is the file that gets what it prints. */
+/* OUTPUT, unless it is NULL, is the file that gets git's standard output. */
 static int run_step(struct arena *arena, struct process git, const char *output, struct error *err)
 {
     struct process_result result;
@@ -160,8 +163,8 @@ static int read_made(struct arena *arena, const char *folder, struct bytes *cont
     return 0;
 }
 
-/* They are kept for the next job of that commit. Work trees share 16 places, which need no tidying.
- */
+/* The files that git makes are cached for the next job of the same commit. Work trees are hashed to
+ * 16 cache folders, each of which keeps one commit, so the cache needs no cleaning. */
 static int recall_or_make(struct arena *arena, const char *top, const char *commit,
                           struct bytes *contents, struct error *err)
 {
@@ -171,7 +174,7 @@ static int recall_or_make(struct arena *arena, const char *top, const char *comm
     const char *kept = path_join(arena, place, commit),
                *name = text_format(arena, "berth-git-%s", random_hex(arena, 12));
     struct arena open_files = { 0 };
-    struct error ignored; /* they are made again */
+    struct error ignored; /* without the cache, the files are made again */
 
     if (read_made(arena, kept, contents, &ignored) == 0)
         return 0;
@@ -231,7 +234,7 @@ int git_add_repository(struct arena *arena, const char *top, struct revision rev
     return 0;
 }
 
-/* A file that is not tracked makes it dirty too: it travels with the job, and no commit has it. */
+/* An untracked file also makes the revision dirty: the job gets that file, and no commit has it. */
 struct revision git_read_status(struct arena *arena, const char *status)
 {
     struct texts lines = text_words(arena, status, "\n");
@@ -252,7 +255,7 @@ struct revision git_revision(struct arena *arena)
     const char *status = ask_git(arena, "status --porcelain=v2 --branch --untracked-files=normal");
     struct revision revision = git_read_status(arena, status);
 
-    if (!revision.commit) /* too slow or too old to say more, so it is not known to be clean */
+    if (!revision.commit) /* git was too slow or too old for `status`, so assume dirty */
         revision =
             (struct revision){ text_trim(arena, ask_git(arena, "rev-parse --verify -q HEAD")),
                                true };

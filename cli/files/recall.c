@@ -8,20 +8,21 @@
 #include "berth/os/file.h"
 #include "client/session.h"
 
-#define MOST_FETCHED 250000 /* that are remembered; the latest */
+#define MOST_FETCHED 250000 /* only this many of the latest files are remembered */
 
 /* NULL if there is no state folder. */
 static const char *note_path(struct arena *arena, const char *name)
 {
     const char *folder = state_folder(arena);
-    struct error ignored; /* writing the note fails too */
+    struct error ignored; /* writing the file will then fail too */
 
     if (folder)
         folder_make(arena, folder, 0700, &ignored);
     return folder ? path_join(arena, folder, name) : NULL;
 }
 
-/* Folders share 256 notes, so these never need tidying. Another folder's stamps match nothing. */
+/* Folders are hashed to 256 files, so these never need cleaning. A collision is harmless, since the
+ * stamps in another folder's manifest match no file here. */
 static const char *snapshot_note(struct arena *arena, const char *root)
 {
     return note_path(arena, text_format(arena, "snapshot-%.2s", digest_of(arena, bytes_of(root))));
@@ -30,7 +31,7 @@ static const char *snapshot_note(struct arena *arena, const char *root)
 struct manifest snapshot_recall(struct arena *arena, const char *root)
 {
     const char *path = snapshot_note(arena, root);
-    struct error ignored; /* the files are then read */
+    struct error ignored; /* without a manifest, every file is read */
     struct manifest files;
 
     return path && manifest_load(arena, path, &files, &ignored) == 0 ? files
@@ -40,7 +41,7 @@ struct manifest snapshot_recall(struct arena *arena, const char *root)
 void snapshot_remember(struct arena *arena, const char *root, struct manifest files)
 {
     const char *path = snapshot_note(arena, root);
-    struct error ignored; /* they are read again */
+    struct error ignored; /* the next submission then reads every file */
 
     if (path)
         manifest_save(arena, path, files, &ignored);
@@ -70,7 +71,7 @@ void fetched_add_credential(struct arena *arena, struct fetched_files *fetched, 
 
 static struct fetched_files read_keys(struct arena *arena, const char *path)
 {
-    struct error ignored; /* there may be none */
+    struct error ignored; /* the file may not exist yet */
     struct bytes note = { 0 };
 
     if (!path || file_read(arena, path, GIB, &note, &ignored) < 0 || note.size == 0)
@@ -81,7 +82,7 @@ static struct fetched_files read_keys(struct arena *arena, const char *path)
 void fetched_remember(struct arena *arena, struct fetched_files fetched)
 {
     const char *path = note_path(arena, "fetched");
-    struct error ignored; /* they then count as the user's own */
+    struct error ignored; /* the files then count as the user's own */
 
     if (!path || fetched.count == 0
         || file_append(

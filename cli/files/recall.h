@@ -1,15 +1,17 @@
-/* Notes in the user's state folder, which are safe to delete. */
+/* What the CLI remembers between commands, in files of the user's state folder. Those files are
+ * safe to delete. */
 #ifndef CLI_FILES_RECALL_H
 #define CLI_FILES_RECALL_H
 
 #include "files/scan.h"
 
-/* The manifest that the folder had when it was last sent, so that an unchanged file is not read
- * again. It is empty if there is none. */
+/* The manifest that the folder ROOT had when it was last sent, so that unchanged files need not be
+ * read again. The manifest is empty if none was saved. */
 struct manifest snapshot_recall(struct arena *arena, const char *root);
 void snapshot_remember(struct arena *arena, const char *root, struct manifest files);
 
-/* What `berth get` has put into the user's folders: the PATH is real and absolute. */
+/* The files that `berth get` has written into the user's folders, each as a hash of its path and
+ * its digest. A PATH here is absolute and has no symbolic links. */
 struct fetched_files {
     LIST_OF(uint64_t);
 };
@@ -18,7 +20,7 @@ void fetched_add(struct arena *arena, struct fetched_files *fetched, const char 
                  const char *digest);
 void fetched_remember(struct arena *arena, struct fetched_files fetched);
 
-/* One that came back as a credential stays one, for as long as it is not edited. */
+/* A file that was downloaded as a credential counts as a credential until the user edits it. */
 void fetched_add_credential(struct arena *arena, struct fetched_files *fetched, const char *path,
                             const struct file_entry *file);
 
@@ -26,7 +28,7 @@ struct fetched_files fetched_recall(struct arena *arena);
 bool fetched_has_credential(struct fetched_files fetched, const char *root,
                             const struct file_entry *file);
 
-/* Marks the FILES that still have such content. */
+/* Gives MARK_FETCHED to each of the FILES that still has the contents that `berth get` wrote. */
 void fetched_mark(struct arena *arena, struct fetched_files fetched, const char *root,
                   struct manifest files);
 

@@ -1,3 +1,6 @@
+/* A depth-first walk from the root, which gathers the rules of .gitignore and .berthignore on its
+ * way down. choose() decides on each entry, from those rules and from git's lists of ignored and
+ * tracked paths. No file of the job is read here. */
 #include "files/scan.h"
 
 #include <limits.h>
@@ -18,21 +21,21 @@
 
 #define BIGGEST_SHOWN 5
 #define FINE_TICK_MS 100
-#define COARSE_TICK_MS 2000 /* of a file system that keeps whole seconds */
+#define COARSE_TICK_MS 2000 /* on a file system whose times are whole seconds */
 
 struct walker {
     struct arena *arena;
     struct scan *scan;
-    struct patterns rules, own_rules; /* of both kinds of file; and of .berthignore alone */
+    struct patterns rules, own_rules; /* from both ignore files; from .berthignore alone */
     struct git_paths git;
-    struct texts parts;   /* of the path in hand, from the repository's top */
+    struct texts parts;   /* of the current path, from the repository's top */
     struct texts private; /* folders that hold the user's token */
     int64_t began;
 };
 
 static int read_ignore_files(struct walker *walker, const char *folder, struct error *err)
 {
-    struct texts names = TEXTS(".gitignore", ".berthignore"); /* the second can undo the first */
+    struct texts names = TEXTS(".gitignore", ".berthignore"); /* the second overrides the first */
 
     FOR_EACH (name, names) {
         const char *text;
@@ -50,8 +53,8 @@ static int read_ignore_files(struct walker *walker, const char *folder, struct e
     return 0;
 }
 
-/* Returns 1 if FOLDER is in a repository, having read the rules from its top down to FOLDER's
- * parent. */
+/* If FOLDER is in a repository, reads the ignore files from the repository's top down to FOLDER's
+ * parent, and returns 1. */
 static int read_rules_above(struct walker *walker, const char *folder, struct error *err)
 {
     const char *parent = path_parent(walker->arena, folder);
@@ -67,7 +70,8 @@ static int read_rules_above(struct walker *walker, const char *folder, struct er
     return 1;
 }
 
-/* A file that has only just changed may change again without its stamp showing it. */
+/* A file that changed within the last tick of the file system's clock could change again and keep
+ * the same times. It gets no stamp, so it is read again at the next submission. */
 static void add(struct walker *walker, const char *relative, const struct stat *status,
                 const char *target)
 {
@@ -85,7 +89,8 @@ static void add(struct walker *walker, const char *relative, const struct stat *
     scan->count += file.kind == FILE_PLAIN;
 }
 
-/* A link that ends up inside the folder by an absolute or a winding way is given a direct one. */
+/* A symbolic link that leads into the root by an absolute path, or by way of a folder outside it,
+ * gets a direct relative target instead. */
 static int add_link(struct walker *walker, const char *path, const char *relative,
                     const struct stat *status, struct error *err)
 {
@@ -113,15 +118,16 @@ static int add_link(struct walker *walker, const char *path, const char *relativ
     return 0;
 }
 
-/* For a folder it is also what is taken in there. */
+/* What to do with an entry. For a folder, the choice also says which of its contents are taken. */
 enum choice {
     TAKE,
-    TAKE_NAMED,        /* only what git tracks, or a rule of .berthignore brings back */
-    TAKE_BROUGHT_BACK, /* only the second */
+    TAKE_NAMED,        /* only what git tracks, or a "!" rule of .berthignore includes */
+    TAKE_BROUGHT_BACK, /* only what a "!" rule of .berthignore includes */
     LEAVE,
 };
 
-/* As in git, a rule in the tree wins over .git/info/exclude and the user's own file of rules. */
+/* As in git, a rule in the tree wins over .git/info/exclude and the user's global rules. OUTER is
+ * the choice that was made for the entry's folder. */
 static enum choice choose(const struct walker *walker, const char *path, const char *relative,
                           bool is_folder, enum choice outer)
 {
@@ -197,7 +203,7 @@ static int walk(struct walker *walker, const char *relative, enum choice outer, 
     return 0;
 }
 
-/* What one entry of the current folder comes to. */
+/* The total size of one top-level entry. */
 struct share {
     const char *name;
     int64_t bytes, files;

@@ -6,22 +6,23 @@
 
 struct scan {
     const char *root;      /* absolute, with no links in it */
-    const char *start;     /* the current folder, from there; NULL if it is the root */
-    bool is_work_tree;     /* the root is the top of git's */
-    struct manifest files; /* none has been read */
-    int64_t bytes, count;  /* of the plain ones */
+    const char *start;     /* the current folder, relative to the root; NULL at the root */
+    bool is_work_tree;     /* the root is the top of a git work tree */
+    struct manifest files; /* listed, but not yet read for their digests */
+    int64_t bytes, count;  /* of the regular files */
 
-    /* From the current folder. */
-    struct texts outside_links; /* left out, since they would lead nowhere on a cluster */
-    struct texts left_out;      /* by a rule */
+    /* These paths are relative to the current folder. */
+    struct texts outside_links; /* symbolic links that would dangle on a cluster */
+    struct texts left_out;      /* what an ignore rule excludes */
 };
 
-/* The current folder, less .git, Berth's own folders, and what is ignored. Only .berthignore keeps
- * back a file that git tracks. In a git work tree it adds the tracked files of all the rest, unless
- * ALONE. Refuses the home folder, and one past the limits. */
+/* Lists the current folder, without .git, Berth's own folders and what is ignored. A file that git
+ * tracks is left out only by .berthignore. In a git work tree, the tracked files outside the
+ * current folder are listed too, unless ALONE is set. Refuses the home folder, and a folder that is
+ * over the limits. */
 int scan_current_folder(struct arena *arena, bool alone, struct scan *scan, struct error *err);
 
-/* The entries of the root that take most of these files' bytes or number, as lines for an error. */
+/* For an error message: lines that name the top-level entries with the most bytes or files. */
 const char *biggest_entries(struct arena *arena, const char *start, struct manifest files);
 
 #endif

@@ -112,7 +112,8 @@ static int read_task_range(struct arena *arena, const char *word, struct kaldi_r
     return 0;
 }
 
-/* Recipes count on this very rule: a bare word is live shell syntax, and "$x y" still expands. */
+/* Quotes words exactly as Kaldi's scripts do, since Kaldi's recipes depend on it: a word without
+ * blanks stays live shell syntax, and "$x y" is put in double quotes, so $x still expands. */
 static const char *join_command(struct arena *arena, struct texts words)
 {
     struct buf line = { .arena = arena };

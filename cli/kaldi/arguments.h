@@ -1,10 +1,11 @@
-/* The command line of Kaldi's slurm.pl and queue.pl. Reading it is pure. */
+/* The command line of Kaldi's slurm.pl and queue.pl. Parsing it does no input or output. */
 #ifndef CLI_KALDI_ARGUMENTS_H
 #define CLI_KALDI_ARGUMENTS_H
 
 #include "berth/base/text.h"
 
-/* Whom the user called. Under the name of one of Kaldi's scripts, Berth has that one's habits. */
+/* The name that the program was called by. Under the name of one of Kaldi's scripts, Berth imitates
+ * that script. */
 enum launcher {
     LAUNCHER_BERTH,
     LAUNCHER_SLURM,
@@ -22,14 +23,14 @@ struct kaldi_options {
 
 /* "JOB=1:20" */
 struct kaldi_range {
-    const char *name; /* NULL if there is none */
+    const char *name; /* NULL if the call has no range */
     int64_t first, last;
 };
 
 struct kaldi_call {
     enum launcher launcher;
-    struct kaldi_options options; /* each once, with its last value */
-    struct texts passed;          /* the words of "-q all.q" and its like, for the scheduler */
+    struct kaldi_options options; /* each option once, with its last value */
+    struct texts passed;          /* the scheduler's own options, such as "-q all.q" */
     int64_t threads;              /* for the log's trailer */
     struct kaldi_range range;
     const char *log;
@@ -37,20 +38,20 @@ struct kaldi_call {
     struct texts warnings;
 };
 
-/* Here and in config.h, ERROR_USAGE is a mistake of which Kaldi's scripts die. For the others they
- * exit with 1, which retry.pl takes as worth another try. */
+/* Here and in config.h, ERROR_USAGE marks a mistake on which Kaldi's scripts `die`, with status
+ * 255. For other errors they exit with 1, which Kaldi's retry.pl takes as worth another try. */
 int kaldi_call_read(struct arena *arena, enum launcher launcher, struct texts words,
                     struct kaldi_call *call, struct error *err);
 
-/* NULL if it is not among them. */
+/* NULL if no option has that NAME. */
 struct kaldi_option *kaldi_option_named(struct kaldi_options options, const char *name);
 
 int64_t kaldi_task_count(const struct kaldi_call *call);
 
-/* The log's path, with INDEX in place of the range's name. */
+/* The log's path, with the range's name replaced by INDEX. */
 const char *kaldi_log_of(struct arena *arena, const struct kaldi_call *call, const char *index);
 
-/* TEXT with BY in place of every PART, which is not empty. */
+/* TEXT with every PART replaced by BY. PART must not be empty. */
 const char *replace_all(struct arena *arena, const char *text, const char *part, const char *by);
 
 #endif

@@ -12,7 +12,7 @@
 #include "berth/os/log.h"
 #include "client/follow.h"
 
-#define POLL_S 1 /* a signal cannot cut a request short, so each is brief */
+#define POLL_S 1 /* a signal cannot interrupt a request, so each poll is short */
 #define MOST_EXPLAINED 3
 
 static volatile sig_atomic_t caught;
@@ -53,7 +53,8 @@ struct progress {
 static const struct schema progress_schema = SCHEMA(ENUM_FIELD(state, job_state_names));
 #undef RECORD
 
-/* A recipe runs for days, so this outlasts the server's absence, and keeps no memory. */
+/* A Kaldi recipe runs for days, so this waits out any outage of the server, and frees the memory of
+ * each poll. */
 static int await_end(const struct vigil *vigil, struct error *err)
 {
     struct retry retry = { ERROR_UNAVAILABLE, .deadline = NO_DEADLINE,
@@ -91,7 +92,7 @@ static int cancel(const struct vigil *vigil)
     return EXIT_INTERRUPTED;
 }
 
-/* In the order of their indices. */
+/* Gets the tasks in the order of their indices. */
 static int fetch_tasks(const struct vigil *vigil, struct job_views *tasks, struct error *err)
 {
     struct session *session = vigil->session;
@@ -122,8 +123,8 @@ static int fetch_tasks(const struct vigil *vigil, struct job_views *tasks, struc
     return 0;
 }
 
-/* Whether the log is this call's, and ends in the task's status. Opening its folder first makes an
- * NFS client forget that it was not there. */
+/* Whether the log was written by this call, and ends in the task's exit status. The log's folder is
+ * opened first, which makes an NFS client drop a cached "no such file". */
 static bool log_tells(const struct vigil *vigil, const char *log, const struct job_view *task)
 {
     struct arena scratch = { 0 };
@@ -160,8 +161,9 @@ static void report_one(const struct vigil *vigil, const struct job_view *task)
         log_line("%s: probably you forgot to put JOB=1:$nj in your script.", vigil->program);
 }
 
-/* A task's status is its job's, which no output can fake. Where its log cannot say why it failed,
- * as after a time limit, Berth does. */
+/* A task's status is taken from its job, and not from its log, where the command could print
+ * anything. If the log cannot say why the task failed, as after a time limit, Berth's own reason is
+ * printed. */
 static int report(const struct vigil *vigil, struct job_views tasks)
 {
     struct arena *arena = vigil->session->arena;

@@ -1,4 +1,4 @@
-/* Waiting for a call's jobs, and saying how they ended in the words of Kaldi's scripts. */
+/* Waits for the jobs of a Kaldi call, and says how they ended in the words of Kaldi's scripts. */
 #ifndef CLI_KALDI_AWAIT_H
 #define CLI_KALDI_AWAIT_H
 
@@ -15,12 +15,13 @@ struct vigil {
     const char *id; /* "12", or "g12" for a group */
 };
 
-/* From here on SIGINT and SIGTERM are only noted, for vigil_keep() to act on. */
+/* After this call, SIGINT and SIGTERM only set a flag, on which kaldi_await() acts. */
 void vigil_catch_signals(void);
 
 bool vigil_is_interrupted(void);
 
-/* Until every task has ended; after a signal it cancels them. Returns the exit status, or -1. */
+/* Waits until every task has ended, or cancels the tasks after a signal. Returns the exit status,
+ * or -1. */
 int vigil_keep(const struct vigil *vigil, struct error *err);
 
 #endif

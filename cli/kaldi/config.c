@@ -6,7 +6,8 @@
 #include "berth/base/units.h"
 #include "berth/os/file.h"
 
-/* A partition is only a wish: a cluster that has none of that name does without. */
+/* The partitions here are only preferences: a cluster that has none of that name runs the job in
+ * another. */
 static const char slurm_defaults[] = "command sbatch --export=PATH --ntasks-per-node=1\n"
                                      "default gpu=0\n"
                                      "option gpu=0 -p shared\n"
@@ -30,7 +31,7 @@ static const struct own_option {
     const char *name, *flag;
     parse_fn *parse;
     size_t offset;
-    bool yields; /* to a config that has a rule for it: Kaldi leaves the name to the user */
+    bool yields; /* a config's own rule for this name is used instead */
 } own_options[] = {
     { "config", "--config" },
     { "max_jobs_run", "--max-jobs-run", parse_count, AT(max_running) },
@@ -118,7 +119,7 @@ static int read_line(struct reader *reader, const char *whole, struct error *err
     return 0;
 }
 
-/* What the config makes of an option, or NULL if it has no rule for it. */
+/* The scheduler's options that the config gives for OPTION, or NULL if it has no rule for it. */
 static const char *fragment_for(const struct reader *reader, const struct kaldi_option *option)
 {
     const char *exact = NULL, *general = NULL, *empty = NULL;
@@ -147,15 +148,17 @@ static const struct own_option *own_option_for(const struct reader *reader,
     return NULL;
 }
 
-/* The given options and the defaults. Kaldi joins their fragments in an order that changes from
- * run to run. Here the GPU's come first, so that --time and --num-threads win over its rule's. */
+/* The given options and the config's defaults. Kaldi joins their fragments in an order that changes
+ * from run to run. Here the GPU option comes first, so that --time and --num-threads win over
+ * anything that its rule sets. */
 static struct kaldi_options options_in_order(const struct reader *reader)
 {
     struct kaldi_options given = reader->call->options, all = { 0 };
     const struct kaldi_option *gpu = kaldi_option_named(given, "gpu");
     const struct kaldi_option *gpu_mem = kaldi_option_named(given, "gpu_mem");
 
-    if (!gpu && gpu_mem && own_option_for(reader, gpu_mem)) /* as for `berth submit` */
+    /* --gpu-mem implies a GPU, as in `berth submit`. */
+    if (!gpu && gpu_mem && own_option_for(reader, gpu_mem))
         LIST_ADD(reader->arena, all, { "gpu", "1" });
     else if (gpu || (gpu = kaldi_option_named(reader->defaults, "gpu")))
         LIST_ADD(reader->arena, all, *gpu);

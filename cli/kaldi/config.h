@@ -1,5 +1,4 @@
-/* Kaldi's slurm.conf and queue.conf, which turn a call's options into a command of sbatch or qsub.
- */
+/* Kaldi's slurm.conf and queue.conf, which turn a call's options into an sbatch or qsub command. */
 #ifndef CLI_KALDI_CONFIG_H
 #define CLI_KALDI_CONFIG_H
 
@@ -10,20 +9,22 @@ struct kaldi_config {
     const char *text;
 };
 
+/* What a config makes of a call's options. */
 struct kaldi_order {
     const char *line; /* the command that Kaldi would give its shell, less the script */
 
-    /* The options that need no rule. */
+    /* From the options that Berth handles itself, without a rule in the config. */
     int64_t max_running, gpu_mem_gb;
     struct texts clusters;
     const char *project;
 };
 
-/* The file that --config names, else the launcher's own in conf/, else the one built in. */
+/* Loads the file that --config names, or else the launcher's file in conf/, or else a built-in
+ * config. */
 int kaldi_config_load(struct arena *arena, const struct kaldi_call *call,
                       struct kaldi_config *config, struct error *err);
 
-/* Pure. Adds to the call's warnings. */
+/* Does no input or output. Adds any warnings to the call's. */
 int kaldi_config_apply(struct arena *arena, const struct kaldi_config *config,
                        struct kaldi_call *call, struct kaldi_order *order, struct error *err);
 

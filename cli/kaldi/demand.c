@@ -15,7 +15,7 @@ enum reading {
     AS_GRID_ENGINE,
 };
 
-/* Each is a flag with the words that follow it. */
+/* Each option is a flag with the words that follow it. */
 struct options {
     LIST_OF(struct texts);
 };
@@ -34,7 +34,8 @@ static int expand(struct arena *arena, const char *line, struct texts *words, st
     return 0;
 }
 
-/* The program may be a site's wrapper, or come after `env` and its like. */
+/* Groups the words after sbatch or qsub into options, and finds their dialect. The program may be a
+ * site's wrapper with such a name, or come after a command such as `env`. */
 static int split_options(struct arena *arena, struct texts words, enum reading *reading,
                          struct options *options, struct error *err)
 {
@@ -92,8 +93,9 @@ static int read_options(struct arena *arena, enum reading reading, struct option
     return 0;
 }
 
-/* The config is for this very cluster, so its options apply as they are. What Slurm's features say
- * of GPUs is in the resources already. */
+/* The config was written for the cluster that the call runs on, so sbatch options that a spec
+ * cannot express are passed on unchanged. A constraint about GPUs is not: it is in the resources
+ * already. */
 static void find_extras(struct arena *arena, enum reading reading, struct demand *demand)
 {
     FOR_EACH (line, demand->header.lines.list) {

@@ -91,7 +91,8 @@ static int read_resources(struct arena *arena, const char *list, struct request 
     return 0;
 }
 
-/* ESPnet asks for nodes with "-pe mpi N". Any other environment is one node's slots. */
+/* ESPnet asks for N nodes with "-pe mpi N". Any other parallel environment means N CPUs on one
+ * node. */
 static int read_slots(struct arena *arena, struct texts option, struct request *request,
                       struct error *err)
 {

@@ -6,10 +6,10 @@
 
 /* An OPTION is a flag and its values, such as "-pe", "smp", "4". */
 
-/* Whether sbatch could not mean it. */
+/* Whether the option must be Grid Engine's, because it would make no sense to sbatch. */
 bool grid_engine_claims(struct texts option);
 
-/* Whether it is for the qsub of TORQUE or PBS Pro, and not for this one. */
+/* Whether the option is for the qsub of TORQUE or PBS Pro, and not for Grid Engine's. */
 bool grid_engine_disowns(struct arena *arena, struct texts option);
 
 /* MAX_RUNNING gets the value of -tc. */

@@ -1,3 +1,6 @@
+/* One call from start to end: parse the command line, apply the config to get an sbatch or qsub
+ * command, read that command as a request, write the task script, submit it to run in the current
+ * folder, and wait for the tasks. */
 #include "kaldi/launch.h"
 
 #include <fcntl.h>
@@ -18,7 +21,7 @@
 #include "submit/workdir.h"
 
 #define EXIT_DIED 255
-#define TRIES 4 /* of a submission, one, two and three seconds apart */
+#define TRIES 4 /* to submit; one, two and three seconds apart */
 
 struct launch {
     struct arena *arena;
@@ -131,7 +134,7 @@ static int try_to_submit(struct launch *launch, const char **id, struct error *e
     return 0;
 }
 
-/* A restart of the server should not end a recipe. */
+/* Tries several times, since a restart of the server should not end a Kaldi recipe. */
 static int submit(struct launch *launch, const char **id, struct error *err)
 {
     struct retry retry = { ERROR_UNAVAILABLE, .deadline = NO_DEADLINE, .most_tries = TRIES,
@@ -143,7 +146,7 @@ static int submit(struct launch *launch, const char **id, struct error *err)
     return 0;
 }
 
-/* A call that succeeds prints nothing, so this is the place for remarks. */
+/* A call that succeeds must print nothing, so remarks go into the queue log instead. */
 static void note_submission(const struct launch *launch, const char *id)
 {
     struct arena *arena = launch->arena;

@@ -44,7 +44,8 @@ static struct task_files name_files(struct arena *arena, const struct kaldi_call
     };
 }
 
-/* PATH goes into the script, so that a rerun has it too. */
+/* The variables go into a file that lasts as long as the call. Only $PATH goes into the script
+ * itself, so that a rerun has it too. */
 static void write_variables(struct buf *script, const struct demand *demand,
                             struct texts environment, struct task *task)
 {
@@ -78,7 +79,8 @@ static void write_settings(struct buf *script, const struct kaldi_call *call)
     buf_printf(script, "berth_name=%s\n", text_or(call->range.name, ""));
     buf_printf(script, "berth_threads=%" PRId64 "\n", call->threads);
 
-    /* Kaldi's own summarize_logs.pl dies of the times that slurm.pl adds to the trailer. */
+    /* Kaldi's summarize_logs.pl fails on the begin and end times that slurm.pl adds to a log, so
+     * they are written only under that name. */
     buf_printf(script, "berth_lists_slurm=%d\nberth_lists_times=%d\n",
                call->launcher != LAUNCHER_QUEUE, call->launcher == LAUNCHER_SLURM);
 }

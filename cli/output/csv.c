@@ -20,7 +20,7 @@ static const char *text_field(struct arena *arena, const char *text)
                        texts_join(arena, text_split(arena, printable, '"'), "\"\""));
 }
 
-/* In plain decimals, where JSON has 1e-6. */
+/* Writes plain decimals, where JSON would have 1e-6. */
 static const char *amount_field(struct arena *arena, double value)
 {
     if (value > LIMIT_AMOUNT || value < -LIMIT_AMOUNT)
@@ -47,8 +47,8 @@ static const char *field(struct arena *arena, const json_t *value)
     return text_field(arena, texts_join(arena, items, " "));
 }
 
-/* Excel reads UTF-8 only after a byte order mark, which trips other programs up. So one is written
- * only where it matters: at the start of a file that is not all ASCII. */
+/* Excel reads UTF-8 only after a byte order mark, which confuses other programs. So the mark is
+ * written only where it matters: at the start of a regular file that is not all ASCII. */
 static bool needs_mark(struct bytes csv)
 {
     struct stat file;

@@ -1,3 +1,4 @@
+/* The output of --csv. */
 #ifndef CLI_OUTPUT_CSV_H
 #define CLI_OUTPUT_CSV_H
 

@@ -70,7 +70,7 @@ static const char *bar(int64_t value, int64_t full)
     return bars[MAX(0, MIN(top, (value * top + full / 2) / MAX(1, full)))];
 }
 
-/* The mean utilisation and the peak of memory between two seconds of the run. */
+/* The mean utilisation and the peak memory from FROM_S to TO_S seconds into the run. */
 static struct gpu_sample summarise(struct gpu_samples samples, int64_t from_s, int64_t to_s)
 {
     struct gpu_sample summary = { to_s, NONE, NONE };

@@ -35,7 +35,7 @@ const char *job_run_time(struct arena *arena, const struct job_view *job)
     return format_duration(arena, seconds - (seconds >= 3600 ? seconds % 60 : 0));
 }
 
-/* What went wrong comes first, since a narrow terminal cuts off the end. */
+/* Failures come first, since a narrow terminal cuts off the end of the line. */
 const char *describe_counts(struct arena *arena, const struct task_counts *counts)
 {
     const struct {

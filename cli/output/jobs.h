@@ -5,24 +5,24 @@
 #include "berth/wire/views.h"
 #include "output/terminal.h"
 
-#define FACT_INDENT 11 /* where print_fact() puts a value */
+#define FACT_INDENT 11 /* the column at which print_fact() starts a value */
 
 enum colour job_colour(const struct job_view *job);
 
-/* These are NULL where there is nothing to say. */
+/* These return NULL for a job that has no GPUs, or has not started. */
 const char *job_gpus(struct arena *arena, const struct job_view *job);     /* "2 a100" */
 const char *job_run_time(struct arena *arena, const struct job_view *job); /* "1h30m" */
 
 /* "1 failed, 60 succeeded, 3 running" */
 const char *describe_counts(struct arena *arena, const struct task_counts *counts);
 
-/* A line of `berth show`; nothing for a NULL value. */
+/* Prints a line of `berth show`, or nothing if VALUE is NULL. */
 void print_fact(struct arena *arena, const char *label, const char *value);
 
 enum job_columns {
     WITH_USER = 1,
     WITH_REASON = 2,
-    WITH_ACCOUNTS = 4, /* when it was submitted, and what it cost */
+    WITH_ACCOUNTS = 4, /* when the job was submitted, and what it cost */
     WITHOUT_NAME = 8,
 };
 

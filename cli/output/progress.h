@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* Start with { label, total }, in bytes. */
+/* Initialise as { label, total }, with the total in bytes. */
 struct progress {
     const char *label;
     int64_t total;

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-/* Each of these adds nothing for an empty value. */
+/* This and the next two functions add nothing for an empty value. */
 
 static void add(struct arena *arena, struct texts *words, const char *option, const char *value)
 {

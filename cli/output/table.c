@@ -40,7 +40,7 @@ static int measure(const char *text, int room, size_t *size)
         size_t length = utf8_next((struct bytes){ text + *size, whole.size - *size }, &character);
         int columns = wcwidth((wchar_t)character);
 
-        columns = columns < 0 ? 1 : columns; /* the locale does not know it */
+        columns = columns < 0 ? 1 : columns; /* the locale does not know the character */
         if (width + columns > room)
             break;
         width += columns;
@@ -56,6 +56,8 @@ static int width_of(const char *text)
     return measure(text, INT32_MAX / 2, &size);
 }
 
+/* Each column's width, or HIDDEN or BELOW. In a terminal that is too narrow, the REMARK columns
+ * move below their rows first, and then the widest ELASTIC column shrinks. */
 static int *choose_widths(const struct table *table)
 {
     size_t count = table->column_count;
@@ -102,7 +104,8 @@ static const char *cut_to(struct arena *arena, const char *text, int room)
     return text_format(arena, "%.*s%s", (int)size, text, wcwidth(0x2026) == 1 ? "…" : "~");
 }
 
-/* Returns the command that shows what it had to cut, or NULL. */
+/* Prints the remarks that go below a row. If they had to be cut, returns the command that shows
+ * them whole; else NULL. */
 static const char *print_remarks(const struct table *table, const int *widths,
                                  const struct cell *cells)
 {

@@ -1,4 +1,4 @@
-/* Tables that fit the terminal. Every cell is made inert. */
+/* Tables that fit the terminal. Control characters in a cell are replaced before it is printed. */
 #ifndef CLI_OUTPUT_TABLE_H
 #define CLI_OUTPUT_TABLE_H
 
@@ -10,7 +10,7 @@ struct column {
         LEFT,
         RIGHT,
         ELASTIC, /* is cut when space is short */
-        REMARK   /* goes below its row before anything is cut */
+        REMARK   /* moves to a line below its row before any column is cut */
     } layout;
     bool optional; /* left out if it is empty in every row */
 };
@@ -18,7 +18,7 @@ struct column {
 struct cell {
     const char *text; /* NULL shows as "-" */
     enum colour colour;
-    const char *whole_in; /* of a remark: the command that shows it uncut; or NULL */
+    const char *whole_in; /* for a remark: the command that shows it uncut; or NULL */
 };
 
 struct table {
@@ -37,7 +37,8 @@ struct table {
 void table_add(struct table *table, const char *text);
 void table_add_coloured(struct table *table, const char *text, enum colour colour);
 
-/* For the last REMARK of a row. If one is cut, a note below the table names its COMMAND. */
+/* Adds the last REMARK cell of a row. If the remark has to be cut, a note below the table says that
+ * COMMAND shows all of it. */
 void table_add_remark(struct table *table, const char *text, const char *command);
 
 /* With no rows it prints WHEN_EMPTY on standard error instead. Returns 0. */

@@ -9,7 +9,7 @@
 #include "berth/base/utf8.h"
 
 #define ESCAPE '\x1b'
-#define C1_LEAD '\xc2' /* in UTF-8, the second set of controls follows this byte */
+#define C1_LEAD '\xc2' /* in UTF-8, the first byte of the controls U+0080 to U+009F */
 
 bool is_terminal(FILE *stream)
 {
@@ -108,7 +108,8 @@ struct bytes log_filter_pass(struct arena *arena, struct log_filter *filter, str
         filter->pending[filter->size++] = part.data[i];
         enum fate fate = fate_of(filter->pending, filter->size);
 
-        /* After a stray lead byte, another one may start a control. */
+        /* Of two C1_LEAD bytes in a row the first is dropped, and the second may start a
+         * control. */
         if (fate == HARMLESS && filter->size == 2 && part.data[i] == C1_LEAD) {
             filter->size = 1;
             continue;

@@ -19,25 +19,27 @@ enum colour {
     CYAN = 36
 };
 
-/* TEXT as it is, unless standard output is a terminal and NO_COLOR is not set. */
+/* TEXT in that colour, if standard output is a terminal and NO_COLOR is not set; else TEXT
+ * itself. */
 const char *coloured(struct arena *arena, enum colour colour, const char *text);
 
-/* Local time on a terminal, RFC 3339 in a pipe; NULL for "never". */
+/* Local time on a terminal, and RFC 3339 in a pipe. NULL for the time 0. */
 const char *format_date_time(struct arena *arena, int64_t time_ms);
 const char *format_date(struct arena *arena, int64_t time_ms);
 
-/* "12s ago"; NULL for "never". */
+/* "12s ago", or NULL for the time 0. */
 const char *format_age(struct arena *arena, int64_t time_ms);
 
-/* Prints LEAD, and TEXT made inert from column INDENT on; on a terminal, over the lines it needs.
- */
+/* Prints LEAD, and then TEXT from column INDENT on, with its control characters replaced. On a
+ * terminal, TEXT is wrapped. */
 void print_hanging(struct arena *arena, const char *lead, int indent, const char *text);
 
-/* Returns 0, to end a command with. */
+/* Always returns 0, so that a command can return its result. */
 int print_json(struct arena *arena, const json_t *json);
 
-/* Lets a log keep its colours and progress bars, but not set the terminal's title or clipboard,
- * clear the screen, or make it type. A sequence may span two parts. Start zeroed. */
+/* Filters a job's log for a terminal. Colours and progress bars pass, but not the escape sequences
+ * that set the title or the clipboard, clear the screen, or make the terminal send input. A
+ * sequence may be split between two parts of the log. Start with a zeroed filter. */
 struct log_filter {
     char pending[32];
     size_t size;

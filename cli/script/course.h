@@ -1,5 +1,6 @@
-/* The options of sbatch and qsub that say when a job runs and what the command does. Berth carries
- * these out itself, so no scheduler sees them. */
+/* The options of sbatch and qsub that control when a job runs and what the submit command does,
+ * such as --dependency, --hold and --wait. Berth carries these out itself, so no scheduler sees
+ * them. */
 #ifndef CLI_SCRIPT_COURSE_H
 #define CLI_SCRIPT_COURSE_H
 
@@ -20,7 +21,7 @@ struct course {
         LIST_OF(struct dependency);
     } dependencies;
     bool singleton;
-    bool has_berths_ids; /* those came from a command line */
+    bool has_berths_ids; /* the dependencies were typed, so their ids are Berth's */
     const char *begin;
     bool hold, waits, tests_only, parsable, quiet;
     struct texts clusters;
@@ -31,7 +32,7 @@ struct course {
     bool inherits_all;
 };
 
-/* Into the whole struct request. */
+/* These parsers write into a whole struct request. */
 parse_fn parse_dependency; /* "afterok:12:13,singleton" */
 parse_fn parse_variables;  /* "ALL,A=b,C" */
 parse_fn parse_clusters, parse_folder, parse_wrap;

@@ -61,7 +61,7 @@ void directive_warn(struct arena *arena, const struct directive *directive, cons
                              text_trim(arena, directive->line)));
 }
 
-/* Why the scheduler would pass over a line that looks like a directive, or NULL. */
+/* Why the scheduler would ignore a line that looks like a directive; NULL if it would obey it. */
 static const char *why_ignored(const char *line, const struct syntax *syntax, bool in_header)
 {
     if (!text_after(line + strspn(line, BLANKS), syntax->prefix))
@@ -71,7 +71,8 @@ static const char *why_ignored(const char *line, const struct syntax *syntax, bo
     return in_header ? NULL : "it comes after the first command";
 }
 
-/* The line at *AT, with those that a final backslash joins to it. *AT is left on the last. */
+/* The line at *AT, joined with the next lines while each ends in a backslash. *AT is left at the
+ * last of them. */
 static const char *join_lines(struct arena *arena, struct texts lines, size_t *at)
 {
     struct buf joined = { .arena = arena };

@@ -1,3 +1,7 @@
+/* A header is read in three steps. directives.c finds its lines and splits them into words.
+ * sbatch.c or qsub.c reads the words into a struct request, by a table of options. request.c turns
+ * the request into totals. This file runs those steps, and merges the results for a script that has
+ * both #SBATCH and #PBS lines. */
 #include "script/header.h"
 
 #include <string.h>
@@ -6,15 +10,16 @@
 #include "script/qsub_settings.h"
 #include "script/sbatch.h"
 
-/* Takes what only the #PBS lines state. Half of each of two shapes would be neither's, so where
- * they differ the user must choose. */
+/* Adds to SLURM the resources that only the #PBS lines state. Where both sets of lines state a
+ * resource and differ, a mixture would be what neither asks for, so the user must choose. */
 static int merge_shapes(struct arena *arena, struct resources *slurm, const struct resources *pbs,
                         struct error *err)
 {
     const struct {
         int64_t *slurm, pbs;
     } figures[] = {
-        { &slurm->nodes, pbs->cpus ? pbs->nodes : 0 }, /* else one node is only its default */
+        /* Without CPUs, one node is just a default. */
+        { &slurm->nodes, pbs->cpus ? pbs->nodes : 0 },
         { &slurm->cpus, pbs->cpus },
         { &slurm->gpus, pbs->gpus },
         { &slurm->mem_mib, pbs->mem_mib },
@@ -45,8 +50,8 @@ static bool figures_clash(int64_t a, int64_t b)
     return a && b && a != b;
 }
 
-/* sbatch obeys #PBS lines too, and reads them last. A queue or a path among them was meant for
- * another site, and is left there. */
+/* sbatch obeys #PBS lines too, and reads them last. Their queue and their paths were meant for
+ * another site, so those are not taken over. */
 static int merge(struct arena *arena, struct header *header, const struct header *pbs,
                  const struct directive *first, struct error *err)
 {
@@ -90,7 +95,7 @@ static bool uses_gpus(struct arena *arena, const char *script)
     return false;
 }
 
-/* Where qsub was not told otherwise, it leaves a file for each stream in the current folder. */
+/* Unless it is told otherwise, qsub writes a file for each output stream in the current folder. */
 static int read_for_qsub(struct arena *arena, const char *script, struct texts typed,
                          struct request *pbs, struct error *err)
 {

@@ -1,4 +1,4 @@
-/* What a job script's header asks for. Reading it is pure. */
+/* What a job script's header asks for. Nothing in cli/script/ does input or output. */
 #ifndef CLI_SCRIPT_HEADER_H
 #define CLI_SCRIPT_HEADER_H
 
@@ -8,7 +8,7 @@
 
 struct array_line {
     const char *text;
-    int64_t tasks; /* 0 if it is no array */
+    int64_t tasks; /* 0 if the job is not an array */
 };
 
 struct header {
@@ -21,14 +21,14 @@ struct header {
     struct array_line array;
     struct header_lines lines;
     struct course course;
-    bool longest;          /* it asks for all the time that is allowed */
+    bool longest;          /* the job asks for the longest time limit that is allowed */
     struct texts warnings; /* lines that do not do what their author meant */
-    struct texts unused;   /* what has no bearing on the job, and that Berth does not carry out */
+    struct texts unused;   /* options that do not affect the job, and that Berth ignores */
 };
 
-/* OVERRIDES are the command line's figures, with NONE GPUs if it names none. They go in before the
- * totals are worked out, as with sbatch: `--nodes 2` doubles the GPUs of `--gres=gpu:4`.
- * An error quotes the line. */
+/* Reads the header of SCRIPT. OVERRIDES are the resources from Berth's command line, where gpus is
+ * NONE if it was not given. They apply before the totals are worked out, as with sbatch: `--nodes
+ * 2` doubles the GPUs of `--gres=gpu:4`. An error quotes the faulty line. */
 int header_read(struct arena *arena, const char *script, const struct resources *overrides,
                 struct header *header, struct error *err);
 
@@ -38,10 +38,11 @@ struct typed_options {
     struct texts words;
 };
 
-/* How many of WORDS are options of that command; the script and its arguments follow. */
+/* How many of WORDS are options of sbatch or qsub. The script and its arguments follow those. */
 size_t header_count_options(struct arena *arena, bool for_qsub, struct texts words);
 
-/* As that command would read the script. TYPED may be NULL, for no command. */
+/* As header_read(), with the options TYPED after `berth sbatch` or `berth qsub`. TYPED may be
+ * NULL. */
 int header_read_with(struct arena *arena, const char *script, const struct typed_options *typed,
                      const struct resources *overrides, struct header *header, struct error *err);
 

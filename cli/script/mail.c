@@ -62,7 +62,7 @@ int parse_mail_points(struct arena *arena, const char *text, void *out, struct e
     return 0;
 }
 
-/* Without -m, PBS writes when a job is aborted. */
+/* Without -m, PBS sends mail when a job is aborted. */
 int parse_mail_list(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct request *request = out;

@@ -5,12 +5,12 @@
 #include "berth/base/units.h"
 
 struct mail_lines {
-    struct texts moments; /* as in a spec */
-    const char *user;     /* only to compare with the member's own address */
+    struct texts moments; /* when to send mail, as in a spec's policy.notify */
+    const char *user;     /* only compared with the member's own address, never mailed */
     bool has_points;      /* PBS's -m was given */
 };
 
-/* Into the whole struct request. */
+/* These parsers write into a whole struct request. */
 parse_fn parse_mail_type;   /* sbatch's --mail-type: "END,FAIL" */
 parse_fn parse_mail_points; /* qsub's -m: "abe" */
 parse_fn parse_mail_list;   /* qsub's -M */

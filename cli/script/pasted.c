@@ -27,14 +27,14 @@ static const char *skip_dashes(const char *text)
     return text;
 }
 
-/* A dash counts at the start of a word, in an option's name and in a range. Elsewhere it is text.
- */
+/* A long dash becomes a hyphen at the start of a word, inside an option's name and between two
+ * digits. Elsewhere it is ordinary text, and stays. */
 static void add_word(struct buf *line, const char *word, size_t size, bool has_long_options)
 {
     const char *end = word + size, *at = skip_dashes(word);
     bool in_name = at > word && at<end, is_pasted = at> word + strspn(word, "-");
 
-    if (in_name && is_pasted) /* "–t 10" and "–N2", but "–time" */
+    if (in_name && is_pasted) /* one hyphen in "–t 10" and "–N2", two in "–time" */
         buf_printf(line, "%s", has_long_options && islower((unsigned char)at[1]) ? "--" : "-");
     else
         buf_add(line, word, at - word);

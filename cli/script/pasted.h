@@ -4,8 +4,8 @@
 
 #include "berth/base/text.h"
 
-/* LINE with plain blanks, quotes and hyphens. Where there are long options, a dash that starts a
- * word may have been two hyphens. */
+/* LINE with ASCII blanks, quotes and hyphens. With HAS_LONG_OPTIONS, a long dash that starts a word
+ * may stand for two hyphens. */
 const char *as_typed(struct arena *arena, const char *line, bool has_long_options);
 
 #endif

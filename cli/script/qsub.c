@@ -15,7 +15,8 @@ const struct syntax qsub_syntax = {
     .joins_lines = true,
 };
 
-/* Whose an option is. The values are votes for the header's dialect. */
+/* Which scheduler has an option. The values of a header's options are summed, and a positive sum
+ * means PBS Pro. */
 enum home {
     TORQUE = -3,
     MOSTLY_TORQUE = -2,
@@ -29,13 +30,14 @@ struct qsub_option {
     const char *name;
     enum home home;
     int kind;        /* an enum line_kind, or BY_BERTH */
-    parse_fn *parse; /* NULL for one that Berth need not understand */
+    parse_fn *parse; /* NULL if Berth does not need the option's value */
     size_t offset;
 };
 
 #define AT(member) offsetof(struct qsub_job, member)
 
-/* Every letter is here. Sites add resources and attributes, which are then that scheduler's own. */
+/* Every option letter of qsub is here. Sites can add resources (-l) and attributes (-W), and those
+ * are passed only to the same kind of scheduler. */
 static const struct qsub_option options[] = {
     { "-l nodes", MOSTLY_TORQUE, LINE_NODES, parse_nodes },
     { "-l procs", TORQUE, LINE_TASKS, parse_positive, AT(procs) },
@@ -83,7 +85,7 @@ static const struct qsub_option options[] = {
     { "-F", TORQUE, BY_BERTH, parse_arguments, AT(request.course.arguments) },
     { "-I", BOTH, BY_BERTH, refuse_interactive },
 
-    /* These are about qsub itself, or about output and folders, which Berth keeps. */
+    /* These are about qsub itself, or about output and folders, which Berth manages. */
     { "-b", TORQUE, BY_BERTH },
     { "-C", BOTH, BY_BERTH },
     { "-f", BOTH, BY_BERTH },
@@ -121,7 +123,7 @@ static const struct setting *first_named(struct settings settings, const char *n
     return NULL;
 }
 
-/* A header that would suit both is TORQUE's, which refuses less. */
+/* A header that would suit both schedulers counts as TORQUE's, since TORQUE refuses fewer lines. */
 static bool is_for_pro(struct settings settings)
 {
     int votes = 0;
@@ -131,7 +133,8 @@ static bool is_for_pro(struct settings settings)
     return votes > 0;
 }
 
-/* Of a repeated setting the last counts, but in PBS Pro's header the first of a resource. */
+/* Which of the settings of this NAME counts: the last, except that PBS Pro takes the first of a
+ * repeated -l resource in a header. */
 static const struct setting *winner_of(struct settings settings, const char *name, bool is_pro)
 {
     const struct setting *last = NULL;
@@ -144,7 +147,8 @@ static const struct setting *winner_of(struct settings settings, const char *nam
                : last;
 }
 
-/* To restate an option further down is common, and meant. These two cases are surprises. */
+/* Repeating an option further down is common and intended, so it gets no warning. Two cases
+ * surprise users and do: an earlier line wins, or a second -v replaces the first. */
 static void pass_over(struct arena *arena, const struct setting *loser,
                       const struct setting *winner, struct request *request)
 {
@@ -179,7 +183,8 @@ static int check_letter(const char *name, const struct qsub_option *option, bool
     return 0;
 }
 
-/* PBS Pro takes the old way to ask or the new, but not both. */
+/* PBS Pro takes resources either job-wide (-l ncpus=4) or in chunks (-l select=...), but not
+ * both. */
 static int check_style(struct settings settings, const char *resource, struct error *err)
 {
     struct texts of_chunks = TEXTS("nodes", "procs", "ncpus", "ngpus", "gpus", "mem", "vmem",
@@ -242,7 +247,8 @@ static void join_streams(const char *join, struct script_options *script_options
         script_options->error = text_or(script_options->error, "/dev/null");
 }
 
-/* TORQUE knows no comments in a directive. It skips their words, but obeys a -l among them. */
+/* TORQUE has no comments within a directive. It skips the words after a '#', but obeys a -l among
+ * them. */
 static int read_comments(struct arena *arena, struct directives directives,
                          struct settings *settings, struct texts *warnings, struct error *err)
 {

@@ -1,5 +1,5 @@
-/* The options of qsub, as TORQUE and PBS Pro read them. The lines themselves tell which of the
- * two they were written for. */
+/* The options of qsub, as TORQUE and PBS Pro read them. Which of the two a header was written for
+ * is guessed from the options that it uses. */
 #ifndef CLI_SCRIPT_QSUB_H
 #define CLI_SCRIPT_QSUB_H
 

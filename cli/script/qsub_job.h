@@ -1,21 +1,22 @@
-/* A #PBS header while it is read. Its lines come in any order, and only all of them together say
- * what the job asks for. */
+/* The state of reading a #PBS header. Its lines come in any order, so the job's resources are known
+ * only after the last line. */
 #ifndef CLI_SCRIPT_QSUB_JOB_H
 #define CLI_SCRIPT_QSUB_JOB_H
 
 #include "script/request.h"
 
-/* COUNT times the same resources, each time on one node. 0 is "not stated". */
+/* A PBS chunk: `count` times the same resources, each time within one node. 0 means "not
+ * stated". */
 struct chunk {
     int64_t count, tasks, cpus, gpus, mem_mib;
 };
 
 struct qsub_job {
-    struct request request; /* first, so that a parser of a whole request takes a job too */
+    struct request request; /* first, so that a qsub_job can be passed as a struct request */
     bool is_pro;
     const char *join;
-    struct chunk sum;   /* of the chunks in select= or nodes=, with totals for figures */
-    struct chunk loose; /* what is given outside them */
+    struct chunk sum;   /* the totals of the chunks in select= or nodes= */
+    struct chunk loose; /* the resources given outside any chunk */
     bool states_tasks;
     int64_t procs, at_once;
     enum {

@@ -20,7 +20,7 @@ static int add_list(struct arena *arena, struct setting list, struct settings *s
         if (!**item)
             return fail(err, ERROR_INVALID,
                         "%s: nothing follows a comma; a list cannot have spaces", list.name);
-        if (!value && text_equal(name, "wd")) /* a switch of NCI's */
+        if (!value && text_equal(name, "wd")) /* NCI's "-l wd" has no value */
             value = "true";
         if (value && *name && *value)
             LIST_ADD(arena, *settings,
@@ -37,7 +37,8 @@ static int add_list(struct arena *arena, struct setting list, struct settings *s
     return 0;
 }
 
-/* The word at *AT, such as "-Vjoe". *AT moves on if the next word is its value. */
+/* Adds the options in the word at *AT, such as "-Vjoe". *AT advances if the next word is a
+ * value. */
 static int add_options(struct arena *arena, const struct directive *directive, size_t *at,
                        struct settings *settings, struct error *err)
 {

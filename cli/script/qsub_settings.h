@@ -1,4 +1,4 @@
-/* Takes #PBS lines apart, as both kinds of qsub do. */
+/* Splits #PBS lines into settings, as both TORQUE's and PBS Pro's qsub do. */
 #ifndef CLI_SCRIPT_QSUB_SETTINGS_H
 #define CLI_SCRIPT_QSUB_SETTINGS_H
 

@@ -15,7 +15,8 @@ struct figure {
     size_t offset;
 };
 
-/* Each ends in an empty row. */
+/* The resources that a chunk can state, in nodes= and in select=. Each table ends in an empty
+ * row. */
 static const struct figure node_figures[] = {
     { "ppn", parse_positive, AT(cpus) },
     { "gpus", parse_positive, AT(gpus) },
@@ -44,7 +45,7 @@ static int read_gpu_memory(struct arena *arena, const char *value, struct gpu_as
 {
     int64_t mib;
 
-    if (text_made_of(value, DIGITS) && strlen(value) <= 3) /* no GPU has so few bytes */
+    if (text_made_of(value, DIGITS) && strlen(value) <= 3) /* too small for bytes, so it is GB */
         return parse_count(arena, value, &gpus->memory_gb, err);
     if (parse_qsub_size(arena, value, &mib, err) < 0)
         return -1;
@@ -52,7 +53,8 @@ static int read_gpu_memory(struct arena *arena, const char *value, struct gpu_as
     return 0;
 }
 
-/* Limits can be done without, and so can a size of scratch space, since Berth gives a folder. */
+/* On another cluster a job can do without these limits, and without a size of scratch space, since
+ * Berth gives it a folder. */
 static enum line_kind kind_of_resource(const char *name)
 {
     if (texts_have(
@@ -157,8 +159,8 @@ static int read_chunk(struct arena *arena, const char *text, const struct figure
     return 0;
 }
 
-/* A chunk has one CPU and one task unless it says otherwise. A lone one leaves its CPUs to the
- * offer, which knows how many a GPU needs. */
+/* A chunk has one CPU and one task unless it says otherwise. But a single chunk that states no CPUs
+ * leaves them open, since the offer knows how many CPUs go with a GPU. */
 static int read_chunks(struct arena *arena, const char *text, const struct figure *figures,
                        struct qsub_job *job, struct error *err)
 {
@@ -190,7 +192,7 @@ int parse_nodes(struct arena *arena, const char *text, void *out, struct error *
     if (read_chunks(arena, text_until(arena, text, "#"), node_figures, job, err) < 0)
         return -1;
     job->sum.tasks = job->sum.cpus;
-    job->states_tasks = job->is_pro; /* which takes ppn for both ncpus and mpiprocs */
+    job->states_tasks = job->is_pro; /* PBS Pro takes ppn as both ncpus and mpiprocs */
     return 0;
 }
 
@@ -220,14 +222,14 @@ int parse_place(struct arena *arena, const char *text, void *out, struct error *
     return 0;
 }
 
-/* Moab's "a:b" is both, and "a|b" either. */
+/* In Moab, "a:b" asks for both features, and "a|b" for either. */
 int parse_feature(struct arena *arena, const char *text, void *out, struct error *err)
 {
     texts_add_all(arena, &((struct qsub_job *)out)->features, text_words(arena, text, ":"));
     return 0;
 }
 
-/* "gpus:2", which is how TORQUE itself keeps a gpus= outside nodes=. */
+/* Reads "gpus:2", the form in which TORQUE stores a gpus= that is outside nodes=. */
 int parse_moab_gres(struct arena *arena, const char *text, void *out, struct error *err)
 {
     const char *name = text_until(arena, text, ":+");
@@ -261,7 +263,7 @@ int parse_job_memory(struct arena *arena, const char *text, void *out, struct er
     return 0;
 }
 
-/* What divides evenly is stated for each node, so that it grows with --nodes. */
+/* A total that divides evenly among the nodes is stated per node, so that it grows with --nodes. */
 static void share_out(int64_t total, int64_t nodes, int64_t *per_node, int64_t *in_all)
 {
     if (nodes > 0 && total % nodes == 0)

@@ -1,3 +1,6 @@
+/* Turns what a header states per node, task, CPU or GPU into totals, by Slurm's rules. Each total
+ * can depend on the ones before it, in the order nodes, tasks and GPUs, CPUs, memory. The "bases"
+ * record what each total was stated per, so that it can follow a later change. */
 #include "script/request.h"
 
 #include <string.h>
@@ -18,18 +21,19 @@ void request_add_line(struct arena *arena, struct request *request, struct heade
     FOR_EACH (old, request->lines)
         if (!text_equal(old->option, line.option) || (more && !text_equal(old->value, line.value)))
             LIST_ADD(arena, kept, *old);
-    if (!line.value || *line.value) /* an empty value takes an option back */
+    if (!line.value || *line.value) /* an empty value cancels the option */
         LIST_ADD(arena, kept, line);
     request->lines = kept;
 }
 
-/* The first that is stated. */
+/* FIRST if it is stated, else SECOND. */
 static int64_t either(int64_t first, int64_t second)
 {
     return first ? first : second;
 }
 
-/* Stops past every limit, so that spec_check() refuses it before it could overflow. */
+/* Multiplies, but stops at a value above every limit: spec_check() then refuses the job, and
+ * nothing overflows. */
 static int64_t times(int64_t a, int64_t b)
 {
     const int64_t too_much = 2 * LIMIT_MEM_MIB;
@@ -52,7 +56,8 @@ static int64_t count_nodes(const struct request *asked)
                                                                      : 0;
 }
 
-/* Slurm takes more nodes for a total of tasks or GPUs that one cannot hold. */
+/* Slurm spreads a total of tasks or GPUs over more nodes if it does not fit on one. Returns the
+ * most nodes that the job may then take, or 0 if its number of nodes is fixed. */
 static int64_t count_most_nodes(const struct request *asked, const struct resources *total,
                                 bool has_own_gpus)
 {
@@ -140,8 +145,9 @@ static struct texts features_of(struct arena *arena, const struct request *asked
     return features;
 }
 
-/* What NAMES say of GPUs holds on every site. With ANY_ONE of them enough, a size counts only if
- * all have one. */
+/* Reads GPU models and memory sizes from the NAMES of features or queues, so that they apply on
+ * every cluster. If ANY_ONE of the names is enough, a size counts only if every named model has
+ * one. */
 static void read_gpu_names(struct arena *arena, struct texts names, bool any_one,
                            struct resources *total)
 {
@@ -170,8 +176,9 @@ static struct texts queues_of(struct arena *arena, const struct request *asked)
     return queues;
 }
 
-/* Of several partitions, each must name a GPU, since any will do. Returns whether
- * nothing else did. */
+/* Reads GPU models and sizes from the names of the job's partitions. The job may run in any of
+ * them, so this applies only if each names a GPU. Returns whether the partitions were all that
+ * named one. */
 static bool read_queues(struct arena *arena, const struct request *asked, struct resources *total)
 {
     struct texts queues = queues_of(arena, asked);
@@ -241,8 +248,9 @@ void request_name_gpus(struct arena *arena, const struct resources *overrides,
     texts_sort(&total->gpu_models);
 }
 
-/* A line for GPUs that comes to none would only make a CPU job count as a GPU job. PBS has no line
- * for a constraint, so each of a node's properties that is not about GPUs becomes one. */
+/* Copies the request's lines into the header. A line that asks for zero GPUs is dropped, since it
+ * would only make a CPU job count as a GPU job. PBS has no option like --constraint, so each node
+ * property that is not about GPUs becomes a line of its own. */
 static void list_lines(struct arena *arena, const struct request *asked, struct header *header)
 {
     struct header_lines *lines = &header->lines;
@@ -312,7 +320,8 @@ void request_total(struct arena *arena, const struct request *asked,
     total->time_s = either(overrides->time_s, asked->time_s);
     total->whole_nodes = asked->exclusive || takes_all_gpus;
 
-    /* The size in "v100-32g" belongs to that model, so another model replaces both. */
+    /* The memory size in "v100-32g" belongs to that model, so --gpu replaces both model and
+     * size. */
     if (overrides->gpu_models.count == 0)
         describe_gpus(arena, asked, header);
     request_name_gpus(arena, overrides, total);

@@ -1,4 +1,4 @@
-/* A request as a header states it: by node, by task, by CPU or by GPU. 0 is "not stated". */
+/* A request as a header states it: per node, task, CPU or GPU. 0 means "not stated". */
 #ifndef CLI_SCRIPT_REQUEST_H
 #define CLI_SCRIPT_REQUEST_H
 
@@ -26,21 +26,22 @@ struct request {
     int64_t time_s;
     struct array_line array;
     bool longest, exclusive, ignores_pbs;
-    bool is_bare_select; /* which gives whole nodes at some sites */
+    bool is_bare_select; /* a select= without CPUs or memory; whole nodes at some sites */
     struct line_list lines;
     struct course course;
-    bool task_per_cpu; /* if it has tasks, or several nodes */
+    bool task_per_cpu; /* TORQUE: one task per CPU, given tasks or several nodes */
     const char *constraint;
 
     struct texts variables, warnings, unused;
-    const struct directive *directive; /* that is being read */
+    const struct directive *directive; /* the directive that is being read */
 };
 
-/* In the tables of options, the kind of one that is no line for a scheduler: Berth carries it out,
- * or its parser adds the lines. */
+/* In the tables of options, the kind of an option that is not passed to a scheduler as a line.
+ * Either Berth carries the option out, or the option's parser adds the lines itself. */
 #define BY_BERTH (-1)
 
-/* Adds a line, in place of any earlier of that option unless MORE. */
+/* Adds a line, which replaces any earlier line of the same option. With MORE, it replaces only a
+ * line that also has the same value. */
 void request_add_line(struct arena *arena, struct request *request, struct header_line line,
                       bool more);
 
@@ -51,13 +52,14 @@ void request_warn(struct arena *arena, struct request *request, const char *prob
 void request_name_gpus(struct arena *arena, const struct resources *overrides,
                        struct resources *total);
 
-/* What no figure equals, so that its lines are translated. */
+/* A value for header_lines.stated that equals no real quantity. The header's lines for that
+ * resource then count as outdated, and are written anew from the job's totals. */
 #define RESTATED (-1)
 
-/* Marks the figures that an option of Berth's has GIVEN in place of the header's. */
+/* Marks as RESTATED each resource that was GIVEN with one of Berth's own options. */
 void request_restate(const struct resources *given, struct header_lines *lines);
 
-/* Works out the totals. */
+/* Fills in HEADER from the request, with the totals of nodes, tasks, GPUs, CPUs and memory. */
 void request_total(struct arena *arena, const struct request *request,
                    const struct resources *overrides, struct header *header);
 

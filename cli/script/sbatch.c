@@ -22,7 +22,7 @@ struct sbatch_option {
         UNKNOWN,
     } takes;
     int kind;        /* an enum line_kind, or BY_BERTH */
-    parse_fn *parse; /* NULL for one that Berth need not understand */
+    parse_fn *parse; /* NULL if Berth does not need the option's value */
     size_t offset;
 };
 
@@ -33,7 +33,8 @@ static int refuse_question(struct arena *arena, const char *text, void *out, str
 
 #define AT(member) offsetof(struct request, member)
 
-/* One that is not here is taken to be a plugin's or a later version's, and is Slurm's own. */
+/* An option that is not in this table is assumed to come from a plugin or a later Slurm, and is
+ * passed only to Slurm. */
 static const struct sbatch_option options[] = {
     { "nodes", 'N', VALUE, LINE_NODES, parse_node_range },
     { "ntasks", 'n', VALUE, LINE_TASKS, parse_positive, AT(tasks) },
@@ -92,14 +93,15 @@ static const struct sbatch_option options[] = {
     { "version", 'V', SWITCH, BY_BERTH, refuse_question },
     { "usage", 0, SWITCH, BY_BERTH, refuse_question },
 
-    /* A job has its login environment and limits there, and is cancelled if a dependency fails. */
+    /* These need no action: a job always gets the environment and limits of a login on the cluster,
+     * and is cancelled if a dependency fails. */
     { "get-user-env", 0, OPTIONAL, BY_BERTH },
     { "propagate", 0, OPTIONAL, BY_BERTH },
     { "kill-on-invalid-dep", 0, VALUE, BY_BERTH },
     { "verbose", 'v', SWITCH, BY_BERTH },
 
-    /* These say when and where it runs, or how srun lays out its tasks, and not
-     * what it computes. */
+    /* These affect when and where the job runs, or how srun lays out its tasks, but not what the
+     * job computes. */
     { "sockets-per-node", 0, VALUE, LINE_HARMLESS, parse_positive, AT(sockets_per_node) },
     { "acctg-freq", 0, VALUE, LINE_HARMLESS },
     { "comment", 0, VALUE, LINE_HARMLESS },
@@ -177,7 +179,7 @@ static int take_unknown(struct arena *arena, const char *name, const struct sbat
     return 0;
 }
 
-/* A long option may be cut to any start that no other shares. */
+/* As in sbatch, a long option may be shortened to any prefix that no other option has. */
 static int find_long(struct arena *arena, const char *name, const struct sbatch_option **found,
                      struct error *err)
 {
@@ -199,7 +201,7 @@ static int find_long(struct arena *arena, const char *name, const struct sbatch_
     return 0;
 }
 
-/* VALUE gets what is attached to the option, or NULL. */
+/* VALUE gets the text that is attached to the option, as in "-N2" or "--nodes=2"; or NULL. */
 static int find_option(struct arena *arena, const char *word, const struct sbatch_option **found,
                        const char **value, struct error *err)
 {

@@ -184,7 +184,7 @@ int refuse_file(struct arena *arena, const char *text, void *out, struct error *
                 text);
 }
 
-/* "=user" still shares a node with one's own jobs. */
+/* --exclusive=user still shares a node with the user's own jobs, so it is not a whole node. */
 int parse_exclusive(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct request *request = out;

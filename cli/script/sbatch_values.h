@@ -4,26 +4,26 @@
 
 #include "script/request.h"
 
-/* Into an int64_t. */
+/* A parser into an int64_t. */
 
 parse_fn parse_sbatch_memory; /* MiB, or NONE for "0" */
 
-/* Into a const char *. */
+/* A parser into a const char *. */
 parse_fn parse_sbatch_path;
 
-/* Into a bool: whether it is "append". */
+/* A parser into a bool: whether the mode is "append". */
 parse_fn parse_open_mode;
 
-/* Into a struct gpu_ask: "[type:]count". */
+/* A parser of "[type:]count" into a struct gpu_request. */
 parse_fn parse_gpus;
 
-/* Into the whole struct request. */
+/* Parsers into a whole struct request. */
 parse_fn parse_node_range;  /* "2-4" or "2,4,8" */
-parse_fn parse_sbatch_time; /* in whole minutes */
+parse_fn parse_sbatch_time; /* rounds up to whole minutes, as Slurm does */
 parse_fn parse_gres, parse_tres_per_task, parse_exclusive, parse_nodelist;
 
-/* Into nothing. */
+/* Parsers that only check, and store nothing. */
 parse_fn parse_hosts;
-parse_fn refuse_file; /* for an option that sbatch would read a file for */
+parse_fn refuse_file; /* for an option whose value is a file that sbatch would read */
 
 #endif

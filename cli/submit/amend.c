@@ -7,9 +7,9 @@
 #include "script/request.h"
 #include "submit/workdir.h"
 
-#define ANY "any" /* lifts what --gpu, --cluster or --offer said before */
+#define ANY "any" /* as the value of --gpu, --cluster or --offer, removes that restriction */
 
-/* The old assignments that none of the new ones names, and then the new. */
+/* The OLD assignments (NAME=VALUE) whose names are not in NEW, and then all of NEW. */
 static struct texts overlay(struct arena *arena, struct texts old, struct texts new)
 {
     struct texts names = { 0 }, all = { 0 };
@@ -23,7 +23,7 @@ static struct texts overlay(struct arena *arena, struct texts old, struct texts 
     return all;
 }
 
-/* The assignments or names that none of the OTHERS names. */
+/* The items of ALL whose names are not in OTHERS. An item is NAME or NAME=VALUE. */
 static struct texts without(struct arena *arena, struct texts all, struct texts others)
 {
     struct texts left = overlay(arena, all, others);
@@ -32,7 +32,8 @@ static struct texts without(struct arena *arena, struct texts all, struct texts 
     return left;
 }
 
-/* What a flag outdates, beyond its own member. */
+/* Clears what merging the flags over the OLD spec could not: a member that a flag sets to zero, and
+ * members that a flag makes obsolete, such as the files of a job that gets --here. */
 static void make_way(struct spec *old, const struct job_settings *given)
 {
     const struct resources *asked = &given->spec.resources;
@@ -69,7 +70,8 @@ static void make_way(struct spec *old, const struct job_settings *given)
         old->tasks.only = NULL;
 }
 
-/* Those lines are then translated, and the figure is no longer counted as they count it. */
+/* Where a resource no longer equals what the header's lines state, it is from now on a plain total,
+ * and no longer counted per node, task or GPU. */
 static void drop_outdated_bases(struct spec *spec)
 {
     struct header_lines *lines = &spec->needs.lines;
@@ -81,7 +83,7 @@ static void drop_outdated_bases(struct spec *spec)
         lines_are_outdated(lines, LINE_MEMORY, asked) ? IN_ALL : lines->bases.memory;
 }
 
-/* A spec need not have the lines of its script's header: another program may have made it. */
+/* Reads the header's lines into a spec that lacks them, as one that another program made may. */
 static void find_lines(struct arena *arena, struct spec *spec)
 {
     struct header header;
@@ -96,7 +98,7 @@ static void find_lines(struct arena *arena, struct spec *spec)
     drop_outdated_bases(spec);
 }
 
-/* Where the header's memory is for each node, so is the memory that takes its place. */
+/* Applies the GIVEN resources. If the header states memory per node, then --mem is per node too. */
 static void change_figures(struct arena *arena, struct resources given, struct spec *spec)
 {
     struct header_lines *lines = &spec->needs.lines;
@@ -120,7 +122,8 @@ static void change_figures(struct arena *arena, struct resources given, struct s
     lines->bases.memory = memory == PER_NODE ? PER_NODE : lines->bases.memory;
 }
 
-/* A spec's JSON has only what is set, so that of the flags can be laid over the old one's. */
+/* A spec's JSON has only the members that are set, so the JSON of the flags can be merged over the
+ * JSON of the old spec. */
 int amend_spec(struct arena *arena, const struct job_settings *given, struct spec *spec,
                struct error *err)
 {
@@ -154,7 +157,9 @@ int amend_spec(struct arena *arena, const struct job_settings *given, struct spe
     return 0;
 }
 
-/* Who has a key does not trust the server, so it must not choose which variables it is sent. */
+/* A user who has a signing key does not trust the server. So a spec that this key did not sign must
+ * not choose which of the user's variables are sent as secrets: the user must name each one
+ * again. */
 int amend_fetch(struct session *session, struct reference id, const struct spec *given,
                 struct draft *draft, struct error *err)
 {
@@ -188,7 +193,8 @@ static bool has_line(struct line_list list, const struct header_line *wanted)
     return false;
 }
 
-/* The options that were typed after `berth sbatch` are in neither header, and stay. */
+/* Gives the spec the lines of the NEW header. The lines of HAD that the OLD header lacks were typed
+ * after `berth sbatch`, and they stay. */
 static void follow_lines(struct arena *arena, struct header_lines had, const struct header *old,
                          const struct header *new, struct spec *spec)
 {

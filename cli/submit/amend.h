@@ -4,22 +4,25 @@
 
 #include "submit/draft.h"
 
-/* The job_settings to start from: 0 is a value that can be given. */
+/* The defaults of job_settings for these commands. NONE marks "not given" where 0 is a valid
+ * value. */
 #define AMEND_DEFAULTS                                                                             \
     {                                                                                              \
         .spec = {.resources.gpus = NONE, .policy = { .retry = NONE, .resume = NONE } }             \
     }
 
-/* Fills in the draft's spec and signing from that job. It is not held, whatever that job was. */
+/* Fills in the draft's spec and signing from the job ID. The new spec is never held, even if that
+ * job was. */
 int amend_fetch(struct session *session, struct reference id, const struct spec *given,
                 struct draft *draft, struct error *err);
 
-/* Lays the GIVEN options over the spec. Its other figures keep their meaning: those that its header
- * states for each node, task, CPU or GPU follow the change. */
+/* Applies the GIVEN options to the spec. A resource that was not given, and that the header states
+ * per node, task, CPU or GPU, is scaled to match the change. */
 int amend_spec(struct arena *arena, const struct job_settings *given, struct spec *spec,
                struct error *err);
 
-/* What has changed in the script's header changes in the request, and the rest stays as it was. */
+/* Replaces the spec's script. What differs between the old header and the new one changes in the
+ * spec too, and the rest of the spec stays as it was. */
 int amend_script(struct arena *arena, struct spec *spec, const char *script, struct error *err);
 
 #endif

@@ -43,7 +43,7 @@ static bool read_delay(struct arena *arena, const char *text, int64_t *seconds)
     return read_duration(text, seconds);
 }
 
-/* A time of day that has passed is tomorrow's. */
+/* A time of day that has already passed means that time tomorrow. */
 static bool read_clock(const char *text, int64_t *moment)
 {
     static const char *const named[][2] = { { "midnight", "0:00" },
@@ -69,7 +69,7 @@ static bool read_clock(const char *text, int64_t *moment)
     return false;
 }
 
-/* A day without a year that has passed is next year's. */
+/* A date without a year that has already passed means that date next year. */
 static bool read_day(const char *text, int64_t *moment)
 {
     static const char *const formats[] = { "%m/%d/%y", "%m/%d/%y-%H:%M", "%m/%d/%y-%H:%M:%S",
@@ -115,7 +115,8 @@ int parse_begin(struct arena *arena, const char *text, void *out, struct error *
                   text, "now+2hours, 16:00, tomorrow or 2027-03-01T08:00", moment, err);
 }
 
-/* If the time has passed, the largest part that was left out moves on. */
+/* As in qsub, a time that has passed means the next day, month or year: the smallest of those that
+ * the text leaves out. */
 int parse_qsub_begin(struct arena *arena, const char *text, void *out, struct error *err)
 {
     static const char *const formats[] = { "%H%M", "%d%H%M", "%m%d%H%M", "%y%m%d%H%M",

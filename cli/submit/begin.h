@@ -4,7 +4,7 @@
 
 #include "berth/base/units.h"
 
-/* Into an int64_t moment; NONE for "now". */
+/* Parsers into an int64_t time in milliseconds. A time that is not in the future gives NONE. */
 parse_fn parse_begin;      /* "now+2hours", "2h", "16:00", "tomorrow", "2027-03-01T08:00" */
 parse_fn parse_qsub_begin; /* "[[[[CC]YY]MM]DD]hhmm[.SS]" */
 

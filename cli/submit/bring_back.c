@@ -29,7 +29,7 @@ static int bring_files(struct bringer *self, const struct fetch_view *fetch,
     return 0;
 }
 
-/* The small files have come by themselves, and the rest must be asked for. */
+/* The agent has already sent the job's small files to the server. Any others must be asked for. */
 static int bring_job(struct bringer *self, int64_t id, const struct destination *to,
                      struct error *err)
 {
@@ -50,7 +50,7 @@ static int bring_job(struct bringer *self, int64_t id, const struct destination 
 
 /* A job or group of the chain. */
 struct link {
-    struct job_views jobs; /* the last to end comes first */
+    struct job_views jobs; /* the job that ended last comes first */
     bool side_by_side;
 };
 
@@ -66,7 +66,8 @@ static int compare_links(const void *a, const void *b)
     return (x < y) - (x > y);
 }
 
-/* The newest comes first. A colleague's job gives no files. */
+/* Finds LAST and all jobs and groups whose files it took, directly or not, with the newest first.
+ * Another member's job passes on no files, so it is left out. */
 static int find_chain(struct session *session, struct reference last, struct links *chain,
                       struct error *err)
 {
@@ -105,7 +106,8 @@ static int find_chain(struct session *session, struct reference last, struct lin
     return 0;
 }
 
-/* The user may have had an earlier job's files already, and changed them. */
+/* Only the newest job or group overwrites local files. The user may already have downloaded an
+ * earlier job's files, and edited them. */
 int bring_back(struct session *session, struct reference id, struct error *err)
 {
     struct arena *arena = session->arena;

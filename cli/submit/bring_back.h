@@ -5,8 +5,8 @@
 #include "berth/model/spec.h"
 #include "client/session.h"
 
-/* Leaves the current folder as if that job or group, and those whose files it took, had
- * run in it. */
+/* Downloads what the job or group ID wrote, and what the jobs whose files it took wrote. The
+ * current folder then looks as if they had all run in it. */
 int bring_back(struct session *session, struct reference id, struct error *err);
 
 #endif

@@ -9,7 +9,8 @@
 #include "client/group.h"
 #include "submit/workdir.h"
 
-/* "2147420003_7" and "2147420003[7].berth" are the task of index 7. */
+/* Reads TEXT as an id of Berth's. "2147420003_7" and "2147420003[7].berth" name the task with index
+ * 7 of that array. */
 static int find_berths(struct session *session, const char *text, struct reference *id,
                        struct error *err)
 {
@@ -33,7 +34,7 @@ static int find_berths(struct session *session, const char *text, struct referen
     return fail(err, ERROR_NOT_FOUND, "%s has no task %s", whole, index);
 }
 
-/* Adds the job that has this id of Berth's, if it is the member's. */
+/* If TEXT is Berth's id of one of this member's jobs, adds that job to IDS. */
 static int match_berths(struct session *session, const char *text, struct texts *ids,
                         struct error *err)
 {
@@ -70,7 +71,7 @@ static int find_either(struct session *session, const char *text, struct texts *
         LIST_ADD(arena, places, *id);
         LIST_ADD(arena, described, text_format(arena, "Berth's %s", *id));
     }
-    FOR_EACH (job, jobs) { /* the tasks of an array that was sent without Berth count as one */
+    FOR_EACH (job, jobs) { /* the tasks of an array sent without Berth count as one match */
         const char *id = format_integer(arena, job->id);
         const char *place =
             job_is_direct(job) && strpbrk(job->scheduler_id, "_[") ? job->cluster : id;

@@ -1,3 +1,6 @@
+/* The flags of a job, and the steps from those flags and a script to a draft. draft_source() is the
+ * main path. Flags win over the script's header. Nothing is uploaded here: upload.c and send.c do
+ * that. */
 #include "submit/draft.h"
 
 #include <stdlib.h>
@@ -30,7 +33,8 @@ static int parse_option(struct arena *arena, const char *text, void *out, struct
     return check_option(text, err) < 0 ? -1 : parse_texts(arena, text, out, err);
 }
 
-/* A value would end up in the shell's history, so it is not even quoted back. */
+/* A secret's value on the command line would end up in the shell's history, so only a name is
+ * accepted. The error does not quote the text. */
 static int parse_secret(struct arena *arena, const char *text, void *out, struct error *err)
 {
     if (strchr(text, '='))
@@ -45,7 +49,7 @@ static int parse_secret(struct arena *arena, const char *text, void *out, struct
 
 static int parse_after(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    struct texts ids = text_words(arena, text, ",:" BLANKS); /* as `submit` prints a group's, too */
+    struct texts ids = text_words(arena, text, ",:" BLANKS); /* `submit` prints one id per line */
 
     struct reference id;
 
@@ -70,7 +74,7 @@ static int parse_takes(struct arena *arena, const char *text, void *out, struct 
     return parse_texts(arena, text, out, err);
 }
 
-/* Into the whole spec. */
+/* Parses --time into a whole struct spec. */
 static int parse_limit(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct spec *spec = out;
@@ -88,14 +92,15 @@ static int parse_preference(struct arena *arena, const char *text, void *out, st
                                                              : parse_text(arena, text, out, err);
 }
 
-/* Unlike a header's, it may go to the script itself. */
+/* Unlike --signal in a header, this signal goes to the batch script itself by default, as with
+ * sbatch's "B:". */
 static int parse_signal(struct arena *arena, const char *text, void *out, struct error *err)
 {
     *(const char **)out = strchr(text, ':') ? text : text_format(arena, "B:%s", text);
     return parse_warning(arena, text, &(struct warning){ 0 }, err);
 }
 
-/* No model has so small a number for its name. */
+/* No GPU model is named by one or two digits, so such a value was meant for --gpus. */
 static int parse_models(struct arena *arena, const char *text, void *out, struct error *err)
 {
     if (strlen(text) <= 2 && text_made_of(text, DIGITS))
@@ -187,7 +192,8 @@ const struct flag job_flags[] = {
 
 const struct job_settings job_defaults = { .spec.resources.gpus = NONE };
 
-/* A script keeps its place in the folder, so that it finds what lies beside it. */
+/* The script's path within the job's folder. A script inside that folder keeps its path, so that it
+ * finds the files beside it. Any other script goes into .berth/. */
 static const char *place_in_folder(struct arena *arena, const struct job_source *source,
                                    const struct scan *scan)
 {
@@ -210,8 +216,8 @@ int draft_read_script(struct arena *arena, const char *path, const char **text, 
     if (!*text_trim(arena, *text))
         return fail(err, ERROR_INVALID, "%s is empty", path);
 
-    /* sbatch refuses any script without one. We can tell what a shell script means,
-     * but not these. */
+    /* sbatch refuses any script without a #! line. Berth runs such a script with a shell, which
+     * would be wrong for these languages. */
     const char *dot = text_or(strrchr(path_base(path), '.'), "");
 
     if (!text_after(*text, "#!")
@@ -232,7 +238,8 @@ static void warn(struct arena *arena, const char *path, const struct header *hea
                  texts_join(arena, header->unused, ", "));
 }
 
-/* A script may well have such an option of its own, so only a person at a terminal is told. */
+/* Points out an option of Berth's that comes after the script, and so goes to the script. The
+ * script may really have such an option, so the note is printed only on a terminal. */
 static void note_late_option(const struct invocation *call)
 {
     struct texts ours = TEXTS("--gpus", "--time", "--cluster", "--array", "--sweep", "--after",
@@ -246,7 +253,8 @@ static void note_late_option(const struct invocation *call)
     }
 }
 
-/* Who sets the index of an array's script wants that one task. */
+/* Whether the user has set an array's index with --set. That means they want that one task, and not
+ * the whole array. */
 static bool names_an_index(const struct spec *given)
 {
     FOR_EACH (variable, given->variables)
@@ -274,7 +282,8 @@ bool names_predecessors(const struct job_settings *settings)
     return policy->after.count + policy->after_any.count + policy->after_fail.count > 0;
 }
 
-/* With one task at a time in one folder, each finds what the last has left. */
+/* Whether the header's array is limited to one task at a time, with "%1". Under sbatch each such
+ * task finds the files that the task before it left, so Berth runs the tasks as a chain. */
 static bool is_a_chain(const struct spec *given, const struct header *header)
 {
     return !given->tasks.array && !names_an_index(given) && given->tasks.pack <= 1

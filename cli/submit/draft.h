@@ -1,4 +1,5 @@
-/* From the command line of `submit` or `run` to a job's spec. */
+/* A draft is a job that is ready to be sent: its spec, its secrets and the list of its files. This
+ * makes one from the command line of `submit` or `run`. */
 #ifndef CLI_SUBMIT_DRAFT_H
 #define CLI_SUBMIT_DRAFT_H
 
@@ -11,25 +12,25 @@
 #include "submit/sign.h"
 
 struct job_settings {
-    struct spec spec; /* as far as the flags give it; they win over the script's header */
+    struct spec spec; /* what the flags give; they win over the script's header */
     bool dry_run, here, notify, large;
     struct texts from, without;
 };
 
 struct draft {
-    struct spec spec; /* it lacks only its files and credential files */
+    struct spec spec; /* complete but for the digests of its files and credentials */
     struct secrets secrets;
     struct signing signing;
-    struct scan scan; /* empty for a job that runs in place */
-    bool is_here;     /* it runs in the current folder, or in a copy of it */
+    struct scan scan; /* empty for a job with --here or --chdir */
+    bool is_here;     /* the job runs in the current folder, or in a copy of it */
     bool may_be_large;
-    struct course course; /* of its header */
+    struct course course; /* from the script's header */
 
-    /* Once it is packed. */
+    /* draft_pack() fills in the rest. */
     struct fetched_files fetched;
-    struct manifest earlier; /* of the same folder */
+    struct manifest earlier; /* the manifest of the same folder when it was last sent */
     struct piece_index *index;
-    int credential_archive; /* its temporary file */
+    int credential_archive; /* the descriptor of a temporary file */
 };
 
 /* The members of a struct command that takes a job. */
@@ -38,38 +39,42 @@ struct draft {
     .flags = job_flags, .settings_size = sizeof(struct job_settings), .defaults = &job_defaults,   \
     .passes_rest = true
 
-/* What a job asks for and where; and with those, all the flags of a batch job. */
+/* request_flags say what a job asks for and where it may run. job_flags include those, and add the
+ * flags that only a batch job has. */
 extern const struct flag request_flags[], job_flags[];
 extern const struct job_settings job_defaults;
 
-/* Whether an option names jobs for it to come after. */
+/* Whether --after, --after-any or --after-fail was given. */
 bool names_predecessors(const struct job_settings *settings);
 
 /* Takes the values of the spec's secrets from the environment. */
 int draft_secrets(struct arena *arena, struct draft *draft, struct error *err);
 
-/* The text of a script, if it is fit to be one. */
+/* Reads a script. Refuses an empty one, and one in a language such as Python that has no #!
+ * line. */
 int draft_read_script(struct arena *arena, const char *path, const char **text, struct error *err);
 
-/* For a spec that has its chain: scans the current folder, and sets where the job starts in it. */
+/* Scans the current folder, and sets the subfolder that the job starts in. The spec must already
+ * name the jobs whose files it takes. */
 int draft_scan(struct session *session, const struct job_settings *settings, struct draft *draft,
                struct error *err);
 
 /* What a job runs. */
 struct job_source {
-    const char *path;   /* of the script, or a name for one that is no file; NULL for a command */
+    const char *path;   /* the script's path, or a name such as "wrap"; NULL for a command */
     const char *script; /* "" for a command */
     struct texts argv;
     const struct typed_options *typed; /* or NULL */
     bool is_a_file;
 };
 
-/* Reads its header, scans the folder, prints any warnings, and opens the session. */
+/* Makes the draft: reads the source's header, opens the session, scans the folder, and prints any
+ * warnings. */
 int draft_source(struct arena *arena, const struct job_settings *settings,
                  const struct job_source *source, struct session *session, struct draft *draft,
                  struct error *err);
 
-/* The same for the arguments of a command that TAKES_A_JOB. */
+/* As draft_source(), for the arguments of a command that TAKES_A_JOB. */
 int draft_job(const struct invocation *call, struct session *session, struct draft *draft,
               struct error *err);
 

@@ -21,7 +21,7 @@ static const char *label_of(struct arena *arena, const struct choice_view *choic
                               : choice->cluster;
 }
 
-/* Not a table: a reason must never be cut. */
+/* Not printed as a table, which would cut long reasons short. */
 static void print_choices(struct arena *arena, struct choice_views choices)
 {
     FOR_EACH (choice, choices) {

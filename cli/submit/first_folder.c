@@ -13,7 +13,9 @@ static const char *below(const char *folder, const char *path)
     return rest && (!*rest || *rest == '/') ? rest : NULL;
 }
 
-/* PBS starts a script in $HOME, so its `cd project` means the folder that it is sent from. */
+/* PBS starts a script in $HOME, so scripts often begin with `cd project`. If the first cd leads to
+ * the folder that the job is sent from, it becomes `cd "$PBS_O_WORKDIR"`, which leads to the
+ * copy. */
 static void redirect_cd(struct arena *arena, struct spec *spec)
 {
     const char *own = below(path_real(arena, text_or(getenv("HOME"), "")), path_real(arena, "."));

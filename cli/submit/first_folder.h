@@ -1,11 +1,13 @@
-/* The folder that a script starts in, where its header or its habits name one on this machine. */
+/* The folder that a script starts in, where its header or its first `cd` names a folder on this
+ * machine. */
 #ifndef CLI_SUBMIT_FIRST_FOLDER_H
 #define CLI_SUBMIT_FIRST_FOLDER_H
 
 #include "berth/model/spec.h"
 #include "files/scan.h"
 
-/* For a job that runs in a copy: such a folder that lies in the SCAN becomes the copy's. */
+/* For a job that runs in a copy of the scanned folder. If the script's starting folder lies within
+ * the SCAN, the spec is changed to start in the same folder of the copy. */
 int first_folder_resolve(struct arena *arena, const struct scan *scan, struct spec *spec,
                          struct error *err);
 

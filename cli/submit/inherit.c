@@ -26,12 +26,12 @@ static bool is_of_this_machine(const char *name)
         TEXTS("HOME", "USER", "LOGNAME", "SHELL", "LANG", "TERM", "DISPLAY", "HOST", "TZ", "TMP",
               "TEMP", "WORK", "STORE", "PROJECT", "VIRTUAL_ENV", "CUDA_ROOT");
     bool is_own_path = strstr(name, "_PATH") && !strstr(name, "LIBRARY") && !strstr(name, "INCLUDE")
-                       && !strstr(name, "CUDA"); /* DATA_PATH */
+                       && !strstr(name, "CUDA"); /* such as DATA_PATH */
 
     return texts_have(names, name) || (!is_own_path && text_has_any(name, parts, COUNT(parts)));
 }
 
-/* Each "$NAME" and "${NAME" outside comments. */
+/* Adds each variable that is set here and appears as "$NAME" or "${NAME" outside a comment line. */
 static void add_names_read(struct arena *arena, const char *script, struct texts *names)
 {
     struct texts lines = text_words(arena, script, "\n");

@@ -1,14 +1,16 @@
-/* The caller's variables that a job gets, where its header or its command asks for that. */
+/* Which of the user's environment variables a job gets, under options such as --export and -v. */
 #ifndef CLI_SUBMIT_INHERIT_H
 #define CLI_SUBMIT_INHERIT_H
 
 #include "script/header.h"
 
-/* False for what describes the caller's own shell, host or job. */
+/* False for a variable that describes the user's own shell, host or job, such as $PWD or
+ * $SLURM_*. */
 bool variable_may_travel(const char *name);
 
-/* NAME=VALUE for each that the header names; and with ALL, for each that the script reads. What
- * belongs to one machine, such as $PATH or $SCRATCH, is left to the login on the cluster. */
+/* NAME=VALUE for each variable that the header names and, with ALL, for each that the script reads.
+ * Variables that belong to one machine, such as $PATH or $SCRATCH, are left for the login on the
+ * cluster to set. */
 struct texts inherit_variables(struct arena *arena, const struct header *header, const char *script,
                                bool all);
 

@@ -10,7 +10,7 @@
 
 #define MOST_NAMED 5
 
-/* The words of its command, its variables and its script's commands, any of which may be a path. */
+/* The words of the job's command, variables and script, any of which may be a path. */
 static struct texts words_of(struct arena *arena, const struct spec *spec)
 {
     struct texts lines = text_words(arena, text_or(spec->script.data, ""), "\n"), words = { 0 };
@@ -44,19 +44,20 @@ static int refuse_named_links(struct arena *arena, const struct spec *spec, stru
     return 0;
 }
 
-/* It is no shell. It reads up to the first program, which may make any file, and passes over what
- * is computed or conditional, and over whatever looks like an output. */
+/* A rough reading of a script, not a shell. It stops after the first real program, which might
+ * create any file. It skips paths that are computed or conditional, and paths that look like
+ * outputs. */
 struct reader {
     struct arena *arena;
     const struct scan *scan;
-    const char *folder; /* that the script is in by now, from the current one */
+    const char *folder; /* where the script's cd has led, from the current folder */
     struct texts made;
     bool has_stopped;
-    const char *found; /* from the root, or from the current folder if it lies outside that */
-    bool is_outside;
+    const char *found; /* a file that is read but not sent, relative to the root */
+    bool is_outside;   /* `found` is outside the root, and relative to the current folder */
 };
 
-/* Without "." and "..", from the root; NULL if it leads out of that. */
+/* PATH relative to the root, without "." and ".."; NULL if it leads out of the root. */
 static const char *from_root(const struct reader *self, const char *path)
 {
     struct texts parts =
@@ -85,7 +86,8 @@ static bool travels(const struct reader *self, const char *path)
     return !*path || text_equal(text_until(self->arena, path, "/"), ".git");
 }
 
-/* Naming such a link in .berthignore says that the job does not need it. */
+/* Whether PATH leads through a link to outside the root. Such a link gets here only if .berthignore
+ * names it, which says that the job does not need it. */
 static bool is_behind_link(const struct reader *self, const char *path)
 {
     const char *whole = path_join(self->arena, self->scan->root, path);
@@ -94,7 +96,7 @@ static bool is_behind_link(const struct reader *self, const char *path)
     return !text_after(real, path_join(self->arena, self->scan->root, ""));
 }
 
-/* The first file that a word with wildcards names, or the word. */
+/* The first file that matches a WORD with wildcards; else the WORD itself. */
 static const char *first_match(struct arena *arena, const char *word)
 {
     glob_t matches;
@@ -113,13 +115,16 @@ static bool has_any(struct arena *arena, const char *text, const char *words)
     return text_has_any(text_lower(arena, text), list.items, list.count);
 }
 
-/* LEAD is the option, variable or command that it belongs to. A folder may be for outputs. */
+/* Notes WORD as found if it names an input that exists here but is not sent. LEAD is the option,
+ * variable or command that WORD belongs to. A folder may be meant for outputs, so it counts only
+ * after `cd`, or after a LEAD that mentions data or input. */
 static void read_path(struct reader *self, const char *lead, const char *word)
 {
     struct arena *arena = self->arena;
 
+    /* After an option, a word with wildcards may be a pattern, as in `find -name`. */
     if (self->found || !*word || strchr("/~-", *word)
-        || strpbrk(word, *lead == '-' ? "$`{*?" : "$`{")) /* as in `find -name` */
+        || strpbrk(word, *lead == '-' ? "$`{*?" : "$`{"))
         return;
 
     const char *here = first_match(arena, path_join(arena, self->folder, word)),

@@ -1,3 +1,7 @@
+/* A submission must make one job, however often it is tried. So it has an idempotency key that
+ * outlives the command; see client/idempotent.h. If an earlier command's try turns out to have got
+ * through, this command reports that job and makes no second one, unless needs_new_job() says
+ * otherwise. */
 #include "submit/send.h"
 
 #include <inttypes.h>
@@ -41,7 +45,8 @@ static void write_call(struct arena *arena, struct draft *draft, struct call *ca
             text_format(arena, SECRETS_HEADER ": %s", base64_encode(arena, bytes_of(secrets))));
 }
 
-/* The job is offered first: the server may refuse it, or have these files already. */
+/* Posts the job before uploading its files: the server may refuse the job, or have the files
+ * already. */
 static int offer(struct session *session, struct once *once, struct draft *draft, struct call *call,
                  struct error *err)
 {
@@ -53,9 +58,10 @@ static int offer(struct session *session, struct once *once, struct draft *draft
     return call_once(session, once, call, err);
 }
 
-/* For the job that an earlier command made. Returns 1 if it no longer stands for this command's: it
- * was cancelled; or that command was interrupted, and its job has since ended without giving the
- * result of these very files. */
+/* RECEIPT names a job that an earlier command made. Returns 1 if this command should make a new job
+ * all the same. That is so if the job was cancelled. It is also so if the earlier command was
+ * interrupted, and its job has since ended without success, or had other files than this command
+ * has. */
 static int is_spent(struct session *session, bool was_interrupted, bool has_same_files,
                     const struct receipt *receipt, struct error *err)
 {
@@ -75,7 +81,7 @@ static int is_spent(struct session *session, bool was_interrupted, bool has_same
                && (state != JOB_SUCCEEDED || !has_same_files));
 }
 
-/* Returns 1 if an earlier try had got through, but is spent: this command then means a new job. */
+/* Returns 1 if an earlier command's try had got through, but the caller should send a new job. */
 static int send_once(struct session *session, const char *identity, struct draft *draft,
                      struct receipt *receipt, struct error *err)
 {
@@ -104,7 +110,7 @@ static int send_once(struct session *session, const char *identity, struct draft
         log_line("note: your last try got through after all, as job %s, so this is that job; run "
                  "this again if you want a second one",
                  receipt->id);
-    return 0; /* even if the check failed: the job exists, and its key is used up */
+    return 0; /* even if needs_new_job() failed: the job exists, and its key is used up */
 }
 
 int send_job(struct session *session, struct draft *draft, struct receipt *receipt,
@@ -112,8 +118,9 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
 {
     struct arena *arena = session->arena;
 
-    /* The files are not part of it: even a shell's `2>errors` changes them between two tries. Nor
-     * is a time to begin, which may be counted from now. */
+    /* The identity of the request leaves out the files, since even a shell's `2>errors` changes
+     * them between two tries. It also leaves out the time to begin, which may be counted from
+     * now. */
     struct spec lasting = draft->spec;
 
     lasting.policy.begin_at = 0;

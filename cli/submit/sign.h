@@ -1,5 +1,5 @@
-/* The user's key, and what it signs. Once they have one, it signs all that they submit; but never
- * what only the server says. */
+/* Signing jobs with the user's key. Once a user has a key, it signs all that they submit. It never
+ * signs a spec that came from the server, unless it had signed that spec before. */
 #ifndef CLI_SUBMIT_SIGN_H
 #define CLI_SUBMIT_SIGN_H
 
@@ -9,28 +9,29 @@
 struct signing {
     struct signer signer;  /* without a key, the job goes unsigned */
     const char *nonce;     /* the same for every try at one submission */
-    const char *from;      /* as in a signature */
-    const char *old_nonce; /* of the job that signing_resume() has found signed */
+    const char *from;      /* the nonce of the job whose folder this job shares; or NULL */
+    const char *old_nonce; /* the earlier job's nonce, if signing_resume() verified it */
 };
 
-/* Without MAKE, a user who has no key gets a signer that has none. */
+/* Loads the user's key. If there is none, MAKE creates one; without MAKE, the signer has no key. */
 int signer_load(struct arena *arena, bool make, struct signer *signer, struct error *err);
 
-/* If the job follows one that runs in place, ties it to that one's folder, which
- * the agent checks. */
+/* If the job comes after a signed job that runs in a folder of the user's own, puts that job's
+ * nonce into the signing. The agent checks it before it runs this job in the same folder. */
 int signing_follow(struct session *session, const struct spec *spec, struct signing *signing,
                    struct error *err);
 
-/* For a rerun, of the SPEC that the server gave for ID. If this key signed it, it is replaced by
- * the very one that was signed. If not, the signing loses its key. */
+/* For a rerun, where SPEC is what the server gave for the job ID. If the user's key signed that
+ * job, SPEC is replaced by the exact spec that was signed. If not, the new job goes unsigned. */
 int signing_resume(struct session *session, struct reference id, struct spec *spec,
                    struct signing *signing, struct error *err);
 
-/* The header that signs a submission of these bytes, or NULL. */
+/* The HTTP header that signs a submission of these bytes; NULL without a key. */
 const char *signing_header(struct arena *arena, struct signing *signing, struct bytes spec,
                            const struct secrets *secrets);
 
-/* Where to ask how it would be placed. That shows only the key: a signature could be run. */
+/* The route that says where a job would be placed. It is given only the public key, since a server
+ * that had a signature could run the job. */
 const char *signing_placements(struct arena *arena, const struct signing *signing);
 
 #endif

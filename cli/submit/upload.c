@@ -8,7 +8,8 @@
 #include "files/recall.h"
 #include "output/progress.h"
 
-/* The real paths of what links such as ".env -> conf/dev" lead to. */
+/* The real paths of the files that links with a credential's name lead to, as in ".env ->
+ * conf/dev". */
 static struct texts find_linked(struct arena *arena, const struct scan *scan)
 {
     struct texts targets = { 0 };
@@ -20,8 +21,10 @@ static struct texts find_linked(struct arena *arena, const struct scan *scan)
     return targets;
 }
 
-/* The EARLIER manifest has no credentials, so a file that is as it was there is none. A result
- * that came back as one is left out of a chain, where it would hide a later job's. */
+/* Divides the scanned files into ordinary FILES and CREDENTIALS. The EARLIER manifest has no
+ * credentials, so a file that is unchanged since then needs no check. A credential that `berth get`
+ * downloaded is left out of a job that takes earlier jobs' files, where it would hide a newer
+ * version from one of those jobs. */
 static int set_credentials_apart(struct arena *arena, const struct draft *draft,
                                  struct manifest earlier, struct fetched_files fetched,
                                  struct manifest *files, struct members *credentials,
@@ -67,7 +70,8 @@ static struct manifest changed_files(struct arena *arena, struct manifest files,
     return changed;
 }
 
-/* This comes before any file is read, so that a data set that is here by mistake costs no time. */
+/* This runs before any file is read, so that a data set that is in the folder by mistake costs no
+ * time. */
 static int refuse_large(struct arena *arena, const struct draft *draft, struct error *err)
 {
     struct manifest changed = changed_files(arena, draft->scan.files, draft->earlier);
@@ -156,7 +160,8 @@ int draft_credential_paths(struct arena *arena, const struct draft *draft, struc
     return 0;
 }
 
-/* The server most likely has what was sent last time, so a small change goes at once. */
+/* The server most likely has the pieces of the last submission, so the first request already
+ * carries the pieces that are new since then. */
 static int upload_tree(struct session *session, const struct draft *draft, struct error *err)
 {
     struct arena *arena = session->arena;

@@ -4,14 +4,15 @@
 
 #include "submit/draft.h"
 
-/* Gives the spec their digests. A file that is as it was last time is not read for that. */
+/* Puts the digests of the tree and of the credential archive into the spec. A file that is
+ * unchanged since the last submission is not read again. */
 int draft_pack(struct session *session, struct draft *draft, struct error *err);
 
-/* The first few files of its folder that are credentials. */
+/* The first few files in the draft's folder that are credentials. */
 int draft_credential_paths(struct arena *arena, const struct draft *draft, struct texts *paths,
                            struct error *err);
 
-/* For when the server lacks one of the two. */
+/* Uploads the tree and the credential archive. Called when the server says that it lacks either. */
 int draft_upload(struct session *session, struct draft *draft, struct error *err);
 
 #endif

@@ -23,8 +23,9 @@ struct own_agent {
 static const struct schema own_agent_schema = SCHEMA(FIELD(cluster));
 #undef RECORD
 
-/* The same path on another cluster may hold something else, so the cluster must be known: by an
- * agent on this very host, or by the one in the home folder, which a site's login nodes share. */
+/* The same path on another cluster may hold something else, so --here must know which cluster this
+ * is. An agent that runs on this host tells it. Failing that, the agent's folder in $HOME does,
+ * since a site's login nodes share their homes. */
 static int find_this_cluster(struct session *session, struct texts *clusters, struct error *err)
 {
     struct arena *arena = session->arena;
@@ -67,7 +68,7 @@ int outline_fetch(struct session *session, struct reference id, struct job_outli
     return 0;
 }
 
-/* A job that has not started yet must succeed, as with --after. */
+/* Adds a job of --from. If that job has not started yet, it must succeed first, as with --after. */
 static int add_source(struct session *session, const char *id, struct policy *policy,
                       struct error *err)
 {
@@ -108,7 +109,7 @@ struct references chain_ids(struct arena *arena, const struct policy *policy)
 {
     struct references ids = { 0 };
     struct texts named = policy_ids(arena, policy);
-    struct error ignored; /* the spec's check says so */
+    struct error ignored; /* spec_check() reports a bad id */
 
     if (policy->continues)
         LIST_ADD(arena, named, format_integer(arena, policy->continues));

@@ -6,18 +6,19 @@
 #include "client/session.h"
 #include "submit/draft.h"
 
+/* Whether --here or --chdir was given, so that no folder is uploaded. */
 bool runs_in_place(const struct job_settings *settings);
 
-/* Sets the spec's chdir, and the cluster that has that folder; and adds the jobs that --from and
- * --take name to its policy. */
+/* For --here, sets the spec's chdir and the cluster that has that folder. Also adds the jobs that
+ * --from and --take name to the spec's policy. */
 int place_resolve(struct session *session, const struct job_settings *settings, struct spec *spec,
                   struct error *err);
 
-/* The jobs and groups that it takes files from. */
+/* The jobs and groups whose files a job with this POLICY takes. */
 struct references chain_ids(struct arena *arena, const struct policy *policy);
 
-/* Returns 1 if one of them has a tar snapshot. Its paths are then from the folder that it was sent
- * from, and not from the top of the work tree. */
+/* Returns 1 if one of those jobs has a tar snapshot. The paths in such a snapshot are relative to
+ * the folder that the job was sent from, and not to the top of the work tree. */
 int chain_has_archive(struct session *session, const struct policy *policy, struct error *err);
 
 /* Who sent a job or group, and how far it has got. */

@@ -1,3 +1,6 @@
+/* A call passes three layers. exchange() makes one HTTP request with libcurl, call_any_server()
+ * tries the lab's servers in turn, and client_call() waits while the server says that it is busy.
+ * Whether to outlast an outage is up to the caller; see retry.h. */
 #include "berth/net/client.h"
 
 #include <curl/curl.h>
@@ -14,7 +17,7 @@
 
 #define YEAR_10000_S INT64_C(253402300800) /* curl reads years that milliseconds cannot hold */
 #define CONNECT_TIMEOUT_S 10L
-#define HASTY_CONNECT_TIMEOUT_S 4L /* while there is another server to turn to */
+#define HASTY_CONNECT_TIMEOUT_S 4L /* while another server is left to try */
 #define SILENCE_TIMEOUT_S (LIMIT_WAIT_S + 20L)
 #define BUSY_PATIENCE_MS (10 * SECOND_MS)
 #define ANSWER_LIMIT (64 * MIB)
@@ -23,10 +26,10 @@ struct client {
     CURL *curl;
     struct credentials credentials;
     struct texts urls;
-    size_t turn; /* among them */
+    size_t turn; /* the index in urls of the server to ask */
     char problem[CURL_ERROR_SIZE];
     bool needs_authority_file;
-    struct arena files; /* its own, since threads share the arena that their clients came from */
+    struct arena files; /* not the caller's arena, which several threads' clients may share */
 };
 
 static size_t receive(char *data, size_t one, size_t size, void *answer)
@@ -34,8 +37,8 @@ static size_t receive(char *data, size_t one, size_t size, void *answer)
     return buf_add(answer, data, size) ? size : 0;
 }
 
-/* A libcurl that was built elsewhere, as in the portable tarball, does not know where this system
- * keeps its authorities. */
+/* A libcurl that was built on another system, as for the portable tarball, does not know where this
+ * system keeps its CA certificates. */
 static void find_system_bundle(CURL *curl)
 {
     const char *built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
@@ -63,8 +66,9 @@ static bool trust_from_memory(CURL *curl, const char *authority)
 #endif
 }
 
-/* libcurl reads the file again for each connection. It has no name, so that nobody can replace it,
- * and no cleaner of /tmp takes it from an agent that runs for months. */
+/* libcurl reads the authority's file again for each connection. The file is unlinked, so that
+ * nobody can replace it, and no cleaner of /tmp can delete it under an agent that runs for
+ * months. */
 static int trust_from_file(struct client *client, struct error *err)
 {
     int fd = file_open_temporary(&client->files, err);
@@ -87,7 +91,7 @@ static void trust(struct client *client)
 
     if (bundle && *bundle)
         curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle);
-    if (authority) { /* the system's bundle is not even read, which saves most of a call's time */
+    if (authority) { /* skipping the system's CA bundle saves most of a call's time */
         client->needs_authority_file = !trust_from_memory(curl, authority);
         curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
@@ -174,7 +178,7 @@ static const char *name_proxy(struct arena *arena)
     return NULL;
 }
 
-/* What the proxy has to do with a failure, or NULL. */
+/* Explains a failed request by the proxy, or returns NULL if the proxy played no part. */
 static const char *blame_proxy(const struct client *client, struct arena *arena, CURLcode code)
 {
     const char *proxy = name_proxy(arena);
@@ -202,7 +206,8 @@ static const char *blame_proxy(const struct client *client, struct arena *arena,
                            "the certificate of %s is not trusted; name its authority in "
                            "$SSL_CERT_FILE",
                            proxy);
-    /* Here curl's own words may quote the password. */
+    /* libcurl's message may quote the proxy's password here, so it is not shown. An unsupported
+     * scheme has no error code of its own, and can be recognised only by that message. */
     if (code == CURLE_COULDNT_RESOLVE_PROXY || strstr(client->problem, "Unsupported proxy"))
         return text_format(arena, "%s is not a known host, or not http://HOST:PORT", proxy);
     if (code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT)
@@ -249,7 +254,8 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     return 0;
 }
 
-/* A 429 is for too many failed logins, which no repeat will mend; or for too much at once. */
+/* Status 429 has two meanings: too many failed logins, where repeating the request is useless, and
+ * too many requests at once. The error's name in the body tells which. */
 static enum error_kind kind_of_refusal(const struct call *call)
 {
     const char *name = json_string_value(json_object_get(call->answer_json, "error"));
@@ -264,7 +270,7 @@ static int refusal(const struct client *client, const struct call *call, struct 
 
     int64_t protocol = json_integer_value(json_object_get(call->answer_json, "protocol"));
 
-    if (message && protocol < PROTOCOL_VERSION) /* a newer server says so itself */
+    if (message && protocol < PROTOCOL_VERSION) /* a newer server explains the mismatch itself */
         return protocol_check("this program", PROTOCOL_VERSION, protocol, err);
     if (message)
         return fail(err, kind_of_refusal(call), "%s", message);
@@ -303,9 +309,10 @@ static int call_one(struct client *client, struct arena *arena, struct call *cal
     return call->status >= 300 ? refusal(client, call, err) : 0;
 }
 
+/* Whether the request that has just failed can be sent again without taking effect twice. */
 static bool can_repeat(const struct client *client, const struct call *call)
 {
-    curl_off_t ready_at = 0; /* stays 0 if there never was a connection to send it on */
+    curl_off_t ready_at = 0; /* stays 0 if no connection was made, so that nothing was sent */
 
     curl_easy_getinfo(client->curl, CURLINFO_PRETRANSFER_TIME_T, &ready_at);
     return ready_at == 0 || call->idempotency_key || !call->method
@@ -330,12 +337,12 @@ static int call_now(struct client *client, struct arena *arena, struct call *cal
         if (!can_repeat(client, call))
             break;
     }
-    if (passing.kind == ERROR_UNAVAILABLE) /* one that is only away is worth waiting for */
+    if (passing.kind == ERROR_UNAVAILABLE) /* a server that is only down is worth a retry */
         *err = passing;
     return -1;
 }
 
-/* What the server asked for, and a little more so that its clients do not all come back at once. */
+/* The server's Retry-After, plus up to a second so that its clients do not all return at once. */
 static int64_t pause_asked(const struct client *client)
 {
     curl_off_t seconds = 0;

@@ -14,12 +14,14 @@
 #define PATIENCE_MS (60 * SECOND_MS)
 #define PAUSE_MS 500
 #define DOWNLOAD_TRIES 2
-#define MOST_UNPACKED (4 * PIECE_SIZE) /* of one request, however well it compresses */
+#define MOST_UNPACKED (4 * PIECE_SIZE) /* bytes in one request, before compression */
 
 /* Makes one request. Returns 1 if there is more to do, and 0 if not. */
 typedef int step_fn(void *state, struct arena *arena, struct error *err);
 
-/* A break is waited out only once something has moved: a server that is down is said at once. */
+/* Repeats STEP until it is done. An outage is waited out for PATIENCE_MS after the last step that
+ * succeeded. Before the first such step it is not, so that a server that is down is reported at
+ * once. */
 static int repeat(step_fn *step, void *state, struct error *err)
 {
     struct retry retry = { ERROR_UNAVAILABLE, .deadline = 0, .pause_ms = PAUSE_MS };
@@ -59,7 +61,7 @@ static void enqueue(struct piece_sender *sender, struct texts digests)
         upload->announce(upload->meter.context, total);
 }
 
-/* Returns 1 if the body has room for another. */
+/* Adds a piece to BODY. Returns 1 if BODY has room for another piece. */
 static int add_piece(struct piece_index *index, const char *digest, struct buf *body,
                      int64_t *bytes, struct error *err)
 {
@@ -77,7 +79,8 @@ static int add_piece(struct piece_index *index, const char *digest, struct buf *
     return room;
 }
 
-/* The server looks for what it lacks only when the queue has run out. */
+/* The server works out which pieces it lacks only for a request with more=0, the last of the
+ * queue. */
 static int send_pieces(void *state, struct arena *arena, struct error *err)
 {
     struct piece_sender *sender = state;
@@ -138,7 +141,8 @@ static int unpack_answer(struct arena *arena, struct bytes answer, struct texts 
     return 0;
 }
 
-/* The server does not check what it sends, unless a first answer was damaged. */
+/* The server verifies the pieces that it sends only with check=1, which is asked for after an
+ * answer has come damaged. */
 int pieces_download(struct arena *arena, struct client *client, const char *path,
                     struct texts digests, int64_t wait_s, struct plain_pieces *got,
                     struct error *err)

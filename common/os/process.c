@@ -1,4 +1,5 @@
-/* POSIX is enough for this file. Where it is built for Linux, a few calls of Linux are used. */
+/* Every child of Berth's programs starts in spawn(): fork or vfork, prepare_child(), then exec.
+ * POSIX is enough for this file. A build for Linux uses a few calls of Linux as well. */
 #include "berth/os/process.h"
 
 #include <errno.h>
@@ -26,7 +27,7 @@ extern char **environ;
 #endif
 
 #define OUTPUT_LIMIT_MIB 64
-#define LAST_SIGNAL 128 /* of any system; POSIX has no name for it */
+#define LAST_SIGNAL 128 /* on any system; POSIX has no constant for this */
 
 static char **null_terminated(struct arena *arena, struct texts texts)
 {
@@ -47,8 +48,9 @@ static void close_from(int first)
         close(fd);
 }
 
-/* Only Linux can do either. Elsewhere a child is not told of its parent's end, and a change of user
- * fails: POSIX has no way to drop root's other groups. */
+/* Only Linux can change the user or signal the parent's death. Elsewhere a child is not told that
+ * its parent has ended, and a change of user fails: POSIX cannot drop root's supplementary
+ * groups. */
 static bool set_user_and_death_signal(const struct process *process)
 {
 #ifdef HAS_LINUX_CALLS
@@ -61,7 +63,7 @@ static bool set_user_and_death_signal(const struct process *process)
 #endif
 }
 
-/* The signals are all blocked by now. One that the parent ignores stays ignored in a foreground
+/* spawn() has blocked all signals. A signal that the parent ignores stays ignored in a foreground
  * child, as it would under a shell. */
 static void reset_signals(const struct process *process)
 {
@@ -99,8 +101,9 @@ static bool prepare_child(const struct process *process, int out, int errors)
            && set_user_and_death_signal(process);
 }
 
-/* Copying its page tables would be an idle agent's largest cost, and glibc 2.17's posix_spawn()
- * cannot do what prepare_child() does. Only setuid() needs a copy: it signals the other threads. */
+/* Uses vfork(), since copying the page tables in fork() would be an idle agent's largest cost, and
+ * glibc 2.17's posix_spawn() cannot do what prepare_child() does. Only a change of user needs
+ * fork(): setuid() signals the other threads, whose memory a vfork child shares. */
 static pid_t start_child(const struct process *process, int out, int errors, const char *program,
                          char **argv, char **environment)
 {
@@ -162,14 +165,15 @@ bool process_ended(pid_t pid, int *status)
     return true;
 }
 
-/* A child's standard output, and then its standard error. */
+/* In each array, index 0 is a child's standard output and index 1 its standard error. */
 struct streams {
     struct pollfd pipes[2];
     struct buf unread[2];
-    struct line_reader reader; /* of the first */
+    struct line_reader reader; /* of the standard output */
 };
 
-/* Passes on the lines that the last ADDED bytes have completed, and keeps the rest. */
+/* Gives the READER the lines that the last ADDED bytes have completed, and keeps the rest in
+ * UNREAD. */
 static void pass_lines(struct line_reader reader, struct buf *unread, size_t added)
 {
     char *line = unread->data, *stop = line + unread->size;
@@ -183,7 +187,8 @@ static void pass_lines(struct line_reader reader, struct buf *unread, size_t add
         memmove(unread->data, line, unread->size + 1);
 }
 
-/* Reads what the two pipes have within WAIT_MS. Returns how many had news, or -1 if too much. */
+/* Waits up to WAIT_MS, and reads what the two pipes have. Returns how many pipes were ready, or -1
+ * if the output is over its limit. */
 static int drain(struct streams *streams, int wait_ms)
 {
     struct pollfd *pipes = streams->pipes;
@@ -203,7 +208,8 @@ static int drain(struct streams *streams, int wait_ms)
     return MAX(ready, 0);
 }
 
-/* Follows the child, not its pipes: a helper that it left behind may hold them open for ever. */
+/* Collects output until the child has ended, not until its pipes close: a background process that
+ * the child left behind may keep them open for ever. */
 static int collect(struct arena *arena, const char *name, pid_t pid, struct streams *streams,
                    int64_t timeout_ms, int *status, struct error *err)
 {
@@ -230,7 +236,8 @@ static int collect(struct arena *arena, const char *name, pid_t pid, struct stre
     return 0;
 }
 
-/* A child that another thread starts between these calls closes the ends in prepare_child(). */
+/* Another thread may start a child between pipe() and fcntl(). That does no harm, since such a
+ * child closes the pipe's ends in detach(). */
 static bool open_pipe(int ends[2])
 {
     return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0
@@ -301,7 +308,8 @@ const char *process_self(struct arena *arena)
 {
     char *path = arena_alloc(arena, PATH_MAX);
 
-    /* After an upgrade the path ends in " (deleted)", but the link itself still runs. */
+    /* After an upgrade the link's target ends in " (deleted)", but the link itself can still be
+     * run. */
     if (readlink("/proc/self/exe", path, PATH_MAX - 1) < 0 || access(path, X_OK) < 0)
         return "/proc/self/exe";
     return path;

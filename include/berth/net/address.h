@@ -6,11 +6,12 @@
 #include "berth/base/error.h"
 #include "berth/base/text.h"
 
-/* Adds those of URLS, which has commas between them, each once. */
+/* URLS is a list with commas between. Adds the address of each URL to ADDRESSES, without
+ * repeats. */
 int addresses_read(struct arena *arena, const char *urls, struct texts *addresses,
                    struct error *err);
 
-/* An IPv6 address keeps its opening bracket. */
+/* The host of an IPv6 address keeps its opening bracket, and loses the closing one. */
 const char *address_host(struct arena *arena, const char *address);
 
 const char *address_port(struct arena *arena, const char *address);

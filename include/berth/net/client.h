@@ -4,11 +4,11 @@
 
 #include "berth/base/record.h"
 
-/* The first of these that is set names the proxy, unless $no_proxy lists the server. */
+/* The first of these variables that is set names the proxy, unless $no_proxy lists the server. */
 #define PROXY_VARIABLES "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"
 
 struct credentials {
-    const char *url; /* of a lab with several servers, all of them, with commas between */
+    const char *url; /* for a lab with several servers: all their URLs, with commas between */
     const char *token;
     const char *authority; /* the only certificate to trust, in PEM; NULL for the system's */
 };
@@ -16,57 +16,64 @@ struct credentials {
 struct call {
     const char *method; /* GET if NULL */
     const char *path;   /* with its query */
-    const json_t *json; /* a body, */
-    struct bytes body;  /* or this one */
+    const json_t *json; /* the body as JSON, */
+    struct bytes body;  /* or else as bytes */
     const char *idempotency_key;
-    struct texts headers; /* more, as "Name: value"; a NULL is left out */
+    struct texts headers; /* extra headers, as "Name: value"; a NULL item is skipped */
 
-    /* If there is a schema, the answer is read into one of these. */
+    /* If there is a schema, the answer is read by it into `list` if that is set, else into
+     * `record`. */
     const struct schema *schema;
     void *record, *list;
 
-    /* The answer. */
+    /* client_call() fills in the rest. */
     long status;
-    struct texts answer_headers; /* its lines */
+    struct texts answer_headers; /* one line each */
     struct bytes answer;
-    json_t *answer_json; /* if it is JSON */
+    json_t *answer_json; /* NULL unless the answer is JSON */
 };
 
-/* A client keeps its connection open, and is for one thread. The arena closes it.
- * The first one must be opened before any thread starts. */
+/* A client keeps its connection open, and is for one thread. Freeing the arena closes the client. A
+ * program must open its first client before it starts any thread, since that initialises
+ * libcurl. */
 struct client *client_open(struct arena *arena, struct credentials credentials);
 
-/* The very bytes that the call sends. */
+/* The exact bytes that the call sends as its body, which is what a signature covers. */
 struct bytes client_body(struct arena *arena, const struct call *call);
 
-/* A refusal by the server comes back as its own error. No answer is ERROR_UNAVAILABLE, and a
- * certificate that does not check out is ERROR_UNTRUSTED. After those two the client turns to the
- * next server, and asks it at once unless the request could then take effect twice. A server that
- * is busy is asked again for ten seconds, and is then ERROR_UNAVAILABLE too. */
+/* Sends the request and reads the answer. If the server refuses, ERR has the server's own kind and
+ * message.
+ *
+ * No answer is ERROR_UNAVAILABLE, and a certificate that fails verification is ERROR_UNTRUSTED.
+ * After either, the client switches to the lab's next server. It repeats the request there at once,
+ * unless the request could then take effect twice.
+ *
+ * A busy server is asked again for ten seconds, and is then ERROR_UNAVAILABLE too. */
 int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err);
 
-/* The server that answered last, or that will be asked first. */
+/* The URL of the server that answered last, or else of the one that will be asked first. */
 const char *client_url(const struct client *client);
 
-/* Fetches the certificate that the server at URL names as its authority, without verifying the
- * connection and without sending anything. The caller must check its fingerprint. */
+/* Fetches the certificate that the server at URL names as its authority. The connection is not
+ * verified and no token is sent, so the caller must check the certificate's fingerprint. */
 int client_fetch_authority(struct arena *arena, const char *url, struct bytes *pem,
                            struct error *err);
 
-/* What a server shows to anyone. Both are 0 if it does not say. */
+/* What a server shows without a login. A member is 0 if the server does not give that value. */
 struct server_probe {
-    int64_t clock_ahead_ms; /* of ours, to about a second */
+    int64_t clock_ahead_ms; /* ahead of this machine's clock, to about a second */
     int64_t certificate_ends_at;
 };
 
-/* Verifies nothing and sends nothing, so that it can explain why a real call fails. */
+/* Verifies no certificate and sends no token, so that it can explain why a real call fails. */
 int client_probe(struct arena *arena, const char *url, struct server_probe *probe,
                  struct error *err);
 
-/* TEXT for use in a path or query. */
+/* TEXT with percent escapes, for use in a path or query. */
 const char *url_escape(struct arena *arena, const char *text);
 
-/* The date in a line of HTTP or of a certificate that starts with LABEL, or 0. */
+/* The time that follows LABEL in an HTTP header or a line of a certificate, in milliseconds.
+ * Returns 0 if the line does not start with LABEL or has no valid date. */
 int64_t date_after(const char *line, const char *label);
 
 #endif

@@ -1,5 +1,6 @@
-/* An invite is berth://HOST:PORT/CODE/TRUST. TRUST is the fingerprint of the lab's certificate
- * authority, or "system". With several servers it has each HOST:PORT, with commas between. */
+/* Joining a lab. An invite is berth://HOST:PORT/CODE/TRUST. TRUST is the fingerprint of the lab's
+ * certificate authority, or "system". With several servers, the invite has each HOST:PORT, with
+ * commas between. */
 #ifndef BERTH_NET_INVITE_H
 #define BERTH_NET_INVITE_H
 
@@ -17,15 +18,15 @@ struct invite {
 
 int invite_read(struct arena *arena, const char *text, struct invite *invite, struct error *err);
 
-/* Checks the server against the invite, and only then trades the code for a token. */
+/* Checks the server's authority against the invite, and only then trades the code for a token. */
 int invite_redeem(struct arena *arena, const struct invite *invite, bool as_agent,
                   struct credentials *credentials, struct login_result *welcome, struct error *err);
 
-/* Whether TEXT is a server's new address, which `login` and `join` take in place of an invite. */
+/* Whether TEXT is a server's new address, which `login` and `join` take instead of an invite. */
 bool is_new_address(const char *text);
 
-/* Changes the URL, or the list of them, if the server that answers there has the same authority.
- * It is sent no token. */
+/* Changes the URL of the CREDENTIALS to ADDRESS, which may be a list, if the server that answers
+ * there has the same authority. That server is not sent the token. */
 int credentials_move(struct arena *arena, struct credentials *credentials, const char *address,
                      struct error *err);
 

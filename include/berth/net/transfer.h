@@ -1,14 +1,16 @@
-/* Moves pieces and archives to and from the server, a few megabytes at a time. After a break a
- * transfer goes on from where it was, within this call or in a later one. */
+/* Moves pieces and archives to and from the server, a few megabytes at a time. After a broken
+ * connection, a transfer resumes where it stopped, within the same call or in a later one.
+ *
+ * Every path in this file ends in '?' or '&', so that more of a query can be added. */
 #ifndef BERTH_NET_TRANSFER_H
 #define BERTH_NET_TRANSFER_H
 
 #include "berth/files/content.h"
 #include "berth/net/client.h"
 
-/* Sends the pieces FIRST, and then whichever the server says that it lacks, until it lacks none.
- * PATH ends in '?' or '&', here and below. ANNOUNCE, unless it is NULL, is told the meter's context
- * and how many bytes that comes to, whenever the server names more. */
+/* An upload sends the pieces in `first`, and then those that the server says it lacks, until the
+ * server lacks none. Whenever the server names more pieces, `announce` (unless it is NULL) is
+ * called with the meter's context and the new total of bytes. */
 struct piece_upload {
     struct client *client;
     const char *path;
@@ -20,13 +22,14 @@ struct piece_upload {
 
 int pieces_upload(struct piece_upload *upload, struct error *err);
 
-/* Asks for the first of the DIGESTS, and gives those that came, checked and in that order.
- * With WAIT_S it waits that long for the very first. */
+/* Asks for the DIGESTS, or for as many from their start as one request can name. GOT gets the
+ * pieces that came, verified and in that order. The server waits up to WAIT_S for the first
+ * piece. */
 int pieces_download(struct arena *arena, struct client *client, const char *path,
                     struct texts digests, int64_t wait_s, struct plain_pieces *got,
                     struct error *err);
 
-/* A tar archive. */
+/* The transfer of a tar archive, from or to the file `fd`. */
 struct transfer {
     struct client *client;
     const char *path;
@@ -35,9 +38,9 @@ struct transfer {
 
 int transfer_upload(const struct transfer *transfer, struct error *err);
 
-/* Adds to the file, which must be open for appending. If the whole does not have the DIGEST, it is
- * emptied and fetched again, and a second time that is ERROR_INTERNAL. Every failure to get an
- * answer, but ERROR_FORBIDDEN, is ERROR_UNAVAILABLE. */
+/* Appends to the file, which must be open for appending. If the complete file does not have the
+ * DIGEST, it is emptied and downloaded again; a second mismatch is ERROR_INTERNAL. Any failed
+ * request is ERROR_UNAVAILABLE, except that ERROR_FORBIDDEN is passed on. */
 int transfer_download(const struct transfer *transfer, const char *digest, struct error *err);
 
 #endif

@@ -1,4 +1,5 @@
-/* Other programs, run with a deadline and in a process group of their own. */
+/* Runs other programs. Unless it is in the foreground, a child has a session and a process group of
+ * its own. */
 #ifndef BERTH_OS_PROCESS_H
 #define BERTH_OS_PROCESS_H
 
@@ -8,7 +9,8 @@
 
 #define PROCESS_KEPT_FD 3
 
-/* Gets each line as it comes, without its newline. The line is gone when TAKE returns. */
+/* `take` gets each line of output as it comes, without its newline. The line is valid only until
+ * `take` returns. */
 struct line_reader {
     void (*take)(void *context, const char *line);
     void *context;
@@ -16,13 +18,13 @@ struct line_reader {
 
 struct process {
     struct texts argv;
-    struct texts environment; /* all of it, as NAME=VALUE */
+    struct texts environment; /* the child's whole environment, as NAME=VALUE */
     const char *folder;       /* to start in, or NULL */
-    const char *log;          /* a file that gets both streams, or NULL */
-    int input_fd;             /* if above 0, its standard input */
-    int output_fd;            /* if above 0, its standard output */
+    const char *log;          /* for process_start(): a file for stdout and stderr, or NULL */
+    int input_fd;             /* if above 0, the child's standard input */
+    int output_fd;            /* if above 0, the child's standard output */
     int kept_fd;              /* if above 0, the child has it as PROCESS_KEPT_FD */
-    uid_t uid;                /* if above 0, root becomes this user and group; only on Linux */
+    uid_t uid;                /* if above 0, the user that root becomes; only on Linux */
     gid_t gid;
     bool dies_with_parent;     /* only on Linux */
     struct line_reader reader; /* if set, process_run() keeps none of the standard output */
@@ -35,23 +37,22 @@ struct process {
 struct process_result {
     int status; /* the exit status, or 128 plus the signal */
     const char *out, *errors;
-    size_t out_size; /* it may hold NULs */
+    size_t out_size; /* `out` may contain NULs */
 };
 
-/* Runs a program to its end. Failing to start it is ERROR_NOT_FOUND. If it takes more than
- * TIMEOUT_MS, or prints more than can be kept, its group is killed and that is ERROR_UNAVAILABLE.
- * With a reader, only one line at a time has to be kept. */
+/* Runs a program to its end. A program that cannot be found is ERROR_NOT_FOUND. If the program
+ * takes more than TIMEOUT_MS, or prints more than can be kept, its process group is killed and the
+ * error is ERROR_UNAVAILABLE. With a reader, only one line at a time has to be kept. */
 int process_run(struct arena *arena, const struct process *process, int64_t timeout_ms,
                 struct process_result *result, struct error *err);
 
-/* Starts a program in a new session, with its output going to process->log.
- * The caller must wait for the pid. */
+/* Starts a program and returns at once. The caller must wait for the pid. */
 pid_t process_start(struct arena *arena, const struct process *process, struct error *err);
 
 /* Whether the child has ended; if so it is reaped, and STATUS is as in process_result. */
 bool process_ended(pid_t pid, int *status);
 
-/* Those of the NAMES that this process has in its environment, as NAME=VALUE. */
+/* The variables of this process that have these NAMES, as NAME=VALUE. Unset ones are left out. */
 struct texts process_variables(struct arena *arena, struct texts names);
 
 /* This process's whole environment. */
@@ -60,7 +61,8 @@ struct texts process_environment(struct arena *arena);
 /* The name of the account that this process runs as, or NULL if the system knows none. */
 const char *process_account(struct arena *arena);
 
-/* The path of this program, from the /proc of Linux. The CLI has no use for it. */
+/* The path of this program, from Linux's /proc. The CLI keeps to POSIX, so it does not call
+ * this. */
 const char *process_self(struct arena *arena);
 
 #endif

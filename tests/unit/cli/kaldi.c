@@ -43,7 +43,7 @@ static struct kaldi_call call;
 static struct kaldi_order order;
 static struct demand demand;
 
-/* With no CONFIG, that is the one built in. */
+/* With a NULL CONFIG, the built-in config is used. */
 static int read_as(enum launcher launcher, const char *config, const char *line)
 {
     struct kaldi_config loaded = { "my.conf", config };

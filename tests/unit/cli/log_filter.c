@@ -1,7 +1,7 @@
 #include "output/terminal.h"
 #include "support.h"
 
-/* What is shown of LOG, which must not depend on where its parts end. */
+/* What the filter lets through of LOG, which must not depend on how LOG is split into parts. */
 static const char *shown(const char *log)
 {
     const char *whole = NULL;

@@ -1,4 +1,4 @@
-/* What Berth writes for a scheduler, it reads back as the same request. */
+/* A header that Berth writes for a scheduler is read back as the same request. */
 #include "berth/batch/render.h"
 #include "script/header.h"
 #include "support.h"
@@ -7,12 +7,13 @@
 
 struct scheduler {
     const char *name;
-    const char *gres[3]; /* the ways in which its sites name a model, as what comes before it */
+    const char *gres[3]; /* the prefixes with which sites name a GPU model */
 };
 
 static uint64_t random_state;
 
-/* From LEAST to MOST. Knuth's generator gives the same on every machine, which rand() does not. */
+/* A random number from LEAST to MOST. Knuth's generator gives the same numbers on every machine,
+ * which rand() does not. */
 static int64_t pick(int64_t least, int64_t most)
 {
     random_state = random_state * 6364136223846793005U + 1442695040888963407U;
@@ -31,7 +32,8 @@ static const char *one_of(const char *choices)
     return all.items[pick(0, (int64_t)all.count - 1)];
 }
 
-/* At least one for each node: as often the same on all as not. */
+/* A random total of at least one per node. About half of the totals divide evenly among the
+ * nodes. */
 static int64_t spread_over(int64_t nodes)
 {
     int64_t even = nodes * pick(1, 8);
@@ -104,11 +106,11 @@ static void check_one(const struct scheduler *scheduler)
     assert_int_equal(read->whole_nodes, shape.whole_nodes);
     assert_text(header.site.queue, offer.partition);
     assert_text(header.site.account, offer.account);
-    if (!text_equal(scheduler->name, "torque")) /* which knows only cores */
+    if (!text_equal(scheduler->name, "torque")) /* TORQUE knows only cores */
         assert_int_equal(read->tasks, shape.tasks);
 }
 
-/* A failure names its seed as the case. */
+/* A failure prints the seed of its case. */
 static void check_all(struct scheduler scheduler)
 {
     for (size_t i = 0; enter_case(i, SEEDS); i++) {

@@ -115,7 +115,7 @@ static void test_a_helper_that_is_left_behind_is_not_waited_for(void **state)
     assert_ok(run("cat <&3 & echo done", ends[0], PATIENCE_MS));
     assert_string_equal(result.out, "done\n");
     close(ends[0]);
-    close(ends[1]); /* which ends the helper */
+    close(ends[1]); /* the background cat then ends */
 }
 
 static void test_a_foreground_child_keeps_the_session_and_the_descriptors(void **state)
